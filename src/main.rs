@@ -1,0 +1,12 @@
+mod platform;
+mod protocol;
+mod terms;
+
+fn main() {}
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(17), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,92 @@
+//! The one place that prints. Colour follows the stream and `NO_COLOR`.
+
+use std::fmt::Display;
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::text;
+
+/// Writes to stdout. A reader that has gone away is no error.
+pub fn out(content: impl Display) -> Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match write!(stdout, "{content}").and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write to stdout"),
+    }
+}
+
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    out(serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// Writes to stderr, where a failure has nobody to be told to.
+pub fn err(content: impl Display) {
+    let _ = anstream::stderr().write_all(content.to_string().as_bytes());
+}
+
+/// A message on stderr under the program's name. Its lines are kept, its control codes are not.
+pub fn say(message: impl Display) {
+    let lines: Vec<_> = message.to_string().lines().map(text::printable).collect();
+    err(format_args!("route-codex: {}\n", lines.join("\n")));
+}
+
+/// Asks before money is spent, unless the user has agreed beforehand.
+pub fn confirm_spending(what: impl Display, agreed: bool) -> Result<()> {
+    say(what);
+    if agreed {
+        return Ok(());
+    }
+    if !io::stdin().is_terminal() {
+        bail!("there is no terminal to ask on; add --yes to go ahead");
+    }
+    err("Go ahead? [y/N] ");
+    let answer = io::stdin().lock().lines().next().transpose()?.unwrap_or_default();
+    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        bail!("stopped; nothing was spent");
+    }
+    Ok(())
+}
+
+/// A progress line on a terminal's stderr, which leaves when dropped.
+pub struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn spinner() -> Self {
+        Self::styled(ProgressBar::new_spinner(), "{spinner} {wide_msg} {elapsed}")
+    }
+
+    pub fn steps(count: usize) -> Self {
+        Self::styled(ProgressBar::new(count as u64), "{spinner} [{pos}/{len}] {wide_msg} {elapsed}")
+    }
+
+    pub fn hidden() -> Self {
+        Self(ProgressBar::hidden())
+    }
+
+    fn styled(bar: ProgressBar, template: &str) -> Self {
+        if let Ok(style) = ProgressStyle::with_template(template) {
+            bar.set_style(style);
+        }
+        if !bar.is_hidden() {
+            bar.enable_steady_tick(Duration::from_millis(120));
+        }
+        Self(bar)
+    }
+
+    pub fn show(&self, message: impl Display) {
+        self.0.set_message(text::printable(&message.to_string()));
+    }
+
+    pub fn advance(&self) {
+        self.0.inc(1);
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

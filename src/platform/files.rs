@@ -1,0 +1,97 @@
+//! Reading what people save, and writing what only they may read.
+
+use std::fs::{DirBuilder, File};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, bail};
+use serde::de::DeserializeOwned;
+
+const TEXT_LIMIT: u64 = 1 << 20;
+
+/// Reads a text file of at most 1 MB, with or without a byte order mark.
+pub fn read_text(path: &Path) -> Result<String> {
+    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    read_text_from(file).with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn read_text_from(source: impl Read) -> Result<String> {
+    let mut bytes = Vec::new();
+    source.take(TEXT_LIMIT + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > TEXT_LIMIT {
+        bail!("it is larger than the limit of 1 MB");
+    }
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if malformed {
+        bail!("it is not UTF-8 text; save it as UTF-8");
+    }
+    Ok(text.into_owned())
+}
+
+/// Reads a TOML file. An error names the file, the line and the key, but never quotes the line,
+/// which could hold a secret.
+pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = read_text(path)?;
+    let fault = |error: &toml::de::Error, key: String| {
+        let offset = error.span().map_or(0, |span| span.start);
+        let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
+        anyhow!("{}, line {line}{key}: {}", path.display(), error.message())
+    };
+    let document =
+        toml::Deserializer::parse(&text).map_err(|error| fault(&error, String::new()))?;
+    serde_path_to_error::deserialize(document).map_err(|error| match error.path().to_string() {
+        key if key == "." => fault(error.inner(), String::new()),
+        key => fault(error.inner(), format!(", key {key}")),
+    })
+}
+
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Replaces a file in one step, readable by its owner alone.
+pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let write = || {
+        let folder =
+            path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
+        create_private_dir(folder)?;
+        let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        file.write_all(content.as_ref())?;
+        file.persist(path)?;
+        io::Result::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Writes a file that the user named, which may as well be a pipe or a link.
+pub fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    std::fs::write(path, content).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Removes a file that may not be there.
+pub fn remove(path: &Path) -> Result<()> {
+    match std::fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+/// Differs once a file has been written or replaced, without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stamp {
+    pub bytes: u64,
+    inode: u64,
+    changed: (i64, i64),
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = path.symlink_metadata().ok()?;
+        Some(Self {
+            bytes: file.len(),
+            inode: file.ino(),
+            changed: (file.ctime(), file.ctime_nsec()),
+        })
+    }
+}

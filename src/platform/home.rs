@@ -1,0 +1,113 @@
+//! Where our files live.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use directories::ProjectDirs;
+
+use super::files;
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    config: PathBuf,
+    data: PathBuf,
+    cache: PathBuf,
+}
+
+impl Home {
+    pub fn locate() -> Result<Self> {
+        if let Some(root) = std::env::var_os("ROUTE_CODEX_HOME").filter(|root| !root.is_empty()) {
+            return Ok(Self::at(&std::path::absolute(root)?));
+        }
+        let folders = ProjectDirs::from("", "", "route-codex")
+            .context("cannot find your home folder; set ROUTE_CODEX_HOME")?;
+        Ok(Self {
+            config: folders.config_dir().into(),
+            data: folders.data_dir().into(),
+            cache: folders.cache_dir().into(),
+        })
+    }
+
+    pub fn at(root: &Path) -> Self {
+        Self { config: root.into(), data: root.into(), cache: root.join("cache") }
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn key_file(&self) -> PathBuf {
+        self.config.join("key.toml")
+    }
+
+    pub fn store_file(&self) -> PathBuf {
+        self.data.join("compass.db")
+    }
+
+    /// Routing is off while this file exists.
+    pub fn off_switch(&self) -> PathBuf {
+        self.data.join("off")
+    }
+
+    pub fn proofs(&self) -> PathBuf {
+        self.data.join("proofs")
+    }
+
+    pub fn comparisons(&self) -> PathBuf {
+        self.data.join("comparisons")
+    }
+
+    pub fn discoveries(&self) -> PathBuf {
+        self.cache.join("discovery")
+    }
+
+    pub fn scratch_of(&self, owner: &str) -> PathBuf {
+        self.scratches().join(owner)
+    }
+
+    fn scratches(&self) -> PathBuf {
+        self.cache.join("scratch")
+    }
+}
+
+/// A folder that lasts as long as its owner. It is not under the system's temporary folder,
+/// because the agent's sandbox may write there.
+pub struct Scratch {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Scratch {
+    /// Also clears away the folders of owners that were killed.
+    pub fn create(home: &Home, owner: &str) -> Result<Self> {
+        let path = home.scratch_of(owner);
+        let create = || {
+            files::create_private_dir(&home.scratches())?;
+            // Held so that no sweep sees a folder between its creation and its lock.
+            let all = File::open(home.scratches())?;
+            all.lock()?;
+            for folder in fs::read_dir(home.scratches())?.flatten() {
+                if File::open(folder.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+                    let _ = fs::remove_dir_all(folder.path());
+                }
+            }
+            files::create_private_dir(&path)?;
+            let lock = File::open(&path)?;
+            lock.lock()?;
+            std::io::Result::Ok(lock)
+        };
+        let lock = create().with_context(|| format!("cannot create {}", path.display()))?;
+        Ok(Self { path, _lock: lock })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(&self.path);
+    }
+}

@@ -1,0 +1,9 @@
+//! Plumbing between the program and the machine. Knows nothing of routing.
+
+pub mod console;
+pub mod files;
+pub mod home;
+pub mod http;
+pub mod process;
+pub mod text;
+pub mod token;

@@ -1,0 +1,223 @@
+//! Child processes that cannot outlive us.
+
+use std::collections::VecDeque;
+use std::io::{self, PipeWriter, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+
+/// A shell that waits on a pipe from us, and signals a process if the pipe closes unannounced.
+/// That holds even when we are killed, and on systems without a parent-death signal.
+struct Guard {
+    pipe: PipeWriter,
+    _shell: Child,
+}
+
+impl Guard {
+    fn start() -> io::Result<Self> {
+        let (reader, pipe) = io::pipe()?;
+        let shell = Command::new("/bin/sh")
+            .args([
+                "-c",
+                r#"read signal target && { read released || kill -s "$signal" -- "$target"; }"#,
+            ])
+            .env_clear()
+            .current_dir("/")
+            .stdin(reader)
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .process_group(0)
+            .spawn()?;
+        Ok(Self { pipe, _shell: shell })
+    }
+
+    fn tell(&mut self, line: &str) {
+        let _ = self.pipe.write_all(format!("{line}\n").as_bytes());
+    }
+}
+
+pub struct Guarded {
+    pub child: Child,
+    pid: Pid,
+    own_group: bool,
+    guard: Guard,
+}
+
+impl Guarded {
+    /// A child that shares our process group, and so our terminal. It is asked to end with us.
+    pub fn foreground(command: &mut Command) -> io::Result<Self> {
+        Self::spawn(command, false)
+    }
+
+    /// A child in a group of its own, all of which is killed when this value is dropped.
+    pub fn background(command: &mut Command) -> io::Result<Self> {
+        Self::spawn(command.process_group(0), true)
+    }
+
+    fn spawn(command: &mut Command, own_group: bool) -> io::Result<Self> {
+        let mut guard = Guard::start()?;
+        let child = command.spawn()?;
+        let pid = child
+            .id()
+            .and_then(|id| Pid::from_raw(id.cast_signed()))
+            .ok_or(io::ErrorKind::NotFound)?;
+        let target = if own_group { "KILL -" } else { "TERM " };
+        guard.tell(&format!("{target}{}", pid.as_raw_nonzero()));
+        Ok(Self { child, pid, own_group, guard })
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        let _ = kill_process(self.pid, signal);
+    }
+
+    fn kill_group(&self) {
+        let _ = kill_process_group(self.pid, Signal::KILL);
+    }
+}
+
+impl Drop for Guarded {
+    fn drop(&mut self) {
+        if self.own_group {
+            self.kill_group();
+        } else if self.child.id().is_some() {
+            self.signal(Signal::TERM);
+        }
+        self.guard.tell("released");
+    }
+}
+
+pub struct Finished {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+impl Finished {
+    /// The last thing that a failed program said.
+    pub fn complaint(&self) -> String {
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        let last = stderr.lines().map(str::trim).rfind(|line| !line.is_empty());
+        last.map_or_else(|| self.status.to_string(), |line| super::text::shortened(line, 300))
+    }
+}
+
+/// Runs a command to its end, and keeps about `limit` bytes of each output. Dropping the future
+/// kills the command's whole group.
+pub async fn run(command: &mut Command, input: &[u8], limit: usize) -> io::Result<Finished> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut process = Guarded::background(command)?;
+    let Child { stdin, stdout, stderr, .. } = &mut process.child;
+    let (stdin, stdout, stderr) = (stdin.take(), stdout.take(), stderr.take());
+    let (mut kept_stdout, mut kept_stderr) = (Ends::new(limit), Ends::new(limit));
+    let status = {
+        let mut pipes = std::pin::pin!(async {
+            let feed = async {
+                if let Some(mut stdin) = stdin {
+                    let _ = stdin.write_all(input).await;
+                }
+            };
+            tokio::join!(feed, kept_stdout.drain(stdout), kept_stderr.drain(stderr));
+        });
+        tokio::select! {
+            () = &mut pipes => process.child.wait().await?,
+            status = process.child.wait() => {
+                // What the command left running would hold the pipes open.
+                process.kill_group();
+                let _ = tokio::time::timeout(Duration::from_secs(1), pipes).await;
+                status?
+            }
+        }
+    };
+    Ok(Finished { status, stdout: kept_stdout.into_bytes(), stderr: kept_stderr.into_bytes() })
+}
+
+/// The stdout of a command that has to succeed.
+pub async fn stdout_of(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let program = command.as_std().get_program().display().to_string();
+    let finished =
+        run(command, input, 64 << 20).await.with_context(|| format!("cannot run {program}"))?;
+    if !finished.status.success() {
+        bail!("{program} failed: {}", finished.complaint());
+    }
+    Ok(finished.stdout)
+}
+
+/// The start and the end of an output of any length.
+struct Ends {
+    limit: usize,
+    head: Vec<u8>,
+    tail: VecDeque<u8>,
+    skipped: usize,
+}
+
+impl Ends {
+    fn new(limit: usize) -> Self {
+        Self { limit, head: Vec::new(), tail: VecDeque::new(), skipped: 0 }
+    }
+
+    async fn drain(&mut self, pipe: Option<impl AsyncRead + Unpin>) {
+        let Some(mut pipe) = pipe else { return };
+        let mut chunk = Vec::with_capacity(32 << 10);
+        while pipe.read_buf(&mut chunk).await.is_ok_and(|count| count > 0) {
+            let (head, tail) = chunk.split_at(chunk.len().min(self.limit / 2 - self.head.len()));
+            self.head.extend(head);
+            self.tail.extend(tail);
+            let excess = self.tail.len().saturating_sub(self.limit / 2);
+            self.tail.drain(..excess);
+            self.skipped += excess;
+            chunk.clear();
+        }
+    }
+
+    fn into_bytes(mut self) -> Vec<u8> {
+        if self.skipped > 0 {
+            self.head.extend(format!("\n[{} bytes left out]\n", self.skipped).bytes());
+        }
+        self.head.extend(self.tail);
+        self.head
+    }
+}
+
+/// The number that a shell would show for this ending.
+pub fn exit_code(status: ExitStatus) -> u8 {
+    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
+}
+
+/// Asks every process with this environment entry to end. Only Linux lets us find them.
+pub fn terminate_marked(entry: &str) {
+    for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let pid =
+            process.file_name().to_str().and_then(|name| name.parse().ok()).and_then(Pid::from_raw);
+        let Some(pid) = pid else { continue };
+        let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
+        if environment.split(|&byte| byte == 0).any(|candidate| candidate == entry.as_bytes()) {
+            let _ = kill_process(pid, Signal::TERM);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    async fn shell(script: &str, limit: usize) -> Finished {
+        run(Command::new("sh").args(["-c", script]), b"", limit).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn a_flood_of_output_keeps_its_ends() {
+        let output = String::from_utf8(shell("seq 1 200000", 100).await.stdout).unwrap();
+        assert!(output.starts_with("1\n2\n") && output.ends_with("200000\n"), "{output}");
+        assert!(output.len() < 150 && output.contains("bytes left out"));
+    }
+
+    #[tokio::test]
+    async fn a_process_left_in_the_background_does_not_hold_up_the_result() {
+        assert_eq!(shell("sleep 600 & echo done", 100).await.stdout, b"done\n");
+    }
+}

@@ -1,0 +1,63 @@
+//! Making text safe and short enough to show.
+
+/// Replaces whatever could steer a terminal or reorder a line.
+pub fn printable(text: &str) -> String {
+    let steers =
+        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.chars()
+        .map(|c| match c {
+            '\n' | '\r' | '\t' => ' ',
+            _ if steers(c) => char::REPLACEMENT_CHARACTER,
+            _ => c,
+        })
+        .collect()
+}
+
+/// At most `limit` bytes of the text, from its start and its end.
+pub fn shortened(text: &str, limit: usize) -> String {
+    const GAP: &str = " […] ";
+    if text.len() <= limit {
+        return text.to_owned();
+    }
+    let room = limit.saturating_sub(GAP.len());
+    let head = text.floor_char_boundary(room / 3);
+    let tail = text.ceil_char_boundary(text.len() - (room - room / 3));
+    format!("{}{GAP}{}", &text[..head], &text[tail..])
+}
+
+/// `1 call`, `2 calls`, `2 switches`.
+pub fn counted(count: usize, noun: &str) -> String {
+    match count {
+        1 => format!("1 {noun}"),
+        _ if noun.ends_with("ch") => format!("{count} {noun}es"),
+        _ => format!("{count} {noun}s"),
+    }
+}
+
+pub fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
+}
+
+/// Compiles a pattern that is written in our own source, where the tests would find a mistake.
+pub fn pattern(source: &str) -> regex::Regex {
+    regex::Regex::new(source).expect("a built-in pattern is valid")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escape_codes_become_visible() {
+        assert_eq!(printable("a\x1b[2J\u{9b}b\u{202e}\nc"), "a\u{fffd}[2J\u{fffd}b\u{fffd} c");
+    }
+
+    #[test]
+    fn shortening_respects_the_limit_and_characters() {
+        let text = "é".repeat(100);
+        for limit in 10..60 {
+            assert!(shortened(&text, limit).len() <= limit);
+        }
+        assert_eq!(shortened("short", 5), "short");
+    }
+}

@@ -1,0 +1,114 @@
+//! The protocol's rules that types alone do not express.
+
+use std::fmt;
+
+use indexmap::IndexMap;
+use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use super::{Assessment, Content, State};
+
+impl State {
+    /// An error says what is wrong and where.
+    pub fn parse(body: &[u8]) -> Result<Self, String> {
+        let state: Self = serde_json::from_slice(body).map_err(|error| error.to_string())?;
+        // serde would also read a struct from an array of its fields.
+        let shape: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+        let rounds = shape["visible_conversation"].as_array().into_iter().flatten();
+        let listed = |list: &serde_json::Value| {
+            list.as_array().is_some_and(|all| all.iter().all(|one| one.is_object()))
+        };
+        let objects = listed(&shape["latest_user"])
+            && rounds.into_iter().all(|round| {
+                listed(&round["user"])
+                    && round["steps"].as_array().is_some_and(|steps| steps.iter().all(listed))
+            });
+        if !objects {
+            return Err("the request, each round and each content part must be an object".into());
+        }
+        state.broken_rule().map_or(Ok(state), |rule| Err(rule.into()))
+    }
+
+    fn broken_rule(&self) -> Option<&'static str> {
+        let rounds = &self.visible_conversation;
+        let said = || self.latest_user.iter().chain(rounds.iter().flat_map(|round| &round.user));
+        let done = rounds.iter().flat_map(|round| round.steps.iter().flatten());
+        let unnamed = |content: &Content| match content {
+            Content::Text { .. } => false,
+            Content::Unavailable { source_kind: name }
+            | Content::ToolActivity { tool: name, .. } => name.is_empty(),
+        };
+        let mut ids =
+            rounds.iter().flat_map(|round| [&round.branch_id, &round.executed_branch_id]).flatten();
+        let rules = [
+            (self.branches.is_empty(), "branches must not be empty"),
+            (
+                self.branches
+                    .iter()
+                    .any(|(id, description)| id.is_empty() || description.is_empty()),
+                "a branch needs an id and a description",
+            ),
+            (self.latest_user.is_empty(), "latest_user must not be empty"),
+            (
+                said().any(|content| matches!(content, Content::ToolActivity { .. })),
+                "tool_activity belongs in steps",
+            ),
+            (said().chain(done).any(unnamed), "tool and source_kind must not be empty"),
+            (ids.any(String::is_empty), "a round's branch id must not be empty"),
+            (
+                self.assessment_from.is_some_and(|index| index >= rounds.len()),
+                "assessment_from must be null or the index of a round",
+            ),
+        ];
+        rules.into_iter().find_map(|(broken, rule)| broken.then_some(rule))
+    }
+}
+
+pub fn unique_keys<'de, D: Deserializer<'de>>(
+    source: D,
+) -> Result<IndexMap<String, String>, D::Error> {
+    struct Branches;
+
+    impl<'de> Visitor<'de> for Branches {
+        type Value = IndexMap<String, String>;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("an object of branch descriptions")
+        }
+
+        fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
+            let mut branches = IndexMap::new();
+            while let Some((id, description)) = entries.next_entry()? {
+                if branches.insert(id, description).is_some() {
+                    return Err(A::Error::custom("duplicate branch id"));
+                }
+            }
+            Ok(branches)
+        }
+    }
+
+    source.deserialize_map(Branches)
+}
+
+pub fn never_null<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {
+    String::deserialize(source).map(Some)
+}
+
+/// A bad assessment is dropped alone; the choice beside it stands.
+pub fn valid_assessment<'de, D: Deserializer<'de>>(
+    source: D,
+) -> Result<Option<Assessment>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Offered {
+        Readable(Assessment),
+        Other(IgnoredAny),
+    }
+
+    Ok(match Offered::deserialize(source)? {
+        Offered::Readable(assessment) if (0.0..=1.0).contains(&assessment.score) => {
+            Some(assessment)
+        }
+        _ => None,
+    })
+}

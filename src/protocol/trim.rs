@@ -1,0 +1,122 @@
+//! Fitting a state into Jev's window, by whole oldest rounds.
+
+use std::io;
+
+use serde::Serialize;
+
+use super::State;
+
+/// In UTF-8 bytes, each of which is at most one token.
+pub const STATE_BUDGET: usize = 24_000;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fitted {
+    pub state: State,
+    /// Some of the stretch to be rated was dropped.
+    pub assessment_partial: bool,
+}
+
+impl State {
+    /// `None` if the state is too large even with no round at all.
+    pub fn fit(mut self, budget: usize) -> Option<Fitted> {
+        let mut rounds = std::mem::take(&mut self.visible_conversation);
+        let rated_from = self.assessment_from;
+        // Each round is counted with a comma, and the last has none.
+        let sizes: Vec<usize> = rounds.iter().map(|round| encoded_len(round) + 1).collect();
+        let mut rounds_size: usize = sizes.iter().sum();
+        let mut dropped = 0;
+        while encoded_len(&self) + rounds_size.saturating_sub(1) > budget {
+            // Rounds that exceed the budget on their own go without measuring the rest again.
+            loop {
+                rounds_size -= sizes.get(dropped)?;
+                dropped += 1;
+                if rounds_size <= budget {
+                    break;
+                }
+            }
+            self.history_partial = true;
+            self.assessment_from = rated_from
+                .filter(|_| dropped < sizes.len())
+                .map(|index| index.saturating_sub(dropped));
+        }
+        self.visible_conversation = rounds.split_off(dropped);
+        let assessment_partial = rated_from.is_some_and(|index| index < dropped);
+        Some(Fitted { state: self, assessment_partial })
+    }
+}
+
+/// The length of a value as compact JSON.
+fn encoded_len(value: &impl Serialize) -> usize {
+    struct Counter(usize);
+
+    impl io::Write for Counter {
+        fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+            self.0 += bytes.len();
+            Ok(bytes.len())
+        }
+
+        fn flush(&mut self) -> io::Result<()> {
+            Ok(())
+        }
+    }
+
+    let mut counter = Counter(0);
+    serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::protocol::{Content, Round, RoundStatus};
+
+    fn state(request: &str, said: &[String], rated_from: Option<usize>) -> State {
+        let round = |text: &String| Round {
+            branch_id: None,
+            executed_branch_id: None,
+            user: vec![Content::text(text)],
+            status: RoundStatus::Completed,
+            steps: Vec::new(),
+        };
+        State {
+            branches: [("a".into(), "A".into())].into(),
+            latest_user: vec![Content::text(request)],
+            visible_conversation: said.iter().map(round).collect(),
+            history_partial: false,
+            assessment_from: rated_from.filter(|&index| index < said.len()),
+        }
+    }
+
+    /// The definition, with no regard for speed: drop one round at a time.
+    fn by_definition(mut state: State, budget: usize) -> Option<Fitted> {
+        let mut assessment_partial = false;
+        while serde_json::to_vec(&state).unwrap().len() > budget {
+            if state.visible_conversation.is_empty() {
+                return None;
+            }
+            state.visible_conversation.remove(0);
+            state.history_partial = true;
+            assessment_partial |= state.assessment_from == Some(0);
+            let left = !state.visible_conversation.is_empty();
+            state.assessment_from =
+                state.assessment_from.filter(|_| left).map(|index| index.saturating_sub(1));
+        }
+        Some(Fitted { state, assessment_partial })
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn keeps_as_many_of_the_newest_rounds_as_fit(
+            request in ".{0,60}",
+            said in prop::collection::vec(".{0,50}", 0..14),
+            rated_from in prop::option::of(0..14usize),
+            budget in 100..1500usize,
+        ) {
+            let whole = state(&request, &said, rated_from);
+            prop_assert_eq!(whole.clone().fit(budget), by_definition(whole, budget));
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! What can be said of one model call.
+
+use serde::{Deserialize, Serialize};
+use strum::Display;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Step {
+    UserTurn,
+    ToolStep,
+    Correction,
+    Verification,
+    Infrastructure,
+}
+
+/// What Codex makes a call for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CallKind {
+    Turn,
+    Subagent,
+    Review,
+    Prewarm,
+    Compaction,
+    /// Titles, approvals, memories and side chats.
+    Housekeeping,
+    Unknown,
+}
+
+/// Whose credentials a call carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum SignIn {
+    #[strum(serialize = "API key")]
+    ApiKey,
+    #[strum(serialize = "ChatGPT login")]
+    Chatgpt,
+    #[strum(serialize = "the provider's own credentials")]
+    Provider,
+    #[strum(serialize = "not signed in")]
+    Nobody,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Transport {
+    Http,
+    WebSocket,
+}
+
+/// Who chose the pair.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Source {
+    Jev,
+    Fallback,
+    Bypass,
+    Mandate,
+    Takeover,
+}
+
+/// Why a call bypassed routing or fell back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Reason {
+    Off,
+    Verification,
+    Infrastructure,
+    Subagent,
+    Plan,
+    NoKey,
+    NotSwappable,
+    PrivacyRefusal,
+    StateTooLarge,
+    NoRequest,
+    Shadow,
+    Unproven,
+    JevSkipped,
+    Timeout,
+    Malformed,
+    VersionMismatch,
+    LowConfidence,
+    Transport,
+    Rejected,
+}
+
+impl Reason {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Off => "routing is switched off",
+            Self::Verification => "the judge runs on its own fixed pair",
+            Self::Infrastructure => "Codex's own housekeeping, or a call of unknown kind",
+            Self::Subagent => "sub-agents keep the model that they were given",
+            Self::Plan => "plan mode keeps your model",
+            Self::NoKey => "there is no key for Jev",
+            Self::NotSwappable => "no configured pair can stand in for your model",
+            Self::PrivacyRefusal => "the request holds a secret, or the folder is private",
+            Self::StateTooLarge => "the request is too long to show Jev whole",
+            Self::NoRequest => "no words of yours were found in the call",
+            Self::Shadow => "shadow mode only records Jev's choice",
+            Self::Unproven => "switching has no passing proof",
+            Self::JevSkipped => "Jev was unreachable earlier in this task",
+            Self::Timeout => "Jev did not answer in time",
+            Self::Malformed => "Jev's answer could not be used",
+            Self::VersionMismatch => "another version of Jev answered than the pinned one",
+            Self::LowConfidence => "Jev was unsure",
+            Self::Transport => "Jev could not be reached, or refused",
+            Self::Rejected => "the upstream refused the routed request",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum CallStatus {
+    Completed,
+    Failed,
+    Cancelled,
+    /// The upstream turned the request down before generating anything.
+    Refused,
+}
+
+/// Token counts as reported; `None` is unobserved. Cached and written tokens are separate parts
+/// of the input, and reasoning is part of the output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub input_tokens: Option<u64>,
+    pub cached_tokens: Option<u64>,
+    pub cache_write_tokens: Option<u64>,
+    /// The part of the written tokens that is kept for twelve hours, at a higher price.
+    pub cache_write_12h_tokens: Option<u64>,
+    pub output_tokens: Option<u64>,
+    pub reasoning_tokens: Option<u64>,
+}
+
+impl Usage {
+    /// For a call that is known to have generated nothing.
+    pub const NOTHING: Self = Self {
+        input_tokens: Some(0),
+        cached_tokens: Some(0),
+        cache_write_tokens: Some(0),
+        cache_write_12h_tokens: Some(0),
+        output_tokens: Some(0),
+        reasoning_tokens: Some(0),
+    };
+
+    pub fn total(&self) -> Option<u64> {
+        Some(self.input_tokens?.saturating_add(self.output_tokens?))
+    }
+}
+
+/// One window of a ChatGPT plan's allowance, known by its length.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct QuotaWindow {
+    pub used_percent: f64,
+    pub window_minutes: Option<u64>,
+    #[serde(alias = "resets_at")]
+    pub reset_at: Option<i64>,
+}

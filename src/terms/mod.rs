@@ -1,0 +1,14 @@
+//! The words that every room shares. Plain data; imports nothing of ours.
+
+mod call;
+mod money;
+mod pair;
+mod verdict;
+
+pub use call::{CallKind, CallStatus, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage};
+pub use money::Usd;
+pub use pair::{Effort, Family, Pair, names_model};
+pub use verdict::{
+    Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, Unverified,
+    Verdict,
+};

@@ -1,0 +1,93 @@
+//! Exact amounts of money.
+
+use std::fmt;
+use std::iter::Sum;
+use std::ops::{Add, AddAssign};
+
+use rust_decimal::prelude::ToPrimitive;
+use rust_decimal::{Decimal, dec};
+use serde::ser::Error;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+pub struct Usd(pub Decimal);
+
+impl Usd {
+    pub const ZERO: Self = Self(Decimal::ZERO);
+
+    /// Every digit, with no currency sign.
+    pub fn exact(self) -> String {
+        self.0.normalize().to_string()
+    }
+
+    /// For ratios and charts, never for sums.
+    pub fn approximate(self) -> f64 {
+        self.0.to_f64().unwrap_or(f64::NAN)
+    }
+
+    pub fn per(self, count: usize) -> Option<Self> {
+        self.0.checked_div(count.into()).map(|each| Self(each.round_dp(10)))
+    }
+}
+
+impl fmt::Display for Usd {
+    /// Small amounts keep more places, so that a real cost never reads as nothing.
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let size = self.0.abs();
+        let places = match size {
+            _ if size.is_zero() || size >= dec!(1) => 2,
+            _ if size >= dec!(0.001) => 4,
+            _ => 6,
+        };
+        let sign = if self.0 < Decimal::ZERO { "-" } else { "" };
+        formatter.pad(&format!("{sign}${:.*}", places as usize, size.round_dp(places)))
+    }
+}
+
+impl Serialize for Usd {
+    /// A JSON number that never passes through a float.
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        RawValue::from_string(self.exact()).map_err(S::Error::custom)?.serialize(serializer)
+    }
+}
+
+impl Add for Usd {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl AddAssign for Usd {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Sum for Usd {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        amounts.fold(Self::ZERO, Add::add)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_keeps_every_digit() {
+        let amount = Usd(dec!(0.000084042));
+        let json = serde_json::to_string(&amount).unwrap();
+        assert_eq!(json, "0.000084042");
+        assert_eq!(serde_json::from_str::<Usd>(&json).unwrap(), amount);
+    }
+
+    #[test]
+    fn small_amounts_stay_visible() {
+        let shown = [dec!(12.346), dec!(0.04126), dec!(0.000084), dec!(0), dec!(-0.5)]
+            .map(|amount| Usd(amount).to_string());
+        assert_eq!(shown, ["$12.35", "$0.0413", "$0.000084", "$0.00", "-$0.5000"]);
+    }
+}

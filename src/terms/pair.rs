@@ -1,0 +1,169 @@
+//! A model and a reasoning effort.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter, EnumString};
+
+/// Written `sol/high` or `gpt-6.2-sol/high`. In a setting, the model may be a family's name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub struct Pair {
+    pub model: String,
+    pub effort: Effort,
+}
+
+impl Pair {
+    pub fn new(model: impl Into<String>, effort: Effort) -> Self {
+        Self { model: model.into(), effort }
+    }
+
+    pub fn family(&self) -> Option<Family> {
+        Family::of(&self.model)
+    }
+
+    /// Reads a pair as a person types it. Unlike a stored pair, it must name a known effort.
+    pub fn typed(text: &str) -> Result<Self, NotAPair> {
+        let refusal = || NotAPair(text.to_owned());
+        let (model, effort) = text.rsplit_once('/').ok_or_else(refusal)?;
+        let effort = Effort::named(&effort.trim().to_lowercase());
+        if model.trim().is_empty() || matches!(effort, Effort::Other(_) | Effort::Unstated) {
+            return Err(refusal());
+        }
+        Ok(Self::new(model.trim().to_lowercase(), effort))
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "{0:?} is not a pair; write MODEL/EFFORT, such as \"sol/high\", with one of the efforts \
+     none, minimal, low, medium, high, xhigh or max"
+)]
+pub struct NotAPair(String);
+
+impl fmt::Display for Pair {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&format!("{}/{}", self.model, self.effort))
+    }
+}
+
+impl From<Pair> for String {
+    fn from(pair: Pair) -> Self {
+        pair.to_string()
+    }
+}
+
+impl TryFrom<String> for Pair {
+    type Error = NotAPair;
+
+    fn try_from(text: String) -> Result<Self, NotAPair> {
+        match text.rsplit_once('/') {
+            Some((model, effort)) => Ok(Self::new(model, Effort::named(effort))),
+            None => Err(NotAPair(text)),
+        }
+    }
+}
+
+#[derive(
+    Clone,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    PartialOrd,
+    Ord,
+    Display,
+    EnumString,
+    Serialize,
+    Deserialize,
+)]
+#[strum(serialize_all = "lowercase")]
+#[serde(into = "Option<String>", from = "Option<String>")]
+pub enum Effort {
+    /// The request named no effort, and left it to the upstream.
+    #[default]
+    #[strum(serialize = "default")]
+    Unstated,
+    None,
+    Minimal,
+    Low,
+    Medium,
+    High,
+    Xhigh,
+    Max,
+    #[strum(default)]
+    Other(String),
+}
+
+impl Effort {
+    pub fn named(name: &str) -> Self {
+        Self::from_str(name).unwrap_or_else(|_| Self::Other(name.to_owned()))
+    }
+}
+
+impl From<Effort> for Option<String> {
+    fn from(effort: Effort) -> Self {
+        (effort != Effort::Unstated).then(|| effort.to_string())
+    }
+}
+
+impl From<Option<String>> for Effort {
+    fn from(name: Option<String>) -> Self {
+        name.as_deref().map_or(Self::Unstated, Self::named)
+    }
+}
+
+/// OpenAI's model families, cheapest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Family {
+    Luna,
+    Terra,
+    Sol,
+    Astra,
+}
+
+impl Family {
+    pub fn of(model: &str) -> Option<Self> {
+        model.split('-').find_map(|word| word.parse().ok())
+    }
+}
+
+/// Whether a name that the upstream reports is this model's, perhaps with a date after it.
+pub fn names_model(reported: &str, model: &str) -> bool {
+    let is_date = |rest: &str| {
+        rest.len() > 8 && rest.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
+    };
+    let parts = reported.split_at_checked(model.len());
+    parts.is_some_and(|(name, rest)| {
+        name.eq_ignore_ascii_case(model) && (rest.is_empty() || is_date(rest))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_typed_pair_may_have_capitals_and_spaces() {
+        assert_eq!(Pair::typed(" Sol / High ").unwrap(), Pair::new("sol", Effort::High));
+        assert_eq!(Pair::typed("openai/gpt-6-luna/low").unwrap().model, "openai/gpt-6-luna");
+    }
+
+    #[test]
+    fn a_typed_pair_needs_both_halves() {
+        for text in ["sol", "/high", "sol/", "sol/hihg", "sol/default"] {
+            assert!(Pair::typed(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_stored_pair_keeps_any_effort() {
+        for effort in [Effort::Unstated, Effort::Xhigh, Effort::named("disabled")] {
+            let pair = Pair::new("m", effort);
+            assert_eq!(Pair::try_from(pair.to_string()).unwrap(), pair);
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! What verification can find.
+
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Verdict {
+    Pass,
+    Fail,
+    Unverified,
+}
+
+/// Why a task has neither passed nor failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Unverified {
+    Disabled,
+    NoChanges,
+    NotRouted,
+    Unfinished,
+    HookDidNotRun,
+    Cancelled,
+    SubagentAtWork,
+    NoSnapshot,
+    BadProjectFile,
+    CheckDidNotRun,
+    Preexisting,
+    Environment,
+    JudgeFailed,
+    JudgeUnsure,
+    DiffNotWhole,
+    NoEvidence,
+}
+
+impl Unverified {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Disabled => "verification is off",
+            Self::NoChanges => "no file changed",
+            Self::NotRouted => "every call ran on your own model",
+            Self::Unfinished => "the turn did not reach its end",
+            Self::HookDidNotRun => "Codex did not run the Stop hook; are hooks disabled?",
+            Self::Cancelled => "verification was cancelled",
+            Self::SubagentAtWork => "a sub-agent was still at work",
+            Self::NoSnapshot => "the files could not be snapshotted",
+            Self::BadProjectFile => ".route-codex.toml could not be read",
+            Self::CheckDidNotRun => "a check did not run to its end",
+            Self::Preexisting => "a check fails for a reason older than this task",
+            Self::Environment => "a check fails because of its environment",
+            Self::JudgeFailed => "the judge gave no usable answer",
+            Self::JudgeUnsure => "the judge could not confirm every condition",
+            Self::DiffNotWhole => "the change is too large to show the judge whole",
+            Self::NoEvidence => "the judge is off, and no check was given",
+        }
+    }
+}
+
+/// What lies behind a failure.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize, strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    None,
+    Slip,
+    Reasoning,
+    Preexisting,
+    Environment,
+    Permission,
+    Scope,
+    Unclear,
+}
+
+/// Why Root took a task over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Takeover {
+    CyclesExhausted,
+    RepeatedDefect,
+    Scope,
+    Permission,
+    FrontierAvoided,
+}
+
+impl Takeover {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::CyclesExhausted => "two corrections did not help",
+            Self::RepeatedDefect => "the same defect came back",
+            Self::Scope => "the work went outside the request",
+            Self::Permission => "the work did something that was not allowed",
+            Self::FrontierAvoided => "Jev declined the frontier, and the defect stayed",
+        }
+    }
+}
+
+/// One round of verification.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub verdict: Verdict,
+    pub unverified: Option<Unverified>,
+    pub cause: Option<Cause>,
+    pub changed_files: Option<usize>,
+    pub checks: Vec<CheckResult>,
+    pub conditions: Vec<Condition>,
+    /// What went wrong with verification itself.
+    pub trouble: Option<String>,
+    pub duration_ms: u64,
+}
+
+/// A check's output is never part of this: it is tool output, which is not stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CheckResult {
+    pub command: String,
+    /// True for the project's usual test command, false for one that the user gave.
+    pub detected: bool,
+    pub outcome: CheckOutcome,
+    pub exit_code: Option<i32>,
+    pub duration_ms: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CheckOutcome {
+    Passed,
+    Failed,
+    /// Failed, with the marks of a sandbox refusal in its output.
+    Blocked,
+    TimedOut,
+    NotStarted,
+}
+
+impl CheckOutcome {
+    pub fn ran(self) -> bool {
+        !matches!(self, Self::TimedOut | Self::NotStarted)
+    }
+}
+
+impl CheckResult {
+    pub fn evidence(&self) -> String {
+        let code = self.exit_code.map_or("a signal".into(), |code| format!("exit {code}"));
+        match self.outcome {
+            CheckOutcome::Passed => "passed".into(),
+            CheckOutcome::Failed => format!("failed with {code}"),
+            CheckOutcome::Blocked => format!(
+                "failed with {code}, blocked by the sandbox; allow it with --verify-network \
+                 or --verify-unsandboxed"
+            ),
+            CheckOutcome::TimedOut => "did not finish within verify.timeout".into(),
+            CheckOutcome::NotStarted => "could not be started".into(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Condition {
+    pub condition: String,
+    pub status: ConditionStatus,
+    pub evidence: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ConditionStatus {
+    Met,
+    Unmet,
+    Unknown,
+}
