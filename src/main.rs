@@ -1,3 +1,4 @@
+mod codex;
 mod platform;
 mod protocol;
 mod terms;

@@ -1,0 +1,153 @@
+//! Asking a short-lived `codex app-server` for the configuration and the sign-in.
+
+use std::path::Path;
+use std::process::Stdio;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+use serde_json::value::RawValue;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{ChildStdin, ChildStdout, Command};
+
+use super::config::Config;
+use crate::platform::process::Guarded;
+
+pub struct AppServer {
+    process: Guarded,
+    requests: ChildStdin,
+    replies: Lines<BufReader<ChildStdout>>,
+    pub version: String,
+}
+
+/// Strongest first.
+#[derive(Deserialize)]
+pub struct Layers {
+    pub layers: Vec<Layer>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Layer {
+    pub name: LayerName,
+    pub config: Config,
+    pub disabled_reason: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum LayerName {
+    User,
+    Project,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AccountReply {
+    pub account: Option<Account>,
+    pub workspace_routing: Option<WorkspaceRouting>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+pub enum Account {
+    ApiKey,
+    Chatgpt,
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct WorkspaceRouting {
+    pub backend_origin: url::Url,
+    pub account_routing_override: String,
+}
+
+impl AppServer {
+    pub async fn start(mut command: Command) -> Result<Self> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Greeting {
+            user_agent: String,
+        }
+
+        command
+            .arg("app-server")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
+        let mut process = Guarded::background(&mut command).context("cannot start Codex")?;
+        let pipes = process.child.stdin.take().zip(process.child.stdout.take());
+        let (requests, replies) = pipes.context("Codex has no pipes")?;
+        let mut server = Self {
+            process,
+            requests,
+            replies: BufReader::new(replies).lines(),
+            version: String::new(),
+        };
+        let client =
+            json!({"clientInfo": {"name": "route-codex", "version": env!("CARGO_PKG_VERSION")}});
+        let greeting: Greeting = server.ask("initialize", client).await?;
+        // The agent reads `NAME/VERSION (SYSTEM)`.
+        server.version =
+            greeting.user_agent.split(['/', ' ']).nth(1).unwrap_or("unknown").to_owned();
+        server.send(json!({"method": "initialized"})).await?;
+        Ok(server)
+    }
+
+    pub async fn layers(&mut self, cwd: &Path) -> Result<Layers> {
+        self.ask("config/read", json!({"cwd": cwd.to_string_lossy(), "includeLayers": true})).await
+    }
+
+    pub async fn account(&mut self) -> Result<AccountReply> {
+        self.ask("account/read", json!({})).await
+    }
+
+    /// Lets Codex close its own files, which it may be creating for the first time.
+    pub async fn stop(mut self) {
+        drop(self.requests);
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(2), self.process.child.wait())
+            .await;
+    }
+
+    async fn ask<T: DeserializeOwned>(
+        &mut self,
+        method: &str,
+        params: serde_json::Value,
+    ) -> Result<T> {
+        #[derive(Deserialize)]
+        struct Reply {
+            id: String,
+            result: Option<Box<RawValue>>,
+            error: Option<Failure>,
+        }
+        #[derive(Deserialize)]
+        struct Failure {
+            message: String,
+        }
+
+        self.send(json!({"id": method, "method": method, "params": params})).await?;
+        while let Some(line) = self.replies.next_line().await? {
+            match serde_json::from_str(&line) {
+                Ok(Reply { id, result: Some(result), .. }) if id == method => {
+                    return serde_json::from_str(result.get())
+                        .with_context(|| format!("Codex's answer to {method} is not understood"));
+                }
+                Ok(Reply { error: Some(failure), .. }) => {
+                    bail!("Codex refused {method}: {}", failure.message)
+                }
+                _ => {}
+            }
+        }
+        bail!("`codex app-server` ended before it answered {method}")
+    }
+
+    async fn send(&mut self, message: serde_json::Value) -> Result<()> {
+        let line = format!("{message}\n");
+        self.requests.write_all(line.as_bytes()).await.context("`codex app-server` ended early")
+    }
+}

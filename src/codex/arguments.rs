@@ -1,0 +1,229 @@
+//! Reading Codex's command line without changing it.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+
+use super::overrides::Override;
+use crate::terms::Effort;
+
+#[rustfmt::skip]
+pub const FLAGS_WITH_VALUE: &[&str] = &[
+    "-c", "--config", "--enable", "--disable", "--remote", "--remote-auth-token-env", "--env",
+    "-i", "--image", "-m", "--model", "--local-provider", "-p", "--profile", "-s", "--sandbox",
+    "-C", "--cd", "--add-dir", "-a", "--ask-for-approval", "--thread-source",
+    "--cyber-access-program", "--output-schema", "--color", "-o", "--output-last-message",
+    "--base", "--commit", "--title",
+];
+
+#[rustfmt::skip]
+pub const SWITCHES: &[&str] = &[
+    "--strict-config", "--cloud", "--oss", "--approve-for-me", "--yolo", "--full-auto",
+    "--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust", "--worktree",
+    "--search", "--no-alt-screen", "--no-daemon", "--skip-git-repo-check", "--trust",
+    "--ephemeral", "--ignore-user-config", "--ignore-rules", "--json", "--experimental-json",
+    "--last", "--all", "--include-non-interactive", "--uncommitted", "-h", "--help", "-V",
+    "--version",
+];
+
+/// With one of these, Codex makes no model call from this process to its usual upstream.
+const ELSEWHERE: &[&str] = &["--oss", "--remote", "--cloud", "-h", "--help", "-V", "--version"];
+
+pub const ROUTED_SUBCOMMANDS: &[&str] = &["exec", "e", "review", "resume", "fork"];
+
+#[rustfmt::skip]
+pub const OTHER_SUBCOMMANDS: &[&str] = &[
+    "agents", "login", "logout", "mcp", "mcp-server", "plugin", "app-server", "remote-control",
+    "completion", "update", "doctor", "sandbox", "debug", "queue", "archive", "delete",
+    "migrate-rollouts", "migrate-nfs-db", "unarchive", "exec-server", "features", "help",
+    "responses-api-proxy", "execpolicy", "stdio-to-uds",
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Interface {
+    #[default]
+    Tui,
+    Exec,
+    Review,
+}
+
+/// Why Codex gets a command line with no proxy.
+#[derive(Debug, PartialEq)]
+pub enum Direct {
+    NothingToRoute,
+    /// We cannot tell where its value ends, so nothing after it can be trusted.
+    UnknownFlag(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Invocation {
+    arguments: Vec<OsString>,
+    /// Just past the user's last `-c`. Older versions keep the overrides of one level only.
+    overrides_end: usize,
+    switches: Vec<String>,
+    pub interface: Interface,
+    /// The TUI's prompt, unless it is a subcommand newer than our list.
+    pub first_word: Option<OsString>,
+    pub overrides: Vec<Override>,
+    pub profile: Option<String>,
+    pub directory: Option<PathBuf>,
+    model: Option<String>,
+}
+
+impl Invocation {
+    pub fn read(arguments: &[OsString]) -> Result<Self, Direct> {
+        let mut invocation = Self { arguments: arguments.to_vec(), ..Self::default() };
+        let mut words: Vec<&OsStr> = Vec::new();
+        let mut index = 0;
+        while let Some(argument) = arguments.get(index) {
+            index += 1;
+            if argument == "--" {
+                break;
+            }
+            let Some((flag, attached)) = split_flag(argument) else {
+                if words.is_empty() && OTHER_SUBCOMMANDS.iter().any(|name| argument == name) {
+                    return Err(Direct::NothingToRoute);
+                }
+                words.push(argument);
+                continue;
+            };
+            if ELSEWHERE.contains(&flag.as_str()) {
+                return Err(Direct::NothingToRoute);
+            } else if SWITCHES.contains(&flag.as_str()) {
+                invocation.switches.push(flag);
+            } else if FLAGS_WITH_VALUE.contains(&flag.as_str()) {
+                let value = attached.or_else(|| arguments.get(index).map(OsString::as_os_str));
+                index += usize::from(attached.is_none());
+                invocation.note(&flag, value.ok_or(Direct::NothingToRoute)?, index);
+            } else {
+                return Err(Direct::UnknownFlag(flag));
+            }
+        }
+        let word = |position: usize| words.get(position).and_then(|word| word.to_str());
+        invocation.interface = match (word(0), word(1)) {
+            (Some("exec" | "e"), Some("help")) => return Err(Direct::NothingToRoute),
+            (Some("review"), _) | (Some("exec" | "e"), Some("review")) => Interface::Review,
+            (Some("exec" | "e"), _) => Interface::Exec,
+            (Some("resume" | "fork"), _) => Interface::Tui,
+            _ => {
+                invocation.first_word = words.first().map(Into::into);
+                Interface::Tui
+            }
+        };
+        Ok(invocation)
+    }
+
+    fn note(&mut self, flag: &str, value: &OsStr, end: usize) {
+        let text = || value.to_string_lossy().into_owned();
+        match flag {
+            "-c" | "--config" => {
+                self.overrides.extend(Override::parse(&text()));
+                self.overrides_end = end;
+            }
+            "-m" | "--model" => self.model = Some(text()),
+            "-p" | "--profile" => self.profile = Some(text()),
+            "-C" | "--cd" => self.directory = Some(value.into()),
+            _ => {}
+        }
+    }
+
+    pub fn has(&self, switch: &str) -> bool {
+        self.switches.iter().any(|given| given == switch)
+    }
+
+    pub fn overridden(&self, key: &str) -> Option<&toml::Value> {
+        self.overrides.iter().rev().find_map(|given| given.value_at(key))
+    }
+
+    pub fn named_model(&self) -> Option<&str> {
+        self.model.as_deref().or_else(|| self.overridden("model")?.as_str())
+    }
+
+    pub fn named_effort(&self) -> Option<Effort> {
+        self.overridden("model_reasoning_effort")?.as_str().map(super::config::effort_on_the_wire)
+    }
+
+    /// The user's arguments, each as it was, with ours among them.
+    pub fn with(&self, root_switches: &[&str], overrides: &[Override]) -> Vec<OsString> {
+        let (before, after) = self.arguments.split_at(self.overrides_end);
+        let switches = root_switches.iter().map(OsString::from);
+        let ours = overrides.iter().flat_map(Override::arguments);
+        switches.chain(before.iter().cloned()).chain(ours).chain(after.iter().cloned()).collect()
+    }
+}
+
+/// `--name=value`, `-nvalue` and `-n=value` carry their values with them.
+fn split_flag(argument: &OsStr) -> Option<(String, Option<&OsStr>)> {
+    let bytes = argument.as_bytes();
+    let name_end = match bytes {
+        [b'-', b'-', ..] => bytes.iter().position(|&byte| byte == b'=').unwrap_or(bytes.len()),
+        [b'-', _, ..] => 2,
+        _ => return None,
+    };
+    let (name, rest) = bytes.split_at(name_end);
+    let value =
+        (!rest.is_empty()).then(|| OsStr::from_bytes(rest.strip_prefix(b"=").unwrap_or(rest)));
+    Some((String::from_utf8_lossy(name).into_owned(), value))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(line: &str) -> Result<Invocation, Direct> {
+        Invocation::read(&line.split_whitespace().map(OsString::from).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn finds_the_interface_behind_flags_and_their_values() {
+        for (line, interface) in [
+            ("", Interface::Tui),
+            ("-p exec hello", Interface::Tui),
+            ("-- exec", Interface::Tui),
+            ("resume --last", Interface::Tui),
+            ("-C login e hello", Interface::Exec),
+            ("exec resume --last login", Interface::Exec),
+            ("exec --json review", Interface::Review),
+            ("review --base main", Interface::Review),
+        ] {
+            assert_eq!(read(line).unwrap().interface, interface, "{line}");
+        }
+    }
+
+    #[test]
+    fn steps_aside_when_there_is_nothing_to_route() {
+        for line in [
+            "login --with-api-key",
+            "-c a=1 mcp list",
+            "exec --oss x",
+            "--remote=ws://h",
+            "exec -h",
+        ] {
+            assert_eq!(read(line).unwrap_err(), Direct::NothingToRoute, "{line}");
+        }
+        assert_eq!(read("exec --new x").unwrap_err(), Direct::UnknownFlag("--new".into()));
+    }
+
+    #[test]
+    fn reads_every_spelling_of_a_named_model() {
+        for line in [
+            "-m a",
+            "-ma",
+            "-m=a",
+            "--model=a",
+            "exec -c model=a",
+            "-cmodel='a'",
+            "-m a -c model=b",
+        ] {
+            assert_eq!(read(line).unwrap().named_model(), Some("a"), "{line}");
+        }
+    }
+
+    #[test]
+    fn our_overrides_follow_the_users_last() {
+        let ours = [Override::new("k", 1)];
+        let launched = |line| read(line).unwrap().with(&[], &ours).join(OsStr::new(" "));
+        assert_eq!(launched("exec hi"), "-c k=1 exec hi");
+        assert_eq!(launched("-c a=1 exec -c b=2 hi -- -c"), "-c a=1 exec -c b=2 -c k=1 hi -- -c");
+    }
+}

@@ -1,0 +1,135 @@
+//! The models that this user's Codex knows, as `codex debug models` prints them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::terms::{Effort, Family, Pair};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Catalog {
+    pub models: Vec<Model>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Model {
+    pub slug: String,
+    /// Lower is better.
+    pub priority: i64,
+    pub visibility: String,
+    pub supported_reasoning_levels: Vec<Level>,
+    pub default_reasoning_level: Option<String>,
+    pub use_responses_lite: Option<bool>,
+    pub tool_mode: Option<String>,
+    pub comp_hash: Option<String>,
+    pub context_window: Option<u64>,
+    pub effective_context_window_percent: Option<u64>,
+    #[serde(default)]
+    pub input_modalities: Vec<Modality>,
+    #[serde(default)]
+    pub node_repl_auto_review_required: bool,
+    #[serde(default)]
+    pub supports_reasoning_effort_updates: bool,
+    #[serde(default)]
+    pub service_tiers: Vec<Tier>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Level {
+    pub effort: Effort,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Tier {
+    pub id: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Modality {
+    Text,
+    Image,
+    Audio,
+    #[serde(other)]
+    Other,
+}
+
+impl Catalog {
+    pub fn find(&self, slug: &str) -> Option<&Model> {
+        self.models.iter().find(|model| model.slug.eq_ignore_ascii_case(slug))
+    }
+
+    /// The models on offer to the user, best first.
+    pub fn listed(&self) -> Vec<&Model> {
+        let mut listed: Vec<_> =
+            self.models.iter().filter(|model| model.visibility == "list").collect();
+        listed.sort_by_key(|model| model.priority);
+        listed
+    }
+
+    /// The models that a name could mean, best first: a family's, or the one with that slug.
+    pub fn meant_by(&self, name: &str) -> Vec<&Model> {
+        match name.parse::<Family>() {
+            Ok(family) => self
+                .listed()
+                .into_iter()
+                .filter(|model| Family::of(&model.slug) == Some(family))
+                .collect(),
+            Err(_) => self.find(name).into_iter().collect(),
+        }
+    }
+
+    /// The pair with a family's name replaced by its best model.
+    pub fn resolve(&self, pair: &Pair) -> Option<Pair> {
+        Some(Pair::new(&self.meant_by(&pair.model).first()?.slug, pair.effort.clone()))
+    }
+}
+
+impl Model {
+    pub fn has_effort(&self, effort: &Effort) -> bool {
+        self.supported_reasoning_levels.iter().any(|level| level.effort == *effort)
+    }
+
+    pub fn has_tier(&self, tier: &str) -> bool {
+        matches!(tier, "auto" | "default")
+            || self.service_tiers.iter().any(|offered| offered.id == tier)
+    }
+
+    /// The tokens that Codex itself would let this model take.
+    pub fn usable_window(&self) -> Option<u64> {
+        Some(
+            self.context_window?
+                .saturating_mul(self.effective_context_window_percent.unwrap_or(95))
+                / 100,
+        )
+    }
+}
+
+#[cfg(test)]
+impl Catalog {
+    /// Shaped like the catalog of Codex 0.177.
+    pub fn sample() -> Self {
+        let model = |slug: &str, priority, window, current: bool| Model {
+            slug: slug.into(),
+            priority,
+            visibility: "list".into(),
+            supported_reasoning_levels: [Effort::Low, Effort::Medium, Effort::High]
+                .map(|effort| Level { effort })
+                .into(),
+            use_responses_lite: Some(slug != "gpt-5.5"),
+            context_window: Some(window),
+            input_modalities: vec![Modality::Text, Modality::Image],
+            node_repl_auto_review_required: current,
+            supports_reasoning_effort_updates: current,
+            ..Model::default()
+        };
+        let models = vec![
+            model("gpt-5.6-sol", 6, 272_000, false),
+            model("gpt-6.3-astra", 1, 272_000, true),
+            model("gpt-6.2-sol", 2, 500_000, true),
+            model("gpt-6.1-terra", 3, 500_000, true),
+            model("gpt-6-luna", 4, 272_000, false),
+            model("gpt-5.5", 9, 272_000, false),
+        ];
+        Self { models }
+    }
+}

@@ -1,0 +1,189 @@
+//! Learning from Codex what it would do with a command line.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::app_server::{Account, AccountReply, AppServer, Layer, LayerName};
+use super::arguments::{Interface, Invocation};
+use super::catalog::Catalog;
+use super::config::{Config, effort_on_the_wire};
+use super::discovery_cache::Cache;
+use super::overrides::Override;
+use super::program::Program;
+use super::upstream::Upstream;
+use crate::platform::home::Home;
+use crate::platform::{files, process};
+use crate::terms::{Effort, Pair, SignIn};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Holds no secret, so that it can be cached.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Discovery {
+    pub version: String,
+    pub sign_in: SignIn,
+    pub upstream: Upstream,
+    pub catalog: Catalog,
+    /// The variable from which the provider takes its key.
+    pub provider_key: Option<String>,
+    /// Variables that the user hides from the agent's commands.
+    pub hidden_variables: Vec<String>,
+    /// The servers that Codex would start outside any project.
+    pub mcp_servers: Vec<String>,
+    pub subcommands: Vec<String>,
+    pub has_daemon: bool,
+    model: Option<String>,
+    effort: Option<String>,
+}
+
+impl Discovery {
+    pub async fn of(
+        program: &Program,
+        invocation: &Invocation,
+        cwd: &Path,
+        home: &Home,
+    ) -> Result<Self> {
+        let cache = Cache::of(program, invocation, cwd, home);
+        if let Some(known) = cache.load() {
+            return Ok(known);
+        }
+        let asked = tokio::time::timeout(PATIENCE, Self::ask(program, invocation, cwd)).await;
+        let discovery = asked.context("Codex did not describe its setup within a minute")??;
+        cache.store(&discovery);
+        Ok(discovery)
+    }
+
+    async fn ask(program: &Program, invocation: &Invocation, cwd: &Path) -> Result<Self> {
+        // The commands that we ask refuse `--profile`, so its file is ours to lay in.
+        let profile: Option<Config> =
+            profile_file(program, invocation).map(|path| files::read_toml(&path)).transpose()?;
+        let own_catalog = profile.as_ref().and_then(|profile| profile.model_catalog_json.as_ref());
+        let own_catalog = own_catalog.map(|path| {
+            Override::new("model_catalog_json", &*program.home.join(path).to_string_lossy())
+        });
+        let codex = || {
+            let mut command = program.command();
+            let overrides = own_catalog.iter().chain(&invocation.overrides);
+            command.current_dir(cwd).args(overrides.flat_map(Override::arguments));
+            command
+        };
+
+        let mut server = AppServer::start(codex()).await?;
+        let setup = async {
+            let layers = server.layers(cwd).await?.layers;
+            let (config, outside_projects) = merge(layers, profile, invocation);
+            let (sign_in, account) = sign_in(&mut server, &config, program, invocation).await?;
+            let version = server.version.clone();
+            server.stop().await;
+            anyhow::Ok((version, config, outside_projects, sign_in, account))
+        };
+        let catalog = async {
+            let printed = process::stdout_of(codex().args(["debug", "models"]), b"").await?;
+            serde_json::from_slice::<Catalog>(&printed)
+                .context("Codex's model catalog is not understood")
+        };
+        let help = async { process::stdout_of(program.command().arg("--help"), b"").await };
+        let ((version, config, outside_projects, sign_in, account), catalog, help) =
+            tokio::try_join!(setup, catalog, help)?;
+
+        let help = String::from_utf8_lossy(&help);
+        let upstream = Upstream::of(&config, sign_in, account.workspace_routing)?;
+        Ok(Self {
+            version,
+            sign_in,
+            provider_key: config
+                .model_providers
+                .get(&upstream.provider)
+                .and_then(|own| own.env_key.clone()),
+            upstream,
+            catalog,
+            hidden_variables: config.shell_environment_policy.exclude.unwrap_or_default(),
+            mcp_servers: outside_projects.mcp_servers.into_keys().collect(),
+            subcommands: subcommands(&help),
+            has_daemon: help.contains("--no-daemon"),
+            model: config.model,
+            effort: config.model_reasoning_effort,
+        })
+    }
+
+    /// The pair that a fresh thread is expected to start on.
+    pub fn host(&self, invocation: &Invocation) -> Pair {
+        let best = self.catalog.listed().first().map(|model| model.slug.as_str());
+        let model =
+            invocation.named_model().or(self.model.as_deref()).or(best).unwrap_or("unknown");
+        let usual =
+            self.catalog.find(model).and_then(|model| model.default_reasoning_level.as_deref());
+        Pair::new(
+            model,
+            self.effort.as_deref().or(usual).map_or(Effort::Unstated, effort_on_the_wire),
+        )
+    }
+}
+
+pub(super) fn profile_file(program: &Program, invocation: &Invocation) -> Option<PathBuf> {
+    Some(program.home.join(format!("{}.config.toml", invocation.profile.as_ref()?)))
+}
+
+/// `exec` takes a key from the environment over any login; the TUI does not.
+pub(super) fn key_from_environment(program: &Program, invocation: &Invocation) -> bool {
+    invocation.interface != Interface::Tui && program.environment.get("CODEX_API_KEY").is_some()
+}
+
+/// The configuration in force here, and the one in force outside any project.
+fn merge(layers: Vec<Layer>, profile: Option<Config>, invocation: &Invocation) -> (Config, Config) {
+    let (mut here, mut outside) = (Config::default(), Config::default());
+    for mut layer in layers.into_iter().filter(|layer| layer.disabled_reason.is_none()) {
+        if layer.name == LayerName::User {
+            if invocation.has("--ignore-user-config") {
+                continue;
+            }
+            layer.config = profile.clone().unwrap_or_default().over(layer.config);
+        }
+        if layer.name != LayerName::Project {
+            outside = outside.over(layer.config.clone());
+        }
+        here = here.over(layer.config);
+    }
+    // A project may choose a model, but never where the user's credentials go.
+    here.model_provider.clone_from(&outside.model_provider);
+    here.model_providers.clone_from(&outside.model_providers);
+    here.openai_base_url.clone_from(&outside.openai_base_url);
+    here.chatgpt_base_url.clone_from(&outside.chatgpt_base_url);
+    (here, outside)
+}
+
+async fn sign_in(
+    server: &mut AppServer,
+    config: &Config,
+    program: &Program,
+    invocation: &Invocation,
+) -> Result<(SignIn, AccountReply)> {
+    let own = config.model_provider.as_ref().and_then(|id| config.model_providers.get(id));
+    if own.is_some_and(|provider| provider.requires_openai_auth != Some(true)) {
+        return Ok((SignIn::Provider, AccountReply::default()));
+    }
+    if key_from_environment(program, invocation) {
+        return Ok((SignIn::ApiKey, AccountReply::default()));
+    }
+    let reply = server.account().await?;
+    let sign_in = match reply.account {
+        Some(Account::ApiKey) => SignIn::ApiKey,
+        Some(Account::Chatgpt) => SignIn::Chatgpt,
+        Some(Account::Other) => anyhow::bail!("Codex's kind of sign-in is not understood"),
+        None => SignIn::Nobody,
+    };
+    Ok((sign_in, reply))
+}
+
+fn subcommands(help: &str) -> Vec<String> {
+    let listing = help
+        .lines()
+        .skip_while(|line| *line != "Commands:")
+        .skip(1)
+        .take_while(|line| !line.is_empty());
+    let names = listing.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}

@@ -1,0 +1,79 @@
+//! Remembering a discovery for as long as nothing that it depends on changes.
+
+use std::fs;
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use xxhash_rust::xxh3::Xxh3;
+
+use super::arguments::Invocation;
+use super::discovery::{Discovery, key_from_environment, profile_file};
+use super::program::Program;
+use crate::platform::files::{self, Stamp};
+use crate::platform::home::Home;
+use crate::terms::SignIn;
+
+/// The catalog and the workspace's routing can change on OpenAI's side, with no sign here.
+const LIFETIME: Duration = Duration::from_secs(3600);
+
+pub struct Cache {
+    file: PathBuf,
+    /// A login in the system's keyring can change with no file changing.
+    login_is_visible: bool,
+}
+
+impl Cache {
+    pub fn of(program: &Program, invocation: &Invocation, cwd: &Path, home: &Home) -> Self {
+        let mut key = Xxh3::new();
+        let binary = program.path.canonicalize().ok();
+        (env!("CARGO_PKG_VERSION"), &program.home, cwd, &binary).hash(&mut key);
+        binary.as_deref().and_then(Stamp::of).hash(&mut key);
+        let environment_key = key_from_environment(program, invocation);
+        (environment_key, invocation.has("--ignore-user-config")).hash(&mut key);
+        invocation.overrides.iter().for_each(|given| given.arguments().hash(&mut key));
+
+        let personal = ["config.toml", "managed_config.toml", "auth.json", ".env"]
+            .map(|name| program.home.join(name));
+        let system = ["config.toml", "managed_config.toml", "requirements.toml"]
+            .map(|name| Path::new("/etc/codex").join(name));
+        let projects = cwd.ancestors().map(|folder| folder.join(".codex/config.toml"));
+        for path in personal
+            .into_iter()
+            .chain(system)
+            .chain(projects)
+            .chain(profile_file(program, invocation))
+        {
+            (fs::read(&path).ok(), path).hash(&mut key);
+        }
+        Self {
+            file: home.discoveries().join(format!("{:016x}.json", key.finish())),
+            login_is_visible: environment_key || program.home.join("auth.json").exists(),
+        }
+    }
+
+    pub fn load(&self) -> Option<Discovery> {
+        let json = is_fresh(&self.file).then(|| fs::read(&self.file).ok())??;
+        serde_json::from_slice(&json).ok()
+    }
+
+    /// A cache that cannot be written costs the next start its speed, and nothing else.
+    pub fn store(&self, discovery: &Discovery) {
+        let login_is_known = self.login_is_visible || discovery.sign_in == SignIn::Provider;
+        if !login_is_known || discovery.upstream.url_may_hold_a_secret() {
+            return;
+        }
+        let others = self.file.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
+        for stale in others.map(|entry| entry.path()).filter(|path| !is_fresh(path)) {
+            let _ = fs::remove_file(stale);
+        }
+        if let Ok(json) = serde_json::to_vec(discovery) {
+            let _ = files::write_private(&self.file, json);
+        }
+    }
+}
+
+fn is_fresh(file: &Path) -> bool {
+    let written = file.metadata().and_then(|file| file.modified());
+    written.is_ok_and(|time| time.elapsed().is_ok_and(|age| age < LIFETIME))
+}

@@ -1,0 +1,242 @@
+//! What the upstream says back: response events, error bodies and headers.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::terms::{Effort, QuotaWindow, Usage};
+
+/// The headers by which the upstream names the model that served a call.
+pub const MODEL_HEADERS: [&str; 2] = ["openai-model", "x-openai-model"];
+
+#[derive(Debug, Default)]
+pub struct Event<'a> {
+    pub kind: EventKind<'a>,
+    /// The model named by headers inside the event.
+    pub served_by: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub enum EventKind<'a> {
+    /// The model has begun an item.
+    ItemAdded,
+    Delta,
+    ItemDone(&'a str),
+    Completed(Response),
+    /// Cut short, by an interrupt or by a limit.
+    Incomplete(Response),
+    Failed(Response, Failure),
+    Quota(Vec<QuotaWindow>),
+    #[default]
+    Other,
+}
+
+#[derive(Debug, Default)]
+pub struct Response {
+    pub id: Option<String>,
+    pub model: Option<String>,
+    pub effort: Effort,
+    pub service_tier: Option<String>,
+    pub usage: Usage,
+    /// Earlier reasoning that the upstream withheld, counted by its reason.
+    pub dropped_reasoning: Option<BTreeMap<String, u32>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Failure {
+    pub status: Option<u16>,
+    pub code: Option<String>,
+}
+
+impl Failure {
+    pub fn from_http(status: u16, body: &[u8]) -> Self {
+        let wire = serde_json::from_slice::<Wire<'_>>(body).ok();
+        Self { status: Some(status), code: wire.and_then(|wire| error_code(wire.error)) }
+    }
+
+    /// The request itself was turned down, so that another one might be accepted.
+    pub fn is_rejection(&self) -> bool {
+        match self.status {
+            Some(status) => matches!(status, 400 | 403 | 404 | 422) && !self.asks_to_reconnect(),
+            None => {
+                self.has_code(&["model_not_found", "unsupported_value"])
+                    || self.is_about_reasoning()
+            }
+        }
+    }
+
+    pub fn is_about_reasoning(&self) -> bool {
+        self.has_code(&["invalid_encrypted_content"])
+    }
+
+    fn asks_to_reconnect(&self) -> bool {
+        self.has_code(&["previous_response_not_found", "websocket_connection_limit_reached"])
+    }
+
+    fn has_code(&self, codes: &[&str]) -> bool {
+        self.code.as_deref().is_some_and(|code| codes.contains(&code))
+    }
+}
+
+/// The error on which Codex reconnects and sends its whole input, without a word to the user.
+pub const RESEND_WHOLE_INPUT: &str = r#"{"type":"error","status":400,"error":{"type":"invalid_request_error","code":"previous_response_not_found","param":"previous_response_id","message":"Previous response not found."}}"#;
+
+/// Each part is read on its own, so that a surprise in one does not cost the others.
+#[derive(Default, Deserialize)]
+#[serde(default, bound(deserialize = "'de: 'a"))]
+struct Wire<'a> {
+    #[serde(rename = "type", borrow)]
+    kind: Cow<'a, str>,
+    id: Option<&'a RawValue>,
+    item: Option<&'a RawValue>,
+    response: Option<&'a RawValue>,
+    headers: Option<&'a RawValue>,
+    error: Option<&'a RawValue>,
+    code: Option<&'a RawValue>,
+    #[serde(alias = "status_code")]
+    status: Option<&'a RawValue>,
+    rate_limits: Option<&'a RawValue>,
+    model: Option<&'a RawValue>,
+    reasoning: Option<&'a RawValue>,
+    service_tier: Option<&'a RawValue>,
+    usage: Option<&'a RawValue>,
+    input_transformations: Option<&'a RawValue>,
+}
+
+fn read<'a, T: Deserialize<'a>>(part: Option<&'a RawValue>) -> Option<T> {
+    serde_json::from_str(part?.get()).ok()
+}
+
+impl<'a> Event<'a> {
+    pub fn parse(json: &'a str) -> Self {
+        let Ok(event) = serde_json::from_str::<Wire<'a>>(json) else { return Self::default() };
+        let response: Wire<'a> = read(event.response).unwrap_or_default();
+        let kind = match &*event.kind {
+            "response.output_item.added" => EventKind::ItemAdded,
+            "response.output_item.done" => {
+                event.item.map_or(EventKind::Other, |item| EventKind::ItemDone(item.get()))
+            }
+            "response.completed" => EventKind::Completed(Response::from(&response)),
+            "response.incomplete" => EventKind::Incomplete(Response::from(&response)),
+            "response.failed" | "error" => {
+                let code = error_code(event.error.or(response.error)).or_else(|| read(event.code));
+                EventKind::Failed(
+                    Response::from(&response),
+                    Failure { status: read(event.status), code },
+                )
+            }
+            "codex.rate_limits" => {
+                read(event.rate_limits).map_or(EventKind::Other, |limits: RateLimits| {
+                    EventKind::Quota(limits.primary.into_iter().chain(limits.secondary).collect())
+                })
+            }
+            kind if kind.ends_with(".delta") => EventKind::Delta,
+            _ => EventKind::Other,
+        };
+        Self { kind, served_by: served_by(response.headers).or_else(|| served_by(event.headers)) }
+    }
+}
+
+#[derive(Deserialize)]
+struct RateLimits {
+    primary: Option<QuotaWindow>,
+    secondary: Option<QuotaWindow>,
+}
+
+impl From<&Wire<'_>> for Response {
+    fn from(wire: &Wire<'_>) -> Self {
+        #[derive(Deserialize)]
+        struct Reasoning {
+            effort: Effort,
+        }
+        #[derive(Deserialize)]
+        struct Transformation {
+            #[serde(rename = "type")]
+            kind: String,
+            reason: String,
+        }
+
+        let count_reasons = |all: Vec<Transformation>| {
+            let mut counts = BTreeMap::new();
+            for removal in all.into_iter().filter(|one| one.kind == "reasoning") {
+                *counts.entry(removal.reason).or_default() += 1;
+            }
+            counts
+        };
+        Self {
+            id: read(wire.id),
+            model: read(wire.model),
+            effort: read(wire.reasoning).map(|Reasoning { effort }| effort).unwrap_or_default(),
+            service_tier: read(wire.service_tier),
+            usage: read::<WireUsage>(wire.usage).map(Usage::from).unwrap_or_default(),
+            dropped_reasoning: read(wire.input_transformations).map(count_reasons),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct WireUsage {
+    input_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    input_tokens_details: Option<Details>,
+    output_tokens_details: Option<Details>,
+}
+
+#[derive(Default, Deserialize)]
+struct Details {
+    cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
+    cache_write_tokens_details: Option<Lifetimes>,
+    reasoning_tokens: Option<u64>,
+}
+
+#[derive(Deserialize)]
+struct Lifetimes {
+    ttl_12h_tokens: Option<u64>,
+}
+
+impl From<WireUsage> for Usage {
+    fn from(wire: WireUsage) -> Self {
+        let input = wire.input_tokens_details.unwrap_or_default();
+        Self {
+            input_tokens: wire.input_tokens,
+            cached_tokens: input.cached_tokens,
+            cache_write_tokens: input.cache_write_tokens,
+            cache_write_12h_tokens: input
+                .cache_write_tokens_details
+                .and_then(|kept| kept.ttl_12h_tokens),
+            output_tokens: wire.output_tokens,
+            reasoning_tokens: wire.output_tokens_details.and_then(|output| output.reasoning_tokens),
+        }
+    }
+}
+
+fn error_code(error: Option<&RawValue>) -> Option<String> {
+    read(read::<Wire<'_>>(error)?.code)
+}
+
+fn served_by(headers: Option<&RawValue>) -> Option<String> {
+    let headers: BTreeMap<String, &RawValue> = read(headers)?;
+    let (_, value) = headers
+        .into_iter()
+        .find(|(name, _)| MODEL_HEADERS.contains(&name.to_lowercase().as_str()))?;
+    read(Some(value)).or_else(|| read::<Vec<String>>(Some(value))?.into_iter().next())
+}
+
+/// The plan's allowance, as the headers of a response give it.
+pub fn quota<'h>(header: impl Fn(&str) -> Option<&'h str>) -> Vec<QuotaWindow> {
+    let window = |slot: &str| {
+        let field = |name: &str| header(&format!("x-codex-{slot}-{name}"));
+        Some(QuotaWindow {
+            used_percent: field("used-percent")?
+                .parse()
+                .ok()
+                .filter(|used: &f64| used.is_finite())?,
+            window_minutes: field("window-minutes").and_then(|value| value.parse().ok()),
+            reset_at: field("reset-at").and_then(|value| value.parse().ok()),
+        })
+    };
+    ["primary", "secondary"].into_iter().filter_map(window).collect()
+}

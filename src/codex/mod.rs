@@ -1,0 +1,20 @@
+//! All that we assume about Codex.
+
+mod app_server;
+pub mod arguments;
+pub mod catalog;
+pub mod config;
+pub mod discovery;
+mod discovery_cache;
+pub mod events;
+pub mod hooks;
+pub mod items;
+pub mod json;
+pub mod judge;
+pub mod logs;
+pub mod overrides;
+pub mod program;
+pub mod request;
+pub mod sandbox;
+mod tools;
+pub mod upstream;

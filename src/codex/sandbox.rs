@@ -1,0 +1,147 @@
+//! A session's rights, and running a command with them.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::process::Command;
+use url::Url;
+
+use super::program::Program;
+use crate::platform::text::pattern;
+
+/// What a conversation's context says of where the agent works. Later context restates only what changed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Surroundings {
+    pub cwd: Option<PathBuf>,
+    /// The `<permission_profile>` element.
+    profile: Option<String>,
+    network: Option<bool>,
+}
+
+impl Surroundings {
+    pub fn learn(&mut self, text: &str) {
+        if text.starts_with("<environment_context>") {
+            self.cwd = between(text, "<cwd>", "</cwd>").map(|path| unescape(path).into());
+            self.profile = between(text, "<permission_profile ", "</filesystem>").map(Into::into);
+        } else if text.starts_with("<permissions instructions>") {
+            self.network =
+                between(text, "Network access is ", ".").map(|access| access == "enabled");
+        }
+    }
+
+    pub fn update(&mut self, later: &Self) {
+        self.cwd = later.cwd.clone().or(self.cwd.take());
+        self.profile = later.profile.clone().or(self.profile.take());
+        self.network = later.network.or(self.network);
+    }
+}
+
+/// Codex's permission profile. Codex calls it opaque, so it is passed on as it came.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+pub struct Rights(Value);
+
+impl Rights {
+    /// From the last `turn_context` in a session's log.
+    pub fn from_log(path: &Path) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Line {
+            #[serde(rename = "type")]
+            kind: String,
+            payload: Context,
+        }
+        #[derive(Deserialize)]
+        struct Context {
+            permission_profile: Rights,
+        }
+
+        let lines = BufReader::new(File::open(path).ok()?).lines().map_while(Result::ok);
+        let contexts = lines
+            .filter(|line| line.contains("\"turn_context\""))
+            .filter_map(|line| serde_json::from_str(&line).ok());
+        contexts
+            .filter(|line: &Line| line.kind == "turn_context")
+            .last()
+            .map(|line| line.payload.permission_profile)
+    }
+
+    /// From what the model was told, for a session that keeps no log.
+    pub fn from_context(surroundings: &Surroundings) -> Option<Self> {
+        static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r#"<entry access="([a-z]+)"[^>]*><(special|path|glob)>([^<]*)<"#)
+        });
+
+        let profile = surroundings.profile.as_deref()?;
+        let kind = between(profile, "type=\"", "\"")?;
+        let network = if surroundings.network == Some(true) { "enabled" } else { "restricted" };
+        let entry = |(_, [access, kind, place]): (&str, [&str; 3])| {
+            let place = unescape(place);
+            let path = match kind {
+                "special" => {
+                    json!({"type": "special", "value": {"kind": place.trim_start_matches(':')}})
+                }
+                "glob" => json!({"type": "glob_pattern", "pattern": place}),
+                _ => json!({"type": "path", "path": place}),
+            };
+            let mut entry = json!({"path": path, "access": access});
+            if (kind, access) == ("path", "read") {
+                // Or the sandbox would create the folders that it protects, such as `.codex`.
+                entry["missing_path_behavior"] = "skip".into();
+            }
+            entry
+        };
+        let entries: Vec<Value> =
+            ENTRY.captures_iter(profile).map(|found| entry(found.extract())).collect();
+        let file_system = match between(profile, "<file_system type=\"", "\"") {
+            Some("unrestricted") => json!({"type": "unrestricted"}),
+            _ => json!({"type": "restricted", "entries": entries}),
+        };
+        Some(Self(match kind {
+            "managed" => json!({"type": kind, "file_system": file_system, "network": network}),
+            _ => json!({"type": kind, "network": network}),
+        }))
+    }
+
+    pub fn unrestricted() -> Self {
+        Self(json!({"type": "disabled"}))
+    }
+
+    pub fn with_network(mut self) -> Self {
+        if let Some(network) = self.0.get_mut("network") {
+            *network = "enabled".into();
+        }
+        self
+    }
+
+    pub fn is_restricted(&self) -> bool {
+        !matches!(self.0["type"].as_str(), Some("disabled" | "external"))
+    }
+
+    /// A shell command line, confined as the agent's own would be.
+    pub fn shell(&self, program: &Program, cwd: &Path, script: &str) -> Option<Command> {
+        let mut command = if self.is_restricted() {
+            let state = json!({"permissionProfile": self.0, "sandboxCwd": Url::from_directory_path(cwd).ok()?});
+            let mut command = program.command();
+            command.args(["sandbox", "--sandbox-state-json", &state.to_string(), "--", "/bin/sh"]);
+            command
+        } else {
+            program.without_secrets(Command::new("/bin/sh"))
+        };
+        command.args(["-c", script]).current_dir(cwd);
+        Some(command)
+    }
+}
+
+fn between<'a>(text: &'a str, opening: &str, closing: &str) -> Option<&'a str> {
+    Some(text.split_once(opening)?.1.split_once(closing)?.0)
+}
+
+fn unescape(xml: &str) -> String {
+    let entities =
+        [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
+    entities.iter().fold(xml.to_owned(), |text, (entity, plain)| text.replace(entity, plain))
+}
