@@ -1,6 +1,8 @@
 mod codex;
+mod jev;
 mod platform;
 mod protocol;
+mod routing;
 mod terms;
 
 fn main() {}

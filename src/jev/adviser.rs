@@ -1,0 +1,90 @@
+//! Having one pair chosen, by Jev itself or by a decider service.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use super::answer::{Reply, ReplyUsage};
+use super::client::{Client, JevError};
+use super::question::{NEXT_STEP, Question};
+use super::route;
+use crate::protocol::{Assessment, Decision, State};
+use crate::terms::Pair;
+
+const QUESTION_ID: &str = "route";
+
+#[derive(Clone, Debug)]
+pub struct Adviser {
+    pub client: Client,
+    /// The version to ask for. A decider service has none: it chooses its own.
+    pub version: Option<String>,
+    /// For the whole exchange.
+    pub deadline: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Consultation {
+    pub advice: Result<Advice, JevError>,
+    pub resolved_version: Option<String>,
+    pub usage: ReplyUsage,
+    pub latency: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Advice {
+    pub choice: Pair,
+    pub confidence: Option<f64>,
+    pub probabilities: Option<BTreeMap<Pair, f64>>,
+    pub assessment: Option<Assessment>,
+}
+
+impl Adviser {
+    pub fn is_service(&self) -> bool {
+        self.version.is_none()
+    }
+
+    /// The state's branches are pairs.
+    pub async fn consult(&self, state: &State) -> Consultation {
+        let started = Instant::now();
+        let (mut resolved_version, mut usage) = (None, ReplyUsage::default());
+        let exchange = async {
+            let Some(version) = &self.version else { return self.ask_service(state).await };
+            let question = Question::Choice { instructions: NEXT_STEP, criteria: &state.branches };
+            let reply = self.client.ask(version, state, &[(QUESTION_ID, question)].into()).await?;
+            (resolved_version, usage) = (reply.model.clone(), reply.usage.unwrap_or_default());
+            let advice = advice(&reply, state).ok_or(JevError::Malformed)?;
+            let as_pinned = route::is_alias(version)
+                || reply.model.is_some_and(|resolved| route::is_version(&resolved, version));
+            if as_pinned { Ok(advice) } else { Err(JevError::OtherVersion) }
+        };
+        let advice =
+            tokio::time::timeout(self.deadline, exchange).await.unwrap_or(Err(JevError::Timeout));
+        Consultation { advice, resolved_version, usage, latency: started.elapsed() }
+    }
+
+    async fn ask_service(&self, state: &State) -> Result<Advice, JevError> {
+        let Decision { branch_id, assessment } = self.client.post(state).await?;
+        let choice = Some(branch_id)
+            .filter(|id| state.branches.contains_key(id))
+            .and_then(|id| id.try_into().ok());
+        let assessment = assessment.filter(|_| state.assessment_from.is_some());
+        Ok(Advice {
+            choice: choice.ok_or(JevError::Malformed)?,
+            confidence: None,
+            probabilities: None,
+            assessment,
+        })
+    }
+}
+
+fn advice(reply: &Reply, state: &State) -> Option<Advice> {
+    let answer = reply.choice(QUESTION_ID, &state.branches)?;
+    let by_pair = |shares: BTreeMap<String, f64>| {
+        shares.into_iter().filter_map(|(id, share)| Some((id.try_into().ok()?, share))).collect()
+    };
+    Some(Advice {
+        choice: answer.choice.try_into().ok()?,
+        confidence: answer.confidence,
+        probabilities: answer.probabilities.map(by_pair),
+        assessment: None,
+    })
+}

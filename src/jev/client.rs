@@ -1,0 +1,116 @@
+//! One request to Jev or to a decider service. Never a second.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::answer::Reply;
+use super::question::Question;
+use super::route::Endpoint;
+use crate::platform::http::{self, BodyError};
+use crate::protocol::{REPLY_LIMIT, State};
+
+#[derive(Clone, Debug)]
+pub struct Client {
+    pub http: reqwest::Client,
+    pub endpoint: Endpoint,
+}
+
+/// Holds nothing from a reply's body, which can echo the state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum JevError {
+    #[error("Jev could not be reached; check your network and proxy settings")]
+    Unreachable,
+    #[error("the connection to Jev broke off")]
+    Broken,
+    #[error("Jev did not answer in time; if that lasts, raise jev.deadline_ms")]
+    Timeout,
+    #[error("Jev answered HTTP {}: {}", .0, remedy(*.0))]
+    Status(u16),
+    #[error(
+        "Jev's firewall blocked the request (HTTP 403); text that looks like a shell command can set it off"
+    )]
+    Firewall,
+    #[error("Jev does not serve the pinned version (HTTP 400); set jev.model to a current one")]
+    UnknownVersion,
+    #[error("Jev's answer could not be used")]
+    Malformed,
+    #[error(
+        "another version of Jev answered than the pinned one; set jev.model to the version that `route-codex report last --json` shows"
+    )]
+    OtherVersion,
+}
+
+fn remedy(status: u16) -> &'static str {
+    match status {
+        401 | 403 => "the key was refused; run `route-codex setup` with a valid one",
+        402 => "the account is out of credit; top it up",
+        404 => "nothing is served at that URL; check it",
+        429 => "too many requests; run fewer sessions at once, or raise the account's limit",
+        500.. => "the service is in trouble; the next task tries again",
+        _ => "it did not accept the request; check jev.model",
+    }
+}
+
+impl JevError {
+    /// Whether the request may have been billed.
+    pub fn may_have_cost(self) -> bool {
+        matches!(self, Self::Broken | Self::Timeout | Self::Malformed | Self::OtherVersion)
+    }
+
+    pub fn http_status(self) -> Option<u16> {
+        match self {
+            Self::Status(status) => Some(status),
+            Self::Firewall => Some(403),
+            Self::UnknownVersion => Some(400),
+            _ => None,
+        }
+    }
+}
+
+impl Client {
+    pub async fn ask(
+        &self,
+        model: &str,
+        state: &State,
+        questions: &BTreeMap<&str, Question<'_>>,
+    ) -> Result<Reply, JevError> {
+        #[derive(Serialize)]
+        struct Request<'a> {
+            model: &'a str,
+            state: &'a State,
+            questions: &'a BTreeMap<&'a str, Question<'a>>,
+        }
+
+        self.post(&Request { model, state, questions }).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, body: &impl Serialize) -> Result<T, JevError> {
+        let mut request = self.http.post(self.endpoint.url.clone()).json(body);
+        if let Some(credential) = &self.endpoint.credential {
+            request = request.header(&credential.name, &credential.value);
+        }
+        let response = request.send().await.map_err(|error| {
+            if error.is_connect() { JevError::Unreachable } else { JevError::Broken }
+        })?;
+        let status = response.status().as_u16();
+        let body = http::body_within(response, REPLY_LIMIT).await;
+        let says = |words: &str| {
+            body.as_ref().is_ok_and(|body| memchr::memmem::find(body, words.as_bytes()).is_some())
+        };
+        match (status, &body) {
+            (200, Ok(body)) => serde_json::from_slice(body).map_err(|_| JevError::Malformed),
+            (200, Err(BodyError::TooLarge)) => Err(JevError::Malformed),
+            (200, Err(BodyError::Broken)) => Err(JevError::Broken),
+            (400, _) if says("Unknown model") => Err(JevError::UnknownVersion),
+            (403, _) if says("<html") => Err(JevError::Firewall),
+            _ => Err(JevError::Status(status)),
+        }
+    }
+
+    /// Leaves a connection in the pool, so that the first question does not wait for TLS.
+    pub async fn connect(&self) {
+        let _ = self.http.head(self.endpoint.url.clone()).send().await;
+    }
+}

@@ -1,0 +1,9 @@
+//! The one seam to Jev: what is asked, how it travels, and which answers are believed.
+
+mod adviser;
+pub mod answer;
+pub mod client;
+pub mod question;
+pub mod route;
+
+pub use adviser::{Adviser, Consultation};

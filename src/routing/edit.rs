@@ -1,0 +1,268 @@
+//! What has to change in a request for it to run on another pair, at the least cost to its cache.
+
+use std::collections::HashMap;
+
+use super::transcript::Transcript;
+use crate::codex::catalog::Catalog;
+use crate::codex::items::Item;
+use crate::codex::request::Envelope;
+use crate::terms::{Effort, Pair};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Edit {
+    /// The pair that the call runs on.
+    pub pair: Pair,
+    /// Part of the cache's key, so it may differ from the pair's, which an item then sets.
+    pub top_level_effort: Effort,
+    pub drop_service_tier: bool,
+    /// Positions in the input, ascending.
+    pub omitted: Vec<usize>,
+    /// Effort updates, each to follow the input item at its position, ascending.
+    pub updates: Vec<(usize, Effort)>,
+}
+
+/// One element of an edited input.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Slot<'a> {
+    Input(usize),
+    Update(&'a Effort),
+}
+
+impl Edit {
+    /// The edited input. Of two updates that would be adjacent, which the upstream refuses, the later stays.
+    pub fn arrange(&self, input_length: usize) -> Vec<Slot<'_>> {
+        let (mut omitted, mut updates) =
+            (self.omitted.iter().peekable(), self.updates.iter().peekable());
+        let mut slots = Vec::with_capacity(input_length + self.updates.len());
+        for index in 0..input_length {
+            if omitted.next_if_eq(&&index).is_none() {
+                slots.push(Slot::Input(index));
+            }
+            if let Some((_, effort)) = updates.next_if(|(after, _)| *after == index) {
+                slots.pop_if(|last| matches!(last, Slot::Update(_)));
+                slots.push(Slot::Update(effort));
+            }
+        }
+        slots
+    }
+}
+
+/// What a run has learnt that its upstream will not take.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Intolerances {
+    pub effort_updates: bool,
+    pub foreign_reasoning: bool,
+}
+
+pub struct Original<'a> {
+    pub envelope: &'a Envelope,
+    pub host: &'a Pair,
+    pub transcript: &'a Transcript,
+    pub intolerances: Intolerances,
+}
+
+/// For one thread: the top-level effort that each model started on, and the updates sent since.
+#[derive(Debug, Default)]
+pub struct Editor {
+    efforts: HashMap<String, EffortLog>,
+}
+
+#[derive(Debug)]
+struct EffortLog {
+    top_level: Effort,
+    updates: Vec<Update>,
+}
+
+#[derive(Debug)]
+struct Update {
+    after: usize,
+    /// The digest of the item that it follows. If that has moved, the history was rewritten.
+    anchor: u64,
+    effort: Effort,
+}
+
+impl Original<'_> {
+    /// The request as Codex made it. It is edited only to keep out reasoning that our routing put
+    /// into the history and that this upstream refuses.
+    pub fn as_made(&self) -> Option<Edit> {
+        let omitted = self.positions(|item| self.is_foreign(item, &self.host.model));
+        (!omitted.is_empty()).then(|| Edit {
+            pair: self.host.clone(),
+            top_level_effort: self.envelope.pair.effort.clone(),
+            drop_service_tier: false,
+            omitted,
+            updates: Vec::new(),
+        })
+    }
+
+    fn is_foreign(&self, item: &Item, model: &str) -> bool {
+        let is_own =
+            |key| self.transcript.authors.get(key).is_some_and(|author| author.pair.model == model);
+        self.intolerances.foreign_reasoning
+            && matches!(item, Item::Reasoning { key } if !is_own(key))
+    }
+
+    fn positions(&self, wanted: impl Fn(&Item) -> bool) -> Vec<usize> {
+        self.transcript
+            .items()
+            .enumerate()
+            .filter(|(_, item)| wanted(item))
+            .map(|(index, _)| index)
+            .collect()
+    }
+}
+
+impl Editor {
+    /// `None` if the request already is what it has to be.
+    pub fn edit(
+        &mut self,
+        original: &Original<'_>,
+        pair: &Pair,
+        catalog: &Catalog,
+    ) -> Option<Edit> {
+        let Original { envelope, host, transcript, intolerances } = original;
+        let model = catalog.find(&pair.model)?;
+        let first_effort = if pair == *host { &envelope.pair.effort } else { &pair.effort };
+        let fresh = || EffortLog { top_level: first_effort.clone(), updates: Vec::new() };
+        let log = self.efforts.entry(pair.model.clone()).or_insert_with(fresh);
+        if !model.supports_reasoning_effort_updates
+            || intolerances.effort_updates
+            || !model.has_effort(&pair.effort)
+        {
+            *log = fresh();
+        }
+        log.forget_moved_updates(transcript);
+        if pair == *host && log.updates.is_empty() && log.top_level == envelope.pair.effort {
+            return original.as_made();
+        }
+        log.set(&pair.effort, transcript);
+        Some(Edit {
+            pair: pair.clone(),
+            top_level_effort: log.top_level.clone(),
+            drop_service_tier: pair.model != host.model
+                && envelope.service_tier.as_ref().is_some_and(|tier| !model.has_tier(tier)),
+            omitted: original.positions(|item| {
+                matches!(item, Item::EffortUpdate(_)) || original.is_foreign(item, &pair.model)
+            }),
+            updates: log
+                .updates
+                .iter()
+                .map(|update| (update.after, update.effort.clone()))
+                .collect(),
+        })
+    }
+}
+
+impl EffortLog {
+    /// An update does not outlive a compaction, and the upstream refuses one that stands before it.
+    fn forget_moved_updates(&mut self, transcript: &Transcript) {
+        let compacted = transcript.entries.iter().rposition(|entry| entry.item == Item::Compaction);
+        self.updates.retain(|update| {
+            Some(update.after) >= compacted
+                && transcript
+                    .entries
+                    .get(update.after)
+                    .is_some_and(|entry| entry.digest == update.anchor)
+        });
+    }
+
+    fn set(&mut self, effort: &Effort, transcript: &Transcript) {
+        let Some(after) = transcript
+            .entries
+            .iter()
+            .rposition(|entry| !matches!(entry.item, Item::EffortUpdate(_)))
+        else {
+            self.top_level = effort.clone();
+            return;
+        };
+        self.updates.pop_if(|last| last.after == after);
+        if self.updates.last().map_or(&self.top_level, |last| &last.effort) != effort {
+            self.updates.push(Update {
+                after,
+                anchor: transcript.entries[after].digest,
+                effort: effort.clone(),
+            });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::codex::items::effort_update;
+    use crate::platform::text::joined;
+    use crate::routing::transcript::tests::{COMPACTION, user};
+    use crate::terms::CallKind;
+
+    /// The top-level effort and the edited input, with input items shown by their positions.
+    fn sent(
+        editor: &mut Editor,
+        pair: &str,
+        input: &[String],
+        intolerances: Intolerances,
+    ) -> String {
+        let host = Pair::typed("gpt-6.3-astra/low").unwrap();
+        let envelope = Envelope {
+            pair: host.clone(),
+            service_tier: None,
+            kind: CallKind::Turn,
+            thread: None,
+            turn: None,
+        };
+        let mut transcript = Transcript::default();
+        transcript.call("t", input);
+        let original =
+            Original { envelope: &envelope, host: &host, transcript: &transcript, intolerances };
+        let Some(edit) = editor.edit(&original, &Pair::typed(pair).unwrap(), &Catalog::sample())
+        else {
+            return "unchanged".into();
+        };
+        let slots = edit.arrange(input.len()).into_iter().map(|slot| match slot {
+            Slot::Input(index) => index.to_string(),
+            Slot::Update(effort) => effort.to_string(),
+        });
+        format!("{}: {}", edit.top_level_effort, joined(slots, " "))
+    }
+
+    #[test]
+    fn effort_changes_by_items_that_stay_in_place() {
+        let (mut editor, none) = (Editor::default(), Intolerances::default());
+        let input: Vec<String> = ["a", "b", "c", "d"].map(user).into();
+        assert_eq!(sent(&mut editor, "gpt-6.2-sol/low", &input[..1], none), "low: 0");
+        assert_eq!(sent(&mut editor, "gpt-6.2-sol/high", &input[..2], none), "low: 0 1 high");
+        assert_eq!(sent(&mut editor, "gpt-6-luna/medium", &input[..3], none), "medium: 0 1 2");
+        assert_eq!(
+            sent(&mut editor, "gpt-6.2-sol/medium", &input, none),
+            "low: 0 1 high 2 3 medium"
+        );
+        assert_eq!(sent(&mut editor, "gpt-6.2-sol/low", &input, none), "low: 0 1 high 2 3 low");
+        assert_eq!(sent(&mut editor, "gpt-6.2-sol/high", &input, none), "low: 0 1 high 2 3");
+
+        let compacted = [user("a"), user("b"), COMPACTION.into()];
+        assert_eq!(sent(&mut editor, "gpt-6.2-sol/high", &compacted, none), "low: 0 1 2 high");
+        let refused = Intolerances { effort_updates: true, ..none };
+        assert_eq!(sent(&mut editor, "gpt-6.2-sol/high", &compacted, refused), "high: 0 1 2");
+    }
+
+    #[test]
+    fn codexs_own_updates_go_unless_the_request_is_left_alone() {
+        let (mut editor, none) = (Editor::default(), Intolerances::default());
+        let input = [user("a"), effort_update(&Effort::Low)];
+        assert_eq!(sent(&mut editor, "gpt-6.3-astra/low", &input, none), "unchanged");
+        assert_eq!(sent(&mut editor, "gpt-6-luna/low", &input, none), "low: 0");
+        assert_eq!(sent(&mut editor, "gpt-6.3-astra/high", &input, none), "low: 0 high");
+    }
+
+    #[test]
+    fn updates_are_never_adjacent() {
+        let updates = vec![(0, Effort::Low), (1, Effort::High)];
+        let edit = Edit {
+            pair: Pair::typed("m/high").unwrap(),
+            top_level_effort: Effort::Max,
+            drop_service_tier: false,
+            omitted: vec![1],
+            updates,
+        };
+        assert_eq!(edit.arrange(2), [Slot::Input(0), Slot::Update(&Effort::High)]);
+    }
+}

@@ -1,0 +1,165 @@
+//! What follows a failed verification: a correction, a takeover, or the end.
+
+use crate::terms::{Cause, Takeover};
+
+const MOST_CYCLES: u8 = 2;
+
+/// One task's way from its first failure to its last attempt.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Escalation {
+    cycles: u8,
+    last_defect: Option<Defect>,
+    takeover: Option<Takeover>,
+    frontier: Frontier,
+}
+
+/// Equal for two failures that are the same one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Defect(pub u64);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Failure {
+    pub cause: Cause,
+    pub defect: Defect,
+    /// Whether a Sol worked on the attempt that failed.
+    pub by_sol: bool,
+}
+
+/// Eligibility, never an order: Jev may still decline.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+enum Frontier {
+    #[default]
+    Closed,
+    OpenForOneCall,
+    Declined,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Next {
+    Correct,
+    TakeOver(Takeover),
+    End,
+}
+
+impl Escalation {
+    pub fn after(&mut self, failure: Failure) -> Next {
+        let repeated = self.last_defect.replace(failure.defect) == Some(failure.defect);
+        let declined = std::mem::take(&mut self.frontier) == Frontier::Declined;
+        let takeover = match failure.cause {
+            _ if self.takeover.is_some() => return Next::End,
+            Cause::Environment => return Next::End,
+            Cause::Scope => Takeover::Scope,
+            Cause::Permission => Takeover::Permission,
+            cause if declined && (repeated || cause == Cause::Reasoning) => {
+                Takeover::FrontierAvoided
+            }
+            _ if repeated => Takeover::RepeatedDefect,
+            _ if self.cycles == MOST_CYCLES => Takeover::CyclesExhausted,
+            cause => {
+                self.cycles += 1;
+                if cause == Cause::Reasoning && failure.by_sol {
+                    self.frontier = Frontier::OpenForOneCall;
+                }
+                return Next::Correct;
+            }
+        };
+        self.takeover = Some(takeover);
+        Next::TakeOver(takeover)
+    }
+
+    pub fn frontier_is_open(&self) -> bool {
+        self.frontier == Frontier::OpenForOneCall
+    }
+
+    /// Uses up the eligibility. Only a Jev that was offered the frontier can decline it.
+    pub fn call_decided(&mut self, jev_declined: bool) {
+        if self.frontier_is_open() {
+            self.frontier = if jev_declined { Frontier::Declined } else { Frontier::Closed };
+        }
+    }
+
+    pub fn takeover(&self) -> Option<Takeover> {
+        self.takeover
+    }
+
+    /// The number of the attempt that is being asked for, the takeover's included.
+    pub fn cycle(&self) -> u8 {
+        self.cycles + u8::from(self.takeover.is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::IntoEnumIterator;
+
+    use super::*;
+
+    fn failure(cause: Cause, defect: u64, by_sol: bool) -> Failure {
+        Failure { cause, defect: Defect(defect), by_sol }
+    }
+
+    /// Follows every sequence of failures and answers from Jev, and returns the longest.
+    fn explore(state: Escalation, history: &[Next]) -> usize {
+        let mut longest = 0;
+        for cause in Cause::iter() {
+            for bits in 0..8 {
+                let (same_defect, by_sol, declines) = (bits & 1 != 0, bits & 2 != 0, bits & 4 != 0);
+                let defect =
+                    state.last_defect.map_or(0, |Defect(last)| last + u64::from(!same_defect));
+                let mut state = state;
+                let next = state.after(failure(cause, defect, by_sol));
+                assert_eq!(
+                    state.frontier_is_open(),
+                    next == Next::Correct && cause == Cause::Reasoning && by_sol
+                );
+                assert!(
+                    next == Next::End || history.iter().all(|earlier| *earlier == Next::Correct)
+                );
+                assert!(next != Next::Correct || history.len() < 2);
+                state.call_decided(declines);
+                assert!(!state.frontier_is_open());
+                let further = if next == Next::End {
+                    0
+                } else {
+                    1 + explore(state, &[history, &[next]].concat())
+                };
+                longest = longest.max(further);
+            }
+        }
+        longest
+    }
+
+    #[test]
+    fn every_path_ends_within_two_corrections_and_one_takeover() {
+        assert_eq!(explore(Escalation::default(), &[]), 3);
+    }
+
+    #[test]
+    fn each_takeover_has_its_reason() {
+        let last = |failures: &[(Cause, u64)], declines| {
+            let mut state = Escalation::default();
+            let step = |&(cause, defect): &(Cause, u64)| {
+                state.call_decided(declines);
+                state.after(failure(cause, defect, true))
+            };
+            *failures.iter().map(step).collect::<Vec<_>>().last().unwrap()
+        };
+        let (slip, reasoning) = (Cause::Slip, Cause::Reasoning);
+        assert_eq!(
+            last(&[(slip, 1), (slip, 2), (slip, 3)], true),
+            Next::TakeOver(Takeover::CyclesExhausted)
+        );
+        assert_eq!(last(&[(slip, 1), (slip, 1)], true), Next::TakeOver(Takeover::RepeatedDefect));
+        assert_eq!(last(&[(Cause::Scope, 1)], true), Next::TakeOver(Takeover::Scope));
+        assert_eq!(last(&[(Cause::Permission, 1)], true), Next::TakeOver(Takeover::Permission));
+        assert_eq!(
+            last(&[(reasoning, 1), (reasoning, 1)], true),
+            Next::TakeOver(Takeover::FrontierAvoided)
+        );
+        assert_eq!(
+            last(&[(reasoning, 1), (reasoning, 1)], false),
+            Next::TakeOver(Takeover::RepeatedDefect)
+        );
+        assert_eq!(last(&[(Cause::Environment, 1)], true), Next::End);
+    }
+}

@@ -1,0 +1,145 @@
+//! The life of a call: the first rule that fits decides.
+
+use super::pairs::Menu;
+use crate::terms::{CallKind, Pair, Reason, Source};
+
+/// Everything that the rules look at.
+pub struct Situation<'a> {
+    pub off: bool,
+    pub from_judge: bool,
+    pub kind: CallKind,
+    pub plan_mode: bool,
+    /// The pair that the user has asked for.
+    pub mandate: Option<Pair>,
+    pub has_jev: bool,
+    /// Why Jev's choice is only to be recorded.
+    pub shadow: Option<Reason>,
+    pub takeover: Option<Pair>,
+    pub jev_is_down: bool,
+    pub host: &'a Pair,
+    pub menu: &'a Menu,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Route {
+    pub pair: Pair,
+    pub source: Source,
+    pub reason: Option<Reason>,
+}
+
+impl Route {
+    pub fn new(pair: &Pair, source: Source, reason: impl Into<Option<Reason>>) -> Self {
+        Self { pair: pair.clone(), source, reason: reason.into() }
+    }
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Gate<State> {
+    Decided(Route),
+    /// Decided, with Jev asked in the background.
+    Shadow(Route, State),
+    Ask(State),
+}
+
+impl Situation<'_> {
+    /// The state is built only for a call that gets as far as needing it.
+    pub fn gate<State>(&self, state: impl FnOnce() -> Result<State, Reason>) -> Gate<State> {
+        let bypass = |reason| Route::new(self.host, Source::Bypass, reason);
+        let never_routed = match self.kind {
+            _ if self.off => Some(Reason::Off),
+            _ if self.from_judge => Some(Reason::Verification),
+            CallKind::Turn => self.plan_mode.then_some(Reason::Plan),
+            CallKind::Subagent => Some(Reason::Subagent),
+            _ => Some(Reason::Infrastructure),
+        };
+        if let Some(reason) = never_routed {
+            return Gate::Decided(bypass(reason));
+        }
+        if let Some(pair) = &self.mandate {
+            return Gate::Decided(Route::new(pair, Source::Mandate, None));
+        }
+        let state = match () {
+            () if !self.has_jev => Err(Reason::NoKey),
+            () if self.menu.offered.is_empty() => Err(Reason::NotSwappable),
+            () => state(),
+        };
+        match (state, self.shadow, &self.takeover) {
+            (Err(reason), ..) => Gate::Decided(bypass(reason)),
+            (Ok(_), Some(reason), _) if self.jev_is_down => Gate::Decided(bypass(reason)),
+            (Ok(state), Some(reason), _) => Gate::Shadow(bypass(reason), state),
+            (Ok(_), None, Some(root)) => Gate::Decided(Route::new(root, Source::Takeover, None)),
+            (Ok(_), None, None) if self.jev_is_down => {
+                Gate::Decided(Route::new(&self.menu.baseline, Source::Fallback, Reason::JevSkipped))
+            }
+            (Ok(state), None, None) => Gate::Ask(state),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Starts with every rule fitting, and takes them away from the top.
+    #[test]
+    fn the_first_rule_that_fits_decides() {
+        let [host, pinned, root, baseline] =
+            ["h/low", "p/low", "r/low", "b/low"].map(|text| Pair::typed(text).unwrap());
+        let empty = Menu {
+            offered: vec![],
+            excluded: vec![],
+            baseline: baseline.clone(),
+            root: root.clone(),
+            frontier: None,
+        };
+        let full = Menu { offered: vec![baseline.clone()], ..empty.clone() };
+        let mut now = Situation {
+            off: true,
+            from_judge: true,
+            kind: CallKind::Compaction,
+            plan_mode: true,
+            mandate: Some(pinned.clone()),
+            has_jev: false,
+            shadow: Some(Reason::Shadow),
+            takeover: Some(root.clone()),
+            jev_is_down: true,
+            host: &host,
+            menu: &empty,
+        };
+        let bypass = |reason| Gate::Decided(Route::new(&host, Source::Bypass, reason));
+        let secret = || Err::<(), _>(Reason::PrivacyRefusal);
+
+        assert_eq!(now.gate(secret), bypass(Reason::Off));
+        now.off = false;
+        assert_eq!(now.gate(secret), bypass(Reason::Verification));
+        now.from_judge = false;
+        assert_eq!(now.gate(secret), bypass(Reason::Infrastructure));
+        now.kind = CallKind::Subagent;
+        assert_eq!(now.gate(secret), bypass(Reason::Subagent));
+        now.kind = CallKind::Turn;
+        assert_eq!(now.gate(secret), bypass(Reason::Plan));
+        now.plan_mode = false;
+        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&pinned, Source::Mandate, None)));
+        now.mandate = None;
+        assert_eq!(now.gate(secret), bypass(Reason::NoKey));
+        now.has_jev = true;
+        assert_eq!(now.gate(secret), bypass(Reason::NotSwappable));
+        now.menu = &full;
+        assert_eq!(now.gate(secret), bypass(Reason::PrivacyRefusal));
+        assert_eq!(now.gate(|| Ok(())), bypass(Reason::Shadow));
+        now.shadow = None;
+        assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&root, Source::Takeover, None)));
+        now.takeover = None;
+        assert_eq!(
+            now.gate(|| Ok(())),
+            Gate::Decided(Route::new(&baseline, Source::Fallback, Reason::JevSkipped))
+        );
+        now.jev_is_down = false;
+        assert_eq!(now.gate(|| Ok(())), Gate::Ask(()));
+        now.shadow = Some(Reason::Unproven);
+        assert_eq!(
+            now.gate(|| Ok(())),
+            Gate::Shadow(Route::new(&host, Source::Bypass, Reason::Unproven), ())
+        );
+    }
+}

@@ -1,0 +1,80 @@
+//! Telling a model that the user asked for from one that Codex merely started on.
+
+use serde::{Deserialize, Serialize};
+
+use crate::terms::Pair;
+
+/// What `pin` and `unpin` ask of a run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Pin {
+    Host,
+    Pair(Pair),
+    Released,
+}
+
+#[derive(Debug)]
+pub struct Mandates {
+    /// Host pairs that nobody chose in this run.
+    unchosen: Vec<Pair>,
+    /// Only in the TUI can the user change the model.
+    can_change: bool,
+    named: bool,
+    pin: Option<Pin>,
+}
+
+impl Mandates {
+    pub fn new(expected_host: Pair, named: bool, can_change: bool) -> Self {
+        Self { unchosen: vec![expected_host], can_change, named, pin: None }
+    }
+
+    /// A pair that Codex came up with by itself: at its start, or from a resumed thread.
+    pub fn not_chosen(&mut self, host: &Pair) {
+        if !self.unchosen.contains(host) {
+            self.unchosen.push(host.clone());
+        }
+    }
+
+    /// `unpin` ends every kind of mandate, and accepts the host pair of the moment.
+    pub fn apply(&mut self, pin: Pin, host: &Pair) {
+        if pin == Pin::Released {
+            self.named = false;
+            self.not_chosen(host);
+        }
+        self.pin = Some(pin);
+    }
+
+    pub fn demanded(&self, host: &Pair) -> Option<Pair> {
+        match &self.pin {
+            Some(Pin::Pair(pair)) => Some(pair.clone()),
+            Some(Pin::Host) => Some(host.clone()),
+            _ => (self.named || (self.can_change && !self.unchosen.contains(host)))
+                .then(|| host.clone()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_holds_until_it_is_undone_or_released() {
+        let [start, changed, pinned] =
+            ["a/low", "a/high", "b/low"].map(|text| Pair::typed(text).unwrap());
+        let mut mandates = Mandates::new(start.clone(), false, true);
+        assert_eq!(mandates.demanded(&changed), Some(changed.clone()));
+        assert_eq!(mandates.demanded(&start), None);
+        mandates.apply(Pin::Pair(pinned.clone()), &start);
+        assert_eq!(mandates.demanded(&changed), Some(pinned.clone()));
+        mandates.apply(Pin::Released, &changed);
+        assert_eq!(mandates.demanded(&changed), None);
+        assert_eq!(mandates.demanded(&pinned), Some(pinned));
+    }
+
+    #[test]
+    fn outside_the_tui_only_a_named_model_is_a_mandate() {
+        let [expected, real] = ["a/low", "b/low"].map(|text| Pair::typed(text).unwrap());
+        assert_eq!(Mandates::new(expected.clone(), false, false).demanded(&real), None);
+        assert_eq!(Mandates::new(expected, true, false).demanded(&real), Some(real));
+    }
+}

@@ -1,0 +1,312 @@
+//! One thread's conversation, as far as routing needs to know it.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use super::pairs::Needs;
+use super::privacy;
+use crate::codex::items::{self, Item, OutputKey, PLAN_ACCEPTED, RawItem};
+use crate::codex::sandbox::Surroundings;
+use crate::protocol::{Content, RoundStatus};
+use crate::terms::{Effort, Pair, Step};
+
+/// Cautious: code and English run nearer four.
+const BYTES_PER_TOKEN: usize = 3;
+
+/// Fed by each call's whole input and by its finished output, whatever the transport.
+#[derive(Debug, Default)]
+pub struct Transcript {
+    pub(super) entries: Vec<Entry>,
+    pub(super) authors: HashMap<OutputKey, Author>,
+    turn: Option<String>,
+    request: Vec<Content>,
+    /// Digests of the items that the request has taken account of.
+    heard: Vec<u64>,
+    /// The last size in tokens that the upstream reported, and the size in bytes at that time.
+    measured: (u64, usize),
+}
+
+#[derive(Debug)]
+pub(super) struct Entry {
+    pub digest: u64,
+    pub item: Item,
+    bytes: usize,
+    holds_secret: OnceLock<bool>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Author {
+    pub pair: Pair,
+    pub status: RoundStatus,
+}
+
+impl Entry {
+    fn new(raw: RawItem<'_>) -> Self {
+        Self {
+            digest: raw.digest,
+            item: Item::parse(raw.json),
+            bytes: raw.json.len(),
+            holds_secret: OnceLock::new(),
+        }
+    }
+
+    pub fn holds_secret(&self) -> bool {
+        *self.holds_secret.get_or_init(|| match &self.item {
+            Item::User { words, .. } => {
+                words.iter().filter_map(Content::as_text).any(privacy::holds_secret)
+            }
+            Item::Goal(text) | Item::Assistant { text, .. } => privacy::holds_secret(text),
+            _ => false,
+        })
+    }
+
+    /// What the user said in this item.
+    pub fn words(&self) -> Vec<Content> {
+        match &self.item {
+            Item::User { words, .. } => words.clone(),
+            Item::Goal(text) => vec![Content::Text { text: text.clone() }],
+            _ => Vec::new(),
+        }
+    }
+}
+
+impl Transcript {
+    /// Takes a call's whole input. An item that is already in its place is not read again.
+    pub fn follow(&mut self, input: &[RawItem<'_>]) {
+        self.entries.truncate(input.len());
+        for (index, raw) in input.iter().enumerate() {
+            match self.entries.get_mut(index) {
+                Some(entry) if entry.digest == raw.digest => {}
+                Some(entry) => *entry = Entry::new(*raw),
+                None => self.entries.push(Entry::new(*raw)),
+            }
+        }
+        if self.authors.len() > 2 * self.entries.len() {
+            let kept = self
+                .entries
+                .iter()
+                .filter_map(|entry| self.authors.remove_entry(&entry.item.output_key()?));
+            self.authors = kept.collect();
+        }
+    }
+
+    /// Adds an item. One that a model produced is put down to `pair`, if that is known.
+    pub fn push(&mut self, raw: RawItem<'_>, pair: Option<&Pair>) -> &Item {
+        let entry = Entry::new(raw);
+        if let Some((key, pair)) = entry.item.output_key().zip(pair) {
+            self.authors.insert(key, Author { pair: pair.clone(), status: RoundStatus::Unknown });
+        }
+        &self.entries.push_mut(entry).item
+    }
+
+    /// Ends the call whose output was last pushed.
+    pub fn settle(&mut self, status: RoundStatus, total_tokens: Option<u64>) {
+        for key in self.entries.iter().rev().map_while(|entry| entry.item.output_key()) {
+            self.authors.entry(key).and_modify(|author| author.status = status);
+        }
+        if let Some(tokens) = total_tokens {
+            self.measured = (tokens, self.bytes());
+        }
+    }
+
+    /// Takes in what the user has newly said, and tells what kind of step the call is.
+    pub fn listen(&mut self, turn: &str) -> Step {
+        let new_turn = self.turn.as_deref() != Some(turn);
+        if new_turn {
+            self.turn = Some(turn.to_owned());
+            self.request.clear();
+            self.heard.clear();
+        }
+        let answered = self
+            .entries
+            .iter()
+            .rposition(|entry| entry.item.output_key().is_some() || entry.item == Item::Compaction);
+        let unanswered = &self.entries[answered.map_or(0, |index| index + 1)..];
+        let said = |entry: &&Entry| matches!(entry.item, Item::User { .. } | Item::Goal(_));
+        let last_said = unanswered.iter().rfind(said).map(|entry| entry.digest);
+        let length_before = self.request.len();
+        for entry in unanswered.iter().filter(said) {
+            let belongs = match &entry.item {
+                Item::User { turn: Some(marked), .. } => marked == turn,
+                // Unmarked, it may be left over from a turn that was interrupted before any answer.
+                Item::User { turn: None, .. } => !new_turn || last_said == Some(entry.digest),
+                _ => true,
+            };
+            if !self.heard.contains(&entry.digest) {
+                self.heard.push(entry.digest);
+                self.request.extend(entry.words().into_iter().filter(|_| belongs));
+            }
+        }
+        let corrected = unanswered.iter().any(|entry| matches!(entry.item, Item::Correction(_)));
+        if new_turn {
+            let implied = self.implied_request();
+            self.request.extend(implied);
+        }
+        match () {
+            () if new_turn || self.request.len() > length_before => Step::UserTurn,
+            () if corrected => Step::Correction,
+            () => Step::ToolStep,
+        }
+    }
+
+    /// The goal that a turn pursues with no new words, or the plan that the user has just accepted.
+    fn implied_request(&self) -> Option<Content> {
+        let accepts_plan =
+            self.request.iter().any(|said| said.as_text().map(str::trim) == Some(PLAN_ACCEPTED));
+        self.items().rev().find_map(|item| match item {
+            Item::Goal(goal) if self.request.is_empty() => Some(Content::text(goal)),
+            Item::Assistant { text, .. } if accepts_plan => {
+                items::proposed_plan(text).map(Content::text)
+            }
+            _ => None,
+        })
+    }
+
+    /// All that the user has said in this turn.
+    pub fn request(&self) -> &[Content] {
+        &self.request
+    }
+
+    pub fn extend_request(&mut self, text: &str) {
+        self.request.push(Content::text(text));
+    }
+
+    /// What the user said in earlier turns, oldest first.
+    pub fn earlier_words(&self) -> Vec<Content> {
+        let mut said: Vec<Content> = self.entries.iter().flat_map(Entry::words).collect();
+        said.retain(|content| !self.request.contains(content));
+        said
+    }
+
+    pub fn items(&self) -> impl DoubleEndedIterator<Item = &Item> {
+        self.entries.iter().map(|entry| &entry.item)
+    }
+
+    /// The effort that Codex has set by an item, over the request's own.
+    pub fn updated_effort(&self) -> Option<&Effort> {
+        self.items().rev().find_map(|item| match item {
+            Item::EffortUpdate(effort) => Some(effort),
+            _ => None,
+        })
+    }
+
+    pub fn in_plan_mode(&self) -> bool {
+        let stated = self.items().rev().find_map(|item| match item {
+            Item::Context { plan_mode, .. } => *plan_mode,
+            _ => None,
+        });
+        stated.unwrap_or(false)
+    }
+
+    pub fn surroundings(&self) -> Surroundings {
+        let mut known = Surroundings::default();
+        for item in self.items() {
+            if let Item::Context { surroundings, .. } = item {
+                known.update(surroundings);
+            }
+        }
+        known
+    }
+
+    pub fn has_output(&self) -> bool {
+        self.items().any(|item| item.output_key().is_some() || *item == Item::Compaction)
+    }
+
+    /// How many tool calls of the last answer have a result, matched by id.
+    pub fn answered_tool_calls(&self) -> usize {
+        let since = self.items().rev().take_while(|item| item.output_key().is_none());
+        let since: Vec<&Item> = since.collect();
+        let is_answered = |call: &OutputKey| {
+            since.iter().any(|item| matches!(item, Item::ToolOutput { key, .. } if key == call))
+        };
+        let last_answer =
+            self.items().rev().skip(since.len()).take_while(|item| item.output_key().is_some());
+        last_answer
+            .filter(|item| matches!(item, Item::ToolCall { key, .. } if is_answered(key)))
+            .count()
+    }
+
+    pub fn needs(&self) -> Needs {
+        let (bytes, (tokens_then, bytes_then)) = (self.bytes(), self.measured);
+        let (known, unmeasured) =
+            bytes.checked_sub(bytes_then).map_or((0, bytes), |grown| (tokens_then, grown));
+        let mut media: Vec<_> = self.items().flat_map(Item::media).copied().collect();
+        media.dedup();
+        Needs { tokens: known.saturating_add((unmeasured / BYTES_PER_TOKEN) as u64), media }
+    }
+
+    fn bytes(&self) -> usize {
+        self.entries.iter().map(|entry| entry.bytes).sum()
+    }
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    pub fn user(text: &str) -> String {
+        json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}).to_string()
+    }
+
+    pub fn assistant(text: &str) -> String {
+        json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]}).to_string()
+    }
+
+    pub const COMPACTION: &str = r#"{"type":"compaction","encrypted_content":"x"}"#;
+
+    impl Transcript {
+        pub fn call(&mut self, turn: &str, input: &[String]) -> Step {
+            self.follow(&input.iter().map(|json| RawItem::new(json)).collect::<Vec<_>>());
+            self.listen(turn)
+        }
+
+        fn said(&self) -> Vec<&str> {
+            self.request.iter().filter_map(Content::as_text).collect()
+        }
+    }
+
+    #[test]
+    fn the_request_grows_by_steering_and_outlives_compaction() {
+        let mut transcript = Transcript::default();
+        let mut input = vec![user("old"), assistant("done"), user("interrupted"), user("fix it")];
+        assert_eq!(transcript.call("t", &input), Step::UserTurn);
+        assert_eq!(transcript.call("t", &input), Step::ToolStep);
+        input.extend([assistant("on it"), user("in Rust")]);
+        assert_eq!(transcript.call("t", &input), Step::UserTurn);
+        assert_eq!(
+            transcript.call("t", &[user("old"), user("in Rust"), COMPACTION.into()]),
+            Step::ToolStep
+        );
+        assert_eq!(transcript.said(), ["fix it", "in Rust"]);
+        assert_eq!(transcript.earlier_words(), [Content::text("old")]);
+    }
+
+    #[test]
+    fn an_accepted_plan_and_a_standing_goal_are_part_of_the_request() {
+        let mut transcript = Transcript::default();
+        transcript.call(
+            "a",
+            &[assistant("Here.<proposed_plan>\n1. Go\n</proposed_plan>"), user(PLAN_ACCEPTED)],
+        );
+        assert_eq!(transcript.said(), [PLAN_ACCEPTED, "1. Go"]);
+        let goal =
+            json!({"type": "function_call_output", "name": "goal_objective", "output": "Ship"})
+                .to_string();
+        transcript.call("b", &[goal, assistant("partly")]);
+        assert_eq!(transcript.said(), ["Ship"]);
+    }
+
+    #[test]
+    fn size_starts_from_what_the_upstream_measured() {
+        let mut transcript = Transcript::default();
+        let mut input = vec![user(&"x".repeat(30_000))];
+        transcript.call("t", &input);
+        assert!((10_000..10_100).contains(&transcript.needs().tokens));
+        transcript.settle(RoundStatus::Completed, Some(4_000));
+        input.push(user(&"y".repeat(3_000)));
+        transcript.call("t", &input);
+        assert!((5_000..5_100).contains(&transcript.needs().tokens));
+    }
+}
