@@ -3,6 +3,7 @@ mod jev;
 mod platform;
 mod protocol;
 mod routing;
+mod telemetry;
 mod terms;
 
 fn main() {}

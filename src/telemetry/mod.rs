@@ -1,0 +1,10 @@
+//! Router Compass: what is recorded of a run, where it is kept, and how it is shown.
+
+pub mod prices;
+pub mod proof;
+pub mod recorder;
+pub mod records;
+pub mod render;
+pub mod report;
+pub mod store;
+pub mod summary;

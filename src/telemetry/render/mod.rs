@@ -1,0 +1,11 @@
+//! Reports as people and spreadsheets read them.
+
+pub mod conclusion;
+pub mod csv;
+pub mod document;
+pub mod listing;
+pub mod run;
+pub mod sheet;
+pub mod summary;
+mod timeline;
+pub mod words;

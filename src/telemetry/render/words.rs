@@ -1,0 +1,97 @@
+//! The phrases that every form of report shares.
+
+use std::fmt::Display;
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use crate::platform::text::{counted, joined};
+use crate::telemetry::records::{CallRecord, RunRecord, TaskRecord};
+use crate::telemetry::report::QuotaChange;
+use crate::terms::{Attempt, Cause, SignIn};
+
+pub fn known(value: Option<impl Display>) -> String {
+    value.map_or_else(|| "UNKNOWN".into(), |value| value.to_string())
+}
+
+pub fn percent(share: Option<f64>) -> String {
+    known(share.map(|share| format!("{:.0}%", share * 100.0)))
+}
+
+pub fn ratio(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+pub fn cache_hit(call: &CallRecord) -> Option<f64> {
+    ratio(call.usage.cached_tokens?, call.usage.input_tokens?)
+}
+
+pub fn duration(milliseconds: u64) -> String {
+    match milliseconds {
+        ..1_000 => format!("{milliseconds} ms"),
+        _ => format!("{:.1} s", milliseconds as f64 / 1000.0),
+    }
+}
+
+pub fn local_time(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+pub fn verdict(task: &TaskRecord) -> String {
+    let mut text = task.verdict.to_string();
+    if task.correction_cycles > 0 {
+        text += &format!(" after {}", counted(task.correction_cycles as usize, "correction"));
+    }
+    if let Some(takeover) = task.takeover {
+        let joint = if task.correction_cycles > 0 { "and" } else { "after" };
+        text += &format!(" {joint} a takeover ({})", takeover.explanation());
+    }
+    if let Some(why) = task.unverified {
+        text += &format!(": {}", why.explanation());
+    }
+    text
+}
+
+pub fn attempt(attempt: &Attempt) -> String {
+    let why = attempt.unverified.map(|why| why.explanation().to_owned());
+    let cause =
+        attempt.cause.filter(|cause| *cause != Cause::None).map(|cause| format!("cause {cause}"));
+    let changed = attempt.changed_files.map(|count| format!("{} changed", counted(count, "file")));
+    joined(
+        [
+            Some(attempt.verdict.to_string()),
+            why,
+            cause,
+            changed,
+            Some(duration(attempt.duration_ms)),
+        ]
+        .into_iter()
+        .flatten(),
+        ", ",
+    )
+}
+
+pub fn price_basis(run: &RunRecord) -> String {
+    let plan = if run.sign_in == SignIn::Chatgpt { ", which your plan does not bill" } else { "" };
+    format!("at list prices of {}{plan}", run.price_date)
+}
+
+/// `None` for a sign-in that has no quota.
+pub fn quota(run: &RunRecord, changes: &[QuotaChange]) -> Option<String> {
+    let window = |QuotaChange { before, after }: &QuotaChange| {
+        let name = match after.window_minutes {
+            Some(minutes) if minutes % 1440 == 0 => format!("{}-day", minutes / 1440),
+            Some(minutes) if minutes % 60 == 0 => format!("{}-hour", minutes / 60),
+            Some(minutes) => format!("{minutes}-minute"),
+            None => "unnamed".into(),
+        };
+        let reset = if after.used_percent < before.used_percent { " (it was reset)" } else { "" };
+        format!("{name} window {}% → {}% used{reset}", before.used_percent, after.used_percent)
+    };
+    match changes {
+        [] => {
+            (run.sign_in == SignIn::Chatgpt).then(|| "UNKNOWN: the upstream reported none".into())
+        }
+        _ => Some(joined(changes.iter().map(window), "; ")),
+    }
+}
