@@ -2,7 +2,9 @@ mod codex;
 mod jev;
 mod platform;
 mod protocol;
+mod proxy;
 mod routing;
+mod session;
 mod telemetry;
 mod terms;
 

@@ -1,0 +1,132 @@
+//! Carrying requests to the upstream and its replies back.
+
+use std::time::{Duration, Instant};
+
+use axum::Json;
+use axum::body::{Body, HttpBody};
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
+use url::Url;
+
+use crate::codex::upstream::{RESIDENCY_HEADER, Upstream};
+
+const HOP_BY_HOP: [&str; 8] = [
+    "host",
+    "connection",
+    "keep-alive",
+    "te",
+    "trailer",
+    "transfer-encoding",
+    "upgrade",
+    "proxy-authorization",
+];
+
+pub struct Forwarder {
+    client: reqwest::Client,
+    residency: Option<HeaderValue>,
+    unreachable_since: Mutex<Option<Instant>>,
+}
+
+impl Forwarder {
+    pub fn new(client: reqwest::Client, upstream: Upstream) -> Self {
+        let residency = upstream.residency.and_then(|name| name.parse().ok());
+        Self { client, residency, unreachable_since: Mutex::default() }
+    }
+
+    /// An upgrade that the headers ask for is asked of the upstream too.
+    pub fn request(
+        &self,
+        method: Method,
+        url: Url,
+        headers: &HeaderMap,
+    ) -> reqwest::RequestBuilder {
+        let mut headers = end_to_end(headers);
+        headers.extend(
+            self.residency
+                .clone()
+                .map(|value| (header::HeaderName::from_static(RESIDENCY_HEADER), value)),
+        );
+        self.client.request(method, url).headers(headers)
+    }
+
+    pub async fn send(
+        &self,
+        request: reqwest::RequestBuilder,
+    ) -> reqwest::Result<reqwest::Response> {
+        let sent = request.send().await;
+        let mut since = self.unreachable_since.lock();
+        *since = sent
+            .as_ref()
+            .is_err_and(reqwest::Error::is_connect)
+            .then(|| since.unwrap_or_else(Instant::now));
+        sent
+    }
+
+    /// Codex waits out a dead network for as long as it takes, but gives a 502 only some thirty
+    /// tries. So each answer is held back longer as an outage ages, and those tries span minutes.
+    pub async fn outlast_outage(&self) {
+        let age = self.unreachable_since.lock().map_or(Duration::ZERO, |since| since.elapsed());
+        tokio::time::sleep((age / 4).min(Duration::from_secs(60))).await;
+    }
+
+    /// Passes a request of no concern to us, tunnels included.
+    pub async fn pass(&self, url: Url, mut request: Request) -> Response {
+        let downstream = hyper::upgrade::on(&mut request);
+        let (parts, body) = request.into_parts();
+        let mut outgoing = self.request(parts.method, url, &parts.headers);
+        if !body.is_end_stream() {
+            outgoing = outgoing.body(reqwest::Body::wrap_stream(body.into_data_stream()));
+        }
+        let reply = match self.send(outgoing).await {
+            Ok(reply) if reply.status() == StatusCode::SWITCHING_PROTOCOLS => reply,
+            Ok(reply) => return streamed(reply),
+            Err(error) => return bad_gateway(error),
+        };
+        let head = (reply.status(), end_to_end(reply.headers())).into_response();
+        tokio::spawn(async move {
+            if let (Ok(mut upstream), Ok(downstream)) = (reply.upgrade().await, downstream.await) {
+                let _ = tokio::io::copy_bidirectional(&mut upstream, &mut TokioIo::new(downstream))
+                    .await;
+            }
+        });
+        head
+    }
+}
+
+/// Without the headers that describe one connection, save for an upgrade, which both must make.
+pub fn end_to_end(headers: &HeaderMap) -> HeaderMap {
+    let mut passed = headers.clone();
+    HOP_BY_HOP.into_iter().for_each(|name| drop(passed.remove(name)));
+    if let Some(protocol) = headers.get(header::UPGRADE) {
+        passed.insert(header::UPGRADE, protocol.clone());
+        passed.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
+    }
+    passed
+}
+
+pub fn respond(status: StatusCode, headers: HeaderMap, body: impl Into<Body>) -> Response {
+    let mut response = Response::new(body.into());
+    (*response.status_mut(), *response.headers_mut()) = (status, headers);
+    response
+}
+
+pub fn streamed(reply: reqwest::Response) -> Response {
+    respond(reply.status(), end_to_end(reply.headers()), Body::from_stream(reply.bytes_stream()))
+}
+
+pub fn bad_gateway(error: reqwest::Error) -> Response {
+    let message = format!(
+        "route-codex cannot reach the upstream: {:#}",
+        anyhow::Error::from(error.without_url())
+    );
+    tracing::warn!(message);
+    (StatusCode::BAD_GATEWAY, Json(serde_json::json!({"error": {"message": message}})))
+        .into_response()
+}
+
+pub fn header_text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
+    headers.get(name)?.to_str().ok()
+}

@@ -1,0 +1,268 @@
+//! Relaying one of Codex's sockets. Whenever anything is in doubt, Codex is asked for its whole input.
+
+use std::sync::Arc;
+
+use futures_util::stream::Peekable;
+use futures_util::{FutureExt, SinkExt, StreamExt};
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
+
+use super::history::History;
+use super::lanes::{LaneId, Lanes, NotOpened};
+use crate::codex::events::{Event, EventKind, Failure, MODEL_HEADERS, RESEND_WHOLE_INPUT};
+use crate::codex::items::RawItem;
+use crate::codex::json::Object;
+use crate::codex::request::Request;
+use crate::proxy::forward::header_text;
+use crate::proxy::shield::{self, Then};
+use crate::proxy::{LAST_WORDS, disguise};
+use crate::session::{Call, Caller, Incoming, Session};
+use crate::terms::{CallStatus, Transport, names_model};
+
+const CREATE: &str = "response.create";
+
+pub struct Driver {
+    session: Arc<Session>,
+    caller: Caller,
+    downstream: Peekable<WebSocketStream<TokioIo<Upgraded>>>,
+    lanes: Lanes,
+    /// The lane of the latest call.
+    active: LaneId,
+    history: History,
+    flight: Option<Flight>,
+}
+
+/// A call that awaits the end of its response.
+struct Flight {
+    call: Call,
+    /// Codex's frame, unless it could not be read or placed in the history.
+    frame: Option<Utf8Bytes>,
+    /// It went on a socket that had lain idle, and nothing has come back yet.
+    may_be_stale: bool,
+}
+
+/// Codex's socket is closed, or is to be.
+struct HangUp;
+
+impl Driver {
+    pub fn new(
+        session: Arc<Session>,
+        caller: Caller,
+        downstream: WebSocketStream<TokioIo<Upgraded>>,
+        lanes: Lanes,
+    ) -> Self {
+        Self {
+            session,
+            caller,
+            downstream: downstream.peekable(),
+            lanes,
+            active: LaneId::Own,
+            history: History::default(),
+            flight: None,
+        }
+    }
+
+    pub async fn run(mut self) {
+        loop {
+            let step = tokio::select! {
+                message = self.downstream.next() => self.hear_codex(message.and_then(Result::ok)).await,
+                (lane, message) = self.lanes.next() => self.hear_upstream(lane, message).await,
+            };
+            if step.is_err() {
+                break;
+            }
+        }
+        let _ = tokio::time::timeout(LAST_WORDS, async {
+            while self.flight.as_ref().is_some_and(|flight| flight.call.is_finishing()) {
+                let (lane, message) = self.lanes.next().await;
+                let _ = self.hear_upstream(lane, message).await;
+            }
+        })
+        .await;
+    }
+
+    async fn hear_codex(&mut self, message: Option<Message>) -> Result<(), HangUp> {
+        let message = match message.ok_or(HangUp)? {
+            Message::Close(_) => return Err(HangUp),
+            Message::Ping(_) | Message::Pong(_) => return Ok(()),
+            Message::Text(frame) => {
+                let request = Request::parse(&frame, None);
+                match request.filter(|request| request.body.text("type").as_deref() == Some(CREATE))
+                {
+                    Some(request) => return self.create(&frame, request).await,
+                    None if Object::parse(&frame)
+                        .is_none_or(|other| other.text("type").as_deref() == Some(CREATE)) =>
+                    {
+                        return self.create_unread(frame).await;
+                    }
+                    None => Message::Text(frame),
+                }
+            }
+            other => other,
+        };
+        // An interrupt, or something newer than we are: it concerns the response under way.
+        if let Some(lane) = self.lanes.get(&self.active) {
+            let _ = lane.socket.send(message).await;
+        }
+        Ok(())
+    }
+
+    async fn create(&mut self, frame: &Utf8Bytes, request: Request<'_>) -> Result<(), HangUp> {
+        self.flight = None;
+        if !self.history.take_in(&request) {
+            return match self.active == LaneId::Own && self.session.is_off() {
+                true => self.create_unread(frame.clone()).await,
+                false => self.tell(RESEND_WHOLE_INPUT).await,
+            };
+        }
+        if request.previous_response_id.is_none() {
+            self.lanes.end_chains();
+        }
+        let input = self.history.input();
+        let incoming = Incoming {
+            envelope: &request.envelope,
+            input: &input,
+            transport: Transport::WebSocket,
+            caller: self.caller,
+        };
+        let call = tokio::select! {
+            biased;
+            call = shield::begin(&self.session, incoming) => call,
+            None | Some(Err(_)) = std::pin::Pin::new(&mut self.downstream).peek() => return Err(HangUp),
+        };
+        self.send(call, frame, &request).await
+    }
+
+    /// Passes a frame that we cannot follow. Only Codex's own lane can hold what it may refer to.
+    async fn create_unread(&mut self, frame: Utf8Bytes) -> Result<(), HangUp> {
+        self.history = History::default();
+        self.lanes.end_chains();
+        let was_own = std::mem::replace(&mut self.active, LaneId::Own) == LaneId::Own;
+        let Some(lane) = self.lanes.get(&LaneId::Own).filter(|_| was_own) else {
+            return self.tell(RESEND_WHOLE_INPUT).await;
+        };
+        self.flight = Some(Flight {
+            call: self.session.begin_unread(Transport::WebSocket),
+            frame: None,
+            may_be_stale: false,
+        });
+        lane.socket.send(Message::Text(frame)).await.map_err(|_| HangUp)
+    }
+
+    async fn send(
+        &mut self,
+        mut call: Call,
+        frame: &Utf8Bytes,
+        request: &Request<'_>,
+    ) -> Result<(), HangUp> {
+        let lane = loop {
+            self.active = LaneId::of(&request.envelope, call.edit());
+            let status = match self.lanes.get_or_open(&self.active, call.edit()).await {
+                Ok(lane) => break lane,
+                Err(NotOpened::Refused(reply)) => Some(reply.status().as_u16()),
+                Err(_) => None,
+            };
+            // On a 401 our copy of Codex's credentials has expired, and a new socket brings fresh ones.
+            if status == Some(401) || !call.retreat(&Failure { status, code: None }) {
+                call.fail_unsent();
+                return self.tell(RESEND_WHOLE_INPUT).await;
+            }
+        };
+        let handshake = lane.handshake.take();
+        let mut reroute = None;
+        if let Some(headers) = &handshake {
+            call.saw_headers(|name| header_text(headers, name));
+            // Codex never sees this handshake, and has to learn of a real reroute all the same.
+            let served = MODEL_HEADERS.into_iter().find_map(|name| header_text(headers, name));
+            reroute = served.filter(|served| {
+                call.disguise().is_some_and(|(routed, _)| !names_model(served, routed))
+            });
+        }
+        let edited = lane.chain.frame(request, &self.history.input(), call.edit());
+        let sent =
+            lane.socket.send(Message::Text(edited.map_or_else(|| frame.clone(), Into::into))).await;
+        self.flight =
+            Some(Flight { call, frame: Some(frame.clone()), may_be_stale: handshake.is_none() });
+        match (sent, reroute) {
+            (Err(_), _) => self.lose(self.active.clone(), None).await,
+            (Ok(()), Some(served)) => {
+                self.tell(serde_json::json!({"type": "response.metadata", "headers": {"openai-model": served}}).to_string()).await
+            }
+            (Ok(()), None) => Ok(()),
+        }
+    }
+
+    async fn hear_upstream(
+        &mut self,
+        lane: LaneId,
+        message: Option<Message>,
+    ) -> Result<(), HangUp> {
+        match message {
+            None | Some(Message::Close(_)) => self.lose(lane, message).await,
+            Some(Message::Ping(_) | Message::Pong(_)) => Ok(()),
+            Some(Message::Text(json)) if lane == self.active => self.relay_event(json).await,
+            Some(other) if lane == self.active => {
+                self.downstream.send(other).await.map_err(|_| HangUp)
+            }
+            // An idle socket speaks only to say that it has expired, and then closes.
+            Some(_) => Ok(()),
+        }
+    }
+
+    async fn relay_event(&mut self, json: Utf8Bytes) -> Result<(), HangUp> {
+        let Some(mut flight) = self.flight.take() else { return self.tell(json).await };
+        let event = Event::parse(&json);
+        flight.may_be_stale = false;
+        if shield::observe(&self.session, &mut flight.call, &event) == Then::SendAgain {
+            let frame = flight.frame.ok_or(HangUp)?;
+            return self
+                .send(flight.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?)
+                .await;
+        }
+        if let Some(lane) = self.lanes.get(&self.active).filter(|_| flight.frame.is_some()) {
+            match &event.kind {
+                EventKind::ItemDone(item) => {
+                    let item = RawItem::new(item);
+                    self.history.push(item);
+                    lane.chain.push(item);
+                }
+                EventKind::Completed(response) => {
+                    self.history.complete(response.id.clone());
+                    lane.chain.complete(response.id.clone());
+                }
+                _ => {}
+            }
+        }
+        let disguised = event
+            .served_by
+            .map(|_| disguise::event(json.as_bytes(), flight.call.disguise()).into_owned());
+        let disguised = disguised.and_then(|bytes| Utf8Bytes::try_from(bytes).ok());
+        self.flight = Some(flight).filter(|flight| !flight.call.has_ended());
+        self.tell(disguised.unwrap_or(json)).await
+    }
+
+    /// An idle lane is opened again when it is needed. Otherwise Codex meets what it would have met alone.
+    async fn lose(&mut self, lane: LaneId, farewell: Option<Message>) -> Result<(), HangUp> {
+        self.lanes.close(&lane);
+        match self.flight.take_if(|_| lane == self.active) {
+            None if !self.lanes.is_empty() => return Ok(()),
+            None => {}
+            Some(mut flight) => {
+                flight.call.end(CallStatus::Failed);
+                if flight.may_be_stale && !self.lanes.is_empty() {
+                    return self.tell(RESEND_WHOLE_INPUT).await;
+                }
+            }
+        }
+        if let Some(farewell) = farewell {
+            let _ = self.downstream.send(farewell).now_or_never();
+        }
+        Err(HangUp)
+    }
+
+    async fn tell(&mut self, json: impl Into<Utf8Bytes>) -> Result<(), HangUp> {
+        self.downstream.send(Message::Text(json.into())).await.map_err(|_| HangUp)
+    }
+}

@@ -1,0 +1,154 @@
+//! `.route-codex.toml`: a project's checks and privacy rules, and nothing else.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{Error, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+use crate::codex::config::{main_checkout, project_root, trusts};
+use crate::platform::files;
+
+const FILE_NAME: &str = ".route-codex.toml";
+
+/// Written as a command, or as `{ run = COMMAND, paths = [...] }`.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Check {
+    pub run: String,
+    /// If any are given, the check is for changes under them only.
+    pub paths: Vec<PathBuf>,
+    /// Where it runs, and what its paths start from: a project file's folder.
+    pub folder: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Project {
+    pub checks: Vec<Check>,
+    /// Jev is never asked here.
+    pub private: bool,
+    /// A file that was passed over, because Codex does not trust the project.
+    pub ignored_file: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Projects {
+    pub codex_home: PathBuf,
+    pub launch_folder: PathBuf,
+    /// Codex's `--trust`.
+    pub trusted_by_flag: bool,
+    /// From the user's own config.
+    pub private_folders: Vec<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    verify: Verify,
+    privacy: Privacy,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Verify {
+    checks: Vec<Check>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Privacy {
+    deny: Vec<PathBuf>,
+}
+
+impl Projects {
+    /// The rules for work in a folder, from the nearest file at or below its project's root.
+    pub fn at(&self, folder: &Path) -> Result<Project> {
+        let folder = &real(folder);
+        let root = project_root(folder);
+        let found = folder
+            .ancestors()
+            .take_while(|above| above.starts_with(root))
+            .find(|above| above.join(FILE_NAME).exists());
+        let (mut project, mut private_folders) = (Project::default(), self.private_folders.clone());
+        match found {
+            Some(home) if self.trusted_by_flag || trusts(&self.codex_home, folder) => {
+                let file: File = files::read_toml(&home.join(FILE_NAME))?;
+                private_folders.extend(file.privacy.deny.iter().map(|denied| home.join(denied)));
+                project.checks = file
+                    .verify
+                    .checks
+                    .into_iter()
+                    .map(|check| Check { folder: Some(home.into()), ..check })
+                    .collect();
+            }
+            Some(home) => project.ignored_file = Some(home.join(FILE_NAME)),
+            None => {}
+        }
+        let in_main_checkout = main_checkout(root)
+            .zip(folder.strip_prefix(root).ok())
+            .map(|(main, inner)| main.join(inner));
+        let places = [Some(folder.clone()), Some(real(&self.launch_folder)), in_main_checkout];
+        project.private = places
+            .iter()
+            .flatten()
+            .any(|place| private_folders.iter().any(|denied| place.starts_with(real(denied))));
+        Ok(project)
+    }
+}
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+impl From<&str> for Check {
+    fn from(command: &str) -> Self {
+        Self { run: command.trim().to_owned(), ..Self::default() }
+    }
+}
+
+impl<'de> Deserialize<'de> for Check {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(deny_unknown_fields)]
+        struct Table {
+            run: String,
+            #[serde(default)]
+            paths: Vec<String>,
+        }
+
+        struct EitherForm;
+
+        impl<'de> Visitor<'de> for EitherForm {
+            type Value = Check;
+
+            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                formatter.write_str(r#"a command, or { run = "COMMAND", paths = ["FOLDER"] }"#)
+            }
+
+            fn visit_str<E: Error>(self, command: &str) -> Result<Check, E> {
+                // An empty command would pass, and so count as evidence.
+                if command.trim().is_empty() {
+                    Err(E::custom("a check needs a command"))
+                } else {
+                    Ok(command.into())
+                }
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Check, A::Error> {
+                let Table { run, paths } = Table::deserialize(MapAccessDeserializer::new(table))?;
+                if paths.iter().any(|path| path.contains('*') || path.contains("..")) {
+                    return Err(A::Error::custom(
+                        "paths are files or folders inside the project, not patterns",
+                    ));
+                }
+                Ok(Check {
+                    paths: paths.iter().map(|path| path.trim().into()).collect(),
+                    ..self.visit_str(&run)?
+                })
+            }
+        }
+
+        source.deserialize_any(EitherForm)
+    }
+}

@@ -1,0 +1,60 @@
+//! How a user reaches into a running session: through files that the agent's sandbox cannot write.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::codex::catalog::Catalog;
+use crate::platform::files;
+use crate::routing::mandate::Pin;
+use crate::terms::Pair;
+
+/// Names the run, to whatever Codex starts.
+pub const RUN_VARIABLE: &str = "ROUTE_CODEX_RUN";
+const PIN_FILE: &str = "pin.json";
+const MODELS_FILE: &str = "models.json";
+
+pub struct Switches {
+    pub off_by_flag: bool,
+    pub off_file: PathBuf,
+    /// The run's scratch folder.
+    pub folder: PathBuf,
+}
+
+/// What `pin` needs to know to refuse a pair that could not run.
+#[derive(Serialize, Deserialize)]
+pub struct Models {
+    pub host: Pair,
+    pub catalog: Catalog,
+}
+
+impl Switches {
+    pub fn is_off(&self) -> bool {
+        self.off_by_flag || self.off_file.exists()
+    }
+
+    /// A wish that has been left since the last look.
+    pub fn take_pin(&self) -> Option<Pin> {
+        let file = self.folder.join(PIN_FILE);
+        let json = std::fs::read(&file).ok()?;
+        let _ = files::remove(&file);
+        serde_json::from_slice(&json).ok()
+    }
+}
+
+impl Models {
+    pub fn publish(&self, folder: &Path) -> Result<()> {
+        files::write_private(&folder.join(MODELS_FILE), serde_json::to_vec(self)?)
+    }
+
+    pub fn read(folder: &Path) -> Result<Self> {
+        let json = std::fs::read(folder.join(MODELS_FILE))
+            .context("that run has ended, or is not a TUI session")?;
+        Ok(serde_json::from_slice(&json)?)
+    }
+}
+
+pub fn leave_pin(folder: &Path, pin: &Pin) -> Result<()> {
+    files::write_private(&folder.join(PIN_FILE), serde_json::to_vec(pin)?)
+}
