@@ -7,6 +7,7 @@ mod routing;
 mod session;
 mod telemetry;
 mod terms;
+mod verification;
 
 fn main() {}
 

@@ -1,0 +1,100 @@
+//! Between the Stop hook and the wrapper: one line of JSON each way, on loopback.
+//!
+//! The hook can only say that a turn is ending. Its secret is in Codex's arguments, and not in the
+//! environment or in a file, both of which the agent's sandbox can read.
+
+use std::io::{Read, Write};
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Mutex;
+use tokio::task::{JoinHandle, JoinSet};
+
+use super::Verifier;
+use crate::codex::hooks::Stop;
+use crate::platform::token::Token;
+
+/// The hidden subcommand that Codex runs as the hook.
+pub const HOOK_COMMAND: &str = "stop-hook";
+const MESSAGE_LIMIT: u64 = 64 << 10;
+
+pub struct Channel {
+    listener: TcpListener,
+    secret: Token,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Message {
+    secret: String,
+    stop: Stop,
+}
+
+impl Channel {
+    pub async fn bind() -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .context("cannot listen on 127.0.0.1")?;
+        Ok(Self { listener, secret: Token::random() })
+    }
+
+    /// The shell command for the hook.
+    pub fn command(&self) -> Result<String> {
+        let program = std::env::current_exe()?;
+        let program = program.to_str().context("the path of route-codex is not UTF-8")?;
+        Ok(shlex::try_join([
+            program,
+            HOOK_COMMAND,
+            &self.listener.local_addr()?.to_string(),
+            self.secret.as_str(),
+        ])?)
+    }
+
+    /// Aborting the task cancels any verification under way.
+    pub fn serve(self, verifier: Verifier) -> JoinHandle<()> {
+        // One at a time, so that the judge's calls belong to one task.
+        let verifier = Arc::new(Mutex::new(verifier));
+        tokio::spawn(async move {
+            let mut hooks = JoinSet::new();
+            while let Ok((stream, _)) = self.listener.accept().await {
+                while hooks.try_join_next().is_some() {}
+                hooks.spawn(answer(stream, self.secret.clone(), verifier.clone()));
+            }
+        })
+    }
+}
+
+async fn answer(
+    mut stream: TcpStream,
+    secret: Token,
+    verifier: Arc<Mutex<Verifier>>,
+) -> Option<()> {
+    let (reader, mut writer) = stream.split();
+    let mut lines = BufReader::new(reader.take(MESSAGE_LIMIT)).lines();
+    let message: Message = serde_json::from_str(&lines.next_line().await.ok()??).ok()?;
+    secret.matches(&message.secret).then_some(())?;
+    tokio::select! {
+        reply = async { verifier.lock().await.turn_is_ending(message.stop).await } => {
+            writer.write_all(&serde_json::to_vec(&reply).ok()?).await.ok()
+        }
+        // Codex kills the hook on Esc and on Ctrl-C.
+        _ = lines.next_line() => None,
+    }
+}
+
+/// The hook's side: passes on what Codex says on stdin, and returns what to answer it.
+pub fn call(address: &str, secret: &str) -> Result<String> {
+    let stop = serde_json::from_reader(std::io::stdin().lock())
+        .context("the hook's input is not understood")?;
+    let mut stream = std::net::TcpStream::connect(address)
+        .context("the route-codex that started this session has ended")?;
+    stream.write_all(
+        (serde_json::to_string(&Message { secret: secret.into(), stop })? + "\n").as_bytes(),
+    )?;
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply)?;
+    Ok(reply)
+}

@@ -1,0 +1,143 @@
+//! The judge: another model, in a session of its own, that sees the request and the evidence.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use strum::IntoEnumIterator;
+
+use super::checks::Ran;
+use super::snapshot::Change;
+use super::verdict::Judged;
+use crate::codex::arguments::Invocation;
+use crate::codex::discovery::Discovery;
+use crate::codex::judge::Detached;
+use crate::codex::program::Program;
+use crate::platform::text::{joined, shortened};
+use crate::platform::{files, process};
+use crate::protocol::Content;
+use crate::routing::privacy;
+use crate::session::Ending;
+use crate::terms::{Cause, Condition, ConditionStatus, Pair};
+
+const INSTRUCTIONS: &str = include_str!("judge.md");
+const EARLIER_WORDS_LIMIT: usize = 16_000;
+const MOST_CONDITIONS: usize = 50;
+const SENTENCE_LIMIT: usize = 400;
+
+pub struct Judge {
+    pub pair: Pair,
+    pub program: Program,
+    pub discovery: Discovery,
+    pub invocation: Invocation,
+    pub proxy_url: String,
+    /// Outside any repository, and outside the agent's reach.
+    pub folder: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct Answer {
+    conditions: Vec<Condition>,
+    cause: Cause,
+}
+
+impl Judge {
+    pub(super) async fn consider(
+        &self,
+        ending: &Ending,
+        change: &Change,
+        checks: &[Ran],
+        limit: Duration,
+    ) -> Result<Judged> {
+        let (empty_folder, instructions, schema) = (
+            self.folder.join("empty"),
+            self.folder.join("judge.md"),
+            self.folder.join("schema.json"),
+        );
+        files::create_private_dir(&empty_folder)?;
+        files::write_private(&instructions, INSTRUCTIONS)?;
+        files::write_private(&schema, answer_schema().to_string())?;
+        let Self { program, discovery, invocation, proxy_url, pair, .. } = self;
+        let mut command = Detached {
+            program,
+            discovery,
+            invocation,
+            proxy_url,
+            pair,
+            empty_folder: &empty_folder,
+            instructions: &instructions,
+            schema: &schema,
+        }
+        .command()?;
+
+        let case = case(ending, change, checks).to_string();
+        let finished =
+            tokio::time::timeout(limit, process::run(&mut command, case.as_bytes(), 1 << 20)).await;
+        let finished = finished
+            .map_err(|_| anyhow!("the judge did not finish within verify.timeout"))?
+            .context("cannot start the judge")?;
+        // Its stderr echoes the prompt and the proxy's URL, so none of it is passed on.
+        ensure!(
+            finished.status.success(),
+            "the judge ended with {}; does your account have {pair}? verify.judge names another",
+            finished.status
+        );
+        let Answer { conditions, cause } = serde_json::from_slice(&finished.stdout)
+            .map_err(|_| anyhow!("the judge's answer did not follow its schema"))?;
+        ensure!(
+            conditions.len() <= MOST_CONDITIONS,
+            "the judge named more than {MOST_CONDITIONS} conditions"
+        );
+
+        let tidy = |sentence: &str| shortened(&privacy::redacted(sentence.trim()), SENTENCE_LIMIT);
+        let tidied = |found: Condition| Condition {
+            condition: tidy(&found.condition),
+            evidence: tidy(&found.evidence),
+            ..found
+        };
+        Ok(Judged::Answered {
+            conditions: conditions.into_iter().map(tidied).collect(),
+            cause,
+            saw_whole_diff: change.is_whole,
+        })
+    }
+}
+
+/// JSON, so that nothing in the evidence can pass for the end of it.
+fn case(ending: &Ending, change: &Change, checks: &[Ran]) -> Value {
+    let words = |said: &[Content]| {
+        joined(
+            said.iter().map(|part| part.as_text().unwrap_or("[an attachment that you cannot see]")),
+            "\n\n",
+        )
+    };
+    let check = |ran: &Ran| json!({"command": ran.result.command, "result": ran.result.evidence(), "output": ran.output});
+    json!({
+        "request": words(&ending.request),
+        "earlier_requests": shortened(&words(&ending.earlier_words), EARLIER_WORDS_LIMIT),
+        "repository": change.root.to_string_lossy(),
+        "changed_files": change.paths.iter().take(500).map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+        "diff": change.diff,
+        "diff_is_whole": change.is_whole,
+        "checks": checks.iter().map(check).collect::<Vec<_>>(),
+    })
+}
+
+fn answer_schema() -> Value {
+    let object = |properties: Value| {
+        let required: Vec<&String> =
+            properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
+        json!({"type": "object", "additionalProperties": false, "required": required, "properties": properties})
+    };
+    let condition = object(json!({
+        "condition": {"type": "string"},
+        "evidence": {"type": "string"},
+        "status": {"type": "string", "enum": ConditionStatus::iter().collect::<Vec<_>>()},
+    }));
+    object(json!({
+        "conditions": {"type": "array", "items": condition},
+        "cause": {"type": "string", "enum": Cause::iter().collect::<Vec<_>>()},
+    }))
+}
