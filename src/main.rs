@@ -1,4 +1,5 @@
 mod codex;
+mod decider;
 mod jev;
 mod platform;
 mod protocol;

@@ -1,0 +1,124 @@
+//! The service's settings, all from the environment.
+
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::path::Path;
+use std::str::FromStr;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use super::policy::Mode;
+use crate::jev::route::{Credential, Endpoint, Provider};
+use crate::platform::files;
+use crate::platform::http::Environment;
+use crate::protocol::STATE_BUDGET;
+
+const RULES_ONLY: [&str; 2] = ["JEV_SIMPLE_THRESHOLD", "JEV_COMPETENCE_FLOOR"];
+
+pub struct Settings {
+    pub mode: Mode,
+    pub model: String,
+    pub endpoint: Endpoint,
+    /// For a whole request, queueing included.
+    pub timeout: Duration,
+    pub state_budget: usize,
+    pub concurrency: usize,
+    pub auth: Option<Credential>,
+    pub host: String,
+    pub port: u16,
+}
+
+impl Settings {
+    pub fn read(environment: &Environment) -> Result<Self> {
+        let mode = match environment.get("JEV_MODE").map(|mode| mode.to_lowercase()).as_deref() {
+            None | Some("auto") => {
+                match RULES_ONLY.into_iter().find(|name| environment.get(name).is_some()) {
+                    Some(name) => {
+                        bail!("{name} has no effect in auto mode; unset it, or set JEV_MODE=rules")
+                    }
+                    None => Mode::Auto,
+                }
+            }
+            Some("rules") => Mode::Rules {
+                simple_threshold: number(environment, RULES_ONLY[0], 0.8, 0.0..=1.0)?,
+                competence_floor: number(environment, RULES_ONLY[1], 0.5, 0.0..=1.0)?,
+            },
+            Some(_) => bail!("JEV_MODE has to be auto or rules"),
+        };
+        let auth = match ["DECIDER_AUTH_HEADER_NAME", "DECIDER_AUTH_HEADER_VALUE"]
+            .map(|name| environment.get(name))
+        {
+            [Some(name), Some(value)] => Some(
+                Credential::header(&name, &value)
+                    .context("the DECIDER_AUTH_HEADER variables are not usable")?,
+            ),
+            [None, None] => None,
+            _ => {
+                bail!("set both DECIDER_AUTH_HEADER_NAME and DECIDER_AUTH_HEADER_VALUE, or neither")
+            }
+        };
+        let (provider, credential) = key(environment)?;
+        let model = environment.get("JEV_MODEL").unwrap_or_else(|| "typesafe/jev-1.13".into());
+        Ok(Self {
+            mode,
+            model: provider.name_for(&model),
+            endpoint: Endpoint { url: provider.url(environment)?, credential: Some(credential) },
+            timeout: Duration::from_secs_f64(number(
+                environment,
+                "JEV_REQUEST_TIMEOUT_SECONDS",
+                2.8,
+                0.001..=3600.0,
+            )?),
+            state_budget: number(
+                environment,
+                "JEV_MAX_STATE_TOKENS",
+                STATE_BUDGET,
+                1..=super::BODY_LIMIT,
+            )?,
+            concurrency: number(environment, "JEV_MAX_CONCURRENCY", 32, 1..=100_000)?,
+            auth,
+            host: environment.get("HOST").unwrap_or_else(|| "127.0.0.1".into()),
+            port: number(environment, "PORT", 8080, 0..=u16::MAX)?,
+        })
+    }
+}
+
+/// OpenRouter's if there is one, and a file's before a variable's.
+fn key(environment: &Environment) -> Result<(Provider, Credential)> {
+    for provider in [Provider::OpenRouter, Provider::TypeSafe] {
+        let (variable, file_variable) =
+            (provider.key_variable(), format!("{}_FILE", provider.key_variable()));
+        if let Some(path) = environment.get(&file_variable) {
+            ensure!(Path::new(&path).is_absolute(), "{file_variable} has to be an absolute path");
+            let credential =
+                files::read_text(path.as_ref()).and_then(|key| Credential::bearer(&key));
+            return Ok((
+                provider,
+                credential.with_context(|| format!("{file_variable} is not usable"))?,
+            ));
+        }
+        if let Some(key) = environment.get(variable) {
+            return Ok((
+                provider,
+                Credential::bearer(&key).with_context(|| format!("{variable} is not usable"))?,
+            ));
+        }
+    }
+    bail!(
+        "there is no key for Jev; set OPENROUTER_API_KEY_FILE to the absolute path of a file that holds one, or set TYPESAFE_API_KEY"
+    )
+}
+
+fn number<T: FromStr + PartialOrd + Display>(
+    environment: &Environment,
+    name: &str,
+    usual: T,
+    range: RangeInclusive<T>,
+) -> Result<T> {
+    let Some(text) = environment.get(name) else { return Ok(usual) };
+    let value = text.parse().ok().filter(|value| range.contains(value));
+    value.with_context(|| {
+        format!("{name} has to be a number from {} to {}", range.start(), range.end())
+    })
+}
