@@ -1,5 +1,10 @@
+//! `route-codex` runs the Codex CLI with a model chosen for each call, checks the work, and reports
+//! what it cost. `docs/architecture.md` is the map of these rooms.
+
+mod bench;
 mod codex;
 mod decider;
+mod entry;
 mod jev;
 mod platform;
 mod protocol;
@@ -10,7 +15,9 @@ mod telemetry;
 mod terms;
 mod verification;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    entry::main()
+}
 
 /// Property tests run the same cases every time.
 #[cfg(test)]

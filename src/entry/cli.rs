@@ -1,0 +1,191 @@
+//! The command line. Our flags come first; from the first argument that is not ours, all is Codex's.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+
+use super::completions::Shell;
+use super::reports::ReportArguments;
+use crate::jev::route::Provider;
+use crate::terms::Pair;
+
+const HELP: &str = "\
+Runs Codex with the cheapest model that will do for each call, as chosen by Jev.
+Then it checks the work, and tells you what ran, if it worked and what it cost.
+
+Usage: route-codex [FLAGS] [CODEX ARGUMENTS...]   in place of `codex`
+       route-codex COMMAND                        each has its own --help
+
+  route-codex setup                               store a key for Jev, once
+  route-codex                                     the Codex TUI, routed
+  route-codex --verify 'make test' exec 'fix it'  exits 3 if the work fails
+
+Flags, before any of Codex's:
+{options}
+
+Commands:
+  status, setup      What a run would do now; store a key
+  report             last | ID | list | summary | prune
+  off, on            Stop and resume routing, also in running sessions
+  pin [PAIR], unpin  In the TUI, after `!`: hold this run on one pair
+  prove, bench       Test switching on your account; estimate, measure savings
+  decider serve      Serve Jev's decisions to a team
+  completions SHELL  Print completions for bash, zsh or fish
+
+Codex's own help: route-codex -- --help
+";
+
+const DECIDER_HELP: &str = "\
+Environment:
+  OPENROUTER_API_KEY_FILE      A file with the key; or set TYPESAFE_API_KEY
+  HOST, PORT                   127.0.0.1 and 8080
+  JEV_MODE                     auto, or rules
+  JEV_MODEL                    typesafe/jev-1.13
+  DECIDER_AUTH_HEADER_NAME     With ..._VALUE: a header that callers must send
+
+docs/decider.md has the rest.";
+
+#[derive(Debug, Parser)]
+#[command(name = "route-codex", bin_name = "route-codex", version, help_template = HELP, disable_help_subcommand = true)]
+pub struct Cli {
+    #[command(flatten)]
+    pub flags: RunFlags,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    #[arg(skip)]
+    pub codex_arguments: Vec<OsString>,
+}
+
+#[derive(Clone, Debug, Default, Args)]
+pub struct RunFlags {
+    /// Do not route; still relay and record
+    #[arg(long)]
+    pub off: bool,
+    /// Stay on your model; record what Jev would choose
+    #[arg(long)]
+    pub shadow: bool,
+    /// Route even though -m names a model
+    #[arg(long)]
+    pub route: bool,
+    /// Check each task with this command; repeatable
+    #[arg(long, value_name = "CMD", value_parser = command_line)]
+    pub verify: Vec<String>,
+    /// Let checks use the network
+    #[arg(long)]
+    pub verify_network: bool,
+    /// Run checks outside Codex's sandbox
+    #[arg(long)]
+    pub verify_unsandboxed: bool,
+    /// Run no checks and no judge
+    #[arg(long, conflicts_with_all = ["verify", "require_pass"])]
+    pub no_verify: bool,
+    /// Exit 3 unless the verdict is PASS
+    #[arg(long)]
+    pub require_pass: bool,
+    /// Write this run's report to a file
+    #[arg(long, value_name = "FILE")]
+    pub report_json: Option<PathBuf>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Show what a run would do now, and why; makes no paid call
+    Status {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        codex: CodexFlags,
+    },
+    /// Try a key for Jev and store it; asks for it, or reads stdin
+    Setup {
+        /// Whose key it is [default: told from the key]
+        #[arg(long, ignore_case = true)]
+        provider: Option<Provider>,
+    },
+    /// Show what was chosen and why, whether it worked, and what it cost
+    Report(ReportArguments),
+    /// Stop routing, also in running sessions
+    Off,
+    /// Resume routing
+    On,
+    /// Hold this TUI session on one pair; type it after a `!`
+    Pin {
+        /// Such as sol/high [default: the model that Codex shows]
+        #[arg(value_parser = Pair::typed)]
+        pair: Option<Pair>,
+    },
+    /// Resume routing in this TUI session; type it after a `!`
+    Unpin,
+    /// Print completions for our arguments and Codex's
+    Completions { shell: Shell },
+    /// The five-field decision service
+    #[command(subcommand)]
+    Decider(Decider),
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Decider {
+    /// Serve POST /v1/decisions; the environment configures it
+    #[command(after_help = DECIDER_HELP)]
+    Serve,
+}
+
+/// Codex's own flags, for a command that has to know which profile or provider is meant.
+#[derive(Debug, Args)]
+pub struct CodexFlags {
+    /// Flags for Codex, such as -p PROFILE
+    #[arg(last = true, value_name = "CODEX FLAGS")]
+    pub arguments: Vec<OsString>,
+}
+
+impl Cli {
+    /// Exits, as clap does, on a bad command line and after help.
+    pub fn read(mut arguments: Vec<OsString>) -> Self {
+        let mut ours = 1;
+        while let Some(width) =
+            arguments.get(ours).and_then(|argument| flag_width(&argument.to_string_lossy()))
+        {
+            ours += width;
+        }
+        let ours = ours.min(arguments.len());
+        if arguments.get(ours).is_some_and(|word| Self::command().find_subcommand(word).is_some()) {
+            return Self::parse_from(arguments);
+        }
+        let mut codex_arguments = arguments.split_off(ours);
+        if codex_arguments.first().is_some_and(|first| first == "--") {
+            codex_arguments.remove(0);
+        }
+        Self { codex_arguments, ..Self::parse_from(arguments) }
+    }
+}
+
+impl RunFlags {
+    pub fn demands_verification(&self) -> bool {
+        self.require_pass || !self.verify.is_empty()
+    }
+}
+
+pub fn is_ours(flag: &str) -> bool {
+    flag_width(flag).is_some()
+}
+
+/// How many arguments one of our flags takes up.
+fn flag_width(argument: &str) -> Option<usize> {
+    if matches!(argument, "-h" | "--help" | "-V" | "--version") {
+        return Some(1);
+    }
+    let name = argument.strip_prefix("--")?.split('=').next()?;
+    let flags = RunFlags::augment_args(clap::Command::new(""));
+    let flag = flags.get_arguments().find(|flag| flag.get_long() == Some(name))?;
+    Some(1 + usize::from(flag.get_action().takes_values() && !argument.contains('=')))
+}
+
+fn command_line(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() {
+        Err("an empty command would always pass")
+    } else {
+        Ok(text.to_owned())
+    }
+}

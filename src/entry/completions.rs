@@ -1,0 +1,61 @@
+//! Shell completions for our command line and Codex's together.
+
+use anyhow::Result;
+use clap::builder::PossibleValuesParser;
+use clap::{Arg, ArgAction, Command, CommandFactory, ValueEnum, ValueHint};
+
+use super::cli::{Cli, is_ours};
+use crate::codex::arguments::{FLAGS_WITH_VALUE, OTHER_SUBCOMMANDS, ROUTED_SUBCOMMANDS, SWITCHES};
+use crate::platform::console;
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+pub fn print(shell: Shell) -> Result<()> {
+    let routed = ROUTED_SUBCOMMANDS.iter().filter(|name| name.len() > 1).map(|name| {
+        let command = Command::new(name).about("Codex's, routed").args(codex_flags());
+        if *name == "exec" {
+            command.arg(Arg::new("what").value_parser(["resume", "fork", "review"]))
+        } else {
+            command
+        }
+    });
+    let others = OTHER_SUBCOMMANDS.iter().map(|name| Command::new(name).about("Codex's"));
+    let reports = PossibleValuesParser::new(["last", "list", "summary", "prune"]);
+    let ours = Cli::command().mut_subcommand("report", |report| {
+        report.mut_arg("what", |what| what.value_parser(reports))
+    });
+    let mut command = ours.args(codex_flags()).subcommands(routed.chain(others));
+    let shell = match shell {
+        Shell::Bash => clap_complete::Shell::Bash,
+        Shell::Zsh => clap_complete::Shell::Zsh,
+        Shell::Fish => clap_complete::Shell::Fish,
+    };
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command, "route-codex", &mut script);
+    console::out(String::from_utf8(script)?)
+}
+
+fn codex_flags() -> impl Iterator<Item = Arg> {
+    FLAGS_WITH_VALUE.iter().chain(SWITCHES).filter(|flag| !is_ours(flag)).map(|flag| {
+        let named = match flag.strip_prefix("--") {
+            Some(long) => Arg::new(flag).long(long),
+            None => Arg::new(flag).short(flag.chars().last()),
+        };
+        match *flag {
+            "-s" | "--sandbox" => {
+                named.value_parser(["read-only", "workspace-write", "danger-full-access"])
+            }
+            "-C" | "--cd" | "--add-dir" => named.value_hint(ValueHint::DirPath),
+            "-i" | "--image" | "-o" | "--output-last-message" | "--output-schema" => {
+                named.value_hint(ValueHint::FilePath)
+            }
+            _ if SWITCHES.contains(flag) => named.action(ArgAction::SetTrue),
+            _ => named.value_hint(ValueHint::Other),
+        }
+    })
+}

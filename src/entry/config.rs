@@ -1,0 +1,252 @@
+//! `config.toml`. Every key is optional, and an unknown one is an error.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use jiff::SignedDuration;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use url::Url;
+
+use super::Misconfigured;
+use crate::jev::route::{is_alias, web_url};
+use crate::platform::files;
+use crate::platform::home::Home;
+use crate::routing::Policy;
+use crate::session::project::Check;
+use crate::telemetry::prices::{Price, Prices};
+use crate::terms::{Effort, Pair};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub routing: Routing,
+    pub jev: Jev,
+    pub verify: Verify,
+    pub privacy: Privacy,
+    prices: BTreeMap<String, Price>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Routing {
+    #[serde(deserialize_with = "pairs")]
+    pairs: Vec<Pair>,
+    #[serde(deserialize_with = "pair_or_host")]
+    baseline: Option<Pair>,
+    #[serde(deserialize_with = "pair")]
+    frontier: Pair,
+    #[serde(deserialize_with = "share")]
+    confidence_floor: f64,
+    pub require_proof: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Jev {
+    #[serde(deserialize_with = "pinned_version")]
+    pub model: String,
+    #[serde(deserialize_with = "milliseconds", rename = "deadline_ms")]
+    pub deadline: Duration,
+    pub shadow_model: Option<String>,
+    #[serde(deserialize_with = "url")]
+    pub decider_url: Option<Url>,
+    pub decider_auth_header: String,
+    pub decider_auth_env: Option<String>,
+    #[serde(deserialize_with = "file")]
+    pub decider_auth_file: Option<PathBuf>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Verify {
+    pub checks: Vec<Check>,
+    #[serde(deserialize_with = "pair_or_off")]
+    pub judge: Option<Pair>,
+    #[serde(deserialize_with = "time_limit")]
+    pub timeout: Duration,
+    pub network: bool,
+    pub sandbox: bool,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Privacy {
+    #[serde(deserialize_with = "folders")]
+    pub deny: Vec<PathBuf>,
+}
+
+impl Default for Routing {
+    fn default() -> Self {
+        let Policy { pairs, baseline, frontier, confidence_floor, .. } = Policy::default();
+        Self { pairs, baseline, frontier, confidence_floor, require_proof: false }
+    }
+}
+
+impl Default for Jev {
+    fn default() -> Self {
+        Self {
+            model: "jev-1.14.0".into(),
+            deadline: Duration::from_millis(1500),
+            shadow_model: None,
+            decider_url: None,
+            decider_auth_header: "Authorization".into(),
+            decider_auth_env: None,
+            decider_auth_file: None,
+        }
+    }
+}
+
+impl Default for Verify {
+    fn default() -> Self {
+        let judge = Some(Pair::new("sol", Effort::Medium));
+        Self {
+            checks: Vec::new(),
+            judge,
+            timeout: Duration::from_secs(600),
+            network: false,
+            sandbox: true,
+        }
+    }
+}
+
+impl Config {
+    pub fn load(home: &Home) -> Result<Self> {
+        let file = home.config_file();
+        if file.try_exists().is_ok_and(|exists| exists) {
+            files::read_toml(&file).map_err(needs_repair)
+        } else {
+            Ok(Self::default())
+        }
+    }
+
+    pub fn policy(&self, fixed_effort: Option<Effort>) -> Policy {
+        let Routing { pairs, baseline, frontier, confidence_floor, .. } = &self.routing;
+        Policy {
+            pairs: pairs.clone(),
+            baseline: baseline.clone(),
+            frontier: frontier.clone(),
+            confidence_floor: *confidence_floor,
+            fixed_effort,
+        }
+    }
+
+    pub fn prices(&self) -> Prices {
+        Prices::default().extended(self.prices.clone())
+    }
+}
+
+pub fn needs_repair(error: anyhow::Error) -> anyhow::Error {
+    Misconfigured(anyhow!(
+        "{error:#}\nCorrect that, or run with --off to use Codex unrouted meanwhile."
+    ))
+    .into()
+}
+
+/// Reads a value and has it checked there and then, so that a complaint carries its line.
+fn checked<'de, D: Deserializer<'de>, Raw: Deserialize<'de>, T>(
+    source: D,
+    check: impl FnOnce(Raw) -> Result<T>,
+) -> Result<T, D::Error> {
+    check(Raw::deserialize(source)?).map_err(D::Error::custom)
+}
+
+fn pair<'de, D: Deserializer<'de>>(source: D) -> Result<Pair, D::Error> {
+    checked(source, |text: String| Ok(Pair::typed(&text)?))
+}
+
+fn pairs<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Pair>, D::Error> {
+    #[derive(Deserialize)]
+    struct Typed(#[serde(deserialize_with = "pair")] Pair);
+
+    checked(source, |all: Vec<Typed>| {
+        ensure!((1..=32).contains(&all.len()), "list from 1 to 32 pairs");
+        Ok(all.into_iter().map(|Typed(pair)| pair).collect())
+    })
+}
+
+fn pair_or(word: &str, text: &str) -> Result<Option<Pair>> {
+    let pair = (!text.trim().eq_ignore_ascii_case(word)).then(|| Pair::typed(text));
+    pair.transpose().map_err(|error| anyhow!("{error}; or write \"{word}\""))
+}
+
+fn pair_or_host<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Pair>, D::Error> {
+    checked(source, |text: String| pair_or("host", &text))
+}
+
+fn pair_or_off<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Pair>, D::Error> {
+    checked(source, |text: String| pair_or("off", &text))
+}
+
+fn share<'de, D: Deserializer<'de>>(source: D) -> Result<f64, D::Error> {
+    checked(source, |share: f64| {
+        (0.0..=1.0).contains(&share).then_some(share).ok_or(anyhow!("write a number from 0 to 1"))
+    })
+}
+
+fn pinned_version<'de, D: Deserializer<'de>>(source: D) -> Result<String, D::Error> {
+    checked(source, |text: String| {
+        let version = text.trim().to_lowercase();
+        ensure!(
+            !version.is_empty() && !is_alias(&version),
+            "an alias can change under you; pin a version such as \"jev-1.14.0\", and try an alias as jev.shadow_model"
+        );
+        Ok(version)
+    })
+}
+
+fn milliseconds<'de, D: Deserializer<'de>>(source: D) -> Result<Duration, D::Error> {
+    checked(source, |count: i64| {
+        ensure!((1..=60_000).contains(&count), "write a number of milliseconds from 1 to 60000");
+        Ok(Duration::from_millis(count.unsigned_abs()))
+    })
+}
+
+fn time_limit<'de, D: Deserializer<'de>>(source: D) -> Result<Duration, D::Error> {
+    checked(source, |value: toml::Value| {
+        let limit = match value {
+            toml::Value::Integer(seconds) => Some(SignedDuration::from_secs(seconds)),
+            toml::Value::String(text) => text.trim().to_lowercase().parse().ok(),
+            _ => None,
+        };
+        let limit =
+            limit.filter(|limit| limit.is_positive() && *limit <= SignedDuration::from_hours(4));
+        limit
+            .map(SignedDuration::unsigned_abs)
+            .ok_or(anyhow!("write seconds, or a time such as \"10m\", of at most 4 hours"))
+    })
+}
+
+fn url<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Url>, D::Error> {
+    checked(source, |text: String| {
+        let mut url = web_url(&text)?;
+        if url.path() == "/" {
+            url.set_path("/v1/decisions");
+        }
+        Ok(Some(url))
+    })
+}
+
+fn full_path(text: &str) -> Result<PathBuf> {
+    let path = PathBuf::from(text.trim());
+    let path = path
+        .strip_prefix("~")
+        .ok()
+        .zip(std::env::home_dir())
+        .map_or(path.clone(), |(below, home)| home.join(below));
+    ensure!(
+        path.is_absolute() && !text.contains('*'),
+        "{text:?} has to be a path that starts with / or ~/, not a pattern"
+    );
+    Ok(path)
+}
+
+fn file<'de, D: Deserializer<'de>>(source: D) -> Result<Option<PathBuf>, D::Error> {
+    checked(source, |text: String| full_path(&text).map(Some))
+}
+
+fn folders<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<PathBuf>, D::Error> {
+    checked(source, |all: Vec<String>| all.iter().map(|text| full_path(text)).collect())
+}

@@ -1,0 +1,220 @@
+//! Wiring up one run: the session, the proxy, verification, and the command that starts Codex.
+
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tokio::process::Command;
+use tokio::task::JoinHandle;
+
+use super::outlook::{Outlook, Preferences};
+use super::run::announcement;
+use crate::codex::arguments::Interface;
+use crate::codex::hooks;
+use crate::codex::overrides::Override;
+use crate::codex::program::Program;
+use crate::jev::question::QUESTION_VERSION;
+use crate::platform::home::Scratch;
+use crate::platform::{http, process, token};
+use crate::proxy::Proxy;
+use crate::routing::POLICY_VERSION;
+use crate::routing::mandate::Mandates;
+use crate::session::switches::{Models, RUN_VARIABLE, Switches};
+use crate::session::{self, Caller, Session, TaskWatcher, Trial};
+use crate::telemetry::prices::PRICE_DATE;
+use crate::telemetry::recorder::Recorder;
+use crate::telemetry::records::RunRecord;
+use crate::verification::channel::Channel;
+use crate::verification::{self, Baselines, Judge, Verifier};
+
+pub struct Launch {
+    pub command: Command,
+    pub session: Arc<Session>,
+    pub is_trial: bool,
+    run_id: String,
+    verifying: Option<JoinHandle<()>>,
+    _scratch: Option<Scratch>,
+}
+
+impl Launch {
+    /// All that can fail comes before anything is recorded or served.
+    pub async fn prepare(outlook: &Outlook) -> Result<Self> {
+        let Outlook { preferences, invocation, discovery, .. } = outlook;
+        let Preferences { home, flags, project, .. } = preferences;
+        let (run_id, is_tui) = (token::short_id(), invocation.interface == Interface::Tui);
+        let trial: Option<Trial> = std::env::var(Trial::VARIABLE)
+            .ok()
+            .map(|json| serde_json::from_str(&json))
+            .transpose()
+            .context(Trial::VARIABLE)?;
+        let (program, mut overrides) = keeping_the_key_from_the_agent(outlook);
+        let mut command = program.command_for_loopback()?;
+        let client = http::client(&program.environment)?;
+        let proxy = Proxy::bind(&discovery.upstream).await?;
+        overrides.push(discovery.upstream.redirect(&proxy.url_for(Caller::Codex)));
+
+        let settings = verification_settings(outlook, trial.as_ref());
+        let needs_hook =
+            if flags.off { !flags.verify.is_empty() } else { settings.enabled || is_tui };
+        let channel = if needs_hook { Some(Channel::bind().await?) } else { None };
+        if let Some(channel) = &channel {
+            let greeting =
+                (is_tui && !flags.off).then(|| format!("route-codex: {}", announcement(outlook)));
+            overrides.extend(hooks::inject(&channel.command()?, greeting.as_deref(), invocation)?);
+        }
+        let (folder, scratch) = (home.scratch_of(&run_id), Scratch::create(home, &run_id));
+        if is_tui && scratch.is_ok() {
+            let _ = Models { host: outlook.host.clone(), catalog: discovery.catalog.clone() }
+                .publish(&folder);
+        }
+        let snapshots = scratch
+            .as_ref()
+            .map(|scratch| scratch.path().to_owned())
+            .map_err(|error| format!("{error:#}"));
+        let baselines = Baselines::new(settings.clone(), snapshots);
+
+        let is_trial = trial.is_some();
+        let watcher = channel
+            .as_ref()
+            .filter(|_| settings.enabled)
+            .map(|_| baselines.clone() as Arc<dyn TaskWatcher>);
+        let session = start_session(outlook, &run_id, &client, trial, watcher);
+        if !preferences.is_off() && !outlook.names_a_model() && !project.private {
+            session.warm_up();
+        }
+        let judge = outlook.judge().map(|pair| Judge {
+            pair,
+            program: program.clone(),
+            discovery: discovery.clone(),
+            invocation: invocation.clone(),
+            proxy_url: proxy.url_for(Caller::Judge),
+            folder: folder.join("judge"),
+        });
+        let mut program = program;
+        program
+            .withheld
+            .extend(preferences.access.as_ref().and_then(|access| access.variable.clone()));
+        let verifier = Verifier { settings, session: session.clone(), baselines, program, judge };
+        let verifying = channel.map(|channel| channel.serve(verifier));
+        proxy.serve(session.clone(), discovery.upstream.clone(), client);
+
+        // With an override the TUI runs without its daemon anyway, and would warn of that.
+        let no_daemon = (is_tui && discovery.has_daemon && !invocation.has("--no-daemon"))
+            .then_some("--no-daemon");
+        command
+            .args(invocation.with(no_daemon.as_slice(), &overrides))
+            .env(RUN_VARIABLE, &run_id)
+            .env_remove(Trial::VARIABLE);
+        Ok(Self { command, session, is_trial, run_id, verifying, _scratch: scratch.ok() })
+    }
+
+    pub async fn wind_down(&mut self, status: ExitStatus) {
+        if let Some(verifying) = self.verifying.take() {
+            verifying.abort();
+            let _ = verifying.await;
+        }
+        // Codex's npm launcher, when killed, leaves the real Codex running.
+        if status.signal().is_some() {
+            process::terminate_marked(&format!("{RUN_VARIABLE}={}", self.run_id));
+        }
+        self.session.settle().await;
+    }
+}
+
+/// Codex does not get Jev's key, unless that is also its provider's: then it is told to hide it.
+fn keeping_the_key_from_the_agent(outlook: &Outlook) -> (Program, Vec<Override>) {
+    let (mut program, discovery) = (outlook.program.clone(), &outlook.discovery);
+    let Some(variable) =
+        outlook.preferences.access.as_ref().and_then(|access| access.variable.clone())
+    else {
+        return (program, Vec::new());
+    };
+    if discovery.provider_key.as_ref() != Some(&variable) {
+        program.withheld.push(variable);
+        return (program, Vec::new());
+    }
+    let hidden = [discovery.hidden_variables.clone(), vec![variable]].concat();
+    (program, vec![Override::new("shell_environment_policy.exclude", hidden)])
+}
+
+fn verification_settings(outlook: &Outlook, trial: Option<&Trial>) -> verification::Settings {
+    let Preferences { flags, config, .. } = &outlook.preferences;
+    let interface = outlook.invocation.interface;
+    verification::Settings {
+        flag_checks: flags.verify.iter().map(|command| command.as_str().into()).collect(),
+        configured_checks: config.verify.checks.clone(),
+        demanded: flags.demands_verification(),
+        enabled: !flags.no_verify && interface != Interface::Review,
+        // In the TUI, `pin` and `unpin` can move a call off the host pair at any time.
+        may_route: outlook.obstacle().is_none()
+            || outlook.preferences.is_off()
+            || interface == Interface::Tui
+            || trial.is_some(),
+        interface,
+        timeout: config.verify.timeout,
+        network: flags.verify_network || config.verify.network,
+        sandbox: !flags.verify_unsandboxed && config.verify.sandbox,
+    }
+}
+
+fn start_session(
+    outlook: &Outlook,
+    run_id: &str,
+    client: &reqwest::Client,
+    trial: Option<Trial>,
+    watcher: Option<Arc<dyn TaskWatcher>>,
+) -> Arc<Session> {
+    let Preferences { home, flags, config, access, projects, .. } = &outlook.preferences;
+    let adviser = |version: &String| Some(access.as_ref()?.adviser(client, &config.jev, version));
+    let record = RunRecord {
+        id: run_id.to_owned(),
+        started_at: jiff::Timestamp::now(),
+        ended_at: None,
+        exit_code: None,
+        project: projects
+            .launch_folder
+            .canonicalize()
+            .as_ref()
+            .unwrap_or(&projects.launch_folder)
+            .to_string_lossy()
+            .into_owned(),
+        trial: trial.is_some(),
+        codex_version: outlook.discovery.version.clone(),
+        sign_in: outlook.discovery.sign_in,
+        jev_version: access.as_ref().and_then(|access| access.version(&config.jev.model)),
+        question_version: QUESTION_VERSION,
+        policy_version: POLICY_VERSION,
+        price_date: PRICE_DATE,
+        proof: outlook.standing,
+        notices: Vec::new(),
+    };
+    let settings = session::Settings {
+        run_id: run_id.to_owned(),
+        policy: outlook.policy.clone(),
+        catalog: outlook.discovery.catalog.clone(),
+        prices: config.prices(),
+        adviser: adviser(&config.jev.model),
+        second_adviser: config
+            .jev
+            .shadow_model
+            .as_ref()
+            .and_then(adviser)
+            .filter(|second| !second.is_service()),
+        shadow: outlook.shadow(),
+        switches: Switches {
+            off_by_flag: flags.off,
+            off_file: home.off_switch(),
+            folder: home.scratch_of(run_id),
+        },
+        projects: projects.clone(),
+        trial: trial.unwrap_or_default(),
+        watcher,
+    };
+    let mandates = Mandates::new(
+        outlook.host.clone(),
+        outlook.names_a_model(),
+        outlook.invocation.interface == Interface::Tui,
+    );
+    Session::new(settings, mandates, Recorder::start(record, home.store_file()))
+}

@@ -1,0 +1,83 @@
+//! The command line, start-up and exit. The only room that knows all the others.
+
+mod cli;
+mod completions;
+mod config;
+mod control;
+mod foreground;
+mod jev_access;
+mod launch;
+mod logging;
+mod outlook;
+mod reports;
+mod run;
+mod setup;
+mod status;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use self::cli::{Cli, Command, Decider};
+use self::outlook::Outlook;
+use crate::platform::console;
+use crate::platform::home::Home;
+use crate::verification::channel;
+
+/// Something that the user has to put right before anything can run. Exits with 2, as bad flags do.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+struct Misconfigured(anyhow::Error);
+
+pub fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let outcome = match arguments.as_slice() {
+        [_, command, address, secret] if command == channel::HOOK_COMMAND => {
+            channel::call(&address.to_string_lossy(), &secret.to_string_lossy())
+                .and_then(console::out)
+                .map(|()| 0)
+        }
+        _ => dispatch(Cli::read(arguments)),
+    };
+    match outcome {
+        Ok(code) => ExitCode::from(code),
+        Err(error) => {
+            console::say(format!("{error:#}"));
+            ExitCode::from(match () {
+                () if error.is::<Misconfigured>() => 2,
+                () if error.is::<crate::codex::program::NotInstalled>() => 127,
+                () => 1,
+            })
+        }
+    }
+}
+
+fn dispatch(cli: Cli) -> Result<u8> {
+    logging::start();
+    // One thread: the work is waiting, and a hand-over between threads would add to every event's delay.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        let Some(command) = cli.command else {
+            return run::codex(cli.flags, cli.codex_arguments).await;
+        };
+        let home = Home::locate;
+        match command {
+            Command::Off => control::switch_off(&home()?),
+            Command::On => control::switch_on(&home()?),
+            Command::Pin { pair } => control::pin(&home()?, pair),
+            Command::Unpin => control::unpin(&home()?),
+            Command::Status { json, codex } => {
+                status::status(&Outlook::for_flags(cli.flags, &codex.arguments).await?, json)
+            }
+            Command::Setup { provider } => setup::setup(&home()?, provider).await,
+            Command::Report(arguments) => reports::report(&home()?, arguments),
+            Command::Completions { shell } => completions::print(shell),
+            Command::Decider(Decider::Serve) => crate::decider::serve().await,
+        }
+        .map(|()| 0)
+    });
+    // A name lookup that hangs must not keep us.
+    runtime.shutdown_background();
+    outcome
+}

@@ -1,0 +1,194 @@
+//! What a run would do, here and now. `status` shows it, and a run acts on it.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::cli::RunFlags;
+use super::config::{Config, needs_repair};
+use super::jev_access::Access;
+use crate::codex::arguments::Invocation;
+use crate::codex::discovery::Discovery;
+use crate::codex::program::Program;
+use crate::platform::home::Home;
+use crate::platform::http::Environment;
+use crate::routing::Policy;
+use crate::routing::pairs::{Admission, Menu, Needs};
+use crate::session::project::{Project, Projects};
+use crate::telemetry::proof::{Standing, Subject};
+use crate::terms::{Pair, Reason};
+
+/// What can be known without asking Codex. A fault here is the user's to repair.
+pub struct Preferences {
+    pub home: Home,
+    pub flags: RunFlags,
+    pub config: Config,
+    pub access: Option<Access>,
+    pub projects: Projects,
+    pub project: Project,
+}
+
+pub struct Outlook {
+    pub preferences: Preferences,
+    pub program: Program,
+    pub invocation: Invocation,
+    pub discovery: Discovery,
+    pub host: Pair,
+    pub policy: Policy,
+    pub menu: Menu,
+    pub standing: Standing,
+}
+
+impl Preferences {
+    /// With routing off, nothing of ours has to be in order.
+    pub fn load(mut flags: RunFlags, program: &Program, invocation: &Invocation) -> Result<Self> {
+        let wish = Environment::default().get("ROUTE_CODEX_OFF").map(|value| value.to_lowercase());
+        flags.off |= wish.is_some_and(|value| !matches!(value.as_str(), "0" | "false" | "no"));
+        let home = Home::locate()?;
+        let projects = Projects {
+            codex_home: program.home.clone(),
+            launch_folder: launch_folder(invocation)?,
+            trusted_by_flag: invocation.has("--trust"),
+            private_folders: Vec::new(),
+        };
+        let read = || {
+            let config = Config::load(&home)?;
+            let access = Access::find(&config.jev, &home).map_err(needs_repair)?;
+            let projects =
+                Projects { private_folders: config.privacy.deny.clone(), ..projects.clone() };
+            let project = projects.at(&projects.launch_folder).map_err(needs_repair)?;
+            anyhow::Ok((config, access, projects, project))
+        };
+        let (config, access, projects, project) = match read() {
+            Err(_) if flags.off || home.off_switch().exists() => {
+                // For the whole run: `route-codex on` must not start routing without the user's rules.
+                flags.off = true;
+                (Config::default(), None, projects, Project::default())
+            }
+            read => read?,
+        };
+        Ok(Self { home, flags, config, access, projects, project })
+    }
+
+    pub fn is_off(&self) -> bool {
+        self.flags.off || self.home.off_switch().exists()
+    }
+}
+
+fn launch_folder(invocation: &Invocation) -> Result<PathBuf> {
+    let here = std::env::current_dir().context("the current folder cannot be read")?;
+    Ok(invocation.directory.as_ref().map_or(here.clone(), |folder| here.join(folder)))
+}
+
+impl Outlook {
+    /// For a command of ours that is given only Codex's flags.
+    pub async fn for_flags(flags: RunFlags, codex_flags: &[OsString]) -> Result<Self> {
+        let program = Program::locate()?;
+        let invocation = Invocation::read(codex_flags)
+            .ok()
+            .context("with those arguments Codex would run directly, unrouted")?;
+        let outlook =
+            Self::discover(Preferences::load(flags, &program, &invocation)?, program, invocation)
+                .await;
+        outlook.context(
+            "Codex's setup cannot be learnt, so a run would go to Codex directly, unrouted",
+        )
+    }
+
+    pub async fn discover(
+        preferences: Preferences,
+        program: Program,
+        invocation: Invocation,
+    ) -> Result<Self> {
+        let discovery = Discovery::of(
+            &program,
+            &invocation,
+            &preferences.projects.launch_folder,
+            &preferences.home,
+        )
+        .await?;
+        let (host, policy) =
+            (discovery.host(&invocation), preferences.config.policy(invocation.named_effort()));
+        let menu = Admission {
+            catalog: &discovery.catalog,
+            host: &host,
+            needs: &Needs::default(),
+            refused: &HashSet::new(),
+        }
+        .menu(&policy);
+        let mut outlook = Self {
+            preferences,
+            program,
+            invocation,
+            discovery,
+            host,
+            policy,
+            menu,
+            standing: Standing::Unproven,
+        };
+        outlook.standing = outlook.subject().standing(&outlook.preferences.home);
+        Ok(outlook)
+    }
+
+    pub fn subject(&self) -> Subject {
+        let mut pairs = self.menu.offered.clone();
+        pairs.sort();
+        let Discovery { version, sign_in, upstream, .. } = &self.discovery;
+        Subject {
+            codex_version: version.clone(),
+            sign_in: *sign_in,
+            upstream: upstream.shown(),
+            pairs,
+        }
+    }
+
+    pub fn names_a_model(&self) -> bool {
+        self.invocation.named_model().is_some() && !self.preferences.flags.route
+    }
+
+    pub fn shadow(&self) -> Option<Reason> {
+        match self.standing {
+            _ if self.preferences.flags.shadow => Some(Reason::Shadow),
+            Standing::Failed => Some(Reason::Unproven),
+            Standing::Unproven if self.preferences.config.routing.require_proof => {
+                Some(Reason::Unproven)
+            }
+            _ => None,
+        }
+    }
+
+    /// Why calls will stay on the host pair, with the way to change that. `None` if they will be routed.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        let Preferences { flags, access, project, .. } = &self.preferences;
+        Some(match self.shadow() {
+            _ if flags.off => "routing is off",
+            _ if self.preferences.is_off() => "routing is off; `route-codex on` resumes it",
+            _ if self.names_a_model() => "you named the model; --route has it routed all the same",
+            _ if access.is_none() => "there is no key for Jev; run `route-codex setup`",
+            _ if self.menu.offered.is_empty() => {
+                "no configured pair can stand in for it; `route-codex status` says why"
+            }
+            _ if project.private => "privacy.deny lists this folder",
+            Some(Reason::Shadow) => "shadow mode only records Jev's choice",
+            Some(_) if self.standing == Standing::Failed => {
+                "the switching proof failed; this lasts until `route-codex prove` passes"
+            }
+            Some(_) => "routing.require_proof is set; run `route-codex prove`",
+            None => return None,
+        })
+    }
+
+    /// The judge's pair. Where the user's catalog does not apply or has no such model, the host's stands in.
+    pub fn judge(&self) -> Option<Pair> {
+        let (wanted, catalog) =
+            (self.preferences.config.verify.judge.as_ref()?, &self.discovery.catalog);
+        let is_family = wanted.model.parse::<crate::terms::Family>().is_ok();
+        match catalog.resolve(wanted) {
+            _ if !is_family => Some(wanted.clone()),
+            Some(pair) if catalog.find(&self.host.model).is_some() => Some(pair),
+            _ => Some(self.host.clone()),
+        }
+    }
+}

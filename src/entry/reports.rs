@@ -1,0 +1,189 @@
+//! `report`.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+use clap::Args;
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, ZonedDateTime};
+use serde::Serialize;
+
+use crate::platform::home::Home;
+use crate::platform::text::counted;
+use crate::platform::{console, files};
+use crate::telemetry::render::document::Document;
+use crate::telemetry::render::sheet::Sheet;
+use crate::telemetry::render::{csv, listing, run, summary};
+use crate::telemetry::report::{Report, SCHEMA};
+use crate::telemetry::store::{self, Filter, Store};
+use crate::telemetry::summary::Tallies;
+
+const NO_RUNS: &str =
+    "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`.";
+
+#[derive(Debug, Args)]
+pub struct ReportArguments {
+    /// last, a run's ID or the start of it, list, summary or prune
+    #[arg(default_value = "last")]
+    pub what: String,
+    #[command(flatten)]
+    output: Output,
+    /// Print CSV
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+    /// For list and summary: from a date, a time, or an age such as 7d
+    #[arg(long, value_name = "WHEN", value_parser = start_of)]
+    since: Option<Timestamp>,
+    /// For list and summary: up to the end of a date, a time, or an age
+    #[arg(long, value_name = "WHEN", value_parser = end_of)]
+    until: Option<Timestamp>,
+    /// For list and summary: runs in this folder or below it
+    #[arg(long, value_name = "FOLDER")]
+    project: Option<PathBuf>,
+    /// For list: how many runs
+    #[arg(long, value_name = "COUNT", default_value_t = 50)]
+    limit: u32,
+    /// For prune: delete the runs from before an age such as 90d, or a date
+    #[arg(long, value_name = "WHEN", value_parser = start_of)]
+    older_than: Option<Timestamp>,
+}
+
+#[derive(Debug, Args)]
+pub struct Output {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Write one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn show(&self, data: &impl Serialize, document: &Document) -> Result<()> {
+        self.show_with(data, document, Some(document.text()))
+    }
+
+    fn show_with(&self, data: &impl Serialize, page: &Document, text: Option<Sheet>) -> Result<()> {
+        if let Some(file) = &self.html {
+            files::write_output(file, page.html()?)?;
+            console::say(format!("wrote {}", file.display()));
+        }
+        match text.filter(|_| self.html.is_none()) {
+            _ if self.json => console::json(data),
+            Some(text) => console::out(text),
+            None => Ok(()),
+        }
+    }
+}
+
+pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
+    let ReportArguments { what, output, csv: as_csv, since, until, project, limit, older_than } =
+        arguments;
+    let (what, file) = (what.trim().to_lowercase(), home.store_file());
+    let is_filtered = since.is_some() || until.is_some() || project.is_some();
+    if is_filtered && !matches!(what.as_str(), "list" | "summary") {
+        bail!("--since, --until and --project go with `report list` and `report summary`");
+    } else if older_than.is_some() != (what == "prune") {
+        bail!("to delete old records, give their age: route-codex report prune --older-than 90d");
+    }
+    let project = project
+        .map(|folder| folder.canonicalize().or_else(|_| std::path::absolute(folder)))
+        .transpose()?;
+    let filter = Filter {
+        since,
+        until,
+        project: project.map(|folder| folder.to_string_lossy().into_owned()),
+        newest: None,
+    };
+    let mut store = Store::open_existing(&file)?;
+    let unreadable = |error| store::explained(error, &file);
+    let each = |filter: &Filter, visit: &mut dyn FnMut(Report)| {
+        store
+            .as_ref()
+            .map_or(Ok(()), |store| store.each(filter, |run| visit(run.into())))
+            .map_err(unreadable)
+    };
+    let text = |document: &Document, is_empty: bool| match is_empty {
+        _ if as_csv => None,
+        true => Some(Sheet::of(if is_filtered {
+            "No runs match. `route-codex report list` shows the newest."
+        } else {
+            NO_RUNS
+        })),
+        false => Some(document.text()),
+    };
+    let table = match (what.as_str(), older_than) {
+        (_, Some(before)) => {
+            let count =
+                store.as_mut().map_or(Ok(0), |store| store.prune(before)).map_err(unreadable)?;
+            return console::out(format!("Deleted {}.\n", counted(count, "run")));
+        }
+        ("list", _) => {
+            #[derive(Serialize)]
+            struct Listing<'a> {
+                schema: u32,
+                runs: &'a [listing::Entry],
+            }
+
+            let mut runs = Vec::new();
+            each(&Filter { newest: Some(limit), ..filter }, &mut |report| {
+                runs.push(report.into())
+            })?;
+            let document = listing::document(&runs);
+            output.show_with(
+                &Listing { schema: SCHEMA, runs: &runs },
+                &document,
+                text(&document, runs.is_empty()),
+            )?;
+            csv::runs(&runs)
+        }
+        ("summary", _) => {
+            let mut tallies = Tallies::default();
+            each(&filter, &mut |report| tallies.add(&report))?;
+            let summary = tallies.summary();
+            let document = summary::document(&summary);
+            output.show_with(&summary, &document, text(&document, summary.groups.is_empty()))?;
+            csv::groups(&summary)
+        }
+        (id, _) => {
+            let found = match &store {
+                Some(store) if id == "last" => store.last().map_err(unreadable)?,
+                // A task's id is its run's, a dash and a number.
+                Some(store) => Some(store.by_prefix(id.split('-').next().unwrap_or(id))?),
+                None => None,
+            };
+            let Some(report) = found.map(Report::from) else { bail!(NO_RUNS) };
+            output.show_with(
+                &report,
+                &run::page(&report),
+                (!as_csv).then(|| run::text(&report)),
+            )?;
+            csv::calls(&report)
+        }
+    };
+    if as_csv { console::out(table?) } else { Ok(()) }
+}
+
+pub fn start_of(text: &str) -> Result<Timestamp, &'static str> {
+    moment(text, Some)
+}
+
+fn end_of(text: &str) -> Result<Timestamp, &'static str> {
+    moment(text, |date| date.tomorrow().ok())
+}
+
+/// Dates and times without an offset are local.
+fn moment(text: &str, day: fn(Date) -> Option<Date>) -> Result<Timestamp, &'static str> {
+    let (text, zone) = (text.trim(), TimeZone::system());
+    let ago =
+        || ZonedDateTime::now().checked_sub(text.to_lowercase().parse::<Span>().ok()?.abs()).ok();
+    let local = || match text.contains(':') {
+        true => text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(zone).ok(),
+        false => day(text.parse().ok()?)?.to_zoned_datetime(zone).ok(),
+    };
+    let moment = text.parse().ok().or_else(|| Some(local().or_else(ago)?.timestamp()));
+    moment.ok_or(
+        "write a date such as 2026-12-01, a time such as 2026-12-01T09:00, or an age such as 7d",
+    )
+}

@@ -1,0 +1,151 @@
+//! The main job: one run of Codex, through the proxy if at all possible.
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::cli::{self, RunFlags};
+use super::launch::Launch;
+use super::outlook::{Outlook, Preferences};
+use super::{foreground, logging};
+use crate::codex::arguments::{Direct, Interface, Invocation};
+use crate::codex::program::Program;
+use crate::jev::route::Provider;
+use crate::platform::text::joined;
+use crate::platform::{console, files, process};
+use crate::session::NO_CALL_SEEN;
+use crate::telemetry::render::conclusion::conclusion;
+use crate::telemetry::report::Report;
+use crate::terms::Verdict;
+
+/// Codex succeeded, but not the verification that the user asked for.
+const NOT_VERIFIED: u8 = 3;
+
+pub async fn codex(flags: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
+    let mut program = Program::locate()?;
+    program.withheld.push(Provider::TypeSafe.key_variable().into());
+    let why_direct = match Invocation::read(&arguments) {
+        Err(Direct::NothingToRoute) => None,
+        Err(Direct::UnknownFlag(flag)) if cli::is_ours(&flag) => {
+            console::say(format!(
+                "{flag} is a flag of route-codex, so it has to come first: route-codex {flag} ..."
+            ));
+            None
+        }
+        Err(Direct::UnknownFlag(flag)) => {
+            Some(anyhow!("the flag {flag} is not one that route-codex knows"))
+        }
+        Ok(invocation) => match prepare(
+            Preferences::load(flags.clone(), &program, &invocation)?,
+            &program,
+            invocation,
+        )
+        .await
+        {
+            Ok(Some((outlook, launch))) => return routed(&outlook, launch).await,
+            Ok(None) => None,
+            Err(error) => Some(error),
+        },
+    };
+    if let Some(why) = why_direct {
+        console::say(format!("running Codex directly, unrouted and unrecorded: {why:#}"));
+    }
+    direct(&flags, &program, &arguments).await
+}
+
+/// `None` for a subcommand of Codex that is newer than our list of them.
+async fn prepare(
+    preferences: Preferences,
+    program: &Program,
+    invocation: Invocation,
+) -> Result<Option<(Outlook, Launch)>> {
+    let outlook = Outlook::discover(preferences, program.clone(), invocation).await?;
+    if outlook
+        .invocation
+        .first_word
+        .as_ref()
+        .is_some_and(|word| outlook.discovery.subcommands.iter().any(|name| word == name.as_str()))
+    {
+        return Ok(None);
+    }
+    let launch = Launch::prepare(&outlook).await?;
+    Ok(Some((outlook, launch)))
+}
+
+async fn direct(flags: &RunFlags, program: &Program, arguments: &[OsString]) -> Result<u8> {
+    let mut command = program.command();
+    command.args(arguments);
+    if !flags.demands_verification() {
+        return Err(command.as_std_mut().exec())
+            .with_context(|| format!("cannot run {}", program.path.display()));
+    }
+    let code = process::exit_code(foreground::run(&mut command, std::future::pending()).await?);
+    console::say("nothing was verified, because Codex did not run through the proxy");
+    Ok(if code == 0 { NOT_VERIFIED } else { code })
+}
+
+async fn routed(outlook: &Outlook, mut launch: Launch) -> Result<u8> {
+    let (flags, interface) = (&outlook.preferences.flags, outlook.invocation.interface);
+    if interface != Interface::Review && !launch.is_trial && !flags.off {
+        console::say(announcement(outlook));
+    }
+    logging::quiet_panics();
+    let session = launch.session.clone();
+    let status = foreground::run(&mut launch.command, session.answer_began()).await?;
+    launch.wind_down(status).await;
+
+    let mut code = process::exit_code(status);
+    if code == 0 && interface != Interface::Tui && !session.saw_a_call() {
+        session.recorder.notice(NO_CALL_SEEN);
+    }
+    if code == 0 && falls_short(flags, &session.recorder.report()) {
+        code = NOT_VERIFIED;
+    }
+    session.recorder.update_run(|run| {
+        (run.ended_at, run.exit_code) = (Some(jiff::Timestamp::now()), Some(code))
+    });
+    let saved = session.recorder.finish();
+    let mut report = session.recorder.report();
+    if let Err(error) = saved {
+        report.run.notices.push(format!("this run was not saved: {error:#}"));
+    }
+    if let Some(file) = &flags.report_json
+        && let Err(error) = files::write_output(file, serde_json::to_string_pretty(&report)? + "\n")
+    {
+        report.run.notices.push(format!("{error:#}"));
+    }
+    if report.tasks.is_empty() {
+        report.run.notices.iter().for_each(console::say);
+    } else {
+        console::err(format_args!("\n{}", conclusion(&report)));
+    }
+    Ok(code)
+}
+
+/// Codex shows its own model throughout, so the user has to hear from us what will really run.
+pub fn announcement(outlook: &Outlook) -> String {
+    match outlook.obstacle() {
+        Some(why) => format!("calls stay on {}: {why}", outlook.host),
+        None => format!(
+            "routing each call among {}; Codex goes on showing {}",
+            joined(&outlook.menu.offered, ", "),
+            outlook.host.model
+        ),
+    }
+}
+
+/// Whether the last task lacks what the user asked for.
+fn falls_short(flags: &RunFlags, report: &Report) -> bool {
+    let Some(task) = report.tasks.last().map(|task| &task.record) else {
+        return flags.demands_verification();
+    };
+    let current = task
+        .verifications
+        .last()
+        .filter(|attempt| (attempt.verdict, attempt.unverified) == (task.verdict, task.unverified));
+    let checks_ran =
+        current.is_some_and(|attempt| attempt.checks.iter().all(|check| check.outcome.ran()));
+    (flags.require_pass && task.verdict != Verdict::Pass)
+        || (!flags.verify.is_empty() && (task.verdict == Verdict::Fail || !checks_ran))
+}

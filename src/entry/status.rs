@@ -1,0 +1,212 @@
+//! `status`: what a run would do now, and why. It asks Codex, and nobody else.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::outlook::{Outlook, Preferences};
+use super::run::announcement;
+use crate::platform::console;
+use crate::platform::text::joined;
+use crate::telemetry::proof::Standing;
+use crate::telemetry::render::sheet::Sheet;
+use crate::telemetry::report::SCHEMA;
+use crate::telemetry::store::Store;
+use crate::terms::{Pair, SignIn};
+use crate::verification::usual_test_command;
+
+#[derive(Serialize)]
+struct Status {
+    schema: u32,
+    routing: bool,
+    summary: String,
+    off: bool,
+    codex_version: String,
+    codex_path: String,
+    sign_in: SignIn,
+    upstream: String,
+    residency: Option<String>,
+    host: Pair,
+    offered: Vec<Pair>,
+    excluded: Vec<Excluded>,
+    baseline: Pair,
+    root: Pair,
+    frontier: Option<Pair>,
+    jev: Option<Jev>,
+    proof: Standing,
+    checks: Vec<String>,
+    /// Used in `exec` when no check is given.
+    detected_check: Option<String>,
+    judge: Option<Pair>,
+    config_file: String,
+    store_file: String,
+    problems: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Excluded {
+    pair: Pair,
+    why: String,
+}
+
+#[derive(Serialize)]
+struct Jev {
+    route: String,
+    url: String,
+    credential: String,
+    pin: Option<String>,
+}
+
+pub fn status(outlook: &Outlook, as_json: bool) -> Result<()> {
+    let status = Status::of(outlook);
+    if as_json { console::json(&status) } else { console::out(status.sheet()) }
+}
+
+impl Status {
+    fn of(outlook: &Outlook) -> Self {
+        let Outlook { preferences, discovery, menu, .. } = outlook;
+        let Preferences { home, flags, config, access, projects, project } = preferences;
+        let shown = |path: PathBuf| path.display().to_string();
+        let configured =
+            config.verify.checks.iter().chain(&project.checks).map(|check| {
+                match check.paths.as_slice() {
+                    [] => check.run.clone(),
+                    paths => format!(
+                        "{} (for changes under {})",
+                        check.run,
+                        joined(paths.iter().map(|path| path.display()), ", ")
+                    ),
+                }
+            });
+        let checks: Vec<String> = flags.verify.iter().cloned().chain(configured).collect();
+        let ignored = project
+            .ignored_file
+            .iter()
+            .map(|file| format!("{} is ignored until Codex trusts this project", file.display()));
+        let signed_out = (discovery.sign_in == SignIn::Nobody)
+            .then(|| "Codex is not signed in; run `codex login`".to_owned());
+        Self {
+            schema: SCHEMA,
+            routing: outlook.obstacle().is_none(),
+            summary: announcement(outlook),
+            off: preferences.is_off(),
+            codex_version: discovery.version.clone(),
+            codex_path: shown(outlook.program.path.clone()),
+            sign_in: discovery.sign_in,
+            upstream: discovery.upstream.shown(),
+            residency: discovery.upstream.residency.clone(),
+            host: outlook.host.clone(),
+            offered: menu.offered.clone(),
+            excluded: menu
+                .excluded
+                .iter()
+                .map(|(pair, why)| Excluded { pair: pair.clone(), why: why.to_string() })
+                .collect(),
+            baseline: menu.baseline.clone(),
+            root: menu.root.clone(),
+            frontier: menu.frontier.clone(),
+            jev: access.as_ref().map(|access| Jev {
+                route: access
+                    .provider
+                    .map_or("a decider service".into(), |provider| provider.to_string()),
+                url: access.endpoint.to_string(),
+                credential: match (&access.variable, &access.endpoint.credential) {
+                    (Some(variable), _) => variable.clone(),
+                    (None, None) => "nowhere".into(),
+                    (None, Some(_)) => shown(
+                        config
+                            .jev
+                            .decider_auth_file
+                            .clone()
+                            .filter(|_| access.provider.is_none())
+                            .unwrap_or(home.key_file()),
+                    ),
+                },
+                pin: access.version(&config.jev.model),
+            }),
+            proof: outlook.standing,
+            detected_check: usual_test_command(&projects.launch_folder)
+                .filter(|_| checks.is_empty())
+                .map(|check| check.run),
+            checks,
+            judge: outlook.judge(),
+            config_file: shown(home.config_file()),
+            store_file: shown(home.store_file()),
+            problems: ignored
+                .chain(signed_out)
+                .chain(
+                    Store::open_existing(&home.store_file())
+                        .err()
+                        .map(|error| format!("{error:#}")),
+                )
+                .collect(),
+        }
+    }
+
+    fn sheet(&self) -> Sheet {
+        let mut sheet = Sheet::default();
+        sheet.heading("A run started here and now");
+        sheet.field("Routing", &self.summary);
+        sheet.field("Switch", if self.off { "off" } else { "on; `route-codex off` stops routing" });
+        sheet.field("Codex", format!("{} at {}", self.codex_version, self.codex_path));
+        sheet.field("Sign-in", self.sign_in);
+        sheet.field(
+            "Upstream",
+            joined(
+                [self.upstream.clone()]
+                    .into_iter()
+                    .chain(self.residency.iter().map(|name| format!("residency {name}"))),
+                ", ",
+            ),
+        );
+        sheet.field("Host", &self.host);
+        sheet.field(
+            "Offered",
+            if self.offered.is_empty() { "none".into() } else { joined(&self.offered, ", ") },
+        );
+        self.excluded
+            .iter()
+            .for_each(|Excluded { pair, why }| sheet.field("Excluded", format!("{pair}: {why}")));
+        sheet.field("Baseline", format!("{}, when Jev fails or is unsure", self.baseline));
+        sheet.field("Root", format!("{}, when corrections fail", self.root));
+        sheet.field(
+            "Frontier",
+            self.frontier.as_ref().map_or("none".into(), |pair| {
+                format!("{pair}, closed until verification opens it")
+            }),
+        );
+        match &self.jev {
+            Some(Jev { route, url, credential, pin }) => {
+                sheet.field(
+                    "Jev",
+                    format!(
+                        "{} through {route} at {url}, with the key from {credential}",
+                        pin.as_deref().unwrap_or("version UNKNOWN")
+                    ),
+                );
+            }
+            None => sheet.field("Jev", "no key; run `route-codex setup`"),
+        }
+        let advice = if self.proof == Standing::Proven {
+            ""
+        } else {
+            "; `route-codex prove` tests switching on your account"
+        };
+        sheet.field("Proof", format!("{}{advice}", self.proof));
+        self.checks.iter().for_each(|check| sheet.field("Check", check));
+        if self.checks.is_empty() {
+            sheet.field(
+                "Check",
+                self.detected_check.as_ref().map_or("none given or detected".into(), |check| {
+                    format!("{check} (detected; in exec only)")
+                }),
+            );
+        }
+        sheet.field("Judge", self.judge.as_ref().map_or("off".into(), Pair::to_string));
+        sheet.field("Config", &self.config_file);
+        sheet.field("Records", &self.store_file);
+        self.problems.iter().for_each(|problem| sheet.field("Problem", problem));
+        sheet
+    }
+}
