@@ -1,0 +1,217 @@
+//! A stand-in for Jev, on TypeSafe's route and on OpenRouter's.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::{Body, Bytes};
+use axum::extract::{ConnectInfo, State};
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router};
+use futures_util::stream;
+use indexmap::IndexMap;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::signal::Signal;
+use super::{each, serve};
+
+pub const JEV_KEY: &str = "made-up-jev-key";
+
+#[derive(Clone, Debug)]
+pub struct Asked {
+    pub body: Value,
+    /// The Choice's options, in their order on the wire.
+    pub options: Vec<String>,
+    pub peer: SocketAddr,
+}
+
+impl Asked {
+    pub fn rounds(&self) -> usize {
+        each(&self.body["state"]["visible_conversation"]).len()
+    }
+
+    pub fn request(&self) -> String {
+        self.body["state"]["latest_user"].to_string()
+    }
+}
+
+#[derive(Clone)]
+pub enum Answer {
+    /// The option whose name holds this text, with this probability.
+    Choose(String, f64),
+    /// A reply of Jev's own shape, with this laid over it.
+    Overlaid(Value),
+    Raw(u16, String),
+    After(Duration, Box<Answer>),
+    When(Signal, Box<Answer>),
+    Trickle,
+}
+
+pub fn choose(option: &str) -> Answer {
+    Answer::Choose(option.into(), 0.9)
+}
+
+pub fn hang() -> Answer {
+    Answer::When(Signal::default(), Box::new(choose("")))
+}
+
+type Rule = Box<dyn Fn(&Asked) -> Answer + Send>;
+
+#[derive(Clone)]
+pub struct Jev {
+    pub address: SocketAddr,
+    pub was_asked: Signal,
+    pub was_greeted: Signal,
+    asked: Arc<Mutex<Vec<Asked>>>,
+    rule: Arc<Mutex<Rule>>,
+}
+
+impl Jev {
+    pub fn start() -> Self {
+        let rule: Rule = Box::new(|_| choose("luna"));
+        let (was_asked, was_greeted) = Default::default();
+        let jev = Self {
+            address: ([127, 0, 0, 1], 0).into(),
+            was_asked,
+            was_greeted,
+            asked: Arc::default(),
+            rule: Arc::new(Mutex::new(rule)),
+        };
+        let route = post(handle).head(async |State(jev): State<Self>| {
+            jev.was_greeted.raise();
+            StatusCode::METHOD_NOT_ALLOWED
+        });
+        let router = Router::new()
+            .route("/v1/systemone", route.clone())
+            .route("/api/alpha/decisions", route);
+        Self { address: serve(router.with_state(jev.clone())), ..jev }
+    }
+
+    pub fn answer(&self, rule: impl Fn(&Asked) -> Answer + Send + 'static) {
+        *self.rule.lock() = Box::new(rule);
+    }
+
+    pub fn always(&self, answer: Answer) {
+        self.answer(move |_| answer.clone());
+    }
+
+    /// Chooses by how many calls have gone before, and stays with the last choice.
+    pub fn route(&self, choices: &[&str]) {
+        let choices: Vec<Answer> = choices.iter().map(|choice| choose(choice)).collect();
+        self.answer(move |asked| choices[asked.rounds().min(choices.len() - 1)].clone());
+    }
+
+    pub fn asked(&self) -> Vec<Asked> {
+        self.asked.lock().clone()
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Request {
+    model: String,
+    state: IndexMap<String, Value>,
+    questions: IndexMap<String, Question>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+enum Question {
+    Choice { criteria: IndexMap<String, String> },
+    Score { criteria: [String; 3] },
+}
+
+async fn handle(
+    State(jev): State<Jev>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let refuse = |status: StatusCode, message: String| {
+        (status, Json(json!({"detail": {"message": message}}))).into_response()
+    };
+    if headers.get("authorization").is_none_or(|given| *given != format!("Bearer {JEV_KEY}")) {
+        return refuse(StatusCode::UNAUTHORIZED, "Wrong key".into());
+    }
+    let fields =
+        ["branches", "latest_user", "visible_conversation", "history_partial", "assessment_from"];
+    let request = serde_json::from_slice(&body)
+        .ok()
+        .filter(|request: &Request| request.state.keys().eq(fields));
+    let Some(Request { model, questions, .. }) = request.filter(|_| body.len() < 128_000) else {
+        return refuse(StatusCode::UNPROCESSABLE_ENTITY, "Not the schema".into());
+    };
+    let resolved = match (uri.path(), model.as_str()) {
+        ("/v1/systemone", "jev-1.13.0" | "jev-1.14.0") => model.clone(),
+        ("/v1/systemone", "jev-latest") => "jev-1.16.0".into(),
+        ("/api/alpha/decisions", "typesafe/jev-1.13" | "typesafe/jev-1.14") => {
+            format!("{model}-20261014")
+        }
+        _ => return refuse(StatusCode::BAD_REQUEST, format!("Unknown model: {model}")),
+    };
+    let options = questions.values().flat_map(|question| match question {
+        Question::Choice { criteria } => criteria.keys().cloned().collect(),
+        Question::Score { .. } => Vec::new(),
+    });
+    let asked =
+        Asked { body: serde_json::from_slice(&body).unwrap(), options: options.collect(), peer };
+    let mut answer = (jev.rule.lock())(&asked);
+    jev.asked.lock().push(asked.clone());
+    jev.was_asked.raise();
+
+    let reply = |wanted: &str, share: f64| {
+        let choice = asked
+            .options
+            .iter()
+            .find(|option| option.contains(wanted))
+            .unwrap_or(&asked.options[0]);
+        let rest =
+            ((1.0 - share) / (asked.options.len() - 1).max(1) as f64 * 100.0).round() / 100.0;
+        let share = if asked.options.len() == 1 { 1.0 } else { share };
+        let shares: IndexMap<_, _> = asked
+            .options
+            .iter()
+            .map(|option| (option, if option == choice { share } else { rest }))
+            .collect();
+        let answers = questions.iter().map(|(id, question)| match question {
+            Question::Choice { .. } => (id, json!({"type": "choice", "choice": choice, "confidence": share, "probabilities": shares})),
+            Question::Score { criteria } => (id, json!({"type": "score", "score": 1.46, "legend": criteria})),
+        });
+        json!({"model": resolved, "answers": answers.collect::<IndexMap<_, _>>(), "usage": {"input_tokens": 250 + body.len() / 4, "output_tokens": 40}})
+    };
+    loop {
+        answer = match answer {
+            Answer::Choose(wanted, share) => return Json(reply(&wanted, share)).into_response(),
+            Answer::Overlaid(overlay) => {
+                let mut reply = reply("", 0.9);
+                reply.as_object_mut().unwrap().extend(overlay.as_object().unwrap().clone());
+                return Json(reply).into_response();
+            }
+            Answer::Raw(status, body) => {
+                return (StatusCode::from_u16(status).unwrap(), body).into_response();
+            }
+            Answer::Trickle => {
+                let drip = async |()| {
+                    Some((
+                        std::io::Result::Ok(" "),
+                        tokio::time::sleep(Duration::from_millis(20)).await,
+                    ))
+                };
+                return Body::from_stream(stream::unfold((), drip)).into_response();
+            }
+            Answer::After(delay, then) => {
+                tokio::time::sleep(delay).await;
+                *then
+            }
+            Answer::When(signal, then) => {
+                signal.raised(1).await;
+                *then
+            }
+        }
+    }
+}

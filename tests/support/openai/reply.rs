@@ -1,0 +1,137 @@
+//! What the stand-in can be told to answer.
+
+use serde_json::{Value, json};
+
+use super::super::signal::Signal;
+use super::Seen;
+
+#[derive(Clone, Default)]
+pub struct Reply {
+    pub error: Option<(u16, Value)>,
+    pub steps: Vec<Step>,
+    /// Laid over the completed response.
+    pub response: serde_json::Map<String, Value>,
+    /// What `openai-model` says, if not the model that was asked for.
+    pub served_by: Option<String>,
+    pub framing: Framing,
+}
+
+#[derive(Clone)]
+pub enum Step {
+    Event(Value),
+    Item(Value),
+    Raise(Signal),
+    Await(Signal),
+    Cut,
+    Complete,
+}
+
+/// How events travel over HTTP.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Framing {
+    #[default]
+    Plain,
+    Gzip,
+    ByteByByte,
+}
+
+pub fn items(output: impl IntoIterator<Item = Value>) -> Reply {
+    Reply {
+        steps: output.into_iter().map(Step::Item).chain([Step::Complete]).collect(),
+        ..Reply::default()
+    }
+}
+
+pub fn message(text: &str) -> Value {
+    json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]})
+}
+
+pub fn say(text: &str) -> Reply {
+    let mut reply = items([message(text)]);
+    reply.steps.splice(..0, begin_saying(text));
+    reply
+}
+
+pub fn begin_saying(text: &str) -> [Step; 2] {
+    [
+        Step::Event(json!({"type": "response.output_item.added", "item": message("")})),
+        Step::Event(json!({"type": "response.output_text.delta", "delta": text})),
+    ]
+}
+
+/// Some reasoning, and then a code-mode script.
+pub fn script(source: &str) -> Reply {
+    items([
+        json!({"type": "reasoning", "summary": []}),
+        json!({"type": "custom_tool_call", "name": "exec", "input": source}),
+    ])
+}
+
+pub fn run(command: &str) -> Reply {
+    script(&format!("text(await tools.exec_command({{cmd: {}, login: false}}))", json!(command)))
+}
+
+pub fn judgement(status: &str, cause: &str) -> Reply {
+    let condition = json!({"condition": "The request is carried out", "status": status, "evidence": "Seen in the diff."});
+    say(&json!({"conditions": [condition], "cause": cause}).to_string())
+}
+
+pub fn error(status: u16, code: &str, message: &str) -> Reply {
+    let body = json!({"type": "invalid_request_error", "code": code, "message": message});
+    Reply { error: Some((status, body)), ..Reply::default() }
+}
+
+/// Begins an answer, says so, and never ends it.
+pub fn stall(begun: &Signal) -> Reply {
+    let steps = begin_saying("Thinking aloud\n\n")
+        .into_iter()
+        .chain([Step::Raise(begun.clone()), Step::Await(Signal::default())]);
+    Reply { steps: steps.collect(), ..Reply::default() }
+}
+
+impl Reply {
+    /// Puts steps just before the response completes.
+    pub fn before_completing(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
+        let end = self.steps.len() - 1;
+        self.steps.splice(end..end, steps);
+        self
+    }
+
+    pub fn with(mut self, field: &str, value: Value) -> Self {
+        self.response.insert(field.into(), value);
+        self
+    }
+
+    /// Turns items and the completion into events.
+    pub(super) fn for_call(mut self, seen: &Seen, number: usize, usage: Value) -> Self {
+        let id = format!("resp_{number}");
+        let served_by = self.served_by.get_or_insert_with(|| seen.model().into()).clone();
+        let mut response = json!({"id": id, "model": served_by, "reasoning": seen.body["reasoning"], "usage": usage});
+        response.as_object_mut().unwrap().extend(self.response.clone());
+        for (index, step) in self.steps.iter_mut().enumerate() {
+            match step {
+                Step::Item(item) => {
+                    let name = format!("{number}_{index}");
+                    match item["type"].as_str().unwrap() {
+                        "reasoning" => {
+                            item["encrypted_content"] = json!(format!("{} {name}", seen.model()))
+                        }
+                        "custom_tool_call" | "function_call" => {
+                            item["call_id"] = json!(format!("call_{name}"))
+                        }
+                        _ => {}
+                    }
+                    item["id"] = json!(format!("item_{name}"));
+                    *step = Step::Event(json!({"type": "response.output_item.done", "item": item}));
+                }
+                Step::Complete => {
+                    *step = Step::Event(json!({"type": "response.completed", "response": response}))
+                }
+                _ => {}
+            }
+        }
+        let created = json!({"type": "response.created", "response": {"id": id, "headers": {"openai-model": served_by}}});
+        self.steps.insert(0, Step::Event(created));
+        self
+    }
+}

@@ -1,0 +1,145 @@
+//! A program on a terminal, typed to as a person would.
+
+use std::io::{Read, Write};
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex};
+use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
+
+use super::PATIENCE;
+use super::programs::eventually;
+use super::world::World;
+
+const SIZE: PtySize = PtySize { rows: 90, cols: 200, pixel_width: 0, pixel_height: 0 };
+
+pub struct Terminal {
+    pub child: Box<dyn Child + Send + Sync>,
+    pub master: Box<dyn MasterPty + Send>,
+    keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
+    screen: Arc<(Mutex<vt100::Parser>, Condvar)>,
+}
+
+impl Terminal {
+    pub fn start(world: &World, line: &[&str]) -> Self {
+        let pty = native_pty_system().openpty(SIZE).unwrap();
+        let mut command = CommandBuilder::from_argv(line.iter().map(Into::into).collect());
+        command.env_clear();
+        world
+            .environment
+            .iter()
+            .for_each(|(name, value)| command.env(name.as_str(), value.as_os_str()));
+        command.cwd(&world.project);
+        let child = pty.slave.spawn_command(command).unwrap();
+        let keyboard = Arc::new(Mutex::new(pty.master.take_writer().unwrap()));
+        let screen = Arc::new((
+            Mutex::new(vt100::Parser::new(
+                SIZE.rows.try_into().unwrap(),
+                SIZE.cols.try_into().unwrap(),
+                0,
+            )),
+            Condvar::new(),
+        ));
+        let (mut output, replies, shown) =
+            (pty.master.try_clone_reader().unwrap(), keyboard.clone(), screen.clone());
+        std::thread::spawn(move || {
+            let mut chunk = [0; 1 << 16];
+            while let Ok(count @ 1..) = output.read(&mut chunk) {
+                shown.0.lock().process(&chunk[..count]);
+                shown.1.notify_all();
+                // The TUI asks where the cursor is and what the terminal is, and waits to hear.
+                for (query, reply) in [("\x1b[6n", "\x1b[1;1R"), ("\x1b[c", "\x1b[?62c")] {
+                    if memchr::memmem::find(&chunk[..count], query.as_bytes()).is_some() {
+                        let _ = replies.lock().write_all(reply.as_bytes());
+                    }
+                }
+            }
+        });
+        Self { child, master: pty.master, keyboard, screen }
+    }
+
+    /// The TUI, ready for a prompt.
+    pub fn tui(world: &World, arguments: &[&str]) -> Self {
+        let terminal = Self::start(world, &[&["route-codex"], arguments].concat());
+        terminal.await_prompt();
+        terminal
+    }
+
+    #[track_caller]
+    pub fn await_prompt(&self) {
+        self.wait_until("the footer", |text| {
+            text.contains("/project") && text.to_lowercase().contains("gpt-")
+        });
+    }
+
+    pub fn press(&self, keys: &str) {
+        self.keyboard.lock().write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// Pasted, because the TUI takes an Enter that follows fast typing for a line break.
+    #[track_caller]
+    pub fn enter(&self, line: &str) {
+        let shown = line.trim_start_matches('!');
+        let before = self.text().matches(shown).count();
+        self.press(&format!("\x1b[200~{line}\x1b[201~"));
+        self.wait_until(line, |text| text.matches(shown).count() > before);
+        self.press("\r");
+    }
+
+    pub fn text(&self) -> String {
+        flattened(&self.screen.0.lock())
+    }
+
+    pub fn is_on_alternate_screen(&self) -> bool {
+        self.screen.0.lock().screen().alternate_screen()
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, wanted: &str) {
+        self.wait_until(wanted, |text| text.contains(wanted));
+    }
+
+    #[track_caller]
+    pub fn wait_for_turns(&self, count: usize) {
+        self.wait_until("the turn's end", |text| {
+            text.matches("Router Compass:").count() >= count && !text.contains("to interrupt")
+        });
+    }
+
+    #[track_caller]
+    pub fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) {
+        let mut parser = self.screen.0.lock();
+        let waited = self.screen.1.wait_while_for(
+            &mut parser,
+            |parser| !holds(&flattened(parser)),
+            PATIENCE,
+        );
+        assert!(
+            !waited.timed_out(),
+            "waited in vain for {what:?} on:\n{}",
+            parser.screen().contents()
+        );
+    }
+
+    pub fn exit_code(&mut self) -> u32 {
+        eventually("the program ends", || self.child.try_wait().unwrap().is_some());
+        self.child.wait().unwrap().exit_code()
+    }
+
+    #[track_caller]
+    pub fn quit(&mut self) {
+        self.enter("/quit");
+        assert_eq!(self.exit_code(), 0, "{}", self.text());
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if matches!(self.child.try_wait(), Ok(None)) {
+            let _ = self.child.kill();
+        }
+    }
+}
+
+fn flattened(parser: &vt100::Parser) -> String {
+    parser.screen().contents().split_whitespace().collect::<Vec<_>>().join(" ")
+}

@@ -1,0 +1,370 @@
+//! Scratch homes, made-up keys, and every URL on loopback.
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Output, Stdio};
+use std::sync::mpsc;
+
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::jev::{JEV_KEY, Jev};
+use super::openai::{API_KEY, OpenAi};
+use super::programs::{CURRENT_CODEX, build_folder, codex_folder, route_codex};
+use super::{PATIENCE, each};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Transport {
+    Http,
+    WebSocket,
+}
+
+pub struct World {
+    pub openai: OpenAi,
+    pub jev: Jev,
+    pub project: PathBuf,
+    pub environment: BTreeMap<String, OsString>,
+    codex_config: toml::Table,
+    root: TempDir,
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self::with(CURRENT_CODEX, Transport::WebSocket)
+    }
+
+    pub fn over(transport: Transport) -> Self {
+        Self::with(CURRENT_CODEX, transport)
+    }
+
+    /// Signed in with an API key, in a trusted repository with one commit.
+    pub fn with(codex_version: &str, transport: Transport) -> Self {
+        let worlds = build_folder().join("worlds");
+        fs::create_dir_all(&worlds).unwrap();
+        let root = tempfile::Builder::new()
+            .prefix("w")
+            .tempdir_in(worlds.canonicalize().unwrap())
+            .unwrap();
+        let (openai, jev) = (OpenAi::start(), Jev::start());
+        openai.state.lock().has_websocket = transport == Transport::WebSocket;
+        let inherited = std::env::var_os("PATH").unwrap();
+        let folders = [
+            root.path().join("bin"),
+            codex_folder(codex_version),
+            route_codex().parent().unwrap().into(),
+        ];
+        let accounts = openai.listen_again();
+        let mut world = Self {
+            project: root.path().join("project"),
+            openai,
+            jev,
+            environment: BTreeMap::new(),
+            codex_config: toml::Table::new(),
+            root,
+        };
+        for (name, folder) in [("HOME", "home"), ("TMPDIR", "tmp"), ("CODEX_HOME", "codex")] {
+            fs::create_dir(world.path(folder)).unwrap();
+            world.set(name, world.path(folder));
+        }
+        world.set("ROUTE_CODEX_HOME", world.path("ours"));
+        world.set(
+            "PATH",
+            std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&inherited)))
+                .unwrap(),
+        );
+        world.set("TYPESAFE_API_KEY", JEV_KEY);
+        world.set("TYPESAFE_BASE_URL", format!("http://{}", world.jev.address));
+        world.set(
+            "OPENROUTER_DECISIONS_URL",
+            format!("http://{}/api/alpha/decisions", world.jev.address),
+        );
+        world.set("CODEX_REFRESH_TOKEN_URL_OVERRIDE", format!("http://{accounts}/oauth/token"));
+        for (name, value) in [
+            ("TERM", "xterm-256color"),
+            ("SHELL", "/bin/sh"),
+            ("TZ", "UTC"),
+            ("GIT_CONFIG_NOSYSTEM", "1"),
+        ] {
+            world.set(name, value);
+        }
+        world.write(
+            "codex/auth.json",
+            json!({"auth_mode": "apikey", "OPENAI_API_KEY": API_KEY}).to_string(),
+        );
+        world.write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
+        world.configure_codex(&format!(
+            r#"openai_base_url = "http://{}/v1"
+               chatgpt_base_url = "http://{accounts}/backend-api/"
+               check_for_update_on_startup = false
+               cli_auth_credentials_store = "file"
+               sandbox_mode = "workspace-write"
+               sandbox_workspace_write.exclude_slash_tmp = true
+               analytics.enabled = false
+               feedback.enabled = false
+               features = {{ plugins = false, apps = false, shell_snapshot = false }}
+               tui = {{ animations = false, show_tooltips = false }}
+               projects.{}.trust_level = "trusted""#,
+            world.openai.address,
+            json!(world.project),
+        ));
+        world.configure("");
+        world.write("project/README.md", "A project.\n");
+        world.shell("git init -q && git add . && git commit -qm start");
+        world
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.root.path().join(relative)
+    }
+
+    pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
+        self.environment.insert(name.into(), value.into());
+    }
+
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub fn write_program(&self, relative: &str, script: &str) {
+        // Through a shell: a file that this process has had open for writing may be refused as busy.
+        self.write(&format!("{relative}.txt"), format!("#!/bin/sh\n{script}\n"));
+        let path = shlex::try_quote(self.path(relative).to_str().unwrap()).unwrap().into_owned();
+        self.shell(&format!("rm -f {path}; cp {path}.txt {path} && chmod +x {path}"));
+    }
+
+    pub fn read(&self, relative: &str) -> String {
+        fs::read_to_string(self.path(relative)).unwrap()
+    }
+
+    /// Our config, in dotted keys. Unless it says otherwise, a busy machine cannot make Jev time out.
+    pub fn configure(&self, settings: &str) {
+        let deadline =
+            if settings.contains("deadline_ms") { "" } else { "jev.deadline_ms = 60000" };
+        self.write("ours/config.toml", format!("{deadline}\n{settings}\n"));
+    }
+
+    /// Adds to Codex's config, replacing the top-level keys that are given again.
+    pub fn configure_codex(&mut self, settings: &str) {
+        self.codex_config.extend(settings.parse::<toml::Table>().unwrap());
+        self.write("codex/config.toml", self.codex_config.to_string());
+    }
+
+    pub fn sign_in_with_chatgpt(&mut self) -> String {
+        let token = chatgpt_token("first");
+        let tokens = json!({"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "account"});
+        self.write("codex/auth.json", json!({"auth_mode": "chatgpt", "last_refresh": jiff::Timestamp::now(), "tokens": tokens}).to_string());
+        self.configure_codex(&format!(
+            "openai_base_url = 'http://{}/backend-api/codex'",
+            self.openai.address
+        ));
+        self.openai.state.lock().accepted_tokens = vec![token.clone()];
+        token
+    }
+
+    /// A provider of the user's own, whose key is in this variable.
+    pub fn use_own_provider(&mut self, variable: &str, key: &str) {
+        let url = format!("http://{}/gateway", self.openai.address);
+        self.configure_codex(&format!(
+            "model_provider = 'own'\nmodel_providers.own = {{ name = 'Own', base_url = '{url}', env_key = '{variable}', query_params = {{ v = '7' }} }}"
+        ));
+        self.set(variable, key);
+        self.openai.state.lock().accepted_tokens = vec![key.into()];
+    }
+
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.environment).current_dir(&self.project);
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    pub fn start(&self, arguments: &[&str]) -> Running {
+        Running::of(self.command(route_codex()).args(arguments))
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Ran {
+        self.start(arguments).finish()
+    }
+
+    pub fn run_plain(&self, arguments: &[&str]) -> Ran {
+        Running::of(self.command("codex").args(arguments)).finish()
+    }
+
+    pub fn try_shell(&self, script: &str) -> Ran {
+        Running::of(self.command("sh").args(["-c", script])).finish()
+    }
+
+    #[track_caller]
+    pub fn shell(&self, script: &str) -> String {
+        self.try_shell(script).succeeded().stdout
+    }
+
+    pub fn report(&self) -> Value {
+        self.run(&["report", "last", "--json"]).succeeded().json()
+    }
+
+    pub fn task(&self) -> Value {
+        each(&self.report()["tasks"]).next_back().unwrap().clone()
+    }
+
+    /// The last run's recorded calls, housekeeping aside.
+    pub fn calls(&self) -> Vec<Value> {
+        let report = self.report();
+        each(&report["tasks"])
+            .flat_map(|task| each(&task["calls"]))
+            .filter(|call| call["step"] != "infrastructure")
+            .cloned()
+            .collect()
+    }
+
+    /// Those calls as `SOURCE` or `SOURCE:REASON`.
+    pub fn decisions(&self) -> Vec<String> {
+        let decision = |call: &Value| {
+            [&call["source"], &call["reason"]]
+                .map(Value::as_str)
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
+                .join(":")
+        };
+        self.calls().iter().map(decision).collect()
+    }
+
+    /// The files under a folder that hold this text.
+    pub fn files_holding(&self, folder: &Path, text: &str) -> Vec<PathBuf> {
+        let files = walkdir::WalkDir::new(folder)
+            .into_iter()
+            .flatten()
+            .filter(|entry| entry.file_type().is_file());
+        let holds = |path: &PathBuf| {
+            fs::read(path)
+                .is_ok_and(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
+        };
+        files.map(walkdir::DirEntry::into_path).filter(holds).collect()
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            let violations = self.openai.state.lock().violations.clone();
+            assert!(violations.is_empty(), "the upstream had to refuse: {violations:?}");
+        }
+    }
+}
+
+pub fn chatgpt_token(signature: &str) -> String {
+    let account = json!({"chatgpt_plan_type": "pro", "chatgpt_account_id": "account", "chatgpt_user_id": "user"});
+    let parts = [
+        json!({"alg": "none"}),
+        json!({"exp": 4_000_000_000_u64, "https://api.openai.com/auth": account}),
+        json!(signature),
+    ];
+    parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".")
+}
+
+/// Killed if it is dropped unfinished.
+pub struct Running {
+    pub pid: u32,
+    output: Option<mpsc::Receiver<Output>>,
+}
+
+impl Running {
+    pub fn of(command: &mut Command) -> Self {
+        Self::from(
+            command.spawn().unwrap_or_else(|error| {
+                panic!("cannot start {:?}: {error}", command.get_program())
+            }),
+        )
+    }
+
+    pub fn from(child: Child) -> Self {
+        let (pid, (sender, output)) = (child.id(), mpsc::channel());
+        std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
+        Self { pid, output: Some(output) }
+    }
+
+    pub fn signal(&self, signal: Signal) {
+        send(self.pid, signal);
+    }
+
+    #[track_caller]
+    pub fn finish(mut self) -> Ran {
+        let output = self
+            .output
+            .as_ref()
+            .unwrap()
+            .recv_timeout(PATIENCE * 2)
+            .expect("the program did not end");
+        self.output = None;
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        Ran {
+            code: output.status.code(),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if self.output.is_some() {
+            self.signal(Signal::KILL);
+        }
+    }
+}
+
+pub fn send(pid: u32, signal: Signal) {
+    let _ = kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), signal);
+}
+
+#[derive(Debug)]
+pub struct Ran {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exited(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn succeeded(self) -> Self {
+        self.exited(0)
+    }
+
+    /// On either stream, however it is wrapped.
+    pub fn has(&self, text: &str) -> bool {
+        [&self.stdout, &self.stderr]
+            .iter()
+            .any(|stream| stream.split_whitespace().collect::<Vec<_>>().join(" ").contains(text))
+    }
+
+    #[track_caller]
+    pub fn says(self, text: &str) -> Self {
+        assert!(self.has(text), "{text:?} is not in:\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn never_says(self, text: &str) -> Self {
+        assert!(!self.has(text), "{text:?} is in:\n{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+    }
+}
