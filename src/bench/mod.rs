@@ -1,1 +1,9 @@
+//! The evidence ladder, away from any user's run: a proof that switching works, an estimate from
+//! history, and a controlled comparison. Only the last may claim a saving.
 
+pub mod compare;
+pub mod prove;
+pub mod replay;
+mod rig;
+
+pub use rig::Rig;

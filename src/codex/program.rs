@@ -22,6 +22,13 @@ pub struct Program {
 #[error("Codex is not on your PATH; install it with `npm install -g @openai/codex`")]
 pub struct NotInstalled;
 
+pub fn codex_home() -> Result<PathBuf> {
+    Ok(match std::env::var_os("CODEX_HOME").filter(|home| !home.is_empty()) {
+        Some(home) => std::path::absolute(home)?,
+        None => std::env::home_dir().unwrap_or_default().join(".codex"),
+    })
+}
+
 impl Program {
     /// Passes over ourselves, since we may be on the path under the name `codex`.
     pub fn locate() -> Result<Self> {
@@ -31,10 +38,7 @@ impl Program {
         let path = std::path::absolute(
             candidates.find(|path| identity(path) != ours).ok_or(NotInstalled)?,
         )?;
-        let home = match std::env::var_os("CODEX_HOME").filter(|home| !home.is_empty()) {
-            Some(home) => std::path::absolute(home)?,
-            None => std::env::home_dir().unwrap_or_default().join(".codex"),
-        };
+        let home = codex_home()?;
         let entries = dotenvy::from_path_iter(home.join(".env")).into_iter().flatten().flatten();
         let overrides =
             entries.filter(|(name, _)| !name.to_uppercase().starts_with("CODEX_")).collect();

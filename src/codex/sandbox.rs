@@ -106,6 +106,22 @@ impl Rights {
         }))
     }
 
+    /// Reading anywhere, writing in one folder and the temporary ones, and no network.
+    pub fn workspace(folder: &Path) -> Self {
+        let special = |kind, access| json!({"path": {"type": "special", "value": {"kind": kind}}, "access": access});
+        let own =
+            json!({"path": {"type": "path", "path": folder.to_string_lossy()}, "access": "write"});
+        let entries = [
+            special("root", "read"),
+            special("slash_tmp", "write"),
+            special("tmpdir", "write"),
+            own,
+        ];
+        Self(
+            json!({"type": "managed", "file_system": {"type": "restricted", "entries": entries}, "network": "restricted"}),
+        )
+    }
+
     pub fn unrestricted() -> Self {
         Self(json!({"type": "disabled"}))
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use super::completions::Shell;
+use super::evidence::{Bench, ProveArguments};
 use super::reports::ReportArguments;
 use crate::jev::route::Provider;
 use crate::terms::Pair;
@@ -118,6 +119,11 @@ pub enum Command {
     },
     /// Resume routing in this TUI session; type it after a `!`
     Unpin,
+    /// Test switching between your pairs on your own account
+    Prove(ProveArguments),
+    /// Estimate or measure what routing saves
+    #[command(subcommand)]
+    Bench(Bench),
     /// Print completions for our arguments and Codex's
     Completions { shell: Shell },
     /// The five-field decision service

@@ -1,6 +1,5 @@
 //! `off`, `on`, `pin` and `unpin`.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
@@ -10,7 +9,7 @@ use crate::platform::http::Environment;
 use crate::platform::text::printable;
 use crate::platform::{console, files};
 use crate::routing::mandate::Pin;
-use crate::routing::pairs::{Admission, Needs};
+use crate::routing::pairs::Admission;
 use crate::session::switches::{Models, RUN_VARIABLE, leave_pin};
 use crate::terms::Pair;
 
@@ -29,12 +28,7 @@ pub fn switch_on(home: &Home) -> Result<()> {
 
 pub fn pin(home: &Home, wanted: Option<Pair>) -> Result<()> {
     let (folder, Models { host, catalog }) = this_run(home)?;
-    let admission = Admission {
-        catalog: &catalog,
-        host: &host,
-        needs: &Needs::default(),
-        refused: &HashSet::new(),
-    };
+    let admission = Admission::at_start(&catalog, &host);
     let pair = wanted
         .map(|pair| admission.admit(&pair).map_err(|why| anyhow!("{pair} cannot be pinned: {why}")))
         .transpose()?;

@@ -4,6 +4,7 @@ mod cli;
 mod completions;
 mod config;
 mod control;
+mod evidence;
 mod foreground;
 mod jev_access;
 mod launch;
@@ -72,6 +73,8 @@ fn dispatch(cli: Cli) -> Result<u8> {
             }
             Command::Setup { provider } => setup::setup(&home()?, provider).await,
             Command::Report(arguments) => reports::report(&home()?, arguments),
+            Command::Prove(arguments) => return evidence::prove(arguments).await,
+            Command::Bench(command) => evidence::bench(&home()?, command).await,
             Command::Completions { shell } => completions::print(shell),
             Command::Decider(Decider::Serve) => crate::decider::serve().await,
         }

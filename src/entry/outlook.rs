@@ -1,6 +1,5 @@
 //! What a run would do, here and now. `status` shows it, and a run acts on it.
 
-use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -15,7 +14,7 @@ use crate::codex::program::Program;
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
 use crate::routing::Policy;
-use crate::routing::pairs::{Admission, Menu, Needs};
+use crate::routing::pairs::{Admission, Menu};
 use crate::session::project::{Project, Projects};
 use crate::telemetry::proof::{Standing, Subject};
 use crate::terms::{Pair, Reason};
@@ -111,13 +110,7 @@ impl Outlook {
         .await?;
         let (host, policy) =
             (discovery.host(&invocation), preferences.config.policy(invocation.named_effort()));
-        let menu = Admission {
-            catalog: &discovery.catalog,
-            host: &host,
-            needs: &Needs::default(),
-            refused: &HashSet::new(),
-        }
-        .menu(&policy);
+        let menu = Admission::at_start(&discovery.catalog, &host).menu(&policy);
         let mut outlook = Self {
             preferences,
             program,

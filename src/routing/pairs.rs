@@ -1,6 +1,6 @@
 //! Which pairs can take a call in the host's place.
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::Policy;
 use crate::codex::catalog::{Catalog, Modality, Model};
@@ -39,7 +39,7 @@ pub struct Admission<'a> {
     pub catalog: &'a Catalog,
     pub host: &'a Pair,
     pub needs: &'a Needs,
-    pub refused: &'a HashSet<Pair>,
+    pub refused: &'a BTreeSet<Pair>,
 }
 
 #[derive(Clone, Debug)]
@@ -52,7 +52,14 @@ pub struct Menu {
     pub frontier: Option<Pair>,
 }
 
-impl Admission<'_> {
+impl<'a> Admission<'a> {
+    /// Before any call, when nothing has been refused and nothing is needed.
+    pub fn at_start(catalog: &'a Catalog, host: &'a Pair) -> Self {
+        static NOTHING: (Needs, BTreeSet<Pair>) =
+            (Needs { tokens: 0, media: Vec::new() }, BTreeSet::new());
+        Self { catalog, host, needs: &NOTHING.0, refused: &NOTHING.1 }
+    }
+
     /// The pair, under its model's full name, or why it cannot take the call.
     pub fn admit(&self, wanted: &Pair) -> Result<Pair, Exclusion> {
         let host = self.catalog.find(&self.host.model).ok_or(Exclusion::HostUnknown)?;

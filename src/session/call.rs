@@ -323,12 +323,7 @@ impl Session {
             thread.current = record.pair();
             thread.unfinished.take_if(|_| completed);
         }
-        let Some(task) = live.task(place.task) else { return };
-        task.used_tools |= record.tool_calls > 0;
-        if record.tool_calls == 0 {
-            task.busy_subagents.remove(id);
-        }
-        if place.is_turn() {
+        if let Some(task) = live.task(place.task).filter(|_| place.is_turn()) {
             task.left_host |= record.pair().as_ref() != Some(&place.host);
             task.by_sol |= record.model.as_deref().and_then(Family::of) == Some(Family::Sol);
             task.completed_calls += usize::from(completed);

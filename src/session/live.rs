@@ -1,6 +1,6 @@
 //! What a run knows of its threads and tasks.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use futures_util::future::{BoxFuture, Shared};
 
@@ -19,7 +19,7 @@ pub struct Live {
     pub threads: HashMap<String, Thread>,
     pub tasks: Vec<Task>,
     pub mandates: Mandates,
-    pub refused: HashSet<Pair>,
+    pub refused: BTreeSet<Pair>,
     pub intolerances: Intolerances,
     pub calls_begun: u32,
     /// The task that the judge's calls count toward.
@@ -68,7 +68,7 @@ impl Live {
             threads: HashMap::new(),
             tasks: Vec::new(),
             mandates,
-            refused: HashSet::new(),
+            refused: BTreeSet::new(),
             intolerances: Intolerances::default(),
             calls_begun: 0,
             judged: 0,

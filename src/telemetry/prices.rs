@@ -7,11 +7,11 @@ use rust_decimal::{Decimal, dec};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::terms::{Usage, Usd, names_model};
+use crate::terms::{Family, Usage, Usd, names_model};
 
 pub const PRICE_DATE: Date = date(2026, 12, 25);
 
-/// Model, input, cached input, output.
+/// Model, input, cached input, output. Within a family, the newest comes first.
 const OPENAI: [(&str, Decimal, Decimal, Decimal); 12] = [
     ("gpt-6.3-astra", dec!(8), dec!(0.40), dec!(40)),
     ("gpt-6.2-astra", dec!(8), dec!(0.40), dec!(40)),
@@ -95,6 +95,15 @@ impl Default for Prices {
 }
 
 impl Prices {
+    /// A family's newest model in the table, or the name as it is.
+    pub fn model_named(name: &str) -> &str {
+        let mut models = OPENAI.iter().map(|(model, ..)| *model);
+        name.parse()
+            .ok()
+            .and_then(|family| models.find(|model| Family::of(model) == Some(family)))
+            .unwrap_or(name)
+    }
+
     pub fn extended(mut self, own: BTreeMap<String, Price>) -> Self {
         self.0.extend(own.into_iter().map(|(model, price)| (model.trim().to_lowercase(), price)));
         self

@@ -8,6 +8,7 @@ use strum::Display;
 #[strum(serialize_all = "snake_case")]
 pub enum Step {
     UserTurn,
+    #[expect(clippy::enum_variant_names, reason = "it is `tool_step` in reports")]
     ToolStep,
     Correction,
     Verification,

@@ -2,7 +2,7 @@
 
 mod baseline;
 pub mod channel;
-mod checks;
+pub mod checks;
 mod detect;
 mod judge;
 mod snapshot;

@@ -207,13 +207,11 @@ impl Git {
             let entry = || [path.as_os_str().as_bytes(), b"\0"].concat();
             match Stamp::of(&file) {
                 Some(stamp) if set_aside.get(path) == Some(&stamp) => return false,
-                Some(stamp) if stamp.bytes > LARGEST_FILE => {
-                    drop(unread.insert(path.clone(), stamp))
-                }
+                Some(stamp) if stamp.bytes > LARGEST_FILE => unread.extend([(path.clone(), stamp)]),
                 // A repository inside this one, which git lists with a slash and does not enter.
                 Some(_) if path.as_os_str().as_bytes().ends_with(b"/") => {}
                 Some(stamp) if !file.is_symlink() && File::open(&file).is_err() => {
-                    drop(unread.insert(path.clone(), stamp))
+                    unread.extend([(path.clone(), stamp)])
                 }
                 Some(_) => present.extend(entry()),
                 None => gone.extend(entry()),

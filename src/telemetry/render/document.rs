@@ -31,14 +31,14 @@ enum Block {
 }
 
 pub struct Figure {
-    label: &'static str,
+    label: String,
     value: String,
     note: String,
 }
 
 impl Figure {
-    pub fn new(label: &'static str, value: impl Display, note: impl Display) -> Self {
-        Self { label, value: value.to_string(), note: note.to_string() }
+    pub fn new(label: &str, value: impl Display, note: impl Display) -> Self {
+        Self { label: label.into(), value: value.to_string(), note: note.to_string() }
     }
 }
 
@@ -100,7 +100,7 @@ impl Document {
                         figures.iter().map(|figure| part(figure).len()).max().unwrap_or(0)
                     };
                     let (labels, values) =
-                        (widest(|figure| figure.label), widest(|figure| &figure.value));
+                        (widest(|figure| &figure.label), widest(|figure| &figure.value));
                     for Figure { label, value, note } in figures {
                         sheet.hanging(&format!("  {label:<labels$}  {value:>values$}  "), note);
                     }

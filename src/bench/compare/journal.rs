@@ -1,0 +1,89 @@
+//! The runs of one comparison so far, kept so that it can be taken up again.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde::{Deserialize, Serialize};
+
+use crate::platform::files;
+use crate::telemetry::report::Cost;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cell {
+    pub task: String,
+    pub arm: String,
+    pub repeat: u32,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Attempted {
+    #[serde(flatten)]
+    pub cell: Cell,
+    /// For `route-codex report`.
+    pub run: Option<String>,
+    pub failure: Option<Failure>,
+    #[serde(flatten)]
+    pub cost: Cost,
+    /// How many calls ran on a pair that Jev chose.
+    pub routed_calls: usize,
+    /// False for a pinned arm of which some call ran on another pair.
+    pub as_assigned: bool,
+    pub first_call_cache_hit: Option<f64>,
+}
+
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Failure {
+    /// Verification passed it, and the acceptance checks did not.
+    FalsePass,
+    WrongResult,
+    CodexError,
+    TimedOut,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Entries {
+    pub runs: Vec<Attempted>,
+    /// The folder of the run under way. If it is found here later, that run was interrupted.
+    pub under_way: Option<PathBuf>,
+    pub interrupted_runs: u32,
+    pub spent_on_interrupted: Cost,
+}
+
+pub struct Journal {
+    pub entries: Entries,
+    file: PathBuf,
+    _lock: File,
+}
+
+impl Journal {
+    pub fn open(folder: &Path, name: &str, afresh: bool) -> Result<Self> {
+        files::create_private_dir(folder)?;
+        let (file, lock) = (
+            folder.join(format!("{name}.json")),
+            File::create(folder.join(format!("{name}.lock")))?,
+        );
+        lock.try_lock().map_err(|_| anyhow!("this comparison is already running"))?;
+        let entries = match std::fs::read(&file) {
+            Ok(json) if !afresh => serde_json::from_slice(&json)
+                .with_context(|| format!("{} is damaged; --fresh starts again", file.display()))?,
+            _ => Entries::default(),
+        };
+        Ok(Self { entries, file, _lock: lock })
+    }
+
+    pub fn update(&mut self, change: impl FnOnce(&mut Entries)) -> Result<()> {
+        change(&mut self.entries);
+        files::write_private(&self.file, serde_json::to_vec(&self.entries)?)
+    }
+}
+
+impl Entries {
+    pub fn spent(&self) -> Cost {
+        self.runs.iter().map(|run| run.cost).chain([self.spent_on_interrupted]).sum()
+    }
+}

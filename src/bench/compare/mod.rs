@@ -1,0 +1,273 @@
+//! `bench compare`: the same tasks on several arms, in random order, judged by checks that the agent never sees.
+
+mod analysis;
+mod journal;
+mod results;
+pub mod tasks;
+
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use rand::SeedableRng;
+use rand::rngs::ChaCha8Rng;
+use rand::seq::SliceRandom;
+
+use self::journal::{Attempted, Cell, Failure, Journal};
+use self::results::Results;
+use self::tasks::Task;
+use super::rig::{Errand, Outcome, Rig};
+use crate::codex::program::Program;
+use crate::codex::sandbox::Rights;
+use crate::platform::console::{self, Progress};
+use crate::platform::text::{counted, printable};
+use crate::platform::token;
+use crate::session::Trial;
+use crate::telemetry::render::words::cache_hit;
+use crate::telemetry::report::Cost;
+use crate::terms::{CheckOutcome, Pair, Source, Usd, Verdict};
+use crate::verification::checks;
+
+const ROUTED: &str = "routed";
+const CALLS_IN_A_SMALL_TASK: u64 = 8;
+
+pub struct Comparison<'a> {
+    pub rig: &'a Rig,
+    pub acceptance: &'a Acceptance,
+    pub tasks: &'a [Task],
+    /// The baseline first. The routed arm is always there besides.
+    pub pinned: Vec<Pair>,
+    /// The dearest pair that the routed arm can use, and the judge's, for the estimate.
+    pub dearest: Pair,
+    pub judge: Option<Pair>,
+    pub repeats: u32,
+    pub seed: u64,
+    pub run_limit: Duration,
+    pub budget: Option<Usd>,
+    /// All else that results depend on. A comparison is resumed only under the same.
+    pub circumstances: String,
+    pub afresh: bool,
+    pub agreed: bool,
+}
+
+/// How acceptance checks are run. They execute what the agent wrote, so they are confined as it was.
+pub struct Acceptance {
+    pub program: Program,
+    pub timeout: Duration,
+    pub network: bool,
+    pub sandbox: bool,
+}
+
+impl Comparison<'_> {
+    pub async fn run(&self) -> Result<Results> {
+        let identity = serde_json::to_vec(&(
+            self.tasks,
+            &self.pinned,
+            self.repeats,
+            self.seed,
+            self.run_limit,
+            &self.circumstances,
+        ))?;
+        let mut journal = Journal::open(
+            &self.rig.home.comparisons(),
+            &token::sha256_hex(identity)[..16],
+            self.afresh,
+        )?;
+        if let Some(folder) = journal.entries.under_way.take() {
+            let spent = self.rig.spent_in(&folder);
+            journal.update(|entries| {
+                entries.interrupted_runs += 1;
+                entries.spent_on_interrupted += spent;
+            })?;
+        }
+        let schedule = self.schedule();
+        let remaining = &schedule[journal.entries.runs.len().min(schedule.len())..];
+        if !remaining.is_empty() {
+            let run_cost = |pair: &Option<&Pair>| {
+                self.rig.rough_cost(pair.unwrap_or(&self.dearest), CALLS_IN_A_SMALL_TASK)
+            };
+            let estimate: Cost = remaining
+                .iter()
+                .flat_map(|(_, pair, _)| {
+                    self.judge
+                        .iter()
+                        .map(|judge| self.rig.rough_cost(judge, 1))
+                        .chain([run_cost(pair)])
+                })
+                .sum();
+            let to_go = format!("{} of {}", remaining.len(), counted(schedule.len(), "run"));
+            console::confirm_spending(
+                format!(
+                    "{to_go} to go: roughly {estimate} at list price if the tasks are small, and far more if not; --budget sets a limit"
+                ),
+                self.agreed,
+            )?;
+        }
+        let progress = Progress::steps(remaining.len());
+        for (task, pair, repeat) in remaining {
+            if let Some(why) = self.reason_to_stop(&journal) {
+                drop(progress);
+                console::say(format!(
+                    "stopped, because {why}; the same command with a higher --budget, or none, goes on"
+                ));
+                break;
+            }
+            let cell = Cell {
+                task: task.id.clone(),
+                arm: pair.map_or(ROUTED.into(), Pair::to_string),
+                repeat: *repeat,
+            };
+            progress.show(format!(
+                "{} on {}; {} spent",
+                cell.task,
+                cell.arm,
+                journal.entries.spent()
+            ));
+            let copy = task.fresh_copy().await?;
+            journal.update(|entries| entries.under_way = Some(copy.path().into()))?;
+            let attempted = self.attempt(task, *pair, cell, copy.path()).await?;
+            journal.update(|entries| {
+                entries.runs.push(attempted);
+                entries.under_way = None;
+            })?;
+            progress.advance();
+        }
+        let mut arms: Vec<String> = self.pinned.iter().map(Pair::to_string).collect();
+        arms.insert(arms.len().min(1), ROUTED.into());
+        Ok(Results::new(&arms, std::mem::take(&mut journal.entries), schedule.len(), self.seed))
+    }
+
+    /// A task's arms run next to each other, so that a drift in the upstream falls on all alike.
+    fn schedule(&self) -> Vec<(&Task, Option<&Pair>, u32)> {
+        let mut random = ChaCha8Rng::seed_from_u64(self.seed);
+        let (mut tasks, mut schedule): (Vec<&Task>, _) = (self.tasks.iter().collect(), Vec::new());
+        let mut arms: Vec<Option<&Pair>> = self.pinned.iter().map(Some).chain([None]).collect();
+        for repeat in 1..=self.repeats {
+            tasks.shuffle(&mut random);
+            for task in &tasks {
+                arms.shuffle(&mut random);
+                schedule.extend(arms.iter().map(|arm| (*task, *arm, repeat)));
+            }
+        }
+        schedule
+    }
+
+    fn reason_to_stop(&self, journal: &Journal) -> Option<String> {
+        let (budget, spent) = (self.budget?, journal.entries.spent());
+        if spent.cost_at_least_usd >= budget {
+            return Some(format!("{spent} of the budget of {budget} is spent"));
+        }
+        let is_unpriced = |run: &Attempted| run.cost == Cost::from(None);
+        journal
+            .entries
+            .runs
+            .last()
+            .is_some_and(is_unpriced)
+            .then(|| "a run's cost is unknown, so the budget cannot be kept".into())
+    }
+
+    async fn attempt(
+        &self,
+        task: &Task,
+        pair: Option<&Pair>,
+        cell: Cell,
+        folder: &Path,
+    ) -> Result<Attempted> {
+        // `--require-pass` has every arm verified, also one that never leaves the host pair.
+        let our_flags: Vec<&str> = task
+            .verify
+            .iter()
+            .flat_map(|check| ["--verify", check])
+            .chain(["--require-pass"])
+            .collect();
+        let trial = Trial { route: pair.into_iter().cloned().collect(), interrupt: false };
+        let exec_arguments = &["--ephemeral", "-s", "workspace-write"];
+        let errand = Errand {
+            folder,
+            trial,
+            our_flags: &our_flags,
+            codex_flags: &[],
+            exec_arguments,
+            prompt: &task.prompt,
+            limit: self.run_limit,
+        };
+        let Some(Outcome { report, .. }) = self.rig.run(errand).await? else {
+            let cost = self.rig.spent_in(folder);
+            return Ok(Attempted {
+                cell,
+                run: None,
+                failure: Some(Failure::TimedOut),
+                cost,
+                routed_calls: 0,
+                as_assigned: true,
+                first_call_cache_hit: None,
+            });
+        };
+        let failure = match (self.acceptance.passes(task, folder).await?, report.run.exit_code) {
+            (true, _) => None,
+            (false, Some(0 | 3))
+                if report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass) =>
+            {
+                Some(Failure::FalsePass)
+            }
+            (false, Some(0 | 3)) => Some(Failure::WrongResult),
+            (false, _) => Some(Failure::CodexError),
+        };
+        let work = || report.calls().filter(|call| call.is_work());
+        Ok(Attempted {
+            cell,
+            run: Some(report.run.id.clone()),
+            failure,
+            cost: report.cost,
+            routed_calls: work().filter(|call| call.source == Source::Jev).count(),
+            as_assigned: pair.is_none() || work().all(|call| call.pair().as_ref() == pair),
+            first_call_cache_hit: work().next().and_then(cache_hit),
+        })
+    }
+}
+
+impl Acceptance {
+    async fn passes(&self, task: &Task, folder: &Path) -> Result<bool> {
+        tasks::lay(&task.hidden, folder)?;
+        let rights = if self.sandbox { Rights::workspace(folder) } else { Rights::unrestricted() };
+        let rights = if self.network { rights.with_network() } else { rights };
+        for check in &task.checks {
+            let ran =
+                checks::run(check, false, folder, Some(&rights), &self.program, self.timeout).await;
+            if let Some(trouble) = ran.trouble() {
+                bail!("an acceptance check of the task {:?} cannot be run: {trouble}", task.id);
+            } else if ran.result.outcome != CheckOutcome::Passed {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// `--check`: whether each task fails as it is, and passes with its reference fix. It is free.
+    pub async fn validate(&self, all: &[Task]) -> Result<()> {
+        let mut unsound = 0;
+        for task in all {
+            let passes_untouched = self.passes(task, task.fresh_copy().await?.path()).await?;
+            let fixed = task.fresh_copy().await?;
+            tasks::lay(&task.reference, fixed.path())?;
+            let (is_sound, finding) = match () {
+                () if passes_untouched => (false, "passes with nothing done"),
+                () if task.reference.is_empty() => {
+                    (true, "fails before; it has no reference fix to try")
+                }
+                () if self.passes(task, fixed.path()).await? => {
+                    (true, "fails before, and passes with its reference fix")
+                }
+                () => (false, "fails even with its reference fix"),
+            };
+            unsound += usize::from(!is_sound);
+            console::out(format!("{}: {finding}\n", printable(&task.id)))?;
+        }
+        ensure!(
+            unsound == 0,
+            "{} cannot tell good work from bad; mend the checks",
+            counted(unsound, "task")
+        );
+        Ok(())
+    }
+}

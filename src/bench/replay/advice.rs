@@ -1,0 +1,96 @@
+//! `--ask-jev`: what Jev would have chosen for each call in one of Codex's logs.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+
+use crate::codex::items::{Item, RawItem};
+use crate::jev::client::JevError;
+use crate::jev::{Adviser, question};
+use crate::protocol::RoundStatus;
+use crate::routing::pairs::Menu;
+use crate::routing::state::View;
+use crate::routing::transcript::Transcript;
+use crate::session::project::Projects;
+use crate::session::{jev_spend, judge_consultation};
+use crate::telemetry::prices::Prices;
+use crate::telemetry::report::Cost;
+use crate::terms::Pair;
+
+const COMPACTION: &str = r#"{"type":"compaction"}"#;
+
+pub struct Asking<'a> {
+    pub adviser: &'a Adviser,
+    pub menu: &'a Menu,
+    pub confidence_floor: f64,
+    pub projects: &'a Projects,
+}
+
+/// Follows a session as a live run would have.
+#[derive(Default)]
+pub struct Follower {
+    transcript: Transcript,
+    turn: u32,
+    current: Option<Pair>,
+    is_answering: bool,
+    /// For the call whose output is being read. `None` if Jev could not be asked about it.
+    pub advised: Option<Pair>,
+}
+
+impl Follower {
+    pub fn begin_turn(&mut self) {
+        self.turn += 1;
+    }
+
+    pub fn compact(&mut self) {
+        self.transcript.follow(&[RawItem::new(COMPACTION)]);
+    }
+
+    /// An output that follows input begins a call, and Jev is asked before it joins the transcript.
+    pub async fn read(
+        &mut self,
+        json: &str,
+        cwd: Option<&Path>,
+        asking: &Asking<'_>,
+        prices: &Prices,
+    ) -> Result<Cost> {
+        let is_output = Item::parse(json).output_key().is_some();
+        let mut spent = Cost::ZERO;
+        if is_output && !self.is_answering {
+            self.transcript.listen(&self.turn.to_string());
+            let is_open = cwd
+                .and_then(|cwd| asking.projects.at(cwd).ok())
+                .is_some_and(|project| !project.private);
+            let branches = question::branches(&asking.menu.options(self.current.as_ref(), false));
+            let state = self
+                .transcript
+                .state(branches, View::PLAIN)
+                .ok()
+                .filter(|_| is_open && !self.transcript.in_plan_mode());
+            self.advised = None;
+            if let Some(state) = state {
+                let consultation = asking.adviser.consult(&state).await;
+                if let Err(
+                    error @ (JevError::Unreachable
+                    | JevError::Status(401..=404)
+                    | JevError::UnknownVersion
+                    | JevError::OtherVersion),
+                ) = consultation.advice
+                {
+                    bail!(error);
+                }
+                spent = jev_spend(&consultation, prices).into();
+                self.advised = Some(
+                    judge_consultation(&consultation, &state, asking.confidence_floor)
+                        .unwrap_or_else(|_| asking.menu.baseline.clone()),
+                );
+                self.current.clone_from(&self.advised);
+            }
+        } else if !is_output && self.is_answering {
+            self.transcript.settle(RoundStatus::Completed, None);
+        }
+        self.is_answering = is_output;
+        self.transcript.push(RawItem::new(json), self.advised.as_ref());
+        Ok(spent)
+    }
+}

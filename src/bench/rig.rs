@@ -1,0 +1,109 @@
+//! Starting real runs of this program, as a user would, and reading their reports.
+
+use std::ffi::OsString;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use tokio::process::Command;
+
+use crate::platform::home::Home;
+use crate::platform::process;
+use crate::session::Trial;
+use crate::telemetry::prices::Prices;
+use crate::telemetry::report::{Cost, Report};
+use crate::telemetry::store::{Filter, Store};
+use crate::terms::{Pair, Usage};
+
+pub struct Rig {
+    pub home: Home,
+    /// The user's own, such as a profile.
+    pub codex_flags: Vec<OsString>,
+    pub prices: Prices,
+}
+
+pub struct Errand<'a> {
+    pub folder: &'a Path,
+    pub trial: Trial,
+    pub our_flags: &'a [&'a str],
+    /// These go beside the user's own, since older versions keep the overrides of one level only.
+    pub codex_flags: &'a [&'a str],
+    /// What follows `exec`. The prompt goes by stdin, where it cannot be taken for a flag.
+    pub exec_arguments: &'a [&'a str],
+    pub prompt: &'a str,
+    pub limit: Duration,
+}
+
+pub struct Outcome {
+    pub report: Report,
+    pub answer: String,
+}
+
+impl Rig {
+    /// `None` if the run passed its time limit, and was killed.
+    pub async fn run(&self, errand: Errand<'_>) -> Result<Option<Outcome>> {
+        let report_file = tempfile::NamedTempFile::new()?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command
+            .current_dir(errand.folder)
+            .env(Trial::VARIABLE, serde_json::to_string(&errand.trial)?);
+        command
+            .args(["--route", "--report-json"])
+            .arg(report_file.path())
+            .args(errand.our_flags)
+            .arg("--")
+            .args(&self.codex_flags);
+        command
+            .args(errand.codex_flags)
+            .args(["exec", "--skip-git-repo-check"])
+            .args(errand.exec_arguments)
+            .arg("-");
+        let Ok(finished) = tokio::time::timeout(
+            errand.limit,
+            process::run(&mut command, errand.prompt.as_bytes(), 64 << 10),
+        )
+        .await
+        else {
+            return Ok(None);
+        };
+        let finished = finished.context("cannot start a run")?;
+        let report = serde_json::from_slice(&std::fs::read(report_file.path())?)
+            .ok()
+            .filter(|report: &Report| !report.tasks.is_empty());
+        let report = report.ok_or_else(|| {
+            anyhow!("Codex made no call through the proxy; try `route-codex exec hello` to see why")
+        })?;
+        Ok(Some(Outcome { report, answer: String::from_utf8_lossy(&finished.stdout).into_owned() }))
+    }
+
+    /// What the store knows of the cost of runs in a folder that left no report. The whole is unknown.
+    pub fn spent_in(&self, folder: &Path) -> Cost {
+        let mut spent = Cost::from(None);
+        let filter =
+            Filter { project: Some(folder.to_string_lossy().into_owned()), ..Filter::default() };
+        if let Ok(Some(store)) = Store::open_existing(&self.home.store_file()) {
+            let _ = store.each(&filter, |run| spent += Report::from(run).cost);
+        }
+        spent
+    }
+
+    /// A rough price for a run of some calls on one pair: a cold start of 20,000 tokens, then short steps.
+    pub fn rough_cost(&self, pair: &Pair, calls: u64) -> Cost {
+        let call = |cached: u64| {
+            let counts = [20_000, cached, 20_000 - cached, 500].map(Some);
+            let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] = counts;
+            self.prices.cost(
+                &pair.model,
+                None,
+                &Usage {
+                    input_tokens,
+                    cached_tokens,
+                    cache_write_tokens,
+                    output_tokens,
+                    ..Usage::default()
+                },
+            )
+        };
+        (0..calls).map(|number| call(if number == 0 { 0 } else { 19_000 })).sum()
+    }
+}
