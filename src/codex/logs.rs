@@ -26,10 +26,13 @@ pub struct Log {
     last_total: Option<Tokens>,
     /// Newer logs report each call twice, and then the older form is not counted.
     has_usage_records: bool,
+    /// In the oldest logs, only the user's message shows where a turn begins.
+    marks_turns: bool,
 }
 
 pub enum Entry {
-    TurnBegins,
+    /// With the turn's id, or where the log has none, its time.
+    TurnBegins(String),
     /// An item of the conversation, as JSON.
     Item(String),
     Compacted,
@@ -55,6 +58,7 @@ struct Payload<'a> {
     kind: Option<&'a str>,
     id: Option<String>,
     forked_from_id: Option<String>,
+    turn_id: Option<String>,
     #[serde(borrow)]
     source: Option<&'a RawValue>,
     cwd: Option<PathBuf>,
@@ -115,6 +119,7 @@ impl Log {
             pair: None,
             last_total: None,
             has_usage_records: false,
+            marks_turns: false,
         })
     }
 
@@ -145,7 +150,13 @@ impl Log {
         }
         let payload: Payload<'_> = serde_json::from_str(line.payload.get()).ok()?;
         let tokens = match (line.kind, payload.kind) {
-            ("event_msg", Some("task_started" | "user_message")) => return Some(Entry::TurnBegins),
+            ("event_msg", Some(event @ ("task_started" | "user_message"))) => {
+                self.marks_turns |= event == "task_started";
+                let begins_turn = event == "task_started" || !self.marks_turns;
+                return begins_turn.then(|| {
+                    Entry::TurnBegins(payload.turn_id.unwrap_or_else(|| line.timestamp.to_string()))
+                });
+            }
             ("session_meta", _) => {
                 self.is_fork |= payload.id? != self.id;
                 return None;

@@ -37,7 +37,8 @@ pub fn print(shell: Shell) -> Result<()> {
     };
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "route-codex", &mut script);
-    console::out(String::from_utf8(script)?)
+    // For bash, clap_complete spells a name with a dash in two ways, and then completes no subcommand.
+    console::out(String::from_utf8(script)?.replace("route__subcmd__codex", "route__codex"))
 }
 
 fn codex_flags() -> impl Iterator<Item = Arg> {

@@ -307,10 +307,16 @@ impl Session {
             }
             None => {}
         }
-        let Some(id) = place.thread.as_ref().filter(|_| record.status != CallStatus::Refused)
-        else {
+        let Some(id) = &place.thread else { return };
+        if let Some(task) = live.task(place.task) {
+            task.used_tools |= record.tool_calls > 0;
+            if record.tool_calls == 0 && record.kind == CallKind::Subagent {
+                task.busy_subagents.remove(id);
+            }
+        }
+        if record.status == CallStatus::Refused {
             return;
-        };
+        }
         let completed = record.status == CallStatus::Completed;
         let round_status = match record.status {
             CallStatus::Completed => RoundStatus::Completed,

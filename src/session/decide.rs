@@ -162,6 +162,10 @@ impl Session {
                 }
             }
             (_, CallKind::Subagent, _) => place.step = Step::ToolStep,
+            // A resumed thread can begin by compacting, and that call has a cost to show.
+            (_, CallKind::Compaction, _) if live.tasks.is_empty() => {
+                place.task = self.open_task(live, &place)
+            }
             (_, CallKind::Review, _) => self.ensure_a_task(live),
             (_, CallKind::Unknown, _) => {
                 self.ensure_a_task(live);

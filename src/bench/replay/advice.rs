@@ -30,7 +30,7 @@ pub struct Asking<'a> {
 #[derive(Default)]
 pub struct Follower {
     transcript: Transcript,
-    turn: u32,
+    pub turn: String,
     current: Option<Pair>,
     is_answering: bool,
     /// For the call whose output is being read. `None` if Jev could not be asked about it.
@@ -38,10 +38,6 @@ pub struct Follower {
 }
 
 impl Follower {
-    pub fn begin_turn(&mut self) {
-        self.turn += 1;
-    }
-
     pub fn compact(&mut self) {
         self.transcript.follow(&[RawItem::new(COMPACTION)]);
     }
@@ -57,7 +53,7 @@ impl Follower {
         let is_output = Item::parse(json).output_key().is_some();
         let mut spent = Cost::ZERO;
         if is_output && !self.is_answering {
-            self.transcript.listen(&self.turn.to_string());
+            self.transcript.listen(&self.turn);
             let is_open = cwd
                 .and_then(|cwd| asking.projects.at(cwd).ok())
                 .is_some_and(|project| !project.private);

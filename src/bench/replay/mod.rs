@@ -155,7 +155,7 @@ impl Replay<'_> {
         ledger.begin_session();
         while let Some(entry) = log.next(asking.is_some()) {
             match (entry, asking) {
-                (Entry::TurnBegins, _) => follower.begin_turn(),
+                (Entry::TurnBegins(turn), _) => follower.turn = turn,
                 (Entry::Compacted, _) => follower.compact(),
                 (Entry::Item(json), Some(asking)) => {
                     spent += follower.read(&json, log.cwd.as_deref(), asking, self.prices).await?
