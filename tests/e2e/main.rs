@@ -4,7 +4,29 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod access;
+mod compare;
+mod decider;
+mod discovery;
+mod efficiency;
+mod first_use;
+mod jev_faults;
+mod launch;
+mod limits;
+mod machine_faults;
+mod other_versions;
+mod prove;
+mod replay;
+mod reports;
+mod rooms;
+mod routing;
 mod switching;
+mod tui;
+mod typed_input;
+mod upstream_faults;
+mod verification;
+mod verification_bounds;
+mod websocket;
 
 const HOST: &str = "gpt-6.3-astra/low";
 const LUNA: &str = "gpt-6-luna/medium";

@@ -46,6 +46,7 @@ pub enum Answer {
     /// A reply of Jev's own shape, with this laid over it.
     Overlaid(Value),
     Raw(u16, String),
+    #[allow(dead_code, reason = "only the benchmark depends on time")]
     After(Duration, Box<Answer>),
     When(Signal, Box<Answer>),
     Trickle,

@@ -1,6 +1,9 @@
 //! A sealed world: the real binary and the real Codex, with loopback stand-ins for OpenAI and Jev.
 //! The tests, the demo and the benchmark share it.
 
+pub mod bare_proxy;
+pub mod corporate;
+pub mod decider;
 pub mod jev;
 pub mod openai;
 pub mod programs;
@@ -16,7 +19,7 @@ use axum::serve::ListenerExt;
 use tokio::runtime::Runtime;
 
 /// How long anything is waited for before the wait counts as a failure.
-pub const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 

@@ -53,6 +53,11 @@ pub fn codex_folder(version: &str) -> PathBuf {
 
 /// Whether any process has this text in its command line.
 pub fn is_running(mark: &str) -> bool {
+    if let Ok(processes) = fs::read_dir("/proc") {
+        let mut lines =
+            processes.flatten().filter_map(|process| fs::read(process.path().join("cmdline")).ok());
+        return lines.any(|line| String::from_utf8_lossy(&line).replace('\0', " ").contains(mark));
+    }
     let listing =
         Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().expect("ps is needed");
     String::from_utf8_lossy(&listing.stdout).contains(mark)

@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
@@ -73,6 +74,25 @@ impl Terminal {
 
     pub fn press(&self, keys: &str) {
         self.keyboard.lock().write_all(keys.as_bytes()).unwrap();
+    }
+
+    /// A menu ignores keys for a moment after it opens, and shows no sign of when that ends.
+    #[track_caller]
+    pub fn choose(&self, menu: &str, keys: &str) {
+        self.wait_for(menu);
+        eventually("the menu takes the choice", || {
+            self.press(keys);
+            let mut parser = self.screen.0.lock();
+            !self
+                .screen
+                .1
+                .wait_while_for(
+                    &mut parser,
+                    |parser| flattened(parser).contains(menu),
+                    Duration::from_secs(1),
+                )
+                .timed_out()
+        });
     }
 
     /// Pasted, because the TUI takes an Enter that follows fast typing for a line break.

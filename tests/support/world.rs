@@ -95,6 +95,14 @@ impl World {
             "codex/auth.json",
             json!({"auth_mode": "apikey", "OPENAI_API_KEY": API_KEY}).to_string(),
         );
+        // A `!command` runs in a login shell, which may set the path afresh.
+        world.write(
+            "home/.profile",
+            format!(
+                "PATH={}",
+                shlex::try_quote(world.environment["PATH"].to_str().unwrap()).unwrap()
+            ),
+        );
         world.write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
         world.configure_codex(&format!(
             r#"openai_base_url = "http://{}/v1"

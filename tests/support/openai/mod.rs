@@ -100,10 +100,10 @@ pub struct State {
     pub headers: Vec<(&'static str, String)>,
     /// Where the workspace of a ChatGPT account lives, and its residency.
     pub workspace: Option<(String, &'static str)>,
+    /// What `/models` answers. With none, Codex keeps the catalog that it ships.
+    pub catalog: Option<Value>,
     /// What a refresh of a ChatGPT login yields.
     pub refreshed_token: String,
-    /// Off for a benchmark, which makes thousands of large calls.
-    pub forgets_calls: bool,
     turns: VecDeque<Reply>,
     judgements: VecDeque<Reply>,
     rules: Vec<Rule>,
@@ -191,9 +191,7 @@ impl OpenAi {
             });
         state.responses += 1;
         let reply = reply.for_call(&seen, state.responses, rules::usage(&seen, &mut state.caches));
-        if !state.forgets_calls {
-            state.calls.push(seen);
-        }
+        state.calls.push(seen);
         reply
     }
 }

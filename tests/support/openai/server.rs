@@ -109,8 +109,7 @@ fn other(openai: &OpenAi, path: &str, seen: Seen) -> Response {
             json!({"accounts": [{"id": "account", "workspace_backend_origin": origin, "account_routing_override": residency}]})
         }
         "/oauth/token" => json!({"id_token": token, "access_token": token, "refresh_token": "next"}),
-        // An empty catalog leaves Codex with the one that it ships.
-        _ if path.ends_with("/models") => json!({"models": []}),
+        _ if path.ends_with("/models") => state.catalog.clone().unwrap_or(json!({"models": []})),
         _ => return (StatusCode::NOT_FOUND, [("x-stand-in", "other")], "no such route").into_response(),
     })
     .into_response()

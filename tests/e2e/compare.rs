@@ -1,0 +1,148 @@
+//! `bench compare`, with stand-ins whose outcome is known.
+
+use rustix::process::Signal as Kill;
+use serde_json::{Value, json};
+
+use crate::support::each;
+use crate::support::openai::{run, say, stall};
+use crate::support::programs::{eventually, is_running};
+use crate::support::signal::Signal;
+use crate::support::world::World;
+use crate::{SOL, TERRA};
+
+const COMPARE: [&str; 6] = ["bench", "compare", "../tasks.toml", "--repeats", "1", "--yes"];
+
+/// Tasks on the first of the project's two commits, and a model that solves them, unless it is Luna at low effort.
+fn world_with(tasks: usize) -> World {
+    let world = World::new();
+    let commit =
+        world.shell("git rev-parse HEAD; echo 42 >answer; git add .; git commit -qm solved");
+    let task = |number| {
+        let hidden = "checks = ['sh accept']\r\nhidden.accept = 'grep 42 answer # HIDDEN'";
+        format!(
+            "[[task]]\r\nid = ' t{number}'\r\nrepository = 'project'\r\ncommit = '{} '\r\nprompt = '-write {number}'\r\n{hidden}\r\n",
+            commit.trim()
+        )
+    };
+    world.write("tasks.toml", format!("\u{feff}{}", (0..tasks).map(task).collect::<String>()));
+    world.openai.when(|call| {
+        let answer = if call.pair() == "gpt-6-luna/low" { 41 } else { 42 };
+        let has_worked = call.items("custom_tool_call").next().is_some();
+        call.is_turn().then(|| {
+            if has_worked {
+                say("Done.")
+            } else {
+                run(&format!("cat *; git log --all --oneline; echo {answer} >answer"))
+            }
+        })
+    });
+    world
+}
+
+#[test]
+fn a_saving_a_loss_and_a_cheaper_but_worse_arm_are_told_apart() {
+    let world = world_with(6);
+    let arms = [&COMPARE[..], &["--arm", "Sol/High", "--arm", "luna/low"]].concat();
+    let results = world.run(&[&arms[..], &["--json"]].concat()).succeeded().json();
+    let conclusions: Value = each(&results["contrasts"])
+        .map(|contrast| json!([contrast["arm"], contrast["conclusion"]]))
+        .collect();
+    assert_eq!(
+        conclusions,
+        json!([["routed", "saving"], [SOL, "loss"], ["gpt-6-luna/low", "inconclusive"]])
+    );
+    assert_eq!(
+        (&results["baseline"], &results["arms"][3]["failures"]),
+        (&json!(TERRA), &json!({"false_pass": 6}))
+    );
+
+    let first_arms: std::collections::HashSet<_> =
+        each(&results["runs"]).step_by(4).map(|run| run["arm"].to_string()).collect();
+    assert!(first_arms.len() > 1, "the order of arms is shuffled");
+    assert!(
+        world
+            .openai
+            .turns()
+            .iter()
+            .all(|call| !call.mentions("HIDDEN") && !call.mentions(" solved"))
+    );
+    assert_eq!(world.openai.calls(|call| call.is_judge()).len(), 24);
+    let routed = each(&results["runs"]).find(|run| run["arm"] == "routed").unwrap();
+    let report = world.run(&["report", routed["run"].as_str().unwrap(), "--json"]).json();
+    assert!(
+        report["cost_usd"] == routed["cost_usd"]
+            && report["tasks"][0]["mode"] == "trial"
+            && report["tasks"][0]["jev"]["cost_usd"] != 0
+    );
+
+    let calls = world.openai.turns().len();
+    let text =
+        world.run(&arms).succeeded().says("routed: saving of").says("it passes less often").stdout;
+    assert!(
+        text.find("Quality") < text.find("Cost")
+            && text.lines().all(|line| line.chars().count() <= 80),
+        "{text}"
+    );
+    world.run(&[&arms[..], &["--html", "../page.html"]].concat()).succeeded();
+    assert!(
+        world.read("page.html").contains("routed: saving of")
+            && world.openai.turns().len() == calls,
+        "a finished comparison is not run again"
+    );
+}
+
+#[test]
+fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
+    let world = world_with(2);
+    world.run(&COMPARE[..5]).exited(1).says("4 of 4 runs to go: roughly $");
+    world
+        .run(&[&COMPARE[..], &["--budget", "$0.001"]].concat())
+        .succeeded()
+        .says("1 of 4 runs")
+        .says("not finished")
+        .says("of the budget");
+
+    let begun = Signal::default();
+    world.openai.judge([stall(&begun)]);
+    let running = world.start(&COMPARE);
+    begun.wait();
+    running.signal(Kill::INT);
+    running.finish();
+    eventually("its runs end with it", || !is_running(world.path("tmp").to_str().unwrap()));
+
+    let results = world
+        .run(&[&COMPARE[..], &["--json"]].concat())
+        .succeeded()
+        .says("3 of 4 runs to go")
+        .json();
+    assert_eq!(
+        json!([results["finished"], results["interrupted_runs"], results["contrasts"][0]["why"]]),
+        json!([true, 1, "there are fewer than six tasks"])
+    );
+    let in_arms: f64 = each(&results["arms"]).map(|arm| arm["cost_usd"].as_f64().unwrap()).sum();
+    assert!(
+        results["spent"]["cost_usd"].is_null()
+            && results["spent"]["cost_at_least_usd"].as_f64().unwrap() > in_arms + 1e-6
+    );
+}
+
+#[test]
+fn each_starter_task_fails_before_and_passes_with_its_reference_fix() {
+    let world = World::new();
+    let checked = world.shell(
+        "route-codex bench starter >../tasks.toml; route-codex bench compare --check ../tasks.toml",
+    );
+    assert_eq!(checked.matches("fails before, and passes with its reference fix").count(), 6);
+
+    let complaint = |task: &str, words: &str| {
+        world.write("tasks.toml", format!("[[task]]\nid = 'a'\nprompt = 'b'\n{task}"));
+        world.run(&["bench", "compare", "--check", "../tasks.toml"]).exited(1).says(words);
+    };
+    complaint("files.a = ''\nchecks = ['true']", "passes with nothing done");
+    complaint("files.'../a' = ''\nchecks = ['true']", "names a file outside its repository");
+    complaint(
+        "repository = 'project'\ncommit = 'none'\nchecks = ['true']",
+        "cannot make a copy for the task \"a\"",
+    );
+    complaint("files.a = ''\ncheck = ['true']", "line 5, key task[0].check: unknown field");
+}

@@ -1,0 +1,174 @@
+//! The TUI, on a real terminal.
+
+use rustix::process::Signal as Kill;
+use serde_json::json;
+
+use crate::support::each;
+use crate::support::openai::{judgement, run, say, stall};
+use crate::support::programs::{eventually, is_running};
+use crate::support::signal::Signal;
+use crate::support::terminal::Terminal;
+use crate::support::world::{Transport, World, send};
+use crate::{HOST, LUNA, SOL, on_both_transports};
+
+on_both_transports!(each_turn_is_routed_verified_and_summed_up);
+
+fn each_turn_is_routed_verified_and_summed_up(transport: Transport) {
+    let world = World::over(transport);
+    world.jev.route(&["sol", "luna"]);
+    world.openai.script([
+        run("echo 1 >a"),
+        say("Claimed."),
+        run("echo 2 >a"),
+        say("Mended."),
+        say("An answer."),
+    ]);
+    world.openai.judge([judgement("unmet", "slip")]);
+    let mut tui = Terminal::tui(&world, &[]);
+    tui.enter("write the file");
+    tui.wait_for(&format!("{SOL} ×1, {LUNA} ×3 · PASS after 1 correction · $"));
+    tui.wait_for("routing each call among");
+    tui.wait_for_turns(2);
+    tui.enter("a question");
+    tui.wait_for("UNVERIFIED: no file changed");
+    tui.wait_for_turns(3);
+    assert!(
+        !tui.text().contains("need review") && !tui.text().contains("daemon"),
+        "{}",
+        tui.text()
+    );
+    tui.quit();
+    tui.wait_for("1 PASS, 1 UNVERIFIED");
+
+    let titles = world
+        .openai
+        .calls(|call| call.metadata()["thread_source"] == "thread_title" && !call.is_prewarm());
+    assert!(
+        !titles.is_empty()
+            && world.jev.asked().iter().all(|asked| !asked.request().contains("title"))
+    );
+    assert_eq!(each(&world.report()["tasks"]).len(), 2);
+
+    let mut resumed = Terminal::tui(&world, &["resume", "--last"]);
+    resumed.enter("once more");
+    resumed.wait_for_turns(1);
+    resumed.quit();
+    assert_eq!(world.decisions(), ["jev"]);
+}
+
+#[test]
+fn pin_and_unpin_hold_and_release_the_run() {
+    let world = World::new();
+    let mut tui = Terminal::tui(&world, &[]);
+    let steps = [
+        ("pin Sol/High", "pinned to gpt-6.2-sol/high"),
+        ("pin", "pinned to the model"),
+        ("unpin", "routed again"),
+        ("pin gpt-5.5/low", "cannot be pinned"),
+    ];
+    for (turns, (command, reply)) in (1..).zip(steps) {
+        tui.enter(&format!("!route-codex {command}"));
+        tui.wait_until(reply, |text| text.contains(reply) && !text.contains("to interrupt"));
+        tui.enter(&format!("turn number {turns}"));
+        tui.wait_for_turns(turns);
+    }
+    tui.wait_for("not routed: you chose the model");
+    tui.quit();
+    assert_eq!(world.openai.pairs(), [SOL, HOST, LUNA, LUNA]);
+    assert!(
+        world.jev.asked().iter().all(|asked| !asked.body.to_string().contains("pinned")),
+        "a command's output is not the user's words"
+    );
+    world.run(&["pin"]).exited(1).says("inside a route-codex TUI session");
+}
+
+#[test]
+fn changing_the_effort_is_a_mandate_and_plan_mode_is_not() {
+    let world = World::new();
+    world.openai.script([say("<proposed_plan>\nPaint the shed.\n</proposed_plan>")]);
+    let mut tui = Terminal::tui(&world, &[]);
+    tui.enter("/plan think it over");
+    tui.choose("Implement this plan?", "\r");
+    tui.wait_for_turns(2);
+    assert!(world.jev.asked()[0].request().contains("Paint the shed."));
+
+    // Alt and a full stop raise the effort; Alt and a comma lower it again.
+    for (turns, (keys, shown)) in (3..).zip([("\x1b.", "astra medium"), ("\x1b,", "astra low")]) {
+        tui.press(keys);
+        tui.wait_until(shown, |text| {
+            text.to_lowercase().rsplit("router compass").next().unwrap().contains(shown)
+        });
+        tui.enter(&format!("turn number {turns}"));
+        tui.wait_for_turns(turns);
+    }
+    tui.quit();
+    assert_eq!(world.decisions(), ["bypass:plan", "jev", "mandate", "jev"]);
+    assert_eq!(world.openai.pairs()[2], "gpt-6.3-astra/medium");
+}
+
+#[test]
+fn escape_cancels_a_check_and_its_changes_carry_into_the_next_task() {
+    let world = World::new();
+    let check = "test -f second || { touch started; sleep 7771; }";
+    world.configure(&format!("verify.checks = [{}]", json!(check)));
+    world.openai.script([run("echo 1 >first"), say("Done."), run("echo 2 >second")]);
+    let mut tui = Terminal::tui(&world, &[]);
+    tui.enter("write one");
+    eventually("the check starts", || world.path("project/started").exists());
+    tui.press("\x1b");
+    eventually("the check is killed", || !is_running("sleep 7771"));
+    tui.wait_until("the interruption", |text| !text.contains("to interrupt"));
+    tui.enter("write another");
+    tui.wait_for("· PASS");
+    tui.wait_for_turns(1);
+    tui.quit();
+    assert_eq!(world.report()["tasks"][0]["unverified"], "cancelled");
+    assert!(world.openai.calls(|call| call.is_judge())[0].mentions("b/first"));
+}
+
+#[test]
+fn job_control_works_and_a_dead_tui_leaves_a_usable_terminal() {
+    let (mut world, begun) = (World::new(), Signal::default());
+    world.set("PS1", "shell> ");
+    world.wrap_codex("echo $$ >../launcher");
+    world.openai.script([stall(&begun)]);
+    let shell = Terminal::start(&world, &["bash", "--norc", "--noediting", "-i"]);
+    shell.press("route-codex; echo \"ended with $?\"\r");
+    shell.await_prompt();
+    shell.press("\x1a");
+    shell.wait_for("Stopped");
+    shell.press("fg; echo \"back with $?\"; stty -a\r");
+    shell.wait_until("the TUI again", |text| !text.contains("Stopped"));
+    shell.await_prompt();
+    shell.enter("think");
+    begun.wait();
+    assert!(shell.is_on_alternate_screen());
+
+    send(world.read("launcher").trim().parse().unwrap(), Kill::TERM);
+    shell.wait_for("back with 143");
+    shell.wait_for("Router Compass · run");
+    shell.wait_for(" icanon ");
+    assert!(!shell.is_on_alternate_screen());
+}
+
+#[test]
+fn a_plan_accepted_with_a_cleared_context_and_a_goal_are_the_request() {
+    let (world, pursued) = (World::new(), Signal::default());
+    world.openai.script([
+        say("<proposed_plan>\nPaint the shed.\n</proposed_plan>"),
+        say("Painted."),
+        stall(&pursued),
+    ]);
+    let tui = Terminal::tui(&world, &[]);
+    tui.enter("/plan think it over");
+    tui.choose("Implement this plan?", "2");
+    tui.wait_for("Painted.");
+    tui.wait_for_turns(1);
+    tui.enter("/goal keep it dry");
+    pursued.wait();
+    let asked = world.jev.asked();
+    assert!(
+        asked[0].request().contains("Paint the shed.")
+            && asked[1].request().contains("keep it dry")
+    );
+}

@@ -1,0 +1,125 @@
+//! A run whose Codex only waits, so that the proxy can be spoken to directly.
+
+use serde_json::{Value, json};
+
+use super::openai::API_KEY;
+use super::programs::{CURRENT_CODEX, codex_folder, eventually};
+use super::world::{Running, World};
+
+pub struct BareProxy {
+    pub url: String,
+    /// The command line that Codex was given, an argument to a line.
+    pub arguments: String,
+    pub running: Running,
+}
+
+impl World {
+    /// Puts a script before the real Codex on the path. The script finds that in `$REAL`.
+    pub fn wrap_codex(&self, script: &str) {
+        let real = codex_folder(CURRENT_CODEX).join("codex");
+        self.write_program(
+            "bin/codex",
+            &format!(
+                "REAL={}\n{script}\nexec \"$REAL\" \"$@\"",
+                shlex::try_quote(real.to_str().unwrap()).unwrap()
+            ),
+        );
+    }
+
+    pub fn bare_proxy(&self, flags: &[&str]) -> BareProxy {
+        self.wrap_codex(r#"case "$*" in *openai_base_url*) printf '%s\n' "$@" >../partial; mv ../partial ../arguments; exec sleep 3000;; esac"#);
+        let running = self.start(&[flags, &["exec", "wait"]].concat());
+        eventually("Codex is started", || self.path("arguments").exists());
+        let arguments = self.read("arguments");
+        std::fs::remove_file(self.path("arguments")).unwrap();
+        let url = arguments
+            .lines()
+            .find_map(|line| line.strip_prefix("openai_base_url="))
+            .unwrap()
+            .trim_matches('"')
+            .to_owned();
+        BareProxy { url, arguments, running }
+    }
+}
+
+impl BareProxy {
+    pub fn post(
+        &self,
+        client: &reqwest::Client,
+        body: impl Into<reqwest::Body>,
+    ) -> reqwest::RequestBuilder {
+        client.post(format!("{}/responses", self.url)).bearer_auth(API_KEY).body(body)
+    }
+
+    pub fn authority(&self) -> &str {
+        self.url.split('/').nth(2).unwrap()
+    }
+
+    /// A figure in kB from the kernel's account of the wrapper, such as `VmHWM`.
+    pub fn memory(&self, figure: &str) -> usize {
+        memory(self.running.pid, figure)
+    }
+}
+
+/// Where there is no `/proc`, the present size stands in for every figure.
+pub fn memory(pid: u32, figure: &str) -> usize {
+    let Ok(status) = std::fs::read_to_string(format!("/proc/{pid}/status")) else {
+        let listed = std::process::Command::new("ps")
+            .args(["-o", "rss=", "-p", &pid.to_string()])
+            .output()
+            .unwrap();
+        return String::from_utf8_lossy(&listed.stdout).trim().parse().unwrap();
+    };
+    status
+        .lines()
+        .find_map(|line| line.strip_prefix(figure))
+        .unwrap()
+        .split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse()
+        .unwrap()
+}
+
+pub fn client() -> reqwest::Client {
+    reqwest::Client::builder().no_proxy().build().unwrap()
+}
+
+/// A call of a user's turn, shaped as Codex shapes it.
+pub fn turn_request(input: &[Value]) -> Value {
+    let metadata = json!({"request_kind": "turn", "thread_source": "user", "thread_id": "thread", "turn_id": "turn", "model": "gpt-6.3-astra", "reasoning_effort": "low"});
+    json!({
+        "model": "gpt-6.3-astra", "stream": true, "input": input, "reasoning": {"effort": "low"},
+        "client_metadata": {"x-codex-turn-metadata": metadata.to_string()},
+    })
+}
+
+pub fn user_says(text: &str) -> Value {
+    json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]})
+}
+
+/// A request, and then tool steps of about 4 kB each, up to this size.
+pub fn history(bytes: usize) -> Vec<Value> {
+    let printed = "src/parser.rs:120:    let token = self.next(\"expression\")?;\n".repeat(36);
+    let step = |number: usize| {
+        let id = format!("call_{number}");
+        [
+            json!({"type": "reasoning", "summary": [], "encrypted_content": format!("{number:0>1200}")}),
+            json!({"type": "custom_tool_call", "call_id": id, "name": "exec", "input": "text(await tools.exec_command({cmd: 'rg token'}))"}),
+            tool_result(&id, &printed),
+        ]
+    };
+    let size = json!(step(0)).to_string().len();
+    [user_says("Find why the parser loops.")]
+        .into_iter()
+        .chain((0..bytes / size).flat_map(step))
+        .collect()
+}
+
+pub fn tool_result(call_id: &str, printed: &str) -> Value {
+    let parts = [
+        "Script completed\nWall time 0.1 seconds\nOutput:\n".into(),
+        json!({"exit_code": 0, "output": printed}).to_string(),
+    ];
+    json!({"type": "custom_tool_call_output", "call_id": call_id, "output": parts.map(|text| json!({"type": "input_text", "text": text}))})
+}
