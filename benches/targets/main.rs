@@ -1,0 +1,56 @@
+//! Speed and memory against their targets, each as a ratio measured in one run.
+//! `cargo bench` runs all; `cargo bench -- http store` runs some. It needs Linux and nginx.
+#![allow(
+    clippy::unwrap_used,
+    clippy::print_stdout,
+    reason = "a benchmark prints, and fails by panicking"
+)]
+
+#[allow(dead_code, reason = "the tests use the rest")]
+#[path = "../../tests/support/mod.rs"]
+mod support;
+
+mod offline;
+mod processes;
+mod relay;
+
+use std::time::Duration;
+
+fn main() {
+    let sections: [(&str, fn()); 9] = [
+        ("http", relay::http),
+        ("websocket", relay::websocket),
+        ("growth", relay::growth),
+        ("memory", relay::memory),
+        ("wait", processes::wait_for_jev),
+        ("start", processes::whole_process),
+        ("decider", processes::decider),
+        ("store", offline::store),
+        ("replay", offline::replay),
+    ];
+    let wanted: Vec<String> =
+        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, measure) in sections
+        .iter()
+        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|asked| asked == name))
+    {
+        println!("\n{name}");
+        measure();
+    }
+}
+
+fn median_ms(mut times: Vec<Duration>) -> f64 {
+    times.sort();
+    times[times.len() / 2].as_secs_f64() * 1000.0
+}
+
+fn megabytes(kilobytes: usize) -> f64 {
+    kilobytes as f64 * 1024.0 / 1e6
+}
+
+fn verdict(what: &str, measured: f64, at_most: f64, detail: &str) {
+    println!(
+        "  {:<6} {what}: {measured:.2}, target {at_most} ({detail})",
+        if measured <= at_most { "met" } else { "MISSED" }
+    );
+}

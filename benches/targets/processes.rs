@@ -1,0 +1,107 @@
+//! Whole processes: the real Codex with and without us, and the decider under load.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use serde_json::json;
+
+use crate::support::RUNTIME;
+use crate::support::bare_proxy::memory;
+use crate::support::decider::{decision_request, reply};
+use crate::support::jev::{Answer, JEV_KEY, choose};
+use crate::support::openai::run;
+use crate::support::world::World;
+use crate::{median_ms, megabytes, verdict};
+
+const JEV_MS: f64 = 350.0;
+
+fn with_a_slow_jev() -> World {
+    let world = World::new();
+    world
+        .jev
+        .always(Answer::After(Duration::from_secs_f64(JEV_MS / 1000.0), Box::new(choose("luna"))));
+    world
+}
+
+/// From one call's arrival at the upstream to the next one's.
+pub fn wait_for_jev() {
+    let (world, arrivals) = (with_a_slow_jev(), Arc::new(Mutex::new(Vec::new())));
+    let noted = arrivals.clone();
+    world.openai.when(move |call| {
+        noted.lock().extend(call.is_turn().then(Instant::now));
+        None
+    });
+    let [plain, routed] = [World::run_plain, World::run].map(|start| {
+        world.openai.script(vec![run("sleep 0.5"); 20]);
+        start(&world, &["exec", "work"]).succeeded();
+        median_ms(
+            std::mem::take(&mut *arrivals.lock()).windows(2).map(|two| two[1] - two[0]).collect(),
+        )
+    });
+    verdict(
+        "wait in a tool step, against Jev's latency",
+        (routed - plain) / JEV_MS,
+        0.1,
+        &format!("a step takes {routed:.0} ms, and {plain:.0} ms with plain Codex"),
+    );
+}
+
+pub fn whole_process() {
+    let world = World::new();
+    let timed = |start: fn(&World, &[&str]) -> _| {
+        let started = Instant::now();
+        crate::support::world::Ran::succeeded(start(&world, &["exec", "hi"]));
+        started.elapsed()
+    };
+    let runs: Vec<[Duration; 2]> =
+        (0..42).map(|_| [World::run_plain, World::run].map(timed)).skip(1).collect();
+    let [plain, routed] =
+        [0, 1].map(|index| median_ms(runs.iter().map(|times| times[index]).collect()));
+    verdict(
+        "a warm one-call exec, against plain Codex",
+        routed / plain,
+        1.15,
+        &format!("{routed:.0} ms and {plain:.0} ms"),
+    );
+    assert_eq!(world.decisions(), ["jev"]);
+}
+
+pub fn decider() {
+    let world = with_a_slow_jev();
+    let decider = world.decider(&[]);
+    let request =
+        decision_request(&[&*"An earlier request, and what came of it. ".repeat(10); 20], Some(19));
+    let fields =
+        ["branches", "latest_user", "visible_conversation", "history_partial", "assessment_from"];
+    let state = fields.map(|field| format!("\"{field}\":{}", request[field])).join(",");
+    let questions = json!({"branch": {"type": "choice", "criteria": request["branches"]}});
+    let direct =
+        format!(r#"{{"model":"typesafe/jev-1.13","state":{{{state}}},"questions":{questions}}}"#);
+    let to_jev = || {
+        decider
+            .client
+            .post(format!("http://{}/api/alpha/decisions", world.jev.address))
+            .bearer_auth(JEV_KEY)
+            .body(direct.clone())
+    };
+    let all_at_once = |request: &dyn Fn() -> reqwest::RequestBuilder| {
+        let requests: Vec<_> = (0..32).map(|_| request()).collect();
+        RUNTIME.block_on(join_all(requests.into_iter().map(async |request| {
+            let started = Instant::now();
+            assert_eq!(reply(request).await.0, 200);
+            started.elapsed()
+        })))
+    };
+    let (without, with): (Vec<_>, Vec<_>) =
+        (0..15).map(|_| (all_at_once(&to_jev), all_at_once(&|| decider.request(&request)))).unzip();
+    let added = median_ms(with.concat()) - median_ms(without.concat());
+    verdict(
+        "added at 32 at once, against the upstream's time",
+        added / JEV_MS,
+        0.05,
+        &format!("{added:.1} ms"),
+    );
+    verdict("memory, MB", megabytes(memory(decider.process.id(), "VmHWM")), 30.0, "peak");
+}

@@ -1,0 +1,279 @@
+//! What the proxy adds to a tool step. The upstream here parses nothing, so that it adds no noise.
+
+use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::time::{Duration, Instant};
+
+use axum::extract::Request;
+use axum::response::IntoResponse;
+use futures_util::{SinkExt, StreamExt};
+use hyper_util::rt::TokioIo;
+use serde_json::{Value, json};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
+use tokio_tungstenite::tungstenite::protocol::Role;
+
+use crate::support::bare_proxy::{BareProxy, client, history, tool_result, turn_request};
+use crate::support::programs::eventually;
+use crate::support::world::{Running, World};
+use crate::support::{RUNTIME, serve};
+use crate::{median_ms, megabytes, verdict};
+
+const STEPS: usize = 300;
+/// Stands for the tool, during which Jev answers the questions asked ahead.
+const TOOL: Duration = Duration::from_millis(8);
+
+fn tool_call() -> Value {
+    json!({"type": "custom_tool_call", "call_id": "next", "name": "exec", "input": "text(await tools.exec_command({cmd: 'true'}))"})
+}
+
+fn events() -> [String; 3] {
+    let usage = json!({"input_tokens": 50_000, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 9});
+    let done = json!({"type": "response.output_item.done", "item": tool_call()});
+    [
+        json!({"type": "response.created"}),
+        done,
+        json!({"type": "response.completed", "response": {"id": "r", "usage": usage}}),
+    ]
+    .map(|event| event.to_string())
+}
+
+/// A world whose upstream answers every call at once, with a tool call.
+fn quick_world() -> (World, SocketAddr) {
+    let answer = async |mut request: Request| {
+        let Some(key) =
+            request.headers().get("sec-websocket-key").map(|key| derive_accept_key(key.as_bytes()))
+        else {
+            request.into_body().into_data_stream().count().await;
+            return events().map(|event| format!("data: {event}\n\n")).concat().into_response();
+        };
+        let upgrade = hyper::upgrade::on(&mut request);
+        tokio::spawn(async move {
+            let mut socket = WebSocketStream::from_raw_socket(
+                TokioIo::new(upgrade.await.unwrap()),
+                Role::Server,
+                None,
+            )
+            .await;
+            while let Some(Ok(_)) = socket.next().await {
+                for event in events() {
+                    let _ = socket.send(event.into()).await;
+                }
+            }
+        });
+        (
+            axum::http::StatusCode::SWITCHING_PROTOCOLS,
+            [("upgrade", "websocket"), ("connection", "Upgrade"), ("sec-websocket-accept", &key)],
+        )
+            .into_response()
+    };
+    let (mut world, upstream) = (World::new(), serve(axum::Router::new().fallback(answer)));
+    world.configure_codex(&format!("openai_base_url = 'http://{upstream}/v1'"));
+    (world, upstream)
+}
+
+/// Times to the first event, for each base URL in turn at every step.
+fn http_steps(urls: &[&str], bytes: usize, steps: usize) -> Vec<f64> {
+    let (client, mut input, mut times) = (client(), history(bytes), vec![Vec::new(); urls.len()]);
+    for _ in 0..steps {
+        let body = bytes::Bytes::from(turn_request(&input).to_string());
+        for (url, times) in urls.iter().zip(&mut times) {
+            std::thread::sleep(TOOL);
+            times.push(RUNTIME.block_on(async {
+                let started = Instant::now();
+                let mut reply = client
+                    .post(format!("{url}/responses"))
+                    .body(body.clone())
+                    .send()
+                    .await
+                    .unwrap()
+                    .error_for_status()
+                    .unwrap();
+                reply.chunk().await.unwrap();
+                let first_event = started.elapsed();
+                reply.bytes().await.unwrap();
+                first_event
+            }));
+        }
+        input.extend([tool_call(), tool_result("next", "")]);
+    }
+    times.into_iter().map(median_ms).collect()
+}
+
+/// A figure counts only if the calls really were rewritten.
+fn assert_routed(world: &World, proxy: BareProxy, calls: usize) {
+    proxy.running.signal(rustix::process::Signal::TERM);
+    proxy.running.finish();
+    assert_eq!(
+        world
+            .calls()
+            .iter()
+            .filter(|call| call["source"] == "jev" && call["model"] != "gpt-6.3-astra")
+            .count(),
+        calls
+    );
+}
+
+pub fn http() {
+    let (world, upstream) = quick_world();
+    let [codex_port, nginx_port] = [(); 2]
+        .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
+        .map(|free| free.local_addr().unwrap().port());
+    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
+        .map(|kind| format!("{kind}_temp_path tmp;"))
+        .concat();
+    world.write("nginx.conf", format!(
+        "daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {temporary} client_max_body_size 0; client_body_buffer_size 2m;
+         upstream model {{ server {upstream}; keepalive 2; }} server {{ listen 127.0.0.1:{nginx_port};
+         location / {{ proxy_pass http://model; proxy_http_version 1.1; proxy_set_header Connection ''; proxy_buffering off; }} }} }}"
+    ));
+    let _nginx = Running::of(
+        world.command("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(world.path("")),
+    );
+    let line = format!(
+        "echo made-up | codex responses-api-proxy --http-shutdown --port {codex_port} --upstream-url http://{upstream}/v1/responses"
+    );
+    let theirs = Running::of(world.command("sh").args(["-c", &line]));
+    eventually("both peers listen", || {
+        [codex_port, nginx_port].iter().all(|port| TcpStream::connect(("127.0.0.1", *port)).is_ok())
+    });
+
+    for (bytes, target) in [(100_000, 1.5), (1_000_000, 3.0)] {
+        let proxy = world.bare_proxy(&["--no-verify"]);
+        let [direct, nginx, codex] = [upstream.port(), nginx_port, codex_port]
+            .map(|port| format!("http://127.0.0.1:{port}/v1"));
+        let times = http_steps(&[&direct, &nginx, &codex, &proxy.url], bytes, STEPS);
+        let [nginx, codex, ours] = [1, 2, 3].map(|index| times[index] - times[0]);
+        let detail = format!(
+            "added: ours {ours:.2} ms, Codex's {codex:.2} ms, nginx {nginx:.2} ms; direct {:.2} ms",
+            times[0]
+        );
+        verdict(
+            &format!("{} kB, against responses-api-proxy", bytes / 1000),
+            ours / codex,
+            target,
+            &detail,
+        );
+        assert_routed(&world, proxy, STEPS);
+    }
+    let _ =
+        RUNTIME.block_on(client().get(format!("http://127.0.0.1:{codex_port}/shutdown")).send());
+    theirs.finish();
+}
+
+struct Socket {
+    stream: WebSocketStream<tokio::net::TcpStream>,
+    next: String,
+}
+
+impl Socket {
+    fn open(url: &str, bytes: usize) -> Self {
+        RUNTIME.block_on(async {
+            let tcp = tokio::net::TcpStream::connect(url.split('/').nth(2).unwrap()).await.unwrap();
+            tcp.set_nodelay(true).unwrap();
+            let (stream, _) = tokio_tungstenite::client_async(
+                format!("{}/responses", url.replace("http", "ws")),
+                tcp,
+            )
+            .await
+            .unwrap();
+            Self { stream, next: Self::frame(&history(bytes), None) }
+        })
+    }
+
+    fn frame(input: &[Value], previous: Option<&str>) -> String {
+        let mut frame = turn_request(input);
+        (frame["type"], frame["previous_response_id"]) =
+            (json!("response.create"), json!(previous));
+        frame.to_string()
+    }
+
+    fn step(&mut self) -> Duration {
+        std::thread::sleep(TOOL);
+        let frame =
+            std::mem::replace(&mut self.next, Self::frame(&[tool_result("next", "")], Some("r")));
+        RUNTIME.block_on(async {
+            let started = Instant::now();
+            self.stream.send(frame.into()).await.unwrap();
+            self.stream.next().await.unwrap().unwrap();
+            let first_event = started.elapsed();
+            self.stream.by_ref().take(2).count().await;
+            first_event
+        })
+    }
+}
+
+pub fn websocket() {
+    let [(small_world, upstream), (large_world, _)] = [(); 2].map(|()| quick_world());
+    let [small, large] =
+        [&small_world, &large_world].map(|world| world.bare_proxy(&["--no-verify"]));
+    let mut sockets = [
+        Socket::open(&format!("http://{upstream}/v1"), 0),
+        Socket::open(&small.url, 100_000),
+        Socket::open(&large.url, 1_000_000),
+    ];
+    // Few steps, so that the small history stays small.
+    let steps: Vec<[Duration; 3]> = (0..60).map(|_| sockets.each_mut().map(Socket::step)).collect();
+    let [direct, at_small, at_large] =
+        [0, 1, 2].map(|index| median_ms(steps.iter().map(|times| times[index]).collect()));
+    let (at_small, at_large) = (at_small - direct, at_large - direct);
+    verdict(
+        "a tool step at 1 MB, against 100 kB",
+        at_large / at_small,
+        1.5,
+        &format!("added: {at_large:.2} ms and {at_small:.2} ms"),
+    );
+    assert_routed(&small_world, small, 60);
+    assert_routed(&large_world, large, 60);
+}
+
+pub fn growth() {
+    let [(usual_time, usual_memory), (time, memory)] = [1_000_000, 10_000_000].map(|bytes| {
+        let (world, _) = quick_world();
+        let proxy = world.bare_proxy(&["--no-verify"]);
+        let idle = proxy.memory("VmHWM");
+        (http_steps(&[&proxy.url], bytes, 30)[0], megabytes(proxy.memory("VmHWM") - idle))
+    });
+    verdict(
+        "time at 10 MB, against 1 MB",
+        time / usual_time,
+        12.0,
+        &format!("{time:.1} ms and {usual_time:.1} ms"),
+    );
+    verdict(
+        "memory at 10 MB, against 1 MB",
+        memory / usual_memory,
+        12.0,
+        &format!("{memory:.1} MB and {usual_memory:.1} MB above idle"),
+    );
+}
+
+pub fn memory() {
+    let (world, _) = quick_world();
+    let proxy = world.bare_proxy(&["--no-verify"]);
+    world.jev.was_greeted.wait();
+    verdict("idle, MB", megabytes(proxy.memory("VmRSS")), 15.0, "resident");
+    let mut socket = Socket::open(&proxy.url, 1_000_000);
+    let [halfway, end] = [(); 2].map(|()| {
+        (0..1000).for_each(|_| _ = socket.step());
+        megabytes(proxy.memory("VmRSS"))
+    });
+    verdict(
+        "after 2,000 WebSocket calls on 1 MB, MB",
+        end,
+        60.0,
+        &format!("{halfway:.1} MB after 1,000"),
+    );
+    assert_routed(&world, proxy, 2000);
+
+    let proxy = world.bare_proxy(&["--no-verify"]);
+    let [halfway, end] = [(); 2].map(|()| {
+        http_steps(&[&proxy.url], 1_000_000, 1000);
+        megabytes(proxy.memory("VmRSS"))
+    });
+    verdict(
+        "after 2,000 HTTP calls on 1 MB, MB",
+        end,
+        60.0,
+        &format!("{halfway:.1} MB after 1,000"),
+    );
+}
