@@ -48,7 +48,15 @@ fn main() -> ExitCode {
         .stderr(Stdio::inherit())
         .status();
     let page = build_folder().join("demo.html");
-    world.run(&["report", "last", "--html", page.to_str().unwrap()]).succeeded();
+    let html = world.shell("route-codex report last --html ../page.html && cat ../page.html");
+    std::fs::write(
+        &page,
+        html.replace(
+            world.project.to_str().unwrap(),
+            "the demo, SIMULATED with scripted stand-ins",
+        ),
+    )
+    .unwrap();
     println!(
         "\nSIMULATED: OpenAI and Jev were scripted stand-ins, so these figures measure nothing."
     );

@@ -31,6 +31,8 @@ pub struct Bar {
     pub cached: f64,
     pub colour: String,
     pub title: String,
+    /// Written under it, where there is room.
+    pub label: &'static str,
 }
 
 /// A prewarm generates nothing, and would only be noise among the calls.
@@ -81,6 +83,11 @@ impl Timeline {
                     words::percent(words::cache_hit(call)),
                     words::known(call.cost_usd)
                 );
+                let label = match call.step {
+                    Step::Verification if slot > 40.0 => "judge",
+                    Step::Correction if slot > 60.0 => "correction",
+                    _ => "",
+                };
                 let bar = Bar {
                     x: x + (slot - width) / 2.0,
                     width,
@@ -89,6 +96,7 @@ impl Timeline {
                     cached,
                     colour,
                     title,
+                    label,
                 };
                 chart.legend.insert((bar.colour.clone(), model));
                 chart.bars.push(bar);
