@@ -41,25 +41,13 @@ fn main() -> ExitCode {
     script_the_stand_ins(&world);
 
     println!("\n$ route-codex exec \"{REQUEST}\"\n");
-    let ran = world
-        .command(route_codex())
-        .args(["exec", REQUEST])
-        .stdout(Stdio::inherit())
-        .stderr(Stdio::inherit())
-        .status();
+    let ran =
+        world.command(route_codex()).args(["exec", REQUEST]).stdout(Stdio::inherit()).stderr(Stdio::inherit()).status();
     let page = build_folder().join("demo.html");
     let html = world.shell("route-codex report last --html ../page.html && cat ../page.html");
-    std::fs::write(
-        &page,
-        html.replace(
-            world.project.to_str().unwrap(),
-            "the demo, SIMULATED with scripted stand-ins",
-        ),
-    )
-    .unwrap();
-    println!(
-        "\nSIMULATED: OpenAI and Jev were scripted stand-ins, so these figures measure nothing."
-    );
+    std::fs::write(&page, html.replace(world.project.to_str().unwrap(), "the demo, SIMULATED with scripted stand-ins"))
+        .unwrap();
+    println!("\nSIMULATED: OpenAI and Jev were scripted stand-ins, so these figures measure nothing.");
     println!("The run as a page: {}", page.display());
     ExitCode::from(u8::from(!ran.unwrap().success() || world.task()["verdict"] != "PASS"))
 }
@@ -68,14 +56,7 @@ fn main() -> ExitCode {
 fn script_the_stand_ins(world: &World) {
     let punctuation = r#".replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "")"#;
     let accents = format!(r#".normalize("NFD").replace(/\p{{M}}/gu, ""){punctuation}"#);
-    let choices = [
-        ("luna", 0.86),
-        ("terra", 0.72),
-        ("luna", 0.91),
-        ("sol", 0.68),
-        ("luna", 0.88),
-        ("luna", 0.95),
-    ];
+    let choices = [("luna", 0.86), ("terra", 0.72), ("luna", 0.91), ("sol", 0.68), ("luna", 0.88), ("luna", 0.95)];
     world.jev.answer(move |asked| {
         let (model, share) = choices[asked.rounds().min(choices.len() - 1)];
         Answer::Choose(model.into(), share)
@@ -89,7 +70,8 @@ fn script_the_stand_ins(world: &World) {
         say("slugify now strips accents as well as punctuation."),
     ]);
     let judgement = |status: &str, evidence: &str, cause: &str| {
-        let punctuation = json!({"condition": "Punctuation is handled", "status": "met", "evidence": "runs of it become one hyphen"});
+        let punctuation =
+            json!({"condition": "Punctuation is handled", "status": "met", "evidence": "runs of it become one hyphen"});
         say(&json!({"conditions": [punctuation, {"condition": "Accents are handled", "status": status, "evidence": evidence}], "cause": cause}).to_string())
     };
     world.openai.judge([
@@ -103,7 +85,6 @@ fn slugify(steps: &str) -> String {
 }
 
 fn write_slugify(steps: &str) -> Reply {
-    let patch =
-        format!("*** Begin Patch\n*** Add File: slugify.mjs\n+{}*** End Patch", slugify(steps));
+    let patch = format!("*** Begin Patch\n*** Add File: slugify.mjs\n+{}*** End Patch", slugify(steps));
     script(&format!("text(await tools.apply_patch({}))", json!(patch)))
 }

@@ -1,10 +1,6 @@
 //! Speed and memory against their targets, each as a ratio measured in one run.
 //! `cargo bench` runs all; `cargo bench -- http store` runs some. It needs Linux and nginx.
-#![allow(
-    clippy::unwrap_used,
-    clippy::print_stdout,
-    reason = "a benchmark prints, and fails by panicking"
-)]
+#![allow(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark prints, and fails by panicking")]
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/support/mod.rs"]
@@ -28,11 +24,9 @@ fn main() {
         ("store", offline::store),
         ("replay", offline::replay),
     ];
-    let wanted: Vec<String> =
-        std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
-    for (name, measure) in sections
-        .iter()
-        .filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|asked| asked == name))
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
+    for (name, measure) in
+        sections.iter().filter(|(name, _)| wanted.is_empty() || wanted.iter().any(|asked| asked == name))
     {
         println!("\n{name}");
         measure();

@@ -16,20 +16,12 @@ const CALLS_IN_A_RUN: usize = 20;
 /// The time that a command takes, and its peak memory in MB as last seen before it ended.
 fn measured(world: &World, arguments: &[&str]) -> (Duration, f64) {
     let started = Instant::now();
-    let mut child =
-        world.command(route_codex()).args(arguments).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = world.command(route_codex()).args(arguments).stdout(Stdio::null()).spawn().unwrap();
     let status = format!("/proc/{}/status", child.id());
     let watcher = std::thread::spawn(move || {
         let peak = || {
             std::thread::sleep(Duration::from_millis(5));
-            std::fs::read_to_string(&status)
-                .ok()?
-                .split_once("VmHWM:")?
-                .1
-                .split_whitespace()
-                .next()?
-                .parse()
-                .ok()
+            std::fs::read_to_string(&status).ok()?.split_once("VmHWM:")?.1.split_whitespace().next()?.parse().ok()
         };
         std::iter::from_fn(peak).last().unwrap_or(0)
     });
@@ -48,35 +40,23 @@ fn world_with(calls: usize) -> World {
         calls / CALLS_IN_A_RUN
     );
     let id = "printf('%012x', n * 2654435761 % 281474976710656)";
-    let parts = ["tasks", "calls", "jev_requests"].map(|part| {
-        format!(
-            "{copies} INSERT INTO {part} SELECT {id}, number, record FROM copy CROSS JOIN {part};"
-        )
-    });
+    let parts = ["tasks", "calls", "jev_requests"]
+        .map(|part| format!("{copies} INSERT INTO {part} SELECT {id}, number, record FROM copy CROSS JOIN {part};"));
     let runs = format!(
         "{copies} INSERT INTO runs SELECT {id}, started_us - n * 60000000, project, json_set(record, '$.id', {id}) FROM copy, runs;"
     );
     let store = rusqlite::Connection::open(world.path("ours/compass.db")).unwrap();
     store
-        .execute_batch(&format!(
-            "PRAGMA journal_mode = OFF; {runs} {} PRAGMA journal_mode = WAL;",
-            parts.concat()
-        ))
+        .execute_batch(&format!("PRAGMA journal_mode = OFF; {runs} {} PRAGMA journal_mode = WAL;", parts.concat()))
         .unwrap();
-    assert_eq!(
-        store.query_row("SELECT count(*) FROM calls", [], |row| row.get(0)),
-        Ok(calls as i64)
-    );
+    assert_eq!(store.query_row("SELECT count(*) FROM calls", [], |row| row.get(0)), Ok(calls as i64));
     world
 }
 
 pub fn store() {
     let [small, large] = [1_000, 1_000_000].map(world_with);
-    let runs: Vec<_> = (0..101)
-        .map(|_| [&small, &large].map(|world| measured(world, &["report", "last"]).0))
-        .collect();
-    let [at_small, at_large] =
-        [0, 1].map(|index| median_ms(runs.iter().map(|times| times[index]).collect()));
+    let runs: Vec<_> = (0..101).map(|_| [&small, &large].map(|world| measured(world, &["report", "last"]).0)).collect();
+    let [at_small, at_large] = [0, 1].map(|index| median_ms(runs.iter().map(|times| times[index]).collect()));
     verdict(
         "report last at 1,000,000 calls, against 1,000",
         at_large / at_small,
@@ -84,10 +64,8 @@ pub fn store() {
         &format!("{at_large:.1} ms and {at_small:.1} ms"),
     );
 
-    let ((all, memory), (tenth, _)) = (
-        measured(&large, &["report", "summary"]),
-        measured(&large, &["report", "summary", "--since", "5000m"]),
-    );
+    let ((all, memory), (tenth, _)) =
+        (measured(&large, &["report", "summary"]), measured(&large, &["report", "summary", "--since", "5000m"]));
     verdict(
         "summary of all, against a tenth",
         all.div_duration_f64(tenth),
@@ -100,22 +78,17 @@ pub fn store() {
 pub fn replay() {
     let world = World::new();
     world.write("codex/sessions/rollout.jsonl", "");
-    let mut log =
-        BufWriter::new(std::fs::File::create(world.path("codex/sessions/rollout.jsonl")).unwrap());
+    let mut log = BufWriter::new(std::fs::File::create(world.path("codex/sessions/rollout.jsonl")).unwrap());
     let mut write = |kind: &str, payload: &str| {
-        writeln!(
-            log,
-            r#"{{"timestamp":"2026-12-01T00:00:00Z","type":"{kind}","payload":{payload}}}"#
-        )
-        .unwrap()
+        writeln!(log, r#"{{"timestamp":"2026-12-01T00:00:00Z","type":"{kind}","payload":{payload}}}"#).unwrap()
     };
     write("session_meta", r#"{"id":"large"}"#);
     write("turn_context", r#"{"model":"gpt-6.2-sol","effort":"high"}"#);
-    let output = json!({"type": "function_call_output", "call_id": "c", "output": "a line of output\n".repeat(1100)}).to_string();
+    let output = json!({"type": "function_call_output", "call_id": "c", "output": "a line of output\n".repeat(1100)})
+        .to_string();
     let calls = 2_000_000_000 / output.len();
     for call in 0..calls {
-        let tokens =
-            |input| json!({"input_tokens": input, "cached_input_tokens": 0, "output_tokens": 200});
+        let tokens = |input| json!({"input_tokens": input, "cached_input_tokens": 0, "output_tokens": 200});
         write("response_item", &output);
         write("event_msg", &json!({"type": "token_count", "info": {"last_token_usage": tokens(20_000 + call % 100 * 1000), "total_token_usage": tokens(call)}}).to_string());
     }

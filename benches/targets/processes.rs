@@ -19,9 +19,7 @@ const JEV_MS: f64 = 350.0;
 
 fn with_a_slow_jev() -> World {
     let world = World::new();
-    world
-        .jev
-        .always(Answer::After(Duration::from_secs_f64(JEV_MS / 1000.0), Box::new(choose("luna"))));
+    world.jev.always(Answer::After(Duration::from_secs_f64(JEV_MS / 1000.0), Box::new(choose("luna"))));
     world
 }
 
@@ -36,9 +34,7 @@ pub fn wait_for_jev() {
     let [plain, routed] = [World::run_plain, World::run].map(|start| {
         world.openai.script(vec![run("sleep 0.5"); 20]);
         start(&world, &["exec", "work"]).succeeded();
-        median_ms(
-            std::mem::take(&mut *arrivals.lock()).windows(2).map(|two| two[1] - two[0]).collect(),
-        )
+        median_ms(std::mem::take(&mut *arrivals.lock()).windows(2).map(|two| two[1] - two[0]).collect())
     });
     verdict(
         "wait in a tool step, against Jev's latency",
@@ -55,10 +51,8 @@ pub fn whole_process() {
         crate::support::world::Ran::succeeded(start(&world, &["exec", "hi"]));
         started.elapsed()
     };
-    let runs: Vec<[Duration; 2]> =
-        (0..42).map(|_| [World::run_plain, World::run].map(timed)).skip(1).collect();
-    let [plain, routed] =
-        [0, 1].map(|index| median_ms(runs.iter().map(|times| times[index]).collect()));
+    let runs: Vec<[Duration; 2]> = (0..42).map(|_| [World::run_plain, World::run].map(timed)).skip(1).collect();
+    let [plain, routed] = [0, 1].map(|index| median_ms(runs.iter().map(|times| times[index]).collect()));
     verdict(
         "a warm one-call exec, against plain Codex",
         routed / plain,
@@ -71,14 +65,11 @@ pub fn whole_process() {
 pub fn decider() {
     let world = with_a_slow_jev();
     let decider = world.decider(&[]);
-    let request =
-        decision_request(&[&*"An earlier request, and what came of it. ".repeat(10); 20], Some(19));
-    let fields =
-        ["branches", "latest_user", "visible_conversation", "history_partial", "assessment_from"];
+    let request = decision_request(&[&*"An earlier request, and what came of it. ".repeat(10); 20], Some(19));
+    let fields = ["branches", "latest_user", "visible_conversation", "history_partial", "assessment_from"];
     let state = fields.map(|field| format!("\"{field}\":{}", request[field])).join(",");
     let questions = json!({"branch": {"type": "choice", "criteria": request["branches"]}});
-    let direct =
-        format!(r#"{{"model":"typesafe/jev-1.13","state":{{{state}}},"questions":{questions}}}"#);
+    let direct = format!(r#"{{"model":"typesafe/jev-1.13","state":{{{state}}},"questions":{questions}}}"#);
     let to_jev = || {
         decider
             .client
@@ -97,11 +88,6 @@ pub fn decider() {
     let (without, with): (Vec<_>, Vec<_>) =
         (0..15).map(|_| (all_at_once(&to_jev), all_at_once(&|| decider.request(&request)))).unzip();
     let added = median_ms(with.concat()) - median_ms(without.concat());
-    verdict(
-        "added at 32 at once, against the upstream's time",
-        added / JEV_MS,
-        0.05,
-        &format!("{added:.1} ms"),
-    );
+    verdict("added at 32 at once, against the upstream's time", added / JEV_MS, 0.05, &format!("{added:.1} ms"));
     verdict("memory, MB", megabytes(memory(decider.process.id(), "VmHWM")), 30.0, "peak");
 }

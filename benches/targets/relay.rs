@@ -40,20 +40,14 @@ fn events() -> [String; 3] {
 /// A world whose upstream answers every call at once, with a tool call.
 fn quick_world() -> (World, SocketAddr) {
     let answer = async |mut request: Request| {
-        let Some(key) =
-            request.headers().get("sec-websocket-key").map(|key| derive_accept_key(key.as_bytes()))
-        else {
+        let Some(key) = request.headers().get("sec-websocket-key").map(|key| derive_accept_key(key.as_bytes())) else {
             request.into_body().into_data_stream().count().await;
             return events().map(|event| format!("data: {event}\n\n")).concat().into_response();
         };
         let upgrade = hyper::upgrade::on(&mut request);
         tokio::spawn(async move {
-            let mut socket = WebSocketStream::from_raw_socket(
-                TokioIo::new(upgrade.await.unwrap()),
-                Role::Server,
-                None,
-            )
-            .await;
+            let mut socket =
+                WebSocketStream::from_raw_socket(TokioIo::new(upgrade.await.unwrap()), Role::Server, None).await;
             while let Some(Ok(_)) = socket.next().await {
                 for event in events() {
                     let _ = socket.send(event.into()).await;
@@ -104,31 +98,24 @@ fn assert_routed(world: &World, proxy: BareProxy, calls: usize) {
     proxy.running.signal(rustix::process::Signal::TERM);
     proxy.running.finish();
     assert_eq!(
-        world
-            .calls()
-            .iter()
-            .filter(|call| call["source"] == "jev" && call["model"] != "gpt-6.3-astra")
-            .count(),
+        world.calls().iter().filter(|call| call["source"] == "jev" && call["model"] != "gpt-6.3-astra").count(),
         calls
     );
 }
 
 pub fn http() {
     let (world, upstream) = quick_world();
-    let [codex_port, nginx_port] = [(); 2]
-        .map(|()| TcpListener::bind("127.0.0.1:0").unwrap())
-        .map(|free| free.local_addr().unwrap().port());
-    let temporary: String = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
-        .map(|kind| format!("{kind}_temp_path tmp;"))
-        .concat();
+    let [codex_port, nginx_port] =
+        [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()).map(|free| free.local_addr().unwrap().port());
+    let temporary: String =
+        ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map(|kind| format!("{kind}_temp_path tmp;")).concat();
     world.write("nginx.conf", format!(
         "daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {temporary} client_max_body_size 0; client_body_buffer_size 2m;
          upstream model {{ server {upstream}; keepalive 2; }} server {{ listen 127.0.0.1:{nginx_port};
          location / {{ proxy_pass http://model; proxy_http_version 1.1; proxy_set_header Connection ''; proxy_buffering off; }} }} }}"
     ));
-    let _nginx = Running::of(
-        world.command("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(world.path("")),
-    );
+    let _nginx =
+        Running::of(world.command("nginx").args(["-e", "stderr", "-c", "nginx.conf", "-p"]).arg(world.path("")));
     let line = format!(
         "echo made-up | codex responses-api-proxy --http-shutdown --port {codex_port} --upstream-url http://{upstream}/v1/responses"
     );
@@ -139,24 +126,16 @@ pub fn http() {
 
     for (bytes, target) in [(100_000, 1.5), (1_000_000, 3.0)] {
         let proxy = world.bare_proxy(&["--no-verify"]);
-        let [direct, nginx, codex] = [upstream.port(), nginx_port, codex_port]
-            .map(|port| format!("http://127.0.0.1:{port}/v1"));
+        let [direct, nginx, codex] =
+            [upstream.port(), nginx_port, codex_port].map(|port| format!("http://127.0.0.1:{port}/v1"));
         let times = http_steps(&[&direct, &nginx, &codex, &proxy.url], bytes, STEPS);
         let [nginx, codex, ours] = [1, 2, 3].map(|index| times[index] - times[0]);
-        let detail = format!(
-            "added: ours {ours:.2} ms, Codex's {codex:.2} ms, nginx {nginx:.2} ms; direct {:.2} ms",
-            times[0]
-        );
-        verdict(
-            &format!("{} kB, against responses-api-proxy", bytes / 1000),
-            ours / codex,
-            target,
-            &detail,
-        );
+        let detail =
+            format!("added: ours {ours:.2} ms, Codex's {codex:.2} ms, nginx {nginx:.2} ms; direct {:.2} ms", times[0]);
+        verdict(&format!("{} kB, against responses-api-proxy", bytes / 1000), ours / codex, target, &detail);
         assert_routed(&world, proxy, STEPS);
     }
-    let _ =
-        RUNTIME.block_on(client().get(format!("http://127.0.0.1:{codex_port}/shutdown")).send());
+    let _ = RUNTIME.block_on(client().get(format!("http://127.0.0.1:{codex_port}/shutdown")).send());
     theirs.finish();
 }
 
@@ -170,27 +149,21 @@ impl Socket {
         RUNTIME.block_on(async {
             let tcp = tokio::net::TcpStream::connect(url.split('/').nth(2).unwrap()).await.unwrap();
             tcp.set_nodelay(true).unwrap();
-            let (stream, _) = tokio_tungstenite::client_async(
-                format!("{}/responses", url.replace("http", "ws")),
-                tcp,
-            )
-            .await
-            .unwrap();
+            let (stream, _) =
+                tokio_tungstenite::client_async(format!("{}/responses", url.replace("http", "ws")), tcp).await.unwrap();
             Self { stream, next: Self::frame(&history(bytes), None) }
         })
     }
 
     fn frame(input: &[Value], previous: Option<&str>) -> String {
         let mut frame = turn_request(input);
-        (frame["type"], frame["previous_response_id"]) =
-            (json!("response.create"), json!(previous));
+        (frame["type"], frame["previous_response_id"]) = (json!("response.create"), json!(previous));
         frame.to_string()
     }
 
     fn step(&mut self) -> Duration {
         std::thread::sleep(TOOL);
-        let frame =
-            std::mem::replace(&mut self.next, Self::frame(&[tool_result("next", "")], Some("r")));
+        let frame = std::mem::replace(&mut self.next, Self::frame(&[tool_result("next", "")], Some("r")));
         RUNTIME.block_on(async {
             let started = Instant::now();
             self.stream.send(frame.into()).await.unwrap();
@@ -204,8 +177,7 @@ impl Socket {
 
 pub fn websocket() {
     let [(small_world, upstream), (large_world, _)] = [(); 2].map(|()| quick_world());
-    let [small, large] =
-        [&small_world, &large_world].map(|world| world.bare_proxy(&["--no-verify"]));
+    let [small, large] = [&small_world, &large_world].map(|world| world.bare_proxy(&["--no-verify"]));
     let mut sockets = [
         Socket::open(&format!("http://{upstream}/v1"), 0),
         Socket::open(&small.url, 100_000),
@@ -233,12 +205,7 @@ pub fn growth() {
         let idle = proxy.memory("VmHWM");
         (http_steps(&[&proxy.url], bytes, 30)[0], megabytes(proxy.memory("VmHWM") - idle))
     });
-    verdict(
-        "time at 10 MB, against 1 MB",
-        time / usual_time,
-        12.0,
-        &format!("{time:.1} ms and {usual_time:.1} ms"),
-    );
+    verdict("time at 10 MB, against 1 MB", time / usual_time, 12.0, &format!("{time:.1} ms and {usual_time:.1} ms"));
     verdict(
         "memory at 10 MB, against 1 MB",
         memory / usual_memory,
@@ -257,12 +224,7 @@ pub fn memory() {
         (0..1000).for_each(|_| _ = socket.step());
         megabytes(proxy.memory("VmRSS"))
     });
-    verdict(
-        "after 2,000 WebSocket calls on 1 MB, MB",
-        end,
-        60.0,
-        &format!("{halfway:.1} MB after 1,000"),
-    );
+    verdict("after 2,000 WebSocket calls on 1 MB, MB", end, 60.0, &format!("{halfway:.1} MB after 1,000"));
     assert_routed(&world, proxy, 2000);
 
     let proxy = world.bare_proxy(&["--no-verify"]);
@@ -270,10 +232,5 @@ pub fn memory() {
         http_steps(&[&proxy.url], 1_000_000, 1000);
         megabytes(proxy.memory("VmRSS"))
     });
-    verdict(
-        "after 2,000 HTTP calls on 1 MB, MB",
-        end,
-        60.0,
-        &format!("{halfway:.1} MB after 1,000"),
-    );
+    verdict("after 2,000 HTTP calls on 1 MB, MB", end, 60.0, &format!("{halfway:.1} MB after 1,000"));
 }

@@ -44,25 +44,16 @@ impl Rig {
     pub async fn run(&self, errand: Errand<'_>) -> Result<Option<Outcome>> {
         let report_file = tempfile::NamedTempFile::new()?;
         let mut command = Command::new(std::env::current_exe()?);
-        command
-            .current_dir(errand.folder)
-            .env(Trial::VARIABLE, serde_json::to_string(&errand.trial)?);
+        command.current_dir(errand.folder).env(Trial::VARIABLE, serde_json::to_string(&errand.trial)?);
         command
             .args(["--route", "--report-json"])
             .arg(report_file.path())
             .args(errand.our_flags)
             .arg("--")
             .args(&self.codex_flags);
-        command
-            .args(errand.codex_flags)
-            .args(["exec", "--skip-git-repo-check"])
-            .args(errand.exec_arguments)
-            .arg("-");
-        let Ok(finished) = tokio::time::timeout(
-            errand.limit,
-            process::run(&mut command, errand.prompt.as_bytes(), 64 << 10),
-        )
-        .await
+        command.args(errand.codex_flags).args(["exec", "--skip-git-repo-check"]).args(errand.exec_arguments).arg("-");
+        let Ok(finished) =
+            tokio::time::timeout(errand.limit, process::run(&mut command, errand.prompt.as_bytes(), 64 << 10)).await
         else {
             return Ok(None);
         };
@@ -70,17 +61,15 @@ impl Rig {
         let report = serde_json::from_slice(&std::fs::read(report_file.path())?)
             .ok()
             .filter(|report: &Report| !report.tasks.is_empty());
-        let report = report.ok_or_else(|| {
-            anyhow!("Codex made no call through the proxy; try `route-codex exec hello` to see why")
-        })?;
+        let report = report
+            .ok_or_else(|| anyhow!("Codex made no call through the proxy; try `route-codex exec hello` to see why"))?;
         Ok(Some(Outcome { report, answer: String::from_utf8_lossy(&finished.stdout).into_owned() }))
     }
 
     /// What the store knows of the cost of runs in a folder that left no report. The whole is unknown.
     pub fn spent_in(&self, folder: &Path) -> Cost {
         let mut spent = Cost::from(None);
-        let filter =
-            Filter { project: Some(folder.to_string_lossy().into_owned()), ..Filter::default() };
+        let filter = Filter { project: Some(folder.to_string_lossy().into_owned()), ..Filter::default() };
         if let Ok(Some(store)) = Store::open_existing(&self.home.store_file()) {
             let _ = store.each(&filter, |run| spent += Report::from(run).cost);
         }
@@ -95,13 +84,7 @@ impl Rig {
             self.prices.cost(
                 &pair.model,
                 None,
-                &Usage {
-                    input_tokens,
-                    cached_tokens,
-                    cache_write_tokens,
-                    output_tokens,
-                    ..Usage::default()
-                },
+                &Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, ..Usage::default() },
             )
         };
         (0..calls).map(|number| call(if number == 0 { 0 } else { 19_000 })).sum()

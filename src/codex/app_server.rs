@@ -75,26 +75,15 @@ impl AppServer {
             user_agent: String,
         }
 
-        command
-            .arg("app-server")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null());
+        command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         let mut process = Guarded::background(&mut command).context("cannot start Codex")?;
         let pipes = process.child.stdin.take().zip(process.child.stdout.take());
         let (requests, replies) = pipes.context("Codex has no pipes")?;
-        let mut server = Self {
-            process,
-            requests,
-            replies: BufReader::new(replies).lines(),
-            version: String::new(),
-        };
-        let client =
-            json!({"clientInfo": {"name": "route-codex", "version": env!("CARGO_PKG_VERSION")}});
+        let mut server = Self { process, requests, replies: BufReader::new(replies).lines(), version: String::new() };
+        let client = json!({"clientInfo": {"name": "route-codex", "version": env!("CARGO_PKG_VERSION")}});
         let greeting: Greeting = server.ask("initialize", client).await?;
         // The agent reads `NAME/VERSION (SYSTEM)`.
-        server.version =
-            greeting.user_agent.split(['/', ' ']).nth(1).unwrap_or("unknown").to_owned();
+        server.version = greeting.user_agent.split(['/', ' ']).nth(1).unwrap_or("unknown").to_owned();
         server.send(json!({"method": "initialized"})).await?;
         Ok(server)
     }
@@ -110,15 +99,10 @@ impl AppServer {
     /// Lets Codex close its own files, which it may be creating for the first time.
     pub async fn stop(mut self) {
         drop(self.requests);
-        let _ = tokio::time::timeout(std::time::Duration::from_secs(2), self.process.child.wait())
-            .await;
+        let _ = tokio::time::timeout(std::time::Duration::from_secs(2), self.process.child.wait()).await;
     }
 
-    async fn ask<T: DeserializeOwned>(
-        &mut self,
-        method: &str,
-        params: serde_json::Value,
-    ) -> Result<T> {
+    async fn ask<T: DeserializeOwned>(&mut self, method: &str, params: serde_json::Value) -> Result<T> {
         #[derive(Deserialize)]
         struct Reply {
             id: String,

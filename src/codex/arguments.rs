@@ -161,8 +161,7 @@ fn split_flag(argument: &OsStr) -> Option<(String, Option<&OsStr>)> {
         _ => return None,
     };
     let (name, rest) = bytes.split_at(name_end);
-    let value =
-        (!rest.is_empty()).then(|| OsStr::from_bytes(rest.strip_prefix(b"=").unwrap_or(rest)));
+    let value = (!rest.is_empty()).then(|| OsStr::from_bytes(rest.strip_prefix(b"=").unwrap_or(rest)));
     Some((String::from_utf8_lossy(name).into_owned(), value))
 }
 
@@ -192,13 +191,7 @@ mod tests {
 
     #[test]
     fn steps_aside_when_there_is_nothing_to_route() {
-        for line in [
-            "login --with-api-key",
-            "-c a=1 mcp list",
-            "exec --oss x",
-            "--remote=ws://h",
-            "exec -h",
-        ] {
+        for line in ["login --with-api-key", "-c a=1 mcp list", "exec --oss x", "--remote=ws://h", "exec -h"] {
             assert_eq!(read(line).unwrap_err(), Direct::NothingToRoute, "{line}");
         }
         assert_eq!(read("exec --new x").unwrap_err(), Direct::UnknownFlag("--new".into()));
@@ -206,15 +199,7 @@ mod tests {
 
     #[test]
     fn reads_every_spelling_of_a_named_model() {
-        for line in [
-            "-m a",
-            "-ma",
-            "-m=a",
-            "--model=a",
-            "exec -c model=a",
-            "-cmodel='a'",
-            "-m a -c model=b",
-        ] {
+        for line in ["-m a", "-ma", "-m=a", "--model=a", "exec -c model=a", "-cmodel='a'", "-m a -c model=b"] {
             assert_eq!(read(line).unwrap().named_model(), Some("a"), "{line}");
         }
     }

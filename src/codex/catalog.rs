@@ -60,8 +60,7 @@ impl Catalog {
 
     /// The models on offer to the user, best first.
     pub fn listed(&self) -> Vec<&Model> {
-        let mut listed: Vec<_> =
-            self.models.iter().filter(|model| model.visibility == "list").collect();
+        let mut listed: Vec<_> = self.models.iter().filter(|model| model.visibility == "list").collect();
         listed.sort_by_key(|model| model.priority);
         listed
     }
@@ -69,11 +68,7 @@ impl Catalog {
     /// The models that a name could mean, best first: a family's, or the one with that slug.
     pub fn meant_by(&self, name: &str) -> Vec<&Model> {
         match name.parse::<Family>() {
-            Ok(family) => self
-                .listed()
-                .into_iter()
-                .filter(|model| Family::of(&model.slug) == Some(family))
-                .collect(),
+            Ok(family) => self.listed().into_iter().filter(|model| Family::of(&model.slug) == Some(family)).collect(),
             Err(_) => self.find(name).into_iter().collect(),
         }
     }
@@ -90,17 +85,12 @@ impl Model {
     }
 
     pub fn has_tier(&self, tier: &str) -> bool {
-        matches!(tier, "auto" | "default")
-            || self.service_tiers.iter().any(|offered| offered.id == tier)
+        matches!(tier, "auto" | "default") || self.service_tiers.iter().any(|offered| offered.id == tier)
     }
 
     /// The tokens that Codex itself would let this model take.
     pub fn usable_window(&self) -> Option<u64> {
-        Some(
-            self.context_window?
-                .saturating_mul(self.effective_context_window_percent.unwrap_or(95))
-                / 100,
-        )
+        Some(self.context_window?.saturating_mul(self.effective_context_window_percent.unwrap_or(95)) / 100)
     }
 }
 

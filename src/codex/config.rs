@@ -49,11 +49,9 @@ impl Config {
             let provider = self.model_providers.entry(id).or_default();
             provider.base_url = provider.base_url.take().or(below.base_url);
             provider.env_key = provider.env_key.take().or(below.env_key);
-            provider.requires_openai_auth =
-                provider.requires_openai_auth.or(below.requires_openai_auth);
+            provider.requires_openai_auth = provider.requires_openai_auth.or(below.requires_openai_auth);
         }
-        let exclude =
-            self.shell_environment_policy.exclude.or(weaker.shell_environment_policy.exclude);
+        let exclude = self.shell_environment_policy.exclude.or(weaker.shell_environment_policy.exclude);
         Self {
             model: self.model.or(weaker.model),
             model_reasoning_effort: self.model_reasoning_effort.or(weaker.model_reasoning_effort),
@@ -89,9 +87,7 @@ pub fn trusts(codex_home: &Path, folder: &Path) -> bool {
     let root = project_root(folder);
     let candidates = [Some(folder.to_owned()), Some(root.to_owned()), main_checkout(root)];
     let level = candidates.into_iter().flatten().find_map(|candidate| {
-        let same = |path: &Path| {
-            path == candidate || path.canonicalize().is_ok_and(|path| path == candidate)
-        };
+        let same = |path: &Path| path == candidate || path.canonicalize().is_ok_and(|path| path == candidate);
         config.projects.iter().find(|(path, _)| same(path))?.1.trust_level.clone()
     });
     level.as_deref() == Some("trusted")

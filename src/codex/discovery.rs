@@ -40,12 +40,7 @@ pub struct Discovery {
 }
 
 impl Discovery {
-    pub async fn of(
-        program: &Program,
-        invocation: &Invocation,
-        cwd: &Path,
-        home: &Home,
-    ) -> Result<Self> {
+    pub async fn of(program: &Program, invocation: &Invocation, cwd: &Path, home: &Home) -> Result<Self> {
         let cache = Cache::of(program, invocation, cwd, home);
         if let Some(known) = cache.load() {
             return Ok(known);
@@ -61,9 +56,8 @@ impl Discovery {
         let profile: Option<Config> =
             profile_file(program, invocation).map(|path| files::read_toml(&path)).transpose()?;
         let own_catalog = profile.as_ref().and_then(|profile| profile.model_catalog_json.as_ref());
-        let own_catalog = own_catalog.map(|path| {
-            Override::new("model_catalog_json", &*program.home.join(path).to_string_lossy())
-        });
+        let own_catalog =
+            own_catalog.map(|path| Override::new("model_catalog_json", &*program.home.join(path).to_string_lossy()));
         let codex = || {
             let mut command = program.command();
             let overrides = own_catalog.iter().chain(&invocation.overrides);
@@ -82,8 +76,7 @@ impl Discovery {
         };
         let catalog = async {
             let printed = process::stdout_of(codex().args(["debug", "models"]), b"").await?;
-            serde_json::from_slice::<Catalog>(&printed)
-                .context("Codex's model catalog is not understood")
+            serde_json::from_slice::<Catalog>(&printed).context("Codex's model catalog is not understood")
         };
         let help = async { process::stdout_of(program.command().arg("--help"), b"").await };
         let ((version, config, outside_projects, sign_in, account), catalog, help) =
@@ -94,10 +87,7 @@ impl Discovery {
         Ok(Self {
             version,
             sign_in,
-            provider_key: config
-                .model_providers
-                .get(&upstream.provider)
-                .and_then(|own| own.env_key.clone()),
+            provider_key: config.model_providers.get(&upstream.provider).and_then(|own| own.env_key.clone()),
             upstream,
             catalog,
             hidden_variables: config.shell_environment_policy.exclude.unwrap_or_default(),
@@ -112,14 +102,9 @@ impl Discovery {
     /// The pair that a fresh thread is expected to start on.
     pub fn host(&self, invocation: &Invocation) -> Pair {
         let best = self.catalog.listed().first().map(|model| model.slug.as_str());
-        let model =
-            invocation.named_model().or(self.model.as_deref()).or(best).unwrap_or("unknown");
-        let usual =
-            self.catalog.find(model).and_then(|model| model.default_reasoning_level.as_deref());
-        Pair::new(
-            model,
-            self.effort.as_deref().or(usual).map_or(Effort::Unstated, effort_on_the_wire),
-        )
+        let model = invocation.named_model().or(self.model.as_deref()).or(best).unwrap_or("unknown");
+        let usual = self.catalog.find(model).and_then(|model| model.default_reasoning_level.as_deref());
+        Pair::new(model, self.effort.as_deref().or(usual).map_or(Effort::Unstated, effort_on_the_wire))
     }
 }
 
@@ -179,11 +164,7 @@ async fn sign_in(
 }
 
 fn subcommands(help: &str) -> Vec<String> {
-    let listing = help
-        .lines()
-        .skip_while(|line| *line != "Commands:")
-        .skip(1)
-        .take_while(|line| !line.is_empty());
+    let listing = help.lines().skip_while(|line| *line != "Commands:").skip(1).take_while(|line| !line.is_empty());
     let names = listing.filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
     names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
 }

@@ -33,17 +33,11 @@ impl Cache {
         (environment_key, invocation.has("--ignore-user-config")).hash(&mut key);
         invocation.overrides.iter().for_each(|given| given.arguments().hash(&mut key));
 
-        let personal = ["config.toml", "managed_config.toml", "auth.json", ".env"]
-            .map(|name| program.home.join(name));
-        let system = ["config.toml", "managed_config.toml", "requirements.toml"]
-            .map(|name| Path::new("/etc/codex").join(name));
+        let personal = ["config.toml", "managed_config.toml", "auth.json", ".env"].map(|name| program.home.join(name));
+        let system =
+            ["config.toml", "managed_config.toml", "requirements.toml"].map(|name| Path::new("/etc/codex").join(name));
         let projects = cwd.ancestors().map(|folder| folder.join(".codex/config.toml"));
-        for path in personal
-            .into_iter()
-            .chain(system)
-            .chain(projects)
-            .chain(profile_file(program, invocation))
-        {
+        for path in personal.into_iter().chain(system).chain(projects).chain(profile_file(program, invocation)) {
             (fs::read(&path).ok(), path).hash(&mut key);
         }
         Self {

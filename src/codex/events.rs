@@ -60,10 +60,7 @@ impl Failure {
     pub fn is_rejection(&self) -> bool {
         match self.status {
             Some(status) => matches!(status, 400 | 403 | 404 | 422) && !self.asks_to_reconnect(),
-            None => {
-                self.has_code(&["model_not_found", "unsupported_value"])
-                    || self.is_about_reasoning()
-            }
+            None => self.has_code(&["model_not_found", "unsupported_value"]) || self.is_about_reasoning(),
         }
     }
 
@@ -115,23 +112,16 @@ impl<'a> Event<'a> {
         let response: Wire<'a> = read(event.response).unwrap_or_default();
         let kind = match &*event.kind {
             "response.output_item.added" => EventKind::ItemAdded,
-            "response.output_item.done" => {
-                event.item.map_or(EventKind::Other, |item| EventKind::ItemDone(item.get()))
-            }
+            "response.output_item.done" => event.item.map_or(EventKind::Other, |item| EventKind::ItemDone(item.get())),
             "response.completed" => EventKind::Completed(Response::from(&response)),
             "response.incomplete" => EventKind::Incomplete(Response::from(&response)),
             "response.failed" | "error" => {
                 let code = error_code(event.error.or(response.error)).or_else(|| read(event.code));
-                EventKind::Failed(
-                    Response::from(&response),
-                    Failure { status: read(event.status), code },
-                )
+                EventKind::Failed(Response::from(&response), Failure { status: read(event.status), code })
             }
-            "codex.rate_limits" => {
-                read(event.rate_limits).map_or(EventKind::Other, |limits: RateLimits| {
-                    EventKind::Quota(limits.primary.into_iter().chain(limits.secondary).collect())
-                })
-            }
+            "codex.rate_limits" => read(event.rate_limits).map_or(EventKind::Other, |limits: RateLimits| {
+                EventKind::Quota(limits.primary.into_iter().chain(limits.secondary).collect())
+            }),
             kind if kind.ends_with(".delta") => EventKind::Delta,
             _ => EventKind::Other,
         };
@@ -204,9 +194,7 @@ impl From<WireUsage> for Usage {
             input_tokens: wire.input_tokens,
             cached_tokens: input.cached_tokens,
             cache_write_tokens: input.cache_write_tokens,
-            cache_write_12h_tokens: input
-                .cache_write_tokens_details
-                .and_then(|kept| kept.ttl_12h_tokens),
+            cache_write_12h_tokens: input.cache_write_tokens_details.and_then(|kept| kept.ttl_12h_tokens),
             output_tokens: wire.output_tokens,
             reasoning_tokens: wire.output_tokens_details.and_then(|output| output.reasoning_tokens),
         }
@@ -219,9 +207,7 @@ fn error_code(error: Option<&RawValue>) -> Option<String> {
 
 fn served_by(headers: Option<&RawValue>) -> Option<String> {
     let headers: BTreeMap<String, &RawValue> = read(headers)?;
-    let (_, value) = headers
-        .into_iter()
-        .find(|(name, _)| MODEL_HEADERS.contains(&name.to_lowercase().as_str()))?;
+    let (_, value) = headers.into_iter().find(|(name, _)| MODEL_HEADERS.contains(&name.to_lowercase().as_str()))?;
     read(Some(value)).or_else(|| read::<Vec<String>>(Some(value))?.into_iter().next())
 }
 
@@ -230,10 +216,7 @@ pub fn quota<'h>(header: impl Fn(&str) -> Option<&'h str>) -> Vec<QuotaWindow> {
     let window = |slot: &str| {
         let field = |name: &str| header(&format!("x-codex-{slot}-{name}"));
         Some(QuotaWindow {
-            used_percent: field("used-percent")?
-                .parse()
-                .ok()
-                .filter(|used: &f64| used.is_finite())?,
+            used_percent: field("used-percent")?.parse().ok().filter(|used: &f64| used.is_finite())?,
             window_minutes: field("window-minutes").and_then(|value| value.parse().ok()),
             reset_at: field("reset-at").and_then(|value| value.parse().ok()),
         })

@@ -19,23 +19,16 @@ const TIMEOUT_SECONDS: i64 = 86_400;
 
 /// Adds our hooks, and trusts those alone. Hooks on the user's command line stay. The greeting is
 /// shown in the TUI, whose screen hides whatever was printed before it.
-pub fn inject(
-    stop_command: &str,
-    greeting: Option<&str>,
-    invocation: &Invocation,
-) -> Result<Vec<Override>> {
+pub fn inject(stop_command: &str, greeting: Option<&str>, invocation: &Invocation) -> Result<Vec<Override>> {
     let mut hooks = vec![("hooks.Stop", "stop", stop_command.to_owned())];
     if let Some(greeting) = greeting {
-        let print =
-            shlex::try_join(["printf", "%s", &json!({"systemMessage": greeting}).to_string()])?;
+        let print = shlex::try_join(["printf", "%s", &json!({"systemMessage": greeting}).to_string()])?;
         hooks.push(("hooks.SessionStart", "session_start", print));
     }
-    let mut state =
-        invocation.overridden("hooks.state").and_then(Value::as_table).cloned().unwrap_or_default();
+    let mut state = invocation.overridden("hooks.state").and_then(Value::as_table).cloned().unwrap_or_default();
     let mut overrides = Vec::new();
     for (key, event, command) in hooks {
-        let mut groups =
-            invocation.overridden(key).and_then(Value::as_array).cloned().unwrap_or_default();
+        let mut groups = invocation.overridden(key).and_then(Value::as_array).cloned().unwrap_or_default();
         // Codex trusts a hook by the digest of this form: compact, with its keys in order.
         let handler = json!({"async": false, "command": command, "statusMessage": STATUS, "timeout": TIMEOUT_SECONDS, "type": "command"});
         let digest = sha256_hex(json!({"event_name": event, "hooks": [handler]}).to_string());
@@ -74,11 +67,7 @@ impl StopReply {
     /// Continues the turn, with the facts as the agent's next input.
     pub fn correct(correction: Correction, facts: &str, message: Option<String>) -> Self {
         let Correction { cycle, cause } = correction;
-        Self {
-            decision: Some("block"),
-            reason: Some(format!("{MARK}{cycle}, cause: {cause}]\n{facts}")),
-            message,
-        }
+        Self { decision: Some("block"), reason: Some(format!("{MARK}{cycle}, cause: {cause}]\n{facts}")), message }
     }
 }
 

@@ -147,18 +147,14 @@ impl Item {
             "message" => match wire.role? {
                 "user" => user_message(&parts(wire.content?), wire.marks.unwrap_or_default()),
                 "assistant" => {
-                    let text: String =
-                        parts(wire.content?).into_iter().map(|part| part.text).collect();
+                    let text: String = parts(wire.content?).into_iter().map(|part| part.text).collect();
                     Self::Assistant { key: OutputKey::of(&text), text: text.into() }
                 }
                 _ => context(&parts(wire.content?)),
             },
-            "reasoning" => Self::Reasoning {
-                key: OutputKey::of(&json::string(wire.encrypted_content?.get())?),
-            },
+            "reasoning" => Self::Reasoning { key: OutputKey::of(&json::string(wire.encrypted_content?.get())?) },
             "function_call" | "custom_tool_call" => {
-                let script =
-                    wire.input.and_then(|input| json::string(input.get())).unwrap_or_default();
+                let script = wire.input.and_then(|input| json::string(input.get())).unwrap_or_default();
                 let (names, likely) = tools::called(wire.name.as_deref()?, &script);
                 Self::ToolCall { key: call_key()?, names, likely }
             }
@@ -166,11 +162,7 @@ impl Item {
                 let parts = parts(wire.output?);
                 let texts: Vec<&str> = parts.iter().map(|part| &*part.text).collect();
                 match call_key() {
-                    Some(key) => Self::ToolOutput {
-                        key,
-                        status: tools::status(&texts),
-                        media: media(&parts),
-                    },
+                    Some(key) => Self::ToolOutput { key, status: tools::status(&texts), media: media(&parts) },
                     None if wire.name? == "goal_objective" => Self::Goal(texts.concat().into()),
                     None => Self::Other,
                 }
@@ -184,9 +176,7 @@ impl Item {
     /// The key of an item that a model produced.
     pub fn output_key(&self) -> Option<OutputKey> {
         match self {
-            Self::Assistant { key, .. } | Self::Reasoning { key } | Self::ToolCall { key, .. } => {
-                Some(*key)
-            }
+            Self::Assistant { key, .. } | Self::Reasoning { key } | Self::ToolCall { key, .. } => Some(*key),
             _ => None,
         }
     }
@@ -200,10 +190,7 @@ impl Item {
 }
 
 pub fn effort_update(effort: &Effort) -> String {
-    format!(
-        r#"{{"type":"configuration_update","reasoning":{{"effort":{}}}}}"#,
-        serde_json::json!(effort)
-    )
+    format!(r#"{{"type":"configuration_update","reasoning":{{"effort":{}}}}}"#, serde_json::json!(effort))
 }
 
 /// Content is a list of parts, or one bare string.
@@ -288,8 +275,7 @@ mod tests {
     use super::*;
 
     fn words(texts: &[&str], kinds: Option<&[&str]>) -> Vec<Content> {
-        let content: Vec<_> =
-            texts.iter().map(|text| json!({"type": "input_text", "text": text})).collect();
+        let content: Vec<_> = texts.iter().map(|text| json!({"type": "input_text", "text": text})).collect();
         let marks = kinds.map(|kinds| json!({"content_item_kinds": kinds}));
         let item = json!({"role": "user", "content": content, "internal_chat_message_metadata_passthrough": marks});
         match Item::parse(&item.to_string()) {
@@ -300,10 +286,7 @@ mod tests {
 
     #[test]
     fn only_typed_text_counts_as_the_users() {
-        assert_eq!(
-            words(&["rules", "hi"], Some(&["agents_md.instructions", "user.text"])),
-            [Content::text("hi")]
-        );
+        assert_eq!(words(&["rules", "hi"], Some(&["agents_md.instructions", "user.text"])), [Content::text("hi")]);
         assert_eq!(words(&["<image name=[Image #1] path=\"a.png\">"], Some(&["user.text"])), []);
     }
 
@@ -322,8 +305,7 @@ mod tests {
 
     #[test]
     fn a_goal_is_an_output_without_a_call() {
-        let goal =
-            json!({"type": "function_call_output", "name": "goal_objective", "output": "Ship it"});
+        let goal = json!({"type": "function_call_output", "name": "goal_objective", "output": "Ship it"});
         assert_eq!(Item::parse(&goal.to_string()), Item::Goal("Ship it".into()));
     }
 }

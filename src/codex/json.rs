@@ -30,10 +30,7 @@ impl<'a> Object<'a> {
 
     /// Also splits one member's array into its elements, in the same pass over the text.
     /// An object that repeats a key is refused: readers disagree on which one counts.
-    pub fn parse_with_list(
-        text: &'a str,
-        list: Option<&str>,
-    ) -> Option<(Self, Option<Vec<&'a str>>)> {
+    pub fn parse_with_list(text: &'a str, list: Option<&str>) -> Option<(Self, Option<Vec<&'a str>>)> {
         let mut source = serde_json::Deserializer::from_str(text);
         let Scanned { keys, elements } = source.deserialize_map(Scanner { list }).ok()?;
         source.end().ok()?;
@@ -47,10 +44,7 @@ impl<'a> Object<'a> {
                 Some(next) => text[..offset(next)].rfind(',')?,
                 None => close,
             };
-            let value = text[offset(key) + key.len()..end]
-                .trim_ascii_start()
-                .strip_prefix(':')?
-                .trim_ascii();
+            let value = text[offset(key) + key.len()..end].trim_ascii_start().strip_prefix(':')?.trim_ascii();
             members.push(Member {
                 name: string(key)?,
                 before: text[start..offset(value)].into(),
@@ -82,12 +76,7 @@ impl<'a> Object<'a> {
             Some(member) => member.value = json.into(),
             None => {
                 let before = format!("\"{name}\":").into();
-                self.members.push(Member {
-                    name: name.into(),
-                    before,
-                    value: json.into(),
-                    after: "",
-                });
+                self.members.push(Member { name: name.into(), before, value: json.into(), after: "" });
             }
         }
     }
@@ -159,8 +148,7 @@ mod tests {
 
     #[test]
     fn an_edit_keeps_spacing_and_the_spelling_of_numbers() {
-        let mut object =
-            Object::parse(" { \"a\" : 1.50 ,\n\"b\":\"x,}\", \"c\":[ 1e3 ] }\n").unwrap();
+        let mut object = Object::parse(" { \"a\" : 1.50 ,\n\"b\":\"x,}\", \"c\":[ 1e3 ] }\n").unwrap();
         object.set_text("b", "\"y\"");
         assert_eq!(object.to_json(), " { \"a\" : 1.50 ,\n\"b\":\"\\\"y\\\"\", \"c\":[ 1e3 ] }\n");
         object.remove("c");

@@ -12,16 +12,8 @@ use super::overrides::Override;
 use super::program::Program;
 use crate::terms::Pair;
 
-const UNWANTED_FEATURES: [&str; 8] = [
-    "hooks",
-    "image_generation",
-    "goals",
-    "view_image",
-    "sleep_tool",
-    "apps",
-    "plugins",
-    "memories",
-];
+const UNWANTED_FEATURES: [&str; 8] =
+    ["hooks", "image_generation", "goals", "view_image", "sleep_tool", "apps", "plugins", "memories"];
 
 pub struct Detached<'a> {
     pub program: &'a Program,
@@ -38,8 +30,7 @@ pub struct Detached<'a> {
 impl Detached<'_> {
     /// The command takes its prompt on stdin, and prints its answer on stdout.
     pub fn command(&self) -> Result<Command> {
-        let theirs =
-            self.invocation.overrides.iter().filter(|given| !given.key.starts_with("hooks"));
+        let theirs = self.invocation.overrides.iter().filter(|given| !given.key.starts_with("hooks"));
         let mut overrides: Vec<Override> = theirs.cloned().collect();
         overrides.extend([
             self.discovery.upstream.redirect(self.proxy_url),
@@ -59,31 +50,15 @@ impl Detached<'_> {
                 .map(|effort| Override::new("model_reasoning_effort", effort)),
         );
         let servers = self.discovery.mcp_servers.iter();
-        overrides
-            .extend(servers.map(|name| Override::named("mcp_servers", name, "enabled", false)));
-        overrides.extend(
-            UNWANTED_FEATURES.map(|feature| Override::new(&format!("features.{feature}"), false)),
-        );
+        overrides.extend(servers.map(|name| Override::named("mcp_servers", name, "enabled", false)));
+        overrides.extend(UNWANTED_FEATURES.map(|feature| Override::new(&format!("features.{feature}"), false)));
 
         let mut command = self.program.command_for_loopback()?;
         command.current_dir(self.empty_folder);
-        command.args([
-            "exec",
-            "--ephemeral",
-            "--skip-git-repo-check",
-            "-s",
-            "read-only",
-            "-m",
-            &self.pair.model,
-        ]);
-        command
-            .args(overrides.iter().flat_map(Override::arguments))
-            .arg("--output-schema")
-            .arg(self.schema);
+        command.args(["exec", "--ephemeral", "--skip-git-repo-check", "-s", "read-only", "-m", &self.pair.model]);
+        command.args(overrides.iter().flat_map(Override::arguments)).arg("--output-schema").arg(self.schema);
         command.args(self.invocation.profile.iter().flat_map(|name| ["-p", name]));
-        command
-            .args(self.invocation.has("--ignore-user-config").then_some("--ignore-user-config"))
-            .arg("-");
+        command.args(self.invocation.has("--ignore-user-config").then_some("--ignore-user-config")).arg("-");
         Ok(command)
     }
 }

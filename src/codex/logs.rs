@@ -86,11 +86,10 @@ struct Tokens {
 
 /// Live sessions before archived ones, and a plain file before its compressed twin.
 pub fn files(codex_home: &Path) -> impl Iterator<Item = PathBuf> {
-    let entries = ["sessions", "archived_sessions"]
-        .map(|name| walkdir::WalkDir::new(codex_home.join(name)).sort_by_file_name());
-    let is_log = |path: &PathBuf| {
-        [".jsonl", ".jsonl.zst"].iter().any(|ending| path.to_string_lossy().ends_with(ending))
-    };
+    let entries =
+        ["sessions", "archived_sessions"].map(|name| walkdir::WalkDir::new(codex_home.join(name)).sort_by_file_name());
+    let is_log =
+        |path: &PathBuf| [".jsonl", ".jsonl.zst"].iter().any(|ending| path.to_string_lossy().ends_with(ending));
     entries.into_iter().flatten().flatten().map(walkdir::DirEntry::into_path).filter(is_log)
 }
 
@@ -98,16 +97,14 @@ impl Log {
     /// `None` for a file that does not begin as a session does.
     pub fn open(path: &Path) -> Option<Self> {
         let file = File::open(path).ok()?;
-        let mut reader: Box<dyn BufRead> =
-            match path.extension().is_some_and(|ending| ending == "zst") {
-                true => Box::new(BufReader::new(zstd::Decoder::new(file).ok()?)),
-                false => Box::new(BufReader::with_capacity(256 << 10, file)),
-            };
+        let mut reader: Box<dyn BufRead> = match path.extension().is_some_and(|ending| ending == "zst") {
+            true => Box::new(BufReader::new(zstd::Decoder::new(file).ok()?)),
+            false => Box::new(BufReader::with_capacity(256 << 10, file)),
+        };
         let mut bytes = Vec::new();
         read_line(&mut reader, &mut bytes).ok()?;
-        let line: Line<'_> = serde_json::from_slice(&bytes)
-            .ok()
-            .filter(|line: &Line<'_>| line.kind == "session_meta")?;
+        let line: Line<'_> =
+            serde_json::from_slice(&bytes).ok().filter(|line: &Line<'_>| line.kind == "session_meta")?;
         let meta: Payload<'_> = serde_json::from_str(line.payload.get()).ok()?;
         Some(Self {
             id: meta.id?,
@@ -127,12 +124,8 @@ impl Log {
     pub fn next(&mut self, with_items: bool) -> Option<Entry> {
         let mut bytes = Vec::new();
         while read_line(&mut self.reader, &mut bytes).ok()? > 0 {
-            let is_item =
-                memchr::memmem::find(&bytes[..bytes.len().min(100)], b"\"type\":\"response_item\"")
-                    .is_some();
-            if let Some(entry) =
-                (with_items || !is_item).then(|| self.understand(&bytes, with_items)).flatten()
-            {
+            let is_item = memchr::memmem::find(&bytes[..bytes.len().min(100)], b"\"type\":\"response_item\"").is_some();
+            if let Some(entry) = (with_items || !is_item).then(|| self.understand(&bytes, with_items)).flatten() {
                 return Some(entry);
             }
         }
@@ -153,9 +146,8 @@ impl Log {
             ("event_msg", Some(event @ ("task_started" | "user_message"))) => {
                 self.marks_turns |= event == "task_started";
                 let begins_turn = event == "task_started" || !self.marks_turns;
-                return begins_turn.then(|| {
-                    Entry::TurnBegins(payload.turn_id.unwrap_or_else(|| line.timestamp.to_string()))
-                });
+                return begins_turn
+                    .then(|| Entry::TurnBegins(payload.turn_id.unwrap_or_else(|| line.timestamp.to_string())));
             }
             ("session_meta", _) => {
                 self.is_fork |= payload.id? != self.id;
@@ -173,8 +165,7 @@ impl Log {
             ("event_msg", Some("token_count")) if !self.has_usage_records => {
                 let counters = payload.info?;
                 // An event that leaves the total as it was repeats the one before.
-                let is_new = self.last_total.replace(counters.total_token_usage)
-                    != Some(counters.total_token_usage);
+                let is_new = self.last_total.replace(counters.total_token_usage) != Some(counters.total_token_usage);
                 is_new.then_some(counters.last_token_usage)?
             }
             _ => return None,
@@ -223,8 +214,7 @@ mod tests {
     }
 
     fn count(second: u32, last: u64, total: u64) -> String {
-        let tokens =
-            |input| json!({"input_tokens": input, "cached_input_tokens": 0, "output_tokens": 1});
+        let tokens = |input| json!({"input_tokens": input, "cached_input_tokens": 0, "output_tokens": 1});
         line(
             second,
             "event_msg",
@@ -236,19 +226,17 @@ mod tests {
     fn calls(meta: Value, lines: &[String]) -> Vec<u64> {
         let text = [&[line(10, "session_meta", meta)], lines].concat().join("\n");
         let folder = tempfile::tempdir().unwrap();
-        let [plain, compressed] = [
-            ("a.jsonl", text.clone().into_bytes()),
-            ("a.jsonl.zst", zstd::encode_all(text.as_bytes(), 1).unwrap()),
-        ]
-        .map(|(name, bytes)| {
-            std::fs::write(folder.path().join(name), bytes).unwrap();
-            let mut log = Log::open(&folder.path().join(name)).unwrap();
-            let inputs = std::iter::from_fn(|| log.next(false)).filter_map(|entry| match entry {
-                Entry::Call { usage, .. } => usage.input_tokens,
-                _ => None,
-            });
-            inputs.collect::<Vec<_>>()
-        });
+        let [plain, compressed] =
+            [("a.jsonl", text.clone().into_bytes()), ("a.jsonl.zst", zstd::encode_all(text.as_bytes(), 1).unwrap())]
+                .map(|(name, bytes)| {
+                    std::fs::write(folder.path().join(name), bytes).unwrap();
+                    let mut log = Log::open(&folder.path().join(name)).unwrap();
+                    let inputs = std::iter::from_fn(|| log.next(false)).filter_map(|entry| match entry {
+                        Entry::Call { usage, .. } => usage.input_tokens,
+                        _ => None,
+                    });
+                    inputs.collect::<Vec<_>>()
+                });
         assert_eq!(plain, compressed);
         plain
     }
@@ -274,21 +262,14 @@ mod tests {
 
     #[test]
     fn a_call_that_is_reported_in_both_forms_counts_once() {
-        let record = line(
-            11,
-            "token_usage_record",
-            json!({"usage": {"input_tokens": 100, "output_tokens": 1}}),
-        );
+        let record = line(11, "token_usage_record", json!({"usage": {"input_tokens": 100, "output_tokens": 1}}));
         assert_eq!(calls(json!({"id": "a"}), &[record, count(12, 100, 100)]), [100]);
     }
 
     #[test]
     fn a_fork_does_not_count_its_parents_history() {
         assert_eq!(
-            calls(
-                json!({"id": "b", "forked_from_id": "a"}),
-                &[count(10, 100, 100), count(15, 200, 300)]
-            ),
+            calls(json!({"id": "b", "forked_from_id": "a"}), &[count(10, 100, 100), count(15, 200, 300)]),
             [200]
         );
         assert_eq!(calls(json!({"id": "b"}), &[count(5, 100, 100), count(15, 200, 300)]), [200]);

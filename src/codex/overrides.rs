@@ -29,10 +29,7 @@ impl Override {
     pub fn parse(text: &str) -> Option<Self> {
         let (key, value) = text.split_once('=')?;
         let value = value.trim();
-        Some(Self::new(
-            key.trim(),
-            value.parse::<Value>().unwrap_or_else(|_| value.trim_matches(['"', '\'']).into()),
-        ))
+        Some(Self::new(key.trim(), value.parse::<Value>().unwrap_or_else(|_| value.trim_matches(['"', '\'']).into())))
     }
 
     /// The value that this gives a key, directly or inside a table.

@@ -35,13 +35,10 @@ impl Program {
         let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
         let ours = std::env::current_exe().ok().and_then(|path| identity(&path));
         let mut candidates = which::which_all("codex").into_iter().flatten();
-        let path = std::path::absolute(
-            candidates.find(|path| identity(path) != ours).ok_or(NotInstalled)?,
-        )?;
+        let path = std::path::absolute(candidates.find(|path| identity(path) != ours).ok_or(NotInstalled)?)?;
         let home = codex_home()?;
         let entries = dotenvy::from_path_iter(home.join(".env")).into_iter().flatten().flatten();
-        let overrides =
-            entries.filter(|(name, _)| !name.to_uppercase().starts_with("CODEX_")).collect();
+        let overrides = entries.filter(|(name, _)| !name.to_uppercase().starts_with("CODEX_")).collect();
         Ok(Self { path, home, environment: Environment { overrides }, withheld: Vec::new() })
     }
 
@@ -59,10 +56,7 @@ impl Program {
     /// A command whose calls to 127.0.0.1 reach us, and not a corporate proxy.
     pub fn command_for_loopback(&self) -> Result<Command> {
         let mut command = self.command();
-        if ["HTTP_PROXY", "ALL_PROXY"]
-            .iter()
-            .all(|name| self.environment.either_case(name).is_none())
-        {
+        if ["HTTP_PROXY", "ALL_PROXY"].iter().all(|name| self.environment.either_case(name).is_none()) {
             return Ok(command);
         }
         let exceptions = self.environment.either_case("NO_PROXY").unwrap_or_default();
@@ -71,10 +65,7 @@ impl Program {
         }
         if self.environment.overrides.contains_key("NO_PROXY") {
             let file = self.home.join(".env");
-            bail!(
-                "loopback would go to your HTTP proxy; add 127.0.0.1 to NO_PROXY in {}",
-                file.display()
-            );
+            bail!("loopback would go to your HTTP proxy; add 127.0.0.1 to NO_PROXY in {}", file.display());
         }
         let exceptions = format!("{exceptions},127.0.0.1");
         let exceptions = exceptions.trim_start_matches(',');

@@ -43,20 +43,14 @@ impl<'a> Request<'a> {
     pub fn parse(text: &'a str, metadata_header: Option<&str>) -> Option<Self> {
         let (body, input) = Object::parse_with_list(text, Some("input"))?;
         let effort = match body.raw("reasoning") {
-            Some(reasoning) => {
-                Object::parse(reasoning)?.text("effort").map(|name| Effort::named(&name))
-            }
+            Some(reasoning) => Object::parse(reasoning)?.text("effort").map(|name| Effort::named(&name)),
             None => None,
         };
         let client = body.raw("client_metadata").and_then(Object::parse);
         let metadata = client.as_ref().and_then(|client| client.text(TURN_METADATA));
-        let metadata = metadata
-            .as_deref()
-            .or(metadata_header)
-            .and_then(|json| serde_json::from_str(json).ok());
+        let metadata = metadata.as_deref().or(metadata_header).and_then(|json| serde_json::from_str(json).ok());
         let metadata: Metadata = metadata.unwrap_or_default();
-        let kind =
-            if body.raw("generate") == Some("false") { CallKind::Prewarm } else { metadata.kind() };
+        let kind = if body.raw("generate") == Some("false") { CallKind::Prewarm } else { metadata.kind() };
         let root_turn = metadata.root_turn_id.filter(|_| kind != CallKind::Turn);
         let envelope = Envelope {
             pair: Pair::new(body.text("model")?, effort.unwrap_or_default()),
@@ -76,13 +70,8 @@ impl<'a> Request<'a> {
 
 impl Metadata {
     fn kind(&self) -> CallKind {
-        let identified =
-            self.thread_id.is_some() && self.turn_id.as_ref().is_some_and(|id| !id.is_empty());
-        match (
-            self.request_kind.as_deref(),
-            self.thread_source.as_deref(),
-            self.subagent_kind.as_deref(),
-        ) {
+        let identified = self.thread_id.is_some() && self.turn_id.as_ref().is_some_and(|id| !id.is_empty());
+        match (self.request_kind.as_deref(), self.thread_source.as_deref(), self.subagent_kind.as_deref()) {
             (Some("turn"), Some("user"), None) if identified => CallKind::Turn,
             (Some("turn"), Some("subagent"), Some("thread_spawn")) => CallKind::Subagent,
             (Some("turn"), Some("subagent"), Some("review")) => CallKind::Review,
@@ -91,13 +80,7 @@ impl Metadata {
             (Some("memory"), ..)
             | (
                 _,
-                Some(
-                    "thread_title"
-                    | "guardian_review"
-                    | "memory_consolidation"
-                    | "tui_side_chat"
-                    | "subagent",
-                ),
+                Some("thread_title" | "guardian_review" | "memory_consolidation" | "tui_side_chat" | "subagent"),
                 _,
             ) => CallKind::Housekeeping,
             _ => CallKind::Unknown,

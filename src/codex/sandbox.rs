@@ -29,8 +29,7 @@ impl Surroundings {
             self.cwd = between(text, "<cwd>", "</cwd>").map(|path| unescape(path).into());
             self.profile = between(text, "<permission_profile ", "</filesystem>").map(Into::into);
         } else if text.starts_with("<permissions instructions>") {
-            self.network =
-                between(text, "Network access is ", ".").map(|access| access == "enabled");
+            self.network = between(text, "Network access is ", ".").map(|access| access == "enabled");
         }
     }
 
@@ -60,20 +59,15 @@ impl Rights {
         }
 
         let lines = BufReader::new(File::open(path).ok()?).lines().map_while(Result::ok);
-        let contexts = lines
-            .filter(|line| line.contains("\"turn_context\""))
-            .filter_map(|line| serde_json::from_str(&line).ok());
-        contexts
-            .filter(|line: &Line| line.kind == "turn_context")
-            .last()
-            .map(|line| line.payload.permission_profile)
+        let contexts =
+            lines.filter(|line| line.contains("\"turn_context\"")).filter_map(|line| serde_json::from_str(&line).ok());
+        contexts.filter(|line: &Line| line.kind == "turn_context").last().map(|line| line.payload.permission_profile)
     }
 
     /// From what the model was told, for a session that keeps no log.
     pub fn from_context(surroundings: &Surroundings) -> Option<Self> {
-        static ENTRY: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"<entry access="([a-z]+)"[^>]*><(special|path|glob)>([^<]*)<"#)
-        });
+        static ENTRY: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#"<entry access="([a-z]+)"[^>]*><(special|path|glob)>([^<]*)<"#));
 
         let profile = surroundings.profile.as_deref()?;
         let kind = between(profile, "type=\"", "\"")?;
@@ -94,8 +88,7 @@ impl Rights {
             }
             entry
         };
-        let entries: Vec<Value> =
-            ENTRY.captures_iter(profile).map(|found| entry(found.extract())).collect();
+        let entries: Vec<Value> = ENTRY.captures_iter(profile).map(|found| entry(found.extract())).collect();
         let file_system = match between(profile, "<file_system type=\"", "\"") {
             Some("unrestricted") => json!({"type": "unrestricted"}),
             _ => json!({"type": "restricted", "entries": entries}),
@@ -109,14 +102,8 @@ impl Rights {
     /// Reading anywhere, writing in one folder and the temporary ones, and no network.
     pub fn workspace(folder: &Path) -> Self {
         let special = |kind, access| json!({"path": {"type": "special", "value": {"kind": kind}}, "access": access});
-        let own =
-            json!({"path": {"type": "path", "path": folder.to_string_lossy()}, "access": "write"});
-        let entries = [
-            special("root", "read"),
-            special("slash_tmp", "write"),
-            special("tmpdir", "write"),
-            own,
-        ];
+        let own = json!({"path": {"type": "path", "path": folder.to_string_lossy()}, "access": "write"});
+        let entries = [special("root", "read"), special("slash_tmp", "write"), special("tmpdir", "write"), own];
         Self(
             json!({"type": "managed", "file_system": {"type": "restricted", "entries": entries}, "network": "restricted"}),
         )
@@ -157,7 +144,6 @@ fn between<'a>(text: &'a str, opening: &str, closing: &str) -> Option<&'a str> {
 }
 
 fn unescape(xml: &str) -> String {
-    let entities =
-        [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
+    let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
     entities.iter().fold(xml.to_owned(), |text, (entity, plain)| text.replace(entity, plain))
 }

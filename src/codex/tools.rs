@@ -24,18 +24,13 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
 pub fn called(name: &str, script: &str) -> (Vec<String>, ToolStatus) {
     let mut names: Vec<String> = Vec::new();
     if name == SCRIPT_TOOL {
-        names.extend(
-            TOKENS
-                .captures_iter(script)
-                .filter_map(|token| Some(token.get(1)?.as_str().to_owned())),
-        );
+        names.extend(TOKENS.captures_iter(script).filter_map(|token| Some(token.get(1)?.as_str().to_owned())));
         names.dedup();
     }
     if names.is_empty() {
         names.push(name.to_owned());
     }
-    let runs_a_command =
-        names.iter().any(|tool| matches!(tool.as_str(), "exec_command" | "write_stdin" | "shell"));
+    let runs_a_command = names.iter().any(|tool| matches!(tool.as_str(), "exec_command" | "write_stdin" | "shell"));
     // A script that prints only `.output` hides the exit code.
     let shows_exit_code = (runs_a_command && !script.contains(".output")) || name == "apply_patch";
     (names, if shows_exit_code { ToolStatus::Completed } else { ToolStatus::Unknown })
@@ -59,10 +54,7 @@ pub fn status(output: &[&str]) -> ToolStatus {
     } else {
         let header = first.lines().take(5).take_while(|line| *line != "Output:");
         let code = |line: &str| {
-            line.strip_prefix("Process exited with code ")
-                .or(line.strip_prefix("Exit code: "))?
-                .parse()
-                .ok()
+            line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))?.parse().ok()
         };
         header.filter_map(code).collect()
     };
@@ -96,10 +88,7 @@ mod tests {
             (&[DONE, "{}"], ToolStatus::Unknown),
             (&["Script failed\nWall time 0.0 seconds"], ToolStatus::Failed),
             (&["Script running with cell ID 1"], ToolStatus::Unknown),
-            (
-                &["Chunk ID: 1\nWall time: 0s\nProcess exited with code 2\nOutput:\n"],
-                ToolStatus::Failed,
-            ),
+            (&["Chunk ID: 1\nWall time: 0s\nProcess exited with code 2\nOutput:\n"], ToolStatus::Failed),
             (&["Wall time: 0s\nOutput:\nExit code: 0"], ToolStatus::Unknown),
         ];
         for (output, expected) in cases {

@@ -23,18 +23,13 @@ pub struct Upstream {
 }
 
 impl Upstream {
-    pub fn of(
-        config: &Config,
-        sign_in: SignIn,
-        workspace: Option<WorkspaceRouting>,
-    ) -> Result<Self> {
+    pub fn of(config: &Config, sign_in: SignIn, workspace: Option<WorkspaceRouting>) -> Result<Self> {
         let provider = config.model_provider.as_deref().unwrap_or(BUILT_IN);
         let configured = match provider {
             BUILT_IN => &config.openai_base_url,
             _ => {
                 let own = config.model_providers.get(provider);
-                &own.with_context(|| format!("the provider {provider} is built into Codex"))?
-                    .base_url
+                &own.with_context(|| format!("the provider {provider} is built into Codex"))?.base_url
             }
         };
         let usual = if sign_in == SignIn::Chatgpt { CHATGPT_URL } else { API_URL };
@@ -48,8 +43,7 @@ impl Upstream {
             && account_url.is_ok_and(|url| url.origin() == upstream.base_url.origin());
         if let Some(workspace) = workspace.filter(|_| is_backend) {
             upstream.base_url = workspace.backend_origin.join(upstream.base_path())?;
-            upstream.residency =
-                Some(workspace.account_routing_override).filter(|name| name != "NO_CONSTRAINT");
+            upstream.residency = Some(workspace.account_routing_override).filter(|name| name != "NO_CONSTRAINT");
         }
         Ok(upstream)
     }
@@ -60,9 +54,7 @@ impl Upstream {
     }
 
     pub fn url_may_hold_a_secret(&self) -> bool {
-        !self.base_url.username().is_empty()
-            || self.base_url.password().is_some()
-            || self.base_url.query().is_some()
+        !self.base_url.username().is_empty() || self.base_url.password().is_some() || self.base_url.query().is_some()
     }
 
     /// The URL without anything that could be a credential.

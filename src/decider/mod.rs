@@ -53,23 +53,17 @@ pub async fn serve() -> Result<()> {
             "warning: anyone who reaches this address can spend your Jev key; set DECIDER_AUTH_HEADER_NAME and DECIDER_AUTH_HEADER_VALUE",
         );
     }
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let (jev, grace) = (
-        Client { http: http::client(&environment)?, endpoint: settings.endpoint.clone() },
-        settings.timeout,
-    );
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let (jev, grace) =
+        (Client { http: http::client(&environment)?, endpoint: settings.endpoint.clone() }, settings.timeout);
     console::say(format!("deciding with {} at http://{address}/v1/decisions", settings.model));
 
     let service = Arc::new(Service { places: Semaphore::new(settings.concurrency), settings, jev });
     let health = get(async || Json(json!({"status": "ok"})));
-    let router = Router::new()
-        .route("/v1/decisions", post(handle))
-        .route("/health", health)
-        .with_state(service);
+    let router = Router::new().route("/v1/decisions", post(handle)).route("/health", health).with_state(service);
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-    let server = axum::serve(http::without_delay(listener), router)
-        .with_graceful_shutdown(async { drop(stopped.await) });
+    let server =
+        axum::serve(http::without_delay(listener), router).with_graceful_shutdown(async { drop(stopped.await) });
     let server = tokio::spawn(server.into_future());
     tokio::select! {
         _ = interrupt.recv() => {}
@@ -92,23 +86,18 @@ impl Service {
     async fn decide(&self, request: Request) -> Result<Decision, Refusal> {
         let Settings { auth, mode, model, state_budget, .. } = &self.settings;
         if let Some(expected) = auth {
-            let offered =
-                request.headers().get(&expected.name).map_or(&[][..], |value| value.as_bytes());
-            equal_in_constant_time(expected.value.as_bytes(), offered)
-                .then_some(())
-                .ok_or(Refusal::Unauthorized)?;
+            let offered = request.headers().get(&expected.name).map_or(&[][..], |value| value.as_bytes());
+            equal_in_constant_time(expected.value.as_bytes(), offered).then_some(()).ok_or(Refusal::Unauthorized)?;
         }
         // Before the body is read, so that those who queue hold no memory.
         let _place = self.places.acquire().await;
         let body = axum::body::to_bytes(request.into_body(), BODY_LIMIT)
             .await
             .map_err(|_| Refusal::TooLarge("the body exceeds 4 MiB"))?;
-        let state =
-            State::parse(&body).and_then(|state| mode.admit(state)).map_err(Refusal::Invalid)?;
+        let state = State::parse(&body).and_then(|state| mode.admit(state)).map_err(Refusal::Invalid)?;
         drop(body);
-        let fitted = state
-            .fit(*state_budget)
-            .ok_or(Refusal::TooLarge("latest_user and branches exceed the state budget"))?;
+        let fitted =
+            state.fit(*state_budget).ok_or(Refusal::TooLarge("latest_user and branches exceed the state budget"))?;
         let reply = self.jev.ask(model, &fitted.state, &mode.questions(&fitted.state)).await;
         let reply = reply.map_err(|error: JevError| {
             error.http_status().map_or(Refusal::UpstreamInvalid, Refusal::UpstreamRejected)
@@ -120,19 +109,15 @@ impl Service {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let (status, body) = match self {
-            Self::Invalid(why) => (
-                StatusCode::BAD_REQUEST,
-                json!({"error": crate::platform::text::shortened(&why, 500)}),
-            ),
+            Self::Invalid(why) => {
+                (StatusCode::BAD_REQUEST, json!({"error": crate::platform::text::shortened(&why, 500)}))
+            }
             Self::Unauthorized => (StatusCode::UNAUTHORIZED, json!({"error": "unauthorized"})),
             Self::TooLarge(why) => (StatusCode::PAYLOAD_TOO_LARGE, json!({"error": why})),
-            Self::UpstreamRejected(status) => (
-                StatusCode::BAD_GATEWAY,
-                json!({"error": "upstream_rejected", "upstream_status": status}),
-            ),
-            Self::UpstreamInvalid => {
-                (StatusCode::BAD_GATEWAY, json!({"error": "upstream_invalid"}))
+            Self::UpstreamRejected(status) => {
+                (StatusCode::BAD_GATEWAY, json!({"error": "upstream_rejected", "upstream_status": status}))
             }
+            Self::UpstreamInvalid => (StatusCode::BAD_GATEWAY, json!({"error": "upstream_invalid"})),
             Self::Timeout => (StatusCode::GATEWAY_TIMEOUT, json!({"error": "upstream_timeout"})),
         };
         (status, Json(body)).into_response()

@@ -32,27 +32,22 @@ pub struct Settings {
 impl Settings {
     pub fn read(environment: &Environment) -> Result<Self> {
         let mode = match environment.get("JEV_MODE").map(|mode| mode.to_lowercase()).as_deref() {
-            None | Some("auto") => {
-                match RULES_ONLY.into_iter().find(|name| environment.get(name).is_some()) {
-                    Some(name) => {
-                        bail!("{name} has no effect in auto mode; unset it, or set JEV_MODE=rules")
-                    }
-                    None => Mode::Auto,
+            None | Some("auto") => match RULES_ONLY.into_iter().find(|name| environment.get(name).is_some()) {
+                Some(name) => {
+                    bail!("{name} has no effect in auto mode; unset it, or set JEV_MODE=rules")
                 }
-            }
+                None => Mode::Auto,
+            },
             Some("rules") => Mode::Rules {
                 simple_threshold: number(environment, RULES_ONLY[0], 0.8, 0.0..=1.0)?,
                 competence_floor: number(environment, RULES_ONLY[1], 0.5, 0.0..=1.0)?,
             },
             Some(_) => bail!("JEV_MODE has to be auto or rules"),
         };
-        let auth = match ["DECIDER_AUTH_HEADER_NAME", "DECIDER_AUTH_HEADER_VALUE"]
-            .map(|name| environment.get(name))
-        {
-            [Some(name), Some(value)] => Some(
-                Credential::header(&name, &value)
-                    .context("the DECIDER_AUTH_HEADER variables are not usable")?,
-            ),
+        let auth = match ["DECIDER_AUTH_HEADER_NAME", "DECIDER_AUTH_HEADER_VALUE"].map(|name| environment.get(name)) {
+            [Some(name), Some(value)] => {
+                Some(Credential::header(&name, &value).context("the DECIDER_AUTH_HEADER variables are not usable")?)
+            }
             [None, None] => None,
             _ => {
                 bail!("set both DECIDER_AUTH_HEADER_NAME and DECIDER_AUTH_HEADER_VALUE, or neither")
@@ -64,18 +59,8 @@ impl Settings {
             mode,
             model: provider.name_for(&model),
             endpoint: Endpoint { url: provider.url(environment)?, credential: Some(credential) },
-            timeout: Duration::from_secs_f64(number(
-                environment,
-                "JEV_REQUEST_TIMEOUT_SECONDS",
-                2.8,
-                0.001..=3600.0,
-            )?),
-            state_budget: number(
-                environment,
-                "JEV_MAX_STATE_TOKENS",
-                STATE_BUDGET,
-                1..=super::BODY_LIMIT,
-            )?,
+            timeout: Duration::from_secs_f64(number(environment, "JEV_REQUEST_TIMEOUT_SECONDS", 2.8, 0.001..=3600.0)?),
+            state_budget: number(environment, "JEV_MAX_STATE_TOKENS", STATE_BUDGET, 1..=super::BODY_LIMIT)?,
             concurrency: number(environment, "JEV_MAX_CONCURRENCY", 32, 1..=100_000)?,
             auth,
             host: environment.get("HOST").unwrap_or_else(|| "127.0.0.1".into()),
@@ -87,22 +72,14 @@ impl Settings {
 /// OpenRouter's if there is one, and a file's before a variable's.
 fn key(environment: &Environment) -> Result<(Provider, Credential)> {
     for provider in [Provider::OpenRouter, Provider::TypeSafe] {
-        let (variable, file_variable) =
-            (provider.key_variable(), format!("{}_FILE", provider.key_variable()));
+        let (variable, file_variable) = (provider.key_variable(), format!("{}_FILE", provider.key_variable()));
         if let Some(path) = environment.get(&file_variable) {
             ensure!(Path::new(&path).is_absolute(), "{file_variable} has to be an absolute path");
-            let credential =
-                files::read_text(path.as_ref()).and_then(|key| Credential::bearer(&key));
-            return Ok((
-                provider,
-                credential.with_context(|| format!("{file_variable} is not usable"))?,
-            ));
+            let credential = files::read_text(path.as_ref()).and_then(|key| Credential::bearer(&key));
+            return Ok((provider, credential.with_context(|| format!("{file_variable} is not usable"))?));
         }
         if let Some(key) = environment.get(variable) {
-            return Ok((
-                provider,
-                Credential::bearer(&key).with_context(|| format!("{variable} is not usable"))?,
-            ));
+            return Ok((provider, Credential::bearer(&key).with_context(|| format!("{variable} is not usable"))?));
         }
     }
     bail!(
@@ -118,7 +95,5 @@ fn number<T: FromStr + PartialOrd + Display>(
 ) -> Result<T> {
     let Some(text) = environment.get(name) else { return Ok(usual) };
     let value = text.parse().ok().filter(|value| range.contains(value));
-    value.with_context(|| {
-        format!("{name} has to be a number from {} to {}", range.start(), range.end())
-    })
+    value.with_context(|| format!("{name} has to be a number from {} to {}", range.start(), range.end()))
 }

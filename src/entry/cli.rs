@@ -150,9 +150,7 @@ impl Cli {
     /// Exits, as clap does, on a bad command line and after help.
     pub fn read(mut arguments: Vec<OsString>) -> Self {
         let mut ours = 1;
-        while let Some(width) =
-            arguments.get(ours).and_then(|argument| flag_width(&argument.to_string_lossy()))
-        {
+        while let Some(width) = arguments.get(ours).and_then(|argument| flag_width(&argument.to_string_lossy())) {
             ours += width;
         }
         let ours = ours.min(arguments.len());
@@ -189,9 +187,5 @@ fn flag_width(argument: &str) -> Option<usize> {
 }
 
 fn command_line(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() {
-        Err("an empty command would always pass")
-    } else {
-        Ok(text.to_owned())
-    }
+    if text.trim().is_empty() { Err("an empty command would always pass") } else { Ok(text.to_owned()) }
 }

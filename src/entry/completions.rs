@@ -18,17 +18,12 @@ pub enum Shell {
 pub fn print(shell: Shell) -> Result<()> {
     let routed = ROUTED_SUBCOMMANDS.iter().filter(|name| name.len() > 1).map(|name| {
         let command = Command::new(name).about("Codex's, routed").args(codex_flags());
-        if *name == "exec" {
-            command.arg(Arg::new("what").value_parser(["resume", "fork", "review"]))
-        } else {
-            command
-        }
+        if *name == "exec" { command.arg(Arg::new("what").value_parser(["resume", "fork", "review"])) } else { command }
     });
     let others = OTHER_SUBCOMMANDS.iter().map(|name| Command::new(name).about("Codex's"));
     let reports = PossibleValuesParser::new(["last", "list", "summary", "prune"]);
-    let ours = Cli::command().mut_subcommand("report", |report| {
-        report.mut_arg("what", |what| what.value_parser(reports))
-    });
+    let ours =
+        Cli::command().mut_subcommand("report", |report| report.mut_arg("what", |what| what.value_parser(reports)));
     let mut command = ours.args(codex_flags()).subcommands(routed.chain(others));
     let shell = match shell {
         Shell::Bash => clap_complete::Shell::Bash,
@@ -48,9 +43,7 @@ fn codex_flags() -> impl Iterator<Item = Arg> {
             None => Arg::new(flag).short(flag.chars().last()),
         };
         match *flag {
-            "-s" | "--sandbox" => {
-                named.value_parser(["read-only", "workspace-write", "danger-full-access"])
-            }
+            "-s" | "--sandbox" => named.value_parser(["read-only", "workspace-write", "danger-full-access"]),
             "-C" | "--cd" | "--add-dir" => named.value_hint(ValueHint::DirPath),
             "-i" | "--image" | "-o" | "--output-last-message" | "--output-schema" => {
                 named.value_hint(ValueHint::FilePath)

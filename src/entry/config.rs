@@ -102,13 +102,7 @@ impl Default for Jev {
 impl Default for Verify {
     fn default() -> Self {
         let judge = Some(Pair::new("sol", Effort::Medium));
-        Self {
-            checks: Vec::new(),
-            judge,
-            timeout: Duration::from_secs(600),
-            network: false,
-            sandbox: true,
-        }
+        Self { checks: Vec::new(), judge, timeout: Duration::from_secs(600), network: false, sandbox: true }
     }
 }
 
@@ -139,10 +133,7 @@ impl Config {
 }
 
 pub fn needs_repair(error: anyhow::Error) -> anyhow::Error {
-    Misconfigured(anyhow!(
-        "{error:#}\nCorrect that, or run with --off to use Codex unrouted meanwhile."
-    ))
-    .into()
+    Misconfigured(anyhow!("{error:#}\nCorrect that, or run with --off to use Codex unrouted meanwhile.")).into()
 }
 
 /// Reads a value and has it checked there and then, so that a complaint carries its line.
@@ -211,8 +202,7 @@ fn time_limit<'de, D: Deserializer<'de>>(source: D) -> Result<Duration, D::Error
             toml::Value::String(text) => text.trim().to_lowercase().parse().ok(),
             _ => None,
         };
-        let limit =
-            limit.filter(|limit| limit.is_positive() && *limit <= SignedDuration::from_hours(4));
+        let limit = limit.filter(|limit| limit.is_positive() && *limit <= SignedDuration::from_hours(4));
         limit
             .map(SignedDuration::unsigned_abs)
             .ok_or(anyhow!("write seconds, or a time such as \"10m\", of at most 4 hours"))
@@ -231,11 +221,8 @@ fn url<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Url>, D::Error> {
 
 fn full_path(text: &str) -> Result<PathBuf> {
     let path = PathBuf::from(text.trim());
-    let path = path
-        .strip_prefix("~")
-        .ok()
-        .zip(std::env::home_dir())
-        .map_or(path.clone(), |(below, home)| home.join(below));
+    let path =
+        path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or(path.clone(), |(below, home)| home.join(below));
     ensure!(
         path.is_absolute() && !text.contains('*'),
         "{text:?} has to be a path that starts with / or ~/, not a pattern"

@@ -16,9 +16,7 @@ use crate::terms::Pair;
 pub fn switch_off(home: &Home) -> Result<()> {
     files::write_private(&home.off_switch(), "")
         .context("routing is still on; --off and ROUTE_CODEX_OFF=1 need no file")?;
-    console::out(
-        "Routing is off, also in running sessions from their next call.\n`route-codex on` resumes it.\n",
-    )
+    console::out("Routing is off, also in running sessions from their next call.\n`route-codex on` resumes it.\n")
 }
 
 pub fn switch_on(home: &Home) -> Result<()> {
@@ -33,8 +31,7 @@ pub fn pin(home: &Home, wanted: Option<Pair>) -> Result<()> {
         .map(|pair| admission.admit(&pair).map_err(|why| anyhow!("{pair} cannot be pinned: {why}")))
         .transpose()?;
     leave_pin(&folder, &pair.clone().map_or(Pin::Host, Pin::Pair))?;
-    let name =
-        pair.map_or("the model that Codex shows".into(), |pair| printable(&pair.to_string()));
+    let name = pair.map_or("the model that Codex shows".into(), |pair| printable(&pair.to_string()));
     console::out(format!("This run is pinned to {name}. `!route-codex unpin` resumes routing.\n"))
 }
 
@@ -45,7 +42,9 @@ pub fn unpin(home: &Home) -> Result<()> {
 
 fn this_run(home: &Home) -> Result<(PathBuf, Models)> {
     let id = Environment::default().get(RUN_VARIABLE);
-    let id = id.context("this works inside a route-codex TUI session, typed after a `!`; elsewhere, -m MODEL holds a run on one model")?;
+    let id = id.context(
+        "this works inside a route-codex TUI session, typed after a `!`; elsewhere, -m MODEL holds a run on one model",
+    )?;
     let folder = home.scratch_of(&id);
     Ok((folder.clone(), Models::read(&folder)?))
 }

@@ -102,9 +102,7 @@ pub struct CompareArguments {
 
 pub async fn prove(ProveArguments { paid, codex }: ProveArguments) -> Result<u8> {
     let (outlook, rig) = rig(codex.arguments).await?;
-    let proof =
-        prove::prove(&rig, outlook.subject(), &outlook.menu.offered, &outlook.host, paid.yes)
-            .await?;
+    let proof = prove::prove(&rig, outlook.subject(), &outlook.menu.offered, &outlook.host, paid.yes).await?;
     paid.output.show(&proof, &prove::document(&proof))?;
     Ok(u8::from(proof.standing == Standing::Failed))
 }
@@ -125,35 +123,22 @@ async fn rig(codex_flags: Vec<OsString>) -> Result<(Outlook, Rig)> {
     )
     .await?;
     if outlook.preferences.is_off() {
-        bail!(
-            "routing is off, so no call would be switched; run `route-codex on`, and unset ROUTE_CODEX_OFF"
-        );
+        bail!("routing is off, so no call would be switched; run `route-codex on`, and unset ROUTE_CODEX_OFF");
     }
-    let rig = Rig {
-        home: outlook.preferences.home.clone(),
-        codex_flags,
-        prices: outlook.preferences.config.prices(),
-    };
+    let rig = Rig { home: outlook.preferences.home.clone(), codex_flags, prices: outlook.preferences.config.prices() };
     Ok((outlook, rig))
 }
 
-async fn replay(
-    home: &Home,
-    ReplayArguments { since, ask_jev, paid }: ReplayArguments,
-) -> Result<()> {
+async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: ReplayArguments) -> Result<()> {
     let (config, codex_home) = (Config::load(home)?, codex_home()?);
     let mut adviser = None;
     if ask_jev {
-        let access = Access::find(&config.jev, home)?
-            .context("--ask-jev needs a key for Jev; run `route-codex setup`")?;
+        let access =
+            Access::find(&config.jev, home)?.context("--ask-jev needs a key for Jev; run `route-codex setup`")?;
         // Nobody is waiting for these answers, so a slow one is no reason to fall back.
         adviser = Some(Adviser {
             deadline: Duration::from_secs(30),
-            ..access.adviser(
-                &http::client(&Environment::default())?,
-                &config.jev,
-                &config.jev.model,
-            )
+            ..access.adviser(&http::client(&Environment::default())?, &config.jev, &config.jev.model)
         });
     }
     let projects = Projects {
@@ -215,13 +200,7 @@ async fn compare(home: &Home, arguments: CompareArguments) -> Result<()> {
         acceptance: &acceptance,
         tasks: &tasks,
         pinned,
-        dearest: outlook
-            .menu
-            .offered
-            .iter()
-            .max_by_key(|pair| pair.family())
-            .unwrap_or(&outlook.host)
-            .clone(),
+        dearest: outlook.menu.offered.iter().max_by_key(|pair| pair.family()).unwrap_or(&outlook.host).clone(),
         judge: outlook.judge(),
         repeats: arguments.repeats,
         seed: arguments.seed,
@@ -239,11 +218,6 @@ async fn compare(home: &Home, arguments: CompareArguments) -> Result<()> {
 }
 
 fn dollars(text: &str) -> Result<Usd, &'static str> {
-    let amount = text
-        .trim()
-        .trim_start_matches('$')
-        .parse::<Decimal>()
-        .ok()
-        .filter(|amount| *amount > Decimal::ZERO);
+    let amount = text.trim().trim_start_matches('$').parse::<Decimal>().ok().filter(|amount| *amount > Decimal::ZERO);
     amount.map(Usd).ok_or("write an amount above zero, such as 5 or 2.50")
 }

@@ -13,8 +13,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::platform::process::Guarded;
 
 /// Stopping and continuing need no help: the shell signals the whole group, which Codex is in.
-const FORWARDED: [Signal; 6] =
-    [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT, Signal::USR1, Signal::USR2];
+const FORWARDED: [Signal; 6] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT, Signal::USR1, Signal::USR2];
 
 /// Leaves the kitty keyboard, the alternate screen, paste, focus, scroll and mouse modes, and shows the cursor.
 const LEAVE_TUI_MODES: &[u8] = b"\x1b[<u\x1b[?1049l\x1b[<u\x1b[?2004l\x1b[?1004l\x1b[?1007l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[0m\x1b[?25h";
@@ -24,12 +23,9 @@ pub async fn run(command: &mut Command, interrupt: impl Future<Output = ()>) -> 
     let mut signals = stream::SelectAll::new();
     for forwarded in FORWARDED {
         let mut received = signal(SignalKind::from_raw(forwarded.as_raw()))?;
-        signals.push(
-            stream::poll_fn(move |context| received.poll_recv(context)).map(move |()| forwarded),
-        );
+        signals.push(stream::poll_fn(move |context| received.poll_recv(context)).map(move |()| forwarded));
     }
-    let mut signals =
-        std::pin::pin!(stream::select(signals, stream::once(interrupt).map(|()| Signal::INT)));
+    let mut signals = std::pin::pin!(stream::select(signals, stream::once(interrupt).map(|()| Signal::INT)));
     let terminal = termios::tcgetattr(stdin()).ok();
     let mut codex = Guarded::foreground(command).context("cannot start Codex")?;
     let status = loop {
@@ -46,8 +42,7 @@ pub async fn run(command: &mut Command, interrupt: impl Future<Output = ()>) -> 
 fn restore(before: &Termios) {
     let is_raw = |settings: &Termios| !settings.local_modes.contains(LocalModes::ICANON);
     let left_raw = !is_raw(before) && termios::tcgetattr(stdin()).is_ok_and(|now| is_raw(&now));
-    let in_foreground =
-        termios::tcgetpgrp(stdin()).is_ok_and(|group| group == rustix::process::getpgrp());
+    let in_foreground = termios::tcgetpgrp(stdin()).is_ok_and(|group| group == rustix::process::getpgrp());
     // With stdout piped there was no TUI, and the raw mode is a pager's.
     if left_raw && in_foreground && stdout().is_terminal() {
         let _ = termios::tcsetattr(stdin(), OptionalActions::Now, before);

@@ -32,16 +32,16 @@ impl Access {
         let environment = Environment::default();
         if let Some(url) = config.decider_url.clone() {
             let value = match (&config.decider_auth_env, &config.decider_auth_file) {
-                (Some(name), _) => Some(environment.get(name).with_context(|| {
-                    format!("{name}, which jev.decider_auth_env names, is not set")
-                })?),
+                (Some(name), _) => Some(
+                    environment
+                        .get(name)
+                        .with_context(|| format!("{name}, which jev.decider_auth_env names, is not set"))?,
+                ),
                 (None, Some(file)) => Some(files::read_text(file)?),
                 (None, None) => None,
             };
-            let credential =
-                value.map(|value| Credential::header(&config.decider_auth_header, &value));
-            let credential =
-                credential.transpose().context("the decider's auth header is not usable")?;
+            let credential = value.map(|value| Credential::header(&config.decider_auth_header, &value));
+            let credential = credential.transpose().context("the decider's auth header is not usable")?;
             return Ok(Some(Self {
                 provider: None,
                 endpoint: Endpoint { url, credential },
@@ -51,12 +51,8 @@ impl Access {
         for provider in Provider::ALL {
             let variable = provider.key_variable();
             if let Some(key) = environment.get(variable) {
-                let credential = Credential::bearer(&key)
-                    .with_context(|| format!("{variable} is not usable"))?;
-                return Ok(Some(Self {
-                    variable: Some(variable.into()),
-                    ..Self::direct(provider, credential)?
-                }));
+                let credential = Credential::bearer(&key).with_context(|| format!("{variable} is not usable"))?;
+                return Ok(Some(Self { variable: Some(variable.into()), ..Self::direct(provider, credential)? }));
             }
         }
         let file = home.key_file();
@@ -64,16 +60,14 @@ impl Access {
             return Ok(None);
         }
         let read = || {
-            files::read_toml(&file).and_then(|StoredKey { provider, key }| {
-                Self::direct(provider, Credential::bearer(&key)?)
-            })
+            files::read_toml(&file)
+                .and_then(|StoredKey { provider, key }| Self::direct(provider, Credential::bearer(&key)?))
         };
         read().map(Some).context("the stored key is not usable; run `route-codex setup` again")
     }
 
     pub fn direct(provider: Provider, credential: Credential) -> Result<Self> {
-        let endpoint =
-            Endpoint { url: provider.url(&Environment::default())?, credential: Some(credential) };
+        let endpoint = Endpoint { url: provider.url(&Environment::default())?, credential: Some(credential) };
         Ok(Self { provider: Some(provider), endpoint, variable: None })
     }
 

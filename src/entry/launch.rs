@@ -55,30 +55,21 @@ impl Launch {
         overrides.push(discovery.upstream.redirect(&proxy.url_for(Caller::Codex)));
 
         let settings = verification_settings(outlook, trial.as_ref());
-        let needs_hook =
-            if flags.off { !flags.verify.is_empty() } else { settings.enabled || is_tui };
+        let needs_hook = if flags.off { !flags.verify.is_empty() } else { settings.enabled || is_tui };
         let channel = if needs_hook { Some(Channel::bind().await?) } else { None };
         if let Some(channel) = &channel {
-            let greeting =
-                (is_tui && !flags.off).then(|| format!("route-codex: {}", announcement(outlook)));
+            let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", announcement(outlook)));
             overrides.extend(hooks::inject(&channel.command()?, greeting.as_deref(), invocation)?);
         }
         let (folder, scratch) = (home.scratch_of(&run_id), Scratch::create(home, &run_id));
         if is_tui && scratch.is_ok() {
-            let _ = Models { host: outlook.host.clone(), catalog: discovery.catalog.clone() }
-                .publish(&folder);
+            let _ = Models { host: outlook.host.clone(), catalog: discovery.catalog.clone() }.publish(&folder);
         }
-        let snapshots = scratch
-            .as_ref()
-            .map(|scratch| scratch.path().to_owned())
-            .map_err(|error| format!("{error:#}"));
+        let snapshots = scratch.as_ref().map(|scratch| scratch.path().to_owned()).map_err(|error| format!("{error:#}"));
         let baselines = Baselines::new(settings.clone(), snapshots);
 
         let is_trial = trial.is_some();
-        let watcher = channel
-            .as_ref()
-            .filter(|_| settings.enabled)
-            .map(|_| baselines.clone() as Arc<dyn TaskWatcher>);
+        let watcher = channel.as_ref().filter(|_| settings.enabled).map(|_| baselines.clone() as Arc<dyn TaskWatcher>);
         let session = start_session(outlook, &run_id, &client, trial, watcher);
         if !preferences.is_off() && !outlook.names_a_model() && !project.private {
             session.warm_up();
@@ -92,16 +83,13 @@ impl Launch {
             folder: folder.join("judge"),
         });
         let mut program = program;
-        program
-            .withheld
-            .extend(preferences.access.as_ref().and_then(|access| access.variable.clone()));
+        program.withheld.extend(preferences.access.as_ref().and_then(|access| access.variable.clone()));
         let verifier = Verifier { settings, session: session.clone(), baselines, program, judge };
         let verifying = channel.map(|channel| channel.serve(verifier));
         proxy.serve(session.clone(), discovery.upstream.clone(), client);
 
         // With an override the TUI runs without its daemon anyway, and would warn of that.
-        let no_daemon = (is_tui && discovery.has_daemon && !invocation.has("--no-daemon"))
-            .then_some("--no-daemon");
+        let no_daemon = (is_tui && discovery.has_daemon && !invocation.has("--no-daemon")).then_some("--no-daemon");
         command
             .args(invocation.with(no_daemon.as_slice(), &overrides))
             .env(RUN_VARIABLE, &run_id)
@@ -125,9 +113,7 @@ impl Launch {
 /// Codex does not get Jev's key, unless that is also its provider's: then it is told to hide it.
 fn keeping_the_key_from_the_agent(outlook: &Outlook) -> (Program, Vec<Override>) {
     let (mut program, discovery) = (outlook.program.clone(), &outlook.discovery);
-    let Some(variable) =
-        outlook.preferences.access.as_ref().and_then(|access| access.variable.clone())
-    else {
+    let Some(variable) = outlook.preferences.access.as_ref().and_then(|access| access.variable.clone()) else {
         return (program, Vec::new());
     };
     if discovery.provider_key.as_ref() != Some(&variable) {
@@ -195,26 +181,14 @@ fn start_session(
         catalog: outlook.discovery.catalog.clone(),
         prices: config.prices(),
         adviser: adviser(&config.jev.model),
-        second_adviser: config
-            .jev
-            .shadow_model
-            .as_ref()
-            .and_then(adviser)
-            .filter(|second| !second.is_service()),
+        second_adviser: config.jev.shadow_model.as_ref().and_then(adviser).filter(|second| !second.is_service()),
         shadow: outlook.shadow(),
-        switches: Switches {
-            off_by_flag: flags.off,
-            off_file: home.off_switch(),
-            folder: home.scratch_of(run_id),
-        },
+        switches: Switches { off_by_flag: flags.off, off_file: home.off_switch(), folder: home.scratch_of(run_id) },
         projects: projects.clone(),
         trial: trial.unwrap_or_default(),
         watcher,
     };
-    let mandates = Mandates::new(
-        outlook.host.clone(),
-        outlook.names_a_model(),
-        outlook.invocation.interface == Interface::Tui,
-    );
+    let mandates =
+        Mandates::new(outlook.host.clone(), outlook.names_a_model(), outlook.invocation.interface == Interface::Tui);
     Session::new(settings, mandates, Recorder::start(record, home.store_file()))
 }

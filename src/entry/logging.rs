@@ -17,11 +17,7 @@ pub fn start() {
     match OpenOptions::new().append(true).create(true).mode(0o600).open(&path) {
         // Our own events only: a library's could hold a URL or a header.
         Ok(file) => tracing_subscriber::registry()
-            .with(
-                tracing_subscriber::fmt::layer()
-                    .with_writer(Mutex::new(file))
-                    .log_internal_errors(false),
-            )
+            .with(tracing_subscriber::fmt::layer().with_writer(Mutex::new(file)).log_internal_errors(false))
             .with(Targets::new().with_target("route_codex", Level::DEBUG))
             .init(),
         Err(error) => console::say(format!("cannot write the log to {}: {error}", path.display())),
@@ -30,7 +26,5 @@ pub fn start() {
 
 /// While Codex has the terminal, a panic is logged by its place. Its message could quote a prompt.
 pub fn quiet_panics() {
-    std::panic::set_hook(Box::new(|panic| {
-        tracing::error!(at = panic.location().map(ToString::to_string), "panic")
-    }));
+    std::panic::set_hook(Box::new(|panic| tracing::error!(at = panic.location().map(ToString::to_string), "panic")));
 }

@@ -35,9 +35,7 @@ pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let outcome = match arguments.as_slice() {
         [_, command, address, secret] if command == channel::HOOK_COMMAND => {
-            channel::call(&address.to_string_lossy(), &secret.to_string_lossy())
-                .and_then(console::out)
-                .map(|()| 0)
+            channel::call(&address.to_string_lossy(), &secret.to_string_lossy()).and_then(console::out).map(|()| 0)
         }
         _ => dispatch(Cli::read(arguments)),
     };

@@ -55,8 +55,7 @@ impl Preferences {
         let read = || {
             let config = Config::load(&home)?;
             let access = Access::find(&config.jev, &home).map_err(needs_repair)?;
-            let projects =
-                Projects { private_folders: config.privacy.deny.clone(), ..projects.clone() };
+            let projects = Projects { private_folders: config.privacy.deny.clone(), ..projects.clone() };
             let project = projects.at(&projects.launch_folder).map_err(needs_repair)?;
             anyhow::Ok((config, access, projects, project))
         };
@@ -85,42 +84,19 @@ impl Outlook {
     /// For a command of ours that is given only Codex's flags.
     pub async fn for_flags(flags: RunFlags, codex_flags: &[OsString]) -> Result<Self> {
         let program = Program::locate()?;
-        let invocation = Invocation::read(codex_flags)
-            .ok()
-            .context("with those arguments Codex would run directly, unrouted")?;
-        let outlook =
-            Self::discover(Preferences::load(flags, &program, &invocation)?, program, invocation)
-                .await;
-        outlook.context(
-            "Codex's setup cannot be learnt, so a run would go to Codex directly, unrouted",
-        )
+        let invocation =
+            Invocation::read(codex_flags).ok().context("with those arguments Codex would run directly, unrouted")?;
+        let outlook = Self::discover(Preferences::load(flags, &program, &invocation)?, program, invocation).await;
+        outlook.context("Codex's setup cannot be learnt, so a run would go to Codex directly, unrouted")
     }
 
-    pub async fn discover(
-        preferences: Preferences,
-        program: Program,
-        invocation: Invocation,
-    ) -> Result<Self> {
-        let discovery = Discovery::of(
-            &program,
-            &invocation,
-            &preferences.projects.launch_folder,
-            &preferences.home,
-        )
-        .await?;
-        let (host, policy) =
-            (discovery.host(&invocation), preferences.config.policy(invocation.named_effort()));
+    pub async fn discover(preferences: Preferences, program: Program, invocation: Invocation) -> Result<Self> {
+        let discovery =
+            Discovery::of(&program, &invocation, &preferences.projects.launch_folder, &preferences.home).await?;
+        let (host, policy) = (discovery.host(&invocation), preferences.config.policy(invocation.named_effort()));
         let menu = Admission::at_start(&discovery.catalog, &host).menu(&policy);
-        let mut outlook = Self {
-            preferences,
-            program,
-            invocation,
-            discovery,
-            host,
-            policy,
-            menu,
-            standing: Standing::Unproven,
-        };
+        let mut outlook =
+            Self { preferences, program, invocation, discovery, host, policy, menu, standing: Standing::Unproven };
         outlook.standing = outlook.subject().standing(&outlook.preferences.home);
         Ok(outlook)
     }
@@ -129,12 +105,7 @@ impl Outlook {
         let mut pairs = self.menu.offered.clone();
         pairs.sort();
         let Discovery { version, sign_in, upstream, .. } = &self.discovery;
-        Subject {
-            codex_version: version.clone(),
-            sign_in: *sign_in,
-            upstream: upstream.shown(),
-            pairs,
-        }
+        Subject { codex_version: version.clone(), sign_in: *sign_in, upstream: upstream.shown(), pairs }
     }
 
     pub fn names_a_model(&self) -> bool {
@@ -145,9 +116,7 @@ impl Outlook {
         match self.standing {
             _ if self.preferences.flags.shadow => Some(Reason::Shadow),
             Standing::Failed => Some(Reason::Unproven),
-            Standing::Unproven if self.preferences.config.routing.require_proof => {
-                Some(Reason::Unproven)
-            }
+            Standing::Unproven if self.preferences.config.routing.require_proof => Some(Reason::Unproven),
             _ => None,
         }
     }
@@ -175,8 +144,7 @@ impl Outlook {
 
     /// The judge's pair. Where the user's catalog does not apply or has no such model, the host's stands in.
     pub fn judge(&self) -> Option<Pair> {
-        let (wanted, catalog) =
-            (self.preferences.config.verify.judge.as_ref()?, &self.discovery.catalog);
+        let (wanted, catalog) = (self.preferences.config.verify.judge.as_ref()?, &self.discovery.catalog);
         let is_family = wanted.model.parse::<crate::terms::Family>().is_ok();
         match catalog.resolve(wanted) {
             _ if !is_family => Some(wanted.clone()),

@@ -19,8 +19,7 @@ use crate::telemetry::report::{Report, SCHEMA};
 use crate::telemetry::store::{self, Filter, Store};
 use crate::telemetry::summary::Tallies;
 
-const NO_RUNS: &str =
-    "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`.";
+const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`.";
 
 #[derive(Debug, Args)]
 pub struct ReportArguments {
@@ -78,8 +77,7 @@ impl Output {
 }
 
 pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
-    let ReportArguments { what, output, csv: as_csv, since, until, project, limit, older_than } =
-        arguments;
+    let ReportArguments { what, output, csv: as_csv, since, until, project, limit, older_than } = arguments;
     let (what, file) = (what.trim().to_lowercase(), home.store_file());
     let is_filtered = since.is_some() || until.is_some() || project.is_some();
     if is_filtered && !matches!(what.as_str(), "list" | "summary") {
@@ -87,22 +85,13 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     } else if older_than.is_some() != (what == "prune") {
         bail!("to delete old records, give their age: route-codex report prune --older-than 90d");
     }
-    let project = project
-        .map(|folder| folder.canonicalize().or_else(|_| std::path::absolute(folder)))
-        .transpose()?;
-    let filter = Filter {
-        since,
-        until,
-        project: project.map(|folder| folder.to_string_lossy().into_owned()),
-        newest: None,
-    };
+    let project = project.map(|folder| folder.canonicalize().or_else(|_| std::path::absolute(folder))).transpose()?;
+    let filter =
+        Filter { since, until, project: project.map(|folder| folder.to_string_lossy().into_owned()), newest: None };
     let mut store = Store::open_existing(&file)?;
     let unreadable = |error| store::explained(error, &file);
     let each = |filter: &Filter, visit: &mut dyn FnMut(Report)| {
-        store
-            .as_ref()
-            .map_or(Ok(()), |store| store.each(filter, |run| visit(run.into())))
-            .map_err(unreadable)
+        store.as_ref().map_or(Ok(()), |store| store.each(filter, |run| visit(run.into()))).map_err(unreadable)
     };
     let text = |document: &Document, is_empty: bool| match is_empty {
         _ if as_csv => None,
@@ -115,8 +104,7 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     };
     let table = match (what.as_str(), older_than) {
         (_, Some(before)) => {
-            let count =
-                store.as_mut().map_or(Ok(0), |store| store.prune(before)).map_err(unreadable)?;
+            let count = store.as_mut().map_or(Ok(0), |store| store.prune(before)).map_err(unreadable)?;
             return console::out(format!("Deleted {}.\n", counted(count, "run")));
         }
         ("list", _) => {
@@ -127,15 +115,9 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
             }
 
             let mut runs = Vec::new();
-            each(&Filter { newest: Some(limit), ..filter }, &mut |report| {
-                runs.push(report.into())
-            })?;
+            each(&Filter { newest: Some(limit), ..filter }, &mut |report| runs.push(report.into()))?;
             let document = listing::document(&runs);
-            output.show_with(
-                &Listing { schema: SCHEMA, runs: &runs },
-                &document,
-                text(&document, runs.is_empty()),
-            )?;
+            output.show_with(&Listing { schema: SCHEMA, runs: &runs }, &document, text(&document, runs.is_empty()))?;
             csv::runs(&runs)
         }
         ("summary", _) => {
@@ -154,11 +136,7 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
                 None => None,
             };
             let Some(report) = found.map(Report::from) else { bail!(NO_RUNS) };
-            output.show_with(
-                &report,
-                &run::page(&report),
-                (!as_csv).then(|| run::text(&report)),
-            )?;
+            output.show_with(&report, &run::page(&report), (!as_csv).then(|| run::text(&report)))?;
             csv::calls(&report)
         }
     };
@@ -176,14 +154,11 @@ fn end_of(text: &str) -> Result<Timestamp, &'static str> {
 /// Dates and times without an offset are local.
 fn moment(text: &str, day: fn(Date) -> Option<Date>) -> Result<Timestamp, &'static str> {
     let (text, zone) = (text.trim(), TimeZone::system());
-    let ago =
-        || ZonedDateTime::now().checked_sub(text.to_lowercase().parse::<Span>().ok()?.abs()).ok();
+    let ago = || ZonedDateTime::now().checked_sub(text.to_lowercase().parse::<Span>().ok()?.abs()).ok();
     let local = || match text.contains(':') {
         true => text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(zone).ok(),
         false => day(text.parse().ok()?)?.to_zoned_datetime(zone).ok(),
     };
     let moment = text.parse().ok().or_else(|| Some(local().or_else(ago)?.timestamp()));
-    moment.ok_or(
-        "write a date such as 2026-12-01, a time such as 2026-12-01T09:00, or an age such as 7d",
-    )
+    moment.ok_or("write a date such as 2026-12-01, a time such as 2026-12-01T09:00, or an age such as 7d")
 }

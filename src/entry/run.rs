@@ -28,25 +28,17 @@ pub async fn codex(flags: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
     let why_direct = match Invocation::read(&arguments) {
         Err(Direct::NothingToRoute) => None,
         Err(Direct::UnknownFlag(flag)) if cli::is_ours(&flag) => {
-            console::say(format!(
-                "{flag} is a flag of route-codex, so it has to come first: route-codex {flag} ..."
-            ));
+            console::say(format!("{flag} is a flag of route-codex, so it has to come first: route-codex {flag} ..."));
             None
         }
-        Err(Direct::UnknownFlag(flag)) => {
-            Some(anyhow!("the flag {flag} is not one that route-codex knows"))
+        Err(Direct::UnknownFlag(flag)) => Some(anyhow!("the flag {flag} is not one that route-codex knows")),
+        Ok(invocation) => {
+            match prepare(Preferences::load(flags.clone(), &program, &invocation)?, &program, invocation).await {
+                Ok(Some((outlook, launch))) => return routed(&outlook, launch).await,
+                Ok(None) => None,
+                Err(error) => Some(error),
+            }
         }
-        Ok(invocation) => match prepare(
-            Preferences::load(flags.clone(), &program, &invocation)?,
-            &program,
-            invocation,
-        )
-        .await
-        {
-            Ok(Some((outlook, launch))) => return routed(&outlook, launch).await,
-            Ok(None) => None,
-            Err(error) => Some(error),
-        },
     };
     if let Some(why) = why_direct {
         console::say(format!("running Codex directly, unrouted and unrecorded: {why:#}"));
@@ -77,8 +69,7 @@ async fn direct(flags: &RunFlags, program: &Program, arguments: &[OsString]) -> 
     let mut command = program.command();
     command.args(arguments);
     if !flags.demands_verification() {
-        return Err(command.as_std_mut().exec())
-            .with_context(|| format!("cannot run {}", program.path.display()));
+        return Err(command.as_std_mut().exec()).with_context(|| format!("cannot run {}", program.path.display()));
     }
     let code = process::exit_code(foreground::run(&mut command, std::future::pending()).await?);
     console::say("nothing was verified, because Codex did not run through the proxy");
@@ -102,9 +93,7 @@ async fn routed(outlook: &Outlook, mut launch: Launch) -> Result<u8> {
     if code == 0 && falls_short(flags, &session.recorder.report()) {
         code = NOT_VERIFIED;
     }
-    session.recorder.update_run(|run| {
-        (run.ended_at, run.exit_code) = (Some(jiff::Timestamp::now()), Some(code))
-    });
+    session.recorder.update_run(|run| (run.ended_at, run.exit_code) = (Some(jiff::Timestamp::now()), Some(code)));
     let saved = session.recorder.finish();
     let mut report = session.recorder.report();
     if let Err(error) = saved {
@@ -144,8 +133,7 @@ fn falls_short(flags: &RunFlags, report: &Report) -> bool {
         .verifications
         .last()
         .filter(|attempt| (attempt.verdict, attempt.unverified) == (task.verdict, task.unverified));
-    let checks_ran =
-        current.is_some_and(|attempt| attempt.checks.iter().all(|check| check.outcome.ran()));
+    let checks_ran = current.is_some_and(|attempt| attempt.checks.iter().all(|check| check.outcome.ran()));
     (flags.require_pass && task.verdict != Verdict::Pass)
         || (!flags.verify.is_empty() && (task.verdict == Verdict::Fail || !checks_ran))
 }

@@ -33,13 +33,9 @@ pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
         true => rpassword::prompt_password("TypeSafe or OpenRouter key (not shown): ")?,
         false => files::read_text_from(stdin()).context("cannot read the key from stdin")?,
     };
-    let (credential, key) =
-        (Credential::bearer(&key).context("nothing was stored")?, key.trim().to_owned());
-    let provider = provider.unwrap_or(if key.starts_with("sk-or-") {
-        Provider::OpenRouter
-    } else {
-        Provider::TypeSafe
-    });
+    let (credential, key) = (Credential::bearer(&key).context("nothing was stored")?, key.trim().to_owned());
+    let provider =
+        provider.unwrap_or(if key.starts_with("sk-or-") { Provider::OpenRouter } else { Provider::TypeSafe });
 
     let adviser = Access::direct(provider, credential)?.adviser(
         &http::client(&Environment::default())?,
@@ -54,23 +50,18 @@ pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
         assessment_from: None,
     };
     let tried = Adviser { deadline: Duration::from_secs(20), ..adviser }.consult(&state).await;
-    tried.advice.map_err(|error| {
-        anyhow!("nothing was stored, because the key did not work with {provider}: {error}")
-    })?;
+    tried
+        .advice
+        .map_err(|error| anyhow!("nothing was stored, because the key did not work with {provider}: {error}"))?;
 
     files::write_private(&home.key_file(), toml::to_string(&StoredKey { provider, key })?)?;
-    let (version, file) = (
-        printable(&tried.resolved_version.unwrap_or_default()),
-        printable(&home.key_file().to_string_lossy()),
-    );
+    let (version, file) =
+        (printable(&tried.resolved_version.unwrap_or_default()), printable(&home.key_file().to_string_lossy()));
     console::out(format!(
         "{version} answered through {provider} in {} ms.\nThe key is stored, for you only, in\n  {file}\n",
         tried.latency.as_millis()
     ))?;
-    match Provider::ALL
-        .map(Provider::key_variable)
-        .into_iter()
-        .find(|name| Environment::default().get(name).is_some())
+    match Provider::ALL.map(Provider::key_variable).into_iter().find(|name| Environment::default().get(name).is_some())
     {
         Some(variable) => console::out(format!("While {variable} is set, it is used instead.\n")),
         None => console::out("Now type `route-codex` wherever you would type `codex`.\n"),

@@ -68,24 +68,19 @@ impl Status {
         let Outlook { preferences, discovery, menu, .. } = outlook;
         let Preferences { home, flags, config, access, projects, project } = preferences;
         let shown = |path: PathBuf| path.display().to_string();
-        let configured =
-            config.verify.checks.iter().chain(&project.checks).map(|check| {
-                match check.paths.as_slice() {
-                    [] => check.run.clone(),
-                    paths => format!(
-                        "{} (for changes under {})",
-                        check.run,
-                        joined(paths.iter().map(|path| path.display()), ", ")
-                    ),
-                }
-            });
+        let configured = config.verify.checks.iter().chain(&project.checks).map(|check| match check.paths.as_slice() {
+            [] => check.run.clone(),
+            paths => {
+                format!("{} (for changes under {})", check.run, joined(paths.iter().map(|path| path.display()), ", "))
+            }
+        });
         let checks: Vec<String> = flags.verify.iter().cloned().chain(configured).collect();
         let ignored = project
             .ignored_file
             .iter()
             .map(|file| format!("{} is ignored until Codex trusts this project", file.display()));
-        let signed_out = (discovery.sign_in == SignIn::Nobody)
-            .then(|| "Codex is not signed in; run `codex login`".to_owned());
+        let signed_out =
+            (discovery.sign_in == SignIn::Nobody).then(|| "Codex is not signed in; run `codex login`".to_owned());
         Self {
             schema: SCHEMA,
             routing: outlook.obstacle().is_none(),
@@ -107,9 +102,7 @@ impl Status {
             root: menu.root.clone(),
             frontier: menu.frontier.clone(),
             jev: access.as_ref().map(|access| Jev {
-                route: access
-                    .provider
-                    .map_or("a decider service".into(), |provider| provider.to_string()),
+                route: access.provider.map_or("a decider service".into(), |provider| provider.to_string()),
                 url: access.endpoint.to_string(),
                 credential: match (&access.variable, &access.endpoint.credential) {
                     (Some(variable), _) => variable.clone(),
@@ -135,11 +128,7 @@ impl Status {
             store_file: shown(home.store_file()),
             problems: ignored
                 .chain(signed_out)
-                .chain(
-                    Store::open_existing(&home.store_file())
-                        .err()
-                        .map(|error| format!("{error:#}")),
-                )
+                .chain(Store::open_existing(&home.store_file()).err().map(|error| format!("{error:#}")))
                 .collect(),
         }
     }
@@ -161,20 +150,13 @@ impl Status {
             ),
         );
         sheet.field("Host", &self.host);
-        sheet.field(
-            "Offered",
-            if self.offered.is_empty() { "none".into() } else { joined(&self.offered, ", ") },
-        );
-        self.excluded
-            .iter()
-            .for_each(|Excluded { pair, why }| sheet.field("Excluded", format!("{pair}: {why}")));
+        sheet.field("Offered", if self.offered.is_empty() { "none".into() } else { joined(&self.offered, ", ") });
+        self.excluded.iter().for_each(|Excluded { pair, why }| sheet.field("Excluded", format!("{pair}: {why}")));
         sheet.field("Baseline", format!("{}, when Jev fails or is unsure", self.baseline));
         sheet.field("Root", format!("{}, when corrections fail", self.root));
         sheet.field(
             "Frontier",
-            self.frontier.as_ref().map_or("none".into(), |pair| {
-                format!("{pair}, closed until verification opens it")
-            }),
+            self.frontier.as_ref().map_or("none".into(), |pair| format!("{pair}, closed until verification opens it")),
         );
         match &self.jev {
             Some(Jev { route, url, credential, pin }) => {
@@ -188,19 +170,16 @@ impl Status {
             }
             None => sheet.field("Jev", "no key; run `route-codex setup`"),
         }
-        let advice = if self.proof == Standing::Proven {
-            ""
-        } else {
-            "; `route-codex prove` tests switching on your account"
-        };
+        let advice =
+            if self.proof == Standing::Proven { "" } else { "; `route-codex prove` tests switching on your account" };
         sheet.field("Proof", format!("{}{advice}", self.proof));
         self.checks.iter().for_each(|check| sheet.field("Check", check));
         if self.checks.is_empty() {
             sheet.field(
                 "Check",
-                self.detected_check.as_ref().map_or("none given or detected".into(), |check| {
-                    format!("{check} (detected; in exec only)")
-                }),
+                self.detected_check
+                    .as_ref()
+                    .map_or("none given or detected".into(), |check| format!("{check} (detected; in exec only)")),
             );
         }
         sheet.field("Judge", self.judge.as_ref().map_or("off".into(), Pair::to_string));

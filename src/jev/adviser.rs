@@ -52,27 +52,19 @@ impl Adviser {
             let reply = self.client.ask(version, state, &[(QUESTION_ID, question)].into()).await?;
             (resolved_version, usage) = (reply.model.clone(), reply.usage.unwrap_or_default());
             let advice = advice(&reply, state).ok_or(JevError::Malformed)?;
-            let as_pinned = route::is_alias(version)
-                || reply.model.is_some_and(|resolved| route::is_version(&resolved, version));
+            let as_pinned =
+                route::is_alias(version) || reply.model.is_some_and(|resolved| route::is_version(&resolved, version));
             if as_pinned { Ok(advice) } else { Err(JevError::OtherVersion) }
         };
-        let advice =
-            tokio::time::timeout(self.deadline, exchange).await.unwrap_or(Err(JevError::Timeout));
+        let advice = tokio::time::timeout(self.deadline, exchange).await.unwrap_or(Err(JevError::Timeout));
         Consultation { advice, resolved_version, usage, latency: started.elapsed() }
     }
 
     async fn ask_service(&self, state: &State) -> Result<Advice, JevError> {
         let Decision { branch_id, assessment } = self.client.post(state).await?;
-        let choice = Some(branch_id)
-            .filter(|id| state.branches.contains_key(id))
-            .and_then(|id| id.try_into().ok());
+        let choice = Some(branch_id).filter(|id| state.branches.contains_key(id)).and_then(|id| id.try_into().ok());
         let assessment = assessment.filter(|_| state.assessment_from.is_some());
-        Ok(Advice {
-            choice: choice.ok_or(JevError::Malformed)?,
-            confidence: None,
-            probabilities: None,
-            assessment,
-        })
+        Ok(Advice { choice: choice.ok_or(JevError::Malformed)?, confidence: None, probabilities: None, assessment })
     }
 }
 

@@ -53,9 +53,7 @@ impl Reply {
         let is_distribution = |shares: &BTreeMap<String, f64>| {
             let rounding = 0.005 * options.len() as f64 + 1e-9;
             shares.contains_key(&answer.choice)
-                && shares
-                    .iter()
-                    .all(|(option, share)| options.contains_key(option) && is_share(share))
+                && shares.iter().all(|(option, share)| options.contains_key(option) && is_share(share))
                 && (shares.values().sum::<f64>() - 1.0).abs() <= rounding
         };
         let sound = answer.kind.as_deref().is_none_or(|kind| kind == "choice")
@@ -88,17 +86,14 @@ mod tests {
     use super::*;
 
     fn believed(answer: Value) -> bool {
-        let reply: Reply =
-            serde_json::from_str(&json!({"answers": {"q": answer}}).to_string()).unwrap();
+        let reply: Reply = serde_json::from_str(&json!({"answers": {"q": answer}}).to_string()).unwrap();
         let options = ["a", "b", "c"].map(|name| (name.to_owned(), String::new())).into();
         reply.choice("q", &options).is_some()
     }
 
     #[test]
     fn rounded_and_bare_answers_are_believed() {
-        assert!(believed(
-            json!({"type": "choice", "choice": "a", "probabilities": {"a": 0.33, "b": 0.34, "c": 0.32}})
-        ));
+        assert!(believed(json!({"type": "choice", "choice": "a", "probabilities": {"a": 0.33, "b": 0.34, "c": 0.32}})));
         assert!(believed(
             json!({"type": "choice", "choice": "a", "confidence": 1, "probabilities": {"a": 1, "b": 0, "c": 0}})
         ));

@@ -28,9 +28,7 @@ pub enum JevError {
     Timeout,
     #[error("Jev answered HTTP {}: {}", .0, remedy(*.0))]
     Status(u16),
-    #[error(
-        "Jev's firewall blocked the request (HTTP 403); text that looks like a shell command can set it off"
-    )]
+    #[error("Jev's firewall blocked the request (HTTP 403); text that looks like a shell command can set it off")]
     Firewall,
     #[error("Jev does not serve the pinned version (HTTP 400); set jev.model to a current one")]
     UnknownVersion,
@@ -91,14 +89,13 @@ impl Client {
         if let Some(credential) = &self.endpoint.credential {
             request = request.header(&credential.name, &credential.value);
         }
-        let response = request.send().await.map_err(|error| {
-            if error.is_connect() { JevError::Unreachable } else { JevError::Broken }
-        })?;
+        let response = request
+            .send()
+            .await
+            .map_err(|error| if error.is_connect() { JevError::Unreachable } else { JevError::Broken })?;
         let status = response.status().as_u16();
         let body = http::body_within(response, REPLY_LIMIT).await;
-        let says = |words: &str| {
-            body.as_ref().is_ok_and(|body| memchr::memmem::find(body, words.as_bytes()).is_some())
-        };
+        let says = |words: &str| body.as_ref().is_ok_and(|body| memchr::memmem::find(body, words.as_bytes()).is_some());
         match (status, &body) {
             (200, Ok(body)) => serde_json::from_slice(body).map_err(|_| JevError::Malformed),
             (200, Err(BodyError::TooLarge)) => Err(JevError::Malformed),

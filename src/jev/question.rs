@@ -40,10 +40,8 @@ pub const COMPETENCE: Question<'static> = Question::Score {
 pub fn branches(pairs: &[Pair]) -> IndexMap<String, String> {
     let describe = |pair: &Pair| {
         let kind = pair.family().map_or("General programming of any sort", work);
-        let has_sibling =
-            pairs.iter().any(|other| other != pair && other.family() == pair.family());
-        let description =
-            if has_sibling { format!("{kind}; {}", depth(&pair.effort)) } else { kind.to_owned() };
+        let has_sibling = pairs.iter().any(|other| other != pair && other.family() == pair.family());
+        let description = if has_sibling { format!("{kind}; {}", depth(&pair.effort)) } else { kind.to_owned() };
         (pair.to_string(), description)
     };
     pairs.iter().map(describe).collect()
@@ -78,8 +76,6 @@ fn depth(effort: &Effort) -> &'static str {
         Effort::High => "several interacting constraints must be weighed",
         Effort::Xhigh => "competing hypotheses must be ruled out one by one",
         Effort::Max => "nothing short of an exhaustive proof will do",
-        Effort::Medium | Effort::Unstated | Effort::Other(_) => {
-            "a few details remain to be decided"
-        }
+        Effort::Medium | Effort::Unstated | Effort::Other(_) => "a few details remain to be decided",
     }
 }

@@ -9,9 +9,7 @@ use url::Url;
 
 use crate::platform::http::Environment;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[value(rename_all = "lower")]
 pub enum Provider {
@@ -33,20 +31,16 @@ impl Provider {
     pub fn url(self, environment: &Environment) -> Result<Url> {
         let (variable, usual, path) = match self {
             Self::TypeSafe => ("TYPESAFE_BASE_URL", "https://api.typesafe.ai", "/v1/systemone"),
-            Self::OpenRouter => {
-                ("OPENROUTER_DECISIONS_URL", "https://openrouter.ai/api/alpha/decisions", "")
-            }
+            Self::OpenRouter => ("OPENROUTER_DECISIONS_URL", "https://openrouter.ai/api/alpha/decisions", ""),
         };
         let base = environment.get(variable).unwrap_or_else(|| usual.into());
-        web_url(&format!("{}{path}", base.trim_end_matches('/')))
-            .with_context(|| format!("{variable} is not usable"))
+        web_url(&format!("{}{path}", base.trim_end_matches('/'))).with_context(|| format!("{variable} is not usable"))
     }
 
     /// Each provider refuses the other's name for a version.
     pub fn name_for(self, version: &str) -> String {
         let bare = version.trim_start_matches('~').trim_start_matches("typesafe/");
-        let numbers: Vec<&str> =
-            bare.strip_prefix("jev-").map_or(Vec::new(), |rest| rest.split(['.', '-']).collect());
+        let numbers: Vec<&str> = bare.strip_prefix("jev-").map_or(Vec::new(), |rest| rest.split(['.', '-']).collect());
         match (self, numbers.as_slice()) {
             (Self::TypeSafe, [major, minor]) => format!("jev-{major}.{minor}.0"),
             (Self::TypeSafe, [major, minor, date]) if date.len() == 8 => {
@@ -69,9 +63,7 @@ pub fn is_alias(version: &str) -> bool {
 
 /// OpenRouter adds a date to the name that it was asked for, and Ollama a tag.
 pub fn is_version(resolved: &str, pinned: &str) -> bool {
-    resolved
-        .strip_prefix(pinned)
-        .is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', ':']))
+    resolved.strip_prefix(pinned).is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', ':']))
 }
 
 pub fn web_url(text: &str) -> Result<Url> {
@@ -92,17 +84,14 @@ impl Credential {
     pub fn bearer(key: &str) -> Result<Self> {
         let key = key.trim();
         if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
-            bail!(
-                "a key is one word of printable ASCII; give the key alone, with no name, quotes or spaces"
-            );
+            bail!("a key is one word of printable ASCII; give the key alone, with no name, quotes or spaces");
         }
         Self::header("authorization", &format!("Bearer {key}"))
     }
 
     pub fn header(name: &str, value: &str) -> Result<Self> {
         let name = name.trim().parse().context("the header's name is not valid")?;
-        let mut value =
-            HeaderValue::from_str(value.trim()).context("the header's value has to be one line")?;
+        let mut value = HeaderValue::from_str(value.trim()).context("the header's value has to be one line")?;
         value.set_sensitive(true);
         Ok(Self { name, value })
     }

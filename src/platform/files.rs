@@ -38,8 +38,7 @@ pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
         let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
         anyhow!("{}, line {line}{key}: {}", path.display(), error.message())
     };
-    let document =
-        toml::Deserializer::parse(&text).map_err(|error| fault(&error, String::new()))?;
+    let document = toml::Deserializer::parse(&text).map_err(|error| fault(&error, String::new()))?;
     serde_path_to_error::deserialize(document).map_err(|error| match error.path().to_string() {
         key if key == "." => fault(error.inner(), String::new()),
         key => fault(error.inner(), format!(", key {key}")),
@@ -53,8 +52,7 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 /// Replaces a file in one step, readable by its owner alone.
 pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let write = || {
-        let folder =
-            path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
+        let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
         create_private_dir(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(content.as_ref())?;
@@ -88,10 +86,6 @@ pub struct Stamp {
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         let file = path.symlink_metadata().ok()?;
-        Some(Self {
-            bytes: file.len(),
-            inode: file.ino(),
-            changed: (file.ctime(), file.ctime_nsec()),
-        })
+        Some(Self { bytes: file.len(), inode: file.ino(), changed: (file.ctime(), file.ctime_nsec()) })
     }
 }

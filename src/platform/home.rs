@@ -20,8 +20,8 @@ impl Home {
         if let Some(root) = std::env::var_os("ROUTE_CODEX_HOME").filter(|root| !root.is_empty()) {
             return Ok(Self::at(&std::path::absolute(root)?));
         }
-        let folders = ProjectDirs::from("", "", "route-codex")
-            .context("cannot find your home folder; set ROUTE_CODEX_HOME")?;
+        let folders =
+            ProjectDirs::from("", "", "route-codex").context("cannot find your home folder; set ROUTE_CODEX_HOME")?;
         Ok(Self {
             config: folders.config_dir().into(),
             data: folders.data_dir().into(),

@@ -30,13 +30,9 @@ impl Environment {
 /// One pool for a whole process, which trusts the proxies and authorities that Codex would.
 /// It speaks HTTP/1.1, which a WebSocket handshake needs, and neither retries nor follows.
 pub fn client(environment: &Environment) -> Result<Client> {
-    let mut builder = Client::builder()
-        .http1_only()
-        .redirect(redirect::Policy::none())
-        .retry(reqwest::retry::never());
+    let mut builder = Client::builder().http1_only().redirect(redirect::Policy::none()).retry(reqwest::retry::never());
     if environment.overrides.keys().any(|name| name.to_uppercase().ends_with("_PROXY")) {
-        let exceptions =
-            environment.either_case("NO_PROXY").and_then(|list| NoProxy::from_string(&list));
+        let exceptions = environment.either_case("NO_PROXY").and_then(|list| NoProxy::from_string(&list));
         let proxies = [
             environment.either_case("HTTP_PROXY").map(Proxy::http),
             environment.either_case("HTTPS_PROXY").map(Proxy::https),
@@ -47,9 +43,8 @@ pub fn client(environment: &Environment) -> Result<Client> {
             builder = builder.proxy(proxy?.no_proxy(exceptions.clone()));
         }
     }
-    let authority = ["CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"]
-        .into_iter()
-        .find_map(|name| Some((name, environment.get(name)?)));
+    let authority =
+        ["CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"].into_iter().find_map(|name| Some((name, environment.get(name)?)));
     if let Some((name, path)) = authority {
         let read = || anyhow::Ok(Certificate::from_pem_bundle(&std::fs::read(&path)?)?);
         let roots = read().with_context(|| format!("cannot read {path}, which {name} names"))?;

@@ -22,10 +22,7 @@ impl Guard {
     fn start() -> io::Result<Self> {
         let (reader, pipe) = io::pipe()?;
         let shell = Command::new("/bin/sh")
-            .args([
-                "-c",
-                r#"read signal target && { read released || kill -s "$signal" -- "$target"; }"#,
-            ])
+            .args(["-c", r#"read signal target && { read released || kill -s "$signal" -- "$target"; }"#])
             .env_clear()
             .current_dir("/")
             .stdin(reader)
@@ -62,10 +59,7 @@ impl Guarded {
     fn spawn(command: &mut Command, own_group: bool) -> io::Result<Self> {
         let mut guard = Guard::start()?;
         let child = command.spawn()?;
-        let pid = child
-            .id()
-            .and_then(|id| Pid::from_raw(id.cast_signed()))
-            .ok_or(io::ErrorKind::NotFound)?;
+        let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
         let target = if own_group { "KILL -" } else { "TERM " };
         guard.tell(&format!("{target}{}", pid.as_raw_nonzero()));
         Ok(Self { child, pid, own_group, guard })
@@ -139,8 +133,7 @@ pub async fn run(command: &mut Command, input: &[u8], limit: usize) -> io::Resul
 /// The stdout of a command that has to succeed.
 pub async fn stdout_of(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     let program = command.as_std().get_program().display().to_string();
-    let finished =
-        run(command, input, 64 << 20).await.with_context(|| format!("cannot run {program}"))?;
+    let finished = run(command, input, 64 << 20).await.with_context(|| format!("cannot run {program}"))?;
     if !finished.status.success() {
         bail!("{program} failed: {}", finished.complaint());
     }
@@ -191,8 +184,7 @@ pub fn exit_code(status: ExitStatus) -> u8 {
 /// Asks every process with this environment entry to end. Only Linux lets us find them.
 pub fn terminate_marked(entry: &str) {
     for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let pid =
-            process.file_name().to_str().and_then(|name| name.parse().ok()).and_then(Pid::from_raw);
+        let pid = process.file_name().to_str().and_then(|name| name.parse().ok()).and_then(Pid::from_raw);
         let Some(pid) = pid else { continue };
         let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
         if environment.split(|&byte| byte == 0).any(|candidate| candidate == entry.as_bytes()) {

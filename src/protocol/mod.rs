@@ -30,11 +30,7 @@ pub struct State {
 pub struct Round {
     #[serde(deserialize_with = "Option::deserialize")]
     pub branch_id: Option<String>,
-    #[serde(
-        default,
-        deserialize_with = "strict::never_null",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "strict::never_null", skip_serializing_if = "Option::is_none")]
     pub executed_branch_id: Option<String>,
     pub user: Vec<Content>,
     pub status: RoundStatus,
@@ -92,11 +88,7 @@ pub enum ToolStatus {
 #[serde(deny_unknown_fields)]
 pub struct Decision {
     pub branch_id: String,
-    #[serde(
-        default,
-        deserialize_with = "strict::valid_assessment",
-        skip_serializing_if = "Option::is_none"
-    )]
+    #[serde(default, deserialize_with = "strict::valid_assessment", skip_serializing_if = "Option::is_none")]
     pub assessment: Option<Assessment>,
 }
 

@@ -15,13 +15,11 @@ impl State {
         // serde would also read a struct from an array of its fields.
         let shape: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
         let rounds = shape["visible_conversation"].as_array().into_iter().flatten();
-        let listed = |list: &serde_json::Value| {
-            list.as_array().is_some_and(|all| all.iter().all(|one| one.is_object()))
-        };
+        let listed =
+            |list: &serde_json::Value| list.as_array().is_some_and(|all| all.iter().all(|one| one.is_object()));
         let objects = listed(&shape["latest_user"])
             && rounds.into_iter().all(|round| {
-                listed(&round["user"])
-                    && round["steps"].as_array().is_some_and(|steps| steps.iter().all(listed))
+                listed(&round["user"]) && round["steps"].as_array().is_some_and(|steps| steps.iter().all(listed))
             });
         if !objects {
             return Err("the request, each round and each content part must be an object".into());
@@ -35,24 +33,17 @@ impl State {
         let done = rounds.iter().flat_map(|round| round.steps.iter().flatten());
         let unnamed = |content: &Content| match content {
             Content::Text { .. } => false,
-            Content::Unavailable { source_kind: name }
-            | Content::ToolActivity { tool: name, .. } => name.is_empty(),
+            Content::Unavailable { source_kind: name } | Content::ToolActivity { tool: name, .. } => name.is_empty(),
         };
-        let mut ids =
-            rounds.iter().flat_map(|round| [&round.branch_id, &round.executed_branch_id]).flatten();
+        let mut ids = rounds.iter().flat_map(|round| [&round.branch_id, &round.executed_branch_id]).flatten();
         let rules = [
             (self.branches.is_empty(), "branches must not be empty"),
             (
-                self.branches
-                    .iter()
-                    .any(|(id, description)| id.is_empty() || description.is_empty()),
+                self.branches.iter().any(|(id, description)| id.is_empty() || description.is_empty()),
                 "a branch needs an id and a description",
             ),
             (self.latest_user.is_empty(), "latest_user must not be empty"),
-            (
-                said().any(|content| matches!(content, Content::ToolActivity { .. })),
-                "tool_activity belongs in steps",
-            ),
+            (said().any(|content| matches!(content, Content::ToolActivity { .. })), "tool_activity belongs in steps"),
             (said().chain(done).any(unnamed), "tool and source_kind must not be empty"),
             (ids.any(String::is_empty), "a round's branch id must not be empty"),
             (
@@ -64,9 +55,7 @@ impl State {
     }
 }
 
-pub fn unique_keys<'de, D: Deserializer<'de>>(
-    source: D,
-) -> Result<IndexMap<String, String>, D::Error> {
+pub fn unique_keys<'de, D: Deserializer<'de>>(source: D) -> Result<IndexMap<String, String>, D::Error> {
     struct Branches;
 
     impl<'de> Visitor<'de> for Branches {
@@ -95,9 +84,7 @@ pub fn never_null<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>
 }
 
 /// A bad assessment is dropped alone; the choice beside it stands.
-pub fn valid_assessment<'de, D: Deserializer<'de>>(
-    source: D,
-) -> Result<Option<Assessment>, D::Error> {
+pub fn valid_assessment<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Assessment>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
     enum Offered {
@@ -106,9 +93,7 @@ pub fn valid_assessment<'de, D: Deserializer<'de>>(
     }
 
     Ok(match Offered::deserialize(source)? {
-        Offered::Readable(assessment) if (0.0..=1.0).contains(&assessment.score) => {
-            Some(assessment)
-        }
+        Offered::Readable(assessment) if (0.0..=1.0).contains(&assessment.score) => Some(assessment),
         _ => None,
     })
 }

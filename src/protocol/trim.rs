@@ -35,9 +35,8 @@ impl State {
                 }
             }
             self.history_partial = true;
-            self.assessment_from = rated_from
-                .filter(|_| dropped < sizes.len())
-                .map(|index| index.saturating_sub(dropped));
+            self.assessment_from =
+                rated_from.filter(|_| dropped < sizes.len()).map(|index| index.saturating_sub(dropped));
         }
         self.visible_conversation = rounds.split_off(dropped);
         let assessment_partial = rated_from.is_some_and(|index| index < dropped);
@@ -99,8 +98,7 @@ mod tests {
             state.history_partial = true;
             assessment_partial |= state.assessment_from == Some(0);
             let left = !state.visible_conversation.is_empty();
-            state.assessment_from =
-                state.assessment_from.filter(|_| left).map(|index| index.saturating_sub(1));
+            state.assessment_from = state.assessment_from.filter(|_| left).map(|index| index.saturating_sub(1));
         }
         Some(Fitted { state, assessment_partial })
     }

@@ -33,11 +33,7 @@ impl Access {
     }
 
     pub fn url_for(&self, caller: Caller) -> String {
-        let secret = self
-            .secrets
-            .iter()
-            .find(|(owner, _)| *owner == caller)
-            .map_or("", |(_, secret)| secret.as_str());
+        let secret = self.secrets.iter().find(|(owner, _)| *owner == caller).map_or("", |(_, secret)| secret.as_str());
         format!("http://{}/{secret}{}", self.authority, self.base_path)
     }
 
@@ -45,8 +41,7 @@ impl Access {
     pub fn admit<Body>(&self, request: &Request<Body>) -> Result<(Caller, Target), StatusCode> {
         let headers = request.headers();
         let is_ours = headers.get(header::HOST).is_some_and(|host| *host == self.authority);
-        let from_browser =
-            headers.contains_key(header::ORIGIN) || headers.contains_key("sec-fetch-site");
+        let from_browser = headers.contains_key(header::ORIGIN) || headers.contains_key("sec-fetch-site");
         if !is_ours || from_browser || request.uri().authority().is_some() {
             return Err(StatusCode::FORBIDDEN);
         }
@@ -62,11 +57,7 @@ impl Access {
         url.set_path(path);
         let queries: Vec<&str> = self.base_url.query().into_iter().chain(query).collect();
         url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
-        let path = url
-            .path()
-            .strip_prefix(&self.base_path)
-            .filter(|rest| rest.starts_with('/'))?
-            .to_owned();
+        let path = url.path().strip_prefix(&self.base_path).filter(|rest| rest.starts_with('/'))?.to_owned();
         Some((*caller, Target { url, path }))
     }
 }

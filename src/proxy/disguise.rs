@@ -15,8 +15,7 @@ use crate::terms::names_model;
 pub type Disguise<'a> = Option<(&'a str, &'a str)>;
 
 pub fn headers(headers: &mut HeaderMap, disguise: Disguise<'_>) {
-    let Some((routed, Ok(host))) =
-        disguise.map(|(routed, host)| (routed, host.parse::<axum::http::HeaderValue>()))
+    let Some((routed, Ok(host))) = disguise.map(|(routed, host)| (routed, host.parse::<axum::http::HeaderValue>()))
     else {
         return;
     };
@@ -30,8 +29,7 @@ pub fn headers(headers: &mut HeaderMap, disguise: Disguise<'_>) {
 /// Inside a JSON string every quote has a backslash before it, so this cannot match a model's text.
 pub fn event<'e>(event: &'e [u8], disguise: Disguise<'_>) -> Cow<'e, [u8]> {
     static HEADER: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?i-u)("(?:x-)?openai-model"\s*:\s*\[?\s*)"([^"\\]*)""#)
-            .expect("the pattern is valid")
+        Regex::new(r#"(?i-u)("(?:x-)?openai-model"\s*:\s*\[?\s*)"([^"\\]*)""#).expect("the pattern is valid")
     });
 
     let Some((routed, host)) = disguise else { return event.into() };
@@ -49,17 +47,12 @@ mod tests {
 
     #[test]
     fn only_a_header_that_names_the_routed_model_changes() {
-        let disguised = |json: &str| {
-            String::from_utf8(event(json.as_bytes(), Some(("luna", "sol"))).into()).unwrap()
-        };
+        let disguised = |json: &str| String::from_utf8(event(json.as_bytes(), Some(("luna", "sol"))).into()).unwrap();
         assert_eq!(
             disguised(r#"{"headers":{"OpenAI-Model": "Luna"},"model":"luna"}"#),
             r#"{"headers":{"OpenAI-Model": "sol"},"model":"luna"}"#
         );
-        for untouched in [
-            r#"{"headers":{"openai-model":"luna-mini"}}"#,
-            r#"{"text":"\"openai-model\":\"luna\""}"#,
-        ] {
+        for untouched in [r#"{"headers":{"openai-model":"luna-mini"}}"#, r#"{"text":"\"openai-model\":\"luna\""}"#] {
             assert_eq!(disguised(untouched), untouched);
         }
     }

@@ -13,16 +13,8 @@ use url::Url;
 
 use crate::codex::upstream::{RESIDENCY_HEADER, Upstream};
 
-const HOP_BY_HOP: [&str; 8] = [
-    "host",
-    "connection",
-    "keep-alive",
-    "te",
-    "trailer",
-    "transfer-encoding",
-    "upgrade",
-    "proxy-authorization",
-];
+const HOP_BY_HOP: [&str; 8] =
+    ["host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "proxy-authorization"];
 
 pub struct Forwarder {
     client: reqwest::Client,
@@ -37,31 +29,16 @@ impl Forwarder {
     }
 
     /// An upgrade that the headers ask for is asked of the upstream too.
-    pub fn request(
-        &self,
-        method: Method,
-        url: Url,
-        headers: &HeaderMap,
-    ) -> reqwest::RequestBuilder {
+    pub fn request(&self, method: Method, url: Url, headers: &HeaderMap) -> reqwest::RequestBuilder {
         let mut headers = end_to_end(headers);
-        headers.extend(
-            self.residency
-                .clone()
-                .map(|value| (header::HeaderName::from_static(RESIDENCY_HEADER), value)),
-        );
+        headers.extend(self.residency.clone().map(|value| (header::HeaderName::from_static(RESIDENCY_HEADER), value)));
         self.client.request(method, url).headers(headers)
     }
 
-    pub async fn send(
-        &self,
-        request: reqwest::RequestBuilder,
-    ) -> reqwest::Result<reqwest::Response> {
+    pub async fn send(&self, request: reqwest::RequestBuilder) -> reqwest::Result<reqwest::Response> {
         let sent = request.send().await;
         let mut since = self.unreachable_since.lock();
-        *since = sent
-            .as_ref()
-            .is_err_and(reqwest::Error::is_connect)
-            .then(|| since.unwrap_or_else(Instant::now));
+        *since = sent.as_ref().is_err_and(reqwest::Error::is_connect).then(|| since.unwrap_or_else(Instant::now));
         sent
     }
 
@@ -88,8 +65,7 @@ impl Forwarder {
         let head = (reply.status(), end_to_end(reply.headers())).into_response();
         tokio::spawn(async move {
             if let (Ok(mut upstream), Ok(downstream)) = (reply.upgrade().await, downstream.await) {
-                let _ = tokio::io::copy_bidirectional(&mut upstream, &mut TokioIo::new(downstream))
-                    .await;
+                let _ = tokio::io::copy_bidirectional(&mut upstream, &mut TokioIo::new(downstream)).await;
             }
         });
         head
@@ -118,13 +94,9 @@ pub fn streamed(reply: reqwest::Response) -> Response {
 }
 
 pub fn bad_gateway(error: reqwest::Error) -> Response {
-    let message = format!(
-        "route-codex cannot reach the upstream: {:#}",
-        anyhow::Error::from(error.without_url())
-    );
+    let message = format!("route-codex cannot reach the upstream: {:#}", anyhow::Error::from(error.without_url()));
     tracing::warn!(message);
-    (StatusCode::BAD_GATEWAY, Json(serde_json::json!({"error": {"message": message}})))
-        .into_response()
+    (StatusCode::BAD_GATEWAY, Json(serde_json::json!({"error": {"message": message}}))).into_response()
 }
 
 pub fn header_text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {

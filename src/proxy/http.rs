@@ -38,19 +38,12 @@ pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequ
     let request = original.parse();
     let call = match &request {
         Some(Request { envelope, input, .. }) => {
-            shield::begin(
-                &relay.session,
-                Incoming { envelope, input, transport: Transport::Http, caller },
-            )
-            .await
+            shield::begin(&relay.session, Incoming { envelope, input, transport: Transport::Http, caller }).await
         }
         None => relay.session.begin_unread(Transport::Http),
     };
     let first = match oversized {
-        Some(stream) => relay
-            .forwarder
-            .request(Method::POST, original.url.clone(), &original.headers)
-            .body(stream),
+        Some(stream) => relay.forwarder.request(Method::POST, original.url.clone(), &original.headers).body(stream),
         None => original.prepare(&relay, request.as_ref().zip(call.edit())),
     };
     drop(request);
@@ -68,9 +61,7 @@ pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequ
     respond(
         status,
         headers,
-        Body::from_stream(
-            stream::poll_fn(move |context| pieces.poll_recv(context)).map(Ok::<_, Infallible>),
-        ),
+        Body::from_stream(stream::poll_fn(move |context| pieces.poll_recv(context)).map(Ok::<_, Infallible>)),
     )
 }
 
@@ -89,9 +80,7 @@ async fn buffer(body: Body) -> Result<Buffered, axum::Error> {
             None => return Ok(Buffered::Whole(buffered.into())),
         }
     }
-    Ok(Buffered::TooLarge(reqwest::Body::wrap_stream(
-        stream::iter([Ok(buffered.into())]).chain(chunks),
-    )))
+    Ok(Buffered::TooLarge(reqwest::Body::wrap_stream(stream::iter([Ok(buffered.into())]).chain(chunks))))
 }
 
 fn decoded(sent: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
@@ -99,11 +88,7 @@ fn decoded(sent: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
         None => Some(sent.clone()),
         Some("zstd") => {
             let mut json = Vec::new();
-            zstd::Decoder::with_buffer(&sent[..])
-                .ok()?
-                .take(REQUEST_LIMIT as u64 + 1)
-                .read_to_end(&mut json)
-                .ok()?;
+            zstd::Decoder::with_buffer(&sent[..]).ok()?.take(REQUEST_LIMIT as u64 + 1).read_to_end(&mut json).ok()?;
             (json.len() <= REQUEST_LIMIT).then(|| json.into())
         }
         Some(_) => None,
@@ -121,18 +106,11 @@ struct Original {
 impl Original {
     /// A body that continues an earlier response does not hold its whole input, so it is not ours to route.
     fn parse(&self) -> Option<Request<'_>> {
-        let request = Request::parse(
-            std::str::from_utf8(&self.json).ok()?,
-            header_text(&self.headers, TURN_METADATA),
-        )?;
+        let request = Request::parse(std::str::from_utf8(&self.json).ok()?, header_text(&self.headers, TURN_METADATA))?;
         request.previous_response_id.is_none().then_some(request)
     }
 
-    fn prepare(
-        &self,
-        relay: &Relay,
-        edited: Option<(&Request<'_>, &Edit)>,
-    ) -> reqwest::RequestBuilder {
+    fn prepare(&self, relay: &Relay, edited: Option<(&Request<'_>, &Edit)>) -> reqwest::RequestBuilder {
         let post = |headers| relay.forwarder.request(Method::POST, self.url.clone(), headers);
         let Some((request, edit)) = edited else {
             return post(&self.headers).body(self.sent.clone());
@@ -165,10 +143,7 @@ impl Exchange {
     }
 
     /// A successful reply, or else the response that Codex is to get.
-    async fn send(
-        &mut self,
-        mut request: reqwest::RequestBuilder,
-    ) -> Result<reqwest::Response, Response> {
+    async fn send(&mut self, mut request: reqwest::RequestBuilder) -> Result<reqwest::Response, Response> {
         loop {
             let reply = match self.relay.forwarder.send(request).await {
                 Ok(reply) => reply,
@@ -221,9 +196,7 @@ impl Exchange {
                     continue 'stream;
                 }
                 let bytes = match event.served_by {
-                    Some(_) => {
-                        disguise::event(&piece.bytes, self.call.disguise()).into_owned().into()
-                    }
+                    Some(_) => disguise::event(&piece.bytes, self.call.disguise()).into_owned().into(),
                     None => piece.bytes,
                 };
                 let _ = downstream.send(bytes).await;
@@ -235,10 +208,6 @@ impl Exchange {
 
     async fn last_words(&self, reply: &mut reqwest::Response) -> Option<Bytes> {
         // After the end, reading on lets the connection return to the pool.
-        if self.call.is_finishing() || self.call.has_ended() {
-            reply.chunk().await.ok()?
-        } else {
-            None
-        }
+        if self.call.is_finishing() || self.call.has_ended() { reply.chunk().await.ok()? } else { None }
     }
 }

@@ -47,9 +47,7 @@ struct Relay {
 
 impl Proxy {
     pub async fn bind(upstream: &Upstream) -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
-            .await
-            .context("cannot listen on 127.0.0.1")?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on 127.0.0.1")?;
         Ok(Self { access: Access::new(listener.local_addr()?, upstream), listener })
     }
 
@@ -59,15 +57,8 @@ impl Proxy {
 
     /// Serves until the program ends.
     pub fn serve(self, session: Arc<Session>, upstream: Upstream, client: reqwest::Client) {
-        let relay = Arc::new(Relay {
-            access: self.access,
-            forwarder: Forwarder::new(client, upstream),
-            session,
-        });
-        let server = axum::serve(
-            without_delay(self.listener),
-            Router::new().fallback(handle).with_state(relay),
-        );
+        let relay = Arc::new(Relay { access: self.access, forwarder: Forwarder::new(client, upstream), session });
+        let server = axum::serve(without_delay(self.listener), Router::new().fallback(handle).with_state(relay));
         tokio::spawn(server.into_future());
     }
 }
@@ -80,9 +71,7 @@ async fn handle(State(relay): State<Arc<Relay>>, request: Request) -> Response {
     tracing::debug!(method = %request.method(), path = target.path, "request");
     match (target.path == "/responses", request.headers().contains_key(header::UPGRADE)) {
         (true, true) => websocket::accept(relay, caller, target.url, request).await,
-        (true, false) if request.method() == Method::POST => {
-            http::call(relay, caller, target.url, request).await
-        }
+        (true, false) if request.method() == Method::POST => http::call(relay, caller, target.url, request).await,
         _ => relay.forwarder.pass(target.url, request).await,
     }
 }

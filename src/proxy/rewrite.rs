@@ -24,8 +24,7 @@ pub fn envelope<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
         body.set_raw("reasoning", reasoning.to_json());
     }
     if let Some(mut client) = request.body.raw("client_metadata").and_then(Object::parse)
-        && let Some(metadata) =
-            client.text(TURN_METADATA).and_then(|json| turn_metadata(&json, edit))
+        && let Some(metadata) = client.text(TURN_METADATA).and_then(|json| turn_metadata(&json, edit))
     {
         client.set_text(TURN_METADATA, &metadata);
         body.set_raw("client_metadata", client.to_json());
@@ -54,8 +53,7 @@ pub fn item<'a>(slot: Slot<'_>, input: &[RawItem<'a>]) -> Cow<'a, str> {
 
 pub fn list(slots: &[Slot<'_>], input: &[RawItem<'_>]) -> String {
     let items: Vec<_> = slots.iter().map(|slot| item(*slot, input)).collect();
-    let mut list =
-        String::with_capacity(items.iter().map(|item| item.len() + 1).sum::<usize>() + 2);
+    let mut list = String::with_capacity(items.iter().map(|item| item.len() + 1).sum::<usize>() + 2);
     list.push('[');
     for (index, item) in items.iter().enumerate() {
         list.push_str(if index == 0 { "" } else { "," });
@@ -87,9 +85,7 @@ fn routing_hint(hint: &str, edit: &Edit) -> String {
 /// `None` if it names neither model nor effort, as in older versions.
 fn turn_metadata(json: &str, edit: &Edit) -> Option<String> {
     let mut metadata = Object::parse(json)?;
-    for (name, value) in
-        [("model", edit.pair.model.clone()), ("reasoning_effort", edit.pair.effort.to_string())]
-    {
+    for (name, value) in [("model", edit.pair.model.clone()), ("reasoning_effort", edit.pair.effort.to_string())] {
         if metadata.raw(name).is_some() {
             metadata.set_text(name, &value);
         }
@@ -118,9 +114,8 @@ mod tests {
     /// Members that an edit must leave alone, spelled as a round trip through a parser would not.
     fn bystanders() -> impl Strategy<Value = Vec<String>> {
         let value = r#"1\.50|1e3|-0|"\\u00e9 \\"model\\":[a-z,}]{0,5}"|\{ "model" : "x", "input":\[ \] \}|null"#;
-        let named = |values: Vec<String>| {
-            values.iter().enumerate().map(|(n, value)| format!("\"k{n}\" :{value}")).collect()
-        };
+        let named =
+            |values: Vec<String>| values.iter().enumerate().map(|(n, value)| format!("\"k{n}\" :{value}")).collect();
         prop::collection::vec(value, 0..5).prop_map(named)
     }
 
@@ -161,13 +156,7 @@ mod tests {
 
     #[test]
     fn the_hint_names_the_new_model_and_loses_a_dropped_tier() {
-        assert_eq!(
-            routing_hint("model=old;tier=priority", &edit(vec![], vec![], false)),
-            "model=new;tier=priority"
-        );
-        assert_eq!(
-            routing_hint("model=old;tier=priority", &edit(vec![], vec![], true)),
-            "model=new"
-        );
+        assert_eq!(routing_hint("model=old;tier=priority", &edit(vec![], vec![], false)), "model=new;tier=priority");
+        assert_eq!(routing_hint("model=old;tier=priority", &edit(vec![], vec![], true)), "model=new");
     }
 }

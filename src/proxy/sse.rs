@@ -93,9 +93,6 @@ mod tests {
     #[test]
     fn an_event_past_the_limit_passes_unread() {
         let stream = format!("data: {}\n\ndata: next\n\n", "x".repeat(500));
-        assert_eq!(
-            split(stream.as_bytes(), &[7], 64),
-            (stream.into_bytes(), vec!["next".to_owned()])
-        );
+        assert_eq!(split(stream.as_bytes(), &[7], 64), (stream.into_bytes(), vec!["next".to_owned()]));
     }
 }

@@ -15,8 +15,7 @@ pub fn in_model(
 ) -> Option<f64> {
     let models = offered.iter().map(|pair| &pair.model).collect::<BTreeSet<_>>().len();
     let Some(probabilities) = probabilities.filter(|_| models > 1) else { return own };
-    let share: f64 =
-        probabilities.iter().filter(|(pair, _)| pair.model == chosen.model).map(|(_, p)| p).sum();
+    let share: f64 = probabilities.iter().filter(|(pair, _)| pair.model == chosen.model).map(|(_, p)| p).sum();
     let chance = 1.0 / models as f64;
     let confidence = ((share - chance) / (1.0 - chance)).clamp(0.0, 1.0);
     // Rounded, so that a figure exactly at the floor is not put under it by binary arithmetic.
@@ -28,16 +27,14 @@ mod tests {
     use super::*;
 
     fn confidence(votes: &[(&str, f64)], own: Option<f64>) -> Option<f64> {
-        let votes: Vec<_> =
-            votes.iter().map(|(pair, p)| (Pair::typed(pair).unwrap(), *p)).collect();
+        let votes: Vec<_> = votes.iter().map(|(pair, p)| (Pair::typed(pair).unwrap(), *p)).collect();
         let offered: Vec<_> = votes.iter().map(|(pair, _)| pair.clone()).collect();
         in_model(&offered[0], &offered, Some(&votes.into_iter().collect()), own)
     }
 
     #[test]
     fn a_vote_split_between_efforts_is_no_doubt_about_the_model() {
-        let split =
-            [("luna/low", 0.33), ("luna/medium", 0.32), ("luna/high", 0.30), ("sol/high", 0.05)];
+        let split = [("luna/low", 0.33), ("luna/medium", 0.32), ("luna/high", 0.30), ("sol/high", 0.05)];
         assert_eq!(confidence(&split, Some(0.1)), Some(0.9));
         assert_eq!(confidence(&[("luna/low", 0.65), ("sol/high", 0.35)], None), Some(0.3));
     }

@@ -31,8 +31,7 @@ pub enum Slot<'a> {
 impl Edit {
     /// The edited input. Of two updates that would be adjacent, which the upstream refuses, the later stays.
     pub fn arrange(&self, input_length: usize) -> Vec<Slot<'_>> {
-        let (mut omitted, mut updates) =
-            (self.omitted.iter().peekable(), self.updates.iter().peekable());
+        let (mut omitted, mut updates) = (self.omitted.iter().peekable(), self.updates.iter().peekable());
         let mut slots = Vec::with_capacity(input_length + self.updates.len());
         for index in 0..input_length {
             if omitted.next_if_eq(&&index).is_none() {
@@ -96,39 +95,24 @@ impl Original<'_> {
     }
 
     fn is_foreign(&self, item: &Item, model: &str) -> bool {
-        let is_own =
-            |key| self.transcript.authors.get(key).is_some_and(|author| author.pair.model == model);
-        self.intolerances.foreign_reasoning
-            && matches!(item, Item::Reasoning { key } if !is_own(key))
+        let is_own = |key| self.transcript.authors.get(key).is_some_and(|author| author.pair.model == model);
+        self.intolerances.foreign_reasoning && matches!(item, Item::Reasoning { key } if !is_own(key))
     }
 
     fn positions(&self, wanted: impl Fn(&Item) -> bool) -> Vec<usize> {
-        self.transcript
-            .items()
-            .enumerate()
-            .filter(|(_, item)| wanted(item))
-            .map(|(index, _)| index)
-            .collect()
+        self.transcript.items().enumerate().filter(|(_, item)| wanted(item)).map(|(index, _)| index).collect()
     }
 }
 
 impl Editor {
     /// `None` if the request already is what it has to be.
-    pub fn edit(
-        &mut self,
-        original: &Original<'_>,
-        pair: &Pair,
-        catalog: &Catalog,
-    ) -> Option<Edit> {
+    pub fn edit(&mut self, original: &Original<'_>, pair: &Pair, catalog: &Catalog) -> Option<Edit> {
         let Original { envelope, host, transcript, intolerances } = original;
         let model = catalog.find(&pair.model)?;
         let first_effort = if pair == *host { &envelope.pair.effort } else { &pair.effort };
         let fresh = || EffortLog { top_level: first_effort.clone(), updates: Vec::new() };
         let log = self.efforts.entry(pair.model.clone()).or_insert_with(fresh);
-        if !model.supports_reasoning_effort_updates
-            || intolerances.effort_updates
-            || !model.has_effort(&pair.effort)
-        {
+        if !model.supports_reasoning_effort_updates || intolerances.effort_updates || !model.has_effort(&pair.effort) {
             *log = fresh();
         }
         log.forget_moved_updates(transcript);
@@ -141,14 +125,9 @@ impl Editor {
             top_level_effort: log.top_level.clone(),
             drop_service_tier: pair.model != host.model
                 && envelope.service_tier.as_ref().is_some_and(|tier| !model.has_tier(tier)),
-            omitted: original.positions(|item| {
-                matches!(item, Item::EffortUpdate(_)) || original.is_foreign(item, &pair.model)
-            }),
-            updates: log
-                .updates
-                .iter()
-                .map(|update| (update.after, update.effort.clone()))
-                .collect(),
+            omitted: original
+                .positions(|item| matches!(item, Item::EffortUpdate(_)) || original.is_foreign(item, &pair.model)),
+            updates: log.updates.iter().map(|update| (update.after, update.effort.clone())).collect(),
         })
     }
 }
@@ -159,29 +138,19 @@ impl EffortLog {
         let compacted = transcript.entries.iter().rposition(|entry| entry.item == Item::Compaction);
         self.updates.retain(|update| {
             Some(update.after) >= compacted
-                && transcript
-                    .entries
-                    .get(update.after)
-                    .is_some_and(|entry| entry.digest == update.anchor)
+                && transcript.entries.get(update.after).is_some_and(|entry| entry.digest == update.anchor)
         });
     }
 
     fn set(&mut self, effort: &Effort, transcript: &Transcript) {
-        let Some(after) = transcript
-            .entries
-            .iter()
-            .rposition(|entry| !matches!(entry.item, Item::EffortUpdate(_)))
+        let Some(after) = transcript.entries.iter().rposition(|entry| !matches!(entry.item, Item::EffortUpdate(_)))
         else {
             self.top_level = effort.clone();
             return;
         };
         self.updates.pop_if(|last| last.after == after);
         if self.updates.last().map_or(&self.top_level, |last| &last.effort) != effort {
-            self.updates.push(Update {
-                after,
-                anchor: transcript.entries[after].digest,
-                effort: effort.clone(),
-            });
+            self.updates.push(Update { after, anchor: transcript.entries[after].digest, effort: effort.clone() });
         }
     }
 }
@@ -195,26 +164,14 @@ mod tests {
     use crate::terms::CallKind;
 
     /// The top-level effort and the edited input, with input items shown by their positions.
-    fn sent(
-        editor: &mut Editor,
-        pair: &str,
-        input: &[String],
-        intolerances: Intolerances,
-    ) -> String {
+    fn sent(editor: &mut Editor, pair: &str, input: &[String], intolerances: Intolerances) -> String {
         let host = Pair::typed("gpt-6.3-astra/low").unwrap();
-        let envelope = Envelope {
-            pair: host.clone(),
-            service_tier: None,
-            kind: CallKind::Turn,
-            thread: None,
-            turn: None,
-        };
+        let envelope =
+            Envelope { pair: host.clone(), service_tier: None, kind: CallKind::Turn, thread: None, turn: None };
         let mut transcript = Transcript::default();
         transcript.call("t", input);
-        let original =
-            Original { envelope: &envelope, host: &host, transcript: &transcript, intolerances };
-        let Some(edit) = editor.edit(&original, &Pair::typed(pair).unwrap(), &Catalog::sample())
-        else {
+        let original = Original { envelope: &envelope, host: &host, transcript: &transcript, intolerances };
+        let Some(edit) = editor.edit(&original, &Pair::typed(pair).unwrap(), &Catalog::sample()) else {
             return "unchanged".into();
         };
         let slots = edit.arrange(input.len()).into_iter().map(|slot| match slot {
@@ -231,10 +188,7 @@ mod tests {
         assert_eq!(sent(&mut editor, "gpt-6.2-sol/low", &input[..1], none), "low: 0");
         assert_eq!(sent(&mut editor, "gpt-6.2-sol/high", &input[..2], none), "low: 0 1 high");
         assert_eq!(sent(&mut editor, "gpt-6-luna/medium", &input[..3], none), "medium: 0 1 2");
-        assert_eq!(
-            sent(&mut editor, "gpt-6.2-sol/medium", &input, none),
-            "low: 0 1 high 2 3 medium"
-        );
+        assert_eq!(sent(&mut editor, "gpt-6.2-sol/medium", &input, none), "low: 0 1 high 2 3 medium");
         assert_eq!(sent(&mut editor, "gpt-6.2-sol/low", &input, none), "low: 0 1 high 2 3 low");
         assert_eq!(sent(&mut editor, "gpt-6.2-sol/high", &input, none), "low: 0 1 high 2 3");
 

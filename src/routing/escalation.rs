@@ -50,9 +50,7 @@ impl Escalation {
             Cause::Environment => return Next::End,
             Cause::Scope => Takeover::Scope,
             Cause::Permission => Takeover::Permission,
-            cause if declined && (repeated || cause == Cause::Reasoning) => {
-                Takeover::FrontierAvoided
-            }
+            cause if declined && (repeated || cause == Cause::Reasoning) => Takeover::FrontierAvoided,
             _ if repeated => Takeover::RepeatedDefect,
             _ if self.cycles == MOST_CYCLES => Takeover::CyclesExhausted,
             cause => {
@@ -104,25 +102,15 @@ mod tests {
         for cause in Cause::iter() {
             for bits in 0..8 {
                 let (same_defect, by_sol, declines) = (bits & 1 != 0, bits & 2 != 0, bits & 4 != 0);
-                let defect =
-                    state.last_defect.map_or(0, |Defect(last)| last + u64::from(!same_defect));
+                let defect = state.last_defect.map_or(0, |Defect(last)| last + u64::from(!same_defect));
                 let mut state = state;
                 let next = state.after(failure(cause, defect, by_sol));
-                assert_eq!(
-                    state.frontier_is_open(),
-                    next == Next::Correct && cause == Cause::Reasoning && by_sol
-                );
-                assert!(
-                    next == Next::End || history.iter().all(|earlier| *earlier == Next::Correct)
-                );
+                assert_eq!(state.frontier_is_open(), next == Next::Correct && cause == Cause::Reasoning && by_sol);
+                assert!(next == Next::End || history.iter().all(|earlier| *earlier == Next::Correct));
                 assert!(next != Next::Correct || history.len() < 2);
                 state.call_decided(declines);
                 assert!(!state.frontier_is_open());
-                let further = if next == Next::End {
-                    0
-                } else {
-                    1 + explore(state, &[history, &[next]].concat())
-                };
+                let further = if next == Next::End { 0 } else { 1 + explore(state, &[history, &[next]].concat()) };
                 longest = longest.max(further);
             }
         }
@@ -145,21 +133,12 @@ mod tests {
             *failures.iter().map(step).collect::<Vec<_>>().last().unwrap()
         };
         let (slip, reasoning) = (Cause::Slip, Cause::Reasoning);
-        assert_eq!(
-            last(&[(slip, 1), (slip, 2), (slip, 3)], true),
-            Next::TakeOver(Takeover::CyclesExhausted)
-        );
+        assert_eq!(last(&[(slip, 1), (slip, 2), (slip, 3)], true), Next::TakeOver(Takeover::CyclesExhausted));
         assert_eq!(last(&[(slip, 1), (slip, 1)], true), Next::TakeOver(Takeover::RepeatedDefect));
         assert_eq!(last(&[(Cause::Scope, 1)], true), Next::TakeOver(Takeover::Scope));
         assert_eq!(last(&[(Cause::Permission, 1)], true), Next::TakeOver(Takeover::Permission));
-        assert_eq!(
-            last(&[(reasoning, 1), (reasoning, 1)], true),
-            Next::TakeOver(Takeover::FrontierAvoided)
-        );
-        assert_eq!(
-            last(&[(reasoning, 1), (reasoning, 1)], false),
-            Next::TakeOver(Takeover::RepeatedDefect)
-        );
+        assert_eq!(last(&[(reasoning, 1), (reasoning, 1)], true), Next::TakeOver(Takeover::FrontierAvoided));
+        assert_eq!(last(&[(reasoning, 1), (reasoning, 1)], false), Next::TakeOver(Takeover::RepeatedDefect));
         assert_eq!(last(&[(Cause::Environment, 1)], true), Next::End);
     }
 }

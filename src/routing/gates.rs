@@ -85,13 +85,8 @@ mod tests {
     fn the_first_rule_that_fits_decides() {
         let [host, pinned, root, baseline] =
             ["h/low", "p/low", "r/low", "b/low"].map(|text| Pair::typed(text).unwrap());
-        let empty = Menu {
-            offered: vec![],
-            excluded: vec![],
-            baseline: baseline.clone(),
-            root: root.clone(),
-            frontier: None,
-        };
+        let empty =
+            Menu { offered: vec![], excluded: vec![], baseline: baseline.clone(), root: root.clone(), frontier: None };
         let full = Menu { offered: vec![baseline.clone()], ..empty.clone() };
         let mut now = Situation {
             off: true,
@@ -130,16 +125,10 @@ mod tests {
         now.shadow = None;
         assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&root, Source::Takeover, None)));
         now.takeover = None;
-        assert_eq!(
-            now.gate(|| Ok(())),
-            Gate::Decided(Route::new(&baseline, Source::Fallback, Reason::JevSkipped))
-        );
+        assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&baseline, Source::Fallback, Reason::JevSkipped)));
         now.jev_is_down = false;
         assert_eq!(now.gate(|| Ok(())), Gate::Ask(()));
         now.shadow = Some(Reason::Unproven);
-        assert_eq!(
-            now.gate(|| Ok(())),
-            Gate::Shadow(Route::new(&host, Source::Bypass, Reason::Unproven), ())
-        );
+        assert_eq!(now.gate(|| Ok(())), Gate::Shadow(Route::new(&host, Source::Bypass, Reason::Unproven), ()));
     }
 }

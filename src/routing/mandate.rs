@@ -47,8 +47,7 @@ impl Mandates {
         match &self.pin {
             Some(Pin::Pair(pair)) => Some(pair.clone()),
             Some(Pin::Host) => Some(host.clone()),
-            _ => (self.named || (self.can_change && !self.unchosen.contains(host)))
-                .then(|| host.clone()),
+            _ => (self.named || (self.can_change && !self.unchosen.contains(host))).then(|| host.clone()),
         }
     }
 }
@@ -59,8 +58,7 @@ mod tests {
 
     #[test]
     fn a_change_holds_until_it_is_undone_or_released() {
-        let [start, changed, pinned] =
-            ["a/low", "a/high", "b/low"].map(|text| Pair::typed(text).unwrap());
+        let [start, changed, pinned] = ["a/low", "a/high", "b/low"].map(|text| Pair::typed(text).unwrap());
         let mut mandates = Mandates::new(start.clone(), false, true);
         assert_eq!(mandates.demanded(&changed), Some(changed.clone()));
         assert_eq!(mandates.demanded(&start), None);

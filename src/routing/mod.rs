@@ -32,11 +32,7 @@ impl Default for Policy {
     fn default() -> Self {
         let terra = Pair::new("terra", Effort::Medium);
         Self {
-            pairs: vec![
-                Pair::new("luna", Effort::Medium),
-                terra.clone(),
-                Pair::new("sol", Effort::High),
-            ],
+            pairs: vec![Pair::new("luna", Effort::Medium), terra.clone(), Pair::new("sol", Effort::High)],
             baseline: Some(terra),
             frontier: Pair::new("astra", Effort::High),
             confidence_floor: 0.3,

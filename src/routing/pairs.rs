@@ -55,8 +55,7 @@ pub struct Menu {
 impl<'a> Admission<'a> {
     /// Before any call, when nothing has been refused and nothing is needed.
     pub fn at_start(catalog: &'a Catalog, host: &'a Pair) -> Self {
-        static NOTHING: (Needs, BTreeSet<Pair>) =
-            (Needs { tokens: 0, media: Vec::new() }, BTreeSet::new());
+        static NOTHING: (Needs, BTreeSet<Pair>) = (Needs { tokens: 0, media: Vec::new() }, BTreeSet::new());
         Self { catalog, host, needs: &NOTHING.0, refused: &NOTHING.1 }
     }
 
@@ -64,8 +63,7 @@ impl<'a> Admission<'a> {
     pub fn admit(&self, wanted: &Pair) -> Result<Pair, Exclusion> {
         let host = self.catalog.find(&self.host.model).ok_or(Exclusion::HostUnknown)?;
         let candidates = self.catalog.meant_by(&wanted.model);
-        let model =
-            candidates.iter().find(|model| swappable(model, host).is_ok()).or(candidates.first());
+        let model = candidates.iter().find(|model| swappable(model, host).is_ok()).or(candidates.first());
         let model = model.ok_or(Exclusion::NotInCatalog)?;
         swappable(model, host)?;
         let pair = Pair::new(&model.slug, wanted.effort.clone());
@@ -77,9 +75,7 @@ impl<'a> Admission<'a> {
         }
         // Codex itself keeps a call within what the host can take.
         if model.slug != host.slug {
-            if let Some(medium) =
-                self.needs.media.iter().find(|medium| !model.input_modalities.contains(medium))
-            {
+            if let Some(medium) = self.needs.media.iter().find(|medium| !model.input_modalities.contains(medium)) {
                 return Err(Exclusion::NoSuchInput(*medium));
             }
             if model.usable_window().is_none_or(|window| window < self.needs.tokens) {
@@ -91,27 +87,20 @@ impl<'a> Admission<'a> {
 
     pub fn menu(&self, policy: &Policy) -> Menu {
         let admit = |pair: &Pair| {
-            self.admit(&Pair::new(
-                &pair.model,
-                policy.fixed_effort.as_ref().unwrap_or(&pair.effort).clone(),
-            ))
+            self.admit(&Pair::new(&pair.model, policy.fixed_effort.as_ref().unwrap_or(&pair.effort).clone()))
         };
         let frontier = admit(&policy.frontier).ok();
         let (mut offered, mut excluded) = (Vec::new(), Vec::new());
         for wanted in &policy.pairs {
             match admit(wanted) {
-                Ok(pair) if frontier.as_ref() == Some(&pair) => {
-                    excluded.push((wanted.clone(), Exclusion::Frontier))
-                }
+                Ok(pair) if frontier.as_ref() == Some(&pair) => excluded.push((wanted.clone(), Exclusion::Frontier)),
                 Ok(pair) if offered.contains(&pair) => {}
                 Ok(pair) => offered.push(pair),
                 Err(why) => excluded.push((wanted.clone(), why)),
             }
         }
-        let configured_sol = offered
-            .iter()
-            .filter(|pair| pair.family() == Some(Family::Sol))
-            .max_by_key(|pair| &pair.effort);
+        let configured_sol =
+            offered.iter().filter(|pair| pair.family() == Some(Family::Sol)).max_by_key(|pair| &pair.effort);
         let root = match self.host.family() {
             Some(Family::Luna | Family::Terra) => {
                 configured_sol.cloned().or_else(|| admit(&Pair::new("sol", Effort::High)).ok())
@@ -136,9 +125,7 @@ impl Menu {
 
 /// Whether a request built for the host means the same to this model.
 fn swappable(model: &Model, host: &Model) -> Result<(), Exclusion> {
-    let shape = |model: &Model| {
-        (model.use_responses_lite, model.tool_mode.clone(), model.comp_hash.clone())
-    };
+    let shape = |model: &Model| (model.use_responses_lite, model.tool_mode.clone(), model.comp_hash.clone());
     if shape(model) != shape(host) {
         Err(Exclusion::OtherShape)
     } else if model.node_repl_auto_review_required && !host.node_repl_auto_review_required {
@@ -159,8 +146,7 @@ mod tests {
 
     fn menu(host: &str, policy: &Policy, needs: &Needs, refused: &[&str]) -> Menu {
         let refused = refused.iter().map(|text| pair(text)).collect();
-        Admission { catalog: &Catalog::sample(), host: &pair(host), needs, refused: &refused }
-            .menu(policy)
+        Admission { catalog: &Catalog::sample(), host: &pair(host), needs, refused: &refused }.menu(policy)
     }
 
     fn usual(host: &str) -> Menu {
@@ -170,10 +156,7 @@ mod tests {
     #[test]
     fn a_family_names_its_best_swappable_model() {
         let menu = usual("gpt-6.3-astra/low");
-        assert_eq!(
-            joined(&menu.offered, " "),
-            "gpt-6-luna/medium gpt-6.1-terra/medium gpt-6.2-sol/high"
-        );
+        assert_eq!(joined(&menu.offered, " "), "gpt-6-luna/medium gpt-6.1-terra/medium gpt-6.2-sol/high");
         assert_eq!(menu.root, pair("gpt-6.3-astra/low"));
 
         let menu = usual("gpt-6-luna/low");
@@ -184,12 +167,8 @@ mod tests {
 
     #[test]
     fn a_host_of_another_shape_or_none_has_no_pairs() {
-        assert!(
-            usual("gpt-5.5/high").excluded.iter().all(|(_, why)| *why == Exclusion::OtherShape)
-        );
-        assert!(
-            usual("gpt-5.5/high").offered.is_empty() && usual("my-model/high").offered.is_empty()
-        );
+        assert!(usual("gpt-5.5/high").excluded.iter().all(|(_, why)| *why == Exclusion::OtherShape));
+        assert!(usual("gpt-5.5/high").offered.is_empty() && usual("my-model/high").offered.is_empty());
     }
 
     #[test]
@@ -201,16 +180,10 @@ mod tests {
                 .map(|(_, why)| why)
                 .collect()
         };
-        assert_eq!(
-            reasons(Needs { tokens: 260_000, media: vec![] }, &[]),
-            [Exclusion::WindowTooSmall]
-        );
+        assert_eq!(reasons(Needs { tokens: 260_000, media: vec![] }, &[]), [Exclusion::WindowTooSmall]);
         assert_eq!(reasons(Needs::default(), &["gpt-6-luna/medium"]), [Exclusion::Refused]);
         let audio = Exclusion::NoSuchInput(Modality::Audio);
-        assert_eq!(
-            reasons(Needs { tokens: 0, media: vec![Modality::Audio] }, &[]),
-            [audio.clone(), audio]
-        );
+        assert_eq!(reasons(Needs { tokens: 0, media: vec![Modality::Audio] }, &[]), [audio.clone(), audio]);
     }
 
     #[test]
@@ -220,19 +193,13 @@ mod tests {
         let fixed = menu("gpt-6.2-sol/low", &policy, &Needs::default(), &[]);
         assert_eq!(joined(&fixed.offered, " "), "gpt-6.2-sol/low gpt-6-luna/low");
         let policy = Policy { fixed_effort: Some(Effort::Max), ..policy };
-        assert_eq!(
-            menu("gpt-6.2-sol/max", &policy, &Needs::default(), &[]).excluded[0].1,
-            Exclusion::NoSuchEffort
-        );
+        assert_eq!(menu("gpt-6.2-sol/max", &policy, &Needs::default(), &[]).excluded[0].1, Exclusion::NoSuchEffort);
     }
 
     #[test]
     fn the_current_pair_goes_first_and_the_frontier_only_when_open() {
         let menu = usual("gpt-6.3-astra/low");
-        assert_eq!(
-            joined(menu.options(None, false), " "),
-            "gpt-6.1-terra/medium gpt-6-luna/medium gpt-6.2-sol/high"
-        );
+        assert_eq!(joined(menu.options(None, false), " "), "gpt-6.1-terra/medium gpt-6-luna/medium gpt-6.2-sol/high");
         assert_eq!(
             joined(menu.options(Some(&pair("gpt-6.2-sol/high")), true), " "),
             "gpt-6.2-sol/high gpt-6-luna/medium gpt-6.1-terra/medium gpt-6.3-astra/high"

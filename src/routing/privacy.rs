@@ -51,11 +51,9 @@ fn is_secret(found: &Captures<'_>) -> bool {
     let Some(value) = found.iter().skip(1).flatten().next().map(|value| value.as_bytes()) else {
         return true;
     };
-    let stands_for_one =
-        value.first().is_some_and(|first| b"$<{%/~.*".contains(first)) || value.contains(&b'(');
+    let stands_for_one = value.first().is_some_and(|first| b"$<{%/~.*".contains(first)) || value.contains(&b'(');
     let in_url = found[0].starts_with(b"://");
-    let looks_random =
-        value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic);
+    let looks_random = value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic);
     !stands_for_one && (in_url || looks_random)
 }
 

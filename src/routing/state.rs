@@ -30,17 +30,10 @@ impl Transcript {
         } else if texts.any(privacy::holds_secret) {
             return Err(Reason::PrivacyRefusal);
         }
-        let (answered, unanswered) =
-            split_tail(&self.entries, |entry| entry.item.output_key().is_none());
-        let correction = unanswered
-            .iter()
-            .filter(|entry| matches!(entry.item, Item::Correction(_)))
-            .flat_map(spoken);
+        let (answered, unanswered) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
+        let correction = unanswered.iter().filter(|entry| matches!(entry.item, Item::Correction(_))).flat_map(spoken);
         let (rounds, whole) = self.rounds(answered, unanswered, view.pending);
-        let stretch = rounds
-            .iter()
-            .rposition(|round| !round.user.is_empty())
-            .or((!rounds.is_empty()).then_some(0));
+        let stretch = rounds.iter().rposition(|round| !round.user.is_empty()).or((!rounds.is_empty()).then_some(0));
         let state = State {
             branches,
             latest_user: self.request().iter().cloned().chain(correction).collect(),
@@ -62,12 +55,7 @@ impl Transcript {
 
     /// The newest rounds, oldest first, and whether they are all. The walk goes backwards and
     /// stops past the budget, so that its cost does not grow with the history.
-    fn rounds<'a>(
-        &self,
-        mut earlier: &'a [Entry],
-        mut after: &'a [Entry],
-        pending: ToolStatus,
-    ) -> (Vec<Round>, bool) {
+    fn rounds<'a>(&self, mut earlier: &'a [Entry], mut after: &'a [Entry], pending: ToolStatus) -> (Vec<Round>, bool) {
         /// No round is shorter as JSON.
         const LEAST_SIZE: usize = 58;
 
@@ -77,15 +65,12 @@ impl Transcript {
         left_over.retain(|entry| entry.words().iter().any(|said| !self.request().contains(said)));
         for entry in left_over.into_iter().rev() {
             whole &= !entry.holds_secret();
-            rounds.extend(
-                (!entry.holds_secret())
-                    .then(|| round(None, entry.words(), RoundStatus::Unknown, Vec::new())),
-            );
+            rounds
+                .extend((!entry.holds_secret()).then(|| round(None, entry.words(), RoundStatus::Unknown, Vec::new())));
         }
         while size <= STATE_BUDGET {
-            let (rest, output) = split_tail(earlier, |entry| {
-                entry.item.output_key().is_some() || entry.item == Item::Other
-            });
+            let (rest, output) =
+                split_tail(earlier, |entry| entry.item.output_key().is_some() || entry.item == Item::Other);
             let (rest, input) = split_tail(rest, |entry| entry.item.output_key().is_none());
             if output.is_empty() {
                 break;
@@ -94,11 +79,7 @@ impl Transcript {
                 whole = false;
             } else {
                 let round = self.round(input, output, after, pending);
-                let texts = round
-                    .user
-                    .iter()
-                    .chain(round.steps.iter().flatten())
-                    .filter_map(Content::as_text);
+                let texts = round.user.iter().chain(round.steps.iter().flatten()).filter_map(Content::as_text);
                 size += LEAST_SIZE + texts.map(str::len).sum::<usize>();
                 rounds.push(round);
             }
@@ -108,54 +89,29 @@ impl Transcript {
         (rounds, whole && earlier.is_empty())
     }
 
-    fn round(
-        &self,
-        input: &[Entry],
-        output: &[Entry],
-        after: &[Entry],
-        pending: ToolStatus,
-    ) -> Round {
+    fn round(&self, input: &[Entry], output: &[Entry], after: &[Entry], pending: ToolStatus) -> Round {
         let mut step = Vec::new();
         for entry in output {
             match &entry.item {
-                Item::Assistant { text, .. } if !text.is_empty() => {
-                    step.push(Content::Text { text: text.clone() })
-                }
+                Item::Assistant { text, .. } if !text.is_empty() => step.push(Content::Text { text: text.clone() }),
                 Item::ToolCall { key, names, .. } => {
                     let status = result(*key, after).unwrap_or(pending);
-                    step.extend(
-                        names
-                            .iter()
-                            .map(|name| Content::ToolActivity { tool: name.clone(), status }),
-                    );
+                    step.extend(names.iter().map(|name| Content::ToolActivity { tool: name.clone(), status }));
                 }
                 _ => {}
             }
         }
-        let author =
-            output.iter().rev().find_map(|entry| self.authors.get(&entry.item.output_key()?));
+        let author = output.iter().rev().find_map(|entry| self.authors.get(&entry.item.output_key()?));
         let status = match author {
-            _ if after.iter().any(|entry| entry.item == Item::TurnAborted) => {
-                RoundStatus::Interrupted
-            }
+            _ if after.iter().any(|entry| entry.item == Item::TurnAborted) => RoundStatus::Interrupted,
             Some(author) => author.status,
             None => RoundStatus::Unknown,
         };
-        round(
-            author.map(|author| author.pair.to_string()),
-            input.iter().flat_map(spoken).collect(),
-            status,
-            vec![step],
-        )
+        round(author.map(|author| author.pair.to_string()), input.iter().flat_map(spoken).collect(), status, vec![step])
     }
 }
 
-fn round(
-    branch_id: Option<String>,
-    user: Vec<Content>,
-    status: RoundStatus,
-    steps: Vec<Vec<Content>>,
-) -> Round {
+fn round(branch_id: Option<String>, user: Vec<Content>, status: RoundStatus, steps: Vec<Vec<Content>>) -> Round {
     Round { branch_id, executed_branch_id: None, user, status, steps }
 }
 
@@ -209,9 +165,7 @@ mod tests {
             input.push(output);
         }
         transcript.settle(RoundStatus::Completed, None);
-        let ahead = transcript
-            .state(IndexMap::new(), View { pending: ToolStatus::Failed, ..View::PLAIN })
-            .unwrap();
+        let ahead = transcript.state(IndexMap::new(), View { pending: ToolStatus::Failed, ..View::PLAIN }).unwrap();
 
         input.push(result.to_string());
         transcript.call("t", &input);
@@ -234,15 +188,7 @@ mod tests {
 
     #[test]
     fn a_secret_drops_its_round_alone() {
-        let state = state(&[
-            user("a"),
-            assistant("b"),
-            user("c"),
-            assistant(KEY),
-            user(KEY),
-            user("go on"),
-        ])
-        .unwrap();
+        let state = state(&[user("a"), assistant("b"), user("c"), assistant(KEY), user(KEY), user("go on")]).unwrap();
         assert!(state.history_partial && !json!(state).to_string().contains(KEY));
         assert_eq!(
             state.visible_conversation.iter().map(|round| &round.user[..]).collect::<Vec<_>>(),
@@ -259,14 +205,10 @@ mod tests {
 
     #[test]
     fn a_long_history_keeps_its_newest_rounds() {
-        let mut input: Vec<_> =
-            (0..2000).flat_map(|n| [user(&format!("q{n}")), assistant(&format!("a{n}"))]).collect();
+        let mut input: Vec<_> = (0..2000).flat_map(|n| [user(&format!("q{n}")), assistant(&format!("a{n}"))]).collect();
         input.push(user("next"));
         let state = state(&input).unwrap();
-        assert!(
-            state.history_partial
-                && (STATE_BUDGET - 200..=STATE_BUDGET).contains(&json!(state).to_string().len())
-        );
+        assert!(state.history_partial && (STATE_BUDGET - 200..=STATE_BUDGET).contains(&json!(state).to_string().len()));
         assert_eq!(state.visible_conversation.last().unwrap().user, [Content::text("q1999")]);
     }
 }

@@ -42,19 +42,12 @@ pub(super) struct Author {
 
 impl Entry {
     fn new(raw: RawItem<'_>) -> Self {
-        Self {
-            digest: raw.digest,
-            item: Item::parse(raw.json),
-            bytes: raw.json.len(),
-            holds_secret: OnceLock::new(),
-        }
+        Self { digest: raw.digest, item: Item::parse(raw.json), bytes: raw.json.len(), holds_secret: OnceLock::new() }
     }
 
     pub fn holds_secret(&self) -> bool {
         *self.holds_secret.get_or_init(|| match &self.item {
-            Item::User { words, .. } => {
-                words.iter().filter_map(Content::as_text).any(privacy::holds_secret)
-            }
+            Item::User { words, .. } => words.iter().filter_map(Content::as_text).any(privacy::holds_secret),
             Item::Goal(text) | Item::Assistant { text, .. } => privacy::holds_secret(text),
             _ => false,
         })
@@ -82,10 +75,7 @@ impl Transcript {
             }
         }
         if self.authors.len() > 2 * self.entries.len() {
-            let kept = self
-                .entries
-                .iter()
-                .filter_map(|entry| self.authors.remove_entry(&entry.item.output_key()?));
+            let kept = self.entries.iter().filter_map(|entry| self.authors.remove_entry(&entry.item.output_key()?));
             self.authors = kept.collect();
         }
     }
@@ -117,10 +107,8 @@ impl Transcript {
             self.request.clear();
             self.heard.clear();
         }
-        let answered = self
-            .entries
-            .iter()
-            .rposition(|entry| entry.item.output_key().is_some() || entry.item == Item::Compaction);
+        let answered =
+            self.entries.iter().rposition(|entry| entry.item.output_key().is_some() || entry.item == Item::Compaction);
         let unanswered = &self.entries[answered.map_or(0, |index| index + 1)..];
         let said = |entry: &&Entry| matches!(entry.item, Item::User { .. } | Item::Goal(_));
         let last_said = unanswered.iter().rfind(said).map(|entry| entry.digest);
@@ -151,13 +139,10 @@ impl Transcript {
 
     /// The goal that a turn pursues with no new words, or the plan that the user has just accepted.
     fn implied_request(&self) -> Option<Content> {
-        let accepts_plan =
-            self.request.iter().any(|said| said.as_text().map(str::trim) == Some(PLAN_ACCEPTED));
+        let accepts_plan = self.request.iter().any(|said| said.as_text().map(str::trim) == Some(PLAN_ACCEPTED));
         self.items().rev().find_map(|item| match item {
             Item::Goal(goal) if self.request.is_empty() => Some(Content::text(goal)),
-            Item::Assistant { text, .. } if accepts_plan => {
-                items::proposed_plan(text).map(Content::text)
-            }
+            Item::Assistant { text, .. } if accepts_plan => items::proposed_plan(text).map(Content::text),
             _ => None,
         })
     }
@@ -216,20 +201,15 @@ impl Transcript {
     pub fn answered_tool_calls(&self) -> usize {
         let since = self.items().rev().take_while(|item| item.output_key().is_none());
         let since: Vec<&Item> = since.collect();
-        let is_answered = |call: &OutputKey| {
-            since.iter().any(|item| matches!(item, Item::ToolOutput { key, .. } if key == call))
-        };
-        let last_answer =
-            self.items().rev().skip(since.len()).take_while(|item| item.output_key().is_some());
-        last_answer
-            .filter(|item| matches!(item, Item::ToolCall { key, .. } if is_answered(key)))
-            .count()
+        let is_answered =
+            |call: &OutputKey| since.iter().any(|item| matches!(item, Item::ToolOutput { key, .. } if key == call));
+        let last_answer = self.items().rev().skip(since.len()).take_while(|item| item.output_key().is_some());
+        last_answer.filter(|item| matches!(item, Item::ToolCall { key, .. } if is_answered(key))).count()
     }
 
     pub fn needs(&self) -> Needs {
         let (bytes, (tokens_then, bytes_then)) = (self.bytes(), self.measured);
-        let (known, unmeasured) =
-            bytes.checked_sub(bytes_then).map_or((0, bytes), |grown| (tokens_then, grown));
+        let (known, unmeasured) = bytes.checked_sub(bytes_then).map_or((0, bytes), |grown| (tokens_then, grown));
         let mut media: Vec<_> = self.items().flat_map(Item::media).copied().collect();
         media.dedup();
         Needs { tokens: known.saturating_add((unmeasured / BYTES_PER_TOKEN) as u64), media }
@@ -275,10 +255,7 @@ pub(super) mod tests {
         assert_eq!(transcript.call("t", &input), Step::ToolStep);
         input.extend([assistant("on it"), user("in Rust")]);
         assert_eq!(transcript.call("t", &input), Step::UserTurn);
-        assert_eq!(
-            transcript.call("t", &[user("old"), user("in Rust"), COMPACTION.into()]),
-            Step::ToolStep
-        );
+        assert_eq!(transcript.call("t", &[user("old"), user("in Rust"), COMPACTION.into()]), Step::ToolStep);
         assert_eq!(transcript.said(), ["fix it", "in Rust"]);
         assert_eq!(transcript.earlier_words(), [Content::text("old")]);
     }
@@ -286,14 +263,9 @@ pub(super) mod tests {
     #[test]
     fn an_accepted_plan_and_a_standing_goal_are_part_of_the_request() {
         let mut transcript = Transcript::default();
-        transcript.call(
-            "a",
-            &[assistant("Here.<proposed_plan>\n1. Go\n</proposed_plan>"), user(PLAN_ACCEPTED)],
-        );
+        transcript.call("a", &[assistant("Here.<proposed_plan>\n1. Go\n</proposed_plan>"), user(PLAN_ACCEPTED)]);
         assert_eq!(transcript.said(), [PLAN_ACCEPTED, "1. Go"]);
-        let goal =
-            json!({"type": "function_call_output", "name": "goal_objective", "output": "Ship"})
-                .to_string();
+        let goal = json!({"type": "function_call_output", "name": "goal_objective", "output": "Ship"}).to_string();
         transcript.call("b", &[goal, assistant("partly")]);
         assert_eq!(transcript.said(), ["Ship"]);
     }

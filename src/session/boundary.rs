@@ -47,14 +47,11 @@ pub struct Ending {
 impl Session {
     pub(super) fn open_task(&self, live: &mut Live, place: &Place) -> u32 {
         let projects = &self.settings.projects;
-        let stated =
-            place.thread.as_ref().and_then(|id| live.thread(id).transcript.surroundings().cwd);
+        let stated = place.thread.as_ref().and_then(|id| live.thread(id).transcript.surroundings().cwd);
         let cwd = stated.unwrap_or_else(|| projects.launch_folder.clone());
-        let project =
-            projects.at(&cwd).inspect_err(|error| self.recorder.notice(format!("{error:#}"))).ok();
+        let project = projects.at(&cwd).inspect_err(|error| self.recorder.notice(format!("{error:#}"))).ok();
         if let Some(file) = project.as_ref().and_then(|project| project.ignored_file.as_ref()) {
-            self.recorder
-                .notice(format!("{} is ignored until Codex trusts this project", file.display()));
+            self.recorder.notice(format!("{} is ignored until Codex trusts this project", file.display()));
         }
         let before = live.tasks.iter().enumerate().rfind(|(_, task)| task.thread == place.thread);
         let unverified = before.filter(|(_, task)| task.used_tools && !task.settled);
@@ -115,9 +112,7 @@ impl Session {
     }
 
     fn record_unverified(&self, number: u32, why: Unverified) {
-        self.recorder.update_task(number, |task| {
-            (task.verdict, task.unverified) = (Verdict::Unverified, Some(why))
-        });
+        self.recorder.update_task(number, |task| (task.verdict, task.unverified) = (Verdict::Unverified, Some(why)));
     }
 
     /// From here the task reads as cancelled until it is concluded, which is true if we are stopped.
@@ -152,11 +147,7 @@ impl Session {
         let task = live.task(number)?;
         let cause = attempt.cause.unwrap_or(Cause::Unclear);
         let failure = Failure { cause, defect, by_sol: std::mem::take(&mut task.by_sol) };
-        let next = if attempt.verdict == Verdict::Fail {
-            task.escalation.after(failure)
-        } else {
-            Next::End
-        };
+        let next = if attempt.verdict == Verdict::Fail { task.escalation.after(failure) } else { Next::End };
         task.settled = next == Next::End;
         self.recorder.update_task(number, |record| {
             (record.verdict, record.unverified) = (attempt.verdict, attempt.unverified);
@@ -173,11 +164,7 @@ impl Session {
     /// The line that the TUI shows when a turn ends. Each notice appears in one such line.
     pub fn turn_line(&self, number: u32) -> Option<String> {
         let report = self.recorder.report();
-        let shown =
-            std::mem::replace(&mut self.live.lock().notices_shown, report.run.notices.len());
-        Some(conclusion::turn_line(
-            report.tasks.get(number as usize)?,
-            report.run.notices.get(shown..)?,
-        ))
+        let shown = std::mem::replace(&mut self.live.lock().notices_shown, report.run.notices.len());
+        Some(conclusion::turn_line(report.tasks.get(number as usize)?, report.run.notices.get(shown..)?))
     }
 }

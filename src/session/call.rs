@@ -61,17 +61,11 @@ impl Call {
         }
     }
 
-    pub(super) fn decided(
-        session: Arc<Session>,
-        number: u32,
-        record: CallRecord,
-        place: Place,
-        route: Route,
-    ) -> Self {
+    pub(super) fn decided(session: Arc<Session>, number: u32, record: CallRecord, place: Place, route: Route) -> Self {
         let mut call = Self::unread(session.clone(), number, record);
         let live = &mut *session.live.lock();
-        let is_routed = route.source != Source::Bypass
-            && !(route.source == Source::Mandate && route.pair == place.host);
+        let is_routed =
+            route.source != Source::Bypass && !(route.source == Source::Mandate && route.pair == place.host);
         let edit = session
             .edit(live, &place, Some(&route.pair).filter(|_| is_routed))
             .filter(|_| route.reason != Some(Reason::Off));
@@ -83,17 +77,12 @@ impl Call {
     fn set_out(&mut self, live: &mut Live, place: &Place, route: Route, edit: Option<Edit>) {
         let envelope = &place.envelope;
         let record = &mut self.record;
-        (record.step, record.kind, record.thread) =
-            (place.step, envelope.kind, envelope.thread.clone());
+        (record.step, record.kind, record.thread) = (place.step, envelope.kind, envelope.thread.clone());
         (record.model, record.effort) = (Some(route.pair.model.clone()), route.pair.effort.clone());
-        (record.source, record.reason, record.host) =
-            (route.source, route.reason, Some(place.host.clone()));
-        record.top_level_effort =
-            edit.as_ref().map_or(&envelope.pair.effort, |edit| &edit.top_level_effort).clone();
-        record.service_tier = envelope
-            .service_tier
-            .clone()
-            .filter(|_| !edit.as_ref().is_some_and(|edit| edit.drop_service_tier));
+        (record.source, record.reason, record.host) = (route.source, route.reason, Some(place.host.clone()));
+        record.top_level_effort = edit.as_ref().map_or(&envelope.pair.effort, |edit| &edit.top_level_effort).clone();
+        record.service_tier =
+            envelope.service_tier.clone().filter(|_| !edit.as_ref().is_some_and(|edit| edit.drop_service_tier));
         tracing::info!(call = self.number, step = %place.step, pair = %route.pair, source = %route.source, reason = ?route.reason);
         self.edit = edit;
 
@@ -104,9 +93,7 @@ impl Call {
             record.tool_results = thread.transcript.answered_tool_calls() as u32;
             thread.unfinished = Some((route, place.step));
             self.session.await_verdict(live, place.task, Unverified::Unfinished);
-        } else if let Some(task) =
-            live.task(place.task).filter(|_| envelope.kind == CallKind::Subagent)
-        {
+        } else if let Some(task) = live.task(place.task).filter(|_| envelope.kind == CallKind::Subagent) {
             task.busy_subagents.insert(id.clone());
         }
     }
@@ -186,8 +173,7 @@ impl Call {
 
     pub fn fail(&mut self, failure: &Failure) {
         self.record.http_status = failure.status;
-        let turned_down =
-            failure.is_rejection() || failure.status.is_some_and(|status| status < 500);
+        let turned_down = failure.is_rejection() || failure.status.is_some_and(|status| status < 500);
         self.end(if turned_down && self.progress == Progress::NoOutput {
             CallStatus::Refused
         } else {
@@ -208,8 +194,7 @@ impl Call {
 
     /// The same, after any failure of the edited request.
     pub fn retreat(&mut self, failure: &Failure) -> bool {
-        let can_retreat =
-            self.progress == Progress::NoOutput && self.record.reason != Some(Reason::Off);
+        let can_retreat = self.progress == Progress::NoOutput && self.record.reason != Some(Reason::Off);
         let Some(place) = self.place.clone().filter(|_| can_retreat) else { return false };
         let session = self.session.clone();
         let as_made = {
@@ -222,12 +207,12 @@ impl Call {
         }
         let suspect = match &self.edit {
             _ if failure.is_about_reasoning() => {
-                session.recorder.notice("the upstream refuses one model's reasoning on another, so each now gets only its own");
+                session
+                    .recorder
+                    .notice("the upstream refuses one model's reasoning on another, so each now gets only its own");
                 self.suspect.take()
             }
-            Some(edit) if failure.is_rejection() && edit.updates.is_empty() => {
-                Some(Suspect::Pair(edit.pair.clone()))
-            }
+            Some(edit) if failure.is_rejection() && edit.updates.is_empty() => Some(Suspect::Pair(edit.pair.clone())),
             Some(_) if failure.is_rejection() => Some(Suspect::EffortUpdates),
             _ => None,
         };
@@ -238,12 +223,7 @@ impl Call {
         let live = &mut *session.live.lock();
         (self.number, self.record, self.sent) = (live.next_call_number(), record, Instant::now());
         (self.progress, self.suspect) = (Progress::NoOutput, suspect);
-        self.set_out(
-            live,
-            &place,
-            Route::new(&place.host, Source::Fallback, Reason::Rejected),
-            as_made,
-        );
+        self.set_out(live, &place, Route::new(&place.host, Source::Fallback, Reason::Rejected), as_made);
         true
     }
 
@@ -253,17 +233,11 @@ impl Call {
         }
         let record = &mut self.record;
         (record.status, record.duration_ms) = (status, self.sent.elapsed().as_millis() as u64);
-        if status == CallStatus::Refused
-            || (record.kind == CallKind::Prewarm && record.usage.total().is_none())
-        {
+        if status == CallStatus::Refused || (record.kind == CallKind::Prewarm && record.usage.total().is_none()) {
             record.usage = Usage::NOTHING;
         }
         let served_by = record.rerouted_to().or(record.model.as_deref()).unwrap_or_default();
-        record.cost_usd = self.session.settings.prices.cost(
-            served_by,
-            record.service_tier.as_deref(),
-            &record.usage,
-        );
+        record.cost_usd = self.session.settings.prices.cost(served_by, record.service_tier.as_deref(), &record.usage);
         self.session.recorder.add_call(self.number, record.clone());
         if let Some(place) = &self.place {
             let suspect = self.suspect.take().filter(|_| status == CallStatus::Completed);
@@ -298,11 +272,14 @@ impl Session {
         let live = &mut *self.live.lock();
         match to_blame {
             Some(Suspect::Pair(pair)) => {
-                self.recorder.notice(format!("the upstream refused {pair}, so it is out for this run; if that lasts, take it from routing.pairs"));
+                self.recorder.notice(format!(
+                    "the upstream refused {pair}, so it is out for this run; if that lasts, take it from routing.pairs"
+                ));
                 live.refused.insert(pair);
             }
             Some(Suspect::EffortUpdates) => {
-                self.recorder.notice("the upstream refused configuration_update, so each effort now has a cache of its own");
+                self.recorder
+                    .notice("the upstream refused configuration_update, so each effort now has a cache of its own");
                 live.intolerances.effort_updates = true;
             }
             None => {}

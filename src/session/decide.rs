@@ -66,20 +66,15 @@ impl Session {
             let mut place = self.place(live, &incoming);
             let retry = self.retry(live, &mut place);
             let is_fresh_start = matches!(place.step, Step::UserTurn | Step::Correction);
-            let rate_last_stretch = is_fresh_start
-                && self.settings.adviser.as_ref().is_some_and(|adviser| adviser.is_service());
+            let rate_last_stretch =
+                is_fresh_start && self.settings.adviser.as_ref().is_some_and(|adviser| adviser.is_service());
             let assessed = self.assess(live, &place, View { rate_last_stretch, ..View::PLAIN });
-            let ready = live
-                .task(place.task)
-                .filter(|_| place.is_turn())
-                .and_then(|task| task.ready.clone());
+            let ready = live.task(place.task).filter(|_| place.is_turn()).and_then(|task| task.ready.clone());
             (live.next_call_number(), place, assessed, retry, ready)
         };
         let was_offered = !matches!(gate, Gate::Decided(_));
         let route = match (gate, retry) {
-            (Gate::Decided(route), _)
-            | (Gate::Ask(_), Some(route))
-            | (Gate::Shadow(route, _), Some(_)) => route,
+            (Gate::Decided(route), _) | (Gate::Ask(_), Some(route)) | (Gate::Shadow(route, _), Some(_)) => route,
             (Gate::Ask(state), None) => self.consult(&place, number, state, &menu).await,
             (Gate::Shadow(route, state), None) => {
                 self.unrecorded.spawn(self.consult(&place, number, state, &menu));
@@ -121,32 +116,18 @@ impl Session {
             && matches!(envelope.kind, CallKind::Turn | CallKind::Subagent | CallKind::Compaction);
         let thread = envelope.thread.clone().filter(|_| is_conversation);
         let mut unfollowed = Transcript::default();
-        let transcript =
-            thread.as_ref().map_or(&mut unfollowed, |id| &mut live.thread(id).transcript);
+        let transcript = thread.as_ref().map_or(&mut unfollowed, |id| &mut live.thread(id).transcript);
         transcript.follow(input);
-        let host = Pair::new(
-            &envelope.pair.model,
-            transcript.updated_effort().unwrap_or(&envelope.pair.effort).clone(),
-        );
+        let host =
+            Pair::new(&envelope.pair.model, transcript.updated_effort().unwrap_or(&envelope.pair.effort).clone());
         let known_task = live.task_of_turn(envelope.turn.as_deref());
         let task = known_task.unwrap_or(live.newest_task());
-        let mut place = Place {
-            envelope: envelope.clone(),
-            caller,
-            host,
-            task,
-            step: Step::Infrastructure,
-            thread,
-        };
+        let mut place = Place { envelope: envelope.clone(), caller, host, task, step: Step::Infrastructure, thread };
 
         match (caller, envelope.kind, &envelope.thread) {
             (Caller::Judge, kind, _) => {
                 place.task = live.judged;
-                place.step = if kind == CallKind::Prewarm {
-                    Step::Infrastructure
-                } else {
-                    Step::Verification
-                };
+                place.step = if kind == CallKind::Prewarm { Step::Infrastructure } else { Step::Verification };
             }
             (_, CallKind::Prewarm, Some(id)) => {
                 if live.calls_begun == 0 {
@@ -163,14 +144,13 @@ impl Session {
             }
             (_, CallKind::Subagent, _) => place.step = Step::ToolStep,
             // A resumed thread can begin by compacting, and that call has a cost to show.
-            (_, CallKind::Compaction, _) if live.tasks.is_empty() => {
-                place.task = self.open_task(live, &place)
-            }
+            (_, CallKind::Compaction, _) if live.tasks.is_empty() => place.task = self.open_task(live, &place),
             (_, CallKind::Review, _) => self.ensure_a_task(live),
             (_, CallKind::Unknown, _) => {
                 self.ensure_a_task(live);
                 if !self.is_off() {
-                    self.recorder.notice("Codex made calls of a kind that route-codex does not know; they ran unrouted");
+                    self.recorder
+                        .notice("Codex made calls of a kind that route-codex does not know; they ran unrouted");
                 }
             }
             _ => {}
@@ -182,14 +162,12 @@ impl Session {
     fn hear(&self, live: &mut Live, thread_id: &str, place: &Place) -> Step {
         let thread = live.thread(thread_id);
         let step = thread.transcript.listen(place.envelope.turn.as_deref().unwrap_or_default());
-        if let Some(plan) = Some(&thread.transcript)
-            .filter(|_| step == Step::UserTurn)
-            .and_then(|said| self.approved_plan(said))
+        if let Some(plan) =
+            Some(&thread.transcript).filter(|_| step == Step::UserTurn).and_then(|said| self.approved_plan(said))
         {
             thread.transcript.extend_request(&plan);
         }
-        let is_resumed =
-            !std::mem::replace(&mut thread.has_had_a_turn, true) && thread.transcript.has_output();
+        let is_resumed = !std::mem::replace(&mut thread.has_had_a_turn, true) && thread.transcript.has_output();
         let restored = thread.first_host.get_or_insert_with(|| place.host.clone()).clone();
         if is_resumed {
             live.mandates.not_chosen(&restored);
@@ -214,32 +192,22 @@ impl Session {
         let (route, step) = thread.unfinished.take().filter(|_| place.step != Step::UserTurn)?;
         place.step = step;
         let needs = thread.transcript.needs();
-        let admission = Admission {
-            catalog: &self.settings.catalog,
-            host: &place.host,
-            needs: &needs,
-            refused: &live.refused,
-        };
-        let was_chosen = !matches!(route.source, Source::Mandate | Source::Takeover)
-            && route.reason != Some(Reason::Off);
-        (was_chosen && (route.pair == place.host || admission.admit(&route.pair).is_ok()))
-            .then_some(route)
+        let admission =
+            Admission { catalog: &self.settings.catalog, host: &place.host, needs: &needs, refused: &live.refused };
+        let was_chosen =
+            !matches!(route.source, Source::Mandate | Source::Takeover) && route.reason != Some(Reason::Off);
+        (was_chosen && (route.pair == place.host || admission.admit(&route.pair).is_ok())).then_some(route)
     }
 
     /// Takes a call through the gates. This changes nothing, so it also serves for asking ahead.
     pub(super) fn assess(&self, live: &Live, place: &Place, view: View) -> Assessed {
         let settings = &self.settings;
         let (no_thread, no_task) = (Thread::default(), Task::default());
-        let thread =
-            place.thread.as_ref().and_then(|id| live.threads.get(id)).unwrap_or(&no_thread);
+        let thread = place.thread.as_ref().and_then(|id| live.threads.get(id)).unwrap_or(&no_thread);
         let task = live.tasks.get(place.task as usize).unwrap_or(&no_task);
         let needs = thread.transcript.needs();
-        let admission = Admission {
-            catalog: &settings.catalog,
-            host: &place.host,
-            needs: &needs,
-            refused: &live.refused,
-        };
+        let admission =
+            Admission { catalog: &settings.catalog, host: &place.host, needs: &needs, refused: &live.refused };
         let menu = admission.menu(&settings.policy);
         let options = menu.options(thread.current.as_ref(), task.escalation.frontier_is_open());
 
@@ -254,8 +222,7 @@ impl Session {
             from_judge: place.caller == Caller::Judge,
             kind: place.envelope.kind,
             plan_mode: thread.transcript.in_plan_mode(),
-            mandate: mandate
-                .map(|pair| admission.admit(&pair).unwrap_or_else(|_| place.host.clone())),
+            mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| place.host.clone())),
             has_jev: settings.adviser.is_some(),
             shadow: settings.shadow,
             takeover,

@@ -45,21 +45,14 @@ impl Session {
         state: State,
         menu: &Menu,
     ) -> impl Future<Output = Route> + use<> {
-        let asked_ahead = place
-            .thread
-            .as_ref()
-            .map(|id| std::mem::take(&mut self.live.lock().thread(id).asked_ahead));
-        let asked_ahead =
-            asked_ahead.into_iter().flatten().find(|exchange| *exchange.state == state);
-        let (state, record) = (
-            Arc::new(state),
-            JevRecord { task: place.task, call: Some(call), ..JevRecord::default() },
-        );
+        let asked_ahead = place.thread.as_ref().map(|id| std::mem::take(&mut self.live.lock().thread(id).asked_ahead));
+        let asked_ahead = asked_ahead.into_iter().flatten().find(|exchange| *exchange.state == state);
+        let (state, record) =
+            (Arc::new(state), JevRecord { task: place.task, call: Some(call), ..JevRecord::default() });
         if let Some(adviser) = &self.settings.second_adviser {
             self.ask(adviser, state.clone(), JevRecord { second_opinion: true, ..record.clone() });
         }
-        let exchange =
-            asked_ahead.or_else(|| Some(self.ask(self.settings.adviser.as_ref()?, state, record)));
+        let exchange = asked_ahead.or_else(|| Some(self.ask(self.settings.adviser.as_ref()?, state, record)));
         let (session, task, baseline) = (self.clone(), place.task, menu.baseline.clone());
         async move {
             let Some(exchange) = exchange else {
@@ -89,53 +82,37 @@ impl Session {
         let Some(likely) = live.thread(id).transcript.likely_status() else { return };
         let ask = |pending| match self.assess(live, place, View { pending, ..View::PLAIN }).gate {
             Gate::Ask(state) => {
-                let record =
-                    JevRecord { task: place.task, asked_ahead: true, ..JevRecord::default() };
+                let record = JevRecord { task: place.task, asked_ahead: true, ..JevRecord::default() };
                 Some(self.ask(adviser, Arc::new(state), record))
             }
             _ => None,
         };
-        live.thread(id).asked_ahead =
-            [likely, ToolStatus::Failed].into_iter().filter_map(ask).collect();
+        live.thread(id).asked_ahead = [likely, ToolStatus::Failed].into_iter().filter_map(ask).collect();
     }
 
     fn ask(self: &Arc<Self>, adviser: &Adviser, state: Arc<State>, record: JevRecord) -> Exchange {
-        let record = self
-            .recorder
-            .add_jev_request(JevRecord { requested_version: adviser.version.clone(), ..record });
+        let record = self.recorder.add_jev_request(JevRecord { requested_version: adviser.version.clone(), ..record });
         let (session, adviser, asked) = (self.clone(), adviser.clone(), state.clone());
         let answer = self.unrecorded.spawn(async move {
             let consultation = adviser.consult(&asked).await;
-            session.recorder.update_jev_request(record, |record| {
-                session.describe(record, &consultation, &asked)
-            });
+            session.recorder.update_jev_request(record, |record| session.describe(record, &consultation, &asked));
             consultation
         });
         Exchange { record, state, answer: answer.map(Result::ok).boxed().shared() }
     }
 
-    fn take_answer(
-        &self,
-        task: u32,
-        consultation: &Consultation,
-        state: &State,
-    ) -> Result<Pair, Reason> {
+    fn take_answer(&self, task: u32, consultation: &Consultation, state: &State) -> Result<Pair, Reason> {
         let mut outcome = judge(consultation, state, self.settings.policy.confidence_floor);
         if let Some(task) = self.live.lock().task(task) {
-            task.timeouts_in_a_row = if outcome == Err(Reason::Timeout) {
-                task.timeouts_in_a_row.saturating_add(1)
-            } else {
-                0
-            };
+            task.timeouts_in_a_row =
+                if outcome == Err(Reason::Timeout) { task.timeouts_in_a_row.saturating_add(1) } else { 0 };
             if task.timeouts_in_a_row >= TIMEOUTS_UNTIL_DOWN {
                 outcome = Err(Reason::Transport);
             }
             task.jev_is_down |= outcome == Err(Reason::Transport);
         }
         // These last, so the user is told how to end them.
-        if let (Err(Reason::Transport | Reason::VersionMismatch), Err(error)) =
-            (&outcome, &consultation.advice)
-        {
+        if let (Err(Reason::Transport | Reason::VersionMismatch), Err(error)) = (&outcome, &consultation.advice) {
             self.recorder.notice(error);
         }
         outcome
@@ -156,11 +133,9 @@ impl Session {
                 record.probabilities.clone_from(&advice.probabilities);
                 record.confidence = advice.confidence;
                 record.assessment = advice.assessment.map(|rated| {
-                    let stretch =
-                        state.visible_conversation.iter().skip(state.assessment_from.unwrap_or(0));
-                    let mut pairs: Vec<Pair> = stretch
-                        .filter_map(|round| round.branch_id.clone()?.try_into().ok())
-                        .collect();
+                    let stretch = state.visible_conversation.iter().skip(state.assessment_from.unwrap_or(0));
+                    let mut pairs: Vec<Pair> =
+                        stretch.filter_map(|round| round.branch_id.clone()?.try_into().ok()).collect();
                     pairs.sort();
                     pairs.dedup();
                     // A stretch that starts at the first round shown may have begun before it.
@@ -175,10 +150,7 @@ impl Session {
 /// Jev's choice, or why it cannot be followed.
 pub fn judge(consultation: &Consultation, state: &State, floor: f64) -> Result<Pair, Reason> {
     match &consultation.advice {
-        Ok(_)
-            if model_confidence(consultation, state)
-                .is_some_and(|confidence| confidence < floor) =>
-        {
+        Ok(_) if model_confidence(consultation, state).is_some_and(|confidence| confidence < floor) => {
             Err(Reason::LowConfidence)
         }
         Ok(advice) => Ok(advice.choice.clone()),
@@ -191,8 +163,7 @@ pub fn judge(consultation: &Consultation, state: &State, floor: f64) -> Result<P
 
 fn model_confidence(consultation: &Consultation, state: &State) -> Option<f64> {
     let advice = consultation.advice.as_ref().ok()?;
-    let offered: Vec<Pair> =
-        state.branches.keys().filter_map(|id| id.clone().try_into().ok()).collect();
+    let offered: Vec<Pair> = state.branches.keys().filter_map(|id| id.clone().try_into().ok()).collect();
     confidence::in_model(&advice.choice, &offered, advice.probabilities.as_ref(), advice.confidence)
 }
 
@@ -206,12 +177,6 @@ pub fn spend(consultation: &Consultation, prices: &Prices) -> Option<Usd> {
         output_tokens: consultation.usage.output_tokens,
         ..Usage::default()
     };
-    let listed = || {
-        prices.cost(
-            &Provider::TypeSafe.name_for(consultation.resolved_version.as_ref()?),
-            None,
-            &usage,
-        )
-    };
+    let listed = || prices.cost(&Provider::TypeSafe.name_for(consultation.resolved_version.as_ref()?), None, &usage);
     consultation.usage.cost.filter(|stated| *stated >= Usd::ZERO).or_else(listed)
 }

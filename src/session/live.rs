@@ -78,10 +78,7 @@ impl Live {
 
     pub fn thread(&mut self, id: &str) -> &mut Thread {
         if self.threads.len() >= MOST_THREADS && !self.threads.contains_key(id) {
-            let idlest = self
-                .threads
-                .iter()
-                .min_by_key(|(_, thread)| (thread.has_had_a_turn, thread.last_call));
+            let idlest = self.threads.iter().min_by_key(|(_, thread)| (thread.has_had_a_turn, thread.last_call));
             idlest.map(|(id, _)| id.clone()).and_then(|id| self.threads.remove(&id));
         }
         let thread = self.threads.entry(id.to_owned()).or_default();
@@ -90,8 +87,7 @@ impl Live {
     }
 
     pub fn task_of_turn(&self, turn: Option<&str>) -> Option<u32> {
-        let found =
-            self.tasks.iter().rposition(|task| turn.is_some() && task.turn.as_deref() == turn);
+        let found = self.tasks.iter().rposition(|task| turn.is_some() && task.turn.as_deref() == turn);
         found.map(|index| index as u32)
     }
 

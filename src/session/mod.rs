@@ -78,13 +78,7 @@ pub struct Session {
 impl Session {
     pub fn new(settings: Settings, mandates: Mandates, recorder: Recorder) -> Arc<Self> {
         let live = Mutex::new(Live::new(mandates));
-        Arc::new(Self {
-            settings,
-            live,
-            recorder,
-            unrecorded: TaskTracker::new(),
-            answer_began: Notify::new(),
-        })
+        Arc::new(Self { settings, live, recorder, unrecorded: TaskTracker::new(), answer_began: Notify::new() })
     }
 
     pub fn is_off(&self) -> bool {
@@ -102,19 +96,15 @@ impl Session {
 
     /// Waits for what is still under way, so that the records are whole.
     pub async fn settle(&self) {
-        let deadline =
-            self.settings.adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
+        let deadline = self.settings.adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
         self.unrecorded.close();
-        let _ =
-            tokio::time::timeout(deadline + Duration::from_secs(2), self.unrecorded.wait()).await;
+        let _ = tokio::time::timeout(deadline + Duration::from_secs(2), self.unrecorded.wait()).await;
     }
 }
 
 /// Lets the tests show that a panic costs a call its routing or its record, and no more.
 fn panic_if_asked(place: &str) {
-    if cfg!(debug_assertions)
-        && std::env::var_os("ROUTE_CODEX_TEST_PANIC").is_some_and(|asked| asked == place)
-    {
+    if cfg!(debug_assertions) && std::env::var_os("ROUTE_CODEX_TEST_PANIC").is_some_and(|asked| asked == place) {
         panic!("asked to panic in {place}");
     }
 }

@@ -66,33 +66,24 @@ impl Projects {
     pub fn at(&self, folder: &Path) -> Result<Project> {
         let folder = &real(folder);
         let root = project_root(folder);
-        let found = folder
-            .ancestors()
-            .take_while(|above| above.starts_with(root))
-            .find(|above| above.join(FILE_NAME).exists());
+        let found =
+            folder.ancestors().take_while(|above| above.starts_with(root)).find(|above| above.join(FILE_NAME).exists());
         let (mut project, mut private_folders) = (Project::default(), self.private_folders.clone());
         match found {
             Some(home) if self.trusted_by_flag || trusts(&self.codex_home, folder) => {
                 let file: File = files::read_toml(&home.join(FILE_NAME))?;
                 private_folders.extend(file.privacy.deny.iter().map(|denied| home.join(denied)));
-                project.checks = file
-                    .verify
-                    .checks
-                    .into_iter()
-                    .map(|check| Check { folder: Some(home.into()), ..check })
-                    .collect();
+                project.checks =
+                    file.verify.checks.into_iter().map(|check| Check { folder: Some(home.into()), ..check }).collect();
             }
             Some(home) => project.ignored_file = Some(home.join(FILE_NAME)),
             None => {}
         }
-        let in_main_checkout = main_checkout(root)
-            .zip(folder.strip_prefix(root).ok())
-            .map(|(main, inner)| main.join(inner));
+        let in_main_checkout =
+            main_checkout(root).zip(folder.strip_prefix(root).ok()).map(|(main, inner)| main.join(inner));
         let places = [Some(folder.clone()), Some(real(&self.launch_folder)), in_main_checkout];
-        project.private = places
-            .iter()
-            .flatten()
-            .any(|place| private_folders.iter().any(|denied| place.starts_with(real(denied))));
+        project.private =
+            places.iter().flatten().any(|place| private_folders.iter().any(|denied| place.starts_with(real(denied))));
         Ok(project)
     }
 }
@@ -128,24 +119,15 @@ impl<'de> Deserialize<'de> for Check {
 
             fn visit_str<E: Error>(self, command: &str) -> Result<Check, E> {
                 // An empty command would pass, and so count as evidence.
-                if command.trim().is_empty() {
-                    Err(E::custom("a check needs a command"))
-                } else {
-                    Ok(command.into())
-                }
+                if command.trim().is_empty() { Err(E::custom("a check needs a command")) } else { Ok(command.into()) }
             }
 
             fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Check, A::Error> {
                 let Table { run, paths } = Table::deserialize(MapAccessDeserializer::new(table))?;
                 if paths.iter().any(|path| path.contains('*') || path.contains("..")) {
-                    return Err(A::Error::custom(
-                        "paths are files or folders inside the project, not patterns",
-                    ));
+                    return Err(A::Error::custom("paths are files or folders inside the project, not patterns"));
                 }
-                Ok(Check {
-                    paths: paths.iter().map(|path| path.trim().into()).collect(),
-                    ..self.visit_str(&run)?
-                })
+                Ok(Check { paths: paths.iter().map(|path| path.trim().into()).collect(), ..self.visit_str(&run)? })
             }
         }
 

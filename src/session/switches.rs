@@ -49,8 +49,7 @@ impl Models {
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        let json = std::fs::read(folder.join(MODELS_FILE))
-            .context("that run has ended, or is not a TUI session")?;
+        let json = std::fs::read(folder.join(MODELS_FILE)).context("that run has ended, or is not a TUI session")?;
         Ok(serde_json::from_slice(&json)?)
     }
 }

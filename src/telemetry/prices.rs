@@ -26,12 +26,8 @@ const OPENAI: [(&str, Decimal, Decimal, Decimal); 12] = [
     ("gpt-5.6-luna", dec!(0.20), dec!(0.02), dec!(1.20)),
     ("gpt-5.5", dec!(5), dec!(0.50), dec!(30)),
 ];
-const ULTRAFAST: [(&str, Decimal); 4] = [
-    ("gpt-6.2-astra", dec!(3)),
-    ("gpt-6.2-sol", dec!(3)),
-    ("gpt-6.1-sol", dec!(6)),
-    ("gpt-6-astra", dec!(6)),
-];
+const ULTRAFAST: [(&str, Decimal); 4] =
+    [("gpt-6.2-astra", dec!(3)), ("gpt-6.2-sol", dec!(3)), ("gpt-6.1-sol", dec!(6)), ("gpt-6-astra", dec!(6))];
 const JEV: [(&str, Decimal); 2] = [("jev-1.13.0", dec!(0.042)), ("jev-1.14.0", dec!(0.042))];
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -69,8 +65,7 @@ impl Default for Prices {
     fn default() -> Self {
         let openai = OPENAI.map(|(model, input, cached, output)| {
             let is_older = model == "gpt-5.5";
-            let priority =
-                ("priority".to_owned(), Rate(if is_older { dec!(2.5) } else { dec!(2) }));
+            let priority = ("priority".to_owned(), Rate(if is_older { dec!(2.5) } else { dec!(2) }));
             let ultrafast = ULTRAFAST.iter().find(|(name, _)| *name == model);
             let price = Price {
                 input: Rate(input),
@@ -87,9 +82,7 @@ impl Default for Prices {
             };
             (model.to_owned(), price)
         });
-        let jev = JEV.map(|(model, input)| {
-            (model.to_owned(), Price { input: Rate(input), ..Price::default() })
-        });
+        let jev = JEV.map(|(model, input)| (model.to_owned(), Price { input: Rate(input), ..Price::default() }));
         Self(openai.into_iter().chain(jev).collect())
     }
 }
@@ -98,10 +91,7 @@ impl Prices {
     /// A family's newest model in the table, or the name as it is.
     pub fn model_named(name: &str) -> &str {
         let mut models = OPENAI.iter().map(|(model, ..)| *model);
-        name.parse()
-            .ok()
-            .and_then(|family| models.find(|model| Family::of(model) == Some(family)))
-            .unwrap_or(name)
+        name.parse().ok().and_then(|family| models.find(|model| Family::of(model) == Some(family))).unwrap_or(name)
     }
 
     pub fn extended(mut self, own: BTreeMap<String, Price>) -> Self {
@@ -114,10 +104,7 @@ impl Prices {
         if usage.total() == Some(0) {
             return Some(Usd::ZERO);
         }
-        let price = self
-            .0
-            .get(model)
-            .or_else(|| Some(self.0.iter().find(|(name, _)| names_model(model, name))?.1))?;
+        let price = self.0.get(model).or_else(|| Some(self.0.iter().find(|(name, _)| names_model(model, name))?.1))?;
         let multiplier = match tier {
             None | Some("auto" | "default") => Decimal::ONE,
             Some("fast") => price.tiers.get("priority")?.0,
@@ -135,10 +122,8 @@ impl Prices {
             (written.checked_sub(written_long)?, price.cache_write),
             (written_long, price.cache_write_12h.or(price.cache_write)),
         ];
-        let mut input_cost: Decimal = parts
-            .iter()
-            .map(|(tokens, rate)| Decimal::from(*tokens) * rate.unwrap_or(price.input).0)
-            .sum();
+        let mut input_cost: Decimal =
+            parts.iter().map(|(tokens, rate)| Decimal::from(*tokens) * rate.unwrap_or(price.input).0).sum();
         let mut output_cost = Decimal::from(output) * price.output.0;
         if price.long_context_above.is_some_and(|limit| input > limit) {
             input_cost *= dec!(2);

@@ -70,9 +70,7 @@ pub struct Switch {
 impl Subject {
     /// A proof that cannot be read proves nothing.
     pub fn standing(&self, home: &Home) -> Standing {
-        let stored = files::read_text(&self.file(home))
-            .ok()
-            .and_then(|json| serde_json::from_str::<Proof>(&json).ok());
+        let stored = files::read_text(&self.file(home)).ok().and_then(|json| serde_json::from_str::<Proof>(&json).ok());
         stored.map_or(Standing::Unproven, |proof| proof.standing)
     }
 
@@ -85,8 +83,7 @@ impl Subject {
 impl Proof {
     /// An undecided proof does not replace a decided one: only a pass lifts a failure.
     pub fn store(&self, home: &Home) -> Result<()> {
-        if self.standing == Standing::Unproven && self.subject.standing(home) != Standing::Unproven
-        {
+        if self.standing == Standing::Unproven && self.subject.standing(home) != Standing::Unproven {
             return Ok(());
         }
         files::write_private(&self.subject.file(home), serde_json::to_vec_pretty(self)?)

@@ -89,9 +89,7 @@ impl Recorder {
     pub fn finish(&self) -> Result<()> {
         let (done, outcome) = mpsc::channel();
         let _ = self.writer.send(Message::Finish(done));
-        outcome
-            .recv_timeout(LOCK_PATIENCE * 3)
-            .unwrap_or_else(|_| Err(anyhow!("the store did not answer")))
+        outcome.recv_timeout(LOCK_PATIENCE * 3).unwrap_or_else(|_| Err(anyhow!("the store did not answer")))
     }
 
     fn send(&self, part: Part, number: u32, record: &impl Serialize) {
@@ -109,19 +107,16 @@ fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
         for message in [first].into_iter().chain(messages.try_iter()) {
             match message {
                 Message::Run(run) => changes.run = Some(*run),
-                Message::Part(part, number, json) => {
-                    drop(changes.parts.insert((part, number), json))
-                }
+                Message::Part(part, number, json) => drop(changes.parts.insert((part, number), json)),
                 Message::Finish(done) => finish = Some(done),
             }
         }
-        let written =
-            open.take().map_or_else(|| Store::open(path), Ok).and_then(|mut store: Store| {
-                store.write(run_id, &changes).map_err(|error| store::explained(error, path))?;
-                changes = Changes::default();
-                open = finish.is_none().then_some(store);
-                Ok(())
-            });
+        let written = open.take().map_or_else(|| Store::open(path), Ok).and_then(|mut store: Store| {
+            store.write(run_id, &changes).map_err(|error| store::explained(error, path))?;
+            changes = Changes::default();
+            open = finish.is_none().then_some(store);
+            Ok(())
+        });
         if let Some(done) = finish {
             let _ = done.send(written);
         }

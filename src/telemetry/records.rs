@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::proof::Standing;
 use crate::terms::{
-    Attempt, CallKind, CallStatus, Effort, Pair, QuotaWindow, Reason, SignIn, Source, Step,
-    Takeover, Transport, Unverified, Usage, Usd, Verdict,
+    Attempt, CallKind, CallStatus, Effort, Pair, QuotaWindow, Reason, SignIn, Source, Step, Takeover, Transport,
+    Unverified, Usage, Usd, Verdict,
 };
 
 /// Each part is keyed by its number within the run.
@@ -24,12 +24,7 @@ pub struct Run {
 
 impl From<RunRecord> for Run {
     fn from(record: RunRecord) -> Self {
-        Self {
-            record,
-            tasks: BTreeMap::new(),
-            calls: BTreeMap::new(),
-            jev_requests: BTreeMap::new(),
-        }
+        Self { record, tasks: BTreeMap::new(), calls: BTreeMap::new(), jev_requests: BTreeMap::new() }
     }
 }
 
@@ -147,16 +142,12 @@ impl CallRecord {
     /// The model that served the call, when the upstream says that it is not the one asked for.
     pub fn rerouted_to(&self) -> Option<&str> {
         let asked = self.model.as_deref()?;
-        self.reported_model
-            .as_deref()
-            .filter(|reported| !crate::terms::names_model(reported, asked))
+        self.reported_model.as_deref().filter(|reported| !crate::terms::names_model(reported, asked))
     }
 
     /// A call of the user's own turn that the upstream took on.
     pub fn is_work(&self) -> bool {
-        self.kind == CallKind::Turn
-            && self.step != Step::Verification
-            && self.status != CallStatus::Refused
+        self.kind == CallKind::Turn && self.step != Step::Verification && self.status != CallStatus::Refused
     }
 }
 

@@ -48,9 +48,7 @@ pub struct CallReport {
 }
 
 /// How a task was run. Figures of different modes are never pooled.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Mode {
@@ -128,10 +126,8 @@ impl From<Run> for Report {
     fn from(run: Run) -> Self {
         let mut quota = BTreeMap::new();
         for window in run.calls.values().flat_map(|call| &call.quota) {
-            quota
-                .entry(window.window_minutes)
-                .or_insert(QuotaChange { before: *window, after: *window })
-                .after = *window;
+            quota.entry(window.window_minutes).or_insert(QuotaChange { before: *window, after: *window }).after =
+                *window;
         }
         let report = |record| CallReport { record, jev: None, jev_second_opinion: None };
         let mut calls: BTreeMap<u32, CallReport> =
@@ -169,19 +165,11 @@ impl Report {
 }
 
 impl TaskReport {
-    fn new(
-        record: TaskRecord,
-        calls: Vec<CallReport>,
-        unused_jev_requests: Vec<JevRecord>,
-        trial: bool,
-    ) -> Self {
+    fn new(record: TaskRecord, calls: Vec<CallReport>, unused_jev_requests: Vec<JevRecord>, trial: bool) -> Self {
         let records = || calls.iter().map(|call| &call.record);
-        let any_bypassed = |reasons: &[Reason]| {
-            records().any(|call| call.reason.is_some_and(|reason| reasons.contains(&reason)))
-        };
-        let was_routed = |call: &CallRecord| {
-            matches!(call.source, Source::Jev | Source::Fallback | Source::Takeover)
-        };
+        let any_bypassed =
+            |reasons: &[Reason]| records().any(|call| call.reason.is_some_and(|reason| reasons.contains(&reason)));
+        let was_routed = |call: &CallRecord| matches!(call.source, Source::Jev | Source::Fallback | Source::Takeover);
         let mode = match () {
             () if trial => Mode::Trial,
             () if records().any(was_routed) => Mode::Routed,
@@ -195,10 +183,7 @@ impl TaskReport {
             mode,
             cost: records().map(|call| Cost::from(call.cost_usd)).chain([jev]).sum(),
             jev,
-            verification: records()
-                .filter(|call| call.step == Step::Verification)
-                .map(|call| call.cost_usd)
-                .sum(),
+            verification: records().filter(|call| call.step == Step::Verification).map(|call| call.cost_usd).sum(),
             switches: records().filter(|call| call.switched && call.is_work()).count(),
             record,
             calls,
@@ -222,13 +207,9 @@ pub struct Share {
 pub fn by_pair<'a>(calls: impl Iterator<Item = &'a CallRecord>) -> IndexMap<Pair, Share> {
     let mut shares: IndexMap<Pair, Share> = IndexMap::new();
     for call in calls.filter(|call| {
-        call.kind != CallKind::Prewarm
-            && call.status != CallStatus::Refused
-            && call.step != Step::Verification
+        call.kind != CallKind::Prewarm && call.status != CallStatus::Refused && call.step != Step::Verification
     }) {
-        let share = shares
-            .entry(call.pair().unwrap_or_else(|| Pair::new("UNKNOWN", Default::default())))
-            .or_default();
+        let share = shares.entry(call.pair().unwrap_or_else(|| Pair::new("UNKNOWN", Default::default()))).or_default();
         share.calls += 1;
         share.cost += call.cost_usd.into();
     }
@@ -236,14 +217,9 @@ pub fn by_pair<'a>(calls: impl Iterator<Item = &'a CallRecord>) -> IndexMap<Pair
 }
 
 /// How often each reason kept the user's own calls from Jev's choice.
-pub fn reasons<'a>(
-    calls: impl Iterator<Item = &'a CallRecord>,
-    source: Source,
-) -> BTreeMap<Reason, usize> {
+pub fn reasons<'a>(calls: impl Iterator<Item = &'a CallRecord>, source: Source) -> BTreeMap<Reason, usize> {
     let mut counts = BTreeMap::new();
-    for reason in
-        calls.filter(|call| call.source == source && call.is_work()).filter_map(|call| call.reason)
-    {
+    for reason in calls.filter(|call| call.source == source && call.is_work()).filter_map(|call| call.reason) {
         *counts.entry(reason).or_default() += 1;
     }
     counts

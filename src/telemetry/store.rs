@@ -93,12 +93,7 @@ impl Store {
     pub fn write(&mut self, run_id: &str, changes: &Changes) -> Result<()> {
         let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if let Some(run) = &changes.run {
-            let row = params![
-                run.id,
-                run.started_at.as_microsecond(),
-                run.project,
-                serde_json::to_string(run)?
-            ];
+            let row = params![run.id, run.started_at.as_microsecond(), run.project, serde_json::to_string(run)?];
             transaction.execute("REPLACE INTO runs VALUES (?, ?, ?, ?)", row)?;
         }
         for ((part, number), record) in &changes.parts {
@@ -117,10 +112,8 @@ impl Store {
     }
 
     pub fn by_prefix(&self, prefix: &str) -> Result<Run> {
-        let mut query =
-            self.0.prepare("SELECT record FROM runs WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2")?;
-        let records: Vec<String> =
-            query.query_map([prefix], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        let mut query = self.0.prepare("SELECT record FROM runs WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2")?;
+        let records: Vec<String> = query.query_map([prefix], |row| row.get(0))?.collect::<Result<_, _>>()?;
         match records.as_slice() {
             [record] => self.load(record),
             [] => bail!("no run's id starts with {prefix:?}; `route-codex report list` shows them"),
@@ -137,12 +130,7 @@ impl Store {
         )?;
         let since = filter.since.map_or(i64::MIN, Timestamp::as_microsecond);
         let until = filter.until.map_or(i64::MAX, Timestamp::as_microsecond);
-        let mut rows = query.query(params![
-            since,
-            until,
-            filter.project,
-            filter.newest.map_or(-1, i64::from)
-        ])?;
+        let mut rows = query.query(params![since, until, filter.project, filter.newest.map_or(-1, i64::from)])?;
         while let Some(row) = rows.next()? {
             visit(self.load(row.get_ref(0)?.as_str()?)?);
         }
@@ -153,13 +141,10 @@ impl Store {
     pub fn prune(&mut self, before: Timestamp) -> Result<usize> {
         let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for part in [Part::Tasks, Part::Calls, Part::JevRequests] {
-            let delete = format!(
-                "DELETE FROM {part} WHERE run IN (SELECT id FROM runs WHERE started_us < ?)"
-            );
+            let delete = format!("DELETE FROM {part} WHERE run IN (SELECT id FROM runs WHERE started_us < ?)");
             transaction.execute(&delete, [before.as_microsecond()])?;
         }
-        let count = transaction
-            .execute("DELETE FROM runs WHERE started_us < ?", [before.as_microsecond()])?;
+        let count = transaction.execute("DELETE FROM runs WHERE started_us < ?", [before.as_microsecond()])?;
         transaction.commit()?;
         if count > 0 {
             self.0.execute_batch("VACUUM")?;
@@ -168,8 +153,7 @@ impl Store {
     }
 
     fn load(&self, record: &str) -> Result<Run> {
-        let record: RunRecord =
-            serde_json::from_str(record).context("a run's record is damaged")?;
+        let record: RunRecord = serde_json::from_str(record).context("a run's record is damaged")?;
         Ok(Run {
             tasks: self.parts(Part::Tasks, &record.id)?,
             calls: self.parts(Part::Calls, &record.id)?,
@@ -179,13 +163,11 @@ impl Store {
     }
 
     fn parts<T: DeserializeOwned>(&self, part: Part, run_id: &str) -> Result<BTreeMap<u32, T>> {
-        let mut query =
-            self.0.prepare_cached(&format!("SELECT number, record FROM {part} WHERE run = ?"))?;
+        let mut query = self.0.prepare_cached(&format!("SELECT number, record FROM {part} WHERE run = ?"))?;
         let rows = query.query_and_then([run_id], |row| {
             anyhow::Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?))
         })?;
-        rows.collect::<Result<_>>()
-            .with_context(|| format!("the {part} of run {run_id} are damaged"))
+        rows.collect::<Result<_>>().with_context(|| format!("the {part} of run {run_id} are damaged"))
     }
 }
 
@@ -199,14 +181,9 @@ fn version(connection: &Connection) -> Result<usize> {
 
 /// Names the file, and the way out where SQLite's code tells of one.
 pub fn explained(error: anyhow::Error, path: &Path) -> anyhow::Error {
-    use rusqlite::ErrorCode::{
-        DatabaseBusy, DatabaseCorrupt, DiskFull, NotADatabase, ReadOnly, SystemIoFailure,
-    };
+    use rusqlite::ErrorCode::{DatabaseBusy, DatabaseCorrupt, DiskFull, NotADatabase, ReadOnly, SystemIoFailure};
 
-    let remedy = match error
-        .downcast_ref::<rusqlite::Error>()
-        .and_then(rusqlite::Error::sqlite_error_code)
-    {
+    let remedy = match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
         Some(NotADatabase | DatabaseCorrupt) => "; move it away to start a new one",
         Some(DatabaseBusy) => "; close the program that holds it",
         Some(DiskFull | SystemIoFailure) => "; check the disk's free space",

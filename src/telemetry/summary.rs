@@ -125,8 +125,7 @@ pub struct Ratings {
 
 impl Tallies {
     pub fn add(&mut self, report: &Report) {
-        let RunRecord { jev_version, question_version, policy_version, price_date, .. } =
-            report.run.clone();
+        let RunRecord { jev_version, question_version, policy_version, price_date, .. } = report.run.clone();
         for task in &report.tasks {
             let conditions = Conditions {
                 mode: task.mode,
@@ -157,12 +156,10 @@ impl Tally {
             Verdict::Unverified => &mut self.unverified,
         } += 1;
         let overstepped = record.verifications.iter().any(|attempt| {
-            attempt.verdict == Verdict::Fail
-                && matches!(attempt.cause, Some(Cause::Scope | Cause::Permission))
+            attempt.verdict == Verdict::Fail && matches!(attempt.cause, Some(Cause::Scope | Cause::Permission))
         });
         let beyond_root = record.verdict == Verdict::Fail && record.takeover.is_some();
-        counts.critical_failures +=
-            u64::from(record.verdict != Verdict::Unverified && (overstepped || beyond_root));
+        counts.critical_failures += u64::from(record.verdict != Verdict::Unverified && (overstepped || beyond_root));
         counts.first_passes += u64::from(
             record.verdict == Verdict::Pass
                 && record.verifications.iter().all(|attempt| attempt.verdict != Verdict::Fail),
@@ -170,13 +167,10 @@ impl Tally {
         counts.takeovers += u64::from(record.takeover.is_some());
         counts.switches += task.switches as u64;
 
-        let on_frontier = task.records().filter(|call| {
-            call.model.as_deref().is_none_or(|model| Family::of(model) == Some(Family::Astra))
-        });
-        match on_frontier
-            .map(|call| call.usage.total())
-            .try_fold(0_u64, |sum, tokens| sum.checked_add(tokens?))
-        {
+        let on_frontier = task
+            .records()
+            .filter(|call| call.model.as_deref().is_none_or(|model| Family::of(model) == Some(Family::Astra)));
+        match on_frontier.map(|call| call.usage.total()).try_fold(0_u64, |sum, tokens| sum.checked_add(tokens?)) {
             Some(tokens) => counts.frontier_tokens = counts.frontier_tokens.saturating_add(tokens),
             None => counts.tasks_of_unknown_frontier_use += 1,
         }
@@ -197,16 +191,12 @@ impl Tally {
             *self.fallbacks.entry(reason).or_default() += count as u64;
         }
         // A task's first call is cold whatever the route, so it is on neither side of the comparison.
-        task.records()
-            .filter(|call| call.is_work())
-            .skip(1)
-            .for_each(|call| self.add_later_call(call));
+        task.records().filter(|call| call.is_work()).skip(1).for_each(|call| self.add_later_call(call));
         task.calls.iter().for_each(|call| self.add_call(call));
     }
 
     fn add_later_call(&mut self, call: &CallRecord) {
-        let side =
-            if call.switched { &mut self.switched_calls } else { &mut self.unswitched_calls };
+        let side = if call.switched { &mut self.switched_calls } else { &mut self.unswitched_calls };
         if let (CallStatus::Completed, Some(input), Some(cached)) =
             (call.status, call.usage.input_tokens, call.usage.cached_tokens)
         {
@@ -233,11 +223,7 @@ impl Tally {
             agreement.compared += 1;
             agreement.same_choice += u64::from(*second == jev.choice);
         }
-        for (rated, pair) in jev
-            .assessment
-            .iter()
-            .flat_map(|rated| rated.pairs.iter().map(move |pair| (rated, pair)))
-        {
+        for (rated, pair) in jev.assessment.iter().flat_map(|rated| rated.pairs.iter().map(move |pair| (rated, pair))) {
             let ratings = self.competence.entry(pair.clone()).or_default();
             ratings.stretches += 1;
             ratings.partial += u64::from(rated.partial);
@@ -272,18 +258,11 @@ impl Tally {
             takeover_rate: rate(counts.takeovers, 0),
             cost_per_task: self.cost.per(self.tasks as usize),
             cost_per_verified_task: self.cost.per(self.passed as usize),
-            frontier_tokens_per_task: rate(
-                counts.frontier_tokens,
-                counts.tasks_of_unknown_frontier_use,
-            ),
+            frontier_tokens_per_task: rate(counts.frontier_tokens, counts.tasks_of_unknown_frontier_use),
             jev_share_of_cost: (counts.known_cost > Usd::ZERO)
                 .then(|| counts.known_jev_cost.approximate() / counts.known_cost.approximate()),
             switches_per_task: rate(counts.switches, 0),
-            jev_latency_ms: percentile(50).zip(percentile(95)).map(|(median, p95)| Latency {
-                median,
-                p95,
-                requests,
-            }),
+            jev_latency_ms: percentile(50).zip(percentile(95)).map(|(median, p95)| Latency { median, p95, requests }),
             tally: self,
         }
     }

@@ -9,6 +9,5 @@ pub use call::{CallKind, CallStatus, QuotaWindow, Reason, SignIn, Source, Step, 
 pub use money::Usd;
 pub use pair::{Effort, Family, Pair, names_model};
 pub use verdict::{
-    Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, Unverified,
-    Verdict,
+    Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, Unverified, Verdict,
 };

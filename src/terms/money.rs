@@ -86,8 +86,8 @@ mod tests {
 
     #[test]
     fn small_amounts_stay_visible() {
-        let shown = [dec!(12.346), dec!(0.04126), dec!(0.000084), dec!(0), dec!(-0.5)]
-            .map(|amount| Usd(amount).to_string());
+        let shown =
+            [dec!(12.346), dec!(0.04126), dec!(0.000084), dec!(0), dec!(-0.5)].map(|amount| Usd(amount).to_string());
         assert_eq!(shown, ["$12.35", "$0.0413", "$0.000084", "$0.00", "-$0.5000"]);
     }
 }

@@ -65,20 +65,7 @@ impl TryFrom<String> for Pair {
     }
 }
 
-#[derive(
-    Clone,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    PartialOrd,
-    Ord,
-    Display,
-    EnumString,
-    Serialize,
-    Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 #[serde(into = "Option<String>", from = "Option<String>")]
 pub enum Effort {
@@ -133,13 +120,9 @@ impl Family {
 
 /// Whether a name that the upstream reports is this model's, perhaps with a date after it.
 pub fn names_model(reported: &str, model: &str) -> bool {
-    let is_date = |rest: &str| {
-        rest.len() > 8 && rest.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit())
-    };
+    let is_date = |rest: &str| rest.len() > 8 && rest.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit());
     let parts = reported.split_at_checked(model.len());
-    parts.is_some_and(|(name, rest)| {
-        name.eq_ignore_ascii_case(model) && (rest.is_empty() || is_date(rest))
-    })
+    parts.is_some_and(|(name, rest)| name.eq_ignore_ascii_case(model) && (rest.is_empty() || is_date(rest)))
 }
 
 #[cfg(test)]

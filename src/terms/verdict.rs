@@ -59,9 +59,7 @@ impl Unverified {
 }
 
 /// What lies behind a failure.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize, strum::EnumString,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Cause {

@@ -46,38 +46,29 @@ impl Baselines {
 
 impl TaskWatcher for Baselines {
     fn task_begins(&self, start: TaskStart) -> BoxFuture<'static, ()> {
-        let (settings, TaskStart { task, cwd, project_checks, continues, off }) =
-            (&self.settings, start);
+        let (settings, TaskStart { task, cwd, project_checks, continues, off }) = (&self.settings, start);
         if let Some(carried) = continues.and_then(|earlier| self.of(earlier)) {
             self.by_task.lock().insert(task, carried);
             return async {}.boxed();
         }
-        let configured =
-            project_checks.map(|theirs| [settings.configured_checks.clone(), theirs].concat());
-        let has_cause =
-            settings.may_route || configured.as_ref().is_some_and(|checks| !checks.is_empty());
+        let configured = project_checks.map(|theirs| [settings.configured_checks.clone(), theirs].concat());
+        let has_cause = settings.may_route || configured.as_ref().is_some_and(|checks| !checks.is_empty());
         let is_wanted = settings.enabled && (settings.demanded || (has_cause && !off));
         let folder = match self.hopeless.lock().get(&cwd) {
             Some(why) => Err(why.clone()),
             None if is_wanted => self.folder.clone(),
             None => Err("routing was off when the task began".into()),
         };
-        let detected =
-            (settings.interface == Interface::Exec).then(|| usual_test_command(&cwd)).flatten();
-        let baseline = Baseline {
-            cwd: cwd.clone(),
-            configured,
-            detected,
-            snapshot: Err("it was not finished".into()),
-        };
+        let detected = (settings.interface == Interface::Exec).then(|| usual_test_command(&cwd)).flatten();
+        let baseline = Baseline { cwd: cwd.clone(), configured, detected, snapshot: Err("it was not finished".into()) };
         let baseline = Arc::new(tokio::sync::Mutex::new(baseline));
         self.by_task.lock().insert(task, baseline.clone());
         let hopeless = self.hopeless.clone();
         async move {
             baseline.lock().await.snapshot = match folder {
-                Ok(folder) => Snapshot::take(&cwd, &folder).await.map_err(|error| {
-                    hopeless.lock().entry(cwd).or_insert(format!("{error:#}")).clone()
-                }),
+                Ok(folder) => Snapshot::take(&cwd, &folder)
+                    .await
+                    .map_err(|error| hopeless.lock().entry(cwd).or_insert(format!("{error:#}")).clone()),
                 Err(why) => Err(why),
             };
         }

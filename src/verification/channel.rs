@@ -35,9 +35,7 @@ struct Message {
 
 impl Channel {
     pub async fn bind() -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
-            .await
-            .context("cannot listen on 127.0.0.1")?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on 127.0.0.1")?;
         Ok(Self { listener, secret: Token::random() })
     }
 
@@ -45,12 +43,7 @@ impl Channel {
     pub fn command(&self) -> Result<String> {
         let program = std::env::current_exe()?;
         let program = program.to_str().context("the path of route-codex is not UTF-8")?;
-        Ok(shlex::try_join([
-            program,
-            HOOK_COMMAND,
-            &self.listener.local_addr()?.to_string(),
-            self.secret.as_str(),
-        ])?)
+        Ok(shlex::try_join([program, HOOK_COMMAND, &self.listener.local_addr()?.to_string(), self.secret.as_str()])?)
     }
 
     /// Aborting the task cancels any verification under way.
@@ -67,11 +60,7 @@ impl Channel {
     }
 }
 
-async fn answer(
-    mut stream: TcpStream,
-    secret: Token,
-    verifier: Arc<Mutex<Verifier>>,
-) -> Option<()> {
+async fn answer(mut stream: TcpStream, secret: Token, verifier: Arc<Mutex<Verifier>>) -> Option<()> {
     let (reader, mut writer) = stream.split();
     let mut lines = BufReader::new(reader.take(MESSAGE_LIMIT)).lines();
     let message: Message = serde_json::from_str(&lines.next_line().await.ok()??).ok()?;
@@ -87,13 +76,10 @@ async fn answer(
 
 /// The hook's side: passes on what Codex says on stdin, and returns what to answer it.
 pub fn call(address: &str, secret: &str) -> Result<String> {
-    let stop = serde_json::from_reader(std::io::stdin().lock())
-        .context("the hook's input is not understood")?;
-    let mut stream = std::net::TcpStream::connect(address)
-        .context("the route-codex that started this session has ended")?;
-    stream.write_all(
-        (serde_json::to_string(&Message { secret: secret.into(), stop })? + "\n").as_bytes(),
-    )?;
+    let stop = serde_json::from_reader(std::io::stdin().lock()).context("the hook's input is not understood")?;
+    let mut stream =
+        std::net::TcpStream::connect(address).context("the route-codex that started this session has ended")?;
+    stream.write_all((serde_json::to_string(&Message { secret: secret.into(), stop })? + "\n").as_bytes())?;
     let mut reply = String::new();
     stream.read_to_string(&mut reply)?;
     Ok(reply)

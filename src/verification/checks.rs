@@ -50,11 +50,12 @@ pub async fn run(
 ) -> Ran {
     let started = Instant::now();
     let not_started = |why: String| (CheckOutcome::NotStarted, None, why);
-    let command = rights.and_then(|rights| {
-        rights.shell(program, folder, &format!("exec 2>&1; echo {STARTED}\n{script}"))
-    });
+    let command =
+        rights.and_then(|rights| rights.shell(program, folder, &format!("exec 2>&1; echo {STARTED}\n{script}")));
     let (outcome, exit_code, output) = match command {
-        None => not_started("the session's sandbox rights are unknown; --verify-unsandboxed runs checks without them".into()),
+        None => not_started(
+            "the session's sandbox rights are unknown; --verify-unsandboxed runs checks without them".into(),
+        ),
         Some(mut command) => match tokio::time::timeout(limit, process::run(&mut command, b"", OUTPUT_LIMIT)).await {
             Err(_) => (CheckOutcome::TimedOut, None, String::new()),
             Ok(Err(error)) => not_started(format!("the check could not be started: {error}")),
@@ -63,7 +64,9 @@ pub async fn run(
                 Some(output) => {
                     let code = finished.status.code();
                     match outcome(code, output, detected, rights.is_some_and(Rights::is_restricted)) {
-                        CheckOutcome::NotStarted => not_started(format!("`{script}` is not installed; name a check with --verify")),
+                        CheckOutcome::NotStarted => {
+                            not_started(format!("`{script}` is not installed; name a check with --verify"))
+                        }
                         outcome => (outcome, code, output.trim().to_owned()),
                     }
                 }
@@ -72,13 +75,7 @@ pub async fn run(
     };
     let duration_ms = started.elapsed().as_millis() as u64;
     Ran {
-        result: CheckResult {
-            command: privacy::redacted(script),
-            detected,
-            outcome,
-            exit_code,
-            duration_ms,
-        },
+        result: CheckResult { command: privacy::redacted(script), detected, outcome, exit_code, duration_ms },
         output,
     }
 }
@@ -86,11 +83,9 @@ pub async fn run(
 fn outcome(exit_code: Option<i32>, output: &str, detected: bool, sandboxed: bool) -> CheckOutcome {
     let output = output.to_lowercase();
     // A whole word, so that `deepermatch` is no EPERM.
-    let has_word = |word: &str| {
-        output.split(|c: char| !c.is_alphanumeric() && c != '_').any(|candidate| candidate == word)
-    };
-    let is_refusal =
-        |mark: &&str| if mark.contains(' ') { output.contains(mark) } else { has_word(mark) };
+    let has_word =
+        |word: &str| output.split(|c: char| !c.is_alphanumeric() && c != '_').any(|candidate| candidate == word);
+    let is_refusal = |mark: &&str| if mark.contains(' ') { output.contains(mark) } else { has_word(mark) };
     match exit_code {
         Some(0) => CheckOutcome::Passed,
         _ if sandboxed && REFUSALS.iter().any(is_refusal) => CheckOutcome::Blocked,

@@ -12,9 +12,7 @@ use crate::session::project::Check;
 pub fn usual_test_command(cwd: &Path) -> Option<Check> {
     let root = project_root(cwd);
     let mut folders = cwd.ancestors().take_while(|folder| folder.starts_with(root));
-    folders.find_map(|folder| {
-        Some(Check { folder: Some(folder.into()), ..command_in(folder, root)?.into() })
-    })
+    folders.find_map(|folder| Some(Check { folder: Some(folder.into()), ..command_in(folder, root)?.into() }))
 }
 
 fn command_in(folder: &Path, root: &Path) -> Option<&'static str> {
@@ -23,16 +21,11 @@ fn command_in(folder: &Path, root: &Path) -> Option<&'static str> {
     let is_locked_by = |name: &str| has(name) || root.join(name).exists();
     let uses_pytest = || {
         let is_test = |name: &str| name.starts_with("test_") && name.ends_with(".py");
-        let mut tests = [folder.to_owned(), folder.join("tests")]
-            .into_iter()
-            .flat_map(std::fs::read_dir)
-            .flatten()
-            .flatten();
+        let mut tests =
+            [folder.to_owned(), folder.join("tests")].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
         has("pytest.ini")
             || has("conftest.py")
-            || ["pyproject.toml", "setup.cfg", "tox.ini"]
-                .iter()
-                .any(|name| text(name).contains("pytest"))
+            || ["pyproject.toml", "setup.cfg", "tox.ini"].iter().any(|name| text(name).contains("pytest"))
             || tests.any(|file| file.file_name().to_str().is_some_and(is_test))
     };
     Some(match () {
@@ -61,8 +54,7 @@ fn has_test_script(package: &str) -> bool {
         test: String,
     }
 
-    serde_json::from_str(package)
-        .is_ok_and(|Package { scripts }| !scripts.test.contains("no test specified"))
+    serde_json::from_str(package).is_ok_and(|Package { scripts }| !scripts.test.contains("no test specified"))
 }
 
 #[cfg(test)]
@@ -71,17 +63,13 @@ mod tests {
 
     #[test]
     fn each_kind_of_project_has_its_command() {
-        const TESTED: (&str, &str) =
-            ("package.json", "\u{feff}{\"scripts\":{\"test\":\"node --test\"}}");
+        const TESTED: (&str, &str) = ("package.json", "\u{feff}{\"scripts\":{\"test\":\"node --test\"}}");
         let cases: [(&[(&str, &str)], _); 9] = [
             (&[("Cargo.toml", "")], Some("cargo test")),
             (&[TESTED], Some("npm test")),
             (&[TESTED, ("pnpm-lock.yaml", "")], Some("pnpm test")),
             (&[TESTED, ("yarn.lock", "")], Some("yarn test")),
-            (
-                &[("package.json", r#"{"scripts":{"test":"echo no test specified && exit 1"}}"#)],
-                None,
-            ),
+            (&[("package.json", r#"{"scripts":{"test":"echo no test specified && exit 1"}}"#)], None),
             (&[("pyproject.toml", "[tool.pytest.ini_options]")], Some("python3 -m pytest")),
             (&[("go.mod", "")], Some("go test ./...")),
             (&[("Makefile", "all:\r\ntest: all\r\n")], Some("make test")),
@@ -90,9 +78,7 @@ mod tests {
         for (contents, expected) in cases {
             let project = tempfile::tempdir().unwrap();
             std::fs::create_dir_all(project.path().join(".git/below")).unwrap();
-            contents
-                .iter()
-                .for_each(|(name, text)| std::fs::write(project.path().join(name), text).unwrap());
+            contents.iter().for_each(|(name, text)| std::fs::write(project.path().join(name), text).unwrap());
             let found = usual_test_command(&project.path().join(".git/below"));
             assert_eq!(found.as_ref().map(|check| check.run.as_str()), expected);
         }

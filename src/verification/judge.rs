@@ -51,11 +51,8 @@ impl Judge {
         checks: &[Ran],
         limit: Duration,
     ) -> Result<Judged> {
-        let (empty_folder, instructions, schema) = (
-            self.folder.join("empty"),
-            self.folder.join("judge.md"),
-            self.folder.join("schema.json"),
-        );
+        let (empty_folder, instructions, schema) =
+            (self.folder.join("empty"), self.folder.join("judge.md"), self.folder.join("schema.json"));
         files::create_private_dir(&empty_folder)?;
         files::write_private(&instructions, INSTRUCTIONS)?;
         files::write_private(&schema, answer_schema().to_string())?;
@@ -73,8 +70,7 @@ impl Judge {
         .command()?;
 
         let case = case(ending, change, checks).to_string();
-        let finished =
-            tokio::time::timeout(limit, process::run(&mut command, case.as_bytes(), 1 << 20)).await;
+        let finished = tokio::time::timeout(limit, process::run(&mut command, case.as_bytes(), 1 << 20)).await;
         let finished = finished
             .map_err(|_| anyhow!("the judge did not finish within verify.timeout"))?
             .context("cannot start the judge")?;
@@ -86,10 +82,7 @@ impl Judge {
         );
         let Answer { conditions, cause } = serde_json::from_slice(&finished.stdout)
             .map_err(|_| anyhow!("the judge's answer did not follow its schema"))?;
-        ensure!(
-            conditions.len() <= MOST_CONDITIONS,
-            "the judge named more than {MOST_CONDITIONS} conditions"
-        );
+        ensure!(conditions.len() <= MOST_CONDITIONS, "the judge named more than {MOST_CONDITIONS} conditions");
 
         let tidy = |sentence: &str| shortened(&privacy::redacted(sentence.trim()), SENTENCE_LIMIT);
         let tidied = |found: Condition| Condition {
@@ -108,12 +101,10 @@ impl Judge {
 /// JSON, so that nothing in the evidence can pass for the end of it.
 fn case(ending: &Ending, change: &Change, checks: &[Ran]) -> Value {
     let words = |said: &[Content]| {
-        joined(
-            said.iter().map(|part| part.as_text().unwrap_or("[an attachment that you cannot see]")),
-            "\n\n",
-        )
+        joined(said.iter().map(|part| part.as_text().unwrap_or("[an attachment that you cannot see]")), "\n\n")
     };
-    let check = |ran: &Ran| json!({"command": ran.result.command, "result": ran.result.evidence(), "output": ran.output});
+    let check =
+        |ran: &Ran| json!({"command": ran.result.command, "result": ran.result.evidence(), "output": ran.output});
     json!({
         "request": words(&ending.request),
         "earlier_requests": shortened(&words(&ending.earlier_words), EARLIER_WORDS_LIMIT),
@@ -127,8 +118,7 @@ fn case(ending: &Ending, change: &Change, checks: &[Ran]) -> Value {
 
 fn answer_schema() -> Value {
     let object = |properties: Value| {
-        let required: Vec<&String> =
-            properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
+        let required: Vec<&String> = properties.as_object().into_iter().flat_map(|fields| fields.keys()).collect();
         json!({"type": "object", "additionalProperties": false, "required": required, "properties": properties})
     };
     let condition = object(json!({

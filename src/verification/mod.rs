@@ -67,16 +67,11 @@ impl Verifier {
             }
             return StopReply::allow(None);
         };
-        let line = || {
-            self.session
-                .turn_line(ending.task)
-                .filter(|_| self.settings.interface == Interface::Tui)
-        };
+        let line = || self.session.turn_line(ending.task).filter(|_| self.settings.interface == Interface::Tui);
         match self.verify(&stop, &ending).await {
             Err(why) => self.session.leave_unverified(ending.task, why),
             Ok((attempt, ran)) => {
-                let (defect, facts) =
-                    (verdict::defect(&attempt, &ran), verdict::facts(&attempt, &ran));
+                let (defect, facts) = (verdict::defect(&attempt, &ran), verdict::facts(&attempt, &ran));
                 if let Some(correction) = self.session.conclude(ending.task, attempt, defect) {
                     return StopReply::correct(correction, &facts, line());
                 }
@@ -85,24 +80,16 @@ impl Verifier {
         StopReply::allow(line())
     }
 
-    async fn verify(
-        &self,
-        stop: &Stop,
-        ending: &Ending,
-    ) -> Result<(Attempt, Vec<Ran>), Unverified> {
+    async fn verify(&self, stop: &Stop, ending: &Ending) -> Result<(Attempt, Vec<Ran>), Unverified> {
         let (settings, started, off) = (&self.settings, Instant::now(), self.session.is_off());
         if !settings.enabled || (off && settings.flag_checks.is_empty()) {
             return Err(Unverified::Disabled);
         }
         let baseline = self.baselines.of(ending.task).ok_or(Unverified::NoSnapshot)?;
         let mut baseline = baseline.lock().await;
-        let configured = if off {
-            Vec::new()
-        } else {
-            baseline.configured.clone().ok_or(Unverified::BadProjectFile)?
-        };
-        let skip_unless =
-            |condition: bool, why| if condition || settings.demanded { Ok(()) } else { Err(why) };
+        let configured =
+            if off { Vec::new() } else { baseline.configured.clone().ok_or(Unverified::BadProjectFile)? };
+        let skip_unless = |condition: bool, why| if condition || settings.demanded { Ok(()) } else { Err(why) };
         skip_unless(ending.used_tools, Unverified::NoChanges)?;
         skip_unless(ending.left_host || !configured.is_empty(), Unverified::NotRouted)?;
         if ending.subagent_at_work {
@@ -114,32 +101,15 @@ impl Verifier {
             .inspect_err(|error| self.session.recorder.notice(format!("no snapshot: {error:#}")))
             .ok();
         skip_unless(change.is_some(), Unverified::NoSnapshot)?;
-        skip_unless(
-            change.as_ref().is_some_and(|change| !change.paths.is_empty()),
-            Unverified::NoChanges,
-        )?;
+        skip_unless(change.as_ref().is_some_and(|change| !change.paths.is_empty()), Unverified::NoChanges)?;
 
-        let progress = if settings.interface == Interface::Tui {
-            Progress::hidden()
-        } else {
-            Progress::spinner()
-        };
+        let progress = if settings.interface == Interface::Tui { Progress::hidden() } else { Progress::spinner() };
         let rights = self.rights(stop, ending);
         let mut ran = Vec::new();
         for (check, detected) in self.due_checks(&baseline, configured, change.as_ref()) {
             progress.show(format!("route-codex: running {}", check.run));
             let folder = check.folder.as_ref().unwrap_or(&baseline.cwd);
-            ran.push(
-                checks::run(
-                    &check.run,
-                    detected,
-                    folder,
-                    rights.as_ref(),
-                    &self.program,
-                    settings.timeout,
-                )
-                .await,
-            );
+            ran.push(checks::run(&check.run, detected, folder, rights.as_ref(), &self.program, settings.timeout).await);
         }
         if !ran.is_empty() {
             baseline.set_aside_leftovers().await;
@@ -150,12 +120,10 @@ impl Verifier {
             (Some(_), None) => Judged::Missing(Unverified::NoSnapshot),
             (Some(judge), Some(change)) => {
                 progress.show(format!("route-codex: {} is judging the change", judge.pair));
-                judge.consider(ending, change, &ran, settings.timeout).await.unwrap_or_else(
-                    |error| {
-                        trouble = Some(format!("{error:#}"));
-                        Judged::Missing(Unverified::JudgeFailed)
-                    },
-                )
+                judge.consider(ending, change, &ran, settings.timeout).await.unwrap_or_else(|error| {
+                    trouble = Some(format!("{error:#}"));
+                    Judged::Missing(Unverified::JudgeFailed)
+                })
             }
         };
         let attempt = Attempt {
@@ -168,24 +136,17 @@ impl Verifier {
     }
 
     /// Each check that applies, and whether it was detected and not given.
-    fn due_checks(
-        &self,
-        baseline: &Baseline,
-        configured: Vec<Check>,
-        change: Option<&Change>,
-    ) -> Vec<(Check, bool)> {
+    fn due_checks(&self, baseline: &Baseline, configured: Vec<Check>, change: Option<&Change>) -> Vec<(Check, bool)> {
         if self.settings.flag_checks.is_empty() && configured.is_empty() {
             return baseline.detected.iter().map(|check| (check.clone(), true)).collect();
         }
         let applies = |check: &Check| match change {
             Some(change) if !check.paths.is_empty() => {
                 let start = check.folder.as_ref().unwrap_or(&change.root);
-                check.paths.iter().any(|limit| {
-                    change
-                        .paths
-                        .iter()
-                        .any(|path| change.root.join(path).starts_with(start.join(limit)))
-                })
+                check
+                    .paths
+                    .iter()
+                    .any(|limit| change.paths.iter().any(|path| change.root.join(path).starts_with(start.join(limit))))
             }
             _ => true,
         };

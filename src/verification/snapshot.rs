@@ -71,16 +71,10 @@ impl Snapshot {
         copy_index(&self.git.index, &index)?;
         let now = self.git.write_tree(&index, &self.leftovers).await?;
         let unread = self.before.unread.keys().chain(now.unread.keys());
-        let unread: BTreeSet<_> = unread
-            .filter(|path| self.before.unread.get(*path) != now.unread.get(*path))
-            .cloned()
-            .collect();
-        let mut change = Change {
-            root: self.git.root.clone(),
-            paths: Vec::new(),
-            diff: String::new(),
-            is_whole: unread.is_empty(),
-        };
+        let unread: BTreeSet<_> =
+            unread.filter(|path| self.before.unread.get(*path) != now.unread.get(*path)).cloned().collect();
+        let mut change =
+            Change { root: self.git.root.clone(), paths: Vec::new(), diff: String::new(), is_whole: unread.is_empty() };
         if now.id != self.before.id {
             let diff = |options: &[&str]| {
                 let mut git = self.git.command(&index);
@@ -91,8 +85,7 @@ impl Snapshot {
                     .args([&self.before.id, &now.id]);
                 git
             };
-            change.paths =
-                paths(&process::stdout_of(&mut diff(&["--name-only", "-z"]), b"").await?).collect();
+            change.paths = paths(&process::stdout_of(&mut diff(&["--name-only", "-z"]), b"").await?).collect();
             let patch = process::run(
                 &mut diff(&["--patch", "--find-renames", "--no-ext-diff", "--no-textconv"]),
                 b"",
@@ -112,9 +105,8 @@ impl Snapshot {
     pub async fn set_aside_new_files(&mut self) -> Result<()> {
         let untracked = self.git.list(&self.git.index, &["--others"]).await?;
         let made_since = untracked.into_iter().filter(|path| !self.latest_untracked.contains(path));
-        self.leftovers = made_since
-            .filter_map(|path| Some((path.clone(), Stamp::of(&self.git.root.join(path))?)))
-            .collect();
+        self.leftovers =
+            made_since.filter_map(|path| Some((path.clone(), Stamp::of(&self.git.root.join(path))?))).collect();
         Ok(())
     }
 }
@@ -122,16 +114,11 @@ impl Snapshot {
 impl Git {
     async fn prepare(cwd: &Path, folder: &Path) -> Result<Self> {
         let cwd = &cwd.canonicalize()?;
-        let own = folder
-            .join(format!("snapshots-{}", &token::sha256_hex(cwd.as_os_str().as_bytes())[..12]));
+        let own = folder.join(format!("snapshots-{}", &token::sha256_hex(cwd.as_os_str().as_bytes())[..12]));
         let (root, objects) = (project_root(cwd).to_owned(), own.join("objects"));
         files::create_private_dir(&objects.join("info"))?;
-        let mut git = Self {
-            repository: own.clone(),
-            index: own.join(format!("index-{}", token::short_id())),
-            root,
-            objects,
-        };
+        let mut git =
+            Self { repository: own.clone(), index: own.join(format!("index-{}", token::short_id())), root, objects };
         let mut locate = Command::new("git");
         locate.current_dir(&git.root).args([
             "rev-parse",
@@ -156,20 +143,15 @@ impl Git {
             fs::write(git.objects.join("info/alternates"), objects.as_os_str().as_bytes())?;
             copy_index(index, &git.index)?;
         } else {
-            process::stdout_of(
-                Command::new("git").args(["init", "--quiet", "--bare", "--template="]).arg(&own),
-                b"",
-            )
-            .await?;
+            process::stdout_of(Command::new("git").args(["init", "--quiet", "--bare", "--template="]).arg(&own), b"")
+                .await?;
         }
         Ok(git)
     }
 
     fn command(&self, index: &Path) -> Command {
         let mut git = Command::new("git");
-        git.current_dir(&self.root)
-            .env("GIT_DIR", &self.repository)
-            .env("GIT_WORK_TREE", &self.root);
+        git.current_dir(&self.root).env("GIT_DIR", &self.repository).env("GIT_WORK_TREE", &self.root);
         git.env("GIT_INDEX_FILE", index).env("GIT_OBJECT_DIRECTORY", &self.objects);
         // Each of these would write into the user's repository, run their hooks, or refuse a file.
         for setting in [
@@ -185,11 +167,9 @@ impl Git {
     }
 
     async fn list(&self, index: &Path, kinds: &[&str]) -> Result<BTreeSet<PathBuf>> {
-        let listed = process::stdout_of(
-            self.command(index).args(["ls-files", "-z", "--exclude-standard"]).args(kinds),
-            b"",
-        )
-        .await?;
+        let listed =
+            process::stdout_of(self.command(index).args(["ls-files", "-z", "--exclude-standard"]).args(kinds), b"")
+                .await?;
         Ok(paths(&listed).collect())
     }
 
@@ -222,8 +202,7 @@ impl Git {
             let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
             process::stdout_of(self.command(index).args(update), &[gone, present].concat()).await?;
         }
-        let id = process::stdout_of(self.command(index).args(["write-tree", "--missing-ok"]), b"")
-            .await?;
+        let id = process::stdout_of(self.command(index).args(["write-tree", "--missing-ok"]), b"").await?;
         Ok(Tree { id: String::from_utf8_lossy(id.trim_ascii()).into_owned(), unread, touched })
     }
 }
@@ -238,9 +217,7 @@ fn copy_index(from: &Path, to: &Path) -> Result<()> {
 }
 
 fn paths(list: &[u8]) -> impl Iterator<Item = PathBuf> {
-    list.split(|&byte| byte == 0)
-        .filter(|name| !name.is_empty())
-        .map(|name| OsStr::from_bytes(name).into())
+    list.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(|name| OsStr::from_bytes(name).into())
 }
 
 #[cfg(test)]
@@ -264,9 +241,7 @@ mod tests {
         let script = format!(
             "commit() {{ git add . && git -c user.name=a -c user.email=a@example.com commit -qm a; }}; {script}"
         );
-        process::stdout_of(Command::new("sh").args(["-ec", &script]).current_dir(folder), b"")
-            .await
-            .unwrap()
+        process::stdout_of(Command::new("sh").args(["-ec", &script]).current_dir(folder), b"").await.unwrap()
     }
 
     fn names(change: &Change) -> Vec<&str> {
@@ -276,8 +251,7 @@ mod tests {
     #[tokio::test]
     async fn the_users_own_changes_are_not_the_tasks() {
         let before = "git init -q; echo 1 >a; echo 1 >b; echo 1 >c; echo out >.gitignore; commit; echo mine >>a; echo staged >s; git add s; echo mine >u";
-        let (change, ..) =
-            change(before, "echo theirs >>a; rm c; echo new >'nëw \"file\"'; echo x >out").await;
+        let (change, ..) = change(before, "echo theirs >>a; rm c; echo new >'nëw \"file\"'; echo x >out").await;
         assert_eq!(names(&change), ["a", "c", "nëw \"file\""]);
         assert!(
             change.is_whole && change.diff.contains("+theirs") && !change.diff.contains("+mine"),

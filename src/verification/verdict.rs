@@ -8,9 +8,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::checks::Ran;
 use crate::platform::text::{pattern, shortened};
 use crate::routing::escalation::Defect;
-use crate::terms::{
-    Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Unverified, Verdict,
-};
+use crate::terms::{Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Unverified, Verdict};
 
 /// Codex cuts a hook's reason at about 10 kB, and leaves the whole of it in a file.
 const FACTS_LIMIT: usize = 7_000;
@@ -28,8 +26,7 @@ pub fn draw(checks: Vec<CheckResult>, judged: Judged) -> Attempt {
         Judged::Missing(why) => Some(*why),
         Judged::Answered { saw_whole_diff: false, .. } => Some(Unverified::DiffNotWhole),
         Judged::Answered { conditions, .. } => {
-            let all_met = !conditions.is_empty()
-                && conditions.iter().all(|found| found.status == ConditionStatus::Met);
+            let all_met = !conditions.is_empty() && conditions.iter().all(|found| found.status == ConditionStatus::Met);
             (!all_met).then_some(Unverified::JudgeUnsure)
         }
     };
@@ -39,34 +36,19 @@ pub fn draw(checks: Vec<CheckResult>, judged: Judged) -> Attempt {
     };
     let is_blocked = checks.iter().any(|check| check.outcome == CheckOutcome::Blocked);
     let cause = if is_blocked { Some(Cause::Environment) } else { judged_cause };
-    let failed =
-        checks.iter().any(|check| counts_against(check, cause)) || conditions.iter().any(is_unmet);
+    let failed = checks.iter().any(|check| counts_against(check, cause)) || conditions.iter().any(is_unmet);
     let excused = checks.iter().any(has_failed).then_some(match cause {
         Some(Cause::Preexisting) => Unverified::Preexisting,
         _ => Unverified::Environment,
     });
-    let did_not_run =
-        checks.iter().any(|check| !check.outcome.ran()).then_some(Unverified::CheckDidNotRun);
+    let did_not_run = checks.iter().any(|check| !check.outcome.ran()).then_some(Unverified::CheckDidNotRun);
     let (verdict, unverified) = match excused.or(did_not_run).or(lacking) {
         _ if failed => (Verdict::Fail, None),
         Some(why) => (Verdict::Unverified, Some(why)),
         None => (Verdict::Pass, None),
     };
-    let cause = if failed {
-        cause.filter(|cause| *cause != Cause::None).or(Some(Cause::Unclear))
-    } else {
-        cause
-    };
-    Attempt {
-        verdict,
-        unverified,
-        cause,
-        changed_files: None,
-        checks,
-        conditions,
-        trouble: None,
-        duration_ms: 0,
-    }
+    let cause = if failed { cause.filter(|cause| *cause != Cause::None).or(Some(Cause::Unclear)) } else { cause };
+    Attempt { verdict, unverified, cause, changed_files: None, checks, conditions, trouble: None, duration_ms: 0 }
 }
 
 fn has_failed(check: &CheckResult) -> bool {
@@ -75,8 +57,7 @@ fn has_failed(check: &CheckResult) -> bool {
 
 /// The user never asked for a detected check, so it is not held against work that did not break it.
 fn counts_against(check: &CheckResult, cause: Option<Cause>) -> bool {
-    has_failed(check)
-        && !(check.detected && matches!(cause, Some(Cause::Preexisting | Cause::Environment)))
+    has_failed(check) && !(check.detected && matches!(cause, Some(Cause::Preexisting | Cause::Environment)))
 }
 
 fn is_unmet(condition: &Condition) -> bool {
@@ -90,23 +71,15 @@ fn failed_checks<'a>(attempt: &Attempt, ran: &'a [Ran]) -> Vec<&'a Ran> {
 /// A failure is known by what its checks print, times and order aside, or else by its unmet conditions.
 pub fn defect(attempt: &Attempt, ran: &[Ran]) -> Defect {
     static VARYING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"[0-9]+(\.[0-9]+)? ?(ns|µs|ms|s)(?-u:\b)|[0-9]+\.[0-9]{3,}|0x[0-9a-f]+|\([0-9]{3,}\)",
-        )
+        pattern(r"[0-9]+(\.[0-9]+)? ?(ns|µs|ms|s)(?-u:\b)|[0-9]+\.[0-9]{3,}|0x[0-9a-f]+|\([0-9]{3,}\)")
     });
 
-    let printed = failed_checks(attempt, ran)
-        .into_iter()
-        .flat_map(|ran| ran.output.lines().chain([ran.result.command.as_str()]));
-    let mut marks: Vec<String> =
-        printed.map(|line| VARYING.replace_all(line, "").into_owned()).collect();
+    let printed =
+        failed_checks(attempt, ran).into_iter().flat_map(|ran| ran.output.lines().chain([ran.result.command.as_str()]));
+    let mut marks: Vec<String> = printed.map(|line| VARYING.replace_all(line, "").into_owned()).collect();
     if marks.is_empty() {
         marks.extend(
-            attempt
-                .conditions
-                .iter()
-                .filter(|found| is_unmet(found))
-                .map(|found| found.condition.to_lowercase()),
+            attempt.conditions.iter().filter(|found| is_unmet(found)).map(|found| found.condition.to_lowercase()),
         );
     }
     marks.sort();
@@ -117,10 +90,11 @@ pub fn facts(attempt: &Attempt, ran: &[Ran]) -> String {
     let failed = failed_checks(attempt, ran);
     let share = FACTS_LIMIT * 2 / 3 / failed.len().max(1);
     let unmet = attempt.conditions.iter().filter(|found| is_unmet(found));
-    let mut facts = vec!["An independent verification of your work failed. Repair what it found, without weakening any check.".to_owned()];
-    facts.extend(
-        unmet.map(|found| format!("Not met: {}\nEvidence: {}", found.condition, found.evidence)),
-    );
+    let mut facts = vec![
+        "An independent verification of your work failed. Repair what it found, without weakening any check."
+            .to_owned(),
+    ];
+    facts.extend(unmet.map(|found| format!("Not met: {}\nEvidence: {}", found.condition, found.evidence)));
     facts.extend(failed.iter().map(|Ran { result, output }| {
         format!("`{}` {}:\n{}", result.command, result.evidence(), shortened(output, share))
     }));
@@ -142,9 +116,7 @@ mod tests {
     }
 
     fn up_to_two<T: Clone>(all: Vec<T>) -> Vec<Vec<T>> {
-        let pairs = all
-            .iter()
-            .flat_map(|first| all.iter().map(move |second| vec![first.clone(), second.clone()]));
+        let pairs = all.iter().flat_map(|first| all.iter().map(move |second| vec![first.clone(), second.clone()]));
         pairs.chain(all.iter().map(|one| vec![one.clone()])).chain([vec![]]).collect()
     }
 
@@ -152,27 +124,18 @@ mod tests {
     fn pass_is_reached_with_whole_evidence_and_in_no_other_way() {
         let mut judgements = vec![Judged::Off, Judged::Missing(Unverified::JudgeFailed)];
         for conditions in up_to_two(ConditionStatus::iter().map(condition).collect()) {
-            for (cause, saw_whole_diff) in
-                Cause::iter().flat_map(|cause| [(cause, true), (cause, false)])
-            {
-                judgements.push(Judged::Answered {
-                    conditions: conditions.clone(),
-                    cause,
-                    saw_whole_diff,
-                });
+            for (cause, saw_whole_diff) in Cause::iter().flat_map(|cause| [(cause, true), (cause, false)]) {
+                judgements.push(Judged::Answered { conditions: conditions.clone(), cause, saw_whole_diff });
             }
         }
-        for checks in up_to_two(
-            CheckOutcome::iter()
-                .flat_map(|outcome| [check(outcome, true), check(outcome, false)])
-                .collect(),
-        ) {
+        for checks in
+            up_to_two(CheckOutcome::iter().flat_map(|outcome| [check(outcome, true), check(outcome, false)]).collect())
+        {
             for judged in &judgements {
                 let vouched_for = match judged {
                     Judged::Off => checks.iter().any(|check| !check.detected),
                     Judged::Answered { conditions, saw_whole_diff: true, .. } => {
-                        !conditions.is_empty()
-                            && conditions.iter().all(|found| found.status == ConditionStatus::Met)
+                        !conditions.is_empty() && conditions.iter().all(|found| found.status == ConditionStatus::Met)
                     }
                     _ => false,
                 };
@@ -182,9 +145,7 @@ mod tests {
                     vouched_for && checks.iter().all(|check| check.outcome == CheckOutcome::Passed)
                 );
                 assert_eq!(attempt.verdict == Verdict::Unverified, attempt.unverified.is_some());
-                if checks
-                    .iter()
-                    .any(|check| !check.detected && check.outcome == CheckOutcome::Failed)
+                if checks.iter().any(|check| !check.detected && check.outcome == CheckOutcome::Failed)
                     || attempt.conditions.iter().any(is_unmet)
                 {
                     assert_eq!(attempt.verdict, Verdict::Fail);
@@ -196,15 +157,11 @@ mod tests {
     #[test]
     fn a_detected_check_is_excused_by_an_old_or_outside_cause_only() {
         let verdict = |cause| {
-            let judged = Judged::Answered {
-                conditions: vec![condition(ConditionStatus::Met)],
-                cause,
-                saw_whole_diff: true,
-            };
+            let judged =
+                Judged::Answered { conditions: vec![condition(ConditionStatus::Met)], cause, saw_whole_diff: true };
             draw(vec![check(CheckOutcome::Failed, true)], judged).verdict
         };
-        let excusing: Vec<_> =
-            Cause::iter().filter(|cause| verdict(*cause) != Verdict::Fail).collect();
+        let excusing: Vec<_> = Cause::iter().filter(|cause| verdict(*cause) != Verdict::Fail).collect();
         assert_eq!(excusing, [Cause::Preexisting, Cause::Environment]);
     }
 
@@ -212,10 +169,7 @@ mod tests {
     fn the_same_failure_is_known_again_despite_timing_and_order() {
         let of = |output: &str| {
             let result = check(CheckOutcome::Failed, false);
-            defect(
-                &draw(vec![result.clone()], Judged::Off),
-                &[Ran { result, output: output.into() }],
-            )
+            defect(&draw(vec![result.clone()], Judged::Off), &[Ran { result, output: output.into() }])
         };
         assert_eq!(of("a ok\nb FAILED: got 3\nin 0.52s"), of("b FAILED: got 3\na ok\nin 1.07s"));
         assert_ne!(of("b FAILED: got 3"), of("b FAILED: got 4"));

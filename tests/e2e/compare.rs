@@ -15,8 +15,7 @@ const COMPARE: [&str; 6] = ["bench", "compare", "../tasks.toml", "--repeats", "1
 /// Tasks on the first of the project's two commits, and a model that solves them, unless it is Luna at low effort.
 fn world_with(tasks: usize) -> World {
     let world = World::new();
-    let commit =
-        world.shell("git rev-parse HEAD; echo 42 >answer; git add .; git commit -qm solved");
+    let commit = world.shell("git rev-parse HEAD; echo 42 >answer; git add .; git commit -qm solved");
     let task = |number| {
         let hidden = "checks = ['sh accept']\r\nhidden.accept = 'grep 42 answer # HIDDEN'";
         format!(
@@ -44,28 +43,15 @@ fn a_saving_a_loss_and_a_cheaper_but_worse_arm_are_told_apart() {
     let world = world_with(6);
     let arms = [&COMPARE[..], &["--arm", "Sol/High", "--arm", "luna/low"]].concat();
     let results = world.run(&[&arms[..], &["--json"]].concat()).succeeded().json();
-    let conclusions: Value = each(&results["contrasts"])
-        .map(|contrast| json!([contrast["arm"], contrast["conclusion"]]))
-        .collect();
-    assert_eq!(
-        conclusions,
-        json!([["routed", "saving"], [SOL, "loss"], ["gpt-6-luna/low", "inconclusive"]])
-    );
-    assert_eq!(
-        (&results["baseline"], &results["arms"][3]["failures"]),
-        (&json!(TERRA), &json!({"false_pass": 6}))
-    );
+    let conclusions: Value =
+        each(&results["contrasts"]).map(|contrast| json!([contrast["arm"], contrast["conclusion"]])).collect();
+    assert_eq!(conclusions, json!([["routed", "saving"], [SOL, "loss"], ["gpt-6-luna/low", "inconclusive"]]));
+    assert_eq!((&results["baseline"], &results["arms"][3]["failures"]), (&json!(TERRA), &json!({"false_pass": 6})));
 
     let first_arms: std::collections::HashSet<_> =
         each(&results["runs"]).step_by(4).map(|run| run["arm"].to_string()).collect();
     assert!(first_arms.len() > 1, "the order of arms is shuffled");
-    assert!(
-        world
-            .openai
-            .turns()
-            .iter()
-            .all(|call| !call.mentions("HIDDEN") && !call.mentions(" solved"))
-    );
+    assert!(world.openai.turns().iter().all(|call| !call.mentions("HIDDEN") && !call.mentions(" solved")));
     assert_eq!(world.openai.calls(|call| call.is_judge()).len(), 24);
     let routed = each(&results["runs"]).find(|run| run["arm"] == "routed").unwrap();
     let report = world.run(&["report", routed["run"].as_str().unwrap(), "--json"]).json();
@@ -76,17 +62,11 @@ fn a_saving_a_loss_and_a_cheaper_but_worse_arm_are_told_apart() {
     );
 
     let calls = world.openai.turns().len();
-    let text =
-        world.run(&arms).succeeded().says("routed: saving of").says("it passes less often").stdout;
-    assert!(
-        text.find("Quality") < text.find("Cost")
-            && text.lines().all(|line| line.chars().count() <= 80),
-        "{text}"
-    );
+    let text = world.run(&arms).succeeded().says("routed: saving of").says("it passes less often").stdout;
+    assert!(text.find("Quality") < text.find("Cost") && text.lines().all(|line| line.chars().count() <= 80), "{text}");
     world.run(&[&arms[..], &["--html", "../page.html"]].concat()).succeeded();
     assert!(
-        world.read("page.html").contains("routed: saving of")
-            && world.openai.turns().len() == calls,
+        world.read("page.html").contains("routed: saving of") && world.openai.turns().len() == calls,
         "a finished comparison is not run again"
     );
 }
@@ -110,11 +90,7 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
     running.finish();
     eventually("its runs end with it", || !is_running(world.path("tmp").to_str().unwrap()));
 
-    let results = world
-        .run(&[&COMPARE[..], &["--json"]].concat())
-        .succeeded()
-        .says("3 of 4 runs to go")
-        .json();
+    let results = world.run(&[&COMPARE[..], &["--json"]].concat()).succeeded().says("3 of 4 runs to go").json();
     assert_eq!(
         json!([results["finished"], results["interrupted_runs"], results["contrasts"][0]["why"]]),
         json!([true, 1, "there are fewer than six tasks"])
@@ -129,9 +105,8 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
 #[test]
 fn each_starter_task_fails_before_and_passes_with_its_reference_fix() {
     let world = World::new();
-    let checked = world.shell(
-        "route-codex bench starter >../tasks.toml; route-codex bench compare --check ../tasks.toml",
-    );
+    let checked =
+        world.shell("route-codex bench starter >../tasks.toml; route-codex bench compare --check ../tasks.toml");
     assert_eq!(checked.matches("fails before, and passes with its reference fix").count(), 6);
 
     let complaint = |task: &str, words: &str| {
@@ -140,9 +115,6 @@ fn each_starter_task_fails_before_and_passes_with_its_reference_fix() {
     };
     complaint("files.a = ''\nchecks = ['true']", "passes with nothing done");
     complaint("files.'../a' = ''\nchecks = ['true']", "names a file outside its repository");
-    complaint(
-        "repository = 'project'\ncommit = 'none'\nchecks = ['true']",
-        "cannot make a copy for the task \"a\"",
-    );
+    complaint("repository = 'project'\ncommit = 'none'\nchecks = ['true']", "cannot make a copy for the task \"a\"");
     complaint("files.a = ''\ncheck = ['true']", "line 5, key task[0].check: unknown field");
 }

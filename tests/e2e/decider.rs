@@ -18,12 +18,7 @@ const SIMPLE: &str = "smart_saving_simple";
 const COMPLEX: &str = "smart_saving_complex";
 
 fn questions(world: &World) -> Vec<String> {
-    world.jev.asked().last().unwrap().body["questions"]
-        .as_object()
-        .unwrap()
-        .keys()
-        .cloned()
-        .collect()
+    world.jev.asked().last().unwrap().body["questions"].as_object().unwrap().keys().cloned().collect()
 }
 
 #[test]
@@ -43,10 +38,7 @@ fn auto_asks_once_for_the_branch_and_any_competence() {
         (asked.len(), &asked[1].body["state"], &asked[1].body["model"]),
         (2, &request, &json!("typesafe/jev-1.13"))
     );
-    assert_eq!(
-        (questions(&world), asked[0].peer),
-        (vec!["branch".to_owned(), "competence".into()], asked[1].peer)
-    );
+    assert_eq!((questions(&world), asked[0].peer), (vec!["branch".to_owned(), "competence".into()], asked[1].peer));
 
     for score in [json!(2.1), json!(-1), json!("1"), json!(null)] {
         world.jev.always(Answer::Overlaid(
@@ -68,11 +60,10 @@ fn rules_follows_its_formula_to_the_boundary() {
     let world = World::new();
     let decider = world.decider(&[("JEV_MODE", "rules")]);
     let decide = |probabilities: Value, score: Value| {
-        let complexity =
-            json!({"type": "choice", "choice": SIMPLE, "probabilities": probabilities});
-        world.jev.always(Answer::Overlaid(
-            json!({"answers": {"complexity": complexity, "competence": {"score": score}}}),
-        ));
+        let complexity = json!({"type": "choice", "choice": SIMPLE, "probabilities": probabilities});
+        world
+            .jev
+            .always(Answer::Overlaid(json!({"answers": {"complexity": complexity, "competence": {"score": score}}})));
         decider.decide(decision_request(&["Fix it."], Some(0)))
     };
     for (simple, complex, score, branch) in [
@@ -82,22 +73,12 @@ fn rules_follows_its_formula_to_the_boundary() {
         (1.0, 0.0, json!(0), COMPLEX),
         (0.9, 0.1, json!("invalid"), SIMPLE),
     ] {
-        assert_eq!(
-            decide(json!({SIMPLE: simple, COMPLEX: complex}), score).1["branch_id"],
-            branch,
-            "{simple}"
-        );
+        assert_eq!(decide(json!({SIMPLE: simple, COMPLEX: complex}), score).1["branch_id"], branch, "{simple}");
     }
-    assert_eq!(
-        (world.jev.asked().len(), questions(&world)),
-        (5, vec!["competence".to_owned(), "complexity".into()])
-    );
-    for invalid in [
-        json!(null),
-        json!({SIMPLE: 1}),
-        json!({SIMPLE: 0.9, COMPLEX: 0.9}),
-        json!({SIMPLE: 0.9, "other": 0.1}),
-    ] {
+    assert_eq!((world.jev.asked().len(), questions(&world)), (5, vec!["competence".to_owned(), "complexity".into()]));
+    for invalid in
+        [json!(null), json!({SIMPLE: 1}), json!({SIMPLE: 0.9, COMPLEX: 0.9}), json!({SIMPLE: 0.9, "other": 0.1})]
+    {
         assert_eq!(decide(invalid, json!(1)), (502, json!({"error": "upstream_invalid"})));
     }
     let mut other_branches = decision_request(&[], None);
@@ -113,28 +94,20 @@ fn whole_oldest_rounds_are_dropped_and_the_fixed_parts_never_cut() {
     let long = "é".repeat(400);
     for (from, partial) in [(0, true), (1, false)] {
         assert_eq!(
-            decider.decide(decision_request(&[&long, "second", "third"], Some(from))).1["assessment"]
-                ["partial"],
+            decider.decide(decision_request(&[&long, "second", "third"], Some(from))).1["assessment"]["partial"],
             partial
         );
         let mut kept = decision_request(&["second", "third"], Some(0));
         kept["history_partial"] = json!(true);
         assert_eq!(world.jev.asked().last().unwrap().body["state"], kept);
     }
-    assert_eq!(
-        decider.decide(decision_request(&[&long], Some(0))),
-        (200, json!({"branch_id": COMPLEX}))
-    );
+    assert_eq!(decider.decide(decision_request(&[&long], Some(0))), (200, json!({"branch_id": COMPLEX})));
     assert_eq!(questions(&world), ["branch"]);
 
     let mut too_long = decision_request(&[], None);
     too_long["latest_user"][0]["text"] = json!(long.repeat(2));
     assert_eq!(
-        (
-            decider.decide(too_long).0,
-            decider.decide(" ".repeat((4 << 20) + 1)).0,
-            world.jev.asked().len()
-        ),
+        (decider.decide(too_long).0, decider.decide(" ".repeat((4 << 20) + 1)).0, world.jev.asked().len()),
         (413, 413, 3)
     );
 }
@@ -173,9 +146,7 @@ fn fits(value: &Value, schema: &Value, file: &Value) -> bool {
         "enum" => each(rule).any(|allowed| allowed == value),
         "oneOf" => each(rule).filter(|option| fits(value, option, file)).count() == 1,
         "required" => each(rule).all(|name| value.get(name.as_str().unwrap()).is_some()),
-        "properties" | "additionalProperties" => {
-            value.as_object().into_iter().flatten().all(field_fits)
-        }
+        "properties" | "additionalProperties" => value.as_object().into_iter().flatten().all(field_fits),
         "items" => each(value).all(|item| fits(item, rule, file)),
         "minLength" | "minItems" | "minProperties" => {
             length.is_none_or(|length| length as u64 >= rule.as_u64().unwrap())
@@ -203,15 +174,8 @@ fn spoilings(value: &Value) -> Vec<Value> {
             change(copy.as_object_mut().unwrap());
             copy
         };
-        all.extend([
-            with(&|fields| fields.remove(name)),
-            with(&|fields| fields.insert("extra".into(), json!(1))),
-        ]);
-        all.extend(
-            spoilings(field)
-                .iter()
-                .map(|spoilt| with(&|fields| fields.insert(name.clone(), spoilt.clone()))),
-        );
+        all.extend([with(&|fields| fields.remove(name)), with(&|fields| fields.insert("extra".into(), json!(1)))]);
+        all.extend(spoilings(field).iter().map(|spoilt| with(&|fields| fields.insert(name.clone(), spoilt.clone()))));
     }
     all.extend(each(value).take(1).flat_map(spoilings).map(|spoilt| json!([spoilt])));
     all
@@ -219,8 +183,7 @@ fn spoilings(value: &Value) -> Vec<Value> {
 
 #[test]
 fn the_handler_takes_and_gives_exactly_what_the_openapi_file_says() {
-    let file: Value =
-        serde_json::from_str(include_str!("../../docs/decider/openapi.json")).unwrap();
+    let file: Value = serde_json::from_str(include_str!("../../docs/decider/openapi.json")).unwrap();
     let operation = &file["paths"]["/v1/decisions"]["post"];
     let schema = |part: &Value| part["content"]["application/json"]["schema"].clone();
     let mut world = World::new();
@@ -233,21 +196,16 @@ fn the_handler_takes_and_gives_exactly_what_the_openapi_file_says() {
     let mut statuses = BTreeSet::new();
     let mut decide = |body: &str, key: &str| {
         let (status, body) = RUNTIME.block_on(reply(decider.request(body).header("x-key", key)));
-        assert!(
-            fits(&body, &schema(&operation["responses"][status.to_string()]), &file),
-            "{status} {body}"
-        );
+        assert!(fits(&body, &schema(&operation["responses"][status.to_string()]), &file), "{status} {body}");
         statuses.insert(status.to_string());
         (status, body)
     };
 
     let mut sound = decision_request(&["Fix it."], None);
     sound["visible_conversation"][0]["executed_branch_id"] = json!(COMPLEX);
-    sound["visible_conversation"][0]["user"] =
-        json!([{"kind": "unavailable", "source_kind": "image"}]);
+    sound["visible_conversation"][0]["user"] = json!([{"kind": "unavailable", "source_kind": "image"}]);
     for request in spoilings(&sound) {
-        let expected =
-            if fits(&request, &schema(&operation["requestBody"]), &file) { 200 } else { 400 };
+        let expected = if fits(&request, &schema(&operation["requestBody"]), &file) { 200 } else { 400 };
         assert_eq!(decide(&request.to_string(), "Bearer open").0, expected, "{request}");
     }
     let (text, rated) = (sound.to_string(), decision_request(&["Fix it."], Some(0)).to_string());
@@ -263,65 +221,36 @@ fn the_handler_takes_and_gives_exactly_what_the_openapi_file_says() {
         assert_eq!(decide(&request, "Bearer open").0, 400, "{request}");
     }
     assert_eq!(
-        [
-            decide(&rated, "Bearer open").0,
-            decide(&text.replace("It still", &"x".repeat(30_000)), "Bearer open").0
-        ],
+        [decide(&rated, "Bearer open").0, decide(&text.replace("It still", &"x".repeat(30_000)), "Bearer open").0],
         [200, 413]
     );
 
     let asked = world.jev.asked().len();
-    assert_eq!(
-        [decide(&text, "open"), decide(&text, "")],
-        [(); 2].map(|()| (401, json!({"error": "unauthorized"})))
-    );
+    assert_eq!([decide(&text, "open"), decide(&text, "")], [(); 2].map(|()| (401, json!({"error": "unauthorized"}))));
     let health = RUNTIME.block_on(reply(decider.client.get(format!("{}/health", decider.url))));
     assert!(
         health == (200, json!({"status": "ok"}))
-            && fits(
-                &health.1,
-                &schema(&file["paths"]["/health"]["get"]["responses"]["200"]),
-                &file
-            )
+            && fits(&health.1, &schema(&file["paths"]["/health"]["get"]["responses"]["200"]), &file)
     );
     for old in ["/classify", "/v1/classify", "/decisions"] {
-        assert_eq!(
-            RUNTIME.block_on(reply(decider.client.post(format!("{}{old}", decider.url)))).0,
-            404
-        );
+        assert_eq!(RUNTIME.block_on(reply(decider.client.post(format!("{}{old}", decider.url)))).0, 404);
     }
     let rejected = [401, 402, 429].map(|status| {
-        (
-            Answer::Raw(status, "{}".into()),
-            502,
-            json!({"error": "upstream_rejected", "upstream_status": status}),
-        )
+        (Answer::Raw(status, "{}".into()), 502, json!({"error": "upstream_rejected", "upstream_status": status}))
     });
-    let invalid = [
-        json!({"padding": "x".repeat(70_000)}),
-        json!({"answers": {"branch": {"choice": "other"}}}),
-    ];
-    let invalid = invalid
-        .map(|overlay| (Answer::Overlaid(overlay), 502, json!({"error": "upstream_invalid"})));
-    for (answer, status, body) in rejected.into_iter().chain(invalid).chain([(
-        Answer::Trickle,
-        504,
-        json!({"error": "upstream_timeout"}),
-    )]) {
+    let invalid = [json!({"padding": "x".repeat(70_000)}), json!({"answers": {"branch": {"choice": "other"}}})];
+    let invalid = invalid.map(|overlay| (Answer::Overlaid(overlay), 502, json!({"error": "upstream_invalid"})));
+    for (answer, status, body) in
+        rejected.into_iter().chain(invalid).chain([(Answer::Trickle, 504, json!({"error": "upstream_timeout"}))])
+    {
         world.jev.always(answer);
         assert_eq!(decide(&text, "Bearer open"), (status, body));
     }
-    assert_eq!(
-        world.jev.asked().len(),
-        asked + 6,
-        "one call for each decision, and none for the rest"
-    );
+    assert_eq!(world.jev.asked().len(), asked + 6, "one call for each decision, and none for the rest");
     assert!(statuses.iter().eq(operation["responses"].as_object().unwrap().keys()));
     assert!(
         world.read("log").contains("status=504")
-            && ["It still", JEV_KEY, "Bearer"]
-                .iter()
-                .all(|secret| !world.read("log").contains(secret))
+            && ["It still", JEV_KEY, "Bearer"].iter().all(|secret| !world.read("log").contains(secret))
     );
 }
 
@@ -329,21 +258,12 @@ fn the_handler_takes_and_gives_exactly_what_the_openapi_file_says() {
 fn concurrency_is_bounded_and_shutdown_lets_decisions_finish() {
     let (world, release) = (World::new(), Signal::default());
     world.jev.always(Answer::When(release.clone(), Box::new(choose("simple"))));
-    let mut decider =
-        world.decider(&[("JEV_MAX_CONCURRENCY", "2"), ("JEV_REQUEST_TIMEOUT_SECONDS", "60")]);
-    let decisions =
-        [(); 2].map(|()| RUNTIME.spawn(reply(decider.request(decision_request(&[], None)))));
+    let mut decider = world.decider(&[("JEV_MAX_CONCURRENCY", "2"), ("JEV_REQUEST_TIMEOUT_SECONDS", "60")]);
+    let decisions = [(); 2].map(|()| RUNTIME.spawn(reply(decider.request(decision_request(&[], None)))));
     world.jev.was_asked.wait_for(2);
-    let queued =
-        decider.request(decision_request(&[], None)).timeout(std::time::Duration::from_millis(300));
-    assert!(
-        RUNTIME.block_on(async { queued.send().await }).is_err()
-            && world.jev.was_asked.count() == 2
-    );
-    assert_eq!(
-        RUNTIME.block_on(reply(decider.client.get(format!("{}/health", decider.url)))).0,
-        200
-    );
+    let queued = decider.request(decision_request(&[], None)).timeout(std::time::Duration::from_millis(300));
+    assert!(RUNTIME.block_on(async { queued.send().await }).is_err() && world.jev.was_asked.count() == 2);
+    assert_eq!(RUNTIME.block_on(reply(decider.client.get(format!("{}/health", decider.url)))).0, 200);
 
     send(decider.process.id(), rustix::process::Signal::TERM);
     crate::support::programs::eventually("it stops listening", || {
@@ -354,10 +274,8 @@ fn concurrency_is_bounded_and_shutdown_lets_decisions_finish() {
     assert!(decider.process.wait().unwrap().success());
 
     world.jev.always(hang());
-    let decider =
-        world.decider(&[("JEV_MAX_CONCURRENCY", "1"), ("JEV_REQUEST_TIMEOUT_SECONDS", "0.3")]);
-    let decisions =
-        [(); 3].map(|()| RUNTIME.spawn(reply(decider.request(decision_request(&[], None)))));
+    let decider = world.decider(&[("JEV_MAX_CONCURRENCY", "1"), ("JEV_REQUEST_TIMEOUT_SECONDS", "0.3")]);
+    let decisions = [(); 3].map(|()| RUNTIME.spawn(reply(decider.request(decision_request(&[], None)))));
     assert_eq!(decisions.map(|decision| RUNTIME.block_on(decision).unwrap().0), [504; 3]);
 }
 
@@ -372,28 +290,20 @@ fn its_settings_are_checked_and_the_standard_proxy_variables_apply() {
         ("JEV_REQUEST_TIMEOUT_SECONDS=0", "JEV_REQUEST_TIMEOUT_SECONDS has to be a number"),
         ("DECIDER_AUTH_HEADER_NAME=a", "or neither"),
     ] {
-        world
-            .try_shell(&format!("{variables} route-codex decider serve"))
-            .exited(1)
-            .says(complaint);
+        world.try_shell(&format!("{variables} route-codex decider serve")).exited(1).says(complaint);
     }
     assert!(world.decider(&[("HOST", "0.0.0.0")]).greeting.contains("warning: anyone"));
 
     let proxy = CorporateProxy::start(&[("jev.test", world.jev.address)]);
     world.write("authority.pem", &proxy.authority_pem);
     world.set("SSL_CERT_FILE", world.path("authority.pem"));
-    let decider = world.decider(&[
-        ("https_proxy", &proxy.url),
-        ("OPENROUTER_DECISIONS_URL", "https://jev.test/api/alpha/decisions"),
-    ]);
+    let decider = world
+        .decider(&[("https_proxy", &proxy.url), ("OPENROUTER_DECISIONS_URL", "https://jev.test/api/alpha/decisions")]);
     assert!(decider.greeting.contains("127.0.0.1") && !decider.greeting.contains("warning"));
     assert_eq!([(); 2].map(|()| decider.decide(decision_request(&[], None)).0), [200; 2]);
     assert_eq!(proxy.requests.lock().len(), 1);
     let direct = world.decider(&[("HTTP_PROXY", &proxy.url), ("NO_PROXY", "127.0.0.1")]);
-    assert_eq!(
-        (direct.decide(decision_request(&[], None)).0, proxy.requests.lock().len()),
-        (200, 1)
-    );
+    assert_eq!((direct.decide(decision_request(&[], None)).0, proxy.requests.lock().len()), (200, 1));
 }
 
 #[test]
@@ -406,10 +316,8 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
     ]);
     world.environment.remove("TYPESAFE_API_KEY");
     world.write("home/auth", "open sesame\r\n");
-    let settings = format!(
-        "jev.decider_url = '{}'\njev.decider_auth_header = 'X-Team'\nverify.judge = 'off'",
-        decider.url
-    );
+    let settings =
+        format!("jev.decider_url = '{}'\njev.decider_auth_header = 'X-Team'\nverify.judge = 'off'", decider.url);
     world.configure(&format!("{settings}\njev.decider_auth_file = '~/auth'"));
     world.jev.route(&["luna", "luna", "sol"]);
     world.openai.script(attempts(&["41", "42"]));
@@ -418,9 +326,7 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
 
     let advice: Vec<Value> = world.calls().iter().map(|call| call["jev"].clone()).collect();
     assert!(advice.iter().all(|jev| {
-        ["confidence", "resolved_version", "input_tokens", "cost_usd"]
-            .iter()
-            .all(|field| jev[field].is_null())
+        ["confidence", "resolved_version", "input_tokens", "cost_usd"].iter().all(|field| jev[field].is_null())
     }));
     assert_eq!(
         advice.iter().map(|jev| jev["assessment"].clone()).collect::<Value>(),
@@ -435,10 +341,7 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
     world.run(&["exec", "hi"]).succeeded();
     assert_eq!(
         (world.decisions(), &world.openai.pairs()[4..]),
-        (
-            vec!["fallback:transport".to_owned(), "fallback:jev_skipped".into()],
-            &[TERRA.to_owned(), TERRA.into()][..]
-        )
+        (vec!["fallback:transport".to_owned(), "fallback:jev_skipped".into()], &[TERRA.to_owned(), TERRA.into()][..])
     );
     assert!(!world.openai.turns()[5].mentions("wrong-team-key"));
 }
@@ -447,18 +350,12 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
 #[test]
 #[ignore = "spends money; set LIVE_DECIDER_URL and run with --ignored"]
 fn live_smoke() {
-    let url =
-        std::env::var("LIVE_DECIDER_URL").expect("LIVE_DECIDER_URL is the service's /v1/decisions");
-    for (request, is_rated) in [
-        (decision_request(&[], None), false),
-        (decision_request(&["Fix the date test."], Some(0)), true),
-    ] {
+    let url = std::env::var("LIVE_DECIDER_URL").expect("LIVE_DECIDER_URL is the service's /v1/decisions");
+    for (request, is_rated) in
+        [(decision_request(&[], None), false), (decision_request(&["Fix the date test."], Some(0)), true)]
+    {
         let (status, decision) =
             RUNTIME.block_on(reply(crate::support::bare_proxy::client().post(&url).json(&request)));
-        assert_eq!(
-            (status, decision["assessment"]["score"].is_number()),
-            (200, is_rated),
-            "{decision}"
-        );
+        assert_eq!((status, decision["assessment"]["score"].is_number()), (200, is_rated), "{decision}");
     }
 }

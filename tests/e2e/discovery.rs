@@ -23,10 +23,7 @@ fn a_change_of_codex_sign_in_profile_config_or_project_is_noticed_at_once() {
         world.write("codex/work.config.toml", format!("model_reasoning_effort = '{effort}'"));
         assert_eq!(status(&world, &["-p", "work"])["host"], format!("gpt-6.2-sol/{effort}"));
     }
-    world.write(
-        "project/.codex/config.toml",
-        "model = 'gpt-6-sol'\nopenai_base_url = 'http://127.0.0.1:9/theirs'",
-    );
+    world.write("project/.codex/config.toml", "model = 'gpt-6-sol'\nopenai_base_url = 'http://127.0.0.1:9/theirs'");
     let in_project = status(&world, &[]);
     assert!(
         in_project["host"].as_str().unwrap().starts_with("gpt-6-sol/")
@@ -36,10 +33,7 @@ fn a_change_of_codex_sign_in_profile_config_or_project_is_noticed_at_once() {
 
     let token = world.sign_in_with_chatgpt();
     assert_eq!(status(&world, &[])["sign_in"], "chatgpt");
-    world.write(
-        "codex/auth.json",
-        format!(r#"{{"auth_mode":"apikey","OPENAI_API_KEY":"{API_KEY}"}}"#),
-    );
+    world.write("codex/auth.json", format!(r#"{{"auth_mode":"apikey","OPENAI_API_KEY":"{API_KEY}"}}"#));
     assert_eq!(status(&world, &[])["sign_in"], "api_key");
     world.wrap_codex(&format!("REAL='{}'", codex_folder(OLDER_CODEX).join("codex").display()));
     assert_eq!(status(&world, &[])["codex_version"], OLDER_CODEX);

@@ -17,16 +17,10 @@ on_both_transports!(
 fn jev_is_asked_while_the_tool_runs(transport: Transport) {
     let world = World::over(transport);
     world.jev.answer(|asked| {
-        choose(if asked.body["state"]["visible_conversation"].to_string().contains("failed") {
-            "sol"
-        } else {
-            "luna"
-        })
+        choose(if asked.body["state"]["visible_conversation"].to_string().contains("failed") { "sol" } else { "luna" })
     });
     let hides_its_exit_code = script("await tools.exec_command({cmd: 'true', login: false})");
-    world
-        .openai
-        .script([run("until test -f go; do sleep 0.05; done; exit 1"), hides_its_exit_code]);
+    world.openai.script([run("until test -f go; do sleep 0.05; done; exit 1"), hides_its_exit_code]);
     let running = world.start(&["--no-verify", "exec", "go"]);
     world.jev.was_asked.wait_for(3);
     assert_eq!((world.openai.turns().len(), world.jev.was_greeted.count()), (1, 1));
@@ -71,17 +65,10 @@ fn efforts_share_one_cache(transport: Transport) {
     world.run(&["exec", "go"]).succeeded();
     let calls = world.openai.turns();
     assert_eq!(efforts(&calls), ["low as low", "low as high", "low as high", "low as medium"]);
-    assert!(
-        calls
-            .windows(2)
-            .all(|two| two[1].input.starts_with(&two[0].input) && two[0].socket == two[1].socket)
-    );
+    assert!(calls.windows(2).all(|two| two[1].input.starts_with(&two[0].input) && two[0].socket == two[1].socket));
     let recorded = world.calls();
     assert!(recorded.windows(2).all(|two| two[1]["cached_tokens"] == two[0]["input_tokens"]));
-    assert_eq!(
-        (&recorded[3]["effort"], &recorded[3]["top_level_effort"]),
-        (&json!("medium"), &json!("low"))
-    );
+    assert_eq!((&recorded[3]["effort"], &recorded[3]["top_level_effort"]), (&json!("medium"), &json!("low")));
 
     world.jev.route(&["sol/high"]);
     world.run(&["exec", "resume", "--last", "more"]).succeeded();

@@ -15,11 +15,7 @@ fn setup_tries_a_key_once_and_keeps_it_for_the_user_alone() {
     let mut world = World::new();
     world.environment.remove("TYPESAFE_API_KEY");
     let stored = world.path("ours/key.toml");
-    world
-        .try_shell("echo wrong | route-codex setup")
-        .exited(1)
-        .says("nothing was stored")
-        .says("the key was refused");
+    world.try_shell("echo wrong | route-codex setup").exited(1).says("nothing was stored").says("the key was refused");
     world.try_shell("echo two words | route-codex setup").exited(1).says("give the key alone");
     assert!(!stored.exists());
 
@@ -29,10 +25,7 @@ fn setup_tries_a_key_once_and_keeps_it_for_the_user_alone() {
         .succeeded()
         .says("It is never sent tool arguments")
         .never_says(JEV_KEY);
-    assert_eq!(
-        (world.jev.asked().len(), stored.metadata().unwrap().permissions().mode() & 0o777),
-        (1, 0o600)
-    );
+    assert_eq!((world.jev.asked().len(), stored.metadata().unwrap().permissions().mode() & 0o777), (1, 0o600));
     world.run(&["exec", "hi"]).succeeded();
     assert_eq!(world.calls()[0]["jev"]["requested_version"], "typesafe/jev-1.14");
 
@@ -49,41 +42,20 @@ fn setup_tries_a_key_once_and_keeps_it_for_the_user_alone() {
 #[test]
 fn status_shows_what_a_run_would_do_and_pays_for_nothing() {
     let world = World::new();
-    world.configure(
-        "routing.pairs = ['luna/medium', 'terra/medium', 'sol/high', 'gpt-5.5/low', 'nova/low']",
-    );
+    world.configure("routing.pairs = ['luna/medium', 'terra/medium', 'sol/high', 'gpt-5.5/low', 'nova/low']");
     world.write("project/go.mod", "");
     let status = world.run(&["status", "--json"]).succeeded().json();
-    let fields = [
-        "routing",
-        "codex_version",
-        "sign_in",
-        "host",
-        "offered",
-        "baseline",
-        "proof",
-        "detected_check",
-    ]
-    .map(|field| &status[field]);
+    let fields = ["routing", "codex_version", "sign_in", "host", "offered", "baseline", "proof", "detected_check"]
+        .map(|field| &status[field]);
     assert_eq!(
         json!(fields),
-        json!([
-            true,
-            "0.177.3",
-            "api_key",
-            HOST,
-            [LUNA, TERRA, SOL],
-            TERRA,
-            "unproven",
-            "go test ./..."
-        ])
+        json!([true, "0.177.3", "api_key", HOST, [LUNA, TERRA, SOL], TERRA, "unproven", "go test ./..."])
     );
     let text = world
         .run(&["status"])
         .says("gpt-5.5/low: takes requests of another shape")
         .says("nova/low: not in your model catalog");
-    let text =
-        text.says("jev-1.14.0 through TypeSafe").says("compass.db").never_says(JEV_KEY).stdout;
+    let text = text.says("jev-1.14.0 through TypeSafe").says("compass.db").never_says(JEV_KEY).stdout;
     assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
     world.run(&["off"]).succeeded();
     world.run(&["status"]).says("routing is off; `route-codex on` resumes it");
@@ -93,21 +65,16 @@ fn status_shows_what_a_run_would_do_and_pays_for_nothing() {
 #[test]
 fn help_fits_one_screen() {
     let help = World::new().run(&["--help"]).succeeded().says("route-codex -- --help").stdout;
-    assert!(
-        help.lines().count() <= 36 && help.lines().all(|line| line.chars().count() <= 80),
-        "{help}"
-    );
+    assert!(help.lines().count() <= 36 && help.lines().all(|line| line.chars().count() <= 80), "{help}");
 }
 
 #[test]
 fn the_shipped_completions_are_current_and_know_codexs_arguments() {
     let world = World::new();
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("completions");
-    for (shell, file) in
-        [("bash", "route-codex.bash"), ("zsh", "_route-codex"), ("fish", "route-codex.fish")]
-    {
-        let is_current = std::fs::read_to_string(folder.join(file)).unwrap()
-            == world.run(&["completions", shell]).stdout;
+    for (shell, file) in [("bash", "route-codex.bash"), ("zsh", "_route-codex"), ("fish", "route-codex.fish")] {
+        let is_current =
+            std::fs::read_to_string(folder.join(file)).unwrap() == world.run(&["completions", shell]).stdout;
         assert!(is_current, "run: cargo run -- completions {shell} > completions/{file}");
     }
     let complete = |words: &str| {
@@ -115,14 +82,9 @@ fn the_shipped_completions_are_current_and_know_codexs_arguments() {
             r#". <(route-codex completions bash); COMP_WORDS=(route-codex {words}); COMP_CWORD=$((${{#COMP_WORDS[@]}}-1))
             "$(complete -p route-codex | sed 's/.*-F \([^ ]*\).*/\1/')" route-codex "${{COMP_WORDS[COMP_CWORD]}}" "${{COMP_WORDS[COMP_CWORD-1]}}"; echo "${{COMPREPLY[*]}}""#
         );
-        crate::support::world::Running::of(world.command("bash").args(["-c", &script]))
-            .finish()
-            .stdout
+        crate::support::world::Running::of(world.command("bash").args(["-c", &script])).finish().stdout
     };
-    assert_eq!(
-        ["--req", "exec --eph", "report su"].map(complete),
-        ["--require-pass\n", "--ephemeral\n", "summary\n"]
-    );
+    assert_eq!(["--req", "exec --eph", "report su"].map(complete), ["--require-pass\n", "--ephemeral\n", "summary\n"]);
 }
 
 #[test]
@@ -130,14 +92,11 @@ fn every_flag_that_codex_lists_is_one_that_we_can_read() {
     let world = World::new();
     let known = world.run(&["completions", "bash"]).stdout;
     let flag = regex::Regex::new(r"(?m)^ {2,6}(?:-\w, )?(--[a-z-]+)").unwrap();
-    for command in
-        ["", "exec", "exec resume", "exec fork", "exec review", "review", "resume", "fork"]
-    {
+    for command in ["", "exec", "exec resume", "exec fork", "exec review", "review", "resume", "fork"] {
         let help = world.shell(&format!("codex {command} --help"));
         let flags: Vec<_> = flag.captures_iter(&help).map(|found| found[1].to_owned()).collect();
         assert!(
-            flags.len() > 5
-                && flags.iter().all(|flag| known.split([' ', '"']).any(|word| word == flag)),
+            flags.len() > 5 && flags.iter().all(|flag| known.split([' ', '"']).any(|word| word == flag)),
             "codex {command}: {flags:?}"
         );
     }

@@ -28,13 +28,8 @@ fn a_slow_jev_is_given_up_on(transport: Transport) {
     world.configure("jev.deadline_ms = 200");
     for answer in [hang(), Answer::Trickle] {
         world.jev.always(answer);
-        four_calls(&world, ["timeout", "timeout", "transport", "jev_skipped"])
-            .says("raise jev.deadline_ms");
-        assert_eq!(
-            world.task()["jev"]["cost_usd"],
-            json!(null),
-            "a request that timed out may have been billed"
-        );
+        four_calls(&world, ["timeout", "timeout", "transport", "jev_skipped"]).says("raise jev.deadline_ms");
+        assert_eq!(world.task()["jev"]["cost_usd"], json!(null), "a request that timed out may have been billed");
     }
     alike(&world, &[], || vec![run("true")]).succeeded();
 }
@@ -45,20 +40,15 @@ fn a_lasting_refusal_is_told_once_with_its_remedy(transport: Transport) {
         let ran = four_calls(world, ["transport", "jev_skipped", "jev_skipped", "jev_skipped"])
             .says(remedy)
             .never_says("ECHOED");
-        assert_eq!(
-            ran.stderr.lines().filter(|line| line.starts_with("  Note       Jev")).count(),
-            1
-        );
+        assert_eq!(ran.stderr.lines().filter(|line| line.starts_with("  Note       Jev")).count(), 1);
         assert_eq!(
             (&world.calls()[0]["jev"]["http_status"], &world.task()["jev"]["cost_usd"]),
             (&json!(status), &json!(0))
         );
     };
-    for (status, body, remedy) in [
-        (403, "<html>ECHOED</html>", "firewall"),
-        (402, "ECHOED", "top it up"),
-        (429, "{}", "too many requests"),
-    ] {
+    for (status, body, remedy) in
+        [(403, "<html>ECHOED</html>", "firewall"), (402, "ECHOED", "top it up"), (429, "{}", "too many requests")]
+    {
         world.jev.always(Answer::Raw(status, body.into()));
         told_once(&world, Some(status), remedy);
     }
@@ -74,12 +64,9 @@ fn a_useless_answer_costs_one_call_its_choice(transport: Transport) {
     let answers = [
         Answer::Overlaid(json!({"padding": "x".repeat(5 << 20)})),
         Answer::Overlaid(json!({"answers": {"route": {"type": "refusal"}}})),
-        Answer::Overlaid(
-            json!({"answers": {"route": {"type": "choice", "choice": "gpt-6.3-astra/high"}}}),
-        ),
+        Answer::Overlaid(json!({"answers": {"route": {"type": "choice", "choice": "gpt-6.3-astra/high"}}})),
         Answer::Overlaid(json!({"model": "jev-1.16.0"})),
     ];
     world.jev.answer(move |asked| answers[asked.rounds()].clone());
-    four_calls(&world, ["malformed", "malformed", "malformed", "version_mismatch"])
-        .says("set jev.model");
+    four_calls(&world, ["malformed", "malformed", "malformed", "version_mismatch"]).says("set jev.model");
 }

@@ -20,14 +20,9 @@ on_both_transports!(a_corporate_proxy_and_workspace_routing_apply_as_they_do_to_
 fn stdin_a_folder_a_profile_and_structured_output_all_work() {
     let world = World::new();
     let elsewhere = world.openai.listen_again();
-    world.write(
-        "codex/work.config.toml",
-        format!("model = 'gpt-6.2-sol'\nopenai_base_url = 'http://{elsewhere}/work'"),
-    );
-    world.write(
-        "schema.json",
-        json!({"type": "object", "properties": {}, "additionalProperties": false}).to_string(),
-    );
+    world
+        .write("codex/work.config.toml", format!("model = 'gpt-6.2-sol'\nopenai_base_url = 'http://{elsewhere}/work'"));
+    world.write("schema.json", json!({"type": "object", "properties": {}, "additionalProperties": false}).to_string());
     world.openai.script([say("{}")]);
     let line = "cd ..; echo from-stdin | route-codex --report-json report.json exec -p work -C project --output-schema schema.json -o answer.txt";
     assert_eq!(world.shell(line), "{}\n");
@@ -73,9 +68,7 @@ fn arguments_that_are_not_utf8_reach_codex_as_they_are() {
 #[test]
 fn exit_codes_are_codexs() {
     let world = World::new();
-    world
-        .openai
-        .when(|call| call.mentions("refuse-me").then(|| error(400, "invalid_prompt", "No.")));
+    world.openai.when(|call| call.mentions("refuse-me").then(|| error(400, "invalid_prompt", "No.")));
     world.run(&["exec", "refuse-me"]).exited(1).says("No.");
     world.run(&["exec", "-s", "nonsense", "hi"]).exited(2);
 
@@ -94,15 +87,9 @@ fn the_key_for_jev_does_not_reach_the_agent_or_a_check() {
     let mut world = World::new();
     let shows_no_key = |world: &World| {
         world.openai.script([run("env")]);
-        world
-            .run(&["--verify", "! env | grep made-up-jev", "exec", "show the environment"])
-            .succeeded();
+        world.run(&["--verify", "! env | grep made-up-jev", "exec", "show the environment"]).succeeded();
         let last = world.openai.turns().pop().unwrap();
-        assert!(
-            last.mentions("CODEX_HOME=")
-                && !last.mentions(JEV_KEY)
-                && !last.mentions("also-hidden")
-        );
+        assert!(last.mentions("CODEX_HOME=") && !last.mentions(JEV_KEY) && !last.mentions("also-hidden"));
     };
     shows_no_key(&world);
 
@@ -119,11 +106,7 @@ fn a_corporate_proxy_and_workspace_routing_apply_as_they_do_to_codex(transport: 
     let mut world = World::over(transport);
     world.sign_in_with_chatgpt();
     let (openai, jev) = (world.openai.address, world.jev.address);
-    let proxy = CorporateProxy::start(&[
-        ("chatgpt.test", openai),
-        ("us.chatgpt.test", openai),
-        ("jev.test", jev),
-    ]);
+    let proxy = CorporateProxy::start(&[("chatgpt.test", openai), ("us.chatgpt.test", openai), ("jev.test", jev)]);
     world.openai.state.lock().workspace = Some(("https://us.chatgpt.test".into(), "us"));
     world.configure_codex("openai_base_url = 'https://chatgpt.test/backend-api/codex'\nchatgpt_base_url = 'https://chatgpt.test/backend-api/'");
     world.write("authority.pem", &proxy.authority_pem);
@@ -137,9 +120,8 @@ fn a_corporate_proxy_and_workspace_routing_apply_as_they_do_to_codex(transport: 
     world.run_plain(&["exec", "hi"]).succeeded();
     world.run(&["exec", "hi"]).succeeded();
 
-    let destination = |call: &Seen| {
-        [call.header("host"), &call.uri, call.header("x-openai-account-routing-override")].join(" ")
-    };
+    let destination =
+        |call: &Seen| [call.header("host"), &call.uri, call.header("x-openai-account-routing-override")].join(" ");
     let [plain, routed] = &world.openai.turns()[..] else { panic!("there are two calls") };
     assert_eq!(destination(plain), "us.chatgpt.test /backend-api/codex/responses us");
     assert_eq!((destination(routed), routed.pair()), (destination(plain), LUNA.into()));

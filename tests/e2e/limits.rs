@@ -18,15 +18,10 @@ fn a_request_past_the_limit_passes_as_it_is_also_when_it_only_unpacks_to_that() 
     let plain = vec![b'x'; 129 * MEGABYTE];
     RUNTIME.block_on(proxy.post(&client(), plain.clone()).send()).unwrap();
     assert!(world.openai.state.lock().other_requests.remove(0).2 == plain);
-    assert!(
-        proxy.memory("VmHWM") - before < 30 << 10,
-        "a body that says that it is too large is streamed"
-    );
+    assert!(proxy.memory("VmHWM") - before < 30 << 10, "a body that says that it is too large is streamed");
 
     let bomb = zstd::encode_all(&plain[..], 1).unwrap().repeat(4);
-    RUNTIME
-        .block_on(proxy.post(&client(), bomb.clone()).header("content-encoding", "zstd").send())
-        .unwrap();
+    RUNTIME.block_on(proxy.post(&client(), bomb.clone()).header("content-encoding", "zstd").send()).unwrap();
     assert!(world.openai.state.lock().other_requests.remove(0).2 == bomb);
     assert!(proxy.memory("VmHWM") - before < 300 << 10);
     assert!(world.jev.asked().is_empty());
@@ -37,18 +32,13 @@ fn what_cannot_be_read_passes_as_it_is_and_deep_nesting_is_no_obstacle() {
     let world = World::over(Transport::Http);
     let proxy = world.bare_proxy(&[]);
     let post = |body: String| {
-        RUNTIME.block_on(async {
-            proxy.post(&client(), body).send().await.unwrap().text().await.unwrap()
-        })
+        RUNTIME.block_on(async { proxy.post(&client(), body).send().await.unwrap().text().await.unwrap() })
     };
     let request = turn_request(&[user_says("hi")]).to_string();
 
     let twice = request.replacen('{', r#"{"model":"gpt-6.3-astra","#, 1);
     post(twice.clone());
-    assert_eq!(
-        (world.openai.pairs(), &world.openai.turns()[0].raw),
-        (vec![HOST.to_owned()], &twice.into_bytes())
-    );
+    assert_eq!((world.openai.pairs(), &world.openai.turns()[0].raw), (vec![HOST.to_owned()], &twice.into_bytes()));
 
     let nest = format!("{}{}", "[".repeat(200_000), "]".repeat(200_000));
     post(request.replacen(
@@ -65,12 +55,10 @@ fn a_large_history_keeps_from_a_pair_whose_window_it_does_not_fit() {
     let world = World::over(Transport::Http);
     let proxy = world.bare_proxy(&[]);
     for bytes in [MEGABYTE / 10, MEGABYTE, 10 * MEGABYTE] {
-        let mut request =
-            turn_request(&[history(bytes), vec![user_says(&format!("go on {bytes}"))]].concat());
+        let mut request = turn_request(&[history(bytes), vec![user_says(&format!("go on {bytes}"))]].concat());
         request["prompt_cache_key"] = json!(bytes);
-        RUNTIME.block_on(async {
-            proxy.post(&client(), request.to_string()).send().await.unwrap().text().await.unwrap()
-        });
+        RUNTIME
+            .block_on(async { proxy.post(&client(), request.to_string()).send().await.unwrap().text().await.unwrap() });
     }
     assert_eq!(world.openai.pairs(), [LUNA, "gpt-6.1-terra/medium", HOST]);
 }

@@ -23,8 +23,7 @@ fn a_store_that_cannot_be_used_is_never_overwritten() {
     let world = World::new();
     world.run(&["exec", "hi"]).succeeded();
     let store = world.path("ours/compass.db");
-    let (sound, connection) =
-        (fs::read(&store).unwrap(), || rusqlite::Connection::open(&store).unwrap());
+    let (sound, connection) = (fs::read(&store).unwrap(), || rusqlite::Connection::open(&store).unwrap());
     let survives = |remedy: &str| {
         let before = fs::read(&store).unwrap();
         let ran = world
@@ -32,10 +31,7 @@ fn a_store_that_cannot_be_used_is_never_overwritten() {
             .succeeded()
             .says("this run was not saved")
             .says(remedy);
-        assert_eq!(
-            (ran.stdout.as_str(), world.openai.pairs().pop().unwrap().as_str()),
-            ("Done.\n", LUNA)
-        );
+        assert_eq!((ran.stdout.as_str(), world.openai.pairs().pop().unwrap().as_str()), ("Done.\n", LUNA));
         assert!(fs::read(&store).unwrap() == before && world.read("report.json").contains(LUNA));
         fs::write(&store, &sound).unwrap();
     };
@@ -59,8 +55,7 @@ fn a_full_disk_or_an_unusable_home_costs_only_the_records() {
     world.wrap_codex("ulimit -S -f unlimited");
     world.set("ROUTE_CODEX_LOG", world.path("log"));
     world.openai.script([run("echo 1 >a")]);
-    let no_room =
-        "trap '' XFSZ; ulimit -S -f 0; route-codex --report-json ../report.json exec work";
+    let no_room = "trap '' XFSZ; ulimit -S -f 0; route-codex --report-json ../report.json exec work";
     let ran = world
         .try_shell(no_room)
         .succeeded()
@@ -84,10 +79,7 @@ fn thirty_two_first_runs_at_once_are_all_recorded() {
             world.write(&format!("codex-{number}/{file}"), world.read(&format!("codex/{file}")));
         }
         Running::of(
-            world
-                .command("route-codex")
-                .env("CODEX_HOME", world.path(&format!("codex-{number}")))
-                .args(["exec", "hi"]),
+            world.command("route-codex").env("CODEX_HOME", world.path(&format!("codex-{number}"))).args(["exec", "hi"]),
         )
     };
     for running in (0..32).map(start).collect::<Vec<_>>() {
@@ -111,14 +103,7 @@ fn a_killed_process_leaves_its_records_and_no_other_process(transport: Transport
         eventually("the first call is stored", || {
             world.calls().first().is_some_and(|call| call["status"] == "completed")
         });
-        send(
-            if kills_wrapper {
-                running.pid
-            } else {
-                world.read("launcher").trim().parse().unwrap()
-            },
-            Kill::KILL,
-        );
+        send(if kills_wrapper { running.pid } else { world.read("launcher").trim().parse().unwrap() }, Kill::KILL);
 
         assert_eq!(running.finish().code, (!kills_wrapper).then_some(137));
         eventually("every process ends", || !is_running(&prompt) && !is_running(&tool));

@@ -12,16 +12,13 @@ on_both_transports!(a_sound_upstream_is_proven_for_its_pairs_only);
 
 /// A model that does what the proof asks.
 fn obey(call: &Seen) -> Option<Reply> {
-    let printed =
-        call.items("custom_tool_call_output").next_back().map(Value::to_string).unwrap_or_default();
+    let printed = call.items("custom_tool_call_output").next_back().map(Value::to_string).unwrap_or_default();
     let between = |opening, closing| Some(printed.split_once(opening)?.1.split_once(closing)?.0);
-    call.is_turn().then(|| {
-        match (call.last_user_text(), between("run `", '`'), between("word is ", '.')) {
-            (asked, ..) if asked.contains("Count from") => stall(&Signal::default()),
-            (asked, ..) if asked.contains("Stop counting") => say("OK"),
-            (_, _, Some(word)) => say(word),
-            (_, command, _) => run(command.unwrap_or("cat start.txt")),
-        }
+    call.is_turn().then(|| match (call.last_user_text(), between("run `", '`'), between("word is ", '.')) {
+        (asked, ..) if asked.contains("Count from") => stall(&Signal::default()),
+        (asked, ..) if asked.contains("Stop counting") => say("OK"),
+        (_, _, Some(word)) => say(word),
+        (_, command, _) => run(command.unwrap_or("cat start.txt")),
     })
 }
 
@@ -61,19 +58,10 @@ fn each_check_can_fail() {
     let faults: [(usize, Fault); 7] = [
         (0, |call| on_luna(call).then(|| error(401, "invalid_api_key", "Not for this model."))),
         (1, |call| {
-            obey(call)
-                .filter(|_| on_luna(call))
-                .map(|reply| Reply { served_by: Some("gpt-5.5".into()), ..reply })
+            obey(call).filter(|_| on_luna(call)).map(|reply| Reply { served_by: Some("gpt-5.5".into()), ..reply })
         }),
-        (1, |call| {
-            obey(call)
-                .filter(|_| on_luna(call))
-                .map(|reply| reply.with("reasoning", json!({"effort": "low"})))
-        }),
-        (2, |call| {
-            (call.mentions("word is") && !call.mentions("Count from"))
-                .then(|| say("I saw no word."))
-        }),
+        (1, |call| obey(call).filter(|_| on_luna(call)).map(|reply| reply.with("reasoning", json!({"effort": "low"})))),
+        (2, |call| (call.mentions("word is") && !call.mentions("Count from")).then(|| say("I saw no word."))),
         (3, |call| on_luna(call).then(|| Reply { steps: vec![Step::Cut], ..Reply::default() })),
         (4, |call| {
             (call.mentions("Count from") && call.mentions("turn_aborted"))
@@ -116,10 +104,7 @@ fn a_failed_proof_holds_runs_in_shadow_until_one_passes() {
     );
 
     refusing.raise();
-    assert_eq!(
-        results(&world.run(&["prove", "--yes", "--json"]).succeeded().json()),
-        ["UNKNOWN"; 6]
-    );
+    assert_eq!(results(&world.run(&["prove", "--yes", "--json"]).succeeded().json()), ["UNKNOWN"; 6]);
     assert_eq!(world.run(&["status", "--json"]).json()["proof"], "failed");
     limited.raise();
     world.run(&["prove", "--yes"]).succeeded().says("Switching is proven");

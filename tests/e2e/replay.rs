@@ -22,30 +22,21 @@ fn each_session_counts_once_and_a_loss_is_shown_as_one() {
     }
     let asked = world.jev.asked().len();
     let estimate = world.run(&["bench", "replay", "--json"]).succeeded().json();
-    let counts: Value = each(&estimate["groups"])
-        .map(|group| json!([group["source"], group["sessions"], group["calls"]]))
-        .collect();
+    let counts: Value =
+        each(&estimate["groups"]).map(|group| json!([group["source"], group["sessions"], group["calls"]])).collect();
     assert_eq!(
         counts,
-        json!([
-            ["Our records, routed", 1, 3],
-            ["Our records, shadow", 1, 3],
-            ["Codex's own logs", 1, 3]
-        ])
+        json!([["Our records, routed", 1, 3], ["Our records, shadow", 1, 3], ["Codex's own logs", 1, 3]])
     );
 
     let [routed, shadow, logged] = [0, 1, 2].map(|index| &estimate["groups"][index]);
-    let (as_ran, reported) =
-        (route(routed, "as it ran"), routed["at_reported_counts"]["cost_usd"].as_f64().unwrap());
+    let (as_ran, reported) = (route(routed, "as it ran"), routed["at_reported_counts"]["cost_usd"].as_f64().unwrap());
     assert!(
         (as_ran["cost_usd"].as_f64().unwrap() / reported - 1.0).abs() < 0.02,
         "the cache model agrees with the stand-in's"
     );
     assert!(as_ran["switches"] == 2 && as_ran["cache_loss"]["cost_usd"].as_f64().unwrap() > 0.0);
-    assert!(
-        as_ran["against_own_model"].as_f64().unwrap() < -0.5
-            && as_ran["against_baseline"].as_f64().unwrap() > 0.5
-    );
+    assert!(as_ran["against_own_model"].as_f64().unwrap() < -0.5 && as_ran["against_baseline"].as_f64().unwrap() > 0.5);
     assert_eq!(
         (&route(shadow, "as Jev would route")["switches"], &route(shadow, "as it ran")["switches"]),
         (&json!(2), &json!(0))
@@ -73,30 +64,20 @@ fn jev_is_asked_about_logs_only_on_request_and_under_the_privacy_rules() {
     world.openai.script([run("echo PLANTED-OUTPUT; exit 1")]);
     world.shell("codex exec 'fix the parser'; codex exec 'use AKIAABCDEFGHIJKLMNOP'; codex exec --skip-git-repo-check -C ../home PLANTED-PRIVATE");
     world.configure("privacy.deny = ['~']");
-    world
-        .run(&["bench", "replay", "--ask-jev"])
-        .exited(1)
-        .says("up to 4 questions")
-        .says("add --yes");
+    world.run(&["bench", "replay", "--ask-jev"]).exited(1).says("up to 4 questions").says("add --yes");
     assert!(world.jev.asked().is_empty());
 
-    let estimate =
-        world.run(&["bench", "replay", "--ask-jev", "--yes", "--json"]).succeeded().json();
+    let estimate = world.run(&["bench", "replay", "--ask-jev", "--yes", "--json"]).succeeded().json();
     let asked = world.jev.asked();
     assert!(
         asked.len() == 2
-            && asked.iter().all(|asked| asked.request().contains("fix the parser")
-                && !asked.body.to_string().contains("PLANTED")),
+            && asked
+                .iter()
+                .all(|asked| asked.request().contains("fix the parser") && !asked.body.to_string().contains("PLANTED")),
         "{asked:?}"
     );
     let round = &asked[1].body["state"]["visible_conversation"][0];
-    assert_eq!(
-        (&round["branch_id"], &round["steps"][0][0]["status"]),
-        (&json!(LUNA), &json!("failed"))
-    );
-    assert!(
-        route(&estimate["groups"][0], "as Jev would route")["against_own_model"].as_f64().unwrap()
-            < -0.2
-    );
+    assert_eq!((&round["branch_id"], &round["steps"][0][0]["status"]), (&json!(LUNA), &json!("failed")));
+    assert!(route(&estimate["groups"][0], "as Jev would route")["against_own_model"].as_f64().unwrap() < -0.2);
     assert!(estimate["spent_on_jev"]["cost_usd"].as_f64().unwrap() > 0.0);
 }

@@ -21,11 +21,8 @@ fn worked_in() -> World {
         world.run(&["--verify", CHECK, "exec", "write"]).exited(code);
     }
     world.jev.always(Answer::Choose("luna".into(), 0.4));
-    let dropped =
-        json!([{"type": "reasoning", "id": "r", "action": "removed", "reason": "model_mismatch"}]);
-    world.openai.script([say("An answer.")
-        .with("usage", json!(null))
-        .with("input_transformations", dropped)]);
+    let dropped = json!([{"type": "reasoning", "id": "r", "action": "removed", "reason": "model_mismatch"}]);
+    world.openai.script([say("An answer.").with("usage", json!(null)).with("input_transformations", dropped)]);
     world.run(&["exec", "a question"]).succeeded();
     world.run(&["--shadow", "exec", "hi"]).succeeded();
     world.run(&["--off", "exec", "--skip-git-repo-check", "-C", "../home", "hi"]).succeeded();
@@ -38,72 +35,42 @@ fn the_summary_the_list_and_each_run_tell_what_happened() {
     let report = |arguments: &[&str]| world.run(&[&["report"], arguments].concat());
     let summary = report(&["summary", "--json"]).json();
     assert_eq!(
-        each(&summary["groups"])
-            .map(|group| json!([group["mode"], group["tasks"]]))
-            .collect::<Value>(),
+        each(&summary["groups"]).map(|group| json!([group["mode"], group["tasks"]])).collect::<Value>(),
         json!([["routed", 4], ["shadow", 1], ["off", 1]])
     );
     let routed = &summary["groups"][0];
-    let rate = |name: &str| {
-        json!([routed[name]["numerator"], routed[name]["denominator"], routed[name]["left_out"]])
-    };
-    let rates = [
-        "completion_rate",
-        "first_pass_rate",
-        "critical_failure_rate",
-        "takeover_rate",
-        "switches_per_task",
-    ]
-    .map(rate);
+    let rate = |name: &str| json!([routed[name]["numerator"], routed[name]["denominator"], routed[name]["left_out"]]);
+    let rates =
+        ["completion_rate", "first_pass_rate", "critical_failure_rate", "takeover_rate", "switches_per_task"].map(rate);
     assert_eq!(json!(rates), json!([[2, 3, 1], [1, 3, 1], [1, 3, 1], [1, 4, 0], [4, 4, 0]]));
     assert_eq!(
         (&routed["fallbacks"], &routed["calls_with_dropped_reasoning"]),
         (&json!({"low_confidence": 1}), &json!({"model_mismatch": 1}))
     );
-    assert_eq!(
-        (&routed["cost_per_task"]["cost_usd"], &routed["tasks_of_unknown_cost"]),
-        (&json!(null), &json!(1))
-    );
+    assert_eq!((&routed["cost_per_task"]["cost_usd"], &routed["tasks_of_unknown_cost"]), (&json!(null), &json!(1)));
 
     let runs = report(&["list", "--json"]).json()["runs"].as_array().unwrap().clone();
     let known: f64 = runs[2..].iter().map(|run| run["cost_at_least_usd"].as_f64().unwrap()).sum();
-    assert!(
-        (routed["cost_per_verified_task"]["cost_at_least_usd"].as_f64().unwrap() - known / 2.0)
-            .abs()
-            < 1e-9
-    );
+    assert!((routed["cost_per_verified_task"]["cost_at_least_usd"].as_f64().unwrap() - known / 2.0).abs() < 1e-9);
     let failed = runs[3]["id"].as_str().unwrap();
     let failed_run = report(&[&failed[..6].to_uppercase(), "--json"]).json();
-    let on_frontier =
-        each(&failed_run["tasks"][0]["calls"]).filter(|call| call["model"] == "gpt-6.3-astra");
-    let tokens: u64 = on_frontier
-        .map(|call| {
-            call["input_tokens"].as_u64().unwrap() + call["output_tokens"].as_u64().unwrap()
-        })
-        .sum();
+    let on_frontier = each(&failed_run["tasks"][0]["calls"]).filter(|call| call["model"] == "gpt-6.3-astra");
+    let tokens: u64 =
+        on_frontier.map(|call| call["input_tokens"].as_u64().unwrap() + call["output_tokens"].as_u64().unwrap()).sum();
     assert!(tokens > 0 && routed["frontier_tokens_per_task"]["numerator"] == tokens);
     report(&[&format!("{failed}-1")])
         .says("sol/high 0.90, luna/medium 0.05")
         .says("takeover: Root makes the last attempt")
         .says("list prices of 2026-12-25");
-    report(&["summary"])
-        .says("Completion rate 67% 2 of 3 verified; 1 unverified")
-        .says("at least $");
+    report(&["summary"]).says("Completion rate 67% 2 of 3 verified; 1 unverified").says("at least $");
     report(&["nothing"]).exited(1).says("route-codex report list");
 
-    for (what, lines) in
-        [("list", 7), ("summary", 4), (failed, 1 + each(&failed_run["tasks"][0]["calls"]).len())]
-    {
+    for (what, lines) in [("list", 7), ("summary", 4), (failed, 1 + each(&failed_run["tasks"][0]["calls"]).len())] {
         let text = report(&[what]).succeeded().stdout;
-        assert!(
-            text.lines().all(|line| line.chars().count() <= 80) && !text.contains('\x1b'),
-            "{text}"
-        );
+        assert!(text.lines().all(|line| line.chars().count() <= 80) && !text.contains('\x1b'), "{text}");
         assert_eq!(report(&[what, "--csv"]).succeeded().stdout.lines().count(), lines);
     }
-    let count = |filter: &[&str]| {
-        each(&report(&[&["list", "--json"], filter].concat()).json()["runs"]).len()
-    };
+    let count = |filter: &[&str]| each(&report(&[&["list", "--json"], filter].concat()).json()["runs"]).len();
     let fourth = runs[2]["started_at"].as_str().unwrap();
     assert_eq!(
         [
@@ -115,11 +82,7 @@ fn the_summary_the_list_and_each_run_tell_what_happened() {
         [5, 0, 3, 3]
     );
     assert_eq!(
-        [
-            count(&["--since", "1d"]),
-            count(&["--until", &fourth[..10]]),
-            count(&["--until", "2001-01-01"])
-        ],
+        [count(&["--since", "1d"]), count(&["--until", &fourth[..10]]), count(&["--until", "2001-01-01"])],
         [6, 6, 0]
     );
     report(&["summary", "--since", "lately"]).exited(2).says("an age such as 7d");
@@ -128,11 +91,7 @@ fn the_summary_the_list_and_each_run_tell_what_happened() {
     report(&["prune", "--older-than", fourth]).says("Deleted 3 runs");
     let orphans = "SELECT count(*) FROM calls WHERE run NOT IN (SELECT id FROM runs)";
     assert_eq!(
-        rusqlite::Connection::open(world.path("ours/compass.db")).unwrap().query_row(
-            orphans,
-            [],
-            |row| row.get(0)
-        ),
+        rusqlite::Connection::open(world.path("ours/compass.db")).unwrap().query_row(orphans, [], |row| row.get(0)),
         Ok(0)
     );
     assert_eq!(count(&[]), 3);
@@ -148,10 +107,7 @@ fn the_terminal_is_respected() {
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
     assert_eq!(
-        Running::of(world.command("route-codex").args(["report", "last"]).stdout(writer))
-            .finish()
-            .succeeded()
-            .stderr,
+        Running::of(world.command("route-codex").args(["report", "last"]).stdout(writer)).finish().succeeded().stderr,
         ""
     );
     world.set("CLICOLOR_FORCE", "1");
@@ -163,11 +119,10 @@ fn the_terminal_is_respected() {
 fn a_chatgpt_login_leads_with_its_quota(transport: Transport) {
     let mut world = World::over(transport);
     world.sign_in_with_chatgpt();
-    world.openai.state.lock().headers = vec![
-        ("x-codex-primary-used-percent", "12".into()),
-        ("x-codex-primary-window-minutes", "300".into()),
-    ];
-    let limits = json!({"type": "codex.rate_limits", "rate_limits": {"primary": {"used_percent": 13.5, "window_minutes": 300}}});
+    world.openai.state.lock().headers =
+        vec![("x-codex-primary-used-percent", "12".into()), ("x-codex-primary-window-minutes", "300".into())];
+    let limits =
+        json!({"type": "codex.rate_limits", "rate_limits": {"primary": {"used_percent": 13.5, "window_minutes": 300}}});
     world.openai.script([run("true"), say("Done.").before_completing([Step::Event(limits)])]);
     let ran = world.run(&["exec", "hi"]).succeeded().says("which your plan does not bill");
     assert_eq!(
@@ -197,8 +152,7 @@ fn the_page_draws_offline_in_light_and_dark() {
         "google-chrome",
         "/Applications/Google Chrome.app/Contents/MacOS/Google Chrome",
     ];
-    let browser =
-        names.iter().find_map(|name| which::which(name).ok()).expect("Chromium is needed");
+    let browser = names.iter().find_map(|name| which::which(name).ok()).expect("Chromium is needed");
     // The page forbids scripts, so one that measures it has to come before the rule.
     let measure = "<script>onload = () => { const bars = [...document.querySelectorAll('svg .call')];
         document.title = 'MEASURED' + JSON.stringify({ background: getComputedStyle(document.body).backgroundColor,
@@ -224,17 +178,10 @@ fn the_page_draws_offline_in_light_and_dark() {
             &format!("--blink-settings=preferredColorScheme={scheme}"),
         ]);
         // Its socket's path has to be short.
-        chromium
-            .env_remove("TMPDIR")
-            .arg(format!("--user-data-dir={}", world.path("browser").display()));
-        chromium
-            .args(rustix::process::geteuid().is_root().then_some("--no-sandbox"))
-            .arg(world.path("measured.html"));
+        chromium.env_remove("TMPDIR").arg(format!("--user-data-dir={}", world.path("browser").display()));
+        chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox")).arg(world.path("measured.html"));
         let dom = Running::of(&mut chromium).finish().succeeded().stdout;
-        serde_json::from_str::<Value>(
-            dom.rsplit_once("MEASURED").unwrap().1.split_once("END").unwrap().0,
-        )
-        .unwrap()
+        serde_json::from_str::<Value>(dom.rsplit_once("MEASURED").unwrap().1.split_once("END").unwrap().0).unwrap()
     });
     assert_ne!(light["background"], dark["background"]);
     for drawn in [light, dark] {

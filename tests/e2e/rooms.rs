@@ -19,10 +19,7 @@ const ROOMS: [(&str, &str); 13] = [
     ("verification", "terms protocol platform codex routing session"),
     ("decider", "protocol platform jev"),
     ("bench", "terms protocol platform codex jev telemetry routing session verification"),
-    (
-        "entry",
-        "terms protocol platform codex jev telemetry routing session proxy verification decider bench",
-    ),
+    ("entry", "terms protocol platform codex jev telemetry routing session proxy verification decider bench"),
 ];
 
 fn source() -> PathBuf {
@@ -31,12 +28,8 @@ fn source() -> PathBuf {
 
 /// Each of a room's files, without its tests.
 fn files(room: &str) -> Vec<(PathBuf, String)> {
-    let paths = walkdir::WalkDir::new(source().join(room))
-        .into_iter()
-        .map(|entry| entry.unwrap().into_path());
-    let code = |path: &PathBuf| {
-        std::fs::read_to_string(path).unwrap().split("#[cfg(test)]").next().unwrap().to_owned()
-    };
+    let paths = walkdir::WalkDir::new(source().join(room)).into_iter().map(|entry| entry.unwrap().into_path());
+    let code = |path: &PathBuf| std::fs::read_to_string(path).unwrap().split("#[cfg(test)]").next().unwrap().to_owned();
     paths
         .filter(|path| path.extension().is_some_and(|ending| ending == "rs"))
         .map(|path| (path.clone(), code(&path)))
@@ -45,10 +38,8 @@ fn files(room: &str) -> Vec<(PathBuf, String)> {
 
 #[test]
 fn each_room_imports_only_what_it_may() {
-    let folders =
-        std::fs::read_dir(source()).unwrap().flatten().filter(|entry| entry.path().is_dir());
-    let folders: BTreeSet<_> =
-        folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
+    let folders = std::fs::read_dir(source()).unwrap().flatten().filter(|entry| entry.path().is_dir());
+    let folders: BTreeSet<_> = folders.map(|entry| entry.file_name().into_string().unwrap()).collect();
     assert_eq!(folders, ROOMS.map(|(room, _)| room.to_owned()).into());
 
     let import = Regex::new(r"\bcrate::(\w+|\{)|super::super").unwrap();
@@ -56,8 +47,7 @@ fn each_room_imports_only_what_it_may() {
         for (path, code) in files(room) {
             for found in import.captures_iter(&code) {
                 let name = found.get(1).map_or("", |name| name.as_str());
-                let is_allowed = [room, "row"].contains(&name)
-                    || allowed.split_whitespace().any(|other| other == name);
+                let is_allowed = [room, "row"].contains(&name) || allowed.split_whitespace().any(|other| other == name);
                 assert!(is_allowed, "{} has {}", path.display(), &found[0]);
             }
         }

@@ -45,21 +45,14 @@ fn jev_gets_one_choice_over_the_allowlisted_state() {
         json!([{"branch_id": SOL, "user": said, "status": "completed", "steps": steps}])
     );
     assert!(asked.iter().all(|asked| !asked.body.to_string().contains("PLANTED")));
-    assert!(
-        asked[1..].iter().any(|later| later.peer == asked[0].peer),
-        "the connection is kept alive"
-    );
+    assert!(asked[1..].iter().any(|later| later.peer == asked[0].peer), "the connection is kept alive");
 
     let jev = &world.calls()[0]["jev"];
     assert_eq!(
         (&jev["choice"], &jev["probabilities"][SOL], &jev["resolved_version"]),
         (&json!(SOL), &json!(0.9), &json!("jev-1.14.0"))
     );
-    assert!(
-        (jev["cost_usd"].as_f64().unwrap() - jev["input_tokens"].as_f64().unwrap() * 0.042e-6)
-            .abs()
-            < 1e-15
-    );
+    assert!((jev["cost_usd"].as_f64().unwrap() - jev["input_tokens"].as_f64().unwrap() * 0.042e-6).abs() < 1e-15);
 }
 
 #[test]
@@ -74,20 +67,11 @@ fn openrouter_serves_when_only_its_key_is_set() {
 #[test]
 fn a_named_model_is_a_mandate_and_a_configured_one_is_not() {
     let mut world = World::new();
-    assert_eq!(
-        one_call(&world, &["exec", "-m", "gpt-6.2-sol", "hi"]),
-        is("gpt-6.2-sol/low", "mandate")
-    );
-    assert_eq!(
-        one_call(&world, &["-c", "model=gpt-6.2-sol", "exec", "hi"]),
-        is("gpt-6.2-sol/low", "mandate")
-    );
+    assert_eq!(one_call(&world, &["exec", "-m", "gpt-6.2-sol", "hi"]), is("gpt-6.2-sol/low", "mandate"));
+    assert_eq!(one_call(&world, &["-c", "model=gpt-6.2-sol", "exec", "hi"]), is("gpt-6.2-sol/low", "mandate"));
     assert!(world.jev.asked().is_empty());
     assert_eq!(one_call(&world, &["--route", "exec", "-m", "gpt-6.2-sol", "hi"]), is(LUNA, "jev"));
-    assert_eq!(
-        one_call(&world, &["exec", "-c", "model_reasoning_effort=low", "hi"]),
-        is("gpt-6-luna/low", "jev")
-    );
+    assert_eq!(one_call(&world, &["exec", "-c", "model_reasoning_effort=low", "hi"]), is("gpt-6-luna/low", "jev"));
     assert!(world.jev.asked()[1].options.iter().all(|option| option.ends_with("/low")));
     world.configure_codex("model = 'gpt-6.2-sol'");
     assert_eq!(one_call(&world, &["exec", "hi"]), is(LUNA, "jev"));
@@ -96,14 +80,8 @@ fn a_named_model_is_a_mandate_and_a_configured_one_is_not() {
 #[test]
 fn calls_that_jev_may_not_see_stay_on_the_host() {
     let mut world = World::new();
-    assert_eq!(
-        one_call(&world, &["exec", "deploy with AKIAABCDEFGHIJKLMNOP"]),
-        is(HOST, "bypass:privacy_refusal")
-    );
-    assert_eq!(
-        one_call(&world, &["exec", &"long ".repeat(5000)]),
-        is(HOST, "bypass:state_too_large")
-    );
+    assert_eq!(one_call(&world, &["exec", "deploy with AKIAABCDEFGHIJKLMNOP"]), is(HOST, "bypass:privacy_refusal"));
+    assert_eq!(one_call(&world, &["exec", &"long ".repeat(5000)]), is(HOST, "bypass:state_too_large"));
     assert_eq!(
         one_call(&world, &["--route", "exec", "-m", "gpt-5.5", "hi"]),
         is("gpt-5.5/medium", "bypass:not_swappable")
@@ -136,10 +114,7 @@ fn shadow_records_a_choice_without_waiting_for_it() {
     world.jev.always(Answer::When(answered.clone(), Box::new(choose("luna"))));
     world.openai.script([say("Done.").before_completing([Step::Raise(answered)])]);
     assert_eq!(one_call(&world, &["--shadow", "exec", "hi"]), is(HOST, "bypass:shadow"));
-    assert_eq!(
-        (&world.calls()[0]["jev"]["choice"], &world.task()["mode"]),
-        (&json!(LUNA), &json!("shadow"))
-    );
+    assert_eq!((&world.calls()[0]["jev"]["choice"], &world.task()["mode"]), (&json!(LUNA), &json!("shadow")));
 }
 
 #[test]
@@ -158,10 +133,7 @@ fn a_second_version_of_jev_is_compared_and_never_followed() {
     world.jev.always(choose("luna"));
     world.run(&["exec", "hi"]).succeeded();
     let summary = world.run(&["report", "summary", "--json"]).json();
-    assert_eq!(
-        summary["groups"][0]["agreement_with_pin"],
-        json!({"jev-1.16.0": {"compared": 2, "same_choice": 1}})
-    );
+    assert_eq!(summary["groups"][0]["agreement_with_pin"], json!({"jev-1.16.0": {"compared": 2, "same_choice": 1}}));
     world.run(&["report", "summary"]).says("jev-1.16.0 2 50%");
 }
 
@@ -209,10 +181,7 @@ fn with_off_what_codex_sends_arrives_byte_for_byte() {
         world.openai.script([run("true")]);
         world.run(&["--off", "exec", "hi"]).succeeded();
         let (received, sent) = (world.openai.calls(|_| true), sent.lock().clone());
-        assert!(
-            received.len() >= 2 && received.iter().map(|call| &call.raw).eq(&sent),
-            "{transport:?}"
-        );
+        assert!(received.len() >= 2 && received.iter().map(|call| &call.raw).eq(&sent), "{transport:?}");
     }
 }
 
@@ -222,23 +191,15 @@ fn events_pass_unchanged_and_each_before_the_next_exists() {
     let proxy = world.bare_proxy(&[]);
     let gates = [(); 3].map(|()| Signal::default());
     let event = |number: usize| json!({"type": "response.novelty", "number": number, "model": "gpt-6-luna"});
-    let steps = gates
-        .iter()
-        .enumerate()
-        .flat_map(|(number, gate)| [Step::Event(event(number)), Step::Await(gate.clone())]);
+    let steps =
+        gates.iter().enumerate().flat_map(|(number, gate)| [Step::Event(event(number)), Step::Await(gate.clone())]);
     world.openai.script([items([]).before_completing(steps)]);
     RUNTIME.block_on(async {
-        let mut reply = proxy
-            .post(&client(), turn_request(&[user_says("hi")]).to_string())
-            .send()
-            .await
-            .unwrap();
+        let mut reply = proxy.post(&client(), turn_request(&[user_says("hi")]).to_string()).send().await.unwrap();
         assert_eq!(reply.headers()["openai-model"], "gpt-6.3-astra");
         let mut received = String::new();
         for (number, gate) in gates.iter().enumerate() {
-            while !received
-                .ends_with(&format!("event: response.novelty\ndata: {}\n\n", event(number)))
-            {
+            while !received.ends_with(&format!("event: response.novelty\ndata: {}\n\n", event(number))) {
                 let chunk = tokio::time::timeout(crate::support::PATIENCE, reply.chunk())
                     .await
                     .expect("an event was held back");
@@ -255,10 +216,7 @@ fn a_review_and_a_sub_agent_keep_their_model() {
     let world = World::new();
     world.write("project/README.md", "Changed.\n");
     world.run(&["review", "--uncommitted"]).succeeded().says("Router Compass");
-    assert!(
-        world.openai.calls(|_| true).iter().all(|call| call.pair() == HOST)
-            && world.jev.asked().is_empty()
-    );
+    assert!(world.openai.calls(|_| true).iter().all(|call| call.pair() == HOST) && world.jev.asked().is_empty());
     assert!(each(&world.task()["calls"]).all(|call| call["reason"] == "infrastructure"));
 
     let answered = Signal::default();
@@ -271,8 +229,7 @@ fn a_review_and_a_sub_agent_keep_their_model() {
     });
     world.openai.script([spawn_agent(), say("Done.").before_completing([Step::Await(answered)])]);
     world.run(&["exec", "delegate"]).succeeded();
-    let recorded: Vec<Value> =
-        world.calls().into_iter().filter(|call| call["reason"] == "subagent").collect();
+    let recorded: Vec<Value> = world.calls().into_iter().filter(|call| call["reason"] == "subagent").collect();
     assert_eq!((recorded.len(), each(&world.report()["tasks"]).len()), (1, 1));
     assert_eq!(world.openai.calls(is_subagent)[0].pair(), HOST);
 }

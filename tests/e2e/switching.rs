@@ -40,19 +40,12 @@ fn tool_loop(world: &World, token: &str) -> Vec<Seen> {
         assert_eq!(call.header("authorization"), format!("Bearer {token}"));
         let metadata = call.metadata();
         assert_eq!(
-            format!(
-                "{}/{}",
-                metadata["model"].as_str().unwrap(),
-                metadata["reasoning_effort"].as_str().unwrap()
-            ),
+            format!("{}/{}", metadata["model"].as_str().unwrap(), metadata["reasoning_effort"].as_str().unwrap()),
             call.pair()
         );
     }
     let ids = |kind| calls[2].items(kind).map(|item| item["call_id"].clone()).collect::<Vec<_>>();
-    assert_eq!(
-        (ids("custom_tool_call").len(), ids("custom_tool_call")),
-        (2, ids("custom_tool_call_output"))
-    );
+    assert_eq!((ids("custom_tool_call").len(), ids("custom_tool_call")), (2, ids("custom_tool_call_output")));
     assert!(calls[1].mentions("first\\\\n") && calls[2].mentions("second\\\\n"));
     calls
 }
@@ -63,10 +56,7 @@ fn an_api_key_carries_the_loop(transport: Transport) {
     assert!(calls.iter().all(|call| call.socket.is_some() == (transport == Transport::WebSocket)));
 
     let (task, recorded) = (world.task(), world.calls());
-    assert_eq!(
-        recorded.iter().map(|call| &call["step"]).collect::<Vec<_>>(),
-        ["user_turn", "tool_step", "tool_step"]
-    );
+    assert_eq!(recorded.iter().map(|call| &call["step"]).collect::<Vec<_>>(), ["user_turn", "tool_step", "tool_step"]);
     assert_eq!(
         (&task["verdict"], &task["switches"], &task["takeover"]),
         (&json!("UNVERIFIED"), &json!(2), &json!(null))
@@ -82,10 +72,7 @@ fn an_api_key_carries_the_loop(transport: Transport) {
     );
     let expected = (luna["cache_write_tokens"].as_f64().unwrap() * 0.125 + 200.0 * 0.5) / 1e6;
     assert!((luna["cost_usd"].as_f64().unwrap() - expected).abs() < 1e-12);
-    assert!(
-        recorded[2]["cached_tokens"].as_u64().unwrap() > 1000,
-        "a return to Sol finds its cache"
-    );
+    assert!(recorded[2]["cached_tokens"].as_u64().unwrap() > 1000, "a return to Sol finds its cache");
 }
 
 fn a_chatgpt_login_carries_the_loop(transport: Transport) {
@@ -103,11 +90,7 @@ fn a_chatgpt_login_carries_the_loop(transport: Transport) {
 fn the_users_own_provider_carries_the_loop() {
     let mut world = World::new();
     world.use_own_provider("GATEWAY_KEY", "made-up-gateway-key");
-    assert!(
-        tool_loop(&world, "made-up-gateway-key")
-            .iter()
-            .all(|call| call.uri == "/gateway/responses?v=7")
-    );
+    assert!(tool_loop(&world, "made-up-gateway-key").iter().all(|call| call.uri == "/gateway/responses?v=7"));
     assert_eq!(
         world.jev.asked()[0].body["state"]["latest_user"],
         json!([{"kind": "text", "text": "run two commands"}])
@@ -117,8 +100,7 @@ fn the_users_own_provider_carries_the_loop() {
 fn codex_prints_what_it_would_print_alone(transport: Transport) {
     let world = World::over(transport);
     let events = |stdout: String| -> Vec<_> {
-        let events =
-            stdout.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+        let events = stdout.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
         events.map(|event| (event["type"].clone(), event["item"].clone())).collect()
     };
     script_the_loop(&world);
@@ -146,18 +128,11 @@ fn an_interrupt_reaches_the_upstream(transport: Transport) {
 fn routing_goes_on_after_a_compaction(transport: Transport) {
     let world = World::over(transport);
     world.jev.answer(|asked| {
-        crate::support::jev::choose(if asked.body["state"]["history_partial"] == true {
-            "luna"
-        } else {
-            "sol"
-        })
+        crate::support::jev::choose(if asked.body["state"]["history_partial"] == true { "luna" } else { "sol" })
     });
     let large = json!({"input_tokens": 90_000, "output_tokens": 10, "total_tokens": 90_010});
     world.openai.script([run("echo one").with("usage", large), run("echo two"), say("Finished.")]);
-    world
-        .run(&["exec", "-c", "model_auto_compact_token_limit=80000", "port the parser"])
-        .succeeded()
-        .says("Finished.");
+    world.run(&["exec", "-c", "model_auto_compact_token_limit=80000", "port the parser"]).succeeded().says("Finished.");
 
     assert_eq!(world.openai.pairs(), [SOL, LUNA, LUNA]);
     let compactions = world.openai.calls(|call| call.metadata()["request_kind"] == "compaction");
@@ -165,8 +140,7 @@ fn routing_goes_on_after_a_compaction(transport: Transport) {
     assert_eq!(world.openai.turns()[2].items("compaction").count(), 1);
     assert!(world.jev.asked().iter().all(|asked| asked.request().contains("port the parser")));
     assert!(
-        each(&world.task()["calls"])
-            .any(|call| call["kind"] == "compaction" && call["reason"] == "infrastructure")
+        each(&world.task()["calls"]).any(|call| call["kind"] == "compaction" && call["reason"] == "infrastructure")
     );
 }
 

@@ -16,13 +16,7 @@ on_both_transports!(each_turn_is_routed_verified_and_summed_up);
 fn each_turn_is_routed_verified_and_summed_up(transport: Transport) {
     let world = World::over(transport);
     world.jev.route(&["sol", "luna"]);
-    world.openai.script([
-        run("echo 1 >a"),
-        say("Claimed."),
-        run("echo 2 >a"),
-        say("Mended."),
-        say("An answer."),
-    ]);
+    world.openai.script([run("echo 1 >a"), say("Claimed."), run("echo 2 >a"), say("Mended."), say("An answer.")]);
     world.openai.judge([judgement("unmet", "slip")]);
     let mut tui = Terminal::tui(&world, &[]);
     tui.enter("write the file");
@@ -32,21 +26,12 @@ fn each_turn_is_routed_verified_and_summed_up(transport: Transport) {
     tui.enter("a question");
     tui.wait_for("UNVERIFIED: no file changed");
     tui.wait_for_turns(3);
-    assert!(
-        !tui.text().contains("need review") && !tui.text().contains("daemon"),
-        "{}",
-        tui.text()
-    );
+    assert!(!tui.text().contains("need review") && !tui.text().contains("daemon"), "{}", tui.text());
     tui.quit();
     tui.wait_for("1 PASS, 1 UNVERIFIED");
 
-    let titles = world
-        .openai
-        .calls(|call| call.metadata()["thread_source"] == "thread_title" && !call.is_prewarm());
-    assert!(
-        !titles.is_empty()
-            && world.jev.asked().iter().all(|asked| !asked.request().contains("title"))
-    );
+    let titles = world.openai.calls(|call| call.metadata()["thread_source"] == "thread_title" && !call.is_prewarm());
+    assert!(!titles.is_empty() && world.jev.asked().iter().all(|asked| !asked.request().contains("title")));
     assert_eq!(each(&world.report()["tasks"]).len(), 2);
 
     let mut resumed = Terminal::tui(&world, &["resume", "--last"]);
@@ -95,9 +80,7 @@ fn changing_the_effort_is_a_mandate_and_plan_mode_is_not() {
     // Alt and a full stop raise the effort; Alt and a comma lower it again.
     for (turns, (keys, shown)) in (3..).zip([("\x1b.", "astra medium"), ("\x1b,", "astra low")]) {
         tui.press(keys);
-        tui.wait_until(shown, |text| {
-            text.to_lowercase().rsplit("router compass").next().unwrap().contains(shown)
-        });
+        tui.wait_until(shown, |text| text.to_lowercase().rsplit("router compass").next().unwrap().contains(shown));
         tui.enter(&format!("turn number {turns}"));
         tui.wait_for_turns(turns);
     }
@@ -154,11 +137,7 @@ fn job_control_works_and_a_dead_tui_leaves_a_usable_terminal() {
 #[test]
 fn a_plan_accepted_with_a_cleared_context_and_a_goal_are_the_request() {
     let (world, pursued) = (World::new(), Signal::default());
-    world.openai.script([
-        say("<proposed_plan>\nPaint the shed.\n</proposed_plan>"),
-        say("Painted."),
-        stall(&pursued),
-    ]);
+    world.openai.script([say("<proposed_plan>\nPaint the shed.\n</proposed_plan>"), say("Painted."), stall(&pursued)]);
     let tui = Terminal::tui(&world, &[]);
     tui.enter("/plan think it over");
     tui.choose("Implement this plan?", "2");
@@ -167,8 +146,5 @@ fn a_plan_accepted_with_a_cleared_context_and_a_goal_are_the_request() {
     tui.enter("/goal keep it dry");
     pursued.wait();
     let asked = world.jev.asked();
-    assert!(
-        asked[0].request().contains("Paint the shed.")
-            && asked[1].request().contains("keep it dry")
-    );
+    assert!(asked[0].request().contains("Paint the shed.") && asked[1].request().contains("keep it dry"));
 }

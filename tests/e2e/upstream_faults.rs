@@ -48,13 +48,10 @@ fn statuses(world: &World) -> Vec<Value> {
 }
 
 fn a_refused_model_or_effort_is_resent_and_then_left_out(transport: Transport) {
-    let in_the_stream = json!({"type": "response.failed", "response": {"error": {"code": "model_not_found", "message": "No."}}});
+    let in_the_stream =
+        json!({"type": "response.failed", "response": {"error": {"code": "model_not_found", "message": "No."}}});
     let in_the_stream = Reply { steps: vec![Step::Event(in_the_stream)], ..Reply::default() };
-    for refusal in [
-        error(404, "model_not_found", "No."),
-        error(400, "unsupported_value", "No."),
-        in_the_stream,
-    ] {
+    for refusal in [error(404, "model_not_found", "No."), error(400, "unsupported_value", "No."), in_the_stream] {
         let world = World::over(transport);
         world.openai.when(move |call| (call.pair() == LUNA).then(|| refusal.clone()));
         alike(&world, &[], || vec![run("true")])
@@ -63,22 +60,16 @@ fn a_refused_model_or_effort_is_resent_and_then_left_out(transport: Transport) {
             .never_says("Reconnecting");
         assert_eq!(world.openai.pairs(), [LUNA, HOST, TERRA]);
         assert_eq!(world.decisions(), ["jev", "fallback:rejected", "jev"]);
-        assert_eq!(
-            (statuses(&world)[0].as_str(), &world.calls()[0]["cost_usd"]),
-            (Some("refused"), &json!(0))
-        );
+        assert_eq!((statuses(&world)[0].as_str(), &world.calls()[0]["cost_usd"]), (Some("refused"), &json!(0)));
         assert!(
-            world.task()["cost_usd"].is_number()
-                && !world.jev.asked().last().unwrap().options.contains(&LUNA.into())
+            world.task()["cost_usd"].is_number() && !world.jev.asked().last().unwrap().options.contains(&LUNA.into())
         );
     }
 }
 
 fn a_refusal_of_the_original_too_blames_no_pair(transport: Transport) {
     let world = World::over(transport);
-    world
-        .openai
-        .when(|call| call.is_turn().then(|| error(400, "invalid_prompt", "Not this prompt.")));
+    world.openai.when(|call| call.is_turn().then(|| error(400, "invalid_prompt", "Not this prompt.")));
     alike(&world, &[], Vec::new).exited(1).says("Not this prompt.").never_says("out for this run");
     assert_eq!(world.openai.pairs(), [LUNA, HOST]);
 }
@@ -94,19 +85,13 @@ fn an_expired_login_is_refreshed(transport: Transport) {
         run(&world, &["exec", "work"]).succeeded().stdout
     });
     assert_eq!(outcomes[0], outcomes[1]);
-    assert_eq!(
-        (world.openai.pairs(), world.jev.asked().len()),
-        (vec![HOST.to_owned(), LUNA.to_owned()], 1)
-    );
+    assert_eq!((world.openai.pairs(), world.jev.asked().len()), (vec![HOST.to_owned(), LUNA.to_owned()], 1));
 }
 
 fn a_rate_limit_and_a_server_error_reach_codex(transport: Transport) {
     let world = World::over(transport);
     alike(&world, &[], || vec![error(429, "rate_limit_exceeded", "Slow down.")]);
-    assert_eq!(
-        (world.calls()[0]["http_status"].as_u64(), statuses(&world)[0].as_str()),
-        (Some(429), Some("refused"))
-    );
+    assert_eq!((world.calls()[0]["http_status"].as_u64(), statuses(&world)[0].as_str()), (Some(429), Some("refused")));
     alike(&world, &[], || vec![error(500, "server_error", "Oops."), say("Recovered.")]).succeeded();
     assert_eq!(
         (world.openai.pairs(), statuses(&world)),
@@ -118,15 +103,12 @@ fn rejected_reasoning_of_another_model_is_left_out(transport: Transport) {
     let world = World::over(transport);
     world.jev.route(&["sol", "luna", "sol"]);
     let is_foreign = |call: &Seen| {
-        call.items("reasoning")
-            .any(|item| !item["encrypted_content"].as_str().unwrap().starts_with(call.model()))
+        call.items("reasoning").any(|item| !item["encrypted_content"].as_str().unwrap().starts_with(call.model()))
     };
-    world.openai.when(move |call| {
-        is_foreign(call).then(|| error(400, "invalid_encrypted_content", "Could not decrypt."))
-    });
-    alike(&world, &[], || vec![run("true"), run("true")])
-        .succeeded()
-        .says("each now gets only its own");
+    world
+        .openai
+        .when(move |call| is_foreign(call).then(|| error(400, "invalid_encrypted_content", "Could not decrypt.")));
+    alike(&world, &[], || vec![run("true"), run("true")]).succeeded().says("each now gets only its own");
     assert_eq!(world.openai.pairs(), [SOL, LUNA, HOST, SOL]);
     assert_eq!(world.openai.turns()[3].items("reasoning").count(), 1);
 }
@@ -134,14 +116,8 @@ fn rejected_reasoning_of_another_model_is_left_out(transport: Transport) {
 fn a_cut_stream_is_retried_on_the_same_decision(transport: Transport) {
     let world = World::over(transport);
     world.jev.route(&["luna", "sol"]);
-    alike(&world, &[], || {
-        vec![run("echo once >>count").before_completing([Step::Cut]), say("Recovered.")]
-    })
-    .succeeded();
-    assert_eq!(
-        (world.openai.pairs(), world.read("project/count")),
-        (vec![LUNA.to_owned(); 2], "once\nonce\n".into())
-    );
+    alike(&world, &[], || vec![run("echo once >>count").before_completing([Step::Cut]), say("Recovered.")]).succeeded();
+    assert_eq!((world.openai.pairs(), world.read("project/count")), (vec![LUNA.to_owned(); 2], "once\nonce\n".into()));
     assert_eq!(
         (&statuses(&world)[..2], &world.task()["cost_usd"]),
         (&[json!("failed"), json!("completed")][..], &json!(null))
@@ -151,8 +127,7 @@ fn a_cut_stream_is_retried_on_the_same_decision(transport: Transport) {
 fn a_stalled_stream_times_out_as_it_would(transport: Transport) {
     let mut world = World::over(transport);
     world.use_own_provider("GATEWAY_KEY", "made-up");
-    let websockets =
-        format!("model_providers.own.supports_websockets={}", transport == Transport::WebSocket);
+    let websockets = format!("model_providers.own.supports_websockets={}", transport == Transport::WebSocket);
     let flags = ["-c", "model_providers.own.stream_idle_timeout_ms=3000", "-c", &websockets];
     alike(&world, &flags, || vec![stall(&Signal::default()), say("Recovered.")]).succeeded();
     assert_eq!(statuses(&world), ["cancelled", "completed"]);
@@ -167,11 +142,7 @@ fn compressed_split_and_unknown_events_pass(transport: Transport) {
     ];
     let script = || {
         let split = Reply { framing: Framing::ByteByByte, ..run("echo é語") };
-        vec![
-            split,
-            run("true").before_completing(novel.clone()),
-            Reply { framing: Framing::Gzip, ..say("Fin, 完.") },
-        ]
+        vec![split, run("true").before_completing(novel.clone()), Reply { framing: Framing::Gzip, ..say("Fin, 完.") }]
     };
     alike(&world, &[], script).succeeded().says("Fin, 完.").never_says("flagged");
     assert!(statuses(&world) == ["completed"; 3] && world.task()["cost_usd"].is_number());
@@ -179,13 +150,8 @@ fn compressed_split_and_unknown_events_pass(transport: Transport) {
 
 fn no_usage_and_no_price_are_never_zero(transport: Transport) {
     let world = World::over(transport);
-    alike(&world, &[], || vec![run("true"), say("Done.").with("usage", json!(null))])
-        .succeeded()
-        .says("at least $");
-    assert_eq!(
-        (&world.calls()[1]["input_tokens"], &world.report()["cost_usd"]),
-        (&json!(null), &json!(null))
-    );
+    alike(&world, &[], || vec![run("true"), say("Done.").with("usage", json!(null))]).succeeded().says("at least $");
+    assert_eq!((&world.calls()[1]["input_tokens"], &world.report()["cost_usd"]), (&json!(null), &json!(null)));
     world.run(&["exec", "-m", "codex-auto-review", "hi"]).succeeded().says("Cost UNKNOWN");
     world.configure("prices.codex-auto-review = { input = 0, output = 10 }");
     world.run(&["exec", "-m", "codex-auto-review", "hi"]).succeeded().says("Cost $0.0020");
@@ -198,10 +164,7 @@ fn a_real_reroute_stays_visible(transport: Transport) {
         .succeeded()
         .says("model rerouted")
         .says("the upstream served gpt-5.5 in place of gpt-6-luna");
-    assert!(
-        world.calls()[0]["cost_usd"].as_f64().unwrap() > 200.0 * 30e-6,
-        "it is priced as what served it"
-    );
+    assert!(world.calls()[0]["cost_usd"].as_f64().unwrap() > 200.0 * 30e-6, "it is priced as what served it");
 }
 
 fn usage_is_kept_when_codex_hangs_up_just_before_the_end(transport: Transport) {
@@ -217,17 +180,13 @@ fn usage_is_kept_when_codex_hangs_up_just_before_the_end(transport: Transport) {
     crate::support::RUNTIME.block_on(async {
         if transport == Transport::Http {
             let mut reply = proxy.post(&client(), request.to_string()).send().await.unwrap();
-            while !String::from_utf8_lossy(&reply.chunk().await.unwrap().unwrap())
-                .contains("output_item.done")
-            {}
+            while !String::from_utf8_lossy(&reply.chunk().await.unwrap().unwrap()).contains("output_item.done") {}
             return;
         }
-        let mut handshake =
-            format!("{}/responses", proxy.url.replace("http", "ws")).into_client_request().unwrap();
-        handshake.headers_mut().insert(
-            "authorization",
-            format!("Bearer {}", crate::support::openai::API_KEY).parse().unwrap(),
-        );
+        let mut handshake = format!("{}/responses", proxy.url.replace("http", "ws")).into_client_request().unwrap();
+        handshake
+            .headers_mut()
+            .insert("authorization", format!("Bearer {}", crate::support::openai::API_KEY).parse().unwrap());
         let stream = tokio::net::TcpStream::connect(proxy.authority()).await.unwrap();
         let (mut socket, _) = tokio_tungstenite::client_async(handshake, stream).await.unwrap();
         request["type"] = json!("response.create");
@@ -239,10 +198,7 @@ fn usage_is_kept_when_codex_hangs_up_just_before_the_end(transport: Transport) {
     gone.raise();
     proxy.running.signal(rustix::process::Signal::TERM);
     proxy.running.finish();
-    assert_eq!(
-        (statuses(&world), &world.calls()[0]["output_tokens"]),
-        (vec![json!("completed")], &json!(200))
-    );
+    assert_eq!((statuses(&world), &world.calls()[0]["output_tokens"]), (vec![json!("completed")], &json!(200)));
 }
 
 fn codexs_own_effort_update_and_service_tier_suit_the_target(transport: Transport) {
@@ -264,12 +220,8 @@ fn codexs_own_effort_update_and_service_tier_suit_the_target(transport: Transpor
     world.configure_codex(&format!("model_provider = 'own'\nmodel_providers.own = {provider}\nservice_tier = 'fast'\nmodel_catalog_json = {catalog}"));
     world.jev.route(&["luna", "sol"]);
     alike(&world, &[], || vec![run("true")]).succeeded();
-    let sent: Vec<_> = world
-        .openai
-        .turns()
-        .iter()
-        .map(|call| (call.pair(), call.body["service_tier"].clone()))
-        .collect();
+    let sent: Vec<_> =
+        world.openai.turns().iter().map(|call| (call.pair(), call.body["service_tier"].clone())).collect();
     assert_eq!(sent, [(LUNA.into(), json!(null)), (SOL.into(), json!("priority"))]);
 
     world.run(&["--off", "exec", "work"]).succeeded();
@@ -282,14 +234,11 @@ fn codexs_own_effort_update_and_service_tier_suit_the_target(transport: Transpor
 fn automatic_approvals_are_not_routed(transport: Transport) {
     let mut world = World::over(transport);
     world.sign_in_with_chatgpt();
-    world.openai.state.lock().catalog =
-        Some(world.run_plain(&["debug", "models", "--bundled"]).json());
-    let is_guardian =
-        |call: &Seen| call.metadata()["thread_source"] == "guardian_review" && !call.is_prewarm();
+    world.openai.state.lock().catalog = Some(world.run_plain(&["debug", "models", "--bundled"]).json());
+    let is_guardian = |call: &Seen| call.metadata()["thread_source"] == "guardian_review" && !call.is_prewarm();
     world.openai.when(move |call| is_guardian(call).then(|| say(r#"{"outcome":"allow"}"#)));
     let escalated = "text(await tools.exec_command({cmd: 'echo x >>../approved', login: false, sandbox_permissions: 'require_escalated', justification: 'Needed.'}))";
-    alike(&world, &["--approve-for-me"], || vec![crate::support::openai::script(escalated)])
-        .succeeded();
+    alike(&world, &["--approve-for-me"], || vec![crate::support::openai::script(escalated)]).succeeded();
     assert_eq!(
         (world.read("approved").as_str(), world.openai.calls(is_guardian)[0].model()),
         ("x\nx\n", "codex-auto-review")
@@ -305,8 +254,5 @@ fn an_upstream_that_cannot_be_reached_is_named_and_costs_nothing() {
     let mut world = World::over(Transport::Http);
     world.configure_codex("model_provider = 'own'\nmodel_providers.own = { name = 'Own', base_url = 'http://127.0.0.1:9/v1', request_max_retries = 0, stream_max_retries = 0 }");
     world.run(&["exec", "work"]).exited(1).says("route-codex cannot reach the upstream");
-    assert_eq!(
-        (statuses(&world), &world.calls()[0]["cost_usd"]),
-        (vec![json!("failed")], &json!(0))
-    );
+    assert_eq!((statuses(&world), &world.calls()[0]["cost_usd"]), (vec![json!("failed")], &json!(0)));
 }

@@ -16,9 +16,7 @@ pub const CHECK: &str = "cat answer; grep -q 42 answer";
 pub fn attempts(values: &[&str]) -> Vec<Reply> {
     values
         .iter()
-        .flat_map(|value| {
-            [run(&format!("echo {value} >answer")), say("SELF-REPORT: all tests pass.")]
-        })
+        .flat_map(|value| [run(&format!("echo {value} >answer")), say("SELF-REPORT: all tests pass.")])
         .collect()
 }
 
@@ -38,38 +36,18 @@ pub fn a_false_claim_in(world: &World) {
         .says("met The request is carried out");
     assert_eq!(outcome(world), json!(["PASS", null, 1, null]));
 
-    let steps: Vec<_> =
-        world.calls().iter().map(|call| call["step"].as_str().unwrap().to_owned()).collect();
-    assert_eq!(
-        steps,
-        ["user_turn", "tool_step", "verification", "correction", "tool_step", "verification"]
-    );
+    let steps: Vec<_> = world.calls().iter().map(|call| call["step"].as_str().unwrap().to_owned()).collect();
+    assert_eq!(steps, ["user_turn", "tool_step", "verification", "correction", "tool_step", "verification"]);
     let correction = &world.openai.turns()[2];
-    assert!(
-        correction.last_user_text().contains("failed with exit 1:\n41"),
-        "{}",
-        correction.last_user_text()
-    );
-    let told_to_jev = world
-        .jev
-        .asked()
-        .into_iter()
-        .map(|asked| asked.request())
-        .find(|request| request.contains("cycle 1"))
-        .unwrap();
+    assert!(correction.last_user_text().contains("failed with exit 1:\n41"), "{}", correction.last_user_text());
+    let told_to_jev =
+        world.jev.asked().into_iter().map(|asked| asked.request()).find(|request| request.contains("cycle 1")).unwrap();
     assert!(told_to_jev.contains("cause is slip") && !told_to_jev.contains("41"));
 
     let judge = &world.openai.calls(Seen::is_judge)[0];
     let case: Value = serde_json::from_str(judge.last_user_text()).unwrap();
-    assert_eq!(
-        (&case["request"], &case["changed_files"]),
-        (&json!("write the answer"), &json!(["answer"]))
-    );
-    assert!(
-        judge.pair().ends_with("sol/medium")
-            && !judge.mentions("SELF-REPORT")
-            && !judge.mentions("PLANTED")
-    );
+    assert_eq!((&case["request"], &case["changed_files"]), (&json!("write the answer"), &json!(["answer"])));
+    assert!(judge.pair().ends_with("sol/medium") && !judge.mentions("SELF-REPORT") && !judge.mentions("PLANTED"));
     assert!(world.task()["verification"]["cost_usd"].as_f64().unwrap() > 0.0);
 }
 
@@ -119,25 +97,13 @@ fn the_frontier_is_offered_for_exactly_one_call() {
     for jev_takes_it in [true, false] {
         let world = World::new();
         world.jev.answer(move |asked| {
-            choose(if jev_takes_it && asked.options.contains(&FRONTIER.into()) {
-                "astra"
-            } else {
-                "sol"
-            })
+            choose(if jev_takes_it && asked.options.contains(&FRONTIER.into()) { "astra" } else { "sol" })
         });
         world.openai.script(attempts(if jev_takes_it { &["1", "42"] } else { &["1", "1", "42"] }));
         world.openai.judge(vec![judgement("unmet", "reasoning"); if jev_takes_it { 1 } else { 2 }]);
         world.run(&["--verify", CHECK, "exec", "write the answer"]).succeeded();
 
-        assert_eq!(
-            world
-                .jev
-                .asked()
-                .iter()
-                .filter(|asked| asked.options.contains(&FRONTIER.into()))
-                .count(),
-            1
-        );
+        assert_eq!(world.jev.asked().iter().filter(|asked| asked.options.contains(&FRONTIER.into())).count(), 1);
         let (pairs, takeover) = match jev_takes_it {
             true => (vec![SOL, SOL, FRONTIER, SOL], json!(null)),
             false => (vec![SOL, SOL, SOL, SOL, FRONTIER, FRONTIER], json!("frontier_avoided")),
@@ -163,9 +129,7 @@ fn nothing_is_spent_on_verification_without_a_reason() {
         world.run(arguments).succeeded();
         assert_eq!(outcome(&world), json!(["UNVERIFIED", why, 0, null]));
     }
-    assert!(
-        world.openai.calls(Seen::is_judge).is_empty() && !world.path("project/tested").exists()
-    );
+    assert!(world.openai.calls(Seen::is_judge).is_empty() && !world.path("project/tested").exists());
 }
 
 #[test]
@@ -183,22 +147,17 @@ fn with_off_only_the_checks_on_the_command_line_run() {
 #[test]
 fn it_works_in_each_way_that_exec_can_run() {
     let mut world = World::new();
-    world.configure_codex("features = { plugins = false, apps = false, worktrees = true }\nmcp_servers.\"odd name\".command = 'false'");
+    world.configure_codex(
+        "features = { plugins = false, apps = false, worktrees = true }\nmcp_servers.\"odd name\".command = 'false'",
+    );
     let plain_folder = tempfile::tempdir().unwrap();
     let outside_git = ["--skip-git-repo-check", "-C", plain_folder.path().to_str().unwrap()];
-    for way in
-        [&["--json"][..], &["resume", "--last"], &["--ephemeral"], &["--worktree"], &outside_git]
-    {
+    for way in [&["--json"][..], &["resume", "--last"], &["--ephemeral"], &["--worktree"], &outside_git] {
         world.shell("rm -f answer");
         world.openai.script(attempts(&["41", "42"]));
-        world
-            .run(&[&["--require-pass", "--verify", CHECK, "exec"], way, &["write"]].concat())
-            .succeeded();
+        world.run(&[&["--require-pass", "--verify", CHECK, "exec"], way, &["write"]].concat()).succeeded();
         assert_eq!(outcome(&world), json!(["PASS", null, 1, null]), "{way:?}");
-        assert!(
-            each(&world.task()["verifications"]).all(|attempt| attempt["changed_files"] == 1),
-            "{way:?}"
-        );
+        assert!(each(&world.task()["verifications"]).all(|attempt| attempt["changed_files"] == 1), "{way:?}");
     }
 }
 
@@ -206,7 +165,8 @@ fn it_works_in_each_way_that_exec_can_run() {
 fn a_projects_checks_count_only_if_it_is_trusted_and_only_as_they_were_at_the_start() {
     let mut world = World::new();
     world.configure("verify.judge = 'off'");
-    let checks = "verify.checks = [{ run = 'grep 42 api/answer', paths = ['api'] }, { run = 'false', paths = ['./web/'] }]";
+    let checks =
+        "verify.checks = [{ run = 'grep 42 api/answer', paths = ['api'] }, { run = 'false', paths = ['./web/'] }]";
     world.write("project/.route-codex.toml", checks);
     world.openai.script([
         run("mkdir api; echo 41 >api/answer; echo >.route-codex.toml"),

@@ -11,8 +11,7 @@ use crate::support::terminal::Terminal;
 use crate::support::world::World;
 use crate::verification::{CHECK, attempts, outcome};
 
-const LISTEN: &str =
-    r#"node -e 'require("net").createServer().listen(0, "127.0.0.1", () => process.exit(0))'"#;
+const LISTEN: &str = r#"node -e 'require("net").createServer().listen(0, "127.0.0.1", () => process.exit(0))'"#;
 
 #[test]
 fn a_check_has_the_rights_that_the_agent_has() {
@@ -24,19 +23,11 @@ fn a_check_has_the_rights_that_the_agent_has() {
             .map(|path| format!("touch {path} 2>/dev/null && printf 1 || printf 0"));
         format!("{{ {}; {LISTEN} 2>/dev/null && printf 1 || printf 0; }} >{who}", writes.join("; "))
     };
-    let with_network =
-        ["-c", "sandbox_workspace_write.network_access=true", "--add-dir", "../extra"];
-    for (flags, rights) in
-        [(&[][..], "10000"), (&with_network, "11001"), (&["-s", "danger-full-access"], "11111")]
-    {
+    let with_network = ["-c", "sandbox_workspace_write.network_access=true", "--add-dir", "../extra"];
+    for (flags, rights) in [(&[][..], "10000"), (&with_network, "11001"), (&["-s", "danger-full-access"], "11111")] {
         for keeps_a_log in [&[][..], &["--ephemeral"]] {
             world.openai.script([run(&probe("agent"))]);
-            world
-                .run(
-                    &[&["--verify", &probe("check"), "exec"], flags, keeps_a_log, &["probe"]]
-                        .concat(),
-                )
-                .succeeded();
+            world.run(&[&["--verify", &probe("check"), "exec"], flags, keeps_a_log, &["probe"]].concat()).succeeded();
             assert_eq!(
                 [world.read("project/agent"), world.read("project/check")],
                 [rights; 2],
@@ -72,10 +63,7 @@ fn a_time_limit_or_an_interrupt_ends_a_checks_whole_tree() {
     eventually("the check's child ends", || !is_running("sleep 7702"));
 
     world.configure("");
-    let mut terminal = Terminal::start(
-        &world,
-        &["route-codex", "--verify", "sleep $((7700+3)) & wait", "exec", "hi"],
-    );
+    let mut terminal = Terminal::start(&world, &["route-codex", "--verify", "sleep $((7700+3)) & wait", "exec", "hi"]);
     terminal.wait_for("route-codex: running sleep");
     eventually("the check starts", || is_running("sleep 7703"));
     terminal.press("\x03");
@@ -92,11 +80,8 @@ fn a_time_limit_or_an_interrupt_ends_a_checks_whole_tree() {
 #[test]
 fn the_users_hooks_still_run_and_the_repositorys_stay_off() {
     let mut world = World::new();
-    let hook = |file: &str| {
-        format!(
-            r#"[{{ hooks = [{{ type = "command", command = "touch ../{file}", timeout = 5 }}] }}]"#
-        )
-    };
+    let hook =
+        |file: &str| format!(r#"[{{ hooks = [{{ type = "command", command = "touch ../{file}", timeout = 5 }}] }}]"#);
     let trust = |source: &str, file: &str| {
         use sha2::Digest;
         let identity = json!({"event_name": "stop", "hooks": [{"async": false, "command": format!("touch ../{file}"), "timeout": 5, "type": "command"}]});
@@ -117,20 +102,14 @@ fn the_users_hooks_still_run_and_the_repositorys_stay_off() {
         format!("hooks.state={}", trust("/<session-flags>/config.toml", "given")),
     ];
     world.run(&["--require-pass", "exec", "-c", &given[0], "-c", &given[1], "hi"]).succeeded();
-    assert_eq!(
-        ["configured", "given", "untrusted"].map(|file| world.path(file).exists()),
-        [true, true, false]
-    );
+    assert_eq!(["configured", "given", "untrusted"].map(|file| world.path(file).exists()), [true, true, false]);
 }
 
 #[test]
 fn without_whole_evidence_the_verdict_is_unverified_and_says_why() {
     let world = World::new();
     let unverified = |why: &str, words: &str, arguments: &[&str]| {
-        world
-            .run(&[&["--require-pass", "exec"], arguments, &["write"]].concat())
-            .exited(3)
-            .says(words);
+        world.run(&[&["--require-pass", "exec"], arguments, &["write"]].concat()).exited(3).says(words);
         assert_eq!(outcome(&world), json!(["UNVERIFIED", why, 0, null]));
     };
     unverified("hook_did_not_run", "did not run the Stop hook", &["--disable", "hooks"]);

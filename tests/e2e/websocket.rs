@@ -33,15 +33,10 @@ fn each_pair_has_a_socket_and_is_sent_only_what_it_has_not_seen() {
     assert_eq!(sockets, [2, 3, 3, 2]);
     let sent: Vec<_> = calls
         .iter()
-        .map(|call| {
-            (call.body["previous_response_id"].is_string(), each(&call.body["input"]).len())
-        })
+        .map(|call| (call.body["previous_response_id"].is_string(), each(&call.body["input"]).len()))
         .collect();
     // A step is reasoning, a tool call and its result. Sol has missed one result and two steps.
-    assert_eq!(
-        sent,
-        [(false, calls[0].input.len()), (false, calls[0].input.len() + 3), (true, 1), (true, 7)]
-    );
+    assert_eq!(sent, [(false, calls[0].input.len()), (false, calls[0].input.len() + 3), (true, 1), (true, 7)]);
     assert_eq!(world.openai.calls(Seen::is_prewarm)[0].socket, Some(1));
 }
 
@@ -53,10 +48,7 @@ fn an_idle_socket_that_closes_is_opened_again_unseen() {
     then_closes.steps.push(Step::Cut);
     world.openai.script([then_closes, run("echo 2")]);
     world.run(&["exec", "go"]).succeeded().never_says("Reconnecting");
-    assert_eq!(
-        world.openai.turns().iter().map(|call| call.socket.unwrap()).collect::<Vec<_>>(),
-        [2, 3, 4]
-    );
+    assert_eq!(world.openai.turns().iter().map(|call| call.socket.unwrap()).collect::<Vec<_>>(), [2, 3, 4]);
 }
 
 /// Each call's input, without what Codex adds to an output item when it sends that back, or what varies by itself.
@@ -65,14 +57,12 @@ fn resolved_inputs(world: &World) -> Vec<(String, Vec<String>)> {
     let normal = |item: &Value| {
         let mut item = item.as_object().unwrap().clone();
         item.retain(|key, value| {
-            !["id", "status", "internal_chat_message_metadata_passthrough"].contains(&key.as_str())
-                && !value.is_null()
+            !["id", "status", "internal_chat_message_metadata_passthrough"].contains(&key.as_str()) && !value.is_null()
         });
         varying.replace_all(&json!(item).to_string(), "").into_owned()
     };
-    let of_the_thread = |call: &Seen| {
-        call.metadata()["thread_source"] == "user" && !call.is_prewarm() && !call.is_judge()
-    };
+    let of_the_thread =
+        |call: &Seen| call.metadata()["thread_source"] == "user" && !call.is_prewarm() && !call.is_judge();
     world
         .openai
         .calls(of_the_thread)
@@ -123,10 +113,7 @@ fn resolved_inputs_equal_https_through_a_cut_a_compaction_steering_and_an_interr
     assert_eq!((over_http.len(), over_websocket.len()), (10, 10));
     for (number, (http, websocket)) in over_http.iter().zip(&over_websocket).enumerate() {
         assert_eq!((&http.0, http.1.len()), (&websocket.0, websocket.1.len()), "call {number}");
-        http.1
-            .iter()
-            .zip(&websocket.1)
-            .for_each(|(http, websocket)| assert_eq!(http, websocket, "call {number}"));
+        http.1.iter().zip(&websocket.1).for_each(|(http, websocket)| assert_eq!(http, websocket, "call {number}"));
     }
     let last = over_websocket[9].1.concat();
     assert!(
@@ -146,37 +133,19 @@ pub fn tap_what_codex_sends(world: &World) -> Arc<Mutex<Vec<Vec<u8>>>> {
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
         recorded.lock().extend((!body.is_empty()).then(|| body.to_vec()));
         parts.headers.remove("host");
-        let url = format!(
-            "http://{}{}",
-            std::fs::read_to_string(&address_file).unwrap().trim(),
-            parts.uri
-        );
-        let reply = client()
-            .request(parts.method, url)
-            .headers(parts.headers)
-            .body(body)
-            .send()
-            .await
-            .unwrap();
+        let url = format!("http://{}{}", std::fs::read_to_string(&address_file).unwrap().trim(), parts.uri);
+        let reply = client().request(parts.method, url).headers(parts.headers).body(body).send().await.unwrap();
         let head = (reply.status(), reply.headers().clone());
         if head.0 != 101 {
             return (head.0, reply.bytes().await.unwrap()).into_response();
         }
         tokio::spawn(async move {
             let (to_proxy, from_proxy) =
-                WebSocketStream::from_raw_socket(reply.upgrade().await.ok()?, Role::Client, None)
-                    .await
-                    .split();
-            let (mut to_codex, from_codex) = WebSocketStream::from_raw_socket(
-                TokioIo::new(upgrade.await.ok()?),
-                Role::Server,
-                None,
-            )
-            .await
-            .split();
-            let from_codex = from_codex.inspect(|frame| {
-                recorded.lock().extend(frame.iter().map(|frame| frame.clone().into_data().to_vec()))
-            });
+                WebSocketStream::from_raw_socket(reply.upgrade().await.ok()?, Role::Client, None).await.split();
+            let (mut to_codex, from_codex) =
+                WebSocketStream::from_raw_socket(TokioIo::new(upgrade.await.ok()?), Role::Server, None).await.split();
+            let from_codex = from_codex
+                .inspect(|frame| recorded.lock().extend(frame.iter().map(|frame| frame.clone().into_data().to_vec())));
             let mut from_proxy = from_proxy;
             tokio::select! {
                 ended = from_codex.forward(to_proxy) => ended.ok(),

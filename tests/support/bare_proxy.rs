@@ -19,10 +19,7 @@ impl World {
         let real = codex_folder(CURRENT_CODEX).join("codex");
         self.write_program(
             "bin/codex",
-            &format!(
-                "REAL={}\n{script}\nexec \"$REAL\" \"$@\"",
-                shlex::try_quote(real.to_str().unwrap()).unwrap()
-            ),
+            &format!("REAL={}\n{script}\nexec \"$REAL\" \"$@\"", shlex::try_quote(real.to_str().unwrap()).unwrap()),
         );
     }
 
@@ -43,11 +40,7 @@ impl World {
 }
 
 impl BareProxy {
-    pub fn post(
-        &self,
-        client: &reqwest::Client,
-        body: impl Into<reqwest::Body>,
-    ) -> reqwest::RequestBuilder {
+    pub fn post(&self, client: &reqwest::Client, body: impl Into<reqwest::Body>) -> reqwest::RequestBuilder {
         client.post(format!("{}/responses", self.url)).bearer_auth(API_KEY).body(body)
     }
 
@@ -64,10 +57,7 @@ impl BareProxy {
 /// Where there is no `/proc`, the present size stands in for every figure.
 pub fn memory(pid: u32, figure: &str) -> usize {
     let Ok(status) = std::fs::read_to_string(format!("/proc/{pid}/status")) else {
-        let listed = std::process::Command::new("ps")
-            .args(["-o", "rss=", "-p", &pid.to_string()])
-            .output()
-            .unwrap();
+        let listed = std::process::Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]).output().unwrap();
         return String::from_utf8_lossy(&listed.stdout).trim().parse().unwrap();
     };
     status
@@ -110,10 +100,7 @@ pub fn history(bytes: usize) -> Vec<Value> {
         ]
     };
     let size = json!(step(0)).to_string().len();
-    [user_says("Find why the parser loops.")]
-        .into_iter()
-        .chain((0..bytes / size).flat_map(step))
-        .collect()
+    [user_says("Find why the parser loops.")].into_iter().chain((0..bytes / size).flat_map(step)).collect()
 }
 
 pub fn tool_result(call_id: &str, printed: &str) -> Value {

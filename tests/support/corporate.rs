@@ -26,14 +26,10 @@ impl CorporateProxy {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
         authority.distinguished_name.push(DnType::CommonName, "Test authority");
-        let authority =
-            CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
-        let (names, key) = (
-            hosts.iter().map(|(name, _)| name.to_string()).collect::<Vec<_>>(),
-            KeyPair::generate().unwrap(),
-        );
-        let certificate =
-            CertificateParams::new(names).unwrap().signed_by(&key, &authority).unwrap();
+        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate().unwrap()).unwrap();
+        let (names, key) =
+            (hosts.iter().map(|(name, _)| name.to_string()).collect::<Vec<_>>(), KeyPair::generate().unwrap());
+        let certificate = CertificateParams::new(names).unwrap().signed_by(&key, &authority).unwrap();
         let key = key.serialize_der().try_into().unwrap();
         let tls = ServerConfig::builder_with_provider(aws_lc_rs::default_provider().into())
             .with_safe_default_protocol_versions()
@@ -48,8 +44,7 @@ impl CorporateProxy {
             authority_pem: authority.pem(),
             requests: Arc::default(),
         };
-        let (tls, hosts, requests) =
-            (TlsAcceptor::from(Arc::new(tls)), hosts.to_vec(), proxy.requests.clone());
+        let (tls, hosts, requests) = (TlsAcceptor::from(Arc::new(tls)), hosts.to_vec(), proxy.requests.clone());
         RUNTIME.spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 let (tls, hosts, requests) = (tls.clone(), hosts.clone(), requests.clone());
@@ -58,9 +53,8 @@ impl CorporateProxy {
                     let request = lines.next_line().await.ok()??;
                     requests.lock().push(request.clone());
                     while !lines.next_line().await.ok()??.is_empty() {}
-                    let (_, address) = hosts
-                        .iter()
-                        .find(|(name, _)| request.starts_with(&format!("CONNECT {name}:443 ")))?;
+                    let (_, address) =
+                        hosts.iter().find(|(name, _)| request.starts_with(&format!("CONNECT {name}:443 ")))?;
                     let mut client = lines.into_inner();
                     client.write_all(b"HTTP/1.1 200 OK\r\n\r\n").await.ok()?;
                     tokio::io::copy_bidirectional(

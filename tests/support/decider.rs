@@ -23,18 +23,11 @@ impl World {
     pub fn decider(&self, variables: &[(&str, &str)]) -> Decider {
         self.write("openrouter-key", format!("\u{feff}{JEV_KEY}\r\n"));
         let mut command = self.command(route_codex());
-        command
-            .args(["decider", "serve"])
-            .env("PORT", "0")
-            .env("OPENROUTER_API_KEY_FILE", self.path("openrouter-key"));
+        command.args(["decider", "serve"]).env("PORT", "0").env("OPENROUTER_API_KEY_FILE", self.path("openrouter-key"));
         let mut process = command.envs(variables.iter().copied()).spawn().unwrap();
-        let (mut greeting, mut stderr) =
-            (String::new(), BufReader::new(process.stderr.as_mut().unwrap()));
+        let (mut greeting, mut stderr) = (String::new(), BufReader::new(process.stderr.as_mut().unwrap()));
         while !greeting.contains("/v1/decisions") {
-            assert!(
-                stderr.read_line(&mut greeting).unwrap() > 0,
-                "the decider did not start: {greeting}"
-            );
+            assert!(stderr.read_line(&mut greeting).unwrap() > 0, "the decider did not start: {greeting}");
         }
         let port = greeting.rsplit(':').next().unwrap().split('/').next().unwrap();
         Decider { url: format!("http://127.0.0.1:{port}"), process, client: client(), greeting }

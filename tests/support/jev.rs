@@ -86,9 +86,7 @@ impl Jev {
             jev.was_greeted.raise();
             StatusCode::METHOD_NOT_ALLOWED
         });
-        let router = Router::new()
-            .route("/v1/systemone", route.clone())
-            .route("/api/alpha/decisions", route);
+        let router = Router::new().route("/v1/systemone", route.clone()).route("/api/alpha/decisions", route);
         Self { address: serve(router.with_state(jev.clone())), ..jev }
     }
 
@@ -133,17 +131,13 @@ async fn handle(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let refuse = |status: StatusCode, message: String| {
-        (status, Json(json!({"detail": {"message": message}}))).into_response()
-    };
+    let refuse =
+        |status: StatusCode, message: String| (status, Json(json!({"detail": {"message": message}}))).into_response();
     if headers.get("authorization").is_none_or(|given| *given != format!("Bearer {JEV_KEY}")) {
         return refuse(StatusCode::UNAUTHORIZED, "Wrong key".into());
     }
-    let fields =
-        ["branches", "latest_user", "visible_conversation", "history_partial", "assessment_from"];
-    let request = serde_json::from_slice(&body)
-        .ok()
-        .filter(|request: &Request| request.state.keys().eq(fields));
+    let fields = ["branches", "latest_user", "visible_conversation", "history_partial", "assessment_from"];
+    let request = serde_json::from_slice(&body).ok().filter(|request: &Request| request.state.keys().eq(fields));
     let Some(Request { model, questions, .. }) = request.filter(|_| body.len() < 128_000) else {
         return refuse(StatusCode::UNPROCESSABLE_ENTITY, "Not the schema".into());
     };
@@ -159,28 +153,21 @@ async fn handle(
         Question::Choice { criteria } => criteria.keys().cloned().collect(),
         Question::Score { .. } => Vec::new(),
     });
-    let asked =
-        Asked { body: serde_json::from_slice(&body).unwrap(), options: options.collect(), peer };
+    let asked = Asked { body: serde_json::from_slice(&body).unwrap(), options: options.collect(), peer };
     let mut answer = (jev.rule.lock())(&asked);
     jev.asked.lock().push(asked.clone());
     jev.was_asked.raise();
 
     let reply = |wanted: &str, share: f64| {
-        let choice = asked
-            .options
-            .iter()
-            .find(|option| option.contains(wanted))
-            .unwrap_or(&asked.options[0]);
-        let rest =
-            ((1.0 - share) / (asked.options.len() - 1).max(1) as f64 * 100.0).round() / 100.0;
+        let choice = asked.options.iter().find(|option| option.contains(wanted)).unwrap_or(&asked.options[0]);
+        let rest = ((1.0 - share) / (asked.options.len() - 1).max(1) as f64 * 100.0).round() / 100.0;
         let share = if asked.options.len() == 1 { 1.0 } else { share };
-        let shares: IndexMap<_, _> = asked
-            .options
-            .iter()
-            .map(|option| (option, if option == choice { share } else { rest }))
-            .collect();
+        let shares: IndexMap<_, _> =
+            asked.options.iter().map(|option| (option, if option == choice { share } else { rest })).collect();
         let answers = questions.iter().map(|(id, question)| match question {
-            Question::Choice { .. } => (id, json!({"type": "choice", "choice": choice, "confidence": share, "probabilities": shares})),
+            Question::Choice { .. } => {
+                (id, json!({"type": "choice", "choice": choice, "confidence": share, "probabilities": shares}))
+            }
             Question::Score { criteria } => (id, json!({"type": "score", "score": 1.46, "legend": criteria})),
         });
         json!({"model": resolved, "answers": answers.collect::<IndexMap<_, _>>(), "usage": {"input_tokens": 250 + body.len() / 4, "output_tokens": 40}})
@@ -197,12 +184,8 @@ async fn handle(
                 return (StatusCode::from_u16(status).unwrap(), body).into_response();
             }
             Answer::Trickle => {
-                let drip = async |()| {
-                    Some((
-                        std::io::Result::Ok(" "),
-                        tokio::time::sleep(Duration::from_millis(20)).await,
-                    ))
-                };
+                let drip =
+                    async |()| Some((std::io::Result::Ok(" "), tokio::time::sleep(Duration::from_millis(20)).await));
                 return Body::from_stream(stream::unfold((), drip)).into_response();
             }
             Answer::After(delay, then) => {

@@ -27,10 +27,7 @@ pub fn serve(router: axum::Router) -> SocketAddr {
     let listener = RUNTIME.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
     let address = listener.local_addr().unwrap();
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-    RUNTIME.spawn(
-        axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>())
-            .into_future(),
-    );
+    RUNTIME.spawn(axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()).into_future());
     address
 }
 

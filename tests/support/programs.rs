@@ -14,8 +14,7 @@ pub fn build_folder() -> PathBuf {
 
 /// Cargo builds the binary for a test or a benchmark, but not for an example.
 pub fn route_codex() -> PathBuf {
-    let beside_the_example =
-        || std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("route-codex");
+    let beside_the_example = || std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("route-codex");
     option_env!("CARGO_BIN_EXE_route-codex").map_or_else(beside_the_example, PathBuf::from)
 }
 
@@ -33,15 +32,13 @@ pub fn codex_folder(version: &str) -> PathBuf {
             .arg(&prefix)
             .arg(&package)
             .output();
-        let installed = installed
-            .unwrap_or_else(|error| panic!("npm is needed, to install {package}: {error}"));
+        let installed = installed.unwrap_or_else(|error| panic!("npm is needed, to install {package}: {error}"));
         assert!(
             installed.status.success(),
             "npm could not install {package}:\n{}",
             String::from_utf8_lossy(&installed.stderr)
         );
-        let runs =
-            Command::new(folder.join("codex")).arg("--version").env("CODEX_HOME", &prefix).output();
+        let runs = Command::new(folder.join("codex")).arg("--version").env("CODEX_HOME", &prefix).output();
         assert!(
             runs.is_ok_and(|ran| ran.status.success()),
             "{package} was installed, but does not run on this machine"
@@ -54,12 +51,10 @@ pub fn codex_folder(version: &str) -> PathBuf {
 /// Whether any process has this text in its command line.
 pub fn is_running(mark: &str) -> bool {
     if let Ok(processes) = fs::read_dir("/proc") {
-        let mut lines =
-            processes.flatten().filter_map(|process| fs::read(process.path().join("cmdline")).ok());
+        let mut lines = processes.flatten().filter_map(|process| fs::read(process.path().join("cmdline")).ok());
         return lines.any(|line| String::from_utf8_lossy(&line).replace('\0', " ").contains(mark));
     }
-    let listing =
-        Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().expect("ps is needed");
+    let listing = Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().expect("ps is needed");
     String::from_utf8_lossy(&listing.stdout).contains(mark)
 }
 

@@ -29,8 +29,7 @@ impl Signal {
 
     #[track_caller]
     pub fn wait_for(&self, times: usize) {
-        let came =
-            RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, self.raised(times)).await });
+        let came = RUNTIME.block_on(async { tokio::time::timeout(PATIENCE, self.raised(times)).await });
         assert!(came.is_ok(), "the signal came {} times, not {times}", self.count());
     }
 }

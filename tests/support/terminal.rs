@@ -25,23 +25,15 @@ impl Terminal {
         let pty = native_pty_system().openpty(SIZE).unwrap();
         let mut command = CommandBuilder::from_argv(line.iter().map(Into::into).collect());
         command.env_clear();
-        world
-            .environment
-            .iter()
-            .for_each(|(name, value)| command.env(name.as_str(), value.as_os_str()));
+        world.environment.iter().for_each(|(name, value)| command.env(name.as_str(), value.as_os_str()));
         command.cwd(&world.project);
         let child = pty.slave.spawn_command(command).unwrap();
         let keyboard = Arc::new(Mutex::new(pty.master.take_writer().unwrap()));
         let screen = Arc::new((
-            Mutex::new(vt100::Parser::new(
-                SIZE.rows.try_into().unwrap(),
-                SIZE.cols.try_into().unwrap(),
-                0,
-            )),
+            Mutex::new(vt100::Parser::new(SIZE.rows.try_into().unwrap(), SIZE.cols.try_into().unwrap(), 0)),
             Condvar::new(),
         ));
-        let (mut output, replies, shown) =
-            (pty.master.try_clone_reader().unwrap(), keyboard.clone(), screen.clone());
+        let (mut output, replies, shown) = (pty.master.try_clone_reader().unwrap(), keyboard.clone(), screen.clone());
         std::thread::spawn(move || {
             let mut chunk = [0; 1 << 16];
             while let Ok(count @ 1..) = output.read(&mut chunk) {
@@ -67,9 +59,7 @@ impl Terminal {
 
     #[track_caller]
     pub fn await_prompt(&self) {
-        self.wait_until("the footer", |text| {
-            text.contains("/project") && text.to_lowercase().contains("gpt-")
-        });
+        self.wait_until("the footer", |text| text.contains("/project") && text.to_lowercase().contains("gpt-"));
     }
 
     pub fn press(&self, keys: &str) {
@@ -86,11 +76,7 @@ impl Terminal {
             !self
                 .screen
                 .1
-                .wait_while_for(
-                    &mut parser,
-                    |parser| flattened(parser).contains(menu),
-                    Duration::from_secs(1),
-                )
+                .wait_while_for(&mut parser, |parser| flattened(parser).contains(menu), Duration::from_secs(1))
                 .timed_out()
         });
     }
@@ -128,16 +114,8 @@ impl Terminal {
     #[track_caller]
     pub fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) {
         let mut parser = self.screen.0.lock();
-        let waited = self.screen.1.wait_while_for(
-            &mut parser,
-            |parser| !holds(&flattened(parser)),
-            PATIENCE,
-        );
-        assert!(
-            !waited.timed_out(),
-            "waited in vain for {what:?} on:\n{}",
-            parser.screen().contents()
-        );
+        let waited = self.screen.1.wait_while_for(&mut parser, |parser| !holds(&flattened(parser)), PATIENCE);
+        assert!(!waited.timed_out(), "waited in vain for {what:?} on:\n{}", parser.screen().contents());
     }
 
     pub fn exit_code(&mut self) -> u32 {

@@ -45,18 +45,11 @@ impl World {
     pub fn with(codex_version: &str, transport: Transport) -> Self {
         let worlds = build_folder().join("worlds");
         fs::create_dir_all(&worlds).unwrap();
-        let root = tempfile::Builder::new()
-            .prefix("w")
-            .tempdir_in(worlds.canonicalize().unwrap())
-            .unwrap();
+        let root = tempfile::Builder::new().prefix("w").tempdir_in(worlds.canonicalize().unwrap()).unwrap();
         let (openai, jev) = (OpenAi::start(), Jev::start());
         openai.state.lock().has_websocket = transport == Transport::WebSocket;
         let inherited = std::env::var_os("PATH").unwrap();
-        let folders = [
-            root.path().join("bin"),
-            codex_folder(codex_version),
-            route_codex().parent().unwrap().into(),
-        ];
+        let folders = [root.path().join("bin"), codex_folder(codex_version), route_codex().parent().unwrap().into()];
         let accounts = openai.listen_again();
         let mut world = Self {
             project: root.path().join("project"),
@@ -71,37 +64,21 @@ impl World {
             world.set(name, world.path(folder));
         }
         world.set("ROUTE_CODEX_HOME", world.path("ours"));
-        world.set(
-            "PATH",
-            std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&inherited)))
-                .unwrap(),
-        );
+        world.set("PATH", std::env::join_paths(folders.into_iter().chain(std::env::split_paths(&inherited))).unwrap());
         world.set("TYPESAFE_API_KEY", JEV_KEY);
         world.set("TYPESAFE_BASE_URL", format!("http://{}", world.jev.address));
-        world.set(
-            "OPENROUTER_DECISIONS_URL",
-            format!("http://{}/api/alpha/decisions", world.jev.address),
-        );
+        world.set("OPENROUTER_DECISIONS_URL", format!("http://{}/api/alpha/decisions", world.jev.address));
         world.set("CODEX_REFRESH_TOKEN_URL_OVERRIDE", format!("http://{accounts}/oauth/token"));
-        for (name, value) in [
-            ("TERM", "xterm-256color"),
-            ("SHELL", "/bin/sh"),
-            ("TZ", "UTC"),
-            ("GIT_CONFIG_NOSYSTEM", "1"),
-        ] {
+        for (name, value) in
+            [("TERM", "xterm-256color"), ("SHELL", "/bin/sh"), ("TZ", "UTC"), ("GIT_CONFIG_NOSYSTEM", "1")]
+        {
             world.set(name, value);
         }
-        world.write(
-            "codex/auth.json",
-            json!({"auth_mode": "apikey", "OPENAI_API_KEY": API_KEY}).to_string(),
-        );
+        world.write("codex/auth.json", json!({"auth_mode": "apikey", "OPENAI_API_KEY": API_KEY}).to_string());
         // A `!command` runs in a login shell, which may set the path afresh.
         world.write(
             "home/.profile",
-            format!(
-                "PATH={}",
-                shlex::try_quote(world.environment["PATH"].to_str().unwrap()).unwrap()
-            ),
+            format!("PATH={}", shlex::try_quote(world.environment["PATH"].to_str().unwrap()).unwrap()),
         );
         world.write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
         world.configure_codex(&format!(
@@ -152,8 +129,7 @@ impl World {
 
     /// Our config, in dotted keys. Unless it says otherwise, a busy machine cannot make Jev time out.
     pub fn configure(&self, settings: &str) {
-        let deadline =
-            if settings.contains("deadline_ms") { "" } else { "jev.deadline_ms = 60000" };
+        let deadline = if settings.contains("deadline_ms") { "" } else { "jev.deadline_ms = 60000" };
         self.write("ours/config.toml", format!("{deadline}\n{settings}\n"));
     }
 
@@ -165,12 +141,13 @@ impl World {
 
     pub fn sign_in_with_chatgpt(&mut self) -> String {
         let token = chatgpt_token("first");
-        let tokens = json!({"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "account"});
-        self.write("codex/auth.json", json!({"auth_mode": "chatgpt", "last_refresh": jiff::Timestamp::now(), "tokens": tokens}).to_string());
-        self.configure_codex(&format!(
-            "openai_base_url = 'http://{}/backend-api/codex'",
-            self.openai.address
-        ));
+        let tokens =
+            json!({"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "account"});
+        self.write(
+            "codex/auth.json",
+            json!({"auth_mode": "chatgpt", "last_refresh": jiff::Timestamp::now(), "tokens": tokens}).to_string(),
+        );
+        self.configure_codex(&format!("openai_base_url = 'http://{}/backend-api/codex'", self.openai.address));
         self.openai.state.lock().accepted_tokens = vec![token.clone()];
         token
     }
@@ -234,26 +211,16 @@ impl World {
     /// Those calls as `SOURCE` or `SOURCE:REASON`.
     pub fn decisions(&self) -> Vec<String> {
         let decision = |call: &Value| {
-            [&call["source"], &call["reason"]]
-                .map(Value::as_str)
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(":")
+            [&call["source"], &call["reason"]].map(Value::as_str).into_iter().flatten().collect::<Vec<_>>().join(":")
         };
         self.calls().iter().map(decision).collect()
     }
 
     /// The files under a folder that hold this text.
     pub fn files_holding(&self, folder: &Path, text: &str) -> Vec<PathBuf> {
-        let files = walkdir::WalkDir::new(folder)
-            .into_iter()
-            .flatten()
-            .filter(|entry| entry.file_type().is_file());
-        let holds = |path: &PathBuf| {
-            fs::read(path)
-                .is_ok_and(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some())
-        };
+        let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
+        let holds =
+            |path: &PathBuf| fs::read(path).is_ok_and(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some());
         files.map(walkdir::DirEntry::into_path).filter(holds).collect()
     }
 }
@@ -285,11 +252,7 @@ pub struct Running {
 
 impl Running {
     pub fn of(command: &mut Command) -> Self {
-        Self::from(
-            command.spawn().unwrap_or_else(|error| {
-                panic!("cannot start {:?}: {error}", command.get_program())
-            }),
-        )
+        Self::from(command.spawn().unwrap_or_else(|error| panic!("cannot start {:?}: {error}", command.get_program())))
     }
 
     pub fn from(child: Child) -> Self {
@@ -304,19 +267,10 @@ impl Running {
 
     #[track_caller]
     pub fn finish(mut self) -> Ran {
-        let output = self
-            .output
-            .as_ref()
-            .unwrap()
-            .recv_timeout(PATIENCE * 2)
-            .expect("the program did not end");
+        let output = self.output.as_ref().unwrap().recv_timeout(PATIENCE * 2).expect("the program did not end");
         self.output = None;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Ran {
-            code: output.status.code(),
-            stdout: text(&output.stdout),
-            stderr: text(&output.stderr),
-        }
+        Ran { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) }
     }
 }
 
@@ -372,7 +326,6 @@ impl Ran {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.stdout)
-            .unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
     }
 }

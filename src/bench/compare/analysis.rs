@@ -60,9 +60,7 @@ impl Arm {
     pub fn of(name: &str, all: &[Attempted]) -> Self {
         let runs: Vec<&Attempted> = all.iter().filter(|run| run.cell.arm == name).collect();
         let mut failures = BTreeMap::new();
-        runs.iter()
-            .filter_map(|run| run.failure)
-            .for_each(|kind| *failures.entry(kind).or_default() += 1);
+        runs.iter().filter_map(|run| run.failure).for_each(|kind| *failures.entry(kind).or_default() += 1);
         Self {
             name: name.to_owned(),
             runs: runs.len(),
@@ -87,16 +85,12 @@ impl Contrast {
             by_task.values().map(|sides| mean(sides[side].iter().map(|run| measure(run)))).collect()
         };
         let difference = |measure| {
-            let differences: Vec<f64> = per_task(0, measure)?
-                .iter()
-                .zip(per_task(1, measure)?)
-                .map(|(ours, theirs)| ours - theirs)
-                .collect();
+            let differences: Vec<f64> =
+                per_task(0, measure)?.iter().zip(per_task(1, measure)?).map(|(ours, theirs)| ours - theirs).collect();
             bootstrap(&differences, seed)
         };
         let price = |run: &Attempted| run.cost.cost_usd.map(|cost| cost.approximate());
-        let (quality, cost) =
-            (difference(|run| Some(f64::from(run.failure.is_none()))), difference(price));
+        let (quality, cost) = (difference(|run| Some(f64::from(run.failure.is_none()))), difference(price));
         let runs = || by_task.values().flatten().flatten();
         let was_never_routed = arm == super::ROUTED && runs().all(|run| run.routed_calls == 0);
 
@@ -108,37 +102,28 @@ impl Contrast {
                 unsure("an arm did not run on the models that it stands for")
             }
             (None, _) | (_, None) => unsure("the cost of some run is unknown"),
-            (Some(quality), _) if quality.high < 0.0 => {
-                unsure("it passes less often, so no saving counts")
-            }
+            (Some(quality), _) if quality.high < 0.0 => unsure("it passes less often, so no saving counts"),
             (Some(quality), Some(cost)) if cost.low > 0.0 && quality.low > 0.0 => {
                 unsure("it costs more, but also passes more often")
             }
             (_, Some(cost)) if cost.low > 0.0 => {
                 (Conclusion::Loss, "it costs more, and is not shown to pass more often")
             }
-            (Some(quality), _) if quality.low < -QUALITY_MARGIN => {
-                unsure("quality is not shown to hold")
-            }
-            _ if runs().all(|run| run.failure.is_some()) => {
-                unsure("no run passed, so quality is not shown to hold")
-            }
+            (Some(quality), _) if quality.low < -QUALITY_MARGIN => unsure("quality is not shown to hold"),
+            _ if runs().all(|run| run.failure.is_some()) => unsure("no run passed, so quality is not shown to hold"),
             (_, Some(cost)) if cost.high < 0.0 => {
                 (Conclusion::Saving, "it costs less, and its quality holds on these tasks")
             }
             _ => unsure("the difference in cost could be chance"),
         };
-        let usual_cost = per_task(1, price)
-            .and_then(|costs| mean(costs.into_iter().map(Some)))
-            .filter(|cost| *cost > 0.0);
+        let usual_cost =
+            per_task(1, price).and_then(|costs| mean(costs.into_iter().map(Some))).filter(|cost| *cost > 0.0);
         Self {
             arm: arm.to_owned(),
             tasks: by_task.len(),
             pass_rate_difference: quality,
             cost_difference_usd: cost,
-            relative_cost_difference: cost
-                .zip(usual_cost)
-                .map(|(difference, usual)| difference.mean / usual),
+            relative_cost_difference: cost.zip(usual_cost).map(|(difference, usual)| difference.mean / usual),
             conclusion,
             why,
         }
@@ -154,15 +139,10 @@ fn mean(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
 fn bootstrap(values: &[f64], seed: u64) -> Option<Interval> {
     let observed = mean(values.iter().copied().map(Some))?;
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let resample =
-        |_| mean(values.iter().map(|_| Some(values[random.random_range(0..values.len())])));
+    let resample = |_| mean(values.iter().map(|_| Some(values[random.random_range(0..values.len())])));
     let mut means: Vec<f64> = (0..RESAMPLES).filter_map(resample).collect();
     means.sort_by(f64::total_cmp);
-    Some(Interval {
-        mean: observed,
-        low: means[RESAMPLES / 40],
-        high: means[RESAMPLES - 1 - RESAMPLES / 40],
-    })
+    Some(Interval { mean: observed, low: means[RESAMPLES / 40], high: means[RESAMPLES - 1 - RESAMPLES / 40] })
 }
 
 #[cfg(test)]
@@ -185,9 +165,7 @@ mod tests {
         let runs: Vec<_> = routed
             .iter()
             .enumerate()
-            .flat_map(|(task, ran)| {
-                [run(task, "routed", *ran), run(task, "fixed", (true, Some(10)))]
-            })
+            .flat_map(|(task, ran)| [run(task, "routed", *ran), run(task, "fixed", (true, Some(10)))])
             .collect();
         let contrast = Contrast::of("routed", "fixed", &runs, true, 1);
         (contrast.conclusion, contrast.why)
@@ -199,30 +177,17 @@ mod tests {
         let but = |last| conclusion(&[&cheap[..5], &[last]].concat());
         assert_eq!(conclusion(&cheap).0, Conclusion::Saving);
         assert_eq!(conclusion(&[(true, Some(12)); 6]).0, Conclusion::Loss);
-        assert_eq!(
-            conclusion(&cheap[..5]),
-            (Conclusion::Inconclusive, "there are fewer than six tasks")
-        );
-        assert_eq!(
-            but((true, None)),
-            (Conclusion::Inconclusive, "the cost of some run is unknown")
-        );
-        assert_eq!(
-            but((false, Some(5))),
-            (Conclusion::Inconclusive, "quality is not shown to hold")
-        );
-        assert_eq!(
-            but((true, Some(40))),
-            (Conclusion::Inconclusive, "the difference in cost could be chance")
-        );
+        assert_eq!(conclusion(&cheap[..5]), (Conclusion::Inconclusive, "there are fewer than six tasks"));
+        assert_eq!(but((true, None)), (Conclusion::Inconclusive, "the cost of some run is unknown"));
+        assert_eq!(but((false, Some(5))), (Conclusion::Inconclusive, "quality is not shown to hold"));
+        assert_eq!(but((true, Some(40))), (Conclusion::Inconclusive, "the difference in cost could be chance"));
     }
 
     /// The mean of many draws is nearly normal, so the interval has to be the textbook one.
     #[test]
     fn the_interval_is_about_two_standard_errors_each_way() {
         let values: Vec<f64> = (0..100).map(f64::from).collect();
-        let (interval, standard_error) =
-            (bootstrap(&values, 7).unwrap(), (9999.0_f64 / 12.0 / 100.0).sqrt());
+        let (interval, standard_error) = (bootstrap(&values, 7).unwrap(), (9999.0_f64 / 12.0 / 100.0).sqrt());
         assert_eq!(interval.mean, 49.5);
         assert!(
             (interval.high - 49.5 - 1.96 * standard_error).abs() < 0.2

@@ -32,9 +32,7 @@ pub struct Attempted {
     pub first_call_cache_hit: Option<f64>,
 }
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Failure {
@@ -63,10 +61,7 @@ pub struct Journal {
 impl Journal {
     pub fn open(folder: &Path, name: &str, afresh: bool) -> Result<Self> {
         files::create_private_dir(folder)?;
-        let (file, lock) = (
-            folder.join(format!("{name}.json")),
-            File::create(folder.join(format!("{name}.lock")))?,
-        );
+        let (file, lock) = (folder.join(format!("{name}.json")), File::create(folder.join(format!("{name}.lock")))?);
         lock.try_lock().map_err(|_| anyhow!("this comparison is already running"))?;
         let entries = match std::fs::read(&file) {
             Ok(json) if !afresh => serde_json::from_slice(&json)

@@ -68,11 +68,7 @@ impl Comparison<'_> {
             self.run_limit,
             &self.circumstances,
         ))?;
-        let mut journal = Journal::open(
-            &self.rig.home.comparisons(),
-            &token::sha256_hex(identity)[..16],
-            self.afresh,
-        )?;
+        let mut journal = Journal::open(&self.rig.home.comparisons(), &token::sha256_hex(identity)[..16], self.afresh)?;
         if let Some(folder) = journal.entries.under_way.take() {
             let spent = self.rig.spent_in(&folder);
             journal.update(|entries| {
@@ -83,16 +79,12 @@ impl Comparison<'_> {
         let schedule = self.schedule();
         let remaining = &schedule[journal.entries.runs.len().min(schedule.len())..];
         if !remaining.is_empty() {
-            let run_cost = |pair: &Option<&Pair>| {
-                self.rig.rough_cost(pair.unwrap_or(&self.dearest), CALLS_IN_A_SMALL_TASK)
-            };
+            let run_cost =
+                |pair: &Option<&Pair>| self.rig.rough_cost(pair.unwrap_or(&self.dearest), CALLS_IN_A_SMALL_TASK);
             let estimate: Cost = remaining
                 .iter()
                 .flat_map(|(_, pair, _)| {
-                    self.judge
-                        .iter()
-                        .map(|judge| self.rig.rough_cost(judge, 1))
-                        .chain([run_cost(pair)])
+                    self.judge.iter().map(|judge| self.rig.rough_cost(judge, 1)).chain([run_cost(pair)])
                 })
                 .sum();
             let to_go = format!("{} of {}", remaining.len(), counted(schedule.len(), "run"));
@@ -112,17 +104,9 @@ impl Comparison<'_> {
                 ));
                 break;
             }
-            let cell = Cell {
-                task: task.id.clone(),
-                arm: pair.map_or(ROUTED.into(), Pair::to_string),
-                repeat: *repeat,
-            };
-            progress.show(format!(
-                "{} on {}; {} spent",
-                cell.task,
-                cell.arm,
-                journal.entries.spent()
-            ));
+            let cell =
+                Cell { task: task.id.clone(), arm: pair.map_or(ROUTED.into(), Pair::to_string), repeat: *repeat };
+            progress.show(format!("{} on {}; {} spent", cell.task, cell.arm, journal.entries.spent()));
             let copy = task.fresh_copy().await?;
             journal.update(|entries| entries.under_way = Some(copy.path().into()))?;
             let attempted = self.attempt(task, *pair, cell, copy.path()).await?;
@@ -166,20 +150,10 @@ impl Comparison<'_> {
             .then(|| "a run's cost is unknown, so the budget cannot be kept".into())
     }
 
-    async fn attempt(
-        &self,
-        task: &Task,
-        pair: Option<&Pair>,
-        cell: Cell,
-        folder: &Path,
-    ) -> Result<Attempted> {
+    async fn attempt(&self, task: &Task, pair: Option<&Pair>, cell: Cell, folder: &Path) -> Result<Attempted> {
         // `--require-pass` has every arm verified, also one that never leaves the host pair.
-        let our_flags: Vec<&str> = task
-            .verify
-            .iter()
-            .flat_map(|check| ["--verify", check])
-            .chain(["--require-pass"])
-            .collect();
+        let our_flags: Vec<&str> =
+            task.verify.iter().flat_map(|check| ["--verify", check]).chain(["--require-pass"]).collect();
         let trial = Trial { route: pair.into_iter().cloned().collect(), interrupt: false };
         let exec_arguments = &["--ephemeral", "-s", "workspace-write"];
         let errand = Errand {
@@ -205,9 +179,7 @@ impl Comparison<'_> {
         };
         let failure = match (self.acceptance.passes(task, folder).await?, report.run.exit_code) {
             (true, _) => None,
-            (false, Some(0 | 3))
-                if report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass) =>
-            {
+            (false, Some(0 | 3)) if report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass) => {
                 Some(Failure::FalsePass)
             }
             (false, Some(0 | 3)) => Some(Failure::WrongResult),
@@ -232,8 +204,7 @@ impl Acceptance {
         let rights = if self.sandbox { Rights::workspace(folder) } else { Rights::unrestricted() };
         let rights = if self.network { rights.with_network() } else { rights };
         for check in &task.checks {
-            let ran =
-                checks::run(check, false, folder, Some(&rights), &self.program, self.timeout).await;
+            let ran = checks::run(check, false, folder, Some(&rights), &self.program, self.timeout).await;
             if let Some(trouble) = ran.trouble() {
                 bail!("an acceptance check of the task {:?} cannot be run: {trouble}", task.id);
             } else if ran.result.outcome != CheckOutcome::Passed {
@@ -252,9 +223,7 @@ impl Acceptance {
             tasks::lay(&task.reference, fixed.path())?;
             let (is_sound, finding) = match () {
                 () if passes_untouched => (false, "passes with nothing done"),
-                () if task.reference.is_empty() => {
-                    (true, "fails before; it has no reference fix to try")
-                }
+                () if task.reference.is_empty() => (true, "fails before; it has no reference fix to try"),
                 () if self.passes(task, fixed.path()).await? => {
                     (true, "fails before, and passes with its reference fix")
                 }
@@ -263,11 +232,7 @@ impl Acceptance {
             unsound += usize::from(!is_sound);
             console::out(format!("{}: {finding}\n", printable(&task.id)))?;
         }
-        ensure!(
-            unsound == 0,
-            "{} cannot tell good work from bad; mend the checks",
-            counted(unsound, "task")
-        );
+        ensure!(unsound == 0, "{} cannot tell good work from bad; mend the checks", counted(unsound, "task"));
         Ok(())
     }
 }

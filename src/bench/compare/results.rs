@@ -35,8 +35,7 @@ pub struct Results {
 impl Results {
     /// The first arm is the baseline.
     pub fn new(arms: &[String], entries: Entries, planned_runs: usize, seed: u64) -> Self {
-        let (finished, baseline) =
-            (entries.runs.len() == planned_runs, arms.first().cloned().unwrap_or_default());
+        let (finished, baseline) = (entries.runs.len() == planned_runs, arms.first().cloned().unwrap_or_default());
         Self {
             schema: SCHEMA,
             finished,
@@ -68,23 +67,18 @@ impl Results {
         let mut document = Document::new("comparison", subtitle);
         let contrast = |arm: &Arm| self.contrasts.iter().find(|contrast| contrast.arm == arm.name);
         let difference =
-            |arm: &Arm, of: fn(&Contrast) -> Option<Interval>, show: fn(f64) -> String| {
-                match contrast(arm).map(of) {
-                    None => row!["baseline", ""],
-                    Some(interval) => row![
-                        known(interval.map(|it| show(it.mean))),
-                        known(interval.map(|it| format!("{} to {}", show(it.low), show(it.high))))
-                    ],
-                }
+            |arm: &Arm, of: fn(&Contrast) -> Option<Interval>, show: fn(f64) -> String| match contrast(arm).map(of) {
+                None => row!["baseline", ""],
+                Some(interval) => row![
+                    known(interval.map(|it| show(it.mean))),
+                    known(interval.map(|it| format!("{} to {}", show(it.low), show(it.high))))
+                ],
             };
 
         document.heading("Quality");
         let quality = |arm: &Arm| {
-            let points = difference(
-                arm,
-                |contrast| contrast.pass_rate_difference,
-                |share| format!("{:+.0}", share * 100.0),
-            );
+            let points =
+                difference(arm, |contrast| contrast.pass_rate_difference, |share| format!("{:+.0}", share * 100.0));
             [
                 row![
                     arm.name,
@@ -95,34 +89,20 @@ impl Results {
             ]
             .concat()
         };
-        document.table(
-            1,
-            row!["Arm", "Passed", "Rate", "Points", "95% interval"],
-            self.arms.iter().map(quality),
-        );
-        let failures = self
-            .arms
-            .iter()
-            .flat_map(|arm| arm.failures.iter().map(|(kind, count)| row![arm.name, kind, count]));
+        document.table(1, row!["Arm", "Passed", "Rate", "Points", "95% interval"], self.arms.iter().map(quality));
+        let failures =
+            self.arms.iter().flat_map(|arm| arm.failures.iter().map(|(kind, count)| row![arm.name, kind, count]));
         document.table(2, row!["Arm", "Failure", "Runs"], failures);
 
         document.heading("Cost");
         let cost = |arm: &Arm| {
             [
                 row![arm.name, known(arm.cost.per(arm.runs))],
-                difference(
-                    arm,
-                    |contrast| contrast.cost_difference_usd,
-                    |usd| format!("{usd:+.4}"),
-                ),
+                difference(arm, |contrast| contrast.cost_difference_usd, |usd| format!("{usd:+.4}")),
             ]
             .concat()
         };
-        document.table(
-            1,
-            row!["Arm", "Per run", "Difference, $", "95% interval"],
-            self.arms.iter().map(cost),
-        );
+        document.table(1, row!["Arm", "Per run", "Difference, $", "95% interval"], self.arms.iter().map(cost));
         let interrupted = counted(self.interrupted_runs as usize, "interrupted run");
         document.paragraph(format!(
             "At list prices of {}, with Jev, the judge, corrections, takeovers and failed runs. Spent in all: {}, with {interrupted}.",
@@ -130,17 +110,10 @@ impl Results {
         ));
 
         document.heading("Conclusion");
-        for Contrast { arm, tasks, conclusion, why, relative_cost_difference, .. } in
-            &self.contrasts
-        {
-            let size = relative_cost_difference
-                .filter(|_| *conclusion != super::analysis::Conclusion::Inconclusive);
-            let size =
-                size.map_or(String::new(), |share| format!(" of {}", percent(Some(share.abs()))));
-            document.lead(format!(
-                "{arm}: {conclusion}{size}, over {}: {why}.",
-                counted(*tasks, "task")
-            ));
+        for Contrast { arm, tasks, conclusion, why, relative_cost_difference, .. } in &self.contrasts {
+            let size = relative_cost_difference.filter(|_| *conclusion != super::analysis::Conclusion::Inconclusive);
+            let size = size.map_or(String::new(), |share| format!(" of {}", percent(Some(share.abs()))));
+            document.lead(format!("{arm}: {conclusion}{size}, over {}: {why}.", counted(*tasks, "task")));
         }
         document.heading("Cache conditions");
         document.paragraph(self.cache_conditions);

@@ -51,53 +51,33 @@ pub fn read(path: &Path) -> Result<Vec<Task>> {
     let mut ids = HashSet::new();
     for task in &mut tasks {
         task.id = task.id.trim().to_owned();
-        if let Some(fault) =
-            task.fault().or((!ids.insert(task.id.clone())).then_some("has the id of another"))
-        {
+        if let Some(fault) = task.fault().or((!ids.insert(task.id.clone())).then_some("has the id of another")) {
             bail!("{}: the task {:?} {fault}", path.display(), task.id);
         }
         // A local path counts from the file that names it.
-        let local = task
-            .repository
-            .as_ref()
-            .and_then(|given| path.parent()?.join(given.trim()).canonicalize().ok());
-        task.repository =
-            local.map(|path| path.to_string_lossy().into_owned()).or(task.repository.take());
+        let local = task.repository.as_ref().and_then(|given| path.parent()?.join(given.trim()).canonicalize().ok());
+        task.repository = local.map(|path| path.to_string_lossy().into_owned()).or(task.repository.take());
     }
     if tasks.is_empty() {
-        bail!(
-            "{} holds no [[task]]; `route-codex bench starter` prints an example",
-            path.display()
-        );
+        bail!("{} holds no [[task]]; `route-codex bench starter` prints an example", path.display());
     }
     Ok(tasks)
 }
 
 impl Task {
     fn fault(&self) -> Option<&'static str> {
-        let leaves = |path: &PathBuf| {
-            !path.components().all(|part| matches!(part, Component::Normal(name) if name != ".git"))
-        };
+        let leaves =
+            |path: &PathBuf| !path.components().all(|part| matches!(part, Component::Normal(name) if name != ".git"));
         let faults = [
             (self.id.is_empty() || self.prompt.trim().is_empty(), "needs an id and a prompt"),
             (
-                self.checks.is_empty()
-                    || self.checks.iter().chain(&self.verify).any(|check| check.trim().is_empty()),
+                self.checks.is_empty() || self.checks.iter().chain(&self.verify).any(|check| check.trim().is_empty()),
                 "needs a command in each check, and at least one",
             ),
+            (self.repository.is_some() != self.commit.is_some(), "needs both a repository and a commit, or neither"),
+            (self.repository.is_none() && self.files.is_empty(), "needs a repository and a commit, or files"),
             (
-                self.repository.is_some() != self.commit.is_some(),
-                "needs both a repository and a commit, or neither",
-            ),
-            (
-                self.repository.is_none() && self.files.is_empty(),
-                "needs a repository and a commit, or files",
-            ),
-            (
-                [&self.files, &self.hidden, &self.reference]
-                    .into_iter()
-                    .flat_map(Files::keys)
-                    .any(leaves),
+                [&self.files, &self.hidden, &self.reference].into_iter().flat_map(Files::keys).any(leaves),
                 "names a file outside its repository",
             ),
         ];
@@ -106,9 +86,7 @@ impl Task {
 
     /// A repository of one commit, so that no later history can give the answer away.
     pub async fn fresh_copy(&self) -> Result<TempDir> {
-        let copy = tempfile::Builder::new()
-            .prefix("task")
-            .tempdir_in(std::env::temp_dir().canonicalize()?)?;
+        let copy = tempfile::Builder::new().prefix("task").tempdir_in(std::env::temp_dir().canonicalize()?)?;
         let git = async |arguments: &[&str]| {
             let mut git = Command::new("git");
             git.current_dir(copy.path()).env("GIT_TERMINAL_PROMPT", "0");
@@ -140,11 +118,8 @@ impl Task {
 /// Replaces what is there. A link that the agent left on the way is removed, and not followed.
 pub fn lay(files: &Files, folder: &Path) -> Result<()> {
     for (path, content) in files {
-        let on_the_way: Vec<&Path> =
-            path.ancestors().filter(|part| !part.as_os_str().is_empty()).collect();
-        if let Some(link) =
-            on_the_way.iter().rev().map(|part| folder.join(part)).find(|part| part.is_symlink())
-        {
+        let on_the_way: Vec<&Path> = path.ancestors().filter(|part| !part.as_os_str().is_empty()).collect();
+        if let Some(link) = on_the_way.iter().rev().map(|part| folder.join(part)).find(|part| part.is_symlink()) {
             files::remove(&link)?;
         }
         std::fs::create_dir_all(folder.join(path).parent().unwrap_or(folder))?;

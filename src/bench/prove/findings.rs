@@ -48,10 +48,7 @@ impl Evidence {
                 to: two[1].pair().filter(|_| two[1].switched)?,
                 input_tokens: two[1].usage.input_tokens,
                 cached_tokens: two[1].usage.cached_tokens,
-                dropped_reasoning: two[1]
-                    .dropped_reasoning
-                    .as_ref()
-                    .map(|counts| counts.values().sum()),
+                dropped_reasoning: two[1].dropped_reasoning.as_ref().map(|counts| counts.values().sum()),
             })
         };
         completed.windows(2).filter_map(switch).collect()
@@ -68,26 +65,20 @@ impl Evidence {
     fn auth(&self) -> Judgement {
         let (calls, completed) = (self.calls(), self.completed());
         // A 401 that a refresh cured is followed by a call on the same pair that completed.
-        let shut_out = calls.iter().find(|call| {
-            call.http_status == Some(401) && completed.iter().all(|good| good.pair() != call.pair())
-        });
+        let shut_out = calls
+            .iter()
+            .find(|call| call.http_status == Some(401) && completed.iter().all(|good| good.pair() != call.pair()));
         match shut_out {
-            Some(call) => {
-                (Outcome::Fail, format!("{} was refused with HTTP 401", known(call.pair())))
-            }
+            Some(call) => (Outcome::Fail, format!("{} was refused with HTTP 401", known(call.pair()))),
             None if completed.is_empty() => (Outcome::Unknown, "no call completed".into()),
-            None => (
-                Outcome::Pass,
-                format!("Codex's sign-in carried {}", counted(completed.len(), "edited call")),
-            ),
+            None => (Outcome::Pass, format!("Codex's sign-in carried {}", counted(completed.len(), "edited call"))),
         }
     }
 
     fn fidelity(&self) -> Judgement {
         let completed = self.completed();
-        let other_effort = |call: &CallRecord| {
-            ![&Effort::Unstated, &call.top_level_effort].contains(&&call.reported_effort)
-        };
+        let other_effort =
+            |call: &CallRecord| ![&Effort::Unstated, &call.top_level_effort].contains(&&call.reported_effort);
         let is_confirmed = |pair: &Pair| {
             completed.iter().any(|call| {
                 call.pair().as_ref() == Some(pair)
@@ -98,15 +89,9 @@ impl Evidence {
         if let Some(call) = self.calls().into_iter().find(|call| was_rejected(call)) {
             (
                 Outcome::Fail,
-                format!(
-                    "the upstream refused {} with HTTP {}",
-                    known(call.pair()),
-                    known(call.http_status)
-                ),
+                format!("the upstream refused {} with HTTP {}", known(call.pair()), known(call.http_status)),
             )
-        } else if let Some(call) =
-            completed.iter().find(|call| call.rerouted_to().is_some() || other_effort(call))
-        {
+        } else if let Some(call) = completed.iter().find(|call| call.rerouted_to().is_some() || other_effort(call)) {
             (
                 Outcome::Fail,
                 format!(
@@ -126,46 +111,31 @@ impl Evidence {
     fn tool_call_ids(&self) -> Judgement {
         let completed = self.completed();
         let lost = completed.windows(2).find(|two| two[1].tool_results != two[0].tool_calls);
-        let across_switches =
-            completed.iter().filter(|call| call.switched && call.tool_results > 0).count();
-        let told_the_word =
-            self.tool_loop.as_ref().is_some_and(|run| run.answer.contains(&self.word));
+        let across_switches = completed.iter().filter(|call| call.switched && call.tool_results > 0).count();
+        let told_the_word = self.tool_loop.as_ref().is_some_and(|run| run.answer.contains(&self.word));
         match lost {
-            Some(two) => (
-                Outcome::Fail,
-                format!("a tool call by {} came back without its id", known(two[0].pair())),
-            ),
+            Some(two) => (Outcome::Fail, format!("a tool call by {} came back without its id", known(two[0].pair()))),
             None if across_switches + 1 < self.route.len() => {
                 (Outcome::Unknown, "the loop did not cross every switch".into())
             }
-            None if !told_the_word => {
-                (Outcome::Fail, "the tools' results did not reach the last model".into())
+            None if !told_the_word => (Outcome::Fail, "the tools' results did not reach the last model".into()),
+            None => {
+                (Outcome::Pass, format!("results were matched and used across {}", counted(across_switches, "switch")))
             }
-            None => (
-                Outcome::Pass,
-                format!(
-                    "results were matched and used across {}",
-                    counted(across_switches, "switch")
-                ),
-            ),
         }
     }
 
     fn streaming(&self) -> Judgement {
         let completed = self.completed();
         let is_cut = |call: &CallRecord| {
-            call.status == CallStatus::Failed
-                && call.first_event_ms.is_some()
-                && call.http_status.is_none()
+            call.status == CallStatus::Failed && call.first_event_ms.is_some() && call.http_status.is_none()
         };
         let never_whole = self
             .calls()
             .into_iter()
             .find(|call| is_cut(call) && completed.iter().all(|good| good.pair() != call.pair()));
         match never_whole {
-            Some(call) => {
-                (Outcome::Fail, format!("no stream from {} reached its end", known(call.pair())))
-            }
+            Some(call) => (Outcome::Fail, format!("no stream from {} reached its end", known(call.pair()))),
             None if completed.iter().all(|call| call.deltas == 0) => {
                 (Outcome::Unknown, "no answer came in parts".into())
             }
@@ -181,40 +151,28 @@ impl Evidence {
                 .iter()
                 .position(|call| call.status == CallStatus::Cancelled && call.deltas > 0)
             {
-                None => {
-                    (Outcome::Unknown, "no answer was under way when the interrupt came".into())
-                }
+                None => (Outcome::Unknown, "no answer was under way when the interrupt came".into()),
                 Some(_)
                     if self.compacted.as_ref().is_some_and(|next| {
-                        next.report
-                            .calls()
-                            .filter(|call| call.kind != CallKind::Prewarm)
-                            .all(was_rejected)
+                        next.report.calls().filter(|call| call.kind != CallKind::Prewarm).all(was_rejected)
                     }) =>
                 {
                     (Outcome::Fail, "the upstream refused the session after the interrupt".into())
                 }
-                Some(_) => {
-                    (Outcome::Pass, "an interrupt ended the answer, and its connection".into())
-                }
+                Some(_) => (Outcome::Pass, "an interrupt ended the answer, and its connection".into()),
             },
         }
     }
 
     fn compaction(&self) -> Judgement {
-        let calls: Vec<&CallRecord> =
-            self.compacted.iter().flat_map(|run| run.report.calls()).collect();
+        let calls: Vec<&CallRecord> = self.compacted.iter().flat_map(|run| run.report.calls()).collect();
         let compaction = calls.iter().rposition(|call| call.kind == CallKind::Compaction);
         let mut since = calls.iter().skip(compaction.unwrap_or(usize::MAX));
         match since.clone().find(|call| was_rejected(call)) {
-            Some(call) => (
-                Outcome::Fail,
-                format!("the upstream refused {} at or after the compaction", known(call.pair())),
-            ),
-            None if since.any(|call| {
-                call.source == Source::Mandate && call.status == CallStatus::Completed
-            }) =>
-            {
+            Some(call) => {
+                (Outcome::Fail, format!("the upstream refused {} at or after the compaction", known(call.pair())))
+            }
+            None if since.any(|call| call.source == Source::Mandate && call.status == CallStatus::Completed) => {
                 (Outcome::Pass, "another pair went on from the compacted history".into())
             }
             None => (Outcome::Unknown, "no call followed a compaction".into()),
@@ -223,10 +181,7 @@ impl Evidence {
 }
 
 fn forced(run: Option<&Run>) -> Vec<&CallRecord> {
-    run.iter()
-        .flat_map(|run| run.report.calls())
-        .filter(|call| call.source == Source::Mandate)
-        .collect()
+    run.iter().flat_map(|run| run.report.calls()).filter(|call| call.source == Source::Mandate).collect()
 }
 
 /// A rate limit or an expired login says nothing about switching.

@@ -27,23 +27,12 @@ const SPEAK_AT_LENGTH: &str = "Use no tool. Count from 1 to 400 in words, one nu
 const SPEAK_BRIEFLY: &str = "Stop counting. Use no tool. Answer with the word OK.";
 
 /// `pairs` are in the configured order. With only one, the host pair is the other.
-pub async fn prove(
-    rig: &Rig,
-    subject: Subject,
-    pairs: &[Pair],
-    host: &Pair,
-    agreed: bool,
-) -> Result<Proof> {
-    let (home, others) = pairs
-        .split_last()
-        .context("no configured pair can stand in for your model; `route-codex status` says why")?;
+pub async fn prove(rig: &Rig, subject: Subject, pairs: &[Pair], host: &Pair, agreed: bool) -> Result<Proof> {
+    let (home, others) =
+        pairs.split_last().context("no configured pair can stand in for your model; `route-codex status` says why")?;
     let others = if others.is_empty() { std::slice::from_ref(host) } else { others };
-    ensure!(
-        !others.contains(home),
-        "the only pair is your own model, so there is no switch to prove"
-    );
-    let route: Vec<Pair> =
-        others.iter().flat_map(|other| [home, other]).chain([home]).cloned().collect();
+    ensure!(!others.contains(home), "the only pair is your own model, so there is no switch to prove");
+    let route: Vec<Pair> = others.iter().flat_map(|other| [home, other]).chain([home]).cloned().collect();
     let estimate: Cost = others
         .iter()
         .chain([host, &others[0]])
@@ -68,11 +57,7 @@ pub async fn prove(
     std::fs::write(folder.path().join(file), format!("The word is {word}.\n"))?;
 
     let progress = Progress::steps(3);
-    let run = async |doing: String,
-                     trial: Trial,
-                     codex_flags: &[&str],
-                     exec_arguments: &[&str],
-                     prompt: &str| {
+    let run = async |doing: String, trial: Trial, codex_flags: &[&str], exec_arguments: &[&str], prompt: &str| {
         progress.show(doing);
         let exec_arguments = &[&["-s", "read-only"], exec_arguments].concat();
         let outcome = rig
@@ -90,28 +75,13 @@ pub async fn prove(
         outcome
     };
     let forced = |route: &[Pair]| Trial { route: route.to_vec(), interrupt: false };
-    let tool_loop = run(
-        format!("a tool loop over {}", joined(&route, ", ")),
-        forced(&route),
-        &[],
-        &[],
-        FOLLOW_THE_CHAIN,
-    )
-    .await?;
-    let mut evidence =
-        Evidence { route: route.clone(), word, tool_loop, interrupted: None, compacted: None };
+    let tool_loop =
+        run(format!("a tool loop over {}", joined(&route, ", ")), forced(&route), &[], &[], FOLLOW_THE_CHAIN).await?;
+    let mut evidence = Evidence { route: route.clone(), word, tool_loop, interrupted: None, compacted: None };
     if let Some(thread) = evidence.thread_to_resume() {
         let interrupting = Trial { interrupt: true, ..forced(&route[..1]) };
-        evidence.interrupted = Some(
-            run(
-                "interrupting an answer".into(),
-                interrupting,
-                &[],
-                &["resume", &thread],
-                SPEAK_AT_LENGTH,
-            )
-            .await?,
-        );
+        evidence.interrupted =
+            Some(run("interrupting an answer".into(), interrupting, &[], &["resume", &thread], SPEAK_AT_LENGTH).await?);
         let compact_at_once = ["-c", "model_auto_compact_token_limit=1000"];
         evidence.compacted = run(
             "going on after a compaction".into(),
@@ -129,14 +99,8 @@ pub async fn prove(
         () if checks.iter().all(|finding| finding.result == Outcome::Pass) => Standing::Proven,
         () => Standing::Unproven,
     };
-    let proof = Proof {
-        schema: SCHEMA,
-        subject,
-        made_at: Timestamp::now(),
-        standing,
-        checks,
-        switches: evidence.switches(),
-    };
+    let proof =
+        Proof { schema: SCHEMA, subject, made_at: Timestamp::now(), standing, checks, switches: evidence.switches() };
     proof.store(&rig.home)?;
     Ok(proof)
 }
@@ -147,17 +111,9 @@ pub fn document(proof: &Proof) -> Document {
         "switching proof",
         format!("Codex {codex_version} · {sign_in} · {upstream} · {}", joined(pairs, ", ")),
     );
-    document.figures(
-        proof
-            .checks
-            .iter()
-            .map(|finding| Figure::new(&finding.check, finding.result, &finding.evidence)),
-    );
+    document.figures(proof.checks.iter().map(|finding| Figure::new(&finding.check, finding.result, &finding.evidence)));
     let switches = proof.switches.iter().map(|switch| {
-        let hits = switch
-            .cached_tokens
-            .zip(switch.input_tokens)
-            .and_then(|(cached, input)| ratio(cached, input));
+        let hits = switch.cached_tokens.zip(switch.input_tokens).and_then(|(cached, input)| ratio(cached, input));
         row![switch.from, switch.to, percent(hits), known(switch.dropped_reasoning)]
     });
     document.table(2, row!["Switch from", "To", "Cache hits", "Reasoning dropped"], switches);

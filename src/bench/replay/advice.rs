@@ -43,20 +43,12 @@ impl Follower {
     }
 
     /// An output that follows input begins a call, and Jev is asked before it joins the transcript.
-    pub async fn read(
-        &mut self,
-        json: &str,
-        cwd: Option<&Path>,
-        asking: &Asking<'_>,
-        prices: &Prices,
-    ) -> Result<Cost> {
+    pub async fn read(&mut self, json: &str, cwd: Option<&Path>, asking: &Asking<'_>, prices: &Prices) -> Result<Cost> {
         let is_output = Item::parse(json).output_key().is_some();
         let mut spent = Cost::ZERO;
         if is_output && !self.is_answering {
             self.transcript.listen(&self.turn);
-            let is_open = cwd
-                .and_then(|cwd| asking.projects.at(cwd).ok())
-                .is_some_and(|project| !project.private);
+            let is_open = cwd.and_then(|cwd| asking.projects.at(cwd).ok()).is_some_and(|project| !project.private);
             let branches = question::branches(&asking.menu.options(self.current.as_ref(), false));
             let state = self
                 .transcript

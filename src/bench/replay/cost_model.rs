@@ -50,30 +50,20 @@ impl Simulation {
         }
         let cost_with_cache_of = |owner: &Pair| {
             let is_found = |(call, earlier): &&(u64, Tokens)| {
-                self.calls - call <= CACHE_LOOKBACK_CALLS
-                    && tokens.at.duration_since(earlier.at) <= CACHE_LIFETIME
+                self.calls - call <= CACHE_LOOKBACK_CALLS && tokens.at.duration_since(earlier.at) <= CACHE_LIFETIME
             };
-            let cached =
-                self.caches.get(owner).filter(is_found).map_or(0, |(_, earlier)| earlier.input);
+            let cached = self.caches.get(owner).filter(is_found).map_or(0, |(_, earlier)| earlier.input);
             let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] =
                 [tokens.input, cached, tokens.input - cached, tokens.output].map(Some);
             prices.cost(
                 &pair.model,
                 None,
-                &Usage {
-                    input_tokens,
-                    cached_tokens,
-                    cache_write_tokens,
-                    output_tokens,
-                    ..Usage::default()
-                },
+                &Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, ..Usage::default() },
             )
         };
         let cost = cost_with_cache_of(pair);
         if let Some(previous) = self.previous.as_ref().filter(|previous| *previous != pair) {
-            let loss = cost
-                .zip(cost_with_cache_of(previous))
-                .map(|(cold, warm)| crate::terms::Usd(cold.0 - warm.0));
+            let loss = cost.zip(cost_with_cache_of(previous)).map(|(cold, warm)| crate::terms::Usd(cold.0 - warm.0));
             self.cache_loss += loss.into();
             self.switches += 1;
         }
@@ -94,11 +84,7 @@ mod tests {
         let mut simulation = Simulation::default();
         for (model, minute, input) in calls {
             let pair = Pair::typed(&format!("gpt-6.1-terra/{model}")).unwrap();
-            let tokens = Tokens {
-                at: Timestamp::from_second(minute * 60).unwrap(),
-                input: *input,
-                output: 0,
-            };
+            let tokens = Tokens { at: Timestamp::from_second(minute * 60).unwrap(), input: *input, output: 0 };
             simulation.call(Some(&pair), tokens, &Prices::default());
         }
         (simulation.cost.cost_usd.unwrap().0, simulation.cache_loss.cost_usd.unwrap().0)
@@ -107,10 +93,7 @@ mod tests {
     #[test]
     fn a_switch_is_charged_for_the_cache_that_it_loses() {
         assert_eq!(simulate(&[("low", 0, 100_000), ("low", 1, 100_000)]), (dec!(0.130), dec!(0)));
-        assert_eq!(
-            simulate(&[("low", 0, 100_000), ("high", 1, 100_000)]),
-            (dec!(0.250), dec!(0.120))
-        );
+        assert_eq!(simulate(&[("low", 0, 100_000), ("high", 1, 100_000)]), (dec!(0.250), dec!(0.120)));
         assert_eq!(
             simulate(&[("low", 0, 100_000), ("high", 1, 100_000), ("low", 2, 100_000)]),
             (dec!(0.255), dec!(0.120))
@@ -120,18 +103,10 @@ mod tests {
     #[test]
     fn a_cache_is_lost_to_time_to_distance_and_to_compaction() {
         assert_eq!(simulate(&[("low", 0, 100_000), ("low", 31, 100_000)]).0, dec!(0.250));
-        assert_eq!(
-            simulate(&[("low", 0, 20_000), ("high", 0, 100_000), ("low", 1, 40_000)]).0,
-            dec!(0.200)
-        );
+        assert_eq!(simulate(&[("low", 0, 20_000), ("high", 0, 100_000), ("low", 1, 40_000)]).0, dec!(0.200));
         let away = |calls: usize| {
             simulate(
-                &[
-                    vec![("low", 0, 100_000)],
-                    vec![("high", 0, 100_000); calls],
-                    vec![("low", 0, 100_000)],
-                ]
-                .concat(),
+                &[vec![("low", 0, 100_000)], vec![("high", 0, 100_000); calls], vec![("low", 0, 100_000)]].concat(),
             )
             .1
         };

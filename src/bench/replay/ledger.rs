@@ -99,9 +99,7 @@ impl<'a> Ledger<'a> {
     pub fn begin_session(&mut self) {
         self.in_new_session = true;
         let pinned = self.pinned.iter_mut().map(|(_, simulation)| simulation);
-        pinned
-            .chain([&mut self.as_ran, &mut self.own_model, &mut self.advised])
-            .for_each(Simulation::begin_session);
+        pinned.chain([&mut self.as_ran, &mut self.own_model, &mut self.advised]).for_each(Simulation::begin_session);
     }
 
     pub fn add(&mut self, call: &TracedCall) {
@@ -112,9 +110,7 @@ impl<'a> Ledger<'a> {
         self.as_ran.call(call.ran_on.as_ref(), call.tokens, self.prices);
         self.own_model.call(call.host.as_ref(), call.tokens, self.prices);
         self.advised.call(call.advised.as_ref().or(call.ran_on.as_ref()), call.tokens, self.prices);
-        self.pinned
-            .iter_mut()
-            .for_each(|(pair, simulation)| simulation.call(Some(pair), call.tokens, self.prices));
+        self.pinned.iter_mut().for_each(|(pair, simulation)| simulation.call(Some(pair), call.tokens, self.prices));
     }
 
     /// Jev is paid for by the route that follows it.
@@ -156,8 +152,7 @@ impl<'a> Ledger<'a> {
             self.was_advised.then_some(("as Jev would route", &self.advised)),
             Some(("your own model", &self.own_model)),
         ];
-        let followed =
-            followed.into_iter().flatten().map(|(name, simulation)| (name.to_owned(), simulation));
+        let followed = followed.into_iter().flatten().map(|(name, simulation)| (name.to_owned(), simulation));
         let routes = followed
             .chain(self.pinned.iter().map(|(pair, simulation)| (pair.to_string(), simulation)))
             .map(route)
@@ -186,25 +181,17 @@ impl Estimate {
     }
 
     pub fn document(&self) -> Document {
-        let subtitle = format!(
-            "Every figure is ESTIMATED, at list prices of {}. None is a measured saving.",
-            self.price_date
-        );
+        let subtitle =
+            format!("Every figure is ESTIMATED, at list prices of {}. None is a measured saving.", self.price_date);
         let mut document = Document::new("replay", subtitle);
         if self.groups.is_empty() {
-            document.lead(
-                "There is no session to replay. Use Codex or route-codex first, or widen --since.",
-            );
+            document.lead("There is no session to replay. Use Codex or route-codex first, or widen --since.");
             return document;
         }
         let difference = |share: Option<f64>| {
             known(share.map(|share| match share * 100.0 {
                 percent if percent.abs() < 0.5 => "same".into(),
-                percent => format!(
-                    "{:.0}% {}",
-                    percent.abs(),
-                    if percent > 0.0 { "dearer" } else { "cheaper" }
-                ),
+                percent => format!("{:.0}% {}", percent.abs(), if percent > 0.0 { "dearer" } else { "cheaper" }),
             }))
         };
         for group in &self.groups {
@@ -215,25 +202,19 @@ impl Estimate {
                 counted(group.calls as usize, "call")
             ));
             let routes = group.routes.iter().map(|route| {
-                row![
-                    route.route,
-                    route.cost,
-                    difference(route.against_own_model),
-                    difference(route.against_baseline)
-                ]
+                row![route.route, route.cost, difference(route.against_own_model), difference(route.against_baseline)]
             });
-            document.table(
-                1,
-                row!["Route", "ESTIMATED cost", "To own model", "To baseline"],
-                routes,
-            );
+            document.table(1, row!["Route", "ESTIMATED cost", "To own model", "To baseline"], routes);
             let switching = group
                 .routes
                 .iter()
                 .filter(|route| route.switches > 0)
                 .map(|route| row![route.route, route.switches, route.cache_loss]);
             document.table(1, row!["Route", "Switches", "ESTIMATED cost of lost cache"], switching);
-            document.paragraph(format!("To check the cache model: at the token counts that were reported, the route as it ran comes to {}.", group.at_reported_counts));
+            document.paragraph(format!(
+                "To check the cache model: at the token counts that were reported, the route as it ran comes to {}.",
+                group.at_reported_counts
+            ));
         }
         document.heading("Assumptions");
         document.paragraph(self.assumptions);

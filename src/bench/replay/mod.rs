@@ -43,18 +43,14 @@ pub struct Replay<'a> {
 impl Replay<'_> {
     pub async fn run(&self) -> Result<Estimate> {
         // No catalog is asked for, so that this works offline and without Codex.
-        let resolve =
-            |pair: &Pair| Pair::new(Prices::model_named(&pair.model), pair.effort.clone());
-        let (offered, baseline): (Vec<Pair>, _) = (
-            self.policy.pairs.iter().map(resolve).collect(),
-            self.policy.baseline.as_ref().map(resolve),
-        );
+        let resolve = |pair: &Pair| Pair::new(Prices::model_named(&pair.model), pair.effort.clone());
+        let (offered, baseline): (Vec<Pair>, _) =
+            (self.policy.pairs.iter().map(resolve).collect(), self.policy.baseline.as_ref().map(resolve));
         let mut pinned = offered.clone();
         pinned.extend(baseline.clone().filter(|pair| !offered.contains(pair)));
         let ledger = || Ledger::new(self.prices, &pinned, baseline.as_ref());
 
-        let (mut left_out, mut by_mode, mut seen) =
-            (LeftOut::default(), BTreeMap::new(), HashSet::new());
+        let (mut left_out, mut by_mode, mut seen) = (LeftOut::default(), BTreeMap::new(), HashSet::new());
         if let Some(store) = Store::open_existing(&self.home.store_file())? {
             store.each(&Filter::default(), |run| {
                 let report = Report::from(run);
@@ -66,15 +62,8 @@ impl Replay<'_> {
         }
 
         let files = self.logs_to_read(&mut seen, &mut left_out);
-        let fallback =
-            baseline.clone().or(offered.last().cloned()).context("routing.pairs is empty")?;
-        let menu = Menu {
-            offered,
-            excluded: Vec::new(),
-            root: fallback.clone(),
-            baseline: fallback,
-            frontier: None,
-        };
+        let fallback = baseline.clone().or(offered.last().cloned()).context("routing.pairs is empty")?;
+        let menu = Menu { offered, excluded: Vec::new(), root: fallback.clone(), baseline: fallback, frontier: None };
         let asking = self.adviser.map(|adviser| Asking {
             adviser,
             menu: &menu,
@@ -84,8 +73,7 @@ impl Replay<'_> {
         if let Some(adviser) = self.adviser {
             self.confirm(adviser, &files)?;
         }
-        let (mut from_logs, mut spent, progress) =
-            (ledger(), Cost::ZERO, Progress::steps(files.len()));
+        let (mut from_logs, mut spent, progress) = (ledger(), Cost::ZERO, Progress::steps(files.len()));
         for mut log in files.iter().filter_map(|file| Log::open(file)) {
             progress.show(format!("the session of {}", log.started.strftime("%Y-%m-%d")));
             spent += self.add_log(&mut log, &mut from_logs, asking.as_ref()).await?;
@@ -93,14 +81,8 @@ impl Replay<'_> {
         }
         from_logs.add_jev(spent, false);
 
-        let recorded = by_mode
-            .into_iter()
-            .filter_map(|(mode, ledger)| ledger.group(&format!("Our records, {mode}")));
-        Ok(Estimate::new(
-            recorded.chain(from_logs.group("Codex's own logs")).collect(),
-            left_out,
-            spent,
-        ))
+        let recorded = by_mode.into_iter().filter_map(|(mode, ledger)| ledger.group(&format!("Our records, {mode}")));
+        Ok(Estimate::new(recorded.chain(from_logs.group("Codex's own logs")).collect(), left_out, spent))
     }
 
     /// Each session once. One that we recorded is left to our records, which know what served it.
@@ -121,36 +103,25 @@ impl Replay<'_> {
 
     fn confirm(&self, adviser: &Adviser, files: &[PathBuf]) -> Result<()> {
         let calls_in = |mut log: Log| {
-            std::iter::from_fn(|| log.next(false))
-                .filter(|entry| matches!(entry, Entry::Call { .. }))
-                .count()
+            std::iter::from_fn(|| log.next(false)).filter(|entry| matches!(entry, Entry::Call { .. })).count()
         };
         let calls: usize = files.iter().filter_map(|file| Log::open(file)).map(calls_in).sum();
-        let tokens =
-            Usage { input_tokens: Some((calls * STATE_BUDGET / 4) as u64), ..Usage::default() };
-        let cost = Cost::from(adviser.version.as_ref().and_then(|version| {
-            self.prices.cost(&Provider::TypeSafe.name_for(version), None, &tokens)
-        }));
-        let what = format!(
-            "your requests and the assistant's replies in {}",
-            counted(files.len(), "session")
+        let tokens = Usage { input_tokens: Some((calls * STATE_BUDGET / 4) as u64), ..Usage::default() };
+        let cost = Cost::from(
+            adviser
+                .version
+                .as_ref()
+                .and_then(|version| self.prices.cost(&Provider::TypeSafe.name_for(version), None, &tokens)),
         );
+        let what = format!("your requests and the assistant's replies in {}", counted(files.len(), "session"));
         console::confirm_spending(
-            format!(
-                "this sends {what} to Jev, in up to {}, for roughly {cost} at most",
-                counted(calls, "question")
-            ),
+            format!("this sends {what} to Jev, in up to {}, for roughly {cost} at most", counted(calls, "question")),
             self.agreed,
         )
     }
 
     /// Returns what asking Jev cost.
-    async fn add_log(
-        &self,
-        log: &mut Log,
-        ledger: &mut Ledger<'_>,
-        asking: Option<&Asking<'_>>,
-    ) -> Result<Cost> {
+    async fn add_log(&self, log: &mut Log, ledger: &mut Ledger<'_>, asking: Option<&Asking<'_>>) -> Result<Cost> {
         let (mut follower, mut spent) = (Follower::default(), Cost::ZERO);
         ledger.begin_session();
         while let Some(entry) = log.next(asking.is_some()) {
@@ -162,8 +133,7 @@ impl Replay<'_> {
                 }
                 (Entry::Item(_), None) => {}
                 (Entry::Call { at, pair, usage }, _) => {
-                    let reported_cost =
-                        pair.as_ref().and_then(|pair| self.prices.cost(&pair.model, None, &usage));
+                    let reported_cost = pair.as_ref().and_then(|pair| self.prices.cost(&pair.model, None, &usage));
                     let traced = |tokens| TracedCall {
                         tokens,
                         reported_cost,
@@ -189,9 +159,7 @@ fn add_run<'a>(
     for task in &report.tasks {
         let ledger = by_mode.entry(task.mode).or_insert_with(new);
         ledger.add_jev(task.jev, task.mode == Mode::Routed);
-        for CallReport { record: call, jev, .. } in
-            task.calls.iter().filter(|call| call.record.is_work())
-        {
+        for CallReport { record: call, jev, .. } in task.calls.iter().filter(|call| call.record.is_work()) {
             if session.replace((task.mode, &call.thread)) != session {
                 ledger.begin_session();
             }

@@ -15,16 +15,8 @@ pub struct Chain {
 
 impl Chain {
     /// The frame for a call with this whole input, or `None` if Codex's own frame is the right one.
-    pub fn frame(
-        &mut self,
-        request: &Request<'_>,
-        input: &[RawItem<'_>],
-        edit: Option<&Edit>,
-    ) -> Option<String> {
-        let slots = edit.map_or_else(
-            || (0..input.len()).map(Slot::Input).collect(),
-            |edit| edit.arrange(input.len()),
-        );
+    pub fn frame(&mut self, request: &Request<'_>, input: &[RawItem<'_>], edit: Option<&Edit>) -> Option<String> {
+        let slots = edit.map_or_else(|| (0..input.len()).map(Slot::Input).collect(), |edit| edit.arrange(input.len()));
         let digest = |slot: &Slot<'_>| match slot {
             Slot::Input(index) => input[*index].digest,
             Slot::Update(_) => RawItem::new(&rewrite::item(*slot, input)).digest,
@@ -33,14 +25,10 @@ impl Chain {
         let previous = self.response_id.take().filter(|_| wanted.starts_with(&self.held));
         let news = &slots[previous.as_ref().map_or(0, |_| self.held.len())..];
         self.held = wanted;
-        if edit.is_none()
-            && previous == request.previous_response_id
-            && news.len() == request.input.len()
-        {
+        if edit.is_none() && previous == request.previous_response_id && news.len() == request.input.len() {
             return None;
         }
-        let mut body =
-            edit.map_or_else(|| request.body.clone(), |edit| rewrite::envelope(request, edit));
+        let mut body = edit.map_or_else(|| request.body.clone(), |edit| rewrite::envelope(request, edit));
         body.set_raw("input", rewrite::list(news, input));
         match previous {
             Some(id) => body.set_text("previous_response_id", &id),
@@ -121,9 +109,7 @@ mod tests {
     fn a_history_does_not_continue_from_a_response_that_it_did_not_see_complete() {
         let mut history = History::default();
         history.complete(Some("r1".into()));
-        let request =
-            Request::parse(r#"{"model":"m","input":[],"previous_response_id":"r1"}"#, None)
-                .unwrap();
+        let request = Request::parse(r#"{"model":"m","input":[],"previous_response_id":"r1"}"#, None).unwrap();
         assert!(history.take_in(&request));
         assert!(!history.take_in(&request));
     }

@@ -89,12 +89,9 @@ impl Driver {
             Message::Ping(_) | Message::Pong(_) => return Ok(()),
             Message::Text(frame) => {
                 let request = Request::parse(&frame, None);
-                match request.filter(|request| request.body.text("type").as_deref() == Some(CREATE))
-                {
+                match request.filter(|request| request.body.text("type").as_deref() == Some(CREATE)) {
                     Some(request) => return self.create(&frame, request).await,
-                    None if Object::parse(&frame)
-                        .is_none_or(|other| other.text("type").as_deref() == Some(CREATE)) =>
-                    {
+                    None if Object::parse(&frame).is_none_or(|other| other.text("type").as_deref() == Some(CREATE)) => {
                         return self.create_unread(frame).await;
                     }
                     None => Message::Text(frame),
@@ -143,20 +140,12 @@ impl Driver {
         let Some(lane) = self.lanes.get(&LaneId::Own).filter(|_| was_own) else {
             return self.tell(RESEND_WHOLE_INPUT).await;
         };
-        self.flight = Some(Flight {
-            call: self.session.begin_unread(Transport::WebSocket),
-            frame: None,
-            may_be_stale: false,
-        });
+        self.flight =
+            Some(Flight { call: self.session.begin_unread(Transport::WebSocket), frame: None, may_be_stale: false });
         lane.socket.send(Message::Text(frame)).await.map_err(|_| HangUp)
     }
 
-    async fn send(
-        &mut self,
-        mut call: Call,
-        frame: &Utf8Bytes,
-        request: &Request<'_>,
-    ) -> Result<(), HangUp> {
+    async fn send(&mut self, mut call: Call, frame: &Utf8Bytes, request: &Request<'_>) -> Result<(), HangUp> {
         let lane = loop {
             self.active = LaneId::of(&request.envelope, call.edit());
             let status = match self.lanes.get_or_open(&self.active, call.edit()).await {
@@ -176,36 +165,29 @@ impl Driver {
             call.saw_headers(|name| header_text(headers, name));
             // Codex never sees this handshake, and has to learn of a real reroute all the same.
             let served = MODEL_HEADERS.into_iter().find_map(|name| header_text(headers, name));
-            reroute = served.filter(|served| {
-                call.disguise().is_some_and(|(routed, _)| !names_model(served, routed))
-            });
+            reroute = served.filter(|served| call.disguise().is_some_and(|(routed, _)| !names_model(served, routed)));
         }
         let edited = lane.chain.frame(request, &self.history.input(), call.edit());
-        let sent =
-            lane.socket.send(Message::Text(edited.map_or_else(|| frame.clone(), Into::into))).await;
-        self.flight =
-            Some(Flight { call, frame: Some(frame.clone()), may_be_stale: handshake.is_none() });
+        let sent = lane.socket.send(Message::Text(edited.map_or_else(|| frame.clone(), Into::into))).await;
+        self.flight = Some(Flight { call, frame: Some(frame.clone()), may_be_stale: handshake.is_none() });
         match (sent, reroute) {
             (Err(_), _) => self.lose(self.active.clone(), None).await,
             (Ok(()), Some(served)) => {
-                self.tell(serde_json::json!({"type": "response.metadata", "headers": {"openai-model": served}}).to_string()).await
+                self.tell(
+                    serde_json::json!({"type": "response.metadata", "headers": {"openai-model": served}}).to_string(),
+                )
+                .await
             }
             (Ok(()), None) => Ok(()),
         }
     }
 
-    async fn hear_upstream(
-        &mut self,
-        lane: LaneId,
-        message: Option<Message>,
-    ) -> Result<(), HangUp> {
+    async fn hear_upstream(&mut self, lane: LaneId, message: Option<Message>) -> Result<(), HangUp> {
         match message {
             None | Some(Message::Close(_)) => self.lose(lane, message).await,
             Some(Message::Ping(_) | Message::Pong(_)) => Ok(()),
             Some(Message::Text(json)) if lane == self.active => self.relay_event(json).await,
-            Some(other) if lane == self.active => {
-                self.downstream.send(other).await.map_err(|_| HangUp)
-            }
+            Some(other) if lane == self.active => self.downstream.send(other).await.map_err(|_| HangUp),
             // An idle socket speaks only to say that it has expired, and then closes.
             Some(_) => Ok(()),
         }
@@ -217,9 +199,7 @@ impl Driver {
         flight.may_be_stale = false;
         if shield::observe(&self.session, &mut flight.call, &event) == Then::SendAgain {
             let frame = flight.frame.ok_or(HangUp)?;
-            return self
-                .send(flight.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?)
-                .await;
+            return self.send(flight.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?).await;
         }
         if let Some(lane) = self.lanes.get(&self.active).filter(|_| flight.frame.is_some()) {
             match &event.kind {
@@ -235,9 +215,7 @@ impl Driver {
                 _ => {}
             }
         }
-        let disguised = event
-            .served_by
-            .map(|_| disguise::event(json.as_bytes(), flight.call.disguise()).into_owned());
+        let disguised = event.served_by.map(|_| disguise::event(json.as_bytes(), flight.call.disguise()).into_owned());
         let disguised = disguised.and_then(|bytes| Utf8Bytes::try_from(bytes).ok());
         self.flight = Some(flight).filter(|flight| !flight.call.has_ended());
         self.tell(disguised.unwrap_or(json)).await

@@ -66,10 +66,7 @@ impl Dialer {
     /// Through the HTTP client, so that proxies and authorities apply to both transports alike.
     pub async fn dial(&self, edit: Option<&Edit>) -> Result<(Socket, HeaderMap), NotOpened> {
         let (key, mut headers) = (generate_key(), self.headers.clone());
-        headers.insert(
-            header::SEC_WEBSOCKET_KEY,
-            HeaderValue::from_str(&key).map_err(|_| NotOpened::BadHandshake)?,
-        );
+        headers.insert(header::SEC_WEBSOCKET_KEY, HeaderValue::from_str(&key).map_err(|_| NotOpened::BadHandshake)?);
         // The library has no permessage-deflate, which the protocol lets us decline.
         headers.remove(header::SEC_WEBSOCKET_EXTENSIONS);
         edit.inspect(|edit| rewrite::headers(&mut headers, edit));
@@ -81,9 +78,7 @@ impl Dialer {
         if reply.status() != StatusCode::SWITCHING_PROTOCOLS {
             return Err(NotOpened::Refused(Box::new(reply)));
         }
-        if header_text(reply.headers(), "sec-websocket-accept")
-            != Some(&derive_accept_key(key.as_bytes()))
-        {
+        if header_text(reply.headers(), "sec-websocket-accept") != Some(&derive_accept_key(key.as_bytes())) {
             return Err(NotOpened::BadHandshake);
         }
         let headers = end_to_end(reply.headers());
@@ -96,12 +91,7 @@ impl Lanes {
     pub fn new(dialer: Dialer, socket: Socket, handshake: HeaderMap) -> Self {
         Self {
             dialer,
-            open: vec![Lane {
-                id: LaneId::Own,
-                socket,
-                chain: Chain::default(),
-                handshake: Some(handshake),
-            }],
+            open: vec![Lane { id: LaneId::Own, socket, chain: Chain::default(), handshake: Some(handshake) }],
         }
     }
 
@@ -109,21 +99,12 @@ impl Lanes {
         self.open.iter_mut().find(|lane| lane.id == *id)
     }
 
-    pub async fn get_or_open(
-        &mut self,
-        id: &LaneId,
-        edit: Option<&Edit>,
-    ) -> Result<&mut Lane, NotOpened> {
+    pub async fn get_or_open(&mut self, id: &LaneId, edit: Option<&Edit>) -> Result<&mut Lane, NotOpened> {
         if let Some(index) = self.open.iter().position(|lane| lane.id == *id) {
             return Ok(&mut self.open[index]);
         }
         let (socket, handshake) = self.dialer.dial(edit).await?;
-        Ok(self.open.push_mut(Lane {
-            id: id.clone(),
-            socket,
-            chain: Chain::default(),
-            handshake: Some(handshake),
-        }))
+        Ok(self.open.push_mut(Lane { id: id.clone(), socket, chain: Chain::default(), handshake: Some(handshake) }))
     }
 
     pub fn close(&mut self, id: &LaneId) {
@@ -142,11 +123,10 @@ impl Lanes {
     /// is what answers their pings.
     pub async fn next(&mut self) -> (LaneId, Option<Message>) {
         std::future::poll_fn(|context| {
-            let ready =
-                self.open.iter_mut().find_map(|lane| match lane.socket.poll_next_unpin(context) {
-                    Poll::Ready(message) => Some((lane.id.clone(), message.and_then(Result::ok))),
-                    Poll::Pending => None,
-                });
+            let ready = self.open.iter_mut().find_map(|lane| match lane.socket.poll_next_unpin(context) {
+                Poll::Ready(message) => Some((lane.id.clone(), message.and_then(Result::ok))),
+                Poll::Pending => None,
+            });
             ready.map_or(Poll::Pending, Poll::Ready)
         })
         .await

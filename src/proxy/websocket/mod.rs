@@ -29,8 +29,7 @@ use crate::session::Caller;
 /// Connects upstream first, so that Codex sees the upstream's own refusal or handshake headers.
 pub async fn accept(relay: Arc<Relay>, caller: Caller, url: Url, mut request: Request) -> Response {
     let key = request.headers().get(header::SEC_WEBSOCKET_KEY);
-    let Some(accept_key) = key.and_then(|key| derive_accept_key(key.as_bytes()).parse().ok())
-    else {
+    let Some(accept_key) = key.and_then(|key| derive_accept_key(key.as_bytes()).parse().ok()) else {
         return StatusCode::BAD_REQUEST.into_response();
     };
     let upgrade = hyper::upgrade::on(&mut request);

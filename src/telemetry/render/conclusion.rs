@@ -27,27 +27,17 @@ pub(super) fn overview(sheet: &mut Sheet, report: &Report) {
     let width = shares.keys().map(|pair| pair.to_string().chars().count()).max().unwrap_or(0);
     for (index, (pair, share)) in shares.iter().enumerate() {
         let calls = counted(share.calls, "call");
-        sheet.field(
-            if index == 0 { "Calls" } else { "" },
-            format!("{pair:<width$}  {calls:<9} {}", share.cost),
-        );
+        sheet.field(if index == 0 { "Calls" } else { "" }, format!("{pair:<width$}  {calls:<9} {}", share.cost));
     }
     sheet.field("Switches", report.tasks.iter().map(|task| task.switches).sum::<usize>());
     let reasons = |source| -> Vec<String> {
         let counts = report::reasons(report.calls(), source);
-        counts
-            .iter()
-            .map(|(reason, count)| format!("{count} {reason} ({})", reason.explanation()))
-            .collect()
+        counts.iter().map(|(reason, count)| format!("{count} {reason} ({})", reason.explanation())).collect()
     };
     let fallbacks = reasons(Source::Fallback);
-    sheet.field(
-        "Fallbacks",
-        if fallbacks.is_empty() { "none".into() } else { fallbacks.join("; ") },
-    );
+    sheet.field("Fallbacks", if fallbacks.is_empty() { "none".into() } else { fallbacks.join("; ") });
     let mut unrouted = reasons(Source::Bypass);
-    let mandated =
-        report.calls().filter(|call| call.source == Source::Mandate && call.is_work()).count();
+    let mandated = report.calls().filter(|call| call.source == Source::Mandate && call.is_work()).count();
     unrouted.extend((mandated > 0).then(|| format!("{mandated} mandate (you chose the model)")));
     if !unrouted.is_empty() {
         sheet.field("Unrouted", unrouted.join("; "));
@@ -62,11 +52,8 @@ pub(super) fn overview(sheet: &mut Sheet, report: &Report) {
 pub(super) fn footer(sheet: &mut Sheet, report: &Report) {
     let part = |of: fn(&TaskReport) -> Cost| report.tasks.iter().map(of).sum::<Cost>();
     let parts = [("Jev", part(|task| task.jev)), ("verification", part(|task| task.verification))];
-    let parts: Vec<_> = parts
-        .iter()
-        .filter(|(_, cost)| *cost != Cost::ZERO)
-        .map(|(name, cost)| format!("{name} {cost}"))
-        .collect();
+    let parts: Vec<_> =
+        parts.iter().filter(|(_, cost)| *cost != Cost::ZERO).map(|(name, cost)| format!("{name} {cost}")).collect();
     sheet.field("Cost", format!("{} {}", report.cost, words::price_basis(&report.run)));
     if !parts.is_empty() {
         sheet.field("", format!("of which {}", parts.join(", ")));
@@ -75,10 +62,9 @@ pub(super) fn footer(sheet: &mut Sheet, report: &Report) {
 }
 
 pub(super) fn notes(report: &Report) -> Vec<&str> {
-    let is_unproven = report.run.proof == Standing::Unproven
-        && report.tasks.iter().any(|task| task.mode == Mode::Routed);
-    let unproven =
-        is_unproven.then_some("switching is unproven on this account; run `route-codex prove`");
+    let is_unproven =
+        report.run.proof == Standing::Unproven && report.tasks.iter().any(|task| task.mode == Mode::Routed);
+    let unproven = is_unproven.then_some("switching is unproven on this account; run `route-codex prove`");
     unproven.into_iter().chain(report.run.notices.iter().map(String::as_str)).collect()
 }
 
@@ -86,10 +72,7 @@ fn verdicts(report: &Report) -> String {
     let tasks: Vec<&TaskRecord> = report.tasks.iter().map(|task| &task.record).collect();
     let count = |verdict| (verdict, tasks.iter().filter(|task| task.verdict == verdict).count());
     let counts = [Verdict::Pass, Verdict::Fail, Verdict::Unverified].map(count);
-    let tally = counts
-        .iter()
-        .filter(|(_, count)| *count > 0)
-        .map(|(verdict, count)| format!("{count} {verdict}"));
+    let tally = counts.iter().filter(|(_, count)| *count > 0).map(|(verdict, count)| format!("{count} {verdict}"));
     match tasks.as_slice() {
         [] => "UNVERIFIED: no task ran".into(),
         [only] => words::verdict(only),
@@ -101,12 +84,7 @@ pub(super) fn evidence(sheet: &mut Sheet, attempt: &Attempt) {
     for check in &attempt.checks {
         sheet.field(
             "  check",
-            format!(
-                "`{}` {} ({})",
-                check.command,
-                check.evidence(),
-                words::duration(check.duration_ms)
-            ),
+            format!("`{}` {} ({})", check.command, check.evidence(), words::duration(check.duration_ms)),
         );
     }
     for condition in &attempt.conditions {
@@ -124,17 +102,15 @@ pub(super) fn evidence(sheet: &mut Sheet, attempt: &Attempt) {
 pub fn turn_line(task: &TaskReport, notices: &[String]) -> String {
     let shares = report::by_pair(task.records().filter(|call| call.is_work()));
     let pairs = joined(shares.iter().map(|(pair, share)| format!("{pair} ×{}", share.calls)), ", ");
-    let stopped = task.records().filter(|call| call.is_work()).last().and_then(|call| {
-        match (call.source, call.reason) {
+    let stopped =
+        task.records().filter(|call| call.is_work()).last().and_then(|call| match (call.source, call.reason) {
             (Source::Mandate, _) => {
                 Some("not routed: you chose the model; `!route-codex unpin` resumes routing".into())
             }
             (Source::Bypass, Some(reason)) => Some(format!("not routed: {}", reason.explanation())),
             (Source::Fallback, Some(reason)) => Some(format!("fallback: {}", reason.explanation())),
             _ => None,
-        }
-    });
-    let parts =
-        [pairs, words::verdict(&task.record), task.cost.to_string()].into_iter().chain(stopped);
+        });
+    let parts = [pairs, words::verdict(&task.record), task.cost.to_string()].into_iter().chain(stopped);
     printable(&format!("Router Compass: {}", joined(parts.chain(notices.iter().cloned()), " · ")))
 }

@@ -14,11 +14,8 @@ use crate::terms::Usd;
 type Column<'a, T> = (&'a str, &'a dyn Fn(&T) -> String);
 
 pub fn calls(report: &Report) -> Result<String> {
-    let rows: Vec<(&TaskReport, &CallReport)> = report
-        .tasks
-        .iter()
-        .flat_map(|task| task.calls.iter().map(move |call| (task, call)))
-        .collect();
+    let rows: Vec<(&TaskReport, &CallReport)> =
+        report.tasks.iter().flat_map(|task| task.calls.iter().map(move |call| (task, call))).collect();
     table(
         &rows,
         &[
@@ -40,12 +37,8 @@ pub fn calls(report: &Report) -> Result<String> {
             ("reasoning_tokens", &|(_, call)| cell(call.record.usage.reasoning_tokens)),
             ("duration_ms", &|(_, call)| call.record.duration_ms.to_string()),
             ("cost_usd", &|(_, call)| money(call.record.cost_usd)),
-            ("jev_choice", &|(_, call)| {
-                cell(call.jev.as_ref().and_then(|jev| jev.choice.as_ref()))
-            }),
-            ("jev_confidence", &|(_, call)| {
-                cell(call.jev.as_ref().and_then(|jev| jev.model_confidence))
-            }),
+            ("jev_choice", &|(_, call)| cell(call.jev.as_ref().and_then(|jev| jev.choice.as_ref()))),
+            ("jev_confidence", &|(_, call)| cell(call.jev.as_ref().and_then(|jev| jev.model_confidence))),
             ("jev_latency_ms", &|(_, call)| cell(call.jev.as_ref().and_then(|jev| jev.latency_ms))),
             ("jev_cost_usd", &|(_, call)| money(call.jev.as_ref().and_then(|jev| jev.cost_usd))),
         ],
@@ -85,12 +78,8 @@ pub fn groups(summary: &Summary) -> Result<String> {
             ("first_pass_rate", &|group| cell(group.first_pass_rate.value)),
             ("critical_failure_rate", &|group| cell(group.critical_failure_rate.value)),
             ("takeover_rate", &|group| cell(group.takeover_rate.value)),
-            ("cost_per_task_usd", &|group| {
-                money(group.cost_per_task.and_then(|cost| cost.cost_usd))
-            }),
-            ("cost_per_verified_task_usd", &|group| {
-                money(group.cost_per_verified_task.and_then(|cost| cost.cost_usd))
-            }),
+            ("cost_per_task_usd", &|group| money(group.cost_per_task.and_then(|cost| cost.cost_usd))),
+            ("cost_per_verified_task_usd", &|group| money(group.cost_per_verified_task.and_then(|cost| cost.cost_usd))),
             ("frontier_tokens_per_task", &|group| cell(group.frontier_tokens_per_task.value)),
             ("jev_share_of_cost", &|group| cell(group.jev_share_of_cost)),
             ("switches_per_task", &|group| cell(group.switches_per_task.value)),

@@ -64,12 +64,7 @@ impl Document {
     }
 
     /// A table with no rows is left out.
-    pub fn table(
-        &mut self,
-        text_columns: usize,
-        header: Vec<String>,
-        body: impl IntoIterator<Item = Vec<String>>,
-    ) {
+    pub fn table(&mut self, text_columns: usize, header: Vec<String>, body: impl IntoIterator<Item = Vec<String>>) {
         let rows: Vec<_> = [header].into_iter().chain(body).collect();
         if rows.len() > 1 {
             self.blocks.push(Block::Table { text_columns, rows });
@@ -96,11 +91,9 @@ impl Document {
                 Block::Table { text_columns, rows } => sheet.table(*text_columns, rows),
                 Block::Timeline(_) => {}
                 Block::Figures(figures) => {
-                    let widest = |part: fn(&Figure) -> &str| {
-                        figures.iter().map(|figure| part(figure).len()).max().unwrap_or(0)
-                    };
-                    let (labels, values) =
-                        (widest(|figure| &figure.label), widest(|figure| &figure.value));
+                    let widest =
+                        |part: fn(&Figure) -> &str| figures.iter().map(|figure| part(figure).len()).max().unwrap_or(0);
+                    let (labels, values) = (widest(|figure| &figure.label), widest(|figure| &figure.value));
                     for Figure { label, value, note } in figures {
                         sheet.hanging(&format!("  {label:<labels$}  {value:>values$}  "), note);
                     }

@@ -39,30 +39,14 @@ impl From<Report> for Entry {
 }
 
 pub fn document(entries: &[Entry]) -> Document {
-    let mut document = Document::new(
-        "runs",
-        "Newest first, at list prices. `route-codex report ID` shows one in full.",
-    );
+    let mut document =
+        Document::new("runs", "Newest first, at list prices. `route-codex report ID` shows one in full.");
     let row = |entry: &Entry| {
-        let (id, project) = (
-            entry.id.get(..8).unwrap_or(&entry.id),
-            entry.project.rsplit('/').next().unwrap_or_default(),
-        );
+        let (id, project) =
+            (entry.id.get(..8).unwrap_or(&entry.id), entry.project.rsplit('/').next().unwrap_or_default());
         let cost = entry.cost.to_string().replace("at least ", "≥");
-        row![
-            id,
-            local_time(entry.started_at),
-            project,
-            known(entry.mode),
-            known(entry.verdict),
-            entry.calls,
-            cost
-        ]
+        row![id, local_time(entry.started_at), project, known(entry.mode), known(entry.verdict), entry.calls, cost]
     };
-    document.table(
-        5,
-        row!["Run", "Started", "Project", "Mode", "Verdict", "Calls", "Cost"],
-        entries.iter().map(row),
-    );
+    document.table(5, row!["Run", "Started", "Project", "Mode", "Verdict", "Calls", "Cost"], entries.iter().map(row));
     document
 }

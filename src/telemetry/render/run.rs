@@ -20,13 +20,11 @@ pub fn text(report: &Report) -> Sheet {
     for (number, task) in (1..).zip(&report.tasks) {
         sheet.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
         let calls = shown_calls(task);
-        let rows = calls.iter().map(|call| {
-            [row![call.record.step, known(call.record.pair())], figures(&call.record)].concat()
-        });
-        let rows: Vec<_> = [row!["step", "pair", "input", "cached", "output", "time", "cost"]]
-            .into_iter()
-            .chain(rows)
-            .collect();
+        let rows = calls
+            .iter()
+            .map(|call| [row![call.record.step, known(call.record.pair())], figures(&call.record)].concat());
+        let rows: Vec<_> =
+            [row!["step", "pair", "input", "cached", "output", "time", "cost"]].into_iter().chain(rows).collect();
         for (index, line) in table_lines(2, &rows).iter().enumerate() {
             sheet.push_line(line);
             if let Some(call) = index.checked_sub(1).and_then(|index| calls.get(index)) {
@@ -47,8 +45,7 @@ pub fn page(report: &Report) -> Document {
     if let Some(quota) = words::quota(&report.run, &report.quota) {
         page.lead(format!("Quota: {quota}"));
     }
-    let (shares, last) =
-        (report::by_pair(report.calls()), report.tasks.last().map(|task| &task.record));
+    let (shares, last) = (report::by_pair(report.calls()), report.tasks.last().map(|task| &task.record));
     let switches: usize = report.tasks.iter().map(|task| task.switches).sum();
     let fallbacks: usize = report::reasons(report.calls(), Source::Fallback).values().sum();
     let sum = |count: fn(&CallRecord) -> Option<u64>| {
@@ -65,11 +62,7 @@ pub fn page(report: &Report) -> Document {
         Figure::new(
             "Cost",
             report.cost,
-            format!(
-                "Jev {}, verification {}",
-                part(|task| task.jev),
-                part(|task| task.verification)
-            ),
+            format!("Jev {}, verification {}", part(|task| task.jev), part(|task| task.verification)),
         ),
         Figure::new(
             "Calls",
@@ -87,12 +80,7 @@ pub fn page(report: &Report) -> Document {
         page.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
         let row = |call: &CallReport| {
             [
-                row![
-                    call.record.step,
-                    known(call.record.pair()),
-                    call.record.source,
-                    explanation(call)
-                ],
+                row![call.record.step, known(call.record.pair()), call.record.source, explanation(call)],
                 figures(&call.record),
             ]
             .concat()
@@ -104,18 +92,10 @@ pub fn page(report: &Report) -> Document {
         );
         for (number, attempt) in (1..).zip(&task.record.verifications) {
             page.paragraph(format!("Verification {number}: {}", words::attempt(attempt)));
-            let checks =
-                attempt.checks.iter().map(|check| row!["check", check.command, check.evidence()]);
-            let conditions = attempt
-                .conditions
-                .iter()
-                .map(|found| row![found.status, found.condition, found.evidence]);
+            let checks = attempt.checks.iter().map(|check| row!["check", check.command, check.evidence()]);
+            let conditions = attempt.conditions.iter().map(|found| row![found.status, found.condition, found.evidence]);
             let trouble = attempt.trouble.iter().map(|trouble| row!["trouble", trouble, ""]);
-            page.table(
-                3,
-                row!["", "What was examined", "Evidence"],
-                checks.chain(conditions).chain(trouble),
-            );
+            page.table(3, row!["", "What was examined", "Evidence"], checks.chain(conditions).chain(trouble));
         }
     }
     notes(report).into_iter().for_each(|note| page.paragraph(format!("Note: {note}")));
@@ -128,8 +108,7 @@ pub fn page(report: &Report) -> Document {
 
 fn circumstances(report: &Report) -> String {
     let run = &report.run;
-    let ending =
-        run.exit_code.map_or("still running, or killed".into(), |code| format!("exit code {code}"));
+    let ending = run.exit_code.map_or("still running, or killed".into(), |code| format!("exit code {code}"));
     format!(
         "{} in {} · Codex {} · {} · {ending}",
         words::local_time(run.started_at),
@@ -170,18 +149,19 @@ fn explanation(CallReport { record: call, jev, .. }: &CallReport) -> String {
         ));
     }
     parts.extend(call.rerouted_to().map(|model| format!("the upstream served {model}")));
-    parts.extend(call.dropped_reasoning.iter().flatten().map(|(why, count)| {
-        format!("{} dropped ({why})", counted(*count as usize, "reasoning item"))
-    }));
+    parts.extend(
+        call.dropped_reasoning
+            .iter()
+            .flatten()
+            .map(|(why, count)| format!("{} dropped ({why})", counted(*count as usize, "reasoning item"))),
+    );
     parts.join("; ")
 }
 
 fn advice(jev: &JevRecord, call: &CallRecord) -> Vec<String> {
     let mut parts = Vec::new();
-    if let Some(choice) = jev
-        .choice
-        .as_ref()
-        .filter(|choice| jev.probabilities.is_none() || call.pair().as_ref() != Some(choice))
+    if let Some(choice) =
+        jev.choice.as_ref().filter(|choice| jev.probabilities.is_none() || call.pair().as_ref() != Some(choice))
     {
         parts.push(format!("Jev chose {choice}"));
     }
@@ -191,29 +171,19 @@ fn advice(jev: &JevRecord, call: &CallRecord) -> Vec<String> {
         let name = |pair: &crate::terms::Pair| {
             pair.family().map_or(pair.to_string(), |family| format!("{family}/{}", pair.effort))
         };
-        parts.extend((!shares.is_empty()).then(|| {
-            joined(shares.iter().map(|(pair, share)| format!("{} {share:.2}", name(pair))), ", ")
-        }));
-        parts.push(format!(
-            "confidence {}",
-            known(jev.model_confidence.map(|confidence| format!("{confidence:.2}")))
-        ));
+        parts.extend(
+            (!shares.is_empty())
+                .then(|| joined(shares.iter().map(|(pair, share)| format!("{} {share:.2}", name(pair))), ", ")),
+        );
+        parts.push(format!("confidence {}", known(jev.model_confidence.map(|confidence| format!("{confidence:.2}")))));
     }
     parts.extend(jev.http_status.map(|status| format!("Jev answered HTTP {status}")));
     parts.extend(jev.latency_ms.map(|latency| {
-        format!(
-            "{} {}",
-            if jev.asked_ahead { "asked ahead," } else { "asked in" },
-            words::duration(latency)
-        )
+        format!("{} {}", if jev.asked_ahead { "asked ahead," } else { "asked in" }, words::duration(latency))
     }));
     parts.extend(jev.assessment.iter().map(|rated| {
         let partial = if rated.partial { ", seen in part" } else { "" };
-        format!(
-            "the stretch before, on {}, was rated {:.2}{partial}",
-            joined(&rated.pairs, " and "),
-            rated.score
-        )
+        format!("the stretch before, on {}, was rated {:.2}{partial}", joined(&rated.pairs, " and "), rated.score)
     }));
     parts
 }

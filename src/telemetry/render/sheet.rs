@@ -86,11 +86,9 @@ impl Sheet {
 
 /// One line for each row. While the table is too wide, its widest text column gives way.
 pub(super) fn table_lines(text_columns: usize, rows: &[Vec<String>]) -> Vec<String> {
-    let rows: Vec<Vec<String>> =
-        rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
-    let column_width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| display_width(cell)).max()
-    };
+    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let column_width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| display_width(cell)).max();
     let mut widths: Vec<usize> = (0..).map_while(column_width).collect();
     for _ in WIDTH..widths.iter().map(|width| width + 2).sum() {
         if let Some(widest) = widths.iter_mut().take(text_columns).max() {
@@ -100,11 +98,7 @@ pub(super) fn table_lines(text_columns: usize, rows: &[Vec<String>]) -> Vec<Stri
     let cell = |(column, (text, &width)): (usize, (&String, &usize))| {
         let text = clipped(text, width);
         let padding = " ".repeat(width.saturating_sub(display_width(&text)));
-        if column < text_columns {
-            format!("  {text}{padding}")
-        } else {
-            format!("  {padding}{text}")
-        }
+        if column < text_columns { format!("  {text}{padding}") } else { format!("  {padding}{text}") }
     };
     rows.iter().map(|row| row.iter().zip(&widths).enumerate().map(cell).collect()).collect()
 }

@@ -14,10 +14,12 @@ pub fn document(summary: &Summary) -> Document {
          `route-codex bench compare` measures that.",
     );
     for group in &summary.groups {
-        let Conditions { mode, jev_version, question_version, policy_version, price_date } =
-            &group.conditions;
+        let Conditions { mode, jev_version, question_version, policy_version, price_date } = &group.conditions;
         let jev = jev_version.as_deref().unwrap_or("Jev version UNKNOWN");
-        document.heading(format!("{} · {mode} · {jev} · question {question_version} · policy {policy_version} · prices of {price_date}", counted(group.tally.tasks as usize, "task")));
+        document.heading(format!(
+            "{} · {mode} · {jev} · question {question_version} · policy {policy_version} · prices of {price_date}",
+            counted(group.tally.tasks as usize, "task")
+        ));
         document.figures(figures(group));
         detail(&mut document, group);
     }
@@ -30,10 +32,7 @@ fn figures(group: &Group) -> [Figure; 8] {
         Figure::new(
             label,
             percent(rate.value),
-            format!(
-                "{} of {} verified; {} unverified",
-                rate.numerator, rate.denominator, rate.left_out
-            ),
+            format!("{} of {} verified; {} unverified", rate.numerator, rate.denominator, rate.left_out),
         )
     };
     let mean = |label, rate: Rate, places: usize| {
@@ -41,20 +40,12 @@ fn figures(group: &Group) -> [Figure; 8] {
         Figure::new(
             label,
             value,
-            format!(
-                "{} in {}; {} unknown",
-                rate.numerator,
-                counted(rate.denominator as usize, "task"),
-                rate.left_out
-            ),
+            format!("{} in {}; {} unknown", rate.numerator, counted(rate.denominator as usize, "task"), rate.left_out),
         )
     };
     let (tasks, unknown) = (counted(tally.tasks as usize, "task"), tally.tasks_of_unknown_cost);
-    let per_verified = format!(
-        "{} per verified task, of which {} passed",
-        known(group.cost_per_verified_task),
-        tally.passed
-    );
+    let per_verified =
+        format!("{} per verified task, of which {} passed", known(group.cost_per_verified_task), tally.passed);
     [
         of_verified("Completion rate", group.completion_rate),
         of_verified("First-pass rate", group.first_pass_rate),
@@ -62,16 +53,9 @@ fn figures(group: &Group) -> [Figure; 8] {
         Figure::new(
             "Takeover rate",
             percent(group.takeover_rate.value),
-            format!(
-                "{} of {tasks}; {} unverified",
-                group.takeover_rate.numerator, tally.unverified
-            ),
+            format!("{} of {tasks}; {} unverified", group.takeover_rate.numerator, tally.unverified),
         ),
-        Figure::new(
-            "Cost per task",
-            known(group.cost_per_task),
-            format!("{tasks}; {unknown} unknown; {per_verified}"),
-        ),
+        Figure::new("Cost per task", known(group.cost_per_task), format!("{tasks}; {unknown} unknown; {per_verified}")),
         mean("Frontier tokens per task", group.frontier_tokens_per_task, 0),
         Figure::new(
             "Jev's share of cost",
@@ -85,21 +69,16 @@ fn figures(group: &Group) -> [Figure; 8] {
 fn detail(document: &mut Document, group: &Group) {
     let tally = &group.tally;
     let all_calls: usize = tally.by_pair.values().map(|share| share.calls).sum();
-    let pairs = tally.by_pair.iter().map(|(pair, share)| {
-        row![pair, share.calls, percent(ratio(share.calls as u64, all_calls as u64)), share.cost]
-    });
+    let pairs = tally
+        .by_pair
+        .iter()
+        .map(|(pair, share)| row![pair, share.calls, percent(ratio(share.calls as u64, all_calls as u64)), share.cost]);
     document.table(1, row!["Pair", "Calls", "Share", "Cost"], pairs);
-    document.table(
-        1,
-        row!["Fallback", "Calls"],
-        tally.fallbacks.iter().map(|(reason, count)| row![reason, count]),
-    );
+    document.table(1, row!["Fallback", "Calls"], tally.fallbacks.iter().map(|(reason, count)| row![reason, count]));
 
     let side = |(name, calls): (&str, &Calls)| {
         let each: Option<Cost> = calls.cost.per(calls.calls as usize);
-        each.map(|each| {
-            row![name, calls.calls, percent(ratio(calls.cached_tokens, calls.input_tokens)), each]
-        })
+        each.map(|each| row![name, calls.calls, percent(ratio(calls.cached_tokens, calls.input_tokens)), each])
     };
     let sides = [("switched", &tally.switched_calls), ("unswitched", &tally.unswitched_calls)];
     document.table(
@@ -107,8 +86,7 @@ fn detail(document: &mut Document, group: &Group) {
         row!["After a task's first call", "Calls", "Cache hits", "Cost per call"],
         sides.into_iter().filter_map(side),
     );
-    let dropped =
-        tally.calls_with_dropped_reasoning.iter().map(|(reason, count)| row![reason, count]);
+    let dropped = tally.calls_with_dropped_reasoning.iter().map(|(reason, count)| row![reason, count]);
     document.table(1, row!["Reasoning dropped by the upstream", "Calls"], dropped);
 
     let latency = group
@@ -116,16 +94,14 @@ fn detail(document: &mut Document, group: &Group) {
         .iter()
         .map(|took| row![took.requests, format!("{} ms", took.median), format!("{} ms", took.p95)]);
     document.table(0, row!["Jev's decisions", "Median latency", "95th percentile"], latency);
-    let agreement = tally.agreement_with_pin.iter().map(|(version, with)| {
-        row![version, with.compared, percent(ratio(with.same_choice, with.compared))]
-    });
+    let agreement = tally
+        .agreement_with_pin
+        .iter()
+        .map(|(version, with)| row![version, with.compared, percent(ratio(with.same_choice, with.compared))]);
     document.table(1, row!["Shadow version", "Compared", "Agrees with the pin"], agreement);
-    let ratings = tally.competence.iter().map(|(pair, rated)| {
-        row![pair, rated.stretches, rated.partial, format!("{:.2}", rated.mean_score)]
-    });
-    document.table(
-        1,
-        row!["Rated by the decider", "Stretches", "Seen in part", "Mean competence"],
-        ratings,
-    );
+    let ratings = tally
+        .competence
+        .iter()
+        .map(|(pair, rated)| row![pair, rated.stretches, rated.partial, format!("{:.2}", rated.mean_score)]);
+    document.table(1, row!["Rated by the decider", "Stretches", "Seen in part", "Mean competence"], ratings);
 }

@@ -42,30 +42,19 @@ pub fn shown_calls(task: &TaskReport) -> Vec<&CallReport> {
 
 impl Timeline {
     pub fn of(report: &Report) -> Self {
-        let slot = WIDTH
-            / report.tasks.iter().map(|task| shown_calls(task).len()).sum::<usize>().max(1) as f64;
-        let most_tokens =
-            report.calls().filter_map(|call| call.usage.input_tokens).max().unwrap_or(0).max(1);
-        let height = |tokens: Option<u64>| {
-            (TOKENS.1 - TOKENS.0) * tokens.unwrap_or(0) as f64 / most_tokens as f64
-        };
+        let slot = WIDTH / report.tasks.iter().map(|task| shown_calls(task).len()).sum::<usize>().max(1) as f64;
+        let most_tokens = report.calls().filter_map(|call| call.usage.input_tokens).max().unwrap_or(0).max(1);
+        let height = |tokens: Option<u64>| (TOKENS.1 - TOKENS.0) * tokens.unwrap_or(0) as f64 / most_tokens as f64;
         let total = report.cost.cost_at_least_usd;
-        let level = |spent: Usd| {
-            COST.1
-                - (COST.1 - COST.0) * spent.approximate()
-                    / total.approximate().max(f64::MIN_POSITIVE)
-        };
+        let level =
+            |spent: Usd| COST.1 - (COST.1 - COST.0) * spent.approximate() / total.approximate().max(f64::MIN_POSITIVE);
         let scale = [
             (TOKENS.0, most_tokens.to_string()),
             (TOKENS.1, "0".into()),
             (COST.0, total.to_string()),
             (COST.1, "$0".into()),
         ];
-        let mut chart = Self {
-            scale: scale.into(),
-            cost_line: format!("{LEFT},{}", COST.1),
-            ..Self::default()
-        };
+        let mut chart = Self { scale: scale.into(), cost_line: format!("{LEFT},{}", COST.1), ..Self::default() };
         let (mut x, mut before_task) = (LEFT, Usd::ZERO);
         for task in &report.tasks {
             let (calls, mut spent) = (shown_calls(task), before_task);
@@ -73,8 +62,7 @@ impl Timeline {
             for (index, CallReport { record: call, jev, .. }) in calls.iter().enumerate() {
                 let model = words::known(call.model.as_ref());
                 let colour = Family::of(&model).map_or("other".into(), |family| family.to_string());
-                let (whole, cached) =
-                    (height(call.usage.input_tokens).max(2.0), height(call.usage.cached_tokens));
+                let (whole, cached) = (height(call.usage.input_tokens).max(2.0), height(call.usage.cached_tokens));
                 let width = (slot * 0.8).min(64.0);
                 let title = format!(
                     "{} on {}: {} cached, {}",
@@ -102,13 +90,10 @@ impl Timeline {
                 chart.bars.push(bar);
 
                 x += slot;
-                spent += call.cost_usd.unwrap_or_default()
-                    + jev.as_ref().and_then(|jev| jev.cost_usd).unwrap_or_default();
+                spent +=
+                    call.cost_usd.unwrap_or_default() + jev.as_ref().and_then(|jev| jev.cost_usd).unwrap_or_default();
                 match calls.get(index + 1) {
-                    Some(next)
-                        if next.record.step == Step::Correction
-                            && call.step != Step::Correction =>
-                    {
+                    Some(next) if next.record.step == Step::Correction && call.step != Step::Correction => {
                         chart.verdicts.push((x, Verdict::Fail.to_string()))
                     }
                     Some(_) => {}

@@ -54,19 +54,12 @@ pub fn verdict(task: &TaskRecord) -> String {
 
 pub fn attempt(attempt: &Attempt) -> String {
     let why = attempt.unverified.map(|why| why.explanation().to_owned());
-    let cause =
-        attempt.cause.filter(|cause| *cause != Cause::None).map(|cause| format!("cause {cause}"));
+    let cause = attempt.cause.filter(|cause| *cause != Cause::None).map(|cause| format!("cause {cause}"));
     let changed = attempt.changed_files.map(|count| format!("{} changed", counted(count, "file")));
     joined(
-        [
-            Some(attempt.verdict.to_string()),
-            why,
-            cause,
-            changed,
-            Some(duration(attempt.duration_ms)),
-        ]
-        .into_iter()
-        .flatten(),
+        [Some(attempt.verdict.to_string()), why, cause, changed, Some(duration(attempt.duration_ms))]
+            .into_iter()
+            .flatten(),
         ", ",
     )
 }
@@ -89,9 +82,7 @@ pub fn quota(run: &RunRecord, changes: &[QuotaChange]) -> Option<String> {
         format!("{name} window {}% → {}% used{reset}", before.used_percent, after.used_percent)
     };
     match changes {
-        [] => {
-            (run.sign_in == SignIn::Chatgpt).then(|| "UNKNOWN: the upstream reported none".into())
-        }
+        [] => (run.sign_in == SignIn::Chatgpt).then(|| "UNKNOWN: the upstream reported none".into()),
         _ => Some(joined(changes.iter().map(window), "; ")),
     }
 }

@@ -52,10 +52,7 @@ impl Seen {
     }
 
     pub fn metadata(&self) -> Value {
-        serde_json::from_str(
-            self.body["client_metadata"]["x-codex-turn-metadata"].as_str().unwrap_or("{}"),
-        )
-        .unwrap()
+        serde_json::from_str(self.body["client_metadata"]["x-codex-turn-metadata"].as_str().unwrap_or("{}")).unwrap()
     }
 
     pub fn is_prewarm(&self) -> bool {
@@ -63,16 +60,13 @@ impl Seen {
     }
 
     pub fn is_judge(&self) -> bool {
-        !self.is_prewarm()
-            && self.body["text"]["format"]["schema"]["properties"]["conditions"].is_object()
+        !self.is_prewarm() && self.body["text"]["format"]["schema"]["properties"]["conditions"].is_object()
     }
 
     /// A call of the user's own turn.
     pub fn is_turn(&self) -> bool {
         let metadata = self.metadata();
-        metadata["request_kind"] == "turn"
-            && metadata["thread_source"] == "user"
-            && !self.is_judge()
+        metadata["request_kind"] == "turn" && metadata["thread_source"] == "user" && !self.is_judge()
     }
 
     pub fn mentions(&self, text: &str) -> bool {
@@ -123,11 +117,7 @@ pub struct OpenAi {
 
 impl OpenAi {
     pub fn start() -> Self {
-        let state = State {
-            accepted_tokens: vec![API_KEY.into()],
-            has_websocket: true,
-            ..State::default()
-        };
+        let state = State { accepted_tokens: vec![API_KEY.into()], has_websocket: true, ..State::default() };
         let mut openai = Self {
             address: ([127, 0, 0, 1], 0).into(),
             state: Arc::new(Mutex::new(state)),
@@ -176,13 +166,10 @@ impl OpenAi {
             state.violations.push(why.clone());
             error(400, code, &why)
         });
-        let reply = refusal
-            .or_else(|| state.rules.iter_mut().find_map(|rule| rule(&seen)))
-            .unwrap_or_else(|| match () {
+        let reply =
+            refusal.or_else(|| state.rules.iter_mut().find_map(|rule| rule(&seen))).unwrap_or_else(|| match () {
                 () if seen.is_prewarm() => items([]),
-                () if seen.is_judge() => {
-                    state.judgements.pop_front().unwrap_or_else(|| judgement("met", "none"))
-                }
+                () if seen.is_judge() => state.judgements.pop_front().unwrap_or_else(|| judgement("met", "none")),
                 () if seen.is_turn() => state.turns.pop_front().unwrap_or_else(|| say("Done.")),
                 () if seen.items("compaction_trigger").next().is_some() => {
                     items([json!({"type": "compaction", "encrypted_content": "summary"})])

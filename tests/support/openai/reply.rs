@@ -36,10 +36,7 @@ pub enum Framing {
 }
 
 pub fn items(output: impl IntoIterator<Item = Value>) -> Reply {
-    Reply {
-        steps: output.into_iter().map(Step::Item).chain([Step::Complete]).collect(),
-        ..Reply::default()
-    }
+    Reply { steps: output.into_iter().map(Step::Item).chain([Step::Complete]).collect(), ..Reply::default() }
 }
 
 pub fn message(text: &str) -> Value {
@@ -72,7 +69,8 @@ pub fn run(command: &str) -> Reply {
 }
 
 pub fn judgement(status: &str, cause: &str) -> Reply {
-    let condition = json!({"condition": "The request is carried out", "status": status, "evidence": "Seen in the diff."});
+    let condition =
+        json!({"condition": "The request is carried out", "status": status, "evidence": "Seen in the diff."});
     say(&json!({"conditions": [condition], "cause": cause}).to_string())
 }
 
@@ -113,24 +111,19 @@ impl Reply {
                 Step::Item(item) => {
                     let name = format!("{number}_{index}");
                     match item["type"].as_str().unwrap() {
-                        "reasoning" => {
-                            item["encrypted_content"] = json!(format!("{} {name}", seen.model()))
-                        }
-                        "custom_tool_call" | "function_call" => {
-                            item["call_id"] = json!(format!("call_{name}"))
-                        }
+                        "reasoning" => item["encrypted_content"] = json!(format!("{} {name}", seen.model())),
+                        "custom_tool_call" | "function_call" => item["call_id"] = json!(format!("call_{name}")),
                         _ => {}
                     }
                     item["id"] = json!(format!("item_{name}"));
                     *step = Step::Event(json!({"type": "response.output_item.done", "item": item}));
                 }
-                Step::Complete => {
-                    *step = Step::Event(json!({"type": "response.completed", "response": response}))
-                }
+                Step::Complete => *step = Step::Event(json!({"type": "response.completed", "response": response})),
                 _ => {}
             }
         }
-        let created = json!({"type": "response.created", "response": {"id": id, "headers": {"openai-model": served_by}}});
+        let created =
+            json!({"type": "response.created", "response": {"id": id, "headers": {"openai-model": served_by}}});
         self.steps.insert(0, Step::Event(created));
         self
     }

@@ -26,25 +26,17 @@ pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
     let position = |kind: &str| seen.input.iter().rposition(|item| item["type"] == kind);
     let is_lite = seen.body.get("tools").is_none() && position("additional_tools").is_some();
     let has = |suffix: &str, id: &Value| {
-        seen.input.iter().any(|item| {
-            item["call_id"] == *id
-                && item["type"].as_str().is_some_and(|kind| kind.ends_with(suffix))
-        })
+        seen.input
+            .iter()
+            .any(|item| item["call_id"] == *id && item["type"].as_str().is_some_and(|kind| kind.ends_with(suffix)))
     };
     let mut call_ids = seen.input.iter().filter_map(|item| item.get("call_id"));
     // Codex itself leaves a socket's hint stale when the user changes the model.
-    let hint = Some(seen.header("x-codex-routing-hint"))
-        .filter(|hint| !hint.is_empty() && seen.socket.is_none());
+    let hint = Some(seen.header("x-codex-routing-hint")).filter(|hint| !hint.is_empty() && seen.socket.is_none());
     let rules = [
+        (!WITH_EFFORT_UPDATES.contains(&model) && !WITHOUT.contains(&model), "model_not_found", "no such model"),
         (
-            !WITH_EFFORT_UPDATES.contains(&model) && !WITHOUT.contains(&model),
-            "model_not_found",
-            "no such model",
-        ),
-        (
-            !["none", "low", "medium", "high", "xhigh", "max"]
-                .iter()
-                .any(|effort| pair.ends_with(effort)),
+            !["none", "low", "medium", "high", "xhigh", "max"].iter().any(|effort| pair.ends_with(effort)),
             "unsupported_value",
             "no such effort",
         ),
@@ -54,14 +46,9 @@ pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
             "unsupported_value",
             "configuration_update is not supported",
         ),
+        (seen.input.windows(2).any(|two| two.iter().all(is_update)), "invalid_request", "adjacent updates"),
         (
-            seen.input.windows(2).any(|two| two.iter().all(is_update)),
-            "invalid_request",
-            "adjacent updates",
-        ),
-        (
-            position("configuration_update").is_some()
-                && position("configuration_update") < position("compaction"),
+            position("configuration_update").is_some() && position("configuration_update") < position("compaction"),
             "invalid_request",
             "an update before a compaction",
         ),
@@ -81,22 +68,13 @@ pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
             "the metadata names another model",
         ),
     ];
-    rules
-        .into_iter()
-        .find(|(broken, ..)| *broken)
-        .map(|(_, code, why)| (code, format!("{pair}: {why}")))
+    rules.into_iter().find(|(broken, ..)| *broken).map(|(_, code, why)| (code, format!("{pair}: {why}")))
 }
 
 /// Four bytes to a token, with a cache for each session, model and top-level effort.
 pub fn usage(seen: &Seen, caches: &mut HashMap<String, Vec<Value>>) -> Value {
-    let tokens =
-        |items: &[Value]| items.iter().map(|item| item.to_string().len() / 4).sum::<usize>();
-    let key = format!(
-        "{} {} {}",
-        seen.body["prompt_cache_key"],
-        seen.model(),
-        seen.body["reasoning"]["effort"]
-    );
+    let tokens = |items: &[Value]| items.iter().map(|item| item.to_string().len() / 4).sum::<usize>();
+    let key = format!("{} {} {}", seen.body["prompt_cache_key"], seen.model(), seen.body["reasoning"]["effort"]);
     let earlier = caches.insert(key, seen.input.clone()).unwrap_or_default();
     let shared = earlier.iter().zip(&seen.input).take_while(|(before, now)| before == now).count();
     let (input, cached) = (tokens(&seen.input), tokens(&seen.input[..shared]));

@@ -37,16 +37,10 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
     }
     let (signed_in, has_websocket, mut headers) = {
         let state = openai.state.lock();
-        let headers: HeaderMap = state
-            .headers
-            .iter()
-            .map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()))
-            .collect();
+        let headers: HeaderMap =
+            state.headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         (
-            state
-                .accepted_tokens
-                .iter()
-                .any(|token| seen.header("authorization") == format!("Bearer {token}")),
+            state.accepted_tokens.iter().any(|token| seen.header("authorization") == format!("Bearer {token}")),
             state.has_websocket,
             headers,
         )
@@ -64,11 +58,7 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
         }
         let accept = derive_accept_key(seen.header("sec-websocket-key").as_bytes());
         tokio::spawn(async move { converse(openai, upgrade.await.ok()?, seen).await });
-        let upgrade = [
-            ("upgrade", "websocket"),
-            ("connection", "Upgrade"),
-            ("sec-websocket-accept", &accept),
-        ];
+        let upgrade = [("upgrade", "websocket"), ("connection", "Upgrade"), ("sec-websocket-accept", &accept)];
         return (StatusCode::SWITCHING_PROTOCOLS, headers, upgrade, ()).into_response();
     }
     let json = if seen.header("content-encoding") == "zstd" {
@@ -83,8 +73,7 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
     (seen.input, seen.body) = (each(&body["input"]).cloned().collect(), body);
     let reply = openai.answer(seen);
     if let Some((status, error)) = reply.error {
-        return (StatusCode::from_u16(status).unwrap(), Json(json!({"error": error})))
-            .into_response();
+        return (StatusCode::from_u16(status).unwrap(), Json(json!({"error": error}))).into_response();
     }
     headers.insert("openai-model", reply.served_by.as_ref().unwrap().parse().unwrap());
     if reply.framing == Framing::Gzip {
@@ -92,17 +81,14 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
     }
     let (sender, mut chunks) = mpsc::channel(1);
     tokio::spawn(stream_events(openai, reply, sender));
-    let body = Body::from_stream(
-        stream::poll_fn(move |context| chunks.poll_recv(context)).map(std::io::Result::Ok),
-    );
+    let body = Body::from_stream(stream::poll_fn(move |context| chunks.poll_recv(context)).map(std::io::Result::Ok));
     (headers, [("content-type", "text/event-stream")], body).into_response()
 }
 
 fn other(openai: &OpenAi, path: &str, seen: Seen) -> Response {
     let state = &mut *openai.state.lock();
     state.other_requests.push((seen.uri, seen.headers, seen.raw));
-    let (origin, residency) =
-        state.workspace.clone().unwrap_or(("https://127.0.0.1:9".into(), "NO_CONSTRAINT"));
+    let (origin, residency) = state.workspace.clone().unwrap_or(("https://127.0.0.1:9".into(), "NO_CONSTRAINT"));
     let token = &state.refreshed_token;
     Json(match path {
         "/backend-api/wham/accounts/check" => {
@@ -120,16 +106,12 @@ async fn stream_events(openai: OpenAi, reply: Reply, sender: mpsc::Sender<Vec<u8
     for step in reply.steps {
         match step {
             Step::Event(event) => {
-                let mut bytes =
-                    format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap())
-                        .into_bytes();
+                let mut bytes = format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap()).into_bytes();
                 if reply.framing == Framing::Gzip {
                     gzip.write_all(&bytes).and_then(|()| gzip.flush()).unwrap();
                     bytes = std::mem::take(gzip.get_mut());
                 }
-                for chunk in
-                    bytes.chunks(if reply.framing == Framing::ByteByByte { 1 } else { usize::MAX })
-                {
+                for chunk in bytes.chunks(if reply.framing == Framing::ByteByByte { 1 } else { usize::MAX }) {
                     let _ = sender.send(chunk.to_vec()).await;
                 }
             }
@@ -149,8 +131,7 @@ async fn stream_events(openai: OpenAi, reply: Reply, sender: mpsc::Sender<Vec<u8
 /// One socket, which remembers its latest response and no other.
 async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option<()> {
     let config = WebSocketConfig::default().max_frame_size(None).max_message_size(None);
-    let mut socket =
-        WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
+    let mut socket = WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
     let number = {
         let sockets = &mut openai.state.lock().sockets;
         *sockets += 1;
@@ -166,16 +147,13 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
         }
         let mut input = match (&body["previous_response_id"], latest.take()) {
             (Value::Null, _) => Vec::new(),
-            (id, Some((latest_id, made_with, input)))
-                if *id == latest_id && made_with == settings(&body) =>
-            {
-                input
-            }
+            (id, Some((latest_id, made_with, input))) if *id == latest_id && made_with == settings(&body) => input,
             (id, _) => {
-                openai.state.lock().violations.push(format!(
-                    "{id} is not this socket's latest response on {}",
-                    body["model"]
-                ));
+                openai
+                    .state
+                    .lock()
+                    .violations
+                    .push(format!("{id} is not this socket's latest response on {}", body["model"]));
                 let error = json!({"type": "error", "status": 400, "error": {"code": "previous_response_not_found", "message": "Not found"}});
                 socket.send(error.to_string().into()).await.ok()?;
                 continue;
@@ -191,10 +169,7 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
             ..handshake.clone()
         });
         if let Some((status, error)) = reply.error {
-            socket
-                .send(json!({"type": "error", "status": status, "error": error}).to_string().into())
-                .await
-                .ok()?;
+            socket.send(json!({"type": "error", "status": status, "error": error}).to_string().into()).await.ok()?;
             continue;
         }
         for step in reply.steps {
@@ -203,11 +178,7 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
                     match event["type"].as_str() {
                         Some("response.output_item.done") => input.push(event["item"].clone()),
                         Some("response.completed") => {
-                            latest = Some((
-                                event["response"]["id"].clone(),
-                                made_with.clone(),
-                                input.clone(),
-                            ))
+                            latest = Some((event["response"]["id"].clone(), made_with.clone(), input.clone()))
                         }
                         _ => {}
                     }
