@@ -5,7 +5,6 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use super::overrides::Override;
-use crate::terms::Effort;
 
 #[rustfmt::skip]
 pub const FLAGS_WITH_VALUE: &[&str] = &[
@@ -139,8 +138,8 @@ impl Invocation {
         self.model.as_deref().or_else(|| self.overridden("model")?.as_str())
     }
 
-    pub fn named_effort(&self) -> Option<Effort> {
-        self.overridden("model_reasoning_effort")?.as_str().map(super::config::effort_on_the_wire)
+    pub fn names_an_effort(&self) -> bool {
+        self.overridden("model_reasoning_effort").is_some()
     }
 
     /// The user's arguments, each as it was, with ours among them.

@@ -17,6 +17,7 @@ pub struct Model {
     pub visibility: String,
     pub supported_reasoning_levels: Vec<Level>,
     pub default_reasoning_level: Option<String>,
+    multi_agent_reasoning_effort: Option<Effort>,
     pub use_responses_lite: Option<bool>,
     pub tool_mode: Option<String>,
     pub comp_hash: Option<String>,
@@ -80,6 +81,15 @@ impl Catalog {
 }
 
 impl Model {
+    /// Two of the efforts that a user can choose are modes, which Codex sends under other names.
+    pub fn effort_on_the_wire(&self, chosen: &str) -> Effort {
+        match chosen {
+            "ultra" => self.multi_agent_reasoning_effort.clone().unwrap_or(Effort::Max),
+            "persistent" => Effort::named("disabled"),
+            _ => Effort::named(chosen),
+        }
+    }
+
     pub fn has_effort(&self, effort: &Effort) -> bool {
         self.supported_reasoning_levels.iter().any(|level| level.effort == *effort)
     }

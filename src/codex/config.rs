@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::platform::files;
-use crate::terms::Effort;
 
 /// One layer of Codex's configuration, or several merged.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -20,7 +18,7 @@ pub struct Config {
     pub openai_base_url: Option<String>,
     pub chatgpt_base_url: Option<String>,
     pub model_providers: BTreeMap<String, Provider>,
-    pub mcp_servers: BTreeMap<String, IgnoredAny>,
+    pub mcp_servers: BTreeMap<String, Server>,
     pub shell_environment_policy: ShellPolicy,
     projects: BTreeMap<PathBuf, Project>,
 }
@@ -28,8 +26,19 @@ pub struct Config {
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Provider {
     pub base_url: Option<String>,
-    pub env_key: Option<String>,
+    env_key: Option<String>,
+    #[serde(default)]
+    env_http_headers: BTreeMap<String, String>,
     pub requires_openai_auth: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Server {
+    bearer_token_env_var: Option<String>,
+    env_http_headers: BTreeMap<String, String>,
+    /// Each is a name, or a table with one.
+    env_vars: Vec<serde_json::Value>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -43,12 +52,27 @@ struct Project {
 }
 
 impl Config {
+    /// The environment variables that Codex is told to read, for any provider or server.
+    pub fn variables(&self) -> Vec<String> {
+        let providers =
+            self.model_providers.values().flat_map(|own| own.env_key.iter().chain(own.env_http_headers.values()));
+        let servers = || self.mcp_servers.values();
+        let named = providers.chain(
+            servers().flat_map(|server| server.bearer_token_env_var.iter().chain(server.env_http_headers.values())),
+        );
+        let passed_on = servers()
+            .flat_map(|server| &server.env_vars)
+            .filter_map(|entry| entry.get("name").unwrap_or(entry).as_str());
+        named.cloned().chain(passed_on.map(Into::into)).collect()
+    }
+
     /// This layer, with its gaps filled from a weaker one.
     pub fn over(mut self, weaker: Self) -> Self {
         for (id, below) in weaker.model_providers {
             let provider = self.model_providers.entry(id).or_default();
             provider.base_url = provider.base_url.take().or(below.base_url);
             provider.env_key = provider.env_key.take().or(below.env_key);
+            provider.env_http_headers.extend(below.env_http_headers);
             provider.requires_openai_auth = provider.requires_openai_auth.or(below.requires_openai_auth);
         }
         let exclude = self.shell_environment_policy.exclude.or(weaker.shell_environment_policy.exclude);
@@ -67,17 +91,15 @@ impl Config {
     }
 }
 
-/// Two of the efforts that a user can choose are modes, which Codex sends under other names.
-pub fn effort_on_the_wire(chosen: &str) -> Effort {
-    match chosen {
-        "ultra" => Effort::Xhigh,
-        _ => Effort::named(chosen),
-    }
+/// Codex's sandbox leaves an empty `.git` in each writable folder while a command runs, and that is none.
+pub fn is_repository(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    git.join("HEAD").exists() || git.metadata().is_ok_and(|pointer| pointer.is_file() && pointer.len() > 0)
 }
 
-/// The nearest folder that holds `.git`, or else the folder itself.
+/// The nearest repository, or else the folder itself.
 pub fn project_root(folder: &Path) -> &Path {
-    folder.ancestors().find(|candidate| candidate.join(".git").exists()).unwrap_or(folder)
+    folder.ancestors().find(|candidate| is_repository(candidate)).unwrap_or(folder)
 }
 
 /// Whether the user has told Codex to trust a folder. It is read afresh, because the TUI asks

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::app_server::{Account, AccountReply, AppServer, Layer, LayerName};
 use super::arguments::{Interface, Invocation};
 use super::catalog::Catalog;
-use super::config::{Config, effort_on_the_wire};
+use super::config::Config;
 use super::discovery_cache::Cache;
 use super::overrides::Override;
 use super::program::Program;
@@ -27,8 +27,8 @@ pub struct Discovery {
     pub sign_in: SignIn,
     pub upstream: Upstream,
     pub catalog: Catalog,
-    /// The variable from which the provider takes its key.
-    pub provider_key: Option<String>,
+    /// The names of the variables that Codex has to keep, for its providers and servers.
+    pub needed_variables: Vec<String>,
     /// Variables that the user hides from the agent's commands.
     pub hidden_variables: Vec<String>,
     /// The servers that Codex would start outside any project.
@@ -87,7 +87,7 @@ impl Discovery {
         Ok(Self {
             version,
             sign_in,
-            provider_key: config.model_providers.get(&upstream.provider).and_then(|own| own.env_key.clone()),
+            needed_variables: config.variables(),
             upstream,
             catalog,
             hidden_variables: config.shell_environment_policy.exclude.unwrap_or_default(),
@@ -103,8 +103,9 @@ impl Discovery {
     pub fn host(&self, invocation: &Invocation) -> Pair {
         let best = self.catalog.listed().first().map(|model| model.slug.as_str());
         let model = invocation.named_model().or(self.model.as_deref()).or(best).unwrap_or("unknown");
-        let usual = self.catalog.find(model).and_then(|model| model.default_reasoning_level.as_deref());
-        Pair::new(model, self.effort.as_deref().or(usual).map_or(Effort::Unstated, effort_on_the_wire))
+        let listed = self.catalog.find(model).cloned().unwrap_or_default();
+        let effort = self.effort.as_deref().or(listed.default_reasoning_level.as_deref());
+        Pair::new(model, effort.map_or(Effort::Unstated, |chosen| listed.effort_on_the_wire(chosen)))
     }
 }
 

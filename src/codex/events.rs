@@ -60,12 +60,20 @@ impl Failure {
     pub fn is_rejection(&self) -> bool {
         match self.status {
             Some(status) => matches!(status, 400 | 403 | 404 | 422) && !self.asks_to_reconnect(),
-            None => self.has_code(&["model_not_found", "unsupported_value"]) || self.is_about_reasoning(),
+            None => {
+                self.has_code(&["model_not_found", "unsupported_value"])
+                    || self.is_about_reasoning()
+                    || self.is_about_size()
+            }
         }
     }
 
     pub fn is_about_reasoning(&self) -> bool {
         self.has_code(&["invalid_encrypted_content"])
+    }
+
+    pub fn is_about_size(&self) -> bool {
+        self.has_code(&["context_length_exceeded"])
     }
 
     fn asks_to_reconnect(&self) -> bool {

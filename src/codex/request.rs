@@ -27,6 +27,8 @@ pub struct Envelope {
     pub thread: Option<String>,
     /// The user's turn that the call serves, also when a sub-agent makes it.
     pub turn: Option<String>,
+    /// A compaction that makes room for a turn which is about to begin.
+    pub precedes_turn: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -37,6 +39,12 @@ struct Metadata {
     thread_id: Option<String>,
     turn_id: Option<String>,
     root_turn_id: Option<String>,
+    compaction: Option<Compaction>,
+}
+
+#[derive(Deserialize)]
+struct Compaction {
+    phase: Option<String>,
 }
 
 impl<'a> Request<'a> {
@@ -56,6 +64,7 @@ impl<'a> Request<'a> {
             pair: Pair::new(body.text("model")?, effort.unwrap_or_default()),
             service_tier: body.text("service_tier").map(Into::into),
             kind,
+            precedes_turn: metadata.compaction.is_some_and(|about| about.phase.as_deref() == Some("pre_turn")),
             thread: metadata.thread_id,
             turn: root_turn.into_iter().chain(metadata.turn_id).find(|id| !id.is_empty()),
         };

@@ -48,6 +48,11 @@ impl Upstream {
         Ok(upstream)
     }
 
+    /// Signing in with ChatGPT would move it.
+    pub fn is_the_public_api(&self) -> bool {
+        self.base_url.as_str() == API_URL
+    }
+
     /// The proxy repeats this under its secret, since Codex turns features on by its ending.
     pub fn base_path(&self) -> &str {
         self.base_url.path().trim_end_matches('/')

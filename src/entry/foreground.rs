@@ -21,7 +21,7 @@ const LEAVE_TUI_MODES: &[u8] = b"\x1b[<u\x1b[?1049l\x1b[<u\x1b[?2004l\x1b[?1004l
 /// Waits for the command, passing it our signals, and an interrupt when `interrupt` resolves.
 pub async fn run(command: &mut Command, interrupt: impl Future<Output = ()>) -> Result<ExitStatus> {
     let mut signals = stream::SelectAll::new();
-    for forwarded in FORWARDED {
+    for forwarded in FORWARDED.into_iter().filter(|signal| *signal != Signal::HUP || !ignores_hangups()) {
         let mut received = signal(SignalKind::from_raw(forwarded.as_raw()))?;
         signals.push(stream::poll_fn(move |context| received.poll_recv(context)).map(move |()| forwarded));
     }
@@ -36,6 +36,13 @@ pub async fn run(command: &mut Command, interrupt: impl Future<Output = ()>) -> 
     };
     terminal.inspect(restore);
     Ok(status)
+}
+
+/// Under `nohup`, a handler of ours would undo that for Codex too. Only Linux lets us see it.
+fn ignores_hangups() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_some_and(|mask| mask & 1 << (Signal::HUP.as_raw() - 1) != 0)
 }
 
 /// A TUI that dies leaves the terminal raw.

@@ -26,7 +26,7 @@ use crate::telemetry::prices::PRICE_DATE;
 use crate::telemetry::recorder::Recorder;
 use crate::telemetry::records::RunRecord;
 use crate::verification::channel::Channel;
-use crate::verification::{self, Baselines, Judge, Verifier};
+use crate::verification::{self, Baselines, Judge, Places, Verifier};
 
 pub struct Launch {
     pub command: Command,
@@ -65,7 +65,11 @@ impl Launch {
         if is_tui && scratch.is_ok() {
             let _ = Models { host: outlook.host.clone(), catalog: discovery.catalog.clone() }.publish(&folder);
         }
-        let snapshots = scratch.as_ref().map(|scratch| scratch.path().to_owned()).map_err(|error| format!("{error:#}"));
+        let unwatched = [&home.folders()[..], std::slice::from_ref(&program.home)].concat();
+        let snapshots = scratch
+            .as_ref()
+            .map(|scratch| Places { scratch: scratch.path().into(), unwatched })
+            .map_err(|error| format!("{error:#}"));
         let baselines = Baselines::new(settings.clone(), snapshots);
 
         let is_trial = trial.is_some();
@@ -110,18 +114,16 @@ impl Launch {
     }
 }
 
-/// Codex does not get Jev's key, unless that is also its provider's: then it is told to hide it.
+/// Codex does not get Jev's key, unless its own config names that: then it is told to hide it.
 fn keeping_the_key_from_the_agent(outlook: &Outlook) -> (Program, Vec<Override>) {
     let (mut program, discovery) = (outlook.program.clone(), &outlook.discovery);
-    let Some(variable) = outlook.preferences.access.as_ref().and_then(|access| access.variable.clone()) else {
-        return (program, Vec::new());
-    };
-    if discovery.provider_key.as_ref() != Some(&variable) {
-        program.withheld.push(variable);
-        return (program, Vec::new());
-    }
-    let hidden = [discovery.hidden_variables.clone(), vec![variable]].concat();
-    (program, vec![Override::new("shell_environment_policy.exclude", hidden)])
+    program.withheld.extend(outlook.preferences.access.as_ref().and_then(|access| access.variable.clone()));
+    let needed: Vec<String> =
+        program.withheld.extract_if(.., |name| discovery.needed_variables.contains(name)).collect();
+    let hide = (!needed.is_empty()).then(|| {
+        Override::new("shell_environment_policy.exclude", [&discovery.hidden_variables[..], &needed].concat())
+    });
+    (program, hide.into_iter().collect())
 }
 
 fn verification_settings(outlook: &Outlook, trial: Option<&Trial>) -> verification::Settings {

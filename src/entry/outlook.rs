@@ -93,7 +93,8 @@ impl Outlook {
     pub async fn discover(preferences: Preferences, program: Program, invocation: Invocation) -> Result<Self> {
         let discovery =
             Discovery::of(&program, &invocation, &preferences.projects.launch_folder, &preferences.home).await?;
-        let (host, policy) = (discovery.host(&invocation), preferences.config.policy(invocation.named_effort()));
+        let host = discovery.host(&invocation);
+        let policy = preferences.config.policy(invocation.names_an_effort().then(|| host.effort.clone()));
         let menu = Admission::at_start(&discovery.catalog, &host).menu(&policy);
         let mut outlook =
             Self { preferences, program, invocation, discovery, host, policy, menu, standing: Standing::Unproven };

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail};
 
 use super::cli::{self, RunFlags};
 use super::launch::Launch;
@@ -17,12 +17,18 @@ use crate::platform::{console, files, process};
 use crate::session::NO_CALL_SEEN;
 use crate::telemetry::render::conclusion::conclusion;
 use crate::telemetry::report::Report;
-use crate::terms::Verdict;
+use crate::terms::{SignIn, Verdict};
 
 /// Codex succeeded, but not the verification that the user asked for.
 const NOT_VERIFIED: u8 = 3;
 
 pub async fn codex(flags: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
+    // If this run leaves no report, a script must not find the last one's in its place.
+    if let Some(earlier) =
+        flags.report_json.as_ref().filter(|file| file.symlink_metadata().is_ok_and(|file| file.is_file()))
+    {
+        let _ = files::write_output(earlier, "");
+    }
     let mut program = Program::locate()?;
     program.withheld.push(Provider::TypeSafe.key_variable().into());
     let why_direct = match Invocation::read(&arguments) {
@@ -60,6 +66,11 @@ async fn prepare(
         .is_some_and(|word| outlook.discovery.subcommands.iter().any(|name| word == name.as_str()))
     {
         return Ok(None);
+    }
+    if outlook.discovery.sign_in == SignIn::Nobody && outlook.discovery.upstream.is_the_public_api() {
+        bail!(
+            "Codex is not signed in, so where its calls will go is not yet known; the run after you sign in is routed"
+        );
     }
     let launch = Launch::prepare(&outlook).await?;
     Ok(Some((outlook, launch)))

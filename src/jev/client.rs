@@ -57,6 +57,11 @@ impl JevError {
         matches!(self, Self::Broken | Self::Timeout | Self::Malformed | Self::OtherVersion)
     }
 
+    /// Whether the next request could fare better.
+    pub fn may_pass(self) -> bool {
+        !matches!(self, Self::Unreachable | Self::Status(401..=404) | Self::UnknownVersion | Self::OtherVersion)
+    }
+
     pub fn http_status(self) -> Option<u16> {
         match self {
             Self::Status(status) => Some(status),

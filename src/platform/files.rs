@@ -1,9 +1,11 @@
 //! Reading what people save, and writing what only they may read.
 
-use std::fs::{DirBuilder, File};
+use std::fs::{DirBuilder, File, Metadata};
 use std::io::{self, Read, Write};
+use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail};
 use serde::de::DeserializeOwned;
@@ -79,13 +81,30 @@ pub fn remove(path: &Path) -> Result<()> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stamp {
     pub bytes: u64,
-    inode: u64,
-    changed: (i64, i64),
+    /// Unlike the time of modification, no program can set it.
+    pub changed: SystemTime,
+    identity: (u64, u64),
 }
 
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
-        let file = path.symlink_metadata().ok()?;
-        Some(Self { bytes: file.len(), inode: file.ino(), changed: (file.ctime(), file.ctime_nsec()) })
+        path.symlink_metadata().ok().map(Self::from)
+    }
+
+    /// Of whatever our stdout and stderr go to.
+    pub fn of_standard_streams() -> Vec<Self> {
+        let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
+        streams.into_iter().flatten().flat_map(|stream| File::from(stream).metadata()).map(Self::from).collect()
+    }
+
+    pub fn is_same_file(&self, other: &Self) -> bool {
+        self.identity == other.identity
+    }
+}
+
+impl From<Metadata> for Stamp {
+    fn from(file: Metadata) -> Self {
+        let changed = SystemTime::UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
+        Self { bytes: file.len(), changed, identity: (file.dev(), file.ino()) }
     }
 }

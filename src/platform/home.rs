@@ -33,6 +33,10 @@ impl Home {
         Self { config: root.into(), data: root.into(), cache: root.join("cache") }
     }
 
+    pub fn folders(&self) -> [PathBuf; 3] {
+        [self.config.clone(), self.data.clone(), self.cache.clone()]
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }

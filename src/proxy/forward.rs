@@ -16,6 +16,9 @@ use crate::codex::upstream::{RESIDENCY_HEADER, Upstream};
 const HOP_BY_HOP: [&str; 8] =
     ["host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "proxy-authorization"];
 
+const RECONNECT_PAUSE: Duration = Duration::from_secs(2);
+const LONGEST_PATIENCE: Duration = Duration::from_secs(1800);
+
 pub struct Forwarder {
     client: reqwest::Client,
     residency: Option<HeaderValue>,
@@ -42,11 +45,18 @@ impl Forwarder {
         sent
     }
 
-    /// Codex waits out a dead network for as long as it takes, but gives a 502 only some thirty
-    /// tries. So each answer is held back longer as an outage ages, and those tries span minutes.
-    pub async fn outlast_outage(&self) {
-        let age = self.unreachable_since.lock().map_or(Duration::ZERO, |since| since.elapsed());
-        tokio::time::sleep((age / 4).min(Duration::from_secs(60))).await;
+    /// Codex waits out a dead network for as long as it takes, but gives a 502 only some thirty tries.
+    /// So the first are answered at once, for the user to see, and later ones go on connecting for longer.
+    pub async fn send_patiently(&self, request: reqwest::RequestBuilder) -> reqwest::Result<reqwest::Response> {
+        let outage = self.unreachable_since.lock().map_or(Duration::ZERO, |since| since.elapsed());
+        let give_up = Instant::now() + (outage / 2).min(LONGEST_PATIENCE);
+        while let Some(copy) = request.try_clone().filter(|_| Instant::now() + RECONNECT_PAUSE < give_up) {
+            match self.send(copy).await {
+                Err(error) if error.is_connect() => tokio::time::sleep(RECONNECT_PAUSE).await,
+                sent => return sent,
+            }
+        }
+        self.send(request).await
     }
 
     /// Passes a request of no concern to us, tunnels included.

@@ -145,7 +145,7 @@ impl Exchange {
     /// A successful reply, or else the response that Codex is to get.
     async fn send(&mut self, mut request: reqwest::RequestBuilder) -> Result<reqwest::Response, Response> {
         loop {
-            let reply = match self.relay.forwarder.send(request).await {
+            let reply = match self.relay.forwarder.send_patiently(request).await {
                 Ok(reply) => reply,
                 Err(error) => {
                     if error.is_connect() {
@@ -153,7 +153,6 @@ impl Exchange {
                     } else {
                         self.call.end(CallStatus::Failed)
                     }
-                    self.relay.forwarder.outlast_outage().await;
                     return Err(bad_gateway(error));
                 }
             };

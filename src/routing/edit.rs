@@ -166,8 +166,14 @@ mod tests {
     /// The top-level effort and the edited input, with input items shown by their positions.
     fn sent(editor: &mut Editor, pair: &str, input: &[String], intolerances: Intolerances) -> String {
         let host = Pair::typed("gpt-6.3-astra/low").unwrap();
-        let envelope =
-            Envelope { pair: host.clone(), service_tier: None, kind: CallKind::Turn, thread: None, turn: None };
+        let envelope = Envelope {
+            pair: host.clone(),
+            service_tier: None,
+            kind: CallKind::Turn,
+            thread: None,
+            turn: None,
+            precedes_turn: false,
+        };
         let mut transcript = Transcript::default();
         transcript.call("t", input);
         let original = Original { envelope: &envelope, host: &host, transcript: &transcript, intolerances };

@@ -50,7 +50,7 @@ impl Escalation {
             Cause::Environment => return Next::End,
             Cause::Scope => Takeover::Scope,
             Cause::Permission => Takeover::Permission,
-            cause if declined && (repeated || cause == Cause::Reasoning) => Takeover::FrontierAvoided,
+            _ if repeated && declined => Takeover::FrontierAvoided,
             _ if repeated => Takeover::RepeatedDefect,
             _ if self.cycles == MOST_CYCLES => Takeover::CyclesExhausted,
             cause => {

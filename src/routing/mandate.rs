@@ -16,6 +16,8 @@ pub enum Pin {
 pub struct Mandates {
     /// Host pairs that nobody chose in this run.
     unchosen: Vec<Pair>,
+    /// Host pairs that the user changed to. Forking a thread on one does not undo that.
+    chosen: Vec<Pair>,
     /// Only in the TUI can the user change the model.
     can_change: bool,
     named: bool,
@@ -24,20 +26,32 @@ pub struct Mandates {
 
 impl Mandates {
     pub fn new(expected_host: Pair, named: bool, can_change: bool) -> Self {
-        Self { unchosen: vec![expected_host], can_change, named, pin: None }
+        Self { unchosen: vec![expected_host], chosen: Vec::new(), can_change, named, pin: None }
     }
 
     /// A pair that Codex came up with by itself: at its start, or from a resumed thread.
     pub fn not_chosen(&mut self, host: &Pair) {
-        if !self.unchosen.contains(host) {
+        if self.is_new(host) {
             self.unchosen.push(host.clone());
         }
+    }
+
+    /// The host pair of a turn. If Codex did not come up with it, the user did.
+    pub fn saw(&mut self, host: &Pair) {
+        if self.is_new(host) {
+            self.chosen.push(host.clone());
+        }
+    }
+
+    fn is_new(&self, host: &Pair) -> bool {
+        !self.unchosen.contains(host) && !self.chosen.contains(host)
     }
 
     /// `unpin` ends every kind of mandate, and accepts the host pair of the moment.
     pub fn apply(&mut self, pin: Pin, host: &Pair) {
         if pin == Pin::Released {
             self.named = false;
+            self.chosen.clear();
             self.not_chosen(host);
         }
         self.pin = Some(pin);
@@ -60,6 +74,9 @@ mod tests {
     fn a_change_holds_until_it_is_undone_or_released() {
         let [start, changed, pinned] = ["a/low", "a/high", "b/low"].map(|text| Pair::typed(text).unwrap());
         let mut mandates = Mandates::new(start.clone(), false, true);
+        mandates.saw(&changed);
+        // As when a thread on that pair is forked.
+        mandates.not_chosen(&changed);
         assert_eq!(mandates.demanded(&changed), Some(changed.clone()));
         assert_eq!(mandates.demanded(&start), None);
         mandates.apply(Pin::Pair(pinned.clone()), &start);

@@ -1,6 +1,5 @@
 //! Recognising credentials in text, from the formats that their issuers document.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::bytes::{Captures, Regex, RegexBuilder};
@@ -8,7 +7,7 @@ use regex::bytes::{Captures, Regex, RegexBuilder};
 /// Each is a credential by its shape alone. A bare run of hex or base64 is not among them:
 /// it is far more often a commit, a digest or an id.
 const FORMATS: &[&str] = &[
-    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY",
+    r#"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[^"]*"#,
     r"\bsk-(?:proj|svcacct|admin|ant|or)-[\w-]{16}[\w-]*",
     r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
     r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|whsec_|dop_v1_|shp(?:at|ss|ca)_)[A-Za-z0-9][A-Za-z0-9_-]{19,}",
@@ -29,20 +28,22 @@ const PLACES: &[&str] = &[
     r#"(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private|account)[_ -]?key)["']?(?: *[:=] *| is )["']?([^\s"',;]{8,})"#,
 ];
 
-static CANDIDATES: LazyLock<Regex> = LazyLock::new(|| {
-    let source = [FORMATS, PLACES].concat().join("|");
-    RegexBuilder::new(&source).unicode(false).build().expect("the built-in formats are valid")
+/// Apart, because a place that is dismissed would otherwise hide a format that begins inside it.
+static SCREENS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+    [FORMATS, PLACES].map(|patterns| {
+        RegexBuilder::new(&patterns.join("|")).unicode(false).build().expect("the built-in patterns are valid")
+    })
 });
 
 pub fn holds_secret(text: &str) -> bool {
-    CANDIDATES.captures_iter(text.as_bytes()).any(|found| is_secret(&found))
+    SCREENS.iter().any(|screen| screen.captures_iter(text.as_bytes()).any(|found| is_secret(&found)))
 }
 
 pub fn redacted(text: &str) -> String {
-    let replace = |found: &Captures<'_>| -> Cow<'_, [u8]> {
-        if is_secret(found) { b"[secret]".into() } else { found[0].to_vec().into() }
-    };
-    String::from_utf8_lossy(&CANDIDATES.replace_all(text.as_bytes(), replace)).into_owned()
+    let replace = |found: &Captures<'_>| if is_secret(found) { b"[secret]".to_vec() } else { found[0].to_vec() };
+    let bytes =
+        SCREENS.iter().fold(text.as_bytes().to_vec(), |bytes, screen| screen.replace_all(&bytes, replace).into_owned());
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 /// In a place for a credential, a value counts if it mixes letters and digits, and is not code,
@@ -77,6 +78,18 @@ mod tests {
 
     fn prose() -> impl Strategy<Value = String> {
         prop::collection::vec(ORDINARY, 0..12).prop_map(|words| words.join(" "))
+    }
+
+    #[test]
+    fn a_placeholder_does_not_hide_a_key_inside_it() {
+        for text in
+            [r#""private_key": "-----BEGIN PRIVATE KEY-----\nMIIE""#, "API_KEY=${KEY:-ghp_0123456789abcdefghijklmnop}"]
+        {
+            assert!(
+                holds_secret(text) && !redacted(text).contains("MIIE") && !redacted(text).contains("ghp_"),
+                "{text}"
+            );
+        }
     }
 
     proptest! {

@@ -1,6 +1,7 @@
 //! One thread's conversation, as far as routing needs to know it.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use super::pairs::Needs;
@@ -185,12 +186,22 @@ impl Transcript {
 
     pub fn surroundings(&self) -> Surroundings {
         let mut known = Surroundings::default();
-        for item in self.items() {
-            if let Item::Context { surroundings, .. } = item {
-                known.update(surroundings);
-            }
-        }
+        self.contexts().for_each(|later| known.update(later));
         known
+    }
+
+    /// Every folder that the thread has worked in, in order.
+    pub fn folders(&self) -> Vec<PathBuf> {
+        let mut folders: Vec<PathBuf> = self.contexts().filter_map(|context| context.cwd.clone()).collect();
+        folders.dedup();
+        folders
+    }
+
+    fn contexts(&self) -> impl Iterator<Item = &Surroundings> {
+        self.items().filter_map(|item| match item {
+            Item::Context { surroundings, .. } => Some(&**surroundings),
+            _ => None,
+        })
     }
 
     pub fn has_output(&self) -> bool {

@@ -1,6 +1,7 @@
 //! Where a task begins and ends: what verification learns from the session, and tells it.
 
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -28,8 +29,8 @@ pub struct TaskStart {
     pub cwd: PathBuf,
     /// Absent if the project's file cannot be read.
     pub project_checks: Option<Vec<Check>>,
-    /// An earlier task whose changes were never verified, and now count as this one's.
-    pub continues: Option<u32>,
+    /// An earlier task whose changes were never verified, and now count as this one's; and when its work stopped.
+    pub continues: Option<(u32, SystemTime)>,
     pub off: bool,
 }
 
@@ -42,13 +43,15 @@ pub struct Ending {
     pub left_host: bool,
     pub used_tools: bool,
     pub subagent_at_work: bool,
+    /// An earlier verification failed it, so undoing the work is no way out.
+    pub has_failed: bool,
 }
 
 impl Session {
     pub(super) fn open_task(&self, live: &mut Live, place: &Place) -> u32 {
         let projects = &self.settings.projects;
-        let stated = place.thread.as_ref().and_then(|id| live.thread(id).transcript.surroundings().cwd);
-        let cwd = stated.unwrap_or_else(|| projects.launch_folder.clone());
+        let folders = place.thread.as_ref().map(|id| live.thread(id).transcript.folders()).unwrap_or_default();
+        let cwd = folders.last().unwrap_or(&projects.launch_folder).clone();
         let project = projects.at(&cwd).inspect_err(|error| self.recorder.notice(format!("{error:#}"))).ok();
         if let Some(file) = project.as_ref().and_then(|project| project.ignored_file.as_ref()) {
             self.recorder.notice(format!("{} is ignored until Codex trusts this project", file.display()));
@@ -58,17 +61,18 @@ impl Session {
         let mut task = Task {
             turn: place.envelope.turn.clone(),
             thread: place.thread.clone(),
-            // Rules that cannot be read may have forbidden Jev.
-            private: project.as_ref().is_none_or(|project| project.private),
+            // What was said in a private folder stays so when its thread is resumed elsewhere.
+            private: folders.iter().chain([&projects.launch_folder]).any(|folder| projects.is_private(folder)),
             used_tools: unverified.is_some(),
             left_host: unverified.is_some_and(|(_, task)| task.left_host),
+            worked_until: unverified.and_then(|(_, task)| task.worked_until),
             ..Task::default()
         };
         let start = TaskStart {
             task: live.tasks.len() as u32,
             cwd,
             project_checks: project.map(|project| project.checks),
-            continues: unverified.map(|(number, _)| number as u32),
+            continues: unverified.and_then(|(number, task)| Some((number as u32, task.worked_until?))),
             off: self.is_off(),
         };
         task.ready = self
@@ -130,7 +134,11 @@ impl Session {
             surroundings: transcript.surroundings(),
             left_host: task.left_host,
             used_tools: task.used_tools,
-            subagent_at_work: !task.busy_subagents.is_empty(),
+            subagent_at_work: live
+                .tasks
+                .iter()
+                .any(|other| other.thread == task.thread && !other.busy_subagents.is_empty()),
+            has_failed: task.escalation.cycle() > 0,
         })
     }
 

@@ -1,7 +1,7 @@
 //! One call, from its decision to its record.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant, SystemTime};
 
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
@@ -15,6 +15,9 @@ use crate::routing::edit::{Edit, Original};
 use crate::routing::gates::Route;
 use crate::telemetry::records::CallRecord;
 use crate::terms::{CallKind, CallStatus, Family, Pair, Reason, Source, Unverified, Usage};
+
+/// Nothing tells us when an interrupted tool stopped, so it is given this long to do its writing.
+const TOOL_GRACE: Duration = Duration::from_secs(3);
 
 /// Records itself when it ends. If it is dropped first, it was cancelled.
 pub struct Call {
@@ -66,9 +69,7 @@ impl Call {
         let live = &mut *session.live.lock();
         let is_routed =
             route.source != Source::Bypass && !(route.source == Source::Mandate && route.pair == place.host);
-        let edit = session
-            .edit(live, &place, Some(&route.pair).filter(|_| is_routed))
-            .filter(|_| route.reason != Some(Reason::Off));
+        let edit = session.edit(live, &place, Some(&route.pair).filter(|_| is_routed));
         call.set_out(live, &place, route, edit);
         call.place = Some(place);
         call
@@ -189,12 +190,9 @@ impl Call {
 
     /// After a rejection, becomes the call as Codex made it, if that is another request.
     pub fn retreat_from(&mut self, failure: &Failure) -> bool {
-        failure.is_rejection() && self.retreat(failure)
-    }
-
-    /// The same, after any failure of the edited request.
-    pub fn retreat(&mut self, failure: &Failure) -> bool {
-        let can_retreat = self.progress == Progress::NoOutput && self.record.reason != Some(Reason::Off);
+        let can_retreat = failure.is_rejection()
+            && self.progress == Progress::NoOutput
+            && !self.session.settings.switches.off_by_flag;
         let Some(place) = self.place.clone().filter(|_| can_retreat) else { return false };
         let session = self.session.clone();
         let as_made = {
@@ -212,12 +210,12 @@ impl Call {
                     .notice("the upstream refuses one model's reasoning on another, so each now gets only its own");
                 self.suspect.take()
             }
-            Some(edit) if failure.is_rejection() && edit.updates.is_empty() => Some(Suspect::Pair(edit.pair.clone())),
-            Some(_) if failure.is_rejection() => Some(Suspect::EffortUpdates),
-            _ => None,
+            // The usage that the resend reports will keep the pair from calls of this size.
+            _ if failure.is_about_size() => None,
+            Some(edit) if edit.updates.is_empty() => Some(Suspect::Pair(edit.pair.clone())),
+            edit => edit.as_ref().map(|_| Suspect::EffortUpdates),
         };
         let record = CallRecord::new(place.task, self.record.transport);
-        self.record.usage = Usage::NOTHING;
         self.fail(failure);
 
         let live = &mut *session.live.lock();
@@ -287,6 +285,10 @@ impl Session {
         let Some(id) = &place.thread else { return };
         if let Some(task) = live.task(place.task) {
             task.used_tools |= record.tool_calls > 0;
+            if matches!(record.kind, CallKind::Turn | CallKind::Subagent) {
+                task.worked_until =
+                    Some(SystemTime::now() + if record.tool_calls > 0 { TOOL_GRACE } else { Duration::ZERO });
+            }
             if record.tool_calls == 0 && record.kind == CallKind::Subagent {
                 task.busy_subagents.remove(id);
             }

@@ -86,6 +86,10 @@ impl Session {
         }
         if let Some(task) = self.live.lock().task(place.task).filter(|_| place.is_turn()) {
             let declined = menu.frontier.is_some_and(|frontier| frontier != route.pair);
+            // Under a mandate the last attempt stays where it is, and then nothing was taken over.
+            if task.escalation.takeover().is_some() && route.source != Source::Takeover && route.pair != menu.root {
+                self.recorder.update_task(place.task, |record| record.takeover = None);
+            }
             task.escalation.call_decided(route.source == Source::Jev && declined);
         }
         let record = CallRecord {
@@ -113,13 +117,14 @@ impl Session {
     fn place(&self, live: &mut Live, incoming: &Incoming<'_>) -> Place {
         let Incoming { envelope, input, caller, .. } = *incoming;
         let is_conversation = caller == Caller::Codex
-            && matches!(envelope.kind, CallKind::Turn | CallKind::Subagent | CallKind::Compaction);
+            && !matches!(envelope.kind, CallKind::Prewarm | CallKind::Review | CallKind::Unknown);
         let thread = envelope.thread.clone().filter(|_| is_conversation);
         let mut unfollowed = Transcript::default();
         let transcript = thread.as_ref().map_or(&mut unfollowed, |id| &mut live.thread(id).transcript);
         transcript.follow(input);
         let host =
             Pair::new(&envelope.pair.model, transcript.updated_effort().unwrap_or(&envelope.pair.effort).clone());
+        live.turns.extend(envelope.turn.clone());
         let known_task = live.task_of_turn(envelope.turn.as_deref());
         let task = known_task.unwrap_or(live.newest_task());
         let mut place = Place { envelope: envelope.clone(), caller, host, task, step: Step::Infrastructure, thread };
@@ -143,8 +148,12 @@ impl Session {
                 }
             }
             (_, CallKind::Subagent, _) => place.step = Step::ToolStep,
-            // A resumed thread can begin by compacting, and that call has a cost to show.
-            (_, CallKind::Compaction, _) if live.tasks.is_empty() => place.task = self.open_task(live, &place),
+            // A turn can begin by compacting, and a run can do nothing else.
+            (_, CallKind::Compaction, _)
+                if known_task.is_none() && (envelope.precedes_turn || live.tasks.is_empty()) =>
+            {
+                place.task = self.open_task(live, &place);
+            }
             (_, CallKind::Review, _) => self.ensure_a_task(live),
             (_, CallKind::Unknown, _) => {
                 self.ensure_a_task(live);
@@ -171,6 +180,9 @@ impl Session {
         let restored = thread.first_host.get_or_insert_with(|| place.host.clone()).clone();
         if is_resumed {
             live.mandates.not_chosen(&restored);
+        }
+        if !live.thread(thread_id).transcript.in_plan_mode() {
+            live.mandates.saw(&place.host);
         }
         if let Some(pin) = self.settings.switches.take_pin() {
             live.mandates.apply(pin, &place.host);

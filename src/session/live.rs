@@ -1,6 +1,7 @@
 //! What a run knows of its threads and tasks.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::time::SystemTime;
 
 use futures_util::future::{BoxFuture, Shared};
 
@@ -22,6 +23,8 @@ pub struct Live {
     pub refused: BTreeSet<Pair>,
     pub intolerances: Intolerances,
     pub calls_begun: u32,
+    /// Every turn that made a call, side chats included.
+    pub turns: HashSet<String>,
     /// The task that the judge's calls count toward.
     pub judged: u32,
     /// How many of the run's notices the TUI has shown.
@@ -53,6 +56,8 @@ pub struct Task {
     pub completed_calls: usize,
     pub left_host: bool,
     pub used_tools: bool,
+    /// A file that changed later than this was not changed by the task.
+    pub worked_until: Option<SystemTime>,
     /// Whether a Sol has worked on it since it was last verified.
     pub by_sol: bool,
     /// Whether verification has dealt with all that it changed.
@@ -71,6 +76,7 @@ impl Live {
             refused: BTreeSet::new(),
             intolerances: Intolerances::default(),
             calls_begun: 0,
+            turns: HashSet::new(),
             judged: 0,
             notices_shown: 0,
         }

@@ -89,6 +89,12 @@ impl Session {
         self.live.lock().calls_begun > 0
     }
 
+    pub fn saw_turn(&self, id: &str) -> bool {
+        let live = self.live.lock();
+        // A call that could not be read, or that names no turn, may have been this one's.
+        live.turns.contains(id) || (live.turns.is_empty() && !live.tasks.is_empty())
+    }
+
     /// Resolves when a turn's answer has begun to stream.
     pub async fn answer_began(&self) {
         self.answer_began.notified().await;

@@ -62,29 +62,37 @@ struct Privacy {
 }
 
 impl Projects {
-    /// The rules for work in a folder, from the nearest file at or below its project's root.
+    /// The rules for work in a folder: the checks of the nearest file, and the privacy rules of
+    /// every file up to the project's root.
     pub fn at(&self, folder: &Path) -> Result<Project> {
         let folder = &real(folder);
         let root = project_root(folder);
-        let found =
-            folder.ancestors().take_while(|above| above.starts_with(root)).find(|above| above.join(FILE_NAME).exists());
         let (mut project, mut private_folders) = (Project::default(), self.private_folders.clone());
-        match found {
-            Some(home) if self.trusted_by_flag || trusts(&self.codex_home, folder) => {
+        let homes: Vec<&Path> = folder
+            .ancestors()
+            .take_while(|above| above.starts_with(root))
+            .filter(|above| above.join(FILE_NAME).exists())
+            .collect();
+        if homes.is_empty() || self.trusted_by_flag || trusts(&self.codex_home, folder) {
+            for home in homes.into_iter().rev() {
                 let file: File = files::read_toml(&home.join(FILE_NAME))?;
                 private_folders.extend(file.privacy.deny.iter().map(|denied| home.join(denied)));
                 project.checks =
                     file.verify.checks.into_iter().map(|check| Check { folder: Some(home.into()), ..check }).collect();
             }
-            Some(home) => project.ignored_file = Some(home.join(FILE_NAME)),
-            None => {}
+        } else {
+            project.ignored_file = homes.first().map(|home| home.join(FILE_NAME));
         }
         let in_main_checkout =
             main_checkout(root).zip(folder.strip_prefix(root).ok()).map(|(main, inner)| main.join(inner));
-        let places = [Some(folder.clone()), Some(real(&self.launch_folder)), in_main_checkout];
-        project.private =
-            places.iter().flatten().any(|place| private_folders.iter().any(|denied| place.starts_with(real(denied))));
+        project.private = private_folders.iter().any(|denied| folder.starts_with(real(denied)))
+            || in_main_checkout.is_some_and(|twin| self.is_private(&twin));
         Ok(project)
+    }
+
+    /// Rules that cannot be read may have forbidden Jev, so they count as if they did.
+    pub fn is_private(&self, folder: &Path) -> bool {
+        self.at(folder).ok().is_none_or(|project| project.private)
     }
 }
 

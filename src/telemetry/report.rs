@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::records::{CallRecord, JevRecord, Run, RunRecord, TaskRecord};
-use crate::terms::{CallKind, CallStatus, Pair, QuotaWindow, Reason, Source, Step, Usd};
+use crate::terms::{CallKind, CallStatus, Pair, QuotaWindow, Reason, Source, Step, Unverified, Usd};
 
 pub const SCHEMA: u32 = 1;
 
@@ -147,7 +147,14 @@ impl From<Run> for Report {
             let (calls, unused) = parts.remove(&number).unwrap_or_default();
             TaskReport::new(record, calls, unused, run.record.trial)
         };
-        let tasks: Vec<TaskReport> = run.tasks.into_iter().map(task).collect();
+        let mut tasks: Vec<TaskReport> = run.tasks.into_iter().map(task).collect();
+        // A call is recorded when it ends, so one may be missing from a run that has not.
+        let is_open = |task: &&mut TaskReport| {
+            matches!(task.record.unverified, Some(Unverified::Unfinished | Unverified::Cancelled))
+        };
+        if let Some(task) = tasks.last_mut().filter(|_| run.record.ended_at.is_none()).filter(is_open) {
+            task.cost += None.into();
+        }
         Self {
             schema: SCHEMA,
             cost: tasks.iter().map(|task| task.cost).sum(),

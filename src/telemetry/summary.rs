@@ -88,6 +88,7 @@ pub struct Tally {
 
 #[derive(Default)]
 struct Counts {
+    never_verified: u64,
     first_passes: u64,
     critical_failures: u64,
     takeovers: u64,
@@ -159,11 +160,11 @@ impl Tally {
             attempt.verdict == Verdict::Fail && matches!(attempt.cause, Some(Cause::Scope | Cause::Permission))
         });
         let beyond_root = record.verdict == Verdict::Fail && record.takeover.is_some();
-        counts.critical_failures += u64::from(record.verdict != Verdict::Unverified && (overstepped || beyond_root));
-        counts.first_passes += u64::from(
-            record.verdict == Verdict::Pass
-                && record.verifications.iter().all(|attempt| attempt.verdict != Verdict::Fail),
-        );
+        counts.critical_failures += u64::from(overstepped || beyond_root);
+        // A task that failed has had its first pass, however it ended.
+        let has_failed = record.verifications.iter().any(|attempt| attempt.verdict == Verdict::Fail);
+        counts.never_verified += u64::from(record.verdict == Verdict::Unverified && !has_failed);
+        counts.first_passes += u64::from(record.verdict == Verdict::Pass && !has_failed);
         counts.takeovers += u64::from(record.takeover.is_some());
         counts.switches += task.switches as u64;
 
@@ -253,8 +254,8 @@ impl Tally {
         Group {
             conditions,
             completion_rate: rate(self.passed, self.unverified),
-            first_pass_rate: rate(counts.first_passes, self.unverified),
-            critical_failure_rate: rate(counts.critical_failures, self.unverified),
+            first_pass_rate: rate(counts.first_passes, counts.never_verified),
+            critical_failure_rate: rate(counts.critical_failures, counts.never_verified),
             takeover_rate: rate(counts.takeovers, 0),
             cost_per_task: self.cost.per(self.tasks as usize),
             cost_per_verified_task: self.cost.per(self.passed as usize),

@@ -78,6 +78,7 @@ mod tests {
         for (contents, expected) in cases {
             let project = tempfile::tempdir().unwrap();
             std::fs::create_dir_all(project.path().join(".git/below")).unwrap();
+            std::fs::write(project.path().join(".git/HEAD"), "").unwrap();
             contents.iter().for_each(|(name, text)| std::fs::write(project.path().join(name), text).unwrap());
             let found = usual_test_command(&project.path().join(".git/below"));
             assert_eq!(found.as_ref().map(|check| check.run.as_str()), expected);

@@ -4,6 +4,7 @@ mod baseline;
 pub mod channel;
 pub mod checks;
 mod detect;
+mod git;
 mod judge;
 mod snapshot;
 mod verdict;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 pub use baseline::Baselines;
 pub use detect::usual_test_command;
 pub use judge::Judge;
+pub use snapshot::Places;
 
 use self::baseline::Baseline;
 use self::checks::Ran;
@@ -60,7 +62,7 @@ impl Verifier {
     /// Dropping the future cancels the verification, and kills all that it started.
     async fn turn_is_ending(&self, stop: Stop) -> StopReply {
         let Some(ending) = self.session.task_ending(&stop.turn_id) else {
-            if !self.session.saw_a_call() {
+            if !self.session.saw_turn(&stop.turn_id) {
                 let notice = crate::session::NO_CALL_SEEN;
                 self.session.recorder.notice(notice);
                 return StopReply::allow(Some(format!("route-codex: {notice}")));
@@ -89,7 +91,8 @@ impl Verifier {
         let mut baseline = baseline.lock().await;
         let configured =
             if off { Vec::new() } else { baseline.configured.clone().ok_or(Unverified::BadProjectFile)? };
-        let skip_unless = |condition: bool, why| if condition || settings.demanded { Ok(()) } else { Err(why) };
+        let skip_unless =
+            |condition: bool, why| if condition || settings.demanded || ending.has_failed { Ok(()) } else { Err(why) };
         skip_unless(ending.used_tools, Unverified::NoChanges)?;
         skip_unless(ending.left_host || !configured.is_empty(), Unverified::NotRouted)?;
         if ending.subagent_at_work {

@@ -1,34 +1,35 @@
-//! The files as they were and as they are, through git with an index and objects of our own.
-//! The user's index, refs, objects and files are only ever read.
+//! The files as they were when a task began, and what has changed since.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
-use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
+use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
-use tokio::process::Command;
 
-use crate::codex::config::project_root;
-use crate::platform::files::{self, Stamp};
-use crate::platform::{process, token};
+use super::git::Git;
+use crate::codex::config::{is_repository, project_root};
+use crate::platform::files::Stamp;
 
 /// A larger file is watched by its size and time, and its content is not read.
 const LARGEST_FILE: u64 = 8 << 20;
 const MOST_NEW_FILES: usize = 50_000;
 /// A task's first call waits for this long at most.
 const PATIENCE: Duration = Duration::from_secs(15);
-pub const DIFF_LIMIT: usize = 200_000;
+const DIFF_LIMIT: usize = 200_000;
+
+#[derive(Clone, Default)]
+pub struct Places {
+    /// Where snapshots keep their indexes and objects.
+    pub scratch: PathBuf,
+    /// Codex's folder and ours, which change during a task, and are not its work.
+    pub unwatched: Vec<PathBuf>,
+}
 
 pub struct Snapshot {
-    git: Git,
-    before: Tree,
-    /// The files that were new in the last change, and so are the agent's.
-    latest_untracked: BTreeSet<PathBuf>,
-    /// Files that a check made, as it left them.
-    leftovers: BTreeMap<PathBuf, Stamp>,
+    root: PathBuf,
+    /// The project's, and then those of the repositories inside it.
+    trees: Vec<WorkTree>,
 }
 
 pub struct Change {
@@ -36,193 +37,147 @@ pub struct Change {
     /// Relative to the root.
     pub paths: Vec<PathBuf>,
     pub diff: String,
-    /// False if the diff was cut, or a changed file is too large to be in it.
+    /// False if the diff was cut, or something changed that is not in it.
     pub is_whole: bool,
 }
 
-struct Tree {
-    id: String,
-    unread: BTreeMap<PathBuf, Stamp>,
-    /// All that differed from the index that it started from.
-    touched: BTreeSet<PathBuf>,
+struct WorkTree {
+    git: Git,
+    unwatched: Vec<PathBuf>,
+    before: Reading,
+    /// What differed from the start at the last look, and so is the agent's.
+    agents_files: BTreeSet<PathBuf>,
+    /// Files that a check wrote, as it left them.
+    leftovers: BTreeMap<PathBuf, Stamp>,
 }
 
-struct Git {
-    root: PathBuf,
-    repository: PathBuf,
-    index: PathBuf,
-    objects: PathBuf,
+#[derive(Default)]
+struct Reading {
+    tree: String,
+    /// Files that are too large or cannot be opened, and, with no stamp, repositories inside this one.
+    unread: BTreeMap<PathBuf, Option<Stamp>>,
 }
 
 impl Snapshot {
-    pub async fn take(cwd: &Path, folder: &Path) -> Result<Self> {
+    pub async fn take(cwd: &Path, places: &Places) -> Result<Self> {
+        let root = project_root(&cwd.canonicalize()?).to_owned();
         let take = async {
-            let git = Git::prepare(cwd, folder).await?;
-            let before = git.write_tree(&git.index, &BTreeMap::new()).await?;
-            Ok(Self { git, before, latest_untracked: BTreeSet::new(), leftovers: BTreeMap::new() })
+            let (mut trees, mut roots) = (Vec::new(), vec![root.clone()]);
+            while let Some(root) = roots.pop() {
+                let git = Git::open(&root, &places.scratch).await?;
+                // A linked worktree lies inside Codex's folder.
+                let unwatched = places
+                    .unwatched
+                    .iter()
+                    .filter_map(|folder| folder.canonicalize().ok())
+                    .filter(|folder| !root.starts_with(folder));
+                let mut tree = WorkTree {
+                    git,
+                    unwatched: unwatched.collect(),
+                    before: Reading::default(),
+                    agents_files: BTreeSet::new(),
+                    leftovers: BTreeMap::new(),
+                };
+                tree.before = tree.read(&tree.git, tree.git.touched().await?).await?;
+                let inner: BTreeSet<_> =
+                    tree.git.submodules().await?.into_iter().chain(tree.before.unread.keys().cloned()).collect();
+                roots.extend(inner.iter().map(|path| root.join(path)).filter(|folder| is_repository(folder)));
+                trees.push(tree);
+            }
+            anyhow::Ok(trees)
         };
-        tokio::time::timeout(PATIENCE, take)
-            .await
-            .with_context(|| format!("{} is too large to read in time", cwd.display()))?
+        let trees = tokio::time::timeout(PATIENCE, take).await;
+        Ok(Self { trees: trees.with_context(|| format!("{} is too large to read in time", root.display()))??, root })
     }
 
     pub async fn change(&mut self) -> Result<Change> {
-        let index = self.git.index.with_extension("now");
-        copy_index(&self.git.index, &index)?;
-        let now = self.git.write_tree(&index, &self.leftovers).await?;
-        let unread = self.before.unread.keys().chain(now.unread.keys());
-        let unread: BTreeSet<_> =
-            unread.filter(|path| self.before.unread.get(*path) != now.unread.get(*path)).cloned().collect();
-        let mut change =
-            Change { root: self.git.root.clone(), paths: Vec::new(), diff: String::new(), is_whole: unread.is_empty() };
-        if now.id != self.before.id {
-            let diff = |options: &[&str]| {
-                let mut git = self.git.command(&index);
-                // Attributes from before the task, or the agent could mark its own files as binary.
-                git.env("GIT_ATTR_SOURCE", &self.before.id)
-                    .args(["diff-tree", "-r"])
-                    .args(options)
-                    .args([&self.before.id, &now.id]);
-                git
+        let mut change = Change { root: self.root.clone(), paths: Vec::new(), diff: String::new(), is_whole: true };
+        let watched: Vec<PathBuf> = self.trees.iter().map(|tree| tree.git.root.clone()).collect();
+        for tree in self.trees.iter_mut().filter(|tree| tree.git.root.exists()) {
+            let (git, root) = (tree.git.fork()?, &tree.git.root);
+            let is_leftover = |path: &PathBuf| {
+                tree.leftovers.get(path).is_some_and(|left| Stamp::of(&root.join(path)) == Some(*left))
             };
-            change.paths = paths(&process::stdout_of(&mut diff(&["--name-only", "-z"]), b"").await?).collect();
-            let patch = process::run(
-                &mut diff(&["--patch", "--find-renames", "--no-ext-diff", "--no-textconv"]),
-                b"",
-                DIFF_LIMIT,
-            )
-            .await?;
-            ensure!(patch.status.success(), "git failed: {}", patch.complaint());
-            change.is_whole &= patch.stdout.len() <= DIFF_LIMIT;
-            change.diff = String::from_utf8_lossy(&patch.stdout).into_owned();
+            tree.agents_files = git.touched().await?.into_iter().filter(|path| !is_leftover(path)).collect();
+            let (before, now) = (&tree.before, tree.read(&git, tree.agents_files.clone()).await?);
+            let prefix = root.strip_prefix(&self.root)?;
+            let mut paths: BTreeSet<PathBuf> = before.unread.keys().chain(now.unread.keys()).cloned().collect();
+            paths.retain(|path| {
+                before.unread.get(path) != now.unread.get(path)
+                    && !(watched.contains(&root.join(path)) && root.join(path).exists())
+            });
+            change.is_whole &= paths.is_empty();
+            if now.tree != before.tree {
+                paths.extend(git.changed_paths(&before.tree, &now.tree).await?);
+                change.diff += &git.patch(&before.tree, &now.tree, prefix, DIFF_LIMIT).await?;
+            }
+            change.paths.extend(paths.iter().map(|path| prefix.join(path)));
         }
-        change.paths.retain(|path| !unread.contains(path));
-        change.paths.extend(unread);
-        self.latest_untracked = now.touched;
+        change.is_whole &= change.diff.len() <= DIFF_LIMIT;
+        change.diff.truncate(change.diff.floor_char_boundary(DIFF_LIMIT));
         Ok(change)
     }
 
-    pub async fn set_aside_new_files(&mut self) -> Result<()> {
-        let untracked = self.git.list(&self.git.index, &["--others"]).await?;
-        let made_since = untracked.into_iter().filter(|path| !self.latest_untracked.contains(path));
-        self.leftovers =
-            made_since.filter_map(|path| Some((path.clone(), Stamp::of(&self.git.root.join(path))?))).collect();
+    /// Keeps what has been written since the last look, by checks, out of the next change.
+    pub async fn set_aside_leftovers(&mut self) -> Result<()> {
+        for tree in &mut self.trees {
+            let written = tree.git.touched().await?.into_iter().filter(|path| !tree.agents_files.contains(path));
+            tree.leftovers =
+                written.filter_map(|path| Some((path.clone(), Stamp::of(&tree.git.root.join(path))?))).collect();
+        }
+        Ok(())
+    }
+
+    /// Takes whatever changed after the agent last worked as the user's, and so as part of the start.
+    pub async fn accept_changes_since(&mut self, time: SystemTime) -> Result<()> {
+        for tree in &mut self.trees {
+            // A file that is gone has changed the folder that held it.
+            let is_later = |path: &PathBuf| {
+                tree.git.root.join(path).ancestors().find_map(Stamp::of).is_some_and(|stamp| stamp.changed > time)
+            };
+            let later = tree.read(&tree.git, tree.git.touched().await?.into_iter().filter(is_later).collect()).await?;
+            tree.before.tree = later.tree;
+            tree.before.unread.extend(later.unread);
+        }
         Ok(())
     }
 }
 
-impl Git {
-    async fn prepare(cwd: &Path, folder: &Path) -> Result<Self> {
-        let cwd = &cwd.canonicalize()?;
-        let own = folder.join(format!("snapshots-{}", &token::sha256_hex(cwd.as_os_str().as_bytes())[..12]));
-        let (root, objects) = (project_root(cwd).to_owned(), own.join("objects"));
-        files::create_private_dir(&objects.join("info"))?;
-        let mut git =
-            Self { repository: own.clone(), index: own.join(format!("index-{}", token::short_id())), root, objects };
-        let mut locate = Command::new("git");
-        locate.current_dir(&git.root).args([
-            "rev-parse",
-            "--path-format=absolute",
-            "--git-dir",
-            "--git-path",
-            "index",
-            "--git-path",
-            "objects",
-        ]);
-        if git.root.join(".git").exists() {
-            let found = process::stdout_of(&mut locate, b"").await?;
-            let found: Vec<&Path> = found
-                .trim_ascii_end()
-                .split(|&byte| byte == b'\n')
-                .map(|line| Path::new(OsStr::from_bytes(line)))
-                .collect();
-            let [repository, index, objects] = found[..] else {
-                anyhow::bail!("git is too old; 2.31 or later is needed")
-            };
-            git.repository = repository.to_owned();
-            fs::write(git.objects.join("info/alternates"), objects.as_os_str().as_bytes())?;
-            copy_index(index, &git.index)?;
-        } else {
-            process::stdout_of(Command::new("git").args(["init", "--quiet", "--bare", "--template="]).arg(&own), b"")
-                .await?;
-        }
-        Ok(git)
-    }
-
-    fn command(&self, index: &Path) -> Command {
-        let mut git = Command::new("git");
-        git.current_dir(&self.root).env("GIT_DIR", &self.repository).env("GIT_WORK_TREE", &self.root);
-        git.env("GIT_INDEX_FILE", index).env("GIT_OBJECT_DIRECTORY", &self.objects);
-        // Each of these would write into the user's repository, run their hooks, or refuse a file.
-        for setting in [
-            "core.splitIndex=false",
-            "core.fsmonitor=false",
-            "core.hooksPath=/dev/null",
-            "core.safecrlf=false",
-            "core.quotePath=false",
-        ] {
-            git.args(["-c", setting]);
-        }
-        git
-    }
-
-    async fn list(&self, index: &Path, kinds: &[&str]) -> Result<BTreeSet<PathBuf>> {
-        let listed =
-            process::stdout_of(self.command(index).args(["ls-files", "-z", "--exclude-standard"]).args(kinds), b"")
-                .await?;
-        Ok(paths(&listed).collect())
-    }
-
-    /// Brings an index up to date with the files, and writes it as a tree.
-    async fn write_tree(&self, index: &Path, set_aside: &BTreeMap<PathBuf, Stamp>) -> Result<Tree> {
-        let mut touched = self.list(index, &["--modified", "--others"]).await?;
+impl WorkTree {
+    /// Reads these files into an index.
+    async fn read(&self, git: &Git, touched: BTreeSet<PathBuf>) -> Result<Reading> {
+        let root = git.root.display();
         ensure!(
             touched.len() <= MOST_NEW_FILES,
-            "{} holds more than {MOST_NEW_FILES} files that git neither tracks nor ignores",
-            self.root.display()
+            "{root} holds more than {MOST_NEW_FILES} files that git neither tracks nor ignores"
         );
         let (mut gone, mut present, mut unread) = (Vec::new(), Vec::new(), BTreeMap::new());
-        touched.retain(|path| {
-            let file = self.root.join(path);
-            let entry = || [path.as_os_str().as_bytes(), b"\0"].concat();
+        let our_output = Stamp::of_standard_streams();
+        for path in touched {
+            let file = git.root.join(&path);
             match Stamp::of(&file) {
-                Some(stamp) if set_aside.get(path) == Some(&stamp) => return false,
-                Some(stamp) if stamp.bytes > LARGEST_FILE => unread.extend([(path.clone(), stamp)]),
-                // A repository inside this one, which git lists with a slash and does not enter.
-                Some(_) if path.as_os_str().as_bytes().ends_with(b"/") => {}
-                Some(stamp) if !file.is_symlink() && File::open(&file).is_err() => {
-                    unread.extend([(path.clone(), stamp)])
+                _ if self.unwatched.iter().any(|folder| file.starts_with(folder)) => {}
+                // Redirected into the project, it would bring the agent's own account to the judge.
+                Some(stamp) if our_output.iter().any(|stream| stream.is_same_file(&stamp)) => {}
+                Some(_) if file.is_symlink() => present.push(path),
+                Some(_) if is_repository(&file) => unread.extend([(path, None)]),
+                Some(stamp) if stamp.bytes > LARGEST_FILE || File::open(&file).is_err() => {
+                    unread.extend([(path, Some(stamp))])
                 }
-                Some(_) => present.extend(entry()),
-                None => gone.extend(entry()),
+                Some(_) => present.push(path),
+                None => gone.push(path),
             }
-            true
-        });
-        if !gone.is_empty() || !present.is_empty() {
-            let update = ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"];
-            process::stdout_of(self.command(index).args(update), &[gone, present].concat()).await?;
         }
-        let id = process::stdout_of(self.command(index).args(["write-tree", "--missing-ok"]), b"").await?;
-        Ok(Tree { id: String::from_utf8_lossy(id.trim_ascii()).into_owned(), unread, touched })
+        Ok(Reading { tree: git.write_tree(&[gone, present].concat()).await?, unread })
     }
-}
-
-/// Keeps the time of writing, by which git tells whether a file's recorded state can be trusted.
-fn copy_index(from: &Path, to: &Path) -> Result<()> {
-    let Ok(written) = from.metadata().and_then(|index| index.modified()) else {
-        return files::remove(to);
-    };
-    fs::copy(from, to)?;
-    Ok(File::open(to)?.set_modified(written)?)
-}
-
-fn paths(list: &[u8]) -> impl Iterator<Item = PathBuf> {
-    list.split(|&byte| byte == 0).filter(|name| !name.is_empty()).map(|name| OsStr::from_bytes(name).into())
 }
 
 #[cfg(test)]
 mod tests {
+    use tokio::process::Command;
+
     use super::*;
+    use crate::platform::process;
 
     /// Runs `before`, takes a snapshot, runs `task`, and gives the change.
     async fn change(before: &str, task: &str) -> (Change, Snapshot, [tempfile::TempDir; 2]) {
@@ -230,7 +185,8 @@ mod tests {
         shell(folders[0].path(), before).await;
         let repository = "find .git -type f -exec cksum {} + 2>/dev/null | sort";
         let untouched = shell(folders[0].path(), repository).await;
-        let mut snapshot = Snapshot::take(folders[0].path(), folders[1].path()).await.unwrap();
+        let places = Places { scratch: folders[1].path().into(), unwatched: vec![folders[0].path().join("unwatched")] };
+        let mut snapshot = Snapshot::take(folders[0].path(), &places).await.unwrap();
         shell(folders[0].path(), task).await;
         let change = snapshot.change().await.unwrap();
         assert_eq!(shell(folders[0].path(), repository).await, untouched);
@@ -262,7 +218,7 @@ mod tests {
 
     #[tokio::test]
     async fn works_with_no_commit_and_with_no_repository() {
-        for before in ["git init -q; echo 1 >a; echo 1 >b", "echo 1 >a; echo 1 >b"] {
+        for before in ["git init -q; echo 1 >a; echo 1 >b", "echo 1 >a; echo 1 >b", "mkdir .git; echo 1 >a"] {
             assert_eq!(names(&change(before, "echo 2 >a").await.0), ["a"]);
             assert!(change(before, "true").await.0.paths.is_empty());
         }
@@ -278,10 +234,33 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn repositories_inside_the_project_are_seen_and_unwatched_folders_are_not() {
+        let before = "git init -q; mkdir unwatched; for name in inner module; do git init -q $name; (cd $name; echo 1 >a; commit); done
+            git submodule -q add ./module module";
+        let (inside, ..) = change(before, "echo 2 >inner/a; echo 2 >module/a; echo 2 >unwatched/log").await;
+        assert_eq!((names(&inside), inside.is_whole), (vec!["module/a", "inner/a"], true));
+        assert!(inside.diff.contains("+++ b/inner/a\n") && inside.diff.contains("+++ b/module/a\n"), "{}", inside.diff);
+        assert!(!change("git init -q", "git init -q new; echo 1 >new/a").await.0.is_whole);
+    }
+
+    #[tokio::test]
+    async fn what_the_user_does_between_tasks_is_not_carried_over() {
+        let (_, mut snapshot, folders) = change("git init -q; mkdir d; echo 1 >d/a; commit", "echo 1 >agents").await;
+        let stopped = Stamp::of(&folders[0].path().join("agents")).unwrap().changed;
+        shell(
+            folders[0].path(),
+            "until [ -n \"$(find users -newer agents 2>/dev/null)\" ]; do echo 1 >users; done; rm d/a",
+        )
+        .await;
+        snapshot.accept_changes_since(stopped).await.unwrap();
+        assert_eq!(names(&snapshot.change().await.unwrap()), ["agents"]);
+    }
+
+    #[tokio::test]
     async fn what_a_check_leaves_behind_is_not_the_agents() {
         let (_, mut snapshot, folders) = change("git init -q", "echo 1 >a").await;
         shell(folders[0].path(), "echo 1 >cache; echo 1 >other").await;
-        snapshot.set_aside_new_files().await.unwrap();
+        snapshot.set_aside_leftovers().await.unwrap();
         shell(folders[0].path(), "echo 2 >>other").await;
         assert_eq!(names(&snapshot.change().await.unwrap()), ["a", "other"]);
     }

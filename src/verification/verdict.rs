@@ -34,8 +34,9 @@ pub fn draw(checks: Vec<CheckResult>, judged: Judged) -> Attempt {
         Judged::Answered { conditions, cause, .. } => (conditions, Some(cause)),
         _ => (Vec::new(), None),
     };
-    let is_blocked = checks.iter().any(|check| check.outcome == CheckOutcome::Blocked);
-    let cause = if is_blocked { Some(Cause::Environment) } else { judged_cause };
+    let has = |outcome| checks.iter().any(|check| check.outcome == outcome);
+    let is_only_blocked = has(CheckOutcome::Blocked) && !has(CheckOutcome::Failed) && !conditions.iter().any(is_unmet);
+    let cause = if is_only_blocked { Some(Cause::Environment) } else { judged_cause };
     let failed = checks.iter().any(|check| counts_against(check, cause)) || conditions.iter().any(is_unmet);
     let excused = checks.iter().any(has_failed).then_some(match cause {
         Some(Cause::Preexisting) => Unverified::Preexisting,
@@ -57,15 +58,20 @@ fn has_failed(check: &CheckResult) -> bool {
 
 /// The user never asked for a detected check, so it is not held against work that did not break it.
 fn counts_against(check: &CheckResult, cause: Option<Cause>) -> bool {
-    has_failed(check) && !(check.detected && matches!(cause, Some(Cause::Preexisting | Cause::Environment)))
+    let is_excusable =
+        check.outcome == CheckOutcome::Blocked || matches!(cause, Some(Cause::Preexisting | Cause::Environment));
+    has_failed(check) && !(check.detected && is_excusable)
 }
 
 fn is_unmet(condition: &Condition) -> bool {
     condition.status == ConditionStatus::Unmet
 }
 
+/// Those that the agent could do something about.
 fn failed_checks<'a>(attempt: &Attempt, ran: &'a [Ran]) -> Vec<&'a Ran> {
-    ran.iter().filter(|ran| counts_against(&ran.result, attempt.cause)).collect()
+    ran.iter()
+        .filter(|ran| ran.result.outcome == CheckOutcome::Failed && counts_against(&ran.result, attempt.cause))
+        .collect()
 }
 
 /// A failure is known by what its checks print, times and order aside, or else by its unmet conditions.
@@ -163,6 +169,19 @@ mod tests {
         };
         let excusing: Vec<_> = Cause::iter().filter(|cause| verdict(*cause) != Verdict::Fail).collect();
         assert_eq!(excusing, [Cause::Preexisting, Cause::Environment]);
+    }
+
+    #[test]
+    fn a_blocked_check_does_not_hide_what_else_is_wrong() {
+        let cause = |status| {
+            let judged =
+                Judged::Answered { conditions: vec![condition(status)], cause: Cause::Slip, saw_whole_diff: true };
+            draw(vec![check(CheckOutcome::Blocked, true)], judged).cause
+        };
+        assert_eq!(
+            [ConditionStatus::Met, ConditionStatus::Unmet].map(cause),
+            [Some(Cause::Environment), Some(Cause::Slip)]
+        );
     }
 
     #[test]

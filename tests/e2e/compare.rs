@@ -4,7 +4,7 @@ use rustix::process::Signal as Kill;
 use serde_json::{Value, json};
 
 use crate::support::each;
-use crate::support::openai::{run, say, stall};
+use crate::support::openai::{error, run, say, stall};
 use crate::support::programs::{eventually, is_running};
 use crate::support::signal::Signal;
 use crate::support::world::World;
@@ -82,6 +82,9 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
         .says("not finished")
         .says("of the budget");
 
+    world.openai.judge([error(429, "rate_limit_exceeded", "Slow down.")]);
+    world.run(&COMPARE).exited(1).says("HTTP 429");
+
     let begun = Signal::default();
     world.openai.judge([stall(&begun)]);
     let running = world.start(&COMPARE);
@@ -93,7 +96,7 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
     let results = world.run(&[&COMPARE[..], &["--json"]].concat()).succeeded().says("3 of 4 runs to go").json();
     assert_eq!(
         json!([results["finished"], results["interrupted_runs"], results["contrasts"][0]["why"]]),
-        json!([true, 1, "there are fewer than six tasks"])
+        json!([true, 2, "there are fewer than six tasks"])
     );
     let in_arms: f64 = each(&results["arms"]).map(|arm| arm["cost_usd"].as_f64().unwrap()).sum();
     assert!(

@@ -136,6 +136,17 @@ fn a_turn_that_went_past_the_proxy_is_reported() {
 }
 
 #[test]
+fn a_codex_that_is_not_signed_in_runs_directly_and_leaves_no_old_report() {
+    let world = World::new();
+    world.shell(
+        "rm ../codex/auth.json; sed -i.old '/^openai_base_url/d' ../codex/config.toml; echo PASS >../report.json",
+    );
+    world.wrap_codex(r#"case "$*" in *exec*) echo "ran $*"; exit;; esac"#);
+    let ran = world.run(&["--report-json", "../report.json", "exec", "hi"]).succeeded().says("Codex is not signed in");
+    assert_eq!((ran.stdout.as_str(), world.read("report.json").as_str()), ("ran exec hi\n", ""));
+}
+
+#[test]
 fn a_missing_codex_is_explained() {
     let mut world = World::new();
     world.set("PATH", world.path("bin"));

@@ -55,7 +55,7 @@ fn a_large_history_keeps_from_a_pair_whose_window_it_does_not_fit() {
     let world = World::over(Transport::Http);
     let proxy = world.bare_proxy(&[]);
     for bytes in [MEGABYTE / 10, MEGABYTE, 10 * MEGABYTE] {
-        let mut request = turn_request(&[history(bytes), vec![user_says(&format!("go on {bytes}"))]].concat());
+        let mut request = turn_request(&history(bytes));
         request["prompt_cache_key"] = json!(bytes);
         RUNTIME
             .block_on(async { proxy.post(&client(), request.to_string()).send().await.unwrap().text().await.unwrap() });

@@ -108,6 +108,7 @@ fn a_killed_process_leaves_its_records_and_no_other_process(transport: Transport
         assert_eq!(running.finish().code, (!kills_wrapper).then_some(137));
         eventually("every process ends", || !is_running(&prompt) && !is_running(&tool));
         let report = world.report();
+        assert!(report["cost_usd"].is_null() || !kills_wrapper, "a call may have been under way");
         assert_eq!(
             (report["ended_at"].is_null(), &report["tasks"][0]["unverified"]),
             (kills_wrapper, &json!("unfinished"))

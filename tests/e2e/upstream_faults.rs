@@ -12,6 +12,7 @@ on_both_transports!(
     a_refused_model_or_effort_is_resent_and_then_left_out,
     a_refusal_of_the_original_too_blames_no_pair,
     an_expired_login_is_refreshed,
+    a_call_that_overflows_a_smaller_window_goes_to_the_host,
     a_rate_limit_and_a_server_error_reach_codex,
     rejected_reasoning_of_another_model_is_left_out,
     a_cut_stream_is_retried_on_the_same_decision,
@@ -71,6 +72,16 @@ fn a_refusal_of_the_original_too_blames_no_pair(transport: Transport) {
     let world = World::over(transport);
     world.openai.when(|call| call.is_turn().then(|| error(400, "invalid_prompt", "Not this prompt.")));
     alike(&world, &[], Vec::new).exited(1).says("Not this prompt.").never_says("out for this run");
+    assert_eq!(world.openai.pairs(), [LUNA, HOST]);
+}
+
+fn a_call_that_overflows_a_smaller_window_goes_to_the_host(transport: Transport) {
+    let world = World::over(transport);
+    let overflow = json!({"type": "response.failed", "response": {"error": {"code": "context_length_exceeded", "message": "Too long."}}});
+    world.openai.when(move |call| {
+        (call.pair() == LUNA).then(|| Reply { steps: vec![Step::Event(overflow.clone())], ..Reply::default() })
+    });
+    alike(&world, &[], Vec::new).succeeded().never_says("out for this run");
     assert_eq!(world.openai.pairs(), [LUNA, HOST]);
 }
 

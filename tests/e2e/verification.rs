@@ -81,6 +81,16 @@ fn going_out_of_scope_brings_root_in_at_once_and_root_is_sol_over_a_small_host()
 }
 
 #[test]
+fn undoing_failed_work_does_not_escape_the_verdict() {
+    let world = World::new();
+    world.configure(&format!("verify.judge = 'off'\nverify.checks = ['{CHECK}']"));
+    world.openai.script([attempts(&["1"]), vec![run("rm answer")]].concat());
+    world.run(&["exec", "-m", "gpt-6.1-terra", "write the answer"]).succeeded();
+    // The named model also keeps the last attempt, so nothing was taken over.
+    assert_eq!(outcome(&world), json!(["FAIL", null, 2, null]));
+}
+
+#[test]
 fn a_test_that_was_already_failing_starts_no_correction() {
     let world = World::new();
     world.write("project/package.json", r#"{"scripts":{"test":"echo an old failure; exit 1"}}"#);

@@ -134,7 +134,7 @@ fn the_users_uncommitted_work_is_neither_counted_nor_touched() {
     let repository = "find .git -type f -exec cksum {} + | sort; cat staged README.md new";
     let before = world.shell(repository);
     world.openai.script(attempts(&["42"]));
-    world.run(&["--verify", CHECK, "exec", "write"]).succeeded();
+    world.shell(&format!("route-codex --verify '{CHECK}' exec --json write >events 2>log"));
     assert_eq!(world.shell(repository), before);
-    assert!(!world.openai.calls(Seen::is_judge)[0].mentions("MINE"));
+    assert!(["MINE", "SELF-REPORT"].iter().all(|text| !world.openai.calls(Seen::is_judge)[0].mentions(text)));
 }

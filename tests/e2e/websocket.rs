@@ -51,6 +51,25 @@ fn an_idle_socket_that_closes_is_opened_again_unseen() {
     assert_eq!(world.openai.turns().iter().map(|call| call.socket.unwrap()).collect::<Vec<_>>(), [2, 3, 4]);
 }
 
+#[test]
+fn an_upstream_that_allows_one_socket_gets_every_pair_on_it_with_no_chain_between_them() {
+    let world = World::new();
+    world.openai.state.lock().most_sockets = Some(1);
+    world.jev.route(&["sol", "luna", "luna"]);
+    world.openai.script([run("echo 1"), run("echo 2")]);
+    world.run(&["exec", "go"]).succeeded().never_says("Reconnecting").never_says("flagged");
+    let sent = world
+        .openai
+        .turns()
+        .into_iter()
+        .map(|call| (call.pair(), call.socket, call.body["previous_response_id"].is_string()));
+    assert!(sent.eq([(SOL, false), (LUNA, false), (LUNA, true)].map(|(pair, chained)| (
+        pair.to_owned(),
+        Some(1),
+        chained
+    ))));
+}
+
 /// Each call's input, without what Codex adds to an output item when it sends that back, or what varies by itself.
 fn resolved_inputs(world: &World) -> Vec<(String, Vec<String>)> {
     let varying = regex::Regex::new(r#"Wall time[^\\]*|chunk_id\W+\w+|wall_time_seconds\W+[\d.e-]+|(call|item)_\d+_\d+| \d+_\d+|/w[A-Za-z0-9]{6}/|codex-arg0\w+"#).unwrap();

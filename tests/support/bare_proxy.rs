@@ -88,7 +88,7 @@ pub fn user_says(text: &str) -> Value {
     json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]})
 }
 
-/// A request, and then tool steps of about 4 kB each, up to this size.
+/// Tool steps of about 4 kB each, up to this size, and then a request.
 pub fn history(bytes: usize) -> Vec<Value> {
     let printed = "src/parser.rs:120:    let token = self.next(\"expression\")?;\n".repeat(36);
     let step = |number: usize| {
@@ -100,7 +100,7 @@ pub fn history(bytes: usize) -> Vec<Value> {
         ]
     };
     let size = json!(step(0)).to_string().len();
-    [user_says("Find why the parser loops.")].into_iter().chain((0..bytes / size).flat_map(step)).collect()
+    (0..bytes / size).flat_map(step).chain([user_says("Find why the parser loops.")]).collect()
 }
 
 pub fn tool_result(call_id: &str, printed: &str) -> Value {

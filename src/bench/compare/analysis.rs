@@ -92,6 +92,10 @@ impl Contrast {
         let price = |run: &Attempted| run.cost.cost_usd.map(|cost| cost.approximate());
         let (quality, cost) = (difference(|run| Some(f64::from(run.failure.is_none()))), difference(price));
         let runs = || by_task.values().flatten().flatten();
+        let solved_by_both = by_task
+            .values()
+            .filter(|sides| sides.iter().all(|runs| runs.iter().any(|run| run.failure.is_none())))
+            .count();
         let was_never_routed = arm == super::ROUTED && runs().all(|run| run.routed_calls == 0);
 
         let unsure = |why| (Conclusion::Inconclusive, why);
@@ -110,7 +114,9 @@ impl Contrast {
                 (Conclusion::Loss, "it costs more, and is not shown to pass more often")
             }
             (Some(quality), _) if quality.low < -QUALITY_MARGIN => unsure("quality is not shown to hold"),
-            _ if runs().all(|run| run.failure.is_some()) => unsure("no run passed, so quality is not shown to hold"),
+            _ if solved_by_both < LEAST_TASKS => {
+                unsure("both arms passed fewer than six tasks, so quality is not shown to hold")
+            }
             (_, Some(cost)) if cost.high < 0.0 => {
                 (Conclusion::Saving, "it costs less, and its quality holds on these tasks")
             }
@@ -160,6 +166,7 @@ mod tests {
             cost: cents.map(|cents| Usd(rust_decimal::Decimal::new(cents, 2))).into(),
             routed_calls: 1,
             as_assigned: true,
+            has_unpriced_call: false,
             first_call_cache_hit: None,
         };
         let runs: Vec<_> = routed

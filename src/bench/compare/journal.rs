@@ -29,6 +29,8 @@ pub struct Attempted {
     pub routed_calls: usize,
     /// False for a pinned arm of which some call ran on another pair.
     pub as_assigned: bool,
+    /// A call completed and has no cost, which is then likely to go for the next run too.
+    pub has_unpriced_call: bool,
     pub first_call_cache_hit: Option<f64>,
 }
 

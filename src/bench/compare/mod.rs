@@ -25,7 +25,7 @@ use crate::platform::token;
 use crate::session::Trial;
 use crate::telemetry::render::words::cache_hit;
 use crate::telemetry::report::Cost;
-use crate::terms::{CheckOutcome, Pair, Source, Usd, Verdict};
+use crate::terms::{CallStatus, CheckOutcome, Pair, Source, Usd, Verdict};
 use crate::verification::checks;
 
 const ROUTED: &str = "routed";
@@ -141,13 +141,8 @@ impl Comparison<'_> {
         if spent.cost_at_least_usd >= budget {
             return Some(format!("{spent} of the budget of {budget} is spent"));
         }
-        let is_unpriced = |run: &Attempted| run.cost == Cost::from(None);
-        journal
-            .entries
-            .runs
-            .last()
-            .is_some_and(is_unpriced)
-            .then(|| "a run's cost is unknown, so the budget cannot be kept".into())
+        let is_unpriced = journal.entries.runs.last().is_some_and(|run| run.has_unpriced_call);
+        is_unpriced.then(|| "a call has no price or no usage, so the budget cannot be kept".into())
     }
 
     async fn attempt(&self, task: &Task, pair: Option<&Pair>, cell: Cell, folder: &Path) -> Result<Attempted> {
@@ -174,9 +169,14 @@ impl Comparison<'_> {
                 cost,
                 routed_calls: 0,
                 as_assigned: true,
+                has_unpriced_call: false,
                 first_call_cache_hit: None,
             });
         };
+        // That says nothing of the arm, and would go for every run after it.
+        if let Some(status @ (401 | 402 | 429)) = report.calls().last().and_then(|call| call.http_status) {
+            bail!("the upstream answered HTTP {status}; once your sign-in and quota allow, the same command goes on");
+        }
         let failure = match (self.acceptance.passes(task, folder).await?, report.run.exit_code) {
             (true, _) => None,
             (false, Some(0 | 3)) if report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass) => {
@@ -193,6 +193,9 @@ impl Comparison<'_> {
             cost: report.cost,
             routed_calls: work().filter(|call| call.source == Source::Jev).count(),
             as_assigned: pair.is_none() || work().all(|call| call.pair().as_ref() == pair),
+            has_unpriced_call: report
+                .calls()
+                .any(|call| call.status == CallStatus::Completed && call.cost_usd.is_none()),
             first_call_cache_hit: work().next().and_then(cache_hit),
         })
     }

@@ -5,7 +5,6 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::codex::items::{Item, RawItem};
-use crate::jev::client::JevError;
 use crate::jev::{Adviser, question};
 use crate::protocol::RoundStatus;
 use crate::routing::pairs::Menu;
@@ -18,6 +17,8 @@ use crate::telemetry::report::Cost;
 use crate::terms::Pair;
 
 const COMPACTION: &str = r#"{"type":"compaction"}"#;
+
+const MOST_FAILURES_IN_A_ROW: u32 = 3;
 
 pub struct Asking<'a> {
     pub adviser: &'a Adviser,
@@ -33,6 +34,9 @@ pub struct Follower {
     pub turn: String,
     current: Option<Pair>,
     is_answering: bool,
+    failures_in_a_row: u32,
+    /// Calls that were put on the baseline because Jev failed.
+    pub unanswered: u64,
     /// For the call whose output is being read. `None` if Jev could not be asked about it.
     pub advised: Option<Pair>,
 }
@@ -48,7 +52,7 @@ impl Follower {
         let mut spent = Cost::ZERO;
         if is_output && !self.is_answering {
             self.transcript.listen(&self.turn);
-            let is_open = cwd.and_then(|cwd| asking.projects.at(cwd).ok()).is_some_and(|project| !project.private);
+            let is_open = cwd.is_some_and(|cwd| !asking.projects.is_private(cwd));
             let branches = question::branches(&asking.menu.options(self.current.as_ref(), false));
             let state = self
                 .transcript
@@ -58,14 +62,11 @@ impl Follower {
             self.advised = None;
             if let Some(state) = state {
                 let consultation = asking.adviser.consult(&state).await;
-                if let Err(
-                    error @ (JevError::Unreachable
-                    | JevError::Status(401..=404)
-                    | JevError::UnknownVersion
-                    | JevError::OtherVersion),
-                ) = consultation.advice
-                {
-                    bail!(error);
+                self.failures_in_a_row = if consultation.advice.is_ok() { 0 } else { self.failures_in_a_row + 1 };
+                match consultation.advice {
+                    Err(error) if self.failures_in_a_row == MOST_FAILURES_IN_A_ROW || !error.may_pass() => bail!(error),
+                    Err(_) => self.unanswered += 1,
+                    Ok(_) => {}
                 }
                 spent = jev_spend(&consultation, prices).into();
                 self.advised = Some(

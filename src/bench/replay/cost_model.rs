@@ -12,7 +12,7 @@ const CACHE_LIFETIME: SignedDuration = SignedDuration::from_mins(30);
 const CACHE_LOOKBACK_CALLS: u64 = 20;
 
 pub const ASSUMPTIONS: &str = "Every model is taken to use the same tokens and to do the work as well, which no replay can show. \
-    Each pair has a cache of its own, kept for 30 minutes and found up to 20 calls back; a context that shrinks empties them all. \
+    Each pair has a cache of its own, kept for 30 minutes and found up to 20 calls back; a context that halves empties them all. \
     Input that is not cached is billed as a cache write, at list price and the standard tier. \
     Sub-agents, housekeeping and the judge are left out; Jev is counted where it was asked.";
 
@@ -44,15 +44,17 @@ impl Simulation {
     pub fn call(&mut self, pair: Option<&Pair>, tokens: Tokens, prices: &Prices) {
         let Some(pair) = pair else { return self.cost += Cost::from(None) };
         self.calls += 1;
-        self.caches.retain(|_, (_, earlier)| earlier.input <= tokens.input);
-        if self.previous.as_ref().is_some_and(|previous| !self.caches.contains_key(previous)) {
+        // A context shrinks a little when old reasoning is dropped, and by far more in a compaction.
+        let before = self.previous.as_ref().and_then(|previous| self.caches.get(previous));
+        if before.is_some_and(|(_, earlier)| tokens.input < earlier.input / 2) {
             self.caches.clear();
         }
         let cost_with_cache_of = |owner: &Pair| {
             let is_found = |(call, earlier): &&(u64, Tokens)| {
                 self.calls - call <= CACHE_LOOKBACK_CALLS && tokens.at.duration_since(earlier.at) <= CACHE_LIFETIME
             };
-            let cached = self.caches.get(owner).filter(is_found).map_or(0, |(_, earlier)| earlier.input);
+            let cached =
+                self.caches.get(owner).filter(is_found).map_or(0, |(_, earlier)| earlier.input.min(tokens.input));
             let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] =
                 [tokens.input, cached, tokens.input - cached, tokens.output].map(Some);
             prices.cost(

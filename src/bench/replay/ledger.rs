@@ -53,6 +53,7 @@ pub struct LeftOut {
     pub calls_of_unknown_usage: u64,
     pub subagent_sessions: u64,
     pub unreadable_logs: u64,
+    pub questions_unanswered: u64,
 }
 
 #[derive(Serialize)]
@@ -218,13 +219,20 @@ impl Estimate {
         }
         document.heading("Assumptions");
         document.paragraph(self.assumptions);
-        let LeftOut { calls_of_unknown_usage, subagent_sessions, unreadable_logs } = self.left_out;
+        let LeftOut { calls_of_unknown_usage, subagent_sessions, unreadable_logs, questions_unanswered } =
+            self.left_out;
         document.paragraph(format!(
             "Left out: {} of unknown usage, {}, {}. A model with no price shows as UNKNOWN; [prices] in the config adds one.",
             counted(calls_of_unknown_usage as usize, "call"),
             counted(subagent_sessions as usize, "sub-agent session"),
             counted(unreadable_logs as usize, "unreadable log"),
         ));
+        if questions_unanswered > 0 {
+            let failed = counted(questions_unanswered as usize, "question");
+            document.lead(format!(
+                "Jev failed on {failed}. Those calls are priced on the baseline, which was not its choice."
+            ));
+        }
         if self.spent_on_jev != Cost::ZERO {
             document.paragraph(format!("Asking Jev for this replay cost {}.", self.spent_on_jev));
         }

@@ -76,7 +76,7 @@ impl Replay<'_> {
         let (mut from_logs, mut spent, progress) = (ledger(), Cost::ZERO, Progress::steps(files.len()));
         for mut log in files.iter().filter_map(|file| Log::open(file)) {
             progress.show(format!("the session of {}", log.started.strftime("%Y-%m-%d")));
-            spent += self.add_log(&mut log, &mut from_logs, asking.as_ref()).await?;
+            spent += self.add_log(&mut log, &mut from_logs, asking.as_ref(), &mut left_out).await?;
             progress.advance();
         }
         from_logs.add_jev(spent, false);
@@ -121,7 +121,13 @@ impl Replay<'_> {
     }
 
     /// Returns what asking Jev cost.
-    async fn add_log(&self, log: &mut Log, ledger: &mut Ledger<'_>, asking: Option<&Asking<'_>>) -> Result<Cost> {
+    async fn add_log(
+        &self,
+        log: &mut Log,
+        ledger: &mut Ledger<'_>,
+        asking: Option<&Asking<'_>>,
+        left_out: &mut LeftOut,
+    ) -> Result<Cost> {
         let (mut follower, mut spent) = (Follower::default(), Cost::ZERO);
         ledger.begin_session();
         while let Some(entry) = log.next(asking.is_some()) {
@@ -145,6 +151,7 @@ impl Replay<'_> {
                 }
             }
         }
+        left_out.questions_unanswered += follower.unanswered;
         Ok(spent)
     }
 }

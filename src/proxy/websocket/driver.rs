@@ -10,8 +10,8 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
 
 use super::history::History;
-use super::lanes::{LaneId, Lanes, NotOpened};
-use crate::codex::events::{Event, EventKind, Failure, MODEL_HEADERS, RESEND_WHOLE_INPUT};
+use super::lanes::{LaneId, Lanes};
+use crate::codex::events::{Event, EventKind, MODEL_HEADERS, RESEND_WHOLE_INPUT};
 use crate::codex::items::RawItem;
 use crate::codex::json::Object;
 use crate::codex::request::Request;
@@ -146,22 +146,19 @@ impl Driver {
     }
 
     async fn send(&mut self, mut call: Call, frame: &Utf8Bytes, request: &Request<'_>) -> Result<(), HangUp> {
-        let lane = loop {
-            self.active = LaneId::of(&request.envelope, call.edit());
-            let status = match self.lanes.get_or_open(&self.active, call.edit()).await {
-                Ok(lane) => break lane,
-                Err(NotOpened::Refused(reply)) => Some(reply.status().as_u16()),
-                Err(_) => None,
-            };
-            // On a 401 our copy of Codex's credentials has expired, and a new socket brings fresh ones.
-            if status == Some(401) || !call.retreat(&Failure { status, code: None }) {
-                call.fail_unsent();
-                return self.tell(RESEND_WHOLE_INPUT).await;
-            }
+        let lane = tokio::select! {
+            biased;
+            lane = self.lanes.lane_for(&request.envelope, call.edit()) => lane,
+            None | Some(Err(_)) = std::pin::Pin::new(&mut self.downstream).peek() => None,
         };
+        let Some(lane) = lane else {
+            call.fail_unsent();
+            return self.tell(RESEND_WHOLE_INPUT).await;
+        };
+        self.active = lane.id.clone();
         let handshake = lane.handshake.take();
         let mut reroute = None;
-        if let Some(headers) = &handshake {
+        if let Some(headers) = handshake.as_ref().filter(|_| lane.id != LaneId::Own || call.disguise().is_none()) {
             call.saw_headers(|name| header_text(headers, name));
             // Codex never sees this handshake, and has to learn of a real reroute all the same.
             let served = MODEL_HEADERS.into_iter().find_map(|name| header_text(headers, name));

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use futures_util::StreamExt;
@@ -19,6 +20,8 @@ use crate::proxy::{Relay, rewrite};
 use crate::routing::edit::Edit;
 use crate::terms::Pair;
 
+const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
+
 type Socket = WebSocketStream<reqwest::Upgraded>;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,15 +32,10 @@ pub enum LaneId {
     Routed(Pair),
 }
 
-impl LaneId {
-    pub fn of(envelope: &Envelope, edit: Option<&Edit>) -> Self {
-        let pair = edit.map(|edit| Pair::new(&edit.pair.model, edit.top_level_effort.clone()));
-        pair.filter(|pair| *pair != envelope.pair).map_or(Self::Own, Self::Routed)
-    }
-}
-
 pub struct Lane {
-    id: LaneId,
+    pub id: LaneId,
+    /// The model and top-level effort of its chain.
+    pair: Option<Pair>,
     pub socket: Socket,
     pub chain: Chain,
     /// The upstream's handshake headers, until a call has been told of them.
@@ -47,6 +45,8 @@ pub struct Lane {
 pub struct Lanes {
     dialer: Dialer,
     open: Vec<Lane>,
+    /// Those for which no lane could be opened.
+    unavailable: Vec<Pair>,
 }
 
 /// Opens sockets as Codex opened its own.
@@ -87,24 +87,49 @@ impl Dialer {
     }
 }
 
+impl Lane {
+    fn new(id: LaneId, socket: Socket, handshake: HeaderMap) -> Self {
+        Self { id, pair: None, socket, chain: Chain::default(), handshake: Some(handshake) }
+    }
+
+    /// A chain never crosses to another model or top-level effort.
+    fn serving(&mut self, pair: Pair) -> &mut Self {
+        if self.pair.replace(pair) != self.pair {
+            self.chain = Chain::default();
+        }
+        self
+    }
+}
+
 impl Lanes {
     pub fn new(dialer: Dialer, socket: Socket, handshake: HeaderMap) -> Self {
-        Self {
-            dialer,
-            open: vec![Lane { id: LaneId::Own, socket, chain: Chain::default(), handshake: Some(handshake) }],
-        }
+        Self { dialer, open: vec![Lane::new(LaneId::Own, socket, handshake)], unavailable: Vec::new() }
     }
 
     pub fn get(&mut self, id: &LaneId) -> Option<&mut Lane> {
         self.open.iter_mut().find(|lane| lane.id == *id)
     }
 
-    pub async fn get_or_open(&mut self, id: &LaneId, edit: Option<&Edit>) -> Result<&mut Lane, NotOpened> {
-        if let Some(index) = self.open.iter().position(|lane| lane.id == *id) {
-            return Ok(&mut self.open[index]);
+    /// The lane for a call. Where the upstream will not open one, the call goes on Codex's own, as
+    /// after a switch of Codex's own making. `None` if only a new socket from Codex can help.
+    pub async fn lane_for(&mut self, envelope: &Envelope, edit: Option<&Edit>) -> Option<&mut Lane> {
+        let pair =
+            edit.map_or(envelope.pair.clone(), |edit| Pair::new(&edit.pair.model, edit.top_level_effort.clone()));
+        let routed = (pair != envelope.pair && !self.unavailable.contains(&pair)).then(|| LaneId::Routed(pair.clone()));
+        for id in routed.into_iter().chain([LaneId::Own]) {
+            if let Some(index) = self.open.iter().position(|lane| lane.id == id) {
+                return Some(self.open[index].serving(pair));
+            }
+            match tokio::time::timeout(HANDSHAKE_PATIENCE, self.dialer.dial(edit.filter(|_| id != LaneId::Own))).await {
+                Ok(Ok((socket, handshake))) => {
+                    return Some(self.open.push_mut(Lane::new(id, socket, handshake)).serving(pair));
+                }
+                // Our copy of Codex's credentials has expired.
+                Ok(Err(NotOpened::Refused(reply))) if reply.status() == StatusCode::UNAUTHORIZED => return None,
+                _ => self.unavailable.push(pair.clone()),
+            }
         }
-        let (socket, handshake) = self.dialer.dial(edit).await?;
-        Ok(self.open.push_mut(Lane { id: id.clone(), socket, chain: Chain::default(), handshake: Some(handshake) }))
+        None
     }
 
     pub fn close(&mut self, id: &LaneId) {

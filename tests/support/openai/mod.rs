@@ -90,6 +90,8 @@ pub struct State {
     pub other_requests: Vec<(String, HeaderMap, Vec<u8>)>,
     pub accepted_tokens: Vec<String>,
     pub has_websocket: bool,
+    /// Past this many, a handshake is answered with 429.
+    pub most_sockets: Option<usize>,
     /// Sent with every response and handshake.
     pub headers: Vec<(&'static str, String)>,
     /// Where the workspace of a ChatGPT account lives, and its residency.

@@ -56,6 +56,9 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
         if !has_websocket {
             return StatusCode::UPGRADE_REQUIRED.into_response();
         }
+        if [openai.state.lock()].iter().any(|state| state.most_sockets == Some(state.sockets)) {
+            return StatusCode::TOO_MANY_REQUESTS.into_response();
+        }
         let accept = derive_accept_key(seen.header("sec-websocket-key").as_bytes());
         tokio::spawn(async move { converse(openai, upgrade.await.ok()?, seen).await });
         let upgrade = [("upgrade", "websocket"), ("connection", "Upgrade"), ("sec-websocket-accept", &accept)];
