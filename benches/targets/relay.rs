@@ -68,11 +68,13 @@ fn quick_world() -> (World, SocketAddr) {
 /// Times to the first event, for each base URL in turn at every step.
 fn http_steps(urls: &[&str], bytes: usize, steps: usize) -> Vec<f64> {
     let (client, mut input, mut times) = (client(), history(bytes), vec![Vec::new(); urls.len()]);
-    for _ in 0..steps {
+    for step in 0..steps {
         let body = bytes::Bytes::from(turn_request(&input).to_string());
-        for (url, times) in urls.iter().zip(&mut times) {
+        // Whoever goes first finds the processor's caches cold, so each has its turn at that.
+        for index in (0..urls.len()).map(|turn| (turn + step) % urls.len()) {
+            let url = urls[index];
             std::thread::sleep(TOOL);
-            times.push(RUNTIME.block_on(async {
+            times[index].push(RUNTIME.block_on(async {
                 let started = Instant::now();
                 let mut reply = client
                     .post(format!("{url}/responses"))

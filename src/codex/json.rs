@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
@@ -25,17 +26,33 @@ struct Member<'a> {
 
 impl<'a> Object<'a> {
     pub fn parse(text: &'a str) -> Option<Self> {
-        Self::parse_with_list(text, None).map(|(object, _)| object)
+        Self::parse_with_list(text, None, 0..0).map(|(object, _)| object)
     }
 
-    /// Also splits one member's array into its elements, in the same pass over the text.
+    /// Also splits one member's array into its elements, in the same pass over the text. `known`, unless
+    /// empty, spans the first elements of that array, which are then neither read nor returned.
     /// An object that repeats a key is refused: readers disagree on which one counts.
-    pub fn parse_with_list(text: &'a str, list: Option<&str>) -> Option<(Self, Option<Vec<&'a str>>)> {
-        let mut source = serde_json::Deserializer::from_str(text);
+    pub fn parse_with_list(
+        text: &'a str,
+        list: Option<&str>,
+        known: Range<usize>,
+    ) -> Option<(Self, Option<Vec<&'a str>>)> {
+        // The known elements are read as the single element `[]`.
+        let (short, saved): (Cow<'_, str>, _) = match known.len().checked_sub(2) {
+            Some(saved) => ([text.get(..known.start)?, "[]", text.get(known.end..)?].concat().into(), saved),
+            None => (text.into(), 0),
+        };
+        let mut source = serde_json::Deserializer::from_str(&short);
         let Scanned { keys, elements } = source.deserialize_map(Scanner { list }).ok()?;
         source.end().ok()?;
+        let in_text = |part: &&str| {
+            let start = offset_in(&*short, part);
+            &text[if start > known.start { start + saved } else { start }..][..part.len()]
+        };
+        let keys: Vec<&'a str> = keys.iter().map(in_text).collect();
+        let elements = elements.map(|all| all.iter().skip(usize::from(known.len() >= 2)).map(in_text).collect());
 
-        let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
+        let offset = |part: &str| offset_in(text, part);
         let (open, close) = (text.find('{')? + 1, text.rfind('}')?);
         let mut members = Vec::with_capacity(keys.len());
         let mut start = open;
@@ -100,6 +117,11 @@ impl<'a> Object<'a> {
     pub fn to_json(&self) -> String {
         self.pieces().collect::<Vec<_>>().concat()
     }
+}
+
+/// Where a slice of a text begins in it.
+pub fn offset_in(text: impl AsRef<[u8]>, part: &str) -> usize {
+    part.as_ptr().addr() - text.as_ref().as_ptr().addr()
 }
 
 /// The text in a JSON string, borrowed unless it has escapes.

@@ -1,9 +1,12 @@
 //! A request to the Responses API, as an HTTP body or a WebSocket frame.
 
+use std::ops::Range;
+
+use bytes::Bytes;
 use serde::Deserialize;
 
 use super::items::RawItem;
-use super::json::Object;
+use super::json::{Object, offset_in};
 use crate::terms::{CallKind, Effort, Pair};
 
 /// A header, and a key of `client_metadata`; on a WebSocket only the second is current.
@@ -31,6 +34,13 @@ pub struct Envelope {
     pub precedes_turn: bool,
 }
 
+/// A body up to the end of its last input item. Over HTTP, a thread's next call begins with the same bytes.
+pub struct Precedent {
+    opening: Bytes,
+    /// Each item's place and digest.
+    items: Vec<(Range<usize>, u64)>,
+}
+
 #[derive(Default, Deserialize)]
 struct Metadata {
     request_kind: Option<String>,
@@ -49,7 +59,17 @@ struct Compaction {
 
 impl<'a> Request<'a> {
     pub fn parse(text: &'a str, metadata_header: Option<&str>) -> Option<Self> {
-        let (body, input) = Object::parse_with_list(text, Some("input"))?;
+        Self::parse_after(None, text, metadata_header)
+    }
+
+    /// The same, without reading again what the request shares with the one before it.
+    pub fn parse_after(precedent: Option<&Precedent>, text: &'a str, metadata_header: Option<&str>) -> Option<Self> {
+        let known = precedent
+            .filter(|earlier| text.as_bytes().starts_with(&earlier.opening))
+            .map_or(&[][..], |earlier| &earlier.items);
+        let span = known.first().zip(known.last()).map_or(0..0, |((first, _), (last, _))| first.start..last.end);
+        let (body, input) = Object::parse_with_list(text, Some("input"), span)?;
+        let known = known.iter().map(|(place, digest)| RawItem { json: &text[place.clone()], digest: *digest });
         let effort = match body.raw("reasoning") {
             Some(reasoning) => Object::parse(reasoning)?.text("effort").map(|name| Effort::named(&name)),
             None => None,
@@ -69,10 +89,23 @@ impl<'a> Request<'a> {
             turn: root_turn.into_iter().chain(metadata.turn_id).find(|id| !id.is_empty()),
         };
         Some(Self {
-            input: input?.into_iter().map(RawItem::new).collect(),
+            input: known.chain(input?.into_iter().map(RawItem::new)).collect(),
             previous_response_id: body.text("previous_response_id").map(Into::into),
             envelope,
             body,
+        })
+    }
+}
+
+impl Precedent {
+    /// `json` is what the request was parsed from.
+    pub fn of(request: &Request<'_>, json: &Bytes) -> Option<Self> {
+        let place = |item: &RawItem<'_>| offset_in(json, item.json)..offset_in(json, item.json) + item.json.len();
+        // An object's end is plain to see, where a number could go on in the next body.
+        let last = request.input.last().filter(|item| item.json.ends_with('}'))?;
+        Some(Self {
+            opening: json.slice(..place(last).end),
+            items: request.input.iter().map(|item| (place(item), item.digest)).collect(),
         })
     }
 }
@@ -93,6 +126,33 @@ impl Metadata {
                 _,
             ) => CallKind::Housekeeping,
             _ => CallKind::Unknown,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn outline(request: Option<Request<'_>>) -> Option<String> {
+        request.map(|read| format!("{:?} {:?} {}", read.input, read.envelope, read.body.to_json()))
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn a_precedent_never_changes_what_is_read(
+            items in prop::collection::vec(r#"\{\}| \{"é":"\],[a-c]"\} ?"#, 1..5),
+            sequel in r#"(,\{"n":[0-9]\}|, 7|x)*\](,"reasoning":\{"effort":"high"\}|,"input":\[\])?\}"#,
+            model in "a|b",
+        ) {
+            let earlier = Bytes::from(format!(r#"{{"model":"a","input":[{}]}}"#, items.join(",")));
+            let precedent = Precedent::of(&Request::parse(std::str::from_utf8(&earlier).unwrap(), None).unwrap(), &earlier);
+            let later = format!(r#"{{"model":"{model}","input":[{}{sequel}"#, items.join(","));
+            prop_assert_eq!(outline(Request::parse_after(precedent.as_ref(), &later, None)), outline(Request::parse(&later, None)));
         }
     }
 }

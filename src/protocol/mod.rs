@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use trim::{Fitted, STATE_BUDGET};
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct State {
     /// Each option's id and description, in the order in which they are offered.
@@ -25,7 +25,7 @@ pub struct State {
     pub assessment_from: Option<usize>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Round {
     #[serde(deserialize_with = "Option::deserialize")]
@@ -38,7 +38,7 @@ pub struct Round {
     pub steps: Vec<Vec<Content>>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum Content {
     Text {

@@ -47,16 +47,20 @@ impl Forwarder {
 
     /// Codex waits out a dead network for as long as it takes, but gives a 502 only some thirty tries.
     /// So the first are answered at once, for the user to see, and later ones go on connecting for longer.
-    pub async fn send_patiently(&self, request: reqwest::RequestBuilder) -> reqwest::Result<reqwest::Response> {
+    pub async fn send_patiently(
+        &self,
+        request: impl Fn() -> reqwest::RequestBuilder,
+    ) -> reqwest::Result<reqwest::Response> {
         let outage = self.unreachable_since.lock().map_or(Duration::ZERO, |since| since.elapsed());
         let give_up = Instant::now() + (outage / 2).min(LONGEST_PATIENCE);
-        while let Some(copy) = request.try_clone().filter(|_| Instant::now() + RECONNECT_PAUSE < give_up) {
-            match self.send(copy).await {
-                Err(error) if error.is_connect() => tokio::time::sleep(RECONNECT_PAUSE).await,
+        loop {
+            match self.send(request()).await {
+                Err(error) if error.is_connect() && Instant::now() + RECONNECT_PAUSE < give_up => {
+                    tokio::time::sleep(RECONNECT_PAUSE).await
+                }
                 sent => return sent,
             }
         }
-        self.send(request).await
     }
 
     /// Passes a request of no concern to us, tunnels included.

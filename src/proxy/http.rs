@@ -1,10 +1,9 @@
 //! A model call over HTTP, with its answer as server-sent events.
 
 use std::convert::Infallible;
-use std::io::Read;
 use std::sync::Arc;
 
-use axum::body::{Body, HttpBody};
+use axum::body::Body;
 use axum::extract::Request as HttpRequest;
 use axum::http::{HeaderMap, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -13,46 +12,57 @@ use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 use url::Url;
 
+use super::body::{self, Original, Outgoing, Received};
 use super::forward::{bad_gateway, end_to_end, header_text, respond};
 use super::shield::{self, Then};
 use super::sse::Splitter;
-use super::{EVENT_LIMIT, LAST_WORDS, REQUEST_LIMIT, Relay, disguise, rewrite};
+use super::{EVENT_LIMIT, LAST_WORDS, Relay, disguise};
 use crate::codex::events::{Event, Failure};
-use crate::codex::request::{Request, TURN_METADATA};
+use crate::codex::request::{Precedent, Request};
 use crate::platform::http::body_within;
-use crate::routing::edit::Edit;
 use crate::session::{Call, Caller, Incoming};
-use crate::terms::{CallStatus, Transport};
+use crate::terms::{CallKind, CallStatus, Transport};
 
 const ERROR_BODY_LIMIT: usize = 4 << 20;
 
 pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequest) -> Response {
     let (parts, body) = request.into_parts();
-    let (sent, oversized) = match buffer(body).await {
-        Ok(Buffered::Whole(sent)) => (sent, None),
-        Ok(Buffered::TooLarge(stream)) => (Bytes::new(), Some(stream)),
+    let original = match body::receive(parts.headers, body).await {
+        Ok(Received::Whole(original)) => original,
+        Ok(Received::TooLarge(headers, stream)) => return pass_oversized(relay, url, &headers, stream).await,
         Err(_) => return StatusCode::BAD_REQUEST.into_response(),
     };
-    let json = decoded(&sent, &parts.headers).unwrap_or_default();
-    let original = Original { url, headers: parts.headers, sent, json };
-    let request = original.parse();
+    let request = original.parse(relay.precedent.lock().as_ref());
     let call = match &request {
-        Some(Request { envelope, input, .. }) => {
+        Some(request @ Request { envelope, input, .. }) => {
+            if (caller, envelope.kind) == (Caller::Codex, CallKind::Turn) {
+                *relay.precedent.lock() = Precedent::of(request, &original.json);
+            }
             shield::begin(&relay.session, Incoming { envelope, input, transport: Transport::Http, caller }).await
         }
         None => relay.session.begin_unread(Transport::Http),
     };
-    let first = match oversized {
-        Some(stream) => relay.forwarder.request(Method::POST, original.url.clone(), &original.headers).body(stream),
-        None => original.prepare(&relay, request.as_ref().zip(call.edit())),
-    };
+    let outgoing = original.outgoing(request.as_ref().zip(call.edit()));
     drop(request);
 
-    let mut exchange = Exchange { relay, original, call };
-    let reply = match exchange.send(first).await {
-        Ok(reply) => reply,
-        Err(response) => return response,
-    };
+    let mut exchange = Exchange { relay, url, original: Some(original), call };
+    let reply = exchange.send(outgoing).await;
+    reply.map_or_else(|response| response, |reply| relay_events(exchange, reply))
+}
+
+async fn pass_oversized(relay: Arc<Relay>, url: Url, headers: &HeaderMap, stream: reqwest::Body) -> Response {
+    let (call, request) =
+        (relay.session.begin_unread(Transport::Http), relay.forwarder.request(Method::POST, url.clone(), headers));
+    let sent = relay.forwarder.send(request.body(stream)).await;
+    let mut exchange = Exchange { relay, url, original: None, call };
+    match exchange.settle(sent).await {
+        Settled::Accepted(reply) => relay_events(exchange, reply),
+        Settled::Failed(response) => response,
+        Settled::SendAgain(_) => StatusCode::BAD_GATEWAY.into_response(),
+    }
+}
+
+fn relay_events(exchange: Exchange, reply: reqwest::Response) -> Response {
     let (status, mut headers) = (reply.status(), end_to_end(reply.headers()));
     headers.remove(header::CONTENT_LENGTH);
     disguise::headers(&mut headers, exchange.call.disguise());
@@ -65,112 +75,70 @@ pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequ
     )
 }
 
-enum Buffered {
-    Whole(Bytes),
-    TooLarge(reqwest::Body),
-}
-
-async fn buffer(body: Body) -> Result<Buffered, axum::Error> {
-    let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
-    let mut chunks = body.into_data_stream();
-    let mut buffered = Vec::with_capacity(if announced <= REQUEST_LIMIT { announced } else { 0 });
-    while buffered.len().max(announced) <= REQUEST_LIMIT {
-        match chunks.next().await {
-            Some(chunk) => buffered.extend_from_slice(&chunk?),
-            None => return Ok(Buffered::Whole(buffered.into())),
-        }
-    }
-    Ok(Buffered::TooLarge(reqwest::Body::wrap_stream(stream::iter([Ok(buffered.into())]).chain(chunks))))
-}
-
-fn decoded(sent: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
-    match header_text(headers, "content-encoding") {
-        None => Some(sent.clone()),
-        Some("zstd") => {
-            let mut json = Vec::new();
-            zstd::Decoder::with_buffer(&sent[..]).ok()?.take(REQUEST_LIMIT as u64 + 1).read_to_end(&mut json).ok()?;
-            (json.len() <= REQUEST_LIMIT).then(|| json.into())
-        }
-        Some(_) => None,
-    }
-}
-
-/// The request as Codex sent it, kept in case the edited one is rejected.
-struct Original {
-    url: Url,
-    headers: HeaderMap,
-    sent: Bytes,
-    json: Bytes,
-}
-
-impl Original {
-    /// A body that continues an earlier response does not hold its whole input, so it is not ours to route.
-    fn parse(&self) -> Option<Request<'_>> {
-        let request = Request::parse(std::str::from_utf8(&self.json).ok()?, header_text(&self.headers, TURN_METADATA))?;
-        request.previous_response_id.is_none().then_some(request)
-    }
-
-    fn prepare(&self, relay: &Relay, edited: Option<(&Request<'_>, &Edit)>) -> reqwest::RequestBuilder {
-        let post = |headers| relay.forwarder.request(Method::POST, self.url.clone(), headers);
-        let Some((request, edit)) = edited else {
-            return post(&self.headers).body(self.sent.clone());
-        };
-        let mut headers = self.headers.clone();
-        rewrite::headers(&mut headers, edit);
-        headers.remove(header::CONTENT_LENGTH);
-        let mut body = rewrite::body(request, edit).to_json().into_bytes();
-        // Put back only if compressing succeeds; plain JSON is always acceptable.
-        if let Some(encoding) = headers.remove(header::CONTENT_ENCODING)
-            && let Ok(compressed) = zstd::bulk::compress(&body, 1)
-        {
-            headers.insert(header::CONTENT_ENCODING, encoding);
-            body = compressed;
-        }
-        post(&headers).body(body)
-    }
-}
-
 struct Exchange {
     relay: Arc<Relay>,
-    original: Original,
+    url: Url,
+    /// Absent if it was too large to keep.
+    original: Option<Original>,
     call: Call,
 }
 
+enum Settled {
+    Accepted(reqwest::Response),
+    /// With the response that Codex is to get.
+    Failed(Response),
+    SendAgain(Outgoing),
+}
+
 impl Exchange {
-    fn prepare_again(&self) -> reqwest::RequestBuilder {
-        let request = self.call.edit().and_then(|_| self.original.parse());
-        self.original.prepare(&self.relay, request.as_ref().zip(self.call.edit()))
+    /// The request for a call that has retreated.
+    fn outgoing(&self) -> Option<Outgoing> {
+        let original = self.original.as_ref()?;
+        let request = self.call.edit().and_then(|_| original.parse(None));
+        Some(original.outgoing(request.as_ref().zip(self.call.edit())))
     }
 
-    /// A successful reply, or else the response that Codex is to get.
-    async fn send(&mut self, mut request: reqwest::RequestBuilder) -> Result<reqwest::Response, Response> {
+    async fn send(&mut self, mut outgoing: Outgoing) -> Result<reqwest::Response, Response> {
         loop {
-            let reply = match self.relay.forwarder.send_patiently(request).await {
-                Ok(reply) => reply,
-                Err(error) => {
-                    if error.is_connect() {
-                        self.call.fail_unsent()
-                    } else {
-                        self.call.end(CallStatus::Failed)
-                    }
-                    return Err(bad_gateway(error));
-                }
-            };
-            self.call.saw_headers(|name| header_text(reply.headers(), name));
-            if reply.status().is_success() {
-                return Ok(reply);
+            let forwarder = &self.relay.forwarder;
+            let request = || forwarder.request(Method::POST, self.url.clone(), &outgoing.headers).body(outgoing.body());
+            let sent = forwarder.send_patiently(request).await;
+            match self.settle(sent).await {
+                Settled::Accepted(reply) => return Ok(reply),
+                Settled::Failed(response) => return Err(response),
+                Settled::SendAgain(next) => outgoing = next,
             }
-            let (status, mut headers) = (reply.status(), end_to_end(reply.headers()));
-            let body = body_within(reply, ERROR_BODY_LIMIT).await.unwrap_or_default();
-            let failure = Failure::from_http(status.as_u16(), &body);
-            if !self.call.retreat_from(&failure) {
-                self.call.fail(&failure);
-                headers.remove(header::CONTENT_LENGTH);
-                disguise::headers(&mut headers, self.call.disguise());
-                return Err(respond(status, headers, body));
-            }
-            request = self.prepare_again();
         }
+    }
+
+    async fn settle(&mut self, sent: reqwest::Result<reqwest::Response>) -> Settled {
+        let reply = match sent {
+            Ok(reply) => reply,
+            Err(error) if error.is_connect() => {
+                self.call.fail_unsent();
+                return Settled::Failed(bad_gateway(error));
+            }
+            Err(error) => {
+                self.call.end(CallStatus::Failed);
+                return Settled::Failed(bad_gateway(error));
+            }
+        };
+        self.call.saw_headers(|name| header_text(reply.headers(), name));
+        if reply.status().is_success() {
+            return Settled::Accepted(reply);
+        }
+        let (status, mut headers) = (reply.status(), end_to_end(reply.headers()));
+        let body = body_within(reply, ERROR_BODY_LIMIT).await.unwrap_or_default();
+        let failure = Failure::from_http(status.as_u16(), &body);
+        if self.call.retreat_from(&failure)
+            && let Some(next) = self.outgoing()
+        {
+            return Settled::SendAgain(next);
+        }
+        self.call.fail(&failure);
+        headers.remove(header::CONTENT_LENGTH);
+        disguise::headers(&mut headers, self.call.disguise());
+        Settled::Failed(respond(status, headers, body))
     }
 
     /// Forwards each event as it arrives. Returning drops the reply, which cancels it upstream.
@@ -190,7 +158,8 @@ impl Exchange {
                 let event = piece.data.as_deref().map(Event::parse).unwrap_or_default();
                 if shield::observe(&self.relay.session, &mut self.call, &event) == Then::SendAgain {
                     // If this fails too, the stream ends, and Codex's own retry meets the error.
-                    let Ok(next) = self.send(self.prepare_again()).await else { return };
+                    let Some(outgoing) = self.outgoing() else { return };
+                    let Ok(next) = self.send(outgoing).await else { return };
                     (reply, splitter) = (next, Splitter::new(EVENT_LIMIT));
                     continue 'stream;
                 }
@@ -199,6 +168,8 @@ impl Exchange {
                     None => piece.bytes,
                 };
                 let _ = downstream.send(bytes).await;
+                // Lets this event leave before any work is done on the next.
+                tokio::task::yield_now().await;
             }
         }
         let _ = downstream.send(splitter.rest()).await;

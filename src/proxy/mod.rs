@@ -1,6 +1,7 @@
 //! The loopback server between Codex and its upstream. It holds no credential: it forwards Codex's.
 
 mod access;
+mod body;
 mod disguise;
 mod forward;
 mod http;
@@ -18,10 +19,12 @@ use axum::Router;
 use axum::extract::{Request, State};
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
 use tokio::net::TcpListener;
 
 use self::access::Access;
 use self::forward::Forwarder;
+use crate::codex::request::Precedent;
 use crate::codex::upstream::Upstream;
 use crate::platform::http::without_delay;
 use crate::session::{Caller, Session};
@@ -43,6 +46,8 @@ struct Relay {
     access: Access,
     forwarder: Forwarder,
     session: Arc<Session>,
+    /// The last call of a user's turn over HTTP, with which the next one will begin.
+    precedent: Mutex<Option<Precedent>>,
 }
 
 impl Proxy {
@@ -57,7 +62,12 @@ impl Proxy {
 
     /// Serves until the program ends.
     pub fn serve(self, session: Arc<Session>, upstream: Upstream, client: reqwest::Client) {
-        let relay = Arc::new(Relay { access: self.access, forwarder: Forwarder::new(client, upstream), session });
+        let relay = Arc::new(Relay {
+            access: self.access,
+            forwarder: Forwarder::new(client, upstream),
+            session,
+            precedent: Mutex::default(),
+        });
         let server = axum::serve(without_delay(self.listener), Router::new().fallback(handle).with_state(relay));
         tokio::spawn(server.into_future());
     }

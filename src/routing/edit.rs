@@ -84,7 +84,7 @@ impl Original<'_> {
     /// The request as Codex made it. It is edited only to keep out reasoning that our routing put
     /// into the history and that this upstream refuses.
     pub fn as_made(&self) -> Option<Edit> {
-        let omitted = self.positions(|item| self.is_foreign(item, &self.host.model));
+        let omitted = self.foreign_reasoning(&self.host.model);
         (!omitted.is_empty()).then(|| Edit {
             pair: self.host.clone(),
             top_level_effort: self.envelope.pair.effort.clone(),
@@ -94,13 +94,18 @@ impl Original<'_> {
         })
     }
 
-    fn is_foreign(&self, item: &Item, model: &str) -> bool {
+    /// Its positions, if the upstream refuses it.
+    fn foreign_reasoning(&self, model: &str) -> Vec<usize> {
+        if !self.intolerances.foreign_reasoning {
+            return Vec::new();
+        }
         let is_own = |key| self.transcript.authors.get(key).is_some_and(|author| author.pair.model == model);
-        self.intolerances.foreign_reasoning && matches!(item, Item::Reasoning { key } if !is_own(key))
-    }
-
-    fn positions(&self, wanted: impl Fn(&Item) -> bool) -> Vec<usize> {
-        self.transcript.items().enumerate().filter(|(_, item)| wanted(item)).map(|(index, _)| index).collect()
+        let foreign = self
+            .transcript
+            .items()
+            .enumerate()
+            .filter(|(_, item)| matches!(item, Item::Reasoning { key } if !is_own(key)));
+        foreign.map(|(index, _)| index).collect()
     }
 }
 
@@ -120,13 +125,17 @@ impl Editor {
             return original.as_made();
         }
         log.set(&pair.effort, transcript);
+        let mut omitted = original.foreign_reasoning(&pair.model);
+        omitted.extend(
+            transcript.landmarks().filter(|(_, item)| matches!(item, Item::EffortUpdate(_))).map(|(index, _)| index),
+        );
+        omitted.sort_unstable();
         Some(Edit {
             pair: pair.clone(),
             top_level_effort: log.top_level.clone(),
             drop_service_tier: pair.model != host.model
                 && envelope.service_tier.as_ref().is_some_and(|tier| !model.has_tier(tier)),
-            omitted: original
-                .positions(|item| matches!(item, Item::EffortUpdate(_)) || original.is_foreign(item, &pair.model)),
+            omitted,
             updates: log.updates.iter().map(|update| (update.after, update.effort.clone())).collect(),
         })
     }
@@ -135,7 +144,7 @@ impl Editor {
 impl EffortLog {
     /// An update does not outlive a compaction, and the upstream refuses one that stands before it.
     fn forget_moved_updates(&mut self, transcript: &Transcript) {
-        let compacted = transcript.entries.iter().rposition(|entry| entry.item == Item::Compaction);
+        let compacted = transcript.last_compaction();
         self.updates.retain(|update| {
             Some(update.after) >= compacted
                 && transcript.entries.get(update.after).is_some_and(|entry| entry.digest == update.anchor)

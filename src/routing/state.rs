@@ -20,7 +20,26 @@ impl View {
     pub const PLAIN: Self = Self { pending: ToolStatus::Unknown, rate_last_stretch: false };
 }
 
+/// The terms on which a state that was built ahead is still the state.
+#[derive(Clone, Copy, Debug)]
+pub struct Forecast {
+    revision: u64,
+    status: ToolStatus,
+}
+
 impl Transcript {
+    pub fn forecast(&self, status: ToolStatus) -> Forecast {
+        Forecast { revision: self.revision, status }
+    }
+
+    /// Whether nothing has come since but the tools' results, each with the status that was assumed.
+    pub fn fulfils(&self, forecast: Forecast) -> bool {
+        let (answered, results) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
+        let (_, output) = split_tail(answered, is_output);
+        let as_assumed = |entry: &Entry| !matches!(entry.item, Item::ToolCall { key, .. } if result(key, results) != Some(forecast.status));
+        forecast.revision == self.revision && output.iter().all(as_assumed)
+    }
+
     pub fn state(&self, branches: IndexMap<String, String>, view: View) -> Result<State, Reason> {
         let mut texts = self.request().iter().filter_map(Content::as_text);
         if self.request().is_empty() {
@@ -38,7 +57,7 @@ impl Transcript {
             branches,
             latest_user: self.request().iter().cloned().chain(correction).collect(),
             visible_conversation: rounds,
-            history_partial: !whole || self.items().any(|item| *item == Item::Compaction),
+            history_partial: !whole || self.last_compaction().is_some(),
             assessment_from: stretch.filter(|_| view.rate_last_stretch),
         };
         state.fit(STATE_BUDGET).map(|fitted| fitted.state).ok_or(Reason::StateTooLarge)
@@ -69,8 +88,7 @@ impl Transcript {
                 .extend((!entry.holds_secret()).then(|| round(None, entry.words(), RoundStatus::Unknown, Vec::new())));
         }
         while size <= STATE_BUDGET {
-            let (rest, output) =
-                split_tail(earlier, |entry| entry.item.output_key().is_some() || entry.item == Item::Other);
+            let (rest, output) = split_tail(earlier, is_output);
             let (rest, input) = split_tail(rest, |entry| entry.item.output_key().is_none());
             if output.is_empty() {
                 break;
@@ -113,6 +131,11 @@ impl Transcript {
 
 fn round(branch_id: Option<String>, user: Vec<Content>, status: RoundStatus, steps: Vec<Vec<Content>>) -> Round {
     Round { branch_id, executed_branch_id: None, user, status, steps }
+}
+
+/// An item of a kind that we do not know is taken to be part of the answer that it stands in.
+fn is_output(entry: &Entry) -> bool {
+    entry.item.output_key().is_some() || entry.item == Item::Other
 }
 
 fn split_tail(entries: &[Entry], in_tail: impl Fn(&Entry) -> bool) -> (&[Entry], &[Entry]) {
@@ -167,8 +190,10 @@ mod tests {
         transcript.settle(RoundStatus::Completed, None);
         let ahead = transcript.state(IndexMap::new(), View { pending: ToolStatus::Failed, ..View::PLAIN }).unwrap();
 
+        let forecasts = [ToolStatus::Failed, ToolStatus::Completed].map(|status| transcript.forecast(status));
         input.push(result.to_string());
         transcript.call("t", &input);
+        assert_eq!(forecasts.map(|forecast| transcript.fulfils(forecast)), [true, false]);
         assert_eq!(transcript.state(IndexMap::new(), View::PLAIN).unwrap(), ahead);
         let said = json!([{"kind": "text", "text": "fix it"}]);
         let steps = json!([[{"kind": "text", "text": "Looking."}, {"kind": "tool_activity", "tool": "exec_command", "status": "failed"}]]);
@@ -177,6 +202,10 @@ mod tests {
             "visible_conversation": [{"branch_id": "sol/high", "user": said, "status": "completed", "steps": steps}],
         });
         assert_eq!(json!(ahead), expected);
+
+        input.push(user("wait"));
+        transcript.call("t", &input);
+        assert!(!transcript.fulfils(forecasts[0]));
     }
 
     #[test]

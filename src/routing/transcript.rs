@@ -1,6 +1,6 @@
 //! One thread's conversation, as far as routing needs to know it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -18,7 +18,12 @@ const BYTES_PER_TOKEN: usize = 3;
 #[derive(Debug, Default)]
 pub struct Transcript {
     pub(super) entries: Vec<Entry>,
+    /// The places of the few entries that are not plain talk or tool use, so that no call has to search a long history.
+    landmarks: BTreeSet<usize>,
+    bytes: usize,
     pub(super) authors: HashMap<OutputKey, Author>,
+    /// Rises with every change that could alter a state, except for the arrival of a tool's result.
+    pub(super) revision: u64,
     turn: Option<String>,
     request: Vec<Content>,
     /// Digests of the items that the request has taken account of.
@@ -67,14 +72,18 @@ impl Entry {
 impl Transcript {
     /// Takes a call's whole input. An item that is already in its place is not read again.
     pub fn follow(&mut self, input: &[RawItem<'_>]) {
-        self.entries.truncate(input.len());
+        let mut is_revised = input.len() < self.entries.len();
+        self.bytes -= self.entries.drain(input.len().min(self.entries.len())..).map(|entry| entry.bytes).sum::<usize>();
+        self.landmarks.retain(|index| *index < input.len());
         for (index, raw) in input.iter().enumerate() {
-            match self.entries.get_mut(index) {
-                Some(entry) if entry.digest == raw.digest => {}
-                Some(entry) => *entry = Entry::new(*raw),
-                None => self.entries.push(Entry::new(*raw)),
+            if self.entries.get(index).is_none_or(|entry| entry.digest != raw.digest) {
+                is_revised |= match (self.put(index, *raw), &self.entries[index].item) {
+                    (Some(replaced), item) => replaced != *item,
+                    (None, item) => !matches!(item, Item::ToolOutput { .. }),
+                };
             }
         }
+        self.revision += u64::from(is_revised);
         if self.authors.len() > 2 * self.entries.len() {
             let kept = self.entries.iter().filter_map(|entry| self.authors.remove_entry(&entry.item.output_key()?));
             self.authors = kept.collect();
@@ -83,20 +92,47 @@ impl Transcript {
 
     /// Adds an item. One that a model produced is put down to `pair`, if that is known.
     pub fn push(&mut self, raw: RawItem<'_>, pair: Option<&Pair>) -> &Item {
-        let entry = Entry::new(raw);
-        if let Some((key, pair)) = entry.item.output_key().zip(pair) {
+        let index = self.entries.len();
+        self.put(index, raw);
+        self.revision += 1;
+        if let Some((key, pair)) = self.entries[index].item.output_key().zip(pair) {
             self.authors.insert(key, Author { pair: pair.clone(), status: RoundStatus::Unknown });
         }
-        &self.entries.push_mut(entry).item
+        &self.entries[index].item
+    }
+
+    /// Reads an item into a place, or onto the end, and gives back any that was there.
+    fn put(&mut self, index: usize, raw: RawItem<'_>) -> Option<Item> {
+        let entry = Entry::new(raw);
+        self.landmarks.remove(&index);
+        if matches!(entry.item, Item::EffortUpdate(_) | Item::Compaction | Item::Context { .. })
+            || !entry.item.media().is_empty()
+        {
+            self.landmarks.insert(index);
+        }
+        self.bytes += entry.bytes;
+        let replaced = self.entries.splice(index..self.entries.len().min(index + 1), [entry]).next()?;
+        self.bytes -= replaced.bytes;
+        Some(replaced.item)
+    }
+
+    /// Effort updates, compactions, context, and whatever holds an image or audio, with their places.
+    pub(super) fn landmarks(&self) -> impl DoubleEndedIterator<Item = (usize, &Item)> {
+        self.landmarks.iter().map(|&index| (index, &self.entries[index].item))
+    }
+
+    pub(super) fn last_compaction(&self) -> Option<usize> {
+        self.landmarks().rfind(|(_, item)| **item == Item::Compaction).map(|(index, _)| index)
     }
 
     /// Ends the call whose output was last pushed.
     pub fn settle(&mut self, status: RoundStatus, total_tokens: Option<u64>) {
+        self.revision += 1;
         for key in self.entries.iter().rev().map_while(|entry| entry.item.output_key()) {
             self.authors.entry(key).and_modify(|author| author.status = status);
         }
         if let Some(tokens) = total_tokens {
-            self.measured = (tokens, self.bytes());
+            self.measured = (tokens, self.bytes);
         }
     }
 
@@ -107,6 +143,7 @@ impl Transcript {
             self.turn = Some(turn.to_owned());
             self.request.clear();
             self.heard.clear();
+            self.revision += 1;
         }
         let answered =
             self.entries.iter().rposition(|entry| entry.item.output_key().is_some() || entry.item == Item::Compaction);
@@ -155,6 +192,7 @@ impl Transcript {
 
     pub fn extend_request(&mut self, text: &str) {
         self.request.push(Content::text(text));
+        self.revision += 1;
     }
 
     /// What the user said in earlier turns, oldest first.
@@ -170,14 +208,14 @@ impl Transcript {
 
     /// The effort that Codex has set by an item, over the request's own.
     pub fn updated_effort(&self) -> Option<&Effort> {
-        self.items().rev().find_map(|item| match item {
+        self.landmarks().rev().find_map(|(_, item)| match item {
             Item::EffortUpdate(effort) => Some(effort),
             _ => None,
         })
     }
 
     pub fn in_plan_mode(&self) -> bool {
-        let stated = self.items().rev().find_map(|item| match item {
+        let stated = self.landmarks().rev().find_map(|(_, item)| match item {
             Item::Context { plan_mode, .. } => *plan_mode,
             _ => None,
         });
@@ -198,7 +236,7 @@ impl Transcript {
     }
 
     fn contexts(&self) -> impl Iterator<Item = &Surroundings> {
-        self.items().filter_map(|item| match item {
+        self.landmarks().filter_map(|(_, item)| match item {
             Item::Context { surroundings, .. } => Some(&**surroundings),
             _ => None,
         })
@@ -219,15 +257,11 @@ impl Transcript {
     }
 
     pub fn needs(&self) -> Needs {
-        let (bytes, (tokens_then, bytes_then)) = (self.bytes(), self.measured);
+        let (bytes, (tokens_then, bytes_then)) = (self.bytes, self.measured);
         let (known, unmeasured) = bytes.checked_sub(bytes_then).map_or((0, bytes), |grown| (tokens_then, grown));
-        let mut media: Vec<_> = self.items().flat_map(Item::media).copied().collect();
+        let mut media: Vec<_> = self.landmarks().flat_map(|(_, item)| item.media()).copied().collect();
         media.dedup();
         Needs { tokens: known.saturating_add((unmeasured / BYTES_PER_TOKEN) as u64), media }
-    }
-
-    fn bytes(&self) -> usize {
-        self.entries.iter().map(|entry| entry.bytes).sum()
     }
 }
 

@@ -314,7 +314,7 @@ impl Session {
             task.completed_calls += usize::from(completed);
             match record.tool_calls {
                 0 if completed => self.await_verdict(live, place.task, Unverified::HookDidNotRun),
-                _ if completed => self.ask_ahead(live, place),
+                _ if completed => self.ask_ahead(place),
                 _ => {}
             }
         }

@@ -8,7 +8,6 @@ use super::live::{Live, Task, Thread};
 use super::{Session, panic_if_asked};
 use crate::codex::items::{APPROVED_PLAN_FILE, RawItem};
 use crate::codex::request::Envelope;
-use crate::jev::question;
 use crate::platform::files;
 use crate::protocol::{Content, State};
 use crate::routing::escalation::Escalation;
@@ -46,7 +45,7 @@ pub(super) struct Place {
 }
 
 pub(super) struct Assessed {
-    pub gate: Gate<State>,
+    pub gate: Gate<Arc<State>>,
     pub menu: Menu,
     pub options: Vec<Pair>,
 }
@@ -242,10 +241,8 @@ impl Session {
             host: &place.host,
             menu: &menu,
         };
-        let gate = situation.gate(|| match task.private {
-            true => Err(Reason::PrivacyRefusal),
-            false => thread.transcript.state(question::branches(&options), view),
-        });
+        let gate =
+            situation.gate(|| if task.private { Err(Reason::PrivacyRefusal) } else { thread.state(&options, view) });
         Assessed { gate, menu, options }
     }
 }

@@ -7,7 +7,6 @@ use futures_util::future::{BoxFuture, Shared};
 
 use super::Session;
 use super::decide::Place;
-use super::live::Live;
 use crate::jev::client::JevError;
 use crate::jev::route::Provider;
 use crate::jev::{Adviser, Consultation};
@@ -25,7 +24,7 @@ const TIMEOUTS_UNTIL_DOWN: u8 = 3;
 /// A question that is on its way or answered. It records itself, whether or not anyone waits.
 pub struct Exchange {
     record: u32,
-    state: Arc<State>,
+    pub state: Arc<State>,
     answer: Shared<BoxFuture<'static, Option<Consultation>>>,
 }
 
@@ -42,13 +41,13 @@ impl Session {
         self: &Arc<Self>,
         place: &Place,
         call: u32,
-        state: State,
+        state: Arc<State>,
         menu: &Menu,
     ) -> impl Future<Output = Route> + use<> {
         let asked_ahead = place.thread.as_ref().map(|id| std::mem::take(&mut self.live.lock().thread(id).asked_ahead));
-        let asked_ahead = asked_ahead.into_iter().flatten().find(|exchange| *exchange.state == state);
-        let (state, record) =
-            (Arc::new(state), JevRecord { task: place.task, call: Some(call), ..JevRecord::default() });
+        let asked_ahead =
+            asked_ahead.into_iter().flatten().map(|(_, exchange)| exchange).find(|exchange| exchange.state == state);
+        let record = JevRecord { task: place.task, call: Some(call), ..JevRecord::default() };
         if let Some(adviser) = &self.settings.second_adviser {
             self.ask(adviser, state.clone(), JevRecord { second_opinion: true, ..record.clone() });
         }
@@ -75,19 +74,25 @@ impl Session {
     }
 
     /// While a tool runs, all of the next state is known but its status: ask about the two likeliest.
-    pub(super) fn ask_ahead(self: &Arc<Self>, live: &mut Live, place: &Place) {
-        let Some((adviser, id)) = self.settings.adviser.as_ref().zip(place.thread.as_ref()) else {
-            return;
-        };
-        let Some(likely) = live.thread(id).transcript.likely_status() else { return };
-        let ask = |pending| match self.assess(live, place, View { pending, ..View::PLAIN }).gate {
-            Gate::Ask(state) => {
+    /// It is done in a task of its own, so that the response's last event does not wait for it.
+    pub(super) fn ask_ahead(self: &Arc<Self>, place: &Place) {
+        let (session, place) = (self.clone(), place.clone());
+        self.unrecorded.spawn(async move {
+            tokio::task::yield_now().await;
+            let (adviser, id) = session.settings.adviser.as_ref().zip(place.thread.as_ref())?;
+            let live = &mut *session.live.lock();
+            let transcript = &live.threads.get(id)?.transcript;
+            let ask = |pending| {
+                let Gate::Ask(state) = session.assess(live, &place, View { pending, ..View::PLAIN }).gate else {
+                    return None;
+                };
                 let record = JevRecord { task: place.task, asked_ahead: true, ..JevRecord::default() };
-                Some(self.ask(adviser, Arc::new(state), record))
-            }
-            _ => None,
-        };
-        live.thread(id).asked_ahead = [likely, ToolStatus::Failed].into_iter().filter_map(ask).collect();
+                Some((transcript.forecast(pending), session.ask(adviser, state, record)))
+            };
+            live.thread(id).asked_ahead =
+                [transcript.likely_status()?, ToolStatus::Failed].into_iter().filter_map(ask).collect();
+            Some(())
+        });
     }
 
     fn ask(self: &Arc<Self>, adviser: &Adviser, state: Arc<State>, record: JevRecord) -> Exchange {

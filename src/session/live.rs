@@ -1,17 +1,21 @@
 //! What a run knows of its threads and tasks.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 use futures_util::future::{BoxFuture, Shared};
 
 use super::exchange::Exchange;
+use crate::jev::question;
+use crate::protocol::State;
 use crate::routing::edit::{Editor, Intolerances};
 use crate::routing::escalation::Escalation;
 use crate::routing::gates::Route;
 use crate::routing::mandate::Mandates;
+use crate::routing::state::{Forecast, View};
 use crate::routing::transcript::Transcript;
-use crate::terms::{Pair, Step};
+use crate::terms::{Pair, Reason, Step};
 
 /// A thread that is forgotten is learnt again from its next call, all but who wrote what.
 const MOST_THREADS: usize = 32;
@@ -41,7 +45,7 @@ pub struct Thread {
     pub has_had_a_turn: bool,
     /// The decision for a call that has not completed, which a retry takes up.
     pub unfinished: Option<(Route, Step)>,
-    pub asked_ahead: Vec<Exchange>,
+    pub asked_ahead: Vec<(Forecast, Exchange)>,
     last_call: u32,
 }
 
@@ -65,6 +69,25 @@ pub struct Task {
     pub busy_subagents: HashSet<String>,
     /// Resolves once the files have been snapshotted.
     pub ready: Option<Shared<BoxFuture<'static, ()>>>,
+}
+
+impl Thread {
+    /// One that was built ahead is used as it is, which keeps a long history off the call's path.
+    pub fn state(&self, options: &[Pair], view: View) -> Result<Arc<State>, Reason> {
+        let branches = question::branches(options);
+        let came_true = |(forecast, exchange): &&(Forecast, Exchange)| {
+            !view.rate_last_stretch
+                && exchange.state.branches.keys().eq(branches.keys())
+                && self.transcript.fulfils(*forecast)
+        };
+        match self.asked_ahead.iter().find(came_true) {
+            Some((_, Exchange { state, .. })) => {
+                debug_assert_eq!(self.transcript.state(branches, view).as_ref(), Ok(&**state));
+                Ok(state.clone())
+            }
+            None => self.transcript.state(branches, view).map(Arc::new),
+        }
+    }
 }
 
 impl Live {

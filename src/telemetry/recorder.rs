@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
@@ -11,6 +12,8 @@ use serde::Serialize;
 use super::records::{CallRecord, JevRecord, Run, RunRecord, TaskRecord};
 use super::report::Report;
 use super::store::{self, Changes, LOCK_PATIENCE, Part, Store};
+
+const GATHERING: Duration = Duration::from_millis(5);
 
 pub struct Recorder {
     run: Mutex<Run>,
@@ -104,7 +107,12 @@ fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
     let (mut open, mut changes) = (None, Changes::default());
     while let Ok(first) = messages.recv() {
         let mut finish = None;
-        for message in [first].into_iter().chain(messages.try_iter()) {
+        // What a call's start brings can wait a moment, and so not compete with that call for a processor.
+        let later = std::iter::successors(Some(first), |last| match last {
+            Message::Part(Part::Tasks | Part::JevRequests, ..) => messages.recv_timeout(GATHERING).ok(),
+            _ => messages.try_recv().ok(),
+        });
+        for message in later {
             match message {
                 Message::Run(run) => changes.run = Some(*run),
                 Message::Part(part, number, json) => drop(changes.parts.insert((part, number), json)),
