@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
 use super::config::Config;
-use crate::platform::process::Guarded;
+use crate::platform::guard::Guarded;
 
 pub struct AppServer {
     process: Guarded,

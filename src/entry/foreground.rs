@@ -1,6 +1,7 @@
 //! Running Codex on our own terminal, so that it behaves as if nobody stood between.
 
 use std::io::{IsTerminal, Write, stdin, stdout};
+use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use anyhow::{Context, Result};
@@ -10,7 +11,7 @@ use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::platform::process::Guarded;
+use crate::platform::guard::Guarded;
 
 /// Stopping and continuing need no help: the shell signals the whole group, which Codex is in.
 const FORWARDED: [Signal; 6] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT, Signal::USR1, Signal::USR2];
@@ -34,6 +35,10 @@ pub async fn run(command: &mut Command, interrupt: impl Future<Output = ()>) -> 
             Some(received) = signals.next() => codex.signal(received),
         }
     };
+    // Codex's npm launcher, when killed, leaves the real Codex running.
+    if status.signal().is_some() {
+        codex.end_descendants().await;
+    }
     terminal.inspect(restore);
     Ok(status)
 }

@@ -1,7 +1,5 @@
 //! Wiring up one run: the session, the proxy, verification, and the command that starts Codex.
 
-use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -16,7 +14,7 @@ use crate::codex::overrides::Override;
 use crate::codex::program::Program;
 use crate::jev::question::QUESTION_VERSION;
 use crate::platform::home::Scratch;
-use crate::platform::{http, process, token};
+use crate::platform::{http, token};
 use crate::proxy::Proxy;
 use crate::routing::POLICY_VERSION;
 use crate::routing::mandate::Mandates;
@@ -32,7 +30,6 @@ pub struct Launch {
     pub command: Command,
     pub session: Arc<Session>,
     pub is_trial: bool,
-    run_id: String,
     verifying: Option<JoinHandle<()>>,
     _scratch: Option<Scratch>,
 }
@@ -98,17 +95,13 @@ impl Launch {
             .args(invocation.with(no_daemon.as_slice(), &overrides))
             .env(RUN_VARIABLE, &run_id)
             .env_remove(Trial::VARIABLE);
-        Ok(Self { command, session, is_trial, run_id, verifying, _scratch: scratch.ok() })
+        Ok(Self { command, session, is_trial, verifying, _scratch: scratch.ok() })
     }
 
-    pub async fn wind_down(&mut self, status: ExitStatus) {
+    pub async fn wind_down(&mut self) {
         if let Some(verifying) = self.verifying.take() {
             verifying.abort();
             let _ = verifying.await;
-        }
-        // Codex's npm launcher, when killed, leaves the real Codex running.
-        if status.signal().is_some() {
-            process::terminate_marked(&format!("{RUN_VARIABLE}={}", self.run_id));
         }
         self.session.settle().await;
     }

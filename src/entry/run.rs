@@ -95,7 +95,7 @@ async fn routed(outlook: &Outlook, mut launch: Launch) -> Result<u8> {
     logging::quiet_panics();
     let session = launch.session.clone();
     let status = foreground::run(&mut launch.command, session.answer_began()).await?;
-    launch.wind_down(status).await;
+    launch.wind_down().await;
 
     let mut code = process::exit_code(status);
     if code == 0 && interface != Interface::Tui && !session.saw_a_call() {

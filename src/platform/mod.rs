@@ -2,6 +2,7 @@
 
 pub mod console;
 pub mod files;
+pub mod guard;
 pub mod home;
 pub mod http;
 pub mod process;

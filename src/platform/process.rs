@@ -1,89 +1,16 @@
-//! Child processes that cannot outlive us.
+//! Running a command to its end, with bounded output.
 
 use std::collections::VecDeque;
-use std::io::{self, PipeWriter, Write};
+use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
-/// A shell that waits on a pipe from us, and signals a process if the pipe closes unannounced.
-/// That holds even when we are killed, and on systems without a parent-death signal.
-struct Guard {
-    pipe: PipeWriter,
-    _shell: Child,
-}
-
-impl Guard {
-    fn start() -> io::Result<Self> {
-        let (reader, pipe) = io::pipe()?;
-        let shell = Command::new("/bin/sh")
-            .args(["-c", r#"read signal target && { read released || kill -s "$signal" -- "$target"; }"#])
-            .env_clear()
-            .current_dir("/")
-            .stdin(reader)
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .process_group(0)
-            .spawn()?;
-        Ok(Self { pipe, _shell: shell })
-    }
-
-    fn tell(&mut self, line: &str) {
-        let _ = self.pipe.write_all(format!("{line}\n").as_bytes());
-    }
-}
-
-pub struct Guarded {
-    pub child: Child,
-    pid: Pid,
-    own_group: bool,
-    guard: Guard,
-}
-
-impl Guarded {
-    /// A child that shares our process group, and so our terminal. It is asked to end with us.
-    pub fn foreground(command: &mut Command) -> io::Result<Self> {
-        Self::spawn(command, false)
-    }
-
-    /// A child in a group of its own, all of which is killed when this value is dropped.
-    pub fn background(command: &mut Command) -> io::Result<Self> {
-        Self::spawn(command.process_group(0), true)
-    }
-
-    fn spawn(command: &mut Command, own_group: bool) -> io::Result<Self> {
-        let mut guard = Guard::start()?;
-        let child = command.spawn()?;
-        let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        let target = if own_group { "KILL -" } else { "TERM " };
-        guard.tell(&format!("{target}{}", pid.as_raw_nonzero()));
-        Ok(Self { child, pid, own_group, guard })
-    }
-
-    pub fn signal(&self, signal: Signal) {
-        let _ = kill_process(self.pid, signal);
-    }
-
-    fn kill_group(&self) {
-        let _ = kill_process_group(self.pid, Signal::KILL);
-    }
-}
-
-impl Drop for Guarded {
-    fn drop(&mut self) {
-        if self.own_group {
-            self.kill_group();
-        } else if self.child.id().is_some() {
-            self.signal(Signal::TERM);
-        }
-        self.guard.tell("released");
-    }
-}
+use super::guard::Guarded;
 
 pub struct Finished {
     pub status: ExitStatus,
@@ -101,7 +28,7 @@ impl Finished {
 }
 
 /// Runs a command to its end, and keeps about `limit` bytes of each output. Dropping the future
-/// kills the command's whole group.
+/// kills the command, and all that it started.
 pub async fn run(command: &mut Command, input: &[u8], limit: usize) -> io::Result<Finished> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut process = Guarded::background(command)?;
@@ -179,18 +106,6 @@ impl Ends {
 /// The number that a shell would show for this ending.
 pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
-}
-
-/// Asks every process with this environment entry to end. Only Linux lets us find them.
-pub fn terminate_marked(entry: &str) {
-    for process in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let pid = process.file_name().to_str().and_then(|name| name.parse().ok()).and_then(Pid::from_raw);
-        let Some(pid) = pid else { continue };
-        let environment = std::fs::read(process.path().join("environ")).unwrap_or_default();
-        if environment.split(|&byte| byte == 0).any(|candidate| candidate == entry.as_bytes()) {
-            let _ = kill_process(pid, Signal::TERM);
-        }
-    }
 }
 
 #[cfg(test)]
