@@ -1,6 +1,7 @@
 //! A run's records while it lasts. They are kept in memory, so that the conclusion needs no
 //! store, and written by a thread of their own, so that no call waits for a disk.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
@@ -11,13 +12,22 @@ use serde::Serialize;
 
 use super::records::{CallRecord, JevRecord, Run, RunRecord, TaskRecord};
 use super::report::Report;
+use super::shelf::Shelf;
 use super::store::{self, Changes, LOCK_PATIENCE, Part, Store};
 
 const GATHERING: Duration = Duration::from_millis(5);
 
 pub struct Recorder {
-    run: Mutex<Run>,
+    run: Mutex<Kept>,
     writer: Sender<Message>,
+}
+
+struct Kept {
+    record: RunRecord,
+    tasks: BTreeMap<u32, TaskRecord>,
+    calls: Shelf<CallRecord>,
+    jev_requests: Shelf<JevRecord>,
+    jev_requests_made: u32,
 }
 
 enum Message {
@@ -32,7 +42,8 @@ impl Recorder {
         let run_id = record.id.clone();
         // Without the thread, messages go nowhere and `finish` says so.
         let _ = std::thread::Builder::new().spawn(move || write(&messages, &store_file, &run_id));
-        let recorder = Self { run: Mutex::new(record.into()), writer };
+        let (tasks, calls, jev_requests, jev_requests_made) = Default::default();
+        let recorder = Self { run: Mutex::new(Kept { record, tasks, calls, jev_requests, jev_requests_made }), writer };
         recorder.update_run(|_| {});
         recorder
     }
@@ -70,22 +81,29 @@ impl Recorder {
     }
 
     pub fn add_jev_request(&self, request: JevRecord) -> u32 {
-        let requests = &mut self.run.lock().jev_requests;
-        let number = requests.len() as u32;
+        let run = &mut *self.run.lock();
+        let number = run.jev_requests_made;
+        run.jev_requests_made += 1;
         self.send(Part::JevRequests, number, &request);
-        requests.insert(number, request);
+        run.jev_requests.insert(number, request);
         number
     }
 
     pub fn update_jev_request(&self, number: u32, change: impl FnOnce(&mut JevRecord)) {
-        if let Some(request) = self.run.lock().jev_requests.get_mut(&number) {
+        if let Some(request) = self.run.lock().jev_requests.get_mut(number) {
             change(request);
             self.send(Part::JevRequests, number, request);
         }
     }
 
     pub fn report(&self) -> Report {
-        Report::from(self.run.lock().clone())
+        let Kept { record, tasks, calls, jev_requests, .. } = &*self.run.lock();
+        Report::from(Run {
+            record: record.clone(),
+            tasks: tasks.clone(),
+            calls: calls.all(),
+            jev_requests: jev_requests.all(),
+        })
     }
 
     /// Waits until all is written, though not for ever.

@@ -22,12 +22,6 @@ pub struct Run {
     pub jev_requests: BTreeMap<u32, JevRecord>,
 }
 
-impl From<RunRecord> for Run {
-    fn from(record: RunRecord) -> Self {
-        Self { record, tasks: BTreeMap::new(), calls: BTreeMap::new(), jev_requests: BTreeMap::new() }
-    }
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunRecord {
     pub id: String,
