@@ -33,6 +33,15 @@ fn main() {
     }
 }
 
+/// Each side's median, in milliseconds. They take turns at going first, which has a cost of its own.
+fn side_by_side<Side: Copy>(rounds: usize, sides: [Side; 2], mut timed: impl FnMut(Side) -> Duration) -> [f64; 2] {
+    let mut times = [Vec::new(), Vec::new()];
+    for index in (0..rounds).flat_map(|round| [round % 2, 1 - round % 2]) {
+        times[index].push(timed(sides[index]));
+    }
+    times.map(median_ms)
+}
+
 fn median_ms(mut times: Vec<Duration>) -> f64 {
     times.sort();
     times[times.len() / 2].as_secs_f64() * 1000.0

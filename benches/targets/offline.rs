@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::support::openai::run;
 use crate::support::programs::route_codex;
 use crate::support::world::World;
-use crate::{median_ms, megabytes, verdict};
+use crate::{megabytes, side_by_side, verdict};
 
 const CALLS_IN_A_RUN: usize = 20;
 
@@ -55,8 +55,7 @@ fn world_with(calls: usize) -> World {
 
 pub fn store() {
     let [small, large] = [1_000, 1_000_000].map(world_with);
-    let runs: Vec<_> = (0..101).map(|_| [&small, &large].map(|world| measured(world, &["report", "last"]).0)).collect();
-    let [at_small, at_large] = [0, 1].map(|index| median_ms(runs.iter().map(|times| times[index]).collect()));
+    let [at_small, at_large] = side_by_side(101, [&small, &large], |world| measured(world, &["report", "last"]).0);
     verdict(
         "report last at 1,000,000 calls, against 1,000",
         at_large / at_small,
@@ -64,14 +63,13 @@ pub fn store() {
         &format!("{at_large:.1} ms and {at_small:.1} ms"),
     );
 
-    let ((all, memory), (tenth, _)) =
-        (measured(&large, &["report", "summary"]), measured(&large, &["report", "summary", "--since", "5000m"]));
-    verdict(
-        "summary of all, against a tenth",
-        all.div_duration_f64(tenth),
-        10.0,
-        &format!("{all:.1?} and {tenth:.1?}"),
-    );
+    let mut memory = 0.0f64;
+    let [all, tenth] = side_by_side(5, ["60000m", "5000m"], |since| {
+        let (time, peak) = measured(&large, &["report", "summary", "--since", since]);
+        memory = memory.max(peak);
+        time
+    });
+    verdict("summary of all, against a tenth", all / tenth, 10.0, &format!("{all:.0} ms and {tenth:.0} ms"));
     verdict("summary's memory, MB", memory, 100.0, "peak");
 }
 

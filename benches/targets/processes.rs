@@ -13,7 +13,7 @@ use crate::support::decider::{decision_request, reply};
 use crate::support::jev::{Answer, JEV_KEY, choose};
 use crate::support::openai::run;
 use crate::support::world::World;
-use crate::{median_ms, megabytes, verdict};
+use crate::{median_ms, megabytes, side_by_side, verdict};
 
 const JEV_MS: f64 = 350.0;
 
@@ -51,8 +51,9 @@ pub fn whole_process() {
         crate::support::world::Ran::succeeded(start(&world, &["exec", "hi"]));
         started.elapsed()
     };
-    let runs: Vec<[Duration; 2]> = (0..42).map(|_| [World::run_plain, World::run].map(timed)).skip(1).collect();
-    let [plain, routed] = [0, 1].map(|index| median_ms(runs.iter().map(|times| times[index]).collect()));
+    // Fills the discovery cache.
+    timed(World::run);
+    let [plain, routed] = side_by_side(61, [World::run_plain, World::run], timed);
     verdict(
         "a warm one-call exec, against plain Codex",
         routed / plain,
