@@ -437,3 +437,5 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand help" -s h -l he
 complete -c route-codex -n "__fish_route_codex_using_subcommand responses-api-proxy" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand execpolicy" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand stdio-to-uds" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -f -a "resume fork review"
+complete -c route-codex -n "__fish_route_codex_using_subcommand report" -f -a "last list summary prune"

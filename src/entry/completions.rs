@@ -1,12 +1,16 @@
 //! Shell completions for our command line and Codex's together.
 
+use std::io::Write;
+
 use anyhow::Result;
-use clap::builder::PossibleValuesParser;
 use clap::{Arg, ArgAction, Command, CommandFactory, ValueEnum, ValueHint};
 
 use super::cli::{Cli, is_ours};
 use crate::codex::arguments::{FLAGS_WITH_VALUE, OTHER_SUBCOMMANDS, ROUTED_SUBCOMMANDS, SWITCHES};
 use crate::platform::console;
+
+const AFTER_EXEC: [&str; 3] = ["resume", "fork", "review"];
+const AFTER_REPORT: [&str; 4] = ["last", "list", "summary", "prune"];
 
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Shell {
@@ -18,12 +22,11 @@ pub enum Shell {
 pub fn print(shell: Shell) -> Result<()> {
     let routed = ROUTED_SUBCOMMANDS.iter().filter(|name| name.len() > 1).map(|name| {
         let command = Command::new(name).about("Codex's, routed").args(codex_flags());
-        if *name == "exec" { command.arg(Arg::new("what").value_parser(["resume", "fork", "review"])) } else { command }
+        if *name == "exec" { command.arg(Arg::new("what").value_parser(AFTER_EXEC)) } else { command }
     });
     let others = OTHER_SUBCOMMANDS.iter().map(|name| Command::new(name).about("Codex's"));
-    let reports = PossibleValuesParser::new(["last", "list", "summary", "prune"]);
-    let ours =
-        Cli::command().mut_subcommand("report", |report| report.mut_arg("what", |what| what.value_parser(reports)));
+    let ours = Cli::command()
+        .mut_subcommand("report", |report| report.mut_arg("what", |what| what.value_parser(AFTER_REPORT)));
     let mut command = ours.args(codex_flags()).subcommands(routed.chain(others));
     let shell = match shell {
         Shell::Bash => clap_complete::Shell::Bash,
@@ -32,6 +35,15 @@ pub fn print(shell: Shell) -> Result<()> {
     };
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut command, "route-codex", &mut script);
+    // For fish, clap_complete leaves out the values of positional arguments.
+    if shell == clap_complete::Shell::Fish {
+        for (subcommand, words) in [("exec", AFTER_EXEC.join(" ")), ("report", AFTER_REPORT.join(" "))] {
+            writeln!(
+                script,
+                r#"complete -c route-codex -n "__fish_route_codex_using_subcommand {subcommand}" -f -a "{words}""#
+            )?;
+        }
+    }
     // For bash, clap_complete spells a name with a dash in two ways, and then completes no subcommand.
     console::out(String::from_utf8(script)?.replace("route__subcmd__codex", "route__codex"))
 }
