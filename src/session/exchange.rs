@@ -22,6 +22,7 @@ use crate::terms::{Pair, Reason, Source, Usage, Usd};
 const TIMEOUTS_UNTIL_DOWN: u8 = 3;
 
 /// A question that is on its way or answered. It records itself, whether or not anyone waits.
+#[derive(Clone)]
 pub struct Exchange {
     record: u32,
     pub state: Arc<State>,
@@ -44,9 +45,11 @@ impl Session {
         state: Arc<State>,
         menu: &Menu,
     ) -> impl Future<Output = Route> + use<> {
-        let asked_ahead = place.thread.as_ref().map(|id| std::mem::take(&mut self.live.lock().thread(id).asked_ahead));
+        let guesses = place.thread.as_ref().map(|id| std::mem::take(&mut self.live.lock().thread(id).asked_ahead));
         let asked_ahead =
-            asked_ahead.into_iter().flatten().map(|(_, exchange)| exchange).find(|exchange| exchange.state == state);
+            guesses.iter().flatten().map(|(_, exchange)| exchange).find(|exchange| exchange.state == state).cloned();
+        // A long state is thousands of allocations, which can be freed once the call has gone.
+        tokio::spawn(async move { drop(guesses) });
         let record = JevRecord { task: place.task, call: Some(call), ..JevRecord::default() };
         if let Some(adviser) = &self.settings.second_adviser {
             self.ask(adviser, state.clone(), JevRecord { second_opinion: true, ..record.clone() });
