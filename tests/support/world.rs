@@ -178,7 +178,9 @@ impl World {
     }
 
     pub fn run_plain(&self, arguments: &[&str]) -> Ran {
-        Running::of(self.command("codex").args(arguments)).finish()
+        // By its full path, as ours is: a bare name is started by `fork`, which takes longer as this process grows.
+        let codex = which::which_in("codex", self.environment.get("PATH"), &self.project).unwrap();
+        Running::of(self.command(codex).args(arguments)).finish()
     }
 
     pub fn try_shell(&self, script: &str) -> Ran {
