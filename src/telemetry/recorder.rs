@@ -27,7 +27,6 @@ struct Kept {
     tasks: BTreeMap<u32, TaskRecord>,
     calls: Shelf<CallRecord>,
     jev_requests: Shelf<JevRecord>,
-    jev_requests_made: u32,
 }
 
 enum Message {
@@ -42,8 +41,8 @@ impl Recorder {
         let run_id = record.id.clone();
         // Without the thread, messages go nowhere and `finish` says so.
         let _ = std::thread::Builder::new().spawn(move || write(&messages, &store_file, &run_id));
-        let (tasks, calls, jev_requests, jev_requests_made) = Default::default();
-        let recorder = Self { run: Mutex::new(Kept { record, tasks, calls, jev_requests, jev_requests_made }), writer };
+        let (tasks, calls, jev_requests) = Default::default();
+        let recorder = Self { run: Mutex::new(Kept { record, tasks, calls, jev_requests }), writer };
         recorder.update_run(|_| {});
         recorder
     }
@@ -81,11 +80,10 @@ impl Recorder {
     }
 
     pub fn add_jev_request(&self, request: JevRecord) -> u32 {
-        let run = &mut *self.run.lock();
-        let number = run.jev_requests_made;
-        run.jev_requests_made += 1;
+        let requests = &mut self.run.lock().jev_requests;
+        let number = requests.next_number();
         self.send(Part::JevRequests, number, &request);
-        run.jev_requests.insert(number, request);
+        requests.insert(number, request);
         number
     }
 
@@ -97,7 +95,7 @@ impl Recorder {
     }
 
     pub fn report(&self) -> Report {
-        let Kept { record, tasks, calls, jev_requests, .. } = &*self.run.lock();
+        let Kept { record, tasks, calls, jev_requests } = &*self.run.lock();
         Report::from(Run {
             record: record.clone(),
             tasks: tasks.clone(),

@@ -29,6 +29,11 @@ impl<T: Clone + Serialize + DeserializeOwned> Shelf<T> {
         }
     }
 
+    /// One past the highest number, which is always loose, since the lowest are packed first.
+    pub fn next_number(&self) -> u32 {
+        self.loose.last_key_value().map_or(0, |(highest, _)| highest + 1)
+    }
+
     pub fn get_mut(&mut self, number: u32) -> Option<&mut T> {
         if !self.loose.contains_key(&number) {
             let mut packed = self.bundles.iter().rev().flat_map(|bundle| unpack(bundle));
@@ -75,6 +80,7 @@ mod tests {
                     let replace = |record: &mut u8| std::mem::replace(record, value);
                     prop_assert_eq!(shelf.get_mut(number).map(replace), map.get_mut(&number).map(replace));
                 }
+                prop_assert_eq!(shelf.next_number(), map.keys().max().map_or(0, |highest| highest + 1));
             }
             prop_assert!(shelf.bundles.len() > 1);
             prop_assert_eq!(shelf.all(), map);
