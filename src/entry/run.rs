@@ -15,8 +15,8 @@ use crate::jev::route::Provider;
 use crate::platform::text::joined;
 use crate::platform::{console, files, process};
 use crate::session::NO_CALL_SEEN;
+use crate::telemetry::records::TaskRecord;
 use crate::telemetry::render::conclusion::conclusion;
-use crate::telemetry::report::Report;
 use crate::terms::{SignIn, Verdict};
 
 /// Codex succeeded, but not the verification that the user asked for.
@@ -101,7 +101,7 @@ async fn routed(outlook: &Outlook, mut launch: Launch) -> Result<u8> {
     if code == 0 && interface != Interface::Tui && !session.saw_a_call() {
         session.recorder.notice(NO_CALL_SEEN);
     }
-    if code == 0 && falls_short(flags, &session.recorder.report()) {
+    if code == 0 && falls_short(flags, session.recorder.last_task()) {
         code = NOT_VERIFIED;
     }
     session.recorder.update_run(|run| (run.ended_at, run.exit_code) = (Some(jiff::Timestamp::now()), Some(code)));
@@ -136,8 +136,8 @@ pub fn announcement(outlook: &Outlook) -> String {
 }
 
 /// Whether the last task lacks what the user asked for.
-fn falls_short(flags: &RunFlags, report: &Report) -> bool {
-    let Some(task) = report.tasks.last().map(|task| &task.record) else {
+fn falls_short(flags: &RunFlags, last_task: Option<TaskRecord>) -> bool {
+    let Some(task) = last_task else {
         return flags.demands_verification();
     };
     let current = task

@@ -74,6 +74,10 @@ impl Recorder {
         }
     }
 
+    pub fn last_task(&self) -> Option<TaskRecord> {
+        self.run.lock().tasks.values().next_back().cloned()
+    }
+
     pub fn add_call(&self, number: u32, call: CallRecord) {
         self.send(Part::Calls, number, &call);
         self.run.lock().calls.insert(number, call);
