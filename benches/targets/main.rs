@@ -34,10 +34,14 @@ fn main() {
 }
 
 /// Each side's median, in milliseconds. They take turns at going first, which has a cost of its own.
-fn side_by_side<Side: Copy>(rounds: usize, sides: [Side; 2], mut timed: impl FnMut(Side) -> Duration) -> [f64; 2] {
-    let mut times = [Vec::new(), Vec::new()];
-    for index in (0..rounds).flat_map(|round| [round % 2, 1 - round % 2]) {
-        times[index].push(timed(sides[index]));
+fn side_by_side<Side, const N: usize>(
+    rounds: usize,
+    mut sides: [Side; N],
+    mut timed: impl FnMut(&mut Side) -> Duration,
+) -> [f64; N] {
+    let mut times = [const { Vec::new() }; N];
+    for index in (0..rounds).flat_map(|round| (0..N).map(move |turn| (round + turn) % N)) {
+        times[index].push(timed(&mut sides[index]));
     }
     times.map(median_ms)
 }

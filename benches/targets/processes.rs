@@ -53,7 +53,7 @@ pub fn whole_process() {
     };
     // Fills the discovery cache.
     timed(World::run);
-    let [plain, routed] = side_by_side(61, [World::run_plain, World::run], timed);
+    let [plain, routed] = side_by_side(61, [World::run_plain, World::run], |start| timed(*start));
     verdict(
         "a warm one-call exec, against plain Codex",
         routed / plain,

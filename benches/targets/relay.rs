@@ -16,7 +16,7 @@ use crate::support::bare_proxy::{BareProxy, client, history, tool_result, turn_r
 use crate::support::programs::eventually;
 use crate::support::world::{Running, World};
 use crate::support::{RUNTIME, serve};
-use crate::{median_ms, megabytes, verdict};
+use crate::{median_ms, megabytes, side_by_side, verdict};
 
 const STEPS: usize = 300;
 /// Stands for the tool, during which Jev answers the questions asked ahead.
@@ -180,15 +180,13 @@ impl Socket {
 pub fn websocket() {
     let [(small_world, upstream), (large_world, _)] = [(); 2].map(|()| quick_world());
     let [small, large] = [&small_world, &large_world].map(|world| world.bare_proxy(&["--no-verify"]));
-    let mut sockets = [
+    let sockets = [
         Socket::open(&format!("http://{upstream}/v1"), 0),
         Socket::open(&small.url, 100_000),
         Socket::open(&large.url, 1_000_000),
     ];
     // Few steps, so that the small history stays small.
-    let steps: Vec<[Duration; 3]> = (0..60).map(|_| sockets.each_mut().map(Socket::step)).collect();
-    let [direct, at_small, at_large] =
-        [0, 1, 2].map(|index| median_ms(steps.iter().map(|times| times[index]).collect()));
+    let [direct, at_small, at_large] = side_by_side(60, sockets, Socket::step);
     let (at_small, at_large) = (at_small - direct, at_large - direct);
     verdict(
         "a tool step at 1 MB, against 100 kB",
