@@ -22,7 +22,7 @@ pub struct Rig {
     pub prices: Prices,
 }
 
-pub struct Errand<'a> {
+pub struct RunSpec<'a> {
     pub folder: &'a Path,
     pub trial: Trial,
     pub our_flags: &'a [&'a str],
@@ -41,19 +41,19 @@ pub struct Outcome {
 
 impl Rig {
     /// `None` if the run passed its time limit, and was killed.
-    pub async fn run(&self, errand: Errand<'_>) -> Result<Option<Outcome>> {
+    pub async fn run(&self, spec: RunSpec<'_>) -> Result<Option<Outcome>> {
         let report_file = tempfile::NamedTempFile::new()?;
         let mut command = Command::new(std::env::current_exe()?);
-        command.current_dir(errand.folder).env(Trial::VARIABLE, serde_json::to_string(&errand.trial)?);
+        command.current_dir(spec.folder).env(Trial::VARIABLE, serde_json::to_string(&spec.trial)?);
         command
             .args(["--route", "--report-json"])
             .arg(report_file.path())
-            .args(errand.our_flags)
+            .args(spec.our_flags)
             .arg("--")
             .args(&self.codex_flags);
-        command.args(errand.codex_flags).args(["exec", "--skip-git-repo-check"]).args(errand.exec_arguments).arg("-");
+        command.args(spec.codex_flags).args(["exec", "--skip-git-repo-check"]).args(spec.exec_arguments).arg("-");
         let Ok(finished) =
-            tokio::time::timeout(errand.limit, process::run(&mut command, errand.prompt.as_bytes(), 64 << 10)).await
+            tokio::time::timeout(spec.limit, process::run(&mut command, spec.prompt.as_bytes(), 64 << 10)).await
         else {
             return Ok(None);
         };

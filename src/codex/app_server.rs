@@ -107,10 +107,10 @@ impl AppServer {
         struct Reply {
             id: String,
             result: Option<Box<RawValue>>,
-            error: Option<Failure>,
+            error: Option<RpcError>,
         }
         #[derive(Deserialize)]
-        struct Failure {
+        struct RpcError {
             message: String,
         }
 

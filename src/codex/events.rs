@@ -27,7 +27,7 @@ pub enum EventKind<'a> {
     Completed(Response),
     /// Cut short, by an interrupt or by a limit.
     Incomplete(Response),
-    Failed(Response, Failure),
+    Failed(Response, UpstreamError),
     Quota(Vec<QuotaWindow>),
     #[default]
     Other,
@@ -45,12 +45,12 @@ pub struct Response {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Failure {
+pub struct UpstreamError {
     pub status: Option<u16>,
     pub code: Option<String>,
 }
 
-impl Failure {
+impl UpstreamError {
     pub fn from_http(status: u16, body: &[u8]) -> Self {
         let wire = serde_json::from_slice::<Wire<'_>>(body).ok();
         Self { status: Some(status), code: wire.and_then(|wire| error_code(wire.error)) }
@@ -125,7 +125,7 @@ impl<'a> Event<'a> {
             "response.incomplete" => EventKind::Incomplete(Response::from(&response)),
             "response.failed" | "error" => {
                 let code = error_code(event.error.or(response.error)).or_else(|| read(event.code));
-                EventKind::Failed(Response::from(&response), Failure { status: read(event.status), code })
+                EventKind::Failed(Response::from(&response), UpstreamError { status: read(event.status), code })
             }
             "codex.rate_limits" => read(event.rate_limits).map_or(EventKind::Other, |limits: RateLimits| {
                 EventKind::Quota(limits.primary.into_iter().chain(limits.secondary).collect())

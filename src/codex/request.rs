@@ -35,7 +35,7 @@ pub struct Envelope {
 }
 
 /// A body up to the end of its last input item. Over HTTP, a thread's next call begins with the same bytes.
-pub struct Precedent {
+pub struct ParsedPrefix {
     opening: Bytes,
     /// Each item's place and digest.
     items: Vec<(Range<usize>, u64)>,
@@ -63,8 +63,8 @@ impl<'a> Request<'a> {
     }
 
     /// The same, without reading again what the request shares with the one before it.
-    pub fn parse_after(precedent: Option<&Precedent>, text: &'a str, metadata_header: Option<&str>) -> Option<Self> {
-        let known = precedent
+    pub fn parse_after(prefix: Option<&ParsedPrefix>, text: &'a str, metadata_header: Option<&str>) -> Option<Self> {
+        let known = prefix
             .filter(|earlier| text.as_bytes().starts_with(&earlier.opening))
             .map_or(&[][..], |earlier| &earlier.items);
         let span = known.first().zip(known.last()).map_or(0..0, |((first, _), (last, _))| first.start..last.end);
@@ -97,7 +97,7 @@ impl<'a> Request<'a> {
     }
 }
 
-impl Precedent {
+impl ParsedPrefix {
     /// `json` is what the request was parsed from.
     pub fn of(request: &Request<'_>, json: &Bytes) -> Option<Self> {
         let place = |item: &RawItem<'_>| offset_in(json, item.json)..offset_in(json, item.json) + item.json.len();
@@ -144,15 +144,15 @@ mod tests {
         #![proptest_config(crate::seeded())]
 
         #[test]
-        fn a_precedent_never_changes_what_is_read(
+        fn a_parsed_prefix_never_changes_what_is_read(
             items in prop::collection::vec(r#"\{\}| \{"é":"\],[a-c]"\} ?"#, 1..5),
             sequel in r#"(,\{"n":[0-9]\}|, 7|x)*\](,"reasoning":\{"effort":"high"\}|,"input":\[\])?\}"#,
             model in "a|b",
         ) {
             let earlier = Bytes::from(format!(r#"{{"model":"a","input":[{}]}}"#, items.join(",")));
-            let precedent = Precedent::of(&Request::parse(std::str::from_utf8(&earlier).unwrap(), None).unwrap(), &earlier);
+            let prefix = ParsedPrefix::of(&Request::parse(std::str::from_utf8(&earlier).unwrap(), None).unwrap(), &earlier);
             let later = format!(r#"{{"model":"{model}","input":[{}{sequel}"#, items.join(","));
-            prop_assert_eq!(outline(Request::parse_after(precedent.as_ref(), &later, None)), outline(Request::parse(&later, None)));
+            prop_assert_eq!(outline(Request::parse_after(prefix.as_ref(), &later, None)), outline(Request::parse(&later, None)));
         }
     }
 }

@@ -15,9 +15,8 @@ use crate::jev::route::{is_alias, web_url};
 use crate::platform::files;
 use crate::platform::home::Home;
 use crate::routing::Policy;
-use crate::session::project::Check;
 use crate::telemetry::prices::{Price, Prices};
-use crate::terms::{Effort, Pair};
+use crate::terms::{Check, Effort, Pair};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

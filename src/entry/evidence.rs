@@ -12,7 +12,7 @@ use rust_decimal::Decimal;
 use super::cli::{CodexFlags, RunFlags};
 use super::config::Config;
 use super::jev_access::Access;
-use super::outlook::Outlook;
+use super::plan::Plan;
 use super::reports::{Output, start_of};
 use crate::bench::compare::{Acceptance, Comparison, tasks};
 use crate::bench::replay::Replay;
@@ -101,8 +101,8 @@ pub struct CompareArguments {
 }
 
 pub async fn prove(ProveArguments { paid, codex }: ProveArguments) -> Result<u8> {
-    let (outlook, rig) = rig(codex.arguments).await?;
-    let proof = prove::prove(&rig, outlook.subject(), &outlook.menu.offered, &outlook.host, paid.yes).await?;
+    let (plan, rig) = rig(codex.arguments).await?;
+    let proof = prove::prove(&rig, plan.subject(), &plan.menu.offered, &plan.host, paid.yes).await?;
     paid.output.show(&proof, &prove::document(&proof))?;
     Ok(u8::from(proof.standing == Standing::Failed))
 }
@@ -116,17 +116,17 @@ pub async fn bench(home: &Home, command: Bench) -> Result<()> {
 }
 
 /// What these commands find out is about `exec`, which can have a sign-in of its own.
-async fn rig(codex_flags: Vec<OsString>) -> Result<(Outlook, Rig)> {
-    let outlook = Outlook::for_flags(
+async fn rig(codex_flags: Vec<OsString>) -> Result<(Plan, Rig)> {
+    let plan = Plan::for_flags(
         RunFlags { route: true, ..RunFlags::default() },
         &[&codex_flags[..], &["exec".into()]].concat(),
     )
     .await?;
-    if outlook.preferences.is_off() {
+    if plan.preferences.is_off() {
         bail!("routing is off, so no call would be switched; run `route-codex on`, and unset ROUTE_CODEX_OFF");
     }
-    let rig = Rig { home: outlook.preferences.home.clone(), codex_flags, prices: outlook.preferences.config.prices() };
-    Ok((outlook, rig))
+    let rig = Rig { home: plan.preferences.home.clone(), codex_flags, prices: plan.preferences.config.prices() };
+    Ok((plan, rig))
 }
 
 async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: ReplayArguments) -> Result<()> {
@@ -180,35 +180,35 @@ async fn compare(home: &Home, arguments: CompareArguments) -> Result<()> {
     if arguments.check {
         return acceptance.validate(&tasks).await;
     }
-    let (outlook, rig) = rig(arguments.codex.arguments).await?;
-    if let Some(why) = outlook.obstacle() {
+    let (plan, rig) = rig(arguments.codex.arguments).await?;
+    if let Some(why) = plan.obstacle() {
         bail!("the routed arm would not be routed: {why}");
     }
-    let mut pinned = vec![outlook.menu.baseline.clone()];
+    let mut pinned = vec![plan.menu.baseline.clone()];
     for arm in &arguments.arm {
         let pair = match arm.trim().eq_ignore_ascii_case("host") {
-            true => outlook.host.clone(),
-            false => Admission::at_start(&outlook.discovery.catalog, &outlook.host)
+            true => plan.host.clone(),
+            false => Admission::at_start(&plan.discovery.catalog, &plan.host)
                 .admit(&Pair::typed(arm)?)
                 .map_err(|why| anyhow!("{arm} cannot be an arm: {why}"))?,
         };
         pinned.extend((!pinned.contains(&pair)).then_some(pair));
     }
-    let subject = outlook.subject();
+    let subject = plan.subject();
     let comparison = Comparison {
         rig: &rig,
         acceptance: &acceptance,
         tasks: &tasks,
         pinned,
-        dearest: outlook.menu.offered.iter().max_by_key(|pair| pair.family()).unwrap_or(&outlook.host).clone(),
-        judge: outlook.judge(),
+        dearest: plan.menu.offered.iter().max_by_key(|pair| pair.family()).unwrap_or(&plan.host).clone(),
+        judge: plan.judge(),
         repeats: arguments.repeats,
         seed: arguments.seed,
         run_limit: Duration::from_secs(arguments.run_timeout * 60),
         budget: arguments.budget,
         circumstances: format!(
             "{subject:?} {} {config:?} {:?} {QUESTION_VERSION} {POLICY_VERSION}",
-            outlook.host, rig.codex_flags
+            plan.host, rig.codex_flags
         ),
         afresh: arguments.fresh,
         agreed: arguments.paid.yes,

@@ -6,8 +6,7 @@ use anyhow::{Context, Result};
 use tokio::process::Command;
 use tokio::task::JoinHandle;
 
-use super::outlook::{Outlook, Preferences};
-use super::run::announcement;
+use super::plan::{Plan, Preferences};
 use crate::codex::arguments::Interface;
 use crate::codex::hooks;
 use crate::codex::overrides::Override;
@@ -36,8 +35,8 @@ pub struct Launch {
 
 impl Launch {
     /// All that can fail comes before anything is recorded or served.
-    pub async fn prepare(outlook: &Outlook) -> Result<Self> {
-        let Outlook { preferences, invocation, discovery, .. } = outlook;
+    pub async fn prepare(plan: &Plan) -> Result<Self> {
+        let Plan { preferences, invocation, discovery, .. } = plan;
         let Preferences { home, flags, project, .. } = preferences;
         let (run_id, is_tui) = (token::short_id(), invocation.interface == Interface::Tui);
         let trial: Option<Trial> = std::env::var(Trial::VARIABLE)
@@ -45,22 +44,22 @@ impl Launch {
             .map(|json| serde_json::from_str(&json))
             .transpose()
             .context(Trial::VARIABLE)?;
-        let (program, mut overrides) = keeping_the_key_from_the_agent(outlook);
+        let (program, mut overrides) = keeping_the_key_from_the_agent(plan);
         let mut command = program.command_for_loopback()?;
         let client = http::client(&program.environment)?;
         let proxy = Proxy::bind(&discovery.upstream).await?;
         overrides.push(discovery.upstream.redirect(&proxy.url_for(Caller::Codex)));
 
-        let settings = verification_settings(outlook, trial.as_ref());
+        let settings = verification_settings(plan, trial.as_ref());
         let needs_hook = if flags.off { !flags.verify.is_empty() } else { settings.enabled || is_tui };
         let channel = if needs_hook { Some(Channel::bind().await?) } else { None };
         if let Some(channel) = &channel {
-            let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", announcement(outlook)));
+            let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
             overrides.extend(hooks::inject(&channel.command()?, greeting.as_deref(), invocation)?);
         }
         let (folder, scratch) = (home.scratch_of(&run_id), Scratch::create(home, &run_id));
         if is_tui && scratch.is_ok() {
-            let _ = Models { host: outlook.host.clone(), catalog: discovery.catalog.clone() }.publish(&folder);
+            let _ = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() }.publish(&folder);
         }
         let unwatched = [&home.folders()[..], std::slice::from_ref(&program.home)].concat();
         let snapshots = scratch
@@ -71,11 +70,11 @@ impl Launch {
 
         let is_trial = trial.is_some();
         let watcher = channel.as_ref().filter(|_| settings.enabled).map(|_| baselines.clone() as Arc<dyn TaskWatcher>);
-        let session = start_session(outlook, &run_id, &client, trial, watcher);
-        if !preferences.is_off() && !outlook.names_a_model() && !project.private {
+        let session = start_session(plan, &run_id, &client, trial, watcher);
+        if !preferences.is_off() && !plan.names_a_model() && !project.private {
             session.warm_up();
         }
-        let judge = outlook.judge().map(|pair| Judge {
+        let judge = plan.judge().map(|pair| Judge {
             pair,
             program: program.clone(),
             discovery: discovery.clone(),
@@ -108,9 +107,9 @@ impl Launch {
 }
 
 /// Codex does not get Jev's key, unless its own config names that: then it is told to hide it.
-fn keeping_the_key_from_the_agent(outlook: &Outlook) -> (Program, Vec<Override>) {
-    let (mut program, discovery) = (outlook.program.clone(), &outlook.discovery);
-    program.withheld.extend(outlook.preferences.access.as_ref().and_then(|access| access.variable.clone()));
+fn keeping_the_key_from_the_agent(plan: &Plan) -> (Program, Vec<Override>) {
+    let (mut program, discovery) = (plan.program.clone(), &plan.discovery);
+    program.withheld.extend(plan.preferences.access.as_ref().and_then(|access| access.variable.clone()));
     let needed: Vec<String> =
         program.withheld.extract_if(.., |name| discovery.needed_variables.contains(name)).collect();
     let hide = (!needed.is_empty()).then(|| {
@@ -119,17 +118,17 @@ fn keeping_the_key_from_the_agent(outlook: &Outlook) -> (Program, Vec<Override>)
     (program, hide.into_iter().collect())
 }
 
-fn verification_settings(outlook: &Outlook, trial: Option<&Trial>) -> verification::Settings {
-    let Preferences { flags, config, .. } = &outlook.preferences;
-    let interface = outlook.invocation.interface;
+fn verification_settings(plan: &Plan, trial: Option<&Trial>) -> verification::Settings {
+    let Preferences { flags, config, .. } = &plan.preferences;
+    let interface = plan.invocation.interface;
     verification::Settings {
         flag_checks: flags.verify.iter().map(|command| command.as_str().into()).collect(),
         configured_checks: config.verify.checks.clone(),
         demanded: flags.demands_verification(),
         enabled: !flags.no_verify && interface != Interface::Review,
         // In the TUI, `pin` and `unpin` can move a call off the host pair at any time.
-        may_route: outlook.obstacle().is_none()
-            || outlook.preferences.is_off()
+        may_route: plan.obstacle().is_none()
+            || plan.preferences.is_off()
             || interface == Interface::Tui
             || trial.is_some(),
         interface,
@@ -140,13 +139,13 @@ fn verification_settings(outlook: &Outlook, trial: Option<&Trial>) -> verificati
 }
 
 fn start_session(
-    outlook: &Outlook,
+    plan: &Plan,
     run_id: &str,
     client: &reqwest::Client,
     trial: Option<Trial>,
     watcher: Option<Arc<dyn TaskWatcher>>,
 ) -> Arc<Session> {
-    let Preferences { home, flags, config, access, projects, .. } = &outlook.preferences;
+    let Preferences { home, flags, config, access, projects, .. } = &plan.preferences;
     let adviser = |version: &String| Some(access.as_ref()?.adviser(client, &config.jev, version));
     let record = RunRecord {
         id: run_id.to_owned(),
@@ -161,29 +160,28 @@ fn start_session(
             .to_string_lossy()
             .into_owned(),
         trial: trial.is_some(),
-        codex_version: outlook.discovery.version.clone(),
-        sign_in: outlook.discovery.sign_in,
+        codex_version: plan.discovery.version.clone(),
+        sign_in: plan.discovery.sign_in,
         jev_version: access.as_ref().and_then(|access| access.version(&config.jev.model)),
         question_version: QUESTION_VERSION,
         policy_version: POLICY_VERSION,
         price_date: PRICE_DATE,
-        proof: outlook.standing,
+        proof: plan.standing,
         notices: Vec::new(),
     };
     let settings = session::Settings {
         run_id: run_id.to_owned(),
-        policy: outlook.policy.clone(),
-        catalog: outlook.discovery.catalog.clone(),
+        policy: plan.policy.clone(),
+        catalog: plan.discovery.catalog.clone(),
         prices: config.prices(),
         adviser: adviser(&config.jev.model),
         second_adviser: config.jev.shadow_model.as_ref().and_then(adviser).filter(|second| !second.is_service()),
-        shadow: outlook.shadow(),
+        shadow: plan.shadow(),
         switches: Switches { off_by_flag: flags.off, off_file: home.off_switch(), folder: home.scratch_of(run_id) },
         projects: projects.clone(),
         trial: trial.unwrap_or_default(),
         watcher,
     };
-    let mandates =
-        Mandates::new(outlook.host.clone(), outlook.names_a_model(), outlook.invocation.interface == Interface::Tui);
+    let mandates = Mandates::new(plan.host.clone(), plan.names_a_model(), plan.invocation.interface == Interface::Tui);
     Session::new(settings, mandates, Recorder::start(record, home.store_file()))
 }

@@ -1,20 +1,18 @@
 //! `ROUTE_CODEX_LOG`. Nothing is ever logged to the terminal, which may be the TUI's.
 
-use std::fs::OpenOptions;
-use std::os::unix::fs::OpenOptionsExt;
 use std::sync::Mutex;
 
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::platform::console;
+use crate::platform::{console, files};
 
 pub fn start() {
     let Some(path) = std::env::var_os("ROUTE_CODEX_LOG").filter(|path| !path.is_empty()) else {
         return;
     };
-    match OpenOptions::new().append(true).create(true).mode(0o600).open(&path) {
+    match files::append_private(path.as_ref()) {
         // Our own events only: a library's could hold a URL or a header.
         Ok(file) => tracing_subscriber::registry()
             .with(tracing_subscriber::fmt::layer().with_writer(Mutex::new(file)).log_internal_errors(false))

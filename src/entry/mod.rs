@@ -5,11 +5,10 @@ mod completions;
 mod config;
 mod control;
 mod evidence;
-mod foreground;
 mod jev_access;
 mod launch;
 mod logging;
-mod outlook;
+mod plan;
 mod reports;
 mod run;
 mod setup;
@@ -21,7 +20,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use self::cli::{Cli, Command, Decider};
-use self::outlook::Outlook;
+use self::plan::Plan;
 use crate::platform::console;
 use crate::platform::home::Home;
 use crate::verification::channel;
@@ -67,7 +66,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
             Command::Pin { pair } => control::pin(&home()?, pair),
             Command::Unpin => control::unpin(&home()?),
             Command::Status { json, codex } => {
-                status::status(&Outlook::for_flags(cli.flags, &codex.arguments).await?, json)
+                status::status(&Plan::for_flags(cli.flags, &codex.arguments).await?, json)
             }
             Command::Setup { provider } => setup::setup(&home()?, provider).await,
             Command::Report(arguments) => reports::report(&home()?, arguments),

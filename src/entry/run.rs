@@ -1,19 +1,17 @@
 //! The main job: one run of Codex, through the proxy if at all possible.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
 
 use anyhow::{Context, Result, anyhow, bail};
 
 use super::cli::{self, RunFlags};
 use super::launch::Launch;
-use super::outlook::{Outlook, Preferences};
-use super::{foreground, logging};
+use super::logging;
+use super::plan::{Plan, Preferences};
 use crate::codex::arguments::{Direct, Interface, Invocation};
 use crate::codex::program::Program;
 use crate::jev::route::Provider;
-use crate::platform::text::joined;
-use crate::platform::{console, files, process};
+use crate::platform::{console, files, foreground, process};
 use crate::session::NO_CALL_SEEN;
 use crate::telemetry::records::TaskRecord;
 use crate::telemetry::render::conclusion::conclusion;
@@ -40,7 +38,7 @@ pub async fn codex(flags: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
         Err(Direct::UnknownFlag(flag)) => Some(anyhow!("the flag {flag} is not one that route-codex knows")),
         Ok(invocation) => {
             match prepare(Preferences::load(flags.clone(), &program, &invocation)?, &program, invocation).await {
-                Ok(Some((outlook, launch))) => return routed(&outlook, launch).await,
+                Ok(Some((plan, launch))) => return routed(&plan, launch).await,
                 Ok(None) => None,
                 Err(error) => Some(error),
             }
@@ -57,40 +55,41 @@ async fn prepare(
     preferences: Preferences,
     program: &Program,
     invocation: Invocation,
-) -> Result<Option<(Outlook, Launch)>> {
-    let outlook = Outlook::discover(preferences, program.clone(), invocation).await?;
-    if outlook
+) -> Result<Option<(Plan, Launch)>> {
+    let plan = Plan::discover(preferences, program.clone(), invocation).await?;
+    if plan
         .invocation
         .first_word
         .as_ref()
-        .is_some_and(|word| outlook.discovery.subcommands.iter().any(|name| word == name.as_str()))
+        .is_some_and(|word| plan.discovery.subcommands.iter().any(|name| word == name.as_str()))
     {
         return Ok(None);
     }
-    if outlook.discovery.sign_in == SignIn::Nobody && outlook.discovery.upstream.is_the_public_api() {
+    if plan.discovery.sign_in == SignIn::Nobody && plan.discovery.upstream.is_the_public_api() {
         bail!(
             "Codex is not signed in, so where its calls will go is not yet known; the run after you sign in is routed"
         );
     }
-    let launch = Launch::prepare(&outlook).await?;
-    Ok(Some((outlook, launch)))
+    let launch = Launch::prepare(&plan).await?;
+    Ok(Some((plan, launch)))
 }
 
 async fn direct(flags: &RunFlags, program: &Program, arguments: &[OsString]) -> Result<u8> {
     let mut command = program.command();
     command.args(arguments);
     if !flags.demands_verification() {
-        return Err(command.as_std_mut().exec()).with_context(|| format!("cannot run {}", program.path.display()));
+        return Err(foreground::replace_process(&mut command))
+            .with_context(|| format!("cannot run {}", program.path.display()));
     }
     let code = process::exit_code(foreground::run(&mut command, std::future::pending()).await?);
     console::say("nothing was verified, because Codex did not run through the proxy");
     Ok(if code == 0 { NOT_VERIFIED } else { code })
 }
 
-async fn routed(outlook: &Outlook, mut launch: Launch) -> Result<u8> {
-    let (flags, interface) = (&outlook.preferences.flags, outlook.invocation.interface);
+async fn routed(plan: &Plan, mut launch: Launch) -> Result<u8> {
+    let (flags, interface) = (&plan.preferences.flags, plan.invocation.interface);
     if interface != Interface::Review && !launch.is_trial && !flags.off {
-        console::say(announcement(outlook));
+        console::say(plan.announcement());
     }
     logging::quiet_panics();
     let session = launch.session.clone();
@@ -121,18 +120,6 @@ async fn routed(outlook: &Outlook, mut launch: Launch) -> Result<u8> {
         console::err(format_args!("\n{}", conclusion(&report)));
     }
     Ok(code)
-}
-
-/// Codex shows its own model throughout, so the user has to hear from us what will really run.
-pub fn announcement(outlook: &Outlook) -> String {
-    match outlook.obstacle() {
-        Some(why) => format!("calls stay on {}: {why}", outlook.host),
-        None => format!(
-            "routing each call among {}; Codex goes on showing {}",
-            joined(&outlook.menu.offered, ", "),
-            outlook.host.model
-        ),
-    }
 }
 
 /// Whether the last task lacks what the user asked for.

@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::outlook::{Outlook, Preferences};
-use super::run::announcement;
+use super::plan::{Plan, Preferences};
 use crate::platform::console;
 use crate::platform::text::joined;
 use crate::telemetry::proof::Standing;
@@ -58,14 +57,14 @@ struct Jev {
     pin: Option<String>,
 }
 
-pub fn status(outlook: &Outlook, as_json: bool) -> Result<()> {
-    let status = Status::of(outlook);
+pub fn status(plan: &Plan, as_json: bool) -> Result<()> {
+    let status = Status::of(plan);
     if as_json { console::json(&status) } else { console::out(status.sheet()) }
 }
 
 impl Status {
-    fn of(outlook: &Outlook) -> Self {
-        let Outlook { preferences, discovery, menu, .. } = outlook;
+    fn of(plan: &Plan) -> Self {
+        let Plan { preferences, discovery, menu, .. } = plan;
         let Preferences { home, flags, config, access, projects, project } = preferences;
         let shown = |path: PathBuf| path.display().to_string();
         let configured = config.verify.checks.iter().chain(&project.checks).map(|check| match check.paths.as_slice() {
@@ -83,15 +82,15 @@ impl Status {
             (discovery.sign_in == SignIn::Nobody).then(|| "Codex is not signed in; run `codex login`".to_owned());
         Self {
             schema: SCHEMA,
-            routing: outlook.obstacle().is_none(),
-            summary: announcement(outlook),
+            routing: plan.obstacle().is_none(),
+            summary: plan.announcement(),
             off: preferences.is_off(),
             codex_version: discovery.version.clone(),
-            codex_path: shown(outlook.program.path.clone()),
+            codex_path: shown(plan.program.path.clone()),
             sign_in: discovery.sign_in,
             upstream: discovery.upstream.shown(),
             residency: discovery.upstream.residency.clone(),
-            host: outlook.host.clone(),
+            host: plan.host.clone(),
             offered: menu.offered.clone(),
             excluded: menu
                 .excluded
@@ -118,12 +117,12 @@ impl Status {
                 },
                 pin: access.version(&config.jev.model),
             }),
-            proof: outlook.standing,
+            proof: plan.standing,
             detected_check: usual_test_command(&projects.launch_folder)
                 .filter(|_| checks.is_empty())
                 .map(|check| check.run),
             checks,
-            judge: outlook.judge(),
+            judge: plan.judge(),
             config_file: shown(home.config_file()),
             store_file: shown(home.store_file()),
             problems: ignored

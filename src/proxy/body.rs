@@ -10,7 +10,7 @@ use futures_util::{StreamExt, stream};
 
 use super::forward::header_text;
 use super::{REQUEST_LIMIT, rewrite};
-use crate::codex::request::{Precedent, Request, TURN_METADATA};
+use crate::codex::request::{ParsedPrefix, Request, TURN_METADATA};
 use crate::routing::edit::Edit;
 
 /// A shorter stretch of the original is cheaper to copy than to send by itself.
@@ -62,9 +62,9 @@ fn decoded(sent: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
 
 impl Original {
     /// A body that continues an earlier response does not hold its whole input, so it is not ours to route.
-    pub fn parse(&self, precedent: Option<&Precedent>) -> Option<Request<'_>> {
+    pub fn parse(&self, prefix: Option<&ParsedPrefix>) -> Option<Request<'_>> {
         let (text, metadata) = (std::str::from_utf8(&self.json).ok()?, header_text(&self.headers, TURN_METADATA));
-        Request::parse_after(precedent, text, metadata).filter(|request| request.previous_response_id.is_none())
+        Request::parse_after(prefix, text, metadata).filter(|request| request.previous_response_id.is_none())
     }
 
     pub fn outgoing(&self, edited: Option<(&Request<'_>, &Edit)>) -> Outgoing {

@@ -17,8 +17,8 @@ use super::forward::{bad_gateway, end_to_end, header_text, respond};
 use super::shield::{self, Then};
 use super::sse::Splitter;
 use super::{EVENT_LIMIT, LAST_WORDS, Relay, disguise};
-use crate::codex::events::{Event, Failure};
-use crate::codex::request::{Precedent, Request};
+use crate::codex::events::{Event, UpstreamError};
+use crate::codex::request::{ParsedPrefix, Request};
 use crate::platform::http::body_within;
 use crate::session::{Call, Caller, Incoming};
 use crate::terms::{CallKind, CallStatus, Transport};
@@ -32,11 +32,11 @@ pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequ
         Ok(Received::TooLarge(headers, stream)) => return pass_oversized(relay, url, &headers, stream).await,
         Err(_) => return StatusCode::BAD_REQUEST.into_response(),
     };
-    let request = original.parse(relay.precedent.lock().as_ref());
+    let request = original.parse(relay.prefix.lock().as_ref());
     let call = match &request {
         Some(request @ Request { envelope, input, .. }) => {
             if (caller, envelope.kind) == (Caller::Codex, CallKind::Turn) {
-                *relay.precedent.lock() = Precedent::of(request, &original.json);
+                *relay.prefix.lock() = ParsedPrefix::of(request, &original.json);
             }
             shield::begin(&relay.session, Incoming { envelope, input, transport: Transport::Http, caller }).await
         }
@@ -129,7 +129,7 @@ impl Exchange {
         }
         let (status, mut headers) = (reply.status(), end_to_end(reply.headers()));
         let body = body_within(reply, ERROR_BODY_LIMIT).await.unwrap_or_default();
-        let failure = Failure::from_http(status.as_u16(), &body);
+        let failure = UpstreamError::from_http(status.as_u16(), &body);
         if self.call.retreat_from(&failure)
             && let Some(next) = self.outgoing()
         {

@@ -24,7 +24,7 @@ use tokio::net::TcpListener;
 
 use self::access::Access;
 use self::forward::Forwarder;
-use crate::codex::request::Precedent;
+use crate::codex::request::ParsedPrefix;
 use crate::codex::upstream::Upstream;
 use crate::platform::http::without_delay;
 use crate::session::{Caller, Session};
@@ -47,7 +47,7 @@ struct Relay {
     forwarder: Forwarder,
     session: Arc<Session>,
     /// The last call of a user's turn over HTTP, with which the next one will begin.
-    precedent: Mutex<Option<Precedent>>,
+    prefix: Mutex<Option<ParsedPrefix>>,
 }
 
 impl Proxy {
@@ -66,7 +66,7 @@ impl Proxy {
             access: self.access,
             forwarder: Forwarder::new(client, upstream),
             session,
-            precedent: Mutex::default(),
+            prefix: Mutex::default(),
         });
         let server = axum::serve(without_delay(self.listener), Router::new().fallback(handle).with_state(relay));
         tokio::spawn(server.into_future());

@@ -48,7 +48,7 @@ impl Edit {
 
 /// What a run has learnt that its upstream will not take.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Intolerances {
+pub struct Unsupported {
     pub effort_updates: bool,
     pub foreign_reasoning: bool,
 }
@@ -57,7 +57,7 @@ pub struct Original<'a> {
     pub envelope: &'a Envelope,
     pub host: &'a Pair,
     pub transcript: &'a Transcript,
-    pub intolerances: Intolerances,
+    pub unsupported: Unsupported,
 }
 
 /// For one thread: the top-level effort that each model started on, and the updates sent since.
@@ -96,7 +96,7 @@ impl Original<'_> {
 
     /// Its positions, if the upstream refuses it.
     fn foreign_reasoning(&self, model: &str) -> Vec<usize> {
-        if !self.intolerances.foreign_reasoning {
+        if !self.unsupported.foreign_reasoning {
             return Vec::new();
         }
         let is_own = |key| self.transcript.authors.get(key).is_some_and(|author| author.pair.model == model);
@@ -112,12 +112,12 @@ impl Original<'_> {
 impl Editor {
     /// `None` if the request already is what it has to be.
     pub fn edit(&mut self, original: &Original<'_>, pair: &Pair, catalog: &Catalog) -> Option<Edit> {
-        let Original { envelope, host, transcript, intolerances } = original;
+        let Original { envelope, host, transcript, unsupported } = original;
         let model = catalog.find(&pair.model)?;
         let first_effort = if pair == *host { &envelope.pair.effort } else { &pair.effort };
         let fresh = || EffortLog { top_level: first_effort.clone(), updates: Vec::new() };
         let log = self.efforts.entry(pair.model.clone()).or_insert_with(fresh);
-        if !model.supports_reasoning_effort_updates || intolerances.effort_updates || !model.has_effort(&pair.effort) {
+        if !model.supports_reasoning_effort_updates || unsupported.effort_updates || !model.has_effort(&pair.effort) {
             *log = fresh();
         }
         log.forget_moved_updates(transcript);
@@ -173,7 +173,7 @@ mod tests {
     use crate::terms::CallKind;
 
     /// The top-level effort and the edited input, with input items shown by their positions.
-    fn sent(editor: &mut Editor, pair: &str, input: &[String], intolerances: Intolerances) -> String {
+    fn sent(editor: &mut Editor, pair: &str, input: &[String], unsupported: Unsupported) -> String {
         let host = Pair::typed("gpt-6.3-astra/low").unwrap();
         let envelope = Envelope {
             pair: host.clone(),
@@ -185,7 +185,7 @@ mod tests {
         };
         let mut transcript = Transcript::default();
         transcript.call("t", input);
-        let original = Original { envelope: &envelope, host: &host, transcript: &transcript, intolerances };
+        let original = Original { envelope: &envelope, host: &host, transcript: &transcript, unsupported };
         let Some(edit) = editor.edit(&original, &Pair::typed(pair).unwrap(), &Catalog::sample()) else {
             return "unchanged".into();
         };
@@ -198,7 +198,7 @@ mod tests {
 
     #[test]
     fn effort_changes_by_items_that_stay_in_place() {
-        let (mut editor, none) = (Editor::default(), Intolerances::default());
+        let (mut editor, none) = (Editor::default(), Unsupported::default());
         let input: Vec<String> = ["a", "b", "c", "d"].map(user).into();
         assert_eq!(sent(&mut editor, "gpt-6.2-sol/low", &input[..1], none), "low: 0");
         assert_eq!(sent(&mut editor, "gpt-6.2-sol/high", &input[..2], none), "low: 0 1 high");
@@ -209,13 +209,13 @@ mod tests {
 
         let compacted = [user("a"), user("b"), COMPACTION.into()];
         assert_eq!(sent(&mut editor, "gpt-6.2-sol/high", &compacted, none), "low: 0 1 2 high");
-        let refused = Intolerances { effort_updates: true, ..none };
+        let refused = Unsupported { effort_updates: true, ..none };
         assert_eq!(sent(&mut editor, "gpt-6.2-sol/high", &compacted, refused), "high: 0 1 2");
     }
 
     #[test]
     fn codexs_own_updates_go_unless_the_request_is_left_alone() {
-        let (mut editor, none) = (Editor::default(), Intolerances::default());
+        let (mut editor, none) = (Editor::default(), Unsupported::default());
         let input = [user("a"), effort_update(&Effort::Low)];
         assert_eq!(sent(&mut editor, "gpt-6.3-astra/low", &input, none), "unchanged");
         assert_eq!(sent(&mut editor, "gpt-6-luna/low", &input, none), "low: 0");

@@ -18,7 +18,7 @@ pub struct Escalation {
 pub struct Defect(pub u64);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Failure {
+pub struct FailedAttempt {
     pub cause: Cause,
     pub defect: Defect,
     /// Whether a Sol worked on the attempt that failed.
@@ -42,7 +42,7 @@ pub enum Next {
 }
 
 impl Escalation {
-    pub fn after(&mut self, failure: Failure) -> Next {
+    pub fn after(&mut self, failure: FailedAttempt) -> Next {
         let repeated = self.last_defect.replace(failure.defect) == Some(failure.defect);
         let declined = std::mem::take(&mut self.frontier) == Frontier::Declined;
         let takeover = match failure.cause {
@@ -92,8 +92,8 @@ mod tests {
 
     use super::*;
 
-    fn failure(cause: Cause, defect: u64, by_sol: bool) -> Failure {
-        Failure { cause, defect: Defect(defect), by_sol }
+    fn failure(cause: Cause, defect: u64, by_sol: bool) -> FailedAttempt {
+        FailedAttempt { cause, defect: Defect(defect), by_sol }
     }
 
     /// Follows every sequence of failures and answers from Jev, and returns the longest.

@@ -10,13 +10,13 @@ use jiff::Timestamp;
 use super::Session;
 use super::decide::Place;
 use super::live::{Live, Task};
-use super::project::Check;
 use crate::codex::hooks::Correction;
 use crate::codex::sandbox::Surroundings;
 use crate::protocol::Content;
-use crate::routing::escalation::{Defect, Failure, Next};
+use crate::routing::escalation::{Defect, FailedAttempt, Next};
 use crate::telemetry::records::TaskRecord;
 use crate::telemetry::render::conclusion;
+use crate::terms::Check;
 use crate::terms::{Attempt, Cause, Unverified, Verdict};
 
 pub trait TaskWatcher: Send + Sync {
@@ -154,7 +154,7 @@ impl Session {
         let live = &mut *self.live.lock();
         let task = live.task(number)?;
         let cause = attempt.cause.unwrap_or(Cause::Unclear);
-        let failure = Failure { cause, defect, by_sol: std::mem::take(&mut task.by_sol) };
+        let failure = FailedAttempt { cause, defect, by_sol: std::mem::take(&mut task.by_sol) };
         let next = if attempt.verdict == Verdict::Fail { task.escalation.after(failure) } else { Next::End };
         task.settled = next == Next::End;
         self.recorder.update_task(number, |record| {

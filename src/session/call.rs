@@ -8,7 +8,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::decide::Place;
 use super::live::Live;
 use super::{Session, panic_if_asked};
-use crate::codex::events::{self, Event, EventKind, Failure, MODEL_HEADERS, Response};
+use crate::codex::events::{self, Event, EventKind, MODEL_HEADERS, Response, UpstreamError};
 use crate::codex::items::{Item, RawItem};
 use crate::protocol::RoundStatus;
 use crate::routing::edit::{Edit, Original};
@@ -172,7 +172,7 @@ impl Call {
         self.end(status);
     }
 
-    pub fn fail(&mut self, failure: &Failure) {
+    pub fn fail(&mut self, failure: &UpstreamError) {
         self.record.http_status = failure.status;
         let turned_down = failure.is_rejection() || failure.status.is_some_and(|status| status < 500);
         self.end(if turned_down && self.progress == Progress::NoOutput {
@@ -189,7 +189,7 @@ impl Call {
     }
 
     /// After a rejection, becomes the call as Codex made it, if that is another request.
-    pub fn retreat_from(&mut self, failure: &Failure) -> bool {
+    pub fn retreat_from(&mut self, failure: &UpstreamError) -> bool {
         let can_retreat = failure.is_rejection()
             && self.progress == Progress::NoOutput
             && !self.session.settings.switches.off_by_flag;
@@ -197,7 +197,7 @@ impl Call {
         let session = self.session.clone();
         let as_made = {
             let live = &mut *session.live.lock();
-            live.intolerances.foreign_reasoning |= failure.is_about_reasoning();
+            live.unsupported.foreign_reasoning |= failure.is_about_reasoning();
             session.edit(live, &place, None)
         };
         if as_made == self.edit {
@@ -258,7 +258,7 @@ impl Session {
             envelope: &place.envelope,
             host: &place.host,
             transcript: &thread.transcript,
-            intolerances: live.intolerances,
+            unsupported: live.unsupported,
         };
         match pair {
             Some(pair) => thread.editor.edit(&original, pair, &self.settings.catalog),
@@ -278,7 +278,7 @@ impl Session {
             Some(Suspect::EffortUpdates) => {
                 self.recorder
                     .notice("the upstream refused configuration_update, so each effort now has a cache of its own");
-                live.intolerances.effort_updates = true;
+                live.unsupported.effort_updates = true;
             }
             None => {}
         }

@@ -9,7 +9,7 @@ use futures_util::future::{BoxFuture, Shared};
 use super::exchange::Exchange;
 use crate::jev::question;
 use crate::protocol::State;
-use crate::routing::edit::{Editor, Intolerances};
+use crate::routing::edit::{Editor, Unsupported};
 use crate::routing::escalation::Escalation;
 use crate::routing::gates::Route;
 use crate::routing::mandate::Mandates;
@@ -25,7 +25,7 @@ pub struct Live {
     pub tasks: Vec<Task>,
     pub mandates: Mandates,
     pub refused: BTreeSet<Pair>,
-    pub intolerances: Intolerances,
+    pub unsupported: Unsupported,
     pub calls_begun: u32,
     /// Every turn that made a call, side chats included.
     pub turns: HashSet<String>,
@@ -97,7 +97,7 @@ impl Live {
             tasks: Vec::new(),
             mandates,
             refused: BTreeSet::new(),
-            intolerances: Intolerances::default(),
+            unsupported: Unsupported::default(),
             calls_begun: 0,
             turns: HashSet::new(),
             judged: 0,

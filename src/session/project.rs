@@ -1,27 +1,15 @@
 //! `.route-codex.toml`: a project's checks and privacy rules, and nothing else.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{Error, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
 use crate::codex::config::{main_checkout, project_root, trusts};
 use crate::platform::files;
+use crate::terms::Check;
 
 const FILE_NAME: &str = ".route-codex.toml";
-
-/// Written as a command, or as `{ run = COMMAND, paths = [...] }`.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Check {
-    pub run: String,
-    /// If any are given, the check is for changes under them only.
-    pub paths: Vec<PathBuf>,
-    /// Where it runs, and what its paths start from: a project file's folder.
-    pub folder: Option<PathBuf>,
-}
 
 #[derive(Clone, Debug, Default)]
 pub struct Project {
@@ -98,47 +86,4 @@ impl Projects {
 
 fn real(path: &Path) -> PathBuf {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
-}
-
-impl From<&str> for Check {
-    fn from(command: &str) -> Self {
-        Self { run: command.trim().to_owned(), ..Self::default() }
-    }
-}
-
-impl<'de> Deserialize<'de> for Check {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(deny_unknown_fields)]
-        struct Table {
-            run: String,
-            #[serde(default)]
-            paths: Vec<String>,
-        }
-
-        struct EitherForm;
-
-        impl<'de> Visitor<'de> for EitherForm {
-            type Value = Check;
-
-            fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                formatter.write_str(r#"a command, or { run = "COMMAND", paths = ["FOLDER"] }"#)
-            }
-
-            fn visit_str<E: Error>(self, command: &str) -> Result<Check, E> {
-                // An empty command would pass, and so count as evidence.
-                if command.trim().is_empty() { Err(E::custom("a check needs a command")) } else { Ok(command.into()) }
-            }
-
-            fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Check, A::Error> {
-                let Table { run, paths } = Table::deserialize(MapAccessDeserializer::new(table))?;
-                if paths.iter().any(|path| path.contains('*') || path.contains("..")) {
-                    return Err(A::Error::custom("paths are files or folders inside the project, not patterns"));
-                }
-                Ok(Check { paths: paths.iter().map(|path| path.trim().into()).collect(), ..self.visit_str(&run)? })
-            }
-        }
-
-        source.deserialize_any(EitherForm)
-    }
 }

@@ -1,8 +1,7 @@
 //! The SQLite file. Each record is one row of JSON, beside the columns that find it.
 
 use std::collections::BTreeMap;
-use std::fs::{File, OpenOptions};
-use std::os::unix::fs::OpenOptionsExt;
+use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -59,7 +58,7 @@ impl Store {
             let folder = path.parent().unwrap_or(path);
             files::create_private_dir(folder)?;
             if !path.exists() {
-                OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
+                files::append_private(path)?;
             }
             let mut store = Self(Connection::open(path)?);
             store.0.busy_timeout(LOCK_PATIENCE)?;

@@ -1,11 +1,13 @@
 //! The words that every room shares. Plain data; imports nothing of ours.
 
 mod call;
+mod check;
 mod money;
 mod pair;
 mod verdict;
 
 pub use call::{CallKind, CallStatus, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage};
+pub use check::Check;
 pub use money::Usd;
 pub use pair::{Effort, Family, Pair, names_model};
 pub use verdict::{

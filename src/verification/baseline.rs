@@ -12,8 +12,8 @@ use parking_lot::Mutex;
 use super::snapshot::{Change, Places, Snapshot};
 use super::{Settings, usual_test_command};
 use crate::codex::arguments::Interface;
-use crate::session::project::Check;
 use crate::session::{TaskStart, TaskWatcher};
+use crate::terms::Check;
 
 type Shared = Arc<tokio::sync::Mutex<Baseline>>;
 

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::codex::config::project_root;
 use crate::platform::files;
-use crate::session::project::Check;
+use crate::terms::Check;
 
 /// From the nearest folder, up to the project's root, that shows how it is tested.
 pub fn usual_test_command(cwd: &Path) -> Option<Check> {

@@ -26,8 +26,8 @@ use crate::codex::hooks::{Stop, StopReply};
 use crate::codex::program::Program;
 use crate::codex::sandbox::Rights;
 use crate::platform::console::Progress;
-use crate::session::project::Check;
 use crate::session::{Ending, Session};
+use crate::terms::Check;
 use crate::terms::{Attempt, Unverified};
 
 #[derive(Clone, Debug)]

@@ -6,7 +6,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
-use super::journal::{Attempted, Failure};
+use super::journal::{Attempted, RunFailure};
 use crate::telemetry::report::Cost;
 
 /// With fewer, even a difference of one sign on every task could be chance, at the 5% level.
@@ -20,7 +20,7 @@ pub struct Arm {
     pub name: String,
     pub runs: usize,
     pub passed: usize,
-    pub failures: BTreeMap<Failure, usize>,
+    pub failures: BTreeMap<RunFailure, usize>,
     #[serde(flatten)]
     pub cost: Cost,
     pub first_call_cache_hit: Option<f64>,
@@ -162,7 +162,7 @@ mod tests {
         let run = |task: usize, arm: &str, (passed, cents): (bool, Option<i64>)| Attempted {
             cell: Cell { task: task.to_string(), arm: arm.into(), repeat: 0 },
             run: None,
-            failure: (!passed).then_some(Failure::WrongResult),
+            failure: (!passed).then_some(RunFailure::WrongResult),
             cost: cents.map(|cents| Usd(rust_decimal::Decimal::new(cents, 2))).into(),
             routed_calls: 1,
             as_assigned: true,

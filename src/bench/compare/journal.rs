@@ -22,7 +22,7 @@ pub struct Attempted {
     pub cell: Cell,
     /// For `route-codex report`.
     pub run: Option<String>,
-    pub failure: Option<Failure>,
+    pub failure: Option<RunFailure>,
     #[serde(flatten)]
     pub cost: Cost,
     /// How many calls ran on a pair that Jev chose.
@@ -37,7 +37,7 @@ pub struct Attempted {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Failure {
+pub enum RunFailure {
     /// Verification passed it, and the acceptance checks did not.
     FalsePass,
     WrongResult,

@@ -13,10 +13,10 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
-use self::journal::{Attempted, Cell, Failure, Journal};
+use self::journal::{Attempted, Cell, Journal, RunFailure};
 use self::results::Results;
 use self::tasks::Task;
-use super::rig::{Errand, Outcome, Rig};
+use super::rig::{Outcome, Rig, RunSpec};
 use crate::codex::program::Program;
 use crate::codex::sandbox::Rights;
 use crate::platform::console::{self, Progress};
@@ -151,7 +151,7 @@ impl Comparison<'_> {
             task.verify.iter().flat_map(|check| ["--verify", check]).chain(["--require-pass"]).collect();
         let trial = Trial { route: pair.into_iter().cloned().collect(), interrupt: false };
         let exec_arguments = &["--ephemeral", "-s", "workspace-write"];
-        let errand = Errand {
+        let spec = RunSpec {
             folder,
             trial,
             our_flags: &our_flags,
@@ -160,12 +160,12 @@ impl Comparison<'_> {
             prompt: &task.prompt,
             limit: self.run_limit,
         };
-        let Some(Outcome { report, .. }) = self.rig.run(errand).await? else {
+        let Some(Outcome { report, .. }) = self.rig.run(spec).await? else {
             let cost = self.rig.spent_in(folder);
             return Ok(Attempted {
                 cell,
                 run: None,
-                failure: Some(Failure::TimedOut),
+                failure: Some(RunFailure::TimedOut),
                 cost,
                 routed_calls: 0,
                 as_assigned: true,
@@ -180,10 +180,10 @@ impl Comparison<'_> {
         let failure = match (self.acceptance.passes(task, folder).await?, report.run.exit_code) {
             (true, _) => None,
             (false, Some(0 | 3)) if report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass) => {
-                Some(Failure::FalsePass)
+                Some(RunFailure::FalsePass)
             }
-            (false, Some(0 | 3)) => Some(Failure::WrongResult),
-            (false, _) => Some(Failure::CodexError),
+            (false, Some(0 | 3)) => Some(RunFailure::WrongResult),
+            (false, _) => Some(RunFailure::CodexError),
         };
         let work = || report.calls().filter(|call| call.is_work());
         Ok(Attempted {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
 use self::findings::Evidence;
-use super::rig::{Errand, Rig};
+use super::rig::{Rig, RunSpec};
 use crate::platform::console::{self, Progress};
 use crate::platform::text::{counted, joined};
 use crate::platform::token;
@@ -61,7 +61,7 @@ pub async fn prove(rig: &Rig, subject: Subject, pairs: &[Pair], host: &Pair, agr
         progress.show(doing);
         let exec_arguments = &[&["-s", "read-only"], exec_arguments].concat();
         let outcome = rig
-            .run(Errand {
+            .run(RunSpec {
                 folder: folder.path(),
                 trial,
                 our_flags: &["--no-verify"],

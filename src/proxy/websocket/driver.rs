@@ -67,8 +67,8 @@ impl Driver {
     pub async fn run(mut self) {
         loop {
             let step = tokio::select! {
-                message = self.downstream.next() => self.hear_codex(message.and_then(Result::ok)).await,
-                (lane, message) = self.lanes.next() => self.hear_upstream(lane, message).await,
+                message = self.downstream.next() => self.handle_codex(message.and_then(Result::ok)).await,
+                (lane, message) = self.lanes.next() => self.handle_upstream(lane, message).await,
             };
             if step.is_err() {
                 break;
@@ -77,13 +77,13 @@ impl Driver {
         let _ = tokio::time::timeout(LAST_WORDS, async {
             while self.flight.as_ref().is_some_and(|flight| flight.call.is_finishing()) {
                 let (lane, message) = self.lanes.next().await;
-                let _ = self.hear_upstream(lane, message).await;
+                let _ = self.handle_upstream(lane, message).await;
             }
         })
         .await;
     }
 
-    async fn hear_codex(&mut self, message: Option<Message>) -> Result<(), HangUp> {
+    async fn handle_codex(&mut self, message: Option<Message>) -> Result<(), HangUp> {
         let message = match message.ok_or(HangUp)? {
             Message::Close(_) => return Err(HangUp),
             Message::Ping(_) | Message::Pong(_) => return Ok(()),
@@ -179,7 +179,7 @@ impl Driver {
         }
     }
 
-    async fn hear_upstream(&mut self, lane: LaneId, message: Option<Message>) -> Result<(), HangUp> {
+    async fn handle_upstream(&mut self, lane: LaneId, message: Option<Message>) -> Result<(), HangUp> {
         match message {
             None | Some(Message::Close(_)) => self.lose(lane, message).await,
             Some(Message::Ping(_) | Message::Pong(_)) => Ok(()),

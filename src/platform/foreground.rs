@@ -1,7 +1,7 @@
 //! Running Codex on our own terminal, so that it behaves as if nobody stood between.
 
 use std::io::{IsTerminal, Write, stdin, stdout};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::ExitStatus;
 
 use anyhow::{Context, Result};
@@ -11,7 +11,7 @@ use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::platform::guard::Guarded;
+use super::guard::Guarded;
 
 /// Stopping and continuing need no help: the shell signals the whole group, which Codex is in.
 const FORWARDED: [Signal; 6] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT, Signal::USR1, Signal::USR2];
@@ -41,6 +41,11 @@ pub async fn run(command: &mut Command, interrupt: impl Future<Output = ()>) -> 
     }
     terminal.inspect(restore);
     Ok(status)
+}
+
+/// Hands this process over to the command. It returns only if that fails.
+pub fn replace_process(command: &mut Command) -> std::io::Error {
+    command.as_std_mut().exec()
 }
 
 /// Under `nohup`, a handler of ours would undo that for Codex too. Only Linux lets us see it.

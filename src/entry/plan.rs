@@ -13,6 +13,7 @@ use crate::codex::discovery::Discovery;
 use crate::codex::program::Program;
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
+use crate::platform::text::joined;
 use crate::routing::Policy;
 use crate::routing::pairs::{Admission, Menu};
 use crate::session::project::{Project, Projects};
@@ -29,7 +30,7 @@ pub struct Preferences {
     pub project: Project,
 }
 
-pub struct Outlook {
+pub struct Plan {
     pub preferences: Preferences,
     pub program: Program,
     pub invocation: Invocation,
@@ -80,14 +81,14 @@ fn launch_folder(invocation: &Invocation) -> Result<PathBuf> {
     Ok(invocation.directory.as_ref().map_or(here.clone(), |folder| here.join(folder)))
 }
 
-impl Outlook {
+impl Plan {
     /// For a command of ours that is given only Codex's flags.
     pub async fn for_flags(flags: RunFlags, codex_flags: &[OsString]) -> Result<Self> {
         let program = Program::locate()?;
         let invocation =
             Invocation::read(codex_flags).ok().context("with those arguments Codex would run directly, unrouted")?;
-        let outlook = Self::discover(Preferences::load(flags, &program, &invocation)?, program, invocation).await;
-        outlook.context("Codex's setup cannot be learnt, so a run would go to Codex directly, unrouted")
+        let plan = Self::discover(Preferences::load(flags, &program, &invocation)?, program, invocation).await;
+        plan.context("Codex's setup cannot be learnt, so a run would go to Codex directly, unrouted")
     }
 
     pub async fn discover(preferences: Preferences, program: Program, invocation: Invocation) -> Result<Self> {
@@ -96,10 +97,10 @@ impl Outlook {
         let host = discovery.host(&invocation);
         let policy = preferences.config.policy(invocation.names_an_effort().then(|| host.effort.clone()));
         let menu = Admission::at_start(&discovery.catalog, &host).menu(&policy);
-        let mut outlook =
+        let mut plan =
             Self { preferences, program, invocation, discovery, host, policy, menu, standing: Standing::Unproven };
-        outlook.standing = outlook.subject().standing(&outlook.preferences.home);
-        Ok(outlook)
+        plan.standing = plan.subject().standing(&plan.preferences.home);
+        Ok(plan)
     }
 
     pub fn subject(&self) -> Subject {
@@ -141,6 +142,18 @@ impl Outlook {
             Some(_) => "routing.require_proof is set; run `route-codex prove`",
             None => return None,
         })
+    }
+
+    /// Codex shows its own model throughout, so the user has to hear from us what will really run.
+    pub fn announcement(&self) -> String {
+        match self.obstacle() {
+            Some(why) => format!("calls stay on {}: {why}", self.host),
+            None => format!(
+                "routing each call among {}; Codex goes on showing {}",
+                joined(&self.menu.offered, ", "),
+                self.host.model
+            ),
+        }
     }
 
     /// The judge's pair. Where the user's catalog does not apply or has no such model, the host's stands in.
