@@ -4,6 +4,6 @@
 pub mod compare;
 pub mod prove;
 pub mod replay;
-mod rig;
+mod runner;
 
-pub use rig::Rig;
+pub use runner::Runner;

@@ -71,7 +71,7 @@ impl AppServer {
     pub async fn start(mut command: Command) -> Result<Self> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Greeting {
+        struct InitializeReply {
             user_agent: String,
         }
 
@@ -81,7 +81,7 @@ impl AppServer {
         let (requests, replies) = pipes.context("Codex has no pipes")?;
         let mut server = Self { process, requests, replies: BufReader::new(replies).lines(), version: String::new() };
         let client = json!({"clientInfo": {"name": "route-codex", "version": env!("CARGO_PKG_VERSION")}});
-        let greeting: Greeting = server.ask("initialize", client).await?;
+        let greeting: InitializeReply = server.ask("initialize", client).await?;
         // The agent reads `NAME/VERSION (SYSTEM)`.
         server.version = greeting.user_agent.split(['/', ' ']).nth(1).unwrap_or("unknown").to_owned();
         server.send(json!({"method": "initialized"})).await?;

@@ -1,10 +1,10 @@
 //! Reading Codex's command line without changing it.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
 use super::overrides::Override;
+use crate::platform::system::os_string;
 
 #[rustfmt::skip]
 pub const FLAGS_WITH_VALUE: &[&str] = &[
@@ -91,7 +91,7 @@ impl Invocation {
             } else if SWITCHES.contains(&flag.as_str()) {
                 invocation.switches.push(flag);
             } else if FLAGS_WITH_VALUE.contains(&flag.as_str()) {
-                let value = attached.or_else(|| arguments.get(index).map(OsString::as_os_str));
+                let value = attached.as_deref().or_else(|| arguments.get(index).map(OsString::as_os_str));
                 index += usize::from(attached.is_none());
                 invocation.note(&flag, value.ok_or(Direct::NothingToRoute)?, index);
             } else {
@@ -152,15 +152,15 @@ impl Invocation {
 }
 
 /// `--name=value`, `-nvalue` and `-n=value` carry their values with them.
-fn split_flag(argument: &OsStr) -> Option<(String, Option<&OsStr>)> {
-    let bytes = argument.as_bytes();
+fn split_flag(argument: &OsStr) -> Option<(String, Option<OsString>)> {
+    let bytes = argument.as_encoded_bytes();
     let name_end = match bytes {
         [b'-', b'-', ..] => bytes.iter().position(|&byte| byte == b'=').unwrap_or(bytes.len()),
         [b'-', _, ..] => 2,
         _ => return None,
     };
     let (name, rest) = bytes.split_at(name_end);
-    let value = (!rest.is_empty()).then(|| OsStr::from_bytes(rest.strip_prefix(b"=").unwrap_or(rest)));
+    let value = (!rest.is_empty()).then(|| os_string(rest.strip_prefix(b"=").unwrap_or(rest)));
     Some((String::from_utf8_lossy(name).into_owned(), value))
 }
 

@@ -1,13 +1,13 @@
 //! Learning from Codex what it would do with a command line.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::app_server::{Account, AccountReply, AppServer, Layer, LayerName};
-use super::arguments::{Interface, Invocation};
+use super::arguments::Invocation;
 use super::catalog::Catalog;
 use super::config::Config;
 use super::discovery_cache::Cache;
@@ -18,7 +18,7 @@ use crate::platform::home::Home;
 use crate::platform::{files, process};
 use crate::terms::{Effort, Pair, SignIn};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// Holds no secret, so that it can be cached.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -45,16 +45,19 @@ impl Discovery {
         if let Some(known) = cache.load() {
             return Ok(known);
         }
-        let asked = tokio::time::timeout(PATIENCE, Self::ask(program, invocation, cwd)).await;
+        let asked = tokio::time::timeout(TIMEOUT, Self::ask(program, invocation, cwd)).await;
         let discovery = asked.context("Codex did not describe its setup within a minute")??;
-        cache.store(&discovery);
+        let login_is_known = cache.login_is_visible || discovery.sign_in == SignIn::Provider;
+        if login_is_known && !discovery.upstream.url_may_hold_a_secret() {
+            cache.store(&discovery);
+        }
         Ok(discovery)
     }
 
     async fn ask(program: &Program, invocation: &Invocation, cwd: &Path) -> Result<Self> {
         // The commands that we ask refuse `--profile`, so its file is ours to lay in.
         let profile: Option<Config> =
-            profile_file(program, invocation).map(|path| files::read_toml(&path)).transpose()?;
+            program.profile_file(invocation).map(|path| files::read_toml(&path)).transpose()?;
         let own_catalog = profile.as_ref().and_then(|profile| profile.model_catalog_json.as_ref());
         let own_catalog =
             own_catalog.map(|path| Override::new("model_catalog_json", &*program.home.join(path).to_string_lossy()));
@@ -109,15 +112,6 @@ impl Discovery {
     }
 }
 
-pub(super) fn profile_file(program: &Program, invocation: &Invocation) -> Option<PathBuf> {
-    Some(program.home.join(format!("{}.config.toml", invocation.profile.as_ref()?)))
-}
-
-/// `exec` takes a key from the environment over any login; the TUI does not.
-pub(super) fn key_from_environment(program: &Program, invocation: &Invocation) -> bool {
-    invocation.interface != Interface::Tui && program.environment.get("CODEX_API_KEY").is_some()
-}
-
 /// The configuration in force here, and the one in force outside any project.
 fn merge(layers: Vec<Layer>, profile: Option<Config>, invocation: &Invocation) -> (Config, Config) {
     let (mut here, mut outside) = (Config::default(), Config::default());
@@ -151,7 +145,7 @@ async fn sign_in(
     if own.is_some_and(|provider| provider.requires_openai_auth != Some(true)) {
         return Ok((SignIn::Provider, AccountReply::default()));
     }
-    if key_from_environment(program, invocation) {
+    if program.takes_key_from_environment(invocation) {
         return Ok((SignIn::ApiKey, AccountReply::default()));
     }
     let reply = server.account().await?;

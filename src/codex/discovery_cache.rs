@@ -5,14 +5,15 @@ use std::hash::{Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::arguments::Invocation;
-use super::discovery::{Discovery, key_from_environment, profile_file};
 use super::program::Program;
 use crate::platform::files::{self, Stamp};
 use crate::platform::home::Home;
-use crate::terms::SignIn;
+use crate::platform::system;
 
 /// The catalog and the workspace's routing can change on OpenAI's side, with no sign here.
 const LIFETIME: Duration = Duration::from_secs(3600);
@@ -20,7 +21,7 @@ const LIFETIME: Duration = Duration::from_secs(3600);
 pub struct Cache {
     file: PathBuf,
     /// A login in the system's keyring can change with no file changing.
-    login_is_visible: bool,
+    pub login_is_visible: bool,
 }
 
 impl Cache {
@@ -29,15 +30,15 @@ impl Cache {
         let binary = program.path.canonicalize().ok();
         (env!("CARGO_PKG_VERSION"), &program.home, cwd, &binary).hash(&mut key);
         binary.as_deref().and_then(Stamp::of).hash(&mut key);
-        let environment_key = key_from_environment(program, invocation);
+        let environment_key = program.takes_key_from_environment(invocation);
         (environment_key, invocation.has("--ignore-user-config")).hash(&mut key);
         invocation.overrides.iter().for_each(|given| given.arguments().hash(&mut key));
 
         let personal = ["config.toml", "managed_config.toml", "auth.json", ".env"].map(|name| program.home.join(name));
-        let system =
-            ["config.toml", "managed_config.toml", "requirements.toml"].map(|name| Path::new("/etc/codex").join(name));
+        let shared = system::codex_config_folder();
+        let shared = ["config.toml", "managed_config.toml", "requirements.toml"].map(|name| shared.join(name));
         let projects = cwd.ancestors().map(|folder| folder.join(".codex/config.toml"));
-        for path in personal.into_iter().chain(system).chain(projects).chain(profile_file(program, invocation)) {
+        for path in personal.into_iter().chain(shared).chain(projects).chain(program.profile_file(invocation)) {
             (fs::read(&path).ok(), path).hash(&mut key);
         }
         Self {
@@ -46,17 +47,13 @@ impl Cache {
         }
     }
 
-    pub fn load(&self) -> Option<Discovery> {
+    pub fn load<T: DeserializeOwned>(&self) -> Option<T> {
         let json = is_fresh(&self.file).then(|| fs::read(&self.file).ok())??;
         serde_json::from_slice(&json).ok()
     }
 
     /// A cache that cannot be written costs the next start its speed, and nothing else.
-    pub fn store(&self, discovery: &Discovery) {
-        let login_is_known = self.login_is_visible || discovery.sign_in == SignIn::Provider;
-        if !login_is_known || discovery.upstream.url_may_hold_a_secret() {
-            return;
-        }
+    pub fn store(&self, discovery: &impl Serialize) {
         let others = self.file.parent().into_iter().flat_map(fs::read_dir).flatten().flatten();
         for stale in others.map(|entry| entry.path()).filter(|path| !is_fresh(path)) {
             let _ = fs::remove_file(stale);

@@ -1,11 +1,12 @@
 //! Finding the real Codex, and the surroundings in which it runs.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use tokio::process::Command;
 
+use super::arguments::{Interface, Invocation};
+use crate::platform::files;
 use crate::platform::http::Environment;
 
 #[derive(Clone, Debug)]
@@ -32,14 +33,22 @@ pub fn codex_home() -> Result<PathBuf> {
 impl Program {
     /// Passes over ourselves, since we may be on the path under the name `codex`.
     pub fn locate() -> Result<Self> {
-        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
-        let ours = std::env::current_exe().ok().and_then(|path| identity(&path));
+        let ours = std::env::current_exe().unwrap_or_default();
         let mut candidates = which::which_all("codex").into_iter().flatten();
-        let path = std::path::absolute(candidates.find(|path| identity(path) != ours).ok_or(NotInstalled)?)?;
+        let path = std::path::absolute(candidates.find(|path| !files::is_same_file(path, &ours)).ok_or(NotInstalled)?)?;
         let home = codex_home()?;
         let entries = dotenvy::from_path_iter(home.join(".env")).into_iter().flatten().flatten();
         let overrides = entries.filter(|(name, _)| !name.to_uppercase().starts_with("CODEX_")).collect();
         Ok(Self { path, home, environment: Environment { overrides }, withheld: Vec::new() })
+    }
+
+    pub fn profile_file(&self, invocation: &Invocation) -> Option<PathBuf> {
+        Some(self.home.join(format!("{}.config.toml", invocation.profile.as_ref()?)))
+    }
+
+    /// `exec` takes a key from the environment over any login; the TUI does not.
+    pub fn takes_key_from_environment(&self, invocation: &Invocation) -> bool {
+        invocation.interface != Interface::Tui && self.environment.get("CODEX_API_KEY").is_some()
     }
 
     pub fn command(&self) -> Command {

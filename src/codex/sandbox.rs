@@ -12,6 +12,7 @@ use tokio::process::Command;
 use url::Url;
 
 use super::program::Program;
+use crate::platform::system;
 use crate::platform::text::pattern;
 
 /// What a conversation's context says of where the agent works. Later context restates only what changed.
@@ -126,15 +127,16 @@ impl Rights {
 
     /// A shell command line, confined as the agent's own would be.
     pub fn shell(&self, program: &Program, cwd: &Path, script: &str) -> Option<Command> {
+        let (shell, arguments) = system::shell(script);
         let mut command = if self.is_restricted() {
             let state = json!({"permissionProfile": self.0, "sandboxCwd": Url::from_directory_path(cwd).ok()?});
             let mut command = program.command();
-            command.args(["sandbox", "--sandbox-state-json", &state.to_string(), "--", "/bin/sh"]);
+            command.args(["sandbox", "--sandbox-state-json", &state.to_string(), "--", shell]);
             command
         } else {
-            program.without_secrets(Command::new("/bin/sh"))
+            program.without_secrets(Command::new(shell))
         };
-        command.args(["-c", script]).current_dir(cwd);
+        command.args(arguments).current_dir(cwd);
         Some(command)
     }
 }

@@ -41,7 +41,7 @@ impl Upstream {
         let is_backend = sign_in == SignIn::Chatgpt
             && upstream.base_path().ends_with("/backend-api/codex")
             && account_url.is_ok_and(|url| url.origin() == upstream.base_url.origin());
-        if let Some(workspace) = workspace.filter(|_| is_backend) {
+        if is_backend && let Some(workspace) = workspace {
             upstream.base_url = workspace.backend_origin.join(upstream.base_path())?;
             upstream.residency = Some(workspace.account_routing_override).filter(|name| name != "NO_CONSTRAINT");
         }

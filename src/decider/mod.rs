@@ -13,22 +13,19 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::json;
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Semaphore;
 
-use self::settings::Settings;
+use self::settings::{BODY_LIMIT, Settings};
 use crate::jev::client::{Client, JevError};
-use crate::platform::console;
 use crate::platform::http::{self, Environment};
 use crate::platform::token::equal_in_constant_time;
+use crate::platform::{console, system};
 use crate::protocol::{Decision, State};
-
-const BODY_LIMIT: usize = 4 << 20;
 
 struct Service {
     settings: Settings,
     jev: Client,
-    places: Semaphore,
+    permits: Semaphore,
 }
 
 enum Refusal {
@@ -43,8 +40,8 @@ enum Refusal {
 pub async fn serve() -> Result<()> {
     let environment = Environment::default();
     let settings = Settings::read(&environment)?;
-    let (host, port) = (settings.host.clone(), settings.port);
-    let listener = TcpListener::bind((host.as_str(), port))
+    let Settings { host, port, .. } = &settings;
+    let listener = TcpListener::bind((host.as_str(), *port))
         .await
         .with_context(|| format!("cannot listen on {host}:{port}; check HOST and PORT"))?;
     let address = listener.local_addr()?;
@@ -53,22 +50,19 @@ pub async fn serve() -> Result<()> {
             "warning: anyone who reaches this address can spend your Jev key; set DECIDER_AUTH_HEADER_NAME and DECIDER_AUTH_HEADER_VALUE",
         );
     }
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let (jev, grace) =
-        (Client { http: http::client(&environment)?, endpoint: settings.endpoint.clone() }, settings.timeout);
+    let shutdown = system::shutdown_signal()?;
+    let jev = Client { http: http::client(&environment)?, endpoint: settings.endpoint.clone() };
+    let grace = settings.timeout;
     console::say(format!("deciding with {} at http://{address}/v1/decisions", settings.model));
 
-    let service = Arc::new(Service { places: Semaphore::new(settings.concurrency), settings, jev });
+    let service = Arc::new(Service { permits: Semaphore::new(settings.concurrency), settings, jev });
     let health = get(async || Json(json!({"status": "ok"})));
     let router = Router::new().route("/v1/decisions", post(handle)).route("/health", health).with_state(service);
     let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
     let server =
         axum::serve(http::without_delay(listener), router).with_graceful_shutdown(async { drop(stopped.await) });
     let server = tokio::spawn(server.into_future());
-    tokio::select! {
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
-    }
+    shutdown.await;
     // Decisions under way end within their own limit; a client that merely lingers is not waited for.
     drop(stop);
     let _ = tokio::time::timeout(grace + std::time::Duration::from_millis(200), server).await;
@@ -90,7 +84,7 @@ impl Service {
             equal_in_constant_time(expected.value.as_bytes(), offered).then_some(()).ok_or(Refusal::Unauthorized)?;
         }
         // Before the body is read, so that those who queue hold no memory.
-        let _place = self.places.acquire().await;
+        let _permit = self.permits.acquire().await;
         let body = axum::body::to_bytes(request.into_body(), BODY_LIMIT)
             .await
             .map_err(|_| Refusal::TooLarge("the body exceeds 4 MiB"))?;

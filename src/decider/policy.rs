@@ -37,7 +37,7 @@ impl Mode {
 
     /// `None` if the choice cannot be used. A score that cannot is left out, and is never zero.
     pub fn decide(self, reply: &Reply, Fitted { state, assessment_partial }: &Fitted) -> Option<Decision> {
-        let score = reply.score(COMPETENCE).filter(|_| has_something_to_rate(state));
+        let score = if has_something_to_rate(state) { reply.score(COMPETENCE) } else { None };
         let (id, _) = self.choice();
         let branch_id = match self {
             Self::Auto => reply.chosen(id, &state.branches)?,

@@ -14,6 +14,7 @@ use crate::platform::files;
 use crate::platform::http::Environment;
 use crate::protocol::STATE_BUDGET;
 
+pub const BODY_LIMIT: usize = 4 << 20;
 const RULES_ONLY: [&str; 2] = ["JEV_SIMPLE_THRESHOLD", "JEV_COMPETENCE_FLOOR"];
 
 pub struct Settings {
@@ -33,9 +34,7 @@ impl Settings {
     pub fn read(environment: &Environment) -> Result<Self> {
         let mode = match environment.get("JEV_MODE").map(|mode| mode.to_lowercase()).as_deref() {
             None | Some("auto") => match RULES_ONLY.into_iter().find(|name| environment.get(name).is_some()) {
-                Some(name) => {
-                    bail!("{name} has no effect in auto mode; unset it, or set JEV_MODE=rules")
-                }
+                Some(name) => bail!("{name} has no effect in auto mode; unset it, or set JEV_MODE=rules"),
                 None => Mode::Auto,
             },
             Some("rules") => Mode::Rules {
@@ -49,9 +48,7 @@ impl Settings {
                 Some(Credential::header(&name, &value).context("the DECIDER_AUTH_HEADER variables are not usable")?)
             }
             [None, None] => None,
-            _ => {
-                bail!("set both DECIDER_AUTH_HEADER_NAME and DECIDER_AUTH_HEADER_VALUE, or neither")
-            }
+            _ => bail!("set both DECIDER_AUTH_HEADER_NAME and DECIDER_AUTH_HEADER_VALUE, or neither"),
         };
         let (provider, credential) = key(environment)?;
         let model = environment.get("JEV_MODEL").unwrap_or_else(|| "typesafe/jev-1.13".into());
@@ -60,7 +57,7 @@ impl Settings {
             model: provider.name_for(&model),
             endpoint: Endpoint { url: provider.url(environment)?, credential: Some(credential) },
             timeout: Duration::from_secs_f64(number(environment, "JEV_REQUEST_TIMEOUT_SECONDS", 2.8, 0.001..=3600.0)?),
-            state_budget: number(environment, "JEV_MAX_STATE_TOKENS", STATE_BUDGET, 1..=super::BODY_LIMIT)?,
+            state_budget: number(environment, "JEV_MAX_STATE_TOKENS", STATE_BUDGET, 1..=BODY_LIMIT)?,
             concurrency: number(environment, "JEV_MAX_CONCURRENCY", 32, 1..=100_000)?,
             auth,
             host: environment.get("HOST").unwrap_or_else(|| "127.0.0.1".into()),
@@ -72,7 +69,8 @@ impl Settings {
 /// OpenRouter's if there is one, and a file's before a variable's.
 fn key(environment: &Environment) -> Result<(Provider, Credential)> {
     for provider in [Provider::OpenRouter, Provider::TypeSafe] {
-        let (variable, file_variable) = (provider.key_variable(), format!("{}_FILE", provider.key_variable()));
+        let variable = provider.key_variable();
+        let file_variable = format!("{variable}_FILE");
         if let Some(path) = environment.get(&file_variable) {
             ensure!(Path::new(&path).is_absolute(), "{file_variable} has to be an absolute path");
             let credential = files::read_text(path.as_ref()).and_then(|key| Credential::bearer(&key));

@@ -3,10 +3,9 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use super::completions::Shell;
-use super::evidence::{Bench, ProveArguments};
+use super::evidence_cli::{Bench, CodexFlags, ProveArguments};
 use super::reports::ReportArguments;
 use crate::jev::route::Provider;
 use crate::terms::Pair;
@@ -138,12 +137,11 @@ pub enum Decider {
     Serve,
 }
 
-/// Codex's own flags, for a command that has to know which profile or provider is meant.
-#[derive(Debug, Args)]
-pub struct CodexFlags {
-    /// Flags for Codex, such as -p PROFILE
-    #[arg(last = true, value_name = "CODEX FLAGS")]
-    pub arguments: Vec<OsString>,
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
 }
 
 impl Cli {

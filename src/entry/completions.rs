@@ -3,21 +3,14 @@
 use std::io::Write;
 
 use anyhow::Result;
-use clap::{Arg, ArgAction, Command, CommandFactory, ValueEnum, ValueHint};
+use clap::{Arg, ArgAction, Command, CommandFactory, ValueHint};
 
-use super::cli::{Cli, is_ours};
+use super::cli::{Cli, Shell, is_ours};
 use crate::codex::arguments::{FLAGS_WITH_VALUE, OTHER_SUBCOMMANDS, ROUTED_SUBCOMMANDS, SWITCHES};
 use crate::platform::console;
 
 const AFTER_EXEC: [&str; 3] = ["resume", "fork", "review"];
 const AFTER_REPORT: [&str; 4] = ["last", "list", "summary", "prune"];
-
-#[derive(Clone, Copy, Debug, ValueEnum)]
-pub enum Shell {
-    Bash,
-    Zsh,
-    Fish,
-}
 
 pub fn print(shell: Shell) -> Result<()> {
     let routed = ROUTED_SUBCOMMANDS.iter().filter(|name| name.len() > 1).map(|name| {

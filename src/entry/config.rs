@@ -10,7 +10,6 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use super::Misconfigured;
 use crate::jev::route::{is_alias, web_url};
 use crate::platform::files;
 use crate::platform::home::Home;
@@ -130,6 +129,11 @@ impl Config {
         Prices::default().extended(self.prices.clone())
     }
 }
+
+/// Something that the user has to put right before anything can run. Exits with 2, as bad flags do.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub struct Misconfigured(anyhow::Error);
 
 pub fn needs_repair(error: anyhow::Error) -> anyhow::Error {
     Misconfigured(anyhow!("{error:#}\nCorrect that, or run with --off to use Codex unrouted meanwhile.")).into()

@@ -5,6 +5,7 @@ mod completions;
 mod config;
 mod control;
 mod evidence;
+mod evidence_cli;
 mod jev_access;
 mod launch;
 mod logging;
@@ -20,15 +21,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use self::cli::{Cli, Command, Decider};
+use self::config::Misconfigured;
 use self::plan::Plan;
+use crate::codex::program::NotInstalled;
 use crate::platform::console;
 use crate::platform::home::Home;
 use crate::verification::channel;
-
-/// Something that the user has to put right before anything can run. Exits with 2, as bad flags do.
-#[derive(Debug, thiserror::Error)]
-#[error("{0:#}")]
-struct Misconfigured(anyhow::Error);
 
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
@@ -42,13 +40,16 @@ pub fn main() -> ExitCode {
         Ok(code) => ExitCode::from(code),
         Err(error) => {
             console::say(format!("{error:#}"));
-            ExitCode::from(match () {
-                () if error.is::<Misconfigured>() => 2,
-                () if error.is::<crate::codex::program::NotInstalled>() => 127,
-                () => 1,
-            })
+            ExitCode::from(exit_code(&error))
         }
     }
+}
+
+fn exit_code(error: &anyhow::Error) -> u8 {
+    if error.is::<Misconfigured>() {
+        return 2;
+    }
+    if error.is::<NotInstalled>() { 127 } else { 1 }
 }
 
 fn dispatch(cli: Cli) -> Result<u8> {

@@ -68,17 +68,18 @@ impl Output {
             files::write_output(file, page.html()?)?;
             console::say(format!("wrote {}", file.display()));
         }
-        match text.filter(|_| self.html.is_none()) {
+        match text {
             _ if self.json => console::json(data),
-            Some(text) => console::out(text),
-            None => Ok(()),
+            Some(text) if self.html.is_none() => console::out(text),
+            _ => Ok(()),
         }
     }
 }
 
 pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     let ReportArguments { what, output, csv: as_csv, since, until, project, limit, older_than } = arguments;
-    let (what, file) = (what.trim().to_lowercase(), home.store_file());
+    let what = what.trim().to_lowercase();
+    let file = home.store_file();
     let is_filtered = since.is_some() || until.is_some() || project.is_some();
     if is_filtered && !matches!(what.as_str(), "list" | "summary") {
         bail!("--since, --until and --project go with `report list` and `report summary`");
@@ -153,7 +154,8 @@ fn end_of(text: &str) -> Result<Timestamp, &'static str> {
 
 /// Dates and times without an offset are local.
 fn moment(text: &str, day: fn(Date) -> Option<Date>) -> Result<Timestamp, &'static str> {
-    let (text, zone) = (text.trim(), TimeZone::system());
+    let text = text.trim();
+    let zone = TimeZone::system();
     let ago = || ZonedDateTime::now().checked_sub(text.to_lowercase().parse::<Span>().ok()?.abs()).ok();
     let local = || match text.contains(':') {
         true => text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(zone).ok(),

@@ -33,7 +33,8 @@ pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
         true => rpassword::prompt_password("TypeSafe or OpenRouter key (not shown): ")?,
         false => files::read_text_from(stdin()).context("cannot read the key from stdin")?,
     };
-    let (credential, key) = (Credential::bearer(&key).context("nothing was stored")?, key.trim().to_owned());
+    let credential = Credential::bearer(&key).context("nothing was stored")?;
+    let key = key.trim().to_owned();
     let provider =
         provider.unwrap_or(if key.starts_with("sk-or-") { Provider::OpenRouter } else { Provider::TypeSafe });
 
@@ -55,8 +56,8 @@ pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
         .map_err(|error| anyhow!("nothing was stored, because the key did not work with {provider}: {error}"))?;
 
     files::write_private(&home.key_file(), toml::to_string(&StoredKey { provider, key })?)?;
-    let (version, file) =
-        (printable(&tried.resolved_version.unwrap_or_default()), printable(&home.key_file().to_string_lossy()));
+    let version = printable(&tried.resolved_version.unwrap_or_default());
+    let file = printable(&home.key_file().to_string_lossy());
     console::out(format!(
         "{version} answered through {provider} in {} ms.\nThe key is stored, for you only, in\n  {file}\n",
         tried.latency.as_millis()

@@ -106,21 +106,16 @@ impl Status {
                 credential: match (&access.variable, &access.endpoint.credential) {
                     (Some(variable), _) => variable.clone(),
                     (None, None) => "nowhere".into(),
-                    (None, Some(_)) => shown(
-                        config
-                            .jev
-                            .decider_auth_file
-                            .clone()
-                            .filter(|_| access.provider.is_none())
-                            .unwrap_or(home.key_file()),
-                    ),
+                    (None, Some(_)) if access.provider.is_some() => shown(home.key_file()),
+                    (None, Some(_)) => shown(config.jev.decider_auth_file.clone().unwrap_or(home.key_file())),
                 },
                 pin: access.version(&config.jev.model),
             }),
             proof: plan.standing,
-            detected_check: usual_test_command(&projects.launch_folder)
-                .filter(|_| checks.is_empty())
-                .map(|check| check.run),
+            detected_check: match checks[..] {
+                [] => usual_test_command(&projects.launch_folder).map(|check| check.run),
+                _ => None,
+            },
             checks,
             judge: plan.judge(),
             config_file: shown(home.config_file()),

@@ -45,7 +45,8 @@ impl Adviser {
     /// The state's branches are pairs.
     pub async fn consult(&self, state: &State) -> Consultation {
         let started = Instant::now();
-        let (mut resolved_version, mut usage) = (None, ReplyUsage::default());
+        let mut resolved_version = None;
+        let mut usage = ReplyUsage::default();
         let exchange = async {
             let Some(version) = &self.version else { return self.ask_service(state).await };
             let question = Question::Choice { instructions: NEXT_STEP, criteria: &state.branches };
@@ -63,7 +64,7 @@ impl Adviser {
     async fn ask_service(&self, state: &State) -> Result<Advice, JevError> {
         let Decision { branch_id, assessment } = self.client.post(state).await?;
         let choice = Some(branch_id).filter(|id| state.branches.contains_key(id)).and_then(|id| id.try_into().ok());
-        let assessment = assessment.filter(|_| state.assessment_from.is_some());
+        let assessment = if state.assessment_from.is_some() { assessment } else { None };
         Ok(Advice { choice: choice.ok_or(JevError::Malformed)?, confidence: None, probabilities: None, assessment })
     }
 }

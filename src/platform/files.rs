@@ -82,6 +82,12 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
+/// Whether two paths lead to one file, by links of either kind.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    let stamp = |path: &Path| path.metadata().ok().map(Stamp::from);
+    stamp(one).zip(stamp(other)).is_some_and(|(one, other)| one.is_same_file(&other))
+}
+
 /// Differs once a file has been written or replaced, without reading it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Stamp {

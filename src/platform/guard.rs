@@ -62,11 +62,11 @@ impl Guarded {
         Ok(guarded)
     }
 
-    pub fn signal(&self, signal: Signal) {
+    pub(super) fn signal(&self, signal: Signal) {
         let _ = kill_process(self.pid, signal);
     }
 
-    pub fn kill_group(&self) {
+    pub(super) fn kill_group(&self) {
         let _ = kill_process_group(self.pid, Signal::KILL);
     }
 

@@ -1,4 +1,4 @@
-//! Plumbing between the program and the machine. Knows nothing of routing.
+//! Plumbing between the program and the machine. Knows nothing of routing, and alone knows the operating system.
 
 pub mod blocking;
 pub mod console;
@@ -8,5 +8,6 @@ pub mod guard;
 pub mod home;
 pub mod http;
 pub mod process;
+pub mod system;
 pub mod text;
 pub mod token;

@@ -34,7 +34,7 @@ pub async fn run(command: &mut Command, input: &[u8], limit: usize) -> io::Resul
     let mut process = Guarded::background(command)?;
     let Child { stdin, stdout, stderr, .. } = &mut process.child;
     let (stdin, stdout, stderr) = (stdin.take(), stdout.take(), stderr.take());
-    let (mut kept_stdout, mut kept_stderr) = (Ends::new(limit), Ends::new(limit));
+    let (mut kept_stdout, mut kept_stderr) = (HeadAndTail::new(limit), HeadAndTail::new(limit));
     let status = {
         let mut pipes = std::pin::pin!(async {
             let feed = async {
@@ -68,14 +68,14 @@ pub async fn stdout_of(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// The start and the end of an output of any length.
-struct Ends {
+struct HeadAndTail {
     limit: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
     skipped: usize,
 }
 
-impl Ends {
+impl HeadAndTail {
     fn new(limit: usize) -> Self {
         Self { limit, head: Vec::new(), tail: VecDeque::new(), skipped: 0 }
     }

@@ -1,12 +1,6 @@
 //! The protocol's rules that types alone do not express.
 
-use std::fmt;
-
-use indexmap::IndexMap;
-use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-
-use super::{Assessment, Content, State};
+use super::messages::{Content, State};
 
 impl State {
     /// An error says what is wrong and where.
@@ -53,47 +47,4 @@ impl State {
         ];
         rules.into_iter().find_map(|(broken, rule)| broken.then_some(rule))
     }
-}
-
-pub fn unique_keys<'de, D: Deserializer<'de>>(source: D) -> Result<IndexMap<String, String>, D::Error> {
-    struct Branches;
-
-    impl<'de> Visitor<'de> for Branches {
-        type Value = IndexMap<String, String>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            formatter.write_str("an object of branch descriptions")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
-            let mut branches = IndexMap::new();
-            while let Some((id, description)) = entries.next_entry()? {
-                if branches.insert(id, description).is_some() {
-                    return Err(A::Error::custom("duplicate branch id"));
-                }
-            }
-            Ok(branches)
-        }
-    }
-
-    source.deserialize_map(Branches)
-}
-
-pub fn never_null<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {
-    String::deserialize(source).map(Some)
-}
-
-/// A bad assessment is dropped alone; the choice beside it stands.
-pub fn valid_assessment<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Assessment>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged)]
-    enum Offered {
-        Readable(Assessment),
-        Other(IgnoredAny),
-    }
-
-    Ok(match Offered::deserialize(source)? {
-        Offered::Readable(assessment) if (0.0..=1.0).contains(&assessment.score) => Some(assessment),
-        _ => None,
-    })
 }

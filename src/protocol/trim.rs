@@ -4,7 +4,7 @@ use std::io;
 
 use serde::Serialize;
 
-use super::State;
+use super::messages::State;
 
 /// In UTF-8 bytes, each of which is at most one token.
 pub const STATE_BUDGET: usize = 24_000;
@@ -35,8 +35,8 @@ impl State {
                 }
             }
             self.history_partial = true;
-            self.assessment_from =
-                rated_from.filter(|_| dropped < sizes.len()).map(|index| index.saturating_sub(dropped));
+            let shifted = rated_from.map(|index| index.saturating_sub(dropped));
+            self.assessment_from = if dropped < sizes.len() { shifted } else { None };
         }
         self.visible_conversation = rounds.split_off(dropped);
         let assessment_partial = rated_from.is_some_and(|index| index < dropped);
@@ -97,8 +97,8 @@ mod tests {
             state.visible_conversation.remove(0);
             state.history_partial = true;
             assessment_partial |= state.assessment_from == Some(0);
-            let left = !state.visible_conversation.is_empty();
-            state.assessment_from = state.assessment_from.filter(|_| left).map(|index| index.saturating_sub(1));
+            let shifted = state.assessment_from.map(|index| index.saturating_sub(1));
+            state.assessment_from = if state.visible_conversation.is_empty() { None } else { shifted };
         }
         Some(Fitted { state, assessment_partial })
     }

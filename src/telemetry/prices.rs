@@ -114,8 +114,8 @@ impl Prices {
         let cached = if price.cached.is_some() { usage.cached_tokens? } else { 0 };
         let output = if price.output.0.is_zero() { 0 } else { usage.output_tokens? };
         // An upstream that reports no writes has not charged for any.
-        let (written, written_long) =
-            (usage.cache_write_tokens.unwrap_or(0), usage.cache_write_12h_tokens.unwrap_or(0));
+        let written = usage.cache_write_tokens.unwrap_or(0);
+        let written_long = usage.cache_write_12h_tokens.unwrap_or(0);
         let parts = [
             (input.checked_sub(cached)?.checked_sub(written)?, None),
             (cached, price.cached),

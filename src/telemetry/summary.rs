@@ -149,7 +149,8 @@ impl Tallies {
 
 impl Tally {
     fn add_task(&mut self, task: &TaskReport) {
-        let (record, counts) = (&task.record, &mut self.hidden);
+        let record = &task.record;
+        let counts = &mut self.hidden;
         self.tasks += 1;
         *match record.verdict {
             Verdict::Pass => &mut self.passed,

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::codex::program::Program;
 use crate::codex::sandbox::Rights;
-use crate::platform::process;
+use crate::platform::{process, system};
 use crate::routing::privacy;
 use crate::terms::{CheckOutcome, CheckResult};
 
@@ -50,8 +50,7 @@ pub async fn run(
 ) -> Ran {
     let started = Instant::now();
     let not_started = |why: String| (CheckOutcome::NotStarted, None, why);
-    let command =
-        rights.and_then(|rights| rights.shell(program, folder, &format!("exec 2>&1; echo {STARTED}\n{script}")));
+    let command = rights.and_then(|rights| rights.shell(program, folder, &system::script_with_banner(STARTED, script)));
     let (outcome, exit_code, output) = match command {
         None => not_started(
             "the session's sandbox rights are unknown; --verify-unsandboxed runs checks without them".into(),
@@ -90,7 +89,7 @@ fn outcome(exit_code: Option<i32>, output: &str, detected: bool, sandboxed: bool
         Some(0) => CheckOutcome::Passed,
         _ if sandboxed && REFUSALS.iter().any(is_refusal) => CheckOutcome::Blocked,
         // Our own guess at a command names a tool that is not there.
-        code if detected && (code == Some(127) || output.contains("no module named pytest")) => {
+        code if detected && (code == Some(system::COMMAND_NOT_FOUND) || output.contains("no module named pytest")) => {
             CheckOutcome::NotStarted
         }
         _ => CheckOutcome::Failed,

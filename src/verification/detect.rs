@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use crate::codex::config::project_root;
-use crate::platform::files;
+use crate::platform::{files, system};
 use crate::terms::Check;
 
 /// From the nearest folder, up to the project's root, that shows how it is tested.
@@ -28,19 +28,21 @@ fn command_in(folder: &Path, root: &Path) -> Option<&'static str> {
             || ["pyproject.toml", "setup.cfg", "tox.ini"].iter().any(|name| text(name).contains("pytest"))
             || tests.any(|file| file.file_name().to_str().is_some_and(is_test))
     };
-    Some(match () {
-        () if has("Cargo.toml") => "cargo test",
-        () if has_test_script(&text("package.json")) => match () {
-            () if is_locked_by("pnpm-lock.yaml") => "pnpm test",
-            () if is_locked_by("yarn.lock") => "yarn test",
-            () => "npm test",
-        },
-        () if uses_pytest() && has(".venv/bin/pytest") => ".venv/bin/python -m pytest",
-        () if uses_pytest() => "python3 -m pytest",
-        () if has("go.mod") => "go test ./...",
-        () if text("Makefile").lines().any(|line| line.starts_with("test:")) => "make test",
-        () => return None,
-    })
+    let npm_test = || {
+        let lock_files = [("pnpm-lock.yaml", "pnpm test"), ("yarn.lock", "yarn test")];
+        lock_files.into_iter().find(|(file, _)| is_locked_by(file)).map_or("npm test", |(_, command)| command)
+    };
+    if has("Cargo.toml") {
+        Some("cargo test")
+    } else if has_test_script(&text("package.json")) {
+        Some(npm_test())
+    } else if uses_pytest() {
+        Some(if has(system::VENV_PYTEST_FILE) { system::VENV_PYTEST } else { system::PYTEST })
+    } else if has("go.mod") {
+        Some("go test ./...")
+    } else {
+        text("Makefile").lines().any(|line| line.starts_with("test:")).then_some("make test")
+    }
 }
 
 /// `npm init` writes a test script that only fails.

@@ -2,20 +2,19 @@
 //! objects and files are only ever read.
 
 use std::collections::BTreeSet;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::{self, File};
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use tokio::process::Command;
 
 use crate::codex::config::is_repository;
+use crate::platform::system::{NO_GIT_HOOKS, os_string};
 use crate::platform::{files, process, token};
 
 /// Left as they are, these would write into the user's repository, run their hooks, or refuse a file.
-const SETTINGS: [&str; 4] =
-    ["core.splitIndex=false", "core.fsmonitor=false", "core.hooksPath=/dev/null", "core.safecrlf=false"];
+const SETTINGS: [&str; 4] = ["core.splitIndex=false", "core.fsmonitor=false", NO_GIT_HOOKS, "core.safecrlf=false"];
 
 #[derive(Clone)]
 pub struct Git {
@@ -29,15 +28,12 @@ pub struct Git {
 impl Git {
     /// Starts from a copy of the user's index. A folder that is no repository gets an empty one of ours.
     pub async fn open(root: &Path, scratch: &Path) -> Result<Self> {
-        let own = scratch.join(format!("snapshots-{}", &token::sha256_hex(root.as_os_str().as_bytes())[..12]));
+        let own = scratch.join(format!("snapshots-{}", &token::sha256_hex(root.as_os_str().as_encoded_bytes())[..12]));
         files::create_private_dir(&own.join("objects/info"))?;
         let mut git = Self { root: root.into(), repository: own.clone(), index: own.join(token::short_id()), own };
         if !is_repository(root) {
-            process::stdout_of(
-                Command::new("git").args(["init", "--quiet", "--bare", "--template="]).arg(&git.own),
-                b"",
-            )
-            .await?;
+            let init = ["init", "--quiet", "--bare", "--template="];
+            process::stdout_of(Command::new("git").args(init).arg(&git.own), b"").await?;
             return Ok(git);
         }
         let locate = "rev-parse --path-format=absolute --git-dir --git-path index --git-path objects";
@@ -46,7 +42,7 @@ impl Git {
             bail!("git is too old; 2.31 or later is needed")
         };
         git.repository.clone_from(repository);
-        fs::write(git.own.join("objects/info/alternates"), objects.as_os_str().as_bytes())?;
+        fs::write(git.own.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
         copy_index(index, &git.index)?;
         Ok(git)
     }
@@ -76,8 +72,12 @@ impl Git {
     /// Brings these paths up to date in the index, and gives the id of the tree that it then holds.
     pub async fn write_tree(&self, changed: &[PathBuf]) -> Result<String> {
         if !changed.is_empty() {
-            let list: Vec<u8> =
-                changed.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\0"]).flatten().copied().collect();
+            let list: Vec<u8> = changed
+                .iter()
+                .flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"])
+                .flatten()
+                .copied()
+                .collect();
             self.output(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &list).await?;
         }
         let id = self.output(&["write-tree", "--missing-ok"], b"").await?;
@@ -92,18 +92,10 @@ impl Git {
     pub async fn patch(&self, before: &str, now: &str, prefix: &Path, limit: usize) -> Result<String> {
         let mut git = self.command();
         // The attributes from before the task, or the agent could mark its own files as binary.
-        git.env("GIT_ATTR_SOURCE", before).args([
-            "-c",
-            "core.quotePath=false",
-            "diff-tree",
-            "-r",
-            "--patch",
-            "--find-renames",
-        ]);
-        git.arg("--src-prefix")
-            .arg(Path::new("a").join(prefix).join(""))
-            .arg("--dst-prefix")
-            .arg(Path::new("b").join(prefix).join(""));
+        git.env("GIT_ATTR_SOURCE", before);
+        git.args(["-c", "core.quotePath=false", "diff-tree", "-r", "--patch", "--find-renames"]);
+        git.arg("--src-prefix").arg(Path::new("a").join(prefix).join(""));
+        git.arg("--dst-prefix").arg(Path::new("b").join(prefix).join(""));
         let patch = process::run(git.args(["--no-ext-diff", "--no-textconv", before, now]), b"", limit).await?;
         ensure!(patch.status.success(), "git failed: {}", patch.complaint());
         Ok(String::from_utf8_lossy(&patch.stdout).into_owned())
@@ -132,7 +124,5 @@ fn copy_index(from: &Path, to: &Path) -> Result<()> {
 }
 
 fn paths(list: &[u8], separator: u8) -> impl Iterator<Item = PathBuf> {
-    list.split(move |&byte| byte == separator)
-        .filter(|name| !name.is_empty())
-        .map(|name| OsStr::from_bytes(name).into())
+    list.split(move |&byte| byte == separator).filter(|name| !name.is_empty()).map(|name| os_string(name).into())
 }

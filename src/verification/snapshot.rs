@@ -15,7 +15,7 @@ use crate::platform::files::Stamp;
 const LARGEST_FILE: u64 = 8 << 20;
 const MOST_NEW_FILES: usize = 50_000;
 /// A task's first call waits for this long at most.
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 const DIFF_LIMIT: usize = 200_000;
 
 #[derive(Clone, Default)]
@@ -62,7 +62,8 @@ impl Snapshot {
     pub async fn take(cwd: &Path, places: &Places) -> Result<Self> {
         let root = project_root(&cwd.canonicalize()?).to_owned();
         let take = async {
-            let (mut trees, mut roots) = (Vec::new(), vec![root.clone()]);
+            let mut trees = Vec::new();
+            let mut roots = vec![root.clone()];
             while let Some(root) = roots.pop() {
                 let git = Git::open(&root, &places.scratch).await?;
                 // A linked worktree lies inside Codex's folder.
@@ -86,7 +87,7 @@ impl Snapshot {
             }
             anyhow::Ok(trees)
         };
-        let trees = tokio::time::timeout(PATIENCE, take).await;
+        let trees = tokio::time::timeout(TIMEOUT, take).await;
         Ok(Self { trees: trees.with_context(|| format!("{} is too large to read in time", root.display()))??, root })
     }
 
@@ -94,12 +95,14 @@ impl Snapshot {
         let mut change = Change { root: self.root.clone(), paths: Vec::new(), diff: String::new(), is_whole: true };
         let watched: Vec<PathBuf> = self.trees.iter().map(|tree| tree.git.root.clone()).collect();
         for tree in self.trees.iter_mut().filter(|tree| tree.git.root.exists()) {
-            let (git, root) = (tree.git.fork()?, &tree.git.root);
+            let git = tree.git.fork()?;
+            let root = &tree.git.root;
             let is_leftover = |path: &PathBuf| {
                 tree.leftovers.get(path).is_some_and(|left| Stamp::of(&root.join(path)) == Some(*left))
             };
             tree.agents_files = git.touched().await?.into_iter().filter(|path| !is_leftover(path)).collect();
-            let (before, now) = (&tree.before, tree.read(&git, tree.agents_files.clone()).await?);
+            let before = &tree.before;
+            let now = tree.read(&git, tree.agents_files.clone()).await?;
             let prefix = root.strip_prefix(&self.root)?;
             let mut paths: BTreeSet<PathBuf> = before.unread.keys().chain(now.unread.keys()).cloned().collect();
             paths.retain(|path| {
@@ -151,7 +154,9 @@ impl WorkTree {
             touched.len() <= MOST_NEW_FILES,
             "{root} holds more than {MOST_NEW_FILES} files that git neither tracks nor ignores"
         );
-        let (mut gone, mut present, mut unread) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let mut gone = Vec::new();
+        let mut present = Vec::new();
+        let mut unread = BTreeMap::new();
         let our_output = Stamp::of_standard_streams();
         for path in touched {
             let file = git.root.join(&path);

@@ -6,7 +6,7 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
-use super::journal::{Attempted, RunFailure};
+use super::journal::{ROUTED, RunFailure, RunResult};
 use crate::telemetry::report::Cost;
 
 /// With fewer, even a difference of one sign on every task could be chance, at the 5% level.
@@ -57,8 +57,8 @@ pub enum Conclusion {
 }
 
 impl Arm {
-    pub fn of(name: &str, all: &[Attempted]) -> Self {
-        let runs: Vec<&Attempted> = all.iter().filter(|run| run.cell.arm == name).collect();
+    pub fn of(name: &str, all: &[RunResult]) -> Self {
+        let runs: Vec<&RunResult> = all.iter().filter(|run| run.cell.arm == name).collect();
         let mut failures = BTreeMap::new();
         runs.iter().filter_map(|run| run.failure).for_each(|kind| *failures.entry(kind).or_default() += 1);
         Self {
@@ -73,15 +73,15 @@ impl Arm {
 }
 
 impl Contrast {
-    pub fn of(arm: &str, baseline: &str, all: &[Attempted], is_finished: bool, seed: u64) -> Self {
-        let mut by_task: BTreeMap<&str, [Vec<&Attempted>; 2]> = BTreeMap::new();
+    pub fn of(arm: &str, baseline: &str, all: &[RunResult], is_finished: bool, seed: u64) -> Self {
+        let mut by_task: BTreeMap<&str, [Vec<&RunResult>; 2]> = BTreeMap::new();
         for run in all {
             if let Some(side) = [arm, baseline].iter().position(|name| *name == run.cell.arm) {
                 by_task.entry(&run.cell.task).or_default()[side].push(run);
             }
         }
         by_task.retain(|_, sides| sides.iter().all(|runs| !runs.is_empty()));
-        let per_task = |side: usize, measure: fn(&Attempted) -> Option<f64>| -> Option<Vec<f64>> {
+        let per_task = |side: usize, measure: fn(&RunResult) -> Option<f64>| -> Option<Vec<f64>> {
             by_task.values().map(|sides| mean(sides[side].iter().map(|run| measure(run)))).collect()
         };
         let difference = |measure| {
@@ -89,14 +89,15 @@ impl Contrast {
                 per_task(0, measure)?.iter().zip(per_task(1, measure)?).map(|(ours, theirs)| ours - theirs).collect();
             bootstrap(&differences, seed)
         };
-        let price = |run: &Attempted| run.cost.cost_usd.map(|cost| cost.approximate());
-        let (quality, cost) = (difference(|run| Some(f64::from(run.failure.is_none()))), difference(price));
+        let price = |run: &RunResult| run.cost.cost_usd.map(|cost| cost.approximate());
+        let quality = difference(|run| Some(f64::from(run.failure.is_none())));
+        let cost = difference(price);
         let runs = || by_task.values().flatten().flatten();
         let solved_by_both = by_task
             .values()
             .filter(|sides| sides.iter().all(|runs| runs.iter().any(|run| run.failure.is_none())))
             .count();
-        let was_never_routed = arm == super::ROUTED && runs().all(|run| run.routed_calls == 0);
+        let was_never_routed = arm == ROUTED && runs().all(|run| run.routed_calls == 0);
 
         let unsure = |why| (Conclusion::Inconclusive, why);
         let (conclusion, why) = match (quality, cost) {
@@ -159,7 +160,7 @@ mod tests {
 
     /// For each task: whether the routed arm passed and its cents. The baseline always passes, for 10.
     fn conclusion(routed: &[(bool, Option<i64>)]) -> (Conclusion, &'static str) {
-        let run = |task: usize, arm: &str, (passed, cents): (bool, Option<i64>)| Attempted {
+        let run = |task: usize, arm: &str, (passed, cents): (bool, Option<i64>)| RunResult {
             cell: Cell { task: task.to_string(), arm: arm.into(), repeat: 0 },
             run: None,
             failure: (!passed).then_some(RunFailure::WrongResult),
@@ -194,7 +195,8 @@ mod tests {
     #[test]
     fn the_interval_is_about_two_standard_errors_each_way() {
         let values: Vec<f64> = (0..100).map(f64::from).collect();
-        let (interval, standard_error) = (bootstrap(&values, 7).unwrap(), (9999.0_f64 / 12.0 / 100.0).sqrt());
+        let interval = bootstrap(&values, 7).unwrap();
+        let standard_error = (9999.0_f64 / 12.0 / 100.0).sqrt();
         assert_eq!(interval.mean, 49.5);
         assert!(
             (interval.high - 49.5 - 1.96 * standard_error).abs() < 0.2

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 use crate::platform::files;
 use crate::telemetry::report::Cost;
 
+/// The name of the arm that is not pinned.
+pub const ROUTED: &str = "routed";
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cell {
     pub task: String,
@@ -17,7 +20,7 @@ pub struct Cell {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Attempted {
+pub struct RunResult {
     #[serde(flatten)]
     pub cell: Cell,
     /// For `route-codex report`.
@@ -47,7 +50,7 @@ pub enum RunFailure {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Entries {
-    pub runs: Vec<Attempted>,
+    pub runs: Vec<RunResult>,
     /// The folder of the run under way. If it is found here later, that run was interrupted.
     pub under_way: Option<PathBuf>,
     pub interrupted_runs: u32,
@@ -61,12 +64,13 @@ pub struct Journal {
 }
 
 impl Journal {
-    pub fn open(folder: &Path, name: &str, afresh: bool) -> Result<Self> {
+    pub fn open(folder: &Path, name: &str, fresh: bool) -> Result<Self> {
         files::create_private_dir(folder)?;
-        let (file, lock) = (folder.join(format!("{name}.json")), File::create(folder.join(format!("{name}.lock")))?);
+        let file = folder.join(format!("{name}.json"));
+        let lock = File::create(folder.join(format!("{name}.lock")))?;
         lock.try_lock().map_err(|_| anyhow!("this comparison is already running"))?;
         let entries = match std::fs::read(&file) {
-            Ok(json) if !afresh => serde_json::from_slice(&json)
+            Ok(json) if !fresh => serde_json::from_slice(&json)
                 .with_context(|| format!("{} is damaged; --fresh starts again", file.display()))?,
             _ => Entries::default(),
         };

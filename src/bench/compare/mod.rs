@@ -13,10 +13,10 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
-use self::journal::{Attempted, Cell, Journal, RunFailure};
+use self::journal::{Cell, Journal, ROUTED, RunFailure, RunResult};
 use self::results::Results;
 use self::tasks::Task;
-use super::rig::{Outcome, Rig, RunSpec};
+use super::runner::{FinishedRun, RunSpec, Runner};
 use crate::codex::program::Program;
 use crate::codex::sandbox::Rights;
 use crate::platform::console::{self, Progress};
@@ -28,11 +28,10 @@ use crate::telemetry::report::Cost;
 use crate::terms::{CallStatus, CheckOutcome, Pair, Source, Usd, Verdict};
 use crate::verification::checks;
 
-const ROUTED: &str = "routed";
 const CALLS_IN_A_SMALL_TASK: u64 = 8;
 
 pub struct Comparison<'a> {
-    pub rig: &'a Rig,
+    pub runner: &'a Runner,
     pub acceptance: &'a Acceptance,
     pub tasks: &'a [Task],
     /// The baseline first. The routed arm is always there besides.
@@ -46,7 +45,7 @@ pub struct Comparison<'a> {
     pub budget: Option<Usd>,
     /// All else that results depend on. A comparison is resumed only under the same.
     pub circumstances: String,
-    pub afresh: bool,
+    pub fresh: bool,
     pub agreed: bool,
 }
 
@@ -60,17 +59,11 @@ pub struct Acceptance {
 
 impl Comparison<'_> {
     pub async fn run(&self) -> Result<Results> {
-        let identity = serde_json::to_vec(&(
-            self.tasks,
-            &self.pinned,
-            self.repeats,
-            self.seed,
-            self.run_limit,
-            &self.circumstances,
-        ))?;
-        let mut journal = Journal::open(&self.rig.home.comparisons(), &token::sha256_hex(identity)[..16], self.afresh)?;
+        let identity = (self.tasks, &self.pinned, self.repeats, self.seed, self.run_limit, &self.circumstances);
+        let name = token::sha256_hex(serde_json::to_vec(&identity)?);
+        let mut journal = Journal::open(&self.runner.home.comparisons(), &name[..16], self.fresh)?;
         if let Some(folder) = journal.entries.under_way.take() {
-            let spent = self.rig.spent_in(&folder);
+            let spent = self.runner.spent_in(&folder);
             journal.update(|entries| {
                 entries.interrupted_runs += 1;
                 entries.spent_on_interrupted += spent;
@@ -80,20 +73,16 @@ impl Comparison<'_> {
         let remaining = &schedule[journal.entries.runs.len().min(schedule.len())..];
         if !remaining.is_empty() {
             let run_cost =
-                |pair: &Option<&Pair>| self.rig.rough_cost(pair.unwrap_or(&self.dearest), CALLS_IN_A_SMALL_TASK);
+                |pair: &Option<&Pair>| self.runner.rough_cost(pair.unwrap_or(&self.dearest), CALLS_IN_A_SMALL_TASK);
             let estimate: Cost = remaining
                 .iter()
                 .flat_map(|(_, pair, _)| {
-                    self.judge.iter().map(|judge| self.rig.rough_cost(judge, 1)).chain([run_cost(pair)])
+                    self.judge.iter().map(|judge| self.runner.rough_cost(judge, 1)).chain([run_cost(pair)])
                 })
                 .sum();
             let to_go = format!("{} of {}", remaining.len(), counted(schedule.len(), "run"));
-            console::confirm_spending(
-                format!(
-                    "{to_go} to go: roughly {estimate} at list price if the tasks are small, and far more if not; --budget sets a limit"
-                ),
-                self.agreed,
-            )?;
+            let price = format!("roughly {estimate} at list price if the tasks are small, and far more if not");
+            console::confirm_spending(format!("{to_go} to go: {price}; --budget sets a limit"), self.agreed)?;
         }
         let progress = Progress::steps(remaining.len());
         for (task, pair, repeat) in remaining {
@@ -124,7 +113,8 @@ impl Comparison<'_> {
     /// A task's arms run next to each other, so that a drift in the upstream falls on all alike.
     fn schedule(&self) -> Vec<(&Task, Option<&Pair>, u32)> {
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
-        let (mut tasks, mut schedule): (Vec<&Task>, _) = (self.tasks.iter().collect(), Vec::new());
+        let mut schedule = Vec::new();
+        let mut tasks: Vec<&Task> = self.tasks.iter().collect();
         let mut arms: Vec<Option<&Pair>> = self.pinned.iter().map(Some).chain([None]).collect();
         for repeat in 1..=self.repeats {
             tasks.shuffle(&mut random);
@@ -137,7 +127,8 @@ impl Comparison<'_> {
     }
 
     fn reason_to_stop(&self, journal: &Journal) -> Option<String> {
-        let (budget, spent) = (self.budget?, journal.entries.spent());
+        let budget = self.budget?;
+        let spent = journal.entries.spent();
         if spent.cost_at_least_usd >= budget {
             return Some(format!("{spent} of the budget of {budget} is spent"));
         }
@@ -145,7 +136,7 @@ impl Comparison<'_> {
         is_unpriced.then(|| "a call has no price or no usage, so the budget cannot be kept".into())
     }
 
-    async fn attempt(&self, task: &Task, pair: Option<&Pair>, cell: Cell, folder: &Path) -> Result<Attempted> {
+    async fn attempt(&self, task: &Task, pair: Option<&Pair>, cell: Cell, folder: &Path) -> Result<RunResult> {
         // `--require-pass` has every arm verified, also one that never leaves the host pair.
         let our_flags: Vec<&str> =
             task.verify.iter().flat_map(|check| ["--verify", check]).chain(["--require-pass"]).collect();
@@ -160,9 +151,9 @@ impl Comparison<'_> {
             prompt: &task.prompt,
             limit: self.run_limit,
         };
-        let Some(Outcome { report, .. }) = self.rig.run(spec).await? else {
-            let cost = self.rig.spent_in(folder);
-            return Ok(Attempted {
+        let Some(FinishedRun { report, .. }) = self.runner.run(spec).await? else {
+            let cost = self.runner.spent_in(folder);
+            return Ok(RunResult {
                 cell,
                 run: None,
                 failure: Some(RunFailure::TimedOut),
@@ -186,7 +177,7 @@ impl Comparison<'_> {
             (false, _) => Some(RunFailure::CodexError),
         };
         let work = || report.calls().filter(|call| call.is_work());
-        Ok(Attempted {
+        Ok(RunResult {
             cell,
             run: Some(report.run.id.clone()),
             failure,
@@ -203,7 +194,7 @@ impl Comparison<'_> {
 
 impl Acceptance {
     async fn passes(&self, task: &Task, folder: &Path) -> Result<bool> {
-        tasks::lay(&task.hidden, folder)?;
+        tasks::write_files(&task.hidden, folder)?;
         let rights = if self.sandbox { Rights::workspace(folder) } else { Rights::unrestricted() };
         let rights = if self.network { rights.with_network() } else { rights };
         for check in &task.checks {
@@ -223,14 +214,15 @@ impl Acceptance {
         for task in all {
             let passes_untouched = self.passes(task, task.fresh_copy().await?.path()).await?;
             let fixed = task.fresh_copy().await?;
-            tasks::lay(&task.reference, fixed.path())?;
-            let (is_sound, finding) = match () {
-                () if passes_untouched => (false, "passes with nothing done"),
-                () if task.reference.is_empty() => (true, "fails before; it has no reference fix to try"),
-                () if self.passes(task, fixed.path()).await? => {
-                    (true, "fails before, and passes with its reference fix")
-                }
-                () => (false, "fails even with its reference fix"),
+            tasks::write_files(&task.reference, fixed.path())?;
+            let (is_sound, finding) = if passes_untouched {
+                (false, "passes with nothing done")
+            } else if task.reference.is_empty() {
+                (true, "fails before; it has no reference fix to try")
+            } else if self.passes(task, fixed.path()).await? {
+                (true, "fails before, and passes with its reference fix")
+            } else {
+                (false, "fails even with its reference fix")
             };
             unsound += usize::from(!is_sound);
             console::out(format!("{}: {finding}\n", printable(&task.id)))?;

@@ -2,8 +2,8 @@
 
 use serde::Serialize;
 
-use super::analysis::{Arm, Contrast, Interval};
-use super::journal::{Attempted, Entries};
+use super::analysis::{Arm, Conclusion, Contrast, Interval};
+use super::journal::{Entries, RunResult};
 use crate::platform::text::counted;
 use crate::row;
 use crate::telemetry::prices::PRICE_DATE;
@@ -29,13 +29,14 @@ pub struct Results {
     /// Runs that were cut off and started again. They are in what was spent, and in no arm.
     interrupted_runs: u32,
     spent: Cost,
-    runs: Vec<Attempted>,
+    runs: Vec<RunResult>,
 }
 
 impl Results {
     /// The first arm is the baseline.
     pub fn new(arms: &[String], entries: Entries, planned_runs: usize, seed: u64) -> Self {
-        let (finished, baseline) = (entries.runs.len() == planned_runs, arms.first().cloned().unwrap_or_default());
+        let finished = entries.runs.len() == planned_runs;
+        let baseline = arms.first().cloned().unwrap_or_default();
         Self {
             schema: SCHEMA,
             finished,
@@ -111,8 +112,10 @@ impl Results {
 
         document.heading("Conclusion");
         for Contrast { arm, tasks, conclusion, why, relative_cost_difference, .. } in &self.contrasts {
-            let size = relative_cost_difference.filter(|_| *conclusion != super::analysis::Conclusion::Inconclusive);
-            let size = size.map_or(String::new(), |share| format!(" of {}", percent(Some(share.abs()))));
+            let size = match relative_cost_difference {
+                Some(share) if *conclusion != Conclusion::Inconclusive => format!(" of {}", percent(Some(share.abs()))),
+                _ => String::new(),
+            };
             document.lead(format!("{arm}: {conclusion}{size}, over {}: {why}.", counted(*tasks, "task")));
         }
         document.heading("Cache conditions");

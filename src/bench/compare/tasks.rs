@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tokio::process::Command;
 
-use crate::platform::{files, process};
+use crate::platform::{files, process, system};
 
 pub const STARTER: &str = include_str!("starter.toml");
 
@@ -90,12 +90,8 @@ impl Task {
         let git = async |arguments: &[&str]| {
             let mut git = Command::new("git");
             git.current_dir(copy.path()).env("GIT_TERMINAL_PROMPT", "0");
-            for setting in [
-                "user.name=route-codex",
-                "user.email=bench@localhost",
-                "commit.gpgSign=false",
-                "core.hooksPath=/dev/null",
-            ] {
+            let identity = ["user.name=route-codex", "user.email=bench@localhost", "commit.gpgSign=false"];
+            for setting in identity.into_iter().chain([system::NO_GIT_HOOKS]) {
                 git.args(["-c", setting]);
             }
             process::stdout_of(git.args(arguments), b"")
@@ -107,7 +103,7 @@ impl Task {
             git(&["read-tree", "--reset", "-u", "--end-of-options", commit.trim()]).await?;
             std::fs::remove_dir_all(copy.path().join(".git"))?;
         }
-        lay(&self.files, copy.path())?;
+        write_files(&self.files, copy.path())?;
         git(&["init", "--quiet"]).await?;
         git(&["add", "--all", "--force"]).await?;
         git(&["commit", "--quiet", "--allow-empty", "--message", "Start"]).await?;
@@ -116,7 +112,7 @@ impl Task {
 }
 
 /// Replaces what is there. A link that the agent left on the way is removed, and not followed.
-pub fn lay(files: &Files, folder: &Path) -> Result<()> {
+pub fn write_files(files: &Files, folder: &Path) -> Result<()> {
     for (path, content) in files {
         let on_the_way: Vec<&Path> = path.ancestors().filter(|part| !part.as_os_str().is_empty()).collect();
         if let Some(link) = on_the_way.iter().rev().map(|part| folder.join(part)).find(|part| part.is_symlink()) {

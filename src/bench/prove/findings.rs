@@ -1,6 +1,6 @@
 //! From the records of the proof's runs to a finding for each check. Pure.
 
-use crate::bench::rig::Outcome as Run;
+use crate::bench::runner::FinishedRun;
 use crate::platform::text::counted;
 use crate::telemetry::proof::{Finding, Outcome, Switch};
 use crate::telemetry::records::CallRecord;
@@ -12,9 +12,9 @@ pub struct Evidence {
     pub route: Vec<Pair>,
     /// What only the last of the chain of files holds.
     pub word: String,
-    pub tool_loop: Option<Run>,
-    pub interrupted: Option<Option<Run>>,
-    pub compacted: Option<Run>,
+    pub tool_loop: Option<FinishedRun>,
+    pub interrupted: Option<Option<FinishedRun>>,
+    pub compacted: Option<FinishedRun>,
 }
 
 type Judgement = (Outcome, String);
@@ -45,13 +45,13 @@ impl Evidence {
         let switch = |two: &[&CallRecord]| {
             Some(Switch {
                 from: two[0].pair()?,
-                to: two[1].pair().filter(|_| two[1].switched)?,
+                to: two[1].pair()?,
                 input_tokens: two[1].usage.input_tokens,
                 cached_tokens: two[1].usage.cached_tokens,
                 dropped_reasoning: two[1].dropped_reasoning.as_ref().map(|counts| counts.values().sum()),
             })
         };
-        completed.windows(2).filter_map(switch).collect()
+        completed.windows(2).filter(|two| two[1].switched).filter_map(switch).collect()
     }
 
     fn calls(&self) -> Vec<&CallRecord> {
@@ -63,7 +63,8 @@ impl Evidence {
     }
 
     fn auth(&self) -> Judgement {
-        let (calls, completed) = (self.calls(), self.completed());
+        let calls = self.calls();
+        let completed = self.completed();
         // A 401 that a refresh cured is followed by a call on the same pair that completed.
         let shut_out = calls
             .iter()
@@ -180,7 +181,7 @@ impl Evidence {
     }
 }
 
-fn forced(run: Option<&Run>) -> Vec<&CallRecord> {
+fn forced(run: Option<&FinishedRun>) -> Vec<&CallRecord> {
     run.iter().flat_map(|run| run.report.calls()).filter(|call| call.source == Source::Mandate).collect()
 }
 

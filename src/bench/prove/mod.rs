@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use jiff::Timestamp;
 
 use self::findings::Evidence;
-use super::rig::{Rig, RunSpec};
+use super::runner::{RunSpec, Runner};
 use crate::platform::console::{self, Progress};
 use crate::platform::text::{counted, joined};
 use crate::platform::token;
@@ -27,7 +27,7 @@ const SPEAK_AT_LENGTH: &str = "Use no tool. Count from 1 to 400 in words, one nu
 const SPEAK_BRIEFLY: &str = "Stop counting. Use no tool. Answer with the word OK.";
 
 /// `pairs` are in the configured order. With only one, the host pair is the other.
-pub async fn prove(rig: &Rig, subject: Subject, pairs: &[Pair], host: &Pair, agreed: bool) -> Result<Proof> {
+pub async fn prove(runner: &Runner, subject: Subject, pairs: &[Pair], host: &Pair, agreed: bool) -> Result<Proof> {
     let (home, others) =
         pairs.split_last().context("no configured pair can stand in for your model; `route-codex status` says why")?;
     let others = if others.is_empty() { std::slice::from_ref(host) } else { others };
@@ -36,8 +36,8 @@ pub async fn prove(rig: &Rig, subject: Subject, pairs: &[Pair], host: &Pair, agr
     let estimate: Cost = others
         .iter()
         .chain([host, &others[0]])
-        .map(|pair| rig.rough_cost(pair, 1))
-        .chain([rig.rough_cost(home, route.len() as u64)])
+        .map(|pair| runner.rough_cost(pair, 1))
+        .chain([runner.rough_cost(home, route.len() as u64)])
         .sum();
     let calls = counted(route.len() + 3, "model call");
     console::confirm_spending(
@@ -48,7 +48,8 @@ pub async fn prove(rig: &Rig, subject: Subject, pairs: &[Pair], host: &Pair, agr
     )?;
 
     let folder = tempfile::tempdir()?;
-    let (mut file, word) = ("start.txt".to_owned(), token::short_id());
+    let mut file = "start.txt".to_owned();
+    let word = token::short_id();
     for _ in 2..route.len() {
         let next = format!("{}.txt", token::short_id());
         std::fs::write(folder.path().join(&file), format!("Next, run `cat {next}`.\n"))?;
@@ -60,7 +61,7 @@ pub async fn prove(rig: &Rig, subject: Subject, pairs: &[Pair], host: &Pair, agr
     let run = async |doing: String, trial: Trial, codex_flags: &[&str], exec_arguments: &[&str], prompt: &str| {
         progress.show(doing);
         let exec_arguments = &[&["-s", "read-only"], exec_arguments].concat();
-        let outcome = rig
+        let outcome = runner
             .run(RunSpec {
                 folder: folder.path(),
                 trial,
@@ -94,14 +95,16 @@ pub async fn prove(rig: &Rig, subject: Subject, pairs: &[Pair], host: &Pair, agr
     }
 
     let checks = evidence.findings();
-    let standing = match () {
-        () if checks.iter().any(|finding| finding.result == Outcome::Fail) => Standing::Failed,
-        () if checks.iter().all(|finding| finding.result == Outcome::Pass) => Standing::Proven,
-        () => Standing::Unproven,
+    let standing = if checks.iter().any(|finding| finding.result == Outcome::Fail) {
+        Standing::Failed
+    } else if checks.iter().all(|finding| finding.result == Outcome::Pass) {
+        Standing::Proven
+    } else {
+        Standing::Unproven
     };
     let proof =
         Proof { schema: SCHEMA, subject, made_at: Timestamp::now(), standing, checks, switches: evidence.switches() };
-    proof.store(&rig.home)?;
+    proof.store(&runner.home)?;
     Ok(proof)
 }
 

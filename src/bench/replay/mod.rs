@@ -44,13 +44,15 @@ impl Replay<'_> {
     pub async fn run(&self) -> Result<Estimate> {
         // No catalog is asked for, so that this works offline and without Codex.
         let resolve = |pair: &Pair| Pair::new(Prices::model_named(&pair.model), pair.effort.clone());
-        let (offered, baseline): (Vec<Pair>, _) =
-            (self.policy.pairs.iter().map(resolve).collect(), self.policy.baseline.as_ref().map(resolve));
+        let offered: Vec<Pair> = self.policy.pairs.iter().map(resolve).collect();
+        let baseline = self.policy.baseline.as_ref().map(resolve);
         let mut pinned = offered.clone();
         pinned.extend(baseline.clone().filter(|pair| !offered.contains(pair)));
         let ledger = || Ledger::new(self.prices, &pinned, baseline.as_ref());
 
-        let (mut left_out, mut by_mode, mut seen) = (LeftOut::default(), BTreeMap::new(), HashSet::new());
+        let mut left_out = LeftOut::default();
+        let mut by_mode = BTreeMap::new();
+        let mut seen = HashSet::new();
         if let Some(store) = Store::open_existing(&self.home.store_file())? {
             store.each(&Filter::default(), |run| {
                 let report = Report::from(run);
@@ -73,7 +75,9 @@ impl Replay<'_> {
         if let Some(adviser) = self.adviser {
             self.confirm(adviser, &files)?;
         }
-        let (mut from_logs, mut spent, progress) = (ledger(), Cost::ZERO, Progress::steps(files.len()));
+        let mut from_logs = ledger();
+        let mut spent = Cost::ZERO;
+        let progress = Progress::steps(files.len());
         for mut log in files.iter().filter_map(|file| Log::open(file)) {
             progress.show(format!("the session of {}", log.started.strftime("%Y-%m-%d")));
             spent += self.add_log(&mut log, &mut from_logs, asking.as_ref(), &mut left_out).await?;
@@ -128,7 +132,8 @@ impl Replay<'_> {
         asking: Option<&Asking<'_>>,
         left_out: &mut LeftOut,
     ) -> Result<Cost> {
-        let (mut follower, mut spent) = (Follower::default(), Cost::ZERO);
+        let mut follower = Follower::default();
+        let mut spent = Cost::ZERO;
         ledger.begin_session();
         while let Some(entry) = log.next(asking.is_some()) {
             match (entry, asking) {
@@ -170,10 +175,10 @@ fn add_run<'a>(
             if session.replace((task.mode, &call.thread)) != session {
                 ledger.begin_session();
             }
-            let advised = jev
-                .as_ref()
-                .filter(|_| task.mode == Mode::Shadow)
-                .and_then(|jev| jev.fallback.clone().or(jev.choice.clone()));
+            let advised = match jev {
+                Some(jev) if task.mode == Mode::Shadow => jev.fallback.clone().or(jev.choice.clone()),
+                _ => None,
+            };
             match tokens(call.started_at, &call.usage) {
                 Some(tokens) => ledger.add(&TracedCall {
                     tokens,

@@ -42,8 +42,8 @@ pub fn document(entries: &[Entry]) -> Document {
     let mut document =
         Document::new("runs", "Newest first, at list prices. `route-codex report ID` shows one in full.");
     let row = |entry: &Entry| {
-        let (id, project) =
-            (entry.id.get(..8).unwrap_or(&entry.id), entry.project.rsplit('/').next().unwrap_or_default());
+        let id = entry.id.get(..8).unwrap_or(&entry.id);
+        let project = entry.project.rsplit(std::path::is_separator).next().unwrap_or_default();
         let cost = entry.cost.to_string().replace("at least ", "≥");
         row![id, local_time(entry.started_at), project, known(entry.mode), known(entry.verdict), entry.calls, cost]
     };

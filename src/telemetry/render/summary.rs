@@ -43,7 +43,8 @@ fn figures(group: &Group) -> [Figure; 8] {
             format!("{} in {}; {} unknown", rate.numerator, counted(rate.denominator as usize, "task"), rate.left_out),
         )
     };
-    let (tasks, unknown) = (counted(tally.tasks as usize, "task"), tally.tasks_of_unknown_cost);
+    let tasks = counted(tally.tasks as usize, "task");
+    let unknown = tally.tasks_of_unknown_cost;
     let per_verified =
         format!("{} per verified task, of which {} passed", known(group.cost_per_verified_task), tally.passed);
     [

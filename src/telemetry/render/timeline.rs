@@ -55,9 +55,11 @@ impl Timeline {
             (COST.1, "$0".into()),
         ];
         let mut chart = Self { scale: scale.into(), cost_line: format!("{LEFT},{}", COST.1), ..Self::default() };
-        let (mut x, mut before_task) = (LEFT, Usd::ZERO);
+        let mut x = LEFT;
+        let mut before_task = Usd::ZERO;
         for task in &report.tasks {
-            let (calls, mut spent) = (shown_calls(task), before_task);
+            let calls = shown_calls(task);
+            let mut spent = before_task;
             before_task += task.cost.cost_at_least_usd;
             for (index, CallReport { record: call, jev, .. }) in calls.iter().enumerate() {
                 let model = words::known(call.model.as_ref());

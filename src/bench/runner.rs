@@ -15,7 +15,7 @@ use crate::telemetry::report::{Cost, Report};
 use crate::telemetry::store::{Filter, Store};
 use crate::terms::{Pair, Usage};
 
-pub struct Rig {
+pub struct Runner {
     pub home: Home,
     /// The user's own, such as a profile.
     pub codex_flags: Vec<OsString>,
@@ -34,36 +34,29 @@ pub struct RunSpec<'a> {
     pub limit: Duration,
 }
 
-pub struct Outcome {
+pub struct FinishedRun {
     pub report: Report,
     pub answer: String,
 }
 
-impl Rig {
+impl Runner {
     /// `None` if the run passed its time limit, and was killed.
-    pub async fn run(&self, spec: RunSpec<'_>) -> Result<Option<Outcome>> {
+    pub async fn run(&self, spec: RunSpec<'_>) -> Result<Option<FinishedRun>> {
         let report_file = tempfile::NamedTempFile::new()?;
         let mut command = Command::new(std::env::current_exe()?);
         command.current_dir(spec.folder).env(Trial::VARIABLE, serde_json::to_string(&spec.trial)?);
-        command
-            .args(["--route", "--report-json"])
-            .arg(report_file.path())
-            .args(spec.our_flags)
-            .arg("--")
-            .args(&self.codex_flags);
+        command.args(["--route", "--report-json"]).arg(report_file.path()).args(spec.our_flags);
+        command.arg("--").args(&self.codex_flags);
         command.args(spec.codex_flags).args(["exec", "--skip-git-repo-check"]).args(spec.exec_arguments).arg("-");
-        let Ok(finished) =
-            tokio::time::timeout(spec.limit, process::run(&mut command, spec.prompt.as_bytes(), 64 << 10)).await
-        else {
-            return Ok(None);
-        };
+        let run = process::run(&mut command, spec.prompt.as_bytes(), 64 << 10);
+        let Ok(finished) = tokio::time::timeout(spec.limit, run).await else { return Ok(None) };
         let finished = finished.context("cannot start a run")?;
         let report = serde_json::from_slice(&std::fs::read(report_file.path())?)
             .ok()
             .filter(|report: &Report| !report.tasks.is_empty());
         let report = report
             .ok_or_else(|| anyhow!("Codex made no call through the proxy; try `route-codex exec hello` to see why"))?;
-        Ok(Some(Outcome { report, answer: String::from_utf8_lossy(&finished.stdout).into_owned() }))
+        Ok(Some(FinishedRun { report, answer: String::from_utf8_lossy(&finished.stdout).into_owned() }))
     }
 
     /// What the store knows of the cost of runs in a folder that left no report. The whole is unknown.
@@ -81,11 +74,8 @@ impl Rig {
         let call = |cached: u64| {
             let counts = [20_000, cached, 20_000 - cached, 500].map(Some);
             let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] = counts;
-            self.prices.cost(
-                &pair.model,
-                None,
-                &Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, ..Usage::default() },
-            )
+            let usage = Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, ..Usage::default() };
+            self.prices.cost(&pair.model, None, &usage)
         };
         (0..calls).map(|number| call(if number == 0 { 0 } else { 19_000 })).sum()
     }

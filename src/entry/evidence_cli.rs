@@ -1,0 +1,94 @@
+//! The arguments of `prove` and `bench`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use jiff::Timestamp;
+use rust_decimal::Decimal;
+
+use super::reports::{Output, start_of};
+use crate::terms::Usd;
+
+#[derive(Debug, Args)]
+pub struct Paid {
+    /// Spend without asking first
+    #[arg(long, short)]
+    pub yes: bool,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Debug, Args)]
+pub struct ProveArguments {
+    #[command(flatten)]
+    pub paid: Paid,
+    #[command(flatten)]
+    pub codex: CodexFlags,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Bench {
+    /// Estimate what past sessions would have cost on other routes; offline
+    Replay(ReplayArguments),
+    /// Measure routing against a fixed model, on tasks with hidden checks
+    Compare(CompareArguments),
+    /// Print six small tasks for `bench compare`
+    Starter,
+}
+
+#[derive(Debug, Args)]
+pub struct ReplayArguments {
+    /// Only sessions from a date, or an age such as 30d
+    #[arg(long, value_name = "WHEN", value_parser = start_of)]
+    pub since: Option<Timestamp>,
+    /// Ask Jev what it would have chosen in Codex's own logs
+    #[arg(long)]
+    pub ask_jev: bool,
+    #[command(flatten)]
+    pub paid: Paid,
+}
+
+#[derive(Debug, Args)]
+pub struct CompareArguments {
+    #[arg(value_name = "TASKS.toml")]
+    pub tasks: PathBuf,
+    /// A further arm: a pair, or `host` for your own model; repeatable
+    #[arg(long, value_name = "PAIR")]
+    pub arm: Vec<String>,
+    /// Runs of each task on each arm
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=100))]
+    pub repeats: u32,
+    /// For the order of runs, and the intervals
+    #[arg(long, default_value_t = 1)]
+    pub seed: u64,
+    /// Start no further run once this many dollars are spent
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    pub budget: Option<Usd>,
+    /// Minutes after which a run is killed, and counts as failed
+    #[arg(long, value_name = "MINUTES", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=1440))]
+    pub run_timeout: u64,
+    /// Start again, and forget the runs made so far
+    #[arg(long)]
+    pub fresh: bool,
+    /// Spend nothing: see that each task fails as it is, and passes with its reference fix
+    #[arg(long)]
+    pub check: bool,
+    #[command(flatten)]
+    pub paid: Paid,
+    #[command(flatten)]
+    pub codex: CodexFlags,
+}
+
+/// Codex's own flags, for a command that has to know which profile or provider is meant.
+#[derive(Debug, Args)]
+pub struct CodexFlags {
+    /// Flags for Codex, such as -p PROFILE
+    #[arg(last = true, value_name = "CODEX FLAGS")]
+    pub arguments: Vec<OsString>,
+}
+
+fn dollars(text: &str) -> Result<Usd, &'static str> {
+    let amount = text.trim().trim_start_matches('$').parse::<Decimal>().ok().filter(|amount| *amount > Decimal::ZERO);
+    amount.map(Usd).ok_or("write an amount above zero, such as 5 or 2.50")
+}

@@ -1,0 +1,49 @@
+//! The operating system's own names and conventions.
+
+use std::ffi::OsString;
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
+
+use tokio::signal::unix::{SignalKind, signal};
+
+/// The git setting under which no hook is found.
+pub const NO_GIT_HOOKS: &str = "core.hooksPath=/dev/null";
+pub const PYTEST: &str = "python3 -m pytest";
+/// The file that shows pytest to be in a project's virtual environment, and the command that runs it there.
+pub const VENV_PYTEST_FILE: &str = ".venv/bin/pytest";
+pub const VENV_PYTEST: &str = ".venv/bin/python -m pytest";
+/// The shell's exit code for a program that it cannot find.
+pub const COMMAND_NOT_FOUND: i32 = 127;
+
+/// The program and the arguments that run a script.
+pub fn shell(script: &str) -> (&'static str, Vec<&str>) {
+    ("/bin/sh", vec!["-c", script])
+}
+
+/// A script that prints a line of plain words, and then runs this one with stderr joined to stdout.
+pub fn script_with_banner(banner: &str, script: &str) -> String {
+    format!("exec 2>&1; echo {banner}\n{script}")
+}
+
+/// Where an administrator configures Codex for every user.
+pub fn codex_config_folder() -> PathBuf {
+    "/etc/codex".into()
+}
+
+/// From the bytes that git prints for a path, or that `OsStr::as_encoded_bytes` gives.
+pub fn os_string(bytes: &[u8]) -> OsString {
+    OsString::from_vec(bytes.to_vec())
+}
+
+/// Listens from now on, and resolves once the user or a service manager asks us to stop.
+pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+        }
+    })
+}
