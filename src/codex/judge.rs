@@ -45,10 +45,8 @@ impl Detached<'_> {
             Override::new("web_search", "disabled"),
             Override::new("notify", Vec::<Value>::new()),
         ]);
-        overrides.extend(
-            Option::<String>::from(self.pair.effort.clone())
-                .map(|effort| Override::new("model_reasoning_effort", effort)),
-        );
+        let effort = Option::<String>::from(self.pair.effort.clone());
+        overrides.extend(effort.map(|effort| Override::new("model_reasoning_effort", effort)));
         let servers = self.discovery.mcp_servers.iter();
         overrides.extend(servers.map(|name| Override::named("mcp_servers", name, "enabled", false)));
         overrides.extend(UNWANTED_FEATURES.map(|feature| Override::new(&format!("features.{feature}"), false)));

@@ -94,13 +94,10 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     let each = |filter: &Filter, visit: &mut dyn FnMut(Report)| {
         store.as_ref().map_or(Ok(()), |store| store.each(filter, |run| visit(run.into()))).map_err(unreadable)
     };
+    let nothing = if is_filtered { "No runs match. `route-codex report list` shows the newest." } else { NO_RUNS };
     let text = |document: &Document, is_empty: bool| match is_empty {
         _ if as_csv => None,
-        true => Some(Sheet::of(if is_filtered {
-            "No runs match. `route-codex report list` shows the newest."
-        } else {
-            NO_RUNS
-        })),
+        true => Some(Sheet::of(nothing)),
         false => Some(document.text()),
     };
     let table = match (what.as_str(), older_than) {

@@ -38,11 +38,8 @@ pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
     let provider =
         provider.unwrap_or(if key.starts_with("sk-or-") { Provider::OpenRouter } else { Provider::TypeSafe });
 
-    let adviser = Access::direct(provider, credential)?.adviser(
-        &http::client(&Environment::default())?,
-        &config.jev,
-        &config.jev.model,
-    );
+    let client = http::client(&Environment::default())?;
+    let adviser = Access::direct(provider, credential)?.adviser(&client, &config.jev, &config.jev.model);
     let state = State {
         branches: question::branches(&Policy::default().pairs),
         latest_user: vec![Content::text("Fix the typo in the README.")],

@@ -134,33 +134,19 @@ impl Status {
         sheet.field("Switch", if self.off { "off" } else { "on; `route-codex off` stops routing" });
         sheet.field("Codex", format!("{} at {}", self.codex_version, self.codex_path));
         sheet.field("Sign-in", self.sign_in);
-        sheet.field(
-            "Upstream",
-            joined(
-                [self.upstream.clone()]
-                    .into_iter()
-                    .chain(self.residency.iter().map(|name| format!("residency {name}"))),
-                ", ",
-            ),
-        );
+        let residency = self.residency.as_ref().map_or(String::new(), |name| format!(", residency {name}"));
+        sheet.field("Upstream", format!("{}{residency}", self.upstream));
         sheet.field("Host", &self.host);
         sheet.field("Offered", if self.offered.is_empty() { "none".into() } else { joined(&self.offered, ", ") });
         self.excluded.iter().for_each(|Excluded { pair, why }| sheet.field("Excluded", format!("{pair}: {why}")));
         sheet.field("Baseline", format!("{}, when Jev fails or is unsure", self.baseline));
         sheet.field("Root", format!("{}, when corrections fail", self.root));
-        sheet.field(
-            "Frontier",
-            self.frontier.as_ref().map_or("none".into(), |pair| format!("{pair}, closed until verification opens it")),
-        );
+        let frontier = self.frontier.as_ref().map(|pair| format!("{pair}, closed until verification opens it"));
+        sheet.field("Frontier", frontier.as_deref().unwrap_or("none"));
         match &self.jev {
             Some(Jev { route, url, credential, pin }) => {
-                sheet.field(
-                    "Jev",
-                    format!(
-                        "{} through {route} at {url}, with the key from {credential}",
-                        pin.as_deref().unwrap_or("version UNKNOWN")
-                    ),
-                );
+                let version = pin.as_deref().unwrap_or("version UNKNOWN");
+                sheet.field("Jev", format!("{version} through {route} at {url}, with the key from {credential}"));
             }
             None => sheet.field("Jev", "no key; run `route-codex setup`"),
         }
@@ -169,12 +155,8 @@ impl Status {
         sheet.field("Proof", format!("{}{advice}", self.proof));
         self.checks.iter().for_each(|check| sheet.field("Check", check));
         if self.checks.is_empty() {
-            sheet.field(
-                "Check",
-                self.detected_check
-                    .as_ref()
-                    .map_or("none given or detected".into(), |check| format!("{check} (detected; in exec only)")),
-            );
+            let detected = self.detected_check.as_ref().map(|check| format!("{check} (detected; in exec only)"));
+            sheet.field("Check", detected.as_deref().unwrap_or("none given or detected"));
         }
         sheet.field("Judge", self.judge.as_ref().map_or("off".into(), Pair::to_string));
         sheet.field("Config", &self.config_file);

@@ -140,12 +140,13 @@ impl Source {
         found
     }
 
-    /// The imports that remain once every file is peeled off that imports nothing or that nothing imports.
+    /// The imports within rooms that remain after peeling off every file that imports nothing or that nothing imports.
     fn circles(&self) -> Vec<String> {
         let mut imports = BTreeSet::new();
         for (module, code) in &self.0 {
             let imported = paths(code).filter_map(|path| self.defining_module(module, path));
-            imports.extend(imported.map(|other| (module.as_str(), other)));
+            let in_room = imported.filter(|other| room_of(other) == room_of(module));
+            imports.extend(in_room.map(|other| (module.as_str(), other)));
         }
         loop {
             let (importers, imported): (BTreeSet<_>, BTreeSet<_>) = imports.iter().copied().unzip();

@@ -98,9 +98,9 @@ impl Comparison<'_> {
             progress.show(format!("{} on {}; {} spent", cell.task, cell.arm, journal.entries.spent()));
             let copy = task.fresh_copy().await?;
             journal.update(|entries| entries.under_way = Some(copy.path().into()))?;
-            let attempted = self.attempt(task, *pair, cell, copy.path()).await?;
+            let result = self.attempt(task, *pair, cell, copy.path()).await?;
             journal.update(|entries| {
-                entries.runs.push(attempted);
+                entries.runs.push(result);
                 entries.under_way = None;
             })?;
             progress.advance();

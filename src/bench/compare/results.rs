@@ -80,15 +80,8 @@ impl Results {
         let quality = |arm: &Arm| {
             let points =
                 difference(arm, |contrast| contrast.pass_rate_difference, |share| format!("{:+.0}", share * 100.0));
-            [
-                row![
-                    arm.name,
-                    format!("{} of {}", arm.passed, arm.runs),
-                    percent(ratio(arm.passed as u64, arm.runs as u64))
-                ],
-                points,
-            ]
-            .concat()
+            let rate = percent(ratio(arm.passed as u64, arm.runs as u64));
+            [row![arm.name, format!("{} of {}", arm.passed, arm.runs), rate], points].concat()
         };
         document.table(1, row!["Arm", "Passed", "Rate", "Points", "95% interval"], self.arms.iter().map(quality));
         let failures =
@@ -97,11 +90,8 @@ impl Results {
 
         document.heading("Cost");
         let cost = |arm: &Arm| {
-            [
-                row![arm.name, known(arm.cost.per(arm.runs))],
-                difference(arm, |contrast| contrast.cost_difference_usd, |usd| format!("{usd:+.4}")),
-            ]
-            .concat()
+            let dollars = difference(arm, |contrast| contrast.cost_difference_usd, |usd| format!("{usd:+.4}"));
+            [row![arm.name, known(arm.cost.per(arm.runs))], dollars].concat()
         };
         document.table(1, row!["Arm", "Per run", "Difference, $", "95% interval"], self.arms.iter().map(cost));
         let interrupted = counted(self.interrupted_runs as usize, "interrupted run");
@@ -120,11 +110,8 @@ impl Results {
         }
         document.heading("Cache conditions");
         document.paragraph(self.cache_conditions);
-        document.table(
-            1,
-            row!["Arm", "Cache hits of first calls"],
-            self.arms.iter().map(|arm| row![arm.name, percent(arm.first_call_cache_hit)]),
-        );
+        let hits = self.arms.iter().map(|arm| row![arm.name, percent(arm.first_call_cache_hit)]);
+        document.table(1, row!["Arm", "Cache hits of first calls"], hits);
         document
     }
 }

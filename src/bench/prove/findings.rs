@@ -93,15 +93,8 @@ impl Evidence {
                 format!("the upstream refused {} with HTTP {}", known(call.pair()), known(call.http_status)),
             )
         } else if let Some(call) = completed.iter().find(|call| call.rerouted_to().is_some() || other_effort(call)) {
-            (
-                Outcome::Fail,
-                format!(
-                    "{} was served as {}/{}",
-                    known(call.pair()),
-                    known(call.reported_model.as_ref()),
-                    call.reported_effort
-                ),
-            )
+            let served = format!("{}/{}", known(call.reported_model.as_ref()), call.reported_effort);
+            (Outcome::Fail, format!("{} was served as {served}", known(call.pair())))
         } else if let Some(pair) = self.route.iter().find(|pair| !is_confirmed(pair)) {
             (Outcome::Unknown, format!("no response confirmed {pair}"))
         } else {

@@ -40,12 +40,8 @@ pub async fn prove(runner: &Runner, subject: Subject, pairs: &[Pair], host: &Pai
         .chain([runner.rough_cost(home, route.len() as u64)])
         .sum();
     let calls = counted(route.len() + 3, "model call");
-    console::confirm_spending(
-        format!(
-            "the proof makes about {calls} on your account: roughly {estimate} at list price, or as much of your plan"
-        ),
-        agreed,
-    )?;
+    let price = format!("roughly {estimate} at list price, or as much of your plan");
+    console::confirm_spending(format!("the proof makes about {calls} on your account: {price}"), agreed)?;
 
     let folder = tempfile::tempdir()?;
     let mut file = "start.txt".to_owned();
@@ -61,17 +57,10 @@ pub async fn prove(runner: &Runner, subject: Subject, pairs: &[Pair], host: &Pai
     let run = async |doing: String, trial: Trial, codex_flags: &[&str], exec_arguments: &[&str], prompt: &str| {
         progress.show(doing);
         let exec_arguments = &[&["-s", "read-only"], exec_arguments].concat();
-        let outcome = runner
-            .run(RunSpec {
-                folder: folder.path(),
-                trial,
-                our_flags: &["--no-verify"],
-                codex_flags,
-                exec_arguments,
-                prompt,
-                limit: LIMIT,
-            })
-            .await;
+        let our_flags = &["--no-verify"];
+        let spec =
+            RunSpec { folder: folder.path(), trial, our_flags, codex_flags, exec_arguments, prompt, limit: LIMIT };
+        let outcome = runner.run(spec).await;
         progress.advance();
         outcome
     };
@@ -84,14 +73,9 @@ pub async fn prove(runner: &Runner, subject: Subject, pairs: &[Pair], host: &Pai
         evidence.interrupted =
             Some(run("interrupting an answer".into(), interrupting, &[], &["resume", &thread], SPEAK_AT_LENGTH).await?);
         let compact_at_once = ["-c", "model_auto_compact_token_limit=1000"];
-        evidence.compacted = run(
-            "going on after a compaction".into(),
-            forced(&route[1..2]),
-            &compact_at_once,
-            &["resume", &thread],
-            SPEAK_BRIEFLY,
-        )
-        .await?;
+        let doing = "going on after a compaction".into();
+        evidence.compacted =
+            run(doing, forced(&route[1..2]), &compact_at_once, &["resume", &thread], SPEAK_BRIEFLY).await?;
     }
 
     let checks = evidence.findings();
@@ -110,10 +94,8 @@ pub async fn prove(runner: &Runner, subject: Subject, pairs: &[Pair], host: &Pai
 
 pub fn document(proof: &Proof) -> Document {
     let Subject { codex_version, sign_in, upstream, pairs } = &proof.subject;
-    let mut document = Document::new(
-        "switching proof",
-        format!("Codex {codex_version} · {sign_in} · {upstream} · {}", joined(pairs, ", ")),
-    );
+    let subtitle = format!("Codex {codex_version} · {sign_in} · {upstream} · {}", joined(pairs, ", "));
+    let mut document = Document::new("switching proof", subtitle);
     document.figures(proof.checks.iter().map(|finding| Figure::new(&finding.check, finding.result, &finding.evidence)));
     let switches = proof.switches.iter().map(|switch| {
         let hits = switch.cached_tokens.zip(switch.input_tokens).and_then(|(cached, input)| ratio(cached, input));

@@ -57,11 +57,8 @@ impl Simulation {
                 self.caches.get(owner).filter(is_found).map_or(0, |(_, earlier)| earlier.input.min(tokens.input));
             let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] =
                 [tokens.input, cached, tokens.input - cached, tokens.output].map(Some);
-            prices.cost(
-                &pair.model,
-                None,
-                &Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, ..Usage::default() },
-            )
+            let usage = Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, ..Usage::default() };
+            prices.cost(&pair.model, None, &usage)
         };
         let cost = cost_with_cache_of(pair);
         if let Some(previous) = self.previous.as_ref().filter(|previous| *previous != pair) {

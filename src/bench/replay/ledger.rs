@@ -132,11 +132,8 @@ impl<'a> Ledger<'a> {
             .map_or(&self.own_model, |(_, pinned)| pinned);
         let route = |(route, simulation): (String, &Simulation)| {
             let against = |other: &Simulation| {
-                Some(
-                    simulation.cost.cost_usd?.approximate()
-                        / other.cost.cost_usd.filter(|cost| *cost > Usd::ZERO)?.approximate()
-                        - 1.0,
-                )
+                let other_cost = other.cost.cost_usd.filter(|cost| *cost > Usd::ZERO)?;
+                Some(simulation.cost.cost_usd?.approximate() / other_cost.approximate() - 1.0)
             };
             let Simulation { cost, cache_loss, switches, .. } = *simulation;
             Route {
@@ -196,12 +193,8 @@ impl Estimate {
             }))
         };
         for group in &self.groups {
-            document.heading(format!(
-                "{} · {}, {}",
-                group.source,
-                counted(group.sessions as usize, "session"),
-                counted(group.calls as usize, "call")
-            ));
+            let sessions = counted(group.sessions as usize, "session");
+            document.heading(format!("{} · {sessions}, {}", group.source, counted(group.calls as usize, "call")));
             let routes = group.routes.iter().map(|route| {
                 row![route.route, route.cost, difference(route.against_own_model), difference(route.against_baseline)]
             });

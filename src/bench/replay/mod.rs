@@ -111,12 +111,8 @@ impl Replay<'_> {
         };
         let calls: usize = files.iter().filter_map(|file| Log::open(file)).map(calls_in).sum();
         let tokens = Usage { input_tokens: Some((calls * STATE_BUDGET / 4) as u64), ..Usage::default() };
-        let cost = Cost::from(
-            adviser
-                .version
-                .as_ref()
-                .and_then(|version| self.prices.cost(&Provider::TypeSafe.name_for(version), None, &tokens)),
-        );
+        let model = adviser.version.as_ref().map(|version| Provider::TypeSafe.name_for(version));
+        let cost = Cost::from(model.and_then(|model| self.prices.cost(&model, None, &tokens)));
         let what = format!("your requests and the assistant's replies in {}", counted(files.len(), "session"));
         console::confirm_spending(
             format!("this sends {what} to Jev, in up to {}, for roughly {cost} at most", counted(calls, "question")),

@@ -29,19 +29,13 @@ pub fn document(summary: &Summary) -> Document {
 fn figures(group: &Group) -> [Figure; 8] {
     let tally = &group.tally;
     let of_verified = |label, rate: Rate| {
-        Figure::new(
-            label,
-            percent(rate.value),
-            format!("{} of {} verified; {} unverified", rate.numerator, rate.denominator, rate.left_out),
-        )
+        let basis = format!("{} of {} verified; {} unverified", rate.numerator, rate.denominator, rate.left_out);
+        Figure::new(label, percent(rate.value), basis)
     };
     let mean = |label, rate: Rate, places: usize| {
         let value = known(rate.value.map(|value| format!("{value:.places$}")));
-        Figure::new(
-            label,
-            value,
-            format!("{} in {}; {} unknown", rate.numerator, counted(rate.denominator as usize, "task"), rate.left_out),
-        )
+        let tasks = counted(rate.denominator as usize, "task");
+        Figure::new(label, value, format!("{} in {tasks}; {} unknown", rate.numerator, rate.left_out))
     };
     let tasks = counted(tally.tasks as usize, "task");
     let unknown = tally.tasks_of_unknown_cost;
@@ -82,11 +76,8 @@ fn detail(document: &mut Document, group: &Group) {
         each.map(|each| row![name, calls.calls, percent(ratio(calls.cached_tokens, calls.input_tokens)), each])
     };
     let sides = [("switched", &tally.switched_calls), ("unswitched", &tally.unswitched_calls)];
-    document.table(
-        1,
-        row!["After a task's first call", "Calls", "Cache hits", "Cost per call"],
-        sides.into_iter().filter_map(side),
-    );
+    let header = row!["After a task's first call", "Calls", "Cache hits", "Cost per call"];
+    document.table(1, header, sides.into_iter().filter_map(side));
     let dropped = tally.calls_with_dropped_reasoning.iter().map(|(reason, count)| row![reason, count]);
     document.table(1, row!["Reasoning dropped by the upstream", "Calls"], dropped);
 
