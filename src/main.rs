@@ -3,6 +3,7 @@
 
 mod bench;
 mod codex;
+mod conversation;
 mod decider;
 mod entry;
 mod jev;

@@ -10,6 +10,7 @@ use toml::Value;
 
 use super::arguments::Invocation;
 use super::overrides::{Override, table};
+use crate::platform::system;
 use crate::platform::token::sha256_hex;
 use crate::terms::Cause;
 
@@ -22,7 +23,7 @@ const TIMEOUT_SECONDS: i64 = 86_400;
 pub fn inject(stop_command: &str, greeting: Option<&str>, invocation: &Invocation) -> Result<Vec<Override>> {
     let mut hooks = vec![("hooks.Stop", "stop", stop_command.to_owned())];
     if let Some(greeting) = greeting {
-        let print = shlex::try_join(["printf", "%s", &json!({"systemMessage": greeting}).to_string()])?;
+        let print = system::command_that_prints(&json!({"systemMessage": greeting}).to_string())?;
         hooks.push(("hooks.SessionStart", "session_start", print));
     }
     let mut state = invocation.overridden("hooks.state").and_then(Value::as_table).cloned().unwrap_or_default();

@@ -189,6 +189,18 @@ impl Item {
     }
 }
 
+/// Whether an output item is a message or a tool call, without reading the rest of it.
+pub fn may_end_a_response(json: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Typed<'a> {
+        #[serde(rename = "type")]
+        kind: &'a str,
+    }
+
+    serde_json::from_str(json)
+        .is_ok_and(|Typed { kind }| matches!(kind, "message" | "function_call" | "custom_tool_call"))
+}
+
 pub fn effort_update(effort: &Effort) -> String {
     format!(r#"{{"type":"configuration_update","reasoning":{{"effort":{}}}}}"#, serde_json::json!(effort))
 }

@@ -28,6 +28,7 @@ pub struct Envelope {
     pub service_tier: Option<String>,
     pub kind: CallKind,
     pub thread: Option<String>,
+    pub parent_thread: Option<String>,
     /// The user's turn that the call serves, also when a sub-agent makes it.
     pub turn: Option<String>,
     /// A compaction that makes room for a turn which is about to begin.
@@ -47,6 +48,7 @@ struct Metadata {
     thread_source: Option<String>,
     subagent_kind: Option<String>,
     thread_id: Option<String>,
+    parent_thread_id: Option<String>,
     turn_id: Option<String>,
     root_turn_id: Option<String>,
     compaction: Option<Compaction>,
@@ -79,13 +81,14 @@ impl<'a> Request<'a> {
         let metadata = metadata.as_deref().or(metadata_header).and_then(|json| serde_json::from_str(json).ok());
         let metadata: Metadata = metadata.unwrap_or_default();
         let kind = if body.raw("generate") == Some("false") { CallKind::Prewarm } else { metadata.kind() };
-        let root_turn = metadata.root_turn_id.filter(|_| kind != CallKind::Turn);
+        let root_turn = if kind == CallKind::Turn { None } else { metadata.root_turn_id };
         let envelope = Envelope {
             pair: Pair::new(body.text("model")?, effort.unwrap_or_default()),
             service_tier: body.text("service_tier").map(Into::into),
             kind,
             precedes_turn: metadata.compaction.is_some_and(|about| about.phase.as_deref() == Some("pre_turn")),
             thread: metadata.thread_id,
+            parent_thread: metadata.parent_thread_id,
             turn: root_turn.into_iter().chain(metadata.turn_id).find(|id| !id.is_empty()),
         };
         Some(Self {

@@ -11,23 +11,25 @@ use crate::codex::arguments::Interface;
 use crate::codex::hooks;
 use crate::codex::overrides::Override;
 use crate::codex::program::Program;
+use crate::conversation::{Caller, Conversations, JevVersions, Rules, Verification};
 use crate::jev::question::QUESTION_VERSION;
 use crate::platform::home::Scratch;
 use crate::platform::{http, token};
 use crate::proxy::Proxy;
 use crate::routing::POLICY_VERSION;
 use crate::routing::mandate::Mandates;
-use crate::session::switches::{Models, RUN_VARIABLE, Switches};
-use crate::session::{self, Caller, Session, TaskWatcher, Trial};
+use crate::session::switches::{Models, RUN_VARIABLE, SwitchFiles};
+use crate::session::{Services, Session, Trial};
 use crate::telemetry::prices::PRICE_DATE;
 use crate::telemetry::recorder::Recorder;
 use crate::telemetry::records::RunRecord;
 use crate::verification::channel::Channel;
-use crate::verification::{self, Baselines, Judge, Places, Verifier};
+use crate::verification::{Baselines, Examiner, Judge, Places};
 
 pub struct Launch {
     pub command: Command,
     pub session: Arc<Session>,
+    pub verification: Verification,
     pub is_trial: bool,
     verifying: Option<JoinHandle<()>>,
     _scratch: Option<Scratch>,
@@ -37,8 +39,9 @@ impl Launch {
     /// All that can fail comes before anything is recorded or served.
     pub async fn prepare(plan: &Plan) -> Result<Self> {
         let Plan { preferences, invocation, discovery, .. } = plan;
-        let Preferences { home, flags, project, .. } = preferences;
-        let (run_id, is_tui) = (token::short_id(), invocation.interface == Interface::Tui);
+        let Preferences { home, flags, .. } = preferences;
+        let run_id = token::short_id();
+        let is_tui = invocation.interface == Interface::Tui;
         let trial: Option<Trial> = std::env::var(Trial::VARIABLE)
             .ok()
             .map(|json| serde_json::from_str(&json))
@@ -48,44 +51,32 @@ impl Launch {
         let mut command = program.command_for_loopback()?;
         let client = http::client(&program.environment)?;
         let proxy = Proxy::bind(&discovery.upstream).await?;
-        overrides.push(discovery.upstream.redirect(&proxy.url_for(Caller::Codex)));
+        overrides.push(discovery.upstream.redirect(&proxy.urls()(Caller::Codex)));
 
-        let settings = verification_settings(plan, trial.as_ref());
-        let needs_hook = if flags.off { !flags.verify.is_empty() } else { settings.enabled || is_tui };
+        let rules = rules(plan, &run_id, trial.as_ref());
+        let verification = rules.verification.clone();
+        let needs_hook = verification.is_enabled(flags.off) || (is_tui && !flags.off);
         let channel = if needs_hook { Some(Channel::bind().await?) } else { None };
         if let Some(channel) = &channel {
             let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
             overrides.extend(hooks::inject(&channel.command()?, greeting.as_deref(), invocation)?);
         }
-        let (folder, scratch) = (home.scratch_of(&run_id), Scratch::create(home, &run_id));
-        if is_tui && scratch.is_ok() {
-            let _ = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() }.publish(&folder);
+        let scratch = Scratch::create(home, &run_id);
+        if let (true, Ok(scratch)) = (is_tui, &scratch) {
+            let _ = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() }.publish(scratch.path());
         }
-        let unwatched = [&home.folders()[..], std::slice::from_ref(&program.home)].concat();
-        let snapshots = scratch
-            .as_ref()
-            .map(|scratch| Places { scratch: scratch.path().into(), unwatched })
-            .map_err(|error| format!("{error:#}"));
-        let baselines = Baselines::new(settings.clone(), snapshots);
 
         let is_trial = trial.is_some();
-        let watcher = channel.as_ref().filter(|_| settings.enabled).map(|_| baselines.clone() as Arc<dyn TaskWatcher>);
-        let session = start_session(plan, &run_id, &client, trial, watcher);
-        if !preferences.is_off() && !plan.names_a_model() && !project.private {
+        let examiner = examiner(plan, program, &run_id, &scratch, &proxy);
+        let services = services(plan, &run_id, &client, examiner, trial.is_some_and(|trial| trial.interrupt));
+        let recorder =
+            Recorder::start(run_record(plan, &run_id, is_trial), home.store_file(), flags.report_json.is_some());
+        let mandates = Mandates::new(plan.host.clone(), plan.names_a_model(), is_tui);
+        let session = Session::start(Conversations::new(rules, mandates), services, recorder);
+        if plan.obstacles().let_jev_be_asked() {
             session.warm_up();
         }
-        let judge = plan.judge().map(|pair| Judge {
-            pair,
-            program: program.clone(),
-            discovery: discovery.clone(),
-            invocation: invocation.clone(),
-            proxy_url: proxy.url_for(Caller::Judge),
-            folder: folder.join("judge"),
-        });
-        let mut program = program;
-        program.withheld.extend(preferences.access.as_ref().and_then(|access| access.variable.clone()));
-        let verifier = Verifier { settings, session: session.clone(), baselines, program, judge };
-        let verifying = channel.map(|channel| channel.serve(verifier));
+        let verifying = channel.map(|channel| channel.serve(session.clone()));
         proxy.serve(session.clone(), discovery.upstream.clone(), client);
 
         // With an override the TUI runs without its daemon anyway, and would warn of that.
@@ -94,7 +85,7 @@ impl Launch {
             .args(invocation.with(no_daemon.as_slice(), &overrides))
             .env(RUN_VARIABLE, &run_id)
             .env_remove(Trial::VARIABLE);
-        Ok(Self { command, session, is_trial, verifying, _scratch: scratch.ok() })
+        Ok(Self { command, session, verification, is_trial, verifying, _scratch: scratch.ok() })
     }
 
     pub async fn wind_down(&mut self) {
@@ -108,7 +99,8 @@ impl Launch {
 
 /// Codex does not get Jev's key, unless its own config names that: then it is told to hide it.
 fn keeping_the_key_from_the_agent(plan: &Plan) -> (Program, Vec<Override>) {
-    let (mut program, discovery) = (plan.program.clone(), &plan.discovery);
+    let mut program = plan.program.clone();
+    let discovery = &plan.discovery;
     program.withheld.extend(plan.preferences.access.as_ref().and_then(|access| access.variable.clone()));
     let needed: Vec<String> =
         program.withheld.extract_if(.., |name| discovery.needed_variables.contains(name)).collect();
@@ -118,48 +110,91 @@ fn keeping_the_key_from_the_agent(plan: &Plan) -> (Program, Vec<Override>) {
     (program, hide.into_iter().collect())
 }
 
-fn verification_settings(plan: &Plan, trial: Option<&Trial>) -> verification::Settings {
-    let Preferences { flags, config, .. } = &plan.preferences;
+fn rules(plan: &Plan, run_id: &str, trial: Option<&Trial>) -> Rules {
+    let Preferences { flags, config, access, .. } = &plan.preferences;
     let interface = plan.invocation.interface;
-    verification::Settings {
-        flag_checks: flags.verify.iter().map(|command| command.as_str().into()).collect(),
-        configured_checks: config.verify.checks.clone(),
-        demanded: flags.demands_verification(),
-        enabled: !flags.no_verify && interface != Interface::Review,
-        // In the TUI, `pin` and `unpin` can move a call off the host pair at any time.
-        may_route: plan.obstacle().is_none()
-            || plan.preferences.is_off()
-            || interface == Interface::Tui
-            || trial.is_some(),
+    Rules {
+        run_id: run_id.to_owned(),
         interface,
-        timeout: config.verify.timeout,
-        network: flags.verify_network || config.verify.network,
-        sandbox: !flags.verify_unsandboxed && config.verify.sandbox,
+        always_off: flags.off,
+        policy: plan.policy.clone(),
+        catalog: plan.discovery.catalog.clone(),
+        prices: config.prices(),
+        jev: access.as_ref().map(|access| JevVersions {
+            pinned: access.version(&config.jev.model),
+            second_opinion: config.jev.shadow_model.as_ref().and_then(|version| access.version(version)),
+        }),
+        shadow: plan.obstacles().shadow(),
+        forced_route: trial.map(|trial| trial.route.clone()).unwrap_or_default(),
+        verification: Verification {
+            wanted: !flags.no_verify && interface != Interface::Review,
+            flag_checks: flags.verify.iter().map(|command| command.as_str().into()).collect(),
+            configured_checks: config.verify.checks.clone(),
+            require_pass: flags.require_pass,
+            // In the TUI, `pin` and `unpin` can move a call off the host pair at any time.
+            may_route: plan.obstacles().may_pass() || interface == Interface::Tui || trial.is_some(),
+        },
     }
 }
 
-fn start_session(
+fn examiner(plan: &Plan, mut program: Program, run_id: &str, scratch: &Result<Scratch>, proxy: &Proxy) -> Examiner {
+    let Preferences { home, flags, config, access, .. } = &plan.preferences;
+    let interface = plan.invocation.interface;
+    let unwatched = [&home.folders()[..], std::slice::from_ref(&program.home)].concat();
+    let places = match scratch {
+        Ok(scratch) => Ok(Places { scratch: scratch.path().into(), unwatched }),
+        Err(error) => Err(format!("{error:#}")),
+    };
+    let judge = plan.judge().map(|pair| Judge {
+        pair,
+        program: program.clone(),
+        discovery: plan.discovery.clone(),
+        invocation: plan.invocation.clone(),
+        proxy_url: Box::new(proxy.urls()),
+        folder: home.scratch_of(run_id).join("judge"),
+    });
+    program.withheld.extend(access.as_ref().and_then(|access| access.variable.clone()));
+    Examiner {
+        baselines: Baselines::new(places, interface == Interface::Exec),
+        program,
+        judge,
+        timeout: config.verify.timeout,
+        network: flags.verify_network || config.verify.network,
+        sandbox: !flags.verify_unsandboxed && config.verify.sandbox,
+        shows_progress: interface != Interface::Tui,
+    }
+}
+
+fn services(
     plan: &Plan,
     run_id: &str,
     client: &reqwest::Client,
-    trial: Option<Trial>,
-    watcher: Option<Arc<dyn TaskWatcher>>,
-) -> Arc<Session> {
+    examiner: Examiner,
+    watches_answers: bool,
+) -> Services {
     let Preferences { home, flags, config, access, projects, .. } = &plan.preferences;
     let adviser = |version: &String| Some(access.as_ref()?.adviser(client, &config.jev, version));
-    let record = RunRecord {
+    Services {
+        adviser: adviser(&config.jev.model),
+        second_adviser: config.jev.shadow_model.as_ref().and_then(adviser),
+        switches: SwitchFiles { off_by_flag: flags.off, off_file: home.off_switch(), folder: home.scratch_of(run_id) },
+        projects: projects.clone().into(),
+        verifier: Arc::new(examiner),
+        shows_turns: plan.invocation.interface == Interface::Tui,
+        watches_answers,
+    }
+}
+
+fn run_record(plan: &Plan, run_id: &str, trial: bool) -> RunRecord {
+    let Preferences { config, access, projects, .. } = &plan.preferences;
+    let project = projects.launch_folder.canonicalize().unwrap_or_else(|_| projects.launch_folder.clone());
+    RunRecord {
         id: run_id.to_owned(),
         started_at: jiff::Timestamp::now(),
         ended_at: None,
         exit_code: None,
-        project: projects
-            .launch_folder
-            .canonicalize()
-            .as_ref()
-            .unwrap_or(&projects.launch_folder)
-            .to_string_lossy()
-            .into_owned(),
-        trial: trial.is_some(),
+        project: project.to_string_lossy().into_owned(),
+        trial,
         codex_version: plan.discovery.version.clone(),
         sign_in: plan.discovery.sign_in,
         jev_version: access.as_ref().and_then(|access| access.version(&config.jev.model)),
@@ -168,20 +203,5 @@ fn start_session(
         price_date: PRICE_DATE,
         proof: plan.standing,
         notices: Vec::new(),
-    };
-    let settings = session::Settings {
-        run_id: run_id.to_owned(),
-        policy: plan.policy.clone(),
-        catalog: plan.discovery.catalog.clone(),
-        prices: config.prices(),
-        adviser: adviser(&config.jev.model),
-        second_adviser: config.jev.shadow_model.as_ref().and_then(adviser).filter(|second| !second.is_service()),
-        shadow: plan.shadow(),
-        switches: Switches { off_by_flag: flags.off, off_file: home.off_switch(), folder: home.scratch_of(run_id) },
-        projects: projects.clone(),
-        trial: trial.unwrap_or_default(),
-        watcher,
-    };
-    let mandates = Mandates::new(plan.host.clone(), plan.names_a_model(), plan.invocation.interface == Interface::Tui);
-    Session::new(settings, mandates, Recorder::start(record, home.store_file()))
+    }
 }

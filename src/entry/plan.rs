@@ -15,10 +15,11 @@ use crate::platform::home::Home;
 use crate::platform::http::Environment;
 use crate::platform::text::joined;
 use crate::routing::Policy;
-use crate::routing::pairs::{Admission, Menu};
-use crate::session::project::{Project, Projects};
+use crate::routing::obstacle::{Obstacle, Obstacles};
+use crate::routing::pairs::{self, Admission, Menu};
+use crate::session::project::{ProjectRules, Projects};
 use crate::telemetry::proof::{Standing, Subject};
-use crate::terms::{Pair, Reason};
+use crate::terms::Pair;
 
 /// What can be known without asking Codex. A fault here is the user's to repair.
 pub struct Preferences {
@@ -27,7 +28,7 @@ pub struct Preferences {
     pub config: Config,
     pub access: Option<Access>,
     pub projects: Projects,
-    pub project: Project,
+    pub project: ProjectRules,
 }
 
 pub struct Plan {
@@ -64,7 +65,7 @@ impl Preferences {
             Err(_) if flags.off || home.off_switch().exists() => {
                 // For the whole run: `route-codex on` must not start routing without the user's rules.
                 flags.off = true;
-                (Config::default(), None, projects, Project::default())
+                (Config::default(), None, projects, ProjectRules::default())
             }
             read => read?,
         };
@@ -114,34 +115,24 @@ impl Plan {
         self.invocation.named_model().is_some() && !self.preferences.flags.route
     }
 
-    pub fn shadow(&self) -> Option<Reason> {
-        match self.standing {
-            _ if self.preferences.flags.shadow => Some(Reason::Shadow),
-            Standing::Failed => Some(Reason::Unproven),
-            Standing::Unproven if self.preferences.config.routing.require_proof => Some(Reason::Unproven),
-            _ => None,
-        }
+    pub fn obstacles(&self) -> Obstacles {
+        let Preferences { flags, config, access, project, .. } = &self.preferences;
+        Obstacles::new([
+            (Obstacle::OffByFlag, flags.off),
+            (Obstacle::SwitchedOff, self.preferences.is_off()),
+            (Obstacle::NamedModel, self.names_a_model()),
+            (Obstacle::NoKey, access.is_none()),
+            (Obstacle::NoPairs, self.menu.offered.is_empty()),
+            (Obstacle::Private, project.private),
+            (Obstacle::Shadow, flags.shadow),
+            (Obstacle::ProofFailed, self.standing == Standing::Failed),
+            (Obstacle::ProofRequired, self.standing == Standing::Unproven && config.routing.require_proof),
+        ])
     }
 
-    /// Why calls will stay on the host pair, with the way to change that. `None` if they will be routed.
-    pub fn obstacle(&self) -> Option<&'static str> {
-        let Preferences { flags, access, project, .. } = &self.preferences;
-        Some(match self.shadow() {
-            _ if flags.off => "routing is off",
-            _ if self.preferences.is_off() => "routing is off; `route-codex on` resumes it",
-            _ if self.names_a_model() => "you named the model; --route has it routed all the same",
-            _ if access.is_none() => "there is no key for Jev; run `route-codex setup`",
-            _ if self.menu.offered.is_empty() => {
-                "no configured pair can stand in for it; `route-codex status` says why"
-            }
-            _ if project.private => "privacy.deny lists this folder",
-            Some(Reason::Shadow) => "shadow mode only records Jev's choice",
-            Some(_) if self.standing == Standing::Failed => {
-                "the switching proof failed; this lasts until `route-codex prove` passes"
-            }
-            Some(_) => "routing.require_proof is set; run `route-codex prove`",
-            None => return None,
-        })
+    /// Why calls will stay on the host pair. `None` if they will be routed.
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        self.obstacles().first()
     }
 
     /// Codex shows its own model throughout, so the user has to hear from us what will really run.
@@ -156,14 +147,7 @@ impl Plan {
         }
     }
 
-    /// The judge's pair. Where the user's catalog does not apply or has no such model, the host's stands in.
     pub fn judge(&self) -> Option<Pair> {
-        let (wanted, catalog) = (self.preferences.config.verify.judge.as_ref()?, &self.discovery.catalog);
-        let is_family = wanted.model.parse::<crate::terms::Family>().is_ok();
-        match catalog.resolve(wanted) {
-            _ if !is_family => Some(wanted.clone()),
-            Some(pair) if catalog.find(&self.host.model).is_some() => Some(pair),
-            _ => Some(self.host.clone()),
-        }
+        Some(pairs::judge(self.preferences.config.verify.judge.as_ref()?, &self.discovery.catalog, &self.host))
     }
 }

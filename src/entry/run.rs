@@ -13,9 +13,9 @@ use crate::codex::program::Program;
 use crate::jev::route::Provider;
 use crate::platform::{console, files, foreground, process};
 use crate::session::NO_CALL_SEEN;
-use crate::telemetry::records::TaskRecord;
 use crate::telemetry::render::conclusion::conclusion;
-use crate::terms::{SignIn, Verdict};
+use crate::telemetry::report::Report;
+use crate::terms::SignIn;
 
 /// Codex succeeded, but not the verification that the user asked for.
 const NOT_VERIFIED: u8 = 3;
@@ -87,7 +87,8 @@ async fn direct(flags: &RunFlags, program: &Program, arguments: &[OsString]) -> 
 }
 
 async fn routed(plan: &Plan, mut launch: Launch) -> Result<u8> {
-    let (flags, interface) = (&plan.preferences.flags, plan.invocation.interface);
+    let flags = &plan.preferences.flags;
+    let interface = plan.invocation.interface;
     if interface != Interface::Review && !launch.is_trial && !flags.off {
         console::say(plan.announcement());
     }
@@ -100,38 +101,28 @@ async fn routed(plan: &Plan, mut launch: Launch) -> Result<u8> {
     if code == 0 && interface != Interface::Tui && !session.saw_a_call() {
         session.recorder.notice(NO_CALL_SEEN);
     }
-    if code == 0 && falls_short(flags, session.recorder.last_task()) {
+    let recorder = &session.recorder;
+    if code == 0 && launch.verification.falls_short(recorder.overview().last_task.as_ref()) {
         code = NOT_VERIFIED;
     }
-    session.recorder.update_run(|run| (run.ended_at, run.exit_code) = (Some(jiff::Timestamp::now()), Some(code)));
-    let saved = session.recorder.finish();
-    let mut report = session.recorder.report();
+    recorder.update_run(|run| {
+        run.ended_at = Some(jiff::Timestamp::now());
+        run.exit_code = Some(code);
+    });
+    let saved = recorder.finish().await;
+    let mut overview = recorder.overview();
     if let Err(error) = saved {
-        report.run.notices.push(format!("this run was not saved: {error:#}"));
+        overview.run.notices.push(format!("this run was not saved: {error:#}"));
     }
-    if let Some(file) = &flags.report_json
-        && let Err(error) = files::write_output(file, serde_json::to_string_pretty(&report)? + "\n")
-    {
-        report.run.notices.push(format!("{error:#}"));
+    if let Some((file, report)) = flags.report_json.as_ref().zip(recorder.report()) {
+        let report = Report { run: overview.run.clone(), ..report };
+        if let Err(error) = files::write_output(file, serde_json::to_string_pretty(&report)? + "\n") {
+            overview.run.notices.push(format!("{error:#}"));
+        }
     }
-    if report.tasks.is_empty() {
-        report.run.notices.iter().for_each(console::say);
-    } else {
-        console::err(format_args!("\n{}", conclusion(&report)));
+    match overview.last_task {
+        Some(_) => console::err(format_args!("\n{}", conclusion(&overview))),
+        None => overview.run.notices.iter().for_each(console::say),
     }
     Ok(code)
-}
-
-/// Whether the last task lacks what the user asked for.
-fn falls_short(flags: &RunFlags, last_task: Option<TaskRecord>) -> bool {
-    let Some(task) = last_task else {
-        return flags.demands_verification();
-    };
-    let current = task
-        .verifications
-        .last()
-        .filter(|attempt| (attempt.verdict, attempt.unverified) == (task.verdict, task.unverified));
-    let checks_ran = current.is_some_and(|attempt| attempt.checks.iter().all(|check| check.outcome.ran()));
-    (flags.require_pass && task.verdict != Verdict::Pass)
-        || (!flags.verify.is_empty() && (task.verdict == Verdict::Fail || !checks_ran))
 }

@@ -38,10 +38,6 @@ pub struct Advice {
 }
 
 impl Adviser {
-    pub fn is_service(&self) -> bool {
-        self.version.is_none()
-    }
-
     /// The state's branches are pairs.
     pub async fn consult(&self, state: &State) -> Consultation {
         let started = Instant::now();

@@ -6,4 +6,6 @@ pub mod client;
 pub mod question;
 pub mod route;
 
+#[cfg(test)]
+pub use adviser::Advice;
 pub use adviser::{Adviser, Consultation};

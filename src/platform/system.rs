@@ -47,3 +47,12 @@ pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
         }
     })
 }
+
+/// These words, quoted for the user's shell.
+pub fn command_line<'a>(words: impl IntoIterator<Item = &'a str>) -> anyhow::Result<String> {
+    Ok(shlex::try_join(words)?)
+}
+
+pub fn command_that_prints(text: &str) -> anyhow::Result<String> {
+    command_line(["printf", "%s", text])
+}

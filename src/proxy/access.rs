@@ -6,12 +6,15 @@ use axum::http::{Request, StatusCode, header};
 use url::Url;
 
 use crate::codex::upstream::Upstream;
+use crate::conversation::{Caller, TaskId};
 use crate::platform::token::Token;
-use crate::session::Caller;
 
+#[derive(Clone)]
 pub struct Access {
     authority: String,
-    secrets: [(Caller, Token); 2],
+    codex_secret: Token,
+    /// Followed in a URL by the number of the task that is being judged.
+    judge_secret: Token,
     base_url: Url,
     base_path: String,
 }
@@ -26,14 +29,18 @@ impl Access {
     pub fn new(address: SocketAddr, upstream: &Upstream) -> Self {
         Self {
             authority: address.to_string(),
-            secrets: [Caller::Codex, Caller::Judge].map(|caller| (caller, Token::random())),
+            codex_secret: Token::random(),
+            judge_secret: Token::random(),
             base_url: upstream.base_url.clone(),
             base_path: upstream.base_path().to_owned(),
         }
     }
 
     pub fn url_for(&self, caller: Caller) -> String {
-        let secret = self.secrets.iter().find(|(owner, _)| *owner == caller).map_or("", |(_, secret)| secret.as_str());
+        let secret = match caller {
+            Caller::Codex => self.codex_secret.as_str().to_owned(),
+            Caller::Judge(task) => format!("{}-{}", self.judge_secret.as_str(), task.0),
+        };
         format!("http://{}/{secret}{}", self.authority, self.base_path)
     }
 
@@ -51,13 +58,19 @@ impl Access {
     fn target(&self, path: &str, query: Option<&str>) -> Option<(Caller, Target)> {
         let path = path.strip_prefix('/')?;
         let (offered, path) = path.split_at(path.find('/')?);
-        let (caller, _) = self.secrets.iter().find(|(_, secret)| secret.matches(offered))?;
+        let (caller, secret, offered) = match offered.split_once('-') {
+            Some((offered, task)) => (Caller::Judge(TaskId(task.parse().ok()?)), &self.judge_secret, offered),
+            None => (Caller::Codex, &self.codex_secret, offered),
+        };
+        if !secret.matches(offered) {
+            return None;
+        }
         let mut url = self.base_url.clone();
         // Setting the path resolves `..` in every spelling, so the test of the prefix comes after it.
         url.set_path(path);
         let queries: Vec<&str> = self.base_url.query().into_iter().chain(query).collect();
         url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
         let path = url.path().strip_prefix(&self.base_path).filter(|rest| rest.starts_with('/'))?.to_owned();
-        Some((*caller, Target { url, path }))
+        Some((caller, Target { url, path }))
     }
 }

@@ -9,7 +9,8 @@ use bytes::{Bytes, BytesMut};
 use futures_util::{StreamExt, stream};
 
 use super::forward::header_text;
-use super::{REQUEST_LIMIT, rewrite};
+use super::relay::REQUEST_LIMIT;
+use super::rewrite;
 use crate::codex::request::{ParsedPrefix, Request, TURN_METADATA};
 use crate::routing::edit::Edit;
 
@@ -63,7 +64,8 @@ fn decoded(sent: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
 impl Original {
     /// A body that continues an earlier response does not hold its whole input, so it is not ours to route.
     pub fn parse(&self, prefix: Option<&ParsedPrefix>) -> Option<Request<'_>> {
-        let (text, metadata) = (std::str::from_utf8(&self.json).ok()?, header_text(&self.headers, TURN_METADATA));
+        let text = std::str::from_utf8(&self.json).ok()?;
+        let metadata = header_text(&self.headers, TURN_METADATA);
         Request::parse_after(prefix, text, metadata).filter(|request| request.previous_response_id.is_none())
     }
 
@@ -87,7 +89,8 @@ impl Original {
 
     /// The pieces as chunks. A long one that lies in the original is not copied.
     fn share<'p>(&self, pieces: impl Iterator<Item = &'p str>) -> Vec<Bytes> {
-        let (mut chunks, mut copied) = (Vec::new(), BytesMut::new());
+        let mut chunks = Vec::new();
+        let mut copied = BytesMut::new();
         for piece in pieces.map(str::as_bytes) {
             if piece.len() >= WORTH_SHARING && self.json.as_ptr_range().contains(&piece.as_ptr()) {
                 chunks.extend([copied.split().freeze(), self.json.slice_ref(piece)]);

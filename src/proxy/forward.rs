@@ -99,7 +99,8 @@ pub fn end_to_end(headers: &HeaderMap) -> HeaderMap {
 
 pub fn respond(status: StatusCode, headers: HeaderMap, body: impl Into<Body>) -> Response {
     let mut response = Response::new(body.into());
-    (*response.status_mut(), *response.headers_mut()) = (status, headers);
+    *response.status_mut() = status;
+    *response.headers_mut() = headers;
     response
 }
 

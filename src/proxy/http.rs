@@ -13,14 +13,15 @@ use tokio::sync::mpsc;
 use url::Url;
 
 use super::body::{self, Original, Outgoing, Received};
+use super::disguise;
 use super::forward::{bad_gateway, end_to_end, header_text, respond};
-use super::shield::{self, Then};
+use super::relay::{EVENT_LIMIT, LAST_WORDS, Relay};
 use super::sse::Splitter;
-use super::{EVENT_LIMIT, LAST_WORDS, Relay, disguise};
-use crate::codex::events::{Event, UpstreamError};
+use crate::codex::events::UpstreamError;
 use crate::codex::request::{ParsedPrefix, Request};
+use crate::conversation::{Caller, Incoming};
 use crate::platform::http::body_within;
-use crate::session::{Call, Caller, Incoming};
+use crate::session::{Call, Then};
 use crate::terms::{CallKind, CallStatus, Transport};
 
 const ERROR_BODY_LIMIT: usize = 4 << 20;
@@ -32,17 +33,24 @@ pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequ
         Ok(Received::TooLarge(headers, stream)) => return pass_oversized(relay, url, &headers, stream).await,
         Err(_) => return StatusCode::BAD_REQUEST.into_response(),
     };
-    let request = original.parse(relay.prefix.lock().as_ref());
-    let call = match &request {
+    let request = relay.parse(|| original.parse(relay.prefix.lock().as_ref()));
+    let mut call = match &request {
         Some(request @ Request { envelope, input, .. }) => {
             if (caller, envelope.kind) == (Caller::Codex, CallKind::Turn) {
-                *relay.prefix.lock() = ParsedPrefix::of(request, &original.json);
+                *relay.prefix.lock() = relay.parse(|| ParsedPrefix::of(request, &original.json));
             }
-            shield::begin(&relay.session, Incoming { envelope, input, transport: Transport::Http, caller }).await
+            Call::begin(&relay.session, Incoming { envelope, input, transport: Transport::Http, caller }).await
         }
-        None => relay.session.begin_unread(Transport::Http),
+        None => Call::unread(&relay.session, Transport::Http).await,
     };
-    let outgoing = original.outgoing(request.as_ref().zip(call.edit()));
+    let outgoing = match relay.session.shielded(|| original.outgoing(request.as_ref().zip(call.edit()))) {
+        Some(edited) => edited,
+        None => {
+            call.fail_unsent();
+            call = Call::unread(&relay.session, Transport::Http).await;
+            original.outgoing(None)
+        }
+    };
     drop(request);
 
     let mut exchange = Exchange { relay, url, original: Some(original), call };
@@ -51,8 +59,8 @@ pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequ
 }
 
 async fn pass_oversized(relay: Arc<Relay>, url: Url, headers: &HeaderMap, stream: reqwest::Body) -> Response {
-    let (call, request) =
-        (relay.session.begin_unread(Transport::Http), relay.forwarder.request(Method::POST, url.clone(), headers));
+    let call = Call::unread(&relay.session, Transport::Http).await;
+    let request = relay.forwarder.request(Method::POST, url.clone(), headers);
     let sent = relay.forwarder.send(request.body(stream)).await;
     let mut exchange = Exchange { relay, url, original: None, call };
     match exchange.settle(sent).await {
@@ -63,7 +71,8 @@ async fn pass_oversized(relay: Arc<Relay>, url: Url, headers: &HeaderMap, stream
 }
 
 fn relay_events(exchange: Exchange, reply: reqwest::Response) -> Response {
-    let (status, mut headers) = (reply.status(), end_to_end(reply.headers()));
+    let status = reply.status();
+    let mut headers = end_to_end(reply.headers());
     headers.remove(header::CONTENT_LENGTH);
     disguise::headers(&mut headers, exchange.call.disguise());
     let (downstream, mut pieces) = mpsc::channel(16);
@@ -127,15 +136,15 @@ impl Exchange {
         if reply.status().is_success() {
             return Settled::Accepted(reply);
         }
-        let (status, mut headers) = (reply.status(), end_to_end(reply.headers()));
+        let status = reply.status();
+        let mut headers = end_to_end(reply.headers());
         let body = body_within(reply, ERROR_BODY_LIMIT).await.unwrap_or_default();
         let failure = UpstreamError::from_http(status.as_u16(), &body);
-        if self.call.retreat_from(&failure)
+        if self.call.fail(&failure) == Then::SendAgain
             && let Some(next) = self.outgoing()
         {
             return Settled::SendAgain(next);
         }
-        self.call.fail(&failure);
         headers.remove(header::CONTENT_LENGTH);
         disguise::headers(&mut headers, self.call.disguise());
         Settled::Failed(respond(status, headers, body))
@@ -155,8 +164,8 @@ impl Exchange {
             };
             let Some(mut chunk) = chunk else { break };
             while let Some(piece) = splitter.next(&mut chunk) {
-                let event = piece.data.as_deref().map(Event::parse).unwrap_or_default();
-                if shield::observe(&self.relay.session, &mut self.call, &event) == Then::SendAgain {
+                let event = piece.data.as_deref().map(|json| self.relay.parse_event(json)).unwrap_or_default();
+                if self.call.observe(&event) == Then::SendAgain {
                     // If this fails too, the stream ends, and Codex's own retry meets the error.
                     let Some(outgoing) = self.outgoing() else { return };
                     let Ok(next) = self.send(outgoing).await else { return };

@@ -5,14 +5,13 @@ mod body;
 mod disguise;
 mod forward;
 mod http;
+mod relay;
 mod rewrite;
-mod shield;
 mod sse;
 mod websocket;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::Router;
@@ -21,33 +20,20 @@ use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use tokio::net::TcpListener;
+use tracing::Instrument;
 
-use self::access::Access;
+use self::access::{Access, Target};
 use self::forward::Forwarder;
-use crate::codex::request::ParsedPrefix;
+use self::relay::Relay;
 use crate::codex::upstream::Upstream;
+use crate::conversation::Caller;
 use crate::platform::http::without_delay;
-use crate::session::{Caller, Session};
-
-/// A larger request, as sent or once decompressed, passes unread.
-const REQUEST_LIMIT: usize = 128 << 20;
-/// A larger event passes unread.
-const EVENT_LIMIT: usize = 64 << 20;
-/// How long a response that is about to end is still read after Codex has gone, for its usage.
-const LAST_WORDS: Duration = Duration::from_secs(1);
+use crate::session::Session;
 
 /// Bound, and not yet serving.
 pub struct Proxy {
     listener: TcpListener,
     access: Access,
-}
-
-struct Relay {
-    access: Access,
-    forwarder: Forwarder,
-    session: Arc<Session>,
-    /// The last call of a user's turn over HTTP, with which the next one will begin.
-    prefix: Mutex<Option<ParsedPrefix>>,
 }
 
 impl Proxy {
@@ -56,8 +42,10 @@ impl Proxy {
         Ok(Self { access: Access::new(listener.local_addr()?, upstream), listener })
     }
 
-    pub fn url_for(&self, caller: Caller) -> String {
-        self.access.url_for(caller)
+    /// The base URL by which each caller is known.
+    pub fn urls(&self) -> impl Fn(Caller) -> String + use<> {
+        let access = self.access.clone();
+        move |caller| access.url_for(caller)
     }
 
     /// Serves until the program ends.
@@ -78,7 +66,12 @@ async fn handle(State(relay): State<Arc<Relay>>, request: Request) -> Response {
         Ok(admitted) => admitted,
         Err(status) => return status.into_response(),
     };
-    tracing::debug!(method = %request.method(), path = target.path, "request");
+    let span = tracing::info_span!("request", method = %request.method(), path = target.path);
+    dispatch(relay, caller, target, request).instrument(span).await
+}
+
+async fn dispatch(relay: Arc<Relay>, caller: Caller, target: Target, request: Request) -> Response {
+    tracing::debug!("received");
     match (target.path == "/responses", request.headers().contains_key(header::UPGRADE)) {
         (true, true) => websocket::accept(relay, caller, target.url, request).await,
         (true, false) if request.method() == Method::POST => http::call(relay, caller, target.url, request).await,

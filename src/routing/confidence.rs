@@ -14,7 +14,7 @@ pub fn in_model(
     own: Option<f64>,
 ) -> Option<f64> {
     let models = offered.iter().map(|pair| &pair.model).collect::<BTreeSet<_>>().len();
-    let Some(probabilities) = probabilities.filter(|_| models > 1) else { return own };
+    let (Some(probabilities), 2..) = (probabilities, models) else { return own };
     let share: f64 = probabilities.iter().filter(|(pair, _)| pair.model == chosen.model).map(|(_, p)| p).sum();
     let chance = 1.0 / models as f64;
     let confidence = ((share - chance) / (1.0 - chance)).clamp(0.0, 1.0);

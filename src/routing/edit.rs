@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::transcript::Transcript;
+use super::upstream::Unsupported;
 use crate::codex::catalog::Catalog;
 use crate::codex::items::Item;
 use crate::codex::request::Envelope;
@@ -31,7 +32,8 @@ pub enum Slot<'a> {
 impl Edit {
     /// The edited input. Of two updates that would be adjacent, which the upstream refuses, the later stays.
     pub fn arrange(&self, input_length: usize) -> Vec<Slot<'_>> {
-        let (mut omitted, mut updates) = (self.omitted.iter().peekable(), self.updates.iter().peekable());
+        let mut omitted = self.omitted.iter().peekable();
+        let mut updates = self.updates.iter().peekable();
         let mut slots = Vec::with_capacity(input_length + self.updates.len());
         for index in 0..input_length {
             if omitted.next_if_eq(&&index).is_none() {
@@ -44,13 +46,6 @@ impl Edit {
         }
         slots
     }
-}
-
-/// What a run has learnt that its upstream will not take.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Unsupported {
-    pub effort_updates: bool,
-    pub foreign_reasoning: bool,
 }
 
 pub struct Original<'a> {
@@ -180,6 +175,7 @@ mod tests {
             service_tier: None,
             kind: CallKind::Turn,
             thread: None,
+            parent_thread: None,
             turn: None,
             precedes_turn: false,
         };

@@ -58,12 +58,13 @@ impl Situation<'_> {
         if let Some(pair) = &self.mandate {
             return Gate::Decided(Route::new(pair, Source::Mandate, None));
         }
-        let state = match () {
-            () if !self.has_jev => Err(Reason::NoKey),
-            () if self.menu.offered.is_empty() => Err(Reason::NotSwappable),
-            () => state(),
-        };
-        match (state, self.shadow, &self.takeover) {
+        if !self.has_jev {
+            return Gate::Decided(bypass(Reason::NoKey));
+        }
+        if self.menu.offered.is_empty() {
+            return Gate::Decided(bypass(Reason::NotSwappable));
+        }
+        match (state(), self.shadow, &self.takeover) {
             (Err(reason), ..) => Gate::Decided(bypass(reason)),
             (Ok(_), Some(reason), _) if self.jev_is_down => Gate::Decided(bypass(reason)),
             (Ok(state), Some(reason), _) => Gate::Shadow(bypass(reason), state),

@@ -12,7 +12,7 @@ pub enum Pin {
     Released,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Mandates {
     /// Host pairs that nobody chose in this run.
     unchosen: Vec<Pair>,

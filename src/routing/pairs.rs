@@ -1,8 +1,7 @@
 //! Which pairs can take a call in the host's place.
 
-use std::collections::BTreeSet;
-
-use super::Policy;
+use super::policy::Policy;
+use super::upstream::Upstream;
 use crate::codex::catalog::{Catalog, Modality, Model};
 use crate::terms::{Effort, Family, Pair};
 
@@ -39,7 +38,7 @@ pub struct Admission<'a> {
     pub catalog: &'a Catalog,
     pub host: &'a Pair,
     pub needs: &'a Needs,
-    pub refused: &'a BTreeSet<Pair>,
+    pub upstream: &'a Upstream,
 }
 
 #[derive(Clone, Debug)]
@@ -55,8 +54,9 @@ pub struct Menu {
 impl<'a> Admission<'a> {
     /// Before any call, when nothing has been refused and nothing is needed.
     pub fn at_start(catalog: &'a Catalog, host: &'a Pair) -> Self {
-        static NOTHING: (Needs, BTreeSet<Pair>) = (Needs { tokens: 0, media: Vec::new() }, BTreeSet::new());
-        Self { catalog, host, needs: &NOTHING.0, refused: &NOTHING.1 }
+        static NO_NEEDS: Needs = Needs { tokens: 0, media: Vec::new() };
+        static UNTRIED: Upstream = Upstream::UNTRIED;
+        Self { catalog, host, needs: &NO_NEEDS, upstream: &UNTRIED }
     }
 
     /// The pair, under its model's full name, or why it cannot take the call.
@@ -70,7 +70,7 @@ impl<'a> Admission<'a> {
         if !model.has_effort(&pair.effort) {
             return Err(Exclusion::NoSuchEffort);
         }
-        if self.refused.contains(&pair) {
+        if self.upstream.refused.contains(&pair) {
             return Err(Exclusion::Refused);
         }
         // Codex itself keeps a call within what the host can take.
@@ -117,10 +117,20 @@ impl Menu {
     /// The options for Jev. It leans to the first, so that is the pair whose cache is warm.
     pub fn options(&self, current: Option<&Pair>, frontier_open: bool) -> Vec<Pair> {
         let mut options = self.offered.clone();
-        options.extend(self.frontier.clone().filter(|_| frontier_open));
+        if frontier_open {
+            options.extend(self.frontier.clone());
+        }
         options.sort_by_key(|pair| pair != current.unwrap_or(&self.baseline));
         options
     }
+}
+
+/// The judge's pair. Where the user's catalog does not apply or has no such model, the host's stands in.
+pub fn judge(wanted: &Pair, catalog: &Catalog, host: &Pair) -> Pair {
+    if wanted.model.parse::<Family>().is_err() {
+        return wanted.clone();
+    }
+    catalog.find(&host.model).and_then(|_| catalog.resolve(wanted)).unwrap_or_else(|| host.clone())
 }
 
 /// Whether a request built for the host means the same to this model.
@@ -145,8 +155,8 @@ mod tests {
     }
 
     fn menu(host: &str, policy: &Policy, needs: &Needs, refused: &[&str]) -> Menu {
-        let refused = refused.iter().map(|text| pair(text)).collect();
-        Admission { catalog: &Catalog::sample(), host: &pair(host), needs, refused: &refused }.menu(policy)
+        let upstream = Upstream { refused: refused.iter().map(|text| pair(text)).collect(), ..Upstream::default() };
+        Admission { catalog: &Catalog::sample(), host: &pair(host), needs, upstream: &upstream }.menu(policy)
     }
 
     fn usual(host: &str) -> Menu {

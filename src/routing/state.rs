@@ -58,7 +58,7 @@ impl Transcript {
             latest_user: self.request().iter().cloned().chain(correction).collect(),
             visible_conversation: rounds,
             history_partial: !whole || self.last_compaction().is_some(),
-            assessment_from: stretch.filter(|_| view.rate_last_stretch),
+            assessment_from: if view.rate_last_stretch { stretch } else { None },
         };
         state.fit(STATE_BUDGET).map(|fitted| fitted.state).ok_or(Reason::StateTooLarge)
     }
@@ -78,7 +78,9 @@ impl Transcript {
         /// No round is shorter as JSON.
         const LEAST_SIZE: usize = 58;
 
-        let (mut rounds, mut whole, mut size) = (Vec::new(), true, 0);
+        let mut rounds = Vec::new();
+        let mut whole = true;
+        let mut size = 0;
         // Words that no call answered: before an interrupt, or kept through a compaction.
         let mut left_over: Vec<&Entry> = after.iter().collect();
         left_over.retain(|entry| entry.words().iter().any(|said| !self.request().contains(said)));

@@ -59,6 +59,11 @@ impl Entry {
         })
     }
 
+    fn is_landmark(&self) -> bool {
+        matches!(self.item, Item::EffortUpdate(_) | Item::Compaction | Item::Context { .. })
+            || !self.item.media().is_empty()
+    }
+
     /// What the user said in this item.
     pub fn words(&self) -> Vec<Content> {
         match &self.item {
@@ -90,6 +95,15 @@ impl Transcript {
         }
     }
 
+    /// Keeps only what the end of a turn needs. The next call brings the rest again.
+    pub fn shrink(&mut self) {
+        self.entries.retain(|entry| matches!(entry.item, Item::User { .. } | Item::Goal(_) | Item::Context { .. }));
+        self.entries.shrink_to_fit();
+        self.landmarks = (0..self.entries.len()).filter(|&index| self.entries[index].is_landmark()).collect();
+        self.bytes = self.entries.iter().map(|entry| entry.bytes).sum();
+        self.revision += 1;
+    }
+
     /// Adds an item. One that a model produced is put down to `pair`, if that is known.
     pub fn push(&mut self, raw: RawItem<'_>, pair: Option<&Pair>) -> &Item {
         let index = self.entries.len();
@@ -105,9 +119,7 @@ impl Transcript {
     fn put(&mut self, index: usize, raw: RawItem<'_>) -> Option<Item> {
         let entry = Entry::new(raw);
         self.landmarks.remove(&index);
-        if matches!(entry.item, Item::EffortUpdate(_) | Item::Compaction | Item::Context { .. })
-            || !entry.item.media().is_empty()
-        {
+        if entry.is_landmark() {
             self.landmarks.insert(index);
         }
         self.bytes += entry.bytes;
@@ -160,7 +172,9 @@ impl Transcript {
             };
             if !self.heard.contains(&entry.digest) {
                 self.heard.push(entry.digest);
-                self.request.extend(entry.words().into_iter().filter(|_| belongs));
+                if belongs {
+                    self.request.extend(entry.words());
+                }
             }
         }
         let corrected = unanswered.iter().any(|entry| matches!(entry.item, Item::Correction(_)));
@@ -168,10 +182,12 @@ impl Transcript {
             let implied = self.implied_request();
             self.request.extend(implied);
         }
-        match () {
-            () if new_turn || self.request.len() > length_before => Step::UserTurn,
-            () if corrected => Step::Correction,
-            () => Step::ToolStep,
+        if new_turn || self.request.len() > length_before {
+            Step::UserTurn
+        } else if corrected {
+            Step::Correction
+        } else {
+            Step::ToolStep
         }
     }
 
@@ -257,7 +273,8 @@ impl Transcript {
     }
 
     pub fn needs(&self) -> Needs {
-        let (bytes, (tokens_then, bytes_then)) = (self.bytes, self.measured);
+        let bytes = self.bytes;
+        let (tokens_then, bytes_then) = self.measured;
         let (known, unmeasured) = bytes.checked_sub(bytes_then).map_or((0, bytes), |grown| (tokens_then, grown));
         let mut media: Vec<_> = self.landmarks().flat_map(|(_, item)| item.media()).copied().collect();
         media.dedup();
@@ -266,7 +283,7 @@ impl Transcript {
 }
 
 #[cfg(test)]
-pub(super) mod tests {
+pub(crate) mod tests {
     use serde_json::json;
 
     use super::*;

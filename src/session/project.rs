@@ -6,13 +6,16 @@ use anyhow::Result;
 use serde::Deserialize;
 
 use crate::codex::config::{main_checkout, project_root, trusts};
+use crate::codex::items::APPROVED_PLAN_FILE;
+use crate::conversation::Project;
 use crate::platform::files;
+use crate::protocol::Content;
 use crate::terms::Check;
 
 const FILE_NAME: &str = ".route-codex.toml";
 
 #[derive(Clone, Debug, Default)]
-pub struct Project {
+pub struct ProjectRules {
     pub checks: Vec<Check>,
     /// Jev is never asked here.
     pub private: bool,
@@ -50,12 +53,33 @@ struct Privacy {
 }
 
 impl Projects {
+    /// For a task in the last of these folders, with whatever the user should be told.
+    pub fn for_task(&self, folders: &[PathBuf], last_words: Option<&Content>) -> (Project, Option<String>) {
+        let folder = folders.last().unwrap_or(&self.launch_folder).clone();
+        let (checks, notice) = match self.at(&folder) {
+            Ok(rules) => (Some(rules.checks.clone()), rules.notice()),
+            Err(error) => (None, Some(format!("{error:#}"))),
+        };
+        // What was said in a private folder stays so when its thread is resumed elsewhere.
+        let is_public = !folders.iter().chain([&self.launch_folder]).any(|folder| self.is_private(folder));
+        let approved_plan = last_words.and_then(Content::as_text).and_then(|said| self.approved_plan(said));
+        (Project { folder, checks, is_public, approved_plan }, notice)
+    }
+
+    /// A plan that was accepted with a cleared context comes as the path of a file in Codex's home.
+    fn approved_plan(&self, said: &str) -> Option<String> {
+        let start = said.find(self.codex_home.to_str()?)?;
+        let length = said[start..].find(APPROVED_PLAN_FILE)? + APPROVED_PLAN_FILE.len();
+        files::read_text(said[start..start + length].as_ref()).ok()
+    }
+
     /// The rules for work in a folder: the checks of the nearest file, and the privacy rules of
     /// every file up to the project's root.
-    pub fn at(&self, folder: &Path) -> Result<Project> {
+    pub fn at(&self, folder: &Path) -> Result<ProjectRules> {
         let folder = &real(folder);
         let root = project_root(folder);
-        let (mut project, mut private_folders) = (Project::default(), self.private_folders.clone());
+        let mut project = ProjectRules::default();
+        let mut private_folders = self.private_folders.clone();
         let homes: Vec<&Path> = folder
             .ancestors()
             .take_while(|above| above.starts_with(root))
@@ -81,6 +105,13 @@ impl Projects {
     /// Rules that cannot be read may have forbidden Jev, so they count as if they did.
     pub fn is_private(&self, folder: &Path) -> bool {
         self.at(folder).ok().is_none_or(|project| project.private)
+    }
+}
+
+impl ProjectRules {
+    pub fn notice(&self) -> Option<String> {
+        let file = self.ignored_file.as_ref()?;
+        Some(format!("{} is ignored until Codex trusts this project", file.display()))
     }
 }
 

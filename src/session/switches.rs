@@ -6,7 +6,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::codex::catalog::Catalog;
-use crate::platform::files;
+use crate::conversation::Switches;
+use crate::platform::{blocking, files};
 use crate::routing::mandate::Pin;
 use crate::terms::Pair;
 
@@ -15,7 +16,8 @@ pub const RUN_VARIABLE: &str = "ROUTE_CODEX_RUN";
 const PIN_FILE: &str = "pin.json";
 const MODELS_FILE: &str = "models.json";
 
-pub struct Switches {
+#[derive(Clone)]
+pub struct SwitchFiles {
     pub off_by_flag: bool,
     pub off_file: PathBuf,
     /// The run's scratch folder.
@@ -29,13 +31,19 @@ pub struct Models {
     pub catalog: Catalog,
 }
 
-impl Switches {
-    pub fn is_off(&self) -> bool {
-        self.off_by_flag || self.off_file.exists()
+impl SwitchFiles {
+    pub async fn read(&self, takes_pin: bool) -> Switches {
+        if self.off_by_flag {
+            return Switches { off: true, pin: None };
+        }
+        let files = self.clone();
+        let read =
+            move || Switches { off: files.off_file.exists(), pin: if takes_pin { files.take_pin() } else { None } };
+        blocking::call(read).await.unwrap_or_default()
     }
 
     /// A wish that has been left since the last look.
-    pub fn take_pin(&self) -> Option<Pin> {
+    fn take_pin(&self) -> Option<Pin> {
         let file = self.folder.join(PIN_FILE);
         let json = std::fs::read(&file).ok()?;
         let _ = files::remove(&file);

@@ -6,6 +6,6 @@ pub mod recorder;
 pub mod records;
 pub mod render;
 pub mod report;
-mod shelf;
 pub mod store;
 pub mod summary;
+pub mod totals;

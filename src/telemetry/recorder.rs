@@ -1,5 +1,5 @@
-//! A run's records while it lasts. They are kept in memory, so that the conclusion needs no
-//! store, and written by a thread of their own, so that no call waits for a disk.
+//! A run's records while it lasts. Only running totals stay in memory, so that the conclusion needs
+//! no store. The records are written by a thread of their own, so that no call waits for a disk.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -8,134 +8,162 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use parking_lot::Mutex;
-use serde::Serialize;
+use tokio::sync::oneshot;
 
-use super::records::{CallRecord, JevRecord, Run, RunRecord, TaskRecord};
+use super::records::{Record, Run, RunRecord, TaskRecord};
+use super::render::conclusion;
 use super::report::Report;
-use super::shelf::Shelf;
-use super::store::{self, Changes, LOCK_PATIENCE, Part, Store};
+use super::store::{self, Changes, LOCK_PATIENCE, Store};
+use super::totals::{Overview, Totals};
+use crate::terms::Verdict;
 
 const GATHERING: Duration = Duration::from_millis(5);
 
 pub struct Recorder {
-    run: Mutex<Kept>,
+    kept: Mutex<Kept>,
     writer: Sender<Message>,
 }
 
 struct Kept {
-    record: RunRecord,
-    tasks: BTreeMap<u32, TaskRecord>,
-    calls: Shelf<CallRecord>,
-    jev_requests: Shelf<JevRecord>,
+    run: RunRecord,
+    totals: Totals,
+    open_tasks: BTreeMap<u32, (TaskRecord, Totals)>,
+    closed_tasks: BTreeMap<Verdict, usize>,
+    last_task: Option<(u32, TaskRecord)>,
+    /// How many of the run's notices a turn's line has shown.
+    notices_shown: usize,
+    /// Every record, for a run whose whole report is wanted even if the store fails.
+    whole: Option<Run>,
 }
 
 enum Message {
     Run(Box<RunRecord>),
-    Part(Part, u32, String),
-    Finish(Sender<Result<()>>),
+    Part(Box<Record>),
+    Finish(oneshot::Sender<Result<()>>),
 }
 
 impl Recorder {
-    pub fn start(record: RunRecord, store_file: PathBuf) -> Self {
+    pub fn start(run: RunRecord, store_file: PathBuf, keeps_all: bool) -> Self {
         let (writer, messages) = mpsc::channel();
-        let run_id = record.id.clone();
+        let run_id = run.id.clone();
         // Without the thread, messages go nowhere and `finish` says so.
         let _ = std::thread::Builder::new().spawn(move || write(&messages, &store_file, &run_id));
-        let (tasks, calls, jev_requests) = Default::default();
-        let recorder = Self { run: Mutex::new(Kept { record, tasks, calls, jev_requests }), writer };
+        let kept = Kept {
+            whole: keeps_all.then(|| Run::new(run.clone())),
+            run,
+            totals: Totals::default(),
+            open_tasks: BTreeMap::new(),
+            closed_tasks: BTreeMap::new(),
+            last_task: None,
+            notices_shown: 0,
+        };
+        let recorder = Self { kept: Mutex::new(kept), writer };
         recorder.update_run(|_| {});
         recorder
     }
 
     pub fn update_run(&self, change: impl FnOnce(&mut RunRecord)) {
-        let record = &mut self.run.lock().record;
-        change(record);
-        let _ = self.writer.send(Message::Run(Box::new(record.clone())));
+        let run = &mut self.kept.lock().run;
+        change(run);
+        let _ = self.writer.send(Message::Run(Box::new(run.clone())));
     }
 
     /// Something that the user should know, kept once however often it happens.
     pub fn notice(&self, text: impl ToString) {
         let text = text.to_string();
-        if !self.run.lock().record.notices.contains(&text) {
+        if !self.kept.lock().run.notices.contains(&text) {
             tracing::warn!("{text}");
             self.update_run(|run| run.notices.push(text));
         }
     }
 
-    pub fn add_task(&self, number: u32, task: TaskRecord) {
-        self.send(Part::Tasks, number, &task);
-        self.run.lock().tasks.insert(number, task);
+    pub fn add(&self, record: Box<Record>) {
+        self.kept.lock().add(&record);
+        let _ = self.writer.send(Message::Part(record));
     }
 
-    pub fn update_task(&self, number: u32, change: impl FnOnce(&mut TaskRecord)) {
-        if let Some(task) = self.run.lock().tasks.get_mut(&number) {
-            change(task);
-            self.send(Part::Tasks, number, task);
-        }
+    /// The line that the TUI shows when a turn ends. Each notice appears in one such line.
+    pub fn turn_line(&self, task: u32) -> Option<String> {
+        let kept = &mut *self.kept.lock();
+        let (record, totals) = kept.open_tasks.get(&task)?;
+        let shown = std::mem::replace(&mut kept.notices_shown, kept.run.notices.len());
+        Some(conclusion::turn_line(record, totals, &kept.run.notices[shown..]))
     }
 
-    pub fn last_task(&self) -> Option<TaskRecord> {
-        self.run.lock().tasks.values().next_back().cloned()
+    pub fn overview(&self) -> Overview {
+        let kept = self.kept.lock();
+        let mut verdicts = kept.closed_tasks.clone();
+        kept.open_tasks.values().for_each(|(task, _)| *verdicts.entry(task.verdict).or_default() += 1);
+        let last_task = kept.last_task.as_ref().map(|(_, task)| task.clone());
+        Overview { run: kept.run.clone(), totals: kept.totals.clone(), verdicts, last_task }
     }
 
-    pub fn add_call(&self, number: u32, call: CallRecord) {
-        self.send(Part::Calls, number, &call);
-        self.run.lock().calls.insert(number, call);
-    }
-
-    pub fn add_jev_request(&self, request: JevRecord) -> u32 {
-        let requests = &mut self.run.lock().jev_requests;
-        let number = requests.next_number();
-        self.send(Part::JevRequests, number, &request);
-        requests.insert(number, request);
-        number
-    }
-
-    pub fn update_jev_request(&self, number: u32, change: impl FnOnce(&mut JevRecord)) {
-        if let Some(request) = self.run.lock().jev_requests.get_mut(number) {
-            change(request);
-            self.send(Part::JevRequests, number, request);
-        }
-    }
-
-    pub fn report(&self) -> Report {
-        let Kept { record, tasks, calls, jev_requests } = &*self.run.lock();
-        Report::from(Run {
-            record: record.clone(),
-            tasks: tasks.clone(),
-            calls: calls.all(),
-            jev_requests: jev_requests.all(),
-        })
+    /// `None` unless all records were to be kept.
+    pub fn report(&self) -> Option<Report> {
+        let kept = self.kept.lock();
+        Some(Run { record: kept.run.clone(), ..kept.whole.clone()? }.into())
     }
 
     /// Waits until all is written, though not for ever.
-    pub fn finish(&self) -> Result<()> {
-        let (done, outcome) = mpsc::channel();
+    pub async fn finish(&self) -> Result<()> {
+        let (done, outcome) = oneshot::channel();
         let _ = self.writer.send(Message::Finish(done));
-        outcome.recv_timeout(LOCK_PATIENCE * 3).unwrap_or_else(|_| Err(anyhow!("the store did not answer")))
+        match tokio::time::timeout(LOCK_PATIENCE * 3, outcome).await {
+            Ok(Ok(written)) => written,
+            _ => Err(anyhow!("the store did not answer")),
+        }
+    }
+}
+
+impl Kept {
+    fn add(&mut self, record: &Record) {
+        match record {
+            Record::Task(number, task) => {
+                // What came before the run's first task counts toward it.
+                let so_far = if self.last_task.is_none() { self.totals.clone() } else { Totals::default() };
+                self.open_tasks.entry(*number).or_insert_with(|| (task.clone(), so_far)).0.clone_from(task);
+                if self.last_task.as_ref().is_none_or(|(last, _)| last <= number) {
+                    self.last_task = Some((*number, task.clone()));
+                }
+            }
+            Record::TaskClosed(number) => {
+                if let Some((task, _)) = self.open_tasks.remove(number) {
+                    *self.closed_tasks.entry(task.verdict).or_default() += 1;
+                }
+            }
+            Record::Call(_, call) => self.count(call.task, |totals| totals.add_call(call)),
+            Record::JevAsked(_, question) => self.count(question.task, Totals::add_question),
+            Record::JevAnswered(_, answer) => self.count(answer.task, |totals| totals.add_answer(answer)),
+            Record::JevUsed(..) => {}
+        }
+        if let Some(whole) = &mut self.whole {
+            whole.add(record.clone());
+        }
     }
 
-    fn send(&self, part: Part, number: u32, record: &impl Serialize) {
-        if let Ok(json) = serde_json::to_string(record) {
-            let _ = self.writer.send(Message::Part(part, number, json));
+    fn count(&mut self, task: u32, add: impl Fn(&mut Totals)) {
+        add(&mut self.totals);
+        if let Some((_, totals)) = self.open_tasks.get_mut(&task) {
+            add(totals);
         }
     }
 }
 
 /// What cannot be written now is tried again with the next message.
 fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
-    let (mut open, mut changes) = (None, Changes::default());
+    let mut open = None;
+    let mut changes = Changes::default();
     while let Ok(first) = messages.recv() {
         let mut finish = None;
         // What a call's start brings can wait a moment, and so not compete with that call for a processor.
         let later = std::iter::successors(Some(first), |last| match last {
-            Message::Part(Part::Tasks | Part::JevRequests, ..) => messages.recv_timeout(GATHERING).ok(),
+            Message::Part(record) if !matches!(**record, Record::Call(..)) => messages.recv_timeout(GATHERING).ok(),
             _ => messages.try_recv().ok(),
         });
         for message in later {
             match message {
                 Message::Run(run) => changes.run = Some(*run),
-                Message::Part(part, number, json) => drop(changes.parts.insert((part, number), json)),
+                Message::Part(record) => changes.add(&record),
                 Message::Finish(done) => finish = Some(done),
             }
         }

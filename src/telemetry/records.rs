@@ -22,6 +22,35 @@ pub struct Run {
     pub jev_requests: BTreeMap<u32, JevRecord>,
 }
 
+/// News of one part of a run, under its number. It replaces what was known of that part.
+#[derive(Clone, Debug)]
+pub enum Record {
+    Task(u32, TaskRecord),
+    /// Its record will not change again.
+    TaskClosed(u32),
+    Call(u32, CallRecord),
+    JevAsked(u32, JevRecord),
+    JevAnswered(u32, JevRecord),
+    JevUsed(u32, JevRecord),
+}
+
+impl Run {
+    pub fn new(record: RunRecord) -> Self {
+        Self { record, tasks: BTreeMap::new(), calls: BTreeMap::new(), jev_requests: BTreeMap::new() }
+    }
+
+    pub fn add(&mut self, record: Record) {
+        match record {
+            Record::Task(number, task) => drop(self.tasks.insert(number, task)),
+            Record::Call(number, call) => drop(self.calls.insert(number, call)),
+            Record::JevAsked(number, jev) | Record::JevAnswered(number, jev) | Record::JevUsed(number, jev) => {
+                self.jev_requests.insert(number, jev);
+            }
+            Record::TaskClosed(_) => {}
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunRecord {
     pub id: String,
@@ -95,10 +124,10 @@ pub struct CallRecord {
 
 impl CallRecord {
     /// A call that has only just begun, and so far counts as cancelled.
-    pub fn new(task: u32, transport: Transport) -> Self {
+    pub fn new(task: u32, transport: Transport, started_at: Timestamp) -> Self {
         Self {
             task,
-            started_at: Timestamp::now(),
+            started_at,
             step: Step::Infrastructure,
             kind: CallKind::Unknown,
             thread: None,
@@ -137,6 +166,15 @@ impl CallRecord {
     pub fn rerouted_to(&self) -> Option<&str> {
         let asked = self.model.as_deref()?;
         self.reported_model.as_deref().filter(|reported| !crate::terms::names_model(reported, asked))
+    }
+
+    /// Whether it generated something, and is not the judge's.
+    pub fn is_listed(&self) -> bool {
+        self.kind != CallKind::Prewarm && self.status != CallStatus::Refused && self.step != Step::Verification
+    }
+
+    pub fn listed_pair(&self) -> Pair {
+        self.pair().unwrap_or_else(|| Pair::new("UNKNOWN", Effort::Unstated))
     }
 
     /// A call of the user's own turn that the upstream took on.

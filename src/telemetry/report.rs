@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::records::{CallRecord, JevRecord, Run, RunRecord, TaskRecord};
-use crate::terms::{CallKind, CallStatus, Pair, QuotaWindow, Reason, Source, Step, Unverified, Usd};
+use crate::terms::{Pair, QuotaWindow, Reason, Source, Step, Unverified, Usd};
 
 pub const SCHEMA: u32 = 1;
 
@@ -122,13 +122,19 @@ pub struct QuotaChange {
     pub after: QuotaWindow,
 }
 
+impl QuotaChange {
+    /// Takes in a call's readings. Windows are known by their length.
+    pub fn follow(changes: &mut BTreeMap<Option<u64>, Self>, call: &CallRecord) {
+        for window in &call.quota {
+            changes.entry(window.window_minutes).or_insert(Self { before: *window, after: *window }).after = *window;
+        }
+    }
+}
+
 impl From<Run> for Report {
     fn from(run: Run) -> Self {
         let mut quota = BTreeMap::new();
-        for window in run.calls.values().flat_map(|call| &call.quota) {
-            quota.entry(window.window_minutes).or_insert(QuotaChange { before: *window, after: *window }).after =
-                *window;
-        }
+        run.calls.values().for_each(|call| QuotaChange::follow(&mut quota, call));
         let report = |record| CallReport { record, jev: None, jev_second_opinion: None };
         let mut calls: BTreeMap<u32, CallReport> =
             run.calls.into_iter().map(|(number, call)| (number, report(call))).collect();
@@ -149,10 +155,10 @@ impl From<Run> for Report {
         };
         let mut tasks: Vec<TaskReport> = run.tasks.into_iter().map(task).collect();
         // A call is recorded when it ends, so one may be missing from a run that has not.
-        let is_open = |task: &&mut TaskReport| {
-            matches!(task.record.unverified, Some(Unverified::Unfinished | Unverified::Cancelled))
-        };
-        if let Some(task) = tasks.last_mut().filter(|_| run.record.ended_at.is_none()).filter(is_open) {
+        if run.record.ended_at.is_none()
+            && let Some(task) = tasks.last_mut()
+            && matches!(task.record.unverified, Some(Unverified::Unfinished | Unverified::Cancelled))
+        {
             task.cost += None.into();
         }
         Self {
@@ -176,13 +182,16 @@ impl TaskReport {
         let records = || calls.iter().map(|call| &call.record);
         let any_bypassed =
             |reasons: &[Reason]| records().any(|call| call.reason.is_some_and(|reason| reasons.contains(&reason)));
-        let was_routed = |call: &CallRecord| matches!(call.source, Source::Jev | Source::Fallback | Source::Takeover);
-        let mode = match () {
-            () if trial => Mode::Trial,
-            () if records().any(was_routed) => Mode::Routed,
-            () if any_bypassed(&[Reason::Shadow, Reason::Unproven]) => Mode::Shadow,
-            () if any_bypassed(&[Reason::Off]) => Mode::Off,
-            () => Mode::Unrouted,
+        let mode = if trial {
+            Mode::Trial
+        } else if records().any(|call| call.source.is_routing()) {
+            Mode::Routed
+        } else if any_bypassed(&[Reason::Shadow, Reason::Unproven]) {
+            Mode::Shadow
+        } else if any_bypassed(&[Reason::Off]) {
+            Mode::Off
+        } else {
+            Mode::Unrouted
         };
         let used = calls.iter().flat_map(|call| call.jev.iter().chain(&call.jev_second_opinion));
         let jev: Cost = used.chain(&unused_jev_requests).map(|request| request.cost_usd).sum();
@@ -210,16 +219,17 @@ pub struct Share {
     pub cost: Cost,
 }
 
+impl Share {
+    pub fn add(&mut self, call: &CallRecord) {
+        self.calls += 1;
+        self.cost += call.cost_usd.into();
+    }
+}
+
 /// The calls that generated something, apart from the judge's, by pair in order of first use.
 pub fn by_pair<'a>(calls: impl Iterator<Item = &'a CallRecord>) -> IndexMap<Pair, Share> {
     let mut shares: IndexMap<Pair, Share> = IndexMap::new();
-    for call in calls.filter(|call| {
-        call.kind != CallKind::Prewarm && call.status != CallStatus::Refused && call.step != Step::Verification
-    }) {
-        let share = shares.entry(call.pair().unwrap_or_else(|| Pair::new("UNKNOWN", Default::default()))).or_default();
-        share.calls += 1;
-        share.cost += call.cost_usd.into();
-    }
+    calls.filter(|call| call.is_listed()).for_each(|call| shares.entry(call.listed_pair()).or_default().add(call));
     shares
 }
 

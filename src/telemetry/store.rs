@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use serde::de::DeserializeOwned;
 
-use super::records::{Run, RunRecord};
+use super::records::{Record, Run, RunRecord};
 use crate::platform::files;
 
 /// Step n takes a store from version n to the next. A released step is never changed.
@@ -28,7 +28,7 @@ pub struct Store(Connection);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
-pub enum Part {
+enum Part {
     Tasks,
     Calls,
     JevRequests,
@@ -38,7 +38,21 @@ pub enum Part {
 #[derive(Debug, Default)]
 pub struct Changes {
     pub run: Option<RunRecord>,
-    pub parts: BTreeMap<(Part, u32), String>,
+    parts: BTreeMap<(Part, u32), String>,
+}
+
+impl Changes {
+    pub fn add(&mut self, record: &Record) {
+        let (part, number, json) = match record {
+            Record::Task(number, task) => (Part::Tasks, number, serde_json::to_string(task)),
+            Record::Call(number, call) => (Part::Calls, number, serde_json::to_string(call)),
+            Record::JevAsked(number, jev) | Record::JevAnswered(number, jev) | Record::JevUsed(number, jev) => {
+                (Part::JevRequests, number, serde_json::to_string(jev))
+            }
+            Record::TaskClosed(_) => return,
+        };
+        self.parts.extend(json.map(|json| ((part, *number), json)));
+    }
 }
 
 #[derive(Clone, Debug, Default)]

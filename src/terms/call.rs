@@ -52,7 +52,7 @@ pub enum Transport {
 }
 
 /// Who chose the pair.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Source {
@@ -61,6 +61,13 @@ pub enum Source {
     Bypass,
     Mandate,
     Takeover,
+}
+
+impl Source {
+    /// Whether the choice was ours, and not Codex's or the user's.
+    pub fn is_routing(self) -> bool {
+        matches!(self, Self::Jev | Self::Fallback | Self::Takeover)
+    }
 }
 
 /// Why a call bypassed routing or fell back.

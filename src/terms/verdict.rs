@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Verdict {
@@ -109,6 +109,22 @@ pub struct Attempt {
     /// What went wrong with verification itself.
     pub trouble: Option<String>,
     pub duration_ms: u64,
+}
+
+impl Attempt {
+    /// With no evidence yet.
+    pub fn new(verdict: Verdict, unverified: Option<Unverified>) -> Self {
+        Self {
+            verdict,
+            unverified,
+            cause: None,
+            changed_files: None,
+            checks: Vec::new(),
+            conditions: Vec::new(),
+            trouble: None,
+            duration_ms: 0,
+        }
+    }
 }
 
 /// A check's output is never part of this: it is tool output, which is not stored.

@@ -1,4 +1,4 @@
-//! What is fixed when a task starts, so that the agent cannot change its own examination.
+//! The snapshots of a run's open tasks.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -6,85 +6,97 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 
+use super::detect::usual_test_command;
 use super::snapshot::{Change, Places, Snapshot};
-use super::{Settings, usual_test_command};
-use crate::codex::arguments::Interface;
-use crate::session::{TaskStart, TaskWatcher};
+use crate::conversation::{SnapshotId, SnapshotJob};
+use crate::platform::blocking;
 use crate::terms::Check;
 
-type Shared = Arc<tokio::sync::Mutex<Baseline>>;
+type Locked = Arc<tokio::sync::Mutex<Baseline>>;
+type Ready = Shared<BoxFuture<'static, ()>>;
 
 pub struct Baselines {
-    settings: Settings,
     /// Or why there is no place for snapshots.
     places: Result<Places, String>,
-    by_task: Mutex<BTreeMap<u32, Shared>>,
+    /// Whether a project's usual test command is looked for.
+    detects_checks: bool,
+    open: Mutex<BTreeMap<SnapshotId, (Locked, Ready)>>,
     /// Folders that could not be snapshotted, so that no later task waits to find that out again.
     hopeless: Arc<Mutex<BTreeMap<PathBuf, String>>>,
 }
 
 pub struct Baseline {
-    pub cwd: PathBuf,
-    /// The user's and the project's. Absent if the project's cannot be read.
-    pub configured: Option<Vec<Check>>,
     pub detected: Option<Check>,
     snapshot: Result<Snapshot, String>,
 }
 
 impl Baselines {
-    pub fn new(settings: Settings, places: Result<Places, String>) -> Arc<Self> {
-        Arc::new(Self { settings, places, by_task: Mutex::default(), hopeless: Arc::default() })
+    pub fn new(places: Result<Places, String>, detects_checks: bool) -> Self {
+        Self { places, detects_checks, open: Mutex::default(), hopeless: Arc::default() }
     }
 
-    pub(super) fn of(&self, task: u32) -> Option<Shared> {
-        self.by_task.lock().get(&task).cloned()
-    }
-}
-
-impl TaskWatcher for Baselines {
-    fn task_begins(&self, start: TaskStart) -> BoxFuture<'static, ()> {
-        let (settings, TaskStart { task, cwd, project_checks, continues, off }) = (&self.settings, start);
-        if let Some((carried, stopped)) = continues.and_then(|(earlier, stopped)| Some((self.of(earlier)?, stopped))) {
-            self.by_task.lock().insert(task, carried.clone());
-            return async move {
-                let snapshot = &mut carried.lock().await.snapshot;
-                if let Ok(taken) = snapshot
-                    && let Err(error) = taken.accept_changes_since(stopped).await
-                {
-                    *snapshot = Err(format!("{error:#}"));
-                }
+    pub(super) fn carry_out(&self, job: SnapshotJob) {
+        match job {
+            SnapshotJob::Take { id, folder } => self.take(id, folder),
+            SnapshotJob::AcceptChanges { id, since } => {
+                let baseline = self.get(Some(id));
+                self.begin(id, baseline.clone(), async move {
+                    let snapshot = &mut baseline.lock().await.snapshot;
+                    if let Ok(taken) = snapshot
+                        && let Ok(since) = since.try_into()
+                        && let Err(error) = taken.accept_changes_since(since).await
+                    {
+                        *snapshot = Err(format!("{error:#}"));
+                    }
+                });
             }
-            .boxed();
+            SnapshotJob::Discard(id) => drop(self.open.lock().remove(&id)),
         }
-        let configured = project_checks.map(|theirs| [settings.configured_checks.clone(), theirs].concat());
-        let has_cause = settings.may_route || configured.as_ref().is_some_and(|checks| !checks.is_empty());
-        let is_wanted = settings.enabled && (settings.demanded || (has_cause && !off));
-        let places = match self.hopeless.lock().get(&cwd) {
-            Some(why) => Err(why.clone()),
-            None if is_wanted => self.places.clone(),
-            None => Err("routing was off when the task began".into()),
-        };
-        let detected = (settings.interface == Interface::Exec).then(|| usual_test_command(&cwd)).flatten();
-        let baseline = Baseline { cwd: cwd.clone(), configured, detected, snapshot: Err("it was not finished".into()) };
-        let baseline = Arc::new(tokio::sync::Mutex::new(baseline));
-        self.by_task.lock().insert(task, baseline.clone());
+    }
+
+    fn take(&self, id: SnapshotId, folder: PathBuf) {
+        let places = self.hopeless.lock().get(&folder).cloned().map_or_else(|| self.places.clone(), Err);
         let hopeless = self.hopeless.clone();
-        async move {
-            baseline.lock().await.snapshot = match places {
-                Ok(places) => Snapshot::take(&cwd, &places)
+        let detects_checks = self.detects_checks;
+        let locked = Baseline::missing("it was not finished");
+        self.begin(id, locked.clone(), async move {
+            let mut baseline = locked.lock().await;
+            if detects_checks {
+                baseline.detected = usual_test_command(&folder);
+            }
+            baseline.snapshot = match places {
+                Ok(places) => Snapshot::take(&folder, &places)
                     .await
-                    .map_err(|error| hopeless.lock().entry(cwd).or_insert(format!("{error:#}")).clone()),
+                    .map_err(|error| hopeless.lock().entry(folder).or_insert(format!("{error:#}")).clone()),
                 Err(why) => Err(why),
             };
-        }
-        .boxed()
+        });
+    }
+
+    fn begin(&self, id: SnapshotId, baseline: Locked, work: impl Future<Output = ()> + Send + 'static) {
+        let ready = tokio::spawn(blocking::run(work)).map(drop).boxed().shared();
+        self.open.lock().insert(id, (baseline, ready));
+    }
+
+    pub(super) fn taken(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
+        let ready = self.open.lock().get(&id).map(|(_, ready)| ready.clone());
+        futures_util::future::OptionFuture::from(ready).map(drop).boxed()
+    }
+
+    pub(super) fn get(&self, id: Option<SnapshotId>) -> Locked {
+        let found = id.and_then(|id| Some(self.open.lock().get(&id)?.0.clone()));
+        found.unwrap_or_else(|| Baseline::missing("routing was off when the task began"))
     }
 }
 
 impl Baseline {
+    fn missing(why: &str) -> Locked {
+        Arc::new(Self { detected: None, snapshot: Err(why.into()) }.into())
+    }
+
     pub async fn change(&mut self) -> Result<Change> {
         let snapshot = self.snapshot.as_mut().map_err(|why| anyhow!("{why}"))?;
         snapshot.change().await.context("the change could not be read")

@@ -11,12 +11,12 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Mutex;
 use tokio::task::{JoinHandle, JoinSet};
 
-use super::Verifier;
 use crate::codex::hooks::Stop;
+use crate::platform::system;
 use crate::platform::token::Token;
+use crate::session::Session;
 
 /// The hidden subcommand that Codex runs as the hook.
 pub const HOOK_COMMAND: &str = "stop-hook";
@@ -43,30 +43,30 @@ impl Channel {
     pub fn command(&self) -> Result<String> {
         let program = std::env::current_exe()?;
         let program = program.to_str().context("the path of route-codex is not UTF-8")?;
-        Ok(shlex::try_join([program, HOOK_COMMAND, &self.listener.local_addr()?.to_string(), self.secret.as_str()])?)
+        system::command_line([program, HOOK_COMMAND, &self.listener.local_addr()?.to_string(), self.secret.as_str()])
     }
 
     /// Aborting the task cancels any verification under way.
-    pub fn serve(self, verifier: Verifier) -> JoinHandle<()> {
-        // One at a time, so that the judge's calls belong to one task.
-        let verifier = Arc::new(Mutex::new(verifier));
+    pub fn serve(mut self, session: Arc<Session>) -> JoinHandle<()> {
         tokio::spawn(async move {
             let mut hooks = JoinSet::new();
-            while let Ok((stream, _)) = self.listener.accept().await {
+            loop {
+                // Unlike the listener's own, this outlasts an error such as too many open files.
+                let (stream, _) = axum::serve::Listener::accept(&mut self.listener).await;
                 while hooks.try_join_next().is_some() {}
-                hooks.spawn(answer(stream, self.secret.clone(), verifier.clone()));
+                hooks.spawn(answer(stream, self.secret.clone(), session.clone()));
             }
         })
     }
 }
 
-async fn answer(mut stream: TcpStream, secret: Token, verifier: Arc<Mutex<Verifier>>) -> Option<()> {
+async fn answer(mut stream: TcpStream, secret: Token, session: Arc<Session>) -> Option<()> {
     let (reader, mut writer) = stream.split();
     let mut lines = BufReader::new(reader.take(MESSAGE_LIMIT)).lines();
     let message: Message = serde_json::from_str(&lines.next_line().await.ok()??).ok()?;
     secret.matches(&message.secret).then_some(())?;
     tokio::select! {
-        reply = async { verifier.lock().await.turn_is_ending(message.stop).await } => {
+        reply = session.turn_stopped(message.stop) => {
             writer.write_all(&serde_json::to_vec(&reply).ok()?).await.ok()
         }
         // Codex kills the hook on Esc and on Ctrl-C.

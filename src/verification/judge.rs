@@ -15,11 +15,11 @@ use crate::codex::arguments::Invocation;
 use crate::codex::discovery::Discovery;
 use crate::codex::judge::Detached;
 use crate::codex::program::Program;
+use crate::conversation::{Caller, Job};
 use crate::platform::text::{joined, shortened};
 use crate::platform::{files, process};
 use crate::protocol::Content;
 use crate::routing::privacy;
-use crate::session::Ending;
 use crate::terms::{Cause, Condition, ConditionStatus, Pair};
 
 const INSTRUCTIONS: &str = include_str!("judge.md");
@@ -32,7 +32,7 @@ pub struct Judge {
     pub program: Program,
     pub discovery: Discovery,
     pub invocation: Invocation,
-    pub proxy_url: String,
+    pub proxy_url: Box<dyn Fn(Caller) -> String + Send + Sync>,
     /// Outside any repository, and outside the agent's reach.
     pub folder: PathBuf,
 }
@@ -44,15 +44,10 @@ struct Answer {
 }
 
 impl Judge {
-    pub(super) async fn consider(
-        &self,
-        ending: &Ending,
-        change: &Change,
-        checks: &[Ran],
-        limit: Duration,
-    ) -> Result<Judged> {
-        let (empty_folder, instructions, schema) =
-            (self.folder.join("empty"), self.folder.join("judge.md"), self.folder.join("schema.json"));
+    pub(super) async fn consider(&self, job: &Job, change: &Change, checks: &[Ran], limit: Duration) -> Result<Judged> {
+        let empty_folder = self.folder.join("empty");
+        let instructions = self.folder.join("judge.md");
+        let schema = self.folder.join("schema.json");
         files::create_private_dir(&empty_folder)?;
         files::write_private(&instructions, INSTRUCTIONS)?;
         files::write_private(&schema, answer_schema().to_string())?;
@@ -61,7 +56,7 @@ impl Judge {
             program,
             discovery,
             invocation,
-            proxy_url,
+            proxy_url: &proxy_url(Caller::Judge(job.task)),
             pair,
             empty_folder: &empty_folder,
             instructions: &instructions,
@@ -69,7 +64,7 @@ impl Judge {
         }
         .command()?;
 
-        let case = case(ending, change, checks).to_string();
+        let case = case(job, change, checks).to_string();
         let finished = tokio::time::timeout(limit, process::run(&mut command, case.as_bytes(), 1 << 20)).await;
         let finished = finished
             .map_err(|_| anyhow!("the judge did not finish within verify.timeout"))?
@@ -99,15 +94,15 @@ impl Judge {
 }
 
 /// JSON, so that nothing in the evidence can pass for the end of it.
-fn case(ending: &Ending, change: &Change, checks: &[Ran]) -> Value {
+fn case(job: &Job, change: &Change, checks: &[Ran]) -> Value {
     let words = |said: &[Content]| {
         joined(said.iter().map(|part| part.as_text().unwrap_or("[an attachment that you cannot see]")), "\n\n")
     };
     let check =
         |ran: &Ran| json!({"command": ran.result.command, "result": ran.result.evidence(), "output": ran.output});
     json!({
-        "request": words(&ending.request),
-        "earlier_requests": shortened(&words(&ending.earlier_words), EARLIER_WORDS_LIMIT),
+        "request": words(&job.request),
+        "earlier_requests": shortened(&words(&job.earlier_words), EARLIER_WORDS_LIMIT),
         "repository": change.root.to_string_lossy(),
         "changed_files": change.paths.iter().take(500).map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "diff": change.diff,

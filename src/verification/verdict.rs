@@ -49,7 +49,7 @@ pub fn draw(checks: Vec<CheckResult>, judged: Judged) -> Attempt {
         None => (Verdict::Pass, None),
     };
     let cause = if failed { cause.filter(|cause| *cause != Cause::None).or(Some(Cause::Unclear)) } else { cause };
-    Attempt { verdict, unverified, cause, changed_files: None, checks, conditions, trouble: None, duration_ms: 0 }
+    Attempt { cause, checks, conditions, ..Attempt::new(verdict, unverified) }
 }
 
 fn has_failed(check: &CheckResult) -> bool {

@@ -5,13 +5,13 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use crate::codex::items::{Item, RawItem};
+use crate::conversation::advice;
 use crate::jev::{Adviser, question};
 use crate::protocol::RoundStatus;
 use crate::routing::pairs::Menu;
 use crate::routing::state::View;
 use crate::routing::transcript::Transcript;
 use crate::session::project::Projects;
-use crate::session::{jev_spend, judge_consultation};
 use crate::telemetry::prices::Prices;
 use crate::telemetry::report::Cost;
 use crate::terms::Pair;
@@ -54,13 +54,11 @@ impl Follower {
             self.transcript.listen(&self.turn);
             let is_open = cwd.is_some_and(|cwd| !asking.projects.is_private(cwd));
             let branches = question::branches(&asking.menu.options(self.current.as_ref(), false));
-            let state = self
-                .transcript
-                .state(branches, View::PLAIN)
-                .ok()
-                .filter(|_| is_open && !self.transcript.in_plan_mode());
             self.advised = None;
-            if let Some(state) = state {
+            if is_open
+                && !self.transcript.in_plan_mode()
+                && let Ok(state) = self.transcript.state(branches, View::PLAIN)
+            {
                 let consultation = asking.adviser.consult(&state).await;
                 self.failures_in_a_row = if consultation.advice.is_ok() { 0 } else { self.failures_in_a_row + 1 };
                 match consultation.advice {
@@ -68,9 +66,9 @@ impl Follower {
                     Err(_) => self.unanswered += 1,
                     Ok(_) => {}
                 }
-                spent = jev_spend(&consultation, prices).into();
+                spent = advice::spend(&consultation, prices).into();
                 self.advised = Some(
-                    judge_consultation(&consultation, &state, asking.confidence_floor)
+                    advice::choice(&consultation, &state, asking.confidence_floor)
                         .unwrap_or_else(|_| asking.menu.baseline.clone()),
                 );
                 self.current.clone_from(&self.advised);

@@ -22,7 +22,10 @@ impl Chain {
             Slot::Update(_) => RawItem::new(&rewrite::item(*slot, input)).digest,
         };
         let wanted: Vec<u64> = slots.iter().map(digest).collect();
-        let previous = self.response_id.take().filter(|_| wanted.starts_with(&self.held));
+        let mut previous = self.response_id.take();
+        if !wanted.starts_with(&self.held) {
+            previous = None;
+        }
         let news = &slots[previous.as_ref().map_or(0, |_| self.held.len())..];
         self.held = wanted;
         if edit.is_none() && previous == request.previous_response_id && news.len() == request.input.len() {

@@ -11,20 +11,21 @@ use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
 
 use super::history::History;
 use super::lanes::{LaneId, Lanes};
-use crate::codex::events::{Event, EventKind, MODEL_HEADERS, RESEND_WHOLE_INPUT};
+use crate::codex::events::{EventKind, MODEL_HEADERS, RESEND_WHOLE_INPUT};
 use crate::codex::items::RawItem;
 use crate::codex::json::Object;
 use crate::codex::request::Request;
+use crate::conversation::{Caller, Incoming};
+use crate::proxy::disguise;
 use crate::proxy::forward::header_text;
-use crate::proxy::shield::{self, Then};
-use crate::proxy::{LAST_WORDS, disguise};
-use crate::session::{Call, Caller, Incoming, Session};
+use crate::proxy::relay::{LAST_WORDS, Relay};
+use crate::session::{Call, Then};
 use crate::terms::{CallStatus, Transport, names_model};
 
 const CREATE: &str = "response.create";
 
 pub struct Driver {
-    session: Arc<Session>,
+    relay: Arc<Relay>,
     caller: Caller,
     downstream: Peekable<WebSocketStream<TokioIo<Upgraded>>>,
     lanes: Lanes,
@@ -48,13 +49,13 @@ struct HangUp;
 
 impl Driver {
     pub fn new(
-        session: Arc<Session>,
+        relay: Arc<Relay>,
         caller: Caller,
         downstream: WebSocketStream<TokioIo<Upgraded>>,
         lanes: Lanes,
     ) -> Self {
         Self {
-            session,
+            relay,
             caller,
             downstream: downstream.peekable(),
             lanes,
@@ -88,10 +89,10 @@ impl Driver {
             Message::Close(_) => return Err(HangUp),
             Message::Ping(_) | Message::Pong(_) => return Ok(()),
             Message::Text(frame) => {
-                let request = Request::parse(&frame, None);
-                match request.filter(|request| request.body.text("type").as_deref() == Some(CREATE)) {
+                let is_create = |body: &Object<'_>| body.text("type").as_deref() == Some(CREATE);
+                match self.relay.parse(|| Request::parse(&frame, None)).filter(|request| is_create(&request.body)) {
                     Some(request) => return self.create(&frame, request).await,
-                    None if Object::parse(&frame).is_none_or(|other| other.text("type").as_deref() == Some(CREATE)) => {
+                    None if self.relay.parse(|| Object::parse(&frame)).is_none_or(|other| is_create(&other)) => {
                         return self.create_unread(frame).await;
                     }
                     None => Message::Text(frame),
@@ -109,10 +110,10 @@ impl Driver {
     async fn create(&mut self, frame: &Utf8Bytes, request: Request<'_>) -> Result<(), HangUp> {
         self.flight = None;
         if !self.history.take_in(&request) {
-            return match self.active == LaneId::Own && self.session.is_off() {
-                true => self.create_unread(frame.clone()).await,
-                false => self.tell(RESEND_WHOLE_INPUT).await,
-            };
+            if self.active == LaneId::Own && self.relay.session.is_off().await {
+                return self.create_unread(frame.clone()).await;
+            }
+            return self.tell(RESEND_WHOLE_INPUT).await;
         }
         if request.previous_response_id.is_none() {
             self.lanes.end_chains();
@@ -126,7 +127,7 @@ impl Driver {
         };
         let call = tokio::select! {
             biased;
-            call = shield::begin(&self.session, incoming) => call,
+            call = Call::begin(&self.relay.session, incoming) => call,
             None | Some(Err(_)) = std::pin::Pin::new(&mut self.downstream).peek() => return Err(HangUp),
         };
         self.send(call, frame, &request).await
@@ -137,11 +138,11 @@ impl Driver {
         self.history = History::default();
         self.lanes.end_chains();
         let was_own = std::mem::replace(&mut self.active, LaneId::Own) == LaneId::Own;
-        let Some(lane) = self.lanes.get(&LaneId::Own).filter(|_| was_own) else {
+        let (true, Some(lane)) = (was_own, self.lanes.get(&LaneId::Own)) else {
             return self.tell(RESEND_WHOLE_INPUT).await;
         };
-        self.flight =
-            Some(Flight { call: self.session.begin_unread(Transport::WebSocket), frame: None, may_be_stale: false });
+        let call = Call::unread(&self.relay.session, Transport::WebSocket).await;
+        self.flight = Some(Flight { call, frame: None, may_be_stale: false });
         lane.socket.send(Message::Text(frame)).await.map_err(|_| HangUp)
     }
 
@@ -158,7 +159,9 @@ impl Driver {
         self.active = lane.id.clone();
         let handshake = lane.handshake.take();
         let mut reroute = None;
-        if let Some(headers) = handshake.as_ref().filter(|_| lane.id != LaneId::Own || call.disguise().is_none()) {
+        if let Some(headers) = &handshake
+            && (lane.id != LaneId::Own || call.disguise().is_none())
+        {
             call.saw_headers(|name| header_text(headers, name));
             // Codex never sees this handshake, and has to learn of a real reroute all the same.
             let served = MODEL_HEADERS.into_iter().find_map(|name| header_text(headers, name));
@@ -192,13 +195,15 @@ impl Driver {
 
     async fn relay_event(&mut self, json: Utf8Bytes) -> Result<(), HangUp> {
         let Some(mut flight) = self.flight.take() else { return self.tell(json).await };
-        let event = Event::parse(&json);
+        let event = self.relay.parse_event(&json);
         flight.may_be_stale = false;
-        if shield::observe(&self.session, &mut flight.call, &event) == Then::SendAgain {
+        if flight.call.observe(&event) == Then::SendAgain {
             let frame = flight.frame.ok_or(HangUp)?;
             return self.send(flight.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?).await;
         }
-        if let Some(lane) = self.lanes.get(&self.active).filter(|_| flight.frame.is_some()) {
+        if flight.frame.is_some()
+            && let Some(lane) = self.lanes.get(&self.active)
+        {
             match &event.kind {
                 EventKind::ItemDone(item) => {
                     let item = RawItem::new(item);
@@ -221,7 +226,8 @@ impl Driver {
     /// An idle lane is opened again when it is needed. Otherwise Codex meets what it would have met alone.
     async fn lose(&mut self, lane: LaneId, farewell: Option<Message>) -> Result<(), HangUp> {
         self.lanes.close(&lane);
-        match self.flight.take_if(|_| lane == self.active) {
+        let flight = if lane == self.active { self.flight.take() } else { None };
+        match flight {
             None if !self.lanes.is_empty() => return Ok(()),
             None => {}
             Some(mut flight) => {

@@ -6,17 +6,19 @@ use std::time::Duration;
 
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use futures_util::StreamExt;
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
-use tokio_tungstenite::tungstenite::protocol::Role;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use url::Url;
 
 use super::chain::Chain;
 use crate::codex::request::Envelope;
 use crate::proxy::forward::{end_to_end, header_text};
-use crate::proxy::{Relay, rewrite};
+use crate::proxy::relay::{REQUEST_LIMIT, Relay};
+use crate::proxy::rewrite;
 use crate::routing::edit::Edit;
 use crate::terms::Pair;
 
@@ -65,7 +67,8 @@ pub enum NotOpened {
 impl Dialer {
     /// Through the HTTP client, so that proxies and authorities apply to both transports alike.
     pub async fn dial(&self, edit: Option<&Edit>) -> Result<(Socket, HeaderMap), NotOpened> {
-        let (key, mut headers) = (generate_key(), self.headers.clone());
+        let key = generate_key();
+        let mut headers = self.headers.clone();
         headers.insert(header::SEC_WEBSOCKET_KEY, HeaderValue::from_str(&key).map_err(|_| NotOpened::BadHandshake)?);
         // The library has no permessage-deflate, which the protocol lets us decline.
         headers.remove(header::SEC_WEBSOCKET_EXTENSIONS);
@@ -83,7 +86,7 @@ impl Dialer {
         }
         let headers = end_to_end(reply.headers());
         let io = reply.upgrade().await.map_err(NotOpened::Unreachable)?;
-        Ok((super::socket(io, Role::Client).await, headers))
+        Ok((socket(io, Role::Client).await, headers))
     }
 }
 
@@ -120,7 +123,8 @@ impl Lanes {
             if let Some(index) = self.open.iter().position(|lane| lane.id == id) {
                 return Some(self.open[index].serving(pair));
             }
-            match tokio::time::timeout(HANDSHAKE_PATIENCE, self.dialer.dial(edit.filter(|_| id != LaneId::Own))).await {
+            let edit = if id == LaneId::Own { None } else { edit };
+            match tokio::time::timeout(HANDSHAKE_PATIENCE, self.dialer.dial(edit)).await {
                 Ok(Ok((socket, handshake))) => {
                     return Some(self.open.push_mut(Lane::new(id, socket, handshake)).serving(pair));
                 }
@@ -156,4 +160,12 @@ impl Lanes {
         })
         .await
     }
+}
+
+pub async fn socket<Io: AsyncRead + AsyncWrite + Unpin>(io: Io, role: Role) -> WebSocketStream<Io> {
+    let config = WebSocketConfig::default()
+        .read_buffer_size(32 << 10)
+        .max_message_size(Some(REQUEST_LIMIT))
+        .max_frame_size(Some(REQUEST_LIMIT));
+    WebSocketStream::from_raw_socket(io, role, Some(config)).await
 }

@@ -14,17 +14,16 @@ use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use hyper_util::rt::TokioIo;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
-use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::protocol::Role;
+use tracing::Instrument;
 use url::Url;
 
 use self::driver::Driver;
-use self::lanes::{Dialer, Lanes, NotOpened};
+use self::lanes::{Dialer, Lanes, NotOpened, socket};
 use super::forward::{bad_gateway, respond, streamed};
-use super::{REQUEST_LIMIT, Relay};
-use crate::session::Caller;
+use super::relay::Relay;
+use crate::conversation::Caller;
 
 /// Connects upstream first, so that Codex sees the upstream's own refusal or handshake headers.
 pub async fn accept(relay: Arc<Relay>, caller: Caller, url: Url, mut request: Request) -> Response {
@@ -42,19 +41,14 @@ pub async fn accept(relay: Arc<Relay>, caller: Caller, url: Url, mut request: Re
     };
     let lanes = Lanes::new(dialer, own, headers.clone());
     headers.insert(header::SEC_WEBSOCKET_ACCEPT, accept_key);
-    tokio::spawn(async move {
-        if let Ok(upgraded) = upgrade.await {
-            let downstream = socket(TokioIo::new(upgraded), Role::Server).await;
-            Driver::new(relay.session.clone(), caller, downstream, lanes).run().await;
+    tokio::spawn(
+        async move {
+            if let Ok(upgraded) = upgrade.await {
+                let downstream = socket(TokioIo::new(upgraded), Role::Server).await;
+                Driver::new(relay, caller, downstream, lanes).run().await;
+            }
         }
-    });
+        .in_current_span(),
+    );
     respond(StatusCode::SWITCHING_PROTOCOLS, headers, ())
-}
-
-async fn socket<Io: AsyncRead + AsyncWrite + Unpin>(io: Io, role: Role) -> WebSocketStream<Io> {
-    let config = WebSocketConfig::default()
-        .read_buffer_size(32 << 10)
-        .max_message_size(Some(REQUEST_LIMIT))
-        .max_frame_size(Some(REQUEST_LIMIT));
-    WebSocketStream::from_raw_socket(io, role, Some(config)).await
 }

@@ -8,15 +8,17 @@ use super::words::{self, known};
 use crate::platform::text::{counted, joined};
 use crate::row;
 use crate::telemetry::records::{CallRecord, JevRecord};
-use crate::telemetry::report::{self, CallReport, Cost, Report, TaskReport};
+use crate::telemetry::report::{self, CallReport, Report};
+use crate::telemetry::totals::Overview;
 use crate::terms::{CallStatus, Source};
 
 pub fn text(report: &Report) -> Sheet {
     let mut sheet = Sheet::default();
     sheet.heading(format!("Router Compass · run {}", report.run.id));
     sheet.field("Run", circumstances(report));
-    overview(&mut sheet, report);
-    footer(&mut sheet, report);
+    let whole = Overview::from(report);
+    overview(&mut sheet, &whole);
+    footer(&mut sheet, &whole);
     for (number, task) in (1..).zip(&report.tasks) {
         sheet.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
         let calls = shown_calls(task);
@@ -45,29 +47,25 @@ pub fn page(report: &Report) -> Document {
     if let Some(quota) = words::quota(&report.run, &report.quota) {
         page.lead(format!("Quota: {quota}"));
     }
-    let (shares, last) = (report::by_pair(report.calls()), report.tasks.last().map(|task| &task.record));
-    let switches: usize = report.tasks.iter().map(|task| task.switches).sum();
+    let whole = Overview::from(report);
+    let totals = &whole.totals;
+    let last = whole.last_task.as_ref();
     let fallbacks: usize = report::reasons(report.calls(), Source::Fallback).values().sum();
     let sum = |count: fn(&CallRecord) -> Option<u64>| {
         report.calls().map(count).try_fold(0_u64, |sum, part| sum.checked_add(part?))
     };
     let tokens = sum(|call| call.usage.cached_tokens).zip(sum(|call| call.usage.input_tokens));
-    let part = |of: fn(&TaskReport) -> Cost| report.tasks.iter().map(of).sum::<Cost>();
     page.figures([
         Figure::new(
             if report.tasks.len() > 1 { "Last verdict" } else { "Verdict" },
             known(last.map(|task| task.verdict)),
             known(last.map(words::verdict)),
         ),
-        Figure::new(
-            "Cost",
-            report.cost,
-            format!("Jev {}, verification {}", part(|task| task.jev), part(|task| task.verification)),
-        ),
+        Figure::new("Cost", report.cost, format!("Jev {}, verification {}", totals.jev(), totals.verification)),
         Figure::new(
             "Calls",
-            shares.values().map(|share| share.calls).sum::<usize>(),
-            format!("{}, {}", counted(switches, "switch"), counted(fallbacks, "fallback")),
+            totals.by_pair.values().map(|share| share.calls).sum::<usize>(),
+            format!("{}, {}", counted(totals.switches, "switch"), counted(fallbacks, "fallback")),
         ),
         Figure::new(
             "Cache hits",
@@ -98,7 +96,7 @@ pub fn page(report: &Report) -> Document {
             page.table(3, row!["", "What was examined", "Evidence"], checks.chain(conditions).chain(trouble));
         }
     }
-    notes(report).into_iter().for_each(|note| page.paragraph(format!("Note: {note}")));
+    notes(&whole).into_iter().for_each(|note| page.paragraph(format!("Note: {note}")));
     page.paragraph(format!(
         "Costs are {}. They are observations, and no evidence of a saving.",
         words::price_basis(&report.run)

@@ -1,0 +1,73 @@
+//! What one answer from Jev comes to: a choice, a cost and a record.
+
+use super::rules::Rules;
+use crate::jev::Consultation;
+use crate::jev::client::JevError;
+use crate::jev::route::Provider;
+use crate::protocol::State;
+use crate::routing::confidence;
+use crate::telemetry::prices::Prices;
+use crate::telemetry::records::{Competence, JevRecord};
+use crate::terms::{Pair, Reason, Usage, Usd};
+
+/// Jev's choice, or why it cannot be followed.
+pub fn choice(consultation: &Consultation, state: &State, floor: f64) -> Result<Pair, Reason> {
+    match &consultation.advice {
+        Ok(_) if model_confidence(consultation, state).is_some_and(|confidence| confidence < floor) => {
+            Err(Reason::LowConfidence)
+        }
+        Ok(advice) => Ok(advice.choice.clone()),
+        Err(JevError::Timeout) => Err(Reason::Timeout),
+        Err(JevError::Malformed) => Err(Reason::Malformed),
+        Err(JevError::OtherVersion) => Err(Reason::VersionMismatch),
+        Err(_) => Err(Reason::Transport),
+    }
+}
+
+fn model_confidence(consultation: &Consultation, state: &State) -> Option<f64> {
+    let advice = consultation.advice.as_ref().ok()?;
+    let offered: Vec<Pair> = state.branches.keys().filter_map(|id| id.clone().try_into().ok()).collect();
+    confidence::in_model(&advice.choice, &offered, advice.probabilities.as_ref(), advice.confidence)
+}
+
+/// What an exchange cost. One that was turned away cost nothing; one that timed out, nobody knows.
+pub fn spend(consultation: &Consultation, prices: &Prices) -> Option<Usd> {
+    if consultation.advice.as_ref().is_err_and(|error| !error.may_have_cost()) {
+        return Some(Usd::ZERO);
+    }
+    let usage = Usage {
+        input_tokens: consultation.usage.input_tokens,
+        output_tokens: consultation.usage.output_tokens,
+        ..Usage::default()
+    };
+    let listed = || prices.cost(&Provider::TypeSafe.name_for(consultation.resolved_version.as_ref()?), None, &usage);
+    consultation.usage.cost.filter(|stated| *stated >= Usd::ZERO).or_else(listed)
+}
+
+pub(super) fn describe(record: &mut JevRecord, consultation: &Consultation, state: &State, rules: &Rules) {
+    record.resolved_version.clone_from(&consultation.resolved_version);
+    record.input_tokens = consultation.usage.input_tokens;
+    record.output_tokens = consultation.usage.output_tokens;
+    record.cost_usd = spend(consultation, &rules.prices);
+    record.latency_ms = Some(consultation.latency.as_millis() as u64);
+    record.failure = choice(consultation, state, rules.policy.confidence_floor).err();
+    record.model_confidence = model_confidence(consultation, state);
+    match &consultation.advice {
+        Err(error) => record.http_status = error.http_status(),
+        Ok(advice) => {
+            record.choice = Some(advice.choice.clone());
+            record.probabilities.clone_from(&advice.probabilities);
+            record.confidence = advice.confidence;
+            record.assessment = advice.assessment.map(|rated| {
+                let stretch = state.visible_conversation.iter().skip(state.assessment_from.unwrap_or(0));
+                let mut pairs: Vec<Pair> =
+                    stretch.filter_map(|round| round.branch_id.clone()?.try_into().ok()).collect();
+                pairs.sort();
+                pairs.dedup();
+                // A stretch that starts at the first round shown may have begun before it.
+                let cut = state.history_partial && state.assessment_from == Some(0);
+                Competence { score: rated.score, partial: rated.partial || cut, pairs }
+            });
+        }
+    }
+}

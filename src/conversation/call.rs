@@ -1,0 +1,240 @@
+//! A call's beginning and its end: the task that it belongs to, and what it tells us.
+
+use super::context::Context;
+use super::messages::{CallId, Caller, Dispatch, Effect, Ending, Incoming, Project, Switches, TaskId};
+use super::state::Conversation;
+use super::task::{Task, Work};
+use super::thread::{Activity, Call, Opening, Place, Sent};
+use crate::codex::items::{Item, RawItem};
+use crate::protocol::RoundStatus;
+use crate::routing::mandate::Pin;
+use crate::routing::transcript::Transcript;
+use crate::telemetry::records::{CallRecord, Record};
+use crate::terms::{CallKind, CallStatus, Pair, Reason, Step, Transport, Usage};
+
+impl Conversation {
+    pub(super) fn call_began(
+        &mut self,
+        id: CallId,
+        incoming: Incoming<'_>,
+        switches: Switches,
+        context: &mut Context<'_>,
+    ) {
+        let mut place = self.follow(incoming, switches.off, context);
+        match (place.caller, place.envelope.kind) {
+            (Caller::Judge(_), CallKind::Prewarm) => {}
+            (Caller::Judge(_), _) => place.step = Step::Verification,
+            (_, CallKind::Turn) => place.step = self.take_user_turn(&place, switches.pin),
+            (_, CallKind::Subagent) => place.step = Step::ToolStep,
+            (_, CallKind::Unknown) if !place.off => {
+                context.notice("Codex made calls of a kind that route-codex does not know; they ran unrouted");
+            }
+            _ => {}
+        }
+        place.task = self.task_for(&place, context);
+        if let Some(thread) = place.envelope.thread.as_ref().and_then(|thread| self.threads.get_mut(thread)) {
+            thread.serving = place.envelope.turn.clone().map(|turn| (turn, place.task)).or(thread.serving.take());
+        }
+        if place.step == Step::UserTurn
+            && let Some(task) = &mut self.task
+        {
+            task.steer();
+        }
+        if place.is_turn() && self.task.as_ref().is_some_and(Task::is_preparing) {
+            self.calls.insert(id, Call::AwaitingProject(place));
+        } else {
+            self.decide(id, place, context);
+        }
+    }
+
+    /// Brings the call's thread up to date with its input.
+    fn follow(&mut self, incoming: Incoming<'_>, off: bool, context: &Context<'_>) -> Place {
+        let Incoming { envelope, input, transport, caller } = incoming;
+        let is_followed = caller == Caller::Codex
+            && !matches!(envelope.kind, CallKind::Prewarm | CallKind::Review | CallKind::Unknown);
+        let mut unfollowed = Transcript::default();
+        let mut transcript = &mut unfollowed;
+        if let Some(id) = &envelope.thread {
+            let thread = self.threads.entry(id.clone()).or_default();
+            thread.last_active = context.now;
+            if envelope.kind == CallKind::Prewarm && matches!(thread.opening, Opening::Unseen) {
+                thread.opening = Opening::Prewarmed(envelope.pair.clone());
+            }
+            if is_followed {
+                transcript = &mut thread.transcript;
+            }
+        }
+        transcript.follow(input);
+        Place {
+            envelope: envelope.clone(),
+            caller,
+            transport,
+            host: Pair::new(&envelope.pair.model, transcript.updated_effort().unwrap_or(&envelope.pair.effort).clone()),
+            task: context.numbers.newest_task(),
+            step: Step::Infrastructure,
+            thread: if is_followed { envelope.thread.clone() } else { None },
+            off,
+            arrived: context.now,
+        }
+    }
+
+    /// Takes in the user's words and wishes.
+    fn take_user_turn(&mut self, place: &Place, pin: Option<Pin>) -> Step {
+        let thread = self.threads.entry(self.root.clone()).or_default();
+        let step = thread.transcript.listen(place.envelope.turn.as_deref().unwrap_or_default());
+        // A thread that already has answers at its first turn was resumed, on a pair that nobody chose just now.
+        match std::mem::replace(&mut thread.opening, Opening::InUse) {
+            Opening::Prewarmed(restored) if thread.transcript.has_output() => self.mandates.not_chosen(&restored),
+            Opening::Unseen if thread.transcript.has_output() => self.mandates.not_chosen(&place.host),
+            _ => {}
+        }
+        if !thread.transcript.in_plan_mode() {
+            self.mandates.saw(&place.host);
+        }
+        if let Some(pin) = pin {
+            self.mandates.apply(pin, &place.host);
+        }
+        step
+    }
+
+    /// The task that a call counts toward, which the call may open.
+    fn task_for(&mut self, place: &Place, context: &mut Context<'_>) -> TaskId {
+        let envelope = &place.envelope;
+        if let Caller::Judge(task) = place.caller {
+            return task;
+        }
+        if let Some(task) = envelope.turn.as_ref().and_then(|turn| self.task_of_turn(turn)) {
+            return task.id;
+        }
+        let is_root = envelope.thread.as_ref() == Some(&self.root);
+        let is_first = context.numbers.tasks.is_unused();
+        match envelope.kind {
+            CallKind::Turn => return self.open_task(place, context),
+            // A turn can begin by compacting, and a run can do nothing else.
+            CallKind::Compaction if is_root && (envelope.precedes_turn || is_first) => {
+                return self.open_task(place, context);
+            }
+            CallKind::Review | CallKind::Unknown => self.ensure_a_task(context),
+            _ => {}
+        }
+        // A sub-agent can outlive the task that spawned it.
+        let earlier = envelope.thread.as_ref().and_then(|id| self.threads.get(id)?.serving.as_ref());
+        let earlier = earlier.filter(|(turn, _)| Some(turn) == envelope.turn.as_ref()).map(|(_, task)| *task);
+        earlier.or(self.task.as_ref().map(|task| task.id)).unwrap_or(context.numbers.newest_task())
+    }
+
+    fn open_task(&mut self, place: &Place, context: &mut Context<'_>) -> TaskId {
+        let carried = self.task.take().map(|earlier| earlier.close(context)).unwrap_or_default();
+        let task = self.task.insert(Task::open(place.envelope.turn.clone(), carried, context)).id;
+        let transcript = &self.threads.entry(self.root.clone()).or_default().transcript;
+        let last_words = if place.is_turn() { transcript.request().last().cloned() } else { None };
+        context.emit(Effect::ReadProject { task, folders: transcript.folders(), last_words });
+        task
+    }
+
+    /// Gives a home to the calls of a run that has no turn of the user's, such as a review.
+    fn ensure_a_task(&mut self, context: &mut Context<'_>) {
+        if context.numbers.tasks.is_unused() {
+            self.task = Some(Task::open(None, Work::default(), context));
+        }
+    }
+
+    pub(super) fn project_read(&mut self, id: TaskId, mut project: Project, off: bool, context: &mut Context<'_>) {
+        let Some(task) = self.task.as_mut().filter(|task| task.id == id) else { return };
+        if let Some((plan, thread)) = project.approved_plan.take().zip(self.threads.get_mut(&self.root)) {
+            thread.transcript.extend_request(&plan);
+        }
+        task.start(project, off, context);
+        let waiting = self.calls.extract_if(|_, call| matches!(call, Call::AwaitingProject(_)));
+        for (id, call) in waiting.collect::<Vec<_>>() {
+            if let Call::AwaitingProject(place) = call {
+                self.decide(id, place, context);
+            }
+        }
+    }
+
+    pub(super) fn unread_call_began(&mut self, id: CallId, transport: Transport, off: bool, context: &mut Context<'_>) {
+        if !off {
+            context.notice("a request could not be read, and went to the upstream unrouted");
+        }
+        self.ensure_a_task(context);
+        let number = context.numbers.calls.next();
+        let record = CallRecord {
+            reason: Some(if off { Reason::Off } else { Reason::Infrastructure }),
+            ..CallRecord::new(context.numbers.newest_task().0, transport, context.now)
+        };
+        self.calls.insert(id, Call::Unread { number });
+        let dispatch = Dispatch { number, record, edit: None, excluded: Vec::new(), snapshot: None };
+        context.emit(Effect::Send { call: id, dispatch: dispatch.into() });
+    }
+
+    pub(super) fn item_finished(&mut self, id: CallId, item: RawItem<'_>) {
+        let Some(Call::Sent(sent)) = self.calls.get_mut(&id) else { return };
+        let Some(thread) = sent.place.thread.as_ref().and_then(|thread| self.threads.get_mut(thread)) else { return };
+        let item = thread.transcript.push(item, Some(&sent.route.pair));
+        sent.tool_calls += u32::from(matches!(item, Item::ToolCall { .. }));
+    }
+
+    pub(super) fn call_ended(&mut self, id: CallId, Ending { mut record, error }: Ending, context: &mut Context<'_>) {
+        let sent = match self.calls.remove(&id) {
+            Some(Call::Sent(sent)) => sent,
+            Some(Call::Unread { number }) => return context.record(Record::Call(number, priced(record, context))),
+            _ => return,
+        };
+        record.tool_calls = sent.tool_calls;
+        let record = priced(record, context);
+        self.learn_from(&sent, &record, context);
+        let status = record.status;
+        context.record(Record::Call(sent.number, record));
+        match error {
+            Some(error) => self.fall_back(id, sent, &error, context),
+            None if status == CallStatus::Completed => sent.convict_suspect(context),
+            None => {}
+        }
+    }
+
+    fn learn_from(&mut self, Sent { place, .. }: &Sent, call: &CallRecord, context: &mut Context<'_>) {
+        let Some((id, thread)) = place.thread.as_ref().and_then(|id| Some((id, self.threads.get_mut(id)?))) else {
+            return;
+        };
+        let mut task = self.task.as_mut().filter(|task| task.id == place.task);
+        if let Some(task) = &mut task
+            && place.is_work()
+        {
+            task.note_work(call.tool_calls, context.now);
+        }
+        if place.envelope.kind == CallKind::Subagent && call.tool_calls == 0 {
+            thread.activity = Activity::Idle;
+        }
+        let status = match call.status {
+            CallStatus::Refused => return,
+            CallStatus::Completed => RoundStatus::Completed,
+            CallStatus::Cancelled => RoundStatus::Interrupted,
+            CallStatus::Failed => RoundStatus::Failed,
+        };
+        thread.transcript.settle(status, call.usage.total());
+        if !place.is_turn() {
+            return;
+        }
+        thread.current = call.pair();
+        if let Some(task) = task {
+            task.note_call(call, context);
+        }
+        if status == RoundStatus::Completed && call.tool_calls > 0 {
+            thread.activity = Activity::RunningTools(place.clone().into());
+            context.emit(Effect::LookAhead { thread: id.clone() });
+        } else if status == RoundStatus::Completed {
+            thread.activity = Activity::Idle;
+            self.questions.forget_finished();
+        }
+    }
+}
+
+fn priced(mut call: CallRecord, context: &Context<'_>) -> CallRecord {
+    if call.status == CallStatus::Refused || (call.kind == CallKind::Prewarm && call.usage.total().is_none()) {
+        call.usage = Usage::NOTHING;
+    }
+    let served_by = call.rerouted_to().or(call.model.as_deref()).unwrap_or_default();
+    call.cost_usd = context.rules.prices.cost(served_by, call.service_tier.as_deref(), &call.usage);
+    call
+}

@@ -1,0 +1,27 @@
+//! Which rule each event goes to.
+
+use super::context::Context;
+use super::messages::Event;
+use super::state::Conversation;
+
+impl Conversation {
+    pub fn handle(&mut self, event: Event<'_>, context: &mut Context<'_>) {
+        self.last_active = context.now;
+        self.is_warm = true;
+        match event {
+            // call.rs
+            Event::CallBegan { call, incoming, switches } => self.call_began(call, incoming, switches, context),
+            Event::UnreadCallBegan { call, transport, off } => self.unread_call_began(call, transport, off, context),
+            Event::ProjectRead { task, project, off } => self.project_read(task, project, off, context),
+            Event::ItemFinished { call, item } => self.item_finished(call, item),
+            Event::CallEnded { call, ending } => self.call_ended(call, *ending, context),
+            Event::CallDropped { call } => drop(self.calls.remove(&call)),
+            // decision.rs
+            Event::JevAnswered { question, consultation } => self.jev_answered(question, consultation, context),
+            Event::ToolsRunning { thread, off } => self.ask_ahead(&thread, off, context),
+            // turn_end.rs
+            Event::TurnStopped { stop, off } => self.turn_stopped(stop, off, context),
+            Event::VerificationReturned { task, outcome } => self.verification_returned(task, outcome, context),
+        }
+    }
+}

@@ -1,0 +1,220 @@
+//! What a conversation is told, and what it asks to have done.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::codex::events::UpstreamError;
+use crate::codex::hooks::{Correction, Stop};
+use crate::codex::items::RawItem;
+use crate::codex::request::Envelope;
+use crate::codex::sandbox::Surroundings;
+use crate::jev::Consultation;
+use crate::protocol::{Content, State};
+use crate::routing::edit::Edit;
+use crate::routing::escalation::Defect;
+use crate::routing::mandate::Pin;
+use crate::routing::pairs::Exclusion;
+use crate::telemetry::records::{CallRecord, Record};
+use crate::terms::{Attempt, Check, Pair, Transport, Unverified};
+
+/// One request of Codex's, however often it is sent.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct CallId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct TaskId(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct QuestionId(pub u32);
+
+/// Named for the task that took it. Later tasks go on with it until its changes have been verified.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct SnapshotId(pub u32);
+
+pub enum Event<'a> {
+    CallBegan {
+        call: CallId,
+        incoming: Incoming<'a>,
+        switches: Switches,
+    },
+    /// A request that could not be read, and which passes as it is.
+    UnreadCallBegan {
+        call: CallId,
+        transport: Transport,
+        off: bool,
+    },
+    ProjectRead {
+        task: TaskId,
+        project: Project,
+        off: bool,
+    },
+    JevAnswered {
+        question: QuestionId,
+        consultation: Consultation,
+    },
+    ItemFinished {
+        call: CallId,
+        item: RawItem<'a>,
+    },
+    CallEnded {
+        call: CallId,
+        ending: Box<Ending>,
+    },
+    /// The proxy is done with it. If it had not ended, Codex left before it was sent.
+    CallDropped {
+        call: CallId,
+    },
+    ToolsRunning {
+        thread: String,
+        off: bool,
+    },
+    TurnStopped {
+        stop: Stop,
+        off: bool,
+    },
+    VerificationReturned {
+        task: TaskId,
+        outcome: Outcome,
+    },
+}
+
+pub enum Effect {
+    /// Answered by `ProjectRead`. The folders are all that the thread has worked in, in order.
+    ReadProject {
+        task: TaskId,
+        folders: Vec<PathBuf>,
+        last_words: Option<Content>,
+    },
+    /// Answered by `JevAnswered`.
+    AskJev {
+        question: QuestionId,
+        state: Arc<State>,
+        second_opinion: bool,
+    },
+    /// Answered by `ItemFinished` and `CallEnded`.
+    Send {
+        call: CallId,
+        dispatch: Box<Dispatch>,
+    },
+    /// Answered by `ToolsRunning`, once the end of the response has left for Codex.
+    LookAhead {
+        thread: String,
+    },
+    Snapshot(SnapshotJob),
+    Hook(HookStep),
+    Record(Box<Record>),
+    /// Something that the user should know.
+    Notice(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Caller {
+    Codex,
+    Judge(TaskId),
+}
+
+#[derive(Clone, Copy)]
+pub struct Incoming<'a> {
+    pub envelope: &'a Envelope,
+    /// Whole, also when only its end came over the wire.
+    pub input: &'a [RawItem<'a>],
+    pub transport: Transport,
+    pub caller: Caller,
+}
+
+/// What the user has asked for from outside the session.
+#[derive(Clone, Debug, Default)]
+pub struct Switches {
+    pub off: bool,
+    pub pin: Option<Pin>,
+}
+
+/// What the disk says of a task's surroundings when it begins.
+#[derive(Clone, Debug, Default)]
+pub struct Project {
+    pub folder: PathBuf,
+    /// Absent if the project's file cannot be read.
+    pub checks: Option<Vec<Check>>,
+    /// Whether Jev may be asked here.
+    pub is_public: bool,
+    /// A plan that the request names by its file.
+    pub approved_plan: Option<String>,
+}
+
+/// How a call is to be sent.
+#[derive(Debug)]
+pub struct Dispatch {
+    /// The record's number in the run.
+    pub number: u32,
+    /// With all that is known before it leaves.
+    pub record: CallRecord,
+    pub edit: Option<Edit>,
+    /// Why each configured pair that was not on offer was not.
+    pub excluded: Vec<(Pair, Exclusion)>,
+    /// Has to have been taken before the call leaves.
+    pub snapshot: Option<SnapshotId>,
+}
+
+pub struct Ending {
+    pub record: CallRecord,
+    /// What the upstream answered in place of any output.
+    pub error: Option<UpstreamError>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum SnapshotJob {
+    Take {
+        id: SnapshotId,
+        folder: PathBuf,
+    },
+    /// What changed after this time is the user's work, and so part of the start.
+    AcceptChanges {
+        id: SnapshotId,
+        since: Timestamp,
+    },
+    Discard(SnapshotId),
+}
+
+pub enum HookStep {
+    /// Answered by `VerificationReturned`.
+    Verify(Box<Job>),
+    EndTurn(TaskId),
+    SendBack {
+        task: TaskId,
+        correction: Correction,
+        facts: String,
+    },
+}
+
+/// All that verification needs to know of a task.
+#[derive(Debug)]
+pub struct Job {
+    pub task: TaskId,
+    pub folder: PathBuf,
+    /// Absent if routing was off when the task began.
+    pub snapshot: Option<SnapshotId>,
+    /// With none, the project's usual test command may stand in.
+    pub checks: Vec<Check>,
+    pub with_judge: bool,
+    /// It is verified even if no change is found.
+    pub is_required: bool,
+    pub request: Vec<Content>,
+    pub earlier_words: Vec<Content>,
+    pub surroundings: Surroundings,
+    /// Codex's log of the thread.
+    pub log: Option<PathBuf>,
+}
+
+pub struct Outcome {
+    pub finding: Result<Finding, Unverified>,
+    pub notice: Option<String>,
+}
+
+pub struct Finding {
+    pub attempt: Attempt,
+    pub defect: Defect,
+    /// What the agent is told, if it is sent back.
+    pub facts: String,
+}

@@ -1,0 +1,28 @@
+//! The life of each thread, as a state machine: an event and the time go in, and effects come out.
+//! Pure: no socket, file, process, lock or clock.
+
+pub mod advice;
+mod call;
+mod context;
+mod decision;
+mod fallback;
+mod machine;
+mod messages;
+mod questions;
+mod registry;
+mod rules;
+mod state;
+mod tap;
+mod task;
+#[cfg(test)]
+mod tests;
+mod thread;
+mod turn_end;
+
+pub use messages::{
+    CallId, Caller, Dispatch, Effect, Ending, Event, Finding, HookStep, Incoming, Job, Outcome, Project, SnapshotId,
+    SnapshotJob, Switches, TaskId,
+};
+pub use registry::{ConversationId, Conversations};
+pub use rules::{JevVersions, Rules, Verification};
+pub use tap::Tap;

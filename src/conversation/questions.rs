@@ -1,0 +1,188 @@
+//! The questions put to Jev. Asking changes nothing but the bill; using an answer does.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+
+use super::advice;
+use super::context::Context;
+use super::messages::{CallId, Effect, QuestionId, TaskId};
+use super::task::Task;
+use super::thread::Place;
+use crate::jev::Consultation;
+use crate::protocol::State;
+use crate::routing::gates::Route;
+use crate::routing::state::{Forecast, View};
+use crate::routing::transcript::Transcript;
+use crate::telemetry::records::{JevRecord, Record};
+use crate::terms::{Pair, Reason, Source};
+
+#[derive(Default)]
+pub struct Questions(BTreeMap<QuestionId, Question>);
+
+struct Question {
+    state: Arc<State>,
+    purpose: Purpose,
+    answer: Option<Consultation>,
+    record: JevRecord,
+}
+
+pub enum Purpose {
+    /// Asked ahead, about a state that the thread's next call may have.
+    Guess {
+        thread: String,
+        forecast: Forecast,
+    },
+    Decide(CallId),
+    /// The call did not wait, and the choice is only recorded.
+    Shadow {
+        baseline: Pair,
+    },
+    SecondOpinion,
+    /// It has served, or never will.
+    Finished,
+}
+
+impl Questions {
+    /// One that was built ahead is used as it is, which keeps a long history off the call's path.
+    pub fn state_for(
+        &self,
+        place: &Place,
+        transcript: &Transcript,
+        branches: IndexMap<String, String>,
+        view: View,
+    ) -> Result<Arc<State>, Reason> {
+        let came_true = |question: &&Question| {
+            !view.rate_last_stretch
+                && question.forecast_for(place).is_some_and(|forecast| transcript.fulfils(forecast))
+                && question.state.branches.keys().eq(branches.keys())
+        };
+        match self.0.values().find(came_true) {
+            Some(Question { state, .. }) => {
+                debug_assert_eq!(transcript.state(branches, view).as_ref(), Ok(&**state));
+                Ok(state.clone())
+            }
+            None => transcript.state(branches, view).map(Arc::new),
+        }
+    }
+
+    /// Puts a call's question, unless the very same one was asked ahead.
+    pub fn ask_for_call(
+        &mut self,
+        place: &Place,
+        call: u32,
+        state: Arc<State>,
+        purpose: Purpose,
+        context: &mut Context<'_>,
+    ) -> QuestionId {
+        if context.rules.jev.as_ref().is_some_and(|jev| jev.second_opinion.is_some()) {
+            self.ask(place.task, Some(call), state.clone(), Purpose::SecondOpinion, context);
+        }
+        let guess = self.0.iter_mut().find(|(_, asked)| asked.forecast_for(place).is_some() && asked.state == state);
+        let id = match guess {
+            Some((id, question)) => {
+                question.purpose = purpose;
+                question.record.call = Some(call);
+                *id
+            }
+            None => self.ask(place.task, Some(call), state, purpose, context),
+        };
+        self.withdraw_guesses(place.thread.as_deref().unwrap_or_default());
+        id
+    }
+
+    pub fn ask(
+        &mut self,
+        task: TaskId,
+        call: Option<u32>,
+        state: Arc<State>,
+        purpose: Purpose,
+        context: &mut Context<'_>,
+    ) -> QuestionId {
+        let id = QuestionId(context.numbers.questions.next());
+        let second_opinion = matches!(purpose, Purpose::SecondOpinion);
+        let versions = context.rules.jev.as_ref();
+        let record = JevRecord {
+            task: task.0,
+            call,
+            asked_ahead: call.is_none(),
+            second_opinion,
+            requested_version: versions
+                .and_then(|jev| if second_opinion { &jev.second_opinion } else { &jev.pinned }.clone()),
+            ..JevRecord::default()
+        };
+        context.emit(Effect::AskJev { question: id, state: state.clone(), second_opinion });
+        context.record(Record::JevAsked(id.0, record.clone()));
+        self.0.insert(id, Question { state, purpose, answer: None, record });
+        id
+    }
+
+    pub fn take_answer(&mut self, id: QuestionId, consultation: Consultation, context: &mut Context<'_>) {
+        let Some(question) = self.0.get_mut(&id) else { return };
+        advice::describe(&mut question.record, &consultation, &question.state, context.rules);
+        context.record(Record::JevAnswered(id.0, question.record.clone()));
+        question.answer = Some(consultation);
+    }
+
+    /// What an answered question is for. It is given once, and not while the question is only a guess.
+    pub fn take_purpose(&mut self, id: QuestionId) -> Option<Purpose> {
+        let question = self.0.get_mut(&id)?;
+        let is_ready = question.answer.is_some() && !matches!(question.purpose, Purpose::Guess { .. });
+        is_ready.then(|| std::mem::replace(&mut question.purpose, Purpose::Finished))
+    }
+
+    /// Jev's choice, or the baseline with the reason why not.
+    pub fn route(
+        &mut self,
+        id: QuestionId,
+        baseline: &Pair,
+        task: Option<&mut Task>,
+        context: &mut Context<'_>,
+    ) -> Route {
+        let Some(Question { state, answer: Some(answer), record, .. }) = self.0.get_mut(&id) else {
+            return Route::new(baseline, Source::Fallback, Reason::Malformed);
+        };
+        let mut choice = advice::choice(answer, state, context.rules.policy.confidence_floor);
+        if let Some(task) = task.filter(|task| task.id.0 == record.task) {
+            choice = task.note_advice(choice);
+        }
+        // These last, so the user is told how to end them.
+        if let (Err(Reason::Transport | Reason::VersionMismatch), Err(error)) = (&choice, &answer.advice) {
+            context.notice(error);
+        }
+        record.failure = choice.as_ref().err().copied();
+        record.fallback = choice.is_err().then(|| baseline.clone());
+        context.record(Record::JevUsed(id.0, record.clone()));
+        match choice {
+            Ok(pair) => Route::new(&pair, Source::Jev, None),
+            Err(reason) => Route::new(baseline, Source::Fallback, reason),
+        }
+    }
+
+    pub fn withdraw_guesses(&mut self, of_thread: &str) {
+        for question in self.0.values_mut() {
+            if matches!(&question.purpose, Purpose::Guess { thread, .. } if thread == of_thread) {
+                question.purpose = Purpose::Finished;
+            }
+        }
+    }
+
+    /// A long state is thousands of allocations, so this is done when no call waits.
+    pub fn forget_finished(&mut self) {
+        self.0.retain(|_, question| question.answer.is_none() || !matches!(question.purpose, Purpose::Finished));
+    }
+
+    pub fn are_answered(&self) -> bool {
+        self.0.values().all(|question| question.answer.is_some())
+    }
+}
+
+impl Question {
+    fn forecast_for(&self, place: &Place) -> Option<Forecast> {
+        match &self.purpose {
+            Purpose::Guess { thread, forecast } if place.thread.as_ref() == Some(thread) => Some(*forecast),
+            _ => None,
+        }
+    }
+}

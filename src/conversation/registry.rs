@@ -1,0 +1,115 @@
+//! A run's conversations: which one an event belongs to, and when one is let go.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::context::{Context, Numbers};
+use super::messages::{Caller, Effect, Event};
+use super::rules::Rules;
+use super::state::Conversation;
+use crate::codex::arguments::Interface;
+use crate::codex::request::Envelope;
+use crate::routing::mandate::Mandates;
+use crate::routing::upstream::Upstream;
+use crate::terms::CallKind;
+
+/// So many keep their parsed history. Any other parses it again at its next call, and loses nothing else.
+const KEPT_WARM: usize = 32;
+
+/// The id of the thread at a conversation's root. The default stands for calls that name no thread.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ConversationId(Arc<str>);
+
+pub struct Conversations {
+    rules: Rules,
+    open: HashMap<ConversationId, Conversation>,
+    upstream: Upstream,
+    numbers: Numbers,
+    /// What a conversation starts with. In the TUI, one user takes these along from thread to thread.
+    mandates: Mandates,
+}
+
+impl Conversations {
+    pub fn new(rules: Rules, mandates: Mandates) -> Self {
+        Self { rules, open: HashMap::new(), upstream: Upstream::default(), numbers: Numbers::default(), mandates }
+    }
+
+    /// A thread that another spawned joins that one's conversation, and any other is the root of its own.
+    pub fn of_call(&self, envelope: &Envelope) -> ConversationId {
+        let own = ConversationId(envelope.thread.as_deref().unwrap_or_default().into());
+        if envelope.kind == CallKind::Turn || self.open.contains_key(&own) {
+            return own;
+        }
+        let is_kin = |conversation: &Conversation| {
+            [&envelope.thread, &envelope.parent_thread]
+                .into_iter()
+                .flatten()
+                .any(|id| conversation.threads.contains_key(id))
+                || envelope.turn.as_ref().is_some_and(|turn| conversation.task_of_turn(turn).is_some())
+        };
+        self.find(is_kin).unwrap_or(own)
+    }
+
+    /// `None` if no call of this turn came our way.
+    pub fn of_turn(&self, turn: &str) -> Option<ConversationId> {
+        let seen =
+            self.find(|open| open.task_of_turn(turn).is_some()).or_else(|| self.find(|open| open.has_seen_turn(turn)));
+        // A call that could not be read, or that names no turn, may have been this one's.
+        seen.or_else(|| self.open.contains_key(&ConversationId::default()).then(ConversationId::default))
+    }
+
+    fn find(&self, wanted: impl Fn(&Conversation) -> bool) -> Option<ConversationId> {
+        self.open.iter().find(|(_, conversation)| wanted(conversation)).map(|(id, _)| id.clone())
+    }
+
+    pub fn has_seen_a_call(&self) -> bool {
+        !self.numbers.calls.is_unused()
+    }
+
+    pub fn handle(&mut self, id: &ConversationId, event: Event<'_>, now: Timestamp) -> Vec<Effect> {
+        let mut is_on_screen = false;
+        if let Event::CallBegan { incoming, .. } = &event {
+            is_on_screen = self.rules.interface == Interface::Tui
+                && incoming.envelope.kind == CallKind::Turn
+                && incoming.caller == Caller::Codex;
+            if incoming.envelope.kind == CallKind::Prewarm && !self.has_seen_a_call() {
+                self.mandates.not_chosen(&incoming.envelope.pair);
+            }
+        }
+        if matches!(event, Event::CallBegan { .. } | Event::UnreadCallBegan { .. }) && !self.open.contains_key(id) {
+            self.shrink_the_idlest();
+            self.open.insert(id.clone(), Conversation::new(&id.0, self.mandates.clone(), now));
+        }
+        let Self { rules, open, upstream, numbers, mandates } = self;
+        let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
+        if let Some(conversation) = open.get_mut(id) {
+            if is_on_screen {
+                conversation.mandates.clone_from(mandates);
+            }
+            conversation.handle(event, &mut context);
+            if is_on_screen {
+                mandates.clone_from(&conversation.mandates);
+            }
+        }
+        context.effects
+    }
+
+    /// Lets go of whatever has long been idle.
+    pub fn sweep(&mut self, now: Timestamp) -> Vec<Effect> {
+        let Self { rules, open, upstream, numbers, .. } = self;
+        let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
+        for (_, spent) in open.extract_if(|_, conversation| conversation.is_spent(now)) {
+            spent.end(&mut context);
+        }
+        open.values_mut().for_each(|conversation| conversation.forget_spent_threads(now));
+        context.effects
+    }
+
+    fn shrink_the_idlest(&mut self) {
+        let mut warm: Vec<&mut Conversation> = self.open.values_mut().filter(|open| open.is_warm).collect();
+        warm.sort_by_key(|conversation| std::cmp::Reverse(conversation.last_active));
+        warm.into_iter().skip(KEPT_WARM).for_each(Conversation::shrink);
+    }
+}

@@ -1,0 +1,69 @@
+//! All that is fixed when a run starts.
+
+use crate::codex::arguments::Interface;
+use crate::codex::catalog::Catalog;
+use crate::routing::Policy;
+use crate::telemetry::prices::Prices;
+use crate::telemetry::records::TaskRecord;
+use crate::terms::{Attempt, Check, Pair, Reason, Verdict};
+
+pub struct Rules {
+    pub run_id: String,
+    pub interface: Interface,
+    /// `--off`, which no switch undoes.
+    pub always_off: bool,
+    pub policy: Policy,
+    pub catalog: Catalog,
+    pub prices: Prices,
+    /// Absent with no way to reach Jev.
+    pub jev: Option<JevVersions>,
+    /// Why Jev's choice is only to be recorded.
+    pub shadow: Option<Reason>,
+    /// The pairs for a task's calls, in order and over again, with no Jev. Empty to route as usual.
+    pub forced_route: Vec<Pair>,
+    pub verification: Verification,
+}
+
+#[derive(Clone, Debug)]
+pub struct JevVersions {
+    /// Absent for a decider service, which chooses its own.
+    pub pinned: Option<String>,
+    /// Asked for comparison only.
+    pub second_opinion: Option<String>,
+}
+
+/// Which tasks are verified, and with what.
+#[derive(Clone, Debug, Default)]
+pub struct Verification {
+    /// False with `--no-verify`, and for a review.
+    pub wanted: bool,
+    /// From `--verify`.
+    pub flag_checks: Vec<Check>,
+    /// From the user's config.
+    pub configured_checks: Vec<Check>,
+    pub require_pass: bool,
+    /// Whether any call can leave the host pair. If none can, most tasks need no snapshot.
+    pub may_route: bool,
+}
+
+impl Verification {
+    /// With routing off, only the checks on the command line are left.
+    pub fn is_enabled(&self, off: bool) -> bool {
+        self.wanted && (!off || !self.flag_checks.is_empty())
+    }
+
+    /// Whether every task is verified, whatever it did.
+    pub fn is_demanded(&self) -> bool {
+        self.require_pass || !self.flag_checks.is_empty()
+    }
+
+    /// Whether a run's last task lacks what the user demanded.
+    pub fn falls_short(&self, last_task: Option<&TaskRecord>) -> bool {
+        let Some(task) = last_task else { return self.is_demanded() };
+        let is_current = |attempt: &&Attempt| (attempt.verdict, attempt.unverified) == (task.verdict, task.unverified);
+        let current = task.verifications.last().filter(is_current);
+        let checks_ran = current.is_some_and(|attempt| attempt.checks.iter().all(|check| check.outcome.ran()));
+        (self.require_pass && task.verdict != Verdict::Pass)
+            || (!self.flag_checks.is_empty() && (task.verdict == Verdict::Fail || !checks_ran))
+    }
+}

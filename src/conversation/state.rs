@@ -1,0 +1,100 @@
+//! All that belongs to one thread of the user's, and when it can be let go.
+
+use std::collections::HashMap;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::context::Context;
+use super::messages::{CallId, TaskId};
+use super::questions::Questions;
+use super::task::Task;
+use super::thread::{Activity, Call, Place, Thread};
+use crate::routing::mandate::Mandates;
+
+/// Twice as long as a prompt cache lasts, so that nothing worth keeping warm is lost.
+const IDLE_LIMIT: SignedDuration = SignedDuration::from_hours(1);
+/// An approval can wait for days, and the work before it still has to be verified.
+const UNFINISHED_LIMIT: SignedDuration = SignedDuration::from_hours(7 * 24);
+
+pub struct Conversation {
+    /// The id of the user's thread.
+    pub root: String,
+    /// That thread, and those that it has spawned.
+    pub threads: HashMap<String, Thread>,
+    pub task: Option<Task>,
+    pub mandates: Mandates,
+    pub calls: HashMap<CallId, Call>,
+    pub questions: Questions,
+    pub last_active: Timestamp,
+    /// False from when it is shrunk until its next event.
+    pub is_warm: bool,
+}
+
+impl Conversation {
+    pub fn new(root: &str, mandates: Mandates, now: Timestamp) -> Self {
+        Self {
+            root: root.to_owned(),
+            threads: HashMap::new(),
+            task: None,
+            mandates,
+            calls: HashMap::new(),
+            questions: Questions::default(),
+            last_active: now,
+            is_warm: true,
+        }
+    }
+
+    /// The task, if it is still the current one.
+    pub fn task_mut(&mut self, id: TaskId) -> Option<&mut Task> {
+        self.task.as_mut().filter(|task| task.id == id)
+    }
+
+    pub fn task_of_turn(&self, turn: &str) -> Option<&Task> {
+        self.task.as_ref().filter(|task| task.turn.as_deref() == Some(turn))
+    }
+
+    pub fn thread_of(&mut self, place: &Place) -> Option<&mut Thread> {
+        self.threads.get_mut(place.thread.as_ref()?)
+    }
+
+    pub fn has_seen_turn(&self, turn: &str) -> bool {
+        self.threads.values().any(|thread| thread.serving.as_ref().is_some_and(|(served, _)| served == turn))
+    }
+
+    pub fn has_a_subagent_at_work(&self) -> bool {
+        self.threads.iter().any(|(id, thread)| *id != self.root && !matches!(thread.activity, Activity::Idle))
+    }
+
+    /// Whether nothing is under way, and nothing has happened for long.
+    pub fn is_spent(&self, now: Timestamp) -> bool {
+        let is_unfinished = self.task.as_ref().is_some_and(Task::has_unverified_work);
+        let limit = if is_unfinished { UNFINISHED_LIMIT } else { IDLE_LIMIT };
+        self.calls.is_empty() && self.questions.are_answered() && now.duration_since(self.last_active) > limit
+    }
+
+    pub fn forget_spent_threads(&mut self, now: Timestamp) {
+        self.threads.retain(|id, thread| {
+            *id == self.root
+                || !matches!(thread.activity, Activity::Idle)
+                || now.duration_since(thread.last_active) <= IDLE_LIMIT
+        });
+    }
+
+    /// Frees what the next call can bring again, and what was asked ahead for it.
+    pub fn shrink(&mut self) {
+        if self.calls.is_empty() {
+            for (id, thread) in &mut self.threads {
+                thread.transcript.shrink();
+                self.questions.withdraw_guesses(id);
+            }
+            self.questions.forget_finished();
+            self.is_warm = false;
+        }
+    }
+
+    pub fn end(self, context: &mut Context<'_>) {
+        if let Some(task) = self.task {
+            task.close(context).discard(context);
+        }
+    }
+}

@@ -1,0 +1,100 @@
+//! Reading a response as it passes, into the call's record.
+
+use jiff::Timestamp;
+
+use super::messages::Ending;
+use crate::codex::events::{self, Event, EventKind, MODEL_HEADERS, Response, UpstreamError};
+use crate::codex::items;
+use crate::telemetry::records::CallRecord;
+use crate::terms::{CallStatus, Usage};
+
+pub struct Tap {
+    record: CallRecord,
+    sent: Timestamp,
+    progress: Progress,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Progress {
+    NoOutput,
+    Generating,
+    /// The last item was a message or a tool call, after which a response usually ends.
+    Finishing,
+}
+
+impl Tap {
+    pub fn new(mut record: CallRecord, now: Timestamp) -> Self {
+        record.routing_ms = milliseconds(record.started_at, now);
+        Self { record, sent: now, progress: Progress::NoOutput }
+    }
+
+    pub fn is_finishing(&self) -> bool {
+        self.progress == Progress::Finishing
+    }
+
+    pub fn saw_headers<'h>(&mut self, header: impl Fn(&str) -> Option<&'h str>) {
+        self.record.reported_model = MODEL_HEADERS.into_iter().find_map(&header).map(Into::into);
+        self.record.quota = events::quota(header);
+    }
+
+    /// Gives the call's ending, if this event is its last.
+    pub fn observe(&mut self, event: &Event<'_>, now: Timestamp) -> Option<Ending> {
+        self.record.first_event_ms.get_or_insert(milliseconds(self.sent, now));
+        if event.served_by.is_some() {
+            self.record.reported_model.clone_from(&event.served_by);
+        }
+        match &event.kind {
+            EventKind::ItemAdded => self.progress = Progress::Generating,
+            EventKind::Delta => {
+                self.progress = Progress::Generating;
+                self.record.deltas = self.record.deltas.saturating_add(1);
+            }
+            EventKind::ItemDone(json) if items::may_end_a_response(json) => self.progress = Progress::Finishing,
+            EventKind::ItemDone(_) => self.progress = Progress::Generating,
+            EventKind::Quota(windows) => self.record.quota.extend(windows),
+            EventKind::Completed(response) => return Some(self.responded(response, CallStatus::Completed, now)),
+            EventKind::Incomplete(response) => return Some(self.responded(response, CallStatus::Cancelled, now)),
+            EventKind::Failed(response, error) => {
+                self.record.usage = response.usage;
+                return Some(self.failed(error, now));
+            }
+            EventKind::Other => {}
+        }
+        None
+    }
+
+    fn responded(&mut self, response: &Response, status: CallStatus, now: Timestamp) -> Ending {
+        let record = &mut self.record;
+        record.usage = response.usage;
+        record.reported_model = record.reported_model.take().or(response.model.clone());
+        record.reported_effort = response.effort.clone();
+        record.service_tier = response.service_tier.clone().or(record.service_tier.take());
+        record.dropped_reasoning.clone_from(&response.dropped_reasoning);
+        self.ended(status, now)
+    }
+
+    pub fn failed(&mut self, error: &UpstreamError, now: Timestamp) -> Ending {
+        self.record.http_status = error.status;
+        if self.progress != Progress::NoOutput {
+            return self.ended(CallStatus::Failed, now);
+        }
+        let turned_down = error.is_rejection() || error.status.is_some_and(|status| status < 500);
+        let status = if turned_down { CallStatus::Refused } else { CallStatus::Failed };
+        Ending { error: Some(error.clone()), ..self.ended(status, now) }
+    }
+
+    /// The request never left, so it is known to have cost nothing.
+    pub fn unsent(&mut self, now: Timestamp) -> Ending {
+        self.record.usage = Usage::NOTHING;
+        self.ended(CallStatus::Failed, now)
+    }
+
+    pub fn ended(&self, status: CallStatus, now: Timestamp) -> Ending {
+        let record = CallRecord { status, duration_ms: milliseconds(self.sent, now), ..self.record.clone() };
+        Ending { record, error: None }
+    }
+}
+
+fn milliseconds(from: Timestamp, to: Timestamp) -> u64 {
+    u64::try_from(to.duration_since(from).as_millis()).unwrap_or(0)
+}

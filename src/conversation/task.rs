@@ -1,0 +1,312 @@
+//! One turn of the user's, from its first call to its verdict. Its stage changes here and nowhere else.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::context::Context;
+use super::messages::{Effect, Project, SnapshotId, SnapshotJob, TaskId};
+use crate::codex::hooks::Correction;
+use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
+use crate::telemetry::records::{CallRecord, Record, TaskRecord};
+use crate::terms::{Attempt, CallStatus, Cause, Check, Family, Pair, Reason, Unverified, Verdict};
+
+/// Nothing tells us when an interrupted tool stopped, so it is given this long to do its writing.
+const TOOL_GRACE: SignedDuration = SignedDuration::from_secs(3);
+const TIMEOUTS_UNTIL_DOWN: u8 = 3;
+
+pub struct Task {
+    pub id: TaskId,
+    /// Absent for a task that only gives a home to calls that serve no turn, such as a review's.
+    pub turn: Option<String>,
+    stage: Stage,
+    work: Work,
+    is_private: bool,
+    jev: JevHealth,
+    completed_calls: usize,
+    record: TaskRecord,
+}
+
+enum Stage {
+    /// The project's rules are being read, and the turn's calls wait for them.
+    Preparing,
+    Working {
+        ran_on: BTreeSet<Pair>,
+    },
+    Verifying {
+        escalation: Escalation,
+        ran_on: BTreeSet<Pair>,
+    },
+    /// Sent back to the agent, as a correction or a takeover.
+    Correcting {
+        escalation: Escalation,
+        ran_on: BTreeSet<Pair>,
+    },
+    /// The turn can still go on: the user's own hook may send the agent back too.
+    Concluded {
+        escalation: Escalation,
+    },
+}
+
+/// What there is to verify. If it never is, the thread's next task takes it on.
+#[derive(Clone, Default)]
+pub struct Work {
+    pub baseline: Option<Baseline>,
+    pub left_host: bool,
+    pub used_tools: bool,
+    /// A file that changed later than this was not changed by the agent.
+    until: Option<Timestamp>,
+}
+
+/// Fixed when the work starts, so that the agent cannot change its own examination.
+#[derive(Clone)]
+pub struct Baseline {
+    pub folder: PathBuf,
+    /// The user's and the project's. Absent if the project's cannot be read.
+    pub checks: Option<Vec<Check>>,
+    pub snapshot: Option<SnapshotId>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum JevHealth {
+    Reachable { timeouts_in_a_row: u8 },
+    Down,
+}
+
+impl Task {
+    pub fn open(turn: Option<String>, carried: Work, context: &mut Context<'_>) -> Self {
+        let id = TaskId(context.numbers.tasks.next());
+        let (stage, why) = match turn {
+            Some(_) => (Stage::Preparing, Unverified::Unfinished),
+            None => (Stage::Concluded { escalation: Escalation::default() }, Unverified::NotRouted),
+        };
+        let task = Self {
+            id,
+            turn,
+            stage,
+            work: carried,
+            is_private: true,
+            jev: JevHealth::Reachable { timeouts_in_a_row: 0 },
+            completed_calls: 0,
+            record: TaskRecord {
+                id: format!("{}-{}", context.rules.run_id, id.0 + 1),
+                started_at: context.now,
+                verdict: Verdict::Unverified,
+                unverified: Some(why),
+                correction_cycles: 0,
+                takeover: None,
+                verifications: Vec::new(),
+            },
+        };
+        task.save(context);
+        task
+    }
+
+    /// Preparing → Working.
+    pub fn start(&mut self, project: Project, off: bool, context: &mut Context<'_>) {
+        self.stage = Stage::Working { ran_on: BTreeSet::new() };
+        self.is_private = !project.is_public;
+        if let Some(carried) = &self.work.baseline {
+            if let Some((id, since)) = carried.snapshot.zip(self.work.until) {
+                context.emit(Effect::Snapshot(SnapshotJob::AcceptChanges { id, since }));
+            }
+            return;
+        }
+        let rules = &context.rules.verification;
+        let checks = project.checks.map(|theirs| [rules.configured_checks.clone(), theirs].concat());
+        let may_be_verified = rules.may_route || checks.as_ref().is_some_and(|checks| !checks.is_empty());
+        let is_wanted =
+            rules.is_enabled(context.rules.always_off) && (rules.is_demanded() || (may_be_verified && !off));
+        let snapshot = is_wanted.then_some(SnapshotId(self.id.0));
+        if let Some(id) = snapshot {
+            context.emit(Effect::Snapshot(SnapshotJob::Take { id, folder: project.folder.clone() }));
+        }
+        self.work.baseline = Some(Baseline { folder: project.folder, checks, snapshot });
+    }
+
+    /// Any stage → Working. New words from the user start the count of corrections afresh.
+    pub fn steer(&mut self) {
+        if !self.is_preparing() {
+            self.stage = Stage::Working { ran_on: self.ran_on() };
+        }
+    }
+
+    /// A call of the turn goes out, which voids any verdict. Verifying or Concluded → Working or Correcting.
+    pub fn resume(&mut self, context: &mut Context<'_>) {
+        let escalation = self.escalation();
+        let ran_on = self.ran_on();
+        self.stage = if escalation == Escalation::default() {
+            Stage::Working { ran_on }
+        } else {
+            Stage::Correcting { escalation, ran_on }
+        };
+        self.mark_unverified(Unverified::Unfinished, context);
+    }
+
+    /// Uses up any offer of the frontier. Under a mandate the last attempt stays where it is, and
+    /// then nothing was taken over.
+    pub fn call_decided(&mut self, jev_declined_frontier: bool, is_on_root: bool, context: &mut Context<'_>) {
+        let Stage::Correcting { escalation, .. } = &mut self.stage else { return };
+        escalation.call_decided(jev_declined_frontier);
+        if escalation.takeover().is_some() && !is_on_root && self.record.takeover.take().is_some() {
+            self.save(context);
+        }
+    }
+
+    /// A call by the agent or a sub-agent has ended.
+    pub fn note_work(&mut self, tool_calls: u32, now: Timestamp) {
+        self.work.used_tools |= tool_calls > 0;
+        self.work.until = Some(if tool_calls > 0 { now + TOOL_GRACE } else { now });
+    }
+
+    /// A call of the turn itself, which the upstream took on, has ended.
+    pub fn note_call(&mut self, call: &CallRecord, context: &mut Context<'_>) {
+        self.work.left_host |= call.pair() != call.host;
+        if let Stage::Working { ran_on } | Stage::Correcting { ran_on, .. } = &mut self.stage {
+            ran_on.extend(call.pair());
+        }
+        if call.status != CallStatus::Completed {
+            return;
+        }
+        self.completed_calls += 1;
+        if call.tool_calls == 0 {
+            let awaits_hook = context.rules.verification.is_enabled(context.rules.always_off);
+            self.mark_unverified(if awaits_hook { Unverified::HookDidNotRun } else { Unverified::Disabled }, context);
+        }
+    }
+
+    /// Any stage → Verifying. It reads as cancelled until it is concluded, which is true if we are stopped.
+    pub fn begin_verifying(&mut self, context: &mut Context<'_>) {
+        self.stage = Stage::Verifying { escalation: self.escalation(), ran_on: self.ran_on() };
+        self.mark_unverified(Unverified::Cancelled, context);
+    }
+
+    /// Any stage → Concluded, with no verdict.
+    pub fn leave_unverified(&mut self, why: Unverified, context: &mut Context<'_>) {
+        self.stage = Stage::Concluded { escalation: self.escalation() };
+        self.mark_unverified(why, context);
+    }
+
+    /// Verifying → Correcting, with the correction to send; or → Concluded.
+    pub fn conclude(&mut self, attempt: Attempt, defect: Defect, context: &mut Context<'_>) -> Option<Correction> {
+        let mut escalation = self.escalation();
+        let cause = attempt.cause.unwrap_or(Cause::Unclear);
+        let by_sol = self.ran_on().iter().any(|pair| pair.family() == Some(Family::Sol));
+        let next = match attempt.verdict {
+            Verdict::Fail => escalation.after(FailedAttempt { cause, defect, by_sol }),
+            Verdict::Pass | Verdict::Unverified => Next::End,
+        };
+        self.record.verdict = attempt.verdict;
+        self.record.unverified = attempt.unverified;
+        self.record.verifications.push(attempt);
+        match next {
+            Next::Correct => self.record.correction_cycles += 1,
+            Next::TakeOver(why) => self.record.takeover = Some(why),
+            Next::End => {}
+        }
+        self.save(context);
+        if next == Next::End {
+            self.stage = Stage::Concluded { escalation };
+            return None;
+        }
+        self.stage = Stage::Correcting { escalation, ran_on: BTreeSet::new() };
+        Some(Correction { cycle: escalation.cycle(), cause })
+    }
+
+    /// Ends the task for good, and gives any work that is still to be verified.
+    pub fn close(self, context: &mut Context<'_>) -> Work {
+        context.record(Record::TaskClosed(self.id.0));
+        if self.has_unverified_work() {
+            return self.work;
+        }
+        self.work.discard(context);
+        Work::default()
+    }
+
+    /// Takes in how a question fared. A third timeout in a row counts as Jev being unreachable.
+    pub fn note_advice(&mut self, advice: Result<Pair, Reason>) -> Result<Pair, Reason> {
+        let JevHealth::Reachable { timeouts_in_a_row } = self.jev else { return advice };
+        let timeouts_in_a_row = if advice == Err(Reason::Timeout) { timeouts_in_a_row + 1 } else { 0 };
+        if advice == Err(Reason::Transport) || timeouts_in_a_row == TIMEOUTS_UNTIL_DOWN {
+            self.jev = JevHealth::Down;
+            return Err(Reason::Transport);
+        }
+        self.jev = JevHealth::Reachable { timeouts_in_a_row };
+        advice
+    }
+
+    pub fn escalation(&self) -> Escalation {
+        match self.stage {
+            Stage::Preparing | Stage::Working { .. } => Escalation::default(),
+            Stage::Verifying { escalation, .. }
+            | Stage::Correcting { escalation, .. }
+            | Stage::Concluded { escalation } => escalation,
+        }
+    }
+
+    /// The pairs that have worked on it since its last verdict.
+    fn ran_on(&self) -> BTreeSet<Pair> {
+        match &self.stage {
+            Stage::Working { ran_on } | Stage::Verifying { ran_on, .. } | Stage::Correcting { ran_on, .. } => {
+                ran_on.clone()
+            }
+            Stage::Preparing | Stage::Concluded { .. } => BTreeSet::new(),
+        }
+    }
+
+    pub fn is_preparing(&self) -> bool {
+        matches!(self.stage, Stage::Preparing)
+    }
+
+    pub fn is_verifying(&self) -> bool {
+        matches!(self.stage, Stage::Verifying { .. })
+    }
+
+    pub fn is_concluded(&self) -> bool {
+        matches!(self.stage, Stage::Concluded { .. })
+    }
+
+    pub fn has_unverified_work(&self) -> bool {
+        self.work.used_tools && (!self.is_concluded() || self.record.unverified == Some(Unverified::SubagentAtWork))
+    }
+
+    pub fn work(&self) -> &Work {
+        &self.work
+    }
+
+    pub fn is_private(&self) -> bool {
+        self.is_private
+    }
+
+    pub fn jev_is_down(&self) -> bool {
+        self.jev == JevHealth::Down
+    }
+
+    pub fn completed_calls(&self) -> usize {
+        self.completed_calls
+    }
+
+    fn mark_unverified(&mut self, why: Unverified, context: &mut Context<'_>) {
+        if self.record.unverified.replace(why) != Some(why) {
+            self.record.verdict = Verdict::Unverified;
+            self.save(context);
+        }
+    }
+
+    fn save(&self, context: &mut Context<'_>) {
+        context.record(Record::Task(self.id.0, self.record.clone()));
+    }
+}
+
+impl Work {
+    pub fn snapshot(&self) -> Option<SnapshotId> {
+        self.baseline.as_ref()?.snapshot
+    }
+
+    pub fn discard(self, context: &mut Context<'_>) {
+        if let Some(id) = self.snapshot() {
+            context.emit(Effect::Snapshot(SnapshotJob::Discard(id)));
+        }
+    }
+}

@@ -1,0 +1,5 @@
+//! The state machine without Codex, on a simulated clock.
+
+mod interleaving;
+mod simulation;
+mod tables;

@@ -1,0 +1,287 @@
+//! A stand-in for the session and for Codex, which turns a thread's script into events, one at a time.
+
+use std::collections::VecDeque;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use crate::codex::arguments::Interface;
+use crate::codex::catalog::Catalog;
+use crate::codex::events::{Event as UpstreamEvent, UpstreamError};
+use crate::codex::hooks::{Stop, StopReply};
+use crate::codex::items::RawItem;
+use crate::codex::request::Envelope;
+use crate::conversation::*;
+use crate::jev::client::JevError;
+use crate::jev::{Advice, Consultation};
+use crate::routing::Policy;
+use crate::routing::escalation::Defect;
+use crate::routing::mandate::{Mandates, Pin};
+use crate::routing::transcript::tests::{assistant, user};
+use crate::telemetry::prices::Prices;
+use crate::telemetry::records::Record;
+use crate::terms::{Attempt, CallKind, CallStatus, Cause, Pair, Transport, Verdict};
+
+pub const HOST: &str = "gpt-6.3-astra/low";
+
+#[derive(Clone, Debug)]
+pub enum Act {
+    /// The user begins a turn.
+    Say,
+    Steer,
+    /// The next call finds this pin.
+    PinTo(&'static str),
+    /// From now on, Jev chooses the first option that holds this text.
+    JevPicks(&'static str),
+    JevFails(JevError),
+    /// Each of these is a call, by how it ends.
+    Tool,
+    Answer,
+    Cut,
+    Interrupt,
+    Error(u16, &'static str),
+    /// Codex leaves before the call is decided.
+    Leave,
+    /// Each of these is the Stop hook, by what verification finds.
+    Pass,
+    Fail(Cause, u64),
+    Escape,
+    WaitMinutes(i64),
+}
+
+pub struct Simulation {
+    pub conversations: Conversations,
+    pub now: Timestamp,
+    pub records: Vec<Record>,
+    pub snapshots: Vec<SnapshotJob>,
+    /// The number of each attempt that was sent.
+    pub sent: Vec<u32>,
+    calls: u32,
+}
+
+pub struct Client {
+    name: String,
+    script: VecDeque<Act>,
+    turns: u32,
+    input: Vec<String>,
+    pin: Option<Pin>,
+    jev: Result<&'static str, JevError>,
+    effects: VecDeque<Effect>,
+    /// How the call or the verification under way is to end.
+    under_way: VecDeque<Act>,
+    /// Each call's pair and decision, and each reply to the hook.
+    pub trace: Vec<String>,
+}
+
+pub fn rules() -> Rules {
+    Rules {
+        run_id: "run".into(),
+        interface: Interface::Exec,
+        always_off: false,
+        policy: Policy::default(),
+        catalog: Catalog::sample(),
+        prices: Prices::default(),
+        jev: Some(JevVersions { pinned: Some("jev-1.14.0".into()), second_opinion: None }),
+        shadow: None,
+        forced_route: Vec::new(),
+        verification: Verification { wanted: true, may_route: true, ..Verification::default() },
+    }
+}
+
+impl Client {
+    pub fn new(name: &str, script: &[Act]) -> Self {
+        Self {
+            name: name.into(),
+            script: script.iter().cloned().collect(),
+            turns: 0,
+            input: Vec::new(),
+            pin: None,
+            jev: Ok("luna"),
+            effects: VecDeque::new(),
+            under_way: VecDeque::new(),
+            trace: Vec::new(),
+        }
+    }
+
+    fn turn(&self) -> String {
+        format!("{}-{}", self.name, self.turns)
+    }
+
+    fn envelope(&self) -> Envelope {
+        Envelope {
+            pair: Pair::typed(HOST).unwrap(),
+            service_tier: None,
+            kind: CallKind::Turn,
+            thread: Some(self.name.clone()),
+            parent_thread: None,
+            turn: Some(self.turn()),
+            precedes_turn: false,
+        }
+    }
+}
+
+impl Simulation {
+    pub fn new(rules: Rules) -> Self {
+        let conversations = Conversations::new(rules, Mandates::new(Pair::typed(HOST).unwrap(), false, false));
+        Self { conversations, now: Timestamp::UNIX_EPOCH, records: vec![], snapshots: vec![], sent: vec![], calls: 0 }
+    }
+
+    pub fn play(&mut self, client: &mut Client) {
+        while self.step(client) {}
+    }
+
+    /// Runs the client's next effect, or else its next act. False when there is neither.
+    pub fn step(&mut self, client: &mut Client) -> bool {
+        self.now += SignedDuration::from_millis(10);
+        match client.effects.pop_front() {
+            Some(effect) => self.run(client, effect),
+            None => match client.script.pop_front() {
+                Some(act) => self.act(client, act),
+                None => return false,
+            },
+        }
+        true
+    }
+
+    pub fn wait(&mut self, time: SignedDuration) {
+        self.now += time;
+        for effect in self.conversations.sweep(self.now) {
+            self.run(&mut Client::new("", &[]), effect);
+        }
+    }
+
+    fn tell(&mut self, client: &mut Client, event: Event<'_>) {
+        let id = self.conversations.of_call(&client.envelope());
+        client.effects.extend(self.conversations.handle(&id, event, self.now));
+    }
+
+    fn act(&mut self, client: &mut Client, act: Act) {
+        match act {
+            Act::Say | Act::Steer => {
+                client.turns += u32::from(matches!(act, Act::Say));
+                client.input.push(user(&format!("words {}", client.input.len())));
+            }
+            Act::PinTo(pair) => client.pin = Some(Pin::Pair(Pair::typed(pair).unwrap())),
+            Act::JevPicks(option) => client.jev = Ok(option),
+            Act::JevFails(error) => client.jev = Err(error),
+            Act::WaitMinutes(minutes) => self.wait(SignedDuration::from_mins(minutes)),
+            Act::Pass | Act::Fail(..) | Act::Escape => {
+                client.under_way = [act].into();
+                self.tell(
+                    client,
+                    Event::TurnStopped { stop: Stop { turn_id: client.turn(), transcript_path: None }, off: false },
+                );
+            }
+            Act::Tool | Act::Answer | Act::Cut | Act::Interrupt | Act::Error(..) | Act::Leave => {
+                self.calls += 1;
+                let call = CallId(self.calls);
+                let input = client.input.clone();
+                let input: Vec<_> = input.iter().map(|json| RawItem::new(json)).collect();
+                let envelope = client.envelope();
+                let incoming =
+                    Incoming { envelope: &envelope, input: &input, transport: Transport::Http, caller: Caller::Codex };
+                let switches = Switches { off: false, pin: client.pin.take() };
+                self.tell(client, Event::CallBegan { call, incoming, switches });
+                if matches!(act, Act::Leave) {
+                    self.tell(client, Event::CallDropped { call });
+                    client.effects.retain(|effect| !matches!(effect, Effect::Send { .. }));
+                }
+                client.under_way = [act].into();
+            }
+        }
+    }
+
+    fn run(&mut self, client: &mut Client, effect: Effect) {
+        match effect {
+            Effect::ReadProject { task, .. } => {
+                let project = Project { checks: Some(Vec::new()), is_public: true, ..Project::default() };
+                self.tell(client, Event::ProjectRead { task, project, off: false });
+            }
+            Effect::AskJev { question, state, .. } => {
+                let advice = client.jev.map(|wanted| {
+                    let option = state.branches.keys().find(|option| option.contains(wanted));
+                    let choice = Pair::typed(option.or(state.branches.keys().next()).unwrap()).unwrap();
+                    Advice { choice, confidence: None, probabilities: None, assessment: None }
+                });
+                let consultation = Consultation {
+                    advice,
+                    resolved_version: None,
+                    usage: Default::default(),
+                    latency: Default::default(),
+                };
+                self.tell(client, Event::JevAnswered { question, consultation });
+            }
+            Effect::Send { call, dispatch } => self.respond(client, call, *dispatch),
+            Effect::LookAhead { thread } => self.tell(client, Event::ToolsRunning { thread, off: false }),
+            Effect::Snapshot(job) => self.snapshots.push(job),
+            Effect::Hook(HookStep::Verify(job)) => {
+                let (verdict, cause, defect) = match client.under_way.pop_front() {
+                    Some(Act::Pass) => (Verdict::Pass, Cause::None, 0),
+                    Some(Act::Fail(cause, defect)) => (Verdict::Fail, cause, defect),
+                    _ => return,
+                };
+                let attempt = Attempt { cause: Some(cause), ..Attempt::new(verdict, None) };
+                let finding = Ok(Finding { attempt, defect: Defect(defect), facts: String::new() });
+                self.tell(
+                    client,
+                    Event::VerificationReturned { task: job.task, outcome: Outcome { finding, notice: None } },
+                );
+            }
+            Effect::Hook(HookStep::SendBack { correction, facts, .. }) => {
+                client.trace.push(format!("back {}", correction.cycle));
+                let reply = json!(StopReply::correct(correction, &facts, None));
+                client.input.push(user(&format!("<hook_prompt>{}</hook_prompt>", reply["reason"].as_str().unwrap())));
+            }
+            Effect::Hook(HookStep::EndTurn(task)) => {
+                let record = self.records.iter().rev().find_map(|record| match record {
+                    Record::Task(number, record) if *number == task.0 => Some(record),
+                    _ => None,
+                });
+                let record = record.unwrap();
+                let takeover = record.takeover.map(|why| format!(" {why}")).unwrap_or_default();
+                let ending = record.unverified.map_or(record.verdict.to_string(), |why| why.to_string());
+                client.trace.push(format!("{ending}{takeover}"));
+            }
+            Effect::Record(record) => self.records.push(*record),
+            Effect::Notice(_) => {}
+        }
+    }
+
+    /// Plays the upstream. A call that is sent again takes its ending from the next act.
+    fn respond(&mut self, client: &mut Client, call: CallId, Dispatch { number, record, .. }: Dispatch) {
+        self.sent.push(number);
+        let pair = record.pair().unwrap();
+        let decision = record.reason.map_or(record.source.to_string(), |reason| reason.to_string());
+        client.trace.push(format!("{}/{} {decision}", pair.family().unwrap(), pair.effort));
+        let mut tap = Tap::new(record, self.now);
+        let act = client.under_way.pop_front().or_else(|| client.script.pop_front());
+        let id = format!("call {}", client.input.len());
+        let output = match act {
+            Some(Act::Tool) => vec![
+                json!({"type": "function_call", "name": "shell", "call_id": id}).to_string(),
+                json!({"type": "function_call_output", "call_id": id, "output": "Exit code: 0"}).to_string(),
+            ],
+            Some(Act::Answer) => vec![assistant(&id)],
+            _ => Vec::new(),
+        };
+        if let Some(item) = output.first() {
+            self.tell(client, Event::ItemFinished { call, item: RawItem::new(item) });
+        }
+        client.input.extend(output);
+        let ending = match act {
+            Some(Act::Tool | Act::Answer) => {
+                tap.observe(&UpstreamEvent::parse(r#"{"type":"response.completed"}"#), self.now).unwrap()
+            }
+            Some(Act::Error(status, code)) => tap.failed(
+                &UpstreamError::from_http(status, json!({"error": {"code": code}}).to_string().as_bytes()),
+                self.now,
+            ),
+            Some(Act::Cut) => {
+                tap.observe(&UpstreamEvent::parse(r#"{"type":"response.output_item.added"}"#), self.now);
+                tap.ended(CallStatus::Failed, self.now)
+            }
+            _ => tap.ended(CallStatus::Cancelled, self.now),
+        };
+        self.tell(client, Event::CallEnded { call, ending: ending.into() });
+    }
+}

@@ -1,0 +1,138 @@
+//! One thread's script, and the decisions and replies that it has to lead to.
+
+use jiff::SignedDuration;
+
+use super::simulation::Act::{self, *};
+use super::simulation::{Client, Simulation, rules};
+use crate::conversation::{SnapshotId, SnapshotJob};
+use crate::jev::client::JevError;
+use crate::telemetry::records::Record;
+use crate::terms::Cause::{Environment, Reasoning, Scope, Slip};
+
+#[track_caller]
+fn check(script: &[Act], expected: &str) -> Simulation {
+    let mut simulation = Simulation::new(rules());
+    let mut client = Client::new("a", script);
+    simulation.play(&mut client);
+    assert_eq!(client.trace.join(", "), expected.split_whitespace().collect::<Vec<_>>().join(" "));
+    simulation
+}
+
+#[test]
+fn a_task_is_verified_only_with_a_reason() {
+    check(&[Say, Tool, Answer, Pass], "luna/medium jev, luna/medium jev, PASS");
+    check(&[Say, Answer, Pass], "luna/medium jev, no_changes");
+    check(&[PinTo("astra/low"), Say, Tool, Answer, Pass], "astra/low mandate, astra/low mandate, not_routed");
+}
+
+#[test]
+fn a_failure_is_corrected_twice_and_then_taken_over() {
+    check(&[Say, Tool, Fail(Slip, 1), Answer, Pass], "luna/medium jev, back 1, luna/medium jev, PASS");
+    check(
+        &[Say, Tool, Fail(Slip, 1), Answer, Fail(Slip, 2), Answer, Fail(Slip, 3), Tool, Answer, Fail(Slip, 4)],
+        "luna/medium jev, back 1, luna/medium jev, back 2, luna/medium jev, back 3,
+         astra/low takeover, astra/low takeover, FAIL cycles_exhausted",
+    );
+    check(&[Say, Tool, Fail(Environment, 1)], "luna/medium jev, FAIL");
+}
+
+#[test]
+fn some_failures_bring_a_takeover_sooner() {
+    check(&[Say, Tool, Fail(Scope, 1), Answer, Pass], "luna/medium jev, back 1, astra/low takeover, PASS scope");
+    check(
+        &[Say, Tool, Fail(Slip, 1), Answer, Fail(Slip, 1), Answer, Pass],
+        "luna/medium jev, back 1, luna/medium jev, back 2, astra/low takeover, PASS repeated_defect",
+    );
+    check(
+        &[PinTo("terra/low"), Say, Tool, Fail(Scope, 1), Answer, Pass],
+        "terra/low mandate, back 1, terra/low mandate, PASS",
+    );
+}
+
+#[test]
+fn the_frontier_is_offered_once_after_sol_has_reasoned_wrongly() {
+    check(
+        &[JevPicks("sol/high"), Say, Tool, Fail(Reasoning, 1), JevPicks("astra/high"), Tool, Answer, Pass],
+        "sol/high jev, back 1, astra/high jev, luna/medium jev, PASS",
+    );
+    check(
+        &[JevPicks("sol/high"), Say, Tool, Fail(Reasoning, 1), Answer, Fail(Reasoning, 1), Answer, Pass],
+        "sol/high jev, back 1, sol/high jev, back 2, astra/high takeover, PASS frontier_avoided",
+    );
+    check(&[Say, Tool, Fail(Reasoning, 1), JevPicks("astra/high"), Answer], "luna/medium jev, back 1, luna/medium jev");
+}
+
+#[test]
+fn steering_starts_the_count_afresh() {
+    check(
+        &[Say, Tool, Fail(Scope, 1), Tool, Steer, Answer, Fail(Slip, 1)],
+        "luna/medium jev, back 1, astra/low takeover, luna/medium jev, back 1",
+    );
+}
+
+#[test]
+fn a_retry_keeps_its_decision_unless_the_user_has_spoken() {
+    check(&[Say, Cut, JevPicks("sol/high"), Tool, Answer], "luna/medium jev, luna/medium jev, sol/high jev");
+    check(&[Say, Cut, JevPicks("sol/high"), Steer, Answer], "luna/medium jev, sol/high jev");
+}
+
+#[test]
+fn a_refused_pair_is_out_only_if_the_original_succeeds() {
+    let refusal = Error(404, "model_not_found");
+    check(&[Say, refusal.clone(), Tool, Answer], "luna/medium jev, astra/low rejected, terra/medium jev");
+    check(&[Say, refusal.clone(), refusal, Say, Answer], "luna/medium jev, astra/low rejected, luna/medium jev");
+}
+
+#[test]
+fn an_unreachable_jev_is_skipped_until_the_next_task() {
+    check(
+        &[JevFails(JevError::Timeout), Say, Tool, Tool, Tool, JevPicks("luna"), Answer, Say, Answer],
+        "terra/medium timeout, terra/medium timeout, terra/medium transport, terra/medium jev_skipped, luna/medium jev",
+    );
+}
+
+#[test]
+fn interrupted_work_is_verified_with_the_next_task() {
+    for interruption in [Interrupt, Escape] {
+        let mut simulation = Simulation::new(rules());
+        let mut client = Client::new("a", &[Say, Tool, interruption, Say, Tool, Pass, Say, Answer]);
+        simulation.play(&mut client);
+        assert!(matches!(
+            simulation.snapshots[..],
+            [
+                SnapshotJob::Take { id: SnapshotId(0), .. },
+                SnapshotJob::AcceptChanges { id: SnapshotId(0), .. },
+                SnapshotJob::Discard(SnapshotId(0)),
+                SnapshotJob::Take { id: SnapshotId(2), .. },
+            ]
+        ));
+    }
+}
+
+#[test]
+fn an_idle_thread_is_let_go_and_unfinished_work_outlasts_a_night() {
+    let is_let_go =
+        |simulation: &Simulation| simulation.records.iter().any(|record| matches!(record, Record::TaskClosed(0)));
+    let mut finished = check(&[Say, Tool, Pass, WaitMinutes(59)], "luna/medium jev, PASS");
+    assert!(!is_let_go(&finished));
+    finished.wait(SignedDuration::from_mins(2));
+    assert!(is_let_go(&finished) && finished.conversations.of_turn("a-1").is_none());
+    assert_eq!(finished.snapshots.last(), Some(&SnapshotJob::Discard(SnapshotId(0))));
+
+    let waiting = check(&[Say, Tool, WaitMinutes(24 * 60), Answer, Pass], "luna/medium jev, luna/medium jev, PASS");
+    assert_eq!(waiting.snapshots.len(), 1);
+}
+
+#[test]
+fn a_thread_among_a_hundred_others_loses_nothing() {
+    let mut simulation = Simulation::new(rules());
+    let mut first = Client::new("first", &[Say, Tool, Fail(Scope, 1), Tool, Answer, Pass]);
+    while first.trace.len() < 3 {
+        simulation.step(&mut first);
+    }
+    for other in 0..100 {
+        simulation.play(&mut Client::new(&other.to_string(), &[Say, Tool]));
+    }
+    simulation.play(&mut first);
+    assert_eq!(first.trace[2..], ["astra/low takeover", "astra/low takeover", "PASS scope"]);
+}

@@ -1,0 +1,41 @@
+//! What every connection to the proxy shares.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+
+use super::access::Access;
+use super::forward::Forwarder;
+use crate::codex::events::Event;
+use crate::codex::request::ParsedPrefix;
+use crate::session::{Session, panic_if_asked};
+
+/// A larger request, as sent or once decompressed, passes unread.
+pub const REQUEST_LIMIT: usize = 128 << 20;
+/// A larger event passes unread.
+pub const EVENT_LIMIT: usize = 64 << 20;
+/// How long a response that is about to end is still read after Codex has gone, for its usage.
+pub const LAST_WORDS: Duration = Duration::from_secs(1);
+
+pub struct Relay {
+    pub access: Access,
+    pub forwarder: Forwarder,
+    pub session: Arc<Session>,
+    /// The last call of a user's turn over HTTP, with which the next one will begin.
+    pub prefix: Mutex<Option<ParsedPrefix>>,
+}
+
+impl Relay {
+    /// What cannot be parsed, even for a bug of ours, passes unread.
+    pub fn parse<T>(&self, parse: impl FnOnce() -> Option<T>) -> Option<T> {
+        self.session.shielded(|| {
+            panic_if_asked("parsing");
+            parse()
+        })?
+    }
+
+    pub fn parse_event<'a>(&self, json: &'a str) -> Event<'a> {
+        self.parse(|| Some(Event::parse(json))).unwrap_or_default()
+    }
+}

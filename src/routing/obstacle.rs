@@ -1,0 +1,61 @@
+//! What keeps a whole run's calls on the host pair, as far as that is known before the first.
+
+use crate::terms::Reason;
+
+/// The first that holds is the one to name. Each says how to change it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+pub enum Obstacle {
+    #[strum(serialize = "routing is off")]
+    OffByFlag,
+    #[strum(serialize = "routing is off; `route-codex on` resumes it")]
+    SwitchedOff,
+    #[strum(serialize = "you named the model; --route has it routed all the same")]
+    NamedModel,
+    #[strum(serialize = "there is no key for Jev; run `route-codex setup`")]
+    NoKey,
+    #[strum(serialize = "no configured pair can stand in for it; `route-codex status` says why")]
+    NoPairs,
+    #[strum(serialize = "privacy.deny lists this folder")]
+    Private,
+    #[strum(serialize = "shadow mode only records Jev's choice")]
+    Shadow,
+    #[strum(serialize = "the switching proof failed; this lasts until `route-codex prove` passes")]
+    ProofFailed,
+    #[strum(serialize = "routing.require_proof is set; run `route-codex prove`")]
+    ProofRequired,
+}
+
+#[derive(Clone, Debug)]
+pub struct Obstacles(Vec<Obstacle>);
+
+impl Obstacles {
+    /// From each obstacle, and whether it holds.
+    pub fn new(all: impl IntoIterator<Item = (Obstacle, bool)>) -> Self {
+        let mut holding: Vec<_> = all.into_iter().filter_map(|(obstacle, holds)| holds.then_some(obstacle)).collect();
+        holding.sort();
+        Self(holding)
+    }
+
+    pub fn first(&self) -> Option<Obstacle> {
+        self.0.first().copied()
+    }
+
+    /// Why Jev's choice is only to be recorded.
+    pub fn shadow(&self) -> Option<Reason> {
+        self.0.iter().find_map(|obstacle| match obstacle {
+            Obstacle::Shadow => Some(Reason::Shadow),
+            Obstacle::ProofFailed | Obstacle::ProofRequired => Some(Reason::Unproven),
+            _ => None,
+        })
+    }
+
+    /// Whether the first call will have a question for Jev.
+    pub fn let_jev_be_asked(&self) -> bool {
+        self.first().is_none_or(|first| first >= Obstacle::Shadow)
+    }
+
+    /// Whether a call may yet leave the host pair: routing can be switched on during a run.
+    pub fn may_pass(&self) -> bool {
+        self.first().is_none_or(|first| first <= Obstacle::SwitchedOff)
+    }
+}

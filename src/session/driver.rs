@@ -1,0 +1,190 @@
+//! Handing events to the conversations, and running their effects. No rule is here.
+
+use std::collections::HashMap;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::{Notify, oneshot};
+use tokio_util::task::TaskTracker;
+
+use super::log;
+use super::project::Projects;
+use super::switches::SwitchFiles;
+use crate::conversation::{
+    CallId, ConversationId, Conversations, Dispatch, Effect, Event, HookStep, Job, Outcome, SnapshotId, SnapshotJob,
+};
+use crate::jev::Adviser;
+use crate::platform::blocking;
+use crate::telemetry::recorder::Recorder;
+
+const FAULT: &str = "route-codex hit a bug, and a call went on without it; ROUTE_CODEX_LOG=FILE records the details";
+const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+
+type Waiter = oneshot::Sender<Box<Dispatch>>;
+
+pub struct Session {
+    pub(super) conversations: Mutex<Conversations>,
+    pub(super) services: Services,
+    pub recorder: Recorder,
+    /// Calls that wait to hear how they are to be sent.
+    waiting: Mutex<HashMap<(ConversationId, CallId), Waiter>>,
+    calls_begun: AtomicU32,
+    /// Calls and questions that have yet to be recorded.
+    pub(super) unrecorded: TaskTracker,
+    pub(super) answer_began: Notify,
+}
+
+/// What the effects are carried out with.
+pub struct Services {
+    pub adviser: Option<Adviser>,
+    /// Another version of Jev, asked for comparison only.
+    pub second_adviser: Option<Adviser>,
+    pub switches: SwitchFiles,
+    pub projects: Arc<Projects>,
+    pub verifier: Arc<dyn Verifier>,
+    /// Whether the end of each turn is summed up on Codex's screen.
+    pub shows_turns: bool,
+    pub watches_answers: bool,
+}
+
+/// Carries out jobs, and knows nothing of the session.
+pub trait Verifier: Send + Sync {
+    fn snapshot(&self, job: SnapshotJob);
+    fn snapshot_taken(&self, id: SnapshotId) -> BoxFuture<'static, ()>;
+    /// Dropping the future cancels the job, and kills all that it started.
+    fn verify(self: Arc<Self>, job: Job) -> BoxFuture<'static, Outcome>;
+}
+
+impl Session {
+    pub fn start(conversations: Conversations, services: Services, recorder: Recorder) -> Arc<Self> {
+        let session = Arc::new(Self {
+            conversations: Mutex::new(conversations),
+            services,
+            recorder,
+            waiting: Mutex::default(),
+            calls_begun: AtomicU32::new(0),
+            unrecorded: TaskTracker::new(),
+            answer_began: Notify::new(),
+        });
+        tokio::spawn(session.clone().sweep_for_ever());
+        session
+    }
+
+    /// Gives the next step of a waiting hook, if the event leads to one.
+    pub(super) fn handle(self: &Arc<Self>, id: &ConversationId, event: Event<'_>) -> Option<HookStep> {
+        let Some(effects) = self.shielded(|| self.conversations.lock().handle(id, event, Timestamp::now())) else {
+            // No decision will come now, and these calls go on without one.
+            self.waiting.lock().retain(|(conversation, _), _| conversation != id);
+            return None;
+        };
+        effects.into_iter().filter_map(|effect| self.run(id, effect)).fold(None, |_, step| Some(step))
+    }
+
+    fn run(self: &Arc<Self>, id: &ConversationId, effect: Effect) -> Option<HookStep> {
+        log::effect(&effect);
+        match effect {
+            Effect::ReadProject { task, folders, last_words } => self.answer_later(id, async move |session| {
+                let projects = session.services.projects.clone();
+                let read = blocking::call(move || projects.for_task(&folders, last_words.as_ref())).await;
+                let (project, notice) = read.unwrap_or_default();
+                notice.inspect(|notice| session.recorder.notice(notice));
+                Some(Event::ProjectRead { task, project, off: session.is_off().await })
+            }),
+            Effect::AskJev { question, state, second_opinion } => self.answer_later(id, async move |session| {
+                let Services { adviser, second_adviser, .. } = &session.services;
+                let adviser = if second_opinion { second_adviser } else { adviser }.as_ref()?;
+                Some(Event::JevAnswered { question, consultation: adviser.consult(&state).await })
+            }),
+            Effect::LookAhead { thread } => self.answer_later(id, async move |session| {
+                Some(Event::ToolsRunning { thread, off: session.is_off().await })
+            }),
+            Effect::Send { call, dispatch } => {
+                let waiting = self.waiting.lock().remove(&(id.clone(), call));
+                let _ = waiting.map(|waiting| waiting.send(dispatch));
+            }
+            Effect::Snapshot(job) => self.services.verifier.snapshot(job),
+            Effect::Hook(step) => return Some(step),
+            Effect::Record(record) => self.recorder.add(record),
+            Effect::Notice(text) => self.recorder.notice(text),
+        }
+        None
+    }
+
+    /// Does the work in a task of its own, and hands its result to the conversation.
+    fn answer_later<Work>(self: &Arc<Self>, id: &ConversationId, work: impl FnOnce(Arc<Self>) -> Work)
+    where
+        Work: Future<Output = Option<Event<'static>>> + Send + 'static,
+    {
+        let work = tokio::spawn(work(self.clone()));
+        let session = self.clone();
+        let id = id.clone();
+        self.unrecorded.spawn(async move {
+            match work.await {
+                Ok(Some(event)) => drop(session.handle(&id, event)),
+                _ => session.waiting.lock().retain(|(conversation, _), _| *conversation != id),
+            }
+        });
+    }
+
+    pub(super) fn next_call(&self) -> CallId {
+        CallId(self.calls_begun.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// Resolves when the conversation says how to send this call.
+    pub(super) fn expect_dispatch(&self, id: &ConversationId, call: CallId) -> oneshot::Receiver<Box<Dispatch>> {
+        let (sender, dispatch) = oneshot::channel();
+        self.waiting.lock().insert((id.clone(), call), sender);
+        dispatch
+    }
+
+    pub(super) fn stop_expecting(&self, id: &ConversationId, call: CallId) {
+        self.waiting.lock().remove(&(id.clone(), call));
+    }
+
+    /// A panic in here costs a call its routing or its record, and never the call.
+    pub fn shielded<T>(&self, work: impl FnOnce() -> T) -> Option<T> {
+        catch_unwind(AssertUnwindSafe(work)).inspect_err(|_| self.recorder.notice(FAULT)).ok()
+    }
+
+    async fn sweep_for_ever(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(SWEEP_INTERVAL).await;
+            let effects = self.conversations.lock().sweep(Timestamp::now());
+            for effect in effects {
+                self.run(&ConversationId::default(), effect);
+            }
+        }
+    }
+
+    pub async fn is_off(&self) -> bool {
+        self.services.switches.read(false).await.off
+    }
+
+    pub fn saw_a_call(&self) -> bool {
+        self.conversations.lock().has_seen_a_call()
+    }
+
+    /// Opens the connection to Jev, to be ready for the first call.
+    pub fn warm_up(&self) {
+        if let Some(client) = self.services.adviser.as_ref().map(|adviser| adviser.client.clone()) {
+            tokio::spawn(async move { client.connect().await });
+        }
+    }
+
+    /// Resolves when a turn's answer has begun to stream.
+    pub async fn answer_began(&self) {
+        self.answer_began.notified().await;
+    }
+
+    /// Waits for what is still under way, so that the records are whole.
+    pub async fn settle(&self) {
+        let deadline = self.services.adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
+        self.unrecorded.close();
+        let _ = tokio::time::timeout(deadline + Duration::from_secs(2), self.unrecorded.wait()).await;
+    }
+}

@@ -1,0 +1,39 @@
+//! The Stop hook's question, and its reply.
+
+use std::sync::Arc;
+
+use super::driver::Session;
+use crate::codex::hooks::{Stop, StopReply};
+use crate::conversation::{Event, HookStep, TaskId};
+
+pub const NO_CALL_SEEN: &str = "Codex ran a turn, but no call came through the proxy, so nothing was routed or recorded; \
+    a resumed session may belong to another provider";
+
+impl Session {
+    /// Dropping the future cancels any verification.
+    pub async fn turn_stopped(self: &Arc<Self>, stop: Stop) -> StopReply {
+        let off = self.is_off().await;
+        let Some(id) = self.conversations.lock().of_turn(&stop.turn_id) else {
+            self.recorder.notice(NO_CALL_SEEN);
+            return StopReply::allow(Some(format!("route-codex: {NO_CALL_SEEN}")));
+        };
+        let mut event = Event::TurnStopped { stop, off };
+        loop {
+            event = match self.handle(&id, event) {
+                Some(HookStep::Verify(job)) => {
+                    let task = job.task;
+                    Event::VerificationReturned { task, outcome: self.services.verifier.clone().verify(*job).await }
+                }
+                Some(HookStep::SendBack { task, correction, facts }) => {
+                    return StopReply::correct(correction, &facts, self.turn_line(task));
+                }
+                Some(HookStep::EndTurn(task)) => return StopReply::allow(self.turn_line(task)),
+                None => return StopReply::allow(None),
+            }
+        }
+    }
+
+    fn turn_line(&self, task: TaskId) -> Option<String> {
+        if self.services.shows_turns { self.recorder.turn_line(task.0) } else { None }
+    }
+}
