@@ -9,15 +9,17 @@ mod support;
 mod offline;
 mod processes;
 mod relay;
+mod threads;
 
 use std::time::Duration;
 
 fn main() {
-    let sections: [(&str, fn()); 9] = [
+    let sections: [(&str, fn()); 10] = [
         ("http", relay::http),
         ("websocket", relay::websocket),
         ("growth", relay::growth),
         ("memory", relay::memory),
+        ("threads", threads::memory),
         ("wait", processes::wait_for_jev),
         ("start", processes::whole_process),
         ("decider", processes::decider),

@@ -9,6 +9,7 @@ use futures_util::{SinkExt, StreamExt};
 use hyper_util::rt::TokioIo;
 use serde_json::{Value, json};
 use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::Role;
 
@@ -22,24 +23,29 @@ const STEPS: usize = 300;
 /// Stands for the tool, during which Jev answers the questions asked ahead.
 const TOOL: Duration = Duration::from_millis(8);
 
-fn tool_call() -> Value {
-    json!({"type": "custom_tool_call", "call_id": "next", "name": "exec", "input": "text(await tools.exec_command({cmd: 'true'}))"})
+pub fn tool_call(id: &str) -> Value {
+    json!({"type": "custom_tool_call", "call_id": id, "name": "exec", "input": "text(await tools.exec_command({cmd: 'true'}))"})
 }
 
-fn events() -> [String; 3] {
+/// A response with one item.
+pub fn events(id: &str, item: Value) -> [String; 3] {
     let usage = json!({"input_tokens": 50_000, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 9});
-    let done = json!({"type": "response.output_item.done", "item": tool_call()});
+    let done = json!({"type": "response.output_item.done", "item": item});
     [
         json!({"type": "response.created"}),
         done,
-        json!({"type": "response.completed", "response": {"id": "r", "usage": usage}}),
+        json!({"type": "response.completed", "response": {"id": id, "usage": usage}}),
     ]
     .map(|event| event.to_string())
 }
 
 /// A world whose upstream answers every call at once, with a tool call.
 fn quick_world() -> (World, SocketAddr) {
-    let answer = async |mut request: Request| {
+    world_answering(|| events("r", tool_call("next")))
+}
+
+pub fn world_answering(events: impl Fn() -> [String; 3] + Clone + Send + Sync + 'static) -> (World, SocketAddr) {
+    let answer = async move |mut request: Request| {
         let Some(key) = request.headers().get("sec-websocket-key").map(|key| derive_accept_key(key.as_bytes())) else {
             request.into_body().into_data_stream().count().await;
             return events().map(|event| format!("data: {event}\n\n")).concat().into_response();
@@ -48,7 +54,7 @@ fn quick_world() -> (World, SocketAddr) {
         tokio::spawn(async move {
             let mut socket =
                 WebSocketStream::from_raw_socket(TokioIo::new(upgrade.await.unwrap()), Role::Server, None).await;
-            while let Some(Ok(_)) = socket.next().await {
+            while let Some(Ok(Message::Text(_))) = socket.next().await {
                 for event in events() {
                     let _ = socket.send(event.into()).await;
                 }
@@ -90,13 +96,13 @@ fn http_steps(urls: &[&str], bytes: usize, steps: usize) -> Vec<f64> {
                 first_event
             }));
         }
-        input.extend([tool_call(), tool_result("next", "")]);
+        input.extend([tool_call("next"), tool_result("next", "")]);
     }
     times.into_iter().map(median_ms).collect()
 }
 
 /// A figure counts only if the calls really were rewritten.
-fn assert_routed(world: &World, proxy: BareProxy, calls: usize) {
+pub fn assert_routed(world: &World, proxy: BareProxy, calls: usize) {
     proxy.running.signal(rustix::process::Signal::TERM);
     proxy.running.finish();
     assert_eq!(
@@ -141,6 +147,12 @@ pub fn http() {
     theirs.finish();
 }
 
+pub async fn connect(url: &str) -> WebSocketStream<tokio::net::TcpStream> {
+    let tcp = tokio::net::TcpStream::connect(url.split('/').nth(2).unwrap()).await.unwrap();
+    tcp.set_nodelay(true).unwrap();
+    tokio_tungstenite::client_async(format!("{}/responses", url.replace("http", "ws")), tcp).await.unwrap().0
+}
+
 struct Socket {
     stream: WebSocketStream<tokio::net::TcpStream>,
     next: String,
@@ -148,13 +160,7 @@ struct Socket {
 
 impl Socket {
     fn open(url: &str, bytes: usize) -> Self {
-        RUNTIME.block_on(async {
-            let tcp = tokio::net::TcpStream::connect(url.split('/').nth(2).unwrap()).await.unwrap();
-            tcp.set_nodelay(true).unwrap();
-            let (stream, _) =
-                tokio_tungstenite::client_async(format!("{}/responses", url.replace("http", "ws")), tcp).await.unwrap();
-            Self { stream, next: Self::frame(&history(bytes), None) }
-        })
+        Self { stream: RUNTIME.block_on(connect(url)), next: Self::frame(&history(bytes), None) }
     }
 
     fn frame(input: &[Value], previous: Option<&str>) -> String {

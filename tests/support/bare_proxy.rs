@@ -77,7 +77,11 @@ pub fn client() -> reqwest::Client {
 
 /// A call of a user's turn, shaped as Codex shapes it.
 pub fn turn_request(input: &[Value]) -> Value {
-    let metadata = json!({"request_kind": "turn", "thread_source": "user", "thread_id": "thread", "turn_id": "turn", "model": "gpt-6.3-astra", "reasoning_effort": "low"});
+    turn_request_in("thread", "turn", input)
+}
+
+pub fn turn_request_in(thread: &str, turn: &str, input: &[Value]) -> Value {
+    let metadata = json!({"request_kind": "turn", "thread_source": "user", "thread_id": thread, "turn_id": turn, "model": "gpt-6.3-astra", "reasoning_effort": "low"});
     json!({
         "model": "gpt-6.3-astra", "stream": true, "input": input, "reasoning": {"effort": "low"},
         "client_metadata": {"x-codex-turn-metadata": metadata.to_string()},

@@ -107,6 +107,11 @@ impl Jev {
     pub fn asked(&self) -> Vec<Asked> {
         self.asked.lock().clone()
     }
+
+    #[allow(dead_code, reason = "only the benchmark asks more than is worth keeping")]
+    pub fn forget(&self) {
+        self.asked.lock().clear();
+    }
 }
 
 #[derive(Deserialize)]
