@@ -106,6 +106,8 @@ fn planted_text_and_keys_reach_no_file_of_ours_and_no_more_of_jev_than_is_listed
     let judged = json!({"conditions": [{"condition": "It works", "status": "met", "evidence": format!("It holds {TOKEN}")}], "cause": "none"});
     world.openai.script([
         run("echo PLANTED-OUTPUT | tee a"),
+        // Jev is asked ahead, so only the question after this step comes after that output.
+        run("true"),
         say(&format!("PLANTED-REPLY {TOKEN}")),
         run("touch b"),
         say("PLANTED-REPLY"),
@@ -116,9 +118,14 @@ fn planted_text_and_keys_reach_no_file_of_ours_and_no_more_of_jev_than_is_listed
         .succeeded();
     world.run(&["report", "last", "--html", "../ours/page.html"]).succeeded();
 
+    let searched = world.files_holding(&world.path("ours"), "gpt-6-luna");
+    for file in ["ours/log", "ours/report.json", "ours/page.html", "ours/compass.db"] {
+        assert!(searched.contains(&world.path(file)), "{file} does not tell of the run");
+    }
     for secret in ["PLANTED", TOKEN, API_KEY, JEV_KEY] {
         assert_eq!(world.files_holding(&world.path("ours"), secret), [""; 0].map(std::path::PathBuf::from), "{secret}");
     }
+    assert!(world.jev.asked().iter().any(|asked| asked.rounds() >= 2), "Jev is asked after the output exists");
     let sent: String = world.jev.asked().iter().map(|asked| asked.body.to_string()).collect();
     assert!(
         sent.contains("PLANTED-PROMPT")

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::each;
 use crate::support::openai::{error, run, say, stall};
-use crate::support::programs::{eventually, is_running};
+use crate::support::programs::eventually;
 use crate::support::signal::Signal;
 use crate::support::world::World;
 use crate::{SOL, TERRA};
@@ -51,19 +51,21 @@ fn a_saving_a_loss_and_a_cheaper_but_worse_arm_are_told_apart() {
     let first_arms: std::collections::HashSet<_> =
         each(&results["runs"]).step_by(4).map(|run| run["arm"].to_string()).collect();
     assert!(first_arms.len() > 1, "the order of arms is shuffled");
+    assert!(world.openai.turns().iter().any(|call| call.mentions("A project.") && call.mentions(" Start\\\\n")));
     assert!(world.openai.turns().iter().all(|call| !call.mentions("HIDDEN") && !call.mentions(" solved")));
     assert_eq!(world.openai.calls(|call| call.is_judge()).len(), 24);
     let routed = each(&results["runs"]).find(|run| run["arm"] == "routed").unwrap();
     let report = world.run(&["report", routed["run"].as_str().unwrap(), "--json"]).json();
     assert!(
-        report["cost_usd"] == routed["cost_usd"]
+        report["cost_usd"] == routed["cost_usd"].as_f64().unwrap()
             && report["tasks"][0]["mode"] == "trial"
-            && report["tasks"][0]["jev"]["cost_usd"] != 0
+            && report["tasks"][0]["jev"]["cost_usd"].as_f64().unwrap() > 0.0
     );
 
     let calls = world.openai.turns().len();
     let text = world.run(&arms).succeeded().says("routed: saving of").says("it passes less often").stdout;
-    assert!(text.find("Quality") < text.find("Cost") && text.lines().all(|line| line.chars().count() <= 80), "{text}");
+    assert!(text.find("Quality").unwrap() < text.find("Cost").unwrap(), "{text}");
+    assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
     world.run(&[&arms[..], &["--html", "../page.html"]].concat()).succeeded();
     assert!(
         world.read("page.html").contains("routed: saving of") && world.openai.turns().len() == calls,
@@ -89,9 +91,11 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
     world.openai.judge([stall(&begun)]);
     let running = world.start(&COMPARE);
     begun.wait();
+    let a_run_is_going = || world.is_running(world.path("tmp").to_str().unwrap());
+    assert!(a_run_is_going());
     running.signal(Kill::INT);
     running.finish();
-    eventually("its runs end with it", || !is_running(world.path("tmp").to_str().unwrap()));
+    eventually("its runs end with it", || !a_run_is_going());
 
     let results = world.run(&[&COMPARE[..], &["--json"]].concat()).succeeded().says("3 of 4 runs to go").json();
     assert_eq!(

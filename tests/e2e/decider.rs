@@ -326,7 +326,9 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
 
     let advice: Vec<Value> = world.calls().iter().map(|call| call["jev"].clone()).collect();
     assert!(advice.iter().all(|jev| {
-        ["confidence", "resolved_version", "input_tokens", "cost_usd"].iter().all(|field| jev[field].is_null())
+        ["confidence", "resolved_version", "input_tokens", "cost_usd"]
+            .iter()
+            .all(|field| jev.get(field) == Some(&Value::Null))
     }));
     assert_eq!(
         advice.iter().map(|jev| jev["assessment"].clone()).collect::<Value>(),
@@ -343,7 +345,8 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
         (world.decisions(), &world.openai.pairs()[4..]),
         (vec!["fallback:transport".to_owned(), "fallback:jev_skipped".into()], &[TERRA.to_owned(), TERRA.into()][..])
     );
-    assert!(!world.openai.turns()[5].mentions("wrong-team-key"));
+    let shown_the_environment = &world.openai.turns()[5];
+    assert!(shown_the_environment.mentions("CODEX_HOME=") && !shown_the_environment.mentions("wrong-team-key"));
 }
 
 /// Two paid requests, never retried. Start `route-codex decider serve` with a real key first.

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::support::dead_address;
 use crate::support::openai::API_KEY;
 use crate::support::programs::{OLDER_CODEX, codex_folder};
 use crate::support::world::World;
@@ -14,8 +15,12 @@ fn a_change_of_codex_sign_in_profile_config_or_project_is_noticed_at_once() {
     let status = |world: &World, flags: &[&str]| -> Value {
         world.run(&[&["status", "--json", "--"], flags].concat()).succeeded().json()
     };
+    // Asked at once each time, because the next discovery replaces what is remembered.
+    let remembers = |world: &World, text: &str| !world.files_holding(&world.path("ours"), text).is_empty();
+    let nowhere = dead_address();
     assert_eq!(status(&world, &[]), status(&world, &[]));
     assert_eq!(world.read("home/discoveries"), "\n");
+    assert!(remembers(&world, &world.openai.address.to_string()) && !remembers(&world, API_KEY));
 
     world.configure_codex("model = 'gpt-6.2-sol'");
     assert_eq!(status(&world, &[])["host"], "gpt-6.2-sol/low");
@@ -23,7 +28,10 @@ fn a_change_of_codex_sign_in_profile_config_or_project_is_noticed_at_once() {
         world.write("codex/work.config.toml", format!("model_reasoning_effort = '{effort}'"));
         assert_eq!(status(&world, &["-p", "work"])["host"], format!("gpt-6.2-sol/{effort}"));
     }
-    world.write("project/.codex/config.toml", "model = 'gpt-6-sol'\nopenai_base_url = 'http://127.0.0.1:9/theirs'");
+    world.write(
+        "project/.codex/config.toml",
+        format!("model = 'gpt-6-sol'\nopenai_base_url = 'http://{nowhere}/theirs'"),
+    );
     let in_project = status(&world, &[]);
     assert!(
         in_project["host"].as_str().unwrap().starts_with("gpt-6-sol/")
@@ -33,14 +41,15 @@ fn a_change_of_codex_sign_in_profile_config_or_project_is_noticed_at_once() {
 
     let token = world.sign_in_with_chatgpt();
     assert_eq!(status(&world, &[])["sign_in"], "chatgpt");
+    assert!(remembers(&world, "/backend-api/codex") && !remembers(&world, &token));
     world.write("codex/auth.json", format!(r#"{{"auth_mode":"apikey","OPENAI_API_KEY":"{API_KEY}"}}"#));
     assert_eq!(status(&world, &[])["sign_in"], "api_key");
     world.wrap_codex(&format!("REAL='{}'", codex_folder(OLDER_CODEX).join("codex").display()));
     assert_eq!(status(&world, &[])["codex_version"], OLDER_CODEX);
 
-    world.configure_codex("openai_base_url = 'http://user:in-the-url@127.0.0.1:9/v1'");
-    assert_eq!(status(&world, &[])["upstream"], "http://127.0.0.1:9/v1");
+    world.configure_codex(&format!("openai_base_url = 'http://user:in-the-url@{nowhere}/v1'"));
+    assert_eq!(status(&world, &[])["upstream"], format!("http://{nowhere}/v1"));
     for secret in [API_KEY, &token, "in-the-url"] {
-        assert!(world.files_holding(&world.path("ours"), secret).is_empty());
+        assert!(!remembers(&world, secret), "{secret}");
     }
 }

@@ -67,7 +67,7 @@ fn efforts_share_one_cache(transport: Transport) {
     assert_eq!(efforts(&calls), ["low as low", "low as high", "low as high", "low as medium"]);
     assert!(calls.windows(2).all(|two| two[1].input.starts_with(&two[0].input) && two[0].socket == two[1].socket));
     let recorded = world.calls();
-    assert!(recorded.windows(2).all(|two| two[1]["cached_tokens"] == two[0]["input_tokens"]));
+    assert!(recorded.windows(2).all(|two| two[1]["cached_tokens"] == two[0]["input_tokens"].as_u64().unwrap()));
     assert_eq!((&recorded[3]["effort"], &recorded[3]["top_level_effort"]), (&json!("medium"), &json!("low")));
 
     world.jev.route(&["sol/high"]);

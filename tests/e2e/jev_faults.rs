@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::dead_address;
 use crate::support::jev::{Answer, hang};
 use crate::support::openai::run;
 use crate::support::world::{Ran, Transport, World};
@@ -55,7 +56,7 @@ fn a_lasting_refusal_is_told_once_with_its_remedy(transport: Transport) {
     assert_eq!(world.jev.asked().len(), 3);
     world.configure("jev.model = 'jev-1.12.0'");
     told_once(&world, Some(400), "set jev.model to a current one");
-    world.set("TYPESAFE_BASE_URL", "http://127.0.0.1:9");
+    world.set("TYPESAFE_BASE_URL", format!("http://{}", dead_address()));
     told_once(&world, None, "check your network");
 }
 

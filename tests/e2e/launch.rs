@@ -157,6 +157,7 @@ fn a_missing_codex_is_explained() {
 fn the_log_goes_to_its_file_only() {
     let mut world = World::new();
     world.set("ROUTE_CODEX_LOG", world.path("log"));
-    world.run(&["exec", "hi"]).succeeded().never_says("INFO");
-    assert!(world.read("log").contains(&format!("pair={LUNA} source=jev")));
+    let decision = format!("pair={LUNA} source=jev");
+    world.run(&["exec", "hi"]).succeeded().never_says("INFO").never_says(&decision);
+    assert!(world.read("log").contains(&decision));
 }

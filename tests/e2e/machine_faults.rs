@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::support::each;
 use crate::support::openai::{run, stall};
-use crate::support::programs::{eventually, is_running};
+use crate::support::programs::eventually;
 use crate::support::signal::Signal;
 use crate::support::world::{Running, Transport, World, send};
 use crate::upstream_faults::alike;
@@ -17,6 +17,16 @@ on_both_transports!(
     a_panic_in_routing_or_in_the_tap_is_survived,
     a_killed_process_leaves_its_records_and_no_other_process
 );
+
+#[test]
+fn a_world_sees_its_own_processes_and_no_others() {
+    let [world, other] = [(); 2].map(|()| World::new());
+    let sleeper = Running::of(world.command("sleep").arg("8800"));
+    eventually("it is seen", || world.is_running("sleep 8800"));
+    assert!(!other.is_running("sleep 8800"));
+    drop(sleeper);
+    eventually("it is seen to end", || !world.is_running("sleep 8800"));
+}
 
 #[test]
 fn a_store_that_cannot_be_used_is_never_overwritten() {
@@ -92,23 +102,26 @@ fn thirty_two_first_runs_at_once_are_all_recorded() {
 fn a_killed_process_leaves_its_records_and_no_other_process(transport: Transport) {
     let world = World::over(transport);
     world.wrap_codex("echo $$ >../launcher");
-    for (number, (kills_wrapper, during_a_tool)) in
-        [(true, true), (true, false), (false, true), (false, false)].into_iter().enumerate()
-    {
-        let (begun, mark) = (Signal::default(), format!("88{number}{}", transport as u8));
-        let (prompt, tool) = (format!("prompt-{mark}"), format!("sleep {mark}"));
-        world.openai.script([run("true"), if during_a_tool { run(&tool) } else { stall(&begun) }]);
-        let running = world.start(&["exec", &prompt]);
-        eventually("the moment comes", || begun.count() > 0 || is_running(&tool));
+    let prompt = "work-until-killed";
+    let tool = "sleep 8800";
+    for (kills_wrapper, during_a_tool) in [(true, true), (true, false), (false, true), (false, false)] {
+        let begun = Signal::default();
+        world.openai.script([run("true"), if during_a_tool { run(tool) } else { stall(&begun) }]);
+        let running = world.start(&["exec", prompt]);
+        eventually("the moment comes", || begun.count() > 0 || world.is_running(tool));
         eventually("the first call is stored", || {
             world.calls().first().is_some_and(|call| call["status"] == "completed")
         });
+        assert!(world.is_running(prompt));
         send(if kills_wrapper { running.pid } else { world.read("launcher").trim().parse().unwrap() }, Kill::KILL);
 
         assert_eq!(running.finish().code, (!kills_wrapper).then_some(137));
-        eventually("every process ends", || !is_running(&prompt) && !is_running(&tool));
+        eventually("every process ends", || !world.is_running(prompt) && !world.is_running(tool));
         let report = world.report();
-        assert!(report["cost_usd"].is_null() || !kills_wrapper, "a call may have been under way");
+        let a_call_may_have_been_under_way = kills_wrapper || !during_a_tool;
+        if a_call_may_have_been_under_way {
+            assert_eq!(report.get("cost_usd"), Some(&json!(null)));
+        }
         assert_eq!(
             (report["ended_at"].is_null(), &report["tasks"][0]["unverified"]),
             (kills_wrapper, &json!("unfinished"))
@@ -131,6 +144,8 @@ fn a_panic_in_routing_or_in_the_tap_is_survived(transport: Transport) {
             .never_says("panicked")
             .never_says("Reconnecting");
         assert_eq!(world.openai.pairs(), [pair; 2]);
-        assert!(each(&world.task()["calls"]).all(|call| call["status"] == "completed"));
+        let task = world.task();
+        let statuses: Vec<_> = each(&task["calls"]).map(|call| &call["status"]).collect();
+        assert!(statuses.len() >= 2 && statuses.iter().all(|status| *status == "completed"), "{place}: {statuses:?}");
     }
 }

@@ -36,7 +36,7 @@ fn a_sound_upstream_is_proven_for_its_pairs_only(transport: Transport) {
     assert_eq!(results(&proof), ["PASS"; 6], "{proof:#}");
     assert_eq!(world.openai.pairs(), [SOL, LUNA, SOL, TERRA, SOL, SOL, LUNA]);
     assert_eq!(
-        each(&proof["switches"]).map(|switch| switch["cached_tokens"] != 0).collect::<Vec<_>>(),
+        each(&proof["switches"]).map(|switch| switch["cached_tokens"].as_u64().unwrap() > 0).collect::<Vec<_>>(),
         [false, true, false, true]
     );
     assert!(world.jev.asked().is_empty());

@@ -113,7 +113,7 @@ fn the_terminal_is_respected() {
     world.set("CLICOLOR_FORCE", "1");
     world.run(&["report", "last"]).says("\x1b[33mUNVERIFIED");
     world.set("NO_COLOR", "1");
-    world.run(&["report", "last"]).never_says("\x1b");
+    world.run(&["report", "last"]).says("UNVERIFIED").never_says("\x1b");
 }
 
 fn a_chatgpt_login_leads_with_its_quota(transport: Transport) {

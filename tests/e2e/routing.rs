@@ -220,8 +220,11 @@ fn a_review_and_a_sub_agent_keep_their_model() {
     let world = World::new();
     world.write("project/README.md", "Changed.\n");
     world.run(&["review", "--uncommitted"]).succeeded().says("Router Compass");
-    assert!(world.openai.calls(|_| true).iter().all(|call| call.pair() == HOST) && world.jev.asked().is_empty());
-    assert!(each(&world.task()["calls"]).all(|call| call["reason"] == "infrastructure"));
+    let reviews = world.openai.calls(|_| true);
+    assert!(reviews.iter().any(|call| !call.is_prewarm()));
+    assert!(reviews.iter().all(|call| call.pair() == HOST) && world.jev.asked().is_empty());
+    let reasons: Vec<Value> = each(&world.task()["calls"]).map(|call| call["reason"].clone()).collect();
+    assert!(!reasons.is_empty() && reasons.iter().all(|reason| reason == "infrastructure"), "{reasons:?}");
 
     let answered = Signal::default();
     let child_done = answered.clone();

@@ -150,7 +150,7 @@ fn a_routed_session_resumes_wrapped_and_plain(transport: Transport) {
     script_the_loop(&world);
     world.run(&["exec", "run two commands"]).succeeded();
     world.jev.route(&["luna"]);
-    world.run(&["exec", "resume", "--last", "continue"]).succeeded();
+    world.run(&["exec", "resume", "--last", "the second request"]).succeeded();
     assert!(
         world.jev.asked().last().unwrap().body["state"]["visible_conversation"]
             .to_string()
@@ -160,6 +160,6 @@ fn a_routed_session_resumes_wrapped_and_plain(transport: Transport) {
 
     assert_eq!(world.openai.pairs()[3..], [LUNA, HOST]);
     let last = world.openai.turns().pop().unwrap();
-    assert!(last.mentions("All done.") && last.mentions("continue"));
+    assert!(last.mentions("All done.") && last.mentions("the second request"));
     assert_eq!(world.read("codex/config.toml"), config);
 }

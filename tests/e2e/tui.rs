@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::support::each;
 use crate::support::openai::{judgement, run, say, stall};
-use crate::support::programs::{eventually, is_running};
+use crate::support::programs::eventually;
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
 use crate::support::world::{Transport, World, send};
@@ -98,8 +98,9 @@ fn escape_cancels_a_check_and_its_changes_carry_into_the_next_task() {
     let mut tui = Terminal::tui(&world, &[]);
     tui.enter("write one");
     eventually("the check starts", || world.path("project/started").exists());
+    assert!(world.is_running("sleep 7771"));
     tui.press("\x1b");
-    eventually("the check is killed", || !is_running("sleep 7771"));
+    eventually("the check is killed", || !world.is_running("sleep 7771"));
     tui.wait_until("the interruption", |text| !text.contains("to interrupt"));
     tui.enter("write another");
     tui.wait_for("· PASS");

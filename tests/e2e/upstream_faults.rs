@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::support::each;
 use crate::support::openai::{Framing, Reply, Seen, Step, error, items, message, run, say, stall};
 use crate::support::signal::Signal;
 use crate::support::world::{Ran, Transport, World, chatgpt_token};
+use crate::support::{dead_address, each};
 use crate::{HOST, LUNA, SOL, TERRA, on_both_transports};
 
 on_both_transports!(
@@ -13,7 +13,8 @@ on_both_transports!(
     a_refusal_of_the_original_too_blames_no_pair,
     an_expired_login_is_refreshed,
     a_call_that_overflows_a_smaller_window_goes_to_the_host,
-    a_rate_limit_and_a_server_error_reach_codex,
+    a_rate_limit_on_every_model_reaches_codex,
+    a_server_error_is_retried_on_the_same_pair,
     rejected_reasoning_of_another_model_is_left_out,
     a_cut_stream_is_retried_on_the_same_decision,
     a_stalled_stream_times_out_as_it_would,
@@ -99,10 +100,17 @@ fn an_expired_login_is_refreshed(transport: Transport) {
     assert_eq!((world.openai.pairs(), world.jev.asked().len()), (vec![HOST.to_owned(), LUNA.to_owned()], 1));
 }
 
-fn a_rate_limit_and_a_server_error_reach_codex(transport: Transport) {
+fn a_rate_limit_on_every_model_reaches_codex(transport: Transport) {
     let world = World::over(transport);
-    alike(&world, &[], || vec![error(429, "rate_limit_exceeded", "Slow down.")]);
+    world.openai.when(|call| call.is_turn().then(|| error(429, "rate_limit_exceeded", "Slow down.")));
+    let complaint = "exceeded retry limit, last status: 429 Too Many Requests";
+    world.run_plain(&["exec", "work"]).exited(1).says(complaint);
+    alike(&world, &[], Vec::new).exited(1).says(complaint);
     assert_eq!((world.calls()[0]["http_status"].as_u64(), statuses(&world)[0].as_str()), (Some(429), Some("refused")));
+}
+
+fn a_server_error_is_retried_on_the_same_pair(transport: Transport) {
+    let world = World::over(transport);
     alike(&world, &[], || vec![error(500, "server_error", "Oops."), say("Recovered.")]).succeeded();
     assert_eq!(
         (world.openai.pairs(), statuses(&world)),
@@ -174,6 +182,7 @@ fn a_real_reroute_stays_visible(transport: Transport) {
     alike(&world, &[], rerouted)
         .succeeded()
         .says("model rerouted")
+        .says("flagged")
         .says("the upstream served gpt-5.5 in place of gpt-6-luna");
     assert!(world.calls()[0]["cost_usd"].as_f64().unwrap() > 200.0 * 30e-6, "it is priced as what served it");
 }
@@ -235,11 +244,16 @@ fn codexs_own_effort_update_and_service_tier_suit_the_target(transport: Transpor
         world.openai.turns().iter().map(|call| (call.pair(), call.body["service_tier"].clone())).collect();
     assert_eq!(sent, [(LUNA.into(), json!(null)), (SOL.into(), json!("priority"))]);
 
-    world.run(&["--off", "exec", "work"]).succeeded();
-    assert!(
-        websockets || world.openai.turns()[2].items("configuration_update").count() == 1,
-        "Codex did send an update of its own"
-    );
+    // Codex opens a session with an update only over HTTP. Once in the history, that travels on either transport.
+    world.run_plain(&["exec", "-c", "model_providers.own.supports_websockets=false", "work"]).succeeded();
+    world.jev.route(&["luna"]);
+    let [plain, ours] = [World::run_plain, World::run].map(|start| {
+        start(&world, &["exec", "resume", "--last", "more"]).succeeded();
+        let call = world.openai.turns().pop().unwrap();
+        assert_eq!(call.socket.is_some(), websockets);
+        (call.pair(), call.items("configuration_update").next().is_some())
+    });
+    assert_eq!([plain, ours], [(HOST.into(), true), (LUNA.into(), false)]);
 }
 
 fn automatic_approvals_are_not_routed(transport: Transport) {
@@ -263,7 +277,10 @@ fn automatic_approvals_are_not_routed(transport: Transport) {
 #[test]
 fn an_upstream_that_cannot_be_reached_is_named_and_costs_nothing() {
     let mut world = World::over(Transport::Http);
-    world.configure_codex("model_provider = 'own'\nmodel_providers.own = { name = 'Own', base_url = 'http://127.0.0.1:9/v1', request_max_retries = 0, stream_max_retries = 0 }");
+    world.configure_codex(&format!(
+        "model_provider = 'own'\nmodel_providers.own = {{ name = 'Own', base_url = 'http://{}/v1', request_max_retries = 0, stream_max_retries = 0 }}",
+        dead_address()
+    ));
     world.run(&["exec", "work"]).exited(1).says("route-codex cannot reach the upstream");
     assert_eq!((statuses(&world), &world.calls()[0]["cost_usd"]), (vec![json!("failed")], &json!(0)));
 }

@@ -167,7 +167,9 @@ fn it_works_in_each_way_that_exec_can_run() {
         world.openai.script(attempts(&["41", "42"]));
         world.run(&[&["--require-pass", "--verify", CHECK, "exec"], way, &["write"]].concat()).succeeded();
         assert_eq!(outcome(&world), json!(["PASS", null, 1, null]), "{way:?}");
-        assert!(each(&world.task()["verifications"]).all(|attempt| attempt["changed_files"] == 1), "{way:?}");
+        let changed: Value =
+            each(&world.task()["verifications"]).map(|attempt| attempt["changed_files"].clone()).collect();
+        assert_eq!(changed, json!([1, 1]), "{way:?}");
     }
 }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::routing::{is_subagent, spawn_agent};
 use crate::support::openai::{Seen, Step, error, run, say, stall};
-use crate::support::programs::{eventually, is_running};
+use crate::support::programs::eventually;
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
@@ -26,6 +26,7 @@ fn a_check_has_the_rights_that_the_agent_has() {
     let with_network = ["-c", "sandbox_workspace_write.network_access=true", "--add-dir", "../extra"];
     for (flags, rights) in [(&[][..], "10000"), (&with_network, "11001"), (&["-s", "danger-full-access"], "11111")] {
         for keeps_a_log in [&[][..], &["--ephemeral"]] {
+            world.shell("rm -f agent check");
             world.openai.script([run(&probe("agent"))]);
             world.run(&[&["--verify", &probe("check"), "exec"], flags, keeps_a_log, &["probe"]].concat()).succeeded();
             assert_eq!(
@@ -55,26 +56,30 @@ fn a_check_that_the_sandbox_blocks_says_so_and_starts_no_correction() {
 fn a_time_limit_or_an_interrupt_ends_a_checks_whole_tree() {
     let world = World::new();
     world.configure("verify.judge = 'off'\nverify.timeout = 3");
-    world
-        .run(&["--verify", "sleep $((7700+2)) & yes", "exec", "hi"])
-        .exited(3)
-        .says("did not finish within verify.timeout");
+    // On a busy machine the time can run out before there is a child to end.
+    eventually("a check starts its child in time", || {
+        world
+            .run(&["--verify", "sleep $((7700+2)) & touch started; yes", "exec", "hi"])
+            .exited(3)
+            .says("did not finish within verify.timeout");
+        world.path("project/started").exists()
+    });
     assert_eq!(outcome(&world), json!(["UNVERIFIED", "check_did_not_run", 0, null]));
-    eventually("the check's child ends", || !is_running("sleep 7702"));
+    eventually("the check's child ends", || !world.is_running("sleep 7702"));
 
     world.configure("");
     let mut terminal = Terminal::start(&world, &["route-codex", "--verify", "sleep $((7700+3)) & wait", "exec", "hi"]);
     terminal.wait_for("route-codex: running sleep");
-    eventually("the check starts", || is_running("sleep 7703"));
+    eventually("the check starts", || world.is_running("sleep 7703"));
     terminal.press("\x03");
     assert_eq!(terminal.exit_code(), 1);
-    eventually("the check's child ends", || !is_running("sleep 7703"));
+    eventually("the check's child ends", || !world.is_running("sleep 7703"));
     assert_eq!(outcome(&world), json!(["UNVERIFIED", "cancelled", 0, null]));
 
     let running = world.start(&["--verify", "sleep $((7700+4))", "exec", "hi"]);
-    eventually("the check starts", || is_running("sleep 7704"));
+    eventually("the check starts", || world.is_running("sleep 7704"));
     running.signal(Kill::KILL);
-    eventually("the check ends with the wrapper", || !is_running("sleep 7704"));
+    eventually("the check ends with the wrapper", || !world.is_running("sleep 7704"));
 }
 
 #[test]
@@ -136,5 +141,6 @@ fn the_users_uncommitted_work_is_neither_counted_nor_touched() {
     world.openai.script(attempts(&["42"]));
     world.shell(&format!("route-codex --verify '{CHECK}' exec --json write >events 2>log"));
     assert_eq!(world.shell(repository), before);
-    assert!(["MINE", "SELF-REPORT"].iter().all(|text| !world.openai.calls(Seen::is_judge)[0].mentions(text)));
+    let judge = &world.openai.calls(Seen::is_judge)[0];
+    assert!(judge.mentions("b/answer") && !judge.mentions("MINE") && !judge.mentions("SELF-REPORT"));
 }

@@ -16,6 +16,7 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use axum::serve::ListenerExt;
+use tokio::net::TcpSocket;
 use tokio::runtime::Runtime;
 
 /// How long anything is waited for before the wait counts as a failure.
@@ -29,6 +30,16 @@ pub fn serve(router: axum::Router) -> SocketAddr {
     let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
     RUNTIME.spawn(axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>()).into_future());
     address
+}
+
+/// An address that refuses every connection. It is bound, so nothing else on the machine can listen there.
+pub fn dead_address() -> SocketAddr {
+    static HELD: LazyLock<TcpSocket> = LazyLock::new(|| {
+        let socket = TcpSocket::new_v4().unwrap();
+        socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+        socket
+    });
+    HELD.local_addr().unwrap()
 }
 
 /// The elements of a JSON array, or none.

@@ -1,6 +1,7 @@
 //! The programs under test.
 
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -48,14 +49,25 @@ pub fn codex_folder(version: &str) -> PathBuf {
     folder
 }
 
-/// Whether any process has this text in its command line.
-pub fn is_running(mark: &str) -> bool {
-    if let Ok(processes) = fs::read_dir("/proc") {
-        let mut lines = processes.flatten().filter_map(|process| fs::read(process.path().join("cmdline")).ok());
-        return lines.any(|line| String::from_utf8_lossy(&line).replace('\0', " ").contains(mark));
-    }
-    let listing = Command::new("ps").args(["-A", "-ww", "-o", "args="]).output().expect("ps is needed");
-    String::from_utf8_lossy(&listing.stdout).contains(mark)
+/// The command lines of the processes that have this `NAME=VALUE` in their environment.
+pub fn command_lines_with(variable: &str) -> Vec<String> {
+    let Ok(processes) = fs::read_dir("/proc") else {
+        let listing = Command::new("ps").args(["-A", "-E", "-ww", "-o", "args="]).output().expect("ps is needed");
+        let listing = String::from_utf8_lossy(&listing.stdout);
+        return listing.lines().filter(|line| line.contains(variable)).map(str::to_owned).collect();
+    };
+    let may_have_it = |process: &PathBuf| match fs::read(process.join("environ")) {
+        Ok(environment) => environment.split(|byte| *byte == 0).any(|entry| entry == variable.as_bytes()),
+        // One that hides its environment must not pass for ended.
+        Err(error) => error.kind() == ErrorKind::PermissionDenied,
+    };
+    processes
+        .flatten()
+        .map(|process| process.path())
+        .filter(may_have_it)
+        .filter_map(|process| fs::read(process.join("cmdline")).ok())
+        .map(|line| String::from_utf8_lossy(&line).replace('\0', " "))
+        .collect()
 }
 
 /// For what gives no signal: a process that is not our child, or a file that another one writes.

@@ -14,7 +14,7 @@ use tempfile::TempDir;
 
 use super::jev::{JEV_KEY, Jev};
 use super::openai::{API_KEY, OpenAi};
-use super::programs::{CURRENT_CODEX, build_folder, codex_folder, route_codex};
+use super::programs::{CURRENT_CODEX, build_folder, codex_folder, command_lines_with, route_codex};
 use super::{PATIENCE, each};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -216,6 +216,12 @@ impl World {
             [&call["source"], &call["reason"]].map(Value::as_str).into_iter().flatten().collect::<Vec<_>>().join(":")
         };
         self.calls().iter().map(decision).collect()
+    }
+
+    /// Whether a process of this world has this text in its command line. Its home tells it from another world's.
+    pub fn is_running(&self, text: &str) -> bool {
+        let home = format!("HOME={}", self.path("home").display());
+        command_lines_with(&home).iter().any(|line| line.contains(text))
     }
 
     /// The files under a folder that hold this text.

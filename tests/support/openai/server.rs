@@ -17,7 +17,7 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 
-use super::super::each;
+use super::super::{dead_address, each};
 use super::{Framing, OpenAi, Reply, Seen, Step};
 
 pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Response {
@@ -91,7 +91,8 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
 fn other(openai: &OpenAi, path: &str, seen: Seen) -> Response {
     let state = &mut *openai.state.lock();
     state.other_requests.push((seen.uri, seen.headers, seen.raw));
-    let (origin, residency) = state.workspace.clone().unwrap_or(("https://127.0.0.1:9".into(), "NO_CONSTRAINT"));
+    let (origin, residency) =
+        state.workspace.clone().unwrap_or((format!("https://{}", dead_address()), "NO_CONSTRAINT"));
     let token = &state.refreshed_token;
     Json(match path {
         "/backend-api/wham/accounts/check" => {
