@@ -149,3 +149,36 @@ fn a_panic_in_routing_or_in_the_tap_is_survived(transport: Transport) {
         assert!(statuses.len() >= 2 && statuses.iter().all(|status| *status == "completed"), "{place}: {statuses:?}");
     }
 }
+
+#[test]
+fn a_panic_in_parsing_is_survived() {
+    for transport in [Transport::Http, Transport::WebSocket] {
+        let mut world = World::over(transport);
+        world.set("ROUTE_CODEX_TEST_PANIC", "parsing");
+        alike(&world, &[], || vec![run("true")]).succeeded().says("hit a bug").never_says("Reconnecting");
+        assert_eq!(world.openai.pairs(), [HOST; 2]);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_hook_is_still_served_after_the_wrapper_ran_out_of_files() {
+    use std::io::{Read, Write};
+    use std::net::TcpStream;
+
+    let world = World::new();
+    let proxy = world.bare_proxy(&[]);
+    let hook = proxy.arguments.split_once("stop-hook ").unwrap().1.split([' ', '"']);
+    let hook: Vec<&str> = hook.take(2).map(|word| word.trim_matches('\'')).collect();
+    let pid = proxy.running.pid;
+    world.shell(&format!("prlimit --pid {pid} --nofile=64"));
+    let crowd: Vec<_> = (0..64).map(|_| TcpStream::connect(hook[0]).unwrap()).collect();
+    eventually("no file is left", || fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count() == 64);
+    drop(crowd);
+
+    let mut stream = TcpStream::connect(hook[0]).unwrap();
+    writeln!(stream, "{}", json!({"secret": hook[1], "stop": {"turn_id": "t"}})).unwrap();
+    let mut reply = String::new();
+    stream.read_to_string(&mut reply).unwrap();
+    assert!(reply.starts_with('{'), "{reply}");
+}
