@@ -28,6 +28,10 @@ pub enum JevError {
     Timeout,
     #[error("Jev answered HTTP {}: {}", .0, remedy(*.0))]
     Status(u16),
+    #[error("the key was refused (HTTP {0}); put a valid one where `route-codex status` says that it comes from")]
+    KeyRefused(u16),
+    #[error("Jev wants a key (HTTP {0}), and none was sent; run `route-codex setup`, or for a decider set its auth")]
+    KeyMissing(u16),
     #[error("Jev's firewall blocked the request (HTTP 403); text that looks like a shell command can set it off")]
     Firewall,
     #[error("Jev does not serve the pinned version (HTTP 400); set jev.model to a current one")]
@@ -42,8 +46,8 @@ pub enum JevError {
 
 fn remedy(status: u16) -> &'static str {
     match status {
-        401 | 403 => "the key was refused; run `route-codex setup` with a valid one",
         402 => "the account is out of credit; top it up",
+        403 => "this request is not permitted; check the account's settings",
         404 => "nothing is served at that URL; check it",
         429 => "too many requests; run fewer sessions at once, or raise the account's limit",
         500.. => "the service is in trouble; the next task tries again",
@@ -59,12 +63,19 @@ impl JevError {
 
     /// Whether the next request could fare better.
     pub fn may_pass(self) -> bool {
-        !matches!(self, Self::Unreachable | Self::Status(401..=404) | Self::UnknownVersion | Self::OtherVersion)
+        let lasts =
+            matches!(self, Self::Unreachable | Self::Status(402..=404) | Self::UnknownVersion | Self::OtherVersion);
+        !lasts && !self.is_key_refusal()
+    }
+
+    /// Whether nothing will be answered until the user supplies another key.
+    pub fn is_key_refusal(self) -> bool {
+        matches!(self, Self::KeyRefused(_) | Self::KeyMissing(_))
     }
 
     pub fn http_status(self) -> Option<u16> {
         match self {
-            Self::Status(status) => Some(status),
+            Self::Status(status) | Self::KeyRefused(status) | Self::KeyMissing(status) => Some(status),
             Self::Firewall => Some(403),
             Self::UnknownVersion => Some(400),
             _ => None,
@@ -106,8 +117,17 @@ impl Client {
             (200, Err(BodyError::TooLarge)) => Err(JevError::Malformed),
             (200, Err(BodyError::Broken)) => Err(JevError::Broken),
             (400, _) if says("Unknown model") => Err(JevError::UnknownVersion),
-            (403, _) if says("<html") => Err(JevError::Firewall),
+            (403, _) if says("<html") || says("error code: 1010") => Err(JevError::Firewall),
+            (401, _) => Err(self.key_refusal(status)),
+            (403, _) if says("authentication_error") => Err(self.key_refusal(status)),
             _ => Err(JevError::Status(status)),
+        }
+    }
+
+    fn key_refusal(&self, status: u16) -> JevError {
+        match self.endpoint.credential {
+            Some(_) => JevError::KeyRefused(status),
+            None => JevError::KeyMissing(status),
         }
     }
 
