@@ -14,6 +14,7 @@ on_both_transports!(
     an_expired_login_is_refreshed,
     a_call_that_overflows_a_smaller_window_goes_to_the_host,
     a_rate_limit_on_every_model_reaches_codex,
+    a_rate_limit_on_the_chosen_model_alone_sends_the_call_to_the_host,
     a_server_error_is_retried_on_the_same_pair,
     rejected_reasoning_of_another_model_is_left_out,
     a_cut_stream_is_retried_on_the_same_decision,
@@ -107,6 +108,14 @@ fn a_rate_limit_on_every_model_reaches_codex(transport: Transport) {
     world.run_plain(&["exec", "work"]).exited(1).says(complaint);
     alike(&world, &[], Vec::new).exited(1).says(complaint);
     assert_eq!((world.calls()[0]["http_status"].as_u64(), statuses(&world)[0].as_str()), (Some(429), Some("refused")));
+}
+
+fn a_rate_limit_on_the_chosen_model_alone_sends_the_call_to_the_host(transport: Transport) {
+    let world = World::over(transport);
+    world.openai.when(|call| (call.pair() == LUNA).then(|| error(429, "rate_limit_exceeded", "Slow down.")));
+    alike(&world, &[], Vec::new).succeeded();
+    assert_eq!(world.openai.pairs(), [LUNA, HOST]);
+    assert_eq!(world.decisions(), ["jev", "fallback:unavailable"]);
 }
 
 fn a_server_error_is_retried_on_the_same_pair(transport: Transport) {
