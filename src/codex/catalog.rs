@@ -21,6 +21,8 @@ pub struct Model {
     pub use_responses_lite: Option<bool>,
     pub tool_mode: Option<String>,
     pub comp_hash: Option<String>,
+    /// A field that the model is made for, such as security work.
+    pub model_specialty: Option<String>,
     pub context_window: Option<u64>,
     pub effective_context_window_percent: Option<u64>,
     #[serde(default)]

@@ -4,8 +4,10 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::json;
 use serde_json::value::RawValue;
 
+use super::errors::UpstreamError;
 use crate::terms::{Effort, QuotaWindow, Usage};
 
 /// The headers by which the upstream names the model that served a call.
@@ -44,49 +46,18 @@ pub struct Response {
     pub dropped_reasoning: Option<BTreeMap<String, u32>>,
 }
 
-#[derive(Clone, Debug, Default)]
-pub struct UpstreamError {
-    pub status: Option<u16>,
-    pub code: Option<String>,
-}
-
-impl UpstreamError {
-    pub fn from_http(status: u16, body: &[u8]) -> Self {
-        let wire = serde_json::from_slice::<Wire<'_>>(body).ok();
-        Self { status: Some(status), code: wire.and_then(|wire| error_code(wire.error)) }
-    }
-
-    /// The request itself was turned down, so that another one might be accepted.
-    pub fn is_rejection(&self) -> bool {
-        match self.status {
-            Some(status) => matches!(status, 400 | 403 | 404 | 422) && !self.asks_to_reconnect(),
-            None => {
-                self.has_code(&["model_not_found", "unsupported_value"])
-                    || self.is_about_reasoning()
-                    || self.is_about_size()
-            }
-        }
-    }
-
-    pub fn is_about_reasoning(&self) -> bool {
-        self.has_code(&["invalid_encrypted_content"])
-    }
-
-    pub fn is_about_size(&self) -> bool {
-        self.has_code(&["context_length_exceeded"])
-    }
-
-    fn asks_to_reconnect(&self) -> bool {
-        self.has_code(&["previous_response_not_found", "websocket_connection_limit_reached"])
-    }
-
-    fn has_code(&self, codes: &[&str]) -> bool {
-        self.code.as_deref().is_some_and(|code| codes.contains(&code))
-    }
-}
-
 /// The error on which Codex reconnects and sends its whole input, without a word to the user.
 pub const RESEND_WHOLE_INPUT: &str = r#"{"type":"error","status":400,"error":{"type":"invalid_request_error","code":"previous_response_not_found","param":"previous_response_id","message":"Previous response not found."}}"#;
+
+/// The events of a whole response that only says this. With no id, Codex continues from it by sending its whole input.
+pub fn answer(text: &str) -> [String; 2] {
+    let message = json!({"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}]});
+    [
+        json!({"type": "response.output_item.done", "item": message}),
+        json!({"type": "response.completed", "response": {"id": ""}}),
+    ]
+    .map(|event| event.to_string())
+}
 
 /// Each part is read on its own, so that a surprise in one does not cost the others.
 #[derive(Default, Deserialize)]
@@ -98,10 +69,6 @@ struct Wire<'a> {
     item: Option<&'a RawValue>,
     response: Option<&'a RawValue>,
     headers: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
-    code: Option<&'a RawValue>,
-    #[serde(alias = "status_code")]
-    status: Option<&'a RawValue>,
     rate_limits: Option<&'a RawValue>,
     model: Option<&'a RawValue>,
     reasoning: Option<&'a RawValue>,
@@ -124,8 +91,7 @@ impl<'a> Event<'a> {
             "response.completed" => EventKind::Completed(Response::from(&response)),
             "response.incomplete" => EventKind::Incomplete(Response::from(&response)),
             "response.failed" | "error" => {
-                let code = error_code(event.error.or(response.error)).or_else(|| read(event.code));
-                EventKind::Failed(Response::from(&response), UpstreamError { status: read(event.status), code })
+                EventKind::Failed(Response::from(&response), UpstreamError::from_event(json))
             }
             "codex.rate_limits" => read(event.rate_limits).map_or(EventKind::Other, |limits: RateLimits| {
                 EventKind::Quota(limits.primary.into_iter().chain(limits.secondary).collect())
@@ -207,10 +173,6 @@ impl From<WireUsage> for Usage {
             reasoning_tokens: wire.output_tokens_details.and_then(|output| output.reasoning_tokens),
         }
     }
-}
-
-fn error_code(error: Option<&RawValue>) -> Option<String> {
-    read(read::<Wire<'_>>(error)?.code)
 }
 
 fn served_by(headers: Option<&RawValue>) -> Option<String> {

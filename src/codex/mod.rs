@@ -6,6 +6,7 @@ pub mod catalog;
 pub mod config;
 pub mod discovery;
 mod discovery_cache;
+pub mod errors;
 pub mod events;
 pub mod hooks;
 pub mod items;

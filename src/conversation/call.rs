@@ -1,7 +1,7 @@
 //! A call's beginning and its end: the task that it belongs to, and what it tells us.
 
 use super::context::Context;
-use super::messages::{CallId, Caller, Dispatch, Effect, Ending, Incoming, Project, Switches, TaskId};
+use super::messages::{CallId, Caller, Dispatch, Effect, Ending, Incoming, Order, Project, Switches, TaskId};
 use super::state::Conversation;
 use super::task::{Task, Work};
 use super::thread::{Activity, Call, Opening, Place, Sent};
@@ -82,6 +82,11 @@ impl Conversation {
     fn take_user_turn(&mut self, place: &Place, pin: Option<Pin>) -> Step {
         let thread = self.threads.entry(self.root.clone()).or_default();
         let step = thread.transcript.listen(place.envelope.turn.as_deref().unwrap_or_default());
+        thread.host = Some(place.host.clone());
+        if step == Step::UserTurn {
+            thread.activity = Activity::Idle;
+            thread.last_answer = None;
+        }
         // A thread that already has answers at its first turn was resumed, on a pair that nobody chose just now.
         match std::mem::replace(&mut thread.opening, Opening::InUse) {
             Opening::Prewarmed(restored) if thread.transcript.has_output() => self.mandates.not_chosen(&restored),
@@ -165,17 +170,20 @@ impl Conversation {
         };
         self.calls.insert(id, Call::Unread { number });
         let dispatch = Dispatch { number, record, edit: None, excluded: Vec::new(), snapshot: None };
-        context.emit(Effect::Send { call: id, dispatch: dispatch.into() });
+        context.emit(Effect::Order { call: id, order: Order::Send(dispatch.into()) });
     }
 
     pub(super) fn item_finished(&mut self, id: CallId, item: RawItem<'_>) {
         let Some(Call::Sent(sent)) = self.calls.get_mut(&id) else { return };
         let Some(thread) = sent.place.thread.as_ref().and_then(|thread| self.threads.get_mut(thread)) else { return };
-        let item = thread.transcript.push(item, Some(&sent.route.pair));
-        sent.tool_calls += u32::from(matches!(item, Item::ToolCall { .. }));
+        match thread.transcript.push(item, Some(&sent.route.pair)) {
+            Item::ToolCall { .. } => sent.tool_calls += 1,
+            Item::Assistant { text, .. } => thread.last_answer = Some(text.clone()),
+            _ => {}
+        }
     }
 
-    pub(super) fn call_ended(&mut self, id: CallId, Ending { mut record, error }: Ending, context: &mut Context<'_>) {
+    pub(super) fn call_ended(&mut self, id: CallId, Ending { mut record, fault }: Ending, context: &mut Context<'_>) {
         let sent = match self.calls.remove(&id) {
             Some(Call::Sent(sent)) => sent,
             Some(Call::Unread { number }) => return context.record(Record::Call(number, priced(record, context))),
@@ -186,9 +194,15 @@ impl Conversation {
         self.learn_from(&sent, &record, context);
         let status = record.status;
         context.record(Record::Call(sent.number, record));
-        match error {
-            Some(error) => self.fall_back(id, sent, &error, context),
-            None if status == CallStatus::Completed => sent.convict_suspect(context),
+        if context.upstream.unsupported.foreign_reasoning && self.edit(&sent.place, None, context).is_some() {
+            context.notice(
+                "this provider refuses one model's reasoning on another, so each now gets only its own; \
+                 plain `codex resume` will be refused, so resume with route-codex, which works with --off too",
+            );
+        }
+        match fault {
+            Some(fault) => self.call_failed(id, sent, fault, context),
+            None if status == CallStatus::Completed => sent.succeeded(context),
             None => {}
         }
     }
@@ -202,6 +216,10 @@ impl Conversation {
             && place.is_work()
         {
             task.note_work(call.tool_calls, context.now);
+        }
+        // Unless the user has spoken by the next call, Codex gave up on a stalled stream.
+        if let (CallStatus::Cancelled, Activity::Calling(unfinished)) = (call.status, &mut thread.activity) {
+            unfinished.failures = unfinished.failures.saturating_add(1);
         }
         if place.envelope.kind == CallKind::Subagent && call.tool_calls == 0 {
             thread.activity = Activity::Idle;

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::context::Context;
-use super::messages::{CallId, Caller, Dispatch, Effect, QuestionId};
+use super::messages::{CallId, Caller, Dispatch, Effect, Order, QuestionId};
 use super::questions::Purpose;
 use super::state::Conversation;
 use super::task::Task;
-use super::thread::{Activity, Call, Offer, Place, Sent, Thread};
+use super::thread::{Activity, Call, Offer, Place, Sent, Thread, Try, Unfinished};
 use crate::jev::{Consultation, question};
 use crate::protocol::{State, ToolStatus};
 use crate::routing::edit::{Edit, Original};
@@ -19,8 +19,11 @@ use crate::terms::{Pair, Reason, Source, Step, Takeover};
 
 impl Conversation {
     pub(super) fn decide(&mut self, id: CallId, mut place: Place, context: &mut Context<'_>) {
-        let number = context.numbers.calls.next();
         let retry = self.retry(&mut place, context);
+        if place.is_turn() && !place.off && self.rescue_retry(id, &place, context) {
+            return;
+        }
+        let number = context.numbers.calls.next();
         let is_service = context.rules.jev.as_ref().is_some_and(|jev| jev.pinned.is_none());
         let rate_last_stretch = is_service && matches!(place.step, Step::UserTurn | Step::Correction);
         let (gate, mut offer) = self.assess(&place, View { rate_last_stretch, ..View::PLAIN }, context);
@@ -46,11 +49,11 @@ impl Conversation {
 
     /// The decision that a retried call takes up, unless the user has spoken since.
     fn retry(&self, place: &mut Place, context: &Context<'_>) -> Option<Route> {
-        if !place.is_turn() || place.step == Step::UserTurn {
+        if !place.is_turn() {
             return None;
         }
         let thread = self.threads.get(place.thread.as_ref()?)?;
-        let Activity::Calling { route, step } = &thread.activity else { return None };
+        let Activity::Calling(Unfinished { route, step, .. }) = &thread.activity else { return None };
         place.step = *step;
         let needs = thread.transcript.needs();
         let admission =
@@ -85,7 +88,10 @@ impl Conversation {
             kind: place.envelope.kind,
             plan_mode: thread.transcript.in_plan_mode(),
             mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| place.host.clone())),
-            has_jev: rules.jev.is_some(),
+            no_jev: match rules.jev {
+                None => Some(Reason::NoKey),
+                Some(_) => context.upstream.jev_refuses_key.then_some(Reason::KeyRefused),
+            },
             shadow: rules.shadow,
             takeover,
             jev_is_down: task.is_some_and(Task::jev_is_down),
@@ -131,7 +137,10 @@ impl Conversation {
             }
             Some(Purpose::Decide(id)) => {
                 let Some(Call::AwaitingJev { place, number, offer }) = self.calls.remove(&id) else { return };
-                let route = self.questions.route(question, &offer.menu.baseline, self.task.as_mut(), context);
+                let mut route = self.questions.route(question, &offer.menu.baseline, self.task.as_mut(), context);
+                if route.reason == Some(Reason::KeyRefused) {
+                    route = Route::new(&place.host, Source::Bypass, Reason::KeyRefused);
+                }
                 self.send_as_decided(id, place, number, route, offer, context);
             }
             _ => {}
@@ -147,10 +156,17 @@ impl Conversation {
         Offer { menu, options }: Offer,
         context: &mut Context<'_>,
     ) {
+        let mut answer = None;
+        if place.is_work()
+            && let Some(thread) = self.thread_of(&place)
+        {
+            answer = thread.last_answer.clone();
+            thread.note_decision(&route, place.step);
+        }
         if place.is_turn()
             && let Some(task) = self.task_mut(place.task)
         {
-            task.resume(context);
+            task.resume(answer, context);
             let declined = route.source == Source::Jev && menu.frontier.is_some_and(|frontier| frontier != route.pair);
             task.call_decided(declined, route.source == Source::Takeover || route.pair == menu.root, context);
         }
@@ -159,7 +175,7 @@ impl Conversation {
         let edit = self.edit(&place, is_routed.then_some(&route.pair), context);
         self.send(
             id,
-            Sent { place, number, route, edit, tool_calls: 0, suspect: None },
+            Sent { place, number, route, edit, attempt: Try::First, tool_calls: 0, suspect: None },
             options,
             menu.excluded,
             context,
@@ -206,18 +222,15 @@ impl Conversation {
             top_level_effort: edit.as_ref().map_or(&envelope.pair.effort, |edit| &edit.top_level_effort).clone(),
             ..CallRecord::new(place.task.0, place.transport, place.arrived)
         };
-        if place.is_work()
+        if place.is_turn()
             && let Some(thread) = self.thread_of(place)
         {
-            thread.activity = Activity::Calling { route: route.clone(), step: place.step };
-            if place.is_turn() {
-                record.switched = thread.current.as_ref().is_some_and(|current| *current != route.pair);
-                record.tool_results = thread.transcript.answered_tool_calls() as u32;
-            }
+            record.switched = thread.current.as_ref().is_some_and(|current| *current != route.pair);
+            record.tool_results = thread.transcript.answered_tool_calls() as u32;
         }
         let snapshot = if place.is_turn() { self.task.as_ref().and_then(|task| task.work().snapshot()) } else { None };
         let dispatch = Dispatch { number: *number, record, edit: edit.clone(), excluded, snapshot };
-        context.emit(Effect::Send { call: id, dispatch: dispatch.into() });
+        context.emit(Effect::Order { call: id, order: Order::Send(dispatch.into()) });
         self.calls.insert(id, Call::Sent(sent));
     }
 }

@@ -1,56 +1,146 @@
-//! What follows when the upstream turns down a request that we edited.
+//! What follows when a call fails. Nothing that we chose or started may end a turn that plain Codex would finish.
 
 use super::context::Context;
-use super::messages::CallId;
+use super::messages::{CallId, Caller, Effect, Fault, Order};
 use super::state::Conversation;
-use super::thread::{Place, Sent, Suspect};
-use crate::codex::events::UpstreamError;
+use super::thread::{Activity, Place, Sent, Suspect, Try};
+use crate::codex::errors::{ErrorKind, UpstreamError};
 use crate::routing::gates::Route;
+use crate::routing::upstream::Rest;
 use crate::terms::{Reason, Source};
 
+/// Codex retries a call that broke off or stalled. After so many, we stop trying what we chose.
+const MOST_FAILURES: u8 = 2;
+/// A login that a refresh can cure has been refused this often by then.
+const MOST_SIGN_IN_FAILURES: u8 = 2;
+
 impl Conversation {
-    /// After a rejection, sends the call as Codex made it, if that is another request.
-    pub(super) fn fall_back(&mut self, id: CallId, failed: Sent, error: &UpstreamError, context: &mut Context<'_>) {
-        if !error.is_rejection() || context.rules.always_off {
+    pub(super) fn call_failed(&mut self, id: CallId, mut failed: Sent, fault: Fault, context: &mut Context<'_>) {
+        let Fault { error, after_output } = fault;
+        if error.kind == ErrorKind::PolicyBlock {
             return;
         }
-        context.upstream.unsupported.foreign_reasoning |= error.is_about_reasoning();
-        let as_made = self.edit(&failed.place, None, context);
-        if as_made == failed.edit {
-            return;
+        if let (Caller::Judge(_), Some(rest)) = (failed.place.caller, Rest::after(&error, context.now)) {
+            return context.upstream.set_rest(failed.route.pair, Some(rest));
         }
-        let suspect = match failed.edit {
-            _ if error.is_about_reasoning() => {
-                context.notice("the upstream refuses one model's reasoning on another, so each now gets only its own");
-                failed.suspect
+        context.upstream.unsupported.foreign_reasoning |= error.kind == ErrorKind::ForeignReasoning;
+        let original = self.edit(&failed.place, None, context);
+        let is_edited = original != failed.edit;
+        let is_correction = self.is_correcting(&failed.place);
+        let can_resend = !after_output && !matches!(error.kind, ErrorKind::Reconnect | ErrorKind::Unreachable);
+
+        // The host's cache is cold, so a fault that may pass is worth a second try.
+        if can_resend
+            && error.kind == ErrorKind::Transient
+            && failed.attempt == Try::First
+            && (is_edited || is_correction)
+        {
+            return self.send_again(id, Sent { attempt: Try::Second, ..failed }, context);
+        }
+        if can_resend && is_edited {
+            failed.suspect = failed.suspect_for(&error, context);
+            let route = Route::new(&failed.place.host, Source::Fallback, reason_for(&error));
+            return self.send_again(id, Sent { route, edit: original, attempt: Try::Original, ..failed }, context);
+        }
+
+        let suspect = failed.suspect_for(&error, context);
+        let Some(Activity::Calling(call)) = self.thread_of(&failed.place).map(|thread| &mut thread.activity) else {
+            return;
+        };
+        match error.kind {
+            ErrorKind::Reconnect => {}
+            ErrorKind::Unauthorized if call.sign_in_failures < MOST_SIGN_IN_FAILURES => call.sign_in_failures += 1,
+            // Some errors end Codex's turn. A broken stream makes it try again, and that goes to the host.
+            _ if is_edited && after_output => {
+                call.failures = if error == UpstreamError::LOST { call.failures + 1 } else { MOST_FAILURES };
+                call.suspect = suspect;
+                context.emit(Effect::Order { call: id, order: Order::BreakOff });
             }
-            // The usage that the resend reports will keep the pair from calls of this size.
-            _ if error.is_about_size() => None,
-            Some(edit) if edit.updates.is_empty() => Some(Suspect::Pair(edit.pair)),
-            Some(_) => Some(Suspect::EffortUpdates),
-            None => None,
-        };
-        let again = Sent {
-            number: context.numbers.calls.next(),
-            route: Route::new(&failed.place.host, Source::Fallback, Reason::Rejected),
-            place: Place { arrived: context.now, ..failed.place },
-            edit: as_made,
-            tool_calls: 0,
-            suspect,
-        };
+            _ if is_correction => self.give_up_correction(id, error.kind, context),
+            ErrorKind::Unauthorized | ErrorKind::Unreachable => {}
+            _ => call.failures = call.failures.saturating_add(1),
+        }
+    }
+
+    fn send_again(&mut self, id: CallId, sent: Sent, context: &mut Context<'_>) {
+        let place = Place { arrived: context.now, ..sent.place };
+        let again = Sent { number: context.numbers.calls.next(), place, tool_calls: 0, ..sent };
         self.send(id, again, Vec::new(), Vec::new(), context);
+    }
+
+    /// Takes over a call that Codex is retrying, if it has failed too often. False if it is to be decided as usual.
+    pub(super) fn rescue_retry(&mut self, id: CallId, place: &Place, context: &mut Context<'_>) -> bool {
+        let Some(Activity::Calling(call)) = self.thread_of(place).map(|thread| &mut thread.activity) else {
+            return false;
+        };
+        if call.failures < MOST_FAILURES {
+            return false;
+        }
+        if call.route.pair == place.host {
+            let is_correction = self.is_correcting(place);
+            if is_correction {
+                self.give_up_correction(id, ErrorKind::Transient, context);
+            }
+            return is_correction;
+        }
+        let rest = Rest::after(&UpstreamError::LOST, context.now);
+        let suspect = call.suspect.take().or(rest.map(|rest| Suspect::Pair(call.route.pair.clone(), rest)));
+        let route = Route::new(&place.host, Source::Fallback, Reason::Unavailable);
+        call.route = route.clone();
+        call.failures = 0;
+        let edit = self.edit(place, None, context);
+        let sent =
+            Sent { place: place.clone(), number: 0, route, edit, attempt: Try::Original, tool_calls: 0, suspect };
+        self.send_again(id, sent, context);
+        true
+    }
+
+    fn is_correcting(&self, place: &Place) -> bool {
+        place.is_turn() && self.task.as_ref().is_some_and(|task| task.is_correcting())
+    }
+
+    /// The agent had finished before we sent it back, so the turn ends on the answer that it gave.
+    fn give_up_correction(&mut self, id: CallId, why: ErrorKind, context: &mut Context<'_>) {
+        let Some(answer) = self.task.as_mut().and_then(|task| task.give_up(context)) else { return };
+        if let Some(thread) = self.threads.get_mut(&self.root) {
+            thread.activity = Activity::Idle;
+        }
+        context.notice(format!("a correction met {why} and was given up; the answer is the agent's last before it"));
+        context.emit(Effect::Order { call: id, order: Order::Answer(answer) });
+    }
+}
+
+fn reason_for(error: &UpstreamError) -> Reason {
+    match error.kind {
+        ErrorKind::Limited | ErrorKind::Transient => Reason::Unavailable,
+        _ => Reason::Rejected,
     }
 }
 
 impl Sent {
-    /// The original has succeeded, so the fault lay in our edit.
-    pub fn convict_suspect(self, context: &mut Context<'_>) {
+    /// What was to blame, if the original now succeeds.
+    fn suspect_for(&self, error: &UpstreamError, context: &Context<'_>) -> Option<Suspect> {
+        let edit = self.edit.as_ref()?;
+        match error.kind {
+            ErrorKind::ForeignReasoning => self.suspect.clone(),
+            ErrorKind::Refused if !edit.updates.is_empty() => Some(Suspect::EffortUpdates),
+            _ => Some(Suspect::Pair(edit.pair.clone(), Rest::after(error, context.now)?)),
+        }
+    }
+
+    pub fn succeeded(self, context: &mut Context<'_>) {
+        if let Caller::Judge(_) = self.place.caller {
+            context.upstream.set_rest(self.route.pair, None);
+        }
         match self.suspect {
-            Some(Suspect::Pair(pair)) => {
-                context.notice(format!(
-                    "the upstream refused {pair}, so it is out for this run; if that lasts, take it from routing.pairs"
-                ));
-                context.upstream.refused.insert(pair);
+            Some(Suspect::Pair(pair, rest)) => {
+                context.notice(match rest {
+                    Rest::ForTheRun => format!(
+                        "the upstream refused {pair}, so it is out for this run; if that lasts, take it from routing.pairs"
+                    ),
+                    Rest::Until(_) => format!("{pair} was unavailable, so your own model stood in and it rested for a while"),
+                });
+                context.upstream.set_rest(pair, Some(rest));
             }
             Some(Suspect::EffortUpdates) => {
                 context.notice("the upstream refused configuration_update, so each effort now has a cache of its own");

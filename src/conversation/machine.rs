@@ -21,7 +21,7 @@ impl Conversation {
             Event::ToolsRunning { thread, off } => self.ask_ahead(&thread, off, context),
             // turn_end.rs
             Event::TurnStopped { stop, off } => self.turn_stopped(stop, off, context),
-            Event::VerificationReturned { task, outcome } => self.verification_returned(task, outcome, context),
+            Event::VerificationReturned { job, outcome } => self.verification_returned(*job, outcome, context),
         }
     }
 }

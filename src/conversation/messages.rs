@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::codex::events::UpstreamError;
+use crate::codex::errors::UpstreamError;
 use crate::codex::hooks::{Correction, Stop};
 use crate::codex::items::RawItem;
 use crate::codex::request::Envelope;
@@ -75,7 +75,7 @@ pub enum Event<'a> {
         off: bool,
     },
     VerificationReturned {
-        task: TaskId,
+        job: Box<Job>,
         outcome: Outcome,
     },
 }
@@ -93,10 +93,10 @@ pub enum Effect {
         state: Arc<State>,
         second_opinion: bool,
     },
-    /// Answered by `ItemFinished` and `CallEnded`.
-    Send {
+    /// For a call that has begun, or has just failed. With none, Codex gets the failure as it is.
+    Order {
         call: CallId,
-        dispatch: Box<Dispatch>,
+        order: Order,
     },
     /// Answered by `ToolsRunning`, once the end of the response has left for Codex.
     LookAhead {
@@ -143,6 +143,15 @@ pub struct Project {
     pub approved_plan: Option<String>,
 }
 
+pub enum Order {
+    /// Answered by `ItemFinished` and `CallEnded`.
+    Send(Box<Dispatch>),
+    /// Codex gets this as the model's whole answer.
+    Answer(Arc<str>),
+    /// Codex gets a broken stream, which it retries.
+    BreakOff,
+}
+
 /// How a call is to be sent.
 #[derive(Debug)]
 pub struct Dispatch {
@@ -159,8 +168,13 @@ pub struct Dispatch {
 
 pub struct Ending {
     pub record: CallRecord,
-    /// What the upstream answered in place of any output.
-    pub error: Option<UpstreamError>,
+    pub fault: Option<Fault>,
+}
+
+pub struct Fault {
+    pub error: UpstreamError,
+    /// Codex has had part of an answer, so the request cannot be sent again unseen.
+    pub after_output: bool,
 }
 
 #[derive(Debug, PartialEq)]
@@ -189,7 +203,7 @@ pub enum HookStep {
 }
 
 /// All that verification needs to know of a task.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Job {
     pub task: TaskId,
     pub folder: PathBuf,
@@ -197,7 +211,9 @@ pub struct Job {
     pub snapshot: Option<SnapshotId>,
     /// With none, the project's usual test command may stand in.
     pub checks: Vec<Check>,
-    pub with_judge: bool,
+    pub judge: Option<Pair>,
+    /// The checks have just run, and only the judge is another.
+    pub reuses_checks: bool,
     /// It is verified even if no change is found.
     pub is_required: bool,
     pub request: Vec<Content>,

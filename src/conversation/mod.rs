@@ -20,8 +20,8 @@ mod thread;
 mod turn_end;
 
 pub use messages::{
-    CallId, Caller, Dispatch, Effect, Ending, Event, Finding, HookStep, Incoming, Job, Outcome, Project, SnapshotId,
-    SnapshotJob, Switches, TaskId,
+    CallId, Caller, Dispatch, Effect, Ending, Event, Finding, HookStep, Incoming, Job, Order, Outcome, Project,
+    SnapshotId, SnapshotJob, Switches, TaskId,
 };
 pub use registry::{ConversationId, Conversations};
 pub use rules::{JevVersions, Rules, Verification};

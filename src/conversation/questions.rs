@@ -148,11 +148,14 @@ impl Questions {
             choice = task.note_advice(choice);
         }
         // These last, so the user is told how to end them.
-        if let (Err(Reason::Transport | Reason::VersionMismatch), Err(error)) = (&choice, &answer.advice) {
+        if let (Err(Reason::Transport | Reason::VersionMismatch | Reason::KeyRefused), Err(error)) =
+            (&choice, &answer.advice)
+        {
             context.notice(error);
         }
         record.failure = choice.as_ref().err().copied();
-        record.fallback = choice.is_err().then(|| baseline.clone());
+        context.upstream.jev_refuses_key |= choice == Err(Reason::KeyRefused);
+        record.fallback = choice.as_ref().is_err_and(|why| *why != Reason::KeyRefused).then(|| baseline.clone());
         context.record(Record::JevUsed(id.0, record.clone()));
         match choice {
             Ok(pair) => Route::new(&pair, Source::Jev, None),

@@ -83,6 +83,7 @@ impl Conversations {
             self.open.insert(id.clone(), Conversation::new(&id.0, self.mandates.clone(), now));
         }
         let Self { rules, open, upstream, numbers, mandates } = self;
+        upstream.end_rests_due(now);
         let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
         if let Some(conversation) = open.get_mut(id) {
             if is_on_screen {

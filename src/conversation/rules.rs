@@ -41,6 +41,7 @@ pub struct Verification {
     pub flag_checks: Vec<Check>,
     /// From the user's config.
     pub configured_checks: Vec<Check>,
+    pub judge: Option<Pair>,
     pub require_pass: bool,
     /// Whether any call can leave the host pair. If none can, most tasks need no snapshot.
     pub may_route: bool,

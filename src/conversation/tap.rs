@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 
-use super::messages::Ending;
-use crate::codex::events::{self, Event, EventKind, MODEL_HEADERS, Response, UpstreamError};
+use super::messages::{Ending, Fault};
+use crate::codex::errors::{ErrorKind, UpstreamError};
+use crate::codex::events::{self, Event, EventKind, MODEL_HEADERS, Response};
 use crate::codex::items;
 use crate::telemetry::records::CallRecord;
 use crate::terms::{CallStatus, Usage};
@@ -75,12 +76,13 @@ impl Tap {
 
     pub fn failed(&mut self, error: &UpstreamError, now: Timestamp) -> Ending {
         self.record.http_status = error.status;
-        if self.progress != Progress::NoOutput {
-            return self.ended(CallStatus::Failed, now);
-        }
-        let turned_down = error.is_rejection() || error.status.is_some_and(|status| status < 500);
-        let status = if turned_down { CallStatus::Refused } else { CallStatus::Failed };
-        Ending { error: Some(error.clone()), ..self.ended(status, now) }
+        let after_output = self.progress != Progress::NoOutput;
+        let ending = match error.kind {
+            ErrorKind::Unreachable => self.unsent(now),
+            _ if error.is_refusal() && !after_output => self.ended(CallStatus::Refused, now),
+            _ => self.ended(CallStatus::Failed, now),
+        };
+        Ending { fault: Some(Fault { error: *error, after_output }), ..ending }
     }
 
     /// The request never left, so it is known to have cost nothing.
@@ -91,7 +93,7 @@ impl Tap {
 
     pub fn ended(&self, status: CallStatus, now: Timestamp) -> Ending {
         let record = CallRecord { status, duration_ms: milliseconds(self.sent, now), ..self.record.clone() };
-        Ending { record, error: None }
+        Ending { record, fault: None }
     }
 }
 

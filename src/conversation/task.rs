@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -42,6 +43,13 @@ enum Stage {
     Correcting {
         escalation: Escalation,
         ran_on: BTreeSet<Pair>,
+        /// What the turn would have ended on.
+        answer: Arc<str>,
+    },
+    /// The correction could not run, and the turn is ending on the earlier answer.
+    GivingUp {
+        escalation: Escalation,
+        answer: Arc<str>,
     },
     /// The turn can still go on: the user's own hook may send the agent back too.
     Concluded {
@@ -132,14 +140,16 @@ impl Task {
         }
     }
 
-    /// A call of the turn goes out, which voids any verdict. Verifying or Concluded → Working or Correcting.
-    pub fn resume(&mut self, context: &mut Context<'_>) {
+    /// A call of the turn goes out, which voids any verdict. Any stage → Working, or Correcting if it has failed.
+    pub fn resume(&mut self, answer: Option<Arc<str>>, context: &mut Context<'_>) {
         let escalation = self.escalation();
         let ran_on = self.ran_on();
-        self.stage = if escalation == Escalation::default() {
-            Stage::Working { ran_on }
-        } else {
-            Stage::Correcting { escalation, ran_on }
+        self.stage = match &self.stage {
+            Stage::Correcting { answer, .. } | Stage::GivingUp { answer, .. } => {
+                Stage::Correcting { escalation, ran_on, answer: answer.clone() }
+            }
+            _ if escalation == Escalation::default() => Stage::Working { ran_on },
+            _ => Stage::Correcting { escalation, ran_on, answer: answer.unwrap_or_default() },
         };
         self.mark_unverified(Unverified::Unfinished, context);
     }
@@ -182,6 +192,24 @@ impl Task {
         self.mark_unverified(Unverified::Cancelled, context);
     }
 
+    /// Correcting → GivingUp, with the answer to end the turn on. The failure that led here stands.
+    pub fn give_up(&mut self, context: &mut Context<'_>) -> Option<Arc<str>> {
+        let Stage::Correcting { escalation, answer, .. } = &self.stage else { return None };
+        let answer = answer.clone();
+        self.stage = Stage::GivingUp { escalation: *escalation, answer: answer.clone() };
+        self.record.verdict = Verdict::Fail;
+        self.record.unverified = None;
+        self.save(context);
+        Some(answer)
+    }
+
+    /// GivingUp → Concluded. False in any other stage.
+    pub fn finish_giving_up(&mut self) -> bool {
+        let Stage::GivingUp { escalation, .. } = self.stage else { return false };
+        self.stage = Stage::Concluded { escalation };
+        true
+    }
+
     /// Any stage → Concluded, with no verdict.
     pub fn leave_unverified(&mut self, why: Unverified, context: &mut Context<'_>) {
         self.stage = Stage::Concluded { escalation: self.escalation() };
@@ -189,7 +217,13 @@ impl Task {
     }
 
     /// Verifying → Correcting, with the correction to send; or → Concluded.
-    pub fn conclude(&mut self, attempt: Attempt, defect: Defect, context: &mut Context<'_>) -> Option<Correction> {
+    pub fn conclude(
+        &mut self,
+        attempt: Attempt,
+        defect: Defect,
+        answer: Arc<str>,
+        context: &mut Context<'_>,
+    ) -> Option<Correction> {
         let mut escalation = self.escalation();
         let cause = attempt.cause.unwrap_or(Cause::Unclear);
         let by_sol = self.ran_on().iter().any(|pair| pair.family() == Some(Family::Sol));
@@ -210,7 +244,7 @@ impl Task {
             self.stage = Stage::Concluded { escalation };
             return None;
         }
-        self.stage = Stage::Correcting { escalation, ran_on: BTreeSet::new() };
+        self.stage = Stage::Correcting { escalation, ran_on: BTreeSet::new(), answer };
         Some(Correction { cycle: escalation.cycle(), cause })
     }
 
@@ -241,6 +275,7 @@ impl Task {
             Stage::Preparing | Stage::Working { .. } => Escalation::default(),
             Stage::Verifying { escalation, .. }
             | Stage::Correcting { escalation, .. }
+            | Stage::GivingUp { escalation, .. }
             | Stage::Concluded { escalation } => escalation,
         }
     }
@@ -251,7 +286,7 @@ impl Task {
             Stage::Working { ran_on } | Stage::Verifying { ran_on, .. } | Stage::Correcting { ran_on, .. } => {
                 ran_on.clone()
             }
-            Stage::Preparing | Stage::Concluded { .. } => BTreeSet::new(),
+            Stage::Preparing | Stage::GivingUp { .. } | Stage::Concluded { .. } => BTreeSet::new(),
         }
     }
 
@@ -263,7 +298,11 @@ impl Task {
         matches!(self.stage, Stage::Verifying { .. })
     }
 
-    pub fn is_concluded(&self) -> bool {
+    pub fn is_correcting(&self) -> bool {
+        matches!(self.stage, Stage::Correcting { .. })
+    }
+
+    fn is_concluded(&self) -> bool {
         matches!(self.stage, Stage::Concluded { .. })
     }
 

@@ -1,5 +1,7 @@
 //! One of Codex's threads, and the calls that it makes.
 
+use std::sync::Arc;
+
 use jiff::Timestamp;
 
 use super::messages::{Caller, TaskId};
@@ -8,6 +10,7 @@ use crate::routing::edit::{Edit, Editor};
 use crate::routing::gates::Route;
 use crate::routing::pairs::Menu;
 use crate::routing::transcript::Transcript;
+use crate::routing::upstream::Rest;
 use crate::terms::{CallKind, Pair, Step, Transport};
 
 #[derive(Default)]
@@ -16,12 +19,27 @@ pub struct Thread {
     pub editor: Editor,
     /// What the last call that the upstream took on ran on.
     pub current: Option<Pair>,
+    pub host: Option<Pair>,
+    pub last_answer: Option<Arc<str>>,
     /// The pair that Codex opened it on, until its first turn has been heard of.
     pub opening: Opening,
     pub activity: Activity,
     /// The turn that its latest call served, and the task that the call counted toward.
     pub serving: Option<(String, TaskId)>,
     pub last_active: Timestamp,
+}
+
+impl Thread {
+    /// A retry goes on counting the failures before it.
+    pub fn note_decision(&mut self, route: &Route, step: Step) {
+        match &mut self.activity {
+            Activity::Calling(unfinished) => unfinished.route = route.clone(),
+            _ => {
+                let first = Unfinished { route: route.clone(), step, failures: 0, sign_in_failures: 0, suspect: None };
+                self.activity = Activity::Calling(first);
+            }
+        }
+    }
 }
 
 #[derive(Default)]
@@ -36,10 +54,19 @@ pub enum Opening {
 pub enum Activity {
     #[default]
     Idle,
-    /// A call has not completed. A retry takes up its decision.
-    Calling { route: Route, step: Step },
+    Calling(Unfinished),
     /// This call asked for tools, and the next will bring their results.
     RunningTools(Box<Place>),
+}
+
+/// A call that has not completed. Codex's retry takes up its decision.
+pub struct Unfinished {
+    pub route: Route,
+    pub step: Step,
+    /// Those that Codex has seen.
+    pub failures: u8,
+    pub sign_in_failures: u8,
+    pub suspect: Option<Suspect>,
 }
 
 /// Where a call stands in its conversation.
@@ -86,12 +113,23 @@ pub struct Sent {
     pub number: u32,
     pub route: Route,
     pub edit: Option<Edit>,
+    pub attempt: Try,
     pub tool_calls: u32,
     /// What was to blame for the attempt before this one, if this one succeeds.
     pub suspect: Option<Suspect>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Try {
+    First,
+    /// The same request once more.
+    Second,
+    /// As Codex made it.
+    Original,
+}
+
+#[derive(Clone)]
 pub enum Suspect {
-    Pair(Pair),
+    Pair(Pair, Rest),
     EffortUpdates,
 }

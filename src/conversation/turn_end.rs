@@ -1,20 +1,20 @@
 //! The end of a turn: whether it is verified, and what the hook replies.
 
 use super::context::Context;
-use super::messages::{Effect, Finding, HookStep, Job, Outcome, TaskId};
-use super::rules::Verification;
+use super::messages::{Effect, Finding, HookStep, Job, Outcome};
 use super::state::Conversation;
 use super::task::Task;
 use crate::codex::hooks::Stop;
-use crate::terms::Unverified;
+use crate::terms::{Pair, Unverified};
 
 impl Conversation {
     pub(super) fn turn_stopped(&mut self, stop: Stop, off: bool, context: &mut Context<'_>) {
         let Some(task) = self.task_of_turn(&stop.turn_id) else { return };
         let id = task.id;
-        let job = self.job_for(task, stop, off, &context.rules.verification);
+        let job = self.job_for(task, stop, off, context);
         let Some(task) = self.task_mut(id) else { return };
         let step = match job {
+            _ if task.finish_giving_up() => HookStep::EndTurn(id),
             Ok(job) => {
                 task.begin_verifying(context);
                 HookStep::Verify(job.into())
@@ -28,7 +28,8 @@ impl Conversation {
     }
 
     /// What is to be examined, or why nothing is.
-    fn job_for(&self, task: &Task, stop: Stop, off: bool, rules: &Verification) -> Result<Job, Unverified> {
+    fn job_for(&self, task: &Task, stop: Stop, off: bool, context: &Context<'_>) -> Result<Job, Unverified> {
+        let rules = &context.rules.verification;
         if !rules.is_enabled(off) {
             return Err(Unverified::Disabled);
         }
@@ -52,7 +53,8 @@ impl Conversation {
             folder: baseline.folder.clone(),
             snapshot: baseline.snapshot,
             checks: [rules.flag_checks.clone(), configured].concat(),
-            with_judge: !off,
+            judge: if off { None } else { self.judge(context) },
+            reuses_checks: false,
             is_required,
             request: transcript.request().to_vec(),
             earlier_words: transcript.earlier_words(),
@@ -61,7 +63,19 @@ impl Conversation {
         })
     }
 
-    pub(super) fn verification_returned(&mut self, id: TaskId, outcome: Outcome, context: &mut Context<'_>) {
+    /// The host stands in for a judge that the upstream will not serve.
+    fn judge(&self, context: &Context<'_>) -> Option<Pair> {
+        let wanted = context.rules.verification.judge.clone()?;
+        match context.upstream.rest_of(&wanted) {
+            Some(_) => self.threads.get(&self.root)?.host.clone(),
+            None => Some(wanted),
+        }
+    }
+
+    pub(super) fn verification_returned(&mut self, job: Job, outcome: Outcome, context: &mut Context<'_>) {
+        let id = job.task;
+        let judge = self.judge(context);
+        let answer = self.threads.get(&self.root).and_then(|thread| thread.last_answer.clone()).unwrap_or_default();
         if let Some(notice) = outcome.notice {
             context.notice(notice);
         }
@@ -72,7 +86,13 @@ impl Conversation {
                 task.leave_unverified(why, context);
                 HookStep::EndTurn(id)
             }
-            Ok(Finding { attempt, defect, facts }) => match task.conclude(attempt, defect, context) {
+            Ok(Finding { attempt, .. }) if attempt.lacks_a_judgement() && !job.reuses_checks && judge != job.judge => {
+                context.notice(
+                    "the upstream would not serve the judge's model, so your own judged; verify.judge names another",
+                );
+                HookStep::Verify(Job { judge, reuses_checks: true, ..job }.into())
+            }
+            Ok(Finding { attempt, defect, facts }) => match task.conclude(attempt, defect, answer, context) {
                 Some(correction) => HookStep::SendBack { task: id, correction, facts },
                 None => HookStep::EndTurn(id),
             },

@@ -130,6 +130,7 @@ fn rules(plan: &Plan, run_id: &str, trial: Option<&Trial>) -> Rules {
             wanted: !flags.no_verify && interface != Interface::Review,
             flag_checks: flags.verify.iter().map(|command| command.as_str().into()).collect(),
             configured_checks: config.verify.checks.clone(),
+            judge: plan.judge(),
             require_pass: flags.require_pass,
             // In the TUI, `pin` and `unpin` can move a call off the host pair at any time.
             may_route: plan.obstacles().may_pass() || interface == Interface::Tui || trial.is_some(),
@@ -145,14 +146,13 @@ fn examiner(plan: &Plan, mut program: Program, run_id: &str, scratch: &Result<Sc
         Ok(scratch) => Ok(Places { scratch: scratch.path().into(), unwatched }),
         Err(error) => Err(format!("{error:#}")),
     };
-    let judge = plan.judge().map(|pair| Judge {
-        pair,
+    let judge = Judge {
         program: program.clone(),
         discovery: plan.discovery.clone(),
         invocation: plan.invocation.clone(),
         proxy_url: Box::new(proxy.urls()),
         folder: home.scratch_of(run_id).join("judge"),
-    });
+    };
     program.withheld.extend(access.as_ref().and_then(|access| access.variable.clone()));
     Examiner {
         baselines: Baselines::new(places, interface == Interface::Exec),
@@ -161,6 +161,7 @@ fn examiner(plan: &Plan, mut program: Program, run_id: &str, scratch: &Result<Sc
         timeout: config.verify.timeout,
         network: flags.verify_network || config.verify.network,
         sandbox: !flags.verify_unsandboxed && config.verify.sandbox,
+        checks_kept: Default::default(),
         shows_progress: interface != Interface::Tui,
     }
 }

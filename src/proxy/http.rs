@@ -16,13 +16,13 @@ use super::body::{self, Original, Outgoing, Received};
 use super::disguise;
 use super::forward::{bad_gateway, end_to_end, header_text, respond};
 use super::relay::{EVENT_LIMIT, LAST_WORDS, Relay};
-use super::sse::Splitter;
-use crate::codex::events::UpstreamError;
+use super::sse::{self, Splitter};
+use crate::codex::errors::UpstreamError;
 use crate::codex::request::{ParsedPrefix, Request};
 use crate::conversation::{Caller, Incoming};
 use crate::platform::http::body_within;
 use crate::session::{Call, Then};
-use crate::terms::{CallKind, CallStatus, Transport};
+use crate::terms::{CallKind, Transport};
 
 const ERROR_BODY_LIMIT: usize = 4 << 20;
 
@@ -39,7 +39,10 @@ pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequ
             if (caller, envelope.kind) == (Caller::Codex, CallKind::Turn) {
                 *relay.prefix.lock() = relay.parse(|| ParsedPrefix::of(request, &original.json));
             }
-            Call::begin(&relay.session, Incoming { envelope, input, transport: Transport::Http, caller }).await
+            match Call::begin(&relay.session, Incoming { envelope, input, transport: Transport::Http, caller }).await {
+                Ok(call) => call,
+                Err(answer) => return Unserved::Answer(answer).into_response(),
+            }
         }
         None => Call::unread(&relay.session, Transport::Http).await,
     };
@@ -55,7 +58,7 @@ pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequ
 
     let mut exchange = Exchange { relay, url, original: Some(original), call };
     let reply = exchange.send(outgoing).await;
-    reply.map_or_else(|response| response, |reply| relay_events(exchange, reply))
+    reply.map_or_else(Unserved::into_response, |reply| relay_events(exchange, reply))
 }
 
 async fn pass_oversized(relay: Arc<Relay>, url: Url, headers: &HeaderMap, stream: reqwest::Body) -> Response {
@@ -65,7 +68,7 @@ async fn pass_oversized(relay: Arc<Relay>, url: Url, headers: &HeaderMap, stream
     let mut exchange = Exchange { relay, url, original: None, call };
     match exchange.settle(sent).await {
         Settled::Accepted(reply) => relay_events(exchange, reply),
-        Settled::Failed(response) => response,
+        Settled::Unserved(unserved) => unserved.into_response(),
         Settled::SendAgain(_) => StatusCode::BAD_GATEWAY.into_response(),
     }
 }
@@ -94,83 +97,112 @@ struct Exchange {
 
 enum Settled {
     Accepted(reqwest::Response),
-    /// With the response that Codex is to get.
-    Failed(Response),
+    Unserved(Unserved),
     SendAgain(Outgoing),
 }
 
+/// What Codex gets when the upstream has no answer for it.
+enum Unserved {
+    Failure(Response),
+    Answer(Arc<str>),
+}
+
+impl IntoResponse for Unserved {
+    fn into_response(self) -> Response {
+        match self {
+            Self::Failure(response) => response,
+            Self::Answer(text) => ([(header::CONTENT_TYPE, "text/event-stream")], sse::answer(&text)).into_response(),
+        }
+    }
+}
+
 impl Exchange {
-    /// The request for a call that has retreated.
+    /// The request for another attempt.
     fn outgoing(&self) -> Option<Outgoing> {
         let original = self.original.as_ref()?;
         let request = self.call.edit().and_then(|_| original.parse(None));
         Some(original.outgoing(request.as_ref().zip(self.call.edit())))
     }
 
-    async fn send(&mut self, mut outgoing: Outgoing) -> Result<reqwest::Response, Response> {
+    async fn send(&mut self, mut outgoing: Outgoing) -> Result<reqwest::Response, Unserved> {
         loop {
             let forwarder = &self.relay.forwarder;
             let request = || forwarder.request(Method::POST, self.url.clone(), &outgoing.headers).body(outgoing.body());
             let sent = forwarder.send_patiently(request).await;
             match self.settle(sent).await {
                 Settled::Accepted(reply) => return Ok(reply),
-                Settled::Failed(response) => return Err(response),
+                Settled::Unserved(unserved) => return Err(unserved),
                 Settled::SendAgain(next) => outgoing = next,
             }
         }
     }
 
     async fn settle(&mut self, sent: reqwest::Result<reqwest::Response>) -> Settled {
-        let reply = match sent {
-            Ok(reply) => reply,
-            Err(error) if error.is_connect() => {
-                self.call.fail_unsent();
-                return Settled::Failed(bad_gateway(error));
-            }
-            Err(error) => {
-                self.call.end(CallStatus::Failed);
-                return Settled::Failed(bad_gateway(error));
+        let (error, response) = match sent {
+            Err(error) if error.is_connect() => (UpstreamError::UNREACHABLE, bad_gateway(error)),
+            Err(error) => (UpstreamError::LOST, bad_gateway(error)),
+            Ok(reply) => {
+                self.call.saw_headers(|name| header_text(reply.headers(), name));
+                if reply.status().is_success() {
+                    return Settled::Accepted(reply);
+                }
+                let status = reply.status();
+                let mut headers = end_to_end(reply.headers());
+                headers.remove(header::CONTENT_LENGTH);
+                disguise::headers(&mut headers, self.call.disguise());
+                let body = body_within(reply, ERROR_BODY_LIMIT).await.unwrap_or_default();
+                let error = UpstreamError::from_http(status.as_u16(), &body, |name| header_text(&headers, name));
+                (error, respond(status, headers, body))
             }
         };
-        self.call.saw_headers(|name| header_text(reply.headers(), name));
-        if reply.status().is_success() {
-            return Settled::Accepted(reply);
+        match self.call.fail(&error) {
+            Then::Answer(text) => Settled::Unserved(Unserved::Answer(text)),
+            Then::SendAgain if let Some(next) = self.outgoing() => Settled::SendAgain(next),
+            _ => Settled::Unserved(Unserved::Failure(response)),
         }
-        let status = reply.status();
-        let mut headers = end_to_end(reply.headers());
-        let body = body_within(reply, ERROR_BODY_LIMIT).await.unwrap_or_default();
-        let failure = UpstreamError::from_http(status.as_u16(), &body);
-        if self.call.fail(&failure) == Then::SendAgain
-            && let Some(next) = self.outgoing()
-        {
-            return Settled::SendAgain(next);
-        }
-        headers.remove(header::CONTENT_LENGTH);
-        disguise::headers(&mut headers, self.call.disguise());
-        Settled::Failed(respond(status, headers, body))
+    }
+
+    /// Forwards each attempt's events, and whatever takes the place of a failed one's.
+    async fn pump(mut self, mut reply: reqwest::Response, downstream: mpsc::Sender<Bytes>) {
+        let answer = loop {
+            match self.forward_events(reply, &downstream).await {
+                Then::Forward | Then::BreakOff => return,
+                Then::Answer(text) => break text,
+                Then::SendAgain => {}
+            }
+            let Some(outgoing) = self.outgoing() else { return };
+            let sent = tokio::select! {
+                sent = self.send(outgoing) => sent,
+                () = downstream.closed() => return,
+            };
+            reply = match sent {
+                Ok(next) => next,
+                Err(Unserved::Answer(text)) => break text,
+                // The stream ends, and Codex's own retry meets the error.
+                Err(Unserved::Failure(_)) => return,
+            };
+        };
+        let _ = downstream.send(sse::answer(&answer)).await;
     }
 
     /// Forwards each event as it arrives. Returning drops the reply, which cancels it upstream.
-    async fn pump(mut self, mut reply: reqwest::Response, downstream: mpsc::Sender<Bytes>) {
+    async fn forward_events(&mut self, mut reply: reqwest::Response, downstream: &mpsc::Sender<Bytes>) -> Then {
         let mut splitter = Splitter::new(EVENT_LIMIT);
-        'stream: loop {
+        loop {
             let chunk = tokio::select! {
                 biased;
                 () = downstream.closed() => match tokio::time::timeout(LAST_WORDS, self.last_words(&mut reply)).await {
                     Ok(Some(chunk)) => Some(chunk),
-                    _ => return,
+                    _ => return Then::Forward,
                 },
                 chunk = reply.chunk() => chunk.ok().flatten(),
             };
             let Some(mut chunk) = chunk else { break };
             while let Some(piece) = splitter.next(&mut chunk) {
                 let event = piece.data.as_deref().map(|json| self.relay.parse_event(json)).unwrap_or_default();
-                if self.call.observe(&event) == Then::SendAgain {
-                    // If this fails too, the stream ends, and Codex's own retry meets the error.
-                    let Some(outgoing) = self.outgoing() else { return };
-                    let Ok(next) = self.send(outgoing).await else { return };
-                    (reply, splitter) = (next, Splitter::new(EVENT_LIMIT));
-                    continue 'stream;
+                let then = self.call.observe(&event);
+                if then != Then::Forward {
+                    return then;
                 }
                 let bytes = match event.served_by {
                     Some(_) => disguise::event(&piece.bytes, self.call.disguise()).into_owned().into(),
@@ -181,8 +213,11 @@ impl Exchange {
                 tokio::task::yield_now().await;
             }
         }
-        let _ = downstream.send(splitter.rest()).await;
-        self.call.end(CallStatus::Failed);
+        let then = self.call.fail(&UpstreamError::LOST);
+        if then == Then::Forward {
+            let _ = downstream.send(splitter.rest()).await;
+        }
+        then
     }
 
     async fn last_words(&self, reply: &mut reqwest::Response) -> Option<Bytes> {

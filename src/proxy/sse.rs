@@ -50,6 +50,11 @@ impl Splitter {
     }
 }
 
+/// A whole response that says this.
+pub fn answer(text: &str) -> Bytes {
+    crate::codex::events::answer(text).map(|event| format!("data: {event}\n\n")).concat().into()
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

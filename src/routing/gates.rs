@@ -11,7 +11,8 @@ pub struct Situation<'a> {
     pub plan_mode: bool,
     /// The pair that the user has asked for.
     pub mandate: Option<Pair>,
-    pub has_jev: bool,
+    /// Why Jev cannot be asked at all.
+    pub no_jev: Option<Reason>,
     /// Why Jev's choice is only to be recorded.
     pub shadow: Option<Reason>,
     pub takeover: Option<Pair>,
@@ -58,8 +59,8 @@ impl Situation<'_> {
         if let Some(pair) = &self.mandate {
             return Gate::Decided(Route::new(pair, Source::Mandate, None));
         }
-        if !self.has_jev {
-            return Gate::Decided(bypass(Reason::NoKey));
+        if let Some(reason) = self.no_jev {
+            return Gate::Decided(bypass(reason));
         }
         if self.menu.offered.is_empty() {
             return Gate::Decided(bypass(Reason::NotSwappable));
@@ -95,7 +96,7 @@ mod tests {
             kind: CallKind::Compaction,
             plan_mode: true,
             mandate: Some(pinned.clone()),
-            has_jev: false,
+            no_jev: Some(Reason::NoKey),
             shadow: Some(Reason::Shadow),
             takeover: Some(root.clone()),
             jev_is_down: true,
@@ -118,7 +119,7 @@ mod tests {
         assert_eq!(now.gate(secret), Gate::Decided(Route::new(&pinned, Source::Mandate, None)));
         now.mandate = None;
         assert_eq!(now.gate(secret), bypass(Reason::NoKey));
-        now.has_jev = true;
+        now.no_jev = None;
         assert_eq!(now.gate(secret), bypass(Reason::NotSwappable));
         now.menu = &full;
         assert_eq!(now.gate(secret), bypass(Reason::PrivacyRefusal));

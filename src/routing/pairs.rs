@@ -1,7 +1,7 @@
 //! Which pairs can take a call in the host's place.
 
 use super::policy::Policy;
-use super::upstream::Upstream;
+use super::upstream::{Rest, Upstream};
 use crate::codex::catalog::{Catalog, Modality, Model};
 use crate::terms::{Effort, Family, Pair};
 
@@ -20,6 +20,8 @@ pub enum Exclusion {
     HostUnknown,
     #[error("takes requests of another shape than your model")]
     OtherShape,
+    #[error("differs from your model in what it is specially made for")]
+    OtherSpecialty,
     #[error("needs a review that Codex does not run for your model")]
     NeedsReview,
     #[error("has no such effort")]
@@ -30,6 +32,8 @@ pub enum Exclusion {
     WindowTooSmall,
     #[error("refused by the upstream in this run")]
     Refused,
+    #[error("resting, after the upstream could not serve it")]
+    Unavailable,
     #[error("the frontier, which only a failed verification opens")]
     Frontier,
 }
@@ -70,8 +74,10 @@ impl<'a> Admission<'a> {
         if !model.has_effort(&pair.effort) {
             return Err(Exclusion::NoSuchEffort);
         }
-        if self.upstream.refused.contains(&pair) {
-            return Err(Exclusion::Refused);
+        match self.upstream.rest_of(&pair) {
+            Some(Rest::ForTheRun) => return Err(Exclusion::Refused),
+            Some(Rest::Until(_)) => return Err(Exclusion::Unavailable),
+            None => {}
         }
         // Codex itself keeps a call within what the host can take.
         if model.slug != host.slug {
@@ -138,6 +144,8 @@ fn swappable(model: &Model, host: &Model) -> Result<(), Exclusion> {
     let shape = |model: &Model| (model.use_responses_lite, model.tool_mode.clone(), model.comp_hash.clone());
     if shape(model) != shape(host) {
         Err(Exclusion::OtherShape)
+    } else if model.model_specialty != host.model_specialty {
+        Err(Exclusion::OtherSpecialty)
     } else if model.node_repl_auto_review_required && !host.node_repl_auto_review_required {
         Err(Exclusion::NeedsReview)
     } else {
@@ -155,7 +163,8 @@ mod tests {
     }
 
     fn menu(host: &str, policy: &Policy, needs: &Needs, refused: &[&str]) -> Menu {
-        let upstream = Upstream { refused: refused.iter().map(|text| pair(text)).collect(), ..Upstream::default() };
+        let mut upstream = Upstream::default();
+        refused.iter().for_each(|text| upstream.set_rest(pair(text), Some(Rest::ForTheRun)));
         Admission { catalog: &Catalog::sample(), host: &pair(host), needs, upstream: &upstream }.menu(policy)
     }
 

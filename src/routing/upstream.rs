@@ -1,13 +1,20 @@
-//! What a run has learnt of its upstream. It holds for every thread.
+//! What a run has learnt of the services that it calls. It holds for every thread.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
+use jiff::{SignedDuration, Timestamp};
+
+use crate::codex::errors::{ErrorKind, UpstreamError};
 use crate::terms::Pair;
+
+/// For a pair that is unavailable, when the upstream does not say until when.
+const USUAL_REST: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Clone, Debug, Default)]
 pub struct Upstream {
-    pub refused: BTreeSet<Pair>,
+    resting: BTreeMap<Pair, Rest>,
     pub unsupported: Unsupported,
+    pub jev_refuses_key: bool,
 }
 
 /// What it will not take in a request.
@@ -17,7 +24,48 @@ pub struct Unsupported {
     pub foreign_reasoning: bool,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rest {
+    ForTheRun,
+    Until(Timestamp),
+}
+
+impl Rest {
+    /// How long the pair that met this error should be left alone. `None` if the error is not about the pair.
+    pub fn after(error: &UpstreamError, now: Timestamp) -> Option<Self> {
+        match error.kind {
+            ErrorKind::Refused | ErrorKind::Unauthorized => Some(Self::ForTheRun),
+            ErrorKind::Limited | ErrorKind::Transient => {
+                Some(Self::Until(error.retry_at(now).unwrap_or(now + USUAL_REST)))
+            }
+            // The usage that the original reports will keep the pair from calls of this size.
+            ErrorKind::TooLarge => None,
+            ErrorKind::PolicyBlock | ErrorKind::Reconnect | ErrorKind::ForeignReasoning | ErrorKind::Unreachable => {
+                None
+            }
+        }
+    }
+}
+
 impl Upstream {
-    pub const UNTRIED: Self =
-        Self { refused: BTreeSet::new(), unsupported: Unsupported { effort_updates: false, foreign_reasoning: false } };
+    pub const UNTRIED: Self = Self {
+        resting: BTreeMap::new(),
+        unsupported: Unsupported { effort_updates: false, foreign_reasoning: false },
+        jev_refuses_key: false,
+    };
+
+    pub fn rest_of(&self, pair: &Pair) -> Option<Rest> {
+        self.resting.get(pair).copied()
+    }
+
+    pub fn set_rest(&mut self, pair: Pair, rest: Option<Rest>) {
+        match rest {
+            Some(rest) => self.resting.insert(pair, rest),
+            None => self.resting.remove(&pair),
+        };
+    }
+
+    pub fn end_rests_due(&mut self, now: Timestamp) {
+        self.resting.retain(|_, rest| !matches!(rest, Rest::Until(time) if *time <= now));
+    }
 }

@@ -7,9 +7,10 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::driver::Session;
 use super::trial::panic_if_asked;
-use crate::codex::events::{Event as UpstreamEvent, EventKind, UpstreamError};
+use crate::codex::errors::UpstreamError;
+use crate::codex::events::{Event as UpstreamEvent, EventKind};
 use crate::codex::items::RawItem;
-use crate::conversation::{CallId, Caller, ConversationId, Dispatch, Ending, Event, Incoming, Tap};
+use crate::conversation::{CallId, Caller, ConversationId, Ending, Event, Incoming, Order, Tap};
 use crate::routing::edit::Edit;
 use crate::terms::{CallKind, CallStatus, Pair, Transport};
 
@@ -31,11 +32,15 @@ pub enum Then {
     Forward,
     /// Codex is spared it. The call now holds the edit for another attempt.
     SendAgain,
+    /// Codex gets this as the whole answer instead.
+    Answer(Arc<str>),
+    /// Codex gets a broken stream instead, which it retries.
+    BreakOff,
 }
 
 impl Call {
-    /// Resolves once the call may leave.
-    pub async fn begin(session: &Arc<Session>, incoming: Incoming<'_>) -> Self {
+    /// Resolves once the call may leave, or with the answer that Codex is to get in its place.
+    pub async fn begin(session: &Arc<Session>, incoming: Incoming<'_>) -> Result<Self, Arc<str>> {
         let is_turn = incoming.caller == Caller::Codex && incoming.envelope.kind == CallKind::Turn;
         let switches = session.services.switches.read(is_turn).await;
         let off = switches.off;
@@ -43,16 +48,20 @@ impl Call {
             panic_if_asked("routing");
             session.conversations.lock().of_call(incoming.envelope)
         });
-        let Some(conversation) = conversation else { return Self::unread_with(session, incoming.transport, off) };
+        let Some(conversation) = conversation else { return Ok(Self::unread_with(session, incoming.transport, off)) };
         let mut call = Self::new(session, conversation);
-        let dispatch = session.expect_dispatch(&call.conversation, call.id);
+        let order = session.expect_order(&call.conversation, call.id);
         session.handle(&call.conversation, Event::CallBegan { call: call.id, incoming, switches });
-        let Ok(dispatch) = dispatch.await else { return Self::unread_with(session, incoming.transport, off) };
-        if let Some(snapshot) = dispatch.snapshot {
+        let Ok(order) = order.await else { return Ok(Self::unread_with(session, incoming.transport, off)) };
+        if let Order::Send(dispatch) = &order
+            && let Some(snapshot) = dispatch.snapshot
+        {
             session.services.verifier.snapshot_taken(snapshot).await;
         }
-        call.follow(*dispatch);
-        call
+        match call.follow(order) {
+            Then::Answer(text) => Err(text),
+            _ => Ok(call),
+        }
     }
 
     /// A call whose request could not be read, and which passes as it is.
@@ -78,20 +87,25 @@ impl Call {
         }
     }
 
-    fn follow(&mut self, dispatch: Dispatch) {
-        self.edit = dispatch.edit;
-        self.host.clone_from(&dispatch.record.host);
-        self.tap = Some(Tap::new(dispatch.record, Timestamp::now()));
+    fn follow(&mut self, order: Order) -> Then {
+        match order {
+            Order::Send(dispatch) => {
+                self.edit = dispatch.edit;
+                self.host.clone_from(&dispatch.record.host);
+                self.tap = Some(Tap::new(dispatch.record, Timestamp::now()));
+                Then::SendAgain
+            }
+            Order::Answer(text) => Then::Answer(text),
+            Order::BreakOff => Then::BreakOff,
+        }
     }
 
-    /// Hands over an event to which the answer, if any, is to send this call.
+    /// Hands over an event whose order for this call, if it has one, comes at once.
     fn tell(&mut self, event: Event<'_>) -> Then {
-        let mut dispatch = self.session.expect_dispatch(&self.conversation, self.id);
+        let mut order = self.session.expect_order(&self.conversation, self.id);
         self.session.handle(&self.conversation, event);
         self.session.stop_expecting(&self.conversation, self.id);
-        let Ok(dispatch) = dispatch.try_recv() else { return Then::Forward };
-        self.follow(*dispatch);
-        Then::SendAgain
+        order.try_recv().map_or(Then::Forward, |order| self.follow(order))
     }
 
     /// How the request has to change, if at all.

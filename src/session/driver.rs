@@ -16,7 +16,7 @@ use super::log;
 use super::project::Projects;
 use super::switches::SwitchFiles;
 use crate::conversation::{
-    CallId, ConversationId, Conversations, Dispatch, Effect, Event, HookStep, Job, Outcome, SnapshotId, SnapshotJob,
+    CallId, ConversationId, Conversations, Effect, Event, HookStep, Job, Order, Outcome, SnapshotId, SnapshotJob,
 };
 use crate::jev::Adviser;
 use crate::platform::blocking;
@@ -25,13 +25,13 @@ use crate::telemetry::recorder::Recorder;
 const FAULT: &str = "route-codex hit a bug, and a call went on without it; ROUTE_CODEX_LOG=FILE records the details";
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 
-type Waiter = oneshot::Sender<Box<Dispatch>>;
+type Waiter = oneshot::Sender<Order>;
 
 pub struct Session {
     pub(super) conversations: Mutex<Conversations>,
     pub(super) services: Services,
     pub recorder: Recorder,
-    /// Calls that wait to hear how they are to be sent.
+    /// Calls that wait for their order.
     waiting: Mutex<HashMap<(ConversationId, CallId), Waiter>>,
     calls_begun: AtomicU32,
     /// Calls and questions that have yet to be recorded.
@@ -103,9 +103,9 @@ impl Session {
             Effect::LookAhead { thread } => self.answer_later(id, async move |session| {
                 Some(Event::ToolsRunning { thread, off: session.is_off().await })
             }),
-            Effect::Send { call, dispatch } => {
+            Effect::Order { call, order } => {
                 let waiting = self.waiting.lock().remove(&(id.clone(), call));
-                let _ = waiting.map(|waiting| waiting.send(dispatch));
+                let _ = waiting.map(|waiting| waiting.send(order));
             }
             Effect::Snapshot(job) => self.services.verifier.snapshot(job),
             Effect::Hook(step) => return Some(step),
@@ -135,11 +135,11 @@ impl Session {
         CallId(self.calls_begun.fetch_add(1, Ordering::Relaxed))
     }
 
-    /// Resolves when the conversation says how to send this call.
-    pub(super) fn expect_dispatch(&self, id: &ConversationId, call: CallId) -> oneshot::Receiver<Box<Dispatch>> {
-        let (sender, dispatch) = oneshot::channel();
+    /// Resolves when the conversation says what is to be done with this call.
+    pub(super) fn expect_order(&self, id: &ConversationId, call: CallId) -> oneshot::Receiver<Order> {
+        let (sender, order) = oneshot::channel();
         self.waiting.lock().insert((id.clone(), call), sender);
-        dispatch
+        order
     }
 
     pub(super) fn stop_expecting(&self, id: &ConversationId, call: CallId) {

@@ -2,7 +2,7 @@
 
 use tracing::{Level, info};
 
-use crate::conversation::{Dispatch, Effect, HookStep};
+use crate::conversation::{Dispatch, Effect, HookStep, Order};
 use crate::platform::text::joined;
 use crate::telemetry::records::Record;
 use crate::telemetry::render::words::known;
@@ -12,7 +12,7 @@ pub fn effect(effect: &Effect) {
         return;
     }
     match effect {
-        Effect::Send { dispatch, .. } => decision(dispatch),
+        Effect::Order { order: Order::Send(dispatch), .. } => decision(dispatch),
         Effect::Record(record) => news(record),
         Effect::Hook(HookStep::Verify(job)) => info!(task = job.task.0, checks = job.checks.len(), "verifying"),
         Effect::Hook(HookStep::SendBack { task, correction, .. }) => {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::driver::Session;
 use crate::codex::hooks::{Stop, StopReply};
-use crate::conversation::{Event, HookStep, TaskId};
+use crate::conversation::{Event, HookStep, Job, TaskId};
 
 pub const NO_CALL_SEEN: &str = "Codex ran a turn, but no call came through the proxy, so nothing was routed or recorded; \
     a resumed session may belong to another provider";
@@ -21,8 +21,8 @@ impl Session {
         loop {
             event = match self.handle(&id, event) {
                 Some(HookStep::Verify(job)) => {
-                    let task = job.task;
-                    Event::VerificationReturned { task, outcome: self.services.verifier.clone().verify(*job).await }
+                    let outcome = self.services.verifier.clone().verify(Job::clone(&job)).await;
+                    Event::VerificationReturned { job, outcome }
                 }
                 Some(HookStep::SendBack { task, correction, facts }) => {
                     return StopReply::correct(correction, &facts, self.turn_line(task));

@@ -81,6 +81,7 @@ pub enum Reason {
     Subagent,
     Plan,
     NoKey,
+    KeyRefused,
     NotSwappable,
     PrivacyRefusal,
     StateTooLarge,
@@ -94,6 +95,7 @@ pub enum Reason {
     LowConfidence,
     Transport,
     Rejected,
+    Unavailable,
 }
 
 impl Reason {
@@ -105,6 +107,7 @@ impl Reason {
             Self::Subagent => "sub-agents keep the model that they were given",
             Self::Plan => "plan mode keeps your model",
             Self::NoKey => "there is no key for Jev",
+            Self::KeyRefused => "Jev refused the key",
             Self::NotSwappable => "no configured pair can stand in for your model",
             Self::PrivacyRefusal => "the request holds a secret, or the folder is private",
             Self::StateTooLarge => "the request is too long to show Jev whole",
@@ -118,6 +121,7 @@ impl Reason {
             Self::LowConfidence => "Jev was unsure",
             Self::Transport => "Jev could not be reached, or refused",
             Self::Rejected => "the upstream refused the routed request",
+            Self::Unavailable => "the upstream could not serve the chosen pair",
         }
     }
 }

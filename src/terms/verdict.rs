@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
+use super::pair::Pair;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
@@ -105,6 +107,8 @@ pub struct Attempt {
     pub cause: Option<Cause>,
     pub changed_files: Option<usize>,
     pub checks: Vec<CheckResult>,
+    /// The pair that was asked to judge.
+    pub judge: Option<Pair>,
     pub conditions: Vec<Condition>,
     /// What went wrong with verification itself.
     pub trouble: Option<String>,
@@ -112,6 +116,11 @@ pub struct Attempt {
 }
 
 impl Attempt {
+    /// Whether a judge was asked, and found nothing either way.
+    pub fn lacks_a_judgement(&self) -> bool {
+        self.judge.is_some() && self.conditions.is_empty()
+    }
+
     /// With no evidence yet.
     pub fn new(verdict: Verdict, unverified: Option<Unverified>) -> Self {
         Self {
@@ -120,6 +129,7 @@ impl Attempt {
             cause: None,
             changed_files: None,
             checks: Vec::new(),
+            judge: None,
             conditions: Vec::new(),
             trouble: None,
             duration_ms: 0,

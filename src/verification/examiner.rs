@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 
 use super::baseline::Baselines;
 use super::checks::{self, Ran};
@@ -13,7 +14,7 @@ use super::snapshot::Change;
 use super::verdict::{self, Judged};
 use crate::codex::program::Program;
 use crate::codex::sandbox::Rights;
-use crate::conversation::{Finding, Job, Outcome, SnapshotId, SnapshotJob};
+use crate::conversation::{Finding, Job, Outcome, SnapshotId, SnapshotJob, TaskId};
 use crate::platform::blocking;
 use crate::platform::console::Progress;
 use crate::session::Verifier;
@@ -23,13 +24,15 @@ pub struct Examiner {
     pub baselines: Baselines,
     /// For running checks.
     pub program: Program,
-    pub judge: Option<Judge>,
+    pub judge: Judge,
     /// For each check, and for the judge.
     pub timeout: Duration,
     pub network: bool,
     pub sandbox: bool,
     /// False where the terminal is Codex's.
     pub shows_progress: bool,
+    /// For a task whose judge gave no answer, in case another is asked.
+    pub checks_kept: Mutex<Option<(TaskId, Vec<Ran>)>>,
 }
 
 impl Verifier for Examiner {
@@ -67,8 +70,9 @@ impl Examiner {
         let given = job.checks.iter().filter(|check| change.as_ref().is_none_or(|change| applies(check, change)));
         let due: Vec<&Check> = if is_detected { baseline.detected.iter().collect() } else { given.collect() };
         let rights = self.rights(job);
-        let mut ran = Vec::new();
-        for check in due {
+        let kept = self.checks_kept.lock().take_if(|(task, _)| *task == job.task && job.reuses_checks);
+        let mut ran = kept.map(|(_, ran)| ran).unwrap_or_default();
+        for check in due.into_iter().skip(ran.len()) {
             progress.show(format!("route-codex: running {}", check.run));
             let folder = check.folder.as_ref().unwrap_or(&job.folder);
             ran.push(checks::run(&check.run, is_detected, folder, rights.as_ref(), &self.program, self.timeout).await);
@@ -78,18 +82,19 @@ impl Examiner {
         }
 
         let mut trouble = ran.iter().find_map(Ran::trouble);
-        let judged = match (&self.judge, &change) {
-            (Some(judge), Some(change)) if job.with_judge => {
-                progress.show(format!("route-codex: {} is judging the change", judge.pair));
-                judge.consider(job, change, &ran, self.timeout).await.unwrap_or_else(|error| {
+        let judged = match (&job.judge, &change) {
+            (None, _) => Judged::Off,
+            (Some(_), None) => Judged::Missing(Unverified::NoSnapshot),
+            (Some(pair), Some(change)) => {
+                progress.show(format!("route-codex: {pair} is judging the change"));
+                self.judge.consider(pair, job, change, &ran, self.timeout).await.unwrap_or_else(|error| {
                     trouble = Some(format!("{error:#}"));
                     Judged::Missing(Unverified::JudgeFailed)
                 })
             }
-            (Some(_), None) if job.with_judge => Judged::Missing(Unverified::NoSnapshot),
-            _ => Judged::Off,
         };
         let attempt = Attempt {
+            judge: change.as_ref().and(job.judge.clone()),
             changed_files: change.map(|change| change.paths.len()),
             trouble,
             duration_ms: started.elapsed().as_millis() as u64,
@@ -97,6 +102,9 @@ impl Examiner {
         };
         let finding =
             Finding { defect: verdict::defect(&attempt, &ran), facts: verdict::facts(&attempt, &ran), attempt };
+        if finding.attempt.lacks_a_judgement() {
+            *self.checks_kept.lock() = Some((job.task, ran));
+        }
         Outcome { finding: Ok(finding), notice }
     }
 

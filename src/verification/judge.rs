@@ -28,7 +28,6 @@ const MOST_CONDITIONS: usize = 50;
 const SENTENCE_LIMIT: usize = 400;
 
 pub struct Judge {
-    pub pair: Pair,
     pub program: Program,
     pub discovery: Discovery,
     pub invocation: Invocation,
@@ -44,14 +43,21 @@ struct Answer {
 }
 
 impl Judge {
-    pub(super) async fn consider(&self, job: &Job, change: &Change, checks: &[Ran], limit: Duration) -> Result<Judged> {
+    pub(super) async fn consider(
+        &self,
+        pair: &Pair,
+        job: &Job,
+        change: &Change,
+        checks: &[Ran],
+        limit: Duration,
+    ) -> Result<Judged> {
         let empty_folder = self.folder.join("empty");
         let instructions = self.folder.join("judge.md");
         let schema = self.folder.join("schema.json");
         files::create_private_dir(&empty_folder)?;
         files::write_private(&instructions, INSTRUCTIONS)?;
         files::write_private(&schema, answer_schema().to_string())?;
-        let Self { program, discovery, invocation, proxy_url, pair, .. } = self;
+        let Self { program, discovery, invocation, proxy_url, .. } = self;
         let mut command = Detached {
             program,
             discovery,

@@ -122,7 +122,7 @@ fn without_whole_evidence_the_verdict_is_unverified_and_says_why() {
     unverified("diff_not_whole", "too large to show the judge whole", &[]);
     world.openai.judge([say("Looks fine to me! PASS")]);
     unverified("judge_failed", "did not follow its schema", &[]);
-    world.openai.judge([error(404, "model_not_found", "No.")]);
+    world.openai.judge(vec![error(404, "model_not_found", "No."); 2]);
     unverified("judge_failed", "verify.judge names another", &[]);
 
     let at_work = Signal::default();

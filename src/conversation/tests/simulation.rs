@@ -7,7 +7,8 @@ use serde_json::json;
 
 use crate::codex::arguments::Interface;
 use crate::codex::catalog::Catalog;
-use crate::codex::events::{Event as UpstreamEvent, UpstreamError};
+use crate::codex::errors::UpstreamError;
+use crate::codex::events::Event as UpstreamEvent;
 use crate::codex::hooks::{Stop, StopReply};
 use crate::codex::items::RawItem;
 use crate::codex::request::Envelope;
@@ -184,7 +185,7 @@ impl Simulation {
                 self.tell(client, Event::CallBegan { call, incoming, switches });
                 if matches!(act, Act::Leave) {
                     self.tell(client, Event::CallDropped { call });
-                    client.effects.retain(|effect| !matches!(effect, Effect::Send { .. }));
+                    client.effects.retain(|effect| !matches!(effect, Effect::Order { .. }));
                 }
                 client.under_way = [act].into();
             }
@@ -211,7 +212,12 @@ impl Simulation {
                 };
                 self.tell(client, Event::JevAnswered { question, consultation });
             }
-            Effect::Send { call, dispatch } => self.respond(client, call, *dispatch),
+            Effect::Order { call, order: Order::Send(dispatch) } => self.respond(client, call, *dispatch),
+            Effect::Order { order: Order::BreakOff, .. } => {}
+            Effect::Order { order: Order::Answer(text), .. } => {
+                client.trace.push(format!("answered {text}"));
+                client.input.push(assistant(&text));
+            }
             Effect::LookAhead { thread } => self.tell(client, Event::ToolsRunning { thread, off: false }),
             Effect::Snapshot(job) => self.snapshots.push(job),
             Effect::Hook(HookStep::Verify(job)) => {
@@ -222,10 +228,7 @@ impl Simulation {
                 };
                 let attempt = Attempt { cause: Some(cause), ..Attempt::new(verdict, None) };
                 let finding = Ok(Finding { attempt, defect: Defect(defect), facts: String::new() });
-                self.tell(
-                    client,
-                    Event::VerificationReturned { task: job.task, outcome: Outcome { finding, notice: None } },
-                );
+                self.tell(client, Event::VerificationReturned { job, outcome: Outcome { finding, notice: None } });
             }
             Effect::Hook(HookStep::SendBack { correction, facts, .. }) => {
                 client.trace.push(format!("back {}", correction.cycle));
@@ -261,7 +264,7 @@ impl Simulation {
                 json!({"type": "function_call", "name": "shell", "call_id": id}).to_string(),
                 json!({"type": "function_call_output", "call_id": id, "output": "Exit code: 0"}).to_string(),
             ],
-            Some(Act::Answer) => vec![assistant(&id)],
+            Some(Act::Answer) => vec![assistant(&format!("at {}", client.input.len()))],
             _ => Vec::new(),
         };
         if let Some(item) = output.first() {
@@ -273,12 +276,12 @@ impl Simulation {
                 tap.observe(&UpstreamEvent::parse(r#"{"type":"response.completed"}"#), self.now).unwrap()
             }
             Some(Act::Error(status, code)) => tap.failed(
-                &UpstreamError::from_http(status, json!({"error": {"code": code}}).to_string().as_bytes()),
+                &UpstreamError::from_http(status, json!({"error": {"code": code}}).to_string().as_bytes(), |_| None),
                 self.now,
             ),
             Some(Act::Cut) => {
                 tap.observe(&UpstreamEvent::parse(r#"{"type":"response.output_item.added"}"#), self.now);
-                tap.ended(CallStatus::Failed, self.now)
+                tap.failed(&UpstreamError::LOST, self.now)
             }
             _ => tap.ended(CallStatus::Cancelled, self.now),
         };

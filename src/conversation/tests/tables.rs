@@ -84,6 +84,59 @@ fn a_refused_pair_is_out_only_if_the_original_succeeds() {
 }
 
 #[test]
+fn an_unavailable_pair_rests_for_five_minutes() {
+    check(
+        &[Say, Error(429, "usage_limit_reached"), Answer, WaitMinutes(4), Say, Answer, WaitMinutes(2), Say, Answer],
+        "luna/medium jev, astra/low unavailable, terra/medium jev, luna/medium jev",
+    );
+}
+
+#[test]
+fn a_fault_that_may_pass_is_tried_once_more_and_a_policy_block_never() {
+    let oops = || Error(500, "server_error");
+    check(&[Say, oops(), Answer], "luna/medium jev, luna/medium jev");
+    check(&[Say, oops(), oops(), Answer], "luna/medium jev, luna/medium jev, astra/low unavailable");
+    check(&[Say, Error(400, "cyber_policy")], "luna/medium jev");
+}
+
+#[test]
+fn a_pair_that_keeps_breaking_off_or_stalling_gives_way_to_the_host() {
+    for fault in [Cut, Interrupt] {
+        check(
+            &[Say, fault.clone(), fault, Tool, Answer],
+            "luna/medium jev, luna/medium jev, astra/low unavailable, terra/medium jev",
+        );
+    }
+}
+
+#[test]
+fn a_correction_that_cannot_run_ends_the_turn_on_the_earlier_answer() {
+    let limit = || Error(429, "usage_limit_reached");
+    check(
+        &[Say, Tool, Answer, Fail(Slip, 1), Tool, limit(), limit(), Pass],
+        "luna/medium jev, luna/medium jev, back 1, luna/medium jev, luna/medium jev, astra/low unavailable,
+         answered at 3, FAIL",
+    );
+    check(
+        &[Say, Tool, Answer, Fail(Scope, 1), Interrupt, Interrupt, Interrupt, Pass],
+        "luna/medium jev, luna/medium jev, back 1, astra/low takeover, astra/low takeover, answered at 3, FAIL scope",
+    );
+    // What the user asked for meanwhile is no correction of ours.
+    check(
+        &[Say, Tool, Answer, Fail(Slip, 1), Steer, limit(), limit()],
+        "luna/medium jev, luna/medium jev, back 1, luna/medium jev, astra/low unavailable",
+    );
+}
+
+#[test]
+fn a_refused_key_is_as_no_key() {
+    check(
+        &[JevFails(JevError::Status(401)), Say, Answer, JevPicks("luna"), Say, Answer],
+        "astra/low key_refused, astra/low key_refused",
+    );
+}
+
+#[test]
 fn an_unreachable_jev_is_skipped_until_the_next_task() {
     check(
         &[JevFails(JevError::Timeout), Say, Tool, Tool, Tool, JevPicks("luna"), Answer, Say, Answer],

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use futures_util::stream::Peekable;
-use futures_util::{FutureExt, SinkExt, StreamExt};
+use futures_util::{SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
 use tokio_tungstenite::WebSocketStream;
-use tokio_tungstenite::tungstenite::{Message, Utf8Bytes};
+use tokio_tungstenite::tungstenite::protocol::CloseFrame;
+use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
+use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
 
 use super::history::History;
 use super::lanes::{LaneId, Lanes};
-use crate::codex::events::{EventKind, MODEL_HEADERS, RESEND_WHOLE_INPUT};
+use crate::codex::errors::UpstreamError;
+use crate::codex::events::{self, EventKind, MODEL_HEADERS, RESEND_WHOLE_INPUT};
 use crate::codex::items::RawItem;
 use crate::codex::json::Object;
 use crate::codex::request::Request;
@@ -20,7 +23,7 @@ use crate::proxy::disguise;
 use crate::proxy::forward::header_text;
 use crate::proxy::relay::{LAST_WORDS, Relay};
 use crate::session::{Call, Then};
-use crate::terms::{CallStatus, Transport, names_model};
+use crate::terms::{Transport, names_model};
 
 const CREATE: &str = "response.create";
 
@@ -68,7 +71,10 @@ impl Driver {
     pub async fn run(mut self) {
         loop {
             let step = tokio::select! {
-                message = self.downstream.next() => self.handle_codex(message.and_then(Result::ok)).await,
+                message = self.downstream.next() => match message {
+                    Some(Err(Error::Capacity(_))) => self.hang_up(Some(too_large())).await,
+                    message => self.handle_codex(message.and_then(Result::ok)).await,
+                },
                 (lane, message) = self.lanes.next() => self.handle_upstream(lane, message).await,
             };
             if step.is_err() {
@@ -130,7 +136,10 @@ impl Driver {
             call = Call::begin(&self.relay.session, incoming) => call,
             None | Some(Err(_)) = std::pin::Pin::new(&mut self.downstream).peek() => return Err(HangUp),
         };
-        self.send(call, frame, &request).await
+        match call {
+            Ok(call) => self.send(call, frame, &request).await,
+            Err(answer) => self.answer(&answer).await,
+        }
     }
 
     /// Passes a frame that we cannot follow. Only Codex's own lane can hold what it may refer to.
@@ -168,10 +177,16 @@ impl Driver {
             reroute = served.filter(|served| call.disguise().is_some_and(|(routed, _)| !names_model(served, routed)));
         }
         let edited = lane.chain.frame(request, &self.history.input(), call.edit());
+        // Codex keeps its own frames within the limit, but one of ours can hold much more of the history.
+        if edited.as_ref().is_some_and(|edited| edited.len() > lane.limit) {
+            call.fail_unsent();
+            return self.hang_up(Some(too_large())).await;
+        }
         let sent = lane.socket.send(Message::Text(edited.map_or_else(|| frame.clone(), Into::into))).await;
         self.flight = Some(Flight { call, frame: Some(frame.clone()), may_be_stale: handshake.is_none() });
         match (sent, reroute) {
-            (Err(_), _) => self.lose(self.active.clone(), None).await,
+            // Reading the lane will bring its end, and any close code that came before.
+            (Err(_), _) => Ok(()),
             (Ok(()), Some(served)) => {
                 self.tell(
                     serde_json::json!({"type": "response.metadata", "headers": {"openai-model": served}}).to_string(),
@@ -197,9 +212,9 @@ impl Driver {
         let Some(mut flight) = self.flight.take() else { return self.tell(json).await };
         let event = self.relay.parse_event(&json);
         flight.may_be_stale = false;
-        if flight.call.observe(&event) == Then::SendAgain {
-            let frame = flight.frame.ok_or(HangUp)?;
-            return self.send(flight.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?).await;
+        let then = flight.call.observe(&event);
+        if then != Then::Forward {
+            return self.recover(flight, then).await;
         }
         if flight.frame.is_some()
             && let Some(lane) = self.lanes.get(&self.active)
@@ -223,27 +238,55 @@ impl Driver {
         self.tell(disguised.unwrap_or(json)).await
     }
 
+    async fn recover(&mut self, flight: Flight, then: Then) -> Result<(), HangUp> {
+        match then {
+            Then::SendAgain => {
+                let frame = flight.frame.ok_or(HangUp)?;
+                self.send(flight.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?).await
+            }
+            Then::Answer(text) => self.answer(&text).await,
+            Then::Forward | Then::BreakOff => Err(HangUp),
+        }
+    }
+
     /// An idle lane is opened again when it is needed. Otherwise Codex meets what it would have met alone.
     async fn lose(&mut self, lane: LaneId, farewell: Option<Message>) -> Result<(), HangUp> {
         self.lanes.close(&lane);
         let flight = if lane == self.active { self.flight.take() } else { None };
-        match flight {
-            None if !self.lanes.is_empty() => return Ok(()),
-            None => {}
-            Some(mut flight) => {
-                flight.call.end(CallStatus::Failed);
-                if flight.may_be_stale && !self.lanes.is_empty() {
-                    return self.tell(RESEND_WHOLE_INPUT).await;
-                }
-            }
+        let Some(mut flight) = flight else {
+            return if self.lanes.is_empty() { self.hang_up(farewell).await } else { Ok(()) };
+        };
+        // On this code Codex goes over to HTTP, which has no such limit.
+        if matches!(&farewell, Some(Message::Close(Some(close))) if close.code == CloseCode::Size) {
+            flight.call.fail_unsent();
+            return self.hang_up(farewell).await;
         }
+        match flight.call.fail(&UpstreamError::LOST) {
+            Then::Forward if flight.may_be_stale && !self.lanes.is_empty() => self.tell(RESEND_WHOLE_INPUT).await,
+            Then::Forward => self.hang_up(farewell).await,
+            then => self.recover(flight, then).await,
+        }
+    }
+
+    async fn hang_up(&mut self, farewell: Option<Message>) -> Result<(), HangUp> {
         if let Some(farewell) = farewell {
-            let _ = self.downstream.send(farewell).now_or_never();
+            let _ = tokio::time::timeout(LAST_WORDS, self.downstream.send(farewell)).await;
         }
         Err(HangUp)
+    }
+
+    async fn answer(&mut self, text: &str) -> Result<(), HangUp> {
+        for event in events::answer(text) {
+            self.tell(event).await?;
+        }
+        Ok(())
     }
 
     async fn tell(&mut self, json: impl Into<Utf8Bytes>) -> Result<(), HangUp> {
         self.downstream.send(Message::Text(json.into())).await.map_err(|_| HangUp)
     }
+}
+
+fn too_large() -> Message {
+    Message::Close(Some(CloseFrame { code: CloseCode::Size, reason: "".into() }))
 }

@@ -23,6 +23,7 @@ use crate::routing::edit::Edit;
 use crate::terms::Pair;
 
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
+const MESSAGE_LIMIT: &str = "x-codex-websocket-max-message-bytes";
 
 type Socket = WebSocketStream<reqwest::Upgraded>;
 
@@ -42,6 +43,8 @@ pub struct Lane {
     pub chain: Chain,
     /// The upstream's handshake headers, until a call has been told of them.
     pub handshake: Option<HeaderMap>,
+    /// The largest message that the upstream says it takes.
+    pub limit: usize,
 }
 
 pub struct Lanes {
@@ -92,7 +95,15 @@ impl Dialer {
 
 impl Lane {
     fn new(id: LaneId, socket: Socket, handshake: HeaderMap) -> Self {
-        Self { id, pair: None, socket, chain: Chain::default(), handshake: Some(handshake) }
+        let limit = header_text(&handshake, MESSAGE_LIMIT).and_then(|bytes| bytes.trim().parse().ok());
+        Self {
+            id,
+            pair: None,
+            socket,
+            chain: Chain::default(),
+            handshake: Some(handshake),
+            limit: limit.unwrap_or(usize::MAX),
+        }
     }
 
     /// A chain never crosses to another model or top-level effort.

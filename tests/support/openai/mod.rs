@@ -92,6 +92,9 @@ pub struct State {
     pub has_websocket: bool,
     /// Past this many, a handshake is answered with 429.
     pub most_sockets: Option<usize>,
+    /// A larger WebSocket message is answered with close code 1009, and counted.
+    pub message_limit: Option<usize>,
+    pub oversized_messages: usize,
     /// Sent with every response and handshake.
     pub headers: Vec<(&'static str, String)>,
     /// Where the workspace of a ChatGPT account lives, and its residency.

@@ -79,6 +79,10 @@ pub fn error(status: u16, code: &str, message: &str) -> Reply {
     Reply { error: Some((status, body)), ..Reply::default() }
 }
 
+pub fn failure(code: &str) -> Step {
+    Step::Event(json!({"type": "response.failed", "response": {"error": {"code": code, "message": "No."}}}))
+}
+
 /// Begins an answer, says so, and never ends it.
 pub fn stall(begun: &Signal) -> Reply {
     let steps = begin_saying("Thinking aloud\n\n")

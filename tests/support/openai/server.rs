@@ -15,7 +15,7 @@ use tokio::sync::mpsc;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
-use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 
 use super::super::{dead_address, each};
 use super::{Framing, OpenAi, Reply, Seen, Step};
@@ -145,6 +145,10 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
     let mut latest: Option<(Value, (Value, Value), Vec<Value>)> = None;
     loop {
         let Message::Text(frame) = socket.next().await?.ok()? else { continue };
+        if openai.state.lock().message_limit.is_some_and(|limit| frame.len() > limit) {
+            openai.state.lock().oversized_messages += 1;
+            return socket.close(Some(CloseFrame { code: 1009.into(), reason: "".into() })).await.ok();
+        }
         let body: Value = serde_json::from_str(&frame).ok()?;
         if body["type"] != "response.create" {
             continue;

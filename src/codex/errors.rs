@@ -1,0 +1,179 @@
+//! How the upstream says no, and what each way of saying it means for another attempt.
+
+use std::collections::BTreeMap;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
+use serde_json::Value;
+
+const POLICY_BLOCKS: [&str; 5] = [
+    "cyber_policy",
+    "bio_policy",
+    "misalignment_policy_violation",
+    "content_policy_violation",
+    "inference_hook_denied",
+];
+const RECONNECTS: [&str; 2] = ["previous_response_not_found", "websocket_connection_limit_reached"];
+const LIMITS: [&str; 4] = ["rate_limit_exceeded", "usage_limit_reached", "insufficient_quota", "slow_down"];
+const REFUSALS: [&str; 5] =
+    ["model_not_found", "unsupported_value", "usage_not_included", "invalid_prompt", "invalid_request_error"];
+
+/// Holds none of the upstream's words, which can quote the request.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct UpstreamError {
+    pub status: Option<u16>,
+    pub kind: ErrorKind,
+    retry: Option<Retry>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+pub enum ErrorKind {
+    /// About the request, whichever model gets it.
+    #[strum(serialize = "a policy block")]
+    PolicyBlock,
+    /// Codex answers it by itself, with a new socket and its whole input.
+    #[strum(serialize = "an expired connection")]
+    Reconnect,
+    /// Codex may cure it by refreshing its login.
+    #[strum(serialize = "a refused sign-in")]
+    Unauthorized,
+    #[strum(serialize = "another model's reasoning")]
+    ForeignReasoning,
+    #[strum(serialize = "too large a request")]
+    TooLarge,
+    #[strum(serialize = "a refusal")]
+    Refused,
+    #[strum(serialize = "a rate or usage limit")]
+    Limited,
+    #[strum(serialize = "a server error or a lost connection")]
+    Transient,
+    #[strum(serialize = "an unreachable upstream")]
+    Unreachable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Retry {
+    At(Timestamp),
+    After(SignedDuration),
+}
+
+impl UpstreamError {
+    pub const LOST: Self = Self { status: None, kind: ErrorKind::Transient, retry: None };
+    pub const UNREACHABLE: Self = Self { status: None, kind: ErrorKind::Unreachable, retry: None };
+
+    pub fn from_http<'h>(status: u16, body: &[u8], header: impl Fn(&str) -> Option<&'h str>) -> Self {
+        let error = Self::read(Some(status), &serde_json::from_slice(body).unwrap_or_default());
+        Self { retry: error.retry.or_else(|| retry_after(header)), ..error }
+    }
+
+    /// From an `error` or a `response.failed` event.
+    pub fn from_event(json: &str) -> Self {
+        let event: Value = serde_json::from_str(json).unwrap_or_default();
+        let status = ["status", "status_code"].iter().find_map(|name| u16::deserialize(&event[name]).ok());
+        let headers = BTreeMap::<String, String>::deserialize(&event["headers"]).unwrap_or_default();
+        let header =
+            |name: &str| headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value);
+        let error = Self::read(status, &event);
+        Self { retry: error.retry.or_else(|| retry_after(header)), ..error }
+    }
+
+    /// Upstreams and gateways differ in where they put an error, and in which field names it.
+    fn read(status: Option<u16>, body: &Value) -> Self {
+        let error =
+            [&body["error"], &body["response"]["error"], &body["detail"]].into_iter().find(|part| !part.is_null());
+        let error = error.unwrap_or(body);
+        let is_any = |codes: &[&str]| {
+            [&error["code"], &error["type"]].iter().filter_map(|name| name.as_str()).any(|name| codes.contains(&name))
+        };
+        let message = error["message"].as_str().or(error.as_str()).unwrap_or_default();
+        let kind = match status {
+            _ if is_any(&POLICY_BLOCKS) => ErrorKind::PolicyBlock,
+            _ if is_any(&RECONNECTS) => ErrorKind::Reconnect,
+            _ if is_any(&["invalid_encrypted_content"]) => ErrorKind::ForeignReasoning,
+            _ if message.contains("encrypted content") || message.contains("encrypted_content") => {
+                ErrorKind::ForeignReasoning
+            }
+            _ if is_any(&["context_length_exceeded"]) => ErrorKind::TooLarge,
+            Some(413) => ErrorKind::TooLarge,
+            Some(401) => ErrorKind::Unauthorized,
+            Some(402 | 429) => ErrorKind::Limited,
+            Some(408 | 500..) => ErrorKind::Transient,
+            _ if is_any(&LIMITS) => ErrorKind::Limited,
+            None if is_any(&["server_error", "server_is_overloaded"]) || !is_any(&REFUSALS) => ErrorKind::Transient,
+            _ => ErrorKind::Refused,
+        };
+        let at = error["resets_at"].as_i64().and_then(|second| Timestamp::from_second(second).ok());
+        let after = error["resets_in_seconds"].as_f64().and_then(seconds);
+        Self { status, kind, retry: at.map(Retry::At).or(after.map(Retry::After)) }
+    }
+
+    /// When the upstream says that it will take the request again.
+    pub fn retry_at(&self, now: Timestamp) -> Option<Timestamp> {
+        match self.retry? {
+            Retry::At(time) => Some(time),
+            Retry::After(wait) => now.checked_add(wait).ok(),
+        }
+    }
+
+    /// Whether the upstream turned the request down, and so generated and billed nothing.
+    pub fn is_refusal(&self) -> bool {
+        self.status.map_or(self.kind != ErrorKind::Transient, |status| status < 500)
+    }
+}
+
+fn retry_after<'h>(header: impl Fn(&str) -> Option<&'h str>) -> Option<Retry> {
+    let number = |name| header(name)?.trim().parse::<f64>().ok();
+    let wait = number("retry-after-ms").map(|milliseconds| milliseconds / 1000.0).or_else(|| number("retry-after"));
+    let date = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header("retry-after")?).ok();
+    wait.and_then(seconds).map(Retry::After).or_else(|| date().map(Retry::At))
+}
+
+fn seconds(count: f64) -> Option<SignedDuration> {
+    SignedDuration::try_from_secs_f64(count).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::ErrorKind::*;
+    use super::*;
+
+    #[test]
+    fn each_way_of_saying_no_has_its_kind() {
+        for (status, body, kind) in [
+            (400, json!({"error": {"code": "cyber_policy"}}), PolicyBlock),
+            (403, json!({"error": {"type": "content_policy_violation", "code": 403}}), PolicyBlock),
+            (400, json!({"detail": "not supported when using Codex with a ChatGPT account"}), Refused),
+            (400, json!({"error": {"message": "The encrypted content could not be verified."}}), ForeignReasoning),
+            (429, json!({"error": {"type": "usage_limit_reached"}}), Limited),
+            (403, json!({"error": {"code": "insufficient_quota"}}), Limited),
+            (302, json!("moved"), Refused),
+            (413, json!(null), TooLarge),
+            (529, json!([]), Transient),
+        ] {
+            assert_eq!(UpstreamError::from_http(status, body.to_string().as_bytes(), |_| None).kind, kind, "{body}");
+        }
+        for (code, kind) in
+            [("bio_policy", PolicyBlock), ("server_is_overloaded", Transient), ("model_not_found", Refused)]
+        {
+            for event in [json!({"response": {"error": {"code": code}}}), json!({"type": "error", "code": code})] {
+                assert_eq!(UpstreamError::from_event(&event.to_string()).kind, kind, "{event}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_stated_time_is_read_wherever_it_stands() {
+        let second = |error: UpstreamError| error.retry_at(Timestamp::UNIX_EPOCH).map(Timestamp::as_second);
+        let with = |name: &'static str, value| {
+            UpstreamError::from_http(429, b"", move |asked| (asked == name).then_some(value))
+        };
+        assert_eq!(second(with("retry-after", "30")), Some(30));
+        assert_eq!(second(with("retry-after-ms", "2000")), Some(2));
+        assert_eq!(second(with("retry-after", "Thu, 01 Jan 1970 00:01:00 GMT")), Some(60));
+        assert_eq!(second(with("retry-after", "1e400")), None);
+        assert_eq!(second(UpstreamError::from_event(r#"{"error":{"resets_at":900}}"#)), Some(900));
+        assert_eq!(second(UpstreamError::from_event(r#"{"headers":{"Retry-After":"7"}}"#)), Some(7));
+    }
+}
