@@ -1,6 +1,7 @@
 //! The real route-codex and the real Codex on a small coding task, with no account.
 //! OpenAI and Jev are scripted stand-ins, so every choice, token and cost is simulated.
 #![allow(clippy::unwrap_used, clippy::print_stdout, reason = "a demo tells its story on stdout")]
+#![allow(clippy::disallowed_methods, reason = "it reads files of its own making")]
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../tests/support/mod.rs"]

@@ -1,6 +1,7 @@
 //! Speed and memory against their targets, each as a ratio measured in one run.
 //! `cargo bench` runs all; `cargo bench -- http store` runs some. It needs Linux and nginx.
 #![allow(clippy::unwrap_used, clippy::print_stdout, reason = "a benchmark prints, and fails by panicking")]
+#![allow(clippy::disallowed_methods, reason = "it reads files of its own making")]
 
 #[allow(dead_code, reason = "the tests use the rest")]
 #[path = "../../tests/support/mod.rs"]

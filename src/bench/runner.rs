@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow};
 use tokio::process::Command;
 
 use crate::platform::home::Home;
-use crate::platform::process;
+use crate::platform::{files, process};
 use crate::session::Trial;
 use crate::telemetry::prices::Prices;
 use crate::telemetry::report::{Cost, Report};
@@ -51,7 +51,7 @@ impl Runner {
         let run = process::run(&mut command, spec.prompt.as_bytes(), 64 << 10);
         let Ok(finished) = tokio::time::timeout(spec.limit, run).await else { return Ok(None) };
         let finished = finished.context("cannot start a run")?;
-        let report = serde_json::from_slice(&std::fs::read(report_file.path())?)
+        let report = serde_json::from_slice(&files::read(report_file.path())?)
             .ok()
             .filter(|report: &Report| !report.tasks.is_empty());
         let report = report

@@ -39,7 +39,7 @@ impl Cache {
         let shared = ["config.toml", "managed_config.toml", "requirements.toml"].map(|name| shared.join(name));
         let projects = cwd.ancestors().map(|folder| folder.join(".codex/config.toml"));
         for path in personal.into_iter().chain(shared).chain(projects).chain(program.profile_file(invocation)) {
-            (fs::read(&path).ok(), path).hash(&mut key);
+            (files::read(&path).ok(), path).hash(&mut key);
         }
         Self {
             file: home.discoveries().join(format!("{:016x}.json", key.finish())),
@@ -48,7 +48,7 @@ impl Cache {
     }
 
     pub fn load<T: DeserializeOwned>(&self) -> Option<T> {
-        let json = is_fresh(&self.file).then(|| fs::read(&self.file).ok())??;
+        let json = is_fresh(&self.file).then(|| files::read(&self.file).ok())??;
         serde_json::from_slice(&json).ok()
     }
 

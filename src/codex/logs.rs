@@ -1,6 +1,5 @@
 //! Codex's own session logs. They reach gigabytes, so they are read a line at a time.
 
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -96,7 +95,7 @@ pub fn files(codex_home: &Path) -> impl Iterator<Item = PathBuf> {
 impl Log {
     /// `None` for a file that does not begin as a session does.
     pub fn open(path: &Path) -> Option<Self> {
-        let file = File::open(path).ok()?;
+        let file = crate::platform::files::open(path).ok()?;
         let mut reader: Box<dyn BufRead> = match path.extension().is_some_and(|ending| ending == "zst") {
             true => Box::new(BufReader::new(zstd::Decoder::new(file).ok()?)),
             false => Box::new(BufReader::with_capacity(256 << 10, file)),

@@ -37,7 +37,7 @@ impl Program {
         let mut candidates = which::which_all("codex").into_iter().flatten();
         let path = std::path::absolute(candidates.find(|path| !files::is_same_file(path, &ours)).ok_or(NotInstalled)?)?;
         let home = codex_home()?;
-        let entries = dotenvy::from_path_iter(home.join(".env")).into_iter().flatten().flatten();
+        let entries = files::open(&home.join(".env")).into_iter().flat_map(dotenvy::from_read_iter).flatten();
         let overrides = entries.filter(|(name, _)| !name.to_uppercase().starts_with("CODEX_")).collect();
         Ok(Self { path, home, environment: Environment { overrides }, withheld: Vec::new() })
     }

@@ -1,6 +1,5 @@
 //! A session's rights, and running a command with them.
 
-use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -12,6 +11,7 @@ use tokio::process::Command;
 use url::Url;
 
 use super::program::Program;
+use crate::platform::files;
 use crate::platform::system;
 use crate::platform::text::pattern;
 
@@ -59,7 +59,7 @@ impl Rights {
             permission_profile: Rights,
         }
 
-        let lines = BufReader::new(File::open(path).ok()?).lines().map_while(Result::ok);
+        let lines = BufReader::new(files::open(path).ok()?).lines().map_while(Result::ok);
         let contexts =
             lines.filter(|line| line.contains("\"turn_context\"")).filter_map(|line| serde_json::from_str(&line).ok());
         contexts.filter(|line: &Line| line.kind == "turn_context").last().map(|line| line.payload.permission_profile)

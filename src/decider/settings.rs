@@ -73,7 +73,7 @@ fn key(environment: &Environment) -> Result<(Provider, Credential)> {
         let file_variable = format!("{variable}_FILE");
         if let Some(path) = environment.get(&file_variable) {
             ensure!(Path::new(&path).is_absolute(), "{file_variable} has to be an absolute path");
-            let credential = files::read_text(path.as_ref()).and_then(|key| Credential::bearer(&key));
+            let credential = files::read_named_text(path.as_ref()).and_then(|key| Credential::bearer(&key));
             return Ok((provider, credential.with_context(|| format!("{file_variable} is not usable"))?));
         }
         if let Some(key) = environment.get(variable) {

@@ -37,7 +37,7 @@ impl Access {
                         .get(name)
                         .with_context(|| format!("{name}, which jev.decider_auth_env names, is not set"))?,
                 ),
-                (None, Some(file)) => Some(files::read_text(file)?),
+                (None, Some(file)) => Some(files::read_named_text(file)?),
                 (None, None) => None,
             };
             let credential = value.map(|value| Credential::header(&config.decider_auth_header, &value));

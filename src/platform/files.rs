@@ -5,17 +5,70 @@ use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::mpsc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow, bail};
+use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
 
 const TEXT_LIMIT: u64 = 1 << 20;
+/// How long a pipe that the user named may be without a writer.
+const WRITER_PATIENCE: Duration = Duration::from_secs(10);
+
+/// Opens a file for reading, and refuses a pipe or a device, which could keep us waiting for ever.
+/// `clippy.toml` forbids the other ways.
+pub fn open(path: &Path) -> io::Result<File> {
+    let admit = |found: Metadata| {
+        if found.is_file() || is_same_file(path, Path::new("/dev/null")) {
+            return Ok(());
+        }
+        Err(io::Error::other("it is not a regular file; put one in its place, or remove it"))
+    };
+    // Before opening, which would let down a pipe's writer, and again after, in case the file was swapped.
+    admit(path.metadata()?)?;
+    let file = open_with(path, OFlags::NONBLOCK | OFlags::NOCTTY)?;
+    admit(file.metadata()?)?;
+    Ok(file)
+}
+
+/// Opens a folder, for locking it.
+pub fn open_folder(path: &Path) -> io::Result<File> {
+    open_with(path, OFlags::DIRECTORY)
+}
+
+/// Opens a file that is there only to be locked.
+pub fn open_lock(path: &Path) -> io::Result<File> {
+    open_with(path, OFlags::CREATE | OFlags::NONBLOCK)
+}
+
+fn open_with(path: &Path, flags: OFlags) -> io::Result<File> {
+    Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC | flags, Mode::RUSR | Mode::WUSR)?.into())
+}
+
+pub fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    open(path.as_ref())?.read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
 
 /// Reads a text file of at most 1 MB, with or without a byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
-    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-    read_text_from(file).with_context(|| format!("cannot read {}", path.display()))
+    let read = || read_text_from(open(path)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The same for a file that the user named, which may be a pipe on purpose, as with `<(command)`.
+pub fn read_named_text(path: &Path) -> Result<String> {
+    let read = || read_text_from(open_named(path, WRITER_PATIENCE)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn open_named(path: &Path, patience: Duration) -> Result<File> {
+    let (sender, opened) = mpsc::channel();
+    let path = path.to_owned();
+    std::thread::Builder::new().spawn(move || sender.send(open_with(&path, OFlags::NOCTTY)))?;
+    Ok(opened.recv_timeout(patience).map_err(|_| anyhow!("nothing writes to it; start the pipe's writer first"))??)
 }
 
 pub fn read_text_from(source: impl Read) -> Result<String> {
@@ -31,10 +84,14 @@ pub fn read_text_from(source: impl Read) -> Result<String> {
     Ok(text.into_owned())
 }
 
-/// Reads a TOML file. An error names the file, the line and the key, but never quotes the line,
-/// which could hold a secret.
 pub fn read_toml<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let text = read_text(path)?;
+    parse_toml(&read_text(path)?, path)
+}
+
+/// An error names the file, the line and the key, but never quotes the line, which could hold a secret.
+pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
+    // The parser would keep an editor's CRLF inside a string of several lines.
+    let text = text.replace("\r\n", "\n");
     let fault = |error: &toml::de::Error, key: String| {
         let offset = error.span().map_or(0, |span| span.start);
         let line = text.bytes().take(offset).filter(|&byte| byte == b'\n').count() + 1;
@@ -52,6 +109,7 @@ pub fn create_private_dir(path: &Path) -> io::Result<()> {
 }
 
 /// Opens a file for adding to. One that is new is readable by its owner alone.
+#[expect(clippy::disallowed_methods, reason = "it is not read")]
 pub fn append_private(path: &Path) -> io::Result<File> {
     OpenOptions::new().append(true).create(true).mode(0o600).open(path)
 }
@@ -117,5 +175,29 @@ impl From<Metadata> for Stamp {
     fn from(file: Metadata) -> Self {
         let changed = SystemTime::UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
         Self { bytes: file.len(), changed, identity: (file.dev(), file.ino()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pipe_with_no_writer_is_never_waited_for() {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("pipe");
+        assert!(std::process::Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        for path in [&pipe, folder.path(), Path::new("/dev/zero")] {
+            assert!(open(path).unwrap_err().to_string().contains("not a regular file"));
+        }
+        assert!(open_folder(&pipe).is_err() && open_lock(&pipe).is_ok());
+        assert!(open_named(&pipe, Duration::ZERO).unwrap_err().to_string().contains("nothing writes to it"));
+        assert_eq!(read("/dev/null").unwrap(), b"");
+    }
+
+    #[test]
+    fn line_endings_do_not_reach_strings_and_escapes_do() {
+        let table: toml::Table = parse_toml("a = '''\r\n1\r\n2'''\r\nb = \"\\r\\n\"\r\n", Path::new("")).unwrap();
+        assert_eq!((table["a"].as_str(), table["b"].as_str()), (Some("1\n2"), Some("\r\n")));
     }
 }

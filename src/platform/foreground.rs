@@ -50,7 +50,7 @@ pub fn replace_process(command: &mut Command) -> std::io::Error {
 
 /// Under `nohup`, a handler of ours would undo that for Codex too. Only Linux lets us see it.
 fn ignores_hangups() -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let status = super::files::read_text("/proc/self/status".as_ref()).unwrap_or_default();
     let ignored = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
     ignored.is_some_and(|mask| mask & 1 << (Signal::HUP.as_raw() - 1) != 0)
 }

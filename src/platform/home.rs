@@ -89,15 +89,15 @@ impl Scratch {
         let create = || {
             files::create_private_dir(&home.scratches())?;
             // Held so that no sweep sees a folder between its creation and its lock.
-            let all = File::open(home.scratches())?;
+            let all = files::open_folder(&home.scratches())?;
             all.lock()?;
             for folder in fs::read_dir(home.scratches())?.flatten() {
-                if File::open(folder.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+                if files::open_folder(&folder.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
                     let _ = fs::remove_dir_all(folder.path());
                 }
             }
             files::create_private_dir(&path)?;
-            let lock = File::open(&path)?;
+            let lock = files::open_folder(&path)?;
             lock.lock()?;
             std::io::Result::Ok(lock)
         };

@@ -46,7 +46,7 @@ pub fn client(environment: &Environment) -> Result<Client> {
     let authority =
         ["CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"].into_iter().find_map(|name| Some((name, environment.get(name)?)));
     if let Some((name, path)) = authority {
-        let read = || anyhow::Ok(Certificate::from_pem_bundle(&std::fs::read(&path)?)?);
+        let read = || anyhow::Ok(Certificate::from_pem_bundle(&super::files::read(&path)?)?);
         let roots = read().with_context(|| format!("cannot read {path}, which {name} names"))?;
         builder = builder.tls_certs_merge(roots);
     }

@@ -45,7 +45,7 @@ impl SwitchFiles {
     /// A wish that has been left since the last look.
     fn take_pin(&self) -> Option<Pin> {
         let file = self.folder.join(PIN_FILE);
-        let json = std::fs::read(&file).ok()?;
+        let json = files::read(&file).ok()?;
         let _ = files::remove(&file);
         serde_json::from_slice(&json).ok()
     }
@@ -57,7 +57,7 @@ impl Models {
     }
 
     pub fn read(folder: &Path) -> Result<Self> {
-        let json = std::fs::read(folder.join(MODELS_FILE)).context("that run has ended, or is not a TUI session")?;
+        let json = files::read(folder.join(MODELS_FILE)).context("that run has ended, or is not a TUI session")?;
         Ok(serde_json::from_slice(&json)?)
     }
 }

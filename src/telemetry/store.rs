@@ -1,7 +1,6 @@
 //! The SQLite file. Each record is one row of JSON, beside the columns that find it.
 
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::path::Path;
 use std::time::Duration;
 
@@ -78,7 +77,7 @@ impl Store {
             store.0.busy_timeout(LOCK_PATIENCE)?;
             if version(&store.0)? < MIGRATIONS.len() {
                 // SQLite does not wait for a rival when it changes the journal mode, so we do.
-                let turn = File::open(folder)?;
+                let turn = files::open_folder(folder)?;
                 turn.lock()?;
                 store.migrate()?;
             }

@@ -119,8 +119,9 @@ impl Git {
 /// Keeps the time of writing, by which git tells whether a file's recorded state can be trusted.
 fn copy_index(from: &Path, to: &Path) -> Result<()> {
     let Ok(written) = from.metadata().and_then(|index| index.modified()) else { return files::remove(to) };
-    fs::copy(from, to)?;
-    Ok(File::open(to)?.set_modified(written)?)
+    let mut copy = File::create(to)?;
+    std::io::copy(&mut files::open(from)?, &mut copy)?;
+    Ok(copy.set_modified(written)?)
 }
 
 fn paths(list: &[u8], separator: u8) -> impl Iterator<Item = PathBuf> {

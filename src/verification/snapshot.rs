@@ -1,7 +1,6 @@
 //! The files as they were when a task began, and what has changed since.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -9,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::git::Git;
 use crate::codex::config::{is_repository, project_root};
-use crate::platform::files::Stamp;
+use crate::platform::files::{self, Stamp};
 
 /// A larger file is watched by its size and time, and its content is not read.
 const LARGEST_FILE: u64 = 8 << 20;
@@ -166,7 +165,9 @@ impl WorkTree {
                 Some(stamp) if our_output.iter().any(|stream| stream.is_same_file(&stamp)) => {}
                 Some(_) if file.is_symlink() => present.push(path),
                 Some(_) if is_repository(&file) => unread.extend([(path, None)]),
-                Some(stamp) if stamp.bytes > LARGEST_FILE || File::open(&file).is_err() => {
+                // A folder in a file's place means that the file is gone.
+                Some(_) if file.is_dir() => gone.push(path),
+                Some(stamp) if stamp.bytes > LARGEST_FILE || files::open(&file).is_err() => {
                     unread.extend([(path, Some(stamp))])
                 }
                 Some(_) => present.push(path),

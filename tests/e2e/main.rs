@@ -1,5 +1,6 @@
 //! The built binary and the real Codex, against loopback stand-ins for OpenAI and Jev.
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+#![allow(clippy::disallowed_methods, reason = "a test reads files of its own making")]
 
 #[path = "../support/mod.rs"]
 mod support;

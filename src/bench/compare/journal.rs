@@ -67,9 +67,9 @@ impl Journal {
     pub fn open(folder: &Path, name: &str, fresh: bool) -> Result<Self> {
         files::create_private_dir(folder)?;
         let file = folder.join(format!("{name}.json"));
-        let lock = File::create(folder.join(format!("{name}.lock")))?;
+        let lock = files::open_lock(&folder.join(format!("{name}.lock")))?;
         lock.try_lock().map_err(|_| anyhow!("this comparison is already running"))?;
-        let entries = match std::fs::read(&file) {
+        let entries = match files::read(&file) {
             Ok(json) if !fresh => serde_json::from_slice(&json)
                 .with_context(|| format!("{} is damaged; --fresh starts again", file.display()))?,
             _ => Entries::default(),

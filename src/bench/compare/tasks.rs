@@ -47,7 +47,7 @@ pub struct Task {
 }
 
 pub fn read(path: &Path) -> Result<Vec<Task>> {
-    let TaskFile { task: mut tasks } = files::read_toml(path)?;
+    let TaskFile { task: mut tasks } = files::parse_toml(&files::read_named_text(path)?, path)?;
     let mut ids = HashSet::new();
     for task in &mut tasks {
         task.id = task.id.trim().to_owned();
@@ -111,12 +111,13 @@ impl Task {
     }
 }
 
-/// Replaces what is there. A link that the agent left on the way is removed, and not followed.
+/// Replaces what is there. A link or a pipe that the agent left on the way is removed, and not written to.
 pub fn write_files(files: &Files, folder: &Path) -> Result<()> {
     for (path, content) in files {
         let on_the_way: Vec<&Path> = path.ancestors().filter(|part| !part.as_os_str().is_empty()).collect();
-        if let Some(link) = on_the_way.iter().rev().map(|part| folder.join(part)).find(|part| part.is_symlink()) {
-            files::remove(&link)?;
+        let is_odd = |part: &PathBuf| part.symlink_metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
+        if let Some(odd) = on_the_way.iter().rev().map(|part| folder.join(part)).find(is_odd) {
+            files::remove(&odd)?;
         }
         std::fs::create_dir_all(folder.join(path).parent().unwrap_or(folder))?;
         files::write_output(&folder.join(path), content)?;
