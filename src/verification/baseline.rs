@@ -53,7 +53,11 @@ impl Baselines {
                     }
                 });
             }
-            SnapshotJob::Discard(id) => drop(self.open.lock().remove(&id)),
+            SnapshotJob::Discard(id) => {
+                let discarded = self.open.lock().remove(&id);
+                // Dropping a snapshot removes its files.
+                tokio::task::spawn_blocking(move || drop(discarded));
+            }
         }
     }
 

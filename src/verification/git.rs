@@ -5,8 +5,9 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tokio::process::Command;
 
 use crate::codex::config::is_repository;
@@ -15,8 +16,10 @@ use crate::platform::{files, process, token};
 
 /// Left as they are, these would write into the user's repository, run their hooks, or refuse a file.
 const SETTINGS: [&str; 4] = ["core.splitIndex=false", "core.fsmonitor=false", NO_GIT_HOOKS, "core.safecrlf=false"];
+/// Git itself would wait for ever on a named pipe in the place of `.gitignore`.
+const TIMEOUT: Duration = Duration::from_secs(60);
 
-#[derive(Clone)]
+/// Its index is removed when it is dropped.
 pub struct Git {
     pub root: PathBuf,
     repository: PathBuf,
@@ -49,7 +52,12 @@ impl Git {
 
     /// The same, on a copy of the index.
     pub fn fork(&self) -> Result<Self> {
-        let fork = Self { index: self.index.with_extension("fork"), ..self.clone() };
+        let fork = Self {
+            root: self.root.clone(),
+            repository: self.repository.clone(),
+            index: self.own.join(token::short_id()),
+            own: self.own.clone(),
+        };
         copy_index(&self.index, &fork.index)?;
         Ok(fork)
     }
@@ -102,7 +110,9 @@ impl Git {
     }
 
     async fn output(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        process::stdout_of(self.command().args(arguments), input).await
+        let mut git = self.command();
+        let output = tokio::time::timeout(TIMEOUT, process::stdout_of(git.args(arguments), input)).await;
+        output.context("git did not finish in time")?
     }
 
     fn command(&self) -> Command {
@@ -113,6 +123,15 @@ impl Git {
         git.env("GIT_INDEX_FILE", &self.index).env("GIT_OBJECT_DIRECTORY", self.own.join("objects"));
         git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg("-c").arg(large_files);
         git
+    }
+}
+
+impl Drop for Git {
+    fn drop(&mut self) {
+        // A git that was killed leaves its lock.
+        for file in [&self.index, &self.index.with_extension("lock")] {
+            let _ = files::remove(file);
+        }
     }
 }
 

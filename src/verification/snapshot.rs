@@ -263,6 +263,24 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_pipe_or_a_folder_in_the_place_of_a_file_is_a_change() {
+        let before = "git init -q; echo 1 >a; commit";
+        let (piped, ..) = change(before, "rm a; mkfifo a").await;
+        assert_eq!((names(&piped), piped.is_whole), (vec!["a"], false));
+        let (nested, ..) = change(before, "rm a; mkdir a; echo 1 >a/b").await;
+        assert_eq!((names(&nested), nested.is_whole), (vec!["a", "a/b"], true));
+    }
+
+    #[tokio::test]
+    async fn no_index_outlasts_its_snapshot() {
+        let (_, snapshot, folders) = change("git init -q; echo 1 >a; commit", "echo 2 >a").await;
+        let indexes = async || shell(folders[1].path(), "grep -rl ^DIRC . | wc -l").await.trim_ascii().to_vec();
+        assert_eq!(indexes().await, b"1");
+        drop(snapshot);
+        assert_eq!(indexes().await, b"0");
+    }
+
+    #[tokio::test]
     async fn what_a_check_leaves_behind_is_not_the_agents() {
         let (_, mut snapshot, folders) = change("git init -q", "echo 1 >a").await;
         shell(folders[0].path(), "echo 1 >cache; echo 1 >other").await;
