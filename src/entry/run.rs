@@ -11,7 +11,8 @@ use super::plan::{Plan, Preferences};
 use crate::codex::arguments::{Direct, Interface, Invocation};
 use crate::codex::program::Program;
 use crate::jev::route::Provider;
-use crate::platform::{console, files, foreground, process};
+use crate::platform::foreground::{self, Signals};
+use crate::platform::{blocking, console, files, process};
 use crate::session::NO_CALL_SEEN;
 use crate::telemetry::render::conclusion::conclusion;
 use crate::telemetry::report::Report;
@@ -81,7 +82,7 @@ async fn direct(flags: &RunFlags, program: &Program, arguments: &[OsString]) -> 
         return Err(foreground::replace_process(&mut command))
             .with_context(|| format!("cannot run {}", program.path.display()));
     }
-    let code = process::exit_code(foreground::run(&mut command, std::future::pending()).await?);
+    let code = process::exit_code(foreground::run(&mut command, &mut Signals::catch()?, std::future::pending()).await?);
     console::say("nothing was verified, because Codex did not run through the proxy");
     Ok(if code == 0 { NOT_VERIFIED } else { code })
 }
@@ -94,8 +95,9 @@ async fn routed(plan: &Plan, mut launch: Launch) -> Result<u8> {
     }
     logging::quiet_panics();
     let session = launch.session.clone();
-    let status = foreground::run(&mut launch.command, session.answer_began()).await?;
-    launch.wind_down().await;
+    let mut signals = Signals::catch()?;
+    let status = foreground::run(&mut launch.command, &mut signals, session.answer_began()).await?;
+    signals.unless_hurried(launch.wind_down()).await;
 
     let mut code = process::exit_code(status);
     if code == 0 && interface != Interface::Tui && !session.saw_a_call() {
@@ -109,20 +111,27 @@ async fn routed(plan: &Plan, mut launch: Launch) -> Result<u8> {
         run.ended_at = Some(jiff::Timestamp::now());
         run.exit_code = Some(code);
     });
-    let saved = recorder.finish().await;
+    let saved = signals.unless_hurried(recorder.finish()).await;
     let mut overview = recorder.overview();
-    if let Err(error) = saved {
-        overview.run.notices.push(format!("this run was not saved: {error:#}"));
-    }
+    overview.run.notices.extend(match saved {
+        Some(saved) => saved.err().map(|error| format!("this run was not saved: {error:#}")),
+        None => Some("the end of this run may not be saved: a signal came while the store was busy".into()),
+    });
     if let Some((file, report)) = flags.report_json.as_ref().zip(recorder.report()) {
         let report = Report { run: overview.run.clone(), ..report };
-        if let Err(error) = files::write_output(file, serde_json::to_string_pretty(&report)? + "\n") {
-            overview.run.notices.push(format!("{error:#}"));
-        }
+        let json = serde_json::to_string_pretty(&report)? + "\n";
+        let path = file.clone();
+        // This file, like stderr, may be a pipe that nobody reads.
+        let written = signals.unless_hurried(blocking::call(move || files::write_output(&path, json))).await;
+        overview.run.notices.extend(match written.flatten() {
+            Some(written) => written.err().map(|error| format!("{error:#}")),
+            None => Some(format!("a signal came before {} was written", file.display())),
+        });
     }
-    match overview.last_task {
+    let conclude = move || match overview.last_task {
         Some(_) => console::err(format_args!("\n{}", conclusion(&overview))),
         None => overview.run.notices.iter().for_each(console::say),
-    }
+    };
+    signals.unless_hurried(blocking::call(conclude)).await;
     Ok(code)
 }

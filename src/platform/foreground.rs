@@ -3,9 +3,10 @@
 use std::io::{IsTerminal, Write, stdin, stdout};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::ExitStatus;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures_util::stream::{self, StreamExt};
+use futures_util::stream::{self, BoxStream, SelectAll, StreamExt};
 use rustix::process::Signal;
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 use tokio::process::Command;
@@ -16,28 +17,67 @@ use super::guard::Guarded;
 /// Stopping and continuing need no help: the shell signals the whole group, which Codex is in.
 const FORWARDED: [Signal; 6] = [Signal::INT, Signal::TERM, Signal::HUP, Signal::QUIT, Signal::USR1, Signal::USR2];
 
+/// What a step of winding down still gets after a signal. It is ample for writing the records.
+const GRACE: Duration = Duration::from_millis(500);
+
 /// Leaves the kitty keyboard, the alternate screen, paste, focus, scroll and mouse modes, and shows the cursor.
 const LEAVE_TUI_MODES: &[u8] = b"\x1b[<u\x1b[?1049l\x1b[<u\x1b[?2004l\x1b[?1004l\x1b[?1007l\x1b[?1000l\x1b[?1002l\x1b[?1003l\x1b[?1006l\x1b[0m\x1b[?25h";
 
-/// Waits for the command, passing it our signals, and an interrupt when `interrupt` resolves.
-pub async fn run(command: &mut Command, interrupt: impl Future<Output = ()>) -> Result<ExitStatus> {
-    let mut signals = stream::SelectAll::new();
-    for forwarded in FORWARDED.into_iter().filter(|signal| *signal != Signal::HUP || !ignores_hangups()) {
-        let mut received = signal(SignalKind::from_raw(forwarded.as_raw()))?;
-        signals.push(stream::poll_fn(move |context| received.poll_recv(context)).map(move |()| forwarded));
+/// Our signals. Once caught, none ends this process by itself, so every later wait has to heed them.
+pub struct Signals {
+    received: SelectAll<BoxStream<'static, Signal>>,
+    /// One came when Codex was no longer there to take it.
+    is_hurried: bool,
+}
+
+impl Signals {
+    pub fn catch() -> Result<Self> {
+        let mut received = SelectAll::new();
+        for kind in FORWARDED.into_iter().filter(|signal| *signal != Signal::HUP || !ignores_hangups()) {
+            let mut listener = signal(SignalKind::from_raw(kind.as_raw()))?;
+            received.push(stream::poll_fn(move |context| listener.poll_recv(context)).map(move |()| kind).boxed());
+        }
+        Ok(Self { received, is_hurried: false })
     }
-    let mut signals = std::pin::pin!(stream::select(signals, stream::once(interrupt).map(|()| Signal::INT)));
+
+    /// Waits for a step of winding down, but only for a moment once a signal has come. `None` if it was cut short.
+    pub async fn unless_hurried<T>(&mut self, step: impl Future<Output = T>) -> Option<T> {
+        let hurry = async {
+            if !self.is_hurried {
+                self.received.next().await;
+                self.is_hurried = true;
+            }
+            tokio::time::sleep(GRACE).await;
+        };
+        tokio::select! {
+            biased;
+            done = step => Some(done),
+            () = hurry => None,
+        }
+    }
+}
+
+/// Waits for the command, passing it our signals, and an interrupt when `interrupt` resolves.
+pub async fn run(
+    command: &mut Command,
+    signals: &mut Signals,
+    interrupt: impl Future<Output = ()>,
+) -> Result<ExitStatus> {
+    let mut interrupt = std::pin::pin!(stream::once(interrupt));
     let terminal = termios::tcgetattr(stdin()).ok();
     let mut codex = Guarded::foreground(command).context("cannot start Codex")?;
     let status = loop {
         tokio::select! {
+            // A signal that ended Codex must not be left over, to be taken for a second one.
+            biased;
+            Some(received) = signals.received.next() => codex.signal(received),
+            Some(()) = interrupt.next() => codex.signal(Signal::INT),
             status = codex.child.wait() => break status?,
-            Some(received) = signals.next() => codex.signal(received),
         }
     };
     // Codex's npm launcher, when killed, leaves the real Codex running.
     if status.signal().is_some() {
-        codex.end_descendants().await;
+        signals.unless_hurried(codex.end_descendants()).await;
     }
     terminal.inspect(restore);
     Ok(status)
