@@ -16,7 +16,7 @@ use crate::telemetry::render::document::Document;
 use crate::telemetry::render::sheet::Sheet;
 use crate::telemetry::render::{csv, listing, run, summary};
 use crate::telemetry::report::{Report, SCHEMA};
-use crate::telemetry::store::{self, Filter, Store};
+use crate::telemetry::store::{self, Filter, Pruned, Store, UnreadableRuns};
 use crate::telemetry::summary::Tallies;
 
 const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`.";
@@ -92,7 +92,13 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     let mut store = Store::open_existing(&file)?;
     let unreadable = |error| store::explained(error, &file);
     let each = |filter: &Filter, visit: &mut dyn FnMut(Report)| {
-        store.as_ref().map_or(Ok(()), |store| store.each(filter, |run| visit(run.into()))).map_err(unreadable)
+        let visited = store.as_ref().map(|store| store.each(filter, |run| visit(run.into())));
+        let passed_over = visited.transpose().map_err(unreadable)?.unwrap_or_default();
+        // A table has no place for it.
+        if as_csv && let Some(notice) = passed_over.notice() {
+            console::say(notice);
+        }
+        anyhow::Ok(passed_over)
     };
     let nothing = if is_filtered { "No runs match. `route-codex report list` shows the newest." } else { NO_RUNS };
     let text = |document: &Document, is_empty: bool| match is_empty {
@@ -102,28 +108,36 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     };
     let table = match (what.as_str(), older_than) {
         (_, Some(before)) => {
-            let count = store.as_mut().map_or(Ok(0), |store| store.prune(before)).map_err(unreadable)?;
-            return console::out(format!("Deleted {}.\n", counted(count, "run")));
+            let pruned = store.as_mut().map(|store| store.prune(before)).transpose().map_err(unreadable)?;
+            let Pruned { deleted, still_going } = pruned.unwrap_or_default();
+            console::out(format!("Deleted {}.\n", counted(deleted, "run")))?;
+            if still_going > 0 {
+                console::out(format!("Kept {} still going.\n", counted(still_going, "run")))?;
+            }
+            return Ok(());
         }
         ("list", _) => {
             #[derive(Serialize)]
             struct Listing<'a> {
                 schema: u32,
                 runs: &'a [listing::Entry],
+                unreadable_runs: UnreadableRuns,
             }
 
             let mut runs = Vec::new();
-            each(&Filter { newest: Some(limit), ..filter }, &mut |report| runs.push(report.into()))?;
-            let document = listing::document(&runs);
-            output.show_with(&Listing { schema: SCHEMA, runs: &runs }, &document, text(&document, runs.is_empty()))?;
+            let unreadable_runs =
+                each(&Filter { newest: Some(limit), ..filter }, &mut |report| runs.push(report.into()))?;
+            let document = listing::document(&runs, unreadable_runs);
+            let listing = Listing { schema: SCHEMA, runs: &runs, unreadable_runs };
+            output.show_with(&listing, &document, text(&document, runs.len() + unreadable_runs.0 == 0))?;
             csv::runs(&runs)
         }
         ("summary", _) => {
             let mut tallies = Tallies::default();
-            each(&filter, &mut |report| tallies.add(&report))?;
-            let summary = tallies.summary();
+            let unreadable_runs = each(&filter, &mut |report| tallies.add(&report))?;
+            let summary = tallies.summary(unreadable_runs);
             let document = summary::document(&summary);
-            output.show_with(&summary, &document, text(&document, summary.groups.is_empty()))?;
+            output.show_with(&summary, &document, text(&document, summary.groups.len() + unreadable_runs.0 == 0))?;
             csv::groups(&summary)
         }
         (id, _) => {

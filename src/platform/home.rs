@@ -1,6 +1,6 @@
 //! Where our files live.
 
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -83,15 +83,19 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Also clears away the folders of owners that were killed.
     pub fn create(home: &Home, owner: &str) -> Result<Self> {
-        let path = home.scratch_of(owner);
+        Self::create_in(&home.scratches(), owner)
+    }
+
+    /// Also clears away the folders of owners that were killed.
+    pub fn create_in(parent: &Path, owner: &str) -> Result<Self> {
+        let path = parent.join(owner);
         let create = || {
-            files::create_private_dir(&home.scratches())?;
+            files::create_private_dir(parent)?;
             // Held so that no sweep sees a folder between its creation and its lock.
-            let all = files::open_folder(&home.scratches())?;
+            let all = files::open_folder(parent)?;
             all.lock()?;
-            for folder in fs::read_dir(home.scratches())?.flatten() {
+            for folder in fs::read_dir(parent)?.flatten() {
                 if files::open_folder(&folder.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
                     let _ = fs::remove_dir_all(folder.path());
                 }
@@ -103,6 +107,11 @@ impl Scratch {
         };
         let lock = create().with_context(|| format!("cannot create {}", path.display()))?;
         Ok(Self { path, _lock: lock })
+    }
+
+    /// Whether the owner of this folder is alive.
+    pub fn is_held(path: &Path) -> bool {
+        files::open_folder(path).is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     pub fn path(&self) -> &Path {

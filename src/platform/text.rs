@@ -2,11 +2,13 @@
 
 /// Replaces whatever could steer a terminal or reorder a line.
 pub fn printable(text: &str) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    // The marks of direction, the separators of lines and paragraphs, embeddings, overrides and isolates.
+    let reorders =
+        |c| matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars()
         .map(|c| match c {
             '\n' | '\r' | '\t' => ' ',
-            _ if steers(c) => char::REPLACEMENT_CHARACTER,
+            _ if c.is_control() || reorders(c) => char::REPLACEMENT_CHARACTER,
             _ => c,
         })
         .collect()

@@ -151,6 +151,7 @@ impl Kept {
 
 /// What cannot be written now is tried again with the next message.
 fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
+    let mut claim = Store::claim(path, run_id).ok();
     let mut open = None;
     let mut changes = Changes::default();
     while let Ok(first) = messages.recv() {
@@ -174,6 +175,7 @@ fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
             Ok(())
         });
         if let Some(done) = finish {
+            drop(claim.take());
             let _ = done.send(written);
         }
     }

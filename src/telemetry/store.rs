@@ -1,16 +1,19 @@
 //! The SQLite file. Each record is one row of JSON, beside the columns that find it.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, Row, TransactionBehavior, params};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::records::{Record, Run, RunRecord};
 use crate::platform::files;
+use crate::platform::home::Scratch;
+use crate::platform::text::counted;
 
 /// Step n takes a store from version n to the next. A released step is never changed.
 const MIGRATIONS: &[&str] = &["
@@ -23,7 +26,22 @@ const MIGRATIONS: &[&str] = &["
 
 pub const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
-pub struct Store(Connection);
+pub struct Store {
+    connection: Connection,
+    claims: PathBuf,
+}
+
+/// How many runs were passed over, because a record is damaged or holds a value from a later version.
+/// Such a run goes whole: its other records would pass for all that it cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[must_use = "the reader has to be told"]
+pub struct UnreadableRuns(pub usize);
+
+#[derive(Default)]
+pub struct Pruned {
+    pub deleted: usize,
+    pub still_going: usize,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
@@ -73,15 +91,15 @@ impl Store {
             if !path.exists() {
                 files::append_private(path)?;
             }
-            let mut store = Self(Connection::open(path)?);
-            store.0.busy_timeout(LOCK_PATIENCE)?;
-            if version(&store.0)? < MIGRATIONS.len() {
+            let mut store = Self { connection: Connection::open(path)?, claims: claims(path) };
+            store.connection.busy_timeout(LOCK_PATIENCE)?;
+            if version(&store.connection)? < MIGRATIONS.len() {
                 // SQLite does not wait for a rival when it changes the journal mode, so we do.
                 let turn = files::open_folder(folder)?;
                 turn.lock()?;
                 store.migrate()?;
             }
-            store.0.pragma_update(None, "synchronous", "NORMAL")?;
+            store.connection.pragma_update(None, "synchronous", "NORMAL")?;
             anyhow::Ok(store)
         };
         open().map_err(|error| explained(error, path))
@@ -92,9 +110,14 @@ impl Store {
         path.exists().then(|| Self::open(path)).transpose()
     }
 
+    /// Keeps a run from being pruned, until the value is dropped or the process is killed.
+    pub fn claim(path: &Path, run_id: &str) -> Result<Scratch> {
+        Scratch::create_in(&claims(path), run_id)
+    }
+
     fn migrate(&mut self) -> Result<()> {
-        self.0.pragma_update(None, "journal_mode", "WAL")?;
-        let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.connection.pragma_update(None, "journal_mode", "WAL")?;
+        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for step in &MIGRATIONS[version(&transaction)?..] {
             transaction.execute_batch(step)?;
         }
@@ -103,7 +126,7 @@ impl Store {
     }
 
     pub fn write(&mut self, run_id: &str, changes: &Changes) -> Result<()> {
-        let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if let Some(run) = &changes.run {
             let row = params![run.id, run.started_at.as_microsecond(), run.project, serde_json::to_string(run)?];
             transaction.execute("REPLACE INTO runs VALUES (?, ?, ?, ?)", row)?;
@@ -116,71 +139,115 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
-    /// The newest run in which something was asked.
+    /// The newest run in which something was asked. No older run stands in for one that cannot be read.
     pub fn last(&self) -> Result<Option<Run>> {
-        let query = "SELECT record FROM runs WHERE EXISTS (SELECT 1 FROM tasks WHERE run = id) ORDER BY started_us DESC LIMIT 1";
-        let record: Option<String> = self.0.query_row(query, [], |row| row.get(0)).optional()?;
-        record.map(|record| self.load(&record)).transpose()
+        let mut query = self.connection.prepare(
+            "SELECT id, record FROM runs WHERE EXISTS (SELECT 1 FROM tasks WHERE run = id) ORDER BY started_us DESC LIMIT 1",
+        )?;
+        query.query_and_then([], |row| self.load(row))?.next().transpose()
     }
 
     pub fn by_prefix(&self, prefix: &str) -> Result<Run> {
-        let mut query = self.0.prepare("SELECT record FROM runs WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2")?;
-        let records: Vec<String> = query.query_map([prefix], |row| row.get(0))?.collect::<Result<_, _>>()?;
-        match records.as_slice() {
-            [record] => self.load(record),
-            [] => bail!("no run's id starts with {prefix:?}; `route-codex report list` shows them"),
+        let mut query =
+            self.connection.prepare("SELECT id, record FROM runs WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2")?;
+        let mut runs = query.query_and_then([prefix], |row| self.load(row))?;
+        match (runs.next(), runs.next()) {
+            (Some(run), None) => run,
+            (None, _) => bail!("no run's id starts with {prefix:?}; `route-codex report list` shows them"),
             _ => bail!("several runs' ids start with {prefix:?}; give more of it"),
         }
     }
 
     /// Newest first, with one run in memory at a time.
-    pub fn each(&self, filter: &Filter, mut visit: impl FnMut(Run)) -> Result<()> {
-        let mut query = self.0.prepare(
-            "SELECT record FROM runs WHERE started_us >= ?1 AND started_us < ?2
+    pub fn each(&self, filter: &Filter, mut visit: impl FnMut(Run)) -> Result<UnreadableRuns> {
+        let mut query = self.connection.prepare(
+            "SELECT id, record FROM runs WHERE started_us >= ?1 AND started_us < ?2
              AND (?3 IS NULL OR instr(project || '/', rtrim(?3, '/') || '/') = 1)
-             AND EXISTS (SELECT 1 FROM tasks WHERE run = id) ORDER BY started_us DESC LIMIT ?4",
+             AND EXISTS (SELECT 1 FROM tasks WHERE run = id) ORDER BY started_us DESC",
         )?;
         let since = filter.since.map_or(i64::MIN, Timestamp::as_microsecond);
         let until = filter.until.map_or(i64::MAX, Timestamp::as_microsecond);
-        let mut rows = query.query(params![since, until, filter.project, filter.newest.map_or(-1, i64::from)])?;
-        while let Some(row) = rows.next()? {
-            visit(self.load(row.get_ref(0)?.as_str()?)?);
+        let mut rows = query.query(params![since, until, filter.project])?;
+        let mut wanted = filter.newest.unwrap_or(u32::MAX);
+        let mut unreadable = 0;
+        while wanted > 0
+            && let Some(row) = rows.next()?
+        {
+            match self.load(row) {
+                Ok(run) => {
+                    visit(run);
+                    wanted -= 1;
+                }
+                Err(error) if sqlite_code(&error).is_some() => return Err(error),
+                Err(_) => unreadable += 1,
+            }
         }
-        Ok(())
+        Ok(UnreadableRuns(unreadable))
     }
 
-    /// Deletes the runs that started before a time, and counts them.
-    pub fn prune(&mut self, before: Timestamp) -> Result<usize> {
-        let transaction = self.0.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        for part in [Part::Tasks, Part::Calls, Part::JevRequests] {
-            let delete = format!("DELETE FROM {part} WHERE run IN (SELECT id FROM runs WHERE started_us < ?)");
-            transaction.execute(&delete, [before.as_microsecond()])?;
+    /// Deletes the runs that started before a time, apart from those that are still going.
+    pub fn prune(&mut self, before: Timestamp) -> Result<Pruned> {
+        let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        let old: Vec<String> = transaction
+            .prepare("SELECT id FROM runs WHERE started_us < ?")?
+            .query_map([before.as_microsecond()], |row| row.get(0))?
+            .collect::<Result<_, _>>()?;
+        let (going, ended): (Vec<_>, Vec<_>) = old.iter().partition(|id| Scratch::is_held(&self.claims.join(id)));
+        for id in &ended {
+            for part in [Part::Tasks, Part::Calls, Part::JevRequests] {
+                transaction.prepare_cached(&format!("DELETE FROM {part} WHERE run = ?"))?.execute([id])?;
+            }
+            transaction.prepare_cached("DELETE FROM runs WHERE id = ?")?.execute([id])?;
         }
-        let count = transaction.execute("DELETE FROM runs WHERE started_us < ?", [before.as_microsecond()])?;
         transaction.commit()?;
-        if count > 0 {
-            self.0.execute_batch("VACUUM")?;
+        if !ended.is_empty() {
+            self.connection.execute_batch("VACUUM")?;
         }
-        Ok(count)
+        Ok(Pruned { deleted: ended.len(), still_going: going.len() })
     }
 
-    fn load(&self, record: &str) -> Result<Run> {
-        let record: RunRecord = serde_json::from_str(record).context("a run's record is damaged")?;
-        Ok(Run {
-            tasks: self.parts(Part::Tasks, &record.id)?,
-            calls: self.parts(Part::Calls, &record.id)?,
-            jev_requests: self.parts(Part::JevRequests, &record.id)?,
-            record,
+    /// From a row of a run's id and its record.
+    fn load(&self, row: &Row<'_>) -> Result<Run> {
+        let id: String = row.get(0)?;
+        let load = || {
+            anyhow::Ok(Run {
+                record: serde_json::from_str(row.get_ref(1)?.as_str()?)?,
+                tasks: self.parts(Part::Tasks, &id)?,
+                calls: self.parts(Part::Calls, &id)?,
+                jev_requests: self.parts(Part::JevRequests, &id)?,
+            })
+        };
+        load().with_context(|| {
+            format!(
+                "the run {id} is damaged, or a newer route-codex wrote it; upgrade, or see the others with \
+                 `route-codex report list`"
+            )
         })
     }
 
     fn parts<T: DeserializeOwned>(&self, part: Part, run_id: &str) -> Result<BTreeMap<u32, T>> {
-        let mut query = self.0.prepare_cached(&format!("SELECT number, record FROM {part} WHERE run = ?"))?;
+        let mut query = self.connection.prepare_cached(&format!("SELECT number, record FROM {part} WHERE run = ?"))?;
         let rows = query.query_and_then([run_id], |row| {
             anyhow::Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?))
         })?;
-        rows.collect::<Result<_>>().with_context(|| format!("the {part} of run {run_id} are damaged"))
+        rows.collect()
     }
+}
+
+impl UnreadableRuns {
+    pub fn notice(self) -> Option<String> {
+        let runs = counted(self.0, "run");
+        (self.0 > 0).then(|| format!("Passed over {runs} that cannot be read: damaged, or from a newer route-codex."))
+    }
+}
+
+/// Beside the store, so that whoever can prune a run can see its claim.
+fn claims(store: &Path) -> PathBuf {
+    store.with_file_name("running")
+}
+
+fn sqlite_code(error: &anyhow::Error) -> Option<rusqlite::ErrorCode> {
+    error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
 }
 
 fn version(connection: &Connection) -> Result<usize> {
@@ -195,7 +262,7 @@ fn version(connection: &Connection) -> Result<usize> {
 pub fn explained(error: anyhow::Error, path: &Path) -> anyhow::Error {
     use rusqlite::ErrorCode::{DatabaseBusy, DatabaseCorrupt, DiskFull, NotADatabase, ReadOnly, SystemIoFailure};
 
-    let remedy = match error.downcast_ref::<rusqlite::Error>().and_then(rusqlite::Error::sqlite_error_code) {
+    let remedy = match sqlite_code(&error) {
         Some(NotADatabase | DatabaseCorrupt) => "; move it away to start a new one",
         Some(DatabaseBusy) => "; close the program that holds it",
         Some(DiskFull | SystemIoFailure) => "; check the disk's free space",

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::records::{CallRecord, JevRecord, RunRecord};
 use super::report::{self, CallReport, Cost, Mode, Report, SCHEMA, Share, TaskReport};
+use super::store::UnreadableRuns;
 use crate::terms::{CallStatus, Cause, Family, Pair, Reason, Source, Usd, Verdict};
 
 /// Sums only, so that memory does not grow with the records.
@@ -26,6 +27,7 @@ pub struct Conditions {
 pub struct Summary {
     pub schema: u32,
     pub groups: Vec<Group>,
+    pub unreadable_runs: UnreadableRuns,
 }
 
 #[derive(Serialize)]
@@ -139,9 +141,10 @@ impl Tallies {
         }
     }
 
-    pub fn summary(self) -> Summary {
+    pub fn summary(self, unreadable_runs: UnreadableRuns) -> Summary {
         Summary {
             schema: SCHEMA,
+            unreadable_runs,
             groups: self.0.into_iter().map(|(conditions, tally)| tally.group(conditions)).collect(),
         }
     }

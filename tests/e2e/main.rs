@@ -18,6 +18,7 @@ mod launch;
 mod limits;
 mod machine_faults;
 mod other_versions;
+mod own_files;
 mod prove;
 mod replay;
 mod reports;

@@ -98,6 +98,56 @@ fn the_summary_the_list_and_each_run_tell_what_happened() {
 }
 
 #[test]
+fn runs_that_cannot_be_read_are_passed_over_and_counted() {
+    let world = World::new();
+    let [sound, later, cut, binary] = [(); 4].map(|()| {
+        world.run(&["exec", "hi"]).succeeded();
+        world.report()["id"].as_str().unwrap().to_owned()
+    });
+    let store = rusqlite::Connection::open(world.path("ours/compass.db")).unwrap();
+    let spoil = |change: &str, id: &str| assert!(store.execute(change, [id]).unwrap() > 0);
+    spoil("UPDATE calls SET record = json_set(record, '$.source', 'oracle') WHERE run = ?", &later);
+    spoil("UPDATE runs SET record = substr(record, 1, 20) WHERE id = ?", &cut);
+    spoil("UPDATE tasks SET record = x'ff00' WHERE run = ?", &binary);
+
+    let report = |arguments: &[&str]| world.run(&[&["report"], arguments].concat());
+    let list = report(&["list", "--json", "--limit", "1"]).succeeded().json();
+    let summary = report(&["summary", "--json"]).succeeded().json();
+    assert_eq!(json!([list["runs"][0]["id"], list["unreadable_runs"]]), json!([sound, 3]));
+    assert_eq!(json!([summary["groups"][0]["tasks"], summary["unreadable_runs"]]), json!([1, 3]));
+    let notice = "Passed over 3 runs that cannot be read";
+    for what in ["list", "summary"] {
+        report(&[what]).succeeded().says(notice);
+        assert_eq!(report(&[what, "--csv"]).succeeded().says(notice).stdout.lines().count(), 2);
+        report(&[what, "--html", "../page.html"]).succeeded();
+        assert!(world.read("page.html").contains(notice));
+    }
+    world.run(&["bench", "replay"]).succeeded().says(notice);
+    report(&["last"]).exited(1).says(&format!("the run {binary} is damaged")).says("report list");
+    report(&[&sound]).succeeded();
+
+    spoil("UPDATE runs SET record = '' WHERE id = ?", &sound);
+    report(&["list"]).succeeded().says("Passed over 4 runs").never_says("No runs yet");
+    report(&["prune", "--older-than", "2999-01-01"]).says("Deleted 4 runs");
+}
+
+#[test]
+fn control_and_bidirectional_characters_do_not_reach_the_page() {
+    let world = World::new();
+    let odd = "\x1b\x07\u{9b}\u{202e}\u{2067}\u{200f}\u{61c}";
+    world.write(&format!("project/<b>{odd}שלום/file"), "");
+    world.run(&["exec", "-C", &format!("<b>{odd}שלום"), "hi"]).succeeded();
+    for what in ["last", "list"] {
+        world.run(&["report", what, "--html", "../page.html"]).succeeded();
+        let page = world.read("page.html");
+        assert!(
+            page.contains("\u{fffd}שלום") && !page.contains("<b>") && !page.contains(|c| odd.contains(c)),
+            "{page}"
+        );
+    }
+}
+
+#[test]
 fn the_terminal_is_respected() {
     let mut world = World::new();
     world.run(&["report", "last"]).exited(1).says("No runs yet. Start one with `route-codex`");

@@ -26,6 +26,20 @@ fn a_config_with_a_bom_crlf_capitals_and_spaces_means_what_the_clean_one_does() 
 }
 
 #[test]
+fn a_task_file_with_crlf_or_from_a_pipe_gives_the_clean_files_result() {
+    let world = World::new();
+    let clean = "[[task]]\nid = 'a'\nprompt = 'b'\nchecks = ['sh accept']\nfiles.answer = '41'\nreference.answer = '42'\n\
+                 hidden.accept = '''\ngrep -x 42 answer\n'''\n";
+    for tasks in [clean.to_owned(), clean.replace('\n', "\r\n")] {
+        world.write("tasks.toml", tasks);
+        let checked = world.shell(
+            "route-codex bench compare --check ../tasks.toml && cat ../tasks.toml | route-codex bench compare --check /dev/stdin",
+        );
+        assert_eq!(checked, "a: fails before, and passes with its reference fix\n".repeat(2));
+    }
+}
+
+#[test]
 fn a_bad_config_names_the_file_the_line_the_key_and_the_remedy_before_codex_starts() {
     let world = World::new();
     for (config, complaint) in [

@@ -9,6 +9,7 @@ use crate::telemetry::prices::{PRICE_DATE, Prices};
 use crate::telemetry::render::document::Document;
 use crate::telemetry::render::words::known;
 use crate::telemetry::report::{Cost, SCHEMA};
+use crate::telemetry::store::UnreadableRuns;
 use crate::terms::{Pair, Usd};
 
 pub struct TracedCall {
@@ -53,6 +54,7 @@ pub struct LeftOut {
     pub calls_of_unknown_usage: u64,
     pub subagent_sessions: u64,
     pub unreadable_logs: u64,
+    pub unreadable_runs: UnreadableRuns,
     pub questions_unanswered: u64,
 }
 
@@ -212,14 +214,22 @@ impl Estimate {
         }
         document.heading("Assumptions");
         document.paragraph(self.assumptions);
-        let LeftOut { calls_of_unknown_usage, subagent_sessions, unreadable_logs, questions_unanswered } =
-            self.left_out;
+        let LeftOut {
+            calls_of_unknown_usage,
+            subagent_sessions,
+            unreadable_logs,
+            unreadable_runs,
+            questions_unanswered,
+        } = self.left_out;
         document.paragraph(format!(
             "Left out: {} of unknown usage, {}, {}. A model with no price shows as UNKNOWN; [prices] in the config adds one.",
             counted(calls_of_unknown_usage as usize, "call"),
             counted(subagent_sessions as usize, "sub-agent session"),
             counted(unreadable_logs as usize, "unreadable log"),
         ));
+        if let Some(notice) = unreadable_runs.notice() {
+            document.paragraph(notice);
+        }
         if questions_unanswered > 0 {
             let failed = counted(questions_unanswered as usize, "question");
             document.lead(format!(

@@ -54,7 +54,7 @@ impl Replay<'_> {
         let mut by_mode = BTreeMap::new();
         let mut seen = HashSet::new();
         if let Some(store) = Store::open_existing(&self.home.store_file())? {
-            store.each(&Filter::default(), |run| {
+            left_out.unreadable_runs = store.each(&Filter::default(), |run| {
                 let report = Report::from(run);
                 seen.extend(report.calls().filter_map(|call| call.thread.clone()));
                 if !report.run.trial && Some(report.run.started_at) >= self.since {

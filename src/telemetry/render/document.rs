@@ -7,6 +7,7 @@ use askama::Template;
 
 use super::sheet::Sheet;
 use super::timeline::Timeline;
+use crate::platform::text::printable;
 
 #[derive(Template)]
 #[template(path = "telemetry/render/page.html")]
@@ -75,8 +76,9 @@ impl Document {
         self.blocks.push(Block::Timeline(timeline));
     }
 
+    /// The template escapes markup, but leaves control and bidirectional characters as they are.
     pub fn html(&self) -> Result<String> {
-        Ok(self.render()?)
+        Ok(self.render()?.lines().map(|line| printable(line) + "\n").collect())
     }
 
     pub fn text(&self) -> Sheet {

@@ -7,6 +7,7 @@ use super::document::Document;
 use super::words::{known, local_time};
 use crate::row;
 use crate::telemetry::report::{Cost, Mode, Report, by_pair};
+use crate::telemetry::store::UnreadableRuns;
 use crate::terms::Verdict;
 
 #[derive(Serialize)]
@@ -38,9 +39,12 @@ impl From<Report> for Entry {
     }
 }
 
-pub fn document(entries: &[Entry]) -> Document {
+pub fn document(entries: &[Entry], unreadable_runs: UnreadableRuns) -> Document {
     let mut document =
         Document::new("runs", "Newest first, at list prices. `route-codex report ID` shows one in full.");
+    if let Some(notice) = unreadable_runs.notice() {
+        document.lead(notice);
+    }
     let row = |entry: &Entry| {
         let id = entry.id.get(..8).unwrap_or(&entry.id);
         let project = entry.project.rsplit(std::path::is_separator).next().unwrap_or_default();

@@ -13,6 +13,9 @@ pub fn document(summary: &Summary) -> Document {
         "Observations at list prices. The groups did different work, so a difference between them is no saving; \
          `route-codex bench compare` measures that.",
     );
+    if let Some(notice) = summary.unreadable_runs.notice() {
+        document.lead(notice);
+    }
     for group in &summary.groups {
         let Conditions { mode, jev_version, question_version, policy_version, price_date } = &group.conditions;
         let jev = jev_version.as_deref().unwrap_or("Jev version UNKNOWN");
