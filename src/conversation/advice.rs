@@ -17,7 +17,8 @@ pub fn choice(consultation: &Consultation, state: &State, floor: f64) -> Result<
             Err(Reason::LowConfidence)
         }
         Ok(advice) => Ok(advice.choice.clone()),
-        Err(error) if error.is_key_refusal() => Err(Reason::KeyRefused),
+        Err(JevError::KeyMissing(_)) => Err(Reason::NoKey),
+        Err(JevError::KeyRefused(_)) => Err(Reason::KeyRefused),
         Err(JevError::Timeout) => Err(Reason::Timeout),
         Err(JevError::Malformed) => Err(Reason::Malformed),
         Err(JevError::OtherVersion) => Err(Reason::VersionMismatch),

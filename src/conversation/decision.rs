@@ -90,7 +90,7 @@ impl Conversation {
             mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| place.host.clone())),
             no_jev: match rules.jev {
                 None => Some(Reason::NoKey),
-                Some(_) => context.upstream.jev_refuses_key.then_some(Reason::KeyRefused),
+                Some(_) => context.upstream.jev_key_fault,
             },
             shadow: rules.shadow,
             takeover,
@@ -138,8 +138,8 @@ impl Conversation {
             Some(Purpose::Decide(id)) => {
                 let Some(Call::AwaitingJev { place, number, offer }) = self.calls.remove(&id) else { return };
                 let mut route = self.questions.route(question, &offer.menu.baseline, self.task.as_mut(), context);
-                if route.reason == Some(Reason::KeyRefused) {
-                    route = Route::new(&place.host, Source::Bypass, Reason::KeyRefused);
+                if route.reason.is_some_and(Reason::is_about_the_key) {
+                    route = Route::new(&place.host, Source::Bypass, route.reason);
                 }
                 self.send_as_decided(id, place, number, route, offer, context);
             }

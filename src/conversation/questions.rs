@@ -148,14 +148,16 @@ impl Questions {
             choice = task.note_advice(choice);
         }
         // These last, so the user is told how to end them.
-        if let (Err(Reason::Transport | Reason::VersionMismatch | Reason::KeyRefused), Err(error)) =
+        if let (Err(Reason::Transport | Reason::VersionMismatch | Reason::NoKey | Reason::KeyRefused), Err(error)) =
             (&choice, &answer.advice)
         {
             context.notice(error);
         }
         record.failure = choice.as_ref().err().copied();
-        context.upstream.jev_refuses_key |= choice == Err(Reason::KeyRefused);
-        record.fallback = choice.as_ref().is_err_and(|why| *why != Reason::KeyRefused).then(|| baseline.clone());
+        if record.failure.is_some_and(Reason::is_about_the_key) {
+            context.upstream.jev_key_fault = record.failure;
+        }
+        record.fallback = choice.as_ref().is_err_and(|why| !why.is_about_the_key()).then(|| baseline.clone());
         context.record(Record::JevUsed(id.0, record.clone()));
         match choice {
             Ok(pair) => Route::new(&pair, Source::Jev, None),

@@ -1,16 +1,19 @@
 //! `decider serve`: the five-field decision service, for a team that keeps Jev's key in one place.
 
+mod connections;
 mod policy;
 mod settings;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State as Shared};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use futures_util::StreamExt;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
@@ -20,12 +23,18 @@ use crate::jev::client::{Client, JevError};
 use crate::platform::http::{self, Environment};
 use crate::platform::token::equal_in_constant_time;
 use crate::platform::{console, system};
-use crate::protocol::{Decision, State};
+use crate::protocol::{Decision, Fitted, State};
+
+/// Each connection may hold a body of this size.
+const SMALL_BODY: u64 = 64 << 10;
+/// How many bodies that are larger, or of unknown length, are held at once.
+const LARGE_BODIES: usize = 8;
 
 struct Service {
     settings: Settings,
     jev: Client,
-    permits: Semaphore,
+    decisions: Semaphore,
+    large_bodies: Semaphore,
 }
 
 enum Refusal {
@@ -52,20 +61,18 @@ pub async fn serve() -> Result<()> {
     }
     let shutdown = system::shutdown_signal()?;
     let jev = Client { http: http::client(&environment)?, endpoint: settings.endpoint.clone() };
-    let grace = settings.timeout;
+    let limits = settings.connections;
     console::say(format!("deciding with {} at http://{address}/v1/decisions", settings.model));
 
-    let service = Arc::new(Service { permits: Semaphore::new(settings.concurrency), settings, jev });
+    let service = Arc::new(Service {
+        decisions: Semaphore::new(settings.concurrency),
+        large_bodies: Semaphore::new(LARGE_BODIES),
+        settings,
+        jev,
+    });
     let health = get(async || Json(json!({"status": "ok"})));
     let router = Router::new().route("/v1/decisions", post(handle)).route("/health", health).with_state(service);
-    let (stop, stopped) = tokio::sync::oneshot::channel::<()>();
-    let server =
-        axum::serve(http::without_delay(listener), router).with_graceful_shutdown(async { drop(stopped.await) });
-    let server = tokio::spawn(server.into_future());
-    shutdown.await;
-    // Decisions under way end within their own limit; a client that merely lingers is not waited for.
-    drop(stop);
-    let _ = tokio::time::timeout(grace + std::time::Duration::from_millis(200), server).await;
+    connections::serve(http::without_delay(listener), router, limits, shutdown).await;
     Ok(())
 }
 
@@ -78,26 +85,46 @@ async fn handle(Shared(service): Shared<Arc<Service>>, request: Request) -> Resp
 
 impl Service {
     async fn decide(&self, request: Request) -> Result<Decision, Refusal> {
-        let Settings { auth, mode, model, state_budget, .. } = &self.settings;
+        let Settings { auth, mode, model, .. } = &self.settings;
         if let Some(expected) = auth {
             let offered = request.headers().get(&expected.name).map_or(&[][..], |value| value.as_bytes());
             equal_in_constant_time(expected.value.as_bytes(), offered).then_some(()).ok_or(Refusal::Unauthorized)?;
         }
-        // Before the body is read, so that those who queue hold no memory.
-        let _permit = self.permits.acquire().await;
-        let body = axum::body::to_bytes(request.into_body(), BODY_LIMIT)
-            .await
-            .map_err(|_| Refusal::TooLarge("the body exceeds 4 MiB"))?;
-        let state = State::parse(&body).and_then(|state| mode.admit(state)).map_err(Refusal::Invalid)?;
-        drop(body);
-        let fitted =
-            state.fit(*state_budget).ok_or(Refusal::TooLarge("latest_user and branches exceed the state budget"))?;
+        let body = request.into_body();
+        let is_small = body.size_hint().upper().is_some_and(|length| length <= SMALL_BODY);
+        let room = if is_small { None } else { Some(self.large_bodies.acquire().await) };
+        // Before the turn is taken, so that a slow sender holds up no decision.
+        let body = read(body).await?;
+        let _turn = self.decisions.acquire().await;
+        let fitted = self.fit(&body)?;
+        drop((body, room));
         let reply = self.jev.ask(model, &fitted.state, &mode.questions(&fitted.state)).await;
         let reply = reply.map_err(|error: JevError| {
             error.http_status().map_or(Refusal::UpstreamInvalid, Refusal::UpstreamRejected)
         })?;
         mode.decide(&reply, &fitted).ok_or(Refusal::UpstreamInvalid)
     }
+
+    fn fit(&self, body: &[u8]) -> Result<Fitted, Refusal> {
+        let state = State::parse(body).and_then(|state| self.settings.mode.admit(state)).map_err(Refusal::Invalid)?;
+        state
+            .fit(self.settings.state_budget)
+            .ok_or(Refusal::TooLarge("latest_user and branches exceed the state budget"))
+    }
+}
+
+/// Into one buffer: kept apart, a body's many tiny chunks would take far more than their length.
+async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
+    let mut bytes = Vec::with_capacity(body.size_hint().lower().min(BODY_LIMIT as u64) as usize);
+    let mut chunks = body.into_data_stream();
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|_| Refusal::Invalid("the body broke off".into()))?;
+        if bytes.len() + chunk.len() > BODY_LIMIT {
+            return Err(Refusal::TooLarge("the body exceeds 4 MiB"));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes)
 }
 
 impl IntoResponse for Refusal {

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::connections::Limits;
 use super::policy::Mode;
 use crate::jev::route::{Credential, Endpoint, Provider};
 use crate::platform::files;
@@ -25,6 +26,7 @@ pub struct Settings {
     pub timeout: Duration,
     pub state_budget: usize,
     pub concurrency: usize,
+    pub connections: Limits,
     pub auth: Option<Credential>,
     pub host: String,
     pub port: u16,
@@ -52,13 +54,20 @@ impl Settings {
         };
         let (provider, credential) = key(environment)?;
         let model = environment.get("JEV_MODEL").unwrap_or_else(|| "typesafe/jev-1.13".into());
+        let endpoint = Endpoint { url: provider.url(environment)?, credential: Some(credential) };
+        let timeout = seconds(environment, "JEV_REQUEST_TIMEOUT_SECONDS", 2.8)?;
         Ok(Self {
             mode,
-            model: provider.name_for(&model),
-            endpoint: Endpoint { url: provider.url(environment)?, credential: Some(credential) },
-            timeout: Duration::from_secs_f64(number(environment, "JEV_REQUEST_TIMEOUT_SECONDS", 2.8, 0.001..=3600.0)?),
+            model: provider.serving(&endpoint).name_for(&model),
+            endpoint,
+            timeout,
             state_budget: number(environment, "JEV_MAX_STATE_TOKENS", STATE_BUDGET, 1..=BODY_LIMIT)?,
             concurrency: number(environment, "JEV_MAX_CONCURRENCY", 32, 1..=100_000)?,
+            connections: Limits {
+                open: number(environment, "DECIDER_MAX_CONNECTIONS", 512, 1..=100_000)?,
+                idle: seconds(environment, "DECIDER_IDLE_TIMEOUT_SECONDS", 30.0)?,
+                grace: timeout + Duration::from_millis(200),
+            },
             auth,
             host: environment.get("HOST").unwrap_or_else(|| "127.0.0.1".into()),
             port: number(environment, "PORT", 8080, 0..=u16::MAX)?,
@@ -83,6 +92,10 @@ fn key(environment: &Environment) -> Result<(Provider, Credential)> {
     bail!(
         "there is no key for Jev; set OPENROUTER_API_KEY_FILE to the absolute path of a file that holds one, or set TYPESAFE_API_KEY"
     )
+}
+
+fn seconds(environment: &Environment, name: &str, usual: f64) -> Result<Duration> {
+    number(environment, name, usual, 0.001..=3600.0).map(Duration::from_secs_f64)
 }
 
 fn number<T: FromStr + PartialOrd + Display>(

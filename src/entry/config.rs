@@ -10,7 +10,8 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use crate::jev::route::{is_alias, web_url};
+use crate::jev::route::web_url;
+use crate::jev::version::is_alias;
 use crate::platform::files;
 use crate::platform::home::Home;
 use crate::routing::Policy;

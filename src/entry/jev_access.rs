@@ -1,4 +1,5 @@
-//! Which way to Jev this user has: a decider service, a key in the environment, or a stored key.
+//! Which way to Jev this user has: a decider service, a key in the environment, a stored key, or a
+//! server of their own.
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -13,7 +14,7 @@ use crate::platform::http::Environment;
 
 #[derive(Clone, Debug)]
 pub struct Access {
-    /// Absent for a decider service.
+    /// Whose names for versions are used. Absent for a decider service.
     pub provider: Option<Provider>,
     pub endpoint: Endpoint,
     /// The variable that holds the credential, if one does.
@@ -57,7 +58,7 @@ impl Access {
         }
         let file = home.key_file();
         if !file.exists() {
-            return Ok(None);
+            return Self::keyless();
         }
         let read = || {
             files::read_toml(&file)
@@ -68,7 +69,44 @@ impl Access {
 
     pub fn direct(provider: Provider, credential: Credential) -> Result<Self> {
         let endpoint = Endpoint { url: provider.url(&Environment::default())?, credential: Some(credential) };
-        Ok(Self { provider: Some(provider), endpoint, variable: None })
+        Ok(Self { provider: Some(provider.serving(&endpoint)), endpoint, variable: None })
+    }
+
+    /// A server that the user has put in TypeSafe's place may need no key. The providers themselves always do.
+    pub fn keyless() -> Result<Option<Self>> {
+        let endpoint = Endpoint { url: Provider::TypeSafe.url(&Environment::default())?, credential: None };
+        let is_own = Provider::at(&endpoint.url).is_none();
+        Ok(is_own.then_some(Self { provider: Some(Provider::TypeSafe), endpoint, variable: None }))
+    }
+
+    /// Who is asked, in words.
+    pub fn route(&self) -> String {
+        match (self.provider, &self.endpoint.credential) {
+            (None, _) => "a decider service".into(),
+            (Some(_), None) => "a Jev-compatible server".into(),
+            (Some(provider), Some(_)) => provider.to_string(),
+        }
+    }
+
+    /// The variable or file that holds the credential, if one is sent.
+    pub fn credential_source(&self, config: &config::Jev, home: &Home) -> Option<String> {
+        self.endpoint.credential.as_ref()?;
+        let file = match self.provider {
+            Some(_) => Some(home.key_file()),
+            None => config.decider_auth_file.clone(),
+        };
+        self.variable.clone().or(file.map(|file| file.display().to_string()))
+    }
+
+    /// A warning for one who has named a server of their own, and whose words go elsewhere.
+    pub fn passed_over_server(&self) -> Option<String> {
+        let own = Self::keyless().ok()??;
+        (self.provider.is_some() && own.endpoint.url != self.endpoint.url).then(|| {
+            let (url, key) = (Provider::TypeSafe.url_variable(), Provider::TypeSafe.key_variable());
+            format!(
+                "{url} is not used, because a key for OpenRouter comes first; set {key}, to any word if none is needed"
+            )
+        })
     }
 
     /// A version of Jev, as this route names it. A decider service takes none.

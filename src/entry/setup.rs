@@ -1,9 +1,10 @@
-//! `setup`: take a key for Jev, try it once, and store it for this user only.
+//! `setup`: take a key for Jev, try it once, and store it for this user only. A server of the user's own
+//! is tried without one.
 
 use std::io::{IsTerminal, stdin};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 
 use super::config::Config;
 use super::jev_access::{Access, StoredKey};
@@ -29,17 +30,44 @@ A request that looks as if it holds a credential is not sent at all.
 pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
     let config = Config::load(home)?;
     console::out(DISCLOSURE)?;
-    let key = match stdin().is_terminal() {
-        true => rpassword::prompt_password("TypeSafe or OpenRouter key (not shown): ")?,
-        false => files::read_text_from(stdin()).context("cannot read the key from stdin")?,
+    let own_server = if provider == Some(Provider::OpenRouter) { None } else { Access::keyless().ok().flatten() };
+    let key = read_key(own_server.as_ref())?;
+    let tried = match own_server {
+        Some(access) if key.is_empty() => {
+            try_once(&access, &config).await?;
+            console::out("It needs no key, so nothing was stored.\n")?;
+            access
+        }
+        _ => try_and_store(key, provider, &config, home).await?,
     };
-    let credential = Credential::bearer(&key).context("nothing was stored")?;
-    let key = key.trim().to_owned();
-    let provider =
-        provider.unwrap_or(if key.starts_with("sk-or-") { Provider::OpenRouter } else { Provider::TypeSafe });
+    console::out(next_step(&tried, &config, home))
+}
 
-    let client = http::client(&Environment::default())?;
-    let adviser = Access::direct(provider, credential)?.adviser(&client, &config.jev, &config.jev.model);
+fn read_key(own_server: Option<&Access>) -> Result<String> {
+    let key = if stdin().is_terminal() {
+        if let Some(Access { endpoint, .. }) = own_server {
+            console::out(format!("If {endpoint} needs no key, just press Enter.\n"))?;
+        }
+        rpassword::prompt_password("TypeSafe or OpenRouter key (not shown): ")?
+    } else {
+        files::read_text_from(stdin()).context("cannot read the key from stdin")?
+    };
+    Ok(key.trim().to_owned())
+}
+
+async fn try_and_store(key: String, provider: Option<Provider>, config: &Config, home: &Home) -> Result<Access> {
+    let credential = Credential::bearer(&key).context("nothing was stored")?;
+    let provider = provider.or(credential.issuer()).unwrap_or(Provider::TypeSafe);
+    let access = Access::direct(provider, credential)?;
+    try_once(&access, config).await?;
+    files::write_private(&home.key_file(), toml::to_string(&StoredKey { provider, key })?)?;
+    let file = printable(&home.key_file().to_string_lossy());
+    console::out(format!("The key is stored, for you only, in\n  {file}\n"))?;
+    Ok(access)
+}
+
+async fn try_once(access: &Access, config: &Config) -> Result<()> {
+    let adviser = access.adviser(&http::client(&Environment::default())?, &config.jev, &config.jev.model);
     let state = State {
         branches: question::branches(&Policy::default().pairs),
         latest_user: vec![Content::text("Fix the typo in the README.")],
@@ -48,20 +76,21 @@ pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
         assessment_from: None,
     };
     let tried = Adviser { deadline: Duration::from_secs(20), ..adviser }.consult(&state).await;
-    tried
-        .advice
-        .map_err(|error| anyhow!("nothing was stored, because the key did not work with {provider}: {error}"))?;
+    let (route, endpoint) = (access.route(), &access.endpoint);
+    tried.advice.with_context(|| format!("nothing was stored, because asking {route} at {endpoint} did not work"))?;
+    let version = printable(tried.resolved_version.as_deref().unwrap_or("An unnamed model"));
+    console::out(format!("{version} answered through {route} in {} ms,\n  at {endpoint}\n", tried.latency.as_millis()))
+}
 
-    files::write_private(&home.key_file(), toml::to_string(&StoredKey { provider, key })?)?;
-    let version = printable(&tried.resolved_version.unwrap_or_default());
-    let file = printable(&home.key_file().to_string_lossy());
-    console::out(format!(
-        "{version} answered through {provider} in {} ms.\nThe key is stored, for you only, in\n  {file}\n",
-        tried.latency.as_millis()
-    ))?;
-    match Provider::ALL.map(Provider::key_variable).into_iter().find(|name| Environment::default().get(name).is_some())
-    {
-        Some(variable) => console::out(format!("While {variable} is set, it is used instead.\n")),
-        None => console::out("Now type `route-codex` wherever you would type `codex`.\n"),
+/// A run may take another way to Jev than the one that was tried.
+fn next_step(tried: &Access, config: &Config, home: &Home) -> String {
+    match Access::find(&config.jev, home) {
+        Err(error) => format!("A run cannot start yet: {}\n", printable(&format!("{error:#}"))),
+        Ok(Some(Access { provider: None, .. })) => "While jev.decider_url is set, it is used instead.\n".into(),
+        Ok(Some(Access { variable: Some(variable), .. })) => format!("While {variable} is set, it is used instead.\n"),
+        Ok(Some(used)) if used.endpoint.url != tried.endpoint.url => {
+            format!("While {} holds a key, it is used instead.\n", printable(&home.key_file().to_string_lossy()))
+        }
+        Ok(_) => "Now type `route-codex` wherever you would type `codex`.\n".into(),
     }
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::jev_access::Access;
 use super::plan::{Plan, Preferences};
 use crate::platform::console;
 use crate::platform::text::joined;
@@ -14,6 +15,8 @@ use crate::telemetry::report::SCHEMA;
 use crate::telemetry::store::Store;
 use crate::terms::{Pair, SignIn};
 use crate::verification::usual_test_command;
+
+const NO_CREDENTIAL: &str = "nowhere";
 
 #[derive(Serialize)]
 struct Status {
@@ -101,14 +104,9 @@ impl Status {
             root: menu.root.clone(),
             frontier: menu.frontier.clone(),
             jev: access.as_ref().map(|access| Jev {
-                route: access.provider.map_or("a decider service".into(), |provider| provider.to_string()),
+                route: access.route(),
                 url: access.endpoint.to_string(),
-                credential: match (&access.variable, &access.endpoint.credential) {
-                    (Some(variable), _) => variable.clone(),
-                    (None, None) => "nowhere".into(),
-                    (None, Some(_)) if access.provider.is_some() => shown(home.key_file()),
-                    (None, Some(_)) => shown(config.jev.decider_auth_file.clone().unwrap_or(home.key_file())),
-                },
+                credential: access.credential_source(&config.jev, home).unwrap_or_else(|| NO_CREDENTIAL.into()),
                 pin: access.version(&config.jev.model),
             }),
             proof: plan.standing,
@@ -122,6 +120,7 @@ impl Status {
             store_file: shown(home.store_file()),
             problems: ignored
                 .chain(signed_out)
+                .chain(access.as_ref().and_then(Access::passed_over_server))
                 .chain(Store::open_existing(&home.store_file()).err().map(|error| format!("{error:#}")))
                 .collect(),
         }
@@ -146,7 +145,9 @@ impl Status {
         match &self.jev {
             Some(Jev { route, url, credential, pin }) => {
                 let version = pin.as_deref().unwrap_or("version UNKNOWN");
-                sheet.field("Jev", format!("{version} through {route} at {url}, with the key from {credential}"));
+                let key =
+                    if credential == NO_CREDENTIAL { "no key".into() } else { format!("the key from {credential}") };
+                sheet.field("Jev", format!("{version} through {route} at {url}, with {key}"));
             }
             None => sheet.field("Jev", "no key; run `route-codex setup`"),
         }

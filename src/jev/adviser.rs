@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use super::answer::{Reply, ReplyUsage};
 use super::client::{Client, JevError};
 use super::question::{NEXT_STEP, Question};
-use super::route;
+use super::version;
 use crate::protocol::{Assessment, Decision, State};
 use crate::terms::Pair;
 
@@ -49,9 +49,10 @@ impl Adviser {
             let reply = self.client.ask(version, state, &[(QUESTION_ID, question)].into()).await?;
             (resolved_version, usage) = (reply.model.clone(), reply.usage.unwrap_or_default());
             let advice = advice(&reply, state).ok_or(JevError::Malformed)?;
-            let as_pinned =
-                route::is_alias(version) || reply.model.is_some_and(|resolved| route::is_version(&resolved, version));
-            if as_pinned { Ok(advice) } else { Err(JevError::OtherVersion) }
+            match &reply.model {
+                Some(resolved) if version::is_mismatch(resolved, version) => Err(JevError::OtherVersion),
+                _ => Ok(advice),
+            }
         };
         let advice = tokio::time::timeout(self.deadline, exchange).await.unwrap_or(Err(JevError::Timeout));
         Consultation { advice, resolved_version, usage, latency: started.elapsed() }

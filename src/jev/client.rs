@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use reqwest::header::USER_AGENT;
+use reqwest::{Method, RequestBuilder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -10,6 +12,9 @@ use super::question::Question;
 use super::route::Endpoint;
 use crate::platform::http::{self, BodyError};
 use crate::protocol::{REPLY_LIMIT, State};
+
+/// Jev's firewall turns away a client that gives no name.
+const OUR_NAME: &str = concat!("route-codex/", env!("CARGO_PKG_VERSION"));
 
 #[derive(Clone, Debug)]
 pub struct Client {
@@ -48,7 +53,7 @@ fn remedy(status: u16) -> &'static str {
     match status {
         402 => "the account is out of credit; top it up",
         403 => "this request is not permitted; check the account's settings",
-        404 => "nothing is served at that URL; check it",
+        404 => "nothing is served at that URL; check it, and jev.model",
         429 => "too many requests; run fewer sessions at once, or raise the account's limit",
         500.. => "the service is in trouble; the next task tries again",
         _ => "it did not accept the request; check jev.model",
@@ -69,7 +74,7 @@ impl JevError {
     }
 
     /// Whether nothing will be answered until the user supplies another key.
-    pub fn is_key_refusal(self) -> bool {
+    fn is_key_refusal(self) -> bool {
         matches!(self, Self::KeyRefused(_) | Self::KeyMissing(_))
     }
 
@@ -101,7 +106,7 @@ impl Client {
     }
 
     pub async fn post<T: DeserializeOwned>(&self, body: &impl Serialize) -> Result<T, JevError> {
-        let mut request = self.http.post(self.endpoint.url.clone()).json(body);
+        let mut request = self.request(Method::POST).json(body);
         if let Some(credential) = &self.endpoint.credential {
             request = request.header(&credential.name, &credential.value);
         }
@@ -116,7 +121,9 @@ impl Client {
             (200, Ok(body)) => serde_json::from_slice(body).map_err(|_| JevError::Malformed),
             (200, Err(BodyError::TooLarge)) => Err(JevError::Malformed),
             (200, Err(BodyError::Broken)) => Err(JevError::Broken),
-            (400, _) if says("Unknown model") => Err(JevError::UnknownVersion),
+            (400, _) if says("Unknown model") || (says("Model ") && says(" does not exist")) => {
+                Err(JevError::UnknownVersion)
+            }
             (403, _) if says("<html") || says("error code: 1010") => Err(JevError::Firewall),
             (401, _) => Err(self.key_refusal(status)),
             (403, _) if says("authentication_error") => Err(self.key_refusal(status)),
@@ -133,6 +140,11 @@ impl Client {
 
     /// Leaves a connection in the pool, so that the first question does not wait for TLS.
     pub async fn connect(&self) {
-        let _ = self.http.head(self.endpoint.url.clone()).send().await;
+        let _ = self.request(Method::HEAD).send().await;
+    }
+
+    /// The name is not set on the pool, which also carries Codex's requests, as they are.
+    fn request(&self, method: Method) -> RequestBuilder {
+        self.http.request(method, self.endpoint.url.clone()).header(USER_AGENT, OUR_NAME)
     }
 }

@@ -5,6 +5,7 @@ pub mod answer;
 pub mod client;
 pub mod question;
 pub mod route;
+pub mod version;
 
 #[cfg(test)]
 pub use adviser::Advice;

@@ -28,42 +28,60 @@ impl Provider {
         }
     }
 
+    pub fn url_variable(self) -> &'static str {
+        match self {
+            Self::TypeSafe => "TYPESAFE_BASE_URL",
+            Self::OpenRouter => "OPENROUTER_DECISIONS_URL",
+        }
+    }
+
     pub fn url(self, environment: &Environment) -> Result<Url> {
-        let (variable, usual, path) = match self {
-            Self::TypeSafe => ("TYPESAFE_BASE_URL", "https://api.typesafe.ai", "/v1/systemone"),
-            Self::OpenRouter => ("OPENROUTER_DECISIONS_URL", "https://openrouter.ai/api/alpha/decisions", ""),
+        let variable = self.url_variable();
+        let (usual, path) = match self {
+            Self::TypeSafe => ("https://api.typesafe.ai", "/v1/systemone"),
+            Self::OpenRouter => ("https://openrouter.ai/api/alpha/decisions", ""),
         };
         let base = environment.get(variable).unwrap_or_else(|| usual.into());
         web_url(&format!("{}{path}", base.trim_end_matches('/'))).with_context(|| format!("{variable} is not usable"))
+    }
+
+    /// Whose own address this is.
+    pub fn at(url: &Url) -> Option<Self> {
+        let host = url.domain()?.trim_end_matches('.');
+        let is_under =
+            |domain: &str| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+        [(Self::TypeSafe, "typesafe.ai"), (Self::OpenRouter, "openrouter.ai")]
+            .into_iter()
+            .find_map(|(provider, domain)| is_under(domain).then_some(provider))
+    }
+
+    /// Who answers on this provider's route: OpenRouter also serves TypeSafe's. Behind a gateway, its key gives it away.
+    pub fn serving(self, endpoint: &Endpoint) -> Self {
+        let by_key = endpoint.credential.as_ref().and_then(Credential::issuer);
+        Self::at(&endpoint.url).or(by_key).unwrap_or(self)
     }
 
     /// Each provider refuses the other's name for a version.
     pub fn name_for(self, version: &str) -> String {
         let bare = version.trim_start_matches('~').trim_start_matches("typesafe/");
         let numbers: Vec<&str> = bare.strip_prefix("jev-").map_or(Vec::new(), |rest| rest.split(['.', '-']).collect());
+        let is_numbered = numbers.iter().all(|number| number.parse::<u32>().is_ok());
         match (self, numbers.as_slice()) {
+            (Self::OpenRouter, ["latest"]) => "~typesafe/jev-latest".into(),
+            (Self::OpenRouter, _) if !is_numbered => version.to_owned(),
+            (Self::TypeSafe, _) if !is_numbered => bare.to_owned(),
             (Self::TypeSafe, [major, minor]) => format!("jev-{major}.{minor}.0"),
             (Self::TypeSafe, [major, minor, date]) if date.len() == 8 => {
                 format!("jev-{major}.{minor}.0")
             }
             (Self::TypeSafe, _) => bare.to_owned(),
-            (Self::OpenRouter, ["latest"]) => "~typesafe/jev-latest".into(),
             (Self::OpenRouter, [major, minor, patch]) if patch.len() < 8 => {
                 format!("typesafe/jev-{major}.{minor}")
             }
-            (Self::OpenRouter, [_, _]) => format!("typesafe/{bare}"),
+            (Self::OpenRouter, [_, _] | [_, _, _]) => format!("typesafe/{bare}"),
             (Self::OpenRouter, _) => version.to_owned(),
         }
     }
-}
-
-pub fn is_alias(version: &str) -> bool {
-    version.starts_with('~') || version.ends_with("-latest") || version.ends_with("-preview")
-}
-
-/// OpenRouter adds a date to the name that it was asked for, and Ollama a tag.
-pub fn is_version(resolved: &str, pinned: &str) -> bool {
-    resolved.strip_prefix(pinned).is_some_and(|rest| rest.is_empty() || rest.starts_with(['-', ':']))
 }
 
 pub fn web_url(text: &str) -> Result<Url> {
@@ -87,6 +105,11 @@ impl Credential {
             bail!("a key is one word of printable ASCII; give the key alone, with no name, quotes or spaces");
         }
         Self::header("authorization", &format!("Bearer {key}"))
+    }
+
+    /// Only OpenRouter's keys can be told by their form.
+    pub fn issuer(&self) -> Option<Provider> {
+        self.value.as_bytes().starts_with(b"Bearer sk-or-").then_some(Provider::OpenRouter)
     }
 
     pub fn header(name: &str, value: &str) -> Result<Self> {
@@ -122,14 +145,23 @@ mod tests {
             ("typesafe/jev-1.14-20261014", "jev-1.14.0", "typesafe/jev-1.14-20261014"),
             ("jev-latest", "jev-latest", "~typesafe/jev-latest"),
             ("nimble", "nimble", "nimble"),
+            ("jev-like-4b", "jev-like-4b", "jev-like-4b"),
         ] {
             assert_eq!(Provider::ALL.map(|provider| provider.name_for(given)), [direct, routed]);
         }
     }
 
     #[test]
-    fn a_longer_number_is_another_version() {
-        assert!(is_version("typesafe/jev-1.14-20261014", "typesafe/jev-1.14"));
-        assert!(!is_version("typesafe/jev-1.14-20261014", "typesafe/jev-1.1"));
+    fn the_address_says_who_serves_typesafes_route_and_failing_that_the_key() {
+        for (url, key, expected) in [
+            ("https://openrouter.ai/api/v1/systemone", "any", Provider::OpenRouter),
+            ("https://EU.OpenRouter.ai./api/v1/systemone", "any", Provider::OpenRouter),
+            ("https://gateway.test/v1/systemone", "sk-or-made-up", Provider::OpenRouter),
+            ("https://api.typesafe.ai/v1/systemone", "sk-or-made-up", Provider::TypeSafe),
+            ("https://notopenrouter.ai/v1/systemone", "any", Provider::TypeSafe),
+        ] {
+            let endpoint = Endpoint { url: web_url(url).unwrap(), credential: Credential::bearer(key).ok() };
+            assert_eq!(Provider::TypeSafe.serving(&endpoint), expected, "{url}");
+        }
     }
 }

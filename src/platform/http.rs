@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use axum::serve::{Listener, ListenerExt};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
 use reqwest::{Certificate, Client, NoProxy, Proxy, Response, redirect};
+use rustls_pki_types::CertificateDer;
+use rustls_pki_types::pem::PemObject;
 use tokio::net::TcpListener;
 
 /// Environment variables, with some of the process's own overridden.
@@ -46,11 +48,36 @@ pub fn client(environment: &Environment) -> Result<Client> {
     let authority =
         ["CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"].into_iter().find_map(|name| Some((name, environment.get(name)?)));
     if let Some((name, path)) = authority {
-        let read = || anyhow::Ok(Certificate::from_pem_bundle(&super::files::read(&path)?)?);
+        let read = || certificates(&super::files::read(&path)?);
         let roots = read().with_context(|| format!("cannot read {path}, which {name} names"))?;
         builder = builder.tls_certs_merge(roots);
     }
     builder.build().context("cannot set up HTTP")
+}
+
+/// Like Codex, this takes OpenSSL's `TRUSTED CERTIFICATE` too: a certificate, then settings that are left out.
+fn certificates(bundle: &[u8]) -> Result<Vec<Certificate>> {
+    let bundle = String::from_utf8_lossy(bundle).replace(" TRUSTED CERTIFICATE-----", " CERTIFICATE-----");
+    let mut certificates = Vec::new();
+    for block in CertificateDer::pem_slice_iter(bundle.as_bytes()) {
+        let block = block.ok().context("a certificate in it is not valid PEM; export it again")?;
+        let certificate = first_der_item(&block).context("a certificate in it is cut short; export it again")?;
+        certificates.push(Certificate::from_der(certificate)?);
+    }
+    ensure!(!certificates.is_empty(), "it holds no certificate; name a file in PEM format, or unset the variable");
+    Ok(certificates)
+}
+
+/// An item is a tag, a length and the content. From 128 up, the length's first byte counts its digits.
+fn first_der_item(der: &[u8]) -> Option<&[u8]> {
+    let (digits, length) = match usize::from(*der.get(1)?) {
+        length @ ..0x80 => (0, length),
+        count => {
+            let digits = der.get(2..2 + count - 0x80)?;
+            (digits.len(), digits.iter().fold(0, |length, digit| length << 8 | usize::from(*digit)))
+        }
+    };
+    der.get(..length.checked_add(2 + digits)?)
 }
 
 #[derive(Debug, thiserror::Error)]

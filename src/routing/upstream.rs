@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::codex::errors::{ErrorKind, UpstreamError};
-use crate::terms::Pair;
+use crate::terms::{Pair, Reason};
 
 /// For a pair that is unavailable, when the upstream does not say until when.
 const USUAL_REST: SignedDuration = SignedDuration::from_mins(5);
@@ -14,7 +14,8 @@ const USUAL_REST: SignedDuration = SignedDuration::from_mins(5);
 pub struct Upstream {
     resting: BTreeMap<Pair, Rest>,
     pub unsupported: Unsupported,
-    pub jev_refuses_key: bool,
+    /// Set once Jev has asked for a key, or refused ours.
+    pub jev_key_fault: Option<Reason>,
 }
 
 /// What it will not take in a request.
@@ -51,7 +52,7 @@ impl Upstream {
     pub const UNTRIED: Self = Self {
         resting: BTreeMap::new(),
         unsupported: Unsupported { effort_updates: false, foreign_reasoning: false },
-        jev_refuses_key: false,
+        jev_key_fault: None,
     };
 
     pub fn rest_of(&self, pair: &Pair) -> Option<Rest> {

@@ -99,6 +99,11 @@ pub enum Reason {
 }
 
 impl Reason {
+    /// Whether Jev will answer nothing until the user supplies a key that it takes.
+    pub fn is_about_the_key(self) -> bool {
+        matches!(self, Self::NoKey | Self::KeyRefused)
+    }
+
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Off => "routing is switched off",

@@ -12,7 +12,7 @@ use crate::support::signal::Signal;
 use crate::support::world::{World, send};
 use crate::support::{RUNTIME, each};
 use crate::verification::{CHECK, attempts};
-use crate::{LUNA, SOL, TERRA};
+use crate::{HOST, LUNA, SOL};
 
 const SIMPLE: &str = "smart_saving_simple";
 const COMPLEX: &str = "smart_saving_complex";
@@ -343,7 +343,7 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
     world.run(&["exec", "hi"]).succeeded();
     assert_eq!(
         (world.decisions(), &world.openai.pairs()[4..]),
-        (vec!["fallback:transport".to_owned(), "fallback:jev_skipped".into()], &[TERRA.to_owned(), TERRA.into()][..])
+        (vec!["bypass:key_refused".to_owned(); 2], &[HOST.to_owned(), HOST.into()][..])
     );
     let shown_the_environment = &world.openai.turns()[5];
     assert!(shown_the_environment.mentions("CODEX_HOME=") && !shown_the_environment.mentions("wrong-team-key"));

@@ -6,8 +6,10 @@
 mod support;
 
 mod access;
+mod certificates;
 mod compare;
 mod decider;
+mod decider_bounds;
 mod differential;
 mod discovery;
 mod efficiency;
@@ -16,6 +18,7 @@ mod first_use;
 mod jev_faults;
 mod launch;
 mod limits;
+mod look_alikes;
 mod machine_faults;
 mod other_versions;
 mod own_files;

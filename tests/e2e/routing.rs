@@ -95,6 +95,7 @@ fn calls_that_jev_may_not_see_stay_on_the_host() {
     assert_eq!(one_call(&world, &["exec", "-C", "inner", "hi"]), is(HOST, "bypass:privacy_refusal"));
     let resumed_elsewhere = ["exec", "--skip-git-repo-check", "-C", "../home", "resume", "--all", "--last", "go on"];
     assert_eq!(one_call(&world, &resumed_elsewhere), is(HOST, "bypass:privacy_refusal"));
+    world.write("project/.route-codex.toml", "");
     world.environment.remove("TYPESAFE_API_KEY");
     world.run(&["exec", "hi"]).succeeded().says("route-codex setup");
     assert_eq!(world.decisions(), ["bypass:no_key"]);

@@ -3,6 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -16,6 +17,8 @@ use super::RUNTIME;
 pub struct CorporateProxy {
     pub url: String,
     pub authority_pem: String,
+    /// As `openssl x509 -addtrust serverAuth` writes it.
+    pub authority_trusted_pem: String,
     /// The first line of each request that it got.
     pub requests: Arc<Mutex<Vec<String>>>,
 }
@@ -42,6 +45,7 @@ impl CorporateProxy {
         let proxy = Self {
             url: format!("http://{}", listener.local_addr().unwrap()),
             authority_pem: authority.pem(),
+            authority_trusted_pem: trusted_pem(authority.der()),
             requests: Arc::default(),
         };
         let (tls, hosts, requests) = (TlsAcceptor::from(Arc::new(tls)), hosts.to_vec(), proxy.requests.clone());
@@ -68,4 +72,11 @@ impl CorporateProxy {
         });
         proxy
     }
+}
+
+fn trusted_pem(certificate: &[u8]) -> String {
+    const FOR_SERVERS: &[u8] = b"\x30\x0c\x30\x0a\x06\x08\x2b\x06\x01\x05\x05\x07\x03\x01";
+    let lines: Vec<String> =
+        [certificate, FOR_SERVERS].concat().chunks(48).map(|line| BASE64_STANDARD.encode(line)).collect();
+    format!("-----BEGIN TRUSTED CERTIFICATE-----\n{}\n-----END TRUSTED CERTIFICATE-----\n", lines.join("\n"))
 }

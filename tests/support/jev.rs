@@ -1,4 +1,4 @@
-//! A stand-in for Jev, on TypeSafe's route and on OpenRouter's.
+//! A stand-in for Jev, on TypeSafe's route and on OpenRouter's two.
 
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -20,6 +20,7 @@ use super::signal::Signal;
 use super::{each, serve};
 
 pub const JEV_KEY: &str = "made-up-jev-key";
+pub const OPENROUTER_KEY: &str = "sk-or-made-up";
 
 #[derive(Clone, Debug)]
 pub struct Asked {
@@ -86,7 +87,10 @@ impl Jev {
             jev.was_greeted.raise();
             StatusCode::METHOD_NOT_ALLOWED
         });
-        let router = Router::new().route("/v1/systemone", route.clone()).route("/api/alpha/decisions", route);
+        let router = Router::new()
+            .route("/v1/systemone", route.clone())
+            .route("/api/v1/systemone", route.clone())
+            .route("/api/alpha/decisions", route);
         Self { address: serve(router.with_state(jev.clone())), ..jev }
     }
 
@@ -138,7 +142,11 @@ async fn handle(
 ) -> Response {
     let refuse =
         |status: StatusCode, message: String| (status, Json(json!({"detail": {"message": message}}))).into_response();
-    if headers.get("authorization").is_none_or(|given| *given != format!("Bearer {JEV_KEY}")) {
+    if !headers.contains_key("user-agent") {
+        return (StatusCode::FORBIDDEN, "error code: 1010").into_response();
+    }
+    let keys = [JEV_KEY, OPENROUTER_KEY].map(|key| format!("Bearer {key}"));
+    if headers.get("authorization").is_none_or(|given| keys.iter().all(|key| given != key)) {
         return refuse(StatusCode::UNAUTHORIZED, "Wrong key".into());
     }
     let fields = ["branches", "latest_user", "visible_conversation", "history_partial", "assessment_from"];
@@ -149,10 +157,11 @@ async fn handle(
     let resolved = match (uri.path(), model.as_str()) {
         ("/v1/systemone", "jev-1.13.0" | "jev-1.14.0") => model.clone(),
         ("/v1/systemone", "jev-latest") => "jev-1.16.0".into(),
-        ("/api/alpha/decisions", "typesafe/jev-1.13" | "typesafe/jev-1.14") => {
+        ("/api/alpha/decisions" | "/api/v1/systemone", "typesafe/jev-1.13" | "typesafe/jev-1.14") => {
             format!("{model}-20261014")
         }
-        _ => return refuse(StatusCode::BAD_REQUEST, format!("Unknown model: {model}")),
+        ("/v1/systemone", _) => return refuse(StatusCode::BAD_REQUEST, format!("Unknown model: {model}")),
+        _ => return refuse(StatusCode::BAD_REQUEST, format!("Model {model} does not exist")),
     };
     let options = questions.values().flat_map(|question| match question {
         Question::Choice { criteria } => criteria.keys().cloned().collect(),

@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub const CURRENT_CODEX: &str = "0.177.3";
 pub const OLDER_CODEX: &str = "0.150.1";
+const JEVCOMPAT: &str = "0.1.1";
 
 /// Cargo's `target`, from `target/PROFILE/deps/PROGRAM`.
 pub fn build_folder() -> PathBuf {
@@ -22,31 +23,52 @@ pub fn route_codex() -> PathBuf {
 /// The folder that holds `codex`, which is installed from npm the first time.
 pub fn codex_folder(version: &str) -> PathBuf {
     let prefix = build_folder().join("codex").join(version);
-    let (folder, done) = (prefix.join("node_modules/.bin"), prefix.join("installed"));
-    fs::create_dir_all(&prefix).unwrap();
-    let turn = File::open(&prefix).unwrap();
-    turn.lock().unwrap();
-    if !done.exists() {
+    let folder = prefix.join("node_modules/.bin");
+    install_once(&prefix, || {
         let package = format!("@openai/codex@{version}");
-        let installed = Command::new("npm")
-            .args(["install", "--no-audit", "--no-fund", "--prefix"])
-            .arg(&prefix)
-            .arg(&package)
-            .output();
-        let installed = installed.unwrap_or_else(|error| panic!("npm is needed, to install {package}: {error}"));
-        assert!(
-            installed.status.success(),
-            "npm could not install {package}:\n{}",
-            String::from_utf8_lossy(&installed.stderr)
+        must_succeed(
+            Command::new("npm").args(["install", "--no-audit", "--no-fund", "--prefix"]).arg(&prefix).arg(&package),
+            &format!("npm is needed, to install {package}"),
         );
-        let runs = Command::new(folder.join("codex")).arg("--version").env("CODEX_HOME", &prefix).output();
-        assert!(
-            runs.is_ok_and(|ran| ran.status.success()),
-            "{package} was installed, but does not run on this machine"
+        must_succeed(
+            Command::new(folder.join("codex")).arg("--version").env("CODEX_HOME", &prefix),
+            &format!("{package} was installed, but does not run on this machine"),
         );
+    });
+    folder
+}
+
+/// The command `jevcompat`, which is installed from PyPI the first time.
+pub fn jevcompat() -> Command {
+    let prefix = build_folder().join("jevcompat").join(JEVCOMPAT);
+    let python = prefix.join("bin/python");
+    install_once(&prefix, || {
+        let package = format!("jevcompat=={JEVCOMPAT}");
+        let need = format!("Python 3.10 or later, with venv and pip, is needed to install {package} from PyPI");
+        must_succeed(Command::new("python3").args(["-m", "venv"]).arg(&prefix), &need);
+        must_succeed(Command::new(&python).args(["-m", "pip", "install", &package]), &need);
+    });
+    // Not by its first line, which names the folder that it was installed in.
+    let mut command = Command::new(python);
+    command.arg(prefix.join("bin/jevcompat"));
+    command
+}
+
+fn install_once(prefix: &Path, install: impl FnOnce()) {
+    fs::create_dir_all(prefix).unwrap();
+    let turn = File::open(prefix).unwrap();
+    turn.lock().unwrap();
+    let done = prefix.join("installed");
+    if !done.exists() {
+        install();
         File::create(done).unwrap();
     }
-    folder
+}
+
+fn must_succeed(command: &mut Command, complaint: &str) {
+    let ran = command.output().unwrap_or_else(|error| panic!("{complaint}: {error}"));
+    let [stdout, stderr] = [&ran.stdout, &ran.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(ran.status.success(), "{complaint}:\n{stdout}{stderr}");
 }
 
 /// The command lines of the processes that have this `NAME=VALUE` in their environment.

@@ -131,8 +131,12 @@ fn a_correction_that_cannot_run_ends_the_turn_on_the_earlier_answer() {
 #[test]
 fn a_refused_key_is_as_no_key() {
     check(
-        &[JevFails(JevError::Status(401)), Say, Answer, JevPicks("luna"), Say, Answer],
+        &[JevFails(JevError::KeyRefused(401)), Say, Answer, JevPicks("luna"), Say, Answer],
         "astra/low key_refused, astra/low key_refused",
+    );
+    check(
+        &[JevFails(JevError::KeyMissing(401)), Say, Answer, JevPicks("luna"), Say, Answer],
+        "astra/low no_key, astra/low no_key",
     );
 }
 

@@ -1,0 +1,54 @@
+//! Which names are versions of Jev. A look-alike answers under a name of its own, which is none.
+
+pub fn is_alias(version: &str) -> bool {
+    version.starts_with('~') || version.ends_with("-latest") || version.ends_with("-preview")
+}
+
+/// Whether a version of Jev answered, and another than the pinned one.
+pub fn is_mismatch(resolved: &str, pinned: &str) -> bool {
+    match (numbers(resolved), numbers(pinned)) {
+        (None, _) => false,
+        (Some(_), None) => !is_alias(pinned),
+        (Some(resolved), Some(pinned)) => {
+            resolved.into_iter().zip(pinned).any(|both| matches!(both, (Some(one), Some(other)) if one != other))
+        }
+    }
+}
+
+/// Major, minor, patch and date, as far as the name gives them: OpenRouter has a date in place of the patch.
+fn numbers(name: &str) -> Option<[Option<u32>; 4]> {
+    let name = name.rsplit('/').next()?.to_lowercase();
+    let mut parts = name.strip_prefix("jev-")?.split(['-', ':']);
+    let dotted: Vec<u32> = parts.next()?.split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?;
+    let [major, minor, patch] = [0, 1, 2].map(|index| dotted.get(index).copied());
+    Some([major, minor, patch, parts.next().and_then(|date| date.parse().ok())])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_another_version_of_jev_is_a_mismatch() {
+        for (resolved, pinned, expected) in [
+            ("jev-1.14.0", "jev-1.14.0", false),
+            ("jev-1.14.0:q4", "jev-1.14.0", false),
+            ("jev-1.14.0", "typesafe/jev-1.14", false),
+            ("typesafe/jev-1.14-20261014", "jev-1.14.0", false),
+            ("jev-1.16.0", "jev-latest", false),
+            ("laya-rl-agent", "jev-1.14.0", false),
+            ("von-1.3.0", "nimble", false),
+            ("jevcompat-mock-0.1", "jev-1.13.0", false),
+            ("open-jev-1.2", "jev-1.14.0", false),
+            ("jev-0.5b", "jev-1.14.0", false),
+            ("jev-1.16.0", "jev-1.14.0", true),
+            ("jev-1.14.1", "jev-1.14.0", true),
+            ("gateway/Jev-2", "jev-1.14.0", true),
+            ("jev-1.14.0", "nimble", true),
+            ("typesafe/jev-1.14-20261014", "typesafe/jev-1.1", true),
+            ("typesafe/jev-1.14-20261201", "typesafe/jev-1.14-20261014", true),
+        ] {
+            assert_eq!(is_mismatch(resolved, pinned), expected, "{resolved} for {pinned}");
+        }
+    }
+}
