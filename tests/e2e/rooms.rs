@@ -54,9 +54,8 @@ fn only_platform_knows_the_operating_system() {
 #[test]
 fn the_core_touches_no_file_socket_process_lock_or_clock() {
     let source = Source::read();
-    let is_timeless = |room: &str| ["terms", "protocol", "routing"].contains(&room);
-    assert_eq!(source.find(IMPURE, |room| room == "conversation" || is_timeless(room)), [""; 0]);
-    assert_eq!(source.find(r"\bjiff\b|\bstd::time\b", is_timeless), [""; 0]);
+    let is_core = |room: &str| ["terms", "protocol", "routing", "conversation"].contains(&room);
+    assert_eq!(source.find(IMPURE, is_core), [""; 0]);
 }
 
 #[test]
