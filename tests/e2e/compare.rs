@@ -84,7 +84,8 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
         .says("not finished")
         .says("of the budget");
 
-    world.openai.judge([error(429, "rate_limit_exceeded", "Slow down.")]);
+    // One for the judge's own model, and one for the host, which stands in.
+    world.openai.judge(vec![error(429, "rate_limit_exceeded", "Slow down."); 2]);
     world.run(&COMPARE).exited(1).says("HTTP 429");
 
     let begun = Signal::default();

@@ -173,7 +173,7 @@ fn the_hook_is_still_served_after_the_wrapper_ran_out_of_files() {
     let pid = proxy.running.pid;
     world.shell(&format!("prlimit --pid {pid} --nofile=64"));
     let crowd: Vec<_> = (0..64).map(|_| TcpStream::connect(hook[0]).unwrap()).collect();
-    eventually("no file is left", || fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count() == 64);
+    eventually("no file is left", || fs::symlink_metadata(format!("/proc/{pid}/fd/63")).is_ok());
     drop(crowd);
 
     let mut stream = TcpStream::connect(hook[0]).unwrap();

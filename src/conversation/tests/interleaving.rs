@@ -17,13 +17,16 @@ use crate::terms::Cause;
 fn script() -> impl Strategy<Value = Vec<Act>> {
     let act = prop_oneof![
         6 => select(vec![Tool, Tool, Answer]),
-        2 => select(vec![Say, Steer, Cut, Interrupt, Leave]),
+        2 => select(vec![Say, Steer, Leave]),
         2 => (select(vec![Cause::Slip, Cause::Reasoning, Cause::Scope]), 0..2u64).prop_map(|(cause, defect)| Fail(cause, defect)),
         1 => select(vec![Pass, Escape]),
         2 => select(vec![JevPicks("luna"), JevPicks("sol/high"), JevPicks("astra"), JevFails(JevError::Timeout), JevFails(JevError::Unreachable)]),
         1 => select(vec![PinTo("terra/low"), Say]),
     ];
-    prop::collection::vec(act, 0..25).prop_map(|acts| [vec![Say], acts].concat())
+    // A second break in a row would rest the pair.
+    let break_off = (select(vec![Cut, Interrupt]), select(vec![Tool, Answer, Say, Steer]));
+    let acts = prop_oneof![12 => act.prop_map(|act| vec![act]), 1 => break_off.prop_map(|(act, next)| vec![act, next])];
+    prop::collection::vec(acts, 0..25).prop_map(|acts| [vec![Say], acts.concat()].concat())
 }
 
 fn counts(numbers: impl Iterator<Item = u32>) -> BTreeMap<u32, usize> {
