@@ -40,6 +40,8 @@ pub struct Layer {
 pub enum LayerName {
     User,
     Project,
+    /// The command line, as it reached the real Codex.
+    SessionFlags,
     #[serde(other)]
     Other,
 }

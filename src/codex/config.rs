@@ -20,6 +20,8 @@ pub struct Config {
     pub model_providers: BTreeMap<String, Provider>,
     pub mcp_servers: BTreeMap<String, Server>,
     pub shell_environment_policy: ShellPolicy,
+    /// Of one layer only, since Codex runs the hooks of each.
+    pub hooks: toml::Table,
     projects: BTreeMap<PathBuf, Project>,
 }
 
@@ -86,6 +88,7 @@ impl Config {
             model_providers: self.model_providers,
             mcp_servers: weaker.mcp_servers.into_iter().chain(self.mcp_servers).collect(),
             shell_environment_policy: ShellPolicy { exclude },
+            hooks: self.hooks,
             projects: weaker.projects.into_iter().chain(self.projects).collect(),
         }
     }

@@ -20,7 +20,7 @@ use crate::terms::{Effort, Pair, SignIn};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Holds no secret, so that it can be cached.
+/// What is serialized holds no secret, so that it can be cached.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Discovery {
     pub version: String,
@@ -35,6 +35,11 @@ pub struct Discovery {
     pub mcp_servers: Vec<String>,
     pub subcommands: Vec<String>,
     pub has_daemon: bool,
+    /// The user's, and those of any wrapper between us and Codex. A command may hold a secret.
+    #[serde(skip)]
+    pub command_line_hooks: toml::Table,
+    /// The whole catalog, if Codex may fetch it from its own URL but not from ours.
+    fetched_catalog: Option<String>,
     model: Option<String>,
     effort: Option<String>,
 }
@@ -48,7 +53,7 @@ impl Discovery {
         let asked = tokio::time::timeout(TIMEOUT, Self::ask(program, invocation, cwd)).await;
         let discovery = asked.context("Codex did not describe its setup within a minute")??;
         let login_is_known = cache.login_is_visible || discovery.sign_in == SignIn::Provider;
-        if login_is_known && !discovery.upstream.url_may_hold_a_secret() {
+        if login_is_known && !discovery.upstream.url_may_hold_a_secret() && discovery.command_line_hooks.is_empty() {
             cache.store(&discovery);
         }
         Ok(discovery)
@@ -71,22 +76,30 @@ impl Discovery {
         let mut server = AppServer::start(codex()).await?;
         let setup = async {
             let layers = server.layers(cwd).await?.layers;
+            let flags = layers.iter().find(|layer| layer.name == LayerName::SessionFlags);
+            let hooks = flags.map(|layer| layer.config.hooks.clone()).unwrap_or_default();
             let (config, outside_projects) = merge(layers, profile, invocation);
             let (sign_in, account) = sign_in(&mut server, &config, program, invocation).await?;
             let version = server.version.clone();
             server.stop().await;
-            anyhow::Ok((version, config, outside_projects, sign_in, account))
+            anyhow::Ok((version, config, outside_projects, hooks, sign_in, account))
         };
         let catalog = async {
             let printed = process::stdout_of(codex().args(["debug", "models"]), b"").await?;
-            serde_json::from_slice::<Catalog>(&printed).context("Codex's model catalog is not understood")
+            let catalog: Catalog =
+                serde_json::from_slice(&printed).context("Codex's model catalog is not understood")?;
+            anyhow::Ok((catalog, String::from_utf8(printed)?))
         };
         let help = async { process::stdout_of(program.command().arg("--help"), b"").await };
-        let ((version, config, outside_projects, sign_in, account), catalog, help) =
+        let ((version, config, outside_projects, hooks, sign_in, account), (catalog, printed), help) =
             tokio::try_join!(setup, catalog, help)?;
 
         let help = String::from_utf8_lossy(&help);
         let upstream = Upstream::of(&config, sign_in, account.workspace_routing)?;
+        let may_be_fetched =
+            upstream.base_url.scheme() == "https" && sign_in != SignIn::Chatgpt && config.model_catalog_json.is_none();
+        // Codex refuses to start on a file with no model.
+        let fetched_catalog = (may_be_fetched && !catalog.models.is_empty()).then_some(printed);
         Ok(Self {
             version,
             sign_in,
@@ -97,9 +110,20 @@ impl Discovery {
             mcp_servers: outside_projects.mcp_servers.into_keys().collect(),
             subcommands: subcommands(&help),
             has_daemon: help.contains("--no-daemon"),
+            command_line_hooks: hooks,
+            fetched_catalog,
             model: config.model,
             effort: config.model_reasoning_effort,
         })
+    }
+
+    /// With an API key, Codex fetches a catalog from OpenAI or from a provider over HTTPS, but never from
+    /// a URL like ours. This hands it the one that it would have had, as a file in the folder.
+    pub fn keep_catalog(&self, folder: &Path) -> Result<Option<Override>> {
+        let Some(catalog) = &self.fetched_catalog else { return Ok(None) };
+        let file = folder.join("catalog.json");
+        files::write_private(&file, catalog)?;
+        Ok(Some(Override::new("model_catalog_json", &*file.to_string_lossy())))
     }
 
     /// The pair that a fresh thread is expected to start on.

@@ -6,9 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use toml::Value;
+use toml::{Table, Value};
 
-use super::arguments::Invocation;
 use super::overrides::{Override, table};
 use crate::platform::system;
 use crate::platform::token::sha256_hex;
@@ -18,25 +17,26 @@ const STATUS: &str = "route-codex is verifying";
 /// A day. Each check and the judge have limits of their own, which always come first.
 const TIMEOUT_SECONDS: i64 = 86_400;
 
-/// Adds our hooks, and trusts those alone. Hooks on the user's command line stay. The greeting is
-/// shown in the TUI, whose screen hides whatever was printed before it.
-pub fn inject(stop_command: &str, greeting: Option<&str>, invocation: &Invocation) -> Result<Vec<Override>> {
-    let mut hooks = vec![("hooks.Stop", "stop", stop_command.to_owned())];
+/// Adds our hooks, and trusts those alone. A `-c` replaces an earlier one of its key, so we repeat
+/// `theirs`, the hooks already on the command line. The greeting is shown in the TUI, whose screen
+/// hides whatever was printed before it.
+pub fn inject(stop_command: &str, greeting: Option<&str>, theirs: &Table) -> Result<Vec<Override>> {
+    let mut hooks = vec![("Stop", "stop", stop_command.to_owned())];
     if let Some(greeting) = greeting {
         let print = system::command_that_prints(&json!({"systemMessage": greeting}).to_string())?;
-        hooks.push(("hooks.SessionStart", "session_start", print));
+        hooks.push(("SessionStart", "session_start", print));
     }
-    let mut state = invocation.overridden("hooks.state").and_then(Value::as_table).cloned().unwrap_or_default();
+    let mut state = theirs.get("state").and_then(Value::as_table).cloned().unwrap_or_default();
     let mut overrides = Vec::new();
     for (key, event, command) in hooks {
-        let mut groups = invocation.overridden(key).and_then(Value::as_array).cloned().unwrap_or_default();
+        let mut groups = theirs.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
         // Codex trusts a hook by the digest of this form: compact, with its keys in order.
         let handler = json!({"async": false, "command": command, "statusMessage": STATUS, "timeout": TIMEOUT_SECONDS, "type": "command"});
         let digest = sha256_hex(json!({"event_name": event, "hooks": [handler]}).to_string());
         let id = format!("/<session-flags>/config.toml:{event}:{}:0", groups.len());
         state.insert(id, table("trusted_hash", format!("sha256:{digest}")).into());
         groups.push(table("hooks", vec![Value::try_from(handler)?]).into());
-        overrides.push(Override::new(key, groups));
+        overrides.push(Override::new(&format!("hooks.{key}"), groups));
     }
     overrides.push(Override::new("hooks.state", state));
     Ok(overrides)

@@ -1,4 +1,4 @@
-//! Finding the real Codex, and the surroundings in which it runs.
+//! The real Codex, and the surroundings in which it runs.
 
 use std::path::PathBuf;
 
@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 use tokio::process::Command;
 
 use super::arguments::{Interface, Invocation};
+use super::binary;
 use crate::platform::files;
 use crate::platform::http::Environment;
 
@@ -19,10 +20,6 @@ pub struct Program {
     pub withheld: Vec<String>,
 }
 
-#[derive(Debug, thiserror::Error)]
-#[error("Codex is not on your PATH; install it with `npm install -g @openai/codex`")]
-pub struct NotInstalled;
-
 pub fn codex_home() -> Result<PathBuf> {
     Ok(match std::env::var_os("CODEX_HOME").filter(|home| !home.is_empty()) {
         Some(home) => std::path::absolute(home)?,
@@ -31,11 +28,8 @@ pub fn codex_home() -> Result<PathBuf> {
 }
 
 impl Program {
-    /// Passes over ourselves, since we may be on the path under the name `codex`.
-    pub fn locate() -> Result<Self> {
-        let ours = std::env::current_exe().unwrap_or_default();
-        let mut candidates = which::which_all("codex").into_iter().flatten();
-        let path = std::path::absolute(candidates.find(|path| !files::is_same_file(path, &ours)).ok_or(NotInstalled)?)?;
+    pub async fn locate() -> Result<Self> {
+        let path = binary::find().await?;
         let home = codex_home()?;
         let entries = files::open(&home.join(".env")).into_iter().flat_map(dotenvy::from_read_iter).flatten();
         let overrides = entries.filter(|(name, _)| !name.to_uppercase().starts_with("CODEX_")).collect();
@@ -52,7 +46,9 @@ impl Program {
     }
 
     pub fn command(&self) -> Command {
-        self.without_secrets(Command::new(&self.path))
+        let mut command = self.without_secrets(Command::new(&self.path));
+        command.env(binary::DEPTH_VARIABLE, (binary::depth() + 1).to_string());
+        command
     }
 
     pub fn without_secrets(&self, mut command: Command) -> Command {
@@ -62,17 +58,16 @@ impl Program {
         command
     }
 
-    /// A command whose calls to 127.0.0.1 reach us, and not a corporate proxy.
+    /// A command whose calls to 127.0.0.1 reach us, and not a corporate proxy. One may be set where
+    /// we cannot see it, in the system's settings or by a wrapper, so the exception is always made.
     pub fn command_for_loopback(&self) -> Result<Command> {
         let mut command = self.command();
-        if ["HTTP_PROXY", "ALL_PROXY"].iter().all(|name| self.environment.either_case(name).is_none()) {
-            return Ok(command);
-        }
         let exceptions = self.environment.either_case("NO_PROXY").unwrap_or_default();
         if exceptions.split(',').any(|host| matches!(host.trim(), "127.0.0.1" | "*")) {
             return Ok(command);
         }
-        if self.environment.overrides.contains_key("NO_PROXY") {
+        let names_a_proxy = ["HTTP_PROXY", "ALL_PROXY"].iter().any(|name| self.environment.either_case(name).is_some());
+        if names_a_proxy && self.environment.overrides.contains_key("NO_PROXY") {
             let file = self.home.join(".env");
             bail!("loopback would go to your HTTP proxy; add 127.0.0.1 to NO_PROXY in {}", file.display());
         }

@@ -39,7 +39,7 @@ impl Upstream {
 
         let account_url = Url::parse(config.chatgpt_base_url.as_deref().unwrap_or(CHATGPT_URL));
         let is_backend = sign_in == SignIn::Chatgpt
-            && upstream.base_path().ends_with("/backend-api/codex")
+            && upstream.is_chatgpt()
             && account_url.is_ok_and(|url| url.origin() == upstream.base_url.origin());
         if is_backend && let Some(workspace) = workspace {
             upstream.base_url = workspace.backend_origin.join(upstream.base_path())?;
@@ -56,6 +56,19 @@ impl Upstream {
     /// The proxy repeats this under its secret, since Codex turns features on by its ending.
     pub fn base_path(&self) -> &str {
         self.base_url.path().trim_end_matches('/')
+    }
+
+    /// What the proxy's URL has between its secret and the base path. Codex recognises Azure, where it
+    /// compacts on the server, by words such as `openai.azure.` anywhere in the URL.
+    pub fn host_segment(&self) -> String {
+        match self.base_url.domain() {
+            Some(host) if host.contains("azure") || host.ends_with("windows.net") => format!("/{host}"),
+            _ => String::new(),
+        }
+    }
+
+    pub fn is_chatgpt(&self) -> bool {
+        self.base_path().ends_with("/backend-api/codex")
     }
 
     pub fn url_may_hold_a_secret(&self) -> bool {

@@ -89,7 +89,7 @@ async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: ReplayArg
 async fn compare(home: &Home, arguments: CompareArguments) -> Result<()> {
     let tasks = tasks::read(&arguments.tasks)?;
     let config = Config::load(home)?;
-    let mut program = Program::locate()?;
+    let mut program = Program::locate().await?;
     program.withheld.extend(Provider::ALL.map(|provider| provider.key_variable().to_owned()));
     program.withheld.extend(config.jev.decider_auth_env.clone());
     let Verify { timeout, network, sandbox, .. } = config.verify;

@@ -59,15 +59,19 @@ impl Launch {
         let channel = if needs_hook { Some(Channel::bind().await?) } else { None };
         if let Some(channel) = &channel {
             let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
-            overrides.extend(hooks::inject(&channel.command()?, greeting.as_deref(), invocation)?);
+            overrides.extend(hooks::inject(&channel.command()?, greeting.as_deref(), &discovery.command_line_hooks)?);
         }
         let scratch = Scratch::create(home, &run_id);
         if let (true, Ok(scratch)) = (is_tui, &scratch) {
             let _ = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() }.publish(scratch.path());
         }
+        // Without room for the file, Codex still runs, on the catalog that it ships.
+        let catalog = scratch.as_ref().ok().and_then(|scratch| discovery.keep_catalog(scratch.path()).ok()?);
+        overrides.extend(catalog.clone());
 
         let is_trial = trial.is_some();
-        let examiner = examiner(plan, program, &run_id, &scratch, &proxy);
+        let mut examiner = examiner(plan, program, &run_id, &scratch, &proxy);
+        examiner.judge.invocation.overrides.extend(catalog);
         let services = services(plan, &run_id, &client, examiner, trial.is_some_and(|trial| trial.interrupt));
         let recorder =
             Recorder::start(run_record(plan, &run_id, is_trial), home.store_file(), flags.report_json.is_some());

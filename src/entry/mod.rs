@@ -23,7 +23,7 @@ use anyhow::Result;
 use self::cli::{Cli, Command, Decider};
 use self::config::Misconfigured;
 use self::plan::Plan;
-use crate::codex::program::NotInstalled;
+use crate::codex::binary::{NotInstalled, PROBE_ANSWER, PROBE_FLAG};
 use crate::platform::console;
 use crate::platform::home::Home;
 use crate::verification::channel;
@@ -34,6 +34,7 @@ pub fn main() -> ExitCode {
         [_, command, address, secret] if command == channel::HOOK_COMMAND => {
             channel::call(&address.to_string_lossy(), &secret.to_string_lossy()).and_then(console::out).map(|()| 0)
         }
+        all if all.contains(&PROBE_FLAG.into()) => console::out(format_args!("{PROBE_ANSWER}\n")).map(|()| 0),
         _ => dispatch(Cli::read(arguments)),
     };
     match outcome {

@@ -85,7 +85,7 @@ fn launch_folder(invocation: &Invocation) -> Result<PathBuf> {
 impl Plan {
     /// For a command of ours that is given only Codex's flags.
     pub async fn for_flags(flags: RunFlags, codex_flags: &[OsString]) -> Result<Self> {
-        let program = Program::locate()?;
+        let program = Program::locate().await?;
         let invocation =
             Invocation::read(codex_flags).ok().context("with those arguments Codex would run directly, unrouted")?;
         let plan = Self::discover(Preferences::load(flags, &program, &invocation)?, program, invocation).await;

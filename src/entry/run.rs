@@ -28,7 +28,7 @@ pub async fn codex(flags: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
     {
         let _ = files::write_output(earlier, "");
     }
-    let mut program = Program::locate()?;
+    let mut program = Program::locate().await?;
     program.withheld.push(Provider::TypeSafe.key_variable().into());
     let why_direct = match Invocation::read(&arguments) {
         Err(Direct::NothingToRoute) => None,

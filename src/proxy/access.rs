@@ -16,6 +16,7 @@ pub struct Access {
     /// Followed in a URL by the number of the task that is being judged.
     judge_secret: Token,
     base_url: Url,
+    host_segment: String,
     base_path: String,
 }
 
@@ -32,6 +33,7 @@ impl Access {
             codex_secret: Token::random(),
             judge_secret: Token::random(),
             base_url: upstream.base_url.clone(),
+            host_segment: upstream.host_segment(),
             base_path: upstream.base_path().to_owned(),
         }
     }
@@ -41,7 +43,7 @@ impl Access {
             Caller::Codex => self.codex_secret.as_str().to_owned(),
             Caller::Judge(task) => format!("{}-{}", self.judge_secret.as_str(), task.0),
         };
-        format!("http://{}/{secret}{}", self.authority, self.base_path)
+        format!("http://{}/{secret}{}{}", self.authority, self.host_segment, self.base_path)
     }
 
     /// A web page can reach loopback too, but cannot hide its origin or fake our host.
@@ -67,7 +69,7 @@ impl Access {
         }
         let mut url = self.base_url.clone();
         // Setting the path resolves `..` in every spelling, so the test of the prefix comes after it.
-        url.set_path(path);
+        url.set_path(path.strip_prefix(&self.host_segment)?);
         let queries: Vec<&str> = self.base_url.query().into_iter().chain(query).collect();
         url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
         let path = url.path().strip_prefix(&self.base_path).filter(|rest| rest.starts_with('/'))?.to_owned();

@@ -2,6 +2,7 @@
 
 mod access;
 mod body;
+mod cookies;
 mod disguise;
 mod forward;
 mod http;

@@ -27,6 +27,7 @@ mod replay;
 mod reports;
 mod rooms;
 mod routing;
+mod same_as_plain;
 mod switching;
 mod tui;
 mod typed_input;
@@ -34,6 +35,7 @@ mod upstream_faults;
 mod verification;
 mod verification_bounds;
 mod websocket;
+mod wrappers;
 
 const HOST: &str = "gpt-6.3-astra/low";
 const LUNA: &str = "gpt-6-luna/medium";
