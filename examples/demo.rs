@@ -57,7 +57,7 @@ fn main() -> ExitCode {
 fn script_the_stand_ins(world: &World) {
     let punctuation = r#".replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "")"#;
     let accents = format!(r#".normalize("NFD").replace(/\p{{M}}/gu, ""){punctuation}"#);
-    let choices = [("luna", 0.86), ("terra", 0.72), ("luna", 0.91), ("sol", 0.68), ("luna", 0.88), ("luna", 0.95)];
+    let choices = [("luna", 0.86), ("terra", 0.72), ("luna", 0.91), ("sol/high", 0.68), ("luna", 0.88), ("luna", 0.95)];
     world.jev.answer(move |asked| {
         let (model, share) = choices[asked.rounds().min(choices.len() - 1)];
         Answer::Choose(model.into(), share)

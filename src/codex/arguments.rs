@@ -67,6 +67,9 @@ pub struct Invocation {
     pub profile: Option<String>,
     pub directory: Option<PathBuf>,
     model: Option<String>,
+    /// For a new thread in `exec`.
+    prompt: Option<String>,
+    has_images: bool,
 }
 
 impl Invocation {
@@ -109,6 +112,11 @@ impl Invocation {
                 Interface::Tui
             }
         };
+        let is_subcommand = matches!(word(1), Some("resume" | "fork"));
+        words.extend(arguments.iter().skip(index).map(OsString::as_os_str));
+        if let (Interface::Exec, [_, prompt], false) = (invocation.interface, &words[..], is_subcommand) {
+            invocation.prompt = prompt.to_str().filter(|prompt| *prompt != "-").map(Into::into);
+        }
         Ok(invocation)
     }
 
@@ -120,10 +128,16 @@ impl Invocation {
                 self.overrides_end = end;
             }
             "-m" | "--model" => self.model = Some(text()),
+            "-i" | "--image" => self.has_images = true,
             "-p" | "--profile" => self.profile = Some(text()),
             "-C" | "--cd" => self.directory = Some(value.into()),
             _ => {}
         }
+    }
+
+    /// The first call's request, if the command line holds all of it.
+    pub fn whole_request(&self) -> Option<&str> {
+        self.prompt.as_deref().filter(|_| !self.has_images)
     }
 
     pub fn has(&self, switch: &str) -> bool {
@@ -194,6 +208,18 @@ mod tests {
             assert_eq!(read(line).unwrap_err(), Direct::NothingToRoute, "{line}");
         }
         assert_eq!(read("exec --new x").unwrap_err(), Direct::UnknownFlag("--new".into()));
+    }
+
+    #[test]
+    fn only_a_new_exec_thread_with_a_plain_prompt_shows_its_whole_request() {
+        for line in ["exec hi", "-C d e --json hi", "exec -- hi"] {
+            assert_eq!(read(line).unwrap().whole_request(), Some("hi"), "{line}");
+        }
+        for line in
+            ["hi", "exec", "exec -", "exec resume --last", "exec resume -- hi", "exec review", "exec -i a.png hi"]
+        {
+            assert_eq!(read(line).unwrap().whole_request(), None, "{line}");
+        }
     }
 
     #[test]

@@ -9,8 +9,9 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::catalog::Modality;
 use super::hooks::Correction;
+use super::json;
 use super::sandbox::Surroundings;
-use super::{json, tools};
+use super::tools::{self, Spawn};
 use crate::protocol::{Content, ToolStatus};
 use crate::terms::Effort;
 
@@ -54,7 +55,7 @@ impl<'a> RawItem<'a> {
 pub struct OutputKey(u64);
 
 impl OutputKey {
-    fn of(text: &str) -> Self {
+    pub fn of(text: &str) -> Self {
         Self(xxh3_64(text.as_bytes()))
     }
 }
@@ -79,6 +80,7 @@ pub enum Item {
         key: OutputKey,
         names: Vec<String>,
         likely: ToolStatus,
+        spawn: Option<Spawn>,
     },
     ToolOutput {
         key: OutputKey,
@@ -108,6 +110,8 @@ struct Wire<'a> {
     content: Option<&'a RawValue>,
     #[serde(borrow)]
     input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
     #[serde(borrow)]
     output: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -156,7 +160,13 @@ impl Item {
             "function_call" | "custom_tool_call" => {
                 let script = wire.input.and_then(|input| json::string(input.get())).unwrap_or_default();
                 let (names, likely) = tools::called(wire.name.as_deref()?, &script);
-                Self::ToolCall { key: call_key()?, names, likely }
+                let spawn = match (wire.name.as_deref(), wire.arguments) {
+                    (Some("spawn_agent"), Some(arguments)) => {
+                        json::string(arguments.get()).as_deref().and_then(Spawn::parse)
+                    }
+                    _ => None,
+                };
+                Self::ToolCall { key: call_key()?, names, likely, spawn }
             }
             "function_call_output" | "custom_tool_call_output" => {
                 let parts = parts(wire.output?);

@@ -27,12 +27,22 @@ pub struct Envelope {
     pub pair: Pair,
     pub service_tier: Option<String>,
     pub kind: CallKind,
+    pub source: ThreadSource,
     pub thread: Option<String>,
     pub parent_thread: Option<String>,
     /// The user's turn that the call serves, also when a sub-agent makes it.
     pub turn: Option<String>,
     /// A compaction that makes room for a turn which is about to begin.
     pub precedes_turn: bool,
+}
+
+/// Whose thread a call is made in, whatever the call is for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ThreadSource {
+    User,
+    /// Under the name that its parent gave it.
+    Spawned(String),
+    Other,
 }
 
 /// A body up to the end of its last input item. Over HTTP, a thread's next call begins with the same bytes.
@@ -47,6 +57,7 @@ struct Metadata {
     request_kind: Option<String>,
     thread_source: Option<String>,
     subagent_kind: Option<String>,
+    agent_name: Option<String>,
     thread_id: Option<String>,
     parent_thread_id: Option<String>,
     turn_id: Option<String>,
@@ -81,11 +92,13 @@ impl<'a> Request<'a> {
         let metadata = metadata.as_deref().or(metadata_header).and_then(|json| serde_json::from_str(json).ok());
         let metadata: Metadata = metadata.unwrap_or_default();
         let kind = if body.raw("generate") == Some("false") { CallKind::Prewarm } else { metadata.kind() };
+        let source = metadata.source();
         let root_turn = if kind == CallKind::Turn { None } else { metadata.root_turn_id };
         let envelope = Envelope {
             pair: Pair::new(body.text("model")?, effort.unwrap_or_default()),
             service_tier: body.text("service_tier").map(Into::into),
             kind,
+            source,
             precedes_turn: metadata.compaction.is_some_and(|about| about.phase.as_deref() == Some("pre_turn")),
             thread: metadata.thread_id,
             parent_thread: metadata.parent_thread_id,
@@ -114,6 +127,15 @@ impl ParsedPrefix {
 }
 
 impl Metadata {
+    fn source(&self) -> ThreadSource {
+        let name = self.agent_name.as_deref().and_then(|path| path.rsplit('/').next());
+        match (self.thread_source.as_deref(), self.subagent_kind.as_deref(), name) {
+            (Some("user"), None, _) => ThreadSource::User,
+            (_, Some("thread_spawn"), Some(name)) => ThreadSource::Spawned(name.to_owned()),
+            _ => ThreadSource::Other,
+        }
+    }
+
     fn kind(&self) -> CallKind {
         let identified = self.thread_id.is_some() && self.turn_id.as_ref().is_some_and(|id| !id.is_empty());
         match (self.request_kind.as_deref(), self.thread_source.as_deref(), self.subagent_kind.as_deref()) {

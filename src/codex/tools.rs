@@ -36,6 +36,35 @@ pub fn called(name: &str, script: &str) -> (Vec<String>, ToolStatus) {
     (names, if shows_exit_code { ToolStatus::Completed } else { ToolStatus::Unknown })
 }
 
+/// Whether Codex's log says how this tool fared.
+pub fn is_logged(name: &str) -> bool {
+    matches!(name, "exec_command" | "shell" | "apply_patch")
+}
+
+/// A call that starts a sub-agent.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Spawn {
+    pub task_name: String,
+    /// Whether it names a model, an effort or a role.
+    pub is_specific: bool,
+}
+
+impl Spawn {
+    pub fn parse(arguments: &str) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Arguments {
+            task_name: String,
+            model: Option<String>,
+            reasoning_effort: Option<String>,
+            agent_type: Option<String>,
+        }
+
+        let Arguments { task_name, model, reasoning_effort, agent_type } = serde_json::from_str(arguments).ok()?;
+        let mut wishes = [model, reasoning_effort, agent_type].into_iter().flatten();
+        Some(Self { task_name, is_specific: wishes.any(|wish| !matches!(wish.trim(), "" | "default")) })
+    }
+}
+
 pub fn status(output: &[&str]) -> ToolStatus {
     #[derive(Deserialize)]
     struct CommandResult {

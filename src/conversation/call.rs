@@ -5,8 +5,8 @@ use super::messages::{CallId, Caller, Dispatch, Effect, Ending, Incoming, Order,
 use super::state::Conversation;
 use super::task::{Task, Work};
 use super::thread::{Activity, Call, Opening, Place, Sent};
-use crate::codex::items::{Item, RawItem};
-use crate::protocol::RoundStatus;
+use crate::codex::items::{Item, OutputKey, RawItem};
+use crate::protocol::{RoundStatus, ToolStatus};
 use crate::routing::mandate::Pin;
 use crate::routing::transcript::Transcript;
 use crate::telemetry::records::{CallRecord, Record};
@@ -34,6 +34,9 @@ impl Conversation {
         place.task = self.task_for(&place, context);
         if let Some(thread) = place.envelope.thread.as_ref().and_then(|thread| self.threads.get_mut(thread)) {
             thread.serving = place.envelope.turn.clone().map(|turn| (turn, place.task)).or(thread.serving.take());
+        }
+        if place.is_work() && !place.is_turn() {
+            self.follow_subagent(&place);
         }
         if place.step == Step::UserTurn
             && let Some(task) = &mut self.task
@@ -173,8 +176,21 @@ impl Conversation {
         context.emit(Effect::Order { call: id, order: Order::Send(dispatch.into()) });
     }
 
+    pub(super) fn log_read(&mut self, id: &str, statuses: Vec<(OutputKey, ToolStatus)>, turn_is_over: bool) {
+        let Some(thread) = self.threads.get_mut(id) else { return };
+        thread.transcript.note_logged(statuses);
+        // Nothing on the wire tells a sub-agent that was interrupted, or gave up, from one that will call again.
+        if turn_is_over && id != self.root {
+            thread.activity = Activity::Idle;
+        }
+    }
+
     pub(super) fn item_finished(&mut self, id: CallId, item: RawItem<'_>) {
         let Some(Call::Sent(sent)) = self.calls.get_mut(&id) else { return };
+        // A summary is no message to the user, and quotes what Jev may not see.
+        if sent.place.envelope.kind == CallKind::Compaction {
+            return;
+        }
         let Some(thread) = sent.place.thread.as_ref().and_then(|thread| self.threads.get_mut(thread)) else { return };
         match thread.transcript.push(item, Some(&sent.route.pair)) {
             Item::ToolCall { .. } => sent.tool_calls += 1,
@@ -221,8 +237,9 @@ impl Conversation {
         if let (CallStatus::Cancelled, Activity::Calling(unfinished)) = (call.status, &mut thread.activity) {
             unfinished.failures = unfinished.failures.saturating_add(1);
         }
-        if place.envelope.kind == CallKind::Subagent && call.tool_calls == 0 {
-            thread.activity = Activity::Idle;
+        // Codex's next try then runs on the host.
+        if place.envelope.kind == CallKind::Compaction && call.status != CallStatus::Completed {
+            thread.current = None;
         }
         let status = match call.status {
             CallStatus::Refused => return,
@@ -231,7 +248,7 @@ impl Conversation {
             CallStatus::Failed => RoundStatus::Failed,
         };
         thread.transcript.settle(status, call.usage.total());
-        if !place.is_turn() {
+        if !place.is_work() {
             return;
         }
         thread.current = call.pair();

@@ -1,26 +1,22 @@
 //! From a call that has found its place to the pair that it is sent on.
 
-use std::sync::Arc;
-
 use super::context::Context;
-use super::messages::{CallId, Caller, Dispatch, Effect, Order, QuestionId};
+use super::messages::{CallId, Dispatch, Effect, Order, QuestionId};
 use super::questions::Purpose;
 use super::state::Conversation;
-use super::task::Task;
 use super::thread::{Activity, Call, Offer, Place, Sent, Thread, Try, Unfinished};
-use crate::jev::{Consultation, question};
-use crate::protocol::{State, ToolStatus};
+use crate::jev::Consultation;
 use crate::routing::edit::{Edit, Original};
-use crate::routing::gates::{Gate, Route, Situation};
+use crate::routing::gates::{Gate, Route};
 use crate::routing::pairs::{Admission, Exclusion};
 use crate::routing::state::View;
 use crate::telemetry::records::CallRecord;
-use crate::terms::{Pair, Reason, Source, Step, Takeover};
+use crate::terms::{Pair, Reason, Source, Step};
 
 impl Conversation {
     pub(super) fn decide(&mut self, id: CallId, mut place: Place, context: &mut Context<'_>) {
         let retry = self.retry(&mut place, context);
-        if place.is_turn() && !place.off && self.rescue_retry(id, &place, context) {
+        if place.is_work() && !place.off && self.rescue_retry(id, &place, context) {
             return;
         }
         let number = context.numbers.calls.next();
@@ -49,7 +45,7 @@ impl Conversation {
 
     /// The decision that a retried call takes up, unless the user has spoken since.
     fn retry(&self, place: &mut Place, context: &Context<'_>) -> Option<Route> {
-        if !place.is_turn() {
+        if !place.is_work() {
             return None;
         }
         let thread = self.threads.get(place.thread.as_ref()?)?;
@@ -61,67 +57,6 @@ impl Conversation {
         let was_chosen =
             !matches!(route.source, Source::Mandate | Source::Takeover) && route.reason != Some(Reason::Off);
         (was_chosen && (route.pair == place.host || admission.admit(&route.pair).is_ok())).then(|| route.clone())
-    }
-
-    /// Takes a call through the gates. This changes nothing, so it also serves for asking ahead.
-    fn assess(&self, place: &Place, view: View, context: &Context<'_>) -> (Gate<Arc<State>>, Offer) {
-        let rules = context.rules;
-        let unfollowed = Thread::default();
-        let thread = place.thread.as_ref().and_then(|id| self.threads.get(id)).unwrap_or(&unfollowed);
-        let task = self.task.as_ref();
-        let escalation = task.map(Task::escalation).unwrap_or_default();
-        let needs = thread.transcript.needs();
-        let admission =
-            Admission { catalog: &rules.catalog, host: &place.host, needs: &needs, upstream: context.upstream };
-        let menu = admission.menu(&rules.policy);
-        let options = menu.options(thread.current.as_ref(), escalation.frontier_is_open());
-
-        let forced = rules.forced_route.iter().cycle().nth(task.map_or(0, Task::completed_calls)).cloned();
-        let mandate = forced.or_else(|| self.mandates.demanded(&place.host));
-        let takeover = escalation.takeover().map(|why| match (why, &menu.frontier) {
-            (Takeover::FrontierAvoided, Some(frontier)) => frontier.clone(),
-            _ => menu.root.clone(),
-        });
-        let situation = Situation {
-            off: place.off,
-            from_judge: place.caller != Caller::Codex,
-            kind: place.envelope.kind,
-            plan_mode: thread.transcript.in_plan_mode(),
-            mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| place.host.clone())),
-            no_jev: match rules.jev {
-                None => Some(Reason::NoKey),
-                Some(_) => context.upstream.jev_key_fault,
-            },
-            shadow: rules.shadow,
-            takeover,
-            jev_is_down: task.is_some_and(Task::jev_is_down),
-            host: &place.host,
-            menu: &menu,
-        };
-        let gate = situation.gate(|| {
-            if task.is_none_or(Task::is_private) {
-                return Err(Reason::PrivacyRefusal);
-            }
-            self.questions.state_for(place, &thread.transcript, question::branches(&options), view)
-        });
-        (gate, Offer { menu, options })
-    }
-
-    /// While a tool runs, all of the next state is known but its status: ask about the two likeliest.
-    pub(super) fn ask_ahead(&mut self, id: &str, off: bool, context: &mut Context<'_>) {
-        self.questions.withdraw_guesses(id);
-        self.questions.forget_finished();
-        let Some(Thread { activity: Activity::RunningTools(place), transcript, .. }) = self.threads.get(id) else {
-            return;
-        };
-        let Some(likely) = transcript.likely_status() else { return };
-        let place = Place { off, ..Place::clone(place) };
-        for pending in [likely, ToolStatus::Failed] {
-            if let (Gate::Ask(state), _) = self.assess(&place, View { pending, ..View::PLAIN }, context) {
-                let purpose = Purpose::Guess { thread: id.to_owned(), forecast: transcript.forecast(pending) };
-                self.questions.ask(place.task, None, state, purpose, context);
-            }
-        }
     }
 
     pub(super) fn jev_answered(&mut self, question: QuestionId, consultation: Consultation, context: &mut Context<'_>) {
@@ -170,8 +105,7 @@ impl Conversation {
             let declined = route.source == Source::Jev && menu.frontier.is_some_and(|frontier| frontier != route.pair);
             task.call_decided(declined, route.source == Source::Takeover || route.pair == menu.root, context);
         }
-        let is_routed =
-            route.source != Source::Bypass && !(route.source == Source::Mandate && route.pair == place.host);
+        let is_routed = route.source.is_routing() || route.pair != place.host;
         let edit = self.edit(&place, is_routed.then_some(&route.pair), context);
         self.send(
             id,
@@ -184,7 +118,8 @@ impl Conversation {
 
     /// The edit that puts a call on a pair, or with no pair, the one that it needs as it is.
     pub(super) fn edit(&mut self, place: &Place, pair: Option<&Pair>, context: &Context<'_>) -> Option<Edit> {
-        let thread = self.thread_of(place)?;
+        let mut unfollowed = Thread::default();
+        let thread = self.thread_of(place).unwrap_or(&mut unfollowed);
         let original = Original {
             envelope: &place.envelope,
             host: &place.host,
@@ -222,7 +157,7 @@ impl Conversation {
             top_level_effort: edit.as_ref().map_or(&envelope.pair.effort, |edit| &edit.top_level_effort).clone(),
             ..CallRecord::new(place.task.0, place.transport, place.arrived)
         };
-        if place.is_turn()
+        if place.is_work()
             && let Some(thread) = self.thread_of(place)
         {
             record.switched = thread.current.as_ref().is_some_and(|current| *current != route.pair);

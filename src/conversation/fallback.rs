@@ -7,7 +7,7 @@ use super::thread::{Activity, Place, Sent, Suspect, Try};
 use crate::codex::errors::{ErrorKind, UpstreamError};
 use crate::routing::gates::Route;
 use crate::routing::upstream::Rest;
-use crate::terms::{Reason, Source};
+use crate::terms::{CallKind, Reason, Source};
 
 /// Codex retries a call that broke off or stalled. After so many, we stop trying what we chose.
 const MOST_FAILURES: u8 = 2;
@@ -28,19 +28,26 @@ impl Conversation {
         let is_edited = original != failed.edit;
         let is_correction = self.is_correcting(&failed.place);
         let can_resend = !after_output && !matches!(error.kind, ErrorKind::Reconnect | ErrorKind::Unreachable);
+        let is_prewarm = failed.place.envelope.kind == CallKind::Prewarm;
 
         // The host's cache is cold, so a fault that may pass is worth a second try.
         if can_resend
             && error.kind == ErrorKind::Transient
             && failed.attempt == Try::First
+            && !is_prewarm
             && (is_edited || is_correction)
         {
             return self.send_again(id, Sent { attempt: Try::Second, ..failed }, context);
         }
         if can_resend && is_edited {
-            failed.suspect = failed.suspect_for(&error, context);
+            // A prewarm generates nothing, so the host's success with one proves nothing.
+            failed.suspect = if is_prewarm { None } else { failed.suspect_for(&error, context) };
             let route = Route::new(&failed.place.host, Source::Fallback, reason_for(&error));
             return self.send_again(id, Sent { route, edit: original, attempt: Try::Original, ..failed }, context);
+        }
+
+        if is_edited && after_output && !failed.place.is_work() {
+            return context.emit(Effect::Order { call: id, order: Order::BreakOff });
         }
 
         let suspect = failed.suspect_for(&error, context);

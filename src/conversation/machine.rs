@@ -16,8 +16,11 @@ impl Conversation {
             Event::ItemFinished { call, item } => self.item_finished(call, item),
             Event::CallEnded { call, ending } => self.call_ended(call, *ending, context),
             Event::CallDropped { call } => drop(self.calls.remove(&call)),
+            Event::LogRead { thread, statuses, turn_is_over } => self.log_read(&thread, statuses, turn_is_over),
             // decision.rs
             Event::JevAnswered { question, consultation } => self.jev_answered(question, consultation, context),
+            // foresight.rs
+            Event::RequestForeseen { request, host } => self.request_foreseen(request, host, context),
             Event::ToolsRunning { thread, off } => self.ask_ahead(&thread, off, context),
             // turn_end.rs
             Event::TurnStopped { stop, off } => self.turn_stopped(stop, off, context),

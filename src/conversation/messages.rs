@@ -7,11 +7,11 @@ use jiff::Timestamp;
 
 use crate::codex::errors::UpstreamError;
 use crate::codex::hooks::{Correction, Stop};
-use crate::codex::items::RawItem;
+use crate::codex::items::{OutputKey, RawItem};
 use crate::codex::request::Envelope;
 use crate::codex::sandbox::Surroundings;
 use crate::jev::Consultation;
-use crate::protocol::{Content, State};
+use crate::protocol::{Content, State, ToolStatus};
 use crate::routing::edit::Edit;
 use crate::routing::escalation::Defect;
 use crate::routing::mandate::Pin;
@@ -34,6 +34,11 @@ pub struct QuestionId(pub u32);
 pub struct SnapshotId(pub u32);
 
 pub enum Event<'a> {
+    /// The prompt on the command line, before Codex has started.
+    RequestForeseen {
+        request: &'a str,
+        host: &'a Pair,
+    },
     CallBegan {
         call: CallId,
         incoming: Incoming<'a>,
@@ -65,6 +70,12 @@ pub enum Event<'a> {
     /// The proxy is done with it. If it had not ended, Codex left before it was sent.
     CallDropped {
         call: CallId,
+    },
+    /// News from Codex's log. Even with none, it tells that the thread has a log.
+    LogRead {
+        thread: String,
+        statuses: Vec<(OutputKey, ToolStatus)>,
+        turn_is_over: bool,
     },
     ToolsRunning {
         thread: String,

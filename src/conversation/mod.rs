@@ -6,12 +6,15 @@ mod call;
 mod context;
 mod decision;
 mod fallback;
+mod foresight;
 mod machine;
 mod messages;
 mod questions;
 mod registry;
 mod rules;
+mod situation;
 mod state;
+mod subagent;
 mod tap;
 mod task;
 #[cfg(test)]

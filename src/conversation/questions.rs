@@ -34,6 +34,8 @@ pub enum Purpose {
         thread: String,
         forecast: Forecast,
     },
+    /// Asked at launch, about the prompt on the command line.
+    Foreseen,
     Decide(CallId),
     /// The call did not wait, and the choice is only recorded.
     Shadow {
@@ -79,7 +81,9 @@ impl Questions {
         if context.rules.jev.as_ref().is_some_and(|jev| jev.second_opinion.is_some()) {
             self.ask(place.task, Some(call), state.clone(), Purpose::SecondOpinion, context);
         }
-        let guess = self.0.iter_mut().find(|(_, asked)| asked.forecast_for(place).is_some() && asked.state == state);
+        let is_ahead =
+            |asked: &Question| matches!(asked.purpose, Purpose::Foreseen) || asked.forecast_for(place).is_some();
+        let guess = self.0.iter_mut().find(|(_, asked)| is_ahead(asked) && asked.state == state);
         let id = match guess {
             Some((id, question)) => {
                 question.purpose = purpose;
@@ -128,7 +132,8 @@ impl Questions {
     /// What an answered question is for. It is given once, and not while the question is only a guess.
     pub fn take_purpose(&mut self, id: QuestionId) -> Option<Purpose> {
         let question = self.0.get_mut(&id)?;
-        let is_ready = question.answer.is_some() && !matches!(question.purpose, Purpose::Guess { .. });
+        let is_ready =
+            question.answer.is_some() && !matches!(question.purpose, Purpose::Guess { .. } | Purpose::Foreseen);
         is_ready.then(|| std::mem::replace(&mut question.purpose, Purpose::Finished))
     }
 
@@ -167,10 +172,18 @@ impl Questions {
 
     pub fn withdraw_guesses(&mut self, of_thread: &str) {
         for question in self.0.values_mut() {
-            if matches!(&question.purpose, Purpose::Guess { thread, .. } if thread == of_thread) {
-                question.purpose = Purpose::Finished;
+            match &question.purpose {
+                Purpose::Guess { thread, .. } if thread == of_thread => question.purpose = Purpose::Finished,
+                Purpose::Foreseen => question.purpose = Purpose::Finished,
+                _ => {}
             }
         }
+    }
+
+    /// The answer to the question that was put at launch, once it has come.
+    pub fn foreseen(&self) -> Option<(&Consultation, &State)> {
+        let question = self.0.values().find(|question| matches!(question.purpose, Purpose::Foreseen))?;
+        Some((question.answer.as_ref()?, &question.state))
     }
 
     /// A long state is thousands of allocations, so this is done when no call waits.

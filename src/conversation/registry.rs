@@ -10,7 +10,7 @@ use super::messages::{Caller, Effect, Event};
 use super::rules::Rules;
 use super::state::Conversation;
 use crate::codex::arguments::Interface;
-use crate::codex::request::Envelope;
+use crate::codex::request::{Envelope, ThreadSource};
 use crate::routing::mandate::Mandates;
 use crate::routing::upstream::Upstream;
 use crate::terms::CallKind;
@@ -21,6 +21,13 @@ const KEPT_WARM: usize = 32;
 /// The id of the thread at a conversation's root. The default stands for calls that name no thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ConversationId(Arc<str>);
+
+impl ConversationId {
+    /// For the conversation that begins before Codex has named its thread. The user's first thread takes it on.
+    pub fn at_launch() -> Self {
+        Self("launch".into())
+    }
+}
 
 pub struct Conversations {
     rules: Rules,
@@ -39,6 +46,12 @@ impl Conversations {
     /// A thread that another spawned joins that one's conversation, and any other is the root of its own.
     pub fn of_call(&self, envelope: &Envelope) -> ConversationId {
         let own = ConversationId(envelope.thread.as_deref().unwrap_or_default().into());
+        if envelope.source == ThreadSource::User
+            && let Some((id, launched)) = self.open.get_key_value(&ConversationId::at_launch())
+            && (*launched.root == *id.0 || *launched.root == *own.0)
+        {
+            return id.clone();
+        }
         if envelope.kind == CallKind::Turn || self.open.contains_key(&own) {
             return own;
         }
@@ -64,6 +77,10 @@ impl Conversations {
         self.open.iter().find(|(_, conversation)| wanted(conversation)).map(|(id, _)| id.clone())
     }
 
+    pub fn subagents_at_work(&self, id: &ConversationId) -> Vec<String> {
+        self.open.get(id).into_iter().flat_map(Conversation::subagents_at_work).cloned().collect()
+    }
+
     pub fn has_seen_a_call(&self) -> bool {
         !self.numbers.calls.is_unused()
     }
@@ -77,8 +94,16 @@ impl Conversations {
             if incoming.envelope.kind == CallKind::Prewarm && !self.has_seen_a_call() {
                 self.mandates.not_chosen(&incoming.envelope.pair);
             }
+            if *id == ConversationId::at_launch()
+                && incoming.envelope.source == ThreadSource::User
+                && let Some((launched, thread)) = self.open.get_mut(id).zip(incoming.envelope.thread.as_ref())
+            {
+                launched.root.clone_from(thread);
+            }
         }
-        if matches!(event, Event::CallBegan { .. } | Event::UnreadCallBegan { .. }) && !self.open.contains_key(id) {
+        let can_open =
+            matches!(event, Event::RequestForeseen { .. } | Event::CallBegan { .. } | Event::UnreadCallBegan { .. });
+        if can_open && !self.open.contains_key(id) {
             self.shrink_the_idlest();
             self.open.insert(id.clone(), Conversation::new(&id.0, self.mandates.clone(), now));
         }

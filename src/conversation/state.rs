@@ -61,8 +61,9 @@ impl Conversation {
         self.threads.values().any(|thread| thread.serving.as_ref().is_some_and(|(served, _)| served == turn))
     }
 
-    pub fn has_a_subagent_at_work(&self) -> bool {
-        self.threads.iter().any(|(id, thread)| *id != self.root && !matches!(thread.activity, Activity::Idle))
+    pub fn subagents_at_work(&self) -> impl Iterator<Item = &String> {
+        let busy = self.threads.iter().filter(|(_, thread)| !matches!(thread.activity, Activity::Idle));
+        busy.map(|(id, _)| id).filter(|id| **id != self.root)
     }
 
     /// Whether nothing is under way, and nothing has happened for long.
@@ -73,11 +74,8 @@ impl Conversation {
     }
 
     pub fn forget_spent_threads(&mut self, now: Timestamp) {
-        self.threads.retain(|id, thread| {
-            *id == self.root
-                || !matches!(thread.activity, Activity::Idle)
-                || now.duration_since(thread.last_active) <= IDLE_LIMIT
-        });
+        // With no log to say so, this is also how a sub-agent that was interrupted stops counting as at work.
+        self.threads.retain(|id, thread| *id == self.root || now.duration_since(thread.last_active) <= IDLE_LIMIT);
     }
 
     /// Frees what the next call can bring again, and what was asked ahead for it.

@@ -11,7 +11,7 @@ use super::messages::{Effect, Project, SnapshotId, SnapshotJob, TaskId};
 use crate::codex::hooks::Correction;
 use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
 use crate::telemetry::records::{CallRecord, Record, TaskRecord};
-use crate::terms::{Attempt, CallStatus, Cause, Check, Family, Pair, Reason, Unverified, Verdict};
+use crate::terms::{Attempt, CallKind, CallStatus, Cause, Check, Pair, Reason, Unverified, Verdict};
 
 /// Nothing tells us when an interrupted tool stopped, so it is given this long to do its writing.
 const TOOL_GRACE: SignedDuration = SignedDuration::from_secs(3);
@@ -170,13 +170,13 @@ impl Task {
         self.work.until = Some(if tool_calls > 0 { now + TOOL_GRACE } else { now });
     }
 
-    /// A call of the turn itself, which the upstream took on, has ended.
+    /// The upstream had taken that call on.
     pub fn note_call(&mut self, call: &CallRecord, context: &mut Context<'_>) {
         self.work.left_host |= call.pair() != call.host;
         if let Stage::Working { ran_on } | Stage::Correcting { ran_on, .. } = &mut self.stage {
             ran_on.extend(call.pair());
         }
-        if call.status != CallStatus::Completed {
+        if call.status != CallStatus::Completed || call.kind != CallKind::Turn {
             return;
         }
         self.completed_calls += 1;
@@ -196,7 +196,7 @@ impl Task {
     pub fn give_up(&mut self, context: &mut Context<'_>) -> Option<Arc<str>> {
         let Stage::Correcting { escalation, answer, .. } = &self.stage else { return None };
         let answer = answer.clone();
-        self.stage = Stage::GivingUp { escalation: *escalation, answer: answer.clone() };
+        self.stage = Stage::GivingUp { escalation: escalation.clone(), answer: answer.clone() };
         self.record.verdict = Verdict::Fail;
         self.record.unverified = None;
         self.save(context);
@@ -205,8 +205,8 @@ impl Task {
 
     /// GivingUp → Concluded. False in any other stage.
     pub fn finish_giving_up(&mut self) -> bool {
-        let Stage::GivingUp { escalation, .. } = self.stage else { return false };
-        self.stage = Stage::Concluded { escalation };
+        let Stage::GivingUp { escalation, .. } = &self.stage else { return false };
+        self.stage = Stage::Concluded { escalation: escalation.clone() };
         true
     }
 
@@ -226,9 +226,8 @@ impl Task {
     ) -> Option<Correction> {
         let mut escalation = self.escalation();
         let cause = attempt.cause.unwrap_or(Cause::Unclear);
-        let by_sol = self.ran_on().iter().any(|pair| pair.family() == Some(Family::Sol));
         let next = match attempt.verdict {
-            Verdict::Fail => escalation.after(FailedAttempt { cause, defect, by_sol }),
+            Verdict::Fail => escalation.after(FailedAttempt { cause, defect, ran_on: self.ran_on() }),
             Verdict::Pass | Verdict::Unverified => Next::End,
         };
         self.record.verdict = attempt.verdict;
@@ -244,8 +243,9 @@ impl Task {
             self.stage = Stage::Concluded { escalation };
             return None;
         }
+        let correction = Correction { cycle: escalation.cycle(), cause };
         self.stage = Stage::Correcting { escalation, ran_on: BTreeSet::new(), answer };
-        Some(Correction { cycle: escalation.cycle(), cause })
+        Some(correction)
     }
 
     /// Ends the task for good, and gives any work that is still to be verified.
@@ -271,12 +271,12 @@ impl Task {
     }
 
     pub fn escalation(&self) -> Escalation {
-        match self.stage {
+        match &self.stage {
             Stage::Preparing | Stage::Working { .. } => Escalation::default(),
             Stage::Verifying { escalation, .. }
             | Stage::Correcting { escalation, .. }
             | Stage::GivingUp { escalation, .. }
-            | Stage::Concluded { escalation } => escalation,
+            | Stage::Concluded { escalation } => escalation.clone(),
         }
     }
 

@@ -8,7 +8,7 @@ use super::messages::{Caller, TaskId};
 use crate::codex::request::Envelope;
 use crate::routing::edit::{Edit, Editor};
 use crate::routing::gates::Route;
-use crate::routing::pairs::Menu;
+use crate::routing::menu::Menu;
 use crate::routing::transcript::Transcript;
 use crate::routing::upstream::Rest;
 use crate::terms::{CallKind, Pair, Step, Transport};
@@ -23,6 +23,8 @@ pub struct Thread {
     pub last_answer: Option<Arc<str>>,
     /// The pair that Codex opened it on, until its first turn has been heard of.
     pub opening: Opening,
+    /// For a sub-agent, once it is known.
+    pub origin: Option<Origin>,
     pub activity: Activity,
     /// The turn that its latest call served, and the task that the call counted toward.
     pub serving: Option<(String, TaskId)>,
@@ -48,6 +50,13 @@ pub enum Opening {
     Unseen,
     Prewarmed(Pair),
     InUse,
+}
+
+/// How a sub-agent came by its model.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Origin {
+    Inherited,
+    Named,
 }
 
 #[derive(Default)]

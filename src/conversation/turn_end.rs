@@ -44,7 +44,7 @@ impl Conversation {
         if !is_required && !work.left_host && configured.is_empty() {
             return Err(Unverified::NotRouted);
         }
-        if self.has_a_subagent_at_work() {
+        if self.subagents_at_work().next().is_some() {
             return Err(Unverified::SubagentAtWork);
         }
         let transcript = &self.threads.get(&self.root).ok_or(Unverified::Unfinished)?.transcript;

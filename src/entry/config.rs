@@ -14,7 +14,7 @@ use crate::jev::route::web_url;
 use crate::jev::version::is_alias;
 use crate::platform::files;
 use crate::platform::home::Home;
-use crate::routing::Policy;
+use crate::routing::{Policy, Setting};
 use crate::telemetry::prices::{Price, Prices};
 use crate::terms::{Check, Effort, Pair};
 
@@ -32,9 +32,12 @@ pub struct Config {
 #[serde(default, deny_unknown_fields)]
 pub struct Routing {
     #[serde(deserialize_with = "pairs")]
-    pairs: Vec<Pair>,
+    pairs: Setting<Vec<Pair>>,
     #[serde(deserialize_with = "pair_or_host")]
-    baseline: Option<Pair>,
+    baseline: Setting<Option<Pair>>,
+    #[serde(deserialize_with = "pair_or_host")]
+    compaction: Setting<Option<Pair>>,
+    subagents: bool,
     #[serde(deserialize_with = "pair")]
     frontier: Pair,
     #[serde(deserialize_with = "share")]
@@ -79,8 +82,8 @@ pub struct Privacy {
 
 impl Default for Routing {
     fn default() -> Self {
-        let Policy { pairs, baseline, frontier, confidence_floor, .. } = Policy::default();
-        Self { pairs, baseline, frontier, confidence_floor, require_proof: false }
+        let Policy { pairs, baseline, compaction, subagents, frontier, confidence_floor, .. } = Policy::default();
+        Self { pairs, baseline, compaction, subagents, frontier, confidence_floor, require_proof: false }
     }
 }
 
@@ -116,10 +119,12 @@ impl Config {
     }
 
     pub fn policy(&self, fixed_effort: Option<Effort>) -> Policy {
-        let Routing { pairs, baseline, frontier, confidence_floor, .. } = &self.routing;
+        let Routing { pairs, baseline, compaction, subagents, frontier, confidence_floor, .. } = &self.routing;
         Policy {
             pairs: pairs.clone(),
             baseline: baseline.clone(),
+            compaction: compaction.clone(),
+            subagents: *subagents,
             frontier: frontier.clone(),
             confidence_floor: *confidence_floor,
             fixed_effort,
@@ -152,13 +157,13 @@ fn pair<'de, D: Deserializer<'de>>(source: D) -> Result<Pair, D::Error> {
     checked(source, |text: String| Ok(Pair::typed(&text)?))
 }
 
-fn pairs<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Pair>, D::Error> {
+fn pairs<'de, D: Deserializer<'de>>(source: D) -> Result<Setting<Vec<Pair>>, D::Error> {
     #[derive(Deserialize)]
     struct Typed(#[serde(deserialize_with = "pair")] Pair);
 
     checked(source, |all: Vec<Typed>| {
         ensure!((1..=32).contains(&all.len()), "list from 1 to 32 pairs");
-        Ok(all.into_iter().map(|Typed(pair)| pair).collect())
+        Ok(Setting::Written(all.into_iter().map(|Typed(pair)| pair).collect()))
     })
 }
 
@@ -167,8 +172,8 @@ fn pair_or(word: &str, text: &str) -> Result<Option<Pair>> {
     pair.transpose().map_err(|error| anyhow!("{error}; or write \"{word}\""))
 }
 
-fn pair_or_host<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Pair>, D::Error> {
-    checked(source, |text: String| pair_or("host", &text))
+fn pair_or_host<'de, D: Deserializer<'de>>(source: D) -> Result<Setting<Option<Pair>>, D::Error> {
+    checked(source, |text: String| pair_or("host", &text).map(Setting::Written))
 }
 
 fn pair_or_off<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Pair>, D::Error> {

@@ -14,12 +14,12 @@ use crate::codex::program::Program;
 use crate::conversation::{Caller, Conversations, JevVersions, Rules, Verification};
 use crate::jev::question::QUESTION_VERSION;
 use crate::platform::home::Scratch;
-use crate::platform::{http, token};
+use crate::platform::{http, system, token};
 use crate::proxy::Proxy;
 use crate::routing::POLICY_VERSION;
 use crate::routing::mandate::Mandates;
 use crate::session::switches::{Models, RUN_VARIABLE, SwitchFiles};
-use crate::session::{Services, Session, Trial};
+use crate::session::{CommandLogs, Services, Session, Trial};
 use crate::telemetry::prices::PRICE_DATE;
 use crate::telemetry::recorder::Recorder;
 use crate::telemetry::records::RunRecord;
@@ -77,8 +77,10 @@ impl Launch {
             Recorder::start(run_record(plan, &run_id, is_trial), home.store_file(), flags.report_json.is_some());
         let mandates = Mandates::new(plan.host.clone(), plan.names_a_model(), is_tui);
         let session = Session::start(Conversations::new(rules, mandates), services, recorder);
-        if plan.obstacles().let_jev_be_asked() {
-            session.warm_up();
+        match invocation.whole_request().filter(|_| plan.obstacle().is_none() && !system::stdin_may_hold_data()) {
+            Some(request) => session.foresee(request, &plan.host),
+            None if plan.obstacles().let_jev_be_asked() => session.warm_up(),
+            None => {}
         }
         let verifying = channel.map(|channel| channel.serve(session.clone()));
         proxy.serve(session.clone(), discovery.upstream.clone(), client);
@@ -129,6 +131,7 @@ fn rules(plan: &Plan, run_id: &str, trial: Option<&Trial>) -> Rules {
             second_opinion: config.jev.shadow_model.as_ref().and_then(|version| access.version(version)),
         }),
         shadow: plan.obstacles().shadow(),
+        starts_in_public: !plan.preferences.project.private,
         forced_route: trial.map(|trial| trial.route.clone()).unwrap_or_default(),
         verification: Verification {
             wanted: !flags.no_verify && interface != Interface::Review,
@@ -184,6 +187,7 @@ fn services(
         second_adviser: config.jev.shadow_model.as_ref().and_then(adviser),
         switches: SwitchFiles { off_by_flag: flags.off, off_file: home.off_switch(), folder: home.scratch_of(run_id) },
         projects: projects.clone().into(),
+        command_logs: CommandLogs::new(plan.program.home.clone()),
         verifier: Arc::new(examiner),
         shows_turns: plan.invocation.interface == Interface::Tui,
         watches_answers,

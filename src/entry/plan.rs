@@ -15,8 +15,9 @@ use crate::platform::home::Home;
 use crate::platform::http::Environment;
 use crate::platform::text::joined;
 use crate::routing::Policy;
+use crate::routing::menu::Menu;
 use crate::routing::obstacle::{Obstacle, Obstacles};
-use crate::routing::pairs::{self, Admission, Menu};
+use crate::routing::pairs::{self, Admission};
 use crate::session::project::{ProjectRules, Projects};
 use crate::telemetry::proof::{Standing, Subject};
 use crate::terms::Pair;
@@ -97,7 +98,7 @@ impl Plan {
             Discovery::of(&program, &invocation, &preferences.projects.launch_folder, &preferences.home).await?;
         let host = discovery.host(&invocation);
         let policy = preferences.config.policy(invocation.names_an_effort().then(|| host.effort.clone()));
-        let menu = Admission::at_start(&discovery.catalog, &host).menu(&policy);
+        let menu = Admission::at_start(&discovery.catalog, &host).menu(&policy, &preferences.config.prices());
         let mut plan =
             Self { preferences, program, invocation, discovery, host, policy, menu, standing: Standing::Unproven };
         plan.standing = plan.subject().standing(&plan.preferences.home);
@@ -123,6 +124,7 @@ impl Plan {
             (Obstacle::NamedModel, self.names_a_model()),
             (Obstacle::NoKey, access.is_none()),
             (Obstacle::NoPairs, self.menu.offered.is_empty()),
+            (Obstacle::NothingCheaper, self.menu.offered.iter().all(|pair| *pair == self.host)),
             (Obstacle::Private, project.private),
             (Obstacle::Shadow, flags.shadow),
             (Obstacle::ProofFailed, self.standing == Standing::Failed),

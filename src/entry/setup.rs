@@ -69,7 +69,7 @@ async fn try_and_store(key: String, provider: Option<Provider>, config: &Config,
 async fn try_once(access: &Access, config: &Config) -> Result<()> {
     let adviser = access.adviser(&http::client(&Environment::default())?, &config.jev, &config.jev.model);
     let state = State {
-        branches: question::branches(&Policy::default().pairs),
+        branches: question::branches(Policy::default().pairs.value()),
         latest_user: vec![Content::text("Fix the typo in the README.")],
         visible_conversation: Vec::new(),
         history_partial: false,

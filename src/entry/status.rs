@@ -33,6 +33,8 @@ struct Status {
     offered: Vec<Pair>,
     excluded: Vec<Excluded>,
     baseline: Pair,
+    compaction: Pair,
+    subagents: bool,
     root: Pair,
     frontier: Option<Pair>,
     jev: Option<Jev>,
@@ -101,6 +103,8 @@ impl Status {
                 .map(|(pair, why)| Excluded { pair: pair.clone(), why: why.to_string() })
                 .collect(),
             baseline: menu.baseline.clone(),
+            compaction: menu.compaction.clone(),
+            subagents: plan.policy.subagents,
             root: menu.root.clone(),
             frontier: menu.frontier.clone(),
             jev: access.as_ref().map(|access| Jev {
@@ -139,7 +143,9 @@ impl Status {
         sheet.field("Offered", if self.offered.is_empty() { "none".into() } else { joined(&self.offered, ", ") });
         self.excluded.iter().for_each(|Excluded { pair, why }| sheet.field("Excluded", format!("{pair}: {why}")));
         sheet.field("Baseline", format!("{}, when Jev fails or is unsure", self.baseline));
-        sheet.field("Root", format!("{}, when corrections fail", self.root));
+        sheet.field("Compaction", format!("{}, after a call that left the host", self.compaction));
+        sheet.field("Sub-agents", if self.subagents { "routed, unless given a model or role" } else { "not routed" });
+        sheet.field("Root", format!("{}, when corrections fail; never weaker than what failed", self.root));
         let frontier = self.frontier.as_ref().map(|pair| format!("{pair}, closed until verification opens it"));
         sheet.field("Frontier", frontier.as_deref().unwrap_or("none"));
         match &self.jev {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::answer::{Reply, ReplyUsage};
 use super::client::{Client, JevError};
-use super::question::{NEXT_STEP, Question};
+use super::question::{Question, REMAINING_WORK};
 use super::version;
 use crate::protocol::{Assessment, Decision, State};
 use crate::terms::Pair;
@@ -45,7 +45,7 @@ impl Adviser {
         let mut usage = ReplyUsage::default();
         let exchange = async {
             let Some(version) = &self.version else { return self.ask_service(state).await };
-            let question = Question::Choice { instructions: NEXT_STEP, criteria: &state.branches };
+            let question = Question::Choice { instructions: REMAINING_WORK, criteria: &state.branches };
             let reply = self.client.ask(version, state, &[(QUESTION_ID, question)].into()).await?;
             (resolved_version, usage) = (reply.model.clone(), reply.usage.unwrap_or_default());
             let advice = advice(&reply, state).ok_or(JevError::Malformed)?;

@@ -36,6 +36,12 @@ pub fn os_string(bytes: &[u8]) -> OsString {
     OsString::from_vec(bytes.to_vec())
 }
 
+/// False for a terminal and for the null device.
+pub fn stdin_may_hold_data() -> bool {
+    let kind = rustix::fs::fstat(io::stdin()).map(|stat| rustix::fs::FileType::from_raw_mode(stat.st_mode));
+    kind != Ok(rustix::fs::FileType::CharacterDevice)
+}
+
 /// Listens from now on, and resolves once the user or a service manager asks us to stop.
 pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;

@@ -2,12 +2,12 @@
 
 use std::collections::HashMap;
 
-use super::transcript::Transcript;
+use super::transcript::{Entry, Transcript};
 use super::upstream::Unsupported;
 use crate::codex::catalog::Catalog;
 use crate::codex::items::Item;
 use crate::codex::request::Envelope;
-use crate::terms::{Effort, Pair};
+use crate::terms::{CallKind, Effort, Pair};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edit {
@@ -56,18 +56,18 @@ pub struct Original<'a> {
 }
 
 /// For one thread: the top-level effort that each model started on, and the updates sent since.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Editor {
     efforts: HashMap<String, EffortLog>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct EffortLog {
     top_level: Effort,
     updates: Vec<Update>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Update {
     after: usize,
     /// The digest of the item that it follows. If that has moved, the history was rewritten.
@@ -109,17 +109,22 @@ impl Editor {
     pub fn edit(&mut self, original: &Original<'_>, pair: &Pair, catalog: &Catalog) -> Option<Edit> {
         let Original { envelope, host, transcript, unsupported } = original;
         let model = catalog.find(&pair.model)?;
-        let first_effort = if pair == *host { &envelope.pair.effort } else { &pair.effort };
+        let takes_updates =
+            model.supports_reasoning_effort_updates && !unsupported.effort_updates && model.has_effort(&pair.effort);
+        let shares_the_hosts_cache = pair == *host || (pair.model == host.model && takes_updates);
+        let first_effort = if shares_the_hosts_cache { &envelope.pair.effort } else { &pair.effort };
         let fresh = || EffortLog { top_level: first_effort.clone(), updates: Vec::new() };
         let log = self.efforts.entry(pair.model.clone()).or_insert_with(fresh);
-        if !model.supports_reasoning_effort_updates || unsupported.effort_updates || !model.has_effort(&pair.effort) {
+        if !takes_updates {
             *log = fresh();
         }
         log.forget_moved_updates(transcript);
         if pair == *host && log.updates.is_empty() && log.top_level == envelope.pair.effort {
             return original.as_made();
         }
-        log.set(&pair.effort, transcript);
+        // What asks for a compaction has to stay last.
+        let last_item = transcript.entries.len().saturating_sub(usize::from(envelope.kind == CallKind::Compaction));
+        log.set(&pair.effort, &transcript.entries[..last_item]);
         let mut omitted = original.foreign_reasoning(&pair.model);
         omitted.extend(
             transcript.landmarks().filter(|(_, item)| matches!(item, Item::EffortUpdate(_))).map(|(index, _)| index),
@@ -146,15 +151,14 @@ impl EffortLog {
         });
     }
 
-    fn set(&mut self, effort: &Effort, transcript: &Transcript) {
-        let Some(after) = transcript.entries.iter().rposition(|entry| !matches!(entry.item, Item::EffortUpdate(_)))
-        else {
+    fn set(&mut self, effort: &Effort, entries: &[Entry]) {
+        let Some(after) = entries.iter().rposition(|entry| !matches!(entry.item, Item::EffortUpdate(_))) else {
             self.top_level = effort.clone();
             return;
         };
         self.updates.pop_if(|last| last.after == after);
         if self.updates.last().map_or(&self.top_level, |last| &last.effort) != effort {
-            self.updates.push(Update { after, anchor: transcript.entries[after].digest, effort: effort.clone() });
+            self.updates.push(Update { after, anchor: entries[after].digest, effort: effort.clone() });
         }
     }
 }
@@ -165,7 +169,6 @@ mod tests {
     use crate::codex::items::effort_update;
     use crate::platform::text::joined;
     use crate::routing::transcript::tests::{COMPACTION, user};
-    use crate::terms::CallKind;
 
     /// The top-level effort and the edited input, with input items shown by their positions.
     fn sent(editor: &mut Editor, pair: &str, input: &[String], unsupported: Unsupported) -> String {
@@ -174,6 +177,7 @@ mod tests {
             pair: host.clone(),
             service_tier: None,
             kind: CallKind::Turn,
+            source: crate::codex::request::ThreadSource::User,
             thread: None,
             parent_thread: None,
             turn: None,
@@ -216,6 +220,7 @@ mod tests {
         assert_eq!(sent(&mut editor, "gpt-6.3-astra/low", &input, none), "unchanged");
         assert_eq!(sent(&mut editor, "gpt-6-luna/low", &input, none), "low: 0");
         assert_eq!(sent(&mut editor, "gpt-6.3-astra/high", &input, none), "low: 0 high");
+        assert_eq!(sent(&mut Editor::default(), "gpt-6.3-astra/high", &input, none), "low: 0 high");
     }
 
     #[test]

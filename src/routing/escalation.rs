@@ -1,28 +1,29 @@
 //! What follows a failed verification: a correction, a takeover, or the end.
 
-use crate::terms::{Cause, Takeover};
+use std::collections::BTreeSet;
+
+use crate::terms::{Cause, Family, Pair, Takeover};
 
 const MOST_CYCLES: u8 = 2;
 
 /// One task's way from its first failure to its last attempt.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Escalation {
     cycles: u8,
     last_defect: Option<Defect>,
     takeover: Option<Takeover>,
     frontier: Frontier,
+    failed_on: BTreeSet<Pair>,
 }
 
 /// Equal for two failures that are the same one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Defect(pub u64);
 
-#[derive(Clone, Copy, Debug)]
 pub struct FailedAttempt {
     pub cause: Cause,
     pub defect: Defect,
-    /// Whether a Sol worked on the attempt that failed.
-    pub by_sol: bool,
+    pub ran_on: BTreeSet<Pair>,
 }
 
 /// Eligibility, never an order: Jev may still decline.
@@ -45,6 +46,8 @@ impl Escalation {
     pub fn after(&mut self, failure: FailedAttempt) -> Next {
         let repeated = self.last_defect.replace(failure.defect) == Some(failure.defect);
         let declined = std::mem::take(&mut self.frontier) == Frontier::Declined;
+        let by_sol = failure.ran_on.iter().any(|pair| pair.family() == Some(Family::Sol));
+        self.failed_on.extend(failure.ran_on);
         let takeover = match failure.cause {
             _ if self.takeover.is_some() => return Next::End,
             Cause::Environment => return Next::End,
@@ -55,7 +58,7 @@ impl Escalation {
             _ if self.cycles == MOST_CYCLES => Takeover::CyclesExhausted,
             cause => {
                 self.cycles += 1;
-                if cause == Cause::Reasoning && failure.by_sol {
+                if cause == Cause::Reasoning && by_sol {
                     self.frontier = Frontier::OpenForOneCall;
                 }
                 return Next::Correct;
@@ -76,6 +79,11 @@ impl Escalation {
         }
     }
 
+    /// The pairs that worked on any attempt that failed.
+    pub fn failed_on(&self) -> &BTreeSet<Pair> {
+        &self.failed_on
+    }
+
     pub fn takeover(&self) -> Option<Takeover> {
         self.takeover
     }
@@ -93,7 +101,8 @@ mod tests {
     use super::*;
 
     fn failure(cause: Cause, defect: u64, by_sol: bool) -> FailedAttempt {
-        FailedAttempt { cause, defect: Defect(defect), by_sol }
+        let pair = Pair::typed(if by_sol { "sol/low" } else { "luna/low" }).unwrap();
+        FailedAttempt { cause, defect: Defect(defect), ran_on: [pair].into() }
     }
 
     /// Follows every sequence of failures and answers from Jev, and returns the longest.
@@ -103,7 +112,7 @@ mod tests {
             for bits in 0..8 {
                 let (same_defect, by_sol, declines) = (bits & 1 != 0, bits & 2 != 0, bits & 4 != 0);
                 let defect = state.last_defect.map_or(0, |Defect(last)| last + u64::from(!same_defect));
-                let mut state = state;
+                let mut state = state.clone();
                 let next = state.after(failure(cause, defect, by_sol));
                 assert_eq!(state.frontier_is_open(), next == Next::Correct && cause == Cause::Reasoning && by_sol);
                 assert!(next == Next::End || history.iter().all(|earlier| *earlier == Next::Correct));

@@ -1,6 +1,6 @@
 //! The life of a call: the first rule that fits decides.
 
-use super::pairs::Menu;
+use super::menu::Menu;
 use crate::terms::{CallKind, Pair, Reason, Source};
 
 /// Everything that the rules look at.
@@ -8,6 +8,10 @@ pub struct Situation<'a> {
     pub off: bool,
     pub from_judge: bool,
     pub kind: CallKind,
+    /// For a compaction or a prewarm that is better off elsewhere than on the host.
+    pub housekeeping_pair: Option<Pair>,
+    /// Whether a sub-agent may be routed, or held to a mandate.
+    pub follows_subagent: bool,
     pub plan_mode: bool,
     /// The pair that the user has asked for.
     pub mandate: Option<Pair>,
@@ -19,6 +23,8 @@ pub struct Situation<'a> {
     pub jev_is_down: bool,
     pub host: &'a Pair,
     pub menu: &'a Menu,
+    /// What Jev would be shown.
+    pub options: &'a [Pair],
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,15 +52,21 @@ impl Situation<'_> {
     /// The state is built only for a call that gets as far as needing it.
     pub fn gate<State>(&self, state: impl FnOnce() -> Result<State, Reason>) -> Gate<State> {
         let bypass = |reason| Route::new(self.host, Source::Bypass, reason);
-        let never_routed = match self.kind {
-            _ if self.off => Some(Reason::Off),
-            _ if self.from_judge => Some(Reason::Verification),
-            CallKind::Turn => self.plan_mode.then_some(Reason::Plan),
-            CallKind::Subagent => Some(Reason::Subagent),
-            _ => Some(Reason::Infrastructure),
-        };
-        if let Some(reason) = never_routed {
-            return Gate::Decided(bypass(reason));
+        if self.off {
+            return Gate::Decided(bypass(Reason::Off));
+        }
+        if self.from_judge {
+            return Gate::Decided(bypass(Reason::Verification));
+        }
+        if !matches!(self.kind, CallKind::Turn | CallKind::Subagent) {
+            let pair = self.housekeeping_pair.as_ref().unwrap_or(self.host);
+            return Gate::Decided(Route::new(pair, Source::Bypass, Reason::Infrastructure));
+        }
+        if self.kind == CallKind::Subagent && !self.follows_subagent {
+            return Gate::Decided(bypass(Reason::Subagent));
+        }
+        if self.plan_mode {
+            return Gate::Decided(bypass(Reason::Plan));
         }
         if let Some(pair) = &self.mandate {
             return Gate::Decided(Route::new(pair, Source::Mandate, None));
@@ -64,6 +76,9 @@ impl Situation<'_> {
         }
         if self.menu.offered.is_empty() {
             return Gate::Decided(bypass(Reason::NotSwappable));
+        }
+        if self.takeover.is_none() && self.options.iter().all(|option| option == self.host) {
+            return Gate::Decided(bypass(Reason::NothingCheaper));
         }
         match (state(), self.shadow, &self.takeover) {
             (Err(reason), ..) => Gate::Decided(bypass(reason)),
@@ -87,13 +102,21 @@ mod tests {
     fn the_first_rule_that_fits_decides() {
         let [host, pinned, root, baseline] =
             ["h/low", "p/low", "r/low", "b/low"].map(|text| Pair::typed(text).unwrap());
-        let empty =
-            Menu { offered: vec![], excluded: vec![], baseline: baseline.clone(), root: root.clone(), frontier: None };
+        let empty = Menu {
+            offered: vec![],
+            excluded: vec![],
+            baseline: baseline.clone(),
+            compaction: host.clone(),
+            root: root.clone(),
+            frontier: None,
+        };
         let full = Menu { offered: vec![baseline.clone()], ..empty.clone() };
         let mut now = Situation {
             off: true,
             from_judge: true,
             kind: CallKind::Compaction,
+            housekeeping_pair: None,
+            follows_subagent: false,
             plan_mode: true,
             mandate: Some(pinned.clone()),
             no_jev: Some(Reason::NoKey),
@@ -102,6 +125,7 @@ mod tests {
             jev_is_down: true,
             host: &host,
             menu: &empty,
+            options: std::slice::from_ref(&host),
         };
         let bypass = |reason| Gate::Decided(Route::new(&host, Source::Bypass, reason));
         let secret = || Err::<(), _>(Reason::PrivacyRefusal);
@@ -111,9 +135,11 @@ mod tests {
         assert_eq!(now.gate(secret), bypass(Reason::Verification));
         now.from_judge = false;
         assert_eq!(now.gate(secret), bypass(Reason::Infrastructure));
+        now.housekeeping_pair = Some(root.clone());
+        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&root, Source::Bypass, Reason::Infrastructure)));
         now.kind = CallKind::Subagent;
         assert_eq!(now.gate(secret), bypass(Reason::Subagent));
-        now.kind = CallKind::Turn;
+        now.follows_subagent = true;
         assert_eq!(now.gate(secret), bypass(Reason::Plan));
         now.plan_mode = false;
         assert_eq!(now.gate(secret), Gate::Decided(Route::new(&pinned, Source::Mandate, None)));
@@ -127,6 +153,8 @@ mod tests {
         now.shadow = None;
         assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&root, Source::Takeover, None)));
         now.takeover = None;
+        assert_eq!(now.gate(secret), bypass(Reason::NothingCheaper));
+        now.options = &full.offered;
         assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&baseline, Source::Fallback, Reason::JevSkipped)));
         now.jev_is_down = false;
         assert_eq!(now.gate(|| Ok(())), Gate::Ask(()));

@@ -5,8 +5,10 @@
 pub mod confidence;
 pub mod edit;
 pub mod escalation;
+pub mod exchange;
 pub mod gates;
 pub mod mandate;
+pub mod menu;
 pub mod obstacle;
 pub mod pairs;
 mod policy;
@@ -15,4 +17,4 @@ pub mod state;
 pub mod transcript;
 pub mod upstream;
 
-pub use policy::{POLICY_VERSION, Policy};
+pub use policy::{POLICY_VERSION, Policy, Setting};

@@ -15,6 +15,8 @@ pub enum Obstacle {
     NoKey,
     #[strum(serialize = "no configured pair can stand in for it; `route-codex status` says why")]
     NoPairs,
+    #[strum(serialize = "no pair on offer is cheaper")]
+    NothingCheaper,
     #[strum(serialize = "privacy.deny lists this folder")]
     Private,
     #[strum(serialize = "shadow mode only records Jev's choice")]

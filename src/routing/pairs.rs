@@ -1,9 +1,8 @@
 //! Which pairs can take a call in the host's place.
 
-use super::policy::Policy;
 use super::upstream::{Rest, Upstream};
 use crate::codex::catalog::{Catalog, Modality, Model};
-use crate::terms::{Effort, Family, Pair};
+use crate::terms::{Family, Pair};
 
 /// What one call demands of whichever model takes it.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +35,10 @@ pub enum Exclusion {
     Unavailable,
     #[error("the frontier, which only a failed verification opens")]
     Frontier,
+    #[error("dearer than your own pair, which stands in for it; routing.pairs can list it all the same")]
+    AboveCeiling,
+    #[error("not known to be cheaper than your own pair, which stands in for it; [prices] can say")]
+    PriceUnknown,
 }
 
 pub struct Admission<'a> {
@@ -43,16 +46,6 @@ pub struct Admission<'a> {
     pub host: &'a Pair,
     pub needs: &'a Needs,
     pub upstream: &'a Upstream,
-}
-
-#[derive(Clone, Debug)]
-pub struct Menu {
-    pub offered: Vec<Pair>,
-    pub excluded: Vec<(Pair, Exclusion)>,
-    pub baseline: Pair,
-    pub root: Pair,
-    /// Admitted, but not among the offered.
-    pub frontier: Option<Pair>,
 }
 
 impl<'a> Admission<'a> {
@@ -90,45 +83,6 @@ impl<'a> Admission<'a> {
         }
         Ok(pair)
     }
-
-    pub fn menu(&self, policy: &Policy) -> Menu {
-        let admit = |pair: &Pair| {
-            self.admit(&Pair::new(&pair.model, policy.fixed_effort.as_ref().unwrap_or(&pair.effort).clone()))
-        };
-        let frontier = admit(&policy.frontier).ok();
-        let (mut offered, mut excluded) = (Vec::new(), Vec::new());
-        for wanted in &policy.pairs {
-            match admit(wanted) {
-                Ok(pair) if frontier.as_ref() == Some(&pair) => excluded.push((wanted.clone(), Exclusion::Frontier)),
-                Ok(pair) if offered.contains(&pair) => {}
-                Ok(pair) => offered.push(pair),
-                Err(why) => excluded.push((wanted.clone(), why)),
-            }
-        }
-        let configured_sol =
-            offered.iter().filter(|pair| pair.family() == Some(Family::Sol)).max_by_key(|pair| &pair.effort);
-        let root = match self.host.family() {
-            Some(Family::Luna | Family::Terra) => {
-                configured_sol.cloned().or_else(|| admit(&Pair::new("sol", Effort::High)).ok())
-            }
-            _ => None,
-        };
-        let baseline = policy.baseline.as_ref().and_then(|pair| admit(pair).ok());
-        let or_host = |pair: Option<Pair>| pair.unwrap_or_else(|| self.host.clone());
-        Menu { offered, excluded, baseline: or_host(baseline), root: or_host(root), frontier }
-    }
-}
-
-impl Menu {
-    /// The options for Jev. It leans to the first, so that is the pair whose cache is warm.
-    pub fn options(&self, current: Option<&Pair>, frontier_open: bool) -> Vec<Pair> {
-        let mut options = self.offered.clone();
-        if frontier_open {
-            options.extend(self.frontier.clone());
-        }
-        options.sort_by_key(|pair| pair != current.unwrap_or(&self.baseline));
-        options
-    }
 }
 
 /// The judge's pair. Where the user's catalog does not apply or has no such model, the host's stands in.
@@ -150,78 +104,5 @@ fn swappable(model: &Model, host: &Model) -> Result<(), Exclusion> {
         Err(Exclusion::NeedsReview)
     } else {
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::platform::text::joined;
-
-    fn pair(text: &str) -> Pair {
-        Pair::typed(text).unwrap()
-    }
-
-    fn menu(host: &str, policy: &Policy, needs: &Needs, refused: &[&str]) -> Menu {
-        let mut upstream = Upstream::default();
-        refused.iter().for_each(|text| upstream.set_rest(pair(text), Some(Rest::ForTheRun)));
-        Admission { catalog: &Catalog::sample(), host: &pair(host), needs, upstream: &upstream }.menu(policy)
-    }
-
-    fn usual(host: &str) -> Menu {
-        menu(host, &Policy::default(), &Needs::default(), &[])
-    }
-
-    #[test]
-    fn a_family_names_its_best_swappable_model() {
-        let menu = usual("gpt-6.3-astra/low");
-        assert_eq!(joined(&menu.offered, " "), "gpt-6-luna/medium gpt-6.1-terra/medium gpt-6.2-sol/high");
-        assert_eq!(menu.root, pair("gpt-6.3-astra/low"));
-
-        let menu = usual("gpt-6-luna/low");
-        assert_eq!(joined(&menu.offered, " "), "gpt-6-luna/medium gpt-5.6-sol/high");
-        assert_eq!(menu.excluded, [(pair("terra/medium"), Exclusion::NeedsReview)]);
-        assert_eq!((menu.baseline, menu.root), (pair("gpt-6-luna/low"), pair("gpt-5.6-sol/high")));
-    }
-
-    #[test]
-    fn a_host_of_another_shape_or_none_has_no_pairs() {
-        assert!(usual("gpt-5.5/high").excluded.iter().all(|(_, why)| *why == Exclusion::OtherShape));
-        assert!(usual("gpt-5.5/high").offered.is_empty() && usual("my-model/high").offered.is_empty());
-    }
-
-    #[test]
-    fn the_call_itself_can_exclude_a_pair() {
-        let reasons = |needs: Needs, refused: &[&str]| -> Vec<Exclusion> {
-            menu("gpt-6.2-sol/low", &Policy::default(), &needs, refused)
-                .excluded
-                .into_iter()
-                .map(|(_, why)| why)
-                .collect()
-        };
-        assert_eq!(reasons(Needs { tokens: 260_000, media: vec![] }, &[]), [Exclusion::WindowTooSmall]);
-        assert_eq!(reasons(Needs::default(), &["gpt-6-luna/medium"]), [Exclusion::Refused]);
-        let audio = Exclusion::NoSuchInput(Modality::Audio);
-        assert_eq!(reasons(Needs { tokens: 0, media: vec![Modality::Audio] }, &[]), [audio.clone(), audio]);
-    }
-
-    #[test]
-    fn a_named_effort_fixes_every_pair() {
-        let pairs = ["sol/low", "sol/high", "luna/medium"].map(pair).into();
-        let policy = Policy { pairs, fixed_effort: Some(Effort::Low), ..Policy::default() };
-        let fixed = menu("gpt-6.2-sol/low", &policy, &Needs::default(), &[]);
-        assert_eq!(joined(&fixed.offered, " "), "gpt-6.2-sol/low gpt-6-luna/low");
-        let policy = Policy { fixed_effort: Some(Effort::Max), ..policy };
-        assert_eq!(menu("gpt-6.2-sol/max", &policy, &Needs::default(), &[]).excluded[0].1, Exclusion::NoSuchEffort);
-    }
-
-    #[test]
-    fn the_current_pair_goes_first_and_the_frontier_only_when_open() {
-        let menu = usual("gpt-6.3-astra/low");
-        assert_eq!(joined(menu.options(None, false), " "), "gpt-6.1-terra/medium gpt-6-luna/medium gpt-6.2-sol/high");
-        assert_eq!(
-            joined(menu.options(Some(&pair("gpt-6.2-sol/high")), true), " "),
-            "gpt-6.2-sol/high gpt-6-luna/medium gpt-6.1-terra/medium gpt-6.3-astra/high"
-        );
     }
 }

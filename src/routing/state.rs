@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use super::privacy;
 use super::transcript::{Entry, Transcript};
 use crate::codex::items::{Item, OutputKey};
+use crate::codex::tools;
 use crate::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
 use crate::terms::Reason;
 
@@ -36,7 +37,7 @@ impl Transcript {
     pub fn fulfils(&self, forecast: Forecast) -> bool {
         let (answered, results) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
         let (_, output) = split_tail(answered, is_output);
-        let as_assumed = |entry: &Entry| !matches!(entry.item, Item::ToolCall { key, .. } if result(key, results) != Some(forecast.status));
+        let as_assumed = |entry: &Entry| !matches!(entry.item, Item::ToolCall { key, .. } if self.result(key, results) != Some(forecast.status));
         forecast.revision == self.revision && output.iter().all(as_assumed)
     }
 
@@ -60,16 +61,44 @@ impl Transcript {
             history_partial: !whole || self.last_compaction().is_some(),
             assessment_from: if view.rate_last_stretch { stretch } else { None },
         };
-        state.fit(STATE_BUDGET).map(|fitted| fitted.state).ok_or(Reason::StateTooLarge)
+        let fitted = state.fit(STATE_BUDGET).ok_or(Reason::StateTooLarge)?;
+        Ok(self.exchange().kept_in(fitted.state))
     }
 
     /// The tool status that the next call will probably bring, if the last one called a tool.
     pub fn likely_status(&self) -> Option<ToolStatus> {
         let output = self.items().rev().take_while(|item| item.output_key().is_some());
         output.into_iter().find_map(|item| match item {
+            Item::ToolCall { names, .. }
+                if self.logged.is_some() && names.iter().any(|name| tools::is_logged(name)) =>
+            {
+                Some(ToolStatus::Completed)
+            }
             Item::ToolCall { likely, .. } => Some(*likely),
             _ => None,
         })
+    }
+
+    /// Takes in how commands fared by Codex's log. One failure makes a failure of its whole tool call.
+    pub fn note_logged(&mut self, statuses: impl IntoIterator<Item = (OutputKey, ToolStatus)>) {
+        let awaited: Vec<OutputKey> = self.items().rev().map_while(Item::output_key).collect();
+        let logged = self.logged.get_or_insert_default();
+        for (call, status) in statuses {
+            let known = logged.entry(call).or_insert(ToolStatus::Unknown);
+            *known = std::cmp::max_by_key(*known, status, weight);
+            self.revision += u64::from(!awaited.contains(&call));
+        }
+    }
+
+    /// `None` until the call has a result. A script can also send notes under its id, which have no status.
+    fn result(&self, call: OutputKey, after: &[Entry]) -> Option<ToolStatus> {
+        let statuses = after.iter().filter_map(|entry| match entry.item {
+            Item::ToolOutput { key, status, .. } if key == call => Some(status),
+            _ => None,
+        });
+        let on_the_wire = statuses.max_by_key(weight)?;
+        let logged = self.logged.as_ref().and_then(|logged| logged.get(&call)).copied();
+        logged.into_iter().chain([on_the_wire]).max_by_key(weight)
     }
 
     /// The newest rounds, oldest first, and whether they are all. The walk goes backwards and
@@ -92,7 +121,8 @@ impl Transcript {
         while size <= STATE_BUDGET {
             let (rest, output) = split_tail(earlier, is_output);
             let (rest, input) = split_tail(rest, |entry| entry.item.output_key().is_none());
-            if output.is_empty() {
+            let is_own = |entry: &Entry| entry.item.output_key().is_some_and(|key| self.authors.contains_key(&key));
+            if output.is_empty() || (self.is_delegated && !output.iter().any(is_own)) {
                 break;
             }
             if input.iter().chain(output).any(Entry::holds_secret) {
@@ -115,7 +145,7 @@ impl Transcript {
             match &entry.item {
                 Item::Assistant { text, .. } if !text.is_empty() => step.push(Content::Text { text: text.clone() }),
                 Item::ToolCall { key, names, .. } => {
-                    let status = result(*key, after).unwrap_or(pending);
+                    let status = self.result(*key, after).unwrap_or(pending);
                     step.extend(names.iter().map(|name| Content::ToolActivity { tool: name.clone(), status }));
                 }
                 _ => {}
@@ -151,13 +181,13 @@ fn spoken(entry: &Entry) -> Vec<Content> {
     }
 }
 
-/// A script can send notes under its call's id, which have no status, before or after its result.
-fn result(call: OutputKey, after: &[Entry]) -> Option<ToolStatus> {
-    let statuses = after.iter().filter_map(|entry| match entry.item {
-        Item::ToolOutput { key, status, .. } if key == call => Some(status),
-        _ => None,
-    });
-    statuses.min_by_key(|status| *status == ToolStatus::Unknown)
+/// Of two accounts of one tool call, the weightier stands.
+fn weight(status: &ToolStatus) -> u8 {
+    match status {
+        ToolStatus::Failed => 2,
+        ToolStatus::Completed => 1,
+        _ => 0,
+    }
 }
 
 #[cfg(test)]
@@ -241,5 +271,45 @@ mod tests {
         let state = state(&input).unwrap();
         assert!(state.history_partial && (STATE_BUDGET - 200..=STATE_BUDGET).contains(&json!(state).to_string().len()));
         assert_eq!(state.visible_conversation.last().unwrap().user, [Content::text("q1999")]);
+    }
+
+    #[test]
+    fn the_log_tells_what_the_wire_hides_and_asking_ahead_expects_it() {
+        let call = json!({"type": "custom_tool_call", "call_id": "c", "name": "exec", "input": "tools.exec_command({}).output"});
+        let result = json!({"type": "custom_tool_call_output", "call_id": "c", "output": "Script completed"});
+        let input = [user("fix it"), call.to_string(), result.to_string()];
+        let mut transcript = Transcript::default();
+        transcript.call("t", &input[..2]);
+        assert_eq!(transcript.likely_status(), Some(ToolStatus::Unknown));
+        transcript.note_logged([]);
+        assert_eq!(transcript.likely_status(), Some(ToolStatus::Completed));
+
+        let forecast = transcript.forecast(ToolStatus::Failed);
+        transcript.note_logged([ToolStatus::Failed, ToolStatus::Completed].map(|status| (OutputKey::of("c"), status)));
+        transcript.call("t", &input);
+        assert!(transcript.fulfils(forecast));
+    }
+
+    #[test]
+    fn what_a_yes_answers_outlives_a_long_turn_and_a_compaction() {
+        let proposal = format!("Shall I rewrite the scheduler? {} Say yes to begin.", "é".repeat(20_000));
+        let before = [user("why does it hang"), assistant(&proposal)];
+        let mut long = [&before[..], &[user("yes")]].concat();
+        let mut trimmed = Transcript::default();
+        trimmed.call("t", &long);
+        long.extend(
+            (0..900).flat_map(|n| [assistant(&format!("step {n}")), r#"{"role":"developer","content":""}"#.into()]),
+        );
+        trimmed.call("t", &long);
+
+        let mut compacted = Transcript::default();
+        compacted.call("s", &before);
+        compacted.call("t", &[user("why does it hang"), COMPACTION.into(), user("yes")]);
+        for transcript in [trimmed, compacted] {
+            let state = transcript.state(IndexMap::new(), View::PLAIN).unwrap();
+            let first = json!(state.visible_conversation[0]).to_string();
+            assert!(["why does it hang", "Shall I rewrite", "Say yes"].iter().all(|words| first.contains(words)));
+            assert!(state.history_partial && json!(state).to_string().len() <= STATE_BUDGET);
+        }
     }
 }

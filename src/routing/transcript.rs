@@ -2,13 +2,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
+use super::exchange::Exchange;
 use super::pairs::Needs;
 use super::privacy;
 use crate::codex::items::{self, Item, OutputKey, PLAN_ACCEPTED, RawItem};
 use crate::codex::sandbox::Surroundings;
-use crate::protocol::{Content, RoundStatus};
+use crate::codex::tools::Spawn;
+use crate::protocol::{Content, RoundStatus, ToolStatus};
 use crate::terms::{Effort, Pair, Step};
 
 /// Cautious: code and English run nearer four.
@@ -26,6 +28,14 @@ pub struct Transcript {
     pub(super) revision: u64,
     turn: Option<String>,
     request: Vec<Content>,
+    /// What the request may be an answer to.
+    exchange: Exchange,
+    /// The assistant's latest message, which a compaction takes out of the history.
+    last_message: Option<Arc<str>>,
+    /// How tool calls fared by Codex's log. Absent until the thread is known to have one.
+    pub(super) logged: Option<HashMap<OutputKey, ToolStatus>>,
+    /// It is a sub-agent's, so the request is another thread's, and so may be the start of the history.
+    pub(super) is_delegated: bool,
     /// Digests of the items that the request has taken account of.
     heard: Vec<u64>,
     /// The last size in tokens that the upstream reported, and the size in bytes at that time.
@@ -64,6 +74,13 @@ impl Entry {
             || !self.item.media().is_empty()
     }
 
+    fn message(&self) -> Option<&Arc<str>> {
+        match &self.item {
+            Item::Assistant { text, .. } if !text.is_empty() => Some(text),
+            _ => None,
+        }
+    }
+
     /// What the user said in this item.
     pub fn words(&self) -> Vec<Content> {
         match &self.item {
@@ -93,6 +110,9 @@ impl Transcript {
             let kept = self.entries.iter().filter_map(|entry| self.authors.remove_entry(&entry.item.output_key()?));
             self.authors = kept.collect();
         }
+        if let Some(logged) = self.logged.as_mut().filter(|logged| logged.len() > self.entries.len()) {
+            logged.retain(|key, _| self.authors.contains_key(key));
+        }
     }
 
     /// Keeps only what the end of a turn needs. The next call brings the rest again.
@@ -121,6 +141,9 @@ impl Transcript {
         self.landmarks.remove(&index);
         if entry.is_landmark() {
             self.landmarks.insert(index);
+        }
+        if let Some(text) = entry.message() {
+            self.last_message = Some(text.clone());
         }
         self.bytes += entry.bytes;
         let replaced = self.entries.splice(index..self.entries.len().min(index + 1), [entry]).next()?;
@@ -181,6 +204,9 @@ impl Transcript {
         if new_turn {
             let implied = self.implied_request();
             self.request.extend(implied);
+            let kept = self.entries.iter().rev().find_map(Entry::message);
+            let compacted_away = self.last_compaction().and(self.last_message.as_ref());
+            self.exchange = Exchange::new(self.earlier_words(), kept.or(compacted_away).cloned());
         }
         if new_turn || self.request.len() > length_before {
             Step::UserTurn
@@ -204,6 +230,28 @@ impl Transcript {
     /// All that the user has said in this turn.
     pub fn request(&self) -> &[Content] {
         &self.request
+    }
+
+    pub fn exchange(&self) -> &Exchange {
+        &self.exchange
+    }
+
+    /// Makes the request a copy of the one that this sub-agent serves.
+    pub fn serve(&mut self, request: Vec<Content>, exchange: Exchange) {
+        if !self.is_delegated || self.request != request {
+            self.revision += 1;
+            self.request = request;
+            self.exchange = exchange;
+            self.is_delegated = true;
+        }
+    }
+
+    /// The latest call that started a sub-agent of this name.
+    pub fn spawn_of(&self, name: &str) -> Option<&Spawn> {
+        self.items().rev().find_map(|item| match item {
+            Item::ToolCall { spawn: Some(spawn), .. } if spawn.task_name == name => Some(spawn),
+            _ => None,
+        })
     }
 
     pub fn extend_request(&mut self, text: &str) {

@@ -42,13 +42,15 @@ impl Call {
     /// Resolves once the call may leave, or with the answer that Codex is to get in its place.
     pub async fn begin(session: &Arc<Session>, incoming: Incoming<'_>) -> Result<Self, Arc<str>> {
         let is_turn = incoming.caller == Caller::Codex && incoming.envelope.kind == CallKind::Turn;
-        let switches = session.services.switches.read(is_turn).await;
-        let off = switches.off;
         let conversation = session.shielded(|| {
             panic_if_asked("routing");
             session.conversations.lock().of_call(incoming.envelope)
         });
-        let Some(conversation) = conversation else { return Ok(Self::unread_with(session, incoming.transport, off)) };
+        let Some(conversation) = conversation else { return Ok(Self::unread(session, incoming.transport).await) };
+        let thread = incoming.envelope.thread.as_deref().unwrap_or_default();
+        let (switches, ()) =
+            tokio::join!(session.services.switches.read(is_turn), session.read_log(&conversation, thread));
+        let off = switches.off;
         let mut call = Self::new(session, conversation);
         let order = session.expect_order(&call.conversation, call.id);
         session.handle(&call.conversation, Event::CallBegan { call: call.id, incoming, switches });

@@ -12,6 +12,7 @@ use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
 use tokio_util::task::TaskTracker;
 
+use super::command_logs::CommandLogs;
 use super::log;
 use super::project::Projects;
 use super::switches::SwitchFiles;
@@ -21,6 +22,7 @@ use crate::conversation::{
 use crate::jev::Adviser;
 use crate::platform::blocking;
 use crate::telemetry::recorder::Recorder;
+use crate::terms::Pair;
 
 const FAULT: &str = "route-codex hit a bug, and a call went on without it; ROUTE_CODEX_LOG=FILE records the details";
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
@@ -46,6 +48,7 @@ pub struct Services {
     pub second_adviser: Option<Adviser>,
     pub switches: SwitchFiles,
     pub projects: Arc<Projects>,
+    pub command_logs: CommandLogs,
     pub verifier: Arc<dyn Verifier>,
     /// Whether the end of each turn is summed up on Codex's screen.
     pub shows_turns: bool,
@@ -100,9 +103,14 @@ impl Session {
                 let adviser = if second_opinion { second_adviser } else { adviser }.as_ref()?;
                 Some(Event::JevAnswered { question, consultation: adviser.consult(&state).await })
             }),
-            Effect::LookAhead { thread } => self.answer_later(id, async move |session| {
-                Some(Event::ToolsRunning { thread, off: session.is_off().await })
-            }),
+            Effect::LookAhead { thread } => {
+                self.services.command_logs.follow(&thread);
+                let conversation = id.clone();
+                self.answer_later(id, async move |session| {
+                    let (off, ()) = tokio::join!(session.is_off(), session.read_log(&conversation, &thread));
+                    Some(Event::ToolsRunning { thread, off })
+                });
+            }
             Effect::Order { call, order } => {
                 let waiting = self.waiting.lock().remove(&(id.clone(), call));
                 let _ = waiting.map(|waiting| waiting.send(order));
@@ -131,6 +139,17 @@ impl Session {
         });
     }
 
+    pub(super) async fn read_log(self: &Arc<Self>, id: &ConversationId, thread: &str) {
+        if let Some(news) = self.services.command_logs.news(thread).await {
+            self.handle(id, news);
+        }
+    }
+
+    /// Puts the first call's question while Codex is still starting.
+    pub fn foresee(self: &Arc<Self>, request: &str, host: &Pair) {
+        self.handle(&ConversationId::at_launch(), Event::RequestForeseen { request, host });
+    }
+
     pub(super) fn next_call(&self) -> CallId {
         CallId(self.calls_begun.fetch_add(1, Ordering::Relaxed))
     }
@@ -154,6 +173,7 @@ impl Session {
     async fn sweep_for_ever(self: Arc<Self>) {
         loop {
             tokio::time::sleep(SWEEP_INTERVAL).await;
+            self.services.command_logs.forget_idle();
             let effects = self.conversations.lock().sweep(Timestamp::now());
             for effect in effects {
                 self.run(&ConversationId::default(), effect);

@@ -40,6 +40,9 @@ fn decision(Dispatch { number, record, excluded, .. }: &Dispatch) {
 
 fn news(record: &Record) {
     match record {
+        Record::JevAnswered(question, jev) if jev.call.is_none() => {
+            info!(question, latency_ms = jev.latency_ms, "Jev answered ahead");
+        }
         Record::JevUsed(question, jev) => info!(
             question,
             call = jev.call,

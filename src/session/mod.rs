@@ -1,6 +1,7 @@
 //! The driver of a run's conversations. The proxy and the hook bring it events, and it carries out the effects.
 
 mod call;
+mod command_logs;
 mod driver;
 mod log;
 pub mod project;
@@ -9,6 +10,7 @@ pub mod switches;
 mod trial;
 
 pub use call::{Call, Then};
+pub use command_logs::CommandLogs;
 pub use driver::{Services, Session, Verifier};
 pub use stop::NO_CALL_SEEN;
 pub use trial::{Trial, panic_if_asked};

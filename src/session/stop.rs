@@ -17,6 +17,11 @@ impl Session {
             self.recorder.notice(NO_CALL_SEEN);
             return StopReply::allow(Some(format!("route-codex: {NO_CALL_SEEN}")));
         };
+        let subagents = self.conversations.lock().subagents_at_work(&id);
+        for thread in &subagents {
+            self.services.command_logs.follow(thread);
+            self.read_log(&id, thread).await;
+        }
         let mut event = Event::TurnStopped { stop, off };
         loop {
             event = match self.handle(&id, event) {

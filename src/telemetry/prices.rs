@@ -7,7 +7,7 @@ use rust_decimal::{Decimal, dec};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::terms::{Family, Usage, Usd, names_model};
+use crate::terms::{Family, Pair, Usage, Usd, names_model};
 
 pub const PRICE_DATE: Date = date(2026, 12, 25);
 
@@ -99,12 +99,28 @@ impl Prices {
         self
     }
 
+    /// By list price, and at the same price by effort. A model with no price is taken for its family's newest.
+    pub fn is_dearer(&self, pair: &Pair, than: &Pair) -> Option<bool> {
+        if pair.model == than.model {
+            return Some(pair.effort > than.effort);
+        }
+        let rank = |pair: &Pair| {
+            let price = self.of(&pair.model).or_else(|| self.of(Self::model_named(&pair.family()?.to_string())))?;
+            Some((price.input.0 + price.output.0, pair.effort.clone()))
+        };
+        Some(rank(pair)? > rank(than)?)
+    }
+
+    fn of(&self, model: &str) -> Option<&Price> {
+        self.0.get(model).or_else(|| Some(self.0.iter().find(|(name, _)| names_model(model, name))?.1))
+    }
+
     /// `None` where the price, the tier or a count that matters is unknown.
     pub fn cost(&self, model: &str, tier: Option<&str>, usage: &Usage) -> Option<Usd> {
         if usage.total() == Some(0) {
             return Some(Usd::ZERO);
         }
-        let price = self.0.get(model).or_else(|| Some(self.0.iter().find(|(name, _)| names_model(model, name))?.1))?;
+        let price = self.of(model)?;
         let multiplier = match tier {
             None | Some("auto" | "default") => Decimal::ONE,
             Some("fast") => price.tiers.get("priority")?.0,
@@ -157,6 +173,21 @@ mod tests {
             cost("gpt-6.2-sol", None, Usage { cache_write_12h_tokens: Some(1_000), ..call }),
             Some(dec!(0.0166))
         );
+    }
+
+    #[test]
+    fn a_pair_is_dearer_by_price_and_then_by_effort() {
+        for (pair, than, expected) in [
+            ("gpt-6.2-sol/low", "gpt-6.1-terra/max", Some(true)),
+            ("gpt-6.2-sol/high", "gpt-6.3-astra/low", Some(false)),
+            ("gpt-6.2-sol/high", "gpt-6.1-sol/low", Some(true)),
+            ("gpt-6.1-terra/low", "gpt-9-luna/high", Some(true)),
+            ("mine/high", "mine/low", Some(true)),
+            ("gpt-6-luna/low", "mine/low", None),
+        ] {
+            let [pair, than] = [pair, than].map(|text| Pair::typed(text).unwrap());
+            assert_eq!(Prices::default().is_dearer(&pair, &than), expected, "{pair} against {than}");
+        }
     }
 
     #[test]

@@ -319,7 +319,7 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
     let settings =
         format!("jev.decider_url = '{}'\njev.decider_auth_header = 'X-Team'\nverify.judge = 'off'", decider.url);
     world.configure(&format!("{settings}\njev.decider_auth_file = '~/auth'"));
-    world.jev.route(&["luna", "luna", "sol"]);
+    world.jev.route(&["luna", "luna", "sol/high"]);
     world.openai.script(attempts(&["41", "42"]));
     world.run(&["--verify", CHECK, "exec", "write"]).succeeded().says("Jev UNKNOWN");
     assert_eq!(world.openai.pairs(), [LUNA, LUNA, SOL, SOL]);

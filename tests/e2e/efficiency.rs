@@ -17,7 +17,11 @@ on_both_transports!(
 fn jev_is_asked_while_the_tool_runs(transport: Transport) {
     let world = World::over(transport);
     world.jev.answer(|asked| {
-        choose(if asked.body["state"]["visible_conversation"].to_string().contains("failed") { "sol" } else { "luna" })
+        choose(if asked.body["state"]["visible_conversation"].to_string().contains("failed") {
+            "sol/high"
+        } else {
+            "luna"
+        })
     });
     let hides_its_exit_code = script("await tools.exec_command({cmd: 'true', login: false})");
     world.openai.script([run("until test -f go; do sleep 0.05; done; exit 1"), hides_its_exit_code]);

@@ -63,7 +63,7 @@ fn a_correction_that_meets_a_limit_leaves_the_answer_as_it_was(transport: Transp
 
 fn a_session_with_foreign_reasoning_resumes_also_with_off(transport: Transport) {
     let world = World::over(transport);
-    world.jev.route(&["sol", "luna"]);
+    world.jev.route(&["sol/high", "luna"]);
     world.openai.when(|call| {
         let is_foreign =
             |item: &serde_json::Value| !item["encrypted_content"].as_str().unwrap().starts_with(call.model());
@@ -135,7 +135,7 @@ fn a_history_past_the_websockets_limit_goes_over_http() {
             world.openai.state.lock().headers = vec![("x-codex-websocket-max-message-bytes", limit.to_string())];
         }
         // Each increment fits, and the whole history, which a switch has to send, does not.
-        world.jev.route(&["luna", "luna", "luna", "luna", "sol"]);
+        world.jev.route(&["luna", "luna", "luna", "luna", "sol/high"]);
         alike(&world, &[], || vec![run("seq 1000 2500"); 4]).succeeded().never_says("Reconnecting");
         let sockets: Vec<bool> = world.openai.turns().iter().map(|call| call.socket.is_some()).collect();
         assert_eq!(sockets, [true, true, true, true, false]);

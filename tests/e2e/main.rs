@@ -22,12 +22,14 @@ mod look_alikes;
 mod machine_faults;
 mod other_versions;
 mod own_files;
+mod policy;
 mod prove;
 mod replay;
 mod reports;
 mod rooms;
 mod routing;
 mod same_as_plain;
+mod subagents;
 mod switching;
 mod tui;
 mod typed_input;
@@ -40,6 +42,7 @@ mod wrappers;
 const HOST: &str = "gpt-6.3-astra/low";
 const LUNA: &str = "gpt-6-luna/medium";
 const TERRA: &str = "gpt-6.1-terra/medium";
+const SOL_LOW: &str = "gpt-6.2-sol/low";
 const SOL: &str = "gpt-6.2-sol/high";
 
 /// Makes a test of each function for each transport.

@@ -21,7 +21,7 @@ fn the_older_codex_switches_compacts_and_resumes(transport: Transport) {
         world.sign_in_with_chatgpt();
     }
     world.write("project/AGENTS.md", "PLANTED-RULES");
-    world.jev.route(&["sol", "luna", "sol"]);
+    world.jev.route(&["sol/high", "luna", "sol/high"]);
     let large = json!({"input_tokens": 90_000, "output_tokens": 10, "total_tokens": 90_010});
     let script = || -> Vec<Reply> { vec![run("echo 1"), run("echo 2"), run("echo 3").with("usage", large.clone())] };
     // This version keeps the overrides of one level only, and ours must not displace the user's.

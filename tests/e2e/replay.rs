@@ -15,7 +15,7 @@ fn route<'a>(group: &'a Value, name: &str) -> &'a Value {
 fn each_session_counts_once_and_a_loss_is_shown_as_one() {
     let world = World::new();
     world.run(&["bench", "replay"]).succeeded().says("There is no session to replay");
-    world.jev.route(&["sol", "luna", "sol"]);
+    world.jev.route(&["sol/high", "luna", "sol/high"]);
     for line in ["codex exec work", "route-codex exec work", "route-codex --shadow exec work"] {
         world.openai.script([run("true"), run("true")]);
         world.shell(line);

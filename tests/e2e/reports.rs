@@ -15,7 +15,7 @@ on_both_transports!(a_chatgpt_login_leads_with_its_quota);
 /// unknown cost. Then one shadow run, and one with routing off in another folder.
 fn worked_in() -> World {
     let world = World::new();
-    world.jev.route(&["sol", "luna"]);
+    world.jev.route(&["sol/high", "luna"]);
     for (values, code) in [(&["42"][..], 0), (&["1", "42"], 0), (&["1", "1", "1"], 3)] {
         world.openai.script(attempts(values));
         world.run(&["--verify", CHECK, "exec", "write"]).exited(code);
@@ -185,7 +185,7 @@ fn a_chatgpt_login_leads_with_its_quota(transport: Transport) {
 #[ignore = "needs Chromium; .ci/run installs it and runs this"]
 fn the_page_draws_offline_in_light_and_dark() {
     let world = World::new();
-    world.jev.route(&["sol", "luna"]);
+    world.jev.route(&["sol/high", "luna"]);
     world.openai.script(attempts(&["41", "42"]));
     world.openai.judge([judgement("unmet", "slip")]);
     world.run(&["--verify", CHECK, "exec", "write"]).succeeded();

@@ -14,7 +14,7 @@ const ROOMS: [(&str, &str); 14] = [
     ("codex", "terms protocol platform"),
     ("jev", "terms protocol platform"),
     ("telemetry", "terms platform"),
-    ("routing", "terms protocol codex"),
+    ("routing", "terms protocol codex telemetry"),
     ("conversation", "terms protocol codex jev telemetry routing"),
     ("session", "terms protocol platform codex jev telemetry routing conversation"),
     ("proxy", "terms platform codex routing conversation session"),

@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use crate::support::bare_proxy::{client, turn_request, user_says};
 use crate::support::jev::{Answer, JEV_KEY, choose};
-use crate::support::openai::{Seen, Step, items, run, say};
+use crate::support::openai::{Step, items, run, say};
 use crate::support::signal::Signal;
 use crate::support::world::{Transport, World};
 use crate::support::{RUNTIME, each};
-use crate::{HOST, LUNA, SOL, TERRA, on_both_transports};
+use crate::{HOST, LUNA, SOL, SOL_LOW, TERRA, on_both_transports};
 
 on_both_transports!(the_kill_switch_reaches_a_running_session);
 
@@ -26,16 +26,16 @@ fn is(pair: &str, decision: &str) -> (String, String) {
 fn jev_gets_one_choice_over_the_allowlisted_state() {
     let world = World::new();
     world.write("project/AGENTS.md", "PLANTED-RULES");
-    world.jev.route(&["sol", "luna"]);
+    world.jev.route(&["sol/high", "luna"]);
     let mut first = run("echo PLANTED-ARGUMENT; exit 1");
     first.steps.insert(0, Step::Item(crate::support::openai::message("Let me look.")));
     world.openai.script([first]);
     world.run(&["exec", "fix it"]).succeeded().says("routing each call among");
 
     let asked = world.jev.asked();
-    assert_eq!(asked[0].options, [TERRA, LUNA, SOL]);
+    assert_eq!(asked[0].options, [TERRA, LUNA, SOL_LOW, SOL]);
     let second = asked.iter().find(|asked| asked.body.to_string().contains("\"failed\"")).unwrap();
-    assert_eq!(second.options, [SOL, LUNA, TERRA]);
+    assert_eq!(second.options, [SOL, LUNA, TERRA, SOL_LOW]);
     let said = json!([{"kind": "text", "text": "fix it"}]);
     let steps = json!([[{"kind": "text", "text": "Let me look."}, {"kind": "tool_activity", "tool": "exec_command", "status": "failed"}]]);
     let state = &second.body["state"];
@@ -129,7 +129,7 @@ fn a_second_version_of_jev_is_compared_and_never_followed() {
     world.openai.script([say("Done.").before_completing([Step::Raise(answered.clone())])]);
     world.jev.answer(move |asked| {
         if asked.body["model"] == "jev-latest" {
-            Answer::When(answered.clone(), Box::new(choose("sol")))
+            Answer::When(answered.clone(), Box::new(choose("sol/high")))
         } else {
             choose("luna")
         }
@@ -217,7 +217,7 @@ fn events_pass_unchanged_and_each_before_the_next_exists() {
 }
 
 #[test]
-fn a_review_and_a_sub_agent_keep_their_model() {
+fn a_review_keeps_its_model() {
     let world = World::new();
     world.write("project/README.md", "Changed.\n");
     world.run(&["review", "--uncommitted"]).succeeded().says("Router Compass");
@@ -226,29 +226,4 @@ fn a_review_and_a_sub_agent_keep_their_model() {
     assert!(reviews.iter().all(|call| call.pair() == HOST) && world.jev.asked().is_empty());
     let reasons: Vec<Value> = each(&world.task()["calls"]).map(|call| call["reason"].clone()).collect();
     assert!(!reasons.is_empty() && reasons.iter().all(|reason| reason == "infrastructure"), "{reasons:?}");
-
-    let answered = Signal::default();
-    let child_done = answered.clone();
-    world.openai.when(move |call| {
-        is_subagent(call).then(|| say("Found it.")).map(|mut reply| {
-            reply.steps.push(Step::Raise(child_done.clone()));
-            reply
-        })
-    });
-    world.openai.script([spawn_agent(), say("Done.").before_completing([Step::Await(answered)])]);
-    world.run(&["exec", "delegate"]).succeeded();
-    let recorded: Vec<Value> = world.calls().into_iter().filter(|call| call["reason"] == "subagent").collect();
-    assert_eq!((recorded.len(), each(&world.report()["tasks"]).len()), (1, 1));
-    assert_eq!(world.openai.calls(is_subagent)[0].pair(), HOST);
-}
-
-pub fn is_subagent(call: &Seen) -> bool {
-    call.metadata()["subagent_kind"] == "thread_spawn" && !call.is_prewarm()
-}
-
-pub fn spawn_agent() -> crate::support::openai::Reply {
-    let arguments = json!({"task_name": "scout", "message": "Look around."}).to_string();
-    items([
-        json!({"type": "function_call", "namespace": "collaboration", "name": "spawn_agent", "arguments": arguments}),
-    ])
 }

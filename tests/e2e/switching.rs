@@ -19,7 +19,7 @@ on_both_transports!(
 );
 
 fn script_the_loop(world: &World) {
-    world.jev.route(&["sol", "luna", "sol"]);
+    world.jev.route(&["sol/high", "luna", "sol/high"]);
     world.openai.script([run("echo first"), run("echo second; exit 3"), say("All done.")]);
 }
 
@@ -128,7 +128,7 @@ fn an_interrupt_reaches_the_upstream(transport: Transport) {
 fn routing_goes_on_after_a_compaction(transport: Transport) {
     let world = World::over(transport);
     world.jev.answer(|asked| {
-        crate::support::jev::choose(if asked.body["state"]["history_partial"] == true { "luna" } else { "sol" })
+        crate::support::jev::choose(if asked.body["state"]["history_partial"] == true { "luna" } else { "sol/high" })
     });
     let large = json!({"input_tokens": 90_000, "output_tokens": 10, "total_tokens": 90_010});
     world.openai.script([run("echo one").with("usage", large), run("echo two"), say("Finished.")]);
@@ -136,7 +136,8 @@ fn routing_goes_on_after_a_compaction(transport: Transport) {
 
     assert_eq!(world.openai.pairs(), [SOL, LUNA, LUNA]);
     let compactions = world.openai.calls(|call| call.metadata()["request_kind"] == "compaction");
-    assert_eq!(compactions.iter().map(Seen::pair).collect::<Vec<_>>(), [HOST]);
+    assert_eq!(compactions.iter().map(Seen::pair).collect::<Vec<_>>(), [crate::SOL_LOW]);
+    assert_eq!(compactions[0].input.last().unwrap()["type"], "compaction_trigger");
     assert_eq!(world.openai.turns()[2].items("compaction").count(), 1);
     assert!(world.jev.asked().iter().all(|asked| asked.request().contains("port the parser")));
     assert!(

@@ -15,7 +15,7 @@ on_both_transports!(each_turn_is_routed_verified_and_summed_up);
 
 fn each_turn_is_routed_verified_and_summed_up(transport: Transport) {
     let world = World::over(transport);
-    world.jev.route(&["sol", "luna"]);
+    world.jev.route(&["sol/high", "luna"]);
     world.openai.script([run("echo 1 >a"), say("Claimed."), run("echo 2 >a"), say("Mended."), say("An answer.")]);
     world.openai.judge([judgement("unmet", "slip")]);
     let mut tui = Terminal::tui(&world, &[]);

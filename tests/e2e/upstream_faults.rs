@@ -129,7 +129,7 @@ fn a_server_error_is_retried_on_the_same_pair(transport: Transport) {
 
 fn rejected_reasoning_of_another_model_is_left_out(transport: Transport) {
     let world = World::over(transport);
-    world.jev.route(&["sol", "luna", "sol"]);
+    world.jev.route(&["sol/high", "luna", "sol/high"]);
     let is_foreign = |call: &Seen| {
         call.items("reasoning").any(|item| !item["encrypted_content"].as_str().unwrap().starts_with(call.model()))
     };
@@ -143,7 +143,7 @@ fn rejected_reasoning_of_another_model_is_left_out(transport: Transport) {
 
 fn a_cut_stream_is_retried_on_the_same_decision(transport: Transport) {
     let world = World::over(transport);
-    world.jev.route(&["luna", "sol"]);
+    world.jev.route(&["luna", "sol/high"]);
     alike(&world, &[], || vec![run("echo once >>count").before_completing([Step::Cut]), say("Recovered.")]).succeeded();
     assert_eq!((world.openai.pairs(), world.read("project/count")), (vec![LUNA.to_owned(); 2], "once\nonce\n".into()));
     assert_eq!(
@@ -247,7 +247,7 @@ fn codexs_own_effort_update_and_service_tier_suit_the_target(transport: Transpor
     world.write("catalog.json", catalog.to_string());
     let catalog = json!(world.path("catalog.json"));
     world.configure_codex(&format!("model_provider = 'own'\nmodel_providers.own = {provider}\nservice_tier = 'fast'\nmodel_catalog_json = {catalog}"));
-    world.jev.route(&["luna", "sol"]);
+    world.jev.route(&["luna", "sol/high"]);
     alike(&world, &[], || vec![run("true")]).succeeded();
     let sent: Vec<_> =
         world.openai.turns().iter().map(|call| (call.pair(), call.body["service_tier"].clone())).collect();

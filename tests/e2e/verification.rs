@@ -107,7 +107,7 @@ fn the_frontier_is_offered_for_exactly_one_call() {
     for jev_takes_it in [true, false] {
         let world = World::new();
         world.jev.answer(move |asked| {
-            choose(if jev_takes_it && asked.options.contains(&FRONTIER.into()) { "astra" } else { "sol" })
+            choose(if jev_takes_it && asked.options.contains(&FRONTIER.into()) { "astra" } else { "sol/high" })
         });
         world.openai.script(attempts(if jev_takes_it { &["1", "42"] } else { &["1", "1", "42"] }));
         world.openai.judge(vec![judgement("unmet", "reasoning"); if jev_takes_it { 1 } else { 2 }]);

@@ -3,7 +3,7 @@
 use rustix::process::Signal as Kill;
 use serde_json::json;
 
-use crate::routing::{is_subagent, spawn_agent};
+use crate::subagents::{is_subagent, spawn_agent};
 use crate::support::openai::{Seen, Step, error, run, say, stall};
 use crate::support::programs::eventually;
 use crate::support::signal::Signal;

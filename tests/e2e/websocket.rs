@@ -23,7 +23,7 @@ use crate::{LUNA, SOL};
 #[test]
 fn each_pair_has_a_socket_and_is_sent_only_what_it_has_not_seen() {
     let world = World::new();
-    world.jev.route(&["sol", "luna", "luna", "sol"]);
+    world.jev.route(&["sol/high", "luna", "luna", "sol/high"]);
     world.openai.script([run("echo 1"), run("echo 2"), run("echo 3")]);
     world.run(&["exec", "go"]).succeeded();
 
@@ -43,7 +43,7 @@ fn each_pair_has_a_socket_and_is_sent_only_what_it_has_not_seen() {
 #[test]
 fn an_idle_socket_that_closes_is_opened_again_unseen() {
     let world = World::new();
-    world.jev.route(&["sol", "luna", "sol"]);
+    world.jev.route(&["sol/high", "luna", "sol/high"]);
     let mut then_closes = run("echo 1");
     then_closes.steps.push(Step::Cut);
     world.openai.script([then_closes, run("echo 2")]);
@@ -55,7 +55,7 @@ fn an_idle_socket_that_closes_is_opened_again_unseen() {
 fn an_upstream_that_allows_one_socket_gets_every_pair_on_it_with_no_chain_between_them() {
     let world = World::new();
     world.openai.state.lock().most_sockets = Some(1);
-    world.jev.route(&["sol", "luna", "luna"]);
+    world.jev.route(&["sol/high", "luna", "luna"]);
     world.openai.script([run("echo 1"), run("echo 2")]);
     world.run(&["exec", "go"]).succeeded().never_says("Reconnecting").never_says("flagged");
     let sent = world

@@ -8,7 +8,7 @@ use crate::codex::items::{Item, RawItem};
 use crate::conversation::advice;
 use crate::jev::{Adviser, question};
 use crate::protocol::RoundStatus;
-use crate::routing::pairs::Menu;
+use crate::routing::menu::Menu;
 use crate::routing::state::View;
 use crate::routing::transcript::Transcript;
 use crate::session::project::Projects;

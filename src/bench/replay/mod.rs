@@ -21,7 +21,7 @@ use crate::platform::home::Home;
 use crate::platform::text::counted;
 use crate::protocol::STATE_BUDGET;
 use crate::routing::Policy;
-use crate::routing::pairs::Menu;
+use crate::routing::menu::Menu;
 use crate::session::project::Projects;
 use crate::telemetry::prices::Prices;
 use crate::telemetry::report::{CallReport, Cost, Mode, Report};
@@ -44,8 +44,8 @@ impl Replay<'_> {
     pub async fn run(&self) -> Result<Estimate> {
         // No catalog is asked for, so that this works offline and without Codex.
         let resolve = |pair: &Pair| Pair::new(Prices::model_named(&pair.model), pair.effort.clone());
-        let offered: Vec<Pair> = self.policy.pairs.iter().map(resolve).collect();
-        let baseline = self.policy.baseline.as_ref().map(resolve);
+        let offered: Vec<Pair> = self.policy.pairs.value().iter().map(resolve).collect();
+        let baseline = self.policy.baseline.value().as_ref().map(resolve);
         let mut pinned = offered.clone();
         pinned.extend(baseline.clone().filter(|pair| !offered.contains(pair)));
         let ledger = || Ledger::new(self.prices, &pinned, baseline.as_ref());
@@ -65,7 +65,14 @@ impl Replay<'_> {
 
         let files = self.logs_to_read(&mut seen, &mut left_out);
         let fallback = baseline.clone().or(offered.last().cloned()).context("routing.pairs is empty")?;
-        let menu = Menu { offered, excluded: Vec::new(), root: fallback.clone(), baseline: fallback, frontier: None };
+        let menu = Menu {
+            offered,
+            excluded: Vec::new(),
+            compaction: fallback.clone(),
+            root: fallback.clone(),
+            baseline: fallback,
+            frontier: None,
+        };
         let asking = self.adviser.map(|adviser| Asking {
             adviser,
             menu: &menu,

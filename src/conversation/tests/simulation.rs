@@ -11,7 +11,7 @@ use crate::codex::errors::UpstreamError;
 use crate::codex::events::Event as UpstreamEvent;
 use crate::codex::hooks::{Stop, StopReply};
 use crate::codex::items::RawItem;
-use crate::codex::request::Envelope;
+use crate::codex::request::{Envelope, ThreadSource};
 use crate::conversation::*;
 use crate::jev::client::JevError;
 use crate::jev::{Advice, Consultation};
@@ -84,6 +84,7 @@ pub fn rules() -> Rules {
         prices: Prices::default(),
         jev: Some(JevVersions { pinned: Some("jev-1.14.0".into()), second_opinion: None }),
         shadow: None,
+        starts_in_public: true,
         forced_route: Vec::new(),
         verification: Verification { wanted: true, may_route: true, ..Verification::default() },
     }
@@ -113,6 +114,7 @@ impl Client {
             pair: Pair::typed(HOST).unwrap(),
             service_tier: None,
             kind: CallKind::Turn,
+            source: ThreadSource::User,
             thread: Some(self.name.clone()),
             parent_thread: None,
             turn: Some(self.turn()),

@@ -63,6 +63,14 @@ fn the_frontier_is_offered_once_after_sol_has_reasoned_wrongly() {
 }
 
 #[test]
+fn a_takeover_runs_at_no_lower_an_effort_than_the_sol_that_failed() {
+    check(
+        &[JevPicks("sol/high"), Say, Tool, Fail(Slip, 1), JevPicks("luna"), Answer, Fail(Scope, 2), Answer],
+        "sol/high jev, back 1, luna/medium jev, back 2, astra/high takeover",
+    );
+}
+
+#[test]
 fn steering_starts_the_count_afresh() {
     check(
         &[Say, Tool, Fail(Scope, 1), Tool, Steer, Answer, Fail(Slip, 1)],

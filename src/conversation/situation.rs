@@ -1,0 +1,98 @@
+//! Gathering what the gates look at. Nothing here changes anything, so it also serves for asking ahead.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use super::messages::Caller;
+use super::state::Conversation;
+use super::task::Task;
+use super::thread::{Offer, Origin, Place, Thread};
+use crate::codex::request::ThreadSource;
+use crate::jev::question;
+use crate::protocol::State;
+use crate::routing::gates::{Gate, Situation};
+use crate::routing::menu::Menu;
+use crate::routing::pairs::Admission;
+use crate::routing::state::View;
+use crate::terms::{CallKind, Pair, Reason, Takeover};
+
+impl Conversation {
+    pub(super) fn assess(&self, place: &Place, view: View, context: &Context<'_>) -> (Gate<Arc<State>>, Offer) {
+        let unfollowed = Thread::default();
+        let thread = place.thread.as_ref().and_then(|id| self.threads.get(id)).unwrap_or(&unfollowed);
+        self.gate(place, thread, context, |options| {
+            if self.task.as_ref().is_none_or(Task::is_private) {
+                return Err(Reason::PrivacyRefusal);
+            }
+            self.questions.state_for(place, &thread.transcript, question::branches(options), view)
+        })
+    }
+
+    pub(super) fn gate<State>(
+        &self,
+        place: &Place,
+        thread: &Thread,
+        context: &Context<'_>,
+        state: impl FnOnce(&[Pair]) -> Result<State, Reason>,
+    ) -> (Gate<State>, Offer) {
+        let rules = context.rules;
+        let task = self.task.as_ref();
+        let escalation = task.map(Task::escalation).unwrap_or_default();
+        let needs = thread.transcript.needs();
+        let admission =
+            Admission { catalog: &rules.catalog, host: &place.host, needs: &needs, upstream: context.upstream };
+        let menu = admission.menu(&rules.policy, &rules.prices);
+        let options = menu.options(thread.current.as_ref(), place.is_turn() && escalation.frontier_is_open());
+
+        let mandate = if thread.origin == Some(Origin::Named) {
+            Some(place.host.clone())
+        } else {
+            let forced = rules.forced_route.iter().cycle().nth(task.map_or(0, Task::completed_calls)).cloned();
+            forced.or_else(|| self.mandates.demanded(&place.host))
+        };
+        let takeover = escalation.takeover().map(|why| {
+            let taking_over = match (why, &menu.frontier) {
+                (Takeover::FrontierAvoided, Some(frontier)) => frontier,
+                _ => &menu.root,
+            };
+            admission.no_weaker_than(escalation.failed_on(), taking_over, &rules.prices)
+        });
+        let root = self.threads.get(&self.root);
+        let situation = Situation {
+            off: place.off,
+            from_judge: place.caller != Caller::Codex,
+            kind: place.envelope.kind,
+            housekeeping_pair: self.housekeeping_pair(place, thread, &menu, context),
+            follows_subagent: rules.policy.subagents && thread.origin.is_some(),
+            plan_mode: root.is_some_and(|root| root.transcript.in_plan_mode()),
+            mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| place.host.clone())),
+            no_jev: match rules.jev {
+                None => Some(Reason::NoKey),
+                Some(_) => context.upstream.jev_key_fault,
+            },
+            shadow: rules.shadow,
+            takeover,
+            jev_is_down: task.is_some_and(Task::jev_is_down),
+            host: &place.host,
+            menu: &menu,
+            options: &options,
+        };
+        let gate = situation.gate(|| state(&options));
+        (gate, Offer { menu, options })
+    }
+
+    fn housekeeping_pair(&self, place: &Place, thread: &Thread, menu: &Menu, context: &Context<'_>) -> Option<Pair> {
+        match place.envelope.kind {
+            // A summary cannot be left out as reasoning can, so on such an upstream it has to be the host's own.
+            CallKind::Compaction if context.upstream.unsupported.foreign_reasoning => None,
+            CallKind::Compaction => {
+                let host_is_cold = thread.current.as_ref().is_some_and(|current| *current != place.host);
+                host_is_cold.then(|| menu.compaction.clone())
+            }
+            CallKind::Prewarm if place.envelope.source == ThreadSource::User && place.caller == Caller::Codex => {
+                self.likely_first_pair(place, context)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! The pairs for one call: those that Jev is offered, and those that are fixed.
+
+use std::collections::BTreeSet;
+
+use super::pairs::{Admission, Exclusion};
+use super::policy::{Policy, Setting};
+use crate::telemetry::prices::Prices;
+use crate::terms::{Effort, Family, Pair};
+
+#[derive(Clone, Debug)]
+pub struct Menu {
+    pub offered: Vec<Pair>,
+    pub excluded: Vec<(Pair, Exclusion)>,
+    pub baseline: Pair,
+    pub compaction: Pair,
+    pub root: Pair,
+    /// Admitted, but not among the offered.
+    pub frontier: Option<Pair>,
+}
+
+impl Admission<'_> {
+    pub fn menu(&self, policy: &Policy, prices: &Prices) -> Menu {
+        let admit = |pair: &Pair| {
+            self.admit(&Pair::new(&pair.model, policy.fixed_effort.as_ref().unwrap_or(&pair.effort).clone()))
+        };
+        let admit_under_ceiling = |wanted: &Pair, is_default: bool| {
+            let pair = admit(wanted)?;
+            match prices.is_dearer(&pair, self.host) {
+                Some(true) if is_default => Err(Exclusion::AboveCeiling),
+                None if is_default => Err(Exclusion::PriceUnknown),
+                _ => Ok(pair),
+            }
+        };
+        let or_host = |setting: &Setting<Option<Pair>>| {
+            let pair = setting.value().as_ref().and_then(|pair| admit_under_ceiling(pair, setting.is_default()).ok());
+            pair.unwrap_or_else(|| self.host.clone())
+        };
+
+        let frontier = admit(&policy.frontier).ok();
+        let mut offered = Vec::new();
+        let mut excluded = Vec::new();
+        for wanted in policy.pairs.value() {
+            match admit_under_ceiling(wanted, policy.pairs.is_default()) {
+                Ok(pair) if frontier.as_ref() == Some(&pair) => excluded.push((wanted.clone(), Exclusion::Frontier)),
+                Ok(pair) if offered.contains(&pair) => {}
+                Ok(pair) => offered.push(pair),
+                Err(why) => excluded.push((wanted.clone(), why)),
+            }
+        }
+        let gave_way = excluded.iter().any(|(_, why)| matches!(why, Exclusion::AboveCeiling | Exclusion::PriceUnknown));
+        if gave_way && !offered.contains(self.host) {
+            offered.push(self.host.clone());
+        }
+
+        let listed_sol =
+            offered.iter().filter(|pair| pair.family() == Some(Family::Sol)).max_by_key(|pair| &pair.effort);
+        let sol = match listed_sol {
+            Some(listed) => Pair::new(&listed.model, listed.effort.clone().max(Effort::High)),
+            None => Pair::new("sol", Effort::High),
+        };
+        let root = match self.host.family() {
+            Some(Family::Luna | Family::Terra) => admit(&sol).unwrap_or_else(|_| self.host.clone()),
+            _ => self.host.clone(),
+        };
+        Menu {
+            offered,
+            excluded,
+            baseline: or_host(&policy.baseline),
+            compaction: or_host(&policy.compaction),
+            root,
+            frontier,
+        }
+    }
+
+    /// Raises the pair that takes over until it is no weaker, in model or in effort, than any Sol or Astra that failed.
+    pub fn no_weaker_than(&self, failed: &BTreeSet<Pair>, taking_over: &Pair, prices: &Prices) -> Pair {
+        let mut raised = taking_over.clone();
+        for pair in failed.iter().filter(|pair| pair.family() >= Some(Family::Sol)) {
+            let effort = raised.effort.clone().max(pair.effort.clone());
+            let mut models = [&raised, pair].map(|either| Pair::new(&either.model, effort.clone()));
+            if prices.is_dearer(&models[1], &models[0]) == Some(true) {
+                models.reverse();
+            }
+            if let Some(admitted) = models.iter().find(|pair| *pair == self.host || self.admit(pair).is_ok()) {
+                raised = admitted.clone();
+            }
+        }
+        raised
+    }
+}
+
+impl Menu {
+    /// The options for Jev. It leans to the first, so that is the pair whose cache is warm.
+    pub fn options(&self, current: Option<&Pair>, frontier_open: bool) -> Vec<Pair> {
+        let mut options = self.offered.clone();
+        if frontier_open {
+            options.extend(self.frontier.clone().filter(|frontier| !self.offered.contains(frontier)));
+        }
+        options.sort_by_key(|pair| pair != current.unwrap_or(&self.baseline));
+        options
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::codex::catalog::{Catalog, Modality};
+    use crate::platform::text::joined;
+    use crate::routing::pairs::Needs;
+    use crate::routing::upstream::{Rest, Upstream};
+
+    fn pair(text: &str) -> Pair {
+        Pair::typed(text).unwrap()
+    }
+
+    fn menu(host: &str, policy: &Policy, needs: &Needs, refused: &[&str]) -> Menu {
+        let mut upstream = Upstream::default();
+        refused.iter().for_each(|text| upstream.set_rest(pair(text), Some(Rest::ForTheRun)));
+        let admission = Admission { catalog: &Catalog::sample(), host: &pair(host), needs, upstream: &upstream };
+        admission.menu(policy, &Prices::default())
+    }
+
+    fn usual(host: &str) -> Menu {
+        menu(host, &Policy::default(), &Needs::default(), &[])
+    }
+
+    fn listing(pairs: &[&str]) -> Policy {
+        Policy { pairs: Setting::Written(pairs.iter().copied().map(pair).collect()), ..Policy::default() }
+    }
+
+    /// The offered pairs; then the baseline, the compaction pair and Root.
+    fn outline(menu: Menu) -> String {
+        let short = |pair: &Pair| format!("{}/{}", pair.family().unwrap(), pair.effort);
+        let fixed = [&menu.baseline, &menu.compaction, &menu.root].map(short);
+        format!("{}; {}", joined(menu.offered.iter().map(short), " "), fixed.join(" "))
+    }
+
+    #[test]
+    fn a_default_that_is_dearer_than_the_host_gives_way_to_it() {
+        for (host, expected) in [
+            ("gpt-6.3-astra/low", "luna/medium terra/medium sol/low sol/high; terra/medium sol/low astra/low"),
+            ("gpt-6.2-sol/medium", "luna/medium terra/medium sol/low sol/medium; terra/medium sol/low sol/medium"),
+            ("gpt-6.2-sol/low", "luna/medium terra/medium sol/low; terra/medium sol/low sol/low"),
+            ("gpt-6.1-terra/low", "luna/medium terra/low; terra/low terra/low sol/high"),
+            ("gpt-6-luna/high", "luna/medium luna/high; luna/high luna/high sol/high"),
+            ("gpt-6-luna/low", "luna/low; luna/low luna/low sol/high"),
+        ] {
+            assert_eq!(outline(usual(host)), expected, "{host}");
+        }
+    }
+
+    #[test]
+    fn what_the_user_wrote_has_no_ceiling() {
+        let policy = Policy {
+            baseline: Setting::Written(Some(pair("terra/medium"))),
+            compaction: Setting::Written(Some(pair("sol/low"))),
+            ..listing(&["luna/medium", "sol/low"])
+        };
+        let menu = menu("gpt-6.1-terra/low", &policy, &Needs::default(), &[]);
+        assert_eq!(outline(menu), "luna/medium sol/low; terra/medium sol/low sol/high");
+    }
+
+    #[test]
+    fn a_takeover_is_never_weaker_than_a_sol_or_an_astra_that_failed() {
+        for (host, failed, expected) in [
+            ("gpt-6.2-sol/low", &["gpt-6.2-sol/high"][..], "gpt-6.2-sol/high"),
+            ("gpt-6.3-astra/low", &["gpt-6.2-sol/high", "gpt-6.2-sol/low"], "gpt-6.3-astra/high"),
+            ("gpt-6.2-sol/high", &["gpt-6.3-astra/low"], "gpt-6.3-astra/high"),
+            ("gpt-6.3-astra/low", &["gpt-6-luna/high", "gpt-6.1-terra/high"], "gpt-6.3-astra/low"),
+        ] {
+            let failed = failed.iter().copied().map(pair).collect();
+            let catalog = Catalog::sample();
+            let host = pair(host);
+            let raised = Admission::at_start(&catalog, &host).no_weaker_than(&failed, &host, &Prices::default());
+            assert_eq!(raised, pair(expected), "{host} after {failed:?}");
+        }
+    }
+
+    #[test]
+    fn a_family_names_its_best_swappable_model() {
+        let policy = listing(&["luna/medium", "terra/medium", "sol/high"]);
+        let under = |host| menu(host, &policy, &Needs::default(), &[]);
+        let offered = under("gpt-6.3-astra/low").offered;
+        assert_eq!(joined(offered, " "), "gpt-6-luna/medium gpt-6.1-terra/medium gpt-6.2-sol/high");
+
+        let menu = under("gpt-6-luna/low");
+        assert_eq!(joined(&menu.offered, " "), "gpt-6-luna/medium gpt-5.6-sol/high");
+        assert_eq!(menu.excluded, [(pair("terra/medium"), Exclusion::NeedsReview)]);
+    }
+
+    #[test]
+    fn a_host_of_another_shape_or_none_has_no_pairs() {
+        assert!(usual("gpt-5.5/high").excluded.iter().all(|(_, why)| *why == Exclusion::OtherShape));
+        assert!(usual("gpt-5.5/high").offered.is_empty() && usual("my-model/high").offered.is_empty());
+    }
+
+    #[test]
+    fn the_call_itself_can_exclude_a_pair() {
+        let reasons = |needs: Needs, refused: &[&str]| -> Vec<Exclusion> {
+            let menu = menu("gpt-6.2-sol/high", &Policy::default(), &needs, refused);
+            menu.excluded.into_iter().map(|(_, why)| why).collect()
+        };
+        assert_eq!(reasons(Needs { tokens: 260_000, media: vec![] }, &[]), [Exclusion::WindowTooSmall]);
+        assert_eq!(reasons(Needs::default(), &["gpt-6-luna/medium"]), [Exclusion::Refused]);
+        let audio = Exclusion::NoSuchInput(Modality::Audio);
+        assert_eq!(reasons(Needs { tokens: 0, media: vec![Modality::Audio] }, &[]), [audio.clone(), audio]);
+    }
+
+    #[test]
+    fn a_named_effort_fixes_every_pair() {
+        let policy = Policy { fixed_effort: Some(Effort::Low), ..listing(&["sol/low", "sol/high", "luna/medium"]) };
+        let fixed = menu("gpt-6.2-sol/low", &policy, &Needs::default(), &[]);
+        assert_eq!(joined(&fixed.offered, " "), "gpt-6.2-sol/low gpt-6-luna/low");
+        let policy = Policy { fixed_effort: Some(Effort::Max), ..policy };
+        assert_eq!(menu("gpt-6.2-sol/max", &policy, &Needs::default(), &[]).excluded[0].1, Exclusion::NoSuchEffort);
+    }
+
+    #[test]
+    fn the_current_pair_goes_first_and_the_frontier_only_when_open() {
+        let menu =
+            menu("gpt-6.3-astra/low", &listing(&["luna/medium", "terra/medium", "sol/high"]), &Needs::default(), &[]);
+        assert_eq!(joined(menu.options(None, false), " "), "gpt-6.1-terra/medium gpt-6-luna/medium gpt-6.2-sol/high");
+        assert_eq!(
+            joined(menu.options(Some(&pair("gpt-6.2-sol/high")), true), " "),
+            "gpt-6.2-sol/high gpt-6-luna/medium gpt-6.1-terra/medium gpt-6.3-astra/high"
+        );
+    }
+}

@@ -1,0 +1,100 @@
+//! Sub-agents: which are routed, and on what.
+
+use serde_json::{Value, json};
+
+use crate::support::each;
+use crate::support::jev::choose;
+use crate::support::openai::{Reply, Seen, Step, error, items, run, say, stall};
+use crate::support::signal::Signal;
+use crate::support::world::{Transport, World};
+use crate::{HOST, LUNA, SOL, on_both_transports};
+
+on_both_transports!(one_that_inherited_its_model_is_routed_from_the_users_request_and_its_own_rounds);
+
+pub fn is_subagent(call: &Seen) -> bool {
+    call.metadata()["subagent_kind"] == "thread_spawn" && !call.is_prewarm()
+}
+
+fn collaborate(tool: &str, arguments: Value) -> Reply {
+    items([
+        json!({"type": "function_call", "namespace": "collaboration", "name": tool, "arguments": arguments.to_string()}),
+    ])
+}
+
+pub fn spawn_agent() -> Reply {
+    spawn_with(json!({}))
+}
+
+fn spawn_with(mut arguments: Value) -> Reply {
+    arguments["task_name"] = json!("scout");
+    arguments["message"] = json!("Look around.");
+    collaborate("spawn_agent", arguments)
+}
+
+/// The root runs a command, delegates, and ends once the sub-agent has given these replies and an answer.
+fn delegate(world: &World, arguments: Value, replies: Vec<Reply>) -> Vec<String> {
+    let answered = Signal::default();
+    let mut answer = say("Found it.");
+    answer.steps.push(Step::Raise(answered.clone()));
+    let mut replies = replies.into_iter().chain([answer]);
+    world.openai.when(move |call| if is_subagent(call) { replies.next() } else { None });
+    world.openai.script([run("true"), spawn_with(arguments), say("Done.").before_completing([Step::Await(answered)])]);
+    world.run(&["exec", "delegate"]).succeeded();
+    assert_eq!(each(&world.report()["tasks"]).len(), 1);
+    let decisions = world.calls().into_iter().zip(world.decisions()).filter(|(call, _)| call["kind"] == "subagent");
+    let sent = world.openai.calls(is_subagent);
+    sent.iter().zip(decisions).map(|(call, (_, decision))| format!("{} {decision}", call.pair())).collect()
+}
+
+fn one_that_inherited_its_model_is_routed_from_the_users_request_and_its_own_rounds(transport: Transport) {
+    let world = World::over(transport);
+    world.jev.answer(|asked| choose(if asked.body.to_string().contains("\"failed\"") { "sol/high" } else { "luna" }));
+    assert_eq!(delegate(&world, json!({}), vec![run("false")]), [format!("{LUNA} jev"), format!("{SOL} jev")]);
+    let asked = world.jev.asked();
+    assert!(
+        asked
+            .iter()
+            .all(|asked| asked.request().contains("delegate") && !asked.body.to_string().contains("Look around"))
+    );
+    let first_of_its_own =
+        |asked: &&crate::support::jev::Asked| asked.rounds() == 0 && asked.body["state"]["history_partial"] == true;
+    assert_eq!(asked.iter().filter(first_of_its_own).count(), 1);
+}
+
+#[test]
+fn one_whose_model_or_role_was_named_keeps_it_and_so_does_any_if_the_user_says_so() {
+    for named in [
+        json!({"model": "gpt-6.3-astra", "fork_turns": "none"}),
+        json!({"agent_type": "explorer", "fork_turns": "none"}),
+    ] {
+        let decided = delegate(&World::new(), named, Vec::new());
+        assert!(decided.len() == 1 && decided[0].contains("astra") && decided[0].ends_with(" mandate"), "{decided:?}");
+    }
+    let world = World::new();
+    world.configure("routing.subagents = false");
+    assert_eq!(delegate(&world, json!({}), Vec::new()), [format!("{HOST} bypass:subagent")]);
+}
+
+#[test]
+fn a_model_that_fails_a_sub_agent_gives_way_to_the_host() {
+    let decided = delegate(&World::new(), json!({}), vec![error(429, "usage_limit_reached", "No.")]);
+    assert_eq!(decided, [format!("{LUNA} jev"), format!("{HOST} fallback:unavailable")]);
+}
+
+#[test]
+fn one_that_was_interrupted_does_not_stand_in_the_way_of_a_verdict() {
+    let begun = Signal::default();
+    let in_a_tool = run("sleep 600").before_completing([Step::Raise(begun.clone())]);
+    for (times, reply) in [(1, stall(&begun)), (2, in_a_tool)] {
+        let world = World::new();
+        world.openai.when(move |call| is_subagent(call).then(|| reply.clone()));
+        let go_on = Signal::default();
+        let mut interrupt = collaborate("interrupt_agent", json!({"target": "scout"}));
+        interrupt.steps.insert(0, Step::Await(go_on.clone()));
+        world.openai.script([spawn_agent(), interrupt, run("echo 42 >answer")]);
+        let running = world.start(&["--require-pass", "exec", "delegate"]);
+        begun.wait_for(times);
+        go_on.raise();
+        running.finish().succeeded();
+    }
+}
