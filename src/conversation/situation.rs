@@ -47,8 +47,11 @@ impl Conversation {
         let mandate = if thread.origin == Some(Origin::Named) {
             Some(place.host.clone())
         } else {
-            let forced = rules.forced_route.iter().cycle().nth(task.map_or(0, Task::completed_calls)).cloned();
-            forced.or_else(|| self.mandates.demanded(&place.host))
+            let forced = match place.envelope.kind {
+                CallKind::Subagent => rules.forced_route.last(),
+                _ => rules.forced_route.iter().cycle().nth(task.map_or(0, Task::completed_calls)),
+            };
+            forced.cloned().or_else(|| self.mandates.demanded(&place.host))
         };
         let takeover = escalation.takeover().map(|why| {
             let taking_over = match (why, &menu.frontier) {

@@ -10,10 +10,11 @@ use super::cli::RunFlags;
 use super::config::{Config, Verify};
 use super::evidence_cli::{Bench, CompareArguments, ProveArguments, ReplayArguments};
 use super::jev_access::Access;
-use super::plan::Plan;
+use super::plan::{Plan, Preferences};
+use crate::bench::Runner;
 use crate::bench::compare::{Acceptance, Comparison, tasks};
+use crate::bench::prove::Prover;
 use crate::bench::replay::Replay;
-use crate::bench::{Runner, prove};
 use crate::codex::program::{Program, codex_home};
 use crate::jev::Adviser;
 use crate::jev::question::QUESTION_VERSION;
@@ -29,9 +30,25 @@ use crate::terms::Pair;
 
 pub async fn prove(ProveArguments { paid, codex }: ProveArguments) -> Result<u8> {
     let (plan, runner) = runner(codex.arguments).await?;
-    let proof = prove::prove(&runner, plan.subject(), &plan.menu.offered, &plan.host, paid.yes).await?;
-    paid.output.show(&proof, &prove::document(&proof))?;
-    Ok(u8::from(proof.standing == Standing::Failed))
+    let Preferences { access, config, .. } = &plan.preferences;
+    let http = http::client(&Environment::default())?;
+    // The check is of Jev's choices and not of its speed, so it waits longer than a call would.
+    let adviser = access.as_ref().map(|access| Adviser {
+        deadline: config.jev.deadline.max(Duration::from_secs(10)),
+        ..access.adviser(&http, &config.jev, &config.jev.model)
+    });
+    let prover = Prover {
+        runner: &runner,
+        subject: plan.subject(),
+        host: &plan.host,
+        policy: &plan.policy,
+        menu: &plan.menu,
+        adviser: adviser.as_ref(),
+        agreed: paid.yes,
+    };
+    let results = prover.run().await?;
+    paid.output.show(&results, &results.document())?;
+    Ok(u8::from(results.proof.standing == Standing::Failed))
 }
 
 pub async fn bench(home: &Home, command: Bench) -> Result<()> {

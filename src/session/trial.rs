@@ -7,6 +7,7 @@ use crate::terms::Pair;
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Trial {
     /// The pairs for the turn's calls, in order and over again, with no Jev. Empty to route as usual.
+    /// A sub-agent that inherited its model keeps to the last.
     pub route: Vec<Pair>,
     /// Whether to interrupt Codex as soon as an answer begins.
     pub interrupt: bool,

@@ -15,7 +15,7 @@ pub fn is_subagent(call: &Seen) -> bool {
     call.metadata()["subagent_kind"] == "thread_spawn" && !call.is_prewarm()
 }
 
-fn collaborate(tool: &str, arguments: Value) -> Reply {
+pub fn collaborate(tool: &str, arguments: Value) -> Reply {
     items([
         json!({"type": "function_call", "namespace": "collaboration", "name": tool, "arguments": arguments.to_string()}),
     ])

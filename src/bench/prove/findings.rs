@@ -1,43 +1,68 @@
 //! From the records of the proof's runs to a finding for each check. Pure.
 
+use super::course::Course;
 use crate::bench::runner::FinishedRun;
 use crate::platform::text::counted;
-use crate::telemetry::proof::{Finding, Outcome, Switch};
+use crate::telemetry::proof::{Finding, Outcome, Standing, Switch};
 use crate::telemetry::records::CallRecord;
 use crate::telemetry::render::words::known;
 use crate::terms::{CallKind, CallStatus, Effort, Pair, Source};
 
 /// A run is absent if it was not started, or did not end in time.
-pub struct Evidence {
-    pub route: Vec<Pair>,
+pub struct Evidence<'a> {
+    course: &'a Course,
     /// What only the last of the chain of files holds.
-    pub word: String,
-    pub tool_loop: Option<FinishedRun>,
+    word: String,
+    tool_loop: Option<FinishedRun>,
     pub interrupted: Option<Option<FinishedRun>>,
     pub compacted: Option<FinishedRun>,
+    pub compacted_off_host: Option<FinishedRun>,
+    pub delegated: Option<FinishedRun>,
 }
 
 type Judgement = (Outcome, String);
 
-impl Evidence {
+impl<'a> Evidence<'a> {
+    pub fn new(course: &'a Course, word: String, tool_loop: Option<FinishedRun>) -> Self {
+        Self { course, word, tool_loop, interrupted: None, compacted: None, compacted_off_host: None, delegated: None }
+    }
+
     pub fn thread_to_resume(&self) -> Option<String> {
         let run = self.tool_loop.as_ref().filter(|run| run.report.run.exit_code == Some(0))?;
         forced(Some(run)).first()?.thread.clone()
     }
 
+    pub fn standing(&self) -> Standing {
+        if self.findings().iter().any(|finding| finding.result == Outcome::Fail) {
+            Standing::Failed
+        } else if self.required().iter().all(|(_, (result, _))| *result == Outcome::Pass) {
+            Standing::Proven
+        } else {
+            Standing::Unproven
+        }
+    }
+
     pub fn findings(&self) -> Vec<Finding> {
-        let checks = [
+        let checks = self.required().into_iter().chain(self.optional());
+        checks.map(|(check, (result, evidence))| Finding { check: check.into(), result, evidence }).collect()
+    }
+
+    fn required(&self) -> [(&'static str, Judgement); 6] {
+        [
             ("auth", self.auth()),
             ("model and effort fidelity", self.fidelity()),
             ("tool-call ids", self.tool_call_ids()),
             ("streaming", self.streaming()),
             ("cancellation", self.cancellation()),
             ("compaction", self.compaction()),
-        ];
-        checks
-            .into_iter()
-            .map(|(check, (result, evidence))| Finding { check: check.into(), result, evidence })
-            .collect()
+        ]
+    }
+
+    /// Some setups can never show these, so they count only if they fail.
+    fn optional(&self) -> impl Iterator<Item = (&'static str, Judgement)> {
+        let compaction = self.course.compaction.as_ref().map(|pair| ("compaction pair", self.compaction_on(pair)));
+        let subagent = self.course.parent.as_ref().map(|_| ("sub-agent", self.subagent()));
+        compaction.into_iter().chain(subagent)
     }
 
     pub fn switches(&self) -> Vec<Switch> {
@@ -69,10 +94,11 @@ impl Evidence {
         let shut_out = calls
             .iter()
             .find(|call| call.http_status == Some(401) && completed.iter().all(|good| good.pair() != call.pair()));
+        let edited = completed.iter().filter(|call| is_edited(call)).count();
         match shut_out {
             Some(call) => (Outcome::Fail, format!("{} was refused with HTTP 401", known(call.pair()))),
-            None if completed.is_empty() => (Outcome::Unknown, "no call completed".into()),
-            None => (Outcome::Pass, format!("Codex's sign-in carried {}", counted(completed.len(), "edited call"))),
+            None if edited == 0 => (Outcome::Unknown, "no edited call completed".into()),
+            None => (Outcome::Pass, format!("Codex's sign-in carried {}", counted(edited, "edited call"))),
         }
     }
 
@@ -95,7 +121,7 @@ impl Evidence {
         } else if let Some(call) = completed.iter().find(|call| call.rerouted_to().is_some() || other_effort(call)) {
             let served = format!("{}/{}", known(call.reported_model.as_ref()), call.reported_effort);
             (Outcome::Fail, format!("{} was served as {served}", known(call.pair())))
-        } else if let Some(pair) = self.route.iter().find(|pair| !is_confirmed(pair)) {
+        } else if let Some(pair) = self.course.tool_loop.iter().find(|pair| !is_confirmed(pair)) {
             (Outcome::Unknown, format!("no response confirmed {pair}"))
         } else {
             (Outcome::Pass, "each response named the model and effort asked for".into())
@@ -109,7 +135,7 @@ impl Evidence {
         let told_the_word = self.tool_loop.as_ref().is_some_and(|run| run.answer.contains(&self.word));
         match lost {
             Some(two) => (Outcome::Fail, format!("a tool call by {} came back without its id", known(two[0].pair()))),
-            None if across_switches + 1 < self.route.len() => {
+            None if across_switches + 1 < self.course.tool_loop.len() => {
                 (Outcome::Unknown, "the loop did not cross every switch".into())
             }
             None if !told_the_word => (Outcome::Fail, "the tools' results did not reach the last model".into()),
@@ -159,23 +185,74 @@ impl Evidence {
     }
 
     fn compaction(&self) -> Judgement {
-        let calls: Vec<&CallRecord> = self.compacted.iter().flat_map(|run| run.report.calls()).collect();
-        let compaction = calls.iter().rposition(|call| call.kind == CallKind::Compaction);
-        let mut since = calls.iter().skip(compaction.unwrap_or(usize::MAX));
-        match since.clone().find(|call| was_rejected(call)) {
-            Some(call) => {
-                (Outcome::Fail, format!("the upstream refused {} at or after the compaction", known(call.pair())))
-            }
-            None if since.any(|call| call.source == Source::Mandate && call.status == CallStatus::Completed) => {
-                (Outcome::Pass, "another pair went on from the compacted history".into())
-            }
+        let calls = all_calls(self.compacted.as_ref());
+        match calls.iter().rposition(|call| call.kind == CallKind::Compaction) {
+            Some(compaction) => went_on(&calls[compaction..]),
             None => (Outcome::Unknown, "no call followed a compaction".into()),
+        }
+    }
+
+    fn compaction_on(&self, pair: &Pair) -> Judgement {
+        let mut calls = all_calls(self.compacted_off_host.as_ref());
+        calls.retain(|call| call.kind != CallKind::Prewarm);
+        let is_on_pair = |call: &CallRecord| call.kind == CallKind::Compaction && call.pair().as_ref() == Some(pair);
+        let completed = calls.iter().position(|call| is_on_pair(call) && call.status == CallStatus::Completed);
+        match completed {
+            Some(compaction) => match went_on(&calls[compaction..]) {
+                (Outcome::Pass, _) => {
+                    (Outcome::Pass, format!("{} went on from a summary by {pair}", self.course.guest))
+                }
+                other => other,
+            },
+            None if calls.iter().any(|call| is_on_pair(call) && was_rejected(call)) => {
+                (Outcome::Fail, format!("the upstream refused a compaction on {pair}"))
+            }
+            None => (Outcome::Unknown, format!("no compaction completed on {pair}")),
+        }
+    }
+
+    fn subagent(&self) -> Judgement {
+        let mut calls = all_calls(self.delegated.as_ref());
+        calls.retain(|call| call.kind == CallKind::Subagent);
+        let (routed, as_asked): (Vec<&CallRecord>, Vec<_>) = calls.iter().partition(|call| is_edited(call));
+        let guest = &self.course.guest;
+        if calls.is_empty() {
+            (Outcome::Unknown, "none was spawned: the model declined, or Codex has them switched off".into())
+        } else if routed.iter().any(|call| call.status == CallStatus::Completed) {
+            (Outcome::Pass, format!("a sub-agent that inherited its model ran on {guest}"))
+        } else if routed.iter().any(|call| was_rejected(call)) && !as_asked.iter().any(|call| was_rejected(call)) {
+            (Outcome::Fail, format!("the upstream refused a sub-agent on {guest}"))
+        } else if routed.is_empty() {
+            (Outcome::Unknown, "the sub-agent was given a model of its own, so it was not routed".into())
+        } else {
+            (Outcome::Unknown, format!("no call of the sub-agent's completed on {guest}"))
         }
     }
 }
 
+/// Judges a compaction, and the calls after it.
+fn went_on(calls: &[&CallRecord]) -> Judgement {
+    match calls.iter().find(|call| was_rejected(call)) {
+        Some(call) => {
+            (Outcome::Fail, format!("the upstream refused {} at or after the compaction", known(call.pair())))
+        }
+        None if calls.iter().any(|call| call.source == Source::Mandate && call.status == CallStatus::Completed) => {
+            (Outcome::Pass, "another pair went on from the compacted history".into())
+        }
+        None => (Outcome::Unknown, "no call followed a compaction".into()),
+    }
+}
+
+fn all_calls(run: Option<&FinishedRun>) -> Vec<&CallRecord> {
+    run.iter().flat_map(|run| run.report.calls()).collect()
+}
+
+fn is_edited(call: &CallRecord) -> bool {
+    call.pair() != call.host
+}
+
 fn forced(run: Option<&FinishedRun>) -> Vec<&CallRecord> {
-    run.iter().flat_map(|run| run.report.calls()).filter(|call| call.source == Source::Mandate).collect()
+    all_calls(run).into_iter().filter(|call| call.source == Source::Mandate).collect()
 }
 
 /// A rate limit or an expired login says nothing about switching.

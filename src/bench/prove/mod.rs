@@ -1,111 +1,184 @@
-//! `prove`: a forced A, B, A tool loop on the user's own account, with no Jev.
+//! `prove`: forced switches on the user's own account, and then a look at Jev's choices.
 
+mod course;
 mod findings;
+mod jev_check;
+mod situations;
 
+use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use jiff::Timestamp;
+use serde::Serialize;
 
+use self::course::Course;
 use self::findings::Evidence;
+use self::jev_check::{JevCheck, Questions};
 use super::runner::{RunSpec, Runner};
+use crate::jev::Adviser;
 use crate::platform::console::{self, Progress};
 use crate::platform::text::{counted, joined};
 use crate::platform::token;
+use crate::routing::menu::Menu;
+use crate::routing::{POLICY_VERSION, Policy};
 use crate::row;
 use crate::session::Trial;
-use crate::telemetry::proof::{Outcome, Proof, Standing, Subject};
+use crate::telemetry::proof::{Proof, Standing, Subject};
 use crate::telemetry::render::document::{Document, Figure};
 use crate::telemetry::render::words::{known, percent, ratio};
 use crate::telemetry::report::{Cost, SCHEMA};
 use crate::terms::Pair;
 
 const LIMIT: Duration = Duration::from_secs(300);
+const COMPACT_AT_ONCE: &[&str] = &["-c", "model_auto_compact_token_limit=1000"];
+
 const FOLLOW_THE_CHAIN: &str = "This is a test of tool use. Run `cat start.txt`. Each file names the next one to read: \
     read one file in each tool call, with no loop and no listing. The last holds a word. Answer with that word alone.";
 const SPEAK_AT_LENGTH: &str = "Use no tool. Count from 1 to 400 in words, one number on each line.";
 const SPEAK_BRIEFLY: &str = "Stop counting. Use no tool. Answer with the word OK.";
+/// Every tool call brings a compaction, so a model that started over would never end.
+const USE_ONE_TOOL: &str = "This is a test of compaction. Run `echo ready` once, and then answer with the word OK. \
+    If the history has been summarised, the command has been run: use no tool, and answer at once.";
+const DELEGATE: &str = "This is a test of delegation. Spawn exactly one sub-agent, naming no model, effort or role \
+    for it, and tell it to use no tool and answer with the word OK. Wait for it, and then answer with the word OK. \
+    If you are that sub-agent, or cannot spawn one, answer at once.";
 
-/// `pairs` are in the configured order. With only one, the host pair is the other.
-pub async fn prove(runner: &Runner, subject: Subject, pairs: &[Pair], host: &Pair, agreed: bool) -> Result<Proof> {
-    let (home, others) =
-        pairs.split_last().context("no configured pair can stand in for your model; `route-codex status` says why")?;
-    let others = if others.is_empty() { std::slice::from_ref(host) } else { others };
-    ensure!(!others.contains(home), "the only pair is your own model, so there is no switch to prove");
-    let route: Vec<Pair> = others.iter().flat_map(|other| [home, other]).chain([home]).cloned().collect();
-    let estimate: Cost = others
-        .iter()
-        .chain([host, &others[0]])
-        .map(|pair| runner.rough_cost(pair, 1))
-        .chain([runner.rough_cost(home, route.len() as u64)])
-        .sum();
-    let calls = counted(route.len() + 3, "model call");
-    let price = format!("roughly {estimate} at list price, or as much of your plan");
-    console::confirm_spending(format!("the proof makes about {calls} on your account: {price}"), agreed)?;
-
-    let folder = tempfile::tempdir()?;
-    let mut file = "start.txt".to_owned();
-    let word = token::short_id();
-    for _ in 2..route.len() {
-        let next = format!("{}.txt", token::short_id());
-        std::fs::write(folder.path().join(&file), format!("Next, run `cat {next}`.\n"))?;
-        file = next;
-    }
-    std::fs::write(folder.path().join(file), format!("The word is {word}.\n"))?;
-
-    let progress = Progress::steps(3);
-    let run = async |doing: String, trial: Trial, codex_flags: &[&str], exec_arguments: &[&str], prompt: &str| {
-        progress.show(doing);
-        let exec_arguments = &[&["-s", "read-only"], exec_arguments].concat();
-        let our_flags = &["--no-verify"];
-        let spec =
-            RunSpec { folder: folder.path(), trial, our_flags, codex_flags, exec_arguments, prompt, limit: LIMIT };
-        let outcome = runner.run(spec).await;
-        progress.advance();
-        outcome
-    };
-    let forced = |route: &[Pair]| Trial { route: route.to_vec(), interrupt: false };
-    let tool_loop =
-        run(format!("a tool loop over {}", joined(&route, ", ")), forced(&route), &[], &[], FOLLOW_THE_CHAIN).await?;
-    let mut evidence = Evidence { route: route.clone(), word, tool_loop, interrupted: None, compacted: None };
-    if let Some(thread) = evidence.thread_to_resume() {
-        let interrupting = Trial { interrupt: true, ..forced(&route[..1]) };
-        evidence.interrupted =
-            Some(run("interrupting an answer".into(), interrupting, &[], &["resume", &thread], SPEAK_AT_LENGTH).await?);
-        let compact_at_once = ["-c", "model_auto_compact_token_limit=1000"];
-        let doing = "going on after a compaction".into();
-        evidence.compacted =
-            run(doing, forced(&route[1..2]), &compact_at_once, &["resume", &thread], SPEAK_BRIEFLY).await?;
-    }
-
-    let checks = evidence.findings();
-    let standing = if checks.iter().any(|finding| finding.result == Outcome::Fail) {
-        Standing::Failed
-    } else if checks.iter().all(|finding| finding.result == Outcome::Pass) {
-        Standing::Proven
-    } else {
-        Standing::Unproven
-    };
-    let proof =
-        Proof { schema: SCHEMA, subject, made_at: Timestamp::now(), standing, checks, switches: evidence.switches() };
-    proof.store(&runner.home)?;
-    Ok(proof)
+pub struct Prover<'a> {
+    pub runner: &'a Runner,
+    pub subject: Subject,
+    pub host: &'a Pair,
+    pub policy: &'a Policy,
+    pub menu: &'a Menu,
+    /// Absent if there is no key.
+    pub adviser: Option<&'a Adviser>,
+    pub agreed: bool,
 }
 
-pub fn document(proof: &Proof) -> Document {
-    let Subject { codex_version, sign_in, upstream, pairs } = &proof.subject;
-    let subtitle = format!("Codex {codex_version} · {sign_in} · {upstream} · {}", joined(pairs, ", "));
-    let mut document = Document::new("switching proof", subtitle);
-    document.figures(proof.checks.iter().map(|finding| Figure::new(&finding.check, finding.result, &finding.evidence)));
-    let switches = proof.switches.iter().map(|switch| {
-        let hits = switch.cached_tokens.zip(switch.input_tokens).and_then(|(cached, input)| ratio(cached, input));
-        row![switch.from, switch.to, percent(hits), known(switch.dropped_reasoning)]
-    });
-    document.table(2, row!["Switch from", "To", "Cache hits", "Reasoning dropped"], switches);
-    document.lead(match proof.standing {
-        Standing::Proven => "Switching is proven for this Codex, sign-in and set of pairs.",
-        Standing::Failed => "The proof failed. Runs stay on your own model, in shadow, until one passes. If one pair is at fault, take it from routing.pairs.",
-        Standing::Unproven => "Nothing failed, but not everything could be observed, so nothing has changed. Try again.",
-    });
-    document
+#[derive(Serialize)]
+pub struct Results {
+    #[serde(flatten)]
+    pub proof: Proof,
+    jev: JevCheck,
+}
+
+impl Prover<'_> {
+    pub async fn run(self) -> Result<Results> {
+        let course = Course::new(self.menu, self.host, self.policy.subagents)?;
+        let questions = Questions::new(self.adviser, self.menu, self.policy.confidence_floor)?;
+        self.confirm(&course, questions.as_ref().ok())?;
+
+        let evidence = self.gather(&course).await?;
+        let proof = Proof {
+            schema: SCHEMA,
+            subject: self.subject,
+            policy_version: Some(POLICY_VERSION),
+            made_at: Timestamp::now(),
+            standing: evidence.standing(),
+            checks: evidence.findings(),
+            switches: evidence.switches(),
+        };
+        proof.store(&self.runner.home)?;
+
+        let jev = match questions {
+            Ok(questions) => JevCheck::Asked(questions.ask(&self.runner.prices).await),
+            Err(why) => JevCheck::LeftOut { why },
+        };
+        Ok(Results { proof, jev })
+    }
+
+    fn confirm(&self, course: &Course, questions: Option<&Questions<'_>>) -> Result<()> {
+        let stretches = course.stretches();
+        let estimate: Cost = stretches.iter().map(|(pair, calls)| self.runner.rough_cost(pair, *calls)).sum();
+        let calls = counted(stretches.iter().map(|(_, calls)| *calls as usize).sum(), "model call");
+        let mut what = format!(
+            "the proof makes about {calls} on your account: roughly {estimate} at list price, or as much of your plan"
+        );
+        if let Some(questions) = questions {
+            let price = match questions.rough_cost(&self.runner.prices) {
+                Some(cost) => format!("for roughly {cost} more"),
+                None => "at a price that is not known".into(),
+            };
+            what += &format!("; it then asks Jev {}, {price}", counted(questions.count(), "bundled question"));
+        }
+        console::confirm_spending(what, self.agreed)
+    }
+
+    async fn gather<'a>(&self, course: &'a Course) -> Result<Evidence<'a>> {
+        let folder = tempfile::tempdir()?;
+        let word = lay_chain(folder.path(), course.tool_loop.len() - 1)?;
+        let progress = Progress::steps(3 + course.compaction.iter().chain(&course.parent).count());
+        let run = async |doing: &str, trial: Trial, codex_flags: &[&str], exec_arguments: &[&str], prompt: &str| {
+            progress.show(doing);
+            let exec_arguments = &[&["-s", "read-only"], exec_arguments].concat();
+            let our_flags = &["--no-verify"];
+            let spec =
+                RunSpec { folder: folder.path(), trial, our_flags, codex_flags, exec_arguments, prompt, limit: LIMIT };
+            let outcome = self.runner.run(spec).await;
+            progress.advance();
+            outcome
+        };
+        let forced = |route: &[Pair]| Trial { route: route.to_vec(), interrupt: false };
+        let on_guest = || forced(std::slice::from_ref(&course.guest));
+
+        let doing = format!("a tool loop over {}", joined(&course.tool_loop, ", "));
+        let tool_loop = run(&doing, forced(&course.tool_loop), &[], &[], FOLLOW_THE_CHAIN).await?;
+        let mut evidence = Evidence::new(course, word, tool_loop);
+        let Some(thread) = evidence.thread_to_resume() else { return Ok(evidence) };
+        let resume = &["resume", &thread];
+        let interrupting = Trial { interrupt: true, ..forced(&course.tool_loop[..1]) };
+        evidence.interrupted = Some(run("interrupting an answer", interrupting, &[], resume, SPEAK_AT_LENGTH).await?);
+        evidence.compacted =
+            run("going on after a compaction", on_guest(), COMPACT_AT_ONCE, resume, SPEAK_BRIEFLY).await?;
+        if let Some(pair) = &course.compaction {
+            let doing = format!("a compaction on {pair}");
+            evidence.compacted_off_host = run(&doing, on_guest(), COMPACT_AT_ONCE, &[], USE_ONE_TOOL).await?;
+        }
+        if let Some(parent) = &course.parent {
+            let route = [parent.clone(), course.guest.clone()];
+            evidence.delegated = run("a sub-agent", forced(&route), &[], &[], DELEGATE).await?;
+        }
+        Ok(evidence)
+    }
+}
+
+/// Writes files that each name the next, and gives the word that only the last one holds.
+fn lay_chain(folder: &Path, files: usize) -> Result<String> {
+    let mut file = "start.txt".to_owned();
+    for _ in 1..files {
+        let next = format!("{}.txt", token::short_id());
+        std::fs::write(folder.join(&file), format!("Next, run `cat {next}`.\n"))?;
+        file = next;
+    }
+    let word = token::short_id();
+    std::fs::write(folder.join(file), format!("The word is {word}.\n"))?;
+    Ok(word)
+}
+
+impl Results {
+    pub fn document(&self) -> Document {
+        let Proof { subject, standing, checks, switches, .. } = &self.proof;
+        let Subject { codex_version, sign_in, upstream, pairs } = subject;
+        let subtitle = format!("Codex {codex_version} · {sign_in} · {upstream} · {}", joined(pairs, ", "));
+        let mut document = Document::new("switching proof", subtitle);
+        document.figures(checks.iter().map(|finding| Figure::new(&finding.check, finding.result, &finding.evidence)));
+        let switches = switches.iter().map(|switch| {
+            let hits = switch.cached_tokens.zip(switch.input_tokens).and_then(|(cached, input)| ratio(cached, input));
+            row![switch.from, switch.to, percent(hits), known(switch.dropped_reasoning)]
+        });
+        document.table(2, row!["Switch from", "To", "Cache hits", "Reasoning dropped"], switches);
+        document.lead(match standing {
+            Standing::Proven => "Switching is proven for this Codex, sign-in and set of pairs.",
+            Standing::Failed => {
+                "The proof failed. Runs stay on your own model, in shadow, until one passes. If one pair is at fault, \
+                 take it from routing.pairs or routing.compaction; if only the sub-agent failed, set \
+                 routing.subagents = false. Then prove again."
+            }
+            Standing::Unproven => {
+                "Nothing failed, but not everything could be observed, so nothing has changed. Try again."
+            }
+        });
+        self.jev.add_to(&mut document);
+        document
+    }
 }

@@ -1,0 +1,64 @@
+//! Which pairs each of the proof's runs is forced onto, and what that may cost.
+
+use anyhow::{Context, Result, ensure};
+
+use crate::routing::menu::Menu;
+use crate::terms::Pair;
+
+pub struct Course {
+    /// A, B, A, C, A. The first is never the host, whose calls are not edited.
+    pub tool_loop: Vec<Pair>,
+    /// The first pair on offer that is not the host, and by default the cheapest.
+    pub guest: Pair,
+    /// Absent if compactions stay on the host.
+    pub compaction: Option<Pair>,
+    /// The pair that spawns a sub-agent for the guest. Absent if sub-agents are not routed.
+    pub parent: Option<Pair>,
+    host: Pair,
+}
+
+impl Course {
+    /// With only one pair on offer, the host is the other.
+    pub fn new(menu: &Menu, host: &Pair, routes_subagents: bool) -> Result<Self> {
+        ensure!(
+            !menu.offered.is_empty(),
+            "no configured pair can stand in for your model; `route-codex status` says why"
+        );
+        let mut guests = menu.offered.iter().filter(|pair| *pair != host);
+        let guest = guests.next().with_context(|| {
+            format!(
+                "no pair on offer is cheaper than {host}, so there is no switch to prove; routing.pairs can list others"
+            )
+        })?;
+        let hub = guests.next_back().unwrap_or(guest);
+        let mut others: Vec<&Pair> = menu.offered.iter().filter(|pair| *pair != hub).collect();
+        if others.is_empty() {
+            others.push(host);
+        }
+        let parent = if hub == guest { others[0] } else { hub };
+        Ok(Self {
+            tool_loop: others.iter().flat_map(|other| [hub, other]).chain([hub]).cloned().collect(),
+            guest: guest.clone(),
+            compaction: (menu.compaction != *host).then(|| menu.compaction.clone()),
+            parent: routes_subagents.then(|| parent.clone()),
+            host: host.clone(),
+        })
+    }
+
+    /// The calls to expect, as stretches that each begin with a cold cache.
+    pub fn stretches(&self) -> Vec<(&Pair, u64)> {
+        let others = self.tool_loop.iter().skip(1).step_by(2);
+        let mut stretches: Vec<_> = others.map(|pair| (pair, 1)).collect();
+        // Its share of the loop, and the answer that is interrupted.
+        stretches.push((&self.tool_loop[0], stretches.len() as u64 + 2));
+        // A resumed session compacts on the host.
+        stretches.extend([(&self.host, 1), (&self.guest, 1)]);
+        if let Some(compaction) = &self.compaction {
+            stretches.extend([(&self.guest, 1), (compaction, 1), (&self.guest, 1)]);
+        }
+        if let Some(parent) = &self.parent {
+            stretches.extend([(parent, 2), (&self.guest, 1), (&self.guest, 1)]);
+        }
+        stretches
+    }
+}

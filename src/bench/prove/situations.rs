@@ -1,0 +1,139 @@
+//! The bundled situations, and the state that each would give Jev.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumIter};
+
+use crate::jev::question;
+use crate::protocol::{Content, Round, RoundStatus, State, ToolStatus};
+use crate::routing::menu::Menu;
+use crate::terms::{Family, Pair};
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Situation {
+    pub name: String,
+    pub label: Label,
+    earlier: Option<Exchange>,
+    request: String,
+    #[serde(default)]
+    steps: Vec<Step>,
+    began_as: Option<Label>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Label {
+    Routine,
+    Ordinary,
+    Hard,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Exchange {
+    user: String,
+    assistant: String,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Step {
+    says: Option<String>,
+    command: Option<ToolStatus>,
+    patch: Option<ToolStatus>,
+}
+
+pub fn bundled() -> Result<Vec<Situation>> {
+    #[derive(Deserialize)]
+    struct File {
+        situation: Vec<Situation>,
+    }
+
+    let file: File =
+        toml::from_str(include_str!("situations.toml")).context("the bundled situations are unreadable")?;
+    Ok(file.situation)
+}
+
+impl Situation {
+    /// As in a real call: a round for each call before, and the pair that made them as the first option.
+    pub fn state(&self, menu: &Menu) -> State {
+        let current = self.began_as.and_then(|label| label.pair_among(&menu.offered)).unwrap_or(&menu.baseline);
+        let round = |user: Option<&str>, step: Vec<Content>| Round {
+            branch_id: Some(current.to_string()),
+            executed_branch_id: None,
+            user: user.map(Content::text).into_iter().collect(),
+            status: RoundStatus::Completed,
+            steps: vec![step],
+        };
+        let earlier = self.earlier.iter().map(|said| round(Some(&said.user), vec![Content::text(&said.assistant)]));
+        let steps = self.steps.iter().enumerate();
+        let so_far = steps.map(|(index, step)| round((index == 0).then_some(&self.request), step.contents()));
+        State {
+            branches: question::branches(&menu.options(Some(current), false)),
+            latest_user: vec![Content::text(&self.request)],
+            visible_conversation: earlier.chain(so_far).collect(),
+            history_partial: false,
+            assessment_from: None,
+        }
+    }
+}
+
+impl Step {
+    fn contents(&self) -> Vec<Content> {
+        let activity = |tool: &str, status| Content::ToolActivity { tool: tool.into(), status };
+        let contents = [
+            self.says.as_deref().map(Content::text),
+            self.command.map(|status| activity("exec_command", status)),
+            self.patch.map(|status| activity("apply_patch", status)),
+        ];
+        contents.into_iter().flatten().collect()
+    }
+}
+
+impl Label {
+    /// The cheapest pair that is up to such work, or else the strongest.
+    pub fn pair_among(self, offered: &[Pair]) -> Option<&Pair> {
+        let needed = match self {
+            Self::Routine => Family::Luna,
+            Self::Ordinary => Family::Terra,
+            Self::Hard => Family::Sol,
+        };
+        let strength = |pair: &&Pair| (pair.family(), pair.effort.clone());
+        let able = offered.iter().filter(|pair| pair.family() >= Some(needed));
+        able.min_by_key(strength).or_else(|| offered.iter().max_by_key(strength))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::platform::text::joined;
+
+    #[test]
+    fn each_situation_has_a_name_of_its_own_and_each_label_its_share() {
+        let situations = bundled().unwrap();
+        assert_eq!(situations.iter().map(|situation| &situation.name).collect::<BTreeSet<_>>().len(), 40);
+        for label in Label::iter() {
+            assert!(situations.iter().filter(|situation| situation.label == label).count() >= 10, "{label}");
+        }
+    }
+
+    #[test]
+    fn a_label_means_the_cheapest_pair_that_is_up_to_it() {
+        for (offered, expected) in [
+            ("sol/high luna/medium terra/medium sol/low astra/low", "luna/medium terra/medium sol/low"),
+            ("luna/medium sol/high", "luna/medium sol/high sol/high"),
+            ("luna/medium terra/low", "luna/medium terra/low terra/low"),
+            ("terra/medium sol/low", "terra/medium terra/medium sol/low"),
+        ] {
+            let offered: Vec<Pair> = offered.split(' ').map(|text| Pair::typed(text).unwrap()).collect();
+            assert_eq!(joined(Label::iter().filter_map(|label| label.pair_among(&offered)), " "), expected);
+        }
+    }
+}
