@@ -45,22 +45,23 @@ pub fn wait_for_jev() {
 }
 
 pub fn whole_process() {
-    let world = World::new();
-    let timed = |start: fn(&World, &[&str]) -> _| {
-        let started = Instant::now();
-        crate::support::world::Ran::succeeded(start(&world, &["exec", "hi"]));
-        started.elapsed()
-    };
-    // Fills the discovery cache.
-    timed(World::run);
-    let [plain, routed] = side_by_side(61, [World::run_plain, World::run], |start| timed(*start));
-    verdict(
-        "a warm one-call exec, against plain Codex",
-        routed / plain,
-        1.15,
-        &format!("{routed:.0} ms and {plain:.0} ms"),
-    );
-    assert_eq!(world.decisions(), ["jev"]);
+    for (what, world, target) in [("an instant Jev", World::new(), 1.10), ("Jev at 350 ms", with_a_slow_jev(), 1.25)] {
+        let timed = |start: fn(&World, &[&str]) -> _| {
+            let started = Instant::now();
+            crate::support::world::Ran::succeeded(start(&world, &["exec", "hi"]));
+            started.elapsed()
+        };
+        // Fills the discovery cache.
+        timed(World::run);
+        let [plain, routed] = side_by_side(41, [World::run_plain, World::run], |start| timed(*start));
+        verdict(
+            &format!("a warm one-call exec with {what}, against plain Codex"),
+            routed / plain,
+            target,
+            &format!("{routed:.0} ms and {plain:.0} ms"),
+        );
+        assert_eq!(world.decisions(), ["jev"]);
+    }
 }
 
 pub fn decider() {

@@ -94,6 +94,26 @@ impl AppServer {
         self.ask("config/read", json!({"cwd": cwd.to_string_lossy(), "includeLayers": true})).await
     }
 
+    /// Whether any hook sees a prompt before the model does, and so could refuse it.
+    pub async fn screens_prompts(&mut self, cwd: &Path) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Listing {
+            data: Vec<Folder>,
+        }
+        #[derive(Deserialize)]
+        struct Folder {
+            hooks: Vec<Hook>,
+        }
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Hook {
+            event_name: String,
+        }
+
+        let listing: Listing = self.ask("hooks/list", json!({"cwds": [cwd.to_string_lossy()]})).await?;
+        Ok(listing.data.iter().flat_map(|folder| &folder.hooks).any(|hook| hook.event_name == "userPromptSubmit"))
+    }
+
     pub async fn account(&mut self) -> Result<AccountReply> {
         self.ask("account/read", json!({})).await
     }

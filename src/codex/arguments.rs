@@ -69,7 +69,8 @@ pub struct Invocation {
     model: Option<String>,
     /// For a new thread in `exec`.
     prompt: Option<String>,
-    has_images: bool,
+    /// A flag adds to the request, or makes it another kind of call.
+    alters_request: bool,
 }
 
 impl Invocation {
@@ -128,7 +129,7 @@ impl Invocation {
                 self.overrides_end = end;
             }
             "-m" | "--model" => self.model = Some(text()),
-            "-i" | "--image" => self.has_images = true,
+            "-i" | "--image" | "--thread-source" => self.alters_request = true,
             "-p" | "--profile" => self.profile = Some(text()),
             "-C" | "--cd" => self.directory = Some(value.into()),
             _ => {}
@@ -137,7 +138,7 @@ impl Invocation {
 
     /// The first call's request, if the command line holds all of it.
     pub fn whole_request(&self) -> Option<&str> {
-        self.prompt.as_deref().filter(|_| !self.has_images)
+        self.prompt.as_deref().filter(|_| !self.alters_request)
     }
 
     pub fn has(&self, switch: &str) -> bool {

@@ -35,6 +35,8 @@ pub struct Discovery {
     pub mcp_servers: Vec<String>,
     pub subcommands: Vec<String>,
     pub has_daemon: bool,
+    /// Whether a hook of the user's may refuse a prompt, which then must go nowhere.
+    pub screens_prompts: bool,
     /// The user's, and those of any wrapper between us and Codex. A command may hold a secret.
     #[serde(skip)]
     pub command_line_hooks: toml::Table,
@@ -74,12 +76,15 @@ impl Discovery {
         };
 
         let mut server = AppServer::start(codex()).await?;
+        let mut screens_prompts =
+            profile.as_ref().is_some_and(|profile| profile.hooks.contains_key("UserPromptSubmit"));
         let setup = async {
             let layers = server.layers(cwd).await?.layers;
             let flags = layers.iter().find(|layer| layer.name == LayerName::SessionFlags);
             let hooks = flags.map(|layer| layer.config.hooks.clone()).unwrap_or_default();
             let (config, outside_projects) = merge(layers, profile, invocation);
             let (sign_in, account) = sign_in(&mut server, &config, program, invocation).await?;
+            screens_prompts |= server.screens_prompts(cwd).await.unwrap_or(true);
             let version = server.version.clone();
             server.stop().await;
             anyhow::Ok((version, config, outside_projects, hooks, sign_in, account))
@@ -110,6 +115,7 @@ impl Discovery {
             mcp_servers: outside_projects.mcp_servers.into_keys().collect(),
             subcommands: subcommands(&help),
             has_daemon: help.contains("--no-daemon"),
+            screens_prompts,
             command_line_hooks: hooks,
             fetched_catalog,
             model: config.model,

@@ -34,10 +34,13 @@ impl Cache {
         (environment_key, invocation.has("--ignore-user-config")).hash(&mut key);
         invocation.overrides.iter().for_each(|given| given.arguments().hash(&mut key));
 
-        let personal = ["config.toml", "managed_config.toml", "auth.json", ".env"].map(|name| program.home.join(name));
+        let personal = ["config.toml", "managed_config.toml", "hooks.json", "auth.json", ".env"]
+            .map(|name| program.home.join(name));
         let shared = system::codex_config_folder();
         let shared = ["config.toml", "managed_config.toml", "requirements.toml"].map(|name| shared.join(name));
-        let projects = cwd.ancestors().map(|folder| folder.join(".codex/config.toml"));
+        let projects = cwd
+            .ancestors()
+            .flat_map(|folder| [".codex/config.toml", ".codex/hooks.json"].map(|name| folder.join(name)));
         for path in personal.into_iter().chain(shared).chain(projects).chain(program.profile_file(invocation)) {
             (files::read(&path).ok(), path).hash(&mut key);
         }

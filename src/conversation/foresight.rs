@@ -10,6 +10,7 @@ use super::messages::Caller;
 use super::questions::Purpose;
 use super::state::Conversation;
 use super::thread::{Activity, Place, Thread};
+use crate::codex::arguments::Interface;
 use crate::codex::items::RawItem;
 use crate::codex::request::{Envelope, ThreadSource};
 use crate::jev::question;
@@ -53,6 +54,9 @@ impl Conversation {
 
     /// What a prewarm should warm. It does not wait for Jev, since the turn would then wait for both.
     pub(super) fn likely_first_pair(&self, prewarm: &Place, context: &Context<'_>) -> Option<Pair> {
+        if context.rules.interface == Interface::Review {
+            return None;
+        }
         let place = first_call(&prewarm.host, context);
         let (gate, offer) = self.gate(&place, &Thread::default(), context, |_| may_ask_at_launch(context));
         let likely = match gate {

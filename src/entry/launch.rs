@@ -14,7 +14,7 @@ use crate::codex::program::Program;
 use crate::conversation::{Caller, Conversations, JevVersions, Rules, Verification};
 use crate::jev::question::QUESTION_VERSION;
 use crate::platform::home::Scratch;
-use crate::platform::{http, system, token};
+use crate::platform::{http, token};
 use crate::proxy::Proxy;
 use crate::routing::POLICY_VERSION;
 use crate::routing::mandate::Mandates;
@@ -77,7 +77,7 @@ impl Launch {
             Recorder::start(run_record(plan, &run_id, is_trial), home.store_file(), flags.report_json.is_some());
         let mandates = Mandates::new(plan.host.clone(), plan.names_a_model(), is_tui);
         let session = Session::start(Conversations::new(rules, mandates), services, recorder);
-        match invocation.whole_request().filter(|_| plan.obstacle().is_none() && !system::stdin_may_hold_data()) {
+        match plan.foreseeable_request() {
             Some(request) => session.foresee(request, &plan.host),
             None if plan.obstacles().let_jev_be_asked() => session.warm_up(),
             None => {}

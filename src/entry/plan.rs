@@ -13,6 +13,7 @@ use crate::codex::discovery::Discovery;
 use crate::codex::program::Program;
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
+use crate::platform::system;
 use crate::platform::text::joined;
 use crate::routing::Policy;
 use crate::routing::menu::Menu;
@@ -147,6 +148,14 @@ impl Plan {
                 self.host.model
             ),
         }
+    }
+
+    /// The first call's request, if it is certain to be just this, and to be put to Jev.
+    pub fn foreseeable_request(&self) -> Option<&str> {
+        if self.obstacle().is_some() || self.discovery.screens_prompts || system::stdin_may_hold_data() {
+            return None;
+        }
+        self.invocation.whole_request()
     }
 
     pub fn judge(&self) -> Option<Pair> {

@@ -25,17 +25,17 @@ fn jev_is_asked_while_the_tool_runs(transport: Transport) {
     });
     let hides_its_exit_code = script("await tools.exec_command({cmd: 'true', login: false})");
     world.openai.script([run("until test -f go; do sleep 0.05; done; exit 1"), hides_its_exit_code]);
-    let running = world.start(&["--no-verify", "exec", "go"]);
+    let running = world.start(&["--no-verify", "exec", "--ephemeral", "go"]);
     world.jev.was_asked.wait_for(3);
-    assert_eq!((world.openai.turns().len(), world.jev.was_greeted.count()), (1, 1));
+    assert_eq!(world.openai.turns().len(), 1);
     world.write("project/go", "");
     running.finish().succeeded();
 
-    // The second tool's status is `unknown`, which was not asked about, so Jev is asked then.
+    // With no log, the second tool's status is `unknown`, which was not asked about, so Jev is asked then.
     assert_eq!(world.openai.pairs(), [LUNA, SOL, SOL]);
     assert_eq!(
         world.calls().iter().map(|call| call["jev"]["asked_ahead"] == true).collect::<Vec<_>>(),
-        [false, true, false]
+        [true, true, false]
     );
     let (task, asked) = (world.task(), world.jev.asked());
     assert_eq!((asked.len(), each(&task["unused_jev_requests"]).len()), (6, 3));

@@ -84,10 +84,17 @@ fn jev_is_asked_while_codex_starts_and_the_prewarm_warms_its_choice() {
 }
 
 #[test]
-fn a_prompt_is_not_sent_early_when_what_is_piped_may_forbid_it() {
+fn a_prompt_is_not_sent_early_when_what_is_piped_or_a_hook_may_forbid_it() {
     let world = World::new();
     world.shell("echo AKIAABCDEFGHIJKLMNOP | route-codex exec 'what is this'");
     assert!(world.jev.asked().iter().all(|asked| asked.request().contains("unavailable")));
+    world.jev.was_greeted.wait();
+
+    let world = World::new();
+    let refusal = json!({"hooks": [{"type": "command", "command": "echo No. >&2; exit 2"}]});
+    world.write("codex/hooks.json", json!({"hooks": {"UserPromptSubmit": [refusal]}}).to_string());
+    world.run(&["exec", "--dangerously-bypass-hook-trust", "a secret plan"]);
+    assert_eq!((world.jev.asked().len(), world.openai.turns().len()), (0, 0));
 }
 
 #[test]

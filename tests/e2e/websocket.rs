@@ -20,9 +20,16 @@ use crate::support::world::{Transport, World};
 use crate::support::{each, serve};
 use crate::{LUNA, SOL};
 
+/// The prewarm goes to Sol, whether or not Jev has answered by then.
+fn starting_on_sol() -> World {
+    let world = World::new();
+    world.configure("routing.baseline = 'sol/high'");
+    world
+}
+
 #[test]
 fn each_pair_has_a_socket_and_is_sent_only_what_it_has_not_seen() {
-    let world = World::new();
+    let world = starting_on_sol();
     world.jev.route(&["sol/high", "luna", "luna", "sol/high"]);
     world.openai.script([run("echo 1"), run("echo 2"), run("echo 3")]);
     world.run(&["exec", "go"]).succeeded();
@@ -36,13 +43,13 @@ fn each_pair_has_a_socket_and_is_sent_only_what_it_has_not_seen() {
         .map(|call| (call.body["previous_response_id"].is_string(), each(&call.body["input"]).len()))
         .collect();
     // A step is reasoning, a tool call and its result. Sol has missed one result and two steps.
-    assert_eq!(sent, [(false, calls[0].input.len()), (false, calls[0].input.len() + 3), (true, 1), (true, 7)]);
-    assert_eq!(world.openai.calls(Seen::is_prewarm)[0].socket, Some(1));
+    assert_eq!(sent, [(true, calls[0].input.len()), (false, calls[0].input.len() + 3), (true, 1), (true, 7)]);
+    assert_eq!(world.openai.calls(Seen::is_prewarm)[0].socket, Some(2));
 }
 
 #[test]
 fn an_idle_socket_that_closes_is_opened_again_unseen() {
-    let world = World::new();
+    let world = starting_on_sol();
     world.jev.route(&["sol/high", "luna", "sol/high"]);
     let mut then_closes = run("echo 1");
     then_closes.steps.push(Step::Cut);
@@ -53,7 +60,7 @@ fn an_idle_socket_that_closes_is_opened_again_unseen() {
 
 #[test]
 fn an_upstream_that_allows_one_socket_gets_every_pair_on_it_with_no_chain_between_them() {
-    let world = World::new();
+    let world = starting_on_sol();
     world.openai.state.lock().most_sockets = Some(1);
     world.jev.route(&["sol/high", "luna", "luna"]);
     world.openai.script([run("echo 1"), run("echo 2")]);
@@ -63,7 +70,7 @@ fn an_upstream_that_allows_one_socket_gets_every_pair_on_it_with_no_chain_betwee
         .turns()
         .into_iter()
         .map(|call| (call.pair(), call.socket, call.body["previous_response_id"].is_string()));
-    assert!(sent.eq([(SOL, false), (LUNA, false), (LUNA, true)].map(|(pair, chained)| (
+    assert!(sent.eq([(SOL, true), (LUNA, false), (LUNA, true)].map(|(pair, chained)| (
         pair.to_owned(),
         Some(1),
         chained

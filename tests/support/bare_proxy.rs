@@ -25,7 +25,7 @@ impl World {
 
     pub fn bare_proxy(&self, flags: &[&str]) -> BareProxy {
         self.wrap_codex(r#"case "$*" in *openai_base_url*) printf '%s\n' "$@" >../partial; mv ../partial ../arguments; exec sleep 3000;; esac"#);
-        let running = self.start(&[flags, &["exec", "wait"]].concat());
+        let running = self.start(&[flags, &["exec", "-"]].concat());
         eventually("Codex is started", || self.path("arguments").exists());
         let arguments = self.read("arguments");
         std::fs::remove_file(self.path("arguments")).unwrap();
