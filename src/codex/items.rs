@@ -199,16 +199,24 @@ impl Item {
     }
 }
 
-/// Whether an output item is a message or a tool call, without reading the rest of it.
 pub fn may_end_a_response(json: &str) -> bool {
+    matches!(kind_of(json), Some("message" | "function_call" | "custom_tool_call"))
+}
+
+/// True also of a kind that we do not know.
+pub fn may_change_files(json: &str) -> bool {
+    !matches!(kind_of(json), Some("message" | "reasoning"))
+}
+
+/// Without reading the rest of the item.
+fn kind_of(json: &str) -> Option<&str> {
     #[derive(Deserialize)]
     struct Typed<'a> {
         #[serde(rename = "type")]
         kind: &'a str,
     }
 
-    serde_json::from_str(json)
-        .is_ok_and(|Typed { kind }| matches!(kind, "message" | "function_call" | "custom_tool_call"))
+    serde_json::from_str(json).ok().map(|Typed { kind }| kind)
 }
 
 pub fn effort_update(effort: &Effort) -> String {

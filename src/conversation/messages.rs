@@ -173,7 +173,7 @@ pub struct Dispatch {
     pub edit: Option<Edit>,
     /// Why each configured pair that was not on offer was not.
     pub excluded: Vec<(Pair, Exclusion)>,
-    /// Has to have been taken before the call leaves.
+    /// Has to have been taken before Codex is given a tool to run.
     pub snapshot: Option<SnapshotId>,
 }
 

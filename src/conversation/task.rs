@@ -60,7 +60,7 @@ enum Stage {
 /// What there is to verify. If it never is, the thread's next task takes it on.
 #[derive(Clone, Default)]
 pub struct Work {
-    pub baseline: Option<Baseline>,
+    pub start: Option<Start>,
     pub left_host: bool,
     pub used_tools: bool,
     /// A file that changed later than this was not changed by the agent.
@@ -69,7 +69,7 @@ pub struct Work {
 
 /// Fixed when the work starts, so that the agent cannot change its own examination.
 #[derive(Clone)]
-pub struct Baseline {
+pub struct Start {
     pub folder: PathBuf,
     /// The user's and the project's. Absent if the project's cannot be read.
     pub checks: Option<Vec<Check>>,
@@ -115,7 +115,7 @@ impl Task {
     pub fn start(&mut self, project: Project, off: bool, context: &mut Context<'_>) {
         self.stage = Stage::Working { ran_on: BTreeSet::new() };
         self.is_private = !project.is_public;
-        if let Some(carried) = &self.work.baseline {
+        if let Some(carried) = &self.work.start {
             if let Some((id, since)) = carried.snapshot.zip(self.work.until) {
                 context.emit(Effect::Snapshot(SnapshotJob::AcceptChanges { id, since }));
             }
@@ -130,7 +130,7 @@ impl Task {
         if let Some(id) = snapshot {
             context.emit(Effect::Snapshot(SnapshotJob::Take { id, folder: project.folder.clone() }));
         }
-        self.work.baseline = Some(Baseline { folder: project.folder, checks, snapshot });
+        self.work.start = Some(Start { folder: project.folder, checks, snapshot });
     }
 
     /// Any stage → Working. New words from the user start the count of corrections afresh.
@@ -340,7 +340,7 @@ impl Task {
 
 impl Work {
     pub fn snapshot(&self) -> Option<SnapshotId> {
-        self.baseline.as_ref()?.snapshot
+        self.start.as_ref()?.snapshot
     }
 
     pub fn discard(self, context: &mut Context<'_>) {

@@ -34,8 +34,8 @@ impl Conversation {
             return Err(Unverified::Disabled);
         }
         let work = task.work();
-        let baseline = work.baseline.as_ref().ok_or(Unverified::NoSnapshot)?;
-        let configured = if off { Vec::new() } else { baseline.checks.clone().ok_or(Unverified::BadProjectFile)? };
+        let start = work.start.as_ref().ok_or(Unverified::NoSnapshot)?;
+        let configured = if off { Vec::new() } else { start.checks.clone().ok_or(Unverified::BadProjectFile)? };
         // Once a task has failed, undoing the work is no way out.
         let is_required = rules.is_demanded() || task.escalation().cycle() > 0;
         if !is_required && !work.used_tools {
@@ -50,8 +50,8 @@ impl Conversation {
         let transcript = &self.threads.get(&self.root).ok_or(Unverified::Unfinished)?.transcript;
         Ok(Job {
             task: task.id,
-            folder: baseline.folder.clone(),
-            snapshot: baseline.snapshot,
+            folder: start.folder.clone(),
+            snapshot: start.snapshot,
             checks: [rules.flag_checks.clone(), configured].concat(),
             judge: if off { None } else { self.judge(context) },
             reuses_checks: false,

@@ -200,7 +200,7 @@ impl Exchange {
             let Some(mut chunk) = chunk else { break };
             while let Some(piece) = splitter.next(&mut chunk) {
                 let event = piece.data.as_deref().map(|json| self.relay.parse_event(json)).unwrap_or_default();
-                let then = self.call.observe(&event);
+                let then = self.call.observe(&event).await;
                 if then != Then::Forward {
                     return then;
                 }

@@ -9,8 +9,8 @@ use super::driver::Session;
 use super::trial::panic_if_asked;
 use crate::codex::errors::UpstreamError;
 use crate::codex::events::{Event as UpstreamEvent, EventKind};
-use crate::codex::items::RawItem;
-use crate::conversation::{CallId, Caller, ConversationId, Ending, Event, Incoming, Order, Tap};
+use crate::codex::items::{self, RawItem};
+use crate::conversation::{CallId, Caller, ConversationId, Ending, Event, Incoming, Order, SnapshotId, Tap};
 use crate::routing::edit::Edit;
 use crate::terms::{CallKind, CallStatus, Pair, Transport};
 
@@ -23,6 +23,8 @@ pub struct Call {
     tap: Option<Tap>,
     edit: Option<Edit>,
     host: Option<Pair>,
+    /// One that may still be being taken.
+    snapshot: Option<SnapshotId>,
     _unrecorded: TaskTrackerToken,
 }
 
@@ -55,11 +57,6 @@ impl Call {
         let order = session.expect_order(&call.conversation, call.id);
         session.handle(&call.conversation, Event::CallBegan { call: call.id, incoming, switches });
         let Ok(order) = order.await else { return Ok(Self::unread_with(session, incoming.transport, off)) };
-        if let Order::Send(dispatch) = &order
-            && let Some(snapshot) = dispatch.snapshot
-        {
-            session.services.verifier.snapshot_taken(snapshot).await;
-        }
         match call.follow(order) {
             Then::Answer(text) => Err(text),
             _ => Ok(call),
@@ -85,6 +82,7 @@ impl Call {
             tap: None,
             edit: None,
             host: None,
+            snapshot: None,
             _unrecorded: session.unrecorded.token(),
         }
     }
@@ -93,6 +91,7 @@ impl Call {
         match order {
             Order::Send(dispatch) => {
                 self.edit = dispatch.edit;
+                self.snapshot = dispatch.snapshot;
                 self.host.clone_from(&dispatch.record.host);
                 self.tap = Some(Tap::new(dispatch.record, Timestamp::now()));
                 Then::SendAgain
@@ -136,7 +135,14 @@ impl Call {
         }
     }
 
-    pub fn observe(&mut self, event: &UpstreamEvent<'_>) -> Then {
+    /// Codex runs a tool as soon as it has the item, so that alone waits until the files' state has been noted.
+    pub async fn observe(&mut self, event: &UpstreamEvent<'_>) -> Then {
+        if let (Some(snapshot), EventKind::ItemDone(json)) = (self.snapshot, &event.kind)
+            && items::may_change_files(json)
+        {
+            self.session.services.verifier.snapshot_taken(snapshot).await;
+            self.snapshot = None;
+        }
         let Some(tap) = &mut self.tap else { return Then::Forward };
         let ending = self.session.shielded(|| {
             if matches!(event.kind, EventKind::ItemDone(_)) {

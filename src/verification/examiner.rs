@@ -53,6 +53,9 @@ impl Verifier for Examiner {
 impl Examiner {
     async fn examine(&self, job: &Job) -> Outcome {
         let started = Instant::now();
+        if let Some(id) = job.snapshot {
+            self.baselines.taken(id).await;
+        }
         let baseline = self.baselines.get(job.snapshot);
         let mut baseline = baseline.lock().await;
         let change = baseline.change().await;

@@ -13,7 +13,7 @@ use crate::platform::files::{self, Stamp};
 /// A larger file is watched by its size and time, and its content is not read.
 const LARGEST_FILE: u64 = 8 << 20;
 const MOST_NEW_FILES: usize = 50_000;
-/// A task's first call waits for this long at most.
+/// A task's first tool waits for this long at most.
 const TIMEOUT: Duration = Duration::from_secs(15);
 const DIFF_LIMIT: usize = 200_000;
 

@@ -29,6 +29,7 @@ mod reports;
 mod rooms;
 mod routing;
 mod same_as_plain;
+mod snapshot_timing;
 mod subagents;
 mod switching;
 mod tui;

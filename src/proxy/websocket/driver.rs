@@ -212,7 +212,7 @@ impl Driver {
         let Some(mut flight) = self.flight.take() else { return self.tell(json).await };
         let event = self.relay.parse_event(&json);
         flight.may_be_stale = false;
-        let then = flight.call.observe(&event);
+        let then = flight.call.observe(&event).await;
         if then != Then::Forward {
             return self.recover(flight, then).await;
         }
