@@ -145,6 +145,9 @@ _route__codex() {
             route__codex__subcmd__bench,starter)
                 cmd="route__codex__subcmd__bench__subcmd__starter"
                 ;;
+            route__codex__subcmd__bench,tasks)
+                cmd="route__codex__subcmd__bench__subcmd__tasks"
+                ;;
             route__codex__subcmd__decider,serve)
                 cmd="route__codex__subcmd__decider__subcmd__serve"
                 ;;
@@ -463,7 +466,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__bench)
-            opts="-h --help replay compare starter"
+            opts="-h --help replay compare tasks starter"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -543,6 +546,35 @@ _route__codex() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        route__codex__subcmd__bench__subcmd__tasks)
+            opts="-h --from-git --setup --limit --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --from-git)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --setup)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --limit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

@@ -145,10 +145,11 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand prove" -l html -
 complete -c route-codex -n "__fish_route_codex_using_subcommand prove" -s y -l yes -d 'Spend without asking first'
 complete -c route-codex -n "__fish_route_codex_using_subcommand prove" -l json -d 'Print JSON'
 complete -c route-codex -n "__fish_route_codex_using_subcommand prove" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare starter" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare starter" -f -a "replay" -d 'Estimate what past sessions would have cost on other routes; offline'
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare starter" -f -a "compare" -d 'Measure routing against a fixed model, on tasks with hidden checks'
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare starter" -f -a "starter" -d 'Print six small tasks for `bench compare`'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "replay" -d 'Estimate what past sessions would have cost on other routes; offline'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "compare" -d 'Measure routing against the baseline and sol/low, on tasks with hidden checks'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "tasks" -d 'Print tasks for `bench compare`: six small ones, or a draft from your commits'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "starter" -d 'The same as `bench tasks`'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l since -d 'Only sessions from a date, or an age such as 30d' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l html -d 'Write one self-contained page' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l ask-jev -d 'Ask Jev what it would have chosen in Codex\'s own logs'
@@ -166,6 +167,10 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fis
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -s y -l yes -d 'Spend without asking first'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l json -d 'Print JSON'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from tasks" -l from-git -d 'Draft from commits that changed both code and tests; fetches their dependencies and runs their tests' -r -f -a "(__fish_complete_directories)"
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from tasks" -l setup -d 'Each task\'s setup command, in place of the one that a lock file suggests' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from tasks" -l limit -d 'The most tasks to draft' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from tasks" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from starter" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and not __fish_seen_subcommand_from serve" -s h -l help -d 'Print help'

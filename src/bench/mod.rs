@@ -2,6 +2,7 @@
 //! history, and a controlled comparison. Only the last may claim a saving.
 
 pub mod compare;
+pub mod draft;
 pub mod prove;
 pub mod replay;
 mod runner;

@@ -8,11 +8,13 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::cli::RunFlags;
 use super::config::{Config, Verify};
-use super::evidence_cli::{Bench, CompareArguments, ProveArguments, ReplayArguments};
+use super::evidence_cli::{Bench, CompareArguments, ProveArguments, ReplayArguments, TasksArguments};
 use super::jev_access::Access;
 use super::plan::{Plan, Preferences};
 use crate::bench::Runner;
-use crate::bench::compare::{Acceptance, Comparison, tasks};
+use crate::bench::compare::acceptance::Acceptance;
+use crate::bench::compare::{Comparison, PIN_TO_BEAT, tasks};
+use crate::bench::draft::Draft;
 use crate::bench::prove::Prover;
 use crate::bench::replay::Replay;
 use crate::codex::program::{Program, codex_home};
@@ -55,6 +57,7 @@ pub async fn bench(home: &Home, command: Bench) -> Result<()> {
     match command {
         Bench::Replay(arguments) => replay(home, arguments).await,
         Bench::Compare(arguments) => compare(home, arguments).await,
+        Bench::Tasks(arguments) => print_tasks(home, arguments).await,
         Bench::Starter => console::out(tasks::STARTER),
     }
 }
@@ -103,14 +106,24 @@ async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: ReplayArg
     paid.output.show(&estimate, &estimate.document())
 }
 
-async fn compare(home: &Home, arguments: CompareArguments) -> Result<()> {
-    let tasks = tasks::read(&arguments.tasks)?;
-    let config = Config::load(home)?;
+async fn print_tasks(home: &Home, TasksArguments { from_git, setup, limit }: TasksArguments) -> Result<()> {
+    let Some(folder) = from_git else { return console::out(tasks::STARTER) };
+    let acceptance = acceptance(&Config::load(home)?).await?;
+    console::out(Draft { acceptance: &acceptance, folder: &folder, setup, limit: limit.get() }.run().await?)
+}
+
+async fn acceptance(config: &Config) -> Result<Acceptance> {
     let mut program = Program::locate().await?;
     program.withheld.extend(Provider::ALL.map(|provider| provider.key_variable().to_owned()));
     program.withheld.extend(config.jev.decider_auth_env.clone());
     let Verify { timeout, network, sandbox, .. } = config.verify;
-    let acceptance = Acceptance { program, timeout, network, sandbox };
+    Ok(Acceptance { program, timeout, network, sandbox })
+}
+
+async fn compare(home: &Home, arguments: CompareArguments) -> Result<()> {
+    let tasks = tasks::read(&arguments.tasks)?;
+    let config = Config::load(home)?;
+    let acceptance = acceptance(&config).await?;
     if arguments.check {
         return acceptance.validate(&tasks).await;
     }
@@ -118,14 +131,13 @@ async fn compare(home: &Home, arguments: CompareArguments) -> Result<()> {
     if let Some(why) = plan.obstacle() {
         bail!("the routed arm would not be routed: {why}");
     }
+    let admission = Admission::at_start(&plan.discovery.catalog, &plan.host);
+    let admit = |arm: &str| admission.admit(&Pair::typed(arm)?).map_err(|why| anyhow!("{arm} cannot be an arm: {why}"));
+    let pin_to_beat = admit(PIN_TO_BEAT).inspect_err(|why| console::say(format!("{why}; going on without it"))).ok();
     let mut pinned = vec![plan.menu.baseline.clone()];
+    pinned.extend(pin_to_beat.clone().filter(|pin| *pin != plan.menu.baseline));
     for arm in &arguments.arm {
-        let pair = match arm.trim().eq_ignore_ascii_case("host") {
-            true => plan.host.clone(),
-            false => Admission::at_start(&plan.discovery.catalog, &plan.host)
-                .admit(&Pair::typed(arm)?)
-                .map_err(|why| anyhow!("{arm} cannot be an arm: {why}"))?,
-        };
+        let pair = if arm.trim().eq_ignore_ascii_case("host") { plan.host.clone() } else { admit(arm)? };
         if !pinned.contains(&pair) {
             pinned.push(pair);
         }
@@ -136,6 +148,7 @@ async fn compare(home: &Home, arguments: CompareArguments) -> Result<()> {
         acceptance: &acceptance,
         tasks: &tasks,
         pinned,
+        pin_to_beat,
         dearest: plan.menu.offered.iter().max_by_key(|pair| pair.family()).unwrap_or(&plan.host).clone(),
         judge: plan.judge(),
         repeats: arguments.repeats,

@@ -1,6 +1,7 @@
 //! The arguments of `prove` and `bench`.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
@@ -31,9 +32,12 @@ pub struct ProveArguments {
 pub enum Bench {
     /// Estimate what past sessions would have cost on other routes; offline
     Replay(ReplayArguments),
-    /// Measure routing against a fixed model, on tasks with hidden checks
+    /// Measure routing against the baseline and sol/low, on tasks with hidden checks
     Compare(CompareArguments),
-    /// Print six small tasks for `bench compare`
+    /// Print tasks for `bench compare`: six small ones, or a draft from your commits
+    Tasks(TasksArguments),
+    /// The same as `bench tasks`
+    #[command(hide = true)]
     Starter,
 }
 
@@ -78,6 +82,19 @@ pub struct CompareArguments {
     pub paid: Paid,
     #[command(flatten)]
     pub codex: CodexFlags,
+}
+
+#[derive(Debug, Args)]
+pub struct TasksArguments {
+    /// Draft from commits that changed both code and tests; fetches their dependencies and runs their tests
+    #[arg(long, value_name = "FOLDER", value_hint = clap::ValueHint::DirPath)]
+    pub from_git: Option<PathBuf>,
+    /// Each task's setup command, in place of the one that a lock file suggests
+    #[arg(long, value_name = "COMMAND", requires = "from_git")]
+    pub setup: Option<String>,
+    /// The most tasks to draft
+    #[arg(long, default_value = "20", requires = "from_git")]
+    pub limit: NonZeroUsize,
 }
 
 /// Codex's own flags, for a command that has to know which profile or provider is meant.

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow, bail};
 use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
 
-const TEXT_LIMIT: u64 = 1 << 20;
+pub const TEXT_LIMIT: u64 = 1 << 20;
 /// How long a pipe that the user named may be without a writer.
 const WRITER_PATIENCE: Duration = Duration::from_secs(10);
 

@@ -15,6 +15,8 @@ pub const VENV_PYTEST_FILE: &str = ".venv/bin/pytest";
 pub const VENV_PYTEST: &str = ".venv/bin/python -m pytest";
 /// The shell's exit code for a program that it cannot find.
 pub const COMMAND_NOT_FOUND: i32 = 127;
+/// The same for one that it finds, and cannot start.
+pub const COMMAND_NOT_EXECUTABLE: i32 = 126;
 
 /// The program and the arguments that run a script.
 pub fn shell(script: &str) -> (&'static str, Vec<&str>) {

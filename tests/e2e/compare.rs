@@ -8,7 +8,7 @@ use crate::support::openai::{error, run, say, stall};
 use crate::support::programs::eventually;
 use crate::support::signal::Signal;
 use crate::support::world::World;
-use crate::{SOL, TERRA};
+use crate::{SOL_LOW, TERRA};
 
 const COMPARE: [&str; 6] = ["bench", "compare", "../tasks.toml", "--repeats", "1", "--yes"];
 
@@ -39,13 +39,18 @@ fn world_with(tasks: usize) -> World {
 }
 
 #[test]
-fn a_saving_a_loss_and_a_cheaper_but_worse_arm_are_told_apart() {
+fn routing_is_set_against_the_baseline_and_the_pin_and_six_passes_prove_no_saving() {
     let world = world_with(6);
-    let arms = [&COMPARE[..], &["--arm", "Sol/High", "--arm", "luna/low"]].concat();
+    let arms = [&COMPARE[..], &["--arm", "Sol/Low", "--arm", "luna/low"]].concat();
     let results = world.run(&[&arms[..], &["--json"]].concat()).succeeded().json();
     let conclusions: Value =
         each(&results["contrasts"]).map(|contrast| json!([contrast["arm"], contrast["conclusion"]])).collect();
-    assert_eq!(conclusions, json!([["routed", "saving"], [SOL, "loss"], ["gpt-6-luna/low", "inconclusive"]]));
+    assert_eq!(conclusions, json!([["routed", "inconclusive"], [SOL_LOW, "loss"], ["gpt-6-luna/low", "inconclusive"]]));
+    let against_pin = &results["against_pin"];
+    assert_eq!(json!([against_pin["arm"], against_pin["against"]]), json!(["routed", SOL_LOW]));
+    assert!(against_pin["pass_rate_difference"]["low"].as_f64().unwrap() < -0.5);
+    let saved = |contrast: &Value| -contrast["cost_difference_usd"]["mean"].as_f64().unwrap();
+    assert!(saved(against_pin) > saved(&results["contrasts"][0]));
     assert_eq!((&results["baseline"], &results["arms"][3]["failures"]), (&json!(TERRA), &json!({"false_pass": 6})));
 
     let first_arms: std::collections::HashSet<_> =
@@ -63,12 +68,13 @@ fn a_saving_a_loss_and_a_cheaper_but_worse_arm_are_told_apart() {
     );
 
     let calls = world.openai.turns().len();
-    let text = world.run(&arms).succeeded().says("routed: saving of").says("it passes less often").stdout;
+    let finding = format!("routed against {SOL_LOW}: inconclusive, over 6 tasks: it costs less, but quality is not");
+    let text = world.run(&arms).succeeded().says(&finding).says("54 to 100%").says("it passed less often").stdout;
     assert!(text.find("Quality").unwrap() < text.find("Cost").unwrap(), "{text}");
     assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
     world.run(&[&arms[..], &["--html", "../page.html"]].concat()).succeeded();
     assert!(
-        world.read("page.html").contains("routed: saving of") && world.openai.turns().len() == calls,
+        world.read("page.html").contains("it costs less, but quality") && world.openai.turns().len() == calls,
         "a finished comparison is not run again"
     );
 }
@@ -76,11 +82,11 @@ fn a_saving_a_loss_and_a_cheaper_but_worse_arm_are_told_apart() {
 #[test]
 fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
     let world = world_with(2);
-    world.run(&COMPARE[..5]).exited(1).says("4 of 4 runs to go: roughly $");
+    world.run(&COMPARE[..5]).exited(1).says("6 of 6 runs to go: roughly $");
     world
         .run(&[&COMPARE[..], &["--budget", "$0.001"]].concat())
         .succeeded()
-        .says("1 of 4 runs")
+        .says("1 of 6 runs")
         .says("not finished")
         .says("of the budget");
 
@@ -98,7 +104,7 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
     running.finish();
     eventually("its runs end with it", || !a_run_is_going());
 
-    let results = world.run(&[&COMPARE[..], &["--json"]].concat()).succeeded().says("3 of 4 runs to go").json();
+    let results = world.run(&[&COMPARE[..], &["--json"]].concat()).succeeded().says("5 of 6 runs to go").json();
     assert_eq!(
         json!([results["finished"], results["interrupted_runs"], results["contrasts"][0]["why"]]),
         json!([true, 2, "there are fewer than six tasks"])
@@ -113,6 +119,7 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
 #[test]
 fn each_starter_task_fails_before_and_passes_with_its_reference_fix() {
     let world = World::new();
+    assert_eq!(world.run(&["bench", "tasks"]).stdout, world.run(&["bench", "starter"]).stdout);
     let checked =
         world.shell("route-codex bench starter >../tasks.toml; route-codex bench compare --check ../tasks.toml");
     assert_eq!(checked.matches("fails before, and passes with its reference fix").count(), 6);
@@ -125,4 +132,45 @@ fn each_starter_task_fails_before_and_passes_with_its_reference_fix() {
     complaint("files.'../a' = ''\nchecks = ['true']", "names a file outside its repository");
     complaint("repository = 'project'\ncommit = 'none'\nchecks = ['true']", "cannot make a copy for the task \"a\"");
     complaint("files.a = ''\ncheck = ['true']", "line 5, key task[0].check: unknown field");
+}
+
+#[test]
+fn a_check_that_cannot_run_is_not_taken_for_one_that_fails() {
+    let world = World::new();
+    let check = |task: &str| {
+        world.write("tasks.toml", format!("[[task]]\nid = 'a'\nprompt = 'b'\nfiles.a = ''\n{task}"));
+        world.run(&["bench", "compare", "--check", "../tasks.toml"])
+    };
+    let refused =
+        |task: &str, why: &str| check(task).exited(1).says("a: cannot run").says(why).never_says("fails before");
+    for checks in ["'no-such-program'", "'false', 'no-such-program'", "'no-such-program | grep a'", "'./a'"] {
+        refused(&format!("checks = [{checks}]"), "a program is missing");
+    }
+    refused("checks = ['false']\nsetup = 'echo no disk; exit 4'", "exited with 4 (no disk)");
+    check("checks = ['sh new || exit 127']\nreference.new = 'true'").succeeded();
+
+    world.configure("verify.timeout = 1");
+    refused("checks = ['test -s a || tail -f a']\nreference.a = 'fixed'", "timed out");
+
+    world.configure("");
+    let codex = world.shell("command -v codex");
+    let script = format!("[ \"$1\" = sandbox ] && echo no namespaces >&2 && exit 1\nexec '{}' \"$@\"", codex.trim());
+    world.write_program("bin/codex", &script);
+    refused("checks = ['false']", "no namespaces");
+}
+
+#[test]
+fn a_setup_is_neither_the_agents_change_nor_an_arms_failure() {
+    let world = world_with(1);
+    let setup = format!("test -e '{}' && echo INSTALLED >library", world.path("ready").display());
+    world.write("tasks.toml", format!("{}setup = {}", world.read("tasks.toml"), json!(setup)));
+    world.run(&COMPARE).exited(1).says("no run counted against an arm").says("the setup of the task \"t0\" failed");
+    assert!(world.openai.turns().is_empty());
+
+    world.write("ready", "");
+    let results = world.run(&[&COMPARE[..], &["--json"]].concat()).succeeded().json();
+    assert!(results["interrupted_runs"] == 0 && each(&results["arms"]).all(|arm| arm["passed"] == 1), "{results}");
+    assert!(world.openai.turns().iter().any(|call| call.mentions("INSTALLED")));
+    let judged = world.openai.calls(|call| call.is_judge());
+    assert!(judged.len() == 3 && judged.iter().all(|call| call.mentions("+42") && !call.mentions("+INSTALLED")));
 }

@@ -12,6 +12,7 @@ mod decider;
 mod decider_bounds;
 mod differential;
 mod discovery;
+mod drafting;
 mod efficiency;
 mod failed_choices;
 mod first_use;

@@ -1,50 +1,43 @@
 //! From runs to paired differences, and to what may be claimed. Pure.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use rand::rngs::ChaCha8Rng;
-use rand::{RngExt, SeedableRng};
 use serde::Serialize;
 
+use super::interval::{Interval, mean};
 use super::journal::{ROUTED, RunFailure, RunResult};
 use crate::telemetry::report::Cost;
 
 /// With fewer, even a difference of one sign on every task could be chance, at the 5% level.
 const LEAST_TASKS: usize = 6;
 /// Quality holds if the pass rate is shown to fall by no more than this.
-const QUALITY_MARGIN: f64 = 0.05;
-const RESAMPLES: usize = 10_000;
+pub const QUALITY_MARGIN: f64 = 0.05;
 
 #[derive(Serialize)]
 pub struct Arm {
     pub name: String,
     pub runs: usize,
     pub passed: usize,
+    /// As a mean over tasks.
+    pub pass_rate: Option<Interval>,
     pub failures: BTreeMap<RunFailure, usize>,
     #[serde(flatten)]
     pub cost: Cost,
     pub first_call_cache_hit: Option<f64>,
 }
 
-/// One arm less the baseline, as a mean over tasks.
+/// One arm less another, as a mean over tasks.
 #[derive(Serialize)]
 pub struct Contrast {
     pub arm: String,
+    pub against: String,
     pub tasks: usize,
     pub pass_rate_difference: Option<Interval>,
     pub cost_difference_usd: Option<Interval>,
-    /// The mean difference, as a share of the baseline's cost.
+    /// The mean difference, as a share of the other arm's cost.
     pub relative_cost_difference: Option<f64>,
     pub conclusion: Conclusion,
     pub why: &'static str,
-}
-
-/// A 95% percentile interval, from resampling whole tasks.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub struct Interval {
-    pub mean: f64,
-    pub low: f64,
-    pub high: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, Serialize)]
@@ -61,10 +54,14 @@ impl Arm {
         let runs: Vec<&RunResult> = all.iter().filter(|run| run.cell.arm == name).collect();
         let mut failures = BTreeMap::new();
         runs.iter().filter_map(|run| run.failure).for_each(|kind| *failures.entry(kind).or_default() += 1);
+        let tasks: BTreeSet<&str> = runs.iter().map(|run| run.cell.task.as_str()).collect();
+        let share_passed = |task| mean(runs.iter().filter(|run| run.cell.task == task).map(|run| score(run)));
+        let shares: Vec<f64> = tasks.into_iter().filter_map(share_passed).collect();
         Self {
             name: name.to_owned(),
             runs: runs.len(),
             passed: runs.iter().filter(|run| run.failure.is_none()).count(),
+            pass_rate: Interval::of_rate(&shares),
             failures,
             cost: runs.iter().map(|run| run.cost).sum(),
             first_call_cache_hit: mean(runs.iter().map(|run| run.first_call_cache_hit)),
@@ -73,10 +70,10 @@ impl Arm {
 }
 
 impl Contrast {
-    pub fn of(arm: &str, baseline: &str, all: &[RunResult], is_finished: bool, seed: u64) -> Self {
+    pub fn of(arm: &str, against: &str, all: &[RunResult], is_finished: bool, seed: u64) -> Self {
         let mut by_task: BTreeMap<&str, [Vec<&RunResult>; 2]> = BTreeMap::new();
         for run in all {
-            if let Some(side) = [arm, baseline].iter().position(|name| *name == run.cell.arm) {
+            if let Some(side) = [arm, against].iter().position(|name| *name == run.cell.arm) {
                 by_task.entry(&run.cell.task).or_default()[side].push(run);
             }
         }
@@ -84,14 +81,12 @@ impl Contrast {
         let per_task = |side: usize, measure: fn(&RunResult) -> Option<f64>| -> Option<Vec<f64>> {
             by_task.values().map(|sides| mean(sides[side].iter().map(|run| measure(run)))).collect()
         };
-        let difference = |measure| {
-            let differences: Vec<f64> =
-                per_task(0, measure)?.iter().zip(per_task(1, measure)?).map(|(ours, theirs)| ours - theirs).collect();
-            bootstrap(&differences, seed)
+        let differences = |measure| -> Option<Vec<f64>> {
+            Some(per_task(0, measure)?.iter().zip(per_task(1, measure)?).map(|(ours, theirs)| ours - theirs).collect())
         };
         let price = |run: &RunResult| run.cost.cost_usd.map(|cost| cost.approximate());
-        let quality = difference(|run| Some(f64::from(run.failure.is_none())));
-        let cost = difference(price);
+        let quality = differences(score).and_then(|differences| Interval::of_rate_difference(&differences));
+        let cost = differences(price).and_then(|differences| Interval::bootstrap(&differences, seed));
         let runs = || by_task.values().flatten().flatten();
         let solved_by_both = by_task
             .values()
@@ -107,14 +102,14 @@ impl Contrast {
                 unsure("an arm did not run on the models that it stands for")
             }
             (None, _) | (_, None) => unsure("the cost of some run is unknown"),
-            (Some(quality), _) if quality.high < 0.0 => unsure("it passes less often, so no saving counts"),
-            (Some(quality), Some(cost)) if cost.low > 0.0 && quality.low > 0.0 => {
-                unsure("it costs more, but also passes more often")
+            (Some(quality), Some(cost)) if cost.low > 0.0 && quality.mean > 0.0 => {
+                unsure("it costs more, but also passed more often")
             }
-            (_, Some(cost)) if cost.low > 0.0 => {
-                (Conclusion::Loss, "it costs more, and is not shown to pass more often")
+            (_, Some(cost)) if cost.low > 0.0 => (Conclusion::Loss, "it costs more, and did not pass more often"),
+            (Some(quality), _) if quality.mean < -QUALITY_MARGIN => unsure("it passed less often, so no saving counts"),
+            (Some(quality), Some(cost)) if quality.low < -QUALITY_MARGIN && cost.high < 0.0 => {
+                unsure("it costs less, but quality is not shown to hold")
             }
-            (Some(quality), _) if quality.low < -QUALITY_MARGIN => unsure("quality is not shown to hold"),
             _ if solved_by_both < LEAST_TASKS => {
                 unsure("both arms passed fewer than six tasks, so quality is not shown to hold")
             }
@@ -127,6 +122,7 @@ impl Contrast {
             per_task(1, price).and_then(|costs| mean(costs.into_iter().map(Some))).filter(|cost| *cost > 0.0);
         Self {
             arm: arm.to_owned(),
+            against: against.to_owned(),
             tasks: by_task.len(),
             pass_rate_difference: quality,
             cost_difference_usd: cost,
@@ -137,19 +133,8 @@ impl Contrast {
     }
 }
 
-/// `None` if any value is unknown, or there are none.
-fn mean(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
-    let values: Vec<f64> = values.collect::<Option<_>>()?;
-    (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
-}
-
-fn bootstrap(values: &[f64], seed: u64) -> Option<Interval> {
-    let observed = mean(values.iter().copied().map(Some))?;
-    let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let resample = |_| mean(values.iter().map(|_| Some(values[random.random_range(0..values.len())])));
-    let mut means: Vec<f64> = (0..RESAMPLES).filter_map(resample).collect();
-    means.sort_by(f64::total_cmp);
-    Some(Interval { mean: observed, low: means[RESAMPLES / 40], high: means[RESAMPLES - 1 - RESAMPLES / 40] })
+fn score(run: &RunResult) -> Option<f64> {
+    Some(f64::from(run.failure.is_none()))
 }
 
 #[cfg(test)]
@@ -158,10 +143,15 @@ mod tests {
     use crate::bench::compare::journal::Cell;
     use crate::terms::Usd;
 
-    /// For each task: whether the routed arm passed and its cents. The baseline always passes, for 10.
-    fn conclusion(routed: &[(bool, Option<i64>)]) -> (Conclusion, &'static str) {
-        let run = |task: usize, arm: &str, (passed, cents): (bool, Option<i64>)| RunResult {
-            cell: Cell { task: task.to_string(), arm: arm.into(), repeat: 0 },
+    /// Whether a run passed, and its cents.
+    type Outcome = (bool, Option<i64>);
+    const CHEAP: Outcome = (true, Some(5));
+    const USUAL: Outcome = (true, Some(10));
+
+    /// The routed arm has one outcome for each task, and the other arm always the same.
+    fn runs(routed: &[Outcome], fixed: Outcome, repeats: u32) -> Vec<RunResult> {
+        let run = |task: usize, arm: &str, repeat, (passed, cents): Outcome| RunResult {
+            cell: Cell { task: task.to_string(), arm: arm.into(), repeat },
             run: None,
             failure: (!passed).then_some(RunFailure::WrongResult),
             cost: cents.map(|cents| Usd(rust_decimal::Decimal::new(cents, 2))).into(),
@@ -170,38 +160,40 @@ mod tests {
             has_unpriced_call: false,
             first_call_cache_hit: None,
         };
-        let runs: Vec<_> = routed
-            .iter()
-            .enumerate()
-            .flat_map(|(task, ran)| [run(task, "routed", *ran), run(task, "fixed", (true, Some(10)))])
-            .collect();
-        let contrast = Contrast::of("routed", "fixed", &runs, true, 1);
-        (contrast.conclusion, contrast.why)
+        let cells = (0..repeats).flat_map(|repeat| (0..routed.len()).map(move |task| (task, repeat)));
+        cells
+            .flat_map(|(task, repeat)| [run(task, "routed", repeat, routed[task]), run(task, "fixed", repeat, fixed)])
+            .collect()
     }
 
     #[test]
     fn a_saving_needs_enough_tasks_known_costs_and_quality() {
-        let cheap = [(true, Some(5)); 6];
-        let but = |last| conclusion(&[&cheap[..5], &[last]].concat());
-        assert_eq!(conclusion(&cheap).0, Conclusion::Saving);
-        assert_eq!(conclusion(&[(true, Some(12)); 6]).0, Conclusion::Loss);
-        assert_eq!(conclusion(&cheap[..5]), (Conclusion::Inconclusive, "there are fewer than six tasks"));
-        assert_eq!(but((true, None)), (Conclusion::Inconclusive, "the cost of some run is unknown"));
-        assert_eq!(but((false, Some(5))), (Conclusion::Inconclusive, "quality is not shown to hold"));
-        assert_eq!(but((true, Some(40))), (Conclusion::Inconclusive, "the difference in cost could be chance"));
+        use Conclusion::{Inconclusive, Loss, Saving};
+        let cheap_but = |count, last| [vec![CHEAP; count], vec![last]].concat();
+        for (routed, fixed, conclusion, why) in [
+            (vec![CHEAP; 86], USUAL, Saving, "its quality holds"),
+            (vec![CHEAP; 6], USUAL, Inconclusive, "quality is not shown to hold"),
+            (cheap_but(85, (false, Some(5))), USUAL, Inconclusive, "quality is not shown to hold"),
+            (cheap_but(5, (false, Some(5))), USUAL, Inconclusive, "it passed less often"),
+            (vec![(false, Some(5)); 86], (false, Some(10)), Inconclusive, "both arms passed fewer than six"),
+            (vec![CHEAP; 5], USUAL, Inconclusive, "there are fewer than six tasks"),
+            (cheap_but(5, (true, None)), USUAL, Inconclusive, "the cost of some run is unknown"),
+            (cheap_but(5, (true, Some(40))), USUAL, Inconclusive, "could be chance"),
+            (vec![USUAL; 6], CHEAP, Loss, "it costs more"),
+            (vec![USUAL; 6], (false, Some(5)), Inconclusive, "also passed more often"),
+        ] {
+            let found = Contrast::of("routed", "fixed", &runs(&routed, fixed, 1), true, 1);
+            assert!(found.conclusion == conclusion && found.why.contains(why), "{why}: {}", found.why);
+        }
     }
 
-    /// The mean of many draws is nearly normal, so the interval has to be the textbook one.
     #[test]
-    fn the_interval_is_about_two_standard_errors_each_way() {
-        let values: Vec<f64> = (0..100).map(f64::from).collect();
-        let interval = bootstrap(&values, 7).unwrap();
-        let standard_error = (9999.0_f64 / 12.0 / 100.0).sqrt();
-        assert_eq!(interval.mean, 49.5);
-        assert!(
-            (interval.high - 49.5 - 1.96 * standard_error).abs() < 0.2
-                && (49.5 - interval.low - 1.96 * standard_error).abs() < 0.2,
-            "{interval:?}"
-        );
+    fn repeats_of_a_task_are_not_further_trials() {
+        let lows = |repeats| {
+            let runs = runs(&[CHEAP; 6], USUAL, repeats);
+            let difference = Contrast::of("routed", "fixed", &runs, true, 1).pass_rate_difference;
+            [Arm::of("routed", &runs).pass_rate, difference].map(|interval| interval.unwrap().low)
+        };
+        assert_eq!(lows(1), lows(100));
     }
 }

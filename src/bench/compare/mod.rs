@@ -1,6 +1,8 @@
 //! `bench compare`: the same tasks on several arms, in random order, judged by checks that the agent never sees.
 
+pub mod acceptance;
 mod analysis;
+mod interval;
 mod journal;
 mod results;
 pub mod tasks;
@@ -8,26 +10,26 @@ pub mod tasks;
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
+use self::acceptance::Acceptance;
 use self::journal::{Cell, Journal, ROUTED, RunFailure, RunResult};
 use self::results::Results;
 use self::tasks::Task;
 use super::runner::{FinishedRun, RunSpec, Runner};
-use crate::codex::program::Program;
-use crate::codex::sandbox::Rights;
 use crate::platform::console::{self, Progress};
-use crate::platform::text::{counted, printable};
+use crate::platform::text::counted;
 use crate::platform::token;
 use crate::session::Trial;
 use crate::telemetry::render::words::cache_hit;
 use crate::telemetry::report::Cost;
-use crate::terms::{CallStatus, CheckOutcome, Pair, Source, Usd, Verdict};
-use crate::verification::checks;
+use crate::terms::{CallStatus, Pair, Source, Usd, Verdict};
 
+/// On published results it matches Codex's default for under half the cost, with no routing at all.
+pub const PIN_TO_BEAT: &str = "sol/low";
 const CALLS_IN_A_SMALL_TASK: u64 = 8;
 
 pub struct Comparison<'a> {
@@ -36,6 +38,8 @@ pub struct Comparison<'a> {
     pub tasks: &'a [Task],
     /// The baseline first. The routed arm is always there besides.
     pub pinned: Vec<Pair>,
+    /// The one of them that routing is also set against.
+    pub pin_to_beat: Option<Pair>,
     /// The dearest pair that the routed arm can use, and the judge's, for the estimate.
     pub dearest: Pair,
     pub judge: Option<Pair>,
@@ -47,14 +51,6 @@ pub struct Comparison<'a> {
     pub circumstances: String,
     pub fresh: bool,
     pub agreed: bool,
-}
-
-/// How acceptance checks are run. They execute what the agent wrote, so they are confined as it was.
-pub struct Acceptance {
-    pub program: Program,
-    pub timeout: Duration,
-    pub network: bool,
-    pub sandbox: bool,
 }
 
 impl Comparison<'_> {
@@ -96,7 +92,8 @@ impl Comparison<'_> {
             let cell =
                 Cell { task: task.id.clone(), arm: pair.map_or(ROUTED.into(), Pair::to_string), repeat: *repeat };
             progress.show(format!("{} on {}; {} spent", cell.task, cell.arm, journal.entries.spent()));
-            let copy = task.fresh_copy().await?;
+            let copy = self.acceptance.prepare(task).await;
+            let copy = copy.context("stopped, with no run counted against an arm")?;
             journal.update(|entries| entries.under_way = Some(copy.path().into()))?;
             let result = self.attempt(task, *pair, cell, copy.path()).await?;
             journal.update(|entries| {
@@ -107,7 +104,8 @@ impl Comparison<'_> {
         }
         let mut arms: Vec<String> = self.pinned.iter().map(Pair::to_string).collect();
         arms.insert(arms.len().min(1), ROUTED.into());
-        Ok(Results::new(&arms, std::mem::take(&mut journal.entries), schedule.len(), self.seed))
+        let pin = self.pin_to_beat.as_ref().map(Pair::to_string);
+        Ok(Results::new(&arms, pin.as_deref(), std::mem::take(&mut journal.entries), schedule.len(), self.seed))
     }
 
     /// A task's arms run next to each other, so that a drift in the upstream falls on all alike.
@@ -189,45 +187,5 @@ impl Comparison<'_> {
                 .any(|call| call.status == CallStatus::Completed && call.cost_usd.is_none()),
             first_call_cache_hit: work().next().and_then(cache_hit),
         })
-    }
-}
-
-impl Acceptance {
-    async fn passes(&self, task: &Task, folder: &Path) -> Result<bool> {
-        tasks::write_files(&task.hidden, folder)?;
-        let rights = if self.sandbox { Rights::workspace(folder) } else { Rights::unrestricted() };
-        let rights = if self.network { rights.with_network() } else { rights };
-        for check in &task.checks {
-            let ran = checks::run(check, false, folder, Some(&rights), &self.program, self.timeout).await;
-            if let Some(trouble) = ran.trouble() {
-                bail!("an acceptance check of the task {:?} cannot be run: {trouble}", task.id);
-            } else if ran.result.outcome != CheckOutcome::Passed {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    /// `--check`: whether each task fails as it is, and passes with its reference fix. It is free.
-    pub async fn validate(&self, all: &[Task]) -> Result<()> {
-        let mut unsound = 0;
-        for task in all {
-            let passes_untouched = self.passes(task, task.fresh_copy().await?.path()).await?;
-            let fixed = task.fresh_copy().await?;
-            tasks::write_files(&task.reference, fixed.path())?;
-            let (is_sound, finding) = if passes_untouched {
-                (false, "passes with nothing done")
-            } else if task.reference.is_empty() {
-                (true, "fails before; it has no reference fix to try")
-            } else if self.passes(task, fixed.path()).await? {
-                (true, "fails before, and passes with its reference fix")
-            } else {
-                (false, "fails even with its reference fix")
-            };
-            unsound += usize::from(!is_sound);
-            console::out(format!("{}: {finding}\n", printable(&task.id)))?;
-        }
-        ensure!(unsound == 0, "{} cannot tell good work from bad; mend the checks", counted(unsound, "task"));
-        Ok(())
     }
 }

@@ -2,13 +2,14 @@
 
 use serde::Serialize;
 
-use super::analysis::{Arm, Conclusion, Contrast, Interval};
-use super::journal::{Entries, RunResult};
+use super::analysis::{Arm, Conclusion, Contrast, QUALITY_MARGIN};
+use super::interval::{Interval, tasks_to_rule_out};
+use super::journal::{Entries, ROUTED, RunResult};
 use crate::platform::text::counted;
 use crate::row;
 use crate::telemetry::prices::PRICE_DATE;
 use crate::telemetry::render::document::Document;
-use crate::telemetry::render::words::{known, percent, ratio};
+use crate::telemetry::render::words::{known, percent};
 use crate::telemetry::report::{Cost, SCHEMA};
 
 const CACHE_CONDITIONS: &str = "Each run is a new session, with a prompt cache key of its own and nothing warmed for it. \
@@ -26,6 +27,8 @@ pub struct Results {
     cache_conditions: &'static str,
     arms: Vec<Arm>,
     contrasts: Vec<Contrast>,
+    /// Routing against the pin to beat, if that could be an arm.
+    against_pin: Option<Contrast>,
     /// Runs that were cut off and started again. They are in what was spent, and in no arm.
     interrupted_runs: u32,
     spent: Cost,
@@ -34,7 +37,7 @@ pub struct Results {
 
 impl Results {
     /// The first arm is the baseline.
-    pub fn new(arms: &[String], entries: Entries, planned_runs: usize, seed: u64) -> Self {
+    pub fn new(arms: &[String], pin: Option<&str>, entries: Entries, planned_runs: usize, seed: u64) -> Self {
         let finished = entries.runs.len() == planned_runs;
         let baseline = arms.first().cloned().unwrap_or_default();
         Self {
@@ -50,6 +53,7 @@ impl Results {
                 .skip(1)
                 .map(|name| Contrast::of(name, &baseline, &entries.runs, finished, seed))
                 .collect(),
+            against_pin: pin.map(|pin| Contrast::of(ROUTED, pin, &entries.runs, finished, seed)),
             baseline,
             interrupted_runs: entries.interrupted_runs,
             spent: entries.spent(),
@@ -80,10 +84,16 @@ impl Results {
         let quality = |arm: &Arm| {
             let points =
                 difference(arm, |contrast| contrast.pass_rate_difference, |share| format!("{:+.0}", share * 100.0));
-            let rate = percent(ratio(arm.passed as u64, arm.runs as u64));
-            [row![arm.name, format!("{} of {}", arm.passed, arm.runs), rate], points].concat()
+            let rate = arm.pass_rate.map(|it| format!("{:.0} to {:.0}%", it.low * 100.0, it.high * 100.0));
+            [row![arm.name, format!("{} of {}", arm.passed, arm.runs), known(rate)], points].concat()
         };
-        document.table(1, row!["Arm", "Passed", "Rate", "Points", "95% interval"], self.arms.iter().map(quality));
+        document.table(1, row!["Arm", "Passed", "Rate, 95%", "Points", "95% interval"], self.arms.iter().map(quality));
+        document.paragraph(format!(
+            "A task is one trial, however often it is repeated. It takes at least {} tasks with equal results to \
+            show that the pass rate falls by no more than {:.0} points.",
+            tasks_to_rule_out(QUALITY_MARGIN),
+            QUALITY_MARGIN * 100.0
+        ));
         let failures =
             self.arms.iter().flat_map(|arm| arm.failures.iter().map(|(kind, count)| row![arm.name, kind, count]));
         document.table(2, row!["Arm", "Failure", "Runs"], failures);
@@ -101,12 +111,19 @@ impl Results {
         ));
 
         document.heading("Conclusion");
-        for Contrast { arm, tasks, conclusion, why, relative_cost_difference, .. } in &self.contrasts {
-            let size = match relative_cost_difference {
-                Some(share) if *conclusion != Conclusion::Inconclusive => format!(" of {}", percent(Some(share.abs()))),
-                _ => String::new(),
-            };
-            document.lead(format!("{arm}: {conclusion}{size}, over {}: {why}.", counted(*tasks, "task")));
+        for contrast in &self.contrasts {
+            document.lead(format!("{}: {}", contrast.arm, finding(contrast)));
+        }
+        if let Some(contrast) = &self.against_pin {
+            document.heading("Against the pin to beat");
+            document.lead(format!("{} against {}: {}", contrast.arm, contrast.against, finding(contrast)));
+            let dollars = contrast.cost_difference_usd.map(|it| with_ends(it, 1.0, 4));
+            let points = contrast.pass_rate_difference.map(|it| with_ends(it, 100.0, 0));
+            document.paragraph(format!(
+                "Routing less the pin, with 95% intervals: {} points of pass rate, and {} dollars a run.",
+                known(points),
+                known(dollars)
+            ));
         }
         document.heading("Cache conditions");
         document.paragraph(self.cache_conditions);
@@ -114,4 +131,17 @@ impl Results {
         document.table(1, row!["Arm", "Cache hits of first calls"], hits);
         document
     }
+}
+
+fn finding(Contrast { tasks, conclusion, why, relative_cost_difference, .. }: &Contrast) -> String {
+    let size = match relative_cost_difference {
+        Some(share) if *conclusion != Conclusion::Inconclusive => format!(" of {}", percent(Some(share.abs()))),
+        _ => String::new(),
+    };
+    format!("{conclusion}{size}, over {}: {why}.", counted(*tasks, "task"))
+}
+
+fn with_ends(interval: Interval, scale: f64, decimals: usize) -> String {
+    let [mean, low, high] = [interval.mean, interval.low, interval.high].map(|value| value * scale);
+    format!("{mean:+.decimals$} ({low:+.decimals$} to {high:+.decimals$})")
 }

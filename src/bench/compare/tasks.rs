@@ -15,35 +15,49 @@ pub const STARTER: &str = include_str!("starter.toml");
 /// Each file's path in the repository, and its whole content.
 pub type Files = BTreeMap<PathBuf, String>;
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct TaskFile {
+pub struct TaskFile {
     #[serde(alias = "tasks")]
-    task: Vec<Task>,
+    pub task: Vec<Task>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Task {
     pub id: String,
     pub prompt: String,
     /// A path or a URL for git, with the commit to start from.
     #[serde(alias = "repo")]
-    repository: Option<String>,
-    commit: Option<String>,
+    pub repository: Option<String>,
+    pub commit: Option<String>,
     /// Laid over the commit, or the whole of a small task that has no repository.
-    #[serde(default)]
-    files: Files,
+    #[serde(default, skip_serializing_if = "Files::is_empty")]
+    pub files: Files,
+    /// Run in each fresh copy, before the agent.
+    pub setup: Option<String>,
     /// Run in every arm's verification, so the agent may hear of them.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub verify: Vec<String>,
     /// The acceptance checks, and the files that they need. The agent sees neither.
     pub checks: Vec<String>,
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Files::is_empty")]
     pub hidden: Files,
     /// A fix that passes, for `--check`.
-    #[serde(default)]
+    #[serde(default, skip_serializing_if = "Files::is_empty")]
     pub reference: Files,
+    pub solution: Option<Solution>,
+}
+
+/// Hidden and reference files as a commit has them. Unlike text, that can be binary, huge, executable or deleted.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Solution {
+    pub commit: String,
+    #[serde(default)]
+    pub hidden: Vec<PathBuf>,
+    #[serde(default)]
+    pub reference: Vec<PathBuf>,
 }
 
 pub fn read(path: &Path) -> Result<Vec<Task>> {
@@ -59,7 +73,7 @@ pub fn read(path: &Path) -> Result<Vec<Task>> {
         task.repository = local.map(|path| path.to_string_lossy().into_owned()).or(task.repository.take());
     }
     if tasks.is_empty() {
-        bail!("{} holds no [[task]]; `route-codex bench starter` prints an example", path.display());
+        bail!("{} holds no [[task]]; `route-codex bench tasks` prints an example", path.display());
     }
     Ok(tasks)
 }
@@ -75,6 +89,7 @@ impl Task {
                 "needs a command in each check, and at least one",
             ),
             (self.repository.is_some() != self.commit.is_some(), "needs both a repository and a commit, or neither"),
+            (self.repository.is_none() && self.solution.is_some(), "needs a repository for its solution"),
             (self.repository.is_none() && self.files.is_empty(), "needs a repository and a commit, or files"),
             (
                 [&self.files, &self.hidden, &self.reference].into_iter().flat_map(Files::keys).any(leaves),
@@ -88,19 +103,12 @@ impl Task {
     pub async fn fresh_copy(&self) -> Result<TempDir> {
         let copy = tempfile::Builder::new().prefix("task").tempdir_in(std::env::temp_dir().canonicalize()?)?;
         let git = async |arguments: &[&str]| {
-            let mut git = Command::new("git");
-            git.current_dir(copy.path()).env("GIT_TERMINAL_PROMPT", "0");
-            let identity = ["user.name=route-codex", "user.email=bench@localhost", "commit.gpgSign=false"];
-            for setting in identity.into_iter().chain([system::NO_GIT_HOOKS]) {
-                git.args(["-c", setting]);
-            }
-            process::stdout_of(git.args(arguments), b"")
-                .await
-                .with_context(|| format!("cannot make a copy for the task {:?}", self.id))
+            let output = git(copy.path(), arguments).await;
+            output.with_context(|| format!("cannot make a copy for the task {:?}", self.id))
         };
-        if let Some((repository, commit)) = self.repository.as_deref().zip(self.commit.as_deref()) {
-            git(&["clone", "--quiet", "--no-checkout", "--", repository.trim(), "."]).await?;
-            git(&["read-tree", "--reset", "-u", "--end-of-options", commit.trim()]).await?;
+        if let Some((repository, commit)) = self.origin() {
+            git(&["clone", "--quiet", "--no-checkout", "--", repository, "."]).await?;
+            git(&["read-tree", "--reset", "-u", "--end-of-options", commit]).await?;
             std::fs::remove_dir_all(copy.path().join(".git"))?;
         }
         write_files(&self.files, copy.path())?;
@@ -109,10 +117,70 @@ impl Task {
         git(&["commit", "--quiet", "--allow-empty", "--message", "Start"]).await?;
         Ok(copy)
     }
+
+    /// Folds what the setup wrote into that one commit, so that nobody takes it for the agent's change.
+    pub async fn take_as_start(&self, copy: &Path) -> Result<()> {
+        let amend = async {
+            git(copy, &["add", "--all"]).await?;
+            git(copy, &["commit", "--quiet", "--allow-empty", "--amend", "--no-edit"]).await
+        };
+        amend.await.map(drop).with_context(|| format!("cannot keep what the setup of the task {:?} wrote", self.id))
+    }
+
+    pub fn has_reference(&self) -> bool {
+        !self.reference.is_empty() || self.solution.as_ref().is_some_and(|solution| !solution.reference.is_empty())
+    }
+
+    pub async fn write_hidden(&self, copy: &Path) -> Result<()> {
+        if let Some(solution) = &self.solution {
+            self.restore(&solution.commit, &solution.hidden, copy).await?;
+        }
+        write_files(&self.hidden, copy)
+    }
+
+    pub async fn write_reference(&self, copy: &Path) -> Result<()> {
+        if let Some(solution) = &self.solution {
+            self.restore(&solution.commit, &solution.reference, copy).await?;
+        }
+        write_files(&self.reference, copy)
+    }
+
+    /// Through a clone that lasts only this long, so that the copy never holds the history.
+    async fn restore(&self, source: &str, paths: &[PathBuf], copy: &Path) -> Result<()> {
+        let Some((repository, start)) = self.origin().filter(|_| !paths.is_empty()) else { return Ok(()) };
+        let clone = tempfile::tempdir()?;
+        let restore = async {
+            git(clone.path(), &["clone", "--quiet", "--no-checkout", "--", repository, "."]).await?;
+            // Git deletes a path only if the index has it.
+            git(clone.path(), &["read-tree", "--end-of-options", start]).await?;
+            let mut git = git_in(clone.path());
+            git.arg("--work-tree").arg(copy).args(["--literal-pathspecs", "restore", "--source", source.trim(), "--"]);
+            process::stdout_of(git.args(paths), b"").await
+        };
+        restore.await.map(drop).with_context(|| format!("cannot read the solution of the task {:?}", self.id))
+    }
+
+    fn origin(&self) -> Option<(&str, &str)> {
+        Some((self.repository.as_deref()?.trim(), self.commit.as_deref()?.trim()))
+    }
+}
+
+pub async fn git(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
+    process::stdout_of(git_in(folder).args(arguments), b"").await
+}
+
+fn git_in(folder: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.arg("-C").arg(folder).env("GIT_TERMINAL_PROMPT", "0");
+    let identity = ["user.name=route-codex", "user.email=bench@localhost", "commit.gpgSign=false"];
+    for setting in identity.into_iter().chain([system::NO_GIT_HOOKS]) {
+        git.args(["-c", setting]);
+    }
+    git
 }
 
 /// Replaces what is there. A link or a pipe that the agent left on the way is removed, and not written to.
-pub fn write_files(files: &Files, folder: &Path) -> Result<()> {
+fn write_files(files: &Files, folder: &Path) -> Result<()> {
     for (path, content) in files {
         let on_the_way: Vec<&Path> = path.ancestors().filter(|part| !part.as_os_str().is_empty()).collect();
         let is_odd = |part: &PathBuf| part.symlink_metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());

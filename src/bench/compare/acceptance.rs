@@ -1,0 +1,142 @@
+//! Running a task's own commands: its setup, and the checks that tell good work from bad.
+
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+use regex::Regex;
+use tempfile::TempDir;
+
+use super::tasks::Task;
+use crate::codex::program::Program;
+use crate::codex::sandbox::Rights;
+use crate::platform::text::{counted, pattern, printable, shortened};
+use crate::platform::{console, system};
+use crate::terms::CheckOutcome;
+use crate::verification::checks::{self, Ran};
+
+const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// Acceptance checks execute what the agent wrote, so they are confined as it was.
+pub struct Acceptance {
+    pub program: Program,
+    pub timeout: Duration,
+    pub network: bool,
+    pub sandbox: bool,
+}
+
+/// What trying a task without any agent shows.
+#[derive(Debug, strum::Display)]
+pub enum Finding {
+    #[strum(to_string = "fails before, and passes with its reference fix")]
+    Sound,
+    #[strum(to_string = "fails before; it has no reference fix to try")]
+    NoReference,
+    #[strum(to_string = "passes with nothing done")]
+    PassesUntouched,
+    #[strum(to_string = "fails even with its reference fix: {why}")]
+    FailsWithReference { why: String },
+    #[strum(to_string = "cannot run: {why}")]
+    CannotRun { why: String },
+}
+
+impl Acceptance {
+    /// A fresh copy, set up. The setup installs things and runs nothing of the agent's, so it is not confined.
+    pub async fn prepare(&self, task: &Task) -> Result<TempDir> {
+        let copy = task.fresh_copy().await?;
+        if let Some(setup) = &task.setup {
+            let rights = Rights::unrestricted();
+            let ran = checks::run(setup, false, copy.path(), Some(&rights), &self.program, SETUP_TIMEOUT).await;
+            let has_passed = ran.result.outcome == CheckOutcome::Passed;
+            ensure!(has_passed, "the setup of the task {:?} failed: {}", task.id, account_of(&ran));
+            task.take_as_start(copy.path()).await?;
+        }
+        Ok(copy)
+    }
+
+    /// After an agent's work, a check that hangs or misses a program may be that work's doing, and so fails.
+    pub async fn passes(&self, task: &Task, folder: &Path) -> Result<bool> {
+        Ok(self.failed_checks(task, folder).await?.is_empty())
+    }
+
+    /// `--check`: whether each task fails as it is, and passes with its reference fix. It is free.
+    pub async fn validate(&self, all: &[Task]) -> Result<()> {
+        let mut unsound = 0;
+        for task in all {
+            let finding = self.examine(task).await;
+            unsound += usize::from(!matches!(finding, Finding::Sound | Finding::NoReference));
+            console::out(printable(&format!("{}: {finding}", task.id)) + "\n")?;
+        }
+        ensure!(unsound == 0, "{} cannot tell good work from bad; see the reasons above", counted(unsound, "task"));
+        Ok(())
+    }
+
+    pub async fn examine(&self, task: &Task) -> Finding {
+        self.before_and_after(task).await.unwrap_or_else(|error| Finding::CannotRun { why: format!("{error:#}") })
+    }
+
+    async fn before_and_after(&self, task: &Task) -> Result<Finding> {
+        let mut failed = self.failed_checks(task, self.prepare(task).await?.path()).await?;
+        if failed.is_empty() {
+            return Ok(Finding::PassesUntouched);
+        }
+        let has_timed_out = |ran: &Ran| ran.result.outcome == CheckOutcome::TimedOut;
+        // A check that passes with the fix can run, whatever it said before: the fix may add the missing program.
+        if task.has_reference() && !failed.iter().any(has_timed_out) {
+            let fixed = self.prepare(task).await?;
+            task.write_reference(fixed.path()).await?;
+            failed = self.failed_checks(task, fixed.path()).await?;
+        }
+        if let Some(ran) = failed.iter().find(|ran| has_timed_out(ran)) {
+            bail!("{}; verify.timeout sets the limit", account_of(ran));
+        }
+        if let Some(ran) = failed.iter().find(|ran| ran.result.outcome == CheckOutcome::Blocked) {
+            bail!("the sandbox refused it something, so see verify.network and verify.sandbox: {}", account_of(ran));
+        }
+        if let Some(ran) = failed.iter().find(|ran| misses_a_program(ran)) {
+            bail!("a program is missing, so install it or give the task a setup: {}", account_of(ran));
+        }
+        Ok(match failed.first() {
+            None => Finding::Sound,
+            Some(ran) if task.has_reference() => Finding::FailsWithReference { why: account_of(ran) },
+            Some(_) => Finding::NoReference,
+        })
+    }
+
+    async fn failed_checks(&self, task: &Task, folder: &Path) -> Result<Vec<Ran>> {
+        task.write_hidden(folder).await?;
+        let rights = if self.sandbox { Rights::workspace(folder) } else { Rights::unrestricted() };
+        let rights = if self.network { rights.with_network() } else { rights };
+        let mut failed = Vec::new();
+        for check in &task.checks {
+            let ran = checks::run(check, false, folder, Some(&rights), &self.program, self.timeout).await;
+            if let Some(trouble) = ran.trouble() {
+                bail!("an acceptance check of the task {:?} cannot be run: {trouble}", task.id);
+            } else if ran.result.outcome != CheckOutcome::Passed {
+                failed.push(ran);
+            }
+        }
+        Ok(failed)
+    }
+}
+
+fn misses_a_program(ran: &Ran) -> bool {
+    // A pipeline, make and Python each hide the shell's exit code behind one of their own.
+    static COMPLAINT: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?m)sh: .*: (command )?not found$|\] Error 127$|python[\d.]*: No module named "));
+    matches!(ran.result.exit_code, Some(system::COMMAND_NOT_FOUND | system::COMMAND_NOT_EXECUTABLE))
+        || COMPLAINT.is_match(&ran.output)
+}
+
+fn account_of(ran: &Ran) -> String {
+    let command = &ran.result.command;
+    if ran.result.outcome == CheckOutcome::TimedOut {
+        return format!("`{command}` timed out");
+    }
+    let ending = ran.result.exit_code.map_or("did not finish".into(), |code| format!("exited with {code}"));
+    match ran.output.lines().next_back() {
+        Some(last_line) => format!("`{command}` {ending} ({})", shortened(last_line.trim(), 200)),
+        None => format!("`{command}` {ending}"),
+    }
+}

@@ -1,0 +1,109 @@
+//! The commits of a repository that could be tasks.
+
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result};
+use regex::Regex;
+
+use crate::bench::compare::tasks::{Solution, Task, git};
+use crate::platform::text::{pattern, shortened};
+
+const MOST_COMMITS: &str = "--max-count=5000";
+/// A larger commit is an import or a sweep, which its message does not describe.
+const MOST_FILES: usize = 50;
+const LONGEST_PROMPT: usize = 8_000;
+
+pub struct History {
+    root: String,
+    /// Where in the repository the user pointed.
+    pub subfolder: PathBuf,
+    /// Newest first, and each with one parent: a merge repeats other commits, and a root has nothing to start from.
+    pub commits: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Role {
+    Test,
+    Prose,
+    Code,
+}
+
+impl History {
+    pub async fn read(folder: &Path) -> Result<Self> {
+        let ask = async |arguments: &[&str]| {
+            let output = git(folder, arguments).await.and_then(|bytes| Ok(String::from_utf8(bytes)?));
+            let output = output.with_context(|| {
+                format!("cannot read the history of {}; name a git repository that has commits", folder.display())
+            });
+            anyhow::Ok(output?.trim_end_matches('\n').to_owned())
+        };
+        let root = ask(&["rev-parse", "--show-toplevel"]).await?;
+        let subfolder = ask(&["rev-parse", "--show-prefix"]).await?.into();
+        let list =
+            ["rev-list", "--full-history", "--min-parents=1", "--max-parents=1", MOST_COMMITS, "HEAD", "--", "."];
+        Ok(Self { root, subfolder, commits: ask(&list).await?.lines().map(Into::into).collect() })
+    }
+
+    /// A task that has no checks yet, if the commit changed both code and tests.
+    pub async fn task(&self, commit: &str) -> Result<Option<Task>> {
+        let root = Path::new(&self.root);
+        let names = git(root, &["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit]).await?;
+        // TOML could not name such a path.
+        let Ok(names) = String::from_utf8(names) else { return Ok(None) };
+        let paths: Vec<&str> = names.split_terminator('\0').collect();
+        let has = |role| paths.iter().any(|path| role_of(path) == role);
+        if paths.len() > MOST_FILES || !has(Role::Test) || !has(Role::Code) {
+            return Ok(None);
+        }
+        let show = ["log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%P%n%B", commit, "--"];
+        let shown = String::from_utf8_lossy(&git(root, &show).await?).into_owned();
+        let Some((parent, message)) = shown.trim().split_once('\n') else { return Ok(None) };
+        let (hidden, reference) =
+            paths.iter().map(PathBuf::from).partition(|path| role_of(&path.to_string_lossy()) == Role::Test);
+        Ok(Some(Task {
+            id: commit.chars().take(12).collect(),
+            prompt: shortened(message.trim(), LONGEST_PROMPT),
+            repository: Some(self.root.clone()),
+            commit: Some(parent.into()),
+            solution: Some(Solution { commit: commit.into(), hidden, reference }),
+            ..Task::default()
+        }))
+    }
+}
+
+fn role_of(path: &str) -> Role {
+    static TEST: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(
+            r"(?x) (^|/) ([Tt]ests?|specs?|e2e|testdata|__tests__|__snapshots__|__mocks__) /
+            | (^|/) (test[_-][^/]*|conftest\.py)$
+            | (^|[/._-]) (tests?|spec) \.\w+$
+            | \w Tests? \.\w+$",
+        )
+    });
+    static PROSE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^docs?/|\.(md|rst|adoc)$|(^|/)(CHANGE[A-Z]+|NEWS)[^/]*$"));
+    if TEST.is_match(path) {
+        Role::Test
+    } else if PROSE.is_match(path) {
+        Role::Prose
+    } else {
+        Role::Code
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tests_are_told_by_the_conventions_of_each_language() {
+        for (role, paths) in [
+            (Role::Test, "tests/a.rs src/a/tests.rs a_test.go a/testdata/b.md test_a.py a.spec.ts test.js ATest.java"),
+            (Role::Code, "src/latest.rs contest/a.py attest_a.py src/testing.go Cargo.toml src/inspect.js"),
+            (Role::Prose, "README.md docs/a.html CHANGES.txt"),
+        ] {
+            paths.split(' ').for_each(|path| assert_eq!(role_of(path), role, "{path}"));
+        }
+    }
+}

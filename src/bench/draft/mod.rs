@@ -1,0 +1,109 @@
+//! `bench tasks --from-git`: tasks from a repository's history, each tried before it is kept.
+
+mod history;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+
+use self::history::History;
+use super::compare::acceptance::{Acceptance, Finding};
+use super::compare::tasks::{Task, TaskFile};
+use crate::platform::text::counted;
+use crate::platform::{console, files, system};
+use crate::verification::usual_test_command;
+
+/// After so many in a row, the fault is the machine's or the history's age, and older commits will fare no better.
+const MOST_MISSES: usize = 15;
+
+const HEADER: &str =
+    "# Tasks for `route-codex bench compare`, drafted from commits. Each failed before its commit, and passed with it.
+# Read the prompts: a message may give the answer away, or leave out a name that the hidden tests need.
+";
+
+/// Each lock file, and what fetches its dependencies without running their scripts.
+const SETUPS: [(&str, &str); 5] = [
+    ("Cargo.lock", "cargo fetch"),
+    ("pnpm-lock.yaml", "pnpm install --frozen-lockfile --ignore-scripts"),
+    ("yarn.lock", "yarn install --frozen-lockfile --ignore-scripts"),
+    ("package-lock.json", "npm ci --ignore-scripts"),
+    ("go.sum", "go mod download"),
+];
+
+pub struct Draft<'a> {
+    pub acceptance: &'a Acceptance,
+    pub folder: &'a Path,
+    /// In place of the one that a lock file suggests.
+    pub setup: Option<String>,
+    pub limit: usize,
+}
+
+impl Draft<'_> {
+    /// The text of a task file.
+    pub async fn run(&self) -> Result<String> {
+        let history = History::read(self.folder).await?;
+        let mut text = HEADER.to_owned();
+        let mut kept = 0;
+        let mut misses = 0;
+        for commit in &history.commits {
+            let Some(mut task) = history.task(commit).await? else { continue };
+            if let Err(why) = self.complete(&mut task, &history.subfolder).await {
+                console::say(format!("{}: left out: {why:#}", task.id));
+                misses += 1;
+                if misses == MOST_MISSES {
+                    console::say(format!("stopped, because {misses} commits in a row were left out"));
+                    break;
+                }
+                continue;
+            }
+            let id = task.id.clone();
+            let entry = format!("\n{}", toml::to_string(&TaskFile { task: vec![task] })?);
+            if (text.len() + entry.len()) as u64 > files::TEXT_LIMIT {
+                console::say("stopped, because a task file may hold at most 1 MB");
+                break;
+            }
+            console::say(format!("{id}: {}", Finding::Sound));
+            text += &entry;
+            kept += 1;
+            misses = 0;
+            if kept == self.limit {
+                break;
+            }
+        }
+        ensure!(
+            kept > 0,
+            "no commit in {} makes a task: it has to change both code and test files, and its tests have to fail \
+            before it and pass with it; if they need something installed, give --setup",
+            self.folder.display()
+        );
+        console::say(format!("drafted {}; read the prompts before you spend on them", counted(kept, "task")));
+        Ok(text)
+    }
+
+    /// Gives the task the commands that the project had at the time, and tries it as `--check` would.
+    async fn complete(&self, task: &mut Task, subfolder: &Path) -> Result<()> {
+        task.setup.clone_from(&self.setup);
+        let copy = self.acceptance.prepare(task).await?;
+        task.write_reference(copy.path()).await?;
+        task.write_hidden(copy.path()).await?;
+        let check = usual_test_command(&copy.path().join(subfolder)).context("no test command was found")?;
+        let tested = check.folder.as_deref().unwrap_or(copy.path());
+        let run_in = |folder: &Path, command: &str| -> Result<String> {
+            Ok(match &*folder.strip_prefix(copy.path())?.to_string_lossy() {
+                "" => command.to_owned(),
+                inner => format!("{} && {command}", system::command_line(["cd", "--", inner])?),
+            })
+        };
+        task.checks = vec![run_in(tested, &check.run)?];
+        if task.setup.is_none() {
+            let folders = tested.ancestors().take_while(|folder| folder.starts_with(copy.path()));
+            let mut candidates = folders.flat_map(|folder| SETUPS.map(|(lock, setup)| (folder, lock, setup)));
+            let found = candidates.find(|(folder, lock, _)| folder.join(lock).exists());
+            task.setup = found.map(|(folder, _, setup)| run_in(folder, setup)).transpose()?;
+        }
+        match self.acceptance.examine(task).await {
+            Finding::Sound => Ok(()),
+            finding => bail!("it {finding}"),
+        }
+    }
+}
