@@ -1,7 +1,7 @@
 //! The snapshots of a run's open tasks.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
@@ -104,6 +104,14 @@ impl Baseline {
     pub async fn change(&mut self) -> Result<Change> {
         let snapshot = self.snapshot.as_mut().map_err(|why| anyhow!("{why}"))?;
         snapshot.change().await.context("the change could not be read")
+    }
+
+    /// Writes the starting files of the main root into a scratch folder, and gives that root's place there.
+    /// What git ignores is not among them.
+    #[expect(dead_code)]
+    pub async fn write_start(&self, into: &Path) -> Result<PathBuf> {
+        let snapshot = self.snapshot.as_ref().map_err(|why| anyhow!("{why}"))?;
+        snapshot.write_start(into).await.context("the starting files could not be written")
     }
 
     /// Keeps what the checks wrote out of the next attempt's change.

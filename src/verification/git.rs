@@ -92,6 +92,16 @@ impl Git {
         Ok(String::from_utf8_lossy(id.trim_ascii()).into_owned())
     }
 
+    /// Writes the files of a tree into a folder.
+    pub async fn check_out(&self, tree: &str, into: &Path) -> Result<()> {
+        let mut git = self.fork()?;
+        files::remove(&git.index)?;
+        files::create_private_dir(into)?;
+        git.root = into.into();
+        git.output(&["read-tree", tree], b"").await?;
+        git.output(&["checkout-index", "--all", "--force"], b"").await.map(drop)
+    }
+
     pub async fn changed_paths(&self, before: &str, now: &str) -> Result<Vec<PathBuf>> {
         Ok(paths(&self.output(&["diff-tree", "-r", "--name-only", "-z", before, now], b"").await?, 0).collect())
     }

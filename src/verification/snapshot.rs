@@ -1,6 +1,7 @@
 //! The files as they were when a task began, and what has changed since.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -120,6 +121,15 @@ impl Snapshot {
         Ok(change)
     }
 
+    /// Writes the starting files into a folder, and gives the place of the root there.
+    pub async fn write_start(&self, into: &Path) -> Result<PathBuf> {
+        let copy = into.join(self.root.file_name().unwrap_or_default());
+        for tree in &self.trees {
+            tree.git.check_out(&tree.before.tree, &copy.join(tree.git.root.strip_prefix(&self.root)?)).await?;
+        }
+        Ok(copy)
+    }
+
     /// Keeps what has been written since the last look, by checks, out of the next change.
     pub async fn set_aside_leftovers(&mut self) -> Result<()> {
         for tree in &mut self.trees {
@@ -142,6 +152,16 @@ impl Snapshot {
             tree.before.unread.extend(later.unread);
         }
         Ok(())
+    }
+}
+
+impl Change {
+    /// Equal for two equal changes.
+    #[cfg_attr(not(test), expect(dead_code))]
+    pub fn digest(&self) -> u64 {
+        let stamps: Vec<_> = self.paths.iter().map(|path| Stamp::of(&self.root.join(path))).collect();
+        let unshown = if self.is_whole { &[][..] } else { &stamps };
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((&self.root, &self.paths, &self.diff, unshown))
     }
 }
 
@@ -220,6 +240,17 @@ mod tests {
             "{}",
             change.diff
         );
+    }
+
+    #[tokio::test]
+    async fn the_start_can_be_written_elsewhere() {
+        let before = "git init -q; echo 1 >a; echo 2 >b; commit; echo mine >>a; echo 3 >u";
+        let (first, mut snapshot, folders) = change(before, "echo 4 >a; rm b u; echo 5 >new").await;
+        let copy = snapshot.write_start(&folders[1].path().join("start")).await.unwrap();
+        assert_eq!(shell(&copy, "cat *").await, b"1\nmine\n2\n3\n");
+        assert_eq!(snapshot.change().await.unwrap().digest(), first.digest());
+        shell(folders[0].path(), "echo 6 >new").await;
+        assert_ne!(snapshot.change().await.unwrap().digest(), first.digest());
     }
 
     #[tokio::test]
