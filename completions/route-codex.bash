@@ -127,6 +127,9 @@ _route__codex() {
             route__codex,stdio-to-uds)
                 cmd="route__codex__subcmd__stdio__subcmd__to__subcmd__uds"
                 ;;
+            route__codex,tune)
+                cmd="route__codex__subcmd__tune"
+                ;;
             route__codex,unarchive)
                 cmd="route__codex__subcmd__unarchive"
                 ;;
@@ -158,7 +161,7 @@ _route__codex() {
 
     case "${cmd}" in
         route__codex)
-            opts="-c -i -m -p -s -C -a -o -h -V --off --shadow --route --verify --verify-network --verify-unsandboxed --no-verify --require-pass --report-json --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --help --version status setup off on pin unpin prove bench completions decider report exec review resume fork agents login logout mcp mcp-server plugin app-server remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help responses-api-proxy execpolicy stdio-to-uds"
+            opts="-c -i -m -p -s -C -a -o -h -V --off --shadow --route --verify --verify-network --verify-unsandboxed --no-verify --require-pass --report-json --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --help --version status setup tune off on pin unpin prove bench completions decider report exec review resume fork agents login logout mcp mcp-server plugin app-server remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help responses-api-proxy execpolicy stdio-to-uds"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2054,6 +2057,20 @@ _route__codex() {
             ;;
         route__codex__subcmd__stdio__subcmd__to__subcmd__uds)
             opts="-h --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        route__codex__subcmd__tune)
+            opts="-h --apply --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -94,6 +94,7 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -s h -l help -d 'P
 complete -c route-codex -n "__fish_route_codex_needs_command" -s V -l version -d 'Print version'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "status" -d 'Show what a run would do now, and why; makes no paid call'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "setup" -d 'Try a key for Jev and store it; asks for it, or reads stdin'
+complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "tune" -d 'Recommend settings, and say whether routing pays; offline and free'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "off" -d 'Stop routing, also in running sessions'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "on" -d 'Resume routing'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "pin" -d 'Hold this TUI session on one pair; type it after a `!`'
@@ -137,6 +138,9 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand status" -s h -l 
 complete -c route-codex -n "__fish_route_codex_using_subcommand setup" -l provider -d 'Whose key it is [default: told from the key]' -r -f -a "typesafe\t''
 openrouter\t''"
 complete -c route-codex -n "__fish_route_codex_using_subcommand setup" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -l apply -d 'Show the change to config.toml, and make it'
+complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand off" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand on" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand pin" -s h -l help -d 'Print help'
@@ -150,7 +154,7 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not _
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "compare" -d 'Measure routing against the baseline and sol/low, on tasks with hidden checks'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "tasks" -d 'Print tasks for `bench compare`: six small ones, or a draft from your commits'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "starter" -d 'The same as `bench tasks`'
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l since -d 'Only sessions from a date, or an age such as 30d' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l since -d 'Only calls from a date, or an age such as 30d' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l html -d 'Write one self-contained page' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l ask-jev -d 'Ask Jev what it would have chosen in Codex\'s own logs'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -s y -l yes -d 'Spend without asking first'

@@ -4,7 +4,9 @@
 pub mod compare;
 pub mod draft;
 pub mod prove;
+mod published;
 pub mod replay;
 mod runner;
+pub mod tune;
 
 pub use runner::Runner;

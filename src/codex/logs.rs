@@ -7,6 +7,9 @@ use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::command_log::LineReader;
+use super::items::OutputKey;
+use crate::protocol::ToolStatus;
 use crate::terms::{Effort, Pair, Usage};
 
 /// A longer line is an image or a tool's output, and is passed over.
@@ -18,7 +21,12 @@ pub struct Log {
     pub id: String,
     pub started: Timestamp,
     pub cwd: Option<PathBuf>,
-    pub is_subagent: bool,
+    pub origin: Origin,
+    /// The service tier that the thread has been set to.
+    pub tier: Option<String>,
+    commands: LineReader,
+    /// The input of the last usage record, until a `token_count` repeats it. A compaction's is never repeated.
+    unrepeated_input: Option<u64>,
     reader: Box<dyn BufRead>,
     is_fork: bool,
     pair: Option<Pair>,
@@ -29,12 +37,26 @@ pub struct Log {
     marks_turns: bool,
 }
 
+#[derive(Clone, Debug, PartialEq)]
+pub enum Origin {
+    User,
+    /// A sub-agent of this thread, with no role of its own.
+    Spawned(String),
+    /// A review, an approval, a memory, or a sub-agent with a role.
+    Special,
+}
+
 pub enum Entry {
     /// With the turn's id, or where the log has none, its time.
     TurnBegins(String),
     /// An item of the conversation, as JSON.
     Item(String),
-    Compacted,
+    Command(OutputKey, ToolStatus),
+    Compacted {
+        at: Timestamp,
+        /// Whether the call before was the one that made the summary. Older logs leave that call out.
+        by_last_call: bool,
+    },
     Call {
         at: Timestamp,
         pair: Option<Pair>,
@@ -66,6 +88,12 @@ struct Payload<'a> {
     effort: Effort,
     info: Option<Counters>,
     usage: Option<Tokens>,
+    thread_settings: Option<Settings>,
+}
+
+#[derive(Deserialize)]
+struct Settings {
+    service_tier: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -92,6 +120,18 @@ pub fn files(codex_home: &Path) -> impl Iterator<Item = PathBuf> {
     entries.into_iter().flatten().flatten().map(walkdir::DirEntry::into_path).filter(is_log)
 }
 
+impl Origin {
+    fn of(source: &RawValue) -> Self {
+        let source: serde_json::Value = serde_json::from_str(source.get()).unwrap_or_default();
+        let Some(subagent) = source.get("subagent") else { return Self::User };
+        let spawn = &subagent["thread_spawn"];
+        match spawn["parent_thread_id"].as_str() {
+            Some(parent) if spawn["agent_role"].is_null() => Self::Spawned(parent.to_owned()),
+            _ => Self::Special,
+        }
+    }
+}
+
 impl Log {
     /// `None` for a file that does not begin as a session does.
     pub fn open(path: &Path) -> Option<Self> {
@@ -109,7 +149,10 @@ impl Log {
             id: meta.id?,
             started: line.timestamp,
             cwd: meta.cwd,
-            is_subagent: meta.source.is_some_and(|source| source.get().contains("\"subagent\"")),
+            origin: meta.source.map_or(Origin::User, Origin::of),
+            tier: None,
+            commands: LineReader::default(),
+            unrepeated_input: None,
             is_fork: meta.forked_from_id.is_some(),
             reader,
             pair: None,
@@ -123,6 +166,9 @@ impl Log {
     pub fn next(&mut self, with_items: bool) -> Option<Entry> {
         let mut bytes = Vec::new();
         while read_line(&mut self.reader, &mut bytes).ok()? > 0 {
+            if with_items && let Some((call, status)) = self.commands.status_in(&bytes) {
+                return Some(Entry::Command(call, status));
+            }
             let is_item = memchr::memmem::find(&bytes[..bytes.len().min(100)], b"\"type\":\"response_item\"").is_some();
             if let Some(entry) = (with_items || !is_item).then(|| self.understand(&bytes, with_items)).flatten() {
                 return Some(entry);
@@ -137,7 +183,12 @@ impl Log {
             "response_item" => {
                 return with_items.then(|| Entry::Item(line.payload.get().to_owned()));
             }
-            "compacted" => return Some(Entry::Compacted),
+            "compacted" => {
+                return Some(Entry::Compacted {
+                    at: line.timestamp,
+                    by_last_call: self.unrepeated_input.take().is_some(),
+                });
+            }
             _ => {}
         }
         let payload: Payload<'_> = serde_json::from_str(line.payload.get()).ok()?;
@@ -159,9 +210,20 @@ impl Log {
             }
             ("token_usage_record", _) => {
                 self.has_usage_records = true;
-                payload.usage?
+                let usage = payload.usage?;
+                self.unrepeated_input = Some(usage.input_tokens);
+                usage
             }
-            ("event_msg", Some("token_count")) if !self.has_usage_records => {
+            ("event_msg", Some("thread_settings_applied")) => {
+                self.tier = payload.thread_settings?.service_tier;
+                return None;
+            }
+            ("event_msg", Some("token_count")) if self.has_usage_records => {
+                let repeated = payload.info?.last_token_usage.input_tokens;
+                self.unrepeated_input.take_if(|input| *input == repeated);
+                return None;
+            }
+            ("event_msg", Some("token_count")) => {
                 let counters = payload.info?;
                 // An event that leaves the total as it was repeats the one before.
                 let is_new = self.last_total.replace(counters.total_token_usage) != Some(counters.total_token_usage);

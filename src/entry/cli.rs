@@ -7,6 +7,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
 use super::evidence_cli::{Bench, CodexFlags, ProveArguments};
 use super::reports::ReportArguments;
+use super::tune::TuneArguments;
 use crate::jev::route::Provider;
 use crate::terms::Pair;
 
@@ -25,7 +26,7 @@ Flags, before any of Codex's:
 {options}
 
 Commands:
-  status, setup      What a run would do now; store a key
+  status, tune       What a run would do now; what your settings should be
   report             last | ID | list | summary | prune
   off, on            Stop and resume routing, also in running sessions
   pin [PAIR], unpin  In the TUI, after `!`: hold this run on one pair
@@ -104,6 +105,8 @@ pub enum Command {
         #[arg(long, ignore_case = true)]
         provider: Option<Provider>,
     },
+    /// Recommend settings, and say whether routing pays; offline and free
+    Tune(TuneArguments),
     /// Show what was chosen and why, whether it worked, and what it cost
     Report(ReportArguments),
     /// Stop routing, also in running sessions

@@ -16,7 +16,7 @@ use crate::bench::compare::acceptance::Acceptance;
 use crate::bench::compare::{Comparison, PIN_TO_BEAT, tasks};
 use crate::bench::draft::Draft;
 use crate::bench::prove::Prover;
-use crate::bench::replay::Replay;
+use crate::bench::replay::{AskJev, Replay, Terms};
 use crate::codex::program::{Program, codex_home};
 use crate::jev::Adviser;
 use crate::jev::question::QUESTION_VERSION;
@@ -95,14 +95,15 @@ async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: ReplayArg
     let replay = Replay {
         home,
         codex_home: &codex_home,
-        policy: &config.policy(None),
-        prices: &config.prices(),
-        since,
-        adviser: adviser.as_ref(),
-        projects: &projects,
-        agreed: paid.yes,
+        terms: Terms {
+            policy: &config.policy(None),
+            judge: config.verify.judge.as_ref(),
+            prices: &config.prices(),
+            since,
+        },
+        ask_jev: adviser.as_ref().map(|adviser| AskJev { adviser, projects: &projects, agreed: paid.yes }),
     };
-    let estimate = replay.run().await?;
+    let estimate = replay.run(|_| {}).await?;
     paid.output.show(&estimate, &estimate.document())
 }
 

@@ -43,7 +43,7 @@ pub enum Bench {
 
 #[derive(Debug, Args)]
 pub struct ReplayArguments {
-    /// Only sessions from a date, or an age such as 30d
+    /// Only calls from a date, or an age such as 30d
     #[arg(long, value_name = "WHEN", value_parser = start_of)]
     pub since: Option<Timestamp>,
     /// Ask Jev what it would have chosen in Codex's own logs

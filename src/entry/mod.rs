@@ -14,6 +14,7 @@ mod reports;
 mod run;
 mod setup;
 mod status;
+mod tune;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -71,6 +72,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
                 status::status(&Plan::for_flags(cli.flags, &codex.arguments).await?, json)
             }
             Command::Setup { provider } => setup::setup(&home()?, provider).await,
+            Command::Tune(arguments) => tune::tune(&home()?, arguments).await,
             Command::Report(arguments) => reports::report(&home()?, arguments),
             Command::Prove(arguments) => return evidence::prove(arguments).await,
             Command::Bench(command) => evidence::bench(&home()?, command).await,

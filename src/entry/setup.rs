@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 
 use super::config::Config;
 use super::jev_access::{Access, StoredKey};
+use super::tune::{TuneArguments, tune};
 use crate::jev::route::{Credential, Provider};
 use crate::jev::{Adviser, question};
 use crate::platform::home::Home;
@@ -40,7 +41,12 @@ pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
         }
         _ => try_and_store(key, provider, &config, home).await?,
     };
-    console::out(next_step(&tried, &config, home))
+    console::out(next_step(&tried, &config, home) + "\n")?;
+    // The key works, whatever becomes of the advice.
+    if let Err(error) = tune(home, TuneArguments::default()).await {
+        console::say(format!("cannot recommend settings: {error:#}"));
+    }
+    Ok(())
 }
 
 fn read_key(own_server: Option<&Access>) -> Result<String> {

@@ -34,6 +34,7 @@ mod snapshot_timing;
 mod subagents;
 mod switching;
 mod tui;
+mod tune;
 mod typed_input;
 mod upstream_faults;
 mod verification;

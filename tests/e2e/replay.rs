@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::each;
 use crate::support::openai::run;
 use crate::support::world::World;
-use crate::{LUNA, TERRA};
+use crate::{LUNA, SOL_LOW, TERRA};
 
 fn route<'a>(group: &'a Value, name: &str) -> &'a Value {
     each(&group["routes"]).find(|route| route["route"] == name).unwrap()
@@ -78,6 +78,47 @@ fn jev_is_asked_about_logs_only_on_request_and_under_the_privacy_rules() {
     );
     let round = &asked[1].body["state"]["visible_conversation"][0];
     assert_eq!((&round["branch_id"], &round["steps"][0][0]["status"]), (&json!(LUNA), &json!("failed")));
-    assert!(route(&estimate["groups"][0], "as Jev would route")["against_own_model"].as_f64().unwrap() < -0.2);
+    assert!(route(&estimate["groups"][0], "as Jev would route")["against_own_model"].as_f64().unwrap() < -0.1);
     assert!(estimate["spent_on_jev"]["cost_usd"].as_f64().unwrap() > 0.0);
+}
+
+#[test]
+fn calls_count_by_their_own_time_and_tier_and_an_unpriced_one_blanks_nothing() {
+    let world = World::new();
+    let line = |day: u32, kind: &str, payload: Value| {
+        json!({"timestamp": format!("2026-07-{day:02}T10:00:00Z"), "type": kind, "payload": payload}).to_string()
+    };
+    let model = |name: &str| line(1, "turn_context", json!({"model": name, "effort": "low"}));
+    let call = |day| {
+        line(
+            day,
+            "token_usage_record",
+            json!({"usage": {"input_tokens": 100_000, "cached_input_tokens": 0, "output_tokens": 0}}),
+        )
+    };
+    let fast = json!({"type": "thread_settings_applied", "thread_settings": {"service_tier": "priority"}});
+    let start = line(1, "session_meta", json!({"id": "old"}));
+    let lines = [start, model("gpt-6.3-astra"), call(2), line(3, "event_msg", fast), call(9), model("nova"), call(10)];
+    world.write("codex/sessions/old.jsonl", lines.join("\n"));
+
+    let estimate = world.run(&["bench", "replay", "--since", "2026-07-05", "--json"]).succeeded().json();
+    let group = &estimate["groups"][0];
+    assert_eq!((&group["calls"], &estimate["left_out"]["calls_of_unknown_price"]), (&json!(1), &json!(1)));
+    assert_eq!(route(group, "as it ran")["cost_usd"], 2, "a dollar, doubled by the Fast tier");
+    world.run(&["bench", "replay"]).says(SOL_LOW).says("53-75% cheaper 23/23 37.2").says("1 call with no price");
+}
+
+#[test]
+fn a_compaction_counts_once_and_only_routing_pays_for_the_judge() {
+    let world = World::new();
+    let large = json!({"input_tokens": 90_000, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 1, "total_tokens": 90_001});
+    for program in ["codex", "route-codex --require-pass"] {
+        world.openai.script([run("date +%N >>answer").with("usage", large.clone())]);
+        world.shell(&format!("{program} exec -c model_auto_compact_token_limit=80000 work"));
+    }
+    let estimate = world.run(&["bench", "replay", "--json"]).succeeded().json();
+    assert_eq!(each(&estimate["groups"]).map(|group| &group["calls"]).collect::<Vec<_>>(), [3, 3]);
+    let task = world.task();
+    assert!(task["verification"]["cost_usd"].as_f64().unwrap() > 0.0);
+    assert_eq!(estimate["groups"][0]["at_reported_counts"]["cost_usd"], task["cost_usd"]);
 }

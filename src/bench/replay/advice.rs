@@ -4,15 +4,15 @@ use std::path::Path;
 
 use anyhow::{Result, bail};
 
-use crate::codex::items::{Item, RawItem};
+use super::ledger::Terms;
+use crate::codex::items::{Item, OutputKey, RawItem};
 use crate::conversation::advice;
 use crate::jev::{Adviser, question};
-use crate::protocol::RoundStatus;
+use crate::protocol::{RoundStatus, State, ToolStatus};
 use crate::routing::menu::Menu;
 use crate::routing::state::View;
 use crate::routing::transcript::Transcript;
 use crate::session::project::Projects;
-use crate::telemetry::prices::Prices;
 use crate::telemetry::report::Cost;
 use crate::terms::Pair;
 
@@ -21,63 +21,117 @@ const COMPACTION: &str = r#"{"type":"compaction"}"#;
 const MOST_FAILURES_IN_A_ROW: u32 = 3;
 
 pub struct Asking<'a> {
-    pub adviser: &'a Adviser,
-    pub menu: &'a Menu,
-    pub confidence_floor: f64,
-    pub projects: &'a Projects,
-}
-
-/// Follows a session as a live run would have.
-#[derive(Default)]
-pub struct Follower {
-    transcript: Transcript,
-    pub turn: String,
-    current: Option<Pair>,
-    is_answering: bool,
+    adviser: &'a Adviser,
+    projects: &'a Projects,
+    terms: Terms<'a>,
+    /// Of those that the user agreed to. A log may grow while it is read.
+    questions_left: usize,
     failures_in_a_row: u32,
     /// Calls that were put on the baseline because Jev failed.
     pub unanswered: u64,
-    /// For the call whose output is being read. `None` if Jev could not be asked about it.
-    pub advised: Option<Pair>,
+    pub spent: Cost,
+}
+
+/// Follows a session as a live run would have. Only an answer that turns out to have usage is asked about.
+#[derive(Default)]
+pub struct Follower {
+    transcript: Transcript,
+    turn: String,
+    current: Option<Pair>,
+    /// The latest answer and what followed it, which Jev must not see when asked about that answer.
+    held: Vec<(String, Side)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Input,
+    Output,
+}
+
+impl<'a> Asking<'a> {
+    pub fn new(adviser: &'a Adviser, projects: &'a Projects, terms: Terms<'a>, questions_left: usize) -> Self {
+        Self { adviser, projects, terms, questions_left, failures_in_a_row: 0, unanswered: 0, spent: Cost::ZERO }
+    }
+
+    async fn ask(&mut self, state: &State, baseline: &Pair) -> Result<Option<Pair>> {
+        let Some(left) = self.questions_left.checked_sub(1) else { return Ok(None) };
+        self.questions_left = left;
+        let consultation = self.adviser.consult(state).await;
+        self.failures_in_a_row = if consultation.advice.is_ok() { 0 } else { self.failures_in_a_row + 1 };
+        match consultation.advice {
+            Err(error) if self.failures_in_a_row == MOST_FAILURES_IN_A_ROW || !error.may_pass() => bail!(error),
+            Err(_) => self.unanswered += 1,
+            Ok(_) => {}
+        }
+        self.spent += advice::spend(&consultation, self.terms.prices).into();
+        let choice = advice::choice(&consultation, state, self.terms.policy.confidence_floor);
+        Ok(Some(choice.unwrap_or_else(|_| baseline.clone())))
+    }
 }
 
 impl Follower {
+    pub fn begin_turn(&mut self, turn: String) {
+        self.release(None);
+        self.turn = turn;
+    }
+
     pub fn compact(&mut self) {
+        self.release(None);
         self.transcript.follow(&[RawItem::new(COMPACTION)]);
     }
 
-    /// An output that follows input begins a call, and Jev is asked before it joins the transcript.
-    pub async fn read(&mut self, json: &str, cwd: Option<&Path>, asking: &Asking<'_>, prices: &Prices) -> Result<Cost> {
-        let is_output = Item::parse(json).output_key().is_some();
-        let mut spent = Cost::ZERO;
-        if is_output && !self.is_answering {
-            self.transcript.listen(&self.turn);
-            let is_open = cwd.is_some_and(|cwd| !asking.projects.is_private(cwd));
-            let branches = question::branches(&asking.menu.options(self.current.as_ref(), false));
-            self.advised = None;
-            if is_open
-                && !self.transcript.in_plan_mode()
-                && let Ok(state) = self.transcript.state(branches, View::PLAIN)
-            {
-                let consultation = asking.adviser.consult(&state).await;
-                self.failures_in_a_row = if consultation.advice.is_ok() { 0 } else { self.failures_in_a_row + 1 };
-                match consultation.advice {
-                    Err(error) if self.failures_in_a_row == MOST_FAILURES_IN_A_ROW || !error.may_pass() => bail!(error),
-                    Err(_) => self.unanswered += 1,
-                    Ok(_) => {}
-                }
-                spent = advice::spend(&consultation, prices).into();
-                self.advised = Some(
-                    advice::choice(&consultation, &state, asking.confidence_floor)
-                        .unwrap_or_else(|_| asking.menu.baseline.clone()),
-                );
-                self.current.clone_from(&self.advised);
-            }
-        } else if !is_output && self.is_answering {
-            self.transcript.settle(RoundStatus::Completed, None);
+    pub fn note(&mut self, call: OutputKey, status: ToolStatus) {
+        self.transcript.note_logged([(call, status)]);
+    }
+
+    pub fn read(&mut self, json: String) {
+        let side = if Item::parse(&json).output_key().is_some() { Side::Output } else { Side::Input };
+        if side == Side::Output && self.held.last().is_some_and(|(_, last)| *last == Side::Input) {
+            self.release(None);
         }
-        self.is_answering = is_output;
-        self.transcript.push(RawItem::new(json), self.advised.as_ref());
-        Ok(spent)
+        if side == Side::Input && self.held.is_empty() {
+            self.transcript.push(RawItem::new(&json), None);
+        } else {
+            self.held.push((json, side));
+        }
+    }
+
+    /// For the answer that is held. `None` if a live run would not have asked.
+    pub async fn advise(
+        &mut self,
+        asking: &mut Asking<'_>,
+        cwd: Option<&Path>,
+        host: &Pair,
+        menu: &Menu,
+    ) -> Result<Option<Pair>> {
+        if self.held.is_empty() {
+            return Ok(None);
+        }
+        self.transcript.listen(&self.turn);
+        let options = menu.options(self.current.as_ref(), false);
+        let mut advised = None;
+        if cwd.is_some_and(|cwd| !asking.projects.is_private(cwd))
+            && !self.transcript.in_plan_mode()
+            && options.iter().any(|option| option != host)
+            && let Ok(state) = self.transcript.state(question::branches(&options), View::PLAIN)
+        {
+            advised = asking.ask(&state, &menu.baseline).await?;
+            self.current.clone_from(&advised);
+        }
+        self.release(advised.as_ref());
+        Ok(advised)
+    }
+
+    fn release(&mut self, author: Option<&Pair>) {
+        if self.held.is_empty() {
+            return;
+        }
+        self.transcript.listen(&self.turn);
+        for (json, side) in std::mem::take(&mut self.held) {
+            self.transcript.push(RawItem::new(&json), author);
+            if side == Side::Output {
+                self.transcript.settle(RoundStatus::Completed, None);
+            }
+        }
     }
 }

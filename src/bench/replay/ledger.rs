@@ -1,19 +1,27 @@
 //! The routes that a group of sessions is re-priced on, and how they compare.
 
-use serde::Serialize;
+use std::collections::{BTreeSet, HashMap};
 
-use super::cost_model::{ASSUMPTIONS, Simulation, Tokens};
-use crate::platform::text::counted;
-use crate::row;
-use crate::telemetry::prices::{PRICE_DATE, Prices};
-use crate::telemetry::render::document::Document;
-use crate::telemetry::render::words::known;
-use crate::telemetry::report::{Cost, SCHEMA};
-use crate::telemetry::store::UnreadableRuns;
+use jiff::Timestamp;
+
+use super::cost_model::{Simulation, Tokens};
+use super::estimate::{AS_ADVISED, AS_RAN, Group, OWN_MODEL, Route};
+use super::menus::{menu_for, resolved};
+use super::range::Range;
+use crate::bench::published::{self, Quality};
+use crate::routing::Policy;
+use crate::routing::menu::Menu;
+use crate::telemetry::prices::Prices;
+use crate::telemetry::report::Cost;
 use crate::terms::{Pair, Usd};
 
+/// The input and output of a judge that never ran, on a small change and on a large one.
+const JUDGE_TOKENS: [(u64, u64); 2] = [(6_000, 500), (30_000, 3_000)];
+
 pub struct TracedCall {
+    pub role: Role,
     pub tokens: Tokens,
+    pub tier: Option<String>,
     /// At the counts that the upstream reported.
     pub reported_cost: Option<Usd>,
     pub ran_on: Option<Pair>,
@@ -23,140 +31,200 @@ pub struct TracedCall {
     pub advised: Option<Pair>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Work,
+    /// Work after a failed verification, which another route might not have needed.
+    Rework,
+    Compaction,
+    /// On a model of its own, which no pin changes either.
+    Fixed,
+}
+
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub policy: &'a Policy,
+    pub judge: Option<&'a Pair>,
+    pub prices: &'a Prices,
+    pub since: Option<Timestamp>,
+}
+
 pub struct Ledger<'a> {
-    prices: &'a Prices,
-    baseline: Option<&'a Pair>,
+    terms: Terms<'a>,
+    menus: HashMap<Pair, Menu>,
     sessions: u64,
     calls: u64,
-    in_new_session: bool,
+    pub unpriced_calls: u64,
+    session_is_uncounted: bool,
+    task_is_unjudged: bool,
+    hosts: BTreeSet<Pair>,
     reported: Cost,
     as_ran: Simulation,
     own_model: Simulation,
+    baseline: Simulation,
     advised: Simulation,
     was_advised: bool,
-    pinned: Vec<(&'a Pair, Simulation)>,
+    pinned: Vec<(Pair, Simulation)>,
 }
 
-#[derive(Serialize)]
-pub struct Estimate {
-    schema: u32,
-    basis: &'static str,
-    assumptions: &'static str,
-    price_date: jiff::civil::Date,
-    groups: Vec<Group>,
-    pub left_out: LeftOut,
-    /// Real money, spent by `--ask-jev`.
-    pub spent_on_jev: Cost,
-}
-
-#[derive(Default, Serialize)]
-pub struct LeftOut {
-    pub calls_of_unknown_usage: u64,
-    pub subagent_sessions: u64,
-    pub unreadable_logs: u64,
-    pub unreadable_runs: UnreadableRuns,
-    pub questions_unanswered: u64,
-}
-
-#[derive(Serialize)]
-pub struct Group {
-    source: String,
-    sessions: u64,
-    calls: u64,
-    at_reported_counts: Cost,
-    routes: Vec<Route>,
-}
-
-#[derive(Serialize)]
-struct Route {
-    route: String,
-    #[serde(flatten)]
-    cost: Cost,
-    switches: u64,
-    cache_loss: Cost,
-    /// As a share of the other's cost. Above zero is a loss.
-    against_own_model: Option<f64>,
-    against_baseline: Option<f64>,
+impl Terms<'_> {
+    pub fn covers(&self, at: Timestamp) -> bool {
+        Some(at) >= self.since
+    }
 }
 
 impl<'a> Ledger<'a> {
-    /// `baseline` is among `pairs`, or is `None` for the user's own model.
-    pub fn new(prices: &'a Prices, pairs: &'a [Pair], baseline: Option<&'a Pair>) -> Self {
-        let [as_ran, own_model, advised] = Default::default();
-        let pinned = pairs.iter().map(|pair| (pair, Simulation::default())).collect();
+    pub fn new(terms: Terms<'a>) -> Self {
+        let to_beat = published::pin_to_beat();
+        let pins = terms.policy.pairs.value().iter().chain(terms.policy.baseline.value()).chain([&to_beat]);
+        let pins: indexmap::IndexSet<Pair> = pins.map(resolved).collect();
         Self {
-            prices,
-            baseline,
+            terms,
+            menus: HashMap::new(),
             sessions: 0,
             calls: 0,
-            in_new_session: true,
+            unpriced_calls: 0,
+            session_is_uncounted: false,
+            task_is_unjudged: false,
+            hosts: BTreeSet::new(),
             reported: Cost::ZERO,
-            as_ran,
-            own_model,
-            advised,
+            as_ran: Simulation::default(),
+            own_model: Simulation::default(),
+            baseline: Simulation::default(),
+            advised: Simulation::default(),
             was_advised: false,
-            pinned,
+            pinned: pins.into_iter().map(|pair| (pair, Simulation::default())).collect(),
         }
     }
 
+    /// A thread of the user's own.
     pub fn begin_session(&mut self) {
-        self.in_new_session = true;
-        let pinned = self.pinned.iter_mut().map(|(_, simulation)| simulation);
-        pinned.chain([&mut self.as_ran, &mut self.own_model, &mut self.advised]).for_each(Simulation::begin_session);
+        self.begin_thread();
+        self.session_is_uncounted = true;
     }
 
+    pub fn begin_thread(&mut self) {
+        self.session_is_uncounted = false;
+        self.task_is_unjudged = false;
+        let followed = [&mut self.as_ran, &mut self.own_model, &mut self.baseline, &mut self.advised];
+        self.pinned.iter_mut().map(|(_, simulation)| simulation).chain(followed).for_each(Simulation::begin_thread);
+    }
+
+    pub fn begin_task(&mut self) {
+        self.task_is_unjudged = true;
+    }
+
+    pub fn menu(&mut self, host: &Pair) -> &Menu {
+        let Terms { policy, prices, .. } = self.terms;
+        self.menus.entry(host.clone()).or_insert_with(|| menu_for(host, policy, prices))
+    }
+
+    /// A call that has no price is left out of every route, so that all are compared on the same calls.
     pub fn add(&mut self, call: &TracedCall) {
-        self.sessions += u64::from(std::mem::take(&mut self.in_new_session));
+        let prices = self.terms.prices;
+        let is_counted = self.terms.covers(call.tokens.at);
+        let tier = call.tier.as_deref();
+        let is_priced = |pair: &&Pair| call.tokens.cost(&pair.model, tier, 0, prices).is_some();
+        let pairs = [&call.ran_on, &call.host].map(|pair| pair.as_ref().filter(is_priced));
+        let ([Some(ran_on), Some(host)], true) = (pairs, call.advised.iter().all(|pair| is_priced(&pair))) else {
+            self.unpriced_calls += u64::from(is_counted);
+            return;
+        };
+        let Menu { baseline, compaction, .. } = self.menu(host).clone();
+        let has_left_the_host = self.advised.previous().is_some_and(|previous| previous != host);
+        let advised = match call.role {
+            Role::Compaction if has_left_the_host => &compaction,
+            _ => call.advised.as_ref().unwrap_or(ran_on),
+        };
+        let follow = |simulation: &mut Simulation, pair: &Pair, may_be_spared: bool| {
+            let pair = if call.role == Role::Fixed { ran_on } else { pair };
+            // A summary's cost is the context that it reads, whoever writes it.
+            let (least, most) =
+                if call.role == Role::Compaction { (1.0, 1.0) } else { published::token_growth(ran_on, pair) };
+            if is_counted {
+                simulation.call(pair, call.tokens, tier, (if may_be_spared { 0.0 } else { least }, most), prices);
+            } else {
+                simulation.warm(pair, call.tokens);
+            }
+        };
+        let is_rework = call.role == Role::Rework;
+        follow(&mut self.as_ran, ran_on, false);
+        follow(&mut self.advised, advised, false);
+        follow(&mut self.own_model, host, is_rework);
+        follow(&mut self.baseline, &baseline, is_rework);
+        self.pinned.iter_mut().for_each(|(pair, simulation)| follow(simulation, pair, is_rework));
+        if !is_counted {
+            return;
+        }
+        self.sessions += u64::from(std::mem::take(&mut self.session_is_uncounted));
         self.calls += 1;
         self.reported += call.reported_cost.into();
         self.was_advised |= call.advised.is_some();
-        self.as_ran.call(call.ran_on.as_ref(), call.tokens, self.prices);
-        self.own_model.call(call.host.as_ref(), call.tokens, self.prices);
-        self.advised.call(call.advised.as_ref().or(call.ran_on.as_ref()), call.tokens, self.prices);
-        self.pinned.iter_mut().for_each(|(pair, simulation)| simulation.call(Some(pair), call.tokens, self.prices));
+        if call.role == Role::Work {
+            self.hosts.insert(host.clone());
+        }
+        if call.advised.as_ref().is_some_and(|pair| pair != host) && std::mem::take(&mut self.task_is_unjudged) {
+            self.imagine_judge(call.tokens.at);
+        }
+    }
+
+    fn imagine_judge(&mut self, at: Timestamp) {
+        let Some(judge) = self.terms.judge.map(resolved) else { return };
+        let cost = |(input, output)| Tokens { at, input, output }.cost(&judge.model, None, 0, self.terms.prices);
+        match JUDGE_TOKENS.map(cost) {
+            [Some(low), Some(high)] => self.advised.charge(Range { low, high }),
+            _ => self.unpriced_calls += 1,
+        }
+    }
+
+    /// Only the route that had a judge pays for it: plain Codex has none.
+    pub fn add_judge(&mut self, cost: Option<Usd>) {
+        let Some(cost) = cost else { return self.unpriced_calls += 1 };
+        self.as_ran.charge(Range::exactly(cost));
+        self.reported += Some(cost).into();
     }
 
     /// Jev is paid for by the route that follows it.
-    pub fn add_jev(&mut self, cost: Cost, was_followed: bool) {
-        self.advised.cost += cost;
+    pub fn add_jev(&mut self, cost: Option<Usd>, was_followed: bool) {
+        let Some(cost) = cost else { return self.unpriced_calls += 1 };
+        self.advised.charge(Range::exactly(cost));
         if was_followed {
-            self.as_ran.cost += cost;
-            self.reported += cost;
+            self.as_ran.charge(Range::exactly(cost));
+            self.reported += Some(cost).into();
         }
     }
 
     /// `None` if it has no calls.
     pub fn group(self, source: &str) -> Option<Group> {
-        let baseline = self
-            .pinned
-            .iter()
-            .find(|(pair, _)| Some(*pair) == self.baseline)
-            .map_or(&self.own_model, |(_, pinned)| pinned);
-        let route = |(route, simulation): (String, &Simulation)| {
+        let range_of = |simulation: &Simulation| simulation.cost.cost_usd.map(|_| simulation.range);
+        let route = |name: &str, simulation: &Simulation, pair: Option<&Pair>| {
             let against = |other: &Simulation| {
-                let other_cost = other.cost.cost_usd.filter(|cost| *cost > Usd::ZERO)?;
-                Some(simulation.cost.cost_usd?.approximate() / other_cost.approximate() - 1.0)
+                let [cost, other] = [simulation.cost.cost_usd?, other.cost.cost_usd?].map(Range::exactly);
+                Some(cost.against(other)?.low)
             };
-            let Simulation { cost, cache_loss, switches, .. } = *simulation;
+            let range_against = |other: &Simulation| {
+                let is_the_same = (simulation.cost, simulation.range) == (other.cost, other.range);
+                if is_the_same { Some(Range::default()) } else { range_of(simulation)?.against(range_of(other)?) }
+            };
             Route {
-                route,
-                cost,
-                switches,
-                cache_loss,
+                route: name.to_owned(),
+                cost: simulation.cost,
+                cost_range_usd: range_of(simulation),
+                switches: simulation.switches,
+                cache_loss: simulation.cache_loss,
                 against_own_model: against(&self.own_model),
-                against_baseline: against(baseline),
+                against_baseline: against(&self.baseline),
+                against_own_model_range: range_against(&self.own_model),
+                against_baseline_range: range_against(&self.baseline),
+                published: pair.and_then(Quality::of),
             }
         };
-        let followed = [
-            Some(("as it ran", &self.as_ran)),
-            self.was_advised.then_some(("as Jev would route", &self.advised)),
-            Some(("your own model", &self.own_model)),
-        ];
-        let followed = followed.into_iter().flatten().map(|(name, simulation)| (name.to_owned(), simulation));
-        let routes = followed
-            .chain(self.pinned.iter().map(|(pair, simulation)| (pair.to_string(), simulation)))
-            .map(route)
-            .collect();
+        let mut routes = vec![route(AS_RAN, &self.as_ran, None)];
+        if self.was_advised {
+            routes.push(route(AS_ADVISED, &self.advised, None));
+        }
+        routes.push(route(OWN_MODEL, &self.own_model, self.hosts.first().filter(|_| self.hosts.len() == 1)));
+        routes.extend(self.pinned.iter().map(|(pair, simulation)| route(&pair.to_string(), simulation, Some(pair))));
         (self.calls > 0).then(|| Group {
             source: source.to_owned(),
             sessions: self.sessions,
@@ -164,81 +232,5 @@ impl<'a> Ledger<'a> {
             at_reported_counts: self.reported,
             routes,
         })
-    }
-}
-
-impl Estimate {
-    pub fn new(groups: Vec<Group>, left_out: LeftOut, spent_on_jev: Cost) -> Self {
-        Self {
-            schema: SCHEMA,
-            basis: "ESTIMATED",
-            assumptions: ASSUMPTIONS,
-            price_date: PRICE_DATE,
-            groups,
-            left_out,
-            spent_on_jev,
-        }
-    }
-
-    pub fn document(&self) -> Document {
-        let subtitle =
-            format!("Every figure is ESTIMATED, at list prices of {}. None is a measured saving.", self.price_date);
-        let mut document = Document::new("replay", subtitle);
-        if self.groups.is_empty() {
-            document.lead("There is no session to replay. Use Codex or route-codex first, or widen --since.");
-            return document;
-        }
-        let difference = |share: Option<f64>| {
-            known(share.map(|share| match share * 100.0 {
-                percent if percent.abs() < 0.5 => "same".into(),
-                percent => format!("{:.0}% {}", percent.abs(), if percent > 0.0 { "dearer" } else { "cheaper" }),
-            }))
-        };
-        for group in &self.groups {
-            let sessions = counted(group.sessions as usize, "session");
-            document.heading(format!("{} · {sessions}, {}", group.source, counted(group.calls as usize, "call")));
-            let routes = group.routes.iter().map(|route| {
-                row![route.route, route.cost, difference(route.against_own_model), difference(route.against_baseline)]
-            });
-            document.table(1, row!["Route", "ESTIMATED cost", "To own model", "To baseline"], routes);
-            let switching = group
-                .routes
-                .iter()
-                .filter(|route| route.switches > 0)
-                .map(|route| row![route.route, route.switches, route.cache_loss]);
-            document.table(1, row!["Route", "Switches", "ESTIMATED cost of lost cache"], switching);
-            document.paragraph(format!(
-                "To check the cache model: at the token counts that were reported, the route as it ran comes to {}.",
-                group.at_reported_counts
-            ));
-        }
-        document.heading("Assumptions");
-        document.paragraph(self.assumptions);
-        let LeftOut {
-            calls_of_unknown_usage,
-            subagent_sessions,
-            unreadable_logs,
-            unreadable_runs,
-            questions_unanswered,
-        } = self.left_out;
-        document.paragraph(format!(
-            "Left out: {} of unknown usage, {}, {}. A model with no price shows as UNKNOWN; [prices] in the config adds one.",
-            counted(calls_of_unknown_usage as usize, "call"),
-            counted(subagent_sessions as usize, "sub-agent session"),
-            counted(unreadable_logs as usize, "unreadable log"),
-        ));
-        if let Some(notice) = unreadable_runs.notice() {
-            document.paragraph(notice);
-        }
-        if questions_unanswered > 0 {
-            let failed = counted(questions_unanswered as usize, "question");
-            document.lead(format!(
-                "Jev failed on {failed}. Those calls are priced on the baseline, which was not its choice."
-            ));
-        }
-        if self.spent_on_jev != Cost::ZERO {
-            document.paragraph(format!("Asking Jev for this replay cost {}.", self.spent_on_jev));
-        }
-        document
     }
 }

@@ -2,54 +2,50 @@
 
 mod advice;
 mod cost_model;
+pub(super) mod estimate;
 mod ledger;
+mod logged;
+pub(super) mod menus;
+pub(super) mod range;
+mod recorded;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use jiff::Timestamp;
+use anyhow::Result;
 
-use self::advice::{Asking, Follower};
-use self::cost_model::Tokens;
-use self::ledger::{Estimate, Ledger, LeftOut, TracedCall};
-use crate::codex::logs::{self, Entry, Log};
+use self::advice::Asking;
+use self::estimate::{Estimate, Group, LeftOut};
+pub use self::ledger::Terms;
+use self::logged::Logged;
+use crate::codex::logs::{self, Entry, Log, Origin};
 use crate::jev::Adviser;
 use crate::jev::route::Provider;
 use crate::platform::console::{self, Progress};
 use crate::platform::home::Home;
 use crate::platform::text::counted;
 use crate::protocol::STATE_BUDGET;
-use crate::routing::Policy;
-use crate::routing::menu::Menu;
 use crate::session::project::Projects;
-use crate::telemetry::prices::Prices;
-use crate::telemetry::report::{CallReport, Cost, Mode, Report};
+use crate::telemetry::report::{Cost, Report};
 use crate::telemetry::store::{Filter, Store};
-use crate::terms::{Pair, Usage};
+use crate::terms::Usage;
 
 pub struct Replay<'a> {
     pub home: &'a Home,
     pub codex_home: &'a Path,
-    pub policy: &'a Policy,
-    pub prices: &'a Prices,
-    pub since: Option<Timestamp>,
-    /// With `--ask-jev`.
-    pub adviser: Option<&'a Adviser>,
+    pub terms: Terms<'a>,
+    pub ask_jev: Option<AskJev<'a>>,
+}
+
+pub struct AskJev<'a> {
+    pub adviser: &'a Adviser,
     pub projects: &'a Projects,
     pub agreed: bool,
 }
 
 impl Replay<'_> {
-    pub async fn run(&self) -> Result<Estimate> {
-        // No catalog is asked for, so that this works offline and without Codex.
-        let resolve = |pair: &Pair| Pair::new(Prices::model_named(&pair.model), pair.effort.clone());
-        let offered: Vec<Pair> = self.policy.pairs.value().iter().map(resolve).collect();
-        let baseline = self.policy.baseline.value().as_ref().map(resolve);
-        let mut pinned = offered.clone();
-        pinned.extend(baseline.clone().filter(|pair| !offered.contains(pair)));
-        let ledger = || Ledger::new(self.prices, &pinned, baseline.as_ref());
-
+    /// `visit` is shown each recorded run that is replayed, newest first.
+    pub async fn run(&self, mut visit: impl FnMut(&Report)) -> Result<Estimate> {
         let mut left_out = LeftOut::default();
         let mut by_mode = BTreeMap::new();
         let mut seen = HashSet::new();
@@ -57,145 +53,66 @@ impl Replay<'_> {
             left_out.unreadable_runs = store.each(&Filter::default(), |run| {
                 let report = Report::from(run);
                 seen.extend(report.calls().filter_map(|call| call.thread.clone()));
-                if !report.run.trial && Some(report.run.started_at) >= self.since {
-                    add_run(&report, &mut by_mode, &ledger, &mut left_out);
+                if !report.run.trial {
+                    recorded::add_run(&report, &mut by_mode, self.terms, &mut left_out);
+                    visit(&report);
                 }
             })?;
         }
 
         let files = self.logs_to_read(&mut seen, &mut left_out);
-        let fallback = baseline.clone().or(offered.last().cloned()).context("routing.pairs is empty")?;
-        let menu = Menu {
-            offered,
-            excluded: Vec::new(),
-            compaction: fallback.clone(),
-            root: fallback.clone(),
-            baseline: fallback,
-            frontier: None,
-        };
-        let asking = self.adviser.map(|adviser| Asking {
-            adviser,
-            menu: &menu,
-            confidence_floor: self.policy.confidence_floor,
-            projects: self.projects,
-        });
-        if let Some(adviser) = self.adviser {
-            self.confirm(adviser, &files)?;
-        }
-        let mut from_logs = ledger();
-        let mut spent = Cost::ZERO;
+        let asking = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &files)).transpose()?;
+        let mut logged = Logged::new(self.terms, asking);
         let progress = Progress::steps(files.len());
         for mut log in files.iter().filter_map(|file| Log::open(file)) {
             progress.show(format!("the session of {}", log.started.strftime("%Y-%m-%d")));
-            spent += self.add_log(&mut log, &mut from_logs, asking.as_ref(), &mut left_out).await?;
+            logged.add(&mut log).await?;
             progress.advance();
         }
-        from_logs.add_jev(spent, false);
+        let (spent, unanswered) = logged.asking.map_or((Cost::ZERO, 0), |asking| (asking.spent, asking.unanswered));
+        logged.ledger.add_jev(Some(spent.cost_at_least_usd), false);
+        left_out.questions_unanswered = unanswered;
 
-        let recorded = by_mode.into_iter().filter_map(|(mode, ledger)| ledger.group(&format!("Our records, {mode}")));
-        Ok(Estimate::new(recorded.chain(from_logs.group("Codex's own logs")).collect(), left_out, spent))
+        let recorded = by_mode.into_iter().map(|(mode, ledger)| (Group::source_for(mode), ledger));
+        let mut groups = Vec::new();
+        for (source, ledger) in recorded.chain([("Codex's own logs".to_owned(), logged.ledger)]) {
+            left_out.calls_of_unknown_price += ledger.unpriced_calls;
+            groups.extend(ledger.group(&source));
+        }
+        Ok(Estimate::new(groups, left_out, spent))
     }
 
-    /// Each session once. One that we recorded is left to our records, which know what served it.
+    /// Each session once, oldest first, so that a parent comes before its sub-agents. One that we recorded is
+    /// left to our records, which know what served it.
     fn logs_to_read(&self, seen: &mut HashSet<String>, left_out: &mut LeftOut) -> Vec<PathBuf> {
-        let is_wanted = |file: &PathBuf| match Log::open(file) {
-            Some(log) if Some(log.started) < self.since || !seen.insert(log.id.clone()) => false,
-            Some(log) => {
-                left_out.subagent_sessions += u64::from(log.is_subagent);
-                !log.is_subagent
+        let mut wanted = Vec::new();
+        for file in logs::files(self.codex_home) {
+            match Log::open(&file) {
+                Some(log) if seen.insert(log.id.clone()) => wanted.push((log.started, file)),
+                Some(_) => {}
+                None => left_out.unreadable_logs += 1,
             }
-            None => {
-                left_out.unreadable_logs += 1;
-                false
-            }
-        };
-        logs::files(self.codex_home).filter(is_wanted).collect()
+        }
+        wanted.sort();
+        wanted.into_iter().map(|(_, file)| file).collect()
     }
 
-    fn confirm(&self, adviser: &Adviser, files: &[PathBuf]) -> Result<()> {
+    fn confirm<'a>(&'a self, ask: &AskJev<'a>, files: &[PathBuf]) -> Result<Asking<'a>> {
         let calls_in = |mut log: Log| {
-            std::iter::from_fn(|| log.next(false)).filter(|entry| matches!(entry, Entry::Call { .. })).count()
+            let is_covered = |entry: &Entry| matches!(entry, Entry::Call { at, .. } if self.terms.covers(*at));
+            std::iter::from_fn(|| log.next(false)).filter(is_covered).count()
         };
-        let calls: usize = files.iter().filter_map(|file| Log::open(file)).map(calls_in).sum();
+        let sessions = files.iter().filter_map(|file| Log::open(file)).filter(|log| log.origin == Origin::User);
+        let sessions: Vec<usize> = sessions.map(calls_in).filter(|calls| *calls > 0).collect();
+        let calls: usize = sessions.iter().sum();
         let tokens = Usage { input_tokens: Some((calls * STATE_BUDGET / 4) as u64), ..Usage::default() };
-        let model = adviser.version.as_ref().map(|version| Provider::TypeSafe.name_for(version));
-        let cost = Cost::from(model.and_then(|model| self.prices.cost(&model, None, &tokens)));
-        let what = format!("your requests and the assistant's replies in {}", counted(files.len(), "session"));
+        let model = ask.adviser.version.as_ref().map(|version| Provider::TypeSafe.name_for(version));
+        let cost = Cost::from(model.and_then(|model| self.terms.prices.cost(&model, None, &tokens)));
+        let what = format!("your requests and the assistant's replies in {}", counted(sessions.len(), "session"));
         console::confirm_spending(
             format!("this sends {what} to Jev, in up to {}, for roughly {cost} at most", counted(calls, "question")),
-            self.agreed,
-        )
+            ask.agreed,
+        )?;
+        Ok(Asking::new(ask.adviser, ask.projects, self.terms, calls))
     }
-
-    /// Returns what asking Jev cost.
-    async fn add_log(
-        &self,
-        log: &mut Log,
-        ledger: &mut Ledger<'_>,
-        asking: Option<&Asking<'_>>,
-        left_out: &mut LeftOut,
-    ) -> Result<Cost> {
-        let mut follower = Follower::default();
-        let mut spent = Cost::ZERO;
-        ledger.begin_session();
-        while let Some(entry) = log.next(asking.is_some()) {
-            match (entry, asking) {
-                (Entry::TurnBegins(turn), _) => follower.turn = turn,
-                (Entry::Compacted, _) => follower.compact(),
-                (Entry::Item(json), Some(asking)) => {
-                    spent += follower.read(&json, log.cwd.as_deref(), asking, self.prices).await?
-                }
-                (Entry::Item(_), None) => {}
-                (Entry::Call { at, pair, usage }, _) => {
-                    let reported_cost = pair.as_ref().and_then(|pair| self.prices.cost(&pair.model, None, &usage));
-                    let traced = |tokens| TracedCall {
-                        tokens,
-                        reported_cost,
-                        ran_on: pair.clone(),
-                        host: pair,
-                        advised: follower.advised.take(),
-                    };
-                    tokens(at, &usage).map(traced).inspect(|call| ledger.add(call));
-                }
-            }
-        }
-        left_out.questions_unanswered += follower.unanswered;
-        Ok(spent)
-    }
-}
-
-fn add_run<'a>(
-    report: &Report,
-    by_mode: &mut BTreeMap<Mode, Ledger<'a>>,
-    new: &impl Fn() -> Ledger<'a>,
-    left_out: &mut LeftOut,
-) {
-    let mut session = None;
-    for task in &report.tasks {
-        let ledger = by_mode.entry(task.mode).or_insert_with(new);
-        ledger.add_jev(task.jev, task.mode == Mode::Routed);
-        for CallReport { record: call, jev, .. } in task.calls.iter().filter(|call| call.record.is_work()) {
-            if session.replace((task.mode, &call.thread)) != session {
-                ledger.begin_session();
-            }
-            let advised = match jev {
-                Some(jev) if task.mode == Mode::Shadow => jev.fallback.clone().or(jev.choice.clone()),
-                _ => None,
-            };
-            match tokens(call.started_at, &call.usage) {
-                Some(tokens) => ledger.add(&TracedCall {
-                    tokens,
-                    reported_cost: call.cost_usd,
-                    ran_on: call.pair(),
-                    host: call.host.clone(),
-                    advised,
-                }),
-                None => left_out.calls_of_unknown_usage += 1,
-            }
-        }
-    }
-}
-
-fn tokens(at: Timestamp, usage: &Usage) -> Option<Tokens> {
-    Some(Tokens { at, input: usage.input_tokens?, output: usage.output_tokens? })
 }

@@ -1,0 +1,123 @@
+//! The calls in Codex's own logs.
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+use jiff::Timestamp;
+
+use super::advice::{Asking, Follower};
+use super::cost_model::Tokens;
+use super::ledger::{Ledger, Role, Terms, TracedCall};
+use crate::codex::logs::{Entry, Log, Origin};
+use crate::terms::Pair;
+
+/// The output of a compaction whose usage was not logged.
+const SUMMARY_TOKENS: u64 = 2_000;
+
+pub struct Logged<'a> {
+    pub ledger: Ledger<'a>,
+    pub asking: Option<Asking<'a>>,
+    terms: Terms<'a>,
+    /// For each thread, when Jev's choice changed. Its sub-agents go by that.
+    choices: HashMap<String, Vec<Choice>>,
+}
+
+struct Choice {
+    at: Timestamp,
+    host: Pair,
+    advised: Option<Pair>,
+}
+
+impl<'a> Logged<'a> {
+    pub fn new(terms: Terms<'a>, asking: Option<Asking<'a>>) -> Self {
+        Self { ledger: Ledger::new(terms), asking, terms, choices: HashMap::new() }
+    }
+
+    pub async fn add(&mut self, log: &mut Log) -> Result<()> {
+        let is_users = log.origin == Origin::User;
+        if is_users {
+            self.ledger.begin_session();
+            self.ledger.begin_task();
+        } else {
+            self.ledger.begin_thread();
+        }
+        let mut follower = Follower::default();
+        // The last call is held back until it is known whether it was a compaction, and which turn it was in.
+        let mut held: Option<TracedCall> = None;
+        let mut turn_has_begun = false;
+        while let Some(entry) = log.next(is_users && self.asking.is_some()) {
+            match entry {
+                Entry::TurnBegins(turn) => {
+                    follower.begin_turn(turn);
+                    turn_has_begun = is_users;
+                }
+                Entry::Item(json) => follower.read(json),
+                Entry::Command(call, status) => follower.note(call, status),
+                Entry::Compacted { at, by_last_call } => {
+                    follower.compact();
+                    if let Some(last) = held.take() {
+                        self.add_compaction(last, at, by_last_call);
+                    }
+                }
+                Entry::Call { at, pair, usage } => {
+                    let Some(tokens) = Tokens::of(at, &usage) else { continue };
+                    if let Some(earlier) = held.take() {
+                        self.ledger.add(&earlier);
+                    }
+                    if std::mem::take(&mut turn_has_begun) {
+                        self.ledger.begin_task();
+                    }
+                    let advised = match &pair {
+                        Some(host) => self.advise(log, &mut follower, host, at).await?,
+                        None => None,
+                    };
+                    let tier = log.tier.clone();
+                    let cost = |pair: &Pair| self.terms.prices.cost(&pair.model, tier.as_deref(), &usage);
+                    let reported_cost = pair.as_ref().and_then(cost);
+                    let role = if log.origin == Origin::Special { Role::Fixed } else { Role::Work };
+                    held = Some(TracedCall {
+                        role,
+                        tokens,
+                        tier,
+                        reported_cost,
+                        ran_on: pair.clone(),
+                        host: pair,
+                        advised,
+                    });
+                }
+            }
+        }
+        if let Some(last) = held {
+            self.ledger.add(&last);
+        }
+        Ok(())
+    }
+
+    fn add_compaction(&mut self, mut call: TracedCall, at: Timestamp, by_last_call: bool) {
+        if !by_last_call {
+            self.ledger.add(&call);
+            let input = call.tokens.input.saturating_add(call.tokens.output);
+            call.tokens = Tokens { at, input, output: SUMMARY_TOKENS };
+            call.reported_cost = None;
+        }
+        self.ledger.add(&TracedCall { role: Role::Compaction, advised: None, ..call });
+    }
+
+    async fn advise(&mut self, log: &Log, follower: &mut Follower, host: &Pair, at: Timestamp) -> Result<Option<Pair>> {
+        let Some(asking) = self.asking.as_mut().filter(|_| self.terms.covers(at)) else { return Ok(None) };
+        let advised = match &log.origin {
+            Origin::User => follower.advise(asking, log.cwd.as_deref(), host, self.ledger.menu(host)).await?,
+            Origin::Spawned(parent) if self.terms.policy.subagents => {
+                let parents = self.choices.get(parent).and_then(|all| all.iter().rfind(|choice| choice.at <= at));
+                let inherited = parents.filter(|choice| choice.host.model == host.model);
+                inherited.and_then(|choice| choice.advised.clone())
+            }
+            Origin::Spawned(_) | Origin::Special => None,
+        };
+        let choices = self.choices.entry(log.id.clone()).or_default();
+        if choices.last().is_none_or(|last| last.host != *host || last.advised != advised) {
+            choices.push(Choice { at, host: host.clone(), advised: advised.clone() });
+        }
+        Ok(advised)
+    }
+}

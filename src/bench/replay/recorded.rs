@@ -1,0 +1,80 @@
+//! The calls in our own records.
+
+use std::collections::BTreeMap;
+
+use super::cost_model::Tokens;
+use super::estimate::LeftOut;
+use super::ledger::{Ledger, Role, Terms, TracedCall};
+use crate::telemetry::records::CallRecord;
+use crate::telemetry::report::{CallReport, Mode, Report};
+use crate::terms::{CallKind, CallStatus, Source, Step};
+
+pub fn add_run<'a>(
+    report: &Report,
+    by_mode: &mut BTreeMap<Mode, Ledger<'a>>,
+    terms: Terms<'a>,
+    left_out: &mut LeftOut,
+) {
+    // A thread's calls are taken together, since its caches are its own.
+    let mut threads: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for task in &report.tasks {
+        let ledger = by_mode.entry(task.mode).or_insert_with(|| Ledger::new(terms));
+        let was_followed = task.mode == Mode::Routed;
+        if terms.covers(task.record.started_at) {
+            task.unused_jev_requests.iter().for_each(|request| ledger.add_jev(request.cost_usd, was_followed));
+        }
+        let mut is_rework = false;
+        for call in &task.calls {
+            let record = &call.record;
+            is_rework |= record.step == Step::Correction;
+            if terms.covers(record.started_at) {
+                let requests = call.jev.iter().chain(&call.jev_second_opinion);
+                requests.for_each(|request| ledger.add_jev(request.cost_usd, was_followed));
+                if record.step == Step::Verification && record.status != CallStatus::Refused {
+                    ledger.add_judge(record.cost_usd);
+                }
+            }
+            if record.is_listed() {
+                threads.entry((task.mode, &record.thread)).or_default().push((call, role(record, is_rework)));
+            }
+        }
+    }
+    for ((mode, _), calls) in threads {
+        let ledger = by_mode.entry(mode).or_insert_with(|| Ledger::new(terms));
+        if calls.iter().any(|(call, _)| call.record.is_work()) {
+            ledger.begin_session();
+        } else {
+            ledger.begin_thread();
+        }
+        let mut task = None;
+        for (CallReport { record, jev, .. }, role) in calls {
+            if record.is_work() && task.replace(record.task) != Some(record.task) {
+                ledger.begin_task();
+            }
+            let Some(tokens) = Tokens::of(record.started_at, &record.usage) else {
+                left_out.calls_of_unknown_usage += u64::from(terms.covers(record.started_at));
+                continue;
+            };
+            let unfollowed = jev.as_ref().filter(|_| mode == Mode::Shadow);
+            ledger.add(&TracedCall {
+                role,
+                tokens,
+                tier: record.service_tier.clone(),
+                reported_cost: record.cost_usd,
+                ran_on: record.pair(),
+                host: record.host.clone(),
+                advised: unfollowed.and_then(|jev| jev.fallback.clone().or(jev.choice.clone())),
+            });
+        }
+    }
+}
+
+fn role(call: &CallRecord, is_rework: bool) -> Role {
+    match call.kind {
+        CallKind::Compaction => Role::Compaction,
+        CallKind::Subagent if call.source == Source::Mandate => Role::Fixed,
+        CallKind::Turn | CallKind::Subagent if is_rework => Role::Rework,
+        CallKind::Turn | CallKind::Subagent => Role::Work,
+        CallKind::Review | CallKind::Prewarm | CallKind::Housekeeping | CallKind::Unknown => Role::Fixed,
+    }
+}

@@ -1,0 +1,123 @@
+//! Which pairs and which baseline to recommend, and what the config then has to say.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::track_record::TrackRecord;
+use crate::bench::published::pin_to_beat;
+use crate::bench::replay::menus::{menu_for, resolved};
+use crate::routing::Policy;
+use crate::telemetry::prices::Prices;
+use crate::terms::Pair;
+
+#[derive(Debug, Serialize)]
+pub struct Settings {
+    pub pairs: Vec<Pair>,
+    pub baseline: Pair,
+    pub reasons: Vec<String>,
+    pub changes: Vec<Change>,
+}
+
+/// To a key of `[routing]`. `None` removes it, which brings back the default and its ceiling.
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(tag = "key", content = "value", rename_all = "snake_case")]
+pub enum Change {
+    Pairs(Option<Vec<String>>),
+    Baseline(Option<String>),
+}
+
+impl Settings {
+    pub fn recommend(host: &Pair, policy: &Policy, records: &BTreeMap<Pair, TrackRecord>, prices: &Prices) -> Self {
+        let current = menu_for(host, policy, prices);
+        let is_dearer = |pair: &Pair| prices.is_dearer(pair, host) == Some(true);
+        let objection = |pair: &Pair| {
+            if is_dearer(pair) {
+                return Some("it is dearer than your own pair".to_owned());
+            }
+            let record = records.get(pair).filter(|record| record.is_poor() && pair != host)?;
+            Some(format!("only {} of its {} judged tasks passed at once", record.passed_at_once, record.judged))
+        };
+
+        let mut reasons = Vec::new();
+        let mut pairs = Vec::new();
+        for pair in &current.offered {
+            match objection(pair) {
+                Some(why) => reasons.push(format!("Drop {}: {why}.", short(pair))),
+                None => pairs.push(pair.clone()),
+            }
+        }
+        let to_beat = resolved(&pin_to_beat());
+        if !pairs.contains(&to_beat) && objection(&to_beat).is_none() && prices.is_dearer(&to_beat, host).is_some() {
+            reasons.push(format!("Add {}: it solved every published hard task, for the least.", short(&to_beat)));
+            pairs.push(to_beat.clone());
+        }
+        let lost_its_strongest =
+            current.offered.iter().any(|was| pairs.iter().all(|kept| prices.is_dearer(was, kept) == Some(true)));
+        if lost_its_strongest && !pairs.contains(host) {
+            reasons.push(format!("Add {}, your own pair, for hard work.", short(host)));
+            pairs.push(host.clone());
+        }
+
+        let mut baseline = current.baseline.clone();
+        if let Some(why) = objection(&baseline) {
+            baseline = if pairs.contains(&to_beat) { to_beat } else { host.clone() };
+            reasons.push(format!("Fall back on {}, not {}: {why}.", short(&baseline), short(&current.baseline)));
+        }
+
+        let default = menu_for(host, &Policy::default(), prices);
+        let mut changes = Vec::new();
+        if pairs != current.offered {
+            let is_default =
+                pairs.len() == default.offered.len() && pairs.iter().all(|pair| default.offered.contains(pair));
+            changes.push(Change::Pairs((!is_default).then(|| pairs.iter().map(short).collect())));
+        }
+        if baseline != current.baseline {
+            let name = if baseline == *host { "host".to_owned() } else { short(&baseline) };
+            changes.push(Change::Baseline((baseline != default.baseline).then_some(name)));
+        }
+        Self { pairs, baseline, reasons, changes }
+    }
+}
+
+/// By its family's name where that means the same, so that the setting follows new models.
+pub fn short(pair: &Pair) -> String {
+    let by_family = pair.family().map(|family| Pair::new(family.to_string(), pair.effort.clone()));
+    by_family.filter(|named| resolved(named) == *pair).as_ref().unwrap_or(pair).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::routing::Setting;
+
+    #[test]
+    fn nothing_dearer_than_the_host_is_written_and_no_default() {
+        let pair = |text: &str| resolved(&Pair::typed(text).unwrap());
+        let set = |key: &str, value: serde_json::Value| json!({"key": key, "value": value});
+        for (host, written, poor, expected) in [
+            ("astra/low", "", "", json!([])),
+            ("luna/medium", "", "", json!([])),
+            ("astra/low", "luna/medium terra/medium sol/high", "", json!([set("pairs", json!(null))])),
+            ("terra/medium", "luna/medium sol/high", "", json!([set("pairs", json!(null))])),
+            ("terra/medium", "", "luna/medium", json!([set("pairs", json!(["terra/medium"]))])),
+            (
+                "sol/low",
+                "",
+                "terra/medium",
+                json!([set("pairs", json!(["luna/medium", "sol/low"])), set("baseline", json!("host"))]),
+            ),
+        ] {
+            let mut policy = Policy::default();
+            if !written.is_empty() {
+                policy.pairs = Setting::Written(written.split(' ').map(pair).collect());
+            }
+            let record = TrackRecord { judged: 10, passed_at_once: 4, ..TrackRecord::default() };
+            let records = poor.split_whitespace().map(|text| (pair(text), record)).collect();
+            let settings = Settings::recommend(&pair(host), &policy, &records, &Prices::default());
+            assert_eq!(json!(settings.changes), expected, "{host}, {written}, {poor}");
+        }
+    }
+}

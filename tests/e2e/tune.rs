@@ -1,0 +1,52 @@
+//! `tune`: its answer, and what `--apply` does to the config.
+
+use serde_json::json;
+
+use crate::support::openai::run;
+use crate::support::world::World;
+use crate::{LUNA, SOL_LOW};
+
+#[test]
+fn with_no_history_it_goes_by_the_table_and_only_apply_changes_the_config() {
+    let mut world = World::new();
+    world.shell("echo $TYPESAFE_API_KEY | route-codex setup | grep 'Too little history'");
+    world.set("PATH", "");
+    let before = "# mine\r\n[routing]\r\npairs = ['luna/medium'] # cheap\r\nsubagents = false\r\n";
+    world.write("ours/config.toml", before);
+    let text = world.run(&["tune"]).succeeded().says("ESTIMATED").says("goes by the table").says("VulcanBench");
+    let text = text.says("neighbouring model: gpt-6.2-astra").says("Add sol/low").stdout;
+    assert!(text.lines().count() <= 30 && text.lines().all(|line| line.chars().count() <= 80), "{text}");
+    assert_eq!(world.read("ours/config.toml"), before);
+
+    let applied = world.run(&["tune", "--apply", "--json"]).succeeded().says("set routing.pairs").json();
+    assert_eq!((&applied["pairs"], &applied["applied"]), (&json!([LUNA, SOL_LOW]), &json!(true)));
+    assert_eq!(world.read("ours/config.toml"), before.replace("'luna/medium'", r#""luna/medium", "sol/low""#));
+    world.run(&["tune", "--apply"]).succeeded().says("nothing to change");
+}
+
+#[test]
+fn it_says_when_routing_pays_and_when_a_pin_is_as_good() {
+    for (choice, answer) in
+        [("luna", "Routing looks cheaper than pinning sol/low"), ("sol/high", "Pinning sol/low looks as good")]
+    {
+        let world = World::new();
+        world.jev.route(&[choice, choice]);
+        world.openai.script([run("true")]);
+        world.run(&["exec", "work"]).succeeded();
+        world.run(&["tune"]).says("Too little history");
+        let store = rusqlite::Connection::open(world.path("ours/compass.db")).unwrap();
+        let copies = "WITH RECURSIVE copy(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copy WHERE n < 9)";
+        let runs = "INSERT INTO runs SELECT n || id, started_us - n, project, json_set(record, '$.id', n || id) FROM copy, runs";
+        store.execute_batch(&format!("{copies} {runs}")).unwrap();
+        for part in ["tasks", "calls", "jev_requests"] {
+            let rows = format!("INSERT INTO {part} SELECT n || run, number, record FROM copy, {part}");
+            store.execute_batch(&format!("{copies} {rows}")).unwrap();
+        }
+        let tuned = world.run(&["tune"]).succeeded().says("10 routed tasks");
+        assert!(
+            tuned.has(answer) || (choice != "luna" && tuned.has("pinning sol/low looks cheaper")),
+            "{}",
+            tuned.stdout
+        );
+    }
+}
