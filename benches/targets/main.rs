@@ -10,12 +10,13 @@ mod support;
 mod offline;
 mod processes;
 mod relay;
+mod snapshot;
 mod threads;
 
 use std::time::Duration;
 
 fn main() {
-    let sections: [(&str, fn()); 10] = [
+    let sections: [(&str, fn()); 11] = [
         ("http", relay::http),
         ("websocket", relay::websocket),
         ("growth", relay::growth),
@@ -23,6 +24,7 @@ fn main() {
         ("threads", threads::memory),
         ("wait", processes::wait_for_jev),
         ("start", processes::whole_process),
+        ("snapshot", snapshot::first_call),
         ("decider", processes::decider),
         ("store", offline::store),
         ("replay", offline::replay),

@@ -22,6 +22,8 @@ pub struct Surroundings {
     /// The `<permission_profile>` element.
     profile: Option<String>,
     network: Option<bool>,
+    /// The `<workspace_roots>` element, which has those of `--add-dir` even when there is no sandbox.
+    roots: Option<String>,
 }
 
 impl Surroundings {
@@ -29,6 +31,7 @@ impl Surroundings {
         if text.starts_with("<environment_context>") {
             self.cwd = between(text, "<cwd>", "</cwd>").map(|path| unescape(path).into());
             self.profile = between(text, "<permission_profile ", "</filesystem>").map(Into::into);
+            self.roots = between(text, "<workspace_roots>", "</workspace_roots>").map(Into::into);
         } else if text.starts_with("<permissions instructions>") {
             self.network = between(text, "Network access is ", ".").map(|access| access == "enabled");
         }
@@ -38,6 +41,16 @@ impl Surroundings {
         self.cwd = later.cwd.clone().or(self.cwd.take());
         self.profile = later.profile.clone().or(self.profile.take());
         self.network = later.network.or(self.network);
+        self.roots = later.roots.clone().or(self.roots.take());
+    }
+
+    /// The folders that are named as the session's to write in.
+    pub fn writable_roots(&self) -> Vec<PathBuf> {
+        static ROOT: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r#"(?:<root>|<entry access="write"[^>]*><path>)([^<]*)<"#));
+
+        let named = self.roots.iter().chain(&self.profile).flat_map(|element| ROOT.captures_iter(element));
+        named.map(|found| unescape(&found[1]).into()).collect()
     }
 }
 

@@ -152,7 +152,8 @@ impl Conversation {
         if let Some((plan, thread)) = project.approved_plan.take().zip(self.threads.get_mut(&self.root)) {
             thread.transcript.extend_request(&plan);
         }
-        task.start(project, off, context);
+        let surroundings = self.threads.get(&self.root).map(|thread| thread.transcript.surroundings());
+        task.start(project, surroundings.unwrap_or_default().writable_roots(), off, context);
         let waiting = self.calls.extract_if(|_, call| matches!(call, Call::AwaitingProject(_)));
         for (id, call) in waiting.collect::<Vec<_>>() {
             if let Call::AwaitingProject(place) = call {

@@ -193,6 +193,8 @@ pub enum SnapshotJob {
     Take {
         id: SnapshotId,
         folder: PathBuf,
+        /// Where else the session may write.
+        writable: Vec<PathBuf>,
     },
     /// What changed after this time is the user's work, and so part of the start.
     AcceptChanges {

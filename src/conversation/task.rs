@@ -112,7 +112,7 @@ impl Task {
     }
 
     /// Preparing → Working.
-    pub fn start(&mut self, project: Project, off: bool, context: &mut Context<'_>) {
+    pub fn start(&mut self, project: Project, writable: Vec<PathBuf>, off: bool, context: &mut Context<'_>) {
         self.stage = Stage::Working { ran_on: BTreeSet::new() };
         self.is_private = !project.is_public;
         if let Some(carried) = &self.work.start {
@@ -128,7 +128,7 @@ impl Task {
             rules.is_enabled(context.rules.always_off) && (rules.is_demanded() || (may_be_verified && !off));
         let snapshot = is_wanted.then_some(SnapshotId(self.id.0));
         if let Some(id) = snapshot {
-            context.emit(Effect::Snapshot(SnapshotJob::Take { id, folder: project.folder.clone() }));
+            context.emit(Effect::Snapshot(SnapshotJob::Take { id, folder: project.folder.clone(), writable }));
         }
         self.work.start = Some(Start { folder: project.folder, checks, snapshot });
     }

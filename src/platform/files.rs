@@ -3,7 +3,7 @@
 use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::io::{self, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::sync::mpsc;
 use std::time::{Duration, SystemTime};
@@ -132,6 +132,18 @@ pub fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     std::fs::write(path, content).with_context(|| format!("cannot write {}", path.display()))
 }
 
+pub fn is_executable(file: &Metadata) -> bool {
+    file.mode() & 0o100 != 0
+}
+
+pub fn make_executable(path: &Path) -> io::Result<()> {
+    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
+}
+
+pub fn create_link(target: &Path, link: &Path) -> io::Result<()> {
+    std::os::unix::fs::symlink(target, link)
+}
+
 /// Removes a file that may not be there.
 pub fn remove(path: &Path) -> Result<()> {
     match std::fs::remove_file(path) {
@@ -164,6 +176,11 @@ impl Stamp {
     pub fn of_standard_streams() -> Vec<Self> {
         let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
         streams.into_iter().flatten().flat_map(|stream| File::from(stream).metadata()).map(Self::from).collect()
+    }
+
+    /// Whether its file system seems to count in whole seconds.
+    pub fn has_coarse_time(&self) -> bool {
+        self.changed.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0)
     }
 
     pub fn is_same_file(&self, other: &Self) -> bool {

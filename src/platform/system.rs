@@ -33,6 +33,10 @@ pub fn codex_config_folder() -> PathBuf {
     "/etc/codex".into()
 }
 
+pub fn temporary_folders() -> [PathBuf; 2] {
+    [std::env::temp_dir(), "/tmp".into()]
+}
+
 /// From the bytes that git prints for a path, or that `OsStr::as_encoded_bytes` gives.
 pub fn os_string(bytes: &[u8]) -> OsString {
     OsString::from_vec(bytes.to_vec())

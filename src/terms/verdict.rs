@@ -54,7 +54,7 @@ impl Unverified {
             Self::Environment => "a check fails because of its environment",
             Self::JudgeFailed => "the judge gave no usable answer",
             Self::JudgeUnsure => "the judge could not confirm every condition",
-            Self::DiffNotWhole => "the change is too large to show the judge whole",
+            Self::DiffNotWhole => "the change is too large to show the judge whole, or part of it could not be read",
             Self::NoEvidence => "the judge is off, and no check was given",
         }
     }

@@ -3,17 +3,22 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
+use tokio::time::error::Elapsed;
 
 use super::detect::usual_test_command;
 use super::snapshot::{Change, Places, Snapshot};
 use crate::conversation::{SnapshotId, SnapshotJob};
 use crate::platform::blocking;
 use crate::terms::Check;
+
+/// After two timeouts in a row, a folder is left alone for this long, so that not every task waits for another.
+const PAUSE: Duration = Duration::from_secs(600);
 
 type Locked = Arc<tokio::sync::Mutex<Baseline>>;
 type Ready = Shared<BoxFuture<'static, ()>>;
@@ -24,8 +29,8 @@ pub struct Baselines {
     /// Whether a project's usual test command is looked for.
     detects_checks: bool,
     open: Mutex<BTreeMap<SnapshotId, (Locked, Ready)>>,
-    /// Folders that could not be snapshotted, so that no later task waits to find that out again.
-    hopeless: Arc<Mutex<BTreeMap<PathBuf, String>>>,
+    /// For each folder, when its snapshots ran out of time, since the last that did not.
+    timeouts: Arc<Mutex<BTreeMap<PathBuf, Vec<Instant>>>>,
 }
 
 pub struct Baseline {
@@ -35,12 +40,12 @@ pub struct Baseline {
 
 impl Baselines {
     pub fn new(places: Result<Places, String>, detects_checks: bool) -> Self {
-        Self { places, detects_checks, open: Mutex::default(), hopeless: Arc::default() }
+        Self { places, detects_checks, open: Mutex::default(), timeouts: Arc::default() }
     }
 
     pub(super) fn carry_out(&self, job: SnapshotJob) {
         match job {
-            SnapshotJob::Take { id, folder } => self.take(id, folder),
+            SnapshotJob::Take { id, folder, writable } => self.take(id, folder, writable),
             SnapshotJob::AcceptChanges { id, since } => {
                 let baseline = self.get(Some(id));
                 self.begin(id, baseline.clone(), async move {
@@ -61,9 +66,14 @@ impl Baselines {
         }
     }
 
-    fn take(&self, id: SnapshotId, folder: PathBuf) {
-        let places = self.hopeless.lock().get(&folder).cloned().map_or_else(|| self.places.clone(), Err);
-        let hopeless = self.hopeless.clone();
+    fn take(&self, id: SnapshotId, folder: PathBuf, writable: Vec<PathBuf>) {
+        let timeouts = self.timeouts.clone();
+        let places = match timeouts.lock().get(&folder).map(Vec::as_slice) {
+            Some([.., _, last]) if last.elapsed() < PAUSE => {
+                Err(format!("{} is too large to read in time", folder.display()))
+            }
+            _ => self.places.clone(),
+        };
         let detects_checks = self.detects_checks;
         let locked = Baseline::missing("it was not finished");
         self.begin(id, locked.clone(), async move {
@@ -72,9 +82,16 @@ impl Baselines {
                 baseline.detected = usual_test_command(&folder);
             }
             baseline.snapshot = match places {
-                Ok(places) => Snapshot::take(&folder, &places)
-                    .await
-                    .map_err(|error| hopeless.lock().entry(folder).or_insert(format!("{error:#}")).clone()),
+                Ok(places) => {
+                    let taken = Snapshot::take(&folder, &writable, &places).await;
+                    match &taken {
+                        Err(error) if error.is::<Elapsed>() => {
+                            timeouts.lock().entry(folder).or_default().push(Instant::now())
+                        }
+                        _ => drop(timeouts.lock().remove(&folder)),
+                    }
+                    taken.map_err(|error| format!("{error:#}"))
+                }
                 Err(why) => Err(why),
             };
         });

@@ -64,7 +64,7 @@ impl Examiner {
         match &change {
             _ if job.is_required => {}
             None => return Outcome { finding: Err(Unverified::NoSnapshot), notice },
-            Some(change) if change.paths.is_empty() => return Outcome { finding: Err(Unverified::NoChanges), notice },
+            Some(change) if change.is_empty() => return Outcome { finding: Err(Unverified::NoChanges), notice },
             Some(_) => {}
         }
 

@@ -1,158 +1,178 @@
-//! One work tree, seen through git with an index and objects of our own. The user's index, refs,
-//! objects and files are only ever read.
+//! Git, as far as a snapshot needs it. The user's repository is only asked for lists, with commands that open no file of
+//! the work tree. So none of its filters, hooks or other programs run, and it may belong to anyone.
 
-use std::collections::BTreeSet;
-use std::ffi::OsString;
-use std::fs::{self, File};
+use std::collections::HashMap;
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
+use tempfile::TempDir;
 use tokio::process::Command;
+use walkdir::WalkDir;
 
 use crate::codex::config::is_repository;
+use crate::platform::files::{self, Stamp};
+use crate::platform::process;
 use crate::platform::system::{NO_GIT_HOOKS, os_string};
-use crate::platform::{files, process, token};
 
-/// Left as they are, these would write into the user's repository, run their hooks, or refuse a file.
-const SETTINGS: [&str; 4] = ["core.splitIndex=false", "core.fsmonitor=false", NO_GIT_HOOKS, "core.safecrlf=false"];
+const SETTINGS: [&str; 4] =
+    ["core.fsmonitor=false", NO_GIT_HOOKS, "core.precomposeUnicode=false", "core.quotePath=false"];
 /// Git itself would wait for ever on a named pipe in the place of `.gitignore`.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
-/// Its index is removed when it is dropped.
 pub struct Git {
     pub root: PathBuf,
-    repository: PathBuf,
-    index: PathBuf,
-    /// Holds our indexes and objects for this work tree.
-    own: PathBuf,
+    /// The folder that holds the user's refs and objects.
+    pub common: PathBuf,
+    /// A bare repository that can read the user's objects.
+    own: TempDir,
 }
 
 impl Git {
-    /// Starts from a copy of the user's index. A folder that is no repository gets an empty one of ours.
     pub async fn open(root: &Path, scratch: &Path) -> Result<Self> {
-        let own = scratch.join(format!("snapshots-{}", &token::sha256_hex(root.as_os_str().as_encoded_bytes())[..12]));
-        files::create_private_dir(&own.join("objects/info"))?;
-        let mut git = Self { root: root.into(), repository: own.clone(), index: own.join(token::short_id()), own };
-        if !is_repository(root) {
-            let init = ["init", "--quiet", "--bare", "--template="];
-            process::stdout_of(Command::new("git").args(init).arg(&git.own), b"").await?;
-            return Ok(git);
+        files::create_private_dir(scratch)?;
+        let own = tempfile::Builder::new().prefix("snapshot-").tempdir_in(scratch)?;
+        let mut git = Self { root: root.into(), common: root.join(".git"), own };
+        let mut init = command(git.own());
+        init.args(["init", "--quiet", "--bare", "--template="]);
+        if is_repository(root) {
+            let found = git.ask(&["rev-parse", "--show-object-format", "--git-common-dir"], b"").await?;
+            let (format, common) = split_once(found.trim_ascii_end(), b'\n').context("git is too old")?;
+            git.common = root.join(os_string(common));
+            init.arg("--object-format").arg(os_string(format));
         }
-        let locate = "rev-parse --path-format=absolute --git-dir --git-path index --git-path objects";
-        let found = process::stdout_of(Command::new("git").current_dir(root).args(locate.split(' ')), b"").await?;
-        let [repository, index, objects] = &paths(&found, b'\n').collect::<Vec<_>>()[..] else {
-            bail!("git is too old; 2.31 or later is needed")
-        };
-        git.repository.clone_from(repository);
-        fs::write(git.own.join("objects/info/alternates"), objects.as_os_str().as_encoded_bytes())?;
-        copy_index(index, &git.index)?;
+        output(&mut init, b"").await?;
+        git.borrow_objects()?;
         Ok(git)
     }
 
-    /// The same, on a copy of the index.
-    pub fn fork(&self) -> Result<Self> {
-        let fork = Self {
-            root: self.root.clone(),
-            repository: self.repository.clone(),
-            index: self.own.join(token::short_id()),
-            own: self.own.clone(),
+    /// With hard links, where the file system allows them, so that the objects outlast a `git gc`.
+    fn borrow_objects(&self) -> Result<()> {
+        let theirs = self.common.join("objects");
+        let ours = self.own().join("objects");
+        if !theirs.is_dir() {
+            return Ok(());
+        }
+        fs::write(ours.join("info/alternates"), theirs.as_os_str().as_encoded_bytes())?;
+        for folder in fs::read_dir(&theirs)?.flatten().filter(|folder| folder.file_name() != "info") {
+            let links = ours.join(folder.file_name());
+            files::create_private_dir(&links)?;
+            for object in WalkDir::new(folder.path()).min_depth(1).max_depth(1).into_iter().flatten() {
+                if fs::hard_link(object.path(), links.join(object.file_name())).is_err() {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A folder that lasts as long as this does.
+    pub fn own(&self) -> &Path {
+        self.own.path()
+    }
+
+    /// The files that no rule ignores, tracked or not. A repository inside this one is listed as a folder.
+    pub async fn unignored(&self) -> Result<Vec<PathBuf>> {
+        let mut git = self.in_work_tree();
+        git.env("GIT_INDEX_FILE", self.own().join("no-index"));
+        let listed = output(git.args(["ls-files", "-z", "--others", "--exclude-standard"]), b"").await?;
+        Ok(fields(&listed).map(|name| os_string(name).into()).collect())
+    }
+
+    /// Each tracked file, with its blob if it has not been written since git read it. We compare the times ourselves,
+    /// because git passes over a file that is marked skip-worktree or assume-unchanged.
+    pub async fn tracked(&self) -> Result<HashMap<PathBuf, Option<Indexed>>> {
+        let index = self.ask(&["rev-parse", "--git-path", "index"], b"").await?;
+        let Some(index) = Stamp::of(&self.root.join(os_string(index.trim_ascii_end()))) else {
+            return Ok(HashMap::new());
         };
-        copy_index(&self.index, &fork.index)?;
-        Ok(fork)
-    }
-
-    /// The files that differ from the index, or are not in it. A repository inside this one is listed as a folder.
-    pub async fn touched(&self) -> Result<BTreeSet<PathBuf>> {
-        Ok(paths(&self.output(&["ls-files", "-z", "--exclude-standard", "--modified", "--others"], b"").await?, 0)
-            .collect())
-    }
-
-    pub async fn submodules(&self) -> Result<Vec<PathBuf>> {
-        if !self.root.join(".gitmodules").exists() {
-            return Ok(Vec::new());
+        let listed = self.ask(&["ls-files", "-z", "--stage", "--debug"], b"").await?;
+        let mut tracked = HashMap::new();
+        let mut rest = &listed[..];
+        while let Some((entry, after)) = split_once(rest, 0) {
+            let (stage, name) = split_once(entry, b'\t').context("git listed its index in an unknown form")?;
+            let details: Vec<_> =
+                after.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.starts_with(b"  ")).collect();
+            rest = &after[details.iter().map(|line| line.len()).sum()..];
+            // A file could have been written again in the very tick in which the index was.
+            let indexed = details.first().and_then(|time| Indexed::parse(stage, time));
+            tracked.insert(os_string(name).into(), indexed.filter(|indexed| indexed.changed < index.changed));
         }
-        let listed = self.output(&["ls-files", "-z", "--stage"], b"").await?;
-        let links = listed.split(|&byte| byte == 0).filter(|entry| entry.starts_with(b"160000 "));
-        Ok(links.filter_map(|entry| paths(entry, b'\t').last()).collect())
+        Ok(tracked)
     }
 
-    /// Brings these paths up to date in the index, and gives the id of the tree that it then holds.
-    pub async fn write_tree(&self, changed: &[PathBuf]) -> Result<String> {
-        if !changed.is_empty() {
-            let list: Vec<u8> = changed
-                .iter()
-                .flat_map(|path| [path.as_os_str().as_encoded_bytes(), b"\0"])
-                .flatten()
-                .copied()
-                .collect();
-            self.output(&["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], &list).await?;
+    /// Those of these blobs that are still there, by their ids.
+    pub async fn blobs(&self, ids: &[&str]) -> Result<HashMap<String, Vec<u8>>> {
+        let mut blobs = HashMap::new();
+        if ids.is_empty() {
+            return Ok(blobs);
         }
-        let id = self.output(&["write-tree", "--missing-ok"], b"").await?;
-        Ok(String::from_utf8_lossy(id.trim_ascii()).into_owned())
+        let printed = output(command(self.own()).args(["cat-file", "--batch"]), ids.join("\n").as_bytes()).await?;
+        let mut rest = &printed[..];
+        while let Some((header, after)) = split_once(rest, b'\n') {
+            rest = after;
+            if let [id, _kind, size] = str::from_utf8(header)?.split(' ').collect::<Vec<_>>()[..] {
+                let (blob, after) = after.split_at_checked(size.parse()?).context("git's output was cut")?;
+                blobs.insert(id.to_owned(), blob.to_vec());
+                rest = after.get(1..).unwrap_or_default();
+            }
+        }
+        Ok(blobs)
     }
 
-    /// Writes the files of a tree into a folder.
-    pub async fn check_out(&self, tree: &str, into: &Path) -> Result<()> {
-        let mut git = self.fork()?;
-        files::remove(&git.index)?;
-        files::create_private_dir(into)?;
-        git.root = into.into();
-        git.output(&["read-tree", tree], b"").await?;
-        git.output(&["checkout-index", "--all", "--force"], b"").await.map(drop)
+    /// Runs a command that lists something in the user's repository.
+    pub async fn ask(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        output(self.in_work_tree().args(arguments), input).await
     }
 
-    pub async fn changed_paths(&self, before: &str, now: &str) -> Result<Vec<PathBuf>> {
-        Ok(paths(&self.output(&["diff-tree", "-r", "--name-only", "-z", before, now], b"").await?, 0).collect())
-    }
-
-    /// With its paths under `prefix`. It comes out longer than `limit` only if it was cut.
-    pub async fn patch(&self, before: &str, now: &str, prefix: &Path, limit: usize) -> Result<String> {
-        let mut git = self.command();
-        // The attributes from before the task, or the agent could mark its own files as binary.
-        git.env("GIT_ATTR_SOURCE", before);
-        git.args(["-c", "core.quotePath=false", "diff-tree", "-r", "--patch", "--find-renames"]);
-        git.arg("--src-prefix").arg(Path::new("a").join(prefix).join(""));
-        git.arg("--dst-prefix").arg(Path::new("b").join(prefix).join(""));
-        let patch = process::run(git.args(["--no-ext-diff", "--no-textconv", before, now]), b"", limit).await?;
-        ensure!(patch.status.success(), "git failed: {}", patch.complaint());
-        Ok(String::from_utf8_lossy(&patch.stdout).into_owned())
-    }
-
-    async fn output(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
-        let mut git = self.command();
-        let output = tokio::time::timeout(TIMEOUT, process::stdout_of(git.args(arguments), input)).await;
-        output.context("git did not finish in time")?
-    }
-
-    fn command(&self) -> Command {
-        let mut large_files = OsString::from("lfs.storage=");
-        large_files.push(self.own.join("lfs"));
-        let mut git = Command::new("git");
-        git.current_dir(&self.root).env("GIT_DIR", &self.repository).env("GIT_WORK_TREE", &self.root);
-        git.env("GIT_INDEX_FILE", &self.index).env("GIT_OBJECT_DIRECTORY", self.own.join("objects"));
-        git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg("-c").arg(large_files);
+    /// A folder that is no repository is listed through ours.
+    fn in_work_tree(&self) -> Command {
+        let repository = if is_repository(&self.root) { &self.root.join(".git") } else { self.own() };
+        let mut git = command(repository);
+        git.current_dir(&self.root).env("GIT_WORK_TREE", &self.root);
         git
     }
 }
 
-impl Drop for Git {
-    fn drop(&mut self) {
-        // A git that was killed leaves its lock.
-        for file in [&self.index, &self.index.with_extension("lock")] {
-            let _ = files::remove(file);
-        }
+/// What the index says of a file.
+pub struct Indexed {
+    pub blob: String,
+    /// The file's `Stamp::changed` when git read it.
+    pub changed: SystemTime,
+}
+
+impl Indexed {
+    /// From `MODE ID STAGE` and `ctime: SECONDS:NANOSECONDS`. A file in conflict has no one blob.
+    fn parse(stage: &[u8], time: &[u8]) -> Option<Self> {
+        let (_mode, blob) = str::from_utf8(stage).ok()?.strip_suffix(" 0")?.split_once(' ')?;
+        let (seconds, nanoseconds) = str::from_utf8(time).ok()?.trim().strip_prefix("ctime: ")?.split_once(':')?;
+        let since_epoch = Duration::new(seconds.parse::<u32>().ok()?.into(), nanoseconds.parse().ok()?);
+        Some(Self { blob: blob.into(), changed: SystemTime::UNIX_EPOCH + since_epoch })
     }
 }
 
-/// Keeps the time of writing, by which git tells whether a file's recorded state can be trusted.
-fn copy_index(from: &Path, to: &Path) -> Result<()> {
-    let Ok(written) = from.metadata().and_then(|index| index.modified()) else { return files::remove(to) };
-    let mut copy = File::create(to)?;
-    std::io::copy(&mut files::open(from)?, &mut copy)?;
-    Ok(copy.set_modified(written)?)
+/// Git in this repository and no other, whatever our own environment says.
+pub fn command(repository: &Path) -> Command {
+    let mut git = Command::new("git");
+    for variable in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"] {
+        git.env_remove(variable);
+    }
+    // With no protocol allowed, a partial clone fetches nothing.
+    git.env("GIT_DIR", repository).env("GIT_ALLOW_PROTOCOL", "").env("GIT_NO_REPLACE_OBJECTS", "1");
+    git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    git
 }
 
-fn paths(list: &[u8], separator: u8) -> impl Iterator<Item = PathBuf> {
-    list.split(move |&byte| byte == separator).filter(|name| !name.is_empty()).map(|name| os_string(name).into())
+pub async fn output(git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    tokio::time::timeout(TIMEOUT, process::stdout_of(git, input)).await.context("git did not finish in time")?
+}
+
+/// Of what git printed under `-z`.
+pub fn fields(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    list.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
+    memchr::memchr(separator, bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
 }

@@ -113,6 +113,8 @@ fn case(job: &Job, change: &Change, checks: &[Ran]) -> Value {
         "changed_files": change.paths.iter().take(500).map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "diff": change.diff,
         "diff_is_whole": change.is_whole,
+        "not_shown_as_a_change": change.unshown.iter().take(200).collect::<Vec<_>>(),
+        "moved_refs": change.moved_refs.iter().take(200).collect::<Vec<_>>(),
         "checks": checks.iter().map(check).collect::<Vec<_>>(),
     })
 }

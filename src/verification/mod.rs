@@ -3,12 +3,19 @@
 mod baseline;
 pub mod channel;
 pub mod checks;
+mod comparison;
+mod content;
 mod detect;
 mod examiner;
 mod git;
 mod judge;
+mod listing;
+mod patch;
+mod refs;
 mod snapshot;
+mod start;
 mod verdict;
+mod work_tree;
 
 pub use baseline::Baselines;
 pub use detect::usual_test_command;

@@ -31,6 +31,7 @@ mod rooms;
 mod routing;
 mod same_as_plain;
 mod snapshot_timing;
+mod snapshots;
 mod subagents;
 mod switching;
 mod tui;

@@ -1,0 +1,71 @@
+//! What a file holds, and whether the judge can read it. Pure.
+
+use std::path::Path;
+
+/// As much of a file as is needed to tell whether it is binary.
+pub const SAMPLE: usize = 64 << 10;
+/// An interpreter may run one of these whatever else it holds.
+const SCRIPTS: &str = "bash bat cjs cmd fish js jsx ksh lua mjs mk php pl ps1 py r rb sh sql tcl ts tsx zsh";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Kind {
+    File,
+    Program,
+    Link,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Content {
+    pub kind: Kind,
+    /// For a link, where it leads.
+    pub bytes: Vec<u8>,
+}
+
+/// Git takes one NUL for proof, which would let a script pass unread. Here a tenth of the file has to be noise.
+pub fn is_binary(path: &Path, bytes: &[u8]) -> bool {
+    let is_script =
+        path.extension().is_some_and(|ending| SCRIPTS.split(' ').any(|known| ending.eq_ignore_ascii_case(known)));
+    if is_script || bytes.starts_with(b"#!") {
+        return false;
+    }
+    let sample = &bytes[..bytes.len().min(SAMPLE)];
+    let controls = sample.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
+    let invalid: usize = sample.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
+    sample.contains(&0) && (controls + invalid) * 10 > sample.len()
+}
+
+/// A blob as it lay in the work tree, where it had this size. `None` if a filter, such as LFS, made another thing of it.
+pub fn as_checked_out(blob: Vec<u8>, size: u64) -> Option<Vec<u8>> {
+    if blob.len() as u64 == size {
+        return Some(blob);
+    }
+    let with_crlf = blob.split(|&byte| byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..]);
+    (with_crlf.len() as u64 == size).then_some(with_crlf)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stray_bytes_do_not_make_a_file_binary() {
+        let padded = [&b"rm -r data\n"[..], &[0; 500]].concat();
+        for (name, bytes, expected) in [
+            ("run", &b"rm -r data # \0\n"[..], false),
+            ("run.SH", &padded, false),
+            ("run", &[b"#!/bin/sh\n", &padded[..]].concat(), false),
+            ("latin-1.txt", b"\xe9t\xe9\n", false),
+            ("empty", b"", false),
+            ("logo.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", true),
+            ("a.out", &padded, true),
+        ] {
+            assert_eq!(is_binary(Path::new(name), bytes), expected, "{name}");
+        }
+    }
+
+    #[test]
+    fn line_endings_are_put_back_and_other_conversions_are_noticed() {
+        let restored = |size| as_checked_out(b"a\nb\n".to_vec(), size);
+        assert_eq!([4, 6, 900].map(restored), [Some(b"a\nb\n".to_vec()), Some(b"a\r\nb\r\n".to_vec()), None]);
+    }
+}

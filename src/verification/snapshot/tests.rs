@@ -1,0 +1,252 @@
+use tokio::process::Command;
+
+use super::*;
+use crate::platform::files::Stamp;
+use crate::platform::process;
+
+/// Runs `before`, takes a snapshot, runs `task`, and gives the change.
+async fn change(before: &str, task: &str) -> (Change, Snapshot, [tempfile::TempDir; 2]) {
+    let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    shell(folders[0].path(), before).await;
+    let repository = async || shell(folders[0].path(), "find .git -type f -exec cksum {} + 2>/dev/null | sort").await;
+    let untouched = repository().await;
+    let places = Places { scratch: folders[1].path().into(), unwatched: vec![folders[0].path().join("unwatched")] };
+    let mut snapshot = Snapshot::take(folders[0].path(), &[], &places).await.unwrap();
+    assert_eq!(repository().await, untouched);
+    shell(folders[0].path(), task).await;
+    let untouched = repository().await;
+    let change = snapshot.change().await.unwrap();
+    assert_eq!(repository().await, untouched);
+    (change, snapshot, folders)
+}
+
+async fn shell(folder: &Path, script: &str) -> Vec<u8> {
+    let script = format!(
+        "git() {{ command git -c user.name=a -c user.email=a@example.com -c init.defaultBranch=main \"$@\"; }}
+         commit() {{ git add . && git commit -qm a \"$@\"; }}; {script}"
+    );
+    process::stdout_of(Command::new("sh").args(["-ec", &script]).current_dir(folder), b"").await.unwrap()
+}
+
+fn names(change: &Change) -> Vec<&str> {
+    change.paths.iter().map(|path| path.to_str().unwrap()).collect()
+}
+
+#[tokio::test]
+async fn the_users_own_changes_are_not_the_tasks() {
+    let before = "git init -q; echo 1 >a; echo 1 >b; echo 1 >c; echo out >.gitignore; commit; echo mine >>a; echo staged >s; git add s; echo mine >u";
+    let (change, ..) = change(before, "echo theirs >>a; rm c; echo new >'nëw \"file\"'; echo x >out").await;
+    assert_eq!(names(&change), ["a", "c", "nëw \"file\""]);
+    assert!(change.is_whole && change.diff.contains("+theirs") && !change.diff.contains("+mine"), "{}", change.diff);
+}
+
+#[tokio::test]
+async fn the_start_can_be_written_elsewhere() {
+    let before = "git init -q; echo 1 >a; echo 2 >b; commit; echo mine >>a; echo 3 >u";
+    let (first, mut snapshot, folders) = change(before, "echo 4 >a; rm b u; echo 5 >new").await;
+    let copy = snapshot.write_start(&folders[1].path().join("start")).await.unwrap();
+    assert_eq!(shell(&copy, "cat *").await, b"1\nmine\n2\n3\n");
+    assert_eq!(snapshot.change().await.unwrap().digest(), first.digest());
+    shell(folders[0].path(), "echo 6 >new").await;
+    assert_ne!(snapshot.change().await.unwrap().digest(), first.digest());
+}
+
+#[tokio::test]
+async fn works_with_no_commit_and_with_no_repository() {
+    for before in ["git init -q; echo 1 >a; echo 1 >b", "echo 1 >a; echo 1 >b", "mkdir .git; echo 1 >a"] {
+        assert_eq!(names(&change(before, "echo 2 >a").await.0), ["a"]);
+        assert!(change(before, "true").await.0.paths.is_empty());
+    }
+}
+
+#[tokio::test]
+async fn what_cannot_be_shown_is_noticed_all_the_same() {
+    let huge = "git init -q; seq 1 1300000 >huge";
+    assert!(change(huge, "echo 1 >a").await.0.is_whole);
+    let (grown, ..) = change(huge, "echo 1 >>huge").await;
+    assert_eq!((names(&grown), grown.is_whole), (vec!["huge"], false));
+    assert!(!change("git init -q", "seq 1 100000 >long").await.0.is_whole);
+}
+
+#[tokio::test]
+async fn repositories_inside_the_project_are_seen_and_unwatched_folders_are_not() {
+    let before = "git init -q; mkdir unwatched; for name in inner module; do git init -q $name; (cd $name; echo 1 >a; commit); done
+        git submodule -q add ./module module";
+    let (inside, ..) = change(before, "echo 2 >inner/a; echo 2 >module/a; echo 2 >unwatched/log").await;
+    assert_eq!((names(&inside), inside.is_whole), (vec!["module/a", "inner/a"], true));
+    assert!(inside.diff.contains("+++ b/inner/a\n") && inside.diff.contains("+++ b/module/a\n"), "{}", inside.diff);
+    assert!(!change("git init -q", "git init -q new; echo 1 >new/a").await.0.is_whole);
+}
+
+#[tokio::test]
+async fn what_the_user_does_between_tasks_is_not_carried_over() {
+    let (_, mut snapshot, folders) = change("git init -q; mkdir d; echo 1 >d/a; commit", "echo 1 >agents").await;
+    let stopped = Stamp::of(&folders[0].path().join("agents")).unwrap().changed;
+    shell(
+        folders[0].path(),
+        "until [ -n \"$(find users -newer agents 2>/dev/null)\" ]; do echo 1 >users; done; rm d/a",
+    )
+    .await;
+    snapshot.accept_changes_since(stopped).await.unwrap();
+    assert_eq!(names(&snapshot.change().await.unwrap()), ["agents"]);
+}
+
+#[tokio::test]
+async fn a_pipe_or_a_folder_in_the_place_of_a_file_is_a_change() {
+    let before = "git init -q; echo 1 >a; commit";
+    let (piped, ..) = change(before, "rm a; mkfifo a").await;
+    assert_eq!((names(&piped), piped.is_whole), (vec!["a"], false));
+    let (nested, ..) = change(before, "rm a; mkdir a; echo 1 >a/b").await;
+    assert_eq!((names(&nested), nested.is_whole), (vec!["a", "a/b"], true));
+}
+
+#[tokio::test]
+async fn nothing_outlasts_its_snapshot() {
+    let (_, snapshot, folders) = change("git init -q; echo 1 >a; commit", "echo 2 >a").await;
+    assert_ne!(shell(folders[1].path(), "ls").await, b"");
+    drop(snapshot);
+    assert_eq!(shell(folders[1].path(), "ls").await, b"");
+}
+
+#[tokio::test]
+async fn what_a_check_leaves_behind_is_not_the_agents() {
+    let (_, mut snapshot, folders) = change("git init -q", "echo 1 >a").await;
+    shell(folders[0].path(), "echo 1 >cache; echo 1 >other").await;
+    snapshot.set_aside_leftovers().await.unwrap();
+    shell(folders[0].path(), "echo 2 >>other").await;
+    assert_eq!(names(&snapshot.change().await.unwrap()), ["a", "other"]);
+}
+
+const PROJECT: &str = "git init -q; echo old >a; echo build >.gitignore; mkdir build; echo stale >build/stale; commit";
+
+fn unshown(change: &Change) -> Vec<(&str, Omission)> {
+    change.unshown.iter().map(|file| (file.path.as_str(), file.why)).collect()
+}
+
+/// The lines that the diff removes and adds.
+fn lines(change: &Change) -> Vec<&str> {
+    let is_header = |line: &&str| line.starts_with("+++ ") || line.starts_with("--- ");
+    change.diff.lines().filter(|line| line.starts_with(['+', '-']) && !is_header(line)).collect()
+}
+
+#[tokio::test]
+async fn the_agent_cannot_hide_a_file() {
+    for task in [
+        "echo hidden.py >>.gitignore; echo SECRET >hidden.py",
+        "mkdir -p .git/info; echo hidden.py >>.git/info/exclude; echo SECRET >hidden.py",
+        "echo '*.py' >.git/mine; git config core.excludesFile .git/mine; echo SECRET >hidden.py",
+        "mkdir d; echo '*' >d/.gitignore; echo SECRET >d/hidden.py",
+        "echo SECRET >build/hidden.py",
+        "mkdir -p d/.git; echo SECRET >d/.git/hidden.py",
+        r"printf 'SECRET\n# and then \0\n' >run",
+        "echo SECRET >a; head -c 900 /dev/zero >>a",
+        "echo '* binary' >.gitattributes; echo SECRET >a",
+        "git config filter.f.clean 'echo old'; echo 'a filter=f' >.gitattributes; echo SECRET >a; git add a",
+        "git update-index --skip-worktree a; echo SECRET >a",
+        "git rm -q --cached a; echo a >>.gitignore; echo SECRET >a",
+    ] {
+        let (change, ..) = change(PROJECT, task).await;
+        assert!(change.is_whole && change.diff.contains("+SECRET\n"), "{task}: {}", change.diff);
+        assert!(!change.diff.contains("stale") && !change.diff.contains('\0'), "{task}");
+    }
+}
+
+#[tokio::test]
+async fn a_file_that_git_is_told_to_pass_over_is_watched() {
+    for mark in ["skip-worktree", "assume-unchanged"] {
+        let before = format!("{PROJECT}; git update-index --{mark} a; echo our >a");
+        assert_eq!(lines(&change(&before, "echo new >a").await.0), ["-our", "+new"]);
+    }
+}
+
+#[tokio::test]
+async fn build_output_images_and_the_users_ignored_files_are_named_and_leave_the_change_whole() {
+    let before = format!("{PROJECT}; echo .env >>.gitignore; echo KEY=1 >.env");
+    let task = r"for n in $(seq 30); do seq 9000 >build/$n; done; echo MORE=2 >>.env
+        printf '\211PNG\r\n\32\n\0\0\0\rIHDR' >logo.png; head -c 9000000 /dev/zero >film";
+    let (built, ..) = change(&before, task).await;
+    let (binary, ignored) = (Omission::Binary, Omission::Ignored);
+    assert_eq!(unshown(&built), [("film", binary), ("logo.png", binary), (".env", ignored), ("build", ignored)]);
+    assert_eq!((built.is_whole, built.diff.as_str()), (true, ""));
+    assert!(change(PROJECT, "echo 1 >build/cache").await.0.is_empty());
+    assert_eq!(names(&change(PROJECT, "rm .gitignore").await.0), [".gitignore"]);
+}
+
+#[tokio::test]
+async fn a_ref_that_moves_is_a_change() {
+    for (task, name) in [
+        ("git tag v1", "refs/tags/v1"),
+        ("git branch -qD other", "refs/heads/other"),
+        ("commit --allow-empty", "refs/heads/main"),
+        ("echo 2 >a; git stash -q", "refs/stash"),
+        ("git checkout -q --detach", "HEAD"),
+    ] {
+        let (change, ..) = change(&format!("{PROJECT}; git branch other"), task).await;
+        assert_eq!(change.moved_refs.iter().map(|moved| &moved.name).collect::<Vec<_>>(), [name]);
+        assert!(change.paths.is_empty() && !change.is_empty(), "{task}");
+    }
+    assert!(change(PROJECT, "git update-ref refs/remotes/origin/main HEAD").await.0.is_empty());
+}
+
+#[tokio::test]
+async fn the_commits_of_another_branch_are_not_the_agents() {
+    let before = format!("{PROJECT}; git checkout -qb other; echo theirs >a; echo 1 >b; commit; git checkout -q main");
+    for (task, expected) in [
+        ("git checkout -q other", &[][..]),
+        ("git checkout -q other; echo new >>a", &["+new"]),
+        ("git checkout -qb third other; echo new >>a; commit; rm b", &["+new", "-1"]),
+        ("git checkout -qb third; echo new >a; commit", &["-old", "+new"]),
+        ("git checkout -q other; echo old >a", &["-theirs", "+old"]),
+        ("git checkout -qb third; echo new >a; commit --amend", &["-old", "+new"]),
+        ("git merge -q other", &["-old", "+theirs", "+1"]),
+    ] {
+        assert_eq!(lines(&change(&before, task).await.0), expected, "{task}");
+    }
+    let (forced, ..) = change(&format!("{before}; echo mine >a"), "git checkout -qf other").await;
+    assert_eq!(lines(&forced), ["-mine", "+theirs"]);
+}
+
+#[tokio::test]
+async fn an_awkward_repository_is_read_all_the_same() {
+    let conflict =
+        "git mv a b; commit; git checkout -qb other HEAD~; git mv a c; commit; git merge main || echo old >a";
+    for (before, task) in [
+        (
+            "echo 'a filter=lfs' >.gitattributes; git config filter.lfs.process missing; git config filter.lfs.required true; touch a",
+            "",
+        ),
+        (conflict, ""),
+        ("true", "commit --amend; git reflog expire --expire=now --all; git gc -q --prune=now"),
+        ("git gc -q", "rm -rf .git"),
+        ("git update-index --split-index", ""),
+        ("rm -rf .git; git init -q --object-format=sha256; commit", ""),
+    ] {
+        let (change, ..) = change(&format!("{PROJECT}; {before}"), &format!("echo new >a; {task}")).await;
+        assert_eq!((lines(&change), change.is_whole), (vec!["-old", "+new"], true), "{before}; {task}");
+    }
+}
+
+#[tokio::test]
+async fn converted_files_are_compared_as_they_lay_in_the_work_tree() {
+    // The index is written again until it is younger than the file, and so can vouch for it.
+    let settle = "commit; until [ .git/index -nt a ]; do touch .git/index; done";
+    let crlf = format!(r"git init -q; echo '* text eol=crlf' >.gitattributes; printf '1\r\n2\r\n' >a; {settle}");
+    assert_eq!(lines(&change(&crlf, r"printf '3\r\n' >>a").await.0), ["+3"]);
+    let filter = "git init -q; git config filter.f.clean cksum; echo 'a filter=f' >.gitattributes; echo 1 >a";
+    let (filtered, ..) = change(&format!("{filter}; {settle}"), "echo 2 >a").await;
+    assert_eq!((unshown(&filtered), filtered.is_whole), (vec![("a", Omission::EarlierContentUnknown)], false));
+}
+
+#[tokio::test]
+async fn a_rename_a_mode_and_a_link_are_shown_as_git_shows_them() {
+    let (change, snapshot, folders) =
+        change("git init -q; seq 50 >a; echo 1 >b; chmod +x b; ln -s a l; commit", "mv a c; chmod -x b; ln -sf c l")
+            .await;
+    assert!(
+        ["rename to c", "new mode 100644", "120000"].iter().all(|mark| change.diff.contains(mark)),
+        "{}",
+        change.diff
+    );
+    let copy = snapshot.write_start(&folders[1].path().join("start")).await.unwrap();
+    assert_eq!(shell(&copy, "test -x b; readlink l").await, b"a\n");
+}

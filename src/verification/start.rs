@@ -1,0 +1,180 @@
+//! A work tree's files as they were when a task began. What git has a blob for is not read; the rest is copied.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+
+use super::content::{Content, Kind, as_checked_out};
+use super::git::{Git, Indexed};
+use super::listing::{Found, LARGEST_FILE};
+use crate::platform::files::{self, Stamp};
+use crate::platform::system::os_string;
+
+/// A task's first tool waits for the copies, so they stop at either of these.
+const MOST_COPIED: u64 = 64 << 20;
+const LONGEST_COPYING: Duration = Duration::from_secs(5);
+/// How much is read back at once. It is less than what is kept of git's output.
+const MOST_READ: u64 = 32 << 20;
+
+pub struct Start {
+    files: HashMap<PathBuf, (Found, Source)>,
+    /// One after another in a single file, which is many times quicker than a file for each.
+    copies: File,
+}
+
+enum Source {
+    Blob(String),
+    Copy { offset: u64, length: usize },
+    NotKept,
+}
+
+#[derive(PartialEq)]
+pub enum Before {
+    Absent,
+    Known(Content),
+    Unknown,
+}
+
+impl Start {
+    pub fn new(scratch: &Path) -> Result<Self> {
+        Ok(Self { files: HashMap::new(), copies: tempfile::tempfile_in(scratch)? })
+    }
+
+    /// Takes these files, as they are now, into the start.
+    pub fn record(
+        &mut self,
+        root: &Path,
+        found: impl IntoIterator<Item = (PathBuf, Found)>,
+        tracked: &HashMap<PathBuf, Option<Indexed>>,
+    ) -> Result<()> {
+        let mut to_copy = Vec::new();
+        for (path, found) in found {
+            match tracked.get(&path) {
+                Some(Some(indexed)) if indexed.changed == found.stamp.changed => {
+                    self.files.insert(path, (found, Source::Blob(indexed.blob.clone())));
+                }
+                _ => to_copy.push((path, found)),
+            }
+        }
+        // The likeliest to be edited come first.
+        to_copy.sort_by_cached_key(|(path, found)| (!tracked.contains_key(path), found.stamp.bytes));
+
+        let began = Instant::now();
+        let first = (&self.copies).seek(SeekFrom::End(0))?;
+        let mut offset = first;
+        let mut copies = BufWriter::with_capacity(1 << 20, &self.copies);
+        for (path, found) in to_copy {
+            let mut source = Source::NotKept;
+            if found.stamp.bytes <= LARGEST_FILE
+                && offset - first + found.stamp.bytes <= MOST_COPIED
+                && began.elapsed() < LONGEST_COPYING
+                && let Ok(content) = found.read(&root.join(&path), LARGEST_FILE)
+            {
+                copies.write_all(&content.bytes)?;
+                source = Source::Copy { offset, length: content.bytes.len() };
+                offset += content.bytes.len() as u64;
+            }
+            self.files.insert(path, (found, source));
+        }
+        Ok(copies.flush()?)
+    }
+
+    pub fn forget(&mut self, path: &Path) {
+        self.files.remove(path);
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.keys()
+    }
+
+    pub fn found(&self, path: &Path) -> Option<&Found> {
+        self.files.get(path).map(|(found, _)| found)
+    }
+
+    pub fn is_copied(&self, path: &Path) -> bool {
+        matches!(self.files.get(path), Some((_, Source::Copy { .. })))
+    }
+
+    /// What each of these files held, in their order.
+    pub async fn read(&self, git: &Git, paths: &[&PathBuf]) -> Result<Vec<Before>> {
+        let mut room = MOST_READ;
+        let mut wanted = Vec::new();
+        for path in paths {
+            wanted.push(self.files.get(*path).map(|(found, source)| {
+                if found.stamp.bytes > room.min(LARGEST_FILE) {
+                    return (found, &Source::NotKept);
+                }
+                room -= found.stamp.bytes;
+                (found, source)
+            }));
+        }
+        let ids = wanted.iter().flatten().filter_map(|(_, source)| match source {
+            Source::Blob(id) => Some(id.as_str()),
+            _ => None,
+        });
+        let blobs = git.blobs(&ids.collect::<Vec<_>>()).await?;
+        let before = |file: Option<(&Found, &Source)>| {
+            let Some((found, source)) = file else { return Ok(Before::Absent) };
+            let bytes = match source {
+                Source::Blob(id) => blobs.get(id).and_then(|blob| as_checked_out(blob.clone(), found.stamp.bytes)),
+                Source::Copy { offset, length } => Some(self.copy_at(*offset, *length)?),
+                Source::NotKept => None,
+            };
+            Ok(bytes.map_or(Before::Unknown, |bytes| Before::Known(Content { kind: found.kind, bytes })))
+        };
+        wanted.into_iter().map(before).collect()
+    }
+
+    fn copy_at(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
+        let mut bytes = vec![0; length];
+        (&self.copies).seek(SeekFrom::Start(offset))?;
+        (&self.copies).read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Writes every file into a folder. One that has not changed comes from the work tree, as a filter left it.
+    pub async fn write(&self, git: &Git, into: &Path) -> Result<()> {
+        fs::create_dir_all(into)?;
+        let mut changed = Vec::new();
+        for (path, (found, _)) in &self.files {
+            let original = git.root.join(path);
+            if found.kind == Kind::Link || Stamp::of(&original) != Some(found.stamp) {
+                changed.push(path);
+            } else if let Ok(original) = files::open(&original) {
+                write_file(&into.join(path), found.kind, original)?;
+            }
+        }
+        for (path, before) in changed.iter().zip(self.read(git, &changed).await?) {
+            let content = before.known().with_context(|| format!("what {} held was not kept", path.display()))?;
+            write_file(&into.join(path), content.kind, &content.bytes[..])?;
+        }
+        Ok(())
+    }
+}
+
+impl Before {
+    pub fn known(self) -> Option<Content> {
+        match self {
+            Self::Known(content) => Some(content),
+            Self::Absent | Self::Unknown => None,
+        }
+    }
+}
+
+fn write_file(file: &Path, kind: Kind, mut content: impl Read) -> Result<()> {
+    fs::create_dir_all(file.parent().unwrap_or(file))?;
+    if kind == Kind::Link {
+        let mut target = Vec::new();
+        content.read_to_end(&mut target)?;
+        return Ok(files::create_link(os_string(&target).as_ref(), file)?);
+    }
+    std::io::copy(&mut content, &mut File::create(file)?)?;
+    if kind == Kind::Program {
+        files::make_executable(file)?;
+    }
+    Ok(())
+}
