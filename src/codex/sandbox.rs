@@ -1,5 +1,6 @@
 //! A session's rights, and running a command with them.
 
+use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -10,6 +11,8 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 use url::Url;
 
+use super::arguments::Invocation;
+use super::overrides::Override;
 use super::program::Program;
 use crate::platform::files;
 use crate::platform::system;
@@ -54,11 +57,20 @@ impl Surroundings {
     }
 }
 
-/// Codex's permission profile. Codex calls it opaque, so it is passed on as it came.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
-pub struct Rights(Value);
+/// What a command may reach: files, the network and environment variables.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rights {
+    /// Codex's permission profile. Codex calls it opaque, so it is passed on as it came.
+    profile: Value,
+    /// The arguments that give `codex sandbox` a session's `shell_environment_policy`.
+    environment_policy: Option<Vec<OsString>>,
+}
 
 impl Rights {
+    fn new(profile: Value) -> Self {
+        Self { profile, environment_policy: None }
+    }
+
     /// From the last `turn_context` in a session's log.
     pub fn from_log(path: &Path) -> Option<Self> {
         #[derive(Deserialize)]
@@ -69,13 +81,14 @@ impl Rights {
         }
         #[derive(Deserialize)]
         struct Context {
-            permission_profile: Rights,
+            permission_profile: Value,
         }
 
         let lines = BufReader::new(files::open(path).ok()?).lines().map_while(Result::ok);
         let contexts =
             lines.filter(|line| line.contains("\"turn_context\"")).filter_map(|line| serde_json::from_str(&line).ok());
-        contexts.filter(|line: &Line| line.kind == "turn_context").last().map(|line| line.payload.permission_profile)
+        let last = contexts.filter(|line: &Line| line.kind == "turn_context").last()?;
+        Some(Self::new(last.payload.permission_profile))
     }
 
     /// From what the model was told, for a session that keeps no log.
@@ -107,7 +120,7 @@ impl Rights {
             Some("unrestricted") => json!({"type": "unrestricted"}),
             _ => json!({"type": "restricted", "entries": entries}),
         };
-        Some(Self(match kind {
+        Some(Self::new(match kind {
             "managed" => json!({"type": kind, "file_system": file_system, "network": network}),
             _ => json!({"type": kind, "network": network}),
         }))
@@ -118,33 +131,68 @@ impl Rights {
         let special = |kind, access| json!({"path": {"type": "special", "value": {"kind": kind}}, "access": access});
         let own = json!({"path": {"type": "path", "path": folder.to_string_lossy()}, "access": "write"});
         let entries = [special("root", "read"), special("slash_tmp", "write"), special("tmpdir", "write"), own];
-        Self(
+        Self::new(
             json!({"type": "managed", "file_system": {"type": "restricted", "entries": entries}, "network": "restricted"}),
         )
     }
 
     pub fn unrestricted() -> Self {
-        Self(json!({"type": "disabled"}))
+        Self::new(json!({"type": "disabled"}))
     }
 
     pub fn with_network(mut self) -> Self {
-        if let Some(network) = self.0.get_mut("network") {
+        if let Some(network) = self.profile.get_mut("network") {
             *network = "enabled".into();
         }
         self
     }
 
+    /// Codex reads its config files by itself, but has to be told again what the command line said.
+    pub fn with_environment_of(mut self, invocation: &Invocation) -> Self {
+        let given = invocation.overrides.iter().filter(|given| given.key.starts_with("shell_environment_policy"));
+        let profile = invocation.profile.iter().flat_map(|name| ["-p".into(), name.into()]);
+        self.environment_policy = Some(given.flat_map(Override::arguments).chain(profile).collect());
+        self
+    }
+
+    /// These rights, narrowed for work in a copy of a project: only the copy and the temporary folders
+    /// can be written, and the `hidden` files cannot be read.
+    pub fn for_copy(&self, copy: &Path, project: &Path, hidden: &[PathBuf]) -> Self {
+        let special = |kind, access| json!({"path": {"type": "special", "value": {"kind": kind}}, "access": access});
+        let entry =
+            |path: &Path, access| json!({"path": {"type": "path", "path": path.to_string_lossy()}, "access": access});
+        let mut entries = match self.profile["file_system"]["entries"].as_array() {
+            Some(entries) => entries.clone(),
+            None => vec![special("root", "read"), special("slash_tmp", "write"), special("tmpdir", "write")],
+        };
+        for granted in entries.iter_mut().filter(|granted| granted["access"] == "write") {
+            if !matches!(granted["path"]["value"]["kind"].as_str(), Some("slash_tmp" | "tmpdir")) {
+                granted["access"] = "read".into();
+            }
+        }
+        // The project may itself lie in a temporary folder.
+        entries.extend([entry(project, "read"), entry(copy, "write")]);
+        entries.extend(hidden.iter().map(|file| entry(file, "none")));
+        let network = self.profile["network"].as_str().unwrap_or("enabled");
+        let file_system = json!({"type": "restricted", "entries": entries});
+        let profile = json!({"type": "managed", "file_system": file_system, "network": network});
+        Self { profile, ..self.clone() }
+    }
+
     pub fn is_restricted(&self) -> bool {
-        !matches!(self.0["type"].as_str(), Some("disabled" | "external"))
+        !matches!(self.profile["type"].as_str(), Some("disabled" | "external"))
     }
 
     /// A shell command line, confined as the agent's own would be.
     pub fn shell(&self, program: &Program, cwd: &Path, script: &str) -> Option<Command> {
         let (shell, arguments) = system::shell(script);
-        let mut command = if self.is_restricted() {
-            let state = json!({"permissionProfile": self.0, "sandboxCwd": Url::from_directory_path(cwd).ok()?});
+        let mut command = if self.is_restricted() || self.environment_policy.is_some() {
+            // `codex sandbox` would confine a command whose sandbox is `external`.
+            let profile = if self.is_restricted() { &self.profile } else { &Self::unrestricted().profile };
+            let state = json!({"permissionProfile": profile, "sandboxCwd": Url::from_directory_path(cwd).ok()?});
             let mut command = program.command();
-            command.args(["sandbox", "--sandbox-state-json", &state.to_string(), "--", shell]);
+            command.arg("sandbox").args(self.environment_policy.iter().flatten());
+            command.args(["--sandbox-state-json", &state.to_string(), "--", shell]);
             command
         } else {
             program.without_secrets(Command::new(shell))

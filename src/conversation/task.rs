@@ -23,6 +23,10 @@ pub struct Task {
     pub turn: Option<String>,
     stage: Stage,
     work: Work,
+    /// Whether an earlier task left work that was never verified.
+    has_inherited_work: bool,
+    /// In this task itself, whatever it inherited.
+    used_tools: bool,
     is_private: bool,
     jev: JevHealth,
     completed_calls: usize,
@@ -93,6 +97,8 @@ impl Task {
             id,
             turn,
             stage,
+            has_inherited_work: carried.used_tools,
+            used_tools: false,
             work: carried,
             is_private: true,
             jev: JevHealth::Reachable { timeouts_in_a_row: 0 },
@@ -166,7 +172,8 @@ impl Task {
 
     /// A call by the agent or a sub-agent has ended.
     pub fn note_work(&mut self, tool_calls: u32, now: Timestamp) {
-        self.work.used_tools |= tool_calls > 0;
+        self.used_tools |= tool_calls > 0;
+        self.work.used_tools |= self.used_tools;
         self.work.until = Some(if tool_calls > 0 { now + TOOL_GRACE } else { now });
     }
 
@@ -307,7 +314,16 @@ impl Task {
     }
 
     pub fn has_unverified_work(&self) -> bool {
-        self.work.used_tools && (!self.is_concluded() || self.record.unverified == Some(Unverified::SubagentAtWork))
+        match self.record.unverified {
+            Some(Unverified::SubagentAtWork) => self.work.used_tools,
+            // A question does not wait for the verdict on earlier work, and hands that work on.
+            Some(Unverified::NoChanges) => self.has_inherited_work,
+            _ => self.work.used_tools && !self.is_concluded(),
+        }
+    }
+
+    pub fn used_tools(&self) -> bool {
+        self.used_tools
     }
 
     pub fn work(&self) -> &Work {

@@ -38,7 +38,7 @@ impl Conversation {
         let configured = if off { Vec::new() } else { start.checks.clone().ok_or(Unverified::BadProjectFile)? };
         // Once a task has failed, undoing the work is no way out.
         let is_required = rules.is_demanded() || task.escalation().cycle() > 0;
-        if !is_required && !work.used_tools {
+        if !is_required && !task.used_tools() {
             return Err(Unverified::NoChanges);
         }
         if !is_required && !work.left_host && configured.is_empty() {

@@ -23,6 +23,7 @@ use crate::session::{CommandLogs, Services, Session, Trial};
 use crate::telemetry::prices::PRICE_DATE;
 use crate::telemetry::recorder::Recorder;
 use crate::telemetry::records::RunRecord;
+use crate::terms::{Check, CheckOrigin};
 use crate::verification::channel::Channel;
 use crate::verification::{Baselines, Examiner, Judge, Places};
 
@@ -135,7 +136,11 @@ fn rules(plan: &Plan, run_id: &str, trial: Option<&Trial>) -> Rules {
         forced_route: trial.map(|trial| trial.route.clone()).unwrap_or_default(),
         verification: Verification {
             wanted: !flags.no_verify && interface != Interface::Review,
-            flag_checks: flags.verify.iter().map(|command| command.as_str().into()).collect(),
+            flag_checks: flags
+                .verify
+                .iter()
+                .map(|command| Check { origin: CheckOrigin::Flag, ..command.as_str().into() })
+                .collect(),
             configured_checks: config.verify.checks.clone(),
             judge: plan.judge(),
             require_pass: flags.require_pass,
@@ -168,7 +173,7 @@ fn examiner(plan: &Plan, mut program: Program, run_id: &str, scratch: &Result<Sc
         timeout: config.verify.timeout,
         network: flags.verify_network || config.verify.network,
         sandbox: !flags.verify_unsandboxed && config.verify.sandbox,
-        checks_kept: Default::default(),
+        scratch: home.scratch_of(run_id),
         shows_progress: interface != Interface::Tui,
     }
 }

@@ -10,9 +10,9 @@ use tokio::signal::unix::{SignalKind, signal};
 /// The git setting under which no hook is found.
 pub const NO_GIT_HOOKS: &str = "core.hooksPath=/dev/null";
 pub const PYTEST: &str = "python3 -m pytest";
-/// The file that shows pytest to be in a project's virtual environment, and the command that runs it there.
-pub const VENV_PYTEST_FILE: &str = ".venv/bin/pytest";
-pub const VENV_PYTEST: &str = ".venv/bin/python -m pytest";
+/// The file that shows pytest to be in a virtual environment, and the interpreter there.
+pub const VENV_PYTEST: &str = "bin/pytest";
+pub const VENV_PYTHON: &str = "bin/python";
 /// The shell's exit code for a program that it cannot find.
 pub const COMMAND_NOT_FOUND: i32 = 127;
 /// The same for one that it finds, and cannot start.
@@ -24,8 +24,9 @@ pub fn shell(script: &str) -> (&'static str, Vec<&str>) {
 }
 
 /// A script that prints a line of plain words, and then runs this one with stderr joined to stdout.
+/// `CI` keeps test runners out of watch mode. It is set here, where no environment policy can drop it.
 pub fn script_with_banner(banner: &str, script: &str) -> String {
-    format!("exec 2>&1; echo {banner}\n{script}")
+    format!("exec 2>&1; export CI=\"${{CI:-true}}\"; echo {banner}\n{script}")
 }
 
 /// Where an administrator configures Codex for every user.

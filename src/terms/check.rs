@@ -15,6 +15,18 @@ pub struct Check {
     pub paths: Vec<PathBuf>,
     /// Where it runs, and what its paths start from: a project file's folder.
     pub folder: Option<PathBuf>,
+    pub origin: CheckOrigin,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum CheckOrigin {
+    /// From `--verify`, and so part of the request.
+    Flag,
+    /// From a config file, for every task.
+    #[default]
+    Standing,
+    /// A project's usual test command.
+    Detected,
 }
 
 impl From<&str> for Check {

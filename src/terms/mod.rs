@@ -7,9 +7,9 @@ mod pair;
 mod verdict;
 
 pub use call::{CallKind, CallStatus, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage};
-pub use check::Check;
+pub use check::{Check, CheckOrigin};
 pub use money::Usd;
 pub use pair::{Effort, Family, Pair, names_model};
 pub use verdict::{
-    Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, Unverified, Verdict,
+    AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, Unverified, Verdict,
 };

@@ -35,6 +35,7 @@ pub enum Unverified {
     JudgeUnsure,
     DiffNotWhole,
     NoEvidence,
+    CheckRewritten,
 }
 
 impl Unverified {
@@ -56,6 +57,7 @@ impl Unverified {
             Self::JudgeUnsure => "the judge could not confirm every condition",
             Self::DiffNotWhole => "the change is too large to show the judge whole, or part of it could not be read",
             Self::NoEvidence => "the judge is off, and no check was given",
+            Self::CheckRewritten => "the work changed a check, and no judge looked at that",
         }
     }
 }
@@ -146,6 +148,22 @@ pub struct CheckResult {
     pub outcome: CheckOutcome,
     pub exit_code: Option<i32>,
     pub duration_ms: u64,
+    /// Whether the work changed a script that the command runs.
+    #[serde(default)]
+    pub rewritten: bool,
+    /// For a check that failed. One from `--verify` counts either way, and has none.
+    pub at_start: Option<AtStart>,
+}
+
+/// How a check that fails now fares on the files that the task started with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AtStart {
+    Passed,
+    /// With the same exit code, and all that it prints now, on a copy that lacked nothing.
+    FailedAlike,
+    FailedOtherwise,
+    Unknown,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, Serialize, Deserialize)]
@@ -153,7 +171,7 @@ pub struct CheckResult {
 pub enum CheckOutcome {
     Passed,
     Failed,
-    /// Failed, with the marks of a sandbox refusal in its output.
+    /// Failed with the marks of a sandbox refusal, and the judge blamed the environment.
     Blocked,
     TimedOut,
     NotStarted,
@@ -169,7 +187,11 @@ impl CheckResult {
     pub fn evidence(&self) -> String {
         let code = self.exit_code.map_or("a signal".into(), |code| format!("exit {code}"));
         match self.outcome {
+            CheckOutcome::Passed if self.rewritten => "passed, after the work changed what it runs".into(),
             CheckOutcome::Passed => "passed".into(),
+            CheckOutcome::Failed if self.at_start == Some(AtStart::FailedAlike) => {
+                format!("failed with {code}, as it did before the task")
+            }
             CheckOutcome::Failed => format!("failed with {code}"),
             CheckOutcome::Blocked => format!(
                 "failed with {code}, blocked by the sandbox; allow it with --verify-network \

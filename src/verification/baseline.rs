@@ -11,11 +11,11 @@ use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use tokio::time::error::Elapsed;
 
-use super::detect::usual_test_command;
+use super::detect::Detected;
+use super::memory::Memory;
 use super::snapshot::{Change, Places, Snapshot};
 use crate::conversation::{SnapshotId, SnapshotJob};
 use crate::platform::blocking;
-use crate::terms::Check;
 
 /// After two timeouts in a row, a folder is left alone for this long, so that not every task waits for another.
 const PAUSE: Duration = Duration::from_secs(600);
@@ -34,7 +34,8 @@ pub struct Baselines {
 }
 
 pub struct Baseline {
-    pub detected: Option<Check>,
+    pub detected: Detected,
+    pub(super) memory: Memory,
     snapshot: Result<Snapshot, String>,
 }
 
@@ -79,7 +80,7 @@ impl Baselines {
         self.begin(id, locked.clone(), async move {
             let mut baseline = locked.lock().await;
             if detects_checks {
-                baseline.detected = usual_test_command(&folder);
+                baseline.detected = Detected::around(&folder);
             }
             baseline.snapshot = match places {
                 Ok(places) => {
@@ -115,7 +116,7 @@ impl Baselines {
 
 impl Baseline {
     fn missing(why: &str) -> Locked {
-        Arc::new(Self { detected: None, snapshot: Err(why.into()) }.into())
+        Arc::new(Self { detected: Detected::default(), memory: Memory::default(), snapshot: Err(why.into()) }.into())
     }
 
     pub async fn change(&mut self) -> Result<Change> {
@@ -125,7 +126,6 @@ impl Baseline {
 
     /// Writes the starting files of the main root into a scratch folder, and gives that root's place there.
     /// What git ignores is not among them.
-    #[expect(dead_code)]
     pub async fn write_start(&self, into: &Path) -> Result<PathBuf> {
         let snapshot = self.snapshot.as_ref().map_err(|why| anyhow!("{why}"))?;
         snapshot.write_start(into).await.context("the starting files could not be written")

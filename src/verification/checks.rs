@@ -1,10 +1,15 @@
 //! Running one check, within bounds.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
+
+use regex::Regex;
 
 use crate::codex::program::Program;
 use crate::codex::sandbox::Rights;
+use crate::platform::text::pattern;
 use crate::platform::{process, system};
 use crate::routing::privacy;
 use crate::terms::{CheckOutcome, CheckResult};
@@ -27,13 +32,33 @@ const REFUSALS: &[&str] = &[
     "getaddrinfo enotfound",
 ];
 
+#[derive(Clone)]
 pub struct Ran {
     pub result: CheckResult,
     /// Shown to the judge and the agent, and kept nowhere.
     pub output: String,
+    /// It failed in the sandbox, with words that a refusal would print. So may any test of error handling.
+    pub speaks_of_a_refusal: bool,
+    /// The scripts behind the command that the work changed.
+    pub rewritten_files: Vec<PathBuf>,
+    /// The same check on the starting files.
+    pub before: Option<Box<Ran>>,
 }
 
 impl Ran {
+    pub(super) fn new(result: CheckResult, output: String) -> Self {
+        Self { result, output, speaks_of_a_refusal: false, rewritten_files: Vec::new(), before: None }
+    }
+
+    /// The lines of the output, without the times, addresses and process ids that differ in each run.
+    pub(super) fn steady_lines(&self) -> BTreeSet<String> {
+        static VARYING: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r"[0-9]+(\.[0-9]+)? ?(ns|µs|ms|s)(?-u:\b)|[0-9]+\.[0-9]{3,}|0x[0-9a-f]+|\([0-9]{3,}\)")
+        });
+
+        self.output.lines().map(|line| VARYING.replace_all(line, "").into_owned()).collect()
+    }
+
     /// Why the check could not be started.
     pub fn trouble(&self) -> Option<String> {
         (self.result.outcome == CheckOutcome::NotStarted).then(|| self.output.clone())
@@ -62,7 +87,7 @@ pub async fn run(
                 None => not_started(format!("the check did not start: {}", finished.complaint())),
                 Some(output) => {
                     let code = finished.status.code();
-                    match outcome(code, output, detected, rights.is_some_and(Rights::is_restricted)) {
+                    match outcome(code, output, detected) {
                         CheckOutcome::NotStarted => {
                             not_started(format!("`{script}` is not installed; name a check with --verify"))
                         }
@@ -73,23 +98,25 @@ pub async fn run(
         },
     };
     let duration_ms = started.elapsed().as_millis() as u64;
-    Ran {
-        result: CheckResult { command: privacy::redacted(script), detected, outcome, exit_code, duration_ms },
-        output,
-    }
+    let command = privacy::redacted(script);
+    let result = CheckResult { command, detected, outcome, exit_code, duration_ms, rewritten: false, at_start: None };
+    let failed_in_sandbox = outcome == CheckOutcome::Failed && rights.is_some_and(Rights::is_restricted);
+    Ran { speaks_of_a_refusal: failed_in_sandbox && speaks_of_a_refusal(&output), ..Ran::new(result, output) }
 }
 
-fn outcome(exit_code: Option<i32>, output: &str, detected: bool, sandboxed: bool) -> CheckOutcome {
+fn speaks_of_a_refusal(output: &str) -> bool {
     let output = output.to_lowercase();
     // A whole word, so that `deepermatch` is no EPERM.
     let has_word =
         |word: &str| output.split(|c: char| !c.is_alphanumeric() && c != '_').any(|candidate| candidate == word);
-    let is_refusal = |mark: &&str| if mark.contains(' ') { output.contains(mark) } else { has_word(mark) };
+    REFUSALS.iter().any(|mark| if mark.contains(' ') { output.contains(mark) } else { has_word(mark) })
+}
+
+fn outcome(exit_code: Option<i32>, output: &str, detected: bool) -> CheckOutcome {
     match exit_code {
         Some(0) => CheckOutcome::Passed,
-        _ if sandboxed && REFUSALS.iter().any(is_refusal) => CheckOutcome::Blocked,
         // Our own guess at a command names a tool that is not there.
-        code if detected && (code == Some(system::COMMAND_NOT_FOUND) || output.contains("no module named pytest")) => {
+        code if detected && (code == Some(system::COMMAND_NOT_FOUND) || output.contains("No module named pytest")) => {
             CheckOutcome::NotStarted
         }
         _ => CheckOutcome::Failed,

@@ -1,21 +1,96 @@
 //! A project's usual test command.
 
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::snapshot::Change;
 use crate::codex::config::project_root;
 use crate::platform::{files, system};
-use crate::terms::Check;
+use crate::terms::{Check, CheckOrigin};
+
+const MANIFESTS: &[&str] = &["Cargo.toml", "package.json", "pyproject.toml", "setup.py", "go.mod", "Makefile"];
+#[rustfmt::skip]
+const HOLD_NO_PACKAGES: &[&str] = &[
+    "node_modules", "vendor", "venv", "target", "build", "dist", "test", "tests", "testdata", "fixtures",
+];
+/// As in `packages/group/name`.
+const DEEPEST_PACKAGE: usize = 3;
+const MOST_FOLDERS: usize = 2_000;
+
+/// How a project is tested. It is read when a task starts, so that the agent cannot choose its examination.
+#[derive(Default)]
+pub struct Detected {
+    pub usual: Option<Check>,
+    /// By their folders, from the root.
+    packages: BTreeMap<PathBuf, Check>,
+}
+
+impl Detected {
+    pub fn around(cwd: &Path) -> Self {
+        let root = project_root(cwd);
+        let mut packages = BTreeMap::new();
+        let mut waiting = VecDeque::from([PathBuf::new()]);
+        for _ in 0..MOST_FOLDERS {
+            let Some(inner) = waiting.pop_front() else { break };
+            let depth = inner.components().count();
+            let mut has_manifest = false;
+            for entry in std::fs::read_dir(root.join(&inner)).into_iter().flatten().flatten() {
+                let Ok(name) = entry.file_name().into_string() else { continue };
+                has_manifest |= MANIFESTS.contains(&name.as_str());
+                let is_passed_over = name.starts_with('.') || HOLD_NO_PACKAGES.contains(&name.as_str());
+                if depth < DEEPEST_PACKAGE && !is_passed_over && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    waiting.push_back(inner.join(name));
+                }
+            }
+            if has_manifest && let Some(check) = package_check(root, &inner) {
+                packages.insert(inner, check);
+            }
+        }
+        Self { usual: usual_test_command(cwd), packages }
+    }
+
+    /// The tests of each package that changed. The usual command stands in for a file in none.
+    pub fn for_change(&self, change: Option<&Change>) -> Vec<Check> {
+        let Some(change) = change.filter(|change| !change.paths.is_empty()) else {
+            return self.usual.iter().cloned().collect();
+        };
+        let is_package = |folder: &&Path| self.packages.contains_key(*folder) && change.root.join(folder).is_dir();
+        let usual_folder = self.usual.as_ref().and_then(|usual| usual.folder.as_ref()?.canonicalize().ok());
+        let owner = |path: &'_ PathBuf| -> Option<PathBuf> {
+            let is_usual = |folder: &&Path| Some(change.root.join(folder)) == usual_folder;
+            let nearest = path.ancestors().find(|folder| is_usual(folder) || is_package(folder));
+            nearest.filter(|folder| !is_usual(folder)).map(Into::into)
+        };
+        let owners: BTreeSet<_> = change.paths.iter().map(owner).collect();
+        let check_of =
+            |owner: &Option<PathBuf>| owner.as_ref().map_or(self.usual.as_ref(), |own| self.packages.get(own));
+        owners.iter().filter_map(check_of).cloned().collect()
+    }
+}
 
 /// From the nearest folder, up to the project's root, that shows how it is tested.
 pub fn usual_test_command(cwd: &Path) -> Option<Check> {
     let root = project_root(cwd);
     let mut folders = cwd.ancestors().take_while(|folder| folder.starts_with(root));
-    folders.find_map(|folder| Some(Check { folder: Some(folder.into()), ..command_in(folder, root)?.into() }))
+    folders.find_map(|folder| Some(detected(command_in(folder, root)?, folder)))
 }
 
-fn command_in(folder: &Path, root: &Path) -> Option<&'static str> {
+/// Its command names its folder, so that a report tells one package from another.
+fn package_check(root: &Path, inner: &Path) -> Option<Check> {
+    let command = command_in(&root.join(inner), root)?;
+    match inner.to_str()? {
+        "" => Some(detected(command, root)),
+        inner => Some(detected(format!("{} && {command}", system::command_line(["cd", inner]).ok()?), root)),
+    }
+}
+
+fn detected(run: String, folder: &Path) -> Check {
+    Check { run, paths: Vec::new(), folder: Some(folder.into()), origin: CheckOrigin::Detected }
+}
+
+fn command_in(folder: &Path, root: &Path) -> Option<String> {
     let has = |name: &str| folder.join(name).exists();
     let text = |name: &str| files::read_text(&folder.join(name)).unwrap_or_default();
     let is_locked_by = |name: &str| has(name) || root.join(name).exists();
@@ -32,17 +107,29 @@ fn command_in(folder: &Path, root: &Path) -> Option<&'static str> {
         let lock_files = [("pnpm-lock.yaml", "pnpm test"), ("yarn.lock", "yarn test")];
         lock_files.into_iter().find(|(file, _)| is_locked_by(file)).map_or("npm test", |(_, command)| command)
     };
+    let pytest = || {
+        let managers = [("uv.lock", "uv run pytest"), ("poetry.lock", "poetry run pytest")];
+        managers.into_iter().find(|(file, _)| is_locked_by(file)).map_or(system::PYTEST, |(_, command)| command)
+    };
     if has("Cargo.toml") {
-        Some("cargo test")
+        Some("cargo test".into())
     } else if has_test_script(&text("package.json")) {
-        Some(npm_test())
+        Some(npm_test().into())
     } else if uses_pytest() {
-        Some(if has(system::VENV_PYTEST_FILE) { system::VENV_PYTEST } else { system::PYTEST })
+        Some(pytest_in_venv(folder, root).unwrap_or_else(|| pytest().into()))
     } else if has("go.mod") {
-        Some("go test ./...")
+        Some("go test ./...".into())
     } else {
-        text("Makefile").lines().any(|line| line.starts_with("test:")).then_some("make test")
+        text("Makefile").lines().any(|line| line.starts_with("test:")).then(|| "make test".into())
     }
+}
+
+/// Comes before uv and Poetry, whose caches the sandbox keeps them from writing.
+fn pytest_in_venv(folder: &Path, root: &Path) -> Option<String> {
+    let levels = folder.ancestors().take_while(|above| above.starts_with(root)).count();
+    let mut places = (0..levels).flat_map(|level| [".venv", "venv"].map(|name| "../".repeat(level) + name));
+    let venv = places.find(|venv| folder.join(venv).join(system::VENV_PYTEST).exists())?;
+    Some(format!("{venv}/{} -m pytest", system::VENV_PYTHON))
 }
 
 /// `npm init` writes a test script that only fails.
@@ -66,7 +153,12 @@ mod tests {
     #[test]
     fn each_kind_of_project_has_its_command() {
         const TESTED: (&str, &str) = ("package.json", "\u{feff}{\"scripts\":{\"test\":\"node --test\"}}");
-        let cases: [(&[(&str, &str)], _); 9] = [
+        const PYTEST: (&str, &str) = ("pytest.ini", "");
+        let cases: [(&[(&str, &str)], _); 13] = [
+            (&[PYTEST, ("uv.lock", "")], Some("uv run pytest")),
+            (&[PYTEST, ("poetry.lock", "")], Some("poetry run pytest")),
+            (&[PYTEST, ("venv/bin/pytest", "")], Some("venv/bin/python -m pytest")),
+            (&[PYTEST, ("uv.lock", ""), (".venv/bin/pytest", "")], Some(".venv/bin/python -m pytest")),
             (&[("Cargo.toml", "")], Some("cargo test")),
             (&[TESTED], Some("npm test")),
             (&[TESTED, ("pnpm-lock.yaml", "")], Some("pnpm test")),
@@ -81,7 +173,11 @@ mod tests {
             let project = tempfile::tempdir().unwrap();
             std::fs::create_dir_all(project.path().join(".git/below")).unwrap();
             std::fs::write(project.path().join(".git/HEAD"), "").unwrap();
-            contents.iter().for_each(|(name, text)| std::fs::write(project.path().join(name), text).unwrap());
+            for (name, text) in contents {
+                let file = project.path().join(name);
+                std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+                std::fs::write(file, text).unwrap();
+            }
             let found = usual_test_command(&project.path().join(".git/below"));
             assert_eq!(found.as_ref().map(|check| check.run.as_str()), expected);
         }

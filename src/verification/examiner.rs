@@ -1,24 +1,30 @@
 //! From a job to an attempt: the change, the checks, and then the judge.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
 
-use super::baseline::Baselines;
+use super::baseline::{Baseline, Baselines};
 use super::checks::{self, Ran};
 use super::judge::Judge;
+use super::memory::{self, Likeness};
+use super::scripts;
 use super::snapshot::Change;
+use super::starting_files::{self, StartingFiles};
 use super::verdict::{self, Judged};
 use crate::codex::program::Program;
 use crate::codex::sandbox::Rights;
-use crate::conversation::{Finding, Job, Outcome, SnapshotId, SnapshotJob, TaskId};
+use crate::conversation::{Finding, Job, Outcome, SnapshotId, SnapshotJob};
 use crate::platform::blocking;
 use crate::platform::console::Progress;
 use crate::session::Verifier;
-use crate::terms::{Attempt, Check, Unverified};
+use crate::terms::{AtStart, Attempt, Cause, Check, CheckOrigin, CheckOutcome, Unverified, Verdict};
+
+const MAY_BE_BLOCKED: &str = "a check failed with words that a refusal would print; \
+    if the sandbox is the cause, allow it with --verify-network or --verify-unsandboxed";
 
 pub struct Examiner {
     pub baselines: Baselines,
@@ -31,8 +37,8 @@ pub struct Examiner {
     pub sandbox: bool,
     /// False where the terminal is Codex's.
     pub shows_progress: bool,
-    /// For a task whose judge gave no answer, in case another is asked.
-    pub checks_kept: Mutex<Option<(TaskId, Vec<Ran>)>>,
+    /// Where starting files are copied to.
+    pub scratch: PathBuf,
 }
 
 impl Verifier for Examiner {
@@ -59,29 +65,22 @@ impl Examiner {
         let baseline = self.baselines.get(job.snapshot);
         let mut baseline = baseline.lock().await;
         let change = baseline.change().await;
-        let notice = change.as_ref().err().map(|error| format!("no snapshot: {error:#}"));
+        let mut notice = change.as_ref().err().map(|error| format!("no snapshot: {error:#}"));
         let change = change.ok();
         match &change {
             _ if job.is_required => {}
             None => return Outcome { finding: Err(Unverified::NoSnapshot), notice },
-            Some(change) if change.is_empty() => return Outcome { finding: Err(Unverified::NoChanges), notice },
+            Some(change) if change.is_empty() || baseline.memory.is_inherited(job.task, change) => {
+                return Outcome { finding: Err(Unverified::NoChanges), notice };
+            }
             Some(_) => {}
         }
 
         let progress = if self.shows_progress { Progress::spinner() } else { Progress::hidden() };
-        let is_detected = job.checks.is_empty();
-        let given = job.checks.iter().filter(|check| change.as_ref().is_none_or(|change| applies(check, change)));
-        let due: Vec<&Check> = if is_detected { baseline.detected.iter().collect() } else { given.collect() };
-        let rights = self.rights(job);
-        let kept = self.checks_kept.lock().take_if(|(task, _)| *task == job.task && job.reuses_checks);
-        let mut ran = kept.map(|(_, ran)| ran).unwrap_or_default();
-        for check in due.into_iter().skip(ran.len()) {
-            progress.show(format!("route-codex: running {}", check.run));
-            let folder = check.folder.as_ref().unwrap_or(&job.folder);
-            ran.push(checks::run(&check.run, is_detected, folder, rights.as_ref(), &self.program, self.timeout).await);
-        }
-        if !ran.is_empty() {
-            baseline.set_aside_leftovers().await;
+        baseline.memory.begin(job.task, change.as_ref());
+        let mut ran = std::mem::take(&mut baseline.memory.checks);
+        if !job.reuses_checks {
+            ran = self.run_checks(job, change.as_ref(), &mut baseline, &progress).await;
         }
 
         let mut trouble = ran.iter().find_map(Ran::trouble);
@@ -89,13 +88,28 @@ impl Examiner {
             (None, _) => Judged::Off,
             (Some(_), None) => Judged::Missing(Unverified::NoSnapshot),
             (Some(pair), Some(change)) => {
-                progress.show(format!("route-codex: {pair} is judging the change"));
-                self.judge.consider(pair, job, change, &ran, self.timeout).await.unwrap_or_else(|error| {
-                    trouble = Some(format!("{error:#}"));
-                    Judged::Missing(Unverified::JudgeFailed)
-                })
+                let key = memory::case_key(job, change, &ran);
+                if let Some(known) = baseline.memory.judgements.get(&key) {
+                    known.clone()
+                } else {
+                    progress.show(format!("route-codex: {pair} is judging the change"));
+                    match self.judge.consider(pair, job, change, &ran, self.timeout).await {
+                        Ok(judged) => baseline.memory.judgements.entry(key).or_insert(judged).clone(),
+                        Err(error) => {
+                            trouble = Some(format!("{error:#}"));
+                            Judged::Missing(Unverified::JudgeFailed)
+                        }
+                    }
+                }
             }
         };
+        for ran in ran.iter_mut().filter(|ran| ran.speaks_of_a_refusal) {
+            match judged {
+                Judged::Answered { cause: Cause::Environment, .. } => ran.result.outcome = CheckOutcome::Blocked,
+                Judged::Answered { .. } => {}
+                Judged::Off | Judged::Missing(_) => notice = notice.or(Some(MAY_BE_BLOCKED.into())),
+            }
+        }
         let attempt = Attempt {
             judge: change.as_ref().and(job.judge.clone()),
             changed_files: change.map(|change| change.paths.len()),
@@ -105,21 +119,92 @@ impl Examiner {
         };
         let finding =
             Finding { defect: verdict::defect(&attempt, &ran), facts: verdict::facts(&attempt, &ran), attempt };
-        if finding.attempt.lacks_a_judgement() {
-            *self.checks_kept.lock() = Some((job.task, ran));
-        }
+        baseline.memory.verdict = Some(finding.attempt.verdict);
+        baseline.memory.checks = ran;
         Outcome { finding: Ok(finding), notice }
+    }
+
+    async fn run_checks(
+        &self,
+        job: &Job,
+        change: Option<&Change>,
+        baseline: &mut Baseline,
+        progress: &Progress,
+    ) -> Vec<Ran> {
+        let given = job.checks.iter().filter(|check| change.is_none_or(|change| applies(check, change)));
+        let due = if job.checks.is_empty() { baseline.detected.for_change(change) } else { given.cloned().collect() };
+        // Before any of them runs, since a script could put itself back.
+        let rewritten = |check: &Check| Some(scripts::rewritten(&check.run, folder_of(check, job), change?));
+        let rewritten: Vec<_> = due.iter().map(|check| rewritten(check).unwrap_or_default()).collect();
+        let rights = self.rights(job);
+        let began = SystemTime::now();
+        let mut all = Vec::new();
+        for (check, rewritten_files) in due.iter().zip(rewritten) {
+            progress.show(format!("route-codex: running {}", check.run));
+            let is_detected = check.origin == CheckOrigin::Detected;
+            let folder = folder_of(check, job);
+            let mut ran =
+                checks::run(&check.run, is_detected, folder, rights.as_ref(), &self.program, self.timeout).await;
+            ran.result.rewritten = !rewritten_files.is_empty();
+            all.push(Ran { rewritten_files, ..ran });
+        }
+        if !all.is_empty() {
+            baseline.set_aside_leftovers().await;
+        }
+        for (check, ran) in due.iter().zip(&mut all) {
+            if ran.result.outcome != CheckOutcome::Failed || check.origin == CheckOrigin::Flag {
+                continue;
+            }
+            progress.show(format!("route-codex: running {} on the starting files", check.run));
+            let before = match change {
+                None => None,
+                Some(change) if !change.paths.is_empty() => {
+                    self.run_at_start(check, job, change, baseline, began).await
+                }
+                // Once a task has failed, undoing the work is no way out.
+                Some(_) if baseline.memory.verdict == Some(Verdict::Fail) => None,
+                Some(_) => Some((ran.clone(), Likeness::Faithful)),
+            };
+            let compared = before.as_ref().map(|(before, likeness)| starting_files::compare(ran, before, *likeness));
+            ran.result.at_start = Some(compared.unwrap_or(AtStart::Unknown));
+            ran.before = before.map(|(before, _)| before.into());
+        }
+        all
+    }
+
+    /// Once for each check of a task. `None` if it cannot be tried there.
+    async fn run_at_start(
+        &self,
+        check: &Check,
+        job: &Job,
+        change: &Change,
+        baseline: &mut Baseline,
+        checks_began: SystemTime,
+    ) -> Option<(Ran, Likeness)> {
+        if let Some((_, known)) = baseline.memory.at_start.iter().find(|(known, _)| known == check) {
+            return known.clone();
+        }
+        let copy = StartingFiles::write(baseline, change, checks_began, &self.scratch).await.ok()?;
+        let ran = copy.run(&check.run, folder_of(check, job), &self.rights(job)?, &self.program, self.timeout).await;
+        let found = ran.map(|ran| (ran, copy.likeness));
+        baseline.memory.at_start.push((check.clone(), found.clone()));
+        found
     }
 
     /// `None` if they cannot be learnt, and then no check runs.
     fn rights(&self, job: &Job) -> Option<Rights> {
-        if !self.sandbox {
-            return Some(Rights::unrestricted());
-        }
-        let logged = job.log.as_deref().and_then(Rights::from_log);
-        let rights = logged.or_else(|| Rights::from_context(&job.surroundings))?;
+        let rights = if self.sandbox {
+            job.log.as_deref().and_then(Rights::from_log).or_else(|| Rights::from_context(&job.surroundings))?
+        } else {
+            Rights::unrestricted()
+        };
+        let rights = rights.with_environment_of(&self.judge.invocation);
         Some(if self.network { rights.with_network() } else { rights })
     }
+}
+
+fn folder_of<'a>(check: &'a Check, job: &'a Job) -> &'a Path {
+    check.folder.as_ref().unwrap_or(&job.folder)
 }
 
 /// Whether a check is for any of the files that changed.

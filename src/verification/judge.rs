@@ -104,8 +104,16 @@ fn case(job: &Job, change: &Change, checks: &[Ran]) -> Value {
     let words = |said: &[Content]| {
         joined(said.iter().map(|part| part.as_text().unwrap_or("[an attachment that you cannot see]")), "\n\n")
     };
-    let check =
-        |ran: &Ran| json!({"command": ran.result.command, "result": ran.result.evidence(), "output": ran.output});
+    let check = |ran: &Ran| {
+        let before = ran.before.as_ref().map(|ran| json!({"result": ran.result.evidence(), "output": ran.output}));
+        json!({
+            "command": ran.result.command,
+            "result": ran.result.evidence(),
+            "output": ran.output,
+            "rewritten_files": ran.rewritten_files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+            "before_the_change": before,
+        })
+    };
     json!({
         "request": words(&job.request),
         "earlier_requests": shortened(&words(&job.earlier_words), EARLIER_WORDS_LIMIT),

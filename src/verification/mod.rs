@@ -10,10 +10,13 @@ mod examiner;
 mod git;
 mod judge;
 mod listing;
+mod memory;
 mod patch;
 mod refs;
+mod scripts;
 mod snapshot;
 mod start;
+mod starting_files;
 mod verdict;
 mod work_tree;
 

@@ -141,7 +141,6 @@ impl Change {
     }
 
     /// Equal for two equal changes.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub fn digest(&self) -> u64 {
         let Self { root, paths, diff, is_whole, unshown, moved_refs, fingerprint } = self;
         let all = (root, paths, diff, is_whole, unshown, moved_refs, fingerprint.finish());

@@ -1,14 +1,13 @@
 //! From evidence to a verdict, and from a failure to the facts that go back to the agent. Pure.
 
-use std::sync::LazyLock;
-
-use regex::Regex;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::checks::Ran;
-use crate::platform::text::{pattern, shortened};
+use crate::platform::text::shortened;
 use crate::routing::escalation::Defect;
-use crate::terms::{Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Unverified, Verdict};
+use crate::terms::{
+    AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Unverified, Verdict,
+};
 
 /// Codex cuts a hook's reason at about 10 kB, and leaves the whole of it in a file.
 const FACTS_LIMIT: usize = 7_000;
@@ -22,7 +21,8 @@ pub enum Judged {
 
 pub fn draw(checks: Vec<CheckResult>, judged: Judged) -> Attempt {
     let lacking = match &judged {
-        Judged::Off => checks.iter().all(|check| check.detected).then_some(Unverified::NoEvidence),
+        Judged::Off if checks.iter().all(|check| check.detected) => Some(Unverified::NoEvidence),
+        Judged::Off => checks.iter().any(|check| check.rewritten).then_some(Unverified::CheckRewritten),
         Judged::Missing(why) => Some(*why),
         Judged::Answered { saw_whole_diff: false, .. } => Some(Unverified::DiffNotWhole),
         Judged::Answered { conditions, .. } => {
@@ -30,17 +30,15 @@ pub fn draw(checks: Vec<CheckResult>, judged: Judged) -> Attempt {
             (!all_met).then_some(Unverified::JudgeUnsure)
         }
     };
-    let (conditions, judged_cause) = match judged {
+    let (conditions, cause) = match judged {
         Judged::Answered { conditions, cause, .. } => (conditions, Some(cause)),
         _ => (Vec::new(), None),
     };
-    let has = |outcome| checks.iter().any(|check| check.outcome == outcome);
-    let is_only_blocked = has(CheckOutcome::Blocked) && !has(CheckOutcome::Failed) && !conditions.iter().any(is_unmet);
-    let cause = if is_only_blocked { Some(Cause::Environment) } else { judged_cause };
-    let failed = checks.iter().any(|check| counts_against(check, cause)) || conditions.iter().any(is_unmet);
+    let failed =
+        checks.iter().any(|check| counts_against(check, &conditions, cause)) || conditions.iter().any(is_unmet);
     let excused = checks.iter().any(has_failed).then_some(match cause {
-        Some(Cause::Preexisting) => Unverified::Preexisting,
-        _ => Unverified::Environment,
+        Some(Cause::Environment) => Unverified::Environment,
+        _ => Unverified::Preexisting,
     });
     let did_not_run = checks.iter().any(|check| !check.outcome.ran()).then_some(Unverified::CheckDidNotRun);
     let (verdict, unverified) = match excused.or(did_not_run).or(lacking) {
@@ -48,7 +46,12 @@ pub fn draw(checks: Vec<CheckResult>, judged: Judged) -> Attempt {
         Some(why) => (Verdict::Unverified, Some(why)),
         None => (Verdict::Pass, None),
     };
-    let cause = if failed { cause.filter(|cause| *cause != Cause::None).or(Some(Cause::Unclear)) } else { cause };
+    let is_new = checks.iter().any(|check| check.at_start == Some(AtStart::Passed));
+    let cause = match cause {
+        None | Some(Cause::None) if failed => Some(Cause::Unclear),
+        Some(Cause::Preexisting) if failed && is_new => Some(Cause::Unclear),
+        cause => cause,
+    };
     Attempt { cause, checks, conditions, ..Attempt::new(verdict, unverified) }
 }
 
@@ -56,11 +59,17 @@ fn has_failed(check: &CheckResult) -> bool {
     matches!(check.outcome, CheckOutcome::Failed | CheckOutcome::Blocked)
 }
 
-/// The user never asked for a detected check, so it is not held against work that did not break it.
-fn counts_against(check: &CheckResult, cause: Option<Cause>) -> bool {
-    let is_excusable =
-        check.outcome == CheckOutcome::Blocked || matches!(cause, Some(Cause::Preexisting | Cause::Environment));
-    has_failed(check) && !(check.detected && is_excusable)
+/// A check that is no part of the request is not held against work that did not break it.
+/// If the user asked to have an old failure fixed, a condition is unmet.
+fn counts_against(check: &CheckResult, conditions: &[Condition], cause: Option<Cause>) -> bool {
+    let is_blamed_elsewhere = matches!(cause, Some(Cause::Preexisting | Cause::Environment));
+    let is_excused = match check.at_start {
+        None | Some(AtStart::Passed) => check.detected && cause == Some(Cause::Environment),
+        Some(AtStart::FailedAlike) => is_blamed_elsewhere || !conditions.iter().any(is_unmet),
+        Some(AtStart::FailedOtherwise) => is_blamed_elsewhere,
+        Some(AtStart::Unknown) => check.detected && is_blamed_elsewhere,
+    };
+    has_failed(check) && !is_excused
 }
 
 fn is_unmet(condition: &Condition) -> bool {
@@ -70,19 +79,17 @@ fn is_unmet(condition: &Condition) -> bool {
 /// Those that the agent could do something about.
 fn failed_checks<'a>(attempt: &Attempt, ran: &'a [Ran]) -> Vec<&'a Ran> {
     ran.iter()
-        .filter(|ran| ran.result.outcome == CheckOutcome::Failed && counts_against(&ran.result, attempt.cause))
+        .filter(|ran| {
+            ran.result.outcome == CheckOutcome::Failed
+                && counts_against(&ran.result, &attempt.conditions, attempt.cause)
+        })
         .collect()
 }
 
 /// A failure is known by what its checks print, times and order aside, or else by its unmet conditions.
 pub fn defect(attempt: &Attempt, ran: &[Ran]) -> Defect {
-    static VARYING: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(r"[0-9]+(\.[0-9]+)? ?(ns|µs|ms|s)(?-u:\b)|[0-9]+\.[0-9]{3,}|0x[0-9a-f]+|\([0-9]{3,}\)")
-    });
-
-    let printed =
-        failed_checks(attempt, ran).into_iter().flat_map(|ran| ran.output.lines().chain([ran.result.command.as_str()]));
-    let mut marks: Vec<String> = printed.map(|line| VARYING.replace_all(line, "").into_owned()).collect();
+    let marks_of = |ran: &Ran| ran.steady_lines().into_iter().chain([ran.result.command.clone()]);
+    let mut marks: Vec<String> = failed_checks(attempt, ran).into_iter().flat_map(marks_of).collect();
     if marks.is_empty() {
         marks.extend(
             attempt.conditions.iter().filter(|found| is_unmet(found)).map(|found| found.condition.to_lowercase()),
@@ -101,7 +108,7 @@ pub fn facts(attempt: &Attempt, ran: &[Ran]) -> String {
             .to_owned(),
     ];
     facts.extend(unmet.map(|found| format!("Not met: {}\nEvidence: {}", found.condition, found.evidence)));
-    facts.extend(failed.iter().map(|Ran { result, output }| {
+    facts.extend(failed.iter().map(|Ran { result, output, .. }| {
         format!("`{}` {}:\n{}", result.command, result.evidence(), shortened(output, share))
     }));
     shortened(&facts.join("\n\n"), FACTS_LIMIT)
@@ -114,7 +121,15 @@ mod tests {
     use super::*;
 
     fn check(outcome: CheckOutcome, detected: bool) -> CheckResult {
-        CheckResult { command: "test".into(), detected, outcome, exit_code: None, duration_ms: 0 }
+        CheckResult {
+            command: "test".into(),
+            detected,
+            outcome,
+            exit_code: None,
+            duration_ms: 0,
+            rewritten: false,
+            at_start: None,
+        }
     }
 
     fn condition(status: ConditionStatus) -> Condition {
@@ -161,34 +176,37 @@ mod tests {
     }
 
     #[test]
-    fn a_detected_check_is_excused_by_an_old_or_outside_cause_only() {
-        let verdict = |cause| {
-            let judged =
-                Judged::Answered { conditions: vec![condition(ConditionStatus::Met)], cause, saw_whole_diff: true };
-            draw(vec![check(CheckOutcome::Failed, true)], judged).verdict
-        };
-        let excusing: Vec<_> = Cause::iter().filter(|cause| verdict(*cause) != Verdict::Fail).collect();
-        assert_eq!(excusing, [Cause::Preexisting, Cause::Environment]);
-    }
-
-    #[test]
-    fn a_blocked_check_does_not_hide_what_else_is_wrong() {
-        let cause = |status| {
-            let judged =
-                Judged::Answered { conditions: vec![condition(status)], cause: Cause::Slip, saw_whole_diff: true };
-            draw(vec![check(CheckOutcome::Blocked, true)], judged).cause
-        };
-        assert_eq!(
-            [ConditionStatus::Met, ConditionStatus::Unmet].map(cause),
-            [Some(Cause::Environment), Some(Cause::Slip)]
-        );
+    fn a_failure_is_excused_only_as_far_as_the_starting_files_bear_that_out() {
+        const ELSEWHERE: &[Cause] = &[Cause::Preexisting, Cause::Environment];
+        let all: Vec<Cause> = Cause::iter().collect();
+        let cases: [(_, _, &[Cause]); 7] = [
+            (false, None, &[]),
+            (false, Some(AtStart::Passed), &[]),
+            (true, Some(AtStart::Passed), &[Cause::Environment]),
+            (false, Some(AtStart::Unknown), &[]),
+            (true, Some(AtStart::Unknown), ELSEWHERE),
+            (false, Some(AtStart::FailedOtherwise), ELSEWHERE),
+            (false, Some(AtStart::FailedAlike), &all),
+        ];
+        for (detected, at_start, expected) in cases {
+            let checks = vec![CheckResult { at_start, ..check(CheckOutcome::Failed, detected) }];
+            let verdict = |status, cause| {
+                let judged = Judged::Answered { conditions: vec![condition(status)], cause, saw_whole_diff: true };
+                draw(checks.clone(), judged).verdict
+            };
+            let excusing: Vec<_> =
+                Cause::iter().filter(|cause| verdict(ConditionStatus::Met, *cause) == Verdict::Unverified).collect();
+            assert_eq!(excusing, expected, "{detected} {at_start:?}");
+            assert_eq!(verdict(ConditionStatus::Unmet, Cause::Preexisting), Verdict::Fail);
+            assert_eq!(draw(checks, Judged::Off).verdict == Verdict::Fail, at_start != Some(AtStart::FailedAlike));
+        }
     }
 
     #[test]
     fn the_same_failure_is_known_again_despite_timing_and_order() {
         let of = |output: &str| {
             let result = check(CheckOutcome::Failed, false);
-            defect(&draw(vec![result.clone()], Judged::Off), &[Ran { result, output: output.into() }])
+            defect(&draw(vec![result.clone()], Judged::Off), &[Ran::new(result, output.into())])
         };
         assert_eq!(of("a ok\nb FAILED: got 3\nin 0.52s"), of("b FAILED: got 3\na ok\nin 1.07s"));
         assert_ne!(of("b FAILED: got 3"), of("b FAILED: got 4"));

@@ -7,6 +7,7 @@ mod support;
 
 mod access;
 mod certificates;
+mod checks;
 mod compare;
 mod decider;
 mod decider_bounds;

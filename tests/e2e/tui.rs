@@ -93,8 +93,10 @@ fn changing_the_effort_is_a_mandate_and_plan_mode_is_not() {
 fn escape_cancels_a_check_and_its_changes_carry_into_the_next_task() {
     let world = World::new();
     let check = "test -f second || { touch started; sleep 7771; }";
+    world.write("project/.gitignore", "started");
     world.configure(&format!("verify.checks = [{}]", json!(check)));
-    world.openai.script([run("echo 1 >first"), say("Done."), run("echo 2 >second")]);
+    world.openai.script([run("echo 1 >first"), say("Done."), say("Plain.")]);
+    world.openai.script([run("cat first"), say("Looked."), run("echo 2 >second")]);
     let mut tui = Terminal::tui(&world, &[]);
     tui.enter("write one");
     eventually("the check starts", || world.path("project/started").exists());
@@ -102,6 +104,10 @@ fn escape_cancels_a_check_and_its_changes_carry_into_the_next_task() {
     tui.press("\x1b");
     eventually("the check is killed", || !world.is_running("sleep 7771"));
     tui.wait_until("the interruption", |text| !text.contains("to interrupt"));
+    for (question, answer) in [("what is a file?", "Plain."), ("what is in it?", "Looked.")] {
+        tui.enter(question);
+        tui.wait_until("the answer", |text| text.contains(answer) && !text.contains("to interrupt"));
+    }
     tui.enter("write another");
     tui.wait_for("· PASS");
     tui.wait_for_turns(1);

@@ -110,7 +110,7 @@ fn the_frontier_is_offered_for_exactly_one_call() {
             choose(if jev_takes_it && asked.options.contains(&FRONTIER.into()) { "astra" } else { "sol/high" })
         });
         world.openai.script(attempts(if jev_takes_it { &["1", "42"] } else { &["1", "1", "42"] }));
-        world.openai.judge(vec![judgement("unmet", "reasoning"); if jev_takes_it { 1 } else { 2 }]);
+        world.openai.judge([judgement("unmet", "reasoning")]);
         world.run(&["--verify", CHECK, "exec", "write the answer"]).succeeded();
 
         assert_eq!(world.jev.asked().iter().filter(|asked| asked.options.contains(&FRONTIER.into())).count(), 1);

@@ -4,7 +4,7 @@ use rustix::process::Signal as Kill;
 use serde_json::json;
 
 use crate::subagents::{is_subagent, spawn_agent};
-use crate::support::openai::{Seen, Step, error, run, say, stall};
+use crate::support::openai::{Seen, Step, error, judgement, run, say, stall};
 use crate::support::programs::eventually;
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
@@ -42,12 +42,14 @@ fn a_check_has_the_rights_that_the_agent_has() {
 #[test]
 fn a_check_that_the_sandbox_blocks_says_so_and_starts_no_correction() {
     let world = World::new();
-    world.configure("verify.judge = 'off'");
+    world.openai.judge([judgement("met", "environment")]);
     world
         .run(&["--verify", LISTEN, "exec", "hi"])
         .exited(3)
         .says("blocked by the sandbox; allow it with --verify-network");
     assert_eq!((outcome(&world), world.openai.turns().len()), (json!(["FAIL", null, 0, null]), 1));
+    world.configure("verify.judge = 'off'");
+    world.run(&["--verify", LISTEN, "exec", "hi"]).exited(3).says("if the sandbox is the cause");
     world.run(&["--verify", LISTEN, "--verify-network", "exec", "hi"]).succeeded();
     world.run(&["--verify", "touch ../outside", "--verify-unsandboxed", "exec", "hi"]).succeeded();
 }

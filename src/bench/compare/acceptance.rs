@@ -91,7 +91,7 @@ impl Acceptance {
         if let Some(ran) = failed.iter().find(|ran| has_timed_out(ran)) {
             bail!("{}; verify.timeout sets the limit", account_of(ran));
         }
-        if let Some(ran) = failed.iter().find(|ran| ran.result.outcome == CheckOutcome::Blocked) {
+        if let Some(ran) = failed.iter().find(|ran| ran.speaks_of_a_refusal) {
             bail!("the sandbox refused it something, so see verify.network and verify.sandbox: {}", account_of(ran));
         }
         if let Some(ran) = failed.iter().find(|ran| misses_a_program(ran)) {

@@ -175,6 +175,15 @@ fn interrupted_work_is_verified_with_the_next_task() {
 }
 
 #[test]
+fn a_question_after_a_cancelled_verification_hands_the_work_on() {
+    let mut simulation = Simulation::new(rules());
+    let mut client = Client::new("a", &[Say, Tool, Escape, Say, Answer, Pass, Say, Tool, Pass]);
+    simulation.play(&mut client);
+    assert!(client.trace.join(", ").ends_with("no_changes, luna/medium jev, PASS"), "{:?}", client.trace);
+    assert_eq!(simulation.snapshots.iter().filter(|job| matches!(job, SnapshotJob::Take { .. })).count(), 1);
+}
+
+#[test]
 fn an_idle_thread_is_let_go_and_unfinished_work_outlasts_a_night() {
     let is_let_go =
         |simulation: &Simulation| simulation.records.iter().any(|record| matches!(record, Record::TaskClosed(0)));

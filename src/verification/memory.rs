@@ -1,0 +1,57 @@
+//! What the verifications of one piece of work have found, so that nothing is paid for twice.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use super::checks::Ran;
+use super::snapshot::Change;
+use super::verdict::Judged;
+use crate::conversation::{Job, TaskId};
+use crate::terms::{Check, Verdict};
+
+/// It lives and ends with the work's snapshot, and is about the latest task to have that verified.
+#[derive(Default)]
+pub struct Memory {
+    task: Option<TaskId>,
+    /// The digest of the change that was last examined.
+    change: Option<u64>,
+    pub verdict: Option<Verdict>,
+    /// For a judge that gave no answer, in case another is asked.
+    pub checks: Vec<Ran>,
+    /// Each check that was run on the starting files.
+    pub at_start: Vec<(Check, Option<(Ran, Likeness)>)>,
+    /// By [`case_key`].
+    pub judgements: HashMap<u64, Judged>,
+}
+
+/// How well a copy stood in for the project.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Likeness {
+    Faithful,
+    /// A check may have failed there for want of something.
+    Doubtful,
+}
+
+impl Memory {
+    /// Whether all of this change was there when an earlier task's verification was cancelled.
+    pub fn is_inherited(&self, task: TaskId, change: &Change) -> bool {
+        self.task != Some(task) && self.change == Some(change.digest())
+    }
+
+    pub fn begin(&mut self, task: TaskId, change: Option<&Change>) {
+        if self.task != Some(task) {
+            *self = Self { task: Some(task), ..Self::default() };
+        }
+        self.change = change.map(Change::digest);
+    }
+}
+
+/// Equal for two cases that put the same question, on the same evidence, to the same judge.
+pub fn case_key(job: &Job, change: &Change, checks: &[Ran]) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (format!("{:?} {:?}", job.judge, job.request), change.digest()).hash(&mut hasher);
+    for ran in checks {
+        (&ran.result.command, ran.result.evidence(), ran.steady_lines()).hash(&mut hasher);
+    }
+    hasher.finish()
+}

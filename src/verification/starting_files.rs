@@ -1,0 +1,152 @@
+//! A copy of the files that a task started with, on which to try a check that fails now.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use super::baseline::Baseline;
+use super::checks::{self, Ran};
+use super::memory::Likeness;
+use super::snapshot::Change;
+use crate::codex::program::Program;
+use crate::codex::sandbox::Rights;
+use crate::platform::files::{self, Stamp};
+use crate::platform::system;
+use crate::terms::{AtStart, CheckOutcome};
+
+/// Made again when they are missing.
+const CACHES: &[&str] = &["__pycache__", ".cache", ".vite", ".vite-temp", ".turbo", ".nyc_output", "coverage"];
+/// These may have been built from the agent's code.
+const BUILD_OUTPUT: &[&str] = &["target", "build", "dist", "out", "obj", ".next"];
+/// Once one of these has changed, what is installed is not what the task started with.
+#[rustfmt::skip]
+const DEPENDENCY_LISTS: &[&str] = &[
+    "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "pyproject.toml", "requirements.txt",
+    "uv.lock", "poetry.lock", "Gemfile.lock", "composer.lock",
+];
+/// Each is a mount in the sandbox.
+const MOST_HIDDEN_FILES: usize = 200;
+
+/// Removed when it is dropped.
+pub struct StartingFiles {
+    pub likeness: Likeness,
+    root: PathBuf,
+    project: PathBuf,
+    /// Changed files of the project, which a full path or an editable install would still reach.
+    hidden: Vec<PathBuf>,
+    _scratch: TempDir,
+}
+
+impl StartingFiles {
+    pub async fn write(baseline: &Baseline, change: &Change, checks_began: SystemTime, scratch: &Path) -> Result<Self> {
+        let scratch = tempfile::tempdir_in(scratch.canonicalize()?)?;
+        let root = baseline.write_start(scratch.path()).await?;
+        let changed: Vec<PathBuf> = change.paths.iter().map(|path| change.root.join(path)).collect();
+        let hidden = changed.iter().filter(|file| file.is_file() && !file.is_symlink());
+        let is_doubtful =
+            changed.len() > MOST_HIDDEN_FILES || changed.iter().any(|file| is_one_of(DEPENDENCY_LISTS, file));
+        let mut copy = Self {
+            likeness: if is_doubtful { Likeness::Doubtful } else { Likeness::Faithful },
+            root: root.clone(),
+            project: change.root.clone(),
+            hidden: hidden.take(MOST_HIDDEN_FILES).cloned().collect(),
+            _scratch: scratch,
+        };
+        copy.link_ignored(&change.root, &root, &changed, checks_began)?;
+        Ok(copy)
+    }
+
+    /// Always in a sandbox, which is what keeps the check from writing through a link. `None` if it could not be tried.
+    pub async fn run(
+        &self,
+        script: &str,
+        folder: &Path,
+        rights: &Rights,
+        program: &Program,
+        limit: Duration,
+    ) -> Option<Ran> {
+        let folder = self.root.join(folder.canonicalize().ok()?.strip_prefix(&self.project).ok()?);
+        let rights = rights.for_copy(&self.root, &self.project, &self.hidden);
+        let mut ran = checks::run(script, false, &folder, Some(&rights), program, limit).await;
+        ran.output = ran.output.replace(&*self.root.to_string_lossy(), &self.project.to_string_lossy());
+        ran.result.outcome.ran().then_some(ran)
+    }
+
+    /// Links to what no snapshot holds, such as installed dependencies.
+    fn link_ignored(
+        &mut self,
+        original: &Path,
+        copy: &Path,
+        changed: &[PathBuf],
+        checks_began: SystemTime,
+    ) -> Result<()> {
+        for entry in fs::read_dir(original)? {
+            let entry = entry?;
+            let source = entry.path();
+            let place = copy.join(entry.file_name());
+            let is_folder = entry.file_type()?.is_dir();
+            if let Ok(copied) = place.symlink_metadata() {
+                if is_folder && copied.is_dir() {
+                    self.link_ignored(&source, &place, changed, checks_began)?;
+                }
+                continue;
+            }
+            let is_leftover = !is_folder && Stamp::of(&source).is_some_and(|stamp| stamp.changed > checks_began);
+            let is_new = changed.iter().any(|file| file.starts_with(&source));
+            if is_leftover || is_new || is_cache(&source) || source.ends_with(".git") || self.root.starts_with(&source)
+            {
+                continue;
+            }
+            if is_one_of(BUILD_OUTPUT, &source) {
+                self.likeness = Likeness::Doubtful;
+            } else if is_folder && source.ends_with("node_modules") {
+                link_packages(&source, &place)?;
+            } else {
+                files::create_link(&source, &place)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// One by one, so that caches can be written beside them, and a workspace's own links lead into the copy.
+fn link_packages(original: &Path, copy: &Path) -> Result<()> {
+    fs::create_dir(copy)?;
+    for entry in fs::read_dir(original)? {
+        let entry = entry?;
+        let source = entry.path();
+        let place = copy.join(entry.file_name());
+        if let Ok(target) = source.read_link() {
+            files::create_link(&target, &place)?;
+        } else if source.is_dir() && entry.file_name().to_string_lossy().starts_with('@') {
+            link_packages(&source, &place)?;
+        } else if !is_cache(&source) {
+            files::create_link(&source, &place)?;
+        }
+    }
+    Ok(())
+}
+
+/// Virtual environments carry the tag too, but no check makes them again.
+fn is_cache(path: &Path) -> bool {
+    is_one_of(CACHES, path) || (path.join("CACHEDIR.TAG").exists() && !path.join("pyvenv.cfg").exists())
+}
+
+fn is_one_of(names: &[&str], path: &Path) -> bool {
+    names.iter().any(|name| path.ends_with(name))
+}
+
+/// What a run on the starting files says of a check that fails now.
+pub fn compare(now: &Ran, before: &Ran, likeness: Likeness) -> AtStart {
+    let is_alike =
+        now.result.exit_code == before.result.exit_code && now.steady_lines().is_subset(&before.steady_lines());
+    match before.result.exit_code {
+        _ if before.result.outcome == CheckOutcome::Passed => AtStart::Passed,
+        _ if is_alike && likeness == Likeness::Faithful => AtStart::FailedAlike,
+        Some(system::COMMAND_NOT_FOUND) => AtStart::Unknown,
+        _ => AtStart::FailedOtherwise,
+    }
+}
