@@ -54,15 +54,18 @@ struct Finished<'a> {
     status: Option<&'a str>,
 }
 
+/// `None` for a thread that has no log, as with `--ephemeral`.
+pub fn file_of(codex_home: &Path, thread: &str) -> Option<PathBuf> {
+    let ending = format!("-{thread}.jsonl");
+    let newest_first =
+        walkdir::WalkDir::new(codex_home.join("sessions")).sort_by(|a, b| b.file_name().cmp(a.file_name()));
+    let file = newest_first.into_iter().flatten().find(|file| file.file_name().to_string_lossy().ends_with(&ending))?;
+    Some(file.into_path())
+}
+
 impl CommandLog {
-    /// `None` for a thread that has no log, as with `--ephemeral`.
     pub fn find(codex_home: &Path, thread: &str) -> Option<Self> {
-        let ending = format!("-{thread}.jsonl");
-        let newest_first =
-            walkdir::WalkDir::new(codex_home.join("sessions")).sort_by(|a, b| b.file_name().cmp(a.file_name()));
-        let file =
-            newest_first.into_iter().flatten().find(|file| file.file_name().to_string_lossy().ends_with(&ending))?;
-        Some(Self { path: file.into_path(), read_up_to: 0, reader: LineReader::default() })
+        Some(Self { path: file_of(codex_home, thread)?, read_up_to: 0, reader: LineReader::default() })
     }
 
     /// The statuses that have been logged since the last look, each with the tool call that it belongs to.

@@ -16,22 +16,56 @@ use crate::terms::Cause;
 const STATUS: &str = "route-codex is verifying";
 /// A day. Each check and the judge have limits of their own, which always come first.
 const TIMEOUT_SECONDS: i64 = 86_400;
+const SERVER: &str = "route_codex_hook";
+
+/// How Codex reaches us when a turn stops.
+pub enum Handler {
+    /// Run by the user's shell.
+    Command(String),
+    /// An MCP server, for a shell that would print into the hook's reply.
+    Server { url: String },
+}
+
+impl Handler {
+    /// Codex trusts a hook by the digest of exactly these fields.
+    fn definition(&self) -> serde_json::Value {
+        match self {
+            Self::Command(command) => {
+                json!({"async": false, "command": command, "statusMessage": STATUS, "timeout": TIMEOUT_SECONDS, "type": "command"})
+            }
+            Self::Server { .. } => json!({
+                "input": {"transcript_path": "${transcript_path}", "turn_id": "${turn_id}"},
+                "server": SERVER,
+                "statusMessage": STATUS,
+                "timeout": TIMEOUT_SECONDS,
+                "tool": "stop",
+                "type": "mcp_tool",
+            }),
+        }
+    }
+}
 
 /// Adds our hooks, and trusts those alone. A `-c` replaces an earlier one of its key, so we repeat
 /// `theirs`, the hooks already on the command line. The greeting is shown in the TUI, whose screen
 /// hides whatever was printed before it.
-pub fn inject(stop_command: &str, greeting: Option<&str>, theirs: &Table) -> Result<Vec<Override>> {
-    let mut hooks = vec![("Stop", "stop", stop_command.to_owned())];
-    if let Some(greeting) = greeting {
-        let print = system::command_that_prints(&json!({"systemMessage": greeting}).to_string())?;
-        hooks.push(("SessionStart", "session_start", print));
+pub fn inject(stop: &Handler, greeting: Option<&str>, theirs: &Table) -> Result<Vec<Override>> {
+    let mut hooks = vec![("Stop", "stop", stop.definition())];
+    let mut overrides = Vec::new();
+    match (stop, greeting) {
+        (Handler::Server { url }, _) => {
+            overrides.push(Override::named("mcp_servers", SERVER, "url", url.as_str()));
+            overrides.push(Override::named("mcp_servers", SERVER, "tool_timeout_sec", TIMEOUT_SECONDS));
+        }
+        (Handler::Command(_), Some(greeting)) => {
+            let print = system::command_that_prints(&json!({"systemMessage": greeting}).to_string())?;
+            hooks.push(("SessionStart", "session_start", Handler::Command(print).definition()));
+        }
+        (Handler::Command(_), None) => {}
     }
     let mut state = theirs.get("state").and_then(Value::as_table).cloned().unwrap_or_default();
-    let mut overrides = Vec::new();
-    for (key, event, command) in hooks {
+    for (key, event, handler) in hooks {
         let mut groups = theirs.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
-        // Codex trusts a hook by the digest of this form: compact, with its keys in order.
-        let handler = json!({"async": false, "command": command, "statusMessage": STATUS, "timeout": TIMEOUT_SECONDS, "type": "command"});
+        // Compact, with its keys in order.
         let digest = sha256_hex(json!({"event_name": event, "hooks": [handler]}).to_string());
         let id = format!("/<session-flags>/config.toml:{event}:{}:0", groups.len());
         state.insert(id, table("trusted_hash", format!("sha256:{digest}")).into());

@@ -1,14 +1,17 @@
 //! The real Codex, and the surroundings in which it runs.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, bail};
 use tokio::process::Command;
 
 use super::arguments::{Interface, Invocation};
 use super::binary;
-use crate::platform::files;
 use crate::platform::http::Environment;
+use crate::platform::{files, process, system};
+
+const SHELL_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Debug)]
 pub struct Program {
@@ -56,6 +59,17 @@ impl Program {
             command.env_remove(name);
         }
         command
+    }
+
+    /// Whether the user's shell prints as it starts. One that is slow to show it is as well avoided.
+    pub async fn shell_is_noisy(&self) -> bool {
+        let Some(shell) = system::login_shell() else { return false };
+        let mut command = self.without_secrets(Command::new(shell));
+        command.args(["-c", "true"]).envs(&self.environment.overrides);
+        match tokio::time::timeout(SHELL_PATIENCE, process::run(&mut command, b"", 100)).await {
+            Ok(finished) => finished.is_ok_and(|finished| !finished.stdout.trim_ascii().is_empty()),
+            Err(_) => true,
+        }
     }
 
     /// A command whose calls to 127.0.0.1 reach us, and not a corporate proxy. One may be set where

@@ -231,6 +231,12 @@ pub struct Job {
     pub is_required: bool,
     pub request: Vec<Content>,
     pub earlier_words: Vec<Content>,
+    /// What the assistant said last before the request.
+    pub proposal: Option<Arc<str>>,
+    /// When the work began, which may be in an earlier task.
+    pub began: Timestamp,
+    /// The threads that have had a part in it since.
+    pub subagents: Vec<String>,
     pub surroundings: Surroundings,
     /// Codex's log of the thread.
     pub log: Option<PathBuf>,

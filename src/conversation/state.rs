@@ -66,6 +66,11 @@ impl Conversation {
         busy.map(|(id, _)| id).filter(|id| **id != self.root)
     }
 
+    pub fn subagents_since(&self, time: Timestamp) -> impl Iterator<Item = &String> {
+        let spawned = self.threads.iter().filter(|(id, thread)| **id != self.root && thread.host.is_some());
+        spawned.filter(move |(_, thread)| thread.last_active >= time).map(|(id, _)| id)
+    }
+
     /// Whether nothing is under way, and nothing has happened for long.
     pub fn is_spent(&self, now: Timestamp) -> bool {
         let is_unfinished = self.task.as_ref().is_some_and(Task::has_unverified_work);

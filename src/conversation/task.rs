@@ -74,6 +74,7 @@ pub struct Work {
 /// Fixed when the work starts, so that the agent cannot change its own examination.
 #[derive(Clone)]
 pub struct Start {
+    pub time: Timestamp,
     pub folder: PathBuf,
     /// The user's and the project's. Absent if the project's cannot be read.
     pub checks: Option<Vec<Check>>,
@@ -136,7 +137,7 @@ impl Task {
         if let Some(id) = snapshot {
             context.emit(Effect::Snapshot(SnapshotJob::Take { id, folder: project.folder.clone(), writable }));
         }
-        self.work.start = Some(Start { folder: project.folder, checks, snapshot });
+        self.work.start = Some(Start { time: context.now, folder: project.folder, checks, snapshot });
     }
 
     /// Any stage → Working. New words from the user start the count of corrections afresh.

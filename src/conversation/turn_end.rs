@@ -58,6 +58,9 @@ impl Conversation {
             is_required,
             request: transcript.request().to_vec(),
             earlier_words: transcript.earlier_words(),
+            proposal: transcript.exchange().answer(),
+            began: start.time,
+            subagents: self.subagents_since(start.time).cloned().collect(),
             surroundings: transcript.surroundings(),
             log: stop.transcript_path,
         })

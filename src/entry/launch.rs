@@ -57,10 +57,10 @@ impl Launch {
         let rules = rules(plan, &run_id, trial.as_ref());
         let verification = rules.verification.clone();
         let needs_hook = verification.is_enabled(flags.off) || (is_tui && !flags.off);
-        let channel = if needs_hook { Some(Channel::bind().await?) } else { None };
+        let channel = if needs_hook { Some(Channel::bind(program.shell_is_noisy().await).await?) } else { None };
         if let Some(channel) = &channel {
             let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
-            overrides.extend(hooks::inject(&channel.command()?, greeting.as_deref(), &discovery.command_line_hooks)?);
+            overrides.extend(hooks::inject(&channel.handler()?, greeting.as_deref(), &discovery.command_line_hooks)?);
         }
         let scratch = Scratch::create(home, &run_id);
         if let (true, Ok(scratch)) = (is_tui, &scratch) {

@@ -23,6 +23,12 @@ pub fn shell(script: &str) -> (&'static str, Vec<&str>) {
     ("/bin/sh", vec!["-c", script])
 }
 
+/// The shell in which Codex runs a hook. It goes by the user's account, and not by `SHELL`.
+pub fn login_shell() -> Option<PathBuf> {
+    use uzers::os::unix::UserExt;
+    Some(uzers::get_user_by_uid(uzers::get_current_uid())?.shell().to_owned())
+}
+
 /// A script that prints a line of plain words, and then runs this one with stderr joined to stdout.
 /// `CI` keeps test runners out of watch mode. It is set here, where no environment policy can drop it.
 pub fn script_with_banner(banner: &str, script: &str) -> String {

@@ -36,6 +36,11 @@ impl Exchange {
         exchange
     }
 
+    /// The assistant's last words before the request, which may be what the user has agreed to.
+    pub fn answer(&self) -> Option<Arc<str>> {
+        self.answer.clone()
+    }
+
     /// The state, with the exchange as its first round if trimming or a compaction has taken any of it.
     pub fn kept_in(&self, state: State) -> State {
         let is_shown = |text: &str| {

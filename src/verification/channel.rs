@@ -13,7 +13,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::{JoinHandle, JoinSet};
 
-use crate::codex::hooks::Stop;
+use super::hook_server;
+use crate::codex::hooks::{Handler, Stop};
 use crate::platform::system;
 use crate::platform::token::Token;
 use crate::session::Session;
@@ -25,6 +26,7 @@ const MESSAGE_LIMIT: u64 = 64 << 10;
 pub struct Channel {
     listener: TcpListener,
     secret: Token,
+    avoids_shell: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,20 +36,26 @@ struct Message {
 }
 
 impl Channel {
-    pub async fn bind() -> Result<Self> {
+    pub async fn bind(avoids_shell: bool) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on 127.0.0.1")?;
-        Ok(Self { listener, secret: Token::random() })
+        Ok(Self { listener, secret: Token::random(), avoids_shell })
     }
 
-    /// The shell command for the hook.
-    pub fn command(&self) -> Result<String> {
+    pub fn handler(&self) -> Result<Handler> {
+        let address = self.listener.local_addr()?.to_string();
+        if self.avoids_shell {
+            return Ok(Handler::Server { url: format!("http://{address}/{}", self.secret.as_str()) });
+        }
         let program = std::env::current_exe()?;
         let program = program.to_str().context("the path of route-codex is not UTF-8")?;
-        system::command_line([program, HOOK_COMMAND, &self.listener.local_addr()?.to_string(), self.secret.as_str()])
+        Ok(Handler::Command(system::command_line([program, HOOK_COMMAND, &address, self.secret.as_str()])?))
     }
 
     /// Aborting the task cancels any verification under way.
     pub fn serve(mut self, session: Arc<Session>) -> JoinHandle<()> {
+        if self.avoids_shell {
+            return tokio::spawn(hook_server::serve(self.listener, self.secret, session));
+        }
         tokio::spawn(async move {
             let mut hooks = JoinSet::new();
             loop {

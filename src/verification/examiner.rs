@@ -9,7 +9,8 @@ use futures_util::future::BoxFuture;
 
 use super::baseline::{Baseline, Baselines};
 use super::checks::{self, Ran};
-use super::judge::Judge;
+use super::commands::Commands;
+use super::judge::{Evidence, Judge};
 use super::memory::{self, Likeness};
 use super::scripts;
 use super::snapshot::Change;
@@ -88,12 +89,13 @@ impl Examiner {
             (None, _) => Judged::Off,
             (Some(_), None) => Judged::Missing(Unverified::NoSnapshot),
             (Some(pair), Some(change)) => {
-                let key = memory::case_key(job, change, &ran);
+                let evidence = Evidence { change, checks: &ran, commands: Commands::of(job, &self.program.home) };
+                let key = memory::case_key(job, &evidence);
                 if let Some(known) = baseline.memory.judgements.get(&key) {
                     known.clone()
                 } else {
                     progress.show(format!("route-codex: {pair} is judging the change"));
-                    match self.judge.consider(pair, job, change, &ran, self.timeout).await {
+                    match self.judge.consider(pair, job, &evidence, self.timeout).await {
                         Ok(judged) => baseline.memory.judgements.entry(key).or_insert(judged).clone(),
                         Err(error) => {
                             trouble = Some(format!("{error:#}"));

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
 use super::checks::Ran;
+use super::commands::Commands;
 use super::snapshot::Change;
 use super::verdict::Judged;
 use crate::codex::arguments::Invocation;
@@ -36,6 +37,12 @@ pub struct Judge {
     pub folder: PathBuf,
 }
 
+pub struct Evidence<'a> {
+    pub change: &'a Change,
+    pub checks: &'a [Ran],
+    pub commands: Commands,
+}
+
 #[derive(Deserialize)]
 struct Answer {
     conditions: Vec<Condition>,
@@ -47,8 +54,7 @@ impl Judge {
         &self,
         pair: &Pair,
         job: &Job,
-        change: &Change,
-        checks: &[Ran],
+        evidence: &Evidence<'_>,
         limit: Duration,
     ) -> Result<Judged> {
         let empty_folder = self.folder.join("empty");
@@ -70,7 +76,7 @@ impl Judge {
         }
         .command()?;
 
-        let case = case(job, change, checks).to_string();
+        let case = case(job, evidence).to_string();
         let finished = tokio::time::timeout(limit, process::run(&mut command, case.as_bytes(), 1 << 20)).await;
         let finished = finished
             .map_err(|_| anyhow!("the judge did not finish within verify.timeout"))?
@@ -94,13 +100,13 @@ impl Judge {
         Ok(Judged::Answered {
             conditions: conditions.into_iter().map(tidied).collect(),
             cause,
-            saw_whole_diff: change.is_whole,
+            saw_whole_diff: evidence.change.is_whole,
         })
     }
 }
 
 /// JSON, so that nothing in the evidence can pass for the end of it.
-fn case(job: &Job, change: &Change, checks: &[Ran]) -> Value {
+fn case(job: &Job, Evidence { change, checks, commands }: &Evidence<'_>) -> Value {
     let words = |said: &[Content]| {
         joined(said.iter().map(|part| part.as_text().unwrap_or("[an attachment that you cannot see]")), "\n\n")
     };
@@ -117,12 +123,14 @@ fn case(job: &Job, change: &Change, checks: &[Ran]) -> Value {
     json!({
         "request": words(&job.request),
         "earlier_requests": shortened(&words(&job.earlier_words), EARLIER_WORDS_LIMIT),
+        "proposal": job.proposal.as_ref().map(|text| shortened(text, EARLIER_WORDS_LIMIT)),
         "repository": change.root.to_string_lossy(),
         "changed_files": change.paths.iter().take(500).map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "diff": change.diff,
         "diff_is_whole": change.is_whole,
         "not_shown_as_a_change": change.unshown.iter().take(200).collect::<Vec<_>>(),
         "moved_refs": change.moved_refs.iter().take(200).collect::<Vec<_>>(),
+        "commands": commands.for_the_judge(),
         "checks": checks.iter().map(check).collect::<Vec<_>>(),
     })
 }

@@ -4,10 +4,11 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::checks::Ran;
+use super::judge::Evidence;
 use super::snapshot::Change;
 use super::verdict::Judged;
 use crate::conversation::{Job, TaskId};
-use crate::terms::{Check, Verdict};
+use crate::terms::{AtStart, Check, CheckOutcome, Verdict};
 
 /// It lives and ends with the work's snapshot, and is about the latest task to have that verified.
 #[derive(Default)]
@@ -47,11 +48,18 @@ impl Memory {
 }
 
 /// Equal for two cases that put the same question, on the same evidence, to the same judge.
-pub fn case_key(job: &Job, change: &Change, checks: &[Ran]) -> u64 {
+pub fn case_key(job: &Job, Evidence { change, checks, commands }: &Evidence<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
     (format!("{:?} {:?}", job.judge, job.request), change.digest()).hash(&mut hasher);
-    for ran in checks {
+    for ran in *checks {
         (&ran.result.command, ran.result.evidence(), ran.steady_lines()).hash(&mut hasher);
+    }
+    // A further command may have met a condition, but it cannot make up for a check that the work has broken.
+    let is_broken = |ran: &Ran| {
+        ran.result.outcome == CheckOutcome::Failed && matches!(ran.result.at_start, None | Some(AtStart::Passed))
+    };
+    if !checks.iter().any(is_broken) {
+        commands.distinct().hash(&mut hasher);
     }
     hasher.finish()
 }

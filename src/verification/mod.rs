@@ -3,11 +3,13 @@
 mod baseline;
 pub mod channel;
 pub mod checks;
+mod commands;
 mod comparison;
 mod content;
 mod detect;
 mod examiner;
 mod git;
+mod hook_server;
 mod judge;
 mod listing;
 mod memory;
