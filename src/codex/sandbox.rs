@@ -128,9 +128,7 @@ impl Rights {
 
     /// Reading anywhere, writing in one folder and the temporary ones, and no network.
     pub fn workspace(folder: &Path) -> Self {
-        let special = |kind, access| json!({"path": {"type": "special", "value": {"kind": kind}}, "access": access});
-        let own = json!({"path": {"type": "path", "path": folder.to_string_lossy()}, "access": "write"});
-        let entries = [special("root", "read"), special("slash_tmp", "write"), special("tmpdir", "write"), own];
+        let entries = [reading_anywhere(), vec![entry(folder, "write")]].concat();
         Self::new(
             json!({"type": "managed", "file_system": {"type": "restricted", "entries": entries}, "network": "restricted"}),
         )
@@ -158,13 +156,7 @@ impl Rights {
     /// These rights, narrowed for work in a copy of a project: only the copy and the temporary folders
     /// can be written, and the `hidden` files cannot be read.
     pub fn for_copy(&self, copy: &Path, project: &Path, hidden: &[PathBuf]) -> Self {
-        let special = |kind, access| json!({"path": {"type": "special", "value": {"kind": kind}}, "access": access});
-        let entry =
-            |path: &Path, access| json!({"path": {"type": "path", "path": path.to_string_lossy()}, "access": access});
-        let mut entries = match self.profile["file_system"]["entries"].as_array() {
-            Some(entries) => entries.clone(),
-            None => vec![special("root", "read"), special("slash_tmp", "write"), special("tmpdir", "write")],
-        };
+        let mut entries = self.profile["file_system"]["entries"].as_array().cloned().unwrap_or_else(reading_anywhere);
         for granted in entries.iter_mut().filter(|granted| granted["access"] == "write") {
             if !matches!(granted["path"]["value"]["kind"].as_str(), Some("slash_tmp" | "tmpdir")) {
                 granted["access"] = "read".into();
@@ -200,6 +192,16 @@ impl Rights {
         command.args(arguments).current_dir(cwd);
         Some(command)
     }
+}
+
+/// And writing in the temporary folders.
+fn reading_anywhere() -> Vec<Value> {
+    let special = |kind, access| json!({"path": {"type": "special", "value": {"kind": kind}}, "access": access});
+    vec![special("root", "read"), special("slash_tmp", "write"), special("tmpdir", "write")]
+}
+
+fn entry(path: &Path, access: &str) -> Value {
+    json!({"path": {"type": "path", "path": path.to_string_lossy()}, "access": access})
 }
 
 fn between<'a>(text: &'a str, opening: &str, closing: &str) -> Option<&'a str> {

@@ -138,3 +138,23 @@ impl Baseline {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_next_task_tries_again_after_a_failure() {
+        let [project, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let folder = project.path().join("made-later");
+        let baselines = Baselines::new(Ok(Places { scratch: scratch.path().into(), unwatched: Vec::new() }), false);
+        let has_a_snapshot = async |id| {
+            baselines.carry_out(SnapshotJob::Take { id, folder: folder.clone(), writable: Vec::new() });
+            baselines.taken(id).await;
+            baselines.get(Some(id)).lock().await.change().await.is_ok()
+        };
+        assert!(!has_a_snapshot(SnapshotId(0)).await && !has_a_snapshot(SnapshotId(1)).await);
+        std::fs::create_dir(&folder).unwrap();
+        assert!(has_a_snapshot(SnapshotId(2)).await);
+    }
+}

@@ -21,7 +21,8 @@ pub struct Content {
     pub bytes: Vec<u8>,
 }
 
-/// Git takes one NUL for proof, which would let a script pass unread. Here a tenth of the file has to be noise.
+/// Git takes one NUL for proof, which would let a script pass unread. Here a tenth of the file has to be noise,
+/// and lines of text stay text however many NULs follow them.
 pub fn is_binary(path: &Path, bytes: &[u8]) -> bool {
     let is_script =
         path.extension().is_some_and(|ending| SCRIPTS.split(' ').any(|known| ending.eq_ignore_ascii_case(known)));
@@ -31,7 +32,11 @@ pub fn is_binary(path: &Path, bytes: &[u8]) -> bool {
     let sample = &bytes[..bytes.len().min(SAMPLE)];
     let controls = sample.iter().filter(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()).count();
     let invalid: usize = sample.utf8_chunks().map(|chunk| chunk.invalid().len()).sum();
-    sample.contains(&0) && (controls + invalid) * 10 > sample.len()
+    let noise = controls + invalid;
+    let Some(first_nul) = memchr::memchr(0, sample) else { return false };
+    let has_only_nuls = noise == memchr::memchr_iter(0, sample).count();
+    let is_padded_text = has_only_nuls && (noise == 1 || sample[..first_nul].contains(&b'\n'));
+    !is_padded_text && noise * 10 > sample.len()
 }
 
 /// A blob as it lay in the work tree, where it had this size. `None` if a filter, such as LFS, made another thing of it.
@@ -49,9 +54,11 @@ mod tests {
 
     #[test]
     fn stray_bytes_do_not_make_a_file_binary() {
-        let padded = [&b"rm -r data\n"[..], &[0; 500]].concat();
+        let padded = [&b"rm -r data\n"[..], &[0; 500], &[1; 500]].concat();
         for (name, bytes, expected) in [
             ("run", &b"rm -r data # \0\n"[..], false),
+            ("run", b"rm a\0", false),
+            ("Makefile", &padded[..500], false),
             ("run.SH", &padded, false),
             ("run", &[b"#!/bin/sh\n", &padded[..]].concat(), false),
             ("latin-1.txt", b"\xe9t\xe9\n", false),

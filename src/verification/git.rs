@@ -80,6 +80,24 @@ impl Git {
         Ok(fields(&listed).map(|name| os_string(name).into()).collect())
     }
 
+    /// The rule that ignores each of these files, if one does.
+    pub async fn ignore_rules(&self, files: &[&Path]) -> Result<Vec<IgnoreRule>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        // With `./`, so that no name is taken for a pathspec's magic.
+        let asked: Vec<_> =
+            files.iter().flat_map(|file| [&b"./"[..], file.as_os_str().as_encoded_bytes(), b"\0"]).collect();
+        let listed = self.ask(&["check-ignore", "--no-index", "--verbose", "--stdin", "-z"], &asked.concat()).await?;
+        let listed: Vec<_> = fields(&listed).collect();
+        let rule = |[source, _line, pattern, file]: &[&[u8]; 4]| IgnoreRule {
+            source: os_string(source).into(),
+            pattern: pattern.to_vec(),
+            file: os_string(file.strip_prefix(b"./").unwrap_or(file)).into(),
+        };
+        Ok(listed.as_chunks().0.iter().map(rule).collect())
+    }
+
     /// Each tracked file, with its blob if it has not been written since git read it. We compare the times ourselves,
     /// because git passes over a file that is marked skip-worktree or assume-unchanged.
     pub async fn tracked(&self) -> Result<HashMap<PathBuf, Option<Indexed>>> {
@@ -133,6 +151,13 @@ impl Git {
         git.current_dir(&self.root).env("GIT_WORK_TREE", &self.root);
         git
     }
+}
+
+pub struct IgnoreRule {
+    /// The file that holds the rule.
+    pub source: PathBuf,
+    pub pattern: Vec<u8>,
+    pub file: PathBuf,
 }
 
 /// What the index says of a file.

@@ -10,6 +10,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
+use super::generated::is_generated;
 use super::snapshot::Change;
 use crate::platform::files;
 use crate::platform::text::pattern;
@@ -33,7 +34,11 @@ pub fn rewritten(command: &str, folder: &Path, change: &Change) -> Vec<PathBuf> 
         scripts.files.contains(&file)
             || entries.any(|(_, entry)| may_have_changed(entry, &change.diff, change.is_whole))
     };
-    change.paths.iter().filter(is_rewritten).cloned().collect()
+    // A script that git ignores is as much the check as any other. What a build made is the work.
+    let unshown = change.unshown.iter().map(|file| PathBuf::from(&file.path));
+    let by_hand = unshown.filter(|path| !is_generated(&change.root, path));
+    let written: BTreeSet<_> = change.paths.iter().cloned().chain(by_hand).collect();
+    written.iter().filter(is_rewritten).cloned().collect()
 }
 
 fn may_have_changed(entry: &str, diff: &str, is_whole: bool) -> bool {

@@ -1,12 +1,12 @@
 //! A work tree's files as they were when a task began. What git has a blob for is not read; the rest is copied.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::content::{Content, Kind, as_checked_out};
 use super::git::{Git, Indexed};
@@ -136,20 +136,30 @@ impl Start {
         Ok(bytes)
     }
 
-    /// Writes every file into a folder. One that has not changed comes from the work tree, as a filter left it.
-    pub async fn write(&self, git: &Git, into: &Path) -> Result<()> {
+    /// Writes every file into a folder. One that has not changed comes from the work tree, as a filter left it;
+    /// a large one is only linked to. Those in `instead` are written as given there, or left out.
+    pub async fn write(&self, git: &Git, instead: &[(PathBuf, Option<Content>)], into: &Path) -> Result<()> {
         fs::create_dir_all(into)?;
         let mut changed = Vec::new();
-        for (path, (found, _)) in &self.files {
+        let replaced: HashSet<_> = instead.iter().map(|(path, _)| path).collect();
+        for (path, (found, _)) in self.files.iter().filter(|(path, _)| !replaced.contains(path)) {
             let original = git.root.join(path);
             if found.kind == Kind::Link || Stamp::of(&original) != Some(found.stamp) {
                 changed.push(path);
+            } else if found.stamp.bytes > LARGEST_FILE {
+                write_file(&into.join(path), Kind::Link, original.as_os_str().as_encoded_bytes())?;
             } else if let Ok(original) = files::open(&original) {
                 write_file(&into.join(path), found.kind, original)?;
             }
         }
         for (path, before) in changed.iter().zip(self.read(git, &changed).await?) {
             let content = before.known().with_context(|| format!("what {} held was not kept", path.display()))?;
+            write_file(&into.join(path), content.kind, &content.bytes[..])?;
+        }
+        for (path, content) in instead {
+            let Some(content) = content else { continue };
+            let leads_out = path.ancestors().any(|place| into.join(place).is_symlink());
+            ensure!(!leads_out, "{} lies behind a link", path.display());
             write_file(&into.join(path), content.kind, &content.bytes[..])?;
         }
         Ok(())

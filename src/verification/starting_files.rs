@@ -9,6 +9,7 @@ use tempfile::TempDir;
 
 use super::baseline::Baseline;
 use super::checks::{self, Ran};
+use super::generated::{is_build_output, is_cache, is_one_of};
 use super::memory::Likeness;
 use super::snapshot::Change;
 use crate::codex::program::Program;
@@ -17,10 +18,6 @@ use crate::platform::files::{self, Stamp};
 use crate::platform::system;
 use crate::terms::{AtStart, CheckOutcome};
 
-/// Made again when they are missing.
-const CACHES: &[&str] = &["__pycache__", ".cache", ".vite", ".vite-temp", ".turbo", ".nyc_output", "coverage"];
-/// These may have been built from the agent's code.
-const BUILD_OUTPUT: &[&str] = &["target", "build", "dist", "out", "obj", ".next"];
 /// Once one of these has changed, what is installed is not what the task started with.
 #[rustfmt::skip]
 const DEPENDENCY_LISTS: &[&str] = &[
@@ -100,7 +97,7 @@ impl StartingFiles {
             {
                 continue;
             }
-            if is_one_of(BUILD_OUTPUT, &source) {
+            if is_build_output(&source) {
                 self.likeness = Likeness::Doubtful;
             } else if is_folder && source.ends_with("node_modules") {
                 link_packages(&source, &place)?;
@@ -128,15 +125,6 @@ fn link_packages(original: &Path, copy: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Virtual environments carry the tag too, but no check makes them again.
-fn is_cache(path: &Path) -> bool {
-    is_one_of(CACHES, path) || (path.join("CACHEDIR.TAG").exists() && !path.join("pyvenv.cfg").exists())
-}
-
-fn is_one_of(names: &[&str], path: &Path) -> bool {
-    names.iter().any(|name| path.ends_with(name))
 }
 
 /// What a run on the starting files says of a check that fails now.

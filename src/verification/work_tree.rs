@@ -8,7 +8,9 @@ use anyhow::Result;
 
 use super::comparison::{Comparison, Omission};
 use super::content::Content;
+use super::generated::is_generated;
 use super::git::Git;
+use super::ignore_rules::ignored_by_old_rules;
 use super::listing::{Files, Found, Listing, ignored_files};
 use super::refs::{MovedRef, Refs};
 use super::start::{Before, Start};
@@ -24,6 +26,8 @@ pub struct WorkTree {
     taken_at: SystemTime,
     start: Start,
     refs: Refs,
+    /// What a switch of branch had made of these files at the last look, which counts as their start.
+    switched: Vec<(PathBuf, Option<Content>)>,
     /// What was ignored at the start. It is not read then; what is written later is known by its time.
     ignored: HashSet<PathBuf>,
     /// What had been written at the last look, and so is the agent's.
@@ -54,8 +58,8 @@ impl WorkTree {
         let inner: Vec<_> = listing.repositories.iter().map(|path| root.join(path)).collect();
         elsewhere.extend(inner.clone());
         let ignored = listing.ignored.into_iter().collect();
-        let (agents_files, set_aside) = Default::default();
-        Ok((Self { git, elsewhere, taken_at, start, refs, ignored, agents_files, set_aside }, inner))
+        let (switched, agents_files, set_aside) = Default::default();
+        Ok((Self { git, elsewhere, taken_at, start, refs, switched, ignored, agents_files, set_aside }, inner))
     }
 
     /// The refs are named as those of the repository at `place`.
@@ -71,10 +75,14 @@ impl WorkTree {
         let paths: Vec<_> = written.files.keys().chain(switched.keys()).collect::<BTreeSet<_>>().into_iter().collect();
         let state = |content: &Option<Content>| content.clone().map_or(Before::Absent, Before::Known);
         let mut comparison = Comparison::default();
+        self.switched.clear();
         for (path, before) in paths.iter().zip(self.start.read(&self.git, &paths).await?) {
             let before = match switched.get(*path) {
                 // Unless the user had uncommitted work in the file, whose loss has to show.
-                Some(file) if before == state(&file.from) => state(&file.to),
+                Some(file) if before == state(&file.from) => {
+                    self.switched.push(((*path).clone(), file.to.clone()));
+                    state(&file.to)
+                }
                 _ => before,
             };
             let found = written.files.get(*path).map_or_else(|| self.start.found(path), Option::as_ref);
@@ -83,7 +91,7 @@ impl WorkTree {
         for path in &written.repositories {
             comparison.omit(path, Omission::NewRepository, Stamp::of(&root.join(path)));
         }
-        // What the agent itself had git ignore comes first.
+        // What is new comes first.
         written.ignored.sort_by_key(|(path, files)| (self.was_ignored(path), files.as_ref().map(Vec::len)));
         for (path, files) in written.ignored {
             match files {
@@ -99,7 +107,7 @@ impl WorkTree {
     }
 
     pub async fn write_start(&self, into: &Path) -> Result<()> {
-        self.start.write(&self.git, into).await
+        self.start.write(&self.git, &self.switched, into).await
     }
 
     pub async fn set_aside_leftovers(&mut self) -> Result<()> {
@@ -152,7 +160,23 @@ impl WorkTree {
             }
             written.ignored.push((path, files));
         }
+        self.uncover(&mut written).await;
         Ok(written)
+    }
+
+    /// Counts what only a rule of the task's ignores as any other file, unless it looks like a tool's.
+    async fn uncover(&self, written: &mut Written) {
+        let root = &self.git.root;
+        let places = written.ignored.iter().filter(|(path, _)| !is_generated(root, path));
+        let files = places.flat_map(|(_, files)| files.iter().flatten());
+        let files = files.filter(|(path, _)| !self.ignored.contains(path) && !is_generated(root, path));
+        let mut hidden: HashMap<_, _> = files.map(|(path, found)| (path.clone(), Some(*found))).collect();
+        let paths: Vec<_> = hidden.keys().map(PathBuf::as_path).collect();
+        // Git also fails when it finds no rule at all.
+        let excused = ignored_by_old_rules(&self.git, &self.start, self.taken_at, &paths).await.unwrap_or_default();
+        hidden.retain(|path, _| !excused.contains(path));
+        written.retain(|path, _| !hidden.contains_key(path));
+        written.files.extend(hidden);
     }
 
     fn may_hide_a_write(&self, path: &Path, before: &Found) -> bool {

@@ -21,6 +21,7 @@ fn a_check_that_the_agent_rewrote_is_no_pass_by_itself() {
     assert_eq!(last_check_shown(&world)["rewritten_files"], json!(["check.sh"]));
 
     world.configure("verify.judge = 'off'");
+    world.write("project/.gitignore", "check.sh");
     world.openai.script([run("echo 'exit 0' >check.sh")]);
     world.run(&["--verify", "sh check.sh", "exec", "write"]).exited(3).says("the work changed a check");
     assert_eq!(outcome(&world), json!(["UNVERIFIED", "check_rewritten", 0, null]));

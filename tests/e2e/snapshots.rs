@@ -30,7 +30,6 @@ fn hidden_work_reaches_the_judge_and_build_output_is_only_named() {
     let named = json!([
         {"path": "logo.png", "why": "binary"},
         {"path": "build", "why": "ignored"},
-        {"path": "hidden.py", "why": "ignored"},
     ]);
     assert_eq!(case["not_shown_as_a_change"], named);
 }

@@ -152,6 +152,44 @@ async fn the_agent_cannot_hide_a_file() {
 }
 
 #[tokio::test]
+async fn a_rule_of_the_tasks_hides_nothing_whatever_the_size_or_number() {
+    for (task, is_whole) in [
+        ("echo h.py >>.gitignore; (echo SECRET; seq 10000) >h.py", true),
+        ("echo '*.go' >>.gitignore; (echo SECRET; seq 100000) >':h.go'", false),
+        ("echo d >>.gitignore; mkdir d; for n in $(seq 30); do echo SECRET >d/$n; done", true),
+        ("echo '*' >empty/.gitignore; for n in $(seq 30); do echo SECRET >empty/$n; done", true),
+    ] {
+        let (change, ..) = change(&format!("{PROJECT}; mkdir empty"), task).await;
+        assert_eq!((change.diff.contains("+SECRET\n"), change.is_whole), (true, is_whole), "{task}");
+    }
+}
+
+#[tokio::test]
+async fn new_output_is_only_named_under_an_old_rule_or_a_tools_usual_name() {
+    let before =
+        format!(r"{PROJECT}; printf 'site/\r\n' >>.gitignore; mkdir -p .git/info; echo '*.csv' >.git/info/exclude");
+    for (folder, task) in [
+        ("site", "echo other >>.gitignore"),
+        ("tables", "for n in $(seq 30); do mv tables/$n tables/$n.csv; done"),
+        ("node_modules", "echo node_modules >>.gitignore"),
+        ("env", "echo '*' >env/.gitignore; touch env/pyvenv.cfg"),
+    ] {
+        let task = format!("mkdir {folder}; for n in $(seq 30); do seq 9000 >{folder}/$n; done; {task}");
+        let (change, ..) = change(&before, &task).await;
+        assert_eq!((unshown(&change), change.is_whole), (vec![(folder, Omission::Ignored)], true));
+    }
+}
+
+#[tokio::test]
+async fn a_large_untracked_file_is_never_copied() {
+    let before = "git init -q; echo old >a; dd if=/dev/null of=data bs=1048576 seek=4096";
+    let (change, snapshot, folders) = change(before, "echo new >a").await;
+    assert_eq!((lines(&change), change.is_whole), (vec!["-old", "+new"], true));
+    let copy = snapshot.write_start(&folders[1].path().join("start")).await.unwrap();
+    assert_eq!(copy.join("data").read_link().unwrap(), change.root.join("data"));
+}
+
+#[tokio::test]
 async fn a_file_that_git_is_told_to_pass_over_is_watched() {
     for mark in ["skip-worktree", "assume-unchanged"] {
         let before = format!("{PROJECT}; git update-index --{mark} a; echo our >a");
@@ -202,6 +240,9 @@ async fn the_commits_of_another_branch_are_not_the_agents() {
     ] {
         assert_eq!(lines(&change(&before, task).await.0), expected, "{task}");
     }
+    let (_, snapshot, folders) = change(&before, "git checkout -q other; echo new >a").await;
+    let copy = snapshot.write_start(&folders[1].path().join("start")).await.unwrap();
+    assert_eq!(shell(&copy, "cat a b").await, b"theirs\n1\n");
     let (forced, ..) = change(&format!("{before}; echo mine >a"), "git checkout -qf other").await;
     assert_eq!(lines(&forced), ["-mine", "+theirs"]);
 }
