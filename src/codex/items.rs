@@ -262,14 +262,23 @@ fn user_message(parts: &[Part<'_>], marks: Marks) -> Item {
         unmarked && !text.is_empty() && !INJECTED.iter().any(|opening| text.starts_with(opening))
     };
     let word = |(index, part): (usize, &Part<'_>)| match modality(part) {
-        Some(kind) => Some(Content::Unavailable { source_kind: kind.to_string() }),
-        None => is_typed(index, part.text.trim()).then(|| Content::text(&part.text)),
+        Some(kind) => vec![Content::Unavailable { source_kind: kind.to_string() }],
+        None if is_typed(index, part.text.trim()) => without_piped_data(&part.text),
+        None => Vec::new(),
     };
-    let words: Vec<Content> = parts.iter().enumerate().filter_map(word).collect();
+    let words: Vec<Content> = parts.iter().enumerate().flat_map(word).collect();
     if words.is_empty() {
         return context(parts);
     }
     Item::User { words, turn: marks.turn_id, media: media(parts) }
+}
+
+/// `exec` appends what is piped in beside a prompt. The data may hold these tags too, so the first one counts.
+fn without_piped_data(text: &str) -> Vec<Content> {
+    let Some((prompt, _)) = text.split_once("\n\n<stdin>\n").filter(|_| text.trim_end().ends_with("</stdin>")) else {
+        return vec![Content::text(text)];
+    };
+    vec![Content::text(prompt), Content::Unavailable { source_kind: "stdin".into() }]
 }
 
 /// Codex wraps what it injects in `<snake_case>` tags, which people do not type.
@@ -331,6 +340,15 @@ mod tests {
             assert_eq!(words(&[injected], None), [], "{injected}");
         }
         assert_eq!(words(&["<div>is this valid?</div>"], None).len(), 1);
+    }
+
+    #[test]
+    fn data_piped_beside_a_prompt_is_unavailable() {
+        let expected = [Content::text("sum this"), Content::Unavailable { source_kind: "stdin".into() }];
+        for data in ["a,1", "a\n</stdin>\n\n<stdin>\nb"] {
+            assert_eq!(words(&[&format!("sum this\n\n<stdin>\n{data}\n</stdin>")], None), expected);
+        }
+        assert_eq!(words(&["why?\n\n<stdin>\nline 1: error"], None).len(), 1);
     }
 
     #[test]

@@ -22,6 +22,9 @@ pub struct Log {
     pub started: Timestamp,
     pub cwd: Option<PathBuf>,
     pub origin: Origin,
+    /// The thread that spawned it, whatever its role.
+    pub parent: Option<String>,
+    pub forked_from: Option<String>,
     /// The service tier that the thread has been set to.
     pub tier: Option<String>,
     commands: LineReader,
@@ -132,6 +135,11 @@ impl Origin {
     }
 }
 
+fn parent_in(source: &RawValue) -> Option<String> {
+    let source: serde_json::Value = serde_json::from_str(source.get()).ok()?;
+    source["subagent"]["thread_spawn"]["parent_thread_id"].as_str().map(Into::into)
+}
+
 impl Log {
     /// `None` for a file that does not begin as a session does.
     pub fn open(path: &Path) -> Option<Self> {
@@ -154,6 +162,8 @@ impl Log {
             commands: LineReader::default(),
             unrepeated_input: None,
             is_fork: meta.forked_from_id.is_some(),
+            parent: meta.source.and_then(parent_in),
+            forked_from: meta.forked_from_id,
             reader,
             pair: None,
             last_total: None,

@@ -17,6 +17,7 @@ pub mod json;
 pub mod judge;
 pub mod logs;
 pub mod mcp;
+pub mod mentions;
 pub mod overrides;
 pub mod program;
 pub mod request;

@@ -1,12 +1,15 @@
 //! A call's beginning and its end: the task that it belongs to, and what it tells us.
 
 use super::context::Context;
-use super::messages::{CallId, Caller, Dispatch, Effect, Ending, Incoming, Order, Project, Switches, TaskId};
+use super::messages::{
+    Bearings, CallId, Caller, Dispatch, Effect, Ending, Incoming, Order, Project, Switches, TaskId, Trail,
+};
 use super::state::Conversation;
 use super::task::{Task, Work};
 use super::thread::{Activity, Call, Opening, Place, Sent};
 use crate::codex::items::{Item, OutputKey, RawItem};
 use crate::protocol::{RoundStatus, ToolStatus};
+use crate::routing::deny::Refusal;
 use crate::routing::mandate::Pin;
 use crate::routing::transcript::Transcript;
 use crate::telemetry::records::{CallRecord, Record};
@@ -43,7 +46,13 @@ impl Conversation {
         {
             task.steer();
         }
-        if place.is_turn() && self.task.as_ref().is_some_and(Task::is_preparing) {
+        self.decide_or_wait(id, place, context);
+        self.privacy.inspect(&self.root, context);
+    }
+
+    fn decide_or_wait(&mut self, id: CallId, place: Place, context: &mut Context<'_>) {
+        let lacks_project = place.is_turn() && self.task.as_ref().is_some_and(Task::is_preparing);
+        if lacks_project || (place.is_work() && self.privacy.is_undecided()) {
             self.calls.insert(id, Call::AwaitingProject(place));
         } else {
             self.decide(id, place, context);
@@ -67,7 +76,19 @@ impl Conversation {
                 transcript = &mut thread.transcript;
             }
         }
-        transcript.follow(input);
+        let is_first_sight = transcript.items().next().is_none();
+        let news = transcript.follow(input);
+        let may_have_read = is_followed || (caller == Caller::Codex && transcript.has_output());
+        if may_have_read && may_ask_jev(context) && !news.is_empty() {
+            self.privacy.note(Trail {
+                folders: transcript.folders(),
+                items: news.iter().map(|&index| input[index].json.to_owned()).collect(),
+                is_only_output: news.iter().all(|&index| matches!(transcript.item(index), Item::ToolOutput { .. })),
+            });
+            if is_first_sight && transcript.has_output() && envelope.thread.as_ref() == Some(&self.root) {
+                self.privacy.note_resumed();
+            }
+        }
         Place {
             envelope: envelope.clone(),
             caller,
@@ -154,10 +175,24 @@ impl Conversation {
         }
         let surroundings = self.threads.get(&self.root).map(|thread| thread.transcript.surroundings());
         task.start(project, surroundings.unwrap_or_default().writable_roots(), off, context);
+        self.decide_waiting_calls(context);
+        self.privacy.inspect(&self.root, context);
+    }
+
+    pub(super) fn inspected(&mut self, finding: Result<Bearings, Refusal>, context: &mut Context<'_>) {
+        let looking_ahead = self.privacy.conclude(finding, context);
+        self.decide_waiting_calls(context);
+        for (thread, off) in looking_ahead {
+            self.ask_ahead(&thread, off, context);
+        }
+        self.privacy.inspect(&self.root, context);
+    }
+
+    fn decide_waiting_calls(&mut self, context: &mut Context<'_>) {
         let waiting = self.calls.extract_if(|_, call| matches!(call, Call::AwaitingProject(_)));
         for (id, call) in waiting.collect::<Vec<_>>() {
             if let Call::AwaitingProject(place) = call {
-                self.decide(id, place, context);
+                self.decide_or_wait(id, place, context);
             }
         }
     }
@@ -186,7 +221,7 @@ impl Conversation {
         }
     }
 
-    pub(super) fn item_finished(&mut self, id: CallId, item: RawItem<'_>) {
+    pub(super) fn item_finished(&mut self, id: CallId, item: RawItem<'_>, context: &Context<'_>) {
         let Some(Call::Sent(sent)) = self.calls.get_mut(&id) else { return };
         // A summary is no message to the user, and quotes what Jev may not see.
         if sent.place.envelope.kind == CallKind::Compaction {
@@ -194,7 +229,13 @@ impl Conversation {
         }
         let Some(thread) = sent.place.thread.as_ref().and_then(|thread| self.threads.get_mut(thread)) else { return };
         match thread.transcript.push(item, Some(&sent.route.pair)) {
-            Item::ToolCall { .. } => sent.tool_calls += 1,
+            Item::ToolCall { .. } => {
+                sent.tool_calls += 1;
+                if may_ask_jev(context) {
+                    let items = vec![item.json.to_owned()];
+                    self.privacy.note(Trail { folders: thread.transcript.folders(), items, is_only_output: false });
+                }
+            }
             Item::Assistant { text, .. } => thread.last_answer = Some(text.clone()),
             _ => {}
         }
@@ -264,6 +305,11 @@ impl Conversation {
             self.questions.forget_finished();
         }
     }
+}
+
+/// In a run that cannot, no call waits for an inspection. A later run finds what it needs in Codex's log.
+fn may_ask_jev(context: &Context<'_>) -> bool {
+    context.rules.jev.is_some() && !context.rules.always_off
 }
 
 fn priced(mut call: CallRecord, context: &Context<'_>) -> CallRecord {

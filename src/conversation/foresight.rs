@@ -28,6 +28,10 @@ impl Conversation {
             return;
         };
         let Some(likely) = transcript.likely_status() else { return };
+        if self.privacy.is_undecided() {
+            self.privacy.inspect(&self.root, context);
+            return self.privacy.look_ahead_afterwards(id, off);
+        }
         let place = Place { off, ..Place::clone(place) };
         for pending in [likely, ToolStatus::Failed] {
             if let (Gate::Ask(state), _) = self.assess(&place, View { pending, ..View::PLAIN }, context) {
@@ -54,7 +58,7 @@ impl Conversation {
 
     /// What a prewarm should warm. It does not wait for Jev, since the turn would then wait for both.
     pub(super) fn likely_first_pair(&self, prewarm: &Place, context: &Context<'_>) -> Option<Pair> {
-        if context.rules.interface == Interface::Review {
+        if context.rules.interface == Interface::Review || self.privacy.is_private() {
             return None;
         }
         let place = first_call(&prewarm.host, context);

@@ -12,6 +12,7 @@ use crate::codex::request::Envelope;
 use crate::codex::sandbox::Surroundings;
 use crate::jev::Consultation;
 use crate::protocol::{Content, State, ToolStatus};
+use crate::routing::deny::{Refusal, Rule};
 use crate::routing::edit::Edit;
 use crate::routing::escalation::Defect;
 use crate::routing::mandate::Pin;
@@ -54,6 +55,9 @@ pub enum Event<'a> {
         task: TaskId,
         project: Project,
         off: bool,
+    },
+    Inspected {
+        finding: Result<Bearings, Refusal>,
     },
     JevAnswered {
         question: QuestionId,
@@ -98,6 +102,8 @@ pub enum Effect {
         folders: Vec<PathBuf>,
         last_words: Option<Content>,
     },
+    /// Always answered by `Inspected`.
+    Inspect(Box<Inspection>),
     /// Answered by `JevAnswered`.
     AskJev {
         question: QuestionId,
@@ -148,10 +154,35 @@ pub struct Project {
     pub folder: PathBuf,
     /// Absent if the project's file cannot be read.
     pub checks: Option<Vec<Check>>,
-    /// Whether Jev may be asked here.
-    pub is_public: bool,
     /// A plan that the request names by its file.
     pub approved_plan: Option<String>,
+}
+
+/// Has a conversation been anywhere that `privacy.deny` names?
+pub struct Inspection {
+    pub root: String,
+    /// Then its past has to be looked up too.
+    pub is_resumed: bool,
+    pub trails: Vec<Trail>,
+    pub bearings: Bearings,
+}
+
+/// What is new in one thread.
+pub struct Trail {
+    /// All that it has worked in, in order.
+    pub folders: Vec<PathBuf>,
+    /// As JSON.
+    pub items: Vec<String>,
+    pub is_only_output: bool,
+}
+
+/// What one inspection leaves for the next.
+#[derive(Debug, Default)]
+pub struct Bearings {
+    /// Every rule that the conversation has met, so that the agent cannot lift one by changing its file.
+    pub rules: Vec<Rule>,
+    /// Where its latest commands ran, which the paths in their output start from.
+    pub workdirs: Vec<PathBuf>,
 }
 
 pub enum Order {

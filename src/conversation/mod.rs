@@ -9,6 +9,7 @@ mod fallback;
 mod foresight;
 mod machine;
 mod messages;
+mod privacy;
 mod questions;
 mod registry;
 mod rules;
@@ -22,9 +23,11 @@ mod tests;
 mod thread;
 mod turn_end;
 
+#[cfg(test)]
+pub use messages::Trail;
 pub use messages::{
-    CallId, Caller, Dispatch, Effect, Ending, Event, Finding, HookStep, Incoming, Job, Order, Outcome, Project,
-    SnapshotId, SnapshotJob, Switches, TaskId,
+    Bearings, CallId, Caller, Dispatch, Effect, Ending, Event, Finding, HookStep, Incoming, Inspection, Job, Order,
+    Outcome, Project, SnapshotId, SnapshotJob, Switches, TaskId,
 };
 pub use registry::{ConversationId, Conversations};
 pub use rules::{JevVersions, Rules, Verification};

@@ -19,7 +19,7 @@ pub struct Rules {
     pub jev: Option<JevVersions>,
     /// Why Jev's choice is only to be recorded.
     pub shadow: Option<Reason>,
-    /// Whether Jev may be asked in the folder that the run starts in.
+    /// Whether Jev may be asked in the launch folder. It counts only until a thread names its own.
     pub starts_in_public: bool,
     /// The pairs for a task's calls, in order and over again, with no Jev. Empty to route as usual.
     pub forced_route: Vec<Pair>,

@@ -21,7 +21,7 @@ impl Conversation {
         let unfollowed = Thread::default();
         let thread = place.thread.as_ref().and_then(|id| self.threads.get(id)).unwrap_or(&unfollowed);
         self.gate(place, thread, context, |options| {
-            if self.task.as_ref().is_none_or(Task::is_private) {
+            if self.task.is_none() || !self.privacy.lets_jev_be_asked() {
                 return Err(Reason::PrivacyRefusal);
             }
             self.questions.state_for(place, &thread.transcript, question::branches(options), view)

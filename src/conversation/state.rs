@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::context::Context;
 use super::messages::{CallId, TaskId};
+use super::privacy::Privacy;
 use super::questions::Questions;
 use super::task::Task;
 use super::thread::{Activity, Call, Place, Thread};
@@ -23,6 +24,7 @@ pub struct Conversation {
     pub threads: HashMap<String, Thread>,
     pub task: Option<Task>,
     pub mandates: Mandates,
+    pub privacy: Privacy,
     pub calls: HashMap<CallId, Call>,
     pub questions: Questions,
     pub last_active: Timestamp,
@@ -37,6 +39,7 @@ impl Conversation {
             threads: HashMap::new(),
             task: None,
             mandates,
+            privacy: Privacy::default(),
             calls: HashMap::new(),
             questions: Questions::default(),
             last_active: now,

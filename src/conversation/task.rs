@@ -27,7 +27,6 @@ pub struct Task {
     has_inherited_work: bool,
     /// In this task itself, whatever it inherited.
     used_tools: bool,
-    is_private: bool,
     jev: JevHealth,
     completed_calls: usize,
     record: TaskRecord,
@@ -101,7 +100,6 @@ impl Task {
             has_inherited_work: carried.used_tools,
             used_tools: false,
             work: carried,
-            is_private: true,
             jev: JevHealth::Reachable { timeouts_in_a_row: 0 },
             completed_calls: 0,
             record: TaskRecord {
@@ -121,7 +119,6 @@ impl Task {
     /// Preparing → Working.
     pub fn start(&mut self, project: Project, writable: Vec<PathBuf>, off: bool, context: &mut Context<'_>) {
         self.stage = Stage::Working { ran_on: BTreeSet::new() };
-        self.is_private = !project.is_public;
         if let Some(carried) = &self.work.start {
             if let Some((id, since)) = carried.snapshot.zip(self.work.until) {
                 context.emit(Effect::Snapshot(SnapshotJob::AcceptChanges { id, since }));
@@ -329,10 +326,6 @@ impl Task {
 
     pub fn work(&self) -> &Work {
         &self.work
-    }
-
-    pub fn is_private(&self) -> bool {
-        self.is_private
     }
 
     pub fn jev_is_down(&self) -> bool {

@@ -105,10 +105,17 @@ impl Place {
 }
 
 pub enum Call {
+    /// For the project's checks, or to learn whether the conversation is private.
     AwaitingProject(Place),
-    AwaitingJev { place: Place, number: u32, offer: Offer },
+    AwaitingJev {
+        place: Place,
+        number: u32,
+        offer: Offer,
+    },
     Sent(Sent),
-    Unread { number: u32 },
+    Unread {
+        number: u32,
+    },
 }
 
 /// The pairs that could take a call, and those of them that Jev is shown.

@@ -14,7 +14,7 @@ use crate::jev::route::web_url;
 use crate::jev::version::is_alias;
 use crate::platform::files;
 use crate::platform::home::Home;
-use crate::routing::{Policy, Setting};
+use crate::routing::{Policy, Setting, deny};
 use crate::telemetry::prices::{Price, Prices};
 use crate::terms::{Check, Effort, Pair};
 
@@ -232,10 +232,7 @@ fn full_path(text: &str) -> Result<PathBuf> {
     let path = PathBuf::from(text.trim());
     let path =
         path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or(path.clone(), |(below, home)| home.join(below));
-    ensure!(
-        path.is_absolute() && !text.contains('*'),
-        "{text:?} has to be a path that starts with / or ~/, not a pattern"
-    );
+    ensure!(path.is_absolute(), "{text:?} has to be a path that starts with / or ~/");
     Ok(path)
 }
 
@@ -244,5 +241,10 @@ fn file<'de, D: Deserializer<'de>>(source: D) -> Result<Option<PathBuf>, D::Erro
 }
 
 fn folders<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<PathBuf>, D::Error> {
-    checked(source, |all: Vec<String>| all.iter().map(|text| full_path(text)).collect())
+    let rule = |text: &String| {
+        let path = full_path(text)?;
+        deny::check_syntax(text).map_err(anyhow::Error::msg)?;
+        Ok(path)
+    };
+    checked(source, |all: Vec<String>| all.iter().map(rule).collect())
 }

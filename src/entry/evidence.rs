@@ -91,6 +91,7 @@ async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: ReplayArg
         launch_folder: PathBuf::new(),
         trusted_by_flag: false,
         private_folders: config.privacy.deny.clone(),
+        private_threads: home.private_threads(),
     };
     let replay = Replay {
         home,

@@ -132,7 +132,7 @@ fn rules(plan: &Plan, run_id: &str, trial: Option<&Trial>) -> Rules {
             second_opinion: config.jev.shadow_model.as_ref().and_then(|version| access.version(version)),
         }),
         shadow: plan.obstacles().shadow(),
-        starts_in_public: !plan.preferences.project.private,
+        starts_in_public: plan.preferences.refusal.is_none(),
         forced_route: trial.map(|trial| trial.route.clone()).unwrap_or_default(),
         verification: Verification {
             wanted: !flags.no_verify && interface != Interface::Review,

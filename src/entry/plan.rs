@@ -16,9 +16,11 @@ use crate::platform::http::Environment;
 use crate::platform::system;
 use crate::platform::text::joined;
 use crate::routing::Policy;
+use crate::routing::deny::Refusal;
 use crate::routing::menu::Menu;
 use crate::routing::obstacle::{Obstacle, Obstacles};
 use crate::routing::pairs::{self, Admission};
+use crate::session::privacy;
 use crate::session::project::{ProjectRules, Projects};
 use crate::telemetry::proof::{Standing, Subject};
 use crate::terms::Pair;
@@ -31,6 +33,8 @@ pub struct Preferences {
     pub access: Option<Access>,
     pub projects: Projects,
     pub project: ProjectRules,
+    /// Why Jev will not be asked about a thread that starts in the launch folder. Each thread is inspected for itself.
+    pub refusal: Option<Refusal>,
 }
 
 pub struct Plan {
@@ -55,6 +59,7 @@ impl Preferences {
             launch_folder: launch_folder(invocation)?,
             trusted_by_flag: invocation.has("--trust"),
             private_folders: Vec::new(),
+            private_threads: home.private_threads(),
         };
         let read = || {
             let config = Config::load(&home)?;
@@ -71,7 +76,8 @@ impl Preferences {
             }
             read => read?,
         };
-        Ok(Self { home, flags, config, access, projects, project })
+        let refusal = privacy::inspect_folder(&projects, &projects.launch_folder).err();
+        Ok(Self { home, flags, config, access, projects, project, refusal })
     }
 
     pub fn is_off(&self) -> bool {
@@ -118,7 +124,7 @@ impl Plan {
     }
 
     pub fn obstacles(&self) -> Obstacles {
-        let Preferences { flags, config, access, project, .. } = &self.preferences;
+        let Preferences { flags, config, access, refusal, .. } = &self.preferences;
         Obstacles::new([
             (Obstacle::OffByFlag, flags.off),
             (Obstacle::SwitchedOff, self.preferences.is_off()),
@@ -126,7 +132,8 @@ impl Plan {
             (Obstacle::NoKey, access.is_none()),
             (Obstacle::NoPairs, self.menu.offered.is_empty()),
             (Obstacle::NothingCheaper, self.menu.offered.iter().all(|pair| *pair == self.host)),
-            (Obstacle::Private, project.private),
+            (Obstacle::Private, *refusal == Some(Refusal::Denied)),
+            (Obstacle::PrivacyInDoubt, matches!(refusal, Some(Refusal::InDoubt(_)))),
             (Obstacle::Shadow, flags.shadow),
             (Obstacle::ProofFailed, self.standing == Standing::Failed),
             (Obstacle::ProofRequired, self.standing == Standing::Unproven && config.routing.require_proof),

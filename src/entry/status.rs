@@ -9,6 +9,7 @@ use super::jev_access::Access;
 use super::plan::{Plan, Preferences};
 use crate::platform::console;
 use crate::platform::text::joined;
+use crate::session::privacy;
 use crate::telemetry::proof::Standing;
 use crate::telemetry::render::sheet::Sheet;
 use crate::telemetry::report::SCHEMA;
@@ -70,7 +71,7 @@ pub fn status(plan: &Plan, as_json: bool) -> Result<()> {
 impl Status {
     fn of(plan: &Plan) -> Self {
         let Plan { preferences, discovery, menu, .. } = plan;
-        let Preferences { home, flags, config, access, projects, project } = preferences;
+        let Preferences { home, flags, config, access, projects, project, .. } = preferences;
         let shown = |path: PathBuf| path.display().to_string();
         let configured = config.verify.checks.iter().chain(&project.checks).map(|check| match check.paths.as_slice() {
             [] => check.run.clone(),
@@ -79,10 +80,7 @@ impl Status {
             }
         });
         let checks: Vec<String> = flags.verify.iter().cloned().chain(configured).collect();
-        let ignored = project
-            .ignored_file
-            .iter()
-            .map(|file| format!("{} is ignored until Codex trusts this project", file.display()));
+        let ignored = project.notice().into_iter().chain(privacy::notices(&preferences.projects));
         let signed_out =
             (discovery.sign_in == SignIn::Nobody).then(|| "Codex is not signed in; run `codex login`".to_owned());
         Self {

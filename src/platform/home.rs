@@ -54,6 +54,11 @@ impl Home {
         self.data.join("off")
     }
 
+    /// Holds an empty file for each thread that Jev may never be asked about.
+    pub fn private_threads(&self) -> PathBuf {
+        self.data.join("private-threads")
+    }
+
     pub fn proofs(&self) -> PathBuf {
         self.data.join("proofs")
     }

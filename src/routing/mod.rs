@@ -3,6 +3,7 @@
 //! Nothing here judges how hard a call is. Code admits pairs and handles failure; only Jev selects.
 
 pub mod confidence;
+pub mod deny;
 pub mod edit;
 pub mod escalation;
 pub mod exchange;

@@ -19,6 +19,8 @@ pub enum Obstacle {
     NothingCheaper,
     #[strum(serialize = "privacy.deny lists this folder")]
     Private,
+    #[strum(serialize = "a rule of privacy.deny is in doubt; `route-codex status` says which")]
+    PrivacyInDoubt,
     #[strum(serialize = "shadow mode only records Jev's choice")]
     Shadow,
     #[strum(serialize = "the switching proof failed; this lasts until `route-codex prove` passes")]

@@ -1,13 +1,18 @@
-//! Recognising credentials in text, from the formats that their issuers document.
+//! Recognising credentials in text, by the formats that their issuers document and the places where people write them.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::{Captures, Regex, RegexBuilder};
+use regex::bytes::{Regex, RegexBuilder};
+use serde_json::Value;
+
+const MASK: &[u8] = b"[secret]";
 
 /// Each is a credential by its shape alone. A bare run of hex or base64 is not among them:
 /// it is far more often a commit, a digest or an id.
 const FORMATS: &[&str] = &[
-    r#"-----BEGIN [A-Z0-9 ]*PRIVATE KEY[^"]*"#,
+    // With its lines of base64 and no more, so that a header cannot hide from the judge whatever follows it.
+    r#"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-*(?:(?:\\[nr]|[\s"',+-])*(?:[A-Za-z0-9+/=]{32,}|MII[A-Za-z0-9+/=]*|(?:Proc-Type|DEK-Info): [\w,-]+|[A-Za-z0-9+/=]*(?:\\[nr]|[\s"',+])*-+END [A-Z0-9 ]*-+))*"#,
     r"\bsk-(?:proj|svcacct|admin|ant|or)-[\w-]{16}[\w-]*",
     r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
     r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|whsec_|dop_v1_|shp(?:at|ss|ca)_)[A-Za-z0-9][A-Za-z0-9_-]{19,}",
@@ -20,92 +25,131 @@ const FORMATS: &[&str] = &[
     r"AGE-SECRET-KEY-1[A-Z0-9]{20,}",
 ];
 
-/// Each marks a place where a credential is written. What stands there may be only a name for one.
-const PLACES: &[&str] = &[
-    r"\b(sk-[\w-]{20,})",
+/// Each marks a place where whatever stands is a password, unless it only stands for one.
+const SURE_PLACES: &[&str] = &[
     r"://[^\s:/@]*:([^\s/@]{3,})@",
-    r"\b(?i:bearer|basic) +([\w.~+/=-]{16,})",
-    r#"(?i:passw(?:or)?d|secret|token|(?:api|access|secret|private|account)[_ -]?key)["']?(?: *[:=] *| is )["']?([^\s"',;]{8,})"#,
+    r#"(?:PASSWORD|SHORT|(?i:secret|secret_?key))\\?["']?\]?(?:: *&?\w+)? *(?::=|=>|[:=]) *QUOTED"#,
+    r"(?:PASS(?:WORD|WD|PHRASE)|_PASS|_PWD|_PW|SECRET|SECRET_KEY)=BARE",
+    r"(?:[;?&](?i:password|passwd|pwd)|\.password)=BARE",
+    r"(?m:^[ \t+-]*[\w.-]*PASSWORD(?:: +| *= *)([a-z]{5,}|[0-9]{4,})\r?$)",
+    r"--[a-z-]*pass(?:word|wd|phrase)?(?:=| +)(?:QUOTED|BARE)",
+    r"\b(?:mysql\w*|mariadb\S*)(?: [^\n|;&]*?)? -p(?:QUOTED|BARE)",
+    r"\b(?:sshpass|mongo(?:sh|dump|restore)?|(?:docker|podman|az|oc) login)(?: [^\n|;&]*?)?? -p *(?:QUOTED|BARE)",
+    r"\b(?:redis-cli(?: [^\n|;&]*?)? -a|sqlcmd(?: [^\n|;&]*?)? -P|requirepass) +(?:QUOTED|BARE)",
+    r#"\bcurl(?: [^\n|;&]*?)? (?:-u|--user)[ =]*["']?[^\s:]+:BARE"#,
+    r"-pass(?:in|out)? pass:BARE",
+    r"\bmachine \S+\s+login \S+\s+password BARE",
+    r"(?i:identified (?:with \w+ )?by|(?:with|login|encrypted) password|password is|set_?password\() *QUOTED",
+    r"<\w*PASSWORD>([^<\n]{4,})</",
 ];
 
-/// Apart, because a place that is dismissed would otherwise hide a format that begins inside it.
-static SCREENS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    [FORMATS, PLACES].map(|patterns| {
-        RegexBuilder::new(&patterns.join("|")).unicode(false).build().expect("the built-in patterns are valid")
-    })
+/// Each marks a place where a name, a type or a word of prose is as likely, so the value has to look random.
+const LIKELY_PLACES: &[&str] = &[
+    r"\b(sk-[\w-]{20,})",
+    r"\b(?i:bearer|basic) +([\w.~+/=-]{16,})",
+    r#"(?:PASSWORD["']?(?: *(?::=|=>|[:=]) *|(?: (?:for|of|to) (?:\S+ ){0,2}\S+)? is:? | to | )|SHORT["']? *= *|(?:\bpass|\bpwd?|_PASS|_pass)["']?: *)["'`]?([^\s"'`,;]{6,})"#,
+    r#"(?i:secret|token|(?:api|access|secret|private|account|signing|encryption|master)[_ -]?key(?:_base)?)\\?["']?(?: *(?::=|=>|[:=]) *| is )\\?["'`]?([^\s"'`,;]{8,})"#,
+    r#"(?:_KEY|_AUTH|_CREDENTIALS?)=["']?([A-Za-z0-9+/=_-]{20,})"#,
+    r"--(?:[a-z]+-)*(?:secret|token|api-key) +BARE",
+];
+
+/// What the capitals in the places above stand for. A value ends where a shell's next command could begin.
+const TERMS: &[(&str, &str)] = &[
+    ("PASSWORD", r"(?i:pass(?:word|wd|phrase|code))"),
+    ("SHORT", r"(?:(?:\b|_)(?i:pass|pwd|pw)|[a-z]P(?:ass|wd))"),
+    ("QUOTED", r#"(?:\\?"([^"\n]{4,})"|'([^'\n]{4,})'|`([^`\s]{4,})`)"#),
+    ("BARE", r#"([^\s"'`;|&=-][^\s"'`;|]{3,})"#),
+];
+
+/// A variable, a template, a path, code, or a blank to fill in.
+const STAND_INS: &[&str] = &[
+    r"^(?:\$[{(]|\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+)\b|[<{\[]|#\{|%[(s]|%\w+%|\*\*|\.\.\.|\s)",
+    // Code between two strings, or a command inside a word. Masking it would hide it from the judge.
+    r"^(?:[+,;)]|\.[$ ])|\$\(",
+    r"^(?:~|\.\.?)/|^/(?:[a-z]+|Users)(?:/|$)",
+    r"^[A-Za-z_][\w.:]*[(\[<]|^(?:self|this|process|os|config|settings|req|request|args|env)\.",
+    r"^(?i:x+$|your[_ -])|^[A-Z_]*(?:PASSWORD|SECRET)$",
+    // A label, such as "Password is required", and words such as "sha256-hashed".
+    r"(?i: pass(?:word|phrase)|pass(?:word|phrase) |^(?:sha|md|base|utf|argon|pbkdf|aes|oauth)-?[0-9]+(?:id)?(?:-[a-z]+)?[.?]?$)",
+];
+
+/// What follows `--password` in a sentence, or `password:` in a schema.
+const ORDINARY_WORDS: &str = "argument arguments boolean does doesn false field flag flags from hidden instead none null \
+    option optional options parameter pass passwd password prompt prompts redacted required secret should string switch \
+    text that true undefined value when which will with without";
+
+struct Screen {
+    formats: Regex,
+    sure_places: Regex,
+    likely_places: Regex,
+    stand_ins: Regex,
+}
+
+/// The kinds are sought apart, because a place that is dismissed would otherwise hide a format that begins inside it.
+static SCREEN: LazyLock<Screen> = LazyLock::new(|| {
+    let any_of =
+        |source: String| RegexBuilder::new(&source).unicode(false).build().expect("the built-in patterns are valid");
+    let spelled_out =
+        |places: &[&str]| TERMS.iter().fold(places.join("|"), |source, (term, meaning)| source.replace(term, meaning));
+    Screen {
+        formats: any_of(FORMATS.join("|")),
+        sure_places: any_of(spelled_out(SURE_PLACES)),
+        likely_places: any_of(spelled_out(LIKELY_PLACES)),
+        stand_ins: any_of(STAND_INS.join("|")),
+    }
 });
 
 pub fn holds_secret(text: &str) -> bool {
-    SCREENS.iter().any(|screen| screen.captures_iter(text.as_bytes()).any(|found| is_secret(&found)))
+    secrets(text.as_bytes()).next().is_some()
 }
 
+/// The name that a credential is given stays, so that the text still says what was done.
 pub fn redacted(text: &str) -> String {
-    let replace = |found: &Captures<'_>| if is_secret(found) { b"[secret]".to_vec() } else { found[0].to_vec() };
-    let bytes =
-        SCREENS.iter().fold(text.as_bytes().to_vec(), |bytes, screen| screen.replace_all(&bytes, replace).into_owned());
-    String::from_utf8_lossy(&bytes).into_owned()
+    let bytes = text.as_bytes();
+    let mut found: Vec<Range<usize>> = secrets(bytes).collect();
+    found.sort_by_key(|secret| secret.start);
+    let mut kept = Vec::with_capacity(bytes.len());
+    let mut end = 0;
+    for secret in found {
+        if secret.start >= end {
+            kept.extend_from_slice(&bytes[end..secret.start]);
+            kept.extend_from_slice(MASK);
+        }
+        end = end.max(secret.end);
+    }
+    kept.extend_from_slice(&bytes[end..]);
+    String::from_utf8_lossy(&kept).into_owned()
 }
 
-/// In a place for a credential, a value counts if it mixes letters and digits, and is not code,
-/// a path or a placeholder.
-fn is_secret(found: &Captures<'_>) -> bool {
-    let Some(value) = found.iter().skip(1).flatten().next().map(|value| value.as_bytes()) else {
-        return true;
+/// With every string in it redacted, however deep.
+pub fn redacted_json(value: Value) -> Value {
+    match value {
+        Value::String(text) => redacted(&text).into(),
+        Value::Array(items) => items.into_iter().map(redacted_json).collect(),
+        Value::Object(fields) => fields.into_iter().map(|(name, field)| (name, redacted_json(field))).collect(),
+        other => other,
+    }
+}
+
+fn secrets(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let values_in = |places: &'static Regex| {
+        let values = places.captures_iter(text).filter_map(|place| place.iter().skip(1).flatten().next());
+        values.filter(|value| !SCREEN.stand_ins.is_match(value.as_bytes()))
     };
-    let stands_for_one = value.first().is_some_and(|first| b"$<{%/~.*".contains(first)) || value.contains(&b'(');
-    let in_url = found[0].starts_with(b"://");
-    let looks_random = value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic);
-    !stands_for_one && (in_url || looks_random)
+    let sure = values_in(&SCREEN.sure_places).filter(|value| !is_ordinary(value.as_bytes()));
+    let likely = values_in(&SCREEN.likely_places).filter(|value| looks_random(value.as_bytes()));
+    SCREEN.formats.find_iter(text).chain(sure).chain(likely).map(|secret| secret.range())
+}
+
+fn is_ordinary(value: &[u8]) -> bool {
+    let word = String::from_utf8_lossy(value);
+    let word = word.trim_end_matches(['.', ',', ':', '?', ')']);
+    ORDINARY_WORDS.split(' ').any(|ordinary| word.eq_ignore_ascii_case(ordinary))
+}
+
+fn looks_random(value: &[u8]) -> bool {
+    value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic)
 }
 
 #[cfg(test)]
-mod tests {
-    use proptest::prelude::*;
-
-    use super::*;
-
-    const SECRET: &str = concat!(
-        "sk-proj-[A-Za-z0-9_-]{48}|sk-or-v1-[0-9a-f]{64}|sk-a1[A-Za-z0-9]{46}|ghp_[A-Za-z0-9]{36}|AKIA[A-Z0-9]{16}",
-        "|AIza[A-Za-z0-9_-]{35}|xoxb-[0-9]{12}-[A-Za-z0-9]{24}|eyJ[a-zA-Z]{12}\\.eyJ[a-zA-Z]{20}\\.[a-z]{20}",
-        "|postgres://app:[a-z]{9}@db/x|Authorization: Bearer a1[a-z0-9]{30}|DB_PASSWORD=\"a1[a-z0-9]{9}\"",
-        "|\"api_key\": \"a1[a-f0-9]{30}\"|-----BEGIN (RSA |OPENSSH )?PRIVATE KEY-----",
-    );
-    const ORDINARY: &str = concat!(
-        "[0-9a-f]{40}|[0-9a-f]{7}|sha256:[0-9a-f]{64}|[0-9a-f]{8}-[0-9a-f]{4}-4[0-9a-f]{3}-[0-9a-f]{4}-[0-9a-f]{12}",
-        "|(/[a-z0-9]{1,12}){1,6}\\.rs|https://example.com:8080/a\\?b=1|git@github.com:a/b.git|task-runner-for-2-things-at-once",
-        "|fix|the|password|token|secret|Bearer tokens|password: required|token = get_token2\\(\\)|api_key=\\$KEY_2_NAME|非常好",
-    );
-
-    fn prose() -> impl Strategy<Value = String> {
-        prop::collection::vec(ORDINARY, 0..12).prop_map(|words| words.join(" "))
-    }
-
-    #[test]
-    fn a_placeholder_does_not_hide_a_key_inside_it() {
-        for text in
-            [r#""private_key": "-----BEGIN PRIVATE KEY-----\nMIIE""#, "API_KEY=${KEY:-ghp_0123456789abcdefghijklmnop}"]
-        {
-            assert!(
-                holds_secret(text) && !redacted(text).contains("MIIE") && !redacted(text).contains("ghp_"),
-                "{text}"
-            );
-        }
-    }
-
-    proptest! {
-        #![proptest_config(crate::seeded())]
-
-        #[test]
-        fn ordinary_prompts_pass(text in prose()) {
-            prop_assert!(!holds_secret(&text));
-            prop_assert_eq!(redacted(&text), text);
-        }
-
-        #[test]
-        fn a_secret_is_found_wherever_it_stands(before in prose(), secret in SECRET, after in prose()) {
-            let text = format!("{before} {secret} {after}");
-            prop_assert!(holds_secret(&text));
-            prop_assert!(!redacted(&text).contains(&secret));
-        }
-    }
-}
+mod tests;

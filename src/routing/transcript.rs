@@ -92,17 +92,22 @@ impl Entry {
 }
 
 impl Transcript {
-    /// Takes a call's whole input. An item that is already in its place is not read again.
-    pub fn follow(&mut self, input: &[RawItem<'_>]) {
+    /// Takes a call's whole input, and gives the places of what is new. An item that is already in its place is not read again.
+    pub fn follow(&mut self, input: &[RawItem<'_>]) -> Vec<usize> {
+        let mut news = Vec::new();
         let mut is_revised = input.len() < self.entries.len();
         self.bytes -= self.entries.drain(input.len().min(self.entries.len())..).map(|entry| entry.bytes).sum::<usize>();
         self.landmarks.retain(|index| *index < input.len());
         for (index, raw) in input.iter().enumerate() {
             if self.entries.get(index).is_none_or(|entry| entry.digest != raw.digest) {
-                is_revised |= match (self.put(index, *raw), &self.entries[index].item) {
-                    (Some(replaced), item) => replaced != *item,
-                    (None, item) => !matches!(item, Item::ToolOutput { .. }),
-                };
+                let replaced = self.put(index, *raw);
+                let item = &self.entries[index].item;
+                let is_same = replaced.as_ref() == Some(item);
+                is_revised |= !is_same && (replaced.is_some() || !matches!(item, Item::ToolOutput { .. }));
+                // Codex sends a model's output back with small changes. Other items can differ in what we do not keep.
+                if !is_same || item.output_key().is_none() {
+                    news.push(index);
+                }
             }
         }
         self.revision += u64::from(is_revised);
@@ -113,6 +118,7 @@ impl Transcript {
         if let Some(logged) = self.logged.as_mut().filter(|logged| logged.len() > self.entries.len()) {
             logged.retain(|key, _| self.authors.contains_key(key));
         }
+        news
     }
 
     /// Keeps only what the end of a turn needs. The next call brings the rest again.
@@ -264,6 +270,10 @@ impl Transcript {
         let mut said: Vec<Content> = self.entries.iter().flat_map(Entry::words).collect();
         said.retain(|content| !self.request.contains(content));
         said
+    }
+
+    pub fn item(&self, index: usize) -> &Item {
+        &self.entries[index].item
     }
 
     pub fn items(&self) -> impl DoubleEndedIterator<Item = &Item> {

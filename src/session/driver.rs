@@ -13,18 +13,23 @@ use tokio::sync::{Notify, oneshot};
 use tokio_util::task::TaskTracker;
 
 use super::command_logs::CommandLogs;
-use super::log;
 use super::project::Projects;
 use super::switches::SwitchFiles;
+use super::{log, privacy};
 use crate::conversation::{
-    CallId, ConversationId, Conversations, Effect, Event, HookStep, Job, Order, Outcome, SnapshotId, SnapshotJob,
+    Bearings, CallId, ConversationId, Conversations, Effect, Event, HookStep, Inspection, Job, Order, Outcome,
+    SnapshotId, SnapshotJob,
 };
 use crate::jev::Adviser;
 use crate::platform::blocking;
+use crate::routing::deny::Refusal;
 use crate::telemetry::recorder::Recorder;
 use crate::terms::Pair;
 
 const FAULT: &str = "route-codex hit a bug, and a call went on without it; ROUTE_CODEX_LOG=FILE records the details";
+const UNINSPECTED: &str =
+    "Jev is not asked about a thread whose paths could not be checked against privacy.deny in time";
+const INSPECTION_LIMIT: Duration = Duration::from_secs(10);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
 
 type Waiter = oneshot::Sender<Order>;
@@ -98,6 +103,9 @@ impl Session {
                 notice.inspect(|notice| session.recorder.notice(notice));
                 Some(Event::ProjectRead { task, project, off: session.is_off().await })
             }),
+            Effect::Inspect(inspection) => self.answer_later(id, async move |session| {
+                Some(Event::Inspected { finding: session.inspect(*inspection).await })
+            }),
             Effect::AskJev { question, state, second_opinion } => self.answer_later(id, async move |session| {
                 let Services { adviser, second_adviser, .. } = &session.services;
                 let adviser = if second_opinion { second_adviser } else { adviser }.as_ref()?;
@@ -121,6 +129,19 @@ impl Session {
             Effect::Notice(text) => self.recorder.notice(text),
         }
         None
+    }
+
+    /// Calls wait for this, so it always ends.
+    async fn inspect(self: Arc<Self>, inspection: Inspection) -> Result<Bearings, Refusal> {
+        let projects = self.services.projects.clone();
+        let work = blocking::call(move || privacy::inspect(&projects, inspection));
+        let finding = tokio::time::timeout(INSPECTION_LIMIT, work).await.ok().flatten();
+        let cleared = finding.unwrap_or_else(|| Err(Refusal::InDoubt(UNINSPECTED.into())))?;
+        for pattern in cleared.new_patterns {
+            let session = self.clone();
+            self.unrecorded.spawn_blocking(move || pattern.idle_notice().map(|notice| session.recorder.notice(notice)));
+        }
+        Ok(cleared.bearings)
     }
 
     /// Does the work in a task of its own, and hands its result to the conversation.

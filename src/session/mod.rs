@@ -4,6 +4,7 @@ mod call;
 mod command_logs;
 mod driver;
 mod log;
+pub mod privacy;
 pub mod project;
 mod stop;
 pub mod switches;

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
 
-use crate::codex::config::{main_checkout, project_root, trusts};
+use crate::codex::config::{project_root, trusts};
 use crate::codex::items::APPROVED_PLAN_FILE;
 use crate::conversation::Project;
 use crate::platform::files;
 use crate::protocol::Content;
+use crate::routing::deny;
 use crate::terms::Check;
 
 const FILE_NAME: &str = ".route-codex.toml";
@@ -17,27 +19,28 @@ const FILE_NAME: &str = ".route-codex.toml";
 #[derive(Clone, Debug, Default)]
 pub struct ProjectRules {
     pub checks: Vec<Check>,
-    /// Jev is never asked here.
-    pub private: bool,
-    /// A file that was passed over, because Codex does not trust the project.
+    /// A file whose checks were passed over, because Codex does not trust the project.
     pub ignored_file: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Projects {
     pub codex_home: PathBuf,
+    /// Stands in for the folder of a thread that names none.
     pub launch_folder: PathBuf,
     /// Codex's `--trust`.
     pub trusted_by_flag: bool,
     /// From the user's own config.
     pub private_folders: Vec<PathBuf>,
+    /// Where the threads that proved private are marked.
+    pub private_threads: PathBuf,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct File {
+pub(super) struct ProjectFile {
     verify: Verify,
-    privacy: Privacy,
+    pub privacy: Privacy,
 }
 
 #[derive(Default, Deserialize)]
@@ -48,8 +51,22 @@ struct Verify {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Privacy {
-    deny: Vec<PathBuf>,
+pub(super) struct Privacy {
+    #[serde(deserialize_with = "rules")]
+    pub deny: Vec<String>,
+}
+
+fn rules<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
+    let rules = Vec::<String>::deserialize(source)?;
+    rules.iter().try_for_each(|text| deny::check_syntax(text)).map_err(D::Error::custom)?;
+    Ok(rules)
+}
+
+impl ProjectFile {
+    pub fn read(folder: &Path) -> Result<Option<Self>> {
+        let file = folder.join(FILE_NAME);
+        file.symlink_metadata().is_ok().then(|| files::read_toml(&file)).transpose()
+    }
 }
 
 impl Projects {
@@ -60,10 +77,8 @@ impl Projects {
             Ok(rules) => (Some(rules.checks.clone()), rules.notice()),
             Err(error) => (None, Some(format!("{error:#}"))),
         };
-        // What was said in a private folder stays so when its thread is resumed elsewhere.
-        let is_public = !folders.iter().chain([&self.launch_folder]).any(|folder| self.is_private(folder));
         let approved_plan = last_words.and_then(Content::as_text).and_then(|said| self.approved_plan(said));
-        (Project { folder, checks, is_public, approved_plan }, notice)
+        (Project { folder, checks, approved_plan }, notice)
     }
 
     /// A plan that was accepted with a cleared context comes as the path of a file in Codex's home.
@@ -73,45 +88,28 @@ impl Projects {
         files::read_text(said[start..start + length].as_ref()).ok()
     }
 
-    /// The rules for work in a folder: the checks of the nearest file, and the privacy rules of
-    /// every file up to the project's root.
+    /// The checks of the nearest file up to the project's root. They are commands, so unlike privacy they need trust.
     pub fn at(&self, folder: &Path) -> Result<ProjectRules> {
         let folder = &real(folder);
         let root = project_root(folder);
-        let mut project = ProjectRules::default();
-        let mut private_folders = self.private_folders.clone();
-        let homes: Vec<&Path> = folder
-            .ancestors()
-            .take_while(|above| above.starts_with(root))
-            .filter(|above| above.join(FILE_NAME).exists())
-            .collect();
-        if homes.is_empty() || self.trusted_by_flag || trusts(&self.codex_home, folder) {
-            for home in homes.into_iter().rev() {
-                let file: File = files::read_toml(&home.join(FILE_NAME))?;
-                private_folders.extend(file.privacy.deny.iter().map(|denied| home.join(denied)));
-                project.checks =
-                    file.verify.checks.into_iter().map(|check| Check { folder: Some(home.into()), ..check }).collect();
-            }
-        } else {
-            project.ignored_file = homes.first().map(|home| home.join(FILE_NAME));
+        let mut inside = folder.ancestors().take_while(|above| above.starts_with(root));
+        let Some(home) = inside.find(|above| above.join(FILE_NAME).exists()) else {
+            return Ok(ProjectRules::default());
+        };
+        let checks = ProjectFile::read(home).map(|file| file.unwrap_or_default().verify.checks);
+        if !self.trusted_by_flag && !trusts(&self.codex_home, folder) {
+            let has_checks = checks.is_ok_and(|checks| !checks.is_empty());
+            return Ok(ProjectRules { checks: Vec::new(), ignored_file: has_checks.then(|| home.join(FILE_NAME)) });
         }
-        let in_main_checkout =
-            main_checkout(root).zip(folder.strip_prefix(root).ok()).map(|(main, inner)| main.join(inner));
-        project.private = private_folders.iter().any(|denied| folder.starts_with(real(denied)))
-            || in_main_checkout.is_some_and(|twin| self.is_private(&twin));
-        Ok(project)
-    }
-
-    /// Rules that cannot be read may have forbidden Jev, so they count as if they did.
-    pub fn is_private(&self, folder: &Path) -> bool {
-        self.at(folder).ok().is_none_or(|project| project.private)
+        let checks = checks?.into_iter().map(|check| Check { folder: Some(home.into()), ..check }).collect();
+        Ok(ProjectRules { checks, ignored_file: None })
     }
 }
 
 impl ProjectRules {
     pub fn notice(&self) -> Option<String> {
         let file = self.ignored_file.as_ref()?;
-        Some(format!("{} is ignored until Codex trusts this project", file.display()))
+        Some(format!("the checks in {} are ignored until Codex trusts this project", file.display()))
     }
 }
 

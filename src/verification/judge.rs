@@ -76,7 +76,7 @@ impl Judge {
         }
         .command()?;
 
-        let case = case(job, evidence).to_string();
+        let case = privacy::redacted_json(case(job, evidence)).to_string();
         let finished = tokio::time::timeout(limit, process::run(&mut command, case.as_bytes(), 1 << 20)).await;
         let finished = finished
             .map_err(|_| anyhow!("the judge did not finish within verify.timeout"))?

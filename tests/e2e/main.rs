@@ -27,6 +27,7 @@ mod noisy_shell;
 mod other_versions;
 mod own_files;
 mod policy;
+mod privacy;
 mod prove;
 mod replay;
 mod reports;

@@ -63,7 +63,7 @@ fn a_signal_ends_the_wait_for_jev_and_keeps_the_records() {
     // A signal that comes before Codex's end is noticed would go to Codex.
     eventually("we end", || {
         proxy.running.signal(Kill::TERM);
-        !world.is_running("exec wait")
+        !world.is_running("route-codex exec -")
     });
     proxy.running.finish().exited(143).says("Router Compass");
     let report = world.report();

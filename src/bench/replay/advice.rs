@@ -1,5 +1,6 @@
 //! `--ask-jev`: what Jev would have chosen for each call in one of Codex's logs.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -8,10 +9,13 @@ use super::ledger::Terms;
 use crate::codex::items::{Item, OutputKey, RawItem};
 use crate::conversation::advice;
 use crate::jev::{Adviser, question};
+use crate::platform::console;
 use crate::protocol::{RoundStatus, State, ToolStatus};
+use crate::routing::deny::Refusal;
 use crate::routing::menu::Menu;
 use crate::routing::state::View;
 use crate::routing::transcript::Transcript;
+use crate::session::privacy::Histories;
 use crate::session::project::Projects;
 use crate::telemetry::report::Cost;
 use crate::terms::Pair;
@@ -22,11 +26,13 @@ const MOST_FAILURES_IN_A_ROW: u32 = 3;
 
 pub struct Asking<'a> {
     adviser: &'a Adviser,
-    projects: &'a Projects,
+    histories: Histories<'a>,
     terms: Terms<'a>,
     /// Of those that the user agreed to. A log may grow while it is read.
     questions_left: usize,
     failures_in_a_row: u32,
+    /// Those that the user has been told of.
+    doubts: HashSet<String>,
     /// Calls that were put on the baseline because Jev failed.
     pub unanswered: u64,
     pub spent: Cost,
@@ -50,7 +56,27 @@ enum Side {
 
 impl<'a> Asking<'a> {
     pub fn new(adviser: &'a Adviser, projects: &'a Projects, terms: Terms<'a>, questions_left: usize) -> Self {
-        Self { adviser, projects, terms, questions_left, failures_in_a_row: 0, unanswered: 0, spent: Cost::ZERO }
+        Self {
+            adviser,
+            histories: Histories::new(projects),
+            terms,
+            questions_left,
+            failures_in_a_row: 0,
+            doubts: HashSet::new(),
+            unanswered: 0,
+            spent: Cost::ZERO,
+        }
+    }
+
+    /// A session that was private at any time is left out whole.
+    pub fn may_ask_about(&mut self, thread: &str, log: &Path) -> bool {
+        let finding = self.histories.inspect_log(thread, log);
+        if let Err(Refusal::InDoubt(notice)) = &finding
+            && self.doubts.insert(notice.clone())
+        {
+            console::say(notice);
+        }
+        finding.is_ok()
     }
 
     async fn ask(&mut self, state: &State, baseline: &Pair) -> Result<Option<Pair>> {
@@ -97,21 +123,14 @@ impl Follower {
     }
 
     /// For the answer that is held. `None` if a live run would not have asked.
-    pub async fn advise(
-        &mut self,
-        asking: &mut Asking<'_>,
-        cwd: Option<&Path>,
-        host: &Pair,
-        menu: &Menu,
-    ) -> Result<Option<Pair>> {
+    pub async fn advise(&mut self, asking: &mut Asking<'_>, host: &Pair, menu: &Menu) -> Result<Option<Pair>> {
         if self.held.is_empty() {
             return Ok(None);
         }
         self.transcript.listen(&self.turn);
         let options = menu.options(self.current.as_ref(), false);
         let mut advised = None;
-        if cwd.is_some_and(|cwd| !asking.projects.is_private(cwd))
-            && !self.transcript.in_plan_mode()
+        if !self.transcript.in_plan_mode()
             && options.iter().any(|option| option != host)
             && let Ok(state) = self.transcript.state(question::branches(&options), View::PLAIN)
         {

@@ -1,6 +1,7 @@
 //! The calls in Codex's own logs.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -33,8 +34,9 @@ impl<'a> Logged<'a> {
         Self { ledger: Ledger::new(terms), asking, terms, choices: HashMap::new() }
     }
 
-    pub async fn add(&mut self, log: &mut Log) -> Result<()> {
+    pub async fn add(&mut self, log: &mut Log, file: &Path) -> Result<()> {
         let is_users = log.origin == Origin::User;
+        let may_ask = is_users && self.asking.as_mut().is_some_and(|asking| asking.may_ask_about(&log.id, file));
         if is_users {
             self.ledger.begin_session();
             self.ledger.begin_task();
@@ -45,7 +47,7 @@ impl<'a> Logged<'a> {
         // The last call is held back until it is known whether it was a compaction, and which turn it was in.
         let mut held: Option<TracedCall> = None;
         let mut turn_has_begun = false;
-        while let Some(entry) = log.next(is_users && self.asking.is_some()) {
+        while let Some(entry) = log.next(may_ask) {
             match entry {
                 Entry::TurnBegins(turn) => {
                     follower.begin_turn(turn);
@@ -68,8 +70,8 @@ impl<'a> Logged<'a> {
                         self.ledger.begin_task();
                     }
                     let advised = match &pair {
-                        Some(host) => self.advise(log, &mut follower, host, at).await?,
-                        None => None,
+                        Some(host) if may_ask || !is_users => self.advise(log, &mut follower, host, at).await?,
+                        _ => None,
                     };
                     let tier = log.tier.clone();
                     let cost = |pair: &Pair| self.terms.prices.cost(&pair.model, tier.as_deref(), &usage);
@@ -106,7 +108,7 @@ impl<'a> Logged<'a> {
     async fn advise(&mut self, log: &Log, follower: &mut Follower, host: &Pair, at: Timestamp) -> Result<Option<Pair>> {
         let Some(asking) = self.asking.as_mut().filter(|_| self.terms.covers(at)) else { return Ok(None) };
         let advised = match &log.origin {
-            Origin::User => follower.advise(asking, log.cwd.as_deref(), host, self.ledger.menu(host)).await?,
+            Origin::User => follower.advise(asking, host, self.ledger.menu(host)).await?,
             Origin::Spawned(parent) if self.terms.policy.subagents => {
                 let parents = self.choices.get(parent).and_then(|all| all.iter().rfind(|choice| choice.at <= at));
                 let inherited = parents.filter(|choice| choice.host.model == host.model);

@@ -64,9 +64,9 @@ impl Replay<'_> {
         let asking = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &files)).transpose()?;
         let mut logged = Logged::new(self.terms, asking);
         let progress = Progress::steps(files.len());
-        for mut log in files.iter().filter_map(|file| Log::open(file)) {
+        for (mut log, file) in files.iter().filter_map(|file| Some((Log::open(file)?, file))) {
             progress.show(format!("the session of {}", log.started.strftime("%Y-%m-%d")));
-            logged.add(&mut log).await?;
+            logged.add(&mut log, file).await?;
             progress.advance();
         }
         let (spent, unanswered) = logged.asking.map_or((Cost::ZERO, 0), |asking| (asking.spent, asking.unanswered));

@@ -16,6 +16,7 @@ use crate::conversation::*;
 use crate::jev::client::JevError;
 use crate::jev::{Advice, Consultation};
 use crate::routing::Policy;
+use crate::routing::deny::Refusal;
 use crate::routing::escalation::Defect;
 use crate::routing::mandate::{Mandates, Pin};
 use crate::routing::transcript::tests::{assistant, user};
@@ -35,6 +36,8 @@ pub enum Act {
     /// From now on, Jev chooses the first option that holds this text.
     JevPicks(&'static str),
     JevFails(JevError),
+    /// From now on, an inspection that meets this text refuses.
+    Deny(&'static str),
     /// Each of these is a call, by how it ends.
     Tool,
     Answer,
@@ -67,6 +70,7 @@ pub struct Client {
     input: Vec<String>,
     pin: Option<Pin>,
     jev: Result<&'static str, JevError>,
+    denied: Option<&'static str>,
     effects: VecDeque<Effect>,
     /// How the call or the verification under way is to end.
     under_way: VecDeque<Act>,
@@ -99,6 +103,7 @@ impl Client {
             input: Vec::new(),
             pin: None,
             jev: Ok("luna"),
+            denied: None,
             effects: VecDeque::new(),
             under_way: VecDeque::new(),
             trace: Vec::new(),
@@ -165,6 +170,7 @@ impl Simulation {
                 client.input.push(user(&format!("words {}", client.input.len())));
             }
             Act::PinTo(pair) => client.pin = Some(Pin::Pair(Pair::typed(pair).unwrap())),
+            Act::Deny(text) => client.denied = Some(text),
             Act::JevPicks(option) => client.jev = Ok(option),
             Act::JevFails(error) => client.jev = Err(error),
             Act::WaitMinutes(minutes) => self.wait(SignedDuration::from_mins(minutes)),
@@ -197,8 +203,14 @@ impl Simulation {
     fn run(&mut self, client: &mut Client, effect: Effect) {
         match effect {
             Effect::ReadProject { task, .. } => {
-                let project = Project { checks: Some(Vec::new()), is_public: true, ..Project::default() };
+                let project = Project { checks: Some(Vec::new()), ..Project::default() };
                 self.tell(client, Event::ProjectRead { task, project, off: false });
+            }
+            Effect::Inspect(inspection) => {
+                let mut items = inspection.trails.iter().flat_map(|trail| &trail.items);
+                let is_denied = client.denied.is_some_and(|text| items.any(|item| item.contains(text)));
+                let finding = if is_denied { Err(Refusal::Denied) } else { Ok(inspection.bearings) };
+                self.tell(client, Event::Inspected { finding });
             }
             Effect::AskJev { question, state, .. } => {
                 let advice = client.jev.map(|wanted| {

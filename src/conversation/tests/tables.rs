@@ -210,3 +210,17 @@ fn a_thread_among_a_hundred_others_loses_nothing() {
     simulation.play(&mut first);
     assert_eq!(first.trace[2..], ["astra/low takeover", "astra/low takeover", "PASS scope"]);
 }
+
+#[test]
+fn a_conversation_is_private_from_what_it_touches_and_no_other_is() {
+    let refused = "astra/low privacy_refusal";
+    let mut simulation =
+        check(&[Deny("shell"), Say, Tool, Answer, Say, Answer], &format!("luna/medium jev, {refused}, {refused}"));
+    let questions = simulation.records.iter().filter(|record| matches!(record, Record::JevAsked(..)));
+    assert_eq!(questions.count(), 1, "nor is it asked ahead");
+    let mut other = Client::new("b", &[Say, Answer]);
+    simulation.play(&mut other);
+    assert_eq!(other.trace, ["luna/medium jev"]);
+    // The call that brings a tool's output has nothing of it in its state.
+    check(&[Deny("Exit code"), Say, Tool, Tool, Answer], &format!("luna/medium jev, luna/medium jev, {refused}"));
+}

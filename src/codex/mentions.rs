@@ -1,0 +1,204 @@
+//! The words in a conversation's items that may be paths. Only the disk can tell which of them are.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::platform::text::pattern;
+
+/// Longer than any path that can be opened.
+const LONGEST: usize = 4096;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Mentions {
+    /// In a command, a patch or another tool's arguments. They may hold wildcards.
+    pub named: BTreeSet<String>,
+    /// In what a tool printed, as a search does before each match.
+    pub printed: BTreeSet<String>,
+    /// Where a command was sent to run, in order.
+    pub workdirs: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct Wire {
+    role: Option<String>,
+    content: Option<Value>,
+    input: Option<Value>,
+    arguments: Option<Value>,
+    /// Of a `local_shell_call`, in older logs.
+    action: Option<Value>,
+    output: Option<Value>,
+}
+
+static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:\\ |[^ \t\r\n"'`\\;|&<>(){},=:@])+"#));
+
+impl Mentions {
+    pub fn in_item(json: &str) -> Self {
+        let mut found = Self::default();
+        let Ok(wire) = serde_json::from_str::<Wire>(json) else { return found };
+        for call in [&wire.input, &wire.arguments, &wire.action].into_iter().flatten() {
+            found.read_call(&call.as_str().map_or_else(|| call.to_string(), Into::into));
+        }
+        for text in wire.output.iter().flat_map(texts) {
+            found.read_output(text);
+        }
+        for text in wire.content.iter().filter(|_| wire.role.as_deref() == Some("user")).flat_map(texts) {
+            if let Some(ran) = text.trim_start().strip_prefix("<user_shell_command>") {
+                let (command, output) = ran.split_once("</command>").unwrap_or((ran, ""));
+                found.read_command(command);
+                found.read_output(output);
+            } else if text.starts_with("<image ") {
+                found.read_command(text);
+            }
+        }
+        found
+    }
+
+    /// A script, a JSON object or a bare patch. Outside its strings a word is a variable, unless it has a slash.
+    fn read_call(&mut self, source: &str) {
+        static PATCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)\*\*\* Begin Patch.*?\*\*\* End Patch"));
+        static PATCHED: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"));
+        static STRING: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r#"(?sx) (workdir"?\ *:\ *)? ("(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | `(?:[^`\\]|\\.)*`) | //[^\n]*"#,
+            )
+        });
+
+        // What a patch writes is not read from anywhere, so only its files count.
+        let source = PATCH.replace_all(source, |patch: &Captures<'_>| {
+            PATCHED.captures_iter(&unescaped(&patch[0])).for_each(|file| self.name(&file[1]));
+            ""
+        });
+        for token in STRING.captures_iter(&source) {
+            let Some(quoted) = token.get(2).map(|quoted| quoted.as_str()) else { continue };
+            let text = unescaped(&quoted[1..quoted.len() - 1]);
+            if token.get(1).is_some() {
+                self.workdirs.push(text.clone());
+            }
+            self.read_command(&text);
+        }
+        words(&unescaped(&source)).filter(|word| word.contains('/')).for_each(|word| self.name(&word));
+    }
+
+    fn read_command(&mut self, command: &str) {
+        static MOVE: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r#"(?:^|[ \t\n;&|("'])(?:cd|pushd|-C) +(?:"([^"]+)"|'([^']+)'|((?:\\ |[^ \t\n;&|)"'])+))"#)
+        });
+
+        let command = command.replace("${HOME}", "~").replace("$HOME", "~").replace("${PWD}", ".").replace("$PWD", ".");
+        let moves = MOVE.captures_iter(&command).filter_map(|found| found.iter().skip(1).flatten().next());
+        self.workdirs.extend(moves.map(|folder| folder.as_str().replace("\\ ", " ")));
+        stretches(&command).for_each(|stretch| self.name(stretch));
+        // Once more without quotes, for `"$HOME"/notes`.
+        words(&command).chain(words(&command.replace(['"', '\''], ""))).for_each(|word| self.name(&word));
+    }
+
+    fn read_output(&mut self, output: &str) {
+        for stretch in stretches(&unescaped(output)) {
+            let label = stretch.split_once(':').map(|(label, _)| label);
+            let whole = Some(stretch).filter(|stretch| stretch.contains('/'));
+            let paths = whole.into_iter().flat_map(words).filter(|word| word.contains('/'));
+            for path in label.into_iter().chain(whole).map(String::from).chain(paths) {
+                // As git writes them in a diff.
+                self.printed.extend(path.strip_prefix("a/").or(path.strip_prefix("b/")).map(String::from));
+                self.printed.extend(Some(path).filter(|path| path.len() < LONGEST));
+            }
+        }
+    }
+
+    fn name(&mut self, word: &str) {
+        if (1..LONGEST).contains(&word.trim().len()) {
+            self.named.insert(word.trim().to_owned());
+        }
+    }
+}
+
+/// Content is one bare string, or a list of parts.
+fn texts(content: &Value) -> impl Iterator<Item = &str> {
+    let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
+    content.as_str().into_iter().chain(parts)
+}
+
+fn words(text: &str) -> impl Iterator<Item = String> {
+    WORD.find_iter(text).map(|word| word.as_str().replace("\\ ", " "))
+}
+
+/// What stands between quotes and line ends, which may be one path with spaces in it.
+fn stretches(text: &str) -> impl Iterator<Item = &str> {
+    text.split(['"', '\'', '`', '\n', '\t']).map(str::trim).filter(|stretch| !stretch.is_empty())
+}
+
+/// Undoes one level of the escapes that JSON and JavaScript share.
+fn unescaped(text: &str) -> String {
+    static ESCAPE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"\\(?:u([0-9a-fA-F]{4})|([nrt"'`/\\]))"#));
+
+    let plain = |escape: &Captures<'_>| match escape.get(2).map(|letter| letter.as_str()) {
+        Some("n" | "r") => "\n".to_owned(),
+        Some("t") => "\t".to_owned(),
+        Some(itself) => itself.to_owned(),
+        None => u32::from_str_radix(&escape[1], 16).ok().and_then(char::from_u32).into_iter().collect(),
+    };
+    ESCAPE.replace_all(text, plain).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn script(source: &str) -> Mentions {
+        Mentions::in_item(&json!({"type": "custom_tool_call", "name": "exec", "input": source}).to_string())
+    }
+
+    #[test]
+    fn a_path_is_found_however_a_command_spells_it() {
+        for (command, path) in [
+            ("cat data/a.csv|wc -l", "data/a.csv"),
+            ("true\nls data", "data"),
+            ("cat \"My Data/a.csv\"", "My Data/a.csv"),
+            (r"cat My\ Data/a.csv", "My Data/a.csv"),
+            ("python -c \"print(open('My Data/a.csv').read())\"", "My Data/a.csv"),
+            ("sort --files0-from=data/list", "data/list"),
+            ("git show HEAD:data/a.csv", "data/a.csv"),
+            ("cat \"$HOME\"/data/a.csv", "~/data/a.csv"),
+            ("head d*/*.csv", "d*/*.csv"),
+        ] {
+            let arguments = json!({"cmd": command});
+            let direct = json!({"type": "function_call", "arguments": arguments.to_string()});
+            for found in [script(&format!("tools.exec_command({arguments})")), Mentions::in_item(&direct.to_string())] {
+                assert!(found.named.contains(path), "{command}: {found:?}");
+            }
+        }
+        let moved = script("tools.exec_command({workdir: 'api', cmd: `cd 'My Data' && ls`})");
+        assert_eq!(moved.workdirs, ["api", "My Data"]);
+    }
+
+    #[test]
+    fn variables_and_the_body_of_a_patch_name_nothing() {
+        let found = script(
+            r#"const data = tools.apply_patch("*** Begin Patch\n*** Add File: a b.py\n+import data\n*** End Patch")"#,
+        );
+        assert_eq!(found.named, ["a b.py".to_owned()].into());
+    }
+
+    #[test]
+    fn output_counts_where_it_shows_a_file_and_not_for_a_bare_name() {
+        let printed = json!({"output": "a.csv:1:x\ndata\nMy Data/b.csv\n+++ b/data/c.csv"}).to_string();
+        let found = Mentions::in_item(&json!({"output": [{"type": "input_text", "text": printed}]}).to_string());
+        assert!(["a.csv", "My Data/b.csv", "data/c.csv"].iter().all(|path| found.printed.contains(*path)));
+        assert!(!found.printed.contains("data") && found.named.is_empty());
+    }
+
+    #[test]
+    fn of_the_users_messages_only_a_command_or_an_image_reads_anything() {
+        let said = |text: &str| Mentions::in_item(&json!({"role": "user", "content": text}).to_string()).named;
+        assert!(said("<user_shell_command>\n<command>\ncat data/a\n</command>").contains("data/a"));
+        assert!(said("<image name=[Image #1] path=\"data/a.png\">").contains("data/a.png"));
+        assert!(said("leave data/a alone").is_empty());
+    }
+}

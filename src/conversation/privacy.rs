@@ -1,0 +1,102 @@
+//! Whether Jev may be asked about a conversation. What one of its threads has read, any other may be told, so they
+//! stand or fall together, and for good.
+
+use std::path::PathBuf;
+
+use super::context::Context;
+use super::messages::{Bearings, Effect, Inspection, Trail};
+use crate::routing::deny::Refusal;
+
+#[derive(Default)]
+pub struct Privacy {
+    standing: Standing,
+    /// What has yet to be handed over for inspection.
+    trails: Vec<Trail>,
+    /// Those of the latest trail.
+    folders: Vec<PathBuf>,
+    /// The user's thread came with a history, which may have lost some of its past.
+    is_resumed: bool,
+}
+
+enum Standing {
+    Clear(Bearings),
+    /// With the threads to ask ahead for afterwards, and whether routing was off.
+    UnderInspection {
+        looking_ahead: Vec<(String, bool)>,
+    },
+    Private,
+}
+
+impl Default for Standing {
+    fn default() -> Self {
+        Self::Clear(Bearings::default())
+    }
+}
+
+impl Privacy {
+    pub fn note(&mut self, mut trail: Trail) {
+        // A reviewer's thread may name no folder, and then works where the others do.
+        if trail.folders.is_empty() {
+            trail.folders.clone_from(&self.folders);
+        }
+        self.folders.clone_from(&trail.folders);
+        if !self.is_private() {
+            self.trails.push(trail);
+        }
+    }
+
+    pub fn note_resumed(&mut self) {
+        self.is_resumed = true;
+    }
+
+    pub fn is_private(&self) -> bool {
+        matches!(self.standing, Standing::Private)
+    }
+
+    /// Jev never sees a tool's output, only what the assistant makes of it. So the call that brings it need not wait.
+    pub fn lets_jev_be_asked(&self) -> bool {
+        matches!(self.standing, Standing::Clear(_)) && self.trails.iter().all(|trail| trail.is_only_output)
+    }
+
+    pub fn is_undecided(&self) -> bool {
+        !self.is_private() && !self.lets_jev_be_asked()
+    }
+
+    /// Hands over what has been noted, unless an inspection is under way: each builds on the one before.
+    pub fn inspect(&mut self, root: &str, context: &mut Context<'_>) {
+        let Standing::Clear(bearings) = &mut self.standing else { return };
+        if self.trails.is_empty() {
+            return;
+        }
+        context.emit(Effect::Inspect(Box::new(Inspection {
+            root: root.to_owned(),
+            is_resumed: std::mem::take(&mut self.is_resumed),
+            trails: std::mem::take(&mut self.trails),
+            bearings: std::mem::take(bearings),
+        })));
+        self.standing = Standing::UnderInspection { looking_ahead: Vec::new() };
+    }
+
+    pub fn look_ahead_afterwards(&mut self, thread: &str, off: bool) {
+        if let Standing::UnderInspection { looking_ahead } = &mut self.standing {
+            looking_ahead.push((thread.to_owned(), off));
+        }
+    }
+
+    /// Gives the threads that waited to ask ahead.
+    pub fn conclude(&mut self, finding: Result<Bearings, Refusal>, context: &mut Context<'_>) -> Vec<(String, bool)> {
+        let Standing::UnderInspection { looking_ahead } = &mut self.standing else { return Vec::new() };
+        let looking_ahead = std::mem::take(looking_ahead);
+        match finding {
+            Ok(bearings) => self.standing = Standing::Clear(bearings),
+            Err(refusal) => {
+                *self = Self { standing: Standing::Private, ..Self::default() };
+                context.notice(match refusal {
+                    Refusal::Denied => "a thread has been where privacy.deny says, so Jev is not asked about it".into(),
+                    Refusal::InDoubt(notice) => notice,
+                });
+            }
+        }
+        looking_ahead
+    }
+}

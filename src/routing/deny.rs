@@ -1,0 +1,90 @@
+//! A rule of `privacy.deny`, and the paths that it covers. Letter case never matters.
+
+use std::path::{Component, Path, PathBuf};
+
+use glob::{MatchOptions, Pattern, PatternError};
+
+/// Why Jev may not be asked about a thread.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Refusal {
+    Denied,
+    /// A rule cannot be understood, and may have been meant to deny it. With what the user is told.
+    InDoubt(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rule {
+    /// Absolute, and in lower case.
+    start: PathBuf,
+    /// With none, all that is below the start.
+    below: Option<Pattern>,
+}
+
+impl Rule {
+    pub fn new(start: &Path, pattern: &Path) -> Result<Self, PatternError> {
+        // `data/*` means `data`, which a thread can also work in.
+        let is_everything = |path: &&Path| path.ends_with("*") || path.ends_with("**");
+        let pattern = pattern.ancestors().find(|path| !is_everything(path)).unwrap_or(pattern);
+        let pattern = pattern.to_string_lossy().to_lowercase();
+        let below = if pattern.is_empty() { None } else { Some(Pattern::new(&pattern)?) };
+        Ok(Self { start: lowercase(start), below })
+    }
+
+    /// The path has to be absolute and `tidied`.
+    pub fn covers(&self, path: &Path) -> bool {
+        let path = lowercase(path);
+        let Ok(inner) = path.strip_prefix(&self.start) else { return false };
+        let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
+        let matches = |pattern: &Pattern| inner.ancestors().any(|above| pattern.matches_path_with(above, options));
+        self.below.as_ref().is_none_or(matches)
+    }
+}
+
+/// The complaint, if a rule can mean nothing on any disk.
+pub fn check_syntax(text: &str) -> Result<(), String> {
+    if text.trim().is_empty() {
+        return Err("a rule cannot be empty; write \".\" for the whole project".into());
+    }
+    Pattern::new(text.trim()).map(drop).map_err(|error| format!("{text:?} is no pattern: {}", error.msg))
+}
+
+pub fn has_wildcard(text: &str) -> bool {
+    text.contains(['*', '?', '['])
+}
+
+/// Without `.` and `..`, going by the text alone.
+pub fn tidied(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        if part == Component::ParentDir {
+            tidy.pop();
+        } else {
+            tidy.push(part);
+        }
+    }
+    tidy
+}
+
+fn lowercase(path: &Path) -> PathBuf {
+    path.to_string_lossy().to_lowercase().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_rule_covers_what_it_names_and_all_below() {
+        for (start, pattern, covered, spared) in [
+            ("/p/Données", "", "/P/DONNÉES/a/b", "/p/données-2"),
+            ("/p/data", "**/*", "/p/data", "/p"),
+            ("/p", "client-*", "/p/Client-A/x", "/p/src/client-a"),
+            ("/p", "**/*.CSV", "/p/a.csv", "/q/a.csv"),
+            ("/p", "*/secret/**", "/p/a/secret", "/p/a/b/secret"),
+            ("/p/[id]", "", "/p/src/../[id]/./x", "/p/i"),
+        ] {
+            let rule = Rule::new(start.as_ref(), pattern.as_ref()).unwrap();
+            assert_eq!([covered, spared].map(|path| rule.covers(&tidied(path.as_ref()))), [true, false], "{rule:?}");
+        }
+    }
+}

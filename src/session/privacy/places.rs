@@ -1,0 +1,153 @@
+//! Following a thread over the disk. Each place brings the rules of the folders above it, whoever's they are.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use glob::Pattern;
+
+use super::rules::{self, WrittenRule};
+use crate::codex::config::main_checkout;
+use crate::codex::mentions::Mentions;
+use crate::conversation::Bearings;
+use crate::routing::deny::{Refusal, has_wildcard, tidied};
+use crate::session::project::{ProjectFile, Projects};
+
+/// A command's output can come some calls after the command.
+const WORKDIRS_KEPT: usize = 6;
+const MOST_MATCHES: usize = 10_000;
+
+/// What an inspection that found nothing private has learnt.
+pub struct Cleared {
+    pub bearings: Bearings,
+    /// Patterns that are new to the thread. Finding out whether they match anything is slow.
+    pub new_patterns: Vec<WrittenRule>,
+}
+
+pub struct Places {
+    bearings: Bearings,
+    new_patterns: Vec<WrittenRule>,
+    cwd: PathBuf,
+    /// Those whose rules have been read.
+    folders: HashSet<PathBuf>,
+    /// Each linked worktree, and the checkout whose privacy it shares.
+    worktrees: Vec<(PathBuf, PathBuf)>,
+}
+
+impl Places {
+    pub fn new(projects: &Projects, bearings: Bearings) -> Result<Self, Refusal> {
+        let mut places = Self {
+            bearings,
+            new_patterns: Vec::new(),
+            cwd: PathBuf::new(),
+            folders: HashSet::new(),
+            worktrees: Vec::new(),
+        };
+        projects.private_folders.iter().try_for_each(|path| places.learn(path)).map_err(in_doubt)?;
+        Ok(places)
+    }
+
+    pub fn cleared(self) -> Cleared {
+        Cleared { bearings: self.bearings, new_patterns: self.new_patterns }
+    }
+
+    /// The thread works in this folder from now on.
+    pub fn enter(&mut self, folder: &Path) -> Result<(), Refusal> {
+        folder.clone_into(&mut self.cwd);
+        self.check(folder)
+    }
+
+    /// Takes the thread's next item, as JSON.
+    pub fn follow(&mut self, item: &str) -> Result<(), Refusal> {
+        let Mentions { named, printed, workdirs } = Mentions::in_item(item);
+        let mut starts = vec![self.cwd.clone()];
+        for workdir in &workdirs {
+            let mut candidates = starts.iter().rev().map(|start| tidied(&rules::from(start, workdir)));
+            let found = candidates.find(|folder| folder.is_dir());
+            starts.extend(found.filter(|folder| !starts.contains(folder)));
+        }
+        let recent = &mut self.bearings.workdirs;
+        recent.retain(|folder| !starts.contains(folder));
+        recent.extend_from_slice(&starts[1..]);
+        recent.drain(..recent.len().saturating_sub(WORKDIRS_KEPT));
+
+        let mut paths = BTreeSet::new();
+        for start in &starts {
+            paths.extend(named.iter().map(|word| rules::from(start, word)));
+            paths.extend(named.iter().filter(|word| has_wildcard(word)).flat_map(|word| expanded(start, word)));
+        }
+        // Output is any text at all, so it counts only where it shows a file that is there.
+        for start in recent.iter().chain([&self.cwd]) {
+            paths.extend(printed.iter().map(|word| rules::from(start, word)).filter(|path| path.is_file()));
+        }
+        starts[1..].iter().chain(&paths).try_for_each(|path| self.check(path))
+    }
+
+    fn check(&mut self, path: &Path) -> Result<(), Refusal> {
+        let mut spellings = vec![tidied(path), real(path)];
+        spellings.dedup();
+        self.read_rules_above(&spellings)?;
+        let twins: Vec<PathBuf> = spellings.iter().filter_map(|path| self.in_main_checkout(path)).collect();
+        self.read_rules_above(&twins)?;
+        let is_denied = |path: &PathBuf| self.bearings.rules.iter().any(|rule| rule.covers(path));
+        if spellings.iter().chain(&twins).any(is_denied) { Err(Refusal::Denied) } else { Ok(()) }
+    }
+
+    /// Outermost first, so that a worktree is known before the rules in it.
+    fn read_rules_above(&mut self, paths: &[PathBuf]) -> Result<(), Refusal> {
+        for path in paths {
+            let unread: Vec<&Path> = path.ancestors().take_while(|above| !self.folders.contains(*above)).collect();
+            for folder in unread.into_iter().rev().take_while(|folder| folder.is_dir()) {
+                self.folders.insert(folder.to_owned());
+                self.worktrees.extend(main_checkout(folder).map(|main| (folder.to_owned(), main)));
+                self.read_rules_in(folder).map_err(in_doubt)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_rules_in(&mut self, folder: &Path) -> Result<()> {
+        let denied = ProjectFile::read(folder)?.map(|file| file.privacy.deny).unwrap_or_default();
+        denied.iter().try_for_each(|text| self.learn(&WrittenRule::path_of(text, folder)))
+    }
+
+    fn learn(&mut self, path: &Path) -> Result<()> {
+        let written = WrittenRule::resolve(path);
+        // A folder that git ignores is not copied to a worktree.
+        let is_in_main = || self.in_main_checkout(path).is_some_and(|twin| !WrittenRule::resolve(&twin).is_missing());
+        ensure!(!written.is_missing() || is_in_main(), written.missing_notice());
+        let known_before = self.bearings.rules.len();
+        for rule in written.meanings()? {
+            if !self.bearings.rules.contains(&rule) {
+                self.bearings.rules.push(rule);
+            }
+        }
+        if written.is_pattern() && self.bearings.rules.len() > known_before {
+            self.new_patterns.push(written);
+        }
+        Ok(())
+    }
+
+    fn in_main_checkout(&self, path: &Path) -> Option<PathBuf> {
+        self.worktrees.iter().rev().find_map(|(worktree, main)| Some(main.join(path.strip_prefix(worktree).ok()?)))
+    }
+}
+
+fn in_doubt(error: anyhow::Error) -> Refusal {
+    Refusal::InDoubt(format!("Jev is not asked: {error:#}"))
+}
+
+/// Where its links lead, also if its end is not there yet.
+fn real(path: &Path) -> PathBuf {
+    let resolved = path
+        .ancestors()
+        .filter(|above| above.exists())
+        .find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
+    tidied(resolved.as_deref().unwrap_or(path))
+}
+
+/// What a shell would make of a word with wildcards.
+fn expanded(start: &Path, word: &str) -> impl Iterator<Item = PathBuf> + use<> {
+    let pattern = rules::from(Pattern::escape(&start.to_string_lossy()).as_ref(), &word.replace("**", "*"));
+    glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten().take(MOST_MATCHES)
+}

@@ -1,0 +1,96 @@
+//! From a rule as it was typed to what it means on this disk.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use walkdir::WalkDir;
+
+use crate::routing::deny::{Rule, has_wildcard, tidied};
+
+/// The search for something that a pattern matches gives up after so many files.
+const MOST_FILES_SEARCHED: usize = 200_000;
+
+#[derive(Clone, Debug)]
+pub struct WrittenRule {
+    path: PathBuf,
+    /// As much of it as is there, spelled as on the disk. So a folder named `[id]` is no pattern.
+    found: PathBuf,
+    rest: PathBuf,
+}
+
+impl WrittenRule {
+    /// One from the project's file in this folder. A pattern with no slash holds at any depth, as in `.gitignore`.
+    pub fn path_of(text: &str, folder: &Path) -> PathBuf {
+        let text = text.trim();
+        let is_a_name = !text.trim_end_matches('/').contains('/') && folder.join(text).symlink_metadata().is_err();
+        if has_wildcard(text) && is_a_name { folder.join("**").join(text) } else { from(folder, text) }
+    }
+
+    pub fn resolve(path: &Path) -> Self {
+        let path = tidied(path);
+        let mut found = PathBuf::new();
+        let mut parts = path.components().peekable();
+        while let Some(child) = parts.peek().and_then(|part| child(&found, part.as_os_str())) {
+            found = child;
+            parts.next();
+        }
+        let rest = parts.collect();
+        Self { path, found, rest }
+    }
+
+    /// Its folder is not there, so it may be a slip for one that is.
+    pub fn is_missing(&self) -> bool {
+        self.rest.iter().next().is_some_and(|name| !has_wildcard(&name.to_string_lossy()))
+    }
+
+    pub fn is_pattern(&self) -> bool {
+        self.rest.iter().next().is_some() && !self.is_missing()
+    }
+
+    /// As it is spelled, and where its links lead.
+    pub fn meanings(&self) -> Result<Vec<Rule>> {
+        let starts = [Some(self.found.clone()), self.found.canonicalize().ok()];
+        let rule = |start: PathBuf| Rule::new(&start, &self.rest);
+        let rules: Result<_, _> = starts.into_iter().flatten().map(rule).collect();
+        rules.map_err(|error| anyhow!("privacy.deny lists {}, which is no pattern: {}", self.path.display(), error.msg))
+    }
+
+    pub fn missing_notice(&self) -> String {
+        format!(
+            "privacy.deny lists {}, which is not there; correct the rule, or create the folder",
+            self.path.display()
+        )
+    }
+
+    /// What to tell the user if a pattern matches nothing. It may walk a whole tree.
+    pub fn idle_notice(&self) -> Option<String> {
+        let rule = Rule::new(&self.found, &self.rest).ok()?;
+        let is_deep = self.rest.iter().any(|part| part == "**");
+        let depth = if is_deep { usize::MAX } else { self.rest.iter().count() };
+        let files = WalkDir::new(&self.found).max_depth(depth).into_iter();
+        let mut files = files.filter_entry(|file| file.file_name() != ".git").flatten().take(MOST_FILES_SEARCHED);
+        let has_a_match = files.any(|file| rule.covers(file.path()));
+        (!has_a_match)
+            .then(|| format!("privacy.deny lists {}, and nothing was found that matches it", self.path.display()))
+    }
+}
+
+/// Where a path leads from a folder, as a shell would have it.
+pub fn from(folder: &Path, text: &str) -> PathBuf {
+    let at_home = Path::new(text).strip_prefix("~").ok().zip(std::env::home_dir());
+    at_home.map_or_else(|| folder.join(text), |(below, home)| home.join(below))
+}
+
+fn child(folder: &Path, name: &OsStr) -> Option<PathBuf> {
+    let as_typed = folder.join(name);
+    if as_typed.exists() {
+        return Some(as_typed);
+    }
+    let lowercase = |name: &OsStr| name.to_string_lossy().to_lowercase();
+    let mut entries = folder.read_dir().ok()?.flatten();
+    entries
+        .find(|entry| lowercase(&entry.file_name()) == lowercase(name))
+        .map(|entry| entry.path())
+        .filter(|path| path.exists())
+}

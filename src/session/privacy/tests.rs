@@ -1,0 +1,166 @@
+use std::path::PathBuf;
+
+use serde_json::{Value, json};
+
+use super::*;
+use crate::conversation::Trail;
+use crate::platform::files;
+
+/// A repository, `repo`, that Codex does not trust.
+struct Disk {
+    root: tempfile::TempDir,
+    projects: Projects,
+}
+
+impl Disk {
+    fn denying(rule: &str) -> Self {
+        let root = tempfile::tempdir().unwrap();
+        let projects = Projects {
+            codex_home: root.path().join("codex"),
+            launch_folder: root.path().join("elsewhere"),
+            trusted_by_flag: false,
+            private_folders: Vec::new(),
+            private_threads: root.path().join("marks"),
+        };
+        let disk = Self { root, projects };
+        for file in ["repo/.git/HEAD", "repo/src/main.rs", "repo/data/Customers/a.csv", "repo/[id]/page"] {
+            disk.write(file, "");
+        }
+        disk.write("repo/.route-codex.toml", &format!("privacy.deny = [{}]", json!(rule)));
+        files::create_link("data/Customers".as_ref(), &disk.path("repo/shortcut")).unwrap();
+        disk
+    }
+
+    fn path(&self, inner: &str) -> PathBuf {
+        self.root.path().join(inner)
+    }
+
+    fn write(&self, inner: &str, text: &str) {
+        files::write_private(&self.path(inner), text).unwrap();
+    }
+
+    fn refusal_in(&self, folder: &str) -> Option<Refusal> {
+        inspect_folder(&self.projects, &self.path(folder)).err()
+    }
+
+    fn inspect(&self, thread: &str, items: &[Value], bearings: Bearings) -> Result<Bearings, Refusal> {
+        let items = items.iter().map(Value::to_string).collect();
+        let trails = vec![Trail { folders: vec![self.path("repo")], items, is_only_output: false }];
+        let inspection = Inspection { root: thread.into(), is_resumed: !thread.is_empty(), trails, bearings };
+        inspect(&self.projects, inspection).map(|cleared| cleared.bearings)
+    }
+
+    fn refusal_after(&self, items: &[Value]) -> Option<Refusal> {
+        self.inspect("", items, Bearings::default()).err()
+    }
+
+    fn log(&self, id: &str, mut meta: Value, items: &[Value]) {
+        meta["id"] = json!(id);
+        meta["cwd"] = json!(self.path("repo"));
+        let line = |kind: &str, payload: &Value| {
+            json!({"timestamp": "2026-07-01T10:00:00Z", "type": kind, "payload": payload}).to_string() + "\n"
+        };
+        let items: String = items.iter().map(|item| line("response_item", item)).collect();
+        self.write(&format!("codex/sessions/rollout-{id}.jsonl"), &(line("session_meta", &meta) + &items));
+    }
+}
+
+fn command(text: &str) -> Value {
+    json!({"type": "custom_tool_call", "name": "exec", "input": format!("tools.exec_command({{cmd: {}}})", json!(text))})
+}
+
+fn output(text: &str) -> Value {
+    json!({"type": "custom_tool_call_output", "output": text})
+}
+
+const DENIED: Option<Refusal> = Some(Refusal::Denied);
+
+#[test]
+fn a_rule_works_as_people_type_it() {
+    for rule in [
+        "data/Customers",
+        " ./DATA/customers/ ",
+        "src/../data/Customers",
+        "data/Customers/*",
+        "data/Customers/**",
+        "*/cust*",
+        "cust*",
+        "**/customers",
+        "shortcut",
+        "SHORTCUT/*",
+    ] {
+        let disk = Disk::denying(rule);
+        let found = ["repo/data/Customers", "repo/shortcut", "repo/src", "repo"].map(|folder| disk.refusal_in(folder));
+        assert_eq!(found, [DENIED, DENIED, None, None], "{rule}");
+    }
+    assert_eq!(Disk::denying("[id]").refusal_in("repo/[id]"), DENIED);
+    assert_eq!(Disk::denying("*.csv").refusal_after(&[command("cat data/Customers/a.csv")]), DENIED);
+}
+
+#[test]
+fn a_rule_that_protects_nothing_says_so() {
+    for rule in
+        ["custmers", "data/custmers/*", "data\\Customers", "{data,src}", "$HOME/x", "/data/Customers", "", "a**"]
+    {
+        let refusal = Disk::denying(rule).refusal_in("repo");
+        assert!(matches!(refusal, Some(Refusal::InDoubt(notice)) if notice.contains("privacy.deny")), "{rule}");
+    }
+    for (rule, count) in [("custmer*", 1), ("customer*", 0)] {
+        let mut disk = Disk::denying(rule);
+        disk.projects.launch_folder = disk.path("repo");
+        assert_eq!(notices(&disk.projects).len(), count);
+    }
+}
+
+#[test]
+fn a_thread_is_private_once_it_names_or_is_shown_a_denied_path() {
+    let disk = Disk::denying("data/Customers");
+    disk.write("other/.route-codex.toml", "privacy.deny = ['.']");
+    disk.write("repo/notes/.route-codex.toml", "privacy.deny = ['.']");
+    for items in [
+        vec![command("cat data/Customers/a.csv")],
+        vec![command("cd data && ls Customers")],
+        vec![command("cat shortcut/a.csv")],
+        vec![command("echo >shortcut/new.csv")],
+        vec![command("cat d*/*/*.csv")],
+        vec![command("cat ../other/x")],
+        vec![command("ls notes")],
+        vec![command("grep -r x ."), output("./data/Customers/a.csv:x")],
+        vec![command("cd data; rg x"), output("Customers/a.csv:x")],
+    ] {
+        assert_eq!(disk.refusal_after(&items), DENIED, "{items:?}");
+    }
+    let harmless = [command("ls data; cat src/*.rs"), output("Customers\nsee data/Customers/ and src/main.rs")];
+    assert_eq!(disk.refusal_after(&harmless), None);
+}
+
+#[test]
+fn a_rule_outlasts_its_file_and_reaches_nested_repositories_and_worktrees() {
+    let disk = Disk::denying("data/Customers");
+    disk.write("repo/data/Customers/.git/HEAD", "");
+    assert_eq!(disk.refusal_in("repo/data/Customers"), DENIED);
+
+    disk.write("repo/.git/worktrees/tree/HEAD", "");
+    disk.write("tree/.git", "gitdir: ../repo/.git/worktrees/tree");
+    assert_eq!(disk.refusal_in("tree/data/Customers"), DENIED);
+    disk.write("tree/.route-codex.toml", "privacy.deny = ['data/Customers']");
+    assert_eq!(disk.refusal_in("tree"), None, "the folder is there in the main checkout");
+
+    let bearings = disk.inspect("", &[], Bearings::default()).unwrap();
+    disk.write("repo/.route-codex.toml", "");
+    assert_eq!(disk.inspect("", &[command("ls data/Customers")], bearings).err(), DENIED);
+}
+
+#[test]
+fn a_resumed_thread_is_known_by_its_mark_its_log_and_its_kin() {
+    let disk = Disk::denying("data/Customers");
+    let resumed = |thread: &str| disk.inspect(thread, &[], Bearings::default()).err();
+    let read = [command("cat shortcut/a.csv")];
+    assert_eq!(disk.inspect("marked", &read, Bearings::default()).err(), DENIED);
+    disk.log("logged", json!({}), &read);
+    disk.log("fork", json!({"forked_from_id": "marked"}), &[]);
+    disk.log("parent", json!({}), &[json!({"type": "function_call", "name": "spawn_agent", "call_id": "c"})]);
+    disk.log("child", json!({"source": {"subagent": {"thread_spawn": {"parent_thread_id": "parent"}}}}), &read);
+    disk.log("public", json!({}), &[command("cat src/main.rs")]);
+    assert_eq!(["marked", "logged", "fork", "parent", "public"].map(resumed), [DENIED, DENIED, DENIED, DENIED, None]);
+}
