@@ -17,6 +17,7 @@ use crate::terms::Effort;
 
 /// What the TUI says for the user who accepts a plan.
 pub const PLAN_ACCEPTED: &str = "Implement the plan.";
+const PIPED_BYTES_KEPT: usize = 50_000;
 /// Where it leaves the plan when the user also clears the context.
 pub const APPROVED_PLAN_FILE: &str = "approved-plan.md";
 
@@ -63,6 +64,8 @@ impl OutputKey {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
     User {
+        /// The start of any data that was piped in beside the words. Only the judge may see it.
+        piped: Option<Arc<str>>,
         words: Vec<Content>,
         turn: Option<String>,
         media: Vec<Modality>,
@@ -270,12 +273,18 @@ fn user_message(parts: &[Part<'_>], marks: Marks) -> Item {
     if words.is_empty() {
         return context(parts);
     }
-    Item::User { words, turn: marks.turn_id, media: media(parts) }
+    let piped = parts.iter().find_map(|part| split_off_piped_data(&part.text));
+    let piped = piped.map(|(_, data)| data[..data.floor_char_boundary(PIPED_BYTES_KEPT)].into());
+    Item::User { piped, words, turn: marks.turn_id, media: media(parts) }
 }
 
 /// `exec` appends what is piped in beside a prompt. The data may hold these tags too, so the first one counts.
+fn split_off_piped_data(text: &str) -> Option<(&str, &str)> {
+    text.trim_end().strip_suffix("</stdin>")?.split_once("\n\n<stdin>\n")
+}
+
 fn without_piped_data(text: &str) -> Vec<Content> {
-    let Some((prompt, _)) = text.split_once("\n\n<stdin>\n").filter(|_| text.trim_end().ends_with("</stdin>")) else {
+    let Some((prompt, _)) = split_off_piped_data(text) else {
         return vec![Content::text(text)];
     };
     vec![Content::text(prompt), Content::Unavailable { source_kind: "stdin".into() }]

@@ -262,6 +262,7 @@ pub struct Job {
     pub is_required: bool,
     pub request: Vec<Content>,
     pub earlier_words: Vec<Content>,
+    pub piped_data: Option<Arc<str>>,
     /// What the assistant said last before the request.
     pub proposal: Option<Arc<str>>,
     /// When the work began, which may be in an earlier task.

@@ -58,6 +58,7 @@ impl Conversation {
             is_required,
             request: transcript.request().to_vec(),
             earlier_words: transcript.earlier_words(),
+            piped_data: transcript.piped_data(),
             proposal: transcript.exchange().answer(),
             began: start.time,
             subagents: self.subagents_since(start.time).cloned().collect(),

@@ -238,6 +238,13 @@ impl Transcript {
         &self.request
     }
 
+    /// What was piped in beside the latest words.
+    pub fn piped_data(&self) -> Option<Arc<str>> {
+        self.items()
+            .rev()
+            .find_map(|item| if let Item::User { piped, .. } = item { Some(piped.clone()) } else { None })?
+    }
+
     pub fn exchange(&self) -> &Exchange {
         &self.exchange
     }

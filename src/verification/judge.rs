@@ -123,6 +123,7 @@ fn case(job: &Job, Evidence { change, checks, commands }: &Evidence<'_>) -> Valu
     json!({
         "request": words(&job.request),
         "earlier_requests": shortened(&words(&job.earlier_words), EARLIER_WORDS_LIMIT),
+        "piped_data": job.piped_data,
         "proposal": job.proposal.as_ref().map(|text| shortened(text, EARLIER_WORDS_LIMIT)),
         "repository": change.root.to_string_lossy(),
         "changed_files": change.paths.iter().take(500).map(|path| path.to_string_lossy()).collect::<Vec<_>>(),

@@ -94,12 +94,14 @@ fn a_thread_of_plain_codex_is_private_by_its_log() {
 #[test]
 fn data_piped_beside_a_prompt_is_unavailable_and_a_piped_prompt_is_the_request() {
     let world = World::new();
+    world.openai.script([run("echo 1 >sum")]);
     world.shell("echo PLANTED,1 | route-codex exec 'sum this'; echo 'say hi' | route-codex exec");
     assert!(world.openai.turns()[0].mentions("PLANTED"));
     let asked = world.jev.asked();
     let beside = json!([{"kind": "text", "text": "sum this"}, {"kind": "unavailable", "source_kind": "stdin"}]);
     assert_eq!(asked[0].body["state"]["latest_user"], beside);
-    assert!(asked[1].request().contains("say hi"));
+    assert!(asked.last().unwrap().request().contains("say hi"));
+    assert!(world.openai.calls(|call| call.is_judge())[0].mentions("PLANTED"));
     assert_jev_saw_nothing_planted(&world);
 }
 
