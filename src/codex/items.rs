@@ -84,6 +84,7 @@ pub enum Item {
         names: Vec<String>,
         likely: ToolStatus,
         spawn: Option<Spawn>,
+        interrupts: Option<Box<str>>,
     },
     ToolOutput {
         key: OutputKey,
@@ -163,13 +164,11 @@ impl Item {
             "function_call" | "custom_tool_call" => {
                 let script = wire.input.and_then(|input| json::string(input.get())).unwrap_or_default();
                 let (names, likely) = tools::called(wire.name.as_deref()?, &script);
-                let spawn = match (wire.name.as_deref(), wire.arguments) {
-                    (Some("spawn_agent"), Some(arguments)) => {
-                        json::string(arguments.get()).as_deref().and_then(Spawn::parse)
-                    }
-                    _ => None,
-                };
-                Self::ToolCall { key: call_key()?, names, likely, spawn }
+                let arguments_of =
+                    |tool: &str| json::string(wire.arguments.filter(|_| wire.name.as_deref() == Some(tool))?.get());
+                let spawn = arguments_of("spawn_agent").as_deref().and_then(Spawn::parse);
+                let interrupts = arguments_of("interrupt_agent").as_deref().and_then(tools::interrupt_target);
+                Self::ToolCall { key: call_key()?, names, likely, spawn, interrupts }
             }
             "function_call_output" | "custom_tool_call_output" => {
                 let parts = parts(wire.output?);

@@ -65,6 +65,16 @@ impl Spawn {
     }
 }
 
+/// The sub-agent that a call of `interrupt_agent` names: by its path, its name or its thread.
+pub fn interrupt_target(arguments: &str) -> Option<Box<str>> {
+    #[derive(Deserialize)]
+    struct Arguments {
+        target: Box<str>,
+    }
+
+    serde_json::from_str(arguments).ok().map(|Arguments { target }| target)
+}
+
 pub fn status(output: &[&str]) -> ToolStatus {
     #[derive(Deserialize)]
     struct CommandResult {

@@ -39,7 +39,7 @@ impl Conversation {
             thread.serving = place.envelope.turn.clone().map(|turn| (turn, place.task)).or(thread.serving.take());
         }
         if place.is_work() && !place.is_turn() {
-            self.follow_subagent(&place);
+            self.follow_subagent(&place, context);
         }
         if place.step == Step::UserTurn
             && let Some(task) = &mut self.task
@@ -153,6 +153,12 @@ impl Conversation {
     }
 
     fn open_task(&mut self, place: &Place, context: &mut Context<'_>) -> TaskId {
+        // What that tool has written since the last call is not the user's.
+        if self.is_a_subagent_in_a_tool()
+            && let Some(earlier) = &mut self.task
+        {
+            earlier.note_work(1, context.now);
+        }
         let carried = self.task.take().map(|earlier| earlier.close(context)).unwrap_or_default();
         let task = self.task.insert(Task::open(place.envelope.turn.clone(), carried, context)).id;
         let transcript = &self.threads.entry(self.root.clone()).or_default().transcript;
@@ -215,7 +221,7 @@ impl Conversation {
     pub(super) fn log_read(&mut self, id: &str, statuses: Vec<(OutputKey, ToolStatus)>, turn_is_over: bool) {
         let Some(thread) = self.threads.get_mut(id) else { return };
         thread.transcript.note_logged(statuses);
-        // Nothing on the wire tells a sub-agent that was interrupted, or gave up, from one that will call again.
+        // Nothing on the wire tells a sub-agent that the user interrupted, or that gave up, from one that will call again.
         if turn_is_over && id != self.root {
             thread.activity = Activity::Idle;
         }
@@ -229,11 +235,15 @@ impl Conversation {
         }
         let Some(thread) = sent.place.thread.as_ref().and_then(|thread| self.threads.get_mut(thread)) else { return };
         match thread.transcript.push(item, Some(&sent.route.pair)) {
-            Item::ToolCall { .. } => {
+            Item::ToolCall { interrupts, .. } => {
                 sent.tool_calls += 1;
+                let interruption = interrupts.clone().zip(sent.place.thread.clone());
                 if may_ask_jev(context) {
                     let items = vec![item.json.to_owned()];
                     self.privacy.note(Trail { folders: thread.transcript.folders(), items, is_only_output: false });
+                }
+                if let Some((target, caller)) = interruption {
+                    self.interrupt_subagent(&caller, &target);
                 }
             }
             Item::Assistant { text, .. } => thread.last_answer = Some(text.clone()),
@@ -269,9 +279,10 @@ impl Conversation {
         let Some((id, thread)) = place.thread.as_ref().and_then(|id| Some((id, self.threads.get_mut(id)?))) else {
             return;
         };
-        let mut task = self.task.as_mut().filter(|task| task.id == place.task);
-        if let Some(task) = &mut task
+        // A sub-agent that has outlived its task writes to the files of the current one.
+        if let Some(task) = &mut self.task
             && place.is_work()
+            && (task.id == place.task || !place.is_turn())
         {
             task.note_work(call.tool_calls, context.now);
         }
@@ -294,7 +305,7 @@ impl Conversation {
             return;
         }
         thread.current = call.pair();
-        if let Some(task) = task {
+        if let Some(task) = self.task.as_mut().filter(|task| task.id == place.task) {
             task.note_call(call, context);
         }
         if status == RoundStatus::Completed && call.tool_calls > 0 {

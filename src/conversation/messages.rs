@@ -18,7 +18,7 @@ use crate::routing::escalation::Defect;
 use crate::routing::mandate::Pin;
 use crate::routing::pairs::Exclusion;
 use crate::telemetry::records::{CallRecord, Record};
-use crate::terms::{Attempt, Check, Pair, Transport, Unverified};
+use crate::terms::{Attempt, Check, LastLines, Pair, Takeover, Transport, Unverified};
 
 /// One request of Codex's, however often it is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -122,6 +122,8 @@ pub enum Effect {
     Snapshot(SnapshotJob),
     Hook(HookStep),
     Record(Box<Record>),
+    /// For the user's eyes, with the attempt that was just recorded.
+    ShowLastLines(TaskId, LastLines),
     /// Something that the user should know.
     Notice(String),
 }
@@ -242,6 +244,7 @@ pub enum HookStep {
     SendBack {
         task: TaskId,
         correction: Correction,
+        takeover: Option<Takeover>,
         facts: String,
     },
 }
@@ -284,4 +287,5 @@ pub struct Finding {
     pub defect: Defect,
     /// What the agent is told, if it is sent back.
     pub facts: String,
+    pub last_lines: LastLines,
 }

@@ -5,7 +5,7 @@ use crate::codex::catalog::Catalog;
 use crate::routing::Policy;
 use crate::telemetry::prices::Prices;
 use crate::telemetry::records::TaskRecord;
-use crate::terms::{Attempt, Check, Pair, Reason, Unverified, Verdict};
+use crate::terms::{Check, Pair, Reason, Unverified, Verdict};
 
 pub struct Rules {
     pub run_id: String,
@@ -63,9 +63,8 @@ impl Verification {
     /// Whether a run's last task lacks what the user demanded.
     pub fn falls_short(&self, last_task: Option<&TaskRecord>) -> bool {
         let Some(task) = last_task else { return self.is_demanded() };
-        let is_current = |attempt: &&Attempt| (attempt.verdict, attempt.unverified) == (task.verdict, task.unverified);
-        let current = task.verifications.last().filter(is_current);
-        let checks_ran = current.is_some_and(|attempt| attempt.checks.iter().all(|check| check.outcome.ran()));
+        let checks_ran =
+            task.current_attempt().is_some_and(|attempt| attempt.checks.iter().all(|check| check.outcome.ran()));
         let ran_as_given = checks_ran && task.unverified != Some(Unverified::CheckRewritten);
         (self.require_pass && task.verdict != Verdict::Pass)
             || (!self.flag_checks.is_empty() && (task.verdict == Verdict::Fail || !ran_as_given))

@@ -9,7 +9,7 @@ use super::messages::{CallId, TaskId};
 use super::privacy::Privacy;
 use super::questions::Questions;
 use super::task::Task;
-use super::thread::{Activity, Call, Place, Thread};
+use super::thread::{Call, Place, Thread};
 use crate::routing::mandate::Mandates;
 
 /// Twice as long as a prompt cache lasts, so that nothing worth keeping warm is lost.
@@ -64,11 +64,6 @@ impl Conversation {
         self.threads.values().any(|thread| thread.serving.as_ref().is_some_and(|(served, _)| served == turn))
     }
 
-    pub fn subagents_at_work(&self) -> impl Iterator<Item = &String> {
-        let busy = self.threads.iter().filter(|(_, thread)| !matches!(thread.activity, Activity::Idle));
-        busy.map(|(id, _)| id).filter(|id| **id != self.root)
-    }
-
     pub fn subagents_since(&self, time: Timestamp) -> impl Iterator<Item = &String> {
         let spawned = self.threads.iter().filter(|(id, thread)| **id != self.root && thread.host.is_some());
         spawned.filter(move |(_, thread)| thread.last_active >= time).map(|(id, _)| id)
@@ -82,7 +77,7 @@ impl Conversation {
     }
 
     pub fn forget_spent_threads(&mut self, now: Timestamp) {
-        // With no log to say so, this is also how a sub-agent that was interrupted stops counting as at work.
+        // With no log to say so, this is also how a sub-agent that gave up stops counting as at work.
         self.threads.retain(|id, thread| *id == self.root || now.duration_since(thread.last_active) <= IDLE_LIMIT);
     }
 

@@ -158,6 +158,18 @@ impl Task {
         self.mark_unverified(Unverified::Unfinished, context);
     }
 
+    /// Verifying → Concluded. A sub-agent that began late, or was woken, may change what was examined.
+    pub fn subagent_called(&mut self, context: &mut Context<'_>) {
+        let has_passed = self.record.verdict == Verdict::Pass;
+        if has_passed {
+            context.notice("a sub-agent went on working after a PASS, which was withdrawn");
+        }
+        let seemed_a_question = self.record.is_question() && self.used_tools;
+        if has_passed || seemed_a_question || self.is_verifying() {
+            self.leave_unverified(Unverified::SubagentAtWork, context);
+        }
+    }
+
     /// Uses up any offer of the frontier. Under a mandate the last attempt stays where it is, and
     /// then nothing was taken over.
     pub fn call_decided(&mut self, jev_declined_frontier: bool, is_on_root: bool, context: &mut Context<'_>) {
@@ -305,6 +317,10 @@ impl Task {
 
     pub fn is_correcting(&self) -> bool {
         matches!(self.stage, Stage::Correcting { .. })
+    }
+
+    pub fn awaits_a_subagent(&self) -> bool {
+        self.record.unverified == Some(Unverified::SubagentAtWork)
     }
 
     fn is_concluded(&self) -> bool {

@@ -25,6 +25,8 @@ pub struct Thread {
     pub opening: Opening,
     /// For a sub-agent, once it is known.
     pub origin: Option<Origin>,
+    /// What other agents call a sub-agent, such as `/root/scout`.
+    pub agent_path: Option<String>,
     pub activity: Activity,
     /// The turn that its latest call served, and the task that the call counted toward.
     pub serving: Option<(String, TaskId)>,

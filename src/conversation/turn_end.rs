@@ -84,8 +84,11 @@ impl Conversation {
             context.notice(notice);
         }
         // If the thread has moved on meanwhile, the finding is about work that is no longer the last.
-        let Some(task) = self.task_mut(id).filter(|task| task.is_verifying()) else { return };
+        let Some(task) = self.task_mut(id).filter(|task| task.is_verifying() || task.awaits_a_subagent()) else {
+            return;
+        };
         let step = match outcome.finding {
+            _ if task.awaits_a_subagent() => HookStep::EndTurn(id),
             Err(why) => {
                 task.leave_unverified(why, context);
                 HookStep::EndTurn(id)
@@ -96,10 +99,15 @@ impl Conversation {
                 );
                 HookStep::Verify(Job { judge, reuses_checks: true, ..job }.into())
             }
-            Ok(Finding { attempt, defect, facts }) => match task.conclude(attempt, defect, answer, context) {
-                Some(correction) => HookStep::SendBack { task: id, correction, facts },
-                None => HookStep::EndTurn(id),
-            },
+            Ok(Finding { attempt, defect, facts, last_lines }) => {
+                let correction = task.conclude(attempt, defect, answer, context);
+                context.emit(Effect::ShowLastLines(id, last_lines));
+                let takeover = task.escalation().takeover();
+                match correction {
+                    Some(correction) => HookStep::SendBack { task: id, correction, takeover, facts },
+                    None => HookStep::EndTurn(id),
+                }
+            }
         };
         context.emit(Effect::Hook(step));
     }

@@ -126,6 +126,7 @@ impl Session {
             Effect::Snapshot(job) => self.services.verifier.snapshot(job),
             Effect::Hook(step) => return Some(step),
             Effect::Record(record) => self.recorder.add(record),
+            Effect::ShowLastLines(task, last_lines) => self.recorder.show_last_lines(task.0, last_lines),
             Effect::Notice(text) => self.recorder.notice(text),
         }
         None

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::driver::Session;
 use crate::codex::hooks::{Stop, StopReply};
 use crate::conversation::{Event, HookStep, Job, TaskId};
+use crate::telemetry::render::turn::Sequel;
 
 pub const NO_CALL_SEEN: &str = "Codex ran a turn, but no call came through the proxy, so nothing was routed or recorded; \
     a resumed session may belong to another provider";
@@ -29,16 +30,17 @@ impl Session {
                     let outcome = self.services.verifier.clone().verify(Job::clone(&job)).await;
                     Event::VerificationReturned { job, outcome }
                 }
-                Some(HookStep::SendBack { task, correction, facts }) => {
-                    return StopReply::correct(correction, &facts, self.turn_line(task));
+                Some(HookStep::SendBack { task, correction, takeover, facts }) => {
+                    let sequel = takeover.map_or(Sequel::Correction(correction.cycle), Sequel::Takeover);
+                    return StopReply::correct(correction, &facts, self.turn_line(task, sequel));
                 }
-                Some(HookStep::EndTurn(task)) => return StopReply::allow(self.turn_line(task)),
+                Some(HookStep::EndTurn(task)) => return StopReply::allow(self.turn_line(task, Sequel::End)),
                 None => return StopReply::allow(None),
             }
         }
     }
 
-    fn turn_line(&self, task: TaskId) -> Option<String> {
-        if self.services.shows_turns { self.recorder.turn_line(task.0) } else { None }
+    fn turn_line(&self, task: TaskId, sequel: Sequel) -> Option<String> {
+        if self.services.shows_turns { self.recorder.turn_line(task.0, sequel) } else { None }
     }
 }

@@ -11,11 +11,11 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::records::{Record, Run, RunRecord, TaskRecord};
-use super::render::conclusion;
+use super::render::turn::{self, Sequel};
 use super::report::Report;
 use super::store::{self, Changes, LOCK_PATIENCE, Store};
-use super::totals::{Overview, Totals};
-use crate::terms::Verdict;
+use super::totals::{Overview, Totals, Verdicts};
+use crate::terms::LastLines;
 
 const GATHERING: Duration = Duration::from_millis(5);
 
@@ -27,13 +27,19 @@ pub struct Recorder {
 struct Kept {
     run: RunRecord,
     totals: Totals,
-    open_tasks: BTreeMap<u32, (TaskRecord, Totals)>,
-    closed_tasks: BTreeMap<Verdict, usize>,
+    open_tasks: BTreeMap<u32, OpenTask>,
+    closed_tasks: Verdicts,
     last_task: Option<(u32, TaskRecord)>,
     /// How many of the run's notices a turn's line has shown.
     notices_shown: usize,
     /// Every record, for a run whose whole report is wanted even if the store fails.
     whole: Option<Run>,
+}
+
+struct OpenTask {
+    record: TaskRecord,
+    totals: Totals,
+    last_lines: LastLines,
 }
 
 enum Message {
@@ -53,7 +59,7 @@ impl Recorder {
             run,
             totals: Totals::default(),
             open_tasks: BTreeMap::new(),
-            closed_tasks: BTreeMap::new(),
+            closed_tasks: Verdicts::default(),
             last_task: None,
             notices_shown: 0,
         };
@@ -82,18 +88,27 @@ impl Recorder {
         let _ = self.writer.send(Message::Part(record));
     }
 
-    /// The line that the TUI shows when a turn ends. Each notice appears in one such line.
-    pub fn turn_line(&self, task: u32) -> Option<String> {
+    /// They go to the turn's line and the conclusion, and never to the writer.
+    pub fn show_last_lines(&self, task: u32, last_lines: LastLines) {
+        if let Some(open) = self.kept.lock().open_tasks.get_mut(&task) {
+            open.last_lines = last_lines;
+        }
+    }
+
+    /// The line that the TUI shows when a turn stops. Each notice appears in one such line.
+    pub fn turn_line(&self, task: u32, sequel: Sequel) -> Option<String> {
         let kept = &mut *self.kept.lock();
-        let (record, totals) = kept.open_tasks.get(&task)?;
+        let OpenTask { record, totals, last_lines } = kept.open_tasks.get(&task)?;
         let shown = std::mem::replace(&mut kept.notices_shown, kept.run.notices.len());
-        Some(conclusion::turn_line(record, totals, &kept.run.notices[shown..]))
+        Some(turn::line(record, totals, sequel, last_lines, &kept.run.notices[shown..]))
     }
 
     pub fn overview(&self) -> Overview {
         let kept = self.kept.lock();
         let mut verdicts = kept.closed_tasks.clone();
-        kept.open_tasks.values().for_each(|(task, _)| *verdicts.entry(task.verdict).or_default() += 1);
+        for (number, open) in &kept.open_tasks {
+            verdicts.add(*number, &open.record, &open.last_lines);
+        }
         let last_task = kept.last_task.as_ref().map(|(_, task)| task.clone());
         Overview { run: kept.run.clone(), totals: kept.totals.clone(), verdicts, last_task }
     }
@@ -121,14 +136,15 @@ impl Kept {
             Record::Task(number, task) => {
                 // What came before the run's first task counts toward it.
                 let so_far = if self.last_task.is_none() { self.totals.clone() } else { Totals::default() };
-                self.open_tasks.entry(*number).or_insert_with(|| (task.clone(), so_far)).0.clone_from(task);
+                let opened = || OpenTask { record: task.clone(), totals: so_far, last_lines: LastLines::default() };
+                self.open_tasks.entry(*number).or_insert_with(opened).record.clone_from(task);
                 if self.last_task.as_ref().is_none_or(|(last, _)| last <= number) {
                     self.last_task = Some((*number, task.clone()));
                 }
             }
             Record::TaskClosed(number) => {
-                if let Some((task, _)) = self.open_tasks.remove(number) {
-                    *self.closed_tasks.entry(task.verdict).or_default() += 1;
+                if let Some(closed) = self.open_tasks.remove(number) {
+                    self.closed_tasks.add(*number, &closed.record, &closed.last_lines);
                 }
             }
             Record::Call(_, call) => self.count(call.task, |totals| totals.add_call(call)),
@@ -143,8 +159,8 @@ impl Kept {
 
     fn count(&mut self, task: u32, add: impl Fn(&mut Totals)) {
         add(&mut self.totals);
-        if let Some((_, totals)) = self.open_tasks.get_mut(&task) {
-            add(totals);
+        if let Some(open) = self.open_tasks.get_mut(&task) {
+            add(&mut open.totals);
         }
     }
 }

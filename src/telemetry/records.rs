@@ -83,6 +83,18 @@ pub struct TaskRecord {
     pub verifications: Vec<Attempt>,
 }
 
+impl TaskRecord {
+    /// The attempt that gave the verdict, unless that has been voided since.
+    pub fn current_attempt(&self) -> Option<&Attempt> {
+        self.verifications.last().filter(|last| (last.verdict, last.unverified) == (self.verdict, self.unverified))
+    }
+
+    /// Whether it changed nothing, and so had nothing to verify.
+    pub fn is_question(&self) -> bool {
+        self.unverified == Some(Unverified::NoChanges) && self.verifications.is_empty()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CallRecord {
     pub task: u32,

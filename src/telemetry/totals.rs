@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 
 use super::records::{CallRecord, JevRecord, RunRecord, TaskRecord};
 use super::report::{Cost, QuotaChange, Report, Share};
-use crate::terms::{Pair, Reason, Source, Step, Verdict};
+use crate::terms::{LastLines, Pair, Reason, Source, Step, Verdict};
 
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
@@ -29,12 +29,39 @@ pub struct Totals {
 }
 
 /// A run at a glance.
-#[derive(Clone, Debug)]
 pub struct Overview {
     pub run: RunRecord,
     pub totals: Totals,
-    pub verdicts: BTreeMap<Verdict, usize>,
+    pub verdicts: Verdicts,
     pub last_task: Option<TaskRecord>,
+}
+
+/// How a run's tasks ended, leaving out those that were only questions.
+#[derive(Clone, Default)]
+pub struct Verdicts {
+    pub counts: BTreeMap<Verdict, usize>,
+    pub latest: Option<Latest>,
+}
+
+#[derive(Clone)]
+pub struct Latest {
+    number: u32,
+    pub task: TaskRecord,
+    /// Of its last attempt. A run that is read from the store has none.
+    pub last_lines: LastLines,
+}
+
+impl Verdicts {
+    /// In any order.
+    pub fn add(&mut self, number: u32, task: &TaskRecord, last_lines: &LastLines) {
+        if task.is_question() {
+            return;
+        }
+        *self.counts.entry(task.verdict).or_default() += 1;
+        if self.latest.as_ref().is_none_or(|latest| latest.number < number) {
+            self.latest = Some(Latest { number, task: task.clone(), last_lines: last_lines.clone() });
+        }
+    }
 }
 
 impl Totals {
@@ -88,8 +115,10 @@ impl From<&Report> for Overview {
         if report.cost.cost_usd.is_none() {
             totals.calls += None.into();
         }
-        let mut verdicts = BTreeMap::new();
-        report.tasks.iter().for_each(|task| *verdicts.entry(task.record.verdict).or_default() += 1);
+        let mut verdicts = Verdicts::default();
+        for (number, task) in (0..).zip(&report.tasks) {
+            verdicts.add(number, &task.record, &LastLines::default());
+        }
         Self {
             run: report.run.clone(),
             totals,

@@ -2,12 +2,14 @@
 
 mod call;
 mod check;
+mod last_lines;
 mod money;
 mod pair;
 mod verdict;
 
 pub use call::{CallKind, CallStatus, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage};
 pub use check::{Check, CheckOrigin};
+pub use last_lines::LastLines;
 pub use money::Usd;
 pub use pair::{Effort, Family, Pair, names_model};
 pub use verdict::{

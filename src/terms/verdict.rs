@@ -123,6 +123,11 @@ impl Attempt {
         self.judge.is_some() && self.conditions.is_empty()
     }
 
+    /// Whether it passed with no check.
+    pub fn is_judge_only(&self) -> bool {
+        self.verdict == Verdict::Pass && self.checks.is_empty()
+    }
+
     /// With no evidence yet.
     pub fn new(verdict: Verdict, unverified: Option<Unverified>) -> Self {
         Self {
@@ -178,6 +183,10 @@ pub enum CheckOutcome {
 }
 
 impl CheckOutcome {
+    pub fn has_failed(self) -> bool {
+        matches!(self, Self::Failed | Self::Blocked)
+    }
+
     pub fn ran(self) -> bool {
         !matches!(self, Self::TimedOut | Self::NotStarted)
     }

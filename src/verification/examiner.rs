@@ -12,6 +12,7 @@ use super::checks::{self, Ran};
 use super::commands::Commands;
 use super::judge::{Evidence, Judge};
 use super::memory::{self, Likeness};
+use super::remarks;
 use super::scripts;
 use super::snapshot::Change;
 use super::starting_files::{self, StartingFiles};
@@ -119,8 +120,13 @@ impl Examiner {
             duration_ms: started.elapsed().as_millis() as u64,
             ..verdict::draw(ran.iter().map(|ran| ran.result.clone()).collect(), judged)
         };
-        let finding =
-            Finding { defect: verdict::defect(&attempt, &ran), facts: verdict::facts(&attempt, &ran), attempt };
+        let notice = notice.or_else(|| remarks::missing_check(job, &attempt));
+        let finding = Finding {
+            defect: verdict::defect(&attempt, &ran),
+            facts: verdict::facts(&attempt, &ran),
+            last_lines: remarks::last_lines(&ran),
+            attempt,
+        };
         baseline.memory.verdict = Some(finding.attempt.verdict);
         baseline.memory.checks = ran;
         Outcome { finding: Ok(finding), notice }

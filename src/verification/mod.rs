@@ -17,6 +17,7 @@ mod listing;
 mod memory;
 mod patch;
 mod refs;
+mod remarks;
 mod scripts;
 mod snapshot;
 mod start;

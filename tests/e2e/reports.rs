@@ -148,11 +148,32 @@ fn control_and_bidirectional_characters_do_not_reach_the_page() {
 }
 
 #[test]
+fn a_failed_checks_last_lines_are_in_the_conclusion_and_nowhere_else() {
+    let mut world = World::new();
+    world.set("ROUTE_CODEX_LOG", world.path("ours/log"));
+    world.write("ours/log", "");
+    world.write("project/printed", "\x1b[2Jexpected 42\x07\ngot ghp_0123456789abcdefghijklmnop\n");
+    world.openai.script(attempts(&["41"]));
+    world.openai.judge([judgement("unmet", "environment")]);
+    let check = "echo TOO-EARLY | tr A-Z a-z; seq 20; cat printed; exit 1";
+    world
+        .run(&["--verify", check, "--report-json", "../ours/report.json", "exec", "write"])
+        .exited(3)
+        .says("│ 20 │ expected 42 │ got [secret]")
+        .never_says("too-early")
+        .never_says("\x1b");
+    world.run(&["report", "last", "--html", "../ours/page.html"]).succeeded();
+    world.run(&["report", "last"]).says("failed with exit 1").never_says("expected 42");
+    assert!(world.read("ours/log").contains("verifying") && world.read("ours/report.json").contains("FAIL"));
+    assert!(world.files_holding(&world.path("ours"), "expected 42").is_empty());
+}
+
+#[test]
 fn the_terminal_is_respected() {
     let mut world = World::new();
     world.run(&["report", "last"]).exited(1).says("No runs yet. Start one with `route-codex`");
     world.run(&["report", "summary"]).succeeded().says("No runs yet");
-    world.run(&["exec", "hi"]).succeeded();
+    world.run(&["exec", "hi"]).succeeded().says("Router Compass").never_says("Verdict");
 
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);

@@ -85,16 +85,35 @@ fn a_model_that_fails_a_sub_agent_gives_way_to_the_host() {
 fn one_that_was_interrupted_does_not_stand_in_the_way_of_a_verdict() {
     let begun = Signal::default();
     let in_a_tool = run("sleep 600").before_completing([Step::Raise(begun.clone())]);
-    for (times, reply) in [(1, stall(&begun)), (2, in_a_tool)] {
+    // An ephemeral thread has no log to tell of its end.
+    for (times, reply, flags) in [(1, stall(&begun), &[][..]), (2, in_a_tool, &["--ephemeral"])] {
         let world = World::new();
         world.openai.when(move |call| is_subagent(call).then(|| reply.clone()));
         let go_on = Signal::default();
         let mut interrupt = collaborate("interrupt_agent", json!({"target": "scout"}));
         interrupt.steps.insert(0, Step::Await(go_on.clone()));
-        world.openai.script([spawn_agent(), interrupt, run("echo 42 >answer")]);
-        let running = world.start(&["--require-pass", "exec", "delegate"]);
+        world.openai.script([spawn_with(json!({"fork_turns": "none"})), interrupt, run("echo 42 >answer")]);
+        let running = world.start(&[&["--require-pass", "exec"], flags, &["delegate"]].concat());
         begun.wait_for(times);
         go_on.raise();
         running.finish().succeeded();
     }
+}
+
+#[test]
+fn one_that_is_between_retries_leaves_the_task_unverified() {
+    let world = World::new();
+    world.configure("routing.subagents = false");
+    let refused = Signal::default();
+    // Codex waits as long as this tells it to.
+    let limit = json!({"code": "rate_limit_exceeded", "message": "Please try again in 50s."});
+    let failed = Step::Event(json!({"type": "response.failed", "response": {"error": limit}}));
+    let reply = Reply { steps: vec![failed, Step::Raise(refused.clone())], ..Reply::default() };
+    world.openai.when(move |call| is_subagent(call).then(|| reply.clone()));
+    let answer = say("Done.").before_completing([Step::Await(refused)]);
+    world.openai.script([spawn_agent(), run("echo 42 >answer"), answer]);
+    world.run(&["--require-pass", "exec", "delegate"]).exited(3).says("a sub-agent was still at work");
+    let its_calls: Vec<_> = world.calls().into_iter().filter(|call| call["kind"] == "subagent").collect();
+    assert!(its_calls.len() == 1 && its_calls[0]["status"] != "completed", "{its_calls:?}");
+    assert!(world.openai.calls(Seen::is_judge).is_empty());
 }

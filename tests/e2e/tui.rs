@@ -18,27 +18,56 @@ fn each_turn_is_routed_verified_and_summed_up(transport: Transport) {
     world.jev.route(&["sol/high", "luna"]);
     world.openai.script([run("echo 1 >a"), say("Claimed."), run("echo 2 >a"), say("Mended."), say("An answer.")]);
     world.openai.judge([judgement("unmet", "slip")]);
+    world.write("project/Makefile", "test:\n");
     let mut tui = Terminal::tui(&world, &[]);
     tui.enter("write the file");
-    tui.wait_for(&format!("{SOL} ×1, {LUNA} ×3 · PASS after 1 correction · $"));
+    tui.wait_for(&format!("{SOL} ×1, {LUNA} ×3 · PASS after 1 correction, judge only · $"));
+    tui.wait_for("· FAIL, so correction 1 begins · $");
+    tui.wait_for("add one with --verify 'make test'");
     tui.wait_for("routing each call among");
     tui.wait_for_turns(2);
     tui.enter("a question");
-    tui.wait_for("UNVERIFIED: no file changed");
+    tui.wait_for(&format!("Router Compass: {LUNA} ×1 · $"));
     tui.wait_for_turns(3);
+    assert_eq!(tui.text().matches("add one with").count(), 1);
     assert!(!tui.text().contains("need review") && !tui.text().contains("daemon"), "{}", tui.text());
     tui.quit();
-    tui.wait_for("1 PASS, 1 UNVERIFIED");
+    tui.wait_for("Verdict PASS after 1 correction, judge only");
+    assert!(!tui.text().contains("UNVERIFIED"), "{}", tui.text());
 
     let titles = world.openai.calls(|call| call.metadata()["thread_source"] == "thread_title" && !call.is_prewarm());
     assert!(!titles.is_empty() && world.jev.asked().iter().all(|asked| !asked.request().contains("title")));
     assert_eq!(each(&world.report()["tasks"]).len(), 2);
+    assert_eq!(world.report()["tasks"][1]["unverified"], "no_changes");
 
     let mut resumed = Terminal::tui(&world, &["resume", "--last"]);
     resumed.enter("once more");
     resumed.wait_for_turns(1);
     resumed.quit();
     assert_eq!(world.decisions(), ["jev"]);
+}
+
+#[test]
+fn a_failed_checks_last_lines_follow_the_turn_and_outlast_a_question() {
+    let world = World::new();
+    world.write("project/printed", "\x1b[31mexpected 42\x1b[0m\ngot ghp_0123456789abcdefghijklmnop\n");
+    world.configure("verify.checks = ['test ! -f a || { cat printed; exit 1; }']");
+    world.openai.script([run("echo 1 >a"), say("Claimed."), say("An answer.")]);
+    world.openai.judge([judgement("unmet", "environment")]);
+    let mut tui = Terminal::tui(&world, &[]);
+    tui.enter("write the file");
+    tui.wait_for("failed with exit 1 │ expected 42 │ got [secret]");
+    tui.wait_for_turns(1);
+    tui.enter("a question");
+    tui.wait_for_turns(2);
+    assert_eq!(tui.text().matches("expected 42").count(), 1);
+    tui.quit();
+    tui.wait_until("the conclusion", |text| {
+        text.split_once("Verdict FAIL").is_some_and(|(_, below)| below.contains("│ expected 42 │ got [secret]"))
+    });
+    for folder in ["ours", "codex"] {
+        assert!(world.files_holding(&world.path(folder), "expected 42").is_empty(), "{folder}");
+    }
 }
 
 #[test]

@@ -2,4 +2,5 @@
 
 mod interleaving;
 mod simulation;
+mod subagents;
 mod tables;

@@ -44,6 +44,10 @@ pub enum Act {
     Cut,
     Interrupt,
     Error(u16, &'static str),
+    /// The agent calls this tool of Codex's on the sub-agent of that name.
+    Collaborate(&'static str, &'static str),
+    /// Codex's log says that the thread's turn has ended.
+    LogEnds,
     /// Codex leaves before the call is decided.
     Leave,
     /// Each of these is the Stop hook, by what verification finds.
@@ -65,6 +69,7 @@ pub struct Simulation {
 
 pub struct Client {
     name: String,
+    parent: Option<String>,
     script: VecDeque<Act>,
     turns: u32,
     input: Vec<String>,
@@ -98,6 +103,7 @@ impl Client {
     pub fn new(name: &str, script: &[Act]) -> Self {
         Self {
             name: name.into(),
+            parent: None,
             script: script.iter().cloned().collect(),
             turns: 0,
             input: Vec::new(),
@@ -110,18 +116,30 @@ impl Client {
         }
     }
 
+    pub fn subagent(&self, name: &str) -> Self {
+        Self { parent: Some(self.name.clone()), ..Self::new(name, &[]) }
+    }
+
+    pub fn go_on(&mut self, script: &[Act]) {
+        self.script.extend(script.iter().cloned());
+    }
+
     fn turn(&self) -> String {
         format!("{}-{}", self.name, self.turns)
     }
 
     fn envelope(&self) -> Envelope {
+        let (kind, source) = match self.parent {
+            Some(_) => (CallKind::Subagent, ThreadSource::Spawned(self.name.clone())),
+            None => (CallKind::Turn, ThreadSource::User),
+        };
         Envelope {
             pair: Pair::typed(HOST).unwrap(),
             service_tier: None,
-            kind: CallKind::Turn,
-            source: ThreadSource::User,
+            kind,
+            source,
             thread: Some(self.name.clone()),
-            parent_thread: None,
+            parent_thread: self.parent.clone(),
             turn: Some(self.turn()),
             precedes_turn: false,
         }
@@ -174,6 +192,10 @@ impl Simulation {
             Act::JevPicks(option) => client.jev = Ok(option),
             Act::JevFails(error) => client.jev = Err(error),
             Act::WaitMinutes(minutes) => self.wait(SignedDuration::from_mins(minutes)),
+            Act::LogEnds => {
+                let thread = client.name.clone();
+                self.tell(client, Event::LogRead { thread, statuses: Vec::new(), turn_is_over: true });
+            }
             Act::Pass | Act::Fail(..) | Act::Escape => {
                 client.under_way = [act].into();
                 self.tell(
@@ -181,7 +203,13 @@ impl Simulation {
                     Event::TurnStopped { stop: Stop { turn_id: client.turn(), transcript_path: None }, off: false },
                 );
             }
-            Act::Tool | Act::Answer | Act::Cut | Act::Interrupt | Act::Error(..) | Act::Leave => {
+            Act::Tool
+            | Act::Collaborate(..)
+            | Act::Answer
+            | Act::Cut
+            | Act::Interrupt
+            | Act::Error(..)
+            | Act::Leave => {
                 self.calls += 1;
                 let call = CallId(self.calls);
                 let input = client.input.clone();
@@ -241,7 +269,12 @@ impl Simulation {
                     _ => return,
                 };
                 let attempt = Attempt { cause: Some(cause), ..Attempt::new(verdict, None) };
-                let finding = Ok(Finding { attempt, defect: Defect(defect), facts: String::new() });
+                let finding = Ok(Finding {
+                    attempt,
+                    defect: Defect(defect),
+                    facts: String::new(),
+                    last_lines: Default::default(),
+                });
                 self.tell(client, Event::VerificationReturned { job, outcome: Outcome { finding, notice: None } });
             }
             Effect::Hook(HookStep::SendBack { correction, facts, .. }) => {
@@ -260,7 +293,7 @@ impl Simulation {
                 client.trace.push(format!("{ending}{takeover}"));
             }
             Effect::Record(record) => self.records.push(*record),
-            Effect::Notice(_) => {}
+            Effect::ShowLastLines(..) | Effect::Notice(_) => {}
         }
     }
 
@@ -278,6 +311,13 @@ impl Simulation {
                 json!({"type": "function_call", "name": "shell", "call_id": id}).to_string(),
                 json!({"type": "function_call_output", "call_id": id, "output": "Exit code: 0"}).to_string(),
             ],
+            Some(Act::Collaborate(tool, name)) => {
+                let arguments = json!({"task_name": name, "target": name}).to_string();
+                vec![
+                    json!({"type": "function_call", "name": tool, "call_id": id, "arguments": arguments}).to_string(),
+                    json!({"type": "function_call_output", "call_id": id, "output": "{}"}).to_string(),
+                ]
+            }
             Some(Act::Answer) => vec![assistant(&format!("at {}", client.input.len()))],
             _ => Vec::new(),
         };
@@ -286,7 +326,7 @@ impl Simulation {
         }
         client.input.extend(output);
         let ending = match act {
-            Some(Act::Tool | Act::Answer) => {
+            Some(Act::Tool | Act::Collaborate(..) | Act::Answer) => {
                 tap.observe(&UpstreamEvent::parse(r#"{"type":"response.completed"}"#), self.now).unwrap()
             }
             Some(Act::Error(status, code)) => tap.failed(

@@ -1,20 +1,24 @@
-//! The few lines at the end of a run, and the one at the end of a turn.
+//! The few lines at the end of a run.
 
 use super::sheet::Sheet;
 use super::words;
-use crate::platform::text::{counted, joined, printable};
+use crate::platform::text::{counted, joined};
 use crate::telemetry::proof::Standing;
-use crate::telemetry::records::TaskRecord;
 use crate::telemetry::report::Cost;
-use crate::telemetry::totals::{Overview, Totals};
-use crate::terms::{Attempt, Source};
+use crate::telemetry::totals::{Latest, Overview, Totals};
+use crate::terms::{Attempt, LastLines, Source};
 
 pub fn conclusion(run: &Overview) -> Sheet {
     let mut sheet = Sheet::default();
     sheet.heading(format!("Router Compass · run {}", run.run.id));
     overview(&mut sheet, run);
-    if let Some(attempt) = run.last_task.as_ref().and_then(|task| task.verifications.last()) {
-        evidence(&mut sheet, attempt);
+    if let Some(verdicts) = verdicts(run) {
+        sheet.field("Verdict", verdicts);
+    }
+    if let Some(Latest { task, last_lines, .. }) = &run.verdicts.latest
+        && let Some(attempt) = task.verifications.last()
+    {
+        evidence(&mut sheet, attempt, last_lines);
     }
     footer(&mut sheet, run);
     sheet
@@ -40,7 +44,6 @@ pub(super) fn overview(sheet: &mut Sheet, overview: &Overview) {
     if let Some((asked, served)) = &totals.reroute {
         sheet.field("Rerouted", format!("the upstream served {served} in place of {asked}"));
     }
-    sheet.field("Verdict", verdicts(overview));
 }
 
 fn reasons(totals: &Totals, wanted: Source) -> Vec<String> {
@@ -71,23 +74,28 @@ pub(super) fn notes(Overview { run, totals, .. }: &Overview) -> Vec<&str> {
     unproven.into_iter().chain(run.notices.iter().map(String::as_str)).collect()
 }
 
-fn verdicts(Overview { verdicts, last_task, .. }: &Overview) -> String {
-    match last_task {
-        None => "UNVERIFIED: no task ran".into(),
-        Some(only) if verdicts.values().sum::<usize>() == 1 => words::verdict(only),
-        Some(last) => {
-            let tally = verdicts.iter().map(|(verdict, count)| format!("{count} {verdict}"));
-            format!("{}; the last task: {}", joined(tally, ", "), words::verdict(last))
-        }
+/// `None` if every task was a question.
+pub(super) fn verdicts(Overview { verdicts, last_task, .. }: &Overview) -> Option<String> {
+    if last_task.is_none() {
+        return Some("UNVERIFIED: no task ran".into());
     }
+    let latest = words::verdict(&verdicts.latest.as_ref()?.task);
+    if verdicts.counts.values().sum::<usize>() == 1 {
+        return Some(latest);
+    }
+    let tally = verdicts.counts.iter().map(|(verdict, count)| format!("{count} {verdict}"));
+    Some(format!("{}; the last of them: {latest}", joined(tally, ", ")))
 }
 
-pub(super) fn evidence(sheet: &mut Sheet, attempt: &Attempt) {
-    for check in &attempt.checks {
+pub(super) fn evidence(sheet: &mut Sheet, attempt: &Attempt, last_lines: &LastLines) {
+    for (index, check) in attempt.checks.iter().enumerate() {
         sheet.field(
             "  check",
             format!("`{}` {} ({})", check.command, check.evidence(), words::duration(check.duration_ms)),
         );
+        for line in last_lines.of_check(index) {
+            sheet.hanging("             │ ", line);
+        }
     }
     for condition in &attempt.conditions {
         sheet.field(
@@ -98,19 +106,4 @@ pub(super) fn evidence(sheet: &mut Sheet, attempt: &Attempt) {
     if let Some(trouble) = &attempt.trouble {
         sheet.field("  trouble", trouble);
     }
-}
-
-/// For the TUI: the pairs used, the verdict, the cost, and whatever stopped routing.
-pub fn turn_line(task: &TaskRecord, totals: &Totals, notices: &[String]) -> String {
-    let pairs = joined(totals.work_by_pair.iter().map(|(pair, calls)| format!("{pair} ×{calls}")), ", ");
-    let stopped = match totals.last_decision {
-        Some((Source::Mandate, _)) => {
-            Some("not routed: you chose the model; `!route-codex unpin` resumes routing".into())
-        }
-        Some((Source::Bypass, Some(reason))) => Some(format!("not routed: {}", reason.explanation())),
-        Some((Source::Fallback, Some(reason))) => Some(format!("fallback: {}", reason.explanation())),
-        _ => None,
-    };
-    let parts = [pairs, words::verdict(task), totals.cost().to_string()].into_iter().chain(stopped);
-    printable(&format!("Router Compass: {}", joined(parts.chain(notices.iter().cloned()), " · ")))
 }

@@ -8,4 +8,5 @@ pub mod run;
 pub mod sheet;
 pub mod summary;
 mod timeline;
+pub mod turn;
 pub mod words;

@@ -1,6 +1,6 @@
 //! One run in full: each task, and each call with what was chosen and why.
 
-use super::conclusion::{evidence, footer, notes, overview};
+use super::conclusion::{evidence, footer, notes, overview, verdicts};
 use super::document::{Document, Figure};
 use super::sheet::{Sheet, table_lines};
 use super::timeline::{Timeline, shown_calls};
@@ -10,7 +10,7 @@ use crate::row;
 use crate::telemetry::records::{CallRecord, JevRecord};
 use crate::telemetry::report::{self, CallReport, Report};
 use crate::telemetry::totals::Overview;
-use crate::terms::{CallStatus, Source};
+use crate::terms::{CallStatus, LastLines, Source};
 
 pub fn text(report: &Report) -> Sheet {
     let mut sheet = Sheet::default();
@@ -18,6 +18,7 @@ pub fn text(report: &Report) -> Sheet {
     sheet.field("Run", circumstances(report));
     let whole = Overview::from(report);
     overview(&mut sheet, &whole);
+    sheet.field("Verdict", known(verdicts(&whole).or(whole.last_task.as_ref().map(words::verdict))));
     footer(&mut sheet, &whole);
     for (number, task) in (1..).zip(&report.tasks) {
         sheet.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
@@ -36,7 +37,7 @@ pub fn text(report: &Report) -> Sheet {
         for (number, attempt) in (1..).zip(&task.record.verifications) {
             sheet.blank();
             sheet.paragraph(2, format!("Verification {number}: {}", words::attempt(attempt)));
-            evidence(&mut sheet, attempt);
+            evidence(&mut sheet, attempt, &LastLines::default());
         }
     }
     sheet

@@ -46,6 +46,9 @@ pub fn verdict(task: &TaskRecord) -> String {
         let joint = if task.correction_cycles > 0 { "and" } else { "after" };
         text += &format!(" {joint} a takeover ({})", takeover.explanation());
     }
+    if task.current_attempt().is_some_and(Attempt::is_judge_only) {
+        text += ", judge only";
+    }
     if let Some(why) = task.unverified {
         text += &format!(": {}", why.explanation());
     }

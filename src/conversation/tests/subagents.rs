@@ -1,0 +1,126 @@
+//! A root and its sub-agent, and what becomes of the verdict.
+
+use jiff::SignedDuration;
+
+use super::simulation::Act::{self, *};
+use super::simulation::{Client, Simulation, rules};
+use crate::conversation::SnapshotJob;
+use crate::telemetry::records::Record;
+
+const AT_WORK: &str = "subagent_at_work";
+
+struct Team {
+    simulation: Simulation,
+    root: Client,
+    scout: Client,
+}
+
+impl Team {
+    /// The root has done some work, and has spawned the scout.
+    fn new() -> Self {
+        let root = Client::new("a", &[]);
+        let mut team = Self { simulation: Simulation::new(rules()), scout: root.subagent("scout"), root };
+        team.root(&[Say, Tool, Collaborate("spawn_agent", "scout")]);
+        team
+    }
+
+    fn root(&mut self, script: &[Act]) -> &mut Self {
+        self.root.go_on(script);
+        self.simulation.play(&mut self.root);
+        self
+    }
+
+    fn scout(&mut self, script: &[Act]) -> &mut Self {
+        self.scout.go_on(script);
+        self.simulation.play(&mut self.scout);
+        self
+    }
+
+    /// Of the task that was recorded last.
+    fn verdict(&self) -> String {
+        let verdict = self.simulation.records.iter().rev().find_map(|record| match record {
+            Record::Task(_, task) => Some(task.unverified.map_or(task.verdict.to_string(), |why| why.to_string())),
+            _ => None,
+        });
+        verdict.unwrap()
+    }
+
+    fn snapshots_taken(&self) -> usize {
+        self.simulation.snapshots.iter().filter(|job| matches!(job, SnapshotJob::Take { .. })).count()
+    }
+}
+
+#[test]
+fn only_one_that_may_still_write_stands_in_the_way_of_a_verdict() {
+    let oops = || Error(500, "server_error");
+    let interrupt = |name| Collaborate("interrupt_agent", name);
+    let cases: [(&[Act], &[Act], &str); 12] = [
+        (&[Tool, Answer], &[], "PASS"),
+        (&[Tool], &[], AT_WORK),
+        // Between retries.
+        (&[Cut], &[], AT_WORK),
+        (&[Interrupt], &[], AT_WORK),
+        (&[Tool, oops(), oops(), oops()], &[], AT_WORK),
+        (&[Cut, Answer], &[], "PASS"),
+        // It gave up, or the user interrupted it.
+        (&[Cut, LogEnds], &[], "PASS"),
+        (&[Tool, LogEnds], &[], "PASS"),
+        // The root interrupted it, and there is no log.
+        (&[Cut], &[interrupt("scout")], "PASS"),
+        (&[Tool], &[interrupt("/root/scout")], "PASS"),
+        (&[Tool], &[interrupt("other")], AT_WORK),
+        (&[Tool], &[interrupt("/root/other/scout")], AT_WORK),
+    ];
+    for (scout, root, expected) in cases {
+        assert_eq!(Team::new().scout(scout).root(root).root(&[Answer, Pass]).verdict(), expected, "{scout:?} {root:?}");
+    }
+    let mut woken = Team::new();
+    woken.scout(&[Tool]).root(&[interrupt("scout")]).scout(&[Cut]);
+    assert_eq!(woken.root(&[Answer, Pass]).verdict(), AT_WORK);
+}
+
+#[test]
+fn one_whose_first_call_waits_for_jev_is_at_work() {
+    let mut team = Team::new();
+    team.scout.go_on(&[Tool]);
+    team.simulation.step(&mut team.scout);
+    assert_eq!(team.root(&[Answer, Pass]).verdict(), AT_WORK);
+}
+
+#[test]
+fn one_that_begins_late_voids_the_verdict_and_the_next_task_covers_its_work() {
+    let mut during = Team::new();
+    during.root(&[Answer]).root.go_on(&[Pass]);
+    while during.verdict() != "cancelled" {
+        during.simulation.step(&mut during.root);
+    }
+    during.scout(&[Tool, Answer]).root(&[]);
+    assert_eq!(during.root.trace.last().unwrap(), AT_WORK);
+
+    let mut after = Team::new();
+    assert_eq!(after.root(&[Answer, Pass]).verdict(), "PASS");
+    after.scout(&[Tool, Answer]);
+
+    for mut team in [during, after] {
+        assert_eq!(team.verdict(), AT_WORK);
+        assert_eq!(team.root(&[Say, Tool, Answer, Pass]).verdict(), "PASS");
+        assert_eq!(team.snapshots_taken(), 1);
+    }
+}
+
+#[test]
+fn what_one_writes_between_tasks_is_not_taken_for_the_users() {
+    let users_edits_begin = |team: &Team| match team.simulation.snapshots.last() {
+        Some(SnapshotJob::AcceptChanges { since, .. }) => *since,
+        other => panic!("{other:?}"),
+    };
+    let mut team = Team::new();
+    team.scout(&[Tool]).root(&[Answer, Pass, WaitMinutes(5)]);
+    let still_in_its_tool = team.simulation.now;
+    team.root(&[Say, Answer, Pass, WaitMinutes(5)]);
+    assert!(users_edits_begin(&team) > still_in_its_tool);
+
+    let still_calling = team.simulation.now;
+    team.scout(&[Tool, Answer]).root(&[WaitMinutes(5), Say, Answer]);
+    assert!((still_calling..still_calling + SignedDuration::from_mins(1)).contains(&users_edits_begin(&team)));
+}

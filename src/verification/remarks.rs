@@ -1,0 +1,89 @@
+//! What the user is told beside a verdict: why a check failed, or how to add one.
+
+use std::path::Path;
+
+use anstream::adapter::strip_str;
+
+use super::checks::Ran;
+use super::detect::usual_test_command;
+use crate::conversation::Job;
+use crate::platform::system;
+use crate::platform::text::{printable, shortened};
+use crate::routing::privacy;
+use crate::terms::{Attempt, LastLines};
+
+const MOST_LINES: usize = 12;
+const LINE_LIMIT: usize = 200;
+
+pub fn last_lines(checks: &[Ran]) -> LastLines {
+    checks.iter().map(|ran| if ran.result.outcome.has_failed() { end_of(&ran.output) } else { Vec::new() }).collect()
+}
+
+fn end_of(output: &str) -> Vec<String> {
+    // Line by line, so that an escape code with no end swallows no more than that.
+    let plain: Vec<String> = output.lines().map(|line| strip_str(line).to_string()).collect();
+    // Colour could hide a credential from the screen, and so could a cut.
+    let masked = privacy::redacted(&plain.join("\n"));
+    // A progress bar draws over its own line.
+    let shown = masked.lines().filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.trim().is_empty()));
+    let mut last: Vec<String> =
+        shown.rev().take(MOST_LINES).map(|line| printable(&shortened(line.trim_end(), LINE_LIMIT))).collect();
+    last.reverse();
+    last
+}
+
+/// For a PASS on the judge's word alone, where the user has no check and the project has tests.
+pub fn missing_check(job: &Job, attempt: &Attempt) -> Option<String> {
+    if attempt.is_judge_only() && job.checks.is_empty() { how_to_add_a_check(&job.folder) } else { None }
+}
+
+fn how_to_add_a_check(folder: &Path) -> Option<String> {
+    let usual = usual_test_command(folder)?;
+    let levels_up = folder.ancestors().position(|above| Some(above) == usual.folder.as_deref())?;
+    let command = match levels_up {
+        0 => usual.run,
+        _ => format!("cd {} && {}", vec![".."; levels_up].join("/"), usual.run),
+    };
+    let flag = system::command_line(["--verify", &command]).ok()?;
+    let value = toml::Value::from(command);
+    Some(format!("no check ran; add one with {flag}, or with verify.checks = [{value}] in .route-codex.toml"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_end_of_an_output_is_short_plain_and_masked() {
+        let cases: [(&str, &[&str]); 7] = [
+            ("", &[]),
+            ("one\r\n\r\n  two\t2 \r\n \n", &["one", "  two 2"]),
+            ("\x1b[31mred\x1b[0m\x1b[2J\x1b]0;title\x07 \u{202e}", &["red \u{fffd}"]),
+            ("\x1b]0;endless\nthe cause", &["the cause"]),
+            ("10%\r50%\rfailed\r", &["failed"]),
+            ("key \x1b[1mghp_\x1b[0m0123456789abcdefghijklmnop", &["key [secret]"]),
+            (&format!("-----BEGIN PRIVATE KEY-----\n{}", "MIIE\n".repeat(30)), &["[secret]"]),
+        ];
+        for (output, expected) in cases {
+            assert_eq!(end_of(output), expected, "{output:?}");
+        }
+        let long = end_of(&(1..=40).map(|number| format!("{} {number}\n", "é".repeat(500))).collect::<String>());
+        assert!(long.len() == MOST_LINES && long.iter().all(|line| line.len() <= LINE_LIMIT));
+        assert!(long[0].ends_with(" 29") && long[11].ends_with(" 40"));
+    }
+
+    #[test]
+    fn the_advice_names_a_command_that_works_from_the_sessions_folder() {
+        let project = tempfile::tempdir().unwrap();
+        let below = project.path().join("a/b");
+        std::fs::create_dir_all(&below).unwrap();
+        std::fs::create_dir(project.path().join(".git")).unwrap();
+        std::fs::write(project.path().join(".git/HEAD"), "").unwrap();
+        assert_eq!(how_to_add_a_check(&below), None);
+
+        std::fs::write(project.path().join("Makefile"), "test:\n").unwrap();
+        let advice = how_to_add_a_check(project.path()).unwrap();
+        assert!(advice.contains("--verify 'make test'") && advice.contains(r#"= ["make test"]"#), "{advice}");
+        assert!(how_to_add_a_check(&below).unwrap().contains("--verify 'cd ../.. && make test'"));
+    }
+}
