@@ -2,6 +2,7 @@
 //! what it cost. `docs/architecture.md` is the map of these rooms.
 
 mod bench;
+mod client;
 mod codex;
 mod conversation;
 mod decider;

@@ -12,7 +12,7 @@ pub const FLAGS_WITH_VALUE: &[&str] = &[
     "-i", "--image", "-m", "--model", "--local-provider", "-p", "--profile", "-s", "--sandbox",
     "-C", "--cd", "--add-dir", "-a", "--ask-for-approval", "--thread-source",
     "--cyber-access-program", "--output-schema", "--color", "-o", "--output-last-message",
-    "--base", "--commit", "--title",
+    "--base", "--commit", "--title", "--listen", "--code-mode-host", "--cloud-skills-snapshot",
 ];
 
 #[rustfmt::skip]
@@ -22,17 +22,17 @@ pub const SWITCHES: &[&str] = &[
     "--search", "--no-alt-screen", "--no-daemon", "--skip-git-repo-check", "--trust",
     "--ephemeral", "--ignore-user-config", "--ignore-rules", "--json", "--experimental-json",
     "--last", "--all", "--include-non-interactive", "--uncommitted", "-h", "--help", "-V",
-    "--version",
+    "--version", "--stdio", "--analytics-default-enabled",
 ];
 
 /// With one of these, Codex makes no model call from this process to its usual upstream.
 const ELSEWHERE: &[&str] = &["--oss", "--remote", "--cloud", "-h", "--help", "-V", "--version"];
 
-pub const ROUTED_SUBCOMMANDS: &[&str] = &["exec", "e", "review", "resume", "fork"];
+pub const ROUTED_SUBCOMMANDS: &[&str] = &["exec", "e", "review", "resume", "fork", "app-server"];
 
 #[rustfmt::skip]
 pub const OTHER_SUBCOMMANDS: &[&str] = &[
-    "agents", "login", "logout", "mcp", "mcp-server", "plugin", "app-server", "remote-control",
+    "agents", "login", "logout", "mcp", "mcp-server", "plugin", "remote-control",
     "completion", "update", "doctor", "sandbox", "debug", "queue", "archive", "delete",
     "migrate-rollouts", "migrate-nfs-db", "unarchive", "exec-server", "features", "help",
     "responses-api-proxy", "execpolicy", "stdio-to-uds",
@@ -44,6 +44,15 @@ pub enum Interface {
     Tui,
     Exec,
     Review,
+    /// For an editor or a program, on stdio.
+    AppServer,
+}
+
+impl Interface {
+    /// Whether it runs one task and ends, with no screen or client of its own.
+    pub fn is_batch(self) -> bool {
+        matches!(self, Self::Exec | Self::Review)
+    }
 }
 
 /// Why Codex gets a command line with no proxy.
@@ -84,7 +93,8 @@ impl Invocation {
                 break;
             }
             let Some((flag, attached)) = split_flag(argument) else {
-                if words.is_empty() && OTHER_SUBCOMMANDS.iter().any(|name| argument == name) {
+                let is_under_app_server = words.first().is_some_and(|word| *word == "app-server");
+                if is_under_app_server || (words.is_empty() && OTHER_SUBCOMMANDS.iter().any(|name| argument == name)) {
                     return Err(Direct::NothingToRoute);
                 }
                 words.push(argument);
@@ -97,7 +107,10 @@ impl Invocation {
             } else if FLAGS_WITH_VALUE.contains(&flag.as_str()) {
                 let value = attached.as_deref().or_else(|| arguments.get(index).map(OsString::as_os_str));
                 index += usize::from(attached.is_none());
+                let value = value.filter(|value| flag != "--listen" || *value == "stdio://");
                 invocation.note(&flag, value.ok_or(Direct::NothingToRoute)?, index);
+            } else if words.first().is_some_and(|word| *word == "app-server") && is_for_another_use(&flag) {
+                return Err(Direct::NothingToRoute);
             } else {
                 return Err(Direct::UnknownFlag(flag));
             }
@@ -105,6 +118,7 @@ impl Invocation {
         let word = |position: usize| words.get(position).and_then(|word| word.to_str());
         invocation.interface = match (word(0), word(1)) {
             (Some("exec" | "e"), Some("help")) => return Err(Direct::NothingToRoute),
+            (Some("app-server"), _) => Interface::AppServer,
             (Some("review"), _) | (Some("exec" | "e"), Some("review")) => Interface::Review,
             (Some("exec" | "e"), _) => Interface::Exec,
             (Some("resume" | "fork"), _) => Interface::Tui,
@@ -166,6 +180,11 @@ impl Invocation {
     }
 }
 
+/// A flag of `app-server` for another transport, or for a sign-in that runs no thread.
+fn is_for_another_use(flag: &str) -> bool {
+    ["--ws-", "--startup-", "--print-"].iter().any(|prefix| flag.starts_with(prefix))
+}
+
 /// `--name=value`, `-nvalue` and `-n=value` carry their values with them.
 fn split_flag(argument: &OsStr) -> Option<(String, Option<OsString>)> {
     let bytes = argument.as_encoded_bytes();
@@ -198,6 +217,8 @@ mod tests {
             ("exec resume --last login", Interface::Exec),
             ("exec --json review", Interface::Review),
             ("review --base main", Interface::Review),
+            ("app-server --listen stdio://", Interface::AppServer),
+            ("-c a=1 app-server --analytics-default-enabled -c b=2", Interface::AppServer),
         ] {
             assert_eq!(read(line).unwrap().interface, interface, "{line}");
         }
@@ -207,6 +228,9 @@ mod tests {
     fn steps_aside_when_there_is_nothing_to_route() {
         for line in ["login --with-api-key", "-c a=1 mcp list", "exec --oss x", "--remote=ws://h", "exec -h"] {
             assert_eq!(read(line).unwrap_err(), Direct::NothingToRoute, "{line}");
+        }
+        for rest in ["daemon start", "generate-ts --out x", "--listen=ws://127.0.0.1:1", "--ws-auth x", "--help"] {
+            assert_eq!(read(&format!("app-server {rest}")).unwrap_err(), Direct::NothingToRoute, "{rest}");
         }
         assert_eq!(read("exec --new x").unwrap_err(), Direct::UnknownFlag("--new".into()));
     }

@@ -106,6 +106,28 @@ impl Model {
     }
 }
 
+/// What a config says of the model that a new thread starts on.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ModelSettings {
+    pub model: Option<String>,
+    pub effort: Option<String>,
+}
+
+impl ModelSettings {
+    pub fn over(self, weaker: &Self) -> Self {
+        Self { model: self.model.or(weaker.model.clone()), effort: self.effort.or(weaker.effort.clone()) }
+    }
+
+    /// With the gaps filled as Codex fills them.
+    pub fn pair(&self, catalog: &Catalog) -> Pair {
+        let best = catalog.listed().first().map(|model| model.slug.as_str());
+        let model = self.model.as_deref().or(best).unwrap_or("unknown");
+        let listed = catalog.find(model).cloned().unwrap_or_default();
+        let effort = self.effort.as_deref().or(listed.default_reasoning_level.as_deref());
+        Pair::new(model, effort.map_or(Effort::Unstated, |chosen| listed.effort_on_the_wire(chosen)))
+    }
+}
+
 #[cfg(test)]
 impl Catalog {
     /// Shaped like the catalog of Codex 0.177.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::catalog::ModelSettings;
 use crate::platform::files;
 
 /// One layer of Codex's configuration, or several merged.
@@ -116,6 +117,19 @@ pub fn trusts(codex_home: &Path, folder: &Path) -> bool {
         config.projects.iter().find(|(path, _)| same(path))?.1.trust_level.clone()
     });
     level.as_deref() == Some("trusted")
+}
+
+/// What a trusted project's own config says of the model.
+pub fn project_model(codex_home: &Path, folder: &Path) -> ModelSettings {
+    let root = project_root(folder);
+    let inside = folder.ancestors().take_while(|above| above.starts_with(root));
+    let layers = inside.filter_map(|above| files::read_toml(&above.join(".codex/config.toml")).ok());
+    match layers.reduce(Config::over) {
+        Some(config) if trusts(codex_home, folder) => {
+            ModelSettings { model: config.model, effort: config.model_reasoning_effort }
+        }
+        _ => ModelSettings::default(),
+    }
 }
 
 /// The checkout that a linked worktree belongs to, whose trust and privacy it shares.

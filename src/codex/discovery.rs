@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::app_server::{Account, AccountReply, AppServer, Layer, LayerName};
 use super::arguments::Invocation;
-use super::catalog::Catalog;
+use super::catalog::{Catalog, ModelSettings};
 use super::config::Config;
 use super::discovery_cache::Cache;
 use super::overrides::Override;
@@ -16,7 +16,7 @@ use super::program::Program;
 use super::upstream::Upstream;
 use crate::platform::home::Home;
 use crate::platform::{files, process};
-use crate::terms::{Effort, Pair, SignIn};
+use crate::terms::{Pair, SignIn};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -42,8 +42,9 @@ pub struct Discovery {
     pub command_line_hooks: toml::Table,
     /// The whole catalog, if Codex may fetch it from its own URL but not from ours.
     fetched_catalog: Option<String>,
-    model: Option<String>,
-    effort: Option<String>,
+    pub default_model: ModelSettings,
+    /// Of all that it was learnt from.
+    pub fingerprint: u64,
 }
 
 impl Discovery {
@@ -52,7 +53,7 @@ impl Discovery {
         if let Some(known) = cache.load() {
             return Ok(known);
         }
-        let asked = tokio::time::timeout(TIMEOUT, Self::ask(program, invocation, cwd)).await;
+        let asked = tokio::time::timeout(TIMEOUT, Self::ask(program, invocation, cwd, cache.fingerprint)).await;
         let discovery = asked.context("Codex did not describe its setup within a minute")??;
         let login_is_known = cache.login_is_visible || discovery.sign_in == SignIn::Provider;
         if login_is_known && !discovery.upstream.url_may_hold_a_secret() && discovery.command_line_hooks.is_empty() {
@@ -61,7 +62,12 @@ impl Discovery {
         Ok(discovery)
     }
 
-    async fn ask(program: &Program, invocation: &Invocation, cwd: &Path) -> Result<Self> {
+    /// What a discovery's would be now.
+    pub fn fingerprint(program: &Program, invocation: &Invocation, cwd: &Path, home: &Home) -> u64 {
+        Cache::of(program, invocation, cwd, home).fingerprint
+    }
+
+    async fn ask(program: &Program, invocation: &Invocation, cwd: &Path, fingerprint: u64) -> Result<Self> {
         // The commands that we ask refuse `--profile`, so its file is ours to lay in.
         let profile: Option<Config> =
             program.profile_file(invocation).map(|path| files::read_toml(&path)).transpose()?;
@@ -118,8 +124,8 @@ impl Discovery {
             screens_prompts,
             command_line_hooks: hooks,
             fetched_catalog,
-            model: config.model,
-            effort: config.model_reasoning_effort,
+            default_model: ModelSettings { model: config.model, effort: config.model_reasoning_effort },
+            fingerprint,
         })
     }
 
@@ -134,11 +140,8 @@ impl Discovery {
 
     /// The pair that a fresh thread is expected to start on.
     pub fn host(&self, invocation: &Invocation) -> Pair {
-        let best = self.catalog.listed().first().map(|model| model.slug.as_str());
-        let model = invocation.named_model().or(self.model.as_deref()).or(best).unwrap_or("unknown");
-        let listed = self.catalog.find(model).cloned().unwrap_or_default();
-        let effort = self.effort.as_deref().or(listed.default_reasoning_level.as_deref());
-        Pair::new(model, effort.map_or(Effort::Unstated, |chosen| listed.effort_on_the_wire(chosen)))
+        let named = ModelSettings { model: invocation.named_model().map(Into::into), effort: None };
+        named.over(&self.default_model).pair(&self.catalog)
     }
 }
 

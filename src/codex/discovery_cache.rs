@@ -20,6 +20,7 @@ const LIFETIME: Duration = Duration::from_secs(3600);
 
 pub struct Cache {
     file: PathBuf,
+    pub fingerprint: u64,
     /// A login in the system's keyring can change with no file changing.
     pub login_is_visible: bool,
 }
@@ -46,6 +47,7 @@ impl Cache {
         }
         Self {
             file: home.discoveries().join(format!("{:016x}.json", key.finish())),
+            fingerprint: key.finish(),
             login_is_visible: environment_key || program.home.join("auth.json").exists(),
         }
     }

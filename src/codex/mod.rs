@@ -21,6 +21,7 @@ pub mod mentions;
 pub mod overrides;
 pub mod program;
 pub mod request;
+pub mod rpc;
 pub mod sandbox;
 pub mod tools;
 pub mod upstream;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail};
 use tokio::process::Command;
 
-use super::arguments::{Interface, Invocation};
+use super::arguments::Invocation;
 use super::binary;
 use crate::platform::http::Environment;
 use crate::platform::{files, process, system};
@@ -43,9 +43,9 @@ impl Program {
         Some(self.home.join(format!("{}.config.toml", invocation.profile.as_ref()?)))
     }
 
-    /// `exec` takes a key from the environment over any login; the TUI does not.
+    /// `exec` takes a key from the environment over any login; the TUI and the app-server do not.
     pub fn takes_key_from_environment(&self, invocation: &Invocation) -> bool {
-        invocation.interface != Interface::Tui && self.environment.get("CODEX_API_KEY").is_some()
+        invocation.interface.is_batch() && self.environment.get("CODEX_API_KEY").is_some()
     }
 
     pub fn command(&self) -> Command {

@@ -11,6 +11,7 @@ use crate::terms::{CallKind, Effort, Pair};
 
 /// A header, and a key of `client_metadata`; on a WebSocket only the second is current.
 pub const TURN_METADATA: &str = "x-codex-turn-metadata";
+pub const THREAD_HEADER: &str = "thread-id";
 pub const ROUTING_HINT: &str = "x-codex-routing-hint";
 
 pub struct Request<'a> {
@@ -42,7 +43,18 @@ pub enum ThreadSource {
     User,
     /// Under the name that its parent gave it.
     Spawned(String),
+    /// The source is none of Codex's own: a program gave it one, or none.
+    Unclaimed,
     Other,
+}
+
+impl Envelope {
+    /// The same call, in a thread that is known to be the user's.
+    pub fn claimed_for_user(&self) -> Option<Self> {
+        let is_turn = self.kind == CallKind::Unknown && self.turn.is_some();
+        let kind = if is_turn { CallKind::Turn } else { self.kind };
+        (self.source == ThreadSource::Unclaimed).then(|| Self { kind, source: ThreadSource::User, ..self.clone() })
+    }
 }
 
 /// A body up to the end of its last input item. Over HTTP, a thread's next call begins with the same bytes.
@@ -129,9 +141,11 @@ impl ParsedPrefix {
 impl Metadata {
     fn source(&self) -> ThreadSource {
         let name = self.agent_name.as_deref().and_then(|path| path.rsplit('/').next());
+        let is_ordinary = matches!(self.request_kind.as_deref(), Some("turn" | "prewarm" | "compaction"));
         match (self.thread_source.as_deref(), self.subagent_kind.as_deref(), name) {
             (Some("user"), None, _) => ThreadSource::User,
             (_, Some("thread_spawn"), Some(name)) => ThreadSource::Spawned(name.to_owned()),
+            (source, None, _) if is_ordinary && !source.is_some_and(is_housekeeping) => ThreadSource::Unclaimed,
             _ => ThreadSource::Other,
         }
     }
@@ -144,15 +158,15 @@ impl Metadata {
             (Some("turn"), Some("subagent"), Some("review")) => CallKind::Review,
             (Some("prewarm"), ..) => CallKind::Prewarm,
             (Some("compaction"), ..) => CallKind::Compaction,
-            (Some("memory"), ..)
-            | (
-                _,
-                Some("thread_title" | "guardian_review" | "memory_consolidation" | "tui_side_chat" | "subagent"),
-                _,
-            ) => CallKind::Housekeeping,
+            (Some("memory"), ..) => CallKind::Housekeeping,
+            (_, Some(source), _) if is_housekeeping(source) => CallKind::Housekeeping,
             _ => CallKind::Unknown,
         }
     }
+}
+
+fn is_housekeeping(thread_source: &str) -> bool {
+    matches!(thread_source, "thread_title" | "guardian_review" | "memory_consolidation" | "tui_side_chat" | "subagent")
 }
 
 #[cfg(test)]

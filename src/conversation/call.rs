@@ -1,5 +1,6 @@
 //! A call's beginning and its end: the task that it belongs to, and what it tells us.
 
+use super::client::or_clients;
 use super::context::Context;
 use super::messages::{
     Bearings, CallId, Caller, Dispatch, Effect, Ending, Incoming, Order, Project, Switches, TaskId, Trail,
@@ -23,6 +24,7 @@ impl Conversation {
         switches: Switches,
         context: &mut Context<'_>,
     ) {
+        self.client = switches.client.or(self.client.take());
         let mut place = self.follow(incoming, switches.off, context);
         match (place.caller, place.envelope.kind) {
             (Caller::Judge(_), CallKind::Prewarm) => {}
@@ -81,7 +83,7 @@ impl Conversation {
         let may_have_read = is_followed || (caller == Caller::Codex && transcript.has_output());
         if may_have_read && may_ask_jev(context) && !news.is_empty() {
             self.privacy.note(Trail {
-                folders: transcript.folders(),
+                folders: or_clients(transcript.folders(), self.client.as_ref()),
                 items: news.iter().map(|&index| input[index].json.to_owned()).collect(),
                 is_only_output: news.iter().all(|&index| matches!(transcript.item(index), Item::ToolOutput { .. })),
             });
@@ -111,8 +113,12 @@ impl Conversation {
             thread.activity = Activity::Idle;
             thread.last_answer = None;
         }
+        let opening = std::mem::replace(&mut thread.opening, Opening::InUse);
+        if self.client.is_some() {
+            return step;
+        }
         // A thread that already has answers at its first turn was resumed, on a pair that nobody chose just now.
-        match std::mem::replace(&mut thread.opening, Opening::InUse) {
+        match opening {
             Opening::Prewarmed(restored) if thread.transcript.has_output() => self.mandates.not_chosen(&restored),
             Opening::Unseen if thread.transcript.has_output() => self.mandates.not_chosen(&place.host),
             _ => {}
@@ -160,17 +166,23 @@ impl Conversation {
             earlier.note_work(1, context.now);
         }
         let carried = self.task.take().map(|earlier| earlier.close(context)).unwrap_or_default();
-        let task = self.task.insert(Task::open(place.envelope.turn.clone(), carried, context)).id;
+        let folder = self.client.as_ref().map(|client| client.folder.as_path());
+        let task = self.task.insert(Task::open(place.envelope.turn.clone(), folder, carried, context)).id;
+        self.record_early_calls(Some(task), context);
         let transcript = &self.threads.entry(self.root.clone()).or_default().transcript;
         let last_words = if place.is_turn() { transcript.request().last().cloned() } else { None };
-        context.emit(Effect::ReadProject { task, folders: transcript.folders(), last_words });
+        context.emit(Effect::ReadProject {
+            task,
+            folders: or_clients(transcript.folders(), self.client.as_ref()),
+            last_words,
+        });
         task
     }
 
     /// Gives a home to the calls of a run that has no turn of the user's, such as a review.
     fn ensure_a_task(&mut self, context: &mut Context<'_>) {
         if context.numbers.tasks.is_unused() {
-            self.task = Some(Task::open(None, Work::default(), context));
+            self.task = Some(Task::open(None, None, Work::default(), context));
         }
     }
 
@@ -180,7 +192,8 @@ impl Conversation {
             thread.transcript.extend_request(&plan);
         }
         let surroundings = self.threads.get(&self.root).map(|thread| thread.transcript.surroundings());
-        task.start(project, surroundings.unwrap_or_default().writable_roots(), off, context);
+        task.start(project.clone(), surroundings.unwrap_or_default().writable_roots(), off, context);
+        self.heed_client(&project, context);
         self.decide_waiting_calls(context);
         self.privacy.inspect(&self.root, context);
     }
@@ -261,7 +274,7 @@ impl Conversation {
         let record = priced(record, context);
         self.learn_from(&sent, &record, context);
         let status = record.status;
-        context.record(Record::Call(sent.number, record));
+        self.record_call(sent.number, record, context);
         if context.upstream.unsupported.foreign_reasoning && self.edit(&sent.place, None, context).is_some() {
             context.notice(
                 "this provider refuses one model's reasoning on another, so each now gets only its own; \

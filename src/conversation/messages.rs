@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use crate::codex::catalog::ModelSettings;
 use crate::codex::errors::UpstreamError;
 use crate::codex::hooks::{Correction, Stop};
 use crate::codex::items::{OutputKey, RawItem};
@@ -148,6 +149,16 @@ pub struct Incoming<'a> {
 pub struct Switches {
     pub off: bool,
     pub pin: Option<Pin>,
+    /// For a thread that an app-server's client opened.
+    pub client: Option<ClientThread>,
+}
+
+/// What a client's own requests tell of a thread, and the wire may not.
+#[derive(Clone, Debug)]
+pub struct ClientThread {
+    pub folder: PathBuf,
+    /// It has sent a model or an effort, if only the default.
+    pub names_a_model: bool,
 }
 
 /// What the disk says of a task's surroundings when it begins.
@@ -158,6 +169,8 @@ pub struct Project {
     pub checks: Option<Vec<Check>>,
     /// A plan that the request names by its file.
     pub approved_plan: Option<String>,
+    /// From its own config for Codex.
+    pub model: ModelSettings,
 }
 
 /// Has a conversation been anywhere that `privacy.deny` names?

@@ -3,6 +3,7 @@
 
 pub mod advice;
 mod call;
+mod client;
 mod context;
 mod decision;
 mod fallback;
@@ -26,8 +27,8 @@ mod turn_end;
 #[cfg(test)]
 pub use messages::Trail;
 pub use messages::{
-    Bearings, CallId, Caller, Dispatch, Effect, Ending, Event, Finding, HookStep, Incoming, Inspection, Job, Order,
-    Outcome, Project, SnapshotId, SnapshotJob, Switches, TaskId,
+    Bearings, CallId, Caller, ClientThread, Dispatch, Effect, Ending, Event, Finding, HookStep, Incoming, Inspection,
+    Job, Order, Outcome, Project, SnapshotId, SnapshotJob, Switches, TaskId,
 };
 pub use registry::{ConversationId, Conversations};
 pub use rules::{JevVersions, Rules, Verification};

@@ -1,12 +1,13 @@
 //! A run's conversations: which one an event belongs to, and when one is let go.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::context::{Context, Numbers};
-use super::messages::{Caller, Effect, Event};
+use super::messages::{Caller, Effect, Event, TaskId};
 use super::rules::Rules;
 use super::state::Conversation;
 use crate::codex::arguments::Interface;
@@ -73,6 +74,14 @@ impl Conversations {
         seen.or_else(|| self.open.contains_key(&ConversationId::default()).then(ConversationId::default))
     }
 
+    pub fn task_of(&self, id: &ConversationId) -> Option<TaskId> {
+        Some(self.open.get(id)?.task.as_ref()?.id)
+    }
+
+    pub fn task_of_turn(&self, turn: &str) -> Option<TaskId> {
+        self.open.values().find_map(|open| Some(open.task_of_turn(turn)?.id))
+    }
+
     fn find(&self, wanted: impl Fn(&Conversation) -> bool) -> Option<ConversationId> {
         self.open.iter().find(|(_, conversation)| wanted(conversation)).map(|(id, _)| id.clone())
     }
@@ -91,7 +100,8 @@ impl Conversations {
             is_on_screen = self.rules.interface == Interface::Tui
                 && incoming.envelope.kind == CallKind::Turn
                 && incoming.caller == Caller::Codex;
-            if incoming.envelope.kind == CallKind::Prewarm && !self.has_seen_a_call() {
+            let is_first_prewarm = incoming.envelope.kind == CallKind::Prewarm && !self.has_seen_a_call();
+            if is_first_prewarm && self.rules.interface != Interface::AppServer {
                 self.mandates.not_chosen(&incoming.envelope.pair);
             }
             if *id == ConversationId::at_launch()
@@ -127,10 +137,37 @@ impl Conversations {
         let Self { rules, open, upstream, numbers, .. } = self;
         let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
         for (_, spent) in open.extract_if(|_, conversation| conversation.is_spent(now)) {
-            spent.end(&mut context);
+            let_go(spent, &mut context);
         }
         open.values_mut().for_each(|conversation| conversation.forget_spent_threads(now));
         context.effects
+    }
+
+    /// For a thread that Codex has unloaded. With anything still under way, it is left to the sweep.
+    pub fn end(&mut self, thread: &str, now: Timestamp) -> Vec<Effect> {
+        let Self { rules, open, upstream, numbers, .. } = self;
+        let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
+        if let Entry::Occupied(ended) = open.entry(ConversationId(thread.into()))
+            && ended.get().is_at_rest()
+        {
+            let_go(ended.remove(), &mut context);
+        }
+        context.effects
+    }
+
+    /// Records what has waited for a task, which now will not come.
+    pub fn wind_down(&mut self, now: Timestamp) -> Vec<Effect> {
+        let Self { rules, open, upstream, numbers, .. } = self;
+        let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
+        open.values_mut().for_each(|conversation| conversation.record_early_calls(None, &mut context));
+        context.effects
+    }
+
+    /// What was learnt under another sign-in or key may no longer hold, and a new privacy rule covers the past too.
+    pub fn reconfigure(&mut self, rules: Rules) {
+        self.rules = rules;
+        self.upstream = self.upstream.for_another_account();
+        self.open.values_mut().for_each(|conversation| conversation.privacy.note_resumed());
     }
 
     fn shrink_the_idlest(&mut self) {
@@ -138,4 +175,9 @@ impl Conversations {
         warm.sort_by_key(|conversation| std::cmp::Reverse(conversation.last_active));
         warm.into_iter().skip(KEPT_WARM).for_each(Conversation::shrink);
     }
+}
+
+fn let_go(mut conversation: Conversation, context: &mut Context<'_>) {
+    conversation.record_early_calls(None, context);
+    conversation.end(context);
 }

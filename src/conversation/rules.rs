@@ -1,7 +1,7 @@
-//! All that is fixed when a run starts.
+//! All that the setup decides for a run. Only an app-server's ever change.
 
 use crate::codex::arguments::Interface;
-use crate::codex::catalog::Catalog;
+use crate::codex::catalog::{Catalog, ModelSettings};
 use crate::routing::Policy;
 use crate::telemetry::prices::Prices;
 use crate::telemetry::records::TaskRecord;
@@ -14,6 +14,10 @@ pub struct Rules {
     pub always_off: bool,
     pub policy: Policy,
     pub catalog: Catalog,
+    /// From the user's config for Codex.
+    pub default_model: ModelSettings,
+    /// `--route`.
+    pub routes_named_models: bool,
     pub prices: Prices,
     /// Absent with no way to reach Jev.
     pub jev: Option<JevVersions>,

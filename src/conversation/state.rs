@@ -5,12 +5,13 @@ use std::collections::HashMap;
 use jiff::{SignedDuration, Timestamp};
 
 use super::context::Context;
-use super::messages::{CallId, TaskId};
+use super::messages::{CallId, ClientThread, TaskId};
 use super::privacy::Privacy;
 use super::questions::Questions;
 use super::task::Task;
 use super::thread::{Call, Place, Thread};
 use crate::routing::mandate::Mandates;
+use crate::telemetry::records::CallRecord;
 
 /// Twice as long as a prompt cache lasts, so that nothing worth keeping warm is lost.
 const IDLE_LIMIT: SignedDuration = SignedDuration::from_hours(1);
@@ -24,6 +25,9 @@ pub struct Conversation {
     pub threads: HashMap<String, Thread>,
     pub task: Option<Task>,
     pub mandates: Mandates,
+    pub client: Option<ClientThread>,
+    /// Those that ended before it had a task, by number.
+    pub early_calls: Vec<(u32, CallRecord)>,
     pub privacy: Privacy,
     pub calls: HashMap<CallId, Call>,
     pub questions: Questions,
@@ -39,6 +43,8 @@ impl Conversation {
             threads: HashMap::new(),
             task: None,
             mandates,
+            client: None,
+            early_calls: Vec::new(),
             privacy: Privacy::default(),
             calls: HashMap::new(),
             questions: Questions::default(),
@@ -73,7 +79,11 @@ impl Conversation {
     pub fn is_spent(&self, now: Timestamp) -> bool {
         let is_unfinished = self.task.as_ref().is_some_and(Task::has_unverified_work);
         let limit = if is_unfinished { UNFINISHED_LIMIT } else { IDLE_LIMIT };
-        self.calls.is_empty() && self.questions.are_answered() && now.duration_since(self.last_active) > limit
+        self.is_at_rest() && now.duration_since(self.last_active) > limit
+    }
+
+    pub fn is_at_rest(&self) -> bool {
+        self.calls.is_empty() && self.questions.are_answered()
     }
 
     pub fn forget_spent_threads(&mut self, now: Timestamp) {

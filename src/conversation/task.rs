@@ -1,7 +1,7 @@
 //! One turn of the user's, from its first call to its verdict. Its stage changes here and nowhere else.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
@@ -87,7 +87,7 @@ enum JevHealth {
 }
 
 impl Task {
-    pub fn open(turn: Option<String>, carried: Work, context: &mut Context<'_>) -> Self {
+    pub fn open(turn: Option<String>, project: Option<&Path>, carried: Work, context: &mut Context<'_>) -> Self {
         let id = TaskId(context.numbers.tasks.next());
         let (stage, why) = match turn {
             Some(_) => (Stage::Preparing, Unverified::Unfinished),
@@ -105,6 +105,7 @@ impl Task {
             record: TaskRecord {
                 id: format!("{}-{}", context.rules.run_id, id.0 + 1),
                 started_at: context.now,
+                project: project.map(|folder| folder.to_string_lossy().into_owned()),
                 verdict: Verdict::Unverified,
                 unverified: Some(why),
                 correction_cycles: 0,

@@ -21,6 +21,7 @@ Usage: route-codex [FLAGS] [CODEX ARGUMENTS...]   in place of `codex`
   route-codex setup                               store a key for Jev, once
   route-codex                                     the Codex TUI, routed
   route-codex --verify 'make test' exec 'fix it'  exits 3 if the work fails
+  route-codex app-server                          for an editor or an SDK
 
 Flags, before any of Codex's:
 {options}

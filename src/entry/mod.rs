@@ -1,5 +1,6 @@
 //! The command line, start-up and exit. The only room that knows all the others.
 
+mod app_server;
 mod cli;
 mod completions;
 mod config;
@@ -10,11 +11,13 @@ mod jev_access;
 mod launch;
 mod logging;
 mod plan;
+mod refresh;
 mod reports;
 mod run;
 mod setup;
 mod status;
 mod tune;
+mod wiring;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

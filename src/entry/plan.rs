@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::cli::RunFlags;
 use super::config::{Config, needs_repair};
 use super::jev_access::Access;
-use crate::codex::arguments::Invocation;
+use crate::codex::arguments::{Interface, Invocation};
 use crate::codex::discovery::Discovery;
 use crate::codex::program::Program;
 use crate::platform::home::Home;
@@ -35,6 +35,8 @@ pub struct Preferences {
     pub project: ProjectRules,
     /// Why Jev will not be asked about a thread that starts in the launch folder. Each thread is inspected for itself.
     pub refusal: Option<Refusal>,
+    /// Why an app-server has routing off. To stop instead would leave its editor without Codex.
+    pub fault: Option<String>,
 }
 
 pub struct Plan {
@@ -68,7 +70,13 @@ impl Preferences {
             let project = projects.at(&projects.launch_folder).map_err(needs_repair)?;
             anyhow::Ok((config, access, projects, project))
         };
+        let mut fault = None;
         let (config, access, projects, project) = match read() {
+            Err(error) if invocation.interface == Interface::AppServer && !flags.off => {
+                flags.off = true;
+                fault = Some(format!("routing is off until this is repaired: {error:#}"));
+                (Config::default(), None, projects, ProjectRules::default())
+            }
             Err(_) if flags.off || home.off_switch().exists() => {
                 // For the whole run: `route-codex on` must not start routing without the user's rules.
                 flags.off = true;
@@ -77,7 +85,7 @@ impl Preferences {
             read => read?,
         };
         let refusal = privacy::inspect_folder(&projects, &projects.launch_folder).err();
-        Ok(Self { home, flags, config, access, projects, project, refusal })
+        Ok(Self { home, flags, config, access, projects, project, refusal, fault })
     }
 
     pub fn is_off(&self) -> bool {
@@ -87,6 +95,10 @@ impl Preferences {
 
 fn launch_folder(invocation: &Invocation) -> Result<PathBuf> {
     let here = std::env::current_dir().context("the current folder cannot be read")?;
+    if invocation.interface == Interface::AppServer {
+        // Each thread has a folder of its own, and no project's rules may hold for all of them.
+        return Ok(here.ancestors().last().unwrap_or(&here).to_owned());
+    }
     Ok(invocation.directory.as_ref().map_or(here.clone(), |folder| here.join(folder)))
 }
 
@@ -103,13 +115,17 @@ impl Plan {
     pub async fn discover(preferences: Preferences, program: Program, invocation: Invocation) -> Result<Self> {
         let discovery =
             Discovery::of(&program, &invocation, &preferences.projects.launch_folder, &preferences.home).await?;
+        Ok(Self::new(preferences, program, invocation, discovery))
+    }
+
+    pub fn new(preferences: Preferences, program: Program, invocation: Invocation, discovery: Discovery) -> Self {
         let host = discovery.host(&invocation);
         let policy = preferences.config.policy(invocation.names_an_effort().then(|| host.effort.clone()));
         let menu = Admission::at_start(&discovery.catalog, &host).menu(&policy, &preferences.config.prices());
         let mut plan =
             Self { preferences, program, invocation, discovery, host, policy, menu, standing: Standing::Unproven };
         plan.standing = plan.subject().standing(&plan.preferences.home);
-        Ok(plan)
+        plan
     }
 
     pub fn subject(&self) -> Subject {

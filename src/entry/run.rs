@@ -6,8 +6,9 @@ use anyhow::{Context, Result, anyhow, bail};
 
 use super::cli::{self, RunFlags};
 use super::launch::Launch;
-use super::logging;
 use super::plan::{Plan, Preferences};
+use super::refresh::Refresher;
+use super::{app_server, logging};
 use crate::codex::arguments::{Direct, Interface, Invocation};
 use crate::codex::program::Program;
 use crate::jev::route::Provider;
@@ -39,7 +40,7 @@ pub async fn codex(flags: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
         Err(Direct::UnknownFlag(flag)) => Some(anyhow!("the flag {flag} is not one that route-codex knows")),
         Ok(invocation) => {
             match prepare(Preferences::load(flags.clone(), &program, &invocation)?, &program, invocation).await {
-                Ok(Some((plan, launch))) => return routed(&plan, launch).await,
+                Ok(Some((plan, launch))) => return routed(plan, flags, launch).await,
                 Ok(None) => None,
                 Err(error) => Some(error),
             }
@@ -66,7 +67,8 @@ async fn prepare(
     {
         return Ok(None);
     }
-    if plan.discovery.sign_in == SignIn::Nobody && plan.discovery.upstream.is_the_public_api() {
+    let follows_sign_in = plan.invocation.interface == Interface::AppServer;
+    if plan.discovery.sign_in == SignIn::Nobody && plan.discovery.upstream.is_the_public_api() && !follows_sign_in {
         bail!(
             "Codex is not signed in, so where its calls will go is not yet known; the run after you sign in is routed"
         );
@@ -87,20 +89,24 @@ async fn direct(flags: &RunFlags, program: &Program, arguments: &[OsString]) -> 
     Ok(if code == 0 { NOT_VERIFIED } else { code })
 }
 
-async fn routed(plan: &Plan, mut launch: Launch) -> Result<u8> {
-    let flags = &plan.preferences.flags;
+async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     let interface = plan.invocation.interface;
-    if interface != Interface::Review && !launch.is_trial && !flags.off {
+    if interface != Interface::Review && launch.wiring.trial.is_none() && !plan.preferences.flags.off {
         console::say(plan.announcement());
     }
     logging::quiet_panics();
     let session = launch.session.clone();
     let mut signals = Signals::catch()?;
-    let status = foreground::run(&mut launch.command, &mut signals, session.answer_began()).await?;
+    let status = match interface {
+        Interface::AppServer => {
+            app_server::serve(&mut launch, Refresher::new(plan, flags.clone()), &mut signals).await?
+        }
+        _ => foreground::run(&mut launch.command, &mut signals, session.answer_began()).await?,
+    };
     signals.unless_hurried(launch.wind_down()).await;
 
     let mut code = process::exit_code(status);
-    if code == 0 && interface != Interface::Tui && !session.saw_a_call() {
+    if code == 0 && interface.is_batch() && !session.saw_a_call() {
         session.recorder.notice(NO_CALL_SEEN);
     }
     let recorder = &session.recorder;

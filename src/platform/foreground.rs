@@ -63,9 +63,22 @@ pub async fn run(
     signals: &mut Signals,
     interrupt: impl Future<Output = ()>,
 ) -> Result<ExitStatus> {
-    let mut interrupt = std::pin::pin!(stream::once(interrupt));
     let terminal = termios::tcgetattr(stdin()).ok();
-    let mut codex = Guarded::foreground(command).context("cannot start Codex")?;
+    let status = wait(start(command)?, signals, interrupt).await;
+    terminal.inspect(restore);
+    status
+}
+
+pub fn start(command: &mut Command) -> Result<Guarded> {
+    Guarded::foreground(command).context("cannot start Codex")
+}
+
+pub async fn wait(
+    mut codex: Guarded,
+    signals: &mut Signals,
+    interrupt: impl Future<Output = ()>,
+) -> Result<ExitStatus> {
+    let mut interrupt = std::pin::pin!(stream::once(interrupt));
     let status = loop {
         tokio::select! {
             // A signal that ended Codex must not be left over, to be taken for a second one.
@@ -79,7 +92,6 @@ pub async fn run(
     if status.signal().is_some() {
         signals.unless_hurried(codex.end_descendants()).await;
     }
-    terminal.inspect(restore);
     Ok(status)
 }
 

@@ -47,17 +47,17 @@ impl Access {
     }
 
     /// A web page can reach loopback too, but cannot hide its origin or fake our host.
-    pub fn admit<Body>(&self, request: &Request<Body>) -> Result<(Caller, Target), StatusCode> {
+    pub fn admit<Body>(&self, request: &Request<Body>, upstream: &Upstream) -> Result<(Caller, Target), StatusCode> {
         let headers = request.headers();
         let is_ours = headers.get(header::HOST).is_some_and(|host| *host == self.authority);
         let from_browser = headers.contains_key(header::ORIGIN) || headers.contains_key("sec-fetch-site");
         if !is_ours || from_browser || request.uri().authority().is_some() {
             return Err(StatusCode::FORBIDDEN);
         }
-        self.target(request.uri().path(), request.uri().query()).ok_or(StatusCode::NOT_FOUND)
+        self.target(request.uri().path(), request.uri().query(), upstream).ok_or(StatusCode::NOT_FOUND)
     }
 
-    fn target(&self, path: &str, query: Option<&str>) -> Option<(Caller, Target)> {
+    fn target(&self, path: &str, query: Option<&str>, upstream: &Upstream) -> Option<(Caller, Target)> {
         let path = path.strip_prefix('/')?;
         let (offered, path) = path.split_at(path.find('/')?);
         let (caller, secret, offered) = match offered.split_once('-') {
@@ -70,9 +70,12 @@ impl Access {
         let mut url = self.base_url.clone();
         // Setting the path resolves `..` in every spelling, so the test of the prefix comes after it.
         url.set_path(path.strip_prefix(&self.host_segment)?);
-        let queries: Vec<&str> = self.base_url.query().into_iter().chain(query).collect();
-        url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
         let path = url.path().strip_prefix(&self.base_path).filter(|rest| rest.starts_with('/'))?.to_owned();
+        // Codex keeps the URL that it was started with, even when the upstream has since become another.
+        let mut url = upstream.base_url.clone();
+        url.set_path(&format!("{}{path}", upstream.base_path()));
+        let queries: Vec<&str> = upstream.base_url.query().into_iter().chain(query).collect();
+        url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
         Some((caller, Target { url, path }))
     }
 }

@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use url::Url;
 
 use super::cookies::Cookies;
-use crate::codex::upstream::{RESIDENCY_HEADER, Upstream};
+use crate::codex::upstream::CHATGPT_PATH;
 
 const HOP_BY_HOP: [&str; 8] =
     ["host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "proxy-authorization"];
@@ -22,32 +22,30 @@ const LONGEST_PATIENCE: Duration = Duration::from_secs(1800);
 
 pub struct Forwarder {
     client: reqwest::Client,
-    residency: Option<HeaderValue>,
-    cookies: Option<Cookies>,
+    cookies: Cookies,
     unreachable_since: Mutex<Option<Instant>>,
 }
 
 impl Forwarder {
-    pub fn new(client: reqwest::Client, upstream: Upstream) -> Self {
-        let cookies = upstream.is_chatgpt().then(Cookies::default);
-        let residency = upstream.residency.and_then(|name| name.parse().ok());
-        Self { client, residency, cookies, unreachable_since: Mutex::default() }
+    pub fn new(client: reqwest::Client) -> Self {
+        Self { client, cookies: Cookies::default(), unreachable_since: Mutex::default() }
     }
 
     /// An upgrade that the headers ask for is asked of the upstream too.
     pub fn request(&self, method: Method, url: Url, headers: &HeaderMap) -> reqwest::RequestBuilder {
         let mut headers = end_to_end(headers);
-        headers.extend(self.residency.clone().map(|value| (header::HeaderName::from_static(RESIDENCY_HEADER), value)));
-        if let Some(cookies) = &self.cookies {
-            cookies.add_to(&url, &mut headers);
+        if url.path().contains(CHATGPT_PATH) {
+            self.cookies.add_to(&url, &mut headers);
         }
         self.client.request(method, url).headers(headers)
     }
 
     pub async fn send(&self, request: reqwest::RequestBuilder) -> reqwest::Result<reqwest::Response> {
         let sent = request.send().await;
-        if let (Some(cookies), Ok(reply)) = (&self.cookies, &sent) {
-            cookies.keep(reply.url(), reply.headers());
+        if let Ok(reply) = &sent
+            && reply.url().path().contains(CHATGPT_PATH)
+        {
+            self.cookies.keep(reply.url(), reply.headers());
         }
         let mut since = self.unreachable_since.lock();
         *since = sent.as_ref().is_err_and(reqwest::Error::is_connect).then(|| since.unwrap_or_else(Instant::now));

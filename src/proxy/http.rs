@@ -18,7 +18,7 @@ use super::forward::{bad_gateway, end_to_end, header_text, respond};
 use super::relay::{EVENT_LIMIT, LAST_WORDS, Relay};
 use super::sse::{self, Splitter};
 use crate::codex::errors::UpstreamError;
-use crate::codex::request::{ParsedPrefix, Request};
+use crate::codex::request::{ParsedPrefix, Request, THREAD_HEADER};
 use crate::conversation::{Caller, Incoming};
 use crate::platform::http::body_within;
 use crate::session::{Call, Then};
@@ -28,16 +28,22 @@ const ERROR_BODY_LIMIT: usize = 4 << 20;
 
 pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequest) -> Response {
     let (parts, body) = request.into_parts();
+    let thread = header_text(&parts.headers, THREAD_HEADER).unwrap_or_default().to_owned();
     let original = match body::receive(parts.headers, body).await {
         Ok(Received::Whole(original)) => original,
         Ok(Received::TooLarge(headers, stream)) => return pass_oversized(relay, url, &headers, stream).await,
         Err(_) => return StatusCode::BAD_REQUEST.into_response(),
     };
-    let request = relay.parse(|| original.parse(relay.prefix.lock().as_ref()));
+    let request = relay.parse(|| original.parse(relay.prefixes.lock().get(&thread)));
     let mut call = match &request {
         Some(request @ Request { envelope, input, .. }) => {
-            if (caller, envelope.kind) == (Caller::Codex, CallKind::Turn) {
-                *relay.prefix.lock() = relay.parse(|| ParsedPrefix::of(request, &original.json));
+            // A client's thread is not yet told from one of an unknown kind.
+            let may_go_on = matches!(envelope.kind, CallKind::Turn | CallKind::Subagent | CallKind::Unknown);
+            if caller == Caller::Codex
+                && may_go_on
+                && let Some(prefix) = relay.parse(|| ParsedPrefix::of(request, &original.json))
+            {
+                relay.keep_prefix(thread, prefix);
             }
             match Call::begin(&relay.session, Incoming { envelope, input, transport: Transport::Http, caller }).await {
                 Ok(call) => call,

@@ -24,9 +24,9 @@ use tokio::net::TcpListener;
 use tracing::Instrument;
 
 use self::access::{Access, Target};
-use self::forward::Forwarder;
+use self::forward::{Forwarder, header_text};
 use self::relay::Relay;
-use crate::codex::upstream::Upstream;
+use crate::codex::upstream::{ACCOUNT_HEADER, RESIDENCY_HEADER, SESSION_HEADER, Upstream};
 use crate::conversation::Caller;
 use crate::platform::http::without_delay;
 use crate::session::Session;
@@ -50,23 +50,29 @@ impl Proxy {
     }
 
     /// Serves until the program ends.
-    pub fn serve(self, session: Arc<Session>, upstream: Upstream, client: reqwest::Client) {
+    pub fn serve(self, session: Arc<Session>, client: reqwest::Client) {
         let relay = Arc::new(Relay {
             access: self.access,
-            forwarder: Forwarder::new(client, upstream),
+            forwarder: Forwarder::new(client),
             session,
-            prefix: Mutex::default(),
+            prefixes: Mutex::default(),
         });
         let server = axum::serve(without_delay(self.listener), Router::new().fallback(handle).with_state(relay));
         tokio::spawn(server.into_future());
     }
 }
 
-async fn handle(State(relay): State<Arc<Relay>>, request: Request) -> Response {
-    let (caller, target) = match relay.access.admit(&request) {
+async fn handle(State(relay): State<Arc<Relay>>, mut request: Request) -> Response {
+    let headers = request.headers();
+    let upstream =
+        relay.session.upstream_for(header_text(headers, SESSION_HEADER), headers.contains_key(ACCOUNT_HEADER));
+    let (caller, target) = match relay.access.admit(&request, &upstream) {
         Ok(admitted) => admitted,
         Err(status) => return status.into_response(),
     };
+    if let Some(residency) = upstream.residency.as_ref().and_then(|name| name.parse().ok()) {
+        request.headers_mut().insert(RESIDENCY_HEADER, residency);
+    }
     let span = tracing::info_span!("request", method = %request.method(), path = target.path);
     dispatch(relay, caller, target, request).instrument(span).await
 }

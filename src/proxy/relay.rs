@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use indexmap::IndexMap;
 use parking_lot::Mutex;
 
 use super::access::Access;
@@ -17,16 +18,27 @@ pub const REQUEST_LIMIT: usize = 128 << 20;
 pub const EVENT_LIMIT: usize = 64 << 20;
 /// How long a response that is about to end is still read after Codex has gone, for its usage.
 pub const LAST_WORDS: Duration = Duration::from_secs(1);
+/// Each holds a whole request.
+const PREFIXES_KEPT: usize = 16;
 
 pub struct Relay {
     pub access: Access,
     pub forwarder: Forwarder,
     pub session: Arc<Session>,
-    /// The last call of a user's turn over HTTP, with which the next one will begin.
-    pub prefix: Mutex<Option<ParsedPrefix>>,
+    /// By thread, the last call over HTTP, with which its next will begin. The latest is last.
+    pub prefixes: Mutex<IndexMap<String, ParsedPrefix>>,
 }
 
 impl Relay {
+    pub fn keep_prefix(&self, thread: String, prefix: ParsedPrefix) {
+        let mut prefixes = self.prefixes.lock();
+        prefixes.shift_remove(&thread);
+        prefixes.insert(thread, prefix);
+        if prefixes.len() > PREFIXES_KEPT {
+            prefixes.shift_remove_index(0);
+        }
+    }
+
     /// What cannot be parsed, even for a bug of ours, passes unread.
     pub fn parse<T>(&self, parse: impl FnOnce() -> Option<T>) -> Option<T> {
         self.session.shielded(|| {

@@ -18,7 +18,7 @@ pub struct Mandates {
     unchosen: Vec<Pair>,
     /// Host pairs that the user changed to. Forking a thread on one does not undo that.
     chosen: Vec<Pair>,
-    /// Only in the TUI can the user change the model.
+    /// The user can change the model in the TUI, and through a client that sends one.
     can_change: bool,
     named: bool,
     pin: Option<Pin>,
@@ -27,6 +27,10 @@ pub struct Mandates {
 impl Mandates {
     pub fn new(expected_host: Pair, named: bool, can_change: bool) -> Self {
         Self { unchosen: vec![expected_host], chosen: Vec::new(), can_change, named, pin: None }
+    }
+
+    pub fn allow_change(&mut self, can_change: bool) {
+        self.can_change = can_change;
     }
 
     /// A pair that Codex came up with by itself: at its start, or from a resumed thread.

@@ -55,6 +55,10 @@ impl Upstream {
         jev_key_fault: None,
     };
 
+    pub fn for_another_account(&self) -> Self {
+        Self { unsupported: self.unsupported, ..Self::UNTRIED }
+    }
+
     pub fn rest_of(&self, pair: &Pair) -> Option<Rest> {
         self.resting.get(pair).copied()
     }

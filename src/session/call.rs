@@ -10,7 +10,7 @@ use super::trial::panic_if_asked;
 use crate::codex::errors::UpstreamError;
 use crate::codex::events::{Event as UpstreamEvent, EventKind};
 use crate::codex::items::{self, RawItem};
-use crate::conversation::{CallId, Caller, ConversationId, Ending, Event, Incoming, Order, SnapshotId, Tap};
+use crate::conversation::{CallId, Caller, ConversationId, Ending, Event, Incoming, Order, SnapshotId, Switches, Tap};
 use crate::routing::edit::Edit;
 use crate::terms::{CallKind, CallStatus, Pair, Transport};
 
@@ -43,15 +43,19 @@ pub enum Then {
 impl Call {
     /// Resolves once the call may leave, or with the answer that Codex is to get in its place.
     pub async fn begin(session: &Arc<Session>, incoming: Incoming<'_>) -> Result<Self, Arc<str>> {
+        let thread = incoming.envelope.thread.as_deref().unwrap_or_default();
+        let client = session.client_of(thread);
+        let claimed = client.as_ref().and_then(|_| incoming.envelope.claimed_for_user());
+        let incoming = Incoming { envelope: claimed.as_ref().unwrap_or(incoming.envelope), ..incoming };
         let is_turn = incoming.caller == Caller::Codex && incoming.envelope.kind == CallKind::Turn;
         let conversation = session.shielded(|| {
             panic_if_asked("routing");
             session.conversations.lock().of_call(incoming.envelope)
         });
         let Some(conversation) = conversation else { return Ok(Self::unread(session, incoming.transport).await) };
-        let thread = incoming.envelope.thread.as_deref().unwrap_or_default();
-        let (switches, ()) =
-            tokio::join!(session.services.switches.read(is_turn), session.read_log(&conversation, thread));
+        let services = session.services();
+        let (switches, ()) = tokio::join!(services.switches.read(is_turn), session.read_log(&conversation, thread));
+        let switches = Switches { client, ..switches };
         let off = switches.off;
         let mut call = Self::new(session, conversation);
         let order = session.expect_order(&call.conversation, call.id);
@@ -140,7 +144,7 @@ impl Call {
         if let (Some(snapshot), EventKind::ItemDone(json)) = (self.snapshot, &event.kind)
             && items::may_change_files(json)
         {
-            self.session.services.verifier.snapshot_taken(snapshot).await;
+            self.session.services().verifier.snapshot_taken(snapshot).await;
             self.snapshot = None;
         }
         let Some(tap) = &mut self.tap else { return Then::Forward };
@@ -156,7 +160,7 @@ impl Call {
                 self.session
                     .handle(&self.conversation, Event::ItemFinished { call: self.id, item: RawItem::new(json) });
             }
-            (_, EventKind::Delta) if self.session.services.watches_answers => self.session.answer_began.notify_one(),
+            (_, EventKind::Delta) if self.session.services().watches_answers => self.session.answer_began.notify_one(),
             _ => {}
         }
         Then::Forward

@@ -64,6 +64,10 @@ impl CommandLogs {
         blocking::call(read).await?
     }
 
+    pub fn forget(&self, thread: &str) {
+        self.followed.lock().remove(thread);
+    }
+
     pub fn forget_idle(&self) {
         self.followed.lock().retain(|_, followed| followed.last_used.elapsed() < IDLE_LIMIT);
     }

@@ -16,9 +16,11 @@ use super::command_logs::CommandLogs;
 use super::project::Projects;
 use super::switches::SwitchFiles;
 use super::{log, privacy};
+use crate::codex::arguments::Interface;
+use crate::codex::upstream::Upstream;
 use crate::conversation::{
-    Bearings, CallId, ConversationId, Conversations, Effect, Event, HookStep, Inspection, Job, Order, Outcome,
-    SnapshotId, SnapshotJob,
+    Bearings, CallId, ClientThread, ConversationId, Conversations, Effect, Event, HookStep, Inspection, Job, Order,
+    Outcome, Rules, SnapshotId, SnapshotJob,
 };
 use crate::jev::Adviser;
 use crate::platform::blocking;
@@ -36,7 +38,10 @@ type Waiter = oneshot::Sender<Order>;
 
 pub struct Session {
     pub(super) conversations: Mutex<Conversations>,
-    pub(super) services: Services,
+    services: Mutex<Arc<Services>>,
+    pub(super) command_logs: CommandLogs,
+    /// By thread id.
+    pub(super) open_threads: Mutex<HashMap<String, OpenThread>>,
     pub recorder: Recorder,
     /// Calls that wait for their order.
     waiting: Mutex<HashMap<(ConversationId, CallId), Waiter>>,
@@ -53,11 +58,17 @@ pub struct Services {
     pub second_adviser: Option<Adviser>,
     pub switches: SwitchFiles,
     pub projects: Arc<Projects>,
-    pub command_logs: CommandLogs,
+    pub upstream: Arc<Upstream>,
     pub verifier: Arc<dyn Verifier>,
-    /// Whether the end of each turn is summed up on Codex's screen.
-    pub shows_turns: bool,
+    /// Who is shown a line at the end of each turn, if anyone.
+    pub shows_turns_in: Option<Interface>,
     pub watches_answers: bool,
+}
+
+/// A thread that an app-server's client has open.
+pub(super) struct OpenThread {
+    pub client: ClientThread,
+    pub upstream: Arc<Upstream>,
 }
 
 /// Carries out jobs, and knows nothing of the session.
@@ -69,10 +80,17 @@ pub trait Verifier: Send + Sync {
 }
 
 impl Session {
-    pub fn start(conversations: Conversations, services: Services, recorder: Recorder) -> Arc<Self> {
+    pub fn start(
+        conversations: Conversations,
+        services: Services,
+        command_logs: CommandLogs,
+        recorder: Recorder,
+    ) -> Arc<Self> {
         let session = Arc::new(Self {
             conversations: Mutex::new(conversations),
-            services,
+            services: Mutex::new(services.into()),
+            command_logs,
+            open_threads: Mutex::default(),
             recorder,
             waiting: Mutex::default(),
             calls_begun: AtomicU32::new(0),
@@ -83,6 +101,16 @@ impl Session {
         session
     }
 
+    pub(super) fn services(&self) -> Arc<Services> {
+        self.services.lock().clone()
+    }
+
+    /// What is under way ends with the services that it began with.
+    pub fn reconfigure(&self, rules: Rules, services: Services) {
+        self.conversations.lock().reconfigure(rules);
+        *self.services.lock() = services.into();
+    }
+
     /// Gives the next step of a waiting hook, if the event leads to one.
     pub(super) fn handle(self: &Arc<Self>, id: &ConversationId, event: Event<'_>) -> Option<HookStep> {
         let Some(effects) = self.shielded(|| self.conversations.lock().handle(id, event, Timestamp::now())) else {
@@ -90,6 +118,10 @@ impl Session {
             self.waiting.lock().retain(|(conversation, _), _| conversation != id);
             return None;
         };
+        self.run_all(id, effects)
+    }
+
+    pub(super) fn run_all(self: &Arc<Self>, id: &ConversationId, effects: Vec<Effect>) -> Option<HookStep> {
         effects.into_iter().filter_map(|effect| self.run(id, effect)).fold(None, |_, step| Some(step))
     }
 
@@ -97,22 +129,22 @@ impl Session {
         log::effect(&effect);
         match effect {
             Effect::ReadProject { task, folders, last_words } => self.answer_later(id, async move |session| {
-                let projects = session.services.projects.clone();
+                let projects = session.services().projects.clone();
                 let read = blocking::call(move || projects.for_task(&folders, last_words.as_ref())).await;
                 let (project, notice) = read.unwrap_or_default();
-                notice.inspect(|notice| session.recorder.notice(notice));
+                notice.inspect(|notice| session.recorder.notice_about(Some(task.0), notice));
                 Some(Event::ProjectRead { task, project, off: session.is_off().await })
             }),
             Effect::Inspect(inspection) => self.answer_later(id, async move |session| {
                 Some(Event::Inspected { finding: session.inspect(*inspection).await })
             }),
             Effect::AskJev { question, state, second_opinion } => self.answer_later(id, async move |session| {
-                let Services { adviser, second_adviser, .. } = &session.services;
+                let Services { adviser, second_adviser, .. } = &*session.services();
                 let adviser = if second_opinion { second_adviser } else { adviser }.as_ref()?;
                 Some(Event::JevAnswered { question, consultation: adviser.consult(&state).await })
             }),
             Effect::LookAhead { thread } => {
-                self.services.command_logs.follow(&thread);
+                self.command_logs.follow(&thread);
                 let conversation = id.clone();
                 self.answer_later(id, async move |session| {
                     let (off, ()) = tokio::join!(session.is_off(), session.read_log(&conversation, &thread));
@@ -123,18 +155,21 @@ impl Session {
                 let waiting = self.waiting.lock().remove(&(id.clone(), call));
                 let _ = waiting.map(|waiting| waiting.send(order));
             }
-            Effect::Snapshot(job) => self.services.verifier.snapshot(job),
+            Effect::Snapshot(job) => self.services().verifier.snapshot(job),
             Effect::Hook(step) => return Some(step),
             Effect::Record(record) => self.recorder.add(record),
             Effect::ShowLastLines(task, last_lines) => self.recorder.show_last_lines(task.0, last_lines),
-            Effect::Notice(text) => self.recorder.notice(text),
+            Effect::Notice(text) => {
+                let task = self.conversations.lock().task_of(id);
+                self.recorder.notice_about(task.map(|task| task.0), text);
+            }
         }
         None
     }
 
     /// Calls wait for this, so it always ends.
     async fn inspect(self: Arc<Self>, inspection: Inspection) -> Result<Bearings, Refusal> {
-        let projects = self.services.projects.clone();
+        let projects = self.services().projects.clone();
         let work = blocking::call(move || privacy::inspect(&projects, inspection));
         let finding = tokio::time::timeout(INSPECTION_LIMIT, work).await.ok().flatten();
         let cleared = finding.unwrap_or_else(|| Err(Refusal::InDoubt(UNINSPECTED.into())))?;
@@ -162,7 +197,7 @@ impl Session {
     }
 
     pub(super) async fn read_log(self: &Arc<Self>, id: &ConversationId, thread: &str) {
-        if let Some(news) = self.services.command_logs.news(thread).await {
+        if let Some(news) = self.command_logs.news(thread).await {
             self.handle(id, news);
         }
     }
@@ -195,16 +230,14 @@ impl Session {
     async fn sweep_for_ever(self: Arc<Self>) {
         loop {
             tokio::time::sleep(SWEEP_INTERVAL).await;
-            self.services.command_logs.forget_idle();
+            self.command_logs.forget_idle();
             let effects = self.conversations.lock().sweep(Timestamp::now());
-            for effect in effects {
-                self.run(&ConversationId::default(), effect);
-            }
+            self.run_all(&ConversationId::default(), effects);
         }
     }
 
     pub async fn is_off(&self) -> bool {
-        self.services.switches.read(false).await.off
+        self.services().switches.read(false).await.off
     }
 
     pub fn saw_a_call(&self) -> bool {
@@ -213,7 +246,7 @@ impl Session {
 
     /// Opens the connection to Jev, to be ready for the first call.
     pub fn warm_up(&self) {
-        if let Some(client) = self.services.adviser.as_ref().map(|adviser| adviser.client.clone()) {
+        if let Some(client) = self.services().adviser.as_ref().map(|adviser| adviser.client.clone()) {
             tokio::spawn(async move { client.connect().await });
         }
     }
@@ -224,9 +257,11 @@ impl Session {
     }
 
     /// Waits for what is still under way, so that the records are whole.
-    pub async fn settle(&self) {
-        let deadline = self.services.adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
+    pub async fn settle(self: &Arc<Self>) {
+        let deadline = self.services().adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
         self.unrecorded.close();
         let _ = tokio::time::timeout(deadline + Duration::from_secs(2), self.unrecorded.wait()).await;
+        let effects = self.conversations.lock().wind_down(Timestamp::now());
+        self.run_all(&ConversationId::default(), effects);
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::codex::config::{project_root, trusts};
+use crate::codex::config::{project_model, project_root, trusts};
 use crate::codex::items::APPROVED_PLAN_FILE;
 use crate::conversation::Project;
 use crate::platform::files;
@@ -78,7 +78,8 @@ impl Projects {
             Err(error) => (None, Some(format!("{error:#}"))),
         };
         let approved_plan = last_words.and_then(Content::as_text).and_then(|said| self.approved_plan(said));
-        (Project { folder, checks, approved_plan }, notice)
+        let model = project_model(&self.codex_home, &folder);
+        (Project { folder, checks, approved_plan, model }, notice)
     }
 
     /// A plan that was accepted with a cleared context comes as the path of a file in Codex's home.

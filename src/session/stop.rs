@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::driver::Session;
+use crate::codex::arguments::Interface;
 use crate::codex::hooks::{Stop, StopReply};
 use crate::conversation::{Event, HookStep, Job, TaskId};
 use crate::telemetry::render::turn::Sequel;
@@ -20,14 +21,14 @@ impl Session {
         };
         let subagents = self.conversations.lock().subagents_at_work(&id);
         for thread in &subagents {
-            self.services.command_logs.follow(thread);
+            self.command_logs.follow(thread);
             self.read_log(&id, thread).await;
         }
         let mut event = Event::TurnStopped { stop, off };
         loop {
             event = match self.handle(&id, event) {
                 Some(HookStep::Verify(job)) => {
-                    let outcome = self.services.verifier.clone().verify(Job::clone(&job)).await;
+                    let outcome = self.services().verifier.clone().verify(Job::clone(&job)).await;
                     Event::VerificationReturned { job, outcome }
                 }
                 Some(HookStep::SendBack { task, correction, takeover, facts }) => {
@@ -41,6 +42,11 @@ impl Session {
     }
 
     fn turn_line(&self, task: TaskId, sequel: Sequel) -> Option<String> {
-        if self.services.shows_turns { self.recorder.turn_line(task.0, sequel) } else { None }
+        // A client gets the last line when the turn has completed, however that came about.
+        let is_shown = match self.services().shows_turns_in? {
+            Interface::AppServer => !matches!(sequel, Sequel::End),
+            _ => true,
+        };
+        is_shown.then(|| self.recorder.turn_line(task.0, sequel))?
     }
 }

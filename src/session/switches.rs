@@ -34,11 +34,14 @@ pub struct Models {
 impl SwitchFiles {
     pub async fn read(&self, takes_pin: bool) -> Switches {
         if self.off_by_flag {
-            return Switches { off: true, pin: None };
+            return Switches { off: true, ..Switches::default() };
         }
         let files = self.clone();
-        let read =
-            move || Switches { off: files.off_file.exists(), pin: if takes_pin { files.take_pin() } else { None } };
+        let read = move || Switches {
+            off: files.off_file.exists(),
+            pin: if takes_pin { files.take_pin() } else { None },
+            client: None,
+        };
         blocking::call(read).await.unwrap_or_default()
     }
 

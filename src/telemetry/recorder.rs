@@ -18,6 +18,8 @@ use super::totals::{Overview, Totals, Verdicts};
 use crate::terms::LastLines;
 
 const GATHERING: Duration = Duration::from_millis(5);
+/// An app-server can run for weeks, so the oldest give way.
+const MOST_NOTICES: usize = 100;
 
 pub struct Recorder {
     kept: Mutex<Kept>,
@@ -30,8 +32,8 @@ struct Kept {
     open_tasks: BTreeMap<u32, OpenTask>,
     closed_tasks: Verdicts,
     last_task: Option<(u32, TaskRecord)>,
-    /// How many of the run's notices a turn's line has shown.
-    notices_shown: usize,
+    /// Notices for the next turn's line, whichever thread's that is.
+    unshown: Vec<String>,
     /// Every record, for a run whose whole report is wanted even if the store fails.
     whole: Option<Run>,
 }
@@ -40,6 +42,7 @@ struct OpenTask {
     record: TaskRecord,
     totals: Totals,
     last_lines: LastLines,
+    unshown: Vec<String>,
 }
 
 enum Message {
@@ -61,7 +64,7 @@ impl Recorder {
             open_tasks: BTreeMap::new(),
             closed_tasks: Verdicts::default(),
             last_task: None,
-            notices_shown: 0,
+            unshown: Vec::new(),
         };
         let recorder = Self { kept: Mutex::new(kept), writer };
         recorder.update_run(|_| {});
@@ -76,11 +79,22 @@ impl Recorder {
 
     /// Something that the user should know, kept once however often it happens.
     pub fn notice(&self, text: impl ToString) {
+        self.notice_about(None, text);
+    }
+
+    /// The same, for one that no other thread's line should show.
+    pub fn notice_about(&self, task: Option<u32>, text: impl ToString) {
         let text = text.to_string();
-        if !self.kept.lock().run.notices.contains(&text) {
-            tracing::warn!("{text}");
-            self.update_run(|run| run.notices.push(text));
+        {
+            let Kept { run, open_tasks, unshown, .. } = &mut *self.kept.lock();
+            if run.notices.contains(&text) {
+                return;
+            }
+            let open = task.and_then(|task| open_tasks.get_mut(&task));
+            push_within_limit(open.map_or(unshown, |open| &mut open.unshown), text.clone());
         }
+        tracing::warn!("{text}");
+        self.update_run(|run| push_within_limit(&mut run.notices, text));
     }
 
     pub fn add(&self, record: Box<Record>) {
@@ -98,9 +112,9 @@ impl Recorder {
     /// The line that the TUI shows when a turn stops. Each notice appears in one such line.
     pub fn turn_line(&self, task: u32, sequel: Sequel) -> Option<String> {
         let kept = &mut *self.kept.lock();
-        let OpenTask { record, totals, last_lines } = kept.open_tasks.get(&task)?;
-        let shown = std::mem::replace(&mut kept.notices_shown, kept.run.notices.len());
-        Some(turn::line(record, totals, sequel, last_lines, &kept.run.notices[shown..]))
+        let OpenTask { record, totals, last_lines, unshown } = kept.open_tasks.get_mut(&task)?;
+        let notices = [std::mem::take(&mut kept.unshown), std::mem::take(unshown)].concat();
+        Some(turn::line(record, totals, sequel, last_lines, &notices))
     }
 
     pub fn overview(&self) -> Overview {
@@ -136,7 +150,12 @@ impl Kept {
             Record::Task(number, task) => {
                 // What came before the run's first task counts toward it.
                 let so_far = if self.last_task.is_none() { self.totals.clone() } else { Totals::default() };
-                let opened = || OpenTask { record: task.clone(), totals: so_far, last_lines: LastLines::default() };
+                let opened = || OpenTask {
+                    record: task.clone(),
+                    totals: so_far,
+                    last_lines: LastLines::default(),
+                    unshown: Vec::new(),
+                };
                 self.open_tasks.entry(*number).or_insert_with(opened).record.clone_from(task);
                 if self.last_task.as_ref().is_none_or(|(last, _)| last <= number) {
                     self.last_task = Some((*number, task.clone()));
@@ -163,6 +182,13 @@ impl Kept {
             add(&mut open.totals);
         }
     }
+}
+
+fn push_within_limit(notices: &mut Vec<String>, notice: String) {
+    if notices.len() == MOST_NOTICES {
+        notices.remove(0);
+    }
+    notices.push(notice);
 }
 
 /// What cannot be written now is tried again with the next message.

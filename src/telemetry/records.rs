@@ -76,6 +76,9 @@ pub struct RunRecord {
 pub struct TaskRecord {
     pub id: String,
     pub started_at: Timestamp,
+    /// Its own folder, in a run that serves many.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
     pub verdict: Verdict,
     pub unverified: Option<Unverified>,
     pub correction_cycles: u32,

@@ -29,7 +29,7 @@ const MAY_BE_BLOCKED: &str = "a check failed with words that a refusal would pri
     if the sandbox is the cause, allow it with --verify-network or --verify-unsandboxed";
 
 pub struct Examiner {
-    pub baselines: Baselines,
+    pub baselines: Arc<Baselines>,
     /// For running checks.
     pub program: Program,
     pub judge: Judge,

@@ -1,6 +1,7 @@
 //! The judge: another model, in a session of its own, that sees the request and the evidence.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -32,7 +33,7 @@ pub struct Judge {
     pub program: Program,
     pub discovery: Discovery,
     pub invocation: Invocation,
-    pub proxy_url: Box<dyn Fn(Caller) -> String + Send + Sync>,
+    pub proxy_url: Arc<dyn Fn(Caller) -> String + Send + Sync>,
     /// Outside any repository, and outside the agent's reach.
     pub folder: PathBuf,
 }

@@ -6,6 +6,7 @@
 mod support;
 
 mod access;
+mod app_server;
 mod certificates;
 mod checks;
 mod compare;

@@ -2,6 +2,7 @@
 //! The tests, the demo and the benchmark share it.
 
 pub mod bare_proxy;
+pub mod client;
 pub mod corporate;
 pub mod decider;
 pub mod jev;

@@ -87,6 +87,8 @@ pub fn rules() -> Rules {
     Rules {
         run_id: "run".into(),
         interface: Interface::Exec,
+        default_model: Default::default(),
+        routes_named_models: false,
         always_off: false,
         policy: Policy::default(),
         catalog: Catalog::sample(),
@@ -217,7 +219,7 @@ impl Simulation {
                 let envelope = client.envelope();
                 let incoming =
                     Incoming { envelope: &envelope, input: &input, transport: Transport::Http, caller: Caller::Codex };
-                let switches = Switches { off: false, pin: client.pin.take() };
+                let switches = Switches { off: false, pin: client.pin.take(), client: None };
                 self.tell(client, Event::CallBegan { call, incoming, switches });
                 if matches!(act, Act::Leave) {
                     self.tell(client, Event::CallDropped { call });

@@ -1,4 +1,4 @@
-//! What the TUI shows when a turn stops.
+//! What the TUI or a client shows when a turn stops.
 
 use super::words;
 use crate::platform::text::{joined, printable};
@@ -17,7 +17,8 @@ pub enum Sequel {
 /// The pairs used, the verdict, the cost, and whatever stopped routing. Below that, why checks failed.
 pub fn line(task: &TaskRecord, totals: &Totals, sequel: Sequel, last_lines: &LastLines, notices: &[String]) -> String {
     let pairs = joined(totals.work_by_pair.iter().map(|(pair, calls)| format!("{pair} ×{calls}")), ", ");
-    let parts = [Some(pairs), verdict(task, totals, sequel), Some(totals.cost().to_string()), why_unrouted(totals)];
+    let parts =
+        [Some(pairs), verdict(task, totals, sequel), Some(totals.cost().to_string()), why_unrouted(task, totals)];
     let parts = parts.into_iter().flatten().chain(notices.iter().cloned());
     let mut lines = vec![format!("Router Compass: {}", joined(parts, " · "))];
     for (index, check) in task.current_attempt().iter().flat_map(|attempt| &attempt.checks).enumerate() {
@@ -43,8 +44,12 @@ fn verdict(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Option<String>
     }
 }
 
-fn why_unrouted(totals: &Totals) -> Option<String> {
+fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
+    let is_a_clients = task.project.is_some();
     match totals.last_decision? {
+        (Source::Mandate, _) if is_a_clients => {
+            Some("not routed: a model was named; the default one, or ROUTE_CODEX_ROUTE=1, resumes routing".into())
+        }
         (Source::Mandate, _) => Some("not routed: you chose the model; `!route-codex unpin` resumes routing".into()),
         (Source::Bypass, Some(reason)) => Some(format!("not routed: {}", reason.explanation())),
         (Source::Fallback, Some(reason)) => Some(format!("fallback: {}", reason.explanation())),
@@ -72,6 +77,7 @@ mod tests {
         TaskRecord {
             id: "run-1".into(),
             started_at: Timestamp::UNIX_EPOCH,
+            project: None,
             verdict,
             unverified: None,
             correction_cycles,

@@ -66,7 +66,8 @@ impl Seen {
     /// A call of the user's own turn.
     pub fn is_turn(&self) -> bool {
         let metadata = self.metadata();
-        metadata["request_kind"] == "turn" && metadata["thread_source"] == "user" && !self.is_judge()
+        let is_users = matches!(metadata["thread_source"].as_str(), None | Some("user" | "a_program"));
+        metadata["request_kind"] == "turn" && is_users && !self.is_judge()
     }
 
     pub fn mentions(&self, text: &str) -> bool {

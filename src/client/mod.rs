@@ -1,0 +1,100 @@
+//! Standing between `codex app-server` and the editor or program that drives it.
+//!
+//! Every byte passes as it came. We note which threads the client opens, and add one line when a turn ends.
+
+use std::cell::{Cell, RefCell};
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
+
+use crate::codex::rpc::{self, FromClient, FromCodex, RequestId};
+use crate::conversation::ClientThread;
+use crate::session::Session;
+
+pub struct Relay {
+    session: Arc<Session>,
+    /// Requests to open a thread that await their reply, and whether each named a model.
+    opening: RefCell<HashMap<RequestId, bool>>,
+    sign_in_changed: Cell<bool>,
+}
+
+impl Relay {
+    pub fn new(session: Arc<Session>) -> Self {
+        Self { session, opening: RefCell::default(), sign_in_changed: Cell::new(false) }
+    }
+
+    /// Before each thread and turn, `refresh` takes in any change of setup. It is told if Codex has announced one.
+    pub async fn carry_requests(
+        &self,
+        client: impl AsyncRead + Unpin,
+        mut codex: impl AsyncWrite + Unpin,
+        mut refresh: impl AsyncFnMut(bool),
+    ) -> io::Result<()> {
+        let mut client = BufReader::new(client);
+        while let Some(line) = next_line(&mut client).await? {
+            if let Some(message) = self.session.shielded(|| FromClient::parse(&line)).flatten() {
+                refresh(self.sign_in_changed.take()).await;
+                self.note_request(message);
+            }
+            codex.write_all(&line).await?;
+        }
+        Ok(())
+    }
+
+    pub async fn carry_replies(
+        &self,
+        codex: impl AsyncRead + Unpin,
+        mut client: impl AsyncWrite + Unpin,
+    ) -> io::Result<()> {
+        let mut codex = BufReader::new(codex);
+        while let Some(line) = next_line(&mut codex).await? {
+            // Ahead of the turn's end, after which a client may stop listening.
+            if let Some(ours) = self.session.shielded(|| self.note_reply(FromCodex::parse(&line)?)).flatten() {
+                client.write_all(ours.as_bytes()).await?;
+            }
+            client.write_all(&line).await?;
+            client.flush().await?;
+        }
+        Ok(())
+    }
+
+    fn note_request(&self, message: FromClient) {
+        match message {
+            FromClient::OpenThread { request, names_a_model } => {
+                self.opening.borrow_mut().insert(request, names_a_model);
+            }
+            FromClient::UseThread { thread, names_a_model, folder } => {
+                self.session.thread_used(
+                    &thread,
+                    names_a_model,
+                    folder.and_then(|folder| std::path::absolute(folder).ok()),
+                );
+            }
+        }
+    }
+
+    /// Gives any line of our own that the message calls for.
+    fn note_reply(&self, message: FromCodex) -> Option<String> {
+        match message {
+            FromCodex::Reply { request, opened } => {
+                let names_a_model = self.opening.borrow_mut().remove(&request)?;
+                let (thread, folder) = opened?;
+                self.session.thread_opened(thread, ClientThread { folder, names_a_model });
+            }
+            FromCodex::TurnCompleted { thread, turn } => {
+                return Some(rpc::warning(&thread, &self.session.turn_completed(&thread, &turn)?));
+            }
+            FromCodex::ThreadEnded { thread } => self.session.thread_ended(&thread),
+            FromCodex::SignInChanged => self.sign_in_changed.set(true),
+        }
+        None
+    }
+}
+
+/// With its line ending, if it has one.
+async fn next_line(reader: &mut BufReader<impl AsyncRead + Unpin>) -> io::Result<Option<Vec<u8>>> {
+    let mut line = Vec::new();
+    Ok((reader.read_until(b'\n', &mut line).await? > 0).then_some(line))
+}

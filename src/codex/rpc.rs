@@ -1,0 +1,161 @@
+//! The few messages between `codex app-server` and its client that concern us. Each is one line of JSON.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+/// As the client wrote it: a number or a string.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
+pub struct RequestId(Value);
+
+#[derive(Debug, PartialEq)]
+pub enum FromClient {
+    /// It starts, resumes or forks one.
+    OpenThread { request: RequestId, names_a_model: bool },
+    /// It starts a turn, or changes the thread's settings.
+    UseThread { thread: String, names_a_model: bool, folder: Option<PathBuf> },
+}
+
+#[derive(Debug, PartialEq)]
+pub enum FromCodex {
+    /// The thread is absent from an error, and from the reply to any request that opens none.
+    Reply {
+        request: RequestId,
+        opened: Option<(String, PathBuf)>,
+    },
+    TurnCompleted {
+        thread: String,
+        turn: String,
+    },
+    ThreadEnded {
+        thread: String,
+    },
+    SignInChanged,
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    id: Option<RequestId>,
+    method: Option<String>,
+    #[serde(borrow)]
+    params: Option<&'a RawValue>,
+    #[serde(borrow)]
+    result: Option<&'a RawValue>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Params {
+    thread_id: Option<String>,
+    turn: Option<Identified>,
+    cwd: Option<PathBuf>,
+    model: Option<IgnoredAny>,
+    effort: Option<IgnoredAny>,
+    collaboration_mode: Option<IgnoredAny>,
+    config: Option<ConfigOverrides>,
+}
+
+#[derive(Deserialize)]
+struct ConfigOverrides {
+    model: Option<IgnoredAny>,
+    model_reasoning_effort: Option<IgnoredAny>,
+}
+
+#[derive(Deserialize)]
+struct Opened {
+    thread: Identified,
+    cwd: PathBuf,
+}
+
+#[derive(Deserialize)]
+struct Identified {
+    id: String,
+}
+
+impl FromClient {
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        let message: Message<'_> = serde_json::from_slice(line).ok()?;
+        match message.method.as_deref()? {
+            "thread/start" | "thread/resume" | "thread/fork" => {
+                Some(Self::OpenThread { names_a_model: message.params()?.names_a_model(), request: message.id? })
+            }
+            "turn/start" | "thread/settings/update" | "turn/settings/update" => {
+                let params = message.params()?;
+                let names_a_model = params.names_a_model();
+                Some(Self::UseThread { thread: params.thread_id?, names_a_model, folder: params.cwd })
+            }
+            _ => None,
+        }
+    }
+}
+
+impl FromCodex {
+    pub fn parse(line: &[u8]) -> Option<Self> {
+        let message: Message<'_> = serde_json::from_slice(line).ok()?;
+        match message.method.as_deref() {
+            None => {
+                let opened = message.result.and_then(|result| serde_json::from_str::<Opened>(result.get()).ok());
+                Some(Self::Reply { request: message.id?, opened: opened.map(|opened| (opened.thread.id, opened.cwd)) })
+            }
+            Some("turn/completed") => {
+                let params = message.params()?;
+                Some(Self::TurnCompleted { thread: params.thread_id?, turn: params.turn?.id })
+            }
+            Some("thread/closed" | "thread/archived" | "thread/deleted") => {
+                Some(Self::ThreadEnded { thread: message.params()?.thread_id? })
+            }
+            Some("account/updated") => Some(Self::SignInChanged),
+            Some(_) => None,
+        }
+    }
+}
+
+impl Message<'_> {
+    fn params(&self) -> Option<Params> {
+        self.params.map_or_else(|| Some(Params::default()), |params| serde_json::from_str(params.get()).ok())
+    }
+}
+
+impl Params {
+    /// A collaboration mode always holds a model.
+    fn names_a_model(&self) -> bool {
+        let configured = self.config.iter().flat_map(|config| [config.model, config.model_reasoning_effort]);
+        [self.model, self.effort, self.collaboration_mode].into_iter().chain(configured).any(|named| named.is_some())
+    }
+}
+
+/// A line for the client, of the one kind that it shows in a thread and that needs no item of Codex's.
+pub fn warning(thread: &str, message: &str) -> String {
+    format!("{}\n", json!({"method": "warning", "params": {"threadId": thread, "message": message}}))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_model_is_named_in_any_of_its_places_but_not_by_a_null() {
+        for (params, is_named) in [
+            (json!({"model": "a"}), true),
+            (json!({"effort": "high"}), true),
+            (json!({"config": {"model_reasoning_effort": "high"}}), true),
+            (json!({"collaborationMode": {"mode": "default", "settings": {"model": "a"}}}), true),
+            (json!({"model": null, "effort": null, "config": {"web_search": "live"}}), false),
+            (Value::Null, false),
+        ] {
+            let line = json!({"id": "7", "method": "thread/start", "params": params}).to_string();
+            let expected = FromClient::OpenThread { request: RequestId("7".into()), names_a_model: is_named };
+            assert_eq!(FromClient::parse(line.as_bytes()), Some(expected), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_request_of_codexs_own_is_not_taken_for_a_reply() {
+        assert_eq!(FromCodex::parse(br#"{"id":1,"method":"item/tool/call","params":{}}"#), None);
+        let refusal = FromCodex::Reply { request: RequestId(1.into()), opened: None };
+        assert_eq!(FromCodex::parse(br#"{"id":1,"error":{"message":"No."}}"#), Some(refusal));
+    }
+}

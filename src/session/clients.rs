@@ -1,0 +1,58 @@
+//! The threads that an app-server's client has open.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use super::driver::{OpenThread, Session};
+use crate::codex::upstream::Upstream;
+use crate::conversation::{ClientThread, ConversationId};
+use crate::telemetry::render::turn::Sequel;
+
+impl Session {
+    pub fn thread_opened(&self, thread: String, client: ClientThread) {
+        let names_a_model = client.names_a_model;
+        let opened = OpenThread { client, upstream: self.services().upstream.clone() };
+        // To resume a thread that is still loaded changes nothing in Codex.
+        self.open_threads.lock().entry(thread).or_insert(opened).client.names_a_model |= names_a_model;
+    }
+
+    /// In Codex, a model or a folder that is named for one turn holds for the later ones.
+    pub fn thread_used(&self, thread: &str, names_a_model: bool, folder: Option<PathBuf>) {
+        if let Some(OpenThread { client, .. }) = self.open_threads.lock().get_mut(thread) {
+            client.names_a_model |= names_a_model;
+            if let Some(folder) = folder {
+                client.folder = folder;
+            }
+        }
+    }
+
+    /// The turn's conclusion, in a line. A sub-agent's turn has none.
+    pub fn turn_completed(&self, thread: &str, turn: &str) -> Option<String> {
+        self.client_of(thread)?;
+        let task = self.conversations.lock().task_of_turn(turn)?;
+        self.services().shows_turns_in?;
+        self.recorder.turn_line(task.0, Sequel::End)
+    }
+
+    pub fn thread_ended(self: &Arc<Self>, thread: &str) {
+        self.open_threads.lock().remove(thread);
+        self.command_logs.forget(thread);
+        let effects = self.conversations.lock().end(thread, Timestamp::now());
+        self.run_all(&ConversationId::default(), effects);
+    }
+
+    pub(super) fn client_of(&self, thread: &str) -> Option<ClientThread> {
+        Some(self.open_threads.lock().get(thread)?.client.clone())
+    }
+
+    /// Where Codex itself would send a thread's request.
+    pub fn upstream_for(&self, thread: Option<&str>, is_chatgpt_login: bool) -> Arc<Upstream> {
+        let current = self.services().upstream.clone();
+        match thread.and_then(|thread| Some(self.open_threads.lock().get(thread)?.upstream.clone())) {
+            Some(opened_with) => opened_with.as_of_now(&current, is_chatgpt_login).into(),
+            None => current,
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! A client of `app-server`, as an editor is.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{ChildStdin, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+
+use serde_json::{Value, json};
+
+use super::PATIENCE;
+use super::programs::route_codex;
+use super::world::{Ran, Running, World};
+
+pub struct Client {
+    /// All that has been read so far, in order.
+    pub received: Vec<Value>,
+    pub server: Running,
+    requests: ChildStdin,
+    lines: Receiver<String>,
+    requests_sent: u32,
+}
+
+/// A turn that has been started.
+pub struct Turn {
+    thread: String,
+    pub id: Value,
+    /// How much had been received before it.
+    start: usize,
+}
+
+impl Client {
+    pub fn of(world: &World) -> Self {
+        Self::start(world.command(route_codex()).arg("app-server"))
+    }
+
+    pub fn start(command: &mut Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+        let (requests, stdout) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
+        let (sender, lines) = mpsc::channel();
+        std::thread::spawn(move || {
+            BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        let mut client = Self { received: Vec::new(), server: Running::from(child), requests, lines, requests_sent: 0 };
+        client.ask("initialize", json!({"clientInfo": {"name": "editor", "version": "1"}}));
+        client.send_line(r#"{"method":"initialized"}"#);
+        client
+    }
+
+    pub fn send_line(&mut self, line: &str) {
+        self.requests.write_all(format!("{line}\n").as_bytes()).unwrap();
+    }
+
+    /// The result, of a request that has to succeed.
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
+        self.requests_sent += 1;
+        let id = self.requests_sent;
+        self.send_line(&json!({"id": id, "method": method, "params": params}).to_string());
+        let reply = self.wait_for(self.received.len(), |message| message["id"] == id && message["method"].is_null());
+        let reply = &self.received[reply];
+        assert!(reply["error"].is_null(), "{method}: {reply}");
+        reply["result"].clone()
+    }
+
+    /// The place of the first such message from `start` on.
+    pub fn wait_for(&mut self, start: usize, wanted: impl Fn(&Value) -> bool) -> usize {
+        let is_wanted = |index: &usize| {
+            if *index == self.received.len() {
+                let line = self.lines.recv_timeout(PATIENCE);
+                let line = line.unwrap_or_else(|error| panic!("{error}, after {:?}", self.received.last()));
+                self.received.push(serde_json::from_str(&line).unwrap_or_else(|_| panic!("not JSON: {line}")));
+            }
+            wanted(&self.received[*index])
+        };
+        (start..).find(is_wanted).unwrap()
+    }
+
+    pub fn open_thread(&mut self, params: Value) -> String {
+        self.ask("thread/start", params)["thread"]["id"].as_str().unwrap().into()
+    }
+
+    pub fn start_turn(&mut self, thread: &str, text: &str, mut params: Value) -> Turn {
+        let start = self.received.len();
+        params["threadId"] = json!(thread);
+        params["input"] = json!([{"type": "text", "text": text}]);
+        Turn { thread: thread.into(), id: self.ask("turn/start", params)["turn"]["id"].clone(), start }
+    }
+
+    /// Our line for the turn, or nothing.
+    pub fn finish(&mut self, turn: Turn) -> String {
+        let is_its_end =
+            |message: &Value| message["method"] == "turn/completed" && message["params"]["turn"]["id"] == turn.id;
+        let end = self.wait_for(turn.start, is_its_end);
+        assert_eq!(self.received[end]["params"]["turn"]["error"], Value::Null);
+        let before = &self.received[end - 1];
+        let is_ours = before["method"] == "warning" && before["params"]["threadId"] == turn.thread;
+        before["params"]["message"].as_str().filter(|_| is_ours).unwrap_or_default().into()
+    }
+
+    pub fn turn(&mut self, thread: &str, text: &str, params: Value) -> String {
+        let turn = self.start_turn(thread, text, params);
+        self.finish(turn)
+    }
+
+    pub fn close(self) -> Ran {
+        drop(self.requests);
+        self.server.finish()
+    }
+}
