@@ -7,6 +7,7 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod clients;
 mod offline;
 mod processes;
 mod relay;
@@ -16,12 +17,14 @@ mod threads;
 use std::time::Duration;
 
 fn main() {
-    let sections: [(&str, fn()); 11] = [
+    let sections: [(&str, fn()); 13] = [
         ("http", relay::http),
         ("websocket", relay::websocket),
         ("growth", relay::growth),
         ("memory", relay::memory),
         ("threads", threads::memory),
+        ("parallel", clients::at_once),
+        ("server", clients::one_after_another),
         ("wait", processes::wait_for_jev),
         ("start", processes::whole_process),
         ("snapshot", snapshot::first_call),

@@ -40,7 +40,7 @@ pub fn events(id: &str, item: Value) -> [String; 3] {
 }
 
 /// A world whose upstream answers every call at once, with a tool call.
-fn quick_world() -> (World, SocketAddr) {
+pub fn quick_world() -> (World, SocketAddr) {
     world_answering(|| events("r", tool_call("next")))
 }
 

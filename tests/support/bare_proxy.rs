@@ -29,14 +29,13 @@ impl World {
         eventually("Codex is started", || self.path("arguments").exists());
         let arguments = self.read("arguments");
         std::fs::remove_file(self.path("arguments")).unwrap();
-        let url = arguments
-            .lines()
-            .find_map(|line| line.strip_prefix("openai_base_url="))
-            .unwrap()
-            .trim_matches('"')
-            .to_owned();
-        BareProxy { url, arguments, running }
+        BareProxy { url: proxy_url_in(&arguments), arguments, running }
     }
+}
+
+/// From Codex's command line, an argument to a line.
+pub fn proxy_url_in(arguments: &str) -> String {
+    arguments.lines().find_map(|line| line.strip_prefix("openai_base_url=")).unwrap().trim_matches('"').to_owned()
 }
 
 impl BareProxy {
