@@ -161,7 +161,7 @@ _route__codex() {
 
     case "${cmd}" in
         route__codex)
-            opts="-c -i -m -p -s -C -a -o -h -V --off --shadow --route --verify --verify-network --verify-unsandboxed --no-verify --require-pass --report-json --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --help --version status setup tune off on pin unpin prove bench completions decider report exec review resume fork agents login logout mcp mcp-server plugin app-server remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help responses-api-proxy execpolicy stdio-to-uds"
+            opts="-c -i -m -p -s -C -a -o -h -V --off --shadow --route --verify --verify-network --verify-unsandboxed --no-verify --require-pass --report-json --turn-log --turn-events --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help --version status setup tune off on pin unpin prove bench completions decider report exec review resume fork app-server agents login logout mcp mcp-server plugin remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help responses-api-proxy execpolicy stdio-to-uds"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -172,6 +172,10 @@ _route__codex() {
                     return 0
                     ;;
                 --report-json)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --turn-log)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -419,6 +423,27 @@ _route__codex() {
                     fi
                     return 0
                     ;;
+                --listen)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --code-mode-host)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --cloud-skills-snapshot)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -441,12 +466,277 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__app__subcmd__server)
-            opts="-h --help"
+            opts="-c -i -m -p -s -C -a -o -h --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                -c)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --config)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --enable)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --disable)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --remote)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --remote-auth-token-env)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --env)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -i)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --image)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                -m)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --model)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --local-provider)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -p)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --profile)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -s)
+                    COMPREPLY=($(compgen -W "read-only workspace-write danger-full-access" -- "${cur}"))
+                    return 0
+                    ;;
+                --sandbox)
+                    COMPREPLY=($(compgen -W "read-only workspace-write danger-full-access" -- "${cur}"))
+                    return 0
+                    ;;
+                -C)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --cd)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                --add-dir)
+                    COMPREPLY=()
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o plusdirs
+                    fi
+                    return 0
+                    ;;
+                -a)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --ask-for-approval)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --thread-source)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --cyber-access-program)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --output-schema)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --color)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                -o)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --output-last-message)
+                    local oldifs
+                    if [ -n "${IFS+x}" ]; then
+                        oldifs="$IFS"
+                    fi
+                    IFS=$'\n'
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    if [ -n "${oldifs+x}" ]; then
+                        IFS="$oldifs"
+                    fi
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o filenames
+                    fi
+                    return 0
+                    ;;
+                --base)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --commit)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --title)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --listen)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --code-mode-host)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --cloud-skills-snapshot)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;
@@ -684,7 +974,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__exec)
-            opts="-c -i -m -p -s -C -a -o -h --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --help resume fork review"
+            opts="-c -i -m -p -s -C -a -o -h --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help resume fork review"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -928,6 +1218,27 @@ _route__codex() {
                     return 0
                     ;;
                 --title)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --listen)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --code-mode-host)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --cloud-skills-snapshot)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -984,7 +1295,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__fork)
-            opts="-c -i -m -p -s -C -a -o -h --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --help"
+            opts="-c -i -m -p -s -C -a -o -h --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1228,6 +1539,27 @@ _route__codex() {
                     return 0
                     ;;
                 --title)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --listen)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --code-mode-host)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --cloud-skills-snapshot)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -1494,7 +1826,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__resume)
-            opts="-c -i -m -p -s -C -a -o -h --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --help"
+            opts="-c -i -m -p -s -C -a -o -h --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1738,6 +2070,27 @@ _route__codex() {
                     return 0
                     ;;
                 --title)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --listen)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --code-mode-host)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --cloud-skills-snapshot)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace
@@ -1752,7 +2105,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__review)
-            opts="-c -i -m -p -s -C -a -o -h --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --help"
+            opts="-c -i -m -p -s -C -a -o -h --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1996,6 +2349,27 @@ _route__codex() {
                     return 0
                     ;;
                 --title)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --listen)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --code-mode-host)
+                    COMPREPLY=("${cur}")
+                    if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
+                        compopt -o nospace
+                    fi
+                    return 0
+                    ;;
+                --cloud-skills-snapshot)
                     COMPREPLY=("${cur}")
                     if [[ "${BASH_VERSINFO[0]}" -ge 4 ]]; then
                         compopt -o nospace

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_route_codex_global_optspecs
-    string join \n off shadow route verify= verify-network verify-unsandboxed no-verify require-pass report-json= c= config= enable= disable= remote= remote-auth-token-env= env= i= image= m= model= local-provider= p= profile= s= sandbox= C= cd= add-dir= a= ask-for-approval= thread-source= cyber-access-program= output-schema= color= o= output-last-message= base= commit= title= strict-config cloud oss approve-for-me yolo full-auto dangerously-bypass-approvals-and-sandbox dangerously-bypass-hook-trust worktree search no-alt-screen no-daemon skip-git-repo-check trust ephemeral ignore-user-config ignore-rules json experimental-json last all include-non-interactive uncommitted h/help V/version
+    string join \n off shadow route verify= verify-network verify-unsandboxed no-verify require-pass report-json= turn-log= turn-events c= config= enable= disable= remote= remote-auth-token-env= env= i= image= m= model= local-provider= p= profile= s= sandbox= C= cd= add-dir= a= ask-for-approval= thread-source= cyber-access-program= output-schema= color= o= output-last-message= base= commit= title= listen= code-mode-host= cloud-skills-snapshot= strict-config cloud oss approve-for-me yolo full-auto dangerously-bypass-approvals-and-sandbox dangerously-bypass-hook-trust worktree search no-alt-screen no-daemon skip-git-repo-check trust ephemeral ignore-user-config ignore-rules json experimental-json last all include-non-interactive uncommitted stdio analytics-default-enabled h/help V/version
 end
 
 function __fish_route_codex_needs_command
@@ -26,6 +26,7 @@ end
 
 complete -c route-codex -n "__fish_route_codex_needs_command" -l verify -d 'Check each task with this command; repeatable' -r
 complete -c route-codex -n "__fish_route_codex_needs_command" -l report-json -d 'Write this run\'s report to a file' -r -F
+complete -c route-codex -n "__fish_route_codex_needs_command" -l turn-log -d 'Append each turn\'s verdict and cost, as JSON' -r -F
 complete -c route-codex -n "__fish_route_codex_needs_command" -s c -r -f
 complete -c route-codex -n "__fish_route_codex_needs_command" -l config -r -f
 complete -c route-codex -n "__fish_route_codex_needs_command" -l enable -r -f
@@ -60,6 +61,9 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -l output-last-mes
 complete -c route-codex -n "__fish_route_codex_needs_command" -l base -r -f
 complete -c route-codex -n "__fish_route_codex_needs_command" -l commit -r -f
 complete -c route-codex -n "__fish_route_codex_needs_command" -l title -r -f
+complete -c route-codex -n "__fish_route_codex_needs_command" -l listen -r -f
+complete -c route-codex -n "__fish_route_codex_needs_command" -l code-mode-host -r -f
+complete -c route-codex -n "__fish_route_codex_needs_command" -l cloud-skills-snapshot -r -f
 complete -c route-codex -n "__fish_route_codex_needs_command" -l off -d 'Do not route; still relay and record'
 complete -c route-codex -n "__fish_route_codex_needs_command" -l shadow -d 'Stay on your model; record what Jev would choose'
 complete -c route-codex -n "__fish_route_codex_needs_command" -l route -d 'Route even though -m names a model'
@@ -67,6 +71,7 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -l verify-network 
 complete -c route-codex -n "__fish_route_codex_needs_command" -l verify-unsandboxed -d 'Run checks outside Codex\'s sandbox'
 complete -c route-codex -n "__fish_route_codex_needs_command" -l no-verify -d 'Run no checks and no judge'
 complete -c route-codex -n "__fish_route_codex_needs_command" -l require-pass -d 'Exit 3 unless the verdict is PASS'
+complete -c route-codex -n "__fish_route_codex_needs_command" -l turn-events -d 'Add the same to exec --json or app-server output'
 complete -c route-codex -n "__fish_route_codex_needs_command" -l strict-config
 complete -c route-codex -n "__fish_route_codex_needs_command" -l cloud
 complete -c route-codex -n "__fish_route_codex_needs_command" -l oss
@@ -90,6 +95,8 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -l last
 complete -c route-codex -n "__fish_route_codex_needs_command" -l all
 complete -c route-codex -n "__fish_route_codex_needs_command" -l include-non-interactive
 complete -c route-codex -n "__fish_route_codex_needs_command" -l uncommitted
+complete -c route-codex -n "__fish_route_codex_needs_command" -l stdio
+complete -c route-codex -n "__fish_route_codex_needs_command" -l analytics-default-enabled
 complete -c route-codex -n "__fish_route_codex_needs_command" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_needs_command" -s V -l version -d 'Print version'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "status" -d 'Show what a run would do now, and why; makes no paid call'
@@ -108,13 +115,13 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "exec" -d 'C
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "review" -d 'Codex\'s, routed'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "resume" -d 'Codex\'s, routed'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "fork" -d 'Codex\'s, routed'
+complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "app-server" -d 'Codex\'s, routed'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "agents" -d 'Codex\'s'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "login" -d 'Codex\'s'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "logout" -d 'Codex\'s'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "mcp" -d 'Codex\'s'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "mcp-server" -d 'Codex\'s'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "plugin" -d 'Codex\'s'
-complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "app-server" -d 'Codex\'s'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "remote-control" -d 'Codex\'s'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "completion" -d 'Codex\'s'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "update" -d 'Codex\'s'
@@ -183,7 +190,7 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and __f
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l html -d 'Write one self-contained page' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l since -d 'For list and summary: from a date, a time, or an age such as 7d' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l until -d 'For list and summary: up to the end of a date, a time, or an age' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l project -d 'For list and summary: runs in this folder or below it' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l project -d 'For last, list and summary: tasks in this folder or below it' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l limit -d 'For list: how many runs' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l older-than -d 'For prune: delete the runs from before an age such as 90d, or a date' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l json -d 'Print JSON'
@@ -223,6 +230,9 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l output-
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l base -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l commit -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l title -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l listen -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l code-mode-host -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l cloud-skills-snapshot -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l strict-config
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l cloud
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l oss
@@ -246,6 +256,8 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l last
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l all
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l include-non-interactive
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l uncommitted
+complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l stdio
+complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l analytics-default-enabled
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -s c -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l config -r -f
@@ -281,6 +293,9 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l outpu
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l base -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l commit -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l title -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l listen -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l code-mode-host -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l cloud-skills-snapshot -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l strict-config
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l cloud
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l oss
@@ -304,6 +319,8 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l last
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l all
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l include-non-interactive
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l uncommitted
+complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l stdio
+complete -c route-codex -n "__fish_route_codex_using_subcommand review" -l analytics-default-enabled
 complete -c route-codex -n "__fish_route_codex_using_subcommand review" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -s c -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l config -r -f
@@ -339,6 +356,9 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l outpu
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l base -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l commit -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l title -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l listen -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l code-mode-host -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l cloud-skills-snapshot -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l strict-config
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l cloud
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l oss
@@ -362,6 +382,8 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l last
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l all
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l include-non-interactive
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l uncommitted
+complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l stdio
+complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -l analytics-default-enabled
 complete -c route-codex -n "__fish_route_codex_using_subcommand resume" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -s c -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l config -r -f
@@ -397,6 +419,9 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l output-
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l base -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l commit -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l title -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l listen -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l code-mode-host -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l cloud-skills-snapshot -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l strict-config
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l cloud
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l oss
@@ -420,14 +445,78 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l last
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l all
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l include-non-interactive
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l uncommitted
+complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l stdio
+complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -l analytics-default-enabled
 complete -c route-codex -n "__fish_route_codex_using_subcommand fork" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -s c -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l config -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l enable -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l disable -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l remote -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l remote-auth-token-env -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l env -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -s i -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l image -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -s m -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l model -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l local-provider -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -s p -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l profile -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -s s -r -f -a "read-only\t''
+workspace-write\t''
+danger-full-access\t''"
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l sandbox -r -f -a "read-only\t''
+workspace-write\t''
+danger-full-access\t''"
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -s C -r -f -a "(__fish_complete_directories)"
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l cd -r -f -a "(__fish_complete_directories)"
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l add-dir -r -f -a "(__fish_complete_directories)"
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -s a -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l ask-for-approval -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l thread-source -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l cyber-access-program -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l output-schema -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l color -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -s o -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l output-last-message -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l base -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l commit -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l title -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l listen -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l code-mode-host -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l cloud-skills-snapshot -r -f
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l strict-config
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l cloud
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l oss
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l approve-for-me
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l yolo
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l full-auto
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l dangerously-bypass-approvals-and-sandbox
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l dangerously-bypass-hook-trust
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l worktree
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l search
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l no-alt-screen
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l no-daemon
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l skip-git-repo-check
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l trust
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l ephemeral
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l ignore-user-config
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l ignore-rules
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l json
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l experimental-json
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l last
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l all
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l include-non-interactive
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l uncommitted
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l stdio
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -l analytics-default-enabled
+complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand agents" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand login" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand logout" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand mcp" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand mcp-server" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand plugin" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand app-server" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand remote-control" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand completion" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand update" -s h -l help -d 'Print help'

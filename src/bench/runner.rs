@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use tokio::process::Command;
 
+use crate::codex::program::FLAG_VARIABLES;
 use crate::platform::home::Home;
 use crate::platform::{files, process};
 use crate::session::Trial;
@@ -44,6 +45,9 @@ impl Runner {
     pub async fn run(&self, spec: RunSpec<'_>) -> Result<Option<FinishedRun>> {
         let report_file = tempfile::NamedTempFile::new()?;
         let mut command = Command::new(std::env::current_exe()?);
+        for name in FLAG_VARIABLES {
+            command.env_remove(name);
+        }
         command.current_dir(spec.folder).env(Trial::VARIABLE, serde_json::to_string(&spec.trial)?);
         command.args(["--route", "--report-json"]).arg(report_file.path()).args(spec.our_flags);
         command.arg("--").args(&self.codex_flags);

@@ -1,6 +1,6 @@
 //! Standing between `codex app-server` and the editor or program that drives it.
 //!
-//! Every byte passes as it came. We note which threads the client opens, and add one line when a turn ends.
+//! Every byte passes as it came. We note which threads the client opens, and add our own lines when a turn ends.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -18,11 +18,13 @@ pub struct Relay {
     /// Requests to open a thread that await their reply, and whether each named a model.
     opening: RefCell<HashMap<RequestId, bool>>,
     sign_in_changed: Cell<bool>,
+    /// Whether the client has asked for each turn's result as data.
+    turn_events: bool,
 }
 
 impl Relay {
-    pub fn new(session: Arc<Session>) -> Self {
-        Self { session, opening: RefCell::default(), sign_in_changed: Cell::new(false) }
+    pub fn new(session: Arc<Session>, turn_events: bool) -> Self {
+        Self { session, opening: RefCell::default(), sign_in_changed: Cell::new(false), turn_events }
     }
 
     /// Before each thread and turn, `refresh` takes in any change of setup. It is told if Codex has announced one.
@@ -75,7 +77,7 @@ impl Relay {
         }
     }
 
-    /// Gives any line of our own that the message calls for.
+    /// Gives any lines of our own that the message calls for.
     fn note_reply(&self, message: FromCodex) -> Option<String> {
         match message {
             FromCodex::Reply { request, opened } => {
@@ -84,7 +86,9 @@ impl Relay {
                 self.session.thread_opened(thread, ClientThread { folder, names_a_model });
             }
             FromCodex::TurnCompleted { thread, turn } => {
-                return Some(rpc::warning(&thread, &self.session.turn_completed(&thread, &turn)?));
+                let (line, result) = self.session.turn_completed(&thread, &turn)?;
+                let event = if self.turn_events { rpc::turn_result(&thread, &turn, &result) } else { None };
+                return Some(event.unwrap_or_default() + &rpc::warning(&thread, &line));
             }
             FromCodex::ThreadEnded { thread } => self.session.thread_ended(&thread),
             FromCodex::SignInChanged => self.sign_in_changed.set(true),

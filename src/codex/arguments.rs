@@ -26,7 +26,8 @@ pub const SWITCHES: &[&str] = &[
 ];
 
 /// With one of these, Codex makes no model call from this process to its usual upstream.
-const ELSEWHERE: &[&str] = &["--oss", "--remote", "--cloud", "-h", "--help", "-V", "--version"];
+const ELSEWHERE: &[&str] = &["--oss", "--remote", "--cloud"];
+const ONLY_PRINTS: &[&str] = &["-h", "--help", "-V", "--version"];
 
 pub const ROUTED_SUBCOMMANDS: &[&str] = &["exec", "e", "review", "resume", "fork", "app-server"];
 
@@ -59,6 +60,8 @@ impl Interface {
 #[derive(Debug, PartialEq)]
 pub enum Direct {
     NothingToRoute,
+    /// It does a task, but not with a model that we can reach.
+    Elsewhere,
     /// We cannot tell where its value ends, so nothing after it can be trusted.
     UnknownFlag(String),
 }
@@ -100,8 +103,11 @@ impl Invocation {
                 words.push(argument);
                 continue;
             };
-            if ELSEWHERE.contains(&flag.as_str()) {
+            if ONLY_PRINTS.contains(&flag.as_str()) {
                 return Err(Direct::NothingToRoute);
+            } else if ELSEWHERE.contains(&flag.as_str()) {
+                let only_prints = arguments.iter().any(|given| ONLY_PRINTS.iter().any(|flag| given == flag));
+                return Err(if only_prints { Direct::NothingToRoute } else { Direct::Elsewhere });
             } else if SWITCHES.contains(&flag.as_str()) {
                 invocation.switches.push(flag);
             } else if FLAGS_WITH_VALUE.contains(&flag.as_str()) {
@@ -226,11 +232,14 @@ mod tests {
 
     #[test]
     fn steps_aside_when_there_is_nothing_to_route() {
-        for line in ["login --with-api-key", "-c a=1 mcp list", "exec --oss x", "--remote=ws://h", "exec -h"] {
+        for line in ["login --with-api-key", "-c a=1 mcp list", "exec --oss -h", "exec -h"] {
             assert_eq!(read(line).unwrap_err(), Direct::NothingToRoute, "{line}");
         }
         for rest in ["daemon start", "generate-ts --out x", "--listen=ws://127.0.0.1:1", "--ws-auth x", "--help"] {
             assert_eq!(read(&format!("app-server {rest}")).unwrap_err(), Direct::NothingToRoute, "{rest}");
+        }
+        for line in ["exec --oss x", "--remote=ws://h"] {
+            assert_eq!(read(line).unwrap_err(), Direct::Elsewhere, "{line}");
         }
         assert_eq!(read("exec --new x").unwrap_err(), Direct::UnknownFlag("--new".into()));
     }

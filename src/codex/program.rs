@@ -13,6 +13,20 @@ use crate::platform::{files, process, system};
 
 const SHELL_PATIENCE: Duration = Duration::from_millis(500);
 
+/// They steer one run. A route-codex that it starts would otherwise repeat its checks, or overwrite its report.
+pub const FLAG_VARIABLES: [&str; 10] = [
+    "ROUTE_CODEX_SHADOW",
+    "ROUTE_CODEX_ROUTE",
+    "ROUTE_CODEX_VERIFY",
+    "ROUTE_CODEX_VERIFY_NETWORK",
+    "ROUTE_CODEX_VERIFY_UNSANDBOXED",
+    "ROUTE_CODEX_NO_VERIFY",
+    "ROUTE_CODEX_REQUIRE_PASS",
+    "ROUTE_CODEX_REPORT_JSON",
+    "ROUTE_CODEX_TURN_LOG",
+    "ROUTE_CODEX_TURN_EVENTS",
+];
+
 #[derive(Clone, Debug)]
 pub struct Program {
     pub path: PathBuf,
@@ -55,7 +69,7 @@ impl Program {
     }
 
     pub fn without_secrets(&self, mut command: Command) -> Command {
-        for name in &self.withheld {
+        for name in self.withheld.iter().map(String::as_str).chain(FLAG_VARIABLES) {
             command.env_remove(name);
         }
         command

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -130,6 +130,22 @@ impl Params {
 /// A line for the client, of the one kind that it shows in a thread and that needs no item of Codex's.
 pub fn warning(thread: &str, message: &str) -> String {
     format!("{}\n", json!({"method": "warning", "params": {"threadId": thread, "message": message}}))
+}
+
+/// A notification of our own, which names its thread and turn as Codex's do.
+pub fn turn_result(thread: &str, turn: &str, result: &impl Serialize) -> Option<String> {
+    #[derive(Serialize)]
+    #[serde(rename_all = "camelCase")]
+    struct About<'a, T> {
+        thread_id: &'a str,
+        turn_id: &'a str,
+        #[serde(flatten)]
+        result: T,
+    }
+
+    // Not by way of a `Value`, which would turn an exact cost into a float.
+    let params = serde_json::to_string(&About { thread_id: thread, turn_id: turn, result }).ok()?;
+    Some(format!("{{\"method\":\"routeCodex/turn\",\"params\":{params}}}\n"))
 }
 
 #[cfg(test)]

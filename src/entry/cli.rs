@@ -23,7 +23,7 @@ Usage: route-codex [FLAGS] [CODEX ARGUMENTS...]   in place of `codex`
   route-codex --verify 'make test' exec 'fix it'  exits 3 if the work fails
   route-codex app-server                          for an editor or an SDK
 
-Flags, before any of Codex's:
+Flags, before any of Codex's; or variables, as in ROUTE_CODEX_NO_VERIFY=1:
 {options}
 
 Commands:
@@ -59,7 +59,7 @@ pub struct Cli {
     pub codex_arguments: Vec<OsString>,
 }
 
-#[derive(Clone, Debug, Default, Args)]
+#[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct RunFlags {
     /// Do not route; still relay and record
     #[arg(long)]
@@ -88,6 +88,12 @@ pub struct RunFlags {
     /// Write this run's report to a file
     #[arg(long, value_name = "FILE")]
     pub report_json: Option<PathBuf>,
+    /// Append each turn's verdict and cost, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub turn_log: Option<PathBuf>,
+    /// Add the same to exec --json or app-server output
+    #[arg(long)]
+    pub turn_events: bool,
 }
 
 #[derive(Debug, Subcommand)]

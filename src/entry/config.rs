@@ -139,7 +139,7 @@ impl Config {
 /// Something that the user has to put right before anything can run. Exits with 2, as bad flags do.
 #[derive(Debug, thiserror::Error)]
 #[error("{0:#}")]
-pub struct Misconfigured(anyhow::Error);
+pub struct Misconfigured(pub anyhow::Error);
 
 pub fn needs_repair(error: anyhow::Error) -> anyhow::Error {
     Misconfigured(anyhow!("{error:#}\nCorrect that, or run with --off to use Codex unrouted meanwhile.")).into()

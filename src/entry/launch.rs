@@ -48,6 +48,7 @@ impl Launch {
         let verification = rules.verification.clone();
         // A config that is at fault may be repaired while an app-server runs.
         let needs_hook = verification.is_enabled(flags.off) || (is_tui && !flags.off) || fault.is_some();
+        let needs_hook = needs_hook || (is_tui && flags.turn_log.is_some());
         let channel = if needs_hook { Some(Channel::bind(program.shell_is_noisy().await).await?) } else { None };
         if let Some(channel) = &channel {
             let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
@@ -58,7 +59,8 @@ impl Launch {
         }
 
         let record = run_record(plan, &wiring.run_id, wiring.trial.is_some());
-        let recorder = Recorder::start(record, home.store_file(), flags.report_json.is_some());
+        let keeps_all = flags.report_json.is_some() && invocation.interface != Interface::AppServer;
+        let recorder = Recorder::start(record, home.store_file(), keeps_all, flags.turn_log.clone());
         fault.iter().for_each(|fault| recorder.notice(fault));
         let conversations = Conversations::new(rules, Mandates::new(plan.host.clone(), plan.names_a_model(), is_tui));
         let session = Session::start(conversations, wiring.services(plan), CommandLogs::new(program.home), recorder);

@@ -11,12 +11,14 @@ mod jev_access;
 mod launch;
 mod logging;
 mod plan;
+mod programs;
 mod refresh;
 mod reports;
 mod run;
 mod setup;
 mod status;
 mod tune;
+mod variables;
 mod wiring;
 
 use std::ffi::OsString;
@@ -72,7 +74,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
             Command::Pin { pair } => control::pin(&home()?, pair),
             Command::Unpin => control::unpin(&home()?),
             Command::Status { json, codex } => {
-                status::status(&Plan::for_flags(cli.flags, &codex.arguments).await?, json)
+                status::status(&Plan::for_flags(variables::complete(cli.flags)?, &codex.arguments).await?, json)
             }
             Command::Setup { provider } => setup::setup(&home()?, provider).await,
             Command::Tune(arguments) => tune::tune(&home()?, arguments).await,

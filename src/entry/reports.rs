@@ -37,7 +37,7 @@ pub struct ReportArguments {
     /// For list and summary: up to the end of a date, a time, or an age
     #[arg(long, value_name = "WHEN", value_parser = end_of)]
     until: Option<Timestamp>,
-    /// For list and summary: runs in this folder or below it
+    /// For last, list and summary: tasks in this folder or below it
     #[arg(long, value_name = "FOLDER")]
     project: Option<PathBuf>,
     /// For list: how many runs
@@ -81,8 +81,9 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     let what = what.trim().to_lowercase();
     let file = home.store_file();
     let is_filtered = since.is_some() || until.is_some() || project.is_some();
-    if is_filtered && !matches!(what.as_str(), "list" | "summary") {
-        bail!("--since, --until and --project go with `report list` and `report summary`");
+    let is_last_of_project = what == "last" && since.is_none() && until.is_none();
+    if is_filtered && !is_last_of_project && !matches!(what.as_str(), "list" | "summary") {
+        bail!("--since, --until and --project go with `report list` and `report summary`; --project also with `last`");
     } else if older_than.is_some() != (what == "prune") {
         bail!("to delete old records, give their age: route-codex report prune --older-than 90d");
     }
@@ -142,12 +143,12 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
         }
         (id, _) => {
             let found = match &store {
-                Some(store) if id == "last" => store.last().map_err(unreadable)?,
+                Some(store) if id == "last" => store.last(filter.project.as_deref()).map_err(unreadable)?,
                 // A task's id is its run's, a dash and a number.
                 Some(store) => Some(store.by_prefix(id.split('-').next().unwrap_or(id))?),
                 None => None,
             };
-            let Some(report) = found.map(Report::from) else { bail!(NO_RUNS) };
+            let Some(report) = found.map(Report::from) else { bail!(nothing) };
             output.show_with(&report, &run::page(&report), (!as_csv).then(|| run::text(&report)))?;
             csv::calls(&report)
         }

@@ -8,7 +8,7 @@ use super::cli::{self, RunFlags};
 use super::launch::Launch;
 use super::plan::{Plan, Preferences};
 use super::refresh::Refresher;
-use super::{app_server, logging};
+use super::{app_server, logging, programs, variables};
 use crate::codex::arguments::{Direct, Interface, Invocation};
 use crate::codex::program::Program;
 use crate::jev::route::Provider;
@@ -16,13 +16,18 @@ use crate::platform::foreground::{self, Signals};
 use crate::platform::{blocking, console, files, process};
 use crate::session::NO_CALL_SEEN;
 use crate::telemetry::render::conclusion::conclusion;
-use crate::telemetry::report::Report;
 use crate::terms::SignIn;
 
 /// Codex succeeded, but not the verification that the user asked for.
 const NOT_VERIFIED: u8 = 3;
 
-pub async fn codex(flags: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
+pub async fn codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
+    let invocation = Invocation::read(&arguments);
+    // A variable is set for many commands, and has nothing to say to one such as `login`.
+    let flags = match invocation {
+        Err(Direct::NothingToRoute) => given.clone(),
+        _ => variables::complete(given.clone())?,
+    };
     // If this run leaves no report, a script must not find the last one's in its place.
     if let Some(earlier) =
         flags.report_json.as_ref().filter(|file| file.symlink_metadata().is_ok_and(|file| file.is_file()))
@@ -31,8 +36,8 @@ pub async fn codex(flags: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
     }
     let mut program = Program::locate().await?;
     program.withheld.push(Provider::TypeSafe.key_variable().into());
-    let why_direct = match Invocation::read(&arguments) {
-        Err(Direct::NothingToRoute) => None,
+    let why_direct = match invocation {
+        Err(Direct::NothingToRoute | Direct::Elsewhere) => None,
         Err(Direct::UnknownFlag(flag)) if cli::is_ours(&flag) => {
             console::say(format!("{flag} is a flag of route-codex, so it has to come first: route-codex {flag} ..."));
             None
@@ -41,7 +46,7 @@ pub async fn codex(flags: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
         Ok(invocation) => {
             match prepare(Preferences::load(flags.clone(), &program, &invocation)?, &program, invocation).await {
                 Ok(Some((plan, launch))) => return routed(plan, flags, launch).await,
-                Ok(None) => None,
+                Ok(None) => return direct(&given, &program, &arguments).await,
                 Err(error) => Some(error),
             }
         }
@@ -96,10 +101,13 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     }
     logging::quiet_panics();
     let session = launch.session.clone();
+    programs::tell_of_a_named_model(&plan, &session.recorder);
+    let prints_turns = programs::wants_exec_events(&plan);
+    let store = plan.preferences.home.store_file();
     let mut signals = Signals::catch()?;
     let status = match interface {
         Interface::AppServer => {
-            app_server::serve(&mut launch, Refresher::new(plan, flags.clone()), &mut signals).await?
+            app_server::serve(&mut launch, Refresher::new(plan, flags.clone()), flags.turn_events, &mut signals).await?
         }
         _ => foreground::run(&mut launch.command, &mut signals, session.answer_began()).await?,
     };
@@ -117,18 +125,22 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
         run.ended_at = Some(jiff::Timestamp::now());
         run.exit_code = Some(code);
     });
+    let last_turns = recorder.end_turns();
+    if prints_turns {
+        signals.unless_hurried(blocking::call(move || programs::print_events(&last_turns))).await;
+    }
+    signals.unless_hurried(recorder.finish_turn_log()).await;
     let saved = signals.unless_hurried(recorder.finish()).await;
     let mut overview = recorder.overview();
     overview.run.notices.extend(match saved {
         Some(saved) => saved.err().map(|error| format!("this run was not saved: {error:#}")),
         None => Some("the end of this run may not be saved: a signal came while the store was busy".into()),
     });
-    if let Some((file, report)) = flags.report_json.as_ref().zip(recorder.report()) {
-        let report = Report { run: overview.run.clone(), ..report };
-        let json = serde_json::to_string_pretty(&report)? + "\n";
-        let path = file.clone();
+    if let Some(file) = &flags.report_json {
+        let (path, run, kept) = (file.clone(), overview.run.clone(), recorder.report());
         // This file, like stderr, may be a pipe that nobody reads.
-        let written = signals.unless_hurried(blocking::call(move || files::write_output(&path, json))).await;
+        let write = move || programs::write_report(&path, run, kept, &store);
+        let written = signals.unless_hurried(blocking::call(write)).await;
         overview.run.notices.extend(match written.flatten() {
             Some(written) => written.err().map(|error| format!("{error:#}")),
             None => Some(format!("a signal came before {} was written", file.display())),

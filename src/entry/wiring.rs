@@ -101,6 +101,7 @@ impl Wiring {
             upstream: plan.discovery.upstream.clone().into(),
             verifier: Arc::new(self.examiner(plan)),
             shows_turns_in: (!interface.is_batch()).then_some(interface),
+            has_one_thread: interface == Interface::Exec,
             watches_answers: self.trial.as_ref().is_some_and(|trial| trial.interrupt),
         }
     }

@@ -1,12 +1,13 @@
 //! Running Codex on our own terminal, so that it behaves as if nobody stood between.
 
-use std::io::{IsTerminal, Write, stdin, stdout};
+use std::io::{IsTerminal, Write, stderr, stdin, stdout};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::ExitStatus;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures_util::stream::{self, BoxStream, SelectAll, StreamExt};
+use rustix::fs::{Mode, OFlags};
 use rustix::process::Signal;
 use rustix::termios::{self, LocalModes, OptionalActions, Termios};
 use tokio::process::Command;
@@ -98,6 +99,18 @@ pub async fn wait(
 /// Hands this process over to the command. It returns only if that fails.
 pub fn replace_process(command: &mut Command) -> std::io::Error {
     command.as_std_mut().exec()
+}
+
+/// Writes on the terminal of a program that has taken our stderr, unless it is in the background or draws a screen.
+pub fn write_past_stderr(text: &str) {
+    let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    if !stderr().is_terminal()
+        && let Ok(terminal) = rustix::fs::open("/dev/tty", flags, Mode::empty())
+        && termios::tcgetpgrp(&terminal).is_ok_and(|group| group == rustix::process::getpgrp())
+        && termios::tcgetattr(&terminal).is_ok_and(|settings| settings.local_modes.contains(LocalModes::ICANON))
+    {
+        let _ = rustix::io::write(&terminal, text.as_bytes());
+    }
 }
 
 /// Under `nohup`, a handler of ours would undo that for Codex too. Only Linux lets us see it.

@@ -45,7 +45,8 @@ impl Call {
     pub async fn begin(session: &Arc<Session>, incoming: Incoming<'_>) -> Result<Self, Arc<str>> {
         let thread = incoming.envelope.thread.as_deref().unwrap_or_default();
         let client = session.client_of(thread);
-        let claimed = client.as_ref().and_then(|_| incoming.envelope.claimed_for_user());
+        let is_users = client.is_some() || session.is_execs_thread(incoming.envelope);
+        let claimed = if is_users { incoming.envelope.claimed_for_user() } else { None };
         let incoming = Incoming { envelope: claimed.as_ref().unwrap_or(incoming.envelope), ..incoming };
         let is_turn = incoming.caller == Caller::Codex && incoming.envelope.kind == CallKind::Turn;
         let conversation = session.shielded(|| {
@@ -57,10 +58,14 @@ impl Call {
         let (switches, ()) = tokio::join!(services.switches.read(is_turn), session.read_log(&conversation, thread));
         let switches = Switches { client, ..switches };
         let off = switches.off;
+        let turn = incoming.envelope.turn.as_deref();
         let mut call = Self::new(session, conversation);
         let order = session.expect_order(&call.conversation, call.id);
         session.handle(&call.conversation, Event::CallBegan { call: call.id, incoming, switches });
         let Ok(order) = order.await else { return Ok(Self::unread_with(session, incoming.transport, off)) };
+        if let (true, Order::Send(dispatch), Some(turn)) = (is_turn, &order, turn) {
+            session.recorder.name_turn(dispatch.record.task, thread, turn);
+        }
         match call.follow(order) {
             Then::Answer(text) => Err(text),
             _ => Ok(call),

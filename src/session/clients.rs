@@ -1,4 +1,4 @@
-//! The threads that an app-server's client has open.
+//! The threads that an editor or a program has open.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -6,9 +6,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::driver::{OpenThread, Session};
+use crate::codex::request::{Envelope, ThreadSource};
 use crate::codex::upstream::Upstream;
 use crate::conversation::{ClientThread, ConversationId};
 use crate::telemetry::render::turn::Sequel;
+use crate::telemetry::turn_log::TurnResult;
 
 impl Session {
     pub fn thread_opened(&self, thread: String, client: ClientThread) {
@@ -28,12 +30,13 @@ impl Session {
         }
     }
 
-    /// The turn's conclusion, in a line. A sub-agent's turn has none.
-    pub fn turn_completed(&self, thread: &str, turn: &str) -> Option<String> {
+    /// The turn's conclusion, in a line and as data. A sub-agent's turn has none.
+    pub fn turn_completed(&self, thread: &str, turn: &str) -> Option<(String, TurnResult)> {
         self.client_of(thread)?;
         let task = self.conversations.lock().task_of_turn(turn)?;
         self.services().shows_turns_in?;
-        self.recorder.turn_line(task.0, Sequel::End)
+        let result = self.recorder.end_turn(task.0)?;
+        Some((self.recorder.turn_line(task.0, Sequel::End)?, result))
     }
 
     pub fn thread_ended(self: &Arc<Self>, thread: &str) {
@@ -41,6 +44,13 @@ impl Session {
         self.command_logs.forget(thread);
         let effects = self.conversations.lock().end(thread, Timestamp::now());
         self.run_all(&ConversationId::default(), effects);
+    }
+
+    /// `exec` opens one thread for its user, whatever `--thread-source` calls it. Any other is Codex's own.
+    pub(super) fn is_execs_thread(&self, envelope: &Envelope) -> bool {
+        let may_be_users = matches!(envelope.source, ThreadSource::User | ThreadSource::Unclaimed);
+        let Some(thread) = &envelope.thread else { return false };
+        may_be_users && self.services().has_one_thread && self.first_thread.get_or_init(|| thread.clone()) == thread
     }
 
     pub(super) fn client_of(&self, thread: &str) -> Option<ClientThread> {

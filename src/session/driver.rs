@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -42,6 +42,7 @@ pub struct Session {
     pub(super) command_logs: CommandLogs,
     /// By thread id.
     pub(super) open_threads: Mutex<HashMap<String, OpenThread>>,
+    pub(super) first_thread: OnceLock<String>,
     pub recorder: Recorder,
     /// Calls that wait for their order.
     waiting: Mutex<HashMap<(ConversationId, CallId), Waiter>>,
@@ -62,6 +63,7 @@ pub struct Services {
     pub verifier: Arc<dyn Verifier>,
     /// Who is shown a line at the end of each turn, if anyone.
     pub shows_turns_in: Option<Interface>,
+    pub has_one_thread: bool,
     pub watches_answers: bool,
 }
 
@@ -91,6 +93,7 @@ impl Session {
             services: Mutex::new(services.into()),
             command_logs,
             open_threads: Mutex::default(),
+            first_thread: OnceLock::new(),
             recorder,
             waiting: Mutex::default(),
             calls_begun: AtomicU32::new(0),

@@ -35,7 +35,13 @@ impl Session {
                     let sequel = takeover.map_or(Sequel::Correction(correction.cycle), Sequel::Takeover);
                     return StopReply::correct(correction, &facts, self.turn_line(task, sequel));
                 }
-                Some(HookStep::EndTurn(task)) => return StopReply::allow(self.turn_line(task, Sequel::End)),
+                Some(HookStep::EndTurn(task)) => {
+                    // Elsewhere a surer sign of the end follows: Codex exits, or tells its client.
+                    if self.services().shows_turns_in == Some(Interface::Tui) {
+                        self.recorder.end_turn(task.0);
+                    }
+                    return StopReply::allow(self.turn_line(task, Sequel::End));
+                }
                 None => return StopReply::allow(None),
             }
         }

@@ -9,3 +9,4 @@ pub mod report;
 pub mod store;
 pub mod summary;
 pub mod totals;
+pub mod turn_log;

@@ -15,7 +15,8 @@ use super::render::turn::{self, Sequel};
 use super::report::Report;
 use super::store::{self, Changes, LOCK_PATIENCE, Store};
 use super::totals::{Overview, Totals, Verdicts};
-use crate::terms::LastLines;
+use super::turn_log::{TurnIds, TurnLog, TurnResult};
+use crate::terms::{LastLines, Unverified, Verdict};
 
 const GATHERING: Duration = Duration::from_millis(5);
 /// An app-server can run for weeks, so the oldest give way.
@@ -24,6 +25,7 @@ const MOST_NOTICES: usize = 100;
 pub struct Recorder {
     kept: Mutex<Kept>,
     writer: Sender<Message>,
+    turn_log: Option<TurnLog>,
 }
 
 struct Kept {
@@ -43,6 +45,9 @@ struct OpenTask {
     totals: Totals,
     last_lines: LastLines,
     unshown: Vec<String>,
+    ids: Option<TurnIds>,
+    /// The verdict that the turn log has.
+    logged: Option<(Verdict, Option<Unverified>)>,
 }
 
 enum Message {
@@ -52,7 +57,7 @@ enum Message {
 }
 
 impl Recorder {
-    pub fn start(run: RunRecord, store_file: PathBuf, keeps_all: bool) -> Self {
+    pub fn start(run: RunRecord, store_file: PathBuf, keeps_all: bool, turn_log: Option<PathBuf>) -> Self {
         let (writer, messages) = mpsc::channel();
         let run_id = run.id.clone();
         // Without the thread, messages go nowhere and `finish` says so.
@@ -66,7 +71,7 @@ impl Recorder {
             last_task: None,
             unshown: Vec::new(),
         };
-        let recorder = Self { kept: Mutex::new(kept), writer };
+        let recorder = Self { kept: Mutex::new(kept), writer, turn_log: turn_log.map(TurnLog::start) };
         recorder.update_run(|_| {});
         recorder
     }
@@ -98,6 +103,9 @@ impl Recorder {
     }
 
     pub fn add(&self, record: Box<Record>) {
+        if let Record::TaskClosed(task) = *record {
+            self.end_unlogged_turn(task);
+        }
         self.kept.lock().add(&record);
         let _ = self.writer.send(Message::Part(record));
     }
@@ -112,9 +120,60 @@ impl Recorder {
     /// The line that the TUI shows when a turn stops. Each notice appears in one such line.
     pub fn turn_line(&self, task: u32, sequel: Sequel) -> Option<String> {
         let kept = &mut *self.kept.lock();
-        let OpenTask { record, totals, last_lines, unshown } = kept.open_tasks.get_mut(&task)?;
+        let OpenTask { record, totals, last_lines, unshown, .. } = kept.open_tasks.get_mut(&task)?;
         let notices = [std::mem::take(&mut kept.unshown), std::mem::take(unshown)].concat();
         Some(turn::line(record, totals, sequel, last_lines, &notices))
+    }
+
+    /// A call of the task's turn is going out, so the turn has an end still to come.
+    pub fn name_turn(&self, task: u32, thread: &str, turn: &str) {
+        if let Some(open) = self.kept.lock().open_tasks.get_mut(&task) {
+            open.ids = Some(TurnIds { thread: thread.into(), turn: turn.into() });
+            open.logged = None;
+        }
+    }
+
+    /// Gives a turn's result the moment that it ends, and logs it.
+    pub fn end_turn(&self, task: u32) -> Option<TurnResult> {
+        let mut result = {
+            let Kept { run, open_tasks, .. } = &mut *self.kept.lock();
+            open_tasks.get_mut(&task)?.take_result(run)
+        };
+        // A call is counted when it ends, and one that was cut short may not have yet.
+        if matches!(result.unverified, Some(Unverified::Unfinished | Unverified::Cancelled)) {
+            result.cost += None.into();
+        }
+        self.log_turn(&result);
+        Some(result)
+    }
+
+    /// The same at exit, for the turns whose end nothing has told us of.
+    pub fn end_turns(&self) -> Vec<TurnResult> {
+        let open: Vec<u32> = self.kept.lock().open_tasks.keys().copied().collect();
+        open.into_iter().filter_map(|task| self.end_unlogged_turn(task)).collect()
+    }
+
+    fn end_unlogged_turn(&self, task: u32) -> Option<TurnResult> {
+        let result = {
+            let Kept { run, open_tasks, .. } = &mut *self.kept.lock();
+            open_tasks.get_mut(&task).filter(|open| open.logged != Some(open.verdict()))?.take_result(run)
+        };
+        self.log_turn(&result);
+        Some(result)
+    }
+
+    fn log_turn(&self, result: &TurnResult) {
+        if let Some(log) = &self.turn_log {
+            log.append(result);
+            log.notice().inspect(|notice| self.notice(notice));
+        }
+    }
+
+    pub async fn finish_turn_log(&self) {
+        if let Some(log) = &self.turn_log {
+            log.finish().await;
+            log.notice().inspect(|notice| self.notice(notice));
+        }
     }
 
     pub fn overview(&self) -> Overview {
@@ -144,6 +203,17 @@ impl Recorder {
     }
 }
 
+impl OpenTask {
+    fn verdict(&self) -> (Verdict, Option<Unverified>) {
+        (self.record.verdict, self.record.unverified)
+    }
+
+    fn take_result(&mut self, run: &RunRecord) -> TurnResult {
+        self.logged = Some(self.verdict());
+        TurnResult::new(run, &self.record, self.ids.clone(), &self.totals)
+    }
+}
+
 impl Kept {
     fn add(&mut self, record: &Record) {
         match record {
@@ -155,6 +225,8 @@ impl Kept {
                     totals: so_far,
                     last_lines: LastLines::default(),
                     unshown: Vec::new(),
+                    ids: None,
+                    logged: None,
                 };
                 self.open_tasks.entry(*number).or_insert_with(opened).record.clone_from(task);
                 if self.last_task.as_ref().is_none_or(|(last, _)| last <= number) {

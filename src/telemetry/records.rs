@@ -2,6 +2,7 @@
 //! a promise, and a new field has to be optional. None may hold a prompt, tool output or a key.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -37,6 +38,15 @@ pub enum Record {
 impl Run {
     pub fn new(record: RunRecord) -> Self {
         Self { record, tasks: BTreeMap::new(), calls: BTreeMap::new(), jev_requests: BTreeMap::new() }
+    }
+
+    /// Leaves out the tasks that were done outside a folder, if one is given.
+    pub fn within(mut self, folder: Option<&str>) -> Self {
+        if let Some(folder) = folder {
+            let usual = &self.record.project;
+            self.tasks.retain(|_, task| Path::new(task.project.as_ref().unwrap_or(usual)).starts_with(folder));
+        }
+        self
     }
 
     pub fn add(&mut self, record: Record) {

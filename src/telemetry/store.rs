@@ -24,6 +24,9 @@ const MIGRATIONS: &[&str] = &["
     CREATE TABLE jev_requests (run TEXT NOT NULL, number INTEGER NOT NULL, record TEXT NOT NULL, PRIMARY KEY (run, number));
 "];
 
+/// The folder of a task in a run that serves many, and otherwise null.
+const OWN_PROJECT: &str = "iif(json_valid(tasks.record), tasks.record ->> 'project', NULL)";
+
 pub const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 
 pub struct Store {
@@ -139,12 +142,25 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
-    /// The newest run in which something was asked. No older run stands in for one that cannot be read.
-    pub fn last(&self) -> Result<Option<Run>> {
-        let mut query = self.connection.prepare(
-            "SELECT id, record FROM runs WHERE EXISTS (SELECT 1 FROM tasks WHERE run = id) ORDER BY started_us DESC LIMIT 1",
-        )?;
-        query.query_and_then([], |row| self.load(row))?.next().transpose()
+    /// The newest run in which something was asked, or the app-server that had the latest task.
+    /// No older run stands in for one that cannot be read.
+    pub fn last(&self, project: Option<&str>) -> Result<Option<Run>> {
+        let in_project = in_project("?1");
+        let server = format!(
+            "SELECT id, record FROM (SELECT id, runs.record AS record, {OWN_PROJECT} AS own FROM tasks CROSS JOIN runs
+             WHERE run = id AND {in_project} ORDER BY tasks.rowid DESC LIMIT 1) WHERE own IS NOT NULL"
+        );
+        let newest = format!(
+            "SELECT id, record FROM runs WHERE EXISTS (SELECT 1 FROM tasks WHERE run = id AND {in_project})
+             ORDER BY started_us DESC LIMIT 1"
+        );
+        for query in [server, newest] {
+            if let Some(run) = self.connection.prepare(&query)?.query_and_then([project], |row| self.load(row))?.next()
+            {
+                return Ok(Some(run?.within(project)));
+            }
+        }
+        Ok(None)
     }
 
     pub fn by_prefix(&self, prefix: &str) -> Result<Run> {
@@ -160,11 +176,11 @@ impl Store {
 
     /// Newest first, with one run in memory at a time.
     pub fn each(&self, filter: &Filter, mut visit: impl FnMut(Run)) -> Result<UnreadableRuns> {
-        let mut query = self.connection.prepare(
+        let mut query = self.connection.prepare(&format!(
             "SELECT id, record FROM runs WHERE started_us >= ?1 AND started_us < ?2
-             AND (?3 IS NULL OR instr(project || '/', rtrim(?3, '/') || '/') = 1)
-             AND EXISTS (SELECT 1 FROM tasks WHERE run = id) ORDER BY started_us DESC",
-        )?;
+             AND EXISTS (SELECT 1 FROM tasks WHERE run = id AND {}) ORDER BY started_us DESC",
+            in_project("?3")
+        ))?;
         let since = filter.since.map_or(i64::MIN, Timestamp::as_microsecond);
         let until = filter.until.map_or(i64::MAX, Timestamp::as_microsecond);
         let mut rows = query.query(params![since, until, filter.project])?;
@@ -175,7 +191,7 @@ impl Store {
         {
             match self.load(row) {
                 Ok(run) => {
-                    visit(run);
+                    visit(run.within(filter.project.as_deref()));
                     wanted -= 1;
                 }
                 Err(error) if sqlite_code(&error).is_some() => return Err(error),
@@ -239,6 +255,13 @@ impl UnreadableRuns {
         let runs = counted(self.0, "run");
         (self.0 > 0).then(|| format!("Passed over {runs} that cannot be read: damaged, or from a newer route-codex."))
     }
+}
+
+/// The condition that a task's folder is in or below the one that the parameter holds, if that holds one.
+fn in_project(parameter: &str) -> String {
+    format!(
+        "({parameter} IS NULL OR instr(coalesce({OWN_PROJECT}, project) || '/', rtrim({parameter}, '/') || '/') = 1)"
+    )
 }
 
 /// Beside the store, so that whoever can prune a run can see its claim.

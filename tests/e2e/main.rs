@@ -29,6 +29,7 @@ mod other_versions;
 mod own_files;
 mod policy;
 mod privacy;
+mod programs;
 mod prove;
 mod replay;
 mod reports;

@@ -75,6 +75,5 @@ fn a_codex_with_flags_a_catalog_or_requests_that_we_do_not_know_runs_unrouted_an
         r#"case "$1" in --help) printf 'Commands:\n  novel  New\n'; exit;; novel) echo "ran $*"; exit;; esac"#,
     );
     assert_eq!(world.run(&["novel", "thing"]).succeeded().stdout, "ran novel thing\n");
-    world.run(&["exec", "--thread-source", "novel", "hi"]).succeeded().says("a kind that route-codex does not know");
     assert!(world.jev.asked().is_empty());
 }

@@ -34,7 +34,7 @@ impl From<Report> for Entry {
             cost: report.cost,
             id: report.run.id,
             started_at: report.run.started_at,
-            project: report.run.project,
+            project: report.tasks.last().and_then(|task| task.record.project.clone()).unwrap_or(report.run.project),
         }
     }
 }

@@ -22,6 +22,7 @@ pub fn text(report: &Report) -> Sheet {
     footer(&mut sheet, &whole);
     for (number, task) in (1..).zip(&report.tasks) {
         sheet.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
+        task.record.project.iter().for_each(|folder| sheet.field("Folder", folder));
         let calls = shown_calls(task);
         let rows = calls
             .iter()
@@ -77,6 +78,7 @@ pub fn page(report: &Report) -> Document {
     page.timeline(Timeline::of(report));
     for (number, task) in (1..).zip(&report.tasks) {
         page.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
+        task.record.project.iter().for_each(|folder| page.paragraph(format!("In {folder}")));
         let row = |call: &CallReport| {
             [
                 row![call.record.step, known(call.record.pair()), call.record.source, explanation(call)],

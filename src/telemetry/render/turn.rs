@@ -44,7 +44,7 @@ fn verdict(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Option<String>
     }
 }
 
-fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
+pub fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
     let is_a_clients = task.project.is_some();
     match totals.last_decision? {
         (Source::Mandate, _) if is_a_clients => {
