@@ -15,11 +15,16 @@ use crate::session::Session;
 
 pub struct Relay {
     session: Arc<Session>,
-    /// Requests to open a thread that await their reply, and whether each named a model.
-    opening: RefCell<HashMap<RequestId, bool>>,
+    /// Requests to open a thread that await their reply, and what each said.
+    opening: RefCell<HashMap<RequestId, Opening>>,
     sign_in_changed: Cell<bool>,
     /// Whether the client has asked for each turn's result as data.
     turn_events: bool,
+}
+
+struct Opening {
+    names_a_model: bool,
+    is_ephemeral: bool,
 }
 
 impl Relay {
@@ -64,13 +69,14 @@ impl Relay {
 
     fn note_request(&self, message: FromClient) {
         match message {
-            FromClient::OpenThread { request, names_a_model } => {
-                self.opening.borrow_mut().insert(request, names_a_model);
+            FromClient::OpenThread { request, names_a_model, is_ephemeral } => {
+                self.opening.borrow_mut().insert(request, Opening { names_a_model, is_ephemeral });
             }
-            FromClient::UseThread { thread, names_a_model, folder } => {
+            FromClient::UseThread { thread, names_a_model, folder, asks_for_a_title } => {
                 self.session.thread_used(
                     &thread,
                     names_a_model,
+                    asks_for_a_title,
                     folder.and_then(|folder| std::path::absolute(folder).ok()),
                 );
             }
@@ -81,9 +87,10 @@ impl Relay {
     fn note_reply(&self, message: FromCodex) -> Option<String> {
         match message {
             FromCodex::Reply { request, opened } => {
-                let names_a_model = self.opening.borrow_mut().remove(&request)?;
+                let Opening { names_a_model, is_ephemeral } = self.opening.borrow_mut().remove(&request)?;
                 let (thread, folder) = opened?;
-                self.session.thread_opened(thread, ClientThread { folder, names_a_model });
+                self.session
+                    .thread_opened(thread, ClientThread { folder, names_a_model, is_ephemeral, is_titling: false });
             }
             FromCodex::TurnCompleted { thread, turn } => {
                 let (line, result) = self.session.turn_completed(&thread, &turn)?;

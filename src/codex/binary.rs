@@ -1,12 +1,14 @@
-//! Finding the real Codex, when a script, a link or a copy named `codex` may lead back to us.
+//! Finding the real Codex, when a script, a link or a copy named `codex` may lead back to us,
+//! and when an editor starts us without the shell's PATH.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
 use tokio::process::Command;
 
-use crate::platform::{files, process};
+use crate::platform::{files, installs, process};
 
 const BINARY_VARIABLE: &str = "ROUTE_CODEX_BINARY";
 /// How many of us stand above a process. The agent may start a Codex of its own, so some are in order.
@@ -17,6 +19,18 @@ const DEEPEST: u32 = 5;
 pub const PROBE_FLAG: &str = "--route-codex-probe";
 pub const PROBE_ANSWER: &str = "route-codex";
 const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The extension for VS Code, and the name that it gives itself when it starts Codex.
+const EXTENSION: &str = "openai.chatgpt";
+const EXTENSION_ORIGINATOR: &str = "codex_vscode";
+const ORIGINATOR_VARIABLE: &str = "CODEX_INTERNAL_ORIGINATOR_OVERRIDE";
+
+#[derive(Clone, Debug)]
+pub struct Binary {
+    pub path: PathBuf,
+    /// The PATH that it needs, if ours will not do.
+    search_path: Option<OsString>,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum NotInstalled {
@@ -34,24 +48,47 @@ pub fn depth() -> u32 {
     std::env::var(DEPTH_VARIABLE).ok().and_then(|depth| depth.parse().ok()).unwrap_or(0)
 }
 
-pub async fn find() -> Result<PathBuf> {
+pub async fn find(arguments: &[OsString]) -> Result<Binary> {
     if depth() >= DEEPEST {
         return Err(NotInstalled::Loop.into());
     }
-    let path = match std::env::var_os(BINARY_VARIABLE).filter(|name| !name.is_empty()) {
-        Some(name) => {
-            let named = which::which(&name).map_err(|_| NotInstalled::NotAProgram(name.into()))?;
-            first_real([named.clone()]).await.ok_or(NotInstalled::Ourselves(named))?
+    if let Some(name) = std::env::var_os(BINARY_VARIABLE).filter(|name| !name.is_empty()) {
+        let named = which::which(&name).map_err(|_| NotInstalled::NotAProgram(name.into()))?;
+        return Ok(first_real([named.clone()]).await.ok_or(NotInstalled::Ourselves(named))?);
+    }
+    let originator = std::env::var_os(ORIGINATOR_VARIABLE);
+    let on_path: Vec<PathBuf> = which::which_all("codex").into_iter().flatten().collect();
+    // The extension speaks the protocol of the Codex that it came with.
+    if originator.as_ref().is_some_and(|name| name == EXTENSION_ORIGINATOR) {
+        let is_its_own = |path: &&PathBuf| path.iter().any(|name| name.to_string_lossy().starts_with(EXTENSION));
+        let its_own = on_path.iter().find(is_its_own).cloned().or_else(|| extensions_copies().into_iter().next());
+        if let Some(binary) = first_real(its_own).await {
+            return Ok(binary);
         }
-        None => {
-            let on_path: Vec<PathBuf> = which::which_all("codex").into_iter().flatten().collect();
-            first_real(on_path).await.ok_or(NotInstalled::NotOnPath)?
-        }
-    };
-    Ok(std::path::absolute(path)?)
+    }
+    if let Some(binary) = first_real(on_path).await {
+        return Ok(binary);
+    }
+    let is_for_a_client = originator.is_some() || arguments.iter().any(|argument| argument == "app-server");
+    Ok(first_real(off_the_path(is_for_a_client)).await.ok_or(NotInstalled::NotOnPath)?)
 }
 
-async fn first_real(candidates: impl IntoIterator<Item = PathBuf>) -> Option<PathBuf> {
+fn extensions_copies() -> Vec<PathBuf> {
+    installs::programs_in(&installs::extension_folders(EXTENSION), "codex")
+}
+
+/// A shell whose PATH leaves out the system's folders means to.
+fn off_the_path(is_for_a_client: bool) -> Vec<PathBuf> {
+    let mut folders = installs::user_folders();
+    if is_for_a_client {
+        folders.extend(installs::system_folders());
+    }
+    let mut found = [installs::programs_in(&folders, "codex"), extensions_copies()].concat();
+    found.sort_by_cached_key(|path| installs::lacks_node(path) && installs::path_with_node(path).is_none());
+    found
+}
+
+async fn first_real(candidates: impl IntoIterator<Item = PathBuf>) -> Option<Binary> {
     let ours = std::env::current_exe().unwrap_or_default();
     let mut distinct: Vec<PathBuf> = Vec::new();
     for candidate in candidates {
@@ -61,21 +98,36 @@ async fn first_real(candidates: impl IntoIterator<Item = PathBuf>) -> Option<Pat
     }
     let mut candidates = distinct.into_iter().peekable();
     while let Some(candidate) = candidates.next() {
+        let binary = Binary::at(std::path::absolute(&candidate).unwrap_or(candidate));
         // Asking costs a start of Codex, so the last is taken on trust. If it does start us, we ask then.
         let is_trusted = candidates.peek().is_none() && depth() == 0;
-        if is_trusted || !leads_to_us(&candidate).await {
-            return Some(candidate);
+        if is_trusted || !binary.leads_to_us().await {
+            return Some(binary);
         }
     }
     None
 }
 
-/// Codex stops at `--version`, and never reads the flag behind it.
-async fn leads_to_us(candidate: &Path) -> bool {
-    let mut command = Command::new(candidate);
-    command.args(["--version", PROBE_FLAG]);
-    let Ok(Ok(finished)) = tokio::time::timeout(PROBE_TIMEOUT, process::run(&mut command, b"", 64 << 10)).await else {
-        return false;
-    };
-    String::from_utf8_lossy(&finished.stdout).lines().any(|line| line == PROBE_ANSWER)
+impl Binary {
+    fn at(path: PathBuf) -> Self {
+        let search_path = if installs::lacks_node(&path) { installs::path_with_node(&path) } else { None };
+        Self { path, search_path }
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.path);
+        command.envs(self.search_path.iter().map(|path| ("PATH", path)));
+        command
+    }
+
+    /// Codex stops at `--version`, and never reads the flag behind it.
+    async fn leads_to_us(&self) -> bool {
+        let mut command = self.command();
+        command.args(["--version", PROBE_FLAG]);
+        let Ok(Ok(finished)) = tokio::time::timeout(PROBE_TIMEOUT, process::run(&mut command, b"", 64 << 10)).await
+        else {
+            return false;
+        };
+        String::from_utf8_lossy(&finished.stdout).lines().any(|line| line == PROBE_ANSWER)
+    }
 }

@@ -28,7 +28,7 @@ pub struct Cache {
 impl Cache {
     pub fn of(program: &Program, invocation: &Invocation, cwd: &Path, home: &Home) -> Self {
         let mut key = Xxh3::new();
-        let binary = program.path.canonicalize().ok();
+        let binary = program.binary.path.canonicalize().ok();
         (env!("CARGO_PKG_VERSION"), &program.home, cwd, &binary).hash(&mut key);
         binary.as_deref().and_then(Stamp::of).hash(&mut key);
         let environment_key = program.takes_key_from_environment(invocation);

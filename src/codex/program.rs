@@ -1,5 +1,6 @@
 //! The real Codex, and the surroundings in which it runs.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -7,7 +8,7 @@ use anyhow::{Result, bail};
 use tokio::process::Command;
 
 use super::arguments::Invocation;
-use super::binary;
+use super::binary::{self, Binary};
 use crate::platform::http::Environment;
 use crate::platform::{files, process, system};
 
@@ -29,7 +30,7 @@ pub const FLAG_VARIABLES: [&str; 10] = [
 
 #[derive(Clone, Debug)]
 pub struct Program {
-    pub path: PathBuf,
+    pub binary: Binary,
     pub home: PathBuf,
     /// As Codex sees it: its `.env` file wins over what it inherits.
     pub environment: Environment,
@@ -46,11 +47,15 @@ pub fn codex_home() -> Result<PathBuf> {
 
 impl Program {
     pub async fn locate() -> Result<Self> {
-        let path = binary::find().await?;
+        Self::locate_for(&[]).await
+    }
+
+    pub async fn locate_for(arguments: &[OsString]) -> Result<Self> {
+        let binary = binary::find(arguments).await?;
         let home = codex_home()?;
         let entries = files::open(&home.join(".env")).into_iter().flat_map(dotenvy::from_read_iter).flatten();
         let overrides = entries.filter(|(name, _)| !name.to_uppercase().starts_with("CODEX_")).collect();
-        Ok(Self { path, home, environment: Environment { overrides }, withheld: Vec::new() })
+        Ok(Self { binary, home, environment: Environment { overrides }, withheld: Vec::new() })
     }
 
     pub fn profile_file(&self, invocation: &Invocation) -> Option<PathBuf> {
@@ -63,7 +68,7 @@ impl Program {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = self.without_secrets(Command::new(&self.path));
+        let mut command = self.without_secrets(self.binary.command());
         command.env(binary::DEPTH_VARIABLE, (binary::depth() + 1).to_string());
         command
     }

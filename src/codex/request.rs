@@ -55,6 +55,12 @@ impl Envelope {
         let kind = if is_turn { CallKind::Turn } else { self.kind };
         (self.source == ThreadSource::Unclaimed).then(|| Self { kind, source: ThreadSource::User, ..self.clone() })
     }
+
+    /// The same call, in a thread that is known to do what Codex's own title thread does.
+    pub fn as_housekeeping(&self) -> Option<Self> {
+        let kind = if self.kind == CallKind::Unknown { CallKind::Housekeeping } else { self.kind };
+        (self.source == ThreadSource::Unclaimed).then(|| Self { kind, source: ThreadSource::Other, ..self.clone() })
+    }
 }
 
 /// A body up to the end of its last input item. Over HTTP, a thread's next call begins with the same bytes.

@@ -14,9 +14,9 @@ pub struct RequestId(Value);
 #[derive(Debug, PartialEq)]
 pub enum FromClient {
     /// It starts, resumes or forks one.
-    OpenThread { request: RequestId, names_a_model: bool },
+    OpenThread { request: RequestId, names_a_model: bool, is_ephemeral: bool },
     /// It starts a turn, or changes the thread's settings.
-    UseThread { thread: String, names_a_model: bool, folder: Option<PathBuf> },
+    UseThread { thread: String, names_a_model: bool, folder: Option<PathBuf>, asks_for_a_title: bool },
 }
 
 #[derive(Debug, PartialEq)]
@@ -56,6 +56,8 @@ struct Params {
     effort: Option<IgnoredAny>,
     collaboration_mode: Option<IgnoredAny>,
     config: Option<ConfigOverrides>,
+    ephemeral: Option<bool>,
+    output_schema: Option<Value>,
 }
 
 #[derive(Deserialize)]
@@ -80,12 +82,15 @@ impl FromClient {
         let message: Message<'_> = serde_json::from_slice(line).ok()?;
         match message.method.as_deref()? {
             "thread/start" | "thread/resume" | "thread/fork" => {
-                Some(Self::OpenThread { names_a_model: message.params()?.names_a_model(), request: message.id? })
+                let params = message.params()?;
+                let is_ephemeral = params.ephemeral == Some(true);
+                Some(Self::OpenThread { names_a_model: params.names_a_model(), is_ephemeral, request: message.id? })
             }
             "turn/start" | "thread/settings/update" | "turn/settings/update" => {
                 let params = message.params()?;
                 let names_a_model = params.names_a_model();
-                Some(Self::UseThread { thread: params.thread_id?, names_a_model, folder: params.cwd })
+                let asks_for_a_title = params.asks_for_a_title();
+                Some(Self::UseThread { thread: params.thread_id?, names_a_model, folder: params.cwd, asks_for_a_title })
             }
             _ => None,
         }
@@ -120,6 +125,12 @@ impl Message<'_> {
 }
 
 impl Params {
+    /// The answer may hold a title and nothing else.
+    fn asks_for_a_title(&self) -> bool {
+        let fields = self.output_schema.as_ref().and_then(|schema| schema.get("properties")?.as_object());
+        fields.is_some_and(|fields| fields.keys().eq(["title"]))
+    }
+
     /// A collaboration mode always holds a model.
     fn names_a_model(&self) -> bool {
         let configured = self.config.iter().flat_map(|config| [config.model, config.model_reasoning_effort]);
@@ -163,8 +174,22 @@ mod tests {
             (Value::Null, false),
         ] {
             let line = json!({"id": "7", "method": "thread/start", "params": params}).to_string();
-            let expected = FromClient::OpenThread { request: RequestId("7".into()), names_a_model: is_named };
+            let expected =
+                FromClient::OpenThread { request: RequestId("7".into()), names_a_model: is_named, is_ephemeral: false };
             assert_eq!(FromClient::parse(line.as_bytes()), Some(expected), "{line}");
+        }
+    }
+
+    #[test]
+    fn only_a_schema_of_one_title_asks_for_a_title() {
+        for (schema, expected) in [
+            (json!({"properties": {"title": {"type": "string"}}}), true),
+            (json!({"properties": {"title": {}, "patch": {}}}), false),
+            (json!({"title": "Answer", "properties": {}}), false),
+            (json!(true), false),
+        ] {
+            let params: Params = serde_json::from_value(json!({"outputSchema": schema})).unwrap();
+            assert_eq!(params.asks_for_a_title(), expected, "{schema}");
         }
     }
 

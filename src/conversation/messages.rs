@@ -159,6 +159,9 @@ pub struct ClientThread {
     pub folder: PathBuf,
     /// It has sent a model or an effort, if only the default.
     pub names_a_model: bool,
+    pub is_ephemeral: bool,
+    /// Its turn is the client's own errand, to name another thread, and no task of the user's.
+    pub is_titling: bool,
 }
 
 /// What the disk says of a task's surroundings when it begins.

@@ -34,7 +34,7 @@ pub async fn codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
     {
         let _ = files::write_output(earlier, "");
     }
-    let mut program = Program::locate().await?;
+    let mut program = Program::locate_for(&arguments).await?;
     program.withheld.push(Provider::TypeSafe.key_variable().into());
     let why_direct = match invocation {
         Err(Direct::NothingToRoute | Direct::Elsewhere) => None,
@@ -87,7 +87,7 @@ async fn direct(flags: &RunFlags, program: &Program, arguments: &[OsString]) -> 
     command.args(arguments);
     if !flags.demands_verification() {
         return Err(foreground::replace_process(&mut command))
-            .with_context(|| format!("cannot run {}", program.path.display()));
+            .with_context(|| format!("cannot run {}", program.binary.path.display()));
     }
     let code = process::exit_code(foreground::run(&mut command, &mut Signals::catch()?, std::future::pending()).await?);
     console::say("nothing was verified, because Codex did not run through the proxy");

@@ -14,7 +14,7 @@ use crate::jev::{Adviser, question};
 use crate::platform::home::Home;
 use crate::platform::http::{self, Environment};
 use crate::platform::text::printable;
-use crate::platform::{console, files};
+use crate::platform::{console, files, installs};
 use crate::protocol::{Content, State};
 use crate::routing::Policy;
 
@@ -42,6 +42,7 @@ pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
         _ => try_and_store(key, provider, &config, home).await?,
     };
     console::out(next_step(&tried, &config, home) + "\n")?;
+    editor_setting().map_or(Ok(()), console::out)?;
     // The key works, whatever becomes of the advice.
     if let Err(error) = tune(home, TuneArguments::default()).await {
         console::say(format!("cannot recommend settings: {error:#}"));
@@ -99,4 +100,13 @@ fn next_step(tried: &Access, config: &Config, home: &Home) -> String {
         }
         Ok(_) => "Now type `route-codex` wherever you would type `codex`.\n".into(),
     }
+}
+
+fn editor_setting() -> Option<String> {
+    let path = serde_json::to_string(&installs::own_lasting_path("route-codex")?).ok()?;
+    Some(format!(
+        "For Codex in VS Code or a fork of it, add this to your user settings:\n  \
+         {{ \"chatgpt.cliExecutable\": {path} }}\n\
+         The SDKs and ACP editors take the same path: see docs/clients.md.\n\n"
+    ))
 }

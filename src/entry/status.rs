@@ -89,7 +89,7 @@ impl Status {
             summary: plan.announcement(),
             off: preferences.is_off(),
             codex_version: discovery.version.clone(),
-            codex_path: shown(plan.program.path.clone()),
+            codex_path: shown(plan.program.binary.path.clone()),
             sign_in: discovery.sign_in,
             upstream: discovery.upstream.shown(),
             residency: discovery.upstream.residency.clone(),

@@ -7,6 +7,7 @@ pub mod foreground;
 pub mod guard;
 pub mod home;
 pub mod http;
+pub mod installs;
 pub mod process;
 pub mod system;
 pub mod text;

@@ -45,8 +45,11 @@ impl Call {
     pub async fn begin(session: &Arc<Session>, incoming: Incoming<'_>) -> Result<Self, Arc<str>> {
         let thread = incoming.envelope.thread.as_deref().unwrap_or_default();
         let client = session.client_of(thread);
-        let is_users = client.is_some() || session.is_execs_thread(incoming.envelope);
-        let claimed = if is_users { incoming.envelope.claimed_for_user() } else { None };
+        let claimed = match &client {
+            Some(client) if client.is_titling => incoming.envelope.as_housekeeping(),
+            None if !session.is_execs_thread(incoming.envelope) => None,
+            _ => incoming.envelope.claimed_for_user(),
+        };
         let incoming = Incoming { envelope: claimed.as_ref().unwrap_or(incoming.envelope), ..incoming };
         let is_turn = incoming.caller == Caller::Codex && incoming.envelope.kind == CallKind::Turn;
         let conversation = session.shielded(|| {

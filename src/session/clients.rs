@@ -21,9 +21,10 @@ impl Session {
     }
 
     /// In Codex, a model or a folder that is named for one turn holds for the later ones.
-    pub fn thread_used(&self, thread: &str, names_a_model: bool, folder: Option<PathBuf>) {
+    pub fn thread_used(&self, thread: &str, names_a_model: bool, asks_for_a_title: bool, folder: Option<PathBuf>) {
         if let Some(OpenThread { client, .. }) = self.open_threads.lock().get_mut(thread) {
             client.names_a_model |= names_a_model;
+            client.is_titling = asks_for_a_title && client.is_ephemeral && client.names_a_model;
             if let Some(folder) = folder {
                 client.folder = folder;
             }

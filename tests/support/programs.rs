@@ -8,6 +8,9 @@ use std::process::Command;
 pub const CURRENT_CODEX: &str = "0.177.3";
 pub const OLDER_CODEX: &str = "0.150.1";
 const JEVCOMPAT: &str = "0.1.1";
+const PYTHON_SDK: &str = "0.173.0";
+pub const TYPESCRIPT_SDK: (&str, &str) = ("@openai/codex-sdk", "0.169.0");
+pub const ACP_ADAPTER: (&str, &str) = ("@agentclientprotocol/codex-acp", "2.13.0");
 
 /// Cargo's `target`, from `target/PROFILE/deps/PROGRAM`.
 pub fn build_folder() -> PathBuf {
@@ -52,6 +55,32 @@ pub fn jevcompat() -> Command {
     let mut command = Command::new(python);
     command.arg(prefix.join("bin/jevcompat"));
     command
+}
+
+/// The `node_modules` that holds a client of Codex's. Its own copy of Codex is left out, so it can only run ours.
+pub fn node_client((name, version): (&str, &str)) -> PathBuf {
+    let prefix = build_folder().join("clients").join(name).join(version);
+    install_once(&prefix, || {
+        let package = format!("{name}@{version}");
+        let arguments = ["install", "--no-audit", "--no-fund", "--omit=optional", &package, "--prefix"];
+        must_succeed(Command::new("npm").args(arguments).arg(&prefix), &format!("npm is needed, to install {package}"));
+    });
+    prefix.join("node_modules")
+}
+
+/// A Python that has Codex's SDK, likewise without its copy of Codex.
+pub fn python_with_sdk() -> PathBuf {
+    let prefix = build_folder().join("clients/openai-codex").join(PYTHON_SDK);
+    let python = prefix.join("bin/python");
+    install_once(&prefix, || {
+        let package = format!("openai-codex=={PYTHON_SDK}");
+        let need = format!("Python 3.10 or later, with venv and pip, is needed to install {package} from PyPI");
+        must_succeed(Command::new("python3").args(["-m", "venv"]).arg(&prefix), &need);
+        for packages in [["pydantic>=2.12,<3", "packaging>=26.2"], ["--no-deps", &package]] {
+            must_succeed(Command::new(&python).args(["-m", "pip", "install", "--no-compile"]).args(packages), &need);
+        }
+    });
+    python
 }
 
 fn install_once(prefix: &Path, install: impl FnOnce()) {
