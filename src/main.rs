@@ -7,6 +7,7 @@ mod codex;
 mod conversation;
 mod decider;
 mod entry;
+mod footer;
 mod jev;
 mod platform;
 mod protocol;

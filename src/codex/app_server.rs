@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
@@ -112,6 +112,33 @@ impl AppServer {
 
         let listing: Listing = self.ask("hooks/list", json!({"cwds": [cwd.to_string_lossy()]})).await?;
         Ok(listing.data.iter().flat_map(|folder| &folder.hooks).any(|hook| hook.event_name == "userPromptSubmit"))
+    }
+
+    /// Whether a feature can be turned on with no warning. Codex warns of one that is still under development.
+    pub async fn offers_feature(&mut self, name: &str) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Listing {
+            data: Vec<Feature>,
+        }
+        #[derive(Deserialize)]
+        struct Feature {
+            name: String,
+            stage: String,
+        }
+
+        let listing: Listing = self.ask("experimentalFeature/list", json!({})).await?;
+        Ok(listing.data.iter().any(|feature| feature.name == name && matches!(&*feature.stage, "beta" | "stable")))
+    }
+
+    /// Whether an administrator limits what can be configured, which may include features and servers.
+    pub async fn has_requirements(&mut self) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Reply {
+            requirements: Option<IgnoredAny>,
+        }
+
+        let reply: Reply = self.ask("configRequirements/read", json!({})).await?;
+        Ok(reply.requirements.is_some())
     }
 
     pub async fn account(&mut self) -> Result<AccountReply> {

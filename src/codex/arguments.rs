@@ -72,6 +72,7 @@ pub struct Invocation {
     /// Just past the user's last `-c`. Older versions keep the overrides of one level only.
     overrides_end: usize,
     switches: Vec<String>,
+    pub disabled_features: Vec<String>,
     pub interface: Interface,
     /// The TUI's prompt, unless it is a subcommand newer than our list.
     pub first_word: Option<OsString>,
@@ -150,6 +151,7 @@ impl Invocation {
             }
             "-m" | "--model" => self.model = Some(text()),
             "-i" | "--image" | "--thread-source" => self.alters_request = true,
+            "--disable" => self.disabled_features.push(text()),
             "-p" | "--profile" => self.profile = Some(text()),
             "-C" | "--cd" => self.directory = Some(value.into()),
             _ => {}

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::catalog::ModelSettings;
 use crate::platform::files;
@@ -24,6 +25,20 @@ pub struct Config {
     /// Of one layer only, since Codex runs the hooks of each.
     pub hooks: toml::Table,
     projects: BTreeMap<PathBuf, Project>,
+    tui: Tui,
+    features: Features,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+struct Tui {
+    status_line: Option<IgnoredAny>,
+    status_line_provider: Option<IgnoredAny>,
+    status_line_use_colors: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+struct Features {
+    tui_extensions_statusline: Option<bool>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -69,6 +84,13 @@ impl Config {
         named.cloned().chain(passed_on.map(Into::into)).collect()
     }
 
+    /// Whether the user has set up a status line, or turned off the feature that ours needs.
+    pub fn claims_the_status_line(&self) -> bool {
+        let Tui { status_line, status_line_provider, status_line_use_colors } = self.tui;
+        status_line.or(status_line_provider).or(status_line_use_colors).is_some()
+            || self.features.tui_extensions_statusline == Some(false)
+    }
+
     /// This layer, with its gaps filled from a weaker one.
     pub fn over(mut self, weaker: Self) -> Self {
         for (id, below) in weaker.model_providers {
@@ -91,6 +113,17 @@ impl Config {
             shell_environment_policy: ShellPolicy { exclude },
             hooks: self.hooks,
             projects: weaker.projects.into_iter().chain(self.projects).collect(),
+            tui: Tui {
+                status_line: self.tui.status_line.or(weaker.tui.status_line),
+                status_line_provider: self.tui.status_line_provider.or(weaker.tui.status_line_provider),
+                status_line_use_colors: self.tui.status_line_use_colors.or(weaker.tui.status_line_use_colors),
+            },
+            features: Features {
+                tui_extensions_statusline: self
+                    .features
+                    .tui_extensions_statusline
+                    .or(weaker.features.tui_extensions_statusline),
+            },
         }
     }
 }

@@ -13,6 +13,7 @@ use super::config::Config;
 use super::discovery_cache::Cache;
 use super::overrides::Override;
 use super::program::Program;
+use super::status_line;
 use super::upstream::Upstream;
 use crate::platform::home::Home;
 use crate::platform::{files, process};
@@ -35,6 +36,8 @@ pub struct Discovery {
     pub mcp_servers: Vec<String>,
     pub subcommands: Vec<String>,
     pub has_daemon: bool,
+    /// Whether we can draw the TUI's status line with no warning, and with nothing of the user's displaced.
+    pub status_line_is_free: bool,
     /// Whether a hook of the user's may refuse a prompt, which then must go nowhere.
     pub screens_prompts: bool,
     /// The user's, and those of any wrapper between us and Codex. A command may hold a secret.
@@ -84,6 +87,7 @@ impl Discovery {
         let mut server = AppServer::start(codex()).await?;
         let mut screens_prompts =
             profile.as_ref().is_some_and(|profile| profile.hooks.contains_key("UserPromptSubmit"));
+        let mut status_line_is_free = false;
         let setup = async {
             let layers = server.layers(cwd).await?.layers;
             let flags = layers.iter().find(|layer| layer.name == LayerName::SessionFlags);
@@ -91,6 +95,9 @@ impl Discovery {
             let (config, outside_projects) = merge(layers, profile, invocation);
             let (sign_in, account) = sign_in(&mut server, &config, program, invocation).await?;
             screens_prompts |= server.screens_prompts(cwd).await.unwrap_or(true);
+            status_line_is_free = !config.claims_the_status_line()
+                && server.offers_feature(status_line::FEATURE).await.unwrap_or(false)
+                && !server.has_requirements().await.unwrap_or(true);
             let version = server.version.clone();
             server.stop().await;
             anyhow::Ok((version, config, outside_projects, hooks, sign_in, account))
@@ -121,6 +128,7 @@ impl Discovery {
             mcp_servers: outside_projects.mcp_servers.into_keys().collect(),
             subcommands: subcommands(&help),
             has_daemon: help.contains("--no-daemon"),
+            status_line_is_free,
             screens_prompts,
             command_line_hooks: hooks,
             fetched_catalog,

@@ -23,5 +23,6 @@ pub mod program;
 pub mod request;
 pub mod rpc;
 pub mod sandbox;
+pub mod status_line;
 pub mod tools;
 pub mod upstream;

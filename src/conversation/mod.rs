@@ -11,6 +11,7 @@ mod foresight;
 mod machine;
 mod messages;
 mod privacy;
+mod progress;
 mod questions;
 mod registry;
 mod rules;

@@ -14,10 +14,13 @@ use crate::codex::arguments::Interface;
 use crate::codex::request::{Envelope, ThreadSource};
 use crate::routing::mandate::Mandates;
 use crate::routing::upstream::Upstream;
+use crate::telemetry::render::footer::Progress;
 use crate::terms::CallKind;
 
 /// So many keep their parsed history. Any other parses it again at its next call, and loses nothing else.
 const KEPT_WARM: usize = 32;
+/// More than one, since Codex keeps no log of a side conversation or of a thread that was never used.
+const RECENT_THREADS: usize = 8;
 
 /// The id of the thread at a conversation's root. The default stands for calls that name no thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -37,11 +40,20 @@ pub struct Conversations {
     numbers: Numbers,
     /// What a conversation starts with. In the TUI, one user takes these along from thread to thread.
     mandates: Mandates,
+    /// The user's, latest first. They outlast their conversations.
+    recent_threads: Vec<String>,
 }
 
 impl Conversations {
     pub fn new(rules: Rules, mandates: Mandates) -> Self {
-        Self { rules, open: HashMap::new(), upstream: Upstream::default(), numbers: Numbers::default(), mandates }
+        Self {
+            rules,
+            open: HashMap::new(),
+            upstream: Upstream::default(),
+            numbers: Numbers::default(),
+            mandates,
+            recent_threads: Vec::new(),
+        }
     }
 
     /// A thread that another spawned joins that one's conversation, and any other is the root of its own.
@@ -82,6 +94,22 @@ impl Conversations {
         self.open.values().find_map(|open| Some(open.task_of_turn(turn)?.id))
     }
 
+    pub fn progress(&self, thread: &str, is_idle: bool) -> Option<Progress> {
+        self.open.values().find_map(|open| open.progress(thread, is_idle))
+    }
+
+    pub fn recent_threads(&self) -> &[String] {
+        &self.recent_threads
+    }
+
+    fn note_thread(&mut self, thread: &String) {
+        if self.recent_threads.first() != Some(thread) {
+            self.recent_threads.retain(|earlier| earlier != thread);
+            self.recent_threads.insert(0, thread.clone());
+            self.recent_threads.truncate(RECENT_THREADS);
+        }
+    }
+
     fn find(&self, wanted: impl Fn(&Conversation) -> bool) -> Option<ConversationId> {
         self.open.iter().find(|(_, conversation)| wanted(conversation)).map(|(id, _)| id.clone())
     }
@@ -100,6 +128,12 @@ impl Conversations {
             is_on_screen = self.rules.interface == Interface::Tui
                 && incoming.envelope.kind == CallKind::Turn
                 && incoming.caller == Caller::Codex;
+            if incoming.caller == Caller::Codex
+                && incoming.envelope.source == ThreadSource::User
+                && let Some(thread) = &incoming.envelope.thread
+            {
+                self.note_thread(thread);
+            }
             let is_first_prewarm = incoming.envelope.kind == CallKind::Prewarm && !self.has_seen_a_call();
             if is_first_prewarm && self.rules.interface != Interface::AppServer {
                 self.mandates.not_chosen(&incoming.envelope.pair);
@@ -117,7 +151,7 @@ impl Conversations {
             self.shrink_the_idlest();
             self.open.insert(id.clone(), Conversation::new(&id.0, self.mandates.clone(), now));
         }
-        let Self { rules, open, upstream, numbers, mandates } = self;
+        let Self { rules, open, upstream, numbers, mandates, .. } = self;
         upstream.end_rests_due(now);
         let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
         if let Some(conversation) = open.get_mut(id) {

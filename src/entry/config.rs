@@ -14,9 +14,12 @@ use crate::jev::route::web_url;
 use crate::jev::version::is_alias;
 use crate::platform::files;
 use crate::platform::home::Home;
+use crate::platform::http::Environment;
 use crate::routing::{Policy, Setting, deny};
 use crate::telemetry::prices::{Price, Prices};
 use crate::terms::{Check, Effort, Pair};
+
+const FOOTER_VARIABLE: &str = "ROUTE_CODEX_FOOTER";
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -25,6 +28,7 @@ pub struct Config {
     pub jev: Jev,
     pub verify: Verify,
     pub privacy: Privacy,
+    pub tui: Tui,
     prices: BTreeMap<String, Price>,
 }
 
@@ -80,6 +84,13 @@ pub struct Privacy {
     pub deny: Vec<PathBuf>,
 }
 
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tui {
+    /// Off by default: Codex cannot generate a thread's title while any MCP server is given by `-c`.
+    pub footer: bool,
+}
+
 impl Default for Routing {
     fn default() -> Self {
         let Policy { pairs, baseline, compaction, subagents, frontier, confidence_floor, .. } = Policy::default();
@@ -111,11 +122,18 @@ impl Default for Verify {
 impl Config {
     pub fn load(home: &Home) -> Result<Self> {
         let file = home.config_file();
-        if file.try_exists().is_ok_and(|exists| exists) {
-            files::read_toml(&file).map_err(needs_repair)
+        let mut config: Self = if file.try_exists().is_ok_and(|exists| exists) {
+            files::read_toml(&file).map_err(needs_repair)?
         } else {
-            Ok(Self::default())
+            Self::default()
+        };
+        match Environment::default().get(FOOTER_VARIABLE).map(|wish| wish.to_lowercase()).as_deref() {
+            Some("1" | "true" | "yes" | "on") => config.tui.footer = true,
+            Some("0" | "false" | "no" | "off") => config.tui.footer = false,
+            Some(other) => return Err(needs_repair(anyhow!("{FOOTER_VARIABLE} is {other:?}; set it to 0 or 1"))),
+            None => {}
         }
+        Ok(config)
     }
 
     pub fn policy(&self, fixed_effort: Option<Effort>) -> Policy {

@@ -12,6 +12,7 @@ use super::wiring::{Wiring, keeping_the_key_from_the_agent};
 use crate::codex::arguments::Interface;
 use crate::codex::hooks;
 use crate::conversation::{Caller, Conversations, Verification};
+use crate::footer;
 use crate::jev::question::QUESTION_VERSION;
 use crate::proxy::Proxy;
 use crate::routing::POLICY_VERSION;
@@ -54,6 +55,8 @@ impl Launch {
             let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
             overrides.extend(hooks::inject(&channel.handler()?, greeting.as_deref(), &discovery.command_line_hooks)?);
         }
+        let footer = if plan.shows_footer() { footer::Channel::bind().await.ok() } else { None };
+        overrides.extend(footer.iter().flat_map(|footer| footer.overrides.clone()));
         if let (true, Some(scratch)) = (is_tui, &wiring.scratch) {
             let _ = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() }.publish(scratch.path());
         }
@@ -70,6 +73,9 @@ impl Launch {
             None => {}
         }
         let verifying = channel.map(|channel| channel.serve(session.clone()));
+        if let Some(footer) = footer {
+            footer.serve(session.clone());
+        }
         proxy.serve(session.clone(), wiring.client.clone());
 
         // With an override the TUI runs without its daemon anyway, and would warn of that.

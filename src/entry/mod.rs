@@ -14,6 +14,7 @@ mod plan;
 mod programs;
 mod refresh;
 mod reports;
+mod resume;
 mod run;
 mod setup;
 mod status;
@@ -30,6 +31,7 @@ use self::cli::{Cli, Command, Decider};
 use self::config::Misconfigured;
 use self::plan::Plan;
 use crate::codex::binary::{NotInstalled, PROBE_ANSWER, PROBE_FLAG};
+use crate::footer;
 use crate::platform::console;
 use crate::platform::home::Home;
 use crate::verification::channel;
@@ -39,6 +41,9 @@ pub fn main() -> ExitCode {
     let outcome = match arguments.as_slice() {
         [_, command, address, secret] if command == channel::HOOK_COMMAND => {
             channel::call(&address.to_string_lossy(), &secret.to_string_lossy()).and_then(console::out).map(|()| 0)
+        }
+        [_, command, address, secret] if command == footer::PROVIDER_COMMAND => {
+            footer::provide(&address.to_string_lossy(), &secret.to_string_lossy()).map(|()| 0)
         }
         all if all.contains(&PROBE_FLAG.into()) => console::out(format_args!("{PROBE_ANSWER}\n")).map(|()| 0),
         _ => dispatch(Cli::read(arguments)),

@@ -11,6 +11,7 @@ use super::jev_access::Access;
 use crate::codex::arguments::{Interface, Invocation};
 use crate::codex::discovery::Discovery;
 use crate::codex::program::Program;
+use crate::codex::status_line;
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
 use crate::platform::system;
@@ -179,6 +180,14 @@ impl Plan {
             return None;
         }
         self.invocation.whole_request()
+    }
+
+    pub fn shows_footer(&self) -> bool {
+        self.invocation.interface == Interface::Tui
+            && self.preferences.config.tui.footer
+            && !self.preferences.flags.off
+            && self.discovery.status_line_is_free
+            && !self.invocation.disabled_features.iter().any(|feature| feature == status_line::FEATURE)
     }
 
     pub fn judge(&self) -> Option<Pair> {

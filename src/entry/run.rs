@@ -8,7 +8,7 @@ use super::cli::{self, RunFlags};
 use super::launch::Launch;
 use super::plan::{Plan, Preferences};
 use super::refresh::Refresher;
-use super::{app_server, logging, programs, variables};
+use super::{app_server, logging, programs, resume, variables};
 use crate::codex::arguments::{Direct, Interface, Invocation};
 use crate::codex::program::Program;
 use crate::jev::route::Provider;
@@ -146,9 +146,13 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
             None => Some(format!("a signal came before {} was written", file.display())),
         });
     }
+    let resume = signals.unless_hurried(resume::command(&session, interface, &flags)).await.flatten();
     let conclude = move || match overview.last_task {
-        Some(_) => console::err(format_args!("\n{}", conclusion(&overview))),
-        None => overview.run.notices.iter().for_each(console::say),
+        Some(_) => console::err(format_args!("\n{}", conclusion(&overview, resume.as_deref()))),
+        None => {
+            let resume = resume.map(|command| format!("to continue through route-codex, run: {command}"));
+            overview.run.notices.iter().chain(&resume).for_each(console::say);
+        }
     };
     signals.unless_hurried(blocking::call(conclude)).await;
     Ok(code)

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::terms::{Cause, Family, Pair, Takeover};
 
-const MOST_CYCLES: u8 = 2;
+pub const MOST_CYCLES: u8 = 2;
 
 /// One task's way from its first failure to its last attempt.
 #[derive(Clone, Debug, Default, PartialEq)]

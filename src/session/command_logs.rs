@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::codex::command_log::CommandLog;
+use crate::codex::command_log::{self, CommandLog};
 use crate::conversation::Event;
 use crate::platform::blocking;
 
@@ -62,6 +62,12 @@ impl CommandLogs {
             Some(Event::LogRead { statuses: log.read_on()?, turn_is_over: log.reader.turn_is_over, thread })
         };
         blocking::call(read).await?
+    }
+
+    pub async fn first_with_a_log(&self, threads: Vec<String>) -> Option<String> {
+        let codex_home = self.codex_home.clone();
+        let has_a_log = move |thread: &String| command_log::file_of(&codex_home, thread).is_some();
+        blocking::call(move || threads.into_iter().find(has_a_log)).await?
     }
 
     pub fn forget(&self, thread: &str) {

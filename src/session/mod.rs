@@ -7,6 +7,7 @@ mod driver;
 mod log;
 pub mod privacy;
 pub mod project;
+mod screen;
 mod stop;
 pub mod switches;
 mod trial;

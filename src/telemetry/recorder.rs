@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::records::{Record, Run, RunRecord, TaskRecord};
+use super::render::footer::{self, Progress};
 use super::render::turn::{self, Sequel};
 use super::report::Report;
 use super::store::{self, Changes, LOCK_PATIENCE, Store};
@@ -174,6 +175,11 @@ impl Recorder {
             log.finish().await;
             log.notice().inspect(|notice| self.notice(notice));
         }
+    }
+
+    pub fn footer_line(&self, progress: &Progress) -> Option<String> {
+        let kept = self.kept.lock();
+        Some(footer::line(progress, &kept.open_tasks.get(&progress.task)?.totals, kept.run.sign_in))
     }
 
     pub fn overview(&self) -> Overview {

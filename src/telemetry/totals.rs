@@ -102,6 +102,11 @@ impl Totals {
         [self.calls, self.jev()].into_iter().sum()
     }
 
+    /// Of what has ended. A question that is under way counts when it is answered, as a call does.
+    pub fn cost_so_far(&self) -> Cost {
+        [self.calls, self.answered].into_iter().sum()
+    }
+
     pub fn was_routed(&self) -> bool {
         self.decisions.keys().any(|(source, _)| source.is_routing())
     }

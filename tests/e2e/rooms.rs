@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 /// Each room, and the rooms that it may import.
-const ROOMS: [(&str, &str); 15] = [
+const ROOMS: [(&str, &str); 16] = [
     ("terms", ""),
     ("protocol", ""),
     ("platform", ""),
@@ -19,12 +19,13 @@ const ROOMS: [(&str, &str); 15] = [
     ("session", "terms protocol platform codex jev telemetry routing conversation"),
     ("proxy", "terms platform codex routing conversation session"),
     ("client", "codex conversation session"),
+    ("footer", "platform codex session"),
     ("verification", "terms protocol platform codex routing conversation session"),
     ("decider", "protocol platform jev"),
     ("bench", "terms protocol platform codex jev telemetry routing conversation session verification"),
     (
         "entry",
-        "terms protocol platform codex jev telemetry routing conversation session proxy client verification decider bench",
+        "terms protocol platform codex jev telemetry routing conversation session proxy client footer verification decider bench",
     ),
 ];
 

@@ -2,13 +2,13 @@
 
 use super::sheet::Sheet;
 use super::words;
-use crate::platform::text::{counted, joined};
+use crate::platform::text::{counted, joined, printable};
 use crate::telemetry::proof::Standing;
 use crate::telemetry::report::Cost;
 use crate::telemetry::totals::{Latest, Overview, Totals};
 use crate::terms::{Attempt, LastLines, Source};
 
-pub fn conclusion(run: &Overview) -> Sheet {
+pub fn conclusion(run: &Overview, resume_command: Option<&str>) -> Sheet {
     let mut sheet = Sheet::default();
     sheet.heading(format!("Router Compass · run {}", run.run.id));
     overview(&mut sheet, run);
@@ -21,6 +21,10 @@ pub fn conclusion(run: &Overview) -> Sheet {
         evidence(&mut sheet, attempt, last_lines);
     }
     footer(&mut sheet, run);
+    if let Some(command) = resume_command {
+        // Never wrapped, so that it can be copied.
+        sheet.push_line(&format!("  Resume     {}", printable(command)));
+    }
     sheet
 }
 

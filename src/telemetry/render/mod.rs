@@ -3,6 +3,7 @@
 pub mod conclusion;
 pub mod csv;
 pub mod document;
+pub mod footer;
 pub mod listing;
 pub mod run;
 pub mod sheet;

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use crate::platform::text::{counted, joined};
 use crate::telemetry::records::{CallRecord, RunRecord, TaskRecord};
 use crate::telemetry::report::QuotaChange;
-use crate::terms::{Attempt, Cause, SignIn};
+use crate::terms::{Attempt, Cause, QuotaWindow, SignIn};
 
 pub fn known(value: Option<impl Display>) -> String {
     value.map_or_else(|| "UNKNOWN".into(), |value| value.to_string())
@@ -72,15 +72,19 @@ pub fn price_basis(run: &RunRecord) -> String {
     format!("at list prices of {}{plan}", run.price_date)
 }
 
+pub fn window_name(window: &QuotaWindow) -> String {
+    match window.window_minutes {
+        Some(minutes) if minutes % 1440 == 0 => format!("{}-day", minutes / 1440),
+        Some(minutes) if minutes % 60 == 0 => format!("{}-hour", minutes / 60),
+        Some(minutes) => format!("{minutes}-minute"),
+        None => "unnamed".into(),
+    }
+}
+
 /// `None` for a sign-in that has no quota.
 pub fn quota(run: &RunRecord, changes: &[QuotaChange]) -> Option<String> {
     let window = |QuotaChange { before, after }: &QuotaChange| {
-        let name = match after.window_minutes {
-            Some(minutes) if minutes % 1440 == 0 => format!("{}-day", minutes / 1440),
-            Some(minutes) if minutes % 60 == 0 => format!("{}-hour", minutes / 60),
-            Some(minutes) => format!("{minutes}-minute"),
-            None => "unnamed".into(),
-        };
+        let name = window_name(after);
         let reset = if after.used_percent < before.used_percent { " (it was reset)" } else { "" };
         format!("{name} window {}% → {}% used{reset}", before.used_percent, after.used_percent)
     };

@@ -1,0 +1,35 @@
+//! Where a thread stands, for the TUI's footer. Looking changes nothing.
+
+use super::state::Conversation;
+use super::task::Task;
+use super::thread::Call;
+use crate::routing::escalation::MOST_CYCLES;
+use crate::telemetry::render::footer::{Phase, Progress};
+
+impl Conversation {
+    /// `None` until a call has gone out for that thread, which may be a sub-agent's.
+    /// No event marks an interruption, so it takes Codex to say that the thread is idle.
+    pub(super) fn progress(&self, thread: &str, is_idle: bool) -> Option<Progress> {
+        let last = self.threads.get(thread)?.current.as_ref();
+        let task = self.task.as_ref()?;
+        let under_way = self.calls.values().find_map(|call| match call {
+            Call::Sent(sent) if sent.place.is_work() && sent.place.thread.as_deref() == Some(thread) => {
+                Some(&sent.route.pair)
+            }
+            _ => None,
+        });
+        let phase = if is_idle { None } else { phase(task) };
+        Some(Progress { task: task.id.0, pair: under_way.or(last)?.clone(), phase })
+    }
+}
+
+fn phase(task: &Task) -> Option<Phase> {
+    if !task.is_correcting() {
+        return task.is_verifying().then_some(Phase::Verifying);
+    }
+    let escalation = task.escalation();
+    Some(match escalation.takeover() {
+        Some(_) => Phase::LastAttempt,
+        None => Phase::Correction { cycle: escalation.cycle(), most: MOST_CYCLES },
+    })
+}

@@ -1,0 +1,63 @@
+//! What the footer is told as a script goes by.
+
+use super::simulation::Act::{self, *};
+use super::simulation::{Client, Simulation, rules};
+use crate::terms::Cause::{Scope, Slip};
+
+/// Each change, looking after every step.
+#[track_caller]
+fn check(script: &[Act], expected: &[&str]) -> Simulation {
+    let mut simulation = Simulation::new(rules());
+    let mut client = Client::new("a", script);
+    let mut seen = Vec::new();
+    while simulation.step(&mut client) {
+        seen.extend(simulation.conversations.progress("a", false).map(|progress| {
+            let phase = progress.phase.map(|phase| format!(" {phase:?}")).unwrap_or_default();
+            format!("{} {}{phase}", progress.task, progress.pair.family().unwrap())
+        }));
+    }
+    seen.dedup();
+    assert_eq!(seen, expected);
+    simulation
+}
+
+#[test]
+fn the_footer_follows_the_pair_and_the_stage() {
+    check(
+        &[Say, Tool, JevPicks("terra"), Answer, Fail(Slip, 1), Answer, Fail(Scope, 2), Answer, Pass, Say, Answer],
+        &[
+            "0 luna",
+            "0 luna Verifying",
+            "0 luna Correction { cycle: 1, most: 2 }",
+            "0 terra Correction { cycle: 1, most: 2 }",
+            "0 terra Verifying",
+            "0 terra LastAttempt",
+            "0 astra LastAttempt",
+            "0 astra Verifying",
+            "0 astra",
+            "1 astra",
+            "1 terra",
+        ],
+    );
+}
+
+#[test]
+fn an_idle_thread_is_not_verifying_and_another_thread_shows_nothing_of_it() {
+    let simulation = check(&[Say, Tool, Answer, Escape], &["0 luna", "0 luna Verifying"]);
+    assert_eq!(simulation.conversations.progress("a", true).unwrap().phase, None);
+    assert_eq!(simulation.conversations.progress("b", false), None);
+}
+
+#[test]
+fn the_users_threads_are_remembered_after_their_conversations() {
+    let mut simulation = Simulation::new(rules());
+    let mut first = Client::new("a", &[Say, Answer, Pass]);
+    simulation.play(&mut first);
+    simulation.play(&mut Client::new("b", &[Say, Answer, Pass]));
+    first.go_on(&[Say, Answer, Pass]);
+    simulation.play(&mut first);
+    let mut scout = first.subagent("scout");
+    scout.go_on(&[Answer, WaitMinutes(120)]);
+    simulation.play(&mut scout);
+    assert_eq!(simulation.conversations.recent_threads(), ["a", "b"]);
+}

@@ -1,0 +1,16 @@
+//! What the terminal is told of a thread: in the footer, and at the end.
+
+use super::driver::Session;
+
+impl Session {
+    pub fn footer_line(&self, thread: &str, is_idle: bool) -> Option<String> {
+        let progress = self.conversations.lock().progress(thread, is_idle)?;
+        self.recorder.footer_line(&progress)
+    }
+
+    /// The latest of the user's threads that Codex has kept.
+    pub async fn thread_to_resume(&self) -> Option<String> {
+        let recent = self.conversations.lock().recent_threads().to_vec();
+        self.command_logs.first_with_a_log(recent).await
+    }
+}

@@ -1,0 +1,93 @@
+//! What the TUI's footer says of a task while it runs.
+
+use super::words;
+use crate::platform::text::joined;
+use crate::telemetry::report::QuotaChange;
+use crate::telemetry::totals::Totals;
+use crate::terms::{Pair, SignIn};
+
+/// Where a thread's task stands.
+#[derive(Debug, PartialEq)]
+pub struct Progress {
+    pub task: u32,
+    /// That of the call under way, or else of the last one.
+    pub pair: Pair,
+    pub phase: Option<Phase>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Phase {
+    Verifying,
+    Correction {
+        cycle: u8,
+        most: u8,
+    },
+    /// A takeover, unless a mandate keeps the pair.
+    LastAttempt,
+}
+
+pub fn line(progress: &Progress, totals: &Totals, sign_in: SignIn) -> String {
+    let spent = if sign_in == SignIn::Chatgpt { quota(totals) } else { Some(totals.cost_so_far().to_string()) };
+    let phase = progress.phase.map(|phase| match phase {
+        Phase::Verifying => "verifying".to_owned(),
+        Phase::Correction { cycle, most } => format!("correction {cycle} of {most}"),
+        Phase::LastAttempt => "last attempt".to_owned(),
+    });
+    joined([Some(format!("served by {}", progress.pair)), spent, phase].into_iter().flatten(), " · ")
+}
+
+/// `None` until a call has ended, since that brings the first reading.
+fn quota(totals: &Totals) -> Option<String> {
+    if totals.quota.is_empty() {
+        return (!totals.work_by_pair.is_empty()).then(|| "quota UNKNOWN".into());
+    }
+    let window = |QuotaChange { before, after }: &QuotaChange| {
+        let name = words::window_name(after);
+        if before.used_percent == after.used_percent {
+            format!("{name} {}%", after.used_percent)
+        } else {
+            format!("{name} {}% → {}%", before.used_percent, after.used_percent)
+        }
+    };
+    Some(format!("{} used", joined(totals.quota.values().map(window), ", ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::telemetry::records::CallRecord;
+    use crate::terms::{QuotaWindow, Transport, Usd};
+
+    fn shown(totals: &Totals, sign_in: SignIn, phase: Option<Phase>) -> String {
+        line(&Progress { task: 0, pair: Pair::typed("m/low").unwrap(), phase }, totals, sign_in)
+    }
+
+    #[test]
+    fn a_question_under_way_leaves_the_cost_known_and_a_call_with_no_price_does_not() {
+        let mut totals = Totals::default();
+        totals.add_question();
+        let correcting = Some(Phase::Correction { cycle: 1, most: 2 });
+        let expected = format!("served by m/low · {} · correction 1 of 2", Usd::ZERO);
+        assert_eq!(shown(&totals, SignIn::ApiKey, correcting), expected);
+        totals.add_call(&CallRecord::new(0, Transport::Http, Timestamp::UNIX_EPOCH));
+        assert_eq!(shown(&totals, SignIn::ApiKey, None), "served by m/low · UNKNOWN");
+    }
+
+    #[test]
+    fn a_plan_shows_its_quota_in_place_of_a_cost() {
+        let mut totals = Totals::default();
+        assert_eq!(shown(&totals, SignIn::Chatgpt, None), "served by m/low");
+        totals.work_by_pair.insert(Pair::typed("m/low").unwrap(), 1);
+        assert_eq!(shown(&totals, SignIn::Chatgpt, None), "served by m/low · quota UNKNOWN");
+        for (minutes, before, after) in [(300, 12.0, 13.5), (10_080, 40.0, 40.0)] {
+            let reading = |used_percent| QuotaWindow { used_percent, window_minutes: Some(minutes), reset_at: None };
+            totals.quota.insert(Some(minutes), QuotaChange { before: reading(before), after: reading(after) });
+        }
+        assert_eq!(
+            shown(&totals, SignIn::Chatgpt, Some(Phase::Verifying)),
+            "served by m/low · 5-hour 12% → 13.5%, 7-day 40% used · verifying"
+        );
+    }
+}
