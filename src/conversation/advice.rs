@@ -1,6 +1,5 @@
 //! What one answer from Jev comes to: a choice, a cost and a record.
 
-use super::rules::Rules;
 use crate::jev::Consultation;
 use crate::jev::client::JevError;
 use crate::jev::route::Provider;
@@ -46,13 +45,19 @@ pub fn spend(consultation: &Consultation, prices: &Prices) -> Option<Usd> {
     consultation.usage.cost.filter(|stated| *stated >= Usd::ZERO).or_else(listed)
 }
 
-pub(super) fn describe(record: &mut JevRecord, consultation: &Consultation, state: &State, rules: &Rules) {
+pub(super) fn describe(
+    record: &mut JevRecord,
+    consultation: &Consultation,
+    state: &State,
+    floor: f64,
+    prices: &Prices,
+) {
     record.resolved_version.clone_from(&consultation.resolved_version);
     record.input_tokens = consultation.usage.input_tokens;
     record.output_tokens = consultation.usage.output_tokens;
-    record.cost_usd = spend(consultation, &rules.prices);
+    record.cost_usd = spend(consultation, prices);
     record.latency_ms = Some(consultation.latency.as_millis() as u64);
-    record.failure = choice(consultation, state, rules.policy.confidence_floor).err();
+    record.failure = choice(consultation, state, floor).err();
     record.model_confidence = model_confidence(consultation, state);
     match &consultation.advice {
         Err(error) => record.http_status = error.http_status(),

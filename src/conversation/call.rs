@@ -12,6 +12,7 @@ use crate::codex::items::{Item, OutputKey, RawItem};
 use crate::protocol::{RoundStatus, ToolStatus};
 use crate::routing::deny::Refusal;
 use crate::routing::mandate::Pin;
+use crate::routing::settings::layered;
 use crate::routing::transcript::Transcript;
 use crate::telemetry::records::{CallRecord, Record};
 use crate::terms::{CallKind, CallStatus, Pair, Reason, Step, Transport, Usage};
@@ -194,6 +195,7 @@ impl Conversation {
         let surroundings = self.threads.get(&self.root).map(|thread| thread.transcript.surroundings());
         task.start(project.clone(), surroundings.unwrap_or_default().writable_roots(), off, context);
         self.heed_client(&project, context);
+        self.policy = layered(&context.rules.policy, &project.settings).into();
         self.decide_waiting_calls(context);
         self.privacy.inspect(&self.root, context);
     }

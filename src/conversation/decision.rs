@@ -19,6 +19,9 @@ impl Conversation {
         if place.is_work() && !place.off && self.rescue_retry(id, &place, context) {
             return;
         }
+        if place.is_work() && !place.off {
+            self.heed_limit(context);
+        }
         let number = context.numbers.calls.next();
         let is_service = context.rules.jev.as_ref().is_some_and(|jev| jev.pinned.is_none());
         let rate_last_stretch = is_service && matches!(place.step, Step::UserTurn | Step::Correction);
@@ -60,19 +63,21 @@ impl Conversation {
     }
 
     pub(super) fn jev_answered(&mut self, question: QuestionId, consultation: Consultation, context: &mut Context<'_>) {
-        self.questions.take_answer(question, consultation, context);
+        self.questions.take_answer(question, consultation, self.policy.confidence_floor, context);
         self.use_answer(question, context);
     }
 
     /// If the question has both its answer and a use, routes the call that waits for it.
     fn use_answer(&mut self, question: QuestionId, context: &mut Context<'_>) {
+        let floor = self.policy.confidence_floor;
         match self.questions.take_purpose(question) {
             Some(Purpose::Shadow { baseline }) => {
-                self.questions.route(question, &baseline, self.task.as_mut(), context);
+                self.questions.route(question, &baseline, floor, self.task.as_mut(), context);
             }
             Some(Purpose::Decide(id)) => {
                 let Some(Call::AwaitingJev { place, number, offer }) = self.calls.remove(&id) else { return };
-                let mut route = self.questions.route(question, &offer.menu.baseline, self.task.as_mut(), context);
+                let mut route =
+                    self.questions.route(question, &offer.menu.baseline, floor, self.task.as_mut(), context);
                 if route.reason.is_some_and(Reason::is_about_the_key) {
                     route = Route::new(&place.host, Source::Bypass, route.reason);
                 }

@@ -66,7 +66,7 @@ impl Conversation {
         let likely = match gate {
             Gate::Decided(route) | Gate::Shadow(route, ()) => route.pair,
             Gate::Ask(()) => {
-                let floor = context.rules.policy.confidence_floor;
+                let floor = self.policy.confidence_floor;
                 let foreseen =
                     self.questions.foreseen().and_then(|(answer, state)| advice::choice(answer, state, floor).ok());
                 let current = self.threads.get(&self.root).and_then(|root| root.current.clone());

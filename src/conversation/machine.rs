@@ -18,6 +18,7 @@ impl Conversation {
             Event::CallEnded { call, ending } => self.call_ended(call, *ending, context),
             Event::CallDropped { call } => drop(self.calls.remove(&call)),
             Event::LogRead { thread, statuses, turn_is_over } => self.log_read(&thread, statuses, turn_is_over),
+            Event::SpendingRead(spending) => self.spending = spending,
             // decision.rs
             Event::JevAnswered { question, consultation } => self.jev_answered(question, consultation, context),
             // foresight.rs

@@ -18,8 +18,9 @@ use crate::routing::edit::Edit;
 use crate::routing::escalation::Defect;
 use crate::routing::mandate::Pin;
 use crate::routing::pairs::Exclusion;
+use crate::routing::settings::Settings;
 use crate::telemetry::records::{CallRecord, Record};
-use crate::terms::{Attempt, Check, LastLines, Pair, Takeover, Transport, Unverified};
+use crate::terms::{Attempt, Check, LastLines, Pair, Spending, Takeover, Transport, Unverified};
 
 /// One request of Codex's, however often it is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -60,6 +61,8 @@ pub enum Event<'a> {
     Inspected {
         finding: Result<Bearings, Refusal>,
     },
+    /// Comes before each call and each verdict, if the conversation has a budget.
+    SpendingRead(Spending),
     JevAnswered {
         question: QuestionId,
         consultation: Consultation,
@@ -127,6 +130,8 @@ pub enum Effect {
     ShowLastLines(TaskId, LastLines),
     /// Something that the user should know.
     Notice(String),
+    /// The same, when it should not wait for the conclusion.
+    Alert(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -174,6 +179,8 @@ pub struct Project {
     pub approved_plan: Option<String>,
     /// From its own config for Codex.
     pub model: ModelSettings,
+    /// From its own files, outermost first.
+    pub settings: Vec<Settings>,
 }
 
 /// Has a conversation been anywhere that `privacy.deny` names?

@@ -8,6 +8,7 @@ mod context;
 mod decision;
 mod fallback;
 mod foresight;
+mod limits;
 mod machine;
 mod messages;
 mod privacy;

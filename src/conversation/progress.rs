@@ -3,7 +3,6 @@
 use super::state::Conversation;
 use super::task::Task;
 use super::thread::Call;
-use crate::routing::escalation::MOST_CYCLES;
 use crate::telemetry::render::footer::{Phase, Progress};
 
 impl Conversation {
@@ -18,18 +17,18 @@ impl Conversation {
             }
             _ => None,
         });
-        let phase = if is_idle { None } else { phase(task) };
+        let phase = if is_idle { None } else { phase(task, self.policy.corrections) };
         Some(Progress { task: task.id.0, pair: under_way.or(last)?.clone(), phase })
     }
 }
 
-fn phase(task: &Task) -> Option<Phase> {
+fn phase(task: &Task, corrections: u8) -> Option<Phase> {
     if !task.is_correcting() {
         return task.is_verifying().then_some(Phase::Verifying);
     }
     let escalation = task.escalation();
     Some(match escalation.takeover() {
         Some(_) => Phase::LastAttempt,
-        None => Phase::Correction { cycle: escalation.cycle(), most: MOST_CYCLES },
+        None => Phase::Correction { cycle: escalation.cycle(), most: corrections },
     })
 }

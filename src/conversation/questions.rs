@@ -122,9 +122,9 @@ impl Questions {
         id
     }
 
-    pub fn take_answer(&mut self, id: QuestionId, consultation: Consultation, context: &mut Context<'_>) {
+    pub fn take_answer(&mut self, id: QuestionId, consultation: Consultation, floor: f64, context: &mut Context<'_>) {
         let Some(question) = self.0.get_mut(&id) else { return };
-        advice::describe(&mut question.record, &consultation, &question.state, context.rules);
+        advice::describe(&mut question.record, &consultation, &question.state, floor, &context.rules.prices);
         context.record(Record::JevAnswered(id.0, question.record.clone()));
         question.answer = Some(consultation);
     }
@@ -142,13 +142,14 @@ impl Questions {
         &mut self,
         id: QuestionId,
         baseline: &Pair,
+        floor: f64,
         task: Option<&mut Task>,
         context: &mut Context<'_>,
     ) -> Route {
         let Some(Question { state, answer: Some(answer), record, .. }) = self.0.get_mut(&id) else {
             return Route::new(baseline, Source::Fallback, Reason::Malformed);
         };
-        let mut choice = advice::choice(answer, state, context.rules.policy.confidence_floor);
+        let mut choice = advice::choice(answer, state, floor);
         if let Some(task) = task.filter(|task| task.id.0 == record.task) {
             choice = task.note_advice(choice);
         }

@@ -13,7 +13,9 @@ use super::state::Conversation;
 use crate::codex::arguments::Interface;
 use crate::codex::request::{Envelope, ThreadSource};
 use crate::routing::mandate::Mandates;
+use crate::routing::settings::{Settings, layered};
 use crate::routing::upstream::Upstream;
+use crate::routing::{Budget, Policy};
 use crate::telemetry::render::footer::Progress;
 use crate::terms::CallKind;
 
@@ -86,6 +88,16 @@ impl Conversations {
         seen.or_else(|| self.open.contains_key(&ConversationId::default()).then(ConversationId::default))
     }
 
+    pub fn policy_with(&self, project: &[Settings]) -> Policy {
+        layered(&self.rules.policy, project)
+    }
+
+    /// The conversation's task and its budget, if it has both.
+    pub fn budget_of(&self, id: &ConversationId) -> Option<(TaskId, Budget)> {
+        let budget = Some(&self.open.get(id)?.policy.budget).filter(|budget| budget.is_set())?;
+        Some((self.task_of(id)?, budget.clone()))
+    }
+
     pub fn task_of(&self, id: &ConversationId) -> Option<TaskId> {
         Some(self.open.get(id)?.task.as_ref()?.id)
     }
@@ -149,7 +161,8 @@ impl Conversations {
             matches!(event, Event::RequestForeseen { .. } | Event::CallBegan { .. } | Event::UnreadCallBegan { .. });
         if can_open && !self.open.contains_key(id) {
             self.shrink_the_idlest();
-            self.open.insert(id.clone(), Conversation::new(&id.0, self.mandates.clone(), now));
+            let policy = self.policy_with(&self.rules.settings_at_launch);
+            self.open.insert(id.clone(), Conversation::new(&id.0, self.mandates.clone(), policy, now));
         }
         let Self { rules, open, upstream, numbers, mandates, .. } = self;
         upstream.end_rests_due(now);

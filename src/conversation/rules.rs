@@ -3,6 +3,7 @@
 use crate::codex::arguments::Interface;
 use crate::codex::catalog::{Catalog, ModelSettings};
 use crate::routing::Policy;
+use crate::routing::settings::Settings;
 use crate::telemetry::prices::Prices;
 use crate::telemetry::records::TaskRecord;
 use crate::terms::{Check, Pair, Reason, Unverified, Verdict};
@@ -12,7 +13,12 @@ pub struct Rules {
     pub interface: Interface,
     /// `--off`, which no switch undoes.
     pub always_off: bool,
+    /// The user's, before any project's settings.
     pub policy: Policy,
+    /// Those of the project that the run starts in, which hold until a thread names its own.
+    pub settings_at_launch: Vec<Settings>,
+    /// No proof of switching has passed.
+    pub is_unproven: bool,
     pub catalog: Catalog,
     /// From the user's config for Codex.
     pub default_model: ModelSettings,

@@ -10,6 +10,7 @@ use super::thread::{Offer, Origin, Place, Thread};
 use crate::codex::request::ThreadSource;
 use crate::jev::question;
 use crate::protocol::State;
+use crate::routing::TakeoverPair;
 use crate::routing::gates::{Gate, Situation};
 use crate::routing::menu::Menu;
 use crate::routing::pairs::Admission;
@@ -41,7 +42,10 @@ impl Conversation {
         let needs = thread.transcript.needs();
         let admission =
             Admission { catalog: &rules.catalog, host: &place.host, needs: &needs, upstream: context.upstream };
-        let menu = admission.menu(&rules.policy, &rules.prices);
+        let menu = match self.limit_reached(context) {
+            Some(_) => admission.menu_past_budget(&self.policy, &rules.prices),
+            None => admission.menu(&self.policy, &rules.prices),
+        };
         let options = menu.options(thread.current.as_ref(), place.is_turn() && escalation.frontier_is_open());
 
         let mandate = if thread.origin == Some(Origin::Named) {
@@ -54,6 +58,9 @@ impl Conversation {
             forced.cloned().or_else(|| self.mandates.demanded(&place.host))
         };
         let takeover = escalation.takeover().map(|why| {
+            if let TakeoverPair::Named(_) = self.policy.takeover {
+                return menu.root.clone();
+            }
             let taking_over = match (why, &menu.frontier) {
                 (Takeover::FrontierAvoided, Some(frontier)) => frontier,
                 _ => &menu.root,
@@ -66,14 +73,14 @@ impl Conversation {
             from_judge: place.caller != Caller::Codex,
             kind: place.envelope.kind,
             housekeeping_pair: self.housekeeping_pair(place, thread, &menu, context),
-            follows_subagent: rules.policy.subagents && thread.origin.is_some(),
+            follows_subagent: self.policy.subagents && thread.origin.is_some(),
             plan_mode: root.is_some_and(|root| root.transcript.in_plan_mode()),
             mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| place.host.clone())),
             no_jev: match rules.jev {
                 None => Some(Reason::NoKey),
                 Some(_) => context.upstream.jev_key_fault,
             },
-            shadow: rules.shadow,
+            shadow: rules.shadow.or((self.policy.require_proof && rules.is_unproven).then_some(Reason::Unproven)),
             takeover,
             jev_is_down: task.is_some_and(Task::jev_is_down),
             host: &place.host,

@@ -1,6 +1,7 @@
 //! All that belongs to one thread of the user's, and when it can be let go.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
 
@@ -10,8 +11,10 @@ use super::privacy::Privacy;
 use super::questions::Questions;
 use super::task::Task;
 use super::thread::{Call, Place, Thread};
+use crate::routing::Policy;
 use crate::routing::mandate::Mandates;
 use crate::telemetry::records::CallRecord;
+use crate::terms::Spending;
 
 /// Twice as long as a prompt cache lasts, so that nothing worth keeping warm is lost.
 const IDLE_LIMIT: SignedDuration = SignedDuration::from_hours(1);
@@ -25,6 +28,9 @@ pub struct Conversation {
     pub threads: HashMap<String, Thread>,
     pub task: Option<Task>,
     pub mandates: Mandates,
+    /// With the settings of the project that its latest task is in.
+    pub policy: Arc<Policy>,
+    pub spending: Spending,
     pub client: Option<ClientThread>,
     /// Those that ended before it had a task, by number.
     pub early_calls: Vec<(u32, CallRecord)>,
@@ -37,12 +43,14 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    pub fn new(root: &str, mandates: Mandates, now: Timestamp) -> Self {
+    pub fn new(root: &str, mandates: Mandates, policy: Policy, now: Timestamp) -> Self {
         Self {
             root: root.to_owned(),
             threads: HashMap::new(),
             task: None,
             mandates,
+            policy: policy.into(),
+            spending: Spending::default(),
             client: None,
             early_calls: Vec::new(),
             privacy: Privacy::default(),

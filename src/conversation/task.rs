@@ -9,9 +9,10 @@ use jiff::{SignedDuration, Timestamp};
 use super::context::Context;
 use super::messages::{Effect, Project, SnapshotId, SnapshotJob, TaskId};
 use crate::codex::hooks::Correction;
+use crate::routing::Policy;
 use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
 use crate::telemetry::records::{CallRecord, Record, TaskRecord};
-use crate::terms::{Attempt, CallKind, CallStatus, Cause, Check, Pair, Reason, Unverified, Verdict};
+use crate::terms::{Attempt, CallKind, CallStatus, Cause, Check, Limit, Pair, Reason, Unverified, Verdict};
 
 /// Nothing tells us when an interrupted tool stopped, so it is given this long to do its writing.
 const TOOL_GRACE: SignedDuration = SignedDuration::from_secs(3);
@@ -110,6 +111,7 @@ impl Task {
                 unverified: Some(why),
                 correction_cycles: 0,
                 takeover: None,
+                limit: None,
                 verifications: Vec::new(),
             },
         };
@@ -181,6 +183,16 @@ impl Task {
         }
     }
 
+    /// False if it has run into one before.
+    pub fn note_limit(&mut self, limit: Limit, context: &mut Context<'_>) -> bool {
+        let is_first = self.record.limit.is_none();
+        if is_first {
+            self.record.limit = Some(limit);
+            self.save(context);
+        }
+        is_first
+    }
+
     /// A call by the agent or a sub-agent has ended.
     pub fn note_work(&mut self, tool_calls: u32, now: Timestamp) {
         self.used_tools |= tool_calls > 0;
@@ -234,19 +246,22 @@ impl Task {
         self.mark_unverified(why, context);
     }
 
-    /// Verifying → Correcting, with the correction to send; or → Concluded.
+    /// Verifying → Correcting, with the correction to send; or → Concluded, as always with no policy to go on by.
     pub fn conclude(
         &mut self,
         attempt: Attempt,
         defect: Defect,
         answer: Arc<str>,
+        policy: Option<&Policy>,
         context: &mut Context<'_>,
     ) -> Option<Correction> {
         let mut escalation = self.escalation();
         let cause = attempt.cause.unwrap_or(Cause::Unclear);
-        let next = match attempt.verdict {
-            Verdict::Fail => escalation.after(FailedAttempt { cause, defect, ran_on: self.ran_on() }),
-            Verdict::Pass | Verdict::Unverified => Next::End,
+        let next = match (attempt.verdict, policy) {
+            (Verdict::Fail, Some(policy)) => {
+                escalation.after(FailedAttempt { cause, defect, ran_on: self.ran_on() }, policy)
+            }
+            _ => Next::End,
         };
         self.record.verdict = attempt.verdict;
         self.record.unverified = attempt.unverified;

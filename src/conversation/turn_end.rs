@@ -5,7 +5,7 @@ use super::messages::{Effect, Finding, HookStep, Job, Outcome};
 use super::state::Conversation;
 use super::task::Task;
 use crate::codex::hooks::Stop;
-use crate::terms::{Pair, Unverified};
+use crate::terms::{Pair, Unverified, Verdict};
 
 impl Conversation {
     pub(super) fn turn_stopped(&mut self, stop: Stop, off: bool, context: &mut Context<'_>) {
@@ -83,6 +83,9 @@ impl Conversation {
         if let Some(notice) = outcome.notice {
             context.notice(notice);
         }
+        let has_failed = outcome.finding.as_ref().is_ok_and(|finding| finding.attempt.verdict == Verdict::Fail);
+        let is_past_budget = has_failed && self.task_mut(id).is_some() && self.heed_limit(context).is_some();
+        let policy = (!is_past_budget).then(|| self.policy.clone());
         // If the thread has moved on meanwhile, the finding is about work that is no longer the last.
         let Some(task) = self.task_mut(id).filter(|task| task.is_verifying() || task.awaits_a_subagent()) else {
             return;
@@ -100,7 +103,7 @@ impl Conversation {
                 HookStep::Verify(Job { judge, reuses_checks: true, ..job }.into())
             }
             Ok(Finding { attempt, defect, facts, last_lines }) => {
-                let correction = task.conclude(attempt, defect, answer, context);
+                let correction = task.conclude(attempt, defect, answer, policy.as_deref(), context);
                 context.emit(Effect::ShowLastLines(id, last_lines));
                 let takeover = task.escalation().takeover();
                 match correction {

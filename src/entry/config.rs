@@ -6,7 +6,6 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use jiff::SignedDuration;
-use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
@@ -15,7 +14,8 @@ use crate::jev::version::is_alias;
 use crate::platform::files;
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
-use crate::routing::{Policy, Setting, deny};
+use crate::routing::settings::{BudgetTable, RoutingTable, Settings, checked, pair_or_off};
+use crate::routing::{MOST_CORRECTIONS, Policy, deny};
 use crate::telemetry::prices::{Price, Prices};
 use crate::terms::{Check, Effort, Pair};
 
@@ -24,29 +24,13 @@ const FOOTER_VARIABLE: &str = "ROUTE_CODEX_FOOTER";
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    pub routing: Routing,
+    routing: RoutingTable,
+    budget: BudgetTable,
     pub jev: Jev,
     pub verify: Verify,
     pub privacy: Privacy,
     pub tui: Tui,
     prices: BTreeMap<String, Price>,
-}
-
-#[derive(Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Routing {
-    #[serde(deserialize_with = "pairs")]
-    pairs: Setting<Vec<Pair>>,
-    #[serde(deserialize_with = "pair_or_host")]
-    baseline: Setting<Option<Pair>>,
-    #[serde(deserialize_with = "pair_or_host")]
-    compaction: Setting<Option<Pair>>,
-    subagents: bool,
-    #[serde(deserialize_with = "pair")]
-    frontier: Pair,
-    #[serde(deserialize_with = "share")]
-    confidence_floor: f64,
-    pub require_proof: bool,
 }
 
 #[derive(Debug, Deserialize)]
@@ -75,6 +59,8 @@ pub struct Verify {
     pub timeout: Duration,
     pub network: bool,
     pub sandbox: bool,
+    #[serde(deserialize_with = "corrections")]
+    pub corrections: Option<u8>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -89,13 +75,6 @@ pub struct Privacy {
 pub struct Tui {
     /// Off by default: Codex cannot generate a thread's title while any MCP server is given by `-c`.
     pub footer: bool,
-}
-
-impl Default for Routing {
-    fn default() -> Self {
-        let Policy { pairs, baseline, compaction, subagents, frontier, confidence_floor, .. } = Policy::default();
-        Self { pairs, baseline, compaction, subagents, frontier, confidence_floor, require_proof: false }
-    }
 }
 
 impl Default for Jev {
@@ -115,7 +94,14 @@ impl Default for Jev {
 impl Default for Verify {
     fn default() -> Self {
         let judge = Some(Pair::new("sol", Effort::Medium));
-        Self { checks: Vec::new(), judge, timeout: Duration::from_secs(600), network: false, sandbox: true }
+        Self {
+            checks: Vec::new(),
+            judge,
+            timeout: Duration::from_secs(600),
+            network: false,
+            sandbox: true,
+            corrections: None,
+        }
     }
 }
 
@@ -136,17 +122,13 @@ impl Config {
         Ok(config)
     }
 
+    pub fn settings(&self) -> Settings {
+        Settings { routing: self.routing.clone(), budget: self.budget.clone() }
+    }
+
     pub fn policy(&self, fixed_effort: Option<Effort>) -> Policy {
-        let Routing { pairs, baseline, compaction, subagents, frontier, confidence_floor, .. } = &self.routing;
-        Policy {
-            pairs: pairs.clone(),
-            baseline: baseline.clone(),
-            compaction: compaction.clone(),
-            subagents: *subagents,
-            frontier: frontier.clone(),
-            confidence_floor: *confidence_floor,
-            fixed_effort,
-        }
+        let corrections = self.verify.corrections.unwrap_or(MOST_CORRECTIONS);
+        self.settings().over(Policy { corrections, fixed_effort, ..Policy::default() })
     }
 
     pub fn prices(&self) -> Prices {
@@ -163,44 +145,10 @@ pub fn needs_repair(error: anyhow::Error) -> anyhow::Error {
     Misconfigured(anyhow!("{error:#}\nCorrect that, or run with --off to use Codex unrouted meanwhile.")).into()
 }
 
-/// Reads a value and has it checked there and then, so that a complaint carries its line.
-fn checked<'de, D: Deserializer<'de>, Raw: Deserialize<'de>, T>(
-    source: D,
-    check: impl FnOnce(Raw) -> Result<T>,
-) -> Result<T, D::Error> {
-    check(Raw::deserialize(source)?).map_err(D::Error::custom)
-}
-
-fn pair<'de, D: Deserializer<'de>>(source: D) -> Result<Pair, D::Error> {
-    checked(source, |text: String| Ok(Pair::typed(&text)?))
-}
-
-fn pairs<'de, D: Deserializer<'de>>(source: D) -> Result<Setting<Vec<Pair>>, D::Error> {
-    #[derive(Deserialize)]
-    struct Typed(#[serde(deserialize_with = "pair")] Pair);
-
-    checked(source, |all: Vec<Typed>| {
-        ensure!((1..=32).contains(&all.len()), "list from 1 to 32 pairs");
-        Ok(Setting::Written(all.into_iter().map(|Typed(pair)| pair).collect()))
-    })
-}
-
-fn pair_or(word: &str, text: &str) -> Result<Option<Pair>> {
-    let pair = (!text.trim().eq_ignore_ascii_case(word)).then(|| Pair::typed(text));
-    pair.transpose().map_err(|error| anyhow!("{error}; or write \"{word}\""))
-}
-
-fn pair_or_host<'de, D: Deserializer<'de>>(source: D) -> Result<Setting<Option<Pair>>, D::Error> {
-    checked(source, |text: String| pair_or("host", &text).map(Setting::Written))
-}
-
-fn pair_or_off<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Pair>, D::Error> {
-    checked(source, |text: String| pair_or("off", &text))
-}
-
-fn share<'de, D: Deserializer<'de>>(source: D) -> Result<f64, D::Error> {
-    checked(source, |share: f64| {
-        (0.0..=1.0).contains(&share).then_some(share).ok_or(anyhow!("write a number from 0 to 1"))
+fn corrections<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u8>, D::Error> {
+    checked(source, |count: i64| {
+        let count = u8::try_from(count).ok().filter(|count| *count <= MOST_CORRECTIONS);
+        count.map(Some).ok_or(anyhow!("write 0, 1 or 2"))
     })
 }
 

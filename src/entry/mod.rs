@@ -10,6 +10,7 @@ mod evidence_cli;
 mod jev_access;
 mod launch;
 mod logging;
+mod origins;
 mod plan;
 mod programs;
 mod refresh;

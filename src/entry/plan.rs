@@ -21,6 +21,7 @@ use crate::routing::deny::Refusal;
 use crate::routing::menu::Menu;
 use crate::routing::obstacle::{Obstacle, Obstacles};
 use crate::routing::pairs::{self, Admission};
+use crate::routing::settings::layered;
 use crate::session::privacy;
 use crate::session::project::{ProjectRules, Projects};
 use crate::telemetry::proof::{Standing, Subject};
@@ -46,6 +47,7 @@ pub struct Plan {
     pub invocation: Invocation,
     pub discovery: Discovery,
     pub host: Pair,
+    /// With the settings of the project here.
     pub policy: Policy,
     pub menu: Menu,
     pub standing: Standing,
@@ -122,6 +124,7 @@ impl Plan {
     pub fn new(preferences: Preferences, program: Program, invocation: Invocation, discovery: Discovery) -> Self {
         let host = discovery.host(&invocation);
         let policy = preferences.config.policy(invocation.names_an_effort().then(|| host.effort.clone()));
+        let policy = layered(&policy, &preferences.project.settings());
         let menu = Admission::at_start(&discovery.catalog, &host).menu(&policy, &preferences.config.prices());
         let mut plan =
             Self { preferences, program, invocation, discovery, host, policy, menu, standing: Standing::Unproven };
@@ -141,7 +144,7 @@ impl Plan {
     }
 
     pub fn obstacles(&self) -> Obstacles {
-        let Preferences { flags, config, access, refusal, .. } = &self.preferences;
+        let Preferences { flags, access, refusal, .. } = &self.preferences;
         Obstacles::new([
             (Obstacle::OffByFlag, flags.off),
             (Obstacle::SwitchedOff, self.preferences.is_off()),
@@ -153,7 +156,7 @@ impl Plan {
             (Obstacle::PrivacyInDoubt, matches!(refusal, Some(Refusal::InDoubt(_)))),
             (Obstacle::Shadow, flags.shadow),
             (Obstacle::ProofFailed, self.standing == Standing::Failed),
-            (Obstacle::ProofRequired, self.standing == Standing::Unproven && config.routing.require_proof),
+            (Obstacle::ProofRequired, self.standing == Standing::Unproven && self.policy.require_proof),
         ])
     }
 

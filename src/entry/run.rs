@@ -147,6 +147,7 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
         });
     }
     let resume = signals.unless_hurried(resume::command(&session, interface, &flags)).await.flatten();
+    overview.run.notices.retain(|notice| !recorder.was_said(notice));
     let conclude = move || match overview.last_task {
         Some(_) => console::err(format_args!("\n{}", conclusion(&overview, resume.as_deref()))),
         None => {

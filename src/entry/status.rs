@@ -6,9 +6,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::jev_access::Access;
+use super::origins::{self, SettingInForce};
 use super::plan::{Plan, Preferences};
 use crate::platform::console;
 use crate::platform::text::joined;
+use crate::routing::TakeoverPair;
 use crate::session::privacy;
 use crate::telemetry::proof::Standing;
 use crate::telemetry::render::sheet::Sheet;
@@ -37,6 +39,8 @@ struct Status {
     compaction: Pair,
     subagents: bool,
     root: Pair,
+    #[serde(skip)]
+    takeover: TakeoverPair,
     frontier: Option<Pair>,
     jev: Option<Jev>,
     proof: Standing,
@@ -44,6 +48,7 @@ struct Status {
     /// Used in `exec` when no check is given.
     detected_check: Option<String>,
     judge: Option<Pair>,
+    settings: Vec<SettingInForce>,
     config_file: String,
     store_file: String,
     problems: Vec<String>,
@@ -104,6 +109,7 @@ impl Status {
             compaction: menu.compaction.clone(),
             subagents: plan.policy.subagents,
             root: menu.root.clone(),
+            takeover: plan.policy.takeover.clone(),
             frontier: menu.frontier.clone(),
             jev: access.as_ref().map(|access| Jev {
                 route: access.route(),
@@ -118,6 +124,7 @@ impl Status {
             },
             checks,
             judge: plan.judge(),
+            settings: origins::settings_in_force(plan),
             config_file: shown(home.config_file()),
             store_file: shown(home.store_file()),
             problems: ignored
@@ -143,7 +150,13 @@ impl Status {
         sheet.field("Baseline", format!("{}, when Jev fails or is unsure", self.baseline));
         sheet.field("Compaction", format!("{}, after a call that left the host", self.compaction));
         sheet.field("Sub-agents", if self.subagents { "routed, unless given a model or role" } else { "not routed" });
-        sheet.field("Root", format!("{}, when corrections fail; never weaker than what failed", self.root));
+        match self.takeover {
+            TakeoverPair::Root => {
+                sheet.field("Root", format!("{}, when corrections fail; never weaker than what failed", self.root))
+            }
+            TakeoverPair::Named(_) => sheet.field("Takeover", format!("{}, when corrections fail", self.root)),
+            TakeoverPair::Off => sheet.field("Takeover", "off"),
+        }
         let frontier = self.frontier.as_ref().map(|pair| format!("{pair}, closed until verification opens it"));
         sheet.field("Frontier", frontier.as_deref().unwrap_or("none"));
         match &self.jev {
@@ -164,6 +177,12 @@ impl Status {
             sheet.field("Check", detected.as_deref().unwrap_or("none given or detected"));
         }
         sheet.field("Judge", self.judge.as_ref().map_or("off".into(), Pair::to_string));
+        let written: Vec<_> = self.settings.iter().filter(|setting| setting.origin != origins::DEFAULT).collect();
+        for SettingInForce { key, value, origin } in &written {
+            sheet.field("Setting", format!("{key} = {value}, from {origin}"));
+        }
+        let which = if written.is_empty() { "every" } else { "every other" };
+        sheet.field("Setting", format!("{which} key for routing or a limit has its default"));
         sheet.field("Config", &self.config_file);
         sheet.field("Records", &self.store_file);
         self.problems.iter().for_each(|problem| sheet.field("Problem", problem));

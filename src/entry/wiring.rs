@@ -14,6 +14,7 @@ use crate::platform::{http, token};
 use crate::proxy::Proxy;
 use crate::session::switches::SwitchFiles;
 use crate::session::{Services, Trial};
+use crate::telemetry::proof::Standing;
 use crate::terms::{Check, CheckOrigin};
 use crate::verification::{Baselines, Examiner, Judge, Places};
 
@@ -60,7 +61,9 @@ impl Wiring {
             run_id: self.run_id.clone(),
             interface,
             always_off: flags.off,
-            policy: plan.policy.clone(),
+            policy: config.policy(plan.policy.fixed_effort.clone()),
+            settings_at_launch: plan.preferences.project.settings(),
+            is_unproven: plan.standing == Standing::Unproven,
             catalog: plan.discovery.catalog.clone(),
             default_model: plan.discovery.default_model.clone(),
             routes_named_models: flags.route,

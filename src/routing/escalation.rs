@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use super::policy::{Policy, TakeoverPair};
 use crate::terms::{Cause, Family, Pair, Takeover};
-
-pub const MOST_CYCLES: u8 = 2;
 
 /// One task's way from its first failure to its last attempt.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -43,7 +42,7 @@ pub enum Next {
 }
 
 impl Escalation {
-    pub fn after(&mut self, failure: FailedAttempt) -> Next {
+    pub fn after(&mut self, failure: FailedAttempt, policy: &Policy) -> Next {
         let repeated = self.last_defect.replace(failure.defect) == Some(failure.defect);
         let declined = std::mem::take(&mut self.frontier) == Frontier::Declined;
         let by_sol = failure.ran_on.iter().any(|pair| pair.family() == Some(Family::Sol));
@@ -55,7 +54,7 @@ impl Escalation {
             Cause::Permission => Takeover::Permission,
             _ if repeated && declined => Takeover::FrontierAvoided,
             _ if repeated => Takeover::RepeatedDefect,
-            _ if self.cycles == MOST_CYCLES => Takeover::CyclesExhausted,
+            _ if self.cycles >= policy.corrections => Takeover::CyclesExhausted,
             cause => {
                 self.cycles += 1;
                 if cause == Cause::Reasoning && by_sol {
@@ -64,6 +63,9 @@ impl Escalation {
                 return Next::Correct;
             }
         };
+        if policy.takeover == TakeoverPair::Off {
+            return Next::End;
+        }
         self.takeover = Some(takeover);
         Next::TakeOver(takeover)
     }
@@ -113,7 +115,7 @@ mod tests {
                 let (same_defect, by_sol, declines) = (bits & 1 != 0, bits & 2 != 0, bits & 4 != 0);
                 let defect = state.last_defect.map_or(0, |Defect(last)| last + u64::from(!same_defect));
                 let mut state = state.clone();
-                let next = state.after(failure(cause, defect, by_sol));
+                let next = state.after(failure(cause, defect, by_sol), &Policy::default());
                 assert_eq!(state.frontier_is_open(), next == Next::Correct && cause == Cause::Reasoning && by_sol);
                 assert!(next == Next::End || history.iter().all(|earlier| *earlier == Next::Correct));
                 assert!(next != Next::Correct || history.len() < 2);
@@ -137,7 +139,7 @@ mod tests {
             let mut state = Escalation::default();
             let step = |&(cause, defect): &(Cause, u64)| {
                 state.call_decided(declines);
-                state.after(failure(cause, defect, true))
+                state.after(failure(cause, defect, true), &Policy::default())
             };
             *failures.iter().map(step).collect::<Vec<_>>().last().unwrap()
         };

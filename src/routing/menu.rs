@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::pairs::{Admission, Exclusion};
-use super::policy::{Policy, Setting};
+use super::policy::{Policy, Setting, TakeoverPair};
 use crate::telemetry::prices::Prices;
 use crate::terms::{Effort, Family, Pair};
 
@@ -13,6 +13,7 @@ pub struct Menu {
     pub excluded: Vec<(Pair, Exclusion)>,
     pub baseline: Pair,
     pub compaction: Pair,
+    /// What takes over: Root, or the pair that the user named for that.
     pub root: Pair,
     /// Admitted, but not among the offered.
     pub frontier: Option<Pair>,
@@ -36,7 +37,7 @@ impl Admission<'_> {
             pair.unwrap_or_else(|| self.host.clone())
         };
 
-        let frontier = admit(&policy.frontier).ok();
+        let frontier = policy.frontier.as_ref().and_then(|frontier| admit(frontier).ok());
         let mut offered = Vec::new();
         let mut excluded = Vec::new();
         for wanted in policy.pairs.value() {
@@ -58,10 +59,14 @@ impl Admission<'_> {
             Some(listed) => Pair::new(&listed.model, listed.effort.clone().max(Effort::High)),
             None => Pair::new("sol", Effort::High),
         };
-        let root = match self.host.family() {
+        let named = match &policy.takeover {
+            TakeoverPair::Named(pair) => Some(admit(pair).unwrap_or_else(|_| self.host.clone())),
+            TakeoverPair::Root | TakeoverPair::Off => None,
+        };
+        let root = named.unwrap_or_else(|| match self.host.family() {
             Some(Family::Luna | Family::Terra) => admit(&sol).unwrap_or_else(|_| self.host.clone()),
             _ => self.host.clone(),
-        };
+        });
         Menu {
             offered,
             excluded,

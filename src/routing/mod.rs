@@ -2,6 +2,7 @@
 //!
 //! Nothing here judges how hard a call is. Code admits pairs and handles failure; only Jev selects.
 
+mod budget;
 pub mod confidence;
 pub mod deny;
 pub mod edit;
@@ -12,10 +13,11 @@ pub mod mandate;
 pub mod menu;
 pub mod obstacle;
 pub mod pairs;
-mod policy;
+pub mod policy;
 pub mod privacy;
+pub mod settings;
 pub mod state;
 pub mod transcript;
 pub mod upstream;
 
-pub use policy::{POLICY_VERSION, Policy, Setting};
+pub use policy::{Budget, MOST_CORRECTIONS, POLICY_VERSION, Policy, TakeoverPair};

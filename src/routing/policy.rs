@@ -1,9 +1,10 @@
 //! The user's settings for routing, and their defaults.
 
-use crate::terms::{Effort, Pair};
+use crate::terms::{Effort, Pair, Usd};
 
 /// Recorded with each run. Raise it when a rule in this room changes what a call runs on.
 pub const POLICY_VERSION: u32 = 2;
+pub const MOST_CORRECTIONS: u8 = 2;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
@@ -11,11 +12,32 @@ pub struct Policy {
     /// `None` is the host pair, here and for compaction.
     pub baseline: Setting<Option<Pair>>,
     pub compaction: Setting<Option<Pair>>,
-    pub frontier: Pair,
+    /// `None` is off.
+    pub frontier: Option<Pair>,
+    pub takeover: TakeoverPair,
+    pub corrections: u8,
+    pub budget: Budget,
+    pub require_proof: bool,
     pub subagents: bool,
     pub confidence_floor: f64,
     /// An effort named on the command line, which every pair then takes.
     pub fixed_effort: Option<Effort>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TakeoverPair {
+    Root,
+    Named(Pair),
+    Off,
+}
+
+#[derive(Clone, Debug)]
+pub struct Budget {
+    pub task: Option<Usd>,
+    pub day: Option<Usd>,
+    pub quota_percent: Option<f64>,
+    /// All that is offered once a limit is reached.
+    pub pairs: Setting<Vec<Pair>>,
 }
 
 /// The host is a ceiling on our defaults, and not on what the user wrote.
@@ -41,11 +63,17 @@ impl Default for Policy {
         let terra = Pair::new("terra", Effort::Medium);
         let sol = Pair::new("sol", Effort::Low);
         let pairs = vec![Pair::new("luna", Effort::Medium), terra.clone(), sol.clone(), Pair::new("sol", Effort::High)];
+        let budget =
+            Budget { task: None, day: None, quota_percent: None, pairs: Setting::Default(pairs[..2].to_vec()) };
         Self {
             pairs: Setting::Default(pairs),
             baseline: Setting::Default(Some(terra)),
             compaction: Setting::Default(Some(sol)),
-            frontier: Pair::new("astra", Effort::High),
+            frontier: Some(Pair::new("astra", Effort::High)),
+            takeover: TakeoverPair::Root,
+            corrections: MOST_CORRECTIONS,
+            budget,
+            require_proof: false,
             subagents: true,
             confidence_floor: 0.3,
             fixed_effort: None,

@@ -58,7 +58,11 @@ impl Call {
         });
         let Some(conversation) = conversation else { return Ok(Self::unread(session, incoming.transport).await) };
         let services = session.services();
-        let (switches, ()) = tokio::join!(services.switches.read(is_turn), session.read_log(&conversation, thread));
+        let (switches, (), ()) = tokio::join!(
+            services.switches.read(is_turn),
+            session.read_log(&conversation, thread),
+            session.read_spending(&conversation)
+        );
         let switches = Switches { client, ..switches };
         let off = switches.off;
         let turn = incoming.envelope.turn.as_deref();

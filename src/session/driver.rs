@@ -23,7 +23,7 @@ use crate::conversation::{
     Outcome, Rules, SnapshotId, SnapshotJob,
 };
 use crate::jev::Adviser;
-use crate::platform::blocking;
+use crate::platform::{blocking, console};
 use crate::routing::deny::Refusal;
 use crate::telemetry::recorder::Recorder;
 use crate::terms::Pair;
@@ -131,13 +131,20 @@ impl Session {
     fn run(self: &Arc<Self>, id: &ConversationId, effect: Effect) -> Option<HookStep> {
         log::effect(&effect);
         match effect {
-            Effect::ReadProject { task, folders, last_words } => self.answer_later(id, async move |session| {
-                let projects = session.services().projects.clone();
-                let read = blocking::call(move || projects.for_task(&folders, last_words.as_ref())).await;
-                let (project, notice) = read.unwrap_or_default();
-                notice.inspect(|notice| session.recorder.notice_about(Some(task.0), notice));
-                Some(Event::ProjectRead { task, project, off: session.is_off().await })
-            }),
+            Effect::ReadProject { task, folders, last_words } => {
+                let conversation = id.clone();
+                self.answer_later(id, async move |session| {
+                    let projects = session.services().projects.clone();
+                    let read = blocking::call(move || projects.for_task(&folders, last_words.as_ref())).await;
+                    let (project, notice) = read.unwrap_or_default();
+                    notice.inspect(|notice| session.recorder.notice_about(Some(task.0), notice));
+                    let budget = session.conversations.lock().policy_with(&project.settings).budget;
+                    if budget.is_set() {
+                        session.read_spending_of(&conversation, task, &budget).await;
+                    }
+                    Some(Event::ProjectRead { task, project, off: session.is_off().await })
+                });
+            }
             Effect::Inspect(inspection) => self.answer_later(id, async move |session| {
                 Some(Event::Inspected { finding: session.inspect(*inspection).await })
             }),
@@ -162,7 +169,13 @@ impl Session {
             Effect::Hook(step) => return Some(step),
             Effect::Record(record) => self.recorder.add(record),
             Effect::ShowLastLines(task, last_lines) => self.recorder.show_last_lines(task.0, last_lines),
-            Effect::Notice(text) => {
+            // Where no turn's line will show it, the terminal is ours to write to.
+            Effect::Alert(text) if self.services().shows_turns_in.is_none() => {
+                if self.recorder.notice_said_now(&text) {
+                    self.unrecorded.spawn_blocking(move || console::say(text));
+                }
+            }
+            Effect::Notice(text) | Effect::Alert(text) => {
                 let task = self.conversations.lock().task_of(id);
                 self.recorder.notice_about(task.map(|task| task.0), text);
             }

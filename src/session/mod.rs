@@ -8,6 +8,7 @@ mod log;
 pub mod privacy;
 pub mod project;
 mod screen;
+mod spending;
 mod stop;
 pub mod switches;
 mod trial;

@@ -1,4 +1,4 @@
-//! `.route-codex.toml`: a project's checks and privacy rules, and nothing else.
+//! `.route-codex.toml`: a project's checks, privacy rules, routing and budget.
 
 use std::path::{Path, PathBuf};
 
@@ -12,6 +12,7 @@ use crate::conversation::Project;
 use crate::platform::files;
 use crate::protocol::Content;
 use crate::routing::deny;
+use crate::routing::settings::{BudgetTable, RoutingTable, Settings};
 use crate::terms::Check;
 
 const FILE_NAME: &str = ".route-codex.toml";
@@ -19,7 +20,9 @@ const FILE_NAME: &str = ".route-codex.toml";
 #[derive(Clone, Debug, Default)]
 pub struct ProjectRules {
     pub checks: Vec<Check>,
-    /// A file whose checks were passed over, because Codex does not trust the project.
+    /// With each one's file, outermost first.
+    pub settings: Vec<(PathBuf, Settings)>,
+    /// A file whose checks or settings were passed over, because Codex does not trust the project.
     pub ignored_file: Option<PathBuf>,
 }
 
@@ -40,6 +43,8 @@ pub struct Projects {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct ProjectFile {
     verify: Verify,
+    routing: RoutingTable,
+    budget: BudgetTable,
     pub privacy: Privacy,
 }
 
@@ -67,19 +72,27 @@ impl ProjectFile {
         let file = folder.join(FILE_NAME);
         file.symlink_metadata().is_ok().then(|| files::read_toml(&file)).transpose()
     }
+
+    fn settings(&self) -> Settings {
+        Settings { routing: self.routing.clone(), budget: self.budget.clone() }
+    }
+
+    fn needs_trust(&self) -> bool {
+        !self.verify.checks.is_empty() || self.settings().keys().next().is_some()
+    }
 }
 
 impl Projects {
     /// For a task in the last of these folders, with whatever the user should be told.
     pub fn for_task(&self, folders: &[PathBuf], last_words: Option<&Content>) -> (Project, Option<String>) {
         let folder = folders.last().unwrap_or(&self.launch_folder).clone();
-        let (checks, notice) = match self.at(&folder) {
-            Ok(rules) => (Some(rules.checks.clone()), rules.notice()),
-            Err(error) => (None, Some(format!("{error:#}"))),
+        let (checks, settings, notice) = match self.at(&folder) {
+            Ok(rules) => (Some(rules.checks.clone()), rules.settings(), rules.notice()),
+            Err(error) => (None, Vec::new(), Some(format!("{error:#}"))),
         };
         let approved_plan = last_words.and_then(Content::as_text).and_then(|said| self.approved_plan(said));
         let model = project_model(&self.codex_home, &folder);
-        (Project { folder, checks, approved_plan, model }, notice)
+        (Project { folder, checks, approved_plan, model, settings }, notice)
     }
 
     /// A plan that was accepted with a cleared context comes as the path of a file in Codex's home.
@@ -89,28 +102,38 @@ impl Projects {
         files::read_text(said[start..start + length].as_ref()).ok()
     }
 
-    /// The checks of the nearest file up to the project's root. They are commands, so unlike privacy they need trust.
+    /// The checks of the nearest file, and the settings of each up to the project's root. They run commands
+    /// and spend money, so unlike privacy they need trust.
     pub fn at(&self, folder: &Path) -> Result<ProjectRules> {
         let folder = &real(folder);
         let root = project_root(folder);
-        let mut inside = folder.ancestors().take_while(|above| above.starts_with(root));
-        let Some(home) = inside.find(|above| above.join(FILE_NAME).exists()) else {
-            return Ok(ProjectRules::default());
-        };
-        let checks = ProjectFile::read(home).map(|file| file.unwrap_or_default().verify.checks);
-        if !self.trusted_by_flag && !trusts(&self.codex_home, folder) {
-            let has_checks = checks.is_ok_and(|checks| !checks.is_empty());
-            return Ok(ProjectRules { checks: Vec::new(), ignored_file: has_checks.then(|| home.join(FILE_NAME)) });
+        let inside = folder.ancestors().take_while(|above| above.starts_with(root));
+        let homes: Vec<&Path> = inside.filter(|above| above.join(FILE_NAME).exists()).collect();
+        let mut rules = ProjectRules::default();
+        if !homes.is_empty() && !self.trusted_by_flag && !trusts(&self.codex_home, folder) {
+            let needs_trust =
+                |home: &&Path| ProjectFile::read(home).ok().flatten().is_some_and(|file| file.needs_trust());
+            rules.ignored_file = homes.into_iter().find(needs_trust).map(|home| home.join(FILE_NAME));
+            return Ok(rules);
         }
-        let checks = checks?.into_iter().map(|check| Check { folder: Some(home.into()), ..check }).collect();
-        Ok(ProjectRules { checks, ignored_file: None })
+        for home in homes.into_iter().rev() {
+            let file = ProjectFile::read(home)?.unwrap_or_default();
+            rules.settings.push((home.join(FILE_NAME), file.settings()));
+            rules.checks =
+                file.verify.checks.into_iter().map(|check| Check { folder: Some(home.into()), ..check }).collect();
+        }
+        Ok(rules)
     }
 }
 
 impl ProjectRules {
+    pub fn settings(&self) -> Vec<Settings> {
+        self.settings.iter().map(|(_, settings)| settings.clone()).collect()
+    }
+
     pub fn notice(&self) -> Option<String> {
         let file = self.ignored_file.as_ref()?;
-        Some(format!("the checks in {} are ignored until Codex trusts this project", file.display()))
+        Some(format!("the checks and settings in {} are ignored until Codex trusts this project", file.display()))
     }
 }
 

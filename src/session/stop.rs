@@ -29,6 +29,7 @@ impl Session {
             event = match self.handle(&id, event) {
                 Some(HookStep::Verify(job)) => {
                     let outcome = self.services().verifier.clone().verify(Job::clone(&job)).await;
+                    self.read_spending(&id).await;
                     Event::VerificationReturned { job, outcome }
                 }
                 Some(HookStep::SendBack { task, correction, takeover, facts }) => {

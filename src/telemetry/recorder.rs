@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -14,10 +15,10 @@ use super::records::{Record, Run, RunRecord, TaskRecord};
 use super::render::footer::{self, Progress};
 use super::render::turn::{self, Sequel};
 use super::report::Report;
-use super::store::{self, Changes, LOCK_PATIENCE, Store};
+use super::store::{self, Changes, LOCK_PATIENCE, Spent, Store};
 use super::totals::{Overview, Totals, Verdicts};
 use super::turn_log::{TurnIds, TurnLog, TurnResult};
-use crate::terms::{LastLines, Unverified, Verdict};
+use crate::terms::{LastLines, SignIn, Unverified, Usd, Verdict};
 
 const GATHERING: Duration = Duration::from_millis(5);
 /// An app-server can run for weeks, so the oldest give way.
@@ -37,6 +38,7 @@ struct Kept {
     last_task: Option<(u32, TaskRecord)>,
     /// Notices for the next turn's line, whichever thread's that is.
     unshown: Vec<String>,
+    said: Vec<String>,
     /// Every record, for a run whose whole report is wanted even if the store fails.
     whole: Option<Run>,
 }
@@ -54,6 +56,7 @@ struct OpenTask {
 enum Message {
     Run(Box<RunRecord>),
     Part(Box<Record>),
+    Spent(Timestamp, oneshot::Sender<Spent>),
     Finish(oneshot::Sender<Result<()>>),
 }
 
@@ -71,6 +74,7 @@ impl Recorder {
             closed_tasks: Verdicts::default(),
             last_task: None,
             unshown: Vec::new(),
+            said: Vec::new(),
         };
         let recorder = Self { kept: Mutex::new(kept), writer, turn_log: turn_log.map(TurnLog::start) };
         recorder.update_run(|_| {});
@@ -101,6 +105,36 @@ impl Recorder {
         }
         tracing::warn!("{text}");
         self.update_run(|run| push_within_limit(&mut run.notices, text));
+    }
+
+    /// For a notice that the caller prints at once. False if it has been given before.
+    pub fn notice_said_now(&self, text: &str) -> bool {
+        let is_new = !self.was_said(text);
+        if is_new {
+            self.kept.lock().said.push(text.to_owned());
+            self.notice(text);
+        }
+        is_new
+    }
+
+    pub fn was_said(&self, notice: &str) -> bool {
+        self.kept.lock().said.iter().any(|said| said == notice)
+    }
+
+    /// As far as it is known.
+    pub fn cost_of(&self, task: u32) -> Usd {
+        self.kept.lock().open_tasks.get(&task).map_or(Usd::ZERO, |open| open.totals.cost().cost_at_least_usd)
+    }
+
+    /// The writer answers, and so after it has written all of this run's. Only a ChatGPT login has a quota.
+    pub async fn spent_by_all_runs(&self, since: Timestamp) -> Option<Spent> {
+        let (answer, spent) = oneshot::channel();
+        self.writer.send(Message::Spent(since, answer)).ok()?;
+        let mut spent = spent.await.ok()?;
+        if self.kept.lock().run.sign_in != SignIn::Chatgpt {
+            spent.quota.clear();
+        }
+        Some(spent)
     }
 
     pub fn add(&self, record: Box<Record>) {
@@ -276,6 +310,7 @@ fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
     let mut changes = Changes::default();
     while let Ok(first) = messages.recv() {
         let mut finish = None;
+        let mut questions = Vec::new();
         // What a call's start brings can wait a moment, and so not compete with that call for a processor.
         let later = std::iter::successors(Some(first), |last| match last {
             Message::Part(record) if !matches!(**record, Record::Call(..)) => messages.recv_timeout(GATHERING).ok(),
@@ -285,12 +320,16 @@ fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
             match message {
                 Message::Run(run) => changes.run = Some(*run),
                 Message::Part(record) => changes.add(&record),
+                Message::Spent(since, answer) => questions.push((since, answer)),
                 Message::Finish(done) => finish = Some(done),
             }
         }
         let written = open.take().map_or_else(|| Store::open(path), Ok).and_then(|mut store: Store| {
             store.write(run_id, &changes).map_err(|error| store::explained(error, path))?;
             changes = Changes::default();
+            for (since, answer) in questions {
+                let _ = store.spent_since(since).map(|spent| answer.send(spent));
+            }
             open = finish.is_none().then_some(store);
             Ok(())
         });

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::proof::Standing;
 use crate::terms::{
-    Attempt, CallKind, CallStatus, Effort, Pair, QuotaWindow, Reason, SignIn, Source, Step, Takeover, Transport,
+    Attempt, CallKind, CallStatus, Effort, Limit, Pair, QuotaWindow, Reason, SignIn, Source, Step, Takeover, Transport,
     Unverified, Usage, Usd, Verdict,
 };
 
@@ -93,6 +93,9 @@ pub struct TaskRecord {
     pub unverified: Option<Unverified>,
     pub correction_cycles: u32,
     pub takeover: Option<Takeover>,
+    /// The first budget that it ran into.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit: Option<Limit>,
     pub verifications: Vec<Attempt>,
 }
 

@@ -14,6 +14,7 @@ use super::records::{Record, Run, RunRecord};
 use crate::platform::files;
 use crate::platform::home::Scratch;
 use crate::platform::text::counted;
+use crate::terms::{QuotaWindow, Usd};
 
 /// Step n takes a store from version n to the next. A released step is never changed.
 const MIGRATIONS: &[&str] = &["
@@ -39,6 +40,13 @@ pub struct Store {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[must_use = "the reader has to be told"]
 pub struct UnreadableRuns(pub usize);
+
+/// What every run together has spent.
+pub struct Spent {
+    pub cost: Usd,
+    /// From the latest call that told of it.
+    pub quota: Vec<QuotaWindow>,
+}
 
 #[derive(Default)]
 pub struct Pruned {
@@ -199,6 +207,25 @@ impl Store {
             }
         }
         Ok(UnreadableRuns(unreadable))
+    }
+
+    /// Asked before each call of a run that has a budget. A request to Jev goes by its task's time.
+    pub fn spent_since(&self, start: Timestamp) -> Result<Spent> {
+        let mut costs = self.connection.prepare_cached(
+            "WITH recent AS MATERIALIZED (
+                 SELECT id FROM runs WHERE coalesce(unixepoch(record ->> 'ended_at') >= ?1, TRUE))
+             SELECT (SELECT total(record ->> 'cost_usd') FROM calls
+                     WHERE run IN recent AND unixepoch(record ->> 'started_at') >= ?1)
+                  + (SELECT total(jev.record ->> 'cost_usd') FROM jev_requests AS jev
+                     JOIN tasks ON tasks.run = jev.run AND tasks.number = jev.record ->> 'task'
+                     WHERE jev.run IN recent AND unixepoch(tasks.record ->> 'started_at') >= ?1)",
+        )?;
+        let cost: f64 = costs.query_row([start.as_second()], |row| row.get(0))?;
+        let mut quotas =
+            self.connection.prepare_cached("SELECT record -> 'quota' FROM calls ORDER BY rowid DESC LIMIT 200")?;
+        let quotas = quotas.query_map([], |row| row.get::<_, String>(0))?.flatten();
+        let mut quotas = quotas.filter_map(|json| serde_json::from_str::<Vec<QuotaWindow>>(&json).ok());
+        Ok(Spent { cost: Usd(cost.try_into()?), quota: quotas.find(|windows| !windows.is_empty()).unwrap_or_default() })
     }
 
     /// Deletes the runs that started before a time, apart from those that are still going.

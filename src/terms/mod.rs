@@ -5,6 +5,7 @@ mod check;
 mod last_lines;
 mod money;
 mod pair;
+mod spending;
 mod verdict;
 
 pub use call::{CallKind, CallStatus, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage};
@@ -12,6 +13,7 @@ pub use check::{Check, CheckOrigin};
 pub use last_lines::LastLines;
 pub use money::Usd;
 pub use pair::{Effort, Family, Pair, names_model};
+pub use spending::{Limit, Spending};
 pub use verdict::{
     AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, Unverified, Verdict,
 };

@@ -92,7 +92,7 @@ pub enum Takeover {
 impl Takeover {
     pub fn explanation(self) -> &'static str {
         match self {
-            Self::CyclesExhausted => "two corrections did not help",
+            Self::CyclesExhausted => "no correction is left",
             Self::RepeatedDefect => "the same defect came back",
             Self::Scope => "the work went outside the request",
             Self::Permission => "the work did something that was not allowed",

@@ -7,6 +7,7 @@ mod support;
 
 mod access;
 mod app_server;
+mod budgets;
 mod certificates;
 mod checks;
 mod compare;

@@ -91,7 +91,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::routing::Setting;
+    use crate::routing::policy::Setting;
 
     #[test]
     fn nothing_dearer_than_the_host_is_written_and_no_default() {

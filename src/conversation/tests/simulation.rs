@@ -22,7 +22,7 @@ use crate::routing::mandate::{Mandates, Pin};
 use crate::routing::transcript::tests::{assistant, user};
 use crate::telemetry::prices::Prices;
 use crate::telemetry::records::Record;
-use crate::terms::{Attempt, CallKind, CallStatus, Cause, Pair, Transport, Verdict};
+use crate::terms::{Attempt, CallKind, CallStatus, Cause, Pair, Spending, Transport, Usd, Verdict};
 
 pub const HOST: &str = "gpt-6.3-astra/low";
 
@@ -55,6 +55,8 @@ pub enum Act {
     Fail(Cause, u64),
     Escape,
     WaitMinutes(i64),
+    /// The task has cost so many dollars by now.
+    Spend(i64),
 }
 
 pub struct Simulation {
@@ -91,6 +93,8 @@ pub fn rules() -> Rules {
         routes_named_models: false,
         always_off: false,
         policy: Policy::default(),
+        settings_at_launch: Vec::new(),
+        is_unproven: false,
         catalog: Catalog::sample(),
         prices: Prices::default(),
         jev: Some(JevVersions { pinned: Some("jev-1.14.0".into()), second_opinion: None }),
@@ -194,6 +198,9 @@ impl Simulation {
             Act::JevPicks(option) => client.jev = Ok(option),
             Act::JevFails(error) => client.jev = Err(error),
             Act::WaitMinutes(minutes) => self.wait(SignedDuration::from_mins(minutes)),
+            Act::Spend(dollars) => {
+                self.tell(client, Event::SpendingRead(Spending { task: Usd(dollars.into()), ..Spending::default() }));
+            }
             Act::LogEnds => {
                 let thread = client.name.clone();
                 self.tell(client, Event::LogRead { thread, statuses: Vec::new(), turn_is_over: true });
@@ -295,6 +302,7 @@ impl Simulation {
                 client.trace.push(format!("{ending}{takeover}"));
             }
             Effect::Record(record) => self.records.push(*record),
+            Effect::Alert(_) => client.trace.push("alert".into()),
             Effect::ShowLastLines(..) | Effect::Notice(_) => {}
         }
     }

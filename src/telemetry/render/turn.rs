@@ -82,6 +82,7 @@ mod tests {
             unverified: None,
             correction_cycles,
             takeover: None,
+            limit: None,
             verifications: vec![Attempt {
                 checks: outcomes.iter().map(check).collect(),
                 ..Attempt::new(verdict, None)

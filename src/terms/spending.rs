@@ -1,0 +1,28 @@
+//! What a budget is held against.
+
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::call::QuotaWindow;
+use super::money::Usd;
+
+#[derive(Clone, Debug, Default)]
+pub struct Spending {
+    pub task: Usd,
+    /// By every run of this user's, since local midnight.
+    pub today: Usd,
+    pub date: Date,
+    /// The plan's windows, as any run last saw them.
+    pub quota: Vec<QuotaWindow>,
+}
+
+/// Named for its key under `[budget]`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Limit {
+    #[serde(rename = "task_usd")]
+    Task,
+    #[serde(rename = "day_usd")]
+    Day,
+    #[serde(rename = "quota_percent")]
+    Quota,
+}
