@@ -10,7 +10,7 @@ use crate::codex::arguments::{FLAGS_WITH_VALUE, OTHER_SUBCOMMANDS, ROUTED_SUBCOM
 use crate::platform::console;
 
 const AFTER_EXEC: [&str; 3] = ["resume", "fork", "review"];
-const AFTER_REPORT: [&str; 4] = ["last", "list", "summary", "prune"];
+const AFTER_REPORT: [&str; 5] = ["last", "list", "summary", "export", "prune"];
 
 pub fn print(shell: Shell) -> Result<()> {
     let routed = ROUTED_SUBCOMMANDS.iter().filter(|name| name.len() > 1).map(|name| {

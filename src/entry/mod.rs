@@ -7,6 +7,7 @@ mod config;
 mod control;
 mod evidence;
 mod evidence_cli;
+mod export;
 mod jev_access;
 mod launch;
 mod logging;

@@ -23,7 +23,7 @@ const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-code
 
 #[derive(Debug, Args)]
 pub struct ReportArguments {
-    /// last, a run's ID or the start of it, list, summary or prune
+    /// last, a run's ID or the start of it, list, summary, export or prune
     #[arg(default_value = "last")]
     pub what: String,
     #[command(flatten)]
@@ -31,13 +31,13 @@ pub struct ReportArguments {
     /// Print CSV
     #[arg(long, conflicts_with = "json")]
     csv: bool,
-    /// For list and summary: from a date, a time, or an age such as 7d
+    /// For list, summary and export: from a date, a time, or an age such as 7d
     #[arg(long, value_name = "WHEN", value_parser = start_of)]
     since: Option<Timestamp>,
-    /// For list and summary: up to the end of a date, a time, or an age
+    /// For list, summary and export: up to the end of a date, a time, or an age
     #[arg(long, value_name = "WHEN", value_parser = end_of)]
     until: Option<Timestamp>,
-    /// For last, list and summary: tasks in this folder or below it
+    /// For last, list, summary and export: tasks in this folder or below it
     #[arg(long, value_name = "FOLDER")]
     project: Option<PathBuf>,
     /// For list: how many runs
@@ -46,6 +46,9 @@ pub struct ReportArguments {
     /// For prune: delete the runs from before an age such as 90d, or a date
     #[arg(long, value_name = "WHEN", value_parser = start_of)]
     older_than: Option<Timestamp>,
+    /// For export: an OpenTelemetry collector, such as http://localhost:4318
+    #[arg(long, value_name = "URL")]
+    otlp: Option<String>,
 }
 
 #[derive(Debug, Args)]
@@ -77,19 +80,28 @@ impl Output {
 }
 
 pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
-    let ReportArguments { what, output, csv: as_csv, since, until, project, limit, older_than } = arguments;
+    let ReportArguments { what, output, csv: as_csv, since, until, project, limit, older_than, otlp } = arguments;
     let what = what.trim().to_lowercase();
     let file = home.store_file();
     let is_filtered = since.is_some() || until.is_some() || project.is_some();
     let is_last_of_project = what == "last" && since.is_none() && until.is_none();
-    if is_filtered && !is_last_of_project && !matches!(what.as_str(), "list" | "summary") {
-        bail!("--since, --until and --project go with `report list` and `report summary`; --project also with `last`");
+    if is_filtered && !is_last_of_project && !matches!(what.as_str(), "list" | "summary" | "export") {
+        bail!(
+            "--since, --until and --project go with `report list`, `summary` and `export`; --project also with `last`"
+        );
     } else if older_than.is_some() != (what == "prune") {
         bail!("to delete old records, give their age: route-codex report prune --older-than 90d");
+    } else if otlp.is_some() && what != "export" {
+        bail!("--otlp goes with `report export`");
+    } else if what == "export" && (as_csv || output.json || output.html.is_some()) {
+        bail!("`report export` sends to a collector; for --json, --csv or --html, use `report list` or `summary`");
     }
     let project = project.map(|folder| folder.canonicalize().or_else(|_| std::path::absolute(folder))).transpose()?;
     let filter =
         Filter { since, until, project: project.map(|folder| folder.to_string_lossy().into_owned()), newest: None };
+    if what == "export" {
+        return super::export::export(&file, &filter, otlp.as_deref());
+    }
     let mut store = Store::open_existing(&file)?;
     let unreadable = |error| store::explained(error, &file);
     let each = |filter: &Filter, visit: &mut dyn FnMut(Report)| {

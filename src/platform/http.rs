@@ -32,6 +32,11 @@ impl Environment {
 /// One pool for a whole process, which trusts the proxies and authorities that Codex would.
 /// It speaks HTTP/1.1, which a WebSocket handshake needs, and neither retries nor follows.
 pub fn client(environment: &Environment) -> Result<Client> {
+    client_trusting(environment, &[])
+}
+
+/// The same, with further variables that may name a file of authorities. The first that is set wins.
+pub fn client_trusting(environment: &Environment, variables: &[&str]) -> Result<Client> {
     let mut builder = Client::builder().http1_only().redirect(redirect::Policy::none()).retry(reqwest::retry::never());
     if environment.overrides.keys().any(|name| name.to_uppercase().ends_with("_PROXY")) {
         let exceptions = environment.either_case("NO_PROXY").and_then(|list| NoProxy::from_string(&list));
@@ -45,8 +50,8 @@ pub fn client(environment: &Environment) -> Result<Client> {
             builder = builder.proxy(proxy?.no_proxy(exceptions.clone()));
         }
     }
-    let authority =
-        ["CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"].into_iter().find_map(|name| Some((name, environment.get(name)?)));
+    let mut variables = variables.iter().chain(&["CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"]);
+    let authority = variables.find_map(|name| Some((name, environment.get(name)?)));
     if let Some((name, path)) = authority {
         let read = || certificates(&super::files::read(&path)?);
         let roots = read().with_context(|| format!("cannot read {path}, which {name} names"))?;

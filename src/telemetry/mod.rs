@@ -1,5 +1,6 @@
 //! Router Compass: what is recorded of a run, where it is kept, and how it is shown.
 
+pub mod otlp;
 pub mod prices;
 pub mod proof;
 pub mod recorder;

@@ -43,18 +43,23 @@ pub fn codex_folder(version: &str) -> PathBuf {
 
 /// The command `jevcompat`, which is installed from PyPI the first time.
 pub fn jevcompat() -> Command {
-    let prefix = build_folder().join("jevcompat").join(JEVCOMPAT);
-    let python = prefix.join("bin/python");
-    install_once(&prefix, || {
-        let package = format!("jevcompat=={JEVCOMPAT}");
-        let need = format!("Python 3.10 or later, with venv and pip, is needed to install {package} from PyPI");
-        must_succeed(Command::new("python3").args(["-m", "venv"]).arg(&prefix), &need);
-        must_succeed(Command::new(&python).args(["-m", "pip", "install", &package]), &need);
-    });
+    let prefix = python_with("jevcompat", JEVCOMPAT);
     // Not by its first line, which names the folder that it was installed in.
-    let mut command = Command::new(python);
+    let mut command = Command::new(prefix.join("bin/python"));
     command.arg(prefix.join("bin/jevcompat"));
     command
+}
+
+/// The folder of a virtual environment that holds this package.
+pub fn python_with(name: &str, version: &str) -> PathBuf {
+    let prefix = build_folder().join(name).join(version);
+    install_once(&prefix, || {
+        let package = format!("{name}=={version}");
+        let need = format!("Python 3.10 or later, with venv and pip, is needed to install {package} from PyPI");
+        must_succeed(Command::new("python3").args(["-m", "venv"]).arg(&prefix), &need);
+        must_succeed(Command::new(prefix.join("bin/python")).args(["-m", "pip", "install", &package]), &need);
+    });
+    prefix
 }
 
 /// The `node_modules` that holds a client of Codex's. Its own copy of Codex is left out, so it can only run ours.

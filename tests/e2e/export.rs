@@ -1,0 +1,81 @@
+//! `report export`, against a stand-in collector.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use axum::http::{HeaderMap, StatusCode};
+use axum::routing::post;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use crate::support::world::World;
+use crate::support::{dead_address, each, serve};
+
+const KEY: &str = "made-up-collector-key";
+
+/// Gives the answers that are queued, and then accepts everything.
+#[derive(Default)]
+struct Collector {
+    answers: VecDeque<(u16, String)>,
+    batches: Vec<Value>,
+}
+
+fn start(collector: Arc<Mutex<Collector>>) -> String {
+    let receive = move |headers: HeaderMap, body: Bytes| async move {
+        assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
+        assert_eq!([&headers["content-type"], &headers["content-encoding"]], ["application/json", "gzip"]);
+        let mut collector = collector.lock();
+        collector.batches.push(serde_json::from_reader(flate2::read::GzDecoder::new(&body[..])).unwrap());
+        let (status, answer) = collector.answers.pop_front().unwrap_or((200, "{}".into()));
+        (StatusCode::from_u16(status).unwrap(), [("retry-after", "0")], answer)
+    };
+    format!("http://{}", serve(axum::Router::new().route("/v1/traces", post(receive))))
+}
+
+#[test]
+fn an_export_sends_the_same_batches_each_time_and_tells_what_became_of_them() {
+    let mut world = World::new();
+    let collector = Arc::<Mutex<Collector>>::default();
+    world.set("OTEL_EXPORTER_OTLP_ENDPOINT", start(collector.clone()));
+    world.set("OTEL_EXPORTER_OTLP_HEADERS", format!("Authorization=Bearer%20{KEY}"));
+    world.set("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
+    world.set("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "3");
+    world.set("OTEL_SERVICE_NAME", "team-a");
+    world.run(&["exec", "a private wish"]).succeeded();
+    world.run(&["exec", "--skip-git-repo-check", "-C", "../home", "hi"]).succeeded();
+    assert!(collector.lock().batches.is_empty());
+    let export = |flags: &[&str], answers: &[(u16, &str)]| {
+        collector.lock().answers = answers.iter().map(|(status, answer)| (*status, answer.to_string())).collect();
+        let ran = world.run(&[&["report", "export"][..], flags].concat()).never_says(KEY);
+        (ran, std::mem::take(&mut collector.lock().batches))
+    };
+
+    let (ran, batches) = export(&[], &[]);
+    ran.succeeded().says("Sent 2 tasks and 2 calls to http://127.0.0.1:");
+    let sizes = batches.iter().map(|batch| each(&batch["resourceSpans"][0]["scopeSpans"][0]["spans"]).len());
+    assert_eq!(sizes.collect::<Vec<_>>(), [3, 1]);
+    let sent = serde_json::to_string(&batches).unwrap();
+    assert!(sent.contains("team-a") && sent.contains("gen_ai.usage.input_tokens") && !sent.contains("private wish"));
+
+    let (ran, again) = export(&[], &[(503, "")]);
+    ran.succeeded();
+    assert_eq!(again[1..], batches);
+
+    export(&["--project", "."], &[]).0.succeeded().says("Sent 1 task and 1 call");
+    export(&["--since", "1h"], &[]).0.succeeded().says("Sent 2 tasks");
+    export(&["--until", "1h"], &[]).0.succeeded().says("nothing was sent");
+
+    let partial = r#"{"partialSuccess": {"rejectedSpans": "2", "errorMessage": "too old"}}"#;
+    export(&[], &[(200, partial)]).0.exited(1).says("took 2 of 4 spans, rejected 2").says("too old");
+    let warning = r#"{"partialSuccess": {"rejectedSpans": 0, "errorMessage": "nearly full"}}"#;
+    export(&[], &[(200, warning)]).0.succeeded().says("nearly full");
+    let refusal = format!(r#"{{"message": "{KEY} has expired"}}"#);
+    export(&[], &[(200, ""), (401, &refusal)]).0.exited(1).says("took 3 of 4 spans").says("*** has expired");
+    let (ran, batches) = export(&[], &[(200, "<html>")]);
+    ran.exited(1).says("took 0 of 4 spans, and did not confirm 3");
+    assert_eq!(batches.len(), 1);
+    let nowhere = format!("http://me:{KEY}@{}?key={KEY}", dead_address());
+    export(&["--otlp", &nowhere], &[]).0.exited(1).says("took 0 of 4 spans: ");
+    export(&["--otlp", "localhost:4318"], &[]).0.exited(2).says("--otlp is not an address");
+}
