@@ -57,8 +57,24 @@ pub enum Modality {
 }
 
 impl Catalog {
-    pub fn find(&self, slug: &str) -> Option<&Model> {
+    /// As in Codex, a name that is not listed may be a listed one behind a gateway's prefix.
+    pub fn find(&self, name: &str) -> Option<&Model> {
+        self.with_slug(name).or_else(|| self.with_slug(split_prefix(name)?.1))
+    }
+
+    fn with_slug(&self, slug: &str) -> Option<&Model> {
         self.models.iter().find(|model| model.slug.eq_ignore_ascii_case(slug))
+    }
+
+    /// What to call a model that was wanted by this name. A family takes the prefix of the host, and a full name keeps its own.
+    pub fn name_for(&self, model: &Model, wanted: &str, host: &str) -> String {
+        let example = if wanted.parse::<Family>().is_ok() { host } else { wanted };
+        match split_prefix(example) {
+            Some((prefix, _)) if self.with_slug(example).is_none() && !model.slug.contains('/') => {
+                format!("{prefix}/{}", model.slug)
+            }
+            _ => model.slug.clone(),
+        }
     }
 
     /// The models on offer to the user, best first.
@@ -77,9 +93,17 @@ impl Catalog {
     }
 
     /// The pair with a family's name replaced by its best model.
-    pub fn resolve(&self, pair: &Pair) -> Option<Pair> {
-        Some(Pair::new(&self.meant_by(&pair.model).first()?.slug, pair.effort.clone()))
+    pub fn resolve(&self, pair: &Pair, host: &Pair) -> Option<Pair> {
+        let best = *self.meant_by(&pair.model).first()?;
+        Some(Pair::new(self.name_for(best, &pair.model, &host.model), pair.effort.clone()))
     }
+}
+
+/// Codex looks past one plain prefix and no more. For any other name it builds requests of another shape.
+fn split_prefix(name: &str) -> Option<(&str, &str)> {
+    let (prefix, slug) = name.split_once('/')?;
+    let is_plain = prefix.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-'));
+    (is_plain && !prefix.is_empty() && !slug.contains('/')).then_some((prefix, slug))
 }
 
 impl Model {
@@ -96,8 +120,9 @@ impl Model {
         self.supported_reasoning_levels.iter().any(|level| level.effort == *effort)
     }
 
+    /// Codex asks any model for Flex, which no catalog lists.
     pub fn has_tier(&self, tier: &str) -> bool {
-        matches!(tier, "auto" | "default") || self.service_tiers.iter().any(|offered| offered.id == tier)
+        matches!(tier, "auto" | "default" | "flex") || self.service_tiers.iter().any(|offered| offered.id == tier)
     }
 
     /// The tokens that Codex itself would let this model take.

@@ -8,6 +8,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 
 use super::errors::UpstreamError;
+use super::quota;
 use crate::terms::{Effort, QuotaWindow, Usage};
 
 /// The headers by which the upstream names the model that served a call.
@@ -69,7 +70,6 @@ struct Wire<'a> {
     item: Option<&'a RawValue>,
     response: Option<&'a RawValue>,
     headers: Option<&'a RawValue>,
-    rate_limits: Option<&'a RawValue>,
     model: Option<&'a RawValue>,
     reasoning: Option<&'a RawValue>,
     service_tier: Option<&'a RawValue>,
@@ -93,20 +93,12 @@ impl<'a> Event<'a> {
             "response.failed" | "error" => {
                 EventKind::Failed(Response::from(&response), UpstreamError::from_event(json))
             }
-            "codex.rate_limits" => read(event.rate_limits).map_or(EventKind::Other, |limits: RateLimits| {
-                EventKind::Quota(limits.primary.into_iter().chain(limits.secondary).collect())
-            }),
+            "codex.rate_limits" => quota::from_event(json).map_or(EventKind::Other, EventKind::Quota),
             kind if kind.ends_with(".delta") => EventKind::Delta,
             _ => EventKind::Other,
         };
         Self { kind, served_by: served_by(response.headers).or_else(|| served_by(event.headers)) }
     }
-}
-
-#[derive(Deserialize)]
-struct RateLimits {
-    primary: Option<QuotaWindow>,
-    secondary: Option<QuotaWindow>,
 }
 
 impl From<&Wire<'_>> for Response {
@@ -179,17 +171,4 @@ fn served_by(headers: Option<&RawValue>) -> Option<String> {
     let headers: BTreeMap<String, &RawValue> = read(headers)?;
     let (_, value) = headers.into_iter().find(|(name, _)| MODEL_HEADERS.contains(&name.to_lowercase().as_str()))?;
     read(Some(value)).or_else(|| read::<Vec<String>>(Some(value))?.into_iter().next())
-}
-
-/// The plan's allowance, as the headers of a response give it.
-pub fn quota<'h>(header: impl Fn(&str) -> Option<&'h str>) -> Vec<QuotaWindow> {
-    let window = |slot: &str| {
-        let field = |name: &str| header(&format!("x-codex-{slot}-{name}"));
-        Some(QuotaWindow {
-            used_percent: field("used-percent")?.parse().ok().filter(|used: &f64| used.is_finite())?,
-            window_minutes: field("window-minutes").and_then(|value| value.parse().ok()),
-            reset_at: field("reset-at").and_then(|value| value.parse().ok()),
-        })
-    };
-    ["primary", "secondary"].into_iter().filter_map(window).collect()
 }

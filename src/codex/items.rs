@@ -211,7 +211,7 @@ pub fn may_change_files(json: &str) -> bool {
 }
 
 /// Without reading the rest of the item.
-fn kind_of(json: &str) -> Option<&str> {
+pub(super) fn kind_of(json: &str) -> Option<&str> {
     #[derive(Deserialize)]
     struct Typed<'a> {
         #[serde(rename = "type")]

@@ -1,5 +1,6 @@
 //! A call's beginning and its end: the task that it belongs to, and what it tells us.
 
+use super::billing::{billed_tier, priced};
 use super::client::or_clients;
 use super::context::Context;
 use super::messages::{
@@ -9,13 +10,14 @@ use super::state::Conversation;
 use super::task::{Task, Work};
 use super::thread::{Activity, Call, Opening, Place, Sent};
 use crate::codex::items::{Item, OutputKey, RawItem};
+use crate::codex::paid_tools;
 use crate::protocol::{RoundStatus, ToolStatus};
 use crate::routing::deny::Refusal;
 use crate::routing::mandate::Pin;
 use crate::routing::settings::layered;
 use crate::routing::transcript::Transcript;
 use crate::telemetry::records::{CallRecord, Record};
-use crate::terms::{CallKind, CallStatus, Pair, Reason, Step, Transport, Usage};
+use crate::terms::{CallKind, CallStatus, Pair, Reason, Step, Transport};
 
 impl Conversation {
     pub(super) fn call_began(
@@ -242,8 +244,17 @@ impl Conversation {
         }
     }
 
-    pub(super) fn item_finished(&mut self, id: CallId, item: RawItem<'_>, context: &Context<'_>) {
+    pub(super) fn item_finished(&mut self, id: CallId, item: RawItem<'_>, context: &mut Context<'_>) {
         let Some(Call::Sent(sent)) = self.calls.get_mut(&id) else { return };
+        if let Some(tool) = paid_tools::in_item(item.json) {
+            let used = CallRecord {
+                task: sent.place.task.0,
+                status: CallStatus::Completed,
+                ..CallRecord::of_tool(tool, sent.place.transport, context.now)
+            };
+            let number = context.numbers.calls.next();
+            context.record(Record::Call(number, used));
+        }
         // A summary is no message to the user, and quotes what Jev may not see.
         if sent.place.envelope.kind == CallKind::Compaction {
             return;
@@ -273,6 +284,9 @@ impl Conversation {
             _ => return,
         };
         record.tool_calls = sent.tool_calls;
+        let was_dropped = sent.edit.as_ref().is_some_and(|edit| edit.drop_service_tier);
+        let asked = sent.place.envelope.service_tier.as_deref().filter(|_| !was_dropped);
+        record.service_tier = billed_tier(asked, record.service_tier.as_deref(), context.rules.sign_in).map(Into::into);
         let record = priced(record, context);
         self.learn_from(&sent, &record, context);
         let status = record.status;
@@ -336,13 +350,4 @@ impl Conversation {
 /// In a run that cannot, no call waits for an inspection. A later run finds what it needs in Codex's log.
 fn may_ask_jev(context: &Context<'_>) -> bool {
     context.rules.jev.is_some() && !context.rules.always_off
-}
-
-fn priced(mut call: CallRecord, context: &Context<'_>) -> CallRecord {
-    if call.status == CallStatus::Refused || (call.kind == CallKind::Prewarm && call.usage.total().is_none()) {
-        call.usage = Usage::NOTHING;
-    }
-    let served_by = call.rerouted_to().or(call.model.as_deref()).unwrap_or_default();
-    call.cost_usd = context.rules.prices.cost(served_by, call.service_tier.as_deref(), &call.usage);
-    call
 }

@@ -2,6 +2,7 @@
 //! Pure: no socket, file, process, lock or clock.
 
 pub mod advice;
+mod billing;
 mod call;
 mod client;
 mod context;

@@ -11,12 +11,14 @@ use super::messages::{Caller, Effect, Event, TaskId};
 use super::rules::Rules;
 use super::state::Conversation;
 use crate::codex::arguments::Interface;
+use crate::codex::paid_tools::ToolUser;
 use crate::codex::request::{Envelope, ThreadSource};
 use crate::routing::mandate::Mandates;
 use crate::routing::settings::{Settings, layered};
 use crate::routing::upstream::Upstream;
 use crate::routing::{Budget, Policy};
 use crate::telemetry::render::footer::Progress;
+use crate::telemetry::records::{CallRecord, Record};
 use crate::terms::CallKind;
 
 /// So many keep their parsed history. Any other parses it again at its next call, and loses nothing else.
@@ -128,6 +130,16 @@ impl Conversations {
 
     pub fn subagents_at_work(&self, id: &ConversationId) -> Vec<String> {
         self.open.get(id).into_iter().flat_map(Conversation::subagents_at_work).cloned().collect()
+    }
+
+    /// A tool's own request counts toward the task of the thread that used it, or else the newest.
+    pub fn record_of_tool(&mut self, user: &ToolUser, call: CallRecord) -> Record {
+        let task = self.open.values().flat_map(|open| &open.threads).find_map(|(id, thread)| {
+            let (turn, task) = thread.serving.as_ref()?;
+            (user.thread_id.as_ref() == Some(id) || user.turn_id.as_ref() == Some(turn)).then_some(*task)
+        });
+        let task = task.unwrap_or(self.numbers.newest_task());
+        Record::Call(self.numbers.calls.next(), CallRecord { task: task.0, ..call })
     }
 
     pub fn has_seen_a_call(&self) -> bool {

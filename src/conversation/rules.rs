@@ -6,7 +6,7 @@ use crate::routing::Policy;
 use crate::routing::settings::Settings;
 use crate::telemetry::prices::Prices;
 use crate::telemetry::records::TaskRecord;
-use crate::terms::{Check, Pair, Reason, Unverified, Verdict};
+use crate::terms::{Check, Pair, Reason, SignIn, Unverified, Verdict};
 
 pub struct Rules {
     pub run_id: String,
@@ -25,6 +25,7 @@ pub struct Rules {
     /// `--route`.
     pub routes_named_models: bool,
     pub prices: Prices,
+    pub sign_in: SignIn,
     /// Absent with no way to reach Jev.
     pub jev: Option<JevVersions>,
     /// Why Jev's choice is only to be recorded.

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 use super::messages::{Ending, Fault};
 use crate::codex::errors::{ErrorKind, UpstreamError};
-use crate::codex::events::{self, Event, EventKind, MODEL_HEADERS, Response};
-use crate::codex::items;
+use crate::codex::events::{Event, EventKind, MODEL_HEADERS, Response};
+use crate::codex::{items, quota};
 use crate::telemetry::records::CallRecord;
 use crate::terms::{CallStatus, Usage};
 
@@ -33,9 +33,11 @@ impl Tap {
         self.progress == Progress::Finishing
     }
 
-    pub fn saw_headers<'h>(&mut self, header: impl Fn(&str) -> Option<&'h str>) {
-        self.record.reported_model = MODEL_HEADERS.into_iter().find_map(&header).map(Into::into);
-        self.record.quota = events::quota(header);
+    /// Their names are in lower case.
+    pub fn saw_headers(&mut self, headers: &[(&str, &str)]) {
+        let header = |wanted| headers.iter().find(|(name, _)| *name == wanted);
+        self.record.reported_model = MODEL_HEADERS.into_iter().find_map(header).map(|(_, model)| (*model).into());
+        self.record.quota = quota::from_headers(headers);
     }
 
     /// Gives the call's ending, if this event is its last.
@@ -52,7 +54,7 @@ impl Tap {
             }
             EventKind::ItemDone(json) if items::may_end_a_response(json) => self.progress = Progress::Finishing,
             EventKind::ItemDone(_) => self.progress = Progress::Generating,
-            EventKind::Quota(windows) => self.record.quota.extend(windows),
+            EventKind::Quota(windows) => self.record.quota.extend_from_slice(windows),
             EventKind::Completed(response) => return Some(self.responded(response, CallStatus::Completed, now)),
             EventKind::Incomplete(response) => return Some(self.responded(response, CallStatus::Cancelled, now)),
             EventKind::Failed(response, error) => {

@@ -148,7 +148,9 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
         ("summary", _) => {
             let mut tallies = Tallies::default();
             let unreadable_runs = each(&filter, &mut |report| tallies.add(&report))?;
-            let summary = tallies.summary(unreadable_runs);
+            let mut summary = tallies.summary(unreadable_runs);
+            summary.quota =
+                store.as_ref().map(Store::latest_quota).transpose().map_err(unreadable)?.unwrap_or_default();
             let document = summary::document(&summary);
             output.show_with(&summary, &document, text(&document, summary.groups.len() + unreadable_runs.0 == 0))?;
             csv::groups(&summary)

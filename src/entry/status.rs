@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::jev_access::Access;
@@ -13,6 +14,8 @@ use crate::platform::text::joined;
 use crate::routing::TakeoverPair;
 use crate::session::privacy;
 use crate::telemetry::proof::Standing;
+use crate::telemetry::quota::Reading;
+use crate::telemetry::render::quota;
 use crate::telemetry::render::sheet::Sheet;
 use crate::telemetry::report::SCHEMA;
 use crate::telemetry::store::Store;
@@ -30,6 +33,7 @@ struct Status {
     codex_version: String,
     codex_path: String,
     sign_in: SignIn,
+    quota: Vec<Reading>,
     upstream: String,
     residency: Option<String>,
     host: Pair,
@@ -88,6 +92,11 @@ impl Status {
         let ignored = project.notice().into_iter().chain(privacy::notices(&preferences.projects));
         let signed_out =
             (discovery.sign_in == SignIn::Nobody).then(|| "Codex is not signed in; run `codex login`".to_owned());
+        let store = Store::open_existing(&home.store_file());
+        let quota = match &store {
+            Ok(Some(store)) if discovery.sign_in == SignIn::Chatgpt => store.latest_quota().ok(),
+            _ => None,
+        };
         Self {
             schema: SCHEMA,
             routing: plan.obstacle().is_none(),
@@ -96,6 +105,7 @@ impl Status {
             codex_version: discovery.version.clone(),
             codex_path: shown(plan.program.binary.path.clone()),
             sign_in: discovery.sign_in,
+            quota: quota.unwrap_or_default(),
             upstream: discovery.upstream.shown(),
             residency: discovery.upstream.residency.clone(),
             host: plan.host.clone(),
@@ -130,7 +140,7 @@ impl Status {
             problems: ignored
                 .chain(signed_out)
                 .chain(access.as_ref().and_then(Access::passed_over_server))
-                .chain(Store::open_existing(&home.store_file()).err().map(|error| format!("{error:#}")))
+                .chain(store.err().map(|error| format!("{error:#}")))
                 .collect(),
         }
     }
@@ -138,6 +148,10 @@ impl Status {
     fn sheet(&self) -> Sheet {
         let mut sheet = Sheet::default();
         sheet.heading("A run started here and now");
+        quota::add_to(&mut sheet, &quota::latest(&self.quota, Timestamp::now()));
+        if self.quota.is_empty() && self.sign_in == SignIn::Chatgpt {
+            sheet.field("Quota", "UNKNOWN: no recent call has reported it");
+        }
         sheet.field("Routing", &self.summary);
         sheet.field("Switch", if self.off { "off" } else { "on; `route-codex off` stops routing" });
         sheet.field("Codex", format!("{} at {}", self.codex_version, self.codex_path));

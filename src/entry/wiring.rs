@@ -68,6 +68,7 @@ impl Wiring {
             default_model: plan.discovery.default_model.clone(),
             routes_named_models: flags.route,
             prices: config.prices(),
+            sign_in: plan.discovery.sign_in,
             jev: access.as_ref().map(|access| JevVersions {
                 pinned: access.version(&config.jev.model),
                 second_opinion: config.jev.shadow_model.as_ref().and_then(|version| access.version(version)),

@@ -14,7 +14,7 @@ use url::Url;
 
 use super::body::{self, Original, Outgoing, Received};
 use super::disguise;
-use super::forward::{bad_gateway, end_to_end, header_text, respond};
+use super::forward::{bad_gateway, end_to_end, header_text, header_texts, respond};
 use super::relay::{EVENT_LIMIT, LAST_WORDS, Relay};
 use super::sse::{self, Splitter};
 use crate::codex::errors::UpstreamError;
@@ -148,7 +148,7 @@ impl Exchange {
             Err(error) if error.is_connect() => (UpstreamError::UNREACHABLE, bad_gateway(error)),
             Err(error) => (UpstreamError::LOST, bad_gateway(error)),
             Ok(reply) => {
-                self.call.saw_headers(|name| header_text(reply.headers(), name));
+                self.call.saw_headers(&header_texts(reply.headers()));
                 if reply.status().is_success() {
                     return Settled::Accepted(reply);
                 }

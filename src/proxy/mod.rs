@@ -24,12 +24,13 @@ use tokio::net::TcpListener;
 use tracing::Instrument;
 
 use self::access::{Access, Target};
-use self::forward::{Forwarder, header_text};
+use self::forward::{Forwarder, header_text, header_texts};
 use self::relay::Relay;
+use crate::codex::paid_tools::{self, ToolUser};
 use crate::codex::upstream::{ACCOUNT_HEADER, RESIDENCY_HEADER, SESSION_HEADER, Upstream};
 use crate::conversation::Caller;
 use crate::platform::http::without_delay;
-use crate::session::Session;
+use crate::session::{Session, ToolRequest};
 
 /// Bound, and not yet serving.
 pub struct Proxy {
@@ -82,6 +83,19 @@ async fn dispatch(relay: Arc<Relay>, caller: Caller, target: Target, request: Re
     match (target.path == "/responses", request.headers().contains_key(header::UPGRADE)) {
         (true, true) => websocket::accept(relay, caller, target.url, request).await,
         (true, false) if request.method() == Method::POST => http::call(relay, caller, target.url, request).await,
-        _ => relay.forwarder.pass(target.url, request).await,
+        _ => pass(&relay, target, request).await,
     }
+}
+
+/// Unchanged and unread, though one that costs money is recorded.
+async fn pass(relay: &Relay, target: Target, request: Request) -> Response {
+    let tool = paid_tools::at_path(&target.path).filter(|_| request.method() == Method::POST);
+    let paid = tool.map(|tool| {
+        ToolRequest::begin(&relay.session, tool, ToolUser::from_headers(|name| header_text(request.headers(), name)))
+    });
+    let response = relay.forwarder.pass(target.url, request).await;
+    if let Some(paid) = paid {
+        paid.answered(response.status().as_u16(), &header_texts(response.headers()));
+    }
+    response
 }

@@ -16,7 +16,8 @@ impl Budget {
     /// What has no known price counts for nothing here, so a limit is never reached early.
     pub fn reached(&self, spending: &Spending, now: Timestamp) -> Option<Limit> {
         let has_not_reset = |reset_at: Option<i64>| reset_at.is_none_or(|time| time > now.as_second());
-        let mut windows = spending.quota.iter().filter(|window| has_not_reset(window.reset_at));
+        // A model's own bucket may be that of the very pair that a budget leads to.
+        let mut windows = spending.quota.iter().filter(|window| window.bucket.is_none() && has_not_reset(window.reset_at));
         if self.quota_percent.is_some_and(|most| windows.any(|window| window.used_percent >= most)) {
             Some(Limit::Quota)
         } else if self.day.is_some_and(|most| spending.today >= most) {

@@ -63,7 +63,7 @@ impl<'a> Admission<'a> {
         let model = candidates.iter().find(|model| swappable(model, host).is_ok()).or(candidates.first());
         let model = model.ok_or(Exclusion::NotInCatalog)?;
         swappable(model, host)?;
-        let pair = Pair::new(&model.slug, wanted.effort.clone());
+        let pair = Pair::new(self.catalog.name_for(model, &wanted.model, &self.host.model), wanted.effort.clone());
         if !model.has_effort(&pair.effort) {
             return Err(Exclusion::NoSuchEffort);
         }
@@ -90,7 +90,7 @@ pub fn judge(wanted: &Pair, catalog: &Catalog, host: &Pair) -> Pair {
     if wanted.model.parse::<Family>().is_err() {
         return wanted.clone();
     }
-    catalog.find(&host.model).and_then(|_| catalog.resolve(wanted)).unwrap_or_else(|| host.clone())
+    catalog.find(&host.model).and_then(|_| catalog.resolve(wanted, host)).unwrap_or_else(|| host.clone())
 }
 
 /// Whether a request built for the host means the same to this model.
@@ -104,5 +104,28 @@ fn swappable(model: &Model, host: &Model) -> Result<(), Exclusion> {
         Err(Exclusion::NeedsReview)
     } else {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn on_a_gateway_a_family_takes_the_hosts_prefix() {
+        let catalog = Catalog::sample();
+        for (host, wanted, expected) in [
+            ("openai/gpt-6.2-sol/high", "luna/low", Ok("openai/gpt-6-luna/low")),
+            ("openai/gpt-6.2-sol/high", "azure/gpt-6-luna/low", Ok("azure/gpt-6-luna/low")),
+            ("openai/gpt-6.2-sol/high", "gpt-6-luna/low", Ok("gpt-6-luna/low")),
+            ("gpt-6.2-sol/high", "luna/low", Ok("gpt-6-luna/low")),
+            ("router/openai/gpt-6.2-sol/high", "luna/low", Err(Exclusion::HostUnknown)),
+        ] {
+            let [host, wanted] = [host, wanted].map(|text| Pair::typed(text).unwrap());
+            let admitted = Admission::at_start(&catalog, &host).admit(&wanted).map(String::from);
+            assert_eq!(admitted, expected.map(String::from), "{wanted} beside {host}");
+        }
+        let [host, wanted] = ["openai/gpt-6-luna/low", "sol/low"].map(|text| Pair::typed(text).unwrap());
+        assert_eq!(judge(&wanted, &catalog, &host).model, "openai/gpt-6.2-sol");
     }
 }

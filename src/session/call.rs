@@ -145,9 +145,9 @@ impl Call {
         self.tap.is_none()
     }
 
-    pub fn saw_headers<'h>(&mut self, header: impl Fn(&str) -> Option<&'h str>) {
+    pub fn saw_headers(&mut self, headers: &[(&str, &str)]) {
         if let Some(tap) = &mut self.tap {
-            tap.saw_headers(header);
+            tap.saw_headers(headers);
         }
     }
 

@@ -3,6 +3,7 @@
 pub mod otlp;
 pub mod prices;
 pub mod proof;
+pub mod quota;
 pub mod recorder;
 pub mod records;
 pub mod render;

@@ -7,7 +7,7 @@ use rust_decimal::{Decimal, dec};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use crate::terms::{Family, Pair, Usage, Usd, names_model};
+use crate::terms::{Family, Pair, Usage, Usd, is_snapshot_of, without_prefix};
 
 pub const PRICE_DATE: Date = date(2026, 12, 25);
 
@@ -66,6 +66,7 @@ impl Default for Prices {
         let openai = OPENAI.map(|(model, input, cached, output)| {
             let is_older = model == "gpt-5.5";
             let priority = ("priority".to_owned(), Rate(if is_older { dec!(2.5) } else { dec!(2) }));
+            let flex = ("flex".to_owned(), Rate(dec!(0.5)));
             let ultrafast = ULTRAFAST.iter().find(|(name, _)| *name == model);
             let price = Price {
                 input: Rate(input),
@@ -77,7 +78,7 @@ impl Default for Prices {
                 tiers: ultrafast
                     .map(|(_, times)| ("ultrafast".to_owned(), Rate(*times)))
                     .into_iter()
-                    .chain([priority])
+                    .chain([priority, flex])
                     .collect(),
             };
             (model.to_owned(), price)
@@ -111,8 +112,12 @@ impl Prices {
         Some(rank(pair)? > rank(than)?)
     }
 
+    /// A price for the name as the gateway has it comes before the model's own.
     fn of(&self, model: &str) -> Option<&Price> {
-        self.0.get(model).or_else(|| Some(self.0.iter().find(|(name, _)| names_model(model, name))?.1))
+        let listed = |model: &str| {
+            self.0.get(model).or_else(|| Some(self.0.iter().find(|(name, _)| is_snapshot_of(model, name))?.1))
+        };
+        listed(model).or_else(|| listed(without_prefix(model)))
     }
 
     /// `None` where the price, the tier or a count that matters is unknown.
@@ -173,6 +178,26 @@ mod tests {
             cost("gpt-6.2-sol", None, Usage { cache_write_12h_tokens: Some(1_000), ..call }),
             Some(dec!(0.0166))
         );
+    }
+
+    #[test]
+    fn flex_costs_half() {
+        assert_eq!(cost("gpt-6.2-sol", Some("flex"), usage(100_000, 0, 0, 0)), Some(dec!(0.1)));
+    }
+
+    #[test]
+    fn a_gateways_name_has_the_models_price_unless_it_has_one_of_its_own() {
+        let own = Price { input: Rate(dec!(3)), ..Price::default() };
+        let prices = Prices::default().extended([("azure/gpt-6.2-sol".to_owned(), own)].into());
+        for (model, expected) in [
+            ("openai/gpt-6.2-sol", Some(dec!(0.2))),
+            ("openrouter/openai/GPT-6.2-sol-2026-11-01", Some(dec!(0.2))),
+            ("gpt-6.2-sol-2026-11-01", Some(dec!(0.2))),
+            ("azure/gpt-6.2-sol", Some(dec!(0.3))),
+            ("openai/gpt-6.2-sol-pro", None),
+        ] {
+            assert_eq!(prices.cost(model, None, &usage(100_000, 0, 0, 0)), expected.map(Usd), "{model}");
+        }
     }
 
     #[test]

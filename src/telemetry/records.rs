@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
@@ -10,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::proof::Standing;
 use crate::terms::{
-    Attempt, CallKind, CallStatus, Effort, Limit, Pair, QuotaWindow, Reason, SignIn, Source, Step, Takeover, Transport,
-    Unverified, Usage, Usd, Verdict,
+    Attempt, CallKind, CallStatus, Effort, Limit, PaidTool, Pair, QuotaWindow, Reason, SignIn, Source, Step, Takeover,
+    Transport, Unverified, Usage, Usd, Verdict,
 };
 
 /// Each part is keyed by its number within the run.
@@ -184,6 +185,16 @@ impl CallRecord {
             first_event_ms: None,
             duration_ms: 0,
         }
+    }
+
+    /// Listed under the tool's name in place of a model's. Its price is not known, so a total with it is "at least".
+    pub fn of_tool(tool: PaidTool, transport: Transport, started_at: Timestamp) -> Self {
+        Self { kind: CallKind::Housekeeping, model: Some(tool.to_string()), ..Self::new(0, transport, started_at) }
+    }
+
+    /// When its request left, which is about when the upstream read the quota.
+    pub fn sent_at(&self) -> Timestamp {
+        self.started_at.checked_add(Duration::from_millis(self.routing_ms)).unwrap_or(self.started_at)
     }
 
     pub fn pair(&self) -> Option<Pair> {

@@ -7,8 +7,9 @@ use std::iter::Sum;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
+use super::quota::Quota;
 use super::records::{CallRecord, JevRecord, Run, RunRecord, TaskRecord};
-use crate::terms::{Pair, QuotaWindow, Reason, Source, Step, Unverified, Usd};
+use crate::terms::{Pair, Reason, Source, Step, Unverified, Usd};
 
 pub const SCHEMA: u32 = 1;
 
@@ -19,7 +20,7 @@ pub struct Report {
     pub run: RunRecord,
     #[serde(flatten)]
     pub cost: Cost,
-    pub quota: Vec<QuotaChange>,
+    pub quota: Quota,
     pub tasks: Vec<TaskReport>,
 }
 
@@ -34,6 +35,8 @@ pub struct TaskReport {
     pub jev: Cost,
     pub verification: Cost,
     pub switches: usize,
+    #[serde(default)]
+    pub quota: Quota,
     pub calls: Vec<CallReport>,
     /// Asked ahead, about a state that never came.
     pub unused_jev_requests: Vec<JevRecord>,
@@ -115,26 +118,9 @@ impl fmt::Display for Cost {
     }
 }
 
-/// The first and the last reading of one window of a ChatGPT plan.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct QuotaChange {
-    pub before: QuotaWindow,
-    pub after: QuotaWindow,
-}
-
-impl QuotaChange {
-    /// Takes in a call's readings. Windows are known by their length.
-    pub fn follow(changes: &mut BTreeMap<Option<u64>, Self>, call: &CallRecord) {
-        for window in &call.quota {
-            changes.entry(window.window_minutes).or_insert(Self { before: *window, after: *window }).after = *window;
-        }
-    }
-}
-
 impl From<Run> for Report {
     fn from(run: Run) -> Self {
-        let mut quota = BTreeMap::new();
-        run.calls.values().for_each(|call| QuotaChange::follow(&mut quota, call));
+        let quota = run.calls.values().collect();
         let report = |record| CallReport { record, jev: None, jev_second_opinion: None };
         let mut calls: BTreeMap<u32, CallReport> =
             run.calls.into_iter().map(|(number, call)| (number, report(call))).collect();
@@ -161,13 +147,7 @@ impl From<Run> for Report {
         {
             task.cost += None.into();
         }
-        Self {
-            schema: SCHEMA,
-            cost: tasks.iter().map(|task| task.cost).sum(),
-            quota: quota.into_values().collect(),
-            tasks,
-            run: run.record,
-        }
+        Self { schema: SCHEMA, cost: tasks.iter().map(|task| task.cost).sum(), quota, tasks, run: run.record }
     }
 }
 
@@ -201,6 +181,7 @@ impl TaskReport {
             jev,
             verification: records().filter(|call| call.step == Step::Verification).map(|call| call.cost_usd).sum(),
             switches: records().filter(|call| call.switched && call.is_work()).count(),
+            quota: records().collect(),
             record,
             calls,
             unused_jev_requests,

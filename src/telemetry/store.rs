@@ -1,5 +1,7 @@
 //! The SQLite file. Each record is one row of JSON, beside the columns that find it.
 
+mod latest_quota;
+
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -44,7 +46,6 @@ pub struct UnreadableRuns(pub usize);
 /// What every run together has spent.
 pub struct Spent {
     pub cost: Usd,
-    /// From the latest call that told of it.
     pub quota: Vec<QuotaWindow>,
 }
 
@@ -221,11 +222,8 @@ impl Store {
                      WHERE jev.run IN recent AND unixepoch(tasks.record ->> 'started_at') >= ?1)",
         )?;
         let cost: f64 = costs.query_row([start.as_second()], |row| row.get(0))?;
-        let mut quotas =
-            self.connection.prepare_cached("SELECT record -> 'quota' FROM calls ORDER BY rowid DESC LIMIT 200")?;
-        let quotas = quotas.query_map([], |row| row.get::<_, String>(0))?.flatten();
-        let mut quotas = quotas.filter_map(|json| serde_json::from_str::<Vec<QuotaWindow>>(&json).ok());
-        Ok(Spent { cost: Usd(cost.try_into()?), quota: quotas.find(|windows| !windows.is_empty()).unwrap_or_default() })
+        let quota = self.latest_quota()?.into_iter().map(|reading| reading.window).collect();
+        Ok(Spent { cost: Usd(cost.try_into()?), quota })
     }
 
     /// Deletes the runs that started before a time, apart from those that are still going.

@@ -26,6 +26,7 @@ pub struct Conditions {
 #[derive(Serialize)]
 pub struct Summary {
     pub schema: u32,
+    pub quota: Vec<super::quota::Reading>,
     pub groups: Vec<Group>,
     pub unreadable_runs: UnreadableRuns,
 }
@@ -144,6 +145,7 @@ impl Tallies {
     pub fn summary(self, unreadable_runs: UnreadableRuns) -> Summary {
         Summary {
             schema: SCHEMA,
+            quota: Vec::new(),
             unreadable_runs,
             groups: self.0.into_iter().map(|(conditions, tally)| tally.group(conditions)).collect(),
         }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 
+use super::quota::Quota;
 use super::records::{CallRecord, JevRecord, RunRecord, TaskRecord};
-use super::report::{Cost, QuotaChange, Report, Share};
+use super::report::{Cost, Report, Share};
 use crate::terms::{LastLines, Pair, Reason, Source, Step, Verdict};
 
 #[derive(Clone, Debug, Default)]
@@ -24,8 +25,7 @@ pub struct Totals {
     pub switches: usize,
     /// The first model that the upstream replaced, and what it served.
     pub reroute: Option<(String, String)>,
-    /// By the window's length.
-    pub quota: BTreeMap<Option<u64>, QuotaChange>,
+    pub quota: Quota,
 }
 
 /// A run at a glance.
@@ -82,7 +82,7 @@ impl Totals {
         if self.reroute.is_none() {
             self.reroute = call.model.clone().zip(call.rerouted_to().map(Into::into));
         }
-        QuotaChange::follow(&mut self.quota, call);
+        self.quota.follow(call);
     }
 
     pub fn add_question(&mut self) {
@@ -116,6 +116,7 @@ impl From<&Report> for Overview {
     fn from(report: &Report) -> Self {
         let mut totals = Totals { answered: report.tasks.iter().map(|task| task.jev).sum(), ..Totals::default() };
         report.calls().for_each(|call| totals.add_call(call));
+        totals.quota = report.quota.clone();
         // A run that was killed may lack a call.
         if report.cost.cost_usd.is_none() {
             totals.calls += None.into();

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::{mpsc, oneshot};
 
+use super::quota::Quota;
 use super::records::{RunRecord, TaskRecord};
 use super::render::turn;
 use super::report::{Cost, SCHEMA};
@@ -46,6 +47,7 @@ pub struct TurnResult {
     pairs: IndexMap<Pair, usize>,
     #[serde(flatten)]
     pub cost: Cost,
+    quota: Quota,
     /// These three are about the turn's last call.
     source: Option<Source>,
     reason: Option<Reason>,
@@ -71,6 +73,7 @@ impl TurnResult {
             correction_cycles: task.correction_cycles,
             pairs: totals.work_by_pair.clone(),
             cost: totals.cost(),
+            quota: totals.quota.clone(),
             source,
             reason: totals.last_decision.and_then(|(_, reason)| reason),
             note,

@@ -1,5 +1,6 @@
 //! What can be said of one model call.
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
@@ -24,7 +25,7 @@ pub enum CallKind {
     Review,
     Prewarm,
     Compaction,
-    /// Titles, approvals, memories and side chats.
+    /// Titles, approvals, memories, side chats, searches and images.
     Housekeeping,
     Unknown,
 }
@@ -173,11 +174,38 @@ impl Usage {
     }
 }
 
-/// One window of a ChatGPT plan's allowance, known by its length.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+/// A tool that the upstream bills apart from the model's tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum PaidTool {
+    WebSearch,
+    ImageGeneration,
+}
+
+/// One window of a ChatGPT plan's allowance, known by its bucket and its length.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QuotaWindow {
+    /// Absent for the plan's own. Any other is an allowance apart, such as one model's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bucket: Option<String>,
     pub used_percent: f64,
     pub window_minutes: Option<u64>,
     #[serde(alias = "resets_at")]
     pub reset_at: Option<i64>,
+}
+
+impl QuotaWindow {
+    /// The upstream fills an unused slot with a window of zero minutes.
+    pub fn exists(&self) -> bool {
+        self.window_minutes != Some(0)
+    }
+
+    pub fn reset_time(&self) -> Option<Timestamp> {
+        Timestamp::from_second(self.reset_at?).ok()
+    }
+
+    /// Whether the reading is of a period that is over.
+    pub fn has_reset(&self, now: Timestamp) -> bool {
+        self.reset_time().is_some_and(|time| time <= now)
+    }
 }

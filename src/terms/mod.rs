@@ -8,12 +8,12 @@ mod pair;
 mod spending;
 mod verdict;
 
-pub use call::{CallKind, CallStatus, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage};
+pub use call::{CallKind, CallStatus, PaidTool, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage};
 pub use check::{Check, CheckOrigin};
 pub use last_lines::LastLines;
 pub use money::Usd;
-pub use pair::{Effort, Family, Pair, names_model};
 pub use spending::{Limit, Spending};
+pub use pair::{Effort, Family, Pair, is_snapshot_of, names_model, without_prefix};
 pub use verdict::{
     AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, Unverified, Verdict,
 };

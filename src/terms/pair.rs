@@ -118,8 +118,18 @@ impl Family {
     }
 }
 
-/// Whether a name that the upstream reports is this model's, perhaps with a date after it.
+/// Whether a name that the upstream reports is this model's. Either may have a gateway's prefix.
 pub fn names_model(reported: &str, model: &str) -> bool {
+    is_snapshot_of(without_prefix(reported), without_prefix(model))
+}
+
+/// A gateway calls `gpt-6.2-sol` by a name such as `openai/gpt-6.2-sol`.
+pub fn without_prefix(model: &str) -> &str {
+    model.rsplit_once('/').map_or(model, |(_, name)| name)
+}
+
+/// Whether a name is this very one, perhaps with a date after it.
+pub fn is_snapshot_of(reported: &str, model: &str) -> bool {
     let is_date = |rest: &str| rest.len() > 8 && rest.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit());
     let parts = reported.split_at_checked(model.len());
     parts.is_some_and(|(name, rest)| name.eq_ignore_ascii_case(model) && (rest.is_empty() || is_date(rest)))
@@ -133,6 +143,13 @@ mod tests {
     fn a_typed_pair_may_have_capitals_and_spaces() {
         assert_eq!(Pair::typed(" Sol / High ").unwrap(), Pair::new("sol", Effort::High));
         assert_eq!(Pair::typed("openai/gpt-6-luna/low").unwrap().model, "openai/gpt-6-luna");
+    }
+
+    #[test]
+    fn a_model_is_known_under_a_gateways_prefix_and_with_a_date() {
+        assert!(names_model("gpt-6.2-sol-2026-11-01", "openai/gpt-6.2-sol"));
+        assert!(names_model("OpenAI/gpt-6.2-sol", "gpt-6.2-sol"));
+        assert!(!names_model("openai/gpt-6.2-sol-mini", "openai/gpt-6.2-sol"));
     }
 
     #[test]

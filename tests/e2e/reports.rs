@@ -2,14 +2,12 @@
 
 use serde_json::{Value, json};
 
+use crate::LUNA;
 use crate::support::each;
 use crate::support::jev::Answer;
-use crate::support::openai::{Step, judgement, run, say};
-use crate::support::world::{Running, Transport, World};
+use crate::support::openai::{judgement, say};
+use crate::support::world::{Running, World};
 use crate::verification::{CHECK, attempts};
-use crate::{LUNA, on_both_transports};
-
-on_both_transports!(a_chatgpt_login_leads_with_its_quota);
 
 /// Routed: a first pass, a pass after a correction, a failure after takeover, and a question of
 /// unknown cost. Then one shadow run, and one with routing off in another folder.
@@ -185,21 +183,6 @@ fn the_terminal_is_respected() {
     world.run(&["report", "last"]).says("\x1b[33mUNVERIFIED");
     world.set("NO_COLOR", "1");
     world.run(&["report", "last"]).says("UNVERIFIED").never_says("\x1b");
-}
-
-fn a_chatgpt_login_leads_with_its_quota(transport: Transport) {
-    let mut world = World::over(transport);
-    world.sign_in_with_chatgpt();
-    world.openai.state.lock().headers =
-        vec![("x-codex-primary-used-percent", "12".into()), ("x-codex-primary-window-minutes", "300".into())];
-    let limits =
-        json!({"type": "codex.rate_limits", "rate_limits": {"primary": {"used_percent": 13.5, "window_minutes": 300}}});
-    world.openai.script([run("true"), say("Done.").before_completing([Step::Event(limits)])]);
-    let ran = world.run(&["exec", "hi"]).succeeded().says("which your plan does not bill");
-    assert_eq!(
-        ran.stderr.split_once("Router Compass").unwrap().1.lines().nth(1),
-        Some("  Quota      5-hour window 12% → 13.5% used")
-    );
 }
 
 #[test]

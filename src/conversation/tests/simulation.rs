@@ -97,6 +97,7 @@ pub fn rules() -> Rules {
         is_unproven: false,
         catalog: Catalog::sample(),
         prices: Prices::default(),
+        sign_in: crate::terms::SignIn::ApiKey,
         jev: Some(JevVersions { pinned: Some("jev-1.14.0".into()), second_opinion: None }),
         shadow: None,
         starts_in_public: true,

@@ -20,7 +20,7 @@ use crate::codex::json::Object;
 use crate::codex::request::Request;
 use crate::conversation::{Caller, Incoming};
 use crate::proxy::disguise;
-use crate::proxy::forward::header_text;
+use crate::proxy::forward::{header_text, header_texts};
 use crate::proxy::relay::{LAST_WORDS, Relay};
 use crate::session::{Call, Then};
 use crate::terms::{Transport, names_model};
@@ -171,7 +171,7 @@ impl Driver {
         if let Some(headers) = &handshake
             && (lane.id != LaneId::Own || call.disguise().is_none())
         {
-            call.saw_headers(|name| header_text(headers, name));
+            call.saw_headers(&header_texts(headers));
             // Codex never sees this handshake, and has to learn of a real reroute all the same.
             let served = MODEL_HEADERS.into_iter().find_map(|name| header_text(headers, name));
             reroute = served.filter(|served| call.disguise().is_some_and(|(routed, _)| !names_model(served, routed)));

@@ -1,8 +1,10 @@
 //! The few lines at the end of a run.
 
+use jiff::Timestamp;
+
 use super::sheet::Sheet;
-use super::words;
 use crate::platform::text::{counted, joined, printable};
+use super::{quota, words};
 use crate::telemetry::proof::Standing;
 use crate::telemetry::report::Cost;
 use crate::telemetry::totals::{Latest, Overview, Totals};
@@ -30,9 +32,7 @@ pub fn conclusion(run: &Overview, resume_command: Option<&str>) -> Sheet {
 
 pub(super) fn overview(sheet: &mut Sheet, overview: &Overview) {
     let totals = &overview.totals;
-    if let Some(quota) = words::quota(&overview.run, &totals.quota.values().copied().collect::<Vec<_>>()) {
-        sheet.field("Quota", quota);
-    }
+    quota::add_to(sheet, &quota::of_run(&totals.quota, overview.run.sign_in, Timestamp::now()));
     let width = totals.by_pair.keys().map(|pair| pair.to_string().chars().count()).max().unwrap_or(0);
     for (index, (pair, share)) in totals.by_pair.iter().enumerate() {
         let calls = counted(share.calls, "call");

@@ -1,8 +1,8 @@
 //! What the TUI's footer says of a task while it runs.
 
-use super::words;
+use super::quota::{percentage, window_name};
 use crate::platform::text::joined;
-use crate::telemetry::report::QuotaChange;
+use crate::telemetry::quota::QuotaChange;
 use crate::telemetry::totals::Totals;
 use crate::terms::{Pair, SignIn};
 
@@ -38,18 +38,15 @@ pub fn line(progress: &Progress, totals: &Totals, sign_in: SignIn) -> String {
 
 /// `None` until a call has ended, since that brings the first reading.
 fn quota(totals: &Totals) -> Option<String> {
-    if totals.quota.is_empty() {
+    if totals.quota.changes().is_empty() {
         return (!totals.work_by_pair.is_empty()).then(|| "quota UNKNOWN".into());
     }
-    let window = |QuotaChange { before, after }: &QuotaChange| {
-        let name = words::window_name(after);
-        if before.used_percent == after.used_percent {
-            format!("{name} {}%", after.used_percent)
-        } else {
-            format!("{name} {}% → {}%", before.used_percent, after.used_percent)
-        }
+    let window = |change: &QuotaChange| {
+        let name = window_name(&change.after);
+        let [before, after] = [&change.before, &change.after].map(|window| percentage(window.used_percent));
+        if before == after || change.was_reset { format!("{name} {after}") } else { format!("{name} {before} → {after}") }
     };
-    Some(format!("{} used", joined(totals.quota.values().map(window), ", ")))
+    Some(format!("{} used", joined(totals.quota.changes().iter().map(window), ", ")))
 }
 
 #[cfg(test)]
@@ -81,9 +78,11 @@ mod tests {
         assert_eq!(shown(&totals, SignIn::Chatgpt, None), "served by m/low");
         totals.work_by_pair.insert(Pair::typed("m/low").unwrap(), 1);
         assert_eq!(shown(&totals, SignIn::Chatgpt, None), "served by m/low · quota UNKNOWN");
-        for (minutes, before, after) in [(300, 12.0, 13.5), (10_080, 40.0, 40.0)] {
-            let reading = |used_percent| QuotaWindow { used_percent, window_minutes: Some(minutes), reset_at: None };
-            totals.quota.insert(Some(minutes), QuotaChange { before: reading(before), after: reading(after) });
+        let reading =
+            |minutes, used_percent| QuotaWindow { bucket: None, used_percent, window_minutes: Some(minutes), reset_at: None };
+        for short in [12.0, 13.5] {
+            let quota = vec![reading(300, short), reading(10_080, 40.0)];
+            totals.quota.follow(&CallRecord { quota, ..CallRecord::new(0, Transport::Http, Timestamp::UNIX_EPOCH) });
         }
         assert_eq!(
             shown(&totals, SignIn::Chatgpt, Some(Phase::Verifying)),

@@ -5,6 +5,7 @@ pub mod csv;
 pub mod document;
 pub mod footer;
 pub mod listing;
+pub mod quota;
 pub mod run;
 pub mod sheet;
 pub mod summary;

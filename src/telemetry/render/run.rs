@@ -1,7 +1,10 @@
 //! One run in full: each task, and each call with what was chosen and why.
 
+use jiff::Timestamp;
+
 use super::conclusion::{evidence, footer, notes, overview, verdicts};
 use super::document::{Document, Figure};
+use super::quota;
 use super::sheet::{Sheet, table_lines};
 use super::timeline::{Timeline, shown_calls};
 use super::words::{self, known};
@@ -23,6 +26,9 @@ pub fn text(report: &Report) -> Sheet {
     for (number, task) in (1..).zip(&report.tasks) {
         sheet.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
         task.record.project.iter().for_each(|folder| sheet.field("Folder", folder));
+        if report.tasks.len() > 1 {
+            quota::add_to(&mut sheet, &quota::windows(&task.quota, "task", Timestamp::now()));
+        }
         let calls = shown_calls(task);
         let rows = calls
             .iter()
@@ -46,8 +52,9 @@ pub fn text(report: &Report) -> Sheet {
 
 pub fn page(report: &Report) -> Document {
     let mut page = Document::new(format!("run {}", report.run.id), circumstances(report));
-    if let Some(quota) = words::quota(&report.run, &report.quota) {
-        page.lead(format!("Quota: {quota}"));
+    let quota = quota::of_run(&report.quota, report.run.sign_in, Timestamp::now());
+    if !quota.is_empty() {
+        page.lead(format!("Quota: {}", joined(quota, "; ")));
     }
     let whole = Overview::from(report);
     let totals = &whole.totals;

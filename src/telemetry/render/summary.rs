@@ -13,6 +13,7 @@ pub fn document(summary: &Summary) -> Document {
         "Observations at list prices. The groups did different work, so a difference between them is no saving; \
          `route-codex bench compare` measures that.",
     );
+    super::quota::lead(&mut document, &summary.quota);
     if let Some(notice) = summary.unreadable_runs.notice() {
         document.lead(notice);
     }

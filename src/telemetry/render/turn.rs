@@ -1,6 +1,8 @@
 //! What the TUI or a client shows when a turn stops.
 
-use super::words;
+use jiff::Timestamp;
+
+use super::{quota, words};
 use crate::platform::text::{joined, printable};
 use crate::telemetry::records::TaskRecord;
 use crate::telemetry::totals::Totals;
@@ -14,12 +16,13 @@ pub enum Sequel {
     Takeover(Takeover),
 }
 
-/// The pairs used, the verdict, the cost, and whatever stopped routing. Below that, why checks failed.
+/// Any quota, the pairs used, the verdict, the cost, and whatever stopped routing. Below that, why checks failed.
 pub fn line(task: &TaskRecord, totals: &Totals, sequel: Sequel, last_lines: &LastLines, notices: &[String]) -> String {
     let pairs = joined(totals.work_by_pair.iter().map(|(pair, calls)| format!("{pair} ×{calls}")), ", ");
     let parts =
         [Some(pairs), verdict(task, totals, sequel), Some(totals.cost().to_string()), why_unrouted(task, totals)];
-    let parts = parts.into_iter().flatten().chain(notices.iter().cloned());
+    let quota = quota::of_turn(&totals.quota, Timestamp::now());
+    let parts = quota.into_iter().chain(parts.into_iter().flatten()).chain(notices.iter().cloned());
     let mut lines = vec![format!("Router Compass: {}", joined(parts, " · "))];
     for (index, check) in task.current_attempt().iter().flat_map(|attempt| &attempt.checks).enumerate() {
         if check.outcome.has_failed() {
@@ -59,8 +62,6 @@ pub fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use jiff::Timestamp;
-
     use super::*;
     use crate::terms::{Attempt, CheckOutcome, CheckResult, Unverified, Verdict};
 

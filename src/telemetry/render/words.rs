@@ -7,8 +7,7 @@ use jiff::tz::TimeZone;
 
 use crate::platform::text::{counted, joined};
 use crate::telemetry::records::{CallRecord, RunRecord, TaskRecord};
-use crate::telemetry::report::QuotaChange;
-use crate::terms::{Attempt, Cause, QuotaWindow, SignIn};
+use crate::terms::{Attempt, Cause, SignIn};
 
 pub fn known(value: Option<impl Display>) -> String {
     value.map_or_else(|| "UNKNOWN".into(), |value| value.to_string())
@@ -70,26 +69,4 @@ pub fn attempt(attempt: &Attempt) -> String {
 pub fn price_basis(run: &RunRecord) -> String {
     let plan = if run.sign_in == SignIn::Chatgpt { ", which your plan does not bill" } else { "" };
     format!("at list prices of {}{plan}", run.price_date)
-}
-
-pub fn window_name(window: &QuotaWindow) -> String {
-    match window.window_minutes {
-        Some(minutes) if minutes % 1440 == 0 => format!("{}-day", minutes / 1440),
-        Some(minutes) if minutes % 60 == 0 => format!("{}-hour", minutes / 60),
-        Some(minutes) => format!("{minutes}-minute"),
-        None => "unnamed".into(),
-    }
-}
-
-/// `None` for a sign-in that has no quota.
-pub fn quota(run: &RunRecord, changes: &[QuotaChange]) -> Option<String> {
-    let window = |QuotaChange { before, after }: &QuotaChange| {
-        let name = window_name(after);
-        let reset = if after.used_percent < before.used_percent { " (it was reset)" } else { "" };
-        format!("{name} window {}% → {}% used{reset}", before.used_percent, after.used_percent)
-    };
-    match changes {
-        [] => (run.sign_in == SignIn::Chatgpt).then(|| "UNKNOWN: the upstream reported none".into()),
-        _ => Some(joined(changes.iter().map(window), "; ")),
-    }
 }

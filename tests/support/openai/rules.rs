@@ -22,6 +22,7 @@ const WITHOUT: [&str; 8] = [
 /// An error code, and what is wrong.
 pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
     let (model, pair, metadata) = (seen.model(), seen.pair(), seen.metadata());
+    let slug = model.trim_start_matches("openai/");
     let is_update = |item: &Value| item["type"] == "configuration_update";
     let position = |kind: &str| seen.input.iter().rposition(|item| item["type"] == kind);
     let is_lite = seen.body.get("tools").is_none() && position("additional_tools").is_some();
@@ -34,7 +35,7 @@ pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
     // Codex itself leaves a socket's hint stale when the user changes the model.
     let hint = Some(seen.header("x-codex-routing-hint")).filter(|hint| !hint.is_empty() && seen.socket.is_none());
     let rules = [
-        (!WITH_EFFORT_UPDATES.contains(&model) && !WITHOUT.contains(&model), "model_not_found", "no such model"),
+        (!WITH_EFFORT_UPDATES.contains(&slug) && !WITHOUT.contains(&slug), "model_not_found", "no such model"),
         (
             !["none", "low", "medium", "high", "xhigh", "max"].iter().any(|effort| pair.ends_with(effort)),
             "unsupported_value",
@@ -42,7 +43,7 @@ pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
         ),
         (model == "gpt-5.5" && is_lite, "invalid_request", "a lite request"),
         (
-            WITHOUT.contains(&model) && seen.input.iter().any(is_update),
+            WITHOUT.contains(&slug) && seen.input.iter().any(is_update),
             "unsupported_value",
             "configuration_update is not supported",
         ),

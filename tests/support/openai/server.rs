@@ -99,6 +99,7 @@ fn other(openai: &OpenAi, path: &str, seen: Seen) -> Response {
             json!({"accounts": [{"id": "account", "workspace_backend_origin": origin, "account_routing_override": residency}]})
         }
         "/oauth/token" => json!({"id_token": token, "access_token": token, "refresh_token": "next"}),
+        "/v1/alpha/search" => json!({"output": "Nothing was found."}),
         _ if path.ends_with("/models") => state.catalog.clone().unwrap_or(json!({"models": []})),
         _ => return (StatusCode::NOT_FOUND, [("x-stand-in", "other")], "no such route").into_response(),
     })

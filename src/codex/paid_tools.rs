@@ -1,0 +1,41 @@
+//! How to tell that Codex is using a tool which is billed apart from the model's tokens.
+
+use serde::Deserialize;
+
+use super::items::kind_of;
+use super::request::TURN_METADATA;
+use crate::terms::PaidTool;
+
+const IMAGE_TURN_HEADER: &str = "x-codex-image-turn-id";
+
+/// For whom a tool runs, as far as its request says.
+#[derive(Default, Deserialize)]
+pub struct ToolUser {
+    pub thread_id: Option<String>,
+    pub turn_id: Option<String>,
+}
+
+impl ToolUser {
+    pub fn from_headers<'h>(header: impl Fn(&str) -> Option<&'h str>) -> Self {
+        let named: Self = header(TURN_METADATA).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
+        Self { turn_id: named.turn_id.or_else(|| header(IMAGE_TURN_HEADER).map(Into::into)), ..named }
+    }
+}
+
+/// One that Codex calls itself, by the path below the upstream's base.
+pub fn at_path(path: &str) -> Option<PaidTool> {
+    match path {
+        "/alpha/search" => Some(PaidTool::WebSearch),
+        "/images/generations" | "/images/edits" => Some(PaidTool::ImageGeneration),
+        _ => None,
+    }
+}
+
+/// One that the upstream ran in the course of a response.
+pub fn in_item(json: &str) -> Option<PaidTool> {
+    match kind_of(json)? {
+        "web_search_call" => Some(PaidTool::WebSearch),
+        "image_generation_call" => Some(PaidTool::ImageGeneration),
+        _ => None,
+    }
+}

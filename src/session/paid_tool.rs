@@ -1,0 +1,51 @@
+//! The proxy's handle on a search or an image that Codex asks the upstream for.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::driver::Session;
+use crate::codex::paid_tools::ToolUser;
+use crate::codex::quota;
+use crate::telemetry::records::CallRecord;
+use crate::terms::{CallStatus, PaidTool, Transport, Usage, Usd};
+
+/// Recorded when it is dropped. With no answer by then it was cancelled, and may still have been billed.
+pub struct ToolRequest {
+    session: Arc<Session>,
+    user: ToolUser,
+    record: CallRecord,
+    _unrecorded: TaskTrackerToken,
+}
+
+impl ToolRequest {
+    pub fn begin(session: &Arc<Session>, tool: PaidTool, user: ToolUser) -> Self {
+        let record = CallRecord::of_tool(tool, Transport::Http, Timestamp::now());
+        Self { session: session.clone(), user, record, _unrecorded: session.unrecorded.token() }
+    }
+
+    pub fn answered(mut self, status: u16, headers: &[(&str, &str)]) {
+        let record = &mut self.record;
+        record.quota = quota::from_headers(headers);
+        record.http_status = (status >= 300).then_some(status);
+        record.status = match status {
+            ..300 => CallStatus::Completed,
+            300..500 => CallStatus::Refused,
+            _ => CallStatus::Failed,
+        };
+        if record.status == CallStatus::Refused {
+            record.usage = Usage::NOTHING;
+            record.cost_usd = Some(Usd::ZERO);
+        }
+    }
+}
+
+impl Drop for ToolRequest {
+    fn drop(&mut self) {
+        let taken = Timestamp::now().duration_since(self.record.started_at);
+        let call = CallRecord { duration_ms: taken.as_millis().try_into().unwrap_or(0), ..self.record.clone() };
+        let record = self.session.conversations.lock().record_of_tool(&self.user, call);
+        self.session.recorder.add(record.into());
+    }
+}

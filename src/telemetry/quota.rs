@@ -1,0 +1,159 @@
+//! What a series of readings tells of a ChatGPT plan's allowance, and what it does not.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::records::CallRecord;
+use crate::terms::{CallKind, QuotaWindow};
+
+/// The upstream works out a window's end anew for each response, so that it wavers.
+const WAVERING_SECONDS: u64 = 120;
+/// Calls that run side by side can be read out of order.
+const WAVERING_PERCENT: f64 = 1.0;
+/// A prewarm comes when Codex starts, which may be long before the user asks for anything.
+const PREWARM_LIFE: SignedDuration = SignedDuration::from_mins(1);
+
+/// A window as some run last saw it.
+#[derive(Clone, Debug, Serialize)]
+pub struct Reading {
+    #[serde(flatten)]
+    pub window: QuotaWindow,
+    pub seen_at: Timestamp,
+}
+
+/// The first and the last reading of one window.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct QuotaChange {
+    pub before: QuotaWindow,
+    pub after: QuotaWindow,
+    /// By every client of the plan together. Unknown from one reading, and across a reset.
+    pub rise_percent: Option<f64>,
+    #[serde(default)]
+    pub was_reset: bool,
+    #[serde(skip)]
+    seen_at: Timestamp,
+    #[serde(skip)]
+    is_of_prewarm: bool,
+}
+
+/// Each window apart: the plan's own first, and the shortest first within a bucket.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Quota(Vec<QuotaChange>);
+
+impl Quota {
+    pub fn changes(&self) -> &[QuotaChange] {
+        &self.0
+    }
+
+    pub fn follow(&mut self, call: &CallRecord) {
+        for window in call.quota.iter().filter(|window| window.exists()) {
+            let first = QuotaChange {
+                before: window.clone(),
+                after: window.clone(),
+                rise_percent: None,
+                was_reset: false,
+                seen_at: call.sent_at(),
+                is_of_prewarm: call.kind == CallKind::Prewarm,
+            };
+            match self.0.binary_search_by(|change| identity(&change.after).cmp(&identity(window))) {
+                Ok(index) => self.0[index].extend(first),
+                Err(index) => self.0.insert(index, first),
+            }
+        }
+    }
+}
+
+impl<'a> FromIterator<&'a CallRecord> for Quota {
+    fn from_iter<I: IntoIterator<Item = &'a CallRecord>>(calls: I) -> Self {
+        let mut quota = Self::default();
+        calls.into_iter().for_each(|call| quota.follow(call));
+        quota
+    }
+}
+
+pub fn identity(window: &QuotaWindow) -> (Option<&str>, Option<u64>) {
+    (window.bucket.as_deref(), window.window_minutes)
+}
+
+impl QuotaChange {
+    fn extend(&mut self, next: Self) {
+        // A long call ends after later ones, and a later thread's prewarm is no part of the work.
+        if next.seen_at < self.seen_at || (next.is_of_prewarm && !self.is_of_prewarm) {
+            return;
+        }
+        if self.is_of_prewarm && (next.is_of_prewarm || next.seen_at.duration_since(self.seen_at) > PREWARM_LIFE) {
+            *self = next;
+            return;
+        }
+        self.was_reset |= was_reset_between(&self.after, &next.after);
+        self.after = next.after;
+        self.seen_at = next.seen_at;
+        self.is_of_prewarm = false;
+        let rise = ((self.after.used_percent - self.before.used_percent) * 1e6).round() / 1e6;
+        self.rise_percent = (!self.was_reset && rise >= 0.0).then_some(rise.abs());
+    }
+}
+
+fn was_reset_between(earlier: &QuotaWindow, later: &QuotaWindow) -> bool {
+    let ends = earlier.reset_at.zip(later.reset_at);
+    let has_another_end = ends.is_some_and(|(earlier, later)| earlier.abs_diff(later) > WAVERING_SECONDS);
+    // A window begins with its first use, so the end of an unused one moves with the clock.
+    (has_another_end && earlier.used_percent > 0.0) || later.used_percent < earlier.used_percent - WAVERING_PERCENT
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::terms::Transport;
+
+    /// The second, the percentage, and the window's end.
+    type Seen = (i64, f64, Option<i64>);
+
+    fn call((second, used_percent, reset_at): Seen) -> CallRecord {
+        let quota = vec![QuotaWindow { bucket: None, used_percent, window_minutes: Some(300), reset_at }];
+        CallRecord { quota, ..CallRecord::new(0, Transport::Http, Timestamp::from_second(second).unwrap()) }
+    }
+
+    fn outcome(calls: &[CallRecord]) -> (f64, Option<f64>, bool) {
+        let quota: Quota = calls.iter().collect();
+        let [change] = quota.changes() else { panic!("{quota:?}") };
+        (change.after.used_percent, change.rise_percent, change.was_reset)
+    }
+
+    #[test]
+    fn a_rise_is_given_only_where_it_is_known() {
+        let (end, next_end) = (Some(9_000), Some(27_000));
+        let check = |seen: &[Seen], expected| {
+            assert_eq!(outcome(&seen.iter().copied().map(call).collect::<Vec<_>>()), expected, "{seen:?}");
+        };
+        check(&[(0, 12.0, end)], (12.0, None, false));
+        check(&[(0, 12.1, end), (1, 12.3, Some(9_001))], (12.3, Some(0.2), false));
+        check(&[(0, 90.0, end), (1, 3.0, next_end)], (3.0, None, true));
+        check(&[(0, 2.0, end), (1, 5.0, next_end)], (5.0, None, true));
+        check(&[(0, 10.0, None), (1, 0.0, None), (2, 15.0, None)], (15.0, None, true));
+        check(&[(0, 0.0, end), (1, 4.0, next_end)], (4.0, Some(4.0), false));
+        check(&[(0, 13.0, end), (1, 12.0, end)], (12.0, None, false));
+        check(&[(0, 10.0, end), (9, 20.0, end), (1, 11.0, end)], (20.0, Some(10.0), false));
+    }
+
+    #[test]
+    fn a_prewarm_counts_only_just_before_the_work() {
+        let prewarm = |seen| CallRecord { kind: CallKind::Prewarm, ..call(seen) };
+        assert_eq!(outcome(&[prewarm((0, 10.0, None)), call((1, 11.0, None))]), (11.0, Some(1.0), false));
+        let long_before = [prewarm((0, 10.0, None)), call((900, 30.0, None)), call((901, 32.0, None))];
+        assert_eq!(outcome(&long_before), (32.0, Some(2.0), false));
+        assert_eq!(outcome(&[call((0, 10.0, None)), prewarm((900, 30.0, None))]), (10.0, None, false));
+    }
+
+    #[test]
+    fn buckets_stay_apart_and_a_stored_window_of_no_length_is_none() {
+        let mut call = call((0, 12.0, None));
+        let plan = call.quota[0].clone();
+        call.quota.insert(0, QuotaWindow { bucket: Some("luna".into()), used_percent: 70.0, ..plan.clone() });
+        call.quota.push(QuotaWindow { window_minutes: Some(0), ..plan });
+        let quota: Quota = [&call].into_iter().collect();
+        let windows: Vec<_> = quota.changes().iter().map(|change| identity(&change.after)).collect();
+        assert_eq!(windows, [(None, Some(300)), (Some("luna"), Some(300))]);
+    }
+}
