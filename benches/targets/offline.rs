@@ -1,6 +1,7 @@
 //! Reports over a large store, and a replay of a large log.
 
 use std::io::{BufWriter, Write};
+use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -15,8 +16,12 @@ const CALLS_IN_A_RUN: usize = 20;
 
 /// The time that a command takes, and its peak memory in MB as last seen before it ended.
 fn measured(world: &World, arguments: &[&str]) -> (Duration, f64) {
+    measured_with(&route_codex(), world, arguments)
+}
+
+fn measured_with(binary: &Path, world: &World, arguments: &[&str]) -> (Duration, f64) {
     let started = Instant::now();
-    let mut child = world.command(route_codex()).args(arguments).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = world.command(binary).args(arguments).stdout(Stdio::null()).spawn().unwrap();
     let status = format!("/proc/{}/status", child.id());
     let watcher = std::thread::spawn(move || {
         let peak = || {
@@ -40,8 +45,11 @@ fn world_with(calls: usize) -> World {
         calls / CALLS_IN_A_RUN
     );
     let id = "printf('%012x', n * 2654435761 % 281474976710656)";
-    let parts = ["tasks", "calls", "jev_requests"]
-        .map(|part| format!("{copies} INSERT INTO {part} SELECT {id}, number, record FROM copy CROSS JOIN {part};"));
+    let earlier = "strftime('%Y-%m-%dT%H:%M:%fZ', record ->> 'started_at', -n || ' minutes')";
+    let moved = format!("json_set(record, '$.started_at', {earlier})");
+    let parts = [("tasks", moved.as_str()), ("calls", &moved), ("jev_requests", "record")].map(|(part, record)| {
+        format!("{copies} INSERT INTO {part} SELECT {id}, number, {record} FROM copy CROSS JOIN {part};")
+    });
     let runs = format!(
         "{copies} INSERT INTO runs SELECT {id}, started_us - n * 60000000, project, json_set(record, '$.id', {id}) FROM copy, runs;"
     );
@@ -63,14 +71,32 @@ pub fn store() {
         &format!("{at_large:.1} ms and {at_small:.1} ms"),
     );
 
-    let mut memory = 0.0f64;
-    let [all, tenth] = side_by_side(5, ["60000m", "5000m"], |since| {
-        let (time, peak) = measured(&large, &["report", "summary", "--since", since]);
+    summary(&small, &large);
+}
+
+fn summary(small: &World, large: &World) {
+    const SUMMARY: &[&str] = &["report", "summary"];
+    // The first has no sums to use, as after an upgrade.
+    let (first, first_memory) = measured(large, SUMMARY);
+    println!("  the first summary, which reads every row: {first:.2?}");
+    let (against, every_row) = match std::env::var_os("BENCH_EARLIER_BINARY") {
+        Some(binary) => ("the earlier binary", measured_with(binary.as_ref(), large, SUMMARY).0),
+        None => ("the first", first),
+    };
+    let every_row = every_row.as_secs_f64() * 1000.0;
+
+    let mut memory = first_memory;
+    let [all, week] = side_by_side(5, [SUMMARY, &["report", "summary", "--since", "7d"]], |arguments| {
+        // As in daily use, there is always a new run to take in.
+        large.run(&["exec", "hi"]).succeeded();
+        let (time, peak) = measured(large, arguments);
         memory = memory.max(peak);
         time
     });
-    verdict("summary of all, against a tenth", all / tenth, 10.0, &format!("{all:.0} ms and {tenth:.0} ms"));
-    verdict("summary's memory, MB", memory, 100.0, "peak");
+    let detail = format!("{all:.0} ms and {every_row:.0} ms; the last week takes {week:.0} ms");
+    verdict(&format!("summary of 1,000,000 calls, against {against}"), all / every_row, 0.1, &detail);
+    let at_small = measured(small, SUMMARY).1;
+    verdict("summary's memory, MB", memory, 100.0, &format!("peak; {at_small:.1} at 1,000 calls"));
 }
 
 pub fn replay() {

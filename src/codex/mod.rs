@@ -26,5 +26,6 @@ pub mod request;
 pub mod rpc;
 pub mod sandbox;
 pub mod status_line;
+pub mod titles;
 pub mod tools;
 pub mod upstream;

@@ -20,6 +20,7 @@ mod resume;
 mod run;
 mod setup;
 mod status;
+mod titles;
 mod tune;
 mod variables;
 mod wiring;

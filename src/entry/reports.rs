@@ -9,15 +9,19 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 use serde::Serialize;
 
+use super::config::Config;
+use super::titles::Titler;
 use crate::platform::home::Home;
 use crate::platform::text::counted;
 use crate::platform::{console, files};
+use crate::telemetry::prices::Prices;
 use crate::telemetry::render::document::Document;
 use crate::telemetry::render::sheet::Sheet;
 use crate::telemetry::render::{csv, listing, run, summary};
 use crate::telemetry::report::{Report, SCHEMA};
+use crate::telemetry::spending::Basis;
 use crate::telemetry::store::{self, Filter, Pruned, Store, UnreadableRuns};
-use crate::telemetry::summary::Tallies;
+use crate::telemetry::summary::Summary;
 
 const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`.";
 
@@ -104,15 +108,10 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     }
     let mut store = Store::open_existing(&file)?;
     let unreadable = |error| store::explained(error, &file);
-    let each = |filter: &Filter, visit: &mut dyn FnMut(Report)| {
-        let visited = store.as_ref().map(|store| store.each(filter, |run| visit(run.into())));
-        let passed_over = visited.transpose().map_err(unreadable)?.unwrap_or_default();
-        // A table has no place for it.
-        if as_csv && let Some(notice) = passed_over.notice() {
-            console::say(notice);
-        }
-        anyhow::Ok(passed_over)
-    };
+    // A table has no place for it.
+    let tell_of =
+        |passed_over: UnreadableRuns| passed_over.notice().filter(|_| as_csv).into_iter().for_each(console::say);
+    let titler = || Titler::new(output.html.is_some());
     let nothing = if is_filtered { "No runs match. `route-codex report list` shows the newest." } else { NO_RUNS };
     let text = |document: &Document, is_empty: bool| match is_empty {
         _ if as_csv => None,
@@ -138,19 +137,22 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
             }
 
             let mut runs = Vec::new();
-            let unreadable_runs =
-                each(&Filter { newest: Some(limit), ..filter }, &mut |report| runs.push(report.into()))?;
+            let (filter, titler) = (Filter { newest: Some(limit), ..filter }, titler());
+            let listed = store.map(|store| store.each(&filter, |run| runs.push(titler.titled(run.into()).into())));
+            let unreadable_runs = listed.transpose().map_err(unreadable)?.unwrap_or_default();
+            tell_of(unreadable_runs);
             let document = listing::document(&runs, unreadable_runs);
             let listing = Listing { schema: SCHEMA, runs: &runs, unreadable_runs };
             output.show_with(&listing, &document, text(&document, runs.len() + unreadable_runs.0 == 0))?;
             csv::runs(&runs)
         }
         ("summary", _) => {
-            let mut tallies = Tallies::default();
-            let unreadable_runs = each(&filter, &mut |report| tallies.add(&report))?;
-            let mut summary = tallies.summary(unreadable_runs);
-            summary.quota =
-                store.as_ref().map(Store::latest_quota).transpose().map_err(unreadable)?.unwrap_or_default();
+            let basis = Basis { zone: TimeZone::system(), prices: prices(home) };
+            let quota = store.as_ref().map(Store::latest_quota).transpose().map_err(unreadable)?.unwrap_or_default();
+            let sums = store.map(|store| store.sums(&filter, &basis));
+            let (sums, unreadable_runs) = sums.transpose().map_err(unreadable)?.unwrap_or_default();
+            tell_of(unreadable_runs);
+            let summary = Summary::new(sums, quota, unreadable_runs);
             let document = summary::document(&summary);
             output.show_with(&summary, &document, text(&document, summary.groups.len() + unreadable_runs.0 == 0))?;
             csv::groups(&summary)
@@ -162,12 +164,20 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
                 Some(store) => Some(store.by_prefix(id.split('-').next().unwrap_or(id))?),
                 None => None,
             };
-            let Some(report) = found.map(Report::from) else { bail!(nothing) };
+            let Some(report) = found.map(|run| titler().titled(Report::from(run))) else { bail!(nothing) };
             output.show_with(&report, &run::page(&report), (!as_csv).then(|| run::text(&report)))?;
             csv::calls(&report)
         }
     };
     if as_csv { console::out(table?) } else { Ok(()) }
+}
+
+/// A mistake in the config does not keep anyone from their records.
+fn prices(home: &Home) -> Prices {
+    Config::load(home).map(|config| config.prices()).unwrap_or_else(|error| {
+        console::say(format!("the estimates use the built-in prices: {error:#}"));
+        Prices::default()
+    })
 }
 
 pub fn start_of(text: &str) -> Result<Timestamp, &'static str> {

@@ -28,6 +28,9 @@ pub struct Report {
 pub struct TaskReport {
     #[serde(flatten)]
     pub record: TaskRecord,
+    /// Codex's title for its thread. It is looked up for whoever reads a report, and never stored.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
     pub mode: Mode,
     #[serde(flatten)]
     pub cost: Cost,
@@ -176,6 +179,7 @@ impl TaskReport {
         let used = calls.iter().flat_map(|call| call.jev.iter().chain(&call.jev_second_opinion));
         let jev: Cost = used.chain(&unused_jev_requests).map(|request| request.cost_usd).sum();
         Self {
+            title: None,
             mode,
             cost: records().map(|call| Cost::from(call.cost_usd)).chain([jev]).sum(),
             jev,
@@ -188,12 +192,18 @@ impl TaskReport {
         }
     }
 
+    /// The user's own, and not a sub-agent's or the judge's.
+    pub fn thread(&self) -> Option<&str> {
+        let call = self.records().find(|call| call.is_work()).or_else(|| self.records().next())?;
+        call.thread.as_deref()
+    }
+
     pub fn records(&self) -> impl Iterator<Item = &CallRecord> + Clone {
         self.calls.iter().map(|call| &call.record)
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, Serialize)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Share {
     pub calls: usize,
     #[serde(flatten)]

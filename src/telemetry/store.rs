@@ -1,6 +1,7 @@
 //! The SQLite file. Each record is one row of JSON, beside the columns that find it.
 
 mod latest_quota;
+mod rollups;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use crate::platform::text::counted;
 use crate::terms::{QuotaWindow, Usd};
 
 /// Step n takes a store from version n to the next. A released step is never changed.
+/// A new step locks older binaries out, so what can be derived belongs in `rollups`.
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE runs (id TEXT PRIMARY KEY, started_us INTEGER NOT NULL, project TEXT NOT NULL, record TEXT NOT NULL);
     CREATE INDEX runs_by_time ON runs (started_us);

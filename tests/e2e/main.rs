@@ -48,6 +48,7 @@ mod sdks;
 mod snapshot_timing;
 mod snapshots;
 mod subagents;
+mod summary;
 mod switching;
 mod tui;
 mod tune;

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::range::Range;
+use crate::telemetry::own_model::CACHE_LIFETIME;
 use crate::telemetry::prices::Prices;
 use crate::telemetry::report::Cost;
 use crate::terms::{Effort, Pair, Usage, Usd, names_model};
 
-const CACHE_LIFETIME: SignedDuration = SignedDuration::from_mins(30);
 const CACHE_LOOKBACK_CALLS: u64 = 20;
 /// By the catalog of Codex 0.177.3, these take a new effort as an item of the input, which keeps the cache.
 const ONE_CACHE_FOR_ALL_EFFORTS: [&str; 6] =

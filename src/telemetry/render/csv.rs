@@ -58,6 +58,8 @@ pub fn runs(entries: &[Entry]) -> Result<String> {
             ("calls", &|run| run.calls.to_string()),
             ("cost_usd", &|run| money(run.cost.cost_usd)),
             ("cost_at_least_usd", &|run| run.cost.cost_at_least_usd.exact()),
+            ("verdicts", &|run| run.verdicts_in_words()),
+            ("title", &|run| cell(run.title.as_ref())),
         ],
     )
 }

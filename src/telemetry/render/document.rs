@@ -1,13 +1,18 @@
 //! A report as a list of blocks, which can become terminal text or one offline HTML page.
 
 use std::fmt::Display;
+use std::ops::Range;
 
 use anyhow::Result;
 use askama::Template;
 
-use super::sheet::Sheet;
+use super::chart::Chart;
+use super::sheet::{Sheet, table_lines};
 use super::timeline::Timeline;
-use crate::platform::text::printable;
+use crate::platform::text::{joined, printable};
+
+/// In the terminal, in characters.
+const LONGEST_BAR: usize = 16;
 
 #[derive(Template)]
 #[template(path = "telemetry/render/page.html")]
@@ -27,8 +32,33 @@ enum Block {
     Table {
         text_columns: usize,
         rows: Vec<Vec<String>>,
+        /// Text columns for which a terminal has no room. They go on a line beneath their row.
+        beneath: Range<usize>,
     },
+    /// A table of a name, its figures and a bar.
+    Bars {
+        header: Vec<String>,
+        bars: Vec<Bar>,
+    },
+    /// These two are only on the page.
     Timeline(Timeline),
+    Chart(Chart),
+}
+
+pub struct Bar {
+    pub cells: Vec<String>,
+    /// Of the longest, from 0 to 1.
+    pub share: f64,
+    pub colour: String,
+}
+
+impl Bar {
+    /// In eighths of a character, and never nothing for more than nothing.
+    fn drawn(&self) -> String {
+        let eighths = (self.share * (LONGEST_BAR * 8) as f64).ceil() as usize;
+        let bar = "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
+        format!("{bar:LONGEST_BAR$}")
+    }
 }
 
 pub struct Figure {
@@ -66,10 +96,30 @@ impl Document {
 
     /// A table with no rows is left out.
     pub fn table(&mut self, text_columns: usize, header: Vec<String>, body: impl IntoIterator<Item = Vec<String>>) {
+        self.wide_table(text_columns, 0..0, header, body);
+    }
+
+    pub(super) fn wide_table(
+        &mut self,
+        text_columns: usize,
+        beneath: Range<usize>,
+        header: Vec<String>,
+        body: impl IntoIterator<Item = Vec<String>>,
+    ) {
         let rows: Vec<_> = [header].into_iter().chain(body).collect();
         if rows.len() > 1 {
-            self.blocks.push(Block::Table { text_columns, rows });
+            self.blocks.push(Block::Table { text_columns, rows, beneath });
         }
+    }
+
+    pub(super) fn bars(&mut self, header: Vec<String>, bars: Vec<Bar>) {
+        if !bars.is_empty() {
+            self.blocks.push(Block::Bars { header, bars });
+        }
+    }
+
+    pub(super) fn chart(&mut self, chart: Chart) {
+        self.blocks.push(Block::Chart(chart));
     }
 
     pub(super) fn timeline(&mut self, timeline: Timeline) {
@@ -90,8 +140,24 @@ impl Document {
             match block {
                 Block::Heading(text) => sheet.heading(text),
                 Block::Lead(text) | Block::Paragraph(text) => sheet.paragraph(2, text),
-                Block::Table { text_columns, rows } => sheet.table(*text_columns, rows),
-                Block::Timeline(_) => {}
+                Block::Table { text_columns, rows, beneath } => {
+                    let mut rows = rows.clone();
+                    let note = |row: &mut Vec<String>| {
+                        joined(row.drain(beneath.clone()).filter(|cell| !cell.is_empty()), " · ")
+                    };
+                    let notes: Vec<_> = rows.iter_mut().map(note).collect();
+                    for (index, line) in table_lines(text_columns - beneath.len(), &rows).iter().enumerate() {
+                        sheet.push_line(line);
+                        if index > 0 && !notes[index].is_empty() {
+                            sheet.paragraph(6, &notes[index]);
+                        }
+                    }
+                }
+                Block::Bars { header, bars } => {
+                    let rows = bars.iter().map(|bar| [bar.cells.clone(), vec![bar.drawn()]].concat());
+                    sheet.table(1, &[header.clone()].into_iter().chain(rows).collect::<Vec<_>>());
+                }
+                Block::Timeline(_) | Block::Chart(_) => {}
                 Block::Figures(figures) => {
                     let widest =
                         |part: fn(&Figure) -> &str| figures.iter().map(|figure| part(figure).len()).max().unwrap_or(0);
@@ -108,7 +174,9 @@ impl Document {
 
 /// The style that a cell or a figure takes from a verdict that it starts with.
 fn tone(text: &str) -> &'static str {
-    match text.split([' ', ':', ',']).next() {
+    // Of several verdicts with their counts, the worst.
+    let counted = ["FAIL", "UNVERIFIED", "PASS"].into_iter().find(|verdict| text.contains(&format!("{verdict} ×")));
+    match counted.or(text.split([' ', ':', ',']).next()) {
         Some("PASS" | "met" | "passed") => "pass",
         Some("FAIL" | "unmet" | "failed") => "fail",
         Some("UNVERIFIED" | "UNKNOWN" | "unknown") => "unsure",

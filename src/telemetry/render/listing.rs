@@ -1,10 +1,13 @@
-//! Runs, one to a line.
+//! Runs, one to a row.
+
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::document::Document;
 use super::words::{known, local_time};
+use crate::platform::text::joined;
 use crate::row;
 use crate::telemetry::report::{Cost, Mode, Report, by_pair};
 use crate::telemetry::store::UnreadableRuns;
@@ -15,18 +18,26 @@ pub struct Entry {
     pub id: String,
     pub started_at: Timestamp,
     pub project: String,
+    /// Of the latest thread that has one.
+    pub title: Option<String>,
     pub tasks: usize,
     pub calls: usize,
     /// Those of the last task.
     pub mode: Option<Mode>,
     pub verdict: Option<Verdict>,
+    /// How many of all its tasks have each.
+    pub verdicts: BTreeMap<Verdict, usize>,
     #[serde(flatten)]
     pub cost: Cost,
 }
 
 impl From<Report> for Entry {
     fn from(report: Report) -> Self {
+        let mut verdicts = BTreeMap::new();
+        report.tasks.iter().for_each(|task| *verdicts.entry(task.record.verdict).or_default() += 1);
         Self {
+            verdicts,
+            title: report.tasks.iter().rev().find_map(|task| task.title.clone()),
             tasks: report.tasks.len(),
             calls: by_pair(report.calls()).values().map(|share| share.calls).sum(),
             mode: report.tasks.last().map(|task| task.mode),
@@ -35,6 +46,15 @@ impl From<Report> for Entry {
             id: report.run.id,
             started_at: report.run.started_at,
             project: report.tasks.last().and_then(|task| task.record.project.clone()).unwrap_or(report.run.project),
+        }
+    }
+}
+
+impl Entry {
+    pub fn verdicts_in_words(&self) -> String {
+        match self.tasks {
+            1 => known(self.verdict),
+            _ => joined(self.verdicts.iter().map(|(verdict, count)| format!("{verdict} ×{count}")), ", "),
         }
     }
 }
@@ -49,8 +69,10 @@ pub fn document(entries: &[Entry], unreadable_runs: UnreadableRuns) -> Document 
         let id = entry.id.get(..8).unwrap_or(&entry.id);
         let project = entry.project.rsplit(std::path::is_separator).next().unwrap_or_default();
         let cost = entry.cost.to_string().replace("at least ", "≥");
-        row![id, local_time(entry.started_at), project, known(entry.mode), known(entry.verdict), entry.calls, cost]
+        let (verdicts, title) = (entry.verdicts_in_words(), entry.title.as_deref().unwrap_or_default());
+        row![id, local_time(entry.started_at), project, known(entry.mode), verdicts, title, entry.calls, cost]
     };
-    document.table(5, row!["Run", "Started", "Project", "Mode", "Verdict", "Calls", "Cost"], entries.iter().map(row));
+    let header = row!["Run", "Started", "Project", "Mode", "Verdicts", "Thread", "Calls", "Cost"];
+    document.wide_table(6, 4..6, header, entries.iter().map(row));
     document
 }

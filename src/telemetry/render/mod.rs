@@ -1,5 +1,6 @@
 //! Reports as people and spreadsheets read them.
 
+mod chart;
 pub mod conclusion;
 pub mod csv;
 pub mod document;
@@ -8,6 +9,7 @@ pub mod listing;
 pub mod quota;
 pub mod run;
 pub mod sheet;
+mod spending;
 pub mod summary;
 mod timeline;
 pub mod turn;

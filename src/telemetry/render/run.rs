@@ -25,6 +25,7 @@ pub fn text(report: &Report) -> Sheet {
     footer(&mut sheet, &whole);
     for (number, task) in (1..).zip(&report.tasks) {
         sheet.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
+        task.title.iter().for_each(|title| sheet.field("Thread", title));
         task.record.project.iter().for_each(|folder| sheet.field("Folder", folder));
         if report.tasks.len() > 1 {
             quota::add_to(&mut sheet, &quota::windows(&task.quota, "task", Timestamp::now()));
@@ -85,6 +86,7 @@ pub fn page(report: &Report) -> Document {
     page.timeline(Timeline::of(report));
     for (number, task) in (1..).zip(&report.tasks) {
         page.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
+        task.title.iter().for_each(|title| page.paragraph(format!("Thread: {title}")));
         task.record.project.iter().for_each(|folder| page.paragraph(format!("In {folder}")));
         let row = |call: &CallReport| {
             [

@@ -1,22 +1,29 @@
-//! The summary: eight figures for each group of like tasks, and the detail behind them.
+//! The summary: what was spent, then eight figures for each group of like tasks, and the detail behind them.
 
 use super::document::{Document, Figure};
+use super::spending;
 use super::words::{known, percent, ratio};
 use crate::platform::text::counted;
 use crate::row;
 use crate::telemetry::report::Cost;
-use crate::telemetry::summary::{Calls, Conditions, Group, Rate, Summary};
+use crate::telemetry::summary::{Group, Rate, Summary};
+use crate::telemetry::tally::{Calls, Conditions};
 
 pub fn document(summary: &Summary) -> Document {
-    let mut document = Document::new(
-        "summary",
-        "Observations at list prices. The groups did different work, so a difference between them is no saving; \
-         `route-codex bench compare` measures that.",
-    );
+    let mut document = Document::new("summary", spending::period(summary));
     super::quota::lead(&mut document, &summary.quota);
     if let Some(notice) = summary.unreadable_runs.notice() {
         document.lead(notice);
     }
+    if summary.groups.is_empty() {
+        return document;
+    }
+    spending::describe(&mut document, summary);
+    document.heading("How the tasks went");
+    document.paragraph(
+        "The groups below did different work, so a difference between them is no saving; \
+         `route-codex bench compare` measures that.",
+    );
     for group in &summary.groups {
         let Conditions { mode, jev_version, question_version, policy_version, price_date } = &group.conditions;
         let jev = jev_version.as_deref().unwrap_or("Jev version UNKNOWN");

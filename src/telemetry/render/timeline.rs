@@ -2,9 +2,9 @@
 
 use indexmap::IndexSet;
 
-use super::words;
+use super::{chart, words};
 use crate::telemetry::report::{CallReport, Report, TaskReport};
-use crate::terms::{CallKind, Family, Step, Usd, Verdict};
+use crate::terms::{CallKind, Step, Usd, Verdict};
 
 const LEFT: f64 = 70.0;
 const WIDTH: f64 = 928.0;
@@ -63,7 +63,7 @@ impl Timeline {
             before_task += task.cost.cost_at_least_usd;
             for (index, CallReport { record: call, jev, .. }) in calls.iter().enumerate() {
                 let model = words::known(call.model.as_ref());
-                let colour = Family::of(&model).map_or("other".into(), |family| family.to_string());
+                let colour = chart::colour(&model);
                 let (whole, cached) = (height(call.usage.input_tokens).max(2.0), height(call.usage.cached_tokens));
                 let width = (slot * 0.8).min(64.0);
                 let title = format!(
