@@ -17,8 +17,8 @@ use crate::routing::mandate::Mandates;
 use crate::routing::settings::{Settings, layered};
 use crate::routing::upstream::Upstream;
 use crate::routing::{Budget, Policy};
-use crate::telemetry::render::footer::Progress;
 use crate::telemetry::records::{CallRecord, Record};
+use crate::telemetry::render::footer::Progress;
 use crate::terms::CallKind;
 
 /// So many keep their parsed history. Any other parses it again at its next call, and loses nothing else.

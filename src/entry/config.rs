@@ -70,11 +70,16 @@ pub struct Privacy {
     pub deny: Vec<PathBuf>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tui {
-    /// Off by default: Codex cannot generate a thread's title while any MCP server is given by `-c`.
     pub footer: bool,
+}
+
+impl Default for Tui {
+    fn default() -> Self {
+        Self { footer: true }
+    }
 }
 
 impl Default for Jev {

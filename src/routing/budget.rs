@@ -17,7 +17,8 @@ impl Budget {
     pub fn reached(&self, spending: &Spending, now: Timestamp) -> Option<Limit> {
         let has_not_reset = |reset_at: Option<i64>| reset_at.is_none_or(|time| time > now.as_second());
         // A model's own bucket may be that of the very pair that a budget leads to.
-        let mut windows = spending.quota.iter().filter(|window| window.bucket.is_none() && has_not_reset(window.reset_at));
+        let mut windows =
+            spending.quota.iter().filter(|window| window.bucket.is_none() && has_not_reset(window.reset_at));
         if self.quota_percent.is_some_and(|most| windows.any(|window| window.used_percent >= most)) {
             Some(Limit::Quota)
         } else if self.day.is_some_and(|most| spending.today >= most) {

@@ -12,8 +12,8 @@ pub use call::{CallKind, CallStatus, PaidTool, QuotaWindow, Reason, SignIn, Sour
 pub use check::{Check, CheckOrigin};
 pub use last_lines::LastLines;
 pub use money::Usd;
-pub use spending::{Limit, Spending};
 pub use pair::{Effort, Family, Pair, is_snapshot_of, names_model, without_prefix};
+pub use spending::{Limit, Spending};
 pub use verdict::{
     AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, Unverified, Verdict,
 };

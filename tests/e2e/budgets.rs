@@ -67,6 +67,22 @@ fn the_quota_that_an_earlier_run_saw_holds_until_it_resets() {
 }
 
 #[test]
+fn a_full_bucket_of_one_model_is_not_the_plans_quota() {
+    let mut world = world_of_hard_work(Transport::Http);
+    world.sign_in_with_chatgpt();
+    world.configure("budget.quota_percent = 80");
+    world.openai.state.lock().headers = vec![
+        ("x-codex-primary-used-percent", "10".into()),
+        ("x-codex-primary-window-minutes", "300".into()),
+        ("x-codex-other-primary-used-percent", "95".into()),
+        ("x-codex-other-primary-window-minutes", "300".into()),
+    ];
+    world.openai.script([run("true")]);
+    world.run(&["exec", "hi"]).succeeded().says("95%");
+    assert_eq!(world.openai.pairs(), [SOL, SOL]);
+}
+
+#[test]
 fn a_trusted_project_sets_its_own_and_status_says_where_each_came_from() {
     let mut world = world_of_hard_work(Transport::WebSocket);
     world.configure("budget.task_usd = 5\nverify.corrections = 1");

@@ -20,7 +20,6 @@ fn await_match(tui: &Terminal, pattern: &str) {
 #[test]
 fn it_shows_the_pair_the_cost_and_the_stage_beside_what_codex_showed() {
     let mut world = World::new();
-    world.configure("tui.footer = true");
     world.set("HOME", world.project.parent().unwrap().to_owned());
     let [judged, corrected, judged_again] = [(); 3].map(|()| Signal::default());
     let until = |signal: &Signal| [Step::Await(signal.clone())];
@@ -50,7 +49,6 @@ fn it_shows_the_pair_the_cost_and_the_stage_beside_what_codex_showed() {
 #[test]
 fn a_chatgpt_login_sees_its_quota_and_the_provider_ends_with_codex() {
     let mut world = World::over(Transport::Http);
-    world.set("ROUTE_CODEX_FOOTER", "1");
     world.sign_in_with_chatgpt();
     world.openai.state.lock().headers =
         vec![("x-codex-primary-used-percent", "12".into()), ("x-codex-primary-window-minutes", "300".into())];
@@ -79,8 +77,6 @@ fn it_is_left_out_where_it_is_unwanted_or_cannot_work() {
         given.has(SERVER)
     };
     let mut world = echoing_the_tuis_arguments(CURRENT_CODEX);
-    assert!(!is_offered(&world, &[]));
-    world.configure("tui.footer = true");
     world.write("codex/own.config.toml", "tui.status_line = ['model']");
     assert!(is_offered(&world, &[]));
     for arguments in [
@@ -93,6 +89,8 @@ fn it_is_left_out_where_it_is_unwanted_or_cannot_work() {
     ] {
         assert!(!is_offered(&world, arguments), "{arguments:?}");
     }
+    world.configure("tui.footer = false");
+    assert!(!is_offered(&world, &[]));
     for (wish, expected) in [("0", false), (" On", true)] {
         world.set("ROUTE_CODEX_FOOTER", wish);
         assert_eq!(is_offered(&world, &[]), expected);
@@ -102,6 +100,5 @@ fn it_is_left_out_where_it_is_unwanted_or_cannot_work() {
     world.set("ROUTE_CODEX_FOOTER", "maybe");
     world.run(&[]).exited(2).says("ROUTE_CODEX_FOOTER is \"maybe\"; set it to 0 or 1");
     let older = echoing_the_tuis_arguments(OLDER_CODEX);
-    older.configure("tui.footer = true");
     assert!(!is_offered(&older, &[]));
 }

@@ -14,7 +14,9 @@ use crate::{HOST, LUNA, SOL, on_both_transports};
 on_both_transports!(each_turn_is_routed_verified_and_summed_up);
 
 fn each_turn_is_routed_verified_and_summed_up(transport: Transport) {
-    let world = World::over(transport);
+    let mut world = World::over(transport);
+    // With the footer, Codex asks for no title.
+    world.set("ROUTE_CODEX_FOOTER", "0");
     world.jev.route(&["sol/high", "luna"]);
     world.openai.script([run("echo 1 >a"), say("Claimed."), run("echo 2 >a"), say("Mended."), say("An answer.")]);
     world.openai.judge([judgement("unmet", "slip")]);

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 
 use super::sheet::Sheet;
-use crate::platform::text::{counted, joined, printable};
 use super::{quota, words};
+use crate::platform::text::{counted, joined, printable};
 use crate::telemetry::proof::Standing;
 use crate::telemetry::report::Cost;
 use crate::telemetry::totals::{Latest, Overview, Totals};

@@ -44,7 +44,11 @@ fn quota(totals: &Totals) -> Option<String> {
     let window = |change: &QuotaChange| {
         let name = window_name(&change.after);
         let [before, after] = [&change.before, &change.after].map(|window| percentage(window.used_percent));
-        if before == after || change.was_reset { format!("{name} {after}") } else { format!("{name} {before} → {after}") }
+        if before == after || change.was_reset {
+            format!("{name} {after}")
+        } else {
+            format!("{name} {before} → {after}")
+        }
     };
     Some(format!("{} used", joined(totals.quota.changes().iter().map(window), ", ")))
 }
@@ -78,8 +82,12 @@ mod tests {
         assert_eq!(shown(&totals, SignIn::Chatgpt, None), "served by m/low");
         totals.work_by_pair.insert(Pair::typed("m/low").unwrap(), 1);
         assert_eq!(shown(&totals, SignIn::Chatgpt, None), "served by m/low · quota UNKNOWN");
-        let reading =
-            |minutes, used_percent| QuotaWindow { bucket: None, used_percent, window_minutes: Some(minutes), reset_at: None };
+        let reading = |minutes, used_percent| QuotaWindow {
+            bucket: None,
+            used_percent,
+            window_minutes: Some(minutes),
+            reset_at: None,
+        };
         for short in [12.0, 13.5] {
             let quota = vec![reading(300, short), reading(10_080, 40.0)];
             totals.quota.follow(&CallRecord { quota, ..CallRecord::new(0, Transport::Http, Timestamp::UNIX_EPOCH) });
