@@ -1774,7 +1774,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__report)
-            opts="-h --json --html --csv --since --until --project --limit --older-than --help last list summary prune"
+            opts="-h --json --html --csv --since --until --project --limit --older-than --otlp --help last list summary export prune"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1801,6 +1801,10 @@ _route__codex() {
                     return 0
                     ;;
                 --older-than)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --otlp)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -188,11 +188,12 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and not
 complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and not __fish_seen_subcommand_from serve" -f -a "serve" -d 'Serve POST /v1/decisions; the environment configures it'
 complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and __fish_seen_subcommand_from serve" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l html -d 'Write one self-contained page' -r -F
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l since -d 'For list and summary: from a date, a time, or an age such as 7d' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l until -d 'For list and summary: up to the end of a date, a time, or an age' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l project -d 'For last, list and summary: tasks in this folder or below it' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l since -d 'For list, summary and export: from a date, a time, or an age such as 7d' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l until -d 'For list, summary and export: up to the end of a date, a time, or an age' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l project -d 'For last, list, summary and export: tasks in this folder or below it' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l limit -d 'For list: how many runs' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l older-than -d 'For prune: delete the runs from before an age such as 90d, or a date' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l otlp -d 'For export: an OpenTelemetry collector, such as http://localhost:4318' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l json -d 'Print JSON'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l csv -d 'Print CSV'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report" -s h -l help -d 'Print help'
@@ -536,4 +537,4 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand responses-api-pr
 complete -c route-codex -n "__fish_route_codex_using_subcommand execpolicy" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand stdio-to-uds" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -f -a "resume fork review"
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -f -a "last list summary prune"
+complete -c route-codex -n "__fish_route_codex_using_subcommand report" -f -a "last list summary export prune"

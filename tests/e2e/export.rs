@@ -9,7 +9,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::support::world::World;
+use crate::support::world::{Transport, World};
 use crate::support::{dead_address, each, serve};
 
 const KEY: &str = "made-up-collector-key";
@@ -35,7 +35,8 @@ fn start(collector: Arc<Mutex<Collector>>) -> String {
 
 #[test]
 fn an_export_sends_the_same_batches_each_time_and_tells_what_became_of_them() {
-    let mut world = World::new();
+    // With no prewarm, a run is one call.
+    let mut world = World::over(Transport::Http);
     let collector = Arc::<Mutex<Collector>>::default();
     world.set("OTEL_EXPORTER_OTLP_ENDPOINT", start(collector.clone()));
     world.set("OTEL_EXPORTER_OTLP_HEADERS", format!("Authorization=Bearer%20{KEY}"));

@@ -37,7 +37,7 @@ fn stdin_a_folder_a_profile_and_structured_output_all_work() {
         ("{}", &json!("json_schema"))
     );
     let report: Value = serde_json::from_str(&world.read("report.json")).unwrap();
-    assert_eq!((&report, &report["project"]), (&world.report(), &json!(world.project)));
+    assert_eq!((&report, &report["project"]), (&world.report_without_titles(), &json!(world.project)));
     assert_eq!(world.calls()[0]["host"], "gpt-6.2-sol/low");
 }
 

@@ -105,5 +105,5 @@ fn an_app_servers_turns_can_be_read_while_it_runs_each_from_its_own_folder() {
 
     client.close().succeeded();
     assert_eq!(lines(&world.read("turns")).len(), 2);
-    assert_eq!(serde_json::from_str::<Value>(&world.read("report.json")).unwrap(), world.report());
+    assert_eq!(serde_json::from_str::<Value>(&world.read("report.json")).unwrap(), world.report_without_titles());
 }

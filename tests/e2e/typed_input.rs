@@ -12,7 +12,7 @@ fn a_config_with_a_bom_crlf_capitals_and_spaces_means_what_the_clean_one_does() 
     let status = |world: &World| world.run(&["status", "--json"]).succeeded().json();
     world.write(
         "ours/config.toml",
-        "[routing]\npairs = ['sol/high', 'luna/low']\nbaseline = 'host'\n[verify]\njudge = 'off'\nchecks = ['make']\n",
+        "[routing]\npairs = ['sol/high', 'gpt-6-luna/low']\nbaseline = 'host'\n[verify]\njudge = 'off'\nchecks = ['make']\n",
     );
     let clean = status(&world);
     assert_eq!(clean["offered"], json!(["gpt-6.2-sol/high", "gpt-6-luna/low"]));

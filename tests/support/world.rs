@@ -196,6 +196,15 @@ impl World {
         self.run(&["report", "last", "--json"]).succeeded().json()
     }
 
+    /// As `--report-json` writes it.
+    pub fn report_without_titles(&self) -> Value {
+        let mut report = self.report();
+        for task in report["tasks"].as_array_mut().unwrap() {
+            task.as_object_mut().unwrap().remove("title");
+        }
+        report
+    }
+
     pub fn task(&self) -> Value {
         each(&self.report()["tasks"]).next_back().unwrap().clone()
     }
