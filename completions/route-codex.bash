@@ -890,7 +890,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__completions)
-            opts="-h --help bash zsh fish"
+            opts="-h --help bash zsh fish powershell"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -115,7 +115,7 @@ impl Binary {
     }
 
     pub fn command(&self) -> Command {
-        let mut command = Command::new(&self.path);
+        let mut command = installs::command(&self.path);
         command.envs(self.search_path.iter().map(|path| ("PATH", path)));
         command
     }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::catalog::ModelSettings;
-use crate::platform::files;
+use crate::platform::files::{self, RealPath};
 
 /// One layer of Codex's configuration, or several merged.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -146,7 +146,7 @@ pub fn trusts(codex_home: &Path, folder: &Path) -> bool {
     let root = project_root(folder);
     let candidates = [Some(folder.to_owned()), Some(root.to_owned()), main_checkout(root)];
     let level = candidates.into_iter().flatten().find_map(|candidate| {
-        let same = |path: &Path| path == candidate || path.canonicalize().is_ok_and(|path| path == candidate);
+        let same = |path: &Path| path == candidate || path.real_path().is_ok_and(|path| path == candidate);
         config.projects.iter().find(|(path, _)| same(path))?.1.trust_level.clone()
     });
     level.as_deref() == Some("trusted")
@@ -168,7 +168,7 @@ pub fn project_model(codex_home: &Path, folder: &Path) -> ModelSettings {
 /// The checkout that a linked worktree belongs to, whose trust and privacy it shares.
 pub fn main_checkout(root: &Path) -> Option<PathBuf> {
     let pointer = files::read_text(&root.join(".git")).ok()?;
-    let git_folder = root.join(pointer.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+    let git_folder = root.join(pointer.strip_prefix("gitdir:")?.trim()).real_path().ok()?;
     let worktrees = git_folder.parent().filter(|folder| folder.ends_with(".git/worktrees"))?;
     Some(worktrees.parent()?.parent()?.to_owned())
 }

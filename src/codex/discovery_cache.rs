@@ -11,8 +11,9 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::arguments::Invocation;
 use super::program::Program;
-use crate::platform::files::{self, Stamp};
+use crate::platform::files::{self, RealPath};
 use crate::platform::home::Home;
+use crate::platform::stamp::Stamp;
 use crate::platform::system;
 
 /// The catalog and the workspace's routing can change on OpenAI's side, with no sign here.
@@ -28,7 +29,7 @@ pub struct Cache {
 impl Cache {
     pub fn of(program: &Program, invocation: &Invocation, cwd: &Path, home: &Home) -> Self {
         let mut key = Xxh3::new();
-        let binary = program.binary.path.canonicalize().ok();
+        let binary = program.binary.path.real_path().ok();
         (env!("CARGO_PKG_VERSION"), &program.home, cwd, &binary).hash(&mut key);
         binary.as_deref().and_then(Stamp::of).hash(&mut key);
         let environment_key = program.takes_key_from_environment(invocation);

@@ -22,7 +22,7 @@ const SERVER: &str = "route_codex_hook";
 pub enum Handler {
     /// Run by the user's shell.
     Command(String),
-    /// An MCP server, for a shell that would print into the hook's reply.
+    /// An MCP server, for a shell that would print into the hook's reply, or that we cannot quote for.
     Server { url: String },
 }
 
@@ -67,7 +67,7 @@ pub fn inject(stop: &Handler, greeting: Option<&str>, theirs: &Table) -> Result<
         let mut groups = theirs.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
         // Compact, with its keys in order.
         let digest = sha256_hex(json!({"event_name": event, "hooks": [handler]}).to_string());
-        let id = format!("/<session-flags>/config.toml:{event}:{}:0", groups.len());
+        let id = format!("{}:{event}:{}:0", system::COMMAND_LINE_LAYER, groups.len());
         state.insert(id, table("trusted_hash", format!("sha256:{digest}")).into());
         groups.push(table("hooks", vec![Value::try_from(handler)?]).into());
         overrides.push(Override::new(&format!("hooks.{key}"), groups));

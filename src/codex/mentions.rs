@@ -20,6 +20,8 @@ pub struct Mentions {
     pub printed: BTreeSet<String>,
     /// Where a command was sent to run, in order.
     pub workdirs: Vec<String>,
+    /// Whether a backslash parts folders, as on Windows.
+    takes_backslashes: bool,
 }
 
 #[derive(Deserialize)]
@@ -37,7 +39,11 @@ static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:\\ |[^ \t\r\n"'`\\
 
 impl Mentions {
     pub fn in_item(json: &str) -> Self {
-        let mut found = Self::default();
+        Self::read(json, std::path::is_separator('\\'))
+    }
+
+    fn read(json: &str, takes_backslashes: bool) -> Self {
+        let mut found = Self { takes_backslashes, ..Self::default() };
         let Ok(wire) = serde_json::from_str::<Wire>(json) else { return found };
         for call in [&wire.input, &wire.arguments, &wire.action].into_iter().flatten() {
             found.read_call(&call.as_str().map_or_else(|| call.to_string(), Into::into));
@@ -86,10 +92,17 @@ impl Mentions {
 
     fn read_command(&mut self, command: &str) {
         static MOVE: LazyLock<Regex> = LazyLock::new(|| {
-            pattern(r#"(?:^|[ \t\n;&|("'])(?:cd|pushd|-C) +(?:"([^"]+)"|'([^']+)'|((?:\\ |[^ \t\n;&|)"'])+))"#)
+            pattern(
+                r#"(?:^|[ \t\n;&|("'])(?:cd|pushd|-C|Set-Location) +(?:"([^"]+)"|'([^']+)'|((?:\\ |[^ \t\n;&|)"'])+))"#,
+            )
         });
 
         let command = command.replace("${HOME}", "~").replace("$HOME", "~").replace("${PWD}", ".").replace("$PWD", ".");
+        let mut command = command.replace("$env:USERPROFILE", "~").replace("%USERPROFILE%", "~");
+        if self.takes_backslashes {
+            command = command.replace('\\', "/");
+            on_a_drive(&command).for_each(|path| self.name(path));
+        }
         let moves = MOVE.captures_iter(&command).filter_map(|found| found.iter().skip(1).flatten().next());
         self.workdirs.extend(moves.map(|folder| folder.as_str().replace("\\ ", " ")));
         stretches(&command).for_each(|stretch| self.name(stretch));
@@ -98,7 +111,13 @@ impl Mentions {
     }
 
     fn read_output(&mut self, output: &str) {
-        for stretch in stretches(&unescaped(output)) {
+        let mut text = unescaped(output);
+        if self.takes_backslashes {
+            // As it came too, since `data\new.csv` holds no escape.
+            text = format!("{text}\n{output}").replace('\\', "/");
+            self.printed.extend(on_a_drive(&text).filter(|path| path.len() < LONGEST).map(String::from));
+        }
+        for stretch in stretches(&text) {
             let label = stretch.split_once(':').map(|(label, _)| label);
             let whole = Some(stretch).filter(|stretch| stretch.contains('/'));
             let paths = whole.into_iter().flat_map(words).filter(|word| word.contains('/'));
@@ -125,6 +144,13 @@ fn texts(content: &Value) -> impl Iterator<Item = &str> {
 
 fn words(text: &str) -> impl Iterator<Item = String> {
     WORD.find_iter(text).map(|word| word.as_str().replace("\\ ", " "))
+}
+
+/// Each path that starts with a drive's letter, up to its first space, and also with its spaces.
+fn on_a_drive(text: &str) -> impl Iterator<Item = &str> {
+    static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?-u:\b)[A-Za-z]:/[^\t\r\n"'`;|&<>,:]*"#));
+
+    PATH.find_iter(text).flat_map(|path| path.as_str().split(' ').take(1).chain([path.as_str().trim_end()]))
 }
 
 /// What stands between quotes and line ends, which may be one path with spaces in it.
@@ -176,6 +202,24 @@ mod tests {
         }
         let moved = script("tools.exec_command({workdir: 'api', cmd: `cd 'My Data' && ls`})");
         assert_eq!(moved.workdirs, ["api", "My Data"]);
+    }
+
+    #[test]
+    fn on_windows_a_backslash_parts_folders_and_a_drive_stays_with_its_path() {
+        for (command, path) in [
+            (r"type src\data\new.csv", "src/data/new.csv"),
+            (r"Get-Content D:\data\a.csv -Tail 3", "D:/data/a.csv"),
+            (r"Get-Content 'D:\My Data\a.csv'", "D:/My Data/a.csv"),
+            (r"ls $env:USERPROFILE\notes", "~/notes"),
+        ] {
+            let call = json!({"input": format!("tools.exec_command({})", json!({"cmd": command}))});
+            assert!(Mentions::read(&call.to_string(), true).named.contains(path), "{command}");
+        }
+        let printed = "data\\new.csv:1:x\r\nD:\\My Data\\top.csv:2:y";
+        for output in [printed.to_owned(), json!({"output": printed}).to_string()] {
+            let found = Mentions::read(&json!({"output": output}).to_string(), true).printed;
+            assert!(found.contains("data/new.csv") && found.contains("D:/My Data/top.csv"), "{found:?}");
+        }
     }
 
     #[test]

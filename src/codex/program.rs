@@ -80,8 +80,12 @@ impl Program {
         command
     }
 
+    pub async fn hook_must_avoid_shell(&self) -> bool {
+        !system::KNOWS_HOOK_SHELL || self.shell_is_noisy().await
+    }
+
     /// Whether the user's shell prints as it starts. One that is slow to show it is as well avoided.
-    pub async fn shell_is_noisy(&self) -> bool {
+    async fn shell_is_noisy(&self) -> bool {
         let Some(shell) = system::login_shell() else { return false };
         let mut command = self.without_secrets(Command::new(shell));
         command.args(["-c", "true"]).envs(&self.environment.overrides);

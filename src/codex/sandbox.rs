@@ -175,16 +175,16 @@ impl Rights {
         !matches!(self.profile["type"].as_str(), Some("disabled" | "external"))
     }
 
-    /// A shell command line, confined as the agent's own would be.
-    pub fn shell(&self, program: &Program, cwd: &Path, script: &str) -> Option<Command> {
-        let (shell, arguments) = system::shell(script);
+    /// A shell command line, confined as the agent's own would be. It prints the banner first.
+    pub fn shell(&self, program: &Program, cwd: &Path, banner: &str, script: &str) -> Option<Command> {
+        let (shell, arguments) = system::shell(banner, script).ok()?;
         let mut command = if self.is_restricted() || self.environment_policy.is_some() {
             // `codex sandbox` would confine a command whose sandbox is `external`.
             let profile = if self.is_restricted() { &self.profile } else { &Self::unrestricted().profile };
             let state = json!({"permissionProfile": profile, "sandboxCwd": Url::from_directory_path(cwd).ok()?});
             let mut command = program.command();
             command.arg("sandbox").args(self.environment_policy.iter().flatten());
-            command.args(["--sandbox-state-json", &state.to_string(), "--", shell]);
+            command.args(["--sandbox-state-json", &state.to_string(), "--"]).arg(shell);
             command
         } else {
             program.without_secrets(Command::new(shell))

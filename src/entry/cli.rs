@@ -33,7 +33,7 @@ Commands:
   pin [PAIR], unpin  In the TUI, after `!`: hold this run on one pair
   prove, bench       Test switching on your account; estimate, measure savings
   decider serve      Serve Jev's decisions to a team
-  completions SHELL  Print completions for bash, zsh or fish
+  completions SHELL  Print completions for bash, zsh, fish or powershell
 
 Codex's own help: route-codex -- --help
 ";
@@ -152,6 +152,7 @@ pub enum Shell {
     Bash,
     Zsh,
     Fish,
+    Powershell,
 }
 
 impl Cli {

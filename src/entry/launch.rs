@@ -14,6 +14,7 @@ use crate::codex::hooks;
 use crate::conversation::{Caller, Conversations, Verification};
 use crate::footer;
 use crate::jev::question::QUESTION_VERSION;
+use crate::platform::files::RealPath;
 use crate::proxy::Proxy;
 use crate::routing::POLICY_VERSION;
 use crate::routing::mandate::Mandates;
@@ -50,7 +51,7 @@ impl Launch {
         // A config that is at fault may be repaired while an app-server runs.
         let needs_hook = verification.is_enabled(flags.off) || (is_tui && !flags.off) || fault.is_some();
         let needs_hook = needs_hook || (is_tui && flags.turn_log.is_some());
-        let channel = if needs_hook { Some(Channel::bind(program.shell_is_noisy().await).await?) } else { None };
+        let channel = if needs_hook { Some(Channel::bind(program.hook_must_avoid_shell().await).await?) } else { None };
         if let Some(channel) = &channel {
             let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
             overrides.extend(hooks::inject(&channel.handler()?, greeting.as_deref(), &discovery.command_line_hooks)?);
@@ -100,7 +101,7 @@ fn run_record(plan: &Plan, run_id: &str, trial: bool) -> RunRecord {
     let Preferences { config, access, projects, .. } = &plan.preferences;
     let folder =
         if plan.invocation.interface == Interface::AppServer { Path::new(".") } else { &projects.launch_folder };
-    let project = folder.canonicalize().unwrap_or_else(|_| projects.launch_folder.clone());
+    let project = folder.real_path().unwrap_or_else(|_| projects.launch_folder.clone());
     RunRecord {
         id: run_id.to_owned(),
         started_at: jiff::Timestamp::now(),

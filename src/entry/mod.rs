@@ -11,6 +11,8 @@ mod export;
 mod jev_access;
 mod launch;
 mod logging;
+#[cfg(test)]
+mod man_page;
 mod origins;
 mod plan;
 mod programs;
@@ -35,8 +37,8 @@ use self::config::Misconfigured;
 use self::plan::Plan;
 use crate::codex::binary::{NotInstalled, PROBE_ANSWER, PROBE_FLAG};
 use crate::footer;
-use crate::platform::console;
 use crate::platform::home::Home;
+use crate::platform::{console, system};
 use crate::verification::channel;
 
 pub fn main() -> ExitCode {
@@ -48,6 +50,7 @@ pub fn main() -> ExitCode {
         [_, command, address, secret] if command == footer::PROVIDER_COMMAND => {
             footer::provide(&address.to_string_lossy(), &secret.to_string_lossy()).map(|()| 0)
         }
+        all if let Some(ended) = system::stand_in_for_shell(all) => ended.map_err(Into::into),
         all if all.contains(&PROBE_FLAG.into()) => console::out(format_args!("{PROBE_ANSWER}\n")).map(|()| 0),
         _ => dispatch(Cli::read(arguments)),
     };

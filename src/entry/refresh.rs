@@ -9,7 +9,8 @@ use super::plan::{Plan, Preferences};
 use super::wiring::Wiring;
 use crate::codex::discovery::Discovery;
 use crate::platform::blocking;
-use crate::platform::files::{self, Stamp};
+use crate::platform::files;
+use crate::platform::stamp::Stamp;
 use crate::session::Session;
 
 /// The client's request waits meanwhile.

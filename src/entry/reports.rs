@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::config::Config;
 use super::titles::Titler;
+use crate::platform::files::RealPath;
 use crate::platform::home::Home;
 use crate::platform::text::counted;
 use crate::platform::{console, files};
@@ -100,7 +101,7 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     } else if what == "export" && (as_csv || output.json || output.html.is_some()) {
         bail!("`report export` sends to a collector; for --json, --csv or --html, use `report list` or `summary`");
     }
-    let project = project.map(|folder| folder.canonicalize().or_else(|_| std::path::absolute(folder))).transpose()?;
+    let project = project.map(|folder| folder.real_path().or_else(|_| std::path::absolute(folder))).transpose()?;
     let filter =
         Filter { since, until, project: project.map(|folder| folder.to_string_lossy().into_owned()), newest: None };
     if what == "export" {

@@ -13,7 +13,7 @@ use crate::codex::arguments::{Direct, Interface, Invocation};
 use crate::codex::program::Program;
 use crate::jev::route::Provider;
 use crate::platform::foreground::{self, Signals};
-use crate::platform::{blocking, console, files, process};
+use crate::platform::{blocking, console, files};
 use crate::session::NO_CALL_SEEN;
 use crate::telemetry::render::conclusion::conclusion;
 use crate::terms::SignIn;
@@ -86,10 +86,11 @@ async fn direct(flags: &RunFlags, program: &Program, arguments: &[OsString]) -> 
     let mut command = program.command();
     command.args(arguments);
     if !flags.demands_verification() {
-        return Err(foreground::replace_process(&mut command))
-            .with_context(|| format!("cannot run {}", program.binary.path.display()));
+        let ended = foreground::hand_over(&mut command).await;
+        return ended.with_context(|| format!("cannot run {}", program.binary.path.display()));
     }
-    let code = process::exit_code(foreground::run(&mut command, &mut Signals::catch()?, std::future::pending()).await?);
+    let code =
+        foreground::exit_code(foreground::run(&mut command, &mut Signals::catch()?, std::future::pending()).await?);
     console::say("nothing was verified, because Codex did not run through the proxy");
     Ok(if code == 0 { NOT_VERIFIED } else { code })
 }
@@ -113,7 +114,7 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     };
     signals.unless_hurried(launch.wind_down()).await;
 
-    let mut code = process::exit_code(status);
+    let mut code = foreground::exit_code(status);
     if code == 0 && interface.is_batch() && !session.saw_a_call() {
         session.recorder.notice(NO_CALL_SEEN);
     }

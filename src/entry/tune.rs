@@ -7,6 +7,7 @@ use super::config::Config;
 use crate::bench::replay::{Replay, Terms};
 use crate::bench::tune::{Change, Tuning, edited};
 use crate::codex::program::codex_home;
+use crate::platform::files::RealPath;
 use crate::platform::home::Home;
 use crate::platform::text::joined;
 use crate::platform::{console, files};
@@ -56,7 +57,7 @@ pub async fn tune(home: &Home, TuneArguments { apply, json }: TuneArguments) -> 
 
 fn write(home: &Home, changes: &[Change]) -> Result<()> {
     // A config that is a link stays one.
-    let file = home.config_file().canonicalize().unwrap_or_else(|_| home.config_file());
+    let file = home.config_file().real_path().unwrap_or_else(|_| home.config_file());
     let (before, mark) = if file.exists() {
         let has_mark = files::read(&file)?.starts_with(BYTE_ORDER_MARK.as_bytes());
         (files::read_text(&file)?, if has_mark { BYTE_ORDER_MARK } else { "" })

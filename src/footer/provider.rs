@@ -4,13 +4,13 @@ use anyhow::{Context, Result};
 
 use super::channel;
 use crate::codex::status_line;
-use crate::platform::{console, process};
+use crate::platform::{console, system};
 
 /// Serves until Codex closes stdin.
 pub fn provide(address: &str, secret: &str) -> Result<()> {
     let address = address.parse().context("the address of route-codex is not understood")?;
     // Codex takes two seconds longer to quit if the group that it started a server in still exists.
-    let _ = process::leave_own_group();
+    let _ = system::leave_own_group();
     let home = std::env::home_dir();
     for line in std::io::stdin().lines() {
         let Ok(message) = serde_json::from_str(&line?) else { continue };

@@ -1,16 +1,19 @@
 //! Reading what people save, and writing what only they may read.
 
-use std::fs::{DirBuilder, File, Metadata, OpenOptions};
+use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
-use std::os::fd::AsFd;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
-use rustix::fs::{Mode, OFlags};
 use serde::de::DeserializeOwned;
+
+use super::os::disk;
+pub use super::os::disk::{
+    append_private, create_link, create_private_dir, is_executable, is_same_file, make_executable, open_folder_lock,
+    open_lock,
+};
 
 pub const TEXT_LIMIT: u64 = 1 << 20;
 /// How long a pipe that the user named may be without a writer.
@@ -20,30 +23,16 @@ const WRITER_PATIENCE: Duration = Duration::from_secs(10);
 /// `clippy.toml` forbids the other ways.
 pub fn open(path: &Path) -> io::Result<File> {
     let admit = |found: Metadata| {
-        if found.is_file() || is_same_file(path, Path::new("/dev/null")) {
+        if found.is_file() || is_same_file(path, Path::new(disk::NULL_DEVICE)) {
             return Ok(());
         }
         Err(io::Error::other("it is not a regular file; put one in its place, or remove it"))
     };
     // Before opening, which would let down a pipe's writer, and again after, in case the file was swapped.
     admit(path.metadata()?)?;
-    let file = open_with(path, OFlags::NONBLOCK | OFlags::NOCTTY)?;
+    let file = disk::open_at_once(path)?;
     admit(file.metadata()?)?;
     Ok(file)
-}
-
-/// Opens a folder, for locking it.
-pub fn open_folder(path: &Path) -> io::Result<File> {
-    open_with(path, OFlags::DIRECTORY)
-}
-
-/// Opens a file that is there only to be locked.
-pub fn open_lock(path: &Path) -> io::Result<File> {
-    open_with(path, OFlags::CREATE | OFlags::NONBLOCK)
-}
-
-fn open_with(path: &Path, flags: OFlags) -> io::Result<File> {
-    Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::CLOEXEC | flags, Mode::RUSR | Mode::WUSR)?.into())
 }
 
 pub fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
@@ -67,7 +56,7 @@ pub fn read_named_text(path: &Path) -> Result<String> {
 fn open_named(path: &Path, patience: Duration) -> Result<File> {
     let (sender, opened) = mpsc::channel();
     let path = path.to_owned();
-    std::thread::Builder::new().spawn(move || sender.send(open_with(&path, OFlags::NOCTTY)))?;
+    std::thread::Builder::new().spawn(move || sender.send(disk::open_when_ready(&path)))?;
     Ok(opened.recv_timeout(patience).map_err(|_| anyhow!("nothing writes to it; start the pipe's writer first"))??)
 }
 
@@ -104,22 +93,13 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     })
 }
 
-pub fn create_private_dir(path: &Path) -> io::Result<()> {
-    DirBuilder::new().recursive(true).mode(0o700).create(path)
-}
-
-/// Opens a file for adding to. One that is new is readable by its owner alone.
-#[expect(clippy::disallowed_methods, reason = "it is not read")]
-pub fn append_private(path: &Path) -> io::Result<File> {
-    OpenOptions::new().append(true).create(true).mode(0o600).open(path)
-}
-
 /// Replaces a file in one step, readable by its owner alone.
 pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let write = || {
         let folder = path.parent().filter(|folder| folder != &Path::new("")).unwrap_or(Path::new("."));
         create_private_dir(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
+        disk::keep_to_owner(file.path())?;
         file.write_all(content.as_ref())?;
         file.persist(path)?;
         io::Result::Ok(())
@@ -132,18 +112,6 @@ pub fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     std::fs::write(path, content).with_context(|| format!("cannot write {}", path.display()))
 }
 
-pub fn is_executable(file: &Metadata) -> bool {
-    file.mode() & 0o100 != 0
-}
-
-pub fn make_executable(path: &Path) -> io::Result<()> {
-    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
-}
-
-pub fn create_link(target: &Path, link: &Path) -> io::Result<()> {
-    std::os::unix::fs::symlink(target, link)
-}
-
 /// Removes a file that may not be there.
 pub fn remove(path: &Path) -> Result<()> {
     match std::fs::remove_file(path) {
@@ -152,46 +120,14 @@ pub fn remove(path: &Path) -> Result<()> {
     }
 }
 
-/// Whether two paths lead to one file, by links of either kind.
-pub fn is_same_file(one: &Path, other: &Path) -> bool {
-    let stamp = |path: &Path| path.metadata().ok().map(Stamp::from);
-    stamp(one).zip(stamp(other)).is_some_and(|(one, other)| one.is_same_file(&other))
+pub trait RealPath {
+    /// Where its links lead, spelt as git and Codex would. `canonicalize` gives a `\\?\` path on Windows.
+    fn real_path(&self) -> io::Result<PathBuf>;
 }
 
-/// Differs once a file has been written or replaced, without reading it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Stamp {
-    pub bytes: u64,
-    /// Unlike the time of modification, no program can set it.
-    pub changed: SystemTime,
-    identity: (u64, u64),
-}
-
-impl Stamp {
-    pub fn of(path: &Path) -> Option<Self> {
-        path.symlink_metadata().ok().map(Self::from)
-    }
-
-    /// Of whatever our stdout and stderr go to.
-    pub fn of_standard_streams() -> Vec<Self> {
-        let streams = [io::stdout().as_fd().try_clone_to_owned(), io::stderr().as_fd().try_clone_to_owned()];
-        streams.into_iter().flatten().flat_map(|stream| File::from(stream).metadata()).map(Self::from).collect()
-    }
-
-    /// Whether its file system seems to count in whole seconds.
-    pub fn has_coarse_time(&self) -> bool {
-        self.changed.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0)
-    }
-
-    pub fn is_same_file(&self, other: &Self) -> bool {
-        self.identity == other.identity
-    }
-}
-
-impl From<Metadata> for Stamp {
-    fn from(file: Metadata) -> Self {
-        let changed = SystemTime::UNIX_EPOCH + Duration::new(file.ctime().unsigned_abs(), file.ctime_nsec() as u32);
-        Self { bytes: file.len(), changed, identity: (file.dev(), file.ino()) }
+impl RealPath for Path {
+    fn real_path(&self) -> io::Result<PathBuf> {
+        dunce::canonicalize(self)
     }
 }
 
@@ -207,7 +143,7 @@ mod tests {
         for path in [&pipe, folder.path(), Path::new("/dev/zero")] {
             assert!(open(path).unwrap_err().to_string().contains("not a regular file"));
         }
-        assert!(open_folder(&pipe).is_err() && open_lock(&pipe).is_ok());
+        assert!(open_folder_lock(&pipe).is_err() && open_lock(&pipe).is_ok());
         assert!(open_named(&pipe, Duration::ZERO).unwrap_err().to_string().contains("nothing writes to it"));
         assert_eq!(read("/dev/null").unwrap(), b"");
     }

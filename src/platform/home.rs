@@ -24,7 +24,7 @@ impl Home {
             ProjectDirs::from("", "", "route-codex").context("cannot find your home folder; set ROUTE_CODEX_HOME")?;
         Ok(Self {
             config: folders.config_dir().into(),
-            data: folders.data_dir().into(),
+            data: folders.data_local_dir().into(),
             cache: folders.cache_dir().into(),
         })
     }
@@ -98,15 +98,15 @@ impl Scratch {
         let create = || {
             files::create_private_dir(parent)?;
             // Held so that no sweep sees a folder between its creation and its lock.
-            let all = files::open_folder(parent)?;
+            let all = files::open_folder_lock(parent)?;
             all.lock()?;
             for folder in fs::read_dir(parent)?.flatten() {
-                if files::open_folder(&folder.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+                if files::open_folder_lock(&folder.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
                     let _ = fs::remove_dir_all(folder.path());
                 }
             }
             files::create_private_dir(&path)?;
-            let lock = files::open_folder(&path)?;
+            let lock = files::open_folder_lock(&path)?;
             lock.lock()?;
             std::io::Result::Ok(lock)
         };
@@ -116,7 +116,8 @@ impl Scratch {
 
     /// Whether the owner of this folder is alive.
     pub fn is_held(path: &Path) -> bool {
-        files::open_folder(path).is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        files::open_folder_lock(path)
+            .is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     pub fn path(&self) -> &Path {

@@ -4,44 +4,13 @@ use std::cmp::Reverse;
 use std::env::consts::{ARCH, OS};
 use std::ffi::OsString;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
+
+use tokio::process::Command;
 
 use super::files;
-
-/// Variables that name an installer's folder, and where in it the programs are.
-const NAMED: [(&str, &str); 8] = [
-    ("NPM_CONFIG_PREFIX", "bin"),
-    ("npm_config_prefix", "bin"),
-    ("NVM_DIR", "versions/node/*/bin"),
-    ("FNM_DIR", "node-versions/*/installation/bin"),
-    ("VOLTA_HOME", "bin"),
-    ("PNPM_HOME", ""),
-    ("BUN_INSTALL", "bin"),
-    ("HOMEBREW_PREFIX", "bin"),
-];
-
-const AT_HOME: [&str; 18] = [
-    ".local/bin",
-    "bin",
-    ".npm-global/bin",
-    ".npm-packages/bin",
-    ".volta/bin",
-    ".nvm/versions/node/*/bin",
-    ".config/nvm/versions/node/*/bin",
-    ".local/share/fnm/node-versions/*/installation/bin",
-    "Library/Application Support/fnm/node-versions/*/installation/bin",
-    ".fnm/node-versions/*/installation/bin",
-    ".local/share/mise/installs/node/*/bin",
-    ".asdf/installs/nodejs/*/bin",
-    ".local/share/pnpm",
-    "Library/pnpm",
-    ".bun/bin",
-    ".yarn/bin",
-    ".nix-profile/bin",
-    ".linuxbrew/bin",
-];
-
-const SYSTEM_WIDE: [&str; 4] = ["/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin", "/usr/local/bin", "/usr/bin"];
+use super::os::places::{AT_HOME, DEFAULT_PATH, IN_NPM_PREFIX, NAMED, SYSTEM_WIDE};
+use super::text::pattern;
 
 /// VS Code, each fork and each of their remote servers has a hidden folder of its own. Then code-server, and Flatpak.
 const EXTENSIONS: [&str; 3] = [".*/extensions", ".local/share/code-server/extensions", ".var/app/*/data/*/extensions"];
@@ -51,7 +20,7 @@ pub fn user_folders() -> Vec<PathBuf> {
     let home = std::env::home_dir().unwrap_or_default();
     let beside_us = std::env::current_exe().ok().and_then(|ours| Some(ours.parent()?.to_owned()));
     let named = NAMED.iter().filter_map(|(name, pattern)| Some(matching(std::env::var_os(name)?.as_ref(), pattern)));
-    let npm = npm_prefix(&home).map(|prefix| matching(&prefix, "bin"));
+    let npm = npm_prefix(&home).map(|prefix| matching(&prefix, IN_NPM_PREFIX));
     let at_home = AT_HOME.iter().map(|pattern| matching(&home, pattern));
     beside_us.into_iter().chain(named.chain(npm).chain(at_home).flat_map(newest_first)).collect()
 }
@@ -71,6 +40,29 @@ pub fn programs_in(folders: &[PathBuf], name: &str) -> Vec<PathBuf> {
     folders.iter().filter_map(|folder| which::which(folder.join(name)).ok()).collect()
 }
 
+/// The command that runs a program. Behind the batch file that npm or its kin make on Windows, it is what that file
+/// would run: cmd cuts a line at 8,191 characters, takes no line break, and asks a question after Ctrl-C.
+pub fn command(program: &Path) -> Command {
+    match behind_batch_file(program) {
+        None => Command::new(program),
+        Some(target) if target.extension().is_some_and(|ending| ending == "exe") => Command::new(target),
+        Some(script) => {
+            let node = which::which(program.with_file_name("node")).or_else(|_| which::which("node"));
+            let installed = || programs_in(&[user_folders(), system_folders()].concat(), "node").into_iter().next();
+            let mut command = Command::new(node.ok().or_else(installed).unwrap_or_else(|| "node".into()));
+            command.arg(script);
+            command
+        }
+    }
+}
+
+fn behind_batch_file(program: &Path) -> Option<PathBuf> {
+    program.extension().filter(|ending| ending.eq_ignore_ascii_case("cmd"))?;
+    let launch = pattern(r#""%(?:dp0%|~dp0)\\([^"%]*node_modules\\[^"%]+\.(?:js|exe))" +%\*"#);
+    let target = launch.captures(&files::read_text(program).ok()?)?[1].replace('\\', MAIN_SEPARATOR_STR);
+    Some(program.with_file_name(target)).filter(|target| target.is_file())
+}
+
 /// Whether this is a script that starts `node`, as the launchers of npm and its kin are, and the PATH has none.
 pub fn lacks_node(program: &Path) -> bool {
     let mut start = Vec::new();
@@ -84,7 +76,7 @@ pub fn lacks_node(program: &Path) -> bool {
 pub fn path_with_node(program: &Path) -> Option<OsString> {
     let folders = [vec![program.parent()?.to_owned()], user_folders(), system_folders()].concat();
     let folder = programs_in(&folders, "node").first()?.parent()?.to_owned();
-    let path = std::env::var_os("PATH").filter(|path| !path.is_empty()).unwrap_or_else(|| "/usr/bin:/bin".into());
+    let path = std::env::var_os("PATH").filter(|path| !path.is_empty()).unwrap_or_else(|| DEFAULT_PATH.into());
     std::env::join_paths(std::env::split_paths(&path).chain([folder])).ok()
 }
 
@@ -140,6 +132,26 @@ mod tests {
         ]
         .map(PathBuf::from);
         assert_eq!(newest_first(in_order.iter().rev().cloned().collect()), in_order);
+    }
+
+    #[test]
+    fn a_package_managers_batch_file_is_passed_by_and_the_users_own_is_run() {
+        let folder = tempfile::tempdir().unwrap();
+        let script = folder.path().join("node_modules/@openai/codex/bin/codex.js");
+        std::fs::create_dir_all(script.parent().unwrap()).unwrap();
+        std::fs::write(&script, "").unwrap();
+        let batch = folder.path().join("codex.CMD");
+        for (line, is_passed_by) in [
+            (r#"title %COMSPEC% & "%_prog%"  "%dp0%\node_modules\@openai\codex\bin\codex.js" %*"#, true),
+            (r#"  node  "%~dp0\node_modules\@openai\codex\bin\codex.js" %*"#, true),
+            (r#"node "%~dp0\node_modules\@openai\codex\bin\codex.js" -p work %*"#, false),
+            (r#"node "%~dp0\node_modules\gone.js" %*"#, false),
+        ] {
+            std::fs::write(&batch, format!("@ECHO off\r\n{line}\r\n")).unwrap();
+            let command = command(&batch);
+            assert_eq!(command.as_std().get_args().eq([&script]), is_passed_by, "{line}");
+            assert_eq!(command.as_std().get_program() == batch, !is_passed_by, "{line}");
+        }
     }
 
     #[test]

@@ -4,11 +4,22 @@ pub mod blocking;
 pub mod console;
 pub mod files;
 pub mod foreground;
-pub mod guard;
 pub mod home;
 pub mod http;
 pub mod installs;
 pub mod process;
-pub mod system;
+pub mod stamp;
 pub mod text;
 pub mod token;
+
+// These two have the same files, with the same names in them.
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+pub use os::{guard, system};
+#[cfg(unix)]
+use unix as os;
+#[cfg(windows)]
+use windows as os;

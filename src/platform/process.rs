@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -101,21 +100,6 @@ impl HeadAndTail {
         self.head.extend(self.tail);
         self.head
     }
-}
-
-/// Moves this process to a group that is named after another, and has no other member.
-pub fn leave_own_group() -> io::Result<()> {
-    let mut founder = std::process::Command::new(std::env::current_exe()?);
-    founder.arg("--version").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut founder = founder.process_group(0).spawn()?;
-    let moved = rustix::process::setpgid(None, Some(rustix::process::Pid::from_child(&founder)));
-    founder.wait()?;
-    Ok(moved?)
-}
-
-/// The number that a shell would show for this ending.
-pub fn exit_code(status: ExitStatus) -> u8 {
-    status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use serde::{Deserialize, Deserializer};
 use crate::codex::config::{project_model, project_root, trusts};
 use crate::codex::items::APPROVED_PLAN_FILE;
 use crate::conversation::Project;
-use crate::platform::files;
+use crate::platform::files::{self, RealPath};
 use crate::protocol::Content;
 use crate::routing::deny;
 use crate::routing::settings::{BudgetTable, RoutingTable, Settings};
@@ -138,5 +138,5 @@ impl ProjectRules {
 }
 
 fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+    path.real_path().unwrap_or_else(|_| path.to_owned())
 }

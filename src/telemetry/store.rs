@@ -109,7 +109,7 @@ impl Store {
             store.connection.busy_timeout(LOCK_PATIENCE)?;
             if version(&store.connection)? < MIGRATIONS.len() {
                 // SQLite does not wait for a rival when it changes the journal mode, so we do.
-                let turn = files::open_folder(folder)?;
+                let turn = files::open_folder_lock(folder)?;
                 turn.lock()?;
                 store.migrate()?;
             }
@@ -286,9 +286,9 @@ impl UnreadableRuns {
 
 /// The condition that a task's folder is in or below the one that the parameter holds, if that holds one.
 fn in_project(parameter: &str) -> String {
-    format!(
-        "({parameter} IS NULL OR instr(coalesce({OWN_PROJECT}, project) || '/', rtrim({parameter}, '/') || '/') = 1)"
-    )
+    let slash = format!("'{}'", std::path::MAIN_SEPARATOR);
+    let folder = format!("rtrim({parameter}, {slash}) || {slash}");
+    format!("({parameter} IS NULL OR instr(coalesce({OWN_PROJECT}, project) || {slash}, {folder}) = 1)")
 }
 
 /// Beside the store, so that whoever can prune a run can see its claim.

@@ -75,7 +75,7 @@ pub async fn run(
 ) -> Ran {
     let started = Instant::now();
     let not_started = |why: String| (CheckOutcome::NotStarted, None, why);
-    let command = rights.and_then(|rights| rights.shell(program, folder, &system::script_with_banner(STARTED, script)));
+    let command = rights.and_then(|rights| rights.shell(program, folder, STARTED, script));
     let (outcome, exit_code, output) = match command {
         None => not_started(
             "the session's sandbox rights are unknown; --verify-unsandboxed runs checks without them".into(),

@@ -1,12 +1,13 @@
 //! A project's usual test command.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use serde::Deserialize;
 
 use super::snapshot::Change;
 use crate::codex::config::project_root;
+use crate::platform::files::RealPath;
 use crate::platform::{files, system};
 use crate::terms::{Check, CheckOrigin};
 
@@ -57,7 +58,7 @@ impl Detected {
             return self.usual.iter().cloned().collect();
         };
         let is_package = |folder: &&Path| self.packages.contains_key(*folder) && change.root.join(folder).is_dir();
-        let usual_folder = self.usual.as_ref().and_then(|usual| usual.folder.as_ref()?.canonicalize().ok());
+        let usual_folder = self.usual.as_ref().and_then(|usual| usual.folder.as_ref()?.real_path().ok());
         let owner = |path: &'_ PathBuf| -> Option<PathBuf> {
             let is_usual = |folder: &&Path| Some(change.root.join(folder)) == usual_folder;
             let nearest = path.ancestors().find(|folder| is_usual(folder) || is_package(folder));
@@ -127,9 +128,10 @@ fn command_in(folder: &Path, root: &Path) -> Option<String> {
 /// Comes before uv and Poetry, whose caches the sandbox keeps them from writing.
 fn pytest_in_venv(folder: &Path, root: &Path) -> Option<String> {
     let levels = folder.ancestors().take_while(|above| above.starts_with(root)).count();
-    let mut places = (0..levels).flat_map(|level| [".venv", "venv"].map(|name| "../".repeat(level) + name));
+    let mut places =
+        (0..levels).flat_map(|level| [".venv", "venv"].map(|name| format!("..{MAIN_SEPARATOR}").repeat(level) + name));
     let venv = places.find(|venv| folder.join(venv).join(system::VENV_PYTEST).exists())?;
-    Some(format!("{venv}/{} -m pytest", system::VENV_PYTHON))
+    Some(format!("{venv}{MAIN_SEPARATOR}{} -m pytest", system::VENV_PYTHON))
 }
 
 /// `npm init` writes a test script that only fails.

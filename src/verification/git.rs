@@ -12,9 +12,10 @@ use tokio::process::Command;
 use walkdir::WalkDir;
 
 use crate::codex::config::is_repository;
-use crate::platform::files::{self, Stamp};
+use crate::platform::files;
 use crate::platform::process;
-use crate::platform::system::{NO_GIT_HOOKS, os_string};
+use crate::platform::stamp::Stamp;
+use crate::platform::system::{GIT_INDEX_TIME, NO_GIT_HOOKS, git_path, os_string};
 
 const SETTINGS: [&str; 4] =
     ["core.fsmonitor=false", NO_GIT_HOOKS, "core.precomposeUnicode=false", "core.quotePath=false"];
@@ -54,7 +55,7 @@ impl Git {
         if !theirs.is_dir() {
             return Ok(());
         }
-        fs::write(ours.join("info/alternates"), theirs.as_os_str().as_encoded_bytes())?;
+        fs::write(ours.join("info/alternates"), git_path(&theirs).as_encoded_bytes())?;
         for folder in fs::read_dir(&theirs)?.flatten().filter(|folder| folder.file_name() != "info") {
             let links = ours.join(folder.file_name());
             files::create_private_dir(&links)?;
@@ -87,7 +88,7 @@ impl Git {
         }
         // With `./`, so that no name is taken for a pathspec's magic.
         let asked: Vec<_> =
-            files.iter().flat_map(|file| [&b"./"[..], file.as_os_str().as_encoded_bytes(), b"\0"]).collect();
+            files.iter().map(|file| [b"./", git_path(file).as_encoded_bytes(), b"\0"].concat()).collect();
         let listed = self.ask(&["check-ignore", "--no-index", "--verbose", "--stdin", "-z"], &asked.concat()).await?;
         let listed: Vec<_> = fields(&listed).collect();
         let rule = |[source, _line, pattern, file]: &[&[u8]; 4]| IgnoreRule {
@@ -114,7 +115,7 @@ impl Git {
                 after.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.starts_with(b"  ")).collect();
             rest = &after[details.iter().map(|line| line.len()).sum()..];
             // A file could have been written again in the very tick in which the index was.
-            let indexed = details.first().and_then(|time| Indexed::parse(stage, time));
+            let indexed = details.iter().find_map(|time| Indexed::parse(stage, time));
             tracked.insert(os_string(name).into(), indexed.filter(|indexed| indexed.changed < index.changed));
         }
         Ok(tracked)
@@ -168,10 +169,11 @@ pub struct Indexed {
 }
 
 impl Indexed {
-    /// From `MODE ID STAGE` and `ctime: SECONDS:NANOSECONDS`. A file in conflict has no one blob.
+    /// From `MODE ID STAGE` and a line such as `ctime: SECONDS:NANOSECONDS`. A file in conflict has no one blob.
     fn parse(stage: &[u8], time: &[u8]) -> Option<Self> {
         let (_mode, blob) = str::from_utf8(stage).ok()?.strip_suffix(" 0")?.split_once(' ')?;
-        let (seconds, nanoseconds) = str::from_utf8(time).ok()?.trim().strip_prefix("ctime: ")?.split_once(':')?;
+        let (seconds, nanoseconds) =
+            str::from_utf8(time).ok()?.trim().strip_prefix(GIT_INDEX_TIME)?.strip_prefix(": ")?.split_once(':')?;
         let since_epoch = Duration::new(seconds.parse::<u32>().ok()?.into(), nanoseconds.parse().ok()?);
         Some(Self { blob: blob.into(), changed: SystemTime::UNIX_EPOCH + since_epoch })
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::git::Git;
 use super::start::Start;
-use crate::platform::files::Stamp;
+use crate::platform::stamp::Stamp;
 
 /// Those of these files that a rule from before `taken_at` ignores.
 pub async fn ignored_by_old_rules(

@@ -11,7 +11,8 @@ use walkdir::WalkDir;
 use super::content::{Content, Kind};
 use super::git::Git;
 use crate::codex::config::is_repository;
-use crate::platform::files::{self, Stamp};
+use crate::platform::files;
+use crate::platform::stamp::{OwnOutput, Stamp};
 
 /// Of a larger file, the content is not kept or shown.
 pub const LARGEST_FILE: u64 = 8 << 20;
@@ -58,7 +59,7 @@ impl Listing {
         known.for_each(|path| watch(path));
 
         // Redirected into the project, our output would bring the agent's own account to the judge.
-        let our_output = Stamp::of_standard_streams();
+        let our_output = OwnOutput::find();
         let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
             for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
@@ -68,7 +69,7 @@ impl Listing {
                 let found = Found::from(metadata);
                 if path == Path::new(".git")
                     || (is_folder && elsewhere.contains(&entry.path()))
-                    || found.is_one_of(&our_output)
+                    || our_output.goes_to(&entry.path(), &found.stamp)
                 {
                     continue;
                 }
@@ -94,20 +95,16 @@ pub fn ignored_files(root: &Path, ignored: &Path, elsewhere: &[PathBuf]) -> Opti
     let walk = WalkDir::new(root.join(ignored)).follow_root_links(false).into_iter();
     let entries = walk.filter_entry(|entry| !elsewhere.iter().any(|folder| folder == entry.path())).flatten();
     let files = entries.filter(|entry| !entry.file_type().is_dir());
-    let our_output = Stamp::of_standard_streams();
+    let our_output = OwnOutput::find();
     let found: Files = files
         .filter_map(|file| Some((file.path().strip_prefix(root).ok()?.to_owned(), file.metadata().ok()?.into())))
-        .filter(|(_, found): &(_, Found)| !found.is_one_of(&our_output))
+        .filter(|(path, found): &(PathBuf, Found)| !our_output.goes_to(&root.join(path), &found.stamp))
         .take(MOST_IGNORED + 1)
         .collect();
     (found.len() <= MOST_IGNORED).then_some(found)
 }
 
 impl Found {
-    fn is_one_of(&self, files: &[Stamp]) -> bool {
-        files.iter().any(|file| file.is_same_file(&self.stamp))
-    }
-
     /// At most `limit` bytes of it.
     pub fn read(&self, file: &Path, limit: u64) -> io::Result<Content> {
         let mut bytes = Vec::with_capacity(self.stamp.bytes.min(limit) as usize);

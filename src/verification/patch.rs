@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use super::content::{Content, Kind};
 use super::git::{self, Git};
 use crate::platform::process;
+use crate::platform::system::git_path;
 
 pub struct Edit {
     pub path: PathBuf,
@@ -26,8 +27,8 @@ pub async fn patch(git: &Git, edits: &[Edit], prefix: &Path, limit: usize) -> Re
 
     let mut diff = git::command(git.own());
     diff.args(["diff-tree", "-r", "--patch", "--text", "--find-renames", "--no-ext-diff", "--no-textconv"]);
-    diff.arg("--src-prefix").arg(Path::new("a").join(prefix).join(""));
-    diff.arg("--dst-prefix").arg(Path::new("b").join(prefix).join(""));
+    diff.arg("--src-prefix").arg(git_path(&Path::new("a").join(prefix).join("")));
+    diff.arg("--dst-prefix").arg(git_path(&Path::new("b").join(prefix).join("")));
     let patch = process::run(diff.args(["before", "now", "--"]), b"", limit).await?;
     ensure!(patch.status.success(), "git failed: {}", patch.complaint());
     Ok(String::from_utf8_lossy(&patch.stdout).replace('\0', "␀"))
@@ -43,7 +44,7 @@ fn commit<'a>(branch: &str, files: impl Iterator<Item = (&'a PathBuf, &'a Option
             Kind::Program => "100755",
             Kind::Link => "120000",
         };
-        let escaped: String = path.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+        let escaped: String = git_path(path).as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
         writeln!(stream, "M {mode} inline \"{escaped}\"\ndata {}", bytes.len())?;
         stream.extend(bytes);
         stream.push(b'\n');

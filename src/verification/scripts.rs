@@ -4,7 +4,7 @@
 //! what the command runs outright and, from there on, what is named like a check.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -12,16 +12,33 @@ use serde::Deserialize;
 
 use super::generated::is_generated;
 use super::snapshot::Change;
-use crate::platform::files;
+use crate::platform::files::RealPath;
 use crate::platform::text::pattern;
+use crate::platform::{files, system};
 
 /// Words that may stand before the program that matters.
 #[rustfmt::skip]
 const PREFIXES: &[&str] = &[
     "!", "if", "then", "else", "do", "env", "exec", "time", "timeout", "nice", "command", "uv", "poetry", "run", "npx",
+    "call",
 ];
-const INTERPRETERS: &[&str] =
-    &["sh", "bash", "dash", "zsh", "source", "python", "node", "tsx", "deno", "ruby", "perl", "php"];
+const INTERPRETERS: &[&str] = &[
+    "sh",
+    "bash",
+    "dash",
+    "zsh",
+    "source",
+    "python",
+    "node",
+    "tsx",
+    "deno",
+    "ruby",
+    "perl",
+    "php",
+    "py",
+    "pwsh",
+    "powershell",
+];
 const MAKEFILES: &[&str] = &["GNUmakefile", "makefile", "Makefile"];
 
 /// Relative to the change's root.
@@ -29,7 +46,7 @@ pub fn rewritten(command: &str, folder: &Path, change: &Change) -> Vec<PathBuf> 
     let mut scripts = Scripts::default();
     scripts.follow(command, folder, Role::Check);
     let is_rewritten = |path: &&PathBuf| {
-        let Ok(file) = change.root.join(path).canonicalize() else { return false };
+        let Ok(file) = change.root.join(path).real_path() else { return false };
         let mut entries = scripts.package_entries.iter().filter(|(package, _)| *package == file);
         scripts.files.contains(&file)
             || entries.any(|(_, entry)| may_have_changed(entry, &change.diff, change.is_whole))
@@ -69,7 +86,7 @@ impl Scripts {
             LazyLock::new(|| pattern(r#"(\$\()?((?:'[^'\n]*'|"[^"\n]*"|>&|[^;&|()\n$]|\$[^(\n])+)(\|\|?)?"#));
 
         let mut folder = folder.to_owned();
-        for found in COMMAND.captures_iter(script) {
+        for found in COMMAND.captures_iter(&script.replace(MAIN_SEPARATOR, "/")) {
             let is_read = found.get(1).is_some() || found.get(3).is_some_and(|pipe| pipe.as_str() == "|");
             let words = shlex::split(found[2].trim_start().trim_start_matches(['@', '{'])).unwrap_or_default();
             let is_prefix = |word: &&str| {
@@ -90,7 +107,7 @@ impl Scripts {
     fn command(&mut self, program: &str, arguments: &[&str], folder: &Path, role: Role) {
         let value_of = |flags: &[&str]| arguments.windows(2).find(|pair| flags.contains(&pair[0])).map(|pair| pair[1]);
         let operands = || arguments.iter().copied().filter(|word| !word.starts_with('-'));
-        let name = program.rsplit('/').next().unwrap_or(program);
+        let name = program.rsplit('/').next().unwrap_or(program).trim_end_matches(".exe");
         // Without its version, as in `python3.13`.
         match name.trim_end_matches(|c: char| c == '.' || c.is_ascii_digit()) {
             "make" => {
@@ -114,12 +131,15 @@ impl Scripts {
             _ if program.contains('/') => self.file(program, folder, role),
             _ => {}
         }
+        for ending in system::SCRIPT_ENDINGS {
+            self.file(&format!("{program}{ending}"), folder, role);
+        }
     }
 
     fn file(&mut self, name: &str, folder: &Path, role: Role) {
         static LIKE_A_CHECK: LazyLock<Regex> = LazyLock::new(|| pattern(r"test|check|spec|verify|lint|(^|[/.])ci[/.]"));
 
-        let Ok(file) = folder.join(name).canonicalize() else { return };
+        let Ok(file) = folder.join(name).real_path() else { return };
         if (role == Role::Check || LIKE_A_CHECK.is_match(&name.to_lowercase())) && self.files.insert(file.clone()) {
             self.follow(&files::read_text(&file).unwrap_or_default(), folder, Role::Doubtful);
         }
@@ -131,7 +151,7 @@ impl Scripts {
             scripts: BTreeMap<String, String>,
         }
 
-        let nearest = folder.ancestors().find_map(|folder| folder.join("package.json").canonicalize().ok());
+        let nearest = folder.ancestors().find_map(|folder| folder.join("package.json").real_path().ok());
         let Some(file) = nearest else { return };
         let package: Package = serde_json::from_str(&files::read_text(&file).unwrap_or_default()).unwrap_or_default();
         for name in ["pre", "", "post"].map(|hook| format!("{hook}{name}")) {
@@ -152,7 +172,7 @@ mod tests {
     #[test]
     fn a_check_is_told_from_the_work_that_it_examines() {
         let project = tempfile::tempdir().unwrap();
-        let root = project.path().canonicalize().unwrap();
+        let root = project.path().real_path().unwrap();
         std::fs::create_dir(root.join("sub")).unwrap();
         for (name, text) in [
             ("check.sh", "python3 app.py\n. ./sub/test_more.sh"),

@@ -13,6 +13,7 @@ use super::patch::patch;
 use super::refs::MovedRef;
 use super::work_tree::WorkTree;
 use crate::codex::config::project_root;
+use crate::platform::files::RealPath;
 use crate::platform::system::temporary_folders;
 
 /// A task's first tool waits for this long at most.
@@ -60,7 +61,7 @@ pub struct Unshown {
 impl Snapshot {
     /// Of the project that `cwd` is in, and of the other folders that the session may write to.
     pub async fn take(cwd: &Path, writable: &[PathBuf], places: &Places) -> Result<Self> {
-        let root = project_root(&cwd.canonicalize()?).to_owned();
+        let root = project_root(&cwd.real_path()?).to_owned();
         let temporary = real(&temporary_folders());
         let mut others = real(writable);
         others.retain(|other| !other.starts_with(&root) && !temporary.contains(other));
@@ -167,7 +168,7 @@ async fn trees_at(root: &Path, scratch: &Path, apart: &[PathBuf]) -> Result<Vec<
 
 /// Those that are there, without links.
 fn real(folders: &[PathBuf]) -> BTreeSet<PathBuf> {
-    folders.iter().filter_map(|folder| folder.canonicalize().ok()).filter(|folder| folder.is_dir()).collect()
+    folders.iter().filter_map(|folder| folder.real_path().ok()).filter(|folder| folder.is_dir()).collect()
 }
 
 #[cfg(test)]

@@ -11,7 +11,8 @@ use anyhow::{Context, Result, ensure};
 use super::content::{Content, Kind, as_checked_out};
 use super::git::{Git, Indexed};
 use super::listing::{Found, LARGEST_FILE};
-use crate::platform::files::{self, Stamp};
+use crate::platform::files;
+use crate::platform::stamp::Stamp;
 use crate::platform::system::os_string;
 
 /// A task's first tool waits for the copies, so they stop at either of these.

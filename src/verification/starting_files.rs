@@ -14,7 +14,8 @@ use super::memory::Likeness;
 use super::snapshot::Change;
 use crate::codex::program::Program;
 use crate::codex::sandbox::Rights;
-use crate::platform::files::{self, Stamp};
+use crate::platform::files::{self, RealPath};
+use crate::platform::stamp::Stamp;
 use crate::platform::system;
 use crate::terms::{AtStart, CheckOutcome};
 
@@ -39,7 +40,7 @@ pub struct StartingFiles {
 
 impl StartingFiles {
     pub async fn write(baseline: &Baseline, change: &Change, checks_began: SystemTime, scratch: &Path) -> Result<Self> {
-        let scratch = tempfile::tempdir_in(scratch.canonicalize()?)?;
+        let scratch = tempfile::tempdir_in(scratch.real_path()?)?;
         let root = baseline.write_start(scratch.path()).await?;
         let changed: Vec<PathBuf> = change.paths.iter().map(|path| change.root.join(path)).collect();
         let hidden = changed.iter().filter(|file| file.is_file() && !file.is_symlink());
@@ -65,7 +66,7 @@ impl StartingFiles {
         program: &Program,
         limit: Duration,
     ) -> Option<Ran> {
-        let folder = self.root.join(folder.canonicalize().ok()?.strip_prefix(&self.project).ok()?);
+        let folder = self.root.join(folder.real_path().ok()?.strip_prefix(&self.project).ok()?);
         let rights = rights.for_copy(&self.root, &self.project, &self.hidden);
         let mut ran = checks::run(script, false, &folder, Some(&rights), program, limit).await;
         ran.output = ran.output.replace(&*self.root.to_string_lossy(), &self.project.to_string_lossy());

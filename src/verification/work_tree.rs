@@ -14,7 +14,7 @@ use super::ignore_rules::ignored_by_old_rules;
 use super::listing::{Files, Found, Listing, ignored_files};
 use super::refs::{MovedRef, Refs};
 use super::start::{Before, Start};
-use crate::platform::files::Stamp;
+use crate::platform::stamp::Stamp;
 
 /// The coarsest clock of a file system. A file that is younger may be written again and keep its stamp.
 const CLOCK_TICK: Duration = Duration::from_secs(2);

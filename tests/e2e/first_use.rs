@@ -72,7 +72,12 @@ fn help_fits_one_screen() {
 fn the_shipped_completions_are_current_and_know_codexs_arguments() {
     let world = World::new();
     let folder = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("completions");
-    for (shell, file) in [("bash", "route-codex.bash"), ("zsh", "_route-codex"), ("fish", "route-codex.fish")] {
+    for (shell, file) in [
+        ("bash", "route-codex.bash"),
+        ("zsh", "_route-codex"),
+        ("fish", "route-codex.fish"),
+        ("powershell", "route-codex.ps1"),
+    ] {
         let is_current =
             std::fs::read_to_string(folder.join(file)).unwrap() == world.run(&["completions", shell]).stdout;
         assert!(is_current, "run: cargo run -- completions {shell} > completions/{file}");

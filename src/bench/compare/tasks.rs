@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
 use tokio::process::Command;
 
+use crate::platform::files::RealPath;
 use crate::platform::{files, process, system};
 
 pub const STARTER: &str = include_str!("starter.toml");
@@ -69,7 +70,7 @@ pub fn read(path: &Path) -> Result<Vec<Task>> {
             bail!("{}: the task {:?} {fault}", path.display(), task.id);
         }
         // A local path counts from the file that names it.
-        let local = task.repository.as_ref().and_then(|given| path.parent()?.join(given.trim()).canonicalize().ok());
+        let local = task.repository.as_ref().and_then(|given| path.parent()?.join(given.trim()).real_path().ok());
         task.repository = local.map(|path| path.to_string_lossy().into_owned()).or(task.repository.take());
     }
     if tasks.is_empty() {
@@ -101,7 +102,7 @@ impl Task {
 
     /// A repository of one commit, so that no later history can give the answer away.
     pub async fn fresh_copy(&self) -> Result<TempDir> {
-        let copy = tempfile::Builder::new().prefix("task").tempdir_in(std::env::temp_dir().canonicalize()?)?;
+        let copy = tempfile::Builder::new().prefix("task").tempdir_in(std::env::temp_dir().real_path()?)?;
         let git = async |arguments: &[&str]| {
             let output = git(copy.path(), arguments).await;
             output.with_context(|| format!("cannot make a copy for the task {:?}", self.id))

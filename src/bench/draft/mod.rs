@@ -2,7 +2,7 @@
 
 mod history;
 
-use std::path::Path;
+use std::path::{MAIN_SEPARATOR, Path};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -91,7 +91,9 @@ impl Draft<'_> {
         let run_in = |folder: &Path, command: &str| -> Result<String> {
             Ok(match &*folder.strip_prefix(copy.path())?.to_string_lossy() {
                 "" => command.to_owned(),
-                inner => format!("{} && {command}", system::command_line(["cd", "--", inner])?),
+                inner => {
+                    format!("{} && {command}", system::command_line(["cd", &format!(".{MAIN_SEPARATOR}{inner}")])?)
+                }
             })
         };
         task.checks = vec![run_in(tested, &check.run)?];

@@ -10,6 +10,7 @@ use super::rules::{self, WrittenRule};
 use crate::codex::config::main_checkout;
 use crate::codex::mentions::Mentions;
 use crate::conversation::Bearings;
+use crate::platform::files::RealPath;
 use crate::routing::deny::{Refusal, has_wildcard, tidied};
 use crate::session::project::{ProjectFile, Projects};
 
@@ -59,7 +60,7 @@ impl Places {
 
     /// Takes the thread's next item, as JSON.
     pub fn follow(&mut self, item: &str) -> Result<(), Refusal> {
-        let Mentions { named, printed, workdirs } = Mentions::in_item(item);
+        let Mentions { named, printed, workdirs, .. } = Mentions::in_item(item);
         let mut starts = vec![self.cwd.clone()];
         for workdir in &workdirs {
             let mut candidates = starts.iter().rev().map(|start| tidied(&rules::from(start, workdir)));
@@ -142,7 +143,7 @@ fn real(path: &Path) -> PathBuf {
     let resolved = path
         .ancestors()
         .filter(|above| above.exists())
-        .find_map(|above| Some(above.canonicalize().ok()?.join(path.strip_prefix(above).ok()?)));
+        .find_map(|above| Some(above.real_path().ok()?.join(path.strip_prefix(above).ok()?)));
     tidied(resolved.as_deref().unwrap_or(path))
 }
 

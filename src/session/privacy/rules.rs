@@ -1,11 +1,12 @@
 //! From a rule as it was typed to what it means on this disk.
 
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::{Path, PathBuf, is_separator};
 
 use anyhow::{Result, anyhow};
 use walkdir::WalkDir;
 
+use crate::platform::files::RealPath;
 use crate::routing::deny::{Rule, has_wildcard, tidied};
 
 /// The search for something that a pattern matches gives up after so many files.
@@ -23,7 +24,8 @@ impl WrittenRule {
     /// One from the project's file in this folder. A pattern with no slash holds at any depth, as in `.gitignore`.
     pub fn path_of(text: &str, folder: &Path) -> PathBuf {
         let text = text.trim();
-        let is_a_name = !text.trim_end_matches('/').contains('/') && folder.join(text).symlink_metadata().is_err();
+        let is_a_name = !text.trim_end_matches(is_separator).contains(is_separator)
+            && folder.join(text).symlink_metadata().is_err();
         if has_wildcard(text) && is_a_name { folder.join("**").join(text) } else { from(folder, text) }
     }
 
@@ -50,7 +52,7 @@ impl WrittenRule {
 
     /// As it is spelled, and where its links lead.
     pub fn meanings(&self) -> Result<Vec<Rule>> {
-        let starts = [Some(self.found.clone()), self.found.canonicalize().ok()];
+        let starts = [Some(self.found.clone()), self.found.real_path().ok()];
         let rule = |start: PathBuf| Rule::new(&start, &self.rest);
         let rules: Result<_, _> = starts.into_iter().flatten().map(rule).collect();
         rules.map_err(|error| anyhow!("privacy.deny lists {}, which is no pattern: {}", self.path.display(), error.msg))

@@ -1,8 +1,8 @@
 use tokio::process::Command;
 
 use super::*;
-use crate::platform::files::Stamp;
 use crate::platform::process;
+use crate::platform::stamp::Stamp;
 
 /// Runs `before`, takes a snapshot, runs `task`, and gives the change.
 async fn change(before: &str, task: &str) -> (Change, Snapshot, [tempfile::TempDir; 2]) {

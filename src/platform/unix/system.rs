@@ -3,12 +3,22 @@
 use std::ffi::OsString;
 use std::io;
 use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use tokio::signal::unix::{SignalKind, signal};
 
 /// The git setting under which no hook is found.
 pub const NO_GIT_HOOKS: &str = "core.hooksPath=/dev/null";
+/// The time in git's index that `Stamp::changed` agrees with.
+pub const GIT_INDEX_TIME: &str = "ctime";
+/// Codex's name for the layer of config that `-c` makes.
+pub const COMMAND_LINE_LAYER: &str = "/<session-flags>/config.toml";
+/// Whether we know how to quote for the shell in which Codex runs a hook.
+pub const KNOWS_HOOK_SHELL: bool = true;
+/// What the shell adds to a bare name, to find a script in the working folder.
+pub const SCRIPT_ENDINGS: &[&str] = &[];
 pub const PYTEST: &str = "python3 -m pytest";
 /// The file that shows pytest to be in a virtual environment, and the interpreter there.
 pub const VENV_PYTEST: &str = "bin/pytest";
@@ -18,9 +28,16 @@ pub const COMMAND_NOT_FOUND: i32 = 127;
 /// The same for one that it finds, and cannot start.
 pub const COMMAND_NOT_EXECUTABLE: i32 = 126;
 
-/// The program and the arguments that run a script.
-pub fn shell(script: &str) -> (&'static str, Vec<&str>) {
-    ("/bin/sh", vec!["-c", script])
+/// The program and the arguments that print a line of plain words, and then run a script with stderr joined to stdout.
+/// `CI` keeps test runners out of watch mode. It is set here, where no environment policy can drop it.
+pub fn shell(banner: &str, script: &str) -> io::Result<(PathBuf, Vec<String>)> {
+    let script = format!("exec 2>&1; export CI=\"${{CI:-true}}\"; echo {banner}\n{script}");
+    Ok(("/bin/sh".into(), vec!["-c".into(), script]))
+}
+
+/// The exit code, if `shell` started this process. Here it never does.
+pub fn stand_in_for_shell(_: &[OsString]) -> Option<io::Result<u8>> {
+    None
 }
 
 /// The shell in which Codex runs a hook. It goes by the user's account, and not by `SHELL`.
@@ -29,24 +46,23 @@ pub fn login_shell() -> Option<PathBuf> {
     Some(uzers::get_user_by_uid(uzers::get_current_uid())?.shell().to_owned())
 }
 
-/// A script that prints a line of plain words, and then runs this one with stderr joined to stdout.
-/// `CI` keeps test runners out of watch mode. It is set here, where no environment policy can drop it.
-pub fn script_with_banner(banner: &str, script: &str) -> String {
-    format!("exec 2>&1; export CI=\"${{CI:-true}}\"; echo {banner}\n{script}")
-}
-
 /// Where an administrator configures Codex for every user.
 pub fn codex_config_folder() -> PathBuf {
     "/etc/codex".into()
 }
 
-pub fn temporary_folders() -> [PathBuf; 2] {
-    [std::env::temp_dir(), "/tmp".into()]
+pub fn temporary_folders() -> Vec<PathBuf> {
+    vec![std::env::temp_dir(), "/tmp".into()]
 }
 
 /// From the bytes that git prints for a path, or that `OsStr::as_encoded_bytes` gives.
 pub fn os_string(bytes: &[u8]) -> OsString {
     OsString::from_vec(bytes.to_vec())
+}
+
+/// A path as git takes it.
+pub fn git_path(path: &Path) -> OsString {
+    path.into()
 }
 
 /// False for a terminal and for the null device.
@@ -65,6 +81,16 @@ pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
+}
+
+/// Moves this process to a group that is named after another, and has no other member.
+pub fn leave_own_group() -> io::Result<()> {
+    let mut founder = std::process::Command::new(std::env::current_exe()?);
+    founder.arg("--version").stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    let mut founder = founder.process_group(0).spawn()?;
+    let moved = rustix::process::setpgid(None, Some(rustix::process::Pid::from_child(&founder)));
+    founder.wait()?;
+    Ok(moved?)
 }
 
 /// These words, quoted for the user's shell.

@@ -42,7 +42,7 @@ impl Guarded {
 
     fn spawn(command: &mut Command, own_group: bool) -> io::Result<Self> {
         // A name of its own, so that a guard further down does not replace it.
-        let mark = format!("ROUTE_CODEX_GUARD_{}", super::token::short_id());
+        let mark = format!("ROUTE_CODEX_GUARD_{}", crate::platform::token::short_id());
         let (reader, to_watcher) = io::pipe()?;
         let watcher = Command::new("/bin/sh")
             .args(["-c", WATCH, "route-codex-guard", &mark])
@@ -66,7 +66,11 @@ impl Guarded {
         let _ = kill_process(self.pid, signal);
     }
 
-    pub(super) fn kill_group(&self) {
+    pub fn interrupt(&self) {
+        self.signal(Signal::INT);
+    }
+
+    pub fn kill_group(&self) {
         let _ = kill_process_group(self.pid, Signal::KILL);
     }
 

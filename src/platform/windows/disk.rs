@@ -1,0 +1,87 @@
+//! Opening, permissions, links and times.
+#![expect(clippy::disallowed_methods, reason = "no named pipe can stand in a folder here")]
+
+use std::fs::{self, File, Metadata, OpenOptions};
+use std::io;
+use std::os::windows::fs::{MetadataExt, symlink_dir, symlink_file};
+use std::path::Path;
+use std::time::SystemTime;
+
+use windows_permissions::constants::{SeObjectType, SecurityInformation};
+use windows_permissions::utilities::current_process_sid;
+use windows_permissions::wrappers::SetNamedSecurityInfo;
+use windows_permissions::{LocalBox, SecurityDescriptor};
+
+pub const NULL_DEVICE: &str = "NUL";
+
+/// The time of creation. A file's true id is known only once it is open.
+pub type Identity = u64;
+
+pub fn open_at_once(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
+pub fn open_when_ready(path: &Path) -> io::Result<File> {
+    File::open(path)
+}
+
+/// Opens what is locked to hold a folder. A folder itself cannot be.
+pub fn open_folder_lock(path: &Path) -> io::Result<File> {
+    open_lock(&path.join(".lock"))
+}
+
+/// Opens a file that is there only to be locked.
+pub fn open_lock(path: &Path) -> io::Result<File> {
+    OpenOptions::new().read(true).write(true).create(true).truncate(false).open(path)
+}
+
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    if path.is_dir() {
+        return Ok(());
+    }
+    fs::create_dir_all(path)?;
+    keep_to_owner(path)
+}
+
+/// Opens a file for adding to. One that is new is readable by its owner alone.
+pub fn append_private(path: &Path) -> io::Result<File> {
+    match OpenOptions::new().append(true).create_new(true).open(path) {
+        Ok(file) if file.metadata().is_ok_and(|file| file.is_file()) => keep_to_owner(path).map(|()| file),
+        _ => OpenOptions::new().append(true).open(path),
+    }
+}
+
+/// Replaces the rights that it inherited with the user's alone, which a folder passes on to all in it.
+pub fn keep_to_owner(path: &Path) -> io::Result<()> {
+    let rights: LocalBox<SecurityDescriptor> = format!("D:P(A;OICI;FA;;;{})", current_process_sid()?).parse()?;
+    let parts = SecurityInformation::Dacl | SecurityInformation::ProtectedDacl;
+    SetNamedSecurityInfo(path, SeObjectType::SE_FILE_OBJECT, parts, None, None, rights.dacl(), None)
+}
+
+/// A file's name says whether it is a program, and no mode does.
+pub fn is_executable(_: &Metadata) -> bool {
+    false
+}
+
+pub fn make_executable(_: &Path) -> io::Result<()> {
+    Ok(())
+}
+
+/// It needs Developer Mode. A hard link would not, but the sandbox would let a check write through one.
+pub fn create_link(target: &Path, link: &Path) -> io::Result<()> {
+    if link.with_file_name(target).is_dir() { symlink_dir(target, link) } else { symlink_file(target, link) }
+}
+
+/// Whether two paths lead to one file, by links of either kind.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    same_file::is_same_file(one, other).unwrap_or(false)
+}
+
+pub fn identity(file: &Metadata) -> Identity {
+    file.creation_time()
+}
+
+/// The time of modification, as git takes it here. A program can set it back.
+pub fn change_time(file: &Metadata) -> SystemTime {
+    file.modified().unwrap_or(SystemTime::UNIX_EPOCH)
+}

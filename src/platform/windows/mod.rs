@@ -1,0 +1,7 @@
+//! Windows.
+
+pub mod disk;
+pub mod guard;
+pub mod places;
+pub mod system;
+pub mod terminal;
