@@ -12,7 +12,7 @@ use std::process::{Command, ExitCode, Stdio};
 use serde_json::json;
 use support::jev::Answer;
 use support::openai::{Reply, run, say, script};
-use support::programs::{build_folder, route_codex};
+use support::programs::{build_folder, named_route_codex, route_codex};
 use support::world::World;
 
 const REQUEST: &str = "slugify should handle punctuation and accents; fix the failing test";
@@ -24,16 +24,9 @@ assert.equal(slugify("Crème brûlée"), "creme-brulee");
 "#;
 
 fn main() -> ExitCode {
-    println!("Building route-codex and, the first time, fetching Codex from npm.");
-    // With the examples, so that the dependencies have the features that they were just built with.
-    let profile = (!cfg!(debug_assertions)).then_some("--release");
-    let built = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--bins", "--examples"])
-        .args(profile)
-        .current_dir(env!("CARGO_MANIFEST_DIR"))
-        .status();
-    assert!(built.unwrap().success());
-
+    if named_route_codex().is_none() {
+        build();
+    }
     let world = World::new();
     world.write("project/slugify.mjs", slugify(r#".replace(" ", "-")"#));
     world.write("project/test.mjs", TEST);
@@ -51,6 +44,18 @@ fn main() -> ExitCode {
     println!("\nSIMULATED: OpenAI and Jev were scripted stand-ins, so these figures measure nothing.");
     println!("The run as a page: {}", page.display());
     ExitCode::from(u8::from(!ran.unwrap().success() || world.task()["verdict"] != "PASS"))
+}
+
+fn build() {
+    println!("Building route-codex and, the first time, fetching Codex from npm.");
+    // With the examples, so that the dependencies have the features that they were just built with.
+    let profile = (!cfg!(debug_assertions)).then_some("--release");
+    let built = Command::new(env!("CARGO"))
+        .args(["build", "--quiet", "--bins", "--examples"])
+        .args(profile)
+        .current_dir(env!("CARGO_MANIFEST_DIR"))
+        .status();
+    assert!(built.unwrap().success());
 }
 
 /// Terra's first fix forgets the accents, and Luna calls it done. Verification does not agree.

@@ -57,6 +57,7 @@ mod upstream_faults;
 mod verification;
 mod verification_bounds;
 mod websocket;
+mod wine;
 mod wrappers;
 
 const HOST: &str = "gpt-6.3-astra/low";

@@ -17,10 +17,16 @@ pub fn build_folder() -> PathBuf {
     std::env::current_exe().unwrap().ancestors().nth(3).unwrap().to_owned()
 }
 
+/// An installed or cross-built route-codex, to be run in place of the one that Cargo built.
+pub fn named_route_codex() -> Option<PathBuf> {
+    std::env::var_os("ROUTE_CODEX_UNDER_TEST").map(|path| std::path::absolute(path).unwrap())
+}
+
 /// Cargo builds the binary for a test or a benchmark, but not for an example.
 pub fn route_codex() -> PathBuf {
     let beside_the_example = || std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("route-codex");
-    option_env!("CARGO_BIN_EXE_route-codex").map_or_else(beside_the_example, PathBuf::from)
+    let built = || option_env!("CARGO_BIN_EXE_route-codex").map_or_else(beside_the_example, PathBuf::from);
+    named_route_codex().unwrap_or_else(built)
 }
 
 /// The folder that holds `codex`, which is installed from npm the first time.

@@ -43,7 +43,7 @@ impl World {
 
     /// Signed in with an API key, in a trusted repository with one commit.
     pub fn with(codex_version: &str, transport: Transport) -> Self {
-        let worlds = build_folder().join("worlds");
+        let worlds = std::env::var_os("ROUTE_CODEX_TEST_WORLDS").map_or(build_folder().join("worlds"), PathBuf::from);
         fs::create_dir_all(&worlds).unwrap();
         let root = tempfile::Builder::new().prefix("w").tempdir_in(worlds.canonicalize().unwrap()).unwrap();
         let (openai, jev) = (OpenAi::start(), Jev::start());
