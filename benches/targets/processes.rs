@@ -77,6 +77,7 @@ pub fn decider() {
             .client
             .post(format!("http://{}/api/alpha/decisions", world.jev.address))
             .bearer_auth(JEV_KEY)
+            .header("user-agent", "benchmark")
             .body(direct.clone())
     };
     let all_at_once = |request: &dyn Fn() -> reqwest::RequestBuilder| {

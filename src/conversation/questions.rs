@@ -192,6 +192,11 @@ impl Questions {
         self.0.retain(|_, question| question.answer.is_none() || !matches!(question.purpose, Purpose::Finished));
     }
 
+    /// An emptied map keeps its last node, which has room for eleven.
+    pub fn shrink(&mut self) {
+        self.0 = std::mem::take(&mut self.0).into_iter().collect();
+    }
+
     pub fn are_answered(&self) -> bool {
         self.0.values().all(|question| question.answer.is_some())
     }

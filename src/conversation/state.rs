@@ -107,6 +107,8 @@ impl Conversation {
                 self.questions.withdraw_guesses(id);
             }
             self.questions.forget_finished();
+            self.questions.shrink();
+            self.calls.shrink_to_fit();
             self.is_warm = false;
         }
     }

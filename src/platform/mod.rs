@@ -23,3 +23,8 @@ pub use os::{guard, system};
 use unix as os;
 #[cfg(windows)]
 use windows as os;
+
+/// musl's own allocator maps and unmaps each large buffer, which doubles the time that we add to a call.
+#[cfg(target_env = "musl")]
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;

@@ -220,7 +220,13 @@ impl Session {
 
     /// Puts the first call's question while Codex is still starting.
     pub fn foresee(self: &Arc<Self>, request: &str, host: &Pair) {
-        self.handle(&ConversationId::at_launch(), Event::RequestForeseen { request, host });
+        let session = self.clone();
+        let request = request.to_owned();
+        let host = host.clone();
+        // In a task, so that Codex is started before the request is screened.
+        tokio::spawn(async move {
+            session.handle(&ConversationId::at_launch(), Event::RequestForeseen { request: &request, host: &host });
+        });
     }
 
     pub(super) fn next_call(&self) -> CallId {

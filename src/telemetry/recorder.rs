@@ -324,7 +324,7 @@ fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
                 Message::Finish(done) => finish = Some(done),
             }
         }
-        let written = open.take().map_or_else(|| Store::open(path), Ok).and_then(|mut store: Store| {
+        let written = open.take().map_or_else(|| Store::open_for_adding(path), Ok).and_then(|mut store: Store| {
             store.write(run_id, &changes).map_err(|error| store::explained(error, path))?;
             changes = Changes::default();
             for (since, answer) in questions {

@@ -33,6 +33,7 @@ const MIGRATIONS: &[&str] = &["
 const OWN_PROJECT: &str = "iif(json_valid(tasks.record), tasks.record ->> 'project', NULL)";
 
 pub const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const CACHED_PAGES: u32 = 64;
 
 pub struct Store {
     connection: Connection,
@@ -117,6 +118,13 @@ impl Store {
             anyhow::Ok(store)
         };
         open().map_err(|error| explained(error, path))
+    }
+
+    /// A run only adds at the end, so SQLite's usual 2 MB of cache would fill with pages that it never reads again.
+    pub fn open_for_adding(path: &Path) -> Result<Self> {
+        let store = Self::open(path)?;
+        store.connection.pragma_update(None, "cache_size", CACHED_PAGES)?;
+        Ok(store)
     }
 
     /// `None` if nothing was ever recorded.
