@@ -98,12 +98,25 @@ fn pin_and_unpin_hold_and_release_the_run() {
     world.run(&["pin"]).exited(1).says("inside a route-codex TUI session");
 }
 
+/// Codex refuses `/plan` while it is still starting, and shows no sign of when that ends.
+fn plan(world: &World, tui: &Terminal) {
+    tui.enter("/plan think it over");
+    let mut retries = 0;
+    eventually("Codex takes the command", || {
+        if tui.text().matches("'/plan' is disabled").count() > retries {
+            retries += 1;
+            tui.press("\r");
+        }
+        !world.openai.turns().is_empty()
+    });
+}
+
 #[test]
 fn changing_the_effort_is_a_mandate_and_plan_mode_is_not() {
     let world = World::new();
     world.openai.script([say("<proposed_plan>\nPaint the shed.\n</proposed_plan>")]);
     let mut tui = Terminal::tui(&world, &[]);
-    tui.enter("/plan think it over");
+    plan(&world, &tui);
     tui.choose("Implement this plan?", "\r");
     tui.wait_for_turns(2);
     assert!(world.jev.asked()[0].request().contains("Paint the shed."));
@@ -177,7 +190,7 @@ fn a_plan_accepted_with_a_cleared_context_and_a_goal_are_the_request() {
     let (world, pursued) = (World::new(), Signal::default());
     world.openai.script([say("<proposed_plan>\nPaint the shed.\n</proposed_plan>"), say("Painted."), stall(&pursued)]);
     let tui = Terminal::tui(&world, &[]);
-    tui.enter("/plan think it over");
+    plan(&world, &tui);
     tui.choose("Implement this plan?", "2");
     tui.wait_for("Painted.");
     tui.wait_for_turns(1);
