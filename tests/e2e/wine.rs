@@ -27,7 +27,7 @@ impl Windows {
         world.set("CODEX_HOME", on_drive(&world.path("codex")));
         world.set("ROUTE_CODEX_HOME", on_drive(&world.path("ours")));
         let project = json!(on_drive(&world.project));
-        // Codex's sandbox for Windows does not start under Wine.
+        // Codex's sandbox for Windows is no part of these tests.
         world.configure_codex(&format!(
             "sandbox_mode = 'danger-full-access'\nprojects.{project}.trust_level = 'trusted'"
         ));
