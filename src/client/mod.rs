@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 
-use crate::codex::rpc::{self, FromClient, FromCodex, RequestId};
+use crate::codex::rpc::{self, FromClient, FromCodex, Opened, RequestId};
 use crate::conversation::ClientThread;
 use crate::session::Session;
 
@@ -18,6 +18,8 @@ pub struct Relay {
     /// Requests to open a thread that await their reply, and what each said.
     opening: RefCell<HashMap<RequestId, Opening>>,
     sign_in_changed: Cell<bool>,
+    /// Once the client has saved a pick as the default, a thread gets that model without naming it.
+    saved_a_model: Cell<bool>,
     /// Whether the client has asked for each turn's result as data.
     turn_events: bool,
 }
@@ -29,7 +31,13 @@ struct Opening {
 
 impl Relay {
     pub fn new(session: Arc<Session>, turn_events: bool) -> Self {
-        Self { session, opening: RefCell::default(), sign_in_changed: Cell::new(false), turn_events }
+        Self {
+            session,
+            opening: RefCell::default(),
+            sign_in_changed: Cell::new(false),
+            saved_a_model: Cell::new(false),
+            turn_events,
+        }
     }
 
     /// Before each thread and turn, `refresh` takes in any change of setup. It is told if Codex has announced one.
@@ -70,8 +78,10 @@ impl Relay {
     fn note_request(&self, message: FromClient) {
         match message {
             FromClient::OpenThread { request, names_a_model, is_ephemeral } => {
+                let names_a_model = names_a_model || self.saved_a_model.get();
                 self.opening.borrow_mut().insert(request, Opening { names_a_model, is_ephemeral });
             }
+            FromClient::SaveModel => self.saved_a_model.set(true),
             FromClient::UseThread { thread, names_a_model, folder, asks_for_a_title } => {
                 self.session.thread_used(
                     &thread,
@@ -88,11 +98,14 @@ impl Relay {
         match message {
             FromCodex::Reply { request, opened } => {
                 let Opening { names_a_model, is_ephemeral } = self.opening.borrow_mut().remove(&request)?;
-                let (thread, folder) = opened?;
-                self.session
-                    .thread_opened(thread, ClientThread { folder, names_a_model, is_ephemeral, is_titling: false });
+                let Opened { thread, cwd: folder, model_provider: provider } = opened?;
+                let client = ClientThread { folder, names_a_model, is_ephemeral, is_titling: false, provider };
+                self.session.thread_opened(thread.id, client);
             }
             FromCodex::TurnCompleted { thread, turn } => {
+                if let Some(why) = self.session.why_thread_goes_round(&thread) {
+                    return Some(rpc::warning(&thread, &why));
+                }
                 let (line, result) = self.session.turn_completed(&thread, &turn)?;
                 let event = if self.turn_events { rpc::turn_result(&thread, &turn, &result) } else { None };
                 return Some(event.unwrap_or_default() + &rpc::warning(&thread, &line));

@@ -5,7 +5,7 @@ use std::process::Stdio;
 
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
-use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::de::DeserializeOwned;
 use serde_json::json;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
@@ -42,8 +42,32 @@ pub enum LayerName {
     Project,
     /// The command line, as it reached the real Codex.
     SessionFlags,
+    /// An administrator's `managed_config.toml`, which beats the command line.
+    #[serde(rename = "legacyManagedConfigTomlFromFile", alias = "legacyManagedConfigTomlFromMdm")]
+    Managed,
     #[serde(other)]
     Other,
+}
+
+#[derive(Deserialize)]
+pub struct Feature {
+    pub name: String,
+    stage: String,
+    pub enabled: bool,
+}
+
+impl Feature {
+    /// Codex warns when one that is still under development is turned on.
+    pub fn is_released(&self) -> bool {
+        matches!(&*self.stage, "beta" | "stable")
+    }
+}
+
+/// An administrator's limits on what can be configured, which may include features and servers.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Requirements {
+    pub allow_managed_hooks_only: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -114,31 +138,22 @@ impl AppServer {
         Ok(listing.data.iter().flat_map(|folder| &folder.hooks).any(|hook| hook.event_name == "userPromptSubmit"))
     }
 
-    /// Whether a feature can be turned on with no warning. Codex warns of one that is still under development.
-    pub async fn offers_feature(&mut self, name: &str) -> Result<bool> {
+    pub async fn features(&mut self) -> Result<Vec<Feature>> {
         #[derive(Deserialize)]
         struct Listing {
             data: Vec<Feature>,
         }
-        #[derive(Deserialize)]
-        struct Feature {
-            name: String,
-            stage: String,
-        }
-
         let listing: Listing = self.ask("experimentalFeature/list", json!({})).await?;
-        Ok(listing.data.iter().any(|feature| feature.name == name && matches!(&*feature.stage, "beta" | "stable")))
+        Ok(listing.data)
     }
 
-    /// Whether an administrator limits what can be configured, which may include features and servers.
-    pub async fn has_requirements(&mut self) -> Result<bool> {
+    pub async fn requirements(&mut self) -> Result<Option<Requirements>> {
         #[derive(Deserialize)]
         struct Reply {
-            requirements: Option<IgnoredAny>,
+            requirements: Option<Requirements>,
         }
-
         let reply: Reply = self.ask("configRequirements/read", json!({})).await?;
-        Ok(reply.requirements.is_some())
+        Ok(reply.requirements)
     }
 
     pub async fn account(&mut self) -> Result<AccountReply> {

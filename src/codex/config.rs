@@ -9,6 +9,8 @@ use serde::de::IgnoredAny;
 use super::catalog::ModelSettings;
 use crate::platform::files::{self, RealPath};
 
+pub const BUILT_IN_PROVIDER: &str = "openai";
+
 /// One layer of Codex's configuration, or several merged.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
@@ -70,6 +72,16 @@ struct Project {
 }
 
 impl Config {
+    pub fn provider(&self) -> &str {
+        self.model_provider.as_deref().unwrap_or(BUILT_IN_PROVIDER)
+    }
+
+    pub fn base_url_of(&self, provider: &str) -> Option<&str> {
+        match provider {
+            BUILT_IN_PROVIDER => self.openai_base_url.as_deref(),
+            own => self.model_providers.get(own)?.base_url.as_deref(),
+        }
+    }
     /// The environment variables that Codex is told to read, for any provider or server.
     pub fn variables(&self) -> Vec<String> {
         let providers =

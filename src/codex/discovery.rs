@@ -6,15 +6,15 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::app_server::{Account, AccountReply, AppServer, Layer, LayerName};
+use super::app_server::{Account, AccountReply, AppServer, Feature, Layer, LayerName};
 use super::arguments::Invocation;
 use super::catalog::{Catalog, ModelSettings};
 use super::config::Config;
 use super::discovery_cache::Cache;
 use super::overrides::Override;
 use super::program::Program;
-use super::status_line;
 use super::upstream::Upstream;
+use super::{hooks, status_line};
 use crate::platform::home::Home;
 use crate::platform::{files, process};
 use crate::terms::{Pair, SignIn};
@@ -40,6 +40,9 @@ pub struct Discovery {
     pub status_line_is_free: bool,
     /// Whether a hook of the user's may refuse a prompt, which then must go nowhere.
     pub screens_prompts: bool,
+    pub hooks: Hooks,
+    /// Whether an administrator's base URL would beat the one that leads Codex to us.
+    pub url_is_managed: bool,
     /// The user's, and those of any wrapper between us and Codex. A command may hold a secret.
     #[serde(skip)]
     pub command_line_hooks: toml::Table,
@@ -48,6 +51,14 @@ pub struct Discovery {
     pub default_model: ModelSettings,
     /// Of all that it was learnt from.
     pub fingerprint: u64,
+}
+
+/// Whether Codex will run a hook of ours.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Hooks {
+    On,
+    Off,
+    OnlyManaged,
 }
 
 impl Discovery {
@@ -88,16 +99,32 @@ impl Discovery {
         let mut screens_prompts =
             profile.as_ref().is_some_and(|profile| profile.hooks.contains_key("UserPromptSubmit"));
         let mut status_line_is_free = false;
+        let mut our_hooks = Hooks::On;
+        let mut url_is_managed = false;
         let setup = async {
             let layers = server.layers(cwd).await?.layers;
             let flags = layers.iter().find(|layer| layer.name == LayerName::SessionFlags);
             let hooks = flags.map(|layer| layer.config.hooks.clone()).unwrap_or_default();
+            let managed: Vec<Config> = layers
+                .iter()
+                .filter(|layer| layer.name == LayerName::Managed)
+                .map(|layer| layer.config.clone())
+                .collect();
             let (config, outside_projects) = merge(layers, profile, invocation);
+            url_is_managed = managed.iter().any(|managed| managed.base_url_of(config.provider()).is_some());
             let (sign_in, account) = sign_in(&mut server, &config, program, invocation).await?;
             screens_prompts |= server.screens_prompts(cwd).await.unwrap_or(true);
+            let features = server.features().await.unwrap_or_default();
+            let feature = |name| features.iter().find(|feature| feature.name == name);
+            let requirements = server.requirements().await;
             status_line_is_free = !config.claims_the_status_line()
-                && server.offers_feature(status_line::FEATURE).await.unwrap_or(false)
-                && !server.has_requirements().await.unwrap_or(true);
+                && feature(status_line::FEATURE).is_some_and(Feature::is_released)
+                && matches!(requirements, Ok(None));
+            if requirements.ok().flatten().is_some_and(|rules| rules.allow_managed_hooks_only == Some(true)) {
+                our_hooks = Hooks::OnlyManaged;
+            } else if feature(hooks::FEATURE).is_some_and(|hooks| !hooks.enabled) {
+                our_hooks = Hooks::Off;
+            }
             let version = server.version.clone();
             server.stop().await;
             anyhow::Ok((version, config, outside_projects, hooks, sign_in, account))
@@ -130,6 +157,8 @@ impl Discovery {
             has_daemon: help.contains("--no-daemon"),
             status_line_is_free,
             screens_prompts,
+            hooks: our_hooks,
+            url_is_managed,
             command_line_hooks: hooks,
             fetched_catalog,
             default_model: ModelSettings { model: config.model, effort: config.model_reasoning_effort },

@@ -13,6 +13,7 @@ use crate::platform::system;
 use crate::platform::token::sha256_hex;
 use crate::terms::Cause;
 
+pub const FEATURE: &str = "hooks";
 const STATUS: &str = "route-codex is verifying";
 /// A day. Each check and the judge have limits of their own, which always come first.
 const TIMEOUT_SECONDS: i64 = 86_400;
@@ -34,7 +35,7 @@ impl Handler {
                 json!({"async": false, "command": command, "statusMessage": STATUS, "timeout": TIMEOUT_SECONDS, "type": "command"})
             }
             Self::Server { .. } => json!({
-                "input": {"transcript_path": "${transcript_path}", "turn_id": "${turn_id}"},
+                "input": {"session_id": "${session_id}", "transcript_path": "${transcript_path}", "turn_id": "${turn_id}"},
                 "server": SERVER,
                 "statusMessage": STATUS,
                 "timeout": TIMEOUT_SECONDS,
@@ -79,6 +80,8 @@ pub fn inject(stop: &Handler, greeting: Option<&str>, theirs: &Table) -> Result<
 /// What we take from the hook's input. The agent's last message is there too, and is left there.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Stop {
+    #[serde(rename = "session_id")]
+    pub thread: Option<String>,
     pub turn_id: String,
     pub transcript_path: Option<PathBuf>,
 }

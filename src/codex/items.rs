@@ -21,9 +21,11 @@ const PIPED_BYTES_KEPT: usize = 50_000;
 /// Where it leaves the plan when the user also clears the context.
 pub const APPROVED_PLAN_FILE: &str = "approved-plan.md";
 
+const AGENTS_MD: &str = "# AGENTS.md instructions";
+
 /// Text that Codex sends in the user's role, and that the user did not write.
 const INJECTED: &[&str] = &[
-    "# AGENTS.md instructions",
+    AGENTS_MD,
     "<environment_context>",
     "<user_instructions>",
     "<user_shell_command>",
@@ -94,10 +96,11 @@ pub enum Item {
     EffortUpdate(Effort),
     Compaction,
     TurnAborted,
-    /// Instructions and context, reduced to what they say of the session's mode and rights.
+    /// Instructions and context, reduced to the session's mode and rights, and the AGENTS.md that an editor may repeat.
     Context {
         plan_mode: Option<bool>,
         surroundings: Box<Surroundings>,
+        agents_md: Option<Arc<str>>,
     },
     Other,
 }
@@ -307,7 +310,13 @@ fn context(parts: &[Part<'_>]) -> Item {
         }
         surroundings.learn(text);
     }
-    Item::Context { plan_mode, surroundings }
+    let agents_md = parts.iter().find_map(|part| agents_md_in(&part.text)).map(Into::into);
+    Item::Context { plan_mode, surroundings, agents_md }
+}
+
+fn agents_md_in(text: &str) -> Option<&str> {
+    let (_, wrapped) = text.trim().strip_prefix(AGENTS_MD)?.split_once("<INSTRUCTIONS>")?;
+    wrapped.strip_suffix("</INSTRUCTIONS>")
 }
 
 /// The plan that an assistant's message proposes.

@@ -22,6 +22,8 @@ pub struct Log {
     pub started: Timestamp,
     pub cwd: Option<PathBuf>,
     pub origin: Origin,
+    /// Whether an app-server began it, for any client.
+    pub is_from_editor: bool,
     /// The thread that spawned it, whatever its role.
     pub parent: Option<String>,
     pub forked_from: Option<String>,
@@ -158,6 +160,7 @@ impl Log {
             started: line.timestamp,
             cwd: meta.cwd,
             origin: meta.source.map_or(Origin::User, Origin::of),
+            is_from_editor: meta.source.is_some_and(|source| source.get() == r#""vscode""#),
             tier: None,
             commands: LineReader::default(),
             unrepeated_input: None,

@@ -2,6 +2,7 @@
 
 mod app_server;
 pub mod arguments;
+pub mod attachments;
 pub mod binary;
 pub mod catalog;
 pub mod command_log;

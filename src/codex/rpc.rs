@@ -17,6 +17,8 @@ pub enum FromClient {
     OpenThread { request: RequestId, names_a_model: bool, is_ephemeral: bool },
     /// It starts a turn, or changes the thread's settings.
     UseThread { thread: String, names_a_model: bool, folder: Option<PathBuf>, asks_for_a_title: bool },
+    /// It writes a model or an effort into Codex's config, as an editor's picker does.
+    SaveModel,
 }
 
 #[derive(Debug, PartialEq)]
@@ -24,7 +26,7 @@ pub enum FromCodex {
     /// The thread is absent from an error, and from the reply to any request that opens none.
     Reply {
         request: RequestId,
-        opened: Option<(String, PathBuf)>,
+        opened: Option<Opened>,
     },
     TurnCompleted {
         thread: String,
@@ -66,15 +68,33 @@ struct ConfigOverrides {
     model_reasoning_effort: Option<IgnoredAny>,
 }
 
-#[derive(Deserialize)]
-struct Opened {
-    thread: Identified,
-    cwd: PathBuf,
+#[derive(Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Opened {
+    pub thread: Identified,
+    pub cwd: PathBuf,
+    pub model_provider: Option<String>,
 }
 
+#[derive(Debug, PartialEq, Deserialize)]
+pub struct Identified {
+    pub id: String,
+}
+
+/// One key that is written, or a batch of them.
 #[derive(Deserialize)]
-struct Identified {
-    id: String,
+#[serde(rename_all = "camelCase")]
+struct ConfigEdit {
+    key_path: Option<String>,
+    #[serde(default)]
+    edits: Vec<ConfigEdit>,
+}
+
+impl ConfigEdit {
+    fn sets_the_model(&self) -> bool {
+        let key = self.key_path.as_deref().and_then(|path| path.rsplit('.').next());
+        matches!(key, Some("model" | "model_reasoning_effort")) || self.edits.iter().any(Self::sets_the_model)
+    }
 }
 
 impl FromClient {
@@ -92,6 +112,10 @@ impl FromClient {
                 let asks_for_a_title = params.asks_for_a_title();
                 Some(Self::UseThread { thread: params.thread_id?, names_a_model, folder: params.cwd, asks_for_a_title })
             }
+            "config/value/write" | "config/batchWrite" => {
+                let edit: ConfigEdit = serde_json::from_str(message.params?.get()).ok()?;
+                edit.sets_the_model().then_some(Self::SaveModel)
+            }
             _ => None,
         }
     }
@@ -103,7 +127,7 @@ impl FromCodex {
         match message.method.as_deref() {
             None => {
                 let opened = message.result.and_then(|result| serde_json::from_str::<Opened>(result.get()).ok());
-                Some(Self::Reply { request: message.id?, opened: opened.map(|opened| (opened.thread.id, opened.cwd)) })
+                Some(Self::Reply { request: message.id?, opened })
             }
             Some("turn/completed") => {
                 let params = message.params()?;

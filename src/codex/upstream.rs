@@ -1,15 +1,14 @@
 //! Where this user's Codex would send its model calls.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::app_server::WorkspaceRouting;
-use super::config::Config;
+use super::config::{BUILT_IN_PROVIDER, Config};
 use super::overrides::Override;
 use crate::terms::SignIn;
 
-const BUILT_IN: &str = "openai";
 const API_URL: &str = "https://api.openai.com/v1";
 const CHATGPT_URL: &str = "https://chatgpt.com/backend-api/codex";
 pub const CHATGPT_PATH: &str = "/backend-api/codex";
@@ -31,15 +30,10 @@ pub struct Upstream {
 
 impl Upstream {
     pub fn of(config: &Config, sign_in: SignIn, workspace: Option<WorkspaceRouting>) -> Result<Self> {
-        let provider = config.model_provider.as_deref().unwrap_or(BUILT_IN);
-        let configured = match provider {
-            BUILT_IN => &config.openai_base_url,
-            _ => {
-                let own = config.model_providers.get(provider);
-                &own.with_context(|| format!("the provider {provider} is built into Codex"))?.base_url
-            }
-        };
-        let configured = configured.as_deref().filter(|url| !url.is_empty());
+        let provider = config.provider();
+        let is_known = provider == BUILT_IN_PROVIDER || config.model_providers.contains_key(provider);
+        ensure!(is_known, "the provider {provider} is built into Codex");
+        let configured = config.base_url_of(provider).filter(|url| !url.is_empty());
         let base_url = configured.unwrap_or(usual_url(sign_in == SignIn::Chatgpt));
         let base_url = Url::parse(base_url).context("Codex's base URL is not a URL")?;
         let mut upstream =
@@ -105,7 +99,7 @@ impl Upstream {
     /// Sends Codex to the proxy, under the provider id that its sessions already carry.
     pub fn redirect(&self, proxy_url: &str) -> Override {
         match self.provider.as_str() {
-            BUILT_IN => Override::new("openai_base_url", proxy_url),
+            BUILT_IN_PROVIDER => Override::new("openai_base_url", proxy_url),
             id => Override::named("model_providers", id, "base_url", proxy_url),
         }
     }

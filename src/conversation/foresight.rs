@@ -15,6 +15,7 @@ use crate::codex::items::RawItem;
 use crate::codex::request::{Envelope, ThreadSource};
 use crate::jev::question;
 use crate::protocol::ToolStatus;
+use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::Gate;
 use crate::routing::state::View;
 use crate::terms::{CallKind, Pair, Reason, Step, Transport};
@@ -32,10 +33,12 @@ impl Conversation {
             self.privacy.inspect(&self.root, context);
             return self.privacy.look_ahead_afterwards(id, off);
         }
+        let Some(disclosure) = self.privacy.disclosure() else { return };
         let place = Place { off, ..Place::clone(place) };
         for pending in [likely, ToolStatus::Failed] {
             if let (Gate::Ask(state), _) = self.assess(&place, View { pending, ..View::PLAIN }, context) {
-                let purpose = Purpose::Guess { thread: id.to_owned(), forecast: transcript.forecast(pending) };
+                let purpose =
+                    Purpose::Guess { thread: id.to_owned(), forecast: transcript.forecast(pending, disclosure) };
                 self.questions.ask(place.task, None, state, purpose, context);
             }
         }
@@ -49,7 +52,7 @@ impl Conversation {
         let place = first_call(host, context);
         let (gate, _) = self.gate(&place, &thread, context, |options| {
             may_ask_at_launch(context)?;
-            thread.transcript.state(question::branches(options), View::PLAIN)
+            thread.transcript.state(question::branches(options), View::PLAIN, Disclosure::UserOnly)
         });
         if let Gate::Ask(state) = gate {
             self.questions.ask(place.task, None, Arc::new(state), Purpose::Foreseen, context);

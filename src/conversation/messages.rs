@@ -14,6 +14,7 @@ use crate::codex::sandbox::Surroundings;
 use crate::jev::Consultation;
 use crate::protocol::{Content, State, ToolStatus};
 use crate::routing::deny::{Refusal, Rule};
+use crate::routing::disclosure::{Disclosure, Said};
 use crate::routing::edit::Edit;
 use crate::routing::escalation::Defect;
 use crate::routing::mandate::Pin;
@@ -104,7 +105,7 @@ pub enum Effect {
     ReadProject {
         task: TaskId,
         folders: Vec<PathBuf>,
-        last_words: Option<Content>,
+        last_words: Option<Said>,
     },
     /// Always answered by `Inspected`.
     Inspect(Box<Inspection>),
@@ -167,6 +168,8 @@ pub struct ClientThread {
     pub is_ephemeral: bool,
     /// Its turn is the client's own errand, to name another thread, and no task of the user's.
     pub is_titling: bool,
+    /// The id of the provider that Codex sends its calls to.
+    pub provider: Option<String>,
 }
 
 /// What the disk says of a task's surroundings when it begins.
@@ -208,6 +211,14 @@ pub struct Bearings {
     pub rules: Vec<Rule>,
     /// Where its latest commands ran, which the paths in their output start from.
     pub workdirs: Vec<PathBuf>,
+    /// Its user's messages may hold what an editor attached.
+    pub is_from_editor: bool,
+}
+
+impl Bearings {
+    pub fn disclosure(&self) -> Option<Disclosure> {
+        Disclosure::of(!self.rules.is_empty(), self.is_from_editor)
+    }
 }
 
 pub enum Order {

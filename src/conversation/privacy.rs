@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use super::context::Context;
 use super::messages::{Bearings, Effect, Inspection, Trail};
 use crate::routing::deny::Refusal;
+use crate::routing::disclosure::Disclosure;
 
 #[derive(Default)]
 pub struct Privacy {
@@ -53,13 +54,17 @@ impl Privacy {
         matches!(self.standing, Standing::Private)
     }
 
-    /// Jev never sees a tool's output, only what the assistant makes of it. So the call that brings it need not wait.
-    pub fn lets_jev_be_asked(&self) -> bool {
-        matches!(self.standing, Standing::Clear(_)) && self.trails.iter().all(|trail| trail.is_only_output)
+    /// What Jev may be shown, if it may be asked now. It never sees a tool's output, only what the assistant makes
+    /// of that, so the call that brings output need not wait.
+    pub fn disclosure(&self) -> Option<Disclosure> {
+        match &self.standing {
+            Standing::Clear(bearings) if self.trails.iter().all(|trail| trail.is_only_output) => bearings.disclosure(),
+            _ => None,
+        }
     }
 
     pub fn is_undecided(&self) -> bool {
-        !self.is_private() && !self.lets_jev_be_asked()
+        !self.is_private() && self.disclosure().is_none()
     }
 
     /// Hands over what has been noted, unless an inspection is under way: each builds on the one before.
@@ -91,10 +96,7 @@ impl Privacy {
             Ok(bearings) => self.standing = Standing::Clear(bearings),
             Err(refusal) => {
                 *self = Self { standing: Standing::Private, ..Self::default() };
-                context.notice(match refusal {
-                    Refusal::Denied => "a thread has been where privacy.deny says, so Jev is not asked about it".into(),
-                    Refusal::InDoubt(notice) => notice,
-                });
+                context.notice(refusal);
             }
         }
         looking_ahead

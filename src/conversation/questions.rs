@@ -12,6 +12,7 @@ use super::task::Task;
 use super::thread::Place;
 use crate::jev::Consultation;
 use crate::protocol::State;
+use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::Route;
 use crate::routing::state::{Forecast, View};
 use crate::routing::transcript::Transcript;
@@ -54,18 +55,19 @@ impl Questions {
         transcript: &Transcript,
         branches: IndexMap<String, String>,
         view: View,
+        disclosure: Disclosure,
     ) -> Result<Arc<State>, Reason> {
         let came_true = |question: &&Question| {
             !view.rate_last_stretch
-                && question.forecast_for(place).is_some_and(|forecast| transcript.fulfils(forecast))
+                && question.forecast_for(place).is_some_and(|forecast| transcript.fulfils(forecast, disclosure))
                 && question.state.branches.keys().eq(branches.keys())
         };
         match self.0.values().find(came_true) {
             Some(Question { state, .. }) => {
-                debug_assert_eq!(transcript.state(branches, view).as_ref(), Ok(&**state));
+                debug_assert_eq!(transcript.state(branches, view, disclosure).as_ref(), Ok(&**state));
                 Ok(state.clone())
             }
-            None => transcript.state(branches, view).map(Arc::new),
+            None => transcript.state(branches, view, disclosure).map(Arc::new),
         }
     }
 

@@ -224,7 +224,7 @@ impl Conversations {
 
     /// What was learnt under another sign-in or key may no longer hold, and a new privacy rule covers the past too.
     pub fn reconfigure(&mut self, rules: Rules) {
-        self.rules = rules;
+        self.rules = Rules { default_model: self.rules.default_model.clone(), ..rules };
         self.upstream = self.upstream.for_another_account();
         self.open.values_mut().for_each(|conversation| conversation.privacy.note_resumed());
     }

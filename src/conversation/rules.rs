@@ -20,7 +20,7 @@ pub struct Rules {
     /// No proof of switching has passed.
     pub is_unproven: bool,
     pub catalog: Catalog,
-    /// From the user's config for Codex.
+    /// From the user's config for Codex, as it was at launch: an editor may save the user's pick there later.
     pub default_model: ModelSettings,
     /// `--route`.
     pub routes_named_models: bool,
@@ -32,6 +32,8 @@ pub struct Rules {
     pub shadow: Option<Reason>,
     /// Whether Jev may be asked in the launch folder. It counts only until a thread names its own.
     pub starts_in_public: bool,
+    /// Work is to be verified, and Codex will not run the hook that does it.
+    pub cannot_check_work: bool,
     /// The pairs for a task's calls, in order and over again, with no Jev. Empty to route as usual.
     pub forced_route: Vec<Pair>,
     pub verification: Verification,

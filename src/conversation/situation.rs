@@ -22,10 +22,8 @@ impl Conversation {
         let unfollowed = Thread::default();
         let thread = place.thread.as_ref().and_then(|id| self.threads.get(id)).unwrap_or(&unfollowed);
         self.gate(place, thread, context, |options| {
-            if self.task.is_none() || !self.privacy.lets_jev_be_asked() {
-                return Err(Reason::PrivacyRefusal);
-            }
-            self.questions.state_for(place, &thread.transcript, question::branches(options), view)
+            let disclosure = self.task.as_ref().and(self.privacy.disclosure()).ok_or(Reason::PrivacyRefusal)?;
+            self.questions.state_for(place, &thread.transcript, question::branches(options), view, disclosure)
         })
     }
 
@@ -78,6 +76,7 @@ impl Conversation {
             mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| place.host.clone())),
             no_jev: match rules.jev {
                 None => Some(Reason::NoKey),
+                Some(_) if rules.cannot_check_work => Some(Reason::HooksOff),
                 Some(_) => context.upstream.jev_key_fault,
             },
             shadow: rules.shadow.or((self.policy.require_proof && rules.is_unproven).then_some(Reason::Unproven)),

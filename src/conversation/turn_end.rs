@@ -5,6 +5,7 @@ use super::messages::{Effect, Finding, HookStep, Job, Outcome};
 use super::state::Conversation;
 use super::task::Task;
 use crate::codex::hooks::Stop;
+use crate::routing::disclosure::Said;
 use crate::terms::{Pair, Unverified, Verdict};
 
 impl Conversation {
@@ -56,8 +57,8 @@ impl Conversation {
             judge: if off { None } else { self.judge(context) },
             reuses_checks: false,
             is_required,
-            request: transcript.request().to_vec(),
-            earlier_words: transcript.earlier_words(),
+            request: transcript.request().iter().map(Said::whole).collect(),
+            earlier_words: transcript.earlier_words().iter().map(Said::whole).collect(),
             piped_data: transcript.piped_data(),
             proposal: transcript.exchange().answer(),
             began: start.time,

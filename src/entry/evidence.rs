@@ -92,6 +92,7 @@ async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: ReplayArg
         trusted_by_flag: false,
         private_folders: config.privacy.deny.clone(),
         private_threads: home.private_threads(),
+        serves_an_editor: false,
     };
     let replay = Replay {
         home,

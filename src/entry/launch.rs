@@ -66,6 +66,9 @@ impl Launch {
         let keeps_all = flags.report_json.is_some() && invocation.interface != Interface::AppServer;
         let recorder = Recorder::start(record, home.store_file(), keeps_all, flags.turn_log.clone());
         fault.iter().for_each(|fault| recorder.notice(fault));
+        if let Some(obstacle) = plan.obstacles().to_checking().filter(|_| !flags.off) {
+            recorder.notice(obstacle);
+        }
         let conversations = Conversations::new(rules, Mandates::new(plan.host.clone(), plan.names_a_model(), is_tui));
         let session = Session::start(conversations, wiring.services(plan), CommandLogs::new(program.home), recorder);
         match plan.foreseeable_request() {

@@ -9,9 +9,9 @@ use super::cli::RunFlags;
 use super::config::{Config, needs_repair};
 use super::jev_access::Access;
 use crate::codex::arguments::{Interface, Invocation};
-use crate::codex::discovery::Discovery;
+use crate::codex::discovery::{Discovery, Hooks};
 use crate::codex::program::Program;
-use crate::codex::status_line;
+use crate::codex::{hooks, status_line};
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
 use crate::platform::system;
@@ -65,6 +65,7 @@ impl Preferences {
             trusted_by_flag: invocation.has("--trust"),
             private_folders: Vec::new(),
             private_threads: home.private_threads(),
+            serves_an_editor: invocation.interface == Interface::AppServer,
         };
         let read = || {
             let config = Config::load(&home)?;
@@ -145,14 +146,21 @@ impl Plan {
 
     pub fn obstacles(&self) -> Obstacles {
         let Preferences { flags, access, refusal, .. } = &self.preferences;
+        let checks_work = !flags.no_verify && !flags.shadow;
+        let hooks_are_off = self.discovery.hooks == Hooks::Off
+            || self.invocation.disabled_features.iter().any(|feature| feature == hooks::FEATURE);
         Obstacles::new([
             (Obstacle::OffByFlag, flags.off),
             (Obstacle::SwitchedOff, self.preferences.is_off()),
             (Obstacle::NamedModel, self.names_a_model()),
+            (Obstacle::ManagedUrl, self.discovery.url_is_managed),
             (Obstacle::NoKey, access.is_none()),
+            (Obstacle::ManagedHooks, self.discovery.hooks == Hooks::OnlyManaged && checks_work),
+            (Obstacle::HooksOff, hooks_are_off && checks_work),
             (Obstacle::NoPairs, self.menu.offered.is_empty()),
             (Obstacle::NothingCheaper, self.menu.offered.iter().all(|pair| *pair == self.host)),
             (Obstacle::Private, *refusal == Some(Refusal::Denied)),
+            (Obstacle::RuleBehindEditor, *refusal == Some(Refusal::Attachments)),
             (Obstacle::PrivacyInDoubt, matches!(refusal, Some(Refusal::InDoubt(_)))),
             (Obstacle::Shadow, flags.shadow),
             (Obstacle::ProofFailed, self.standing == Standing::Failed),

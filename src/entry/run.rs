@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::cli::{self, RunFlags};
 use super::launch::Launch;
@@ -14,6 +14,7 @@ use crate::codex::program::Program;
 use crate::jev::route::Provider;
 use crate::platform::foreground::{self, Signals};
 use crate::platform::{blocking, console, files};
+use crate::routing::obstacle::Obstacle;
 use crate::session::NO_CALL_SEEN;
 use crate::telemetry::render::conclusion::conclusion;
 use crate::terms::SignIn;
@@ -72,6 +73,7 @@ async fn prepare(
     {
         return Ok(None);
     }
+    ensure!(!plan.discovery.url_is_managed, Obstacle::ManagedUrl);
     let follows_sign_in = plan.invocation.interface == Interface::AppServer;
     if plan.discovery.sign_in == SignIn::Nobody && plan.discovery.upstream.is_the_public_api() && !follows_sign_in {
         bail!(

@@ -75,6 +75,7 @@ impl Wiring {
             }),
             shadow: plan.obstacles().shadow(),
             starts_in_public: plan.preferences.refusal.is_none(),
+            cannot_check_work: plan.obstacles().to_checking().is_some(),
             forced_route: trial.map(|trial| trial.route.clone()).unwrap_or_default(),
             verification: Verification {
                 wanted: !flags.no_verify && interface != Interface::Review,

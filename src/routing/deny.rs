@@ -5,10 +5,17 @@ use std::path::{Component, Path, PathBuf};
 use glob::{MatchOptions, Pattern, PatternError};
 
 /// Why Jev may not be asked about a thread.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
+    #[error("a thread may have seen what privacy.deny covers, so Jev is not asked about it")]
     Denied,
+    #[error(
+        "Jev is not asked about an editor's thread while privacy.deny has a rule for it, since the editor may attach \
+         a denied file's text; to route your other projects, move the rule to one project's .route-codex.toml"
+    )]
+    Attachments,
     /// A rule cannot be understood, and may have been meant to deny it. With what the user is told.
+    #[error("{0}")]
     InDoubt(String),
 }
 

@@ -5,6 +5,7 @@
 mod budget;
 pub mod confidence;
 pub mod deny;
+pub mod disclosure;
 pub mod edit;
 pub mod escalation;
 pub mod exchange;

@@ -9,16 +9,32 @@ pub enum Obstacle {
     OffByFlag,
     #[strum(serialize = "routing is off; `route-codex on` resumes it")]
     SwitchedOff,
+    #[strum(
+        serialize = "an administrator's config for Codex fixes its base URL, so no call can come through route-codex"
+    )]
+    ManagedUrl,
     #[strum(serialize = "you named the model; --route has it routed all the same")]
     NamedModel,
     #[strum(serialize = "there is no key for Jev; run `route-codex setup`")]
     NoKey,
+    #[strum(
+        serialize = "an administrator's allow_managed_hooks_only keeps cheaper work from being checked; --no-verify has it routed unchecked"
+    )]
+    ManagedHooks,
+    #[strum(
+        serialize = "Codex's hooks are off, so cheaper work could not be checked; --no-verify has it routed unchecked"
+    )]
+    HooksOff,
     #[strum(serialize = "no configured pair can stand in for it; `route-codex status` says why")]
     NoPairs,
     #[strum(serialize = "no pair on offer is cheaper")]
     NothingCheaper,
     #[strum(serialize = "privacy.deny lists this folder")]
     Private,
+    #[strum(
+        serialize = "your config's privacy.deny holds for every thread, and an editor may attach a denied file's text"
+    )]
+    RuleBehindEditor,
     #[strum(serialize = "a rule of privacy.deny is in doubt; `route-codex status` says which")]
     PrivacyInDoubt,
     #[strum(serialize = "shadow mode only records Jev's choice")]
@@ -51,6 +67,11 @@ impl Obstacles {
             Obstacle::ProofFailed | Obstacle::ProofRequired => Some(Reason::Unproven),
             _ => None,
         })
+    }
+
+    /// Why no work could be verified.
+    pub fn to_checking(&self) -> Option<Obstacle> {
+        self.0.iter().copied().find(|obstacle| matches!(obstacle, Obstacle::ManagedHooks | Obstacle::HooksOff))
     }
 
     /// Whether the first call will have a question for Jev.

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 
+use super::disclosure::{Disclosure, Filter, Said};
 use super::privacy;
 use super::transcript::{Entry, Transcript};
 use crate::codex::items::{Item, OutputKey};
@@ -26,24 +27,32 @@ impl View {
 pub struct Forecast {
     revision: u64,
     status: ToolStatus,
+    disclosure: Disclosure,
 }
 
 impl Transcript {
-    pub fn forecast(&self, status: ToolStatus) -> Forecast {
-        Forecast { revision: self.revision, status }
+    pub fn forecast(&self, status: ToolStatus, disclosure: Disclosure) -> Forecast {
+        Forecast { revision: self.revision, status, disclosure }
     }
 
     /// Whether nothing has come since but the tools' results, each with the status that was assumed.
-    pub fn fulfils(&self, forecast: Forecast) -> bool {
+    pub fn fulfils(&self, forecast: Forecast, disclosure: Disclosure) -> bool {
         let (answered, results) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
         let (_, output) = split_tail(answered, is_output);
         let as_assumed = |entry: &Entry| !matches!(entry.item, Item::ToolCall { key, .. } if self.result(key, results) != Some(forecast.status));
-        forecast.revision == self.revision && output.iter().all(as_assumed)
+        forecast.revision == self.revision && forecast.disclosure == disclosure && output.iter().all(as_assumed)
     }
 
-    pub fn state(&self, branches: IndexMap<String, String>, view: View) -> Result<State, Reason> {
-        let mut texts = self.request().iter().filter_map(Content::as_text);
-        if self.request().is_empty() {
+    pub fn state(
+        &self,
+        branches: IndexMap<String, String>,
+        view: View,
+        disclosure: Disclosure,
+    ) -> Result<State, Reason> {
+        let filter = Filter::new(disclosure, self.agents_md());
+        let mut request = filter.shown(self.request());
+        let mut texts = request.iter().filter_map(Content::as_text);
+        if request.is_empty() {
             return Err(Reason::NoRequest);
         } else if texts.clone().map(str::len).sum::<usize>() > STATE_BUDGET {
             return Err(Reason::StateTooLarge);
@@ -51,18 +60,19 @@ impl Transcript {
             return Err(Reason::PrivacyRefusal);
         }
         let (answered, unanswered) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
-        let correction = unanswered.iter().filter(|entry| matches!(entry.item, Item::Correction(_))).flat_map(spoken);
-        let (rounds, whole) = self.rounds(answered, unanswered, view.pending);
+        let corrections = unanswered.iter().filter(|entry| matches!(entry.item, Item::Correction(_)));
+        request.extend(corrections.flat_map(|entry| self.spoken(entry, &filter)));
+        let (rounds, whole) = self.rounds(answered, unanswered, view.pending, &filter);
         let stretch = rounds.iter().rposition(|round| !round.user.is_empty()).or((!rounds.is_empty()).then_some(0));
         let state = State {
             branches,
-            latest_user: self.request().iter().cloned().chain(correction).collect(),
+            latest_user: request,
             visible_conversation: rounds,
             history_partial: !whole || self.last_compaction().is_some(),
             assessment_from: if view.rate_last_stretch { stretch } else { None },
         };
         let fitted = state.fit(STATE_BUDGET).ok_or(Reason::StateTooLarge)?;
-        Ok(self.exchange().kept_in(fitted.state))
+        Ok(self.exchange().kept_in(fitted.state, &filter))
     }
 
     /// The tool status that the next call will probably bring, if the last one called a tool.
@@ -103,7 +113,13 @@ impl Transcript {
 
     /// The newest rounds, oldest first, and whether they are all. The walk goes backwards and
     /// stops past the budget, so that its cost does not grow with the history.
-    fn rounds<'a>(&self, mut earlier: &'a [Entry], mut after: &'a [Entry], pending: ToolStatus) -> (Vec<Round>, bool) {
+    fn rounds<'a>(
+        &self,
+        mut earlier: &'a [Entry],
+        mut after: &'a [Entry],
+        pending: ToolStatus,
+        filter: &Filter<'_>,
+    ) -> (Vec<Round>, bool) {
         /// No round is shorter as JSON.
         const LEAST_SIZE: usize = 58;
 
@@ -114,10 +130,14 @@ impl Transcript {
         let mut left_over: Vec<&Entry> = after.iter().collect();
         left_over.retain(|entry| entry.words().iter().any(|said| !self.request().contains(said)));
         for entry in left_over.into_iter().rev() {
-            whole &= !entry.holds_secret();
-            rounds
-                .extend((!entry.holds_secret()).then(|| round(None, entry.words(), RoundStatus::Unknown, Vec::new())));
+            let words = self.spoken(entry, filter);
+            if entry.holds_secret() {
+                whole = false;
+            } else if !words.is_empty() {
+                rounds.push(round(None, words, RoundStatus::Unknown, Vec::new()));
+            }
         }
+
         while size <= STATE_BUDGET {
             let (rest, output) = split_tail(earlier, is_output);
             let (rest, input) = split_tail(rest, |entry| entry.item.output_key().is_none());
@@ -128,7 +148,7 @@ impl Transcript {
             if input.iter().chain(output).any(Entry::holds_secret) {
                 whole = false;
             } else {
-                let round = self.round(input, output, after, pending);
+                let round = self.round(input, output, after, pending, filter);
                 let texts = round.user.iter().chain(round.steps.iter().flatten()).filter_map(Content::as_text);
                 size += LEAST_SIZE + texts.map(str::len).sum::<usize>();
                 rounds.push(round);
@@ -139,11 +159,20 @@ impl Transcript {
         (rounds, whole && earlier.is_empty())
     }
 
-    fn round(&self, input: &[Entry], output: &[Entry], after: &[Entry], pending: ToolStatus) -> Round {
+    fn round(
+        &self,
+        input: &[Entry],
+        output: &[Entry],
+        after: &[Entry],
+        pending: ToolStatus,
+        filter: &Filter<'_>,
+    ) -> Round {
         let mut step = Vec::new();
         for entry in output {
             match &entry.item {
-                Item::Assistant { text, .. } if !text.is_empty() => step.push(Content::Text { text: text.clone() }),
+                Item::Assistant { text, .. } if !text.is_empty() => {
+                    step.extend(filter.shown([&Said::Assistant(text.clone())]))
+                }
                 Item::ToolCall { key, names, .. } => {
                     let status = self.result(*key, after).unwrap_or(pending);
                     step.extend(names.iter().map(|name| Content::ToolActivity { tool: name.clone(), status }));
@@ -157,7 +186,22 @@ impl Transcript {
             Some(author) => author.status,
             None => RoundStatus::Unknown,
         };
-        round(author.map(|author| author.pair.to_string()), input.iter().flat_map(spoken).collect(), status, vec![step])
+        let user = input.iter().flat_map(|entry| self.spoken(entry, filter)).collect();
+        round(author.map(|author| author.pair.to_string()), user, status, vec![step])
+    }
+
+    /// What Jev is shown of an item in the user's role. In a sub-agent's thread, that role may be its parent's.
+    fn spoken(&self, entry: &Entry, filter: &Filter<'_>) -> Vec<Content> {
+        if let Item::Correction(correction) = &entry.item {
+            return vec![Content::text(&correction.to_string())];
+        }
+        let mut words = entry.words();
+        for said in words.iter_mut().filter(|said| self.is_delegated && !self.request().contains(said)) {
+            if let Said::User(Content::Text { text }) = said {
+                *said = Said::Assistant(text.clone());
+            }
+        }
+        filter.shown(&words)
     }
 }
 
@@ -174,13 +218,6 @@ fn split_tail(entries: &[Entry], in_tail: impl Fn(&Entry) -> bool) -> (&[Entry],
     entries.split_at(entries.iter().rposition(|entry| !in_tail(entry)).map_or(0, |index| index + 1))
 }
 
-fn spoken(entry: &Entry) -> Vec<Content> {
-    match &entry.item {
-        Item::Correction(correction) => vec![Content::text(&correction.to_string())],
-        _ => entry.words(),
-    }
-}
-
 /// Of two accounts of one tool call, the weightier stands.
 fn weight(status: &ToolStatus) -> u8 {
     match status {
@@ -194,6 +231,7 @@ fn weight(status: &ToolStatus) -> u8 {
 mod tests {
     use serde_json::json;
 
+    use super::Disclosure::{Prose, UserOnly};
     use super::*;
     use crate::codex::items::RawItem;
     use crate::routing::transcript::tests::{COMPACTION, assistant, user};
@@ -204,7 +242,7 @@ mod tests {
     fn state(input: &[String]) -> Result<State, Reason> {
         let mut transcript = Transcript::default();
         transcript.call("t", input);
-        transcript.state(IndexMap::new(), View::PLAIN)
+        transcript.state(IndexMap::new(), View::PLAIN, Prose)
     }
 
     #[test]
@@ -220,13 +258,14 @@ mod tests {
             input.push(output);
         }
         transcript.settle(RoundStatus::Completed, None);
-        let ahead = transcript.state(IndexMap::new(), View { pending: ToolStatus::Failed, ..View::PLAIN }).unwrap();
+        let ahead =
+            transcript.state(IndexMap::new(), View { pending: ToolStatus::Failed, ..View::PLAIN }, Prose).unwrap();
 
-        let forecasts = [ToolStatus::Failed, ToolStatus::Completed].map(|status| transcript.forecast(status));
+        let forecasts = [ToolStatus::Failed, ToolStatus::Completed].map(|status| transcript.forecast(status, Prose));
         input.push(result.to_string());
         transcript.call("t", &input);
-        assert_eq!(forecasts.map(|forecast| transcript.fulfils(forecast)), [true, false]);
-        assert_eq!(transcript.state(IndexMap::new(), View::PLAIN).unwrap(), ahead);
+        assert_eq!(forecasts.map(|forecast| transcript.fulfils(forecast, Prose)), [true, false]);
+        assert_eq!(transcript.state(IndexMap::new(), View::PLAIN, Prose).unwrap(), ahead);
         let said = json!([{"kind": "text", "text": "fix it"}]);
         let steps = json!([[{"kind": "text", "text": "Looking."}, {"kind": "tool_activity", "tool": "exec_command", "status": "failed"}]]);
         let expected = json!({
@@ -237,7 +276,7 @@ mod tests {
 
         input.push(user("wait"));
         transcript.call("t", &input);
-        assert!(!transcript.fulfils(forecasts[0]));
+        assert!(!transcript.fulfils(forecasts[0], Prose));
     }
 
     #[test]
@@ -284,10 +323,10 @@ mod tests {
         transcript.note_logged([]);
         assert_eq!(transcript.likely_status(), Some(ToolStatus::Completed));
 
-        let forecast = transcript.forecast(ToolStatus::Failed);
+        let forecast = transcript.forecast(ToolStatus::Failed, Prose);
         transcript.note_logged([ToolStatus::Failed, ToolStatus::Completed].map(|status| (OutputKey::of("c"), status)));
         transcript.call("t", &input);
-        assert!(transcript.fulfils(forecast));
+        assert!(transcript.fulfils(forecast, Prose));
     }
 
     #[test]
@@ -306,10 +345,34 @@ mod tests {
         compacted.call("s", &before);
         compacted.call("t", &[user("why does it hang"), COMPACTION.into(), user("yes")]);
         for transcript in [trimmed, compacted] {
-            let state = transcript.state(IndexMap::new(), View::PLAIN).unwrap();
+            let state = transcript.state(IndexMap::new(), View::PLAIN, Prose).unwrap();
             let first = json!(state.visible_conversation[0]).to_string();
             assert!(["why does it hang", "Shall I rewrite", "Say yes"].iter().all(|words| first.contains(words)));
             assert!(state.history_partial && json!(state).to_string().len() <= STATE_BUDGET);
+        }
+    }
+
+    #[test]
+    fn under_a_rule_nothing_is_shown_that_the_assistant_may_have_written() {
+        let goal = json!({"type": "function_call_output", "name": "goal_objective", "output": "QUOTED"}).to_string();
+        let plan = assistant("<proposed_plan>QUOTED</proposed_plan>");
+        let mut accepted = Transcript::default();
+        accepted.call("t", &[user("plan it"), goal, plan, user("Implement the plan.")]);
+        let mut compacted = Transcript::default();
+        compacted.call("s", &[user("look"), assistant("QUOTED")]);
+        compacted.call("t", &[COMPACTION.into(), user("yes")]);
+        let mut from_a_file = Transcript::default();
+        from_a_file.call("t", &[user("see approved-plan.md")]);
+        from_a_file.extend_request("QUOTED");
+        let mut subagent = Transcript::default();
+        subagent.follow(&[RawItem::new(&user("look into QUOTED"))]);
+        subagent.serve(vec![Said::User(Content::text("delegate"))], Default::default());
+
+        for transcript in [accepted, compacted, from_a_file, subagent] {
+            let shown = |disclosure| json!(transcript.state(IndexMap::new(), View::PLAIN, disclosure).unwrap());
+            assert!(shown(Prose).to_string().contains("QUOTED"), "{}", shown(Prose));
+            assert!(!shown(UserOnly).to_string().contains("QUOTED"), "{}", shown(UserOnly));
+            assert!(!transcript.fulfils(transcript.forecast(ToolStatus::Failed, Prose), UserOnly));
         }
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
+use super::disclosure::Said;
 use super::exchange::Exchange;
 use super::pairs::Needs;
 use super::privacy;
@@ -27,7 +28,7 @@ pub struct Transcript {
     /// Rises with every change that could alter a state, except for the arrival of a tool's result.
     pub(super) revision: u64,
     turn: Option<String>,
-    request: Vec<Content>,
+    request: Vec<Said>,
     /// What the request may be an answer to.
     exchange: Exchange,
     /// The assistant's latest message, which a compaction takes out of the history.
@@ -81,11 +82,12 @@ impl Entry {
         }
     }
 
-    /// What the user said in this item.
-    pub fn words(&self) -> Vec<Content> {
+    /// What this item asks for.
+    pub fn words(&self) -> Vec<Said> {
         match &self.item {
-            Item::User { words, .. } => words.clone(),
-            Item::Goal(text) => vec![Content::Text { text: text.clone() }],
+            Item::User { words, .. } => words.iter().cloned().map(Said::User).collect(),
+            // The agent can set a goal too, and nothing tells who did.
+            Item::Goal(text) => vec![Said::Assistant(text.clone())],
             _ => Vec::new(),
         }
     }
@@ -224,17 +226,18 @@ impl Transcript {
     }
 
     /// The goal that a turn pursues with no new words, or the plan that the user has just accepted.
-    fn implied_request(&self) -> Option<Content> {
-        let accepts_plan = self.request.iter().any(|said| said.as_text().map(str::trim) == Some(PLAN_ACCEPTED));
-        self.items().rev().find_map(|item| match item {
-            Item::Goal(goal) if self.request.is_empty() => Some(Content::text(goal)),
-            Item::Assistant { text, .. } if accepts_plan => items::proposed_plan(text).map(Content::text),
+    fn implied_request(&self) -> Option<Said> {
+        let accepts_plan = self.request.iter().any(|said| said.whole().as_text().map(str::trim) == Some(PLAN_ACCEPTED));
+        let implied = self.items().rev().find_map(|item| match item {
+            Item::Goal(goal) if self.request.is_empty() => Some(&**goal),
+            Item::Assistant { text, .. } if accepts_plan => items::proposed_plan(text),
             _ => None,
-        })
+        });
+        Some(Said::Assistant(implied?.into()))
     }
 
-    /// All that the user has said in this turn.
-    pub fn request(&self) -> &[Content] {
+    /// All that the user has said or accepted in this turn.
+    pub fn request(&self) -> &[Said] {
         &self.request
     }
 
@@ -250,7 +253,7 @@ impl Transcript {
     }
 
     /// Makes the request a copy of the one that this sub-agent serves.
-    pub fn serve(&mut self, request: Vec<Content>, exchange: Exchange) {
+    pub fn serve(&mut self, request: Vec<Said>, exchange: Exchange) {
         if !self.is_delegated || self.request != request {
             self.revision += 1;
             self.request = request;
@@ -267,14 +270,14 @@ impl Transcript {
         })
     }
 
-    pub fn extend_request(&mut self, text: &str) {
-        self.request.push(Content::text(text));
+    pub fn extend_request(&mut self, plan: &str) {
+        self.request.push(Said::Assistant(plan.into()));
         self.revision += 1;
     }
 
     /// What the user said in earlier turns, oldest first.
-    pub fn earlier_words(&self) -> Vec<Content> {
-        let mut said: Vec<Content> = self.entries.iter().flat_map(Entry::words).collect();
+    pub fn earlier_words(&self) -> Vec<Said> {
+        let mut said: Vec<Said> = self.entries.iter().flat_map(Entry::words).collect();
         said.retain(|content| !self.request.contains(content));
         said
     }
@@ -314,6 +317,14 @@ impl Transcript {
         let mut folders: Vec<PathBuf> = self.contexts().filter_map(|context| context.cwd.clone()).collect();
         folders.dedup();
         folders
+    }
+
+    /// Each AGENTS.md that Codex has supplied.
+    pub(super) fn agents_md(&self) -> impl Iterator<Item = &str> {
+        self.landmarks().filter_map(|(_, item)| match item {
+            Item::Context { agents_md, .. } => agents_md.as_deref(),
+            _ => None,
+        })
     }
 
     fn contexts(&self) -> impl Iterator<Item = &Surroundings> {
@@ -369,8 +380,8 @@ pub(crate) mod tests {
             self.listen(turn)
         }
 
-        fn said(&self) -> Vec<&str> {
-            self.request.iter().filter_map(Content::as_text).collect()
+        fn said(&self) -> Vec<String> {
+            self.request.iter().filter_map(|said| said.whole().as_text().map(Into::into)).collect()
         }
     }
 
@@ -384,7 +395,7 @@ pub(crate) mod tests {
         assert_eq!(transcript.call("t", &input), Step::UserTurn);
         assert_eq!(transcript.call("t", &[user("old"), user("in Rust"), COMPACTION.into()]), Step::ToolStep);
         assert_eq!(transcript.said(), ["fix it", "in Rust"]);
-        assert_eq!(transcript.earlier_words(), [Content::text("old")]);
+        assert_eq!(transcript.earlier_words(), [Said::User(Content::text("old"))]);
     }
 
     #[test]

@@ -31,6 +31,16 @@ impl Session {
         }
     }
 
+    /// Only the provider that the server started with leads to us.
+    pub fn why_thread_goes_round(&self, thread: &str) -> Option<String> {
+        let ours = &self.services().upstream.provider;
+        let theirs = self.client_of(thread)?.provider.filter(|theirs| theirs != ours)?;
+        Some(format!(
+            "route-codex: this thread's modelProvider is {theirs}, and only {ours} comes through route-codex, \
+             so it is not routed, checked or recorded"
+        ))
+    }
+
     /// The turn's conclusion, in a line and as data. A sub-agent's turn has none.
     pub fn turn_completed(&self, thread: &str, turn: &str) -> Option<(String, TurnResult)> {
         self.client_of(thread)?;

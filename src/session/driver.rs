@@ -189,9 +189,9 @@ impl Session {
         let work = blocking::call(move || privacy::inspect(&projects, inspection));
         let finding = tokio::time::timeout(INSPECTION_LIMIT, work).await.ok().flatten();
         let cleared = finding.unwrap_or_else(|| Err(Refusal::InDoubt(UNINSPECTED.into())))?;
-        for pattern in cleared.new_patterns {
+        for rule in cleared.unconfirmed {
             let session = self.clone();
-            self.unrecorded.spawn_blocking(move || pattern.idle_notice().map(|notice| session.recorder.notice(notice)));
+            self.unrecorded.spawn_blocking(move || rule.idle_notice().map(|notice| session.recorder.notice(notice)));
         }
         Ok(cleared.bearings)
     }

@@ -10,8 +10,8 @@ use crate::codex::config::{project_model, project_root, trusts};
 use crate::codex::items::APPROVED_PLAN_FILE;
 use crate::conversation::Project;
 use crate::platform::files::{self, RealPath};
-use crate::protocol::Content;
 use crate::routing::deny;
+use crate::routing::disclosure::Said;
 use crate::routing::settings::{BudgetTable, RoutingTable, Settings};
 use crate::terms::Check;
 
@@ -37,6 +37,8 @@ pub struct Projects {
     pub private_folders: Vec<PathBuf>,
     /// Where the threads that proved private are marked.
     pub private_threads: PathBuf,
+    /// Whether this run's threads are an app-server's.
+    pub serves_an_editor: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -84,13 +86,13 @@ impl ProjectFile {
 
 impl Projects {
     /// For a task in the last of these folders, with whatever the user should be told.
-    pub fn for_task(&self, folders: &[PathBuf], last_words: Option<&Content>) -> (Project, Option<String>) {
+    pub fn for_task(&self, folders: &[PathBuf], last_words: Option<&Said>) -> (Project, Option<String>) {
         let folder = folders.last().unwrap_or(&self.launch_folder).clone();
         let (checks, settings, notice) = match self.at(&folder) {
             Ok(rules) => (Some(rules.checks.clone()), rules.settings(), rules.notice()),
             Err(error) => (None, Vec::new(), Some(format!("{error:#}"))),
         };
-        let approved_plan = last_words.and_then(Content::as_text).and_then(|said| self.approved_plan(said));
+        let approved_plan = last_words.and_then(|said| self.approved_plan(said.whole().as_text()?));
         let model = project_model(&self.codex_home, &folder);
         (Project { folder, checks, approved_plan, model, settings }, notice)
     }

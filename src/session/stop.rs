@@ -14,6 +14,10 @@ pub const NO_CALL_SEEN: &str = "Codex ran a turn, but no call came through the p
 impl Session {
     /// Dropping the future cancels any verification.
     pub async fn turn_stopped(self: &Arc<Self>, stop: Stop) -> StopReply {
+        // Its client is told when the turn has completed.
+        if stop.thread.as_ref().is_some_and(|thread| self.why_thread_goes_round(thread).is_some()) {
+            return StopReply::allow(None);
+        }
         let off = self.is_off().await;
         let Some(id) = self.conversations.lock().of_turn(&stop.turn_id) else {
             self.recorder.notice(NO_CALL_SEEN);

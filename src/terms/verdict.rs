@@ -45,7 +45,7 @@ impl Unverified {
             Self::NoChanges => "no file changed",
             Self::NotRouted => "every call ran on your own model",
             Self::Unfinished => "the turn did not reach its end",
-            Self::HookDidNotRun => "Codex did not run the Stop hook; are hooks disabled, or replaced by a wrapper?",
+            Self::HookDidNotRun => "Codex did not run the Stop hook",
             Self::Cancelled => "verification was cancelled",
             Self::SubagentAtWork => "a sub-agent was still at work",
             Self::NoSnapshot => "the files could not be snapshotted",

@@ -87,6 +87,24 @@ fn a_model_is_a_mandate_only_in_its_own_thread_and_only_if_it_is_not_the_default
 }
 
 #[test]
+fn a_picked_model_stays_the_users_when_the_editor_saves_it_as_the_default() {
+    let world = World::new();
+    let mut client = Client::of(&world);
+    let picked = json!({"model": "gpt-6.2-sol", "effort": "high"});
+    let edits = [("model", "gpt-6.2-sol"), ("model_reasoning_effort", "high")]
+        .map(|(key, value)| json!({"keyPath": key, "value": value, "mergeStrategy": "upsert"}));
+
+    let first = client.open_thread(json!({"cwd": world.project}));
+    client.turn(&first, "hi", picked.clone());
+    client.ask("config/batchWrite", json!({"edits": edits}));
+    client.turn(&first, "saved", picked);
+    let second = client.open_thread(json!({"cwd": world.project}));
+    client.turn(&second, "hi", json!({}));
+    assert_eq!([pairs_of(&world, &first), pairs_of(&world, &second)].concat(), [SOL, SOL, SOL]);
+    client.close().succeeded();
+}
+
+#[test]
 fn a_change_of_config_or_sign_in_needs_no_restart() {
     let mut world = World::new();
     let token = world.sign_in_with_chatgpt();

@@ -22,6 +22,7 @@ mod export;
 mod failed_choices;
 mod first_use;
 mod footer;
+mod going_round;
 mod jaeger;
 mod jev_faults;
 mod judge;

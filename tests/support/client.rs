@@ -80,7 +80,9 @@ impl Client {
     pub fn start_turn(&mut self, thread: &str, text: &str, mut params: Value) -> Turn {
         let start = self.received.len();
         params["threadId"] = json!(thread);
-        params["input"] = json!([{"type": "text", "text": text}]);
+        if params["input"].is_null() {
+            params["input"] = json!([{"type": "text", "text": text}]);
+        }
         Turn { thread: thread.into(), id: self.ask("turn/start", params)["turn"]["id"].clone(), start }
     }
 

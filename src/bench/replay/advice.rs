@@ -12,6 +12,7 @@ use crate::jev::{Adviser, question};
 use crate::platform::console;
 use crate::protocol::{RoundStatus, State, ToolStatus};
 use crate::routing::deny::Refusal;
+use crate::routing::disclosure::Disclosure;
 use crate::routing::menu::Menu;
 use crate::routing::state::View;
 use crate::routing::transcript::Transcript;
@@ -69,14 +70,14 @@ impl<'a> Asking<'a> {
     }
 
     /// A session that was private at any time is left out whole.
-    pub fn may_ask_about(&mut self, thread: &str, log: &Path) -> bool {
-        let finding = self.histories.inspect_log(thread, log);
+    pub fn disclosure_of(&mut self, thread: &str, log: &Path) -> Option<Disclosure> {
+        let finding = self.histories.disclosure_of(thread, log);
         if let Err(Refusal::InDoubt(notice)) = &finding
             && self.doubts.insert(notice.clone())
         {
             console::say(notice);
         }
-        finding.is_ok()
+        finding.ok()
     }
 
     async fn ask(&mut self, state: &State, baseline: &Pair) -> Result<Option<Pair>> {
@@ -123,7 +124,13 @@ impl Follower {
     }
 
     /// For the answer that is held. `None` if a live run would not have asked.
-    pub async fn advise(&mut self, asking: &mut Asking<'_>, host: &Pair, menu: &Menu) -> Result<Option<Pair>> {
+    pub async fn advise(
+        &mut self,
+        asking: &mut Asking<'_>,
+        host: &Pair,
+        menu: &Menu,
+        disclosure: Disclosure,
+    ) -> Result<Option<Pair>> {
         if self.held.is_empty() {
             return Ok(None);
         }
@@ -132,7 +139,7 @@ impl Follower {
         let mut advised = None;
         if !self.transcript.in_plan_mode()
             && options.iter().any(|option| option != host)
-            && let Ok(state) = self.transcript.state(question::branches(&options), View::PLAIN)
+            && let Ok(state) = self.transcript.state(question::branches(&options), View::PLAIN, disclosure)
         {
             advised = asking.ask(&state, &menu.baseline).await?;
             self.current.clone_from(&advised);

@@ -10,6 +10,7 @@ use super::advice::{Asking, Follower};
 use super::cost_model::Tokens;
 use super::ledger::{Ledger, Role, Terms, TracedCall};
 use crate::codex::logs::{Entry, Log, Origin};
+use crate::routing::disclosure::Disclosure;
 use crate::terms::Pair;
 
 /// The output of a compaction whose usage was not logged.
@@ -36,7 +37,8 @@ impl<'a> Logged<'a> {
 
     pub async fn add(&mut self, log: &mut Log, file: &Path) -> Result<()> {
         let is_users = log.origin == Origin::User;
-        let may_ask = is_users && self.asking.as_mut().is_some_and(|asking| asking.may_ask_about(&log.id, file));
+        let disclosure =
+            self.asking.as_mut().filter(|_| is_users).and_then(|asking| asking.disclosure_of(&log.id, file));
         if is_users {
             self.ledger.begin_session();
             self.ledger.begin_task();
@@ -47,7 +49,7 @@ impl<'a> Logged<'a> {
         // The last call is held back until it is known whether it was a compaction, and which turn it was in.
         let mut held: Option<TracedCall> = None;
         let mut turn_has_begun = false;
-        while let Some(entry) = log.next(may_ask) {
+        while let Some(entry) = log.next(disclosure.is_some()) {
             match entry {
                 Entry::TurnBegins(turn) => {
                     follower.begin_turn(turn);
@@ -70,8 +72,8 @@ impl<'a> Logged<'a> {
                         self.ledger.begin_task();
                     }
                     let advised = match &pair {
-                        Some(host) if may_ask || !is_users => self.advise(log, &mut follower, host, at).await?,
-                        _ => None,
+                        Some(host) => self.advise(log, &mut follower, disclosure, host, at).await?,
+                        None => None,
                     };
                     let tier = log.tier.clone();
                     let cost = |pair: &Pair| self.terms.prices.cost(&pair.model, tier.as_deref(), &usage);
@@ -105,10 +107,20 @@ impl<'a> Logged<'a> {
         self.ledger.add(&TracedCall { role: Role::Compaction, advised: None, ..call });
     }
 
-    async fn advise(&mut self, log: &Log, follower: &mut Follower, host: &Pair, at: Timestamp) -> Result<Option<Pair>> {
+    async fn advise(
+        &mut self,
+        log: &Log,
+        follower: &mut Follower,
+        disclosure: Option<Disclosure>,
+        host: &Pair,
+        at: Timestamp,
+    ) -> Result<Option<Pair>> {
         let Some(asking) = self.asking.as_mut().filter(|_| self.terms.covers(at)) else { return Ok(None) };
         let advised = match &log.origin {
-            Origin::User => follower.advise(asking, host, self.ledger.menu(host)).await?,
+            Origin::User => {
+                let Some(disclosure) = disclosure else { return Ok(None) };
+                follower.advise(asking, host, self.ledger.menu(host), disclosure).await?
+            }
             Origin::Spawned(parent) if self.terms.policy.subagents => {
                 let parents = self.choices.get(parent).and_then(|all| all.iter().rfind(|choice| choice.at <= at));
                 let inherited = parents.filter(|choice| choice.host.model == host.model);

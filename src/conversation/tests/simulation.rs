@@ -101,6 +101,7 @@ pub fn rules() -> Rules {
         jev: Some(JevVersions { pinned: Some("jev-1.14.0".into()), second_opinion: None }),
         shadow: None,
         starts_in_public: true,
+        cannot_check_work: false,
         forced_route: Vec::new(),
         verification: Verification { wanted: true, may_route: true, ..Verification::default() },
     }
@@ -210,7 +211,10 @@ impl Simulation {
                 client.under_way = [act].into();
                 self.tell(
                     client,
-                    Event::TurnStopped { stop: Stop { turn_id: client.turn(), transcript_path: None }, off: false },
+                    Event::TurnStopped {
+                        stop: Stop { thread: None, turn_id: client.turn(), transcript_path: None },
+                        off: false,
+                    },
                 );
             }
             Act::Tool

@@ -13,6 +13,7 @@ use crate::codex::logs::{self, Entry, Log};
 use crate::conversation::Bearings;
 use crate::platform::files;
 use crate::routing::deny::Refusal;
+use crate::routing::disclosure::Disclosure;
 use crate::session::project::Projects;
 
 pub struct Histories<'a> {
@@ -42,35 +43,39 @@ impl<'a> Histories<'a> {
     }
 
     /// A thread shares the privacy of its sub-agents, and of the thread that it was forked from.
-    pub(super) fn inspect(&self, thread: &str) -> Result<(), Refusal> {
-        self.inspect_family(thread, self.log_of(thread))
+    pub(super) fn inspect(&self, thread: &str, places: &mut Places) -> Result<(), Refusal> {
+        self.inspect_family(thread, self.log_of(thread), places)
     }
 
-    /// The same, for a log that is already found.
-    pub fn inspect_log(&self, thread: &str, file: &Path) -> Result<(), Refusal> {
-        self.inspect_family(thread, Some(file))
+    /// What Jev may be shown of a session whose log is already found.
+    pub fn disclosure_of(&self, thread: &str, file: &Path) -> Result<Disclosure, Refusal> {
+        let mut places = Places::new(self.projects, Bearings::default())?;
+        self.inspect_family(thread, Some(file), &mut places)?;
+        Ok(places.cleared()?.disclosure)
     }
 
-    fn inspect_family(&self, thread: &str, file: Option<&Path>) -> Result<(), Refusal> {
+    fn inspect_family(&self, thread: &str, file: Option<&Path>, places: &mut Places) -> Result<(), Refusal> {
         let mut seen = HashSet::from([thread.to_owned()]);
-        let mut waiting = self.inspect_alone(thread, file)?;
+        let mut waiting = self.inspect_alone(thread, file, places)?;
         while let Some(kin) = waiting.pop() {
             if seen.insert(kin.clone()) {
-                waiting.extend(self.inspect_alone(&kin, self.log_of(&kin))?);
+                waiting.extend(self.inspect_alone(&kin, self.log_of(&kin), places)?);
             }
         }
         Ok(())
     }
 
     /// Gives the thread's kin.
-    fn inspect_alone(&self, thread: &str, file: Option<&Path>) -> Result<Vec<String>, Refusal> {
+    fn inspect_alone(&self, thread: &str, file: Option<&Path>, places: &mut Places) -> Result<Vec<String>, Refusal> {
         if self.mark_of(thread).exists() {
             return Err(Refusal::Denied);
         }
         let Some(file) = file else { return Ok(Vec::new()) };
         let unreadable = || Refusal::InDoubt(format!("Jev is not asked: {} cannot be read", file.display()));
         let mut log = Log::open(file).ok_or_else(unreadable)?;
-        let mut places = Places::new(self.projects, Bearings::default())?;
+        if log.is_from_editor {
+            places.note_editor();
+        }
         let mut cwd = log.cwd.clone().ok_or_else(unreadable)?;
         places.enter(&cwd)?;
         let mut has_spawned = false;

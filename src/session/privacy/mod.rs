@@ -5,6 +5,7 @@ mod places;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod wildcards;
 
 use std::path::Path;
 
@@ -19,15 +20,15 @@ use crate::routing::deny::Refusal;
 pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, Refusal> {
     let mut places = Places::new(projects, Bearings::default())?;
     places.enter(folder)?;
-    Ok(places.cleared())
+    places.cleared()
 }
 
 /// What is wrong with the rules that hold in the launch folder.
 pub fn notices(projects: &Projects) -> Vec<String> {
     match inspect_folder(projects, &projects.launch_folder) {
-        Ok(cleared) => cleared.new_patterns.iter().filter_map(WrittenRule::idle_notice).collect(),
+        Ok(cleared) => cleared.unconfirmed.iter().filter_map(WrittenRule::idle_notice).collect(),
         Err(Refusal::InDoubt(notice)) => vec![notice],
-        Err(Refusal::Denied) => Vec::new(),
+        Err(Refusal::Denied | Refusal::Attachments) => Vec::new(),
     }
 }
 
@@ -45,12 +46,12 @@ pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, R
             trail.items.iter().try_for_each(|item| places.follow(item))?;
         }
         if is_resumed {
-            histories.inspect(&root)?;
+            histories.inspect(&root, &mut places)?;
         }
-        Ok(places.cleared())
+        places.cleared()
     };
     look().map_err(|refusal| match refusal {
-        Refusal::Denied => {
+        Refusal::Denied | Refusal::Attachments => {
             histories.mark(&root).map_or_else(|error| Refusal::InDoubt(format!("{error:#}")), |()| refusal)
         }
         Refusal::InDoubt(_) => refusal,

@@ -3,31 +3,32 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
-use glob::Pattern;
+use anyhow::Result;
 
 use super::rules::{self, WrittenRule};
+use super::wildcards::Expansion;
 use crate::codex::config::main_checkout;
 use crate::codex::mentions::Mentions;
 use crate::conversation::Bearings;
 use crate::platform::files::RealPath;
 use crate::routing::deny::{Refusal, has_wildcard, tidied};
+use crate::routing::disclosure::Disclosure;
 use crate::session::project::{ProjectFile, Projects};
 
 /// A command's output can come some calls after the command.
 const WORKDIRS_KEPT: usize = 6;
-const MOST_MATCHES: usize = 10_000;
 
 /// What an inspection that found nothing private has learnt.
 pub struct Cleared {
     pub bearings: Bearings,
-    /// Patterns that are new to the thread. Finding out whether they match anything is slow.
-    pub new_patterns: Vec<WrittenRule>,
+    pub disclosure: Disclosure,
+    /// Rules that are new to the thread, and may cover nothing. Finding that out is slow.
+    pub unconfirmed: Vec<WrittenRule>,
 }
 
 pub struct Places {
     bearings: Bearings,
-    new_patterns: Vec<WrittenRule>,
+    unconfirmed: Vec<WrittenRule>,
     cwd: PathBuf,
     /// Those whose rules have been read.
     folders: HashSet<PathBuf>,
@@ -36,10 +37,11 @@ pub struct Places {
 }
 
 impl Places {
-    pub fn new(projects: &Projects, bearings: Bearings) -> Result<Self, Refusal> {
+    pub fn new(projects: &Projects, mut bearings: Bearings) -> Result<Self, Refusal> {
+        bearings.is_from_editor |= projects.serves_an_editor;
         let mut places = Self {
             bearings,
-            new_patterns: Vec::new(),
+            unconfirmed: Vec::new(),
             cwd: PathBuf::new(),
             folders: HashSet::new(),
             worktrees: Vec::new(),
@@ -48,8 +50,13 @@ impl Places {
         Ok(places)
     }
 
-    pub fn cleared(self) -> Cleared {
-        Cleared { bearings: self.bearings, new_patterns: self.new_patterns }
+    pub fn cleared(self) -> Result<Cleared, Refusal> {
+        let disclosure = self.bearings.disclosure().ok_or(Refusal::Attachments)?;
+        Ok(Cleared { bearings: self.bearings, disclosure, unconfirmed: self.unconfirmed })
+    }
+
+    pub fn note_editor(&mut self) {
+        self.bearings.is_from_editor = true;
     }
 
     /// The thread works in this folder from now on.
@@ -73,9 +80,10 @@ impl Places {
         recent.drain(..recent.len().saturating_sub(WORKDIRS_KEPT));
 
         let mut paths = BTreeSet::new();
+        let mut expansion = Expansion::default();
         for start in &starts {
             paths.extend(named.iter().map(|word| rules::from(start, word)));
-            paths.extend(named.iter().filter(|word| has_wildcard(word)).flat_map(|word| expanded(start, word)));
+            paths.extend(named.iter().filter(|word| has_wildcard(word)).flat_map(|word| expansion.of(start, word)));
         }
         // Output is any text at all, so it counts only where it shows a file that is there.
         for start in recent.iter().chain([&self.cwd]) {
@@ -114,17 +122,16 @@ impl Places {
 
     fn learn(&mut self, path: &Path) -> Result<()> {
         let written = WrittenRule::resolve(path);
-        // A folder that git ignores is not copied to a worktree.
-        let is_in_main = || self.in_main_checkout(path).is_some_and(|twin| !WrittenRule::resolve(&twin).is_missing());
-        ensure!(!written.is_missing() || is_in_main(), written.missing_notice());
         let known_before = self.bearings.rules.len();
         for rule in written.meanings()? {
             if !self.bearings.rules.contains(&rule) {
                 self.bearings.rules.push(rule);
             }
         }
-        if written.is_pattern() && self.bearings.rules.len() > known_before {
-            self.new_patterns.push(written);
+        // A folder that git ignores is not copied to a worktree.
+        let is_in_main = || self.in_main_checkout(path).is_some_and(|twin| WrittenRule::resolve(&twin).is_there());
+        if self.bearings.rules.len() > known_before && !written.is_there() && !is_in_main() {
+            self.unconfirmed.push(written);
         }
         Ok(())
     }
@@ -145,10 +152,4 @@ fn real(path: &Path) -> PathBuf {
         .filter(|above| above.exists())
         .find_map(|above| Some(above.real_path().ok()?.join(path.strip_prefix(above).ok()?)));
     tidied(resolved.as_deref().unwrap_or(path))
-}
-
-/// What a shell would make of a word with wildcards.
-fn expanded(start: &Path, word: &str) -> impl Iterator<Item = PathBuf> + use<> {
-    let pattern = rules::from(Pattern::escape(&start.to_string_lossy()).as_ref(), &word.replace("**", "*"));
-    glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten().take(MOST_MATCHES)
 }

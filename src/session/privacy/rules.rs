@@ -41,13 +41,9 @@ impl WrittenRule {
         Self { path, found, rest }
     }
 
-    /// Its folder is not there, so it may be a slip for one that is.
-    pub fn is_missing(&self) -> bool {
-        self.rest.iter().next().is_some_and(|name| !has_wildcard(&name.to_string_lossy()))
-    }
-
-    pub fn is_pattern(&self) -> bool {
-        self.rest.iter().next().is_some() && !self.is_missing()
+    /// Whether all of it is a path on the disk.
+    pub fn is_there(&self) -> bool {
+        self.rest.as_os_str().is_empty()
     }
 
     /// As it is spelled, and where its links lead.
@@ -58,15 +54,14 @@ impl WrittenRule {
         rules.map_err(|error| anyhow!("privacy.deny lists {}, which is no pattern: {}", self.path.display(), error.msg))
     }
 
-    pub fn missing_notice(&self) -> String {
-        format!(
-            "privacy.deny lists {}, which is not there; correct the rule, or create the folder",
-            self.path.display()
-        )
-    }
-
-    /// What to tell the user if a pattern matches nothing. It may walk a whole tree.
+    /// What to tell the user if it covers nothing, since it may be a slip. This may walk a whole tree.
     pub fn idle_notice(&self) -> Option<String> {
+        if !has_wildcard(&self.rest.iter().next()?.to_string_lossy()) {
+            return Some(format!(
+                "privacy.deny lists {}, which is not there; the rule still holds",
+                self.path.display()
+            ));
+        }
         let rule = Rule::new(&self.found, &self.rest).ok()?;
         let is_deep = self.rest.iter().any(|part| part == "**");
         let depth = if is_deep { usize::MAX } else { self.rest.iter().count() };

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::conversation::Trail;
 use crate::platform::files;
+use crate::routing::disclosure::Disclosure;
 
 /// A repository, `repo`, that Codex does not trust.
 struct Disk {
@@ -21,6 +22,7 @@ impl Disk {
             trusted_by_flag: false,
             private_folders: Vec::new(),
             private_threads: root.path().join("marks"),
+            serves_an_editor: false,
         };
         let disk = Self { root, projects };
         for file in ["repo/.git/HEAD", "repo/src/main.rs", "repo/data/Customers/a.csv", "repo/[id]/page"] {
@@ -98,18 +100,39 @@ fn a_rule_works_as_people_type_it() {
 }
 
 #[test]
-fn a_rule_that_protects_nothing_says_so() {
-    for rule in
-        ["custmers", "data/custmers/*", "data\\Customers", "{data,src}", "$HOME/x", "/data/Customers", "", "a**"]
-    {
+fn a_rule_that_protects_nothing_says_so_and_holds() {
+    for rule in ["", "a**"] {
         let refusal = Disk::denying(rule).refusal_in("repo");
         assert!(matches!(refusal, Some(Refusal::InDoubt(notice)) if notice.contains("privacy.deny")), "{rule}");
     }
-    for (rule, count) in [("custmer*", 1), ("customer*", 0)] {
+    for rule in
+        ["custmers", "data/custmers/*", "custmer*", "data\\Customers", "{data,src}", "$HOME/x", "/data/Customers"]
+    {
         let mut disk = Disk::denying(rule);
         disk.projects.launch_folder = disk.path("repo");
-        assert_eq!(notices(&disk.projects).len(), count);
+        assert_eq!((disk.refusal_in("repo"), notices(&disk.projects).len()), (None, 1), "{rule}");
     }
+    let mut disk = Disk::denying("customer*");
+    disk.projects.launch_folder = disk.path("repo");
+    assert!(notices(&disk.projects).is_empty());
+
+    let disk = Disk::denying("mounted/Clients");
+    let bearings = disk.inspect("", &[], Bearings::default()).unwrap();
+    assert_eq!(bearings.disclosure(), Some(Disclosure::UserOnly));
+    disk.write("repo/.route-codex.toml", "");
+    assert_eq!(disk.inspect("", &[command("cat mounted/clients/a")], bearings).err(), DENIED);
+}
+
+#[test]
+fn an_editors_thread_under_a_rule_stays_private_wherever_it_is_resumed() {
+    let mut disk = Disk::denying("data/Customers");
+    disk.log("of plain Codex", json!({"source": "vscode"}), &[]);
+    assert_eq!(disk.inspect("of plain Codex", &[], Bearings::default()).err(), Some(Refusal::Attachments));
+    disk.projects.serves_an_editor = true;
+    assert_eq!(disk.inspect("ours", &[], Bearings::default()).err(), Some(Refusal::Attachments));
+    assert_eq!(disk.refusal_in("elsewhere"), None);
+    disk.projects.serves_an_editor = false;
+    assert_eq!(disk.inspect("ours", &[], Bearings::default()).err(), DENIED);
 }
 
 #[test]
