@@ -8,6 +8,7 @@
 mod support;
 
 mod clients;
+mod decider_limits;
 mod offline;
 mod processes;
 mod relay;
@@ -17,7 +18,7 @@ mod threads;
 use std::time::Duration;
 
 fn main() {
-    let sections: [(&str, fn()); 13] = [
+    let sections: [(&str, fn()); 15] = [
         ("http", relay::http),
         ("websocket", relay::websocket),
         ("growth", relay::growth),
@@ -29,6 +30,8 @@ fn main() {
         ("start", processes::whole_process),
         ("snapshot", snapshot::first_call),
         ("decider", processes::decider),
+        ("overload", decider_limits::overload),
+        ("body", decider_limits::largest_body),
         ("store", offline::store),
         ("replay", offline::replay),
     ];

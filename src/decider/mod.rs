@@ -1,10 +1,14 @@
 //! `decider serve`: the five-field decision service, for a team that keeps Jev's key in one place.
 
+mod access;
 mod connections;
+mod pace;
 mod policy;
+mod queue;
 mod settings;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::body::{Body, HttpBody};
@@ -17,13 +21,15 @@ use futures_util::StreamExt;
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
+use tokio::time::{Instant, timeout_at};
 
+use self::access::{Access, Denial};
+use self::queue::{Queue, TooLate};
 use self::settings::{BODY_LIMIT, Settings};
 use crate::jev::client::{Client, JevError};
 use crate::platform::http::{self, Environment};
-use crate::platform::token::equal_in_constant_time;
 use crate::platform::{console, system};
-use crate::protocol::{Decision, Fitted, State};
+use crate::protocol::{DEADLINE_HEADER, Decision, Fitted, State};
 
 /// Each connection may hold a body of this size.
 const SMALL_BODY: u64 = 64 << 10;
@@ -33,16 +39,18 @@ const LARGE_BODIES: usize = 8;
 struct Service {
     settings: Settings,
     jev: Client,
-    decisions: Semaphore,
+    access: Access,
+    queue: Queue,
     large_bodies: Semaphore,
 }
 
 enum Refusal {
     Invalid(String),
-    Unauthorized,
+    Denied(Denial),
     TooLarge(&'static str),
     UpstreamRejected(u16),
     UpstreamInvalid,
+    Overloaded,
     Timeout,
 }
 
@@ -65,7 +73,8 @@ pub async fn serve() -> Result<()> {
     console::say(format!("deciding with {} at http://{address}/v1/decisions", settings.model));
 
     let service = Arc::new(Service {
-        decisions: Semaphore::new(settings.concurrency),
+        access: Access::new(address.ip(), settings.auth.clone(), settings.allowed_hosts.clone()),
+        queue: Queue::new(settings.concurrency),
         large_bodies: Semaphore::new(LARGE_BODIES),
         settings,
         jev,
@@ -77,36 +86,38 @@ pub async fn serve() -> Result<()> {
 }
 
 async fn handle(Shared(service): Shared<Arc<Service>>, request: Request) -> Response {
-    let decided = tokio::time::timeout(service.settings.timeout, service.decide(request)).await;
+    let limit = service.settings.timeout;
+    let deadline = Instant::now() + patience_of(&request).unwrap_or(limit).min(limit);
+    let decided = timeout_at(deadline, service.decide(request, deadline)).await;
     let response = decided.unwrap_or(Err(Refusal::Timeout)).map(Json).into_response();
     tracing::info!(status = response.status().as_u16(), "decision");
     response
 }
 
+fn patience_of(request: &Request) -> Option<Duration> {
+    Some(Duration::from_millis(request.headers().get(DEADLINE_HEADER)?.to_str().ok()?.parse().ok()?))
+}
+
 impl Service {
-    async fn decide(&self, request: Request) -> Result<Decision, Refusal> {
-        let Settings { auth, mode, model, .. } = &self.settings;
-        if let Some(expected) = auth {
-            let offered = request.headers().get(&expected.name).map_or(&[][..], |value| value.as_bytes());
-            equal_in_constant_time(expected.value.as_bytes(), offered).then_some(()).ok_or(Refusal::Unauthorized)?;
-        }
-        let body = request.into_body();
-        let is_small = body.size_hint().upper().is_some_and(|length| length <= SMALL_BODY);
-        let room = if is_small { None } else { Some(self.large_bodies.acquire().await) };
-        // Before the turn is taken, so that a slow sender holds up no decision.
-        let body = read(body).await?;
-        let _turn = self.decisions.acquire().await;
-        let fitted = self.fit(&body)?;
-        drop((body, room));
-        let reply = self.jev.ask(model, &fitted.state, &mode.questions(&fitted.state)).await;
+    async fn decide(&self, request: Request, deadline: Instant) -> Result<Decision, Refusal> {
+        let Settings { mode, model, .. } = &self.settings;
+        self.access.admit(request.headers()).map_err(Refusal::Denied)?;
+        // Before the turn is taken, so that a slow sender holds up no decision, and what waits is small.
+        let fitted = self.take_in(request.into_body()).await?;
+        let questions = mode.questions(&fitted.state);
+        let call = self.jev.ask(model, &fitted.state, &questions);
+        let reply = self.queue.run(deadline, call).await.map_err(|TooLate| Refusal::Overloaded)?;
         let reply = reply.map_err(|error: JevError| {
             error.http_status().map_or(Refusal::UpstreamInvalid, Refusal::UpstreamRejected)
         })?;
         mode.decide(&reply, &fitted).ok_or(Refusal::UpstreamInvalid)
     }
 
-    fn fit(&self, body: &[u8]) -> Result<Fitted, Refusal> {
-        let state = State::parse(body).and_then(|state| self.settings.mode.admit(state)).map_err(Refusal::Invalid)?;
+    async fn take_in(&self, body: Body) -> Result<Fitted, Refusal> {
+        let is_small = body.size_hint().upper().is_some_and(|length| length <= SMALL_BODY);
+        let _room = if is_small { None } else { Some(self.large_bodies.acquire().await) };
+        let body = read(body).await?;
+        let state = State::parse(&body).and_then(|state| self.settings.mode.admit(state)).map_err(Refusal::Invalid)?;
         state
             .fit(self.settings.state_budget)
             .ok_or(Refusal::TooLarge("latest_user and branches exceed the state budget"))
@@ -133,12 +144,19 @@ impl IntoResponse for Refusal {
             Self::Invalid(why) => {
                 (StatusCode::BAD_REQUEST, json!({"error": crate::platform::text::shortened(&why, 500)}))
             }
-            Self::Unauthorized => (StatusCode::UNAUTHORIZED, json!({"error": "unauthorized"})),
+            Self::Denied(Denial::FromWebPage) => {
+                (StatusCode::FORBIDDEN, json!({"error": "a request with an Origin header is taken for a web page's"}))
+            }
+            Self::Denied(Denial::ForeignHost) => {
+                (StatusCode::FORBIDDEN, json!({"error": "this Host is not in DECIDER_ALLOWED_HOSTS"}))
+            }
+            Self::Denied(Denial::Unauthorized) => (StatusCode::UNAUTHORIZED, json!({"error": "unauthorized"})),
             Self::TooLarge(why) => (StatusCode::PAYLOAD_TOO_LARGE, json!({"error": why})),
             Self::UpstreamRejected(status) => {
                 (StatusCode::BAD_GATEWAY, json!({"error": "upstream_rejected", "upstream_status": status}))
             }
             Self::UpstreamInvalid => (StatusCode::BAD_GATEWAY, json!({"error": "upstream_invalid"})),
+            Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, json!({"error": "overloaded"})),
             Self::Timeout => (StatusCode::GATEWAY_TIMEOUT, json!({"error": "upstream_timeout"})),
         };
         (status, Json(body)).into_response()

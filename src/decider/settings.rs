@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::access::host_name;
 use super::connections::Limits;
 use super::policy::Mode;
 use crate::jev::route::{Credential, Endpoint, Provider};
@@ -28,6 +29,7 @@ pub struct Settings {
     pub concurrency: usize,
     pub connections: Limits,
     pub auth: Option<Credential>,
+    pub allowed_hosts: Vec<String>,
     pub host: String,
     pub port: u16,
 }
@@ -69,6 +71,7 @@ impl Settings {
                 grace: timeout + Duration::from_millis(200),
             },
             auth,
+            allowed_hosts: allowed_hosts(environment)?,
             host: environment.get("HOST").unwrap_or_else(|| "127.0.0.1".into()),
             port: number(environment, "PORT", 8080, 0..=u16::MAX)?,
         })
@@ -92,6 +95,12 @@ fn key(environment: &Environment) -> Result<(Provider, Credential)> {
     bail!(
         "there is no key for Jev; set OPENROUTER_API_KEY_FILE to the absolute path of a file that holds one, or set TYPESAFE_API_KEY"
     )
+}
+
+fn allowed_hosts(environment: &Environment) -> Result<Vec<String>> {
+    let Some(list) = environment.get("DECIDER_ALLOWED_HOSTS") else { return Ok(Vec::new()) };
+    let names: Option<_> = list.split(',').map(|name| host_name(name.trim().as_bytes())).collect();
+    names.context("DECIDER_ALLOWED_HOSTS has to be host names with commas between, such as decider.example.com")
 }
 
 fn seconds(environment: &Environment, name: &str, usual: f64) -> Result<Duration> {

@@ -59,7 +59,7 @@ impl Adviser {
     }
 
     async fn ask_service(&self, state: &State) -> Result<Advice, JevError> {
-        let Decision { branch_id, assessment } = self.client.post(state).await?;
+        let Decision { branch_id, assessment } = self.client.ask_service(state, self.deadline).await?;
         let choice = Some(branch_id).filter(|id| state.branches.contains_key(id)).and_then(|id| id.try_into().ok());
         let assessment = if state.assessment_from.is_some() { assessment } else { None };
         Ok(Advice { choice: choice.ok_or(JevError::Malformed)?, confidence: None, probabilities: None, assessment })

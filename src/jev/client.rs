@@ -1,6 +1,7 @@
 //! One request to Jev or to a decider service. Never a second.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use reqwest::header::USER_AGENT;
 use reqwest::{Method, RequestBuilder};
@@ -11,7 +12,7 @@ use super::answer::Reply;
 use super::question::Question;
 use super::route::Endpoint;
 use crate::platform::http::{self, BodyError};
-use crate::protocol::{REPLY_LIMIT, State};
+use crate::protocol::{DEADLINE_HEADER, Decision, REPLY_LIMIT, State};
 
 /// Jev's firewall turns away a client that gives no name.
 const OUR_NAME: &str = concat!("route-codex/", env!("CARGO_PKG_VERSION"));
@@ -102,11 +103,16 @@ impl Client {
             questions: &'a BTreeMap<&'a str, Question<'a>>,
         }
 
-        self.post(&Request { model, state, questions }).await
+        self.send(self.request(Method::POST).json(&Request { model, state, questions })).await
     }
 
-    pub async fn post<T: DeserializeOwned>(&self, body: &impl Serialize) -> Result<T, JevError> {
-        let mut request = self.request(Method::POST).json(body);
+    /// The service is told the deadline, so that it does not pay for an answer that would come after it.
+    pub async fn ask_service(&self, state: &State, deadline: Duration) -> Result<Decision, JevError> {
+        self.send(self.request(Method::POST).header(DEADLINE_HEADER, deadline.as_millis().to_string()).json(state))
+            .await
+    }
+
+    async fn send<T: DeserializeOwned>(&self, mut request: RequestBuilder) -> Result<T, JevError> {
         if let Some(credential) = &self.endpoint.credential {
             request = request.header(&credential.name, &credential.value);
         }

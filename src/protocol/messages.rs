@@ -7,6 +7,11 @@ use indexmap::IndexMap;
 use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
+use super::object::{self, Object};
+
+/// Far more than fit in Jev's window. A body of nothing but branches would take thirteen times its size.
+const MOST_BRANCHES: usize = 10_000;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct State {
@@ -15,6 +20,7 @@ pub struct State {
     pub branches: IndexMap<String, String>,
     pub latest_user: Vec<Content>,
     /// Oldest first.
+    #[serde(deserialize_with = "object::each")]
     pub visible_conversation: Vec<Round>,
     pub history_partial: bool,
     /// Where the stretch to be rated starts. It runs to the end.
@@ -36,7 +42,7 @@ pub struct Round {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+#[serde(tag = "kind", rename_all = "snake_case", try_from = "Object<ContentFields>")]
 pub enum Content {
     Text {
         text: Arc<str>,
@@ -49,6 +55,36 @@ pub enum Content {
         tool: String,
         status: ToolStatus,
     },
+}
+
+/// To read a tagged enum, serde would first hold all that the object contains, at up to sixteen times its size.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ContentFields {
+    kind: String,
+    #[serde(default, deserialize_with = "never_null")]
+    text: Option<Arc<str>>,
+    #[serde(default, deserialize_with = "never_null")]
+    source_kind: Option<String>,
+    #[serde(default, deserialize_with = "never_null")]
+    tool: Option<String>,
+    #[serde(default, deserialize_with = "never_null")]
+    status: Option<ToolStatus>,
+}
+
+impl TryFrom<Object<ContentFields>> for Content {
+    type Error = &'static str;
+
+    fn try_from(Object(fields): Object<ContentFields>) -> Result<Self, Self::Error> {
+        match (fields.kind.as_str(), fields.text, fields.source_kind, fields.tool, fields.status) {
+            ("text", Some(text), None, None, None) => Ok(Self::Text { text }),
+            ("unavailable", None, Some(source_kind), None, None) => Ok(Self::Unavailable { source_kind }),
+            ("tool_activity", None, None, Some(tool), Some(status)) => Ok(Self::ToolActivity { tool, status }),
+            _ => Err(
+                "a part's kind is text (with text), unavailable (with source_kind) or tool_activity (with tool and status)",
+            ),
+        }
+    }
 }
 
 impl Content {
@@ -97,6 +133,9 @@ pub struct Assessment {
     pub partial: bool,
 }
 
+/// How many milliseconds the client will wait for its decision, if it says.
+pub const DEADLINE_HEADER: &str = "x-deadline-ms";
+
 /// No reply in this protocol, or from Jev, is longer.
 pub const REPLY_LIMIT: usize = 64 << 10;
 
@@ -116,6 +155,9 @@ fn unique_keys<'de, D: Deserializer<'de>>(source: D) -> Result<IndexMap<String, 
                 if branches.insert(id, description).is_some() {
                     return Err(A::Error::custom("duplicate branch id"));
                 }
+                if branches.len() > MOST_BRANCHES {
+                    return Err(A::Error::custom("too many branches"));
+                }
             }
             Ok(branches)
         }
@@ -124,8 +166,8 @@ fn unique_keys<'de, D: Deserializer<'de>>(source: D) -> Result<IndexMap<String, 
     source.deserialize_map(Branches)
 }
 
-fn never_null<'de, D: Deserializer<'de>>(source: D) -> Result<Option<String>, D::Error> {
-    String::deserialize(source).map(Some)
+fn never_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(source: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(source).map(Some)
 }
 
 /// A bad assessment is dropped alone; the choice beside it stands.

@@ -1,23 +1,12 @@
 //! The protocol's rules that types alone do not express.
 
 use super::messages::{Content, State};
+use super::object::Object;
 
 impl State {
     /// An error says what is wrong and where.
     pub fn parse(body: &[u8]) -> Result<Self, String> {
-        let state: Self = serde_json::from_slice(body).map_err(|error| error.to_string())?;
-        // serde would also read a struct from an array of its fields.
-        let shape: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
-        let rounds = shape["visible_conversation"].as_array().into_iter().flatten();
-        let listed =
-            |list: &serde_json::Value| list.as_array().is_some_and(|all| all.iter().all(|one| one.is_object()));
-        let objects = listed(&shape["latest_user"])
-            && rounds.into_iter().all(|round| {
-                listed(&round["user"]) && round["steps"].as_array().is_some_and(|steps| steps.iter().all(listed))
-            });
-        if !objects {
-            return Err("the request, each round and each content part must be an object".into());
-        }
+        let Object::<Self>(state) = serde_json::from_slice(body).map_err(|error| error.to_string())?;
         state.broken_rule().map_or(Ok(state), |rule| Err(rule.into()))
     }
 

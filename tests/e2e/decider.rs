@@ -10,7 +10,7 @@ use crate::support::jev::{Answer, JEV_KEY, choose, hang};
 use crate::support::openai::run;
 use crate::support::signal::Signal;
 use crate::support::world::{World, send};
-use crate::support::{RUNTIME, each};
+use crate::support::{PATIENCE, RUNTIME, each};
 use crate::verification::{CHECK, attempts};
 use crate::{HOST, LUNA, SOL};
 
@@ -247,11 +247,61 @@ fn the_handler_takes_and_gives_exactly_what_the_openapi_file_says() {
         assert_eq!(decide(&text, "Bearer open"), (status, body));
     }
     assert_eq!(world.jev.asked().len(), asked + 6, "one call for each decision, and none for the rest");
+    let from_a_page = RUNTIME.block_on(reply(decider.request(&text).header("origin", "http://page.test")));
+    for (status, body) in [from_a_page, refusal_behind_a_slow_call(&world)] {
+        assert!(fits(&body, &schema(&operation["responses"][status.to_string()]), &file), "{status} {body}");
+        statuses.insert(status.to_string());
+    }
     assert!(statuses.iter().eq(operation["responses"].as_object().unwrap().keys()));
     assert!(
         world.read("log").contains("status=504")
             && ["It still", JEV_KEY, "Bearer"].iter().all(|secret| !world.read("log").contains(secret))
     );
+}
+
+/// What a request gets when Jev has outlasted the time limit once, and is being tried again.
+fn refusal_behind_a_slow_call(world: &World) -> (u16, Value) {
+    world.jev.always(hang());
+    let asked = world.jev.was_asked.count();
+    let decider = world.decider(&[("JEV_MAX_CONCURRENCY", "1"), ("JEV_REQUEST_TIMEOUT_SECONDS", "2")]);
+    assert_eq!(decider.decide(decision_request(&[], None)).0, 504);
+    let slow = RUNTIME.spawn(reply(decider.request(decision_request(&[], None))));
+    world.jev.was_asked.wait_for(asked + 2);
+    let refusal = decider.decide(decision_request(&[], None));
+    assert_eq!((RUNTIME.block_on(slow).unwrap().0, world.jev.was_asked.count()), (504, asked + 2));
+    refusal
+}
+
+#[test]
+fn what_cannot_be_answered_in_time_is_refused_and_not_paid_for() {
+    assert_eq!(refusal_behind_a_slow_call(&World::new()), (503, json!({"error": "overloaded"})));
+}
+
+#[test]
+fn a_client_can_shorten_the_time_limit() {
+    let world = World::new();
+    world.jev.always(hang());
+    let decider = world.decider(&[("JEV_REQUEST_TIMEOUT_SECONDS", "3600")]);
+    let request = decider.request(decision_request(&[], None)).header("x-deadline-ms", "100").timeout(PATIENCE);
+    assert_eq!(RUNTIME.block_on(reply(request)).0, 504);
+}
+
+#[test]
+fn a_web_page_cannot_spend_the_key_and_a_deployment_keeps_its_name() {
+    let world = World::new();
+    world.jev.always(choose("simple"));
+    let status = |variables: &[(&str, &str)], header: &str, value: &str| {
+        let decider = world.decider(variables);
+        RUNTIME.block_on(reply(decider.request(decision_request(&[], None)).header(header, value))).0
+    };
+    let in_a_container = [("HOST", "0.0.0.0")];
+    assert_eq!(status(&[], "origin", "http://page.test"), 403);
+    assert_eq!(status(&[], "host", "page.test:8080"), 403);
+    assert_eq!(status(&in_a_container, "origin", "http://page.test"), 403);
+    assert!(world.jev.asked().is_empty());
+
+    assert_eq!(status(&in_a_container, "host", "decider.team.svc:8080"), 200);
+    assert_eq!(status(&[("DECIDER_ALLOWED_HOSTS", "a.test, Decider.test")], "host", "decider.test"), 200);
 }
 
 #[test]
@@ -272,11 +322,6 @@ fn concurrency_is_bounded_and_shutdown_lets_decisions_finish() {
     release.raise();
     assert_eq!(decisions.map(|decision| RUNTIME.block_on(decision).unwrap().0), [200; 2]);
     assert!(decider.process.wait().unwrap().success());
-
-    world.jev.always(hang());
-    let decider = world.decider(&[("JEV_MAX_CONCURRENCY", "1"), ("JEV_REQUEST_TIMEOUT_SECONDS", "0.3")]);
-    let decisions = [(); 3].map(|()| RUNTIME.spawn(reply(decider.request(decision_request(&[], None)))));
-    assert_eq!(decisions.map(|decision| RUNTIME.block_on(decision).unwrap().0), [504; 3]);
 }
 
 #[test]
@@ -288,6 +333,7 @@ fn its_settings_are_checked_and_the_standard_proxy_variables_apply() {
         ("JEV_MODE=smart", "auto or rules"),
         ("JEV_SIMPLE_THRESHOLD=0.9", "has no effect in auto mode"),
         ("JEV_REQUEST_TIMEOUT_SECONDS=0", "JEV_REQUEST_TIMEOUT_SECONDS has to be a number"),
+        ("DECIDER_ALLOWED_HOSTS=https://a.test/", "has to be host names"),
         ("DECIDER_AUTH_HEADER_NAME=a", "or neither"),
     ] {
         world.try_shell(&format!("{variables} route-codex decider serve")).exited(1).says(complaint);
