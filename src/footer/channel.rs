@@ -1,17 +1,18 @@
 //! Between the provider and the wrapper: a line of JSON one way, and the footer's text back.
 
 use std::io::{Read, Write};
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 
 use crate::codex::overrides::Override;
 use crate::codex::status_line::{self, Thread};
+use crate::platform::loopback::OwnListener;
 use crate::platform::token::Token;
 use crate::session::Session;
 
@@ -22,7 +23,7 @@ const QUESTION_LIMIT: u64 = 4 << 10;
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub struct Channel {
-    listener: TcpListener,
+    listener: OwnListener,
     secret: Token,
     /// What makes Codex start the provider.
     pub overrides: Vec<Override>,
@@ -37,11 +38,11 @@ struct Question {
 
 impl Channel {
     pub async fn bind() -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
+        let listener = OwnListener::bind().await?;
         let secret = Token::random();
         let program = std::env::current_exe()?;
         let program = program.to_str().context("the path of route-codex is not UTF-8")?;
-        let address = listener.local_addr()?.to_string();
+        let address = listener.address().to_string();
         let overrides = status_line::inject(program, &[PROVIDER_COMMAND, &address, secret.as_str()]);
         Ok(Self { listener, secret, overrides })
     }

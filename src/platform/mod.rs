@@ -7,6 +7,7 @@ pub mod foreground;
 pub mod home;
 pub mod http;
 pub mod installs;
+pub mod loopback;
 pub mod process;
 pub mod stamp;
 pub mod text;

@@ -11,7 +11,6 @@ mod rewrite;
 mod sse;
 mod websocket;
 
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -20,7 +19,6 @@ use axum::extract::{Request, State};
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
-use tokio::net::TcpListener;
 use tracing::Instrument;
 
 use self::access::{Access, Target};
@@ -29,19 +27,19 @@ use self::relay::Relay;
 use crate::codex::paid_tools::{self, ToolUser};
 use crate::codex::upstream::{ACCOUNT_HEADER, RESIDENCY_HEADER, SESSION_HEADER, Upstream};
 use crate::conversation::Caller;
-use crate::platform::http::without_delay;
+use crate::platform::loopback::OwnListener;
 use crate::session::{Session, ToolRequest};
 
 /// Bound, and not yet serving.
 pub struct Proxy {
-    listener: TcpListener,
+    listener: OwnListener,
     access: Access,
 }
 
 impl Proxy {
     pub async fn bind(upstream: &Upstream) -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on 127.0.0.1")?;
-        Ok(Self { access: Access::new(listener.local_addr()?, upstream), listener })
+        let listener = OwnListener::bind().await.context("cannot listen on 127.0.0.1")?;
+        Ok(Self { access: Access::new(listener.address(), upstream), listener })
     }
 
     /// The base URL by which each caller is known.
@@ -58,7 +56,7 @@ impl Proxy {
             session,
             prefixes: Mutex::default(),
         });
-        let server = axum::serve(without_delay(self.listener), Router::new().fallback(handle).with_state(relay));
+        let server = axum::serve(self.listener, Router::new().fallback(handle).with_state(relay));
         tokio::spawn(server.into_future());
     }
 }

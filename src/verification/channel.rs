@@ -4,17 +4,17 @@
 //! environment or in a file, both of which the agent's sandbox can read.
 
 use std::io::{Read, Write};
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 use tokio::task::{JoinHandle, JoinSet};
 
 use super::hook_server;
 use crate::codex::hooks::{Handler, Stop};
+use crate::platform::loopback::OwnListener;
 use crate::platform::system;
 use crate::platform::token::Token;
 use crate::session::Session;
@@ -24,7 +24,7 @@ pub const HOOK_COMMAND: &str = "stop-hook";
 const MESSAGE_LIMIT: u64 = 64 << 10;
 
 pub struct Channel {
-    listener: TcpListener,
+    listener: OwnListener,
     secret: Token,
     avoids_shell: bool,
 }
@@ -37,12 +37,12 @@ struct Message {
 
 impl Channel {
     pub async fn bind(avoids_shell: bool) -> Result<Self> {
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot listen on 127.0.0.1")?;
+        let listener = OwnListener::bind().await.context("cannot listen on 127.0.0.1")?;
         Ok(Self { listener, secret: Token::random(), avoids_shell })
     }
 
     pub fn handler(&self) -> Result<Handler> {
-        let address = self.listener.local_addr()?.to_string();
+        let address = self.listener.address().to_string();
         if self.avoids_shell {
             return Ok(Handler::Server { url: format!("http://{address}/{}", self.secret.as_str()) });
         }
@@ -59,7 +59,6 @@ impl Channel {
         tokio::spawn(async move {
             let mut hooks = JoinSet::new();
             loop {
-                // Unlike the listener's own, this outlasts an error such as too many open files.
                 let (stream, _) = axum::serve::Listener::accept(&mut self.listener).await;
                 while hooks.try_join_next().is_some() {}
                 hooks.spawn(answer(stream, self.secret.clone(), session.clone()));

@@ -10,11 +10,11 @@ use axum::routing::post;
 use axum::{Json, Router};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::codex::hooks::{Stop, StopReply};
 use crate::codex::mcp::Message;
+use crate::platform::loopback::OwnListener;
 use crate::platform::token::{Token, short_id};
 use crate::session::Session;
 
@@ -29,7 +29,7 @@ struct Server {
 }
 
 /// Dropping the future cancels any verification under way.
-pub async fn serve(listener: TcpListener, secret: Token, session: Arc<Session>) {
+pub async fn serve(listener: OwnListener, secret: Token, session: Arc<Session>) {
     let closing = CancellationToken::new();
     let _close_on_drop = closing.clone().drop_guard();
     let server = Arc::new(Server { secret, session, under_way: Mutex::default(), closing });

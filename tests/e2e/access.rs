@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::json;
 
+use crate::support::bare_proxy::BareProxy;
 use crate::support::jev::JEV_KEY;
 use crate::support::openai::{API_KEY, OpenAi, Reply, run, say};
 use crate::support::world::World;
@@ -58,19 +59,48 @@ fn the_proxy_serves_only_its_secret_path_and_reaches_only_its_upstream() {
     assert!(bystander.state.lock().other_requests.is_empty());
 }
 
+/// Its address and its secret.
+fn hook_of(proxy: &BareProxy) -> Vec<&str> {
+    let words = proxy.arguments.split_once("stop-hook ").unwrap().1.split([' ', '"']);
+    words.take(2).map(|word| word.trim_matches('\'')).collect()
+}
+
+/// Only root can become another user. Anyone else checks the half that admits.
+#[test]
+#[cfg(target_os = "linux")]
+fn another_user_is_refused_though_they_have_read_the_secrets() {
+    use std::os::unix::process::CommandExt;
+
+    const NOBODY: u32 = 65534;
+    const CLIENT: &str = r#"exec 3<>"/dev/tcp/$0/$1" && echo connected && printf %s "$2" >&3 && cat <&3"#;
+    let world = World::new();
+    let proxy = world.bare_proxy(&[]);
+    let (host, hook) = (proxy.authority(), hook_of(&proxy));
+    let base = proxy.url.split_once(host).unwrap().1;
+    let us = rustix::process::geteuid();
+    for (address, request) in [
+        (hook[0], format!("{}\n", json!({"secret": hook[1], "stop": {"turn_id": "t"}}))),
+        (host, format!("GET {base}/models HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n")),
+    ] {
+        let has_ipv6 = std::net::TcpListener::bind("[::1]:0").is_ok();
+        for ip in ["127.0.0.1"].into_iter().chain(has_ipv6.then_some("::ffff:127.0.0.1")) {
+            let is_answered = |user| {
+                let mut client = std::process::Command::new("/bin/bash");
+                client.args(["-c", CLIENT, ip, address.split_once(':').unwrap().1, &request]).uid(user);
+                let printed = client.output().unwrap().stdout;
+                !printed.strip_prefix(b"connected\n").unwrap().is_empty()
+            };
+            assert!(is_answered(us.as_raw()), "{ip} {request}");
+            assert!(!us.is_root() || !is_answered(NOBODY), "{ip} {request}");
+        }
+    }
+}
+
 #[test]
 fn the_hook_answers_only_to_a_secret_of_its_own() {
     let world = World::new();
     let proxy = world.bare_proxy(&[]);
-    let hook: Vec<&str> = proxy
-        .arguments
-        .split_once("stop-hook ")
-        .unwrap()
-        .1
-        .split([' ', '"'])
-        .take(2)
-        .map(|word| word.trim_matches('\''))
-        .collect();
+    let hook = hook_of(&proxy);
     let stop = |secret: &str| exchange(hook[0], &format!("{}\n", json!({"secret": secret, "stop": {"turn_id": "t"}})));
     assert_eq!([stop(""), stop(proxy.url.split('/').nth(3).unwrap())], ["", ""]);
     assert!(stop(hook[1]).starts_with('{'));

@@ -3,5 +3,6 @@
 pub mod disk;
 pub mod guard;
 pub mod places;
+pub mod sockets;
 pub mod system;
 pub mod terminal;
