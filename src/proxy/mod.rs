@@ -6,6 +6,7 @@ mod cookies;
 mod disguise;
 mod forward;
 mod http;
+mod idle;
 mod relay;
 mod rewrite;
 mod sse;
@@ -23,11 +24,13 @@ use tracing::Instrument;
 
 use self::access::{Access, Target};
 use self::forward::{Forwarder, header_text, header_texts};
+use self::idle::IdleSockets;
 use self::relay::Relay;
 use crate::codex::paid_tools::{self, ToolUser};
 use crate::codex::upstream::{ACCOUNT_HEADER, RESIDENCY_HEADER, SESSION_HEADER, Upstream};
 use crate::conversation::Caller;
 use crate::platform::loopback::OwnListener;
+use crate::platform::system;
 use crate::session::{Session, ToolRequest};
 
 /// Bound, and not yet serving.
@@ -54,6 +57,7 @@ impl Proxy {
             access: self.access,
             forwarder: Forwarder::new(client),
             session,
+            idle_sockets: IdleSockets::within(system::open_file_limit()),
             prefixes: Mutex::default(),
         });
         let server = axum::serve(self.listener, Router::new().fallback(handle).with_state(relay));

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::access::Access;
 use super::forward::Forwarder;
+use super::idle::IdleSockets;
 use crate::codex::events::Event;
 use crate::codex::request::ParsedPrefix;
 use crate::session::{Session, panic_if_asked};
@@ -25,6 +26,7 @@ pub struct Relay {
     pub access: Access,
     pub forwarder: Forwarder,
     pub session: Arc<Session>,
+    pub idle_sockets: IdleSockets,
     /// By thread, the last call over HTTP, with which its next will begin. The latest is last.
     pub prefixes: Mutex<IndexMap<String, ParsedPrefix>>,
 }

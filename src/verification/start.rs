@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use tempfile::{NamedTempFile, TempPath};
 
 use super::content::{Content, Kind, as_checked_out};
 use super::git::{Git, Indexed};
@@ -24,7 +25,8 @@ const MOST_READ: u64 = 32 << 20;
 pub struct Start {
     files: HashMap<PathBuf, (Found, Source)>,
     /// One after another in a single file, which is many times quicker than a file for each.
-    copies: File,
+    /// It is not kept open, since an app-server has one for each thread.
+    copies: TempPath,
 }
 
 enum Source {
@@ -42,7 +44,7 @@ pub enum Before {
 
 impl Start {
     pub fn new(scratch: &Path) -> Result<Self> {
-        Ok(Self { files: HashMap::new(), copies: tempfile::tempfile_in(scratch)? })
+        Ok(Self { files: HashMap::new(), copies: NamedTempFile::new_in(scratch)?.into_temp_path() })
     }
 
     /// Takes these files, as they are now, into the start.
@@ -65,9 +67,9 @@ impl Start {
         to_copy.sort_by_cached_key(|(path, found)| (!tracked.contains_key(path), found.stamp.bytes));
 
         let began = Instant::now();
-        let first = (&self.copies).seek(SeekFrom::End(0))?;
+        let first = self.copies.metadata().context("the copies of your files are gone")?.len();
         let mut offset = first;
-        let mut copies = BufWriter::with_capacity(1 << 20, &self.copies);
+        let mut copies = BufWriter::with_capacity(1 << 20, files::append_private(&self.copies)?);
         for (path, found) in to_copy {
             let mut source = Source::NotKept;
             if found.stamp.bytes <= LARGEST_FILE
@@ -132,8 +134,9 @@ impl Start {
 
     fn copy_at(&self, offset: u64, length: usize) -> Result<Vec<u8>> {
         let mut bytes = vec![0; length];
-        (&self.copies).seek(SeekFrom::Start(offset))?;
-        (&self.copies).read_exact(&mut bytes)?;
+        let mut copies = files::open(&self.copies)?;
+        copies.seek(SeekFrom::Start(offset))?;
+        copies.read_exact(&mut bytes)?;
         Ok(bytes)
     }
 

@@ -4,6 +4,9 @@ use serde_json::json;
 
 use crate::support::RUNTIME;
 use crate::support::bare_proxy::{client, history, turn_request, user_says};
+use crate::support::client::Client;
+use crate::support::openai::run;
+use crate::support::programs::route_codex;
 use crate::support::world::{Transport, World};
 use crate::{HOST, LUNA};
 
@@ -61,4 +64,25 @@ fn a_large_history_keeps_from_a_pair_whose_window_it_does_not_fit() {
             .block_on(async { proxy.post(&client(), request.to_string()).send().await.unwrap().text().await.unwrap() });
     }
     assert_eq!(world.openai.pairs(), [LUNA, "gpt-6.1-terra/medium", HOST]);
+}
+
+#[test]
+fn idle_threads_do_not_use_up_a_servers_open_files() {
+    const THREADS: usize = 48;
+    let world = World::new();
+    world.jev.route(&["luna", "terra", "sol/high"]);
+    let limited = r#"ulimit -n 256; exec "$0" app-server"#;
+    let mut client = Client::start(world.command("sh").args(["-c", limited]).arg(route_codex()));
+    let mut threads = Vec::new();
+    for _ in 0..THREADS {
+        let thread = threads.push_mut(client.open_thread(json!({"cwd": world.project})));
+        world.openai.script([run("true"), run("true")]);
+        client.turn(thread, "hi", json!({}));
+    }
+    client.turn(&threads[0], "and again", json!({}));
+
+    assert!(client.received.iter().all(|message| message["method"] != "error"));
+    client.close().succeeded();
+    assert_eq!(world.decisions(), ["jev"; 3 * THREADS + 1]);
+    assert!(world.openai.turns().iter().all(|call| call.socket.is_some()));
 }

@@ -65,6 +65,11 @@ pub fn git_path(path: &Path) -> OsString {
     path.into()
 }
 
+/// How many files and sockets this process may have open, if there is a limit.
+pub fn open_file_limit() -> Option<u64> {
+    rustix::process::getrlimit(rustix::process::Resource::Nofile).current
+}
+
 /// False for a terminal and for the null device.
 pub fn stdin_may_hold_data() -> bool {
     let kind = rustix::fs::fstat(io::stdin()).map(|stat| rustix::fs::FileType::from_raw_mode(stat.st_mode));

@@ -90,6 +90,11 @@ pub fn git_path(path: &Path) -> OsString {
     path.to_string_lossy().replace('\\', "/").into()
 }
 
+/// How many files and sockets this process may have open, if there is a limit.
+pub fn open_file_limit() -> Option<u64> {
+    None
+}
+
 /// False for a console.
 pub fn stdin_may_hold_data() -> bool {
     !io::stdin().is_terminal()

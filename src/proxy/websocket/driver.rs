@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::OptionFuture;
 use futures_util::stream::Peekable;
 use futures_util::{SinkExt, StreamExt};
 use hyper::upgrade::Upgraded;
@@ -69,8 +70,14 @@ impl Driver {
     }
 
     pub async fn run(mut self) {
+        let mut dismissal = None;
         loop {
+            dismissal = match self.flight {
+                Some(_) => None,
+                None => dismissal.or_else(|| Some(self.relay.idle_sockets.join())),
+            };
             let step = tokio::select! {
+                Some(_) = OptionFuture::from(dismissal.as_mut()) => Err(HangUp),
                 message = self.downstream.next() => match message {
                     Some(Err(Error::Capacity(_))) => self.hang_up(Some(too_large())).await,
                     message => self.handle_codex(message.and_then(Result::ok)).await,
