@@ -89,6 +89,7 @@ pub enum Account {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct WorkspaceRouting {
+    pub chatgpt_account_id: Option<String>,
     pub backend_origin: url::Url,
     pub account_routing_override: String,
 }
@@ -158,6 +159,18 @@ impl AppServer {
 
     pub async fn account(&mut self) -> Result<AccountReply> {
         self.ask("account/read", json!({})).await
+    }
+
+    /// Codex is asked, since the login may be in the system's keyring.
+    pub async fn token(&mut self) -> Result<Option<String>> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Reply {
+            auth_token: Option<String>,
+        }
+
+        let reply: Reply = self.ask("getAuthStatus", json!({"includeToken": true, "refreshToken": false})).await?;
+        Ok(reply.auth_token)
     }
 
     /// Lets Codex close its own files, which it may be creating for the first time.

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::account;
 use super::app_server::{Account, AccountReply, AppServer, Feature, Layer, LayerName};
 use super::arguments::Invocation;
 use super::catalog::{Catalog, ModelSettings};
@@ -17,7 +18,7 @@ use super::upstream::Upstream;
 use super::{hooks, status_line};
 use crate::platform::home::Home;
 use crate::platform::{files, process};
-use crate::terms::{Pair, SignIn};
+use crate::terms::{AccountDigest, Pair, SignIn};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -26,6 +27,8 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Discovery {
     pub version: String,
     pub sign_in: SignIn,
+    /// With a ChatGPT login.
+    pub account: Option<AccountDigest>,
     pub upstream: Upstream,
     pub catalog: Catalog,
     /// The names of the variables that Codex has to keep, for its providers and servers.
@@ -101,6 +104,7 @@ impl Discovery {
         let mut status_line_is_free = false;
         let mut our_hooks = Hooks::On;
         let mut url_is_managed = false;
+        let mut account_digest = None;
         let setup = async {
             let layers = server.layers(cwd).await?.layers;
             let flags = layers.iter().find(|layer| layer.name == LayerName::SessionFlags);
@@ -113,6 +117,10 @@ impl Discovery {
             let (config, outside_projects) = merge(layers, profile, invocation);
             url_is_managed = managed.iter().any(|managed| managed.base_url_of(config.provider()).is_some());
             let (sign_in, account) = sign_in(&mut server, &config, program, invocation).await?;
+            if sign_in == SignIn::Chatgpt {
+                let workspace = account.workspace_routing.as_ref().and_then(|it| it.chatgpt_account_id.as_deref());
+                account_digest = account::of_login(workspace, server.token().await.unwrap_or(None).as_deref());
+            }
             screens_prompts |= server.screens_prompts(cwd).await.unwrap_or(true);
             let features = server.features().await.unwrap_or_default();
             let feature = |name| features.iter().find(|feature| feature.name == name);
@@ -148,6 +156,7 @@ impl Discovery {
         Ok(Self {
             version,
             sign_in,
+            account: account_digest,
             needed_variables: config.variables(),
             upstream,
             catalog,

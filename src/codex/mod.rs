@@ -1,5 +1,6 @@
 //! All that we assume about Codex.
 
+pub mod account;
 mod app_server;
 pub mod arguments;
 pub mod attachments;

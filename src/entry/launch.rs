@@ -71,6 +71,7 @@ impl Launch {
         }
         let conversations = Conversations::new(rules, Mandates::new(plan.host.clone(), plan.names_a_model(), is_tui));
         let session = Session::start(conversations, wiring.services(plan), CommandLogs::new(program.home), recorder);
+        session.signed_in_as(discovery.account.clone());
         match plan.foreseeable_request() {
             Some(request) => session.foresee(request, &plan.host),
             None if plan.obstacles().let_jev_be_asked() => session.warm_up(),

@@ -149,7 +149,8 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
         }
         ("summary", _) => {
             let basis = Basis { zone: TimeZone::system(), prices: prices(home) };
-            let quota = store.as_ref().map(Store::latest_quota).transpose().map_err(unreadable)?.unwrap_or_default();
+            let quota =
+                store.as_ref().map(Store::quota_of_last_account).transpose().map_err(unreadable)?.unwrap_or_default();
             let sums = store.map(|store| store.sums(&filter, &basis));
             let (sums, unreadable_runs) = sums.transpose().map_err(unreadable)?.unwrap_or_default();
             tell_of(unreadable_runs);

@@ -93,8 +93,8 @@ impl Status {
         let signed_out =
             (discovery.sign_in == SignIn::Nobody).then(|| "Codex is not signed in; run `codex login`".to_owned());
         let store = Store::open_existing(&home.store_file());
-        let quota = match &store {
-            Ok(Some(store)) if discovery.sign_in == SignIn::Chatgpt => store.latest_quota().ok(),
+        let quota = match (&store, &discovery.account) {
+            (Ok(Some(store)), Some(account)) => store.latest_quota(account).ok(),
             _ => None,
         };
         Self {

@@ -17,6 +17,7 @@ use super::disguise;
 use super::forward::{bad_gateway, end_to_end, header_text, header_texts, respond};
 use super::relay::{EVENT_LIMIT, LAST_WORDS, Relay};
 use super::sse::{self, Splitter};
+use crate::codex::account;
 use crate::codex::errors::UpstreamError;
 use crate::codex::request::{ParsedPrefix, Request, THREAD_HEADER};
 use crate::conversation::{Caller, Incoming};
@@ -29,6 +30,7 @@ const ERROR_BODY_LIMIT: usize = 4 << 20;
 pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequest) -> Response {
     let (parts, body) = request.into_parts();
     let thread = header_text(&parts.headers, THREAD_HEADER).unwrap_or_default().to_owned();
+    let account = account::of_request(|name| header_text(&parts.headers, name));
     let original = match body::receive(parts.headers, body).await {
         Ok(Received::Whole(original)) => original,
         Ok(Received::TooLarge(headers, stream)) => return pass_oversized(relay, url, &headers, stream).await,
@@ -45,7 +47,8 @@ pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequ
             {
                 relay.keep_prefix(thread, prefix);
             }
-            match Call::begin(&relay.session, Incoming { envelope, input, transport: Transport::Http, caller }).await {
+            let incoming = Incoming { envelope, input, transport: Transport::Http, caller };
+            match Call::begin(&relay.session, incoming, account).await {
                 Ok(call) => call,
                 Err(answer) => return Unserved::Answer(answer).into_response(),
             }

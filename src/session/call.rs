@@ -12,7 +12,7 @@ use crate::codex::events::{Event as UpstreamEvent, EventKind};
 use crate::codex::items::{self, RawItem};
 use crate::conversation::{CallId, Caller, ConversationId, Ending, Event, Incoming, Order, SnapshotId, Switches, Tap};
 use crate::routing::edit::Edit;
-use crate::terms::{CallKind, CallStatus, Pair, Transport};
+use crate::terms::{AccountDigest, CallKind, CallStatus, Pair, Transport};
 
 /// Tells its conversation when it ends. If it is dropped first, it was cancelled.
 pub struct Call {
@@ -23,6 +23,7 @@ pub struct Call {
     tap: Option<Tap>,
     edit: Option<Edit>,
     host: Option<Pair>,
+    account: Option<AccountDigest>,
     /// One that may still be being taken.
     snapshot: Option<SnapshotId>,
     _unrecorded: TaskTrackerToken,
@@ -42,7 +43,14 @@ pub enum Then {
 
 impl Call {
     /// Resolves once the call may leave, or with the answer that Codex is to get in its place.
-    pub async fn begin(session: &Arc<Session>, incoming: Incoming<'_>) -> Result<Self, Arc<str>> {
+    pub async fn begin(
+        session: &Arc<Session>,
+        incoming: Incoming<'_>,
+        account: Option<AccountDigest>,
+    ) -> Result<Self, Arc<str>> {
+        if incoming.caller == Caller::Codex {
+            session.signed_in_as(account.clone());
+        }
         let thread = incoming.envelope.thread.as_deref().unwrap_or_default();
         let client = session.client_of(thread);
         let claimed = match &client {
@@ -67,6 +75,7 @@ impl Call {
         let off = switches.off;
         let turn = incoming.envelope.turn.as_deref();
         let mut call = Self::new(session, conversation);
+        call.account = account;
         let order = session.expect_order(&call.conversation, call.id);
         session.handle(&call.conversation, Event::CallBegan { call: call.id, incoming, switches });
         let Ok(order) = order.await else { return Ok(Self::unread_with(session, incoming.transport, off)) };
@@ -98,6 +107,7 @@ impl Call {
             tap: None,
             edit: None,
             host: None,
+            account: session.account.lock().clone(),
             snapshot: None,
             _unrecorded: session.unrecorded.token(),
         }
@@ -105,7 +115,8 @@ impl Call {
 
     fn follow(&mut self, order: Order) -> Then {
         match order {
-            Order::Send(dispatch) => {
+            Order::Send(mut dispatch) => {
+                dispatch.record.account.clone_from(&self.account);
                 self.edit = dispatch.edit;
                 self.snapshot = dispatch.snapshot;
                 self.host.clone_from(&dispatch.record.host);

@@ -26,7 +26,7 @@ use crate::jev::Adviser;
 use crate::platform::{blocking, console};
 use crate::routing::deny::Refusal;
 use crate::telemetry::recorder::Recorder;
-use crate::terms::Pair;
+use crate::terms::{AccountDigest, Pair};
 
 const FAULT: &str = "route-codex hit a bug, and a call went on without it; ROUTE_CODEX_LOG=FILE records the details";
 const UNINSPECTED: &str =
@@ -43,6 +43,8 @@ pub struct Session {
     /// By thread id.
     pub(super) open_threads: Mutex<HashMap<String, OpenThread>>,
     pub(super) first_thread: OnceLock<String>,
+    /// The ChatGPT account that Codex last called with, whose quota the budget goes by.
+    pub(super) account: Mutex<Option<AccountDigest>>,
     pub recorder: Recorder,
     /// Calls that wait for their order.
     waiting: Mutex<HashMap<(ConversationId, CallId), Waiter>>,
@@ -94,6 +96,7 @@ impl Session {
             command_logs,
             open_threads: Mutex::default(),
             first_thread: OnceLock::new(),
+            account: Mutex::default(),
             recorder,
             waiting: Mutex::default(),
             calls_begun: AtomicU32::new(0),

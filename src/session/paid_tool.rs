@@ -21,7 +21,8 @@ pub struct ToolRequest {
 
 impl ToolRequest {
     pub fn begin(session: &Arc<Session>, tool: PaidTool, user: ToolUser) -> Self {
-        let record = CallRecord::of_tool(tool, Transport::Http, Timestamp::now());
+        let account = session.account.lock().clone();
+        let record = CallRecord { account, ..CallRecord::of_tool(tool, Transport::Http, Timestamp::now()) };
         Self { session: session.clone(), user, record, _unrecorded: session.unrecorded.token() }
     }
 

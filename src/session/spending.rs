@@ -8,13 +8,17 @@ use jiff::ZonedDateTime;
 use super::driver::Session;
 use crate::conversation::{ConversationId, Event, TaskId};
 use crate::routing::Budget;
-use crate::terms::Spending;
+use crate::terms::{AccountDigest, Spending};
 
 /// A call waits meanwhile.
 const PATIENCE: Duration = Duration::from_secs(2);
 const UNKNOWN: &str = "the records could not be read, so budget.day_usd and budget.quota_percent may not have held";
 
 impl Session {
+    pub fn signed_in_as(&self, account: Option<AccountDigest>) {
+        *self.account.lock() = account;
+    }
+
     pub(super) async fn read_spending(self: &Arc<Self>, id: &ConversationId) {
         let budget = self.conversations.lock().budget_of(id);
         if let Some((task, budget)) = budget {
@@ -27,7 +31,8 @@ impl Session {
         let mut spending = Spending { date: now.date(), ..Spending::default() };
         if budget.day.is_some() || budget.quota_percent.is_some() {
             let midnight = now.start_of_day().map_or(now.timestamp(), |start| start.timestamp());
-            match tokio::time::timeout(PATIENCE, self.recorder.spent_by_all_runs(midnight)).await {
+            let account = self.account.lock().clone();
+            match tokio::time::timeout(PATIENCE, self.recorder.spent_by_all_runs(midnight, account)).await {
                 Ok(Some(shared)) => (spending.today, spending.quota) = (shared.cost, shared.quota),
                 _ => self.recorder.notice(UNKNOWN),
             }

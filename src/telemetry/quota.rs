@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::records::CallRecord;
-use crate::terms::{CallKind, QuotaWindow};
+use crate::terms::{AccountDigest, CallKind, QuotaWindow, Step};
 
 /// The upstream works out a window's end anew for each response, so that it wavers.
 const WAVERING_SECONDS: u64 = 120;
@@ -34,9 +34,11 @@ pub struct QuotaChange {
     seen_at: Timestamp,
     #[serde(skip)]
     is_of_prewarm: bool,
+    #[serde(skip)]
+    account: Option<AccountDigest>,
 }
 
-/// Each window apart: the plan's own first, and the shortest first within a bucket.
+/// Of the account that did the latest work. Each window apart: the plan's own first, and the shortest first within a bucket.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Quota(Vec<QuotaChange>);
@@ -47,6 +49,14 @@ impl Quota {
     }
 
     pub fn follow(&mut self, call: &CallRecord) {
+        if !call.quota.is_empty() && self.0.iter().any(|change| change.account != call.account) {
+            // The judge is another Codex, which may have found a newer login on disk than the user's has.
+            let is_aside = call.step == Step::Verification || call.kind == CallKind::Prewarm;
+            if is_aside || self.0.iter().any(|change| change.seen_at > call.sent_at()) {
+                return;
+            }
+            self.0.clear();
+        }
         for window in call.quota.iter().filter(|window| window.exists()) {
             let first = QuotaChange {
                 before: window.clone(),
@@ -55,6 +65,7 @@ impl Quota {
                 was_reset: false,
                 seen_at: call.sent_at(),
                 is_of_prewarm: call.kind == CallKind::Prewarm,
+                account: call.account.clone(),
             };
             match self.0.binary_search_by(|change| identity(&change.after).cmp(&identity(window))) {
                 Ok(index) => self.0[index].extend(first),
@@ -144,6 +155,15 @@ mod tests {
         let long_before = [prewarm((0, 10.0, None)), call((900, 30.0, None)), call((901, 32.0, None))];
         assert_eq!(outcome(&long_before), (32.0, Some(2.0), false));
         assert_eq!(outcome(&[call((0, 10.0, None)), prewarm((900, 30.0, None))]), (10.0, None, false));
+    }
+
+    #[test]
+    fn no_rise_or_reset_is_seen_between_two_accounts() {
+        let by = |account: &str, seen| CallRecord { account: Some(AccountDigest(account.into())), ..call(seen) };
+        let judged = CallRecord { step: Step::Verification, ..by("a", (4, 96.0, None)) };
+        let [first, late] = [0, 1].map(|second| by("a", (second, 95.0, None)));
+        let calls = [first, by("b", (2, 3.0, None)), late, by("b", (3, 5.0, None)), judged];
+        assert_eq!(outcome(&calls), (5.0, Some(2.0), false));
     }
 
     #[test]

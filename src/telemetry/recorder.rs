@@ -18,7 +18,7 @@ use super::report::Report;
 use super::store::{self, Changes, LOCK_PATIENCE, Spent, Store};
 use super::totals::{Overview, Totals, Verdicts};
 use super::turn_log::{TurnIds, TurnLog, TurnResult};
-use crate::terms::{LastLines, SignIn, Unverified, Usd, Verdict};
+use crate::terms::{AccountDigest, LastLines, Unverified, Usd, Verdict};
 
 const GATHERING: Duration = Duration::from_millis(5);
 /// An app-server can run for weeks, so the oldest give way.
@@ -56,7 +56,7 @@ struct OpenTask {
 enum Message {
     Run(Box<RunRecord>),
     Part(Box<Record>),
-    Spent(Timestamp, oneshot::Sender<Spent>),
+    Spent(Timestamp, Option<AccountDigest>, oneshot::Sender<Spent>),
     Finish(oneshot::Sender<Result<()>>),
 }
 
@@ -126,15 +126,11 @@ impl Recorder {
         self.kept.lock().open_tasks.get(&task).map_or(Usd::ZERO, |open| open.totals.cost().cost_at_least_usd)
     }
 
-    /// The writer answers, and so after it has written all of this run's. Only a ChatGPT login has a quota.
-    pub async fn spent_by_all_runs(&self, since: Timestamp) -> Option<Spent> {
+    /// The writer answers, and so after it has written all of this run's.
+    pub async fn spent_by_all_runs(&self, since: Timestamp, account: Option<AccountDigest>) -> Option<Spent> {
         let (answer, spent) = oneshot::channel();
-        self.writer.send(Message::Spent(since, answer)).ok()?;
-        let mut spent = spent.await.ok()?;
-        if self.kept.lock().run.sign_in != SignIn::Chatgpt {
-            spent.quota.clear();
-        }
-        Some(spent)
+        self.writer.send(Message::Spent(since, account, answer)).ok()?;
+        spent.await.ok()
     }
 
     pub fn add(&self, record: Box<Record>) {
@@ -320,15 +316,15 @@ fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
             match message {
                 Message::Run(run) => changes.run = Some(*run),
                 Message::Part(record) => changes.add(&record),
-                Message::Spent(since, answer) => questions.push((since, answer)),
+                Message::Spent(since, account, answer) => questions.push((since, account, answer)),
                 Message::Finish(done) => finish = Some(done),
             }
         }
         let written = open.take().map_or_else(|| Store::open_for_adding(path), Ok).and_then(|mut store: Store| {
             store.write(run_id, &changes).map_err(|error| store::explained(error, path))?;
             changes = Changes::default();
-            for (since, answer) in questions {
-                let _ = store.spent_since(since).map(|spent| answer.send(spent));
+            for (since, account, answer) in questions {
+                let _ = store.spent_since(since, account.as_ref()).map(|spent| answer.send(spent));
             }
             open = finish.is_none().then_some(store);
             Ok(())

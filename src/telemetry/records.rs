@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::proof::Standing;
 use crate::terms::{
-    Attempt, CallKind, CallStatus, Effort, Limit, PaidTool, Pair, QuotaWindow, Reason, SignIn, Source, Step, Takeover,
-    Transport, Unverified, Usage, Usd, Verdict,
+    AccountDigest, Attempt, CallKind, CallStatus, Effort, Limit, PaidTool, Pair, QuotaWindow, Reason, SignIn, Source,
+    Step, Takeover, Transport, Unverified, Usage, Usd, Verdict,
 };
 
 /// Each part is keyed by its number within the run.
@@ -141,6 +141,9 @@ pub struct CallRecord {
     pub switched: bool,
     pub dropped_reasoning: Option<BTreeMap<String, u32>>,
     pub quota: Vec<QuotaWindow>,
+    /// Whose quota that is. Absent without a ChatGPT login, and in the records of earlier releases.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<AccountDigest>,
     pub tool_calls: u32,
     /// Results in the input that answer, by id, the tool calls of the call before.
     pub tool_results: u32,
@@ -178,6 +181,7 @@ impl CallRecord {
             switched: false,
             dropped_reasoning: None,
             quota: Vec::new(),
+            account: None,
             tool_calls: 0,
             tool_results: 0,
             deltas: 0,

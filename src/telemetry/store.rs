@@ -17,7 +17,7 @@ use super::records::{Record, Run, RunRecord};
 use crate::platform::files;
 use crate::platform::home::Scratch;
 use crate::platform::text::counted;
-use crate::terms::{QuotaWindow, Usd};
+use crate::terms::{AccountDigest, QuotaWindow, Usd};
 
 /// Step n takes a store from version n to the next. A released step is never changed.
 /// A new step locks older binaries out, so what can be derived belongs in `rollups`.
@@ -221,7 +221,7 @@ impl Store {
     }
 
     /// Asked before each call of a run that has a budget. A request to Jev goes by its task's time.
-    pub fn spent_since(&self, start: Timestamp) -> Result<Spent> {
+    pub fn spent_since(&self, start: Timestamp, account: Option<&AccountDigest>) -> Result<Spent> {
         let mut costs = self.connection.prepare_cached(
             "WITH recent AS MATERIALIZED (
                  SELECT id FROM runs WHERE coalesce(unixepoch(record ->> 'ended_at') >= ?1, TRUE))
@@ -232,7 +232,8 @@ impl Store {
                      WHERE jev.run IN recent AND unixepoch(tasks.record ->> 'started_at') >= ?1)",
         )?;
         let cost: f64 = costs.query_row([start.as_second()], |row| row.get(0))?;
-        let quota = self.latest_quota()?.into_iter().map(|reading| reading.window).collect();
+        let readings = account.map(|account| self.latest_quota(account)).transpose()?;
+        let quota = readings.into_iter().flatten().map(|reading| reading.window).collect();
         Ok(Spent { cost: Usd(cost.try_into()?), quota })
     }
 

@@ -184,6 +184,10 @@ pub enum PaidTool {
     ImageGeneration,
 }
 
+/// Tells one ChatGPT account from another, and reveals neither.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AccountDigest(pub String);
+
 /// One window of a ChatGPT plan's allowance, known by its bucket and its length.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QuotaWindow {

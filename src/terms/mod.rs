@@ -8,7 +8,9 @@ mod pair;
 mod spending;
 mod verdict;
 
-pub use call::{CallKind, CallStatus, PaidTool, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage};
+pub use call::{
+    AccountDigest, CallKind, CallStatus, PaidTool, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage,
+};
 pub use check::{Check, CheckOrigin};
 pub use last_lines::LastLines;
 pub use money::Usd;

@@ -12,7 +12,7 @@ pub struct Spending {
     /// By every run of this user's, since local midnight.
     pub today: Usd,
     pub date: Date,
-    /// The plan's windows, as any run last saw them.
+    /// The signed-in account's windows, as any run last saw them.
     pub quota: Vec<QuotaWindow>,
 }
 

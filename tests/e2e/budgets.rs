@@ -2,13 +2,17 @@
 
 use serde_json::json;
 
+use crate::support::client::Client;
 use crate::support::each;
 use crate::support::jev::choose;
 use crate::support::openai::{Reply, Step, run, say};
+use crate::support::programs::route_codex;
 use crate::support::signal::Signal;
-use crate::support::world::{Transport, World};
+use crate::support::world::{Transport, World, token_of};
 use crate::verification::{CHECK, outcome};
-use crate::{SOL, TERRA};
+use crate::{SOL, TERRA, on_both_transports};
+
+on_both_transports!(a_quota_belongs_to_its_account, a_server_follows_a_change_of_account);
 
 /// Jev takes Sol wherever it is offered.
 fn world_of_hard_work(transport: Transport) -> World {
@@ -64,6 +68,57 @@ fn the_quota_that_an_earlier_run_saw_holds_until_it_resets() {
         world.run(&["exec", "hi"]).succeeded();
     }
     assert_eq!(world.openai.pairs(), [SOL, TERRA, SOL]);
+}
+
+fn report_quota(world: &World, used: &str) {
+    world.openai.state.lock().headers =
+        vec![("x-codex-primary-used-percent", used.into()), ("x-codex-primary-window-minutes", "300".into())];
+}
+
+fn a_quota_belongs_to_its_account(transport: Transport) {
+    let mut world = world_of_hard_work(transport);
+    world.configure("budget.quota_percent = 80");
+    for (user, shown, used) in [
+        ("user-ann", None, "95"),
+        ("user-bob", None, "3"),
+        ("user-ann", Some(95.0), "96"),
+        ("user-bob", Some(3.0), "4"),
+    ] {
+        let token = world.sign_in_as(user);
+        assert_eq!(world.run(&["status", "--json"]).json()["quota"][0]["used_percent"], json!(shown), "{user}");
+        report_quota(&world, used);
+        world.run(&["exec", "hi"]).succeeded();
+        assert!([user, &token].iter().all(|secret| world.files_holding(&world.path("ours"), secret).is_empty()));
+    }
+
+    // Over a WebSocket, Ann's first run learns of her quota from its own prewarm, sooner or later.
+    assert_eq!(world.openai.pairs()[1..], [SOL, TERRA, SOL]);
+    assert_eq!(world.run(&["report", "summary", "--json"]).json()["quota"][0]["used_percent"], 4.0);
+}
+
+fn a_server_follows_a_change_of_account(transport: Transport) {
+    let mut world = world_of_hard_work(transport);
+    world.configure("budget.quota_percent = 80");
+    world.sign_in_as("user-ann");
+    report_quota(&world, "95");
+    let mut client =
+        Client::start_with(world.command(route_codex()).arg("app-server"), json!({"experimentalApi": true}));
+    let thread = client.open_thread(json!({"cwd": world.project}));
+    client.turn(&thread, "hi", json!({}));
+    client.turn(&thread, "again", json!({}));
+
+    let token = token_of("user-bob", "first");
+    world.openai.state.lock().accepted_tokens = vec![token.clone()];
+    report_quota(&world, "3");
+    client.ask(
+        "account/login/start",
+        json!({"type": "chatgptAuthTokens", "accessToken": token, "chatgptAccountId": "account"}),
+    );
+    client.turn(&thread, "once more", json!({}));
+    client.close().succeeded();
+
+    assert_eq!(world.openai.pairs()[1..], [TERRA, SOL]);
+    assert_eq!(world.run(&["status", "--json"]).json()["quota"][0]["used_percent"], 95.0, "Ann is still on disk");
 }
 
 #[test]

@@ -33,6 +33,10 @@ impl Client {
     }
 
     pub fn start(command: &mut Command) -> Self {
+        Self::start_with(command, Value::Null)
+    }
+
+    pub fn start_with(command: &mut Command, capabilities: Value) -> Self {
         let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
         let (requests, stdout) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
         let (sender, lines) = mpsc::channel();
@@ -40,7 +44,8 @@ impl Client {
             BufReader::new(stdout).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
         });
         let mut client = Self { received: Vec::new(), server: Running::from(child), requests, lines, requests_sent: 0 };
-        client.ask("initialize", json!({"clientInfo": {"name": "editor", "version": "1"}}));
+        client
+            .ask("initialize", json!({"clientInfo": {"name": "editor", "version": "1"}, "capabilities": capabilities}));
         client.send_line(r#"{"method":"initialized"}"#);
         client
     }

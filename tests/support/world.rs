@@ -140,7 +140,12 @@ impl World {
     }
 
     pub fn sign_in_with_chatgpt(&mut self) -> String {
-        let token = chatgpt_token("first");
+        self.sign_in_as("user")
+    }
+
+    /// As one member of the workspace.
+    pub fn sign_in_as(&mut self, user: &str) -> String {
+        let token = token_of(user, "first");
         let tokens =
             json!({"id_token": token, "access_token": token, "refresh_token": "made-up", "account_id": "account"});
         self.write(
@@ -252,7 +257,11 @@ impl Drop for World {
 }
 
 pub fn chatgpt_token(signature: &str) -> String {
-    let account = json!({"chatgpt_plan_type": "pro", "chatgpt_account_id": "account", "chatgpt_user_id": "user"});
+    token_of("user", signature)
+}
+
+pub fn token_of(user: &str, signature: &str) -> String {
+    let account = json!({"chatgpt_plan_type": "pro", "chatgpt_account_id": "account", "chatgpt_user_id": user});
     let parts = [
         json!({"alg": "none"}),
         json!({"exp": 4_000_000_000_u64, "https://api.openai.com/auth": account}),

@@ -140,7 +140,7 @@ impl Driver {
         };
         let call = tokio::select! {
             biased;
-            call = Call::begin(&self.relay.session, incoming) => call,
+            call = Call::begin(&self.relay.session, incoming, self.lanes.account()) => call,
             None | Some(Err(_)) = std::pin::Pin::new(&mut self.downstream).peek() => return Err(HangUp),
         };
         match call {

@@ -15,12 +15,13 @@ use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use url::Url;
 
 use super::chain::Chain;
+use crate::codex::account;
 use crate::codex::request::Envelope;
 use crate::proxy::forward::{end_to_end, header_text};
 use crate::proxy::relay::{REQUEST_LIMIT, Relay};
 use crate::proxy::rewrite;
 use crate::routing::edit::Edit;
-use crate::terms::Pair;
+use crate::terms::{AccountDigest, Pair};
 
 const HANDSHAKE_PATIENCE: Duration = Duration::from_secs(10);
 const MESSAGE_LIMIT: &str = "x-codex-websocket-max-message-bytes";
@@ -118,6 +119,11 @@ impl Lane {
 impl Lanes {
     pub fn new(dialer: Dialer, socket: Socket, handshake: HeaderMap) -> Self {
         Self { dialer, open: vec![Lane::new(LaneId::Own, socket, handshake)], unavailable: Vec::new() }
+    }
+
+    /// That of Codex's handshake, which every lane repeats.
+    pub fn account(&self) -> Option<AccountDigest> {
+        account::of_request(|name| header_text(&self.dialer.headers, name))
     }
 
     pub fn get(&mut self, id: &LaneId) -> Option<&mut Lane> {

@@ -1,29 +1,44 @@
-//! The quota, as any run last saw it.
+//! An account's quota, as any run last saw it.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use rusqlite::OptionalExtension;
 
 use super::Store;
 use crate::telemetry::quota::{Reading, identity};
-use crate::terms::QuotaWindow;
+use crate::terms::{AccountDigest, QuotaWindow};
 
 /// A call may wait for the answer, so only the newest calls are looked at. A gateway's figures are not the plan's.
 const RECENT_READINGS: &str = r#"
-    SELECT calls.record -> 'quota', calls.record ->> 'started_at', calls.record ->> 'routing_ms'
+    SELECT calls.record -> 'quota', calls.record ->> 'started_at', calls.record ->> 'routing_ms',
+           calls.record ->> 'account' AS account
     FROM calls CROSS JOIN runs ON run = id
     WHERE calls.rowid > (SELECT max(rowid) FROM calls) - 5000
       AND instr(calls.record, '"quota":[{') AND json_valid(calls.record)
-      AND NOT instr(runs.record, '"sign_in":"provider"')
-    ORDER BY calls.rowid DESC LIMIT 200"#;
+      AND NOT instr(runs.record, '"sign_in":"provider"')"#;
 
 impl Store {
-    /// For each bucket, the windows of the latest call that told of it. The plan's own come first.
-    pub fn latest_quota(&self) -> Result<Vec<Reading>> {
-        let mut query = self.connection.prepare_cached(RECENT_READINGS)?;
-        let mut rows = query.query([])?;
+    /// For each bucket, the windows of the account's latest call that told of it. The plan's own come first.
+    pub fn latest_quota(&self, account: &AccountDigest) -> Result<Vec<Reading>> {
+        self.readings_of(Some(&account.0))
+    }
+
+    /// The same for whichever account was read last, where Codex is not asked who is signed in.
+    pub fn quota_of_last_account(&self) -> Result<Vec<Reading>> {
+        let newest = format!("{RECENT_READINGS} ORDER BY calls.rowid DESC LIMIT 1");
+        let account =
+            self.connection.query_row(&newest, [], |row| row.get::<_, Option<String>>("account")).optional()?;
+        self.readings_of(account.flatten().as_deref())
+    }
+
+    /// `None` stands for the records that name no account.
+    fn readings_of(&self, account: Option<&str>) -> Result<Vec<Reading>> {
+        let query = format!("{RECENT_READINGS} AND account IS ? ORDER BY calls.rowid DESC LIMIT 200");
+        let mut query = self.connection.prepare_cached(&query)?;
+        let mut rows = query.query([account])?;
         let mut calls = Vec::new();
         while let Some(row) = rows.next()? {
             calls.extend(readings_of_call(row));
