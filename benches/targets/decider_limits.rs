@@ -38,19 +38,30 @@ pub fn largest_body() {
     let many = |item: &str| item.repeat(BODY_BYTES / item.len());
     let after = |start: &str, filling: String| request.replacen(start, &format!("{start}{filling}"), 1);
     let round = r#"{"branch_id":"a","user":[{"kind":"text","text":"a"}],"status":"failed","steps":[[]]},"#;
+    let rounds_of = |step: &str| {
+        let long_round = round.replace("[[]]", &format!("[{}[]]", step.repeat(BODY_BYTES / 100 / step.len() - 50)));
+        after(r#""visible_conversation":["#, long_round.repeat(100))
+    };
     let branches = (0..BODY_BYTES / 12).map(|number| format!(r#""{number:x}":"a","#)).collect();
     for (shape, body) in [
         ("one text", after("MARK", many("x"))),
         ("rounds", after(r#""visible_conversation":["#, many(round))),
-        ("steps", after(r#""steps":["#, many(r#"[{"kind":"text","text":""}],"#))),
-        ("empty steps", after(r#""steps":["#, many("[],"))),
+        ("steps", rounds_of(r#"[{"kind":"text","text":""}],"#)),
+        ("empty steps", rounds_of("[],")),
+        ("steps in one round", after(r#""steps":["#, many("[],"))),
         ("branches", after(r#""branches":{"#, branches)),
         ("numbers in place of a text", request.replace(r#""MARK""#, &format!("[{}0]", many("0,")))),
         ("a text in place of a flag", request.replace("false", &format!("\"{}\"", many("\x7f")))),
     ] {
         let decider = world.decider(&[("JEV_REQUEST_TIMEOUT_SECONDS", "60")]);
+        let idle = megabytes(memory(decider.process.id(), "VmHWM"));
         let (status, _) = decider.decide(body);
         let peak = megabytes(memory(decider.process.id(), "VmHWM"));
-        verdict(&format!("memory for 4 MB of {shape}, MB"), peak, 60.0, &format!("peak; status {status}"));
+        verdict(
+            &format!("memory for 4 MB of {shape}, MB"),
+            peak,
+            60.0,
+            &format!("peak; {idle:.1} when idle; status {status}"),
+        );
     }
 }

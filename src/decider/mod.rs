@@ -141,9 +141,7 @@ async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
         let (status, body) = match self {
-            Self::Invalid(why) => {
-                (StatusCode::BAD_REQUEST, json!({"error": crate::platform::text::shortened(&why, 500)}))
-            }
+            Self::Invalid(why) => (StatusCode::BAD_REQUEST, json!({"error": why})),
             Self::Denied(Denial::FromWebPage) => {
                 (StatusCode::FORBIDDEN, json!({"error": "a request with an Origin header is taken for a web page's"}))
             }

@@ -4,13 +4,15 @@ use std::fmt;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::object::{self, Object};
 
 /// Far more than fit in Jev's window. A body of nothing but branches would take thirteen times its size.
 const MOST_BRANCHES: usize = 10_000;
+/// In one round. A longer list would take tens of megabytes more while it grew.
+const MOST_STEPS: usize = 100_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,6 +40,7 @@ pub struct Round {
     pub user: Vec<Content>,
     pub status: RoundStatus,
     /// One list for each model request.
+    #[serde(deserialize_with = "compact_steps")]
     pub steps: Vec<Vec<Content>>,
 }
 
@@ -164,6 +167,34 @@ fn unique_keys<'de, D: Deserializer<'de>>(source: D) -> Result<IndexMap<String, 
     }
 
     source.deserialize_map(Branches)
+}
+
+/// With no spare room in any list, which for short steps would be most of what they take.
+fn compact_steps<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Vec<Content>>, D::Error> {
+    struct Steps;
+
+    impl<'de> Visitor<'de> for Steps {
+        type Value = Vec<Vec<Content>>;
+
+        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+            formatter.write_str("a list of steps")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
+            let mut steps = Vec::new();
+            while let Some(mut step) = list.next_element::<Vec<Content>>()? {
+                if steps.len() == MOST_STEPS {
+                    return Err(A::Error::custom("too many steps in one round"));
+                }
+                step.shrink_to_fit();
+                steps.push(step);
+            }
+            steps.shrink_to_fit();
+            Ok(steps)
+        }
+    }
+
+    source.deserialize_seq(Steps)
 }
 
 fn never_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(source: D) -> Result<Option<T>, D::Error> {
