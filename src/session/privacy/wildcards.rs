@@ -39,7 +39,7 @@ impl Expansion {
     }
 }
 
-#[cfg(all(test, unix))]
+#[cfg(test)]
 mod tests {
     use super::*;
     use crate::platform::files;
