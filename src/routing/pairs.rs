@@ -88,7 +88,7 @@ impl<'a> Admission<'a> {
 /// The judge's pair. Where the user's catalog does not apply or has no such model, the host's stands in.
 pub fn judge(wanted: &Pair, catalog: &Catalog, host: &Pair) -> Pair {
     if wanted.model.parse::<Family>().is_err() {
-        return wanted.clone();
+        return catalog.resolve(wanted, host).unwrap_or_else(|| wanted.clone());
     }
     catalog.find(&host.model).and_then(|_| catalog.resolve(wanted, host)).unwrap_or_else(|| host.clone())
 }
@@ -110,6 +110,18 @@ fn swappable(model: &Model, host: &Model) -> Result<(), Exclusion> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_judge_is_spelt_as_in_the_catalog_or_else_as_it_was_typed() {
+        let host = Pair::typed("gpt-6.2-sol/high").unwrap();
+        for (typed, sent) in [
+            ("GPT-6-Luna/low", "gpt-6-luna"),
+            ("Team/gpt-6-luna/low", "Team/gpt-6-luna"),
+            ("Team-Judge/low", "Team-Judge"),
+        ] {
+            assert_eq!(judge(&Pair::typed(typed).unwrap(), &Catalog::sample(), &host).model, sent);
+        }
+    }
 
     #[test]
     fn on_a_gateway_a_family_takes_the_hosts_prefix() {

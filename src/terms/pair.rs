@@ -24,14 +24,16 @@ impl Pair {
     }
 
     /// Reads a pair as a person types it. Unlike a stored pair, it must name a known effort.
+    /// A model's name keeps its case, which matters to a gateway.
     pub fn typed(text: &str) -> Result<Self, NotAPair> {
         let refusal = || NotAPair(text.to_owned());
         let (model, effort) = text.rsplit_once('/').ok_or_else(refusal)?;
         let effort = Effort::named(&effort.trim().to_lowercase());
-        if model.trim().is_empty() || matches!(effort, Effort::Other(_) | Effort::Unstated) {
+        let model = model.trim();
+        if model.is_empty() || matches!(effort, Effort::Other(_) | Effort::Unstated) {
             return Err(refusal());
         }
-        Ok(Self::new(model.trim().to_lowercase(), effort))
+        Ok(Self::new(model.parse::<Family>().map_or_else(|_| model.to_owned(), |family| family.to_string()), effort))
     }
 }
 
@@ -104,7 +106,7 @@ impl From<Option<String>> for Effort {
 
 /// OpenAI's model families, cheapest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, EnumIter, EnumString)]
-#[strum(serialize_all = "lowercase")]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Family {
     Luna,
     Terra,
@@ -143,6 +145,7 @@ mod tests {
     fn a_typed_pair_may_have_capitals_and_spaces() {
         assert_eq!(Pair::typed(" Sol / High ").unwrap(), Pair::new("sol", Effort::High));
         assert_eq!(Pair::typed("openai/gpt-6-luna/low").unwrap().model, "openai/gpt-6-luna");
+        assert_eq!(Pair::typed("Team-Judge/High").unwrap(), Pair::new("Team-Judge", Effort::High));
     }
 
     #[test]
