@@ -1,22 +1,32 @@
 //! How the upstream says no, and what each way of saying it means for another attempt.
 
-use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
+use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
-const POLICY_BLOCKS: [&str; 5] = [
+const POLICY_BLOCKS: [&str; 7] = [
     "cyber_policy",
     "bio_policy",
     "misalignment_policy_violation",
     "content_policy_violation",
+    "content_filter",
+    "invalid_prompt",
     "inference_hook_denied",
 ];
+const ACCOUNT_LIMITS: [&str; 5] = [
+    "insufficient_quota",
+    "credit_balance_exhausted",
+    "project_spend_limit_exceeded",
+    "organization_spend_limit_exceeded",
+    "organization_usage_limit_exceeded",
+];
+/// Each can be one model's alone: a plan may have an allowance apart for a model.
+const LIMITS: [&str; 4] = ["rate_limit_exceeded", "usage_limit_reached", "flex_unavailable", "slow_down"];
 const RECONNECTS: [&str; 2] = ["previous_response_not_found", "websocket_connection_limit_reached"];
-const LIMITS: [&str; 4] = ["rate_limit_exceeded", "usage_limit_reached", "insufficient_quota", "slow_down"];
-const REFUSALS: [&str; 5] =
-    ["model_not_found", "unsupported_value", "usage_not_included", "invalid_prompt", "invalid_request_error"];
+const REFUSALS: [&str; 4] = ["model_not_found", "unsupported_value", "usage_not_included", "invalid_request_error"];
 
 /// Holds none of the upstream's words, which can quote the request.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +41,9 @@ pub enum ErrorKind {
     /// About the request, whichever model gets it.
     #[strum(serialize = "a policy block")]
     PolicyBlock,
+    /// No model can be paid for.
+    #[strum(serialize = "the account's spending limit")]
+    AccountLimit,
     /// Codex answers it by itself, with a new socket and its whole input.
     #[strum(serialize = "an expired connection")]
     Reconnect,
@@ -45,10 +58,20 @@ pub enum ErrorKind {
     Refused,
     #[strum(serialize = "a rate or usage limit")]
     Limited,
+    /// The model stopped before its answer was whole, as at its limit of output.
+    #[strum(serialize = "a response that was cut short")]
+    Incomplete,
     #[strum(serialize = "a server error or a lost connection")]
     Transient,
     #[strum(serialize = "an unreachable upstream")]
     Unreachable,
+}
+
+impl ErrorKind {
+    /// Whether no other model may, or can, take the request.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::PolicyBlock | Self::AccountLimit)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -67,14 +90,17 @@ impl UpstreamError {
     }
 
     /// From an `error` or a `response.failed` event.
-    pub fn from_event(json: &str) -> Self {
+    pub fn from_event<'h>(json: &str, header: impl Fn(&str) -> Option<&'h str>) -> Self {
         let event: Value = serde_json::from_str(json).unwrap_or_default();
         let status = ["status", "status_code"].iter().find_map(|name| u16::deserialize(&event[name]).ok());
-        let headers = BTreeMap::<String, String>::deserialize(&event["headers"]).unwrap_or_default();
-        let header =
-            |name: &str| headers.iter().find(|(key, _)| key.eq_ignore_ascii_case(name)).map(|(_, value)| &**value);
         let error = Self::read(status, &event);
         Self { retry: error.retry.or_else(|| retry_after(header)), ..error }
+    }
+
+    /// From the reason that a `response.incomplete` event gives.
+    pub fn incomplete(reason: &str) -> Self {
+        let kind = if POLICY_BLOCKS.contains(&reason) { ErrorKind::PolicyBlock } else { ErrorKind::Incomplete };
+        Self { status: None, kind, retry: None }
     }
 
     /// Upstreams and gateways differ in where they put an error, and in which field names it.
@@ -82,13 +108,15 @@ impl UpstreamError {
         let error =
             [&body["error"], &body["response"]["error"], &body["detail"]].into_iter().find(|part| !part.is_null());
         let error = error.unwrap_or(body);
-        let is_any = |codes: &[&str]| {
-            [&error["code"], &error["type"]].iter().filter_map(|name| name.as_str()).any(|name| codes.contains(&name))
-        };
+        let text = error.to_string();
+        let codes = codes_in(&text);
+        let is_any = |wanted: &[&str]| codes.iter().any(|code| wanted.contains(code));
         let message = error["message"].as_str().or(error.as_str()).unwrap_or_default();
         let kind = match status {
             _ if is_any(&POLICY_BLOCKS) => ErrorKind::PolicyBlock,
-            _ if is_any(&RECONNECTS) => ErrorKind::Reconnect,
+            _ if is_any(&ACCOUNT_LIMITS) => ErrorKind::AccountLimit,
+            // Codex would not recognise a wrapped one.
+            _ if RECONNECTS.iter().any(|code| error["code"] == *code || error["type"] == *code) => ErrorKind::Reconnect,
             _ if is_any(&["invalid_encrypted_content"]) => ErrorKind::ForeignReasoning,
             _ if message.contains("encrypted content") || message.contains("encrypted_content") => {
                 ErrorKind::ForeignReasoning
@@ -121,6 +149,16 @@ impl UpstreamError {
     }
 }
 
+/// Every `code` and `type` in an error. A gateway puts the upstream's under its own, or quotes them in its message,
+/// as JSON or as Python prints it.
+fn codes_in(error: &str) -> Vec<&str> {
+    static CODE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?-u)["'](?:code|type)\\*["']\s*:\s*\\*["'](\w+)"#).expect("the pattern is valid")
+    });
+
+    CODE.captures_iter(error).filter_map(|found| Some(found.get(1)?.as_str())).collect()
+}
+
 fn retry_after<'h>(header: impl Fn(&str) -> Option<&'h str>) -> Option<Retry> {
     let number = |name| header(name)?.trim().parse::<f64>().ok();
     let wait = number("retry-after-ms").map(|milliseconds| milliseconds / 1000.0).or_else(|| number("retry-after"));
@@ -147,20 +185,55 @@ mod tests {
             (400, json!({"detail": "not supported when using Codex with a ChatGPT account"}), Refused),
             (400, json!({"error": {"message": "The encrypted content could not be verified."}}), ForeignReasoning),
             (429, json!({"error": {"type": "usage_limit_reached"}}), Limited),
-            (403, json!({"error": {"code": "insufficient_quota"}}), Limited),
+            (403, json!({"error": {"code": "insufficient_quota"}}), AccountLimit),
+            (429, json!({"error": {"code": "credit_balance_exhausted"}}), AccountLimit),
+            (400, json!({"error": {"code": "invalid_prompt"}}), PolicyBlock),
+            (400, json!({"error": {"code": "previous_response_not_found"}}), Reconnect),
             (302, json!("moved"), Refused),
             (413, json!(null), TooLarge),
             (529, json!([]), Transient),
         ] {
             assert_eq!(UpstreamError::from_http(status, body.to_string().as_bytes(), |_| None).kind, kind, "{body}");
         }
-        for (code, kind) in
-            [("bio_policy", PolicyBlock), ("server_is_overloaded", Transient), ("model_not_found", Refused)]
-        {
+        for (code, kind) in [
+            ("bio_policy", PolicyBlock),
+            ("project_spend_limit_exceeded", AccountLimit),
+            ("flex_unavailable", Limited),
+            ("server_is_overloaded", Transient),
+            ("model_not_found", Refused),
+        ] {
             for event in [json!({"response": {"error": {"code": code}}}), json!({"type": "error", "code": code})] {
-                assert_eq!(UpstreamError::from_event(&event.to_string()).kind, kind, "{event}");
+                assert_eq!(UpstreamError::from_event(&event.to_string(), |_| None).kind, kind, "{event}");
             }
         }
+    }
+
+    #[test]
+    fn a_code_is_known_however_a_gateway_wraps_it() {
+        for (code, kind) in [
+            ("cyber_policy", PolicyBlock),
+            ("credit_balance_exhausted", AccountLimit),
+            ("context_length_exceeded", TooLarge),
+            ("previous_response_not_found", Refused),
+        ] {
+            let original = json!({"error": {"code": code}});
+            for wrapped in [
+                json!({"code": "400", "provider_specific_fields": {"code": code}}),
+                json!({"code": "400", "message": format!("BadRequestError - {original:#}")}),
+                json!({"code": 400, "metadata": {"raw": json!({"message": original.to_string()}).to_string()}}),
+                json!(format!("Error code: 400 - {{'error': {{'code': '{code}'}}}}")),
+            ] {
+                let body = json!({"error": wrapped}).to_string();
+                assert_eq!(UpstreamError::from_http(400, body.as_bytes(), |_| None).kind, kind, "{body}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_code_that_is_only_mentioned_or_stands_outside_the_error_does_not_count() {
+        let error = json!({"code": "model_not_found", "message": "There is no model cyber_policy."});
+        let event = json!({"response": {"error": error, "metadata": {"code": "cyber_policy"}}});
+        assert_eq!(UpstreamError::from_event(&event.to_string(), |_| None).kind, Refused);
     }
 
     #[test]
@@ -173,7 +246,6 @@ mod tests {
         assert_eq!(second(with("retry-after-ms", "2000")), Some(2));
         assert_eq!(second(with("retry-after", "Thu, 01 Jan 1970 00:01:00 GMT")), Some(60));
         assert_eq!(second(with("retry-after", "1e400")), None);
-        assert_eq!(second(UpstreamError::from_event(r#"{"error":{"resets_at":900}}"#)), Some(900));
-        assert_eq!(second(UpstreamError::from_event(r#"{"headers":{"Retry-After":"7"}}"#)), Some(7));
+        assert_eq!(second(UpstreamError::from_event(r#"{"error":{"resets_at":900}}"#, |_| None)), Some(900));
     }
 }

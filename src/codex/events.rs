@@ -4,8 +4,8 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use serde_json::json;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
 use super::errors::UpstreamError;
 use super::quota;
@@ -19,6 +19,7 @@ pub struct Event<'a> {
     pub kind: EventKind<'a>,
     /// The model named by headers inside the event.
     pub served_by: Option<String>,
+    pub quota: Vec<QuotaWindow>,
 }
 
 #[derive(Debug, Default)]
@@ -28,10 +29,11 @@ pub enum EventKind<'a> {
     Delta,
     ItemDone(&'a str),
     Completed(Response),
-    /// Cut short, by an interrupt or by a limit.
-    Incomplete(Response),
+    /// Ended early at Codex's wish, since the user has spoken.
+    Interrupted(Response),
+    /// Ended early by the upstream, which bills what was generated.
+    Incomplete(Response, UpstreamError),
     Failed(Response, UpstreamError),
-    Quota(Vec<QuotaWindow>),
     #[default]
     Other,
 }
@@ -75,6 +77,7 @@ struct Wire<'a> {
     service_tier: Option<&'a RawValue>,
     usage: Option<&'a RawValue>,
     input_transformations: Option<&'a RawValue>,
+    incomplete_details: Option<&'a RawValue>,
 }
 
 fn read<'a, T: Deserialize<'a>>(part: Option<&'a RawValue>) -> Option<T> {
@@ -85,19 +88,31 @@ impl<'a> Event<'a> {
     pub fn parse(json: &'a str) -> Self {
         let Ok(event) = serde_json::from_str::<Wire<'a>>(json) else { return Self::default() };
         let response: Wire<'a> = read(event.response).unwrap_or_default();
+        let headers = [response.headers, event.headers].map(headers_in).concat();
+        let headers: Vec<(&str, &str)> = headers.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
+        let header = |wanted: &str| headers.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
         let kind = match &*event.kind {
             "response.output_item.added" => EventKind::ItemAdded,
             "response.output_item.done" => event.item.map_or(EventKind::Other, |item| EventKind::ItemDone(item.get())),
             "response.completed" => EventKind::Completed(Response::from(&response)),
-            "response.incomplete" => EventKind::Incomplete(Response::from(&response)),
-            "response.failed" | "error" => {
-                EventKind::Failed(Response::from(&response), UpstreamError::from_event(json))
+            "response.incomplete" => {
+                let details: Value = read(response.incomplete_details).unwrap_or_default();
+                match details["reason"].as_str().unwrap_or_default() {
+                    "interrupted" => EventKind::Interrupted(Response::from(&response)),
+                    reason => EventKind::Incomplete(Response::from(&response), UpstreamError::incomplete(reason)),
+                }
             }
-            "codex.rate_limits" => quota::from_event(json).map_or(EventKind::Other, EventKind::Quota),
+            "response.failed" | "error" => {
+                EventKind::Failed(Response::from(&response), UpstreamError::from_event(json, header))
+            }
             kind if kind.ends_with(".delta") => EventKind::Delta,
             _ => EventKind::Other,
         };
-        Self { kind, served_by: served_by(response.headers).or_else(|| served_by(event.headers)) }
+        let quota = match &*event.kind {
+            "codex.rate_limits" => quota::from_event(json).unwrap_or_default(),
+            _ => quota::from_headers(&headers),
+        };
+        Self { kind, served_by: MODEL_HEADERS.into_iter().find_map(header).map(Into::into), quota }
     }
 }
 
@@ -167,8 +182,32 @@ impl From<WireUsage> for Usage {
     }
 }
 
-fn served_by(headers: Option<&RawValue>) -> Option<String> {
-    let headers: BTreeMap<String, &RawValue> = read(headers)?;
-    let (_, value) = headers.into_iter().find(|(name, _)| MODEL_HEADERS.contains(&name.to_lowercase().as_str()))?;
-    read(Some(value)).or_else(|| read::<Vec<String>>(Some(value))?.into_iter().next())
+/// On a WebSocket, a response's headers come inside its events. Their names are given in lower case.
+fn headers_in(part: Option<&RawValue>) -> Vec<(String, String)> {
+    let headers: BTreeMap<String, Value> = read(part).unwrap_or_default();
+    let text = |value: &Value| match value.get(0).unwrap_or(value) {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(number) => Some(number.to_string()),
+        _ => None,
+    };
+    headers.iter().filter_map(|(name, value)| Some((name.to_lowercase(), text(value)?))).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+
+    #[test]
+    fn an_error_frames_headers_are_read_whatever_their_case_and_type() {
+        let headers =
+            json!({"Retry-After": "7", "X-Codex-Primary-Used-Percent": 100.0, "OpenAI-Model": ["m"], "x": {}});
+        let frame = json!({"type": "error", "status": 429, "headers": headers}).to_string();
+        let Event { kind: EventKind::Failed(_, error), served_by, quota } = Event::parse(&frame) else {
+            panic!("it is an error");
+        };
+        assert_eq!(error.retry_at(Timestamp::UNIX_EPOCH).map(Timestamp::as_second), Some(7));
+        assert_eq!((served_by.as_deref(), quota[0].used_percent), (Some("m"), 100.0));
+    }
 }

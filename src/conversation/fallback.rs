@@ -1,8 +1,10 @@
-//! What follows when a call fails. Nothing that we chose or started may end a turn that plain Codex would finish.
+//! What follows when a call fails. Nothing that we chose or started may end a turn that plain Codex would finish,
+//! so the host takes the call unless there is a reason not to.
 
 use super::context::Context;
 use super::messages::{CallId, Caller, Effect, Fault, Order};
 use super::state::Conversation;
+use super::task::Task;
 use super::thread::{Activity, Place, Sent, Suspect, Try};
 use crate::codex::errors::{ErrorKind, UpstreamError};
 use crate::routing::gates::Route;
@@ -17,8 +19,8 @@ const MOST_SIGN_IN_FAILURES: u8 = 2;
 impl Conversation {
     pub(super) fn call_failed(&mut self, id: CallId, mut failed: Sent, fault: Fault, context: &mut Context<'_>) {
         let Fault { error, after_output } = fault;
-        if error.kind == ErrorKind::PolicyBlock {
-            return;
+        if error.kind.is_final() {
+            return self.accept_failure(id, failed, error.kind, context);
         }
         if let (Caller::Judge(_), Some(rest)) = (failed.place.caller, Rest::after(&error, context.now)) {
             return context.upstream.set_rest(failed.route.pair, Some(rest));
@@ -55,17 +57,29 @@ impl Conversation {
             return;
         };
         match error.kind {
-            ErrorKind::Reconnect => {}
-            ErrorKind::Unauthorized if call.sign_in_failures < MOST_SIGN_IN_FAILURES => call.sign_in_failures += 1,
+            ErrorKind::Reconnect => call.failures = call.failures.saturating_add(1),
             // Some errors end Codex's turn. A broken stream makes it try again, and that goes to the host.
             _ if is_edited && after_output => {
                 call.failures = if error == UpstreamError::LOST { call.failures + 1 } else { MOST_FAILURES };
                 call.suspect = suspect;
                 context.emit(Effect::Order { call: id, order: Order::BreakOff });
             }
+            ErrorKind::Unauthorized if call.sign_in_failures < MOST_SIGN_IN_FAILURES => call.sign_in_failures += 1,
             _ if is_correction => self.give_up_correction(id, error.kind, context),
             ErrorKind::Unauthorized | ErrorKind::Unreachable => {}
             _ => call.failures = call.failures.saturating_add(1),
+        }
+    }
+
+    /// No other model is tried, by us or through a retry of Codex's.
+    fn accept_failure(&mut self, id: CallId, failed: Sent, why: ErrorKind, context: &mut Context<'_>) {
+        if self.is_correcting(&failed.place) {
+            return self.give_up_correction(id, why, context);
+        }
+        if failed.place.is_work()
+            && let Some(Activity::Calling(call)) = self.thread_of(&failed.place).map(|thread| &mut thread.activity)
+        {
+            call.route = failed.route;
         }
     }
 
@@ -77,6 +91,13 @@ impl Conversation {
 
     /// Takes over a call that Codex is retrying, if it has failed too often. False if it is to be decided as usual.
     pub(super) fn rescue_retry(&mut self, id: CallId, place: &Place, context: &mut Context<'_>) -> bool {
+        // The correction had asked for a tool before it failed, so Codex has come back with the result.
+        if place.is_turn()
+            && let Some(answer) = self.task.as_ref().and_then(Task::closing_answer)
+        {
+            context.emit(Effect::Order { call: id, order: Order::Answer(answer) });
+            return true;
+        }
         let Some(Activity::Calling(call)) = self.thread_of(place).map(|thread| &mut thread.activity) else {
             return false;
         };
@@ -119,7 +140,7 @@ impl Conversation {
 
 fn reason_for(error: &UpstreamError) -> Reason {
     match error.kind {
-        ErrorKind::Limited | ErrorKind::Transient => Reason::Unavailable,
+        ErrorKind::Limited | ErrorKind::Incomplete | ErrorKind::Transient => Reason::Unavailable,
         _ => Reason::Rejected,
     }
 }

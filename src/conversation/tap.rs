@@ -46,6 +46,7 @@ impl Tap {
         if event.served_by.is_some() {
             self.record.reported_model.clone_from(&event.served_by);
         }
+        self.record.quota.extend_from_slice(&event.quota);
         match &event.kind {
             EventKind::ItemAdded => self.progress = Progress::Generating,
             EventKind::Delta => {
@@ -54,9 +55,14 @@ impl Tap {
             }
             EventKind::ItemDone(json) if items::may_end_a_response(json) => self.progress = Progress::Finishing,
             EventKind::ItemDone(_) => self.progress = Progress::Generating,
-            EventKind::Quota(windows) => self.record.quota.extend_from_slice(windows),
             EventKind::Completed(response) => return Some(self.responded(response, CallStatus::Completed, now)),
-            EventKind::Incomplete(response) => return Some(self.responded(response, CallStatus::Cancelled, now)),
+            EventKind::Interrupted(response) => return Some(self.responded(response, CallStatus::Cancelled, now)),
+            EventKind::Incomplete(response, error) => {
+                return Some(Ending {
+                    fault: Some(self.fault(error)),
+                    ..self.responded(response, CallStatus::Failed, now)
+                });
+            }
             EventKind::Failed(response, error) => {
                 self.record.usage = response.usage;
                 return Some(self.failed(error, now));
@@ -78,13 +84,17 @@ impl Tap {
 
     pub fn failed(&mut self, error: &UpstreamError, now: Timestamp) -> Ending {
         self.record.http_status = error.status;
-        let after_output = self.progress != Progress::NoOutput;
+        let fault = self.fault(error);
         let ending = match error.kind {
             ErrorKind::Unreachable => self.unsent(now),
-            _ if error.is_refusal() && !after_output => self.ended(CallStatus::Refused, now),
+            _ if error.is_refusal() && !fault.after_output => self.ended(CallStatus::Refused, now),
             _ => self.ended(CallStatus::Failed, now),
         };
-        Ending { fault: Some(Fault { error: *error, after_output }), ..ending }
+        Ending { fault: Some(fault), ..ending }
+    }
+
+    fn fault(&self, error: &UpstreamError) -> Fault {
+        Fault { error: *error, after_output: self.progress != Progress::NoOutput }
     }
 
     /// The request never left, so it is known to have cost nothing.

@@ -233,6 +233,12 @@ impl Task {
         Some(answer)
     }
 
+    /// What the turn ends on, once a correction has been given up.
+    pub fn closing_answer(&self) -> Option<Arc<str>> {
+        let Stage::GivingUp { answer, .. } = &self.stage else { return None };
+        Some(answer.clone())
+    }
+
     /// GivingUp → Concluded. False in any other stage.
     pub fn finish_giving_up(&mut self) -> bool {
         let Stage::GivingUp { escalation, .. } = &self.stage else { return false };

@@ -36,14 +36,16 @@ impl Rest {
     pub fn after(error: &UpstreamError, now: Timestamp) -> Option<Self> {
         match error.kind {
             ErrorKind::Refused | ErrorKind::Unauthorized => Some(Self::ForTheRun),
-            ErrorKind::Limited | ErrorKind::Transient => {
+            ErrorKind::Limited | ErrorKind::Incomplete | ErrorKind::Transient => {
                 Some(Self::Until(error.retry_at(now).unwrap_or(now + USUAL_REST)))
             }
             // The usage that the original reports will keep the pair from calls of this size.
             ErrorKind::TooLarge => None,
-            ErrorKind::PolicyBlock | ErrorKind::Reconnect | ErrorKind::ForeignReasoning | ErrorKind::Unreachable => {
-                None
-            }
+            ErrorKind::PolicyBlock
+            | ErrorKind::AccountLimit
+            | ErrorKind::Reconnect
+            | ErrorKind::ForeignReasoning
+            | ErrorKind::Unreachable => None,
         }
     }
 }

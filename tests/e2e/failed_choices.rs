@@ -3,15 +3,18 @@
 use serde_json::json;
 
 use crate::support::each;
-use crate::support::openai::{Reply, Seen, Step, error, failure, run, say};
+use crate::support::openai::{Reply, Seen, Step, begin_saying, error, failure, run, say};
 use crate::support::world::{Transport, World};
 use crate::upstream_faults::alike;
 use crate::verification::{CHECK, attempts, outcome};
-use crate::{HOST, LUNA, on_both_transports};
+use crate::{HOST, LUNA, SOL_LOW, on_both_transports};
 
 on_both_transports!(
     an_unavailable_model_gives_way_to_the_host_and_rests,
-    a_policy_block_reaches_codex_and_no_other_model,
+    an_incomplete_response_gives_way_to_the_host,
+    an_incomplete_compaction_gives_way_to_the_host,
+    a_policy_block_or_a_limit_of_the_account_reaches_codex_and_no_other_model,
+    a_correction_that_is_blocked_or_incomplete_leaves_the_answer_as_it_was,
     a_correction_that_meets_a_limit_leaves_the_answer_as_it_was,
     a_session_with_foreign_reasoning_resumes_also_with_off,
 );
@@ -36,11 +39,67 @@ fn an_unavailable_model_gives_way_to_the_host_and_rests(transport: Transport) {
     }
 }
 
-fn a_policy_block_reaches_codex_and_no_other_model(transport: Transport) {
-    for block in [error(400, "cyber_policy", "Blocked."), only(failure("cyber_policy"))] {
+/// At the limit of output, with nothing said and with half an answer.
+fn cut_short() -> [Reply; 2] {
+    let ending = Step::Incomplete("max_output_tokens");
+    let half =
+        Reply { steps: [&begin_saying("Half an")[..], std::slice::from_ref(&ending)].concat(), ..Reply::default() };
+    [only(ending), half]
+}
+
+fn an_incomplete_response_gives_way_to_the_host(transport: Transport) {
+    for reply in cut_short() {
         let world = World::over(transport);
-        alike(&world, &[], || vec![block.clone()]).exited(1);
+        world.openai.when(move |call| (call.is_turn() && call.pair() == LUNA).then(|| reply.clone()));
+        alike(&world, &[], Vec::new).succeeded();
+        assert_eq!(world.openai.pairs(), [LUNA, HOST]);
+        assert_eq!(world.decisions(), ["jev", "fallback:unavailable"]);
+        assert_eq!((&world.calls()[0]["status"], &world.calls()[0]["output_tokens"]), (&json!("failed"), &json!(200)));
+    }
+}
+
+fn an_incomplete_compaction_gives_way_to_the_host(transport: Transport) {
+    for reply in cut_short() {
+        let world = World::over(transport);
+        world.openai.when(move |call| (call.is_compaction() && call.pair() == SOL_LOW).then(|| reply.clone()));
+        let large = json!({"input_tokens": 90_000, "output_tokens": 1, "total_tokens": 90_001});
+        let script = || vec![run("true").with("usage", large.clone())];
+        alike(&world, &["-c", "model_auto_compact_token_limit=80000"], script).succeeded();
+        assert_eq!(world.openai.calls(Seen::is_compaction).iter().map(Seen::pair).collect::<Vec<_>>(), [SOL_LOW, HOST]);
+    }
+}
+
+fn a_policy_block_or_a_limit_of_the_account_reaches_codex_and_no_other_model(transport: Transport) {
+    for last in [
+        error(400, "cyber_policy", "Blocked."),
+        only(failure("cyber_policy")),
+        only(failure("invalid_prompt")),
+        only(failure("credit_balance_exhausted")),
+    ] {
+        let world = World::over(transport);
+        alike(&world, &[], || vec![last.clone()]).exited(1);
         assert_eq!(world.openai.pairs(), [LUNA]);
+    }
+}
+
+fn a_correction_that_is_blocked_or_incomplete_leaves_the_answer_as_it_was(transport: Transport) {
+    let [_, half_an_answer] = cut_short();
+    let mut after_a_tool = run("true");
+    *after_a_tool.steps.last_mut().unwrap() = Step::Incomplete("content_filter");
+    for (reply, tried, why) in [
+        (error(400, "cyber_policy", "Blocked."), &[LUNA][..], "a policy block"),
+        (after_a_tool, &[LUNA], "a policy block"),
+        (half_an_answer, &[LUNA, HOST], "a response that was cut short"),
+    ] {
+        let world = World::over(transport);
+        let is_correction = |call: &Seen| call.is_turn() && call.mentions("hook_prompt");
+        world.openai.when(move |call| is_correction(call).then(|| reply.clone()));
+        world.openai.script(attempts(&["1"]));
+        world.configure(&format!("verify.checks = ['{CHECK}']"));
+        let ran = world.run(&["exec", "write"]).succeeded().says(&format!("a correction met {why}"));
+        assert_eq!(ran.stdout, "SELF-REPORT: all tests pass.\n");
+        assert_eq!(outcome(&world), json!(["FAIL", null, 1, null]));
+        assert_eq!(world.openai.calls(is_correction).iter().map(Seen::pair).collect::<Vec<_>>(), tried);
     }
 }
 

@@ -14,6 +14,7 @@ on_both_transports!(
     an_expired_login_is_refreshed,
     a_call_that_overflows_a_smaller_window_goes_to_the_host,
     a_rate_limit_on_every_model_reaches_codex,
+    the_quota_that_comes_with_a_refusal_is_recorded,
     a_rate_limit_on_the_chosen_model_alone_sends_the_call_to_the_host,
     a_server_error_is_retried_on_the_same_pair,
     rejected_reasoning_of_another_model_is_left_out,
@@ -72,7 +73,7 @@ fn a_refused_model_or_effort_is_resent_and_then_left_out(transport: Transport) {
 
 fn a_refusal_of_the_original_too_blames_no_pair(transport: Transport) {
     let world = World::over(transport);
-    world.openai.when(|call| call.is_turn().then(|| error(400, "invalid_prompt", "Not this prompt.")));
+    world.openai.when(|call| call.is_turn().then(|| error(400, "invalid_value", "Not this prompt.")));
     alike(&world, &[], Vec::new).exited(1).says("Not this prompt.").never_says("out for this run");
     assert_eq!(world.openai.pairs(), [LUNA, HOST]);
 }
@@ -108,6 +109,17 @@ fn a_rate_limit_on_every_model_reaches_codex(transport: Transport) {
     world.run_plain(&["exec", "work"]).exited(1).says(complaint);
     alike(&world, &[], Vec::new).exited(1).says(complaint);
     assert_eq!((world.calls()[0]["http_status"].as_u64(), statuses(&world)[0].as_str()), (Some(429), Some("refused")));
+}
+
+fn the_quota_that_comes_with_a_refusal_is_recorded(transport: Transport) {
+    let mut world = World::over(transport);
+    world.sign_in_with_chatgpt();
+    let used = |percent| vec![("x-codex-primary-used-percent", percent), ("x-codex-primary-window-minutes", "300")];
+    world.openai.state.lock().headers = used("62").into_iter().map(|(name, value)| (name, value.into())).collect();
+    let refusal = Reply { error_headers: used("100"), ..error(429, "usage_limit_reached", "No.") };
+    world.openai.script([run("true"), refusal.clone(), refusal]);
+    world.run(&["exec", "work"]).exited(1);
+    world.run(&["status"]).says("5-hour window 100% used");
 }
 
 fn a_rate_limit_on_the_chosen_model_alone_sends_the_call_to_the_host(transport: Transport) {

@@ -44,6 +44,9 @@ pub enum Act {
     Cut,
     Interrupt,
     Error(u16, &'static str),
+    /// `response.incomplete` with this reason, before any output, and after a call of a tool.
+    Incomplete(&'static str),
+    IncompleteAfterTool(&'static str),
     /// The agent calls this tool of Codex's on the sub-agent of that name.
     Collaborate(&'static str, &'static str),
     /// Codex's log says that the thread's turn has ended.
@@ -223,6 +226,8 @@ impl Simulation {
             | Act::Cut
             | Act::Interrupt
             | Act::Error(..)
+            | Act::Incomplete(_)
+            | Act::IncompleteAfterTool(_)
             | Act::Leave => {
                 self.calls += 1;
                 let call = CallId(self.calls);
@@ -322,7 +327,7 @@ impl Simulation {
         let act = client.under_way.pop_front().or_else(|| client.script.pop_front());
         let id = format!("call {}", client.input.len());
         let output = match act {
-            Some(Act::Tool) => vec![
+            Some(Act::Tool | Act::IncompleteAfterTool(_)) => vec![
                 json!({"type": "function_call", "name": "shell", "call_id": id}).to_string(),
                 json!({"type": "function_call_output", "call_id": id, "output": "Exit code: 0"}).to_string(),
             ],
@@ -337,6 +342,7 @@ impl Simulation {
             _ => Vec::new(),
         };
         if let Some(item) = output.first() {
+            tap.observe(&UpstreamEvent::parse(r#"{"type":"response.output_item.added"}"#), self.now);
             self.tell(client, Event::ItemFinished { call, item: RawItem::new(item) });
         }
         client.input.extend(output);
@@ -348,6 +354,11 @@ impl Simulation {
                 &UpstreamError::from_http(status, json!({"error": {"code": code}}).to_string().as_bytes(), |_| None),
                 self.now,
             ),
+            Some(Act::Incomplete(reason) | Act::IncompleteAfterTool(reason)) => {
+                let event =
+                    json!({"type": "response.incomplete", "response": {"incomplete_details": {"reason": reason}}});
+                tap.observe(&UpstreamEvent::parse(&event.to_string()), self.now).unwrap()
+            }
             Some(Act::Cut) => {
                 tap.observe(&UpstreamEvent::parse(r#"{"type":"response.output_item.added"}"#), self.now);
                 tap.failed(&UpstreamError::LOST, self.now)

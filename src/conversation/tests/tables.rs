@@ -108,8 +108,42 @@ fn a_fault_that_may_pass_is_tried_once_more_and_a_policy_block_never() {
 }
 
 #[test]
+fn an_incomplete_response_gives_way_to_the_host_unless_the_user_interrupted_it() {
+    for reason in ["max_output_tokens", "a reason of tomorrow", ""] {
+        for ending in [Incomplete(reason), IncompleteAfterTool(reason)] {
+            check(&[Say, ending, Tool, Answer], "luna/medium jev, astra/low unavailable, terra/medium jev");
+        }
+    }
+    check(&[Say, Incomplete("interrupted"), Steer, Answer], "luna/medium jev, luna/medium jev");
+}
+
+#[test]
+fn a_final_failure_reaches_no_other_model_even_if_codex_retries() {
+    for last in [Error(400, "invalid_prompt"), Error(429, "credit_balance_exhausted"), Incomplete("content_filter")] {
+        check(&[Say, last.clone(), last.clone(), last.clone()], "luna/medium jev, luna/medium jev, luna/medium jev");
+        check(
+            &[Say, Error(404, "model_not_found"), last.clone(), last],
+            "luna/medium jev, astra/low rejected, astra/low rejected",
+        );
+    }
+}
+
+#[test]
+fn a_correction_that_meets_a_final_failure_is_given_up_and_never_sent_again() {
+    let given_up = "luna/medium jev, luna/medium jev, back 1, luna/medium jev, answered at 3";
+    for last in [Error(400, "cyber_policy"), Error(429, "insufficient_quota"), Incomplete("content_filter")] {
+        check(&[Say, Tool, Answer, Fail(Slip, 1), last, Pass], &format!("{given_up}, FAIL"));
+    }
+    // Codex runs the tool, and calls again.
+    check(
+        &[Say, Tool, Answer, Fail(Slip, 1), IncompleteAfterTool("content_filter"), Tool, Pass],
+        &format!("{given_up}, answered at 3, FAIL"),
+    );
+}
+
+#[test]
 fn a_pair_that_keeps_breaking_off_or_stalling_gives_way_to_the_host() {
-    for fault in [Cut, Interrupt] {
+    for fault in [Cut, Interrupt, Error(400, "websocket_connection_limit_reached")] {
         check(
             &[Say, fault.clone(), fault, Tool, Answer],
             "luna/medium jev, luna/medium jev, astra/low unavailable, terra/medium jev",
@@ -128,6 +162,11 @@ fn a_correction_that_cannot_run_ends_the_turn_on_the_earlier_answer() {
     check(
         &[Say, Tool, Answer, Fail(Scope, 1), Interrupt, Interrupt, Interrupt, Pass],
         "luna/medium jev, luna/medium jev, back 1, astra/low takeover, astra/low takeover, answered at 3, FAIL scope",
+    );
+    let cut_short = || Incomplete("max_output_tokens");
+    check(
+        &[Say, Tool, Answer, Fail(Slip, 1), cut_short(), cut_short(), Pass],
+        "luna/medium jev, luna/medium jev, back 1, luna/medium jev, astra/low unavailable, answered at 3, FAIL",
     );
     // What the user asked for meanwhile is no correction of ours.
     check(

@@ -63,6 +63,10 @@ impl Seen {
         !self.is_prewarm() && self.body["text"]["format"]["schema"]["properties"]["conditions"].is_object()
     }
 
+    pub fn is_compaction(&self) -> bool {
+        self.metadata()["request_kind"] == "compaction"
+    }
+
     /// A call of the user's own turn.
     pub fn is_turn(&self) -> bool {
         let metadata = self.metadata();

@@ -8,6 +8,8 @@ use super::Seen;
 #[derive(Clone, Default)]
 pub struct Reply {
     pub error: Option<(u16, Value)>,
+    /// Sent with the error. On a WebSocket they are part of its frame.
+    pub error_headers: Vec<(&'static str, &'static str)>,
     pub steps: Vec<Step>,
     /// Laid over the completed response.
     pub response: serde_json::Map<String, Value>,
@@ -24,6 +26,8 @@ pub enum Step {
     Await(Signal),
     Cut,
     Complete,
+    /// `response.incomplete`, with this reason.
+    Incomplete(&'static str),
 }
 
 /// How events travel over HTTP.
@@ -123,6 +127,10 @@ impl Reply {
                     *step = Step::Event(json!({"type": "response.output_item.done", "item": item}));
                 }
                 Step::Complete => *step = Step::Event(json!({"type": "response.completed", "response": response})),
+                Step::Incomplete(reason) => {
+                    response["incomplete_details"] = json!({"reason": reason});
+                    *step = Step::Event(json!({"type": "response.incomplete", "response": response}));
+                }
                 _ => {}
             }
         }

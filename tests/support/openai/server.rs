@@ -6,7 +6,7 @@ use axum::Json;
 use axum::body::Body;
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Response};
+use axum::response::{AppendHeaders, IntoResponse, Response};
 use futures_util::{SinkExt, StreamExt, stream};
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
@@ -76,7 +76,12 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
     (seen.input, seen.body) = (each(&body["input"]).cloned().collect(), body);
     let reply = openai.answer(seen);
     if let Some((status, error)) = reply.error {
-        return (StatusCode::from_u16(status).unwrap(), Json(json!({"error": error}))).into_response();
+        return (
+            StatusCode::from_u16(status).unwrap(),
+            AppendHeaders(reply.error_headers),
+            Json(json!({"error": error})),
+        )
+            .into_response();
     }
     headers.insert("openai-model", reply.served_by.as_ref().unwrap().parse().unwrap());
     if reply.framing == Framing::Gzip {
@@ -178,7 +183,9 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
             ..handshake.clone()
         });
         if let Some((status, error)) = reply.error {
-            socket.send(json!({"type": "error", "status": status, "error": error}).to_string().into()).await.ok()?;
+            let headers = Value::from_iter(reply.error_headers);
+            let frame = json!({"type": "error", "status": status, "error": error, "headers": headers});
+            socket.send(frame.to_string().into()).await.ok()?;
             continue;
         }
         for step in reply.steps {
