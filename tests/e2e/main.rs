@@ -28,6 +28,7 @@ mod jev_faults;
 mod judge;
 mod launch;
 mod limits;
+mod litellm;
 mod look_alikes;
 mod machine_faults;
 mod noisy_shell;

@@ -56,14 +56,15 @@ pub fn jevcompat() -> Command {
     command
 }
 
-/// The folder of a virtual environment that holds this package.
+/// The folder of a virtual environment that holds this package, with any extras in brackets after its name.
 pub fn python_with(name: &str, version: &str) -> PathBuf {
-    let prefix = build_folder().join(name).join(version);
+    let prefix = build_folder().join(name.split_once('[').map_or(name, |(bare, _)| bare)).join(version);
     install_once(&prefix, || {
         let package = format!("{name}=={version}");
         let need = format!("Python 3.10 or later, with venv and pip, is needed to install {package} from PyPI");
         must_succeed(Command::new("python3").args(["-m", "venv"]).arg(&prefix), &need);
-        must_succeed(Command::new(prefix.join("bin/python")).args(["-m", "pip", "install", &package]), &need);
+        let install = ["-m", "pip", "install", "--no-compile", &package];
+        must_succeed(Command::new(prefix.join("bin/python")).args(install), &need);
     });
     prefix
 }
