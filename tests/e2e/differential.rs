@@ -172,7 +172,12 @@ fn no_fault_ends_a_run_that_plain_codex_finishes(transport: Transport) {
     for (case, stage) in (0..cases).zip(STAGES.into_iter().cycle()) {
         let mut random = ChaCha8Rng::seed_from_u64(2 * case + transport as u64);
         let mut faults: Vec<Fault> = (0..random.random_range(0..=2)).map(|_| Fault::random(&mut random)).collect();
-        faults.push(Fault::on_all_that_we_choose(stage, &mut random));
+        let mut aimed = Fault::on_all_that_we_choose(stage, &mut random);
+        // Codex retries most faults by itself, but never this one, and so few draws would miss it.
+        if case < STAGES.len() as u64 {
+            aimed.kind = *[Kind::Incomplete, Kind::IncompleteAfterOutput].choose(&mut random).unwrap();
+        }
+        faults.push(aimed);
         let route = [(); 3].map(|()| *CHOICES.choose(&mut random).unwrap());
         world.jev.answer(move |asked| choose(route[asked.rounds() % route.len()]));
         let [plain, ours] = [World::run_plain, World::run].map(|start| {
