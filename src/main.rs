@@ -9,12 +9,16 @@ mod decider;
 mod entry;
 mod footer;
 mod jev;
+mod ledger;
 mod platform;
+mod privacy;
+mod project;
 mod protocol;
 mod proxy;
+mod report;
 mod routing;
 mod session;
-mod telemetry;
+mod snapshot;
 mod terms;
 mod verification;
 

@@ -18,7 +18,7 @@ mod threads;
 use std::time::Duration;
 
 fn main() {
-    let sections: [(&str, fn()); 15] = [
+    let sections: [(&str, fn()); 16] = [
         ("http", relay::http),
         ("websocket", relay::websocket),
         ("growth", relay::growth),
@@ -33,6 +33,7 @@ fn main() {
         ("overload", decider_limits::overload),
         ("body", decider_limits::largest_body),
         ("store", offline::store),
+        ("budget", offline::budget),
         ("replay", offline::replay),
     ];
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

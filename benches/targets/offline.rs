@@ -7,7 +7,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::json;
 
-use crate::support::openai::run;
+use crate::relay::{events, http_steps, world_answering};
+use crate::support::openai::{message, run};
 use crate::support::programs::route_codex;
 use crate::support::world::World;
 use crate::{megabytes, side_by_side, verdict};
@@ -40,25 +41,44 @@ fn world_with(calls: usize) -> World {
     // With the prewarm and the final answer, that makes twenty.
     world.openai.script(vec![run("true"); CALLS_IN_A_RUN - 2]);
     world.run(&["exec", "work"]).succeeded();
-    let copies = format!(
-        "WITH RECURSIVE copy(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copy WHERE n + 1 < {})",
-        calls / CALLS_IN_A_RUN
-    );
+    copy_back(&world, calls / CALLS_IN_A_RUN, "-n || ' minutes'");
+    world
+}
+
+/// Makes so many runs of the one in the store. The nth copy is earlier by the given time.
+fn copy_back(world: &World, runs: usize, earlier_by: &str) {
+    let copies = format!("WITH RECURSIVE copy(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copy WHERE n + 1 < {runs})");
     let id = "printf('%012x', n * 2654435761 % 281474976710656)";
-    let earlier = "strftime('%Y-%m-%dT%H:%M:%fZ', record ->> 'started_at', -n || ' minutes')";
+    let earlier = format!("strftime('%Y-%m-%dT%H:%M:%fZ', record ->> 'started_at', {earlier_by})");
     let moved = format!("json_set(record, '$.started_at', {earlier})");
-    let parts = [("tasks", moved.as_str()), ("calls", &moved), ("jev_requests", "record")].map(|(part, record)| {
-        format!("{copies} INSERT INTO {part} SELECT {id}, number, {record} FROM copy CROSS JOIN {part};")
-    });
-    let runs = format!(
-        "{copies} INSERT INTO runs SELECT {id}, started_us - n * 60000000, project, json_set(record, '$.id', {id}) FROM copy, runs;"
+    let parts = ["tasks", "calls", "jev_requests"]
+        .map(|part| format!("{copies} INSERT INTO {part} SELECT {id}, number, {moved} FROM copy CROSS JOIN {part};"));
+    let copied_runs = format!(
+        "{copies} INSERT INTO runs SELECT {id}, unixepoch({earlier}) * 1000000, project, json_set(record, '$.id', {id}) FROM copy, runs;"
     );
     let store = rusqlite::Connection::open(world.path("ours/compass.db")).unwrap();
     store
-        .execute_batch(&format!("PRAGMA journal_mode = OFF; {runs} {} PRAGMA journal_mode = WAL;", parts.concat()))
+        .execute_batch(&format!(
+            "PRAGMA journal_mode = OFF; {copied_runs} {} PRAGMA journal_mode = WAL;",
+            parts.concat()
+        ))
         .unwrap();
-    assert_eq!(store.query_row("SELECT count(*) FROM calls", [], |row| row.get(0)), Ok(calls as i64));
-    world
+    assert_eq!(store.query_row("SELECT count(*) FROM runs", [], |row| row.get(0)), Ok(runs as i64));
+}
+
+/// Both stores have a hundred runs from today.
+pub fn budget() {
+    let sides = [100, 100_000].map(|runs| {
+        let (world, _) = world_answering(|| events("r", message("Done.")));
+        world.run(&["exec", "hi"]).succeeded();
+        copy_back(&world, runs, "iif(n < 100, '0 minutes', -n - 2000 || ' minutes')");
+        world.configure("budget.day_usd = 1000");
+        let proxy = world.bare_proxy(&["--no-verify"]);
+        (world, proxy)
+    });
+    let times = http_steps(&sides.each_ref().map(|(_, proxy)| proxy.url.as_str()), 10_000, 300);
+    let detail = format!("{:.2} ms and {:.2} ms", times[1], times[0]);
+    verdict("a call under a day's budget at 100,000 runs, against 100", times[1] / times[0], 1.1, &detail);
 }
 
 pub fn store() {

@@ -72,7 +72,7 @@ pub fn world_answering(events: impl Fn() -> [String; 3] + Clone + Send + Sync + 
 }
 
 /// Times to the first event, for each base URL in turn at every step.
-fn http_steps(urls: &[&str], bytes: usize, steps: usize) -> Vec<f64> {
+pub fn http_steps(urls: &[&str], bytes: usize, steps: usize) -> Vec<f64> {
     let (client, mut input, mut times) = (client(), history(bytes), vec![Vec::new(); urls.len()]);
     for step in 0..steps {
         let body = bytes::Bytes::from(turn_request(&input).to_string());

@@ -7,13 +7,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use tokio::process::Command;
 
-use crate::codex::program::FLAG_VARIABLES;
+use crate::codex::launch::program::FLAG_VARIABLES;
+use crate::ledger::store::{Filter, Store};
 use crate::platform::home::Home;
 use crate::platform::{files, process};
+use crate::report::run::Report;
 use crate::session::Trial;
-use crate::telemetry::prices::Prices;
-use crate::telemetry::report::{Cost, Report};
-use crate::telemetry::store::{Filter, Store};
+use crate::terms::Cost;
+use crate::terms::prices::Prices;
 use crate::terms::{Pair, Usage};
 
 pub struct Runner {

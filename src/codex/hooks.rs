@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use toml::{Table, Value};
 
-use super::overrides::{Override, table};
+use super::launch::overrides::{Override, table};
 use crate::platform::system;
 use crate::platform::token::sha256_hex;
 use crate::terms::Cause;

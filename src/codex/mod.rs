@@ -1,33 +1,13 @@
 //! All that we assume about Codex.
 
 pub mod account;
-mod app_server;
-pub mod arguments;
-pub mod attachments;
-pub mod binary;
 pub mod catalog;
-pub mod command_log;
-pub mod config;
-pub mod discovery;
-mod discovery_cache;
-pub mod errors;
-pub mod events;
-pub mod executed;
 pub mod hooks;
-pub mod items;
-pub mod json;
-pub mod judge;
-pub mod logs;
+pub mod launch;
+pub mod log;
 pub mod mcp;
-pub mod mentions;
-pub mod overrides;
-pub mod paid_tools;
-pub mod program;
-pub mod quota;
-pub mod request;
 pub mod rpc;
 pub mod sandbox;
 pub mod status_line;
-pub mod titles;
-pub mod tools;
 pub mod upstream;
+pub mod wire;

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use tokio::process::Command;
 use url::Url;
 
-use super::arguments::Invocation;
-use super::overrides::Override;
-use super::program::Program;
+use super::launch::arguments::Invocation;
+use super::launch::overrides::Override;
+use super::launch::program::Program;
 use crate::platform::files;
 use crate::platform::system;
 use crate::platform::text::pattern;

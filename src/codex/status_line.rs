@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::launch::overrides::Override;
 use super::mcp::Message;
-use super::overrides::Override;
 use crate::platform::text::{joined, printable};
 
 pub const FEATURE: &str = "tui_extensions_statusline";

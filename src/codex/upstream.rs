@@ -4,9 +4,9 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::app_server::WorkspaceRouting;
-use super::config::{BUILT_IN_PROVIDER, Config};
-use super::overrides::Override;
+use super::launch::app_server::WorkspaceRouting;
+use super::launch::config::{BUILT_IN_PROVIDER, Config};
+use super::launch::overrides::Override;
 use crate::terms::SignIn;
 
 const API_URL: &str = "https://api.openai.com/v1";

@@ -3,10 +3,10 @@
 use crate::jev::Consultation;
 use crate::jev::client::JevError;
 use crate::jev::route::Provider;
+use crate::ledger::records::{Competence, JevRecord};
 use crate::protocol::State;
 use crate::routing::confidence;
-use crate::telemetry::prices::Prices;
-use crate::telemetry::records::{Competence, JevRecord};
+use crate::terms::prices::Prices;
 use crate::terms::{Pair, Reason, Usage, Usd};
 
 /// Jev's choice, or why it cannot be followed.

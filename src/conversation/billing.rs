@@ -1,7 +1,7 @@
 //! What a call that has ended is charged as.
 
 use super::context::Context;
-use crate::telemetry::records::CallRecord;
+use crate::ledger::records::CallRecord;
 use crate::terms::{CallKind, CallStatus, SignIn, Usage};
 
 /// The API says `default` when it could not serve a faster tier, and bills that.

@@ -9,14 +9,14 @@ use super::messages::{
 use super::state::Conversation;
 use super::task::{Task, Work};
 use super::thread::{Activity, Call, Opening, Place, Sent};
-use crate::codex::items::{Item, OutputKey, RawItem};
-use crate::codex::paid_tools;
+use crate::codex::wire::items::{Item, OutputKey, RawItem};
+use crate::codex::wire::paid_tools;
+use crate::ledger::records::{CallRecord, Record};
 use crate::protocol::{RoundStatus, ToolStatus};
 use crate::routing::deny::Refusal;
 use crate::routing::mandate::Pin;
 use crate::routing::settings::layered;
 use crate::routing::transcript::Transcript;
-use crate::telemetry::records::{CallRecord, Record};
 use crate::terms::{CallKind, CallStatus, Pair, Reason, Step, Transport};
 
 impl Conversation {
@@ -183,7 +183,7 @@ impl Conversation {
     }
 
     /// Gives a home to the calls of a run that has no turn of the user's, such as a review.
-    fn ensure_a_task(&mut self, context: &mut Context<'_>) {
+    pub(super) fn ensure_a_task(&mut self, context: &mut Context<'_>) {
         if context.numbers.tasks.is_unused() {
             self.task = Some(Task::open(None, None, Work::default(), context));
         }

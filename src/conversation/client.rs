@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use super::context::Context;
 use super::messages::{ClientThread, Project, TaskId};
 use super::state::Conversation;
-use crate::codex::arguments::Interface;
-use crate::telemetry::records::{CallRecord, Record};
+use crate::codex::launch::arguments::Interface;
+use crate::ledger::records::{CallRecord, Record};
 use crate::terms::{CallKind, Reason};
 
 /// Codex can be told to leave the folder out of what it sends, and then the client's word stands in.

@@ -4,8 +4,8 @@ use jiff::Timestamp;
 
 use super::messages::{Effect, TaskId};
 use super::rules::Rules;
+use crate::ledger::records::Record;
 use crate::routing::upstream::Upstream;
-use crate::telemetry::records::Record;
 
 pub struct Context<'a> {
     pub rules: &'a Rules,

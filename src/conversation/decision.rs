@@ -6,11 +6,11 @@ use super::questions::Purpose;
 use super::state::Conversation;
 use super::thread::{Activity, Call, Offer, Place, Sent, Thread, Try, Unfinished};
 use crate::jev::Consultation;
+use crate::ledger::records::CallRecord;
 use crate::routing::edit::{Edit, Original};
 use crate::routing::gates::{Gate, Route};
 use crate::routing::pairs::{Admission, Exclusion};
 use crate::routing::state::View;
-use crate::telemetry::records::CallRecord;
 use crate::terms::{Pair, Reason, Source, Step};
 
 impl Conversation {

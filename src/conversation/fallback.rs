@@ -6,7 +6,7 @@ use super::messages::{CallId, Caller, Effect, Fault, Order};
 use super::state::Conversation;
 use super::task::Task;
 use super::thread::{Activity, Place, Sent, Suspect, Try};
-use crate::codex::errors::{ErrorKind, UpstreamError};
+use crate::codex::wire::errors::{ErrorKind, UpstreamError};
 use crate::routing::gates::Route;
 use crate::routing::upstream::Rest;
 use crate::terms::{CallKind, Reason, Source};

@@ -17,7 +17,7 @@ impl Conversation {
         let task = self.task.as_mut()?;
         if task.note_limit(limit, context) {
             let Budget { task: for_task, day, quota_percent, .. } = &self.policy.budget;
-            // The user is told each text once, so it names what the limit is about.
+
             let what = match limit {
                 Limit::Task => format!("task {} has reached budget.task_usd, {}", task.id.0 + 1, (*for_task)?),
                 Limit::Day => format!("{} has reached budget.day_usd, {}", self.spending.date, (*day)?),

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use crate::codex::catalog::ModelSettings;
-use crate::codex::errors::UpstreamError;
 use crate::codex::hooks::{Correction, Stop};
-use crate::codex::items::{OutputKey, RawItem};
-use crate::codex::request::Envelope;
 use crate::codex::sandbox::Surroundings;
+use crate::codex::wire::errors::UpstreamError;
+use crate::codex::wire::items::{OutputKey, RawItem};
+use crate::codex::wire::request::Envelope;
 use crate::jev::Consultation;
+use crate::ledger::records::{CallRecord, Record};
 use crate::protocol::{Content, State, ToolStatus};
 use crate::routing::deny::{Refusal, Rule};
 use crate::routing::disclosure::{Disclosure, Said};
@@ -20,7 +21,6 @@ use crate::routing::escalation::Defect;
 use crate::routing::mandate::Pin;
 use crate::routing::pairs::Exclusion;
 use crate::routing::settings::Settings;
-use crate::telemetry::records::{CallRecord, Record};
 use crate::terms::{Attempt, Check, LastLines, Pair, Spending, Takeover, Transport, Unverified};
 
 /// One request of Codex's, however often it is sent.
@@ -133,6 +133,8 @@ pub enum Effect {
     Notice(String),
     /// The same, when it should not wait for the conclusion.
     Alert(String),
+    /// Advice, which is given once in a run.
+    Hint(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -313,6 +315,8 @@ pub struct Job {
 
 pub struct Outcome {
     pub finding: Result<Finding, Unverified>,
+    /// Unlike a notice, it is not about this task, and so is given once in a run.
+    pub hint: Option<String>,
     pub notice: Option<String>,
 }
 

@@ -18,6 +18,7 @@ mod questions;
 mod registry;
 mod rules;
 mod situation;
+mod stage;
 mod state;
 mod subagent;
 mod tap;

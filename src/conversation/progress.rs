@@ -3,7 +3,7 @@
 use super::state::Conversation;
 use super::task::Task;
 use super::thread::Call;
-use crate::telemetry::render::footer::{Phase, Progress};
+use crate::terms::{Phase, Progress};
 
 impl Conversation {
     /// `None` until a call has gone out for that thread, which may be a sub-agent's.

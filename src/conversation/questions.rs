@@ -11,12 +11,12 @@ use super::messages::{CallId, Effect, QuestionId, TaskId};
 use super::task::Task;
 use super::thread::Place;
 use crate::jev::Consultation;
+use crate::ledger::records::{JevRecord, Record};
 use crate::protocol::State;
 use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::Route;
 use crate::routing::state::{Forecast, View};
 use crate::routing::transcript::Transcript;
-use crate::telemetry::records::{JevRecord, Record};
 use crate::terms::{Pair, Reason, Source};
 
 #[derive(Default)]
@@ -111,6 +111,7 @@ impl Questions {
         let versions = context.rules.jev.as_ref();
         let record = JevRecord {
             task: task.0,
+            started_at: Some(context.now),
             call,
             asked_ahead: call.is_none(),
             second_opinion,

@@ -10,16 +10,16 @@ use super::context::{Context, Numbers};
 use super::messages::{Caller, Effect, Event, TaskId};
 use super::rules::Rules;
 use super::state::Conversation;
-use crate::codex::arguments::Interface;
-use crate::codex::paid_tools::ToolUser;
-use crate::codex::request::{Envelope, ThreadSource};
+use crate::codex::launch::arguments::Interface;
+use crate::codex::wire::paid_tools::ToolUser;
+use crate::codex::wire::request::{Envelope, ThreadSource};
+use crate::ledger::records::{CallRecord, Record};
 use crate::routing::mandate::Mandates;
 use crate::routing::settings::{Settings, layered};
 use crate::routing::upstream::Upstream;
 use crate::routing::{Budget, Policy};
-use crate::telemetry::records::{CallRecord, Record};
-use crate::telemetry::render::footer::Progress;
 use crate::terms::CallKind;
+use crate::terms::Progress;
 
 /// So many keep their parsed history. Any other parses it again at its next call, and loses nothing else.
 const KEPT_WARM: usize = 32;
@@ -218,7 +218,13 @@ impl Conversations {
     pub fn wind_down(&mut self, now: Timestamp) -> Vec<Effect> {
         let Self { rules, open, upstream, numbers, .. } = self;
         let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
-        open.values_mut().for_each(|conversation| conversation.record_early_calls(None, &mut context));
+        for conversation in open.values_mut() {
+            // Jev was asked at launch, and then Codex refused to start. A report is made of tasks.
+            if !context.numbers.questions.is_unused() {
+                conversation.ensure_a_task(&mut context);
+            }
+            conversation.record_early_calls(None, &mut context);
+        }
         context.effects
     }
 

@@ -1,11 +1,11 @@
 //! All that the setup decides for a run. Only an app-server's ever change.
 
-use crate::codex::arguments::Interface;
 use crate::codex::catalog::{Catalog, ModelSettings};
+use crate::codex::launch::arguments::Interface;
+use crate::ledger::records::TaskRecord;
 use crate::routing::Policy;
 use crate::routing::settings::Settings;
-use crate::telemetry::prices::Prices;
-use crate::telemetry::records::TaskRecord;
+use crate::terms::prices::Prices;
 use crate::terms::{Check, Pair, Reason, SignIn, Unverified, Verdict};
 
 pub struct Rules {

@@ -7,7 +7,7 @@ use super::messages::Caller;
 use super::state::Conversation;
 use super::task::Task;
 use super::thread::{Offer, Origin, Place, Thread};
-use crate::codex::request::ThreadSource;
+use crate::codex::wire::request::ThreadSource;
 use crate::jev::question;
 use crate::protocol::State;
 use crate::routing::TakeoverPair;

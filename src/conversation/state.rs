@@ -11,9 +11,9 @@ use super::privacy::Privacy;
 use super::questions::Questions;
 use super::task::Task;
 use super::thread::{Call, Place, Thread};
+use crate::ledger::records::CallRecord;
 use crate::routing::Policy;
 use crate::routing::mandate::Mandates;
-use crate::telemetry::records::CallRecord;
 use crate::terms::Spending;
 
 /// Twice as long as a prompt cache lasts, so that nothing worth keeping warm is lost.

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::state::Conversation;
 use super::thread::{Activity, Call, Origin, Place};
-use crate::codex::request::ThreadSource;
+use crate::codex::wire::request::ThreadSource;
 use crate::routing::edit::Editor;
 
 const ROOT_PATH: &str = "/root";

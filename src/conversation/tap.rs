@@ -3,10 +3,10 @@
 use jiff::Timestamp;
 
 use super::messages::{Ending, Fault};
-use crate::codex::errors::{ErrorKind, UpstreamError};
-use crate::codex::events::{Event, EventKind, MODEL_HEADERS, Response};
-use crate::codex::{items, quota};
-use crate::telemetry::records::CallRecord;
+use crate::codex::wire::errors::{ErrorKind, UpstreamError};
+use crate::codex::wire::events::{Event, EventKind, MODEL_HEADERS, Response};
+use crate::codex::wire::{items, quota};
+use crate::ledger::records::CallRecord;
 use crate::terms::{CallStatus, Usage};
 
 pub struct Tap {

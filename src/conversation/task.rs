@@ -8,11 +8,12 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::context::Context;
 use super::messages::{Effect, Project, SnapshotId, SnapshotJob, TaskId};
+use super::stage::{Stage, Standing};
 use crate::codex::hooks::Correction;
+use crate::ledger::records::{CallRecord, Record, TaskRecord};
 use crate::routing::Policy;
 use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
-use crate::telemetry::records::{CallRecord, Record, TaskRecord};
-use crate::terms::{Attempt, CallKind, CallStatus, Cause, Check, Limit, Pair, Reason, Unverified, Verdict};
+use crate::terms::{Attempt, CallKind, CallStatus, Cause, Check, Limit, Pair, Reason, Takeover, Unverified, Verdict};
 
 /// Nothing tells us when an interrupted tool stopped, so it is given this long to do its writing.
 const TOOL_GRACE: SignedDuration = SignedDuration::from_secs(3);
@@ -30,35 +31,19 @@ pub struct Task {
     used_tools: bool,
     jev: JevHealth,
     completed_calls: usize,
-    record: TaskRecord,
+    started_at: Timestamp,
+    /// Its own folder, in a run that serves many.
+    project: Option<String>,
+    history: History,
 }
 
-enum Stage {
-    /// The project's rules are being read, and the turn's calls wait for them.
-    Preparing,
-    Working {
-        ran_on: BTreeSet<Pair>,
-    },
-    Verifying {
-        escalation: Escalation,
-        ran_on: BTreeSet<Pair>,
-    },
-    /// Sent back to the agent, as a correction or a takeover.
-    Correcting {
-        escalation: Escalation,
-        ran_on: BTreeSet<Pair>,
-        /// What the turn would have ended on.
-        answer: Arc<str>,
-    },
-    /// The correction could not run, and the turn is ending on the earlier answer.
-    GivingUp {
-        escalation: Escalation,
-        answer: Arc<str>,
-    },
-    /// The turn can still go on: the user's own hook may send the agent back too.
-    Concluded {
-        escalation: Escalation,
-    },
+/// What has happened to a task. Where it stands now is for its stage alone to say.
+#[derive(Default)]
+struct History {
+    attempts: Vec<Attempt>,
+    corrections: u32,
+    takeover: Option<Takeover>,
+    limit: Option<Limit>,
 }
 
 /// What there is to verify. If it never is, the thread's next task takes it on.
@@ -90,9 +75,12 @@ enum JevHealth {
 impl Task {
     pub fn open(turn: Option<String>, project: Option<&Path>, carried: Work, context: &mut Context<'_>) -> Self {
         let id = TaskId(context.numbers.tasks.next());
-        let (stage, why) = match turn {
-            Some(_) => (Stage::Preparing, Unverified::Unfinished),
-            None => (Stage::Concluded { escalation: Escalation::default() }, Unverified::NotRouted),
+        let stage = match turn {
+            Some(_) => Stage::Preparing,
+            None => Stage::Concluded {
+                escalation: Escalation::default(),
+                standing: Standing::unverified(Unverified::NotRouted),
+            },
         };
         let task = Self {
             id,
@@ -103,17 +91,9 @@ impl Task {
             work: carried,
             jev: JevHealth::Reachable { timeouts_in_a_row: 0 },
             completed_calls: 0,
-            record: TaskRecord {
-                id: format!("{}-{}", context.rules.run_id, id.0 + 1),
-                started_at: context.now,
-                project: project.map(|folder| folder.to_string_lossy().into_owned()),
-                verdict: Verdict::Unverified,
-                unverified: Some(why),
-                correction_cycles: 0,
-                takeover: None,
-                limit: None,
-                verifications: Vec::new(),
-            },
+            started_at: context.now,
+            project: project.map(|folder| folder.to_string_lossy().into_owned()),
+            history: History::default(),
         };
         task.save(context);
         task
@@ -121,7 +101,7 @@ impl Task {
 
     /// Preparing → Working.
     pub fn start(&mut self, project: Project, writable: Vec<PathBuf>, off: bool, context: &mut Context<'_>) {
-        self.stage = Stage::Working { ran_on: BTreeSet::new() };
+        self.stage = Stage::Working { ran_on: BTreeSet::new(), standing: Standing::UNFINISHED };
         if let Some(carried) = &self.work.start {
             if let Some((id, since)) = carried.snapshot.zip(self.work.until) {
                 context.emit(Effect::Snapshot(SnapshotJob::AcceptChanges { id, since }));
@@ -143,31 +123,31 @@ impl Task {
     /// Any stage → Working. New words from the user start the count of corrections afresh.
     pub fn steer(&mut self) {
         if !self.is_preparing() {
-            self.stage = Stage::Working { ran_on: self.ran_on() };
+            self.stage = Stage::Working { ran_on: self.stage.ran_on(), standing: self.stage.standing() };
         }
     }
 
     /// A call of the turn goes out, which voids any verdict. Any stage → Working, or Correcting if it has failed.
     pub fn resume(&mut self, answer: Option<Arc<str>>, context: &mut Context<'_>) {
         let escalation = self.escalation();
-        let ran_on = self.ran_on();
-        self.stage = match &self.stage {
+        let (ran_on, standing) = (self.stage.ran_on(), Standing::UNFINISHED);
+        let stage = match &self.stage {
             Stage::Correcting { answer, .. } | Stage::GivingUp { answer, .. } => {
-                Stage::Correcting { escalation, ran_on, answer: answer.clone() }
+                Stage::Correcting { escalation, ran_on, answer: answer.clone(), standing }
             }
-            _ if escalation == Escalation::default() => Stage::Working { ran_on },
-            _ => Stage::Correcting { escalation, ran_on, answer: answer.unwrap_or_default() },
+            _ if escalation == Escalation::default() => Stage::Working { ran_on, standing },
+            _ => Stage::Correcting { escalation, ran_on, answer: answer.unwrap_or_default(), standing },
         };
-        self.mark_unverified(Unverified::Unfinished, context);
+        self.enter(stage, context);
     }
 
     /// Verifying → Concluded. A sub-agent that began late, or was woken, may change what was examined.
     pub fn subagent_called(&mut self, context: &mut Context<'_>) {
-        let has_passed = self.record.verdict == Verdict::Pass;
+        let has_passed = self.stage.standing().verdict == Verdict::Pass;
         if has_passed {
             context.notice("a sub-agent went on working after a PASS, which was withdrawn");
         }
-        let seemed_a_question = self.record.is_question() && self.used_tools;
+        let seemed_a_question = self.record(context).is_question() && self.used_tools;
         if has_passed || seemed_a_question || self.is_verifying() {
             self.leave_unverified(Unverified::SubagentAtWork, context);
         }
@@ -178,16 +158,16 @@ impl Task {
     pub fn call_decided(&mut self, jev_declined_frontier: bool, is_on_root: bool, context: &mut Context<'_>) {
         let Stage::Correcting { escalation, .. } = &mut self.stage else { return };
         escalation.call_decided(jev_declined_frontier);
-        if escalation.takeover().is_some() && !is_on_root && self.record.takeover.take().is_some() {
+        if escalation.takeover().is_some() && !is_on_root && self.history.takeover.take().is_some() {
             self.save(context);
         }
     }
 
     /// False if it has run into one before.
     pub fn note_limit(&mut self, limit: Limit, context: &mut Context<'_>) -> bool {
-        let is_first = self.record.limit.is_none();
+        let is_first = self.history.limit.is_none();
         if is_first {
-            self.record.limit = Some(limit);
+            self.history.limit = Some(limit);
             self.save(context);
         }
         is_first
@@ -203,33 +183,33 @@ impl Task {
     /// The upstream had taken that call on.
     pub fn note_call(&mut self, call: &CallRecord, context: &mut Context<'_>) {
         self.work.left_host |= call.pair() != call.host;
-        if let Stage::Working { ran_on } | Stage::Correcting { ran_on, .. } = &mut self.stage {
+        if let Stage::Working { ran_on, .. } | Stage::Correcting { ran_on, .. } = &mut self.stage {
             ran_on.extend(call.pair());
         }
         if call.status != CallStatus::Completed || call.kind != CallKind::Turn {
             return;
         }
         self.completed_calls += 1;
-        if call.tool_calls == 0 {
+        if call.tool_calls == 0
+            && let Stage::Working { standing, .. } | Stage::Correcting { standing, .. } = &mut self.stage
+        {
             let awaits_hook = context.rules.verification.is_enabled(context.rules.always_off);
-            self.mark_unverified(if awaits_hook { Unverified::HookDidNotRun } else { Unverified::Disabled }, context);
+            *standing =
+                Standing::unverified(if awaits_hook { Unverified::HookDidNotRun } else { Unverified::Disabled });
+            self.save(context);
         }
     }
 
     /// Any stage → Verifying. It reads as cancelled until it is concluded, which is true if we are stopped.
     pub fn begin_verifying(&mut self, context: &mut Context<'_>) {
-        self.stage = Stage::Verifying { escalation: self.escalation(), ran_on: self.ran_on() };
-        self.mark_unverified(Unverified::Cancelled, context);
+        self.enter(Stage::Verifying { escalation: self.escalation(), ran_on: self.stage.ran_on() }, context);
     }
 
     /// Correcting → GivingUp, with the answer to end the turn on. The failure that led here stands.
     pub fn give_up(&mut self, context: &mut Context<'_>) -> Option<Arc<str>> {
         let Stage::Correcting { escalation, answer, .. } = &self.stage else { return None };
         let answer = answer.clone();
-        self.stage = Stage::GivingUp { escalation: escalation.clone(), answer: answer.clone() };
-        self.record.verdict = Verdict::Fail;
-        self.record.unverified = None;
-        self.save(context);
+        self.enter(Stage::GivingUp { escalation: escalation.clone(), answer: answer.clone() }, context);
         Some(answer)
     }
 
@@ -242,14 +222,13 @@ impl Task {
     /// GivingUp → Concluded. False in any other stage.
     pub fn finish_giving_up(&mut self) -> bool {
         let Stage::GivingUp { escalation, .. } = &self.stage else { return false };
-        self.stage = Stage::Concluded { escalation: escalation.clone() };
+        self.stage = Stage::Concluded { escalation: escalation.clone(), standing: Standing::FAILED };
         true
     }
 
     /// Any stage → Concluded, with no verdict.
     pub fn leave_unverified(&mut self, why: Unverified, context: &mut Context<'_>) {
-        self.stage = Stage::Concluded { escalation: self.escalation() };
-        self.mark_unverified(why, context);
+        self.enter(Stage::Concluded { escalation: self.escalation(), standing: Standing::unverified(why) }, context);
     }
 
     /// Verifying → Correcting, with the correction to send; or → Concluded, as always with no policy to go on by.
@@ -265,26 +244,24 @@ impl Task {
         let cause = attempt.cause.unwrap_or(Cause::Unclear);
         let next = match (attempt.verdict, policy) {
             (Verdict::Fail, Some(policy)) => {
-                escalation.after(FailedAttempt { cause, defect, ran_on: self.ran_on() }, policy)
+                escalation.after(FailedAttempt { cause, defect, ran_on: self.stage.ran_on() }, policy)
             }
             _ => Next::End,
         };
-        self.record.verdict = attempt.verdict;
-        self.record.unverified = attempt.unverified;
-        self.record.verifications.push(attempt);
+        let standing = Standing { verdict: attempt.verdict, unverified: attempt.unverified };
+        self.history.attempts.push(attempt);
         match next {
-            Next::Correct => self.record.correction_cycles += 1,
-            Next::TakeOver(why) => self.record.takeover = Some(why),
+            Next::Correct => self.history.corrections += 1,
+            Next::TakeOver(why) => self.history.takeover = Some(why),
             Next::End => {}
         }
+        let correction = (next != Next::End).then(|| Correction { cycle: escalation.cycle(), cause });
+        self.stage = match correction {
+            Some(_) => Stage::Correcting { escalation, ran_on: BTreeSet::new(), answer, standing },
+            None => Stage::Concluded { escalation, standing },
+        };
         self.save(context);
-        if next == Next::End {
-            self.stage = Stage::Concluded { escalation };
-            return None;
-        }
-        let correction = Correction { cycle: escalation.cycle(), cause };
-        self.stage = Stage::Correcting { escalation, ran_on: BTreeSet::new(), answer };
-        Some(correction)
+        correction
     }
 
     /// Ends the task for good, and gives any work that is still to be verified.
@@ -310,23 +287,7 @@ impl Task {
     }
 
     pub fn escalation(&self) -> Escalation {
-        match &self.stage {
-            Stage::Preparing | Stage::Working { .. } => Escalation::default(),
-            Stage::Verifying { escalation, .. }
-            | Stage::Correcting { escalation, .. }
-            | Stage::GivingUp { escalation, .. }
-            | Stage::Concluded { escalation } => escalation.clone(),
-        }
-    }
-
-    /// The pairs that have worked on it since its last verdict.
-    fn ran_on(&self) -> BTreeSet<Pair> {
-        match &self.stage {
-            Stage::Working { ran_on } | Stage::Verifying { ran_on, .. } | Stage::Correcting { ran_on, .. } => {
-                ran_on.clone()
-            }
-            Stage::Preparing | Stage::GivingUp { .. } | Stage::Concluded { .. } => BTreeSet::new(),
-        }
+        self.stage.escalation()
     }
 
     pub fn is_preparing(&self) -> bool {
@@ -342,7 +303,7 @@ impl Task {
     }
 
     pub fn awaits_a_subagent(&self) -> bool {
-        self.record.unverified == Some(Unverified::SubagentAtWork)
+        self.stage.standing().unverified == Some(Unverified::SubagentAtWork)
     }
 
     fn is_concluded(&self) -> bool {
@@ -350,7 +311,7 @@ impl Task {
     }
 
     pub fn has_unverified_work(&self) -> bool {
-        match self.record.unverified {
+        match self.stage.standing().unverified {
             Some(Unverified::SubagentAtWork) => self.work.used_tools,
             // A question does not wait for the verdict on earlier work, and hands that work on.
             Some(Unverified::NoChanges) => self.has_inherited_work,
@@ -374,15 +335,30 @@ impl Task {
         self.completed_calls
     }
 
-    fn mark_unverified(&mut self, why: Unverified, context: &mut Context<'_>) {
-        if self.record.unverified.replace(why) != Some(why) {
-            self.record.verdict = Verdict::Unverified;
+    fn enter(&mut self, stage: Stage, context: &mut Context<'_>) {
+        let left = std::mem::replace(&mut self.stage, stage);
+        if left.standing() != self.stage.standing() {
             self.save(context);
         }
     }
 
     fn save(&self, context: &mut Context<'_>) {
-        context.record(Record::Task(self.id.0, self.record.clone()));
+        context.record(Record::Task(self.id.0, self.record(context)));
+    }
+
+    fn record(&self, context: &Context<'_>) -> TaskRecord {
+        let Standing { verdict, unverified } = self.stage.standing();
+        TaskRecord {
+            id: format!("{}-{}", context.rules.run_id, self.id.0 + 1),
+            started_at: self.started_at,
+            project: self.project.clone(),
+            verdict,
+            unverified,
+            correction_cycles: self.history.corrections,
+            takeover: self.history.takeover,
+            limit: self.history.limit,
+            verifications: self.history.attempts.clone(),
+        }
     }
 }
 

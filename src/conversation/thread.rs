@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::messages::{Caller, TaskId};
-use crate::codex::request::Envelope;
+use crate::codex::wire::request::Envelope;
 use crate::routing::edit::{Edit, Editor};
 use crate::routing::gates::Route;
 use crate::routing::menu::Menu;

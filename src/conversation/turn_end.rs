@@ -14,8 +14,10 @@ impl Conversation {
         let id = task.id;
         let job = self.job_for(task, stop, off, context);
         let Some(task) = self.task_mut(id) else { return };
+        if task.finish_giving_up() {
+            return context.emit(Effect::Hook(HookStep::EndTurn(id)));
+        }
         let step = match job {
-            _ if task.finish_giving_up() => HookStep::EndTurn(id),
             Ok(job) => {
                 task.begin_verifying(context);
                 HookStep::Verify(job.into())
@@ -83,6 +85,9 @@ impl Conversation {
         let answer = self.threads.get(&self.root).and_then(|thread| thread.last_answer.clone()).unwrap_or_default();
         if let Some(notice) = outcome.notice {
             context.notice(notice);
+        }
+        if let Some(hint) = outcome.hint {
+            context.emit(Effect::Hint(hint));
         }
         let has_failed = outcome.finding.as_ref().is_ok_and(|finding| finding.attempt.verdict == Verdict::Fail);
         let is_past_budget = has_failed && self.task_mut(id).is_some() && self.heed_limit(context).is_some();

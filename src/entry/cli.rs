@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use super::evidence_cli::{Bench, CodexFlags, ProveArguments};
-use super::reports::ReportArguments;
-use super::tune::TuneArguments;
+use super::commands::evidence_cli::{Bench, CodexFlags, ProveArguments};
+use super::commands::reports::ReportArguments;
+use super::commands::tune::TuneArguments;
 use crate::jev::route::Provider;
 use crate::terms::Pair;
 

@@ -16,7 +16,7 @@ use crate::platform::home::Home;
 use crate::platform::http::Environment;
 use crate::routing::settings::{BudgetTable, RoutingTable, Settings, checked, pair_or_off};
 use crate::routing::{MOST_CORRECTIONS, Policy, deny};
-use crate::telemetry::prices::{Price, Prices};
+use crate::terms::prices::{Price, Prices};
 use crate::terms::{Check, Effort, Pair};
 
 const FOOTER_VARIABLE: &str = "ROUTE_CODEX_FOOTER";

@@ -1,31 +1,13 @@
 //! The command line, start-up and exit. The only room that knows all the others.
 
-mod app_server;
 mod cli;
-mod completions;
+mod commands;
 mod config;
-mod control;
-mod evidence;
-mod evidence_cli;
-mod export;
 mod jev_access;
 mod launch;
 mod logging;
-#[cfg(test)]
-mod man_page;
-mod origins;
 mod plan;
-mod programs;
-mod refresh;
-mod reports;
-mod resume;
-mod run;
-mod setup;
-mod status;
-mod titles;
-mod tune;
 mod variables;
-mod wiring;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -33,9 +15,11 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use self::cli::{Cli, Command, Decider};
+use self::commands::{completions, control, evidence, reports, setup, status, tune};
 use self::config::Misconfigured;
+use self::launch::run;
 use self::plan::Plan;
-use crate::codex::binary::{NotInstalled, PROBE_ANSWER, PROBE_FLAG};
+use crate::codex::launch::binary::{NotInstalled, PROBE_ANSWER, PROBE_FLAG};
 use crate::footer;
 use crate::platform::home::Home;
 use crate::platform::{console, system};

@@ -88,7 +88,7 @@ mod tests {
     use clap::{Args, Parser};
 
     use super::*;
-    use crate::codex::program::FLAG_VARIABLES;
+    use crate::codex::launch::program::FLAG_VARIABLES;
     use crate::entry::cli::Cli;
 
     fn given(line: &str) -> RunFlags {

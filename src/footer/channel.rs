@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use crate::codex::overrides::Override;
+use crate::codex::launch::overrides::Override;
 use crate::codex::status_line::{self, Thread};
 use crate::platform::loopback::OwnListener;
 use crate::platform::token::Token;

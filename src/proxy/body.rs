@@ -11,7 +11,7 @@ use futures_util::{StreamExt, stream};
 use super::forward::header_text;
 use super::relay::REQUEST_LIMIT;
 use super::rewrite;
-use crate::codex::request::{ParsedPrefix, Request, TURN_METADATA};
+use crate::codex::wire::request::{ParsedPrefix, Request, TURN_METADATA};
 use crate::routing::edit::Edit;
 
 /// A shorter stretch of the original is cheaper to copy than to send by itself.

@@ -8,7 +8,7 @@ use axum::http::HeaderMap;
 use regex::bytes::{Captures, Regex};
 
 use super::forward::header_text;
-use crate::codex::events::MODEL_HEADERS;
+use crate::codex::wire::events::MODEL_HEADERS;
 use crate::terms::names_model;
 
 /// The routed model and the host's.

@@ -18,8 +18,8 @@ use super::forward::{bad_gateway, end_to_end, header_text, header_texts, respond
 use super::relay::{EVENT_LIMIT, LAST_WORDS, Relay};
 use super::sse::{self, Splitter};
 use crate::codex::account;
-use crate::codex::errors::UpstreamError;
-use crate::codex::request::{ParsedPrefix, Request, THREAD_HEADER};
+use crate::codex::wire::errors::UpstreamError;
+use crate::codex::wire::request::{ParsedPrefix, Request, THREAD_HEADER};
 use crate::conversation::{Caller, Incoming};
 use crate::platform::http::body_within;
 use crate::session::{Call, Then};

@@ -9,8 +9,8 @@ use parking_lot::Mutex;
 use super::access::Access;
 use super::forward::Forwarder;
 use super::idle::IdleSockets;
-use crate::codex::events::Event;
-use crate::codex::request::ParsedPrefix;
+use crate::codex::wire::events::Event;
+use crate::codex::wire::request::ParsedPrefix;
 use crate::session::{Session, panic_if_asked};
 
 /// A larger request, as sent or once decompressed, passes unread.

@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use axum::http::HeaderMap;
 
 use super::forward::header_text;
-use crate::codex::items::{RawItem, effort_update};
-use crate::codex::json::Object;
-use crate::codex::request::{ROUTING_HINT, Request, TURN_METADATA};
+use crate::codex::wire::items::{RawItem, effort_update};
+use crate::codex::wire::json::Object;
+use crate::codex::wire::request::{ROUTING_HINT, Request, TURN_METADATA};
 use crate::platform::text::joined;
 use crate::routing::edit::{Edit, Slot};
 

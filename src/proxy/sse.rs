@@ -52,7 +52,7 @@ impl Splitter {
 
 /// A whole response that says this.
 pub fn answer(text: &str) -> Bytes {
-    crate::codex::events::answer(text).map(|event| format!("data: {event}\n\n")).concat().into()
+    crate::codex::wire::events::answer(text).map(|event| format!("data: {event}\n\n")).concat().into()
 }
 
 #[cfg(test)]

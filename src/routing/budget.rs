@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::menu::Menu;
 use super::pairs::Admission;
 use super::policy::{Budget, Policy};
-use crate::telemetry::prices::Prices;
+use crate::terms::prices::Prices;
 use crate::terms::{Limit, Spending};
 
 impl Budget {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-use crate::codex::attachments::{self, Instructions};
+use crate::codex::wire::attachments::{self, Instructions};
 use crate::protocol::Content;
 
 /// Words, and whose they are.

@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use super::transcript::{Entry, Transcript};
 use super::upstream::Unsupported;
 use crate::codex::catalog::Catalog;
-use crate::codex::items::Item;
-use crate::codex::request::Envelope;
+use crate::codex::wire::items::Item;
+use crate::codex::wire::request::Envelope;
 use crate::terms::{CallKind, Effort, Pair};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -166,7 +166,7 @@ impl EffortLog {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::codex::items::effort_update;
+    use crate::codex::wire::items::effort_update;
     use crate::platform::text::joined;
     use crate::routing::transcript::tests::{COMPACTION, user};
 
@@ -177,7 +177,7 @@ mod tests {
             pair: host.clone(),
             service_tier: None,
             kind: CallKind::Turn,
-            source: crate::codex::request::ThreadSource::User,
+            source: crate::codex::wire::request::ThreadSource::User,
             thread: None,
             parent_thread: None,
             turn: None,

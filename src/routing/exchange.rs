@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use super::disclosure::{Filter, Said};
-use super::privacy;
 use crate::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State};
+use crate::terms::secrets;
 
 /// More than one, because the request before may have been a "continue" too.
 const REQUESTS_KEPT: usize = 3;
@@ -40,7 +40,7 @@ impl Exchange {
             let mut shown = rounds.flat_map(|round| round.user.iter().chain(round.steps.iter().flatten()));
             shown.any(|content| content.as_text() == Some(text))
         };
-        if texts().all(is_shown) || texts().any(privacy::holds_secret) {
+        if texts().all(is_shown) || texts().any(secrets::holds_secret) {
             return state;
         }
         let round = Round {

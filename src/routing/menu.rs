@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::pairs::{Admission, Exclusion};
 use super::policy::{Policy, Setting, TakeoverPair};
-use crate::telemetry::prices::Prices;
+use crate::terms::prices::Prices;
 use crate::terms::{Effort, Family, Pair};
 
 #[derive(Clone, Debug)]

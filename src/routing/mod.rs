@@ -15,7 +15,6 @@ pub mod menu;
 pub mod obstacle;
 pub mod pairs;
 pub mod policy;
-pub mod privacy;
 pub mod settings;
 pub mod state;
 pub mod transcript;

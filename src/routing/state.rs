@@ -3,12 +3,12 @@
 use indexmap::IndexMap;
 
 use super::disclosure::{Disclosure, Filter, Said};
-use super::privacy;
 use super::transcript::{Entry, Transcript};
-use crate::codex::items::{Item, OutputKey};
-use crate::codex::tools;
+use crate::codex::wire::items::{Item, OutputKey};
+use crate::codex::wire::tools;
 use crate::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
 use crate::terms::Reason;
+use crate::terms::secrets;
 
 #[derive(Clone, Copy, Debug)]
 pub struct View {
@@ -56,7 +56,7 @@ impl Transcript {
             return Err(Reason::NoRequest);
         } else if texts.clone().map(str::len).sum::<usize>() > STATE_BUDGET {
             return Err(Reason::StateTooLarge);
-        } else if texts.any(privacy::holds_secret) {
+        } else if texts.any(secrets::holds_secret) {
             return Err(Reason::PrivacyRefusal);
         }
         let (answered, unanswered) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
@@ -233,7 +233,7 @@ mod tests {
 
     use super::Disclosure::{Prose, UserOnly};
     use super::*;
-    use crate::codex::items::RawItem;
+    use crate::codex::wire::items::RawItem;
     use crate::routing::transcript::tests::{COMPACTION, assistant, user};
     use crate::terms::Pair;
 

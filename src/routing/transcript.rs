@@ -7,11 +7,11 @@ use std::sync::{Arc, OnceLock};
 use super::disclosure::Said;
 use super::exchange::Exchange;
 use super::pairs::Needs;
-use super::privacy;
-use crate::codex::items::{self, Item, OutputKey, PLAN_ACCEPTED, RawItem};
 use crate::codex::sandbox::Surroundings;
-use crate::codex::tools::Spawn;
+use crate::codex::wire::items::{self, Item, OutputKey, PLAN_ACCEPTED, RawItem};
+use crate::codex::wire::tools::Spawn;
 use crate::protocol::{Content, RoundStatus, ToolStatus};
+use crate::terms::secrets;
 use crate::terms::{Effort, Pair, Step};
 
 /// Cautious: code and English run nearer four.
@@ -64,8 +64,8 @@ impl Entry {
 
     pub fn holds_secret(&self) -> bool {
         *self.holds_secret.get_or_init(|| match &self.item {
-            Item::User { words, .. } => words.iter().filter_map(Content::as_text).any(privacy::holds_secret),
-            Item::Goal(text) | Item::Assistant { text, .. } => privacy::holds_secret(text),
+            Item::User { words, .. } => words.iter().filter_map(Content::as_text).any(secrets::holds_secret),
+            Item::Goal(text) | Item::Assistant { text, .. } => secrets::holds_secret(text),
             _ => false,
         })
     }

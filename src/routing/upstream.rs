@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 
-use crate::codex::errors::{ErrorKind, UpstreamError};
+use crate::codex::wire::errors::{ErrorKind, UpstreamError};
 use crate::terms::{Pair, Reason};
 
 /// For a pair that is unavailable, when the upstream does not say until when.

@@ -7,9 +7,9 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::driver::Session;
 use super::trial::panic_if_asked;
-use crate::codex::errors::UpstreamError;
-use crate::codex::events::{Event as UpstreamEvent, EventKind};
-use crate::codex::items::{self, RawItem};
+use crate::codex::wire::errors::UpstreamError;
+use crate::codex::wire::events::{Event as UpstreamEvent, EventKind};
+use crate::codex::wire::items::{self, RawItem};
 use crate::conversation::{CallId, Caller, ConversationId, Ending, Event, Incoming, Order, SnapshotId, Switches, Tap};
 use crate::routing::edit::Edit;
 use crate::terms::{AccountDigest, CallKind, CallStatus, Pair, Transport};

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::driver::{OpenThread, Session};
-use crate::codex::request::{Envelope, ThreadSource};
 use crate::codex::upstream::Upstream;
+use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::conversation::{ClientThread, ConversationId};
-use crate::telemetry::render::turn::Sequel;
-use crate::telemetry::turn_log::TurnResult;
+use crate::ledger::lines::turn::Sequel;
+use crate::ledger::turn_log::TurnResult;
 
 impl Session {
     pub fn thread_opened(&self, thread: String, client: ClientThread) {

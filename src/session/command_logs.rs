@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::codex::command_log::{self, CommandLog};
+use crate::codex::log::command_log::{self, CommandLog};
 use crate::conversation::Event;
 use crate::platform::blocking;
 

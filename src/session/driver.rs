@@ -13,19 +13,20 @@ use tokio::sync::{Notify, oneshot};
 use tokio_util::task::TaskTracker;
 
 use super::command_logs::CommandLogs;
-use super::project::Projects;
+use super::log;
 use super::switches::SwitchFiles;
-use super::{log, privacy};
-use crate::codex::arguments::Interface;
+use crate::codex::launch::arguments::Interface;
 use crate::codex::upstream::Upstream;
 use crate::conversation::{
     Bearings, CallId, ClientThread, ConversationId, Conversations, Effect, Event, HookStep, Inspection, Job, Order,
     Outcome, Rules, SnapshotId, SnapshotJob,
 };
 use crate::jev::Adviser;
+use crate::ledger::recorder::Recorder;
 use crate::platform::{blocking, console};
+use crate::privacy;
+use crate::project::Projects;
 use crate::routing::deny::Refusal;
-use crate::telemetry::recorder::Recorder;
 use crate::terms::{AccountDigest, Pair};
 
 const FAULT: &str = "route-codex hit a bug, and a call went on without it; ROUTE_CODEX_LOG=FILE records the details";
@@ -178,6 +179,7 @@ impl Session {
                     self.unrecorded.spawn_blocking(move || console::say(text));
                 }
             }
+            Effect::Hint(text) => self.recorder.notice(text),
             Effect::Notice(text) | Effect::Alert(text) => {
                 let task = self.conversations.lock().task_of(id);
                 self.recorder.notice_about(task.map(|task| task.0), text);

@@ -3,9 +3,9 @@
 use tracing::{Level, info};
 
 use crate::conversation::{Dispatch, Effect, HookStep, Order};
+use crate::ledger::lines::words::known;
+use crate::ledger::records::Record;
 use crate::platform::text::joined;
-use crate::telemetry::records::Record;
-use crate::telemetry::render::words::known;
 
 pub fn effect(effect: &Effect) {
     if !tracing::enabled!(Level::INFO) {

@@ -6,8 +6,6 @@ mod command_logs;
 mod driver;
 mod log;
 mod paid_tool;
-pub mod privacy;
-pub mod project;
 mod screen;
 mod spending;
 mod stop;

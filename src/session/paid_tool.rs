@@ -6,9 +6,9 @@ use jiff::Timestamp;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::driver::Session;
-use crate::codex::paid_tools::ToolUser;
-use crate::codex::quota;
-use crate::telemetry::records::CallRecord;
+use crate::codex::wire::paid_tools::ToolUser;
+use crate::codex::wire::quota;
+use crate::ledger::records::CallRecord;
 use crate::terms::{CallStatus, PaidTool, Transport, Usage, Usd};
 
 /// Recorded when it is dropped. With no answer by then it was cancelled, and may still have been billed.

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::driver::Session;
-use crate::codex::arguments::Interface;
 use crate::codex::hooks::{Stop, StopReply};
+use crate::codex::launch::arguments::Interface;
 use crate::conversation::{Event, HookStep, Job, TaskId};
-use crate::telemetry::render::turn::Sequel;
+use crate::ledger::lines::turn::Sequel;
 
 pub const NO_CALL_SEEN: &str = "Codex ran a turn, but no call came through the proxy, so nothing was routed or recorded; \
     a resumed session may belong to another provider";

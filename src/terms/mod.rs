@@ -5,6 +5,9 @@ mod check;
 mod last_lines;
 mod money;
 mod pair;
+pub mod prices;
+mod progress;
+pub mod secrets;
 mod spending;
 mod verdict;
 
@@ -13,8 +16,9 @@ pub use call::{
 };
 pub use check::{Check, CheckOrigin};
 pub use last_lines::LastLines;
-pub use money::Usd;
+pub use money::{Cost, Usd};
 pub use pair::{Effort, Family, Pair, is_snapshot_of, names_model, without_prefix};
+pub use progress::{Phase, Progress};
 pub use spending::{Limit, Spending};
 pub use verdict::{
     AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, Unverified, Verdict,

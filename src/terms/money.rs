@@ -72,6 +72,74 @@ impl Sum for Usd {
     }
 }
 
+/// An amount of which some parts may be unknown.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Cost {
+    pub cost_usd: Option<Usd>,
+    pub cost_at_least_usd: Usd,
+}
+
+impl Cost {
+    pub const ZERO: Self = Self { cost_usd: Some(Usd::ZERO), cost_at_least_usd: Usd::ZERO };
+
+    pub fn mark_incomplete(&mut self) {
+        self.cost_usd = None;
+    }
+
+    pub fn per(self, count: usize) -> Option<Self> {
+        Some(Self {
+            cost_usd: self.cost_usd.and_then(|cost| cost.per(count)),
+            cost_at_least_usd: self.cost_at_least_usd.per(count)?,
+        })
+    }
+
+    /// For a table's cell.
+    pub fn compact(self) -> String {
+        self.in_words("≥")
+    }
+
+    fn in_words(self, at_least: &str) -> String {
+        match self.cost_usd {
+            Some(cost) => cost.to_string(),
+            None if self.cost_at_least_usd == Usd::ZERO => "UNKNOWN".into(),
+            None => format!("{at_least}{}", self.cost_at_least_usd),
+        }
+    }
+}
+
+impl Default for Cost {
+    fn default() -> Self {
+        Self::ZERO
+    }
+}
+
+impl From<Option<Usd>> for Cost {
+    fn from(cost_usd: Option<Usd>) -> Self {
+        Self { cost_usd, cost_at_least_usd: cost_usd.unwrap_or_default() }
+    }
+}
+
+impl AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        self.cost_usd = self.cost_usd.zip(other.cost_usd).map(|(ours, theirs)| ours + theirs);
+        self.cost_at_least_usd += other.cost_at_least_usd;
+    }
+}
+
+impl<Part: Into<Self>> Sum<Part> for Cost {
+    fn sum<I: Iterator<Item = Part>>(parts: I) -> Self {
+        let mut total = Self::ZERO;
+        parts.for_each(|part| total += part.into());
+        total
+    }
+}
+
+impl fmt::Display for Cost {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(&self.in_words("at least "))
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

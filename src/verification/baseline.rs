@@ -13,9 +13,9 @@ use tokio::time::error::Elapsed;
 
 use super::detect::Detected;
 use super::memory::Memory;
-use super::snapshot::{Change, Places, Snapshot};
 use crate::conversation::{SnapshotId, SnapshotJob};
 use crate::platform::blocking;
+use crate::snapshot::take::{Change, Places, Snapshot};
 
 /// After two timeouts in a row, a folder is left alone for this long, so that not every task waits for another.
 const PAUSE: Duration = Duration::from_secs(600);

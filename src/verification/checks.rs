@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use regex::Regex;
 
-use crate::codex::program::Program;
+use crate::codex::launch::program::Program;
 use crate::codex::sandbox::Rights;
 use crate::platform::text::pattern;
 use crate::platform::{process, system};
-use crate::routing::privacy;
+use crate::terms::secrets;
 use crate::terms::{CheckOutcome, CheckResult};
 
 const OUTPUT_LIMIT: usize = 12_000;
@@ -98,7 +98,7 @@ pub async fn run(
         },
     };
     let duration_ms = started.elapsed().as_millis() as u64;
-    let command = privacy::redacted(script);
+    let command = secrets::redacted(script);
     let result = CheckResult { command, detected, outcome, exit_code, duration_ms, rewritten: false, at_start: None };
     let failed_in_sandbox = outcome == CheckOutcome::Failed && rights.is_some_and(Rights::is_restricted);
     Ran { speaks_of_a_refusal: failed_in_sandbox && speaks_of_a_refusal(&output), ..Ran::new(result, output) }

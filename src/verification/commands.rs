@@ -5,11 +5,11 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::codex::command_log;
-use crate::codex::executed::{self, Executed};
+use crate::codex::log::command_log;
+use crate::codex::log::executed::{self, Executed};
 use crate::conversation::Job;
 use crate::platform::text::shortened;
-use crate::routing::privacy;
+use crate::terms::secrets;
 
 const BYTES_IN_ALL: usize = 60_000;
 const MOST_BYTES_EACH: usize = 4_000;
@@ -42,7 +42,7 @@ impl Commands {
         let room = (BYTES_IN_ALL / all.len().max(1)).clamp(LEAST_BYTES_EACH, MOST_BYTES_EACH);
         let shown = |executed: &Executed| {
             // Masked first: a credential that is cut in two would no longer be recognised.
-            json!({"command": shortened(&privacy::redacted(&executed.script), room), "exit_code": executed.exit_code})
+            json!({"command": shortened(&secrets::redacted(&executed.script), room), "exit_code": executed.exit_code})
         };
         all.iter().map(shown).collect()
     }

@@ -5,10 +5,10 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use serde::Deserialize;
 
-use super::snapshot::Change;
-use crate::codex::config::project_root;
+use crate::codex::launch::config::project_root;
 use crate::platform::files::RealPath;
 use crate::platform::{files, system};
+use crate::snapshot::take::Change;
 use crate::terms::{Check, CheckOrigin};
 
 const MANIFESTS: &[&str] = &["Cargo.toml", "package.json", "pyproject.toml", "setup.py", "go.mod", "Makefile"];

@@ -14,15 +14,15 @@ use super::judge::{Evidence, Judge};
 use super::memory::{self, Likeness};
 use super::remarks;
 use super::scripts;
-use super::snapshot::Change;
 use super::starting_files::{self, StartingFiles};
 use super::verdict::{self, Judged};
-use crate::codex::program::Program;
+use crate::codex::launch::program::Program;
 use crate::codex::sandbox::Rights;
 use crate::conversation::{Finding, Job, Outcome, SnapshotId, SnapshotJob};
 use crate::platform::blocking;
 use crate::platform::console::Progress;
 use crate::session::Verifier;
+use crate::snapshot::take::Change;
 use crate::terms::{AtStart, Attempt, Cause, Check, CheckOrigin, CheckOutcome, Unverified, Verdict};
 
 const MAY_BE_BLOCKED: &str = "a check failed with words that a refusal would print; \
@@ -54,7 +54,9 @@ impl Verifier for Examiner {
 
     fn verify(self: Arc<Self>, job: Job) -> BoxFuture<'static, Outcome> {
         let examined = blocking::run(async move { self.examine(&job).await });
-        examined.map(|outcome| outcome.unwrap_or(Outcome { finding: Err(Unverified::Cancelled), notice: None })).boxed()
+        examined
+            .map(|outcome| outcome.unwrap_or(Outcome { finding: Err(Unverified::Cancelled), notice: None, hint: None }))
+            .boxed()
     }
 }
 
@@ -71,9 +73,9 @@ impl Examiner {
         let change = change.ok();
         match &change {
             _ if job.is_required => {}
-            None => return Outcome { finding: Err(Unverified::NoSnapshot), notice },
+            None => return Outcome { finding: Err(Unverified::NoSnapshot), notice, hint: None },
             Some(change) if change.is_empty() || baseline.memory.is_inherited(job.task, change) => {
-                return Outcome { finding: Err(Unverified::NoChanges), notice };
+                return Outcome { finding: Err(Unverified::NoChanges), notice, hint: None };
             }
             Some(_) => {}
         }
@@ -120,7 +122,7 @@ impl Examiner {
             duration_ms: started.elapsed().as_millis() as u64,
             ..verdict::draw(ran.iter().map(|ran| ran.result.clone()).collect(), judged)
         };
-        let notice = notice.or_else(|| remarks::missing_check(job, &attempt));
+        let hint = remarks::missing_check(job, &attempt);
         let finding = Finding {
             defect: verdict::defect(&attempt, &ran),
             facts: verdict::facts(&attempt, &ran),
@@ -129,7 +131,7 @@ impl Examiner {
         };
         baseline.memory.verdict = Some(finding.attempt.verdict);
         baseline.memory.checks = ran;
-        Outcome { finding: Ok(finding), notice }
+        Outcome { finding: Ok(finding), notice, hint }
     }
 
     async fn run_checks(

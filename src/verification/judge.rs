@@ -11,17 +11,17 @@ use strum::IntoEnumIterator;
 
 use super::checks::Ran;
 use super::commands::Commands;
-use super::snapshot::Change;
 use super::verdict::Judged;
-use crate::codex::arguments::Invocation;
-use crate::codex::discovery::Discovery;
-use crate::codex::judge::Detached;
-use crate::codex::program::Program;
+use crate::codex::launch::arguments::Invocation;
+use crate::codex::launch::discovery::Discovery;
+use crate::codex::launch::judge::Detached;
+use crate::codex::launch::program::Program;
 use crate::conversation::{Caller, Job};
 use crate::platform::text::{joined, shortened};
 use crate::platform::{files, process};
 use crate::protocol::Content;
-use crate::routing::privacy;
+use crate::snapshot::take::Change;
+use crate::terms::secrets;
 use crate::terms::{Cause, Condition, ConditionStatus, Pair};
 
 const INSTRUCTIONS: &str = include_str!("judge.md");
@@ -77,7 +77,7 @@ impl Judge {
         }
         .command()?;
 
-        let case = privacy::redacted_json(case(job, evidence)).to_string();
+        let case = secrets::redacted_json(case(job, evidence)).to_string();
         let finished = tokio::time::timeout(limit, process::run(&mut command, case.as_bytes(), 1 << 20)).await;
         let finished = finished
             .map_err(|_| anyhow!("the judge did not finish within verify.timeout"))?
@@ -92,7 +92,7 @@ impl Judge {
             .map_err(|_| anyhow!("the judge's answer did not follow its schema"))?;
         ensure!(conditions.len() <= MOST_CONDITIONS, "the judge named more than {MOST_CONDITIONS} conditions");
 
-        let tidy = |sentence: &str| shortened(&privacy::redacted(sentence.trim()), SENTENCE_LIMIT);
+        let tidy = |sentence: &str| shortened(&secrets::redacted(sentence.trim()), SENTENCE_LIMIT);
         let tidied = |found: Condition| Condition {
             condition: tidy(&found.condition),
             evidence: tidy(&found.evidence),

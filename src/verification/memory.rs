@@ -5,9 +5,9 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 use super::checks::Ran;
 use super::judge::Evidence;
-use super::snapshot::Change;
 use super::verdict::Judged;
 use crate::conversation::{Job, TaskId};
+use crate::snapshot::take::Change;
 use crate::terms::{AtStart, Check, CheckOutcome, Verdict};
 
 /// It lives and ends with the work's snapshot, and is about the latest task to have that verified.

@@ -9,7 +9,7 @@ use super::detect::usual_test_command;
 use crate::conversation::Job;
 use crate::platform::system;
 use crate::platform::text::{printable, shortened};
-use crate::routing::privacy;
+use crate::terms::secrets;
 use crate::terms::{Attempt, LastLines};
 
 const MOST_LINES: usize = 12;
@@ -23,7 +23,7 @@ fn end_of(output: &str) -> Vec<String> {
     // Line by line, so that an escape code with no end swallows no more than that.
     let plain: Vec<String> = output.lines().map(|line| strip_str(line).to_string()).collect();
     // Colour could hide a credential from the screen, and so could a cut.
-    let masked = privacy::redacted(&plain.join("\n"));
+    let masked = secrets::redacted(&plain.join("\n"));
     // A progress bar draws over its own line.
     let shown = masked.lines().filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.trim().is_empty()));
     let mut last: Vec<String> =

@@ -10,11 +10,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
-use super::generated::is_generated;
-use super::snapshot::Change;
 use crate::platform::files::RealPath;
 use crate::platform::text::pattern;
 use crate::platform::{files, system};
+use crate::snapshot::generated::is_generated;
+use crate::snapshot::take::Change;
 
 /// Words that may stand before the program that matters.
 #[rustfmt::skip]

@@ -9,14 +9,14 @@ use tempfile::TempDir;
 
 use super::baseline::Baseline;
 use super::checks::{self, Ran};
-use super::generated::{is_build_output, is_cache, is_one_of};
 use super::memory::Likeness;
-use super::snapshot::Change;
-use crate::codex::program::Program;
+use crate::codex::launch::program::Program;
 use crate::codex::sandbox::Rights;
 use crate::platform::files::{self, RealPath};
 use crate::platform::stamp::Stamp;
 use crate::platform::system;
+use crate::snapshot::generated::{is_build_output, is_cache, is_one_of};
+use crate::snapshot::take::Change;
 use crate::terms::{AtStart, CheckOutcome};
 
 /// Once one of these has changed, what is installed is not what the task started with.

@@ -7,25 +7,33 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 /// Each room, and the rooms that it may import.
-const ROOMS: [(&str, &str); 16] = [
+const ROOMS: [(&str, &str); 20] = [
     ("terms", ""),
     ("protocol", ""),
     ("platform", ""),
     ("codex", "terms protocol platform"),
     ("jev", "terms protocol platform"),
-    ("telemetry", "terms platform"),
-    ("routing", "terms protocol codex telemetry"),
-    ("conversation", "terms protocol codex jev telemetry routing"),
-    ("session", "terms protocol platform codex jev telemetry routing conversation"),
+    ("ledger", "terms platform"),
+    ("snapshot", "terms platform codex"),
+    ("routing", "terms protocol codex"),
+    ("conversation", "terms protocol codex jev ledger routing"),
+    ("project", "terms platform codex routing conversation"),
+    ("privacy", "platform codex routing conversation project"),
+    ("session", "terms protocol platform codex jev ledger routing conversation project privacy"),
     ("proxy", "terms platform codex routing conversation session"),
     ("client", "codex conversation session"),
     ("footer", "platform codex session"),
-    ("verification", "terms protocol platform codex routing conversation session"),
+    ("verification", "terms protocol platform codex snapshot routing conversation session"),
+    ("report", "terms platform ledger"),
     ("decider", "protocol platform jev"),
-    ("bench", "terms protocol platform codex jev telemetry routing conversation session verification"),
+    (
+        "bench",
+        "terms protocol platform codex jev ledger snapshot routing conversation project privacy session verification report",
+    ),
     (
         "entry",
-        "terms protocol platform codex jev telemetry routing conversation session proxy client footer verification decider bench",
+        "terms protocol platform codex jev ledger snapshot routing conversation project privacy session proxy client footer \
+         verification report decider bench",
     ),
 ];
 
@@ -38,7 +46,7 @@ const OS_SPECIFIC: &str = r#"(?x)
 const IMPURE: &str = r"(?x)
     \b(tokio|reqwest|async|Mutex|RwLock|parking_lot|rand)\b | \bstd::(fs|net|process|env|thread)\b
     | ::now\b | \.(elapsed|exists|canonicalize)\( | \bplatform::
-    | \btelemetry::(store|recorder)\b | \bcodex::(discovery|program|logs|config)\b";
+    | \bledger::(store|recorder|lines)\b | \bcodex::(log|launch::(discovery|program|config))\b";
 
 #[test]
 fn each_room_imports_only_what_it_may() {
@@ -68,7 +76,7 @@ fn no_files_import_each_other_in_a_circle() {
 #[test]
 fn a_breach_is_seen_wherever_it_stands_except_in_tests_and_comments() {
     let os_specific = ["use std::{io, os::unix::fs};", "use tokio::signal::unix;", "#[cfg(unix)]", "\"a=/dev/null\""];
-    let impure = ["use std::{fmt, fs};", "Instant::now()", "path.exists()", "use crate::telemetry::{report, store};"];
+    let impure = ["use std::{fmt, fs};", "Instant::now()", "path.exists()", "use crate::ledger::{records, store};"];
     for (pattern, breaches) in [(OS_SPECIFIC, os_specific), (IMPURE, impure)] {
         let count = |code: String| Source::of([("jev", code)]).find(pattern, |_| true).len();
         for breach in breaches {

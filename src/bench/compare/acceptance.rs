@@ -9,7 +9,7 @@ use regex::Regex;
 use tempfile::TempDir;
 
 use super::tasks::Task;
-use crate::codex::program::Program;
+use crate::codex::launch::program::Program;
 use crate::codex::sandbox::Rights;
 use crate::platform::text::{counted, pattern, printable, shortened};
 use crate::platform::{console, system};

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::interval::{Interval, mean};
 use super::journal::{ROUTED, RunFailure, RunResult};
-use crate::telemetry::report::Cost;
+use crate::terms::Cost;
 
 /// With fewer, even a difference of one sign on every task could be chance, at the 5% level.
 const LEAST_TASKS: usize = 6;

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use crate::platform::files;
-use crate::telemetry::report::Cost;
+use crate::terms::Cost;
 
 /// The name of the arm that is not pinned.
 pub const ROUTED: &str = "routed";

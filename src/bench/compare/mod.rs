@@ -20,12 +20,12 @@ use self::journal::{Cell, Journal, ROUTED, RunFailure, RunResult};
 use self::results::Results;
 use self::tasks::Task;
 use super::runner::{FinishedRun, RunSpec, Runner};
+use crate::ledger::lines::words::cache_hit;
 use crate::platform::console::{self, Progress};
 use crate::platform::text::counted;
 use crate::platform::token;
 use crate::session::Trial;
-use crate::telemetry::render::words::cache_hit;
-use crate::telemetry::report::Cost;
+use crate::terms::Cost;
 use crate::terms::{CallStatus, Pair, Source, Usd, Verdict};
 
 /// On published results it matches Codex's default for under half the cost, with no routing at all.

@@ -5,12 +5,13 @@ use serde::Serialize;
 use super::analysis::{Arm, Conclusion, Contrast, QUALITY_MARGIN};
 use super::interval::{Interval, tasks_to_rule_out};
 use super::journal::{Entries, ROUTED, RunResult};
+use crate::ledger::lines::words::{known, percent};
+use crate::ledger::records::SCHEMA;
 use crate::platform::text::counted;
+use crate::report::render::document::Document;
 use crate::row;
-use crate::telemetry::prices::PRICE_DATE;
-use crate::telemetry::render::document::Document;
-use crate::telemetry::render::words::{known, percent};
-use crate::telemetry::report::{Cost, SCHEMA};
+use crate::terms::Cost;
+use crate::terms::prices::PRICE_DATE;
 
 const CACHE_CONDITIONS: &str = "Each run is a new session, with a prompt cache key of its own and nothing warmed for it. \
     The upstream may still share a cached opening between runs; the random order spreads that over the arms, \

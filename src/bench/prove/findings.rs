@@ -2,10 +2,10 @@
 
 use super::course::Course;
 use crate::bench::runner::FinishedRun;
+use crate::ledger::lines::words::known;
+use crate::ledger::proof::{Finding, Outcome, Standing, Switch};
+use crate::ledger::records::CallRecord;
 use crate::platform::text::counted;
-use crate::telemetry::proof::{Finding, Outcome, Standing, Switch};
-use crate::telemetry::records::CallRecord;
-use crate::telemetry::render::words::known;
 use crate::terms::{CallKind, CallStatus, Effort, Pair, Source};
 
 /// A run is absent if it was not started, or did not end in time.

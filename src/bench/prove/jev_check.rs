@@ -14,11 +14,11 @@ use crate::jev::question::QUESTION_VERSION;
 use crate::jev::route::Provider;
 use crate::platform::console::Progress;
 use crate::platform::text::counted;
+use crate::report::render::document::{Document, Figure};
 use crate::routing::menu::Menu;
 use crate::row;
-use crate::telemetry::prices::Prices;
-use crate::telemetry::render::document::{Document, Figure};
-use crate::telemetry::report::Cost;
+use crate::terms::Cost;
+use crate::terms::prices::Prices;
 use crate::terms::{Family, Pair, Usage, Usd};
 
 const MOST_FAILURES_IN_A_ROW: u32 = 3;

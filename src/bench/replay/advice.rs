@@ -6,19 +6,19 @@ use std::path::Path;
 use anyhow::{Result, bail};
 
 use super::ledger::Terms;
-use crate::codex::items::{Item, OutputKey, RawItem};
+use crate::codex::wire::items::{Item, OutputKey, RawItem};
 use crate::conversation::advice;
 use crate::jev::{Adviser, question};
 use crate::platform::console;
+use crate::privacy::Histories;
+use crate::project::Projects;
 use crate::protocol::{RoundStatus, State, ToolStatus};
 use crate::routing::deny::Refusal;
 use crate::routing::disclosure::Disclosure;
 use crate::routing::menu::Menu;
 use crate::routing::state::View;
 use crate::routing::transcript::Transcript;
-use crate::session::privacy::Histories;
-use crate::session::project::Projects;
-use crate::telemetry::report::Cost;
+use crate::terms::Cost;
 use crate::terms::Pair;
 
 const COMPACTION: &str = r#"{"type":"compaction"}"#;

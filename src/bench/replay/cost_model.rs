@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use jiff::Timestamp;
 
 use super::range::Range;
-use crate::telemetry::own_model::CACHE_LIFETIME;
-use crate::telemetry::prices::Prices;
-use crate::telemetry::report::Cost;
+use crate::report::own_model::CACHE_LIFETIME;
+use crate::terms::Cost;
+use crate::terms::prices::Prices;
 use crate::terms::{Effort, Pair, Usage, Usd, names_model};
 
 const CACHE_LOOKBACK_CALLS: u64 = 20;

@@ -5,14 +5,16 @@ use serde::Serialize;
 
 use super::range::Range;
 use crate::bench::published::{self, Quality};
+use crate::ledger::lines::words::known;
+use crate::ledger::records::SCHEMA;
+use crate::ledger::store::UnreadableRuns;
 use crate::platform::text::counted;
+use crate::report::render::document::Document;
+use crate::report::run::Mode;
 use crate::row;
-use crate::telemetry::prices::PRICE_DATE;
-use crate::telemetry::render::document::Document;
-use crate::telemetry::render::words::known;
-use crate::telemetry::report::{Cost, Mode, SCHEMA};
-use crate::telemetry::store::UnreadableRuns;
+use crate::terms::Cost;
 use crate::terms::Usd;
+use crate::terms::prices::PRICE_DATE;
 
 pub const AS_RAN: &str = "as it ran";
 pub const AS_ADVISED: &str = "as Jev would route";

@@ -11,8 +11,8 @@ use super::range::Range;
 use crate::bench::published::{self, Quality};
 use crate::routing::Policy;
 use crate::routing::menu::Menu;
-use crate::telemetry::prices::Prices;
-use crate::telemetry::report::Cost;
+use crate::terms::Cost;
+use crate::terms::prices::Prices;
 use crate::terms::{Pair, Usd};
 
 /// The input and output of a judge that never ran, on a small change and on a large one.

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::advice::{Asking, Follower};
 use super::cost_model::Tokens;
 use super::ledger::{Ledger, Role, Terms, TracedCall};
-use crate::codex::logs::{Entry, Log, Origin};
+use crate::codex::log::logs::{Entry, Log, Origin};
 use crate::routing::disclosure::Disclosure;
 use crate::terms::Pair;
 

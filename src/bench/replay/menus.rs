@@ -6,7 +6,7 @@ use crate::codex::catalog::{Catalog, Level, Model};
 use crate::routing::Policy;
 use crate::routing::menu::Menu;
 use crate::routing::pairs::Admission;
-use crate::telemetry::prices::Prices;
+use crate::terms::prices::Prices;
 use crate::terms::{Effort, Family, Pair};
 
 /// The pair, with a family's name replaced by its newest model.

@@ -18,16 +18,17 @@ use self::advice::Asking;
 use self::estimate::{Estimate, Group, LeftOut};
 pub use self::ledger::Terms;
 use self::logged::Logged;
-use crate::codex::logs::{self, Entry, Log, Origin};
+use crate::codex::log::logs::{self, Entry, Log, Origin};
 use crate::jev::Adviser;
 use crate::jev::route::Provider;
+use crate::ledger::store::{Filter, Store};
 use crate::platform::console::{self, Progress};
 use crate::platform::home::Home;
 use crate::platform::text::counted;
+use crate::project::Projects;
 use crate::protocol::STATE_BUDGET;
-use crate::session::project::Projects;
-use crate::telemetry::report::{Cost, Report};
-use crate::telemetry::store::{Filter, Store};
+use crate::report::run::Report;
+use crate::terms::Cost;
 use crate::terms::Usage;
 
 pub struct Replay<'a> {

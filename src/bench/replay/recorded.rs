@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::cost_model::Tokens;
 use super::estimate::LeftOut;
 use super::ledger::{Ledger, Role, Terms, TracedCall};
-use crate::telemetry::records::CallRecord;
-use crate::telemetry::report::{CallReport, Mode, Report};
+use crate::ledger::records::CallRecord;
+use crate::report::run::{CallReport, Mode, Report};
 use crate::terms::{CallKind, CallStatus, Source, Step};
 
 pub fn add_run<'a>(

@@ -5,10 +5,10 @@ use super::track_record::ENOUGH_TASKS;
 use super::tuning::{Answer, Evidence, Tuning};
 use crate::bench::published::Quality;
 use crate::bench::replay::estimate::{AS_RAN, OWN_MODEL};
+use crate::ledger::lines::words::known;
 use crate::platform::text::{counted, joined};
+use crate::report::render::document::Document;
 use crate::row;
-use crate::telemetry::render::document::Document;
-use crate::telemetry::render::words::known;
 
 impl Tuning {
     pub fn document(&self) -> Document {

@@ -8,8 +8,8 @@ use super::track_record::TrackRecord;
 use crate::bench::published::pin_to_beat;
 use crate::bench::replay::menus::{menu_for, resolved};
 use crate::routing::Policy;
-use crate::telemetry::prices::Prices;
 use crate::terms::Pair;
+use crate::terms::prices::Prices;
 
 #[derive(Debug, Serialize)]
 pub struct Settings {

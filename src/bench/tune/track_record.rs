@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::telemetry::report::{TaskReport, by_pair};
+use crate::ledger::sum::Entry;
+use crate::ledger::totals::Totals;
+use crate::report::run::TaskReport;
 use crate::terms::{Pair, Step, Verdict};
 
 /// With fewer tasks than this, a record says little.
@@ -28,7 +30,8 @@ impl TrackRecord {
             return;
         }
         let first_try = task.records().take_while(|call| call.step != Step::Correction).filter(|call| call.is_work());
-        let Some((pair, _)) = by_pair(first_try).into_iter().max_by_key(|(_, share)| share.calls) else { return };
+        let totals: Totals = first_try.map(Entry::Call).collect();
+        let Some((pair, _)) = totals.work_by_pair.into_iter().max_by_key(|(_, calls)| *calls) else { return };
         let record = records.entry(pair).or_default();
         record.judged += 1;
         record.passed_at_once += u32::from(outcome.verdict == Verdict::Pass && !needed_help);

@@ -13,9 +13,10 @@ use crate::bench::replay::Replay;
 use crate::bench::replay::estimate::{AS_RAN, Group, LeftOut, OWN_MODEL};
 use crate::bench::replay::menus::resolved;
 use crate::bench::replay::range::Range;
-use crate::codex::config::Config;
+use crate::codex::launch::config::Config;
+use crate::ledger::records::SCHEMA;
 use crate::platform::files;
-use crate::telemetry::report::{Mode, SCHEMA};
+use crate::report::run::Mode;
 use crate::terms::{Effort, Family, Pair, Usd};
 
 #[derive(Serialize)]

@@ -10,7 +10,7 @@ use super::simulation::Act::{self, *};
 use super::simulation::{Client, Simulation, rules};
 use crate::conversation::SnapshotJob;
 use crate::jev::client::JevError;
-use crate::telemetry::records::Record;
+use crate::ledger::records::Record;
 use crate::terms::Cause;
 
 /// Without the errors that tell of the upstream, which threads are meant to share.

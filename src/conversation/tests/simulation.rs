@@ -5,23 +5,23 @@ use std::collections::VecDeque;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
-use crate::codex::arguments::Interface;
 use crate::codex::catalog::Catalog;
-use crate::codex::errors::UpstreamError;
-use crate::codex::events::Event as UpstreamEvent;
 use crate::codex::hooks::{Stop, StopReply};
-use crate::codex::items::RawItem;
-use crate::codex::request::{Envelope, ThreadSource};
+use crate::codex::launch::arguments::Interface;
+use crate::codex::wire::errors::UpstreamError;
+use crate::codex::wire::events::Event as UpstreamEvent;
+use crate::codex::wire::items::RawItem;
+use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::conversation::*;
 use crate::jev::client::JevError;
 use crate::jev::{Advice, Consultation};
+use crate::ledger::records::Record;
 use crate::routing::Policy;
 use crate::routing::deny::Refusal;
 use crate::routing::escalation::Defect;
 use crate::routing::mandate::{Mandates, Pin};
 use crate::routing::transcript::tests::{assistant, user};
-use crate::telemetry::prices::Prices;
-use crate::telemetry::records::Record;
+use crate::terms::prices::Prices;
 use crate::terms::{Attempt, CallKind, CallStatus, Cause, Pair, Spending, Transport, Usd, Verdict};
 
 pub const HOST: &str = "gpt-6.3-astra/low";
@@ -294,7 +294,10 @@ impl Simulation {
                     facts: String::new(),
                     last_lines: Default::default(),
                 });
-                self.tell(client, Event::VerificationReturned { job, outcome: Outcome { finding, notice: None } });
+                self.tell(
+                    client,
+                    Event::VerificationReturned { job, outcome: Outcome { finding, notice: None, hint: None } },
+                );
             }
             Effect::Hook(HookStep::SendBack { correction, facts, .. }) => {
                 client.trace.push(format!("back {}", correction.cycle));
@@ -313,7 +316,7 @@ impl Simulation {
             }
             Effect::Record(record) => self.records.push(*record),
             Effect::Alert(_) => client.trace.push("alert".into()),
-            Effect::ShowLastLines(..) | Effect::Notice(_) => {}
+            Effect::ShowLastLines(..) | Effect::Notice(_) | Effect::Hint(_) => {}
         }
     }
 

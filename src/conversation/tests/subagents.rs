@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::simulation::Act::{self, *};
 use super::simulation::{Client, Simulation, rules};
 use crate::conversation::SnapshotJob;
-use crate::telemetry::records::Record;
+use crate::ledger::records::Record;
 
 const AT_WORK: &str = "subagent_at_work";
 

@@ -6,7 +6,7 @@ use super::simulation::Act::{self, *};
 use super::simulation::{Client, Simulation, rules};
 use crate::conversation::{SnapshotId, SnapshotJob};
 use crate::jev::client::JevError;
-use crate::telemetry::records::Record;
+use crate::ledger::records::Record;
 use crate::terms::Cause::{Environment, Reasoning, Scope, Slip};
 
 #[track_caller]

@@ -1,7 +1,7 @@
 //! What one upstream socket already holds, and so what a call on it still has to send.
 
-use crate::codex::items::RawItem;
-use crate::codex::request::Request;
+use crate::codex::wire::items::RawItem;
+use crate::codex::wire::request::Request;
 use crate::proxy::rewrite;
 use crate::routing::edit::{Edit, Slot};
 

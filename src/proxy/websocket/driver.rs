@@ -14,11 +14,11 @@ use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
 
 use super::history::History;
 use super::lanes::{LaneId, Lanes};
-use crate::codex::errors::UpstreamError;
-use crate::codex::events::{self, EventKind, MODEL_HEADERS, RESEND_WHOLE_INPUT};
-use crate::codex::items::RawItem;
-use crate::codex::json::Object;
-use crate::codex::request::Request;
+use crate::codex::wire::errors::UpstreamError;
+use crate::codex::wire::events::{self, EventKind, MODEL_HEADERS, RESEND_WHOLE_INPUT};
+use crate::codex::wire::items::RawItem;
+use crate::codex::wire::json::Object;
+use crate::codex::wire::request::Request;
 use crate::conversation::{Caller, Incoming};
 use crate::proxy::disguise;
 use crate::proxy::forward::{header_text, header_texts};

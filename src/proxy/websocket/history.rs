@@ -1,7 +1,7 @@
 //! A thread's whole input, rebuilt from the increments that Codex sends and the output that it is sent.
 
-use crate::codex::items::RawItem;
-use crate::codex::request::Request;
+use crate::codex::wire::items::RawItem;
+use crate::codex::wire::request::Request;
 
 #[derive(Default)]
 pub struct History {

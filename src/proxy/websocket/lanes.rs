@@ -16,7 +16,7 @@ use url::Url;
 
 use super::chain::Chain;
 use crate::codex::account;
-use crate::codex::request::Envelope;
+use crate::codex::wire::request::Envelope;
 use crate::proxy::forward::{end_to_end, header_text};
 use crate::proxy::relay::{REQUEST_LIMIT, Relay};
 use crate::proxy::rewrite;

@@ -1,0 +1,186 @@
+//! The few of Codex's settings that concern us.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::codex::catalog::ModelSettings;
+use crate::platform::files::{self, RealPath};
+
+pub const BUILT_IN_PROVIDER: &str = "openai";
+
+/// One layer of Codex's configuration, or several merged.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Config {
+    pub model: Option<String>,
+    pub model_reasoning_effort: Option<String>,
+    pub model_provider: Option<String>,
+    pub model_catalog_json: Option<PathBuf>,
+    pub openai_base_url: Option<String>,
+    pub chatgpt_base_url: Option<String>,
+    pub model_providers: BTreeMap<String, Provider>,
+    pub mcp_servers: BTreeMap<String, Server>,
+    pub shell_environment_policy: ShellPolicy,
+    /// Of one layer only, since Codex runs the hooks of each.
+    pub hooks: toml::Table,
+    projects: BTreeMap<PathBuf, Project>,
+    tui: Tui,
+    features: Features,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+struct Tui {
+    status_line: Option<IgnoredAny>,
+    status_line_provider: Option<IgnoredAny>,
+    status_line_use_colors: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+struct Features {
+    tui_extensions_statusline: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Provider {
+    pub base_url: Option<String>,
+    env_key: Option<String>,
+    #[serde(default)]
+    env_http_headers: BTreeMap<String, String>,
+    pub requires_openai_auth: Option<bool>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Server {
+    bearer_token_env_var: Option<String>,
+    env_http_headers: BTreeMap<String, String>,
+    /// Each is a name, or a table with one.
+    env_vars: Vec<serde_json::Value>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct ShellPolicy {
+    pub exclude: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+struct Project {
+    trust_level: Option<String>,
+}
+
+impl Config {
+    pub fn provider(&self) -> &str {
+        self.model_provider.as_deref().unwrap_or(BUILT_IN_PROVIDER)
+    }
+
+    pub fn base_url_of(&self, provider: &str) -> Option<&str> {
+        match provider {
+            BUILT_IN_PROVIDER => self.openai_base_url.as_deref(),
+            own => self.model_providers.get(own)?.base_url.as_deref(),
+        }
+    }
+    /// The environment variables that Codex is told to read, for any provider or server.
+    pub fn variables(&self) -> Vec<String> {
+        let providers =
+            self.model_providers.values().flat_map(|own| own.env_key.iter().chain(own.env_http_headers.values()));
+        let servers = || self.mcp_servers.values();
+        let named = providers.chain(
+            servers().flat_map(|server| server.bearer_token_env_var.iter().chain(server.env_http_headers.values())),
+        );
+        let passed_on = servers()
+            .flat_map(|server| &server.env_vars)
+            .filter_map(|entry| entry.get("name").unwrap_or(entry).as_str());
+        named.cloned().chain(passed_on.map(Into::into)).collect()
+    }
+
+    /// Whether the user has set up a status line, or turned off the feature that ours needs.
+    pub fn claims_the_status_line(&self) -> bool {
+        let Tui { status_line, status_line_provider, status_line_use_colors } = self.tui;
+        status_line.or(status_line_provider).or(status_line_use_colors).is_some()
+            || self.features.tui_extensions_statusline == Some(false)
+    }
+
+    /// This layer, with its gaps filled from a weaker one.
+    pub fn over(mut self, weaker: Self) -> Self {
+        for (id, below) in weaker.model_providers {
+            let provider = self.model_providers.entry(id).or_default();
+            provider.base_url = provider.base_url.take().or(below.base_url);
+            provider.env_key = provider.env_key.take().or(below.env_key);
+            provider.env_http_headers.extend(below.env_http_headers);
+            provider.requires_openai_auth = provider.requires_openai_auth.or(below.requires_openai_auth);
+        }
+        let exclude = self.shell_environment_policy.exclude.or(weaker.shell_environment_policy.exclude);
+        Self {
+            model: self.model.or(weaker.model),
+            model_reasoning_effort: self.model_reasoning_effort.or(weaker.model_reasoning_effort),
+            model_provider: self.model_provider.or(weaker.model_provider),
+            model_catalog_json: self.model_catalog_json.or(weaker.model_catalog_json),
+            openai_base_url: self.openai_base_url.or(weaker.openai_base_url),
+            chatgpt_base_url: self.chatgpt_base_url.or(weaker.chatgpt_base_url),
+            model_providers: self.model_providers,
+            mcp_servers: weaker.mcp_servers.into_iter().chain(self.mcp_servers).collect(),
+            shell_environment_policy: ShellPolicy { exclude },
+            hooks: self.hooks,
+            projects: weaker.projects.into_iter().chain(self.projects).collect(),
+            tui: Tui {
+                status_line: self.tui.status_line.or(weaker.tui.status_line),
+                status_line_provider: self.tui.status_line_provider.or(weaker.tui.status_line_provider),
+                status_line_use_colors: self.tui.status_line_use_colors.or(weaker.tui.status_line_use_colors),
+            },
+            features: Features {
+                tui_extensions_statusline: self
+                    .features
+                    .tui_extensions_statusline
+                    .or(weaker.features.tui_extensions_statusline),
+            },
+        }
+    }
+}
+
+/// Codex's sandbox leaves an empty `.git` in each writable folder while a command runs, and that is none.
+pub fn is_repository(folder: &Path) -> bool {
+    let git = folder.join(".git");
+    git.join("HEAD").exists() || git.metadata().is_ok_and(|pointer| pointer.is_file() && pointer.len() > 0)
+}
+
+/// The nearest repository, or else the folder itself.
+pub fn project_root(folder: &Path) -> &Path {
+    folder.ancestors().find(|candidate| is_repository(candidate)).unwrap_or(folder)
+}
+
+/// Whether the user has told Codex to trust a folder. It is read afresh, because the TUI asks
+/// for trust after it has started.
+pub fn trusts(codex_home: &Path, folder: &Path) -> bool {
+    let config: Config = files::read_toml(&codex_home.join("config.toml")).unwrap_or_default();
+    let root = project_root(folder);
+    let candidates = [Some(folder.to_owned()), Some(root.to_owned()), main_checkout(root)];
+    let level = candidates.into_iter().flatten().find_map(|candidate| {
+        let same = |path: &Path| path == candidate || path.real_path().is_ok_and(|path| path == candidate);
+        config.projects.iter().find(|(path, _)| same(path))?.1.trust_level.clone()
+    });
+    level.as_deref() == Some("trusted")
+}
+
+/// What a trusted project's own config says of the model.
+pub fn project_model(codex_home: &Path, folder: &Path) -> ModelSettings {
+    let root = project_root(folder);
+    let inside = folder.ancestors().take_while(|above| above.starts_with(root));
+    let layers = inside.filter_map(|above| files::read_toml(&above.join(".codex/config.toml")).ok());
+    match layers.reduce(Config::over) {
+        Some(config) if trusts(codex_home, folder) => {
+            ModelSettings { model: config.model, effort: config.model_reasoning_effort }
+        }
+        _ => ModelSettings::default(),
+    }
+}
+
+/// The checkout that a linked worktree belongs to, whose trust and privacy it shares.
+pub fn main_checkout(root: &Path) -> Option<PathBuf> {
+    let pointer = files::read_text(&root.join(".git")).ok()?;
+    let git_folder = root.join(pointer.strip_prefix("gitdir:")?.trim()).real_path().ok()?;
+    let worktrees = git_folder.parent().filter(|folder| folder.ends_with(".git/worktrees"))?;
+    Some(worktrees.parent()?.parent()?.to_owned())
+}

@@ -1,0 +1,6 @@
+//! What Codex keeps of its threads.
+
+pub mod command_log;
+pub mod executed;
+pub mod logs;
+pub mod titles;

@@ -1,0 +1,141 @@
+//! `report export`.
+
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use tokio::runtime::Runtime;
+
+use crate::entry::config::Misconfigured;
+use crate::ledger::store::{self, Filter, Store};
+use crate::platform::console::{self, Progress};
+use crate::platform::http::Environment;
+use crate::platform::text::counted;
+use crate::report::otlp::collector::{Collector, Failure};
+use crate::report::otlp::settings::Variables;
+use crate::report::otlp::spans;
+use crate::report::otlp::wire::Span;
+
+pub fn export(store_file: &Path, filter: &Filter, address: Option<&str>) -> Result<()> {
+    let environment = Environment::default();
+    let settings = Variables(&|name| environment.get(name)).settings(address).map_err(Misconfigured)?;
+    let collector = Collector::new(settings, &environment)?;
+    // The store's visitor has to block on each request, which the caller's runtime forbids on its own thread.
+    let sending = std::thread::scope(|scope| scope.spawn(|| send_all(store_file, filter, collector)).join());
+    sending.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+}
+
+fn send_all(store_file: &Path, filter: &Filter, collector: Collector) -> Result<()> {
+    let store = Store::open_existing(store_file)?;
+    let mut export = Export {
+        runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+        collector,
+        batch: Vec::new(),
+        tally: Tally::default(),
+        progress: Progress::spinner(),
+    };
+    let visited = store.map(|store| store.each(filter, |run| spans::each(run, |span| export.add(span)))).transpose();
+    let address = export.collector.address();
+    let tally = export.finish();
+    let unreadable = visited.map_err(|error| {
+        store::explained(error, store_file).context(format!("stopped after sending {}", counted(tally.taken, "span")))
+    })?;
+    if let Some(notice) = unreadable.unwrap_or_default().notice() {
+        console::say(notice);
+    }
+    tally.tell(&address)
+}
+
+struct Export {
+    runtime: Runtime,
+    collector: Collector,
+    batch: Vec<Span>,
+    tally: Tally,
+    progress: Progress,
+}
+
+#[derive(Default)]
+struct Tally {
+    tasks: usize,
+    calls: usize,
+    taken: usize,
+    rejected: usize,
+    unconfirmed: usize,
+    /// The collector's first reason for rejecting spans, or else its first warning.
+    remark: Option<String>,
+    /// After this, spans are only counted.
+    failure: Option<Failure>,
+}
+
+impl Export {
+    fn add(&mut self, span: Span) {
+        match span.parent_span_id {
+            None => self.tally.tasks += 1,
+            Some(_) => self.tally.calls += 1,
+        }
+        if self.tally.failure.is_none() {
+            self.batch.push(span);
+        }
+        if self.batch.len() == self.collector.batch_size() {
+            self.send_batch();
+        }
+    }
+
+    fn send_batch(&mut self) {
+        let tally = &mut self.tally;
+        self.progress.show(format!("sent {}", counted(tally.taken, "span")));
+        match self.runtime.block_on(self.collector.send(&self.batch)) {
+            Ok(receipt) => {
+                let is_first_rejection = tally.rejected == 0 && receipt.rejected > 0;
+                if is_first_rejection || tally.remark.is_none() {
+                    tally.remark = receipt.remark;
+                }
+                tally.taken += self.batch.len() - receipt.rejected;
+                tally.rejected += receipt.rejected;
+            }
+            Err(failure) => {
+                if matches!(failure, Failure::Unconfirmed(_)) {
+                    tally.unconfirmed = self.batch.len();
+                }
+                tally.failure = Some(failure);
+            }
+        }
+        self.batch.clear();
+    }
+
+    fn finish(mut self) -> Tally {
+        if !self.batch.is_empty() {
+            self.send_batch();
+        }
+        // A name lookup that hangs must not keep us.
+        self.runtime.shutdown_background();
+        self.tally
+    }
+}
+
+impl Tally {
+    fn tell(self, address: &str) -> Result<()> {
+        let Self { tasks, calls, taken, rejected, unconfirmed, remark, failure } = self;
+        if let Some(remark) = remark {
+            console::say(format!("the collector says: {remark}"));
+        }
+        let all = tasks + calls;
+        if all == 0 {
+            return console::out("No runs match, so nothing was sent.\n");
+        }
+        if taken == all {
+            let (tasks, calls) = (counted(tasks, "task"), counted(calls, "call"));
+            return console::out(format!("Sent {tasks} and {calls} to {address}.\n"));
+        }
+        let mut account = format!("{address} took {taken} of {}", counted(all, "span"));
+        if rejected > 0 {
+            account += &format!(", rejected {rejected}");
+        }
+        if unconfirmed > 0 {
+            account += &format!(", and did not confirm {unconfirmed}");
+        }
+        match failure {
+            Some(failure) => bail!("{account}: {failure}"),
+            None => bail!(account),
+        }
+    }
+}

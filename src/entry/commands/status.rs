@@ -1,0 +1,205 @@
+//! `status`: what a run would do now, and why. It asks Codex, and nobody else.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::origins::{self, SettingInForce};
+use crate::entry::jev_access::Access;
+use crate::entry::plan::{Plan, Preferences};
+use crate::ledger::lines::quota;
+use crate::ledger::proof::Standing;
+use crate::ledger::quota::Reading;
+use crate::ledger::records::SCHEMA;
+use crate::ledger::store::Store;
+use crate::platform::console;
+use crate::platform::text::joined;
+use crate::privacy;
+use crate::report::render::sheet::Sheet;
+use crate::routing::TakeoverPair;
+use crate::terms::{Pair, SignIn};
+use crate::verification::usual_test_command;
+
+const NO_CREDENTIAL: &str = "nowhere";
+
+#[derive(Serialize)]
+struct Status {
+    schema: u32,
+    routing: bool,
+    summary: String,
+    off: bool,
+    codex_version: String,
+    codex_path: String,
+    sign_in: SignIn,
+    quota: Vec<Reading>,
+    upstream: String,
+    residency: Option<String>,
+    host: Pair,
+    offered: Vec<Pair>,
+    excluded: Vec<Excluded>,
+    baseline: Pair,
+    compaction: Pair,
+    subagents: bool,
+    root: Pair,
+    #[serde(skip)]
+    takeover: TakeoverPair,
+    frontier: Option<Pair>,
+    jev: Option<Jev>,
+    proof: Standing,
+    checks: Vec<String>,
+    /// Used in `exec` when no check is given.
+    detected_check: Option<String>,
+    judge: Option<Pair>,
+    settings: Vec<SettingInForce>,
+    config_file: String,
+    store_file: String,
+    problems: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct Excluded {
+    pair: Pair,
+    why: String,
+}
+
+#[derive(Serialize)]
+struct Jev {
+    route: String,
+    url: String,
+    credential: String,
+    pin: Option<String>,
+}
+
+pub fn status(plan: &Plan, as_json: bool) -> Result<()> {
+    let status = Status::of(plan);
+    if as_json { console::json(&status) } else { console::out(status.sheet()) }
+}
+
+impl Status {
+    fn of(plan: &Plan) -> Self {
+        let Plan { preferences, discovery, menu, .. } = plan;
+        let Preferences { home, flags, config, access, projects, project, .. } = preferences;
+        let shown = |path: PathBuf| path.display().to_string();
+        let configured = config.verify.checks.iter().chain(&project.checks).map(|check| match check.paths.as_slice() {
+            [] => check.run.clone(),
+            paths => {
+                format!("{} (for changes under {})", check.run, joined(paths.iter().map(|path| path.display()), ", "))
+            }
+        });
+        let checks: Vec<String> = flags.verify.iter().cloned().chain(configured).collect();
+        let ignored = project.notice().into_iter().chain(privacy::notices(&preferences.projects));
+        let signed_out =
+            (discovery.sign_in == SignIn::Nobody).then(|| "Codex is not signed in; run `codex login`".to_owned());
+        let store = Store::open_existing(&home.store_file());
+        let quota = match (&store, &discovery.account) {
+            (Ok(Some(store)), Some(account)) => store.latest_quota(account).ok(),
+            _ => None,
+        };
+        Self {
+            schema: SCHEMA,
+            routing: plan.obstacle().is_none(),
+            summary: plan.announcement(),
+            off: preferences.is_off(),
+            codex_version: discovery.version.clone(),
+            codex_path: shown(plan.program.binary.path.clone()),
+            sign_in: discovery.sign_in,
+            quota: quota.unwrap_or_default(),
+            upstream: discovery.upstream.shown(),
+            residency: discovery.upstream.residency.clone(),
+            host: plan.host.clone(),
+            offered: menu.offered.clone(),
+            excluded: menu
+                .excluded
+                .iter()
+                .map(|(pair, why)| Excluded { pair: pair.clone(), why: why.to_string() })
+                .collect(),
+            baseline: menu.baseline.clone(),
+            compaction: menu.compaction.clone(),
+            subagents: plan.policy.subagents,
+            root: menu.root.clone(),
+            takeover: plan.policy.takeover.clone(),
+            frontier: menu.frontier.clone(),
+            jev: access.as_ref().map(|access| Jev {
+                route: access.route(),
+                url: access.endpoint.to_string(),
+                credential: access.credential_source(&config.jev, home).unwrap_or_else(|| NO_CREDENTIAL.into()),
+                pin: access.version(&config.jev.model),
+            }),
+            proof: plan.standing,
+            detected_check: match checks[..] {
+                [] => usual_test_command(&projects.launch_folder).map(|check| check.run),
+                _ => None,
+            },
+            checks,
+            judge: plan.judge(),
+            settings: origins::settings_in_force(plan),
+            config_file: shown(home.config_file()),
+            store_file: shown(home.store_file()),
+            problems: ignored
+                .chain(signed_out)
+                .chain(access.as_ref().and_then(Access::passed_over_server))
+                .chain(store.err().map(|error| format!("{error:#}")))
+                .collect(),
+        }
+    }
+
+    fn sheet(&self) -> Sheet {
+        let mut sheet = Sheet::default();
+        sheet.heading("A run started here and now");
+        sheet.fields("Quota", &quota::latest(&self.quota, Timestamp::now()));
+        if self.quota.is_empty() && self.sign_in == SignIn::Chatgpt {
+            sheet.field("Quota", "UNKNOWN: no recent call has reported it");
+        }
+        sheet.field("Routing", &self.summary);
+        sheet.field("Switch", if self.off { "off" } else { "on; `route-codex off` stops routing" });
+        sheet.field("Codex", format!("{} at {}", self.codex_version, self.codex_path));
+        sheet.field("Sign-in", self.sign_in);
+        let residency = self.residency.as_ref().map_or(String::new(), |name| format!(", residency {name}"));
+        sheet.field("Upstream", format!("{}{residency}", self.upstream));
+        sheet.field("Host", &self.host);
+        sheet.field("Offered", if self.offered.is_empty() { "none".into() } else { joined(&self.offered, ", ") });
+        self.excluded.iter().for_each(|Excluded { pair, why }| sheet.field("Excluded", format!("{pair}: {why}")));
+        sheet.field("Baseline", format!("{}, when Jev fails or is unsure", self.baseline));
+        sheet.field("Compaction", format!("{}, after a call that left the host", self.compaction));
+        sheet.field("Sub-agents", if self.subagents { "routed, unless given a model or role" } else { "not routed" });
+        match self.takeover {
+            TakeoverPair::Root => {
+                sheet.field("Root", format!("{}, when corrections fail; never weaker than what failed", self.root))
+            }
+            TakeoverPair::Named(_) => sheet.field("Takeover", format!("{}, when corrections fail", self.root)),
+            TakeoverPair::Off => sheet.field("Takeover", "off"),
+        }
+        let frontier = self.frontier.as_ref().map(|pair| format!("{pair}, closed until verification opens it"));
+        sheet.field("Frontier", frontier.as_deref().unwrap_or("none"));
+        match &self.jev {
+            Some(Jev { route, url, credential, pin }) => {
+                let version = pin.as_deref().unwrap_or("version UNKNOWN");
+                let key =
+                    if credential == NO_CREDENTIAL { "no key".into() } else { format!("the key from {credential}") };
+                sheet.field("Jev", format!("{version} through {route} at {url}, with {key}"));
+            }
+            None => sheet.field("Jev", "no key; run `route-codex setup`"),
+        }
+        let advice =
+            if self.proof == Standing::Proven { "" } else { "; `route-codex prove` tests switching on your account" };
+        sheet.field("Proof", format!("{}{advice}", self.proof));
+        self.checks.iter().for_each(|check| sheet.field("Check", check));
+        if self.checks.is_empty() {
+            let detected = self.detected_check.as_ref().map(|check| format!("{check} (detected; in exec only)"));
+            sheet.field("Check", detected.as_deref().unwrap_or("none given or detected"));
+        }
+        sheet.field("Judge", self.judge.as_ref().map_or("off".into(), Pair::to_string));
+        let written: Vec<_> = self.settings.iter().filter(|setting| setting.origin != origins::DEFAULT).collect();
+        for SettingInForce { key, value, origin } in &written {
+            sheet.field("Setting", format!("{key} = {value}, from {origin}"));
+        }
+        let which = if written.is_empty() { "every" } else { "every other" };
+        sheet.field("Setting", format!("{which} key for routing or a limit has its default"));
+        sheet.field("Config", &self.config_file);
+        sheet.field("Records", &self.store_file);
+        self.problems.iter().for_each(|problem| sheet.field("Problem", problem));
+        sheet
+    }
+}

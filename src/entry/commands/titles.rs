@@ -1,0 +1,43 @@
+//! Gives the tasks of a report the titles of their threads.
+
+use crate::codex::launch::program::codex_home;
+use crate::codex::log::titles::Titles;
+use crate::platform::text::joined;
+use crate::report::run::Report;
+use crate::terms::secrets::redacted;
+
+const MOST_CHARACTERS: usize = 60;
+
+pub struct Titler {
+    titles: Option<Titles>,
+    /// A page is a file that gets passed on, so it holds no prompt.
+    is_for_a_page: bool,
+}
+
+impl Titler {
+    pub fn new(is_for_a_page: bool) -> Self {
+        Self { titles: codex_home().ok().map(|home| Titles::open(&home)), is_for_a_page }
+    }
+
+    pub fn titled(&self, mut report: Report) -> Report {
+        for task in &mut report.tasks {
+            task.title = task.thread().and_then(|thread| self.title(thread));
+        }
+        report
+    }
+
+    fn title(&self, thread: &str) -> Option<String> {
+        let titles = self.titles.as_ref()?;
+        let whole = match titles.name(thread) {
+            Some(name) => name,
+            None if self.is_for_a_page => return None,
+            None => titles.opening(thread)?,
+        };
+        // Before it is cut, which could leave a part of a secret that is no longer recognised.
+        let line = joined(redacted(&whole).split_whitespace(), " ");
+        Some(match line.char_indices().nth(MOST_CHARACTERS) {
+            Some((end, _)) => format!("{}…", line[..end].trim_end()),
+            None => line,
+        })
+    }
+}

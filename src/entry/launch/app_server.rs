@@ -1,0 +1,39 @@
+//! Running `codex app-server` for an editor or a program, with our stdio relayed to its own.
+
+use std::future::pending;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures_util::FutureExt;
+
+use super::prepare::Launch;
+use super::refresh::Refresher;
+use crate::client::Relay;
+use crate::platform::foreground::{self, Signals};
+
+/// For Codex's last lines to be passed on. Something that it left running may hold its stdout open.
+const LAST_LINES: Duration = Duration::from_secs(5);
+
+pub async fn serve(
+    launch: &mut Launch,
+    mut refresher: Refresher,
+    turn_events: bool,
+    signals: &mut Signals,
+) -> Result<ExitStatus> {
+    let Launch { command, session, wiring, .. } = launch;
+    let mut codex = foreground::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
+    let (to_codex, from_codex) =
+        codex.child.stdin.take().zip(codex.child.stdout.take()).context("Codex has no pipes")?;
+    let relay = Relay::new(session.clone(), turn_events);
+    let refresh = async |sign_in_changed| refresher.refresh(session, wiring, sign_in_changed).await;
+    // When either direction ends, its pipe closes, and Codex meets what it would have met alone.
+    let requests = relay.carry_requests(tokio::io::stdin(), to_codex, refresh);
+    let replies = relay.carry_replies(from_codex, tokio::io::stdout()).map(drop).boxed_local().shared();
+    let status = tokio::select! {
+        status = foreground::wait(codex, signals, pending()) => status,
+        never = futures_util::future::join(requests, replies.clone()).then(|_| pending()) => never,
+    };
+    signals.unless_hurried(tokio::time::timeout(LAST_LINES, replies)).await;
+    status
+}

@@ -1,0 +1,125 @@
+//! Wiring up one run: the session, the proxy, verification, and the command that starts Codex.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use tokio::process::Command;
+use tokio::task::JoinHandle;
+
+use super::wiring::{Wiring, keeping_the_key_from_the_agent};
+use crate::codex::hooks;
+use crate::codex::launch::arguments::Interface;
+use crate::conversation::{Caller, Conversations, Verification};
+use crate::entry::plan::{Plan, Preferences};
+use crate::footer;
+use crate::jev::question::QUESTION_VERSION;
+use crate::ledger::recorder::Recorder;
+use crate::ledger::records::RunRecord;
+use crate::platform::files::RealPath;
+use crate::proxy::Proxy;
+use crate::routing::POLICY_VERSION;
+use crate::routing::mandate::Mandates;
+use crate::session::switches::{Models, RUN_VARIABLE};
+use crate::session::{CommandLogs, Session, Trial};
+use crate::terms::prices::PRICE_DATE;
+use crate::verification::channel::Channel;
+
+pub struct Launch {
+    pub command: Command,
+    pub session: Arc<Session>,
+    pub verification: Verification,
+    pub wiring: Wiring,
+    verifying: Option<JoinHandle<()>>,
+}
+
+impl Launch {
+    /// All that can fail comes before anything is recorded or served.
+    pub async fn prepare(plan: &Plan) -> Result<Self> {
+        let Plan { preferences, invocation, discovery, .. } = plan;
+        let Preferences { home, flags, fault, .. } = preferences;
+        let is_tui = invocation.interface == Interface::Tui;
+        let (program, mut overrides) = keeping_the_key_from_the_agent(plan);
+        let mut command = program.command_for_loopback()?;
+        let proxy = Proxy::bind(&discovery.upstream).await?;
+        let wiring = Wiring::new(plan, &proxy)?;
+        overrides.push(discovery.upstream.redirect(&proxy.urls()(Caller::Codex)));
+        overrides.extend(wiring.catalog.clone());
+
+        let rules = wiring.rules(plan);
+        let verification = rules.verification.clone();
+        // A config that is at fault may be repaired while an app-server runs.
+        let needs_hook = verification.is_enabled(flags.off) || (is_tui && !flags.off) || fault.is_some();
+        let needs_hook = needs_hook || (is_tui && flags.turn_log.is_some());
+        let channel = if needs_hook { Some(Channel::bind(program.hook_must_avoid_shell().await).await?) } else { None };
+        if let Some(channel) = &channel {
+            let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
+            overrides.extend(hooks::inject(&channel.handler()?, greeting.as_deref(), &discovery.command_line_hooks)?);
+        }
+        let footer = if plan.shows_footer() { footer::Channel::bind().await.ok() } else { None };
+        overrides.extend(footer.iter().flat_map(|footer| footer.overrides.clone()));
+        if let (true, Some(scratch)) = (is_tui, &wiring.scratch) {
+            let _ = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() }.publish(scratch.path());
+        }
+
+        let record = run_record(plan, &wiring.run_id, wiring.trial.is_some());
+        let keeps_all = flags.report_json.is_some() && invocation.interface != Interface::AppServer;
+        let recorder = Recorder::start(record, home.store_file(), keeps_all, flags.turn_log.clone());
+        fault.iter().for_each(|fault| recorder.notice(fault));
+        if let Some(obstacle) = plan.obstacles().to_checking().filter(|_| !flags.off) {
+            recorder.notice(obstacle);
+        }
+        let conversations = Conversations::new(rules, Mandates::new(plan.host.clone(), plan.names_a_model(), is_tui));
+        let session = Session::start(conversations, wiring.services(plan), CommandLogs::new(program.home), recorder);
+        session.signed_in_as(discovery.account.clone());
+        match plan.foreseeable_request() {
+            Some(request) => session.foresee(request, &plan.host),
+            None if plan.obstacles().let_jev_be_asked() => session.warm_up(),
+            None => {}
+        }
+        let verifying = channel.map(|channel| channel.serve(session.clone()));
+        if let Some(footer) = footer {
+            footer.serve(session.clone());
+        }
+        proxy.serve(session.clone(), wiring.client.clone());
+
+        // With an override the TUI runs without its daemon anyway, and would warn of that.
+        let no_daemon = (is_tui && discovery.has_daemon && !invocation.has("--no-daemon")).then_some("--no-daemon");
+        command
+            .args(invocation.with(no_daemon.as_slice(), &overrides))
+            .env(RUN_VARIABLE, &wiring.run_id)
+            .env_remove(Trial::VARIABLE);
+        Ok(Self { command, session, verification, wiring, verifying })
+    }
+
+    pub async fn wind_down(&mut self) {
+        if let Some(verifying) = self.verifying.take() {
+            verifying.abort();
+            let _ = verifying.await;
+        }
+        self.session.settle().await;
+    }
+}
+
+fn run_record(plan: &Plan, run_id: &str, trial: bool) -> RunRecord {
+    let Preferences { config, access, projects, .. } = &plan.preferences;
+    let folder =
+        if plan.invocation.interface == Interface::AppServer { Path::new(".") } else { &projects.launch_folder };
+    let project = folder.real_path().unwrap_or_else(|_| projects.launch_folder.clone());
+    RunRecord {
+        id: run_id.to_owned(),
+        started_at: jiff::Timestamp::now(),
+        ended_at: None,
+        exit_code: None,
+        project: project.to_string_lossy().into_owned(),
+        trial,
+        codex_version: plan.discovery.version.clone(),
+        sign_in: plan.discovery.sign_in,
+        jev_version: access.as_ref().and_then(|access| access.version(&config.jev.model)),
+        question_version: QUESTION_VERSION,
+        policy_version: POLICY_VERSION,
+        price_date: PRICE_DATE,
+        proof: plan.standing,
+        notices: Vec::new(),
+    }
+}

@@ -1,0 +1,164 @@
+//! The main job: one run of Codex, through the proxy if at all possible.
+
+use std::ffi::OsString;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+
+use super::prepare::Launch;
+use super::refresh::Refresher;
+use super::{app_server, programs, resume};
+use crate::codex::launch::arguments::{Direct, Interface, Invocation};
+use crate::codex::launch::program::Program;
+use crate::entry::cli::{self, RunFlags};
+use crate::entry::plan::{Plan, Preferences};
+use crate::entry::{logging, variables};
+use crate::jev::route::Provider;
+use crate::platform::foreground::{self, Signals};
+use crate::platform::{blocking, console, files};
+use crate::report::render::conclusion::conclusion;
+use crate::routing::obstacle::Obstacle;
+use crate::session::NO_CALL_SEEN;
+use crate::terms::SignIn;
+
+/// Codex succeeded, but not the verification that the user asked for.
+const NOT_VERIFIED: u8 = 3;
+
+pub async fn codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
+    let invocation = Invocation::read(&arguments);
+    // A variable is set for many commands, and has nothing to say to one such as `login`.
+    let flags = match invocation {
+        Err(Direct::NothingToRoute) => given.clone(),
+        _ => variables::complete(given.clone())?,
+    };
+    // If this run leaves no report, a script must not find the last one's in its place.
+    if let Some(earlier) =
+        flags.report_json.as_ref().filter(|file| file.symlink_metadata().is_ok_and(|file| file.is_file()))
+    {
+        let _ = files::write_output(earlier, "");
+    }
+    let mut program = Program::locate_for(&arguments).await?;
+    program.withheld.push(Provider::TypeSafe.key_variable().into());
+    let why_direct = match invocation {
+        Err(Direct::NothingToRoute | Direct::Elsewhere) => None,
+        Err(Direct::UnknownFlag(flag)) if cli::is_ours(&flag) => {
+            console::say(format!("{flag} is a flag of route-codex, so it has to come first: route-codex {flag} ..."));
+            None
+        }
+        Err(Direct::UnknownFlag(flag)) => Some(anyhow!("the flag {flag} is not one that route-codex knows")),
+        Ok(invocation) => {
+            match prepare(Preferences::load(flags.clone(), &program, &invocation)?, &program, invocation).await {
+                Ok(Some((plan, launch))) => return routed(plan, flags, launch).await,
+                Ok(None) => return direct(&given, &program, &arguments).await,
+                Err(error) => Some(error),
+            }
+        }
+    };
+    if let Some(why) = why_direct {
+        console::say(format!("running Codex directly, unrouted and unrecorded: {why:#}"));
+    }
+    direct(&flags, &program, &arguments).await
+}
+
+/// `None` for a subcommand of Codex that is newer than our list of them.
+async fn prepare(
+    preferences: Preferences,
+    program: &Program,
+    invocation: Invocation,
+) -> Result<Option<(Plan, Launch)>> {
+    let plan = Plan::discover(preferences, program.clone(), invocation).await?;
+    if plan
+        .invocation
+        .first_word
+        .as_ref()
+        .is_some_and(|word| plan.discovery.subcommands.iter().any(|name| word == name.as_str()))
+    {
+        return Ok(None);
+    }
+    ensure!(!plan.discovery.url_is_managed, Obstacle::ManagedUrl);
+    let follows_sign_in = plan.invocation.interface == Interface::AppServer;
+    if plan.discovery.sign_in == SignIn::Nobody && plan.discovery.upstream.is_the_public_api() && !follows_sign_in {
+        bail!(
+            "Codex is not signed in, so where its calls will go is not yet known; the run after you sign in is routed"
+        );
+    }
+    let launch = Launch::prepare(&plan).await?;
+    Ok(Some((plan, launch)))
+}
+
+async fn direct(flags: &RunFlags, program: &Program, arguments: &[OsString]) -> Result<u8> {
+    let mut command = program.command();
+    command.args(arguments);
+    if !flags.demands_verification() {
+        let ended = foreground::hand_over(&mut command).await;
+        return ended.with_context(|| format!("cannot run {}", program.binary.path.display()));
+    }
+    let code =
+        foreground::exit_code(foreground::run(&mut command, &mut Signals::catch()?, std::future::pending()).await?);
+    console::say("nothing was verified, because Codex did not run through the proxy");
+    Ok(if code == 0 { NOT_VERIFIED } else { code })
+}
+
+async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
+    let interface = plan.invocation.interface;
+    if interface != Interface::Review && launch.wiring.trial.is_none() && !plan.preferences.flags.off {
+        console::say(plan.announcement());
+    }
+    logging::quiet_panics();
+    let session = launch.session.clone();
+    programs::tell_of_a_named_model(&plan, &session.recorder);
+    let prints_turns = programs::wants_exec_events(&plan);
+    let store = plan.preferences.home.store_file();
+    let mut signals = Signals::catch()?;
+    let status = match interface {
+        Interface::AppServer => {
+            app_server::serve(&mut launch, Refresher::new(plan, flags.clone()), flags.turn_events, &mut signals).await?
+        }
+        _ => foreground::run(&mut launch.command, &mut signals, session.answer_began()).await?,
+    };
+    signals.unless_hurried(launch.wind_down()).await;
+
+    let mut code = foreground::exit_code(status);
+    if code == 0 && interface.is_batch() && !session.saw_a_call() {
+        session.recorder.notice(NO_CALL_SEEN);
+    }
+    let recorder = &session.recorder;
+    if code == 0 && launch.verification.falls_short(recorder.overview().last_task.as_ref()) {
+        code = NOT_VERIFIED;
+    }
+    recorder.update_run(|run| {
+        run.ended_at = Some(jiff::Timestamp::now());
+        run.exit_code = Some(code);
+    });
+    let last_turns = recorder.end_turns();
+    if prints_turns {
+        signals.unless_hurried(blocking::call(move || programs::print_events(&last_turns))).await;
+    }
+    signals.unless_hurried(recorder.finish_turn_log()).await;
+    let saved = signals.unless_hurried(recorder.finish()).await;
+    let mut overview = recorder.overview();
+    overview.run.notices.extend(match saved {
+        Some(saved) => saved.err().map(|error| format!("this run was not saved: {error:#}")),
+        None => Some("the end of this run may not be saved: a signal came while the store was busy".into()),
+    });
+    if let Some(file) = &flags.report_json {
+        let (path, run, kept) = (file.clone(), overview.run.clone(), recorder.whole_run());
+        // This file, like stderr, may be a pipe that nobody reads.
+        let write = move || programs::write_report(&path, run, kept, &store);
+        let written = signals.unless_hurried(blocking::call(write)).await;
+        overview.run.notices.extend(match written.flatten() {
+            Some(written) => written.err().map(|error| format!("{error:#}")),
+            None => Some(format!("a signal came before {} was written", file.display())),
+        });
+    }
+    let resume = signals.unless_hurried(resume::command(&session, interface, &flags)).await.flatten();
+    overview.run.notices.retain(|notice| !recorder.was_said(notice));
+    let conclude = move || match overview.last_task {
+        Some(_) => console::err(format_args!("\n{}", conclusion(&overview, resume.as_deref()))),
+        None => {
+            let resume = resume.map(|command| format!("to continue through route-codex, run: {command}"));
+            overview.run.notices.iter().chain(&resume).for_each(console::say);
+        }
+    };
+    signals.unless_hurried(blocking::call(conclude)).await;
+    Ok(code)
+}

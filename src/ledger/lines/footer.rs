@@ -1,0 +1,81 @@
+//! What the TUI's footer says of a task while it runs.
+
+use super::quota::{percentage, window_name};
+use crate::ledger::quota::QuotaChange;
+use crate::ledger::totals::Totals;
+use crate::platform::text::joined;
+use crate::terms::{Phase, Progress, SignIn};
+
+pub fn line(progress: &Progress, totals: &Totals, sign_in: SignIn) -> String {
+    let spent =
+        if sign_in == SignIn::Chatgpt { quota(totals) } else { Some(totals.of_what_has_ended().cost.to_string()) };
+    let phase = progress.phase.map(|phase| match phase {
+        Phase::Verifying => "verifying".to_owned(),
+        Phase::Correction { cycle, most } => format!("correction {cycle} of {most}"),
+        Phase::LastAttempt => "last attempt".to_owned(),
+    });
+    joined([Some(format!("served by {}", progress.pair)), spent, phase].into_iter().flatten(), " · ")
+}
+
+/// `None` until a call has ended, since that brings the first reading.
+fn quota(totals: &Totals) -> Option<String> {
+    if totals.quota.changes().is_empty() {
+        return (!totals.work_by_pair.is_empty()).then(|| "quota UNKNOWN".into());
+    }
+    let window = |change: &QuotaChange| {
+        let name = window_name(&change.after);
+        let [before, after] = [&change.before, &change.after].map(|window| percentage(window.used_percent));
+        if before == after || change.was_reset {
+            format!("{name} {after}")
+        } else {
+            format!("{name} {before} → {after}")
+        }
+    };
+    Some(format!("{} used", joined(totals.quota.changes().iter().map(window), ", ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+
+    use super::*;
+    use crate::ledger::records::CallRecord;
+    use crate::terms::{Pair, QuotaWindow, Transport, Usd};
+
+    fn shown(totals: &Totals, sign_in: SignIn, phase: Option<Phase>) -> String {
+        line(&Progress { task: 0, pair: Pair::typed("m/low").unwrap(), phase }, totals, sign_in)
+    }
+
+    #[test]
+    fn a_question_under_way_leaves_the_cost_known_and_a_call_with_no_price_does_not() {
+        let mut totals = Totals::default();
+        totals.add_question();
+        let correcting = Some(Phase::Correction { cycle: 1, most: 2 });
+        let expected = format!("served by m/low · {} · correction 1 of 2", Usd::ZERO);
+        assert_eq!(shown(&totals, SignIn::ApiKey, correcting), expected);
+        totals.add_call(&CallRecord::new(0, Transport::Http, Timestamp::UNIX_EPOCH));
+        assert_eq!(shown(&totals, SignIn::ApiKey, None), "served by m/low · UNKNOWN");
+    }
+
+    #[test]
+    fn a_plan_shows_its_quota_in_place_of_a_cost() {
+        let mut totals = Totals::default();
+        assert_eq!(shown(&totals, SignIn::Chatgpt, None), "served by m/low");
+        totals.work_by_pair.insert(Pair::typed("m/low").unwrap(), 1);
+        assert_eq!(shown(&totals, SignIn::Chatgpt, None), "served by m/low · quota UNKNOWN");
+        let reading = |minutes, used_percent| QuotaWindow {
+            bucket: None,
+            used_percent,
+            window_minutes: Some(minutes),
+            reset_at: None,
+        };
+        for short in [12.0, 13.5] {
+            let quota = vec![reading(300, short), reading(10_080, 40.0)];
+            totals.quota.follow(&CallRecord { quota, ..CallRecord::new(0, Transport::Http, Timestamp::UNIX_EPOCH) });
+        }
+        assert_eq!(
+            shown(&totals, SignIn::Chatgpt, Some(Phase::Verifying)),
+            "served by m/low · 5-hour 12% → 13.5%, 7-day 40% used · verifying"
+        );
+    }
+}

@@ -1,0 +1,231 @@
+//! Reading runs back. Each view goes by when a task ran, which in an app-server may be weeks after its run began.
+
+use std::collections::{BTreeMap, HashSet};
+use std::ops::Range;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use jiff::Timestamp;
+use rusqlite::{Row, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{Part, STARTED, Store, sqlite_code};
+use crate::ledger::records::{Run, RunRecord, TaskRecord};
+use crate::ledger::sum::{Entry, Sum};
+use crate::platform::text::counted;
+use crate::terms::{AccountDigest, QuotaWindow, Usd};
+
+/// The folder of a task in a run that serves many, and otherwise null.
+const OWN_PROJECT: &str = "iif(json_valid(tasks.record), tasks.record ->> 'project', NULL)";
+
+/// As it stands in the index, which then has all that the budget reads.
+const COST: &str = "iif(json_valid(record), record -> 'cost_usd', NULL)";
+
+/// How many runs were passed over, because a record is damaged or holds a value from a later version.
+/// Such a run goes whole: its other records would pass for all that it cost.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[must_use = "the reader has to be told"]
+pub struct UnreadableRuns(pub usize);
+
+/// What every run together has spent.
+pub struct Spent {
+    pub cost: Usd,
+    pub quota: Vec<QuotaWindow>,
+}
+
+/// Which tasks are wanted.
+#[derive(Clone, Debug, Default)]
+pub struct Filter {
+    pub since: Option<Timestamp>,
+    /// Exclusive.
+    pub until: Option<Timestamp>,
+    /// This folder and all below it.
+    pub project: Option<String>,
+    /// Those of so many runs at most.
+    pub newest: Option<u32>,
+}
+
+impl Filter {
+    pub fn times(&self) -> Range<Timestamp> {
+        self.since.unwrap_or(Timestamp::MIN)..self.until.unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn covers(&self, project: &str) -> bool {
+        self.project.as_ref().is_none_or(|folder| Path::new(project).starts_with(folder))
+    }
+
+    fn takes(&self, task: &TaskRecord, run: &RunRecord) -> bool {
+        self.times().contains(&task.started_at) && self.covers(task.project.as_ref().unwrap_or(&run.project))
+    }
+
+    pub fn applied_to(&self, mut run: Run) -> Run {
+        run.tasks.retain(|_, task| self.takes(task, &run.record));
+        run
+    }
+}
+
+impl Store {
+    /// The newest run in which something was asked, or the app-server that had the latest task.
+    /// No older run stands in for one that cannot be read.
+    pub fn last(&self, project: Option<&str>) -> Result<Option<Run>> {
+        let in_project = in_project("?1");
+        let server = format!(
+            "SELECT id, record FROM (SELECT id, runs.record AS record, {OWN_PROJECT} AS own FROM tasks CROSS JOIN runs
+             WHERE run = id AND {in_project} ORDER BY tasks.rowid DESC LIMIT 1) WHERE own IS NOT NULL"
+        );
+        let newest = format!(
+            "SELECT id, record FROM runs WHERE EXISTS (SELECT 1 FROM tasks WHERE run = id AND {in_project})
+             ORDER BY started_us DESC LIMIT 1"
+        );
+        for query in [server, newest] {
+            if let Some(run) = self.connection.prepare(&query)?.query_and_then([project], |row| self.load(row))?.next()
+            {
+                return Ok(Some(Filter { project: project.map(Into::into), ..Filter::default() }.applied_to(run?)));
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn by_prefix(&self, prefix: &str) -> Result<Run> {
+        let mut query =
+            self.connection.prepare("SELECT id, record FROM runs WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2")?;
+        let mut runs = query.query_and_then([prefix], |row| self.load(row))?;
+        match (runs.next(), runs.next()) {
+            (Some(run), None) => run,
+            (None, _) => bail!("no run's id starts with {prefix:?}; `route-codex report list` shows them"),
+            _ => bail!("several runs' ids start with {prefix:?}; give more of it"),
+        }
+    }
+
+    /// The runs with a wanted task, and only those tasks. The latest comes first, and one is in memory at a time.
+    pub fn each(&self, filter: &Filter, mut visit: impl FnMut(Run)) -> Result<UnreadableRuns> {
+        let mut wanted = filter.newest.unwrap_or(u32::MAX);
+        let mut unreadable = 0;
+        self.each_id(filter, |id| {
+            match self.readable(id)?.map(|run| filter.applied_to(run)) {
+                Some(run) if run.tasks.is_empty() || wanted == 0 => {}
+                Some(run) => {
+                    visit(run);
+                    wanted -= 1;
+                }
+                None => unreadable += 1,
+            }
+            Ok(wanted > 0)
+        })?;
+        Ok(UnreadableRuns(unreadable))
+    }
+
+    /// Goes on while `visit` says so. A task that is too damaged to have a time goes by its run's.
+    pub fn each_id(&self, filter: &Filter, mut visit: impl FnMut(&str) -> Result<bool>) -> Result<()> {
+        let is_in_project = format!("EXISTS (SELECT 1 FROM runs WHERE id = run AND {})", in_project("?3"));
+        let run_started = "(SELECT started_us / 1e6 FROM runs WHERE id = run)";
+        let mut query = self.connection.prepare(&format!(
+            "SELECT run, {STARTED} FROM tasks WHERE {STARTED} BETWEEN ?1 AND ?2 AND {is_in_project}
+             UNION ALL SELECT run, {run_started} FROM tasks
+             WHERE {STARTED} IS NULL AND {run_started} BETWEEN ?1 AND ?2 AND {is_in_project} ORDER BY 2 DESC"
+        ))?;
+        // SQLite rounds a time to the millisecond.
+        let Range { start, end } = filter.times();
+        let mut rows = query.query(params![seconds(start) - 0.001, seconds(end) + 0.001, filter.project])?;
+        let mut seen = HashSet::new();
+        while let Some(row) = rows.next()? {
+            let id: String = row.get(0)?;
+            if seen.insert(id.clone()) && !visit(&id)? {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` for a run that is damaged, or from a later version.
+    pub fn readable(&self, id: &str) -> Result<Option<Run>> {
+        let mut query = self.connection.prepare_cached("SELECT id, record FROM runs WHERE id = ?")?;
+        match query.query_and_then([id], |row| self.load(row))?.next().transpose() {
+            Err(error) if sqlite_code(&error).is_none() => Ok(None),
+            loaded => loaded,
+        }
+    }
+
+    /// Asked before each call of a run that has a budget. Only a ChatGPT account has a quota.
+    pub fn spent_since(&self, start: Timestamp, account: Option<&AccountDigest>) -> Result<Spent> {
+        let mut sum = Sum::default();
+        for part in [Part::Calls, Part::JevRequests] {
+            let mut query = self.connection.prepare_cached(&costs_since(part))?;
+            let mut rows = query.query([seconds(start)])?;
+            while let Some(row) = rows.next()? {
+                sum.add(Entry::Amount(row.get_ref(0)?.as_str().ok().and_then(|cost| cost.parse().ok()).map(Usd)));
+            }
+        }
+        let readings = account.map(|account| self.latest_quota(account)).transpose()?.unwrap_or_default();
+        Ok(Spent {
+            cost: sum.cost.cost_at_least_usd,
+            quota: readings.into_iter().map(|reading| reading.window).collect(),
+        })
+    }
+
+    /// From a row of a run's id and its record.
+    fn load(&self, row: &Row<'_>) -> Result<Run> {
+        let id: String = row.get(0)?;
+        let load = || {
+            anyhow::Ok(Run {
+                record: serde_json::from_str(row.get_ref(1)?.as_str()?)?,
+                tasks: self.parts(Part::Tasks, &id)?,
+                calls: self.parts(Part::Calls, &id)?,
+                jev_requests: self.parts(Part::JevRequests, &id)?,
+            })
+        };
+        load().with_context(|| {
+            format!(
+                "the run {id} is damaged, or a newer route-codex wrote it; upgrade, or see the others with \
+                 `route-codex report list`"
+            )
+        })
+    }
+
+    fn parts<T: DeserializeOwned>(&self, part: Part, run_id: &str) -> Result<BTreeMap<u32, T>> {
+        let mut query = self.connection.prepare_cached(&format!("SELECT number, record FROM {part} WHERE run = ?"))?;
+        let rows = query.query_and_then([run_id], |row| {
+            anyhow::Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?))
+        })?;
+        rows.collect()
+    }
+}
+
+impl UnreadableRuns {
+    pub fn notice(self) -> Option<String> {
+        let runs = counted(self.0, "run");
+        (self.0 > 0).then(|| format!("Passed over {runs} that cannot be read: damaged, or from a newer route-codex."))
+    }
+}
+
+/// The condition that a task's folder is in or below the one that the parameter holds, if that holds one.
+fn in_project(parameter: &str) -> String {
+    let slash = format!("'{}'", std::path::MAIN_SEPARATOR);
+    let folder = format!("rtrim({parameter}, {slash}) || {slash}");
+    format!("({parameter} IS NULL OR instr(coalesce({OWN_PROJECT}, project) || {slash}, {folder}) = 1)")
+}
+
+fn costs_since(part: Part) -> String {
+    format!("SELECT {COST} FROM {part} WHERE {STARTED} >= ?")
+}
+
+fn seconds(time: Timestamp) -> f64 {
+    time.as_duration().as_secs_f64()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_budget_reads_the_index_of_its_day_and_no_record() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(&folder.path().join("store")).unwrap();
+        for part in [Part::Calls, Part::JevRequests] {
+            let explain = format!("EXPLAIN QUERY PLAN {}", costs_since(part));
+            let plan: String = store.connection.query_row(&explain, [0], |row| row.get("detail")).unwrap();
+            assert!(plan.starts_with(&format!("SEARCH {part} USING COVERING INDEX")), "{plan}");
+        }
+    }
+}

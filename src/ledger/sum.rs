@@ -1,0 +1,107 @@
+//! The one way in which cost and tokens are added up. Every view, and the budget, groups entries into sums.
+
+use serde::{Deserialize, Serialize};
+
+use super::records::CallRecord;
+use crate::terms::{Cost, Step, Usd};
+
+#[derive(Clone, Copy)]
+pub enum Entry<'a> {
+    Call(&'a CallRecord),
+    /// A request to Jev, by its cost. That is unknown until it is answered.
+    Question(Option<Usd>),
+    /// Something of which only the cost has been read.
+    Amount(Option<Usd>),
+}
+
+impl Entry<'_> {
+    /// A call is recorded when it ends. This stands for any that a task may still have under way.
+    pub const UNRECORDED_CALL: Self = Self::Amount(None);
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sum {
+    #[serde(flatten)]
+    pub cost: Cost,
+    /// These two are parts of the cost.
+    pub jev: Cost,
+    pub verification: Cost,
+    /// Those that generated something.
+    pub calls: usize,
+    /// As far as they were reported. Cached tokens are part of the input.
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+    pub lacks_tokens: bool,
+}
+
+impl Sum {
+    pub fn add(&mut self, entry: Entry<'_>) {
+        self.merge(match entry {
+            Entry::Amount(cost) => Self { cost: cost.into(), ..Self::default() },
+            Entry::Question(cost) => Self { cost: cost.into(), jev: cost.into(), ..Self::default() },
+            Entry::Call(call) => Self {
+                cost: call.cost_usd.into(),
+                jev: Cost::ZERO,
+                verification: if call.step == Step::Verification { call.cost_usd.into() } else { Cost::ZERO },
+                calls: usize::from(call.has_generated()),
+                input_tokens: call.usage.input_tokens.unwrap_or(0),
+                cached_tokens: call.usage.cached_tokens.unwrap_or(0),
+                output_tokens: call.usage.output_tokens.unwrap_or(0),
+                lacks_tokens: call.usage.total().and(call.usage.cached_tokens).is_none(),
+            },
+        });
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.cost += other.cost;
+        self.jev += other.jev;
+        self.verification += other.verification;
+        self.calls += other.calls;
+        self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
+        self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
+        self.lacks_tokens |= other.lacks_tokens;
+    }
+}
+
+impl<'a> FromIterator<Entry<'a>> for Sum {
+    fn from_iter<I: IntoIterator<Item = Entry<'a>>>(entries: I) -> Self {
+        let mut sum = Self::default();
+        entries.into_iter().for_each(|entry| sum.add(entry));
+        sum
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::Timestamp;
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::terms::Transport;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_grouping_gives_the_same_sum_and_one_unknown_makes_it_a_floor(
+            costs in prop::collection::vec(prop::option::weighted(0.9, 0..1000_i64), 0..12),
+            split in 0..12_usize,
+        ) {
+            let costs: Vec<_> = costs.iter().map(|cost| cost.map(|cost| Usd(cost.into()))).collect();
+            let call = |&cost_usd| CallRecord { cost_usd, ..CallRecord::new(0, Transport::Http, Timestamp::UNIX_EPOCH) };
+            let calls: Vec<_> = costs.iter().map(call).collect();
+            let entries: Vec<_> = calls.iter().flat_map(|call| [Entry::Call(call), Entry::Question(call.cost_usd)]).collect();
+            let whole: Sum = entries.iter().copied().collect();
+
+            let (first, second) = entries.split_at(split.min(entries.len()));
+            let mut merged: Sum = first.iter().copied().collect();
+            merged.merge(second.iter().copied().collect());
+            prop_assert_eq!(merged, whole);
+            let known: Usd = costs.iter().flatten().copied().sum();
+            prop_assert_eq!((whole.cost.cost_at_least_usd, whole.jev.cost_at_least_usd), (known + known, known));
+            prop_assert_eq!(whole.cost.cost_usd.is_some(), costs.iter().all(Option::is_some));
+        }
+    }
+}

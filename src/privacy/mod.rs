@@ -1,0 +1,59 @@
+//! Whether a thread has been in a place that `privacy.deny` names, by what the disk says.
+
+mod history;
+mod places;
+mod rules;
+#[cfg(test)]
+mod tests;
+mod wildcards;
+
+use std::path::Path;
+
+pub use self::history::Histories;
+use self::places::{Cleared, Places};
+use self::rules::WrittenRule;
+use crate::conversation::{Bearings, Inspection};
+use crate::project::Projects;
+use crate::routing::deny::Refusal;
+
+/// For a thread that has yet to do anything.
+pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, Refusal> {
+    let mut places = Places::new(projects, Bearings::default())?;
+    places.enter(folder)?;
+    places.cleared()
+}
+
+/// What is wrong with the rules that hold in the launch folder.
+pub fn notices(projects: &Projects) -> Vec<String> {
+    match inspect_folder(projects, &projects.launch_folder) {
+        Ok(cleared) => cleared.unconfirmed.iter().filter_map(WrittenRule::idle_notice).collect(),
+        Err(Refusal::InDoubt(notice)) => vec![notice],
+        Err(Refusal::Denied | Refusal::Attachments) => Vec::new(),
+    }
+}
+
+/// Marks a thread that proves private, since a compaction will take the evidence out of its history.
+pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, Refusal> {
+    let Inspection { root, is_resumed, trails, bearings } = inspection;
+    let histories = Histories::new(projects);
+    let look = || {
+        let mut places = Places::new(projects, bearings)?;
+        for trail in &trails {
+            if trail.folders.is_empty() {
+                places.enter(&projects.launch_folder)?;
+            }
+            trail.folders.iter().try_for_each(|folder| places.enter(folder))?;
+            trail.items.iter().try_for_each(|item| places.follow(item))?;
+        }
+        if is_resumed {
+            histories.inspect(&root, &mut places)?;
+        }
+        places.cleared()
+    };
+    look().map_err(|refusal| match refusal {
+        Refusal::Denied | Refusal::Attachments => {
+            histories.mark(&root).map_or_else(|error| Refusal::InDoubt(format!("{error:#}")), |()| refusal)
+        }
+        Refusal::InDoubt(_) => refusal,
+    })
+}

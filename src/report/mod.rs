@@ -1,0 +1,10 @@
+//! What is made of the records afterwards: a run in full, summaries, pages, CSV and OTLP.
+
+pub mod otlp;
+pub mod own_model;
+pub mod render;
+pub mod rollups;
+pub mod run;
+pub mod spending;
+pub mod summary;
+pub mod tally;

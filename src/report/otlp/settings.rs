@@ -1,0 +1,219 @@
+//! The standard `OTEL_*` variables. No error repeats a header or an address, since either may hold a key.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use percent_encoding::percent_decode_str;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use url::Url;
+
+use super::wire::Attributes;
+
+const TRACES_PATH: &str = "/v1/traces";
+const TRACES_ENDPOINT: &str = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT";
+const DEFAULT_TIMEOUT_MS: u64 = 10_000;
+const DEFAULT_BATCH_SIZE: usize = 512;
+
+pub struct Settings {
+    pub url: Url,
+    pub headers: HeaderMap,
+    /// For each request.
+    pub timeout: Option<Duration>,
+    pub gzip: bool,
+    pub batch_size: usize,
+    pub resource: Attributes,
+}
+
+/// Gives a variable's value, unless that is blank.
+pub struct Variables<'a>(pub &'a dyn Fn(&str) -> Option<String>);
+
+struct Variable {
+    name: String,
+    value: String,
+}
+
+impl Variables<'_> {
+    pub fn settings(&self, flag: Option<&str>) -> Result<Settings> {
+        if let Some(Variable { name, value }) = self.exporter("PROTOCOL")
+            && !value.eq_ignore_ascii_case("http/json")
+        {
+            bail!(
+                "{name} is {value:?}, but only http/json is supported; set \
+                 OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/json, and use the collector's HTTP port, usually 4318"
+            );
+        }
+        if let Some(Variable { name, .. }) = self.exporter("CLIENT_CERTIFICATE").or(self.exporter("CLIENT_KEY")) {
+            bail!("{name} is set, but client certificates are not supported; unset it, and send to a local collector");
+        }
+        Ok(Settings {
+            url: self.url(flag)?,
+            headers: self.headers()?,
+            timeout: self.timeout()?,
+            gzip: self.gzip()?,
+            batch_size: self.batch_size()?,
+            resource: self.resource()?,
+        })
+    }
+
+    fn url(&self, flag: Option<&str>) -> Result<Url> {
+        let given = flag.map(|value| Variable { name: "--otlp".into(), value: value.into() });
+        let Variable { name, value } = given.or_else(|| self.exporter("ENDPOINT")).context(
+            "say where to send: route-codex report export --otlp http://localhost:4318, or set \
+             OTEL_EXPORTER_OTLP_ENDPOINT",
+        )?;
+        let url = Url::parse(value.trim()).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let mut url = url.with_context(|| format!("{name} is not an address such as http://localhost:4318"))?;
+        if name != TRACES_ENDPOINT {
+            let path = url.path().trim_end_matches('/');
+            let path = format!("{}{TRACES_PATH}", path.strip_suffix(TRACES_PATH).unwrap_or(path));
+            url.set_path(&path);
+        }
+        Ok(url)
+    }
+
+    fn headers(&self) -> Result<HeaderMap> {
+        let mut headers = HeaderMap::new();
+        let Some(variable) = self.exporter("HEADERS") else { return Ok(headers) };
+        for (place, (name, value)) in (1..).zip(variable.pairs()?) {
+            let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+                bail!("entry {place} of {} has a character that a header cannot hold; remove it", variable.name);
+            };
+            value.set_sensitive(true);
+            headers.append(name, value);
+        }
+        Ok(headers)
+    }
+
+    fn timeout(&self) -> Result<Option<Duration>> {
+        let timeout = self.exporter("TIMEOUT").map(|timeout| timeout.parse("milliseconds, such as 10000"));
+        let milliseconds = timeout.transpose()?.unwrap_or(DEFAULT_TIMEOUT_MS);
+        Ok((milliseconds > 0).then(|| Duration::from_millis(milliseconds)))
+    }
+
+    fn gzip(&self) -> Result<bool> {
+        let Some(Variable { name, value }) = self.exporter("COMPRESSION") else { return Ok(false) };
+        match value.to_lowercase().as_str() {
+            "gzip" => Ok(true),
+            "none" => Ok(false),
+            _ => bail!("{name} is {value:?}; set it to gzip or none"),
+        }
+    }
+
+    fn batch_size(&self) -> Result<usize> {
+        let size = self.get("OTEL_BSP_MAX_EXPORT_BATCH_SIZE").map(|size| size.parse("a number of spans, such as 512"));
+        Ok(size.transpose()?.map_or(DEFAULT_BATCH_SIZE, NonZeroUsize::get))
+    }
+
+    fn resource(&self) -> Result<Attributes> {
+        let mut resource = Attributes::default();
+        resource.text("service.name", Some(env!("CARGO_PKG_NAME")));
+        if let Some(variable) = self.get("OTEL_RESOURCE_ATTRIBUTES") {
+            for (key, value) in variable.pairs()? {
+                resource.text(&key, Some(value));
+            }
+        }
+        resource.text("service.name", self.0("OTEL_SERVICE_NAME"));
+        Ok(resource)
+    }
+
+    /// The form for traces wins over the general one.
+    fn exporter(&self, option: &str) -> Option<Variable> {
+        self.get(&format!("OTEL_EXPORTER_OTLP_TRACES_{option}"))
+            .or_else(|| self.get(&format!("OTEL_EXPORTER_OTLP_{option}")))
+    }
+
+    fn get(&self, name: &str) -> Option<Variable> {
+        Some(Variable { name: name.into(), value: self.0(name)? })
+    }
+}
+
+impl Variable {
+    fn parse<T: std::str::FromStr>(&self, wanted: &str) -> Result<T> {
+        self.value.parse().ok().with_context(|| format!("{} is {:?}; set it to {wanted}", self.name, self.value))
+    }
+
+    fn pairs(&self) -> Result<Vec<(String, String)>> {
+        let decode = |text: &str| Some(percent_decode_str(text.trim()).decode_utf8().ok()?.into_owned());
+        let pair = |entry: &str| {
+            let (key, value) = entry.split_once('=')?;
+            Some((decode(key).filter(|key| !key.is_empty())?, decode(value)?))
+        };
+        let advice = "write name=value,name=value, with %2C for a comma in a value";
+        (1..)
+            .zip(self.value.split(',').filter(|entry| !entry.trim().is_empty()))
+            .map(|(place, entry)| {
+                pair(entry).with_context(|| format!("cannot read entry {place} of {}; {advice}", self.name))
+            })
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::otlp::wire::Value::Text;
+
+    const FLAG: Option<&str> = Some("http://flag");
+
+    fn read(flag: Option<&str>, variables: &[(&str, &str)]) -> Result<Settings> {
+        let find = |wanted: &str| {
+            let wanted = wanted.trim_start_matches("OTEL_").trim_start_matches("EXPORTER_OTLP_");
+            variables.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.to_string())
+        };
+        Variables(&find).settings(flag)
+    }
+
+    #[test]
+    fn the_flag_beats_the_endpoint_for_traces_which_is_used_as_it_is() {
+        let both = [("ENDPOINT", "https://all/otel/"), ("TRACES_ENDPOINT", "https://traces/in")];
+        for (flag, variables, url) in [
+            (None, &both[..1], "https://all/otel/v1/traces"),
+            (None, &both[..], "https://traces/in"),
+            (Some(" HTTP://flag:4318 "), &both[..], "http://flag:4318/v1/traces"),
+            (Some("http://flag/v1/traces/?team=a"), &[][..], "http://flag/v1/traces?team=a"),
+        ] {
+            assert_eq!(read(flag, variables).unwrap().url.as_str(), url);
+        }
+        for flag in [None, Some("localhost:4318"), Some("grpc://flag"), Some("")] {
+            assert!(read(flag, &[]).err().unwrap().to_string().contains("http://localhost:4318"));
+        }
+    }
+
+    #[test]
+    fn values_are_read_as_people_type_them() {
+        let variables = [
+            ("HEADERS", " Authorization = Basic%20YQ== , team=a+b%2Cc,"),
+            ("RESOURCE_ATTRIBUTES", "service.name=second,team=caf%C3%A9"),
+            ("SERVICE_NAME", "first"),
+            ("PROTOCOL", "grpc"),
+            ("TRACES_PROTOCOL", "HTTP/JSON"),
+            ("COMPRESSION", "GZIP"),
+            ("TIMEOUT", "0"),
+        ];
+        let settings = read(FLAG, &variables).unwrap();
+        assert_eq!([&settings.headers["authorization"], &settings.headers["team"]], ["Basic YQ==", "a+b,c"]);
+        assert_eq!(settings.resource.get("service.name"), Some(&Text("first".into())));
+        assert_eq!(settings.resource.get("team"), Some(&Text("café".into())));
+        assert!(settings.gzip && settings.timeout.is_none());
+    }
+
+    #[test]
+    fn an_unsupported_value_names_its_variable_and_no_secret() {
+        for variable in [
+            ("PROTOCOL", "grpc"),
+            ("TRACES_PROTOCOL", "http/protobuf"),
+            ("TIMEOUT", "10s"),
+            ("COMPRESSION", "zstd"),
+            ("CLIENT_KEY", "key.pem"),
+            ("BSP_MAX_EXPORT_BATCH_SIZE", "0"),
+            ("RESOURCE_ATTRIBUTES", "=a"),
+            ("HEADERS", "Authorization: Bearer SECRET"),
+            ("HEADERS", "Authorization: Basic SECRET=="),
+            ("HEADERS", "key=SECRET%0D%0Aother: header"),
+        ] {
+            let error = format!("{:#}", read(FLAG, &[variable]).err().unwrap());
+            assert!(error.contains(variable.0) && !error.contains("SECRET"), "{error}");
+        }
+    }
+}

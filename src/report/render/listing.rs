@@ -1,0 +1,79 @@
+//! Runs, one to a row.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::document::Document;
+use crate::ledger::lines::words::{known, local_time};
+use crate::ledger::store::UnreadableRuns;
+use crate::platform::text::joined;
+use crate::report::run::{Mode, Report};
+use crate::row;
+use crate::terms::Cost;
+use crate::terms::Verdict;
+
+#[derive(Serialize)]
+pub struct Entry {
+    pub id: String,
+    pub started_at: Timestamp,
+    pub project: String,
+    /// Of the latest thread that has one.
+    pub title: Option<String>,
+    pub tasks: usize,
+    pub calls: usize,
+    /// Those of the last task.
+    pub mode: Option<Mode>,
+    pub verdict: Option<Verdict>,
+    /// How many of all its tasks have each.
+    pub verdicts: BTreeMap<Verdict, usize>,
+    #[serde(flatten)]
+    pub cost: Cost,
+}
+
+impl From<Report> for Entry {
+    fn from(report: Report) -> Self {
+        let mut verdicts = BTreeMap::new();
+        report.tasks.iter().for_each(|task| *verdicts.entry(task.record.verdict).or_default() += 1);
+        Self {
+            verdicts,
+            title: report.tasks.iter().rev().find_map(|task| task.title.clone()),
+            tasks: report.tasks.len(),
+            calls: report.calls().filter(|call| call.is_listed()).count(),
+            mode: report.tasks.last().map(|task| task.mode),
+            verdict: report.tasks.last().map(|task| task.record.verdict),
+            cost: report.cost,
+            id: report.run.id,
+            started_at: report.run.started_at,
+            project: report.tasks.last().and_then(|task| task.record.project.clone()).unwrap_or(report.run.project),
+        }
+    }
+}
+
+impl Entry {
+    pub fn verdicts_in_words(&self) -> String {
+        match self.tasks {
+            1 => known(self.verdict),
+            _ => joined(self.verdicts.iter().map(|(verdict, count)| format!("{verdict} ×{count}")), ", "),
+        }
+    }
+}
+
+pub fn document(entries: &[Entry], unreadable_runs: UnreadableRuns) -> Document {
+    let mut document =
+        Document::new("runs", "Newest first, at list prices. `route-codex report ID` shows one in full.");
+    if let Some(notice) = unreadable_runs.notice() {
+        document.lead(notice);
+    }
+    let row = |entry: &Entry| {
+        let id = entry.id.get(..8).unwrap_or(&entry.id);
+        let project = entry.project.rsplit(std::path::is_separator).next().unwrap_or_default();
+        let cost = entry.cost.compact();
+        let (verdicts, title) = (entry.verdicts_in_words(), entry.title.as_deref().unwrap_or_default());
+        row![id, local_time(entry.started_at), project, known(entry.mode), verdicts, title, entry.calls, cost]
+    };
+    let header = row!["Run", "Started", "Project", "Mode", "Verdicts", "Thread", "Calls", "Cost"];
+    document.wide_table(6, 4..6, header, entries.iter().map(row));
+    document
+}

@@ -1,0 +1,148 @@
+//! Laying out text for a terminal of 80 columns. All that passes through here is made printable.
+
+use std::fmt::{self, Display, Write};
+
+use anstyle::{AnsiColor, Style};
+use textwrap::core::display_width;
+
+use crate::platform::text::printable;
+
+const WIDTH: usize = 80;
+
+#[derive(Default)]
+pub struct Sheet(String);
+
+impl Sheet {
+    pub fn of(message: &str) -> Self {
+        let mut sheet = Self::default();
+        sheet.paragraph(0, message);
+        sheet
+    }
+
+    pub fn heading(&mut self, title: impl Display) {
+        self.blank();
+        let bold = Style::new().bold();
+        for line in textwrap::wrap(&printable(&title.to_string()), WIDTH) {
+            let _ = writeln!(self.0, "{bold}{line}{bold:#}");
+        }
+    }
+
+    /// An empty line, unless at the top or after another.
+    pub fn blank(&mut self) {
+        if !self.0.is_empty() && !self.0.ends_with("\n\n") {
+            self.0.push('\n');
+        }
+    }
+
+    pub fn field(&mut self, label: &str, value: impl Display) {
+        self.hanging(&format!("  {label:<10} "), value);
+    }
+
+    /// A field of several lines, or none.
+    pub fn fields(&mut self, label: &str, lines: &[String]) {
+        for (index, line) in lines.iter().enumerate() {
+            self.field(if index == 0 { label } else { "" }, line);
+        }
+    }
+
+    pub fn paragraph(&mut self, indent: usize, text: impl Display) {
+        self.hanging(&" ".repeat(indent), text);
+    }
+
+    /// Wraps a text beside its lead.
+    pub fn hanging(&mut self, lead: &str, text: impl Display) {
+        let (lead, text) = (printable(lead), printable(&text.to_string()));
+        let indent = " ".repeat(display_width(&lead));
+        let options = textwrap::Options::new(WIDTH)
+            .initial_indent(&lead)
+            .subsequent_indent(&indent)
+            .word_separator(textwrap::WordSeparator::AsciiSpace)
+            .word_splitter(textwrap::WordSplitter::NoHyphenation)
+            .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
+        for line in textwrap::wrap(&text, options) {
+            self.push_line(&line);
+        }
+    }
+
+    /// The first `text_columns` are aligned left, and the figures after them right.
+    pub fn table(&mut self, text_columns: usize, rows: &[Vec<String>]) {
+        for line in table_lines(text_columns, rows) {
+            self.push_line(&line);
+        }
+    }
+
+    /// Takes a line that is already printable and short enough.
+    pub(super) fn push_line(&mut self, line: &str) {
+        for word in line.trim_end().split_inclusive([' ', ',', ':']) {
+            let bare = word.trim_end_matches([' ', ',', ':']);
+            let colour = match bare {
+                "PASS" => AnsiColor::Green,
+                "FAIL" => AnsiColor::Red,
+                "UNVERIFIED" | "UNKNOWN" | "ESTIMATED" => AnsiColor::Yellow,
+                _ => {
+                    self.0.push_str(word);
+                    continue;
+                }
+            };
+            let style = colour.on_default();
+            let _ = write!(self.0, "{style}{bare}{style:#}{}", &word[bare.len()..]);
+        }
+        self.0.push('\n');
+    }
+}
+
+/// One line for each row. While the table is too wide, its widest text column gives way.
+pub(super) fn table_lines(text_columns: usize, rows: &[Vec<String>]) -> Vec<String> {
+    let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
+    let column_width =
+        |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| display_width(cell)).max();
+    let mut widths: Vec<usize> = (0..).map_while(column_width).collect();
+    for _ in WIDTH..widths.iter().map(|width| width + 2).sum() {
+        if let Some(widest) = widths.iter_mut().take(text_columns).max() {
+            *widest = widest.saturating_sub(1).max(1);
+        }
+    }
+    let cell = |(column, (text, &width)): (usize, (&String, &usize))| {
+        let text = clipped(text, width);
+        let padding = " ".repeat(width.saturating_sub(display_width(&text)));
+        if column < text_columns { format!("  {text}{padding}") } else { format!("  {padding}{text}") }
+    };
+    rows.iter().map(|row| row.iter().zip(&widths).enumerate().map(cell).collect()).collect()
+}
+
+/// Keeps the end, which is what tells paths and pairs apart.
+fn clipped(text: &str, width: usize) -> String {
+    if display_width(text) <= width {
+        return text.to_owned();
+    }
+    let ends = text.char_indices().rev().map(|(start, _)| &text[start..]);
+    format!("…{}", ends.take_while(|end| display_width(end) < width).last().unwrap_or_default())
+}
+
+impl Display for Sheet {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// A table's row, from cells of any type that can be shown.
+#[macro_export]
+macro_rules! row {
+    ($($cell:expr),* $(,)?) => { vec![$($cell.to_string()),*] };
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nothing_is_wider_than_the_terminal_or_steers_it() {
+        let hostile = format!("\x1b]0;title\x07{}", "長い".repeat(60));
+        let mut sheet = Sheet::default();
+        sheet.field("Project", &hostile);
+        sheet.table(1, &[row![hostile, 1, 2], row!["short", 300, 4]]);
+        let text = sheet.to_string();
+        assert!(text.lines().all(|line| display_width(line) <= WIDTH), "{text}");
+        assert!(!text.contains(['\x1b', '\x07']) && text.ends_with("300  4\n"));
+    }
+}

@@ -1,0 +1,169 @@
+//! Figures over many runs. They describe what happened, and are never evidence of a saving.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use serde::Serialize;
+
+use super::own_model::Comparison;
+use super::spending::{Day, Spend, Spending, Sums, UNKNOWN_MODEL};
+use super::tally::{Conditions, Counts, Tally};
+use crate::ledger::quota::Reading;
+use crate::ledger::records::SCHEMA;
+use crate::ledger::store::UnreadableRuns;
+use crate::ledger::sum::Sum;
+use crate::terms::Cost;
+use crate::terms::{Pair, Usd};
+
+#[derive(Serialize)]
+pub struct Summary {
+    pub schema: u32,
+    pub quota: Vec<Reading>,
+    pub totals: GrandTotal,
+    /// Oldest first.
+    pub by_day: Vec<OnDay>,
+    /// These two have the dearest first.
+    pub by_project: Vec<InProject>,
+    pub by_model: Vec<OnModel>,
+    pub groups: Vec<Group>,
+    pub unreadable_runs: UnreadableRuns,
+}
+
+#[derive(Serialize)]
+pub struct GrandTotal {
+    #[serde(flatten)]
+    pub spend: Spend,
+    #[serde(flatten)]
+    pub comparison: Comparison,
+}
+
+#[derive(Serialize)]
+pub struct OnDay {
+    pub day: Date,
+    #[serde(flatten)]
+    pub spent: Day,
+}
+
+#[derive(Serialize)]
+pub struct InProject {
+    pub project: String,
+    #[serde(flatten)]
+    pub spend: Spend,
+}
+
+#[derive(Serialize)]
+pub struct OnModel {
+    pub model: Option<String>,
+    #[serde(flatten)]
+    pub spend: Spend,
+}
+
+#[derive(Serialize)]
+pub struct Group {
+    #[serde(flatten)]
+    pub conditions: Conditions,
+    pub completion_rate: Rate,
+    pub first_pass_rate: Rate,
+    pub critical_failure_rate: Rate,
+    pub takeover_rate: Rate,
+    pub cost_per_task: Option<Cost>,
+    /// All the cost, over the tasks that passed.
+    pub cost_per_verified_task: Option<Cost>,
+    pub frontier_tokens_per_task: Rate,
+    /// Among the tasks whose cost is known.
+    pub jev_share_of_cost: Option<f64>,
+    pub switches_per_task: Rate,
+    pub jev_latency_ms: Option<Latency>,
+    #[serde(flatten)]
+    pub tally: Tally,
+    #[serde(flatten)]
+    pub cost: Cost,
+    pub by_pair: BTreeMap<Pair, Sum>,
+    pub switched_calls: Sum,
+    pub unswitched_calls: Sum,
+}
+
+/// `left_out` counts the tasks that could not be in the denominator: unverified, or unknown.
+#[derive(Clone, Copy, Serialize)]
+pub struct Rate {
+    pub value: Option<f64>,
+    pub numerator: u64,
+    pub denominator: u64,
+    pub left_out: u64,
+}
+
+#[derive(Serialize)]
+pub struct Latency {
+    pub median: u64,
+    pub p95: u64,
+    pub requests: u64,
+}
+
+impl Summary {
+    pub fn new(sums: Sums, quota: Vec<Reading>, unreadable_runs: UnreadableRuns) -> Self {
+        let Spending { days, projects, models, comparison } = sums.spending;
+        let mut spend = Spend::default();
+        projects.values().for_each(|in_project| spend += *in_project);
+        let [projects, models] = [projects, models].map(|spends| {
+            let mut spends = Vec::from_iter(spends);
+            spends.sort_by_key(|(_, spend)| std::cmp::Reverse(spend.sum.cost.cost_at_least_usd));
+            spends.into_iter()
+        });
+        let on_model =
+            |(model, spend): (String, _)| OnModel { model: (model != UNKNOWN_MODEL).then_some(model), spend };
+        Self {
+            schema: SCHEMA,
+            quota,
+            totals: GrandTotal { spend, comparison },
+            by_day: days.into_iter().map(|(day, spent)| OnDay { day, spent }).collect(),
+            by_project: projects.map(|(project, spend)| InProject { project, spend }).collect(),
+            by_model: models.map(on_model).collect(),
+            groups: sums.tallies.0.into_iter().map(Group::new).collect(),
+            unreadable_runs,
+        }
+    }
+}
+
+impl Group {
+    fn new((conditions, tally, counts): (Conditions, Tally, Counts)) -> Self {
+        let rate = |numerator: u64, left_out: u64| {
+            let denominator = tally.tasks - left_out;
+            Rate {
+                value: (denominator > 0).then(|| numerator as f64 / denominator as f64),
+                numerator,
+                denominator,
+                left_out,
+            }
+        };
+        let [known, known_of_jev] = [counts.priced.cost, counts.priced.jev].map(|cost| cost.cost_at_least_usd);
+        let requests: u64 = counts.latencies.values().sum();
+        let percentile = |percent: u64| {
+            let mut seen = 0;
+            counts.latencies.iter().find_map(|(latency, count)| {
+                seen += count;
+                (seen * 100 >= requests * percent).then_some(*latency)
+            })
+        };
+        Self {
+            conditions,
+            completion_rate: rate(tally.passed, tally.unverified),
+            first_pass_rate: rate(counts.first_passes, counts.never_verified),
+            critical_failure_rate: rate(counts.critical_failures, counts.never_verified),
+            takeover_rate: rate(counts.takeovers, 0),
+            cost_per_task: counts.all.cost.per(tally.tasks as usize),
+            cost_per_verified_task: counts.all.cost.per(tally.passed as usize),
+            frontier_tokens_per_task: rate(
+                counts.frontier.input_tokens.saturating_add(counts.frontier.output_tokens),
+                counts.tasks_of_unknown_frontier_use,
+            ),
+            jev_share_of_cost: (known > Usd::ZERO).then(|| known_of_jev.approximate() / known.approximate()),
+            switches_per_task: rate(counts.switches, 0),
+            jev_latency_ms: percentile(50).zip(percentile(95)).map(|(median, p95)| Latency { median, p95, requests }),
+            tally,
+            cost: counts.all.cost,
+            by_pair: counts.by_pair,
+            switched_calls: counts.switched,
+            unswitched_calls: counts.unswitched,
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Git, as far as a snapshot needs it. The user's repository is only asked for lists, with commands that open no file of
+//! the work tree. So none of its filters, hooks or other programs run, and it may belong to anyone.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result};
+use tempfile::TempDir;
+use tokio::process::Command;
+use walkdir::WalkDir;
+
+use crate::codex::launch::config::is_repository;
+use crate::platform::files;
+use crate::platform::process;
+use crate::platform::stamp::Stamp;
+use crate::platform::system::{GIT_INDEX_TIME, NO_GIT_HOOKS, git_path, os_string};
+
+const SETTINGS: [&str; 4] =
+    ["core.fsmonitor=false", NO_GIT_HOOKS, "core.precomposeUnicode=false", "core.quotePath=false"];
+/// Git itself would wait for ever on a named pipe in the place of `.gitignore`.
+const TIMEOUT: Duration = Duration::from_secs(60);
+
+pub struct Git {
+    pub root: PathBuf,
+    /// The folder that holds the user's refs and objects.
+    pub common: PathBuf,
+    /// A bare repository that can read the user's objects.
+    own: TempDir,
+}
+
+impl Git {
+    pub async fn open(root: &Path, scratch: &Path) -> Result<Self> {
+        files::create_private_dir(scratch)?;
+        let own = tempfile::Builder::new().prefix("snapshot-").tempdir_in(scratch)?;
+        let mut git = Self { root: root.into(), common: root.join(".git"), own };
+        let mut init = command(git.own());
+        init.args(["init", "--quiet", "--bare", "--template="]);
+        if is_repository(root) {
+            let found = git.ask(&["rev-parse", "--show-object-format", "--git-common-dir"], b"").await?;
+            let (format, common) = split_once(found.trim_ascii_end(), b'\n').context("git is too old")?;
+            git.common = root.join(os_string(common));
+            init.arg("--object-format").arg(os_string(format));
+        }
+        output(&mut init, b"").await?;
+        git.borrow_objects()?;
+        Ok(git)
+    }
+
+    /// With hard links, where the file system allows them, so that the objects outlast a `git gc`.
+    fn borrow_objects(&self) -> Result<()> {
+        let theirs = self.common.join("objects");
+        let ours = self.own().join("objects");
+        if !theirs.is_dir() {
+            return Ok(());
+        }
+        fs::write(ours.join("info/alternates"), git_path(&theirs).as_encoded_bytes())?;
+        for folder in fs::read_dir(&theirs)?.flatten().filter(|folder| folder.file_name() != "info") {
+            let links = ours.join(folder.file_name());
+            files::create_private_dir(&links)?;
+            for object in WalkDir::new(folder.path()).min_depth(1).max_depth(1).into_iter().flatten() {
+                if fs::hard_link(object.path(), links.join(object.file_name())).is_err() {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A folder that lasts as long as this does.
+    pub fn own(&self) -> &Path {
+        self.own.path()
+    }
+
+    /// The files that no rule ignores, tracked or not. A repository inside this one is listed as a folder.
+    pub async fn unignored(&self) -> Result<Vec<PathBuf>> {
+        let mut git = self.in_work_tree();
+        git.env("GIT_INDEX_FILE", self.own().join("no-index"));
+        let listed = output(git.args(["ls-files", "-z", "--others", "--exclude-standard"]), b"").await?;
+        Ok(fields(&listed).map(|name| os_string(name).into()).collect())
+    }
+
+    /// The rule that ignores each of these files, if one does.
+    pub async fn ignore_rules(&self, files: &[&Path]) -> Result<Vec<IgnoreRule>> {
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        // With `./`, so that no name is taken for a pathspec's magic.
+        let asked: Vec<_> =
+            files.iter().map(|file| [b"./", git_path(file).as_encoded_bytes(), b"\0"].concat()).collect();
+        let listed = self.ask(&["check-ignore", "--no-index", "--verbose", "--stdin", "-z"], &asked.concat()).await?;
+        let listed: Vec<_> = fields(&listed).collect();
+        let rule = |[source, _line, pattern, file]: &[&[u8]; 4]| IgnoreRule {
+            source: os_string(source).into(),
+            pattern: pattern.to_vec(),
+            file: os_string(file.strip_prefix(b"./").unwrap_or(file)).into(),
+        };
+        Ok(listed.as_chunks().0.iter().map(rule).collect())
+    }
+
+    /// Each tracked file, with its blob if it has not been written since git read it. We compare the times ourselves,
+    /// because git passes over a file that is marked skip-worktree or assume-unchanged.
+    pub async fn tracked(&self) -> Result<HashMap<PathBuf, Option<Indexed>>> {
+        let index = self.ask(&["rev-parse", "--git-path", "index"], b"").await?;
+        let Some(index) = Stamp::of(&self.root.join(os_string(index.trim_ascii_end()))) else {
+            return Ok(HashMap::new());
+        };
+        let listed = self.ask(&["ls-files", "-z", "--stage", "--debug"], b"").await?;
+        let mut tracked = HashMap::new();
+        let mut rest = &listed[..];
+        while let Some((entry, after)) = split_once(rest, 0) {
+            let (stage, name) = split_once(entry, b'\t').context("git listed its index in an unknown form")?;
+            let details: Vec<_> =
+                after.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.starts_with(b"  ")).collect();
+            rest = &after[details.iter().map(|line| line.len()).sum()..];
+            // A file could have been written again in the very tick in which the index was.
+            let indexed = details.iter().find_map(|time| Indexed::parse(stage, time));
+            tracked.insert(os_string(name).into(), indexed.filter(|indexed| indexed.changed < index.changed));
+        }
+        Ok(tracked)
+    }
+
+    /// Those of these blobs that are still there, by their ids.
+    pub async fn blobs(&self, ids: &[&str]) -> Result<HashMap<String, Vec<u8>>> {
+        let mut blobs = HashMap::new();
+        if ids.is_empty() {
+            return Ok(blobs);
+        }
+        let printed = output(command(self.own()).args(["cat-file", "--batch"]), ids.join("\n").as_bytes()).await?;
+        let mut rest = &printed[..];
+        while let Some((header, after)) = split_once(rest, b'\n') {
+            rest = after;
+            if let [id, _kind, size] = str::from_utf8(header)?.split(' ').collect::<Vec<_>>()[..] {
+                let (blob, after) = after.split_at_checked(size.parse()?).context("git's output was cut")?;
+                blobs.insert(id.to_owned(), blob.to_vec());
+                rest = after.get(1..).unwrap_or_default();
+            }
+        }
+        Ok(blobs)
+    }
+
+    /// Runs a command that lists something in the user's repository.
+    pub async fn ask(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        output(self.in_work_tree().args(arguments), input).await
+    }
+
+    /// A folder that is no repository is listed through ours.
+    fn in_work_tree(&self) -> Command {
+        let repository = if is_repository(&self.root) { &self.root.join(".git") } else { self.own() };
+        let mut git = command(repository);
+        git.current_dir(&self.root).env("GIT_WORK_TREE", &self.root);
+        git
+    }
+}
+
+pub struct IgnoreRule {
+    /// The file that holds the rule.
+    pub source: PathBuf,
+    pub pattern: Vec<u8>,
+    pub file: PathBuf,
+}
+
+/// What the index says of a file.
+pub struct Indexed {
+    pub blob: String,
+    /// The file's `Stamp::changed` when git read it.
+    pub changed: SystemTime,
+}
+
+impl Indexed {
+    /// From `MODE ID STAGE` and a line such as `ctime: SECONDS:NANOSECONDS`. A file in conflict has no one blob.
+    fn parse(stage: &[u8], time: &[u8]) -> Option<Self> {
+        let (_mode, blob) = str::from_utf8(stage).ok()?.strip_suffix(" 0")?.split_once(' ')?;
+        let (seconds, nanoseconds) =
+            str::from_utf8(time).ok()?.trim().strip_prefix(GIT_INDEX_TIME)?.strip_prefix(": ")?.split_once(':')?;
+        let since_epoch = Duration::new(seconds.parse::<u32>().ok()?.into(), nanoseconds.parse().ok()?);
+        Some(Self { blob: blob.into(), changed: SystemTime::UNIX_EPOCH + since_epoch })
+    }
+}
+
+/// Git in this repository and no other, whatever our own environment says.
+pub fn command(repository: &Path) -> Command {
+    let mut git = Command::new("git");
+    for variable in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"] {
+        git.env_remove(variable);
+    }
+    // With no protocol allowed, a partial clone fetches nothing.
+    git.env("GIT_DIR", repository).env("GIT_ALLOW_PROTOCOL", "").env("GIT_NO_REPLACE_OBJECTS", "1");
+    git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    git
+}
+
+pub async fn output(git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    tokio::time::timeout(TIMEOUT, process::stdout_of(git, input)).await.context("git did not finish in time")?
+}
+
+/// Of what git printed under `-z`.
+pub fn fields(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+    list.split(|&byte| byte == 0).filter(|field| !field.is_empty())
+}
+
+fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
+    memchr::memchr(separator, bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
+}

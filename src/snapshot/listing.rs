@@ -1,0 +1,131 @@
+//! What lies in a work tree now. The walk is ours, so a file that git does not name is still found, among the ignored.
+
+use std::collections::{HashMap, HashSet};
+use std::fs::{self, Metadata};
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use walkdir::WalkDir;
+
+use super::content::{Content, Kind};
+use super::git::Git;
+use crate::codex::launch::config::is_repository;
+use crate::platform::files;
+use crate::platform::stamp::{OwnOutput, Stamp};
+
+/// Of a larger file, the content is not kept or shown.
+pub const LARGEST_FILE: u64 = 8 << 20;
+const MOST_FILES: usize = 500_000;
+/// How many files are looked at in one ignored folder.
+const MOST_IGNORED: usize = 100_000;
+
+pub type Files = Vec<(PathBuf, Found)>;
+
+/// All paths are relative to the work tree.
+#[derive(Default)]
+pub struct Listing {
+    pub files: HashMap<PathBuf, Found>,
+    /// An ignored folder stands for all that it holds.
+    pub ignored: Vec<PathBuf>,
+    pub repositories: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Found {
+    pub stamp: Stamp,
+    pub kind: Kind,
+}
+
+impl Listing {
+    /// The `known` files are listed whatever the ignore rules say, and the folders `elsewhere` are not entered.
+    pub async fn of(git: &Git, known: impl Iterator<Item = &PathBuf>, elsewhere: &[PathBuf]) -> Result<Self> {
+        let mut listing = Self::default();
+        let root = &git.root;
+        if !root.is_dir() {
+            return Ok(listing);
+        }
+        let unignored = git.unignored().await?;
+        ensure!(unignored.len() <= MOST_FILES, "{} holds more than {MOST_FILES} files", root.display());
+        let mut watched = HashSet::new();
+        let mut watch = |path: &Path| {
+            for place in path.ancestors() {
+                if !watched.insert(place.to_owned()) {
+                    break;
+                }
+            }
+        };
+        unignored.iter().for_each(|path| watch(path));
+        known.for_each(|path| watch(path));
+
+        // Redirected into the project, our output would bring the agent's own account to the judge.
+        let our_output = OwnOutput::find();
+        let mut folders = vec![PathBuf::new()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
+                let path = folder.join(entry.file_name());
+                let Ok(metadata) = entry.metadata() else { continue };
+                let is_folder = metadata.is_dir();
+                let found = Found::from(metadata);
+                if path == Path::new(".git")
+                    || (is_folder && elsewhere.contains(&entry.path()))
+                    || our_output.goes_to(&entry.path(), &found.stamp)
+                {
+                    continue;
+                }
+                if !watched.contains(&path) {
+                    listing.ignored.push(path);
+                } else if !is_folder {
+                    listing.files.insert(path, found);
+                } else if is_repository(&entry.path()) {
+                    listing.repositories.push(path);
+                } else {
+                    folders.push(path);
+                }
+            }
+        }
+        listing.ignored.sort();
+        listing.repositories.sort();
+        Ok(listing)
+    }
+}
+
+/// The files at or under an ignored path. `None` if they are too many to look at.
+pub fn ignored_files(root: &Path, ignored: &Path, elsewhere: &[PathBuf]) -> Option<Files> {
+    let walk = WalkDir::new(root.join(ignored)).follow_root_links(false).into_iter();
+    let entries = walk.filter_entry(|entry| !elsewhere.iter().any(|folder| folder == entry.path())).flatten();
+    let files = entries.filter(|entry| !entry.file_type().is_dir());
+    let our_output = OwnOutput::find();
+    let found: Files = files
+        .filter_map(|file| Some((file.path().strip_prefix(root).ok()?.to_owned(), file.metadata().ok()?.into())))
+        .filter(|(path, found): &(PathBuf, Found)| !our_output.goes_to(&root.join(path), &found.stamp))
+        .take(MOST_IGNORED + 1)
+        .collect();
+    (found.len() <= MOST_IGNORED).then_some(found)
+}
+
+impl Found {
+    /// At most `limit` bytes of it.
+    pub fn read(&self, file: &Path, limit: u64) -> io::Result<Content> {
+        let mut bytes = Vec::with_capacity(self.stamp.bytes.min(limit) as usize);
+        if self.kind == Kind::Link {
+            bytes.extend(file.read_link()?.as_os_str().as_encoded_bytes());
+        } else {
+            files::open(file)?.take(limit).read_to_end(&mut bytes)?;
+        }
+        Ok(Content { kind: self.kind, bytes })
+    }
+}
+
+impl From<Metadata> for Found {
+    fn from(file: Metadata) -> Self {
+        let kind = if file.is_symlink() {
+            Kind::Link
+        } else if files::is_executable(&file) {
+            Kind::Program
+        } else {
+            Kind::File
+        };
+        Self { kind, stamp: file.into() }
+    }
+}

@@ -1,0 +1,233 @@
+//! List prices, in dollars for a million tokens.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::{Date, date};
+use rust_decimal::{Decimal, dec};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+use super::{Family, Pair, Usage, Usd, is_snapshot_of, without_prefix};
+
+pub const PRICE_DATE: Date = date(2026, 12, 25);
+
+/// Model, input, cached input, output. Within a family, the newest comes first.
+const OPENAI: [(&str, Decimal, Decimal, Decimal); 12] = [
+    ("gpt-6.3-astra", dec!(8), dec!(0.40), dec!(40)),
+    ("gpt-6.2-astra", dec!(8), dec!(0.40), dec!(40)),
+    ("gpt-6.2-sol", dec!(2), dec!(0.10), dec!(10)),
+    ("gpt-6.1-sol", dec!(2), dec!(0.10), dec!(10)),
+    ("gpt-6.1-terra", dec!(1), dec!(0.05), dec!(5)),
+    ("gpt-6-astra", dec!(10), dec!(1), dec!(50)),
+    ("gpt-6-sol", dec!(2), dec!(0.20), dec!(10)),
+    ("gpt-6-luna", dec!(0.10), dec!(0.01), dec!(0.50)),
+    ("gpt-5.6-sol", dec!(5), dec!(0.50), dec!(30)),
+    ("gpt-5.6-terra", dec!(2), dec!(0.20), dec!(12)),
+    ("gpt-5.6-luna", dec!(0.20), dec!(0.02), dec!(1.20)),
+    ("gpt-5.5", dec!(5), dec!(0.50), dec!(30)),
+];
+const ULTRAFAST: [(&str, Decimal); 4] =
+    [("gpt-6.2-astra", dec!(3)), ("gpt-6.2-sol", dec!(3)), ("gpt-6.1-sol", dec!(6)), ("gpt-6-astra", dec!(6))];
+const JEV: [(&str, Decimal); 2] = [("jev-1.13.0", dec!(0.042)), ("jev-1.14.0", dec!(0.042))];
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    input: Rate,
+    output: Rate,
+    /// Each of these three is the price of input, unless given.
+    cached: Option<Rate>,
+    cache_write: Option<Rate>,
+    cache_write_12h: Option<Rate>,
+    /// Past this many input tokens, a whole call's input costs twice as much and its output half as much again.
+    long_context_above: Option<u64>,
+    /// A multiplier for each service tier.
+    #[serde(default)]
+    tiers: BTreeMap<String, Rate>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct Rate(Decimal);
+
+impl<'de> Deserialize<'de> for Rate {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        match <Decimal as Deserialize>::deserialize(source)? {
+            rate if (dec!(0)..=dec!(100_000)).contains(&rate) => Ok(Self(rate)),
+            _ => Err(D::Error::custom("write a number from 0 to 100000")),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Prices(BTreeMap<String, Price>);
+
+impl Default for Prices {
+    fn default() -> Self {
+        let openai = OPENAI.map(|(model, input, cached, output)| {
+            let is_older = model == "gpt-5.5";
+            let priority = ("priority".to_owned(), Rate(if is_older { dec!(2.5) } else { dec!(2) }));
+            let flex = ("flex".to_owned(), Rate(dec!(0.5)));
+            let ultrafast = ULTRAFAST.iter().find(|(name, _)| *name == model);
+            let price = Price {
+                input: Rate(input),
+                output: Rate(output),
+                cached: Some(Rate(cached)),
+                cache_write: (!is_older).then_some(Rate(input * dec!(1.25))),
+                cache_write_12h: (!is_older).then_some(Rate(input * dec!(2.5))),
+                long_context_above: Some(272_000),
+                tiers: ultrafast
+                    .map(|(_, times)| ("ultrafast".to_owned(), Rate(*times)))
+                    .into_iter()
+                    .chain([priority, flex])
+                    .collect(),
+            };
+            (model.to_owned(), price)
+        });
+        let jev = JEV.map(|(model, input)| (model.to_owned(), Price { input: Rate(input), ..Price::default() }));
+        Self(openai.into_iter().chain(jev).collect())
+    }
+}
+
+impl Prices {
+    /// A family's newest model in the table, or the name as it is.
+    pub fn model_named(name: &str) -> &str {
+        let mut models = OPENAI.iter().map(|(model, ..)| *model);
+        name.parse().ok().and_then(|family| models.find(|model| Family::of(model) == Some(family))).unwrap_or(name)
+    }
+
+    pub fn extended(mut self, own: BTreeMap<String, Price>) -> Self {
+        self.0.extend(own.into_iter().map(|(model, price)| (model.trim().to_lowercase(), price)));
+        self
+    }
+
+    /// By list price, and at the same price by effort. A model with no price is taken for its family's newest.
+    pub fn is_dearer(&self, pair: &Pair, than: &Pair) -> Option<bool> {
+        if pair.model == than.model {
+            return Some(pair.effort > than.effort);
+        }
+        let rank = |pair: &Pair| {
+            let price = self.of(&pair.model).or_else(|| self.of(Self::model_named(&pair.family()?.to_string())))?;
+            Some((price.input.0 + price.output.0, pair.effort.clone()))
+        };
+        Some(rank(pair)? > rank(than)?)
+    }
+
+    /// A price for the name as the gateway has it comes before the model's own.
+    fn of(&self, model: &str) -> Option<&Price> {
+        let listed = |model: &str| {
+            self.0.get(model).or_else(|| Some(self.0.iter().find(|(name, _)| is_snapshot_of(model, name))?.1))
+        };
+        listed(model).or_else(|| listed(without_prefix(model)))
+    }
+
+    /// `None` where the price, the tier or a count that matters is unknown.
+    pub fn cost(&self, model: &str, tier: Option<&str>, usage: &Usage) -> Option<Usd> {
+        if usage.total() == Some(0) {
+            return Some(Usd::ZERO);
+        }
+        let price = self.of(model)?;
+        let multiplier = match tier {
+            None | Some("auto" | "default") => Decimal::ONE,
+            Some("fast") => price.tiers.get("priority")?.0,
+            Some(tier) => price.tiers.get(tier)?.0,
+        };
+        let input = usage.input_tokens?;
+        let cached = if price.cached.is_some() { usage.cached_tokens? } else { 0 };
+        let output = if price.output.0.is_zero() { 0 } else { usage.output_tokens? };
+        // An upstream that reports no writes has not charged for any.
+        let written = usage.cache_write_tokens.unwrap_or(0);
+        let written_long = usage.cache_write_12h_tokens.unwrap_or(0);
+        let parts = [
+            (input.checked_sub(cached)?.checked_sub(written)?, None),
+            (cached, price.cached),
+            (written.checked_sub(written_long)?, price.cache_write),
+            (written_long, price.cache_write_12h.or(price.cache_write)),
+        ];
+        let mut input_cost: Decimal =
+            parts.iter().map(|(tokens, rate)| Decimal::from(*tokens) * rate.unwrap_or(price.input).0).sum();
+        let mut output_cost = Decimal::from(output) * price.output.0;
+        if price.long_context_above.is_some_and(|limit| input > limit) {
+            input_cost *= dec!(2);
+            output_cost *= dec!(1.5);
+        }
+        Some(Usd(((input_cost + output_cost) / dec!(1_000_000)).checked_mul(multiplier)?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn usage(input: u64, cached: u64, written: u64, output: u64) -> Usage {
+        let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] =
+            [input, cached, written, output].map(Some);
+        Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, ..Usage::default() }
+    }
+
+    fn cost(model: &str, tier: Option<&str>, usage: Usage) -> Option<Decimal> {
+        Prices::default().cost(model, tier, &usage).map(|Usd(amount)| amount)
+    }
+
+    #[test]
+    fn each_input_token_is_billed_at_one_rate() {
+        // 3,000 × $2 + 6,000 × $0.10 + 1,000 × $2.50 + 500 × $10, for a million
+        let call = usage(10_000, 6_000, 1_000, 500);
+        assert_eq!(cost("gpt-6.2-sol", None, call), Some(dec!(0.0141)));
+        assert_eq!(cost("gpt-6.2-sol-2026-11-01", Some("priority"), call), Some(dec!(0.0282)));
+        assert_eq!(
+            cost("gpt-6.2-sol", None, Usage { cache_write_12h_tokens: Some(1_000), ..call }),
+            Some(dec!(0.0166))
+        );
+    }
+
+    #[test]
+    fn flex_costs_half() {
+        assert_eq!(cost("gpt-6.2-sol", Some("flex"), usage(100_000, 0, 0, 0)), Some(dec!(0.1)));
+    }
+
+    #[test]
+    fn a_gateways_name_has_the_models_price_unless_it_has_one_of_its_own() {
+        let own = Price { input: Rate(dec!(3)), ..Price::default() };
+        let prices = Prices::default().extended([("azure/gpt-6.2-sol".to_owned(), own)].into());
+        for (model, expected) in [
+            ("openai/gpt-6.2-sol", Some(dec!(0.2))),
+            ("openrouter/openai/GPT-6.2-sol-2026-11-01", Some(dec!(0.2))),
+            ("gpt-6.2-sol-2026-11-01", Some(dec!(0.2))),
+            ("azure/gpt-6.2-sol", Some(dec!(0.3))),
+            ("openai/gpt-6.2-sol-pro", None),
+        ] {
+            assert_eq!(prices.cost(model, None, &usage(100_000, 0, 0, 0)), expected.map(Usd), "{model}");
+        }
+    }
+
+    #[test]
+    fn a_pair_is_dearer_by_price_and_then_by_effort() {
+        for (pair, than, expected) in [
+            ("gpt-6.2-sol/low", "gpt-6.1-terra/max", Some(true)),
+            ("gpt-6.2-sol/high", "gpt-6.3-astra/low", Some(false)),
+            ("gpt-6.2-sol/high", "gpt-6.1-sol/low", Some(true)),
+            ("gpt-6.1-terra/low", "gpt-9-luna/high", Some(true)),
+            ("mine/high", "mine/low", Some(true)),
+            ("gpt-6-luna/low", "mine/low", None),
+        ] {
+            let [pair, than] = [pair, than].map(|text| Pair::typed(text).unwrap());
+            assert_eq!(Prices::default().is_dearer(&pair, &than), expected, "{pair} against {than}");
+        }
+    }
+
+    #[test]
+    fn long_context_reprices_the_whole_call() {
+        assert_eq!(cost("gpt-6.1-terra", None, usage(272_000, 0, 0, 1_000)), Some(dec!(0.277)));
+        assert_eq!(cost("gpt-6.1-terra", None, usage(272_001, 0, 0, 1_000)), Some(dec!(0.551502)));
+    }
+
+    #[test]
+    fn what_is_not_known_has_no_cost_at_all() {
+        let call = usage(821_000, 0, 0, 10);
+        assert_eq!(cost("gpt-7", None, call), None);
+        assert_eq!(cost("gpt-6.3-astra", Some("ultrafast"), call), None);
+        assert_eq!(cost("gpt-6-luna", None, Usage::default()), None);
+        assert_eq!(cost("gpt-6-luna", None, Usage { cached_tokens: None, ..call }), None);
+        assert_eq!(cost("gpt-6-luna", None, usage(10, 20, 0, 0)), None);
+    }
+}

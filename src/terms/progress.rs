@@ -1,0 +1,23 @@
+//! How far a task has come, while it runs.
+
+use super::pair::Pair;
+
+/// Where a thread's task stands.
+#[derive(Debug, PartialEq)]
+pub struct Progress {
+    pub task: u32,
+    /// That of the call under way, or else of the last one.
+    pub pair: Pair,
+    pub phase: Option<Phase>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Phase {
+    Verifying,
+    Correction {
+        cycle: u8,
+        most: u8,
+    },
+    /// A takeover, unless a mandate keeps the pair.
+    LastAttempt,
+}

@@ -1,0 +1,9 @@
+//! The TUI, editors, SDKs and other programs.
+
+pub mod app_server;
+pub mod editors;
+pub mod footer;
+pub mod programs;
+pub mod resume_line;
+pub mod sdks;
+pub mod tui;

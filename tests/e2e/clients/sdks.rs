@@ -1,0 +1,108 @@
+//! The real SDKs and the real ACP adapter, each set up with the line that the manual gives.
+
+use std::os::unix::fs::symlink;
+
+use serde_json::json;
+
+use crate::LUNA;
+use crate::support::each;
+use crate::support::openai::{Seen, say};
+use crate::support::programs::{ACP_ADAPTER, TYPESCRIPT_SDK, node_client, python_with_sdk, route_codex};
+use crate::support::world::{Running, World};
+use crate::verification::corrections::{CHECK, attempts, outcome};
+
+const ANSWER: &str = "SELF-REPORT: all tests pass.";
+const TITLE_REQUEST: &str = "generate a very short title";
+
+fn line_of_the_manual(with: &str) -> String {
+    let line = include_str!("../../../docs/clients.md").lines().find(|line| line.contains(with)).unwrap();
+    line.replace("/path/to/route-codex", route_codex().to_str().unwrap())
+}
+
+fn world_with_a_slip() -> World {
+    let world = World::new();
+    world.configure(&format!("verify.checks = ['{CHECK}']"));
+    world.openai.script(attempts(&["41", "42"]));
+    world
+}
+
+fn assert_routed_and_corrected(world: &World) {
+    let calls = world.openai.calls(|call| call.is_turn() && !call.mentions(TITLE_REQUEST));
+    assert_eq!(calls.iter().map(Seen::pair).collect::<Vec<_>>(), [LUNA; 4]);
+    assert_eq!(outcome(world), json!(["PASS", null, 1, null]));
+}
+
+#[test]
+fn the_typescript_sdk_gets_a_routed_and_verified_turn() {
+    let world = world_with_a_slip();
+    symlink(node_client(TYPESCRIPT_SDK), world.path("node_modules")).unwrap();
+    let script = [
+        r#"import { Codex } from "@openai/codex-sdk";"#,
+        &line_of_the_manual("codexPathOverride:"),
+        r#"console.log((await codex.startThread().run("write the answer")).finalResponse);"#,
+    ];
+    world.write("program.mjs", script.join("\n"));
+    let ran = Running::of(world.command("node").arg(world.path("program.mjs"))).finish().succeeded();
+    assert_eq!(ran.stdout.trim(), ANSWER);
+    assert_routed_and_corrected(&world);
+}
+
+#[test]
+fn the_python_sdk_gets_a_routed_and_verified_turn() {
+    let world = world_with_a_slip();
+    let script = [
+        "from openai_codex import Codex, CodexConfig",
+        &line_of_the_manual("codex_bin="),
+        "print(codex.thread_start().run('write the answer').final_response)",
+        "codex.close()",
+    ];
+    let ran = Running::of(world.command(python_with_sdk()).args(["-c", &script.join("\n")])).finish().succeeded();
+    assert_eq!(ran.stdout.trim(), ANSWER);
+    assert_routed_and_corrected(&world);
+}
+
+/// Plays the editor: one session and one prompt, with all that the adapter says printed.
+const ACP_EDITOR: &str = r#"
+import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+const adapter = spawn("sh", ["-c", process.argv[2]], { stdio: ["pipe", "pipe", "inherit"] });
+const lines = createInterface({ input: adapter.stdout })[Symbol.asyncIterator]();
+let isNamed = false;
+async function receive() {
+  const { value } = await lines.next();
+  console.log(value);
+  isNamed ||= value.includes("NAMED");
+  return JSON.parse(value);
+}
+async function ask(method, params) {
+  adapter.stdin.write(JSON.stringify({ jsonrpc: "2.0", id: method, method, params }) + "\n");
+  for (;;) {
+    const { id, result, error } = await receive();
+    if (error) throw new Error(error.message);
+    if (id === method) return result;
+  }
+}
+await ask("initialize", { protocolVersion: 1, clientCapabilities: {} });
+const { sessionId } = await ask("session/new", { cwd: process.cwd(), mcpServers: [] });
+await ask("session/prompt", { sessionId, prompt: [{ type: "text", text: "write the answer" }] });
+while (!isNamed) await receive();
+adapter.stdin.end();
+"#;
+
+#[test]
+fn an_acp_editor_gets_a_routed_and_verified_turn_and_is_shown_its_conclusion() {
+    let world = world_with_a_slip();
+    world.openai.when(|call| call.mentions(TITLE_REQUEST).then(|| say(r#"{"title":"NAMED"}"#)));
+    std::fs::create_dir(world.path("bin")).unwrap();
+    symlink(node_client(ACP_ADAPTER).join(".bin/codex-acp"), world.path("bin/codex-acp")).unwrap();
+    world.write("editor.mjs", ACP_EDITOR);
+    let mut editor = world.command("node");
+    editor.arg(world.path("editor.mjs")).arg(line_of_the_manual("CODEX_PATH="));
+    Running::of(&mut editor).finish().succeeded().says(ANSWER).says("PASS after 1 correction");
+    assert_routed_and_corrected(&world);
+
+    // The adapter has a model of its own choice name the session, which is no task and no mandate.
+    let report = world.report();
+    assert_eq!((each(&report["tasks"]).count(), &report["notices"]), (1, &json!([])));
+    assert!(!world.decisions().iter().any(|decision| decision.starts_with("mandate")));
+}

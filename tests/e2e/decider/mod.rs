@@ -1,0 +1,4 @@
+//! The five-field service.
+
+pub mod bounds;
+pub mod service;

@@ -1,0 +1,7 @@
+//! `prove`, `bench` and `tune`.
+
+pub mod compare;
+pub mod drafting;
+pub mod prove;
+pub mod replay;
+pub mod tune;

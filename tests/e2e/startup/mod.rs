@@ -1,0 +1,12 @@
+//! Installing, starting and standing in for Codex.
+
+pub mod certificates;
+pub mod discovery;
+pub mod first_use;
+pub mod going_round;
+pub mod launch;
+pub mod other_versions;
+pub mod same_as_plain;
+pub mod typed_input;
+pub mod wine;
+pub mod wrappers;

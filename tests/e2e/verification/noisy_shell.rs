@@ -1,0 +1,48 @@
+//! A shell that prints as it starts, and so would print into the hook's reply.
+
+use serde_json::json;
+
+use super::corrections::{CHECK, attempts, outcome};
+use crate::support::openai::{run, say};
+use crate::support::programs::{CURRENT_CODEX, OLDER_CODEX, eventually};
+use crate::support::terminal::Terminal;
+use crate::support::world::{Transport, World};
+
+/// Codex takes the shell from the user's account, so this speaks to bash, zsh and fish alike.
+fn noisy_world(codex: &str) -> World {
+    let mut world = World::with(codex, Transport::WebSocket);
+    for file in ["home/greeting", "home/.zshenv", "home/.config/fish/config.fish"] {
+        world.write(file, "echo Welcome back\n");
+    }
+    world.set("BASH_ENV", world.path("home/greeting"));
+    world
+}
+
+#[test]
+fn a_correction_still_reaches_the_agent() {
+    for codex in [CURRENT_CODEX, OLDER_CODEX] {
+        let world = noisy_world(codex);
+        world.openai.script(attempts(&["41", "42"]));
+        world.run(&["--verify", CHECK, "exec", "--ephemeral", "write"]).succeeded();
+        assert_eq!(outcome(&world), json!(["PASS", null, 1, null]), "{codex}");
+        assert!(!world.openai.turns()[0].body.to_string().contains("route_codex"));
+    }
+}
+
+#[test]
+fn the_tui_shows_the_verdict_and_escape_cancels_a_check() {
+    let world = noisy_world(CURRENT_CODEX);
+    world.configure("verify.checks = ['test -f second || sleep 7772']");
+    world.openai.script([run("echo 1 >first"), say("Done."), run("echo 2 >second")]);
+    let mut tui = Terminal::tui(&world, &[]);
+    tui.enter("write one");
+    eventually("the check starts", || world.is_running("sleep 7772"));
+    assert!(world.is_running("route_codex_hook"), "this account's shell is none of bash, zsh and fish");
+    tui.press("\x1b");
+    eventually("the check is killed", || !world.is_running("sleep 7772"));
+    tui.wait_until("the interruption", |text| !text.contains("to interrupt"));
+    tui.enter("write another");
+    tui.wait_for("· PASS");
+    tui.wait_for_turns(1);
+    tui.quit();
+}
