@@ -8,7 +8,8 @@ use anyhow::{Context, Result, anyhow};
 use tokio::process::Command;
 
 use crate::codex::launch::program::FLAG_VARIABLES;
-use crate::ledger::store::{Filter, Store};
+use crate::ledger::store::Store;
+use crate::ledger::store::queries::Filter;
 use crate::platform::home::Home;
 use crate::platform::{files, process};
 use crate::report::run::Report;

@@ -1,8 +1,8 @@
 //! The SQLite file. Each record is one row of JSON, beside the columns that find it.
 
-mod kept_sums;
+pub mod kept_sums;
 mod latest_quota;
-mod queries;
+pub mod queries;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,8 +12,6 @@ use anyhow::{Result, bail};
 use jiff::Timestamp;
 use rusqlite::{Connection, TransactionBehavior, params};
 
-pub use self::kept_sums::KeptSums;
-pub use self::queries::{Filter, Spent, UnreadableRuns};
 use super::records::{Record, RunRecord};
 use crate::platform::files;
 use crate::platform::home::Scratch;

@@ -9,7 +9,8 @@ use jiff::Timestamp;
 use tokio::sync::oneshot;
 
 use super::records::{Record, RunRecord};
-use super::store::{self, Changes, Spent, Store};
+use super::store::queries::Spent;
+use super::store::{self, Changes, Store};
 use crate::terms::AccountDigest;
 
 const GATHERING: Duration = Duration::from_millis(5);

@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::run::Report;
 use super::spending::{Basis, Sums, SumsByProject};
-use crate::ledger::store::{Filter, KeptSums, SLOT_US, Store, UnreadableRuns};
+use crate::ledger::store::kept_sums::KeptSums;
+use crate::ledger::store::queries::{Filter, UnreadableRuns};
+use crate::ledger::store::{SLOT_US, Store};
 
 /// Sums of another format, or of another release, are made anew.
 const FORMAT: u32 = 2;

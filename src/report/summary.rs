@@ -10,7 +10,7 @@ use super::spending::{Day, Spend, Spending, Sums, UNKNOWN_MODEL};
 use super::tally::{Conditions, Counts, Tally};
 use crate::ledger::quota::Reading;
 use crate::ledger::records::SCHEMA;
-use crate::ledger::store::UnreadableRuns;
+use crate::ledger::store::queries::UnreadableRuns;
 use crate::ledger::sum::Sum;
 use crate::terms::Cost;
 use crate::terms::{Pair, Usd};

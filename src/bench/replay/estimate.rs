@@ -7,7 +7,7 @@ use super::range::Range;
 use crate::bench::published::{self, Quality};
 use crate::ledger::lines::words::known;
 use crate::ledger::records::SCHEMA;
-use crate::ledger::store::UnreadableRuns;
+use crate::ledger::store::queries::UnreadableRuns;
 use crate::platform::text::counted;
 use crate::report::render::document::Document;
 use crate::report::run::Mode;

@@ -6,7 +6,8 @@ use anyhow::{Result, bail};
 use tokio::runtime::Runtime;
 
 use crate::entry::config::Misconfigured;
-use crate::ledger::store::{self, Filter, Store};
+use crate::ledger::store::queries::Filter;
+use crate::ledger::store::{self, Store};
 use crate::platform::console::{self, Progress};
 use crate::platform::http::Environment;
 use crate::platform::text::counted;

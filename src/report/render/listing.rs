@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::document::Document;
 use crate::ledger::lines::words::{known, local_time};
-use crate::ledger::store::UnreadableRuns;
+use crate::ledger::store::queries::UnreadableRuns;
 use crate::platform::text::joined;
 use crate::report::run::{Mode, Report};
 use crate::row;

@@ -158,9 +158,8 @@ fn every_view_goes_by_when_a_task_ran_and_not_by_when_its_server_began() {
 
 #[test]
 fn a_question_put_at_launch_is_reported_though_codex_refuses_to_start() {
-    let mut world = World::new();
-    world.configure_codex("projects = {}");
-    world.run(&["exec", "-C", "../home", "hi"]).exited(1).says("--skip-git-repo-check");
+    let world = World::new();
+    world.run(&["exec", "--output-schema", "missing.json", "hi"]).exited(1).says("missing.json");
     assert_eq!(world.jev.asked().len(), 1);
     assert!(world.report()["cost_usd"].as_f64().unwrap() > 0.0);
     assert_eq!(summary(&world, &[])["totals"]["cost_usd"], world.report()["cost_usd"]);

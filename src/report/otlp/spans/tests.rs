@@ -2,7 +2,7 @@ use rust_decimal::dec;
 use serde_json::json;
 
 use super::*;
-use crate::ledger::store::Filter;
+use crate::ledger::store::queries::Filter;
 use crate::report::otlp::wire::Value::{Count, Number, Text};
 use crate::terms::{Attempt, Condition, ConditionStatus, Transport};
 
