@@ -14,6 +14,7 @@ use crate::platform::home::Home;
 use crate::platform::{files, process};
 use crate::report::run::Report;
 use crate::session::Trial;
+use crate::snapshot::git::PLACING_VARIABLES;
 use crate::terms::Cost;
 use crate::terms::prices::Prices;
 use crate::terms::{Pair, Usage};
@@ -47,7 +48,7 @@ impl Runner {
     pub async fn run(&self, spec: RunSpec<'_>) -> Result<Option<FinishedRun>> {
         let report_file = tempfile::NamedTempFile::new()?;
         let mut command = Command::new(std::env::current_exe()?);
-        for name in FLAG_VARIABLES {
+        for name in FLAG_VARIABLES.iter().chain(&PLACING_VARIABLES) {
             command.env_remove(name);
         }
         command.current_dir(spec.folder).env(Trial::VARIABLE, serde_json::to_string(&spec.trial)?);

@@ -24,9 +24,7 @@ pub struct Content {
 /// Git takes one NUL for proof, which would let a script pass unread. Here a tenth of the file has to be noise,
 /// and lines of text stay text however many NULs follow them.
 pub fn is_binary(path: &Path, bytes: &[u8]) -> bool {
-    let is_script =
-        path.extension().is_some_and(|ending| SCRIPTS.split(' ').any(|known| ending.eq_ignore_ascii_case(known)));
-    if is_script || bytes.starts_with(b"#!") {
+    if is_script(path, bytes) {
         return false;
     }
     let sample = &bytes[..bytes.len().min(SAMPLE)];
@@ -37,6 +35,12 @@ pub fn is_binary(path: &Path, bytes: &[u8]) -> bool {
     let has_only_nuls = noise == memchr::memchr_iter(0, sample).count();
     let is_padded_text = has_only_nuls && (noise == 1 || sample[..first_nul].contains(&b'\n'));
     !is_padded_text && noise * 10 > sample.len()
+}
+
+pub fn is_script(path: &Path, bytes: &[u8]) -> bool {
+    let is_named_so =
+        path.extension().is_some_and(|ending| SCRIPTS.split(' ').any(|known| ending.eq_ignore_ascii_case(known)));
+    is_named_so || bytes.starts_with(b"#!")
 }
 
 /// A blob as it lay in the work tree, where it had this size. `None` if a filter, such as LFS, made another thing of it.

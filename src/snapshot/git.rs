@@ -1,5 +1,5 @@
-//! Git, as far as a snapshot needs it. The user's repository is only asked for lists, with commands that open no file of
-//! the work tree. So none of its filters, hooks or other programs run, and it may belong to anyone.
+//! The one place where git is started. For a snapshot, the user's repository is only asked for lists, with commands that
+//! open no file of the work tree. So none of its filters, hooks or other programs run, and it may belong to anyone.
 
 use std::collections::HashMap;
 use std::fs;
@@ -19,6 +19,10 @@ use crate::platform::system::{GIT_INDEX_TIME, NO_GIT_HOOKS, git_path, os_string}
 
 const SETTINGS: [&str; 4] =
     ["core.fsmonitor=false", NO_GIT_HOOKS, "core.precomposeUnicode=false", "core.quotePath=false"];
+const IDENTITY: [&str; 3] = ["user.name=route-codex", "user.email=bench@localhost", "commit.gpgSign=false"];
+/// Git sets these for a hook or an alias, and they would lead any git below that to the user's repository.
+pub const PLACING_VARIABLES: [&str; 6] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE"];
 /// Git itself would wait for ever on a named pipe in the place of `.gitignore`.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -179,14 +183,31 @@ impl Indexed {
     }
 }
 
-/// Git in this repository and no other, whatever our own environment says.
+/// Git in this repository and no other.
 pub fn command(repository: &Path) -> Command {
-    let mut git = Command::new("git");
-    for variable in ["GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR"] {
-        git.env_remove(variable);
-    }
+    let mut git = unplaced();
     // With no protocol allowed, a partial clone fetches nothing.
     git.env("GIT_DIR", repository).env("GIT_ALLOW_PROTOCOL", "").env("GIT_NO_REPLACE_OBJECTS", "1");
+    git
+}
+
+/// Git in whatever repository holds this folder. It may clone, and commits under our name.
+pub fn in_folder(folder: &Path) -> Command {
+    let mut git = unplaced();
+    git.arg("-C").arg(folder).env("GIT_TERMINAL_PROMPT", "0");
+    git.args(IDENTITY.iter().flat_map(|setting| ["-c", setting]));
+    git
+}
+
+pub async fn run_in(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
+    process::stdout_of(in_folder(folder).args(arguments), b"").await
+}
+
+fn unplaced() -> Command {
+    let mut git = Command::new("git");
+    for variable in PLACING_VARIABLES {
+        git.env_remove(variable);
+    }
     git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     git
 }

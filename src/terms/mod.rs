@@ -2,6 +2,7 @@
 
 mod call;
 mod check;
+pub mod ecosystems;
 mod last_lines;
 mod money;
 mod pair;

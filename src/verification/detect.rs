@@ -7,15 +7,14 @@ use serde::Deserialize;
 
 use crate::codex::launch::config::project_root;
 use crate::platform::files::RealPath;
+use crate::platform::text::pattern;
 use crate::platform::{files, system};
+use crate::snapshot::generated::is_generated;
 use crate::snapshot::take::Change;
+use crate::terms::ecosystems::{ECOSYSTEMS, Manager, PYTEST, Sign, is_among};
 use crate::terms::{Check, CheckOrigin};
 
-const MANIFESTS: &[&str] = &["Cargo.toml", "package.json", "pyproject.toml", "setup.py", "go.mod", "Makefile"];
-#[rustfmt::skip]
-const HOLD_NO_PACKAGES: &[&str] = &[
-    "node_modules", "vendor", "venv", "target", "build", "dist", "test", "tests", "testdata", "fixtures",
-];
+const HOLD_ONLY_TESTS: &[&str] = &["test", "tests", "testdata", "fixtures"];
 /// As in `packages/group/name`.
 const DEEPEST_PACKAGE: usize = 3;
 const MOST_FOLDERS: usize = 2_000;
@@ -39,8 +38,10 @@ impl Detected {
             let mut has_manifest = false;
             for entry in std::fs::read_dir(root.join(&inner)).into_iter().flatten().flatten() {
                 let Ok(name) = entry.file_name().into_string() else { continue };
-                has_manifest |= MANIFESTS.contains(&name.as_str());
-                let is_passed_over = name.starts_with('.') || HOLD_NO_PACKAGES.contains(&name.as_str());
+                has_manifest |= is_among(|tools| tools.manifests, name.as_ref());
+                let is_passed_over = name.starts_with('.')
+                    || HOLD_ONLY_TESTS.contains(&name.as_str())
+                    || is_generated(root, &inner.join(&name));
                 if depth < DEEPEST_PACKAGE && !is_passed_over && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                     waiting.push_back(inner.join(name));
                 }
@@ -92,36 +93,25 @@ fn detected(run: String, folder: &Path) -> Check {
 }
 
 fn command_in(folder: &Path, root: &Path) -> Option<String> {
-    let has = |name: &str| folder.join(name).exists();
+    let ecosystem = ECOSYSTEMS.iter().find(|tools| tools.signs_of_tests.iter().any(|sign| shows(folder, sign)))?;
+    let is_in_use = |manager: &&Manager| [folder, root].iter().any(|place| place.join(manager.lock_file).exists());
+    let managed = ecosystem.managers.iter().find(is_in_use).and_then(|manager| manager.test_command);
+    if ecosystem.test_command != PYTEST {
+        return Some(managed.unwrap_or(ecosystem.test_command).into());
+    }
+    pytest_in_venv(folder, root).or(managed.map(Into::into)).or(Some(format!("{} {PYTEST}", system::PYTHON)))
+}
+
+fn shows(folder: &Path, sign: &Sign) -> bool {
     let text = |name: &str| files::read_text(&folder.join(name)).unwrap_or_default();
-    let is_locked_by = |name: &str| has(name) || root.join(name).exists();
-    let uses_pytest = || {
-        let is_test = |name: &str| name.starts_with("test_") && name.ends_with(".py");
-        let mut tests =
-            [folder.to_owned(), folder.join("tests")].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
-        has("pytest.ini")
-            || has("conftest.py")
-            || ["pyproject.toml", "setup.cfg", "tox.ini"].iter().any(|name| text(name).contains("pytest"))
-            || tests.any(|file| file.file_name().to_str().is_some_and(is_test))
-    };
-    let npm_test = || {
-        let lock_files = [("pnpm-lock.yaml", "pnpm test"), ("yarn.lock", "yarn test")];
-        lock_files.into_iter().find(|(file, _)| is_locked_by(file)).map_or("npm test", |(_, command)| command)
-    };
-    let pytest = || {
-        let managers = [("uv.lock", "uv run pytest"), ("poetry.lock", "poetry run pytest")];
-        managers.into_iter().find(|(file, _)| is_locked_by(file)).map_or(system::PYTEST, |(_, command)| command)
-    };
-    if has("Cargo.toml") {
-        Some("cargo test".into())
-    } else if has_test_script(&text("package.json")) {
-        Some(npm_test().into())
-    } else if uses_pytest() {
-        Some(pytest_in_venv(folder, root).unwrap_or_else(|| pytest().into()))
-    } else if has("go.mod") {
-        Some("go test ./...".into())
-    } else {
-        text("Makefile").lines().any(|line| line.starts_with("test:")).then(|| "make test".into())
+    match sign {
+        Sign::File(name) => folder.join(name).exists(),
+        Sign::Holding(name, wanted) => folder.join(name).exists() && pattern(wanted).is_match(&text(name)),
+        Sign::TestScript => has_test_script(&text("package.json")),
+        Sign::Matching(names) => {
+            let names = format!("{}/{names}", glob::Pattern::escape(&folder.to_string_lossy()));
+            glob::glob(&names).is_ok_and(|mut found| found.next().is_some())
+        }
     }
 }
 
@@ -131,7 +121,7 @@ fn pytest_in_venv(folder: &Path, root: &Path) -> Option<String> {
     let mut places =
         (0..levels).flat_map(|level| [".venv", "venv"].map(|name| format!("..{MAIN_SEPARATOR}").repeat(level) + name));
     let venv = places.find(|venv| folder.join(venv).join(system::VENV_PYTEST).exists())?;
-    Some(format!("{venv}{MAIN_SEPARATOR}{} -m pytest", system::VENV_PYTHON))
+    Some(format!("{venv}{MAIN_SEPARATOR}{} {PYTEST}", system::VENV_PYTHON))
 }
 
 /// `npm init` writes a test script that only fails.

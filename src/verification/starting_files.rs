@@ -15,16 +15,11 @@ use crate::codex::sandbox::Rights;
 use crate::platform::files::{self, RealPath};
 use crate::platform::stamp::Stamp;
 use crate::platform::system;
-use crate::snapshot::generated::{is_build_output, is_cache, is_one_of};
+use crate::snapshot::generated::{is_build_output, is_cache};
 use crate::snapshot::take::Change;
+use crate::terms::ecosystems::{ECOSYSTEMS, Ecosystem, is_lock_file};
 use crate::terms::{AtStart, CheckOutcome};
 
-/// Once one of these has changed, what is installed is not what the task started with.
-#[rustfmt::skip]
-const DEPENDENCY_LISTS: &[&str] = &[
-    "package.json", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "pyproject.toml", "requirements.txt",
-    "uv.lock", "poetry.lock", "Gemfile.lock", "composer.lock",
-];
 /// Each is a mount in the sandbox.
 const MOST_HIDDEN_FILES: usize = 200;
 
@@ -44,8 +39,13 @@ impl StartingFiles {
         let root = baseline.write_start(scratch.path()).await?;
         let changed: Vec<PathBuf> = change.paths.iter().map(|path| change.root.join(path)).collect();
         let hidden = changed.iter().filter(|file| file.is_file() && !file.is_symlink());
-        let is_doubtful =
-            changed.len() > MOST_HIDDEN_FILES || changed.iter().any(|file| is_one_of(DEPENDENCY_LISTS, file));
+        // Once such a file has changed, what is installed is not what the task started with.
+        let lists_dependencies = |file: &PathBuf| {
+            let installs = |tools: &&Ecosystem| !tools.dependencies.is_empty();
+            is_lock_file(file)
+                || ECOSYSTEMS.iter().filter(installs).flat_map(|tools| tools.manifests).any(|name| file.ends_with(name))
+        };
+        let is_doubtful = changed.len() > MOST_HIDDEN_FILES || changed.iter().any(lists_dependencies);
         let mut copy = Self {
             likeness: if is_doubtful { Likeness::Doubtful } else { Likeness::Faithful },
             root: root.clone(),

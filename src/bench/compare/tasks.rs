@@ -6,10 +6,10 @@ use std::path::{Component, Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use tempfile::TempDir;
-use tokio::process::Command;
 
 use crate::platform::files::RealPath;
-use crate::platform::{files, process, system};
+use crate::platform::{files, process};
+use crate::snapshot::git::{in_folder, run_in};
 
 pub const STARTER: &str = include_str!("starter.toml");
 
@@ -104,7 +104,7 @@ impl Task {
     pub async fn fresh_copy(&self) -> Result<TempDir> {
         let copy = tempfile::Builder::new().prefix("task").tempdir_in(std::env::temp_dir().real_path()?)?;
         let git = async |arguments: &[&str]| {
-            let output = git(copy.path(), arguments).await;
+            let output = run_in(copy.path(), arguments).await;
             output.with_context(|| format!("cannot make a copy for the task {:?}", self.id))
         };
         if let Some((repository, commit)) = self.origin() {
@@ -122,8 +122,8 @@ impl Task {
     /// Folds what the setup wrote into that one commit, so that nobody takes it for the agent's change.
     pub async fn take_as_start(&self, copy: &Path) -> Result<()> {
         let amend = async {
-            git(copy, &["add", "--all"]).await?;
-            git(copy, &["commit", "--quiet", "--allow-empty", "--amend", "--no-edit"]).await
+            run_in(copy, &["add", "--all"]).await?;
+            run_in(copy, &["commit", "--quiet", "--allow-empty", "--amend", "--no-edit"]).await
         };
         amend.await.map(drop).with_context(|| format!("cannot keep what the setup of the task {:?} wrote", self.id))
     }
@@ -151,10 +151,10 @@ impl Task {
         let Some((repository, start)) = self.origin().filter(|_| !paths.is_empty()) else { return Ok(()) };
         let clone = tempfile::tempdir()?;
         let restore = async {
-            git(clone.path(), &["clone", "--quiet", "--no-checkout", "--", repository, "."]).await?;
+            run_in(clone.path(), &["clone", "--quiet", "--no-checkout", "--", repository, "."]).await?;
             // Git deletes a path only if the index has it.
-            git(clone.path(), &["read-tree", "--end-of-options", start]).await?;
-            let mut git = git_in(clone.path());
+            run_in(clone.path(), &["read-tree", "--end-of-options", start]).await?;
+            let mut git = in_folder(clone.path());
             git.arg("--work-tree").arg(copy).args(["--literal-pathspecs", "restore", "--source", source.trim(), "--"]);
             process::stdout_of(git.args(paths), b"").await
         };
@@ -164,20 +164,6 @@ impl Task {
     fn origin(&self) -> Option<(&str, &str)> {
         Some((self.repository.as_deref()?.trim(), self.commit.as_deref()?.trim()))
     }
-}
-
-pub async fn git(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
-    process::stdout_of(git_in(folder).args(arguments), b"").await
-}
-
-fn git_in(folder: &Path) -> Command {
-    let mut git = Command::new("git");
-    git.arg("-C").arg(folder).env("GIT_TERMINAL_PROMPT", "0");
-    let identity = ["user.name=route-codex", "user.email=bench@localhost", "commit.gpgSign=false"];
-    for setting in identity.into_iter().chain([system::NO_GIT_HOOKS]) {
-        git.args(["-c", setting]);
-    }
-    git
 }
 
 /// Replaces what is there. A link or a pipe that the agent left on the way is removed, and not written to.

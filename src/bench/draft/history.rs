@@ -6,8 +6,9 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use regex::Regex;
 
-use crate::bench::compare::tasks::{Solution, Task, git};
+use crate::bench::compare::tasks::{Solution, Task};
 use crate::platform::text::{pattern, shortened};
+use crate::snapshot::git::run_in;
 
 const MOST_COMMITS: &str = "--max-count=5000";
 /// A larger commit is an import or a sweep, which its message does not describe.
@@ -32,7 +33,7 @@ enum Role {
 impl History {
     pub async fn read(folder: &Path) -> Result<Self> {
         let ask = async |arguments: &[&str]| {
-            let output = git(folder, arguments).await.and_then(|bytes| Ok(String::from_utf8(bytes)?));
+            let output = run_in(folder, arguments).await.and_then(|bytes| Ok(String::from_utf8(bytes)?));
             let output = output.with_context(|| {
                 format!("cannot read the history of {}; name a git repository that has commits", folder.display())
             });
@@ -48,7 +49,7 @@ impl History {
     /// A task that has no checks yet, if the commit changed both code and tests.
     pub async fn task(&self, commit: &str) -> Result<Option<Task>> {
         let root = Path::new(&self.root);
-        let names = git(root, &["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit]).await?;
+        let names = run_in(root, &["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit]).await?;
         // TOML could not name such a path.
         let Ok(names) = String::from_utf8(names) else { return Ok(None) };
         let paths: Vec<&str> = names.split_terminator('\0').collect();
@@ -57,7 +58,7 @@ impl History {
             return Ok(None);
         }
         let show = ["log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%P%n%B", commit, "--"];
-        let shown = String::from_utf8_lossy(&git(root, &show).await?).into_owned();
+        let shown = String::from_utf8_lossy(&run_in(root, &show).await?).into_owned();
         let Some((parent, message)) = shown.trim().split_once('\n') else { return Ok(None) };
         let (hidden, reference) =
             paths.iter().map(PathBuf::from).partition(|path| role_of(&path.to_string_lossy()) == Role::Test);

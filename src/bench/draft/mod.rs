@@ -11,6 +11,7 @@ use super::compare::acceptance::{Acceptance, Finding};
 use super::compare::tasks::{Task, TaskFile};
 use crate::platform::text::counted;
 use crate::platform::{console, files, system};
+use crate::terms::ecosystems::managers;
 use crate::verification::usual_test_command;
 
 /// After so many in a row, the fault is the machine's or the history's age, and older commits will fare no better.
@@ -20,15 +21,6 @@ const HEADER: &str =
     "# Tasks for `route-codex bench compare`, drafted from commits. Each failed before its commit, and passed with it.
 # Read the prompts: a message may give the answer away, or leave out a name that the hidden tests need.
 ";
-
-/// Each lock file, and what fetches its dependencies without running their scripts.
-const SETUPS: [(&str, &str); 5] = [
-    ("Cargo.lock", "cargo fetch"),
-    ("pnpm-lock.yaml", "pnpm install --frozen-lockfile --ignore-scripts"),
-    ("yarn.lock", "yarn install --frozen-lockfile --ignore-scripts"),
-    ("package-lock.json", "npm ci --ignore-scripts"),
-    ("go.sum", "go mod download"),
-];
 
 pub struct Draft<'a> {
     pub acceptance: &'a Acceptance,
@@ -99,9 +91,11 @@ impl Draft<'_> {
         task.checks = vec![run_in(tested, &check.run)?];
         if task.setup.is_none() {
             let folders = tested.ancestors().take_while(|folder| folder.starts_with(copy.path()));
-            let mut candidates = folders.flat_map(|folder| SETUPS.map(|(lock, setup)| (folder, lock, setup)));
-            let found = candidates.find(|(folder, lock, _)| folder.join(lock).exists());
-            task.setup = found.map(|(folder, _, setup)| run_in(folder, setup)).transpose()?;
+            let mut candidates = folders.flat_map(|folder| managers().map(move |manager| (folder, manager)));
+            let found = candidates.find_map(|(folder, manager)| {
+                Some((folder, manager.fetch_command.filter(|_| folder.join(manager.lock_file).exists())?))
+            });
+            task.setup = found.map(|(folder, setup)| run_in(folder, setup)).transpose()?;
         }
         match self.acceptance.examine(task).await {
             Finding::Sound => Ok(()),

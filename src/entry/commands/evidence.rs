@@ -28,6 +28,7 @@ use crate::platform::http::{self, Environment};
 use crate::project::Projects;
 use crate::routing::POLICY_VERSION;
 use crate::routing::pairs::Admission;
+use crate::snapshot::git::PLACING_VARIABLES;
 use crate::terms::Pair;
 
 pub async fn prove(ProveArguments { paid, codex }: ProveArguments) -> Result<u8> {
@@ -119,6 +120,7 @@ async fn acceptance(config: &Config) -> Result<Acceptance> {
     let mut program = Program::locate().await?;
     program.withheld.extend(Provider::ALL.map(|provider| provider.key_variable().to_owned()));
     program.withheld.extend(config.jev.decider_auth_env.clone());
+    program.withheld.extend(PLACING_VARIABLES.map(Into::into));
     let Verify { timeout, network, sandbox, .. } = config.verify;
     Ok(Acceptance { program, timeout, network, sandbox })
 }

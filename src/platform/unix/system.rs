@@ -17,9 +17,7 @@ pub const GIT_INDEX_TIME: &str = "ctime";
 pub const COMMAND_LINE_LAYER: &str = "/<session-flags>/config.toml";
 /// Whether we know how to quote for the shell in which Codex runs a hook.
 pub const KNOWS_HOOK_SHELL: bool = true;
-/// What the shell adds to a bare name, to find a script in the working folder.
-pub const SCRIPT_ENDINGS: &[&str] = &[];
-pub const PYTEST: &str = "python3 -m pytest";
+pub const PYTHON: &str = "python3";
 /// The file that shows pytest to be in a virtual environment, and the interpreter there.
 pub const VENV_PYTEST: &str = "bin/pytest";
 pub const VENV_PYTHON: &str = "bin/python";

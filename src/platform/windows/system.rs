@@ -18,9 +18,7 @@ pub const GIT_INDEX_TIME: &str = "mtime";
 pub const COMMAND_LINE_LAYER: &str = r"C:\<session-flags>\config.toml";
 /// Codex runs a hook in PowerShell or in cmd, and no quoting suits both.
 pub const KNOWS_HOOK_SHELL: bool = false;
-/// What the shell adds to a bare name, to find a script in the working folder.
-pub const SCRIPT_ENDINGS: &[&str] = &["", ".cmd", ".bat"];
-pub const PYTEST: &str = "python -m pytest";
+pub const PYTHON: &str = "python";
 /// The file that shows pytest to be in a virtual environment, and the interpreter there.
 pub const VENV_PYTEST: &str = r"Scripts\pytest.exe";
 pub const VENV_PYTHON: &str = r"Scripts\python";

@@ -39,6 +39,18 @@ fn world_with(tasks: usize) -> World {
 }
 
 #[test]
+fn an_inherited_git_dir_leads_nothing_into_the_users_repository() {
+    let mut world = world_with(1);
+    let repository = |world: &World| world.shell("find . -type f -exec cksum {} + | sort");
+    let before = repository(&world);
+    world.set("GIT_DIR", world.path("project/.git"));
+    world.set("GIT_INDEX_FILE", world.path("project/.git/index"));
+    let ran = world.run(&COMPARE);
+    assert_eq!(repository(&world), before);
+    ran.succeeded();
+}
+
+#[test]
 fn routing_is_set_against_the_baseline_and_the_pin_and_six_passes_prove_no_saving() {
     let world = world_with(6);
     let arms = [&COMPARE[..], &["--arm", "Sol/Low", "--arm", "luna/low"]].concat();
