@@ -1,12 +1,10 @@
 //! A session's rights, and running a command with them.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::process::Command;
 use url::Url;
@@ -14,7 +12,6 @@ use url::Url;
 use super::launch::arguments::Invocation;
 use super::launch::overrides::Override;
 use super::launch::program::Program;
-use crate::platform::files;
 use crate::platform::system;
 use crate::platform::text::pattern;
 
@@ -67,28 +64,9 @@ pub struct Rights {
 }
 
 impl Rights {
-    fn new(profile: Value) -> Self {
+    /// From a permission profile, such as the one in a session's log.
+    pub fn new(profile: Value) -> Self {
         Self { profile, environment_policy: None }
-    }
-
-    /// From the last `turn_context` in a session's log.
-    pub fn from_log(path: &Path) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Line {
-            #[serde(rename = "type")]
-            kind: String,
-            payload: Context,
-        }
-        #[derive(Deserialize)]
-        struct Context {
-            permission_profile: Value,
-        }
-
-        let lines = BufReader::new(files::open(path).ok()?).lines().map_while(Result::ok);
-        let contexts =
-            lines.filter(|line| line.contains("\"turn_context\"")).filter_map(|line| serde_json::from_str(&line).ok());
-        let last = contexts.filter(|line: &Line| line.kind == "turn_context").last()?;
-        Some(Self::new(last.payload.permission_profile))
     }
 
     /// From what the model was told, for a session that keeps no log.

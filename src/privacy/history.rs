@@ -2,13 +2,13 @@
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::places::Places;
-use crate::codex::log::logs::{self, Entry, Log};
+use crate::codex::log::{EntryKind, Log, LogFiles};
 use crate::codex::wire::items::Item;
 use crate::conversation::Bearings;
 use crate::platform::files;
@@ -18,7 +18,7 @@ use crate::routing::disclosure::Disclosure;
 
 pub struct Histories<'a> {
     projects: &'a Projects,
-    logs: OnceCell<Vec<PathBuf>>,
+    logs: OnceCell<LogFiles>,
     /// Learning these opens every log, so it waits until a thread is seen to have spawned another.
     families: OnceCell<Vec<Spawned>>,
 }
@@ -44,68 +44,67 @@ impl<'a> Histories<'a> {
 
     /// A thread shares the privacy of its sub-agents, and of the thread that it was forked from.
     pub(super) fn inspect(&self, thread: &str, places: &mut Places) -> Result<(), Refusal> {
-        self.inspect_family(thread, self.log_of(thread), places)
+        self.inspect_family(thread, &self.logs().of(thread), places)
     }
 
     /// What Jev may be shown of a session whose log is already found.
-    pub fn disclosure_of(&self, thread: &str, file: &Path) -> Result<Disclosure, Refusal> {
+    pub fn disclosure_of(&self, thread: &str, files: &[PathBuf]) -> Result<Disclosure, Refusal> {
         let mut places = Places::new(self.projects, Bearings::default())?;
-        self.inspect_family(thread, Some(file), &mut places)?;
+        self.inspect_family(thread, files, &mut places)?;
         Ok(places.cleared()?.disclosure)
     }
 
-    fn inspect_family(&self, thread: &str, file: Option<&Path>, places: &mut Places) -> Result<(), Refusal> {
+    fn inspect_family(&self, thread: &str, files: &[PathBuf], places: &mut Places) -> Result<(), Refusal> {
         let mut seen = HashSet::from([thread.to_owned()]);
-        let mut waiting = self.inspect_alone(thread, file, places)?;
+        let mut waiting = self.inspect_alone(thread, files, places)?;
         while let Some(kin) = waiting.pop() {
             if seen.insert(kin.clone()) {
-                waiting.extend(self.inspect_alone(&kin, self.log_of(&kin), places)?);
+                waiting.extend(self.inspect_alone(&kin, &self.logs().of(&kin), places)?);
             }
         }
         Ok(())
     }
 
     /// Gives the thread's kin.
-    fn inspect_alone(&self, thread: &str, file: Option<&Path>, places: &mut Places) -> Result<Vec<String>, Refusal> {
+    fn inspect_alone(&self, thread: &str, files: &[PathBuf], places: &mut Places) -> Result<Vec<String>, Refusal> {
         if self.mark_of(thread).exists() {
             return Err(Refusal::Denied);
         }
-        let Some(file) = file else { return Ok(Vec::new()) };
+        let Some(file) = files.first() else { return Ok(Vec::new()) };
         let unreadable = || Refusal::InDoubt(format!("Jev is not asked: {} cannot be read", file.display()));
-        let mut log = Log::open(file).ok_or_else(unreadable)?;
+        let mut log = Log::open(files.into()).ok_or_else(unreadable)?;
         if log.is_from_editor {
             places.note_editor();
         }
         let mut cwd = log.cwd.clone().ok_or_else(unreadable)?;
         places.enter(&cwd)?;
         let mut has_spawned = false;
-        while let Some(entry) = log.next(true) {
+        while let Some(entry) = log.next() {
             if let Some(folder) = log.cwd.as_ref().filter(|folder| **folder != cwd) {
                 cwd.clone_from(folder);
                 places.enter(&cwd)?;
             }
-            if let Entry::Item(json) = entry {
+            if let EntryKind::Item(json) = entry.kind {
                 places.follow(&json)?;
                 has_spawned |= json.contains("spawn_agent") && matches!(Item::parse(&json), Item::ToolCall { .. });
             }
+        }
+        if log.has_failed() {
+            return Err(unreadable());
         }
         let children = if has_spawned { self.children_of(thread) } else { Vec::new() };
         Ok(log.forked_from.into_iter().chain(children).collect())
     }
 
-    fn logs(&self) -> &[PathBuf] {
-        self.logs.get_or_init(|| logs::files(&self.projects.codex_home).collect())
-    }
-
-    fn log_of(&self, thread: &str) -> Option<&Path> {
-        let ending = format!("-{thread}.jsonl");
-        self.logs().iter().map(PathBuf::as_path).find(|file| file.to_string_lossy().contains(&ending))
+    fn logs(&self) -> &LogFiles {
+        self.logs.get_or_init(|| LogFiles::list(&self.projects.codex_home))
     }
 
     fn children_of(&self, thread: &str) -> Vec<String> {
         let spawned = |log: Log| Some(Spawned { parent: log.parent?, child: log.id });
-        let families =
-            self.families.get_or_init(|| self.logs().iter().filter_map(|file| spawned(Log::open(file)?)).collect());
+        let families = self.families.get_or_init(|| {
+            self.logs().all().iter().filter_map(|file| spawned(Log::open(vec![file.clone()])?)).collect()
+        });
         families.iter().filter(|spawned| spawned.parent == thread).map(|spawned| spawned.child.clone()).collect()
     }
 }

@@ -7,12 +7,16 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::codex::log::command_log::{self, CommandLog};
+use crate::codex::log::{EntryKind, Log, LogFiles};
+use crate::codex::wire::items::OutputKey;
 use crate::conversation::Event;
 use crate::platform::blocking;
+use crate::protocol::ToolStatus;
 
 /// A thread that comes back later has its log found again.
 const IDLE_LIMIT: Duration = Duration::from_secs(3600);
+/// A resumed thread's log can hold gigabytes, of which only the end is of use.
+const MOST_BYTES_AT_ONCE: u64 = 8 << 20;
 
 pub struct CommandLogs {
     codex_home: PathBuf,
@@ -21,16 +25,16 @@ pub struct CommandLogs {
 
 struct Followed {
     /// Locked for as long as it is being read, so that no look overtakes an earlier one.
-    log: Arc<tokio::sync::Mutex<Log>>,
+    log: Arc<tokio::sync::Mutex<LogSearch>>,
     last_used: Instant,
 }
 
 #[derive(Default)]
-enum Log {
+enum LogSearch {
     #[default]
     NotSought,
     Missing,
-    Found(CommandLog),
+    Found(Box<Log>),
 }
 
 impl CommandLogs {
@@ -49,25 +53,35 @@ impl CommandLogs {
     pub async fn news(&self, thread: &str) -> Option<Event<'static>> {
         let log = self.followed.lock().get(thread)?.log.clone();
         let mut log = log.lock_owned().await;
-        if matches!(*log, Log::Missing) {
+        if matches!(*log, LogSearch::Missing) {
             return None;
         }
         let codex_home = self.codex_home.clone();
         let thread = thread.to_owned();
         let read = move || {
-            if matches!(*log, Log::NotSought) {
-                *log = CommandLog::find(&codex_home, &thread).map_or(Log::Missing, Log::Found);
+            let files = || LogFiles::list(&codex_home).of(&thread);
+            if matches!(*log, LogSearch::NotSought) {
+                *log = Log::open(files()).map(Box::new).map_or(LogSearch::Missing, LogSearch::Found);
             }
-            let Log::Found(log) = &mut *log else { return None };
-            Some(Event::LogRead { statuses: log.read_on()?, turn_is_over: log.reader.turn_is_over, thread })
+            let LogSearch::Found(log) = &mut *log else { return None };
+            let mut statuses = new_statuses(log);
+            // Only between turns can a thread be reverted, and go on in another file.
+            if log.turn_is_over {
+                log.extend_to(files());
+                statuses.extend(new_statuses(log));
+            }
+            Some(Event::LogRead { statuses, turn_is_over: log.turn_is_over, thread })
         };
         blocking::call(read).await?
     }
 
     pub async fn first_with_a_log(&self, threads: Vec<String>) -> Option<String> {
         let codex_home = self.codex_home.clone();
-        let has_a_log = move |thread: &String| command_log::file_of(&codex_home, thread).is_some();
-        blocking::call(move || threads.into_iter().find(has_a_log)).await?
+        let find = move || {
+            let files = LogFiles::list(&codex_home);
+            threads.into_iter().find(|thread| !files.of(thread).is_empty())
+        };
+        blocking::call(find).await?
     }
 
     pub fn forget(&self, thread: &str) {
@@ -77,4 +91,14 @@ impl CommandLogs {
     pub fn forget_idle(&self) {
         self.followed.lock().retain(|_, followed| followed.last_used.elapsed() < IDLE_LIMIT);
     }
+}
+
+/// How each command and patch has fared since the last look, with the tool call that it belongs to.
+fn new_statuses(log: &mut Log) -> Vec<(OutputKey, ToolStatus)> {
+    log.keep_last(MOST_BYTES_AT_ONCE);
+    let statuses = log.filter_map(|entry| match entry.kind {
+        EntryKind::ToolEnded { call, status, .. } => Some((call?, status)),
+        _ => None,
+    });
+    statuses.collect()
 }

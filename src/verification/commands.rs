@@ -1,13 +1,10 @@
 //! The commands behind a piece of work. They show what no diff does, such as a push or a migration.
 
 use std::collections::BTreeSet;
-use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::codex::log::command_log;
-use crate::codex::log::executed::{self, Executed};
-use crate::conversation::Job;
+use crate::codex::log::{Entry, EntryKind, Executed, ToolWork};
 use crate::platform::text::shortened;
 use crate::terms::secrets;
 
@@ -15,20 +12,17 @@ const BYTES_IN_ALL: usize = 60_000;
 const MOST_BYTES_EACH: usize = 4_000;
 const LEAST_BYTES_EACH: usize = 120;
 
-/// The agent's and its sub-agents', in order. Absent if a thread keeps no log.
+/// The agent's and its sub-agents', in order. Absent unless Codex's logs hold them all.
 #[derive(Default)]
 pub struct Commands(Option<Vec<Executed>>);
 
 impl Commands {
-    pub fn of(job: &Job, codex_home: &Path) -> Self {
-        let delegated = job.subagents.iter().map(|thread| command_log::file_of(codex_home, thread));
-        let logs = std::iter::once(job.log.clone()).chain(delegated);
-        let by_thread: Option<Vec<_>> = logs.map(|log| executed::since(&log?, job.began)).collect();
-        Self(by_thread.map(|by_thread| {
-            let mut all: Vec<Executed> = by_thread.into_iter().flatten().collect();
-            all.sort_by_key(|executed| executed.ended);
-            all
-        }))
+    pub fn among(entries: Option<Vec<Entry>>) -> Self {
+        let command = |entry: Entry| match entry.kind {
+            EntryKind::ToolEnded { work: ToolWork::Command(executed), .. } => Some(executed),
+            _ => None,
+        };
+        Self(entries.map(|entries| entries.into_iter().filter_map(command).collect()))
     }
 
     /// Running the same again adds nothing to these.
@@ -54,7 +48,7 @@ mod tests {
 
     #[test]
     fn a_flood_of_commands_hides_none_of_them() {
-        let executed = |script: String| Executed { ended: jiff::Timestamp::UNIX_EPOCH, script, exit_code: Some(0) };
+        let executed = |script: String| Executed { script, exit_code: Some(0) };
         let mut all: Vec<_> = (0..400).map(|_| executed("echo and so on; ".repeat(500))).collect();
         all.insert(200, executed("git push".into()));
         let shown = Commands(Some(all)).for_the_judge();

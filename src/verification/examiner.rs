@@ -17,6 +17,7 @@ use super::scripts;
 use super::starting_files::{self, StartingFiles};
 use super::verdict::{self, Judged};
 use crate::codex::launch::program::Program;
+use crate::codex::log::{Excerpt, Log};
 use crate::codex::sandbox::Rights;
 use crate::conversation::{Finding, Job, Outcome, SnapshotId, SnapshotJob};
 use crate::platform::blocking;
@@ -81,10 +82,12 @@ impl Examiner {
         }
 
         let progress = if self.shows_progress { Progress::spinner() } else { Progress::hidden() };
+        let logged = self.logged(job);
+        let rights = self.rights(job, &logged);
         baseline.memory.begin(job.task, change.as_ref());
         let mut ran = std::mem::take(&mut baseline.memory.checks);
         if !job.reuses_checks {
-            ran = self.run_checks(job, change.as_ref(), &mut baseline, &progress).await;
+            ran = self.run_checks(job, rights.as_ref(), change.as_ref(), &mut baseline, &progress).await;
         }
 
         let mut trouble = ran.iter().find_map(Ran::trouble);
@@ -92,7 +95,7 @@ impl Examiner {
             (None, _) => Judged::Off,
             (Some(_), None) => Judged::Missing(Unverified::NoSnapshot),
             (Some(pair), Some(change)) => {
-                let evidence = Evidence { change, checks: &ran, commands: Commands::of(job, &self.program.home) };
+                let evidence = Evidence { change, checks: &ran, commands: Commands::among(logged.entries) };
                 let key = memory::case_key(job, &evidence);
                 if let Some(known) = baseline.memory.judgements.get(&key) {
                     known.clone()
@@ -137,6 +140,7 @@ impl Examiner {
     async fn run_checks(
         &self,
         job: &Job,
+        rights: Option<&Rights>,
         change: Option<&Change>,
         baseline: &mut Baseline,
         progress: &Progress,
@@ -146,15 +150,13 @@ impl Examiner {
         // Before any of them runs, since a script could put itself back.
         let rewritten = |check: &Check| Some(scripts::rewritten(&check.run, folder_of(check, job), change?));
         let rewritten: Vec<_> = due.iter().map(|check| rewritten(check).unwrap_or_default()).collect();
-        let rights = self.rights(job);
         let began = SystemTime::now();
         let mut all = Vec::new();
         for (check, rewritten_files) in due.iter().zip(rewritten) {
             progress.show(format!("route-codex: running {}", check.run));
             let is_detected = check.origin == CheckOrigin::Detected;
             let folder = folder_of(check, job);
-            let mut ran =
-                checks::run(&check.run, is_detected, folder, rights.as_ref(), &self.program, self.timeout).await;
+            let mut ran = checks::run(&check.run, is_detected, folder, rights, &self.program, self.timeout).await;
             ran.result.rewritten = !rewritten_files.is_empty();
             all.push(Ran { rewritten_files, ..ran });
         }
@@ -169,7 +171,7 @@ impl Examiner {
             let before = match change {
                 None => None,
                 Some(change) if !change.paths.is_empty() => {
-                    self.run_at_start(check, job, change, baseline, began).await
+                    self.run_at_start(check, job, rights, change, baseline, began).await
                 }
                 // Once a task has failed, undoing the work is no way out.
                 Some(_) if baseline.memory.verdict == Some(Verdict::Fail) => None,
@@ -187,6 +189,7 @@ impl Examiner {
         &self,
         check: &Check,
         job: &Job,
+        rights: Option<&Rights>,
         change: &Change,
         baseline: &mut Baseline,
         checks_began: SystemTime,
@@ -195,16 +198,21 @@ impl Examiner {
             return known.clone();
         }
         let copy = StartingFiles::write(baseline, change, checks_began, &self.scratch).await.ok()?;
-        let ran = copy.run(&check.run, folder_of(check, job), &self.rights(job)?, &self.program, self.timeout).await;
+        let ran = copy.run(&check.run, folder_of(check, job), rights?, &self.program, self.timeout).await;
         let found = ran.map(|ran| (ran, copy.likeness));
         baseline.memory.at_start.push((check.clone(), found.clone()));
         found
     }
 
+    fn logged(&self, job: &Job) -> Excerpt {
+        let root = job.log.clone().and_then(|file| Log::open(vec![file]));
+        root.map(|root| Excerpt::since(job.began, &root.id, &job.subagents, &self.program.home)).unwrap_or_default()
+    }
+
     /// `None` if they cannot be learnt, and then no check runs.
-    fn rights(&self, job: &Job) -> Option<Rights> {
+    fn rights(&self, job: &Job, logged: &Excerpt) -> Option<Rights> {
         let rights = if self.sandbox {
-            job.log.as_deref().and_then(Rights::from_log).or_else(|| Rights::from_context(&job.surroundings))?
+            logged.permission_profile.clone().map(Rights::new).or_else(|| Rights::from_context(&job.surroundings))?
         } else {
             Rights::unrestricted()
         };

@@ -1,7 +1,7 @@
 //! `--ask-jev`: what Jev would have chosen for each call in one of Codex's logs.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
@@ -70,8 +70,8 @@ impl<'a> Asking<'a> {
     }
 
     /// A session that was private at any time is left out whole.
-    pub fn disclosure_of(&mut self, thread: &str, log: &Path) -> Option<Disclosure> {
-        let finding = self.histories.disclosure_of(thread, log);
+    pub fn disclosure_of(&mut self, thread: &str, files: &[PathBuf]) -> Option<Disclosure> {
+        let finding = self.histories.disclosure_of(thread, files);
         if let Err(Refusal::InDoubt(notice)) = &finding
             && self.doubts.insert(notice.clone())
         {

@@ -1,7 +1,7 @@
 //! The calls in Codex's own logs.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use jiff::Timestamp;
@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::advice::{Asking, Follower};
 use super::cost_model::Tokens;
 use super::ledger::{Ledger, Role, Terms, TracedCall};
-use crate::codex::log::logs::{Entry, Log, Origin};
+use crate::codex::log::{Entry, EntryKind, Log, ThreadOrigin};
 use crate::routing::disclosure::Disclosure;
 use crate::terms::Pair;
 
@@ -21,10 +21,10 @@ pub struct Logged<'a> {
     pub asking: Option<Asking<'a>>,
     terms: Terms<'a>,
     /// For each thread, when Jev's choice changed. Its sub-agents go by that.
-    choices: HashMap<String, Vec<Choice>>,
+    choices: HashMap<String, Vec<ChoiceInForce>>,
 }
 
-struct Choice {
+struct ChoiceInForce {
     at: Timestamp,
     host: Pair,
     advised: Option<Pair>,
@@ -35,10 +35,10 @@ impl<'a> Logged<'a> {
         Self { ledger: Ledger::new(terms), asking, terms, choices: HashMap::new() }
     }
 
-    pub async fn add(&mut self, log: &mut Log, file: &Path) -> Result<()> {
-        let is_users = log.origin == Origin::User;
+    pub async fn add(&mut self, log: &mut Log, files: &[PathBuf]) -> Result<()> {
+        let is_users = log.origin == ThreadOrigin::User;
         let disclosure =
-            self.asking.as_mut().filter(|_| is_users).and_then(|asking| asking.disclosure_of(&log.id, file));
+            self.asking.as_mut().filter(|_| is_users).and_then(|asking| asking.disclosure_of(&log.id, files));
         if is_users {
             self.ledger.begin_session();
             self.ledger.begin_task();
@@ -49,21 +49,23 @@ impl<'a> Logged<'a> {
         // The last call is held back until it is known whether it was a compaction, and which turn it was in.
         let mut held: Option<TracedCall> = None;
         let mut turn_has_begun = false;
-        while let Some(entry) = log.next(disclosure.is_some()) {
-            match entry {
-                Entry::TurnBegins(turn) => {
+        log.skips_items = disclosure.is_none();
+        while let Some(Entry { at, kind }) = log.next() {
+            match kind {
+                EntryKind::TurnBegins(turn) => {
                     follower.begin_turn(turn);
                     turn_has_begun = is_users;
                 }
-                Entry::Item(json) => follower.read(json),
-                Entry::Command(call, status) => follower.note(call, status),
-                Entry::Compacted { at, by_last_call } => {
+                EntryKind::Item(json) => follower.read(json),
+                EntryKind::ToolEnded { call: Some(call), status, .. } => follower.note(call, status),
+                EntryKind::ToolEnded { call: None, .. } => {}
+                EntryKind::Compacted { by_last_call } => {
                     follower.compact();
                     if let Some(last) = held.take() {
                         self.add_compaction(last, at, by_last_call);
                     }
                 }
-                Entry::Call { at, pair, usage } => {
+                EntryKind::Call { pair, usage } => {
                     let Some(tokens) = Tokens::of(at, &usage) else { continue };
                     if let Some(earlier) = held.take() {
                         self.ledger.add(&earlier);
@@ -78,7 +80,7 @@ impl<'a> Logged<'a> {
                     let tier = log.tier.clone();
                     let cost = |pair: &Pair| self.terms.prices.cost(&pair.model, tier.as_deref(), &usage);
                     let reported_cost = pair.as_ref().and_then(cost);
-                    let role = if log.origin == Origin::Special { Role::Fixed } else { Role::Work };
+                    let role = if log.origin == ThreadOrigin::Special { Role::Fixed } else { Role::Work };
                     held = Some(TracedCall {
                         role,
                         tokens,
@@ -117,20 +119,20 @@ impl<'a> Logged<'a> {
     ) -> Result<Option<Pair>> {
         let Some(asking) = self.asking.as_mut().filter(|_| self.terms.covers(at)) else { return Ok(None) };
         let advised = match &log.origin {
-            Origin::User => {
+            ThreadOrigin::User => {
                 let Some(disclosure) = disclosure else { return Ok(None) };
                 follower.advise(asking, host, self.ledger.menu(host), disclosure).await?
             }
-            Origin::Spawned(parent) if self.terms.policy.subagents => {
+            ThreadOrigin::Spawned(parent) if self.terms.policy.subagents => {
                 let parents = self.choices.get(parent).and_then(|all| all.iter().rfind(|choice| choice.at <= at));
                 let inherited = parents.filter(|choice| choice.host.model == host.model);
                 inherited.and_then(|choice| choice.advised.clone())
             }
-            Origin::Spawned(_) | Origin::Special => None,
+            ThreadOrigin::Spawned(_) | ThreadOrigin::Special => None,
         };
         let choices = self.choices.entry(log.id.clone()).or_default();
         if choices.last().is_none_or(|last| last.host != *host || last.advised != advised) {
-            choices.push(Choice { at, host: host.clone(), advised: advised.clone() });
+            choices.push(ChoiceInForce { at, host: host.clone(), advised: advised.clone() });
         }
         Ok(advised)
     }

@@ -18,7 +18,7 @@ use self::advice::Asking;
 use self::estimate::{Estimate, Group, LeftOut};
 pub use self::ledger::Terms;
 use self::logged::Logged;
-use crate::codex::log::logs::{self, Entry, Log, Origin};
+use crate::codex::log::{Entry, EntryKind, Log, LogFiles, ThreadOrigin};
 use crate::jev::Adviser;
 use crate::jev::route::Provider;
 use crate::ledger::store::Store;
@@ -62,13 +62,14 @@ impl Replay<'_> {
             })?;
         }
 
-        let files = self.logs_to_read(&mut seen, &mut left_out);
-        let asking = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &files)).transpose()?;
+        let threads = self.logs_to_read(&seen, &mut left_out);
+        let asking = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &threads)).transpose()?;
         let mut logged = Logged::new(self.terms, asking);
-        let progress = Progress::steps(files.len());
-        for (mut log, file) in files.iter().filter_map(|file| Some((Log::open(file)?, file))) {
+        let progress = Progress::steps(threads.len());
+        for files in &threads {
+            let Some(mut log) = Log::open(files.clone()) else { continue };
             progress.show(format!("the session of {}", log.started.strftime("%Y-%m-%d")));
-            logged.add(&mut log, file).await?;
+            logged.add(&mut log, files).await?;
             progress.advance();
         }
         let (spent, unanswered) = logged.asking.map_or((Cost::ZERO, 0), |asking| (asking.spent, asking.unanswered));
@@ -84,27 +85,34 @@ impl Replay<'_> {
         Ok(Estimate::new(groups, left_out, spent))
     }
 
-    /// Each session once, oldest first, so that a parent comes before its sub-agents. One that we recorded is
+    /// Each session's files, oldest first, so that a parent comes before its sub-agents. One that we recorded is
     /// left to our records, which know what served it.
-    fn logs_to_read(&self, seen: &mut HashSet<String>, left_out: &mut LeftOut) -> Vec<PathBuf> {
-        let mut wanted = Vec::new();
-        for file in logs::files(self.codex_home) {
-            match Log::open(&file) {
-                Some(log) if seen.insert(log.id.clone()) => wanted.push((log.started, file)),
-                Some(_) => {}
+    fn logs_to_read(&self, recorded: &HashSet<String>, left_out: &mut LeftOut) -> Vec<Vec<PathBuf>> {
+        let mut threads = BTreeMap::new();
+        for file in LogFiles::list(self.codex_home).all() {
+            match Log::open(vec![file.clone()]) {
+                Some(log) if recorded.contains(&log.id) => {}
+                Some(log) => {
+                    let (started, files) = threads.entry(log.id).or_insert((log.started, Vec::new()));
+                    *started = log.started.min(*started);
+                    files.push(file.clone());
+                }
                 None => left_out.unreadable_logs += 1,
             }
         }
-        wanted.sort();
-        wanted.into_iter().map(|(_, file)| file).collect()
+        let mut threads: Vec<_> = threads.into_values().collect();
+        threads.sort();
+        threads.into_iter().map(|(_, files)| LogFiles::in_order(files)).collect()
     }
 
-    fn confirm<'a>(&'a self, ask: &AskJev<'a>, files: &[PathBuf]) -> Result<Asking<'a>> {
+    fn confirm<'a>(&'a self, ask: &AskJev<'a>, threads: &[Vec<PathBuf>]) -> Result<Asking<'a>> {
         let calls_in = |mut log: Log| {
-            let is_covered = |entry: &Entry| matches!(entry, Entry::Call { at, .. } if self.terms.covers(*at));
-            std::iter::from_fn(|| log.next(false)).filter(is_covered).count()
+            let is_covered =
+                |entry: &Entry| matches!(entry.kind, EntryKind::Call { .. }) && self.terms.covers(entry.at);
+            log.skips_items = true;
+            log.filter(is_covered).count()
         };
-        let sessions = files.iter().filter_map(|file| Log::open(file)).filter(|log| log.origin == Origin::User);
+        let sessions = threads.iter().cloned().filter_map(Log::open).filter(|log| log.origin == ThreadOrigin::User);
         let sessions: Vec<usize> = sessions.map(calls_in).filter(|calls| *calls > 0).collect();
         let calls: usize = sessions.iter().sum();
         let tokens = Usage { input_tokens: Some((calls * STATE_BUDGET / 4) as u64), ..Usage::default() };

@@ -1,6 +1,14 @@
-//! What Codex keeps of its threads.
+//! What Codex keeps of its threads: one finder of a thread's files, and one reader of what they hold.
 
-pub mod command_log;
-pub mod executed;
-pub mod logs;
+mod entry;
+mod excerpt;
+mod finder;
+mod lines;
+mod reader;
 pub mod titles;
+mod tool_calls;
+
+pub use entry::{Entry, EntryKind, Executed, ToolWork};
+pub use excerpt::Excerpt;
+pub use finder::LogFiles;
+pub use reader::{Log, ThreadOrigin};

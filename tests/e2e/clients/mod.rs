@@ -5,5 +5,6 @@ pub mod editors;
 pub mod footer;
 pub mod programs;
 pub mod resume_line;
+mod revert;
 pub mod sdks;
 pub mod tui;

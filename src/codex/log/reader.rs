@@ -1,27 +1,27 @@
-//! Codex's own session logs. They reach gigabytes, so they are read a line at a time.
+//! One thread's log, read as entries. A line that cannot be understood is passed over.
 
-use std::io::{self, BufRead, BufReader, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::command_log::LineReader;
-use crate::codex::wire::items::OutputKey;
+use super::entry::{Entry, EntryKind, Executed, ToolWork};
+use super::lines::LogLines;
+use super::tool_calls::ToolCalls;
 use crate::protocol::ToolStatus;
 use crate::terms::{Effort, Pair, Usage};
 
-/// A longer line is an image or a tool's output, and is passed over.
-const LINE_LIMIT: u64 = 8 << 20;
 /// A fork copies its parent's history under the time of the fork, and no real call ends this soon.
 const COPIED_HISTORY: SignedDuration = SignedDuration::from_secs(1);
 
+/// Its folder, tier and rights are those of the latest line read. Once it has ended, it goes on as the log grows.
 pub struct Log {
     pub id: String,
     pub started: Timestamp,
     pub cwd: Option<PathBuf>,
-    pub origin: Origin,
+    pub origin: ThreadOrigin,
     /// Whether an app-server began it, for any client.
     pub is_from_editor: bool,
     /// The thread that spawned it, whatever its role.
@@ -29,13 +29,19 @@ pub struct Log {
     pub forked_from: Option<String>,
     /// The service tier that the thread has been set to.
     pub tier: Option<String>,
-    commands: LineReader,
+    /// What the agent's commands may reach.
+    pub permission_profile: Option<Value>,
+    /// Whether the thread's last turn has ended, however it did.
+    pub turn_is_over: bool,
+    /// Passes over the conversation's items, which are most of a log.
+    pub skips_items: bool,
+    tool_calls: ToolCalls,
     /// The input of the last usage record, until a `token_count` repeats it. A compaction's is never repeated.
     unrepeated_input: Option<u64>,
-    reader: Box<dyn BufRead>,
+    lines: LogLines,
     is_fork: bool,
     pair: Option<Pair>,
-    last_total: Option<Tokens>,
+    last_total: Option<LoggedTokens>,
     /// Newer logs report each call twice, and then the older form is not counted.
     has_usage_records: bool,
     /// In the oldest logs, only the user's message shows where a turn begins.
@@ -43,7 +49,7 @@ pub struct Log {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Origin {
+pub enum ThreadOrigin {
     User,
     /// A sub-agent of this thread, with no role of its own.
     Spawned(String),
@@ -51,26 +57,8 @@ pub enum Origin {
     Special,
 }
 
-pub enum Entry {
-    /// With the turn's id, or where the log has none, its time.
-    TurnBegins(String),
-    /// An item of the conversation, as JSON.
-    Item(String),
-    Command(OutputKey, ToolStatus),
-    Compacted {
-        at: Timestamp,
-        /// Whether the call before was the one that made the summary. Older logs leave that call out.
-        by_last_call: bool,
-    },
-    Call {
-        at: Timestamp,
-        pair: Option<Pair>,
-        usage: Usage,
-    },
-}
-
 #[derive(Deserialize)]
-struct Line<'a> {
+struct LogLine<'a> {
     timestamp: Timestamp,
     #[serde(rename = "type")]
     kind: &'a str,
@@ -79,36 +67,46 @@ struct Line<'a> {
 }
 
 #[derive(Deserialize)]
-struct Payload<'a> {
+struct LogPayload<'a> {
     #[serde(rename = "type")]
     kind: Option<&'a str>,
     id: Option<String>,
     forked_from_id: Option<String>,
     turn_id: Option<String>,
-    #[serde(borrow)]
-    source: Option<&'a RawValue>,
+    #[serde(default)]
+    source: Value,
     cwd: Option<PathBuf>,
     model: Option<String>,
     #[serde(default)]
     effort: Effort,
-    info: Option<Counters>,
-    usage: Option<Tokens>,
-    thread_settings: Option<Settings>,
+    info: Option<TokenCounters>,
+    usage: Option<LoggedTokens>,
+    thread_settings: Option<ThreadSettings>,
+    permission_profile: Option<Value>,
+    started_at_ms: Option<i64>,
+    item: Option<CompletedItem>,
 }
 
 #[derive(Deserialize)]
-struct Settings {
+#[serde(tag = "type")]
+enum CompletedItem {
+    CommandExecution { status: String, command: Vec<String>, exit_code: Option<i32>, source: Option<String> },
+    FileChange { status: String },
+}
+
+#[derive(Deserialize)]
+struct ThreadSettings {
     service_tier: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Counters {
-    total_token_usage: Tokens,
-    last_token_usage: Tokens,
+struct TokenCounters {
+    total_token_usage: LoggedTokens,
+    last_token_usage: LoggedTokens,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
-struct Tokens {
+struct LoggedTokens {
     input_tokens: u64,
     cached_input_tokens: Option<u64>,
     cache_write_input_tokens: Option<u64>,
@@ -116,58 +114,65 @@ struct Tokens {
     reasoning_output_tokens: Option<u64>,
 }
 
-/// Live sessions before archived ones, and a plain file before its compressed twin.
-pub fn files(codex_home: &Path) -> impl Iterator<Item = PathBuf> {
-    let entries =
-        ["sessions", "archived_sessions"].map(|name| walkdir::WalkDir::new(codex_home.join(name)).sort_by_file_name());
-    let is_log =
-        |path: &PathBuf| [".jsonl", ".jsonl.zst"].iter().any(|ending| path.to_string_lossy().ends_with(ending));
-    entries.into_iter().flatten().flatten().map(walkdir::DirEntry::into_path).filter(is_log)
-}
-
-impl Origin {
-    fn of(source: &RawValue) -> Self {
-        let source: serde_json::Value = serde_json::from_str(source.get()).unwrap_or_default();
+impl ThreadOrigin {
+    fn of(source: &Value) -> Self {
         let Some(subagent) = source.get("subagent") else { return Self::User };
-        let spawn = &subagent["thread_spawn"];
-        match spawn["parent_thread_id"].as_str() {
-            Some(parent) if spawn["agent_role"].is_null() => Self::Spawned(parent.to_owned()),
+        match parent_in(source) {
+            Some(parent) if subagent["thread_spawn"]["agent_role"].is_null() => Self::Spawned(parent),
             _ => Self::Special,
         }
     }
 }
 
-fn parent_in(source: &RawValue) -> Option<String> {
-    let source: serde_json::Value = serde_json::from_str(source.get()).ok()?;
+fn parent_in(source: &Value) -> Option<String> {
     source["subagent"]["thread_spawn"]["parent_thread_id"].as_str().map(Into::into)
 }
 
-impl Log {
-    /// `None` for a file that does not begin as a session does.
-    pub fn open(path: &Path) -> Option<Self> {
-        let file = crate::platform::files::open(path).ok()?;
-        let mut reader: Box<dyn BufRead> = match path.extension().is_some_and(|ending| ending == "zst") {
-            true => Box::new(BufReader::new(zstd::Decoder::new(file).ok()?)),
-            false => Box::new(BufReader::with_capacity(256 << 10, file)),
-        };
+impl Iterator for Log {
+    type Item = Entry;
+
+    fn next(&mut self) -> Option<Entry> {
+        let is_item =
+            |bytes: &[u8]| memchr::memmem::find(&bytes[..bytes.len().min(100)], br#""type":"response_item""#).is_some();
         let mut bytes = Vec::new();
-        read_line(&mut reader, &mut bytes).ok()?;
-        let line: Line<'_> =
-            serde_json::from_slice(&bytes).ok().filter(|line: &Line<'_>| line.kind == "session_meta")?;
-        let meta: Payload<'_> = serde_json::from_str(line.payload.get()).ok()?;
+        while self.lines.read(&mut bytes) {
+            if !(self.skips_items && is_item(&bytes))
+                && let Ok(line) = serde_json::from_slice(&bytes)
+                && let Some(kind) = self.understand(&line)
+            {
+                return Some(Entry { at: line.timestamp, kind });
+            }
+        }
+        None
+    }
+}
+
+impl Log {
+    /// Takes a thread's files, oldest first. `None` if they do not begin as a session does.
+    pub fn open(files: Vec<PathBuf>) -> Option<Self> {
+        let mut lines = LogLines::default();
+        lines.extend_to(files);
+        let mut bytes = Vec::new();
+        lines.read(&mut bytes);
+        let line: LogLine<'_> =
+            serde_json::from_slice(&bytes).ok().filter(|line: &LogLine<'_>| line.kind == "session_meta")?;
+        let meta: LogPayload<'_> = serde_json::from_str(line.payload.get()).ok()?;
         Some(Self {
             id: meta.id?,
             started: line.timestamp,
             cwd: meta.cwd,
-            origin: meta.source.map_or(Origin::User, Origin::of),
-            is_from_editor: meta.source.is_some_and(|source| source.get() == r#""vscode""#),
+            origin: ThreadOrigin::of(&meta.source),
+            is_from_editor: meta.source == "vscode",
             tier: None,
-            commands: LineReader::default(),
+            permission_profile: None,
+            turn_is_over: false,
+            skips_items: false,
+            tool_calls: ToolCalls::default(),
             unrepeated_input: None,
             is_fork: meta.forked_from_id.is_some(),
-            parent: meta.source.and_then(parent_in),
+            parent: parent_in(&meta.source),
             forked_from: meta.forked_from_id,
-            reader,
+            lines,
             pair: None,
             last_total: None,
             has_usage_records: false,
@@ -175,97 +180,103 @@ impl Log {
         })
     }
 
-    /// The next thing that happened. A line that cannot be understood is passed over.
-    pub fn next(&mut self, with_items: bool) -> Option<Entry> {
-        let mut bytes = Vec::new();
-        while read_line(&mut self.reader, &mut bytes).ok()? > 0 {
-            if with_items && let Some((call, status)) = self.commands.status_in(&bytes) {
-                return Some(Entry::Command(call, status));
-            }
-            let is_item = memchr::memmem::find(&bytes[..bytes.len().min(100)], b"\"type\":\"response_item\"").is_some();
-            if let Some(entry) = (with_items || !is_item).then(|| self.understand(&bytes, with_items)).flatten() {
-                return Some(entry);
-            }
-        }
-        None
+    /// Takes the thread's files as they are now, to go on into any that is new.
+    pub fn extend_to(&mut self, files: Vec<PathBuf>) {
+        self.lines.extend_to(files);
     }
 
-    fn understand(&mut self, bytes: &[u8], with_items: bool) -> Option<Entry> {
-        let line: Line<'_> = serde_json::from_slice(bytes).ok()?;
+    /// Moves on until at most this many bytes are left, and says whether it had to.
+    pub fn keep_last(&mut self, bytes: u64) -> bool {
+        self.lines.keep_last(bytes)
+    }
+
+    /// Whether some file could not be read to its end.
+    pub fn has_failed(&self) -> bool {
+        self.lines.has_failed
+    }
+
+    fn understand(&mut self, line: &LogLine<'_>) -> Option<EntryKind> {
         match line.kind {
             "response_item" => {
-                return with_items.then(|| Entry::Item(line.payload.get().to_owned()));
+                self.tool_calls.note(line.payload.get(), line.timestamp);
+                return Some(EntryKind::Item(line.payload.get().to_owned()));
             }
-            "compacted" => {
-                return Some(Entry::Compacted {
-                    at: line.timestamp,
-                    by_last_call: self.unrepeated_input.take().is_some(),
-                });
-            }
+            "compacted" => return Some(EntryKind::Compacted { by_last_call: self.unrepeated_input.take().is_some() }),
             _ => {}
         }
-        let payload: Payload<'_> = serde_json::from_str(line.payload.get()).ok()?;
-        let tokens = match (line.kind, payload.kind) {
+        let payload: LogPayload<'_> = serde_json::from_str(line.payload.get()).ok()?;
+        match (line.kind, payload.kind) {
             ("event_msg", Some(event @ ("task_started" | "user_message"))) => {
                 self.marks_turns |= event == "task_started";
-                let begins_turn = event == "task_started" || !self.marks_turns;
-                return begins_turn
-                    .then(|| Entry::TurnBegins(payload.turn_id.unwrap_or_else(|| line.timestamp.to_string())));
+                if event == "task_started" || !self.marks_turns {
+                    self.turn_is_over = false;
+                    return Some(EntryKind::TurnBegins(payload.turn_id.unwrap_or_else(|| line.timestamp.to_string())));
+                }
             }
-            ("session_meta", _) => {
-                self.is_fork |= payload.id? != self.id;
-                return None;
+            ("event_msg", Some("task_complete" | "turn_aborted")) => self.turn_is_over = true,
+            ("event_msg", Some("item_completed")) => {
+                let started = payload.started_at_ms.unwrap_or(line.timestamp.as_millisecond());
+                let (status, work) = payload.item?.outcome();
+                return Some(EntryKind::ToolEnded { call: self.tool_calls.running_at(started), status, work });
             }
+            ("session_meta", _) => self.is_fork |= payload.id? != self.id,
             ("turn_context", _) => {
                 self.pair = payload.model.map(|model| Pair::new(model, payload.effort));
                 self.cwd = payload.cwd.or(self.cwd.take());
-                return None;
+                self.permission_profile = payload.permission_profile;
             }
             ("token_usage_record", _) => {
                 self.has_usage_records = true;
                 let usage = payload.usage?;
                 self.unrepeated_input = Some(usage.input_tokens);
-                usage
+                return self.call(usage, line.timestamp);
             }
-            ("event_msg", Some("thread_settings_applied")) => {
-                self.tier = payload.thread_settings?.service_tier;
-                return None;
-            }
+            ("event_msg", Some("thread_settings_applied")) => self.tier = payload.thread_settings?.service_tier,
             ("event_msg", Some("token_count")) if self.has_usage_records => {
                 let repeated = payload.info?.last_token_usage.input_tokens;
                 self.unrepeated_input.take_if(|input| *input == repeated);
-                return None;
             }
             ("event_msg", Some("token_count")) => {
                 let counters = payload.info?;
                 // An event that leaves the total as it was repeats the one before.
-                let is_new = self.last_total.replace(counters.total_token_usage) != Some(counters.total_token_usage);
-                is_new.then_some(counters.last_token_usage)?
+                if self.last_total.replace(counters.total_token_usage) != Some(counters.total_token_usage) {
+                    return self.call(counters.last_token_usage, line.timestamp);
+                }
             }
-            _ => return None,
-        };
-        let age = line.timestamp.duration_since(self.started);
+            _ => {}
+        }
+        None
+    }
+
+    fn call(&self, tokens: LoggedTokens, at: Timestamp) -> Option<EntryKind> {
+        let age = at.duration_since(self.started);
         let is_copied = age.is_negative() || (self.is_fork && age < COPIED_HISTORY);
-        (tokens.input_tokens > 0 && !is_copied).then(|| Entry::Call {
-            at: line.timestamp,
-            pair: self.pair.clone(),
-            usage: tokens.into(),
-        })
+        (tokens.input_tokens > 0 && !is_copied)
+            .then(|| EntryKind::Call { pair: self.pair.clone(), usage: tokens.into() })
     }
 }
 
-/// Keeps the start of a line that is too long, which then fails to parse.
-fn read_line(reader: &mut impl BufRead, line: &mut Vec<u8>) -> io::Result<usize> {
-    line.clear();
-    let length = reader.take(LINE_LIMIT).read_until(b'\n', line)?;
-    if !line.ends_with(b"\n") {
-        reader.skip_until(b'\n')?;
+impl CompletedItem {
+    fn outcome(self) -> (ToolStatus, ToolWork) {
+        let (status, work) = match self {
+            Self::FileChange { status } => (status, ToolWork::Patch),
+            Self::CommandExecution { status, source: Some(source), .. } if source == "user_shell" => {
+                (status, ToolWork::UsersCommand)
+            }
+            Self::CommandExecution { status, command, exit_code, .. } => {
+                let script = match command.as_slice() {
+                    [_shell, flag, script] if matches!(flag.as_str(), "-c" | "-lc") => script.clone(),
+                    words => words.join(" "),
+                };
+                (status, ToolWork::Command(Executed { script, exit_code }))
+            }
+        };
+        (if status == "completed" { ToolStatus::Completed } else { ToolStatus::Failed }, work)
     }
-    Ok(length)
 }
 
-impl From<Tokens> for Usage {
-    fn from(tokens: Tokens) -> Self {
+impl From<LoggedTokens> for Usage {
+    fn from(tokens: LoggedTokens) -> Self {
         Self {
             input_tokens: Some(tokens.input_tokens),
             cached_tokens: tokens.cached_input_tokens,
@@ -279,7 +290,7 @@ impl From<Tokens> for Usage {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::{Value, json};
+    use serde_json::json;
 
     use super::*;
 
@@ -304,9 +315,9 @@ mod tests {
             [("a.jsonl", text.clone().into_bytes()), ("a.jsonl.zst", zstd::encode_all(text.as_bytes(), 1).unwrap())]
                 .map(|(name, bytes)| {
                     std::fs::write(folder.path().join(name), bytes).unwrap();
-                    let mut log = Log::open(&folder.path().join(name)).unwrap();
-                    let inputs = std::iter::from_fn(|| log.next(false)).filter_map(|entry| match entry {
-                        Entry::Call { usage, .. } => usage.input_tokens,
+                    let log = Log::open(vec![folder.path().join(name)]).unwrap();
+                    let inputs = log.filter_map(|entry| match entry.kind {
+                        EntryKind::Call { usage, .. } => usage.input_tokens,
                         _ => None,
                     });
                     inputs.collect::<Vec<_>>()

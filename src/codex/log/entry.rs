@@ -1,0 +1,47 @@
+//! What a log can say has happened.
+
+use jiff::Timestamp;
+
+use crate::codex::wire::items::OutputKey;
+use crate::protocol::ToolStatus;
+use crate::terms::{Pair, Usage};
+
+pub struct Entry {
+    pub at: Timestamp,
+    pub kind: EntryKind,
+}
+
+pub enum EntryKind {
+    /// With the turn's id, or where the log has none, its time.
+    TurnBegins(String),
+    /// An item of the conversation, as JSON.
+    Item(String),
+    /// A command or a patch has ended. In code mode the wire seldom says how.
+    ToolEnded {
+        /// The tool call that started it, if that was read.
+        call: Option<OutputKey>,
+        status: ToolStatus,
+        work: ToolWork,
+    },
+    Compacted {
+        /// Whether the call before was the one that made the summary. Older logs leave that call out.
+        by_last_call: bool,
+    },
+    Call {
+        pair: Option<Pair>,
+        usage: Usage,
+    },
+}
+
+pub enum ToolWork {
+    Command(Executed),
+    /// A `!command`, which is no work of the agent's.
+    UsersCommand,
+    Patch,
+}
+
+pub struct Executed {
+    pub script: String,
+    /// Absent if it was declined, or killed.
+    pub exit_code: Option<i32>,
+}

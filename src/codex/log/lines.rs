@@ -1,0 +1,129 @@
+//! The lines of a thread's files, as one stream. Logs reach gigabytes, and grow while they are read.
+
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
+
+use serde::de::IgnoredAny;
+
+use super::finder::is_compressed;
+use crate::platform::files;
+
+/// A longer line is an image or a tool's output. Only its start is kept, which then fails to parse.
+const LINE_LIMIT: u64 = 8 << 20;
+
+#[derive(Default)]
+pub(super) struct LogLines {
+    files: Vec<PathBuf>,
+    /// The place of the file that is being read, and how many of its bytes have been.
+    current: usize,
+    offset: u64,
+    /// Closed at the end of the stream, so that a thread that is followed holds no file open.
+    reader: Option<Box<dyn BufRead + Send>>,
+    /// Whether some file could not be read to its end.
+    pub has_failed: bool,
+}
+
+impl LogLines {
+    /// Takes the thread's files as they are now. Those that are known already keep their places.
+    pub fn extend_to(&mut self, files: Vec<PathBuf>) {
+        self.files.extend(files.into_iter().skip(self.files.len()));
+    }
+
+    /// Moves on until at most this many bytes are left, and says whether it had to.
+    pub fn keep_last(&mut self, mut bytes: u64) -> bool {
+        for (place, file) in self.files.iter().enumerate().skip(self.current).rev() {
+            let length = file.metadata().map_or(0, |metadata| metadata.len());
+            let unread = length.saturating_sub(if place == self.current { self.offset } else { 0 });
+            if is_compressed(file) || unread > bytes {
+                // A compressed file has no tail to seek to, and has not been written for days.
+                (self.current, self.offset) =
+                    if is_compressed(file) { (place + 1, 0) } else { (place, length - bytes) };
+                self.reader = None;
+                return true;
+            }
+            bytes -= unread;
+        }
+        false
+    }
+
+    /// False at the end, from where a later call goes on.
+    pub fn read(&mut self, line: &mut Vec<u8>) -> bool {
+        loop {
+            match self.read_from_current(line) {
+                Ok(true) => return true,
+                Ok(false) => {}
+                Err(_) => self.has_failed = true,
+            }
+            self.reader = None;
+            if self.current + 1 >= self.files.len() {
+                return false;
+            }
+            (self.current, self.offset) = (self.current + 1, 0);
+        }
+    }
+
+    fn read_from_current(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
+        let Some(file) = self.files.get(self.current) else { return Ok(false) };
+        let reader = match &mut self.reader {
+            Some(reader) => reader,
+            closed => closed.insert(open_at(file, self.offset)?),
+        };
+        line.clear();
+        let mut length = reader.take(LINE_LIMIT).read_until(b'\n', line)?;
+        if !line.ends_with(b"\n") {
+            if length as u64 == LINE_LIMIT {
+                length += reader.skip_until(b'\n')?;
+            } else if serde_json::from_slice::<IgnoredAny>(line).is_err() {
+                // A line that is still being written is left for the next look.
+                return Ok(false);
+            }
+        }
+        self.offset += length as u64;
+        Ok(true)
+    }
+}
+
+fn open_at(path: &Path, offset: u64) -> io::Result<Box<dyn BufRead + Send>> {
+    let mut file = files::open(path).map_err(io::Error::other)?;
+    if is_compressed(path) {
+        let mut reader = BufReader::new(zstd::Decoder::new(file)?);
+        io::copy(&mut reader.by_ref().take(offset), &mut io::sink())?;
+        return Ok(Box::new(reader));
+    }
+    file.seek(SeekFrom::Start(offset))?;
+    Ok(Box::new(BufReader::with_capacity(64 << 10, file)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn rest(lines: &mut LogLines) -> String {
+        let (mut line, mut all) = (Vec::new(), String::new());
+        while lines.read(&mut line) {
+            all += str::from_utf8(&line).unwrap();
+        }
+        all
+    }
+
+    #[test]
+    fn half_a_line_waits_a_later_file_follows_and_a_bound_spans_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let files = ["first", "second"].map(|name| folder.path().join(name));
+        std::fs::write(&files[0], "[1]\n[2").unwrap();
+        let mut lines = LogLines::default();
+        lines.extend_to(files[..1].into());
+        assert_eq!(rest(&mut lines), "[1]\n");
+
+        std::fs::write(&files[0], "[1]\n[2]\n").unwrap();
+        std::fs::write(&files[1], "[3]\n").unwrap();
+        lines.extend_to(files.to_vec());
+        assert!(!lines.keep_last(8));
+        assert_eq!(rest(&mut lines), "[2]\n[3]\n");
+
+        let mut lines = LogLines::default();
+        lines.extend_to(files.to_vec());
+        assert!(lines.keep_last(8));
+        assert_eq!((rest(&mut lines).as_str(), lines.has_failed), ("[2]\n[3]\n", false));
+    }
+}
