@@ -187,16 +187,44 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand completions" -s 
 complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and not __fish_seen_subcommand_from serve" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and not __fish_seen_subcommand_from serve" -f -a "serve" -d 'Serve POST /v1/decisions; the environment configures it'
 complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and __fish_seen_subcommand_from serve" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l html -d 'Write one self-contained page' -r -F
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l since -d 'For list, summary and export: from a date, a time, or an age such as 7d' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l until -d 'For list, summary and export: up to the end of a date, a time, or an age' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l project -d 'For last, list, summary and export: tasks in this folder or below it' -r -F
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l limit -d 'For list: how many runs' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l older-than -d 'For prune: delete the runs from before an age such as 90d, or a date' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l otlp -d 'For export: an OpenTelemetry collector, such as http://localhost:4318' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l json -d 'Print JSON'
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -l csv -d 'Print CSV'
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "last" -d 'Show the latest run in full, as `report` alone does'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "show" -d 'Show one run in full, as `report ID` does'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "list" -d 'List the newest runs'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "summary" -d 'Add up what was spent, and how the tasks went'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "export" -d 'Send tasks and calls to an OpenTelemetry collector'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "prune" -d 'Delete old runs'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -l project -d 'Only the tasks in this folder or below it' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -l html -d 'Write one self-contained page' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -l csv -d 'Print CSV'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from show" -l html -d 'Write one self-contained page' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from show" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from show" -l csv -d 'Print CSV'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l limit -d 'How many runs' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l since -d 'From a date, a time, or an age such as 7d' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l until -d 'Up to the end of a date, a time, or an age' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l project -d 'Only the tasks in this folder or below it' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l html -d 'Write one self-contained page' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l csv -d 'Print CSV'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l since -d 'From a date, a time, or an age such as 7d' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l until -d 'Up to the end of a date, a time, or an age' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l project -d 'Only the tasks in this folder or below it' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l html -d 'Write one self-contained page' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l csv -d 'Print CSV'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from export" -l otlp -d 'Such as http://localhost:4318 [default: OTEL_EXPORTER_OTLP_ENDPOINT]' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from export" -l since -d 'From a date, a time, or an age such as 7d' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from export" -l until -d 'Up to the end of a date, a time, or an age' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from export" -l project -d 'Only the tasks in this folder or below it' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from export" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from prune" -l older-than -d 'Those with no task or call since a date, or an age such as 90d' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from prune" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -s c -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l config -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l enable -r -f
@@ -537,4 +565,3 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand responses-api-pr
 complete -c route-codex -n "__fish_route_codex_using_subcommand execpolicy" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand stdio-to-uds" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -f -a "resume fork review"
-complete -c route-codex -n "__fish_route_codex_using_subcommand report" -f -a "last list summary export prune"

@@ -251,15 +251,67 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             break
         }
         'route-codex;report' {
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('last', 'last', [CompletionResultType]::ParameterValue, 'Show the latest run in full, as `report` alone does')
+            [CompletionResult]::new('show', 'show', [CompletionResultType]::ParameterValue, 'Show one run in full, as `report ID` does')
+            [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List the newest runs')
+            [CompletionResult]::new('summary', 'summary', [CompletionResultType]::ParameterValue, 'Add up what was spent, and how the tasks went')
+            [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Send tasks and calls to an OpenTelemetry collector')
+            [CompletionResult]::new('prune', 'prune', [CompletionResultType]::ParameterValue, 'Delete old runs')
+            break
+        }
+        'route-codex;report;last' {
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Only the tasks in this folder or below it')
             [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
-            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'For list, summary and export: from a date, a time, or an age such as 7d')
-            [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'For list, summary and export: up to the end of a date, a time, or an age')
-            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'For last, list, summary and export: tasks in this folder or below it')
-            [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'For list: how many runs')
-            [CompletionResult]::new('--older-than', '--older-than', [CompletionResultType]::ParameterName, 'For prune: delete the runs from before an age such as 90d, or a date')
-            [CompletionResult]::new('--otlp', '--otlp', [CompletionResultType]::ParameterName, 'For export: an OpenTelemetry collector, such as http://localhost:4318')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
             [CompletionResult]::new('--csv', '--csv', [CompletionResultType]::ParameterName, 'Print CSV')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;report;show' {
+            [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--csv', '--csv', [CompletionResultType]::ParameterName, 'Print CSV')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;report;list' {
+            [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'How many runs')
+            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'From a date, a time, or an age such as 7d')
+            [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Up to the end of a date, a time, or an age')
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Only the tasks in this folder or below it')
+            [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--csv', '--csv', [CompletionResultType]::ParameterName, 'Print CSV')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;report;summary' {
+            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'From a date, a time, or an age such as 7d')
+            [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Up to the end of a date, a time, or an age')
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Only the tasks in this folder or below it')
+            [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--csv', '--csv', [CompletionResultType]::ParameterName, 'Print CSV')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;report;export' {
+            [CompletionResult]::new('--otlp', '--otlp', [CompletionResultType]::ParameterName, 'Such as http://localhost:4318 [default: OTEL_EXPORTER_OTLP_ENDPOINT]')
+            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'From a date, a time, or an age such as 7d')
+            [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Up to the end of a date, a time, or an age')
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Only the tasks in this folder or below it')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;report;prune' {
+            [CompletionResult]::new('--older-than', '--older-than', [CompletionResultType]::ParameterName, 'Those with no task or call since a date, or an age such as 90d')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break

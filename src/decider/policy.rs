@@ -11,14 +11,14 @@ const COMPLEX: &str = "smart_saving_complex";
 const COMPETENCE: &str = "competence";
 
 #[derive(Clone, Copy, Debug)]
-pub enum Mode {
+pub enum DeciderMode {
     /// Jev's choice stands.
     Auto,
     /// The one place in this program where a formula selects. The router never uses it.
     Rules { simple_threshold: f64, competence_floor: f64 },
 }
 
-impl Mode {
+impl DeciderMode {
     pub fn admit(self, state: State) -> Result<State, String> {
         let has_both = state.branches.len() == 2 && [SIMPLE, COMPLEX].iter().all(|id| state.branches.contains_key(*id));
         match self {

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::access::host_name;
 use super::connections::Limits;
-use super::policy::Mode;
+use super::policy::DeciderMode;
 use crate::jev::route::{Credential, Endpoint, Provider};
 use crate::platform::files;
 use crate::platform::http::Environment;
@@ -20,7 +20,7 @@ pub const BODY_LIMIT: usize = 4 << 20;
 const RULES_ONLY: [&str; 2] = ["JEV_SIMPLE_THRESHOLD", "JEV_COMPETENCE_FLOOR"];
 
 pub struct Settings {
-    pub mode: Mode,
+    pub mode: DeciderMode,
     pub model: String,
     pub endpoint: Endpoint,
     /// For a whole request, queueing included.
@@ -39,9 +39,9 @@ impl Settings {
         let mode = match environment.get("JEV_MODE").map(|mode| mode.to_lowercase()).as_deref() {
             None | Some("auto") => match RULES_ONLY.into_iter().find(|name| environment.get(name).is_some()) {
                 Some(name) => bail!("{name} has no effect in auto mode; unset it, or set JEV_MODE=rules"),
-                None => Mode::Auto,
+                None => DeciderMode::Auto,
             },
-            Some("rules") => Mode::Rules {
+            Some("rules") => DeciderMode::Rules {
                 simple_threshold: number(environment, RULES_ONLY[0], 0.8, 0.0..=1.0)?,
                 competence_floor: number(environment, RULES_ONLY[1], 0.5, 0.0..=1.0)?,
             },

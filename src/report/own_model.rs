@@ -9,14 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::run::TaskReport;
 use crate::ledger::records::CallRecord;
-use crate::terms::Cost;
 use crate::terms::prices::Prices;
-use crate::terms::{CallKind, CallStatus, Source, Step, Usage, Usd};
+use crate::terms::{CallKind, CallStatus, Cost, Source, Step, Usage, Usd};
 
 pub const CACHE_LIFETIME: SignedDuration = SignedDuration::from_mins(30);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Comparison {
+pub struct OwnModelComparison {
     /// With none of the overhead, which plain Codex would not have had.
     pub estimated_on_own_model: Cost,
     pub overhead: Overhead,
@@ -42,7 +41,7 @@ impl<'a> Estimator<'a> {
         Self { prices, last_in_thread: HashMap::new() }
     }
 
-    pub fn compare(&mut self, task: &'a TaskReport) -> Comparison {
+    pub fn compare(&mut self, task: &'a TaskReport) -> OwnModelComparison {
         let mut overhead = Overhead { jev: task.jev, judge: task.verification, ..Overhead::default() };
         let mut own = Cost::ZERO;
         let mut is_correcting = false;
@@ -72,7 +71,7 @@ impl<'a> Estimator<'a> {
         if task.may_lack_a_call {
             own.mark_incomplete();
         }
-        Comparison { estimated_on_own_model: own, overhead }
+        OwnModelComparison { estimated_on_own_model: own, overhead }
     }
 
     fn price(&self, model: &str, call: &CallRecord, usage: &Usage) -> Option<Usd> {
@@ -114,7 +113,7 @@ impl Overhead {
     }
 }
 
-impl AddAssign for Comparison {
+impl AddAssign for OwnModelComparison {
     fn add_assign(&mut self, other: Self) {
         self.estimated_on_own_model += other.estimated_on_own_model;
         self.overhead.jev += other.overhead.jev;
@@ -163,7 +162,7 @@ mod tests {
         let calls =
             calls.into_iter().map(|record| CallReport { record, jev: None, jev_second_opinion: None }).collect();
         let task = TaskReport { calls, ..serde_json::from_value(task).unwrap() };
-        let Comparison { estimated_on_own_model, overhead } = Estimator::new(&Prices::default()).compare(&task);
+        let OwnModelComparison { estimated_on_own_model, overhead } = Estimator::new(&Prices::default()).compare(&task);
         [estimated_on_own_model, overhead.corrections, overhead.estimated_lost_cache].map(|cost| Some(cost.cost_usd?.0))
     }
 

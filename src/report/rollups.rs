@@ -54,7 +54,11 @@ pub fn sums(store: &Store, filter: &Filter, basis: &Basis) -> Result<(Sums, Unre
             Some((first, last)) if first < wanted.end && wanted.start <= last => rollup = read(slot, &wanted)?,
             _ => continue,
         }
-        rollup.sums.0.into_iter().filter(|(project, _)| filter.covers(project)).for_each(|(_, sums)| total.merge(sums));
+        for (project, sums) in rollup.sums.0 {
+            if filter.covers(&project) {
+                total.merge(sums);
+            }
+        }
     }
 
     let mut passed_over = 0;

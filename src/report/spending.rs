@@ -8,13 +8,12 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use super::own_model::{Comparison, Estimator};
+use super::own_model::{Estimator, OwnModelComparison};
 use super::run::{Report, TaskReport};
 use super::tally::{Tallies, merge_maps};
 use crate::ledger::sum::{Entry, Sum};
-use crate::terms::Cost;
-use crate::terms::Usd;
 use crate::terms::prices::Prices;
+use crate::terms::{Cost, Usd};
 
 /// Stands among the models for all requests to Jev, which are not calls.
 pub const JEV: &str = "jev";
@@ -32,15 +31,15 @@ pub struct Basis {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Sums {
     pub tallies: Tallies,
-    pub spending: Spending,
+    pub spending: SpendBreakdown,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Spending {
+pub struct SpendBreakdown {
     pub days: BTreeMap<Date, Day>,
     pub projects: BTreeMap<String, Spend>,
     pub models: BTreeMap<String, Spend>,
-    pub comparison: Comparison,
+    pub comparison: OwnModelComparison,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -81,7 +80,7 @@ impl SumsByProject {
 
 impl Sums {
     pub fn merge(&mut self, other: Self) {
-        let Spending { days, projects, models, comparison } = other.spending;
+        let SpendBreakdown { days, projects, models, comparison } = other.spending;
         merge_maps(&mut self.spending.days, days, Day::merge);
         merge_maps(&mut self.spending.projects, projects, Spend::add_assign);
         merge_maps(&mut self.spending.models, models, Spend::add_assign);
@@ -90,7 +89,7 @@ impl Sums {
     }
 }
 
-impl Spending {
+impl SpendBreakdown {
     /// A call goes to the day on which it started, and the rest of a task to the task's.
     fn add(&mut self, task: &TaskReport, project: &str, zone: &TimeZone) {
         let day_of = |time: Timestamp| time.to_zoned_datetime(zone.clone()).date();
@@ -112,7 +111,9 @@ impl Spending {
         for ((model, day), sum) in parts {
             let part = Spend { sum, tasks: 0 };
             *in_project += part;
-            let tasks = usize::from(counted_model.replace(model) != Some(model));
+            // A task counts once for a model, on however many days it used it.
+            let tasks = usize::from(counted_model != Some(model));
+            counted_model = Some(model);
             *self.models.entry(model.into()).or_default() += Spend { tasks, ..part };
             let day = self.days.entry(day).or_default();
             day.spend += part;

@@ -5,15 +5,14 @@ use std::collections::BTreeMap;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::own_model::Comparison;
-use super::spending::{Day, Spend, Spending, Sums, UNKNOWN_MODEL};
-use super::tally::{Conditions, Counts, Tally};
+use super::own_model::OwnModelComparison;
+use super::spending::{Day, Spend, SpendBreakdown, Sums, UNKNOWN_MODEL};
+use super::tally::{Conditions, Counts, TaskTally};
 use crate::ledger::quota::Reading;
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::queries::UnreadableRuns;
 use crate::ledger::sum::Sum;
-use crate::terms::Cost;
-use crate::terms::{Pair, Usd};
+use crate::terms::{Cost, Pair, Usd};
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -25,7 +24,7 @@ pub struct Summary {
     /// These two have the dearest first.
     pub by_project: Vec<InProject>,
     pub by_model: Vec<OnModel>,
-    pub groups: Vec<Group>,
+    pub groups: Vec<TaskGroup>,
     pub unreadable_runs: UnreadableRuns,
 }
 
@@ -34,7 +33,7 @@ pub struct GrandTotal {
     #[serde(flatten)]
     pub spend: Spend,
     #[serde(flatten)]
-    pub comparison: Comparison,
+    pub comparison: OwnModelComparison,
 }
 
 #[derive(Serialize)]
@@ -59,23 +58,23 @@ pub struct OnModel {
 }
 
 #[derive(Serialize)]
-pub struct Group {
+pub struct TaskGroup {
     #[serde(flatten)]
     pub conditions: Conditions,
-    pub completion_rate: Rate,
-    pub first_pass_rate: Rate,
-    pub critical_failure_rate: Rate,
-    pub takeover_rate: Rate,
+    pub completion_rate: TaskRate,
+    pub first_pass_rate: TaskRate,
+    pub critical_failure_rate: TaskRate,
+    pub takeover_rate: TaskRate,
     pub cost_per_task: Option<Cost>,
     /// All the cost, over the tasks that passed.
     pub cost_per_verified_task: Option<Cost>,
-    pub frontier_tokens_per_task: Rate,
+    pub frontier_tokens_per_task: TaskRate,
     /// Among the tasks whose cost is known.
     pub jev_share_of_cost: Option<f64>,
-    pub switches_per_task: Rate,
+    pub switches_per_task: TaskRate,
     pub jev_latency_ms: Option<Latency>,
     #[serde(flatten)]
-    pub tally: Tally,
+    pub tally: TaskTally,
     #[serde(flatten)]
     pub cost: Cost,
     pub by_pair: BTreeMap<Pair, Sum>,
@@ -85,7 +84,7 @@ pub struct Group {
 
 /// `left_out` counts the tasks that could not be in the denominator: unverified, or unknown.
 #[derive(Clone, Copy, Serialize)]
-pub struct Rate {
+pub struct TaskRate {
     pub value: Option<f64>,
     pub numerator: u64,
     pub denominator: u64,
@@ -101,7 +100,7 @@ pub struct Latency {
 
 impl Summary {
     pub fn new(sums: Sums, quota: Vec<Reading>, unreadable_runs: UnreadableRuns) -> Self {
-        let Spending { days, projects, models, comparison } = sums.spending;
+        let SpendBreakdown { days, projects, models, comparison } = sums.spending;
         let mut spend = Spend::default();
         projects.values().for_each(|in_project| spend += *in_project);
         let [projects, models] = [projects, models].map(|spends| {
@@ -118,17 +117,17 @@ impl Summary {
             by_day: days.into_iter().map(|(day, spent)| OnDay { day, spent }).collect(),
             by_project: projects.map(|(project, spend)| InProject { project, spend }).collect(),
             by_model: models.map(on_model).collect(),
-            groups: sums.tallies.0.into_iter().map(Group::new).collect(),
+            groups: sums.tallies.0.into_iter().map(TaskGroup::new).collect(),
             unreadable_runs,
         }
     }
 }
 
-impl Group {
-    fn new((conditions, tally, counts): (Conditions, Tally, Counts)) -> Self {
+impl TaskGroup {
+    fn new((conditions, tally, counts): (Conditions, TaskTally, Counts)) -> Self {
         let rate = |numerator: u64, left_out: u64| {
             let denominator = tally.tasks - left_out;
-            Rate {
+            TaskRate {
                 value: (denominator > 0).then(|| numerator as f64 / denominator as f64),
                 numerator,
                 denominator,

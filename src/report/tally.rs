@@ -12,7 +12,7 @@ use crate::terms::{CallStatus, Cause, Family, Pair, Reason, Verdict};
 
 /// Sums only, so that memory does not grow with the records. In order of their conditions.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Tallies(pub Vec<(Conditions, Tally, Counts)>);
+pub struct Tallies(pub Vec<(Conditions, TaskTally, Counts)>);
 
 /// Tasks are pooled only where all of this is the same.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct Conditions {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Tally {
+pub struct TaskTally {
     pub tasks: u64,
     pub passed: u64,
     pub failed: u64,
@@ -94,9 +94,9 @@ impl Tallies {
         }
     }
 
-    fn under(&mut self, conditions: Conditions) -> (&mut Tally, &mut Counts) {
+    fn under(&mut self, conditions: Conditions) -> (&mut TaskTally, &mut Counts) {
         let index = self.0.binary_search_by(|(known, ..)| known.cmp(&conditions)).unwrap_or_else(|index| {
-            self.0.insert(index, (conditions, Tally::default(), Counts::default()));
+            self.0.insert(index, (conditions, TaskTally::default(), Counts::default()));
             index
         });
         let (_, tally, counts) = &mut self.0[index];
@@ -104,15 +104,15 @@ impl Tallies {
     }
 }
 
-impl Tally {
+impl TaskTally {
     fn add_task(&mut self, task: &TaskReport, counts: &mut Counts) {
         let record = &task.record;
         self.tasks += 1;
-        *match record.verdict {
-            Verdict::Pass => &mut self.passed,
-            Verdict::Fail => &mut self.failed,
-            Verdict::Unverified => &mut self.unverified,
-        } += 1;
+        match record.verdict {
+            Verdict::Pass => self.passed += 1,
+            Verdict::Fail => self.failed += 1,
+            Verdict::Unverified => self.unverified += 1,
+        }
         let overstepped = record.verifications.iter().any(|attempt| {
             attempt.verdict == Verdict::Fail && matches!(attempt.cause, Some(Cause::Scope | Cause::Permission))
         });

@@ -58,13 +58,18 @@ pub fn jevcompat() -> Command {
 
 /// The folder of a virtual environment that holds this package, with any extras in brackets after its name.
 pub fn python_with(name: &str, version: &str) -> PathBuf {
+    python_with_pins(name, version, &[])
+}
+
+/// For a package that does not work with the newest of what it depends on.
+pub fn python_with_pins(name: &str, version: &str, pins: &[&str]) -> PathBuf {
     let prefix = build_folder().join(name.split_once('[').map_or(name, |(bare, _)| bare)).join(version);
     install_once(&prefix, || {
         let package = format!("{name}=={version}");
-        let need = format!("Python 3.10 or later, with venv and pip, is needed to install {package} from PyPI");
+        let need = format!("Python 3.11 or later, with venv and pip, is needed to install {package} from PyPI");
         must_succeed(Command::new("python3").args(["-m", "venv"]).arg(&prefix), &need);
         let install = ["-m", "pip", "install", "--no-compile", &package];
-        must_succeed(Command::new(prefix.join("bin/python")).args(install), &need);
+        must_succeed(Command::new(prefix.join("bin/python")).args(install).args(pins), &need);
     });
     prefix
 }

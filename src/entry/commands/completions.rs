@@ -5,12 +5,12 @@ use std::io::Write;
 use anyhow::Result;
 use clap::{Arg, ArgAction, Command, CommandFactory, ValueHint};
 
+use super::reports::ReportCommand;
 use crate::codex::launch::arguments::{FLAGS_WITH_VALUE, OTHER_SUBCOMMANDS, ROUTED_SUBCOMMANDS, SWITCHES};
 use crate::entry::cli::{Cli, Shell, is_ours};
 use crate::platform::console;
 
 const AFTER_EXEC: [&str; 3] = ["resume", "fork", "review"];
-const AFTER_REPORT: [&str; 5] = ["last", "list", "summary", "export", "prune"];
 
 pub fn print(shell: Shell) -> Result<()> {
     let routed = ROUTED_SUBCOMMANDS.iter().filter(|name| name.len() > 1).map(|name| {
@@ -18,8 +18,10 @@ pub fn print(shell: Shell) -> Result<()> {
         if *name == "exec" { command.arg(Arg::new("what").value_parser(AFTER_EXEC)) } else { command }
     });
     let others = OTHER_SUBCOMMANDS.iter().map(|name| Command::new(name).about("Codex's"));
-    let ours = Cli::command()
-        .mut_subcommand("report", |report| report.mut_arg("what", |what| what.value_parser(AFTER_REPORT)));
+    // The words that `report` takes in place of a command would hide its commands from zsh.
+    let ours = Cli::command().mut_subcommand("report", |report| {
+        ReportCommand::command().name("report").about(report.get_about().cloned().unwrap_or_default())
+    });
     let mut command = ours.args(codex_flags()).subcommands(routed.chain(others));
     let shell = match shell {
         Shell::Bash => clap_complete::Shell::Bash,
@@ -31,12 +33,8 @@ pub fn print(shell: Shell) -> Result<()> {
     clap_complete::generate(shell, &mut command, "route-codex", &mut script);
     // For fish, clap_complete leaves out the values of positional arguments.
     if shell == clap_complete::Shell::Fish {
-        for (subcommand, words) in [("exec", AFTER_EXEC.join(" ")), ("report", AFTER_REPORT.join(" "))] {
-            writeln!(
-                script,
-                r#"complete -c route-codex -n "__fish_route_codex_using_subcommand {subcommand}" -f -a "{words}""#
-            )?;
-        }
+        let words = AFTER_EXEC.join(" ");
+        writeln!(script, r#"complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -f -a "{words}""#)?;
     }
     // For bash, clap_complete spells a name with a dash in two ways, and then completes no subcommand.
     console::out(String::from_utf8(script)?.replace("route__subcmd__codex", "route__codex"))

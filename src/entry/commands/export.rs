@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Result, bail};
+use opentelemetry_proto::tonic::trace::v1::Span;
 use tokio::runtime::Runtime;
 
 use crate::entry::config::Misconfigured;
@@ -11,14 +12,13 @@ use crate::ledger::store::{self, Store};
 use crate::platform::console::{self, Progress};
 use crate::platform::http::Environment;
 use crate::platform::text::counted;
-use crate::report::otlp::collector::{Collector, Failure};
-use crate::report::otlp::settings::Variables;
+use crate::report::otlp::collector::{Collector, ExportFailure};
+use crate::report::otlp::settings::OtelVariables;
 use crate::report::otlp::spans;
-use crate::report::otlp::wire::Span;
 
 pub fn export(store_file: &Path, filter: &Filter, address: Option<&str>) -> Result<()> {
     let environment = Environment::default();
-    let settings = Variables(&|name| environment.get(name)).settings(address).map_err(Misconfigured)?;
+    let settings = OtelVariables(&|name| environment.get(name)).settings(address).map_err(Misconfigured)?;
     let collector = Collector::new(settings, &environment)?;
     // The store's visitor has to block on each request, which the caller's runtime forbids on its own thread.
     let sending = std::thread::scope(|scope| scope.spawn(|| send_all(store_file, filter, collector)).join());
@@ -31,31 +31,32 @@ fn send_all(store_file: &Path, filter: &Filter, collector: Collector) -> Result<
         runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
         collector,
         batch: Vec::new(),
-        tally: Tally::default(),
+        delivery: Delivery::default(),
         progress: Progress::spinner(),
     };
     let visited = store.map(|store| store.each(filter, |run| spans::each(run, |span| export.add(span)))).transpose();
     let address = export.collector.address();
-    let tally = export.finish();
+    let delivery = export.finish();
     let unreadable = visited.map_err(|error| {
-        store::explained(error, store_file).context(format!("stopped after sending {}", counted(tally.taken, "span")))
+        store::explained(error, store_file)
+            .context(format!("stopped after sending {}", counted(delivery.taken, "span")))
     })?;
     if let Some(notice) = unreadable.unwrap_or_default().notice() {
         console::say(notice);
     }
-    tally.tell(&address)
+    delivery.tell(&address)
 }
 
 struct Export {
     runtime: Runtime,
     collector: Collector,
     batch: Vec<Span>,
-    tally: Tally,
+    delivery: Delivery,
     progress: Progress,
 }
 
 #[derive(Default)]
-struct Tally {
+struct Delivery {
     tasks: usize,
     calls: usize,
     taken: usize,
@@ -64,16 +65,17 @@ struct Tally {
     /// The collector's first reason for rejecting spans, or else its first warning.
     remark: Option<String>,
     /// After this, spans are only counted.
-    failure: Option<Failure>,
+    failure: Option<ExportFailure>,
 }
 
 impl Export {
     fn add(&mut self, span: Span) {
-        match span.parent_span_id {
-            None => self.tally.tasks += 1,
-            Some(_) => self.tally.calls += 1,
+        if span.parent_span_id.is_empty() {
+            self.delivery.tasks += 1;
+        } else {
+            self.delivery.calls += 1;
         }
-        if self.tally.failure.is_none() {
+        if self.delivery.failure.is_none() {
             self.batch.push(span);
         }
         if self.batch.len() == self.collector.batch_size() {
@@ -82,38 +84,38 @@ impl Export {
     }
 
     fn send_batch(&mut self) {
-        let tally = &mut self.tally;
-        self.progress.show(format!("sent {}", counted(tally.taken, "span")));
+        let delivery = &mut self.delivery;
+        self.progress.show(format!("sent {}", counted(delivery.taken, "span")));
         match self.runtime.block_on(self.collector.send(&self.batch)) {
             Ok(receipt) => {
-                let is_first_rejection = tally.rejected == 0 && receipt.rejected > 0;
-                if is_first_rejection || tally.remark.is_none() {
-                    tally.remark = receipt.remark;
+                let is_first_rejection = delivery.rejected == 0 && receipt.rejected > 0;
+                if is_first_rejection || delivery.remark.is_none() {
+                    delivery.remark = receipt.remark;
                 }
-                tally.taken += self.batch.len() - receipt.rejected;
-                tally.rejected += receipt.rejected;
+                delivery.taken += self.batch.len() - receipt.rejected;
+                delivery.rejected += receipt.rejected;
             }
             Err(failure) => {
-                if matches!(failure, Failure::Unconfirmed(_)) {
-                    tally.unconfirmed = self.batch.len();
+                if matches!(failure, ExportFailure::Unconfirmed(_)) {
+                    delivery.unconfirmed = self.batch.len();
                 }
-                tally.failure = Some(failure);
+                delivery.failure = Some(failure);
             }
         }
         self.batch.clear();
     }
 
-    fn finish(mut self) -> Tally {
+    fn finish(mut self) -> Delivery {
         if !self.batch.is_empty() {
             self.send_batch();
         }
         // A name lookup that hangs must not keep us.
         self.runtime.shutdown_background();
-        self.tally
+        self.delivery
     }
 }
 
-impl Tally {
+impl Delivery {
     fn tell(self, address: &str) -> Result<()> {
         let Self { tasks, calls, taken, rejected, unconfirmed, remark, failure } = self;
         if let Some(remark) = remark {

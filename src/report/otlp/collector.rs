@@ -7,12 +7,12 @@ use anyhow::Result;
 use bytes::Bytes;
 use flate2::Compression;
 use flate2::write::GzEncoder;
+use opentelemetry_proto::tonic::trace::v1::Span;
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, StatusCode};
-use rust_decimal::prelude::ToPrimitive;
 
-use super::settings::Settings;
-use super::wire::{Refusal, Request, Response, Span};
+use super::settings::ExportSettings;
+use super::wire::OtlpEncoding;
 use crate::platform::http::{self, Environment};
 use crate::platform::text::{printable, shortened};
 
@@ -24,7 +24,8 @@ const QUOTE_LIMIT: usize = 300;
 
 pub struct Collector {
     client: Client,
-    settings: Settings,
+    settings: ExportSettings,
+    encoding: OtlpEncoding,
 }
 
 pub struct Receipt {
@@ -33,7 +34,7 @@ pub struct Receipt {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+pub enum ExportFailure {
     #[error("{0}")]
     NotTaken(String),
     /// The batch left, and may have been stored.
@@ -42,8 +43,9 @@ pub enum Failure {
 }
 
 impl Collector {
-    pub fn new(settings: Settings, environment: &Environment) -> Result<Self> {
-        Ok(Self { client: http::client_trusting(environment, &AUTHORITIES)?, settings })
+    pub fn new(settings: ExportSettings, environment: &Environment) -> Result<Self> {
+        let encoding = settings.encoding.unwrap_or(OtlpEncoding::Json);
+        Ok(Self { client: http::client_trusting(environment, &AUTHORITIES)?, settings, encoding })
     }
 
     /// Without the parts that may hold a key.
@@ -55,38 +57,54 @@ impl Collector {
         self.settings.batch_size
     }
 
-    pub async fn send(&self, spans: &[Span]) -> Result<Receipt, Failure> {
-        let body = self.encode(spans).map_err(|error| Failure::NotTaken(error.to_string()))?;
+    pub async fn send(&mut self, spans: &[Span]) -> Result<Receipt, ExportFailure> {
+        let mut response = self.post_with_retries(spans).await?;
+        let is_guessing = self.settings.encoding.is_none() && self.encoding == OtlpEncoding::Json;
+        // Some backends, such as Phoenix, take only protobuf.
+        if is_guessing && response.status() == StatusCode::UNSUPPORTED_MEDIA_TYPE {
+            self.encoding = OtlpEncoding::Protobuf;
+            response = self.post_with_retries(spans).await?;
+        }
+        let (status, encoding) = (response.status(), encoding_of_answer(response.headers()));
+        let answer = http::body_within(response, ANSWER_LIMIT).await;
+        if !status.is_success() {
+            return Err(self.refusal(status, encoding.complaint(&answer.unwrap_or_default())));
+        }
+        let answer = answer.map_err(|error| ExportFailure::Unconfirmed(error.to_string()))?;
+        // A backend's own web page answers 200 on any path.
+        let success = encoding.success(&answer).ok_or_else(|| {
+            ExportFailure::Unconfirmed("its answer is not OTLP; use the collector's HTTP port, usually 4318".into())
+        })?;
+        let rejected = usize::try_from(success.rejected_spans).unwrap_or(usize::MAX).min(spans.len());
+        Ok(Receipt { rejected, remark: self.quote(&success.error_message) })
+    }
+
+    async fn post_with_retries(&self, spans: &[Span]) -> Result<reqwest::Response, ExportFailure> {
+        let body = self.encode(spans).map_err(|error| ExportFailure::NotTaken(error.to_string()))?;
         let mut retries = 0;
-        let response = loop {
+        loop {
             let response = self.post(body.clone()).await.map_err(unanswered)?;
             match wait_before_retry(response.status(), response.headers(), retries) {
                 Some(wait) => tokio::time::sleep(wait).await,
-                None => break response,
+                None => return Ok(response),
             }
             retries += 1;
-        };
-        let status = response.status();
-        let answer = http::body_within(response, ANSWER_LIMIT).await;
-        if !status.is_success() {
-            return Err(self.refusal(status, &answer.unwrap_or_default()));
         }
-        self.receipt(&answer.map_err(|error| Failure::Unconfirmed(error.to_string()))?, spans.len())
     }
 
     fn encode(&self, spans: &[Span]) -> Result<Bytes> {
-        let json = serde_json::to_vec(&Request::new(&self.settings.resource, spans))?;
+        let request = self.encoding.request(&self.settings.resource, spans)?;
         if !self.settings.gzip {
-            return Ok(json.into());
+            return Ok(request.into());
         }
         let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-        std::io::Write::write_all(&mut encoder, &json)?;
+        std::io::Write::write_all(&mut encoder, &request)?;
         Ok(encoder.finish()?.into())
     }
 
     async fn post(&self, body: Bytes) -> reqwest::Result<reqwest::Response> {
         let mut headers = self.settings.headers.clone();
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(self.encoding.content_type()));
         if self.settings.gzip {
             headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
         }
@@ -97,42 +115,29 @@ impl Collector {
         request.send().await
     }
 
-    fn receipt(&self, answer: &[u8], sent: usize) -> Result<Receipt, Failure> {
-        let response = match answer.trim_ascii() {
-            [] => Response::default(),
-            // A backend's own web page answers 200 on any path.
-            json => serde_json::from_slice(json).map_err(|_| {
-                Failure::Unconfirmed("its answer is not OTLP; use the collector's HTTP port, usually 4318".into())
-            })?,
-        };
-        let partial = response.partial_success.unwrap_or_default();
-        let rejected = partial.rejected_spans.to_usize().unwrap_or(sent).min(sent);
-        Ok(Receipt { rejected, remark: self.quote(&partial.error_message) })
-    }
-
-    fn refusal(&self, status: StatusCode, answer: &[u8]) -> Failure {
-        let message = serde_json::from_slice::<Refusal>(answer).ok().and_then(|refusal| self.quote(&refusal.message));
+    fn refusal(&self, status: StatusCode, complaint: Option<String>) -> ExportFailure {
+        let message = complaint.and_then(|complaint| self.quote(&complaint));
         let message = message.map(|message| format!(" ({message})")).unwrap_or_default();
         let advice = match status.as_u16() {
             300..=399 => "; redirects are not followed, so give the final address",
             401 | 403 => "; check the key in OTEL_EXPORTER_OTLP_HEADERS",
             404 | 405 => "; check the address: OTLP over HTTP is usually on port 4318",
             413 => "; lower OTEL_BSP_MAX_EXPORT_BATCH_SIZE",
-            415 => "; it has to take OTLP as JSON, as the OpenTelemetry Collector does",
+            415 => "; check OTEL_EXPORTER_OTLP_PROTOCOL and OTEL_EXPORTER_OTLP_COMPRESSION, or unset them",
             429 | 500.. => "; try again later",
             _ => "",
         };
         let reason = format!("it answered {status}{message}{advice}");
         match status.as_u16() {
             // A server that broke, or a gateway that gave up, cannot say how far the batch got.
-            500 | 502 | 504 => Failure::Unconfirmed(reason),
-            _ => Failure::NotTaken(reason),
+            500 | 502 | 504 => ExportFailure::Unconfirmed(reason),
+            _ => ExportFailure::NotTaken(reason),
         }
     }
 
     /// The collector's own words, which may repeat a key that it was sent.
     fn quote(&self, message: &str) -> Option<String> {
-        let Settings { url, headers, .. } = &self.settings;
+        let ExportSettings { url, headers, .. } = &self.settings;
         let mut secrets: Vec<String> = url.query_pairs().map(|(_, value)| value.into_owned()).collect();
         secrets.extend(url.password().map(Into::into));
         for value in headers.values() {
@@ -146,7 +151,15 @@ impl Collector {
     }
 }
 
-fn unanswered(error: reqwest::Error) -> Failure {
+/// Goes by the answer's own type, since some backends answer protobuf in JSON.
+fn encoding_of_answer(headers: &HeaderMap) -> OtlpEncoding {
+    match headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()) {
+        Some(kind) if kind.contains("protobuf") => OtlpEncoding::Protobuf,
+        _ => OtlpEncoding::Json,
+    }
+}
+
+fn unanswered(error: reqwest::Error) -> ExportFailure {
     let never_left = error.is_connect() || error.is_builder();
     let reason = if error.is_timeout() {
         "it did not answer in time; check it, or raise OTEL_EXPORTER_OTLP_TIMEOUT".into()
@@ -154,7 +167,7 @@ fn unanswered(error: reqwest::Error) -> Failure {
         let cause = anyhow::Error::from(error.without_url()).root_cause().to_string();
         format!("{cause}; check that a collector takes OTLP over HTTP there, usually on port 4318")
     };
-    if never_left { Failure::NotTaken(reason) } else { Failure::Unconfirmed(reason) }
+    if never_left { ExportFailure::NotTaken(reason) } else { ExportFailure::Unconfirmed(reason) }
 }
 
 /// OTLP allows another try after these statuses alone.

@@ -1,6 +1,6 @@
-//! The records as OpenTelemetry spans, sent over OTLP/HTTP in JSON.
+//! The records as OpenTelemetry spans, sent over OTLP/HTTP.
 
 pub mod collector;
 pub mod settings;
 pub mod spans;
-pub mod wire;
+mod wire;

@@ -1,55 +1,53 @@
 //! The standard `OTEL_*` variables. No error repeats a header or an address, since either may hold a key.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use opentelemetry_proto::tonic::common::v1::KeyValue;
 use percent_encoding::percent_decode_str;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
-use super::wire::Attributes;
+use super::wire::{OtlpEncoding, attribute};
+use crate::report::fields::FieldValue;
 
 const TRACES_PATH: &str = "/v1/traces";
 const TRACES_ENDPOINT: &str = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT";
 const DEFAULT_TIMEOUT_MS: u64 = 10_000;
 const DEFAULT_BATCH_SIZE: usize = 512;
 
-pub struct Settings {
+pub struct ExportSettings {
     pub url: Url,
     pub headers: HeaderMap,
     /// For each request.
     pub timeout: Option<Duration>,
+    /// `None` unless the user chose one.
+    pub encoding: Option<OtlpEncoding>,
     pub gzip: bool,
     pub batch_size: usize,
-    pub resource: Attributes,
+    pub resource: Vec<KeyValue>,
 }
 
 /// Gives a variable's value, unless that is blank.
-pub struct Variables<'a>(pub &'a dyn Fn(&str) -> Option<String>);
+pub struct OtelVariables<'a>(pub &'a dyn Fn(&str) -> Option<String>);
 
 struct Variable {
     name: String,
     value: String,
 }
 
-impl Variables<'_> {
-    pub fn settings(&self, flag: Option<&str>) -> Result<Settings> {
-        if let Some(Variable { name, value }) = self.exporter("PROTOCOL")
-            && !value.eq_ignore_ascii_case("http/json")
-        {
-            bail!(
-                "{name} is {value:?}, but only http/json is supported; set \
-                 OTEL_EXPORTER_OTLP_TRACES_PROTOCOL=http/json, and use the collector's HTTP port, usually 4318"
-            );
-        }
+impl OtelVariables<'_> {
+    pub fn settings(&self, flag: Option<&str>) -> Result<ExportSettings> {
         if let Some(Variable { name, .. }) = self.exporter("CLIENT_CERTIFICATE").or(self.exporter("CLIENT_KEY")) {
             bail!("{name} is set, but client certificates are not supported; unset it, and send to a local collector");
         }
-        Ok(Settings {
+        Ok(ExportSettings {
             url: self.url(flag)?,
             headers: self.headers()?,
             timeout: self.timeout()?,
+            encoding: self.encoding()?,
             gzip: self.gzip()?,
             batch_size: self.batch_size()?,
             resource: self.resource()?,
@@ -91,6 +89,18 @@ impl Variables<'_> {
         Ok((milliseconds > 0).then(|| Duration::from_millis(milliseconds)))
     }
 
+    fn encoding(&self) -> Result<Option<OtlpEncoding>> {
+        let Some(Variable { name, value }) = self.exporter("PROTOCOL") else { return Ok(None) };
+        match value.to_lowercase().as_str() {
+            "http/json" => Ok(Some(OtlpEncoding::Json)),
+            "http/protobuf" => Ok(Some(OtlpEncoding::Protobuf)),
+            _ => bail!(
+                "{name} is {value:?}; set it to http/protobuf or http/json, and use the collector's HTTP port, \
+                 usually 4318"
+            ),
+        }
+    }
+
     fn gzip(&self) -> Result<bool> {
         let Some(Variable { name, value }) = self.exporter("COMPRESSION") else { return Ok(false) };
         match value.to_lowercase().as_str() {
@@ -105,16 +115,15 @@ impl Variables<'_> {
         Ok(size.transpose()?.map_or(DEFAULT_BATCH_SIZE, NonZeroUsize::get))
     }
 
-    fn resource(&self) -> Result<Attributes> {
-        let mut resource = Attributes::default();
-        resource.text("service.name", Some(env!("CARGO_PKG_NAME")));
+    fn resource(&self) -> Result<Vec<KeyValue>> {
+        let mut resource = BTreeMap::from([("service.name".to_owned(), env!("CARGO_PKG_NAME").to_owned())]);
         if let Some(variable) = self.get("OTEL_RESOURCE_ATTRIBUTES") {
-            for (key, value) in variable.pairs()? {
-                resource.text(&key, Some(value));
-            }
+            resource.extend(variable.pairs()?);
         }
-        resource.text("service.name", self.0("OTEL_SERVICE_NAME"));
-        Ok(resource)
+        if let Some(service) = self.get("OTEL_SERVICE_NAME") {
+            resource.insert("service.name".into(), service.value);
+        }
+        Ok(resource.into_iter().map(|(key, value)| attribute(&key, FieldValue::Text(value))).collect())
     }
 
     /// The form for traces wins over the general one.
@@ -152,16 +161,15 @@ impl Variable {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::otlp::wire::Value::Text;
 
     const FLAG: Option<&str> = Some("http://flag");
 
-    fn read(flag: Option<&str>, variables: &[(&str, &str)]) -> Result<Settings> {
+    fn read(flag: Option<&str>, variables: &[(&str, &str)]) -> Result<ExportSettings> {
         let find = |wanted: &str| {
             let wanted = wanted.trim_start_matches("OTEL_").trim_start_matches("EXPORTER_OTLP_");
             variables.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.to_string())
         };
-        Variables(&find).settings(flag)
+        OtelVariables(&find).settings(flag)
     }
 
     #[test]
@@ -193,8 +201,9 @@ mod tests {
         ];
         let settings = read(FLAG, &variables).unwrap();
         assert_eq!([&settings.headers["authorization"], &settings.headers["team"]], ["Basic YQ==", "a+b,c"]);
-        assert_eq!(settings.resource.get("service.name"), Some(&Text("first".into())));
-        assert_eq!(settings.resource.get("team"), Some(&Text("café".into())));
+        let resource = [("service.name", "first"), ("team", "café")];
+        assert_eq!(settings.resource, resource.map(|(key, value)| attribute(key, FieldValue::Text(value.into()))));
+        assert_eq!(settings.encoding, Some(OtlpEncoding::Json));
         assert!(settings.gzip && settings.timeout.is_none());
     }
 
@@ -202,7 +211,7 @@ mod tests {
     fn an_unsupported_value_names_its_variable_and_no_secret() {
         for variable in [
             ("PROTOCOL", "grpc"),
-            ("TRACES_PROTOCOL", "http/protobuf"),
+            ("TRACES_PROTOCOL", "protobuf"),
             ("TIMEOUT", "10s"),
             ("COMPRESSION", "zstd"),
             ("CLIENT_KEY", "key.pem"),

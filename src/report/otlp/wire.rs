@@ -1,169 +1,104 @@
-//! OTLP's messages in their JSON form, in which ids are hexadecimal and 64-bit numbers are strings.
+//! OTLP's messages, in its two encodings over HTTP.
 
-use std::collections::BTreeMap;
+use opentelemetry_proto::tonic::collector::trace::v1::{
+    ExportTracePartialSuccess, ExportTraceServiceRequest, ExportTraceServiceResponse,
+};
+use opentelemetry_proto::tonic::common::v1::{AnyValue, InstrumentationScope, KeyValue, any_value};
+use opentelemetry_proto::tonic::resource::v1::Resource;
+use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, ScopeSpans, Span};
+use prost::Message;
+use rust_decimal::Decimal;
+use rust_decimal::prelude::ToPrimitive;
+use serde::Deserialize;
 
-use jiff::Timestamp;
-use serde::{Deserialize, Serialize, Serializer};
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Request<'a> {
-    resource_spans: [ResourceSpans<'a>; 1],
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct ResourceSpans<'a> {
-    resource: Resource<'a>,
-    scope_spans: [ScopeSpans<'a>; 1],
-}
-
-#[derive(Serialize)]
-struct Resource<'a> {
-    attributes: &'a Attributes,
-}
-
-#[derive(Serialize)]
-struct ScopeSpans<'a> {
-    scope: Scope,
-    spans: &'a [Span],
-}
-
-#[derive(Serialize)]
-struct Scope {
-    name: &'static str,
-    version: &'static str,
-}
-
-impl<'a> Request<'a> {
-    pub fn new(attributes: &'a Attributes, spans: &'a [Span]) -> Self {
-        let scope = Scope { name: env!("CARGO_PKG_NAME"), version: env!("CARGO_PKG_VERSION") };
-        let scope_spans = [ScopeSpans { scope, spans }];
-        Self { resource_spans: [ResourceSpans { resource: Resource { attributes }, scope_spans }] }
-    }
-}
-
-#[derive(Debug, PartialEq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Span {
-    pub trace_id: String,
-    pub span_id: String,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub parent_span_id: Option<String>,
-    pub name: String,
-    #[serde(serialize_with = "kind_number")]
-    pub kind: Kind,
-    #[serde(rename = "startTimeUnixNano", serialize_with = "nanoseconds")]
-    pub start: Timestamp,
-    #[serde(rename = "endTimeUnixNano", serialize_with = "nanoseconds")]
-    pub end: Timestamp,
-    pub attributes: Attributes,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub status: Option<Status>,
-}
+use crate::report::fields::FieldValue;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
-    Internal = 1,
-    Client = 3,
+pub enum OtlpEncoding {
+    Json,
+    Protobuf,
 }
 
-#[derive(Debug, PartialEq, Serialize)]
-pub struct Status {
-    code: u8,
-}
-
-impl Status {
-    pub const ERROR: Self = Self { code: 2 };
-}
-
-/// What is unknown is left out.
-#[derive(Debug, Default, PartialEq)]
-pub struct Attributes(BTreeMap<String, Value>);
-
-#[derive(Debug, PartialEq, Serialize)]
-pub enum Value {
-    #[serde(rename = "stringValue")]
-    Text(String),
-    #[serde(rename = "intValue", serialize_with = "decimal")]
-    Count(i64),
-    #[serde(rename = "doubleValue")]
-    Number(f64),
-    #[serde(rename = "boolValue")]
-    Flag(bool),
-}
-
-impl Attributes {
-    pub fn text(&mut self, key: &str, text: Option<impl ToString>) {
-        self.set(key, text.map(|text| Value::Text(text.to_string())));
-    }
-
-    pub fn count(&mut self, key: &str, count: Option<impl TryInto<i64>>) {
-        self.set(key, count.and_then(|count| count.try_into().ok()).map(Value::Count));
-    }
-
-    pub fn number(&mut self, key: &str, number: Option<f64>) {
-        self.set(key, number.filter(|number| number.is_finite()).map(Value::Number));
-    }
-
-    pub fn flag(&mut self, key: &str, flag: bool) {
-        self.set(key, Some(Value::Flag(flag)));
-    }
-
-    fn set(&mut self, key: &str, value: Option<Value>) {
-        self.0.extend(value.map(|value| (key.to_owned(), value)));
-    }
-
-    #[cfg(test)]
-    pub fn get(&self, key: &str) -> Option<&Value> {
-        self.0.get(key)
-    }
-}
-
-impl Serialize for Attributes {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        #[derive(Serialize)]
-        struct KeyValue<'a> {
-            key: &'a str,
-            value: &'a Value,
-        }
-
-        serializer.collect_seq(self.0.iter().map(|(key, value)| KeyValue { key, value }))
-    }
-}
-
-/// The answer to a request that succeeded, wholly or in part.
-#[derive(Debug, Default, Deserialize)]
+/// Stands in for the official type, which cannot read a count that comes as a string, as collectors send it.
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Response {
+struct JsonResponse {
     #[serde(alias = "partial_success")]
-    pub partial_success: Option<PartialSuccess>,
+    partial_success: Option<JsonPartialSuccess>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct PartialSuccess {
+struct JsonPartialSuccess {
     /// A decimal reads both a number and a string.
     #[serde(alias = "rejected_spans")]
-    pub rejected_spans: rust_decimal::Decimal,
+    rejected_spans: Decimal,
     #[serde(alias = "error_message")]
-    pub error_message: String,
+    error_message: String,
 }
 
-/// The answer to a request that failed.
-#[derive(Deserialize)]
-pub struct Refusal {
-    pub message: String,
+/// The answer to a request that failed: `google.rpc.Status`, which is not among OpenTelemetry's own types.
+#[derive(Deserialize, Message)]
+struct RpcStatus {
+    #[prost(string, tag = "2")]
+    message: String,
 }
 
-fn kind_number<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_u8(*kind as u8)
+impl OtlpEncoding {
+    pub fn content_type(self) -> &'static str {
+        match self {
+            Self::Json => "application/json",
+            Self::Protobuf => "application/x-protobuf",
+        }
+    }
+
+    pub fn request(self, attributes: &[KeyValue], spans: &[Span]) -> serde_json::Result<Vec<u8>> {
+        let (name, version) = (env!("CARGO_PKG_NAME").into(), env!("CARGO_PKG_VERSION").into());
+        let scope = InstrumentationScope { name, version, ..Default::default() };
+        let resource_spans = vec![ResourceSpans {
+            resource: Some(Resource { attributes: attributes.to_vec(), ..Default::default() }),
+            scope_spans: vec![ScopeSpans { scope: Some(scope), spans: spans.to_vec(), ..Default::default() }],
+            ..Default::default()
+        }];
+        let request = ExportTraceServiceRequest { resource_spans };
+        match self {
+            Self::Json => serde_json::to_vec(&request),
+            Self::Protobuf => Ok(request.encode_to_vec()),
+        }
+    }
+
+    /// Reads the answer to a request that succeeded, wholly or in part. `None` if it is not OTLP.
+    pub fn success(self, answer: &[u8]) -> Option<ExportTracePartialSuccess> {
+        match self {
+            Self::Protobuf => {
+                Some(ExportTraceServiceResponse::decode(answer).ok()?.partial_success.unwrap_or_default())
+            }
+            Self::Json if answer.trim_ascii().is_empty() => Some(ExportTracePartialSuccess::default()),
+            Self::Json => {
+                let response: JsonResponse = serde_json::from_slice(answer).ok()?;
+                let JsonPartialSuccess { rejected_spans, error_message } = response.partial_success.unwrap_or_default();
+                Some(ExportTracePartialSuccess { rejected_spans: rejected_spans.to_i64()?, error_message })
+            }
+        }
+    }
+
+    /// The reason in the answer to a request that failed.
+    pub fn complaint(self, answer: &[u8]) -> Option<String> {
+        let status: RpcStatus = match self {
+            Self::Json => serde_json::from_slice(answer).ok()?,
+            Self::Protobuf => RpcStatus::decode(answer).ok()?,
+        };
+        Some(status.message)
+    }
 }
 
-fn nanoseconds<S: Serializer>(time: &Timestamp, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(&time.as_nanosecond().max(0))
-}
-
-fn decimal<S: Serializer>(number: &i64, serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_str(number)
+pub fn attribute(key: &str, value: FieldValue) -> KeyValue {
+    let value = match value {
+        FieldValue::Text(text) => any_value::Value::StringValue(text),
+        FieldValue::Count(count) => any_value::Value::IntValue(count),
+        FieldValue::Number(number) => any_value::Value::DoubleValue(number),
+        FieldValue::Money(amount) => any_value::Value::DoubleValue(amount.approximate()),
+        FieldValue::Flag(flag) => any_value::Value::BoolValue(flag),
+    };
+    KeyValue { key: key.into(), value: Some(AnyValue { value: Some(value) }), ..Default::default() }
 }

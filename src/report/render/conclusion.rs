@@ -7,8 +7,7 @@ use crate::ledger::lines::{quota, words};
 use crate::ledger::proof::Standing;
 use crate::ledger::totals::{Latest, Overview, Totals};
 use crate::platform::text::{counted, joined, printable};
-use crate::terms::Cost;
-use crate::terms::{Attempt, LastLines, Source};
+use crate::terms::{Attempt, Cost, LastLines, Source};
 
 pub fn conclusion(run: &Overview, resume_command: Option<&str>) -> Sheet {
     let mut sheet = Sheet::default();

@@ -4,48 +4,31 @@ use std::fmt::Display;
 
 use anyhow::Result;
 
-use super::listing::Entry;
+use super::listing::ListedRun;
 use crate::platform::text::printable;
-use crate::report::run::{CallReport, Report, TaskReport};
-use crate::report::summary::{Group, Summary};
+use crate::report::fields::{FIELDS, FieldRow};
+use crate::report::run::Report;
+use crate::report::summary::{Summary, TaskGroup};
 use crate::terms::Usd;
 
 /// A column's name, and how to fill it from a row's subject.
-type Column<'a, T> = (&'a str, &'a dyn Fn(&T) -> String);
+type CsvColumn<'a, T> = (&'a str, &'a dyn Fn(&T) -> String);
 
+/// One row for each call. What belongs to no call goes on its task's last row, so that the costs add up to the run's.
 pub fn calls(report: &Report) -> Result<String> {
-    let rows: Vec<(&TaskReport, &CallReport)> =
-        report.tasks.iter().flat_map(|task| task.calls.iter().map(move |call| (task, call))).collect();
-    table(
-        &rows,
-        &[
-            ("task", &|(task, _)| task.record.id.clone()),
-            ("verdict", &|(task, _)| task.record.verdict.to_string()),
-            ("started_at", &|(_, call)| call.record.started_at.to_string()),
-            ("step", &|(_, call)| call.record.step.to_string()),
-            ("model", &|(_, call)| cell(call.record.model.as_ref())),
-            ("effort", &|(_, call)| cell(Option::<String>::from(call.record.effort.clone()))),
-            ("source", &|(_, call)| call.record.source.to_string()),
-            ("reason", &|(_, call)| cell(call.record.reason)),
-            ("status", &|(_, call)| call.record.status.to_string()),
-            ("host", &|(_, call)| cell(call.record.host.as_ref())),
-            ("reported_model", &|(_, call)| cell(call.record.reported_model.as_ref())),
-            ("input_tokens", &|(_, call)| cell(call.record.usage.input_tokens)),
-            ("cached_tokens", &|(_, call)| cell(call.record.usage.cached_tokens)),
-            ("cache_write_tokens", &|(_, call)| cell(call.record.usage.cache_write_tokens)),
-            ("output_tokens", &|(_, call)| cell(call.record.usage.output_tokens)),
-            ("reasoning_tokens", &|(_, call)| cell(call.record.usage.reasoning_tokens)),
-            ("duration_ms", &|(_, call)| call.record.duration_ms.to_string()),
-            ("cost_usd", &|(_, call)| money(call.record.cost_usd)),
-            ("jev_choice", &|(_, call)| cell(call.jev.as_ref().and_then(|jev| jev.choice.as_ref()))),
-            ("jev_confidence", &|(_, call)| cell(call.jev.as_ref().and_then(|jev| jev.model_confidence))),
-            ("jev_latency_ms", &|(_, call)| cell(call.jev.as_ref().and_then(|jev| jev.latency_ms))),
-            ("jev_cost_usd", &|(_, call)| money(call.jev.as_ref().and_then(|jev| jev.cost_usd))),
-        ],
-    )
+    let mut rows = Vec::new();
+    for task in &report.tasks {
+        let mut own: Vec<_> = task.calls.iter().map(|call| FieldRow::new(&report.run, task, Some(call))).collect();
+        let mut last = own.pop().unwrap_or_else(|| FieldRow::new(&report.run, task, None));
+        last.entries.extend(task.entries_of_no_call());
+        rows.extend(own);
+        rows.push(last);
+    }
+    let columns: Vec<_> = FIELDS.iter().filter_map(|field| Some((field.column?, field))).collect();
+    write(&rows, &columns, |field, row| cell(field.read(row)))
 }
 
-pub fn runs(entries: &[Entry]) -> Result<String> {
+pub fn runs(entries: &[ListedRun]) -> Result<String> {
     table(
         entries,
         &[
@@ -65,7 +48,7 @@ pub fn runs(entries: &[Entry]) -> Result<String> {
 }
 
 pub fn groups(summary: &Summary) -> Result<String> {
-    table::<Group>(
+    table::<TaskGroup>(
         &summary.groups,
         &[
             ("mode", &|group| group.conditions.mode.to_string()),
@@ -89,11 +72,15 @@ pub fn groups(summary: &Summary) -> Result<String> {
     )
 }
 
-fn table<T>(rows: &[T], columns: &[Column<'_, T>]) -> Result<String> {
+fn table<T>(rows: &[T], columns: &[CsvColumn<'_, T>]) -> Result<String> {
+    write(rows, columns, |fill, row| fill(row))
+}
+
+fn write<T, C>(rows: &[T], columns: &[(&str, C)], fill: impl Fn(&C, &T) -> String) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(columns.iter().map(|(name, _)| name))?;
     for row in rows {
-        writer.write_record(columns.iter().map(|(_, fill)| inert(&fill(row))))?;
+        writer.write_record(columns.iter().map(|(_, column)| inert(&fill(column, row))))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

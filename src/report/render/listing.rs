@@ -11,11 +11,17 @@ use crate::ledger::store::queries::UnreadableRuns;
 use crate::platform::text::joined;
 use crate::report::run::{Mode, Report};
 use crate::row;
-use crate::terms::Cost;
-use crate::terms::Verdict;
+use crate::terms::{Cost, Verdict};
 
 #[derive(Serialize)]
-pub struct Entry {
+pub struct RunList {
+    pub schema: u32,
+    pub runs: Vec<ListedRun>,
+    pub unreadable_runs: UnreadableRuns,
+}
+
+#[derive(Serialize)]
+pub struct ListedRun {
     pub id: String,
     pub started_at: Timestamp,
     pub project: String,
@@ -32,10 +38,12 @@ pub struct Entry {
     pub cost: Cost,
 }
 
-impl From<Report> for Entry {
+impl From<Report> for ListedRun {
     fn from(report: Report) -> Self {
         let mut verdicts = BTreeMap::new();
-        report.tasks.iter().for_each(|task| *verdicts.entry(task.record.verdict).or_default() += 1);
+        for task in &report.tasks {
+            *verdicts.entry(task.record.verdict).or_default() += 1;
+        }
         Self {
             verdicts,
             title: report.tasks.iter().rev().find_map(|task| task.title.clone()),
@@ -51,7 +59,7 @@ impl From<Report> for Entry {
     }
 }
 
-impl Entry {
+impl ListedRun {
     pub fn verdicts_in_words(&self) -> String {
         match self.tasks {
             1 => known(self.verdict),
@@ -60,13 +68,13 @@ impl Entry {
     }
 }
 
-pub fn document(entries: &[Entry], unreadable_runs: UnreadableRuns) -> Document {
+pub fn document(entries: &[ListedRun], unreadable_runs: UnreadableRuns) -> Document {
     let mut document =
         Document::new("runs", "Newest first, at list prices. `route-codex report ID` shows one in full.");
     if let Some(notice) = unreadable_runs.notice() {
         document.lead(notice);
     }
-    let row = |entry: &Entry| {
+    let row = |entry: &ListedRun| {
         let id = entry.id.get(..8).unwrap_or(&entry.id);
         let project = entry.project.rsplit(std::path::is_separator).next().unwrap_or_default();
         let cost = entry.cost.compact();

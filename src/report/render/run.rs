@@ -25,8 +25,12 @@ pub fn text(report: &Report) -> Sheet {
     footer(&mut sheet, &whole);
     for (number, task) in (1..).zip(&report.tasks) {
         sheet.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
-        task.title.iter().for_each(|title| sheet.field("Thread", title));
-        task.record.project.iter().for_each(|folder| sheet.field("Folder", folder));
+        if let Some(title) = &task.title {
+            sheet.field("Thread", title);
+        }
+        if let Some(folder) = &task.record.project {
+            sheet.field("Folder", folder);
+        }
         if report.tasks.len() > 1 {
             sheet.fields("Quota", &quota::windows(&task.quota, "task", Timestamp::now()));
         }
@@ -84,8 +88,12 @@ pub fn page(report: &Report) -> Document {
     page.timeline(Timeline::of(report));
     for (number, task) in (1..).zip(&report.tasks) {
         page.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
-        task.title.iter().for_each(|title| page.paragraph(format!("Thread: {title}")));
-        task.record.project.iter().for_each(|folder| page.paragraph(format!("In {folder}")));
+        if let Some(title) = &task.title {
+            page.paragraph(format!("Thread: {title}"));
+        }
+        if let Some(folder) = &task.record.project {
+            page.paragraph(format!("In {folder}"));
+        }
         let row = |call: &CallReport| {
             [
                 row![call.record.step, known(call.record.pair()), call.record.source, explanation(call)],
@@ -150,11 +158,10 @@ fn explanation(CallReport { record: call, jev, .. }: &CallReport) -> String {
         parts.push(why.into());
     }
     if call.status != CallStatus::Completed {
-        parts.push(format!(
-            "{}{}",
-            call.status,
-            call.http_status.map_or(String::new(), |status| format!(" with HTTP {status}"))
-        ));
+        parts.push(match call.http_status {
+            Some(http_status) => format!("{} with HTTP {http_status}", call.status),
+            None => call.status.to_string(),
+        });
     }
     parts.extend(call.rerouted_to().map(|model| format!("the upstream served {model}")));
     parts.extend(
@@ -179,10 +186,9 @@ fn advice(jev: &JevRecord, call: &CallRecord) -> Vec<String> {
         let name = |pair: &crate::terms::Pair| {
             pair.family().map_or(pair.to_string(), |family| format!("{family}/{}", pair.effort))
         };
-        parts.extend(
-            (!shares.is_empty())
-                .then(|| joined(shares.iter().map(|(pair, share)| format!("{} {share:.2}", name(pair))), ", ")),
-        );
+        if !shares.is_empty() {
+            parts.push(joined(shares.iter().map(|(pair, share)| format!("{} {share:.2}", name(pair))), ", "));
+        }
         parts.push(format!("confidence {}", known(jev.model_confidence.map(|confidence| format!("{confidence:.2}")))));
     }
     parts.extend(jev.http_status.map(|status| format!("Jev answered HTTP {status}")));

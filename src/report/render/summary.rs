@@ -8,7 +8,7 @@ use crate::ledger::lines::quota;
 use crate::ledger::lines::words::{known, percent, ratio};
 use crate::ledger::sum::Sum;
 use crate::platform::text::{counted, joined};
-use crate::report::summary::{Group, Rate, Summary};
+use crate::report::summary::{Summary, TaskGroup, TaskRate};
 use crate::report::tally::Conditions;
 use crate::row;
 use crate::terms::Cost;
@@ -43,13 +43,13 @@ pub fn document(summary: &Summary) -> Document {
     document
 }
 
-fn figures(group: &Group) -> [Figure; 8] {
+fn figures(group: &TaskGroup) -> [Figure; 8] {
     let tally = &group.tally;
-    let of_verified = |label, rate: Rate| {
+    let of_verified = |label, rate: TaskRate| {
         let basis = format!("{} of {} verified; {} unverified", rate.numerator, rate.denominator, rate.left_out);
         Figure::new(label, percent(rate.value), basis)
     };
-    let mean = |label, rate: Rate, places: usize| {
+    let mean = |label, rate: TaskRate, places: usize| {
         let value = known(rate.value.map(|value| format!("{value:.places$}")));
         let tasks = counted(rate.denominator as usize, "task");
         Figure::new(label, value, format!("{} in {tasks}; {} unknown", rate.numerator, rate.left_out))
@@ -78,7 +78,7 @@ fn figures(group: &Group) -> [Figure; 8] {
     ]
 }
 
-fn detail(document: &mut Document, group: &Group) {
+fn detail(document: &mut Document, group: &TaskGroup) {
     let tally = &group.tally;
     let all_calls: usize = group.by_pair.values().map(|share| share.calls).sum();
     let pairs = group

@@ -19,12 +19,12 @@ pub struct Timeline {
     /// Each model's colour and name.
     pub legend: IndexSet<(String, String)>,
     pub scale: Vec<(f64, String)>,
-    pub bars: Vec<Bar>,
+    pub bars: Vec<CallBar>,
     pub verdicts: Vec<(f64, String)>,
     pub cost_line: String,
 }
 
-pub struct Bar {
+pub struct CallBar {
     pub x: f64,
     pub width: f64,
     pub top: f64,
@@ -81,7 +81,7 @@ impl Timeline {
                     Step::Correction if slot > 60.0 => "correction",
                     _ => "",
                 };
-                let bar = Bar {
+                let bar = CallBar {
                     x: x + (slot - width) / 2.0,
                     width,
                     top: TOKENS.1 - whole,

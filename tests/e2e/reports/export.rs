@@ -6,8 +6,12 @@ use std::sync::Arc;
 use axum::http::{HeaderMap, StatusCode};
 use axum::routing::post;
 use bytes::Bytes;
+use opentelemetry_proto::tonic::collector::trace::v1::{
+    ExportTracePartialSuccess, ExportTraceServiceRequest, ExportTraceServiceResponse,
+};
 use parking_lot::Mutex;
-use serde_json::Value;
+use prost::Message;
+use serde_json::{Value, json};
 
 use crate::support::world::{Transport, World};
 use crate::support::{dead_address, each, serve};
@@ -79,4 +83,61 @@ fn an_export_sends_the_same_batches_each_time_and_tells_what_became_of_them() {
     let nowhere = format!("http://me:{KEY}@{}?key={KEY}", dead_address());
     export(&["--otlp", &nowhere], &[]).0.exited(1).says("took 0 of 4 spans: ");
     export(&["--otlp", "localhost:4318"], &[]).0.exited(2).says("--otlp is not an address");
+}
+
+#[test]
+fn protobuf_is_spoken_when_it_is_chosen_or_json_is_refused() {
+    const PROTOBUF: &str = "application/x-protobuf";
+    let mut world = World::over(Transport::Http);
+    // For each request, its number of spans, or `None` if it was refused.
+    let requests = Arc::<Mutex<Vec<Option<usize>>>>::default();
+    let seen = requests.clone();
+    let receive = move |headers: HeaderMap, body: Bytes| async move {
+        if headers["content-type"] != PROTOBUF {
+            seen.lock().push(None);
+            return Err(StatusCode::UNSUPPORTED_MEDIA_TYPE);
+        }
+        let request = ExportTraceServiceRequest::decode(body).unwrap();
+        seen.lock().push(Some(request.resource_spans[0].scope_spans[0].spans.len()));
+        let warning = ExportTracePartialSuccess { rejected_spans: 0, error_message: "nearly full".into() };
+        Ok((
+            [("content-type", PROTOBUF)],
+            ExportTraceServiceResponse { partial_success: Some(warning) }.encode_to_vec(),
+        ))
+    };
+    world.set("OTEL_EXPORTER_OTLP_ENDPOINT", format!("http://{}", serve(axum::Router::new().fallback(receive))));
+    world.set("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "1");
+    world.run(&["exec", "hi"]).succeeded();
+
+    for (protocol, code, message, expected) in [
+        ("", 0, "nearly full", &[None, Some(1), Some(1)][..]),
+        ("http/protobuf", 0, "Sent 1 task and 1 call", &[Some(1), Some(1)]),
+        ("http/json", 1, "check OTEL_EXPORTER_OTLP_PROTOCOL", &[None]),
+    ] {
+        world.set("OTEL_EXPORTER_OTLP_PROTOCOL", protocol);
+        world.run(&["report", "export"]).exited(code).says(message);
+        assert_eq!(std::mem::take(&mut *requests.lock()), expected, "{protocol}");
+    }
+}
+
+#[test]
+fn confidence_is_the_figure_that_was_held_against_the_floor_in_a_span_as_in_csv() {
+    let mut world = World::over(Transport::Http);
+    let collector = Arc::<Mutex<Collector>>::default();
+    world.set("OTEL_EXPORTER_OTLP_ENDPOINT", start(collector.clone()));
+    world.set("OTEL_EXPORTER_OTLP_HEADERS", format!("Authorization=Bearer%20{KEY}"));
+    world.set("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
+    world.jev.route(&["sol/high"]);
+    world.run(&["exec", "hi"]).succeeded();
+    world.run(&["report", "export"]).succeeded();
+
+    let jev = &world.calls()[0]["jev"];
+    assert_ne!(jev["model_confidence"], jev["confidence"]);
+    let row = &super::csv::rows(&world)[0];
+    let span = collector.lock().batches[0]["resourceSpans"][0]["scopeSpans"][0]["spans"][1].clone();
+    for (name, recorded) in [("confidence", &jev["model_confidence"]), ("reported_confidence", &jev["confidence"])] {
+        let attribute = json!({"key": format!("route_codex.jev.{name}"), "value": {"doubleValue": recorded}});
+        assert!(each(&span["attributes"]).any(|sent| *sent == attribute), "{attribute} is not in {span}");
+        assert_eq!(row[&format!("jev_{name}")].parse().ok(), recorded.as_f64());
+    }
 }

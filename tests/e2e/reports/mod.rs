@@ -1,7 +1,9 @@
 //! What is recorded, and how it is shown.
 
+pub mod command_line;
+pub mod csv;
 pub mod export;
-pub mod jaeger;
+pub mod phoenix;
 pub mod prices;
 pub mod quota;
 pub mod runs;

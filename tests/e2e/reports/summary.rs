@@ -4,9 +4,9 @@ use rusqlite::Connection;
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
-use crate::support::each;
 use crate::support::programs::eventually;
 use crate::support::world::World;
+use crate::support::{each, serve};
 
 /// Five runs by commit ca4710e against the stand-ins, with their folders renamed, and that binary's summary of them.
 const OLD_STORE: &[u8] = include_bytes!("../../fixtures/store-0.1.0.db");
@@ -153,6 +153,8 @@ fn every_view_goes_by_when_a_task_ran_and_not_by_when_its_server_began() {
         |since| columns(&world.run(&["report", "list", "--json", "--since", since]).json()["runs"], &["id", "tasks"]);
     assert_eq!([&listed("1d")[0], &listed("9d")[0]], [&json!([server, 1]), &json!([server, 2])]);
     assert_eq!(summary(&world, &["--since", "1d"])["totals"]["tasks"], 2);
+    let collector = format!("http://{}", serve(axum::Router::new().fallback(async || "{}")));
+    world.run(&["report", "export", "--otlp", &collector, "--since", "1d"]).succeeded().says("Sent 2 tasks");
     world.run(&["report", "prune", "--older-than", "7d"]).says("Deleted 0 runs");
 }
 

@@ -1,10 +1,11 @@
+use opentelemetry_proto::tonic::common::v1::any_value::Value::{self, DoubleValue, IntValue, StringValue};
 use rust_decimal::dec;
 use serde_json::json;
 
 use super::*;
+use crate::ledger::records::JevRecord;
 use crate::ledger::store::queries::Filter;
-use crate::report::otlp::wire::Value::{Count, Number, Text};
-use crate::terms::{Attempt, Condition, ConditionStatus, Transport};
+use crate::terms::{Attempt, CallStatus, Condition, ConditionStatus, Transport, Usd, Verdict};
 
 const START: &str = "2026-12-01T09:00:00Z";
 
@@ -32,6 +33,14 @@ fn spans(run: Run) -> Vec<Span> {
     spans
 }
 
+fn value<'a>(span: &'a Span, key: &str) -> Option<&'a Value> {
+    span.attributes.iter().find(|attribute| attribute.key == key)?.value.as_ref()?.value.as_ref()
+}
+
+fn is_error(span: &Span) -> bool {
+    span.status.as_ref().unwrap().code() == StatusCode::Error
+}
+
 #[test]
 fn a_call_is_a_child_of_its_task_and_begins_when_it_was_sent() {
     let mut call = call(1);
@@ -50,13 +59,13 @@ fn a_call_is_a_child_of_its_task_and_begins_when_it_was_sent() {
     assert_eq!(sent["kind"], 3);
     assert_eq!(sent["startTimeUnixNano"], "1796115600300000000");
     assert_eq!(sent["endTimeUnixNano"], "1796115601500000000");
-    assert_eq!(task.end, call.end);
-    assert_eq!(call.parent_span_id.as_ref(), Some(&task.span_id));
-    assert_eq!(call.attributes.get("gen_ai.usage.input_tokens"), Some(&Count(1000)));
-    assert_eq!(call.attributes.get("gen_ai.usage.cache_read.input_tokens"), Some(&Count(0)));
-    assert_eq!(task.attributes.get("gen_ai.usage.input_tokens"), None);
-    assert_eq!(task.attributes.get("route_codex.task.cost_usd"), Some(&Number(0.25)));
-    assert_eq!(task.attributes.get("route_codex.run.sign_in"), Some(&Text("api_key".into())));
+    assert_eq!(task.end_time_unix_nano, call.end_time_unix_nano);
+    assert_eq!(call.parent_span_id, task.span_id);
+    assert_eq!(value(call, "gen_ai.usage.input_tokens"), Some(&IntValue(1000)));
+    assert_eq!(value(call, "gen_ai.usage.cache_read.input_tokens"), Some(&IntValue(0)));
+    assert_eq!(value(task, "gen_ai.usage.input_tokens"), None);
+    assert_eq!(value(task, "route_codex.task.cost_usd"), Some(&DoubleValue(0.25)));
+    assert_eq!(value(task, "route_codex.run.sign_in"), Some(&StringValue("api_key".into())));
 }
 
 #[test]
@@ -64,8 +73,9 @@ fn ids_stay_as_released_when_an_earlier_call_ends_later() {
     let mut run = run();
     run.calls.insert(7, call(1));
     let before = spans(run.clone());
-    assert_eq!(before[1].trace_id, "ac6a5e3c5343ee097545aa248f82c53d");
-    assert_eq!([&before[0].span_id, &before[1].span_id], ["2b9ddf45af6b2760", "b93f4aae55b35d08"]);
+    let sent = json!(before);
+    assert_eq!(sent[1]["traceId"], "ac6a5e3c5343ee097545aa248f82c53d");
+    assert_eq!([&sent[0]["spanId"], &sent[1]["spanId"]], ["2b9ddf45af6b2760", "b93f4aae55b35d08"]);
 
     run.calls.insert(6, call(1));
     let after = spans(run);
@@ -94,8 +104,8 @@ fn what_is_unknown_is_absent() {
     for unknown in ["usage", "cost", "model", "effort", "jev", "first_chunk", "null"] {
         assert!(!sent.contains(unknown), "{unknown} in {sent}");
     }
-    assert_eq!(spans[0].attributes.get("route_codex.task.cost_usd"), None);
-    assert_eq!(spans[0].attributes.get("route_codex.task.cost_at_least_usd"), Some(&Number(2.0)));
+    assert_eq!(value(&spans[0], "route_codex.task.cost_usd"), None);
+    assert_eq!(value(&spans[0], "route_codex.task.cost_at_least_usd"), Some(&DoubleValue(2.0)));
 }
 
 #[test]
@@ -109,9 +119,8 @@ fn a_failure_is_an_error_and_an_interrupt_is_not() {
         let mut run = run();
         run.calls.insert(1, CallRecord { status, http_status, ..call(1) });
         let [passed, call, failed] = &spans(run)[..] else { panic!() };
-        assert_eq!(call.attributes.get("error.type"), error.map(|error| Text(error.into())).as_ref());
-        assert_eq!(call.status.is_some(), error.is_some());
-        assert_eq!([&passed.status, &failed.status], [&None, &Some(Status::ERROR)]);
+        assert_eq!(value(call, "error.type"), error.map(|error| StringValue(error.into())).as_ref());
+        assert_eq!([passed, call, failed].map(is_error), [false, error.is_some(), true]);
     }
 }
 

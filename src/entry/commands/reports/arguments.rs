@@ -1,0 +1,156 @@
+//! The command line of `report`.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, CommandFactory, Parser};
+use jiff::civil::Date;
+use jiff::tz::TimeZone;
+use jiff::{Span, Timestamp, ZonedDateTime};
+
+use super::output::Formats;
+use crate::ledger::store::queries::Filter;
+use crate::platform::files::RealPath;
+
+#[derive(Debug, Args)]
+#[command(args_conflicts_with_subcommands = true, override_usage = "route-codex report [COMMAND | ID] [OPTIONS]")]
+pub struct ReportArguments {
+    #[command(subcommand)]
+    command: Option<ReportCommand>,
+    /// All the words, if the first is not exactly a command.
+    #[arg(hide = true, trailing_var_arg = true, allow_hyphen_values = true)]
+    words: Vec<OsString>,
+}
+
+#[derive(Debug, Parser)]
+pub enum ReportCommand {
+    /// Show the latest run in full, as `report` alone does
+    Last {
+        #[command(flatten)]
+        project: ProjectFlag,
+        #[command(flatten)]
+        formats: Formats,
+    },
+    /// Show one run in full, as `report ID` does
+    Show {
+        /// The id of a run or of one of its tasks, or the start of it
+        id: String,
+        #[command(flatten)]
+        formats: Formats,
+    },
+    /// List the newest runs
+    List {
+        /// How many runs
+        #[arg(long, value_name = "COUNT", default_value_t = 50)]
+        limit: u32,
+        #[command(flatten)]
+        tasks: FilterFlags,
+        #[command(flatten)]
+        formats: Formats,
+    },
+    /// Add up what was spent, and how the tasks went
+    Summary {
+        #[command(flatten)]
+        tasks: FilterFlags,
+        #[command(flatten)]
+        formats: Formats,
+    },
+    /// Send tasks and calls to an OpenTelemetry collector
+    Export {
+        /// Such as http://localhost:4318 [default: OTEL_EXPORTER_OTLP_ENDPOINT]
+        #[arg(long, value_name = "URL")]
+        otlp: Option<String>,
+        #[command(flatten)]
+        tasks: FilterFlags,
+    },
+    /// Delete old runs
+    Prune {
+        /// Those with no task or call since a date, or an age such as 90d
+        #[arg(long, value_name = "WHEN", value_parser = start_of)]
+        older_than: Timestamp,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct FilterFlags {
+    /// From a date, a time, or an age such as 7d
+    #[arg(long, value_name = "WHEN", value_parser = start_of)]
+    since: Option<Timestamp>,
+    /// Up to the end of a date, a time, or an age
+    #[arg(long, value_name = "WHEN", value_parser = end_of)]
+    until: Option<Timestamp>,
+    #[command(flatten)]
+    project: ProjectFlag,
+}
+
+#[derive(Debug, Args)]
+pub struct ProjectFlag {
+    /// Only the tasks in this folder or below it
+    #[arg(long, value_name = "FOLDER")]
+    project: Option<PathBuf>,
+}
+
+impl ReportArguments {
+    /// A command may be left out, be in any case, or follow its flags, and any other word is an id.
+    /// Exits, as clap does, on a bad command line and after help.
+    pub(super) fn into_command(mut self) -> ReportCommand {
+        if let Some(command) = self.command {
+            return command;
+        }
+        let commands = ReportCommand::command();
+        let takes_value = |word: &OsString| {
+            let flags = commands.get_subcommands().flat_map(clap::Command::get_arguments);
+            let with_value = flags.filter(|flag| flag.get_action().takes_values());
+            with_value.filter_map(clap::Arg::get_long).any(|long| *word == *format!("--{long}"))
+        };
+        let is_flag = |place: usize| self.words[place].as_encoded_bytes().starts_with(b"-");
+        let is_value = |place: usize| place > 0 && takes_value(&self.words[place - 1]);
+        let word = match (0..self.words.len()).find(|&place| !is_flag(place) && !is_value(place)) {
+            Some(place) => self.words.remove(place).to_string_lossy().trim().to_lowercase(),
+            None => "last".into(),
+        };
+        let mut line: Vec<OsString> = vec!["route-codex report".into()];
+        if commands.find_subcommand(&word).is_none() {
+            line.push("show".into());
+        }
+        line.push(word.into());
+        ReportCommand::parse_from(line.into_iter().chain(self.words))
+    }
+}
+
+impl FilterFlags {
+    pub(super) fn filter(&self) -> Result<Filter> {
+        Ok(Filter { since: self.since, until: self.until, ..self.project.filter()? })
+    }
+}
+
+impl ProjectFlag {
+    pub(super) fn filter(&self) -> Result<Filter> {
+        let Some(folder) = &self.project else { return Ok(Filter::default()) };
+        // A folder that is gone still has its records.
+        let folder = folder.real_path().or_else(|_| std::path::absolute(folder))?;
+        Ok(Filter { project: Some(folder.to_string_lossy().into_owned()), ..Filter::default() })
+    }
+}
+
+pub fn start_of(text: &str) -> Result<Timestamp, &'static str> {
+    moment(text, Some)
+}
+
+fn end_of(text: &str) -> Result<Timestamp, &'static str> {
+    moment(text, |date| date.tomorrow().ok())
+}
+
+/// Dates and times without an offset are local.
+fn moment(text: &str, day: fn(Date) -> Option<Date>) -> Result<Timestamp, &'static str> {
+    let text = text.trim();
+    let zone = TimeZone::system();
+    let ago = || ZonedDateTime::now().checked_sub(text.to_lowercase().parse::<Span>().ok()?.abs()).ok();
+    let local = || match text.contains(':') {
+        true => text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(zone).ok(),
+        false => day(text.parse().ok()?)?.to_zoned_datetime(zone).ok(),
+    };
+    let moment = text.parse().ok().or_else(|| Some(local().or_else(ago)?.timestamp()));
+    moment.ok_or("write a date such as 2026-12-01, a time such as 2026-12-01T09:00, or an age such as 7d")
+}

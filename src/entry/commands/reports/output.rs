@@ -1,0 +1,81 @@
+//! The forms in which a report is printed or written.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::Args;
+use serde::Serialize;
+
+use crate::ledger::store::queries::UnreadableRuns;
+use crate::platform::{console, files};
+use crate::report::render::document::Document;
+use crate::report::render::sheet::Sheet;
+
+#[derive(Debug, Args)]
+pub struct Output {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Write one self-contained page
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub struct Formats {
+    #[command(flatten)]
+    output: Output,
+    /// Print CSV
+    #[arg(long, conflicts_with = "json")]
+    csv: bool,
+}
+
+/// One report in each of its forms.
+pub struct Renderings<'a, T> {
+    pub json: &'a T,
+    pub page: &'a Document,
+    pub text: Sheet,
+    pub csv: String,
+    pub passed_over: UnreadableRuns,
+}
+
+impl Output {
+    pub fn show(&self, data: &impl Serialize, document: &Document) -> Result<()> {
+        self.write_page(document)?;
+        self.print(data, document.text())
+    }
+
+    fn write_page(&self, page: &Document) -> Result<()> {
+        if let Some(file) = &self.html {
+            files::write_output(file, page.html()?)?;
+            console::say(format!("wrote {}", file.display()));
+        }
+        Ok(())
+    }
+
+    fn print(&self, data: &impl Serialize, text: Sheet) -> Result<()> {
+        match (self.json, &self.html) {
+            (true, _) => console::json(data),
+            (false, None) => console::out(text),
+            (false, Some(_)) => Ok(()),
+        }
+    }
+}
+
+impl Formats {
+    pub fn has_page(&self) -> bool {
+        self.output.html.is_some()
+    }
+
+    pub fn show(&self, report: Renderings<'_, impl Serialize>) -> Result<()> {
+        self.output.write_page(report.page)?;
+        if !self.csv {
+            return self.output.print(report.json, report.text);
+        }
+        // A table has no place for this notice.
+        if let Some(notice) = report.passed_over.notice() {
+            console::say(notice);
+        }
+        console::out(report.csv)
+    }
+}

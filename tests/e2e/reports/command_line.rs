@@ -1,0 +1,31 @@
+//! The ways to spell a `report` command.
+
+use crate::support::world::World;
+
+#[test]
+fn each_command_has_its_own_help_and_may_be_left_out_or_be_in_any_case() {
+    let world = World::new();
+    world.run(&["exec", "hi"]).succeeded();
+    let id = world.report()["id"].as_str().unwrap().to_uppercase();
+    let report = |line: &str| world.run(&["report"].into_iter().chain(line.split_whitespace()).collect::<Vec<_>>());
+
+    for (line, plain) in [
+        ("", "last"),
+        ("--json", "last --json"),
+        ("--project . --csv", "last --csv"),
+        (&format!("{id} --json"), "last --json"),
+        (&format!("show {id}-1"), "last"),
+        ("LIST --limit 1", "list"),
+        ("--since 1d --json Summary", "summary --json"),
+    ] {
+        assert_eq!(report(line).succeeded().stdout, report(plain).succeeded().stdout, "{line}");
+    }
+
+    report("--help").succeeded().says("summary").says("prune").never_says("--older-than");
+    report("list --help").succeeded().says("route-codex report list").says("--limit").never_says("--otlp");
+    report("export --help").succeeded().says("--otlp").never_says("--csv");
+    report(&format!("{id} --help")).succeeded().says("route-codex report show").never_says("--since");
+    for (line, flag) in [("prune", "--older-than"), ("export --json", "--json"), ("--since 1d", "--since")] {
+        report(line).exited(2).says(flag);
+    }
+}
