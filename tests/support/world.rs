@@ -5,17 +5,18 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
-use std::sync::mpsc;
+use std::sync::{Once, mpsc};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::jev::{JEV_KEY, Jev};
 use super::openai::{API_KEY, OpenAi};
 use super::programs::{CURRENT_CODEX, build_folder, codex_folder, command_lines_with, route_codex};
-use super::{PATIENCE, each};
+use super::{PATIENCE, RUNTIME, each};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Transport {
@@ -43,6 +44,7 @@ impl World {
 
     /// Signed in with an API key, in a trusted repository with one commit.
     pub fn with(codex_version: &str, transport: Transport) -> Self {
+        stop_passing_on_ignored_signals();
         let worlds = std::env::var_os("ROUTE_CODEX_TEST_WORLDS").map_or(build_folder().join("worlds"), PathBuf::from);
         fs::create_dir_all(&worlds).unwrap();
         let root = tempfile::Builder::new().prefix("w").tempdir_in(worlds.canonicalize().unwrap()).unwrap();
@@ -254,6 +256,22 @@ impl Drop for World {
             assert!(violations.is_empty(), "the upstream had to refuse: {violations:?}");
         }
     }
+}
+
+/// Under `nohup` or in the background we ignore some signals that tests send, and every child would too.
+/// Catching one and doing nothing is the same to us, but a child then starts with the default.
+fn stop_passing_on_ignored_signals() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let _runtime = RUNTIME.enter();
+        for (name, kind) in [("HUP", SignalKind::hangup()), ("INT", SignalKind::interrupt())] {
+            let is_ignored = Command::new("sh").args(["-c", &format!("kill -{name} $$")]).status().unwrap().success();
+            if is_ignored {
+                // The handler outlives its stream.
+                drop(signal(kind).unwrap());
+            }
+        }
+    });
 }
 
 pub fn chatgpt_token(signature: &str) -> String {
