@@ -2,12 +2,12 @@
 //! what it cost. `docs/architecture.md` is the map of these rooms.
 
 mod bench;
+mod channel;
 mod client;
 mod codex;
 mod conversation;
 mod decider;
 mod entry;
-mod footer;
 mod jev;
 mod ledger;
 mod platform;

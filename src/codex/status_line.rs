@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::launch::overrides::Override;
-use super::mcp::Message;
+use super::mcp::McpMessage;
 use crate::platform::text::{joined, printable};
 
 pub const FEATURE: &str = "tui_extensions_statusline";
@@ -29,11 +29,11 @@ pub fn inject(program: &str, arguments: &[&str]) -> Vec<Override> {
 /// The thread that is on screen.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Thread {
+pub struct ShownThread {
     pub id: String,
     name: Option<String>,
     agent: Agent,
-    model: Model,
+    model: ShownModel,
     workspace: Workspace,
 }
 
@@ -45,7 +45,7 @@ struct Agent {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Model {
+struct ShownModel {
     display_name: String,
     reasoning_level: Option<String>,
     service_tier_display_name: Option<String>,
@@ -57,14 +57,14 @@ struct Workspace {
     cwd: PathBuf,
 }
 
-impl Thread {
+impl ShownThread {
     pub fn is_idle(&self) -> bool {
         self.agent.state == "ready"
     }
 
     /// What Codex's default status line shows, each part with its colour.
     fn usual_parts(&self, home: Option<&Path>) -> Vec<(&'static str, String)> {
-        let Model { display_name, reasoning_level, service_tier_display_name } = &self.model;
+        let ShownModel { display_name, reasoning_level, service_tier_display_name } = &self.model;
         let effort = reasoning_level.clone().unwrap_or_else(|| "default".into());
         let tier = service_tier_display_name.as_ref().map(|tier| tier.to_lowercase());
         let model = joined([Some(display_name.clone()), Some(effort), tier].into_iter().flatten(), " ");
@@ -83,20 +83,15 @@ impl Thread {
 
 /// The reply to one message, if it takes any. `addition` gives what to show beside Codex's usual line.
 pub fn answer(
-    message: &Message,
+    message: &McpMessage,
     home: Option<&Path>,
-    addition: impl FnOnce(&Thread) -> Option<String>,
+    addition: impl FnOnce(&ShownThread) -> Option<String>,
 ) -> Option<Value> {
     message.id.as_ref()?;
     if message.method != "resources/read" {
-        let mut reply = message.routine_reply(&[tool()]);
-        if message.method == "initialize" {
-            reply["result"]["capabilities"]["resources"] = json!({});
-        }
-        return Some(reply);
+        return Some(message.routine_reply(json!({"tools": {}, "resources": {}}), &[tool()]));
     }
-    let meta: Value = message.parameter("_meta").unwrap_or_default();
-    let tree = Thread::deserialize(&meta[STATE_KEY]["thread"]).ok().map(|thread| {
+    let tree = ShownThread::deserialize(&message.params["_meta"][STATE_KEY]["thread"]).ok().map(|thread| {
         let addition = addition(&thread);
         tree(&thread.usual_parts(home), addition.as_deref())
     });

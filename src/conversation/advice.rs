@@ -1,13 +1,21 @@
-//! What one answer from Jev comes to: a choice, a cost and a record.
+//! What one answer from Jev comes to: a choice and a record.
 
 use crate::jev::Consultation;
 use crate::jev::client::JevError;
-use crate::jev::route::Provider;
-use crate::ledger::records::{Competence, JevRecord};
+use crate::jev::question::QUESTION_VERSION;
+use crate::jev::route::Reach;
+use crate::ledger::records::{Competence, JevRecord, QuestionAsked};
 use crate::protocol::State;
 use crate::routing::confidence;
 use crate::terms::prices::Prices;
-use crate::terms::{Pair, Reason, Usage, Usd};
+use crate::terms::{Pair, Reason};
+
+pub fn question_asked(reach: Reach) -> QuestionAsked {
+    match reach {
+        Reach::Directly(_) => QuestionAsked::Ours(QUESTION_VERSION),
+        Reach::ThroughService => QuestionAsked::ByService,
+    }
+}
 
 /// Jev's choice, or why it cannot be followed.
 pub fn choice(consultation: &Consultation, state: &State, floor: f64) -> Result<Pair, Reason> {
@@ -25,24 +33,12 @@ pub fn choice(consultation: &Consultation, state: &State, floor: f64) -> Result<
     }
 }
 
+/// What is held against the floor, which is a part of our own question.
 fn model_confidence(consultation: &Consultation, state: &State) -> Option<f64> {
+    let Reach::Directly(_) = consultation.reach else { return None };
     let advice = consultation.advice.as_ref().ok()?;
     let offered: Vec<Pair> = state.branches.keys().filter_map(|id| id.clone().try_into().ok()).collect();
     confidence::in_model(&advice.choice, &offered, advice.probabilities.as_ref(), advice.confidence)
-}
-
-/// What an exchange cost. One that was turned away cost nothing; one that timed out, nobody knows.
-pub fn spend(consultation: &Consultation, prices: &Prices) -> Option<Usd> {
-    if consultation.advice.as_ref().is_err_and(|error| !error.may_have_cost()) {
-        return Some(Usd::ZERO);
-    }
-    let usage = Usage {
-        input_tokens: consultation.usage.input_tokens,
-        output_tokens: consultation.usage.output_tokens,
-        ..Usage::default()
-    };
-    let listed = || prices.cost(&Provider::TypeSafe.name_for(consultation.resolved_version.as_ref()?), None, &usage);
-    consultation.usage.cost.filter(|stated| *stated >= Usd::ZERO).or_else(listed)
 }
 
 pub(super) fn describe(
@@ -55,7 +51,7 @@ pub(super) fn describe(
     record.resolved_version.clone_from(&consultation.resolved_version);
     record.input_tokens = consultation.usage.input_tokens;
     record.output_tokens = consultation.usage.output_tokens;
-    record.cost_usd = spend(consultation, prices);
+    record.cost_usd = consultation.cost(prices);
     record.latency_ms = Some(consultation.latency.as_millis() as u64);
     record.failure = choice(consultation, state, floor).err();
     record.model_confidence = model_confidence(consultation, state);

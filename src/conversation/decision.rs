@@ -6,6 +6,7 @@ use super::questions::Purpose;
 use super::state::Conversation;
 use super::thread::{Activity, Call, Offer, Place, Sent, Thread, Try, Unfinished};
 use crate::jev::Consultation;
+use crate::jev::route::Reach;
 use crate::ledger::records::CallRecord;
 use crate::routing::edit::{Edit, Original};
 use crate::routing::gates::{Gate, Route};
@@ -23,7 +24,7 @@ impl Conversation {
             self.heed_limit(context);
         }
         let number = context.numbers.calls.next();
-        let is_service = context.rules.jev.as_ref().is_some_and(|jev| jev.pinned.is_none());
+        let is_service = context.rules.jev.as_ref().is_some_and(|jev| jev.reach == Reach::ThroughService);
         let rate_last_stretch = is_service && matches!(place.step, Step::UserTurn | Step::Correction);
         let (gate, mut offer) = self.assess(&place, View { rate_last_stretch, ..View::PLAIN }, context);
         let route = match (gate, retry) {

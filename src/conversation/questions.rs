@@ -20,9 +20,9 @@ use crate::routing::transcript::Transcript;
 use crate::terms::{Pair, Reason, Source};
 
 #[derive(Default)]
-pub struct Questions(BTreeMap<QuestionId, Question>);
+pub struct Questions(BTreeMap<QuestionId, OpenQuestion>);
 
-struct Question {
+struct OpenQuestion {
     state: Arc<State>,
     purpose: Purpose,
     answer: Option<Consultation>,
@@ -57,13 +57,13 @@ impl Questions {
         view: View,
         disclosure: Disclosure,
     ) -> Result<Arc<State>, Reason> {
-        let came_true = |question: &&Question| {
+        let came_true = |question: &&OpenQuestion| {
             !view.rate_last_stretch
                 && question.forecast_for(place).is_some_and(|forecast| transcript.fulfils(forecast, disclosure))
                 && question.state.branches.keys().eq(branches.keys())
         };
         match self.0.values().find(came_true) {
-            Some(Question { state, .. }) => {
+            Some(OpenQuestion { state, .. }) => {
                 debug_assert_eq!(transcript.state(branches, view, disclosure).as_ref(), Ok(&**state));
                 Ok(state.clone())
             }
@@ -84,7 +84,7 @@ impl Questions {
             self.ask(place.task, Some(call), state.clone(), Purpose::SecondOpinion, context);
         }
         let is_ahead =
-            |asked: &Question| matches!(asked.purpose, Purpose::Foreseen) || asked.forecast_for(place).is_some();
+            |asked: &OpenQuestion| matches!(asked.purpose, Purpose::Foreseen) || asked.forecast_for(place).is_some();
         let guess = self.0.iter_mut().find(|(_, asked)| is_ahead(asked) && asked.state == state);
         let id = match guess {
             Some((id, question)) => {
@@ -116,12 +116,12 @@ impl Questions {
             asked_ahead: call.is_none(),
             second_opinion,
             requested_version: versions
-                .and_then(|jev| if second_opinion { &jev.second_opinion } else { &jev.pinned }.clone()),
+                .and_then(|jev| jev.reach.pin(if second_opinion { jev.second_opinion.as_ref()? } else { &jev.pinned })),
             ..JevRecord::default()
         };
         context.emit(Effect::AskJev { question: id, state: state.clone(), second_opinion });
         context.record(Record::JevAsked(id.0, record.clone()));
-        self.0.insert(id, Question { state, purpose, answer: None, record });
+        self.0.insert(id, OpenQuestion { state, purpose, answer: None, record });
         id
     }
 
@@ -149,7 +149,7 @@ impl Questions {
         task: Option<&mut Task>,
         context: &mut Context<'_>,
     ) -> Route {
-        let Some(Question { state, answer: Some(answer), record, .. }) = self.0.get_mut(&id) else {
+        let Some(OpenQuestion { state, answer: Some(answer), record, .. }) = self.0.get_mut(&id) else {
             return Route::new(baseline, Source::Fallback, Reason::Malformed);
         };
         let mut choice = advice::choice(answer, state, floor);
@@ -205,7 +205,7 @@ impl Questions {
     }
 }
 
-impl Question {
+impl OpenQuestion {
     fn forecast_for(&self, place: &Place) -> Option<Forecast> {
         match &self.purpose {
             Purpose::Guess { thread, forecast } if place.thread.as_ref() == Some(thread) => Some(*forecast),

@@ -2,6 +2,7 @@
 
 use crate::codex::catalog::{Catalog, ModelSettings};
 use crate::codex::launch::arguments::Interface;
+use crate::jev::route::Reach;
 use crate::ledger::records::TaskRecord;
 use crate::routing::Policy;
 use crate::routing::settings::Settings;
@@ -41,8 +42,9 @@ pub struct Rules {
 
 #[derive(Clone, Debug)]
 pub struct JevVersions {
-    /// Absent for a decider service, which chooses its own.
-    pub pinned: Option<String>,
+    pub reach: Reach,
+    /// As it is configured.
+    pub pinned: String,
     /// Asked for comparison only.
     pub second_opinion: Option<String>,
 }

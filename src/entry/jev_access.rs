@@ -7,15 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::config;
 use crate::jev::Adviser;
 use crate::jev::client::Client;
-use crate::jev::route::{Credential, Endpoint, Provider};
+use crate::jev::route::{Credential, Endpoint, Provider, Reach};
 use crate::platform::files;
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
 
 #[derive(Clone, Debug)]
-pub struct Access {
-    /// Whose names for versions are used. Absent for a decider service.
-    pub provider: Option<Provider>,
+pub struct JevAccess {
+    pub reach: Reach,
     pub endpoint: Endpoint,
     /// The variable that holds the credential, if one does.
     pub variable: Option<String>,
@@ -28,7 +27,7 @@ pub struct StoredKey {
     pub key: String,
 }
 
-impl Access {
+impl JevAccess {
     pub fn find(config: &config::Jev, home: &Home) -> Result<Option<Self>> {
         let environment = Environment::default();
         if let Some(url) = config.decider_url.clone() {
@@ -44,7 +43,7 @@ impl Access {
             let credential = value.map(|value| Credential::header(&config.decider_auth_header, &value));
             let credential = credential.transpose().context("the decider's auth header is not usable")?;
             return Ok(Some(Self {
-                provider: None,
+                reach: Reach::ThroughService,
                 endpoint: Endpoint { url, credential },
                 variable: config.decider_auth_env.clone(),
             }));
@@ -69,31 +68,31 @@ impl Access {
 
     pub fn direct(provider: Provider, credential: Credential) -> Result<Self> {
         let endpoint = Endpoint { url: provider.url(&Environment::default())?, credential: Some(credential) };
-        Ok(Self { provider: Some(provider.serving(&endpoint)), endpoint, variable: None })
+        Ok(Self { reach: Reach::Directly(provider.serving(&endpoint)), endpoint, variable: None })
     }
 
     /// A server that the user has put in TypeSafe's place may need no key. The providers themselves always do.
     pub fn keyless() -> Result<Option<Self>> {
         let endpoint = Endpoint { url: Provider::TypeSafe.url(&Environment::default())?, credential: None };
         let is_own = Provider::at(&endpoint.url).is_none();
-        Ok(is_own.then_some(Self { provider: Some(Provider::TypeSafe), endpoint, variable: None }))
+        Ok(is_own.then_some(Self { reach: Reach::Directly(Provider::TypeSafe), endpoint, variable: None }))
     }
 
     /// Who is asked, in words.
     pub fn route(&self) -> String {
-        match (self.provider, &self.endpoint.credential) {
-            (None, _) => "a decider service".into(),
-            (Some(_), None) => "a Jev-compatible server".into(),
-            (Some(provider), Some(_)) => provider.to_string(),
+        match (self.reach, &self.endpoint.credential) {
+            (Reach::ThroughService, _) => "a decider service".into(),
+            (Reach::Directly(_), None) => "a Jev-compatible server".into(),
+            (Reach::Directly(provider), Some(_)) => provider.to_string(),
         }
     }
 
     /// The variable or file that holds the credential, if one is sent.
     pub fn credential_source(&self, config: &config::Jev, home: &Home) -> Option<String> {
         self.endpoint.credential.as_ref()?;
-        let file = match self.provider {
-            Some(_) => Some(home.key_file()),
-            None => config.decider_auth_file.clone(),
+        let file = match self.reach {
+            Reach::Directly(_) => Some(home.key_file()),
+            Reach::ThroughService => config.decider_auth_file.clone(),
         };
         self.variable.clone().or(file.map(|file| file.display().to_string()))
     }
@@ -101,7 +100,7 @@ impl Access {
     /// A warning for one who has named a server of their own, and whose words go elsewhere.
     pub fn passed_over_server(&self) -> Option<String> {
         let own = Self::keyless().ok()??;
-        (self.provider.is_some() && own.endpoint.url != self.endpoint.url).then(|| {
+        (self.reach != Reach::ThroughService && own.endpoint.url != self.endpoint.url).then(|| {
             let (url, key) = (Provider::TypeSafe.url_variable(), Provider::TypeSafe.key_variable());
             format!(
                 "{url} is not used, because a key for OpenRouter comes first; set {key}, to any word if none is needed"
@@ -109,13 +108,8 @@ impl Access {
         })
     }
 
-    /// A version of Jev, as this route names it. A decider service takes none.
-    pub fn version(&self, configured: &str) -> Option<String> {
-        self.provider.map(|provider| provider.name_for(&configured.trim().to_lowercase()))
-    }
-
     pub fn adviser(&self, http: &reqwest::Client, config: &config::Jev, version: &str) -> Adviser {
         let client = Client { http: http.clone(), endpoint: self.endpoint.clone() };
-        Adviser { client, version: self.version(version), deadline: config.deadline }
+        Adviser { client, reach: self.reach, version: version.into(), deadline: config.deadline }
     }
 }

@@ -19,20 +19,19 @@ use self::commands::{completions, control, evidence, reports, setup, status, tun
 use self::config::Misconfigured;
 use self::launch::run;
 use self::plan::Plan;
+use crate::channel;
 use crate::codex::launch::binary::{NotInstalled, PROBE_ANSWER, PROBE_FLAG};
-use crate::footer;
 use crate::platform::home::Home;
 use crate::platform::{console, system};
-use crate::verification::channel;
 
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();
     let outcome = match arguments.as_slice() {
         [_, command, address, secret] if command == channel::HOOK_COMMAND => {
-            channel::call(&address.to_string_lossy(), &secret.to_string_lossy()).and_then(console::out).map(|()| 0)
+            channel::stop_hook(&address.to_string_lossy(), &secret.to_string_lossy()).map(|()| 0)
         }
-        [_, command, address, secret] if command == footer::PROVIDER_COMMAND => {
-            footer::provide(&address.to_string_lossy(), &secret.to_string_lossy()).map(|()| 0)
+        [_, command, address, secret] if command == channel::FOOTER_COMMAND => {
+            channel::provide_footer(&address.to_string_lossy(), &secret.to_string_lossy()).map(|()| 0)
         }
         all if let Some(ended) = system::stand_in_for_shell(all) => ended.map_err(Into::into),
         all if all.contains(&PROBE_FLAG.into()) => console::out(format_args!("{PROBE_ANSWER}\n")).map(|()| 0),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 
 use super::cli::RunFlags;
 use super::config::{Config, needs_repair};
-use super::jev_access::Access;
+use super::jev_access::JevAccess;
 use crate::codex::launch::arguments::{Interface, Invocation};
 use crate::codex::launch::discovery::{Discovery, Hooks};
 use crate::codex::launch::program::Program;
@@ -32,7 +32,7 @@ pub struct Preferences {
     pub home: Home,
     pub flags: RunFlags,
     pub config: Config,
-    pub access: Option<Access>,
+    pub access: Option<JevAccess>,
     pub projects: Projects,
     pub project: ProjectRules,
     /// Why Jev will not be asked about a thread that starts in the launch folder. Each thread is inspected for itself.
@@ -69,7 +69,7 @@ impl Preferences {
         };
         let read = || {
             let config = Config::load(&home)?;
-            let access = Access::find(&config.jev, &home).map_err(needs_repair)?;
+            let access = JevAccess::find(&config.jev, &home).map_err(needs_repair)?;
             let projects = Projects { private_folders: config.privacy.deny.clone(), ..projects.clone() };
             let project = projects.at(&projects.launch_folder).map_err(needs_repair)?;
             anyhow::Ok((config, access, projects, project))

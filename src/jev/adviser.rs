@@ -6,23 +6,28 @@ use std::time::{Duration, Instant};
 use super::answer::{Reply, ReplyUsage};
 use super::client::{Client, JevError};
 use super::question::{Question, REMAINING_WORK};
+use super::route::{Provider, Reach};
 use super::version;
 use crate::protocol::{Assessment, Decision, State};
-use crate::terms::Pair;
+use crate::terms::prices::Prices;
+use crate::terms::{Pair, Usage, Usd};
 
 const QUESTION_ID: &str = "route";
 
 #[derive(Clone, Debug)]
 pub struct Adviser {
     pub client: Client,
-    /// The version to ask for. A decider service has none: it chooses its own.
-    pub version: Option<String>,
+    pub reach: Reach,
+    /// As it is configured. A decider service is not told it.
+    pub version: String,
     /// For the whole exchange.
     pub deadline: Duration,
 }
 
 #[derive(Clone, Debug)]
 pub struct Consultation {
+    /// Which says whose question was answered.
+    pub reach: Reach,
     pub advice: Result<Advice, JevError>,
     pub resolved_version: Option<String>,
     pub usage: ReplyUsage,
@@ -44,7 +49,10 @@ impl Adviser {
         let mut resolved_version = None;
         let mut usage = ReplyUsage::default();
         let exchange = async {
-            let Some(version) = &self.version else { return self.ask_service(state).await };
+            let version = &match self.reach {
+                Reach::Directly(provider) => provider.name_for_configured(&self.version),
+                Reach::ThroughService => return self.ask_service(state).await,
+            };
             let question = Question::Choice { instructions: REMAINING_WORK, criteria: &state.branches };
             let reply = self.client.ask(version, state, &[(QUESTION_ID, question)].into()).await?;
             (resolved_version, usage) = (reply.model.clone(), reply.usage.unwrap_or_default());
@@ -55,7 +63,13 @@ impl Adviser {
             }
         };
         let advice = tokio::time::timeout(self.deadline, exchange).await.unwrap_or(Err(JevError::Timeout));
-        Consultation { advice, resolved_version, usage, latency: started.elapsed() }
+        Consultation { reach: self.reach, advice, resolved_version, usage, latency: started.elapsed() }
+    }
+
+    /// What questions of this many tokens would cost. Unknown for a decider service, and for a version with no price.
+    pub fn rough_cost(&self, input_tokens: u64, prices: &Prices) -> Option<Usd> {
+        let usage = ReplyUsage { input_tokens: Some(input_tokens), output_tokens: Some(0), cost: None };
+        list_price(&self.reach.pin(&self.version)?, usage, prices)
     }
 
     async fn ask_service(&self, state: &State) -> Result<Advice, JevError> {
@@ -64,6 +78,22 @@ impl Adviser {
         let assessment = if state.assessment_from.is_some() { assessment } else { None };
         Ok(Advice { choice: choice.ok_or(JevError::Malformed)?, confidence: None, probabilities: None, assessment })
     }
+}
+
+impl Consultation {
+    /// An exchange that was turned away cost nothing. What one cost that timed out, or that a service answered, nobody knows.
+    pub fn cost(&self, prices: &Prices) -> Option<Usd> {
+        if self.advice.as_ref().is_err_and(|error| !error.may_have_cost()) {
+            return Some(Usd::ZERO);
+        }
+        let stated = self.usage.cost.filter(|stated| *stated >= Usd::ZERO);
+        stated.or_else(|| list_price(self.resolved_version.as_ref()?, self.usage, prices))
+    }
+}
+
+fn list_price(version: &str, usage: ReplyUsage, prices: &Prices) -> Option<Usd> {
+    let usage = Usage { input_tokens: usage.input_tokens, output_tokens: usage.output_tokens, ..Usage::default() };
+    prices.cost(&Provider::TypeSafe.name_for(version), None, &usage)
 }
 
 fn advice(reply: &Reply, state: &State) -> Option<Advice> {

@@ -9,6 +9,24 @@ use url::Url;
 
 use crate::platform::http::Environment;
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// With our question, our pinned version and our confidence floor.
+    Directly(Provider),
+    /// A decider service asks its own question of its own version, and tells no confidence.
+    ThroughService,
+}
+
+impl Reach {
+    /// The version that is asked for, if any is.
+    pub fn pin(self, configured: &str) -> Option<String> {
+        match self {
+            Self::Directly(provider) => Some(provider.name_for_configured(configured)),
+            Self::ThroughService => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[value(rename_all = "lower")]
@@ -59,6 +77,10 @@ impl Provider {
     pub fn serving(self, endpoint: &Endpoint) -> Self {
         let by_key = endpoint.credential.as_ref().and_then(Credential::issuer);
         Self::at(&endpoint.url).or(by_key).unwrap_or(self)
+    }
+
+    pub(super) fn name_for_configured(self, version: &str) -> String {
+        self.name_for(&version.trim().to_lowercase())
     }
 
     /// Each provider refuses the other's name for a version.

@@ -69,11 +69,29 @@ pub struct RunRecord {
     pub sign_in: SignIn,
     /// The pin. A decider service does not tell its own.
     pub jev_version: Option<String>,
-    pub question_version: u32,
+    pub question_version: QuestionAsked,
     pub policy_version: u32,
     pub price_date: Date,
     pub proof: Standing,
     pub notices: Vec<String>,
+}
+
+/// Whose question Jev was put. It is stored as the version of ours, or as null.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum QuestionAsked {
+    Ours(u32),
+    /// No confidence floor goes with it.
+    ByService,
+}
+
+impl QuestionAsked {
+    pub fn our_version(self) -> Option<u32> {
+        match self {
+            Self::Ours(version) => Some(version),
+            Self::ByService => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -55,7 +55,7 @@ pub const FIELDS: &[Field] = &[
     attribute("route_codex.run.sign_in", Run(|run, _| stored_name(run.sign_in))),
     attribute("route_codex.run.price_date", Run(|run, _| text(run.price_date))),
     attribute("route_codex.run.policy_version", Run(|run, _| count(run.policy_version))),
-    attribute("route_codex.run.question_version", Run(|run, _| count(run.question_version))),
+    attribute("route_codex.run.question_version", Run(|run, _| count(run.question_version.our_version()?))),
     attribute("route_codex.task.project", Run(|run, task| text(task.record.project.as_ref().unwrap_or(&run.project)))),
     attribute("route_codex.task.mode", Task(|task| text(task.mode))),
     attribute("route_codex.task.unverified", Task(|task| text(task.record.unverified?))),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::run::{CallReport, Mode, TaskReport};
 
-use crate::ledger::records::{JevRecord, RunRecord};
+use crate::ledger::records::{JevRecord, QuestionAsked, RunRecord};
 use crate::ledger::sum::{Entry, Sum};
 use crate::terms::{CallStatus, Cause, Family, Pair, Reason, Verdict};
 
@@ -19,7 +19,7 @@ pub struct Tallies(pub Vec<(Conditions, TaskTally, Counts)>);
 pub struct Conditions {
     pub mode: Mode,
     pub jev_version: Option<String>,
-    pub question_version: u32,
+    pub question_version: QuestionAsked,
     pub policy_version: u32,
     pub price_date: jiff::civil::Date,
 }

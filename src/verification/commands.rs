@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use crate::codex::log::{Entry, EntryKind, Executed, ToolWork};
+use crate::codex::log::{EntryKind, Executed, LogEntry, ToolWork};
 use crate::platform::text::shortened;
 use crate::terms::secrets;
 
@@ -17,8 +17,8 @@ const LEAST_BYTES_EACH: usize = 120;
 pub struct Commands(Option<Vec<Executed>>);
 
 impl Commands {
-    pub fn among(entries: Option<Vec<Entry>>) -> Self {
-        let command = |entry: Entry| match entry.kind {
+    pub fn among(entries: Option<Vec<LogEntry>>) -> Self {
+        let command = |entry: LogEntry| match entry.kind {
             EntryKind::ToolEnded { work: ToolWork::Command(executed), .. } => Some(executed),
             _ => None,
         };

@@ -1,12 +1,10 @@
 //! Checking a task's work when its turn ends. What the agent says of its work is never looked at.
 
 mod baseline;
-pub mod channel;
 pub mod checks;
 mod commands;
 mod detect;
 mod examiner;
-mod hook_server;
 mod judge;
 mod memory;
 mod remarks;

@@ -22,7 +22,7 @@ const ROOMS: [(&str, &str); 20] = [
     ("session", "terms protocol platform codex jev ledger routing conversation project privacy"),
     ("proxy", "terms platform codex routing conversation session"),
     ("client", "codex conversation session"),
-    ("footer", "platform codex session"),
+    ("channel", "platform codex session"),
     ("verification", "terms protocol platform codex snapshot routing conversation session"),
     ("report", "terms platform ledger"),
     ("decider", "protocol platform jev"),
@@ -32,7 +32,7 @@ const ROOMS: [(&str, &str); 20] = [
     ),
     (
         "entry",
-        "terms protocol platform codex jev ledger snapshot routing conversation project privacy session proxy client footer \
+        "terms protocol platform codex jev ledger snapshot routing conversation project privacy session proxy client channel \
          verification report decider bench",
     ),
 ];

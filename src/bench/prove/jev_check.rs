@@ -10,8 +10,6 @@ use strum::IntoEnumIterator;
 use super::situations::{self, Label, Situation};
 use crate::conversation::advice;
 use crate::jev::Adviser;
-use crate::jev::question::QUESTION_VERSION;
-use crate::jev::route::Provider;
 use crate::platform::console::Progress;
 use crate::platform::text::counted;
 use crate::report::render::document::{Document, Figure};
@@ -19,13 +17,13 @@ use crate::routing::menu::Menu;
 use crate::row;
 use crate::terms::Cost;
 use crate::terms::prices::Prices;
-use crate::terms::{Family, Pair, Usage, Usd};
+use crate::terms::{Family, Pair, Usd};
 
 const MOST_FAILURES_IN_A_ROW: u32 = 3;
 /// More than the longest situation takes, with the question and its options.
 const TOKENS_IN_A_QUESTION: u64 = 1_500;
 
-pub struct Questions<'a> {
+pub struct SituationQuestions<'a> {
     adviser: &'a Adviser,
     menu: &'a Menu,
     confidence_floor: f64,
@@ -41,7 +39,8 @@ pub enum JevCheck {
 
 #[derive(Default, Serialize)]
 pub struct Tally {
-    question_version: u32,
+    /// Absent if a decider service asked its own question, which has no floor.
+    question_version: Option<u32>,
     situations: usize,
     /// Of the answers. A question that Jev failed to answer counts neither way.
     agreed: usize,
@@ -51,11 +50,11 @@ pub struct Tally {
     last_failure: Option<String>,
     #[serde(flatten)]
     cost: Cost,
-    answers: Vec<Answer>,
+    answers: Vec<SituationAnswer>,
 }
 
 #[derive(Serialize)]
-struct Answer {
+struct SituationAnswer {
     situation: String,
     label: Label,
     expected: Pair,
@@ -65,14 +64,14 @@ struct Answer {
     low_confidence: bool,
 }
 
-impl Answer {
+impl SituationAnswer {
     /// By family: the labels say nothing of effort.
     fn against_label(&self) -> Ordering {
         self.routed.family().cmp(&self.expected.family())
     }
 }
 
-impl<'a> Questions<'a> {
+impl<'a> SituationQuestions<'a> {
     /// The inner error says why there is nothing to ask.
     pub fn new(adviser: Option<&'a Adviser>, menu: &'a Menu, floor: f64) -> Result<Result<Self, &'static str>> {
         let families: BTreeSet<Family> = menu.offered.iter().filter_map(Pair::family).collect();
@@ -91,21 +90,20 @@ impl<'a> Questions<'a> {
 
     /// Unknown for a decider service, and for a version with no price.
     pub fn rough_cost(&self, prices: &Prices) -> Option<Usd> {
-        let input_tokens = Some(TOKENS_IN_A_QUESTION * self.count() as u64);
-        let usage = Usage { input_tokens, output_tokens: Some(0), ..Usage::default() };
-        prices.cost(&Provider::TypeSafe.name_for(self.adviser.version.as_ref()?), None, &usage)
+        self.adviser.rough_cost(TOKENS_IN_A_QUESTION * self.count() as u64, prices)
     }
 
     pub async fn ask(&self, prices: &Prices) -> Tally {
         let progress = Progress::steps(self.count());
         progress.show("asking Jev about the bundled situations");
-        let mut tally = Tally { question_version: QUESTION_VERSION, situations: self.count(), ..Tally::default() };
+        let question_version = advice::question_asked(self.adviser.reach).our_version();
+        let mut tally = Tally { question_version, situations: self.count(), ..Tally::default() };
         let mut failures_in_a_row = 0;
         for situation in &self.situations {
             let state = situation.state(self.menu);
             let consultation = self.adviser.consult(&state).await;
             progress.advance();
-            tally.cost += advice::spend(&consultation, prices).into();
+            tally.cost += consultation.cost(prices).into();
             if let Err(error) = &consultation.advice {
                 tally.last_failure = Some(error.to_string());
                 failures_in_a_row += 1;
@@ -116,7 +114,7 @@ impl<'a> Questions<'a> {
             }
             failures_in_a_row = 0;
             let choice = advice::choice(&consultation, &state, self.confidence_floor).ok();
-            tally.answers.push(Answer {
+            tally.answers.push(SituationAnswer {
                 situation: situation.name.clone(),
                 label: situation.label,
                 expected: situation.label.pair_among(&self.menu.offered).unwrap_or(&self.menu.baseline).clone(),
@@ -145,7 +143,7 @@ impl JevCheck {
 }
 
 impl Tally {
-    fn count(&self, wanted: impl Fn(&Answer) -> bool) -> usize {
+    fn count(&self, wanted: impl Fn(&SituationAnswer) -> bool) -> usize {
         self.answers.iter().filter(|answer| wanted(answer)).count()
     }
 
@@ -158,12 +156,16 @@ impl Tally {
         if answered == 0 {
             return;
         }
+        if self.question_version.is_none() {
+            document.paragraph("A decider service asked its own question, with no confidence floor.");
+        }
         let unsure = self.count(|answer| answer.low_confidence);
         let to_luna = self.hard_to_luna.filter(|_| self.hard > 0).map(|count| format!("{count} of {}", self.hard));
         let figures = [
             Some(Figure::new("agreement", format!("{} of {answered}", self.agreed), "went to the label's family")),
             to_luna.map(|share| Figure::new("hard work to Luna", share, "the mistake that costs most")),
-            Some(Figure::new("low confidence", format!("{unsure} of {answered}"), "went to the baseline")),
+            self.question_version
+                .map(|_| Figure::new("low confidence", format!("{unsure} of {answered}"), "went to the baseline")),
             Some(Figure::new("cost", self.cost, "for these questions")),
         ];
         document.figures(figures.into_iter().flatten());

@@ -14,7 +14,7 @@ use serde::Serialize;
 
 use self::course::Course;
 use self::findings::Evidence;
-use self::jev_check::{JevCheck, Questions};
+use self::jev_check::{JevCheck, SituationQuestions};
 use super::runner::{RunSpec, Runner};
 use crate::jev::Adviser;
 use crate::ledger::lines::words::{known, percent, ratio};
@@ -66,7 +66,7 @@ pub struct Results {
 impl Prover<'_> {
     pub async fn run(self) -> Result<Results> {
         let course = Course::new(self.menu, self.host, self.policy.subagents)?;
-        let questions = Questions::new(self.adviser, self.menu, self.policy.confidence_floor)?;
+        let questions = SituationQuestions::new(self.adviser, self.menu, self.policy.confidence_floor)?;
         self.confirm(&course, questions.as_ref().ok())?;
 
         let evidence = self.gather(&course).await?;
@@ -88,7 +88,7 @@ impl Prover<'_> {
         Ok(Results { proof, jev })
     }
 
-    fn confirm(&self, course: &Course, questions: Option<&Questions<'_>>) -> Result<()> {
+    fn confirm(&self, course: &Course, questions: Option<&SituationQuestions<'_>>) -> Result<()> {
         let stretches = course.stretches();
         let estimate: Cost = stretches.iter().map(|(pair, calls)| self.runner.rough_cost(pair, *calls)).sum();
         let calls = counted(stretches.iter().map(|(_, calls)| *calls as usize).sum(), "model call");

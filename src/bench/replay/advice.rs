@@ -90,7 +90,7 @@ impl<'a> Asking<'a> {
             Err(_) => self.unanswered += 1,
             Ok(_) => {}
         }
-        self.spent += advice::spend(&consultation, self.terms.prices).into();
+        self.spent += consultation.cost(self.terms.prices).into();
         let choice = advice::choice(&consultation, state, self.terms.policy.confidence_floor);
         Ok(Some(choice.unwrap_or_else(|_| baseline.clone())))
     }

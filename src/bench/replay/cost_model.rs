@@ -24,8 +24,8 @@ pub struct Tokens {
 
 /// One route, followed through threads a call at a time.
 #[derive(Default)]
-pub struct Simulation {
-    /// If every pair used the same tokens.
+pub struct RouteSimulation {
+    /// The middle of the range, or unknown if a call has no price.
     pub cost: Cost,
     pub range: Range<Usd>,
     /// The part of the cost that a cache shared by all pairs would have spared.
@@ -51,7 +51,7 @@ impl Tokens {
     }
 }
 
-impl Simulation {
+impl RouteSimulation {
     pub fn begin_thread(&mut self) {
         self.caches.clear();
         self.previous = None;
@@ -70,8 +70,10 @@ impl Simulation {
             self.cache_loss += loss.into();
             self.switches += 1;
         }
-        self.cost += cost.into();
-        self.range += Range::scaled(cost.unwrap_or_default(), growth);
+        match cost {
+            Some(cost) => self.charge(Range::scaled(cost, growth)),
+            None => self.cost.mark_incomplete(),
+        }
         self.warm(pair, tokens);
     }
 
@@ -85,9 +87,8 @@ impl Simulation {
         self.previous = Some(pair.clone());
     }
 
-    /// For Jev and the judge.
     pub fn charge(&mut self, range: Range<Usd>) {
-        self.cost += Some(range.low).into();
+        self.cost += Some(range.middle()).into();
         self.range += range;
     }
 
@@ -125,7 +126,7 @@ mod tests {
     }
 
     fn simulate_on(model: &str, calls: &[(&str, i64, u64)]) -> (Decimal, Decimal) {
-        let mut simulation = Simulation::default();
+        let mut simulation = RouteSimulation::default();
         for (effort, minute, input) in calls {
             let pair = Pair::typed(&format!("{model}/{effort}")).unwrap();
             let tokens = Tokens { at: Timestamp::from_second(minute * 60).unwrap(), input: *input, output: 0 };

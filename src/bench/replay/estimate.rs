@@ -44,8 +44,6 @@ pub struct Estimate {
 pub struct LeftOut {
     pub calls_of_unknown_usage: u64,
     pub calls_of_unknown_price: u64,
-    /// None is left out. The field stays for those who read it.
-    subagent_sessions: u64,
     pub unreadable_logs: u64,
     pub unreadable_runs: UnreadableRuns,
     pub questions_unanswered: u64,
@@ -57,13 +55,13 @@ pub struct Group {
     pub sessions: u64,
     pub calls: u64,
     pub at_reported_counts: Cost,
-    pub routes: Vec<Route>,
+    pub routes: Vec<RouteEstimate>,
 }
 
 #[derive(Clone, Serialize)]
-pub struct Route {
+pub struct RouteEstimate {
     pub route: String,
-    /// If every pair used the same tokens, as are the two shares that are no range.
+    /// The middle of the range. The two shares that are no range compare such middles.
     #[serde(flatten)]
     pub cost: Cost,
     pub cost_range_usd: Option<Range<Usd>>,
@@ -82,7 +80,7 @@ impl Group {
         format!("Our records, {mode}")
     }
 
-    pub fn route(&self, name: &str) -> Option<&Route> {
+    pub fn route(&self, name: &str) -> Option<&RouteEstimate> {
         self.routes.iter().find(|route| route.route == name)
     }
 
@@ -138,7 +136,9 @@ impl Estimate {
         if self.groups.is_empty() {
             document.lead("There is no session to replay. Use Codex or route-codex first, or widen --since.");
         } else {
-            self.groups.iter().for_each(|group| group.describe(&mut document));
+            for group in &self.groups {
+                group.describe(&mut document);
+            }
             document.heading("Assumptions");
             document.paragraph(self.assumptions);
             let routes = self.groups.iter().flat_map(|group| &group.routes);

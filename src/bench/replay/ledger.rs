@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use super::cost_model::{Simulation, Tokens};
-use super::estimate::{AS_ADVISED, AS_RAN, Group, OWN_MODEL, Route};
+use super::cost_model::{RouteSimulation, Tokens};
+use super::estimate::{AS_ADVISED, AS_RAN, Group, OWN_MODEL, RouteEstimate};
 use super::menus::{menu_for, resolved};
 use super::range::Range;
 use crate::bench::published::{self, Quality};
@@ -59,12 +59,12 @@ pub struct Ledger<'a> {
     task_is_unjudged: bool,
     hosts: BTreeSet<Pair>,
     reported: Cost,
-    as_ran: Simulation,
-    own_model: Simulation,
-    baseline: Simulation,
-    advised: Simulation,
+    as_ran: RouteSimulation,
+    own_model: RouteSimulation,
+    baseline: RouteSimulation,
+    advised: RouteSimulation,
     was_advised: bool,
-    pinned: Vec<(Pair, Simulation)>,
+    pinned: Vec<(Pair, RouteSimulation)>,
 }
 
 impl Terms<'_> {
@@ -88,12 +88,12 @@ impl<'a> Ledger<'a> {
             task_is_unjudged: false,
             hosts: BTreeSet::new(),
             reported: Cost::ZERO,
-            as_ran: Simulation::default(),
-            own_model: Simulation::default(),
-            baseline: Simulation::default(),
-            advised: Simulation::default(),
+            as_ran: RouteSimulation::default(),
+            own_model: RouteSimulation::default(),
+            baseline: RouteSimulation::default(),
+            advised: RouteSimulation::default(),
             was_advised: false,
-            pinned: pins.into_iter().map(|pair| (pair, Simulation::default())).collect(),
+            pinned: pins.into_iter().map(|pair| (pair, RouteSimulation::default())).collect(),
         }
     }
 
@@ -107,7 +107,11 @@ impl<'a> Ledger<'a> {
         self.session_is_uncounted = false;
         self.task_is_unjudged = false;
         let followed = [&mut self.as_ran, &mut self.own_model, &mut self.baseline, &mut self.advised];
-        self.pinned.iter_mut().map(|(_, simulation)| simulation).chain(followed).for_each(Simulation::begin_thread);
+        self.pinned
+            .iter_mut()
+            .map(|(_, simulation)| simulation)
+            .chain(followed)
+            .for_each(RouteSimulation::begin_thread);
     }
 
     pub fn begin_task(&mut self) {
@@ -136,7 +140,7 @@ impl<'a> Ledger<'a> {
             Role::Compaction if has_left_the_host => &compaction,
             _ => call.advised.as_ref().unwrap_or(ran_on),
         };
-        let follow = |simulation: &mut Simulation, pair: &Pair, may_be_spared: bool| {
+        let follow = |simulation: &mut RouteSimulation, pair: &Pair, may_be_spared: bool| {
             let pair = if call.role == Role::Fixed { ran_on } else { pair };
             // A summary's cost is the context that it reads, whoever writes it.
             let (least, most) =
@@ -152,7 +156,9 @@ impl<'a> Ledger<'a> {
         follow(&mut self.advised, advised, false);
         follow(&mut self.own_model, host, is_rework);
         follow(&mut self.baseline, &baseline, is_rework);
-        self.pinned.iter_mut().for_each(|(pair, simulation)| follow(simulation, pair, is_rework));
+        for (pair, simulation) in &mut self.pinned {
+            follow(simulation, pair, is_rework);
+        }
         if !is_counted {
             return;
         }
@@ -196,17 +202,17 @@ impl<'a> Ledger<'a> {
 
     /// `None` if it has no calls.
     pub fn group(self, source: &str) -> Option<Group> {
-        let range_of = |simulation: &Simulation| simulation.cost.cost_usd.map(|_| simulation.range);
-        let route = |name: &str, simulation: &Simulation, pair: Option<&Pair>| {
-            let against = |other: &Simulation| {
+        let range_of = |simulation: &RouteSimulation| simulation.cost.cost_usd.map(|_| simulation.range);
+        let route = |name: &str, simulation: &RouteSimulation, pair: Option<&Pair>| {
+            let against = |other: &RouteSimulation| {
                 let [cost, other] = [simulation.cost.cost_usd?, other.cost.cost_usd?].map(Range::exactly);
                 Some(cost.against(other)?.low)
             };
-            let range_against = |other: &Simulation| {
+            let range_against = |other: &RouteSimulation| {
                 let is_the_same = (simulation.cost, simulation.range) == (other.cost, other.range);
                 if is_the_same { Some(Range::default()) } else { range_of(simulation)?.against(range_of(other)?) }
             };
-            Route {
+            RouteEstimate {
                 route: name.to_owned(),
                 cost: simulation.cost,
                 cost_range_usd: range_of(simulation),

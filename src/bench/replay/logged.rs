@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use super::advice::{Asking, Follower};
 use super::cost_model::Tokens;
 use super::ledger::{Ledger, Role, Terms, TracedCall};
-use crate::codex::log::{Entry, EntryKind, Log, ThreadOrigin};
+use crate::codex::log::{EntryKind, Log, LogEntry, ThreadOrigin};
 use crate::routing::disclosure::Disclosure;
 use crate::terms::Pair;
 
@@ -50,7 +50,7 @@ impl<'a> Logged<'a> {
         let mut held: Option<TracedCall> = None;
         let mut turn_has_begun = false;
         log.skips_items = disclosure.is_none();
-        while let Some(Entry { at, kind }) = log.next() {
+        while let Some(LogEntry { at, kind }) = log.next() {
             match kind {
                 EntryKind::TurnBegins(turn) => {
                     follower.begin_turn(turn);

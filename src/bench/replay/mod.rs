@@ -18,9 +18,8 @@ use self::advice::Asking;
 use self::estimate::{Estimate, Group, LeftOut};
 pub use self::ledger::Terms;
 use self::logged::Logged;
-use crate::codex::log::{Entry, EntryKind, Log, LogFiles, ThreadOrigin};
+use crate::codex::log::{EntryKind, Log, LogEntry, LogFiles, ThreadOrigin};
 use crate::jev::Adviser;
-use crate::jev::route::Provider;
 use crate::ledger::store::Store;
 use crate::ledger::store::queries::Filter;
 use crate::platform::console::{self, Progress};
@@ -30,7 +29,6 @@ use crate::project::Projects;
 use crate::protocol::STATE_BUDGET;
 use crate::report::run::Report;
 use crate::terms::Cost;
-use crate::terms::Usage;
 
 pub struct Replay<'a> {
     pub home: &'a Home,
@@ -108,16 +106,14 @@ impl Replay<'_> {
     fn confirm<'a>(&'a self, ask: &AskJev<'a>, threads: &[Vec<PathBuf>]) -> Result<Asking<'a>> {
         let calls_in = |mut log: Log| {
             let is_covered =
-                |entry: &Entry| matches!(entry.kind, EntryKind::Call { .. }) && self.terms.covers(entry.at);
+                |entry: &LogEntry| matches!(entry.kind, EntryKind::Call { .. }) && self.terms.covers(entry.at);
             log.skips_items = true;
             log.filter(is_covered).count()
         };
         let sessions = threads.iter().cloned().filter_map(Log::open).filter(|log| log.origin == ThreadOrigin::User);
         let sessions: Vec<usize> = sessions.map(calls_in).filter(|calls| *calls > 0).collect();
         let calls: usize = sessions.iter().sum();
-        let tokens = Usage { input_tokens: Some((calls * STATE_BUDGET / 4) as u64), ..Usage::default() };
-        let model = ask.adviser.version.as_ref().map(|version| Provider::TypeSafe.name_for(version));
-        let cost = Cost::from(model.and_then(|model| self.terms.prices.cost(&model, None, &tokens)));
+        let cost = Cost::from(ask.adviser.rough_cost((calls * STATE_BUDGET / 4) as u64, self.terms.prices));
         let what = format!("your requests and the assistant's replies in {}", counted(sessions.len(), "session"));
         console::confirm_spending(
             format!("this sends {what} to Jev, in up to {}, for roughly {cost} at most", counted(calls, "question")),

@@ -23,6 +23,10 @@ impl Range<Usd> {
         Self { low: times(least), high: times(most) }
     }
 
+    pub fn middle(self) -> Usd {
+        Usd(self.low.0.saturating_add(self.high.0) / Decimal::TWO)
+    }
+
     /// As a share of the other's cost, at best and at worst. Above zero is a loss.
     pub fn against(self, other: Self) -> Option<Range<f64>> {
         let share = |cost: Usd, of: Usd| cost.approximate() / of.approximate() - 1.0;

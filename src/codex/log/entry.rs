@@ -6,7 +6,7 @@ use crate::codex::wire::items::OutputKey;
 use crate::protocol::ToolStatus;
 use crate::terms::{Pair, Usage};
 
-pub struct Entry {
+pub struct LogEntry {
     pub at: Timestamp,
     pub kind: EntryKind,
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::entry::Entry;
+use super::entry::LogEntry;
 use super::finder::LogFiles;
 use super::reader::Log;
 
@@ -15,7 +15,7 @@ const MOST_BYTES: u64 = 64 << 20;
 #[derive(Default)]
 pub struct Excerpt {
     /// In order of time. Absent unless they are all there: a thread may keep no log, or too long a one.
-    pub entries: Option<Vec<Entry>>,
+    pub entries: Option<Vec<LogEntry>>,
     /// That of the root's latest turn.
     pub permission_profile: Option<Value>,
 }
@@ -35,7 +35,7 @@ impl Excerpt {
     }
 }
 
-fn entries_since(start: Timestamp, log: &mut Log, most_bytes: u64) -> Option<Vec<Entry>> {
+fn entries_since(start: Timestamp, log: &mut Log, most_bytes: u64) -> Option<Vec<LogEntry>> {
     let mut reaches_the_start = !log.keep_last(most_bytes);
     let mut entries = Vec::new();
     for entry in log.by_ref() {

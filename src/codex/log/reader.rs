@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::entry::{Entry, EntryKind, Executed, ToolWork};
+use super::entry::{EntryKind, Executed, LogEntry, ToolWork};
 use super::lines::LogLines;
 use super::tool_calls::ToolCalls;
 use crate::protocol::ToolStatus;
@@ -129,9 +129,9 @@ fn parent_in(source: &Value) -> Option<String> {
 }
 
 impl Iterator for Log {
-    type Item = Entry;
+    type Item = LogEntry;
 
-    fn next(&mut self) -> Option<Entry> {
+    fn next(&mut self) -> Option<LogEntry> {
         let is_item =
             |bytes: &[u8]| memchr::memmem::find(&bytes[..bytes.len().min(100)], br#""type":"response_item""#).is_some();
         let mut bytes = Vec::new();
@@ -140,7 +140,7 @@ impl Iterator for Log {
                 && let Ok(line) = serde_json::from_slice(&bytes)
                 && let Some(kind) = self.understand(&line)
             {
-                return Some(Entry { at: line.timestamp, kind });
+                return Some(LogEntry { at: line.timestamp, kind });
             }
         }
         None

@@ -14,6 +14,7 @@ use crate::codex::wire::items::RawItem;
 use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::conversation::*;
 use crate::jev::client::JevError;
+use crate::jev::route::{Provider, Reach};
 use crate::jev::{Advice, Consultation};
 use crate::ledger::records::Record;
 use crate::routing::Policy;
@@ -101,7 +102,11 @@ pub fn rules() -> Rules {
         catalog: Catalog::sample(),
         prices: Prices::default(),
         sign_in: crate::terms::SignIn::ApiKey,
-        jev: Some(JevVersions { pinned: Some("jev-1.14.0".into()), second_opinion: None }),
+        jev: Some(JevVersions {
+            reach: Reach::Directly(Provider::TypeSafe),
+            pinned: "jev-1.14.0".into(),
+            second_opinion: None,
+        }),
         shadow: None,
         starts_in_public: true,
         cannot_check_work: false,
@@ -266,6 +271,7 @@ impl Simulation {
                     Advice { choice, confidence: None, probabilities: None, assessment: None }
                 });
                 let consultation = Consultation {
+                    reach: Reach::Directly(Provider::TypeSafe),
                     advice,
                     resolved_version: None,
                     usage: Default::default(),

@@ -16,7 +16,7 @@ use crate::bench::replay::{AskJev, Replay, Terms};
 use crate::codex::launch::program::{Program, codex_home};
 use crate::entry::cli::RunFlags;
 use crate::entry::config::{Config, Verify};
-use crate::entry::jev_access::Access;
+use crate::entry::jev_access::JevAccess;
 use crate::entry::plan::{Plan, Preferences};
 use crate::jev::Adviser;
 use crate::jev::question::QUESTION_VERSION;
@@ -80,7 +80,7 @@ async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: ReplayArg
     let mut adviser = None;
     if ask_jev {
         let access =
-            Access::find(&config.jev, home)?.context("--ask-jev needs a key for Jev; run `route-codex setup`")?;
+            JevAccess::find(&config.jev, home)?.context("--ask-jev needs a key for Jev; run `route-codex setup`")?;
         // Nobody is waiting for these answers, so a slow one is no reason to fall back.
         adviser = Some(Adviser {
             deadline: Duration::from_secs(30),

@@ -8,8 +8,8 @@ use anyhow::{Context, Result};
 
 use super::tune::{TuneArguments, tune};
 use crate::entry::config::Config;
-use crate::entry::jev_access::{Access, StoredKey};
-use crate::jev::route::{Credential, Provider};
+use crate::entry::jev_access::{JevAccess, StoredKey};
+use crate::jev::route::{Credential, Provider, Reach};
 use crate::jev::{Adviser, question};
 use crate::platform::home::Home;
 use crate::platform::http::{self, Environment};
@@ -31,7 +31,7 @@ A request that looks as if it holds a credential is not sent at all.
 pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
     let config = Config::load(home)?;
     console::out(DISCLOSURE)?;
-    let own_server = if provider == Some(Provider::OpenRouter) { None } else { Access::keyless().ok().flatten() };
+    let own_server = if provider == Some(Provider::OpenRouter) { None } else { JevAccess::keyless().ok().flatten() };
     let key = read_key(own_server.as_ref())?;
     let tried = match own_server {
         Some(access) if key.is_empty() => {
@@ -50,9 +50,9 @@ pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
     Ok(())
 }
 
-fn read_key(own_server: Option<&Access>) -> Result<String> {
+fn read_key(own_server: Option<&JevAccess>) -> Result<String> {
     let key = if stdin().is_terminal() {
-        if let Some(Access { endpoint, .. }) = own_server {
+        if let Some(JevAccess { endpoint, .. }) = own_server {
             console::out(format!("If {endpoint} needs no key, just press Enter.\n"))?;
         }
         rpassword::prompt_password("TypeSafe or OpenRouter key (not shown): ")?
@@ -62,10 +62,10 @@ fn read_key(own_server: Option<&Access>) -> Result<String> {
     Ok(key.trim().to_owned())
 }
 
-async fn try_and_store(key: String, provider: Option<Provider>, config: &Config, home: &Home) -> Result<Access> {
+async fn try_and_store(key: String, provider: Option<Provider>, config: &Config, home: &Home) -> Result<JevAccess> {
     let credential = Credential::bearer(&key).context("nothing was stored")?;
     let provider = provider.or(credential.issuer()).unwrap_or(Provider::TypeSafe);
-    let access = Access::direct(provider, credential)?;
+    let access = JevAccess::direct(provider, credential)?;
     try_once(&access, config).await?;
     files::write_private(&home.key_file(), toml::to_string(&StoredKey { provider, key })?)?;
     let file = printable(&home.key_file().to_string_lossy());
@@ -73,7 +73,7 @@ async fn try_and_store(key: String, provider: Option<Provider>, config: &Config,
     Ok(access)
 }
 
-async fn try_once(access: &Access, config: &Config) -> Result<()> {
+async fn try_once(access: &JevAccess, config: &Config) -> Result<()> {
     let adviser = access.adviser(&http::client(&Environment::default())?, &config.jev, &config.jev.model);
     let state = State {
         branches: question::branches(Policy::default().pairs.value()),
@@ -90,11 +90,15 @@ async fn try_once(access: &Access, config: &Config) -> Result<()> {
 }
 
 /// A run may take another way to Jev than the one that was tried.
-fn next_step(tried: &Access, config: &Config, home: &Home) -> String {
-    match Access::find(&config.jev, home) {
+fn next_step(tried: &JevAccess, config: &Config, home: &Home) -> String {
+    match JevAccess::find(&config.jev, home) {
         Err(error) => format!("A run cannot start yet: {}\n", printable(&format!("{error:#}"))),
-        Ok(Some(Access { provider: None, .. })) => "While jev.decider_url is set, it is used instead.\n".into(),
-        Ok(Some(Access { variable: Some(variable), .. })) => format!("While {variable} is set, it is used instead.\n"),
+        Ok(Some(JevAccess { reach: Reach::ThroughService, .. })) => {
+            "While jev.decider_url is set, it is used instead.\n".into()
+        }
+        Ok(Some(JevAccess { variable: Some(variable), .. })) => {
+            format!("While {variable} is set, it is used instead.\n")
+        }
         Ok(Some(used)) if used.endpoint.url != tried.endpoint.url => {
             format!("While {} holds a key, it is used instead.\n", printable(&home.key_file().to_string_lossy()))
         }

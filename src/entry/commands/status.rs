@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::origins::{self, SettingInForce};
-use crate::entry::jev_access::Access;
+use crate::entry::jev_access::JevAccess;
 use crate::entry::plan::{Plan, Preferences};
 use crate::ledger::lines::quota;
 use crate::ledger::proof::Standing;
@@ -125,7 +125,7 @@ impl Status {
                 route: access.route(),
                 url: access.endpoint.to_string(),
                 credential: access.credential_source(&config.jev, home).unwrap_or_else(|| NO_CREDENTIAL.into()),
-                pin: access.version(&config.jev.model),
+                pin: access.reach.pin(&config.jev.model),
             }),
             proof: plan.standing,
             detected_check: match checks[..] {
@@ -139,7 +139,7 @@ impl Status {
             store_file: shown(home.store_file()),
             problems: ignored
                 .chain(signed_out)
-                .chain(access.as_ref().and_then(Access::passed_over_server))
+                .chain(access.as_ref().and_then(JevAccess::passed_over_server))
                 .chain(store.err().map(|error| format!("{error:#}")))
                 .collect(),
         }

@@ -8,14 +8,14 @@ use tokio::process::Command;
 use tokio::task::JoinHandle;
 
 use super::wiring::{Wiring, keeping_the_key_from_the_agent};
+use crate::channel::Channel;
 use crate::codex::hooks;
 use crate::codex::launch::arguments::Interface;
-use crate::conversation::{Caller, Conversations, Verification};
+use crate::conversation::{Caller, Conversations, Verification, advice};
 use crate::entry::plan::{Plan, Preferences};
-use crate::footer;
 use crate::jev::question::QUESTION_VERSION;
 use crate::ledger::recorder::Recorder;
-use crate::ledger::records::RunRecord;
+use crate::ledger::records::{QuestionAsked, RunRecord};
 use crate::platform::files::RealPath;
 use crate::proxy::Proxy;
 use crate::routing::POLICY_VERSION;
@@ -23,7 +23,6 @@ use crate::routing::mandate::Mandates;
 use crate::session::switches::{Models, RUN_VARIABLE};
 use crate::session::{CommandLogs, Session, Trial};
 use crate::terms::prices::PRICE_DATE;
-use crate::verification::channel::Channel;
 
 pub struct Launch {
     pub command: Command,
@@ -51,21 +50,27 @@ impl Launch {
         // A config that is at fault may be repaired while an app-server runs.
         let needs_hook = verification.is_enabled(flags.off) || (is_tui && !flags.off) || fault.is_some();
         let needs_hook = needs_hook || (is_tui && flags.turn_log.is_some());
-        let channel = if needs_hook { Some(Channel::bind(program.hook_must_avoid_shell().await).await?) } else { None };
-        if let Some(channel) = &channel {
+        let channel = if needs_hook || plan.shows_footer() { Some(Channel::bind().await?) } else { None };
+        if needs_hook && let Some(channel) = &channel {
+            let handler = channel.hook_handler(program.hook_must_avoid_shell().await)?;
             let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
-            overrides.extend(hooks::inject(&channel.handler()?, greeting.as_deref(), &discovery.command_line_hooks)?);
+            overrides.extend(hooks::inject(&handler, greeting.as_deref(), &discovery.command_line_hooks)?);
         }
-        let footer = if plan.shows_footer() { footer::Channel::bind().await.ok() } else { None };
-        overrides.extend(footer.iter().flat_map(|footer| footer.overrides.clone()));
-        if let (true, Some(scratch)) = (is_tui, &wiring.scratch) {
+        if plan.shows_footer()
+            && let Some(channel) = &channel
+        {
+            overrides.extend(channel.footer_overrides().unwrap_or_default());
+        }
+        if is_tui && let Some(scratch) = &wiring.scratch {
             let _ = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() }.publish(scratch.path());
         }
 
         let record = run_record(plan, &wiring.run_id, wiring.trial.is_some());
         let keeps_all = flags.report_json.is_some() && invocation.interface != Interface::AppServer;
         let recorder = Recorder::start(record, home.store_file(), keeps_all, flags.turn_log.clone());
-        fault.iter().for_each(|fault| recorder.notice(fault));
+        if let Some(fault) = fault {
+            recorder.notice(fault);
+        }
         if let Some(obstacle) = plan.obstacles().to_checking().filter(|_| !flags.off) {
             recorder.notice(obstacle);
         }
@@ -78,9 +83,6 @@ impl Launch {
             None => {}
         }
         let verifying = channel.map(|channel| channel.serve(session.clone()));
-        if let Some(footer) = footer {
-            footer.serve(session.clone());
-        }
         proxy.serve(session.clone(), wiring.client.clone());
 
         // With an override the TUI runs without its daemon anyway, and would warn of that.
@@ -115,8 +117,10 @@ fn run_record(plan: &Plan, run_id: &str, trial: bool) -> RunRecord {
         trial,
         codex_version: plan.discovery.version.clone(),
         sign_in: plan.discovery.sign_in,
-        jev_version: access.as_ref().and_then(|access| access.version(&config.jev.model)),
-        question_version: QUESTION_VERSION,
+        jev_version: access.as_ref().and_then(|access| access.reach.pin(&config.jev.model)),
+        question_version: access
+            .as_ref()
+            .map_or(QuestionAsked::Ours(QUESTION_VERSION), |access| advice::question_asked(access.reach)),
         policy_version: POLICY_VERSION,
         price_date: PRICE_DATE,
         proof: plan.standing,

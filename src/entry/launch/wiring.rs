@@ -9,6 +9,7 @@ use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::Program;
 use crate::conversation::{Caller, JevVersions, Rules, Verification};
 use crate::entry::plan::{Plan, Preferences};
+use crate::jev::route::Reach;
 use crate::ledger::proof::Standing;
 use crate::platform::home::Scratch;
 use crate::platform::{http, token};
@@ -71,8 +72,9 @@ impl Wiring {
             prices: config.prices(),
             sign_in: plan.discovery.sign_in,
             jev: access.as_ref().map(|access| JevVersions {
-                pinned: access.version(&config.jev.model),
-                second_opinion: config.jev.shadow_model.as_ref().and_then(|version| access.version(version)),
+                reach: access.reach,
+                pinned: config.jev.model.clone(),
+                second_opinion: config.jev.shadow_model.clone().filter(|_| access.reach != Reach::ThroughService),
             }),
             shadow: plan.obstacles().shadow(),
             starts_in_public: plan.preferences.refusal.is_none(),

@@ -53,7 +53,7 @@ pub fn groups(summary: &Summary) -> Result<String> {
         &[
             ("mode", &|group| group.conditions.mode.to_string()),
             ("jev_version", &|group| cell(group.conditions.jev_version.as_ref())),
-            ("question_version", &|group| group.conditions.question_version.to_string()),
+            ("question_version", &|group| cell(group.conditions.question_version.our_version())),
             ("policy_version", &|group| group.conditions.policy_version.to_string()),
             ("price_date", &|group| group.conditions.price_date.to_string()),
             ("tasks", &|group| group.tally.tasks.to_string()),

@@ -6,6 +6,7 @@ use super::document::{Document, Figure};
 use super::spending;
 use crate::ledger::lines::quota;
 use crate::ledger::lines::words::{known, percent, ratio};
+use crate::ledger::records::QuestionAsked;
 use crate::ledger::sum::Sum;
 use crate::platform::text::{counted, joined};
 use crate::report::summary::{Summary, TaskGroup, TaskRate};
@@ -33,8 +34,12 @@ pub fn document(summary: &Summary) -> Document {
     for group in &summary.groups {
         let Conditions { mode, jev_version, question_version, policy_version, price_date } = &group.conditions;
         let jev = jev_version.as_deref().unwrap_or("Jev version UNKNOWN");
+        let question = match question_version {
+            QuestionAsked::Ours(version) => format!("question {version}"),
+            QuestionAsked::ByService => "the decider service's own question, with no confidence floor".into(),
+        };
         document.heading(format!(
-            "{} · {mode} · {jev} · question {question_version} · policy {policy_version} · prices of {price_date}",
+            "{} · {mode} · {jev} · {question} · policy {policy_version} · prices of {price_date}",
             counted(group.tally.tasks as usize, "task")
         ));
         document.figures(figures(group));

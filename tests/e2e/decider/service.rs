@@ -381,7 +381,9 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
         json!([null, null, {"score": 0.73, "partial": false, "pairs": [LUNA]}, null])
     );
     world.run(&["report", "last"]).says("the stretch before, on gpt-6-luna/medium, was rated 0.73");
-    world.run(&["report", "summary"]).says("gpt-6-luna/medium 1 0 0.73");
+    world.run(&["report", "summary"]).says("gpt-6-luna/medium 1 0 0.73").says("the decider service's own question");
+    let summary = world.run(&["report", "summary", "--json"]).json();
+    assert_eq!(summary["groups"][0].get("question_version"), Some(&Value::Null));
 
     world.configure(&format!("{settings}\njev.decider_auth_env = 'TEAM_KEY'"));
     world.set("TEAM_KEY", "wrong-team-key");

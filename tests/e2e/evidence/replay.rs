@@ -41,10 +41,12 @@ fn each_session_counts_once_and_a_loss_is_shown_as_one() {
         (&route(shadow, "as Jev would route")["switches"], &route(shadow, "as it ran")["switches"]),
         (&json!(2), &json!(0))
     );
-    assert!(
-        (route(logged, TERRA)["against_own_model"].as_f64().unwrap() + 0.875).abs() < 1e-9,
-        "Terra's prices are an eighth of Astra's"
-    );
+    let terra = route(logged, TERRA);
+    let [low, high] = ["low", "high"].map(|end| terra["cost_range_usd"][end].as_f64().unwrap());
+    let [cost, own] = [terra, route(logged, "your own model")].map(|route| route["cost_usd"].as_f64().unwrap());
+    assert!(low < high && (cost - (low + high) / 2.0).abs() < 1e-9, "{terra}");
+    assert!((terra["against_own_model"].as_f64().unwrap() - (cost / own - 1.0)).abs() < 1e-9);
+    assert!((low..=high).contains(&(own / 8.0)), "Terra's prices are an eighth of Astra's");
 
     let text = world
         .run(&["bench", "replay"])

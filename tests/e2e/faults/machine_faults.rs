@@ -166,6 +166,8 @@ fn the_hook_is_still_served_after_the_wrapper_ran_out_of_files() {
     use std::io::{Read, Write};
     use std::net::TcpStream;
 
+    use crate::privacy::access::{channel_request, stop};
+
     let world = World::new();
     let proxy = world.bare_proxy(&[]);
     let hook = proxy.arguments.split_once("stop-hook ").unwrap().1.split([' ', '"']);
@@ -177,8 +179,8 @@ fn the_hook_is_still_served_after_the_wrapper_ran_out_of_files() {
     drop(crowd);
 
     let mut stream = TcpStream::connect(hook[0]).unwrap();
-    writeln!(stream, "{}", json!({"secret": hook[1], "stop": {"turn_id": "t"}})).unwrap();
+    stream.write_all(channel_request(hook[1], "", stop()).as_bytes()).unwrap();
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();
-    assert!(reply.starts_with('{'), "{reply}");
+    assert!(reply.contains("systemMessage"), "{reply}");
 }

@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::bare_proxy::BareProxy;
 use crate::support::jev::JEV_KEY;
@@ -65,6 +65,17 @@ fn hook_of(proxy: &BareProxy) -> Vec<&str> {
     words.take(2).map(|word| word.trim_matches('\'')).collect()
 }
 
+pub fn stop() -> Value {
+    json!({"method": "tools/call", "params": {"name": "stop", "arguments": {"turn_id": "t"}}})
+}
+
+pub fn channel_request(secret: &str, headers: &str, mut message: Value) -> String {
+    message["jsonrpc"] = json!("2.0");
+    message["id"] = json!(1);
+    let length = message.to_string().len();
+    format!("POST /{secret} HTTP/1.1\r\nConnection: close\r\n{headers}Content-Length: {length}\r\n\r\n{message}")
+}
+
 /// Only root can become another user. Anyone else checks the half that admits.
 #[test]
 #[cfg(target_os = "linux")]
@@ -79,7 +90,7 @@ fn another_user_is_refused_though_they_have_read_the_secrets() {
     let base = proxy.url.split_once(host).unwrap().1;
     let us = rustix::process::geteuid();
     for (address, request) in [
-        (hook[0], format!("{}\n", json!({"secret": hook[1], "stop": {"turn_id": "t"}}))),
+        (hook[0], channel_request(hook[1], "", stop())),
         (host, format!("GET {base}/models HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n")),
     ] {
         let has_ipv6 = std::net::TcpListener::bind("[::1]:0").is_ok();
@@ -101,9 +112,29 @@ fn the_hook_answers_only_to_a_secret_of_its_own() {
     let world = World::new();
     let proxy = world.bare_proxy(&[]);
     let hook = hook_of(&proxy);
-    let stop = |secret: &str| exchange(hook[0], &format!("{}\n", json!({"secret": secret, "stop": {"turn_id": "t"}})));
-    assert_eq!([stop(""), stop(proxy.url.split('/').nth(3).unwrap())], ["", ""]);
-    assert!(stop(hook[1]).starts_with('{'));
+    let stop = |secret: &str| exchange(hook[0], &channel_request(secret, "", stop()));
+    for wrong in ["", proxy.url.split('/').nth(3).unwrap()] {
+        assert!(stop(wrong).starts_with("HTTP/1.1 404"));
+    }
+    assert!(stop(hook[1]).contains("systemMessage"));
+}
+
+#[test]
+fn the_channel_follows_the_mcp_specification() {
+    let world = World::new();
+    let proxy = world.bare_proxy(&[]);
+    let hook = hook_of(&proxy);
+    let send = |headers: &str, message| exchange(hook[0], &channel_request(hook[1], headers, message));
+    let reply = |message| serde_json::from_str::<Value>(send("", message).split_once("\r\n\r\n").unwrap().1).unwrap();
+    assert!(send("Origin: https://page.test\r\n", stop()).starts_with("HTTP/1.1 403"));
+    assert!(send("MCP-Protocol-Version: 1999-01-01\r\n", stop()).starts_with("HTTP/1.1 400"));
+    for (asked, agreed) in [("2025-06-18", "2025-06-18"), ("1999-01-01", "2025-11-25")] {
+        let greeting = reply(json!({"method": "initialize", "params": {"protocolVersion": asked}}));
+        assert_eq!(greeting["result"]["protocolVersion"], agreed);
+    }
+    assert_eq!(reply(json!({"method": "ping"}))["result"], json!({}));
+    assert_eq!(reply(json!({"method": "prompts/list"}))["error"]["code"], -32601);
+    assert_eq!(reply(json!({"method": "tools/call", "params": {"name": "other"}}))["error"]["code"], -32602);
 }
 
 #[test]

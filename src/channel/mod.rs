@@ -1,0 +1,58 @@
+//! The one loopback channel, an MCP server, by which the Stop hook and the TUI's footer reach the session.
+//!
+//! A caller can only say that a turn is ending, or learn the line to show. The secret is in Codex's
+//! arguments, and not in the environment or in a file, both of which the agent's sandbox can read.
+
+mod callers;
+mod server;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use tokio::task::JoinHandle;
+
+pub use self::callers::{FOOTER_COMMAND, HOOK_COMMAND, provide_footer, stop_hook};
+use crate::codex::hooks::Handler;
+use crate::codex::launch::overrides::Override;
+use crate::codex::status_line;
+use crate::platform::loopback::OwnListener;
+use crate::platform::system;
+use crate::platform::token::Token;
+use crate::session::Session;
+
+pub struct Channel {
+    listener: OwnListener,
+    secret: Token,
+}
+
+impl Channel {
+    pub async fn bind() -> Result<Self> {
+        let listener = OwnListener::bind().await.context("cannot listen on 127.0.0.1")?;
+        Ok(Self { listener, secret: Token::random() })
+    }
+
+    /// With no shell to run our command, Codex calls the server itself.
+    pub fn hook_handler(&self, avoids_shell: bool) -> Result<Handler> {
+        let (address, secret) = (self.listener.address().to_string(), self.secret.as_str());
+        if avoids_shell {
+            return Ok(Handler::Server { url: format!("http://{address}/{secret}") });
+        }
+        Ok(Handler::Command(system::command_line([own_path()?.as_str(), HOOK_COMMAND, &address, secret])?))
+    }
+
+    /// What makes Codex start the footer's provider.
+    pub fn footer_overrides(&self) -> Result<Vec<Override>> {
+        let address = self.listener.address().to_string();
+        Ok(status_line::inject(&own_path()?, &[FOOTER_COMMAND, &address, self.secret.as_str()]))
+    }
+
+    /// Aborting the task cancels any verification under way.
+    pub fn serve(self, session: Arc<Session>) -> JoinHandle<()> {
+        tokio::spawn(server::serve(self.listener, self.secret, session))
+    }
+}
+
+fn own_path() -> Result<String> {
+    let program = std::env::current_exe()?;
+    Ok(program.to_str().context("the path of route-codex is not UTF-8")?.to_owned())
+}
