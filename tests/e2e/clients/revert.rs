@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::support::client::Client;
-use crate::support::openai::{run, say};
+use crate::support::openai::{run, say, script};
 use crate::support::world::World;
 
 /// Two turns of two calls each, of which the second is taken back.
@@ -40,7 +40,9 @@ fn a_failed_command_reaches_jev_and_the_judge() {
     let world = World::new();
     let mut client = Client::of(&world);
     let thread = reverted_thread(&world, &mut client);
-    world.openai.script([run("touch made; exit 7"), run("true"), say("Three.")]);
+    // Only the log tells how this command fared.
+    let hiding = script("text((await tools.exec_command({cmd: 'touch made; exit 7', login: false})).output)");
+    world.openai.script([hiding, run("true"), say("Three.")]);
     client.turn(&thread, "third", json!({}));
     client.close();
 
