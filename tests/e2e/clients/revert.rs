@@ -46,8 +46,8 @@ fn a_failed_command_reaches_jev_and_the_judge() {
     client.turn(&thread, "third", json!({}));
     client.close();
 
-    let state = world.jev.asked().pop().unwrap().body["state"].to_string();
-    assert!(state.contains(r#""status":"failed""#), "{state}");
+    let rounds = world.jev.asked().pop().unwrap().body["state"]["visible_conversation"].clone();
+    assert_eq!(rounds[2]["steps"][0][0]["status"], "failed", "{rounds}");
     let judged = world.openai.calls(|call| call.mentions("exit 7") && call.items("custom_tool_call").count() == 0);
     assert_eq!(judged.len(), 1);
 }
