@@ -94,7 +94,7 @@ impl Projects {
         };
         let approved_plan = last_words.and_then(|said| self.approved_plan(said.whole().as_text()?));
         let model = project_model(&self.codex_home, &folder);
-        (Project { folder, checks, approved_plan, model, settings }, notice)
+        (Project { folder, checks, approved_plan, model, settings, has_unverified_work: false }, notice)
     }
 
     /// A plan that was accepted with a cleared context comes as the path of a file in Codex's home.

@@ -18,7 +18,7 @@ mod threads;
 use std::time::Duration;
 
 fn main() {
-    let sections: [(&str, fn()); 16] = [
+    let sections: [(&str, fn()); 17] = [
         ("http", relay::http),
         ("websocket", relay::websocket),
         ("growth", relay::growth),
@@ -29,6 +29,7 @@ fn main() {
         ("wait", processes::wait_for_jev),
         ("start", processes::whole_process),
         ("snapshot", snapshot::first_call),
+        ("undo", snapshot::undo),
         ("decider", processes::decider),
         ("overload", decider_limits::overload),
         ("body", decider_limits::largest_body),

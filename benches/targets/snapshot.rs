@@ -1,8 +1,9 @@
-//! What the size of a repository adds to the wait for a task's first call.
+//! What the size of a repository adds to the wait for a task's first call, and to an undo.
 
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use crate::support::openai::run;
 use crate::support::world::{Ran, World};
 use crate::{side_by_side, verdict};
 
@@ -49,4 +50,43 @@ fn timed_to_first_call(world: &World) -> impl Fn(Start) -> Duration {
         start(world, &["exec", "hi"]).succeeded();
         arrivals.try_iter().min().unwrap() - started
     }
+}
+
+pub fn undo() {
+    const TASKS: usize = 100;
+    const EDITED: usize = 10;
+    let world = World::new();
+    let source = include_str!("../../src/conversation/call.rs");
+    for number in 0..FILES {
+        let text = if number < TASKS * EDITED { &source[source.floor_char_boundary(number * 10)..] } else { "" };
+        world.write(&format!("project/{}/{number}.txt", number / 100), format!("File {number}.\n{text}"));
+    }
+    world.shell("git add . && git -c gc.auto=0 commit -qm files && git gc -q");
+
+    let mut changed_bytes = 0;
+    for task in 0..TASKS {
+        let files: Vec<_> =
+            (task * EDITED..).take(EDITED).map(|number| format!("{}/{number}.txt", number / 100)).collect();
+        world.openai.script([run(&format!("sed -i 1s/File/Edited/ {}", files.join(" ")))]);
+        world.run(&["--no-verify", "exec", "edit"]).succeeded();
+        changed_bytes += files.iter().map(|file| world.read(&format!("project/{file}")).len()).sum::<usize>();
+    }
+    let stored: f64 = world.shell("du -sB1 ../ours/checkpoints | cut -f1").trim().parse().unwrap();
+    let detail = format!("{stored} and {changed_bytes} bytes");
+    verdict(
+        "a hundred tasks' checkpoints, against the files that they changed",
+        stored / changed_bytes as f64,
+        3.0,
+        &detail,
+    );
+
+    let sides = [("route-codex undo --yes", "route-codex redo --yes"), ("git status", "true")];
+    let [undo, status] = side_by_side(21, sides, |(timed, afterwards)| {
+        let started = Instant::now();
+        world.shell(timed);
+        let taken = started.elapsed();
+        world.shell(afterwards);
+        taken
+    });
+    verdict("undo of ten files, against git status", undo / status, 2.0, &format!("{undo:.0} ms and {status:.0} ms"));
 }

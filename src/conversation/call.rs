@@ -162,12 +162,14 @@ impl Conversation {
     }
 
     fn open_task(&mut self, place: &Place, context: &mut Context<'_>) -> TaskId {
-        // What that tool has written since the last call is not the user's.
+        // That tool may have written since the last call.
         if self.is_a_subagent_in_a_tool()
             && let Some(earlier) = &mut self.task
         {
-            earlier.note_work(1, context.now);
+            earlier.note_work(1);
         }
+        let is_first = self.task.is_none();
+        self.abandon_turn(context);
         let carried = self.task.take().map(|earlier| earlier.close(context)).unwrap_or_default();
         let folder = self.client.as_ref().map(|client| client.folder.as_path());
         let task = self.task.insert(Task::open(place.envelope.turn.clone(), folder, carried, context)).id;
@@ -176,6 +178,7 @@ impl Conversation {
         let last_words = if place.is_turn() { transcript.request().last().cloned() } else { None };
         context.emit(Effect::ReadProject {
             task,
+            thread: (is_first && transcript.has_output()).then(|| self.root.clone()),
             folders: or_clients(transcript.folders(), self.client.as_ref()),
             last_words,
         });
@@ -195,7 +198,7 @@ impl Conversation {
             thread.transcript.extend_request(&plan);
         }
         let surroundings = self.threads.get(&self.root).map(|thread| thread.transcript.surroundings());
-        task.start(project.clone(), surroundings.unwrap_or_default().writable_roots(), off, context);
+        task.start(project.clone(), &self.root, surroundings.unwrap_or_default().writable_roots(), off, context);
         self.heed_client(&project, context);
         self.policy = layered(&context.rules.policy, &project.settings).into();
         self.decide_waiting_calls(context);
@@ -235,12 +238,22 @@ impl Conversation {
         context.emit(Effect::Order { call: id, order: Order::Send(dispatch.into()) });
     }
 
-    pub(super) fn log_read(&mut self, id: &str, statuses: Vec<(OutputKey, ToolStatus)>, turn_is_over: bool) {
+    pub(super) fn log_read(
+        &mut self,
+        id: &str,
+        statuses: Vec<(OutputKey, ToolStatus)>,
+        turn_is_over: bool,
+        context: &mut Context<'_>,
+    ) {
         let Some(thread) = self.threads.get_mut(id) else { return };
         thread.transcript.note_logged(statuses);
         // Nothing on the wire tells a sub-agent that the user interrupted, or that gave up, from one that will call again.
         if turn_is_over && id != self.root {
             thread.activity = Activity::Idle;
+        }
+        // With a call under way, the log has yet to hear of the turn that it serves.
+        if turn_is_over && id == self.root && !self.calls.values().any(Call::is_work) {
+            self.turn_ended(context);
         }
     }
 
@@ -313,7 +326,7 @@ impl Conversation {
             && place.is_work()
             && (task.id == place.task || !place.is_turn())
         {
-            task.note_work(call.tool_calls, context.now);
+            task.note_work(call.tool_calls);
         }
         // Unless the user has spoken by the next call, Codex gave up on a stalled stream.
         if let (CallStatus::Cancelled, Activity::Calling(unfinished)) = (call.status, &mut thread.activity) {

@@ -169,7 +169,7 @@ impl Conversation {
             record.switched = thread.current.as_ref().is_some_and(|current| *current != route.pair);
             record.tool_results = thread.transcript.answered_tool_calls() as u32;
         }
-        let snapshot = if place.is_turn() { self.task.as_ref().and_then(|task| task.work().snapshot()) } else { None };
+        let snapshot = self.task.as_mut().filter(|_| place.is_work()).and_then(|task| task.go_to_work(context));
         let dispatch = Dispatch { number: *number, record, edit: edit.clone(), excluded, snapshot };
         context.emit(Effect::Order { call: id, order: Order::Send(dispatch.into()) });
         self.calls.insert(id, Call::Sent(sent));

@@ -17,7 +17,9 @@ impl Conversation {
             Event::ItemFinished { call, item } => self.item_finished(call, item, context),
             Event::CallEnded { call, ending } => self.call_ended(call, *ending, context),
             Event::CallDropped { call } => drop(self.calls.remove(&call)),
-            Event::LogRead { thread, statuses, turn_is_over } => self.log_read(&thread, statuses, turn_is_over),
+            Event::LogRead { thread, statuses, turn_is_over } => {
+                self.log_read(&thread, statuses, turn_is_over, context)
+            }
             Event::SpendingRead(spending) => self.spending = spending,
             // decision.rs
             Event::JevAnswered { question, consultation } => self.jev_answered(question, consultation, context),
@@ -26,6 +28,10 @@ impl Conversation {
             Event::ToolsRunning { thread, off } => self.ask_ahead(&thread, off, context),
             // turn_end.rs
             Event::TurnStopped { stop, off } => self.turn_stopped(stop, off, context),
+            Event::TurnCompleted { turn } if self.task_of_turn(&turn).is_some() => self.turn_ended(context),
+            Event::TurnCompleted { .. } => {}
+            Event::RunEnded => self.abandon_turn(context),
+            Event::CheckpointClosed { task, closed } => self.checkpoint_closed(task, closed, context),
             Event::VerificationReturned { job, outcome } => self.verification_returned(*job, outcome, context),
         }
     }

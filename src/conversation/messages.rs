@@ -33,7 +33,7 @@ pub struct TaskId(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct QuestionId(pub u32);
 
-/// Named for the task that took it. Later tasks go on with it until its changes have been verified.
+/// Named for the task that took it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct SnapshotId(pub u32);
 
@@ -94,6 +94,16 @@ pub enum Event<'a> {
         stop: Stop,
         off: bool,
     },
+    /// Codex has told its client so.
+    TurnCompleted {
+        turn: String,
+    },
+    /// Codex has exited.
+    RunEnded,
+    CheckpointClosed {
+        task: TaskId,
+        closed: Closed,
+    },
     VerificationReturned {
         job: Box<Job>,
         outcome: Outcome,
@@ -104,6 +114,8 @@ pub enum Effect {
     /// Answered by `ProjectRead`. The folders are all that the thread has worked in, in order.
     ReadProject {
         task: TaskId,
+        /// Named if it came to us with a history.
+        thread: Option<String>,
         folders: Vec<PathBuf>,
         last_words: Option<Said>,
     },
@@ -125,6 +137,10 @@ pub enum Effect {
         thread: String,
     },
     Snapshot(SnapshotJob),
+    /// Answered by `CheckpointClosed`.
+    CloseCheckpoint(Closing),
+    /// No hook fires when a turn is interrupted or fails. Answered by `LogRead`, for as long as the task is at work.
+    WatchLogs(TaskId),
     Hook(HookStep),
     Record(Box<Record>),
     /// For the user's eyes, with the attempt that was just recorded.
@@ -186,6 +202,8 @@ pub struct Project {
     pub model: ModelSettings,
     /// From its own files, outermost first.
     pub settings: Vec<Settings>,
+    /// Whether the checkpoints hold work of this thread's that was never verified, as after a resume.
+    pub has_unverified_work: bool,
 }
 
 /// Has a conversation been anywhere that `privacy.deny` names?
@@ -261,16 +279,33 @@ pub struct Fault {
 pub enum SnapshotJob {
     Take {
         id: SnapshotId,
+        /// As reports and Codex name them.
+        task: String,
+        thread: String,
         folder: PathBuf,
         /// Where else the session may write.
         writable: Vec<PathBuf>,
     },
-    /// What changed after this time is the user's work, and so part of the start.
-    AcceptChanges {
-        id: SnapshotId,
-        since: Timestamp,
-    },
     Discard(SnapshotId),
+}
+
+/// A turn is over, and its checkpoint is to be closed.
+#[derive(Debug, PartialEq)]
+pub struct Closing {
+    pub task: TaskId,
+    pub snapshot: SnapshotId,
+    /// The other threads that have had a part in it.
+    pub subagents: Vec<String>,
+    /// Otherwise the user may have edited files since.
+    pub end_was_seen: bool,
+    /// Whether the thread's next verification has to take it in.
+    pub owes_a_verdict: bool,
+}
+
+#[derive(Default)]
+pub struct Closed {
+    pub files: Vec<String>,
+    pub notice: Option<String>,
 }
 
 pub enum HookStep {
@@ -309,8 +344,7 @@ pub struct Job {
     /// The threads that have had a part in it since.
     pub subagents: Vec<String>,
     pub surroundings: Surroundings,
-    /// Codex's log of the thread.
-    pub log: Option<PathBuf>,
+    pub thread: String,
 }
 
 pub struct Outcome {
@@ -326,4 +360,5 @@ pub struct Finding {
     /// What the agent is told, if it is sent back.
     pub facts: String,
     pub last_lines: LastLines,
+    pub files: Vec<String>,
 }

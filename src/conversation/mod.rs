@@ -4,6 +4,7 @@
 pub mod advice;
 mod billing;
 mod call;
+mod checkpoint;
 mod client;
 mod context;
 mod decision;
@@ -31,8 +32,8 @@ mod turn_end;
 #[cfg(test)]
 pub use messages::Trail;
 pub use messages::{
-    Bearings, CallId, Caller, ClientThread, Dispatch, Effect, Ending, Event, Finding, HookStep, Incoming, Inspection,
-    Job, Order, Outcome, Project, SnapshotId, SnapshotJob, Switches, TaskId,
+    Bearings, CallId, Caller, ClientThread, Closed, Closing, Dispatch, Effect, Ending, Event, Finding, HookStep,
+    Incoming, Inspection, Job, Order, Outcome, Project, SnapshotId, SnapshotJob, Switches, TaskId,
 };
 pub use registry::{ConversationId, Conversations};
 pub use rules::{JevVersions, Rules, Verification};

@@ -128,6 +128,14 @@ impl Conversations {
         self.open.iter().find(|(_, conversation)| wanted(conversation)).map(|(id, _)| id.clone())
     }
 
+    pub fn logs_to_watch(&self, id: &ConversationId, task: TaskId) -> Option<Vec<String>> {
+        self.open.get(id)?.logs_to_watch(task)
+    }
+
+    pub fn ids(&self) -> Vec<ConversationId> {
+        self.open.keys().cloned().collect()
+    }
+
     pub fn subagents_at_work(&self, id: &ConversationId) -> Vec<String> {
         self.open.get(id).into_iter().flat_map(Conversation::subagents_at_work).cloned().collect()
     }
@@ -244,5 +252,6 @@ impl Conversations {
 
 fn let_go(mut conversation: Conversation, context: &mut Context<'_>) {
     conversation.record_early_calls(None, context);
+    conversation.abandon_turn(context);
     conversation.end(context);
 }

@@ -37,6 +37,7 @@ pub struct Rules {
     pub cannot_check_work: bool,
     /// The pairs for a task's calls, in order and over again, with no Jev. Empty to route as usual.
     pub forced_route: Vec<Pair>,
+    pub keeps_checkpoints: bool,
     pub verification: Verification,
 }
 

@@ -115,7 +115,7 @@ impl Conversation {
 
     pub fn end(self, context: &mut Context<'_>) {
         if let Some(task) = self.task {
-            task.close(context).discard(context);
+            task.close(context);
         }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::context::Context;
 use super::messages::{Effect, Project, SnapshotId, SnapshotJob, TaskId};
@@ -15,8 +15,8 @@ use crate::routing::Policy;
 use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
 use crate::terms::{Attempt, CallKind, CallStatus, Cause, Check, Limit, Pair, Reason, Takeover, Unverified, Verdict};
 
-/// Nothing tells us when an interrupted tool stopped, so it is given this long to do its writing.
-const TOOL_GRACE: SignedDuration = SignedDuration::from_secs(3);
+/// More would swell every record of the task.
+const MOST_FILES_NAMED: usize = 1_000;
 const TIMEOUTS_UNTIL_DOWN: u8 = 3;
 
 pub struct Task {
@@ -29,6 +29,9 @@ pub struct Task {
     has_inherited_work: bool,
     /// In this task itself, whatever it inherited.
     used_tools: bool,
+    snapshot: Option<SnapshotId>,
+    /// From its first call until its checkpoint is closed, and again if the turn goes on after that.
+    is_at_work: bool,
     jev: JevHealth,
     completed_calls: usize,
     started_at: Timestamp,
@@ -44,6 +47,7 @@ struct History {
     corrections: u32,
     takeover: Option<Takeover>,
     limit: Option<Limit>,
+    files: Vec<String>,
 }
 
 /// What there is to verify. If it never is, the thread's next task takes it on.
@@ -52,8 +56,6 @@ pub struct Work {
     pub start: Option<Start>,
     pub left_host: bool,
     pub used_tools: bool,
-    /// A file that changed later than this was not changed by the agent.
-    until: Option<Timestamp>,
 }
 
 /// Fixed when the work starts, so that the agent cannot change its own examination.
@@ -63,7 +65,6 @@ pub struct Start {
     pub folder: PathBuf,
     /// The user's and the project's. Absent if the project's cannot be read.
     pub checks: Option<Vec<Check>>,
-    pub snapshot: Option<SnapshotId>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,6 +89,8 @@ impl Task {
             stage,
             has_inherited_work: carried.used_tools,
             used_tools: false,
+            snapshot: None,
+            is_at_work: false,
             work: carried,
             jev: JevHealth::Reachable { timeouts_in_a_row: 0 },
             completed_calls: 0,
@@ -100,24 +103,59 @@ impl Task {
     }
 
     /// Preparing → Working.
-    pub fn start(&mut self, project: Project, writable: Vec<PathBuf>, off: bool, context: &mut Context<'_>) {
+    pub fn start(
+        &mut self,
+        project: Project,
+        thread: &str,
+        writable: Vec<PathBuf>,
+        off: bool,
+        context: &mut Context<'_>,
+    ) {
         self.stage = Stage::Working { ran_on: BTreeSet::new(), standing: Standing::UNFINISHED };
-        if let Some(carried) = &self.work.start {
-            if let Some((id, since)) = carried.snapshot.zip(self.work.until) {
-                context.emit(Effect::Snapshot(SnapshotJob::AcceptChanges { id, since }));
-            }
-            return;
+        if project.has_unverified_work {
+            self.has_inherited_work = true;
+            self.work = Work { left_host: true, used_tools: true, ..self.work.clone() };
         }
         let rules = &context.rules.verification;
         let checks = project.checks.map(|theirs| [rules.configured_checks.clone(), theirs].concat());
-        let may_be_verified = rules.may_route || checks.as_ref().is_some_and(|checks| !checks.is_empty());
-        let is_wanted =
+        let start = match self.work.start.take() {
+            Some(carried) if carried.folder == project.folder => carried,
+            carried => {
+                Start { time: carried.map_or(context.now, |carried| carried.time), folder: project.folder, checks }
+            }
+        };
+        let may_be_verified = rules.may_route || start.checks.as_ref().is_some_and(|checks| !checks.is_empty());
+        let is_for_the_judge =
             rules.is_enabled(context.rules.always_off) && (rules.is_demanded() || (may_be_verified && !off));
-        let snapshot = is_wanted.then_some(SnapshotId(self.id.0));
-        if let Some(id) = snapshot {
-            context.emit(Effect::Snapshot(SnapshotJob::Take { id, folder: project.folder.clone(), writable }));
+        if is_for_the_judge || (context.rules.keeps_checkpoints && !off) {
+            let (id, task, folder) = (SnapshotId(self.id.0), self.record(context).id, start.folder.clone());
+            self.snapshot = Some(id);
+            context.emit(Effect::Snapshot(SnapshotJob::Take { id, task, thread: thread.into(), folder, writable }));
+            self.go_to_work(context);
         }
-        self.work.start = Some(Start { time: context.now, folder: project.folder, checks, snapshot });
+        self.work.start = Some(start);
+    }
+
+    /// A call of the agent's or of a sub-agent's goes out. Gives the snapshot that its tools have to wait for.
+    pub fn go_to_work(&mut self, context: &mut Context<'_>) -> Option<SnapshotId> {
+        let snapshot = self.snapshot?;
+        if !std::mem::replace(&mut self.is_at_work, true) && !context.rules.interface.is_batch() {
+            context.emit(Effect::WatchLogs(self.id));
+        }
+        Some(snapshot)
+    }
+
+    /// Gives its snapshot and its start, if its checkpoint has yet to be closed.
+    pub fn stop_working(&mut self) -> Option<(SnapshotId, Timestamp)> {
+        std::mem::take(&mut self.is_at_work).then_some((self.snapshot?, self.started_at))
+    }
+
+    pub fn note_files(&mut self, mut files: Vec<String>, context: &mut Context<'_>) {
+        files.truncate(MOST_FILES_NAMED);
+        if files != self.history.files {
+            self.history.files = files;
+            self.save(context);
+        }
     }
 
     /// Any stage → Working. New words from the user start the count of corrections afresh.
@@ -174,10 +212,9 @@ impl Task {
     }
 
     /// A call by the agent or a sub-agent has ended.
-    pub fn note_work(&mut self, tool_calls: u32, now: Timestamp) {
+    pub fn note_work(&mut self, tool_calls: u32) {
         self.used_tools |= tool_calls > 0;
         self.work.used_tools |= self.used_tools;
-        self.work.until = Some(if tool_calls > 0 { now + TOOL_GRACE } else { now });
     }
 
     /// The upstream had taken that call on.
@@ -267,11 +304,10 @@ impl Task {
     /// Ends the task for good, and gives any work that is still to be verified.
     pub fn close(self, context: &mut Context<'_>) -> Work {
         context.record(Record::TaskClosed(self.id.0));
-        if self.has_unverified_work() {
-            return self.work;
+        if let Some(id) = self.snapshot {
+            context.emit(Effect::Snapshot(SnapshotJob::Discard(id)));
         }
-        self.work.discard(context);
-        Work::default()
+        if self.has_unverified_work() { self.work } else { Work::default() }
     }
 
     /// Takes in how a question fared. A third timeout in a row counts as Jev being unreachable.
@@ -319,6 +355,21 @@ impl Task {
         }
     }
 
+    /// Whether work of its kind is, once there is any.
+    pub fn is_to_be_verified(&self, context: &Context<'_>) -> bool {
+        let rules = &context.rules.verification;
+        let has_checks = self.work.start.iter().flat_map(|start| &start.checks).any(|checks| !checks.is_empty());
+        rules.is_enabled(context.rules.always_off) && (rules.is_demanded() || self.work.left_host || has_checks)
+    }
+
+    pub fn is_at_work(&self) -> bool {
+        self.is_at_work
+    }
+
+    pub fn snapshot(&self) -> Option<SnapshotId> {
+        self.snapshot
+    }
+
     pub fn used_tools(&self) -> bool {
         self.used_tools
     }
@@ -358,18 +409,7 @@ impl Task {
             takeover: self.history.takeover,
             limit: self.history.limit,
             verifications: self.history.attempts.clone(),
-        }
-    }
-}
-
-impl Work {
-    pub fn snapshot(&self) -> Option<SnapshotId> {
-        self.start.as_ref()?.snapshot
-    }
-
-    pub fn discard(self, context: &mut Context<'_>) {
-        if let Some(id) = self.snapshot() {
-            context.emit(Effect::Snapshot(SnapshotJob::Discard(id)));
+            files: self.history.files.clone(),
         }
     }
 }

@@ -120,6 +120,17 @@ pub enum Call {
     },
 }
 
+impl Call {
+    pub fn is_work(&self) -> bool {
+        match self {
+            Self::AwaitingProject(place) | Self::AwaitingJev { place, .. } | Self::Sent(Sent { place, .. }) => {
+                place.is_work()
+            }
+            Self::Unread { .. } => false,
+        }
+    }
+}
+
 /// The pairs that could take a call, and those of them that Jev is shown.
 pub struct Offer {
     pub menu: Menu,

@@ -12,10 +12,10 @@ impl Conversation {
     pub(super) fn turn_stopped(&mut self, stop: Stop, off: bool, context: &mut Context<'_>) {
         let Some(task) = self.task_of_turn(&stop.turn_id) else { return };
         let id = task.id;
-        let job = self.job_for(task, stop, off, context);
+        let job = self.job_for(task, off, context);
         let Some(task) = self.task_mut(id) else { return };
         if task.finish_giving_up() {
-            return context.emit(Effect::Hook(HookStep::EndTurn(id)));
+            return self.answer_hook(HookStep::EndTurn(id), context);
         }
         let step = match job {
             Ok(job) => {
@@ -27,11 +27,18 @@ impl Conversation {
                 HookStep::EndTurn(id)
             }
         };
+        self.answer_hook(step, context);
+    }
+
+    fn answer_hook(&mut self, step: HookStep, context: &mut Context<'_>) {
+        if matches!(step, HookStep::EndTurn(_)) {
+            self.turn_ended(context);
+        }
         context.emit(Effect::Hook(step));
     }
 
     /// What is to be examined, or why nothing is.
-    fn job_for(&self, task: &Task, stop: Stop, off: bool, context: &Context<'_>) -> Result<Job, Unverified> {
+    fn job_for(&self, task: &Task, off: bool, context: &Context<'_>) -> Result<Job, Unverified> {
         let rules = &context.rules.verification;
         if !rules.is_enabled(off) {
             return Err(Unverified::Disabled);
@@ -54,7 +61,7 @@ impl Conversation {
         Ok(Job {
             task: task.id,
             folder: start.folder.clone(),
-            snapshot: start.snapshot,
+            snapshot: task.snapshot(),
             checks: [rules.flag_checks.clone(), configured].concat(),
             judge: if off { None } else { self.judge(context) },
             reuses_checks: false,
@@ -66,7 +73,7 @@ impl Conversation {
             began: start.time,
             subagents: self.subagents_since(start.time).cloned().collect(),
             surroundings: transcript.surroundings(),
-            log: stop.transcript_path,
+            thread: self.root.clone(),
         })
     }
 
@@ -108,7 +115,8 @@ impl Conversation {
                 );
                 HookStep::Verify(Job { judge, reuses_checks: true, ..job }.into())
             }
-            Ok(Finding { attempt, defect, facts, last_lines }) => {
+            Ok(Finding { attempt, defect, facts, last_lines, files }) => {
+                task.note_files(files, context);
                 let correction = task.conclude(attempt, defect, answer, policy.as_deref(), context);
                 context.emit(Effect::ShowLastLines(id, last_lines));
                 let takeover = task.escalation().takeover();
@@ -118,6 +126,6 @@ impl Conversation {
                 }
             }
         };
-        context.emit(Effect::Hook(step));
+        self.answer_hook(step, context);
     }
 }

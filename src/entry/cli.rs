@@ -8,6 +8,8 @@ use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 use super::commands::evidence_cli::{Bench, CodexFlags, ProveArguments};
 use super::commands::reports::ReportArguments;
 use super::commands::tune::TuneArguments;
+use crate::entry::commands::diff::DiffArguments;
+use crate::entry::commands::undo::UndoArguments;
 use crate::jev::route::Provider;
 use crate::terms::Pair;
 
@@ -29,6 +31,7 @@ Flags, before any of Codex's; or variables, as in ROUTE_CODEX_NO_VERIFY=1:
 Commands:
   status, tune       What a run would do now; what your settings should be
   report             last | ID | list | summary | prune
+  diff, undo, redo   See what a task changed; take it back; bring it back
   off, on            Stop and resume routing, also in running sessions
   pin [PAIR], unpin  In the TUI, after `!`: hold this run on one pair
   prove, bench       Test switching on your account; estimate, measure savings
@@ -116,6 +119,16 @@ pub enum Command {
     Tune(TuneArguments),
     /// Show what was chosen and why, whether it worked, and what it cost
     Report(ReportArguments),
+    /// Print what a task changed, as a patch that `git apply` takes
+    Diff(DiffArguments),
+    /// Put back the files that a task changed; says what it will do, and asks
+    Undo(UndoArguments),
+    /// Take the last undo in this project back
+    Redo {
+        /// Go ahead without asking
+        #[arg(long, short)]
+        yes: bool,
+    },
     /// Stop routing, also in running sessions
     Off,
     /// Resume routing

@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use jiff::SignedDuration;
+use bytesize::ByteSize;
+use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
@@ -16,6 +17,7 @@ use crate::platform::home::Home;
 use crate::platform::http::Environment;
 use crate::routing::settings::{BudgetTable, RoutingTable, Settings, checked, pair_or_off};
 use crate::routing::{MOST_CORRECTIONS, Policy, deny};
+use crate::snapshot::checkpoints::Retention;
 use crate::terms::prices::{Price, Prices};
 use crate::terms::{Check, Effort, Pair};
 
@@ -30,6 +32,7 @@ pub struct Config {
     pub verify: Verify,
     pub privacy: Privacy,
     pub tui: Tui,
+    pub checkpoints: CheckpointLimits,
     prices: BTreeMap<String, Price>,
 }
 
@@ -74,6 +77,28 @@ pub struct Privacy {
 #[serde(default, deny_unknown_fields)]
 pub struct Tui {
     pub footer: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CheckpointLimits {
+    #[serde(deserialize_with = "age_or_off")]
+    keep: Option<SignedDuration>,
+    #[serde(deserialize_with = "size")]
+    max_size: ByteSize,
+}
+
+impl CheckpointLimits {
+    /// `None` if none are to be kept.
+    pub fn retention(&self) -> Option<Retention> {
+        Some(Retention { age: self.keep?, bytes: self.max_size.0 })
+    }
+}
+
+impl Default for CheckpointLimits {
+    fn default() -> Self {
+        Self { keep: Some(SignedDuration::from_hours(14 * 24)), max_size: ByteSize::gb(1) }
+    }
 }
 
 impl Default for Tui {
@@ -186,6 +211,22 @@ fn time_limit<'de, D: Deserializer<'de>>(source: D) -> Result<Duration, D::Error
         limit
             .map(SignedDuration::unsigned_abs)
             .ok_or(anyhow!("write seconds, or a time such as \"10m\", of at most 4 hours"))
+    })
+}
+
+fn age_or_off<'de, D: Deserializer<'de>>(source: D) -> Result<Option<SignedDuration>, D::Error> {
+    checked(source, |text: String| {
+        let text = text.trim().to_lowercase();
+        let age = text.parse::<Span>().ok().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours()).ok());
+        ensure!(text == "off" || age.is_some_and(|age| age.is_positive()), "write an age such as \"14d\", or \"off\"");
+        Ok(age)
+    })
+}
+
+fn size<'de, D: Deserializer<'de>>(source: D) -> Result<ByteSize, D::Error> {
+    checked(source, |text: String| {
+        let size = text.trim().parse().ok().filter(|size: &ByteSize| size.0 > 0);
+        size.ok_or(anyhow!("write a size such as \"500MB\"; to keep none, set checkpoints.keep to \"off\""))
     })
 }
 

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use self::cli::{Cli, Command, Decider};
-use self::commands::{completions, control, evidence, reports, setup, status, tune};
+use self::commands::{completions, control, diff, evidence, reports, setup, status, tune, undo};
 use self::config::Misconfigured;
 use self::launch::run;
 use self::plan::Plan;
@@ -63,6 +63,9 @@ fn dispatch(cli: Cli) -> Result<u8> {
         };
         let home = Home::locate;
         match command {
+            Command::Diff(arguments) => diff::diff(&home()?, arguments).await,
+            Command::Undo(arguments) => undo::undo(&home()?, arguments),
+            Command::Redo { yes } => undo::redo(&home()?, yes),
             Command::Off => control::switch_off(&home()?),
             Command::On => control::switch_on(&home()?),
             Command::Pin { pair } => control::pin(&home()?, pair),

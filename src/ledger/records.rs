@@ -109,6 +109,9 @@ pub struct TaskRecord {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<Limit>,
     pub verifications: Vec<Attempt>,
+    /// The first thousand that it changed, from its project's root.
+    #[serde(default)]
+    pub files: Vec<String>,
 }
 
 impl TaskRecord {

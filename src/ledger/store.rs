@@ -32,7 +32,8 @@ pub struct Store {
 
 #[derive(Default)]
 pub struct Pruned {
-    pub deleted: usize,
+    /// The runs' ids.
+    pub deleted: Vec<String>,
     pub still_going: usize,
 }
 
@@ -160,7 +161,7 @@ impl Store {
         if !ended.is_empty() {
             self.connection.execute_batch("VACUUM")?;
         }
-        Ok(Pruned { deleted: ended.len(), still_going: going.len() })
+        Ok(Pruned { deleted: ended.into_iter().cloned().collect(), still_going: going.len() })
     }
 }
 

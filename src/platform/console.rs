@@ -2,8 +2,10 @@
 
 use std::fmt::Display;
 use std::io::{self, BufRead, IsTerminal, Write};
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use anstream::AutoStream;
 use anyhow::{Context, Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -11,11 +13,36 @@ use super::text;
 
 /// Writes to stdout. A reader that has gone away is no error.
 pub fn out(content: impl Display) -> Result<()> {
-    let mut stdout = anstream::stdout().lock();
-    match write!(stdout, "{content}").and_then(|()| stdout.flush()) {
+    write_all(anstream::stdout().lock(), content.to_string().as_bytes())
+}
+
+/// The same, with nothing taken out.
+pub fn bytes(content: &[u8]) -> Result<()> {
+    write_all(io::stdout().lock(), content)
+}
+
+fn write_all(mut stream: impl Write, content: &[u8]) -> Result<()> {
+    match stream.write_all(content).and_then(|()| stream.flush()) {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         written => written.context("cannot write to stdout"),
     }
+}
+
+pub fn is_a_terminal() -> bool {
+    io::stdout().is_terminal()
+}
+
+/// Through the user's pager, as git does it, or directly if there is none.
+pub fn page(text: &str) -> Result<()> {
+    let words = shlex::split(&std::env::var("PAGER").unwrap_or("less".into())).unwrap_or_default();
+    let Some((program, arguments)) = words.split_first() else { return out(text) };
+    let options = std::env::var_os("LESS").unwrap_or("FRX".into());
+    let started = Command::new(program).args(arguments).env("LESS", options).stdin(Stdio::piped()).spawn();
+    let Ok(mut pager) = started else { return out(text) };
+    let input: Box<dyn Write> = Box::new(pager.stdin.take().context("the pager has no input")?);
+    write_all(AutoStream::new(input, AutoStream::choice(&io::stdout())), text.as_bytes())?;
+    pager.wait()?;
+    Ok(())
 }
 
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
@@ -36,6 +63,10 @@ pub fn say(message: impl Display) {
 /// Asks before money is spent, unless the user has agreed beforehand.
 pub fn confirm_spending(what: impl Display, agreed: bool) -> Result<()> {
     say(what);
+    confirm(agreed, "nothing was spent")
+}
+
+pub fn confirm(agreed: bool, otherwise: &str) -> Result<()> {
     if agreed {
         return Ok(());
     }
@@ -45,7 +76,7 @@ pub fn confirm_spending(what: impl Display, agreed: bool) -> Result<()> {
     err("Go ahead? [y/N] ");
     let answer = io::stdin().lock().lines().next().transpose()?.unwrap_or_default();
     if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-        bail!("stopped; nothing was spent");
+        bail!("stopped; {otherwise}");
     }
     Ok(())
 }

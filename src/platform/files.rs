@@ -11,8 +11,7 @@ use serde::de::DeserializeOwned;
 
 use super::os::disk;
 pub use super::os::disk::{
-    append_private, create_link, create_private_dir, is_executable, is_same_file, make_executable, open_folder_lock,
-    open_lock,
+    append_private, create_link, create_private_dir, is_same_file, mode, open_folder_lock, open_lock, set_mode,
 };
 
 pub const TEXT_LIMIT: u64 = 1 << 20;
@@ -118,6 +117,18 @@ pub fn remove(path: &Path) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         removed => removed.with_context(|| format!("cannot remove {}", path.display())),
     }
+}
+
+/// Removes a folder of ours as far as it can, also where a program has made a part of it read-only.
+pub fn remove_folder(path: &Path) {
+    if std::fs::remove_dir_all(path).is_ok() || !path.symlink_metadata().is_ok_and(|found| found.is_dir()) {
+        return;
+    }
+    let _ = set_mode(path, 0o700);
+    for inner in path.read_dir().into_iter().flatten().flatten() {
+        remove_folder(&inner.path());
+    }
+    let _ = std::fs::remove_dir_all(path);
 }
 
 pub trait RealPath {

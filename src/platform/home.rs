@@ -59,6 +59,10 @@ impl Home {
         self.data.join("private-threads")
     }
 
+    pub fn checkpoints(&self) -> PathBuf {
+        self.data.join("checkpoints")
+    }
+
     pub fn proofs(&self) -> PathBuf {
         self.data.join("proofs")
     }
@@ -102,7 +106,7 @@ impl Scratch {
             all.lock()?;
             for folder in fs::read_dir(parent)?.flatten() {
                 if files::open_folder_lock(&folder.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
-                    let _ = fs::remove_dir_all(folder.path());
+                    files::remove_folder(&folder.path());
                 }
             }
             files::create_private_dir(&path)?;
@@ -127,6 +131,6 @@ impl Scratch {
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let _ = fs::remove_dir_all(&self.path);
+        files::remove_folder(&self.path);
     }
 }

@@ -334,6 +334,10 @@ impl Transcript {
         })
     }
 
+    pub fn has_a_log(&self) -> bool {
+        self.logged.is_some()
+    }
+
     pub fn has_output(&self) -> bool {
         self.items().any(|item| item.output_key().is_some() || *item == Item::Compaction)
     }

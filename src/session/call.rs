@@ -167,7 +167,7 @@ impl Call {
         if let (Some(snapshot), EventKind::ItemDone(json)) = (self.snapshot, &event.kind)
             && items::may_change_files(json)
         {
-            self.session.services().verifier.snapshot_taken(snapshot).await;
+            self.session.services().verifier.before_tool(snapshot).await;
             self.snapshot = None;
         }
         let Some(tap) = &mut self.tap else { return Then::Forward };

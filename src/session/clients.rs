@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::driver::{OpenThread, Session};
 use crate::codex::upstream::Upstream;
 use crate::codex::wire::request::{Envelope, ThreadSource};
-use crate::conversation::{ClientThread, ConversationId};
+use crate::conversation::{ClientThread, ConversationId, Event};
 use crate::ledger::lines::turn::Sequel;
 use crate::ledger::turn_log::TurnResult;
 
@@ -42,9 +42,11 @@ impl Session {
     }
 
     /// The turn's conclusion, in a line and as data. A sub-agent's turn has none.
-    pub fn turn_completed(&self, thread: &str, turn: &str) -> Option<(String, TurnResult)> {
+    pub fn turn_completed(self: &Arc<Self>, thread: &str, turn: &str) -> Option<(String, TurnResult)> {
         self.client_of(thread)?;
         let task = self.conversations.lock().task_of_turn(turn)?;
+        let conversation = self.conversations.lock().of_turn(turn)?;
+        self.handle(&conversation, Event::TurnCompleted { turn: turn.into() });
         self.services().shows_turns_in?;
         let result = self.recorder.end_turn(task.0)?;
         Some((self.recorder.turn_line(task.0, Sequel::End)?, result))

@@ -18,8 +18,8 @@ use super::switches::SwitchFiles;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::upstream::Upstream;
 use crate::conversation::{
-    Bearings, CallId, ClientThread, ConversationId, Conversations, Effect, Event, HookStep, Inspection, Job, Order,
-    Outcome, Rules, SnapshotId, SnapshotJob,
+    Bearings, CallId, ClientThread, Closed, Closing, ConversationId, Conversations, Effect, Event, HookStep,
+    Inspection, Job, Order, Outcome, Project, Rules, SnapshotId, SnapshotJob,
 };
 use crate::jev::Adviser;
 use crate::ledger::recorder::Recorder;
@@ -52,6 +52,7 @@ pub struct Session {
     calls_begun: AtomicU32,
     /// Calls and questions that have yet to be recorded.
     pub(super) unrecorded: TaskTracker,
+    pub(super) open_checkpoints: TaskTracker,
     pub(super) answer_began: Notify,
 }
 
@@ -79,7 +80,10 @@ pub(super) struct OpenThread {
 /// Carries out jobs, and knows nothing of the session.
 pub trait Verifier: Send + Sync {
     fn snapshot(&self, job: SnapshotJob);
-    fn snapshot_taken(&self, id: SnapshotId) -> BoxFuture<'static, ()>;
+    fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()>;
+    fn close_checkpoint(&self, closing: Closing) -> BoxFuture<'static, Closed>;
+    /// It blocks.
+    fn has_unverified_work(&self, thread: &str) -> bool;
     /// Dropping the future cancels the job, and kills all that it started.
     fn verify(self: Arc<Self>, job: Job) -> BoxFuture<'static, Outcome>;
 }
@@ -102,6 +106,7 @@ impl Session {
             waiting: Mutex::default(),
             calls_begun: AtomicU32::new(0),
             unrecorded: TaskTracker::new(),
+            open_checkpoints: TaskTracker::new(),
             answer_began: Notify::new(),
         });
         tokio::spawn(session.clone().sweep_for_ever());
@@ -135,11 +140,17 @@ impl Session {
     fn run(self: &Arc<Self>, id: &ConversationId, effect: Effect) -> Option<HookStep> {
         log::effect(&effect);
         match effect {
-            Effect::ReadProject { task, folders, last_words } => {
+            Effect::ReadProject { task, thread, folders, last_words } => {
                 let conversation = id.clone();
                 self.answer_later(id, async move |session| {
-                    let projects = session.services().projects.clone();
-                    let read = blocking::call(move || projects.for_task(&folders, last_words.as_ref())).await;
+                    let services = session.services();
+                    let read = blocking::call(move || {
+                        let (project, notice) = services.projects.for_task(&folders, last_words.as_ref());
+                        let has_unverified_work =
+                            thread.is_some_and(|thread| services.verifier.has_unverified_work(&thread));
+                        (Project { has_unverified_work, ..project }, notice)
+                    })
+                    .await;
                     let (project, notice) = read.unwrap_or_default();
                     notice.inspect(|notice| session.recorder.notice_about(Some(task.0), notice));
                     let budget = session.conversations.lock().policy_with(&project.settings).budget;
@@ -170,6 +181,8 @@ impl Session {
                 let _ = waiting.map(|waiting| waiting.send(order));
             }
             Effect::Snapshot(job) => self.services().verifier.snapshot(job),
+            Effect::CloseCheckpoint(closing) => self.close_checkpoint(id, closing),
+            Effect::WatchLogs(task) => self.watch_logs(id, task),
             Effect::Hook(step) => return Some(step),
             Effect::Record(record) => self.recorder.add(record),
             Effect::ShowLastLines(task, last_lines) => self.recorder.show_last_lines(task.0, last_lines),
@@ -288,6 +301,7 @@ impl Session {
         let deadline = self.services().adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
         self.unrecorded.close();
         let _ = tokio::time::timeout(deadline + Duration::from_secs(2), self.unrecorded.wait()).await;
+        self.close_all_checkpoints().await;
         let effects = self.conversations.lock().wind_down(Timestamp::now());
         self.run_all(&ConversationId::default(), effects);
     }

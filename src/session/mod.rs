@@ -1,6 +1,7 @@
 //! The driver of a run's conversations. The proxy and the hook bring it events, and it carries out the effects.
 
 mod call;
+mod checkpoints;
 mod clients;
 mod command_logs;
 mod driver;

@@ -2,29 +2,90 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 /// As much of a file as is needed to tell whether it is binary.
 pub const SAMPLE: usize = 64 << 10;
 /// An interpreter may run one of these whatever else it holds.
 const SCRIPTS: &str = "bash bat cjs cmd fish js jsx ksh lua mjs mk php pl ps1 py r rb sh sql tcl ts tsx zsh";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Kind {
     File,
-    Program,
     Link,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Content {
     pub kind: Kind,
-    /// For a link, where it leads.
+    /// The bits of permission. A link has none.
+    pub mode: u32,
+    /// For a link, where it leads. They are stored apart, once for all checkpoints.
+    #[serde(skip)]
     pub bytes: Vec<u8>,
+}
+
+/// What lies at a path. A folder counts as nothing.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    Absent,
+    Known(Content),
+    /// Such a path is named, and never written or deleted.
+    Unknown,
+}
+
+impl State {
+    pub fn known(&self) -> Option<&Content> {
+        match self {
+            Self::Known(content) => Some(content),
+            Self::Absent | Self::Unknown => None,
+        }
+    }
+
+    /// This state, with the change from `base` to `changed` made to it too. `None` if the two do not merge cleanly.
+    pub fn merged(&self, base: &Self, changed: &Self) -> Option<Self> {
+        if self == base || self == changed {
+            return Some(changed.clone());
+        }
+        let [ours, base, theirs] = [self.known()?, base.known()?, changed.known()?];
+        let is_text = |content: &Content| content.kind == Kind::File && !content.bytes.contains(&0);
+        let bytes = if ours.bytes == base.bytes && ours.kind == base.kind && base.kind == theirs.kind {
+            theirs.bytes.clone()
+        } else if [ours, base, theirs].into_iter().all(is_text) {
+            diffy::merge_bytes(&base.bytes, &ours.bytes, &theirs.bytes).ok()?
+        } else {
+            return None;
+        };
+        Some(Self::Known(Content {
+            kind: ours.kind,
+            mode: if ours.mode == base.mode { theirs.mode } else { ours.mode },
+            bytes,
+        }))
+    }
+}
+
+impl Content {
+    pub fn is_program(&self) -> bool {
+        self.mode & 0o100 != 0
+    }
+
+    /// As UTF-8, if a byte order mark says that it is UTF-16.
+    pub fn decoded(&self) -> Self {
+        match encoding_rs::Encoding::for_bom(&self.bytes) {
+            Some((encoding, _)) if encoding != encoding_rs::UTF_8 => {
+                Self { bytes: encoding.decode(&self.bytes).0.into_owned().into_bytes(), ..*self }
+            }
+            _ => self.clone(),
+        }
+    }
 }
 
 /// Git takes one NUL for proof, which would let a script pass unread. Here a tenth of the file has to be noise,
 /// and lines of text stay text however many NULs follow them.
 pub fn is_binary(path: &Path, bytes: &[u8]) -> bool {
-    if is_script(path, bytes) {
+    if is_script(path, bytes) || encoding_rs::Encoding::for_bom(bytes).is_some() {
         return false;
     }
     let sample = &bytes[..bytes.len().min(SAMPLE)];
@@ -67,6 +128,7 @@ mod tests {
             ("run", &[b"#!/bin/sh\n", &padded[..]].concat(), false),
             ("latin-1.txt", b"\xe9t\xe9\n", false),
             ("empty", b"", false),
+            ("utf-16.txt", b"\xff\xfea\0\n\0", false),
             ("logo.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", true),
             ("a.out", &padded, true),
         ] {

@@ -9,11 +9,14 @@ use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
 use super::content::{Content, Kind};
+use super::generated::is_generated;
 use super::git::Git;
 use crate::codex::launch::config::is_repository;
 use crate::platform::files;
 use crate::platform::stamp::{OwnOutput, Stamp};
 
+/// Where a restore prepares its files: in each root, since a file can only be renamed within its file system.
+pub const STAGING: &str = ".route-codex-restoring";
 /// Of a larger file, the content is not kept or shown.
 pub const LARGEST_FILE: u64 = 8 << 20;
 const MOST_FILES: usize = 500_000;
@@ -29,12 +32,15 @@ pub struct Listing {
     /// An ignored folder stands for all that it holds.
     pub ignored: Vec<PathBuf>,
     pub repositories: Vec<PathBuf>,
+    /// With their modes.
+    pub folders: HashMap<PathBuf, u32>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Found {
     pub stamp: Stamp,
     pub kind: Kind,
+    pub mode: u32,
 }
 
 impl Listing {
@@ -67,11 +73,14 @@ impl Listing {
                 let Ok(metadata) = entry.metadata() else { continue };
                 let is_folder = metadata.is_dir();
                 let found = Found::from(metadata);
-                if path == Path::new(".git")
+                if [".git", STAGING].map(Path::new).contains(&&*path)
                     || (is_folder && elsewhere.contains(&entry.path()))
                     || our_output.goes_to(&entry.path(), &found.stamp)
                 {
                     continue;
+                }
+                if is_folder {
+                    listing.folders.insert(path.clone(), found.mode);
                 }
                 if !watched.contains(&path) {
                     listing.ignored.push(path);
@@ -87,6 +96,34 @@ impl Listing {
         listing.ignored.sort();
         listing.repositories.sort();
         Ok(listing)
+    }
+
+    /// Names the ignored files that no tool can make again, so that a removal is seen. A repository among them has
+    /// rules of its own, and is watched like any other.
+    pub fn look_into_ignored(&mut self, root: &Path, elsewhere: &[PathBuf]) -> HashSet<PathBuf> {
+        let mut names = HashSet::new();
+        let mut waiting: Vec<(PathBuf, bool)> =
+            self.ignored.iter().map(|path| (path.clone(), self.folders.contains_key(path))).collect();
+        while names.len() < MOST_IGNORED
+            && let Some((path, is_folder)) = waiting.pop()
+        {
+            let place = root.join(&path);
+            if !is_folder {
+                names.insert(path);
+            } else if is_generated(root, &path) || elsewhere.contains(&place) {
+                continue;
+            } else if is_repository(&place) {
+                self.repositories.push(path);
+            } else {
+                self.folders.extend(place.metadata().map(|folder| (path.clone(), files::mode(&folder))));
+                let entries = fs::read_dir(place).into_iter().flatten().flatten();
+                waiting
+                    .extend(entries.map(|entry| {
+                        (path.join(entry.file_name()), entry.file_type().is_ok_and(|kind| kind.is_dir()))
+                    }));
+            }
+        }
+        names
     }
 }
 
@@ -113,19 +150,13 @@ impl Found {
         } else {
             files::open(file)?.take(limit).read_to_end(&mut bytes)?;
         }
-        Ok(Content { kind: self.kind, bytes })
+        Ok(Content { kind: self.kind, mode: self.mode, bytes })
     }
 }
 
 impl From<Metadata> for Found {
     fn from(file: Metadata) -> Self {
-        let kind = if file.is_symlink() {
-            Kind::Link
-        } else if files::is_executable(&file) {
-            Kind::Program
-        } else {
-            Kind::File
-        };
-        Self { kind, stamp: file.into() }
+        let (kind, mode) = if file.is_symlink() { (Kind::Link, 0) } else { (Kind::File, files::mode(&file)) };
+        Self { kind, mode, stamp: file.into() }
     }
 }

@@ -1,13 +1,21 @@
-//! The files as they were when a task began, and what has changed since.
+//! What a task changed: taking the files' state, comparing, keeping the result as a checkpoint, and restoring.
 
-pub mod comparison;
+pub mod activity;
+mod arrivals;
+pub mod authorship;
+pub mod change;
+pub mod checkpoints;
+mod comparison;
 pub mod content;
+pub mod delta;
 pub mod generated;
 pub mod git;
 mod ignore_rules;
 mod listing;
-mod patch;
+pub mod patch;
 pub mod refs;
+pub mod restore;
 mod start;
 pub mod take;
+pub mod undo;
 mod work_tree;

@@ -1,52 +1,76 @@
 //! A diff of contents that we hold. It is made in a repository of ours, where no attribute of the project applies.
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path};
 
 use anyhow::{Result, ensure};
 
-use super::content::{Content, Kind};
-use super::git::{self, Git};
-use crate::platform::process;
-use crate::platform::system::git_path;
+use super::content::{Kind, State};
+use super::delta::Edit;
+use super::git;
+use crate::platform::{files, process, token};
 
-pub struct Edit {
-    pub path: PathBuf,
-    pub before: Option<Content>,
-    pub now: Option<Content>,
+#[derive(Clone, Copy)]
+pub enum Form {
+    /// With every file as text. It comes out longer than the limit only if it was cut.
+    ToRead {
+        limit: usize,
+    },
+    /// For `git apply`.
+    ToApply,
+    Stat,
 }
 
-/// With its paths under `prefix`. It comes out longer than `limit` only if it was cut.
-pub async fn patch(git: &Git, edits: &[Edit], prefix: &Path, limit: usize) -> Result<String> {
+pub async fn patch(edits: &[Edit], form: Form, scratch: &Path) -> Result<Vec<u8>> {
     if edits.is_empty() {
-        return Ok(String::new());
+        return Ok(Vec::new());
     }
-    let before = commit("before", edits.iter().map(|edit| (&edit.path, &edit.before)))?;
-    let now = commit("now", edits.iter().map(|edit| (&edit.path, &edit.now)))?;
-    git::output(git::command(git.own()).args(["fast-import", "--quiet", "--force"]), &[before, now].concat()).await?;
+    files::create_private_dir(scratch)?;
+    let repository = tempfile::tempdir_in(scratch)?;
+    let command = || git::command(repository.path());
+    git::output(command().args(["init", "--quiet", "--bare", "--template="]), b"").await?;
+    // Git refuses some names in a tree, such as `.git`. With a mark before each, it knows none of them.
+    let mark = token::short_id();
+    let before = commit("before", &mark, edits.iter().map(|edit| (&*edit.path, &edit.before)))?;
+    let after = commit("after", &mark, edits.iter().map(|edit| (&*edit.path, &edit.after)))?;
+    git::output(command().args(["fast-import", "--quiet"]), &[before, after].concat()).await?;
 
-    let mut diff = git::command(git.own());
-    diff.args(["diff-tree", "-r", "--patch", "--text", "--find-renames", "--no-ext-diff", "--no-textconv"]);
-    diff.arg("--src-prefix").arg(git_path(&Path::new("a").join(prefix).join("")));
-    diff.arg("--dst-prefix").arg(git_path(&Path::new("b").join(prefix).join("")));
-    let patch = process::run(diff.args(["before", "now", "--"]), b"", limit).await?;
-    ensure!(patch.status.success(), "git failed: {}", patch.complaint());
-    Ok(String::from_utf8_lossy(&patch.stdout).replace('\0', "␀"))
+    let (content, limit) = match form {
+        Form::ToRead { limit } => ("--text", limit.saturating_mul(2)),
+        Form::ToApply | Form::Stat => ("--binary", 1 << 30),
+    };
+    let mut diff = command();
+    diff.args(["diff-tree", "-r", "--patch", content, "--find-renames", "--no-ext-diff", "--no-textconv"]);
+    let diff = process::run(diff.args(["before", "after", "--"]), b"", limit).await?;
+    ensure!(diff.status.success(), "git failed: {}", diff.complaint());
+    if diff.stdout.len() > limit {
+        return Ok(diff.stdout);
+    }
+    let patch = regex::bytes::Regex::new(&mark)?.replace_all(&diff.stdout, b"").into_owned();
+    match form {
+        Form::Stat if !patch.is_empty() => git::output(command().args(["apply", "--stat", "--summary"]), &patch).await,
+        _ => Ok(patch),
+    }
 }
 
 /// In the language of `git fast-import`.
-fn commit<'a>(branch: &str, files: impl Iterator<Item = (&'a PathBuf, &'a Option<Content>)>) -> Result<Vec<u8>> {
+fn commit<'a>(branch: &str, mark: &str, files: impl Iterator<Item = (&'a Path, &'a State)>) -> Result<Vec<u8>> {
     let mut stream = format!("commit refs/heads/{branch}\ncommitter <> 0 +0000\ndata 0\n").into_bytes();
-    for (path, content) in files {
-        let Some(Content { kind, bytes }) = content else { continue };
-        let mode = match kind {
-            Kind::File => "100644",
-            Kind::Program => "100755",
+    for (path, state) in files {
+        let Some(content) = state.known() else { continue };
+        let mode = match content.kind {
             Kind::Link => "120000",
+            Kind::File if content.is_program() => "100755",
+            Kind::File => "100644",
         };
-        let escaped: String = git_path(path).as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
-        writeln!(stream, "M {mode} inline \"{escaped}\"\ndata {}", bytes.len())?;
-        stream.extend(bytes);
+        let marked = |name: Component<'_>| {
+            let escaped: String =
+                name.as_os_str().as_encoded_bytes().iter().map(|byte| format!("\\{byte:03o}")).collect();
+            format!("{mark}{escaped}")
+        };
+        let names: Vec<_> = path.components().filter(|name| *name != Component::RootDir).map(marked).collect();
+        writeln!(stream, "M {mode} inline \"{}\"\ndata {}", names.join("/"), content.bytes.len())?;
+        stream.extend(&content.bytes);
         stream.push(b'\n');
     }
     Ok(stream)

@@ -1,15 +1,13 @@
-//! Where a repository's refs point, and what a checkout brought along.
+//! Where a repository's refs point.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use anyhow::Result;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::content::{Content, Kind};
-use super::git::{Git, fields};
+use super::git::Git;
 use crate::codex::launch::config::is_repository;
-use crate::platform::system::os_string;
 
 const HEAD: &str = "HEAD";
 
@@ -17,21 +15,15 @@ const HEAD: &str = "HEAD";
 #[derive(Default)]
 pub struct Refs(BTreeMap<String, String>);
 
-#[derive(Debug, PartialEq, Hash, Serialize)]
+#[derive(Clone, Debug, PartialEq, Hash, Serialize, Deserialize)]
 pub struct MovedRef {
     /// Empty for the project's own.
-    #[serde(skip_serializing_if = "String::is_empty")]
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub repository: String,
     #[serde(rename = "ref")]
     pub name: String,
     pub from: Option<String>,
     pub to: Option<String>,
-}
-
-/// A file that differs between the commit that a task began on and the one that it switched to.
-pub struct Switched {
-    pub from: Option<Content>,
-    pub to: Option<Content>,
 }
 
 impl Refs {
@@ -62,54 +54,16 @@ impl Refs {
         moved.filter(|moved| moved.from != moved.to).collect()
     }
 
-    pub fn accept(&mut self, moved: MovedRef) {
-        match moved.to {
-            Some(to) => self.0.insert(moved.name, to),
-            None => self.0.remove(&moved.name),
-        };
+    pub fn is_on_the_branch_of(&self, other: &Self) -> bool {
+        self.0.get(HEAD) == other.0.get(HEAD)
     }
 
-    /// If `HEAD` is now elsewhere, what that alone changed. Only commits that were there at the start count as such.
-    pub async fn switched_files(&self, now: &Self, git: &Git) -> Result<HashMap<PathBuf, Switched>> {
-        let (Some(from), Some(head)) = (self.head_commit(), now.head_commit()) else { return Ok(HashMap::new()) };
-        if self.0.get(HEAD) == now.0.get(HEAD) {
-            return Ok(HashMap::new());
-        }
-        let old: String = self.0.values().filter(|id| is_id(id)).map(|id| format!("^{id}\n")).collect();
-        let list = ["rev-list", "--ignore-missing", "--first-parent", "--parents", head, "--stdin"];
-        let new_commits = text(git.ask(&list, old.as_bytes()).await?);
-        let base = match new_commits.lines().next_back() {
-            // A parent that no ref pointed to means that history was rewritten, as by an amend.
-            Some(oldest) => oldest.split(' ').nth(1).filter(|parent| self.0.values().any(|id| id == parent)),
-            None => Some(head),
-        };
-        let Some(base) = base else { return Ok(HashMap::new()) };
-
-        // Each file is `:MODE MODE ID ID STATUS` and then its path.
-        let listed = git.ask(&["diff-tree", "-r", "-z", "--ignore-submodules", from, base], b"").await?;
-        let listed: Vec<_> = fields(&listed).collect();
-        let mut files = Vec::new();
-        for [change, path] in listed.as_chunks().0 {
-            if let [from_mode, to_mode, from, to, _] = str::from_utf8(change)?.split(' ').collect::<Vec<_>>()[..] {
-                files.push((PathBuf::from(os_string(path)), (from_mode, from), (to_mode, to)));
-            }
-        }
-        let blobs = git.blobs(&files.iter().flat_map(|(_, from, to)| [from.1, to.1]).collect::<Vec<_>>()).await?;
-        let content = |(mode, id): (&str, &str)| {
-            let kind = match mode.trim_start_matches(':') {
-                "100755" => Kind::Program,
-                "120000" => Kind::Link,
-                _ => Kind::File,
-            };
-            Some(Content { kind, bytes: blobs.get(id)?.clone() })
-        };
-        Ok(files
-            .into_iter()
-            .map(|(path, from, to)| (path, Switched { from: content(from), to: content(to) }))
-            .collect())
+    /// The objects that the refs with this prefix point to.
+    pub fn targets<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a str> {
+        self.0.iter().filter(move |(name, id)| name.starts_with(prefix) && is_id(id)).map(|(_, id)| id.as_str())
     }
 
-    fn head_commit(&self) -> Option<&str> {
+    pub fn head_commit(&self) -> Option<&str> {
         let head = self.0.get(HEAD)?;
         Some(self.0.get(head).unwrap_or(head).as_str()).filter(|id| is_id(id))
     }

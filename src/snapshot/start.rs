@@ -1,7 +1,7 @@
 //! A work tree's files as they were when a task began. What git has a blob for is not read; the rest is copied.
 
-use std::collections::{HashMap, HashSet};
-use std::fs::{self, File};
+use std::collections::HashMap;
+use std::fs;
 use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tempfile::{NamedTempFile, TempPath};
 
-use super::content::{Content, Kind, as_checked_out};
+use super::content::{Content, Kind, State, as_checked_out};
 use super::git::{Git, Indexed};
 use super::listing::{Found, LARGEST_FILE};
 use crate::platform::files;
@@ -22,6 +22,9 @@ const LONGEST_COPYING: Duration = Duration::from_secs(5);
 /// How much is read back at once. It is less than what is kept of git's output.
 const MOST_READ: u64 = 32 << 20;
 
+/// How much goes into a copy of the starting files.
+const MOST_WRITTEN: u64 = 100 << 20;
+
 pub struct Start {
     files: HashMap<PathBuf, (Found, Source)>,
     /// One after another in a single file, which is many times quicker than a file for each.
@@ -33,13 +36,6 @@ enum Source {
     Blob(String),
     Copy { offset: u64, length: usize },
     NotKept,
-}
-
-#[derive(PartialEq)]
-pub enum Before {
-    Absent,
-    Known(Content),
-    Unknown,
 }
 
 impl Start {
@@ -86,10 +82,6 @@ impl Start {
         Ok(copies.flush()?)
     }
 
-    pub fn forget(&mut self, path: &Path) {
-        self.files.remove(path);
-    }
-
     pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
         self.files.keys()
     }
@@ -103,7 +95,7 @@ impl Start {
     }
 
     /// What each of these files held, in their order.
-    pub async fn read(&self, git: &Git, paths: &[&PathBuf]) -> Result<Vec<Before>> {
+    pub async fn read(&self, git: &Git, paths: &[&PathBuf]) -> Result<Vec<State>> {
         let mut room = MOST_READ;
         let mut wanted = Vec::new();
         for path in paths {
@@ -121,13 +113,14 @@ impl Start {
         });
         let blobs = git.blobs(&ids.collect::<Vec<_>>()).await?;
         let before = |file: Option<(&Found, &Source)>| {
-            let Some((found, source)) = file else { return Ok(Before::Absent) };
+            let Some((found, source)) = file else { return Ok(State::Absent) };
             let bytes = match source {
                 Source::Blob(id) => blobs.get(id).and_then(|blob| as_checked_out(blob.clone(), found.stamp.bytes)),
                 Source::Copy { offset, length } => Some(self.copy_at(*offset, *length)?),
                 Source::NotKept => None,
             };
-            Ok(bytes.map_or(Before::Unknown, |bytes| Before::Known(Content { kind: found.kind, bytes })))
+            Ok(bytes
+                .map_or(State::Unknown, |bytes| State::Known(Content { kind: found.kind, mode: found.mode, bytes })))
         };
         wanted.into_iter().map(before).collect()
     }
@@ -140,55 +133,48 @@ impl Start {
         Ok(bytes)
     }
 
-    /// Writes every file into a folder. One that has not changed comes from the work tree, as a filter left it;
-    /// a large one is only linked to. Those in `instead` are written as given there, or left out.
-    pub async fn write(&self, git: &Git, instead: &[(PathBuf, Option<Content>)], into: &Path) -> Result<()> {
+    /// Writes every file into a folder. One that has not changed comes from the work tree, as a filter left it, and
+    /// past a limit the largest of those are only linked to. Those in `instead` are written as given there.
+    pub async fn write(&self, git: &Git, instead: &HashMap<PathBuf, State>, into: &Path) -> Result<()> {
         fs::create_dir_all(into)?;
+        let mut all: Vec<_> = self.files.iter().filter(|(path, _)| !instead.contains_key(*path)).collect();
+        all.sort_by_key(|(_, (found, _))| found.stamp.bytes);
         let mut changed = Vec::new();
-        let replaced: HashSet<_> = instead.iter().map(|(path, _)| path).collect();
-        for (path, (found, _)) in self.files.iter().filter(|(path, _)| !replaced.contains(path)) {
+        let mut written = 0;
+        for (path, (found, _)) in all {
             let original = git.root.join(path);
+            written += found.stamp.bytes;
             if found.kind == Kind::Link || Stamp::of(&original) != Some(found.stamp) {
                 changed.push(path);
-            } else if found.stamp.bytes > LARGEST_FILE {
-                write_file(&into.join(path), Kind::Link, original.as_os_str().as_encoded_bytes())?;
-            } else if let Ok(original) = files::open(&original) {
-                write_file(&into.join(path), found.kind, original)?;
+            } else if found.stamp.bytes > LARGEST_FILE || written > MOST_WRITTEN {
+                write_file(
+                    &into.join(path),
+                    &Content { kind: Kind::Link, mode: 0, bytes: original.into_os_string().into_encoded_bytes() },
+                )?;
+            } else if let Ok(content) = found.read(&original, LARGEST_FILE) {
+                write_file(&into.join(path), &content)?;
             }
         }
         for (path, before) in changed.iter().zip(self.read(git, &changed).await?) {
-            let content = before.known().with_context(|| format!("what {} held was not kept", path.display()))?;
-            write_file(&into.join(path), content.kind, &content.bytes[..])?;
+            write_file(
+                &into.join(path),
+                before.known().with_context(|| format!("what {} held was not kept", path.display()))?,
+            )?;
         }
-        for (path, content) in instead {
-            let Some(content) = content else { continue };
+        for (path, content) in instead.iter().filter_map(|(path, state)| Some((path, state.known()?))) {
             let leads_out = path.ancestors().any(|place| into.join(place).is_symlink());
             ensure!(!leads_out, "{} lies behind a link", path.display());
-            write_file(&into.join(path), content.kind, &content.bytes[..])?;
+            write_file(&into.join(path), content)?;
         }
         Ok(())
     }
 }
 
-impl Before {
-    pub fn known(self) -> Option<Content> {
-        match self {
-            Self::Known(content) => Some(content),
-            Self::Absent | Self::Unknown => None,
-        }
-    }
-}
-
-fn write_file(file: &Path, kind: Kind, mut content: impl Read) -> Result<()> {
+fn write_file(file: &Path, content: &Content) -> Result<()> {
     fs::create_dir_all(file.parent().unwrap_or(file))?;
-    if kind == Kind::Link {
-        let mut target = Vec::new();
-        content.read_to_end(&mut target)?;
-        return Ok(files::create_link(os_string(&target).as_ref(), file)?);
+    if content.kind == Kind::Link {
+        return Ok(files::create_link(os_string(&content.bytes).as_ref(), file)?);
     }
-    std::io::copy(&mut content, &mut File::create(file)?)?;
-    if kind == Kind::Program {
-        files::make_executable(file)?;
-    }
-    Ok(())
+    fs::write(file, &content.bytes)?;
+    Ok(files::set_mode(file, content.mode)?)
 }

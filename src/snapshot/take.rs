@@ -1,16 +1,12 @@
 //! The files as they were when a task began, and what has changed since.
 
-use std::collections::BTreeSet;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use serde::Serialize;
 
-use super::comparison::Omission;
-use super::patch::patch;
-use super::refs::MovedRef;
+use super::delta::{Delta, Edit, Omission};
 use super::work_tree::WorkTree;
 use crate::codex::launch::config::project_root;
 use crate::platform::files::RealPath;
@@ -18,7 +14,6 @@ use crate::platform::system::temporary_folders;
 
 /// A task's first tool waits for this long at most.
 const TIMEOUT: Duration = Duration::from_secs(15);
-const DIFF_LIMIT: usize = 200_000;
 
 #[derive(Clone, Default)]
 pub struct Places {
@@ -29,127 +24,107 @@ pub struct Places {
 }
 
 pub struct Snapshot {
-    root: PathBuf,
+    roots: Roots,
     /// The project's first. Each is followed by those of the repositories inside it.
     trees: Vec<WorkTree>,
     /// Other roots that could not be read.
     unread: Vec<PathBuf>,
 }
 
-/// Its paths are relative to the root, or absolute if they lie outside it.
-#[derive(Default)]
-pub struct Change {
-    pub root: PathBuf,
-    /// Ignored files are not among them: running a project's tests is no change to it.
-    pub paths: Vec<PathBuf>,
-    pub diff: String,
-    /// False if the diff was cut, or text changed that is not in it.
-    pub is_whole: bool,
-    /// The gravest first.
-    pub unshown: Vec<Unshown>,
-    pub moved_refs: Vec<MovedRef>,
-    /// Of the changed files that the diff does not show.
-    fingerprint: DefaultHasher,
+/// The project that a task is in, and the other folders that its session may write to.
+#[derive(Clone)]
+pub struct Roots {
+    pub project: PathBuf,
+    others: Vec<PathBuf>,
 }
 
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Unshown {
-    pub why: Omission,
-    pub path: String,
+impl Roots {
+    pub fn of(cwd: &Path, writable: &[PathBuf]) -> Result<Self> {
+        let project = project_root(&cwd.real_path()?).to_owned();
+        let temporary = real(&temporary_folders());
+        let mut others = real(writable);
+        others.retain(|other| !other.starts_with(&project) && !temporary.contains(other));
+        Ok(Self { project, others: others.into_iter().collect() })
+    }
+
+    pub fn all(&self) -> Vec<PathBuf> {
+        [&self.project].into_iter().chain(&self.others).cloned().collect()
+    }
 }
 
 impl Snapshot {
-    /// Of the project that `cwd` is in, and of the other folders that the session may write to.
-    pub async fn take(cwd: &Path, writable: &[PathBuf], places: &Places) -> Result<Self> {
-        let root = project_root(&cwd.real_path()?).to_owned();
-        let temporary = real(&temporary_folders());
-        let mut others = real(writable);
-        others.retain(|other| !other.starts_with(&root) && !temporary.contains(other));
-        let apart: Vec<_> = real(&places.unwatched).into_iter().chain(others.clone()).chain([root.clone()]).collect();
-
+    pub async fn take(roots: Roots, places: &Places) -> Result<Self> {
+        let apart: Vec<_> = real(&places.unwatched).into_iter().chain(roots.all()).collect();
         let deadline = tokio::time::Instant::now() + TIMEOUT;
         let take = async |root: &Path| {
             let trees = tokio::time::timeout_at(deadline, trees_at(root, &places.scratch, &apart)).await;
             trees.with_context(|| format!("{} is too large to read in time", root.display()))?
         };
-        let mut trees = take(&root).await?;
+        let mut trees = take(&roots.project).await?;
         let mut unread = Vec::new();
-        for other in others {
-            match take(&other).await {
+        for other in &roots.others {
+            match take(other).await {
                 Ok(more) => trees.extend(more),
-                Err(_) => unread.push(other),
+                Err(_) => unread.push(other.clone()),
             }
         }
-        Ok(Self { root, trees, unread })
+        Ok(Self { roots, trees, unread })
     }
 
-    pub async fn change(&mut self) -> Result<Change> {
-        let mut change = Change { root: self.root.clone(), ..Change::default() };
-        self.unread.iter().for_each(|root| change.leave_out(root, Omission::Unreadable));
-        let mut ignored = Vec::new();
+    /// All that has changed since it was taken, by anyone but a check.
+    pub async fn delta(&mut self) -> Result<Delta> {
+        let Roots { project, others } = self.roots.clone();
+        let edits = self.unread.iter().map(|root| Edit::named(root, Omission::Unreadable)).collect();
+        let mut whole = Delta { root: project, other_roots: others, edits, ..Delta::default() };
         for tree in &mut self.trees {
-            let place = tree.git.root.strip_prefix(&self.root).unwrap_or(&tree.git.root).to_owned();
-            let (comparison, moved_refs) = tree.compare(&place).await?;
-            change.moved_refs.extend(moved_refs);
-            change.paths.extend(comparison.paths.iter().map(|path| place.join(path)));
-            comparison.unshown.iter().for_each(|(path, why)| change.leave_out(&place.join(path), *why));
-            comparison.fingerprint.finish().hash(&mut change.fingerprint);
-            change.diff += &patch(&tree.git, &comparison.edits, &place, DIFF_LIMIT).await?;
-            ignored.push(patch(&tree.git, &comparison.ignored_edits, &place, DIFF_LIMIT).await?);
+            let place = tree.git.root.strip_prefix(&whole.root).unwrap_or(&tree.git.root).to_owned();
+            let mut part = tree.compare(&place).await?;
+            part.edits.iter_mut().chain(&mut part.glimpses).for_each(|edit| edit.path = place.join(&edit.path));
+            part.folders.iter_mut().for_each(|folder| folder.path = place.join(&folder.path));
+            whole.edits.extend(part.edits);
+            whole.folders.extend(part.folders);
+            whole.moved_refs.extend(part.moved_refs);
+            whole.commits.extend(part.commits);
+            whole.glimpses.extend(part.glimpses);
+            whole.fingerprint = whole.fingerprint.rotate_left(1) ^ part.fingerprint;
         }
-        change.is_whole = change.diff.len() <= DIFF_LIMIT && !change.unshown.iter().any(|file| file.why.leaves_a_gap());
-        for patch in ignored {
-            if change.diff.len() + patch.len() <= DIFF_LIMIT {
-                change.diff += &patch;
-            }
-        }
-        change.diff.truncate(change.diff.floor_char_boundary(DIFF_LIMIT));
-        change.unshown.sort();
-        Ok(change)
+        Ok(whole)
     }
 
-    /// Writes the project's starting files into a folder, and gives the place of the root there.
-    pub async fn write_start(&self, into: &Path) -> Result<PathBuf> {
-        let copy = into.join(self.root.file_name().unwrap_or_default());
-        for tree in &self.trees {
-            if let Ok(place) = tree.git.root.strip_prefix(&self.root) {
-                tree.write_start(&copy.join(place)).await?;
-            }
+    /// Writes the project's files into a folder as they were before this task and the earlier ones, which come oldest
+    /// first. Gives the place of the root there.
+    pub async fn write_start(&self, earlier: &[Delta], into: &Path) -> Result<PathBuf> {
+        let project = &self.roots.project;
+        let copy = into.join(project.file_name().unwrap_or_default());
+        let mut starts = HashMap::new();
+        for delta in earlier.iter().rev() {
+            let edits = delta.edits.iter().filter(|edit| edit.can_be_restored());
+            starts.extend(edits.map(|edit| (delta.root.join(&edit.path), edit.before.clone())));
+        }
+        // The innermost repository has first pick.
+        for tree in self.trees.iter().rev() {
+            let Ok(place) = tree.git.root.strip_prefix(project) else { continue };
+            let own = starts.extract_if(|path, _| path.starts_with(&tree.git.root));
+            let own = own.filter_map(|(path, state)| Some((path.strip_prefix(&tree.git.root).ok()?.into(), state)));
+            tree.write_start(own.collect(), &copy.join(place)).await?;
         }
         Ok(copy)
     }
 
-    /// Keeps what has been written since the last look, by checks, out of the next change.
-    pub async fn set_aside_leftovers(&mut self) -> Result<()> {
+    pub async fn has_moved_on(&self) -> Result<bool> {
+        for tree in &self.trees {
+            if tree.has_moved_on().await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub async fn leave_out_what_checks_wrote(&mut self) -> Result<()> {
         for tree in &mut self.trees {
-            tree.set_aside_leftovers().await?;
+            tree.leave_out_what_checks_wrote().await?;
         }
         Ok(())
-    }
-
-    /// Takes whatever changed after the agent last worked as the user's, and so as part of the start.
-    pub async fn accept_changes_since(&mut self, time: SystemTime) -> Result<()> {
-        for tree in &mut self.trees {
-            tree.accept_changes_since(time).await?;
-        }
-        Ok(())
-    }
-}
-
-impl Change {
-    pub fn is_empty(&self) -> bool {
-        self.paths.is_empty() && self.moved_refs.iter().all(MovedRef::is_remote)
-    }
-
-    /// Equal for two equal changes.
-    pub fn digest(&self) -> u64 {
-        let Self { root, paths, diff, is_whole, unshown, moved_refs, fingerprint } = self;
-        let all = (root, paths, diff, is_whole, unshown, moved_refs, fingerprint.finish());
-        BuildHasherDefault::<DefaultHasher>::new().hash_one(all)
-    }
-
-    fn leave_out(&mut self, path: &Path, why: Omission) {
-        self.unshown.push(Unshown { why, path: path.to_string_lossy().into() });
     }
 }
 

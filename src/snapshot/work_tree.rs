@@ -1,19 +1,23 @@
 //! One watched folder: a repository without those inside it, or a plain folder.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::comparison::{Comparison, Omission};
-use super::content::Content;
+use super::arrivals::Arrivals;
+use super::comparison::Comparison;
+use super::content::{Content, State};
+use super::delta::{Delta, Edit, Folder, Omission};
 use super::generated::is_generated;
 use super::git::Git;
 use super::ignore_rules::ignored_by_old_rules;
-use super::listing::{Files, Found, Listing, ignored_files};
-use super::refs::{MovedRef, Refs};
-use super::start::{Before, Start};
+use super::listing::{Files, Found, LARGEST_FILE, Listing, ignored_files};
+use super::refs::Refs;
+use super::restore::mode_of_folder;
+use super::start::Start;
 use crate::platform::stamp::Stamp;
 
 /// The coarsest clock of a file system. A file that is younger may be written again and keep its stamp.
@@ -26,14 +30,18 @@ pub struct WorkTree {
     taken_at: SystemTime,
     start: Start,
     refs: Refs,
-    /// What a switch of branch had made of these files at the last look, which counts as their start.
-    switched: Vec<(PathBuf, Option<Content>)>,
+    /// What the commits of others had made of these files at the last look, which counts as their start.
+    arrived: HashMap<PathBuf, State>,
     /// What was ignored at the start. It is not read then; what is written later is known by its time.
     ignored: HashSet<PathBuf>,
-    /// What had been written at the last look, and so is the agent's.
-    agents_files: HashSet<PathBuf>,
-    /// Files that a check or the user wrote or removed, as they were left.
-    set_aside: HashMap<PathBuf, Option<Found>>,
+    /// The files at or under those, by name alone.
+    ignored_names: HashSet<PathBuf>,
+    folders: HashMap<PathBuf, u32>,
+    git_settings: BTreeMap<PathBuf, Content>,
+    /// All that the last delta was made from.
+    last_look: HashMap<PathBuf, Option<Found>>,
+    /// What the checks wrote or removed beside that, as they left it.
+    left_by_checks: HashMap<PathBuf, Option<Found>>,
 }
 
 /// What has been written since the start, by anyone.
@@ -43,6 +51,7 @@ struct Written {
     files: HashMap<PathBuf, Option<Found>>,
     /// By ignored path. `None` for a folder that is too large to search.
     ignored: Vec<(PathBuf, Option<Files>)>,
+    removed_ignored: Vec<PathBuf>,
     repositories: Vec<PathBuf>,
 }
 
@@ -52,94 +61,134 @@ impl WorkTree {
         let taken_at = SystemTime::now();
         let git = Git::open(root, scratch).await?;
         let (tracked, refs) = tokio::try_join!(git.tracked(), Refs::of(&git))?;
-        let listing = Listing::of(&git, tracked.keys(), &elsewhere).await?;
+        let mut listing = Listing::of(&git, tracked.keys(), &elsewhere).await?;
+        let ignored_names = listing.look_into_ignored(root, &elsewhere);
         let mut start = Start::new(git.own())?;
         start.record(root, listing.files, &tracked)?;
         let inner: Vec<_> = listing.repositories.iter().map(|path| root.join(path)).collect();
         elsewhere.extend(inner.clone());
-        let ignored = listing.ignored.into_iter().collect();
-        let (switched, agents_files, set_aside) = Default::default();
-        Ok((Self { git, elsewhere, taken_at, start, refs, switched, ignored, agents_files, set_aside }, inner))
+        let tree = Self {
+            git_settings: git_settings(&git),
+            git,
+            elsewhere,
+            taken_at,
+            start,
+            refs,
+            arrived: HashMap::new(),
+            ignored: listing.ignored.into_iter().collect(),
+            ignored_names,
+            folders: listing.folders,
+            last_look: HashMap::new(),
+            left_by_checks: HashMap::new(),
+        };
+        Ok((tree, inner))
     }
 
-    /// The refs are named as those of the repository at `place`.
-    pub async fn compare(&mut self, place: &Path) -> Result<(Comparison, Vec<MovedRef>)> {
-        let mut written = self.written().await?;
-        written.retain(|path, found| self.set_aside.get(path) != Some(&found));
-        self.agents_files = written.all().map(|(path, _)| path.clone()).collect();
-
+    /// Its paths are relative to this tree, and its refs are named as those of the repository at `place`.
+    pub async fn compare(&mut self, place: &Path) -> Result<Delta> {
+        let (written, refs) = tokio::try_join!(self.written(), Refs::of(&self.git))?;
+        self.last_look = written.all().map(|(path, found)| (path.clone(), found)).collect();
         let root = &self.git.root;
-        let refs = Refs::of(&self.git).await?;
-        // If the old commits are gone, all that differs counts as the agent's.
-        let switched = self.refs.switched_files(&refs, &self.git).await.unwrap_or_default();
-        let paths: Vec<_> = written.files.keys().chain(switched.keys()).collect::<BTreeSet<_>>().into_iter().collect();
-        let state = |content: &Option<Content>| content.clone().map_or(Before::Absent, Before::Known);
+        // If the old commits are gone, all that differs counts as the task's.
+        let arrivals = Arrivals::between(&self.refs, &refs, &self.git, self.taken_at).await.unwrap_or_default();
+        let paths: Vec<_> = written.files.keys().chain(arrivals.paths()).collect::<BTreeSet<_>>().into_iter().collect();
+
         let mut comparison = Comparison::default();
-        self.switched.clear();
-        for (path, before) in paths.iter().zip(self.start.read(&self.git, &paths).await?) {
-            let before = match switched.get(*path) {
-                // Unless the user had uncommitted work in the file, whose loss has to show.
-                Some(file) if before == state(&file.from) => {
-                    self.switched.push(((*path).clone(), file.to.clone()));
-                    state(&file.to)
-                }
-                _ => before,
-            };
+        self.arrived.clear();
+        for (path, start) in paths.iter().zip(self.start.read(&self.git, &paths).await?) {
             let found = written.files.get(*path).map_or_else(|| self.start.found(path), Option::as_ref);
+            let before = arrivals.applied_to(path, start.clone(), found.map(|found| found.mode));
+            if before != start {
+                self.arrived.insert((*path).clone(), before.clone());
+            }
             comparison.add(root, path, found, before);
         }
+        let folders = self.folders_of(&comparison.edits);
+        self.name_the_rest(written, &mut comparison);
+        Ok(Delta {
+            edits: comparison.edits,
+            folders,
+            moved_refs: self.refs.moved_to(&refs, place),
+            commits: arrivals.commits,
+            glimpses: comparison.glimpses,
+            fingerprint: comparison.fingerprint.finish(),
+            ..Delta::default()
+        })
+    }
+
+    fn folders_of(&self, edits: &[Edit]) -> Vec<Folder> {
+        let above = edits.iter().flat_map(|edit| edit.path.ancestors().skip(1)).filter(|path| *path != Path::new(""));
+        let folder = |path: &Path| Folder {
+            path: path.into(),
+            before: self.folders.get(path).copied(),
+            after: mode_of_folder(&self.git.root.join(path)),
+        };
+        let folders = above.collect::<BTreeSet<_>>().into_iter().map(folder);
+        folders.filter(|folder| folder.before.is_some() != folder.after.is_some()).collect()
+    }
+
+    /// What was written, and is not kept.
+    fn name_the_rest(&self, mut written: Written, comparison: &mut Comparison) {
+        let root = &self.git.root;
         for path in &written.repositories {
-            comparison.omit(path, Omission::NewRepository, Stamp::of(&root.join(path)));
+            comparison.name(path, Omission::NewRepository, Stamp::of(&root.join(path)));
+        }
+        let settings = git_settings(&self.git);
+        for path in self.git_settings.keys().chain(settings.keys()).collect::<BTreeSet<_>>() {
+            let [before, after] =
+                [&self.git_settings, &settings].map(|all| all.get(path).cloned().map_or(State::Absent, State::Known));
+            // A repository that the task made, or removed, has no settings to compare.
+            if before != after && !self.git_settings.is_empty() && !settings.is_empty() {
+                comparison.name(path, Omission::GitSettings, &after);
+                comparison.glimpses.push(Edit::new(path, before, after));
+            }
+        }
+        let outermost_gone = |path: &'_ PathBuf| {
+            let gone = path.ancestors().take_while(|above| root.join(above).symlink_metadata().is_err());
+            gone.filter(|above| self.was_ignored(above)).last().unwrap_or(path).to_owned()
+        };
+        for path in written.removed_ignored.iter().map(outermost_gone).collect::<BTreeSet<_>>() {
+            comparison.name(&path, Omission::IgnoredAndRemoved, ());
         }
         // What is new comes first.
         written.ignored.sort_by_key(|(path, files)| (self.was_ignored(path), files.as_ref().map(Vec::len)));
         for (path, files) in written.ignored {
             match files {
-                None => comparison.unshown.push((path, Omission::IgnoredAndNotSearched)),
+                None => comparison.name(&path, Omission::IgnoredAndNotSearched, ()),
                 // The user's own file, such as `.env`, of which only the whole could be shown.
                 Some(files) if self.ignored.contains(&path) && files.iter().any(|(file, _)| *file == path) => {
-                    comparison.unshown.push((path, Omission::Ignored));
+                    comparison.name(&path, Omission::Ignored, ());
                 }
                 Some(files) => comparison.add_ignored(root, &path, files),
             }
         }
-        Ok((comparison, self.refs.moved_to(&refs, place)))
     }
 
-    pub async fn write_start(&self, into: &Path) -> Result<()> {
-        self.start.write(&self.git, &self.switched, into).await
+    /// With the files in `earlier` as they were before earlier work.
+    pub async fn write_start(&self, earlier: HashMap<PathBuf, State>, into: &Path) -> Result<()> {
+        self.start.write(&self.git, &self.arrived.clone().into_iter().chain(earlier).collect(), into).await
     }
 
-    pub async fn set_aside_leftovers(&mut self) -> Result<()> {
+    /// Whether any file of the project's own has been written since the last look.
+    pub async fn has_moved_on(&self) -> Result<bool> {
         let written = self.written().await?;
-        let leftovers = written.all().filter(|(path, _)| !self.agents_files.contains(*path));
-        self.set_aside = leftovers.map(|(path, found)| (path.clone(), found)).collect();
-        Ok(())
+        let is_newer = |(path, found): (&PathBuf, &Option<Found>)| {
+            self.last_look.get(path) != Some(found) && !is_generated(&self.git.root, path)
+        };
+        Ok(written.files.iter().any(is_newer))
     }
 
-    pub async fn accept_changes_since(&mut self, time: SystemTime) -> Result<()> {
-        // A file that is gone has changed the folder that held it.
-        let is_later = |file: PathBuf| file.ancestors().find_map(Stamp::of).is_some_and(|stamp| stamp.changed > time);
-        let root = &self.git.root;
-        let mut written = self.written().await?;
-        written.retain(|path, _| is_later(root.join(path)));
-        self.set_aside.extend(written.all().map(|(path, found)| (path.clone(), found)));
-        written.files.keys().for_each(|path| self.start.forget(path));
-        let present = written.files.into_iter().filter_map(|(path, found)| Some((path, found?)));
-        self.start.record(root, present, &HashMap::new())?;
-        let cloned = written.repositories.iter().map(|path| root.join(path));
-        self.elsewhere.extend(cloned.filter(|folder| is_later(folder.join(".git/config"))));
-        for moved in self.refs.moved_to(&Refs::of(&self.git).await?, root) {
-            if is_later(self.git.common.join(&moved.name)) {
-                self.refs.accept(moved);
-            }
-        }
+    /// Keeps the files that were first written since the last look out of every later one.
+    pub async fn leave_out_what_checks_wrote(&mut self) -> Result<()> {
+        let written = self.written().await?;
+        let leftovers = written.all().filter(|(path, _)| !self.last_look.contains_key(*path));
+        self.left_by_checks.extend(leftovers.map(|(path, found)| (path.clone(), found)));
         Ok(())
     }
 
     async fn written(&self) -> Result<Written> {
         let root = &self.git.root;
-        let Listing { files, ignored, repositories } =
+        let Listing { files, ignored, repositories, .. } =
             Listing::of(&self.git, self.start.paths(), &self.elsewhere).await?;
         let mut written = Written { repositories, ..Written::default() };
         written
@@ -151,7 +200,14 @@ impl WorkTree {
             Some(before) => before != found || self.may_hide_a_write(path, before),
             None => is_new(path, found),
         };
-        written.files.extend(files.into_iter().filter(may_differ).map(|(path, found)| (path, Some(found))));
+        for (path, found) in files.into_iter().filter(may_differ) {
+            // The task has lifted the rule that hid it, and what it held before was never read.
+            if self.start.found(&path).is_none() && self.ignored_names.contains(&path) {
+                written.ignored.push((path.clone(), Some(vec![(path, found)])));
+            } else {
+                written.files.insert(path, Some(found));
+            }
+        }
         for path in ignored {
             let mut files = ignored_files(root, &path, &self.elsewhere);
             if let Some(files) = &mut files {
@@ -160,7 +216,10 @@ impl WorkTree {
             }
             written.ignored.push((path, files));
         }
+        let is_gone = |path: &&PathBuf| root.join(path).symlink_metadata().is_err() && !is_generated(root, path);
+        written.removed_ignored = self.ignored_names.iter().filter(is_gone).cloned().collect();
         self.uncover(&mut written).await;
+        written.retain(|path, found| self.left_by_checks.get(path) != Some(&found));
         Ok(written)
     }
 
@@ -169,7 +228,7 @@ impl WorkTree {
         let root = &self.git.root;
         let places = written.ignored.iter().filter(|(path, _)| !is_generated(root, path));
         let files = places.flat_map(|(_, files)| files.iter().flatten());
-        let files = files.filter(|(path, _)| !self.ignored.contains(path) && !is_generated(root, path));
+        let files = files.filter(|(path, _)| !self.ignored_names.contains(path) && !is_generated(root, path));
         let mut hidden: HashMap<_, _> = files.map(|(path, found)| (path.clone(), Some(*found))).collect();
         let paths: Vec<_> = hidden.keys().map(PathBuf::as_path).collect();
         // Git also fails when it finds no rule at all.
@@ -190,15 +249,28 @@ impl WorkTree {
     }
 }
 
+/// The config and the hooks, which decide what git will run on the user's behalf.
+fn git_settings(git: &Git) -> BTreeMap<PathBuf, Content> {
+    let hooks = git.common.join("hooks").read_dir().into_iter().flatten().flatten().map(|hook| hook.path());
+    let read = |file: PathBuf| {
+        let content = Found::from(file.symlink_metadata().ok()?).read(&file, LARGEST_FILE).ok()?;
+        Some((file.strip_prefix(&git.root).unwrap_or(&file).into(), content))
+    };
+    hooks.chain([git.common.join("config")]).filter_map(read).collect()
+}
+
 impl Written {
     fn all(&self) -> impl Iterator<Item = (&PathBuf, Option<Found>)> {
         let ignored = self.ignored.iter().flat_map(|(_, files)| files.iter().flatten());
         let files = self.files.iter().map(|(path, found)| (path, *found));
-        files.chain(ignored.map(|(path, found)| (path, Some(*found))))
+        files
+            .chain(ignored.map(|(path, found)| (path, Some(*found))))
+            .chain(self.removed_ignored.iter().map(|path| (path, None)))
     }
 
     fn retain(&mut self, keep: impl Fn(&Path, Option<Found>) -> bool) {
         self.files.retain(|path, found| keep(path, *found));
+        self.removed_ignored.retain(|path| keep(path, None));
         for files in self.ignored.iter_mut().filter_map(|(_, files)| files.as_mut()) {
             files.retain(|(path, found)| keep(path, Some(*found)));
         }

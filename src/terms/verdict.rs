@@ -36,6 +36,8 @@ pub enum Unverified {
     DiffNotWhole,
     NoEvidence,
     CheckRewritten,
+    SharedFolder,
+    StillWriting,
 }
 
 impl Unverified {
@@ -56,6 +58,8 @@ impl Unverified {
             Self::JudgeFailed => "the judge gave no usable answer",
             Self::JudgeUnsure => "the judge could not confirm every condition",
             Self::DiffNotWhole => "the change is too large to show the judge whole, or part of it could not be read",
+            Self::SharedFolder => "another task worked in the same folder meanwhile, and may have made the change",
+            Self::StillWriting => "files changed during the checks, while a command of the agent's was still running",
             Self::NoEvidence => "the judge is off, and no check was given",
             Self::CheckRewritten => "the work changed a check, and no judge looked at that",
         }

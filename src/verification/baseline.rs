@@ -1,160 +1,120 @@
-//! The snapshots of a run's open tasks.
+//! One task's snapshot, and the checkpoints that are made from it.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow};
-use futures_util::FutureExt;
-use futures_util::future::{BoxFuture, Shared};
-use parking_lot::Mutex;
-use tokio::time::error::Elapsed;
+use jiff::Timestamp;
 
 use super::detect::Detected;
+use super::keeper::Keeper;
 use super::memory::Memory;
-use crate::conversation::{SnapshotId, SnapshotJob};
-use crate::platform::blocking;
-use crate::snapshot::take::{Change, Places, Snapshot};
-
-/// After two timeouts in a row, a folder is left alone for this long, so that not every task waits for another.
-const PAUSE: Duration = Duration::from_secs(600);
-
-type Locked = Arc<tokio::sync::Mutex<Baseline>>;
-type Ready = Shared<BoxFuture<'static, ()>>;
-
-pub struct Baselines {
-    /// Or why there is no place for snapshots.
-    places: Result<Places, String>,
-    /// Whether a project's usual test command is looked for.
-    detects_checks: bool,
-    open: Mutex<BTreeMap<SnapshotId, (Locked, Ready)>>,
-    /// For each folder, when its snapshots ran out of time, since the last that did not.
-    timeouts: Arc<Mutex<BTreeMap<PathBuf, Vec<Instant>>>>,
-}
+use crate::codex::log::Excerpt;
+use crate::conversation::{Closed, Closing};
+use crate::snapshot::authorship;
+use crate::snapshot::checkpoints::{Label, Role};
+use crate::snapshot::delta::Delta;
+use crate::snapshot::generated::is_generated;
+use crate::snapshot::take::Snapshot;
 
 pub struct Baseline {
     pub detected: Detected,
     pub(super) memory: Memory,
-    snapshot: Result<Snapshot, String>,
-}
-
-impl Baselines {
-    pub fn new(places: Result<Places, String>, detects_checks: bool) -> Self {
-        Self { places, detects_checks, open: Mutex::default(), timeouts: Arc::default() }
-    }
-
-    pub(super) fn carry_out(&self, job: SnapshotJob) {
-        match job {
-            SnapshotJob::Take { id, folder, writable } => self.take(id, folder, writable),
-            SnapshotJob::AcceptChanges { id, since } => {
-                let baseline = self.get(Some(id));
-                self.begin(id, baseline.clone(), async move {
-                    let snapshot = &mut baseline.lock().await.snapshot;
-                    if let Ok(taken) = snapshot
-                        && let Ok(since) = since.try_into()
-                        && let Err(error) = taken.accept_changes_since(since).await
-                    {
-                        *snapshot = Err(format!("{error:#}"));
-                    }
-                });
-            }
-            SnapshotJob::Discard(id) => {
-                let discarded = self.open.lock().remove(&id);
-                // Dropping a snapshot removes its files.
-                tokio::task::spawn_blocking(move || drop(discarded));
-            }
-        }
-    }
-
-    fn take(&self, id: SnapshotId, folder: PathBuf, writable: Vec<PathBuf>) {
-        let timeouts = self.timeouts.clone();
-        let places = match timeouts.lock().get(&folder).map(Vec::as_slice) {
-            Some([.., _, last]) if last.elapsed() < PAUSE => {
-                Err(format!("{} is too large to read in time", folder.display()))
-            }
-            _ => self.places.clone(),
-        };
-        let detects_checks = self.detects_checks;
-        let locked = Baseline::missing("it was not finished");
-        self.begin(id, locked.clone(), async move {
-            let mut baseline = locked.lock().await;
-            if detects_checks {
-                baseline.detected = Detected::around(&folder);
-            }
-            baseline.snapshot = match places {
-                Ok(places) => {
-                    let taken = Snapshot::take(&folder, &writable, &places).await;
-                    match &taken {
-                        Err(error) if error.is::<Elapsed>() => {
-                            timeouts.lock().entry(folder).or_default().push(Instant::now())
-                        }
-                        _ => drop(timeouts.lock().remove(&folder)),
-                    }
-                    taken.map_err(|error| format!("{error:#}"))
-                }
-                Err(why) => Err(why),
-            };
-        });
-    }
-
-    fn begin(&self, id: SnapshotId, baseline: Locked, work: impl Future<Output = ()> + Send + 'static) {
-        let ready = tokio::spawn(blocking::run(work)).map(drop).boxed().shared();
-        self.open.lock().insert(id, (baseline, ready));
-    }
-
-    pub(super) fn taken(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
-        let ready = self.open.lock().get(&id).map(|(_, ready)| ready.clone());
-        futures_util::future::OptionFuture::from(ready).map(drop).boxed()
-    }
-
-    pub(super) fn get(&self, id: Option<SnapshotId>) -> Locked {
-        let found = id.and_then(|id| Some(self.open.lock().get(&id)?.0.clone()));
-        found.unwrap_or_else(|| Baseline::missing("routing was off when the task began"))
-    }
+    /// Or why there is none.
+    pub(super) snapshot: Result<Snapshot, String>,
+    /// Their ids.
+    pub task: String,
+    pub thread: String,
+    pub began: Timestamp,
+    pub roots: Vec<PathBuf>,
+    /// Whether a tool has been started since the last look.
+    pub(super) is_stale: bool,
+    keeper: Arc<Keeper>,
+    attempts: u32,
+    /// Of the last checkpoint, as the user is shown them.
+    pub files: Vec<String>,
+    /// Why that is not kept.
+    pub trouble: Option<String>,
 }
 
 impl Baseline {
-    fn missing(why: &str) -> Locked {
-        Arc::new(Self { detected: Detected::default(), memory: Memory::default(), snapshot: Err(why.into()) }.into())
+    pub fn new(task: String, thread: String, keeper: Arc<Keeper>) -> Self {
+        Self {
+            detected: Detected::default(),
+            memory: Memory::default(),
+            snapshot: Err("routing was off when the task began".into()),
+            task,
+            thread,
+            began: Timestamp::now(),
+            roots: Vec::new(),
+            is_stale: false,
+            keeper,
+            attempts: 0,
+            files: Vec::new(),
+            trouble: None,
+        }
     }
 
-    pub async fn change(&mut self) -> Result<Change> {
+    /// Closes the checkpoint of an attempt that has ended, and gives it.
+    pub async fn look(&mut self, log: &Excerpt, role: Role, end_was_seen: bool) -> Result<Delta> {
         let snapshot = self.snapshot.as_mut().map_err(|why| anyhow!("{why}"))?;
-        snapshot.change().await.context("the change could not be read")
+        let mut delta = snapshot.delta().await.context("the change could not be read")?;
+        authorship::prove(&mut delta, log.patches_since(self.began));
+        self.is_stale = false;
+        self.files = delta.files().map(|path| path.to_string_lossy().into_owned()).collect();
+
+        let is_only_output = delta.is_empty() && delta.edits.iter().all(|edit| is_generated(&delta.root, &edit.path));
+        // A later attempt that takes everything back has to be kept too.
+        if !is_only_output || self.attempts > 0 {
+            self.attempts += 1;
+            let label = Label {
+                id: format!("{}.{}", self.task, self.attempts),
+                task: self.task.clone(),
+                thread: self.thread.clone(),
+                root: delta.root.clone(),
+                closed_at: Timestamp::now(),
+                role: if delta.is_empty() { Role::Settled } else { role },
+                end_was_seen,
+            };
+            let _ = self.keeper.with(|checkpoints| checkpoints.set_role(&self.task, Role::Settled));
+            self.trouble = self.keeper.keep(&label, &delta).err().map(|error| format!("{error:#}"));
+        }
+        Ok(delta)
+    }
+
+    /// The turn is over. If it has just been examined, that look stands, since what came after was the checks' doing.
+    pub async fn close(&mut self, closing: &Closing, codex_home: &Path) -> Closed {
+        if self.is_stale {
+            let role = if closing.owes_a_verdict { Role::Unexamined } else { Role::Settled };
+            let log = Excerpt::since(self.began, &self.thread, &closing.subagents, codex_home);
+            if let Err(error) = self.look(&log, role, closing.end_was_seen).await {
+                self.trouble = Some(format!("{error:#}"));
+            }
+        }
+        if !closing.owes_a_verdict {
+            self.keeper.settle(&self.thread);
+        }
+        let _ = self.keeper.with(|checkpoints| checkpoints.note_end(&self.task, Timestamp::now()));
+        let trouble = self.trouble.take().filter(|_| self.keeper.lasts());
+        Closed { files: self.files.clone(), notice: trouble.map(|why| format!("this task cannot be undone: {why}")) }
+    }
+
+    /// Takes in what was written while the checks ran, and says whether their results still hold. With no command of
+    /// the agent's at large, it was all the checks' doing.
+    pub async fn account_for_checks(&mut self, log: &Excerpt) -> bool {
+        let Ok(snapshot) = &mut self.snapshot else { return true };
+        if log.may_have_a_command_running() && snapshot.has_moved_on().await.unwrap_or(true) {
+            let _ = self.look(log, Role::Cancelled, true).await;
+            return false;
+        }
+        let _ = snapshot.leave_out_what_checks_wrote().await;
+        true
     }
 
     /// Writes the starting files of the main root into a scratch folder, and gives that root's place there.
     /// What git ignores is not among them.
-    pub async fn write_start(&self, into: &Path) -> Result<PathBuf> {
+    pub async fn write_start(&self, earlier: &[Delta], into: &Path) -> Result<PathBuf> {
         let snapshot = self.snapshot.as_ref().map_err(|why| anyhow!("{why}"))?;
-        snapshot.write_start(into).await.context("the starting files could not be written")
-    }
-
-    /// Keeps what the checks wrote out of the next attempt's change.
-    pub async fn set_aside_leftovers(&mut self) {
-        if let Ok(snapshot) = &mut self.snapshot {
-            let _ = snapshot.set_aside_leftovers().await;
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[tokio::test]
-    async fn the_next_task_tries_again_after_a_failure() {
-        let [project, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-        let folder = project.path().join("made-later");
-        let baselines = Baselines::new(Ok(Places { scratch: scratch.path().into(), unwatched: Vec::new() }), false);
-        let has_a_snapshot = async |id| {
-            baselines.carry_out(SnapshotJob::Take { id, folder: folder.clone(), writable: Vec::new() });
-            baselines.taken(id).await;
-            baselines.get(Some(id)).lock().await.change().await.is_ok()
-        };
-        assert!(!has_a_snapshot(SnapshotId(0)).await && !has_a_snapshot(SnapshotId(1)).await);
-        std::fs::create_dir(&folder).unwrap();
-        assert!(has_a_snapshot(SnapshotId(2)).await);
+        snapshot.write_start(earlier, into).await.context("the starting files could not be written")
     }
 }

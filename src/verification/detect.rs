@@ -9,8 +9,8 @@ use crate::codex::launch::config::project_root;
 use crate::platform::files::RealPath;
 use crate::platform::text::pattern;
 use crate::platform::{files, system};
+use crate::snapshot::change::Change;
 use crate::snapshot::generated::is_generated;
-use crate::snapshot::take::Change;
 use crate::terms::ecosystems::{ECOSYSTEMS, Manager, PYTEST, Sign, is_among};
 use crate::terms::{Check, CheckOrigin};
 

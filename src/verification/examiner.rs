@@ -7,7 +7,8 @@ use std::time::{Duration, Instant, SystemTime};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
-use super::baseline::{Baseline, Baselines};
+use super::baseline::Baseline;
+use super::baselines::Baselines;
 use super::checks::{self, Ran};
 use super::commands::Commands;
 use super::judge::{Evidence, Judge};
@@ -16,14 +17,16 @@ use super::remarks;
 use super::scripts;
 use super::starting_files::{self, StartingFiles};
 use super::verdict::{self, Judged};
+use super::work::Examined;
 use crate::codex::launch::program::Program;
-use crate::codex::log::{Excerpt, Log};
+use crate::codex::log::Excerpt;
 use crate::codex::sandbox::Rights;
-use crate::conversation::{Finding, Job, Outcome, SnapshotId, SnapshotJob};
+use crate::conversation::{Closed, Closing, Finding, Job, Outcome, SnapshotId, SnapshotJob};
 use crate::platform::blocking;
 use crate::platform::console::Progress;
 use crate::session::Verifier;
-use crate::snapshot::take::Change;
+use crate::snapshot::change::Change;
+use crate::snapshot::checkpoints::Role;
 use crate::terms::{AtStart, Attempt, Cause, Check, CheckOrigin, CheckOutcome, Unverified, Verdict};
 
 const MAY_BE_BLOCKED: &str = "a check failed with words that a refusal would print; \
@@ -49,8 +52,16 @@ impl Verifier for Examiner {
         self.baselines.carry_out(job);
     }
 
-    fn snapshot_taken(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
-        self.baselines.taken(id)
+    fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
+        self.baselines.before_tool(id)
+    }
+
+    fn close_checkpoint(&self, closing: Closing) -> BoxFuture<'static, Closed> {
+        self.baselines.close(closing)
+    }
+
+    fn has_unverified_work(&self, thread: &str) -> bool {
+        self.baselines.keeper.carried(thread, "").labels.iter().any(|label| label.role == Role::Unexamined)
     }
 
     fn verify(self: Arc<Self>, job: Job) -> BoxFuture<'static, Outcome> {
@@ -64,34 +75,32 @@ impl Verifier for Examiner {
 impl Examiner {
     async fn examine(&self, job: &Job) -> Outcome {
         let started = Instant::now();
-        if let Some(id) = job.snapshot {
-            self.baselines.taken(id).await;
-        }
-        let baseline = self.baselines.get(job.snapshot);
-        let mut baseline = baseline.lock().await;
-        let change = baseline.change().await;
-        let mut notice = change.as_ref().err().map(|error| format!("no snapshot: {error:#}"));
-        let change = change.ok();
-        match &change {
-            _ if job.is_required => {}
-            None => return Outcome { finding: Err(Unverified::NoSnapshot), notice, hint: None },
-            Some(change) if change.is_empty() || baseline.memory.is_inherited(job.task, change) => {
-                return Outcome { finding: Err(Unverified::NoChanges), notice, hint: None };
-            }
-            Some(_) => {}
+        let mut baseline = self.baselines.get(job.snapshot).await;
+        let logged = Excerpt::since(job.began, &job.thread, &job.subagents, &self.program.home);
+        let work = Examined::read(&mut baseline, &self.baselines.keeper, &logged, &self.scratch).await;
+        let mut notice = work.as_ref().err().map(|error| format!("no snapshot: {error:#}"));
+        let work = work.ok();
+        let unexamined = match &work {
+            Some(work) if work.is_shared => Some(Unverified::SharedFolder),
+            _ if job.is_required => None,
+            None => Some(Unverified::NoSnapshot),
+            Some(work) => (work.change.is_empty() || !work.is_news).then_some(Unverified::NoChanges),
+        };
+        if let Some(why) = unexamined {
+            return Outcome { finding: Err(why), notice, hint: None };
         }
 
         let progress = if self.shows_progress { Progress::spinner() } else { Progress::hidden() };
-        let logged = self.logged(job);
-        let rights = self.rights(job, &logged);
-        baseline.memory.begin(job.task, change.as_ref());
+        let change = work.as_ref().map(|work| &work.change);
         let mut ran = std::mem::take(&mut baseline.memory.checks);
+        let mut checks_hold = true;
         if !job.reuses_checks {
-            ran = self.run_checks(job, rights.as_ref(), change.as_ref(), &mut baseline, &progress).await;
+            (ran, checks_hold) = self.run_checks(job, &logged, work.as_ref(), &mut baseline, &progress).await;
         }
 
         let mut trouble = ran.iter().find_map(Ran::trouble);
-        let judged = match (&job.judge, &change) {
+        let judged = match (&job.judge, change) {
+            _ if !checks_hold => Judged::Missing(Unverified::StillWriting),
             (None, _) => Judged::Off,
             (Some(_), None) => Judged::Missing(Unverified::NoSnapshot),
             (Some(pair), Some(change)) => {
@@ -119,7 +128,7 @@ impl Examiner {
             }
         }
         let attempt = Attempt {
-            judge: change.as_ref().and(job.judge.clone()),
+            judge: change.and(job.judge.clone()),
             changed_files: change.map(|change| change.paths.len()),
             trouble,
             duration_ms: started.elapsed().as_millis() as u64,
@@ -130,21 +139,27 @@ impl Examiner {
             defect: verdict::defect(&attempt, &ran),
             facts: verdict::facts(&attempt, &ran),
             last_lines: remarks::last_lines(&ran),
+            files: baseline.files.clone(),
             attempt,
         };
         baseline.memory.verdict = Some(finding.attempt.verdict);
         baseline.memory.checks = ran;
+        // Whether the verdict settles it is the conversation's to say, when the turn ends.
+        let _ = self.baselines.keeper.with(|checkpoints| checkpoints.revoke_cancellation(&baseline.task));
         Outcome { finding: Ok(finding), notice, hint }
     }
 
+    /// Also says whether their results hold for the files as they now are.
     async fn run_checks(
         &self,
         job: &Job,
-        rights: Option<&Rights>,
-        change: Option<&Change>,
+        logged: &Excerpt,
+        work: Option<&Examined>,
         baseline: &mut Baseline,
         progress: &Progress,
-    ) -> Vec<Ran> {
+    ) -> (Vec<Ran>, bool) {
+        let (rights, change) = (self.rights(job, logged), work.map(|work| &work.change));
+        let rights = rights.as_ref();
         let given = job.checks.iter().filter(|check| change.is_none_or(|change| applies(check, change)));
         let due = if job.checks.is_empty() { baseline.detected.for_change(change) } else { given.cloned().collect() };
         // Before any of them runs, since a script could put itself back.
@@ -160,18 +175,16 @@ impl Examiner {
             ran.result.rewritten = !rewritten_files.is_empty();
             all.push(Ran { rewritten_files, ..ran });
         }
-        if !all.is_empty() {
-            baseline.set_aside_leftovers().await;
-        }
+        let results_hold = all.is_empty() || baseline.account_for_checks(logged).await;
         for (check, ran) in due.iter().zip(&mut all) {
             if ran.result.outcome != CheckOutcome::Failed || check.origin == CheckOrigin::Flag {
                 continue;
             }
             progress.show(format!("route-codex: running {} on the starting files", check.run));
-            let before = match change {
+            let before = match work {
                 None => None,
-                Some(change) if !change.paths.is_empty() => {
-                    self.run_at_start(check, job, rights, change, baseline, began).await
+                Some(work) if !work.change.paths.is_empty() => {
+                    self.run_at_start(check, job, rights, work, baseline, began).await
                 }
                 // Once a task has failed, undoing the work is no way out.
                 Some(_) if baseline.memory.verdict == Some(Verdict::Fail) => None,
@@ -181,7 +194,7 @@ impl Examiner {
             ran.result.at_start = Some(compared.unwrap_or(AtStart::Unknown));
             ran.before = before.map(|(before, _)| before.into());
         }
-        all
+        (all, results_hold)
     }
 
     /// Once for each check of a task. `None` if it cannot be tried there.
@@ -190,23 +203,19 @@ impl Examiner {
         check: &Check,
         job: &Job,
         rights: Option<&Rights>,
-        change: &Change,
+        work: &Examined,
         baseline: &mut Baseline,
         checks_began: SystemTime,
     ) -> Option<(Ran, Likeness)> {
         if let Some((_, known)) = baseline.memory.at_start.iter().find(|(known, _)| known == check) {
             return known.clone();
         }
-        let copy = StartingFiles::write(baseline, change, checks_began, &self.scratch).await.ok()?;
+        let copy =
+            StartingFiles::write(baseline, &work.earlier, &work.change, checks_began, &self.scratch).await.ok()?;
         let ran = copy.run(&check.run, folder_of(check, job), rights?, &self.program, self.timeout).await;
         let found = ran.map(|ran| (ran, copy.likeness));
         baseline.memory.at_start.push((check.clone(), found.clone()));
         found
-    }
-
-    fn logged(&self, job: &Job) -> Excerpt {
-        let root = job.log.clone().and_then(|file| Log::open(vec![file]));
-        root.map(|root| Excerpt::since(job.began, &root.id, &job.subagents, &self.program.home)).unwrap_or_default()
     }
 
     /// `None` if they cannot be learnt, and then no check runs.

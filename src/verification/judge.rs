@@ -20,7 +20,7 @@ use crate::conversation::{Caller, Job};
 use crate::platform::text::{joined, shortened};
 use crate::platform::{files, process};
 use crate::protocol::Content;
-use crate::snapshot::take::Change;
+use crate::snapshot::change::Change;
 use crate::terms::secrets;
 use crate::terms::{Cause, Condition, ConditionStatus, Pair};
 

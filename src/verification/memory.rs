@@ -6,16 +6,13 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use super::checks::Ran;
 use super::judge::Evidence;
 use super::verdict::Judged;
-use crate::conversation::{Job, TaskId};
-use crate::snapshot::take::Change;
+use crate::conversation::Job;
+
 use crate::terms::{AtStart, Check, CheckOutcome, Verdict};
 
-/// It lives and ends with the work's snapshot, and is about the latest task to have that verified.
+/// It lives and ends with its task's snapshot.
 #[derive(Default)]
 pub struct Memory {
-    task: Option<TaskId>,
-    /// The digest of the change that was last examined.
-    change: Option<u64>,
     pub verdict: Option<Verdict>,
     /// For a judge that gave no answer, in case another is asked.
     pub checks: Vec<Ran>,
@@ -31,20 +28,6 @@ pub enum Likeness {
     Faithful,
     /// A check may have failed there for want of something.
     Doubtful,
-}
-
-impl Memory {
-    /// Whether all of this change was there when an earlier task's verification was cancelled.
-    pub fn is_inherited(&self, task: TaskId, change: &Change) -> bool {
-        self.task != Some(task) && self.change == Some(change.digest())
-    }
-
-    pub fn begin(&mut self, task: TaskId, change: Option<&Change>) {
-        if self.task != Some(task) {
-            *self = Self { task: Some(task), ..Self::default() };
-        }
-        self.change = change.map(Change::digest);
-    }
 }
 
 /// Equal for two cases that put the same question, on the same evidence, to the same judge.

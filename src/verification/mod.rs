@@ -1,18 +1,22 @@
 //! Checking a task's work when its turn ends. What the agent says of its work is never looked at.
 
 mod baseline;
+mod baselines;
 pub mod checks;
 mod commands;
 mod detect;
 mod examiner;
 mod judge;
+mod keeper;
 mod memory;
 mod remarks;
 mod scripts;
 mod starting_files;
 mod verdict;
+mod work;
 
-pub use baseline::Baselines;
+pub use baselines::Baselines;
 pub use detect::usual_test_command;
 pub use examiner::Examiner;
 pub use judge::Judge;
+pub use keeper::Keeper;

@@ -12,9 +12,9 @@ use serde::Deserialize;
 
 use crate::platform::files;
 use crate::platform::text::pattern;
+use crate::snapshot::change::Change;
 use crate::snapshot::content::is_script;
 use crate::snapshot::generated::is_generated;
-use crate::snapshot::take::Change;
 use crate::terms::ecosystems::{ECOSYSTEMS, is_among};
 
 /// Relative to the change's root.
@@ -71,7 +71,7 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 /// As in `./accept` or `sh accept`, whatever the file looks like.
 fn is_run_by_name(command: &str, path: &Path) -> bool {
     let name = regex::escape(&path.file_name().unwrap_or_default().to_string_lossy());
-    Regex::new(&format!(r"(\./|sh\s+(-\w+\s+)*)(\S*/)?{name}\b")).is_ok_and(|run| run.is_match(command))
+    Regex::new(&format!(r"((^|[^.])\./|sh\s+(-\w+\s+)*)(\S*/)?{name}\b")).is_ok_and(|run| run.is_match(command))
 }
 
 /// The rest of a `package.json` is free to change.

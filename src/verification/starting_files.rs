@@ -15,8 +15,9 @@ use crate::codex::sandbox::Rights;
 use crate::platform::files::{self, RealPath};
 use crate::platform::stamp::Stamp;
 use crate::platform::system;
+use crate::snapshot::change::Change;
+use crate::snapshot::delta::Delta;
 use crate::snapshot::generated::{is_build_output, is_cache};
-use crate::snapshot::take::Change;
 use crate::terms::ecosystems::{ECOSYSTEMS, Ecosystem, is_lock_file};
 use crate::terms::{AtStart, CheckOutcome};
 
@@ -30,13 +31,19 @@ pub struct StartingFiles {
     project: PathBuf,
     /// Changed files of the project, which a full path or an editable install would still reach.
     hidden: Vec<PathBuf>,
-    _scratch: TempDir,
+    scratch: TempDir,
 }
 
 impl StartingFiles {
-    pub async fn write(baseline: &Baseline, change: &Change, checks_began: SystemTime, scratch: &Path) -> Result<Self> {
+    pub async fn write(
+        baseline: &Baseline,
+        earlier: &[Delta],
+        change: &Change,
+        checks_began: SystemTime,
+        scratch: &Path,
+    ) -> Result<Self> {
         let scratch = tempfile::tempdir_in(scratch.real_path()?)?;
-        let root = baseline.write_start(scratch.path()).await?;
+        let root = baseline.write_start(earlier, scratch.path()).await?;
         let changed: Vec<PathBuf> = change.paths.iter().map(|path| change.root.join(path)).collect();
         let hidden = changed.iter().filter(|file| file.is_file() && !file.is_symlink());
         // Once such a file has changed, what is installed is not what the task started with.
@@ -51,7 +58,7 @@ impl StartingFiles {
             root: root.clone(),
             project: change.root.clone(),
             hidden: hidden.take(MOST_HIDDEN_FILES).cloned().collect(),
-            _scratch: scratch,
+            scratch,
         };
         copy.link_ignored(&change.root, &root, &changed, checks_began)?;
         Ok(copy)
@@ -107,6 +114,13 @@ impl StartingFiles {
             }
         }
         Ok(())
+    }
+}
+
+impl Drop for StartingFiles {
+    /// A check may have left a folder read-only, as Go does.
+    fn drop(&mut self) {
+        files::remove_folder(self.scratch.path());
     }
 }
 

@@ -1,6 +1,10 @@
 //! What a log can say has happened.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
 use jiff::Timestamp;
+use serde::Deserialize;
 
 use crate::codex::wire::items::OutputKey;
 use crate::protocol::ToolStatus;
@@ -37,7 +41,16 @@ pub enum ToolWork {
     Command(Executed),
     /// A `!command`, which is no work of the agent's.
     UsersCommand,
-    Patch,
+    Patch(BTreeMap<PathBuf, FileChange>),
+}
+
+/// What a patch did to one file.
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum FileChange {
+    Add { content: String },
+    Delete { content: String },
+    Update { unified_diff: String, move_path: Option<PathBuf> },
 }
 
 pub struct Executed {

@@ -1,13 +1,15 @@
 //! All that some threads have logged since a given time.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::entry::LogEntry;
+use super::entry::{EntryKind, FileChange, LogEntry, ToolWork};
 use super::finder::LogFiles;
 use super::reader::Log;
+use crate::protocol::ToolStatus;
 
 /// Of each thread's log. Work that logged more than this is not known in full.
 const MOST_BYTES: u64 = 64 << 20;
@@ -32,6 +34,47 @@ impl Excerpt {
             Some(entries)
         });
         Self { entries, permission_profile: log.permission_profile }
+    }
+
+    /// Those that were applied, in order.
+    pub fn patches_since(&self, start: Timestamp) -> Vec<(&PathBuf, &FileChange)> {
+        let mut patches = Vec::new();
+        for entry in self.entries.iter().flatten().filter(|entry| entry.at >= start) {
+            if let EntryKind::ToolEnded { status: ToolStatus::Completed, work: ToolWork::Patch(files), .. } =
+                &entry.kind
+            {
+                patches.extend(files);
+            }
+        }
+        patches
+    }
+
+    /// A command is logged only when it ends, so the calls that start one are counted against those ends.
+    pub fn may_have_a_command_running(&self) -> bool {
+        let (mut started, mut ended) = (0, 0);
+        for entry in self.entries.iter().flatten() {
+            match &entry.kind {
+                EntryKind::Item(item) => started += commands_started_by(item),
+                EntryKind::ToolEnded { work: ToolWork::Command(_), .. } => ended += 1,
+                _ => {}
+            }
+        }
+        started > ended
+    }
+}
+
+fn commands_started_by(item: &str) -> usize {
+    #[derive(Deserialize)]
+    #[serde(tag = "type", rename_all = "snake_case")]
+    enum ToolCall {
+        CustomToolCall { input: String },
+        FunctionCall { name: String },
+    }
+
+    match serde_json::from_str(item) {
+        Ok(ToolCall::CustomToolCall { input }) => input.matches("exec_command(").count(),
+        Ok(ToolCall::FunctionCall { name }) => usize::from(name == "exec_command"),
+        Err(_) => 0,
     }
 }
 

@@ -8,7 +8,7 @@ mod reader;
 pub mod titles;
 mod tool_calls;
 
-pub use entry::{EntryKind, Executed, LogEntry, ToolWork};
+pub use entry::{EntryKind, Executed, FileChange, LogEntry, ToolWork};
 pub use excerpt::Excerpt;
 pub use finder::LogFiles;
 pub use reader::{Log, ThreadOrigin};

@@ -1,5 +1,6 @@
 //! One thread's log, read as entries. A line that cannot be understood is passed over.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
@@ -7,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::entry::{EntryKind, Executed, LogEntry, ToolWork};
+use super::entry::{EntryKind, Executed, FileChange, LogEntry, ToolWork};
 use super::lines::LogLines;
 use super::tool_calls::ToolCalls;
 use crate::protocol::ToolStatus;
@@ -90,8 +91,17 @@ struct LogPayload<'a> {
 #[derive(Deserialize)]
 #[serde(tag = "type")]
 enum CompletedItem {
-    CommandExecution { status: String, command: Vec<String>, exit_code: Option<i32>, source: Option<String> },
-    FileChange { status: String },
+    CommandExecution {
+        status: String,
+        command: Vec<String>,
+        exit_code: Option<i32>,
+        source: Option<String>,
+    },
+    FileChange {
+        status: String,
+        #[serde(default)]
+        changes: BTreeMap<PathBuf, FileChange>,
+    },
 }
 
 #[derive(Deserialize)]
@@ -259,7 +269,7 @@ impl Log {
 impl CompletedItem {
     fn outcome(self) -> (ToolStatus, ToolWork) {
         let (status, work) = match self {
-            Self::FileChange { status } => (status, ToolWork::Patch),
+            Self::FileChange { status, changes } => (status, ToolWork::Patch(changes)),
             Self::CommandExecution { status, source: Some(source), .. } if source == "user_shell" => {
                 (status, ToolWork::UsersCommand)
             }

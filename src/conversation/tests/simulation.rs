@@ -68,6 +68,7 @@ pub struct Simulation {
     pub now: Timestamp,
     pub records: Vec<Record>,
     pub snapshots: Vec<SnapshotJob>,
+    pub closings: Vec<Closing>,
     /// The number of each attempt that was sent.
     pub sent: Vec<u32>,
     calls: u32,
@@ -110,6 +111,7 @@ pub fn rules() -> Rules {
         shadow: None,
         starts_in_public: true,
         cannot_check_work: false,
+        keeps_checkpoints: true,
         forced_route: Vec::new(),
         verification: Verification { wanted: true, may_route: true, ..Verification::default() },
     }
@@ -165,7 +167,15 @@ impl Client {
 impl Simulation {
     pub fn new(rules: Rules) -> Self {
         let conversations = Conversations::new(rules, Mandates::new(Pair::typed(HOST).unwrap(), false, false));
-        Self { conversations, now: Timestamp::UNIX_EPOCH, records: vec![], snapshots: vec![], sent: vec![], calls: 0 }
+        Self {
+            conversations,
+            now: Timestamp::UNIX_EPOCH,
+            records: vec![],
+            snapshots: vec![],
+            closings: vec![],
+            sent: vec![],
+            calls: 0,
+        }
     }
 
     pub fn play(&mut self, client: &mut Client) {
@@ -287,6 +297,7 @@ impl Simulation {
             }
             Effect::LookAhead { thread } => self.tell(client, Event::ToolsRunning { thread, off: false }),
             Effect::Snapshot(job) => self.snapshots.push(job),
+            Effect::CloseCheckpoint(closing) => self.closings.push(closing),
             Effect::Hook(HookStep::Verify(job)) => {
                 let (verdict, cause, defect) = match client.under_way.pop_front() {
                     Some(Act::Pass) => (Verdict::Pass, Cause::None, 0),
@@ -299,6 +310,7 @@ impl Simulation {
                     defect: Defect(defect),
                     facts: String::new(),
                     last_lines: Default::default(),
+                    files: Vec::new(),
                 });
                 self.tell(
                     client,
@@ -322,7 +334,7 @@ impl Simulation {
             }
             Effect::Record(record) => self.records.push(*record),
             Effect::Alert(_) => client.trace.push("alert".into()),
-            Effect::ShowLastLines(..) | Effect::Notice(_) | Effect::Hint(_) => {}
+            Effect::ShowLastLines(..) | Effect::Notice(_) | Effect::Hint(_) | Effect::WatchLogs(_) => {}
         }
     }
 

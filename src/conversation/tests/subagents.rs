@@ -1,10 +1,8 @@
 //! A root and its sub-agent, and what becomes of the verdict.
 
-use jiff::SignedDuration;
-
 use super::simulation::Act::{self, *};
 use super::simulation::{Client, Simulation, rules};
-use crate::conversation::SnapshotJob;
+
 use crate::ledger::records::Record;
 
 const AT_WORK: &str = "subagent_at_work";
@@ -45,8 +43,9 @@ impl Team {
         verdict.unwrap()
     }
 
-    fn snapshots_taken(&self) -> usize {
-        self.simulation.snapshots.iter().filter(|job| matches!(job, SnapshotJob::Take { .. })).count()
+    /// For each checkpoint that was closed, whether it awaits a verdict.
+    fn owed(&self) -> Vec<bool> {
+        self.simulation.closings.iter().map(|closing| closing.owes_a_verdict).collect()
     }
 }
 
@@ -104,23 +103,15 @@ fn one_that_begins_late_voids_the_verdict_and_the_next_task_covers_its_work() {
     for mut team in [during, after] {
         assert_eq!(team.verdict(), AT_WORK);
         assert_eq!(team.root(&[Say, Tool, Answer, Pass]).verdict(), "PASS");
-        assert_eq!(team.snapshots_taken(), 1);
+        assert!(team.owed().ends_with(&[true, false]), "{:?}", team.owed());
     }
 }
 
 #[test]
-fn what_one_writes_between_tasks_is_not_taken_for_the_users() {
-    let users_edits_begin = |team: &Team| match team.simulation.snapshots.last() {
-        Some(SnapshotJob::AcceptChanges { since, .. }) => *since,
-        other => panic!("{other:?}"),
-    };
+fn a_checkpoint_stays_open_until_the_last_of_them_has_stopped() {
     let mut team = Team::new();
-    team.scout(&[Tool]).root(&[Answer, Pass, WaitMinutes(5)]);
-    let still_in_its_tool = team.simulation.now;
-    team.root(&[Say, Answer, Pass, WaitMinutes(5)]);
-    assert!(users_edits_begin(&team) > still_in_its_tool);
-
-    let still_calling = team.simulation.now;
-    team.scout(&[Tool, Answer]).root(&[WaitMinutes(5), Say, Answer]);
-    assert!((still_calling..still_calling + SignedDuration::from_mins(1)).contains(&users_edits_begin(&team)));
+    team.scout(&[Tool]).root(&[Answer, Pass, LogEnds]);
+    assert!(team.owed().is_empty());
+    team.scout(&[Answer]).root(&[LogEnds]);
+    assert_eq!(team.owed(), [true]);
 }

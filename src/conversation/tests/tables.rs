@@ -4,7 +4,8 @@ use jiff::SignedDuration;
 
 use super::simulation::Act::{self, *};
 use super::simulation::{Client, Simulation, rules};
-use crate::conversation::{SnapshotId, SnapshotJob};
+use crate::codex::launch::arguments::Interface;
+use crate::conversation::{Rules, SnapshotId, SnapshotJob};
 use crate::jev::client::JevError;
 use crate::ledger::records::Record;
 use crate::terms::Cause::{Environment, Reasoning, Scope, Slip};
@@ -201,15 +202,27 @@ fn interrupted_work_is_verified_with_the_next_task() {
         let mut simulation = Simulation::new(rules());
         let mut client = Client::new("a", &[Say, Tool, interruption, Say, Tool, Pass, Say, Answer]);
         simulation.play(&mut client);
-        assert!(matches!(
-            simulation.snapshots[..],
-            [
-                SnapshotJob::Take { id: SnapshotId(0), .. },
-                SnapshotJob::AcceptChanges { id: SnapshotId(0), .. },
-                SnapshotJob::Discard(SnapshotId(0)),
-                SnapshotJob::Take { id: SnapshotId(2), .. },
-            ]
-        ));
+        assert_eq!(owed(&simulation), [(0, true), (1, false)]);
+    }
+}
+
+/// Each checkpoint that was closed: its task, and whether it awaits a verdict.
+fn owed(simulation: &Simulation) -> Vec<(u32, bool)> {
+    simulation.closings.iter().map(|closing| (closing.task.0, closing.owes_a_verdict)).collect()
+}
+
+#[test]
+fn an_end_is_seen_by_the_hook_the_log_or_the_exit_of_exec_and_is_otherwise_in_doubt() {
+    for (interface, script, was_seen) in [
+        (Interface::Tui, &[Say, Tool, Answer, Pass][..], true),
+        (Interface::Tui, &[Say, Tool, Interrupt, LogEnds], true),
+        (Interface::Tui, &[Say, Tool, Interrupt, Say, Answer], false),
+        (Interface::Exec, &[Say, Tool, Interrupt, Say, Answer], true),
+    ] {
+        let mut simulation = Simulation::new(Rules { interface, ..rules() });
+        simulation.play(&mut Client::new("a", script));
+        let seen: Vec<_> = simulation.closings.iter().map(|closing| closing.end_was_seen).collect();
+        assert_eq!(seen, [was_seen], "{script:?}");
     }
 }
 
@@ -219,7 +232,7 @@ fn a_question_after_a_cancelled_verification_hands_the_work_on() {
     let mut client = Client::new("a", &[Say, Tool, Escape, Say, Answer, Pass, Say, Tool, Pass]);
     simulation.play(&mut client);
     assert!(client.trace.join(", ").ends_with("no_changes, luna/medium jev, PASS"), "{:?}", client.trace);
-    assert_eq!(simulation.snapshots.iter().filter(|job| matches!(job, SnapshotJob::Take { .. })).count(), 1);
+    assert_eq!(owed(&simulation), [(0, true), (1, true), (2, false)]);
 }
 
 #[test]

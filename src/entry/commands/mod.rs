@@ -1,7 +1,9 @@
 //! The commands that are ours.
 
+mod checkpoints;
 pub mod completions;
 pub mod control;
+pub mod diff;
 pub mod evidence;
 pub mod evidence_cli;
 mod export;
@@ -13,3 +15,4 @@ pub mod setup;
 pub mod status;
 mod titles;
 pub mod tune;
+pub mod undo;

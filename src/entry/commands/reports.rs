@@ -27,6 +27,7 @@ use crate::report::render::{self, csv};
 use crate::report::rollups;
 use crate::report::spending::Basis;
 use crate::report::summary::Summary;
+use crate::snapshot::checkpoints::Checkpoints;
 use crate::terms::prices::Prices;
 
 const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`.";
@@ -50,7 +51,7 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
         }
         ReportCommand::Summary { tasks, formats } => summary(home, &tasks.filter()?, &formats),
         ReportCommand::Export { otlp, tasks } => export(&file, &tasks.filter()?, otlp.as_deref()),
-        ReportCommand::Prune { older_than } => prune(&file, older_than),
+        ReportCommand::Prune { older_than } => prune(home, older_than),
     }
 }
 
@@ -88,9 +89,12 @@ fn summary(home: &Home, filter: &Filter, formats: &Formats) -> Result<()> {
     formats.show(Renderings { json: &summary, page: &page, text, csv: csv::groups(&summary)?, passed_over })
 }
 
-fn prune(file: &Path, before: Timestamp) -> Result<()> {
-    let Pruned { deleted, still_going } = with_store(file, |store| store.prune(before))?;
-    console::out(format!("Deleted {}.\n", counted(deleted, "run")))?;
+fn prune(home: &Home, before: Timestamp) -> Result<()> {
+    let Pruned { deleted, still_going } = with_store(&home.store_file(), |store| store.prune(before))?;
+    if let Some(checkpoints) = Checkpoints::open_existing(&home.checkpoints())? {
+        checkpoints.remove_runs(&deleted)?;
+    }
+    console::out(format!("Deleted {}.\n", counted(deleted.len(), "run")))?;
     if still_going > 0 {
         console::out(format!("Kept {} still going.\n", counted(still_going, "run")))?;
     }

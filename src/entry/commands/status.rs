@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use bytesize::ByteSize;
 use jiff::Timestamp;
 use serde::Serialize;
 
@@ -10,6 +11,7 @@ use super::origins::{self, SettingInForce};
 use crate::entry::jev_access::JevAccess;
 use crate::entry::plan::{Plan, Preferences};
 use crate::ledger::lines::quota;
+use crate::ledger::lines::words::known;
 use crate::ledger::proof::Standing;
 use crate::ledger::quota::Reading;
 use crate::ledger::records::SCHEMA;
@@ -19,6 +21,7 @@ use crate::platform::text::joined;
 use crate::privacy;
 use crate::report::render::sheet::Sheet;
 use crate::routing::TakeoverPair;
+use crate::snapshot::checkpoints::Checkpoints;
 use crate::terms::{Pair, SignIn};
 use crate::verification::usual_test_command;
 
@@ -55,6 +58,8 @@ struct Status {
     settings: Vec<SettingInForce>,
     config_file: String,
     store_file: String,
+    /// Absent if they cannot be read.
+    checkpoint_bytes: Option<u64>,
     problems: Vec<String>,
 }
 
@@ -97,6 +102,8 @@ impl Status {
             (Ok(Some(store)), Some(account)) => store.latest_quota(account).ok(),
             _ => None,
         };
+        let checkpoint_bytes =
+            Checkpoints::open_existing(&home.checkpoints()).and_then(|kept| kept.map_or(Ok(0), |kept| kept.bytes()));
         Self {
             schema: SCHEMA,
             routing: plan.obstacle().is_none(),
@@ -137,10 +144,11 @@ impl Status {
             settings: origins::settings_in_force(plan),
             config_file: shown(home.config_file()),
             store_file: shown(home.store_file()),
+            checkpoint_bytes: checkpoint_bytes.as_ref().ok().copied(),
             problems: ignored
                 .chain(signed_out)
                 .chain(access.as_ref().and_then(JevAccess::passed_over_server))
-                .chain(store.err().map(|error| format!("{error:#}")))
+                .chain([store.err(), checkpoint_bytes.err()].into_iter().flatten().map(|error| format!("{error:#}")))
                 .collect(),
         }
     }
@@ -199,6 +207,10 @@ impl Status {
         sheet.field("Setting", format!("{which} key for routing or a limit has its default"));
         sheet.field("Config", &self.config_file);
         sheet.field("Records", &self.store_file);
+        sheet.field(
+            "Undo",
+            format!("{} of checkpoints", known(self.checkpoint_bytes.map(|bytes| ByteSize(bytes).display().si()))),
+        );
         self.problems.iter().for_each(|problem| sheet.field("Problem", problem));
         sheet
     }

@@ -15,7 +15,7 @@ use crate::entry::{logging, variables};
 use crate::jev::route::Provider;
 use crate::platform::foreground::{self, Signals};
 use crate::platform::{blocking, console, files};
-use crate::report::render::conclusion::conclusion;
+use crate::report::render::conclusion::{NextSteps, conclusion};
 use crate::routing::obstacle::Obstacle;
 use crate::session::NO_CALL_SEEN;
 use crate::terms::SignIn;
@@ -108,6 +108,7 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     programs::tell_of_a_named_model(&plan, &session.recorder);
     let prints_turns = programs::wants_exec_events(&plan);
     let store = plan.preferences.home.store_file();
+    let stronger = resume::stronger_model(&plan);
     let mut signals = Signals::catch()?;
     let status = match interface {
         Interface::AppServer => {
@@ -152,8 +153,13 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     }
     let resume = signals.unless_hurried(resume::command(&session, interface, &flags)).await.flatten();
     overview.run.notices.retain(|notice| !recorder.was_said(notice));
+    let next = NextSteps {
+        retry: resume.as_ref().zip(stronger).map(|(resume, stronger)| resume::retry(resume, &stronger, &flags)),
+        resume: resume.clone(),
+        can_undo: launch.wiring.keeps_checkpoints(),
+    };
     let conclude = move || match overview.last_task {
-        Some(_) => console::err(format_args!("\n{}", conclusion(&overview, resume.as_deref()))),
+        Some(_) => console::err(format_args!("\n{}", conclusion(&overview, &next))),
         None => {
             let resume = resume.map(|command| format!("to continue through route-codex, run: {command}"));
             overview.run.notices.iter().chain(&resume).for_each(console::say);

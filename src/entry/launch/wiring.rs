@@ -18,7 +18,7 @@ use crate::session::switches::SwitchFiles;
 use crate::session::{Services, Trial};
 use crate::snapshot::take::Places;
 use crate::terms::{Check, CheckOrigin};
-use crate::verification::{Baselines, Examiner, Judge};
+use crate::verification::{Baselines, Examiner, Judge, Keeper};
 
 pub struct Wiring {
     pub run_id: String,
@@ -43,6 +43,12 @@ impl Wiring {
             Err(error) => Err(format!("{error:#}")),
         };
         let scratch = scratch.ok();
+        // A trial's folder is a copy that is thrown away.
+        let retention =
+            plan.preferences.config.checkpoints.retention().filter(|_| trial.is_none() && !plan.preferences.flags.off);
+        let kept_in =
+            if retention.is_some() { home.checkpoints() } else { home.scratch_of(&run_id).join("checkpoints") };
+        let keeper = Keeper::new(&run_id, kept_in, retention);
         Ok(Self {
             run_id,
             trial: trial.transpose().context(Trial::VARIABLE)?,
@@ -51,8 +57,18 @@ impl Wiring {
             catalog: scratch.as_ref().and_then(|scratch| plan.discovery.keep_catalog(scratch.path()).ok()?),
             scratch,
             proxy_url: Arc::new(proxy.urls()),
-            baselines: Baselines::new(places, plan.invocation.interface == Interface::Exec).into(),
+            baselines: Baselines::new(
+                keeper,
+                places,
+                plan.program.home.clone(),
+                plan.invocation.interface == Interface::Exec,
+            )
+            .into(),
         })
+    }
+
+    pub fn keeps_checkpoints(&self) -> bool {
+        self.baselines.keeper.lasts()
     }
 
     pub fn rules(&self, plan: &Plan) -> Rules {
@@ -80,6 +96,7 @@ impl Wiring {
             starts_in_public: plan.preferences.refusal.is_none(),
             cannot_check_work: plan.obstacles().to_checking().is_some(),
             forced_route: trial.map(|trial| trial.route.clone()).unwrap_or_default(),
+            keeps_checkpoints: self.keeps_checkpoints(),
             verification: Verification {
                 wanted: !flags.no_verify && interface != Interface::Review,
                 flag_checks: flags

@@ -6,7 +6,7 @@ use super::{quota, words};
 use crate::ledger::records::TaskRecord;
 use crate::ledger::totals::Totals;
 use crate::platform::text::{joined, printable};
-use crate::terms::{LastLines, Source, Takeover};
+use crate::terms::{LastLines, Source, Takeover, Verdict};
 
 /// What follows the stop.
 #[derive(Clone, Copy)]
@@ -29,6 +29,12 @@ pub fn line(task: &TaskRecord, totals: &Totals, sequel: Sequel, last_lines: &Las
             lines.push(format!("`{}` {}", check.command, check.evidence()));
             lines.extend(last_lines.of_check(index).iter().map(|line| format!("│ {line}")));
         }
+    }
+    if matches!(sequel, Sequel::End) && task.verdict == Verdict::Fail && !task.files.is_empty() {
+        // In the TUI a command is typed after a `!`, and cannot ask.
+        let (prefix, agreed) = if task.project.is_some() { ("", "") } else { ("!", " --yes") };
+        lines.push(format!("Changed: {}", words::files(&task.files)));
+        lines.push(format!("Next: `{prefix}route-codex diff`, `{prefix}route-codex undo{agreed}`, or pick a stronger model and ask again"));
     }
     joined(lines.iter().map(|line| printable(line)), "\n")
 }
@@ -63,7 +69,7 @@ pub fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::terms::{Attempt, CheckOutcome, CheckResult, Unverified, Verdict};
+    use crate::terms::{Attempt, CheckOutcome, CheckResult, Unverified};
 
     fn task(verdict: Verdict, correction_cycles: u32, outcomes: &[CheckOutcome]) -> TaskRecord {
         let check = |outcome: &CheckOutcome| CheckResult {
@@ -84,6 +90,7 @@ mod tests {
             correction_cycles,
             takeover: None,
             limit: None,
+            files: Vec::new(),
             verifications: vec![Attempt {
                 checks: outcomes.iter().map(check).collect(),
                 ..Attempt::new(verdict, None)

@@ -70,3 +70,10 @@ pub fn price_basis(run: &RunRecord) -> String {
     let plan = if run.sign_in == SignIn::Chatgpt { ", which your plan does not bill" } else { "" };
     format!("at list prices of {}{plan}", run.price_date)
 }
+
+/// The first few by name.
+pub fn files(files: &[String]) -> String {
+    const MOST_NAMED: usize = 5;
+    let named = joined(files.iter().take(MOST_NAMED), ", ");
+    if files.len() > MOST_NAMED { format!("{named} and {} more", files.len() - MOST_NAMED) } else { named }
+}

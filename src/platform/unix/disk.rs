@@ -51,12 +51,12 @@ pub fn keep_to_owner(_: &Path) -> io::Result<()> {
     Ok(())
 }
 
-pub fn is_executable(file: &Metadata) -> bool {
-    file.mode() & 0o100 != 0
+pub fn mode(file: &Metadata) -> u32 {
+    file.mode() & 0o7777
 }
 
-pub fn make_executable(path: &Path) -> io::Result<()> {
-    std::fs::set_permissions(path, PermissionsExt::from_mode(0o755))
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    std::fs::set_permissions(path, PermissionsExt::from_mode(mode))
 }
 
 pub fn create_link(target: &Path, link: &Path) -> io::Result<()> {

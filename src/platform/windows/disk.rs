@@ -58,13 +58,15 @@ pub fn keep_to_owner(path: &Path) -> io::Result<()> {
     SetNamedSecurityInfo(path, SeObjectType::SE_FILE_OBJECT, parts, None, None, rights.dacl(), None)
 }
 
-/// A file's name says whether it is a program, and no mode does.
-pub fn is_executable(_: &Metadata) -> bool {
-    false
+/// As git has it here, where a file is only ever read-only or not.
+pub fn mode(file: &Metadata) -> u32 {
+    if file.permissions().readonly() { 0o444 } else { 0o644 }
 }
 
-pub fn make_executable(_: &Path) -> io::Result<()> {
-    Ok(())
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    let mut permissions = path.metadata()?.permissions();
+    permissions.set_readonly(mode & 0o200 == 0);
+    std::fs::set_permissions(path, permissions)
 }
 
 /// It needs Developer Mode. A hard link would not, but the sandbox would let a check write through one.

@@ -7,9 +7,18 @@ use crate::ledger::lines::{quota, words};
 use crate::ledger::proof::Standing;
 use crate::ledger::totals::{Latest, Overview, Totals};
 use crate::platform::text::{counted, joined, printable};
-use crate::terms::{Attempt, Cost, LastLines, Source};
+use crate::terms::{Attempt, Cost, LastLines, Source, Verdict};
 
-pub fn conclusion(run: &Overview, resume_command: Option<&str>) -> Sheet {
+/// What the user can paste next.
+#[derive(Default)]
+pub struct NextSteps {
+    pub resume: Option<String>,
+    /// The same on a stronger model, if there is one.
+    pub retry: Option<String>,
+    pub can_undo: bool,
+}
+
+pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
     let mut sheet = Sheet::default();
     sheet.heading(format!("Router Compass · run {}", run.run.id));
     overview(&mut sheet, run);
@@ -21,10 +30,24 @@ pub fn conclusion(run: &Overview, resume_command: Option<&str>) -> Sheet {
     {
         evidence(&mut sheet, attempt, last_lines);
     }
+    let latest = run.verdicts.latest.as_ref().map(|latest| &latest.task).filter(|task| !task.files.is_empty());
+    if let Some(task) = latest {
+        sheet.field("Changed", words::files(&task.files));
+    }
     footer(&mut sheet, run);
-    if let Some(command) = resume_command {
+    let failed = run.verdicts.latest.as_ref().map(|latest| &latest.task).filter(|task| task.verdict == Verdict::Fail);
+    let undoable = failed.filter(|task| next.can_undo && !task.files.is_empty());
+    let commands = [
+        ("Resume", next.resume.clone()),
+        ("See it", undoable.map(|task| format!("route-codex diff {}", task.id))),
+        ("Undo it", undoable.map(|task| format!("route-codex undo {}", task.id))),
+        ("Try again", failed.and(next.retry.clone())),
+    ];
+    for (label, command) in commands {
         // Never wrapped, so that it can be copied.
-        sheet.push_line(&format!("  Resume     {}", printable(command)));
+        if let Some(command) = command {
+            sheet.push_line(&format!("  {label:<10} {}", printable(&command)));
+        }
     }
     sheet
 }

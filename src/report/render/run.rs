@@ -31,6 +31,9 @@ pub fn text(report: &Report) -> Sheet {
         if let Some(folder) = &task.record.project {
             sheet.field("Folder", folder);
         }
+        if !task.record.files.is_empty() {
+            sheet.field("Changed", joined(&task.record.files, ", "));
+        }
         if report.tasks.len() > 1 {
             sheet.fields("Quota", &quota::windows(&task.quota, "task", Timestamp::now()));
         }
@@ -93,6 +96,9 @@ pub fn page(report: &Report) -> Document {
         }
         if let Some(folder) = &task.record.project {
             page.paragraph(format!("In {folder}"));
+        }
+        if !task.record.files.is_empty() {
+            page.paragraph(format!("Changed: {}", joined(&task.record.files, ", ")));
         }
         let row = |call: &CallReport| {
             [

@@ -2,7 +2,7 @@ use tokio::process::Command;
 
 use super::*;
 use crate::platform::process;
-use crate::platform::stamp::Stamp;
+use crate::snapshot::change::Change;
 
 /// Runs `before`, takes a snapshot, runs `task`, and gives the change.
 async fn change(before: &str, task: &str) -> (Change, Snapshot, [tempfile::TempDir; 2]) {
@@ -11,13 +11,20 @@ async fn change(before: &str, task: &str) -> (Change, Snapshot, [tempfile::TempD
     let repository = async || shell(folders[0].path(), "find .git -type f -exec cksum {} + 2>/dev/null | sort").await;
     let untouched = repository().await;
     let places = Places { scratch: folders[1].path().into(), unwatched: vec![folders[0].path().join("unwatched")] };
-    let mut snapshot = Snapshot::take(folders[0].path(), &[], &places).await.unwrap();
+    let mut snapshot = Snapshot::take(Roots::of(folders[0].path(), &[]).unwrap(), &places).await.unwrap();
     assert_eq!(repository().await, untouched);
     shell(folders[0].path(), task).await;
     let untouched = repository().await;
     let change = snapshot.change().await.unwrap();
     assert_eq!(repository().await, untouched);
     (change, snapshot, folders)
+}
+
+impl Snapshot {
+    async fn change(&mut self) -> Result<Change> {
+        let delta = self.delta().await?;
+        Change::of(&delta.root, &[&delta], tempfile::tempdir()?.path()).await
+    }
 }
 
 async fn shell(folder: &Path, script: &str) -> Vec<u8> {
@@ -44,7 +51,7 @@ async fn the_users_own_changes_are_not_the_tasks() {
 async fn the_start_can_be_written_elsewhere() {
     let before = "git init -q; echo 1 >a; echo 2 >b; commit; echo mine >>a; echo 3 >u";
     let (first, mut snapshot, folders) = change(before, "echo 4 >a; rm b u; echo 5 >new").await;
-    let copy = snapshot.write_start(&folders[1].path().join("start")).await.unwrap();
+    let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
     assert_eq!(shell(&copy, "cat *").await, b"1\nmine\n2\n3\n");
     assert_eq!(snapshot.change().await.unwrap().digest(), first.digest());
     shell(folders[0].path(), "echo 6 >new").await;
@@ -73,22 +80,66 @@ async fn repositories_inside_the_project_are_seen_and_unwatched_folders_are_not(
     let before = "git init -q; mkdir unwatched; for name in inner module; do git init -q $name; (cd $name; echo 1 >a; commit); done
         git submodule -q add ./module module";
     let (inside, ..) = change(before, "echo 2 >inner/a; echo 2 >module/a; echo 2 >unwatched/log").await;
-    assert_eq!((names(&inside), inside.is_whole), (vec!["module/a", "inner/a"], true));
+    assert_eq!((names(&inside), inside.is_whole), (vec!["inner/a", "module/a"], true));
     assert!(inside.diff.contains("+++ b/inner/a\n") && inside.diff.contains("+++ b/module/a\n"), "{}", inside.diff);
     assert!(!change("git init -q", "git init -q new; echo 1 >new/a").await.0.is_whole);
 }
 
 #[tokio::test]
-async fn what_the_user_does_between_tasks_is_not_carried_over() {
-    let (_, mut snapshot, folders) = change("git init -q; mkdir d; echo 1 >d/a; commit", "echo 1 >agents").await;
-    let stopped = Stamp::of(&folders[0].path().join("agents")).unwrap().changed;
-    shell(
-        folders[0].path(),
-        "until [ -n \"$(find users -newer agents 2>/dev/null)\" ]; do echo 1 >users; done; rm d/a",
-    )
-    .await;
-    snapshot.accept_changes_since(stopped).await.unwrap();
-    assert_eq!(names(&snapshot.change().await.unwrap()), ["agents"]);
+async fn a_colleagues_commits_are_not_the_work_and_the_tasks_own_are_even_once_pushed() {
+    let before = "git init -q; seq 5 >a; commit; git clone -q --bare . .git/remote; git remote add origin .git/remote
+        git fetch -q; git branch -qu origin/main; git clone -q .git/remote .git/theirs
+        (cd .git/theirs; echo THEIRS >>a; echo THEIRS >b; commit; git push -q)";
+    let edit = "(echo mine; cat a) >c; mv c a";
+    for (task, commits) in [
+        (format!("git pull -q; {edit}"), 0),
+        (format!("git pull -q; {edit}; commit; git push -q"), 1),
+        (format!("{edit}; commit; git pull -q --rebase"), 1),
+        (format!("{edit}; commit; git pull -q --no-rebase; git push -q; git fetch -q"), 2),
+        (format!("git fetch -q; git reset -q --hard origin/main; {edit}"), 0),
+    ] {
+        let (change, mut snapshot, _folders) = change(before, &task).await;
+        assert_eq!((lines(&change), snapshot.delta().await.unwrap().commits.len()), (vec!["+mine"], commits), "{task}");
+    }
+}
+
+#[tokio::test]
+async fn what_git_does_not_track_is_seen_and_never_kept() {
+    let before = format!(
+        "{PROJECT}; printf '.env\\ndata\\n' >>.gitignore; echo KEY >.env; mkdir -p data/more; echo 1 >data/old; echo 1 >data/more/a
+         git init -q data/inner; echo 1 >data/inner/a"
+    );
+    for (task, path, why) in [
+        ("rm .env", ".env", Omission::IgnoredAndRemoved),
+        ("rm -r data/more", "data/more", Omission::IgnoredAndRemoved),
+        ("echo 2 >>data/old", "data/old", Omission::Ignored),
+        ("echo build >.gitignore; echo 2 >>.env", ".env", Omission::Ignored),
+        ("git config alias.st '!rm -r .'", ".git/config", Omission::GitSettings),
+        ("mkdir -p .git/hooks; echo 'rm -r .' >.git/hooks/pre-commit", ".git/hooks/pre-commit", Omission::GitSettings),
+    ] {
+        let (change, mut snapshot, _folders) = change(&before, task).await;
+        let named: Vec<_> =
+            snapshot.delta().await.unwrap().edits.into_iter().filter(|edit| edit.omission.is_some()).collect();
+        assert_eq!(named, [Edit::named(path.as_ref(), why)], "{task}");
+        assert_eq!((change.is_whole, change.diff.contains("rm -r .")), (true, why == Omission::GitSettings), "{task}");
+        assert_eq!(change.is_empty(), task == "echo 2 >>data/old", "{task}");
+    }
+    assert_eq!(lines(&change(&before, "echo 2 >data/inner/a").await.0), ["-1", "+2"]);
+}
+
+#[tokio::test]
+async fn utf_16_is_read_and_a_lock_file_leaves_room_for_the_source() {
+    let (change, ..) = change(PROJECT, r"printf '\377\376h\0i\0\n\0' >wide.txt; seq 50000 >package-lock.json").await;
+    assert_eq!((lines(&change), change.is_whole), (vec!["+hi"], true));
+    assert_eq!(unshown(&change), [("package-lock.json", Omission::LockFile)]);
+}
+
+#[tokio::test]
+async fn a_copy_of_the_starting_files_is_bounded() {
+    let before = "for n in $(seq 20); do dd if=/dev/null of=$n bs=1000000 seek=8 2>/dev/null; done; echo old >a";
+    let (_, snapshot, folders) = change(before, "echo new >a").await;
+    let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
+    assert_eq!(shell(&copy, "cat a; find . -type l | grep -c .").await, b"old\n7\n");
 }
 
 #[tokio::test]
@@ -112,7 +163,7 @@ async fn nothing_outlasts_its_snapshot() {
 async fn what_a_check_leaves_behind_is_not_the_agents() {
     let (_, mut snapshot, folders) = change("git init -q", "echo 1 >a").await;
     shell(folders[0].path(), "echo 1 >cache; echo 1 >other").await;
-    snapshot.set_aside_leftovers().await.unwrap();
+    snapshot.leave_out_what_checks_wrote().await.unwrap();
     shell(folders[0].path(), "echo 2 >>other").await;
     assert_eq!(names(&snapshot.change().await.unwrap()), ["a", "other"]);
 }
@@ -185,7 +236,7 @@ async fn a_large_untracked_file_is_never_copied() {
     let before = "git init -q; echo old >a; dd if=/dev/null of=data bs=1048576 seek=4096";
     let (change, snapshot, folders) = change(before, "echo new >a").await;
     assert_eq!((lines(&change), change.is_whole), (vec!["-old", "+new"], true));
-    let copy = snapshot.write_start(&folders[1].path().join("start")).await.unwrap();
+    let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
     assert_eq!(copy.join("data").read_link().unwrap(), change.root.join("data"));
 }
 
@@ -236,12 +287,14 @@ async fn the_commits_of_another_branch_are_not_the_agents() {
         ("git checkout -qb third; echo new >a; commit", &["-old", "+new"]),
         ("git checkout -q other; echo old >a", &["-theirs", "+old"]),
         ("git checkout -qb third; echo new >a; commit --amend", &["-old", "+new"]),
-        ("git merge -q other", &["-old", "+theirs", "+1"]),
+        ("git merge -q other", &[]),
+        ("echo 1 >c; commit; git merge -q other", &["+1"]),
+        ("echo 1 >c; commit; git rebase -q other", &["+1"]),
     ] {
         assert_eq!(lines(&change(&before, task).await.0), expected, "{task}");
     }
     let (_, snapshot, folders) = change(&before, "git checkout -q other; echo new >a").await;
-    let copy = snapshot.write_start(&folders[1].path().join("start")).await.unwrap();
+    let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
     assert_eq!(shell(&copy, "cat a b").await, b"theirs\n1\n");
     let (forced, ..) = change(&format!("{before}; echo mine >a"), "git checkout -qf other").await;
     assert_eq!(lines(&forced), ["-mine", "+theirs"]);
@@ -288,6 +341,6 @@ async fn a_rename_a_mode_and_a_link_are_shown_as_git_shows_them() {
         "{}",
         change.diff
     );
-    let copy = snapshot.write_start(&folders[1].path().join("start")).await.unwrap();
+    let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
     assert_eq!(shell(&copy, "test -x b; readlink l").await, b"a\n");
 }

@@ -1,5 +1,6 @@
 //! Checks, the judge, corrections and the takeover.
 
+mod authorship;
 pub mod bounds;
 pub mod checks;
 pub mod corrections;
@@ -7,3 +8,4 @@ pub mod judge;
 pub mod noisy_shell;
 pub mod snapshot_timing;
 pub mod snapshots;
+pub mod undo;

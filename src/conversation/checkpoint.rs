@@ -1,0 +1,48 @@
+//! Closing a task's checkpoint, however its turn ends.
+
+use super::context::Context;
+use super::messages::{Closed, Closing, Effect, TaskId};
+use super::state::Conversation;
+
+impl Conversation {
+    /// The user's thread has stopped. A sub-agent that goes on keeps the checkpoint open.
+    pub(super) fn turn_ended(&mut self, context: &mut Context<'_>) {
+        if self.subagents_at_work().next().is_none() {
+            self.close_checkpoint(true, context);
+        }
+    }
+
+    /// The thread is moving on, or the run is. Had a log that we watch shown an earlier end, we would have closed then.
+    pub(super) fn abandon_turn(&mut self, context: &mut Context<'_>) {
+        let is_watched = self.threads.get(&self.root).is_some_and(|root| root.transcript.has_a_log());
+        self.close_checkpoint(is_watched || context.rules.interface.is_batch(), context);
+    }
+
+    fn close_checkpoint(&mut self, end_was_seen: bool, context: &mut Context<'_>) {
+        let Some(task) = &mut self.task else { return };
+        let Some((snapshot, began)) = task.stop_working() else { return };
+        let owes_a_verdict = task.has_unverified_work() && task.is_to_be_verified(context);
+        let (task, subagents) = (task.id, self.subagents_since(began).cloned().collect());
+        context.emit(Effect::CloseCheckpoint(Closing { task, snapshot, subagents, end_was_seen, owes_a_verdict }));
+    }
+
+    pub(super) fn checkpoint_closed(
+        &mut self,
+        task: TaskId,
+        Closed { files, notice }: Closed,
+        context: &mut Context<'_>,
+    ) {
+        if let Some(task) = self.task_mut(task) {
+            task.note_files(files, context);
+        }
+        if let Some(notice) = notice {
+            context.notice(notice);
+        }
+    }
+
+    /// The threads whose logs can tell that this task has ended. `None` once another task has taken its place.
+    pub(super) fn logs_to_watch(&self, task: TaskId) -> Option<Vec<String>> {
+        self.task.as_ref().filter(|current| current.id == task && current.is_at_work())?;
+        Some(self.subagents_at_work().chain([&self.root]).cloned().collect())
+    }
+}

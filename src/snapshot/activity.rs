@@ -1,0 +1,77 @@
+//! Which of our tasks are at work where, in any process of this user's.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::params;
+
+use super::checkpoints::{Checkpoints, run_of};
+use crate::platform::home::Scratch;
+
+pub struct Activity {
+    pub task: String,
+    pub began: Timestamp,
+    pub status: ActivityStatus,
+    pub used_tools: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum ActivityStatus {
+    AtWork,
+    Ended(Timestamp),
+    Killed,
+}
+
+impl Checkpoints {
+    /// Shows that a run is alive, until the value is dropped or the process is killed.
+    pub fn claim(&self, run: &str) -> Result<Scratch> {
+        Scratch::create_in(&self.claims(), run)
+    }
+
+    pub fn note_start(&self, task: &str, roots: &[PathBuf], began: Timestamp) -> Result<()> {
+        for root in roots {
+            let row = params![task, root.to_string_lossy(), began.as_microsecond()];
+            self.connection.execute("REPLACE INTO work VALUES (?, ?, ?, NULL, FALSE)", row)?;
+        }
+        Ok(())
+    }
+
+    /// A task that had ended is at work again.
+    pub fn note_tool(&self, task: &str) -> Result<()> {
+        self.connection.execute("UPDATE work SET used_tools = TRUE, ended_us = NULL WHERE task = ?", [task])?;
+        Ok(())
+    }
+
+    pub fn note_end(&self, task: &str, now: Timestamp) -> Result<()> {
+        self.connection.execute("DELETE FROM work WHERE task = ? AND NOT used_tools", [task])?;
+        let end = "UPDATE work SET ended_us = ? WHERE task = ? AND ended_us IS NULL";
+        self.connection.execute(end, params![now.as_microsecond(), task])?;
+        Ok(())
+    }
+
+    /// The tasks that could write to any of these folders, and had not ended by a time.
+    pub fn activity_in(&self, roots: &[PathBuf], since: Timestamp) -> Result<Vec<Activity>> {
+        let query = "SELECT task, root, began_us, ended_us, used_tools FROM work WHERE coalesce(ended_us >= ?, TRUE)";
+        let mut query = self.connection.prepare_cached(query)?;
+        let mut rows = query.query([since.as_microsecond()])?;
+        let mut found = Vec::new();
+        while let Some(row) = rows.next()? {
+            let (task, root, began_us, ended_us, used_tools): (String, String, _, Option<i64>, _) = row.try_into()?;
+            if !roots.iter().any(|ours| ours.starts_with(&root) || Path::new(&root).starts_with(ours)) {
+                continue;
+            }
+            let status = match ended_us {
+                Some(ended_us) => ActivityStatus::Ended(Timestamp::from_microsecond(ended_us)?),
+                None if Scratch::is_held(&self.claims().join(run_of(&task))) => ActivityStatus::AtWork,
+                None => ActivityStatus::Killed,
+            };
+            found.push(Activity { task, began: Timestamp::from_microsecond(began_us)?, status, used_tools });
+        }
+        Ok(found)
+    }
+
+    fn claims(&self) -> PathBuf {
+        self.folder.join("running")
+    }
+}

@@ -1,0 +1,131 @@
+//! Commits that existed before a task are not its work, whether a checkout, a merge or a pull brought them in.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use anyhow::Result;
+
+use super::content::{Content, Kind, State};
+use super::git::{Git, fields};
+use super::refs::Refs;
+use crate::platform::system::os_string;
+
+#[derive(Default)]
+pub struct Arrivals {
+    /// What the commits of others did to each file, from one state to another, in order.
+    files: HashMap<PathBuf, Vec<(State, State)>>,
+    /// The task's own, oldest first.
+    pub commits: Vec<String>,
+}
+
+impl Arrivals {
+    pub async fn between(start: &Refs, now: &Refs, git: &Git, began: SystemTime) -> Result<Self> {
+        let mut arrivals = Self::default();
+        let Some(head) = now.head_commit().filter(|head| Some(*head) != start.head_commit()) else {
+            return Ok(arrivals);
+        };
+        let own = own_commits(start, now, head, git, began).await?;
+        let is_own = |id: &str| own.iter().any(|commit| commit[0] == id);
+        arrivals.commits = own.iter().map(|commit| commit[0].clone()).collect();
+        let Some(mut position) = start.head_commit() else { return Ok(arrivals) };
+
+        let mut foundation = head;
+        while let Some(parent) = own.iter().find(|commit| commit[0] == foundation).and_then(|commit| commit.get(1)) {
+            foundation = parent;
+        }
+        // Own commits on a parent that no ref pointed to mean that history was rewritten, as by an amend.
+        let is_a_known_place =
+            foundation == head || start.targets("").chain(now.targets("refs/remotes/")).any(|id| id == foundation);
+        if !now.is_on_the_branch_of(start) && is_a_known_place && !is_own(foundation) {
+            arrivals.add(git, position, foundation).await?;
+            position = foundation;
+        }
+        let parents = own.iter().flat_map(|commit| &commit[1..]).map(String::as_str);
+        let others: Vec<_> = parents.chain([head]).filter(|id| !is_own(id)).collect();
+        if !others.is_empty() {
+            for tip in lines(git, &[&["merge-base", "--independent"], &others[..]].concat(), "").await? {
+                let fork = lines(git, &["merge-base", position, &tip], "").await?.concat();
+                arrivals.add(git, &fork, &tip).await?;
+            }
+        }
+        Ok(arrivals)
+    }
+
+    pub fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.files.keys()
+    }
+
+    /// What a file would hold now had the task only brought those commits in. What does not merge stays, so that the
+    /// loss of the user's uncommitted work shows.
+    pub fn applied_to(&self, path: &PathBuf, start: State, mode_now: Option<u32>) -> State {
+        self.files.get(path).into_iter().flatten().fold(start, |state, (from, to)| {
+            let from = with_mode(from, state.known().map(|content| content.mode));
+            state.merged(&from, &with_mode(to, mode_now)).unwrap_or(state)
+        })
+    }
+
+    async fn add(&mut self, git: &Git, from: &str, to: &str) -> Result<()> {
+        // Each file is `:MODE MODE ID ID STATUS` and then its path.
+        let listed = git.ask(&["diff-tree", "-r", "-z", "--ignore-submodules", from, to], b"").await?;
+        let listed: Vec<_> = fields(&listed).collect();
+        let mut files = Vec::new();
+        for [change, path] in listed.as_chunks().0 {
+            if let [from_mode, to_mode, from, to, _] = str::from_utf8(change)?.split(' ').collect::<Vec<_>>()[..] {
+                files.push((PathBuf::from(os_string(path)), (from_mode, from), (to_mode, to)));
+            }
+        }
+        let blobs = git.blobs(&files.iter().flat_map(|(_, from, to)| [from.1, to.1]).collect::<Vec<_>>()).await?;
+        let state = |(mode, id): (&str, &str)| {
+            let (kind, mode) = match mode.trim_start_matches(':') {
+                "100755" => (Kind::File, 0o755),
+                "120000" => (Kind::Link, 0),
+                _ => (Kind::File, 0o644),
+            };
+            blobs.get(id).map_or(State::Absent, |bytes| State::Known(Content { kind, mode, bytes: bytes.clone() }))
+        };
+        for (path, from, to) in files {
+            self.files.entry(path).or_default().push((state(from), state(to)));
+        }
+        Ok(())
+    }
+}
+
+/// Git knows of a mode only whether the file is a program. The rest is as on the disk.
+fn with_mode(state: &State, on_disk: Option<u32>) -> State {
+    match (state.known(), on_disk) {
+        (Some(content), Some(mode)) if content.kind == Kind::File && mode & 0o100 == content.mode & 0o100 => {
+            State::Known(Content { mode, ..content.clone() })
+        }
+        _ => state.clone(),
+    }
+}
+
+/// Each with its parents after it, oldest first. A commit on a remote is the task's own if it was made here, or
+/// since the task began.
+async fn own_commits(start: &Refs, now: &Refs, head: &str, git: &Git, began: SystemTime) -> Result<Vec<Vec<String>>> {
+    let without = |ids: &mut dyn Iterator<Item = &str>| ids.map(|id| format!("^{id}\n")).collect::<String>();
+    let old = without(&mut start.targets(""));
+    let published = without(&mut now.targets("refs/remotes/").chain(["FETCH_HEAD"]));
+    let list = ["rev-list", "--ignore-missing", head, "--stdin"];
+    let new =
+        lines(git, &[&list[..], &["--topo-order", "--reverse", "--timestamp", "--parents"]].concat(), &old).await?;
+    let mut ours: HashSet<_> = lines(git, &list, &(old + &published)).await?.into_iter().collect();
+    ours.extend(lines(git, &["rev-list", "--walk-reflogs", "--grep-reflog=^commit", "-n", "1000", "HEAD"], "").await?);
+
+    let began = began.duration_since(UNIX_EPOCH)?.as_secs();
+    let mut own = Vec::new();
+    for line in new {
+        let (time, family) = line.split_once(' ').unwrap_or_default();
+        let family: Vec<String> = family.split(' ').map(Into::into).collect();
+        let follows_one = own.iter().any(|earlier: &Vec<String>| family.contains(&earlier[0]));
+        if follows_one || ours.contains(&family[0]) || time.parse::<u64>()? > began {
+            own.push(family);
+        }
+    }
+    Ok(own)
+}
+
+async fn lines(git: &Git, arguments: &[&str], input: &str) -> Result<Vec<String>> {
+    Ok(String::from_utf8(git.ask(arguments, input.as_bytes()).await?)?.lines().map(Into::into).collect())
+}

@@ -1,0 +1,107 @@
+//! Which edits are proven the agent's. Anything else may be a command's, the user's in an editor, or another thread's.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use super::content::State;
+use super::delta::{Delta, Edit, Omission};
+use crate::codex::log::FileChange;
+use crate::platform::files::RealPath;
+use crate::platform::system::temporary_folders;
+
+/// A file's bytes as the patches so far leave them.
+#[derive(PartialEq)]
+enum Patched {
+    Absent,
+    Holds(Vec<u8>),
+    /// Something else has written to it, or a patch has replaced it whole.
+    Lost,
+}
+
+/// Takes the patches of the task's own threads, in order. One that lies outside every root is named too.
+pub fn prove(delta: &mut Delta, patches: Vec<(&PathBuf, &FileChange)>) {
+    let starting = |state: &State| match state {
+        State::Absent => Patched::Absent,
+        State::Known(content) => Patched::Holds(content.bytes.clone()),
+        State::Unknown => Patched::Lost,
+    };
+    let before: HashMap<_, _> = delta.edits.iter().map(|edit| (delta.root.join(&edit.path), &edit.before)).collect();
+    let mut files: HashMap<PathBuf, Patched> = HashMap::new();
+    let take = |files: &mut HashMap<_, _>, path: &Path| {
+        // A file that is in no edit may have come and gone again.
+        files.remove(path).unwrap_or_else(|| before.get(path).map_or(Patched::Absent, |state| starting(state)))
+    };
+    for (path, change) in patches {
+        let path = real(path);
+        let patched = match (take(&mut files, &path), change) {
+            (Patched::Absent, FileChange::Add { content }) => Patched::Holds(content.clone().into_bytes()),
+            (Patched::Holds(bytes), FileChange::Delete { content }) if bytes == content.as_bytes() => Patched::Absent,
+            (Patched::Holds(bytes), FileChange::Update { unified_diff, .. }) => {
+                let diff = diffy::Patch::from_bytes(unified_diff.as_bytes()).ok();
+                diff.and_then(|diff| diffy::apply_bytes(&bytes, &diff).ok()).map_or(Patched::Lost, Patched::Holds)
+            }
+            _ => Patched::Lost,
+        };
+        if let FileChange::Update { move_path: Some(target), .. } = change {
+            let target = real(target);
+            let is_free = take(&mut files, &target) == Patched::Absent;
+            files.insert(path, if patched == Patched::Lost { Patched::Lost } else { Patched::Absent });
+            files.insert(target, if is_free { patched } else { Patched::Lost });
+        } else {
+            files.insert(path, patched);
+        }
+    }
+
+    for edit in delta.edits.iter_mut().filter(|edit| edit.can_be_restored()) {
+        // A patch changes no mode, so another has.
+        let modes = edit.before.known().zip(edit.after.known());
+        let has_its_mode = modes.is_none_or(|(before, after)| (before.kind, before.mode) == (after.kind, after.mode));
+        edit.is_proven = has_its_mode && files.get(&delta.root.join(&edit.path)) == Some(&starting(&edit.after));
+    }
+    let temporary: Vec<_> = temporary_folders().iter().filter_map(|folder| folder.real_path().ok()).collect();
+    let is_outside = |path: &PathBuf| {
+        ![&delta.root].into_iter().chain(&delta.other_roots).chain(&temporary).any(|root| path.starts_with(root))
+    };
+    let mut outside: Vec<_> = files.into_keys().filter(is_outside).collect();
+    outside.sort();
+    delta.edits.extend(outside.iter().map(|path| Edit::named(path, Omission::OutsideTheWorkspace)));
+}
+
+/// With the links in its folders followed, as those of the roots are.
+fn real(path: &Path) -> PathBuf {
+    let mut folders = path.ancestors().skip(1);
+    folders.find_map(|above| Some(above.real_path().ok()?.join(path.strip_prefix(above).ok()?))).unwrap_or(path.into())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::content::{Content, Kind};
+
+    #[test]
+    fn only_patches_that_lead_exactly_from_start_to_end_prove_a_file() {
+        let state = |text: Option<&str>| {
+            text.map_or(State::Absent, |text| {
+                State::Known(Content { kind: Kind::File, mode: 0o644, bytes: text.into() })
+            })
+        };
+        let add = || FileChange::Add { content: "1\n".into() };
+        let update = |move_path| FileChange::Update { unified_diff: "@@ -1 +1 @@\n-1\n+2\n".into(), move_path };
+        let delete = || FileChange::Delete { content: "1\n".into() };
+        for (before, patches, after, is_proven) in [
+            (None, vec![add(), update(None)], Some("2\n"), true),
+            (Some("1\n"), vec![delete()], None, true),
+            (Some("1\n"), vec![update(Some("/project/b".into()))], None, true),
+            (Some("1\n"), vec![], Some("2\n"), false),
+            (Some("1\n"), vec![update(None)], Some("2\nthe user's\n"), false),
+            (Some("the user's\n"), vec![delete()], None, false),
+            (Some("old\n"), vec![add()], Some("1\n"), false),
+        ] {
+            let edits = vec![Edit::new("a".as_ref(), state(before), state(after))];
+            let mut delta = Delta { root: "/project".into(), edits, ..Delta::default() };
+            let file = PathBuf::from("/project/a");
+            prove(&mut delta, patches.iter().map(|patch| (&file, patch)).collect());
+            assert_eq!((delta.edits[0].is_proven, delta.edits.len()), (is_proven, 1), "{before:?} to {after:?}");
+        }
+    }
+}

@@ -1,0 +1,238 @@
+//! Where deltas are kept: one SQLite file that only the user can read, and that owes nothing to their repository.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jiff::{SignedDuration, Timestamp};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
+use sha2::{Digest, Sha256};
+
+use super::delta::Delta;
+use crate::platform::files;
+
+const VERSION: u32 = 1;
+const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+
+pub struct Checkpoints {
+    pub(super) connection: Connection,
+    pub(super) folder: PathBuf,
+}
+
+/// How long checkpoints are kept, and in how many bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Retention {
+    pub age: SignedDuration,
+    pub bytes: u64,
+}
+
+/// What is known of a checkpoint without reading it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Label {
+    /// The task's, a dot, and the attempt's number.
+    pub id: String,
+    pub task: String,
+    pub thread: String,
+    pub root: PathBuf,
+    pub closed_at: Timestamp,
+    pub role: Role,
+    /// If not, it may hold what the user did afterwards.
+    pub end_was_seen: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Role {
+    /// An attempt that the thread's next verification has to take in.
+    Unexamined,
+    /// The same, but the user cancelled its own, and only further work starts another.
+    Cancelled,
+    Settled,
+    /// What an undo is writing, or has written.
+    Undoing,
+    Undone,
+}
+
+impl Label {
+    pub fn is_an_attempt(&self) -> bool {
+        !matches!(self.role, Role::Undoing | Role::Undone)
+    }
+}
+
+impl Checkpoints {
+    pub fn open(folder: &Path) -> Result<Self> {
+        let file = Self::file_in(folder);
+        let open = || {
+            files::create_private_dir(folder)?;
+            if !file.exists() {
+                files::append_private(&file)?;
+            }
+            let connection = Connection::open(&file)?;
+            connection.busy_timeout(LOCK_PATIENCE)?;
+            let version = || connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
+            if version()? == 0 {
+                // SQLite does not wait for a rival when it changes the journal mode, so we do.
+                let turn = files::open_folder_lock(folder)?;
+                turn.lock()?;
+                if version()? == 0 {
+                    let tables = include_str!("checkpoints.sql");
+                    connection.execute_batch(&format!(
+                        "PRAGMA synchronous = OFF; PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;
+                         BEGIN; {tables} PRAGMA user_version = {VERSION}; COMMIT"
+                    ))?;
+                }
+            }
+            ensure!(version()? == VERSION, "a newer route-codex wrote it; upgrade this one");
+            connection
+                .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
+            Ok(connection)
+        };
+        let connection = open().with_context(|| format!("cannot use {}", file.display()))?;
+        Ok(Self { connection, folder: folder.into() })
+    }
+
+    /// `None` if no task has ever begun.
+    pub fn open_existing(folder: &Path) -> Result<Option<Self>> {
+        Self::file_in(folder).exists().then(|| Self::open(folder)).transpose()
+    }
+
+    fn file_in(folder: &Path) -> PathBuf {
+        folder.join("checkpoints.db")
+    }
+
+    /// In place of any with its id.
+    pub fn put(&self, label: &Label, delta: &Delta) -> Result<()> {
+        let mut delta = delta.clone();
+        let transaction = self.begin()?;
+        let Label { id, task, thread, root, closed_at, role, end_was_seen } = label;
+        transaction.execute("DELETE FROM checkpoints WHERE id = ?", [id])?;
+        let (root, record) = (root.to_string_lossy(), serde_json::to_string(&delta)?);
+        transaction.execute(
+            "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+            params![id, task, thread, root, closed_at.as_microsecond(), role.to_string(), end_was_seen, record],
+        )?;
+        for (position, content) in (0_u32..).zip(delta.contents()) {
+            let digest = Sha256::digest(&content.bytes).to_vec();
+            let known = "SELECT rowid FROM contents WHERE digest = ?";
+            let content: i64 = match transaction.query_row(known, [&digest], |row| row.get(0)).optional()? {
+                Some(row) => row,
+                None => {
+                    let packed = zstd::encode_all(&content.bytes[..], 0)?;
+                    transaction.execute("INSERT INTO contents VALUES (?, ?)", params![digest, packed])?;
+                    transaction.last_insert_rowid()
+                }
+            };
+            transaction.execute("INSERT INTO uses VALUES (?, ?, ?)", params![id, position, content])?;
+        }
+        Ok(transaction.commit()?)
+    }
+
+    pub fn read(&self, id: &str) -> Result<Delta> {
+        let read = || {
+            let record: String =
+                self.connection.query_row("SELECT record FROM checkpoints WHERE id = ?", [id], |row| row.get(0))?;
+            let mut delta: Delta = serde_json::from_str(&record)?;
+            let mut query = self.connection.prepare_cached(
+                "SELECT digest, packed FROM uses JOIN contents ON contents.rowid = content WHERE checkpoint = ? AND position = ?",
+            )?;
+            for (position, content) in (0_u32..).zip(delta.contents()) {
+                let (digest, packed): (Vec<u8>, Vec<u8>) =
+                    query.query_row(params![id, position], |row| row.try_into())?;
+                content.bytes = zstd::decode_all(&packed[..])?;
+                ensure!(Sha256::digest(&content.bytes)[..] == digest, "a file in it is damaged");
+            }
+            Ok(delta)
+        };
+        read().with_context(|| format!("cannot read the checkpoint {id}"))
+    }
+
+    /// The newest first.
+    pub fn labels(&self) -> Result<Vec<Label>> {
+        let mut query = self.connection.prepare_cached(
+            "SELECT id, task, thread, root, closed_us, role, end_was_seen FROM checkpoints ORDER BY closed_us DESC",
+        )?;
+        let labels = query.query_and_then([], |row| {
+            let (id, task, thread, root, closed_us, role, end_was_seen): (_, _, _, String, _, String, _) =
+                row.try_into()?;
+            let closed_at = Timestamp::from_microsecond(closed_us)?;
+            Ok(Label { id, task, thread, root: root.into(), closed_at, role: role.parse()?, end_was_seen })
+        })?;
+        labels.collect()
+    }
+
+    /// The last attempt of each task of this thread that was never verified, oldest first.
+    pub fn unverified(&self, thread: &str) -> Result<Vec<Label>> {
+        let mut labels = self.labels()?;
+        labels.retain(|label| label.thread == thread && matches!(label.role, Role::Unexamined | Role::Cancelled));
+        labels.dedup_by(|one, other| one.task == other.task);
+        labels.reverse();
+        Ok(labels)
+    }
+
+    /// Of every attempt of a task.
+    pub fn set_role(&self, task: &str, role: Role) -> Result<()> {
+        let update = "UPDATE checkpoints SET role = ? WHERE task = ? AND role NOT IN ('undoing', 'undone')";
+        self.connection.execute(update, [&role.to_string(), task])?;
+        Ok(())
+    }
+
+    /// The verification of a task's last attempt has returned after all.
+    pub fn revoke_cancellation(&self, task: &str) -> Result<()> {
+        self.connection
+            .execute("UPDATE checkpoints SET role = 'unexamined' WHERE task = ? AND role = 'cancelled'", [task])?;
+        Ok(())
+    }
+
+    pub fn remove(&self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
+        let transaction = self.begin()?;
+        for id in ids {
+            transaction.execute("DELETE FROM checkpoints WHERE id = ?", [id.as_ref()])?;
+        }
+        transaction.execute("DELETE FROM contents WHERE rowid NOT IN (SELECT content FROM uses)", [])?;
+        Ok(transaction.commit()?)
+    }
+
+    pub fn remove_runs(&self, runs: &[String]) -> Result<()> {
+        let is_of_one = |label: &Label| runs.iter().any(|run| run == run_of(&label.task));
+        self.remove(self.labels()?.into_iter().filter(is_of_one).map(|label| label.id))?;
+        runs.iter().try_for_each(|run| {
+            self.connection.execute("DELETE FROM work WHERE task GLOB ? || '-*'", [run]).map(drop)
+        })?;
+        Ok(())
+    }
+
+    /// The oldest go first. The latest undo is spared for its size, since it may hold the only copy of an edit.
+    pub fn trim(&self, retention: Retention, now: Timestamp) -> Result<()> {
+        let oldest = now.checked_sub(retention.age).unwrap_or(Timestamp::MIN);
+        self.connection
+            .execute("DELETE FROM work WHERE coalesce(ended_us, began_us) < ?", [oldest.as_microsecond()])?;
+        let (mut kept, expired): (Vec<_>, Vec<_>) =
+            self.labels()?.into_iter().partition(|label| label.closed_at >= oldest);
+        if !expired.is_empty() {
+            self.remove(expired.iter().map(|label| &label.id))?;
+        }
+        if let Some(latest_undo) = kept.iter().position(|label| !label.is_an_attempt()) {
+            kept.remove(latest_undo);
+        }
+        while self.bytes()? > retention.bytes
+            && let Some(label) = kept.pop()
+        {
+            self.remove([label.id])?;
+        }
+        Ok(())
+    }
+
+    pub fn bytes(&self) -> Result<u64> {
+        let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        Ok(self.connection.query_row(size, [], |row| row.get::<_, i64>(0))?.unsigned_abs())
+    }
+
+    fn begin(&self) -> Result<Transaction<'_>> {
+        Ok(Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?)
+    }
+}
+
+/// A task's id is its run's, a dash and a number.
+pub(super) fn run_of(task: &str) -> &str {
+    task.split('-').next().unwrap_or(task)
+}

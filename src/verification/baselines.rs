@@ -1,0 +1,166 @@
+//! The snapshots of a run's open tasks. All work on one waits its turn, away from the thread that relays calls.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow, bail};
+use futures_util::FutureExt;
+use futures_util::future::{BoxFuture, Shared};
+use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::error::Elapsed;
+
+use super::baseline::Baseline;
+use super::detect::Detected;
+use super::keeper::Keeper;
+use crate::conversation::{Closed, Closing, SnapshotId, SnapshotJob};
+use crate::platform::blocking;
+use crate::snapshot::take::{Places, Roots, Snapshot};
+
+/// After two timeouts in a row, a folder is left alone for this long, so that not every task waits for another.
+const PAUSE: Duration = Duration::from_secs(600);
+
+type Locked = Arc<tokio::sync::Mutex<Baseline>>;
+type Done = Shared<BoxFuture<'static, ()>>;
+
+pub struct Baselines {
+    pub keeper: Arc<Keeper>,
+    /// Or why there is no place for snapshots.
+    places: Result<Places, String>,
+    codex_home: PathBuf,
+    /// Whether a project's usual test command is looked for.
+    detects_checks: bool,
+    open: Mutex<BTreeMap<SnapshotId, (String, Locked)>>,
+    /// By thread, the latest piece of work. A task's start comes after the end of the task before.
+    queues: Mutex<BTreeMap<String, Done>>,
+    /// For each folder, when its snapshots ran out of time, since the last that did not.
+    timeouts: Mutex<BTreeMap<PathBuf, Vec<Instant>>>,
+}
+
+impl Baselines {
+    pub fn new(keeper: Keeper, places: Result<Places, String>, codex_home: PathBuf, detects_checks: bool) -> Self {
+        let (open, queues, timeouts) = Default::default();
+        Self { keeper: keeper.into(), places, codex_home, detects_checks, open, queues, timeouts }
+    }
+
+    pub(super) fn carry_out(self: &Arc<Self>, job: SnapshotJob) {
+        match job {
+            SnapshotJob::Take { id, task, thread, folder, writable } => {
+                let baseline = Baseline::new(task, thread.clone(), self.keeper.clone());
+                self.open.lock().insert(id, (thread, Arc::new(baseline.into())));
+                let baselines = self.clone();
+                drop(self.enqueue(id, async move |mut baseline| {
+                    baseline.snapshot =
+                        baselines.take(&mut baseline, &folder, &writable).await.map_err(|error| format!("{error:#}"));
+                }));
+            }
+            SnapshotJob::Discard(id) => {
+                let discarded = self.open.lock().remove(&id);
+                // Dropping a snapshot removes its files.
+                tokio::task::spawn_blocking(move || drop(discarded));
+            }
+        }
+    }
+
+    async fn take(&self, baseline: &mut Baseline, folder: &Path, writable: &[PathBuf]) -> Result<Snapshot> {
+        let roots = Roots::of(folder, writable)?;
+        baseline.roots = roots.all();
+        baseline.began = jiff::Timestamp::now();
+        let _ = self.keeper.with(|checkpoints| checkpoints.note_start(&baseline.task, &baseline.roots, baseline.began));
+        if self.detects_checks {
+            baseline.detected = Detected::around(folder);
+        }
+        if matches!(self.timeouts.lock().get(folder).map(Vec::as_slice), Some([.., _, last]) if last.elapsed() < PAUSE)
+        {
+            bail!("{} is too large to read in time", folder.display());
+        }
+        let taken = Snapshot::take(roots, self.places.as_ref().map_err(|why| anyhow!("{why}"))?).await;
+        match &taken {
+            Err(error) if error.is::<Elapsed>() => {
+                self.timeouts.lock().entry(folder.into()).or_default().push(Instant::now())
+            }
+            _ => drop(self.timeouts.lock().remove(folder)),
+        }
+        taken
+    }
+
+    /// Resolves when a tool may run.
+    pub(super) fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
+        let keeper = self.keeper.clone();
+        let noted = self.enqueue(id, async move |mut baseline| {
+            if !std::mem::replace(&mut baseline.is_stale, true) {
+                let _ = keeper.with(|checkpoints| checkpoints.note_tool(&baseline.task));
+            }
+        });
+        noted.map(drop).boxed()
+    }
+
+    pub(super) fn close(&self, closing: Closing) -> BoxFuture<'static, Closed> {
+        let codex_home = self.codex_home.clone();
+        let closed =
+            self.enqueue(closing.snapshot, async move |mut baseline| baseline.close(&closing, &codex_home).await);
+        closed.map(Option::unwrap_or_default).boxed()
+    }
+
+    /// Once all that was asked of it before is done.
+    pub(super) async fn get(&self, id: Option<SnapshotId>) -> OwnedMutexGuard<Baseline> {
+        let found =
+            futures_util::future::OptionFuture::from(id.map(|id| self.enqueue(id, async |baseline| baseline))).await;
+        match found.flatten() {
+            Some(baseline) => baseline,
+            None => {
+                Locked::new(Baseline::new(String::new(), String::new(), self.keeper.clone()).into()).lock_owned().await
+            }
+        }
+    }
+
+    /// The work is done whether or not its result is waited for.
+    fn enqueue<T: Send + 'static, Work: Future<Output = T> + Send>(
+        &self,
+        id: SnapshotId,
+        work: impl FnOnce(OwnedMutexGuard<Baseline>) -> Work + Send + 'static,
+    ) -> BoxFuture<'static, Option<T>> {
+        let Some((thread, baseline)) = self.open.lock().get(&id).cloned() else {
+            return std::future::ready(None).boxed();
+        };
+        let mut queues = self.queues.lock();
+        queues.retain(|_, done| done.clone().now_or_never().is_none());
+        let earlier = queues.remove(&thread);
+        let (sender, result) = tokio::sync::oneshot::channel();
+        let done = tokio::spawn(async move {
+            futures_util::future::OptionFuture::from(earlier).await;
+            let baseline = baseline.lock_owned().await;
+            let _ = blocking::run(async move { work(baseline).await }).await.map(|result| sender.send(result));
+        });
+        queues.insert(thread, done.map(drop).boxed().shared());
+        result.map(Result::ok).boxed()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_next_task_tries_again_after_a_failure() {
+        let [project, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        let folder = project.path().join("made-later");
+        let places = Places { scratch: scratch.path().into(), unwatched: Vec::new() };
+        let baselines = Arc::new(Baselines::new(
+            Keeper::new("run", scratch.path().into(), None),
+            Ok(places),
+            PathBuf::new(),
+            false,
+        ));
+        let has_a_snapshot = async |id| {
+            let (task, thread) = Default::default();
+            baselines.carry_out(SnapshotJob::Take { id, task, thread, folder: folder.clone(), writable: Vec::new() });
+            baselines.get(Some(id)).await.snapshot.is_ok()
+        };
+        assert!(!has_a_snapshot(SnapshotId(0)).await && !has_a_snapshot(SnapshotId(1)).await);
+        std::fs::create_dir(&folder).unwrap();
+        assert!(has_a_snapshot(SnapshotId(2)).await);
+    }
+}

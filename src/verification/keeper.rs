@@ -1,0 +1,93 @@
+//! A run's use of the checkpoints. A failure here costs a task its undo, and never the task.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+
+use anyhow::{Result, anyhow};
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+
+use crate::platform::home::Scratch;
+use crate::snapshot::activity::ActivityStatus;
+use crate::snapshot::checkpoints::{Checkpoints, Label, Retention, Role};
+use crate::snapshot::delta::Delta;
+
+pub struct Keeper {
+    run: String,
+    folder: PathBuf,
+    /// With none, checkpoints last only as long as the run, which needs them for work that was never verified.
+    retention: Option<Retention>,
+    opened: Mutex<Option<(Checkpoints, Scratch)>>,
+    /// Threads whose unverified work could not be kept.
+    with_lost_work: Mutex<HashSet<String>>,
+}
+
+/// A thread's earlier work that was never verified, oldest first.
+#[derive(Default)]
+pub struct Carried {
+    pub labels: Vec<Label>,
+    pub deltas: Vec<Delta>,
+    pub is_whole: bool,
+}
+
+impl Keeper {
+    pub fn new(run: &str, folder: PathBuf, retention: Option<Retention>) -> Self {
+        Self { run: run.into(), folder, retention, opened: Mutex::default(), with_lost_work: Mutex::default() }
+    }
+
+    pub fn lasts(&self) -> bool {
+        self.retention.is_some()
+    }
+
+    /// It blocks.
+    pub(super) fn with<T>(&self, work: impl FnOnce(&Checkpoints) -> Result<T>) -> Result<T> {
+        let mut opened = self.opened.lock();
+        if opened.is_none() {
+            let checkpoints = Checkpoints::open(&self.folder)?;
+            let claim = checkpoints.claim(&self.run)?;
+            *opened = Some((checkpoints, claim));
+        }
+        opened.as_ref().map_or(Err(anyhow!("the checkpoints are closed")), |(checkpoints, _)| work(checkpoints))
+    }
+
+    pub(super) fn keep(&self, label: &Label, delta: &Delta) -> Result<()> {
+        let retention = self.retention.unwrap_or(Retention { age: SignedDuration::MAX, bytes: u64::MAX });
+        let kept = self.with(|checkpoints| {
+            checkpoints.put(label, delta)?;
+            checkpoints.trim(retention, Timestamp::now())?;
+            let is_kept = checkpoints.labels()?.iter().any(|kept| kept.id == label.id);
+            if is_kept { Ok(()) } else { Err(anyhow!("it is larger than checkpoints.max_size")) }
+        });
+        if kept.is_err() && label.role == Role::Unexamined {
+            self.with_lost_work.lock().insert(label.thread.clone());
+        }
+        kept
+    }
+
+    pub(super) fn carried(&self, thread: &str, task: &str) -> Carried {
+        let is_whole = !self.with_lost_work.lock().contains(thread);
+        let Ok(mut labels) = self.with(|checkpoints| checkpoints.unverified(thread)) else {
+            return Carried { is_whole, ..Carried::default() };
+        };
+        labels.retain(|label| label.task != task);
+        let deltas: Vec<_> =
+            labels.iter().filter_map(|label| self.with(|checkpoints| checkpoints.read(&label.id)).ok()).collect();
+        Carried { is_whole: is_whole && deltas.len() == labels.len(), labels, deltas }
+    }
+
+    pub(super) fn settle(&self, thread: &str) {
+        self.with_lost_work.lock().remove(thread);
+        let _ = self.with(|checkpoints| {
+            checkpoints
+                .unverified(thread)?
+                .iter()
+                .try_for_each(|label| checkpoints.set_role(&label.task, Role::Settled))
+        });
+    }
+
+    /// Whether a task of ours other than this one has used a tool in any of these folders since a time.
+    pub(super) fn has_company(&self, task: &str, roots: &[PathBuf], since: Timestamp) -> bool {
+        let others = self.with(|checkpoints| checkpoints.activity_in(roots, since)).unwrap_or_default();
+        others.iter().any(|other| other.task != task && other.used_tools && other.status != ActivityStatus::Killed)
+    }
+}

@@ -1,0 +1,40 @@
+//! What a verification is about: this task's checkpoint, after those of the thread that were never verified.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::baseline::Baseline;
+use super::keeper::Keeper;
+use crate::codex::log::Excerpt;
+use crate::snapshot::change::Change;
+use crate::snapshot::checkpoints::Role;
+use crate::snapshot::delta::Delta;
+
+pub struct Examined {
+    pub change: Change,
+    /// The deltas of the earlier tasks, oldest first.
+    pub earlier: Vec<Delta>,
+    /// False if the user has cancelled the verification of all of it before.
+    pub is_news: bool,
+    /// Whether another task of ours may have made a part of it.
+    pub is_shared: bool,
+}
+
+impl Examined {
+    pub async fn read(baseline: &mut Baseline, keeper: &Keeper, log: &Excerpt, scratch: &Path) -> Result<Self> {
+        // It counts as cancelled until the verification has returned.
+        let own = baseline.look(log, Role::Cancelled, true).await?;
+        let carried = keeper.carried(&baseline.thread, &baseline.task);
+        let deltas: Vec<_> = carried.deltas.iter().chain([&own]).collect();
+        let mut change = Change::of(&own.root, &deltas, scratch).await?;
+        change.is_whole &= carried.is_whole;
+        let has_unproven = own.edits.iter().any(|edit| edit.is_a_change() && !edit.is_proven);
+        Ok(Self {
+            is_news: !own.is_empty() || carried.labels.iter().any(|label| label.role == Role::Unexamined),
+            is_shared: has_unproven && keeper.has_company(&baseline.task, &baseline.roots, baseline.began),
+            change,
+            earlier: carried.deltas,
+        })
+    }
+}

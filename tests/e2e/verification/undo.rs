@@ -1,0 +1,161 @@
+//! `diff`, `undo` and `redo`, after real tasks.
+
+use rustix::process::Signal as Kill;
+use serde_json::json;
+
+use super::corrections::{CHECK, attempts};
+use crate::support::client::Client;
+use crate::support::openai::{Reply, run, script, stall};
+use crate::support::signal::Signal;
+use crate::support::terminal::Terminal;
+use crate::support::world::World;
+
+pub fn patch(text: &str) -> Reply {
+    script(&format!("text(await tools.apply_patch({}))", json!(format!("*** Begin Patch\n{text}\n*** End Patch"))))
+}
+
+/// Kind, mode and content of all that is in the project, with git's own files.
+fn fingerprint(world: &World) -> String {
+    world.shell("find . -printf '%p %y %m %l\\n' | sort; find . -type f -exec cksum {} + | sort")
+}
+
+#[test]
+fn a_task_is_shown_taken_back_and_brought_back_exactly() {
+    let world = World::new();
+    world.shell(
+        "seq 9 >list; echo .env >.gitignore; mkdir old; echo 1 >old/tool; chmod 700 old/tool; git add .; git commit -qm more
+         echo mine >>list; echo staged >new; git add new; echo KEY=PLANTED >.env",
+    );
+    let before = fingerprint(&world);
+    world.shell("cp -a . ../start");
+    let command = r"rm -r old; mkdir -p a/b; printf '\0\1\2\3' >a/b/logo; ln -s list link; echo MORE=1 >>.env";
+    world.openai.script([patch("*** Update File: list\n@@\n-2\n+two"), run(command)]);
+    world.run(&["exec", "work"]).succeeded().says("Changed a/b/logo, link, list, old/tool");
+    assert_eq!(world.task()["files"], json!(["a/b/logo", "link", "list", "old/tool"]));
+    assert!(world.files_holding(&world.path("ours"), "PLANTED").is_empty());
+    world.shell("echo KEY=PLANTED >.env");
+    let after = fingerprint(&world);
+
+    world.shell("route-codex diff >../change.patch; cd ../start && git apply ../change.patch && diff -r . ../project");
+    world.run(&["diff", "--stat"]).says("4 files changed").says("not in the patch: .env");
+    world.run(&["undo"]).exited(1).says("restore list").says("delete link").says("add --yes");
+    assert_eq!(fingerprint(&world), after);
+
+    let undone = world.run(&["undo", "--yes"]).succeeded().says("Cannot be restored: .env (git ignores it)");
+    undone.says("a command may have written it, or you: a/b/logo, link, old/tool");
+    assert_eq!(fingerprint(&world), before);
+    world.run(&["undo", "--yes"]).succeeded().says("undone already");
+    world.run(&["redo", "--yes"]).succeeded();
+    assert_eq!(fingerprint(&world), after);
+}
+
+#[test]
+fn a_later_edit_is_merged_or_stops_the_undo_and_redo_takes_even_a_forced_one_back() {
+    let mut world = World::new();
+    world.environment.retain(|name, _| !name.starts_with("TYPESAFE"));
+    // Apart from the worlds, which lie in this repository.
+    let plain = tempfile::tempdir().unwrap();
+    world.project = plain.path().into();
+    world.shell("seq 9 >a; seq 9 >b");
+    world.openai.script([run("sed -i s/1/one/ a b")]);
+    world.run(&["--no-verify", "exec", "--skip-git-repo-check", "work"]).succeeded();
+    world.shell("echo later >>a; sed -i s/one/uno/ b");
+    let edited = fingerprint(&world);
+
+    world.run(&["undo", "--yes"]).exited(1).says("does not merge: b Add --force");
+    assert_eq!(fingerprint(&world), edited);
+    world
+        .run(&["undo", "--yes", "--force"])
+        .succeeded()
+        .says("a, keeping your later edit")
+        .says("b, losing your later");
+    assert_eq!(world.shell("head -qn1 a b; tail -n1 a"), "1\n1\nlater\n");
+    world.run(&["redo", "--yes"]).succeeded();
+    assert_eq!(fingerprint(&world), edited);
+}
+
+#[test]
+fn a_full_disk_changes_nothing_and_the_undo_can_be_repeated() {
+    let world = World::new();
+    world.shell("seq 200000 >large; echo 1 >small");
+    let before = fingerprint(&world);
+    world.openai.script([run("rm large; echo 2 >small")]);
+    world.run(&["--no-verify", "exec", "work"]).succeeded();
+    let after = fingerprint(&world);
+    world.try_shell("trap '' XFSZ; ulimit -f 2000; route-codex undo --yes").exited(1).says("nothing was changed");
+    assert_eq!(fingerprint(&world), after);
+    world.run(&["undo", "--yes"]).succeeded();
+    assert_eq!(fingerprint(&world), before);
+}
+
+#[test]
+fn a_fail_ends_with_steps_that_work_as_pasted() {
+    let world = World::new();
+    world.configure("verify.corrections = 0\nrouting.takeover = 'off'");
+    world.openai.script(attempts(&["41", "42"]));
+    let failed = world.run(&["--verify", CHECK, "exec", "write"]).exited(3);
+    let step = |label: &str| failed.stderr.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().to_owned();
+    assert!(world.shell(&step("See it")).contains("+41"));
+    world.shell(&(step("Undo it") + " --yes"));
+    assert!(!world.path("project/answer").exists());
+    world.shell(&step("Try again"));
+    assert_eq!(
+        (&*world.openai.turns().pop().unwrap().pair(), &world.task()["verdict"]),
+        ("gpt-6.3-astra/high", &json!("PASS"))
+    );
+}
+
+#[test]
+fn it_refuses_while_a_task_is_at_work_and_works_straight_after_esc() {
+    let world = World::new();
+    let stalled = Signal::default();
+    world.openai.script([run("echo 1 >wreck"), stall(&stalled)]);
+    let mut tui = Terminal::tui(&world, &[]);
+    tui.enter("work");
+    stalled.wait();
+    world.run(&["undo", "--yes"]).exited(1).says("is at work here");
+    tui.press("\x1b");
+    tui.wait_for("interrupted");
+    tui.enter("!route-codex undo --yes");
+    tui.wait_for("Put back 1 file");
+    assert!(!world.path("project/wreck").exists());
+    tui.quit();
+}
+
+#[test]
+fn an_editors_task_can_be_undone_and_a_killed_one_says_that_it_cannot() {
+    let world = World::new();
+    let stalled = Signal::default();
+    world.openai.script(attempts(&["1"]).into_iter().chain([run("echo 2 >answer"), stall(&stalled)]));
+    let mut client = Client::of(&world);
+    let thread = client.open_thread(json!({"cwd": world.project}));
+    client.turn(&thread, "work", json!({}));
+    world.run(&["undo", "--yes"]).succeeded();
+    assert!(!world.path("project/answer").exists());
+
+    client.start_turn(&thread, "more", json!({}));
+    stalled.wait();
+    client.server.signal(Kill::KILL);
+    client.close();
+    world.run(&["undo", "--yes"]).exited(1).says("was killed during task");
+    assert_eq!(world.read("project/answer"), "2\n");
+}
+
+#[test]
+fn checkpoints_outlast_gits_objects_and_go_with_their_runs() {
+    let world = World::new();
+    for (settings, flags) in [("checkpoints.keep = ' OFF'", &[][..]), ("", &["--off"])] {
+        world.configure(settings);
+        world.openai.script([run("date +%N >a")]);
+        world.run(&[flags, &["exec", "work"]].concat()).succeeded();
+        world.run(&["diff"]).exited(1).says("no task in this project has a checkpoint");
+    }
+    world.openai.script([run("rm README.md")]);
+    world.run(&["exec", "work"]).succeeded();
+    world.shell("rm -rf .git/objects/*/");
+    world.run(&["diff"]).says("-A project.");
+    assert!(world.run(&["status", "--json"]).json()["checkpoint_bytes"].as_u64().unwrap() > 0);
+    assert_eq!(world.shell("find ../ours/checkpoints -perm /077"), "");
+    world.run(&["report", "prune", "--older-than", "0s"]).succeeded();
+    world.run(&["diff"]).exited(1);
+}
