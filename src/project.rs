@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::codex::launch::config::{project_model, project_root, trusts};
 use crate::codex::wire::items::APPROVED_PLAN_FILE;
-use crate::conversation::Project;
+use crate::conversation::{Debt, Project};
 use crate::platform::files::{self, RealPath};
 use crate::routing::deny;
 use crate::routing::disclosure::Said;
@@ -93,8 +93,13 @@ impl Projects {
             Err(error) => (None, Vec::new(), Some(format!("{error:#}"))),
         };
         let approved_plan = last_words.and_then(|said| self.approved_plan(said.whole().as_text()?));
+        let is_trusted = self.trusts(&real(&folder));
         let model = project_model(&self.codex_home, &folder);
-        (Project { folder, checks, approved_plan, model, settings, has_unverified_work: false }, notice)
+        (Project { folder, checks, approved_plan, model, settings, is_trusted, debt: Debt::None }, notice)
+    }
+
+    fn trusts(&self, folder: &Path) -> bool {
+        self.trusted_by_flag || trusts(&self.codex_home, folder)
     }
 
     /// A plan that was accepted with a cleared context comes as the path of a file in Codex's home.
@@ -112,7 +117,7 @@ impl Projects {
         let inside = folder.ancestors().take_while(|above| above.starts_with(root));
         let homes: Vec<&Path> = inside.filter(|above| above.join(FILE_NAME).exists()).collect();
         let mut rules = ProjectRules::default();
-        if !homes.is_empty() && !self.trusted_by_flag && !trusts(&self.codex_home, folder) {
+        if !homes.is_empty() && !self.trusts(folder) {
             let needs_trust =
                 |home: &&Path| ProjectFile::read(home).ok().flatten().is_some_and(|file| file.needs_trust());
             rules.ignored_file = homes.into_iter().find(needs_trust).map(|home| home.join(FILE_NAME));

@@ -44,6 +44,14 @@ impl Surroundings {
         self.roots = later.roots.clone().or(self.roots.take());
     }
 
+    /// False also where Codex has not said.
+    pub fn can_write(&self) -> bool {
+        let is_confined = |profile: &String| profile.contains(r#"<file_system type="restricted""#);
+        self.profile
+            .as_ref()
+            .is_some_and(|profile| !is_confined(profile) || profile.contains(r#"access="write"><path>"#))
+    }
+
     /// The folders that are named as the session's to write in.
     pub fn writable_roots(&self) -> Vec<PathBuf> {
         static ROOT: LazyLock<Regex> =

@@ -61,6 +61,7 @@ pub(super) fn describe(
             record.choice = Some(advice.choice.clone());
             record.probabilities.clone_from(&advice.probabilities);
             record.confidence = advice.confidence;
+            record.needs_change = advice.needs_change;
             record.assessment = advice.assessment.map(|rated| {
                 let stretch = state.visible_conversation.iter().skip(state.assessment_from.unwrap_or(0));
                 let mut pairs: Vec<Pair> =

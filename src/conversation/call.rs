@@ -317,7 +317,7 @@ impl Conversation {
         }
     }
 
-    fn learn_from(&mut self, Sent { place, .. }: &Sent, call: &CallRecord, context: &mut Context<'_>) {
+    fn learn_from(&mut self, Sent { place, edit, .. }: &Sent, call: &CallRecord, context: &mut Context<'_>) {
         let Some((id, thread)) = place.thread.as_ref().and_then(|id| Some((id, self.threads.get_mut(id)?))) else {
             return;
         };
@@ -342,7 +342,9 @@ impl Conversation {
             CallStatus::Cancelled => RoundStatus::Interrupted,
             CallStatus::Failed => RoundStatus::Failed,
         };
-        thread.transcript.settle(status, call.usage.total());
+        // A fresh takeover's count is not that of the whole history.
+        let is_whole = edit.as_ref().is_none_or(|edit| edit.handover.is_none());
+        thread.transcript.settle(status, call.usage.total().filter(|_| is_whole));
         if !place.is_work() {
             return;
         }

@@ -103,6 +103,7 @@ impl Conversation {
         {
             answer = thread.last_answer.clone();
             thread.note_decision(&route, place.step);
+            thread.last_turn_call = place.is_turn().then(|| place.clone().into());
         }
         if place.is_turn()
             && let Some(task) = self.task_mut(place.task)
@@ -112,7 +113,10 @@ impl Conversation {
             task.call_decided(declined, route.source == Source::Takeover || route.pair == menu.root, context);
         }
         let is_routed = route.source.is_routing() || route.pair != place.host;
-        let edit = self.edit(&place, is_routed.then_some(&route.pair), context);
+        let edit = match route.source {
+            Source::Takeover => self.takeover_edit(&place, &route.pair, context),
+            _ => self.edit(&place, is_routed.then_some(&route.pair), context),
+        };
         self.send(
             id,
             Sent { place, number, route, edit, attempt: Try::First, tool_calls: 0, suspect: None },

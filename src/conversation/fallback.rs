@@ -151,6 +151,7 @@ impl Sent {
         let edit = self.edit.as_ref()?;
         match error.kind {
             ErrorKind::ForeignReasoning => self.suspect.clone(),
+            ErrorKind::Refused if edit.handover.is_some() => Some(Suspect::FreshStart),
             ErrorKind::Refused if !edit.updates.is_empty() => Some(Suspect::EffortUpdates),
             _ => Some(Suspect::Pair(edit.pair.clone(), Rest::after(error, context.now)?)),
         }
@@ -169,6 +170,12 @@ impl Sent {
                     Rest::Until(_) => format!("{pair} was unavailable, so your own model stood in and it rested for a while"),
                 });
                 context.upstream.set_rest(pair, Some(rest));
+            }
+            Some(Suspect::FreshStart) => {
+                context.notice(
+                    "the upstream refused a takeover without the failed attempts, so it now gets the whole history",
+                );
+                context.upstream.unsupported.fresh_starts = true;
             }
             Some(Suspect::EffortUpdates) => {
                 context.notice("the upstream refused configuration_update, so each effort now has a cache of its own");

@@ -7,7 +7,7 @@ use serde_json::json;
 use super::advice;
 use super::context::Context;
 use super::messages::Caller;
-use super::questions::Purpose;
+use super::questions::{Asking, Purpose};
 use super::state::Conversation;
 use super::thread::{Activity, Place, Thread};
 use crate::codex::launch::arguments::Interface;
@@ -39,7 +39,7 @@ impl Conversation {
             if let (Gate::Ask(state), _) = self.assess(&place, View { pending, ..View::PLAIN }, context) {
                 let purpose =
                     Purpose::Guess { thread: id.to_owned(), forecast: transcript.forecast(pending, disclosure) };
-                self.questions.ask(place.task, None, state, purpose, context);
+                self.questions.ask(place.task, Asking::Ahead, state, purpose, context);
             }
         }
     }
@@ -55,7 +55,7 @@ impl Conversation {
             thread.transcript.state(question::branches(options), View::PLAIN, Disclosure::UserOnly)
         });
         if let Gate::Ask(state) = gate {
-            self.questions.ask(place.task, None, Arc::new(state), Purpose::Foreseen, context);
+            self.questions.ask(place.task, Asking::Ahead, Arc::new(state), Purpose::Foreseen, context);
         }
     }
 

@@ -104,6 +104,11 @@ pub enum Event<'a> {
         task: TaskId,
         closed: Closed,
     },
+    Rewound {
+        /// The id of the checkpoint that holds the failed attempt, if the files were put back.
+        stored_as: Option<String>,
+        then: SendBack,
+    },
     VerificationReturned {
         job: Box<Job>,
         outcome: Outcome,
@@ -126,6 +131,8 @@ pub enum Effect {
         question: QuestionId,
         state: Arc<State>,
         second_opinion: bool,
+        /// It is the first about a request.
+        is_first: bool,
     },
     /// For a call that has begun, or has just failed. With none, Codex gets the failure as it is.
     Order {
@@ -202,8 +209,19 @@ pub struct Project {
     pub model: ModelSettings,
     /// From its own files, outermost first.
     pub settings: Vec<Settings>,
-    /// Whether the checkpoints hold work of this thread's that was never verified, as after a resume.
-    pub has_unverified_work: bool,
+    pub is_trusted: bool,
+    /// What the checkpoints say of this thread's earlier work, as after a resume.
+    pub debt: Debt,
+}
+
+/// What some work still lacks. The thread's next verification takes it in.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Debt {
+    #[default]
+    None,
+    Verdict,
+    /// It has failed. Only further work has it verified again.
+    Repair,
 }
 
 /// Has a conversation been anywhere that `privacy.deny` names?
@@ -298,26 +316,33 @@ pub struct Closing {
     pub subagents: Vec<String>,
     /// Otherwise the user may have edited files since.
     pub end_was_seen: bool,
-    /// Whether the thread's next verification has to take it in.
-    pub owes_a_verdict: bool,
+    pub debt: Debt,
+    /// The files were rewound for a takeover that could not run.
+    pub returns_files: bool,
 }
 
 #[derive(Default)]
 pub struct Closed {
     pub files: Vec<String>,
+    pub has_returned_files: bool,
     pub notice: Option<String>,
+}
+
+/// A FAIL, on its way back to the agent.
+pub struct SendBack {
+    pub task: TaskId,
+    pub correction: Correction,
+    pub takeover: Option<Takeover>,
+    pub facts: String,
 }
 
 pub enum HookStep {
     /// Answered by `VerificationReturned`.
     Verify(Box<Job>),
     EndTurn(TaskId),
-    SendBack {
-        task: TaskId,
-        correction: Correction,
-        takeover: Option<Takeover>,
-        facts: String,
-    },
+    /// Put the starting files back for a takeover, if that is safe. Answered by `Rewound`.
+    Rewind(SnapshotId, SendBack),
+    SendBack(SendBack),
 }
 
 /// All that verification needs to know of a task.
@@ -329,22 +354,44 @@ pub struct Job {
     pub snapshot: Option<SnapshotId>,
     /// With none, the project's usual test command may stand in.
     pub checks: Vec<Check>,
+    pub usual_tests: UsualTests,
     pub judge: Option<Pair>,
+    /// False if any of the work ran on a stronger model than the judge.
+    pub judge_may_fail: bool,
     /// The checks have just run, and only the judge is another.
     pub reuses_checks: bool,
-    /// It is verified even if no change is found.
-    pub is_required: bool,
+    pub if_unchanged: IfUnchanged,
     pub request: Vec<Content>,
     pub earlier_words: Vec<Content>,
     pub piped_data: Option<Arc<str>>,
     /// What the assistant said last before the request.
     pub proposal: Option<Arc<str>>,
+    /// What the agent asked at its end, without the rest of what it said.
+    pub closing_question: Option<String>,
     /// When the work began, which may be in an earlier task.
     pub began: Timestamp,
     /// The threads that have had a part in it since.
     pub subagents: Vec<String>,
     pub surroundings: Surroundings,
     pub thread: String,
+}
+
+/// Whether the project's usual test command may run, though the user never named it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum UsualTests {
+    Run,
+    /// Someone waits for them, so only in a sandbox, and briefly.
+    RunGuarded,
+    Withheld,
+}
+
+/// What is done if no change is found.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum IfUnchanged {
+    Skip,
+    Verify,
+    /// The request needed one, so its absence is what is examined.
+    Doubt,
 }
 
 pub struct Outcome {
@@ -359,6 +406,8 @@ pub struct Finding {
     pub defect: Defect,
     /// What the agent is told, if it is sent back.
     pub facts: String,
+    /// What a fresh takeover is told in place of the failed attempts: their commands and their diff.
+    pub handover: String,
     pub last_lines: LastLines,
     pub files: Vec<String>,
 }

@@ -22,6 +22,7 @@ mod situation;
 mod stage;
 mod state;
 mod subagent;
+mod takeover;
 mod tap;
 mod task;
 #[cfg(test)]
@@ -32,8 +33,9 @@ mod turn_end;
 #[cfg(test)]
 pub use messages::Trail;
 pub use messages::{
-    Bearings, CallId, Caller, ClientThread, Closed, Closing, Dispatch, Effect, Ending, Event, Finding, HookStep,
-    Incoming, Inspection, Job, Order, Outcome, Project, SnapshotId, SnapshotJob, Switches, TaskId,
+    Bearings, CallId, Caller, ClientThread, Closed, Closing, Debt, Dispatch, Effect, Ending, Event, Finding, HookStep,
+    IfUnchanged, Incoming, Inspection, Job, Order, Outcome, Project, SendBack, SnapshotId, SnapshotJob, Switches,
+    TaskId, UsualTests,
 };
 pub use registry::{ConversationId, Conversations};
 pub use rules::{JevVersions, Rules, Verification};

@@ -17,7 +17,7 @@ use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::Route;
 use crate::routing::state::{Forecast, View};
 use crate::routing::transcript::Transcript;
-use crate::terms::{Pair, Reason, Source};
+use crate::terms::{Pair, Reason, Source, Step};
 
 #[derive(Default)]
 pub struct Questions(BTreeMap<QuestionId, OpenQuestion>);
@@ -27,6 +27,14 @@ struct OpenQuestion {
     purpose: Purpose,
     answer: Option<Consultation>,
     record: JevRecord,
+}
+
+/// With the number of the call.
+#[derive(Clone, Copy)]
+pub enum Asking {
+    Ahead,
+    ForCall(u32),
+    ForNewRequest(u32),
 }
 
 pub enum Purpose {
@@ -81,7 +89,7 @@ impl Questions {
         context: &mut Context<'_>,
     ) -> QuestionId {
         if context.rules.jev.as_ref().is_some_and(|jev| jev.second_opinion.is_some()) {
-            self.ask(place.task, Some(call), state.clone(), Purpose::SecondOpinion, context);
+            self.ask(place.task, Asking::ForCall(call), state.clone(), Purpose::SecondOpinion, context);
         }
         let is_ahead =
             |asked: &OpenQuestion| matches!(asked.purpose, Purpose::Foreseen) || asked.forecast_for(place).is_some();
@@ -92,7 +100,10 @@ impl Questions {
                 question.record.call = Some(call);
                 *id
             }
-            None => self.ask(place.task, Some(call), state, purpose, context),
+            None if place.step == Step::UserTurn => {
+                self.ask(place.task, Asking::ForNewRequest(call), state, purpose, context)
+            }
+            None => self.ask(place.task, Asking::ForCall(call), state, purpose, context),
         };
         self.withdraw_guesses(place.thread.as_deref().unwrap_or_default());
         id
@@ -101,13 +112,18 @@ impl Questions {
     pub fn ask(
         &mut self,
         task: TaskId,
-        call: Option<u32>,
+        asking: Asking,
         state: Arc<State>,
         purpose: Purpose,
         context: &mut Context<'_>,
     ) -> QuestionId {
         let id = QuestionId(context.numbers.questions.next());
         let second_opinion = matches!(purpose, Purpose::SecondOpinion);
+        let (call, is_first) = match asking {
+            Asking::Ahead => (None, matches!(purpose, Purpose::Foreseen)),
+            Asking::ForCall(call) => (Some(call), false),
+            Asking::ForNewRequest(call) => (Some(call), true),
+        };
         let versions = context.rules.jev.as_ref();
         let record = JevRecord {
             task: task.0,
@@ -119,7 +135,7 @@ impl Questions {
                 .and_then(|jev| jev.reach.pin(if second_opinion { jev.second_opinion.as_ref()? } else { &jev.pinned })),
             ..JevRecord::default()
         };
-        context.emit(Effect::AskJev { question: id, state: state.clone(), second_opinion });
+        context.emit(Effect::AskJev { question: id, state: state.clone(), second_opinion, is_first });
         context.record(Record::JevAsked(id.0, record.clone()));
         self.0.insert(id, OpenQuestion { state, purpose, answer: None, record });
         id
@@ -155,6 +171,7 @@ impl Questions {
         let mut choice = advice::choice(answer, state, floor);
         if let Some(task) = task.filter(|task| task.id.0 == record.task) {
             choice = task.note_advice(choice);
+            task.note_need(record.needs_change);
         }
         // These last, so the user is told how to end them.
         if let (Err(Reason::Transport | Reason::VersionMismatch | Reason::NoKey | Reason::KeyRefused), Err(error)) =

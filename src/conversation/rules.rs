@@ -7,7 +7,7 @@ use crate::ledger::records::TaskRecord;
 use crate::routing::Policy;
 use crate::routing::settings::Settings;
 use crate::terms::prices::Prices;
-use crate::terms::{Check, Pair, Reason, SignIn, Unverified, Verdict};
+use crate::terms::{Check, Detection, Pair, Reason, SignIn, Unverified, Verdict};
 
 pub struct Rules {
     pub run_id: String,
@@ -61,6 +61,8 @@ pub struct Verification {
     pub configured_checks: Vec<Check>,
     pub judge: Option<Pair>,
     pub require_pass: bool,
+    pub detection: Detection,
+    pub fresh_takeover: bool,
     /// Whether any call can leave the host pair. If none can, most tasks need no snapshot.
     pub may_route: bool,
 }

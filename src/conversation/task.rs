@@ -7,16 +7,20 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::context::Context;
-use super::messages::{Effect, Project, SnapshotId, SnapshotJob, TaskId};
+use super::messages::{Debt, Effect, Project, SnapshotId, SnapshotJob, TaskId};
 use super::stage::{Stage, Standing};
 use crate::codex::hooks::Correction;
 use crate::ledger::records::{CallRecord, Record, TaskRecord};
 use crate::routing::Policy;
 use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
-use crate::terms::{Attempt, CallKind, CallStatus, Cause, Check, Limit, Pair, Reason, Takeover, Unverified, Verdict};
+use crate::terms::{
+    Attempt, CallKind, CallStatus, Cause, Check, Limit, Pair, Reason, Source, Takeover, TakeoverFiles, Unverified,
+    Verdict,
+};
 
 /// More would swell every record of the task.
 const MOST_FILES_NAMED: usize = 1_000;
+const NEEDS_CHANGE_ABOVE: f64 = 0.5;
 const TIMEOUTS_UNTIL_DOWN: u8 = 3;
 
 pub struct Task {
@@ -32,6 +36,12 @@ pub struct Task {
     snapshot: Option<SnapshotId>,
     /// From its first call until its checkpoint is closed, and again if the turn goes on after that.
     is_at_work: bool,
+    /// By Jev's answer about the request.
+    needs_change: bool,
+    /// Whether any call ran on a pair that the user chose.
+    has_chosen_work: bool,
+    /// Set when a fresh takeover begins.
+    fresh_start: Option<FreshStart>,
     jev: JevHealth,
     completed_calls: usize,
     started_at: Timestamp,
@@ -46,6 +56,7 @@ struct History {
     attempts: Vec<Attempt>,
     corrections: u32,
     takeover: Option<Takeover>,
+    takeover_files: Option<TakeoverFiles>,
     limit: Option<Limit>,
     files: Vec<String>,
 }
@@ -56,6 +67,16 @@ pub struct Work {
     pub start: Option<Start>,
     pub left_host: bool,
     pub used_tools: bool,
+    /// The thread has had a FAIL, and no PASS since.
+    pub has_failed: bool,
+    /// All that had a part in it.
+    pub models: BTreeSet<String>,
+}
+
+struct FreshStart {
+    handover: Arc<str>,
+    /// Whether a call of the takeover has completed, and it has not been given up.
+    is_under_way: bool,
 }
 
 /// Fixed when the work starts, so that the agent cannot change its own examination.
@@ -65,6 +86,7 @@ pub struct Start {
     pub folder: PathBuf,
     /// The user's and the project's. Absent if the project's cannot be read.
     pub checks: Option<Vec<Check>>,
+    pub is_trusted: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -87,11 +109,14 @@ impl Task {
             id,
             turn,
             stage,
-            has_inherited_work: carried.used_tools,
+            has_inherited_work: carried.used_tools || carried.has_failed,
             used_tools: false,
             snapshot: None,
             is_at_work: false,
             work: carried,
+            needs_change: false,
+            has_chosen_work: false,
+            fresh_start: None,
             jev: JevHealth::Reachable { timeouts_in_a_row: 0 },
             completed_calls: 0,
             started_at: context.now,
@@ -112,19 +137,25 @@ impl Task {
         context: &mut Context<'_>,
     ) {
         self.stage = Stage::Working { ran_on: BTreeSet::new(), standing: Standing::UNFINISHED };
-        if project.has_unverified_work {
-            self.has_inherited_work = true;
-            self.work = Work { left_host: true, used_tools: true, ..self.work.clone() };
+        self.has_inherited_work |= project.debt != Debt::None;
+        match project.debt {
+            Debt::None => {}
+            Debt::Verdict => (self.work.left_host, self.work.used_tools) = (true, true),
+            Debt::Repair => self.work.has_failed = true,
         }
         let rules = &context.rules.verification;
         let checks = project.checks.map(|theirs| [rules.configured_checks.clone(), theirs].concat());
         let start = match self.work.start.take() {
             Some(carried) if carried.folder == project.folder => carried,
-            carried => {
-                Start { time: carried.map_or(context.now, |carried| carried.time), folder: project.folder, checks }
-            }
+            carried => Start {
+                time: carried.map_or(context.now, |carried| carried.time),
+                folder: project.folder,
+                checks,
+                is_trusted: project.is_trusted,
+            },
         };
-        let may_be_verified = rules.may_route || start.checks.as_ref().is_some_and(|checks| !checks.is_empty());
+        let may_be_verified =
+            rules.may_route || self.work.has_failed || start.checks.as_ref().is_some_and(|checks| !checks.is_empty());
         let is_for_the_judge =
             rules.is_enabled(context.rules.always_off) && (rules.is_demanded() || (may_be_verified && !off));
         if is_for_the_judge || (context.rules.keeps_checkpoints && !off) {
@@ -220,6 +251,8 @@ impl Task {
     /// The upstream had taken that call on.
     pub fn note_call(&mut self, call: &CallRecord, context: &mut Context<'_>) {
         self.work.left_host |= call.pair() != call.host;
+        self.work.models.extend(call.model.clone());
+        self.has_chosen_work |= call.source == Source::Mandate;
         if let Stage::Working { ran_on, .. } | Stage::Correcting { ran_on, .. } = &mut self.stage {
             ran_on.extend(call.pair());
         }
@@ -227,6 +260,7 @@ impl Task {
             return;
         }
         self.completed_calls += 1;
+        self.note_takeover_runs(true);
         if call.tool_calls == 0
             && let Stage::Working { standing, .. } | Stage::Correcting { standing, .. } = &mut self.stage
         {
@@ -247,6 +281,7 @@ impl Task {
         let Stage::Correcting { escalation, answer, .. } = &self.stage else { return None };
         let answer = answer.clone();
         self.enter(Stage::GivingUp { escalation: escalation.clone(), answer: answer.clone() }, context);
+        self.note_takeover_runs(false);
         Some(answer)
     }
 
@@ -280,16 +315,21 @@ impl Task {
         let mut escalation = self.escalation();
         let cause = attempt.cause.unwrap_or(Cause::Unclear);
         let next = match (attempt.verdict, policy) {
-            (Verdict::Fail, Some(policy)) => {
+            (Verdict::Fail, Some(policy)) if !attempt.awaits_user => {
                 escalation.after(FailedAttempt { cause, defect, ran_on: self.stage.ran_on() }, policy)
             }
             _ => Next::End,
         };
         let standing = Standing { verdict: attempt.verdict, unverified: attempt.unverified };
+        self.work.has_failed =
+            attempt.verdict == Verdict::Fail || (self.work.has_failed && attempt.verdict != Verdict::Pass);
         self.history.attempts.push(attempt);
         match next {
             Next::Correct => self.history.corrections += 1,
-            Next::TakeOver(why) => self.history.takeover = Some(why),
+            Next::TakeOver(why) => {
+                self.history.takeover = Some(why);
+                self.history.takeover_files = Some(TakeoverFiles::Inherited);
+            }
             Next::End => {}
         }
         let correction = (next != Next::End).then(|| Correction { cycle: escalation.cycle(), cause });
@@ -307,7 +347,52 @@ impl Task {
         if let Some(id) = self.snapshot {
             context.emit(Effect::Snapshot(SnapshotJob::Discard(id)));
         }
-        if self.has_unverified_work() { self.work } else { Work::default() }
+        if self.has_unverified_work() {
+            self.work
+        } else {
+            Work { has_failed: self.work.has_failed, ..Work::default() }
+        }
+    }
+
+    pub fn note_need(&mut self, probability: Option<f64>) {
+        if let Some(probability) = probability {
+            self.needs_change = probability > NEEDS_CHANGE_ABOVE;
+        }
+    }
+
+    pub fn needs_change(&self) -> bool {
+        self.needs_change
+    }
+
+    /// From now on, the takeover's calls get this in place of the failed attempts.
+    pub fn start_afresh(&mut self, handover: String) {
+        self.fresh_start = Some(FreshStart { handover: handover.into(), is_under_way: false });
+    }
+
+    pub fn handover(&self) -> Option<Arc<str>> {
+        Some(self.fresh_start.as_ref()?.handover.clone())
+    }
+
+    /// The snapshot to rewind to, unless the user chose a model that did some of the work.
+    pub fn start_to_rewind_to(&self) -> Option<SnapshotId> {
+        self.snapshot.filter(|_| !self.has_chosen_work)
+    }
+
+    pub fn note_takeover_files(&mut self, files: TakeoverFiles, context: &mut Context<'_>) {
+        self.history.takeover_files = Some(files);
+        self.save(context);
+    }
+
+    fn note_takeover_runs(&mut self, does: bool) {
+        if let Some(start) = &mut self.fresh_start {
+            start.is_under_way = does;
+        }
+    }
+
+    /// Whether the answer on screen describes work that was taken away for a takeover which has come to nothing.
+    pub fn was_rewound_in_vain(&self) -> bool {
+        self.history.takeover_files == Some(TakeoverFiles::Rewound)
+            && self.fresh_start.as_ref().is_some_and(|start| !start.is_under_way)
     }
 
     /// Takes in how a question fared. A third timeout in a row counts as Jev being unreachable.
@@ -348,10 +433,24 @@ impl Task {
 
     pub fn has_unverified_work(&self) -> bool {
         match self.stage.standing().unverified {
-            Some(Unverified::SubagentAtWork) => self.work.used_tools,
+            Some(Unverified::SubagentAtWork | Unverified::AwaitsUser) => {
+                self.work.used_tools || self.has_inherited_work
+            }
             // A question does not wait for the verdict on earlier work, and hands that work on.
             Some(Unverified::NoChanges) => self.has_inherited_work,
             _ => self.work.used_tools && !self.is_concluded(),
+        }
+    }
+
+    pub fn debt(&self, context: &Context<'_>) -> Debt {
+        if self.stage.standing().verdict == Verdict::Fail {
+            Debt::Repair
+        } else if (self.has_unverified_work() || (self.has_inherited_work && !self.is_concluded()))
+            && self.is_to_be_verified(context)
+        {
+            Debt::Verdict
+        } else {
+            Debt::None
         }
     }
 
@@ -359,7 +458,8 @@ impl Task {
     pub fn is_to_be_verified(&self, context: &Context<'_>) -> bool {
         let rules = &context.rules.verification;
         let has_checks = self.work.start.iter().flat_map(|start| &start.checks).any(|checks| !checks.is_empty());
-        rules.is_enabled(context.rules.always_off) && (rules.is_demanded() || self.work.left_host || has_checks)
+        rules.is_enabled(context.rules.always_off)
+            && (rules.is_demanded() || self.work.left_host || self.work.has_failed || has_checks)
     }
 
     pub fn is_at_work(&self) -> bool {
@@ -407,6 +507,7 @@ impl Task {
             unverified,
             correction_cycles: self.history.corrections,
             takeover: self.history.takeover,
+            takeover_files: self.history.takeover.and(self.history.takeover_files),
             limit: self.history.limit,
             verifications: self.history.attempts.clone(),
             files: self.history.files.clone(),

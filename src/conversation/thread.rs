@@ -28,6 +28,8 @@ pub struct Thread {
     /// What other agents call a sub-agent, such as `/root/scout`.
     pub agent_path: Option<String>,
     pub activity: Activity,
+    /// Its next call will be much like this one.
+    pub last_turn_call: Option<Box<Place>>,
     /// The turn that its latest call served, and the task that the call counted toward.
     pub serving: Option<(String, TaskId)>,
     pub last_active: Timestamp,
@@ -161,4 +163,5 @@ pub enum Try {
 pub enum Suspect {
     Pair(Pair, Rest),
     EffortUpdates,
+    FreshStart,
 }

@@ -1,18 +1,22 @@
 //! The end of a turn: whether it is verified, and what the hook replies.
 
 use super::context::Context;
-use super::messages::{Effect, Finding, HookStep, Job, Outcome};
+use super::messages::{Effect, Finding, HookStep, IfUnchanged, Job, Outcome, SendBack, UsualTests};
 use super::state::Conversation;
-use super::task::Task;
+use super::task::{Task, Work};
 use crate::codex::hooks::Stop;
+use crate::routing::closing::closing_question;
 use crate::routing::disclosure::Said;
-use crate::terms::{Pair, Unverified, Verdict};
+use crate::terms::{Detection, Pair, Unverified, Verdict};
 
 impl Conversation {
     pub(super) fn turn_stopped(&mut self, stop: Stop, off: bool, context: &mut Context<'_>) {
         let Some(task) = self.task_of_turn(&stop.turn_id) else { return };
         let id = task.id;
         let job = self.job_for(task, off, context);
+        if let Some(place) = self.threads.get_mut(&self.root).and_then(|root| root.last_turn_call.as_mut()) {
+            place.off = off;
+        }
         let Some(task) = self.task_mut(id) else { return };
         if task.finish_giving_up() {
             return self.answer_hook(HookStep::EndTurn(id), context);
@@ -46,30 +50,55 @@ impl Conversation {
         let work = task.work();
         let start = work.start.as_ref().ok_or(Unverified::NoSnapshot)?;
         let configured = if off { Vec::new() } else { start.checks.clone().ok_or(Unverified::BadProjectFile)? };
+        let root = self.threads.get(&self.root).ok_or(Unverified::Unfinished)?;
+        let transcript = &root.transcript;
+        let prices = &context.rules.prices;
+        let is_cheaper_than_host = |model: &String| {
+            root.host.as_ref().is_some_and(|host| {
+                prices.is_no_stronger(model, &host.model) && !prices.is_no_stronger(&host.model, model)
+            })
+        };
         // Once a task has failed, undoing the work is no way out.
-        let is_required = rules.is_demanded() || task.escalation().cycle() > 0;
-        if !is_required && !task.used_tools() {
+        let if_unchanged = if rules.is_demanded() || task.escalation().cycle() > 0 {
+            IfUnchanged::Verify
+        } else if task.needs_change()
+            && work.models.iter().any(is_cheaper_than_host)
+            && transcript.surroundings().can_write()
+        {
+            IfUnchanged::Doubt
+        } else {
+            IfUnchanged::Skip
+        };
+        if if_unchanged == IfUnchanged::Skip && !task.used_tools() {
             return Err(Unverified::NoChanges);
         }
-        if !is_required && !work.left_host && configured.is_empty() {
+        if if_unchanged == IfUnchanged::Skip && !work.left_host && !work.has_failed && configured.is_empty() {
             return Err(Unverified::NotRouted);
         }
         if self.subagents_at_work().next().is_some() {
             return Err(Unverified::SubagentAtWork);
         }
-        let transcript = &self.threads.get(&self.root).ok_or(Unverified::Unfinished)?.transcript;
+        let judge = if off { None } else { self.judge(context) };
+        let usual_tests = match rules.detection {
+            Detection::InEveryClient | Detection::OnlyInExec if context.rules.interface.is_batch() => UsualTests::Run,
+            Detection::InEveryClient if start.is_trusted => UsualTests::RunGuarded,
+            _ => UsualTests::Withheld,
+        };
         Ok(Job {
             task: task.id,
             folder: start.folder.clone(),
             snapshot: task.snapshot(),
             checks: [rules.flag_checks.clone(), configured].concat(),
-            judge: if off { None } else { self.judge(context) },
+            usual_tests,
+            judge_may_fail: may_fail(judge.as_ref(), work, context),
+            judge,
             reuses_checks: false,
-            is_required,
+            if_unchanged,
             request: transcript.request().iter().map(Said::whole).collect(),
             earlier_words: transcript.earlier_words().iter().map(Said::whole).collect(),
             piped_data: transcript.piped_data(),
             proposal: transcript.exchange().answer(),
+            closing_question: root.last_answer.as_deref().and_then(closing_question),
             began: start.time,
             subagents: self.subagents_since(start.time).cloned().collect(),
             surroundings: transcript.surroundings(),
@@ -113,19 +142,27 @@ impl Conversation {
                 context.notice(
                     "the upstream would not serve the judge's model, so your own judged; verify.judge names another",
                 );
-                HookStep::Verify(Job { judge, reuses_checks: true, ..job }.into())
+                let judge_may_fail = may_fail(judge.as_ref(), task.work(), context);
+                HookStep::Verify(Job { judge, judge_may_fail, reuses_checks: true, ..job }.into())
             }
-            Ok(Finding { attempt, defect, facts, last_lines, files }) => {
+            Ok(Finding { attempt, defect, facts, handover, last_lines, files }) => {
                 task.note_files(files, context);
                 let correction = task.conclude(attempt, defect, answer, policy.as_deref(), context);
                 context.emit(Effect::ShowLastLines(id, last_lines));
                 let takeover = task.escalation().takeover();
                 match correction {
-                    Some(correction) => HookStep::SendBack { task: id, correction, takeover, facts },
+                    Some(correction) => {
+                        self.send_back(SendBack { task: id, correction, takeover, facts }, handover, context)
+                    }
                     None => HookStep::EndTurn(id),
                 }
             }
         };
         self.answer_hook(step, context);
     }
+}
+
+/// A judge's word alone never sends back a stronger model than itself.
+fn may_fail(judge: Option<&Pair>, work: &Work, context: &Context<'_>) -> bool {
+    judge.is_some_and(|judge| work.models.iter().all(|model| context.rules.prices.is_no_stronger(model, &judge.model)))
 }

@@ -19,7 +19,7 @@ use crate::routing::settings::{BudgetTable, RoutingTable, Settings, checked, pai
 use crate::routing::{MOST_CORRECTIONS, Policy, deny};
 use crate::snapshot::checkpoints::Retention;
 use crate::terms::prices::{Price, Prices};
-use crate::terms::{Check, Effort, Pair};
+use crate::terms::{Check, Detection, Effort, Pair};
 
 const FOOTER_VARIABLE: &str = "ROUTE_CODEX_FOOTER";
 
@@ -64,6 +64,9 @@ pub struct Verify {
     pub sandbox: bool,
     #[serde(deserialize_with = "corrections")]
     pub corrections: Option<u8>,
+    #[serde(deserialize_with = "detection")]
+    pub detect: Detection,
+    pub fresh_takeover: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -131,6 +134,8 @@ impl Default for Verify {
             network: false,
             sandbox: true,
             corrections: None,
+            detect: Detection::default(),
+            fresh_takeover: true,
         }
     }
 }
@@ -179,6 +184,15 @@ fn corrections<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u8>, D::Er
     checked(source, |count: i64| {
         let count = u8::try_from(count).ok().filter(|count| *count <= MOST_CORRECTIONS);
         count.map(Some).ok_or(anyhow!("write 0, 1 or 2"))
+    })
+}
+
+fn detection<'de, D: Deserializer<'de>>(source: D) -> Result<Detection, D::Error> {
+    checked(source, |value: toml::Value| match value {
+        toml::Value::Boolean(true) => Ok(Detection::InEveryClient),
+        toml::Value::Boolean(false) => Ok(Detection::Off),
+        toml::Value::String(text) if text.trim().eq_ignore_ascii_case("exec") => Ok(Detection::OnlyInExec),
+        _ => Err(anyhow!("write true, false, or \"exec\" for there alone")),
     })
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::answer::{Reply, ReplyUsage};
 use super::client::{Client, JevError};
-use super::question::{Question, REMAINING_WORK};
+use super::question::{NEEDS_CHANGE, Question, REMAINING_WORK};
 use super::route::{Provider, Reach};
 use super::version;
 use crate::protocol::{Assessment, Decision, State};
@@ -13,6 +13,7 @@ use crate::terms::prices::Prices;
 use crate::terms::{Pair, Usage, Usd};
 
 const QUESTION_ID: &str = "route";
+const NEED_ID: &str = "needs_change";
 
 #[derive(Clone, Debug)]
 pub struct Adviser {
@@ -40,11 +41,21 @@ pub struct Advice {
     pub confidence: Option<f64>,
     pub probabilities: Option<BTreeMap<Pair, f64>>,
     pub assessment: Option<Assessment>,
+    pub needs_change: Option<f64>,
 }
 
 impl Adviser {
     /// The state's branches are pairs.
     pub async fn consult(&self, state: &State) -> Consultation {
+        self.put(state, None).await
+    }
+
+    /// For a new request: also whether it needs a change, where Jev is reached directly.
+    pub async fn consult_first(&self, state: &State) -> Consultation {
+        self.put(state, Some(NEEDS_CHANGE)).await
+    }
+
+    async fn put(&self, state: &State, need: Option<Question<'_>>) -> Consultation {
         let started = Instant::now();
         let mut resolved_version = None;
         let mut usage = ReplyUsage::default();
@@ -54,7 +65,8 @@ impl Adviser {
                 Reach::ThroughService => return self.ask_service(state).await,
             };
             let question = Question::Choice { instructions: REMAINING_WORK, criteria: &state.branches };
-            let reply = self.client.ask(version, state, &[(QUESTION_ID, question)].into()).await?;
+            let questions = need.map(|need| (NEED_ID, need)).into_iter().chain([(QUESTION_ID, question)]);
+            let reply = self.client.ask(version, state, &questions.collect()).await?;
             (resolved_version, usage) = (reply.model.clone(), reply.usage.unwrap_or_default());
             let advice = advice(&reply, state).ok_or(JevError::Malformed)?;
             match &reply.model {
@@ -76,7 +88,13 @@ impl Adviser {
         let Decision { branch_id, assessment } = self.client.ask_service(state, self.deadline).await?;
         let choice = Some(branch_id).filter(|id| state.branches.contains_key(id)).and_then(|id| id.try_into().ok());
         let assessment = if state.assessment_from.is_some() { assessment } else { None };
-        Ok(Advice { choice: choice.ok_or(JevError::Malformed)?, confidence: None, probabilities: None, assessment })
+        Ok(Advice {
+            choice: choice.ok_or(JevError::Malformed)?,
+            confidence: None,
+            probabilities: None,
+            assessment,
+            needs_change: None,
+        })
     }
 }
 
@@ -106,5 +124,6 @@ fn advice(reply: &Reply, state: &State) -> Option<Advice> {
         confidence: answer.confidence,
         probabilities: answer.probabilities.map(by_pair),
         assessment: None,
+        needs_change: reply.noul(NEED_ID),
     })
 }

@@ -74,6 +74,16 @@ impl Reply {
         (0.0..=2.0).contains(&score).then_some(score / 2.0)
     }
 
+    /// The probability of a yes.
+    pub fn noul(&self, question: &str) -> Option<f64> {
+        #[derive(Deserialize)]
+        struct Noul {
+            noul: f64,
+        }
+        let Noul { noul } = self.answer(question)?;
+        (0.0..=1.0).contains(&noul).then_some(noul)
+    }
+
     fn answer<'a, T: Deserialize<'a>>(&'a self, question: &str) -> Option<T> {
         serde_json::from_str(self.answers.get(question)?.get()).ok()
     }

@@ -16,12 +16,17 @@ pub const QUESTION_VERSION: u32 = 2;
 pub enum Question<'a> {
     Choice { instructions: &'a str, criteria: &'a IndexMap<String, String> },
     Score { instructions: &'a str, criteria: [&'a str; 3] },
+    Noul { instructions: &'a str },
 }
 
 /// About the work that remains and not the next step, so that an answer lasts and its cache stays warm.
 pub const REMAINING_WORK: &str = "A coding assistant is working on the request in `latest_user`. \
     `visible_conversation` lists what has happened so far, oldest first. \
     Going by the hardest part that is not yet done, what kind of work does the request still need?";
+
+/// It selects no pair. It tells a question from a task that was answered with words alone.
+pub const NEEDS_CHANGE: Question<'static> =
+    Question::Noul { instructions: "Does `latest_user` ask the assistant to create, edit or delete files now?" };
 
 pub const BRANCH: &str = "Which description fits the work that `latest_user` still needs, \
     given how the attempts in `visible_conversation` went?";

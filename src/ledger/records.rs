@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::proof::Standing;
 use crate::terms::{
     AccountDigest, Attempt, CallKind, CallStatus, Effort, Limit, PaidTool, Pair, QuotaWindow, Reason, SignIn, Source,
-    Step, Takeover, Transport, Unverified, Usage, Usd, Verdict,
+    Step, Takeover, TakeoverFiles, Transport, Unverified, Usage, Usd, Verdict,
 };
 
 pub const SCHEMA: u32 = 1;
@@ -105,6 +105,8 @@ pub struct TaskRecord {
     pub unverified: Option<Unverified>,
     pub correction_cycles: u32,
     pub takeover: Option<Takeover>,
+    #[serde(default)]
+    pub takeover_files: Option<TakeoverFiles>,
     /// The first budget that it ran into.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<Limit>,
@@ -268,6 +270,9 @@ pub struct JevRecord {
     /// Jev's own figure, and the one that was held against the floor.
     pub confidence: Option<f64>,
     pub model_confidence: Option<f64>,
+    /// How likely the request is to ask for files to be changed. It is asked beside a task's first choice.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub needs_change: Option<f64>,
     /// Why the answer could not be followed, and what stood in for it.
     pub failure: Option<Reason>,
     pub fallback: Option<Pair>,

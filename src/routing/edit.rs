@@ -1,6 +1,7 @@
 //! What has to change in a request for it to run on another pair, at the least cost to its cache.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use super::transcript::{Entry, Transcript};
 use super::upstream::Unsupported;
@@ -20,6 +21,8 @@ pub struct Edit {
     pub omitted: Vec<usize>,
     /// Effort updates, each to follow the input item at its position, ascending.
     pub updates: Vec<(usize, Effort)>,
+    /// For a fresh takeover: a message that stands before the input item at its position.
+    pub handover: Option<(usize, Arc<str>)>,
 }
 
 /// One element of an edited input.
@@ -27,6 +30,7 @@ pub struct Edit {
 pub enum Slot<'a> {
     Input(usize),
     Update(&'a Effort),
+    Handover(&'a str),
 }
 
 impl Edit {
@@ -36,6 +40,9 @@ impl Edit {
         let mut updates = self.updates.iter().peekable();
         let mut slots = Vec::with_capacity(input_length + self.updates.len());
         for index in 0..input_length {
+            if let Some((_, text)) = self.handover.as_ref().filter(|(before, _)| *before == index) {
+                slots.push(Slot::Handover(text));
+            }
             if omitted.next_if_eq(&&index).is_none() {
                 slots.push(Slot::Input(index));
             }
@@ -80,13 +87,33 @@ impl Original<'_> {
     /// into the history and that this upstream refuses.
     pub fn as_made(&self) -> Option<Edit> {
         let omitted = self.foreign_reasoning(&self.host.model);
-        (!omitted.is_empty()).then(|| Edit {
+        (!omitted.is_empty()).then(|| Edit { omitted, ..self.unchanged() })
+    }
+
+    fn unchanged(&self) -> Edit {
+        Edit {
             pair: self.host.clone(),
             top_level_effort: self.envelope.pair.effort.clone(),
             drop_service_tier: false,
-            omitted,
+            omitted: Vec::new(),
             updates: Vec::new(),
-        })
+            handover: None,
+        }
+    }
+
+    /// An edit, with the handover in place of the failed attempts. Codex compacts by the size that the upstream
+    /// reports, so near the end of its window it has to learn the whole size again.
+    pub fn afresh(&self, edit: Option<Edit>, handover: &Arc<str>, catalog: &Catalog) -> Option<Edit> {
+        let window = catalog.find(&self.host.model)?.usable_window()?;
+        if self.unsupported.fresh_starts || self.transcript.needs().tokens + handover.len() as u64 > window / 10 * 9 {
+            return None;
+        }
+        let (failed, last_correction) = self.transcript.failed_attempts()?;
+        let mut edit = edit.unwrap_or_else(|| self.unchanged());
+        edit.omitted.extend(failed);
+        edit.omitted.sort_unstable();
+        edit.omitted.dedup();
+        Some(Edit { handover: Some((last_correction, handover.clone())), ..edit })
     }
 
     /// Its positions, if the upstream refuses it.
@@ -137,6 +164,7 @@ impl Editor {
                 && envelope.service_tier.as_ref().is_some_and(|tier| !model.has_tier(tier)),
             omitted,
             updates: log.updates.iter().map(|update| (update.after, update.effort.clone())).collect(),
+            handover: None,
         })
     }
 }
@@ -190,6 +218,7 @@ mod tests {
             return "unchanged".into();
         };
         let slots = edit.arrange(input.len()).into_iter().map(|slot| match slot {
+            Slot::Handover(text) => text.to_string(),
             Slot::Input(index) => index.to_string(),
             Slot::Update(effort) => effort.to_string(),
         });
@@ -227,6 +256,7 @@ mod tests {
     fn updates_are_never_adjacent() {
         let updates = vec![(0, Effort::Low), (1, Effort::High)];
         let edit = Edit {
+            handover: None,
             pair: Pair::typed("m/high").unwrap(),
             top_level_effort: Effort::Max,
             drop_service_tier: false,

@@ -3,6 +3,7 @@
 //! Nothing here judges how hard a call is. Code admits pairs and handles failure; only Jev selects.
 
 mod budget;
+pub mod closing;
 pub mod confidence;
 pub mod deny;
 pub mod disclosure;

@@ -28,6 +28,8 @@ pub struct Transcript {
     /// Rises with every change that could alter a state, except for the arrival of a tool's result.
     pub(super) revision: u64,
     turn: Option<String>,
+    /// The place and the digest of the last item that was there when the turn began.
+    turn_began_after: Option<(usize, u64)>,
     request: Vec<Said>,
     /// What the request may be an answer to.
     exchange: Exchange,
@@ -186,6 +188,7 @@ impl Transcript {
             self.turn = Some(turn.to_owned());
             self.request.clear();
             self.heard.clear();
+            self.turn_began_after = self.entries.last().map(|last| (self.entries.len() - 1, last.digest));
             self.revision += 1;
         }
         let answered =
@@ -260,6 +263,29 @@ impl Transcript {
             self.exchange = exchange;
             self.is_delegated = true;
         }
+    }
+
+    /// The places of what the model did and was told in this turn before the latest correction, and the place of that.
+    pub(super) fn failed_attempts(&self) -> Option<(Vec<usize>, usize)> {
+        let stands =
+            |(index, digest): &(usize, u64)| self.entries.get(*index).is_some_and(|entry| entry.digest == *digest);
+        let start = self.turn_began_after.filter(stands).map(|(index, _)| index).max(self.last_compaction())? + 1;
+        let end = self
+            .entries
+            .iter()
+            .rposition(|entry| matches!(entry.item, Item::Correction(_)))
+            .filter(|end| *end >= start)?;
+        let mut failed = Vec::new();
+        for index in start..end {
+            let belongs = match &self.entries[index].item {
+                Item::ToolOutput { .. } | Item::Correction(_) => true,
+                // Such as a search, which the upstream refuses without the reasoning before it.
+                Item::Other => failed.last() == Some(&(index - 1)),
+                item => item.output_key().is_some(),
+            };
+            failed.extend(belongs.then_some(index));
+        }
+        Some((failed, end))
     }
 
     /// The latest call that started a sub-agent of this name.

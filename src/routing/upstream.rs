@@ -23,6 +23,7 @@ pub struct Upstream {
 pub struct Unsupported {
     pub effort_updates: bool,
     pub foreign_reasoning: bool,
+    pub fresh_starts: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +54,7 @@ impl Rest {
 impl Upstream {
     pub const UNTRIED: Self = Self {
         resting: BTreeMap::new(),
-        unsupported: Unsupported { effort_updates: false, foreign_reasoning: false },
+        unsupported: Unsupported { effort_updates: false, foreign_reasoning: false, fresh_starts: false },
         jev_key_fault: None,
     };
 

@@ -10,6 +10,7 @@ use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, oneshot};
+use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
 use super::command_logs::CommandLogs;
@@ -18,8 +19,8 @@ use super::switches::SwitchFiles;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::upstream::Upstream;
 use crate::conversation::{
-    Bearings, CallId, ClientThread, Closed, Closing, ConversationId, Conversations, Effect, Event, HookStep,
-    Inspection, Job, Order, Outcome, Project, Rules, SnapshotId, SnapshotJob,
+    Bearings, CallId, ClientThread, Closed, Closing, ConversationId, Conversations, Debt, Effect, Event, HookStep,
+    Inspection, Job, Order, Outcome, Project, Rules, SnapshotId, SnapshotJob, TaskId,
 };
 use crate::jev::Adviser;
 use crate::ledger::recorder::Recorder;
@@ -53,6 +54,8 @@ pub struct Session {
     /// Calls and questions that have yet to be recorded.
     pub(super) unrecorded: TaskTracker,
     pub(super) open_checkpoints: TaskTracker,
+    /// Closings that write to the project, and so have to be over before their turn is.
+    pub(super) returning_files: Mutex<HashMap<TaskId, JoinHandle<()>>>,
     pub(super) answer_began: Notify,
 }
 
@@ -83,7 +86,9 @@ pub trait Verifier: Send + Sync {
     fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()>;
     fn close_checkpoint(&self, closing: Closing) -> BoxFuture<'static, Closed>;
     /// It blocks.
-    fn has_unverified_work(&self, thread: &str) -> bool;
+    fn debt_of(&self, thread: &str) -> Debt;
+    /// Gives the id of the failed attempt's checkpoint, if the starting files are back.
+    fn rewind(&self, id: SnapshotId) -> BoxFuture<'static, Option<String>>;
     /// Dropping the future cancels the job, and kills all that it started.
     fn verify(self: Arc<Self>, job: Job) -> BoxFuture<'static, Outcome>;
 }
@@ -107,6 +112,7 @@ impl Session {
             calls_begun: AtomicU32::new(0),
             unrecorded: TaskTracker::new(),
             open_checkpoints: TaskTracker::new(),
+            returning_files: Mutex::default(),
             answer_began: Notify::new(),
         });
         tokio::spawn(session.clone().sweep_for_ever());
@@ -146,9 +152,8 @@ impl Session {
                     let services = session.services();
                     let read = blocking::call(move || {
                         let (project, notice) = services.projects.for_task(&folders, last_words.as_ref());
-                        let has_unverified_work =
-                            thread.is_some_and(|thread| services.verifier.has_unverified_work(&thread));
-                        (Project { has_unverified_work, ..project }, notice)
+                        let debt = thread.map(|thread| services.verifier.debt_of(&thread)).unwrap_or_default();
+                        (Project { debt, ..project }, notice)
                     })
                     .await;
                     let (project, notice) = read.unwrap_or_default();
@@ -163,11 +168,15 @@ impl Session {
             Effect::Inspect(inspection) => self.answer_later(id, async move |session| {
                 Some(Event::Inspected { finding: session.inspect(*inspection).await })
             }),
-            Effect::AskJev { question, state, second_opinion } => self.answer_later(id, async move |session| {
-                let Services { adviser, second_adviser, .. } = &*session.services();
-                let adviser = if second_opinion { second_adviser } else { adviser }.as_ref()?;
-                Some(Event::JevAnswered { question, consultation: adviser.consult(&state).await })
-            }),
+            Effect::AskJev { question, state, second_opinion, is_first } => {
+                self.answer_later(id, async move |session| {
+                    let Services { adviser, second_adviser, .. } = &*session.services();
+                    let adviser = if second_opinion { second_adviser } else { adviser }.as_ref()?;
+                    let consultation =
+                        if is_first { adviser.consult_first(&state).await } else { adviser.consult(&state).await };
+                    Some(Event::JevAnswered { question, consultation })
+                })
+            }
             Effect::LookAhead { thread } => {
                 self.command_logs.follow(&thread);
                 let conversation = id.clone();

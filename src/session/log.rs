@@ -2,7 +2,7 @@
 
 use tracing::{Level, info};
 
-use crate::conversation::{Dispatch, Effect, HookStep, Order};
+use crate::conversation::{Dispatch, Effect, HookStep, Order, SendBack};
 use crate::ledger::lines::words::known;
 use crate::ledger::records::Record;
 use crate::platform::text::joined;
@@ -15,7 +15,7 @@ pub fn effect(effect: &Effect) {
         Effect::Order { order: Order::Send(dispatch), .. } => decision(dispatch),
         Effect::Record(record) => news(record),
         Effect::Hook(HookStep::Verify(job)) => info!(task = job.task.0, checks = job.checks.len(), "verifying"),
-        Effect::Hook(HookStep::SendBack { task, correction, .. }) => {
+        Effect::Hook(HookStep::SendBack(SendBack { task, correction, .. })) => {
             info!(task = task.0, cycle = correction.cycle, cause = %correction.cause, "sent back");
         }
         _ => {}

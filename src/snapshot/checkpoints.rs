@@ -47,6 +47,8 @@ pub enum Role {
     Unexamined,
     /// The same, but the user cancelled its own, and only further work starts another.
     Cancelled,
+    /// The same, but it has failed its own.
+    Failed,
     Settled,
     /// What an undo is writing, or has written.
     Undoing,
@@ -163,10 +165,20 @@ impl Checkpoints {
     /// The last attempt of each task of this thread that was never verified, oldest first.
     pub fn unverified(&self, thread: &str) -> Result<Vec<Label>> {
         let mut labels = self.labels()?;
-        labels.retain(|label| label.thread == thread && matches!(label.role, Role::Unexamined | Role::Cancelled));
+        labels.retain(|label| {
+            label.thread == thread && matches!(label.role, Role::Unexamined | Role::Cancelled | Role::Failed)
+        });
         labels.dedup_by(|one, other| one.task == other.task);
         labels.reverse();
         Ok(labels)
+    }
+
+    /// Of a thread's attempts that are not settled.
+    pub fn set_role_of_open(&self, thread: &str, role: Role) -> Result<()> {
+        let update =
+            "UPDATE checkpoints SET role = ? WHERE thread = ? AND role IN ('unexamined', 'cancelled', 'failed')";
+        self.connection.execute(update, [&role.to_string(), thread])?;
+        Ok(())
     }
 
     /// Of every attempt of a task.

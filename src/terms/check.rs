@@ -29,6 +29,15 @@ pub enum CheckOrigin {
     Detected,
 }
 
+/// Where a project's usual test command is run, if the user has given no check.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Detection {
+    #[default]
+    InEveryClient,
+    OnlyInExec,
+    Off,
+}
+
 impl From<&str> for Check {
     fn from(command: &str) -> Self {
         Self { run: command.trim().to_owned(), ..Self::default() }

@@ -15,12 +15,13 @@ mod verdict;
 pub use call::{
     AccountDigest, CallKind, CallStatus, PaidTool, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage,
 };
-pub use check::{Check, CheckOrigin};
+pub use check::{Check, CheckOrigin, Detection};
 pub use last_lines::LastLines;
 pub use money::{Cost, Usd};
 pub use pair::{Effort, Family, Pair, is_snapshot_of, names_model, without_prefix};
 pub use progress::{Phase, Progress};
 pub use spending::{Limit, Spending};
 pub use verdict::{
-    AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, Unverified, Verdict,
+    AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, TakeoverFiles,
+    Unverified, Verdict,
 };

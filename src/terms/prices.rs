@@ -7,7 +7,7 @@ use rust_decimal::{Decimal, dec};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::{Family, Pair, Usage, Usd, is_snapshot_of, without_prefix};
+use super::{Effort, Family, Pair, Usage, Usd, is_snapshot_of, without_prefix};
 
 pub const PRICE_DATE: Date = date(2026, 12, 25);
 
@@ -110,6 +110,12 @@ impl Prices {
             Some((price.input.0 + price.output.0, pair.effort.clone()))
         };
         Some(rank(pair)? > rank(than)?)
+    }
+
+    /// Whether a model is known to be no dearer than another, whatever their efforts.
+    pub fn is_no_stronger(&self, model: &str, than: &str) -> bool {
+        let [pair, than] = [model, than].map(|model| Pair::new(model, Effort::Unstated));
+        self.is_dearer(&pair, &than) == Some(false)
     }
 
     /// A price for the name as the gateway has it comes before the model's own.

@@ -33,6 +33,8 @@ pub enum Unverified {
     Environment,
     JudgeFailed,
     JudgeUnsure,
+    JudgeDoubts,
+    AwaitsUser,
     DiffNotWhole,
     NoEvidence,
     CheckRewritten,
@@ -60,6 +62,8 @@ impl Unverified {
             Self::DiffNotWhole => "the change is too large to show the judge whole, or part of it could not be read",
             Self::SharedFolder => "another task worked in the same folder meanwhile, and may have made the change",
             Self::StillWriting => "files changed during the checks, while a command of the agent's was still running",
+            Self::JudgeDoubts => "the judge has doubts, but is a weaker model than the one that did the work",
+            Self::AwaitsUser => "the agent is waiting for your decision",
             Self::NoEvidence => "the judge is off, and no check was given",
             Self::CheckRewritten => "the work changed a check, and no judge looked at that",
         }
@@ -105,6 +109,28 @@ impl Takeover {
     }
 }
 
+/// What became of the failed work's files when a takeover began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum TakeoverFiles {
+    /// It worked on them as they were.
+    Inherited,
+    /// It began on the files that the task started with.
+    Rewound,
+    /// They were rewound, and brought back when it could not run.
+    Returned,
+}
+
+impl TakeoverFiles {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Inherited => "it went on from the failed attempt's files",
+            Self::Rewound => "it began on the files as they were before the task",
+            Self::Returned => "it could not run, so the files are as the attempt before it left them",
+        }
+    }
+}
+
 /// One round of verification.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
@@ -116,6 +142,9 @@ pub struct Attempt {
     /// The pair that was asked to judge.
     pub judge: Option<Pair>,
     pub conditions: Vec<Condition>,
+    /// The turn ended on a question that is the user's to answer, so the agent is not sent back.
+    #[serde(default)]
+    pub awaits_user: bool,
     /// What went wrong with verification itself.
     pub trouble: Option<String>,
     pub duration_ms: u64,
@@ -142,6 +171,7 @@ impl Attempt {
             checks: Vec::new(),
             judge: None,
             conditions: Vec::new(),
+            awaits_user: false,
             trouble: None,
             duration_ms: 0,
         }
@@ -210,7 +240,7 @@ impl CheckResult {
                 "failed with {code}, blocked by the sandbox; allow it with --verify-network \
                  or --verify-unsandboxed"
             ),
-            CheckOutcome::TimedOut => "did not finish within verify.timeout".into(),
+            CheckOutcome::TimedOut => "did not finish in time".into(),
             CheckOutcome::NotStarted => "could not be started".into(),
         }
     }

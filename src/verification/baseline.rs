@@ -1,5 +1,6 @@
 //! One task's snapshot, and the checkpoints that are made from it.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,8 +10,9 @@ use jiff::Timestamp;
 use super::detect::Detected;
 use super::keeper::Keeper;
 use super::memory::Memory;
+use super::rewind::Rewind;
 use crate::codex::log::Excerpt;
-use crate::conversation::{Closed, Closing};
+use crate::conversation::{Closed, Closing, Debt};
 use crate::snapshot::authorship;
 use crate::snapshot::checkpoints::{Label, Role};
 use crate::snapshot::delta::Delta;
@@ -29,8 +31,11 @@ pub struct Baseline {
     pub roots: Vec<PathBuf>,
     /// Whether a tool has been started since the last look.
     pub(super) is_stale: bool,
-    keeper: Arc<Keeper>,
+    pub(super) keeper: Arc<Keeper>,
     attempts: u32,
+    /// The patches that lead from the starting files to the present ones were made in this time.
+    pub(super) patched_during: Range<Timestamp>,
+    pub(super) rewind: Rewind,
     /// Of the last checkpoint, as the user is shown them.
     pub files: Vec<String>,
     /// Why that is not kept.
@@ -50,6 +55,8 @@ impl Baseline {
             is_stale: false,
             keeper,
             attempts: 0,
+            patched_during: Timestamp::now()..Timestamp::MAX,
+            rewind: Rewind::Unsafe,
             files: Vec::new(),
             trouble: None,
         }
@@ -59,8 +66,9 @@ impl Baseline {
     pub async fn look(&mut self, log: &Excerpt, role: Role, end_was_seen: bool) -> Result<Delta> {
         let snapshot = self.snapshot.as_mut().map_err(|why| anyhow!("{why}"))?;
         let mut delta = snapshot.delta().await.context("the change could not be read")?;
-        authorship::prove(&mut delta, log.patches_since(self.began));
+        authorship::prove(&mut delta, log.patches_during(&self.patched_during));
         self.is_stale = false;
+        self.rewind = Rewind::Unsafe;
         self.files = delta.files().map(|path| path.to_string_lossy().into_owned()).collect();
 
         let is_only_output = delta.is_empty() && delta.edits.iter().all(|edit| is_generated(&delta.root, &edit.path));
@@ -78,25 +86,33 @@ impl Baseline {
             };
             let _ = self.keeper.with(|checkpoints| checkpoints.set_role(&self.task, Role::Settled));
             self.trouble = self.keeper.keep(&label, &delta).err().map(|error| format!("{error:#}"));
+            if self.trouble.is_none() && self.keeper.lasts() {
+                self.rewind = Rewind::of(label.id, &delta, log);
+            }
         }
         Ok(delta)
     }
 
     /// The turn is over. If it has just been examined, that look stands, since what came after was the checks' doing.
     pub async fn close(&mut self, closing: &Closing, codex_home: &Path) -> Closed {
+        let mut notice = None;
+        let mut has_returned_files = false;
         if self.is_stale {
-            let role = if closing.owes_a_verdict { Role::Unexamined } else { Role::Settled };
             let log = Excerpt::since(self.began, &self.thread, &closing.subagents, codex_home);
+            if closing.returns_files {
+                notice = self.return_files(&log).await.err().map(|error| format!("{error:#}"));
+                has_returned_files = notice.is_none();
+            }
+            let role = if closing.debt == Debt::None { Role::Settled } else { Role::Unexamined };
             if let Err(error) = self.look(&log, role, closing.end_was_seen).await {
                 self.trouble = Some(format!("{error:#}"));
             }
         }
-        if !closing.owes_a_verdict {
-            self.keeper.settle(&self.thread);
-        }
+        self.keeper.note_debt(&self.thread, closing.debt);
         let _ = self.keeper.with(|checkpoints| checkpoints.note_end(&self.task, Timestamp::now()));
         let trouble = self.trouble.take().filter(|_| self.keeper.lasts());
-        Closed { files: self.files.clone(), notice: trouble.map(|why| format!("this task cannot be undone: {why}")) }
+        let notice = notice.or(trouble.map(|why| format!("this task cannot be undone: {why}")));
+        Closed { files: self.files.clone(), has_returned_files, notice }
     }
 
     /// Takes in what was written while the checks ran, and says whether their results still hold. With no command of

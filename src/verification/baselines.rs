@@ -15,6 +15,7 @@ use tokio::time::error::Elapsed;
 use super::baseline::Baseline;
 use super::detect::Detected;
 use super::keeper::Keeper;
+use super::usual_tests::SlowTests;
 use crate::conversation::{Closed, Closing, SnapshotId, SnapshotJob};
 use crate::platform::blocking;
 use crate::snapshot::take::{Places, Roots, Snapshot};
@@ -27,6 +28,7 @@ type Done = Shared<BoxFuture<'static, ()>>;
 
 pub struct Baselines {
     pub keeper: Arc<Keeper>,
+    pub(super) slow_tests: SlowTests,
     /// Or why there is no place for snapshots.
     places: Result<Places, String>,
     codex_home: PathBuf,
@@ -42,7 +44,16 @@ pub struct Baselines {
 impl Baselines {
     pub fn new(keeper: Keeper, places: Result<Places, String>, codex_home: PathBuf, detects_checks: bool) -> Self {
         let (open, queues, timeouts) = Default::default();
-        Self { keeper: keeper.into(), places, codex_home, detects_checks, open, queues, timeouts }
+        Self {
+            keeper: keeper.into(),
+            slow_tests: SlowTests::default(),
+            places,
+            codex_home,
+            detects_checks,
+            open,
+            queues,
+            timeouts,
+        }
     }
 
     pub(super) fn carry_out(self: &Arc<Self>, job: SnapshotJob) {
@@ -95,6 +106,10 @@ impl Baselines {
             }
         });
         noted.map(drop).boxed()
+    }
+
+    pub(super) fn rewind(&self, id: SnapshotId) -> BoxFuture<'static, Option<String>> {
+        self.enqueue(id, async |mut baseline| baseline.rewind()).map(Option::flatten).boxed()
     }
 
     pub(super) fn close(&self, closing: Closing) -> BoxFuture<'static, Closed> {

@@ -16,17 +16,19 @@ use super::memory::{self, Likeness};
 use super::remarks;
 use super::scripts;
 use super::starting_files::{self, StartingFiles};
-use super::verdict::{self, Judged};
+use super::usual_tests;
+use super::verdict::{self, Judged, Weighing};
 use super::work::Examined;
 use crate::codex::launch::program::Program;
 use crate::codex::log::Excerpt;
 use crate::codex::sandbox::Rights;
-use crate::conversation::{Closed, Closing, Finding, Job, Outcome, SnapshotId, SnapshotJob};
+use crate::conversation::{
+    Closed, Closing, Debt, Finding, IfUnchanged, Job, Outcome, SnapshotId, SnapshotJob, UsualTests,
+};
 use crate::platform::blocking;
 use crate::platform::console::Progress;
 use crate::session::Verifier;
 use crate::snapshot::change::Change;
-use crate::snapshot::checkpoints::Role;
 use crate::terms::{AtStart, Attempt, Cause, Check, CheckOrigin, CheckOutcome, Unverified, Verdict};
 
 const MAY_BE_BLOCKED: &str = "a check failed with words that a refusal would print; \
@@ -47,6 +49,13 @@ pub struct Examiner {
     pub scratch: PathBuf,
 }
 
+struct Checked {
+    ran: Vec<Ran>,
+    /// For the files as they now are.
+    results_hold: bool,
+    notice: Option<String>,
+}
+
 impl Verifier for Examiner {
     fn snapshot(&self, job: SnapshotJob) {
         self.baselines.carry_out(job);
@@ -60,8 +69,12 @@ impl Verifier for Examiner {
         self.baselines.close(closing)
     }
 
-    fn has_unverified_work(&self, thread: &str) -> bool {
-        self.baselines.keeper.carried(thread, "").labels.iter().any(|label| label.role == Role::Unexamined)
+    fn debt_of(&self, thread: &str) -> Debt {
+        self.baselines.keeper.debt_of(thread)
+    }
+
+    fn rewind(&self, id: SnapshotId) -> BoxFuture<'static, Option<String>> {
+        self.baselines.rewind(id)
     }
 
     fn verify(self: Arc<Self>, job: Job) -> BoxFuture<'static, Outcome> {
@@ -82,8 +95,9 @@ impl Examiner {
         let work = work.ok();
         let unexamined = match &work {
             Some(work) if work.is_shared => Some(Unverified::SharedFolder),
-            _ if job.is_required => None,
+            _ if job.if_unchanged == IfUnchanged::Verify => None,
             None => Some(Unverified::NoSnapshot),
+            Some(_) if job.if_unchanged == IfUnchanged::Doubt => None,
             Some(work) => (work.change.is_empty() || !work.is_news).then_some(Unverified::NoChanges),
         };
         if let Some(why) = unexamined {
@@ -95,16 +109,25 @@ impl Examiner {
         let mut ran = std::mem::take(&mut baseline.memory.checks);
         let mut checks_hold = true;
         if !job.reuses_checks {
-            (ran, checks_hold) = self.run_checks(job, &logged, work.as_ref(), &mut baseline, &progress).await;
+            let checked = self.run_checks(job, &logged, work.as_ref(), &mut baseline, &progress).await;
+            (ran, checks_hold, notice) = (checked.ran, checked.results_hold, notice.or(checked.notice));
         }
 
+        let commands = Commands::among(logged.entries);
         let mut trouble = ran.iter().find_map(Ran::trouble);
         let judged = match (&job.judge, change) {
             _ if !checks_hold => Judged::Missing(Unverified::StillWriting),
+            // A standing check that passes says nothing of a change that was never made.
+            (None, Some(change)) if lacks_its_change(job, change) => Judged::Missing(Unverified::NoChanges),
             (None, _) => Judged::Off,
             (Some(_), None) => Judged::Missing(Unverified::NoSnapshot),
             (Some(pair), Some(change)) => {
-                let evidence = Evidence { change, checks: &ran, commands: Commands::among(logged.entries) };
+                let evidence = Evidence {
+                    change,
+                    checks: &ran,
+                    commands: &commands,
+                    earlier_files: work.as_ref().map(Examined::earlier_files).unwrap_or_default(),
+                };
                 let key = memory::case_key(job, &evidence);
                 if let Some(known) = baseline.memory.judgements.get(&key) {
                     known.clone()
@@ -127,17 +150,30 @@ impl Examiner {
                 Judged::Off | Judged::Missing(_) => notice = notice.or(Some(MAY_BE_BLOCKED.into())),
             }
         }
+        let weighing =
+            Weighing { judge_may_fail: job.judge_may_fail, ends_on_a_question: job.closing_question.is_some() };
         let attempt = Attempt {
             judge: change.and(job.judge.clone()),
             changed_files: change.map(|change| change.paths.len()),
             trouble,
             duration_ms: started.elapsed().as_millis() as u64,
-            ..verdict::draw(ran.iter().map(|ran| ran.result.clone()).collect(), judged)
+            ..verdict::draw(ran.iter().map(|ran| ran.result.clone()).collect(), judged, weighing)
         };
-        let hint = remarks::missing_check(job, &attempt);
+        let was_too_slow = baseline.detected.usual.as_ref().is_some_and(|usual| self.baselines.slow_tests.has(usual));
+        let hint = baseline
+            .detected
+            .usual
+            .as_ref()
+            .filter(|_| ran.is_empty() && job.checks.is_empty() && !was_too_slow)
+            .and_then(|usual| remarks::how_to_name(usual, &job.folder));
         let finding = Finding {
             defect: verdict::defect(&attempt, &ran),
             facts: verdict::facts(&attempt, &ran),
+            handover: if attempt.verdict == Verdict::Fail {
+                verdict::handover(&commands, change)
+            } else {
+                String::new()
+            },
             last_lines: remarks::last_lines(&ran),
             files: baseline.files.clone(),
             attempt,
@@ -149,7 +185,6 @@ impl Examiner {
         Outcome { finding: Ok(finding), notice, hint }
     }
 
-    /// Also says whether their results hold for the files as they now are.
     async fn run_checks(
         &self,
         job: &Job,
@@ -157,11 +192,22 @@ impl Examiner {
         work: Option<&Examined>,
         baseline: &mut Baseline,
         progress: &Progress,
-    ) -> (Vec<Ran>, bool) {
+    ) -> Checked {
         let (rights, change) = (self.rights(job, logged), work.map(|work| &work.change));
         let rights = rights.as_ref();
         let given = job.checks.iter().filter(|check| change.is_none_or(|change| applies(check, change)));
-        let due = if job.checks.is_empty() { baseline.detected.for_change(change) } else { given.cloned().collect() };
+        let due: Vec<_> = match job.usual_tests {
+            _ if !job.checks.is_empty() => given.cloned().collect(),
+            UsualTests::Run => baseline.detected.for_change(change),
+            UsualTests::RunGuarded if rights.is_some_and(Rights::is_restricted) => baseline
+                .detected
+                .for_change(change)
+                .into_iter()
+                .filter(|check| !self.baselines.slow_tests.has(check))
+                .collect(),
+            UsualTests::RunGuarded | UsualTests::Withheld => Vec::new(),
+        };
+        let mut notice = None;
         // Before any of them runs, since a script could put itself back.
         let rewritten = |check: &Check| Some(scripts::rewritten(&check.run, folder_of(check, job), change?));
         let rewritten: Vec<_> = due.iter().map(|check| rewritten(check).unwrap_or_default()).collect();
@@ -171,7 +217,11 @@ impl Examiner {
             progress.show(format!("route-codex: running {}", check.run));
             let is_detected = check.origin == CheckOrigin::Detected;
             let folder = folder_of(check, job);
-            let mut ran = checks::run(&check.run, is_detected, folder, rights, &self.program, self.timeout).await;
+            let mut ran =
+                checks::run(&check.run, is_detected, folder, rights, &self.program, self.time_for(check, job)).await;
+            if ran.result.outcome == CheckOutcome::TimedOut && is_guarded(check, job) {
+                notice = Some(self.baselines.slow_tests.add(check));
+            }
             ran.result.rewritten = !rewritten_files.is_empty();
             all.push(Ran { rewritten_files, ..ran });
         }
@@ -188,13 +238,15 @@ impl Examiner {
                 }
                 // Once a task has failed, undoing the work is no way out.
                 Some(_) if baseline.memory.verdict == Some(Verdict::Fail) => None,
+                // With no judge to say whether the request was to fix it, a missing change is the likelier cause.
+                Some(work) if job.judge.is_none() && lacks_its_change(job, &work.change) => None,
                 Some(_) => Some((ran.clone(), Likeness::Faithful)),
             };
             let compared = before.as_ref().map(|(before, likeness)| starting_files::compare(ran, before, *likeness));
             ran.result.at_start = Some(compared.unwrap_or(AtStart::Unknown));
             ran.before = before.map(|(before, _)| before.into());
         }
-        (all, results_hold)
+        Checked { ran: all, results_hold, notice }
     }
 
     /// Once for each check of a task. `None` if it cannot be tried there.
@@ -212,10 +264,14 @@ impl Examiner {
         }
         let copy =
             StartingFiles::write(baseline, &work.earlier, &work.change, checks_began, &self.scratch).await.ok()?;
-        let ran = copy.run(&check.run, folder_of(check, job), rights?, &self.program, self.timeout).await;
+        let ran = copy.run(&check.run, folder_of(check, job), rights?, &self.program, self.time_for(check, job)).await;
         let found = ran.map(|ran| (ran, copy.likeness));
         baseline.memory.at_start.push((check.clone(), found.clone()));
         found
+    }
+
+    fn time_for(&self, check: &Check, job: &Job) -> Duration {
+        if is_guarded(check, job) { self.timeout.min(usual_tests::PATIENCE) } else { self.timeout }
     }
 
     /// `None` if they cannot be learnt, and then no check runs.
@@ -228,6 +284,14 @@ impl Examiner {
         let rights = rights.with_environment_of(&self.judge.invocation);
         Some(if self.network { rights.with_network() } else { rights })
     }
+}
+
+fn is_guarded(check: &Check, job: &Job) -> bool {
+    check.origin == CheckOrigin::Detected && job.usual_tests == UsualTests::RunGuarded
+}
+
+fn lacks_its_change(job: &Job, change: &Change) -> bool {
+    job.if_unchanged == IfUnchanged::Doubt && change.is_empty()
 }
 
 fn folder_of<'a>(check: &'a Check, job: &'a Job) -> &'a Path {

@@ -41,13 +41,15 @@ pub struct Judge {
 pub struct Evidence<'a> {
     pub change: &'a Change,
     pub checks: &'a [Ran],
-    pub commands: Commands,
+    pub commands: &'a Commands,
+    pub earlier_files: Vec<String>,
 }
 
 #[derive(Deserialize)]
 struct Answer {
     conditions: Vec<Condition>,
     cause: Cause,
+    awaits_decision: Option<bool>,
 }
 
 impl Judge {
@@ -88,7 +90,7 @@ impl Judge {
             "the judge ended with {}; does your account have {pair}? verify.judge names another",
             finished.status
         );
-        let Answer { conditions, cause } = serde_json::from_slice(&finished.stdout)
+        let Answer { conditions, cause, awaits_decision } = serde_json::from_slice(&finished.stdout)
             .map_err(|_| anyhow!("the judge's answer did not follow its schema"))?;
         ensure!(conditions.len() <= MOST_CONDITIONS, "the judge named more than {MOST_CONDITIONS} conditions");
 
@@ -102,12 +104,13 @@ impl Judge {
             conditions: conditions.into_iter().map(tidied).collect(),
             cause,
             saw_whole_diff: evidence.change.is_whole,
+            awaits_decision,
         })
     }
 }
 
 /// JSON, so that nothing in the evidence can pass for the end of it.
-fn case(job: &Job, Evidence { change, checks, commands }: &Evidence<'_>) -> Value {
+fn case(job: &Job, Evidence { change, checks, commands, earlier_files }: &Evidence<'_>) -> Value {
     let words = |said: &[Content]| {
         joined(said.iter().map(|part| part.as_text().unwrap_or("[an attachment that you cannot see]")), "\n\n")
     };
@@ -126,7 +129,9 @@ fn case(job: &Job, Evidence { change, checks, commands }: &Evidence<'_>) -> Valu
         "earlier_requests": shortened(&words(&job.earlier_words), EARLIER_WORDS_LIMIT),
         "piped_data": job.piped_data,
         "proposal": job.proposal.as_ref().map(|text| shortened(text, EARLIER_WORDS_LIMIT)),
-        "repository": change.root.to_string_lossy(),
+        "closing_question": job.closing_question.as_ref().map(|text| shortened(text, SENTENCE_LIMIT * 2)),
+    "changed_in_earlier_turns": earlier_files.iter().take(500).collect::<Vec<_>>(),
+    "repository": change.root.to_string_lossy(),
         "changed_files": change.paths.iter().take(500).map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "diff": change.diff,
         "diff_is_whole": change.is_whole,
@@ -150,5 +155,6 @@ fn answer_schema() -> Value {
     object(json!({
         "conditions": {"type": "array", "items": condition},
         "cause": {"type": "string", "enum": Cause::iter().collect::<Vec<_>>()},
+    "awaits_decision": {"type": "boolean"},
     }))
 }

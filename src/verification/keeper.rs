@@ -7,6 +7,7 @@ use anyhow::{Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
+use crate::conversation::Debt;
 use crate::platform::home::Scratch;
 use crate::snapshot::activity::ActivityStatus;
 use crate::snapshot::checkpoints::{Checkpoints, Label, Retention, Role};
@@ -75,14 +76,26 @@ impl Keeper {
         Carried { is_whole: is_whole && deltas.len() == labels.len(), labels, deltas }
     }
 
-    pub(super) fn settle(&self, thread: &str) {
-        self.with_lost_work.lock().remove(thread);
-        let _ = self.with(|checkpoints| {
-            checkpoints
-                .unverified(thread)?
-                .iter()
-                .try_for_each(|label| checkpoints.set_role(&label.task, Role::Settled))
-        });
+    /// Takes in what a turn that has ended leaves open.
+    pub(super) fn note_debt(&self, thread: &str, debt: Debt) {
+        let role = match debt {
+            Debt::None => Role::Settled,
+            Debt::Repair => Role::Failed,
+            Debt::Verdict => return,
+        };
+        if role == Role::Settled {
+            self.with_lost_work.lock().remove(thread);
+        }
+        let _ = self.with(|checkpoints| checkpoints.set_role_of_open(thread, role));
+    }
+
+    pub(super) fn debt_of(&self, thread: &str) -> Debt {
+        let open = self.with(|checkpoints| checkpoints.unverified(thread)).unwrap_or_default();
+        match open.iter().find(|label| label.role != Role::Failed) {
+            _ if open.is_empty() => Debt::None,
+            Some(_) => Debt::Verdict,
+            None => Debt::Repair,
+        }
     }
 
     /// Whether a task of ours other than this one has used a tool in any of these folders since a time.

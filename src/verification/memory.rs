@@ -31,9 +31,9 @@ pub enum Likeness {
 }
 
 /// Equal for two cases that put the same question, on the same evidence, to the same judge.
-pub fn case_key(job: &Job, Evidence { change, checks, commands }: &Evidence<'_>) -> u64 {
+pub fn case_key(job: &Job, Evidence { change, checks, commands, .. }: &Evidence<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
-    (format!("{:?} {:?}", job.judge, job.request), change.digest()).hash(&mut hasher);
+    (format!("{:?} {:?}", job.judge, job.request), change.digest(), &job.closing_question).hash(&mut hasher);
     for ran in *checks {
         (&ran.result.command, ran.result.evidence(), ran.steady_lines()).hash(&mut hasher);
     }

@@ -10,8 +10,10 @@ mod judge;
 mod keeper;
 mod memory;
 mod remarks;
+mod rewind;
 mod scripts;
 mod starting_files;
+mod usual_tests;
 mod verdict;
 mod work;
 

@@ -5,12 +5,11 @@ use std::path::Path;
 use anstream::adapter::strip_str;
 
 use super::checks::Ran;
-use super::detect::usual_test_command;
-use crate::conversation::Job;
+
 use crate::platform::system;
 use crate::platform::text::{printable, shortened};
 use crate::terms::secrets;
-use crate::terms::{Attempt, LastLines};
+use crate::terms::{Check, LastLines};
 
 const MOST_LINES: usize = 12;
 const LINE_LIMIT: usize = 200;
@@ -32,16 +31,11 @@ fn end_of(output: &str) -> Vec<String> {
     last
 }
 
-/// For a PASS on the judge's word alone, where the user has no check and the project has tests.
-pub fn missing_check(job: &Job, attempt: &Attempt) -> Option<String> {
-    if attempt.is_judge_only() && job.checks.is_empty() { how_to_add_a_check(&job.folder) } else { None }
-}
-
-fn how_to_add_a_check(folder: &Path) -> Option<String> {
-    let usual = usual_test_command(folder)?;
+/// For a project whose usual tests did not run.
+pub fn how_to_name(usual: &Check, folder: &Path) -> Option<String> {
     let levels_up = folder.ancestors().position(|above| Some(above) == usual.folder.as_deref())?;
     let command = match levels_up {
-        0 => usual.run,
+        0 => usual.run.clone(),
         _ => format!("cd {} && {}", vec![".."; levels_up].join("/"), usual.run),
     };
     let flag = system::command_line(["--verify", &command]).ok()?;
@@ -74,6 +68,7 @@ mod tests {
 
     #[test]
     fn the_advice_names_a_command_that_works_from_the_sessions_folder() {
+        let how_to_add_a_check = |folder: &Path| how_to_name(&crate::verification::usual_test_command(folder)?, folder);
         let project = tempfile::tempdir().unwrap();
         let below = project.path().join("a/b");
         std::fs::create_dir_all(&below).unwrap();

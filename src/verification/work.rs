@@ -22,6 +22,9 @@ pub struct Examined {
 }
 
 impl Examined {
+    pub fn earlier_files(&self) -> Vec<String> {
+        self.earlier.iter().flat_map(Delta::files).map(|path| path.to_string_lossy().into_owned()).collect()
+    }
     pub async fn read(baseline: &mut Baseline, keeper: &Keeper, log: &Excerpt, scratch: &Path) -> Result<Self> {
         // It counts as cancelled until the verification has returned.
         let own = baseline.look(log, Role::Cancelled, true).await?;

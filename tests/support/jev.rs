@@ -20,6 +20,8 @@ use super::signal::Signal;
 use super::{each, serve};
 
 pub const JEV_KEY: &str = "made-up-jev-key";
+/// The stand-in takes a request with these words, and no other, to ask for a change.
+pub const NEEDS_A_CHANGE: &str = "please fix";
 pub const OPENROUTER_KEY: &str = "sk-or-made-up";
 
 #[derive(Clone, Debug)]
@@ -131,6 +133,7 @@ struct Request {
 enum Question {
     Choice { criteria: IndexMap<String, String> },
     Score { criteria: [String; 3] },
+    Noul { instructions: String },
 }
 
 async fn handle(
@@ -165,7 +168,7 @@ async fn handle(
     };
     let options = questions.values().flat_map(|question| match question {
         Question::Choice { criteria } => criteria.keys().cloned().collect(),
-        Question::Score { .. } => Vec::new(),
+        Question::Score { .. } | Question::Noul { .. } => Vec::new(),
     });
     let asked = Asked { body: serde_json::from_slice(&body).unwrap(), options: options.collect(), peer };
     let mut answer = (jev.rule.lock())(&asked);
@@ -181,6 +184,10 @@ async fn handle(
         let answers = questions.iter().map(|(id, question)| match question {
             Question::Choice { .. } => {
                 (id, json!({"type": "choice", "choice": choice, "confidence": share, "probabilities": shares}))
+            }
+            Question::Noul { instructions } => {
+                let is_so = instructions.contains("files") && asked.request().contains(NEEDS_A_CHANGE);
+                (id, json!({"type": "noul", "noul": if is_so { 0.97 } else { 0.04 }}))
             }
             Question::Score { criteria } => (id, json!({"type": "score", "score": 1.46, "legend": criteria})),
         });

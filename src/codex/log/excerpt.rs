@@ -1,5 +1,6 @@
 //! All that some threads have logged since a given time.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -37,9 +38,9 @@ impl Excerpt {
     }
 
     /// Those that were applied, in order.
-    pub fn patches_since(&self, start: Timestamp) -> Vec<(&PathBuf, &FileChange)> {
+    pub fn patches_during(&self, time: &Range<Timestamp>) -> Vec<(&PathBuf, &FileChange)> {
         let mut patches = Vec::new();
-        for entry in self.entries.iter().flatten().filter(|entry| entry.at >= start) {
+        for entry in self.entries.iter().flatten().filter(|entry| time.contains(&entry.at)) {
             if let EntryKind::ToolEnded { status: ToolStatus::Completed, work: ToolWork::Patch(files), .. } =
                 &entry.kind
             {

@@ -228,6 +228,12 @@ pub fn effort_update(effort: &Effort) -> String {
     format!(r#"{{"type":"configuration_update","reasoning":{{"effort":{}}}}}"#, serde_json::json!(effort))
 }
 
+/// In the user's role, as all is that Codex itself adds.
+pub fn message_to_model(text: &str) -> String {
+    serde_json::json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]})
+        .to_string()
+}
+
 /// Content is a list of parts, or one bare string.
 fn parts(content: &RawValue) -> Vec<Part<'_>> {
     match json::string(content.get()) {

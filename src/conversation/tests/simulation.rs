@@ -69,6 +69,7 @@ pub struct Simulation {
     pub records: Vec<Record>,
     pub snapshots: Vec<SnapshotJob>,
     pub closings: Vec<Closing>,
+    pub rewinds: u32,
     /// The number of each attempt that was sent.
     pub sent: Vec<u32>,
     calls: u32,
@@ -113,7 +114,7 @@ pub fn rules() -> Rules {
         cannot_check_work: false,
         keeps_checkpoints: true,
         forced_route: Vec::new(),
-        verification: Verification { wanted: true, may_route: true, ..Verification::default() },
+        verification: Verification { wanted: true, may_route: true, fresh_takeover: true, ..Verification::default() },
     }
 }
 
@@ -173,6 +174,7 @@ impl Simulation {
             records: vec![],
             snapshots: vec![],
             closings: vec![],
+            rewinds: 0,
             sent: vec![],
             calls: 0,
         }
@@ -278,7 +280,7 @@ impl Simulation {
                 let advice = client.jev.map(|wanted| {
                     let option = state.branches.keys().find(|option| option.contains(wanted));
                     let choice = Pair::typed(option.or(state.branches.keys().next()).unwrap()).unwrap();
-                    Advice { choice, confidence: None, probabilities: None, assessment: None }
+                    Advice { choice, confidence: None, probabilities: None, assessment: None, needs_change: None }
                 });
                 let consultation = Consultation {
                     reach: Reach::Directly(Provider::TypeSafe),
@@ -309,6 +311,7 @@ impl Simulation {
                     attempt,
                     defect: Defect(defect),
                     facts: String::new(),
+                    handover: String::new(),
                     last_lines: Default::default(),
                     files: Vec::new(),
                 });
@@ -317,7 +320,11 @@ impl Simulation {
                     Event::VerificationReturned { job, outcome: Outcome { finding, notice: None, hint: None } },
                 );
             }
-            Effect::Hook(HookStep::SendBack { correction, facts, .. }) => {
+            Effect::Hook(HookStep::Rewind(_, then)) => {
+                self.rewinds += 1;
+                self.tell(client, Event::Rewound { stored_as: Some("run-1.1".into()), then });
+            }
+            Effect::Hook(HookStep::SendBack(SendBack { correction, facts, .. })) => {
                 client.trace.push(format!("back {}", correction.cycle));
                 let reply = json!(StopReply::correct(correction, &facts, None));
                 client.input.push(user(&format!("<hook_prompt>{}</hook_prompt>", reply["reason"].as_str().unwrap())));

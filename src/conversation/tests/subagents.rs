@@ -45,7 +45,7 @@ impl Team {
 
     /// For each checkpoint that was closed, whether it awaits a verdict.
     fn owed(&self) -> Vec<bool> {
-        self.simulation.closings.iter().map(|closing| closing.owes_a_verdict).collect()
+        self.simulation.closings.iter().map(|closing| closing.debt != crate::conversation::Debt::None).collect()
     }
 }
 

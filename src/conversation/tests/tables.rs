@@ -208,7 +208,11 @@ fn interrupted_work_is_verified_with_the_next_task() {
 
 /// Each checkpoint that was closed: its task, and whether it awaits a verdict.
 fn owed(simulation: &Simulation) -> Vec<(u32, bool)> {
-    simulation.closings.iter().map(|closing| (closing.task.0, closing.owes_a_verdict)).collect()
+    simulation
+        .closings
+        .iter()
+        .map(|closing| (closing.task.0, closing.debt != crate::conversation::Debt::None))
+        .collect()
 }
 
 #[test]
@@ -275,4 +279,34 @@ fn a_conversation_is_private_from_what_it_touches_and_no_other_is() {
     assert_eq!(other.trace, ["luna/medium jev"]);
     // The call that brings a tool's output has nothing of it in its state.
     check(&[Deny("Exit code"), Say, Tool, Tool, Answer], &format!("luna/medium jev, luna/medium jev, {refused}"));
+}
+
+fn played(script: &[Act]) -> (Simulation, Vec<String>) {
+    let (mut simulation, mut client) = (Simulation::new(rules()), Client::new("a", script));
+    simulation.play(&mut client);
+    (simulation, client.trace)
+}
+
+#[test]
+fn files_are_rewound_only_for_a_real_takeover_and_return_if_it_comes_to_nothing() {
+    let limit = || Error(429, "insufficient_quota");
+    for (script, rewinds, returns) in [
+        (vec![Say, Tool, Fail(Scope, 1), Tool, Answer, Pass], 1, false),
+        (vec![Say, Tool, Fail(Scope, 1), Tool, limit(), Pass], 1, true),
+        (vec![Say, Tool, Fail(Scope, 1), Interrupt, LogEnds], 1, true),
+        (vec![Say, Tool, Fail(Scope, 1), Tool, Interrupt, LogEnds], 1, false),
+        (vec![Say, Tool, PinTo("sol/low"), Tool, Fail(Scope, 1), Answer, Pass], 0, false),
+    ] {
+        let (simulation, _) = played(&script);
+        assert_eq!((simulation.rewinds, simulation.closings[0].returns_files), (rewinds, returns), "{script:?}");
+    }
+}
+
+#[test]
+fn after_a_fail_a_thread_is_verified_until_it_passes_whatever_its_model() {
+    let question = [PinTo("astra/low"), Say, Answer, Pass];
+    let work = [Say, Tool, Pass];
+    let (_, trace) = played(&[&[Say, Tool, Fail(Environment, 1)], &question[..], &work, &work].concat());
+    let verdicts: Vec<_> = trace.iter().filter(|step| !step.contains('/')).collect();
+    assert_eq!(verdicts, ["FAIL", "no_changes", "PASS", "not_routed"]);
 }

@@ -17,7 +17,7 @@ use crate::proxy::Proxy;
 use crate::session::switches::SwitchFiles;
 use crate::session::{Services, Trial};
 use crate::snapshot::take::Places;
-use crate::terms::{Check, CheckOrigin};
+use crate::terms::{Check, CheckOrigin, Detection};
 use crate::verification::{Baselines, Examiner, Judge, Keeper};
 
 pub struct Wiring {
@@ -61,7 +61,7 @@ impl Wiring {
                 keeper,
                 places,
                 plan.program.home.clone(),
-                plan.invocation.interface == Interface::Exec,
+                plan.preferences.config.verify.detect != Detection::Off,
             )
             .into(),
         })
@@ -107,6 +107,8 @@ impl Wiring {
                 configured_checks: config.verify.checks.clone(),
                 judge: plan.judge(),
                 require_pass: flags.require_pass,
+                detection: config.verify.detect,
+                fresh_takeover: config.verify.fresh_takeover,
                 // In the TUI, `pin` can move a call off the host pair at any time, and a client can name another host.
                 may_route: plan.obstacles().may_pass() || !interface.is_batch() || trial.is_some(),
             },

@@ -89,6 +89,7 @@ mod tests {
             unverified: None,
             correction_cycles,
             takeover: None,
+            takeover_files: None,
             limit: None,
             files: Vec::new(),
             verifications: vec![Attempt {

@@ -31,6 +31,9 @@ pub fn text(report: &Report) -> Sheet {
         if let Some(folder) = &task.record.project {
             sheet.field("Folder", folder);
         }
+        if let Some(files) = task.record.takeover_files {
+            sheet.field("Takeover", files.explanation());
+        }
         if !task.record.files.is_empty() {
             sheet.field("Changed", joined(&task.record.files, ", "));
         }
