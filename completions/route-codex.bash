@@ -43,6 +43,9 @@ _route__codex() {
             route__codex,delete)
                 cmd="route__codex__subcmd__delete"
                 ;;
+            route__codex,diff)
+                cmd="route__codex__subcmd__diff"
+                ;;
             route__codex,doctor)
                 cmd="route__codex__subcmd__doctor"
                 ;;
@@ -100,6 +103,9 @@ _route__codex() {
             route__codex,queue)
                 cmd="route__codex__subcmd__queue"
                 ;;
+            route__codex,redo)
+                cmd="route__codex__subcmd__redo"
+                ;;
             route__codex,remote-control)
                 cmd="route__codex__subcmd__remote__subcmd__control"
                 ;;
@@ -132,6 +138,9 @@ _route__codex() {
                 ;;
             route__codex,unarchive)
                 cmd="route__codex__subcmd__unarchive"
+                ;;
+            route__codex,undo)
+                cmd="route__codex__subcmd__undo"
                 ;;
             route__codex,unpin)
                 cmd="route__codex__subcmd__unpin"
@@ -179,7 +188,7 @@ _route__codex() {
 
     case "${cmd}" in
         route__codex)
-            opts="-c -i -m -p -s -C -a -o -h -V --off --shadow --route --verify --verify-network --verify-unsandboxed --no-verify --require-pass --report-json --turn-log --turn-events --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help --version status setup tune off on pin unpin prove bench completions decider report exec review resume fork app-server agents login logout mcp mcp-server plugin remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help responses-api-proxy execpolicy stdio-to-uds"
+            opts="-c -i -m -p -s -C -a -o -h -V --off --shadow --route --verify --verify-network --verify-unsandboxed --no-verify --require-pass --report-json --turn-log --turn-events --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help --version status setup tune diff undo redo off on pin unpin prove bench completions decider report exec review resume fork app-server agents login logout mcp mcp-server plugin remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help responses-api-proxy execpolicy stdio-to-uds"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -965,6 +974,20 @@ _route__codex() {
             ;;
         route__codex__subcmd__delete)
             opts="-h --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        route__codex__subcmd__diff)
+            opts="-h --stat --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1765,6 +1788,20 @@ _route__codex() {
             ;;
         route__codex__subcmd__queue)
             opts="-h --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        route__codex__subcmd__redo)
+            opts="-y -h --yes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2605,6 +2642,20 @@ _route__codex() {
             ;;
         route__codex__subcmd__unarchive)
             opts="-h --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        route__codex__subcmd__undo)
+            opts="-y -h --yes --force --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

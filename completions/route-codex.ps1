@@ -97,6 +97,9 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show what a run would do now, and why; makes no paid call')
             [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Try a key for Jev and store it; asks for it, or reads stdin')
             [CompletionResult]::new('tune', 'tune', [CompletionResultType]::ParameterValue, 'Recommend settings, and say whether routing pays; offline and free')
+            [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Print what a task changed, as a patch that `git apply` takes')
+            [CompletionResult]::new('undo', 'undo', [CompletionResultType]::ParameterValue, 'Put back the files that a task changed; says what it will do, and asks')
+            [CompletionResult]::new('redo', 'redo', [CompletionResultType]::ParameterValue, 'Take the last undo in this project back')
             [CompletionResult]::new('off', 'off', [CompletionResultType]::ParameterValue, 'Stop routing, also in running sessions')
             [CompletionResult]::new('on', 'on', [CompletionResultType]::ParameterValue, 'Resume routing')
             [CompletionResult]::new('pin', 'pin', [CompletionResultType]::ParameterValue, 'Hold this TUI session on one pair; type it after a `!`')
@@ -152,6 +155,27 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
         'route-codex;tune' {
             [CompletionResult]::new('--apply', '--apply', [CompletionResultType]::ParameterName, 'Show the change to config.toml, and make it')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;diff' {
+            [CompletionResult]::new('--stat', '--stat', [CompletionResultType]::ParameterName, 'Only count the lines')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;undo' {
+            [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Go ahead without asking')
+            [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Go ahead without asking')
+            [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Overwrite later edits that do not merge; redo brings them back')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;redo' {
+            [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Go ahead without asking')
+            [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Go ahead without asking')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break

@@ -35,8 +35,7 @@ Commands:
   off, on            Stop and resume routing, also in running sessions
   pin [PAIR], unpin  In the TUI, after `!`: hold this run on one pair
   prove, bench       Test switching on your account; estimate, measure savings
-  decider serve      Serve Jev's decisions to a team
-  completions SHELL  Print completions for bash, zsh, fish or powershell
+  decider serve, completions SHELL
 
 Codex's own help: route-codex -- --help
 ";

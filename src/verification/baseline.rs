@@ -10,12 +10,12 @@ use jiff::Timestamp;
 use super::detect::Detected;
 use super::keeper::Keeper;
 use super::memory::Memory;
-use super::rewind::Rewind;
+
 use crate::codex::log::Excerpt;
 use crate::conversation::{Closed, Closing, Debt};
 use crate::snapshot::authorship;
 use crate::snapshot::checkpoints::{Label, Role};
-use crate::snapshot::delta::Delta;
+use crate::snapshot::delta::{Delta, Edit};
 use crate::snapshot::generated::is_generated;
 use crate::snapshot::take::Snapshot;
 
@@ -40,6 +40,24 @@ pub struct Baseline {
     pub files: Vec<String>,
     /// Why that is not kept.
     pub trouble: Option<String>,
+}
+
+/// Whether the starting files can be put back for a takeover. Each with the id of the failed attempt's checkpoint.
+pub enum Rewind {
+    Unsafe,
+    Possible(String),
+    Done(String, Range<Timestamp>),
+}
+
+impl Rewind {
+    /// For an attempt that has just been stored.
+    pub fn of(checkpoint: String, attempt: &Delta, log: &Excerpt) -> Self {
+        let is_harmless =
+            |edit: &Edit| edit.is_proven || (!edit.is_a_change() && is_generated(&attempt.root, &edit.path));
+        let is_safe =
+            attempt.edits.iter().all(is_harmless) && attempt.moved_refs.is_empty() && !log.may_have_a_command_running();
+        if is_safe && !attempt.is_empty() { Self::Possible(checkpoint) } else { Self::Unsafe }
+    }
 }
 
 impl Baseline {

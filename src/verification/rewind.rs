@@ -1,34 +1,13 @@
 //! Putting the starting files back for a takeover. Nobody asked for it, so only what is proven the agent's is touched.
 
-use std::ops::Range;
-
 use anyhow::{Context, Result, bail};
 use jiff::Timestamp;
 
-use super::baseline::Baseline;
+use super::baseline::{Baseline, Rewind};
 use crate::codex::log::Excerpt;
 use crate::snapshot::checkpoints::Role;
-use crate::snapshot::delta::{Delta, Edit};
-use crate::snapshot::generated::is_generated;
+use crate::snapshot::delta::Edit;
 use crate::snapshot::restore::{self, Plan};
-
-/// Each with the id of the failed attempt's checkpoint.
-pub enum Rewind {
-    Unsafe,
-    Possible(String),
-    Done(String, Range<Timestamp>),
-}
-
-impl Rewind {
-    /// For an attempt that has just been stored.
-    pub fn of(checkpoint: String, attempt: &Delta, log: &Excerpt) -> Self {
-        let is_harmless =
-            |edit: &Edit| edit.is_proven || (!edit.is_a_change() && is_generated(&attempt.root, &edit.path));
-        let is_safe =
-            attempt.edits.iter().all(is_harmless) && attempt.moved_refs.is_empty() && !log.may_have_a_command_running();
-        if is_safe && !attempt.is_empty() { Self::Possible(checkpoint) } else { Self::Unsafe }
-    }
-}
 
 impl Baseline {
     /// Gives the id of the failed attempt's checkpoint, if it is done.

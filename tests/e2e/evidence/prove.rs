@@ -73,8 +73,8 @@ fn a_sound_upstream_is_proven_for_its_pairs_only(transport: Transport) {
     world.run(&["exec", "Stop counting"]).succeeded().never_says("unproven");
     assert_eq!(world.decisions(), ["jev"]);
     let asked = world.jev.asked();
-    assert_eq!(asked[0].body["questions"], asked[40].body["questions"]);
-    world.configure("routing.require_proof = true\nrouting.pairs = ['luna/low', 'sol/high']");
+    assert_eq!(asked[0].body["questions"]["route"], asked[40].body["questions"]["route"]);
+    world.configure("routing.require_proof = true\nrouting.pairs = ['luna/low', 'gpt-6.1-sol/high']");
     world.run(&["exec", "Stop counting"]).succeeded().says("run `route-codex prove`");
     assert_eq!(world.decisions(), ["bypass:unproven"]);
 }

@@ -166,7 +166,7 @@ fn planted_text_and_keys_reach_no_file_of_ours_and_no_more_of_jev_than_is_listed
     world.write("project/AGENTS.md", "PLANTED-RULES");
     let judged = json!({"conditions": [{"condition": "It works", "status": "met", "evidence": format!("It holds {TOKEN}")}], "cause": "none"});
     world.openai.script([
-        run("echo PLANTED-OUTPUT | tee a"),
+        run("echo PLANTED-OUTPUT; echo 1 >a"),
         // Jev is asked ahead, so only the question after this step comes after that output.
         run("true"),
         say(&format!("PLANTED-REPLY {TOKEN}")),
@@ -175,7 +175,14 @@ fn planted_text_and_keys_reach_no_file_of_ours_and_no_more_of_jev_than_is_listed
     ]);
     world.openai.judge([say(&judged.to_string())]);
     world
-        .run(&["--verify", "cat a; test -f b", "--report-json", "../ours/report.json", "exec", "PLANTED-PROMPT"])
+        .run(&[
+            "--verify",
+            "cat AGENTS.md; test -f b",
+            "--report-json",
+            "../ours/report.json",
+            "exec",
+            "PLANTED-PROMPT",
+        ])
         .succeeded();
     world.run(&["report", "last", "--html", "../ours/page.html"]).succeeded();
 
