@@ -13,7 +13,7 @@ const HARD_TASKS: u32 = 23;
 const EFFORTS: [Effort; 5] = [Effort::Low, Effort::Medium, Effort::High, Effort::Xhigh, Effort::Max];
 
 /// Each result is a score and the dollars for a task, in the order of `EFFORTS`.
-struct Model {
+struct MeasuredModel {
     name: &'static str,
     /// For a million tokens, when it was measured. The other rates keep nearly the same proportion on all four.
     input_price: f64,
@@ -21,26 +21,26 @@ struct Model {
     index: [Option<(f64, f64)>; 5],
 }
 
-const MODELS: [Model; 4] = [
-    Model {
+const MODELS: [MeasuredModel; 4] = [
+    MeasuredModel {
         name: "gpt-6-luna",
         input_price: 0.1,
         hard: [(0, 0.028), (0, 0.010), (2, 0.052), (11, 0.160), (12, 0.098)],
         index: [None, None, None, None, Some((25.9, 0.19))],
     },
-    Model {
+    MeasuredModel {
         name: "gpt-6.1-terra",
         input_price: 1.0,
         hard: [(13, 0.114), (12, 0.139), (15, 0.128), (16, 0.241), (23, 0.356)],
         index: [None, None, None, None, Some((48.6, 1.53))],
     },
-    Model {
+    MeasuredModel {
         name: "gpt-6.2-sol",
         input_price: 2.0,
         hard: [(23, 0.233), (23, 0.325), (23, 0.407), (23, 0.459), (23, 0.549)],
         index: [Some((37.2, 0.33)), Some((45.4, 0.57)), Some((47.5, 0.76)), Some((49.8, 0.90)), Some((48.6, 1.22))],
     },
-    Model {
+    MeasuredModel {
         name: "gpt-6.2-astra",
         input_price: 8.0,
         hard: [(23, 0.521), (23, 0.666), (23, 0.997), (23, 1.300), (23, 2.416)],
@@ -120,14 +120,14 @@ pub fn token_growth(from: &Pair, to: &Pair) -> (f64, f64) {
 fn tokens_for_a_task(pair: &Pair) -> Vec<[Option<f64>; 2]> {
     let models = nearest_model(pair).map_or(&MODELS[..], std::slice::from_ref);
     let efforts = effort_column(pair).map_or(0..EFFORTS.len(), |effort| effort..effort + 1);
-    let tokens = |model: &Model, effort: usize| {
+    let tokens = |model: &MeasuredModel, effort: usize| {
         let dollars = [Some(model.hard[effort].1), model.index[effort].map(|(_, dollars)| dollars)];
         dollars.map(|dollars| Some(dollars? / model.input_price))
     };
     models.iter().flat_map(|model| efforts.clone().map(move |effort| tokens(model, effort))).collect()
 }
 
-fn nearest_model(pair: &Pair) -> Option<&'static Model> {
+fn nearest_model(pair: &Pair) -> Option<&'static MeasuredModel> {
     MODELS.iter().find(|model| Family::of(model.name) == pair.family())
 }
 

@@ -9,7 +9,7 @@ use tokio::process::Command;
 
 use crate::codex::launch::program::FLAG_VARIABLES;
 use crate::ledger::store::Store;
-use crate::ledger::store::queries::Filter;
+use crate::ledger::store::queries::TaskFilter;
 use crate::platform::home::Home;
 use crate::platform::{files, process};
 use crate::report::run::Report;
@@ -69,7 +69,7 @@ impl Runner {
     /// What the store knows of the cost of runs in a folder that left no report. The whole is unknown.
     pub fn spent_in(&self, folder: &Path) -> Cost {
         let mut spent = Cost::from(None);
-        let filter = Filter { project: Some(folder.to_string_lossy().into_owned()), ..Filter::default() };
+        let filter = TaskFilter { project: Some(folder.to_string_lossy().into_owned()), ..TaskFilter::default() };
         if let Ok(Some(store)) = Store::open_existing(&self.home.store_file()) {
             let _ = store.each(&filter, |run| spent += Report::from(run).cost);
         }

@@ -16,7 +16,7 @@ use crate::session::Session;
 pub struct Relay {
     session: Arc<Session>,
     /// Requests to open a thread that await their reply, and what each said.
-    opening: RefCell<HashMap<RequestId, Opening>>,
+    opening: RefCell<HashMap<RequestId, OpenRequest>>,
     sign_in_changed: Cell<bool>,
     /// Once the client has saved a pick as the default, a thread gets that model without naming it.
     saved_a_model: Cell<bool>,
@@ -24,7 +24,7 @@ pub struct Relay {
     turn_events: bool,
 }
 
-struct Opening {
+struct OpenRequest {
     names_a_model: bool,
     is_ephemeral: bool,
 }
@@ -79,7 +79,7 @@ impl Relay {
         match message {
             FromClient::OpenThread { request, names_a_model, is_ephemeral } => {
                 let names_a_model = names_a_model || self.saved_a_model.get();
-                self.opening.borrow_mut().insert(request, Opening { names_a_model, is_ephemeral });
+                self.opening.borrow_mut().insert(request, OpenRequest { names_a_model, is_ephemeral });
             }
             FromClient::SaveModel => self.saved_a_model.set(true),
             FromClient::UseThread { thread, names_a_model, folder, asks_for_a_title } => {
@@ -97,7 +97,7 @@ impl Relay {
     fn note_reply(&self, message: FromCodex) -> Option<String> {
         match message {
             FromCodex::Reply { request, opened } => {
-                let Opening { names_a_model, is_ephemeral } = self.opening.borrow_mut().remove(&request)?;
+                let OpenRequest { names_a_model, is_ephemeral } = self.opening.borrow_mut().remove(&request)?;
                 let Opened { thread, cwd: folder, model_provider: provider } = opened?;
                 let client = ClientThread { folder, names_a_model, is_ephemeral, is_titling: false, provider };
                 self.session.thread_opened(thread.id, client);

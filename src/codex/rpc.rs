@@ -39,7 +39,7 @@ pub enum FromCodex {
 }
 
 #[derive(Deserialize)]
-struct Message<'a> {
+struct RpcMessage<'a> {
     id: Option<RequestId>,
     method: Option<String>,
     #[serde(borrow)]
@@ -99,7 +99,7 @@ impl ConfigEdit {
 
 impl FromClient {
     pub fn parse(line: &[u8]) -> Option<Self> {
-        let message: Message<'_> = serde_json::from_slice(line).ok()?;
+        let message: RpcMessage<'_> = serde_json::from_slice(line).ok()?;
         match message.method.as_deref()? {
             "thread/start" | "thread/resume" | "thread/fork" => {
                 let params = message.params()?;
@@ -123,7 +123,7 @@ impl FromClient {
 
 impl FromCodex {
     pub fn parse(line: &[u8]) -> Option<Self> {
-        let message: Message<'_> = serde_json::from_slice(line).ok()?;
+        let message: RpcMessage<'_> = serde_json::from_slice(line).ok()?;
         match message.method.as_deref() {
             None => {
                 let opened = message.result.and_then(|result| serde_json::from_str::<Opened>(result.get()).ok());
@@ -142,7 +142,7 @@ impl FromCodex {
     }
 }
 
-impl Message<'_> {
+impl RpcMessage<'_> {
     fn params(&self) -> Option<Params> {
         self.params.map_or_else(|| Some(Params::default()), |params| serde_json::from_str(params.get()).ok())
     }

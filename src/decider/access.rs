@@ -8,7 +8,7 @@ use axum::http::{HeaderMap, header};
 use crate::jev::route::Credential;
 use crate::platform::token::equal_in_constant_time;
 
-pub struct Access {
+pub struct DeciderAccess {
     auth: Option<Credential>,
     hosts: Hosts,
 }
@@ -26,7 +26,7 @@ pub enum Denial {
     Unauthorized,
 }
 
-impl Access {
+impl DeciderAccess {
     /// A service that is open to the network, or has auth, may stand behind any name, unless it was told its own.
     pub fn new(address: IpAddr, auth: Option<Credential>, allowed_hosts: Vec<String>) -> Self {
         let is_private = address.is_loopback() && auth.is_none();
@@ -70,7 +70,7 @@ mod tests {
     #[test]
     fn a_foreign_host_is_refused_wherever_we_know_our_names() {
         let access = |address: &str, auth, allowed: &[&str]| {
-            Access::new(address.parse().unwrap(), auth, allowed.iter().map(ToString::to_string).collect())
+            DeciderAccess::new(address.parse().unwrap(), auth, allowed.iter().map(ToString::to_string).collect())
         };
         let by_default = access("127.0.0.1", None, &[]);
         let in_a_container = access("0.0.0.0", None, &[]);

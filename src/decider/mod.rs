@@ -23,9 +23,9 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout_at};
 
-use self::access::{Access, Denial};
+use self::access::{DeciderAccess, Denial};
 use self::queue::{Queue, TooLate};
-use self::settings::{BODY_LIMIT, Settings};
+use self::settings::{BODY_LIMIT, DeciderSettings};
 use crate::jev::client::{Client, JevError};
 use crate::platform::http::{self, Environment};
 use crate::platform::{console, system};
@@ -37,14 +37,14 @@ const SMALL_BODY: u64 = 64 << 10;
 const LARGE_BODIES: usize = 8;
 
 struct Service {
-    settings: Settings,
+    settings: DeciderSettings,
     jev: Client,
-    access: Access,
+    access: DeciderAccess,
     queue: Queue,
     large_bodies: Semaphore,
 }
 
-enum Refusal {
+enum NoDecision {
     Invalid(String),
     Denied(Denial),
     TooLarge(&'static str),
@@ -56,8 +56,8 @@ enum Refusal {
 
 pub async fn serve() -> Result<()> {
     let environment = Environment::default();
-    let settings = Settings::read(&environment)?;
-    let Settings { host, port, .. } = &settings;
+    let settings = DeciderSettings::read(&environment)?;
+    let DeciderSettings { host, port, .. } = &settings;
     let listener = TcpListener::bind((host.as_str(), *port))
         .await
         .with_context(|| format!("cannot listen on {host}:{port}; check HOST and PORT"))?;
@@ -73,7 +73,7 @@ pub async fn serve() -> Result<()> {
     console::say(format!("deciding with {} at http://{address}/v1/decisions", settings.model));
 
     let service = Arc::new(Service {
-        access: Access::new(address.ip(), settings.auth.clone(), settings.allowed_hosts.clone()),
+        access: DeciderAccess::new(address.ip(), settings.auth.clone(), settings.allowed_hosts.clone()),
         queue: Queue::new(settings.concurrency),
         large_bodies: Semaphore::new(LARGE_BODIES),
         settings,
@@ -89,7 +89,7 @@ async fn handle(Shared(service): Shared<Arc<Service>>, request: Request) -> Resp
     let limit = service.settings.timeout;
     let deadline = Instant::now() + patience_of(&request).unwrap_or(limit).min(limit);
     let decided = timeout_at(deadline, service.decide(request, deadline)).await;
-    let response = decided.unwrap_or(Err(Refusal::Timeout)).map(Json).into_response();
+    let response = decided.unwrap_or(Err(NoDecision::Timeout)).map(Json).into_response();
     tracing::info!(status = response.status().as_u16(), "decision");
     response
 }
@@ -99,46 +99,47 @@ fn patience_of(request: &Request) -> Option<Duration> {
 }
 
 impl Service {
-    async fn decide(&self, request: Request, deadline: Instant) -> Result<Decision, Refusal> {
-        let Settings { mode, model, .. } = &self.settings;
-        self.access.admit(request.headers()).map_err(Refusal::Denied)?;
+    async fn decide(&self, request: Request, deadline: Instant) -> Result<Decision, NoDecision> {
+        let DeciderSettings { mode, model, .. } = &self.settings;
+        self.access.admit(request.headers()).map_err(NoDecision::Denied)?;
         // Before the turn is taken, so that a slow sender holds up no decision, and what waits is small.
         let fitted = self.take_in(request.into_body()).await?;
         let questions = mode.questions(&fitted.state);
         let call = self.jev.ask(model, &fitted.state, &questions);
-        let reply = self.queue.run(deadline, call).await.map_err(|TooLate| Refusal::Overloaded)?;
+        let reply = self.queue.run(deadline, call).await.map_err(|TooLate| NoDecision::Overloaded)?;
         let reply = reply.map_err(|error: JevError| {
-            error.http_status().map_or(Refusal::UpstreamInvalid, Refusal::UpstreamRejected)
+            error.http_status().map_or(NoDecision::UpstreamInvalid, NoDecision::UpstreamRejected)
         })?;
-        mode.decide(&reply, &fitted).ok_or(Refusal::UpstreamInvalid)
+        mode.decide(&reply, &fitted).ok_or(NoDecision::UpstreamInvalid)
     }
 
-    async fn take_in(&self, body: Body) -> Result<Fitted, Refusal> {
+    async fn take_in(&self, body: Body) -> Result<Fitted, NoDecision> {
         let is_small = body.size_hint().upper().is_some_and(|length| length <= SMALL_BODY);
         let _room = if is_small { None } else { Some(self.large_bodies.acquire().await) };
         let body = read(body).await?;
-        let state = State::parse(&body).and_then(|state| self.settings.mode.admit(state)).map_err(Refusal::Invalid)?;
+        let state =
+            State::parse(&body).and_then(|state| self.settings.mode.admit(state)).map_err(NoDecision::Invalid)?;
         state
             .fit(self.settings.state_budget)
-            .ok_or(Refusal::TooLarge("latest_user and branches exceed the state budget"))
+            .ok_or(NoDecision::TooLarge("latest_user and branches exceed the state budget"))
     }
 }
 
 /// Into one buffer: kept apart, a body's many tiny chunks would take far more than their length.
-async fn read(body: Body) -> Result<Vec<u8>, Refusal> {
+async fn read(body: Body) -> Result<Vec<u8>, NoDecision> {
     let mut bytes = Vec::with_capacity(body.size_hint().lower().min(BODY_LIMIT as u64) as usize);
     let mut chunks = body.into_data_stream();
     while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| Refusal::Invalid("the body broke off".into()))?;
+        let chunk = chunk.map_err(|_| NoDecision::Invalid("the body broke off".into()))?;
         if bytes.len() + chunk.len() > BODY_LIMIT {
-            return Err(Refusal::TooLarge("the body exceeds 4 MiB"));
+            return Err(NoDecision::TooLarge("the body exceeds 4 MiB"));
         }
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for NoDecision {
     fn into_response(self) -> Response {
         let (status, body) = match self {
             Self::Invalid(why) => (StatusCode::BAD_REQUEST, json!({"error": why})),

@@ -19,7 +19,7 @@ pub struct Queue {
 pub struct TooLate;
 
 /// A place among those who wait, which is left also when the client goes away.
-struct Place<'a>(&'a AtomicUsize);
+struct QueuePlace<'a>(&'a AtomicUsize);
 
 /// Times one call, however it ends.
 struct Stopwatch<'a> {
@@ -51,7 +51,7 @@ impl Queue {
         }
 
         let ahead = self.waiting.fetch_add(1, Ordering::Relaxed);
-        let _place = Place(&self.waiting);
+        let _place = QueuePlace(&self.waiting);
         let longest_wait = || self.pace.lock().longest_wait(time_left());
         let expected_wait = self.pace.lock().expected_wait(ahead + 1, self.concurrency);
         if expected_wait > longest_wait() {
@@ -65,7 +65,7 @@ impl Queue {
     }
 }
 
-impl Drop for Place<'_> {
+impl Drop for QueuePlace<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
     }

@@ -19,7 +19,7 @@ use crate::protocol::STATE_BUDGET;
 pub const BODY_LIMIT: usize = 4 << 20;
 const RULES_ONLY: [&str; 2] = ["JEV_SIMPLE_THRESHOLD", "JEV_COMPETENCE_FLOOR"];
 
-pub struct Settings {
+pub struct DeciderSettings {
     pub mode: DeciderMode,
     pub model: String,
     pub endpoint: Endpoint,
@@ -34,7 +34,7 @@ pub struct Settings {
     pub port: u16,
 }
 
-impl Settings {
+impl DeciderSettings {
     pub fn read(environment: &Environment) -> Result<Self> {
         let mode = match environment.get("JEV_MODE").map(|mode| mode.to_lowercase()).as_deref() {
             None | Some("auto") => match RULES_ONLY.into_iter().find(|name| environment.get(name).is_some()) {

@@ -30,7 +30,7 @@ Flags, before any of Codex's; or variables, as in ROUTE_CODEX_NO_VERIFY=1:
 
 Commands:
   status, tune       What a run would do now; what your settings should be
-  report             last | ID | list | summary | prune
+  report             last | ID | list | summary | export | prune
   diff, undo, redo   See what a task changed; take it back; bring it back
   off, on            Stop and resume routing, also in running sessions
   pin [PAIR], unpin  In the TUI, after `!`: hold this run on one pair

@@ -30,7 +30,7 @@ pub struct Proof {
     pub policy_version: Option<u32>,
     pub made_at: Timestamp,
     pub standing: Standing,
-    pub checks: Vec<Finding>,
+    pub checks: Vec<ProofCheck>,
     pub switches: Vec<Switch>,
 }
 
@@ -44,16 +44,16 @@ pub enum Standing {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Finding {
+pub struct ProofCheck {
     pub check: String,
-    pub result: Outcome,
+    pub result: ProofOutcome,
     pub evidence: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
-pub enum Outcome {
+pub enum ProofOutcome {
     Pass,
     Fail,
     Unknown,

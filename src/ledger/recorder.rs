@@ -17,7 +17,7 @@ use super::store::LOCK_PATIENCE;
 use super::store::queries::Spent;
 use super::totals::{Overview, Totals, Verdicts};
 use super::turn_log::{TurnIds, TurnLog, TurnResult};
-use super::writer::{Message, write};
+use super::writer::{WriterMessage, write};
 
 use crate::terms::Progress;
 use crate::terms::{AccountDigest, LastLines, Unverified, Usd, Verdict};
@@ -27,7 +27,7 @@ const MOST_NOTICES: usize = 100;
 
 pub struct Recorder {
     kept: Mutex<Kept>,
-    writer: Sender<Message>,
+    writer: Sender<WriterMessage>,
     turn_log: Option<TurnLog>,
 }
 
@@ -80,7 +80,7 @@ impl Recorder {
     pub fn update_run(&self, change: impl FnOnce(&mut RunRecord)) {
         let run = &mut self.kept.lock().run;
         change(run);
-        let _ = self.writer.send(Message::Run(Box::new(run.clone())));
+        let _ = self.writer.send(WriterMessage::Run(Box::new(run.clone())));
     }
 
     /// Something that the user should know, kept once however often it happens.
@@ -129,7 +129,7 @@ impl Recorder {
     /// The writer answers, and so after it has written all of this run's.
     pub async fn spent_by_all_runs(&self, since: Timestamp, account: Option<AccountDigest>) -> Option<Spent> {
         let (answer, spent) = oneshot::channel();
-        self.writer.send(Message::Spent(since, account, answer)).ok()?;
+        self.writer.send(WriterMessage::Spent(since, account, answer)).ok()?;
         spent.await.ok()
     }
 
@@ -138,7 +138,7 @@ impl Recorder {
             self.end_unlogged_turn(task);
         }
         self.kept.lock().add(&record);
-        let _ = self.writer.send(Message::Part(record));
+        let _ = self.writer.send(WriterMessage::Part(record));
     }
 
     /// They go to the turn's line and the conclusion, and never to the writer.
@@ -228,7 +228,7 @@ impl Recorder {
     /// Waits until all is written, though not for ever.
     pub async fn finish(&self) -> Result<()> {
         let (done, outcome) = oneshot::channel();
-        let _ = self.writer.send(Message::Finish(done));
+        let _ = self.writer.send(WriterMessage::Finish(done));
         match tokio::time::timeout(LOCK_PATIENCE * 3, outcome).await {
             Ok(Ok(written)) => written,
             _ => Err(anyhow!("the store did not answer")),

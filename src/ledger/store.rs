@@ -39,7 +39,7 @@ pub struct Pruned {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
-enum Part {
+enum RecordTable {
     Tasks,
     Calls,
     JevRequests,
@@ -49,16 +49,16 @@ enum Part {
 #[derive(Debug, Default)]
 pub struct Changes {
     pub run: Option<RunRecord>,
-    parts: BTreeMap<(Part, u32), String>,
+    parts: BTreeMap<(RecordTable, u32), String>,
 }
 
 impl Changes {
     pub fn add(&mut self, record: &Record) {
         let (part, number, json) = match record {
-            Record::Task(number, task) => (Part::Tasks, number, serde_json::to_string(task)),
-            Record::Call(number, call) => (Part::Calls, number, serde_json::to_string(call)),
+            Record::Task(number, task) => (RecordTable::Tasks, number, serde_json::to_string(task)),
+            Record::Call(number, call) => (RecordTable::Calls, number, serde_json::to_string(call)),
             Record::JevAsked(number, jev) | Record::JevAnswered(number, jev) | Record::JevUsed(number, jev) => {
-                (Part::JevRequests, number, serde_json::to_string(jev))
+                (RecordTable::JevRequests, number, serde_json::to_string(jev))
             }
             Record::TaskClosed(_) => return,
         };
@@ -142,7 +142,7 @@ impl Store {
     pub fn prune(&mut self, before: Timestamp) -> Result<Pruned> {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let recent = |part| format!("SELECT run FROM {part} WHERE {STARTED} >= ?1 / 1e6");
-        let (with_tasks, with_calls) = (recent(Part::Tasks), recent(Part::Calls));
+        let (with_tasks, with_calls) = (recent(RecordTable::Tasks), recent(RecordTable::Calls));
         let old: Vec<String> = transaction
             .prepare(&format!(
                 "SELECT id FROM runs WHERE started_us < ?1 AND id NOT IN ({with_tasks} UNION {with_calls})"
@@ -152,7 +152,7 @@ impl Store {
         let (going, ended): (Vec<_>, Vec<_>) = old.iter().partition(|id| Scratch::is_held(&self.claims.join(id)));
         for id in &ended {
             forget_sums_of(&transaction, id)?;
-            for part in [Part::Tasks, Part::Calls, Part::JevRequests] {
+            for part in [RecordTable::Tasks, RecordTable::Calls, RecordTable::JevRequests] {
                 transaction.prepare_cached(&format!("DELETE FROM {part} WHERE run = ?"))?.execute([id])?;
             }
             transaction.prepare_cached("DELETE FROM runs WHERE id = ?")?.execute([id])?;

@@ -94,11 +94,11 @@ impl TurnResult {
 /// A thread of its own does the writing, since the file may be a pipe that nobody reads.
 pub struct TurnLog {
     path: PathBuf,
-    writer: mpsc::Sender<Message>,
+    writer: mpsc::Sender<LogMessage>,
     fault: Arc<Mutex<Option<String>>>,
 }
 
-enum Message {
+enum LogMessage {
     Line(String),
     Finish(oneshot::Sender<()>),
 }
@@ -113,7 +113,7 @@ impl TurnLog {
     }
 
     pub fn append(&self, turn: &TurnResult) {
-        if !turn.line().is_ok_and(|line| self.writer.try_send(Message::Line(line)).is_ok()) {
+        if !turn.line().is_ok_and(|line| self.writer.try_send(LogMessage::Line(line)).is_ok()) {
             self.note_unread();
         }
     }
@@ -121,7 +121,7 @@ impl TurnLog {
     /// Waits for the lines to be written, though not for long.
     pub async fn finish(&self) {
         let (done, written) = oneshot::channel();
-        let _ = self.writer.try_send(Message::Finish(done));
+        let _ = self.writer.try_send(LogMessage::Finish(done));
         if !matches!(tokio::time::timeout(PATIENCE_AT_EXIT, written).await, Ok(Ok(()))) {
             self.note_unread();
         }
@@ -138,7 +138,7 @@ impl TurnLog {
 }
 
 /// The file is there from the start, for a reader to follow. After a failure it is opened afresh.
-fn write(mut messages: mpsc::Receiver<Message>, path: &Path, fault: &Mutex<Option<String>>) {
+fn write(mut messages: mpsc::Receiver<LogMessage>, path: &Path, fault: &Mutex<Option<String>>) {
     let mut open = None;
     let mut append = |line: &str| {
         let mut file = open.take().map_or_else(|| files::append_private(path), Ok)?;
@@ -146,15 +146,15 @@ fn write(mut messages: mpsc::Receiver<Message>, path: &Path, fault: &Mutex<Optio
         open = Some(file);
         std::io::Result::Ok(())
     };
-    let first = std::iter::once(Message::Line(String::new()));
+    let first = std::iter::once(LogMessage::Line(String::new()));
     for message in first.chain(std::iter::from_fn(|| messages.blocking_recv())) {
         match message {
-            Message::Line(line) => {
+            LogMessage::Line(line) => {
                 if let Err(error) = append(&line) {
                     *fault.lock() = Some(error.to_string());
                 }
             }
-            Message::Finish(done) => {
+            LogMessage::Finish(done) => {
                 let _ = done.send(());
             }
         }

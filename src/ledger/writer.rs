@@ -15,7 +15,7 @@ use crate::terms::AccountDigest;
 
 const GATHERING: Duration = Duration::from_millis(5);
 
-pub enum Message {
+pub enum WriterMessage {
     Run(Box<RunRecord>),
     Part(Box<Record>),
     Spent(Timestamp, Option<AccountDigest>, oneshot::Sender<Spent>),
@@ -23,7 +23,7 @@ pub enum Message {
 }
 
 /// What cannot be written now is tried again with the next message.
-pub fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
+pub fn write(messages: &Receiver<WriterMessage>, path: &Path, run_id: &str) {
     let mut claim = Store::claim(path, run_id).ok();
     let mut open = None;
     let mut changes = Changes::default();
@@ -32,15 +32,17 @@ pub fn write(messages: &Receiver<Message>, path: &Path, run_id: &str) {
         let mut questions = Vec::new();
         // What a call's start brings can wait a moment, and so not compete with that call for a processor.
         let later = std::iter::successors(Some(first), |last| match last {
-            Message::Part(record) if !matches!(**record, Record::Call(..)) => messages.recv_timeout(GATHERING).ok(),
+            WriterMessage::Part(record) if !matches!(**record, Record::Call(..)) => {
+                messages.recv_timeout(GATHERING).ok()
+            }
             _ => messages.try_recv().ok(),
         });
         for message in later {
             match message {
-                Message::Run(run) => changes.run = Some(*run),
-                Message::Part(record) => changes.add(&record),
-                Message::Spent(since, account, answer) => questions.push((since, account, answer)),
-                Message::Finish(done) => finish = Some(done),
+                WriterMessage::Run(run) => changes.run = Some(*run),
+                WriterMessage::Part(record) => changes.add(&record),
+                WriterMessage::Spent(since, account, answer) => questions.push((since, account, answer)),
+                WriterMessage::Finish(done) => finish = Some(done),
             }
         }
         let written = open.take().map_or_else(|| Store::open_for_adding(path), Ok).and_then(|mut store: Store| {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::places::Places;
+use super::places::VisitedPlaces;
 use crate::codex::log::{EntryKind, Log, LogFiles};
 use crate::codex::wire::items::Item;
 use crate::conversation::Bearings;
@@ -43,18 +43,18 @@ impl<'a> Histories<'a> {
     }
 
     /// A thread shares the privacy of its sub-agents, and of the thread that it was forked from.
-    pub(super) fn inspect(&self, thread: &str, places: &mut Places) -> Result<(), Refusal> {
+    pub(super) fn inspect(&self, thread: &str, places: &mut VisitedPlaces) -> Result<(), Refusal> {
         self.inspect_family(thread, &self.logs().of(thread), places)
     }
 
     /// What Jev may be shown of a session whose log is already found.
     pub fn disclosure_of(&self, thread: &str, files: &[PathBuf]) -> Result<Disclosure, Refusal> {
-        let mut places = Places::new(self.projects, Bearings::default())?;
+        let mut places = VisitedPlaces::new(self.projects, Bearings::default())?;
         self.inspect_family(thread, files, &mut places)?;
         Ok(places.cleared()?.disclosure)
     }
 
-    fn inspect_family(&self, thread: &str, files: &[PathBuf], places: &mut Places) -> Result<(), Refusal> {
+    fn inspect_family(&self, thread: &str, files: &[PathBuf], places: &mut VisitedPlaces) -> Result<(), Refusal> {
         let mut seen = HashSet::from([thread.to_owned()]);
         let mut waiting = self.inspect_alone(thread, files, places)?;
         while let Some(kin) = waiting.pop() {
@@ -66,7 +66,12 @@ impl<'a> Histories<'a> {
     }
 
     /// Gives the thread's kin.
-    fn inspect_alone(&self, thread: &str, files: &[PathBuf], places: &mut Places) -> Result<Vec<String>, Refusal> {
+    fn inspect_alone(
+        &self,
+        thread: &str,
+        files: &[PathBuf],
+        places: &mut VisitedPlaces,
+    ) -> Result<Vec<String>, Refusal> {
         if self.mark_of(thread).exists() {
             return Err(Refusal::Denied);
         }

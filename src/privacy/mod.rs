@@ -10,7 +10,7 @@ mod wildcards;
 use std::path::Path;
 
 pub use self::history::Histories;
-use self::places::{Cleared, Places};
+use self::places::{Cleared, VisitedPlaces};
 use self::rules::WrittenRule;
 use crate::conversation::{Bearings, Inspection};
 use crate::project::Projects;
@@ -18,7 +18,7 @@ use crate::routing::deny::Refusal;
 
 /// For a thread that has yet to do anything.
 pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, Refusal> {
-    let mut places = Places::new(projects, Bearings::default())?;
+    let mut places = VisitedPlaces::new(projects, Bearings::default())?;
     places.enter(folder)?;
     places.cleared()
 }
@@ -37,7 +37,7 @@ pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, R
     let Inspection { root, is_resumed, trails, bearings } = inspection;
     let histories = Histories::new(projects);
     let look = || {
-        let mut places = Places::new(projects, bearings)?;
+        let mut places = VisitedPlaces::new(projects, bearings)?;
         for trail in &trails {
             if trail.folders.is_empty() {
                 places.enter(&projects.launch_folder)?;

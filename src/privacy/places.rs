@@ -26,7 +26,7 @@ pub struct Cleared {
     pub unconfirmed: Vec<WrittenRule>,
 }
 
-pub struct Places {
+pub struct VisitedPlaces {
     bearings: Bearings,
     unconfirmed: Vec<WrittenRule>,
     cwd: PathBuf,
@@ -36,7 +36,7 @@ pub struct Places {
     worktrees: Vec<(PathBuf, PathBuf)>,
 }
 
-impl Places {
+impl VisitedPlaces {
     pub fn new(projects: &Projects, mut bearings: Bearings) -> Result<Self, Refusal> {
         bearings.is_from_editor |= projects.serves_an_editor;
         let mut places = Self {

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::object::{self, Object};
+use super::object::{self, ObjectOnly};
 
 /// Far more than fit in Jev's window. A body of nothing but branches would take thirteen times its size.
 const MOST_BRANCHES: usize = 10_000;
@@ -45,7 +45,7 @@ pub struct Round {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "kind", rename_all = "snake_case", try_from = "Object<ContentFields>")]
+#[serde(tag = "kind", rename_all = "snake_case", try_from = "ObjectOnly<ContentFields>")]
 pub enum Content {
     Text {
         text: Arc<str>,
@@ -75,10 +75,10 @@ struct ContentFields {
     status: Option<ToolStatus>,
 }
 
-impl TryFrom<Object<ContentFields>> for Content {
+impl TryFrom<ObjectOnly<ContentFields>> for Content {
     type Error = &'static str;
 
-    fn try_from(Object(fields): Object<ContentFields>) -> Result<Self, Self::Error> {
+    fn try_from(ObjectOnly(fields): ObjectOnly<ContentFields>) -> Result<Self, Self::Error> {
         match (fields.kind.as_str(), fields.text, fields.source_kind, fields.tool, fields.status) {
             ("text", Some(text), None, None, None) => Ok(Self::Text { text }),
             ("unavailable", None, Some(source_kind), None, None) => Ok(Self::Unavailable { source_kind }),

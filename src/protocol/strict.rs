@@ -3,14 +3,14 @@
 use std::io::Write;
 
 use super::messages::{Content, State};
-use super::object::Object;
+use super::object::ObjectOnly;
 
 const ERROR_BYTES: usize = 500;
 
 impl State {
     /// An error says what is wrong and where.
     pub fn parse(body: &[u8]) -> Result<Self, String> {
-        let Object::<Self>(state) = serde_json::from_slice(body).map_err(|error| start_of(&error))?;
+        let ObjectOnly::<Self>(state) = serde_json::from_slice(body).map_err(|error| start_of(&error))?;
         state.broken_rule().map_or(Ok(state), |rule| Err(rule.into()))
     }
 

@@ -46,9 +46,9 @@ impl State {
 
 /// The length of a value as compact JSON.
 fn encoded_len(value: &impl Serialize) -> usize {
-    struct Counter(usize);
+    struct ByteCounter(usize);
 
-    impl io::Write for Counter {
+    impl io::Write for ByteCounter {
         fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
             self.0 += bytes.len();
             Ok(bytes.len())
@@ -59,7 +59,7 @@ fn encoded_len(value: &impl Serialize) -> usize {
         }
     }
 
-    let mut counter = Counter(0);
+    let mut counter = ByteCounter(0);
     serde_json::to_writer(&mut counter, value).map_or(usize::MAX, |()| counter.0)
 }
 

@@ -10,7 +10,7 @@ use crate::conversation::{Caller, TaskId};
 use crate::platform::token::Token;
 
 #[derive(Clone)]
-pub struct Access {
+pub struct ProxyAccess {
     authority: String,
     codex_secret: Token,
     /// Followed in a URL by the number of the task that is being judged.
@@ -26,7 +26,7 @@ pub struct Target {
     pub path: String,
 }
 
-impl Access {
+impl ProxyAccess {
     pub fn new(address: SocketAddr, upstream: &Upstream) -> Self {
         Self {
             authority: address.to_string(),

@@ -18,7 +18,7 @@ use crate::routing::edit::Edit;
 const WORTH_SHARING: usize = 16 << 10;
 
 /// The request as Codex sent it, kept in case the edited one is rejected.
-pub struct Original {
+pub struct OriginalBody {
     headers: HeaderMap,
     sent: Bytes,
     /// Empty if the body cannot be decoded within the limit.
@@ -26,7 +26,7 @@ pub struct Original {
 }
 
 pub enum Received {
-    Whole(Original),
+    Whole(OriginalBody),
     TooLarge(HeaderMap, reqwest::Body),
 }
 
@@ -42,7 +42,11 @@ pub async fn receive(headers: HeaderMap, body: Body) -> Result<Received, axum::E
     while buffered.len().max(announced) <= REQUEST_LIMIT {
         let Some(chunk) = chunks.next().await else {
             let sent = Bytes::from(buffered);
-            return Ok(Received::Whole(Original { json: decoded(&sent, &headers).unwrap_or_default(), headers, sent }));
+            return Ok(Received::Whole(OriginalBody {
+                json: decoded(&sent, &headers).unwrap_or_default(),
+                headers,
+                sent,
+            }));
         };
         buffered.extend_from_slice(&chunk?);
     }
@@ -61,7 +65,7 @@ fn decoded(sent: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
     }
 }
 
-impl Original {
+impl OriginalBody {
     /// A body that continues an earlier response does not hold its whole input, so it is not ours to route.
     pub fn parse(&self, prefix: Option<&ParsedPrefix>) -> Option<Request<'_>> {
         let text = std::str::from_utf8(&self.json).ok()?;

@@ -12,10 +12,10 @@ use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 use url::Url;
 
-use super::body::{self, Original, Outgoing, Received};
+use super::body::{self, OriginalBody, Outgoing, Received};
 use super::disguise;
 use super::forward::{bad_gateway, end_to_end, header_text, header_texts, respond};
-use super::relay::{EVENT_LIMIT, LAST_WORDS, Relay};
+use super::relay::{EVENT_LIMIT, LAST_WORDS, ProxyRelay};
 use super::sse::{self, Splitter};
 use crate::codex::account;
 use crate::codex::wire::errors::UpstreamError;
@@ -27,7 +27,7 @@ use crate::terms::{CallKind, Transport};
 
 const ERROR_BODY_LIMIT: usize = 4 << 20;
 
-pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequest) -> Response {
+pub async fn call(relay: Arc<ProxyRelay>, caller: Caller, url: Url, request: HttpRequest) -> Response {
     let (parts, body) = request.into_parts();
     let thread = header_text(&parts.headers, THREAD_HEADER).unwrap_or_default().to_owned();
     let account = account::of_request(|name| header_text(&parts.headers, name));
@@ -65,16 +65,16 @@ pub async fn call(relay: Arc<Relay>, caller: Caller, url: Url, request: HttpRequ
     };
     drop(request);
 
-    let mut exchange = Exchange { relay, url, original: Some(original), call };
+    let mut exchange = HttpCall { relay, url, original: Some(original), call };
     let reply = exchange.send(outgoing).await;
     reply.map_or_else(Unserved::into_response, |reply| relay_events(exchange, reply))
 }
 
-async fn pass_oversized(relay: Arc<Relay>, url: Url, headers: &HeaderMap, stream: reqwest::Body) -> Response {
+async fn pass_oversized(relay: Arc<ProxyRelay>, url: Url, headers: &HeaderMap, stream: reqwest::Body) -> Response {
     let call = Call::unread(&relay.session, Transport::Http).await;
     let request = relay.forwarder.request(Method::POST, url.clone(), headers);
     let sent = relay.forwarder.send(request.body(stream)).await;
-    let mut exchange = Exchange { relay, url, original: None, call };
+    let mut exchange = HttpCall { relay, url, original: None, call };
     match exchange.settle(sent).await {
         Settled::Accepted(reply) => relay_events(exchange, reply),
         Settled::Unserved(unserved) => unserved.into_response(),
@@ -82,7 +82,7 @@ async fn pass_oversized(relay: Arc<Relay>, url: Url, headers: &HeaderMap, stream
     }
 }
 
-fn relay_events(exchange: Exchange, reply: reqwest::Response) -> Response {
+fn relay_events(exchange: HttpCall, reply: reqwest::Response) -> Response {
     let status = reply.status();
     let mut headers = end_to_end(reply.headers());
     headers.remove(header::CONTENT_LENGTH);
@@ -96,11 +96,11 @@ fn relay_events(exchange: Exchange, reply: reqwest::Response) -> Response {
     )
 }
 
-struct Exchange {
-    relay: Arc<Relay>,
+struct HttpCall {
+    relay: Arc<ProxyRelay>,
     url: Url,
     /// Absent if it was too large to keep.
-    original: Option<Original>,
+    original: Option<OriginalBody>,
     call: Call,
 }
 
@@ -125,7 +125,7 @@ impl IntoResponse for Unserved {
     }
 }
 
-impl Exchange {
+impl HttpCall {
     /// The request for another attempt.
     fn outgoing(&self) -> Option<Outgoing> {
         let original = self.original.as_ref()?;

@@ -22,10 +22,10 @@ use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use tracing::Instrument;
 
-use self::access::{Access, Target};
+use self::access::{ProxyAccess, Target};
 use self::forward::{Forwarder, header_text, header_texts};
 use self::idle::IdleSockets;
-use self::relay::Relay;
+use self::relay::ProxyRelay;
 use crate::codex::upstream::{ACCOUNT_HEADER, RESIDENCY_HEADER, SESSION_HEADER, Upstream};
 use crate::codex::wire::paid_tools::{self, ToolUser};
 use crate::conversation::Caller;
@@ -36,13 +36,13 @@ use crate::session::{Session, ToolRequest};
 /// Bound, and not yet serving.
 pub struct Proxy {
     listener: OwnListener,
-    access: Access,
+    access: ProxyAccess,
 }
 
 impl Proxy {
     pub async fn bind(upstream: &Upstream) -> Result<Self> {
         let listener = OwnListener::bind().await.context("cannot listen on 127.0.0.1")?;
-        Ok(Self { access: Access::new(listener.address(), upstream), listener })
+        Ok(Self { access: ProxyAccess::new(listener.address(), upstream), listener })
     }
 
     /// The base URL by which each caller is known.
@@ -53,7 +53,7 @@ impl Proxy {
 
     /// Serves until the program ends.
     pub fn serve(self, session: Arc<Session>, client: reqwest::Client) {
-        let relay = Arc::new(Relay {
+        let relay = Arc::new(ProxyRelay {
             access: self.access,
             forwarder: Forwarder::new(client),
             session,
@@ -65,7 +65,7 @@ impl Proxy {
     }
 }
 
-async fn handle(State(relay): State<Arc<Relay>>, mut request: Request) -> Response {
+async fn handle(State(relay): State<Arc<ProxyRelay>>, mut request: Request) -> Response {
     let headers = request.headers();
     let upstream =
         relay.session.upstream_for(header_text(headers, SESSION_HEADER), headers.contains_key(ACCOUNT_HEADER));
@@ -80,7 +80,7 @@ async fn handle(State(relay): State<Arc<Relay>>, mut request: Request) -> Respon
     dispatch(relay, caller, target, request).instrument(span).await
 }
 
-async fn dispatch(relay: Arc<Relay>, caller: Caller, target: Target, request: Request) -> Response {
+async fn dispatch(relay: Arc<ProxyRelay>, caller: Caller, target: Target, request: Request) -> Response {
     tracing::debug!("received");
     match (target.path == "/responses", request.headers().contains_key(header::UPGRADE)) {
         (true, true) => websocket::accept(relay, caller, target.url, request).await,
@@ -90,7 +90,7 @@ async fn dispatch(relay: Arc<Relay>, caller: Caller, target: Target, request: Re
 }
 
 /// Unchanged and unread, though one that costs money is recorded.
-async fn pass(relay: &Relay, target: Target, request: Request) -> Response {
+async fn pass(relay: &ProxyRelay, target: Target, request: Request) -> Response {
     let tool = paid_tools::at_path(&target.path).filter(|_| request.method() == Method::POST);
     let paid = tool.map(|tool| {
         ToolRequest::begin(&relay.session, tool, ToolUser::from_headers(|name| header_text(request.headers(), name)))

@@ -6,7 +6,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use parking_lot::Mutex;
 
-use super::access::Access;
+use super::access::ProxyAccess;
 use super::forward::Forwarder;
 use super::idle::IdleSockets;
 use crate::codex::wire::events::Event;
@@ -22,8 +22,8 @@ pub const LAST_WORDS: Duration = Duration::from_secs(1);
 /// Each holds a whole request.
 const PREFIXES_KEPT: usize = 16;
 
-pub struct Relay {
-    pub access: Access,
+pub struct ProxyRelay {
+    pub access: ProxyAccess,
     pub forwarder: Forwarder,
     pub session: Arc<Session>,
     pub idle_sockets: IdleSockets,
@@ -31,7 +31,7 @@ pub struct Relay {
     pub prefixes: Mutex<IndexMap<String, ParsedPrefix>>,
 }
 
-impl Relay {
+impl ProxyRelay {
     pub fn keep_prefix(&self, thread: String, prefix: ParsedPrefix) {
         let mut prefixes = self.prefixes.lock();
         prefixes.shift_remove(&thread);

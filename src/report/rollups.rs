@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::run::Report;
 use super::spending::{Basis, Sums, SumsByProject};
 use crate::ledger::store::kept_sums::KeptSums;
-use crate::ledger::store::queries::{Filter, UnreadableRuns};
+use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
 use crate::ledger::store::{SLOT_US, Store};
 
 /// Sums of another format, or of another release, are made anew.
@@ -25,7 +25,7 @@ struct Rollup {
 }
 
 /// Of the tasks that the filter wants.
-pub fn sums(store: &Store, filter: &Filter, basis: &Basis) -> Result<(Sums, UnreadableRuns)> {
+pub fn sums(store: &Store, filter: &TaskFilter, basis: &Basis) -> Result<(Sums, UnreadableRuns)> {
     let kept = KeptSums::new(store);
     let all = format!("{FORMAT} {} {:?} {:?}", env!("CARGO_PKG_VERSION"), basis.zone.iana_name(), basis.prices);
     let fingerprint = xxhash_rust::xxh3::xxh3_64(all.as_bytes());
@@ -41,7 +41,7 @@ pub fn sums(store: &Store, filter: &Filter, basis: &Basis) -> Result<(Sums, Unre
             Some(rollup) => rollup,
             None => {
                 let claim = kept.claim(slot, &key);
-                let rollup = read(slot, &Filter::default().times())?;
+                let rollup = read(slot, &TaskFilter::default().times())?;
                 if rollup.unreadable_runs.is_empty() {
                     kept.keep(slot, claim, &serde_json::to_string(&rollup)?);
                 }

@@ -15,7 +15,7 @@ const MOST_COMMITS: &str = "--max-count=5000";
 const MOST_FILES: usize = 50;
 const LONGEST_PROMPT: usize = 8_000;
 
-pub struct History {
+pub struct CommitHistory {
     root: String,
     /// Where in the repository the user pointed.
     pub subfolder: PathBuf,
@@ -24,13 +24,13 @@ pub struct History {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Role {
+enum FileRole {
     Test,
     Prose,
     Code,
 }
 
-impl History {
+impl CommitHistory {
     pub async fn read(folder: &Path) -> Result<Self> {
         let ask = async |arguments: &[&str]| {
             let output = run_in(folder, arguments).await.and_then(|bytes| Ok(String::from_utf8(bytes)?));
@@ -54,14 +54,14 @@ impl History {
         let Ok(names) = String::from_utf8(names) else { return Ok(None) };
         let paths: Vec<&str> = names.split_terminator('\0').collect();
         let has = |role| paths.iter().any(|path| role_of(path) == role);
-        if paths.len() > MOST_FILES || !has(Role::Test) || !has(Role::Code) {
+        if paths.len() > MOST_FILES || !has(FileRole::Test) || !has(FileRole::Code) {
             return Ok(None);
         }
         let show = ["log", "-1", "--no-show-signature", "--encoding=UTF-8", "--format=%P%n%B", commit, "--"];
         let shown = String::from_utf8_lossy(&run_in(root, &show).await?).into_owned();
         let Some((parent, message)) = shown.trim().split_once('\n') else { return Ok(None) };
         let (hidden, reference) =
-            paths.iter().map(PathBuf::from).partition(|path| role_of(&path.to_string_lossy()) == Role::Test);
+            paths.iter().map(PathBuf::from).partition(|path| role_of(&path.to_string_lossy()) == FileRole::Test);
         Ok(Some(Task {
             id: commit.chars().take(12).collect(),
             prompt: shortened(message.trim(), LONGEST_PROMPT),
@@ -73,7 +73,7 @@ impl History {
     }
 }
 
-fn role_of(path: &str) -> Role {
+fn role_of(path: &str) -> FileRole {
     static TEST: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
             r"(?x) (^|/) ([Tt]ests?|specs?|e2e|testdata|__tests__|__snapshots__|__mocks__) /
@@ -85,11 +85,11 @@ fn role_of(path: &str) -> Role {
     static PROSE: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^docs?/|\.(md|rst|adoc)$|(^|/)(CHANGE[A-Z]+|NEWS)[^/]*$"));
     if TEST.is_match(path) {
-        Role::Test
+        FileRole::Test
     } else if PROSE.is_match(path) {
-        Role::Prose
+        FileRole::Prose
     } else {
-        Role::Code
+        FileRole::Code
     }
 }
 
@@ -100,9 +100,12 @@ mod tests {
     #[test]
     fn tests_are_told_by_the_conventions_of_each_language() {
         for (role, paths) in [
-            (Role::Test, "tests/a.rs src/a/tests.rs a_test.go a/testdata/b.md test_a.py a.spec.ts test.js ATest.java"),
-            (Role::Code, "src/latest.rs contest/a.py attest_a.py src/testing.go Cargo.toml src/inspect.js"),
-            (Role::Prose, "README.md docs/a.html CHANGES.txt"),
+            (
+                FileRole::Test,
+                "tests/a.rs src/a/tests.rs a_test.go a/testdata/b.md test_a.py a.spec.ts test.js ATest.java",
+            ),
+            (FileRole::Code, "src/latest.rs contest/a.py attest_a.py src/testing.go Cargo.toml src/inspect.js"),
+            (FileRole::Prose, "README.md docs/a.html CHANGES.txt"),
         ] {
             paths.split(' ').for_each(|path| assert_eq!(role_of(path), role, "{path}"));
         }

@@ -6,7 +6,7 @@ use std::path::{MAIN_SEPARATOR, Path};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use self::history::History;
+use self::history::CommitHistory;
 use super::compare::acceptance::{Acceptance, Finding};
 use super::compare::tasks::{Task, TaskFile};
 use crate::platform::text::counted;
@@ -33,7 +33,7 @@ pub struct Draft<'a> {
 impl Draft<'_> {
     /// The text of a task file.
     pub async fn run(&self) -> Result<String> {
-        let history = History::read(self.folder).await?;
+        let history = CommitHistory::read(self.folder).await?;
         let mut text = HEADER.to_owned();
         let mut kept = 0;
         let mut misses = 0;

@@ -3,13 +3,13 @@
 use super::course::Course;
 use crate::bench::runner::FinishedRun;
 use crate::ledger::lines::words::known;
-use crate::ledger::proof::{Finding, Outcome, Standing, Switch};
+use crate::ledger::proof::{ProofCheck, ProofOutcome, Standing, Switch};
 use crate::ledger::records::CallRecord;
 use crate::platform::text::counted;
 use crate::terms::{CallKind, CallStatus, Effort, Pair, Source};
 
 /// A run is absent if it was not started, or did not end in time.
-pub struct Evidence<'a> {
+pub struct ProofRuns<'a> {
     course: &'a Course,
     /// What only the last of the chain of files holds.
     word: String,
@@ -20,9 +20,9 @@ pub struct Evidence<'a> {
     pub delegated: Option<FinishedRun>,
 }
 
-type Judgement = (Outcome, String);
+type Judgement = (ProofOutcome, String);
 
-impl<'a> Evidence<'a> {
+impl<'a> ProofRuns<'a> {
     pub fn new(course: &'a Course, word: String, tool_loop: Option<FinishedRun>) -> Self {
         Self { course, word, tool_loop, interrupted: None, compacted: None, compacted_off_host: None, delegated: None }
     }
@@ -33,18 +33,18 @@ impl<'a> Evidence<'a> {
     }
 
     pub fn standing(&self) -> Standing {
-        if self.findings().iter().any(|finding| finding.result == Outcome::Fail) {
+        if self.findings().iter().any(|finding| finding.result == ProofOutcome::Fail) {
             Standing::Failed
-        } else if self.required().iter().all(|(_, (result, _))| *result == Outcome::Pass) {
+        } else if self.required().iter().all(|(_, (result, _))| *result == ProofOutcome::Pass) {
             Standing::Proven
         } else {
             Standing::Unproven
         }
     }
 
-    pub fn findings(&self) -> Vec<Finding> {
+    pub fn findings(&self) -> Vec<ProofCheck> {
         let checks = self.required().into_iter().chain(self.optional());
-        checks.map(|(check, (result, evidence))| Finding { check: check.into(), result, evidence }).collect()
+        checks.map(|(check, (result, evidence))| ProofCheck { check: check.into(), result, evidence }).collect()
     }
 
     fn required(&self) -> [(&'static str, Judgement); 6] {
@@ -96,9 +96,9 @@ impl<'a> Evidence<'a> {
             .find(|call| call.http_status == Some(401) && completed.iter().all(|good| good.pair() != call.pair()));
         let edited = completed.iter().filter(|call| is_edited(call)).count();
         match shut_out {
-            Some(call) => (Outcome::Fail, format!("{} was refused with HTTP 401", known(call.pair()))),
-            None if edited == 0 => (Outcome::Unknown, "no edited call completed".into()),
-            None => (Outcome::Pass, format!("Codex's sign-in carried {}", counted(edited, "edited call"))),
+            Some(call) => (ProofOutcome::Fail, format!("{} was refused with HTTP 401", known(call.pair()))),
+            None if edited == 0 => (ProofOutcome::Unknown, "no edited call completed".into()),
+            None => (ProofOutcome::Pass, format!("Codex's sign-in carried {}", counted(edited, "edited call"))),
         }
     }
 
@@ -115,16 +115,16 @@ impl<'a> Evidence<'a> {
         };
         if let Some(call) = self.calls().into_iter().find(|call| was_rejected(call)) {
             (
-                Outcome::Fail,
+                ProofOutcome::Fail,
                 format!("the upstream refused {} with HTTP {}", known(call.pair()), known(call.http_status)),
             )
         } else if let Some(call) = completed.iter().find(|call| call.rerouted_to().is_some() || other_effort(call)) {
             let served = format!("{}/{}", known(call.reported_model.as_ref()), call.reported_effort);
-            (Outcome::Fail, format!("{} was served as {served}", known(call.pair())))
+            (ProofOutcome::Fail, format!("{} was served as {served}", known(call.pair())))
         } else if let Some(pair) = self.course.tool_loop.iter().find(|pair| !is_confirmed(pair)) {
-            (Outcome::Unknown, format!("no response confirmed {pair}"))
+            (ProofOutcome::Unknown, format!("no response confirmed {pair}"))
         } else {
-            (Outcome::Pass, "each response named the model and effort asked for".into())
+            (ProofOutcome::Pass, "each response named the model and effort asked for".into())
         }
     }
 
@@ -134,14 +134,17 @@ impl<'a> Evidence<'a> {
         let across_switches = completed.iter().filter(|call| call.switched && call.tool_results > 0).count();
         let told_the_word = self.tool_loop.as_ref().is_some_and(|run| run.answer.contains(&self.word));
         match lost {
-            Some(two) => (Outcome::Fail, format!("a tool call by {} came back without its id", known(two[0].pair()))),
+            Some(two) => {
+                (ProofOutcome::Fail, format!("a tool call by {} came back without its id", known(two[0].pair())))
+            }
             None if across_switches + 1 < self.course.tool_loop.len() => {
-                (Outcome::Unknown, "the loop did not cross every switch".into())
+                (ProofOutcome::Unknown, "the loop did not cross every switch".into())
             }
-            None if !told_the_word => (Outcome::Fail, "the tools' results did not reach the last model".into()),
-            None => {
-                (Outcome::Pass, format!("results were matched and used across {}", counted(across_switches, "switch")))
-            }
+            None if !told_the_word => (ProofOutcome::Fail, "the tools' results did not reach the last model".into()),
+            None => (
+                ProofOutcome::Pass,
+                format!("results were matched and used across {}", counted(across_switches, "switch")),
+            ),
         }
     }
 
@@ -155,31 +158,31 @@ impl<'a> Evidence<'a> {
             .into_iter()
             .find(|call| is_cut(call) && completed.iter().all(|good| good.pair() != call.pair()));
         match never_whole {
-            Some(call) => (Outcome::Fail, format!("no stream from {} reached its end", known(call.pair()))),
+            Some(call) => (ProofOutcome::Fail, format!("no stream from {} reached its end", known(call.pair()))),
             None if completed.iter().all(|call| call.deltas == 0) => {
-                (Outcome::Unknown, "no answer came in parts".into())
+                (ProofOutcome::Unknown, "no answer came in parts".into())
             }
-            None => (Outcome::Pass, "answers came in parts, and reached their end".into()),
+            None => (ProofOutcome::Pass, "answers came in parts, and reached their end".into()),
         }
     }
 
     fn cancellation(&self) -> Judgement {
         match &self.interrupted {
-            None => (Outcome::Unknown, "the loop left no session to interrupt".into()),
-            Some(None) => (Outcome::Fail, "the interrupted run did not stop".into()),
+            None => (ProofOutcome::Unknown, "the loop left no session to interrupt".into()),
+            Some(None) => (ProofOutcome::Fail, "the interrupted run did not stop".into()),
             Some(run) => match forced(run.as_ref())
                 .iter()
                 .position(|call| call.status == CallStatus::Cancelled && call.deltas > 0)
             {
-                None => (Outcome::Unknown, "no answer was under way when the interrupt came".into()),
+                None => (ProofOutcome::Unknown, "no answer was under way when the interrupt came".into()),
                 Some(_)
                     if self.compacted.as_ref().is_some_and(|next| {
                         next.report.calls().filter(|call| call.kind != CallKind::Prewarm).all(was_rejected)
                     }) =>
                 {
-                    (Outcome::Fail, "the upstream refused the session after the interrupt".into())
+                    (ProofOutcome::Fail, "the upstream refused the session after the interrupt".into())
                 }
-                Some(_) => (Outcome::Pass, "an interrupt ended the answer, and its connection".into()),
+                Some(_) => (ProofOutcome::Pass, "an interrupt ended the answer, and its connection".into()),
             },
         }
     }
@@ -188,7 +191,7 @@ impl<'a> Evidence<'a> {
         let calls = all_calls(self.compacted.as_ref());
         match calls.iter().rposition(|call| call.kind == CallKind::Compaction) {
             Some(compaction) => went_on(&calls[compaction..]),
-            None => (Outcome::Unknown, "no call followed a compaction".into()),
+            None => (ProofOutcome::Unknown, "no call followed a compaction".into()),
         }
     }
 
@@ -199,15 +202,15 @@ impl<'a> Evidence<'a> {
         let completed = calls.iter().position(|call| is_on_pair(call) && call.status == CallStatus::Completed);
         match completed {
             Some(compaction) => match went_on(&calls[compaction..]) {
-                (Outcome::Pass, _) => {
-                    (Outcome::Pass, format!("{} went on from a summary by {pair}", self.course.guest))
+                (ProofOutcome::Pass, _) => {
+                    (ProofOutcome::Pass, format!("{} went on from a summary by {pair}", self.course.guest))
                 }
                 other => other,
             },
             None if calls.iter().any(|call| is_on_pair(call) && was_rejected(call)) => {
-                (Outcome::Fail, format!("the upstream refused a compaction on {pair}"))
+                (ProofOutcome::Fail, format!("the upstream refused a compaction on {pair}"))
             }
-            None => (Outcome::Unknown, format!("no compaction completed on {pair}")),
+            None => (ProofOutcome::Unknown, format!("no compaction completed on {pair}")),
         }
     }
 
@@ -217,15 +220,15 @@ impl<'a> Evidence<'a> {
         let (routed, as_asked): (Vec<&CallRecord>, Vec<_>) = calls.iter().partition(|call| is_edited(call));
         let guest = &self.course.guest;
         if calls.is_empty() {
-            (Outcome::Unknown, "none was spawned: the model declined, or Codex has them switched off".into())
+            (ProofOutcome::Unknown, "none was spawned: the model declined, or Codex has them switched off".into())
         } else if routed.iter().any(|call| call.status == CallStatus::Completed) {
-            (Outcome::Pass, format!("a sub-agent that inherited its model ran on {guest}"))
+            (ProofOutcome::Pass, format!("a sub-agent that inherited its model ran on {guest}"))
         } else if routed.iter().any(|call| was_rejected(call)) && !as_asked.iter().any(|call| was_rejected(call)) {
-            (Outcome::Fail, format!("the upstream refused a sub-agent on {guest}"))
+            (ProofOutcome::Fail, format!("the upstream refused a sub-agent on {guest}"))
         } else if routed.is_empty() {
-            (Outcome::Unknown, "the sub-agent was given a model of its own, so it was not routed".into())
+            (ProofOutcome::Unknown, "the sub-agent was given a model of its own, so it was not routed".into())
         } else {
-            (Outcome::Unknown, format!("no call of the sub-agent's completed on {guest}"))
+            (ProofOutcome::Unknown, format!("no call of the sub-agent's completed on {guest}"))
         }
     }
 }
@@ -234,12 +237,12 @@ impl<'a> Evidence<'a> {
 fn went_on(calls: &[&CallRecord]) -> Judgement {
     match calls.iter().find(|call| was_rejected(call)) {
         Some(call) => {
-            (Outcome::Fail, format!("the upstream refused {} at or after the compaction", known(call.pair())))
+            (ProofOutcome::Fail, format!("the upstream refused {} at or after the compaction", known(call.pair())))
         }
         None if calls.iter().any(|call| call.source == Source::Mandate && call.status == CallStatus::Completed) => {
-            (Outcome::Pass, "another pair went on from the compacted history".into())
+            (ProofOutcome::Pass, "another pair went on from the compacted history".into())
         }
-        None => (Outcome::Unknown, "no call followed a compaction".into()),
+        None => (ProofOutcome::Unknown, "no call followed a compaction".into()),
     }
 }
 

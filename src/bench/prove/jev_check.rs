@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
-use super::situations::{self, Label, Situation};
+use super::situations::{self, Difficulty, Sample};
 use crate::conversation::advice;
 use crate::jev::Adviser;
 use crate::platform::console::Progress;
@@ -27,7 +27,7 @@ pub struct SituationQuestions<'a> {
     adviser: &'a Adviser,
     menu: &'a Menu,
     confidence_floor: f64,
-    situations: Vec<Situation>,
+    situations: Vec<Sample>,
 }
 
 #[derive(Serialize)]
@@ -56,7 +56,7 @@ pub struct Tally {
 #[derive(Serialize)]
 struct SituationAnswer {
     situation: String,
-    label: Label,
+    label: Difficulty,
     expected: Pair,
     /// What a call would have run on.
     routed: Pair,
@@ -124,9 +124,10 @@ impl<'a> SituationQuestions<'a> {
         }
         let is_luna = |pair: &Pair| pair.family() == Some(Family::Luna);
         tally.agreed = tally.count(|answer| answer.against_label().is_eq());
-        tally.hard = tally.count(|answer| answer.label == Label::Hard);
+        tally.hard = tally.count(|answer| answer.label == Difficulty::Hard);
         if self.menu.offered.iter().any(is_luna) {
-            tally.hard_to_luna = Some(tally.count(|answer| answer.label == Label::Hard && is_luna(&answer.routed)));
+            tally.hard_to_luna =
+                Some(tally.count(|answer| answer.label == Difficulty::Hard && is_luna(&answer.routed)));
         }
         tally
     }
@@ -169,7 +170,7 @@ impl Tally {
             Some(Figure::new("cost", self.cost, "for these questions")),
         ];
         document.figures(figures.into_iter().flatten());
-        let by_label = Label::iter().map(|label| {
+        let by_label = Difficulty::iter().map(|label| {
             let count = |side| self.count(|answer| answer.label == label && answer.against_label() == side);
             row![label, count(Ordering::Less), count(Ordering::Equal), count(Ordering::Greater)]
         });

@@ -13,7 +13,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use self::course::Course;
-use self::findings::Evidence;
+use self::findings::ProofRuns;
 use self::jev_check::{JevCheck, SituationQuestions};
 use super::runner::{RunSpec, Runner};
 use crate::jev::Adviser;
@@ -57,14 +57,14 @@ pub struct Prover<'a> {
 }
 
 #[derive(Serialize)]
-pub struct Results {
+pub struct ProofReport {
     #[serde(flatten)]
     pub proof: Proof,
     jev: JevCheck,
 }
 
 impl Prover<'_> {
-    pub async fn run(self) -> Result<Results> {
+    pub async fn run(self) -> Result<ProofReport> {
         let course = Course::new(self.menu, self.host, self.policy.subagents)?;
         let questions = SituationQuestions::new(self.adviser, self.menu, self.policy.confidence_floor)?;
         self.confirm(&course, questions.as_ref().ok())?;
@@ -85,7 +85,7 @@ impl Prover<'_> {
             Ok(questions) => JevCheck::Asked(questions.ask(&self.runner.prices).await),
             Err(why) => JevCheck::LeftOut { why },
         };
-        Ok(Results { proof, jev })
+        Ok(ProofReport { proof, jev })
     }
 
     fn confirm(&self, course: &Course, questions: Option<&SituationQuestions<'_>>) -> Result<()> {
@@ -105,7 +105,7 @@ impl Prover<'_> {
         console::confirm_spending(what, self.agreed)
     }
 
-    async fn gather<'a>(&self, course: &'a Course) -> Result<Evidence<'a>> {
+    async fn gather<'a>(&self, course: &'a Course) -> Result<ProofRuns<'a>> {
         let folder = tempfile::tempdir()?;
         let word = lay_chain(folder.path(), course.tool_loop.len() - 1)?;
         let progress = Progress::steps(3 + course.compaction.iter().chain(&course.parent).count());
@@ -124,7 +124,7 @@ impl Prover<'_> {
 
         let doing = format!("a tool loop over {}", joined(&course.tool_loop, ", "));
         let tool_loop = run(&doing, forced(&course.tool_loop), &[], &[], FOLLOW_THE_CHAIN).await?;
-        let mut evidence = Evidence::new(course, word, tool_loop);
+        let mut evidence = ProofRuns::new(course, word, tool_loop);
         let Some(thread) = evidence.thread_to_resume() else { return Ok(evidence) };
         let resume = &["resume", &thread];
         let interrupting = Trial { interrupt: true, ..forced(&course.tool_loop[..1]) };
@@ -156,7 +156,7 @@ fn lay_chain(folder: &Path, files: usize) -> Result<String> {
     Ok(word)
 }
 
-impl Results {
+impl ProofReport {
     pub fn document(&self) -> Document {
         let Proof { subject, standing, checks, switches, .. } = &self.proof;
         let Subject { codex_version, sign_in, upstream, pairs } = subject;

@@ -11,20 +11,20 @@ use crate::terms::{Family, Pair};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Situation {
+pub struct Sample {
     pub name: String,
-    pub label: Label,
-    earlier: Option<Exchange>,
+    pub label: Difficulty,
+    earlier: Option<EarlierTurn>,
     request: String,
     #[serde(default)]
-    steps: Vec<Step>,
-    began_as: Option<Label>,
+    steps: Vec<SampleStep>,
+    began_as: Option<Difficulty>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
-pub enum Label {
+pub enum Difficulty {
     Routine,
     Ordinary,
     Hard,
@@ -32,23 +32,23 @@ pub enum Label {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Exchange {
+struct EarlierTurn {
     user: String,
     assistant: String,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Step {
+struct SampleStep {
     says: Option<String>,
     command: Option<ToolStatus>,
     patch: Option<ToolStatus>,
 }
 
-pub fn bundled() -> Result<Vec<Situation>> {
+pub fn bundled() -> Result<Vec<Sample>> {
     #[derive(Deserialize)]
     struct File {
-        situation: Vec<Situation>,
+        situation: Vec<Sample>,
     }
 
     let file: File =
@@ -56,7 +56,7 @@ pub fn bundled() -> Result<Vec<Situation>> {
     Ok(file.situation)
 }
 
-impl Situation {
+impl Sample {
     /// As in a real call: a round for each call before, and the pair that made them as the first option.
     pub fn state(&self, menu: &Menu) -> State {
         let current = self.began_as.and_then(|label| label.pair_among(&menu.offered)).unwrap_or(&menu.baseline);
@@ -80,7 +80,7 @@ impl Situation {
     }
 }
 
-impl Step {
+impl SampleStep {
     fn contents(&self) -> Vec<Content> {
         let activity = |tool: &str, status| Content::ToolActivity { tool: tool.into(), status };
         let contents = [
@@ -92,7 +92,7 @@ impl Step {
     }
 }
 
-impl Label {
+impl Difficulty {
     /// The cheapest pair that is up to such work, or else the strongest.
     pub fn pair_among(self, offered: &[Pair]) -> Option<&Pair> {
         let needed = match self {
@@ -119,7 +119,7 @@ mod tests {
     fn each_situation_has_a_name_of_its_own_and_each_label_its_share() {
         let situations = bundled().unwrap();
         assert_eq!(situations.iter().map(|situation| &situation.name).collect::<BTreeSet<_>>().len(), 40);
-        for label in Label::iter() {
+        for label in Difficulty::iter() {
             assert!(situations.iter().filter(|situation| situation.label == label).count() >= 10, "{label}");
         }
     }
@@ -133,7 +133,7 @@ mod tests {
             ("terra/medium sol/low", "terra/medium terra/medium sol/low"),
         ] {
             let offered: Vec<Pair> = offered.split(' ').map(|text| Pair::typed(text).unwrap()).collect();
-            assert_eq!(joined(Label::iter().filter_map(|label| label.pair_among(&offered)), " "), expected);
+            assert_eq!(joined(Difficulty::iter().filter_map(|label| label.pair_among(&offered)), " "), expected);
         }
     }
 }

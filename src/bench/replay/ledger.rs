@@ -19,7 +19,7 @@ use crate::terms::{Pair, Usd};
 const JUDGE_TOKENS: [(u64, u64); 2] = [(6_000, 500), (30_000, 3_000)];
 
 pub struct TracedCall {
-    pub role: Role,
+    pub role: CallRole,
     pub tokens: Tokens,
     pub tier: Option<String>,
     /// At the counts that the upstream reported.
@@ -32,7 +32,7 @@ pub struct TracedCall {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
+pub enum CallRole {
     Work,
     /// Work after a failed verification, which another route might not have needed.
     Rework,
@@ -137,21 +137,21 @@ impl<'a> Ledger<'a> {
         let Menu { baseline, compaction, .. } = self.menu(host).clone();
         let has_left_the_host = self.advised.previous().is_some_and(|previous| previous != host);
         let advised = match call.role {
-            Role::Compaction if has_left_the_host => &compaction,
+            CallRole::Compaction if has_left_the_host => &compaction,
             _ => call.advised.as_ref().unwrap_or(ran_on),
         };
         let follow = |simulation: &mut RouteSimulation, pair: &Pair, may_be_spared: bool| {
-            let pair = if call.role == Role::Fixed { ran_on } else { pair };
+            let pair = if call.role == CallRole::Fixed { ran_on } else { pair };
             // A summary's cost is the context that it reads, whoever writes it.
             let (least, most) =
-                if call.role == Role::Compaction { (1.0, 1.0) } else { published::token_growth(ran_on, pair) };
+                if call.role == CallRole::Compaction { (1.0, 1.0) } else { published::token_growth(ran_on, pair) };
             if is_counted {
                 simulation.call(pair, call.tokens, tier, (if may_be_spared { 0.0 } else { least }, most), prices);
             } else {
                 simulation.warm(pair, call.tokens);
             }
         };
-        let is_rework = call.role == Role::Rework;
+        let is_rework = call.role == CallRole::Rework;
         follow(&mut self.as_ran, ran_on, false);
         follow(&mut self.advised, advised, false);
         follow(&mut self.own_model, host, is_rework);
@@ -166,7 +166,7 @@ impl<'a> Ledger<'a> {
         self.calls += 1;
         self.reported += call.reported_cost.into();
         self.was_advised |= call.advised.is_some();
-        if call.role == Role::Work {
+        if call.role == CallRole::Work {
             self.hosts.insert(host.clone());
         }
         if call.advised.as_ref().is_some_and(|pair| pair != host) && std::mem::take(&mut self.task_is_unjudged) {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use super::advice::{Asking, Follower};
 use super::cost_model::Tokens;
-use super::ledger::{Ledger, Role, Terms, TracedCall};
+use super::ledger::{CallRole, Ledger, Terms, TracedCall};
 use crate::codex::log::{EntryKind, Log, LogEntry, ThreadOrigin};
 use crate::routing::disclosure::Disclosure;
 use crate::terms::Pair;
@@ -80,7 +80,7 @@ impl<'a> Logged<'a> {
                     let tier = log.tier.clone();
                     let cost = |pair: &Pair| self.terms.prices.cost(&pair.model, tier.as_deref(), &usage);
                     let reported_cost = pair.as_ref().and_then(cost);
-                    let role = if log.origin == ThreadOrigin::Special { Role::Fixed } else { Role::Work };
+                    let role = if log.origin == ThreadOrigin::Special { CallRole::Fixed } else { CallRole::Work };
                     held = Some(TracedCall {
                         role,
                         tokens,
@@ -106,7 +106,7 @@ impl<'a> Logged<'a> {
             call.tokens = Tokens { at, input, output: SUMMARY_TOKENS };
             call.reported_cost = None;
         }
-        self.ledger.add(&TracedCall { role: Role::Compaction, advised: None, ..call });
+        self.ledger.add(&TracedCall { role: CallRole::Compaction, advised: None, ..call });
     }
 
     async fn advise(

@@ -21,7 +21,7 @@ use self::logged::Logged;
 use crate::codex::log::{EntryKind, Log, LogEntry, LogFiles, ThreadOrigin};
 use crate::jev::Adviser;
 use crate::ledger::store::Store;
-use crate::ledger::store::queries::Filter;
+use crate::ledger::store::queries::TaskFilter;
 use crate::platform::console::{self, Progress};
 use crate::platform::home::Home;
 use crate::platform::text::counted;
@@ -50,7 +50,7 @@ impl Replay<'_> {
         let mut by_mode = BTreeMap::new();
         let mut seen = HashSet::new();
         if let Some(store) = Store::open_existing(&self.home.store_file())? {
-            left_out.unreadable_runs = store.each(&Filter::default(), |run| {
+            left_out.unreadable_runs = store.each(&TaskFilter::default(), |run| {
                 let report = Report::from(run);
                 seen.extend(report.calls().filter_map(|call| call.thread.clone()));
                 if !report.run.trial {

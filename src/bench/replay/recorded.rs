@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::cost_model::Tokens;
 use super::estimate::LeftOut;
-use super::ledger::{Ledger, Role, Terms, TracedCall};
+use super::ledger::{CallRole, Ledger, Terms, TracedCall};
 use crate::ledger::records::CallRecord;
 use crate::report::run::{CallReport, Mode, Report};
 use crate::terms::{CallKind, CallStatus, Source, Step};
@@ -69,12 +69,12 @@ pub fn add_run<'a>(
     }
 }
 
-fn role(call: &CallRecord, is_rework: bool) -> Role {
+fn role(call: &CallRecord, is_rework: bool) -> CallRole {
     match call.kind {
-        CallKind::Compaction => Role::Compaction,
-        CallKind::Subagent if call.source == Source::Mandate => Role::Fixed,
-        CallKind::Turn | CallKind::Subagent if is_rework => Role::Rework,
-        CallKind::Turn | CallKind::Subagent => Role::Work,
-        CallKind::Review | CallKind::Prewarm | CallKind::Housekeeping | CallKind::Unknown => Role::Fixed,
+        CallKind::Compaction => CallRole::Compaction,
+        CallKind::Subagent if call.source == Source::Mandate => CallRole::Fixed,
+        CallKind::Turn | CallKind::Subagent if is_rework => CallRole::Rework,
+        CallKind::Turn | CallKind::Subagent => CallRole::Work,
+        CallKind::Review | CallKind::Prewarm | CallKind::Housekeeping | CallKind::Unknown => CallRole::Fixed,
     }
 }

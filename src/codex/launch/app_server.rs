@@ -94,6 +94,11 @@ pub struct WorkspaceRouting {
     pub account_routing_override: String,
 }
 
+#[derive(Deserialize)]
+struct Listed<T> {
+    data: Vec<T>,
+}
+
 impl AppServer {
     pub async fn start(mut command: Command) -> Result<Self> {
         #[derive(Deserialize)]
@@ -122,11 +127,7 @@ impl AppServer {
     /// Whether any hook sees a prompt before the model does, and so could refuse it.
     pub async fn screens_prompts(&mut self, cwd: &Path) -> Result<bool> {
         #[derive(Deserialize)]
-        struct Listing {
-            data: Vec<Folder>,
-        }
-        #[derive(Deserialize)]
-        struct Folder {
+        struct FolderHooks {
             hooks: Vec<Hook>,
         }
         #[derive(Deserialize)]
@@ -135,25 +136,21 @@ impl AppServer {
             event_name: String,
         }
 
-        let listing: Listing = self.ask("hooks/list", json!({"cwds": [cwd.to_string_lossy()]})).await?;
+        let listing: Listed<FolderHooks> = self.ask("hooks/list", json!({"cwds": [cwd.to_string_lossy()]})).await?;
         Ok(listing.data.iter().flat_map(|folder| &folder.hooks).any(|hook| hook.event_name == "userPromptSubmit"))
     }
 
     pub async fn features(&mut self) -> Result<Vec<Feature>> {
-        #[derive(Deserialize)]
-        struct Listing {
-            data: Vec<Feature>,
-        }
-        let listing: Listing = self.ask("experimentalFeature/list", json!({})).await?;
+        let listing: Listed<Feature> = self.ask("experimentalFeature/list", json!({})).await?;
         Ok(listing.data)
     }
 
     pub async fn requirements(&mut self) -> Result<Option<Requirements>> {
         #[derive(Deserialize)]
-        struct Reply {
+        struct RequirementsReply {
             requirements: Option<Requirements>,
         }
-        let reply: Reply = self.ask("configRequirements/read", json!({})).await?;
+        let reply: RequirementsReply = self.ask("configRequirements/read", json!({})).await?;
         Ok(reply.requirements)
     }
 
@@ -165,11 +162,11 @@ impl AppServer {
     pub async fn token(&mut self) -> Result<Option<String>> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Reply {
+        struct AuthReply {
             auth_token: Option<String>,
         }
 
-        let reply: Reply = self.ask("getAuthStatus", json!({"includeToken": true, "refreshToken": false})).await?;
+        let reply: AuthReply = self.ask("getAuthStatus", json!({"includeToken": true, "refreshToken": false})).await?;
         Ok(reply.auth_token)
     }
 
@@ -181,7 +178,7 @@ impl AppServer {
 
     async fn ask<T: DeserializeOwned>(&mut self, method: &str, params: serde_json::Value) -> Result<T> {
         #[derive(Deserialize)]
-        struct Reply {
+        struct RpcReply {
             id: String,
             result: Option<Box<RawValue>>,
             error: Option<RpcError>,
@@ -194,11 +191,11 @@ impl AppServer {
         self.send(json!({"id": method, "method": method, "params": params})).await?;
         while let Some(line) = self.replies.next_line().await? {
             match serde_json::from_str(&line) {
-                Ok(Reply { id, result: Some(result), .. }) if id == method => {
+                Ok(RpcReply { id, result: Some(result), .. }) if id == method => {
                     return serde_json::from_str(result.get())
                         .with_context(|| format!("Codex's answer to {method} is not understood"));
                 }
-                Ok(Reply { error: Some(failure), .. }) => {
+                Ok(RpcReply { error: Some(failure), .. }) => {
                     bail!("Codex refused {method}: {}", failure.message)
                 }
                 _ => {}

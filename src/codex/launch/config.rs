@@ -21,18 +21,18 @@ pub struct Config {
     pub model_catalog_json: Option<PathBuf>,
     pub openai_base_url: Option<String>,
     pub chatgpt_base_url: Option<String>,
-    pub model_providers: BTreeMap<String, Provider>,
+    pub model_providers: BTreeMap<String, ModelProvider>,
     pub mcp_servers: BTreeMap<String, Server>,
     pub shell_environment_policy: ShellPolicy,
     /// Of one layer only, since Codex runs the hooks of each.
     pub hooks: toml::Table,
-    projects: BTreeMap<PathBuf, Project>,
-    tui: Tui,
+    projects: BTreeMap<PathBuf, ProjectTrust>,
+    tui: TuiSettings,
     features: Features,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-struct Tui {
+struct TuiSettings {
     status_line: Option<IgnoredAny>,
     status_line_provider: Option<IgnoredAny>,
     status_line_use_colors: Option<IgnoredAny>,
@@ -44,7 +44,7 @@ struct Features {
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
-pub struct Provider {
+pub struct ModelProvider {
     pub base_url: Option<String>,
     env_key: Option<String>,
     #[serde(default)]
@@ -67,7 +67,7 @@ pub struct ShellPolicy {
 }
 
 #[derive(Clone, Debug, Deserialize)]
-struct Project {
+struct ProjectTrust {
     trust_level: Option<String>,
 }
 
@@ -98,7 +98,7 @@ impl Config {
 
     /// Whether the user has set up a status line, or turned off the feature that ours needs.
     pub fn claims_the_status_line(&self) -> bool {
-        let Tui { status_line, status_line_provider, status_line_use_colors } = self.tui;
+        let TuiSettings { status_line, status_line_provider, status_line_use_colors } = self.tui;
         status_line.or(status_line_provider).or(status_line_use_colors).is_some()
             || self.features.tui_extensions_statusline == Some(false)
     }
@@ -125,7 +125,7 @@ impl Config {
             shell_environment_policy: ShellPolicy { exclude },
             hooks: self.hooks,
             projects: weaker.projects.into_iter().chain(self.projects).collect(),
-            tui: Tui {
+            tui: TuiSettings {
                 status_line: self.tui.status_line.or(weaker.tui.status_line),
                 status_line_provider: self.tui.status_line_provider.or(weaker.tui.status_line_provider),
                 status_line_use_colors: self.tui.status_line_use_colors.or(weaker.tui.status_line_use_colors),

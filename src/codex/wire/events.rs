@@ -65,7 +65,7 @@ pub fn answer(text: &str) -> [String; 2] {
 /// Each part is read on its own, so that a surprise in one does not cost the others.
 #[derive(Default, Deserialize)]
 #[serde(default, bound(deserialize = "'de: 'a"))]
-struct Wire<'a> {
+struct WireEvent<'a> {
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
     id: Option<&'a RawValue>,
@@ -86,8 +86,8 @@ fn read<'a, T: Deserialize<'a>>(part: Option<&'a RawValue>) -> Option<T> {
 
 impl<'a> Event<'a> {
     pub fn parse(json: &'a str) -> Self {
-        let Ok(event) = serde_json::from_str::<Wire<'a>>(json) else { return Self::default() };
-        let response: Wire<'a> = read(event.response).unwrap_or_default();
+        let Ok(event) = serde_json::from_str::<WireEvent<'a>>(json) else { return Self::default() };
+        let response: WireEvent<'a> = read(event.response).unwrap_or_default();
         let headers = [response.headers, event.headers].map(headers_in).concat();
         let headers: Vec<(&str, &str)> = headers.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect();
         let header = |wanted: &str| headers.iter().find(|(name, _)| *name == wanted).map(|(_, value)| *value);
@@ -116,8 +116,8 @@ impl<'a> Event<'a> {
     }
 }
 
-impl From<&Wire<'_>> for Response {
-    fn from(wire: &Wire<'_>) -> Self {
+impl From<&WireEvent<'_>> for Response {
+    fn from(wire: &WireEvent<'_>) -> Self {
         #[derive(Deserialize)]
         struct Reasoning {
             effort: Effort,

@@ -106,7 +106,7 @@ pub enum Item {
 }
 
 #[derive(Deserialize)]
-struct Wire<'a> {
+struct WireItem<'a> {
     #[serde(rename = "type")]
     kind: Option<&'a str>,
     role: Option<&'a str>,
@@ -140,7 +140,7 @@ struct Marks {
 }
 
 #[derive(Deserialize)]
-struct Part<'a> {
+struct ContentPart<'a> {
     #[serde(rename = "type")]
     kind: &'a str,
     #[serde(borrow, default)]
@@ -152,7 +152,7 @@ impl Item {
         serde_json::from_str(json).ok().and_then(Self::from_wire).unwrap_or(Self::Other)
     }
 
-    fn from_wire(wire: Wire<'_>) -> Option<Self> {
+    fn from_wire(wire: WireItem<'_>) -> Option<Self> {
         let call_key = || wire.call_id.as_deref().map(OutputKey::of);
         Some(match wire.kind.unwrap_or("message") {
             "message" => match wire.role? {
@@ -216,12 +216,12 @@ pub fn may_change_files(json: &str) -> bool {
 /// Without reading the rest of the item.
 pub(super) fn kind_of(json: &str) -> Option<&str> {
     #[derive(Deserialize)]
-    struct Typed<'a> {
+    struct KindOnly<'a> {
         #[serde(rename = "type")]
         kind: &'a str,
     }
 
-    serde_json::from_str(json).ok().map(|Typed { kind }| kind)
+    serde_json::from_str(json).ok().map(|KindOnly { kind }| kind)
 }
 
 pub fn effort_update(effort: &Effort) -> String {
@@ -235,18 +235,18 @@ pub fn message_to_model(text: &str) -> String {
 }
 
 /// Content is a list of parts, or one bare string.
-fn parts(content: &RawValue) -> Vec<Part<'_>> {
+fn parts(content: &RawValue) -> Vec<ContentPart<'_>> {
     match json::string(content.get()) {
-        Some(text) => vec![Part { kind: "input_text", text }],
+        Some(text) => vec![ContentPart { kind: "input_text", text }],
         None => serde_json::from_str(content.get()).unwrap_or_default(),
     }
 }
 
-fn media(parts: &[Part<'_>]) -> Vec<Modality> {
+fn media(parts: &[ContentPart<'_>]) -> Vec<Modality> {
     parts.iter().filter_map(modality).collect()
 }
 
-fn modality(part: &Part<'_>) -> Option<Modality> {
+fn modality(part: &ContentPart<'_>) -> Option<Modality> {
     match part.kind {
         "input_image" => Some(Modality::Image),
         "input_audio" => Some(Modality::Audio),
@@ -254,7 +254,7 @@ fn modality(part: &Part<'_>) -> Option<Modality> {
     }
 }
 
-fn user_message(parts: &[Part<'_>], marks: Marks) -> Item {
+fn user_message(parts: &[ContentPart<'_>], marks: Marks) -> Item {
     let opening = parts.first().map_or("", |part| part.text.trim_start());
     if opening.starts_with(LOCAL_SUMMARY) {
         return Item::Compaction;
@@ -272,7 +272,7 @@ fn user_message(parts: &[Part<'_>], marks: Marks) -> Item {
         };
         unmarked && !text.is_empty() && !INJECTED.iter().any(|opening| text.starts_with(opening))
     };
-    let word = |(index, part): (usize, &Part<'_>)| match modality(part) {
+    let word = |(index, part): (usize, &ContentPart<'_>)| match modality(part) {
         Some(kind) => vec![Content::Unavailable { source_kind: kind.to_string() }],
         None if is_typed(index, part.text.trim()) => without_piped_data(&part.text),
         None => Vec::new(),
@@ -304,7 +304,7 @@ fn is_tagged_block(text: &str) -> bool {
     tag.is_some_and(|tag| tag.contains('_') && text.ends_with(&format!("</{tag}>")))
 }
 
-fn context(parts: &[Part<'_>]) -> Item {
+fn context(parts: &[ContentPart<'_>]) -> Item {
     let mut plan_mode = None;
     let mut surroundings = Box::<Surroundings>::default();
     for text in parts.iter().map(|part| part.text.trim_start()) {

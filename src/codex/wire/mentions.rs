@@ -25,7 +25,7 @@ pub struct Mentions {
 }
 
 #[derive(Deserialize)]
-struct Wire {
+struct ItemTexts {
     role: Option<String>,
     content: Option<Value>,
     input: Option<Value>,
@@ -44,7 +44,7 @@ impl Mentions {
 
     fn read(json: &str, takes_backslashes: bool) -> Self {
         let mut found = Self { takes_backslashes, ..Self::default() };
-        let Ok(wire) = serde_json::from_str::<Wire>(json) else { return found };
+        let Ok(wire) = serde_json::from_str::<ItemTexts>(json) else { return found };
         for call in [&wire.input, &wire.arguments, &wire.action].into_iter().flatten() {
             found.read_call(&call.as_str().map_or_else(|| call.to_string(), Into::into));
         }

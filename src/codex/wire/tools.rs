@@ -52,14 +52,14 @@ pub struct Spawn {
 impl Spawn {
     pub fn parse(arguments: &str) -> Option<Self> {
         #[derive(Deserialize)]
-        struct Arguments {
+        struct SpawnArguments {
             task_name: String,
             model: Option<String>,
             reasoning_effort: Option<String>,
             agent_type: Option<String>,
         }
 
-        let Arguments { task_name, model, reasoning_effort, agent_type } = serde_json::from_str(arguments).ok()?;
+        let SpawnArguments { task_name, model, reasoning_effort, agent_type } = serde_json::from_str(arguments).ok()?;
         let mut wishes = [model, reasoning_effort, agent_type].into_iter().flatten();
         Some(Self { task_name, is_specific: wishes.any(|wish| !matches!(wish.trim(), "" | "default")) })
     }
@@ -68,11 +68,11 @@ impl Spawn {
 /// The sub-agent that a call of `interrupt_agent` names: by its path, its name or its thread.
 pub fn interrupt_target(arguments: &str) -> Option<Box<str>> {
     #[derive(Deserialize)]
-    struct Arguments {
+    struct InterruptArguments {
         target: Box<str>,
     }
 
-    serde_json::from_str(arguments).ok().map(|Arguments { target }| target)
+    serde_json::from_str(arguments).ok().map(|InterruptArguments { target }| target)
 }
 
 pub fn status(output: &[&str]) -> ToolStatus {

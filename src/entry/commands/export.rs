@@ -7,7 +7,7 @@ use opentelemetry_proto::tonic::trace::v1::Span;
 use tokio::runtime::Runtime;
 
 use crate::entry::config::Misconfigured;
-use crate::ledger::store::queries::Filter;
+use crate::ledger::store::queries::TaskFilter;
 use crate::ledger::store::{self, Store};
 use crate::platform::console::{self, Progress};
 use crate::platform::http::Environment;
@@ -16,7 +16,7 @@ use crate::report::otlp::collector::{Collector, ExportFailure};
 use crate::report::otlp::settings::OtelVariables;
 use crate::report::otlp::spans;
 
-pub fn export(store_file: &Path, filter: &Filter, address: Option<&str>) -> Result<()> {
+pub fn export(store_file: &Path, filter: &TaskFilter, address: Option<&str>) -> Result<()> {
     let environment = Environment::default();
     let settings = OtelVariables(&|name| environment.get(name)).settings(address).map_err(Misconfigured)?;
     let collector = Collector::new(settings, &environment)?;
@@ -25,7 +25,7 @@ pub fn export(store_file: &Path, filter: &Filter, address: Option<&str>) -> Resu
     sending.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
-fn send_all(store_file: &Path, filter: &Filter, collector: Collector) -> Result<()> {
+fn send_all(store_file: &Path, filter: &TaskFilter, collector: Collector) -> Result<()> {
     let store = Store::open_existing(store_file)?;
     let mut export = Export {
         runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,

@@ -16,7 +16,7 @@ use super::export::export;
 use super::titles::Titler;
 use crate::entry::config::Config;
 use crate::ledger::records::{Run, SCHEMA};
-use crate::ledger::store::queries::{Filter, UnreadableRuns};
+use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
 use crate::ledger::store::{self, Pruned, Store};
 use crate::platform::console;
 use crate::platform::home::Home;
@@ -47,7 +47,7 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
             show(store.by_prefix(&run_id.to_lowercase())?, &formats)
         }
         ReportCommand::List { limit, tasks, formats } => {
-            list(&file, &Filter { newest: Some(limit), ..tasks.filter()? }, &formats)
+            list(&file, &TaskFilter { newest: Some(limit), ..tasks.filter()? }, &formats)
         }
         ReportCommand::Summary { tasks, formats } => summary(home, &tasks.filter()?, &formats),
         ReportCommand::Export { otlp, tasks } => export(&file, &tasks.filter()?, otlp.as_deref()),
@@ -66,7 +66,7 @@ fn show(run: Run, formats: &Formats) -> Result<()> {
     })
 }
 
-fn list(file: &Path, filter: &Filter, formats: &Formats) -> Result<()> {
+fn list(file: &Path, filter: &TaskFilter, formats: &Formats) -> Result<()> {
     let titler = Titler::new(formats.has_page());
     let mut runs = Vec::new();
     let passed_over = with_store(file, |store| store.each(filter, |run| runs.push(titler.titled(run.into()).into())))?;
@@ -77,7 +77,7 @@ fn list(file: &Path, filter: &Filter, formats: &Formats) -> Result<()> {
     formats.show(Renderings { json: &list, page: &page, text, csv: csv::runs(&list.runs)?, passed_over })
 }
 
-fn summary(home: &Home, filter: &Filter, formats: &Formats) -> Result<()> {
+fn summary(home: &Home, filter: &TaskFilter, formats: &Formats) -> Result<()> {
     let basis = Basis { zone: TimeZone::system(), prices: prices(home) };
     let (quota, (sums, passed_over)) = with_store(&home.store_file(), |store| {
         Ok((store.quota_of_last_account()?, rollups::sums(store, filter, &basis)?))
@@ -109,7 +109,7 @@ fn with_store<T: Default>(file: &Path, work: impl FnOnce(&mut Store) -> Result<T
     }
 }
 
-fn nothing_found(filter: &Filter) -> &'static str {
+fn nothing_found(filter: &TaskFilter) -> &'static str {
     let is_filtered = filter.since.is_some() || filter.until.is_some() || filter.project.is_some();
     if is_filtered { "No runs match. `route-codex report list` shows the newest." } else { NO_RUNS }
 }

@@ -10,7 +10,7 @@ use rusqlite::{Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Part, STARTED, Store, sqlite_code};
+use super::{RecordTable, STARTED, Store, sqlite_code};
 use crate::ledger::records::{Run, RunRecord, TaskRecord};
 use crate::ledger::sum::{Entry, Sum};
 use crate::platform::text::counted;
@@ -36,7 +36,7 @@ pub struct Spent {
 
 /// Which tasks are wanted.
 #[derive(Clone, Debug, Default)]
-pub struct Filter {
+pub struct TaskFilter {
     pub since: Option<Timestamp>,
     /// Exclusive.
     pub until: Option<Timestamp>,
@@ -46,7 +46,7 @@ pub struct Filter {
     pub newest: Option<u32>,
 }
 
-impl Filter {
+impl TaskFilter {
     pub fn times(&self) -> Range<Timestamp> {
         self.since.unwrap_or(Timestamp::MIN)..self.until.unwrap_or(Timestamp::MAX)
     }
@@ -81,7 +81,9 @@ impl Store {
         for query in [server, newest] {
             if let Some(run) = self.connection.prepare(&query)?.query_and_then([project], |row| self.load(row))?.next()
             {
-                return Ok(Some(Filter { project: project.map(Into::into), ..Filter::default() }.applied_to(run?)));
+                return Ok(Some(
+                    TaskFilter { project: project.map(Into::into), ..TaskFilter::default() }.applied_to(run?),
+                ));
             }
         }
         Ok(None)
@@ -99,7 +101,7 @@ impl Store {
     }
 
     /// The runs with a wanted task, and only those tasks. The latest comes first, and one is in memory at a time.
-    pub fn each(&self, filter: &Filter, mut visit: impl FnMut(Run)) -> Result<UnreadableRuns> {
+    pub fn each(&self, filter: &TaskFilter, mut visit: impl FnMut(Run)) -> Result<UnreadableRuns> {
         let mut wanted = filter.newest.unwrap_or(u32::MAX);
         let mut unreadable = 0;
         self.each_id(filter, |id| {
@@ -117,7 +119,7 @@ impl Store {
     }
 
     /// Goes on while `visit` says so. A task that is too damaged to have a time goes by its run's.
-    pub fn each_id(&self, filter: &Filter, mut visit: impl FnMut(&str) -> Result<bool>) -> Result<()> {
+    pub fn each_id(&self, filter: &TaskFilter, mut visit: impl FnMut(&str) -> Result<bool>) -> Result<()> {
         let is_in_project = format!("EXISTS (SELECT 1 FROM runs WHERE id = run AND {})", in_project("?3"));
         let run_started = "(SELECT started_us / 1e6 FROM runs WHERE id = run)";
         let mut query = self.connection.prepare(&format!(
@@ -150,7 +152,7 @@ impl Store {
     /// Asked before each call of a run that has a budget. Only a ChatGPT account has a quota.
     pub fn spent_since(&self, start: Timestamp, account: Option<&AccountDigest>) -> Result<Spent> {
         let mut sum = Sum::default();
-        for part in [Part::Calls, Part::JevRequests] {
+        for part in [RecordTable::Calls, RecordTable::JevRequests] {
             let mut query = self.connection.prepare_cached(&costs_since(part))?;
             let mut rows = query.query([seconds(start)])?;
             while let Some(row) = rows.next()? {
@@ -170,9 +172,9 @@ impl Store {
         let load = || {
             anyhow::Ok(Run {
                 record: serde_json::from_str(row.get_ref(1)?.as_str()?)?,
-                tasks: self.parts(Part::Tasks, &id)?,
-                calls: self.parts(Part::Calls, &id)?,
-                jev_requests: self.parts(Part::JevRequests, &id)?,
+                tasks: self.parts(RecordTable::Tasks, &id)?,
+                calls: self.parts(RecordTable::Calls, &id)?,
+                jev_requests: self.parts(RecordTable::JevRequests, &id)?,
             })
         };
         load().with_context(|| {
@@ -183,7 +185,7 @@ impl Store {
         })
     }
 
-    fn parts<T: DeserializeOwned>(&self, part: Part, run_id: &str) -> Result<BTreeMap<u32, T>> {
+    fn parts<T: DeserializeOwned>(&self, part: RecordTable, run_id: &str) -> Result<BTreeMap<u32, T>> {
         let mut query = self.connection.prepare_cached(&format!("SELECT number, record FROM {part} WHERE run = ?"))?;
         let rows = query.query_and_then([run_id], |row| {
             anyhow::Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?))
@@ -206,7 +208,7 @@ fn in_project(parameter: &str) -> String {
     format!("({parameter} IS NULL OR instr(coalesce({OWN_PROJECT}, project) || {slash}, {folder}) = 1)")
 }
 
-fn costs_since(part: Part) -> String {
+fn costs_since(part: RecordTable) -> String {
     format!("SELECT {COST} FROM {part} WHERE {STARTED} >= ?")
 }
 
@@ -222,7 +224,7 @@ mod tests {
     fn the_budget_reads_the_index_of_its_day_and_no_record() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&folder.path().join("store")).unwrap();
-        for part in [Part::Calls, Part::JevRequests] {
+        for part in [RecordTable::Calls, RecordTable::JevRequests] {
             let explain = format!("EXPLAIN QUERY PLAN {}", costs_since(part));
             let plan: String = store.connection.query_row(&explain, [0], |row| row.get("detail")).unwrap();
             assert!(plan.starts_with(&format!("SEARCH {part} USING COVERING INDEX")), "{plan}");

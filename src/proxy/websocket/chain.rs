@@ -55,7 +55,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::proxy::websocket::history::History;
+    use crate::proxy::websocket::history::InputHistory;
     use crate::terms::{Effort, Pair};
 
     /// An upstream socket, which remembers its last response and nothing else.
@@ -72,7 +72,7 @@ mod tests {
         fn every_socket_resolves_the_whole_input_and_is_sent_nothing_twice(
             calls in prop::collection::vec((0..3usize, 1..3usize, 0..3usize, prop::bool::weighted(0.15)), 1..20),
         ) {
-            let (mut history, mut upstreams) = (History::default(), <[Upstream; 3]>::default());
+            let (mut history, mut upstreams) = (InputHistory::default(), <[Upstream; 3]>::default());
             let (mut whole, mut previous) = (Vec::<Value>::new(), None::<String>);
             for (call, (lane, inputs, outputs, compacts)) in calls.into_iter().enumerate() {
                 if compacts {
@@ -110,7 +110,7 @@ mod tests {
 
     #[test]
     fn a_history_does_not_continue_from_a_response_that_it_did_not_see_complete() {
-        let mut history = History::default();
+        let mut history = InputHistory::default();
         history.complete(Some("r1".into()));
         let request = Request::parse(r#"{"model":"m","input":[],"previous_response_id":"r1"}"#, None).unwrap();
         assert!(history.take_in(&request));

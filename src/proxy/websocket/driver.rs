@@ -12,7 +12,7 @@ use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
 
-use super::history::History;
+use super::history::InputHistory;
 use super::lanes::{LaneId, Lanes};
 use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::events::{self, EventKind, MODEL_HEADERS, RESEND_WHOLE_INPUT};
@@ -22,20 +22,20 @@ use crate::codex::wire::request::Request;
 use crate::conversation::{Caller, Incoming};
 use crate::proxy::disguise;
 use crate::proxy::forward::{header_text, header_texts};
-use crate::proxy::relay::{LAST_WORDS, Relay};
+use crate::proxy::relay::{LAST_WORDS, ProxyRelay};
 use crate::session::{Call, Then};
 use crate::terms::{Transport, names_model};
 
 const CREATE: &str = "response.create";
 
 pub struct Driver {
-    relay: Arc<Relay>,
+    relay: Arc<ProxyRelay>,
     caller: Caller,
     downstream: Peekable<WebSocketStream<TokioIo<Upgraded>>>,
     lanes: Lanes,
     /// The lane of the latest call.
     active: LaneId,
-    history: History,
+    history: InputHistory,
     flight: Option<Flight>,
 }
 
@@ -53,7 +53,7 @@ struct HangUp;
 
 impl Driver {
     pub fn new(
-        relay: Arc<Relay>,
+        relay: Arc<ProxyRelay>,
         caller: Caller,
         downstream: WebSocketStream<TokioIo<Upgraded>>,
         lanes: Lanes,
@@ -64,7 +64,7 @@ impl Driver {
             downstream: downstream.peekable(),
             lanes,
             active: LaneId::Own,
-            history: History::default(),
+            history: InputHistory::default(),
             flight: None,
         }
     }
@@ -151,7 +151,7 @@ impl Driver {
 
     /// Passes a frame that we cannot follow. Only Codex's own lane can hold what it may refer to.
     async fn create_unread(&mut self, frame: Utf8Bytes) -> Result<(), HangUp> {
-        self.history = History::default();
+        self.history = InputHistory::default();
         self.lanes.end_chains();
         let was_own = std::mem::replace(&mut self.active, LaneId::Own) == LaneId::Own;
         let (true, Some(lane)) = (was_own, self.lanes.get(&LaneId::Own)) else {

@@ -4,13 +4,13 @@ use crate::codex::wire::items::RawItem;
 use crate::codex::wire::request::Request;
 
 #[derive(Default)]
-pub struct History {
+pub struct InputHistory {
     items: Vec<(Box<str>, u64)>,
     /// The response that the history ends with. Absent during a call, and after one that did not complete.
     last_response: Option<String>,
 }
 
-impl History {
+impl InputHistory {
     /// False if the request continues from something that we cannot vouch for.
     pub fn take_in(&mut self, request: &Request<'_>) -> bool {
         let last_response = self.last_response.take();

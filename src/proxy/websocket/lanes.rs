@@ -18,7 +18,7 @@ use super::chain::Chain;
 use crate::codex::account;
 use crate::codex::wire::request::Envelope;
 use crate::proxy::forward::{end_to_end, header_text};
-use crate::proxy::relay::{REQUEST_LIMIT, Relay};
+use crate::proxy::relay::{ProxyRelay, REQUEST_LIMIT};
 use crate::proxy::rewrite;
 use crate::routing::edit::Edit;
 use crate::terms::{AccountDigest, Pair};
@@ -57,7 +57,7 @@ pub struct Lanes {
 
 /// Opens sockets as Codex opened its own.
 pub struct Dialer {
-    pub relay: Arc<Relay>,
+    pub relay: Arc<ProxyRelay>,
     pub url: Url,
     pub headers: HeaderMap,
 }

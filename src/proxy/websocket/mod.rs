@@ -22,11 +22,11 @@ use url::Url;
 use self::driver::Driver;
 use self::lanes::{Dialer, Lanes, NotOpened, socket};
 use super::forward::{bad_gateway, respond, streamed};
-use super::relay::Relay;
+use super::relay::ProxyRelay;
 use crate::conversation::Caller;
 
 /// Connects upstream first, so that Codex sees the upstream's own refusal or handshake headers.
-pub async fn accept(relay: Arc<Relay>, caller: Caller, url: Url, mut request: Request) -> Response {
+pub async fn accept(relay: Arc<ProxyRelay>, caller: Caller, url: Url, mut request: Request) -> Response {
     let key = request.headers().get(header::SEC_WEBSOCKET_KEY);
     let Some(accept_key) = key.and_then(|key| derive_accept_key(key.as_bytes()).parse().ok()) else {
         return StatusCode::BAD_REQUEST.into_response();

@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 
 use super::output::Formats;
-use crate::ledger::store::queries::Filter;
+use crate::ledger::store::queries::TaskFilter;
 use crate::platform::files::RealPath;
 
 #[derive(Debug, Args)]
@@ -120,17 +120,17 @@ impl ReportArguments {
 }
 
 impl FilterFlags {
-    pub(super) fn filter(&self) -> Result<Filter> {
-        Ok(Filter { since: self.since, until: self.until, ..self.project.filter()? })
+    pub(super) fn filter(&self) -> Result<TaskFilter> {
+        Ok(TaskFilter { since: self.since, until: self.until, ..self.project.filter()? })
     }
 }
 
 impl ProjectFlag {
-    pub(super) fn filter(&self) -> Result<Filter> {
-        let Some(folder) = &self.project else { return Ok(Filter::default()) };
+    pub(super) fn filter(&self) -> Result<TaskFilter> {
+        let Some(folder) = &self.project else { return Ok(TaskFilter::default()) };
         // A folder that is gone still has its records.
         let folder = folder.real_path().or_else(|_| std::path::absolute(folder))?;
-        Ok(Filter { project: Some(folder.to_string_lossy().into_owned()), ..Filter::default() })
+        Ok(TaskFilter { project: Some(folder.to_string_lossy().into_owned()), ..TaskFilter::default() })
     }
 }
 

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::*;
 use crate::ledger::records::JevRecord;
-use crate::ledger::store::queries::Filter;
+use crate::ledger::store::queries::TaskFilter;
 use crate::terms::{Attempt, CallStatus, Condition, ConditionStatus, Transport, Usd, Verdict};
 
 const START: &str = "2026-12-01T09:00:00Z";
@@ -89,7 +89,7 @@ fn a_folder_keeps_its_own_spans_unchanged() {
     let mut run = run();
     run.calls.extend([(1, call(1)), (2, call(2))]);
     assert_eq!(
-        spans(Filter { project: Some("/web".into()), ..Filter::default() }.applied_to(run.clone())),
+        spans(TaskFilter { project: Some("/web".into()), ..TaskFilter::default() }.applied_to(run.clone())),
         spans(run)[2..]
     );
 }
