@@ -15,9 +15,8 @@ use crate::platform::{files, process};
 use crate::report::run::Report;
 use crate::session::Trial;
 use crate::snapshot::git::PLACING_VARIABLES;
-use crate::terms::Cost;
 use crate::terms::prices::Prices;
-use crate::terms::{Pair, Usage};
+use crate::terms::{Cost, Pair, Usage};
 
 pub struct Runner {
     pub home: Home,

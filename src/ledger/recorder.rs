@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use super::lines::footer::{self};
+use super::lines::footer;
 use super::lines::turn::{self, Sequel};
 use super::records::{Record, Run, RunRecord, TaskRecord};
 use super::store::LOCK_PATIENCE;
@@ -19,8 +19,7 @@ use super::totals::{Overview, Totals, Verdicts};
 use super::turn_log::{TurnIds, TurnLog, TurnResult};
 use super::writer::{WriterMessage, write};
 
-use crate::terms::Progress;
-use crate::terms::{AccountDigest, LastLines, Unverified, Usd, Verdict};
+use crate::terms::{AccountDigest, LastLines, Progress, Unverified, Usd, Verdict};
 
 /// An app-server can run for weeks, so the oldest give way.
 const MOST_NOTICES: usize = 100;
@@ -135,7 +134,7 @@ impl Recorder {
 
     pub fn add(&self, record: Box<Record>) {
         if let Record::TaskClosed(task) = *record {
-            self.end_unlogged_turn(task);
+            self.end_turn_if(task, OpenTask::is_unlogged);
         }
         self.kept.lock().add(&record);
         let _ = self.writer.send(WriterMessage::Part(record));
@@ -167,34 +166,27 @@ impl Recorder {
 
     /// Gives a turn's result the moment that it ends, and logs it.
     pub fn end_turn(&self, task: u32) -> Option<TurnResult> {
-        let result = {
-            let Kept { run, open_tasks, .. } = &mut *self.kept.lock();
-            open_tasks.get_mut(&task)?.take_result(run)
-        };
-        self.log_turn(&result);
-        Some(result)
+        self.end_turn_if(task, |_| true)
     }
 
     /// The same at exit, for the turns whose end nothing has told us of.
     pub fn end_turns(&self) -> Vec<TurnResult> {
         let open: Vec<u32> = self.kept.lock().open_tasks.keys().copied().collect();
-        open.into_iter().filter_map(|task| self.end_unlogged_turn(task)).collect()
+        open.into_iter().filter_map(|task| self.end_turn_if(task, OpenTask::is_unlogged)).collect()
     }
 
-    fn end_unlogged_turn(&self, task: u32) -> Option<TurnResult> {
+    fn end_turn_if(&self, task: u32, is_due: fn(&OpenTask) -> bool) -> Option<TurnResult> {
         let result = {
             let Kept { run, open_tasks, .. } = &mut *self.kept.lock();
-            open_tasks.get_mut(&task).filter(|open| open.logged != Some(open.verdict()))?.take_result(run)
+            let open = open_tasks.get_mut(&task).filter(|open| is_due(open))?;
+            open.logged = Some(open.verdict());
+            TurnResult::new(run, &open.record, open.ids.clone(), &open.totals)
         };
-        self.log_turn(&result);
-        Some(result)
-    }
-
-    fn log_turn(&self, result: &TurnResult) {
         if let Some(log) = &self.turn_log {
-            log.append(result);
+            log.append(&result);
             log.notice().inspect(|notice| self.notice(notice));
         }
+        Some(result)
     }
 
     pub async fn finish_turn_log(&self) {
@@ -241,9 +233,8 @@ impl OpenTask {
         (self.record.verdict, self.record.unverified)
     }
 
-    fn take_result(&mut self, run: &RunRecord) -> TurnResult {
-        self.logged = Some(self.verdict());
-        TurnResult::new(run, &self.record, self.ids.clone(), &self.totals)
+    fn is_unlogged(&self) -> bool {
+        self.logged != Some(self.verdict())
     }
 }
 

@@ -12,13 +12,11 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::lines::turn;
 use super::quota::Quota;
-use super::records::SCHEMA;
-use super::records::{RunRecord, TaskRecord};
+use super::records::{RunRecord, SCHEMA, TaskRecord};
 use super::sum::Entry;
 use super::totals::Totals;
 use crate::platform::files;
-use crate::terms::Cost;
-use crate::terms::{Pair, Reason, Source, Unverified, Verdict};
+use crate::terms::{Cost, Pair, Reason, Source, Unverified, Verdict};
 
 const MODEL_NAMED: &str = "not routed: a model was named; ROUTE_CODEX_ROUTE=1 routes all the same";
 /// So many lines wait for a pipe's reader. Later ones are dropped.

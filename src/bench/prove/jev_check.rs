@@ -15,9 +15,8 @@ use crate::platform::text::counted;
 use crate::report::render::document::{Document, Figure};
 use crate::routing::menu::Menu;
 use crate::row;
-use crate::terms::Cost;
 use crate::terms::prices::Prices;
-use crate::terms::{Family, Pair, Usd};
+use crate::terms::{Cost, Family, Pair, Usd};
 
 const MOST_FAILURES_IN_A_ROW: u32 = 3;
 /// More than the longest situation takes, with the question and its options.

@@ -28,8 +28,7 @@ use crate::routing::menu::Menu;
 use crate::routing::{POLICY_VERSION, Policy};
 use crate::row;
 use crate::session::Trial;
-use crate::terms::Cost;
-use crate::terms::Pair;
+use crate::terms::{Cost, Pair};
 
 const LIMIT: Duration = Duration::from_secs(300);
 const COMPACT_AT_ONCE: &[&str] = &["-c", "model_auto_compact_token_limit=1000"];

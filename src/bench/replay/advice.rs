@@ -18,8 +18,7 @@ use crate::routing::disclosure::Disclosure;
 use crate::routing::menu::Menu;
 use crate::routing::state::View;
 use crate::routing::transcript::Transcript;
-use crate::terms::Cost;
-use crate::terms::Pair;
+use crate::terms::{Cost, Pair};
 
 const COMPACTION: &str = r#"{"type":"compaction"}"#;
 

@@ -6,9 +6,8 @@ use jiff::Timestamp;
 
 use super::range::Range;
 use crate::report::own_model::CACHE_LIFETIME;
-use crate::terms::Cost;
 use crate::terms::prices::Prices;
-use crate::terms::{Effort, Pair, Usage, Usd, names_model};
+use crate::terms::{Cost, Effort, Pair, Usage, Usd, names_model};
 
 const CACHE_LOOKBACK_CALLS: u64 = 20;
 /// By the catalog of Codex 0.177.3, these take a new effort as an item of the input, which keeps the cache.

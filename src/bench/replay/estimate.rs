@@ -12,9 +12,8 @@ use crate::platform::text::counted;
 use crate::report::render::document::Document;
 use crate::report::run::Mode;
 use crate::row;
-use crate::terms::Cost;
-use crate::terms::Usd;
 use crate::terms::prices::PRICE_DATE;
+use crate::terms::{Cost, Usd};
 
 pub const AS_RAN: &str = "as it ran";
 pub const AS_ADVISED: &str = "as Jev would route";

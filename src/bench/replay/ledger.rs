@@ -11,9 +11,8 @@ use super::range::Range;
 use crate::bench::published::{self, Quality};
 use crate::routing::Policy;
 use crate::routing::menu::Menu;
-use crate::terms::Cost;
 use crate::terms::prices::Prices;
-use crate::terms::{Pair, Usd};
+use crate::terms::{Cost, Pair, Usd};
 
 /// The input and output of a judge that never ran, on a small change and on a large one.
 const JUDGE_TOKENS: [(u64, u64); 2] = [(6_000, 500), (30_000, 3_000)];

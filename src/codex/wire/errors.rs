@@ -7,6 +7,8 @@ use regex::Regex;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::platform::text::pattern;
+
 const POLICY_BLOCKS: [&str; 7] = [
     "cyber_policy",
     "bio_policy",
@@ -85,16 +87,14 @@ impl UpstreamError {
     pub const UNREACHABLE: Self = Self { status: None, kind: ErrorKind::Unreachable, retry: None };
 
     pub fn from_http<'h>(status: u16, body: &[u8], header: impl Fn(&str) -> Option<&'h str>) -> Self {
-        let error = Self::read(Some(status), &serde_json::from_slice(body).unwrap_or_default());
-        Self { retry: error.retry.or_else(|| retry_after(header)), ..error }
+        Self::read(Some(status), &serde_json::from_slice(body).unwrap_or_default(), header)
     }
 
     /// From an `error` or a `response.failed` event.
     pub fn from_event<'h>(json: &str, header: impl Fn(&str) -> Option<&'h str>) -> Self {
         let event: Value = serde_json::from_str(json).unwrap_or_default();
         let status = ["status", "status_code"].iter().find_map(|name| u16::deserialize(&event[name]).ok());
-        let error = Self::read(status, &event);
-        Self { retry: error.retry.or_else(|| retry_after(header)), ..error }
+        Self::read(status, &event, header)
     }
 
     /// From the reason that a `response.incomplete` event gives.
@@ -104,7 +104,7 @@ impl UpstreamError {
     }
 
     /// Upstreams and gateways differ in where they put an error, and in which field names it.
-    fn read(status: Option<u16>, body: &Value) -> Self {
+    fn read<'h>(status: Option<u16>, body: &Value, header: impl Fn(&str) -> Option<&'h str>) -> Self {
         let error =
             [&body["error"], &body["response"]["error"], &body["detail"]].into_iter().find(|part| !part.is_null());
         let error = error.unwrap_or(body);
@@ -132,7 +132,7 @@ impl UpstreamError {
         };
         let at = error["resets_at"].as_i64().and_then(|second| Timestamp::from_second(second).ok());
         let after = error["resets_in_seconds"].as_f64().and_then(seconds);
-        Self { status, kind, retry: at.map(Retry::At).or(after.map(Retry::After)) }
+        Self { status, kind, retry: at.map(Retry::At).or(after.map(Retry::After)).or_else(|| retry_after(header)) }
     }
 
     /// When the upstream says that it will take the request again.
@@ -152,9 +152,7 @@ impl UpstreamError {
 /// Every `code` and `type` in an error. A gateway puts the upstream's under its own, or quotes them in its message,
 /// as JSON or as Python prints it.
 fn codes_in(error: &str) -> Vec<&str> {
-    static CODE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r#"(?-u)["'](?:code|type)\\*["']\s*:\s*\\*["'](\w+)"#).expect("the pattern is valid")
-    });
+    static CODE: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?-u)["'](?:code|type)\\*["']\s*:\s*\\*["'](\w+)"#));
 
     CODE.captures_iter(error).filter_map(|found| Some(found.get(1)?.as_str())).collect()
 }
