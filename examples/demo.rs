@@ -58,11 +58,11 @@ fn build() {
     assert!(built.unwrap().success());
 }
 
-/// Terra's first fix forgets the accents, and Luna calls it done. Verification does not agree.
+/// Luna's fix forgets the accents, and it calls the work done. Verification does not agree.
 fn script_the_stand_ins(world: &World) {
     let punctuation = r#".replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "")"#;
     let accents = format!(r#".normalize("NFD").replace(/\p{{M}}/gu, ""){punctuation}"#);
-    let choices = [("luna", 0.86), ("terra", 0.72), ("luna", 0.91), ("sol/high", 0.68), ("luna", 0.88), ("luna", 0.95)];
+    let choices = [("luna", 0.86), ("luna", 0.78), ("luna", 0.91), ("sol/low", 0.68), ("luna", 0.88), ("luna", 0.95)];
     world.jev.answer(move |asked| {
         let (model, share) = choices[asked.rounds().min(choices.len() - 1)];
         Answer::Choose(model.into(), share)

@@ -13,7 +13,6 @@ use super::thread::{Activity, Place, Thread};
 use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::items::RawItem;
 use crate::codex::wire::request::{Envelope, ThreadSource};
-use crate::jev::question;
 use crate::protocol::ToolStatus;
 use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::Gate;
@@ -50,9 +49,9 @@ impl Conversation {
         thread.transcript.follow(&[RawItem::new(&json!({"role": "user", "content": request}).to_string())]);
         thread.transcript.listen("");
         let place = first_call(host, context);
-        let (gate, _) = self.gate(&place, &thread, context, |options| {
+        let (gate, _) = self.gate(&place, &thread, context, |branches| {
             may_ask_at_launch(context)?;
-            thread.transcript.state(question::branches(options), View::PLAIN, Disclosure::UserOnly)
+            thread.transcript.state(branches, View::PLAIN, Disclosure::UserOnly)
         });
         if let Gate::Ask(state) = gate {
             self.questions.ask(place.task, Asking::Ahead, Arc::new(state), Purpose::Foreseen, context);
@@ -73,7 +72,7 @@ impl Conversation {
                 let foreseen =
                     self.questions.foreseen().and_then(|(answer, state)| advice::choice(answer, state, floor).ok());
                 let current = self.threads.get(&self.root).and_then(|root| root.current.clone());
-                foreseen.or(current).filter(|pair| offer.options.contains(pair)).unwrap_or(offer.menu.baseline)
+                foreseen.or(current).filter(|pair| offer.options.contains(pair)).unwrap_or(offer.menu.opening)
             }
         };
         // Another effort of the host's model runs on the host's socket and cache.

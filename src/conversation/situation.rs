@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use indexmap::IndexMap;
+
 use super::context::Context;
 use super::messages::Caller;
 use super::state::Conversation;
@@ -21,9 +23,9 @@ impl Conversation {
     pub(super) fn assess(&self, place: &Place, view: View, context: &Context<'_>) -> (Gate<Arc<State>>, Offer) {
         let unfollowed = Thread::default();
         let thread = place.thread.as_ref().and_then(|id| self.threads.get(id)).unwrap_or(&unfollowed);
-        self.gate(place, thread, context, |options| {
+        self.gate(place, thread, context, |branches| {
             let disclosure = self.task.as_ref().and(self.privacy.disclosure()).ok_or(Reason::PrivacyRefusal)?;
-            self.questions.state_for(place, &thread.transcript, question::branches(options), view, disclosure)
+            self.questions.state_for(place, &thread.transcript, branches, view, disclosure)
         })
     }
 
@@ -32,7 +34,7 @@ impl Conversation {
         place: &Place,
         thread: &Thread,
         context: &Context<'_>,
-        state: impl FnOnce(&[Pair]) -> Result<State, Reason>,
+        state: impl FnOnce(IndexMap<String, String>) -> Result<State, Reason>,
     ) -> (Gate<State>, Offer) {
         let rules = context.rules;
         let task = self.task.as_ref();
@@ -86,7 +88,7 @@ impl Conversation {
             menu: &menu,
             options: &options,
         };
-        let gate = situation.gate(|| state(&options));
+        let gate = situation.gate(|| state(question::branches(&options, &menu.weakest_first)));
         (gate, Offer { menu, options })
     }
 

@@ -126,7 +126,7 @@ impl Default for Jev {
 
 impl Default for Verify {
     fn default() -> Self {
-        let judge = Some(Pair::new("sol", Effort::Medium));
+        let judge = Some(Pair::new("luna", Effort::High));
         Self {
             checks: Vec::new(),
             judge,
@@ -162,8 +162,9 @@ impl Config {
     }
 
     pub fn policy(&self, fixed_effort: Option<Effort>) -> Policy {
-        let corrections = self.verify.corrections.unwrap_or(MOST_CORRECTIONS);
-        self.settings().over(Policy { corrections, fixed_effort, ..Policy::default() })
+        let default = Policy::default();
+        let corrections = self.verify.corrections.unwrap_or(default.corrections);
+        self.settings().over(Policy { corrections, fixed_effort, ..default })
     }
 
     pub fn prices(&self) -> Prices {

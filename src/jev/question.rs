@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::terms::{Effort, Family, Pair};
 
 /// Recorded with each run. Raise it when any wording in this file changes.
-pub const QUESTION_VERSION: u32 = 2;
+pub const QUESTION_VERSION: u32 = 3;
 
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
@@ -43,55 +43,72 @@ pub const COMPETENCE: Question<'static> = Question::Score {
     ],
 };
 
-/// For the strongest option, where that would otherwise leave hard work with no option at all.
-const AND_HARDER: &str = "; also whatever is harder, such as an unexplained failure or a design that spans modules";
-
-/// Each pair as an option, described by the work that it suits.
-pub fn branches(pairs: &[Pair]) -> IndexMap<String, String> {
-    let strength = |pair: &Pair| (pair.family(), pair.effort.clone(), pair.model.clone());
-    let describe = |pair: &Pair| {
-        let is_weaker = |other: &&Pair| strength(other) < strength(pair);
-        let weaker_siblings = pairs.iter().filter(is_weaker).filter(|other| other.family() == pair.family()).count();
-        let [usual, deeper] = work(pair.family());
-        let mut description = match weaker_siblings {
+/// Each option, described by the work that it suits. One that is not ranked, as the frontier is not, is the strongest.
+pub fn branches(options: &[Pair], weakest_first: &[Pair]) -> IndexMap<String, String> {
+    let mut ranked: Vec<&Pair> = options.iter().collect();
+    ranked.sort_by_key(|pair| weakest_first.iter().position(|listed| listed == *pair).unwrap_or(usize::MAX));
+    let tiers = tiers(&ranked);
+    // No kind of work may be left without an option: it goes to the weakest that is up to it, or else the strongest.
+    let taker_of = |kind: Family| tiers.iter().position(|tier| *tier >= kind).or(tiers.len().checked_sub(1));
+    let describe = |option: &Pair| {
+        let rank = ranked.iter().position(|pair| *pair == option)?;
+        let tier = tiers[rank];
+        let [usual, deeper] = work(tier);
+        let mut sentences = vec![match tiers[..rank].iter().filter(|weaker| **weaker == tier).count() {
             0 => usual.to_owned(),
             1 => deeper.to_owned(),
-            _ => format!("{deeper}; {}", depth(&pair.effort)),
-        };
-        if pair.family() < Some(Family::Sol) && pairs.iter().filter(is_weaker).count() + 1 == pairs.len() {
-            description += AND_HARDER;
-        }
-        (pair.to_string(), description)
+            _ => format!("{deeper}; {}", depth(&option.effort)),
+        }];
+        let unclaimed = [Family::Luna, Family::Terra, Family::Sol].into_iter().filter(|kind| !tiers.contains(kind));
+        sentences.extend(unclaimed.filter(|kind| taker_of(*kind) == Some(rank)).map(|kind| work(kind)[0].to_owned()));
+        Some((option.to_string(), sentences.join(". Or: ")))
     };
-    pairs.iter().map(describe).collect()
+    options.iter().filter_map(describe).collect()
+}
+
+/// The family whose work each pair does. One of no family stands in for the one that its rank suggests.
+fn tiers(weakest_first: &[&Pair]) -> Vec<Family> {
+    let tier = |(rank, pair): (usize, &&Pair)| {
+        let (weaker, stronger) = (&weakest_first[..rank], &weakest_first[rank + 1..]);
+        let by_rank = if weaker.is_empty() {
+            Family::Luna
+        } else if stronger.iter().all(|other| other.family() == Some(Family::Astra)) {
+            Family::Sol
+        } else {
+            Family::Terra
+        };
+        let floor = weaker.iter().filter_map(|other| other.family()).max().unwrap_or(Family::Luna);
+        let ceiling = stronger.iter().filter_map(|other| other.family()).min().unwrap_or(Family::Astra);
+        pair.family().unwrap_or(by_rank.min(ceiling).max(floor))
+    };
+    weakest_first.iter().enumerate().map(tier).collect()
 }
 
 /// For a family's weakest option, and for a stronger one beside it. Luna fails hard work outright, so its
 /// line is drawn the most sharply.
-fn work(family: Option<Family>) -> [&'static str; 2] {
+fn work(family: Family) -> [&'static str; 2] {
     match family {
-        Some(Family::Luna) => [
-            "Routine from here to the end, with nothing left to figure out: a rename, a typo, a setting, \
-             running a given command, looking something up, reporting a finished result",
-            "Clerical but fiddly: many small edits that must stay consistent",
+        Family::Luna => [
+            "Routine work, or a small change whose cause and method are plain: a rename, a typo, a setting, \
+             one function or test, running a given command, looking something up, reporting a finished result",
+            "Clerical but fiddly: many little edits that must stay consistent",
         ],
-        Some(Family::Terra) => [
-            "Ordinary programming by a familiar method: one function or test to write, a bug whose \
-             origin is visible, code to explain",
-            "A medium-sized job along established patterns, touching a handful of places",
+        Family::Terra => [
+            "Ordinary programming of medium size, which first takes some reading of the code: \
+             an addition that touches a handful of places, a mechanism to explain",
+            "Lengthy but conventional: a big job along established patterns",
         ],
-        Some(Family::Sol) => [
+        Family::Sol => [
             "Hard, because the approach has yet to be discovered: an unexplained failure, a feature or \
              refactoring across modules, vague requirements",
             "Treacherous, where plausible solutions tend toward subtle errors: races, security, data loss, \
              or several attempts already gone wrong",
         ],
-        Some(Family::Astra) => [
+        Family::Astra => [
             "Exceptionally difficult: careful expert reasoning was tried and proved logically flawed, \
              so new insight is needed",
             "Research grade: no known technique applies",
         ],
-        None => ["General software work of any sort", "Demanding software work that rewards deliberation"],
     }
 }
 
@@ -112,15 +129,17 @@ mod tests {
     use std::collections::BTreeSet;
 
     use super::*;
+    use crate::terms::prices::Prices;
 
     fn described(pairs: &[&str]) -> Vec<String> {
         let pairs: Vec<Pair> = pairs.iter().map(|text| Pair::typed(text).unwrap()).collect();
-        branches(&pairs).into_values().collect()
+        branches(&pairs, &Prices::default().weakest_first(&pairs)).into_values().collect()
     }
 
     #[test]
     fn no_two_options_share_a_word_of_substance() {
-        let options = described(&["luna/medium", "terra/medium", "sol/high", "sol/low", "astra/high"]);
+        let options =
+            described(&["luna/medium", "luna/high", "terra/low", "terra/medium", "sol/high", "sol/low", "astra/high"]);
         let mut seen = BTreeSet::new();
         for option in options.iter().map(|option| option.to_lowercase()) {
             let words: BTreeSet<&str> =
@@ -132,10 +151,29 @@ mod tests {
     }
 
     #[test]
-    fn hard_work_always_has_an_option_and_it_is_the_strongest() {
-        let takes_hard_work =
-            |pairs| described(pairs).iter().map(|text| text.contains("unexplained")).collect::<Vec<_>>();
-        assert_eq!(takes_hard_work(&["terra/low", "luna/high"]), [true, false]);
-        assert_eq!(takes_hard_work(&["terra/medium", "sol/high"]), [false, true]);
+    fn each_kind_of_work_has_one_option_and_it_is_the_weakest_that_is_up_to_it() {
+        // The places of the options for routine, ordinary and hard work.
+        for (pairs, expected) in [
+            ("sol/low luna/high sol/high", [1, 0, 0]),
+            ("luna/high terra/medium sol/low", [0, 1, 2]),
+            ("terra/low luna/high", [1, 0, 0]),
+            ("terra/medium sol/high", [0, 0, 1]),
+            ("luna/high astra/low", [0, 1, 1]),
+            ("small/low big/low", [0, 1, 1]),
+            ("small/low middling/low big/low astra/high", [0, 1, 2]),
+            ("small/low sol/low", [0, 1, 1]),
+            ("luna/high big/low", [0, 1, 1]),
+            ("sol/low big/low", [0, 0, 0]),
+            ("mine/high mine/low", [1, 0, 0]),
+        ] {
+            let options = described(&pairs.split(' ').collect::<Vec<_>>());
+            let takers =
+                |word: &str| (0..options.len()).filter(|place| options[*place].contains(word)).collect::<Vec<_>>();
+            assert_eq!(
+                ["Routine", "Ordinary", "unexplained"].map(takers),
+                expected.map(|place| vec![place]),
+                "{pairs}"
+            );
+        }
     }
 }

@@ -101,6 +101,11 @@ mod tests {
     use strum::IntoEnumIterator;
 
     use super::*;
+    use crate::routing::policy::MOST_CORRECTIONS;
+
+    fn two_corrections() -> Policy {
+        Policy { corrections: MOST_CORRECTIONS, ..Policy::default() }
+    }
 
     fn failure(cause: Cause, defect: u64, by_sol: bool) -> FailedAttempt {
         let pair = Pair::typed(if by_sol { "sol/low" } else { "luna/low" }).unwrap();
@@ -115,7 +120,7 @@ mod tests {
                 let (same_defect, by_sol, declines) = (bits & 1 != 0, bits & 2 != 0, bits & 4 != 0);
                 let defect = state.last_defect.map_or(0, |Defect(last)| last + u64::from(!same_defect));
                 let mut state = state.clone();
-                let next = state.after(failure(cause, defect, by_sol), &Policy::default());
+                let next = state.after(failure(cause, defect, by_sol), &two_corrections());
                 assert_eq!(state.frontier_is_open(), next == Next::Correct && cause == Cause::Reasoning && by_sol);
                 assert!(next == Next::End || history.iter().all(|earlier| *earlier == Next::Correct));
                 assert!(next != Next::Correct || history.len() < 2);
@@ -139,7 +144,7 @@ mod tests {
             let mut state = Escalation::default();
             let step = |&(cause, defect): &(Cause, u64)| {
                 state.call_decided(declines);
-                state.after(failure(cause, defect, true), &Policy::default())
+                state.after(failure(cause, defect, true), &two_corrections())
             };
             *failures.iter().map(step).collect::<Vec<_>>().last().unwrap()
         };

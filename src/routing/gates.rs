@@ -104,6 +104,8 @@ mod tests {
             ["h/low", "p/low", "r/low", "b/low"].map(|text| Pair::typed(text).unwrap());
         let empty = Menu {
             offered: vec![],
+            weakest_first: vec![],
+            opening: baseline.clone(),
             excluded: vec![],
             baseline: baseline.clone(),
             compaction: host.clone(),

@@ -10,6 +10,10 @@ use crate::terms::{Effort, Family, Pair};
 #[derive(Clone, Debug)]
 pub struct Menu {
     pub offered: Vec<Pair>,
+    /// The same pairs, by strength.
+    pub weakest_first: Vec<Pair>,
+    /// The first option while no pair is in use, and so the one to prewarm.
+    pub opening: Pair,
     pub excluded: Vec<(Pair, Exclusion)>,
     pub baseline: Pair,
     pub compaction: Pair,
@@ -67,10 +71,16 @@ impl Admission<'_> {
             Some(Family::Luna | Family::Terra) => admit(&sol).unwrap_or_else(|_| self.host.clone()),
             _ => self.host.clone(),
         });
+        let baseline = or_host(&policy.baseline);
+        // Jev leans to the first option, and hard work on a cheap model is the mistake that costs most.
+        let mut openings = admit(&Pair::new("sol", Effort::Low)).into_iter().chain([baseline.clone()]);
+        let opening = openings.find(|pair| offered.contains(pair)).or(offered.first().cloned());
         Menu {
+            weakest_first: prices.weakest_first(&offered),
+            opening: opening.unwrap_or_else(|| baseline.clone()),
             offered,
             excluded,
-            baseline: or_host(&policy.baseline),
+            baseline,
             compaction: or_host(&policy.compaction),
             root,
             frontier,
@@ -101,7 +111,8 @@ impl Menu {
         if frontier_open {
             options.extend(self.frontier.clone().filter(|frontier| !self.offered.contains(frontier)));
         }
-        options.sort_by_key(|pair| pair != current.unwrap_or(&self.baseline));
+        let first = current.filter(|current| options.contains(current)).unwrap_or(&self.opening);
+        options.sort_by_key(|pair| pair != first);
         options
     }
 }
@@ -143,11 +154,11 @@ mod tests {
     #[test]
     fn a_default_that_is_dearer_than_the_host_gives_way_to_it() {
         for (host, expected) in [
-            ("gpt-6.3-astra/low", "luna/medium terra/medium sol/low sol/high; terra/medium sol/low astra/low"),
-            ("gpt-6.2-sol/medium", "luna/medium terra/medium sol/low sol/medium; terra/medium sol/low sol/medium"),
-            ("gpt-6.2-sol/low", "luna/medium terra/medium sol/low; terra/medium sol/low sol/low"),
-            ("gpt-6.1-terra/low", "luna/medium terra/low; terra/low terra/low sol/high"),
-            ("gpt-6-luna/high", "luna/medium luna/high; luna/high luna/high sol/high"),
+            ("gpt-6.3-astra/low", "luna/high sol/low sol/high; terra/medium sol/low astra/low"),
+            ("gpt-6.2-sol/medium", "luna/high sol/low sol/medium; terra/medium sol/low sol/medium"),
+            ("gpt-6.2-sol/low", "luna/high sol/low; terra/medium sol/low sol/low"),
+            ("gpt-6.1-terra/low", "luna/high terra/low; terra/low terra/low sol/high"),
+            ("gpt-6-luna/high", "luna/high; luna/high luna/high sol/high"),
             ("gpt-6-luna/low", "luna/low; luna/low luna/low sol/high"),
         ] {
             assert_eq!(outline(usual(host)), expected, "{host}");
@@ -206,7 +217,7 @@ mod tests {
             menu.excluded.into_iter().map(|(_, why)| why).collect()
         };
         assert_eq!(reasons(Needs { tokens: 260_000, media: vec![] }, &[]), [Exclusion::WindowTooSmall]);
-        assert_eq!(reasons(Needs::default(), &["gpt-6-luna/medium"]), [Exclusion::Refused]);
+        assert_eq!(reasons(Needs::default(), &["gpt-6-luna/high"]), [Exclusion::Refused]);
         let audio = Exclusion::NoSuchInput(Modality::Audio);
         assert_eq!(reasons(Needs { tokens: 0, media: vec![Modality::Audio] }, &[]), [audio.clone(), audio]);
     }
@@ -218,6 +229,16 @@ mod tests {
         assert_eq!(joined(&fixed.offered, " "), "gpt-6.2-sol/low gpt-6-luna/low");
         let policy = Policy { fixed_effort: Some(Effort::Max), ..policy };
         assert_eq!(menu("gpt-6.2-sol/max", &policy, &Needs::default(), &[]).excluded[0].1, Exclusion::NoSuchEffort);
+    }
+
+    #[test]
+    fn sol_at_low_effort_goes_first_unless_a_pair_on_offer_is_in_use() {
+        let usual = usual("gpt-6.3-astra/low");
+        for current in [None, Some(&usual.baseline)] {
+            assert_eq!(joined(usual.options(current, false), " "), "gpt-6.2-sol/low gpt-6-luna/high gpt-6.2-sol/high");
+        }
+        let policy = Policy { fixed_effort: Some(Effort::High), ..Policy::default() };
+        assert_eq!(menu("gpt-6.3-astra/high", &policy, &Needs::default(), &[]).opening, pair("gpt-6.2-sol/high"));
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use crate::terms::{Effort, Pair, Usd};
 
 /// Recorded with each run. Raise it when a rule in this room changes what a call runs on.
-pub const POLICY_VERSION: u32 = 2;
+pub const POLICY_VERSION: u32 = 3;
 pub const MOST_CORRECTIONS: u8 = 2;
 
 #[derive(Clone, Debug)]
@@ -60,18 +60,19 @@ impl<T> Setting<T> {
 
 impl Default for Policy {
     fn default() -> Self {
+        let luna = Pair::new("luna", Effort::High);
         let terra = Pair::new("terra", Effort::Medium);
         let sol = Pair::new("sol", Effort::Low);
-        let pairs = vec![Pair::new("luna", Effort::Medium), terra.clone(), sol.clone(), Pair::new("sol", Effort::High)];
+        let pairs = vec![luna.clone(), sol.clone(), Pair::new("sol", Effort::High)];
         let budget =
-            Budget { task: None, day: None, quota_percent: None, pairs: Setting::Default(pairs[..2].to_vec()) };
+            Budget { task: None, day: None, quota_percent: None, pairs: Setting::Default(vec![luna, terra.clone()]) };
         Self {
             pairs: Setting::Default(pairs),
             baseline: Setting::Default(Some(terra)),
             compaction: Setting::Default(Some(sol)),
             frontier: Some(Pair::new("astra", Effort::High)),
             takeover: TakeoverPair::Root,
-            corrections: MOST_CORRECTIONS,
+            corrections: 1,
             budget,
             require_proof: false,
             subagents: true,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use indexmap::IndexSet;
 use jiff::civil::{Date, date};
 use rust_decimal::{Decimal, dec};
 use serde::de::Error;
@@ -105,10 +106,7 @@ impl Prices {
         if pair.model == than.model {
             return Some(pair.effort > than.effort);
         }
-        let rank = |pair: &Pair| {
-            let price = self.of(&pair.model).or_else(|| self.of(Self::model_named(&pair.family()?.to_string())))?;
-            Some((price.input.0 + price.output.0, pair.effort.clone()))
-        };
+        let rank = |pair: &Pair| Some((self.list_price(&pair.model)?, pair.effort.clone()));
         Some(rank(pair)? > rank(than)?)
     }
 
@@ -116,6 +114,30 @@ impl Prices {
     pub fn is_no_stronger(&self, model: &str, than: &str) -> bool {
         let [pair, than] = [model, than].map(|model| Pair::new(model, Effort::Unstated));
         self.is_dearer(&pair, &than) == Some(false)
+    }
+
+    /// By family if each has one, and else by list price. A model with no price keeps its place among the others.
+    pub fn weakest_first(&self, pairs: &[Pair]) -> Vec<Pair> {
+        let mut ranked = pairs.to_vec();
+        if pairs.iter().all(|pair| pair.family().is_some()) {
+            ranked.sort_by_key(|pair| (pair.family(), pair.effort.clone(), self.list_price(&pair.model)));
+            return ranked;
+        }
+        let listed: IndexSet<&str> = pairs.iter().map(|pair| pair.model.as_str()).collect();
+        let is_priced = |model: &&str| self.list_price(model).is_some();
+        let mut priced: Vec<&str> = listed.iter().copied().filter(is_priced).collect();
+        priced.sort_by_key(|model| self.list_price(model));
+        let mut models = Vec::from_iter(listed);
+        for (place, model) in models.iter_mut().filter(|model| is_priced(model)).zip(priced) {
+            *place = model;
+        }
+        ranked.sort_by_key(|pair| (models.iter().position(|model| *model == pair.model), pair.effort.clone()));
+        ranked
+    }
+
+    fn list_price(&self, model: &str) -> Option<Decimal> {
+        let price = self.of(model).or_else(|| self.of(Self::model_named(&Family::of(model)?.to_string())))?;
+        Some(price.input.0 + price.output.0)
     }
 
     /// A price for the name as the gateway has it comes before the model's own.
@@ -218,6 +240,23 @@ mod tests {
         ] {
             let [pair, than] = [pair, than].map(|text| Pair::typed(text).unwrap());
             assert_eq!(Prices::default().is_dearer(&pair, &than), expected, "{pair} against {than}");
+        }
+    }
+
+    #[test]
+    fn outside_the_families_strength_goes_by_price_or_else_by_the_order_written() {
+        let price = |dollars| Price { input: Rate(dollars), ..Price::default() };
+        let own = [("zephyr", dec!(0)), ("acme", dec!(3))].map(|(model, dollars)| (model.to_owned(), price(dollars)));
+        let prices = Prices::default().extended(own.into());
+        let pairs = |text: &str| text.split(' ').map(|pair| Pair::typed(pair).unwrap()).collect::<Vec<_>>();
+        for (written, expected) in [
+            ("sol/high luna/high sol/low", "luna/high sol/low sol/high"),
+            ("acme/low zephyr/high", "zephyr/high acme/low"),
+            ("sol/low acme/low zephyr/low", "zephyr/low acme/low sol/low"),
+            ("small/high big/low small/low", "small/low small/high big/low"),
+            ("small/low sol/low luna/high", "small/low luna/high sol/low"),
+        ] {
+            assert_eq!(prices.weakest_first(&pairs(written)), pairs(expected));
         }
     }
 

@@ -17,7 +17,7 @@ mod startup;
 mod verification;
 
 const HOST: &str = "gpt-6.3-astra/low";
-const LUNA: &str = "gpt-6-luna/medium";
+const LUNA: &str = "gpt-6-luna/high";
 const TERRA: &str = "gpt-6.1-terra/medium";
 const SOL_LOW: &str = "gpt-6.2-sol/low";
 const SOL: &str = "gpt-6.2-sol/high";

@@ -32,6 +32,10 @@ impl Course {
         })?;
         let hub = guests.next_back().unwrap_or(guest);
         let mut others: Vec<&Pair> = menu.offered.iter().filter(|pair| *pair != hub).collect();
+        // Jev may never be offered the baseline, but a call switches to it whenever Jev fails.
+        if menu.baseline != *host && !menu.offered.contains(&menu.baseline) {
+            others.push(&menu.baseline);
+        }
         if others.is_empty() {
             others.push(host);
         }

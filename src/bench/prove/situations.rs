@@ -59,7 +59,7 @@ pub fn bundled() -> Result<Vec<Sample>> {
 impl Sample {
     /// As in a real call: a round for each call before, and the pair that made them as the first option.
     pub fn state(&self, menu: &Menu) -> State {
-        let current = self.began_as.and_then(|label| label.pair_among(&menu.offered)).unwrap_or(&menu.baseline);
+        let current = self.began_as.and_then(|label| label.pair_among(&menu.offered)).unwrap_or(&menu.opening);
         let round = |user: Option<&str>, step: Vec<Content>| Round {
             branch_id: Some(current.to_string()),
             executed_branch_id: None,
@@ -71,7 +71,7 @@ impl Sample {
         let steps = self.steps.iter().enumerate();
         let so_far = steps.map(|(index, step)| round((index == 0).then_some(&self.request), step.contents()));
         State {
-            branches: question::branches(&menu.options(Some(current), false)),
+            branches: question::branches(&menu.options(Some(current), false), &menu.weakest_first),
             latest_user: vec![Content::text(&self.request)],
             visible_conversation: earlier.chain(so_far).collect(),
             history_partial: false,
@@ -119,9 +119,8 @@ mod tests {
     fn each_situation_has_a_name_of_its_own_and_each_label_its_share() {
         let situations = bundled().unwrap();
         assert_eq!(situations.iter().map(|situation| &situation.name).collect::<BTreeSet<_>>().len(), 40);
-        for label in Difficulty::iter() {
-            assert!(situations.iter().filter(|situation| situation.label == label).count() >= 10, "{label}");
-        }
+        let count = |label| situations.iter().filter(|situation| situation.label == label).count();
+        assert_eq!(Difficulty::iter().map(count).collect::<Vec<_>>(), [20, 4, 16]);
     }
 
     #[test]

@@ -138,7 +138,8 @@ impl Follower {
         let mut advised = None;
         if !self.transcript.in_plan_mode()
             && options.iter().any(|option| option != host)
-            && let Ok(state) = self.transcript.state(question::branches(&options), View::PLAIN, disclosure)
+            && let Ok(state) =
+                self.transcript.state(question::branches(&options, &menu.weakest_first), View::PLAIN, disclosure)
         {
             advised = asking.ask(&state, &menu.baseline).await?;
             self.current.clone_from(&advised);

@@ -100,15 +100,10 @@ mod tests {
         for (host, written, poor, expected) in [
             ("astra/low", "", "", json!([])),
             ("luna/medium", "", "", json!([])),
-            ("astra/low", "luna/medium terra/medium sol/high", "", json!([set("pairs", json!(null))])),
-            ("terra/medium", "luna/medium sol/high", "", json!([set("pairs", json!(null))])),
-            ("terra/medium", "", "luna/medium", json!([set("pairs", json!(["terra/medium"]))])),
-            (
-                "sol/low",
-                "",
-                "terra/medium",
-                json!([set("pairs", json!(["luna/medium", "sol/low"])), set("baseline", json!("host"))]),
-            ),
+            ("astra/low", "luna/high sol/high", "", json!([set("pairs", json!(null))])),
+            ("terra/medium", "luna/high sol/high", "", json!([set("pairs", json!(null))])),
+            ("terra/medium", "", "luna/high", json!([set("pairs", json!(["terra/medium"]))])),
+            ("sol/low", "", "terra/medium", json!([set("baseline", json!("host"))])),
         ] {
             let mut policy = Policy::default();
             if !written.is_empty() {

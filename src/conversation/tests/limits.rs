@@ -21,8 +21,8 @@ struct Config {
 #[track_caller]
 fn check(config: &str, script: &[Act], expected: &str) {
     let Config { routing, budget, corrections } = toml::from_str(config).unwrap();
-    let policy =
-        Settings { routing, budget }.over(Policy { corrections: corrections.unwrap_or(2), ..Policy::default() });
+    let policy = Settings { routing, budget }
+        .over(Policy { corrections: corrections.unwrap_or(Policy::default().corrections), ..Policy::default() });
     let mut client = Client::new("a", script);
     Simulation::new(Rules { policy, ..rules() }).play(&mut client);
     assert_eq!(client.trace.join(", "), expected);
@@ -32,24 +32,30 @@ fn check(config: &str, script: &[Act], expected: &str) {
 fn past_a_budget_the_turn_goes_on_with_its_pairs_and_nothing_more_is_started() {
     let budget = "budget.task_usd = 2";
     let script = [JevPicks("sol/high"), Say, Spend(1), Tool, Spend(2), Tool, Answer, Fail(Slip, 1)];
-    check(budget, &script, "sol/high jev, alert, luna/medium jev, luna/medium jev, FAIL");
-    check(budget, &[Say, Tool, Spend(2), Fail(Scope, 1)], "luna/medium jev, alert, FAIL");
-    check(budget, &[Say, Tool, Spend(2), Pass], "luna/medium jev, PASS");
+    check(budget, &script, "sol/high jev, alert, terra/medium jev, terra/medium jev, FAIL");
+    check(budget, &[Say, Tool, Spend(2), Fail(Scope, 1)], "luna/high jev, alert, FAIL");
+    check(budget, &[Say, Tool, Spend(2), Pass], "luna/high jev, PASS");
     check(budget, &[PinTo("sol/high"), Say, Tool, Spend(2), Answer], "sol/high mandate, alert, sol/high mandate");
 }
 
 #[test]
 fn a_baseline_outside_the_budgets_pairs_gives_way_to_the_first() {
     let config = "routing.baseline = 'host'\nbudget.task_usd = 0";
-    check(config, &[JevFails(JevError::Timeout), Say, Answer], "alert, luna/medium timeout");
+    check(config, &[JevFails(JevError::Timeout), Say, Answer], "alert, luna/high timeout");
 }
 
 #[test]
 fn corrections_and_the_takeover_go_by_their_settings() {
     let twice = [Say, Tool, Fail(Slip, 1), Answer, Fail(Slip, 2)];
-    check("corrections = 0", &twice, "luna/medium jev, back 1, astra/low takeover, FAIL cycles_exhausted");
-    check("corrections = 1\nrouting.takeover = 'OFF'", &twice, "luna/medium jev, back 1, luna/medium jev, FAIL");
-    check("corrections = 0\nrouting.takeover = 'off'", &twice[..3], "luna/medium jev, FAIL");
+    check("corrections = 0", &twice, "luna/high jev, back 1, astra/low takeover, FAIL cycles_exhausted");
+    let thrice = [&twice[..], &[Answer, Fail(Slip, 3), Answer]].concat();
+    check(
+        "corrections = 2",
+        &thrice,
+        "luna/high jev, back 1, luna/high jev, back 2, luna/high jev, back 3, astra/low takeover",
+    );
+    check("corrections = 1\nrouting.takeover = 'OFF'", &twice, "luna/high jev, back 1, luna/high jev, FAIL");
+    check("corrections = 0\nrouting.takeover = 'off'", &twice[..3], "luna/high jev, FAIL");
     let by_sol = [JevPicks("sol/high"), Say, Tool, Fail(Scope, 1), Answer];
     check("routing.takeover = 'sol/low'", &by_sol, "sol/high jev, back 1, sol/low takeover");
 }

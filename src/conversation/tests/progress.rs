@@ -24,19 +24,19 @@ fn check(script: &[Act], expected: &[&str]) -> Simulation {
 #[test]
 fn the_footer_follows_the_pair_and_the_stage() {
     check(
-        &[Say, Tool, JevPicks("terra"), Answer, Fail(Slip, 1), Answer, Fail(Scope, 2), Answer, Pass, Say, Answer],
+        &[Say, Tool, JevPicks("sol"), Answer, Fail(Slip, 1), Answer, Fail(Scope, 2), Answer, Pass, Say, Answer],
         &[
             "0 luna",
             "0 luna Verifying",
-            "0 luna Correction { cycle: 1, most: 2 }",
-            "0 terra Correction { cycle: 1, most: 2 }",
-            "0 terra Verifying",
-            "0 terra LastAttempt",
+            "0 luna Correction { cycle: 1, most: 1 }",
+            "0 sol Correction { cycle: 1, most: 1 }",
+            "0 sol Verifying",
+            "0 sol LastAttempt",
             "0 astra LastAttempt",
             "0 astra Verifying",
             "0 astra",
             "1 astra",
-            "1 terra",
+            "1 sol",
         ],
     );
 }

@@ -21,28 +21,28 @@ fn check(script: &[Act], expected: &str) -> Simulation {
 
 #[test]
 fn a_task_is_verified_only_with_a_reason() {
-    check(&[Say, Tool, Answer, Pass], "luna/medium jev, luna/medium jev, PASS");
-    check(&[Say, Answer, Pass], "luna/medium jev, no_changes");
+    check(&[Say, Tool, Answer, Pass], "luna/high jev, luna/high jev, PASS");
+    check(&[Say, Answer, Pass], "luna/high jev, no_changes");
     check(&[PinTo("astra/low"), Say, Tool, Answer, Pass], "astra/low mandate, astra/low mandate, not_routed");
 }
 
 #[test]
-fn a_failure_is_corrected_twice_and_then_taken_over() {
-    check(&[Say, Tool, Fail(Slip, 1), Answer, Pass], "luna/medium jev, back 1, luna/medium jev, PASS");
+fn a_failure_is_corrected_once_and_then_taken_over() {
+    check(&[Say, Tool, Fail(Slip, 1), Answer, Pass], "luna/high jev, back 1, luna/high jev, PASS");
     check(
-        &[Say, Tool, Fail(Slip, 1), Answer, Fail(Slip, 2), Answer, Fail(Slip, 3), Tool, Answer, Fail(Slip, 4)],
-        "luna/medium jev, back 1, luna/medium jev, back 2, luna/medium jev, back 3,
+        &[Say, Tool, Fail(Slip, 1), Answer, Fail(Slip, 2), Tool, Answer, Fail(Slip, 3)],
+        "luna/high jev, back 1, luna/high jev, back 2,
          astra/low takeover, astra/low takeover, FAIL cycles_exhausted",
     );
-    check(&[Say, Tool, Fail(Environment, 1)], "luna/medium jev, FAIL");
+    check(&[Say, Tool, Fail(Environment, 1)], "luna/high jev, FAIL");
 }
 
 #[test]
 fn some_failures_bring_a_takeover_sooner() {
-    check(&[Say, Tool, Fail(Scope, 1), Answer, Pass], "luna/medium jev, back 1, astra/low takeover, PASS scope");
+    check(&[Say, Tool, Fail(Scope, 1), Answer, Pass], "luna/high jev, back 1, astra/low takeover, PASS scope");
     check(
         &[Say, Tool, Fail(Slip, 1), Answer, Fail(Slip, 1), Answer, Pass],
-        "luna/medium jev, back 1, luna/medium jev, back 2, astra/low takeover, PASS repeated_defect",
+        "luna/high jev, back 1, luna/high jev, back 2, astra/low takeover, PASS repeated_defect",
     );
     check(
         &[PinTo("terra/low"), Say, Tool, Fail(Scope, 1), Answer, Pass],
@@ -54,20 +54,20 @@ fn some_failures_bring_a_takeover_sooner() {
 fn the_frontier_is_offered_once_after_sol_has_reasoned_wrongly() {
     check(
         &[JevPicks("sol/high"), Say, Tool, Fail(Reasoning, 1), JevPicks("astra/high"), Tool, Answer, Pass],
-        "sol/high jev, back 1, astra/high jev, luna/medium jev, PASS",
+        "sol/high jev, back 1, astra/high jev, sol/low jev, PASS",
     );
     check(
         &[JevPicks("sol/high"), Say, Tool, Fail(Reasoning, 1), Answer, Fail(Reasoning, 1), Answer, Pass],
         "sol/high jev, back 1, sol/high jev, back 2, astra/high takeover, PASS frontier_avoided",
     );
-    check(&[Say, Tool, Fail(Reasoning, 1), JevPicks("astra/high"), Answer], "luna/medium jev, back 1, luna/medium jev");
+    check(&[Say, Tool, Fail(Reasoning, 1), JevPicks("astra/high"), Answer], "luna/high jev, back 1, luna/high jev");
 }
 
 #[test]
 fn a_takeover_runs_at_no_lower_an_effort_than_the_sol_that_failed() {
     check(
         &[JevPicks("sol/high"), Say, Tool, Fail(Slip, 1), JevPicks("luna"), Answer, Fail(Scope, 2), Answer],
-        "sol/high jev, back 1, luna/medium jev, back 2, astra/high takeover",
+        "sol/high jev, back 1, luna/high jev, back 2, astra/high takeover",
     );
 }
 
@@ -75,63 +75,63 @@ fn a_takeover_runs_at_no_lower_an_effort_than_the_sol_that_failed() {
 fn steering_starts_the_count_afresh() {
     check(
         &[Say, Tool, Fail(Scope, 1), Tool, Steer, Answer, Fail(Slip, 1)],
-        "luna/medium jev, back 1, astra/low takeover, luna/medium jev, back 1",
+        "luna/high jev, back 1, astra/low takeover, luna/high jev, back 1",
     );
 }
 
 #[test]
 fn a_retry_keeps_its_decision_unless_the_user_has_spoken() {
-    check(&[Say, Cut, JevPicks("sol/high"), Tool, Answer], "luna/medium jev, luna/medium jev, sol/high jev");
-    check(&[Say, Cut, JevPicks("sol/high"), Steer, Answer], "luna/medium jev, sol/high jev");
+    check(&[Say, Cut, JevPicks("sol/high"), Tool, Answer], "luna/high jev, luna/high jev, sol/high jev");
+    check(&[Say, Cut, JevPicks("sol/high"), Steer, Answer], "luna/high jev, sol/high jev");
 }
 
 #[test]
 fn a_refused_pair_is_out_only_if_the_original_succeeds() {
     let refusal = Error(404, "model_not_found");
-    check(&[Say, refusal.clone(), Tool, Answer], "luna/medium jev, astra/low rejected, terra/medium jev");
-    check(&[Say, refusal.clone(), refusal, Say, Answer], "luna/medium jev, astra/low rejected, luna/medium jev");
+    check(&[Say, refusal.clone(), Tool, Answer], "luna/high jev, astra/low rejected, sol/low jev");
+    check(&[Say, refusal.clone(), refusal, Say, Answer], "luna/high jev, astra/low rejected, luna/high jev");
 }
 
 #[test]
 fn an_unavailable_pair_rests_for_five_minutes() {
     check(
         &[Say, Error(429, "usage_limit_reached"), Answer, WaitMinutes(4), Say, Answer, WaitMinutes(2), Say, Answer],
-        "luna/medium jev, astra/low unavailable, terra/medium jev, luna/medium jev",
+        "luna/high jev, astra/low unavailable, sol/low jev, luna/high jev",
     );
 }
 
 #[test]
 fn a_fault_that_may_pass_is_tried_once_more_and_a_policy_block_never() {
     let oops = || Error(500, "server_error");
-    check(&[Say, oops(), Answer], "luna/medium jev, luna/medium jev");
-    check(&[Say, oops(), oops(), Answer], "luna/medium jev, luna/medium jev, astra/low unavailable");
-    check(&[Say, Error(400, "cyber_policy")], "luna/medium jev");
+    check(&[Say, oops(), Answer], "luna/high jev, luna/high jev");
+    check(&[Say, oops(), oops(), Answer], "luna/high jev, luna/high jev, astra/low unavailable");
+    check(&[Say, Error(400, "cyber_policy")], "luna/high jev");
 }
 
 #[test]
 fn an_incomplete_response_gives_way_to_the_host_unless_the_user_interrupted_it() {
     for reason in ["max_output_tokens", "a reason of tomorrow", ""] {
         for ending in [Incomplete(reason), IncompleteAfterTool(reason)] {
-            check(&[Say, ending, Tool, Answer], "luna/medium jev, astra/low unavailable, terra/medium jev");
+            check(&[Say, ending, Tool, Answer], "luna/high jev, astra/low unavailable, sol/low jev");
         }
     }
-    check(&[Say, Incomplete("interrupted"), Steer, Answer], "luna/medium jev, luna/medium jev");
+    check(&[Say, Incomplete("interrupted"), Steer, Answer], "luna/high jev, luna/high jev");
 }
 
 #[test]
 fn a_final_failure_reaches_no_other_model_even_if_codex_retries() {
     for last in [Error(400, "invalid_prompt"), Error(429, "credit_balance_exhausted"), Incomplete("content_filter")] {
-        check(&[Say, last.clone(), last.clone(), last.clone()], "luna/medium jev, luna/medium jev, luna/medium jev");
+        check(&[Say, last.clone(), last.clone(), last.clone()], "luna/high jev, luna/high jev, luna/high jev");
         check(
             &[Say, Error(404, "model_not_found"), last.clone(), last],
-            "luna/medium jev, astra/low rejected, astra/low rejected",
+            "luna/high jev, astra/low rejected, astra/low rejected",
         );
     }
 }
 
 #[test]
 fn a_correction_that_meets_a_final_failure_is_given_up_and_never_sent_again() {
-    let given_up = "luna/medium jev, luna/medium jev, back 1, luna/medium jev, answered at 3";
+    let given_up = "luna/high jev, luna/high jev, back 1, luna/high jev, answered at 3";
     for last in [Error(400, "cyber_policy"), Error(429, "insufficient_quota"), Incomplete("content_filter")] {
         check(&[Say, Tool, Answer, Fail(Slip, 1), last, Pass], &format!("{given_up}, FAIL"));
     }
@@ -147,7 +147,7 @@ fn a_pair_that_keeps_breaking_off_or_stalling_gives_way_to_the_host() {
     for fault in [Cut, Interrupt, Error(400, "websocket_connection_limit_reached")] {
         check(
             &[Say, fault.clone(), fault, Tool, Answer],
-            "luna/medium jev, luna/medium jev, astra/low unavailable, terra/medium jev",
+            "luna/high jev, luna/high jev, astra/low unavailable, sol/low jev",
         );
     }
 }
@@ -157,22 +157,22 @@ fn a_correction_that_cannot_run_ends_the_turn_on_the_earlier_answer() {
     let limit = || Error(429, "usage_limit_reached");
     check(
         &[Say, Tool, Answer, Fail(Slip, 1), Tool, limit(), limit(), Pass],
-        "luna/medium jev, luna/medium jev, back 1, luna/medium jev, luna/medium jev, astra/low unavailable,
+        "luna/high jev, luna/high jev, back 1, luna/high jev, luna/high jev, astra/low unavailable,
          answered at 3, FAIL",
     );
     check(
         &[Say, Tool, Answer, Fail(Scope, 1), Interrupt, Interrupt, Interrupt, Pass],
-        "luna/medium jev, luna/medium jev, back 1, astra/low takeover, astra/low takeover, answered at 3, FAIL scope",
+        "luna/high jev, luna/high jev, back 1, astra/low takeover, astra/low takeover, answered at 3, FAIL scope",
     );
     let cut_short = || Incomplete("max_output_tokens");
     check(
         &[Say, Tool, Answer, Fail(Slip, 1), cut_short(), cut_short(), Pass],
-        "luna/medium jev, luna/medium jev, back 1, luna/medium jev, astra/low unavailable, answered at 3, FAIL",
+        "luna/high jev, luna/high jev, back 1, luna/high jev, astra/low unavailable, answered at 3, FAIL",
     );
     // What the user asked for meanwhile is no correction of ours.
     check(
         &[Say, Tool, Answer, Fail(Slip, 1), Steer, limit(), limit()],
-        "luna/medium jev, luna/medium jev, back 1, luna/medium jev, astra/low unavailable",
+        "luna/high jev, luna/high jev, back 1, luna/high jev, astra/low unavailable",
     );
 }
 
@@ -192,7 +192,7 @@ fn a_refused_key_is_as_no_key() {
 fn an_unreachable_jev_is_skipped_until_the_next_task() {
     check(
         &[JevFails(JevError::Timeout), Say, Tool, Tool, Tool, JevPicks("luna"), Answer, Say, Answer],
-        "terra/medium timeout, terra/medium timeout, terra/medium transport, terra/medium jev_skipped, luna/medium jev",
+        "terra/medium timeout, terra/medium timeout, terra/medium transport, terra/medium jev_skipped, luna/high jev",
     );
 }
 
@@ -235,7 +235,7 @@ fn a_question_after_a_cancelled_verification_hands_the_work_on() {
     let mut simulation = Simulation::new(rules());
     let mut client = Client::new("a", &[Say, Tool, Escape, Say, Answer, Pass, Say, Tool, Pass]);
     simulation.play(&mut client);
-    assert!(client.trace.join(", ").ends_with("no_changes, luna/medium jev, PASS"), "{:?}", client.trace);
+    assert!(client.trace.join(", ").ends_with("no_changes, luna/high jev, PASS"), "{:?}", client.trace);
     assert_eq!(owed(&simulation), [(0, true), (1, true), (2, false)]);
 }
 
@@ -243,13 +243,13 @@ fn a_question_after_a_cancelled_verification_hands_the_work_on() {
 fn an_idle_thread_is_let_go_and_unfinished_work_outlasts_a_night() {
     let is_let_go =
         |simulation: &Simulation| simulation.records.iter().any(|record| matches!(record, Record::TaskClosed(0)));
-    let mut finished = check(&[Say, Tool, Pass, WaitMinutes(59)], "luna/medium jev, PASS");
+    let mut finished = check(&[Say, Tool, Pass, WaitMinutes(59)], "luna/high jev, PASS");
     assert!(!is_let_go(&finished));
     finished.wait(SignedDuration::from_mins(2));
     assert!(is_let_go(&finished) && finished.conversations.of_turn("a-1").is_none());
     assert_eq!(finished.snapshots.last(), Some(&SnapshotJob::Discard(SnapshotId(0))));
 
-    let waiting = check(&[Say, Tool, WaitMinutes(24 * 60), Answer, Pass], "luna/medium jev, luna/medium jev, PASS");
+    let waiting = check(&[Say, Tool, WaitMinutes(24 * 60), Answer, Pass], "luna/high jev, luna/high jev, PASS");
     assert_eq!(waiting.snapshots.len(), 1);
 }
 
@@ -271,14 +271,14 @@ fn a_thread_among_a_hundred_others_loses_nothing() {
 fn a_conversation_is_private_from_what_it_touches_and_no_other_is() {
     let refused = "astra/low privacy_refusal";
     let mut simulation =
-        check(&[Deny("shell"), Say, Tool, Answer, Say, Answer], &format!("luna/medium jev, {refused}, {refused}"));
+        check(&[Deny("shell"), Say, Tool, Answer, Say, Answer], &format!("luna/high jev, {refused}, {refused}"));
     let questions = simulation.records.iter().filter(|record| matches!(record, Record::JevAsked(..)));
     assert_eq!(questions.count(), 1, "nor is it asked ahead");
     let mut other = Client::new("b", &[Say, Answer]);
     simulation.play(&mut other);
-    assert_eq!(other.trace, ["luna/medium jev"]);
+    assert_eq!(other.trace, ["luna/high jev"]);
     // The call that brings a tool's output has nothing of it in its state.
-    check(&[Deny("Exit code"), Say, Tool, Tool, Answer], &format!("luna/medium jev, luna/medium jev, {refused}"));
+    check(&[Deny("Exit code"), Say, Tool, Tool, Answer], &format!("luna/high jev, luna/high jev, {refused}"));
 }
 
 fn played(script: &[Act]) -> (Simulation, Vec<String>) {

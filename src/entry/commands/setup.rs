@@ -75,8 +75,9 @@ async fn try_and_store(key: String, provider: Option<Provider>, config: &Config,
 
 async fn try_once(access: &JevAccess, config: &Config) -> Result<()> {
     let adviser = access.adviser(&http::client(&Environment::default())?, &config.jev, &config.jev.model);
+    let Policy { pairs, .. } = Policy::default();
     let state = State {
-        branches: question::branches(Policy::default().pairs.value()),
+        branches: question::branches(pairs.value(), pairs.value()),
         latest_user: vec![Content::text("Fix the typo in the README.")],
         visible_conversation: Vec::new(),
         history_partial: false,

@@ -35,7 +35,7 @@ fn it_shows_the_pair_the_cost_and_the_stage_beside_what_codex_showed() {
     let cost = r"\$0\.0*[1-9]\d*";
     await_match(&tui, &format!("GPT-6.3-Astra default · ~/project · [^~]+ served by {LUNA} · {cost} · verifying"));
     judged.raise();
-    await_match(&tui, &format!("served by {SOL} · {cost} · correction 1 of 2"));
+    await_match(&tui, &format!("served by {SOL} · {cost} · correction 1 of 1"));
     corrected.raise();
     await_match(&tui, &format!("served by {SOL} · {cost} · verifying"));
     tui.press("\x1b");

@@ -17,6 +17,7 @@ fn each_turn_is_routed_verified_and_summed_up(transport: Transport) {
     let mut world = World::over(transport);
     // With the footer, Codex asks for no title.
     world.set("ROUTE_CODEX_FOOTER", "0");
+    world.configure("verify.judge = 'sol/medium'");
     world.jev.route(&["sol/high", "luna"]);
     world.openai.script([run("echo 1 >a"), say("Claimed."), run("echo 2 >a"), say("Mended."), say("An answer.")]);
     world.openai.judge([judgement("unmet", "slip")]);

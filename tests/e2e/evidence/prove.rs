@@ -56,14 +56,14 @@ fn a_sound_upstream_is_proven_for_its_pairs_only(transport: Transport) {
 
     let proof = world.run(&["prove", "--yes", "--json"]).succeeded().json();
     assert_eq!(results(&proof), ["PASS"; 8], "{proof:#}");
-    assert_eq!(world.openai.pairs()[..12], [SOL, LUNA, SOL, TERRA, SOL, SOL_LOW, SOL, SOL, LUNA, LUNA, LUNA, SOL]);
+    assert_eq!(world.openai.pairs()[..12], [SOL, LUNA, SOL, SOL_LOW, SOL, TERRA, SOL, SOL, LUNA, LUNA, LUNA, SOL]);
     let pairs_of = |wanted: fn(&Seen) -> bool| world.openai.calls(wanted).iter().map(Seen::pair).collect::<Vec<_>>();
     assert_eq!(pairs_of(is_compaction), [HOST, SOL_LOW]);
     assert_eq!(pairs_of(is_subagent), [LUNA]);
     assert!(pairs_of(|call| !call.is_prewarm()).len() <= 17);
     assert_eq!(
         each(&proof["switches"]).map(|switch| switch["cached_tokens"].as_u64().unwrap() > 0).collect::<Vec<_>>(),
-        [false, true, false, true, true, true]
+        [false, true, true, true, false, true]
     );
     // Jev sent everything to Luna, and routing goes on all the same.
     assert_eq!([&proof["jev"]["hard"], &proof["jev"]["hard_to_luna"]], [16, 16]);
@@ -114,7 +114,7 @@ fn each_check_can_fail() {
         world.configure_codex(&format!(
             "model_provider = 'own'\nmodel_providers.own = {{ name = 'OpenAI', base_url = '{url}', requires_openai_auth = true, stream_max_retries = 0 }}"
         ));
-        world.configure("routing.pairs = ['luna/medium', 'sol/high']");
+        world.configure("routing.pairs = ['luna/high', 'sol/high']\nrouting.baseline = 'host'");
         world.openai.when(fault);
         world.openai.when(delegate);
         world.openai.when(obey);
@@ -133,7 +133,7 @@ fn a_failed_proof_holds_runs_in_shadow_until_one_passes() {
         _ => None,
     });
     world.openai.when(obey);
-    world.run(&["prove", "--yes"]).exited(1).says("FAIL the upstream refused gpt-6-luna/medium");
+    world.run(&["prove", "--yes"]).exited(1).says("FAIL the upstream refused gpt-6-luna/high");
     world.run(&["exec", "Stop counting"]).succeeded().says("the switching proof failed");
     assert_eq!(
         (world.decisions(), world.openai.pairs().pop().unwrap()),
@@ -156,7 +156,7 @@ fn a_proof_that_the_first_release_stored_still_counts() {
         let status = world.run(&["status", "--json"]).json();
         let proof = json!({
             "schema": 1, "codex_version": status["codex_version"], "sign_in": "api_key", "upstream": status["upstream"],
-            "pairs": [LUNA, TERRA, SOL], "made_at": "2026-12-01T00:00:00Z", "standing": standing,
+            "pairs": ["gpt-6-luna/medium", TERRA, SOL], "made_at": "2026-12-01T00:00:00Z", "standing": standing,
             "checks": [], "switches": [],
         });
         world.write("ours/proofs/0123456789abcdef.json", proof.to_string());
@@ -170,7 +170,7 @@ fn a_proof_that_the_first_release_stored_still_counts() {
 fn jev_is_held_to_the_confidence_floor_and_its_failure_stops_no_proof() {
     let mut world = World::new();
     world.openai.when(obey);
-    world.configure("routing = { pairs = ['luna/medium', 'sol/high'], baseline = 'sol/high', compaction = 'host', subagents = false }");
+    world.configure("routing = { pairs = ['luna/high', 'sol/high'], baseline = 'sol/high', compaction = 'host', subagents = false }");
     world.jev.answer(|asked| match asked.request() {
         request if request.contains("Sing in") || request.contains("deadlock") => choose("luna"),
         request if request.contains("npm run lint") => Answer::Raw(500, String::new()),
@@ -178,8 +178,8 @@ fn jev_is_held_to_the_confidence_floor_and_its_failure_stops_no_proof() {
     });
     let prove = |world: &World| world.run(&["prove", "--yes"]).succeeded().says("Switching is proven");
     let ran = prove(&world).never_says("sub-agent").never_says("compaction pair").says("answered 39 of 40");
-    let ran = ran.says("agreement 27 of 39").says("hard work to Luna 1 of 16").says("low confidence 37 of 39");
-    ran.says("a deadlock hard gpt-6-luna/medium");
+    let ran = ran.says("agreement 20 of 39").says("hard work to Luna 1 of 16").says("low confidence 37 of 39");
+    ran.says("a deadlock hard gpt-6-luna/high");
 
     world.jev.always(Answer::Raw(500, String::new()));
     prove(&world).says("answered 0 of 40").never_says("agreement");
@@ -198,7 +198,7 @@ fn under_a_low_ceiling_what_is_left_is_proven() {
         world.openai.when(obey);
         world
     };
-    for (model, effort, jev) in [("gpt-6.1-terra", "low", "asked"), ("gpt-6-luna", "high", "left_out")] {
+    for (model, effort, jev) in [("gpt-6.1-terra", "low", "asked"), ("gpt-6-luna", "xhigh", "left_out")] {
         let world = under(model, effort);
         let proof = world.run(&["prove", "--yes", "--json"]).succeeded().json();
         assert_eq!(results(&proof), ["PASS"; 7], "{proof:#}");

@@ -11,7 +11,7 @@ fn with_no_history_it_goes_by_the_table_and_only_apply_changes_the_config() {
     let mut world = World::new();
     world.shell("echo $TYPESAFE_API_KEY | route-codex setup | grep 'Too little history'");
     world.set("PATH", "");
-    let before = "# mine\r\n[routing]\r\npairs = ['luna/medium'] # cheap\r\nsubagents = false\r\n";
+    let before = "# mine\r\n[routing]\r\npairs = ['luna/high'] # cheap\r\nsubagents = false\r\n";
     world.write("ours/config.toml", before);
     let text = world.run(&["tune"]).succeeded().says("ESTIMATED").says("goes by the table").says("VulcanBench");
     let text = text.says("neighbouring model: gpt-6.2-astra").says("Add sol/low").stdout;
@@ -20,7 +20,7 @@ fn with_no_history_it_goes_by_the_table_and_only_apply_changes_the_config() {
 
     let applied = world.run(&["tune", "--apply", "--json"]).succeeded().says("set routing.pairs").json();
     assert_eq!((&applied["pairs"], &applied["applied"]), (&json!([LUNA, SOL_LOW]), &json!(true)));
-    assert_eq!(world.read("ours/config.toml"), before.replace("'luna/medium'", r#""luna/medium", "sol/low""#));
+    assert_eq!(world.read("ours/config.toml"), before.replace("'luna/high'", r#""luna/high", "sol/low""#));
     world.run(&["tune", "--apply"]).succeeded().says("nothing to change");
 }
 

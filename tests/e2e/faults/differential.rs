@@ -163,7 +163,10 @@ impl Play {
 fn no_fault_ends_a_run_that_plain_codex_finishes(transport: Transport) {
     let cases = std::env::var("DIFFERENTIAL_CASES").map_or(12, |count| count.parse().unwrap());
     let world = World::over(transport);
-    world.configure("verify.judge = 'off'\nverify.sandbox = false\nverify.checks = ['test -f mended']");
+    world.configure(
+        "routing.pairs = ['luna/high', 'terra/medium', 'sol/low', 'sol/high']
+         verify = { judge = 'off', sandbox = false, checks = ['test -f mended'] }",
+    );
     let play = Arc::<Mutex<Play>>::default();
     let upstream = play.clone();
     world.openai.when(move |call| upstream.lock().respond(call));

@@ -141,7 +141,7 @@ fn a_session_with_foreign_reasoning_resumes_also_with_off(transport: Transport) 
 #[test]
 fn the_host_judges_when_the_judges_model_is_not_deployed_but_not_after_a_policy_block() {
     let world = World::new();
-    world.openai.when(|call| (call.pair() == "gpt-6.2-sol/medium").then(|| error(404, "DeploymentNotFound", "No.")));
+    world.openai.when(|call| (call.is_judge() && call.pair() == LUNA).then(|| error(404, "DeploymentNotFound", "No.")));
     world.openai.script(attempts(&["42"]));
     world.run(&["--verify", "echo ran >>runs", "exec", "write"]).succeeded().says("so your own judged");
     assert_eq!(outcome(&world), json!(["PASS", null, 0, null]));

@@ -63,13 +63,14 @@ fn a_large_history_keeps_from_a_pair_whose_window_it_does_not_fit() {
         RUNTIME
             .block_on(async { proxy.post(&client(), request.to_string()).send().await.unwrap().text().await.unwrap() });
     }
-    assert_eq!(world.openai.pairs(), [LUNA, "gpt-6.1-terra/medium", HOST]);
+    assert_eq!(world.openai.pairs(), [LUNA, crate::SOL_LOW, HOST]);
 }
 
 #[test]
 fn idle_threads_do_not_use_up_a_servers_open_files() {
     const THREADS: usize = 48;
     let world = World::new();
+    world.configure("routing.pairs = ['luna/high', 'terra/medium', 'sol/high']");
     world.jev.route(&["luna", "terra", "sol/high"]);
     let limited = r#"ulimit -n 256; exec "$0" app-server"#;
     let mut client = Client::start(world.command("sh").args(["-c", limited]).arg(route_codex()));

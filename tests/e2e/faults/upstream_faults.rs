@@ -6,7 +6,7 @@ use crate::support::openai::{Framing, Reply, Seen, Step, error, items, message, 
 use crate::support::signal::Signal;
 use crate::support::world::{Ran, Transport, World, chatgpt_token};
 use crate::support::{dead_address, each};
-use crate::{HOST, LUNA, SOL, TERRA, on_both_transports};
+use crate::{HOST, LUNA, SOL, SOL_LOW, on_both_transports};
 
 on_both_transports!(
     a_refused_model_or_effort_is_resent_and_then_left_out,
@@ -58,11 +58,8 @@ fn a_refused_model_or_effort_is_resent_and_then_left_out(transport: Transport) {
     for refusal in [error(404, "model_not_found", "No."), error(400, "unsupported_value", "No."), in_the_stream] {
         let world = World::over(transport);
         world.openai.when(move |call| (call.pair() == LUNA).then(|| refusal.clone()));
-        alike(&world, &[], || vec![run("true")])
-            .succeeded()
-            .says("refused gpt-6-luna/medium")
-            .never_says("Reconnecting");
-        assert_eq!(world.openai.pairs(), [LUNA, HOST, TERRA]);
+        alike(&world, &[], || vec![run("true")]).succeeded().says("refused gpt-6-luna/high").never_says("Reconnecting");
+        assert_eq!(world.openai.pairs(), [LUNA, HOST, SOL_LOW]);
         assert_eq!(world.decisions(), ["jev", "fallback:rejected", "jev"]);
         assert_eq!((statuses(&world)[0].as_str(), &world.calls()[0]["cost_usd"]), (Some("refused"), &json!(0)));
         assert!(

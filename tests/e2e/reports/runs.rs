@@ -57,7 +57,7 @@ fn the_summary_the_list_and_each_run_tell_what_happened() {
         on_frontier.map(|call| call["input_tokens"].as_u64().unwrap() + call["output_tokens"].as_u64().unwrap()).sum();
     assert!(tokens > 0 && routed["frontier_tokens_per_task"]["numerator"] == tokens);
     report(&[&format!("{failed}-1")])
-        .says("sol/high 0.90, luna/medium 0.03")
+        .says("sol/high 0.90, luna/high 0.05")
         .says("takeover: Root makes the last attempt")
         .says("list prices of 2026-12-25");
     report(&["summary"]).says("Completion rate 67% 2 of 3 verified; 1 unverified").says("at least $");

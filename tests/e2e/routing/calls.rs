@@ -33,9 +33,9 @@ fn jev_gets_one_choice_over_the_allowlisted_state() {
     world.run(&["exec", "fix it"]).succeeded().says("routing each call among");
 
     let asked = world.jev.asked();
-    assert_eq!(asked[0].options, [TERRA, LUNA, SOL_LOW, SOL]);
+    assert_eq!(asked[0].options, [SOL_LOW, LUNA, SOL]);
     let second = asked.iter().find(|asked| asked.body.to_string().contains("\"failed\"")).unwrap();
-    assert_eq!(second.options, [SOL, LUNA, TERRA, SOL_LOW]);
+    assert_eq!(second.options, [SOL, LUNA, SOL_LOW]);
     let said = json!([{"kind": "text", "text": "fix it"}]);
     let steps = json!([[{"kind": "text", "text": "Let me look."}, {"kind": "tool_activity", "tool": "exec_command", "status": "failed"}]]);
     let state = &second.body["state"];
@@ -105,7 +105,7 @@ fn calls_that_jev_may_not_see_stay_on_the_host() {
 #[test]
 fn an_unsure_jev_falls_back_to_the_baseline() {
     let world = World::new();
-    world.jev.always(Answer::Choose("luna".into(), 0.5));
+    world.jev.always(Answer::Choose("luna".into(), 0.64));
     assert_eq!(one_call(&world, &["exec", "hi"]), is(TERRA, "fallback:low_confidence"));
     world.configure("routing.baseline = 'host'");
     assert_eq!(one_call(&world, &["exec", "hi"]), is(HOST, "fallback:low_confidence"));

@@ -12,7 +12,7 @@ use crate::{HOST, LUNA, SOL, SOL_LOW, TERRA};
 fn a_cheap_host_never_pays_for_a_dearer_default() {
     let mut world = World::new();
     world.jev.always(crate::support::jev::Answer::Raw(500, String::new()));
-    world.configure_codex("model = 'gpt-6-luna'\nmodel_reasoning_effort = 'medium'");
+    world.configure_codex("model = 'gpt-6-luna'\nmodel_reasoning_effort = 'high'");
     world.run(&["exec", "hi"]).succeeded().says("no pair on offer is cheaper");
     assert_eq!((world.decisions(), world.jev.asked().len()), (vec!["bypass:nothing_cheaper".to_owned()], 0));
 
@@ -22,7 +22,7 @@ fn a_cheap_host_never_pays_for_a_dearer_default() {
     assert_eq!(world.jev.asked()[0].options, ["gpt-6.1-terra/low", LUNA]);
     world.run(&["status"]).says("Excluded sol/low: dearer than your own pair");
 
-    world.configure("routing.pairs = ['luna/medium', 'terra/medium', 'sol/high']");
+    world.configure("routing.pairs = ['luna/high', 'terra/medium', 'sol/high']");
     assert_eq!(world.run(&["status", "--json"]).json()["offered"], json!([LUNA, TERRA, SOL]));
 }
 
@@ -42,7 +42,7 @@ fn both_of_sols_efforts_share_one_cache() {
 fn sol_at_high_effort_never_hands_over_to_sol_at_low() {
     let mut world = World::new();
     world.configure_codex("model = 'gpt-6.2-sol'\nmodel_reasoning_effort = 'low'");
-    world.configure("routing.pairs = ['luna/medium', 'sol/high']\nverify.judge = 'off'");
+    world.configure("routing.pairs = ['luna/high', 'sol/high']\nverify.judge = 'off'");
     world.jev.always(choose("sol/high"));
     world.openai.script(attempts(&["1", "1", "42"]));
     world.run(&["--verify", CHECK, "exec", "write"]).succeeded();

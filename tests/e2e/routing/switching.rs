@@ -62,10 +62,7 @@ fn an_api_key_carries_the_loop(transport: Transport) {
         (&json!("UNVERIFIED"), &json!(2), &json!(null))
     );
     let luna = &recorded[1];
-    assert_eq!(
-        (&luna["model"], &luna["effort"], &luna["host"]),
-        (&json!("gpt-6-luna"), &json!("medium"), &json!(HOST))
-    );
+    assert_eq!((&luna["model"], &luna["effort"], &luna["host"]), (&json!("gpt-6-luna"), &json!("high"), &json!(HOST)));
     assert_eq!(
         (&luna["status"], &luna["cached_tokens"], &luna["reasoning_tokens"]),
         (&json!("completed"), &json!(0), &json!(50))

@@ -23,7 +23,7 @@ use crate::{LUNA, SOL};
 /// The prewarm goes to Sol, whether or not Jev has answered by then.
 fn starting_on_sol() -> World {
     let world = World::new();
-    world.configure("routing.baseline = 'sol/high'");
+    world.configure("routing.pairs = ['sol/high', 'luna/high']");
     world
 }
 
@@ -102,7 +102,7 @@ fn resolved_inputs_equal_https_through_a_cut_a_compaction_steering_and_an_interr
     let [over_http, over_websocket] = [Transport::Http, Transport::WebSocket].map(|transport| {
         let (world, [steerable, steered, interruptible]) =
             (World::over(transport), [(); 3].map(|()| Signal::default()));
-        world.configure("routing.pairs = ['luna/medium', 'sol/low', 'sol/high']");
+        world.configure("routing.pairs = ['luna/high', 'sol/low', 'sol/high']");
         world.jev.answer(|asked| choose(["sol/low", "sol/high", "luna"][asked.rounds() % 3]));
         let large = json!({"input_tokens": 90_000, "output_tokens": 10, "total_tokens": 90_010});
         let mut slow = run("echo 5");

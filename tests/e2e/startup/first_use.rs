@@ -42,7 +42,7 @@ fn setup_tries_a_key_once_and_keeps_it_for_the_user_alone() {
 #[test]
 fn status_shows_what_a_run_would_do_and_pays_for_nothing() {
     let world = World::new();
-    world.configure("routing.pairs = ['luna/medium', 'terra/medium', 'sol/high', 'gpt-5.5/low', 'nova/low']");
+    world.configure("routing.pairs = ['luna/high', 'terra/medium', 'sol/high', 'gpt-5.5/low', 'nova/low']");
     world.write("project/go.mod", "");
     let status = world.run(&["status", "--json"]).succeeded().json();
     let fields = ["routing", "codex_version", "sign_in", "host", "offered", "baseline", "proof", "detected_check"]

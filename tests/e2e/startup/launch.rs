@@ -157,7 +157,7 @@ fn a_missing_codex_is_explained() {
 fn the_log_goes_to_its_file_only() {
     let mut world = World::new();
     world.set("ROUTE_CODEX_LOG", world.path("log"));
-    world.configure("routing.pairs = ['luna/medium', 'terra/medium', 'sol/high', 'gpt-5.5/high']");
+    world.configure("routing.pairs = ['luna/high', 'terra/medium', 'sol/high', 'gpt-5.5/high']");
     world.jev.always(crate::support::jev::Answer::Choose("luna".into(), 0.5));
     let decision = format!("pair={} source=fallback why=\"Jev was unsure\"", crate::TERRA);
     world.run(&["exec", "hi"]).succeeded().never_says("INFO").never_says(&decision);

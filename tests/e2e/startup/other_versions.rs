@@ -13,7 +13,7 @@ use crate::{HOST, on_both_transports};
 on_both_transports!(the_older_codex_switches_compacts_and_resumes, the_older_codex_is_verified_and_corrected);
 
 const SOL: &str = "gpt-5.6-sol/high";
-const LUNA: &str = "gpt-5.6-luna/medium";
+const LUNA: &str = "gpt-5.6-luna/high";
 
 fn the_older_codex_switches_compacts_and_resumes(transport: Transport) {
     let mut world = World::with(OLDER_CODEX, transport);
@@ -21,7 +21,7 @@ fn the_older_codex_switches_compacts_and_resumes(transport: Transport) {
         world.sign_in_with_chatgpt();
     }
     world.write("project/AGENTS.md", "PLANTED-RULES");
-    world.configure("routing.pairs = ['luna/medium', 'sol/high']");
+    world.configure("routing.pairs = ['luna/high', 'sol/high']");
     world.jev.route(&["sol/high", "luna", "sol/high"]);
     let large = json!({"input_tokens": 90_000, "output_tokens": 10, "total_tokens": 90_010});
     let script = || -> Vec<Reply> { vec![run("echo 1"), run("echo 2"), run("echo 3").with("usage", large.clone())] };

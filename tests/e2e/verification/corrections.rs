@@ -47,7 +47,7 @@ pub fn a_false_claim_in(world: &World) {
     let judge = &world.openai.calls(Seen::is_judge)[0];
     let case: Value = serde_json::from_str(judge.last_user_text()).unwrap();
     assert_eq!((&case["request"], &case["changed_files"]), (&json!("write the answer"), &json!(["answer"])));
-    assert!(judge.pair().ends_with("sol/medium") && !judge.mentions("SELF-REPORT") && !judge.mentions("PLANTED"));
+    assert!(judge.pair().ends_with("luna/high") && !judge.mentions("SELF-REPORT") && !judge.mentions("PLANTED"));
     assert!(world.task()["verification"]["cost_usd"].as_f64().unwrap() > 0.0);
 }
 
@@ -63,10 +63,10 @@ fn a_task_that_never_passes_ends_in_takeover_and_fail() {
     world
         .run(&["--verify", CHECK, "exec", "write the answer"])
         .exited(3)
-        .says("FAIL after 2 corrections and a takeover");
-    assert_eq!(outcome(&world), json!(["FAIL", null, 2, "cycles_exhausted"]));
-    assert_eq!(world.openai.pairs(), [&[LUNA; 6][..], &[HOST; 2]].concat());
-    assert_eq!(world.decisions()[6..], ["takeover", "takeover"]);
+        .says("FAIL after 1 correction and a takeover");
+    assert_eq!(outcome(&world), json!(["FAIL", null, 1, "cycles_exhausted"]));
+    assert_eq!(world.openai.pairs(), [&[LUNA; 4][..], &[HOST; 2]].concat());
+    assert_eq!(world.decisions()[4..], ["takeover", "takeover"]);
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn undoing_failed_work_does_not_escape_the_verdict() {
     world.openai.script([attempts(&["1"]), vec![run("rm answer")]].concat());
     world.run(&["exec", "-m", "gpt-6.1-terra", "write the answer"]).succeeded();
     // The named model also keeps the last attempt, so nothing was taken over.
-    assert_eq!(outcome(&world), json!(["FAIL", null, 2, null]));
+    assert_eq!(outcome(&world), json!(["FAIL", null, 1, null]));
 }
 
 #[test]
@@ -106,6 +106,7 @@ fn the_frontier_is_offered_for_exactly_one_call() {
     const FRONTIER: &str = "gpt-6.3-astra/high";
     for jev_takes_it in [true, false] {
         let world = World::new();
+        world.configure("verify.judge = 'sol/medium'");
         world.jev.answer(move |asked| {
             choose(if jev_takes_it && asked.options.contains(&FRONTIER.into()) { "astra" } else { "sol/high" })
         });
