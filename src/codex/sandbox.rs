@@ -69,12 +69,14 @@ pub struct Rights {
     profile: Value,
     /// The arguments that give `codex sandbox` a session's `shell_environment_policy`.
     environment_policy: Option<Vec<OsString>>,
+    /// Where Codex keeps what the user's start-up files did to the session's shell.
+    shell_snapshot: Option<PathBuf>,
 }
 
 impl Rights {
     /// From a permission profile, such as the one in a session's log.
     pub fn new(profile: Value) -> Self {
-        Self { profile, environment_policy: None }
+        Self { profile, environment_policy: None, shell_snapshot: None }
     }
 
     /// From what the model was told, for a session that keeps no log.
@@ -139,6 +141,17 @@ impl Rights {
         self
     }
 
+    /// There is none if Codex's `shell_snapshot` feature is off, and then its commands have a plain login shell.
+    pub fn with_shell_of(self, thread: &str, codex_home: &Path) -> Self {
+        let prefix = format!("{thread}.");
+        let is_its = |name: &str| name.starts_with(&prefix) && name.ends_with(".sh");
+        let files = std::fs::read_dir(codex_home.join("shell_snapshots")).into_iter().flatten().flatten();
+        let newest = files
+            .filter(|file| file.file_name().to_str().is_some_and(is_its))
+            .max_by_key(|file| file.metadata().and_then(|metadata| metadata.modified()).ok());
+        Self { shell_snapshot: newest.map(|file| file.path()), ..self }
+    }
+
     /// These rights, narrowed for work in a copy of a project: only the copy and the temporary folders
     /// can be written, and the `hidden` files cannot be read.
     pub fn for_copy(&self, copy: &Path, project: &Path, hidden: &[PathBuf]) -> Self {
@@ -163,7 +176,7 @@ impl Rights {
 
     /// A shell command line, confined as the agent's own would be. It prints the banner first.
     pub fn shell(&self, program: &Program, cwd: &Path, banner: &str, script: &str) -> Option<Command> {
-        let (shell, arguments) = system::shell(banner, script).ok()?;
+        let (shell, arguments) = system::shell(banner, script, self.shell_snapshot.as_deref()).ok()?;
         let mut command = if self.is_restricted() || self.environment_policy.is_some() {
             // `codex sandbox` would confine a command whose sandbox is `external`.
             let profile = if self.is_restricted() { &self.profile } else { &Self::unrestricted().profile };

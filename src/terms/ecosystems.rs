@@ -36,6 +36,8 @@ pub struct Manager {
     pub test_command: Option<&'static str>,
     /// Fetches the dependencies without running their scripts.
     pub fetch_command: Option<&'static str>,
+    /// Starts Python in the environment that it manages.
+    pub python: Option<&'static str>,
 }
 
 const NOTHING: Ecosystem = Ecosystem {
@@ -50,7 +52,7 @@ const NOTHING: Ecosystem = Ecosystem {
 };
 
 const fn locked_by(lock_file: &'static str) -> Manager {
-    Manager { lock_file, test_command: None, fetch_command: None }
+    Manager { lock_file, test_command: None, fetch_command: None, python: None }
 }
 
 /// It runs in the project's virtual environment, or else with the system's Python.
@@ -75,11 +77,13 @@ pub const ECOSYSTEMS: [Ecosystem; 7] = [
                 lock_file: "pnpm-lock.yaml",
                 test_command: Some("pnpm test"),
                 fetch_command: Some("pnpm install --frozen-lockfile --ignore-scripts"),
+                python: None,
             },
             Manager {
                 lock_file: "yarn.lock",
                 test_command: Some("yarn test"),
                 fetch_command: Some("yarn install --frozen-lockfile --ignore-scripts"),
+                python: None,
             },
             Manager { fetch_command: Some("npm ci --ignore-scripts"), ..locked_by("package-lock.json") },
             locked_by("bun.lock"),
@@ -102,8 +106,12 @@ pub const ECOSYSTEMS: [Ecosystem; 7] = [
         ],
         test_command: PYTEST,
         managers: &[
-            Manager { test_command: Some("uv run pytest"), ..locked_by("uv.lock") },
-            Manager { test_command: Some("poetry run pytest"), ..locked_by("poetry.lock") },
+            Manager { test_command: Some("uv run pytest"), python: Some("uv run python"), ..locked_by("uv.lock") },
+            Manager {
+                test_command: Some("poetry run pytest"),
+                python: Some("poetry run python"),
+                ..locked_by("poetry.lock")
+            },
         ],
         output: &["htmlcov"],
         dependencies: &[".venv", "venv", ".tox"],

@@ -59,6 +59,22 @@ impl Ran {
         self.output.lines().map(|line| VARYING.replace_all(line, "").into_owned()).collect()
     }
 
+    pub fn misses_a_program(&self) -> bool {
+        // A pipeline, make and Python each hide the shell's exit code behind one of their own.
+        static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(r"(?m)sh: .*: (command )?not found$|\] Error 127$|python[\d.]*: No module named ")
+        });
+        matches!(self.result.exit_code, Some(system::COMMAND_NOT_FOUND | system::COMMAND_NOT_EXECUTABLE))
+            || COMPLAINT.is_match(&self.output)
+    }
+
+    pub(super) fn mark_not_installed(&mut self) {
+        self.result.outcome = CheckOutcome::NotStarted;
+        self.result.exit_code = None;
+        self.speaks_of_a_refusal = false;
+        self.output = not_installed(&self.result.command);
+    }
+
     /// Why the check could not be started.
     pub fn trouble(&self) -> Option<String> {
         (self.result.outcome == CheckOutcome::NotStarted).then(|| self.output.clone())
@@ -88,9 +104,7 @@ pub async fn run(
                 Some(output) => {
                     let code = finished.status.code();
                     match outcome(code, output, detected) {
-                        CheckOutcome::NotStarted => {
-                            not_started(format!("`{script}` is not installed; name a check with --verify"))
-                        }
+                        CheckOutcome::NotStarted => not_started(not_installed(script)),
                         outcome => (outcome, code, output.trim().to_owned()),
                     }
                 }
@@ -102,6 +116,10 @@ pub async fn run(
     let result = CheckResult { command, detected, outcome, exit_code, duration_ms, rewritten: false, at_start: None };
     let failed_in_sandbox = outcome == CheckOutcome::Failed && rights.is_some_and(Rights::is_restricted);
     Ran { speaks_of_a_refusal: failed_in_sandbox && speaks_of_a_refusal(&output), ..Ran::new(result, output) }
+}
+
+fn not_installed(command: &str) -> String {
+    format!("a program that `{command}` needs is not installed, or not on the PATH; install it, or name another check")
 }
 
 fn speaks_of_a_refusal(output: &str) -> bool {

@@ -1,10 +1,11 @@
 //! A project's usual test command.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
-use std::path::{MAIN_SEPARATOR, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
+use super::python;
 use crate::codex::launch::config::project_root;
 use crate::platform::files::RealPath;
 use crate::platform::text::pattern;
@@ -95,11 +96,12 @@ fn detected(run: String, folder: &Path) -> Check {
 fn command_in(folder: &Path, root: &Path) -> Option<String> {
     let ecosystem = ECOSYSTEMS.iter().find(|tools| tools.signs_of_tests.iter().any(|sign| shows(folder, sign)))?;
     let is_in_use = |manager: &&Manager| [folder, root].iter().any(|place| place.join(manager.lock_file).exists());
-    let managed = ecosystem.managers.iter().find(is_in_use).and_then(|manager| manager.test_command);
-    if ecosystem.test_command != PYTEST {
-        return Some(managed.unwrap_or(ecosystem.test_command).into());
+    let manager = ecosystem.managers.iter().find(is_in_use);
+    if ecosystem.test_command == PYTEST {
+        let mut settings = ecosystem.signs_of_tests.iter().filter(|sign| !matches!(sign, Sign::Matching(_)));
+        return Some(python::test_command(folder, root, manager, settings.any(|sign| shows(folder, sign))));
     }
-    pytest_in_venv(folder, root).or(managed.map(Into::into)).or(Some(format!("{} {PYTEST}", system::PYTHON)))
+    Some(manager.and_then(|manager| manager.test_command).unwrap_or(ecosystem.test_command).into())
 }
 
 fn shows(folder: &Path, sign: &Sign) -> bool {
@@ -108,20 +110,8 @@ fn shows(folder: &Path, sign: &Sign) -> bool {
         Sign::File(name) => folder.join(name).exists(),
         Sign::Holding(name, wanted) => folder.join(name).exists() && pattern(wanted).is_match(&text(name)),
         Sign::TestScript => has_test_script(&text("package.json")),
-        Sign::Matching(names) => {
-            let names = format!("{}/{names}", glob::Pattern::escape(&folder.to_string_lossy()));
-            glob::glob(&names).is_ok_and(|mut found| found.next().is_some())
-        }
+        Sign::Matching(names) => python::matching(folder, names).next().is_some(),
     }
-}
-
-/// Comes before uv and Poetry, whose caches the sandbox keeps them from writing.
-fn pytest_in_venv(folder: &Path, root: &Path) -> Option<String> {
-    let levels = folder.ancestors().take_while(|above| above.starts_with(root)).count();
-    let mut places =
-        (0..levels).flat_map(|level| [".venv", "venv"].map(|name| format!("..{MAIN_SEPARATOR}").repeat(level) + name));
-    let venv = places.find(|venv| folder.join(venv).join(system::VENV_PYTEST).exists())?;
-    Some(format!("{venv}{MAIN_SEPARATOR}{} {PYTEST}", system::VENV_PYTHON))
 }
 
 /// `npm init` writes a test script that only fails.
@@ -146,7 +136,18 @@ mod tests {
     fn each_kind_of_project_has_its_command() {
         const TESTED: (&str, &str) = ("package.json", "\u{feff}{\"scripts\":{\"test\":\"node --test\"}}");
         const PYTEST: (&str, &str) = ("pytest.ini", "");
-        let cases: [(&[(&str, &str)], _); 13] = [
+        const CASE: &str = "import unittest\nclass Sum(unittest.TestCase):\n    def test_it(self): pass";
+        const UNITTEST: (&str, &str) = ("tests/test_sum.py", CASE);
+        const PACKAGE: (&str, &str) = ("tests/__init__.py", "");
+        let cases: [(&[(&str, &str)], _); 21] = [
+            (&[UNITTEST, PACKAGE], Some("python3 -m unittest")),
+            (&[UNITTEST, ("test_a.py", CASE)], Some("python3 -m unittest && python3 -m unittest discover -s tests")),
+            (&[UNITTEST, PACKAGE, (".venv/pyvenv.cfg", "")], Some(".venv/bin/python -m unittest")),
+            (&[UNITTEST, PACKAGE, ("uv.lock", "")], Some("uv run python -m unittest")),
+            (&[UNITTEST, ("venv/bin/pytest", "")], Some("venv/bin/python -m pytest")),
+            (&[UNITTEST, PYTEST], Some("python3 -m pytest")),
+            (&[UNITTEST, ("tests/more/test_b.py", "def test_it(): pass")], Some("python3 -m pytest")),
+            (&[("test_a.py", "from unittest import mock")], Some("python3 -m pytest")),
             (&[PYTEST, ("uv.lock", "")], Some("uv run pytest")),
             (&[PYTEST, ("poetry.lock", "")], Some("poetry run pytest")),
             (&[PYTEST, ("venv/bin/pytest", "")], Some("venv/bin/python -m pytest")),

@@ -242,6 +242,10 @@ impl Examiner {
                 Some(work) if job.judge.is_none() && lacks_its_change(job, &work.change) => None,
                 Some(_) => Some((ran.clone(), Likeness::Faithful)),
             };
+            if before.as_ref().is_some_and(|(before, _)| starting_files::never_started(ran, before)) {
+                ran.mark_not_installed();
+                continue;
+            }
             let compared = before.as_ref().map(|(before, likeness)| starting_files::compare(ran, before, *likeness));
             ran.result.at_start = Some(compared.unwrap_or(AtStart::Unknown));
             ran.before = before.map(|(before, _)| before.into());
@@ -281,7 +285,7 @@ impl Examiner {
         } else {
             Rights::unrestricted()
         };
-        let rights = rights.with_environment_of(&self.judge.invocation);
+        let rights = rights.with_environment_of(&self.judge.invocation).with_shell_of(&job.thread, &self.program.home);
         Some(if self.network { rights.with_network() } else { rights })
     }
 }

@@ -9,6 +9,7 @@ mod examiner;
 mod judge;
 mod keeper;
 mod memory;
+mod python;
 mod remarks;
 mod rewind;
 mod scripts;

@@ -142,14 +142,24 @@ fn link_packages(original: &Path, copy: &Path) -> Result<()> {
     Ok(())
 }
 
+/// Whether a check lacks a program that it lacked before the task too. Then it says nothing of the work.
+pub fn never_started(now: &Ran, before: &Ran) -> bool {
+    now.misses_a_program() && is_alike(now, before)
+}
+
 /// What a run on the starting files says of a check that fails now.
 pub fn compare(now: &Ran, before: &Ran, likeness: Likeness) -> AtStart {
-    let is_alike =
-        now.result.exit_code == before.result.exit_code && now.steady_lines().is_subset(&before.steady_lines());
-    match before.result.exit_code {
-        _ if before.result.outcome == CheckOutcome::Passed => AtStart::Passed,
-        _ if is_alike && likeness == Likeness::Faithful => AtStart::FailedAlike,
-        Some(system::COMMAND_NOT_FOUND) => AtStart::Unknown,
-        _ => AtStart::FailedOtherwise,
+    if before.result.outcome == CheckOutcome::Passed {
+        AtStart::Passed
+    } else if [now, before].iter().any(|ran| ran.result.exit_code == Some(system::COMMAND_NOT_FOUND)) {
+        AtStart::Unknown
+    } else if is_alike(now, before) && likeness == Likeness::Faithful {
+        AtStart::FailedAlike
+    } else {
+        AtStart::FailedOtherwise
     }
+}
+
+fn is_alike(now: &Ran, before: &Ran) -> bool {
+    now.result.exit_code == before.result.exit_code && now.steady_lines().is_subset(&before.steady_lines())
 }

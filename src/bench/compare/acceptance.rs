@@ -1,18 +1,16 @@
 //! Running a task's own commands: its setup, and the checks that tell good work from bad.
 
 use std::path::Path;
-use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use regex::Regex;
 use tempfile::TempDir;
 
 use super::tasks::Task;
 use crate::codex::launch::program::Program;
 use crate::codex::sandbox::Rights;
-use crate::platform::text::{counted, pattern, printable, shortened};
-use crate::platform::{console, system};
+use crate::platform::console;
+use crate::platform::text::{counted, printable, shortened};
 use crate::terms::CheckOutcome;
 use crate::verification::checks::{self, Ran};
 
@@ -94,7 +92,7 @@ impl Acceptance {
         if let Some(ran) = failed.iter().find(|ran| ran.speaks_of_a_refusal) {
             bail!("the sandbox refused it something, so see verify.network and verify.sandbox: {}", account_of(ran));
         }
-        if let Some(ran) = failed.iter().find(|ran| misses_a_program(ran)) {
+        if let Some(ran) = failed.iter().find(|ran| ran.misses_a_program()) {
             bail!("a program is missing, so install it or give the task a setup: {}", account_of(ran));
         }
         Ok(match failed.first() {
@@ -119,14 +117,6 @@ impl Acceptance {
         }
         Ok(failed)
     }
-}
-
-fn misses_a_program(ran: &Ran) -> bool {
-    // A pipeline, make and Python each hide the shell's exit code behind one of their own.
-    static COMPLAINT: LazyLock<Regex> =
-        LazyLock::new(|| pattern(r"(?m)sh: .*: (command )?not found$|\] Error 127$|python[\d.]*: No module named "));
-    matches!(ran.result.exit_code, Some(system::COMMAND_NOT_FOUND | system::COMMAND_NOT_EXECUTABLE))
-        || COMPLAINT.is_match(&ran.output)
 }
 
 fn account_of(ran: &Ran) -> String {

@@ -27,10 +27,20 @@ pub const COMMAND_NOT_FOUND: i32 = 127;
 pub const COMMAND_NOT_EXECUTABLE: i32 = 126;
 
 /// The program and the arguments that print a line of plain words, and then run a script with stderr joined to stdout.
-/// `CI` keeps test runners out of watch mode. It is set here, where no environment policy can drop it.
-pub fn shell(banner: &str, script: &str) -> io::Result<(PathBuf, Vec<String>)> {
-    let script = format!("exec 2>&1; export CI=\"${{CI:-true}}\"; echo {banner}\n{script}");
-    Ok(("/bin/sh".into(), vec!["-c".into(), script]))
+/// The script is for `sh`, and its PATH gains what the user's login shell has after reading Codex's `snapshot`.
+pub fn shell(banner: &str, script: &str, snapshot: Option<&Path>) -> io::Result<(PathBuf, Vec<String>)> {
+    let restoring = snapshot.and_then(|file| command_line([".", file.to_str()?]).ok());
+    let restoring = restoring.as_deref().unwrap_or(":");
+    let user_shell = posix_login_shell();
+    let arguments = ["-c", include_str!("check.sh"), "sh", banner, &user_shell.to_string_lossy(), restoring, script];
+    Ok(("/bin/sh".into(), arguments.map(String::from).into()))
+}
+
+/// An account whose shell is another, such as fish or `nologin`, gets the system's usual one.
+fn posix_login_shell() -> PathBuf {
+    let own = login_shell().filter(|shell| ["bash", "zsh", "sh"].iter().any(|name| shell.ends_with(name)));
+    let usual = PathBuf::from(if cfg!(target_os = "macos") { "/bin/zsh" } else { "/bin/bash" });
+    own.into_iter().chain([usual]).find(|shell| shell.exists()).unwrap_or("/bin/sh".into())
 }
 
 /// The exit code, if `shell` started this process. Here it never does.

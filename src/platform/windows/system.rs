@@ -32,7 +32,7 @@ const SHELL_COMMAND: &str = "run-in-cmd";
 
 /// The program and the arguments that print a line of plain words, and then run a script with stderr joined to stdout.
 /// The program is ours, because cmd does not undo the quoting that Codex's sandbox gives an argument.
-pub fn shell(banner: &str, script: &str) -> io::Result<(PathBuf, Vec<String>)> {
+pub fn shell(banner: &str, script: &str, _snapshot: Option<&Path>) -> io::Result<(PathBuf, Vec<String>)> {
     Ok((std::env::current_exe()?, [SHELL_COMMAND, banner, script].map(String::from).into()))
 }
 

@@ -10,4 +10,5 @@ pub mod noisy_shell;
 pub mod snapshot_timing;
 pub mod snapshots;
 mod takeover;
+mod tools;
 pub mod undo;
