@@ -219,7 +219,7 @@ mod tests {
         assert_eq!(reasons(Needs { tokens: 260_000, media: vec![] }, &[]), [Exclusion::WindowTooSmall]);
         assert_eq!(reasons(Needs::default(), &["gpt-6-luna/high"]), [Exclusion::Refused]);
         let audio = Exclusion::NoSuchInput(Modality::Audio);
-        assert_eq!(reasons(Needs { tokens: 0, media: vec![Modality::Audio] }, &[]), [audio.clone(), audio]);
+        assert_eq!(reasons(Needs { tokens: 0, media: vec![Modality::Audio] }, &[]), [audio]);
     }
 
     #[test]
