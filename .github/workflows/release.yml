@@ -20,8 +20,9 @@ jobs:
     strategy:
       matrix:
         include:
-          - { runner: macos-latest, target: aarch64-apple-darwin, binary: route-codex }
-          - { runner: macos-latest, target: x86_64-apple-darwin, binary: route-codex }
+          # The oldest macOS that each wheel's tag in .ci/release claims. The C parts would take the runner's own.
+          - { runner: macos-latest, target: aarch64-apple-darwin, binary: route-codex, macos: "11.0" }
+          - { runner: macos-latest, target: x86_64-apple-darwin, binary: route-codex, macos: "10.12" }
           # With the C runtime inside, so that nothing else has to be installed.
           - { runner: windows-latest, target: x86_64-pc-windows-msvc, binary: route-codex.exe, flags: -C target-feature=+crt-static }
     runs-on: ${{ matrix.runner }}
@@ -31,6 +32,7 @@ jobs:
       - run: cargo build --release --locked --target ${{ matrix.target }}
         env:
           RUSTFLAGS: ${{ matrix.flags }}
+          MACOSX_DEPLOYMENT_TARGET: ${{ matrix.macos }}
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}

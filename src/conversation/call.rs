@@ -262,8 +262,7 @@ impl Conversation {
         if let Some(tool) = paid_tools::in_item(item.json) {
             let used = CallRecord {
                 task: sent.place.task.0,
-                status: CallStatus::Completed,
-                ..CallRecord::of_tool(tool, sent.place.transport, context.now)
+                ..CallRecord::of_used_tool(tool, sent.place.transport, context.now)
             };
             let number = context.numbers.calls.next();
             context.record(Record::Call(number, used));

@@ -24,7 +24,7 @@ impl Conversation {
                 Limit::Quota => format!("your plan has reached budget.quota_percent, {}%", (*quota_percent)?),
             };
             context.emit(Effect::Alert(format!(
-                "{what}: Jev is offered only budget.pairs, and no correction or takeover starts"
+                "{what}: only budget.pairs are used, and no correction or takeover starts"
             )));
         }
         Some(limit)

@@ -46,7 +46,11 @@ impl Conversation {
             Some(_) => admission.menu_past_budget(&self.policy, &rules.prices),
             None => admission.menu(&self.policy, &rules.prices),
         };
-        let options = menu.options(thread.current.as_ref(), place.is_turn() && escalation.frontier_is_open());
+        let options = if self.policy.uses_jev {
+            menu.options(thread.current.as_ref(), place.is_turn() && escalation.frontier_is_open())
+        } else {
+            vec![menu.baseline.clone()]
+        };
 
         let mandate = if thread.origin == Some(Origin::Named) {
             Some(place.host.clone())
@@ -76,11 +80,12 @@ impl Conversation {
             follows_subagent: self.policy.subagents && thread.origin.is_some(),
             plan_mode: root.is_some_and(|root| root.transcript.in_plan_mode()),
             mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| place.host.clone())),
-            no_jev: match rules.jev {
-                None => Some(Reason::NoKey),
-                Some(_) if rules.cannot_check_work => Some(Reason::HooksOff),
-                Some(_) => context.upstream.jev_key_fault,
+            unaskable: match rules.jev {
+                None if self.policy.uses_jev => Some(Reason::NoKey),
+                _ if rules.cannot_check_work => Some(Reason::HooksOff),
+                _ => context.upstream.jev_key_fault,
             },
+            uses_jev: self.policy.uses_jev,
             shadow: rules.shadow.or((self.policy.require_proof && rules.is_unproven).then_some(Reason::Unproven)),
             takeover,
             jev_is_down: task.is_some_and(Task::jev_is_down),

@@ -1,16 +1,16 @@
 //! The command line. Our flags come first; from the first argument that is not ours, all is Codex's.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
 
-use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
+use super::commands::diff::DiffArguments;
 use super::commands::evidence_cli::{Bench, CodexFlags, ProveArguments};
 use super::commands::reports::ReportArguments;
+use super::commands::setup::SetupArguments;
 use super::commands::tune::TuneArguments;
-use crate::entry::commands::diff::DiffArguments;
-use crate::entry::commands::undo::UndoArguments;
-use crate::jev::route::Provider;
+use super::commands::undo::UndoArguments;
+use super::flags::{RunFlags, flag_width};
 use crate::terms::Pair;
 
 const HELP: &str = "\
@@ -61,43 +61,6 @@ pub struct Cli {
     pub codex_arguments: Vec<OsString>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Args)]
-pub struct RunFlags {
-    /// Do not route; still relay and record
-    #[arg(long)]
-    pub off: bool,
-    /// Stay on your model; record what Jev would choose
-    #[arg(long)]
-    pub shadow: bool,
-    /// Route even though -m names a model
-    #[arg(long)]
-    pub route: bool,
-    /// Check each task with this command; repeatable
-    #[arg(long, value_name = "CMD", value_parser = command_line)]
-    pub verify: Vec<String>,
-    /// Let checks use the network
-    #[arg(long)]
-    pub verify_network: bool,
-    /// Run checks outside Codex's sandbox
-    #[arg(long)]
-    pub verify_unsandboxed: bool,
-    /// Run no checks and no judge
-    #[arg(long, conflicts_with_all = ["verify", "require_pass"])]
-    pub no_verify: bool,
-    /// Exit 3 unless the verdict is PASS
-    #[arg(long)]
-    pub require_pass: bool,
-    /// Write this run's report to a file
-    #[arg(long, value_name = "FILE")]
-    pub report_json: Option<PathBuf>,
-    /// Append each turn's verdict and cost, as JSON
-    #[arg(long, value_name = "FILE")]
-    pub turn_log: Option<PathBuf>,
-    /// Add the same to exec --json or app-server output
-    #[arg(long)]
-    pub turn_events: bool,
-}
-
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Show what a run would do now, and why; makes no paid call
@@ -108,12 +71,8 @@ pub enum Command {
         #[command(flatten)]
         codex: CodexFlags,
     },
-    /// Try a key for Jev and store it; asks for it, or reads stdin
-    Setup {
-        /// Whose key it is [default: told from the key]
-        #[arg(long, ignore_case = true)]
-        provider: Option<Provider>,
-    },
+    /// Store a key for Jev, or choose to do without; asks, or reads stdin
+    Setup(SetupArguments),
     /// Recommend settings, and say whether routing pays; offline and free
     Tune(TuneArguments),
     /// Show what was chosen and why, whether it worked, and what it cost
@@ -184,29 +143,4 @@ impl Cli {
         }
         Self { codex_arguments, ..Self::parse_from(arguments) }
     }
-}
-
-impl RunFlags {
-    pub fn demands_verification(&self) -> bool {
-        self.require_pass || !self.verify.is_empty()
-    }
-}
-
-pub fn is_ours(flag: &str) -> bool {
-    flag_width(flag).is_some()
-}
-
-/// How many arguments one of our flags takes up.
-fn flag_width(argument: &str) -> Option<usize> {
-    if matches!(argument, "-h" | "--help" | "-V" | "--version") {
-        return Some(1);
-    }
-    let name = argument.strip_prefix("--")?.split('=').next()?;
-    let flags = RunFlags::augment_args(clap::Command::new(""));
-    let flag = flags.get_arguments().find(|flag| flag.get_long() == Some(name))?;
-    Some(1 + usize::from(flag.get_action().takes_values() && !argument.contains('=')))
-}
-
-fn command_line(text: &str) -> Result<String, &'static str> {
-    if text.trim().is_empty() { Err("an empty command would always pass") } else { Ok(text.to_owned()) }
 }

@@ -39,6 +39,7 @@ pub struct Config {
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Jev {
+    pub enabled: bool,
     #[serde(deserialize_with = "pinned_version")]
     pub model: String,
     #[serde(deserialize_with = "milliseconds", rename = "deadline_ms")]
@@ -113,6 +114,7 @@ impl Default for Tui {
 impl Default for Jev {
     fn default() -> Self {
         Self {
+            enabled: true,
             model: "jev-1.14.0".into(),
             deadline: Duration::from_millis(1500),
             shadow_model: None,
@@ -162,7 +164,7 @@ impl Config {
     }
 
     pub fn policy(&self, fixed_effort: Option<Effort>) -> Policy {
-        let default = Policy::default();
+        let default = if self.jev.enabled { Policy::default() } else { Policy::without_jev() };
         let corrections = self.verify.corrections.unwrap_or(default.corrections);
         self.settings().over(Policy { corrections, fixed_effort, ..default })
     }

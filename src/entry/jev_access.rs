@@ -29,6 +29,11 @@ pub struct StoredKey {
 
 impl JevAccess {
     pub fn find(config: &config::Jev, home: &Home) -> Result<Option<Self>> {
+        if config.enabled { Self::configured(config, home) } else { Ok(None) }
+    }
+
+    /// Whether or not the user has chosen to do without Jev.
+    pub fn configured(config: &config::Jev, home: &Home) -> Result<Option<Self>> {
         let environment = Environment::default();
         if let Some(url) = config.decider_url.clone() {
             let value = match (&config.decider_auth_env, &config.decider_auth_file) {

@@ -3,10 +3,12 @@
 mod cli;
 mod commands;
 mod config;
+mod flags;
 mod jev_access;
 mod launch;
 mod logging;
 mod plan;
+mod shadow;
 mod variables;
 
 use std::ffi::OsString;
@@ -73,7 +75,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
             Command::Status { json, codex } => {
                 status::status(&Plan::for_flags(variables::complete(cli.flags)?, &codex.arguments).await?, json)
             }
-            Command::Setup { provider } => setup::setup(&home()?, provider).await,
+            Command::Setup(arguments) => setup::setup(&home()?, arguments).await,
             Command::Tune(arguments) => tune::tune(&home()?, arguments).await,
             Command::Report(arguments) => reports::report(&home()?, arguments),
             Command::Prove(arguments) => return evidence::prove(arguments).await,

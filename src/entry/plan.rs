@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use super::cli::RunFlags;
 use super::config::{Config, needs_repair};
+use super::flags::RunFlags;
 use super::jev_access::JevAccess;
 use crate::codex::launch::arguments::{Interface, Invocation};
 use crate::codex::launch::discovery::{Discovery, Hooks};
@@ -88,7 +88,8 @@ impl Preferences {
             }
             read => read?,
         };
-        let refusal = privacy::inspect_folder(&projects, &projects.launch_folder).err();
+        let refusal =
+            if config.jev.enabled { privacy::inspect_folder(&projects, &projects.launch_folder).err() } else { None };
         Ok(Self { home, flags, config, access, projects, project, refusal, fault })
     }
 
@@ -154,11 +155,11 @@ impl Plan {
             (Obstacle::SwitchedOff, self.preferences.is_off()),
             (Obstacle::NamedModel, self.names_a_model()),
             (Obstacle::ManagedUrl, self.discovery.url_is_managed),
-            (Obstacle::NoKey, access.is_none()),
+            (Obstacle::NoKey, access.is_none() && self.policy.uses_jev),
             (Obstacle::ManagedHooks, self.discovery.hooks == Hooks::OnlyManaged && checks_work),
             (Obstacle::HooksOff, hooks_are_off && checks_work),
             (Obstacle::NoPairs, self.menu.offered.is_empty()),
-            (Obstacle::NothingCheaper, self.menu.offered.iter().all(|pair| *pair == self.host)),
+            (Obstacle::NothingCheaper, self.pairs_in_use().iter().all(|pair| *pair == self.host)),
             (Obstacle::Private, *refusal == Some(Refusal::Denied)),
             (Obstacle::RuleBehindEditor, *refusal == Some(Refusal::Attachments)),
             (Obstacle::PrivacyInDoubt, matches!(refusal, Some(Refusal::InDoubt(_)))),
@@ -168,20 +169,34 @@ impl Plan {
         ])
     }
 
+    /// Those that a task's first attempt may run on.
+    pub fn pairs_in_use(&self) -> &[Pair] {
+        if self.policy.uses_jev { &self.menu.offered } else { std::slice::from_ref(&self.menu.baseline) }
+    }
+
+    pub fn admission(&self) -> Admission<'_> {
+        Admission::at_start(&self.discovery.catalog, &self.host)
+    }
+
     /// Why calls will stay on the host pair. `None` if they will be routed.
     pub fn obstacle(&self) -> Option<Obstacle> {
         self.obstacles().first()
     }
 
-    /// Codex shows its own model throughout, so the user has to hear from us what will really run.
-    pub fn announcement(&self) -> String {
+    /// What will really run.
+    pub fn prospect(&self) -> String {
         match self.obstacle() {
             Some(why) => format!("calls stay on {}: {why}", self.host),
-            None => format!(
-                "routing each call among {}; Codex goes on showing {}",
-                joined(&self.menu.offered, ", "),
-                self.host.model
-            ),
+            None if self.policy.uses_jev => format!("routing each call among {}", joined(&self.menu.offered, ", ")),
+            None => format!("each task runs on {}, without Jev", self.menu.baseline),
+        }
+    }
+
+    /// Codex shows its own model throughout, so the user has to hear that from us.
+    pub fn announcement(&self) -> String {
+        match self.obstacle() {
+            Some(_) => self.prospect(),
+            None => format!("{}; Codex goes on showing {}", self.prospect(), self.host.model),
         }
     }
 

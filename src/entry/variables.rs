@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::cli::RunFlags;
 use super::config::Misconfigured;
+use super::flags::RunFlags;
 
 pub const ROUTE: &str = "ROUTE_CODEX_ROUTE";
 

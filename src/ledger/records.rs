@@ -212,9 +212,19 @@ impl CallRecord {
         }
     }
 
-    /// Listed under the tool's name in place of a model's. Its price is not known, so a total with it is "at least".
+    /// Listed under the tool's name in place of a model's.
     pub fn of_tool(tool: PaidTool, transport: Transport, started_at: Timestamp) -> Self {
         Self { kind: CallKind::Housekeeping, model: Some(tool.to_string()), ..Self::new(0, transport, started_at) }
+    }
+
+    /// The same for a use that completed.
+    pub fn of_used_tool(tool: PaidTool, transport: Transport, started_at: Timestamp) -> Self {
+        let unused = Self::of_tool(tool, transport, started_at);
+        Self { status: CallStatus::Completed, usage: Usage::NOTHING, cost_usd: tool.list_price(), ..unused }
+    }
+
+    pub fn is_of_a_tool(&self) -> bool {
+        self.model.as_deref().is_some_and(|name| name.parse::<PaidTool>().is_ok())
     }
 
     /// When its request left, which is about when the upstream read the quota.

@@ -115,10 +115,17 @@ impl Totals {
         self.by_pair.values().map(|sum| sum.calls).sum()
     }
 
-    /// How often each reason sent the user's own calls to the baseline.
+    /// How often each failure sent the user's own calls to the baseline.
     pub fn fallbacks(&self) -> impl Iterator<Item = (Reason, usize)> {
-        let fallbacks = self.decisions.iter().filter(|((source, _), _)| *source == Source::Fallback);
+        let fallbacks = self
+            .decisions
+            .iter()
+            .filter(|((source, reason), _)| *source == Source::Fallback && *reason != Some(Reason::NoJev));
         fallbacks.filter_map(|((_, reason), count)| Some(((*reason)?, *count)))
+    }
+
+    pub fn was_in_shadow(&self) -> bool {
+        self.decisions.keys().any(|(_, reason)| matches!(reason, Some(Reason::Shadow | Reason::Unproven)))
     }
 
     pub fn was_routed(&self) -> bool {

@@ -12,6 +12,7 @@ pub mod process;
 pub mod stamp;
 pub mod text;
 pub mod token;
+pub mod toml_file;
 
 // These two have the same files, with the same names in them.
 #[cfg(unix)]

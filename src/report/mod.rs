@@ -6,6 +6,7 @@ pub mod own_model;
 pub mod render;
 pub mod rollups;
 pub mod run;
+pub mod spend;
 pub mod spending;
 pub mod summary;
 pub mod tally;

@@ -46,6 +46,10 @@ impl<'a> Estimator<'a> {
         let mut own = Cost::ZERO;
         let mut is_correcting = false;
         for call in task.records() {
+            if call.is_of_a_tool() {
+                own += call.cost_usd.into();
+                continue;
+            }
             if call.step == Step::Verification || call.status == CallStatus::Refused || call.usage.total() == Some(0) {
                 continue;
             }

@@ -65,6 +65,8 @@ pub enum Mode {
     /// Routing was on, but a mandate or a gate kept every call from Jev.
     Unrouted,
     Trial,
+    /// On the baseline, by the user's choice.
+    NoJev,
 }
 
 impl From<Run> for Report {
@@ -118,15 +120,17 @@ impl Report {
 impl TaskReport {
     fn new(record: TaskRecord, calls: Vec<CallReport>, unused_jev_requests: Vec<JevRecord>, run: &RunRecord) -> Self {
         let records = || calls.iter().map(|call| &call.record);
-        let any_bypassed =
+        let any_reason =
             |reasons: &[Reason]| records().any(|call| call.reason.is_some_and(|reason| reasons.contains(&reason)));
         let mode = if run.trial {
             Mode::Trial
+        } else if any_reason(&[Reason::NoJev]) {
+            Mode::NoJev
         } else if records().any(|call| call.source.is_routing()) {
             Mode::Routed
-        } else if any_bypassed(&[Reason::Shadow, Reason::Unproven]) {
+        } else if any_reason(&[Reason::Shadow, Reason::Unproven]) {
             Mode::Shadow
-        } else if any_bypassed(&[Reason::Off]) {
+        } else if any_reason(&[Reason::Off]) {
             Mode::Off
         } else {
             Mode::Unrouted

@@ -115,14 +115,17 @@ impl SpendBreakdown {
             let tasks = usize::from(counted_model != Some(model));
             counted_model = Some(model);
             *self.models.entry(model.into()).or_default() += Spend { tasks, ..part };
-            let day = self.days.entry(day).or_default();
-            day.spend += part;
-            *day.at_least_usd_by_model.entry(model.into()).or_default() += sum.cost.cost_at_least_usd;
+            self.days.entry(day).or_default().add(model, sum);
         }
     }
 }
 
 impl Day {
+    pub fn add(&mut self, model: &str, sum: Sum) {
+        self.spend.sum.merge(sum);
+        *self.at_least_usd_by_model.entry(model.into()).or_default() += sum.cost.cost_at_least_usd;
+    }
+
     pub fn merge(&mut self, other: Self) {
         self.spend += other.spend;
         merge_maps(&mut self.at_least_usd_by_model, other.at_least_usd_by_model, Usd::add_assign);

@@ -15,8 +15,10 @@ pub struct Situation<'a> {
     pub plan_mode: bool,
     /// The pair that the user has asked for.
     pub mandate: Option<Pair>,
-    /// Why Jev cannot be asked at all.
-    pub no_jev: Option<Reason>,
+    /// Why no call may leave the host: Jev cannot be asked, or the work could not be checked.
+    pub unaskable: Option<Reason>,
+    /// False if the user does without Jev. Then nothing selects, and the baseline is the only option.
+    pub uses_jev: bool,
     /// Why Jev's choice is only to be recorded.
     pub shadow: Option<Reason>,
     pub takeover: Option<Pair>,
@@ -71,7 +73,7 @@ impl Situation<'_> {
         if let Some(pair) = &self.mandate {
             return Gate::Decided(Route::new(pair, Source::Mandate, None));
         }
-        if let Some(reason) = self.no_jev {
+        if let Some(reason) = self.unaskable {
             return Gate::Decided(bypass(reason));
         }
         if self.menu.offered.is_empty() {
@@ -79,6 +81,13 @@ impl Situation<'_> {
         }
         if self.takeover.is_none() && self.options.iter().all(|option| option == self.host) {
             return Gate::Decided(bypass(Reason::NothingCheaper));
+        }
+        if !self.uses_jev {
+            return Gate::Decided(match (self.shadow, &self.takeover) {
+                (Some(reason), _) => bypass(reason),
+                (None, Some(root)) => Route::new(root, Source::Takeover, None),
+                (None, None) => Route::new(&self.menu.baseline, Source::Fallback, Reason::NoJev),
+            });
         }
         match (state(), self.shadow, &self.takeover) {
             (Err(reason), ..) => Gate::Decided(bypass(reason)),
@@ -121,7 +130,8 @@ mod tests {
             follows_subagent: false,
             plan_mode: true,
             mandate: Some(pinned.clone()),
-            no_jev: Some(Reason::NoKey),
+            unaskable: Some(Reason::NoKey),
+            uses_jev: true,
             shadow: Some(Reason::Shadow),
             takeover: Some(root.clone()),
             jev_is_down: true,
@@ -147,7 +157,7 @@ mod tests {
         assert_eq!(now.gate(secret), Gate::Decided(Route::new(&pinned, Source::Mandate, None)));
         now.mandate = None;
         assert_eq!(now.gate(secret), bypass(Reason::NoKey));
-        now.no_jev = None;
+        now.unaskable = None;
         assert_eq!(now.gate(secret), bypass(Reason::NotSwappable));
         now.menu = &full;
         assert_eq!(now.gate(secret), bypass(Reason::PrivacyRefusal));
@@ -162,5 +172,13 @@ mod tests {
         assert_eq!(now.gate(|| Ok(())), Gate::Ask(()));
         now.shadow = Some(Reason::Unproven);
         assert_eq!(now.gate(|| Ok(())), Gate::Shadow(Route::new(&host, Source::Bypass, Reason::Unproven), ()));
+
+        // Without Jev nothing leaves, so a secret is no obstacle.
+        now.uses_jev = false;
+        assert_eq!(now.gate(secret), bypass(Reason::Unproven));
+        now.shadow = None;
+        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&baseline, Source::Fallback, Reason::NoJev)));
+        now.takeover = Some(root.clone());
+        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&root, Source::Takeover, None)));
     }
 }

@@ -15,7 +15,9 @@ pub enum Obstacle {
     ManagedUrl,
     #[strum(serialize = "you named the model; --route has it routed all the same")]
     NamedModel,
-    #[strum(serialize = "there is no key for Jev; run `route-codex setup`")]
+    #[strum(
+        serialize = "there is no key for Jev; `route-codex setup` takes one, and `route-codex setup --no-jev` does without"
+    )]
     NoKey,
     #[strum(
         serialize = "an administrator's allow_managed_hooks_only keeps cheaper work from being checked; --no-verify has it routed unchecked"

@@ -56,6 +56,12 @@ impl<'a> Admission<'a> {
         Self { catalog, host, needs: &NO_NEEDS, upstream: &UNTRIED }
     }
 
+    /// By its family's name where that means the same, so that a setting follows new models.
+    pub fn short_name(&self, pair: &Pair) -> String {
+        let by_family = pair.family().map(|family| Pair::new(family.to_string(), pair.effort.clone()));
+        by_family.filter(|named| self.admit(named).as_ref() == Ok(pair)).as_ref().unwrap_or(pair).to_string()
+    }
+
     /// The pair, under its model's full name, or why it cannot take the call.
     pub fn admit(&self, wanted: &Pair) -> Result<Pair, Exclusion> {
         let host = self.catalog.find(&self.host.model).ok_or(Exclusion::HostUnknown)?;

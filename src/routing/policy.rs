@@ -8,6 +8,7 @@ pub const MOST_CORRECTIONS: u8 = 2;
 
 #[derive(Clone, Debug)]
 pub struct Policy {
+    pub uses_jev: bool,
     pub pairs: Setting<Vec<Pair>>,
     /// `None` is the host pair, here and for compaction.
     pub baseline: Setting<Option<Pair>>,
@@ -58,6 +59,13 @@ impl<T> Setting<T> {
     }
 }
 
+impl Policy {
+    /// With no Jev to tell hard work from easy, the baseline has to be up to all of it.
+    pub fn without_jev() -> Self {
+        Self { uses_jev: false, baseline: Setting::Default(Some(Pair::new("sol", Effort::Low))), ..Self::default() }
+    }
+}
+
 impl Default for Policy {
     fn default() -> Self {
         let luna = Pair::new("luna", Effort::High);
@@ -67,6 +75,7 @@ impl Default for Policy {
         let budget =
             Budget { task: None, day: None, quota_percent: None, pairs: Setting::Default(vec![luna, terra.clone()]) };
         Self {
+            uses_jev: true,
             pairs: Setting::Default(pairs),
             baseline: Setting::Default(Some(terra)),
             compaction: Setting::Default(Some(sol)),

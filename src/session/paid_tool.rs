@@ -14,6 +14,7 @@ use crate::terms::{CallStatus, PaidTool, Transport, Usage, Usd};
 /// Recorded when it is dropped. With no answer by then it was cancelled, and may still have been billed.
 pub struct ToolRequest {
     session: Arc<Session>,
+    tool: PaidTool,
     user: ToolUser,
     record: CallRecord,
     _unrecorded: TaskTrackerToken,
@@ -23,7 +24,7 @@ impl ToolRequest {
     pub fn begin(session: &Arc<Session>, tool: PaidTool, user: ToolUser) -> Self {
         let account = session.account.lock().clone();
         let record = CallRecord { account, ..CallRecord::of_tool(tool, Transport::Http, Timestamp::now()) };
-        Self { session: session.clone(), user, record, _unrecorded: session.unrecorded.token() }
+        Self { session: session.clone(), tool, user, record, _unrecorded: session.unrecorded.token() }
     }
 
     pub fn answered(mut self, status: u16, headers: &[(&str, &str)]) {
@@ -35,9 +36,10 @@ impl ToolRequest {
             300..500 => CallStatus::Refused,
             _ => CallStatus::Failed,
         };
-        if record.status == CallStatus::Refused {
+        if record.status != CallStatus::Failed {
             record.usage = Usage::NOTHING;
-            record.cost_usd = Some(Usd::ZERO);
+            record.cost_usd =
+                if record.status == CallStatus::Refused { Some(Usd::ZERO) } else { self.tool.list_price() };
         }
     }
 }

@@ -99,6 +99,8 @@ pub enum Reason {
     Transport,
     Rejected,
     Unavailable,
+    /// The user chose to do without Jev, so this is no failure.
+    NoJev,
 }
 
 impl Reason {
@@ -115,6 +117,7 @@ impl Reason {
             Self::Subagent => "routing.subagents is off, or how the sub-agent got its model is unknown",
             Self::Plan => "plan mode keeps your model",
             Self::NoKey => "there is no key for Jev",
+            Self::NoJev => "you chose to run without Jev",
             Self::KeyRefused => "Jev refused the key",
             Self::HooksOff => "Codex would not run the hook that checks cheaper work",
             Self::NotSwappable => "no configured pair can stand in for your model",
@@ -177,7 +180,7 @@ impl Usage {
 }
 
 /// A tool that the upstream bills apart from the model's tokens.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
 pub enum PaidTool {
     WebSearch,

@@ -8,12 +8,12 @@ use rust_decimal::{Decimal, dec};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::{Effort, Family, Pair, Usage, Usd, is_snapshot_of, without_prefix};
+use super::{Effort, Family, PaidTool, Pair, Usage, Usd, is_snapshot_of, without_prefix};
 
 pub const PRICE_DATE: Date = date(2026, 12, 25);
 
 /// Model, input, cached input, output. Within a family, the newest comes first.
-const OPENAI: [(&str, Decimal, Decimal, Decimal); 12] = [
+const OPENAI: [(&str, Decimal, Decimal, Decimal); 11] = [
     ("gpt-6.3-astra", dec!(8), dec!(0.40), dec!(40)),
     ("gpt-6.2-astra", dec!(8), dec!(0.40), dec!(40)),
     ("gpt-6.2-sol", dec!(2), dec!(0.10), dec!(10)),
@@ -25,8 +25,31 @@ const OPENAI: [(&str, Decimal, Decimal, Decimal); 12] = [
     ("gpt-5.6-sol", dec!(5), dec!(0.50), dec!(30)),
     ("gpt-5.6-terra", dec!(2), dec!(0.20), dec!(12)),
     ("gpt-5.6-luna", dec!(0.20), dec!(0.02), dec!(1.20)),
-    ("gpt-5.5", dec!(5), dec!(0.50), dec!(30)),
 ];
+
+/// The same for those from before the families, which charge nothing for a cache write. Then the multiplier of the
+/// Fast tier, where one is listed.
+const EARLIER: [(&str, Decimal, Decimal, Decimal, Option<Decimal>); 14] = [
+    ("gpt-5.5", dec!(5), dec!(0.50), dec!(30), Some(dec!(2.5))),
+    ("gpt-5.4", dec!(2.50), dec!(0.25), dec!(15), Some(dec!(2))),
+    ("gpt-5.4-mini", dec!(0.75), dec!(0.075), dec!(4.50), Some(dec!(2))),
+    ("gpt-5.4-nano", dec!(0.20), dec!(0.02), dec!(1.25), None),
+    ("gpt-5.3-codex", dec!(1.75), dec!(0.175), dec!(14), Some(dec!(2))),
+    ("gpt-5.2", dec!(1.75), dec!(0.175), dec!(14), Some(dec!(2))),
+    ("gpt-5.2-codex", dec!(1.75), dec!(0.175), dec!(14), None),
+    ("gpt-5.1", dec!(1.25), dec!(0.125), dec!(10), Some(dec!(2))),
+    ("gpt-5.1-codex", dec!(1.25), dec!(0.125), dec!(10), None),
+    ("gpt-5.1-codex-max", dec!(1.25), dec!(0.125), dec!(10), None),
+    ("gpt-5.1-codex-mini", dec!(0.25), dec!(0.025), dec!(2), None),
+    ("gpt-5", dec!(1.25), dec!(0.125), dec!(10), Some(dec!(2))),
+    ("gpt-5-codex", dec!(1.25), dec!(0.125), dec!(10), None),
+    ("gpt-5-mini", dec!(0.25), dec!(0.025), dec!(2), Some(dec!(1.8))),
+];
+
+/// The models that have no dearer rate above it cannot take more.
+pub const LONG_CONTEXT: u64 = 272_000;
+
+const WEB_SEARCH: Usd = Usd(dec!(0.01));
 const ULTRAFAST: [(&str, Decimal); 4] =
     [("gpt-6.2-astra", dec!(3)), ("gpt-6.2-sol", dec!(3)), ("gpt-6.1-sol", dec!(6)), ("gpt-6-astra", dec!(6))];
 const JEV: [(&str, Decimal); 2] = [("jev-1.13.0", dec!(0.042)), ("jev-1.14.0", dec!(0.042))];
@@ -64,28 +87,39 @@ pub struct Prices(BTreeMap<String, Price>);
 
 impl Default for Prices {
     fn default() -> Self {
-        let openai = OPENAI.map(|(model, input, cached, output)| {
-            let is_older = model == "gpt-5.5";
-            let priority = ("priority".to_owned(), Rate(if is_older { dec!(2.5) } else { dec!(2) }));
-            let flex = ("flex".to_owned(), Rate(dec!(0.5)));
-            let ultrafast = ULTRAFAST.iter().find(|(name, _)| *name == model);
-            let price = Price {
+        let plain = |input, cached, output, fast: Option<Decimal>| {
+            let tiers = [("priority", fast), ("flex", Some(dec!(0.5)))];
+            Price {
                 input: Rate(input),
                 output: Rate(output),
                 cached: Some(Rate(cached)),
-                cache_write: (!is_older).then_some(Rate(input * dec!(1.25))),
-                cache_write_12h: (!is_older).then_some(Rate(input * dec!(2.5))),
-                long_context_above: Some(272_000),
-                tiers: ultrafast
-                    .map(|(_, times)| ("ultrafast".to_owned(), Rate(*times)))
-                    .into_iter()
-                    .chain([priority, flex])
-                    .collect(),
-            };
+                long_context_above: Some(LONG_CONTEXT),
+                tiers: tiers.into_iter().filter_map(|(tier, times)| Some((tier.to_owned(), Rate(times?)))).collect(),
+                ..Price::default()
+            }
+        };
+        let earlier =
+            EARLIER.map(|(model, input, cached, output, fast)| (model.to_owned(), plain(input, cached, output, fast)));
+        let openai = OPENAI.map(|(model, input, cached, output)| {
+            let mut price = plain(input, cached, output, Some(dec!(2)));
+            price.cache_write = Some(Rate(input * dec!(1.25)));
+            price.cache_write_12h = Some(Rate(input * dec!(2.5)));
+            let ultrafast = ULTRAFAST.iter().find(|(name, _)| *name == model);
+            price.tiers.extend(ultrafast.map(|(_, times)| ("ultrafast".to_owned(), Rate(*times))));
             (model.to_owned(), price)
         });
         let jev = JEV.map(|(model, input)| (model.to_owned(), Price { input: Rate(input), ..Price::default() }));
-        Self(openai.into_iter().chain(jev).collect())
+        Self(openai.into_iter().chain(earlier).chain(jev).collect())
+    }
+}
+
+impl PaidTool {
+    /// For one use. An image's depends on its size and quality.
+    pub fn list_price(self) -> Option<Usd> {
+        match self {
+            Self::WebSearch => Some(WEB_SEARCH),
+            Self::ImageGeneration => None,
+        }
     }
 }
 

@@ -24,7 +24,7 @@ const ROOMS: [(&str, &str); 20] = [
     ("client", "codex conversation session"),
     ("channel", "platform codex session"),
     ("verification", "terms protocol platform codex snapshot routing conversation session"),
-    ("report", "terms platform ledger"),
+    ("report", "terms platform codex ledger"),
     ("decider", "protocol platform jev"),
     (
         "bench",

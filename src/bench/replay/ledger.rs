@@ -46,6 +46,8 @@ pub struct Terms<'a> {
     pub judge: Option<&'a Pair>,
     pub prices: &'a Prices,
     pub since: Option<Timestamp>,
+    /// Each is priced as a route of its own.
+    pub pins: &'a [Pair],
 }
 
 pub struct Ledger<'a> {
@@ -74,9 +76,7 @@ impl Terms<'_> {
 
 impl<'a> Ledger<'a> {
     pub fn new(terms: Terms<'a>) -> Self {
-        let to_beat = published::pin_to_beat();
-        let pins = terms.policy.pairs.value().iter().chain(terms.policy.baseline.value()).chain([&to_beat]);
-        let pins: indexmap::IndexSet<Pair> = pins.map(resolved).collect();
+        let pins: indexmap::IndexSet<Pair> = terms.pins.iter().cloned().collect();
         Self {
             terms,
             menus: HashMap::new(),

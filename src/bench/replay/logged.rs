@@ -49,7 +49,7 @@ impl<'a> Logged<'a> {
         // The last call is held back until it is known whether it was a compaction, and which turn it was in.
         let mut held: Option<TracedCall> = None;
         let mut turn_has_begun = false;
-        log.skips_items = disclosure.is_none();
+        log.reads_only_usage = disclosure.is_none();
         while let Some(LogEntry { at, kind }) = log.next() {
             match kind {
                 EntryKind::TurnBegins(turn) => {
@@ -58,7 +58,7 @@ impl<'a> Logged<'a> {
                 }
                 EntryKind::Item(json) => follower.read(json),
                 EntryKind::ToolEnded { call: Some(call), status, .. } => follower.note(call, status),
-                EntryKind::ToolEnded { call: None, .. } => {}
+                EntryKind::ToolEnded { call: None, .. } | EntryKind::Search => {}
                 EntryKind::Compacted { by_last_call } => {
                     follower.compact();
                     if let Some(last) = held.take() {

@@ -2,6 +2,7 @@
 
 use strum::IntoEnumIterator;
 
+use crate::bench::published::pin_to_beat;
 use crate::codex::catalog::{Catalog, Level, Model};
 use crate::routing::Policy;
 use crate::routing::menu::Menu;
@@ -16,6 +17,15 @@ pub fn resolved(pair: &Pair) -> Pair {
 
 /// Every model is taken to be available and able to stand in for the host. The ceiling is the live rule.
 pub fn menu_for(host: &Pair, policy: &Policy, prices: &Prices) -> Menu {
+    Admission::at_start(&catalog_for(host, policy), host).menu(policy, prices)
+}
+
+/// The pairs that the settings name, and the pin to beat.
+pub fn usual_pins(policy: &Policy) -> Vec<Pair> {
+    policy.pairs.value().iter().chain(policy.baseline.value()).chain([&pin_to_beat()]).map(resolved).collect()
+}
+
+pub fn catalog_for(host: &Pair, policy: &Policy) -> Catalog {
     let fixed = [policy.baseline.value(), policy.compaction.value()].into_iter().flatten();
     let named: Vec<Pair> = policy.pairs.value().iter().chain(fixed).chain([host]).map(resolved).collect();
     let newest = Family::iter().map(|family| resolved(&Pair::new(family.to_string(), Effort::High)));
@@ -28,5 +38,5 @@ pub fn menu_for(host: &Pair, policy: &Policy, prices: &Prices) -> Menu {
         model.supported_reasoning_levels = pairs.iter().map(|pair| Level { effort: pair.effort.clone() }).collect();
         model
     };
-    Admission::at_start(&Catalog { models: pairs.iter().map(model).collect() }, host).menu(policy, prices)
+    Catalog { models: pairs.iter().map(model).collect() }
 }

@@ -8,6 +8,7 @@ mod logged;
 pub(super) mod menus;
 pub(super) mod range;
 mod recorded;
+pub mod shadow;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -18,7 +19,8 @@ use self::advice::Asking;
 use self::estimate::{Estimate, Group, LeftOut};
 pub use self::ledger::Terms;
 use self::logged::Logged;
-use crate::codex::log::{EntryKind, Log, LogEntry, LogFiles, ThreadOrigin};
+pub use self::menus::usual_pins;
+use crate::codex::log::{EntryKind, Log, LogEntry, LoggedThread, ThreadOrigin};
 use crate::jev::Adviser;
 use crate::ledger::store::Store;
 use crate::ledger::store::queries::TaskFilter;
@@ -86,28 +88,17 @@ impl Replay<'_> {
     /// Each session's files, oldest first, so that a parent comes before its sub-agents. One that we recorded is
     /// left to our records, which know what served it.
     fn logs_to_read(&self, recorded: &HashSet<String>, left_out: &mut LeftOut) -> Vec<Vec<PathBuf>> {
-        let mut threads = BTreeMap::new();
-        for file in LogFiles::list(self.codex_home).all() {
-            match Log::open(vec![file.clone()]) {
-                Some(log) if recorded.contains(&log.id) => {}
-                Some(log) => {
-                    let (started, files) = threads.entry(log.id).or_insert((log.started, Vec::new()));
-                    *started = log.started.min(*started);
-                    files.push(file.clone());
-                }
-                None => left_out.unreadable_logs += 1,
-            }
-        }
-        let mut threads: Vec<_> = threads.into_values().collect();
-        threads.sort();
-        threads.into_iter().map(|(_, files)| LogFiles::in_order(files)).collect()
+        let (mut threads, unreadable) = LoggedThread::all_in(self.codex_home);
+        left_out.unreadable_logs += unreadable;
+        threads.retain(|thread| !recorded.contains(&thread.id));
+        threads.into_iter().map(|thread| thread.files).collect()
     }
 
     fn confirm<'a>(&'a self, ask: &AskJev<'a>, threads: &[Vec<PathBuf>]) -> Result<Asking<'a>> {
         let calls_in = |mut log: Log| {
             let is_covered =
                 |entry: &LogEntry| matches!(entry.kind, EntryKind::Call { .. }) && self.terms.covers(entry.at);
-            log.skips_items = true;
+            log.reads_only_usage = true;
             log.filter(is_covered).count()
         };
         let sessions = threads.iter().cloned().filter_map(Log::open).filter(|log| log.origin == ThreadOrigin::User);

@@ -34,7 +34,7 @@ pub fn add_run<'a>(
                     ledger.add_judge(record.cost_usd);
                 }
             }
-            if record.is_listed() {
+            if record.is_listed() && !record.is_of_a_tool() {
                 threads.entry((task.mode, &record.thread)).or_default().push((call, role(record, is_rework)));
             }
         }

@@ -1,11 +1,9 @@
 //! `tune`: what the settings should be, and whether routing pays. Offline, and no part of any call.
 
-mod edit;
 mod screen;
 mod settings;
 mod track_record;
 mod tuning;
 
-pub use edit::edited;
 pub use settings::Change;
-pub use tuning::Tuning;
+pub use tuning::{Setup, Tuning};

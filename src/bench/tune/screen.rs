@@ -1,30 +1,31 @@
 //! The recommendation on one screen, the answer first.
 
-use super::settings::short;
 use super::track_record::ENOUGH_TASKS;
 use super::tuning::{Answer, Evidence, Tuning};
 use crate::bench::published::Quality;
-use crate::bench::replay::estimate::{AS_RAN, OWN_MODEL};
+use crate::bench::replay::estimate::AS_ADVISED;
 use crate::ledger::lines::words::known;
 use crate::platform::text::{counted, joined};
 use crate::report::render::document::Document;
+use crate::routing::pairs::Admission;
 use crate::row;
 
 impl Tuning {
-    pub fn document(&self) -> Document {
+    pub fn document(&self, names: &Admission<'_>) -> Document {
         let mut document = Document::new("tune", "ESTIMATED, at list prices. Only `bench compare` can show a saving.");
-        document.lead(self.verdict());
-        let advice = if self.settings.changes.is_empty() { "Keep your settings" } else { "Change your settings to" };
-        document.lead(format!(
-            "{advice}: pairs {}; baseline {}. {}",
-            joined(self.settings.pairs.iter().map(short), ", "),
-            short(&self.settings.baseline),
-            self.reasons(),
-        ));
-        let header = row!["Pair", "Hard", "Index", "Your history", "Passed", "Corrected", "Takeovers"];
-        document.table(1, header, self.evidence.iter().map(|evidence| self.row(evidence)));
+        if let Some(why) = &self.not_routed {
+            document.lead(format!("Nothing is routed now. Calls stay on {}: {why}.", self.host));
+        }
+        if !self.settings.pairs.is_empty() {
+            document.lead(self.verdict(names));
+        }
+        if self.not_routed.is_none() || !self.settings.changes.is_empty() {
+            document.lead(self.advice(names));
+        }
+        let header = row!["Model", "Hard", "Index", "Your history", "Passed", "Corrected", "Takeovers"];
+        document.table(1, header, self.evidence.iter().map(|evidence| self.row(evidence, names)));
         let history = self.history.as_ref().map_or(String::new(), |group| {
-            format!("Your history: {} on that pair alone. Passed: at once. ", counted(group.calls as usize, "call"))
+            format!("Your history: {} on that model alone. Passed: at once. ", counted(group.calls as usize, "call"))
         });
         document.paragraph(history + &Quality::legend(self.evidence.iter().filter_map(|evidence| evidence.published)));
         if let Some(notice) = self.left_out.notice() {
@@ -33,13 +34,15 @@ impl Tuning {
         document
     }
 
-    fn verdict(&self) -> String {
-        let pin = short(&self.pin);
-        let tasks = counted(self.routed_tasks as usize, "routed task");
+    fn verdict(&self, names: &Admission<'_>) -> String {
+        let pin = names.short_name(&self.pin);
+        let routed = counted(self.routed_tasks as usize, "routed task");
+        let in_shadow = format!("{} in shadow", counted(self.shadow_tasks as usize, "task"));
         let answer = match self.answer {
             Answer::TooLittleHistory => {
+                let tasks = if self.shadow_tasks > 0 { format!("{routed}, {in_shadow}") } else { routed };
                 let grounds = if self.pin == self.host {
-                    format!("The pin to beat is your own pair, {pin}, and there may be little to gain.")
+                    format!("Your own {pin} is the one to beat, and there may be little to gain.")
                 } else {
                     format!(
                         "Pinning {pin} may be as good as routing: it matches Codex's default for under half the cost."
@@ -54,29 +57,35 @@ impl Tuning {
             Answer::PinLooksAsGood => format!("Pinning {pin} looks as good as routing."),
             Answer::PinLooksCheaper => format!("Routing does not look to be paying: pinning {pin} looks cheaper."),
         };
-        let as_ran = self.history.as_ref().and_then(|group| group.route(AS_RAN));
+        let routing = self.history.as_ref().and_then(|group| group.route(self.routing?));
+        let came = match self.routing {
+            Some(AS_ADVISED) => format!("{in_shadow} would have come"),
+            _ => format!("{routed} came"),
+        };
         format!(
-            "{answer} Your {tasks} came to about {}, with Jev and the judge; against your own model, {}.",
-            known(as_ran.and_then(|route| route.cost_range_usd)),
-            known(as_ran.and_then(|route| route.against_own_model_range)),
+            "{answer} Your {came} to about {}, with Jev and the judge; against your own model, {}.",
+            known(routing.and_then(|route| route.cost_range_usd)),
+            known(routing.and_then(|route| route.against_own_model_range)),
         )
     }
 
-    fn reasons(&self) -> String {
-        if self.settings.reasons.is_empty() {
-            return format!("None is dearer than your own {}, and none has a poor record.", short(&self.host));
-        }
-        self.settings.reasons.join(" ")
+    fn advice(&self, names: &Admission<'_>) -> String {
+        let settings = &self.settings;
+        let advice = if settings.changes.is_empty() { "Keep your settings" } else { "Change your settings to" };
+        let reasons = if settings.reasons.is_empty() {
+            format!("None is dearer than your own {}, and none has a poor record.", names.short_name(&self.host))
+        } else {
+            settings.reasons.join(" ")
+        };
+        let pairs = joined(settings.pairs.iter().map(|pair| names.short_name(pair)), ", ");
+        format!("{advice}: pairs {pairs}; baseline {}. {reasons}", names.short_name(&settings.baseline))
     }
 
-    fn row(&self, Evidence { pair, published, record }: &Evidence) -> Vec<String> {
+    fn row(&self, Evidence { pair, published, record }: &Evidence, names: &Admission<'_>) -> Vec<String> {
         let [hard, index] = Quality::cells(*published);
-        let route = self.history.as_ref().and_then(|group| {
-            let own = group.route(OWN_MODEL).filter(|own| *pair == self.host && own.published == *published);
-            group.route(&pair.to_string()).or(own)
-        });
+        let route = self.history.as_ref().and_then(|group| group.route(&pair.to_string()));
         let cost = route.map_or("-".into(), |route| known(route.cost_range_usd));
         let passed = format!("{}/{}", record.passed_at_once, record.judged);
-        row![short(pair), hard, index, cost, passed, record.corrections, record.takeovers]
+        row![names.short_name(pair), hard, index, cost, passed, record.corrections, record.takeovers]
     }
 }

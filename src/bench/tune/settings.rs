@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::track_record::TrackRecord;
 use crate::bench::published::pin_to_beat;
-use crate::bench::replay::menus::{menu_for, resolved};
 use crate::routing::Policy;
+use crate::routing::pairs::Admission;
 use crate::terms::Pair;
 use crate::terms::prices::Prices;
 
@@ -27,9 +27,32 @@ pub enum Change {
     Baseline(Option<String>),
 }
 
+impl Change {
+    pub fn key_and_value(&self) -> (&'static str, Option<toml_edit::Value>) {
+        match self {
+            Self::Pairs(pairs) => ("routing.pairs", pairs.as_ref().map(toml_edit::Value::from_iter)),
+            Self::Baseline(pair) => ("routing.baseline", pair.as_ref().map(Into::into)),
+        }
+    }
+
+    pub fn description(&self) -> String {
+        match self.key_and_value() {
+            (key, Some(value)) => format!("set {key} = {value}"),
+            (key, None) => format!("remove {key}, for the default"),
+        }
+    }
+}
+
 impl Settings {
-    pub fn recommend(host: &Pair, policy: &Policy, records: &BTreeMap<Pair, TrackRecord>, prices: &Prices) -> Self {
-        let current = menu_for(host, policy, prices);
+    pub fn recommend(
+        admission: &Admission<'_>,
+        policy: &Policy,
+        records: &BTreeMap<Pair, TrackRecord>,
+        prices: &Prices,
+    ) -> Self {
+        let host = admission.host;
+        let short = |pair: &Pair| admission.short_name(pair);
+        let current = admission.menu(policy, prices);
         let is_dearer = |pair: &Pair| prices.is_dearer(pair, host) == Some(true);
         let objection = |pair: &Pair| {
             if is_dearer(pair) {
@@ -47,9 +70,10 @@ impl Settings {
                 None => pairs.push(pair.clone()),
             }
         }
-        let to_beat = resolved(&pin_to_beat());
-        if !pairs.contains(&to_beat) && objection(&to_beat).is_none() && prices.is_dearer(&to_beat, host).is_some() {
-            reasons.push(format!("Add {}: it solved every published hard task, for the least.", short(&to_beat)));
+        let is_sound = |pair: &Pair| objection(pair).is_none() && prices.is_dearer(pair, host).is_some();
+        let to_beat = admission.admit(&pin_to_beat()).ok().filter(is_sound);
+        if let Some(to_beat) = to_beat.as_ref().filter(|to_beat| !pairs.contains(to_beat)) {
+            reasons.push(format!("Add {}: it solved every published hard task, for the least.", short(to_beat)));
             pairs.push(to_beat.clone());
         }
         let lost_its_strongest =
@@ -61,11 +85,11 @@ impl Settings {
 
         let mut baseline = current.baseline.clone();
         if let Some(why) = objection(&baseline) {
-            baseline = if pairs.contains(&to_beat) { to_beat } else { host.clone() };
+            baseline = to_beat.unwrap_or_else(|| host.clone());
             reasons.push(format!("Fall back on {}, not {}: {why}.", short(&baseline), short(&current.baseline)));
         }
 
-        let default = menu_for(host, &Policy::default(), prices);
+        let default = admission.menu(&if policy.uses_jev { Policy::default() } else { Policy::without_jev() }, prices);
         let mut changes = Vec::new();
         if pairs != current.offered {
             let is_default =
@@ -80,17 +104,12 @@ impl Settings {
     }
 }
 
-/// By its family's name where that means the same, so that the setting follows new models.
-pub fn short(pair: &Pair) -> String {
-    let by_family = pair.family().map(|family| Pair::new(family.to_string(), pair.effort.clone()));
-    by_family.filter(|named| resolved(named) == *pair).as_ref().unwrap_or(pair).to_string()
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::bench::replay::menus::{catalog_for, resolved};
     use crate::routing::policy::Setting;
 
     #[test]
@@ -111,7 +130,9 @@ mod tests {
             }
             let record = TrackRecord { judged: 10, passed_at_once: 4, ..TrackRecord::default() };
             let records = poor.split_whitespace().map(|text| (pair(text), record)).collect();
-            let settings = Settings::recommend(&pair(host), &policy, &records, &Prices::default());
+            let (own, catalog) = (pair(host), catalog_for(&pair(host), &Policy::default()));
+            let admission = Admission::at_start(&catalog, &own);
+            let settings = Settings::recommend(&admission, &policy, &records, &Prices::default());
             assert_eq!(json!(settings.changes), expected, "{host}, {written}, {poor}");
         }
     }

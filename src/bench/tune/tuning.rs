@@ -9,15 +9,20 @@ use serde::Serialize;
 use super::settings::Settings;
 use super::track_record::{ENOUGH_TASKS, TrackRecord};
 use crate::bench::published::{self, Quality};
-use crate::bench::replay::Replay;
-use crate::bench::replay::estimate::{AS_RAN, Group, LeftOut, OWN_MODEL};
-use crate::bench::replay::menus::resolved;
+use crate::bench::replay::estimate::{AS_ADVISED, AS_RAN, Group, LeftOut};
 use crate::bench::replay::range::Range;
-use crate::codex::launch::config::Config;
+use crate::bench::replay::{Replay, Terms};
 use crate::ledger::records::SCHEMA;
-use crate::platform::files;
 use crate::report::run::Mode;
-use crate::terms::{Effort, Family, Pair, Usd};
+use crate::routing::obstacle::Obstacle;
+use crate::routing::pairs::Admission;
+use crate::terms::{Pair, Usd};
+
+/// What a run started here and now would go by.
+pub struct Setup<'a> {
+    pub admission: Admission<'a>,
+    pub obstacle: Option<Obstacle>,
+}
 
 #[derive(Serialize)]
 pub struct Tuning {
@@ -27,7 +32,13 @@ pub struct Tuning {
     pub(super) answer: Answer,
     /// The pin that routing has to beat, for this user.
     pub(super) pin: Pair,
+    /// Why a run would not route at all.
+    pub(super) not_routed: Option<String>,
     pub(super) routed_tasks: u32,
+    pub(super) shadow_tasks: u32,
+    /// The route in `history` that stands for routing, if there are enough tasks to go by.
+    #[serde(skip)]
+    pub(super) routing: Option<&'static str>,
     #[serde(flatten)]
     pub settings: Settings,
     pub(super) evidence: Vec<Evidence>,
@@ -55,30 +66,41 @@ pub(super) struct Evidence {
     pub record: TrackRecord,
 }
 
+impl Setup<'_> {
+    /// The pin that routing has to beat, for this user.
+    fn pin(&self, replay: &Replay<'_>) -> Pair {
+        let host = self.admission.host;
+        let to_beat = self.admission.admit(&published::pin_to_beat()).ok();
+        to_beat.filter(|pair| replay.terms.prices.is_dearer(pair, host) == Some(false)).unwrap_or_else(|| host.clone())
+    }
+}
+
 impl Tuning {
-    pub async fn from_history(replay: &Replay<'_>) -> Result<Self> {
+    pub async fn from_history(replay: Replay<'_>, setup: &Setup<'_>) -> Result<Self> {
+        let (host, pin) = (setup.admission.host.clone(), setup.pin(&replay));
+        let (policy, prices) = (replay.terms.policy, replay.terms.prices);
+        let pins = [setup.admission.menu(policy, prices).offered, vec![pin.clone(), host.clone()]].concat();
+        let replay = Replay { terms: Terms { pins: &pins, ..replay.terms }, ..replay };
+
         let mut records = BTreeMap::new();
-        let mut routed_tasks = 0;
+        let mut tasks: BTreeMap<Mode, u32> = BTreeMap::new();
         let estimate = replay
             .run(|report| {
-                for task in &report.tasks {
+                for task in report.tasks.iter().filter(|task| replay.terms.covers(task.record.started_at)) {
                     TrackRecord::note(&mut records, task);
-                    routed_tasks += u32::from(task.mode == Mode::Routed);
+                    *tasks.entry(task.mode).or_default() += 1;
                 }
             })
             .await?;
-        let prices = replay.terms.prices;
-        let host = configured_host(&files::read_toml(&replay.codex_home.join("config.toml")).unwrap_or_default());
-        let settings = Settings::recommend(&host, replay.terms.policy, &records, prices);
-        let to_beat = resolved(&published::pin_to_beat());
-        let pin = if prices.is_dearer(&to_beat, &host) == Some(false) { to_beat } else { host.clone() };
+        let settings = Settings::recommend(&setup.admission, policy, &records, prices);
 
-        let is_enough =
-            |group: &&Group| routed_tasks >= ENOUGH_TASKS && group.source == Group::source_for(Mode::Routed);
-        let routed = estimate.groups.iter().find(is_enough);
-        let costs = routed.and_then(|group| {
-            let pinned = group.route(&pin.to_string()).or(group.route(OWN_MODEL))?;
-            group.route(AS_RAN)?.cost_range_usd.zip(pinned.cost_range_usd)
+        let tasks_in = |mode| tasks.get(&mode).copied().unwrap_or(0);
+        let routed = [(Mode::Routed, AS_RAN), (Mode::Shadow, AS_ADVISED)].into_iter().find_map(|(mode, route)| {
+            let group = estimate.groups.iter().find(|group| group.source == Group::source_for(mode))?;
+            (tasks_in(mode) >= ENOUGH_TASKS).then_some((group, route))
+        });
+        let costs = routed.and_then(|(group, route)| {
+            group.route(route)?.cost_range_usd.zip(group.route(&pin.to_string())?.cost_range_usd)
         });
         let poor = records.iter().filter(|(_, record)| record.is_poor()).map(|(pair, _)| pair);
         let shown: indexmap::IndexSet<&Pair> = settings.pairs.iter().chain(poor).chain([&host]).collect();
@@ -87,19 +109,23 @@ impl Tuning {
             published: Quality::of(pair),
             record: records.get(pair).copied().unwrap_or_default(),
         };
+        let largest = estimate.groups.iter().max_by_key(|group| group.calls);
         Ok(Self {
             schema: SCHEMA,
             basis: "ESTIMATED",
             answer: costs.map_or(Answer::TooLittleHistory, |(routing, pin)| Answer::of(routing, pin)),
+            not_routed: setup.obstacle.map(|obstacle| obstacle.to_string()),
+            routed_tasks: tasks_in(Mode::Routed),
+            shadow_tasks: tasks_in(Mode::Shadow),
+            routing: routed.map(|(_, route)| route),
             evidence: shown.into_iter().map(evidence).collect(),
-            history: routed.or(estimate.groups.iter().max_by_key(|group| group.calls)).cloned(),
+            history: routed.map(|(group, _)| group).or(largest).cloned(),
             left_out: estimate.left_out,
             published_credit: published::CREDIT,
             published_read_on: published::READ_ON,
             applied: false,
             host,
             pin,
-            routed_tasks,
             settings,
         })
     }
@@ -115,11 +141,4 @@ impl Answer {
             Self::PinLooksAsGood
         }
     }
-}
-
-/// Where Codex's config is silent, the defaults of Codex 0.177.3.
-fn configured_host(config: &Config) -> Pair {
-    let model = config.model.as_deref().unwrap_or("astra").to_lowercase();
-    let default = if Family::of(&model) == Some(Family::Luna) { Effort::Medium } else { Effort::Low };
-    resolved(&Pair::new(model, config.model_reasoning_effort.as_deref().map_or(default, Effort::named)))
 }

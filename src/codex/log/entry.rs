@@ -35,6 +35,8 @@ pub enum EntryKind {
         pair: Option<Pair>,
         usage: Usage,
     },
+    /// A search of the web, which is billed apart.
+    Search,
 }
 
 pub enum ToolWork {

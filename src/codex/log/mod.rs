@@ -5,6 +5,8 @@ mod excerpt;
 mod finder;
 mod lines;
 mod reader;
+mod shapes;
+mod threads;
 pub mod titles;
 mod tool_calls;
 
@@ -12,3 +14,4 @@ pub use entry::{EntryKind, Executed, FileChange, LogEntry, ToolWork};
 pub use excerpt::Excerpt;
 pub use finder::LogFiles;
 pub use reader::{Log, ThreadOrigin};
+pub use threads::LoggedThread;

@@ -1,18 +1,19 @@
 //! One thread's log, read as entries. A line that cannot be understood is passed over.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
+use memchr::memmem::Finder;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use super::entry::{EntryKind, Executed, FileChange, LogEntry, ToolWork};
+use super::entry::{EntryKind, LogEntry};
 use super::lines::LogLines;
+use super::shapes::{CompletedItem, LogLine, LogPayload, LoggedTokens};
 use super::tool_calls::ToolCalls;
-use crate::protocol::ToolStatus;
-use crate::terms::{Effort, Pair, Usage};
+use crate::codex::wire::paid_tools;
+use crate::codex::wire::quota::LoggedLimits;
+use crate::terms::{PaidTool, Pair, QuotaWindow};
 
 /// A fork copies its parent's history under the time of the fork, and no real call ends this soon.
 const COPIED_HISTORY: SignedDuration = SignedDuration::from_secs(1);
@@ -34,8 +35,15 @@ pub struct Log {
     pub permission_profile: Option<Value>,
     /// Whether the thread's last turn has ended, however it did.
     pub turn_is_over: bool,
-    /// Passes over the conversation's items, which are most of a log.
-    pub skips_items: bool,
+    /// Passes over the conversation's items and the tools' work, which are most of a log.
+    pub reads_only_usage: bool,
+    /// The plan's own allowance, and when it was read.
+    pub quota: Option<(Timestamp, Vec<QuotaWindow>)>,
+    /// What was checked out when the thread began.
+    pub commit: Option<String>,
+    /// Versions differ in whether a search is logged as an item, as an event, or as both.
+    searches_as_items: u32,
+    searches_as_events: u32,
     tool_calls: ToolCalls,
     /// The input of the last usage record, until a `token_count` repeats it. A compaction's is never repeated.
     unrepeated_input: Option<u64>,
@@ -58,72 +66,6 @@ pub enum ThreadOrigin {
     Special,
 }
 
-#[derive(Deserialize)]
-struct LogLine<'a> {
-    timestamp: Timestamp,
-    #[serde(rename = "type")]
-    kind: &'a str,
-    #[serde(borrow)]
-    payload: &'a RawValue,
-}
-
-#[derive(Deserialize)]
-struct LogPayload<'a> {
-    #[serde(rename = "type")]
-    kind: Option<&'a str>,
-    id: Option<String>,
-    forked_from_id: Option<String>,
-    turn_id: Option<String>,
-    #[serde(default)]
-    source: Value,
-    cwd: Option<PathBuf>,
-    model: Option<String>,
-    #[serde(default)]
-    effort: Effort,
-    info: Option<TokenCounters>,
-    usage: Option<LoggedTokens>,
-    thread_settings: Option<ThreadSettings>,
-    permission_profile: Option<Value>,
-    started_at_ms: Option<i64>,
-    item: Option<CompletedItem>,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "type")]
-enum CompletedItem {
-    CommandExecution {
-        status: String,
-        command: Vec<String>,
-        exit_code: Option<i32>,
-        source: Option<String>,
-    },
-    FileChange {
-        status: String,
-        #[serde(default)]
-        changes: BTreeMap<PathBuf, FileChange>,
-    },
-}
-
-#[derive(Deserialize)]
-struct ThreadSettings {
-    service_tier: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct TokenCounters {
-    total_token_usage: LoggedTokens,
-    last_token_usage: LoggedTokens,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-struct LoggedTokens {
-    input_tokens: u64,
-    cached_input_tokens: Option<u64>,
-    cache_write_input_tokens: Option<u64>,
-    output_tokens: u64,
-    reasoning_output_tokens: Option<u64>,
-}
-
 impl ThreadOrigin {
     fn of(source: &Value) -> Self {
         let Some(subagent) = source.get("subagent") else { return Self::User };
@@ -138,15 +80,23 @@ fn parent_in(source: &Value) -> Option<String> {
     source["subagent"]["thread_spawn"]["parent_thread_id"].as_str().map(Into::into)
 }
 
+/// By the start of a line alone. One that is written in another way is parsed to find out.
+fn says_nothing_of_usage(line: &[u8]) -> bool {
+    static BULKY: LazyLock<[Finder<'_>; 3]> = LazyLock::new(|| {
+        [r#""type":"response_item""#, r#""type":"item_completed""#, r#""type":"exec_command_end""#].map(Finder::new)
+    });
+    static SEARCH: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["web_search_call", "WebSearch"].map(Finder::new));
+    let is_found = |mark: &Finder<'_>| mark.find(&line[..line.len().min(320)]).is_some();
+    BULKY.iter().any(is_found) && !SEARCH.iter().any(is_found)
+}
+
 impl Iterator for Log {
     type Item = LogEntry;
 
     fn next(&mut self) -> Option<LogEntry> {
-        let is_item =
-            |bytes: &[u8]| memchr::memmem::find(&bytes[..bytes.len().min(100)], br#""type":"response_item""#).is_some();
         let mut bytes = Vec::new();
         while self.lines.read(&mut bytes) {
-            if !(self.skips_items && is_item(&bytes))
+            if !(self.reads_only_usage && says_nothing_of_usage(&bytes))
                 && let Ok(line) = serde_json::from_slice(&bytes)
                 && let Some(kind) = self.understand(&line)
             {
@@ -176,7 +126,11 @@ impl Log {
             tier: None,
             permission_profile: None,
             turn_is_over: false,
-            skips_items: false,
+            reads_only_usage: false,
+            quota: None,
+            commit: meta.git.and_then(|git| git.commit_hash),
+            searches_as_items: 0,
+            searches_as_events: 0,
             tool_calls: ToolCalls::default(),
             unrepeated_input: None,
             is_fork: meta.forked_from_id.is_some(),
@@ -207,6 +161,11 @@ impl Log {
 
     fn understand(&mut self, line: &LogLine<'_>) -> Option<EntryKind> {
         match line.kind {
+            "response_item" if self.reads_only_usage => {
+                let is_a_search = paid_tools::in_item(line.payload.get()) == Some(PaidTool::WebSearch);
+                self.searches_as_items += u32::from(is_a_search);
+                return self.search(is_a_search && self.searches_as_items > self.searches_as_events, line.timestamp);
+            }
             "response_item" => {
                 self.tool_calls.note(line.payload.get(), line.timestamp);
                 return Some(EntryKind::Item(line.payload.get().to_owned()));
@@ -215,6 +174,15 @@ impl Log {
             _ => {}
         }
         let payload: LogPayload<'_> = serde_json::from_str(line.payload.get()).ok()?;
+        if let Some(limits) = payload.rate_limits.and_then(|json| LoggedLimits::of_the_plan(json.get()))
+            && !self.is_copied(line.timestamp)
+        {
+            self.quota = Some((line.timestamp, limits));
+        }
+        if payload.kind == Some("web_search_end") || matches!(payload.item, Some(CompletedItem::WebSearch {})) {
+            self.searches_as_events += 1;
+            return self.search(self.searches_as_events > self.searches_as_items, line.timestamp);
+        }
         match (line.kind, payload.kind) {
             ("event_msg", Some(event @ ("task_started" | "user_message"))) => {
                 self.marks_turns |= event == "task_started";
@@ -226,7 +194,7 @@ impl Log {
             ("event_msg", Some("task_complete" | "turn_aborted")) => self.turn_is_over = true,
             ("event_msg", Some("item_completed")) => {
                 let started = payload.started_at_ms.unwrap_or(line.timestamp.as_millisecond());
-                let (status, work) = payload.item?.outcome();
+                let (status, work) = payload.item?.outcome()?;
                 return Some(EntryKind::ToolEnded { call: self.tool_calls.running_at(started), status, work });
             }
             ("session_meta", _) => self.is_fork |= payload.id? != self.id,
@@ -259,42 +227,17 @@ impl Log {
     }
 
     fn call(&self, tokens: LoggedTokens, at: Timestamp) -> Option<EntryKind> {
+        let is_a_call = tokens.input_tokens > 0 && !self.is_copied(at);
+        is_a_call.then(|| EntryKind::Call { pair: self.pair.clone(), usage: tokens.into() })
+    }
+
+    fn search(&self, is_new: bool, at: Timestamp) -> Option<EntryKind> {
+        (is_new && !self.is_copied(at)).then_some(EntryKind::Search)
+    }
+
+    fn is_copied(&self, at: Timestamp) -> bool {
         let age = at.duration_since(self.started);
-        let is_copied = age.is_negative() || (self.is_fork && age < COPIED_HISTORY);
-        (tokens.input_tokens > 0 && !is_copied)
-            .then(|| EntryKind::Call { pair: self.pair.clone(), usage: tokens.into() })
-    }
-}
-
-impl CompletedItem {
-    fn outcome(self) -> (ToolStatus, ToolWork) {
-        let (status, work) = match self {
-            Self::FileChange { status, changes } => (status, ToolWork::Patch(changes)),
-            Self::CommandExecution { status, source: Some(source), .. } if source == "user_shell" => {
-                (status, ToolWork::UsersCommand)
-            }
-            Self::CommandExecution { status, command, exit_code, .. } => {
-                let script = match command.as_slice() {
-                    [_shell, flag, script] if matches!(flag.as_str(), "-c" | "-lc") => script.clone(),
-                    words => words.join(" "),
-                };
-                (status, ToolWork::Command(Executed { script, exit_code }))
-            }
-        };
-        (if status == "completed" { ToolStatus::Completed } else { ToolStatus::Failed }, work)
-    }
-}
-
-impl From<LoggedTokens> for Usage {
-    fn from(tokens: LoggedTokens) -> Self {
-        Self {
-            input_tokens: Some(tokens.input_tokens),
-            cached_tokens: tokens.cached_input_tokens,
-            cache_write_tokens: tokens.cache_write_input_tokens,
-            cache_write_12h_tokens: None,
-            output_tokens: Some(tokens.output_tokens),
-            reasoning_tokens: tokens.reasoning_output_tokens,
-        }
+        age.is_negative() || (self.is_fork && age < COPIED_HISTORY)
     }
 }
 

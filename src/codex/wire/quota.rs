@@ -23,6 +23,22 @@ struct Slots {
     secondary: Option<QuotaWindow>,
 }
 
+/// As Codex's log has them.
+#[derive(Deserialize)]
+pub struct LoggedLimits {
+    limit_id: Option<String>,
+    #[serde(flatten)]
+    slots: Slots,
+}
+
+impl LoggedLimits {
+    pub fn of_the_plan(json: &str) -> Option<Vec<QuotaWindow>> {
+        let Self { limit_id, slots } = serde_json::from_str(json).ok()?;
+        let windows = slots.primary.into_iter().chain(slots.secondary).filter(is_usable);
+        limit_id.and_then(|id| bucket(&id)).is_none().then(|| windows.collect())
+    }
+}
+
 /// From a `codex.rate_limits` event, which is about one bucket.
 pub fn from_event(json: &str) -> Option<Vec<QuotaWindow>> {
     let event: RateLimitsEvent = serde_json::from_str(json).ok()?;

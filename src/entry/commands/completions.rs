@@ -7,7 +7,8 @@ use clap::{Arg, ArgAction, Command, CommandFactory, ValueHint};
 
 use super::reports::ReportCommand;
 use crate::codex::launch::arguments::{FLAGS_WITH_VALUE, OTHER_SUBCOMMANDS, ROUTED_SUBCOMMANDS, SWITCHES};
-use crate::entry::cli::{Cli, Shell, is_ours};
+use crate::entry::cli::{Cli, Shell};
+use crate::entry::flags::is_ours;
 use crate::platform::console;
 
 const AFTER_EXEC: [&str; 3] = ["resume", "fork", "review"];

@@ -12,10 +12,10 @@ use crate::bench::compare::acceptance::Acceptance;
 use crate::bench::compare::{Comparison, PIN_TO_BEAT, tasks};
 use crate::bench::draft::Draft;
 use crate::bench::prove::Prover;
-use crate::bench::replay::{AskJev, Replay, Terms};
+use crate::bench::replay::{AskJev, Replay, Terms, usual_pins};
 use crate::codex::launch::program::{Program, codex_home};
-use crate::entry::cli::RunFlags;
 use crate::entry::config::{Config, Verify};
+use crate::entry::flags::RunFlags;
 use crate::entry::jev_access::JevAccess;
 use crate::entry::plan::{Plan, Preferences};
 use crate::jev::Adviser;
@@ -80,7 +80,7 @@ async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: ReplayArg
     let mut adviser = None;
     if ask_jev {
         let access =
-            JevAccess::find(&config.jev, home)?.context("--ask-jev needs a key for Jev; run `route-codex setup`")?;
+            JevAccess::find(&config.jev, home)?.context("--ask-jev needs Jev; `route-codex setup` takes a key")?;
         // Nobody is waiting for these answers, so a slow one is no reason to fall back.
         adviser = Some(Adviser {
             deadline: Duration::from_secs(30),
@@ -95,11 +95,13 @@ async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: ReplayArg
         private_threads: home.private_threads(),
         serves_an_editor: false,
     };
+    let policy = config.policy(None);
     let replay = Replay {
         home,
         codex_home: &codex_home,
         terms: Terms {
-            policy: &config.policy(None),
+            policy: &policy,
+            pins: &usual_pins(&policy),
             judge: config.verify.judge.as_ref(),
             prices: &config.prices(),
             since,

@@ -17,17 +17,22 @@ pub struct SettingInForce {
     pub origin: String,
 }
 
-pub fn settings_in_force(Plan { preferences, policy, .. }: &Plan) -> Vec<SettingInForce> {
+pub fn settings_in_force(Plan { preferences, policy, discovery, .. }: &Plan) -> Vec<SettingInForce> {
     let Preferences { home, config, project, .. } = preferences;
-    let pair_or = |word: &str, pair: &Option<Pair>| pair.as_ref().map_or(word.into(), Pair::to_string);
+    // As the catalog spells it, however it was typed.
+    let spelt = |pair: &Pair| match discovery.catalog.find(&pair.model) {
+        Some(model) if model.slug.eq_ignore_ascii_case(&pair.model) => format!("{}/{}", model.slug, pair.effort),
+        _ => pair.to_string(),
+    };
+    let pair_or = |word: &str, pair: &Option<Pair>| pair.as_ref().map_or(word.into(), spelt);
     let dollars = |limit: Option<Usd>| limit.map_or("none".into(), |limit| limit.to_string());
     let takeover = match &policy.takeover {
         TakeoverPair::Root => "root".into(),
-        TakeoverPair::Named(pair) => pair.to_string(),
+        TakeoverPair::Named(pair) => spelt(pair),
         TakeoverPair::Off => "off".into(),
     };
     let values = [
-        ("routing.pairs", joined(policy.pairs.value(), ", ")),
+        ("routing.pairs", joined(policy.pairs.value().iter().map(spelt), ", ")),
         ("routing.baseline", pair_or("host", policy.baseline.value())),
         ("routing.compaction", pair_or("host", policy.compaction.value())),
         ("routing.frontier", pair_or("off", &policy.frontier)),
@@ -39,7 +44,7 @@ pub fn settings_in_force(Plan { preferences, policy, .. }: &Plan) -> Vec<Setting
         ("budget.task_usd", dollars(policy.budget.task)),
         ("budget.day_usd", dollars(policy.budget.day)),
         ("budget.quota_percent", policy.budget.quota_percent.map_or("none".into(), |percent| format!("{percent}%"))),
-        ("budget.pairs", joined(policy.budget.pairs.value(), ", ")),
+        ("budget.pairs", joined(policy.budget.pairs.value().iter().map(spelt), ", ")),
     ];
     let users: Vec<_> =
         config.settings().keys().chain(config.verify.corrections.map(|_| "verify.corrections")).collect();

@@ -8,29 +8,36 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use serde::Serialize;
 
 pub use self::arguments::{ReportArguments, ReportCommand, start_of};
 pub use self::output::Output;
 use self::output::{Formats, Renderings};
 use super::export::export;
 use super::titles::Titler;
+use crate::bench::replay::shadow::ShadowAnswer;
+use crate::codex::launch::program::codex_home;
 use crate::entry::config::Config;
+use crate::entry::shadow;
 use crate::ledger::records::{Run, SCHEMA};
-use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
+use crate::ledger::store::queries::TaskFilter;
 use crate::ledger::store::{self, Pruned, Store};
 use crate::platform::console;
 use crate::platform::home::Home;
 use crate::platform::text::counted;
 use crate::report::render::listing::RunList;
 use crate::report::render::sheet::Sheet;
+use crate::report::render::spend::{Grouping, SpendReport};
 use crate::report::render::{self, csv};
 use crate::report::rollups;
+use crate::report::run::Mode;
+use crate::report::spend::Usage;
 use crate::report::spending::Basis;
 use crate::report::summary::Summary;
 use crate::snapshot::checkpoints::Checkpoints;
-use crate::terms::prices::Prices;
 
-const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`.";
+const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`. \
+    `route-codex report spend` shows what Codex has cost you so far.";
 
 pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     let file = home.store_file();
@@ -49,6 +56,7 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
         ReportCommand::List { limit, tasks, formats } => {
             list(&file, &TaskFilter { newest: Some(limit), ..tasks.filter()? }, &formats)
         }
+        ReportCommand::Spend { by, tasks, formats } => spend(home, by, &tasks.filter()?, &formats),
         ReportCommand::Summary { tasks, formats } => summary(home, &tasks.filter()?, &formats),
         ReportCommand::Export { otlp, tasks } => export(&file, &tasks.filter()?, otlp.as_deref()),
         ReportCommand::Prune { older_than } => prune(home, older_than),
@@ -62,7 +70,7 @@ fn show(run: Run, formats: &Formats) -> Result<()> {
         page: &render::run::page(&report),
         text: render::run::text(&report),
         csv: csv::calls(&report)?,
-        passed_over: UnreadableRuns(0),
+        notices: Vec::new(),
     })
 }
 
@@ -74,19 +82,56 @@ fn list(file: &Path, filter: &TaskFilter, formats: &Formats) -> Result<()> {
     let page = render::listing::document(&list.runs, passed_over);
     let is_empty = list.runs.is_empty() && passed_over.0 == 0;
     let text = if is_empty { Sheet::of(nothing_found(filter)) } else { page.text() };
-    formats.show(Renderings { json: &list, page: &page, text, csv: csv::runs(&list.runs)?, passed_over })
+    formats.show(Renderings {
+        json: &list,
+        page: &page,
+        text,
+        csv: csv::runs(&list.runs)?,
+        notices: Vec::from_iter(passed_over.notice()),
+    })
+}
+
+fn spend(home: &Home, by: Grouping, filter: &TaskFilter, formats: &Formats) -> Result<()> {
+    let usage = Usage::read(&home.store_file(), &codex_home()?, filter, &config(home).prices())?;
+    let report = SpendReport::new(usage, by);
+    let page = report.document();
+    formats.show(Renderings {
+        json: &report,
+        text: page.text(),
+        page: &page,
+        csv: csv::spend(&report)?,
+        notices: report.notices(),
+    })
 }
 
 fn summary(home: &Home, filter: &TaskFilter, formats: &Formats) -> Result<()> {
-    let basis = Basis { zone: TimeZone::system(), prices: prices(home) };
-    let (quota, (sums, passed_over)) = with_store(&home.store_file(), |store| {
-        Ok((store.quota_of_last_account()?, rollups::sums(store, filter, &basis)?))
-    })?;
+    #[derive(Serialize)]
+    struct WithShadow<'a> {
+        #[serde(flatten)]
+        summary: &'a Summary,
+        shadow: Option<ShadowAnswer>,
+    }
+
+    let (file, config) = (home.store_file(), config(home));
+    let basis = Basis { zone: TimeZone::system(), prices: config.prices() };
+    let (quota, (sums, passed_over)) =
+        with_store(&file, |store| Ok((store.quota_of_last_account()?, rollups::sums(store, filter, &basis)?)))?;
     let summary = Summary::new(sums, quota, passed_over);
-    let page = render::summary::document(&summary);
-    let is_empty = summary.groups.is_empty() && passed_over.0 == 0;
-    let text = if is_empty { Sheet::of(nothing_found(filter)) } else { page.text() };
-    formats.show(Renderings { json: &summary, page: &page, text, csv: csv::groups(&summary)?, passed_over })
+    let mut shadow = None;
+    if summary.groups.iter().any(|group| group.conditions.mode == Mode::Shadow) {
+        shadow = shadow::answer(&config, |shadows| {
+            let _ = with_store(&file, |store| store.each_in_shadow(filter, |run| shadows.add(run.into())));
+        });
+    }
+    let page = render::summary::document(&summary, shadow.as_ref().map(ShadowAnswer::sentence));
+    let is_empty = summary.totals.spend.tasks == 0 && passed_over.0 == 0;
+    formats.show(Renderings {
+        json: &WithShadow { summary: &summary, shadow },
+        text: if is_empty { Sheet::of(nothing_found(filter)) } else { page.text() },
+        page: &page,
+        csv: csv::groups(&summary)?,
+        notices: Vec::from_iter(passed_over.notice()),
+    })
 }
 
 fn prune(home: &Home, before: Timestamp) -> Result<()> {
@@ -115,9 +160,9 @@ fn nothing_found(filter: &TaskFilter) -> &'static str {
 }
 
 /// A mistake in the config does not keep anyone from their records.
-fn prices(home: &Home) -> Prices {
-    Config::load(home).map(|config| config.prices()).unwrap_or_else(|error| {
+fn config(home: &Home) -> Config {
+    Config::load(home).unwrap_or_else(|error| {
         console::say(format!("the estimates use the built-in prices: {error:#}"));
-        Prices::default()
+        Config::default()
     })
 }

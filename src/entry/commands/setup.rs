@@ -1,65 +1,120 @@
-//! `setup`: take a key for Jev, try it once, and store it for this user only. A server of the user's own
-//! is tried without one.
+//! `setup`: take a key for Jev, try it once, and store it for this user only; or choose to do without.
 
 use std::io::{IsTerminal, stdin};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
+use clap::Args;
+use jiff::{SignedDuration, Timestamp};
 
-use super::tune::{TuneArguments, tune};
+use crate::codex::launch::program::codex_home;
 use crate::entry::config::Config;
+use crate::entry::flags::RunFlags;
 use crate::entry::jev_access::{JevAccess, StoredKey};
+use crate::entry::plan::Plan;
 use crate::jev::route::{Credential, Provider, Reach};
 use crate::jev::{Adviser, question};
+use crate::ledger::store::queries::TaskFilter;
 use crate::platform::home::Home;
 use crate::platform::http::{self, Environment};
-use crate::platform::text::printable;
+use crate::platform::text::{counted, printable};
+use crate::platform::toml_file::TomlFile;
 use crate::platform::{console, files, installs};
 use crate::protocol::{Content, State};
+use crate::report::render::sheet::Sheet;
+use crate::report::spend::Usage;
 use crate::routing::Policy;
 
-const DISCLOSURE: &str = "\
-For each model call, route-codex asks Jev, TypeSafe's decision model, to choose.
-Jev is sent:
-  - your request, and what you and the assistant said before it
-  - the name and status of each tool used, and the models on offer
+const TWO_WAYS: &str = "\
+There are two ways to use route-codex.
+
+With a key for Jev, TypeSafe's decision model, each call gets the cheapest model
+that will do. Jev is sent your request, what you and the assistant said before
+it, and the name and status of each tool used.
 It is never sent tool arguments or output, reasoning, instructions or images.
 A request that looks as if it holds a credential is not sent at all.
 
+Without Jev (`route-codex setup --no-jev`), each task runs on one cheaper model,
+and your own takes over if it fails. Nothing goes to a third party.
+
 ";
 
-pub async fn setup(home: &Home, provider: Option<Provider>) -> Result<()> {
+const NO_CHOICE: &str = "nothing was changed; give a key, or choose `route-codex setup --no-jev`";
+
+#[derive(Debug, Args)]
+pub struct SetupArguments {
+    /// Whose key it is [default: told from the key]
+    #[arg(long, ignore_case = true)]
+    provider: Option<Provider>,
+    /// Use no Jev: run each task on sol/low, and let your own model take over
+    #[arg(long, conflicts_with = "provider")]
+    no_jev: bool,
+}
+
+pub async fn setup(home: &Home, SetupArguments { provider, no_jev }: SetupArguments) -> Result<()> {
     let config = Config::load(home)?;
-    console::out(DISCLOSURE)?;
-    let own_server = if provider == Some(Provider::OpenRouter) { None } else { JevAccess::keyless().ok().flatten() };
-    let key = read_key(own_server.as_ref())?;
-    let tried = match own_server {
-        Some(access) if key.is_empty() => {
-            try_once(&access, &config).await?;
-            console::out("It needs no key, so nothing was stored.\n")?;
-            access
-        }
-        _ => try_and_store(key, provider, &config, home).await?,
-    };
-    console::out(next_step(&tried, &config, home) + "\n")?;
-    editor_setting().map_or(Ok(()), console::out)?;
-    // The key works, whatever becomes of the advice.
-    if let Err(error) = tune(home, TuneArguments::default()).await {
-        console::say(format!("cannot recommend settings: {error:#}"));
+    let uses_jev = !no_jev && connect(provider, &config, home).await?;
+    if uses_jev != config.jev.enabled {
+        let mut file = TomlFile::open(&home.config_file())?;
+        file.set("jev.enabled", uses_jev.into())?;
+        file.save::<Config>()?;
     }
-    Ok(())
+    editor_setting().map_or(Ok(()), console::out)?;
+
+    let mut sheet = Sheet::default();
+    sheet.field("So far", last_month(home, &config));
+    sheet.field("From now", what_happens().await);
+    sheet.field("To measure", "route-codex bench compare --history");
+    console::out(sheet)
+}
+
+/// False if the user chooses to do without Jev.
+async fn connect(provider: Option<Provider>, config: &Config, home: &Home) -> Result<bool> {
+    if config.jev.decider_url.is_some() && provider.is_none() {
+        let service = JevAccess::configured(&config.jev, home)?.context("jev.decider_url names no service")?;
+        try_once(&service, config).await?;
+        return Ok(true);
+    }
+    console::out(TWO_WAYS)?;
+    let own_server = if provider == Some(Provider::OpenRouter) { None } else { JevAccess::keyless().ok().flatten() };
+    loop {
+        let tried = match (read_key(own_server.as_ref())?, &own_server) {
+            (key, _) if !key.is_empty() => try_and_store(key, provider, config, home).await,
+            (_, Some(server)) => try_keyless(server, config).await,
+            (_, None) if !stdin().is_terminal() => bail!(NO_CHOICE),
+            (_, None) => {
+                console::say("with no key, each task will run without Jev");
+                return console::confirm(false, NO_CHOICE).map(|()| false);
+            }
+        };
+        match tried {
+            Ok(tried) => {
+                other_way(&tried, config, home).map_or(Ok(()), console::out)?;
+                return Ok(true);
+            }
+            Err(error) if stdin().is_terminal() => console::say(format!("{error:#}\nTry again, or press Ctrl-C.")),
+            Err(error) => return Err(error),
+        }
+    }
 }
 
 fn read_key(own_server: Option<&JevAccess>) -> Result<String> {
     let key = if stdin().is_terminal() {
-        if let Some(JevAccess { endpoint, .. }) = own_server {
-            console::out(format!("If {endpoint} needs no key, just press Enter.\n"))?;
-        }
+        console::out(match own_server {
+            Some(JevAccess { endpoint, .. }) => format!("If {endpoint} needs no key, just press Enter.\n"),
+            None => "To do without Jev, just press Enter.\n".into(),
+        })?;
         rpassword::prompt_password("TypeSafe or OpenRouter key (not shown): ")?
     } else {
         files::read_text_from(stdin()).context("cannot read the key from stdin")?
     };
     Ok(key.trim().to_owned())
+}
+
+async fn try_keyless(server: &JevAccess, config: &Config) -> Result<JevAccess> {
+    try_once(server, config).await?;
+    console::out("It needs no key, so nothing was stored.\n")?;
+    Ok(server.clone())
 }
 
 async fn try_and_store(key: String, provider: Option<Provider>, config: &Config, home: &Home) -> Result<JevAccess> {
@@ -91,26 +146,45 @@ async fn try_once(access: &JevAccess, config: &Config) -> Result<()> {
 }
 
 /// A run may take another way to Jev than the one that was tried.
-fn next_step(tried: &JevAccess, config: &Config, home: &Home) -> String {
-    match JevAccess::find(&config.jev, home) {
-        Err(error) => format!("A run cannot start yet: {}\n", printable(&format!("{error:#}"))),
-        Ok(Some(JevAccess { reach: Reach::ThroughService, .. })) => {
-            "While jev.decider_url is set, it is used instead.\n".into()
-        }
-        Ok(Some(JevAccess { variable: Some(variable), .. })) => {
-            format!("While {variable} is set, it is used instead.\n")
-        }
-        Ok(Some(used)) if used.endpoint.url != tried.endpoint.url => {
-            format!("While {} holds a key, it is used instead.\n", printable(&home.key_file().to_string_lossy()))
-        }
-        Ok(_) => "Now type `route-codex` wherever you would type `codex`.\n".into(),
+fn other_way(tried: &JevAccess, config: &Config, home: &Home) -> Option<String> {
+    let used = JevAccess::configured(&config.jev, home).ok()??;
+    let while_what = match &used.variable {
+        _ if used.reach == Reach::ThroughService => "jev.decider_url is set".into(),
+        Some(variable) => format!("{variable} is set"),
+        None if used.endpoint.url == tried.endpoint.url => return None,
+        None => format!("{} holds a key", printable(&home.key_file().to_string_lossy())),
+    };
+    Some(format!("While {while_what}, it is used instead.\n"))
+}
+
+fn last_month(home: &Home, config: &Config) -> String {
+    let since = Timestamp::now().checked_sub(SignedDuration::from_hours(30 * 24)).ok();
+    let read = || {
+        Usage::read(
+            &home.store_file(),
+            &codex_home()?,
+            &TaskFilter { since, ..TaskFilter::default() },
+            &config.prices(),
+        )
+    };
+    match read().map(|usage| usage.total()) {
+        Ok(total) if total.calls == 0 => "Codex has logged no call in the last 30 days".into(),
+        Ok(total) => format!("{} at list prices, for {} in the last 30 days", total.cost, counted(total.calls, "call")),
+        Err(error) => format!("UNKNOWN: {error:#}"),
+    }
+}
+
+async fn what_happens() -> String {
+    match Plan::for_flags(RunFlags::default(), &[]).await {
+        Ok(plan) => format!("type `route-codex` in place of `codex`: {}", plan.prospect()),
+        Err(error) => format!("A run cannot start yet: {error:#}"),
     }
 }
 
 fn editor_setting() -> Option<String> {
     let path = serde_json::to_string(&installs::own_lasting_path("route-codex")?).ok()?;
     Some(format!(
-        "For Codex in VS Code or a fork of it, add this to your user settings:\n  \
+        "\nFor Codex in VS Code or a fork of it, add this to your user settings:\n  \
          {{ \"chatgpt.cliExecutable\": {path} }}\n\
          The SDKs and ACP editors take the same path: see docs/clients.md.\n\n"
     ))

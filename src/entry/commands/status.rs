@@ -188,7 +188,7 @@ impl Status {
                     if credential == NO_CREDENTIAL { "no key".into() } else { format!("the key from {credential}") };
                 sheet.field("Jev", format!("{version} through {route} at {url}, with {key}"));
             }
-            None => sheet.field("Jev", "no key; run `route-codex setup`"),
+            None => sheet.field("Jev", "not used; `route-codex setup` takes a key"),
         }
         let advice =
             if self.proof == Standing::Proven { "" } else { "; `route-codex prove` tests switching on your account" };

@@ -2,52 +2,61 @@
 
 use anyhow::{Context, Result};
 use clap::Args;
+use jiff::Timestamp;
 
+use super::evidence_cli::CodexFlags;
+use super::reports::start_of;
 use crate::bench::replay::{Replay, Terms};
-use crate::bench::tune::{Change, Tuning, edited};
-use crate::codex::launch::program::codex_home;
+use crate::bench::tune::{Change, Setup, Tuning};
 use crate::entry::config::Config;
-use crate::platform::files::RealPath;
+use crate::entry::flags::RunFlags;
+use crate::entry::plan::Plan;
+use crate::platform::console;
 use crate::platform::home::Home;
 use crate::platform::text::joined;
-use crate::platform::{console, files};
+use crate::platform::toml_file::TomlFile;
+use crate::routing::settings::Settings;
 
-const BYTE_ORDER_MARK: &str = "\u{feff}";
-
-#[derive(Debug, Default, Args)]
+#[derive(Debug, Args)]
 pub struct TuneArguments {
     /// Show the change to config.toml, and make it
     #[arg(long)]
     apply: bool,
+    /// Only go by calls from a date, or an age such as 30d
+    #[arg(long, value_name = "WHEN", value_parser = start_of)]
+    since: Option<Timestamp>,
     /// Print JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    codex: CodexFlags,
 }
 
-pub async fn tune(home: &Home, TuneArguments { apply, json }: TuneArguments) -> Result<()> {
-    let config = Config::load(home)?;
-    let terms = Terms {
-        policy: &config.policy(None),
-        judge: config.verify.judge.as_ref(),
-        prices: &config.prices(),
-        since: None,
-    };
-    let mut tuning = Tuning::from_history(&Replay { home, codex_home: &codex_home()?, terms, ask_jev: None }).await?;
+pub async fn tune(home: &Home, TuneArguments { apply, since, json, codex }: TuneArguments) -> Result<()> {
+    let plan = Plan::for_flags(RunFlags { route: true, ..RunFlags::default() }, &codex.arguments).await?;
+    let (prices, judge) = (plan.preferences.config.prices(), plan.judge());
+    let terms = Terms { policy: &plan.policy, judge: judge.as_ref(), prices: &prices, since, pins: &[] };
+    let setup = Setup { admission: plan.admission(), obstacle: plan.obstacle() };
+    let replay = Replay { home, codex_home: &plan.program.home, terms, ask_jev: None };
+    let mut tuning = Tuning::from_history(replay, &setup).await?;
     if !json {
-        console::out(tuning.document().text())?;
+        console::out(tuning.document(&setup.admission).text())?;
     }
     let changes = &tuning.settings.changes;
-    let listed = joined(changes.iter().map(Change::description), "\n  ");
     if changes.is_empty() {
         if apply {
             console::say("there is nothing to change");
         }
     } else if apply {
+        let listed = joined(changes.iter().map(Change::description), "\n  ");
         console::say(format!("in {}:\n  {listed}", home.config_file().display()));
         write(home, changes).context("nothing was changed")?;
         console::say(
             "done. What the config lists is used even if you move to a cheaper\nmodel, so tune again when you do.",
         );
+        for (file, _) in plan.preferences.project.settings.iter().filter(|(_, own)| overrides(own, changes)) {
+            console::say(format!("in this project, {} still comes first", file.display()));
+        }
         tuning.applied = true;
     } else if !json {
         console::out("\n  `route-codex tune --apply` makes that change.\n")?;
@@ -55,16 +64,17 @@ pub async fn tune(home: &Home, TuneArguments { apply, json }: TuneArguments) -> 
     if json { console::json(&tuning) } else { Ok(()) }
 }
 
+fn overrides(project: &Settings, changes: &[Change]) -> bool {
+    project.keys().any(|key| changes.iter().any(|change| change.key_and_value().0 == key))
+}
+
 fn write(home: &Home, changes: &[Change]) -> Result<()> {
-    // A config that is a link stays one.
-    let file = home.config_file().real_path().unwrap_or_else(|_| home.config_file());
-    let (before, mark) = if file.exists() {
-        let has_mark = files::read(&file)?.starts_with(BYTE_ORDER_MARK.as_bytes());
-        (files::read_text(&file)?, if has_mark { BYTE_ORDER_MARK } else { "" })
-    } else {
-        (String::new(), "")
-    };
-    let after = edited(&before, changes)?;
-    files::parse_toml::<Config>(&after, &file)?;
-    files::write_private(&file, format!("{mark}{after}"))
+    let mut file = TomlFile::open(&home.config_file())?;
+    for change in changes {
+        match change.key_and_value() {
+            (key, Some(value)) => file.set(key, value)?,
+            (key, None) => drop(file.unset(key)?),
+        }
+    }
+    file.save::<Config>()
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::wiring::Wiring;
 use crate::codex::launch::discovery::Discovery;
-use crate::entry::cli::RunFlags;
+use crate::entry::flags::RunFlags;
 use crate::entry::plan::{Plan, Preferences};
 use crate::platform::blocking;
 use crate::platform::files;

@@ -1,7 +1,7 @@
 //! The command that goes on with a run's thread. The one that Codex suggests would leave routing.
 
 use crate::codex::launch::arguments::Interface;
-use crate::entry::cli::RunFlags;
+use crate::entry::flags::RunFlags;
 use crate::entry::plan::Plan;
 use crate::platform::system;
 use crate::platform::text::joined;

@@ -9,11 +9,14 @@ use super::refresh::Refresher;
 use super::{app_server, programs, resume};
 use crate::codex::launch::arguments::{Direct, Interface, Invocation};
 use crate::codex::launch::program::Program;
-use crate::entry::cli::{self, RunFlags};
+use crate::entry::config::Config;
+use crate::entry::flags::{RunFlags, is_ours};
 use crate::entry::plan::{Plan, Preferences};
-use crate::entry::{logging, variables};
+use crate::entry::{logging, shadow, variables};
 use crate::jev::route::Provider;
+use crate::ledger::store::Store;
 use crate::platform::foreground::{self, Signals};
+use crate::platform::home::Home;
 use crate::platform::{blocking, console, files};
 use crate::report::render::conclusion::{NextSteps, conclusion};
 use crate::routing::obstacle::Obstacle;
@@ -40,7 +43,7 @@ pub async fn codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
     program.withheld.push(Provider::TypeSafe.key_variable().into());
     let why_direct = match invocation {
         Err(Direct::NothingToRoute | Direct::Elsewhere) => None,
-        Err(Direct::UnknownFlag(flag)) if cli::is_ours(&flag) => {
+        Err(Direct::UnknownFlag(flag)) if is_ours(&flag) => {
             console::say(format!("{flag} is a flag of route-codex, so it has to come first: route-codex {flag} ..."));
             None
         }
@@ -107,7 +110,8 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     let session = launch.session.clone();
     programs::tell_of_a_named_model(&plan, &session.recorder);
     let prints_turns = programs::wants_exec_events(&plan);
-    let store = plan.preferences.home.store_file();
+    let home = plan.preferences.home.clone();
+    let store = home.store_file();
     let stronger = resume::stronger_model(&plan);
     let mut signals = Signals::catch()?;
     let status = match interface {
@@ -153,13 +157,19 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     }
     let resume = signals.unless_hurried(resume::command(&session, interface, &flags)).await.flatten();
     overview.run.notices.retain(|notice| !recorder.was_said(notice));
-    let next = NextSteps {
+    let mut next = NextSteps {
+        shadow: None,
         retry: resume.as_ref().zip(stronger).map(|(resume, stronger)| resume::retry(resume, &stronger, &flags)),
         resume: resume.clone(),
         can_undo: launch.wiring.keeps_checkpoints(),
     };
     let conclude = move || match overview.last_task {
-        Some(_) => console::err(format_args!("\n{}", conclusion(&overview, &next))),
+        Some(_) => {
+            if overview.totals.was_in_shadow() {
+                next.shadow = shadow_answer(&home, &overview.run.id);
+            }
+            console::err(format_args!("\n{}", conclusion(&overview, &next)));
+        }
         None => {
             let resume = resume.map(|command| format!("to continue through route-codex, run: {command}"));
             overview.run.notices.iter().chain(&resume).for_each(console::say);
@@ -167,4 +177,10 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     };
     signals.unless_hurried(blocking::call(conclude)).await;
     Ok(code)
+}
+
+/// Read back from the store, since only running totals stay in memory.
+fn shadow_answer(home: &Home, run: &str) -> Option<String> {
+    let run = Store::open(&home.store_file()).ok()?.by_prefix(run).ok()?;
+    Some(shadow::answer(&Config::load(home).ok()?, |shadows| shadows.add(run.into()))?.sentence())
 }

@@ -12,13 +12,16 @@ const SHARED: &str = "a rise includes what other clients of your plan used meanw
 
 /// `5-hour`, or `codex_luna 7-day`.
 pub fn window_name(window: &QuotaWindow) -> String {
-    let length = match window.window_minutes {
-        Some(minutes) if minutes % 1440 == 0 => format!("{}-day", minutes / 1440),
-        Some(minutes) if minutes % 60 == 0 => format!("{}-hour", minutes / 60),
-        Some(minutes) => format!("{minutes}-minute"),
-        None => "unnamed".into(),
-    };
+    let length = window.window_minutes.map_or("unnamed".into(), window_length);
     joined(window.bucket.iter().chain([&length]), " ")
+}
+
+pub fn window_length(minutes: u64) -> String {
+    match minutes {
+        _ if minutes.is_multiple_of(1440) => format!("{}-day", minutes / 1440),
+        _ if minutes.is_multiple_of(60) => format!("{}-hour", minutes / 60),
+        _ => format!("{minutes}-minute"),
+    }
 }
 
 /// With at most two places.

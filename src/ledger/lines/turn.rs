@@ -6,7 +6,7 @@ use super::{quota, words};
 use crate::ledger::records::TaskRecord;
 use crate::ledger::totals::Totals;
 use crate::platform::text::{joined, printable};
-use crate::terms::{LastLines, Source, Takeover, Verdict};
+use crate::terms::{LastLines, Reason, Source, Takeover, Verdict};
 
 /// What follows the stop.
 #[derive(Clone, Copy)]
@@ -61,6 +61,7 @@ pub fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
         }
         (Source::Mandate, _) => Some("not routed: you chose the model; `!route-codex unpin` resumes routing".into()),
         (Source::Bypass, Some(reason)) => Some(format!("not routed: {}", reason.explanation())),
+        (Source::Fallback, Some(Reason::NoJev)) => None,
         (Source::Fallback, Some(reason)) => Some(format!("fallback: {}", reason.explanation())),
         _ => None,
     }

@@ -7,6 +7,9 @@ CREATE INDEX jev_requests_by_time ON jev_requests (
     iif(json_valid(record), unixepoch(record ->> 'started_at', 'subsec'), NULL),
     iif(json_valid(record), record -> 'cost_usd', NULL));
 
+-- What pruning leaves of work that left the user's model, since Codex's log would have it priced as that model's.
+CREATE TABLE pruned_work (thread TEXT NOT NULL, first_call TEXT NOT NULL, last_call TEXT NOT NULL);
+
 -- The summary's sums are derived, and are made anew. From here on, whoever writes a record forgets them.
 DROP TRIGGER IF EXISTS rollups_after_insert_runs;
 DROP TRIGGER IF EXISTS rollups_after_update_runs;

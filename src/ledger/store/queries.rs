@@ -118,6 +118,22 @@ impl Store {
         Ok(UnreadableRuns(unreadable))
     }
 
+    /// The same for the runs that may have a task in shadow, which are found without parsing the others.
+    pub fn each_in_shadow(&self, filter: &TaskFilter, mut visit: impl FnMut(Run)) -> Result<()> {
+        let mut has_one = self.connection.prepare(
+            r#"SELECT 1 FROM calls WHERE run = ?
+               AND (instr(record, '"reason":"shadow"') OR instr(record, '"reason":"unproven"'))"#,
+        )?;
+        self.each_id(filter, |id| {
+            if has_one.exists([id])?
+                && let Some(run) = self.readable(id)?
+            {
+                visit(filter.applied_to(run));
+            }
+            Ok(true)
+        })
+    }
+
     /// Goes on while `visit` says so. A task that is too damaged to have a time goes by its run's.
     pub fn each_id(&self, filter: &TaskFilter, mut visit: impl FnMut(&str) -> Result<bool>) -> Result<()> {
         let is_in_project = format!("EXISTS (SELECT 1 FROM runs WHERE id = run AND {})", in_project("?3"));

@@ -8,7 +8,7 @@ use jiff::{Span, ToSpan};
 
 use crate::platform::text::{counted, joined};
 use crate::report::spending::Day;
-use crate::report::summary::{OnDay, Summary};
+use crate::report::summary::OnDay;
 use crate::terms::{Family, Usd};
 
 /// More would be too thin to point at on a phone.
@@ -39,13 +39,19 @@ pub enum Period {
 }
 
 impl Chart {
-    pub fn of(summary: &Summary) -> Self {
-        let fits = |period: &Period| period.starts(&summary.by_day).nth(MOST_COLUMNS).is_none();
+    pub fn of(days: &[OnDay]) -> Self {
+        let fits = |period: &Period| period.starts(days).nth(MOST_COLUMNS).is_none();
         let period = [Period::Day, Period::Week].into_iter().find(fits).unwrap_or(Period::Month);
-        let sums = period.sums(&summary.by_day);
+        let sums = period.sums(days);
         let highest = sums.values().map(|sum| sum.spend.sum.cost.cost_at_least_usd).max().unwrap_or_default();
         let mut models: IndexMap<String, Vec<&str>> = IndexMap::new();
-        for model in summary.by_model.iter().filter_map(|on| on.model.as_deref()) {
+        let mut costs: BTreeMap<&str, Usd> = BTreeMap::new();
+        for (model, cost) in days.iter().flat_map(|on| &on.spent.at_least_usd_by_model) {
+            *costs.entry(model).or_default() += *cost;
+        }
+        let mut dearest_first = Vec::from_iter(costs.into_iter().filter(|(_, cost)| *cost > Usd::ZERO));
+        dearest_first.sort_by_key(|(_, cost)| std::cmp::Reverse(*cost));
+        for (model, _) in dearest_first {
             models.entry(colour(model)).or_default().push(model);
         }
         let idle = Day::default();
@@ -57,7 +63,7 @@ impl Chart {
             };
             let parts = models.iter().map(|(colour, models)| (colour.clone(), height(models)));
             Column {
-                title: format!("{}: {}, {}", period.name(start), spend.sum.cost, counted(spend.tasks, "task")),
+                title: format!("{}: {}, {}", period.name(start), spend.sum.cost, counted(spend.sum.calls, "call")),
                 parts: parts.filter(|(_, height)| *height > 0.0).collect(),
             }
         };
@@ -67,7 +73,7 @@ impl Chart {
             highest,
             first: name(sums.keys().next()),
             last: name(sums.keys().next_back()),
-            columns: period.starts(&summary.by_day).map(column).collect(),
+            columns: period.starts(days).map(column).collect(),
             legend: models.into_iter().map(|(colour, models)| (colour, joined(models, ", "))).collect(),
         }
     }

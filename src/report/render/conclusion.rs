@@ -16,6 +16,7 @@ pub struct NextSteps {
     /// The same on a stronger model, if there is one.
     pub retry: Option<String>,
     pub can_undo: bool,
+    pub shadow: Option<String>,
 }
 
 pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
@@ -35,6 +36,9 @@ pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
         sheet.field("Changed", words::files(&task.files));
     }
     footer(&mut sheet, run);
+    if let Some(answer) = &next.shadow {
+        sheet.field("Shadow", answer);
+    }
     let failed = run.verdicts.latest.as_ref().map(|latest| &latest.task).filter(|task| task.verdict == Verdict::Fail);
     let undoable = failed.filter(|task| next.can_undo && !task.files.is_empty());
     let commands = [
@@ -61,7 +65,8 @@ pub(super) fn overview(sheet: &mut Sheet, overview: &Overview) {
         sheet.field(if index == 0 { "Calls" } else { "" }, format!("{pair:<width$}  {calls:<9} {}", share.cost));
     }
     sheet.field("Switches", totals.switches);
-    let fallbacks = reasons(totals, Source::Fallback);
+    let fallbacks: Vec<_> =
+        totals.fallbacks().map(|(reason, count)| format!("{count} {reason} ({})", reason.explanation())).collect();
     sheet.field("Fallbacks", if fallbacks.is_empty() { "none".into() } else { fallbacks.join("; ") });
     let unrouted = [reasons(totals, Source::Bypass), reasons(totals, Source::Mandate)].concat();
     if !unrouted.is_empty() {

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use anyhow::Result;
 
 use super::listing::ListedRun;
+use super::spend::{SpendReport, SpendRow};
 use crate::platform::text::printable;
 use crate::report::fields::{FIELDS, FieldRow};
 use crate::report::run::Report;
@@ -68,6 +69,21 @@ pub fn groups(summary: &Summary) -> Result<String> {
             ("frontier_tokens_per_task", &|group| cell(group.frontier_tokens_per_task.value)),
             ("jev_share_of_cost", &|group| cell(group.jev_share_of_cost)),
             ("switches_per_task", &|group| cell(group.switches_per_task.value)),
+        ],
+    )
+}
+
+pub fn spend(report: &SpendReport) -> Result<String> {
+    table::<SpendRow>(
+        &report.rows,
+        &[
+            (&report.by.to_string(), &|row| row.name.to_string()),
+            ("calls", &|row| row.amounts.calls.to_string()),
+            ("input_tokens", &|row| row.amounts.input_tokens.to_string()),
+            ("cached_tokens", &|row| row.amounts.cached_tokens.to_string()),
+            ("output_tokens", &|row| row.amounts.output_tokens.to_string()),
+            ("cost_usd", &|row| money(row.amounts.cost.cost_usd)),
+            ("cost_at_least_usd", &|row| row.amounts.cost.cost_at_least_usd.exact()),
         ],
     )
 }

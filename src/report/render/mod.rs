@@ -7,6 +7,7 @@ pub mod document;
 pub mod listing;
 pub mod run;
 pub mod sheet;
+pub mod spend;
 mod spending;
 pub mod summary;
 mod timeline;

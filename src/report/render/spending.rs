@@ -25,7 +25,7 @@ pub fn describe(document: &mut Document, summary: &Summary) {
 
     document.heading("By day");
     if summary.by_day.len() > 1 {
-        document.chart(Chart::of(summary));
+        document.chart(Chart::of(&summary.by_day));
     }
     let earlier = summary.by_day.len().saturating_sub(MOST_DAYS);
     let days = summary.by_day[earlier..].iter().map(|on| (on.day.strftime("%Y-%m-%d %a").to_string(), on.spent.spend));

@@ -14,7 +14,7 @@ use crate::report::tally::Conditions;
 use crate::row;
 use crate::terms::Cost;
 
-pub fn document(summary: &Summary) -> Document {
+pub fn document(summary: &Summary, shadow: Option<String>) -> Document {
     let mut document = Document::new("summary", spending::period(summary));
     if !summary.quota.is_empty() {
         document.lead(format!("Quota: {}", joined(quota::latest(&summary.quota, Timestamp::now()), "; ")));
@@ -22,8 +22,11 @@ pub fn document(summary: &Summary) -> Document {
     if let Some(notice) = summary.unreadable_runs.notice() {
         document.lead(notice);
     }
-    if summary.groups.is_empty() {
+    if summary.totals.spend.tasks == 0 {
         return document;
+    }
+    if let Some(answer) = shadow {
+        document.lead(format!("Shadow: {answer}"));
     }
     spending::describe(&mut document, summary);
     document.heading("How the tasks went");

@@ -12,6 +12,7 @@ use jiff::{Span, Timestamp, ZonedDateTime};
 use super::output::Formats;
 use crate::ledger::store::queries::TaskFilter;
 use crate::platform::files::RealPath;
+use crate::report::render::spend::Grouping;
 
 #[derive(Debug, Args)]
 #[command(args_conflicts_with_subcommands = true, override_usage = "route-codex report [COMMAND | ID] [OPTIONS]")]
@@ -49,7 +50,17 @@ pub enum ReportCommand {
         #[command(flatten)]
         formats: Formats,
     },
-    /// Add up what was spent, and how the tasks went
+    /// Add up all your Codex use, routed or not, at list prices
+    Spend {
+        /// What each row stands for
+        #[arg(long, ignore_case = true, default_value = "day")]
+        by: Grouping,
+        #[command(flatten)]
+        tasks: FilterFlags,
+        #[command(flatten)]
+        formats: Formats,
+    },
+    /// Add up the runs through route-codex, and how their tasks went
     Summary {
         #[command(flatten)]
         tasks: FilterFlags,

@@ -6,7 +6,6 @@ use anyhow::Result;
 use clap::Args;
 use serde::Serialize;
 
-use crate::ledger::store::queries::UnreadableRuns;
 use crate::platform::{console, files};
 use crate::report::render::document::Document;
 use crate::report::render::sheet::Sheet;
@@ -36,7 +35,8 @@ pub struct Renderings<'a, T> {
     pub page: &'a Document,
     pub text: Sheet,
     pub csv: String,
-    pub passed_over: UnreadableRuns,
+    /// What the figures lack. A table has no place for these.
+    pub notices: Vec<String>,
 }
 
 impl Output {
@@ -72,10 +72,7 @@ impl Formats {
         if !self.csv {
             return self.output.print(report.json, report.text);
         }
-        // A table has no place for this notice.
-        if let Some(notice) = report.passed_over.notice() {
-            console::say(notice);
-        }
+        report.notices.iter().for_each(console::say);
         console::out(report.csv)
     }
 }

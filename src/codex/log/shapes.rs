@@ -1,0 +1,121 @@
+//! The parts of a log's lines that we read.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::entry::{Executed, FileChange, ToolWork};
+use crate::protocol::ToolStatus;
+use crate::terms::{Effort, Usage};
+
+#[derive(Deserialize)]
+pub(super) struct LogLine<'a> {
+    pub timestamp: Timestamp,
+    #[serde(rename = "type")]
+    pub kind: &'a str,
+    #[serde(borrow)]
+    pub payload: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+pub(super) struct LogPayload<'a> {
+    #[serde(rename = "type")]
+    pub kind: Option<&'a str>,
+    pub id: Option<String>,
+    pub forked_from_id: Option<String>,
+    pub turn_id: Option<String>,
+    #[serde(default)]
+    pub source: Value,
+    pub cwd: Option<PathBuf>,
+    pub model: Option<String>,
+    #[serde(default)]
+    pub effort: Effort,
+    pub info: Option<TokenCounters>,
+    pub usage: Option<LoggedTokens>,
+    pub thread_settings: Option<ThreadSettings>,
+    pub permission_profile: Option<Value>,
+    pub started_at_ms: Option<i64>,
+    pub item: Option<CompletedItem>,
+    pub git: Option<Checkout>,
+    #[serde(borrow)]
+    pub rate_limits: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Checkout {
+    pub commit_hash: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type")]
+pub(super) enum CompletedItem {
+    WebSearch {},
+    CommandExecution {
+        status: String,
+        command: Vec<String>,
+        exit_code: Option<i32>,
+        source: Option<String>,
+    },
+    FileChange {
+        status: String,
+        #[serde(default)]
+        changes: BTreeMap<PathBuf, FileChange>,
+    },
+}
+
+#[derive(Deserialize)]
+pub(super) struct ThreadSettings {
+    pub service_tier: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct TokenCounters {
+    pub total_token_usage: LoggedTokens,
+    pub last_token_usage: LoggedTokens,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+pub(super) struct LoggedTokens {
+    pub input_tokens: u64,
+    pub cached_input_tokens: Option<u64>,
+    pub cache_write_input_tokens: Option<u64>,
+    pub output_tokens: u64,
+    pub reasoning_output_tokens: Option<u64>,
+}
+
+impl CompletedItem {
+    pub fn outcome(self) -> Option<(ToolStatus, ToolWork)> {
+        let (status, work) = match self {
+            Self::WebSearch {} => return None,
+            Self::FileChange { status, changes } => (status, ToolWork::Patch(changes)),
+            Self::CommandExecution { status, source: Some(source), .. } if source == "user_shell" => {
+                (status, ToolWork::UsersCommand)
+            }
+            Self::CommandExecution { status, command, exit_code, .. } => {
+                let script = match command.as_slice() {
+                    [_shell, flag, script] if matches!(flag.as_str(), "-c" | "-lc") => script.clone(),
+                    words => words.join(" "),
+                };
+                (status, ToolWork::Command(Executed { script, exit_code }))
+            }
+        };
+        Some((if status == "completed" { ToolStatus::Completed } else { ToolStatus::Failed }, work))
+    }
+}
+
+impl From<LoggedTokens> for Usage {
+    fn from(tokens: LoggedTokens) -> Self {
+        Self {
+            input_tokens: Some(tokens.input_tokens),
+            cached_tokens: tokens.cached_input_tokens,
+            cache_write_tokens: tokens.cache_write_input_tokens,
+            cache_write_12h_tokens: None,
+            output_tokens: Some(tokens.output_tokens),
+            reasoning_tokens: tokens.reasoning_output_tokens,
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! All the threads that a Codex home has logs of.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+
+use super::finder::LogFiles;
+use super::reader::Log;
+
+pub struct LoggedThread {
+    pub id: String,
+    started: Timestamp,
+    /// In the order in which they were written.
+    pub files: Vec<PathBuf>,
+}
+
+impl LoggedThread {
+    /// Oldest first, so that a parent comes before its sub-agents. With the number of files that are no log.
+    pub fn all_in(codex_home: &Path) -> (Vec<Self>, u64) {
+        let mut by_id = HashMap::new();
+        let mut unreadable = 0;
+        for file in LogFiles::list(codex_home).all() {
+            let Some(Log { id, started, .. }) = Log::open(vec![file.clone()]) else {
+                unreadable += 1;
+                continue;
+            };
+            let thread = by_id.entry(id.clone()).or_insert(Self { id, started, files: Vec::new() });
+            thread.started = thread.started.min(started);
+            thread.files.push(file.clone());
+        }
+        let in_order = |thread: Self| Self { files: LogFiles::in_order(thread.files), ..thread };
+        let mut threads: Vec<Self> = by_id.into_values().map(in_order).collect();
+        threads.sort_by(|one, other| (one.started, &one.id).cmp(&(other.started, &other.id)));
+        (threads, unreadable)
+    }
+
+    /// False only if its files are known to be older.
+    pub fn may_have_grown_since(&self, time: Timestamp) -> bool {
+        let written = |file: &PathBuf| Timestamp::try_from(file.metadata().ok()?.modified().ok()?).ok();
+        self.files.iter().any(|file| written(file).is_none_or(|written| written >= time))
+    }
+}

@@ -1,0 +1,67 @@
+//! The flags of a run.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+#[derive(Clone, Debug, Default, PartialEq, Args)]
+pub struct RunFlags {
+    /// Do not route; still relay and record
+    #[arg(long)]
+    pub off: bool,
+    /// Stay on your model; record what Jev would choose
+    #[arg(long)]
+    pub shadow: bool,
+    /// Route even though -m names a model
+    #[arg(long)]
+    pub route: bool,
+    /// Check each task with this command; repeatable
+    #[arg(long, value_name = "CMD", value_parser = command_line)]
+    pub verify: Vec<String>,
+    /// Let checks use the network
+    #[arg(long)]
+    pub verify_network: bool,
+    /// Run checks outside Codex's sandbox
+    #[arg(long)]
+    pub verify_unsandboxed: bool,
+    /// Run no checks and no judge
+    #[arg(long, conflicts_with_all = ["verify", "require_pass"])]
+    pub no_verify: bool,
+    /// Exit 3 unless the verdict is PASS
+    #[arg(long)]
+    pub require_pass: bool,
+    /// Write this run's report to a file
+    #[arg(long, value_name = "FILE")]
+    pub report_json: Option<PathBuf>,
+    /// Append each turn's verdict and cost, as JSON
+    #[arg(long, value_name = "FILE")]
+    pub turn_log: Option<PathBuf>,
+    /// Add the same to exec --json or app-server output
+    #[arg(long)]
+    pub turn_events: bool,
+}
+
+impl RunFlags {
+    pub fn demands_verification(&self) -> bool {
+        self.require_pass || !self.verify.is_empty()
+    }
+}
+
+pub fn is_ours(flag: &str) -> bool {
+    flag_width(flag).is_some()
+}
+
+/// How many arguments one of our flags takes up.
+pub fn flag_width(argument: &str) -> Option<usize> {
+    if matches!(argument, "-h" | "--help" | "-V" | "--version") {
+        return Some(1);
+    }
+    let name = argument.strip_prefix("--")?.split('=').next()?;
+    let flags = RunFlags::augment_args(clap::Command::new(""));
+    let flag = flags.get_arguments().find(|flag| flag.get_long() == Some(name))?;
+    Some(1 + usize::from(flag.get_action().takes_values() && !argument.contains('=')))
+}
+
+fn command_line(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("an empty command would always pass") } else { Ok(text.to_owned()) }
+}

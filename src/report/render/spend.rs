@@ -1,0 +1,208 @@
+//! `report spend`, grouped and laid out.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+
+use jiff::civil::Date;
+use serde::Serialize;
+
+use super::chart::{Chart, Period};
+use super::document::{Document, Figure};
+use crate::ledger::lines::quota::{percentage, window_length};
+use crate::ledger::lines::words::{percent, ratio};
+use crate::ledger::records::SCHEMA;
+use crate::ledger::store::queries::UnreadableRuns;
+use crate::ledger::sum::Sum;
+use crate::platform::text::{counted, joined};
+use crate::report::spend::{PRUNED, Place, Usage};
+use crate::report::spending::Day;
+use crate::report::summary::OnDay;
+use crate::row;
+use crate::terms::Cost;
+use crate::terms::prices::PRICE_DATE;
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::Display, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Grouping {
+    Day,
+    Month,
+    Project,
+    Model,
+}
+
+#[derive(Serialize)]
+pub struct SpendReport {
+    schema: u32,
+    pub by: Grouping,
+    price_date: Date,
+    pub totals: Amounts,
+    /// Days and months in order, and otherwise the dearest first.
+    pub rows: Vec<SpendRow>,
+    unpriced_models: Vec<String>,
+    /// Routed calls whose records were pruned. Their tokens are known, and their model is not.
+    pruned_calls: usize,
+    quota_by_day: Vec<QuotaOnDay>,
+    unreadable_logs: u64,
+    unreadable_runs: UnreadableRuns,
+    #[serde(skip)]
+    days: Vec<OnDay>,
+}
+
+#[derive(Serialize)]
+pub struct SpendRow {
+    #[serde(flatten)]
+    pub name: RowName,
+    #[serde(flatten)]
+    pub amounts: Amounts,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RowName {
+    #[strum(transparent)]
+    Day(Date),
+    #[strum(transparent)]
+    Month(String),
+    #[strum(transparent)]
+    Project(String),
+    #[strum(transparent)]
+    Model(String),
+}
+
+#[derive(Clone, Copy, Serialize)]
+pub struct Amounts {
+    pub calls: usize,
+    pub input_tokens: u64,
+    pub cached_tokens: u64,
+    pub output_tokens: u64,
+    #[serde(flatten)]
+    pub cost: Cost,
+}
+
+#[derive(Serialize)]
+struct QuotaOnDay {
+    day: Date,
+    window_minutes: u64,
+    highest_used_percent: f64,
+}
+
+impl From<Sum> for Amounts {
+    fn from(Sum { calls, input_tokens, cached_tokens, output_tokens, cost, .. }: Sum) -> Self {
+        Self { calls, input_tokens, cached_tokens, output_tokens, cost }
+    }
+}
+
+impl SpendReport {
+    pub fn new(mut usage: Usage, by: Grouping) -> Self {
+        usage.sums.retain(|_, sum| sum.calls > 0 || sum.cost != Cost::ZERO);
+        let mut grouped: BTreeMap<RowName, Sum> = BTreeMap::new();
+        let mut days: BTreeMap<Date, Day> = BTreeMap::new();
+        for (Place { day, project, model }, sum) in &usage.sums {
+            let name = match by {
+                Grouping::Day => RowName::Day(*day),
+                Grouping::Month => RowName::Month(Period::Month.name(*day)),
+                Grouping::Project => RowName::Project(project.clone()),
+                Grouping::Model => RowName::Model(model.clone()),
+            };
+            grouped.entry(name).or_default().merge(*sum);
+            days.entry(*day).or_default().add(model, *sum);
+        }
+        let mut rows: Vec<_> = grouped.into_iter().map(|(name, sum)| SpendRow { name, amounts: sum.into() }).collect();
+        if matches!(by, Grouping::Project | Grouping::Model) {
+            rows.sort_by_key(|row| Reverse(row.amounts.cost.cost_at_least_usd));
+        }
+        let on_day =
+            |((day, window_minutes), highest_used_percent)| QuotaOnDay { day, window_minutes, highest_used_percent };
+        Self {
+            schema: SCHEMA,
+            by,
+            price_date: PRICE_DATE,
+            totals: usage.total().into(),
+            rows,
+            pruned_calls: usage.unpriced.remove(PRUNED).unwrap_or(0),
+            unpriced_models: usage.unpriced.into_keys().collect(),
+            quota_by_day: usage.quota.into_iter().map(on_day).collect(),
+            unreadable_logs: usage.unreadable_logs,
+            unreadable_runs: usage.unreadable_runs,
+            days: days.into_iter().map(|(day, spent)| OnDay { day, spent }).collect(),
+        }
+    }
+
+    pub fn document(&self) -> Document {
+        let (Some(first), Some(last)) = (self.days.first(), self.days.last()) else {
+            let mut document = Document::new("spend", "Neither Codex's logs nor our records have a call that matches.");
+            self.notices().into_iter().for_each(|notice| document.paragraph(notice));
+            return document;
+        };
+        let subtitle = format!("All your Codex use from {} to {}, at list prices.", first.day, last.day);
+        let mut document = Document::new("spend", subtitle);
+        let Amounts { calls, input_tokens, cached_tokens, cost, .. } = self.totals;
+        let cached = percent(ratio(cached_tokens, input_tokens));
+        document.figures([Figure::new(
+            "Total",
+            cost,
+            format!("{}; {cached} of the input was cached", counted(calls, "call")),
+        )]);
+        document.chart(Chart::of(&self.days));
+
+        let windows: BTreeSet<u64> =
+            self.quota_by_day.iter().filter(|_| self.by == Grouping::Day).map(|quota| quota.window_minutes).collect();
+        let quota_cell = |name: &RowName, minutes: u64| {
+            let is_its = |quota: &&QuotaOnDay| *name == RowName::Day(quota.day) && quota.window_minutes == minutes;
+            self.quota_by_day.iter().find(is_its).map_or("-".into(), |quota| percentage(quota.highest_used_percent))
+        };
+        let rows = self.rows.iter().map(|SpendRow { name, amounts }| {
+            [row![name], amounts.cells(), windows.iter().map(|minutes| quota_cell(name, *minutes)).collect()].concat()
+        });
+        let total = (self.rows.len() > 1).then(|| [row!["Total"], self.totals.cells()].concat());
+        let by = format!("By {}", self.by);
+        let header = [
+            row![by, "Calls", "Input", "Cached", "Output", "Cost"],
+            windows.iter().copied().map(window_length).collect(),
+        ];
+        document.table(1, header.concat(), rows.chain(total));
+        if !windows.is_empty() {
+            document.paragraph(
+                "A ChatGPT plan does not bill these prices. Each percentage is the day's highest use of its quota.",
+            );
+        }
+        self.notices().into_iter().for_each(|notice| document.paragraph(notice));
+        document
+    }
+
+    /// What the figures lack.
+    pub fn notices(&self) -> Vec<String> {
+        let unpriced = self.unpriced_models.first().map(|example| {
+            format!(
+                "No price, or none for its service tier: {}. To add one, in dollars for a million tokens: \
+                 route-codex config set 'prices.{example:?}' '{{input = 1, cached = 0.1, output = 8}}'",
+                joined(&self.unpriced_models, ", ")
+            )
+        });
+        let pruned = (self.pruned_calls > 0).then(|| {
+            format!("No cost for {} that ran routed: their records were pruned.", counted(self.pruned_calls, "call"))
+        });
+        let logs = (self.unreadable_logs > 0).then(|| {
+            format!("{} of Codex's could not be read in full.", counted(self.unreadable_logs as usize, "log"))
+        });
+        [unpriced, pruned, logs, self.unreadable_runs.notice()].into_iter().flatten().collect()
+    }
+}
+
+impl Amounts {
+    fn cells(&self) -> Vec<String> {
+        let tokens = |count: u64| match count {
+            ..10_000 => count.to_string(),
+            10_000..10_000_000 => format!("{:.0}k", count as f64 / 1e3),
+            _ => format!("{:.0}M", count as f64 / 1e6),
+        };
+        row![
+            self.calls,
+            tokens(self.input_tokens),
+            tokens(self.cached_tokens),
+            tokens(self.output_tokens),
+            self.cost.compact()
+        ]
+    }
+}
