@@ -34,6 +34,9 @@ _route__codex() {
             route__codex,completions)
                 cmd="route__codex__subcmd__completions"
                 ;;
+            route__codex,config)
+                cmd="route__codex__subcmd__config"
+                ;;
             route__codex,debug)
                 cmd="route__codex__subcmd__debug"
                 ;;
@@ -160,6 +163,15 @@ _route__codex() {
             route__codex__subcmd__bench,tasks)
                 cmd="route__codex__subcmd__bench__subcmd__tasks"
                 ;;
+            route__codex__subcmd__config,get)
+                cmd="route__codex__subcmd__config__subcmd__get"
+                ;;
+            route__codex__subcmd__config,set)
+                cmd="route__codex__subcmd__config__subcmd__set"
+                ;;
+            route__codex__subcmd__config,unset)
+                cmd="route__codex__subcmd__config__subcmd__unset"
+                ;;
             route__codex__subcmd__decider,serve)
                 cmd="route__codex__subcmd__decider__subcmd__serve"
                 ;;
@@ -178,6 +190,9 @@ _route__codex() {
             route__codex__subcmd__report,show)
                 cmd="route__codex__subcmd__report__subcmd__show"
                 ;;
+            route__codex__subcmd__report,spend)
+                cmd="route__codex__subcmd__report__subcmd__spend"
+                ;;
             route__codex__subcmd__report,summary)
                 cmd="route__codex__subcmd__report__subcmd__summary"
                 ;;
@@ -188,13 +203,17 @@ _route__codex() {
 
     case "${cmd}" in
         route__codex)
-            opts="-c -i -m -p -s -C -a -o -h -V --off --shadow --route --verify --verify-network --verify-unsandboxed --no-verify --require-pass --report-json --turn-log --turn-events --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help --version status setup tune diff undo redo off on pin unpin prove bench completions decider report exec review resume fork app-server agents login logout mcp mcp-server plugin remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help responses-api-proxy execpolicy stdio-to-uds"
+            opts="-c -i -m -p -s -C -a -o -h -V --off --shadow --route --verify --verify-network --verify-unsandboxed --no-verify --require-pass --max-usd --report-json --turn-log --turn-events --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help --version status config setup tune diff undo redo off on pin unpin prove bench completions decider report exec review resume fork app-server agents login logout mcp mcp-server plugin remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help responses-api-proxy execpolicy stdio-to-uds"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --verify)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-usd)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -800,12 +819,20 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__bench__subcmd__compare)
-            opts="-y -h --arm --repeats --seed --budget --run-timeout --fresh --check --yes --json --html --help"
+            opts="-y -h --history --limit --jobs --arm --repeats --seed --budget --run-timeout --fresh --check --yes --json --markdown --html --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --limit)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --jobs)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --arm)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -838,7 +865,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__bench__subcmd__replay)
-            opts="-y -h --since --ask-jev --yes --json --html --help"
+            opts="-y -h --since --ask-jev --yes --json --markdown --html --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -874,7 +901,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__bench__subcmd__tasks)
-            opts="-h --from-git --setup --limit --help"
+            opts="-h --from-history --from-git --setup --limit --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -919,6 +946,62 @@ _route__codex() {
         route__codex__subcmd__completions)
             opts="-h --help bash zsh fish powershell"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        route__codex__subcmd__config)
+            opts="-h --project --help get set unset"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        route__codex__subcmd__config__subcmd__get)
+            opts="-h --project --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        route__codex__subcmd__config__subcmd__set)
+            opts="-h --project --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        route__codex__subcmd__config__subcmd__unset)
+            opts="-h --project --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1769,7 +1852,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__prove)
-            opts="-y -h --yes --json --html --help"
+            opts="-y -h --yes --json --markdown --html --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1829,7 +1912,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__report)
-            opts="-h --help last show list summary export prune"
+            opts="-h --help last show list spend summary export prune"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1873,7 +1956,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__report__subcmd__last)
-            opts="-h --project --json --html --csv --help"
+            opts="-h --project --json --markdown --html --csv --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1895,7 +1978,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__report__subcmd__list)
-            opts="-h --limit --since --until --project --json --html --csv --help"
+            opts="-h --limit --since --until --project --json --markdown --html --csv --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1947,7 +2030,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__report__subcmd__show)
-            opts="-h --json --html --csv --help"
+            opts="-h --json --markdown --html --csv --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1964,8 +2047,42 @@ _route__codex() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        route__codex__subcmd__report__subcmd__spend)
+            opts="-h --by --since --until --project --json --markdown --html --csv --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --by)
+                    COMPREPLY=($(compgen -W "day month project model" -- "${cur}"))
+                    return 0
+                    ;;
+                --since)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --until)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --project)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --html)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         route__codex__subcmd__report__subcmd__summary)
-            opts="-h --since --until --project --json --html --csv --help"
+            opts="-h --since --until --project --json --markdown --html --csv --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2581,7 +2698,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__setup)
-            opts="-h --provider --help"
+            opts="-h --provider --no-jev --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2599,7 +2716,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__status)
-            opts="-h --json --help"
+            opts="-v -h --json --verbose --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2627,12 +2744,16 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__tune)
-            opts="-h --apply --json --help"
+            opts="-h --apply --since --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --since)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

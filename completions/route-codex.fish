@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_route_codex_global_optspecs
-    string join \n off shadow route verify= verify-network verify-unsandboxed no-verify require-pass report-json= turn-log= turn-events c= config= enable= disable= remote= remote-auth-token-env= env= i= image= m= model= local-provider= p= profile= s= sandbox= C= cd= add-dir= a= ask-for-approval= thread-source= cyber-access-program= output-schema= color= o= output-last-message= base= commit= title= listen= code-mode-host= cloud-skills-snapshot= strict-config cloud oss approve-for-me yolo full-auto dangerously-bypass-approvals-and-sandbox dangerously-bypass-hook-trust worktree search no-alt-screen no-daemon skip-git-repo-check trust ephemeral ignore-user-config ignore-rules json experimental-json last all include-non-interactive uncommitted stdio analytics-default-enabled h/help V/version
+    string join \n off shadow route verify= verify-network verify-unsandboxed no-verify require-pass max-usd= report-json= turn-log= turn-events c= config= enable= disable= remote= remote-auth-token-env= env= i= image= m= model= local-provider= p= profile= s= sandbox= C= cd= add-dir= a= ask-for-approval= thread-source= cyber-access-program= output-schema= color= o= output-last-message= base= commit= title= listen= code-mode-host= cloud-skills-snapshot= strict-config cloud oss approve-for-me yolo full-auto dangerously-bypass-approvals-and-sandbox dangerously-bypass-hook-trust worktree search no-alt-screen no-daemon skip-git-repo-check trust ephemeral ignore-user-config ignore-rules json experimental-json last all include-non-interactive uncommitted stdio analytics-default-enabled h/help V/version
 end
 
 function __fish_route_codex_needs_command
@@ -25,6 +25,7 @@ function __fish_route_codex_using_subcommand
 end
 
 complete -c route-codex -n "__fish_route_codex_needs_command" -l verify -d 'Check each task with this command; repeatable' -r
+complete -c route-codex -n "__fish_route_codex_needs_command" -l max-usd -d 'Make no call past this cost, and exit 4' -r
 complete -c route-codex -n "__fish_route_codex_needs_command" -l report-json -d 'Write this run\'s report to a file' -r -F
 complete -c route-codex -n "__fish_route_codex_needs_command" -l turn-log -d 'Append each turn\'s verdict and cost, as JSON' -r -F
 complete -c route-codex -n "__fish_route_codex_needs_command" -s c -r -f
@@ -100,7 +101,8 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -l analytics-defau
 complete -c route-codex -n "__fish_route_codex_needs_command" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_needs_command" -s V -l version -d 'Print version'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "status" -d 'Show what a run would do now, and why; makes no paid call'
-complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "setup" -d 'Try a key for Jev and store it; asks for it, or reads stdin'
+complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "config" -d 'Get, set or unset a setting, for you or for this project'
+complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "setup" -d 'Store a key for Jev, or choose to do without; asks, or reads stdin'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "tune" -d 'Recommend settings, and say whether routing pays; offline and free'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "diff" -d 'Print what a task changed, as a patch that `git apply` takes'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "undo" -d 'Put back the files that a task changed; says what it will do, and asks'
@@ -144,10 +146,24 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "responses-a
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "execpolicy" -d 'Codex\'s'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "stdio-to-uds" -d 'Codex\'s'
 complete -c route-codex -n "__fish_route_codex_using_subcommand status" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand status" -s v -l verbose -d 'Also show every model, setting and file in use'
 complete -c route-codex -n "__fish_route_codex_using_subcommand status" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "get" -d 'Print a key\'s value or its default; with no key, print them all'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "set" -d 'Check a value and write it, keeping the file\'s comments'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "unset" -d 'Go back to the default'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from get" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from get" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from set" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from set" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from unset" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from unset" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand setup" -l provider -d 'Whose key it is [default: told from the key]' -r -f -a "typesafe\t''
 openrouter\t''"
+complete -c route-codex -n "__fish_route_codex_using_subcommand setup" -l no-jev -d 'Use no Jev: run each task on sol/low, and let your own model take over'
 complete -c route-codex -n "__fish_route_codex_using_subcommand setup" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -l since -d 'Only go by calls from a date, or an age such as 30d' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -l apply -d 'Show the change to config.toml, and make it'
 complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -l json -d 'Print JSON'
 complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -s h -l help -d 'Print help'
@@ -165,52 +181,62 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand unpin" -s h -l h
 complete -c route-codex -n "__fish_route_codex_using_subcommand prove" -l html -d 'Write one self-contained page' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand prove" -s y -l yes -d 'Spend without asking first'
 complete -c route-codex -n "__fish_route_codex_using_subcommand prove" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand prove" -l markdown -d 'Print Markdown, for a job summary or a pull request'
 complete -c route-codex -n "__fish_route_codex_using_subcommand prove" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "replay" -d 'Estimate what past sessions would have cost on other routes; offline'
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "compare" -d 'Measure routing against the baseline and sol/low, on tasks with hidden checks'
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "tasks" -d 'Print tasks for `bench compare`: six small ones, or a draft from your commits'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "compare" -d 'Measure routing against sol/low, on your past requests or on a file of tasks'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "tasks" -d 'Print tasks for `bench compare`: six small ones, or a draft from your own work'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and not __fish_seen_subcommand_from replay compare tasks starter" -f -a "starter" -d 'The same as `bench tasks`'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l since -d 'Only calls from a date, or an age such as 30d' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l html -d 'Write one self-contained page' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l ask-jev -d 'Ask Jev what it would have chosen in Codex\'s own logs'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -s y -l yes -d 'Spend without asking first'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -l markdown -d 'Print Markdown, for a job summary or a pull request'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l limit -d 'The most requests to take' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l jobs -d 'How many runs go at once' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l arm -d 'A further arm: a pair, or `host` for your own model; repeatable' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l repeats -d 'Runs of each task on each arm' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l seed -d 'For the order of runs, and the intervals' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l budget -d 'Start no further run once this many dollars are spent' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l repeats -d 'Runs of each task on each arm [default: 3, or 1 with --history]' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l seed -d 'For the choice of requests, the order of runs, and the intervals' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l budget -d 'Start no further run once this many dollars are spent [default with --history: twice the estimate]' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l run-timeout -d 'Minutes after which a run is killed, and counts as failed' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l html -d 'Write one self-contained page' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l history -d 'Take the tasks from your own past requests, and set routing against sol/low'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l fresh -d 'Start again, and forget the runs made so far'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l check -d 'Spend nothing: see that each task fails as it is, and passes with its reference fix'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -s y -l yes -d 'Spend without asking first'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l markdown -d 'Print Markdown, for a job summary or a pull request'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from tasks" -l from-git -d 'Draft from commits that changed both code and tests; fetches their dependencies and runs their tests' -r -f -a "(__fish_complete_directories)"
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from tasks" -l setup -d 'Each task\'s setup command, in place of the one that a lock file suggests' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from tasks" -l limit -d 'The most tasks to draft' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from tasks" -l limit -d 'The most tasks to draft [default: 20 commits, or 24 requests]' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from tasks" -l from-history -d 'Draft from the first requests of your past sessions'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from tasks" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from starter" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and not __fish_seen_subcommand_from serve" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and not __fish_seen_subcommand_from serve" -f -a "serve" -d 'Serve POST /v1/decisions; the environment configures it'
 complete -c route-codex -n "__fish_route_codex_using_subcommand decider; and __fish_seen_subcommand_from serve" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "last" -d 'Show the latest run in full, as `report` alone does'
-complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "show" -d 'Show one run in full, as `report ID` does'
-complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "list" -d 'List the newest runs'
-complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "summary" -d 'Add up what was spent, and how the tasks went'
-complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "export" -d 'Send tasks and calls to an OpenTelemetry collector'
-complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list summary export prune" -f -a "prune" -d 'Delete old runs'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list spend summary export prune" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list spend summary export prune" -f -a "last" -d 'Show the latest run in full, as `report` alone does'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list spend summary export prune" -f -a "show" -d 'Show one run in full, as `report ID` does'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list spend summary export prune" -f -a "list" -d 'List the newest runs'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list spend summary export prune" -f -a "spend" -d 'Add up all your Codex use, routed or not, at list prices'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list spend summary export prune" -f -a "summary" -d 'Add up the runs through route-codex, and how their tasks went'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list spend summary export prune" -f -a "export" -d 'Send tasks and calls to an OpenTelemetry collector'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and not __fish_seen_subcommand_from last show list spend summary export prune" -f -a "prune" -d 'Delete old runs'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -l project -d 'Only the tasks in this folder or below it' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -l html -d 'Write one self-contained page' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -l markdown -d 'Print Markdown, for a job summary or a pull request'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -l csv -d 'Print CSV'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from last" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from show" -l html -d 'Write one self-contained page' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from show" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from show" -l markdown -d 'Print Markdown, for a job summary or a pull request'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from show" -l csv -d 'Print CSV'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from show" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l limit -d 'How many runs' -r
@@ -219,13 +245,27 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fi
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l project -d 'Only the tasks in this folder or below it' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l html -d 'Write one self-contained page' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l markdown -d 'Print Markdown, for a job summary or a pull request'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l csv -d 'Print CSV'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l by -d 'What each row stands for' -r -f -a "day\t''
+month\t''
+project\t''
+model\t''"
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l since -d 'From a date, a time, or an age such as 7d' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l until -d 'Up to the end of a date, a time, or an age' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l project -d 'Only the tasks in this folder or below it' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l html -d 'Write one self-contained page' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l markdown -d 'Print Markdown, for a job summary or a pull request'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l csv -d 'Print CSV'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l since -d 'From a date, a time, or an age such as 7d' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l until -d 'Up to the end of a date, a time, or an age' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l project -d 'Only the tasks in this folder or below it' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l html -d 'Write one self-contained page' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l markdown -d 'Print Markdown, for a job summary or a pull request'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l csv -d 'Print CSV'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from export" -l otlp -d 'Such as http://localhost:4318 [default: OTEL_EXPORTER_OTLP_ENDPOINT]' -r

@@ -22,6 +22,7 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
     $completions = @(switch ($command) {
         'route-codex' {
             [CompletionResult]::new('--verify', '--verify', [CompletionResultType]::ParameterName, 'Check each task with this command; repeatable')
+            [CompletionResult]::new('--max-usd', '--max-usd', [CompletionResultType]::ParameterName, 'Make no call past this cost, and exit 4')
             [CompletionResult]::new('--report-json', '--report-json', [CompletionResultType]::ParameterName, 'Write this run''s report to a file')
             [CompletionResult]::new('--turn-log', '--turn-log', [CompletionResultType]::ParameterName, 'Append each turn''s verdict and cost, as JSON')
             [CompletionResult]::new('-c', '-c', [CompletionResultType]::ParameterName, 'c')
@@ -95,7 +96,8 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('-V', '-V ', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('--version', '--version', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show what a run would do now, and why; makes no paid call')
-            [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Try a key for Jev and store it; asks for it, or reads stdin')
+            [CompletionResult]::new('config', 'config', [CompletionResultType]::ParameterValue, 'Get, set or unset a setting, for you or for this project')
+            [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Store a key for Jev, or choose to do without; asks, or reads stdin')
             [CompletionResult]::new('tune', 'tune', [CompletionResultType]::ParameterValue, 'Recommend settings, and say whether routing pays; offline and free')
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Print what a task changed, as a patch that `git apply` takes')
             [CompletionResult]::new('undo', 'undo', [CompletionResultType]::ParameterValue, 'Put back the files that a task changed; says what it will do, and asks')
@@ -142,17 +144,48 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
         }
         'route-codex;status' {
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('-v', '-v', [CompletionResultType]::ParameterName, 'Also show every model, setting and file in use')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Also show every model, setting and file in use')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;config' {
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('get', 'get', [CompletionResultType]::ParameterValue, 'Print a key''s value or its default; with no key, print them all')
+            [CompletionResult]::new('set', 'set', [CompletionResultType]::ParameterValue, 'Check a value and write it, keeping the file''s comments')
+            [CompletionResult]::new('unset', 'unset', [CompletionResultType]::ParameterValue, 'Go back to the default')
+            break
+        }
+        'route-codex;config;get' {
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;config;set' {
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;config;unset' {
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
         'route-codex;setup' {
             [CompletionResult]::new('--provider', '--provider', [CompletionResultType]::ParameterName, 'Whose key it is [default: told from the key]')
+            [CompletionResult]::new('--no-jev', '--no-jev', [CompletionResultType]::ParameterName, 'Use no Jev: run each task on sol/low, and let your own model take over')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
         'route-codex;tune' {
+            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'Only go by calls from a date, or an age such as 30d')
             [CompletionResult]::new('--apply', '--apply', [CompletionResultType]::ParameterName, 'Show the change to config.toml, and make it')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
@@ -205,6 +238,7 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Spend without asking first')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Spend without asking first')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--markdown', '--markdown', [CompletionResultType]::ParameterName, 'Print Markdown, for a job summary or a pull request')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -213,8 +247,8 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('replay', 'replay', [CompletionResultType]::ParameterValue, 'Estimate what past sessions would have cost on other routes; offline')
-            [CompletionResult]::new('compare', 'compare', [CompletionResultType]::ParameterValue, 'Measure routing against the baseline and sol/low, on tasks with hidden checks')
-            [CompletionResult]::new('tasks', 'tasks', [CompletionResultType]::ParameterValue, 'Print tasks for `bench compare`: six small ones, or a draft from your commits')
+            [CompletionResult]::new('compare', 'compare', [CompletionResultType]::ParameterValue, 'Measure routing against sol/low, on your past requests or on a file of tasks')
+            [CompletionResult]::new('tasks', 'tasks', [CompletionResultType]::ParameterValue, 'Print tasks for `bench compare`: six small ones, or a draft from your own work')
             [CompletionResult]::new('starter', 'starter', [CompletionResultType]::ParameterValue, 'The same as `bench tasks`')
             break
         }
@@ -225,22 +259,27 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Spend without asking first')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Spend without asking first')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--markdown', '--markdown', [CompletionResultType]::ParameterName, 'Print Markdown, for a job summary or a pull request')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
         'route-codex;bench;compare' {
+            [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'The most requests to take')
+            [CompletionResult]::new('--jobs', '--jobs', [CompletionResultType]::ParameterName, 'How many runs go at once')
             [CompletionResult]::new('--arm', '--arm', [CompletionResultType]::ParameterName, 'A further arm: a pair, or `host` for your own model; repeatable')
-            [CompletionResult]::new('--repeats', '--repeats', [CompletionResultType]::ParameterName, 'Runs of each task on each arm')
-            [CompletionResult]::new('--seed', '--seed', [CompletionResultType]::ParameterName, 'For the order of runs, and the intervals')
-            [CompletionResult]::new('--budget', '--budget', [CompletionResultType]::ParameterName, 'Start no further run once this many dollars are spent')
+            [CompletionResult]::new('--repeats', '--repeats', [CompletionResultType]::ParameterName, 'Runs of each task on each arm [default: 3, or 1 with --history]')
+            [CompletionResult]::new('--seed', '--seed', [CompletionResultType]::ParameterName, 'For the choice of requests, the order of runs, and the intervals')
+            [CompletionResult]::new('--budget', '--budget', [CompletionResultType]::ParameterName, 'Start no further run once this many dollars are spent [default with --history: twice the estimate]')
             [CompletionResult]::new('--run-timeout', '--run-timeout', [CompletionResultType]::ParameterName, 'Minutes after which a run is killed, and counts as failed')
             [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
+            [CompletionResult]::new('--history', '--history', [CompletionResultType]::ParameterName, 'Take the tasks from your own past requests, and set routing against sol/low')
             [CompletionResult]::new('--fresh', '--fresh', [CompletionResultType]::ParameterName, 'Start again, and forget the runs made so far')
             [CompletionResult]::new('--check', '--check', [CompletionResultType]::ParameterName, 'Spend nothing: see that each task fails as it is, and passes with its reference fix')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Spend without asking first')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Spend without asking first')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--markdown', '--markdown', [CompletionResultType]::ParameterName, 'Print Markdown, for a job summary or a pull request')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -248,7 +287,8 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
         'route-codex;bench;tasks' {
             [CompletionResult]::new('--from-git', '--from-git', [CompletionResultType]::ParameterName, 'Draft from commits that changed both code and tests; fetches their dependencies and runs their tests')
             [CompletionResult]::new('--setup', '--setup', [CompletionResultType]::ParameterName, 'Each task''s setup command, in place of the one that a lock file suggests')
-            [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'The most tasks to draft')
+            [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'The most tasks to draft [default: 20 commits, or 24 requests]')
+            [CompletionResult]::new('--from-history', '--from-history', [CompletionResultType]::ParameterName, 'Draft from the first requests of your past sessions')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -280,7 +320,8 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('last', 'last', [CompletionResultType]::ParameterValue, 'Show the latest run in full, as `report` alone does')
             [CompletionResult]::new('show', 'show', [CompletionResultType]::ParameterValue, 'Show one run in full, as `report ID` does')
             [CompletionResult]::new('list', 'list', [CompletionResultType]::ParameterValue, 'List the newest runs')
-            [CompletionResult]::new('summary', 'summary', [CompletionResultType]::ParameterValue, 'Add up what was spent, and how the tasks went')
+            [CompletionResult]::new('spend', 'spend', [CompletionResultType]::ParameterValue, 'Add up all your Codex use, routed or not, at list prices')
+            [CompletionResult]::new('summary', 'summary', [CompletionResultType]::ParameterValue, 'Add up the runs through route-codex, and how their tasks went')
             [CompletionResult]::new('export', 'export', [CompletionResultType]::ParameterValue, 'Send tasks and calls to an OpenTelemetry collector')
             [CompletionResult]::new('prune', 'prune', [CompletionResultType]::ParameterValue, 'Delete old runs')
             break
@@ -289,6 +330,7 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Only the tasks in this folder or below it')
             [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--markdown', '--markdown', [CompletionResultType]::ParameterName, 'Print Markdown, for a job summary or a pull request')
             [CompletionResult]::new('--csv', '--csv', [CompletionResultType]::ParameterName, 'Print CSV')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -297,6 +339,7 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
         'route-codex;report;show' {
             [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--markdown', '--markdown', [CompletionResultType]::ParameterName, 'Print Markdown, for a job summary or a pull request')
             [CompletionResult]::new('--csv', '--csv', [CompletionResultType]::ParameterName, 'Print CSV')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -309,6 +352,20 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Only the tasks in this folder or below it')
             [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--markdown', '--markdown', [CompletionResultType]::ParameterName, 'Print Markdown, for a job summary or a pull request')
+            [CompletionResult]::new('--csv', '--csv', [CompletionResultType]::ParameterName, 'Print CSV')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;report;spend' {
+            [CompletionResult]::new('--by', '--by', [CompletionResultType]::ParameterName, 'What each row stands for')
+            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'From a date, a time, or an age such as 7d')
+            [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Up to the end of a date, a time, or an age')
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Only the tasks in this folder or below it')
+            [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--markdown', '--markdown', [CompletionResultType]::ParameterName, 'Print Markdown, for a job summary or a pull request')
             [CompletionResult]::new('--csv', '--csv', [CompletionResultType]::ParameterName, 'Print CSV')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
@@ -320,6 +377,7 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Only the tasks in this folder or below it')
             [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('--markdown', '--markdown', [CompletionResultType]::ParameterName, 'Print Markdown, for a job summary or a pull request')
             [CompletionResult]::new('--csv', '--csv', [CompletionResultType]::ParameterName, 'Print CSV')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')

@@ -15,7 +15,7 @@ use crate::routing::disclosure::Said;
 use crate::routing::settings::{BudgetTable, RoutingTable, Settings};
 use crate::terms::Check;
 
-const FILE_NAME: &str = ".route-codex.toml";
+pub const FILE_NAME: &str = ".route-codex.toml";
 
 #[derive(Clone, Debug, Default)]
 pub struct ProjectRules {
@@ -39,6 +39,8 @@ pub struct Projects {
     pub private_threads: PathBuf,
     /// Whether this run's threads are an app-server's.
     pub serves_an_editor: bool,
+    /// A comparison's copy, and the repository whose privacy it shares.
+    pub copy_of: Option<(PathBuf, PathBuf)>,
 }
 
 #[derive(Default, Deserialize)]

@@ -13,12 +13,13 @@ mod offline;
 mod processes;
 mod relay;
 mod snapshot;
+mod spend;
 mod threads;
 
 use std::time::Duration;
 
 fn main() {
-    let sections: [(&str, fn()); 17] = [
+    let sections: [(&str, fn()); 18] = [
         ("http", relay::http),
         ("websocket", relay::websocket),
         ("growth", relay::growth),
@@ -36,6 +37,7 @@ fn main() {
         ("store", offline::store),
         ("budget", offline::budget),
         ("replay", offline::replay),
+        ("spend", spend::beside_ccusage),
     ];
     let wanted: Vec<String> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();
     for (name, measure) in

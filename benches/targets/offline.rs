@@ -16,7 +16,7 @@ use crate::{megabytes, side_by_side, verdict};
 const CALLS_IN_A_RUN: usize = 20;
 
 /// The time that a command takes, and its peak memory in MB as last seen before it ended.
-fn measured(world: &World, arguments: &[&str]) -> (Duration, f64) {
+pub fn measured(world: &World, arguments: &[&str]) -> (Duration, f64) {
     measured_with(&route_codex(), world, arguments)
 }
 

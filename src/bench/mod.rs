@@ -3,6 +3,7 @@
 
 pub mod compare;
 pub mod draft;
+pub mod past_requests;
 pub mod prove;
 mod published;
 pub mod replay;

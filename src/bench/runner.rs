@@ -1,13 +1,15 @@
 //! Starting real runs of this program, as a user would, and reading their reports.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use tokio::process::Command;
 
+use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::FLAG_VARIABLES;
+use crate::ledger::cap::Cap;
 use crate::ledger::store::Store;
 use crate::ledger::store::queries::TaskFilter;
 use crate::platform::home::Home;
@@ -26,13 +28,14 @@ pub struct Runner {
 }
 
 pub struct RunSpec<'a> {
-    pub folder: &'a Path,
+    pub folder: PathBuf,
     pub trial: Trial,
-    pub our_flags: &'a [&'a str],
+    pub our_flags: Vec<&'a str>,
     /// These go beside the user's own, since older versions keep the overrides of one level only.
-    pub codex_flags: &'a [&'a str],
+    pub overrides: Vec<Override>,
     /// What follows `exec`. The prompt goes by stdin, where it cannot be taken for a flag.
-    pub exec_arguments: &'a [&'a str],
+    pub exec_arguments: Vec<OsString>,
+    pub variables: Vec<(&'static str, OsString)>,
     pub prompt: &'a str,
     pub limit: Duration,
 }
@@ -40,6 +43,12 @@ pub struct RunSpec<'a> {
 pub struct FinishedRun {
     pub report: Report,
     pub answer: String,
+}
+
+impl FinishedRun {
+    pub fn was_capped(&self) -> bool {
+        self.report.run.exit_code == Some(Cap::EXIT_CODE)
+    }
 }
 
 impl Runner {
@@ -51,28 +60,31 @@ impl Runner {
             command.env_remove(name);
         }
         command.current_dir(spec.folder).env(Trial::VARIABLE, serde_json::to_string(&spec.trial)?);
-        command.args(["--route", "--report-json"]).arg(report_file.path()).args(spec.our_flags);
-        command.arg("--").args(&self.codex_flags);
-        command.args(spec.codex_flags).args(["exec", "--skip-git-repo-check"]).args(spec.exec_arguments).arg("-");
+        command.envs(spec.variables).arg("--report-json").arg(report_file.path()).args(spec.our_flags);
+        command.arg("--").args(&self.codex_flags).args(spec.overrides.iter().flat_map(Override::arguments));
+        command.args(["exec", "--skip-git-repo-check"]).args(spec.exec_arguments).arg("-");
         let run = process::run(&mut command, spec.prompt.as_bytes(), 64 << 10);
         let Ok(finished) = tokio::time::timeout(spec.limit, run).await else { return Ok(None) };
         let finished = finished.context("cannot start a run")?;
         let report = serde_json::from_slice(&files::read(report_file.path())?)
             .ok()
             .filter(|report: &Report| !report.tasks.is_empty());
-        let report = report
-            .ok_or_else(|| anyhow!("Codex made no call through the proxy; try `route-codex exec hello` to see why"))?;
+        let report = report.ok_or_else(|| {
+            anyhow!(
+                "Codex made no call through the proxy, or the disk is full; try `route-codex exec hello` to see why"
+            )
+        })?;
         Ok(Some(FinishedRun { report, answer: String::from_utf8_lossy(&finished.stdout).into_owned() }))
     }
 
-    /// What the store knows of the cost of runs in a folder that left no report. The whole is unknown.
-    pub fn spent_in(&self, folder: &Path) -> Cost {
-        let mut spent = Cost::from(None);
+    /// What the store has of the runs in a folder or below it, which may have been killed.
+    pub fn recorded_in(&self, folder: &Path) -> Vec<Report> {
+        let mut reports = Vec::new();
         let filter = TaskFilter { project: Some(folder.to_string_lossy().into_owned()), ..TaskFilter::default() };
         if let Ok(Some(store)) = Store::open_existing(&self.home.store_file()) {
-            let _ = store.each(&filter, |run| spent += Report::from(run).cost);
+            let _ = store.each(&filter, |run| reports.push(run.into()));
         }
-        spent
+        reports
     }
 
     /// A rough price for a run of some calls on one pair: a cold start of 20,000 tokens, then short steps.

@@ -89,7 +89,9 @@ async fn answer(
     }
     let text = match ChannelCall::deserialize(&message.params) {
         Ok(ChannelCall::Stop(stop)) => json!(server.turn_stopped((client, id), stop).await).to_string(),
-        Ok(ChannelCall::Footer { thread, is_idle }) => server.session.footer_line(&thread, is_idle).unwrap_or_default(),
+        Ok(ChannelCall::Footer { thread, is_idle }) => {
+            server.session.footer_line(&thread, is_idle).await.unwrap_or_default()
+        }
         Err(_) => return Json(message.refusal(McpError::InvalidParams)).into_response(),
     };
     Json(message.reply(json!({"content": [{"type": "text", "text": text}]}))).into_response()

@@ -1,6 +1,7 @@
 //! Standing between `codex app-server` and the editor or program that drives it.
 //!
-//! Every byte passes as it came. We note which threads the client opens, and add our own lines when a turn ends.
+//! Every byte passes as it came. We note which threads the client opens, and add our own lines when its work is
+//! checked.
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
@@ -13,6 +14,8 @@ use crate::codex::rpc::{self, FromClient, FromCodex, Opened, RequestId};
 use crate::conversation::ClientThread;
 use crate::session::Session;
 
+const CHECKS_BEGIN: &str = "route-codex is checking the work.";
+
 pub struct Relay {
     session: Arc<Session>,
     /// Requests to open a thread that await their reply, and what each said.
@@ -22,6 +25,7 @@ pub struct Relay {
     saved_a_model: Cell<bool>,
     /// Whether the client has asked for each turn's result as data.
     turn_events: bool,
+    wants_warnings: Cell<bool>,
 }
 
 struct OpenRequest {
@@ -37,6 +41,7 @@ impl Relay {
             sign_in_changed: Cell::new(false),
             saved_a_model: Cell::new(false),
             turn_events,
+            wants_warnings: Cell::new(true),
         }
     }
 
@@ -64,7 +69,19 @@ impl Relay {
         mut client: impl AsyncWrite + Unpin,
     ) -> io::Result<()> {
         let mut codex = BufReader::new(codex);
-        while let Some(line) = next_line(&mut codex).await? {
+        let mut checks_began = self.session.checks_began.subscribe();
+        loop {
+            // Only whole lines are written, so ours never lands inside one of Codex's.
+            tokio::select! {
+                biased;
+                _ = codex.fill_buf() => {}
+                Ok(thread) = checks_began.recv() => {
+                    client.write_all(self.warning(&thread, CHECKS_BEGIN).as_bytes()).await?;
+                    client.flush().await?;
+                    continue;
+                }
+            }
+            let Some(line) = next_line(&mut codex).await? else { break };
             // Ahead of the turn's end, after which a client may stop listening.
             if let Some(ours) = self.session.shielded(|| self.note_reply(FromCodex::parse(&line)?)).flatten() {
                 client.write_all(ours.as_bytes()).await?;
@@ -82,6 +99,7 @@ impl Relay {
                 self.opening.borrow_mut().insert(request, OpenRequest { names_a_model, is_ephemeral });
             }
             FromClient::SaveModel => self.saved_a_model.set(true),
+            FromClient::DeclineWarnings => self.wants_warnings.set(false),
             FromClient::UseThread { thread, names_a_model, folder, asks_for_a_title } => {
                 self.session.thread_used(
                     &thread,
@@ -91,6 +109,11 @@ impl Relay {
                 );
             }
         }
+    }
+
+    /// An editor may join it to the agent's last word, so it begins a paragraph.
+    fn warning(&self, thread: &str, text: &str) -> String {
+        if self.wants_warnings.get() { rpc::warning(thread, &format!("\n\n{text}")) } else { String::new() }
     }
 
     /// Gives any lines of our own that the message calls for.
@@ -104,11 +127,11 @@ impl Relay {
             }
             FromCodex::TurnCompleted { thread, turn } => {
                 if let Some(why) = self.session.why_thread_goes_round(&thread) {
-                    return Some(rpc::warning(&thread, &why));
+                    return Some(self.warning(&thread, &why));
                 }
                 let (line, result) = self.session.turn_completed(&thread, &turn)?;
                 let event = if self.turn_events { rpc::turn_result(&thread, &turn, &result) } else { None };
-                return Some(event.unwrap_or_default() + &rpc::warning(&thread, &line));
+                return Some(event.unwrap_or_default() + &self.warning(&thread, &line));
             }
             FromCodex::ThreadEnded { thread } => self.session.thread_ended(&thread),
             FromCodex::SignInChanged => self.sign_in_changed.set(true),

@@ -14,11 +14,21 @@ pub struct RequestId(Value);
 #[derive(Debug, PartialEq)]
 pub enum FromClient {
     /// It starts, resumes or forks one.
-    OpenThread { request: RequestId, names_a_model: bool, is_ephemeral: bool },
+    OpenThread {
+        request: RequestId,
+        names_a_model: bool,
+        is_ephemeral: bool,
+    },
     /// It starts a turn, or changes the thread's settings.
-    UseThread { thread: String, names_a_model: bool, folder: Option<PathBuf>, asks_for_a_title: bool },
+    UseThread {
+        thread: String,
+        names_a_model: bool,
+        folder: Option<PathBuf>,
+        asks_for_a_title: bool,
+    },
     /// It writes a model or an effort into Codex's config, as an editor's picker does.
     SaveModel,
+    DeclineWarnings,
 }
 
 #[derive(Debug, PartialEq)]
@@ -60,6 +70,13 @@ struct Params {
     config: Option<ConfigOverrides>,
     ephemeral: Option<bool>,
     output_schema: Option<Value>,
+    capabilities: Option<Capabilities>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Capabilities {
+    opt_out_notification_methods: Option<Vec<String>>,
 }
 
 #[derive(Deserialize)]
@@ -111,6 +128,10 @@ impl FromClient {
                 let names_a_model = params.names_a_model();
                 let asks_for_a_title = params.asks_for_a_title();
                 Some(Self::UseThread { thread: params.thread_id?, names_a_model, folder: params.cwd, asks_for_a_title })
+            }
+            "initialize" => {
+                let declined = message.params()?.capabilities?.opt_out_notification_methods?;
+                declined.iter().any(|method| method == "warning").then_some(Self::DeclineWarnings)
             }
             "config/value/write" | "config/batchWrite" => {
                 let edit: ConfigEdit = serde_json::from_str(message.params?.get()).ok()?;

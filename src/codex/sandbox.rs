@@ -12,6 +12,7 @@ use url::Url;
 use super::launch::arguments::Invocation;
 use super::launch::overrides::Override;
 use super::launch::program::Program;
+use super::launch::sealed::Confinement;
 use crate::platform::system;
 use crate::platform::text::pattern;
 
@@ -114,12 +115,12 @@ impl Rights {
         }))
     }
 
-    /// Reading anywhere, writing in one folder and the temporary ones, and no network.
-    pub fn workspace(folder: &Path) -> Self {
-        let entries = [reading_anywhere(), vec![entry(folder, "write")]].concat();
-        Self::new(
-            json!({"type": "managed", "file_system": {"type": "restricted", "entries": entries}, "network": "restricted"}),
-        )
+    pub fn confined(Confinement { writable, hidden }: &Confinement) -> Self {
+        let mut entries = vec![special("root", "read")];
+        entries.extend(writable.iter().map(|folder| entry(folder, "write")));
+        entries.extend(hidden.iter().map(|path| entry(path, "none")));
+        let file_system = json!({"type": "restricted", "entries": entries});
+        Self::new(json!({"type": "managed", "file_system": file_system, "network": "restricted"}))
     }
 
     pub fn unrestricted() -> Self {
@@ -195,8 +196,11 @@ impl Rights {
 
 /// And writing in the temporary folders.
 fn reading_anywhere() -> Vec<Value> {
-    let special = |kind, access| json!({"path": {"type": "special", "value": {"kind": kind}}, "access": access});
     vec![special("root", "read"), special("slash_tmp", "write"), special("tmpdir", "write")]
+}
+
+fn special(kind: &str, access: &str) -> Value {
+    json!({"path": {"type": "special", "value": {"kind": kind}}, "access": access})
 }
 
 fn entry(path: &Path, access: &str) -> Value {

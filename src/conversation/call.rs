@@ -19,6 +19,8 @@ use crate::routing::settings::layered;
 use crate::routing::transcript::Transcript;
 use crate::terms::{CallKind, CallStatus, Pair, Reason, Step, Transport};
 
+const MOST_TOOLS_NAMED: usize = 8;
+
 impl Conversation {
     pub(super) fn call_began(
         &mut self,
@@ -273,8 +275,9 @@ impl Conversation {
         }
         let Some(thread) = sent.place.thread.as_ref().and_then(|thread| self.threads.get_mut(thread)) else { return };
         match thread.transcript.push(item, Some(&sent.route.pair)) {
-            Item::ToolCall { interrupts, .. } => {
+            Item::ToolCall { interrupts, names, .. } => {
                 sent.tool_calls += 1;
+                sent.tools.extend(names.iter().take(MOST_TOOLS_NAMED - sent.tools.len()).cloned());
                 let interruption = interrupts.clone().zip(sent.place.thread.clone());
                 if may_ask_jev(context) {
                     let items = vec![item.json.to_owned()];
@@ -296,6 +299,7 @@ impl Conversation {
             _ => return,
         };
         record.tool_calls = sent.tool_calls;
+        record.tools.clone_from(&sent.tools);
         let was_dropped = sent.edit.as_ref().is_some_and(|edit| edit.drop_service_tier);
         let asked = sent.place.envelope.service_tier.as_deref().filter(|_| !was_dropped);
         record.service_tier = billed_tier(asked, record.service_tier.as_deref(), context.rules.sign_in).map(Into::into);

@@ -119,7 +119,7 @@ impl Conversation {
         };
         self.send(
             id,
-            Sent { place, number, route, edit, attempt: Try::First, tool_calls: 0, suspect: None },
+            Sent { place, number, route, edit, attempt: Try::First, tool_calls: 0, tools: Vec::new(), suspect: None },
             options,
             menu.excluded,
             context,

@@ -85,7 +85,7 @@ impl Conversation {
 
     fn send_again(&mut self, id: CallId, sent: Sent, context: &mut Context<'_>) {
         let place = Place { arrived: context.now, ..sent.place };
-        let again = Sent { number: context.numbers.calls.next(), place, tool_calls: 0, ..sent };
+        let again = Sent { number: context.numbers.calls.next(), place, tool_calls: 0, tools: Vec::new(), ..sent };
         self.send(id, again, Vec::new(), Vec::new(), context);
     }
 
@@ -117,8 +117,16 @@ impl Conversation {
         call.route = route.clone();
         call.failures = 0;
         let edit = self.edit(place, None, context);
-        let sent =
-            Sent { place: place.clone(), number: 0, route, edit, attempt: Try::Original, tool_calls: 0, suspect };
+        let sent = Sent {
+            place: place.clone(),
+            number: 0,
+            route,
+            edit,
+            attempt: Try::Original,
+            tool_calls: 0,
+            tools: Vec::new(),
+            suspect,
+        };
         self.send_again(id, sent, context);
         true
     }
@@ -165,9 +173,12 @@ impl Sent {
             Some(Suspect::Pair(pair, rest)) => {
                 context.notice(match rest {
                     Rest::ForTheRun => format!(
-                        "the upstream refused {pair}, so it is out for this run; if that lasts, take it from routing.pairs"
+                        "the provider refused {pair}, so it is out for this run; if that lasts, list the others: \
+                         `route-codex config set routing.pairs PAIR,PAIR`"
                     ),
-                    Rest::Until(_) => format!("{pair} was unavailable, so your own model stood in and it rested for a while"),
+                    Rest::Until(_) => {
+                        format!("{pair} was unavailable, so your own model stood in and it rested for a while")
+                    }
                 });
                 context.upstream.set_rest(pair, Some(rest));
             }

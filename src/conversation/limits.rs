@@ -23,9 +23,7 @@ impl Conversation {
                 Limit::Day => format!("{} has reached budget.day_usd, {}", self.spending.date, (*day)?),
                 Limit::Quota => format!("your plan has reached budget.quota_percent, {}%", (*quota_percent)?),
             };
-            context.emit(Effect::Alert(format!(
-                "{what}: only budget.pairs are used, and no correction or takeover starts"
-            )));
+            context.emit(Effect::Alert(format!("{what}: only budget.pairs are used, and a FAIL is not sent back")));
         }
         Some(limit)
     }

@@ -224,6 +224,16 @@ pub enum Debt {
     Repair,
 }
 
+impl Debt {
+    pub fn reminder(self) -> Option<&'static str> {
+        match self {
+            Self::None => None,
+            Self::Verdict => Some("this chat was reopened with earlier work still unchecked"),
+            Self::Repair => Some("this chat was reopened with its last change still at FAIL"),
+        }
+    }
+}
+
 /// Has a conversation been anywhere that `privacy.deny` names?
 pub struct Inspection {
     pub root: String,

@@ -3,12 +3,14 @@
 use super::state::Conversation;
 use super::task::Task;
 use super::thread::Call;
+use crate::routing::mandate::Pin;
 use crate::terms::{Phase, Progress};
 
 impl Conversation {
     /// `None` until a call has gone out for that thread, which may be a sub-agent's.
     /// No event marks an interruption, so it takes Codex to say that the thread is idle.
-    pub(super) fn progress(&self, thread: &str, is_idle: bool) -> Option<Progress> {
+    /// A `wish` is a pin that no call has taken up yet.
+    pub(super) fn progress(&self, thread: &str, is_idle: bool, wish: Option<&Pin>) -> Option<Progress> {
         let last = self.threads.get(thread)?.current.as_ref();
         let task = self.task.as_ref()?;
         let under_way = self.calls.values().find_map(|call| match call {
@@ -18,7 +20,14 @@ impl Conversation {
             _ => None,
         });
         let phase = if is_idle { None } else { phase(task, self.policy.corrections) };
-        Some(Progress { task: task.id.0, pair: under_way.or(last)?.clone(), phase })
+        let pin = self.threads.get(&self.root).and_then(|root| root.host.as_ref()).and_then(|host| {
+            let mut mandates = self.mandates.clone();
+            if let Some(wish) = wish {
+                mandates.apply(wish.clone(), host);
+            }
+            mandates.demanded(host)
+        });
+        Some(Progress { task: task.id.0, pair: under_way.or(last)?.clone(), phase, pin })
     }
 }
 

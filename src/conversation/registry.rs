@@ -14,7 +14,7 @@ use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::paid_tools::ToolUser;
 use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::ledger::records::{CallRecord, Record};
-use crate::routing::mandate::Mandates;
+use crate::routing::mandate::{Mandates, Pin};
 use crate::routing::settings::{Settings, layered};
 use crate::routing::upstream::Upstream;
 use crate::routing::{Budget, Policy};
@@ -108,8 +108,8 @@ impl Conversations {
         self.open.values().find_map(|open| Some(open.task_of_turn(turn)?.id))
     }
 
-    pub fn progress(&self, thread: &str, is_idle: bool) -> Option<Progress> {
-        self.open.values().find_map(|open| open.progress(thread, is_idle))
+    pub fn progress(&self, thread: &str, is_idle: bool, wish: Option<&Pin>) -> Option<Progress> {
+        self.open.values().find_map(|open| open.progress(thread, is_idle, wish))
     }
 
     pub fn recent_threads(&self) -> &[String] {

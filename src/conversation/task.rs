@@ -1,5 +1,7 @@
 //! One turn of the user's, from its first call to its verdict. Its stage changes here and nowhere else.
 
+mod fresh_start;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -264,7 +266,8 @@ impl Task {
         if call.tool_calls == 0
             && let Stage::Working { standing, .. } | Stage::Correcting { standing, .. } = &mut self.stage
         {
-            let awaits_hook = context.rules.verification.is_enabled(context.rules.always_off);
+            let rules = context.rules;
+            let awaits_hook = rules.verification.is_enabled(rules.always_off) && !rules.cannot_check_work;
             *standing =
                 Standing::unverified(if awaits_hook { Unverified::HookDidNotRun } else { Unverified::Disabled });
             self.save(context);
@@ -362,37 +365,6 @@ impl Task {
 
     pub fn needs_change(&self) -> bool {
         self.needs_change
-    }
-
-    /// From now on, the takeover's calls get this in place of the failed attempts.
-    pub fn start_afresh(&mut self, handover: String) {
-        self.fresh_start = Some(FreshStart { handover: handover.into(), is_under_way: false });
-    }
-
-    pub fn handover(&self) -> Option<Arc<str>> {
-        Some(self.fresh_start.as_ref()?.handover.clone())
-    }
-
-    /// The snapshot to rewind to, unless the user chose a model that did some of the work.
-    pub fn start_to_rewind_to(&self) -> Option<SnapshotId> {
-        self.snapshot.filter(|_| !self.has_chosen_work)
-    }
-
-    pub fn note_takeover_files(&mut self, files: TakeoverFiles, context: &mut Context<'_>) {
-        self.history.takeover_files = Some(files);
-        self.save(context);
-    }
-
-    fn note_takeover_runs(&mut self, does: bool) {
-        if let Some(start) = &mut self.fresh_start {
-            start.is_under_way = does;
-        }
-    }
-
-    /// Whether the answer on screen describes work that was taken away for a takeover which has come to nothing.
-    pub fn was_rewound_in_vain(&self) -> bool {
-        self.history.takeover_files == Some(TakeoverFiles::Rewound)
-            && self.fresh_start.as_ref().is_some_and(|start| !start.is_under_way)
     }
 
     /// Takes in how a question fared. A third timeout in a row counts as Jev being unreachable.

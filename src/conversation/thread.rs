@@ -146,6 +146,7 @@ pub struct Sent {
     pub edit: Option<Edit>,
     pub attempt: Try,
     pub tool_calls: u32,
+    pub tools: Vec<String>,
     /// What was to blame for the attempt before this one, if this one succeeds.
     pub suspect: Option<Suspect>,
 }

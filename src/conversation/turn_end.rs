@@ -140,7 +140,8 @@ impl Conversation {
             }
             Ok(Finding { attempt, .. }) if attempt.lacks_a_judgement() && !job.reuses_checks && judge != job.judge => {
                 context.notice(
-                    "the upstream would not serve the judge's model, so your own judged; verify.judge names another",
+                    "the provider would not serve the judge's model, so your own judged; \
+                     `route-codex config set verify.judge sol/low` names another",
                 );
                 let judge_may_fail = may_fail(judge.as_ref(), task.work(), context);
                 HookStep::Verify(Job { judge, judge_may_fail, reuses_checks: true, ..job }.into())

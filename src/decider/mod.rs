@@ -68,7 +68,7 @@ pub async fn serve() -> Result<()> {
         );
     }
     let shutdown = system::shutdown_signal()?;
-    let jev = Client { http: http::client(&environment)?, endpoint: settings.endpoint.clone() };
+    let jev = Client { http: http::Pool::new(&environment)?, endpoint: settings.endpoint.clone() };
     let limits = settings.connections;
     console::say(format!("deciding with {} at http://{address}/v1/decisions", settings.model));
 

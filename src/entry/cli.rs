@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
+use super::commands::configure::ConfigArguments;
 use super::commands::diff::DiffArguments;
 use super::commands::evidence_cli::{Bench, CodexFlags, ProveArguments};
 use super::commands::reports::ReportArguments;
@@ -14,28 +15,27 @@ use super::flags::{RunFlags, flag_width};
 use crate::terms::Pair;
 
 const HELP: &str = "\
-Runs Codex with the cheapest model that will do for each call, as chosen by Jev.
-Then it checks the work, and tells you what ran, if it worked and what it cost.
+Runs Codex on the cheapest model that will do, checks the work, and tells you
+if it passed and what it cost.
 
 Usage: route-codex [FLAGS] [CODEX ARGUMENTS...]   in place of `codex`
        route-codex COMMAND                        each has its own --help
 
-  route-codex setup                               store a key for Jev, once
-  route-codex                                     the Codex TUI, routed
+  route-codex report spend                        what Codex has cost you
+  route-codex setup                               once, to start routing
   route-codex --verify 'make test' exec 'fix it'  exits 3 if the work fails
-  route-codex app-server                          for an editor or an SDK
 
 Flags, before any of Codex's; or variables, as in ROUTE_CODEX_NO_VERIFY=1:
 {options}
 
 Commands:
-  status, tune       What a run would do now; what your settings should be
-  report             last | ID | list | summary | export | prune
+  status, config     What a run would do now; get, set or unset a setting
+  report             The last run; or ID, list, spend, summary, export, prune
   diff, undo, redo   See what a task changed; take it back; bring it back
   off, on            Stop and resume routing, also in running sessions
-  pin [PAIR], unpin  In the TUI, after `!`: hold this run on one pair
-  prove, bench       Test switching on your account; estimate, measure savings
-  decider serve, completions SHELL
+  pin MODEL, unpin   In the TUI, after `!`: hold it on one, such as sol/high
+  bench, tune        Measure what routing saves; estimate it, for free
+  prove, decider, completions
 
 Codex's own help: route-codex -- --help
 ";
@@ -68,9 +68,14 @@ pub enum Command {
         /// Print JSON
         #[arg(long)]
         json: bool,
+        /// Also show every model, setting and file in use
+        #[arg(long, short)]
+        verbose: bool,
         #[command(flatten)]
         codex: CodexFlags,
     },
+    /// Get, set or unset a setting, for you or for this project
+    Config(ConfigArguments),
     /// Store a key for Jev, or choose to do without; asks, or reads stdin
     Setup(SetupArguments),
     /// Recommend settings, and say whether routing pays; offline and free
@@ -134,7 +139,14 @@ impl Cli {
             ours += width;
         }
         let ours = ours.min(arguments.len());
-        if arguments.get(ours).is_some_and(|word| Self::command().find_subcommand(word).is_some()) {
+        let is_ours = |word: &OsString| Self::command().find_subcommand(word).is_some();
+        // `help exec` and the like stay Codex's.
+        if arguments.get(ours).is_some_and(|word| word == "help") && arguments.get(ours + 1).is_none_or(is_ours) {
+            arguments.remove(ours);
+            arguments.push("--help".into());
+            return Self::parse_from(arguments);
+        }
+        if arguments.get(ours).is_some_and(is_ours) {
             return Self::parse_from(arguments);
         }
         let mut codex_arguments = arguments.split_off(ours);

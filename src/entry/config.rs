@@ -1,7 +1,7 @@
 //! `config.toml`. Every key is optional, and an unknown one is an error.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
@@ -10,13 +10,16 @@ use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
+use crate::codex::launch::program::codex_home;
 use crate::jev::route::web_url;
 use crate::jev::version::is_alias;
 use crate::platform::files;
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
+use crate::project::Projects;
 use crate::routing::settings::{BudgetTable, RoutingTable, Settings, checked, pair_or_off};
 use crate::routing::{MOST_CORRECTIONS, Policy, deny};
+use crate::session::Trial;
 use crate::snapshot::checkpoints::Retention;
 use crate::terms::prices::{Price, Prices};
 use crate::terms::{Check, Detection, Effort, Pair};
@@ -159,6 +162,26 @@ impl Config {
         Ok(config)
     }
 
+    /// A budget would change what a trial measures.
+    pub fn under(mut self, trial: Option<&Trial>) -> Self {
+        if let Some(trial) = trial {
+            self.budget = BudgetTable::default();
+            self.verify.network &= !trial.confines_checks;
+            self.verify.sandbox |= trial.confines_checks;
+        }
+        self
+    }
+
+    /// The tables that bear on the result of a comparison.
+    pub fn for_comparison(&self) -> [(&'static str, String); 4] {
+        [
+            ("[routing]", format!("{:?}", self.routing)),
+            ("[verify]", format!("{:?}", self.verify)),
+            ("[jev]", format!("{:?}", self.jev)),
+            ("[prices]", format!("{:?}", self.prices)),
+        ]
+    }
+
     pub fn settings(&self) -> Settings {
         Settings { routing: self.routing.clone(), budget: self.budget.clone() }
     }
@@ -167,6 +190,19 @@ impl Config {
         let default = if self.jev.enabled { Policy::default() } else { Policy::without_jev() };
         let corrections = self.verify.corrections.unwrap_or(default.corrections);
         self.settings().over(Policy { corrections, fixed_effort, ..default })
+    }
+
+    /// For reading past sessions, each of which has a folder of its own.
+    pub fn projects_anywhere(&self, home: &Home) -> Result<Projects> {
+        Ok(Projects {
+            codex_home: codex_home()?,
+            launch_folder: PathBuf::new(),
+            trusted_by_flag: false,
+            private_folders: self.privacy.deny.clone(),
+            private_threads: home.private_threads(),
+            serves_an_editor: false,
+            copy_of: None,
+        })
     }
 
     pub fn prices(&self) -> Prices {
@@ -243,7 +279,9 @@ fn age_or_off<'de, D: Deserializer<'de>>(source: D) -> Result<Option<SignedDurat
 fn size<'de, D: Deserializer<'de>>(source: D) -> Result<ByteSize, D::Error> {
     checked(source, |text: String| {
         let size = text.trim().parse().ok().filter(|size: &ByteSize| size.0 > 0);
-        size.ok_or(anyhow!("write a size such as \"500MB\"; to keep none, set checkpoints.keep to \"off\""))
+        size.ok_or(anyhow!(
+            "write a size such as \"500MB\"; to keep none, run `route-codex config set checkpoints.keep off`"
+        ))
     })
 }
 
@@ -258,9 +296,7 @@ fn url<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Url>, D::Error> {
 }
 
 fn full_path(text: &str) -> Result<PathBuf> {
-    let path = PathBuf::from(text.trim());
-    let path =
-        path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or(path.clone(), |(below, home)| home.join(below));
+    let path = files::typed_path(Path::new(""), text.trim());
     ensure!(path.is_absolute(), "{text:?} has to be a path that starts with / or ~/");
     Ok(path)
 }

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::terms::Usd;
+
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct RunFlags {
     /// Do not route; still relay and record
@@ -30,6 +32,9 @@ pub struct RunFlags {
     /// Exit 3 unless the verdict is PASS
     #[arg(long)]
     pub require_pass: bool,
+    /// Make no call past this cost, and exit 4
+    #[arg(long, value_name = "DOLLARS", value_parser = Usd::typed)]
+    pub max_usd: Option<Usd>,
     /// Write this run's report to a file
     #[arg(long, value_name = "FILE")]
     pub report_json: Option<PathBuf>,

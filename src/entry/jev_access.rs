@@ -11,6 +11,7 @@ use crate::jev::route::{Credential, Endpoint, Provider, Reach};
 use crate::platform::files;
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
+use crate::platform::http::Pool;
 
 #[derive(Clone, Debug)]
 pub struct JevAccess {
@@ -113,7 +114,7 @@ impl JevAccess {
         })
     }
 
-    pub fn adviser(&self, http: &reqwest::Client, config: &config::Jev, version: &str) -> Adviser {
+    pub fn adviser(&self, http: &Pool, config: &config::Jev, version: &str) -> Adviser {
         let client = Client { http: http.clone(), endpoint: self.endpoint.clone() };
         Adviser { client, reach: self.reach, version: version.into(), deadline: config.deadline }
     }

@@ -5,6 +5,7 @@ mod commands;
 mod config;
 mod flags;
 mod jev_access;
+mod keys;
 mod launch;
 mod logging;
 mod plan;
@@ -17,7 +18,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use self::cli::{Cli, Command, Decider};
-use self::commands::{completions, control, diff, evidence, reports, setup, status, tune, undo};
+use self::commands::evidence_cli::Bench;
+use self::commands::{comparison, completions, configure, control, diff, evidence, reports, setup, status, tune, undo};
 use self::config::Misconfigured;
 use self::launch::run;
 use self::plan::Plan;
@@ -72,14 +74,20 @@ fn dispatch(cli: Cli) -> Result<u8> {
             Command::On => control::switch_on(&home()?),
             Command::Pin { pair } => control::pin(&home()?, pair),
             Command::Unpin => control::unpin(&home()?),
-            Command::Status { json, codex } => {
-                status::status(&Plan::for_flags(variables::complete(cli.flags)?, &codex.arguments).await?, json)
-            }
+            Command::Config(arguments) => configure::configure(&home()?, arguments),
+            Command::Status { json, verbose, codex } => status::status(
+                &Plan::for_flags(variables::complete(cli.flags)?, &codex.arguments).await?,
+                json,
+                verbose,
+            ),
             Command::Setup(arguments) => setup::setup(&home()?, arguments).await,
             Command::Tune(arguments) => tune::tune(&home()?, arguments).await,
             Command::Report(arguments) => reports::report(&home()?, arguments),
             Command::Prove(arguments) => return evidence::prove(arguments).await,
-            Command::Bench(command) => evidence::bench(&home()?, command).await,
+            Command::Bench(Bench::Replay(arguments)) => return evidence::replay(&home()?, arguments).await,
+            Command::Bench(Bench::Compare(arguments)) => return comparison::compare(&home()?, arguments).await,
+            Command::Bench(Bench::Tasks(arguments)) => comparison::print_tasks(&home()?, arguments).await,
+            Command::Bench(Bench::Starter) => console::out(crate::bench::compare::tasks::STARTER),
             Command::Completions { shell } => completions::print(shell),
             Command::Decider(Decider::Serve) => crate::decider::serve().await,
         }

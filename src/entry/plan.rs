@@ -3,15 +3,17 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
-use super::config::{Config, needs_repair};
+use super::config::{Config, Misconfigured, needs_repair};
 use super::flags::RunFlags;
 use super::jev_access::JevAccess;
 use crate::codex::launch::arguments::{Interface, Invocation};
 use crate::codex::launch::discovery::{Discovery, Hooks};
 use crate::codex::launch::program::Program;
 use crate::codex::{hooks, status_line};
+use crate::jev::route::Reach;
+use crate::ledger::lines::words;
 use crate::ledger::proof::{Standing, Subject};
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
@@ -25,7 +27,8 @@ use crate::routing::menu::Menu;
 use crate::routing::obstacle::{Obstacle, Obstacles};
 use crate::routing::pairs::{self, Admission};
 use crate::routing::settings::layered;
-use crate::terms::Pair;
+use crate::session::Trial;
+use crate::terms::{Effort, Family, Pair};
 
 /// What can be known without asking Codex. A fault here is the user's to repair.
 pub struct Preferences {
@@ -39,6 +42,7 @@ pub struct Preferences {
     pub refusal: Option<Refusal>,
     /// Why an app-server has routing off. To stop instead would leave its editor without Codex.
     pub fault: Option<String>,
+    pub trial: Option<Trial>,
 }
 
 pub struct Plan {
@@ -59,6 +63,7 @@ impl Preferences {
         let wish = Environment::default().get("ROUTE_CODEX_OFF").map(|value| value.to_lowercase());
         flags.off |= wish.is_some_and(|value| !matches!(value.as_str(), "0" | "false" | "no"));
         let home = Home::locate()?;
+        let trial = Trial::of_this_run()?;
         let projects = Projects {
             codex_home: program.home.clone(),
             launch_folder: launch_folder(invocation)?,
@@ -66,9 +71,10 @@ impl Preferences {
             private_folders: Vec::new(),
             private_threads: home.private_threads(),
             serves_an_editor: invocation.interface == Interface::AppServer,
+            copy_of: trial.as_ref().and_then(|trial| trial.copy_of.clone()),
         };
         let read = || {
-            let config = Config::load(&home)?;
+            let config = Config::load(&home)?.under(trial.as_ref());
             let access = JevAccess::find(&config.jev, &home).map_err(needs_repair)?;
             let projects = Projects { private_folders: config.privacy.deny.clone(), ..projects.clone() };
             let project = projects.at(&projects.launch_folder).map_err(needs_repair)?;
@@ -90,7 +96,7 @@ impl Preferences {
         };
         let refusal =
             if config.jev.enabled { privacy::inspect_folder(&projects, &projects.launch_folder).err() } else { None };
-        Ok(Self { home, flags, config, access, projects, project, refusal, fault })
+        Ok(Self { home, flags, config, access, projects, project, refusal, fault, trial })
     }
 
     pub fn is_off(&self) -> bool {
@@ -117,9 +123,27 @@ impl Plan {
         plan.context("Codex's setup cannot be learnt, so a run would go to Codex directly, unrouted")
     }
 
-    pub async fn discover(preferences: Preferences, program: Program, invocation: Invocation) -> Result<Self> {
-        let discovery =
+    pub async fn discover(preferences: Preferences, program: Program, mut invocation: Invocation) -> Result<Self> {
+        let mut discovery =
             Discovery::of(&program, &invocation, &preferences.projects.launch_folder, &preferences.home).await?;
+        let (catalog, own) = (&discovery.catalog, discovery.default_model.pair(&discovery.catalog));
+        let is_a_name = invocation.named_model().is_some_and(|name| catalog.find(name).is_some());
+        if let Some(wanted) = invocation.short_model().filter(|_| !is_a_name) {
+            match catalog.resolve(&wanted, &own) {
+                Some(pair) => {
+                    invocation = invocation.with_model(&pair);
+                    discovery.default_model.effort = Option::from(pair.effort).or(discovery.default_model.effort);
+                }
+                None if wanted.model.parse::<Family>().is_ok() && wanted.effort != Effort::Unstated => {
+                    bail!(Misconfigured(anyhow!(
+                        "your Codex has no {} model; give -m a model's full name",
+                        wanted.model
+                    )));
+                }
+                // It may be a gateway's name for something.
+                None => {}
+            }
+        }
         Ok(Self::new(preferences, program, invocation, discovery))
     }
 
@@ -187,7 +211,10 @@ impl Plan {
     pub fn prospect(&self) -> String {
         match self.obstacle() {
             Some(why) => format!("calls stay on {}: {why}", self.host),
-            None if self.policy.uses_jev => format!("routing each call among {}", joined(&self.menu.offered, ", ")),
+            None if self.policy.uses_jev => {
+                let names = self.menu.offered.iter().map(|pair| self.admission().short_name(pair));
+                format!("routing each call among {}", joined(names, ", "))
+            }
             None => format!("each task runs on {}, without Jev", self.menu.baseline),
         }
     }
@@ -214,6 +241,26 @@ impl Plan {
             && !self.preferences.flags.off
             && self.discovery.status_line_is_free
             && !self.invocation.disabled_features.iter().any(|feature| feature == status_line::FEATURE)
+    }
+
+    /// Fails unless every call on these pairs, or on any that routing may use, will have a cost.
+    pub fn ensure_costs_are_known(&self, further: &[Pair]) -> Result<()> {
+        let Preferences { config, access, .. } = &self.preferences;
+        let is_routed = self.obstacles().let_jev_be_asked() || self.obstacles().may_pass();
+        let is_a_service = access.as_ref().is_some_and(|access| access.reach == Reach::ThroughService);
+        ensure!(
+            !(is_routed && is_a_service),
+            "a decider service does not say what its answers cost; use a key for Jev"
+        );
+        let Menu { baseline, compaction, root, frontier, .. } = &self.menu;
+        let routed =
+            self.pairs_in_use().iter().chain([baseline, compaction, root]).chain(frontier).filter(|_| is_routed);
+        let judge = self.judge().filter(|_| !self.preferences.flags.no_verify);
+        let prices = config.prices();
+        match routed.chain([&self.host]).chain(&judge).chain(further).find(|pair| !prices.knows(&pair.model)) {
+            Some(Pair { model, .. }) => bail!("{model} has no price. {}", words::how_to_price(model)),
+            None => Ok(()),
+        }
     }
 
     pub fn judge(&self) -> Option<Pair> {

@@ -3,12 +3,14 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 use super::config::Misconfigured;
 use super::flags::RunFlags;
+use crate::terms::Usd;
 
 pub const ROUTE: &str = "ROUTE_CODEX_ROUTE";
+const MAX_USD: &str = "ROUTE_CODEX_MAX_USD";
 
 /// Fills in what the command line left open. `ROUTE_CODEX_OFF` is read with the config, since it holds for `prove` too.
 pub fn complete(given: RunFlags) -> Result<RunFlags> {
@@ -30,6 +32,11 @@ impl Variables<'_> {
         flags.verify_network = flags.verify_network || self.switch("ROUTE_CODEX_VERIFY_NETWORK")?;
         flags.verify_unsandboxed = flags.verify_unsandboxed || self.switch("ROUTE_CODEX_VERIFY_UNSANDBOXED")?;
         flags.turn_events = flags.turn_events || self.switch("ROUTE_CODEX_TURN_EVENTS")?;
+        if flags.max_usd.is_none()
+            && let Some(amount) = self.0(MAX_USD).filter(|amount| !amount.is_empty())
+        {
+            flags.max_usd = Some(Usd::typed(&amount.to_string_lossy()).map_err(|why| anyhow!("{MAX_USD}: {why}"))?);
+        }
         if flags.report_json.is_none() {
             flags.report_json = self.file("ROUTE_CODEX_REPORT_JSON")?;
         }

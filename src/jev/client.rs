@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::answer::Reply;
 use super::question::Question;
 use super::route::Endpoint;
+use crate::platform::http::Pool;
 use crate::platform::http::{self, BodyError};
 use crate::protocol::{DEADLINE_HEADER, Decision, REPLY_LIMIT, State};
 
@@ -19,7 +20,7 @@ const OUR_NAME: &str = concat!("route-codex/", env!("CARGO_PKG_VERSION"));
 
 #[derive(Clone, Debug)]
 pub struct Client {
-    pub http: reqwest::Client,
+    pub http: Pool,
     pub endpoint: Endpoint,
 }
 
@@ -30,7 +31,7 @@ pub enum JevError {
     Unreachable,
     #[error("the connection to Jev broke off")]
     Broken,
-    #[error("Jev did not answer in time; if that lasts, raise jev.deadline_ms")]
+    #[error("Jev did not answer in time; if that lasts: `route-codex config set jev.deadline_ms 3000`")]
     Timeout,
     #[error("Jev answered HTTP {}: {}", .0, remedy(*.0))]
     Status(u16),
@@ -40,12 +41,14 @@ pub enum JevError {
     KeyMissing(u16),
     #[error("Jev's firewall blocked the request (HTTP 403); text that looks like a shell command can set it off")]
     Firewall,
-    #[error("Jev does not serve the pinned version (HTTP 400); set jev.model to a current one")]
+    #[error(
+        "Jev does not serve the pinned version (HTTP 400); name a current one: `route-codex config set jev.model VERSION`"
+    )]
     UnknownVersion,
     #[error("Jev's answer could not be used")]
     Malformed,
     #[error(
-        "another version of Jev answered than the pinned one; set jev.model to the version that `route-codex report last --json` shows"
+        "another version of Jev answered than the pinned one; `route-codex report last --json` shows it, and `route-codex config set jev.model VERSION` pins it"
     )]
     OtherVersion,
 }

@@ -1,5 +1,6 @@
 //! What is recorded of a run while it lasts, how that is added up, and where it is kept.
 
+pub mod cap;
 pub mod lines;
 pub mod proof;
 pub mod quota;

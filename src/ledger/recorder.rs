@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use super::cap::{Cap, CapStop};
 use super::lines::footer;
 use super::lines::turn::{self, Sequel};
 use super::records::{Record, Run, RunRecord, TaskRecord};
@@ -125,6 +126,10 @@ impl Recorder {
         self.kept.lock().open_tasks.get(&task).map_or(Usd::ZERO, |open| open.totals.sum().cost.cost_at_least_usd)
     }
 
+    pub fn stop_at(&self, cap: Cap) -> Option<CapStop> {
+        cap.is_set().then(|| cap.stop(&self.kept.lock().totals))?
+    }
+
     /// The writer answers, and so after it has written all of this run's.
     pub async fn spent_by_all_runs(&self, since: Timestamp, account: Option<AccountDigest>) -> Option<Spent> {
         let (answer, spent) = oneshot::channel();
@@ -198,7 +203,12 @@ impl Recorder {
 
     pub fn footer_line(&self, progress: &Progress) -> Option<String> {
         let kept = self.kept.lock();
-        Some(footer::line(progress, &kept.open_tasks.get(&progress.task)?.totals, kept.run.sign_in))
+        Some(footer::line(
+            progress,
+            &kept.open_tasks.get(&progress.task)?.totals,
+            kept.totals.of_what_has_ended().cost,
+            kept.run.sign_in,
+        ))
     }
 
     pub fn overview(&self) -> Overview {

@@ -65,6 +65,8 @@ pub struct RunRecord {
     pub project: String,
     /// Started by `prove` or `bench compare`, not by a person at work.
     pub trial: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<PlaceInComparison>,
     pub codex_version: String,
     pub sign_in: SignIn,
     /// The pin. A decider service does not tell its own.
@@ -74,6 +76,15 @@ pub struct RunRecord {
     pub price_date: Date,
     pub proof: Standing,
     pub notices: Vec<String>,
+}
+
+#[derive(Clone, Debug, strum::Display, Serialize, Deserialize)]
+#[serde(tag = "role", rename_all = "snake_case")]
+pub enum PlaceInComparison {
+    #[strum(to_string = "task {task} on {arm}")]
+    Work { task: String, arm: String },
+    #[strum(to_string = "judging task {task} on {arm}")]
+    Judging { task: String, arm: String },
 }
 
 /// Whose question Jev was put. It is stored as the version of ours, or as null.
@@ -166,6 +177,9 @@ pub struct CallRecord {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub account: Option<AccountDigest>,
     pub tool_calls: u32,
+    /// The names of the first few.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<String>,
     /// Results in the input that answer, by id, the tool calls of the call before.
     pub tool_results: u32,
     pub deltas: u32,
@@ -204,6 +218,7 @@ impl CallRecord {
             quota: Vec::new(),
             account: None,
             tool_calls: 0,
+            tools: Vec::new(),
             tool_results: 0,
             deltas: 0,
             routing_ms: 0,
@@ -244,6 +259,12 @@ impl CallRecord {
 
     pub fn has_generated(&self) -> bool {
         self.kind != CallKind::Prewarm && self.status != CallStatus::Refused
+    }
+
+    /// Whether it has no cost, though the upstream began to answer. An HTTP error is not billed.
+    pub fn is_uncounted(&self) -> bool {
+        let was_answered = self.status == CallStatus::Completed || self.first_event_ms.is_some();
+        self.cost_usd.is_none() && self.http_status.is_none() && was_answered
     }
 
     /// Whether it counts among its pair's calls, as the judge's do not.

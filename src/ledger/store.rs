@@ -153,7 +153,7 @@ impl Store {
         let (going, ended): (Vec<_>, Vec<_>) = old.iter().partition(|id| Scratch::is_held(&self.claims.join(id)));
         for id in &ended {
             forget_sums_of(&transaction, id)?;
-            stretches::keep_routed(&transaction, id)?;
+            Self::keep_routed_stretches(&transaction, id)?;
             for part in [RecordTable::Tasks, RecordTable::Calls, RecordTable::JevRequests] {
                 transaction.prepare_cached(&format!("DELETE FROM {part} WHERE run = ?"))?.execute([id])?;
             }

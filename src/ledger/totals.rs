@@ -7,7 +7,8 @@ use indexmap::IndexMap;
 use super::quota::Quota;
 use super::records::{CallRecord, JevRecord, RunRecord, TaskRecord};
 use super::sum::{Entry, Sum};
-use crate::terms::{LastLines, Pair, Reason, Source, Verdict};
+use crate::terms::prices::QUESTION_AT_MOST;
+use crate::terms::{LastLines, Pair, Reason, Source, Usd, Verdict};
 
 /// A sum, and what else the lines about a task or a run say of its calls.
 #[derive(Clone, Debug, Default)]
@@ -15,6 +16,10 @@ pub struct Totals {
     ended: Sum,
     /// Questions to Jev whose cost is not known yet.
     unanswered: usize,
+    /// Those whose cost will never be known, since the answer came too late.
+    unpriced_questions: usize,
+    /// Calls that may have been billed, and have no cost.
+    pub uncounted_calls: usize,
     /// In order of first use.
     pub by_pair: IndexMap<Pair, Sum>,
     /// The rest is about the calls of the user's own turns.
@@ -66,6 +71,7 @@ impl Verdicts {
 impl Totals {
     pub fn add_call(&mut self, call: &CallRecord) {
         self.ended.add(Entry::Call(call));
+        self.uncounted_calls += usize::from(call.is_uncounted());
         if call.is_listed() {
             self.by_pair.entry(call.listed_pair()).or_default().add(Entry::Call(call));
         }
@@ -91,6 +97,7 @@ impl Totals {
     }
 
     pub fn add(&mut self, entry: Entry<'_>) {
+        self.unpriced_questions += usize::from(matches!(entry, Entry::Question(None)));
         match entry {
             Entry::Call(call) => self.add_call(call),
             _ => self.ended.add(entry),
@@ -103,6 +110,11 @@ impl Totals {
             sum.add(Entry::Question(None));
         }
         sum
+    }
+
+    /// What is known, and the most that each question of unknown cost can have come to.
+    pub fn at_most_apart_from_uncounted(&self) -> Usd {
+        self.ended.cost.cost_at_least_usd + QUESTION_AT_MOST.times(self.unanswered + self.unpriced_questions)
     }
 
     /// A question that is under way counts here when it is answered, as a call does.

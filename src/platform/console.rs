@@ -90,7 +90,7 @@ impl Progress {
     }
 
     pub fn steps(count: usize) -> Self {
-        Self::styled(ProgressBar::new(count as u64), "{spinner} [{pos}/{len}] {wide_msg} {elapsed}")
+        Self::styled(ProgressBar::new(count as u64), "{spinner} {bar:16} {pos}/{len} {wide_msg} {elapsed}")
     }
 
     pub fn hidden() -> Self {

@@ -111,6 +111,17 @@ pub fn write_output(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     std::fs::write(path, content).with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// Whether `write_output` is likely to work. It leaves the file as it is.
+pub fn ensure_writable(path: &Path) -> Result<()> {
+    let tried = match path.metadata() {
+        // To open a pipe would let down its reader.
+        Ok(found) if !found.is_file() && !found.is_dir() => Ok(()),
+        Ok(_) => append_private(path).map(drop),
+        Err(_) => append_private(path).and_then(|_| std::fs::remove_file(path)),
+    };
+    tried.with_context(|| format!("cannot write {}", path.display()))
+}
+
 /// Removes a file that may not be there.
 pub fn remove(path: &Path) -> Result<()> {
     match std::fs::remove_file(path) {
@@ -129,6 +140,12 @@ pub fn remove_folder(path: &Path) {
         remove_folder(&inner.path());
     }
     let _ = std::fs::remove_dir_all(path);
+}
+
+/// Where a path leads from a folder, as a shell would have it.
+pub fn typed_path(folder: &Path, text: &str) -> PathBuf {
+    let at_home = Path::new(text).strip_prefix("~").ok().zip(std::env::home_dir());
+    at_home.map_or_else(|| folder.join(text), |(below, home)| home.join(below))
 }
 
 pub trait RealPath {

@@ -3,7 +3,7 @@
 use std::process::ExitStatus;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use futures_util::stream::{self, BoxStream, SelectAll, StreamExt};
 use tokio::process::Command;
 
@@ -24,6 +24,14 @@ pub struct Signals {
 impl Signals {
     pub fn catch() -> Result<Self> {
         Ok(Self { received: stream::select_all(terminal::signals()?), is_hurried: false })
+    }
+
+    /// Drops the work if a signal comes first, so that all that it holds is cleared away.
+    pub async fn unless_stopped<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            done = work => done,
+            _ = self.received.next() => Err(anyhow!("interrupted")),
+        }
     }
 
     /// Waits for a step of winding down, but only for a moment once a signal has come. `None` if it was cut short.

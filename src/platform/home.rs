@@ -71,6 +71,10 @@ impl Home {
         self.data.join("comparisons")
     }
 
+    pub fn latest_comparison(&self) -> PathBuf {
+        self.comparisons().join("latest.json")
+    }
+
     pub fn discoveries(&self) -> PathBuf {
         self.cache.join("discovery")
     }

@@ -1,12 +1,14 @@
 //! The outbound HTTP client, and the inbound listener.
 
 use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::sync::{Arc, LazyLock};
 
 use anyhow::{Context, Result, ensure};
 use axum::serve::{Listener, ListenerExt};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
-use reqwest::{Certificate, Client, NoProxy, Proxy, Response, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, Response, redirect};
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 use tokio::net::TcpListener;
@@ -29,14 +31,39 @@ impl Environment {
     }
 }
 
-/// One pool for a whole process, which trusts the proxies and authorities that Codex would.
+/// One for a whole process, which trusts the proxies and authorities that Codex would.
 /// It speaks HTTP/1.1, which a WebSocket handshake needs, and neither retries nor follows.
-pub fn client(environment: &Environment) -> Result<Client> {
-    client_trusting(environment, &[])
+#[derive(Clone, Debug)]
+pub struct Pool(Arc<LazyLock<Client, Box<dyn FnOnce() -> Client + Send>>>);
+
+impl Pool {
+    pub fn new(environment: &Environment) -> Result<Self> {
+        let client = client_trusting(environment, &[])?;
+        Ok(Self(Arc::new(LazyLock::new(Box::new(|| client)))))
+    }
+
+    /// Loads the system's certificates at its first use, since that is slow. It is for when they have just loaded
+    /// well: if they do not, it trusts nobody.
+    pub fn deferred(environment: &Environment) -> Result<Self> {
+        let (wanted, without_trust) = (builder(environment, &[])?, Client::builder().tls_certs_only([]).build()?);
+        Ok(Self(Arc::new(LazyLock::new(Box::new(|| wanted.build().unwrap_or(without_trust))))))
+    }
 }
 
-/// The same, with further variables that may name a file of authorities. The first that is set wins.
+impl Deref for Pool {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.0
+    }
+}
+
+/// With further variables that may name a file of authorities. The first that is set wins.
 pub fn client_trusting(environment: &Environment, variables: &[&str]) -> Result<Client> {
+    builder(environment, variables)?.build().context("cannot set up HTTP")
+}
+
+fn builder(environment: &Environment, variables: &[&str]) -> Result<ClientBuilder> {
     let mut builder = Client::builder().http1_only().redirect(redirect::Policy::none()).retry(reqwest::retry::never());
     if environment.overrides.keys().any(|name| name.to_uppercase().ends_with("_PROXY")) {
         let exceptions = environment.either_case("NO_PROXY").and_then(|list| NoProxy::from_string(&list));
@@ -57,7 +84,7 @@ pub fn client_trusting(environment: &Environment, variables: &[&str]) -> Result<
         let roots = read().with_context(|| format!("cannot read {path}, which {name} names"))?;
         builder = builder.tls_certs_merge(roots);
     }
-    builder.build().context("cannot set up HTTP")
+    Ok(builder)
 }
 
 /// Like Codex, this takes OpenSSL's `TRUSTED CERTIFICATE` too: a certificate, then settings that are left out.

@@ -1,5 +1,7 @@
 //! Making text safe and short enough to show.
 
+use textwrap::core::display_width;
+
 /// Replaces whatever could steer a terminal or reorder a line.
 pub fn printable(text: &str) -> String {
     // The marks of direction, the separators of lines and paragraphs, embeddings, overrides and isolates.
@@ -27,6 +29,15 @@ pub fn shortened(text: &str, limit: usize) -> String {
 }
 
 /// `1 call`, `2 calls`, `2 switches`.
+/// For a line that must not wrap.
+pub fn clipped(text: &str, columns: usize) -> String {
+    if display_width(text) <= columns {
+        return text.to_owned();
+    }
+    let starts = text.char_indices().map(|(end, _)| &text[..end]);
+    format!("{}…", starts.take_while(|start| display_width(start) < columns).last().unwrap_or_default())
+}
+
 pub fn counted(count: usize, noun: &str) -> String {
     match count {
         1 => format!("1 {noun}"),

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::rules::{self, WrittenRule};
+use super::rules::WrittenRule;
 use super::wildcards::Expansion;
 use crate::codex::launch::config::main_checkout;
 use crate::codex::wire::mentions::Mentions;
 use crate::conversation::Bearings;
-use crate::platform::files::RealPath;
+use crate::platform::files::{RealPath, typed_path};
 use crate::project::{ProjectFile, Projects};
 use crate::routing::deny::{Refusal, has_wildcard, tidied};
 use crate::routing::disclosure::Disclosure;
@@ -32,7 +32,7 @@ pub struct VisitedPlaces {
     cwd: PathBuf,
     /// Those whose rules have been read.
     folders: HashSet<PathBuf>,
-    /// Each linked worktree, and the checkout whose privacy it shares.
+    /// Each linked worktree or copy, and the checkout whose privacy it shares.
     worktrees: Vec<(PathBuf, PathBuf)>,
 }
 
@@ -44,7 +44,7 @@ impl VisitedPlaces {
             unconfirmed: Vec::new(),
             cwd: PathBuf::new(),
             folders: HashSet::new(),
-            worktrees: Vec::new(),
+            worktrees: Vec::from_iter(projects.copy_of.clone()),
         };
         projects.private_folders.iter().try_for_each(|path| places.learn(path)).map_err(in_doubt)?;
         Ok(places)
@@ -70,7 +70,7 @@ impl VisitedPlaces {
         let Mentions { named, printed, workdirs, .. } = Mentions::in_item(item);
         let mut starts = vec![self.cwd.clone()];
         for workdir in &workdirs {
-            let mut candidates = starts.iter().rev().map(|start| tidied(&rules::from(start, workdir)));
+            let mut candidates = starts.iter().rev().map(|start| tidied(&typed_path(start, workdir)));
             let found = candidates.find(|folder| folder.is_dir());
             starts.extend(found.filter(|folder| !starts.contains(folder)));
         }
@@ -82,12 +82,12 @@ impl VisitedPlaces {
         let mut paths = BTreeSet::new();
         let mut expansion = Expansion::default();
         for start in &starts {
-            paths.extend(named.iter().map(|word| rules::from(start, word)));
+            paths.extend(named.iter().map(|word| typed_path(start, word)));
             paths.extend(named.iter().filter(|word| has_wildcard(word)).flat_map(|word| expansion.of(start, word)));
         }
         // Output is any text at all, so it counts only where it shows a file that is there.
         for start in recent.iter().chain([&self.cwd]) {
-            paths.extend(printed.iter().map(|word| rules::from(start, word)).filter(|path| path.is_file()));
+            paths.extend(printed.iter().map(|word| typed_path(start, word)).filter(|path| path.is_file()));
         }
         starts[1..].iter().chain(&paths).try_for_each(|path| self.check(path))
     }

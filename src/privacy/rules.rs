@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf, is_separator};
 use anyhow::{Result, anyhow};
 use walkdir::WalkDir;
 
-use crate::platform::files::RealPath;
+use crate::platform::files::{RealPath, typed_path};
 use crate::routing::deny::{Rule, has_wildcard, tidied};
 
 /// The search for something that a pattern matches gives up after so many files.
@@ -26,7 +26,7 @@ impl WrittenRule {
         let text = text.trim();
         let is_a_name = !text.trim_end_matches(is_separator).contains(is_separator)
             && folder.join(text).symlink_metadata().is_err();
-        if has_wildcard(text) && is_a_name { folder.join("**").join(text) } else { from(folder, text) }
+        if has_wildcard(text) && is_a_name { folder.join("**").join(text) } else { typed_path(folder, text) }
     }
 
     pub fn resolve(path: &Path) -> Self {
@@ -71,12 +71,6 @@ impl WrittenRule {
         (!has_a_match)
             .then(|| format!("privacy.deny lists {}, and nothing was found that matches it", self.path.display()))
     }
-}
-
-/// Where a path leads from a folder, as a shell would have it.
-pub fn from(folder: &Path, text: &str) -> PathBuf {
-    let at_home = Path::new(text).strip_prefix("~").ok().zip(std::env::home_dir());
-    at_home.map_or_else(|| folder.join(text), |(below, home)| home.join(below))
 }
 
 fn child(folder: &Path, name: &OsStr) -> Option<PathBuf> {

@@ -23,6 +23,7 @@ impl Disk {
             private_folders: Vec::new(),
             private_threads: root.path().join("marks"),
             serves_an_editor: false,
+            copy_of: None,
         };
         let disk = Self { root, projects };
         for file in ["repo/.git/HEAD", "repo/src/main.rs", "repo/data/Customers/a.csv", "repo/[id]/page"] {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use glob::Pattern;
 
-use super::rules;
+use crate::platform::files::typed_path;
 use crate::routing::deny::has_wildcard;
 
 /// A call waits for the walk, and `/*/*/*/*` would cover the whole disk.
@@ -20,7 +20,7 @@ impl Expansion {
     pub fn of(&mut self, folder: &Path, word: &str) -> Vec<PathBuf> {
         let first_wildcard = word.find(['*', '?', '[']).unwrap_or(word.len());
         let (plain, rest) = word.split_at(word[..first_wildcard].rfind('/').map_or(0, |slash| slash + 1));
-        let mut found = vec![rules::from(folder, plain)];
+        let mut found = vec![typed_path(folder, plain)];
         for name in rest.replace("**", "*").split('/').filter(|name| !name.is_empty()) {
             found = match Pattern::new(name) {
                 Ok(pattern) if has_wildcard(name) => self.matches_in(&found, &pattern),

@@ -13,6 +13,7 @@ use url::Url;
 
 use super::cookies::Cookies;
 use crate::codex::upstream::CHATGPT_PATH;
+use crate::platform::http::Pool;
 
 const HOP_BY_HOP: [&str; 8] =
     ["host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "proxy-authorization"];
@@ -21,13 +22,13 @@ const RECONNECT_PAUSE: Duration = Duration::from_secs(2);
 const LONGEST_PATIENCE: Duration = Duration::from_secs(1800);
 
 pub struct Forwarder {
-    client: reqwest::Client,
+    client: Pool,
     cookies: Cookies,
     unreachable_since: Mutex<Option<Instant>>,
 }
 
 impl Forwarder {
-    pub fn new(client: reqwest::Client) -> Self {
+    pub fn new(client: Pool) -> Self {
         Self { client, cookies: Cookies::default(), unreachable_since: Mutex::default() }
     }
 

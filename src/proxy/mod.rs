@@ -29,6 +29,7 @@ use self::relay::ProxyRelay;
 use crate::codex::upstream::{ACCOUNT_HEADER, RESIDENCY_HEADER, SESSION_HEADER, Upstream};
 use crate::codex::wire::paid_tools::{self, ToolUser};
 use crate::conversation::Caller;
+use crate::platform::http::Pool;
 use crate::platform::loopback::OwnListener;
 use crate::platform::system;
 use crate::session::{Session, ToolRequest};
@@ -52,7 +53,7 @@ impl Proxy {
     }
 
     /// Serves until the program ends.
-    pub fn serve(self, session: Arc<Session>, client: reqwest::Client) {
+    pub fn serve(self, session: Arc<Session>, client: Pool) {
         let relay = Arc::new(ProxyRelay {
             access: self.access,
             forwarder: Forwarder::new(client),
@@ -92,6 +93,9 @@ async fn dispatch(relay: Arc<ProxyRelay>, caller: Caller, target: Target, reques
 /// Unchanged and unread, though one that costs money is recorded.
 async fn pass(relay: &ProxyRelay, target: Target, request: Request) -> Response {
     let tool = paid_tools::at_path(&target.path).filter(|_| request.method() == Method::POST);
+    if tool.is_some() {
+        relay.session.within_cap().await;
+    }
     let paid = tool.map(|tool| {
         ToolRequest::begin(&relay.session, tool, ToolUser::from_headers(|name| header_text(request.headers(), name)))
     });

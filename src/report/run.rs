@@ -69,6 +69,19 @@ pub enum Mode {
     NoJev,
 }
 
+impl Mode {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Routed => "routed",
+            Self::Shadow => "in shadow",
+            Self::Off => "with routing off",
+            Self::Unrouted => "not routed",
+            Self::Trial => "run by `prove`",
+            Self::NoJev => "without Jev",
+        }
+    }
+}
+
 impl From<Run> for Report {
     fn from(run: Run) -> Self {
         let quota = run.calls.values().collect();

@@ -70,7 +70,10 @@ impl SumsByProject {
             if is_wanted(task.record.started_at) {
                 let project = task.record.project.as_ref().unwrap_or(&report.run.project);
                 let sums = self.0.entry(project.clone()).or_default();
-                sums.tallies.add(&report.run, task);
+                // A comparison has its own results, by checks of its own.
+                if report.run.comparison.is_none() {
+                    sums.tallies.add(&report.run, task);
+                }
                 sums.spending.add(task, project, &basis.zone);
                 sums.spending.comparison += comparison;
             }

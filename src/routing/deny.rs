@@ -11,7 +11,8 @@ pub enum Refusal {
     Denied,
     #[error(
         "Jev is not asked about an editor's thread while privacy.deny has a rule for it, since the editor may attach \
-         a denied file's text; to route your other projects, move the rule to one project's .route-codex.toml"
+         a denied file's text; to route your other projects, keep the rule to one: \
+         `route-codex config set privacy.deny FOLDER --project`"
     )]
     Attachments,
     /// A rule cannot be understood, and may have been meant to deny it. With what the user is told.

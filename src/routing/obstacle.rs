@@ -27,9 +27,9 @@ pub enum Obstacle {
         serialize = "Codex's hooks are off, so cheaper work could not be checked; --no-verify has it routed unchecked"
     )]
     HooksOff,
-    #[strum(serialize = "no configured pair can stand in for it; `route-codex status` says why")]
+    #[strum(serialize = "no model on offer can stand in for it; `route-codex status --verbose` says why")]
     NoPairs,
-    #[strum(serialize = "no pair on offer is cheaper")]
+    #[strum(serialize = "nothing on offer is cheaper")]
     NothingCheaper,
     #[strum(serialize = "privacy.deny lists this folder")]
     Private,

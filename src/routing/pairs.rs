@@ -33,11 +33,15 @@ pub enum Exclusion {
     Refused,
     #[error("resting, after the upstream could not serve it")]
     Unavailable,
-    #[error("the frontier, which only a failed verification opens")]
+    #[error("kept in reserve, for after a FAIL")]
     Frontier,
-    #[error("dearer than your own pair, which stands in for it; routing.pairs can list it all the same")]
+    #[error(
+        "dearer than your own model, which stands in for it; `route-codex config set routing.pairs PAIR,PAIR` can list it"
+    )]
     AboveCeiling,
-    #[error("not known to be cheaper than your own pair, which stands in for it; [prices] can say")]
+    #[error(
+        "not known to be cheaper than your own model, which stands in for it; `route-codex report spend` says how to add a price"
+    )]
     PriceUnknown,
 }
 

@@ -48,6 +48,7 @@ impl Call {
         incoming: Incoming<'_>,
         account: Option<AccountDigest>,
     ) -> Result<Self, Arc<str>> {
+        session.within_cap().await;
         if incoming.caller == Caller::Codex {
             session.signed_in_as(account.clone());
         }
@@ -90,6 +91,7 @@ impl Call {
 
     /// A call whose request could not be read, and which passes as it is.
     pub async fn unread(session: &Arc<Session>, transport: Transport) -> Self {
+        session.within_cap().await;
         Self::unread_with(session, transport, session.is_off().await)
     }
 
@@ -115,6 +117,8 @@ impl Call {
 
     fn follow(&mut self, order: Order) -> Then {
         match order {
+            // Codex tries again, and that call is held.
+            Order::Send(_) if self.host.is_some() && self.is_past_cap() => Then::BreakOff,
             Order::Send(mut dispatch) => {
                 dispatch.record.account.clone_from(&self.account);
                 self.edit = dispatch.edit;
@@ -126,6 +130,10 @@ impl Call {
             Order::Answer(text) => Then::Answer(text),
             Order::BreakOff => Then::BreakOff,
         }
+    }
+
+    fn is_past_cap(&self) -> bool {
+        self.session.recorder.stop_at(self.session.services().cap).is_some()
     }
 
     /// Hands over an event whose order for this call, if it has one, comes at once.

@@ -9,8 +9,9 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::{Notify, broadcast, oneshot};
 use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::command_logs::CommandLogs;
@@ -23,6 +24,7 @@ use crate::conversation::{
     Inspection, Job, Order, Outcome, Project, Rules, SnapshotId, SnapshotJob, TaskId,
 };
 use crate::jev::Adviser;
+use crate::ledger::cap::Cap;
 use crate::ledger::recorder::Recorder;
 use crate::platform::{blocking, console};
 use crate::privacy;
@@ -57,6 +59,9 @@ pub struct Session {
     /// Closings that write to the project, and so have to be over before their turn is.
     pub(super) returning_files: Mutex<HashMap<TaskId, JoinHandle<()>>>,
     pub(super) answer_began: Notify,
+    pub stopped_by_cap: CancellationToken,
+    /// Names each thread whose checks begin.
+    pub checks_began: broadcast::Sender<String>,
 }
 
 /// What the effects are carried out with.
@@ -72,6 +77,7 @@ pub struct Services {
     pub shows_turns_in: Option<Interface>,
     pub has_one_thread: bool,
     pub watches_answers: bool,
+    pub cap: Cap,
 }
 
 /// A thread that an app-server's client has open.
@@ -89,8 +95,8 @@ pub trait Verifier: Send + Sync {
     fn debt_of(&self, thread: &str) -> Debt;
     /// Gives the id of the failed attempt's checkpoint, if the starting files are back.
     fn rewind(&self, id: SnapshotId) -> BoxFuture<'static, Option<String>>;
-    /// Dropping the future cancels the job, and kills all that it started.
-    fn verify(self: Arc<Self>, job: Job) -> BoxFuture<'static, Outcome>;
+    /// Dropping the future cancels the job, and kills all that it started. `began` hears if there is work to examine.
+    fn verify(self: Arc<Self>, job: Job, began: Box<dyn FnOnce() + Send>) -> BoxFuture<'static, Outcome>;
 }
 
 impl Session {
@@ -114,6 +120,8 @@ impl Session {
             open_checkpoints: TaskTracker::new(),
             returning_files: Mutex::default(),
             answer_began: Notify::new(),
+            stopped_by_cap: CancellationToken::new(),
+            checks_began: broadcast::Sender::new(64),
         });
         tokio::spawn(session.clone().sweep_for_ever());
         session
@@ -157,7 +165,11 @@ impl Session {
                     })
                     .await;
                     let (project, notice) = read.unwrap_or_default();
-                    notice.inspect(|notice| session.recorder.notice_about(Some(task.0), notice));
+                    // A reopened chat shows the agent's last words, and not what we said of them.
+                    let reminder = project.debt.reminder().filter(|_| session.services().shows_turns_in.is_some());
+                    for notice in notice.as_deref().into_iter().chain(reminder) {
+                        session.recorder.notice_about(Some(task.0), notice);
+                    }
                     let budget = session.conversations.lock().policy_with(&project.settings).budget;
                     if budget.is_set() {
                         session.read_spending_of(&conversation, task, &budget).await;
@@ -300,9 +312,9 @@ impl Session {
         }
     }
 
-    /// Resolves when a turn's answer has begun to stream.
-    pub async fn answer_began(&self) {
-        self.answer_began.notified().await;
+    /// Resolves when Codex is to be interrupted: at the cap, or in a proof, when an answer has begun to stream.
+    pub async fn wants_an_interrupt(&self) {
+        self.stopped_by_cap.run_until_cancelled(self.answer_began.notified()).await;
     }
 
     /// Waits for what is still under way, so that the records are whole.

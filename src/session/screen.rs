@@ -3,8 +3,9 @@
 use super::driver::Session;
 
 impl Session {
-    pub fn footer_line(&self, thread: &str, is_idle: bool) -> Option<String> {
-        let progress = self.conversations.lock().progress(thread, is_idle)?;
+    pub async fn footer_line(&self, thread: &str, is_idle: bool) -> Option<String> {
+        let wish = self.services().switches.pin_left().await;
+        let progress = self.conversations.lock().progress(thread, is_idle, wish.as_ref())?;
         self.recorder.footer_line(&progress)
     }
 

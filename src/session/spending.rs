@@ -1,4 +1,4 @@
-//! Telling a conversation what has been spent, if it has a budget.
+//! Telling a conversation what has been spent, if it has a budget, and holding a run to its cap.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,6 +17,15 @@ const UNKNOWN: &str = "the records could not be read, so budget.day_usd and budg
 impl Session {
     pub fn signed_in_as(&self, account: Option<AccountDigest>) {
         *self.account.lock() = account;
+    }
+
+    /// Once the cap is reached this never resolves, and so the call never leaves.
+    pub async fn within_cap(&self) {
+        if let Some(stop) = self.recorder.stop_at(self.services().cap) {
+            self.recorder.notice(stop);
+            self.stopped_by_cap.cancel();
+            std::future::pending().await
+        }
     }
 
     pub(super) async fn read_spending(self: &Arc<Self>, id: &ConversationId) {

@@ -32,7 +32,9 @@ impl Session {
         loop {
             event = match self.handle(&id, event) {
                 Some(HookStep::Verify(job)) => {
-                    let outcome = self.services().verifier.clone().verify(Job::clone(&job)).await;
+                    let (listeners, thread) = (self.checks_began.clone(), job.thread.clone());
+                    let began = Box::new(move || drop(listeners.send(thread)));
+                    let outcome = self.services().verifier.clone().verify(Job::clone(&job), began).await;
                     self.read_spending(&id).await;
                     Event::VerificationReturned { job, outcome }
                 }

@@ -45,12 +45,20 @@ impl SwitchFiles {
         blocking::call(read).await.unwrap_or_default()
     }
 
-    /// A wish that has been left since the last look.
+    /// A wish that has been left since the last call.
+    pub async fn pin_left(&self) -> Option<Pin> {
+        let files = self.clone();
+        blocking::call(move || files.read_pin()).await?
+    }
+
     fn take_pin(&self) -> Option<Pin> {
-        let file = self.folder.join(PIN_FILE);
-        let json = files::read(&file).ok()?;
-        let _ = files::remove(&file);
-        serde_json::from_slice(&json).ok()
+        let pin = self.read_pin()?;
+        let _ = files::remove(&self.folder.join(PIN_FILE));
+        Some(pin)
+    }
+
+    fn read_pin(&self) -> Option<Pin> {
+        serde_json::from_slice(&files::read(self.folder.join(PIN_FILE)).ok()?).ok()
     }
 }
 

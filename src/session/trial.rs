@@ -1,20 +1,35 @@
-//! How `prove`, `bench compare` and the tests direct a run.
+//! How `prove`, `bench compare` and the tests direct a run. Such a run has none of the user's budgets.
 
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::ledger::records::PlaceInComparison;
 use crate::terms::Pair;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Trial {
     /// The pairs for the turn's calls, in order and over again, with no Jev. Empty to route as usual.
     /// A sub-agent that inherited its model keeps to the last.
     pub route: Vec<Pair>,
     /// Whether to interrupt Codex as soon as an answer begins.
     pub interrupt: bool,
+    pub most_calls: Option<usize>,
+    pub comparison: Option<PlaceInComparison>,
+    /// The run's folder, and the repository whose privacy it shares.
+    pub copy_of: Option<(PathBuf, PathBuf)>,
+    /// Whether checks stay in the sandbox and off the network, whatever the user's config allows them.
+    pub confines_checks: bool,
 }
 
 impl Trial {
     pub const VARIABLE: &str = "ROUTE_CODEX_TRIAL";
+
+    pub fn of_this_run() -> Result<Option<Self>> {
+        std::env::var(Self::VARIABLE).ok().map(|json| serde_json::from_str(&json)).transpose().context(Self::VARIABLE)
+    }
 }
 
 /// Lets the tests show that a panic costs a call its routing or its record, and no more.

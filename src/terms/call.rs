@@ -72,7 +72,7 @@ impl Source {
 }
 
 /// Why a call bypassed routing or fell back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, strum::EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Reason {
@@ -112,29 +112,29 @@ impl Reason {
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Off => "routing is switched off",
-            Self::Verification => "the judge runs on its own fixed pair",
+            Self::Verification => "the judge has a fixed model",
             Self::Infrastructure => "Codex's own housekeeping, or a call of unknown kind",
-            Self::Subagent => "routing.subagents is off, or how the sub-agent got its model is unknown",
+            Self::Subagent => "the sub-agent's model is its own, or routing.subagents is off",
             Self::Plan => "plan mode keeps your model",
             Self::NoKey => "there is no key for Jev",
             Self::NoJev => "you chose to run without Jev",
             Self::KeyRefused => "Jev refused the key",
             Self::HooksOff => "Codex would not run the hook that checks cheaper work",
-            Self::NotSwappable => "no configured pair can stand in for your model",
-            Self::NothingCheaper => "no pair on offer is cheaper than your own",
+            Self::NotSwappable => "no model on offer can stand in for yours",
+            Self::NothingCheaper => "nothing on offer is cheaper than your own model",
             Self::PrivacyRefusal => "the request holds a secret, or privacy.deny covers the thread",
             Self::StateTooLarge => "the request is too long to show Jev whole",
             Self::NoRequest => "no words of yours were found in the call",
             Self::Shadow => "shadow mode only records Jev's choice",
-            Self::Unproven => "switching has no passing proof",
+            Self::Unproven => "`route-codex prove` has not passed",
             Self::JevSkipped => "Jev was unreachable earlier in this task",
             Self::Timeout => "Jev did not answer in time",
             Self::Malformed => "Jev's answer could not be used",
             Self::VersionMismatch => "another version of Jev answered than the pinned one",
             Self::LowConfidence => "Jev was unsure",
             Self::Transport => "Jev could not be reached, or refused",
-            Self::Rejected => "the upstream refused the routed request",
-            Self::Unavailable => "the upstream could not serve the chosen pair",
+            Self::Rejected => "the provider refused the routed request",
+            Self::Unavailable => "the provider could not serve the chosen model",
         }
     }
 }

@@ -26,6 +26,16 @@ impl Usd {
         self.0.to_f64().unwrap_or(f64::NAN)
     }
 
+    pub fn times(self, count: usize) -> Self {
+        Self(self.0.saturating_mul(count.into()))
+    }
+
+    /// As a person types it.
+    pub fn typed(text: &str) -> Result<Self, &'static str> {
+        let amount = text.trim().trim_start_matches('$').parse().ok().filter(|amount| *amount > Decimal::ZERO);
+        amount.map(Self).ok_or("write an amount above zero, such as 5 or 2.50")
+    }
+
     pub fn per(self, count: usize) -> Option<Self> {
         self.0.checked_div(count.into()).map(|each| Self(each.round_dp(10)))
     }

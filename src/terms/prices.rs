@@ -49,6 +49,8 @@ const EARLIER: [(&str, Decimal, Decimal, Decimal, Option<Decimal>); 14] = [
 /// The models that have no dearer rate above it cannot take more.
 pub const LONG_CONTEXT: u64 = 272_000;
 
+/// What Jev charges for 32,000 tokens, which is more than a question can hold.
+pub const QUESTION_AT_MOST: Usd = Usd(dec!(0.001344));
 const WEB_SEARCH: Usd = Usd(dec!(0.01));
 const ULTRAFAST: [(&str, Decimal); 4] =
     [("gpt-6.2-astra", dec!(3)), ("gpt-6.2-sol", dec!(3)), ("gpt-6.1-sol", dec!(6)), ("gpt-6-astra", dec!(6))];
@@ -172,6 +174,10 @@ impl Prices {
     fn list_price(&self, model: &str) -> Option<Decimal> {
         let price = self.of(model).or_else(|| self.of(Self::model_named(&Family::of(model)?.to_string())))?;
         Some(price.input.0 + price.output.0)
+    }
+
+    pub fn knows(&self, model: &str) -> bool {
+        self.of(model).is_some()
     }
 
     /// A price for the name as the gateway has it comes before the model's own.

@@ -9,6 +9,8 @@ pub struct Progress {
     /// That of the call under way, or else of the last one.
     pub pair: Pair,
     pub phase: Option<Phase>,
+    /// The pair that the user holds the thread on.
+    pub pin: Option<Pair>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

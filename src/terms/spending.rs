@@ -17,12 +17,15 @@ pub struct Spending {
 }
 
 /// Named for its key under `[budget]`.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, Serialize, Deserialize)]
 pub enum Limit {
     #[serde(rename = "task_usd")]
+    #[strum(serialize = "task_usd")]
     Task,
     #[serde(rename = "day_usd")]
+    #[strum(serialize = "day_usd")]
     Day,
     #[serde(rename = "quota_percent")]
+    #[strum(serialize = "quota_percent")]
     Quota,
 }

@@ -15,7 +15,7 @@ pub enum Verdict {
 }
 
 /// Why a task has neither passed nor failed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Unverified {
@@ -59,9 +59,9 @@ impl Unverified {
             Self::Environment => "a check fails because of its environment",
             Self::JudgeFailed => "the judge gave no usable answer",
             Self::JudgeUnsure => "the judge could not confirm every condition",
-            Self::DiffNotWhole => "the change is too large to show the judge whole, or part of it could not be read",
-            Self::SharedFolder => "another task worked in the same folder meanwhile, and may have made the change",
-            Self::StillWriting => "files changed during the checks, while a command of the agent's was still running",
+            Self::DiffNotWhole => "part of the change was too large for the judge, or could not be read",
+            Self::SharedFolder => "another task worked in this folder too, and may have made the change",
+            Self::StillWriting => "a command of the agent's still changed files during the checks",
             Self::JudgeDoubts => "the judge has doubts, but is a weaker model than the one that did the work",
             Self::AwaitsUser => "the agent is waiting for your decision",
             Self::NoEvidence => "the judge is off, and no check was given",
@@ -85,6 +85,20 @@ pub enum Cause {
     Unclear,
 }
 
+impl Cause {
+    pub fn explanation(self) -> Option<&'static str> {
+        Some(match self {
+            Self::None | Self::Unclear => return None,
+            Self::Slip => "a small mistake",
+            Self::Reasoning => "a wrong approach",
+            Self::Preexisting => "a fault older than this task",
+            Self::Environment => "a fault of the environment",
+            Self::Permission => "it did what you forbade",
+            Self::Scope => "it went outside the request",
+        })
+    }
+}
+
 /// Why Root took a task over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -104,7 +118,7 @@ impl Takeover {
             Self::RepeatedDefect => "the same defect came back",
             Self::Scope => "the work went outside the request",
             Self::Permission => "the work did something that was not allowed",
-            Self::FrontierAvoided => "Jev declined the frontier, and the defect stayed",
+            Self::FrontierAvoided => "Jev declined the strongest model, and the defect stayed",
         }
     }
 }

@@ -77,8 +77,8 @@ impl Verifier for Examiner {
         self.baselines.rewind(id)
     }
 
-    fn verify(self: Arc<Self>, job: Job) -> BoxFuture<'static, Outcome> {
-        let examined = blocking::run(async move { self.examine(&job).await });
+    fn verify(self: Arc<Self>, job: Job, began: Box<dyn FnOnce() + Send>) -> BoxFuture<'static, Outcome> {
+        let examined = blocking::run(async move { self.examine(&job, began).await });
         examined
             .map(|outcome| outcome.unwrap_or(Outcome { finding: Err(Unverified::Cancelled), notice: None, hint: None }))
             .boxed()
@@ -86,7 +86,7 @@ impl Verifier for Examiner {
 }
 
 impl Examiner {
-    async fn examine(&self, job: &Job) -> Outcome {
+    async fn examine(&self, job: &Job, began: impl FnOnce()) -> Outcome {
         let started = Instant::now();
         let mut baseline = self.baselines.get(job.snapshot).await;
         let logged = Excerpt::since(job.began, &job.thread, &job.subagents, &self.program.home);
@@ -109,6 +109,7 @@ impl Examiner {
         let mut ran = std::mem::take(&mut baseline.memory.checks);
         let mut checks_hold = true;
         if !job.reuses_checks {
+            began();
             let checked = self.run_checks(job, &logged, work.as_ref(), &mut baseline, &progress).await;
             (ran, checks_hold, notice) = (checked.ran, checked.results_hold, notice.or(checked.notice));
         }

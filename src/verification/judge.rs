@@ -1,6 +1,6 @@
 //! The judge: another model, in a session of its own, that sees the request and the evidence.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -46,10 +46,26 @@ pub struct Evidence<'a> {
 }
 
 #[derive(Deserialize)]
-struct Answer {
-    conditions: Vec<Condition>,
-    cause: Cause,
+pub struct JudgeAnswer {
+    pub conditions: Vec<Condition>,
+    pub cause: Cause,
     awaits_decision: Option<bool>,
+}
+
+pub struct JudgeFiles {
+    pub empty_folder: PathBuf,
+    pub instructions: PathBuf,
+    pub schema: PathBuf,
+}
+
+impl JudgeFiles {
+    pub fn write(folder: &Path) -> Result<Self> {
+        let [empty_folder, instructions, schema] = ["empty", "judge.md", "schema.json"].map(|name| folder.join(name));
+        files::create_private_dir(&empty_folder)?;
+        files::write_private(&instructions, INSTRUCTIONS)?;
+        files::write_private(&schema, answer_schema().to_string())?;
+        Ok(Self { empty_folder, instructions, schema })
+    }
 }
 
 impl Judge {
@@ -60,25 +76,11 @@ impl Judge {
         evidence: &Evidence<'_>,
         limit: Duration,
     ) -> Result<Judged> {
-        let empty_folder = self.folder.join("empty");
-        let instructions = self.folder.join("judge.md");
-        let schema = self.folder.join("schema.json");
-        files::create_private_dir(&empty_folder)?;
-        files::write_private(&instructions, INSTRUCTIONS)?;
-        files::write_private(&schema, answer_schema().to_string())?;
+        let JudgeFiles { empty_folder, instructions, schema } = &JudgeFiles::write(&self.folder)?;
         let Self { program, discovery, invocation, proxy_url, .. } = self;
-        let mut command = Detached {
-            program,
-            discovery,
-            invocation,
-            proxy_url: &proxy_url(Caller::Judge(job.task)),
-            pair,
-            empty_folder: &empty_folder,
-            instructions: &instructions,
-            schema: &schema,
-        }
-        .command()?;
-
+        let detached = Detached { discovery, pair, instructions, schema };
+        let mut command = detached.command(program, invocation, &proxy_url(Caller::Judge(job.task)))?;
+        command.current_dir(empty_folder);
         let case = secrets::redacted_json(case(job, evidence)).to_string();
         let finished = tokio::time::timeout(limit, process::run(&mut command, case.as_bytes(), 1 << 20)).await;
         let finished = finished
@@ -87,10 +89,10 @@ impl Judge {
         // Its stderr echoes the prompt and the proxy's URL, so none of it is passed on.
         ensure!(
             finished.status.success(),
-            "the judge ended with {}; does your account have {pair}? verify.judge names another",
+            "the judge ended with {}; does your account have {pair}? `route-codex config set verify.judge sol/low` names another",
             finished.status
         );
-        let Answer { conditions, cause, awaits_decision } = serde_json::from_slice(&finished.stdout)
+        let JudgeAnswer { conditions, cause, awaits_decision } = serde_json::from_slice(&finished.stdout)
             .map_err(|_| anyhow!("the judge's answer did not follow its schema"))?;
         ensure!(conditions.len() <= MOST_CONDITIONS, "the judge named more than {MOST_CONDITIONS} conditions");
 
@@ -114,16 +116,6 @@ fn case(job: &Job, Evidence { change, checks, commands, earlier_files }: &Eviden
     let words = |said: &[Content]| {
         joined(said.iter().map(|part| part.as_text().unwrap_or("[an attachment that you cannot see]")), "\n\n")
     };
-    let check = |ran: &Ran| {
-        let before = ran.before.as_ref().map(|ran| json!({"result": ran.result.evidence(), "output": ran.output}));
-        json!({
-            "command": ran.result.command,
-            "result": ran.result.evidence(),
-            "output": ran.output,
-            "rewritten_files": ran.rewritten_files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
-            "before_the_change": before,
-        })
-    };
     json!({
         "request": words(&job.request),
         "earlier_requests": shortened(&words(&job.earlier_words), EARLIER_WORDS_LIMIT),
@@ -138,7 +130,18 @@ fn case(job: &Job, Evidence { change, checks, commands, earlier_files }: &Eviden
         "not_shown_as_a_change": change.unshown.iter().take(200).collect::<Vec<_>>(),
         "moved_refs": change.moved_refs.iter().take(200).collect::<Vec<_>>(),
         "commands": commands.for_the_judge(),
-        "checks": checks.iter().map(check).collect::<Vec<_>>(),
+        "checks": checks.iter().map(check_for_the_judge).collect::<Vec<_>>(),
+    })
+}
+
+pub fn check_for_the_judge(ran: &Ran) -> Value {
+    let before = ran.before.as_ref().map(|ran| json!({"result": ran.result.evidence(), "output": ran.output}));
+    json!({
+        "command": ran.result.command,
+        "result": ran.result.evidence(),
+        "output": ran.output,
+        "rewritten_files": ran.rewritten_files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+        "before_the_change": before,
     })
 }
 

@@ -21,5 +21,6 @@ mod work;
 pub use baselines::Baselines;
 pub use detect::usual_test_command;
 pub use examiner::Examiner;
-pub use judge::Judge;
+pub use judge::{Judge, JudgeAnswer, JudgeFiles, check_for_the_judge};
 pub use keeper::Keeper;
+pub use starting_files::link_packages;

@@ -6,6 +6,7 @@ use anstream::adapter::strip_str;
 
 use super::checks::Ran;
 
+use crate::codex::launch::config::project_root;
 use crate::platform::system;
 use crate::platform::text::{printable, shortened};
 use crate::terms::secrets;
@@ -33,14 +34,13 @@ fn end_of(output: &str) -> Vec<String> {
 
 /// For a project whose usual tests did not run.
 pub fn how_to_name(usual: &Check, folder: &Path) -> Option<String> {
-    let levels_up = folder.ancestors().position(|above| Some(above) == usual.folder.as_deref())?;
-    let command = match levels_up {
-        0 => usual.run.clone(),
-        _ => format!("cd {} && {}", vec![".."; levels_up].join("/"), usual.run),
+    let inner = usual.folder.as_deref()?.strip_prefix(project_root(folder)).ok()?.to_str()?;
+    let command = match inner {
+        "" => usual.run.clone(),
+        _ => format!("{} && {}", system::command_line(["cd", inner]).ok()?, usual.run),
     };
-    let flag = system::command_line(["--verify", &command]).ok()?;
-    let value = toml::Value::from(command);
-    Some(format!("no check ran; add one with {flag}, or with verify.checks = [{value}] in .route-codex.toml"))
+    let set = system::command_line(["route-codex", "config", "set", "verify.checks", &command, "--project"]).ok()?;
+    Some(format!("no check ran; to add one: `{set}`"))
 }
 
 #[cfg(test)]

@@ -125,7 +125,7 @@ impl Drop for StartingFiles {
 }
 
 /// One by one, so that caches can be written beside them, and a workspace's own links lead into the copy.
-fn link_packages(original: &Path, copy: &Path) -> Result<()> {
+pub fn link_packages(original: &Path, copy: &Path) -> Result<()> {
     fs::create_dir(copy)?;
     for entry in fs::read_dir(original)? {
         let entry = entry?;

@@ -22,7 +22,7 @@ impl SlowTests {
         self.0.lock().push(check.clone());
         format!(
             "`{}` took too long, and is left out for the rest of this run; \
-             name a narrower command with verify.checks = [\"...\"] in .route-codex.toml",
+             to name a narrower one: `route-codex config set verify.checks COMMAND --project`",
             check.run
         )
     }

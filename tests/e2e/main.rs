@@ -13,6 +13,7 @@ mod privacy;
 mod reports;
 mod rooms;
 mod routing;
+mod screens;
 mod startup;
 mod verification;
 

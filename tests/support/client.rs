@@ -99,7 +99,7 @@ impl Client {
         assert_eq!(self.received[end]["params"]["turn"]["error"], Value::Null);
         let before = &self.received[end - 1];
         let is_ours = before["method"] == "warning" && before["params"]["threadId"] == turn.thread;
-        before["params"]["message"].as_str().filter(|_| is_ours).unwrap_or_default().into()
+        before["params"]["message"].as_str().filter(|_| is_ours).unwrap_or_default().trim_start().into()
     }
 
     pub fn turn(&mut self, thread: &str, text: &str, params: Value) -> String {

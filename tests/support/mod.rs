@@ -9,6 +9,7 @@ pub mod jev;
 pub mod openai;
 pub mod programs;
 pub mod signal;
+pub mod story;
 pub mod terminal;
 pub mod world;
 

@@ -75,11 +75,20 @@ pub fn python_with_pins(name: &str, version: &str, pins: &[&str]) -> PathBuf {
 }
 
 /// The `node_modules` that holds a client of Codex's. Its own copy of Codex is left out, so it can only run ours.
-pub fn node_client((name, version): (&str, &str)) -> PathBuf {
+pub fn node_client(package: (&str, &str)) -> PathBuf {
+    node_package(package, "--omit=optional")
+}
+
+#[allow(dead_code, reason = "only the benchmark runs it")]
+pub fn ccusage() -> PathBuf {
+    node_package(("ccusage", "20.0.24"), "--include=optional").join(".bin/ccusage")
+}
+
+fn node_package((name, version): (&str, &str), optional: &str) -> PathBuf {
     let prefix = build_folder().join("clients").join(name).join(version);
     install_once(&prefix, || {
         let package = format!("{name}@{version}");
-        let arguments = ["install", "--no-audit", "--no-fund", "--omit=optional", &package, "--prefix"];
+        let arguments = ["install", "--no-audit", "--no-fund", optional, &package, "--prefix"];
         must_succeed(Command::new("npm").args(arguments).arg(&prefix), &format!("npm is needed, to install {package}"));
     });
     prefix.join("node_modules")

@@ -1,11 +1,11 @@
 //! Running a task's own commands: its setup, and the checks that tell good work from bad.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, bail, ensure};
-use tempfile::TempDir;
 
+use super::copy::TaskCopy;
 use super::tasks::Task;
 use crate::codex::launch::program::Program;
 use crate::codex::sandbox::Rights;
@@ -22,6 +22,8 @@ pub struct Acceptance {
     pub timeout: Duration,
     pub network: bool,
     pub sandbox: bool,
+    /// Files and folders that may give a task's answer away.
+    pub answers: Vec<PathBuf>,
 }
 
 /// What trying a task without any agent shows.
@@ -31,6 +33,8 @@ pub enum Finding {
     Sound,
     #[strum(to_string = "fails before; it has no reference fix to try")]
     NoReference,
+    #[strum(to_string = "can be set up; a judge grades it")]
+    Judged,
     #[strum(to_string = "passes with nothing done")]
     PassesUntouched,
     #[strum(to_string = "fails even with its reference fix: {why}")]
@@ -41,21 +45,17 @@ pub enum Finding {
 
 impl Acceptance {
     /// A fresh copy, set up. The setup installs things and runs nothing of the agent's, so it is not confined.
-    pub async fn prepare(&self, task: &Task) -> Result<TempDir> {
-        let copy = task.fresh_copy().await?;
+    pub async fn prepare<'a>(&self, task: &'a Task) -> Result<TaskCopy<'a>> {
+        let mut copy = TaskCopy::new(task).await?;
         if let Some(setup) = &task.setup {
             let rights = Rights::unrestricted();
-            let ran = checks::run(setup, false, copy.path(), Some(&rights), &self.program, SETUP_TIMEOUT).await;
+            let ran = checks::run(setup, false, &copy.root, Some(&rights), &self.program, SETUP_TIMEOUT).await;
             let has_passed = ran.result.outcome == CheckOutcome::Passed;
             ensure!(has_passed, "the setup of the task {:?} failed: {}", task.id, account_of(&ran));
-            task.take_as_start(copy.path()).await?;
         }
+        copy.take_as_start().await?;
+        ensure!(copy.folder().is_dir(), "the task {:?} starts in a folder that its commit does not have", task.id);
         Ok(copy)
-    }
-
-    /// After an agent's work, a check that hangs or misses a program may be that work's doing, and so fails.
-    pub async fn passes(&self, task: &Task, folder: &Path) -> Result<bool> {
-        Ok(self.failed_checks(task, folder).await?.is_empty())
     }
 
     /// `--check`: whether each task fails as it is, and passes with its reference fix. It is free.
@@ -63,7 +63,7 @@ impl Acceptance {
         let mut unsound = 0;
         for task in all {
             let finding = self.examine(task).await;
-            unsound += usize::from(!matches!(finding, Finding::Sound | Finding::NoReference));
+            unsound += usize::from(!matches!(finding, Finding::Sound | Finding::NoReference | Finding::Judged));
             console::out(printable(&format!("{}: {finding}", task.id)) + "\n")?;
         }
         ensure!(unsound == 0, "{} cannot tell good work from bad; see the reasons above", counted(unsound, "task"));
@@ -75,7 +75,10 @@ impl Acceptance {
     }
 
     async fn before_and_after(&self, task: &Task) -> Result<Finding> {
-        let mut failed = self.failed_checks(task, self.prepare(task).await?.path()).await?;
+        let mut failed = self.failed_checks(&self.prepare(task).await?).await?;
+        if task.judged {
+            return Ok(Finding::Judged);
+        }
         if failed.is_empty() {
             return Ok(Finding::PassesUntouched);
         }
@@ -83,11 +86,11 @@ impl Acceptance {
         // A check that passes with the fix can run, whatever it said before: the fix may add the missing program.
         if task.has_reference() && !failed.iter().any(has_timed_out) {
             let fixed = self.prepare(task).await?;
-            task.write_reference(fixed.path()).await?;
-            failed = self.failed_checks(task, fixed.path()).await?;
+            fixed.write_reference().await?;
+            failed = self.failed_checks(&fixed).await?;
         }
         if let Some(ran) = failed.iter().find(|ran| has_timed_out(ran)) {
-            bail!("{}; verify.timeout sets the limit", account_of(ran));
+            bail!("{}; `route-codex config set verify.timeout 30m` raises the limit", account_of(ran));
         }
         if let Some(ran) = failed.iter().find(|ran| ran.speaks_of_a_refusal) {
             bail!("the sandbox refused it something, so see verify.network and verify.sandbox: {}", account_of(ran));
@@ -102,20 +105,33 @@ impl Acceptance {
         })
     }
 
-    async fn failed_checks(&self, task: &Task, folder: &Path) -> Result<Vec<Ran>> {
-        task.write_hidden(folder).await?;
-        let rights = if self.sandbox { Rights::workspace(folder) } else { Rights::unrestricted() };
-        let rights = if self.network { rights.with_network() } else { rights };
-        let mut failed = Vec::new();
-        for check in &task.checks {
-            let ran = checks::run(check, false, folder, Some(&rights), &self.program, self.timeout).await;
+    /// After an agent's work, a check that hangs or misses a program may be that work's doing, and so fails.
+    pub async fn failed_checks(&self, copy: &TaskCopy<'_>) -> Result<Vec<Ran>> {
+        let mut all = self.run_checks(copy).await?;
+        all.retain(|ran| ran.result.outcome != CheckOutcome::Passed);
+        Ok(all)
+    }
+
+    /// A request from the user's past may be to do anything, so no setting lets its checks out.
+    pub async fn run_checks(&self, copy: &TaskCopy<'_>) -> Result<Vec<Ran>> {
+        copy.write_hidden().await?;
+        let Task { id, checks, judged, .. } = copy.task;
+        let rights = if self.sandbox || *judged {
+            Rights::confined(&copy.confinement(&self.answers))
+        } else {
+            Rights::unrestricted()
+        };
+        let rights = if self.network && !judged { rights.with_network() } else { rights };
+        let program = Program { added: copy.variables(), ..self.program.clone() };
+        let mut all = Vec::new();
+        for check in checks {
+            let ran = checks::run(check, false, &copy.folder(), Some(&rights), &program, self.timeout).await;
             if let Some(trouble) = ran.trouble() {
-                bail!("an acceptance check of the task {:?} cannot be run: {trouble}", task.id);
-            } else if ran.result.outcome != CheckOutcome::Passed {
-                failed.push(ran);
+                bail!("an acceptance check of the task {id:?} cannot be run: {trouble}");
             }
+            all.push(ran);
         }
-        Ok(failed)
+        Ok(all)
     }
 }
 

@@ -4,14 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::interval::{Interval, mean};
+use super::interval::{CostRange, Interval, mean};
 use super::journal::{ROUTED, RunFailure, RunResult};
-use crate::terms::Cost;
+use crate::terms::{Cost, Usd};
 
 /// With fewer, even a difference of one sign on every task could be chance, at the 5% level.
 const LEAST_TASKS: usize = 6;
 /// Quality holds if the pass rate is shown to fall by no more than this.
-pub const QUALITY_MARGIN: f64 = 0.05;
+const QUALITY_MARGIN: f64 = 0.05;
 
 #[derive(Serialize)]
 pub struct Arm {
@@ -33,6 +33,9 @@ pub struct Contrast {
     pub against: String,
     pub tasks: usize,
     pub pass_rate_difference: Option<Interval>,
+    /// Of this arm's whole cost to the other's.
+    pub cost_ratio: Option<Interval>,
+    /// The same in dollars a run, for tasks of this size.
     pub cost_difference_usd: Option<Interval>,
     /// The mean difference, as a share of the other arm's cost.
     pub relative_cost_difference: Option<f64>,
@@ -78,15 +81,16 @@ impl Contrast {
             }
         }
         by_task.retain(|_, sides| sides.iter().all(|runs| !runs.is_empty()));
-        let per_task = |side: usize, measure: fn(&RunResult) -> Option<f64>| -> Option<Vec<f64>> {
-            by_task.values().map(|sides| mean(sides[side].iter().map(|run| measure(run)))).collect()
+        let difference = |sides: &[Vec<&RunResult>; 2]| {
+            let [ours, theirs] = sides.each_ref().map(|runs| mean(runs.iter().map(|run| score(run))));
+            Some(ours? - theirs?)
         };
-        let differences = |measure| -> Option<Vec<f64>> {
-            Some(per_task(0, measure)?.iter().zip(per_task(1, measure)?).map(|(ours, theirs)| ours - theirs).collect())
-        };
-        let price = |run: &RunResult| run.cost.cost_usd.map(|cost| cost.approximate());
-        let quality = differences(score).and_then(|differences| Interval::of_rate_difference(&differences));
-        let cost = differences(price).and_then(|differences| Interval::bootstrap(&differences, seed));
+        let quality = Interval::of_rate_difference(&by_task.values().filter_map(difference).collect::<Vec<_>>());
+        let costs: Vec<[CostRange; 2]> =
+            by_task.values().map(|sides| sides.each_ref().map(|runs| mean_cost(runs))).collect();
+        let ratio = Interval::of_cost_ratio(&costs, seed);
+        let usual_cost = mean(costs.iter().map(|[_, theirs]| Some(theirs.least)));
+        let cost = ratio.zip(usual_cost).map(|(ratio, usual)| ratio.map(|times| (times - 1.0) * usual));
         let runs = || by_task.values().flatten().flatten();
         let solved_by_both = by_task
             .values()
@@ -118,18 +122,25 @@ impl Contrast {
             }
             _ => unsure("the difference in cost could be chance"),
         };
-        let usual_cost =
-            per_task(1, price).and_then(|costs| mean(costs.into_iter().map(Some))).filter(|cost| *cost > 0.0);
         Self {
             arm: arm.to_owned(),
             against: against.to_owned(),
             tasks: by_task.len(),
             pass_rate_difference: quality,
+            cost_ratio: ratio,
             cost_difference_usd: cost,
-            relative_cost_difference: cost.zip(usual_cost).map(|(difference, usual)| difference.mean / usual),
+            relative_cost_difference: ratio.map(|ratio| ratio.mean - 1.0),
             conclusion,
             why,
         }
+    }
+}
+
+fn mean_cost(runs: &[&RunResult]) -> CostRange {
+    let each = |total: Usd| total.approximate() / runs.len() as f64;
+    CostRange {
+        least: each(runs.iter().map(|run| run.cost.cost_at_least_usd).sum()),
+        most: each(runs.iter().map(|run| run.cost_at_most_usd).sum()),
     }
 }
 
@@ -141,7 +152,6 @@ fn score(run: &RunResult) -> Option<f64> {
 mod tests {
     use super::*;
     use crate::bench::compare::journal::Cell;
-    use crate::terms::Usd;
 
     /// Whether a run passed, and its cents.
     type Outcome = (bool, Option<i64>);
@@ -157,7 +167,8 @@ mod tests {
             cost: cents.map(|cents| Usd(rust_decimal::Decimal::new(cents, 2))).into(),
             routed_calls: 1,
             as_assigned: true,
-            has_unpriced_call: false,
+            cost_at_most_usd: Usd(rust_decimal::Decimal::new(cents.unwrap_or(0), 2)),
+            grading: Cost::ZERO,
             first_call_cache_hit: None,
         };
         let cells = (0..repeats).flat_map(|repeat| (0..routed.len()).map(move |task| (task, repeat)));
@@ -172,15 +183,16 @@ mod tests {
         let cheap_but = |count, last| [vec![CHEAP; count], vec![last]].concat();
         for (routed, fixed, conclusion, why) in [
             (vec![CHEAP; 86], USUAL, Saving, "its quality holds"),
-            (vec![CHEAP; 6], USUAL, Inconclusive, "quality is not shown to hold"),
+            (vec![CHEAP; 12], USUAL, Inconclusive, "quality is not shown to hold"),
             (cheap_but(85, (false, Some(5))), USUAL, Inconclusive, "quality is not shown to hold"),
             (cheap_but(5, (false, Some(5))), USUAL, Inconclusive, "it passed less often"),
             (vec![(false, Some(5)); 86], (false, Some(10)), Inconclusive, "both arms passed fewer than six"),
             (vec![CHEAP; 5], USUAL, Inconclusive, "there are fewer than six tasks"),
             (cheap_but(5, (true, None)), USUAL, Inconclusive, "the cost of some run is unknown"),
             (cheap_but(5, (true, Some(40))), USUAL, Inconclusive, "could be chance"),
-            (vec![USUAL; 6], CHEAP, Loss, "it costs more"),
-            (vec![USUAL; 6], (false, Some(5)), Inconclusive, "also passed more often"),
+            (vec![CHEAP; 6], USUAL, Inconclusive, "could be chance"),
+            (vec![USUAL; 12], CHEAP, Loss, "it costs more"),
+            (vec![USUAL; 12], (false, Some(5)), Inconclusive, "also passed more often"),
         ] {
             let found = Contrast::of("routed", "fixed", &runs(&routed, fixed, 1), true, 1);
             assert!(found.conclusion == conclusion && found.why.contains(why), "{why}: {}", found.why);

@@ -6,7 +6,15 @@ use serde::Serialize;
 
 /// The chance of missing the truth on each side.
 const TAIL: f64 = 0.025;
-const RESAMPLES: usize = 10_000;
+const RESAMPLES: usize = 4_000;
+const UNSEEN_RATIO: f64 = 2.0;
+
+/// In dollars.
+#[derive(Clone, Copy)]
+pub struct CostRange {
+    pub least: f64,
+    pub most: f64,
+}
 
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Interval {
@@ -33,21 +41,38 @@ impl Interval {
         Some(Self { mean: gains.mean - losses.mean, low: gains.low - losses.high, high: gains.high - losses.low })
     }
 
-    /// A percentile interval, for amounts that have no bounds.
-    pub fn bootstrap(values: &[f64], seed: u64) -> Option<Self> {
-        let observed = mean(values.iter().copied().map(Some))?;
-        let mut random = ChaCha8Rng::seed_from_u64(seed);
-        let resample = |_| mean(values.iter().map(|_| Some(values[random.random_range(0..values.len())])));
-        let mut means: Vec<f64> = (0..RESAMPLES).filter_map(resample).collect();
-        means.sort_by(f64::total_cmp);
-        let outside = (RESAMPLES as f64 * TAIL) as usize;
-        Some(Self { mean: observed, low: means[outside], high: means[RESAMPLES - 1 - outside] })
+    /// Of one arm's whole cost to another's, from each task's two costs.
+    ///
+    /// A plain bootstrap is too narrow with few tasks, because it cannot draw one worse than those seen. So this is a
+    /// Bayesian bootstrap with one task more, of average size, which is as bad as any seen and at least a factor of
+    /// two: Gaffke's bound, with that as the end of the range.
+    pub fn of_cost_ratio(tasks: &[[CostRange; 2]], seed: u64) -> Option<Self> {
+        let total = |side: usize| tasks.iter().map(|costs| costs[side].least).sum::<f64>();
+        if tasks.is_empty() || tasks.iter().flatten().any(|cost| cost.least <= 0.0) {
+            return None;
+        }
+        // An upper bound on one ratio is a lower bound on its inverse.
+        let highest = |over: usize, under: usize| {
+            let mut parts: Vec<(f64, f64)> = tasks.iter().map(|costs| (costs[over].most, costs[under].least)).collect();
+            let worst = parts.iter().map(|(over, under)| over / under).fold(UNSEEN_RATIO, f64::max);
+            let usual = total(1) / tasks.len() as f64;
+            parts.push(if under == 1 { (usual * worst, usual) } else { (usual, usual / worst) });
+            let mut random = ChaCha8Rng::seed_from_u64(seed);
+            let mut resample = || {
+                let weighted = parts.iter().map(|part| (part, -(1.0 - random.random::<f64>()).ln()));
+                let (over, under) = weighted
+                    .fold((0.0, 0.0), |sums, (part, weight)| (sums.0 + part.0 * weight, sums.1 + part.1 * weight));
+                over / under
+            };
+            let mut ratios: Vec<f64> = (0..RESAMPLES).map(|_| resample()).collect();
+            *ratios.select_nth_unstable_by((RESAMPLES as f64 * (1.0 - TAIL)) as usize, f64::total_cmp).1
+        };
+        Some(Self { mean: total(0) / total(1), low: 1.0 / highest(1, 0), high: highest(0, 1) })
     }
-}
 
-/// How many tasks with equal results it takes to rule out a fall of more than this in the pass rate.
-pub fn tasks_to_rule_out(fall: f64) -> usize {
-    ((TAIL / 2.0).ln() / (1.0 - fall).ln()).ceil() as usize
+    pub fn map(self, scale: impl Fn(f64) -> f64) -> Self {
+        Self { mean: scale(self.mean), low: scale(self.low), high: scale(self.high) }
+    }
 }
 
 /// `None` if any value is unknown, or there are none.
@@ -122,20 +147,43 @@ mod tests {
     fn equal_results_leave_room_for_a_loss() {
         assert_eq!(ends(Interval::of_rate_difference(&[0.0; 6])), "-0.5183 0.5183");
         let low = |tasks| Interval::of_rate_difference(&vec![0.0; tasks]).unwrap().low;
-        assert!(low(tasks_to_rule_out(0.05) - 1) < -0.05 && low(tasks_to_rule_out(0.05)) > -0.05);
+        assert!(low(85) < -0.05 && low(86) > -0.05);
     }
 
-    /// The mean of many draws is nearly normal, so the interval has to be the textbook one.
+    /// Tasks differ in size as in real logs. Routing makes most cheaper, and some dearer by a takeover.
     #[test]
-    fn a_bootstrap_is_about_two_standard_errors_each_way() {
-        let values: Vec<f64> = (0..100).map(f64::from).collect();
-        let interval = Interval::bootstrap(&values, 7).unwrap();
-        let standard_error = (9999.0_f64 / 12.0 / 100.0).sqrt();
-        assert_eq!(interval.mean, 49.5);
-        assert!(
-            (interval.high - 49.5 - 1.96 * standard_error).abs() < 0.2
-                && (49.5 - interval.low - 1.96 * standard_error).abs() < 0.2,
-            "{interval:?}"
-        );
+    fn the_interval_for_a_ratio_of_costs_covers_the_truth_at_small_sizes() {
+        const COMPARISONS: u64 = 200;
+        let mut random = ChaCha8Rng::seed_from_u64(1);
+        // Log-normal, with a mean of one.
+        let mut spread = |sigma: f64| {
+            let normal = (0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0;
+            ((sigma * normal - sigma * sigma / 2.0).exp(), random.random::<f64>())
+        };
+        for (tasks, usual, dearer, share_dearer) in [(6, 1.0, 1.0, 0.0), (6, 0.3, 1.8, 0.2), (12, 0.3, 1.8, 0.2)] {
+            let truth = usual * (1.0 - share_dearer) + dearer * share_dearer;
+            let mut covers = |seed: &u64| {
+                let task = |_| {
+                    let (size, chance) = spread(1.0);
+                    let ratio = if chance < share_dearer { dearer } else { usual };
+                    [size * ratio * spread(0.3).0, size * spread(0.3).0]
+                        .map(|cost| CostRange { least: cost, most: cost })
+                };
+                let interval = Interval::of_cost_ratio(&(0..tasks).map(task).collect::<Vec<_>>(), *seed).unwrap();
+                (interval.low..=interval.high).contains(&truth)
+            };
+            let covered = (0..COMPARISONS).filter(|seed| covers(seed)).count() as f64 / COMPARISONS as f64;
+            assert!(covered >= 0.95, "{covered} at {tasks} tasks, with a true ratio of {truth}");
+        }
+    }
+
+    #[test]
+    fn what_is_unknown_widens_the_interval_and_more_tasks_narrow_it() {
+        let interval = |tasks, most| {
+            let costs = [CostRange { least: 1.0, most }, CostRange { least: 2.0, most: 2.0 }];
+            Interval::of_cost_ratio(&vec![costs; tasks], 1).unwrap()
+        };
+        assert!(interval(6, 1.0).high > 1.0 && interval(24, 1.0).high < 0.75 && interval(24, 1.0).mean == 0.5);
+        assert!(interval(24, 1.5).high > 0.85);
     }
 }

@@ -1,191 +1,255 @@
-//! `bench compare`: the same tasks on several arms, in random order, judged by checks that the agent never sees.
+//! `bench compare`: the same tasks on several arms, in random order, each run sealed in a copy of its own.
 
 pub mod acceptance;
 mod analysis;
+mod attempt;
+mod copy;
+mod dependencies;
+mod grader;
 mod interval;
 mod journal;
 mod results;
 pub mod tasks;
 
-use std::path::Path;
-use std::time::Duration;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::num::NonZeroUsize;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
+use futures_util::{StreamExt, stream};
 use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
-use self::acceptance::Acceptance;
-use self::journal::{Cell, Journal, ROUTED, RunFailure, RunResult};
-use self::results::Results;
+use self::acceptance::Finding;
+pub use self::attempt::Attempts;
+pub use self::journal::Journal;
+use self::journal::{Cell, ROUTED};
+use self::results::{Design, Stop};
+pub use self::results::{LatestComparison, Results};
 use self::tasks::Task;
-use super::runner::{FinishedRun, RunSpec, Runner};
-use crate::ledger::lines::words::cache_hit;
 use crate::platform::console::{self, Progress};
-use crate::platform::text::counted;
-use crate::platform::token;
-use crate::session::Trial;
-use crate::terms::Cost;
-use crate::terms::{CallStatus, Pair, Source, Usd, Verdict};
+use crate::platform::foreground::Signals;
+use crate::platform::text::{counted, printable, shortened};
+use crate::report::render::sheet::Sheet;
+use crate::row;
+use crate::terms::{Cost, Pair, Usd};
+use crate::verification::checks::Ran;
 
 /// On published results it matches Codex's default for under half the cost, with no routing at all.
 pub const PIN_TO_BEAT: &str = "sol/low";
 const CALLS_IN_A_SMALL_TASK: u64 = 8;
 
 pub struct Comparison<'a> {
-    pub runner: &'a Runner,
-    pub acceptance: &'a Acceptance,
+    pub attempts: Attempts<'a>,
     pub tasks: &'a [Task],
     /// The baseline first. The routed arm is always there besides.
     pub pinned: Vec<Pair>,
     /// The one of them that routing is also set against.
     pub pin_to_beat: Option<Pair>,
-    /// The dearest pair that the routed arm can use, and the judge's, for the estimate.
+    /// The dearest pair that the routed arm can use, and its judge's, for the estimate.
     pub dearest: Pair,
     pub judge: Option<Pair>,
+    pub uses_jev: bool,
     pub repeats: u32,
     pub seed: u64,
-    pub run_limit: Duration,
+    pub jobs: NonZeroUsize,
     pub budget: Option<Usd>,
-    /// All else that results depend on. A comparison is resumed only under the same.
-    pub circumstances: String,
-    pub fresh: bool,
     pub agreed: bool,
 }
 
+struct PlannedRun<'a> {
+    task: &'a Task,
+    /// Absent for the routed arm.
+    pin: Option<&'a Pair>,
+    cell: Cell,
+}
+
 impl Comparison<'_> {
-    pub async fn run(&self) -> Result<Results> {
-        let identity = (self.tasks, &self.pinned, self.repeats, self.seed, self.run_limit, &self.circumstances);
-        let name = token::sha256_hex(serde_json::to_vec(&identity)?);
-        let mut journal = Journal::open(&self.runner.home.comparisons(), &name[..16], self.fresh)?;
-        if let Some(folder) = journal.entries.under_way.take() {
-            let spent = self.runner.spent_in(&folder);
-            journal.update(|entries| {
-                entries.interrupted_runs += 1;
-                entries.spent_on_interrupted += spent;
-            })?;
-        }
+    /// Once anything has been paid for, there are results, whatever stopped the rest.
+    pub async fn run(&self, mut journal: Journal) -> Result<Results> {
         let schedule = self.schedule();
-        let remaining = &schedule[journal.entries.runs.len().min(schedule.len())..];
+        let is_made = |planned: &&PlannedRun<'_>| journal.entries.runs.iter().any(|run| run.cell == planned.cell);
+        let remaining: Vec<_> = schedule.iter().filter(|planned| !is_made(planned)).collect();
+        self.account_for_interrupted(&mut journal)?;
+        let mut stop = None;
         if !remaining.is_empty() {
-            let run_cost =
-                |pair: &Option<&Pair>| self.runner.rough_cost(pair.unwrap_or(&self.dearest), CALLS_IN_A_SMALL_TASK);
-            let estimate: Cost = remaining
-                .iter()
-                .flat_map(|(_, pair, _)| {
-                    self.judge.iter().map(|judge| self.runner.rough_cost(judge, 1)).chain([run_cost(pair)])
-                })
-                .sum();
-            let to_go = format!("{} of {}", remaining.len(), counted(schedule.len(), "run"));
-            let price = format!("roughly {estimate} at list price if the tasks are small, and far more if not");
-            console::confirm_spending(format!("{to_go} to go: {price}; --budget sets a limit"), self.agreed)?;
+            let budget = self.budget.or(self.default_budget(&schedule));
+            self.confirm(&remaining, schedule.len(), budget)?;
+            let mut signals = Signals::catch()?;
+            let at_start = signals.unless_stopped(self.try_tasks(&remaining)).await?;
+            journal.update(|entries| entries.tasks = self.tasks.iter().map(|task| task.id.clone()).collect())?;
+            let work = async { Ok(self.make_all(&remaining, &at_start, budget, &mut journal).await) };
+            stop = signals.unless_stopped(work).await.unwrap_or_else(|error| Some(Stop::Fault(error)));
+            let accounted = self.account_for_interrupted(&mut journal);
+            stop = stop.or(accounted.err().map(Stop::Fault));
         }
-        let progress = Progress::steps(remaining.len());
-        for (task, pair, repeat) in remaining {
-            if let Some(why) = self.reason_to_stop(&journal) {
-                drop(progress);
-                console::say(format!(
-                    "stopped, because {why}; the same command with a higher --budget, or none, goes on"
-                ));
-                break;
-            }
-            let cell =
-                Cell { task: task.id.clone(), arm: pair.map_or(ROUTED.into(), Pair::to_string), repeat: *repeat };
-            progress.show(format!("{} on {}; {} spent", cell.task, cell.arm, journal.entries.spent()));
-            let copy = self.acceptance.prepare(task).await;
-            let copy = copy.context("stopped, with no run counted against an arm")?;
-            journal.update(|entries| entries.under_way = Some(copy.path().into()))?;
-            let result = self.attempt(task, *pair, cell, copy.path()).await?;
-            journal.update(|entries| {
-                entries.runs.push(result);
-                entries.under_way = None;
-            })?;
-            progress.advance();
+        let design = Design {
+            pinned: &self.pinned,
+            pin_to_beat: self.pin_to_beat.as_ref(),
+            planned_runs: schedule.len(),
+            seed: self.seed,
+            is_judged: self.tasks.iter().any(|task| task.judged),
+        };
+        let results = Results::new(&design, journal.entries, stop);
+        if results.finished
+            && !remaining.is_empty()
+            && let Err(error) = results.keep_as_latest(&self.attempts.runner.home)
+        {
+            console::say(format!("`route-codex status` will not show this result: {error:#}"));
         }
-        let mut arms: Vec<String> = self.pinned.iter().map(Pair::to_string).collect();
-        arms.insert(arms.len().min(1), ROUTED.into());
-        let pin = self.pin_to_beat.as_ref().map(Pair::to_string);
-        Ok(Results::new(&arms, pin.as_deref(), std::mem::take(&mut journal.entries), schedule.len(), self.seed))
+        Ok(results)
     }
 
     /// A task's arms run next to each other, so that a drift in the upstream falls on all alike.
-    fn schedule(&self) -> Vec<(&Task, Option<&Pair>, u32)> {
+    fn schedule(&self) -> Vec<PlannedRun<'_>> {
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
         let mut schedule = Vec::new();
         let mut tasks: Vec<&Task> = self.tasks.iter().collect();
         let mut arms: Vec<Option<&Pair>> = self.pinned.iter().map(Some).chain([None]).collect();
         for repeat in 1..=self.repeats {
             tasks.shuffle(&mut random);
-            for task in &tasks {
+            for &task in &tasks {
                 arms.shuffle(&mut random);
-                schedule.extend(arms.iter().map(|arm| (*task, *arm, repeat)));
+                for &pin in &arms {
+                    let cell = Cell { task: task.id.clone(), arm: pin.map_or(ROUTED.into(), Pair::to_string), repeat };
+                    schedule.push(PlannedRun { task, pin, cell });
+                }
             }
         }
         schedule
     }
 
-    fn reason_to_stop(&self, journal: &Journal) -> Option<String> {
-        let budget = self.budget?;
-        let spent = journal.entries.spent();
-        if spent.cost_at_least_usd >= budget {
-            return Some(format!("{spent} of the budget of {budget} is spent"));
-        }
-        let is_unpriced = journal.entries.runs.last().is_some_and(|run| run.has_unpriced_call);
-        is_unpriced.then(|| "a call has no price or no usage, so the budget cannot be kept".into())
+    fn estimate(&self, PlannedRun { task, pin, .. }: &PlannedRun<'_>) -> Cost {
+        let Attempts { runner, grader, .. } = &self.attempts;
+        let pair = pin.unwrap_or(&self.dearest);
+        let work = match &task.logged_calls[..] {
+            [] => runner.rough_cost(pair, CALLS_IN_A_SMALL_TASK),
+            calls => calls.iter().map(|usage| runner.prices.cost(&pair.model, None, usage)).sum(),
+        };
+        let judges = self.judge.iter().filter(|_| pin.is_none()).chain(task.judged.then_some(grader));
+        judges.map(|judge| runner.rough_cost(judge, 1)).chain([work]).sum()
     }
 
-    async fn attempt(&self, task: &Task, pair: Option<&Pair>, cell: Cell, folder: &Path) -> Result<RunResult> {
-        // `--require-pass` has every arm verified, also one that never leaves the host pair.
-        let our_flags: Vec<&str> =
-            task.verify.iter().flat_map(|check| ["--verify", check]).chain(["--require-pass"]).collect();
-        let trial = Trial { route: pair.into_iter().cloned().collect(), interrupt: false };
-        let exec_arguments = &["--ephemeral", "-s", "workspace-write"];
-        let spec = RunSpec {
-            folder,
-            trial,
-            our_flags: &our_flags,
-            codex_flags: &[],
-            exec_arguments,
-            prompt: &task.prompt,
-            limit: self.run_limit,
+    /// Twice the estimate, where that goes by what the tasks really took.
+    fn default_budget(&self, schedule: &[PlannedRun<'_>]) -> Option<Usd> {
+        let estimate: Cost = schedule.iter().map(|planned| self.estimate(planned)).sum();
+        self.is_from_logs().then(|| estimate.cost_at_least_usd.times(2))
+    }
+
+    fn is_from_logs(&self) -> bool {
+        self.tasks.iter().any(|task| !task.logged_calls.is_empty())
+    }
+
+    fn confirm(&self, remaining: &[&PlannedRun<'_>], planned: usize, budget: Option<Usd>) -> Result<()> {
+        let estimate = |wanted: &dyn Fn(&Task) -> bool| -> Cost {
+            remaining.iter().filter(|planned| wanted(planned.task)).map(|planned| self.estimate(planned)).sum()
         };
-        let Some(FinishedRun { report, .. }) = self.runner.run(spec).await? else {
-            let cost = self.runner.spent_in(folder);
-            return Ok(RunResult {
-                cell,
-                run: None,
-                failure: Some(RunFailure::TimedOut),
-                cost,
-                routed_calls: 0,
-                as_assigned: true,
-                has_unpriced_call: false,
-                first_call_cache_hit: None,
-            });
-        };
-        // That says nothing of the arm, and would go for every run after it.
-        if let Some(status @ (401 | 402 | 429)) = report.calls().last().and_then(|call| call.http_status) {
-            bail!("the upstream answered HTTP {status}; once your sign-in and quota allow, the same command goes on");
+        let mut what = format!(
+            "{} of {} to go: roughly {} at list price",
+            remaining.len(),
+            counted(planned, "run"),
+            estimate(&|_| true)
+        );
+        if self.is_from_logs() {
+            let row = |task: &Task| {
+                let project =
+                    task.original().and_then(std::path::Path::file_name).unwrap_or_default().to_string_lossy();
+                let opening = shortened(&printable(task.prompt.trim().lines().next().unwrap_or_default()), 36);
+                row![task.id, shortened(&project, 14), opening, estimate(&|other| other.id == task.id).compact()]
+            };
+            let rows: Vec<_> = [row!["Task", "Project", "Request", "Estimate"]]
+                .into_iter()
+                .chain(self.tasks.iter().map(row))
+                .collect();
+            let mut sheet = Sheet::default();
+            sheet.table(3, &rows);
+            console::err(sheet);
+            what += ", going by the tokens that these took";
+            what += if self.uses_jev { ".\nThese requests will go to Jev" } else { "" };
+        } else {
+            what += " if the tasks are small, and far more if not";
         }
-        let failure = match (self.acceptance.passes(task, folder).await?, report.run.exit_code) {
-            (true, _) => None,
-            (false, Some(0 | 3)) if report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass) => {
-                Some(RunFailure::FalsePass)
+        what += &budget.map_or(".\n--budget sets a limit.".into(), |budget| {
+            format!(".\nNo run starts once {budget} is spent; --budget changes that.")
+        });
+        console::confirm_spending(what, self.agreed)
+    }
+
+    /// Before anything is paid for. Gives how the checks of each judged task go before the work.
+    async fn try_tasks<'t>(&self, remaining: &[&PlannedRun<'t>]) -> Result<HashMap<&'t str, Vec<Ran>>> {
+        let acceptance = self.attempts.acceptance;
+        let mut at_start = HashMap::new();
+        let progress = Progress::spinner();
+        for PlannedRun { task, .. } in remaining {
+            if at_start.contains_key(task.id.as_str()) {
+                continue;
             }
-            (false, Some(0 | 3)) => Some(RunFailure::WrongResult),
-            (false, _) => Some(RunFailure::CodexError),
+            progress.show(format!("trying the task {} without an agent", task.id));
+            let mut checks = Vec::new();
+            if task.judged {
+                checks = acceptance.run_checks(&acceptance.prepare(task).await?).await?;
+            } else {
+                match acceptance.examine(task).await {
+                    Finding::Sound | Finding::NoReference | Finding::Judged => {}
+                    finding @ Finding::PassesUntouched => console::say(format!("the task {:?} {finding}", task.id)),
+                    finding => bail!("no run was started, because the task {:?} {finding}", task.id),
+                }
+            }
+            at_start.insert(task.id.as_str(), checks);
+        }
+        Ok(at_start)
+    }
+
+    /// After a stop, the runs that are under way go on to their end.
+    async fn make_all(
+        &self,
+        remaining: &[&PlannedRun<'_>],
+        at_start: &HashMap<&str, Vec<Ran>>,
+        budget: Option<Usd>,
+        journal: &mut Journal,
+    ) -> Option<Stop> {
+        let journal = RefCell::new(journal);
+        let stop = RefCell::new(None);
+        let progress = Progress::steps(remaining.len());
+        let make = async |planned: &&PlannedRun<'_>| {
+            let spent = journal.borrow().entries.spent();
+            if let Some(budget) = budget.filter(|budget| spent.cost_at_least_usd >= *budget) {
+                stop.borrow_mut().get_or_insert(Stop::Budget(budget));
+            }
+            if stop.borrow().is_some() {
+                return;
+            }
+            progress.show(format!("{} on {}; {spent} spent", planned.cell.task, planned.cell.arm));
+            match self.make(planned, &at_start[planned.task.id.as_str()], &journal).await {
+                Ok(()) => progress.advance(),
+                Err(error) => *stop.borrow_mut() = Some(Stop::Fault(error)),
+            }
         };
-        let work = || report.calls().filter(|call| call.is_work());
-        Ok(RunResult {
-            cell,
-            run: Some(report.run.id.clone()),
-            failure,
-            cost: report.cost,
-            routed_calls: work().filter(|call| call.source == Source::Jev).count(),
-            as_assigned: pair.is_none() || work().all(|call| call.pair().as_ref() == pair),
-            has_unpriced_call: report
-                .calls()
-                .any(|call| call.status == CallStatus::Completed && call.cost_usd.is_none()),
-            first_call_cache_hit: work().next().and_then(cache_hit),
+        stream::iter(remaining).for_each_concurrent(self.jobs.get(), &make).await;
+        stop.into_inner()
+    }
+
+    async fn make(&self, planned: &PlannedRun<'_>, at_start: &[Ran], journal: &RefCell<&mut Journal>) -> Result<()> {
+        let copy = self.attempts.acceptance.prepare(planned.task).await?;
+        journal.borrow_mut().update(|entries| entries.under_way.push(copy.private_folder().into()))?;
+        let result = self.attempts.make(&copy, planned.pin, planned.cell.clone(), at_start).await?;
+        journal.borrow_mut().update(|entries| {
+            entries.runs.push(result);
+            entries.under_way.retain(|folder| folder != copy.private_folder());
         })
+    }
+
+    /// What they cost is in what was spent, and in no arm.
+    fn account_for_interrupted(&self, journal: &mut Journal) -> Result<()> {
+        while let Some(folder) = journal.entries.under_way.pop() {
+            let mut spent: Cost = self.attempts.runner.recorded_in(&folder).iter().map(|report| report.cost).sum();
+            spent.mark_incomplete();
+            journal.update(|entries| {
+                entries.interrupted_runs += 1;
+                entries.spent_on_interrupted += spent;
+            })?;
+        }
+        Ok(())
     }
 }

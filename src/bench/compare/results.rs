@@ -1,30 +1,55 @@
-//! A comparison's results: quality first, and cost second.
+//! A comparison's results: the detail, and then one sentence and one chart.
 
-use serde::Serialize;
+use anyhow::Result;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
 
-use super::analysis::{Arm, Conclusion, Contrast, QUALITY_MARGIN};
-use super::interval::{Interval, tasks_to_rule_out};
+use super::analysis::{Arm, Conclusion, Contrast};
+use super::interval::Interval;
 use super::journal::{Entries, ROUTED, RunResult};
 use crate::ledger::lines::words::{known, percent};
 use crate::ledger::records::SCHEMA;
+use crate::platform::files;
+use crate::platform::home::Home;
 use crate::platform::text::counted;
-use crate::report::render::document::Document;
+use crate::report::render::chart::colour;
+use crate::report::render::document::{Bar, Document};
 use crate::row;
-use crate::terms::Cost;
 use crate::terms::prices::PRICE_DATE;
+use crate::terms::{Cost, Pair, Usd};
 
 const CACHE_CONDITIONS: &str = "Each run is a new session, with a prompt cache key of its own and nothing warmed for it. \
-    The upstream may still share a cached opening between runs; the random order spreads that over the arms, \
-    and the cache hits of first calls show how much there was.";
+The upstream may still share a cached opening between runs; the random order spreads that over the arms, \
+and the cache hits of first calls show how much there was.";
+
+pub struct Design<'a> {
+    /// The baseline first.
+    pub pinned: &'a [Pair],
+    pub pin_to_beat: Option<&'a Pair>,
+    pub planned_runs: usize,
+    pub seed: u64,
+    pub is_judged: bool,
+}
+
+pub enum Stop {
+    Budget(Usd),
+    Fault(anyhow::Error),
+}
 
 #[derive(Serialize)]
 pub struct Results {
     schema: u32,
     pub finished: bool,
+    stopped: Option<String>,
+    #[serde(skip)]
+    pub was_stopped_by_a_fault: bool,
+    summary: String,
+    /// Whether a judge graded some task, with no hidden test behind it.
+    judged: bool,
     planned_runs: usize,
     seed: u64,
     baseline: String,
-    price_date: jiff::civil::Date,
+    price_date: Date,
     cache_conditions: &'static str,
     arms: Vec<Arm>,
     contrasts: Vec<Contrast>,
@@ -34,115 +59,153 @@ pub struct Results {
     interrupted_runs: u32,
     spent: Cost,
     runs: Vec<RunResult>,
+    #[serde(skip)]
+    how_to_pin: Option<String>,
+}
+
+/// What `status` shows.
+#[derive(Serialize, Deserialize)]
+pub struct LatestComparison {
+    pub date: Date,
+    pub summary: String,
+}
+
+impl LatestComparison {
+    pub fn read(home: &Home) -> Option<Self> {
+        serde_json::from_slice(&files::read(home.latest_comparison()).ok()?).ok()
+    }
 }
 
 impl Results {
-    /// The first arm is the baseline.
-    pub fn new(arms: &[String], pin: Option<&str>, entries: Entries, planned_runs: usize, seed: u64) -> Self {
+    pub fn new(design: &Design<'_>, entries: Entries, stop: Option<Stop>) -> Self {
+        let Design { pinned, pin_to_beat, planned_runs, seed, is_judged } = *design;
         let finished = entries.runs.len() == planned_runs;
-        let baseline = arms.first().cloned().unwrap_or_default();
+        let mut names: Vec<String> = pinned.iter().map(Pair::to_string).collect();
+        names.insert(names.len().min(1), ROUTED.into());
+        let contrast = |arm: &str, against: &str| Contrast::of(arm, against, &entries.runs, finished, seed);
+        let rival = pin_to_beat.or(pinned.first());
+        let main = contrast(ROUTED, &rival.map(Pair::to_string).unwrap_or_default());
+        let pin_wins = finished
+            && main.cost_ratio.is_some_and(|ratio| ratio.mean >= 1.0)
+            && main.pass_rate_difference.is_some_and(|difference| difference.mean <= 0.0);
         Self {
             schema: SCHEMA,
             finished,
+            was_stopped_by_a_fault: matches!(stop, Some(Stop::Fault(_))),
+            stopped: stop.map(|stop| match stop {
+                Stop::Budget(budget) => {
+                    format!("the budget of {budget} is spent; the same command with a higher --budget goes on")
+                }
+                Stop::Fault(error) => format!("{error:#}; that counts against no arm, and the same command goes on"),
+            }),
+            summary: sentence(&main, [ROUTED, &main.against].map(|name| Arm::of(name, &entries.runs)), is_judged),
+            how_to_pin: rival
+                .filter(|_| pin_wins)
+                .map(|pin| format!("codex -m {} -c model_reasoning_effort={}", pin.model, pin.effort)),
+            judged: is_judged,
             planned_runs,
             seed,
             price_date: PRICE_DATE,
             cache_conditions: CACHE_CONDITIONS,
-            arms: arms.iter().map(|name| Arm::of(name, &entries.runs)).collect(),
-            contrasts: arms
-                .iter()
-                .skip(1)
-                .map(|name| Contrast::of(name, &baseline, &entries.runs, finished, seed))
-                .collect(),
-            against_pin: pin.map(|pin| Contrast::of(ROUTED, pin, &entries.runs, finished, seed)),
-            baseline,
+            arms: names.iter().map(|name| Arm::of(name, &entries.runs)).collect(),
+            contrasts: names[1..].iter().map(|name| contrast(name, &names[0])).collect(),
+            against_pin: pin_to_beat.map(|_| main),
+            baseline: names[0].clone(),
             interrupted_runs: entries.interrupted_runs,
             spent: entries.spent(),
             runs: entries.runs,
         }
     }
 
+    pub fn keep_as_latest(&self, home: &Home) -> Result<()> {
+        let latest = LatestComparison { date: jiff::ZonedDateTime::now().date(), summary: self.summary.clone() };
+        files::write_private(&home.latest_comparison(), serde_json::to_vec(&latest)?)
+    }
+
     pub fn document(&self) -> Document {
-        let subtitle = format!(
-            "{} of {} runs, against the baseline {}, in the order of seed {}.",
-            self.runs.len(),
-            self.planned_runs,
-            self.baseline,
-            self.seed
-        );
+        let interrupted = match self.interrupted_runs {
+            0 => String::new(),
+            count => format!(", with {}", counted(count as usize, "interrupted run")),
+        };
+        let (made, planned) = (self.runs.len(), self.planned_runs);
+        let subtitle = format!("{made} of {planned} runs; {} spent at list prices{interrupted}.", self.spent);
         let mut document = Document::new("comparison", subtitle);
-        let contrast = |arm: &Arm| self.contrasts.iter().find(|contrast| contrast.arm == arm.name);
-        let difference =
-            |arm: &Arm, of: fn(&Contrast) -> Option<Interval>, show: fn(f64) -> String| match contrast(arm).map(of) {
-                None => row!["baseline", ""],
-                Some(interval) => row![
-                    known(interval.map(|it| show(it.mean))),
-                    known(interval.map(|it| format!("{} to {}", show(it.low), show(it.high))))
-                ],
+        if let Some(why) = &self.stopped {
+            document.lead(format!("Stopped: {why}."));
+        }
+        // With one pin, the last sentence says it all.
+        if self.contrasts.len() > 1 {
+            document.heading(format!("Against {}, with 95% intervals", self.baseline));
+            let row = |contrast: &Contrast| {
+                let points = contrast.pass_rate_difference.map(|it| with_ends(it.map(|share| share * 100.0), 0));
+                row![
+                    contrast.arm,
+                    contrast.conclusion,
+                    known(contrast.cost_ratio.map(|it| with_ends(it, 2))),
+                    known(points)
+                ]
             };
-
-        document.heading("Quality");
-        let quality = |arm: &Arm| {
-            let points =
-                difference(arm, |contrast| contrast.pass_rate_difference, |share| format!("{:+.0}", share * 100.0));
-            let rate = arm.pass_rate.map(|it| format!("{:.0} to {:.0}%", it.low * 100.0, it.high * 100.0));
-            [row![arm.name, format!("{} of {}", arm.passed, arm.runs), known(rate)], points].concat()
-        };
-        document.table(1, row!["Arm", "Passed", "Rate, 95%", "Points", "95% interval"], self.arms.iter().map(quality));
-        document.paragraph(format!(
-            "A task is one trial, however often it is repeated. It takes at least {} tasks with equal results to \
-            show that the pass rate falls by no more than {:.0} points.",
-            tasks_to_rule_out(QUALITY_MARGIN),
-            QUALITY_MARGIN * 100.0
-        ));
-        let failures =
-            self.arms.iter().flat_map(|arm| arm.failures.iter().map(|(kind, count)| row![arm.name, kind, count]));
-        document.table(2, row!["Arm", "Failure", "Runs"], failures);
-
-        document.heading("Cost");
-        let cost = |arm: &Arm| {
-            let dollars = difference(arm, |contrast| contrast.cost_difference_usd, |usd| format!("{usd:+.4}"));
-            [row![arm.name, known(arm.cost.per(arm.runs))], dollars].concat()
-        };
-        document.table(1, row!["Arm", "Per run", "Difference, $", "95% interval"], self.arms.iter().map(cost));
-        let interrupted = counted(self.interrupted_runs as usize, "interrupted run");
-        document.paragraph(format!(
-            "At list prices of {}, with Jev, the judge, corrections, takeovers and failed runs. Spent in all: {}, with {interrupted}.",
-            self.price_date, self.spent
-        ));
-
-        document.heading("Conclusion");
-        for contrast in &self.contrasts {
-            document.lead(format!("{}: {}", contrast.arm, finding(contrast)));
+            document.table(
+                2,
+                row!["Arm", "Finding", "Times the cost", "Points of passes"],
+                self.contrasts.iter().map(row),
+            );
         }
-        if let Some(contrast) = &self.against_pin {
-            document.heading("Against the pin to beat");
-            document.lead(format!("{} against {}: {}", contrast.arm, contrast.against, finding(contrast)));
-            let dollars = contrast.cost_difference_usd.map(|it| with_ends(it, 1.0, 4));
-            let points = contrast.pass_rate_difference.map(|it| with_ends(it, 100.0, 0));
-            document.paragraph(format!(
-                "Routing less the pin, with 95% intervals: {} points of pass rate, and {} dollars a run.",
-                known(points),
-                known(dollars)
-            ));
+        let failed: Vec<_> = self
+            .runs
+            .iter()
+            .filter_map(|run| Some(row![run.cell.task, run.cell.arm, run.failure?, known(run.run.as_ref())]))
+            .collect();
+        if !failed.is_empty() {
+            document.heading("Failed runs");
+            document.table(4, row!["Task", "Arm", "Failure", "Run"], failed);
+            document.paragraph("`route-codex diff RUN` shows a run's change, and `route-codex report RUN` its calls.");
         }
-        document.heading("Cache conditions");
-        document.paragraph(self.cache_conditions);
-        let hits = self.arms.iter().map(|arm| row![arm.name, percent(arm.first_call_cache_hit)]);
-        document.table(1, row!["Arm", "Cache hits of first calls"], hits);
+        document.heading("Result");
+        document.lead(&self.summary);
+        self.chart(&mut document);
+        if let Some(command) = &self.how_to_pin {
+            document.paragraph("The pin did as well for no more. To use it:");
+            document.command(command);
+        }
         document
+    }
+
+    fn chart(&self, document: &mut Document) {
+        let each = |arm: &Arm| arm.cost.per(arm.runs);
+        let dollars = |arm: &Arm| each(arm).map_or(0.0, |cost| cost.cost_at_least_usd.approximate());
+        let highest = self.arms.iter().map(dollars).fold(f64::MIN_POSITIVE, f64::max);
+        let bar = |arm: &Arm| Bar {
+            cells: row![arm.name, format!("{} of {}", arm.passed, arm.runs), known(each(arm).map(Cost::compact))],
+            share: dollars(arm) / highest,
+            colour: colour(arm.name.split('/').next().unwrap_or_default()),
+        };
+        let passes = if self.judged { "Judged passes" } else { "Passes" };
+        document.bars(row!["Arm", passes, "Cost of a run"], self.arms.iter().map(bar).collect());
     }
 }
 
-fn finding(Contrast { tasks, conclusion, why, relative_cost_difference, .. }: &Contrast) -> String {
-    let size = match relative_cost_difference {
-        Some(share) if *conclusion != Conclusion::Inconclusive => format!(" of {}", percent(Some(share.abs()))),
-        _ => String::new(),
+fn sentence(contrast: &Contrast, [routed, pinned]: [Arm; 2], is_judged: bool) -> String {
+    let (Some(ratio), Some(quality)) = (contrast.cost_ratio, contrast.pass_rate_difference) else {
+        return format!("No task has a cost both routed and on {}, so there is nothing to compare.", contrast.against);
     };
-    format!("{conclusion}{size}, over {}: {why}.", counted(*tasks, "task"))
+    let passes = if is_judged { "judged passes" } else { "passes" };
+    let claim = match contrast.conclusion {
+        Conclusion::Saving => format!("that is a saving of {}", percent(Some(1.0 - ratio.mean))),
+        Conclusion::Loss => "that is a loss".into(),
+        Conclusion::Inconclusive => format!(
+            "{}; {} cannot rule out a fall of {:.0} points in the pass rate",
+            contrast.why,
+            counted(contrast.tasks, "task"),
+            -quality.low.min(0.0) * 100.0
+        ),
+    };
+    format!(
+        "Routing cost {:.2} times what {} did (95% interval {:.2} to {:.2}), with {} {passes} of {} against {} of {}: {claim}.",
+        ratio.mean, contrast.against, ratio.low, ratio.high, routed.passed, routed.runs, pinned.passed, pinned.runs
+    )
 }
 
-fn with_ends(interval: Interval, scale: f64, decimals: usize) -> String {
-    let [mean, low, high] = [interval.mean, interval.low, interval.high].map(|value| value * scale);
-    format!("{mean:+.decimals$} ({low:+.decimals$} to {high:+.decimals$})")
+fn with_ends(Interval { mean, low, high }: Interval, decimals: usize) -> String {
+    format!("{mean:.decimals$} ({low:.decimals$} to {high:.decimals$})")
 }

@@ -1,15 +1,15 @@
-//! The file of tasks, and a fresh copy of one.
+//! The file of tasks.
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
+use url::Url;
 
-use crate::platform::files::RealPath;
-use crate::platform::{files, process};
-use crate::snapshot::git::{in_folder, run_in};
+use crate::platform::files::{self, RealPath};
+use crate::snapshot::git::run_in;
+use crate::terms::Usage;
 
 pub const STARTER: &str = include_str!("starter.toml");
 
@@ -32,6 +32,8 @@ pub struct Task {
     #[serde(alias = "repo")]
     pub repository: Option<String>,
     pub commit: Option<String>,
+    /// Where in the repository the agent starts, and the checks run.
+    pub folder: Option<PathBuf>,
     /// Laid over the commit, or the whole of a small task that has no repository.
     #[serde(default, skip_serializing_if = "Files::is_empty")]
     pub files: Files,
@@ -41,13 +43,20 @@ pub struct Task {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub verify: Vec<String>,
     /// The acceptance checks, and the files that they need. The agent sees neither.
+    #[serde(default)]
     pub checks: Vec<String>,
+    /// Graded by a judge, and by any of the checks that passed before the work.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub judged: bool,
     #[serde(default, skip_serializing_if = "Files::is_empty")]
     pub hidden: Files,
     /// A fix that passes, for `--check`.
     #[serde(default, skip_serializing_if = "Files::is_empty")]
     pub reference: Files,
     pub solution: Option<Solution>,
+    /// The calls that it took when the user first asked for it.
+    #[serde(skip)]
+    pub logged_calls: Vec<Usage>,
 }
 
 /// Hidden and reference files as a commit has them. Unlike text, that can be binary, huge, executable or deleted.
@@ -69,9 +78,7 @@ pub fn read(path: &Path) -> Result<Vec<Task>> {
         if let Some(fault) = task.fault().or((!ids.insert(task.id.clone())).then_some("has the id of another")) {
             bail!("{}: the task {:?} {fault}", path.display(), task.id);
         }
-        // A local path counts from the file that names it.
-        let local = task.repository.as_ref().and_then(|given| path.parent()?.join(given.trim()).real_path().ok());
-        task.repository = local.map(|path| path.to_string_lossy().into_owned()).or(task.repository.take());
+        task.repository = task.repository.as_ref().map(|given| located(given.trim(), path.parent().unwrap_or(path)));
     }
     if tasks.is_empty() {
         bail!("{} holds no [[task]]; `route-codex bench tasks` prints an example", path.display());
@@ -86,96 +93,76 @@ impl Task {
         let faults = [
             (self.id.is_empty() || self.prompt.trim().is_empty(), "needs an id and a prompt"),
             (
-                self.checks.is_empty() || self.checks.iter().chain(&self.verify).any(|check| check.trim().is_empty()),
+                (self.checks.is_empty() && !self.judged)
+                    || self.checks.iter().chain(&self.verify).any(|check| check.trim().is_empty()),
                 "needs a command in each check, and at least one",
             ),
             (self.repository.is_some() != self.commit.is_some(), "needs both a repository and a commit, or neither"),
             (self.repository.is_none() && self.solution.is_some(), "needs a repository for its solution"),
             (self.repository.is_none() && self.files.is_empty(), "needs a repository and a commit, or files"),
             (
-                [&self.files, &self.hidden, &self.reference].into_iter().flat_map(Files::keys).any(leaves),
+                [&self.files, &self.hidden, &self.reference]
+                    .into_iter()
+                    .flat_map(Files::keys)
+                    .chain(&self.folder)
+                    .any(leaves),
                 "names a file outside its repository",
             ),
         ];
         faults.into_iter().find_map(|(present, fault)| present.then_some(fault))
     }
 
-    /// A repository of one commit, so that no later history can give the answer away.
-    pub async fn fresh_copy(&self) -> Result<TempDir> {
-        let copy = tempfile::Builder::new().prefix("task").tempdir_in(std::env::temp_dir().real_path()?)?;
-        let git = async |arguments: &[&str]| {
-            let output = run_in(copy.path(), arguments).await;
-            output.with_context(|| format!("cannot make a copy for the task {:?}", self.id))
-        };
-        if let Some((repository, commit)) = self.origin() {
-            git(&["clone", "--quiet", "--no-checkout", "--", repository, "."]).await?;
-            git(&["read-tree", "--reset", "-u", "--end-of-options", commit]).await?;
-            std::fs::remove_dir_all(copy.path().join(".git"))?;
-        }
-        write_files(&self.files, copy.path())?;
-        git(&["init", "--quiet"]).await?;
-        git(&["add", "--all", "--force"]).await?;
-        git(&["commit", "--quiet", "--allow-empty", "--message", "Start"]).await?;
-        Ok(copy)
+    /// The repository, if it is a folder on this machine.
+    pub fn original(&self) -> Option<&Path> {
+        self.repository.as_deref().map(Path::new).filter(|path| path.is_absolute() && path.is_dir())
     }
 
-    /// Folds what the setup wrote into that one commit, so that nobody takes it for the agent's change.
-    pub async fn take_as_start(&self, copy: &Path) -> Result<()> {
-        let amend = async {
-            run_in(copy, &["add", "--all"]).await?;
-            run_in(copy, &["commit", "--quiet", "--allow-empty", "--amend", "--no-edit"]).await
-        };
-        amend.await.map(drop).with_context(|| format!("cannot keep what the setup of the task {:?} wrote", self.id))
+    /// Puts each commit's full id in the place of a name that could move, such as a branch. `known` keeps them.
+    pub async fn fix_commits(&mut self, known: &mut BTreeMap<String, String>) -> Result<()> {
+        let (Some(repository), Some(start)) = (&self.repository, &mut self.commit) else { return Ok(()) };
+        for name in [start].into_iter().chain(self.solution.as_mut().map(|solution| &mut solution.commit)) {
+            let key = format!("{repository} {}", name.trim());
+            if !known.contains_key(&key) {
+                let found = commit_id(repository, name.trim()).await;
+                let lacking = || format!("the task {:?} names {name:?}, which is no commit of {repository}", self.id);
+                known.insert(key.clone(), found.with_context(lacking)?);
+            }
+            name.clone_from(&known[&key]);
+        }
+        Ok(())
     }
 
     pub fn has_reference(&self) -> bool {
         !self.reference.is_empty() || self.solution.as_ref().is_some_and(|solution| !solution.reference.is_empty())
     }
-
-    pub async fn write_hidden(&self, copy: &Path) -> Result<()> {
-        if let Some(solution) = &self.solution {
-            self.restore(&solution.commit, &solution.hidden, copy).await?;
-        }
-        write_files(&self.hidden, copy)
-    }
-
-    pub async fn write_reference(&self, copy: &Path) -> Result<()> {
-        if let Some(solution) = &self.solution {
-            self.restore(&solution.commit, &solution.reference, copy).await?;
-        }
-        write_files(&self.reference, copy)
-    }
-
-    /// Through a clone that lasts only this long, so that the copy never holds the history.
-    async fn restore(&self, source: &str, paths: &[PathBuf], copy: &Path) -> Result<()> {
-        let Some((repository, start)) = self.origin().filter(|_| !paths.is_empty()) else { return Ok(()) };
-        let clone = tempfile::tempdir()?;
-        let restore = async {
-            run_in(clone.path(), &["clone", "--quiet", "--no-checkout", "--", repository, "."]).await?;
-            // Git deletes a path only if the index has it.
-            run_in(clone.path(), &["read-tree", "--end-of-options", start]).await?;
-            let mut git = in_folder(clone.path());
-            git.arg("--work-tree").arg(copy).args(["--literal-pathspecs", "restore", "--source", source.trim(), "--"]);
-            process::stdout_of(git.args(paths), b"").await
-        };
-        restore.await.map(drop).with_context(|| format!("cannot read the solution of the task {:?}", self.id))
-    }
-
-    fn origin(&self) -> Option<(&str, &str)> {
-        Some((self.repository.as_deref()?.trim(), self.commit.as_deref()?.trim()))
-    }
 }
 
-/// Replaces what is there. A link or a pipe that the agent left on the way is removed, and not written to.
-fn write_files(files: &Files, folder: &Path) -> Result<()> {
-    for (path, content) in files {
-        let on_the_way: Vec<&Path> = path.ancestors().filter(|part| !part.as_os_str().is_empty()).collect();
-        let is_odd = |part: &PathBuf| part.symlink_metadata().is_ok_and(|found| !found.is_file() && !found.is_dir());
-        if let Some(odd) = on_the_way.iter().rev().map(|part| folder.join(part)).find(is_odd) {
-            files::remove(&odd)?;
-        }
-        std::fs::create_dir_all(folder.join(path).parent().unwrap_or(folder))?;
-        files::write_output(&folder.join(path), content)?;
+/// A local repository's real path, from the folder of the file that names it. Any other stays as it is.
+fn located(given: &str, folder: &Path) -> String {
+    let from_url = Url::parse(given).ok().filter(|url| url.scheme() == "file").and_then(|url| url.to_file_path().ok());
+    let path = from_url.unwrap_or_else(|| files::typed_path(folder, given));
+    let Ok(mut path) = path.real_path() else { return given.to_owned() };
+    if path.ends_with(".git") {
+        path.pop();
     }
-    Ok(())
+    path.to_string_lossy().into_owned()
+}
+
+async fn commit_id(repository: &str, name: &str) -> Result<String> {
+    let clone = tempfile::tempdir()?;
+    let mut place = Path::new(repository);
+    if !(place.is_absolute() && place.is_dir()) {
+        run_in(clone.path(), &["clone", "--quiet", "--bare", "--", repository, "."]).await?;
+        place = clone.path();
+    }
+    let resolve = async |name: &str| {
+        let id = run_in(place, &["rev-parse", "--verify", "--end-of-options", name]).await?;
+        anyhow::Ok(String::from_utf8(id)?.trim().to_owned())
+    };
+    // In two steps, since a name such as `:/words` takes no suffix. A bare clone has no `origin/`.
+    let object = match (resolve(name).await, name.strip_prefix("origin/")) {
+        (Err(_), Some(branch)) if place == clone.path() => resolve(branch).await?,
+        (found, _) => found?,
+    };
+    resolve(&format!("{object}^{{commit}}")).await
 }

@@ -2,7 +2,7 @@
 
 mod history;
 
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -75,31 +75,39 @@ impl Draft<'_> {
     /// Gives the task the commands that the project had at the time, and tries it as `--check` would.
     async fn complete(&self, task: &mut Task, subfolder: &Path) -> Result<()> {
         task.setup.clone_from(&self.setup);
-        let copy = self.acceptance.prepare(task).await?;
-        task.write_reference(copy.path()).await?;
-        task.write_hidden(copy.path()).await?;
-        let check = usual_test_command(&copy.path().join(subfolder)).context("no test command was found")?;
-        let tested = check.folder.as_deref().unwrap_or(copy.path());
-        let run_in = |folder: &Path, command: &str| -> Result<String> {
-            Ok(match &*folder.strip_prefix(copy.path())?.to_string_lossy() {
-                "" => command.to_owned(),
-                inner => {
-                    format!("{} && {command}", system::command_line(["cd", &format!(".{MAIN_SEPARATOR}{inner}")])?)
-                }
-            })
-        };
-        task.checks = vec![run_in(tested, &check.run)?];
-        if task.setup.is_none() {
-            let folders = tested.ancestors().take_while(|folder| folder.starts_with(copy.path()));
-            let mut candidates = folders.flat_map(|folder| managers().map(move |manager| (folder, manager)));
-            let found = candidates.find_map(|(folder, manager)| {
-                Some((folder, manager.fetch_command.filter(|_| folder.join(manager.lock_file).exists())?))
-            });
-            task.setup = found.map(|(folder, setup)| run_in(folder, setup)).transpose()?;
-        }
+        let (check, fetch) = self.commands(task, subfolder).await?;
+        task.checks = vec![check];
+        task.setup = task.setup.take().or(fetch);
         match self.acceptance.examine(task).await {
             Finding::Sound => Ok(()),
             finding => bail!("it {finding}"),
         }
     }
+
+    /// The one that tests the finished work, and any that fetches its dependencies.
+    async fn commands(&self, task: &Task, subfolder: &Path) -> Result<(String, Option<String>)> {
+        let copy = self.acceptance.prepare(task).await?;
+        copy.write_reference().await?;
+        copy.write_hidden().await?;
+        let check = usual_test_command(&copy.root.join(subfolder)).context("no test command was found")?;
+        let tested = check.folder.as_deref().unwrap_or(&copy.root);
+        let folders = tested.ancestors().take_while(|folder| folder.starts_with(&copy.root));
+        let mut candidates = folders.flat_map(|folder| managers().map(move |manager| (folder, manager)));
+        let fetch = candidates.find_map(|(folder, manager)| {
+            Some((folder, manager.fetch_command.filter(|_| folder.join(manager.lock_file).exists())?))
+        });
+        let fetch = fetch.map(|(folder, fetch)| run_from(&copy.root, folder, fetch)).transpose()?;
+        Ok((run_from(&copy.root, tested, &check.run)?, fetch))
+    }
+}
+
+/// A command for another folder of the same repository, to be started in `start`.
+pub(super) fn run_from(start: &Path, folder: &Path, command: &str) -> Result<String> {
+    let shared = start.ancestors().find(|above| folder.starts_with(above)).unwrap_or(start);
+    let up = start.strip_prefix(shared)?.iter().map(|_| "..".as_ref());
+    let way: PathBuf = up.chain(folder.strip_prefix(shared)?).collect();
+    Ok(match &*way.to_string_lossy() {
+        "" => command.to_owned(),
+        way => format!("{} && {command}", system::command_line(["cd", &format!(".{MAIN_SEPARATOR}{way}")])?),
+    })
 }

@@ -22,12 +22,12 @@ impl Course {
     pub fn new(menu: &Menu, host: &Pair, routes_subagents: bool) -> Result<Self> {
         ensure!(
             !menu.offered.is_empty(),
-            "no configured pair can stand in for your model; `route-codex status` says why"
+            "no configured pair can stand in for your model; `route-codex status --verbose` says why"
         );
         let mut guests = menu.offered.iter().filter(|pair| *pair != host);
         let guest = guests.next().with_context(|| {
             format!(
-                "no pair on offer is cheaper than {host}, so there is no switch to prove; routing.pairs can list others"
+                "no pair on offer is cheaper than {host}, so there is no switch to prove; `route-codex config set routing.pairs PAIR,PAIR` lists others"
             )
         })?;
         let hub = guests.next_back().unwrap_or(guest);
@@ -47,6 +47,10 @@ impl Course {
             parent: routes_subagents.then(|| parent.clone()),
             host: host.clone(),
         })
+    }
+
+    pub fn sessions(&self) -> usize {
+        3 + self.compaction.iter().chain(&self.parent).count()
     }
 
     /// The calls to expect, as stretches that each begin with a cold cache.

@@ -140,6 +140,9 @@ impl<'a> ProofRuns<'a> {
             None if across_switches + 1 < self.course.tool_loop.len() => {
                 (ProofOutcome::Unknown, "the loop did not cross every switch".into())
             }
+            None if self.tool_loop.as_ref().is_some_and(FinishedRun::was_capped) => {
+                (ProofOutcome::Unknown, "the loop was stopped, since it made too many calls".into())
+            }
             None if !told_the_word => (ProofOutcome::Fail, "the tools' results did not reach the last model".into()),
             None => (
                 ProofOutcome::Pass,

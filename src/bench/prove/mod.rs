@@ -16,6 +16,7 @@ use self::course::Course;
 use self::findings::ProofRuns;
 use self::jev_check::{JevCheck, SituationQuestions};
 use super::runner::{RunSpec, Runner};
+use crate::codex::launch::overrides::Override;
 use crate::jev::Adviser;
 use crate::ledger::lines::words::{known, percent, ratio};
 use crate::ledger::proof::{Proof, Standing, Subject};
@@ -31,7 +32,8 @@ use crate::session::Trial;
 use crate::terms::{Cost, Pair};
 
 const LIMIT: Duration = Duration::from_secs(300);
-const COMPACT_AT_ONCE: &[&str] = &["-c", "model_auto_compact_token_limit=1000"];
+/// A session is stopped when it has made this many more calls than it should need.
+const SPARE_CALLS: usize = 2;
 
 const FOLLOW_THE_CHAIN: &str = "This is a test of tool use. Run `cat start.txt`. Each file names the next one to read: \
     read one file in each tool call, with no loop and no listing. The last holds a word. Answer with that word alone.";
@@ -59,6 +61,8 @@ pub struct Prover<'a> {
 pub struct ProofReport {
     #[serde(flatten)]
     pub proof: Proof,
+    /// Why the proof ended early, or was not stored.
+    pub stopped: Option<String>,
     jev: JevCheck,
 }
 
@@ -68,7 +72,7 @@ impl Prover<'_> {
         let questions = SituationQuestions::new(self.adviser, self.menu, self.policy.confidence_floor)?;
         self.confirm(&course, questions.as_ref().ok())?;
 
-        let evidence = self.gather(&course).await?;
+        let (evidence, finished) = self.gather(&course).await?;
         let proof = Proof {
             schema: SCHEMA,
             subject: self.subject,
@@ -78,21 +82,24 @@ impl Prover<'_> {
             checks: evidence.findings(),
             switches: evidence.switches(),
         };
-        proof.store(&self.runner.home)?;
+        let stopped = finished.and(proof.store(&self.runner.home)).err().map(|error| format!("{error:#}"));
 
         let jev = match questions {
             Ok(questions) => JevCheck::Asked(questions.ask(&self.runner.prices).await),
             Err(why) => JevCheck::LeftOut { why },
         };
-        Ok(ProofReport { proof, jev })
+        Ok(ProofReport { proof, stopped, jev })
     }
 
     fn confirm(&self, course: &Course, questions: Option<&SituationQuestions<'_>>) -> Result<()> {
         let stretches = course.stretches();
         let estimate: Cost = stretches.iter().map(|(pair, calls)| self.runner.rough_cost(pair, *calls)).sum();
-        let calls = counted(stretches.iter().map(|(_, calls)| *calls as usize).sum(), "model call");
+        let expected: usize = stretches.iter().map(|(_, calls)| *calls as usize).sum();
         let mut what = format!(
-            "the proof makes about {calls} on your account: roughly {estimate} at list price, or as much of your plan"
+            "the proof makes about {} on your account, and {} at most: roughly {estimate} at list price, or as much \
+             of your plan",
+            counted(expected, "model call"),
+            expected + SPARE_CALLS * course.sessions()
         );
         if let Some(questions) = questions {
             let price = match questions.rough_cost(&self.runner.prices) {
@@ -104,41 +111,56 @@ impl Prover<'_> {
         console::confirm_spending(what, self.agreed)
     }
 
-    async fn gather<'a>(&self, course: &'a Course) -> Result<ProofRuns<'a>> {
+    /// Once the first session has been paid for, an error comes beside what was found.
+    async fn gather<'a>(&self, course: &'a Course) -> Result<(ProofRuns<'a>, Result<()>)> {
         let folder = tempfile::tempdir()?;
         let word = lay_chain(folder.path(), course.tool_loop.len() - 1)?;
-        let progress = Progress::steps(3 + course.compaction.iter().chain(&course.parent).count());
-        let run = async |doing: &str, trial: Trial, codex_flags: &[&str], exec_arguments: &[&str], prompt: &str| {
+        let progress = Progress::steps(course.sessions());
+        let session = |route: &[Pair], calls: usize, prompt| RunSpec {
+            folder: folder.path().into(),
+            trial: Trial { route: route.to_vec(), most_calls: Some(calls + SPARE_CALLS), ..Trial::default() },
+            our_flags: vec!["--route", "--no-verify"],
+            overrides: Vec::new(),
+            exec_arguments: vec!["-s".into(), "read-only".into()],
+            variables: Vec::new(),
+            prompt,
+            limit: LIMIT,
+        };
+        let compacting = |calls, prompt| RunSpec {
+            overrides: vec![Override::new("model_auto_compact_token_limit", 1000)],
+            ..session(std::slice::from_ref(&course.guest), calls, prompt)
+        };
+        let run = async |doing: &str, spec: RunSpec<'_>| {
             progress.show(doing);
-            let exec_arguments = &[&["-s", "read-only"], exec_arguments].concat();
-            let our_flags = &["--no-verify"];
-            let spec =
-                RunSpec { folder: folder.path(), trial, our_flags, codex_flags, exec_arguments, prompt, limit: LIMIT };
             let outcome = self.runner.run(spec).await;
             progress.advance();
             outcome
         };
-        let forced = |route: &[Pair]| Trial { route: route.to_vec(), interrupt: false };
-        let on_guest = || forced(std::slice::from_ref(&course.guest));
-
         let doing = format!("a tool loop over {}", joined(&course.tool_loop, ", "));
-        let tool_loop = run(&doing, forced(&course.tool_loop), &[], &[], FOLLOW_THE_CHAIN).await?;
+        let tool_loop = run(&doing, session(&course.tool_loop, course.tool_loop.len(), FOLLOW_THE_CHAIN)).await?;
         let mut evidence = ProofRuns::new(course, word, tool_loop);
-        let Some(thread) = evidence.thread_to_resume() else { return Ok(evidence) };
-        let resume = &["resume", &thread];
-        let interrupting = Trial { interrupt: true, ..forced(&course.tool_loop[..1]) };
-        evidence.interrupted = Some(run("interrupting an answer", interrupting, &[], resume, SPEAK_AT_LENGTH).await?);
-        evidence.compacted =
-            run("going on after a compaction", on_guest(), COMPACT_AT_ONCE, resume, SPEAK_BRIEFLY).await?;
-        if let Some(pair) = &course.compaction {
-            let doing = format!("a compaction on {pair}");
-            evidence.compacted_off_host = run(&doing, on_guest(), COMPACT_AT_ONCE, &[], USE_ONE_TOOL).await?;
-        }
-        if let Some(parent) = &course.parent {
-            let route = [parent.clone(), course.guest.clone()];
-            evidence.delegated = run("a sub-agent", forced(&route), &[], &[], DELEGATE).await?;
-        }
-        Ok(evidence)
+        let rest = async {
+            let Some(thread) = evidence.thread_to_resume() else { return Ok(()) };
+            let mut interrupting = session(&course.tool_loop[..1], 1, SPEAK_AT_LENGTH);
+            interrupting.trial.interrupt = true;
+            let mut going_on = compacting(2, SPEAK_BRIEFLY);
+            for resumed in [&mut interrupting, &mut going_on] {
+                resumed.exec_arguments.extend(["resume".into(), (&thread).into()]);
+            }
+            evidence.interrupted = Some(run("interrupting an answer", interrupting).await?);
+            evidence.compacted = run("going on after a compaction", going_on).await?;
+            if let Some(pair) = &course.compaction {
+                evidence.compacted_off_host =
+                    run(&format!("a compaction on {pair}"), compacting(3, USE_ONE_TOOL)).await?;
+            }
+            if let Some(parent) = &course.parent {
+                evidence.delegated =
+                    run("a sub-agent", session(&[parent.clone(), course.guest.clone()], 4, DELEGATE)).await?;
+            }
+            Ok(())
+        };
+        let finished = rest.await;
+        Ok((evidence, finished))
     }
 }
 
@@ -170,14 +192,17 @@ impl ProofReport {
         document.lead(match standing {
             Standing::Proven => "Switching is proven for this Codex, sign-in and set of pairs.",
             Standing::Failed => {
-                "The proof failed. Runs stay on your own model, in shadow, until one passes. If one pair is at fault, \
-                 take it from routing.pairs or routing.compaction; if only the sub-agent failed, set \
-                 routing.subagents = false. Then prove again."
-            }
+                "The proof failed. Runs stay on your own model until one passes. If one model is at fault, leave it out \
+                 with `route-codex config set routing.pairs PAIR,PAIR`; if only the sub-agent failed, run \
+                 `route-codex config set routing.subagents false`. Then prove again."
+}
             Standing::Unproven => {
                 "Nothing failed, but not everything could be observed, so nothing has changed. Try again."
             }
         });
+        if let Some(why) = &self.stopped {
+            document.lead(format!("The proof did not reach its end: {why}"));
+        }
         self.jev.add_to(&mut document);
         document
     }

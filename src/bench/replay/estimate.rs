@@ -37,6 +37,8 @@ pub struct Estimate {
     pub left_out: LeftOut,
     /// Real money, spent by `--ask-jev`.
     spent_on_jev: Cost,
+    /// Why `--ask-jev` ended early. The calls from there on are left out.
+    pub stopped: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -103,7 +105,7 @@ impl LeftOut {
     pub fn notice(&self) -> Option<String> {
         let parts = [
             (self.calls_of_unknown_usage, "call", " of unknown usage"),
-            (self.calls_of_unknown_price, "call", " with no price ([prices] in the config adds one)"),
+            (self.calls_of_unknown_price, "call", " with no price (`route-codex report spend` says how to add one)"),
             (self.unreadable_logs, "unreadable log", ""),
         ];
         let parts = parts.iter().filter(|(count, ..)| *count > 0);
@@ -114,7 +116,7 @@ impl LeftOut {
 }
 
 impl Estimate {
-    pub fn new(groups: Vec<Group>, left_out: LeftOut, spent_on_jev: Cost) -> Self {
+    pub fn new(groups: Vec<Group>, left_out: LeftOut, spent_on_jev: Cost, stopped: Option<String>) -> Self {
         Self {
             schema: SCHEMA,
             basis: "ESTIMATED",
@@ -125,6 +127,7 @@ impl Estimate {
             groups,
             left_out,
             spent_on_jev,
+            stopped,
         }
     }
 
@@ -151,6 +154,9 @@ impl Estimate {
             document.lead(format!(
                 "Jev failed on {failed}. Those calls are priced on the baseline, which was not its choice."
             ));
+        }
+        if let Some(why) = &self.stopped {
+            document.lead(format!("Later calls in Codex's logs are left out, because Jev stopped answering: {why}"));
         }
         if self.spent_on_jev != Cost::ZERO {
             document.paragraph(format!("Asking Jev for this replay cost {}.", self.spent_on_jev));

@@ -66,10 +66,14 @@ impl Replay<'_> {
         let asking = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &threads)).transpose()?;
         let mut logged = Logged::new(self.terms, asking);
         let progress = Progress::steps(threads.len());
+        let mut stopped = None;
         for files in &threads {
             let Some(mut log) = Log::open(files.clone()) else { continue };
             progress.show(format!("the session of {}", log.started.strftime("%Y-%m-%d")));
-            logged.add(&mut log, files).await?;
+            if let Err(error) = logged.add(&mut log, files).await {
+                stopped = Some(format!("{error:#}"));
+                break;
+            }
             progress.advance();
         }
         let (spent, unanswered) = logged.asking.map_or((Cost::ZERO, 0), |asking| (asking.spent, asking.unanswered));
@@ -82,7 +86,7 @@ impl Replay<'_> {
             left_out.calls_of_unknown_price += ledger.unpriced_calls;
             groups.extend(ledger.group(&source));
         }
-        Ok(Estimate::new(groups, left_out, spent))
+        Ok(Estimate::new(groups, left_out, spent, stopped))
     }
 
     /// Each session's files, oldest first, so that a parent comes before its sub-agents. One that we recorded is

@@ -95,6 +95,20 @@ pub struct WorkspaceRouting {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ListedHook {
+    pub key: String,
+    event_name: String,
+}
+
+impl ListedHook {
+    /// Whether it sees a prompt before the model does, and so could refuse it.
+    pub fn screens_prompts(&self) -> bool {
+        self.event_name == "userPromptSubmit"
+    }
+}
+
+#[derive(Deserialize)]
 struct Listed<T> {
     data: Vec<T>,
 }
@@ -124,20 +138,13 @@ impl AppServer {
         self.ask("config/read", json!({"cwd": cwd.to_string_lossy(), "includeLayers": true})).await
     }
 
-    /// Whether any hook sees a prompt before the model does, and so could refuse it.
-    pub async fn screens_prompts(&mut self, cwd: &Path) -> Result<bool> {
+    pub async fn hooks(&mut self, cwd: &Path) -> Result<Vec<ListedHook>> {
         #[derive(Deserialize)]
         struct FolderHooks {
-            hooks: Vec<Hook>,
+            hooks: Vec<ListedHook>,
         }
-        #[derive(Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Hook {
-            event_name: String,
-        }
-
         let listing: Listed<FolderHooks> = self.ask("hooks/list", json!({"cwds": [cwd.to_string_lossy()]})).await?;
-        Ok(listing.data.iter().flat_map(|folder| &folder.hooks).any(|hook| hook.event_name == "userPromptSubmit"))
+        Ok(listing.data.into_iter().flat_map(|folder| folder.hooks).collect())
     }
 
     pub async fn features(&mut self) -> Result<Vec<Feature>> {

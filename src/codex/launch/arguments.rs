@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use super::overrides::Override;
 use crate::platform::system::os_string;
+use crate::terms::{Effort, Family, Pair};
 
 #[rustfmt::skip]
 pub const FLAGS_WITH_VALUE: &[&str] = &[
@@ -71,7 +72,8 @@ pub struct Invocation {
     arguments: Vec<OsString>,
     /// Just past the user's last `-c`. Older versions keep the overrides of one level only.
     overrides_end: usize,
-    switches: Vec<String>,
+    /// The name of each, as it was spelt.
+    pub flags: Vec<String>,
     pub disabled_features: Vec<String>,
     pub interface: Interface,
     /// The TUI's prompt, unless it is a subcommand newer than our list.
@@ -80,6 +82,8 @@ pub struct Invocation {
     pub profile: Option<String>,
     pub directory: Option<PathBuf>,
     model: Option<String>,
+    /// The place of the argument that holds it.
+    model_at: usize,
     /// For a new thread in `exec`.
     prompt: Option<String>,
     /// A flag adds to the request, or makes it another kind of call.
@@ -110,7 +114,7 @@ impl Invocation {
                 let only_prints = arguments.iter().any(|given| ONLY_PRINTS.iter().any(|flag| given == flag));
                 return Err(if only_prints { Direct::NothingToRoute } else { Direct::Elsewhere });
             } else if SWITCHES.contains(&flag.as_str()) {
-                invocation.switches.push(flag);
+                invocation.flags.push(flag);
             } else if FLAGS_WITH_VALUE.contains(&flag.as_str()) {
                 let value = attached.as_deref().or_else(|| arguments.get(index).map(OsString::as_os_str));
                 index += usize::from(attached.is_none());
@@ -143,13 +147,14 @@ impl Invocation {
     }
 
     fn note(&mut self, flag: &str, value: &OsStr, end: usize) {
+        self.flags.push(flag.into());
         let text = || value.to_string_lossy().into_owned();
         match flag {
             "-c" | "--config" => {
                 self.overrides.extend(Override::parse(&text()));
                 self.overrides_end = end;
             }
-            "-m" | "--model" => self.model = Some(text()),
+            "-m" | "--model" => (self.model, self.model_at) = (Some(text()), end - 1),
             "-i" | "--image" | "--thread-source" => self.alters_request = true,
             "--disable" => self.disabled_features.push(text()),
             "-p" | "--profile" => self.profile = Some(text()),
@@ -164,7 +169,7 @@ impl Invocation {
     }
 
     pub fn has(&self, switch: &str) -> bool {
-        self.switches.iter().any(|given| given == switch)
+        self.flags.iter().any(|given| given == switch)
     }
 
     pub fn overridden(&self, key: &str) -> Option<&toml::Value> {
@@ -173,6 +178,20 @@ impl Invocation {
 
     pub fn named_model(&self) -> Option<&str> {
         self.model.as_deref().or_else(|| self.overridden("model")?.as_str())
+    }
+
+    /// What `-m` names, if it is in our short form: a family or a model with an effort, or a family alone.
+    pub fn short_model(&self) -> Option<Pair> {
+        let given = self.model.as_deref()?;
+        let family = given.trim().parse::<Family>().ok().map(|family| Pair::new(family.to_string(), Effort::Unstated));
+        family.or(Pair::typed(given).ok())
+    }
+
+    /// The same command line, with that spelt out for Codex.
+    pub fn with_model(mut self, pair: &Pair) -> Self {
+        let is_attached = self.model.as_deref().is_some_and(|given| self.arguments[self.model_at] != *given);
+        self.arguments[self.model_at] = format!("{}{}", if is_attached { "--model=" } else { "" }, pair.model).into();
+        Self::read(&self.with(&[], &Vec::from_iter(Override::effort_of(pair)))).unwrap_or(self)
     }
 
     pub fn names_an_effort(&self) -> bool {

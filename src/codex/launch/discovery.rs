@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::app_server::{Account, AccountReply, AppServer, Feature, Layer, LayerName};
+use super::app_server::{Account, AccountReply, AppServer, Feature, Layer, LayerName, ListedHook};
 use super::arguments::Invocation;
 use super::config::Config;
 use super::discovery_cache::Cache;
@@ -43,6 +43,9 @@ pub struct Discovery {
     pub status_line_is_free: bool,
     /// Whether a hook of the user's may refuse a prompt, which then must go nowhere.
     pub screens_prompts: bool,
+    /// By which each of the user's hooks can be turned off. Codex does not list those of a profile.
+    pub hook_keys: Vec<String>,
+    pub knows_all_hooks: bool,
     pub hooks: Hooks,
     /// Whether an administrator's base URL would beat the one that leads Codex to us.
     pub url_is_managed: bool,
@@ -101,6 +104,8 @@ impl Discovery {
         let mut server = AppServer::start(codex()).await?;
         let mut screens_prompts =
             profile.as_ref().is_some_and(|profile| profile.hooks.contains_key("UserPromptSubmit"));
+        let mut knows_all_hooks = profile.as_ref().is_none_or(|profile| profile.hooks.keys().all(|key| key == "state"));
+        let mut hook_keys = Vec::new();
         let mut status_line_is_free = false;
         let mut our_hooks = Hooks::On;
         let mut url_is_managed = false;
@@ -121,7 +126,10 @@ impl Discovery {
                 let workspace = account.workspace_routing.as_ref().and_then(|it| it.chatgpt_account_id.as_deref());
                 account_digest = account::of_login(workspace, server.token().await.unwrap_or(None).as_deref());
             }
-            screens_prompts |= server.screens_prompts(cwd).await.unwrap_or(true);
+            let listed = server.hooks(cwd).await.ok();
+            screens_prompts |= listed.as_ref().is_none_or(|hooks| hooks.iter().any(ListedHook::screens_prompts));
+            knows_all_hooks &= listed.is_some();
+            hook_keys.extend(listed.into_iter().flatten().map(|hook| hook.key));
             let features = server.features().await.unwrap_or_default();
             let feature = |name| features.iter().find(|feature| feature.name == name);
             let requirements = server.requirements().await;
@@ -166,6 +174,8 @@ impl Discovery {
             has_daemon: help.contains("--no-daemon"),
             status_line_is_free,
             screens_prompts,
+            hook_keys,
+            knows_all_hooks,
             hooks: our_hooks,
             url_is_managed,
             command_line_hooks: hooks,

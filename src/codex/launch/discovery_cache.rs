@@ -46,11 +46,15 @@ impl Cache {
         for path in personal.into_iter().chain(shared).chain(projects).chain(program.profile_file(invocation)) {
             (files::read(&path).ok(), path).hash(&mut key);
         }
-        Self {
-            file: home.discoveries().join(format!("{:016x}.json", key.finish())),
-            fingerprint: key.finish(),
-            login_is_visible: environment_key || program.home.join("auth.json").exists(),
-        }
+        let login_is_visible = environment_key || program.home.join("auth.json").exists();
+        Self { login_is_visible, ..Self::keyed_by(&key.finish(), home) }
+    }
+
+    pub fn keyed_by(all_it_depends_on: &impl Hash, home: &Home) -> Self {
+        let mut key = Xxh3::new();
+        all_it_depends_on.hash(&mut key);
+        let fingerprint = key.finish();
+        Self { file: home.discoveries().join(format!("{fingerprint:016x}.json")), fingerprint, login_is_visible: false }
     }
 
     pub fn load<T: DeserializeOwned>(&self) -> Option<T> {

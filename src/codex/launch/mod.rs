@@ -7,5 +7,7 @@ pub mod config;
 pub mod discovery;
 mod discovery_cache;
 pub mod judge;
+pub mod machine;
 pub mod overrides;
 pub mod program;
+pub mod sealed;

@@ -4,6 +4,8 @@ use std::ffi::OsString;
 
 use toml::{Table, Value};
 
+use crate::terms::Pair;
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Override {
     pub key: String,
@@ -23,6 +25,10 @@ impl Override {
         } else {
             Self::new(&format!("{section}.{name}.{field}"), value)
         }
+    }
+
+    pub fn effort_of(pair: &Pair) -> Option<Self> {
+        Option::<String>::from(pair.effort.clone()).map(|effort| Self::new("model_reasoning_effort", effort))
     }
 
     /// As in Codex, a value that is not TOML is a string.

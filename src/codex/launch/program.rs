@@ -2,20 +2,18 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Result, bail};
 use tokio::process::Command;
 
 use super::arguments::Invocation;
 use super::binary::{self, Binary};
+use crate::platform::files;
 use crate::platform::http::Environment;
-use crate::platform::{files, process, system};
-
-const SHELL_PATIENCE: Duration = Duration::from_millis(500);
 
 /// They steer one run. A route-codex that it starts would otherwise repeat its checks, or overwrite its report.
-pub const FLAG_VARIABLES: [&str; 10] = [
+pub const FLAG_VARIABLES: [&str; 11] = [
+    "ROUTE_CODEX_MAX_USD",
     "ROUTE_CODEX_SHADOW",
     "ROUTE_CODEX_ROUTE",
     "ROUTE_CODEX_VERIFY",
@@ -36,6 +34,8 @@ pub struct Program {
     pub environment: Environment,
     /// Variables that neither Codex nor anything that it runs may see.
     pub withheld: Vec<String>,
+    /// Variables that they get besides.
+    pub added: Vec<(&'static str, OsString)>,
 }
 
 pub fn codex_home() -> Result<PathBuf> {
@@ -55,7 +55,7 @@ impl Program {
         let home = codex_home()?;
         let entries = files::open(&home.join(".env")).into_iter().flat_map(dotenvy::from_read_iter).flatten();
         let overrides = entries.filter(|(name, _)| !name.to_uppercase().starts_with("CODEX_")).collect();
-        Ok(Self { binary, home, environment: Environment { overrides }, withheld: Vec::new() })
+        Ok(Self { binary, home, environment: Environment { overrides }, withheld: Vec::new(), added: Vec::new() })
     }
 
     pub fn profile_file(&self, invocation: &Invocation) -> Option<PathBuf> {
@@ -77,22 +77,8 @@ impl Program {
         for name in self.withheld.iter().map(String::as_str).chain(FLAG_VARIABLES) {
             command.env_remove(name);
         }
+        command.envs(self.added.clone());
         command
-    }
-
-    pub async fn hook_must_avoid_shell(&self) -> bool {
-        !system::KNOWS_HOOK_SHELL || self.shell_is_noisy().await
-    }
-
-    /// Whether the user's shell prints as it starts. One that is slow to show it is as well avoided.
-    async fn shell_is_noisy(&self) -> bool {
-        let Some(shell) = system::login_shell() else { return false };
-        let mut command = self.without_secrets(Command::new(shell));
-        command.args(["-c", "true"]).envs(&self.environment.overrides);
-        match tokio::time::timeout(SHELL_PATIENCE, process::run(&mut command, b"", 100)).await {
-            Ok(finished) => finished.is_ok_and(|finished| !finished.stdout.trim_ascii().is_empty()),
-            Err(_) => true,
-        }
     }
 
     /// A command whose calls to 127.0.0.1 reach us, and not a corporate proxy. One may be set where

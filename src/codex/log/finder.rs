@@ -11,8 +11,12 @@ use walkdir::{DirEntry, WalkDir};
 pub struct LogFiles(Vec<PathBuf>);
 
 impl LogFiles {
+    pub fn folders(codex_home: &Path) -> [PathBuf; 2] {
+        ["sessions", "archived_sessions"].map(|name| codex_home.join(name))
+    }
+
     pub fn list(codex_home: &Path) -> Self {
-        let folders = ["sessions", "archived_sessions"].map(|name| WalkDir::new(codex_home.join(name)));
+        let folders = Self::folders(codex_home).map(WalkDir::new);
         let paths = folders.into_iter().flatten().flatten().map(DirEntry::into_path);
         Self(paths.filter(|path| stem(path).is_some()).collect())
     }

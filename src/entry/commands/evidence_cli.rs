@@ -4,9 +4,8 @@ use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand};
+use clap::{ArgGroup, Args, Subcommand};
 use jiff::Timestamp;
-use rust_decimal::Decimal;
 
 use super::reports::{Output, start_of};
 use crate::terms::Usd;
@@ -32,9 +31,9 @@ pub struct ProveArguments {
 pub enum Bench {
     /// Estimate what past sessions would have cost on other routes; offline
     Replay(ReplayArguments),
-    /// Measure routing against the baseline and sol/low, on tasks with hidden checks
+    /// Measure routing against sol/low, on your past requests or on a file of tasks
     Compare(CompareArguments),
-    /// Print tasks for `bench compare`: six small ones, or a draft from your commits
+    /// Print tasks for `bench compare`: six small ones, or a draft from your own work
     Tasks(TasksArguments),
     /// The same as `bench tasks`
     #[command(hide = true)]
@@ -55,19 +54,28 @@ pub struct ReplayArguments {
 
 #[derive(Debug, Args)]
 pub struct CompareArguments {
-    #[arg(value_name = "TASKS.toml")]
-    pub tasks: PathBuf,
+    #[arg(value_name = "TASKS.toml", required_unless_present = "history")]
+    pub tasks: Option<PathBuf>,
+    /// Take the tasks from your own past requests, and set routing against sol/low
+    #[arg(long, conflicts_with = "tasks")]
+    pub history: bool,
+    /// The most requests to take
+    #[arg(long, value_name = "N", default_value = "24", conflicts_with = "tasks")]
+    pub limit: NonZeroUsize,
+    /// How many runs go at once
+    #[arg(long, value_name = "N", default_value = "1")]
+    pub jobs: NonZeroUsize,
     /// A further arm: a pair, or `host` for your own model; repeatable
     #[arg(long, value_name = "PAIR")]
     pub arm: Vec<String>,
-    /// Runs of each task on each arm
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..=100))]
-    pub repeats: u32,
-    /// For the order of runs, and the intervals
+    /// Runs of each task on each arm [default: 3, or 1 with --history]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..=100))]
+    pub repeats: Option<u32>,
+    /// For the choice of requests, the order of runs, and the intervals
     #[arg(long, default_value_t = 1)]
     pub seed: u64,
-    /// Start no further run once this many dollars are spent
-    #[arg(long, value_name = "USD", value_parser = dollars)]
+    /// Start no further run once this many dollars are spent [default with --history: twice the estimate]
+    #[arg(long, value_name = "USD", value_parser = Usd::typed)]
     pub budget: Option<Usd>,
     /// Minutes after which a run is killed, and counts as failed
     #[arg(long, value_name = "MINUTES", default_value_t = 30, value_parser = clap::value_parser!(u64).range(1..=1440))]
@@ -85,16 +93,20 @@ pub struct CompareArguments {
 }
 
 #[derive(Debug, Args)]
+#[command(group = ArgGroup::new("source").args(["from_git", "from_history"]))]
 pub struct TasksArguments {
+    /// Draft from the first requests of your past sessions
+    #[arg(long)]
+    pub from_history: bool,
     /// Draft from commits that changed both code and tests; fetches their dependencies and runs their tests
     #[arg(long, value_name = "FOLDER", value_hint = clap::ValueHint::DirPath)]
     pub from_git: Option<PathBuf>,
     /// Each task's setup command, in place of the one that a lock file suggests
     #[arg(long, value_name = "COMMAND", requires = "from_git")]
     pub setup: Option<String>,
-    /// The most tasks to draft
-    #[arg(long, default_value = "20", requires = "from_git")]
-    pub limit: NonZeroUsize,
+    /// The most tasks to draft [default: 20 commits, or 24 requests]
+    #[arg(long, requires = "source")]
+    pub limit: Option<NonZeroUsize>,
 }
 
 /// Codex's own flags, for a command that has to know which profile or provider is meant.
@@ -103,9 +115,4 @@ pub struct CodexFlags {
     /// Flags for Codex, such as -p PROFILE
     #[arg(last = true, value_name = "CODEX FLAGS")]
     pub arguments: Vec<OsString>,
-}
-
-fn dollars(text: &str) -> Result<Usd, &'static str> {
-    let amount = text.trim().trim_start_matches('$').parse::<Decimal>().ok().filter(|amount| *amount > Decimal::ZERO);
-    amount.map(Usd).ok_or("write an amount above zero, such as 5 or 2.50")
 }

@@ -1,13 +1,12 @@
 //! Keeps the shipped man page in step with the command line.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use clap::{Command, CommandFactory};
 use clap_mangen::Man;
 
+use super::reference::assert_current;
 use crate::entry::cli::Cli;
-use crate::platform::files;
 
 const OPENING: &str = r#".TH ROUTE-CODEX 1
 .SH NAME
@@ -23,10 +22,11 @@ Its flags come before any of Codex's. Each is also a variable, as in \fBROUTE_CO
 "#;
 
 const CLOSING: &str = r#".SH "EXIT STATUS"
-Codex's own, except: 3 if the verification that you asked for did not pass, 2 if a flag, variable or config is wrong,
+Codex's own, except: 3 if the verification that you asked for did not pass, 4 if \fB--max-usd\fR stopped the run,
+2 if a flag, variable or config is wrong,
 127 if Codex was not found, and 1 if one of the commands above failed.
 .SH "SEE ALSO"
-\fBroute-codex status\fR shows where the config file is. The full manual is the folder \fIdocs\fR of the source.
+\fBroute-codex status --verbose\fR shows where the config file is. The full manual is the folder \fIdocs\fR of the source.
 "#;
 
 #[test]
@@ -43,11 +43,7 @@ fn the_shipped_man_page_is_current() {
     let page = String::from_utf8(page).unwrap();
     let (definitions, body): (Vec<_>, Vec<_>) = page.lines().partition(|line| line.contains(" .ds Aq "));
     let page = [&definitions[..2], &body, &[""]].concat().join("\n");
-    let shipped = Path::new(env!("CARGO_MANIFEST_DIR")).join("packaging/route-codex.1");
-    if std::env::var_os("UPDATE_MAN_PAGE").is_some() {
-        files::write_output(&shipped, &page).unwrap();
-    }
-    assert!(files::read_text(&shipped).unwrap() == page, "run: UPDATE_MAN_PAGE=1 cargo test man_page");
+    assert_current("packaging/route-codex.1", &page);
 }
 
 fn describe(command: &Command, page: &mut Vec<u8>) -> io::Result<()> {

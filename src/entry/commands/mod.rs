@@ -1,7 +1,9 @@
 //! The commands that are ours.
 
 mod checkpoints;
+pub mod comparison;
 pub mod completions;
+pub mod configure;
 pub mod control;
 pub mod diff;
 pub mod evidence;
@@ -10,6 +12,8 @@ mod export;
 #[cfg(test)]
 mod man_page;
 mod origins;
+#[cfg(test)]
+mod reference;
 pub mod reports;
 pub mod setup;
 pub mod status;

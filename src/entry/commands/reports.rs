@@ -49,9 +49,7 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
         }
         ReportCommand::Show { id, formats } => {
             let store = Store::open_existing(&file)?.context(NO_RUNS)?;
-            // A task's id is its run's, a dash and a number.
-            let run_id = id.split_once('-').map_or(id.as_str(), |(run, _)| run);
-            show(store.by_prefix(&run_id.to_lowercase())?, &formats)
+            show(run_named(&store, &id.trim().to_lowercase())?, &formats)
         }
         ReportCommand::List { limit, tasks, formats } => {
             list(&file, &TaskFilter { newest: Some(limit), ..tasks.filter()? }, &formats)
@@ -61,6 +59,21 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
         ReportCommand::Export { otlp, tasks } => export(&file, &tasks.filter()?, otlp.as_deref()),
         ReportCommand::Prune { older_than } => prune(home, older_than),
     }
+}
+
+/// A task's id is its run's, a dash and a number. A session's has more dashes.
+fn run_named(store: &Store, id: &str) -> Result<Run> {
+    if id.matches('-').count() < 2 {
+        return store.by_prefix(id.split_once('-').map_or(id, |(run, _)| run));
+    }
+    let runs = store.runs_of_thread(id)?;
+    let (latest, earlier) = runs.split_first().with_context(|| {
+        format!("no run served the session {id}; give its whole id, or see `route-codex report list`")
+    })?;
+    if !earlier.is_empty() {
+        console::say(format!("this is the session's latest run; its earlier ones are {}", earlier.join(", ")));
+    }
+    store.by_prefix(latest)
 }
 
 fn show(run: Run, formats: &Formats) -> Result<()> {

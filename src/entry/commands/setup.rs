@@ -129,7 +129,7 @@ async fn try_and_store(key: String, provider: Option<Provider>, config: &Config,
 }
 
 async fn try_once(access: &JevAccess, config: &Config) -> Result<()> {
-    let adviser = access.adviser(&http::client(&Environment::default())?, &config.jev, &config.jev.model);
+    let adviser = access.adviser(&http::Pool::new(&Environment::default())?, &config.jev, &config.jev.model);
     let Policy { pairs, .. } = Policy::default();
     let state = State {
         branches: question::branches(pairs.value(), pairs.value()),

@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use jiff::Timestamp;
+use jiff::{Timestamp, ZonedDateTime};
 use serde::Serialize;
 
 use super::origins::{self, SettingInForce};
+use crate::bench::compare::LatestComparison;
 use crate::entry::jev_access::JevAccess;
 use crate::entry::plan::{Plan, Preferences};
 use crate::ledger::lines::quota;
-use crate::ledger::lines::words::known;
+use crate::ledger::lines::words::{known, short_pair};
 use crate::ledger::proof::Standing;
 use crate::ledger::quota::Reading;
 use crate::ledger::records::SCHEMA;
@@ -22,7 +23,7 @@ use crate::privacy;
 use crate::report::render::sheet::Sheet;
 use crate::routing::TakeoverPair;
 use crate::snapshot::checkpoints::Checkpoints;
-use crate::terms::{Pair, SignIn};
+use crate::terms::{Detection, Limit, Pair, SignIn, Spending};
 use crate::verification::usual_test_command;
 
 const NO_CREDENTIAL: &str = "nowhere";
@@ -52,7 +53,7 @@ struct Status {
     jev: Option<Jev>,
     proof: Standing,
     checks: Vec<String>,
-    /// Used in `exec` when no check is given.
+    /// Used when no check is given.
     detected_check: Option<String>,
     judge: Option<Pair>,
     settings: Vec<SettingInForce>,
@@ -60,6 +61,8 @@ struct Status {
     store_file: String,
     /// Absent if they cannot be read.
     checkpoint_bytes: Option<u64>,
+    budget_reached: Option<Limit>,
+    latest_comparison: Option<LatestComparison>,
     problems: Vec<String>,
 }
 
@@ -77,9 +80,18 @@ struct Jev {
     pin: Option<String>,
 }
 
-pub fn status(plan: &Plan, as_json: bool) -> Result<()> {
+pub fn status(plan: &Plan, as_json: bool, verbose: bool) -> Result<()> {
     let status = Status::of(plan);
-    if as_json { console::json(&status) } else { console::out(status.sheet()) }
+    if as_json {
+        return console::json(&status);
+    }
+    let mut sheet = status.in_brief(plan);
+    if verbose {
+        status.add_details(&mut sheet);
+    } else {
+        sheet.field("More", "`route-codex status --verbose`");
+    }
+    console::out(sheet)
 }
 
 impl Status {
@@ -98,10 +110,12 @@ impl Status {
         let signed_out =
             (discovery.sign_in == SignIn::Nobody).then(|| "Codex is not signed in; run `codex login`".to_owned());
         let store = Store::open_existing(&home.store_file());
-        let quota = match (&store, &discovery.account) {
-            (Ok(Some(store)), Some(account)) => store.latest_quota(account).ok(),
-            _ => None,
-        };
+        let now = ZonedDateTime::now();
+        let midnight = now.start_of_day().map_or(now.timestamp(), |start| start.timestamp());
+        let (opened, account) = (store.as_ref().ok().and_then(Option::as_ref), discovery.account.as_ref());
+        let quota = opened.zip(account).and_then(|(store, account)| store.latest_quota(account).ok());
+        let spent = opened.and_then(|store| store.spent_since(midnight, account).ok());
+        let spending = spent.map(|spent| Spending { today: spent.cost, quota: spent.quota, ..Spending::default() });
         let checkpoint_bytes =
             Checkpoints::open_existing(&home.checkpoints()).and_then(|kept| kept.map_or(Ok(0), |kept| kept.bytes()));
         Self {
@@ -145,6 +159,8 @@ impl Status {
             config_file: shown(home.config_file()),
             store_file: shown(home.store_file()),
             checkpoint_bytes: checkpoint_bytes.as_ref().ok().copied(),
+            budget_reached: plan.policy.budget.reached(&spending.unwrap_or_default(), now.timestamp()),
+            latest_comparison: LatestComparison::read(home),
             problems: ignored
                 .chain(signed_out)
                 .chain(access.as_ref().and_then(JevAccess::passed_over_server))
@@ -153,34 +169,69 @@ impl Status {
         }
     }
 
-    fn sheet(&self) -> Sheet {
+    fn in_brief(&self, plan: &Plan) -> Sheet {
+        let Preferences { flags, config, .. } = &plan.preferences;
         let mut sheet = Sheet::default();
-        sheet.heading("A run started here and now");
+        sheet.field("A run now", plan.prospect());
+        if let Some(limit) = self.budget_reached {
+            let pairs = joined(plan.policy.budget.pairs.value(), " and ");
+            sheet.field(
+                "Budget",
+                format!("budget.{limit} is reached: only {pairs} are used, and a FAIL is not sent back"),
+            );
+        }
         sheet.fields("Quota", &quota::latest(&self.quota, Timestamp::now()));
+        sheet.field("Your model", &self.host);
+        let detected = self.detected_check.iter().filter(|_| config.verify.detect != Detection::Off);
+        let checks = joined(self.checks.iter().chain(detected).map(|check| format!("`{check}`")), ", ");
+        let judge = self.judge.as_ref().map_or("no judge".into(), |judge| format!("a judge on {}", short_pair(judge)));
+        sheet.field(
+            "Checks",
+            match checks.as_str() {
+                _ if flags.no_verify => "none".into(),
+                "" => format!(
+                    "{judge}, and no tests; to add some: `route-codex config set verify.checks 'make test' --project`"
+                ),
+                _ => format!("{checks}, and {judge}"),
+            },
+        );
+        if self.routing && self.proof == Standing::Unproven {
+            sheet.field("To do", "`route-codex prove` tests switching models on your account");
+        }
+        match &self.latest_comparison {
+            Some(LatestComparison { date, summary }) => sheet.field("Measured", format!("on {date}: {summary}")),
+            None => sheet.field("Measured", "not yet; `route-codex bench compare --history` says if it pays"),
+        }
+        for problem in &self.problems {
+            sheet.field("Problem", problem);
+        }
+        sheet
+    }
+
+    fn add_details(&self, sheet: &mut Sheet) {
+        sheet.blank();
         if self.quota.is_empty() && self.sign_in == SignIn::Chatgpt {
             sheet.field("Quota", "UNKNOWN: no recent call has reported it");
         }
-        sheet.field("Routing", &self.summary);
-        sheet.field("Switch", if self.off { "off" } else { "on; `route-codex off` stops routing" });
         sheet.field("Codex", format!("{} at {}", self.codex_version, self.codex_path));
         sheet.field("Sign-in", self.sign_in);
         let residency = self.residency.as_ref().map_or(String::new(), |name| format!(", residency {name}"));
-        sheet.field("Upstream", format!("{}{residency}", self.upstream));
-        sheet.field("Host", &self.host);
+        sheet.field("Provider", format!("{}{residency}", self.upstream));
+
         sheet.field("Offered", if self.offered.is_empty() { "none".into() } else { joined(&self.offered, ", ") });
         self.excluded.iter().for_each(|Excluded { pair, why }| sheet.field("Excluded", format!("{pair}: {why}")));
-        sheet.field("Baseline", format!("{}, when Jev fails or is unsure", self.baseline));
-        sheet.field("Compaction", format!("{}, after a call that left the host", self.compaction));
+        sheet.field("Fallback", format!("{}, when Jev fails or is unsure", self.baseline));
+        sheet.field("Compaction", format!("{}, after a call that left your model", self.compaction));
         sheet.field("Sub-agents", if self.subagents { "routed, unless given a model or role" } else { "not routed" });
         match self.takeover {
-            TakeoverPair::Root => {
-                sheet.field("Root", format!("{}, when corrections fail; never weaker than what failed", self.root))
-            }
-            TakeoverPair::Named(_) => sheet.field("Takeover", format!("{}, when corrections fail", self.root)),
-            TakeoverPair::Off => sheet.field("Takeover", "off"),
+            TakeoverPair::Root => sheet
+                .field("Last try", format!("{}, when a correction fails; never weaker than what failed", self.root)),
+            TakeoverPair::Named(_) => sheet.field("Last try", format!("{}, when a correction fails", self.root)),
+            TakeoverPair::Off => sheet.field("Last try", "off"),
         }
-        let frontier = self.frontier.as_ref().map(|pair| format!("{pair}, closed until verification opens it"));
-        sheet.field("Frontier", frontier.as_deref().unwrap_or("none"));
+        let frontier =
+            self.frontier.as_ref().map(|pair| format!("{pair}, offered only after Sol took a wrong approach"));
+        sheet.field("In reserve", frontier.as_deref().unwrap_or("none"));
         match &self.jev {
             Some(Jev { route, url, credential, pin }) => {
                 let version = pin.as_deref().unwrap_or("version UNKNOWN");
@@ -190,15 +241,7 @@ impl Status {
             }
             None => sheet.field("Jev", "not used; `route-codex setup` takes a key"),
         }
-        let advice =
-            if self.proof == Standing::Proven { "" } else { "; `route-codex prove` tests switching on your account" };
-        sheet.field("Proof", format!("{}{advice}", self.proof));
-        self.checks.iter().for_each(|check| sheet.field("Check", check));
-        if self.checks.is_empty() {
-            let detected = self.detected_check.as_ref().map(|check| format!("{check} (detected; in exec only)"));
-            sheet.field("Check", detected.as_deref().unwrap_or("none given or detected"));
-        }
-        sheet.field("Judge", self.judge.as_ref().map_or("off".into(), Pair::to_string));
+        sheet.field("Switching", self.proof);
         let written: Vec<_> = self.settings.iter().filter(|setting| setting.origin != origins::DEFAULT).collect();
         for SettingInForce { key, value, origin } in &written {
             sheet.field("Setting", format!("{key} = {value}, from {origin}"));
@@ -211,7 +254,5 @@ impl Status {
             "Undo",
             format!("{} of checkpoints", known(self.checkpoint_bytes.map(|bytes| ByteSize(bytes).display().si()))),
         );
-        self.problems.iter().for_each(|problem| sheet.field("Problem", problem));
-        sheet
     }
 }

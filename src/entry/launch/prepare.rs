@@ -11,6 +11,7 @@ use super::wiring::{Wiring, keeping_the_key_from_the_agent};
 use crate::channel::Channel;
 use crate::codex::hooks;
 use crate::codex::launch::arguments::Interface;
+use crate::codex::launch::machine::Machine;
 use crate::conversation::{Caller, Conversations, Verification, advice};
 use crate::entry::plan::{Plan, Preferences};
 use crate::jev::question::QUESTION_VERSION;
@@ -41,7 +42,8 @@ impl Launch {
         let (program, mut overrides) = keeping_the_key_from_the_agent(plan);
         let mut command = program.command_for_loopback()?;
         let proxy = Proxy::bind(&discovery.upstream).await?;
-        let wiring = Wiring::new(plan, &proxy)?;
+        let (machine, pool) = Machine::learn(&program, home).await?;
+        let wiring = Wiring::new(plan, &proxy, pool);
         overrides.push(discovery.upstream.redirect(&proxy.urls()(Caller::Codex)));
         overrides.extend(wiring.catalog.clone());
 
@@ -52,7 +54,7 @@ impl Launch {
         let needs_hook = needs_hook || (is_tui && flags.turn_log.is_some());
         let channel = if needs_hook || plan.shows_footer() { Some(Channel::bind().await?) } else { None };
         if needs_hook && let Some(channel) = &channel {
-            let handler = channel.hook_handler(program.hook_must_avoid_shell().await)?;
+            let handler = channel.hook_handler(machine.hook_must_avoid_shell)?;
             let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
             overrides.extend(hooks::inject(&handler, greeting.as_deref(), &discovery.command_line_hooks)?);
         }
@@ -65,7 +67,7 @@ impl Launch {
             let _ = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() }.publish(scratch.path());
         }
 
-        let record = run_record(plan, &wiring.run_id, wiring.trial.is_some());
+        let record = run_record(plan, &wiring.run_id);
         let keeps_all = flags.report_json.is_some() && invocation.interface != Interface::AppServer;
         let recorder = Recorder::start(record, home.store_file(), keeps_all, flags.turn_log.clone());
         if let Some(fault) = fault {
@@ -103,8 +105,8 @@ impl Launch {
     }
 }
 
-fn run_record(plan: &Plan, run_id: &str, trial: bool) -> RunRecord {
-    let Preferences { config, access, projects, .. } = &plan.preferences;
+fn run_record(plan: &Plan, run_id: &str) -> RunRecord {
+    let Preferences { config, access, projects, trial, .. } = &plan.preferences;
     let folder =
         if plan.invocation.interface == Interface::AppServer { Path::new(".") } else { &projects.launch_folder };
     let project = folder.real_path().unwrap_or_else(|_| projects.launch_folder.clone());
@@ -114,7 +116,8 @@ fn run_record(plan: &Plan, run_id: &str, trial: bool) -> RunRecord {
         ended_at: None,
         exit_code: None,
         project: project.to_string_lossy().into_owned(),
-        trial,
+        trial: trial.is_some(),
+        comparison: trial.as_ref().and_then(|trial| trial.comparison.clone()),
         codex_version: plan.discovery.version.clone(),
         sign_in: plan.discovery.sign_in,
         jev_version: access.as_ref().and_then(|access| access.reach.pin(&config.jev.model)),

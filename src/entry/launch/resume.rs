@@ -6,7 +6,7 @@ use crate::entry::plan::Plan;
 use crate::platform::system;
 use crate::platform::text::joined;
 use crate::session::Session;
-use crate::terms::Effort;
+use crate::terms::{Effort, Pair};
 
 pub async fn command(session: &Session, interface: Interface, flags: &RunFlags) -> Option<String> {
     let subcommand = match interface {
@@ -26,8 +26,8 @@ pub async fn command(session: &Session, interface: Interface, flags: &RunFlags) 
 /// Codex's flags for the strongest pair that a task of this run could be given.
 pub fn stronger_model(plan: &Plan) -> Option<String> {
     let pair = plan.menu.frontier.as_ref().unwrap_or(&plan.menu.root);
-    let effort = format!("model_reasoning_effort={}", pair.effort.clone().max(Effort::High));
-    system::command_line(["-m", &pair.model, "-c", &effort]).ok()
+    let pair = Pair::new(&pair.model, pair.effort.clone().max(Effort::High));
+    system::command_line(["-m", &plan.admission().short_name(&pair)]).ok()
 }
 
 /// The same thread, which knows the request and the failure, held to the same checks.

@@ -9,11 +9,12 @@ use super::refresh::Refresher;
 use super::{app_server, programs, resume};
 use crate::codex::launch::arguments::{Direct, Interface, Invocation};
 use crate::codex::launch::program::Program;
-use crate::entry::config::Config;
+use crate::entry::config::{Config, Misconfigured};
 use crate::entry::flags::{RunFlags, is_ours};
 use crate::entry::plan::{Plan, Preferences};
 use crate::entry::{logging, shadow, variables};
 use crate::jev::route::Provider;
+use crate::ledger::cap::Cap;
 use crate::ledger::store::Store;
 use crate::platform::foreground::{self, Signals};
 use crate::platform::home::Home;
@@ -41,6 +42,10 @@ pub async fn codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
     }
     let mut program = Program::locate_for(&arguments).await?;
     program.withheld.push(Provider::TypeSafe.key_variable().into());
+    let is_capped = flags.max_usd.is_some() && !matches!(invocation, Err(Direct::NothingToRoute));
+    if is_capped && !invocation.as_ref().is_ok_and(|invocation| invocation.interface.is_batch()) {
+        return Err(cannot_cap(anyhow!("it is for `exec` and `review`, with flags that route-codex knows")));
+    }
     let why_direct = match invocation {
         Err(Direct::NothingToRoute | Direct::Elsewhere) => None,
         Err(Direct::UnknownFlag(flag)) if is_ours(&flag) => {
@@ -52,6 +57,8 @@ pub async fn codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
             match prepare(Preferences::load(flags.clone(), &program, &invocation)?, &program, invocation).await {
                 Ok(Some((plan, launch))) => return routed(plan, flags, launch).await,
                 Ok(None) => return direct(&given, &program, &arguments).await,
+                Err(error) if error.is::<Misconfigured>() => return Err(error),
+                Err(error) if is_capped => return Err(cannot_cap(error)),
                 Err(error) => Some(error),
             }
         }
@@ -60,6 +67,10 @@ pub async fn codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
         console::say(format!("running Codex directly, unrouted and unrecorded: {why:#}"));
     }
     direct(&flags, &program, &arguments).await
+}
+
+fn cannot_cap(why: anyhow::Error) -> anyhow::Error {
+    Misconfigured(why.context("nothing was run, because --max-usd could not be kept")).into()
 }
 
 /// `None` for a subcommand of Codex that is newer than our list of them.
@@ -83,6 +94,9 @@ async fn prepare(
         bail!(
             "Codex is not signed in, so where its calls will go is not yet known; the run after you sign in is routed"
         );
+    }
+    if plan.preferences.flags.max_usd.is_some() {
+        plan.ensure_costs_are_known(&[])?;
     }
     let launch = Launch::prepare(&plan).await?;
     Ok(Some((plan, launch)))
@@ -118,11 +132,11 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
         Interface::AppServer => {
             app_server::serve(&mut launch, Refresher::new(plan, flags.clone()), flags.turn_events, &mut signals).await?
         }
-        _ => foreground::run(&mut launch.command, &mut signals, session.answer_began()).await?,
+        _ => foreground::run(&mut launch.command, &mut signals, session.wants_an_interrupt()).await?,
     };
     signals.unless_hurried(launch.wind_down()).await;
 
-    let mut code = foreground::exit_code(status);
+    let mut code = if session.stopped_by_cap.is_cancelled() { Cap::EXIT_CODE } else { foreground::exit_code(status) };
     if code == 0 && interface.is_batch() && !session.saw_a_call() {
         session.recorder.notice(NO_CALL_SEEN);
     }
@@ -162,6 +176,7 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
         retry: resume.as_ref().zip(stronger).map(|(resume, stronger)| resume::retry(resume, &stronger, &flags)),
         resume: resume.clone(),
         can_undo: launch.wiring.keeps_checkpoints(),
+        seems_a_success: code == 0 && interface.is_batch(),
     };
     let conclude = move || match overview.last_task {
         Some(_) => {

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
-
 use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::Program;
 use crate::conversation::{Caller, JevVersions, Rules, Verification};
 use crate::entry::plan::{Plan, Preferences};
 use crate::jev::route::Reach;
+use crate::ledger::cap::Cap;
 use crate::ledger::proof::Standing;
 use crate::platform::home::Scratch;
-use crate::platform::{http, token};
+use crate::platform::http::Pool;
+use crate::platform::token;
 use crate::proxy::Proxy;
 use crate::session::switches::SwitchFiles;
 use crate::session::{Services, Trial};
@@ -23,7 +23,7 @@ use crate::verification::{Baselines, Examiner, Judge, Keeper};
 pub struct Wiring {
     pub run_id: String,
     pub trial: Option<Trial>,
-    pub client: reqwest::Client,
+    pub client: Pool,
     pub scratch: Option<Scratch>,
     /// Hands Codex the catalog that it would have fetched.
     pub catalog: Option<Override>,
@@ -32,10 +32,10 @@ pub struct Wiring {
 }
 
 impl Wiring {
-    pub fn new(plan: &Plan, proxy: &Proxy) -> Result<Self> {
+    pub fn new(plan: &Plan, proxy: &Proxy, client: Pool) -> Self {
         let home = &plan.preferences.home;
         let run_id = token::short_id();
-        let trial = std::env::var(Trial::VARIABLE).ok().map(|json| serde_json::from_str(&json));
+        let trial = plan.preferences.trial.clone();
         let scratch = Scratch::create(home, &run_id);
         let unwatched = [&home.folders()[..], std::slice::from_ref(&plan.program.home)].concat();
         let places = match &scratch {
@@ -43,16 +43,17 @@ impl Wiring {
             Err(error) => Err(format!("{error:#}")),
         };
         let scratch = scratch.ok();
-        // A trial's folder is a copy that is thrown away.
+        // A comparison's checkpoints are all that is left of its copies.
+        let is_a_proof = trial.as_ref().is_some_and(|trial| trial.comparison.is_none());
         let retention =
-            plan.preferences.config.checkpoints.retention().filter(|_| trial.is_none() && !plan.preferences.flags.off);
+            plan.preferences.config.checkpoints.retention().filter(|_| !is_a_proof && !plan.preferences.flags.off);
         let kept_in =
             if retention.is_some() { home.checkpoints() } else { home.scratch_of(&run_id).join("checkpoints") };
         let keeper = Keeper::new(&run_id, kept_in, retention);
-        Ok(Self {
+        Self {
             run_id,
-            trial: trial.transpose().context(Trial::VARIABLE)?,
-            client: http::client(&plan.program.environment)?,
+            trial,
+            client,
             // Without room for the file, Codex still runs, on the catalog that it ships.
             catalog: scratch.as_ref().and_then(|scratch| plan.discovery.keep_catalog(scratch.path()).ok()?),
             scratch,
@@ -64,7 +65,7 @@ impl Wiring {
                 plan.preferences.config.verify.detect != Detection::Off,
             )
             .into(),
-        })
+        }
     }
 
     pub fn keeps_checkpoints(&self) -> bool {
@@ -110,7 +111,9 @@ impl Wiring {
                 detection: config.verify.detect,
                 fresh_takeover: config.verify.fresh_takeover,
                 // In the TUI, `pin` can move a call off the host pair at any time, and a client can name another host.
-                may_route: plan.obstacles().may_pass() || !interface.is_batch() || trial.is_some(),
+                may_route: plan.obstacles().may_pass()
+                    || !interface.is_batch()
+                    || trial.is_some_and(|trial| !trial.route.is_empty()),
             },
         }
     }
@@ -130,6 +133,7 @@ impl Wiring {
             shows_turns_in: (!interface.is_batch()).then_some(interface),
             has_one_thread: interface == Interface::Exec,
             watches_answers: self.trial.as_ref().is_some_and(|trial| trial.interrupt),
+            cap: Cap { dollars: flags.max_usd, calls: self.trial.as_ref().and_then(|trial| trial.most_calls) },
         }
     }
 

@@ -1,20 +1,29 @@
 //! What the TUI's footer says of a task while it runs.
 
 use super::quota::{percentage, window_name};
+use super::words::short_pair;
 use crate::ledger::quota::QuotaChange;
 use crate::ledger::totals::Totals;
 use crate::platform::text::joined;
-use crate::terms::{Phase, Progress, SignIn};
+use crate::terms::{Cost, Phase, Progress, SignIn};
 
-pub fn line(progress: &Progress, totals: &Totals, sign_in: SignIn) -> String {
-    let spent =
-        if sign_in == SignIn::Chatgpt { quota(totals) } else { Some(totals.of_what_has_ended().cost.to_string()) };
+/// `in_all` is what the whole session has cost.
+pub fn line(progress: &Progress, totals: &Totals, in_all: Cost, sign_in: SignIn) -> String {
+    let cost = totals.of_what_has_ended().cost;
+    let spent = if sign_in == SignIn::Chatgpt { quota(totals) } else { Some(cost.to_string()) };
+    let basis = if sign_in == SignIn::Chatgpt { " at list price" } else { "" };
+    let in_all = (in_all != cost).then(|| format!("session {}{basis}", in_all.compact()));
+    let model = match &progress.pin {
+        Some(pin) if *pin == progress.pair => format!("pinned to {pin}"),
+        Some(pin) => format!("served by {} · pinned to {}", progress.pair, short_pair(pin)),
+        None => format!("served by {}", progress.pair),
+    };
     let phase = progress.phase.map(|phase| match phase {
         Phase::Verifying => "verifying".to_owned(),
         Phase::Correction { cycle, most } => format!("correction {cycle} of {most}"),
         Phase::LastAttempt => "last attempt".to_owned(),
     });
-    joined([Some(format!("served by {}", progress.pair)), spent, phase].into_iter().flatten(), " · ")
+    joined([Some(model), spent, phase, in_all].into_iter().flatten(), " · ")
 }
 
 /// `None` until a call has ended, since that brings the first reading.
@@ -43,7 +52,12 @@ mod tests {
     use crate::terms::{Pair, QuotaWindow, Transport, Usd};
 
     fn shown(totals: &Totals, sign_in: SignIn, phase: Option<Phase>) -> String {
-        line(&Progress { task: 0, pair: Pair::typed("m/low").unwrap(), phase }, totals, sign_in)
+        line(
+            &Progress { task: 0, pair: Pair::typed("m/low").unwrap(), phase, pin: None },
+            totals,
+            totals.of_what_has_ended().cost,
+            sign_in,
+        )
     }
 
     #[test]

@@ -29,14 +29,11 @@ pub fn percentage(value: f64) -> String {
     format!("{}%", (value * 100.0).round() / 100.0)
 }
 
-/// For the line after a turn, one part for each window.
-pub fn of_turn(quota: &Quota, now: Timestamp) -> Vec<String> {
-    let part = |change: &QuotaChange| {
-        let used = format!("{} {} used", window_name(&change.after), percentage(change.after.used_percent));
-        let details = joined(rise(change, "task").into_iter().chain(reset(&change.after, now)), ", ");
-        if details.is_empty() { used } else { format!("{used} ({details})") }
-    };
-    quota.changes().iter().map(part).collect()
+/// The plan's own windows, for the line after a turn.
+pub fn in_brief(quota: &Quota) -> Option<String> {
+    let windows = quota.changes().iter().map(|change| &change.after).filter(|window| window.bucket.is_none());
+    let parts = joined(windows.map(|window| format!("{} {:.0}%", window_name(window), window.used_percent)), ", ");
+    (!parts.is_empty()).then(|| parts + " used")
 }
 
 /// A line for each window, about a `span` of work such as a run.
@@ -118,15 +115,18 @@ mod tests {
     fn a_turn_says_what_is_known_of_its_use() {
         let end = Timestamp::from_second(900_000).unwrap();
         for (readings, expected) in [
-            (vec![window(12.0, None)], "5-hour 12% used".to_owned()),
-            (vec![window(90.0, None), window(3.0, None)], "5-hour 3% used (it reset during this task)".into()),
+            (vec![window(12.0, None)], "5-hour window 12% used".to_owned()),
+            (
+                vec![window(90.0, None), window(3.0, None)],
+                "5-hour window 90% → 3% used, it reset during this task".into(),
+            ),
             (
                 vec![window(12.0, None), window(13.333_333, Some(end.as_second()))],
-                format!("5-hour 13.33% used (+1.33% during this task, resets {})", local_time(end)),
+                format!("5-hour window 12% → 13.33% used, +1.33% during this task, resets {}", local_time(end)),
             ),
         ] {
             let call = CallRecord { quota: readings, ..CallRecord::new(0, Transport::Http, at(0)) };
-            assert_eq!(of_turn(&[&call].into_iter().collect(), at(1)), [expected]);
+            assert_eq!(windows(&[&call].into_iter().collect(), "task", at(1)), [expected]);
         }
     }
 

@@ -1,12 +1,16 @@
 //! What the TUI or a client shows when a turn stops.
 
-use jiff::Timestamp;
+use textwrap::core::display_width;
 
 use super::{quota, words};
 use crate::ledger::records::TaskRecord;
 use crate::ledger::totals::Totals;
-use crate::platform::text::{joined, printable};
-use crate::terms::{LastLines, Reason, Source, Takeover, Verdict};
+use crate::platform::text::{clipped, joined, printable};
+use crate::terms::{LastLines, Reason, Source, Takeover, Unverified, Verdict};
+
+/// What is left of 80 columns when the TUI has put its mark before the first row, and indented the others.
+const FIRST_ROW: usize = 70;
+const OTHER_ROWS: usize = 74;
 
 /// What follows the stop.
 #[derive(Clone, Copy)]
@@ -16,48 +20,55 @@ pub enum Sequel {
     Takeover(Takeover),
 }
 
-/// Any quota, the pairs used, the verdict, the cost, and whatever stopped routing. Below that, why checks failed.
+/// Two rows at most for the turn itself. Below them come any notices, and why checks failed.
 pub fn line(task: &TaskRecord, totals: &Totals, sequel: Sequel, last_lines: &LastLines, notices: &[String]) -> String {
-    let pairs = joined(totals.work_by_pair.iter().map(|(pair, calls)| format!("{pair} ×{calls}")), ", ");
-    let parts =
-        [Some(pairs), verdict(task, totals, sequel), Some(totals.sum().cost.to_string()), why_unrouted(task, totals)];
-    let quota = quota::of_turn(&totals.quota, Timestamp::now());
-    let parts = quota.into_iter().chain(parts.into_iter().flatten()).chain(notices.iter().cloned());
-    let mut lines = vec![format!("Router Compass: {}", joined(parts, " · "))];
+    let mut lines = summary(task, totals, sequel);
+    lines.extend_from_slice(notices);
     for (index, check) in task.current_attempt().iter().flat_map(|attempt| &attempt.checks).enumerate() {
         if check.outcome.has_failed() {
             lines.push(format!("`{}` {}", check.command, check.evidence()));
-            lines.extend(last_lines.of_check(index).iter().map(|line| format!("│ {line}")));
+            lines.extend(last_lines.of_check(index).iter().map(|line| clipped(&format!("│ {line}"), OTHER_ROWS)));
         }
     }
     if matches!(sequel, Sequel::End) && task.verdict == Verdict::Fail && !task.files.is_empty() {
         // In the TUI a command is typed after a `!`, and cannot ask.
         let (prefix, agreed) = if task.project.is_some() { ("", "") } else { ("!", " --yes") };
         lines.push(format!("Changed: {}", words::files(&task.files)));
-        lines.push(format!("Next: `{prefix}route-codex diff`, `{prefix}route-codex undo{agreed}`, or pick a stronger model and ask again"));
+        lines
+            .push(format!("Next: `{prefix}route-codex diff`, `{prefix}route-codex undo{agreed}`, or a stronger model"));
     }
     joined(lines.iter().map(|line| printable(line)), "\n")
 }
 
-/// The record already counts the attempt that is about to begin.
-fn verdict(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Option<String> {
-    let is_mandated = matches!(totals.last_decision, Some((Source::Mandate, _)));
-    match sequel {
-        Sequel::End if task.is_question() => None,
-        Sequel::End => Some(words::verdict(task)),
-        Sequel::Correction(cycle) => Some(format!("FAIL, so correction {cycle} begins")),
-        Sequel::Takeover(why) => {
-            let what = if is_mandated { "the last attempt" } else { "a takeover" };
-            Some(format!("FAIL, so {what} begins ({})", why.explanation()))
+fn summary(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Vec<String> {
+    let unrouted = why_unrouted(task, totals);
+    // The record already counts the attempt that is about to begin.
+    let (verdict, why) = match sequel {
+        Sequel::End if task.unverified == Some(Unverified::NotRouted) => {
+            (words::outcome(task), unrouted.or(words::grounds(task)))
+        }
+        Sequel::End => (words::outcome(task), words::grounds(task).or(unrouted)),
+        Sequel::Correction(cycle) => (format!("FAIL, so correction {cycle} begins"), unrouted),
+        Sequel::Takeover(why) => ("FAIL, so the last attempt begins".into(), Some(why.explanation().into())),
+    };
+    let spent = quota::in_brief(&totals.quota).unwrap_or_else(|| totals.sum().cost.to_string());
+    let pairs = totals.work_by_pair.iter().map(|(pair, calls)| format!("{} ×{calls}", words::short_pair(pair)));
+    let mut rows = [(format!("Router Compass: {verdict}"), FIRST_ROW), (why.unwrap_or_default(), OTHER_ROWS)];
+    // What fits in neither row is still in the conclusion.
+    for part in [spent, joined(pairs, ", ")].into_iter().filter(|part| !part.is_empty()) {
+        let with_part = |row: &str| if row.is_empty() { part.clone() } else { format!("{row} · {part}") };
+        if let Some((row, _)) = rows.iter_mut().find(|(row, width)| display_width(&with_part(row)) <= *width) {
+            *row = with_part(row);
         }
     }
+    rows.into_iter().map(|(row, _)| row).filter(|row| !row.is_empty()).collect()
 }
 
 pub fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
     let is_a_clients = task.project.is_some();
     match totals.last_decision? {
         (Source::Mandate, _) if is_a_clients => {
-            Some("not routed: a model was named; the default one, or ROUTE_CODEX_ROUTE=1, resumes routing".into())
+            Some("not routed: a model was named; the default one resumes routing".into())
         }
         (Source::Mandate, _) => Some("not routed: you chose the model; `!route-codex unpin` resumes routing".into()),
         (Source::Bypass, Some(reason)) => Some(format!("not routed: {}", reason.explanation())),
@@ -70,7 +81,11 @@ pub fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::terms::{Attempt, CheckOutcome, CheckResult, Unverified};
+    use jiff::Timestamp;
+    use strum::IntoEnumIterator;
+
+    use crate::ledger::records::CallRecord;
+    use crate::terms::{Attempt, CheckOutcome, CheckResult, Limit, Pair, QuotaWindow, Transport};
 
     fn task(verdict: Verdict, correction_cycles: u32, outcomes: &[CheckOutcome]) -> TaskRecord {
         let check = |outcome: &CheckOutcome| CheckResult {
@@ -107,27 +122,47 @@ mod tests {
         let unverified = task(Verdict::Unverified, 0, &[]);
         let question = TaskRecord { unverified: Some(Unverified::NoChanges), verifications: Vec::new(), ..unverified };
         let scope = Sequel::Takeover(Takeover::Scope);
-        let cases = [
-            (&passed, Sequel::End, Some("PASS after 1 correction")),
-            (&task(Verdict::Pass, 0, &[]), Sequel::End, Some("PASS, judge only")),
-            (&failed, Sequel::End, Some("FAIL after 2 corrections")),
-            (&failed, Sequel::Correction(2), Some("FAIL, so correction 2 begins")),
-            (&failed, scope, Some("FAIL, so a takeover begins (the work went outside the request)")),
-            (&question, Sequel::End, None),
-        ];
-        let mut totals = Totals::default();
-        for (task, sequel, expected) in cases {
-            assert_eq!(verdict(task, &totals, sequel).as_deref(), expected);
+        let spent = TaskRecord { limit: Some(Limit::Day), ..task(Verdict::Fail, 0, &[]) };
+        for (task, sequel, expected) in [
+            (&passed, Sequel::End, "PASS after 1 correction · $0.00"),
+            (&task(Verdict::Pass, 0, &[]), Sequel::End, "PASS, judge only · $0.00"),
+            (&failed, Sequel::End, "FAIL after 2 corrections · $0.00\nnot sent back again: routing.takeover is off"),
+            (&spent, Sequel::End, "FAIL · $0.00\nnot sent back: budget.day_usd is reached"),
+            (&failed, Sequel::Correction(2), "FAIL, so correction 2 begins · $0.00"),
+            (&failed, scope, "FAIL, so the last attempt begins · $0.00\nthe work went outside the request"),
+            (&question, Sequel::End, "no change · $0.00"),
+        ] {
+            assert_eq!(summary(task, &Totals::default(), sequel).join("\n"), format!("Router Compass: {expected}"));
         }
-        totals.last_decision = Some((Source::Mandate, None));
-        assert!(verdict(&failed, &totals, scope).unwrap().starts_with("FAIL, so the last attempt begins"));
+    }
+
+    #[test]
+    fn a_turn_fits_two_rows_whatever_there_is_to_say() {
+        let mut totals = Totals::default();
+        for (pair, used_percent) in [("luna/high", 12.25), ("sol/low", 13.0), ("astra/medium", 14.75)] {
+            let window =
+                |minutes| QuotaWindow { bucket: None, used_percent, window_minutes: Some(minutes), reset_at: None };
+            let quota = vec![window(300), window(10_080)];
+            totals.quota.follow(&CallRecord { quota, ..CallRecord::new(0, Transport::Http, Timestamp::UNIX_EPOCH) });
+            totals.work_by_pair.insert(Pair::typed(pair).unwrap(), 12);
+        }
+        let unverified = Unverified::iter().map(|why| (Some(why), None));
+        for (unverified, reason) in unverified.chain(Reason::iter().map(|reason| (None, Some(reason)))) {
+            totals.last_decision = Some((Source::Bypass, reason));
+            let rows = summary(&TaskRecord { unverified, ..task(Verdict::Unverified, 0, &[]) }, &totals, Sequel::End);
+            assert!(rows[0].starts_with("Router Compass: UNVERIFIED · 5-hour 15%, 7-day 15% used"), "{rows:?}");
+            assert!(
+                rows.len() == 2 && display_width(&rows[0]) <= FIRST_ROW && display_width(&rows[1]) <= OTHER_ROWS,
+                "{rows:?}"
+            );
+        }
     }
 
     #[test]
     fn a_failed_check_is_quoted_only_with_the_verdict_that_it_led_to() {
         let last_lines = [vec![], vec!["got 41".to_owned()]].into_iter().collect();
         let below = |task: &TaskRecord| -> Vec<String> {
-            line(task, &Totals::default(), Sequel::End, &last_lines, &[]).lines().skip(1).map(Into::into).collect()
+            line(task, &Totals::default(), Sequel::End, &last_lines, &[]).lines().skip(2).map(Into::into).collect()
         };
         let failed = task(Verdict::Fail, 0, &[CheckOutcome::Passed, CheckOutcome::Failed]);
         assert_eq!(below(&failed), ["`test` failed with exit 1", "│ got 41"]);

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use crate::ledger::records::{CallRecord, RunRecord, TaskRecord};
+use crate::platform::system;
 use crate::platform::text::{counted, joined};
-use crate::terms::{Attempt, Cause, SignIn};
+use crate::terms::{Attempt, Cause, Pair, SignIn, Unverified, Verdict};
 
 pub fn known(value: Option<impl Display>) -> String {
     value.map_or_else(|| "UNKNOWN".into(), |value| value.to_string())
@@ -36,34 +37,56 @@ pub fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
-pub fn verdict(task: &TaskRecord) -> String {
-    let mut text = task.verdict.to_string();
-    if task.correction_cycles > 0 {
-        text += &format!(" after {}", counted(task.correction_cycles as usize, "correction"));
+/// By its family's name, where it has one.
+pub fn short_pair(pair: &Pair) -> String {
+    pair.family().map_or(pair.to_string(), |family| format!("{family}/{}", pair.effort))
+}
+
+/// The verdict, and how it was reached.
+pub fn outcome(task: &TaskRecord) -> String {
+    if task.is_question() {
+        return "no change".into();
     }
-    if let Some(takeover) = task.takeover {
-        let joint = if task.correction_cycles > 0 { "and" } else { "after" };
-        text += &format!(" {joint} a takeover ({})", takeover.explanation());
+    let mut text = task.verdict.to_string();
+    if task.takeover.is_some() {
+        text += " on the last attempt";
+    } else if task.correction_cycles > 0 {
+        text += &format!(" after {}", counted(task.correction_cycles as usize, "correction"));
     }
     if task.current_attempt().is_some_and(Attempt::is_judge_only) {
         text += ", judge only";
     }
-    if let Some(why) = task.unverified {
-        text += &format!(": {}", why.explanation());
-    }
     text
 }
 
+/// Why a task that has ended is UNVERIFIED, or was not sent back after a FAIL.
+pub fn grounds(task: &TaskRecord) -> Option<String> {
+    if task.verdict != Verdict::Fail {
+        return task.unverified.filter(|_| !task.is_question()).map(|why| why.explanation().into());
+    }
+    let attempt = task.verifications.last();
+    let why = match task.limit {
+        _ if task.takeover.is_some() => return None,
+        Some(limit) => format!("budget.{limit} is reached"),
+        None if attempt.is_some_and(|last| last.awaits_user) => Unverified::AwaitsUser.explanation().into(),
+        None if attempt.is_some_and(|last| last.cause == Some(Cause::Environment)) => {
+            "no change to the code would cure it".into()
+        }
+        None => "routing.takeover is off".into(),
+    };
+    Some(format!("not sent back{}: {why}", if task.correction_cycles > 0 { " again" } else { "" }))
+}
+
+pub fn verdict(task: &TaskRecord) -> String {
+    let joint = if task.verdict == Verdict::Fail { "; " } else { ": " };
+    joined([outcome(task)].into_iter().chain(grounds(task)), joint)
+}
+
 pub fn attempt(attempt: &Attempt) -> String {
-    let why = attempt.unverified.map(|why| why.explanation().to_owned());
-    let cause = attempt.cause.filter(|cause| *cause != Cause::None).map(|cause| format!("cause {cause}"));
+    let why = attempt.unverified.map(Unverified::explanation).or(attempt.cause.and_then(Cause::explanation));
     let changed = attempt.changed_files.map(|count| format!("{} changed", counted(count, "file")));
-    joined(
-        [Some(attempt.verdict.to_string()), why, cause, changed, Some(duration(attempt.duration_ms))]
-            .into_iter()
-            .flatten(),
-        ", ",
-    )
+    let parts = [Some(attempt.verdict.to_string()), why.map(Into::into), changed, Some(duration(attempt.duration_ms))];
+    joined(parts.into_iter().flatten(), ", ")
 }
 
 pub fn price_basis(run: &RunRecord) -> String {
@@ -76,4 +99,16 @@ pub fn files(files: &[String]) -> String {
     const MOST_NAMED: usize = 5;
     let named = joined(files.iter().take(MOST_NAMED), ", ");
     if files.len() > MOST_NAMED { format!("{named} and {} more", files.len() - MOST_NAMED) } else { named }
+}
+
+pub fn how_to_price(model: &str) -> String {
+    let key = format!("prices.{model:?}");
+    let command = config_command(&key, "{input = 1, cached = 0.1, output = 8}");
+    format!("To add one, in dollars for a million tokens: `{command}`")
+}
+
+/// For the user to paste.
+pub fn config_command(key: &str, value: &str) -> String {
+    let words = ["route-codex", "config", "set", key, value];
+    system::command_line(words).unwrap_or_else(|_| words.join(" "))
 }

@@ -100,6 +100,15 @@ impl Store {
         }
     }
 
+    /// The ids of the runs that served one of Codex's threads, newest first.
+    pub fn runs_of_thread(&self, thread: &str) -> Result<Vec<String>> {
+        let mut query = self.connection.prepare(
+            "SELECT id FROM runs WHERE id IN (SELECT run FROM calls WHERE instr(record, '\"thread\":' || json_quote(?)))
+             ORDER BY started_us DESC",
+        )?;
+        Ok(query.query_map([thread], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
     /// The runs with a wanted task, and only those tasks. The latest comes first, and one is in memory at a time.
     pub fn each(&self, filter: &TaskFilter, mut visit: impl FnMut(Run)) -> Result<UnreadableRuns> {
         let mut wanted = filter.newest.unwrap_or(u32::MAX);

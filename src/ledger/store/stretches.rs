@@ -53,12 +53,13 @@ impl Store {
         }
         Ok(stretches)
     }
-}
 
-pub(super) fn keep_routed(connection: &Connection, run: &str) -> Result<()> {
-    let keep = format!("INSERT INTO pruned_work {OF_CALLS} AND run = ? {BY_TASK} HAVING {LEFT_THE_HOST}");
-    connection.prepare_cached(&keep)?.execute([run])?;
-    Ok(())
+    /// Before a run's records are deleted.
+    pub(super) fn keep_routed_stretches(connection: &Connection, run: &str) -> Result<()> {
+        let keep = format!("INSERT INTO pruned_work {OF_CALLS} AND run = ? {BY_TASK} HAVING {LEFT_THE_HOST}");
+        connection.prepare_cached(&keep)?.execute([run])?;
+        Ok(())
+    }
 }
 
 impl Stretches {

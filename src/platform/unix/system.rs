@@ -9,6 +9,8 @@ use std::process::Stdio;
 
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::platform::files::RealPath;
+
 /// The git setting under which no hook is found.
 pub const NO_GIT_HOOKS: &str = "core.hooksPath=/dev/null";
 /// The time in git's index that `Stamp::changed` agrees with.
@@ -52,6 +54,27 @@ pub fn stand_in_for_shell(_: &[OsString]) -> Option<io::Result<u8>> {
 pub fn login_shell() -> Option<PathBuf> {
     use uzers::os::unix::UserExt;
     Some(uzers::get_user_by_uid(uzers::get_current_uid())?.shell().to_owned())
+}
+
+/// What bash, zsh or fish may read before it runs a command, whether or not it is there.
+pub fn shell_start_up_files(variable: impl Fn(&str) -> Option<String>) -> Vec<PathBuf> {
+    let home = std::env::home_dir().unwrap_or_default();
+    let named = |name| variable(name).map(PathBuf::from);
+    let fish = named("XDG_CONFIG_HOME").unwrap_or(home.join(".config")).join("fish");
+    let personal = [
+        home.join(".bashrc"),
+        named("ZDOTDIR").unwrap_or(home).join(".zshenv"),
+        fish.join("config.fish"),
+        fish.join("conf.d"),
+    ];
+    let shared = ["/etc/zshenv", "/etc/zsh/zshenv", "/etc/fish/config.fish"].map(PathBuf::from);
+    personal
+        .into_iter()
+        .chain(shared)
+        .chain(named("BASH_ENV"))
+        .flat_map(|file| [file.real_path().ok(), Some(file)])
+        .flatten()
+        .collect()
 }
 
 /// Where an administrator configures Codex for every user.

@@ -69,6 +69,10 @@ pub fn login_shell() -> Option<PathBuf> {
     None
 }
 
+pub fn shell_start_up_files(_: impl Fn(&str) -> Option<String>) -> Vec<PathBuf> {
+    Vec::new()
+}
+
 /// Where an administrator configures Codex for every user.
 pub fn codex_config_folder() -> PathBuf {
     Path::new(&std::env::var_os("ProgramData").unwrap_or_else(|| r"C:\ProgramData".into())).join(r"OpenAI\Codex")

@@ -1,4 +1,4 @@
-//! The few lines at the end of a run.
+//! The few lines at the end of a run: the verdict, then the cost, and then what is behind them.
 
 use jiff::Timestamp;
 
@@ -6,8 +6,8 @@ use super::sheet::Sheet;
 use crate::ledger::lines::{quota, words};
 use crate::ledger::proof::Standing;
 use crate::ledger::totals::{Latest, Overview, Totals};
-use crate::platform::text::{counted, joined, printable};
-use crate::terms::{Attempt, Cost, LastLines, Source, Verdict};
+use crate::platform::text::{counted, joined};
+use crate::terms::{Attempt, Cost, LastLines, Reason, Source, Verdict};
 
 /// What the user can paste next.
 #[derive(Default)]
@@ -17,29 +17,29 @@ pub struct NextSteps {
     pub retry: Option<String>,
     pub can_undo: bool,
     pub shadow: Option<String>,
+    /// Whether a script that reads the exit code will take the run for a success.
+    pub seems_a_success: bool,
 }
 
 pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
-    let mut sheet = Sheet::default();
-    sheet.heading(format!("Router Compass · run {}", run.run.id));
-    overview(&mut sheet, run);
-    if let Some(verdicts) = verdicts(run) {
-        sheet.field("Verdict", verdicts);
+    let mut sheet = headline(run);
+    let latest = run.verdicts.latest.as_ref();
+    if let Some(Latest { task, last_lines, .. }) = latest {
+        if let Some(attempt) = task.verifications.last() {
+            evidence(&mut sheet, attempt, last_lines);
+        }
+        if !task.files.is_empty() {
+            sheet.field("Changed", words::files(&task.files));
+        }
     }
-    if let Some(Latest { task, last_lines, .. }) = &run.verdicts.latest
-        && let Some(attempt) = task.verifications.last()
-    {
-        evidence(&mut sheet, attempt, last_lines);
-    }
-    let latest = run.verdicts.latest.as_ref().map(|latest| &latest.task).filter(|task| !task.files.is_empty());
-    if let Some(task) = latest {
-        sheet.field("Changed", words::files(&task.files));
-    }
-    footer(&mut sheet, run);
+    routing(&mut sheet, run);
     if let Some(answer) = &next.shadow {
         sheet.field("Shadow", answer);
     }
-    let failed = run.verdicts.latest.as_ref().map(|latest| &latest.task).filter(|task| task.verdict == Verdict::Fail);
+    let failed = latest.map(|latest| &latest.task).filter(|task| task.verdict == Verdict::Fail);
+    if failed.is_some() && next.seems_a_success {
+        sheet.field("Exit code", "0, which is Codex's own; with --require-pass, a FAIL exits 3");
+    }
     let undoable = failed.filter(|task| next.can_undo && !task.files.is_empty());
     let commands = [
         ("Resume", next.resume.clone()),
@@ -48,55 +48,56 @@ pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
         ("Try again", failed.and(next.retry.clone())),
     ];
     for (label, command) in commands {
-        // Never wrapped, so that it can be copied.
         if let Some(command) = command {
-            sheet.push_line(&format!("  {label:<10} {}", printable(&command)));
+            sheet.command(label, &command);
         }
     }
     sheet
 }
 
-pub(super) fn overview(sheet: &mut Sheet, overview: &Overview) {
-    let totals = &overview.totals;
-    sheet.fields("Quota", &quota::of_run(&totals.quota, overview.run.sign_in, Timestamp::now()));
-    let width = totals.by_pair.keys().map(|pair| pair.to_string().chars().count()).max().unwrap_or(0);
-    for (index, (pair, share)) in totals.by_pair.iter().enumerate() {
-        let calls = counted(share.calls, "call");
-        sheet.field(if index == 0 { "Calls" } else { "" }, format!("{pair:<width$}  {calls:<9} {}", share.cost));
-    }
-    sheet.field("Switches", totals.switches);
-    let fallbacks: Vec<_> =
-        totals.fallbacks().map(|(reason, count)| format!("{count} {reason} ({})", reason.explanation())).collect();
-    sheet.field("Fallbacks", if fallbacks.is_empty() { "none".into() } else { fallbacks.join("; ") });
-    let unrouted = [reasons(totals, Source::Bypass), reasons(totals, Source::Mandate)].concat();
-    if !unrouted.is_empty() {
-        sheet.field("Unrouted", unrouted.join("; "));
-    }
-    if let Some((asked, served)) = &totals.reroute {
-        sheet.field("Rerouted", format!("the upstream served {served} in place of {asked}"));
-    }
-}
-
-fn reasons(totals: &Totals, wanted: Source) -> Vec<String> {
-    let decisions = totals.decisions.iter().filter(|((source, _), _)| *source == wanted);
-    decisions
-        .map(|((source, reason), count)| match reason {
-            Some(reason) => format!("{count} {reason} ({})", reason.explanation()),
-            None => format!("{count} {source} (you chose the model)"),
-        })
-        .collect()
-}
-
-pub(super) fn footer(sheet: &mut Sheet, overview: &Overview) {
-    let sum = overview.totals.sum();
-    let parts = [("Jev", sum.jev), ("verification", sum.verification)];
-    let parts: Vec<_> =
-        parts.iter().filter(|(_, cost)| *cost != Cost::ZERO).map(|(name, cost)| format!("{name} {cost}")).collect();
-    sheet.field("Cost", format!("{} {}", sum.cost, words::price_basis(&overview.run)));
+pub(super) fn headline(run: &Overview) -> Sheet {
+    let mut sheet = Sheet::default();
+    sheet.heading(format!("Router Compass · run {}", run.run.id));
+    sheet.field("Verdict", verdicts(run));
+    sheet.fields("Quota", &quota::of_run(&run.totals.quota, run.run.sign_in, Timestamp::now()));
+    let sum = run.totals.sum();
+    sheet.field("Cost", format!("{} {}", sum.cost, words::price_basis(&run.run)));
+    let parts = [("Jev", sum.jev), ("the judge", sum.verification)].into_iter().filter(|(_, cost)| *cost != Cost::ZERO);
+    let parts = joined(parts.map(|(name, cost)| format!("{name} {cost}")), ", ");
     if !parts.is_empty() {
-        sheet.field("", format!("of which {}", parts.join(", ")));
+        sheet.field("", format!("of which {parts}"));
     }
-    notes(overview).into_iter().for_each(|note| sheet.field("Note", note));
+    sheet
+}
+
+pub(super) fn routing(sheet: &mut Sheet, run: &Overview) {
+    let totals = &run.totals;
+    let width = totals.by_pair.keys().map(|pair| pair.to_string().chars().count()).max().unwrap_or(0);
+    let shares = totals
+        .by_pair
+        .iter()
+        .map(|(pair, share)| format!("{pair:<width$}  {:<9} {}", counted(share.calls, "call"), share.cost));
+    sheet.fields("Calls", &shares.collect::<Vec<_>>());
+    sheet.field("Switches", totals.switches);
+    let fallbacks: Vec<_> = totals.fallbacks().map(|(reason, count)| because(count, Some(reason))).collect();
+    sheet.fields("Fallbacks", &if fallbacks.is_empty() { vec!["none".into()] } else { fallbacks });
+    sheet.fields("Unrouted", &unrouted(totals));
+    if let Some((asked, served)) = &totals.reroute {
+        sheet.field("Rerouted", format!("the provider served {served} in place of {asked}"));
+    }
+    for note in notes(run) {
+        sheet.field("Note", note);
+    }
+}
+
+fn unrouted(totals: &Totals) -> Vec<String> {
+    let decisions =
+        totals.decisions.iter().filter(|((source, _), _)| matches!(source, Source::Bypass | Source::Mandate));
+    decisions.map(|((_, reason), count)| because(*count, *reason)).collect()
+}
+
+fn because(calls: usize, reason: Option<Reason>) -> String {
+    format!("{}: {}", counted(calls, "call"), reason.map_or("you chose the model", Reason::explanation))
 }
 
 pub(super) fn notes(Overview { run, totals, .. }: &Overview) -> Vec<&str> {
@@ -105,36 +106,37 @@ pub(super) fn notes(Overview { run, totals, .. }: &Overview) -> Vec<&str> {
     unproven.into_iter().chain(run.notices.iter().map(String::as_str)).collect()
 }
 
-/// `None` if every task was a question.
-pub(super) fn verdicts(Overview { verdicts, last_task, .. }: &Overview) -> Option<String> {
-    if last_task.is_none() {
-        return Some("UNVERIFIED: no task ran".into());
-    }
-    let latest = words::verdict(&verdicts.latest.as_ref()?.task);
-    if verdicts.counts.values().sum::<usize>() == 1 {
-        return Some(latest);
+pub(super) fn verdicts(Overview { verdicts, last_task, .. }: &Overview) -> String {
+    let Some(task) = verdicts.latest.as_ref().map(|latest| &latest.task).or(last_task.as_ref()) else {
+        return "UNVERIFIED: no task ran".into();
+    };
+    if verdicts.counts.values().sum::<usize>() <= 1 {
+        return words::verdict(task);
     }
     let tally = verdicts.counts.iter().map(|(verdict, count)| format!("{count} {verdict}"));
-    Some(format!("{}; the last of them: {latest}", joined(tally, ", ")))
+    format!("{}; the last of them: {}", joined(tally, ", "), words::verdict(task))
 }
 
 pub(super) fn evidence(sheet: &mut Sheet, attempt: &Attempt, last_lines: &LastLines) {
     for (index, check) in attempt.checks.iter().enumerate() {
         sheet.field(
-            "  check",
+            "Check",
             format!("`{}` {} ({})", check.command, check.evidence(), words::duration(check.duration_ms)),
         );
         for line in last_lines.of_check(index) {
-            sheet.hanging("             │ ", line);
+            sheet.quote(line);
         }
     }
-    for condition in &attempt.conditions {
-        sheet.field(
-            &format!("  {}", condition.status),
-            format!("{}: {}", condition.condition.trim_end_matches('.'), condition.evidence),
-        );
-    }
+    let conditions = attempt.conditions.iter().map(|found| {
+        format!(
+            "{}: {} ({})",
+            found.status,
+            found.condition.trim_end_matches('.'),
+            found.evidence.trim_end_matches('.')
+        )
+    });
+    sheet.fields("Judge", &conditions.collect::<Vec<_>>());
     if let Some(trouble) = &attempt.trouble {
-        sheet.field("  trouble", trouble);
+        sheet.field("Trouble", trouble);
     }
 }

@@ -1,4 +1,4 @@
-//! A report as a list of blocks, which can become terminal text or one offline HTML page.
+//! A report as a list of blocks, which can become terminal text, Markdown or one offline HTML page.
 
 use std::fmt::Display;
 use std::ops::Range;
@@ -7,9 +7,9 @@ use anyhow::Result;
 use askama::Template;
 
 use super::chart::Chart;
-use super::sheet::{Sheet, table_lines};
+use super::sheet::{Sheet, with_note};
 use super::timeline::Timeline;
-use crate::platform::text::{joined, printable};
+use crate::platform::text::printable;
 
 /// In the terminal, in characters.
 const LONGEST_BAR: usize = 16;
@@ -17,22 +17,24 @@ const LONGEST_BAR: usize = 16;
 #[derive(Template)]
 #[template(path = "report/render/page.html")]
 pub struct Document {
-    title: String,
-    subtitle: String,
-    blocks: Vec<Block>,
+    pub(super) title: String,
+    pub(super) subtitle: String,
+    pub(super) blocks: Vec<Block>,
 }
 
-enum Block {
+pub(super) enum Block {
     Heading(String),
     /// What the reader came for.
     Lead(String),
     Paragraph(String),
+    /// For the reader to copy.
+    Command(String),
     Figures(Vec<Figure>),
     /// With its header first. The first columns are text, and the rest figures.
     Table {
         text_columns: usize,
         rows: Vec<Vec<String>>,
-        /// Text columns for which a terminal has no room. They go on a line beneath their row.
+        /// Text columns for which a terminal or a phone has no room. They go on a line beneath their row.
         beneath: Range<usize>,
     },
     /// A table of a name, its figures and a bar.
@@ -54,7 +56,7 @@ pub struct Bar {
 
 impl Bar {
     /// In eighths of a character, and never nothing for more than nothing.
-    fn drawn(&self) -> String {
+    pub(super) fn drawn(&self) -> String {
         let eighths = (self.share * (LONGEST_BAR * 8) as f64).ceil() as usize;
         let bar = "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
         format!("{bar:LONGEST_BAR$}")
@@ -62,9 +64,9 @@ impl Bar {
 }
 
 pub struct Figure {
-    label: String,
-    value: String,
-    note: String,
+    pub(super) label: String,
+    pub(super) value: String,
+    pub(super) note: String,
 }
 
 impl Figure {
@@ -90,6 +92,10 @@ impl Document {
         self.blocks.push(Block::Paragraph(text.to_string()));
     }
 
+    pub fn command(&mut self, command: impl Display) {
+        self.blocks.push(Block::Command(command.to_string()));
+    }
+
     pub fn figures(&mut self, figures: impl IntoIterator<Item = Figure>) {
         self.blocks.push(Block::Figures(figures.into_iter().collect()));
     }
@@ -112,7 +118,7 @@ impl Document {
         }
     }
 
-    pub(super) fn bars(&mut self, header: Vec<String>, bars: Vec<Bar>) {
+    pub fn bars(&mut self, header: Vec<String>, bars: Vec<Bar>) {
         if !bars.is_empty() {
             self.blocks.push(Block::Bars { header, bars });
         }
@@ -140,18 +146,9 @@ impl Document {
             match block {
                 Block::Heading(text) => sheet.heading(text),
                 Block::Lead(text) | Block::Paragraph(text) => sheet.paragraph(2, text),
+                Block::Command(command) => sheet.push_line(&format!("    {}", printable(command))),
                 Block::Table { text_columns, rows, beneath } => {
-                    let mut rows = rows.clone();
-                    let note = |row: &mut Vec<String>| {
-                        joined(row.drain(beneath.clone()).filter(|cell| !cell.is_empty()), " · ")
-                    };
-                    let notes: Vec<_> = rows.iter_mut().map(note).collect();
-                    for (index, line) in table_lines(text_columns - beneath.len(), &rows).iter().enumerate() {
-                        sheet.push_line(line);
-                        if index > 0 && !notes[index].is_empty() {
-                            sheet.paragraph(6, &notes[index]);
-                        }
-                    }
+                    sheet.table_with_notes(*text_columns, beneath.clone(), rows)
                 }
                 Block::Bars { header, bars } => {
                     let rows = bars.iter().map(|bar| [bar.cells.clone(), vec![bar.drawn()]].concat());

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::document::Document;
 use crate::ledger::lines::words::{known, local_time};
+use crate::ledger::records::PlaceInComparison;
 use crate::ledger::store::queries::UnreadableRuns;
 use crate::platform::text::joined;
 use crate::report::run::{Mode, Report};
@@ -27,6 +28,8 @@ pub struct ListedRun {
     pub project: String,
     /// Of the latest thread that has one.
     pub title: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comparison: Option<PlaceInComparison>,
     pub tasks: usize,
     pub calls: usize,
     /// Those of the last task.
@@ -36,6 +39,9 @@ pub struct ListedRun {
     pub verdicts: BTreeMap<Verdict, usize>,
     #[serde(flatten)]
     pub cost: Cost,
+    /// Tasks that changed nothing.
+    #[serde(skip)]
+    questions: usize,
 }
 
 impl From<Report> for ListedRun {
@@ -47,11 +53,13 @@ impl From<Report> for ListedRun {
         Self {
             verdicts,
             title: report.tasks.iter().rev().find_map(|task| task.title.clone()),
+            comparison: report.run.comparison.clone(),
             tasks: report.tasks.len(),
             calls: report.calls().filter(|call| call.is_listed()).count(),
             mode: report.tasks.last().map(|task| task.mode),
             verdict: report.tasks.last().map(|task| task.record.verdict),
             cost: report.cost,
+            questions: report.tasks.iter().filter(|task| task.record.is_question()).count(),
             id: report.run.id,
             started_at: report.run.started_at,
             project: report.tasks.last().and_then(|task| task.record.project.clone()).unwrap_or(report.run.project),
@@ -60,6 +68,14 @@ impl From<Report> for ListedRun {
 }
 
 impl ListedRun {
+    fn verdicts_on_screen(&self) -> String {
+        let checked = self.verdicts.iter().map(|(verdict, count)| {
+            (verdict.to_string(), count - if *verdict == Verdict::Unverified { self.questions } else { 0 })
+        });
+        let counts = checked.chain([("no change".into(), self.questions)]).filter(|(_, count)| *count > 0);
+        joined(counts.map(|(words, count)| if self.tasks == 1 { words } else { format!("{words} ×{count}") }), ", ")
+    }
+
     pub fn verdicts_in_words(&self) -> String {
         match self.tasks {
             1 => known(self.verdict),
@@ -78,7 +94,10 @@ pub fn document(entries: &[ListedRun], unreadable_runs: UnreadableRuns) -> Docum
         let id = entry.id.get(..8).unwrap_or(&entry.id);
         let project = entry.project.rsplit(std::path::is_separator).next().unwrap_or_default();
         let cost = entry.cost.compact();
-        let (verdicts, title) = (entry.verdicts_in_words(), entry.title.as_deref().unwrap_or_default());
+        let (verdicts, title) = match &entry.comparison {
+            Some(place) => (String::new(), place.to_string()),
+            None => (entry.verdicts_on_screen(), entry.title.clone().unwrap_or_default()),
+        };
         row![id, local_time(entry.started_at), project, known(entry.mode), verdicts, title, entry.calls, cost]
     };
     let header = row!["Run", "Started", "Project", "Mode", "Verdicts", "Thread", "Calls", "Cost"];

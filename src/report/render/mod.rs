@@ -1,13 +1,15 @@
 //! Reports as people and spreadsheets read them.
 
-mod chart;
+pub mod chart;
 pub mod conclusion;
 pub mod csv;
 pub mod document;
 pub mod listing;
+mod markdown;
 pub mod run;
 pub mod sheet;
 pub mod spend;
 mod spending;
+mod stretches;
 pub mod summary;
 mod timeline;

@@ -1,13 +1,18 @@
 //! Laying out text for a terminal of 80 columns. All that passes through here is made printable.
 
 use std::fmt::{self, Display, Write};
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use anstyle::{AnsiColor, Style};
+use regex::{Captures, Regex};
 use textwrap::core::display_width;
 
-use crate::platform::text::printable;
+use crate::platform::text::{clipped, joined, pattern, printable};
 
 const WIDTH: usize = 80;
+const NO_BREAK: &str = "\u{a0}";
+static COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern("`!?route-codex [^`]*`"));
 
 #[derive(Default)]
 pub struct Sheet(String);
@@ -49,6 +54,16 @@ impl Sheet {
         self.hanging(&" ".repeat(indent), text);
     }
 
+    /// For the user to copy, so never wrapped or cut.
+    pub fn command(&mut self, label: &str, command: &str) {
+        self.push_line(&format!("  {label:<10} {}", printable(command)));
+    }
+
+    /// A line of some program's output, which wrapping would garble.
+    pub fn quote(&mut self, line: &str) {
+        self.push_line(&clipped(&format!("    │ {}", printable(line)), WIDTH));
+    }
+
     /// Wraps a text beside its lead.
     pub fn hanging(&mut self, lead: &str, text: impl Display) {
         let (lead, text) = (printable(lead), printable(&text.to_string()));
@@ -59,8 +74,10 @@ impl Sheet {
             .word_separator(textwrap::WordSeparator::AsciiSpace)
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
             .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
-        for line in textwrap::wrap(&text, options) {
-            self.push_line(&line);
+        // A command of ours is for pasting, so its spaces are hidden from the wrapping.
+        let text = COMMAND.replace_all(&text, |command: &Captures<'_>| command[0].replace(' ', NO_BREAK));
+        for line in textwrap::wrap(&text, options.break_words(!text.contains(NO_BREAK))) {
+            self.push_line(&line.replace(NO_BREAK, " "));
         }
     }
 
@@ -68,6 +85,17 @@ impl Sheet {
     pub fn table(&mut self, text_columns: usize, rows: &[Vec<String>]) {
         for line in table_lines(text_columns, rows) {
             self.push_line(&line);
+        }
+    }
+
+    /// The columns in `beneath`, for which there is no room, go on a line below their row.
+    pub fn table_with_notes(&mut self, text_columns: usize, beneath: Range<usize>, rows: &[Vec<String>]) {
+        let (rows, notes): (Vec<_>, Vec<_>) = rows.iter().map(|row| with_note(row, &beneath)).unzip();
+        for (index, line) in table_lines(text_columns - beneath.len(), &rows).iter().enumerate() {
+            self.push_line(line);
+            if index > 0 && !notes[index].is_empty() {
+                self.paragraph(6, &notes[index]);
+            }
         }
     }
 
@@ -91,8 +119,15 @@ impl Sheet {
     }
 }
 
+/// A row without the cells that go beneath it, and those as one text.
+pub(super) fn with_note(row: &[String], beneath: &Range<usize>) -> (Vec<String>, String) {
+    let mut cells = row.to_vec();
+    let note = joined(cells.drain(beneath.clone()).filter(|cell| !cell.is_empty()), " · ");
+    (cells, note)
+}
+
 /// One line for each row. While the table is too wide, its widest text column gives way.
-pub(super) fn table_lines(text_columns: usize, rows: &[Vec<String>]) -> Vec<String> {
+fn table_lines(text_columns: usize, rows: &[Vec<String>]) -> Vec<String> {
     let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
     let column_width =
         |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| display_width(cell)).max();
@@ -103,7 +138,7 @@ pub(super) fn table_lines(text_columns: usize, rows: &[Vec<String>]) -> Vec<Stri
         }
     }
     let cell = |(column, (text, &width)): (usize, (&String, &usize))| {
-        let text = clipped(text, width);
+        let text = end_of(text, width);
         let padding = " ".repeat(width.saturating_sub(display_width(&text)));
         if column < text_columns { format!("  {text}{padding}") } else { format!("  {padding}{text}") }
     };
@@ -111,7 +146,7 @@ pub(super) fn table_lines(text_columns: usize, rows: &[Vec<String>]) -> Vec<Stri
 }
 
 /// Keeps the end, which is what tells paths and pairs apart.
-fn clipped(text: &str, width: usize) -> String {
+fn end_of(text: &str, width: usize) -> String {
     if display_width(text) <= width {
         return text.to_owned();
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::chart::{Chart, Period};
 use super::document::{Document, Figure};
 use crate::ledger::lines::quota::{percentage, window_length};
-use crate::ledger::lines::words::{percent, ratio};
+use crate::ledger::lines::words::{how_to_price, percent, ratio};
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::queries::UnreadableRuns;
 use crate::ledger::sum::Sum;
@@ -175,9 +175,9 @@ impl SpendReport {
     pub fn notices(&self) -> Vec<String> {
         let unpriced = self.unpriced_models.first().map(|example| {
             format!(
-                "No price, or none for its service tier: {}. To add one, in dollars for a million tokens: \
-                 route-codex config set 'prices.{example:?}' '{{input = 1, cached = 0.1, output = 8}}'",
-                joined(&self.unpriced_models, ", ")
+                "No price, or none for its service tier: {}. {}",
+                joined(&self.unpriced_models, ", "),
+                how_to_price(example)
             )
         });
         let pruned = (self.pruned_calls > 0).then(|| {

@@ -41,12 +41,10 @@ pub fn document(summary: &Summary, shadow: Option<String>) -> Document {
             QuestionAsked::Ours(version) => format!("question {version}"),
             QuestionAsked::ByService => "the decider service's own question, with no confidence floor".into(),
         };
-        document.heading(format!(
-            "{} · {mode} · {jev} · {question} · policy {policy_version} · prices of {price_date}",
-            counted(group.tally.tasks as usize, "task")
-        ));
+        document.heading(format!("{} · {}", counted(group.tally.tasks as usize, "task"), mode.explanation()));
         document.figures(figures(group));
         detail(&mut document, group);
+        document.paragraph(format!("Versions: {jev}, {question}, policy {policy_version}, prices of {price_date}."));
     }
     document
 }
@@ -71,12 +69,12 @@ fn figures(group: &TaskGroup) -> [Figure; 8] {
         of_verified("First-pass rate", group.first_pass_rate),
         of_verified("Critical failure rate", group.critical_failure_rate),
         Figure::new(
-            "Takeover rate",
+            "Last-attempt rate",
             percent(group.takeover_rate.value),
             format!("{} of {tasks}; {} unverified", group.takeover_rate.numerator, tally.unverified),
         ),
         Figure::new("Cost per task", known(group.cost_per_task), format!("{tasks}; {unknown} unknown; {per_verified}")),
-        mean("Frontier tokens per task", group.frontier_tokens_per_task, 0),
+        mean("Astra tokens per task", group.frontier_tokens_per_task, 0),
         Figure::new(
             "Jev's share of cost",
             known(group.jev_share_of_cost.map(|share| format!("{:.2}%", share * 100.0))),
@@ -94,8 +92,11 @@ fn detail(document: &mut Document, group: &TaskGroup) {
         .iter()
         .map(|(pair, share)| row![pair, share.calls, percent(ratio(share.calls as u64, all_calls as u64)), share.cost]);
     document.table(1, row!["Pair", "Calls", "Share", "Cost"], pairs);
-    document.table(1, row!["Fallback", "Calls"], tally.fallbacks.iter().map(|(reason, count)| row![reason, count]));
-
+    document.table(
+        1,
+        row!["Fallback", "Calls"],
+        tally.fallbacks.iter().map(|(reason, count)| row![reason.explanation(), count]),
+    );
     let side = |(name, calls): (&str, &Sum)| {
         let each: Option<Cost> = calls.cost.per(calls.calls);
         each.map(|each| row![name, calls.calls, percent(ratio(calls.cached_tokens, calls.input_tokens)), each])

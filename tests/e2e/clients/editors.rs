@@ -6,7 +6,6 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::LUNA;
 use crate::support::client::Client;
 use crate::support::jev::JEV_KEY;
 use crate::support::programs::{CURRENT_CODEX, codex_folder, route_codex};
@@ -28,7 +27,7 @@ fn npms_codex_and_its_node_are_found_off_the_path() {
     world.set("PATH", world.path("bin"));
     let mut client = Client::of(&world);
     let thread = client.open_thread(json!({"cwd": world.project}));
-    assert!(client.turn(&thread, "hi", json!({})).contains(LUNA));
+    assert!(client.turn(&thread, "hi", json!({})).contains("luna/high ×1"));
     client.close().succeeded();
 }
 

@@ -40,8 +40,11 @@ fn it_shows_the_pair_the_cost_and_the_stage_beside_what_codex_showed() {
     await_match(&tui, &format!("served by {SOL} · {cost} · verifying"));
     tui.press("\x1b");
     tui.wait_until("an idle footer", |text| text.contains("served by") && !text.contains("verifying"));
+    tui.enter("!route-codex pin sol/low");
+    tui.wait_for(&format!("served by {SOL} · pinned to sol/low"));
+    tui.enter("a question");
+    await_match(&tui, &format!("pinned to gpt-6.2-sol/low · {cost} · session {cost}"));
     tui.quit();
-
     // Neither the agent nor the judge hears of the server.
     assert!(world.openai.calls(|call| call.mentions(SERVER)).is_empty());
 }

@@ -1,6 +1,7 @@
 //! The TUI, editors, SDKs and other programs.
 
 pub mod app_server;
+pub mod chat;
 pub mod editors;
 pub mod footer;
 pub mod programs;

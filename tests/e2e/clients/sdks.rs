@@ -14,9 +14,9 @@ use crate::verification::corrections::{CHECK, attempts, outcome};
 const ANSWER: &str = "SELF-REPORT: all tests pass.";
 const TITLE_REQUEST: &str = "generate a very short title";
 
-fn line_of_the_manual(with: &str) -> String {
-    let line = include_str!("../../../docs/clients.md").lines().find(|line| line.contains(with)).unwrap();
-    line.replace("/path/to/route-codex", route_codex().to_str().unwrap())
+fn block_of_the_manual(language: &str) -> String {
+    let (_, rest) = include_str!("../../../docs/clients.md").split_once(&format!("```{language}\n")).unwrap();
+    rest.split_once("```").unwrap().0.replace("/path/to/route-codex", route_codex().to_str().unwrap())
 }
 
 fn world_with_a_slip() -> World {
@@ -38,12 +38,13 @@ fn the_typescript_sdk_gets_a_routed_and_verified_turn() {
     symlink(node_client(TYPESCRIPT_SDK), world.path("node_modules")).unwrap();
     let script = [
         r#"import { Codex } from "@openai/codex-sdk";"#,
-        &line_of_the_manual("codexPathOverride:"),
-        r#"console.log((await codex.startThread().run("write the answer")).finalResponse);"#,
+        r#"import { readFileSync } from "node:fs";"#,
+        &block_of_the_manual("ts"),
+        "console.log(verdict);",
     ];
     world.write("program.mjs", script.join("\n"));
     let ran = Running::of(world.command("node").arg(world.path("program.mjs"))).finish().succeeded();
-    assert_eq!(ran.stdout.trim(), ANSWER);
+    assert_eq!(ran.stdout.trim(), "PASS");
     assert_routed_and_corrected(&world);
 }
 
@@ -52,12 +53,12 @@ fn the_python_sdk_gets_a_routed_and_verified_turn() {
     let world = world_with_a_slip();
     let script = [
         "from openai_codex import Codex, CodexConfig",
-        &line_of_the_manual("codex_bin="),
-        "print(codex.thread_start().run('write the answer').final_response)",
-        "codex.close()",
+        "import json, os; from pathlib import Path",
+        &block_of_the_manual("python"),
+        "print(verdict)",
     ];
     let ran = Running::of(world.command(python_with_sdk()).args(["-c", &script.join("\n")])).finish().succeeded();
-    assert_eq!(ran.stdout.trim(), ANSWER);
+    assert_eq!(ran.stdout.trim(), "PASS");
     assert_routed_and_corrected(&world);
 }
 
@@ -97,8 +98,8 @@ fn an_acp_editor_gets_a_routed_and_verified_turn_and_is_shown_its_conclusion() {
     symlink(node_client(ACP_ADAPTER).join(".bin/codex-acp"), world.path("bin/codex-acp")).unwrap();
     world.write("editor.mjs", ACP_EDITOR);
     let mut editor = world.command("node");
-    editor.arg(world.path("editor.mjs")).arg(line_of_the_manual("CODEX_PATH="));
-    Running::of(&mut editor).finish().succeeded().says(ANSWER).says("PASS after 1 correction");
+    editor.arg(world.path("editor.mjs")).arg(block_of_the_manual("sh"));
+    Running::of(&mut editor).finish().succeeded().says(ANSWER).says(r"\n\nRouter Compass: PASS after 1 correction");
     assert_routed_and_corrected(&world);
 
     // The adapter has a model of its own choice name the session, which is no task and no mandate.

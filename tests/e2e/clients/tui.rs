@@ -17,22 +17,23 @@ fn each_turn_is_routed_verified_and_summed_up(transport: Transport) {
     let mut world = World::over(transport);
     // With the footer, Codex asks for no title.
     world.set("ROUTE_CODEX_FOOTER", "0");
-    world.configure("verify.judge = 'sol/medium'");
+    world.configure("verify.judge = 'sol/medium'\nverify.detect = 'exec'");
     world.jev.route(&["sol/high", "luna"]);
     world.openai.script([run("echo 1 >a"), say("Claimed."), run("echo 2 >a"), say("Mended."), say("An answer.")]);
     world.openai.judge([judgement("unmet", "slip")]);
     world.write("project/Makefile", "test:\n");
     let mut tui = Terminal::tui(&world, &[]);
     tui.enter("write the file");
-    tui.wait_for(&format!("{SOL} ×1, {LUNA} ×3 · PASS after 1 correction, judge only · $"));
-    tui.wait_for("· FAIL, so correction 1 begins · $");
-    tui.wait_for("add one with --verify 'make test'");
+    tui.wait_for("Router Compass: PASS after 1 correction, judge only · $");
+    tui.wait_for("sol/high ×1, luna/high ×3");
+    tui.wait_for("Router Compass: FAIL, so correction 1 begins · $");
+    tui.wait_for("to add one: `route-codex config set verify.checks 'make test' --project`");
     tui.wait_for("routing each call among");
     tui.wait_for_turns(2);
     tui.enter("a question");
-    tui.wait_for(&format!("Router Compass: {LUNA} ×1 · $"));
+    tui.wait_for("Router Compass: no change · $");
     tui.wait_for_turns(3);
-    assert_eq!(tui.text().matches("add one with").count(), 1);
+    assert_eq!(tui.text().matches("to add one").count(), 1);
     assert!(!tui.text().contains("need review") && !tui.text().contains("daemon"), "{}", tui.text());
     tui.quit();
     tui.wait_for("Verdict PASS after 1 correction, judge only");
@@ -154,7 +155,7 @@ fn escape_cancels_a_check_and_its_changes_carry_into_the_next_task() {
         tui.wait_until("the answer", |text| text.contains(answer) && !text.contains("to interrupt"));
     }
     tui.enter("write another");
-    tui.wait_for("· PASS");
+    tui.wait_for("Compass: PASS");
     tui.wait_for_turns(1);
     tui.quit();
     assert_eq!(world.report()["tasks"][0]["unverified"], "cancelled");

@@ -1,14 +1,19 @@
 //! `bench compare`, with stand-ins whose outcome is known.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use rustix::process::Signal as Kill;
 use serde_json::{Value, json};
 
 use crate::support::each;
+use crate::support::jev::{choose, hang};
 use crate::support::openai::{error, run, say, stall};
 use crate::support::programs::eventually;
 use crate::support::signal::Signal;
 use crate::support::world::World;
-use crate::{SOL_LOW, TERRA};
+use crate::{SOL, SOL_LOW, TERRA};
 
 const COMPARE: [&str; 6] = ["bench", "compare", "../tasks.toml", "--repeats", "1", "--yes"];
 
@@ -53,7 +58,7 @@ fn an_inherited_git_dir_leads_nothing_into_the_users_repository() {
 #[test]
 fn routing_is_set_against_the_baseline_and_the_pin_and_six_passes_prove_no_saving() {
     let world = world_with(6);
-    let arms = [&COMPARE[..], &["--arm", "Sol/Low", "--arm", "luna/low"]].concat();
+    let arms = [&COMPARE[..], &["--arm", "Sol/Low", "--arm", "luna/low", "--jobs", "2"]].concat();
     let results = world.run(&[&arms[..], &["--json"]].concat()).succeeded().json();
     let conclusions: Value =
         each(&results["contrasts"]).map(|contrast| json!([contrast["arm"], contrast["conclusion"]])).collect();
@@ -63,14 +68,14 @@ fn routing_is_set_against_the_baseline_and_the_pin_and_six_passes_prove_no_savin
     assert!(against_pin["pass_rate_difference"]["low"].as_f64().unwrap() < -0.5);
     let saved = |contrast: &Value| -contrast["cost_difference_usd"]["mean"].as_f64().unwrap();
     assert!(saved(against_pin) > saved(&results["contrasts"][0]));
-    assert_eq!((&results["baseline"], &results["arms"][3]["failures"]), (&json!(TERRA), &json!({"false_pass": 6})));
+    assert_eq!((&results["baseline"], &results["arms"][3]["failures"]), (&json!(TERRA), &json!({"wrong_result": 6})));
 
     let first_arms: std::collections::HashSet<_> =
         each(&results["runs"]).step_by(4).map(|run| run["arm"].to_string()).collect();
     assert!(first_arms.len() > 1, "the order of arms is shuffled");
     assert!(world.openai.turns().iter().any(|call| call.mentions("A project.") && call.mentions(" Start\\\\n")));
     assert!(world.openai.turns().iter().all(|call| !call.mentions("HIDDEN") && !call.mentions(" solved")));
-    assert_eq!(world.openai.calls(|call| call.is_judge()).len(), 24);
+    assert_eq!(world.openai.calls(|call| call.is_judge()).len(), 6, "a pinned arm is plain Codex");
     let routed = each(&results["runs"]).find(|run| run["arm"] == "routed").unwrap();
     let report = world.run(&["report", routed["run"].as_str().unwrap(), "--json"]).json();
     assert!(
@@ -80,13 +85,13 @@ fn routing_is_set_against_the_baseline_and_the_pin_and_six_passes_prove_no_savin
     );
 
     let calls = world.openai.turns().len();
-    let finding = format!("routed against {SOL_LOW}: inconclusive, over 6 tasks: it costs less, but quality is not");
-    let text = world.run(&arms).succeeded().says(&finding).says("54 to 100%").says("it passed less often").stdout;
-    assert!(text.find("Quality").unwrap() < text.find("Cost").unwrap(), "{text}");
+    let text =
+        world.run(&arms).succeeded().says(&format!("times what {SOL_LOW} did")).says("6 passes of 6 against 6 of 6");
+    let text = text.says("6 tasks cannot rule out a fall of 52 points").says("t0 gpt-6-luna/low wrong").stdout;
     assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
     world.run(&[&arms[..], &["--html", "../page.html"]].concat()).succeeded();
     assert!(
-        world.read("page.html").contains("it costs less, but quality") && world.openai.turns().len() == calls,
+        world.read("page.html").contains("cannot rule out a fall") && world.openai.turns().len() == calls,
         "a finished comparison is not run again"
     );
 }
@@ -104,7 +109,7 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
 
     // One for the judge's own model, and one for the host, which stands in.
     world.openai.judge(vec![error(429, "rate_limit_exceeded", "Slow down."); 2]);
-    world.run(&COMPARE).exited(1).says("HTTP 429");
+    world.run(&COMPARE).exited(1).says("HTTP 429").says("counts against no arm");
 
     let begun = Signal::default();
     world.openai.judge([stall(&begun)]);
@@ -113,10 +118,16 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
     let a_run_is_going = || world.is_running(world.path("tmp").to_str().unwrap());
     assert!(a_run_is_going());
     running.signal(Kill::INT);
-    running.finish();
+    running.finish().exited(1).says("interrupted");
+    assert_eq!(world.shell("find ../tmp -name README.md"), "", "the copy is gone");
     eventually("its runs end with it", || !a_run_is_going());
 
-    let results = world.run(&[&COMPARE[..], &["--json"]].concat()).succeeded().says("5 of 6 runs to go").json();
+    let results = world
+        .run(&[&COMPARE[..], &["--json"]].concat())
+        .succeeded()
+        .says(" of 6 runs to go")
+        .never_says("6 of 6")
+        .json();
     assert_eq!(
         json!([results["finished"], results["interrupted_runs"], results["contrasts"][0]["why"]]),
         json!([true, 2, "there are fewer than six tasks"])
@@ -142,7 +153,10 @@ fn each_starter_task_fails_before_and_passes_with_its_reference_fix() {
     };
     complaint("files.a = ''\nchecks = ['true']", "passes with nothing done");
     complaint("files.'../a' = ''\nchecks = ['true']", "names a file outside its repository");
-    complaint("repository = 'project'\ncommit = 'none'\nchecks = ['true']", "cannot make a copy for the task \"a\"");
+    complaint(
+        "repository = 'project'\ncommit = 'none'\nchecks = ['true']",
+        "the task \"a\" names \"none\", which is no commit",
+    );
     complaint("files.a = ''\ncheck = ['true']", "line 5, key task[0].check: unknown field");
 }
 
@@ -176,7 +190,7 @@ fn a_setup_is_neither_the_agents_change_nor_an_arms_failure() {
     let world = world_with(1);
     let setup = format!("test -e '{}' && echo INSTALLED >library", world.path("ready").display());
     world.write("tasks.toml", format!("{}setup = {}", world.read("tasks.toml"), json!(setup)));
-    world.run(&COMPARE).exited(1).says("no run counted against an arm").says("the setup of the task \"t0\" failed");
+    world.run(&COMPARE).exited(1).says("no run was started").says("the setup of the task \"t0\" failed");
     assert!(world.openai.turns().is_empty());
 
     world.write("ready", "");
@@ -184,5 +198,75 @@ fn a_setup_is_neither_the_agents_change_nor_an_arms_failure() {
     assert!(results["interrupted_runs"] == 0 && each(&results["arms"]).all(|arm| arm["passed"] == 1), "{results}");
     assert!(world.openai.turns().iter().any(|call| call.mentions("INSTALLED")));
     let judged = world.openai.calls(|call| call.is_judge());
-    assert!(judged.len() == 3 && judged.iter().all(|call| call.mentions("+42") && !call.mentions("+INSTALLED")));
+    assert!(judged.len() == 1 && judged.iter().all(|call| call.mentions("+42") && !call.mentions("+INSTALLED")));
+}
+
+#[test]
+fn what_could_spoil_the_experiment_is_refused_before_any_call() {
+    let world = world_with(2);
+    let refused = |more: &[&str], why: &str| world.run(&[&COMPARE[..], more].concat()).exited(1).says(why);
+    for flags in
+        [["-C", "."], ["--add-dir", "."], ["-s", "danger-full-access"], ["-c", "sandbox_mode=danger-full-access"]]
+    {
+        refused(&[&["--"], &flags[..]].concat(), "could take a run out of its own folder");
+    }
+    refused(&["--html", "../no/such/page.html"], "cannot write");
+    world.configure(&format!("jev.decider_url = 'http://{}'", world.jev.address));
+    refused(&[], "a decider service");
+    world.configure(&format!("privacy.deny = [{}]", json!(world.project)));
+    world.try_shell("cd ..; route-codex bench compare tasks.toml --yes").exited(1).says("privacy.deny lists");
+    world.configure("");
+    let typo = "[[task]]\nid = 'last'\nprompt = 'a'\nchecks = ['false']\nrepository = 'project'\ncommit = 'mian'";
+    world.write("tasks.toml", world.read("tasks.toml") + typo);
+    refused(&[], "\"mian\", which is no commit");
+    assert!(world.openai.calls(|_| true).is_empty() && world.jev.asked().is_empty());
+}
+
+#[test]
+fn a_commit_is_fixed_once_and_only_a_change_that_matters_stops_a_resume() {
+    let mut world = world_with(0);
+    world.set("HOME", world.project.parent().unwrap().to_owned());
+    world.shell("git update-ref refs/remotes/origin/old HEAD~1");
+    let url = format!("file://{}", world.project.display());
+    let spellings = [("~/project", "HEAD~1"), (&url, "origin/old"), ("./project/.git", ":/start")];
+    let task = |(number, (repository, commit))| {
+        format!(
+            "[[task]]\nid = '{number}'\nprompt = 'a'\nchecks = ['grep 42 answer']\nrepository = '{repository}'\ncommit = '{commit}'\n"
+        )
+    };
+    world.write("tasks.toml", spellings.into_iter().enumerate().map(task).collect::<String>());
+    world.run(&[&COMPARE[..], &["--budget", "0.0001"]].concat()).succeeded().says("1 of 9 runs");
+    world.shell("git -c user.name=a -c user.email=a@localhost commit -q --allow-empty -m start");
+    world.configure("verify.corrections = 2");
+    world.run(&COMPARE).exited(1).says("there is a change in: [verify]").says("--fresh");
+    world.configure("tui.footer = false\nbudget.day_usd = 0");
+    world.jev.always(choose("sol/high"));
+    let results = world
+        .run(&[&COMPARE[..], &["--json"]].concat())
+        .succeeded()
+        .says("8 of 9 runs")
+        .never_says("nothing done")
+        .json();
+    assert!(world.openai.pairs().contains(&SOL.into()), "a budget would have kept Sol from Jev");
+    assert!(results["against_pin"]["cost_ratio"]["mean"].as_f64().unwrap() > 0.0);
+}
+
+#[test]
+fn an_outage_stops_it_and_a_late_answer_from_jev_does_not_erase_it() {
+    let world = World::new();
+    let is_down = Arc::new(AtomicBool::new(true));
+    let down = is_down.clone();
+    world.openai.when(move |call| (call.is_turn() && down.load(Relaxed)).then(|| error(503, "server_error", "Down.")));
+    world.write("tasks.toml", "[[task]]\nid = 'a'\nprompt = 'b'\nfiles.a = ''\nchecks = ['test -s a']");
+    let arguments = [&COMPARE[..], &["--json"]].concat();
+    let stopped = world.run(&arguments).exited(1).json();
+    assert!(stopped["stopped"].as_str().unwrap().contains("HTTP 503") && stopped["runs"] == json!([]), "{stopped}");
+    is_down.store(false, Relaxed);
+    world.configure("jev.deadline_ms = 1");
+    world.jev.always(hang());
+    let results = world.run(&arguments).succeeded().json();
+    assert!(
+        results["arms"][1]["cost_usd"].is_null() && results["against_pin"]["cost_ratio"]["high"].is_number(),
+        "{results}"
+    );
 }

@@ -57,3 +57,22 @@ fn a_folder_that_yields_no_task_is_an_error_and_prints_no_file() {
         assert_eq!(world.run(&["bench", "tasks", "--from-git", folder]).exited(1).says(why).stdout, "");
     }
 }
+
+#[test]
+fn a_projects_own_virtual_environment_serves_its_drafts() {
+    let world = World::new();
+    world.write(
+        "test_it.py",
+        "import unittest, installed, ours\nclass T(unittest.TestCase):\n def test(self): assert ours.VALUE\n",
+    );
+    world.shell(
+        "python3 -m venv --without-pip .venv; echo .venv/ >.gitignore; mkdir src; echo 'VALUE = 0' >src/ours.py
+         for site in .venv/lib/*/site-packages; do touch $site/installed.py; echo $PWD/src >$site/editable.pth; done
+         git add .; git commit -qm Begin; echo 'VALUE = True' >src/ours.py; cp ../test_it.py .; git add .; git commit -qm Mend",
+    );
+    world
+        .run(&["bench", "tasks", "--from-git", "."])
+        .succeeded()
+        .says("drafted 1 task")
+        .says(".venv/bin/python -m unittest");
+}

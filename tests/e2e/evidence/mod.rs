@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod drafting;
+pub mod history;
 pub mod prove;
 pub mod replay;
 pub mod tune;

@@ -207,3 +207,11 @@ fn under_a_low_ceiling_what_is_left_is_proven() {
     }
     under("gpt-6-luna", "low").run(&["prove", "--yes"]).exited(1).says("no switch to prove");
 }
+
+#[test]
+fn a_model_that_never_ends_is_stopped_near_the_number_of_calls_that_was_announced() {
+    let world = World::new();
+    world.openai.when(|call| call.is_turn().then(|| run("true")));
+    world.run(&["prove", "--yes"]).says("about 17 model calls on your account, and 27 at most").says("too many calls");
+    assert_eq!(world.openai.turns().len(), 9);
+}

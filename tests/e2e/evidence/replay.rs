@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::each;
+use crate::support::jev::{Answer, choose};
 use crate::support::openai::run;
 use crate::support::world::World;
 use crate::{LUNA, SOL_LOW, TERRA};
@@ -123,4 +124,15 @@ fn a_compaction_counts_once_and_only_routing_pays_for_the_judge() {
     let task = world.task();
     assert!(task["verification"]["cost_usd"].as_f64().unwrap() > 0.0);
     assert_eq!(estimate["groups"][0]["at_reported_counts"]["cost_usd"], task["cost_usd"]);
+}
+
+#[test]
+fn what_jev_has_answered_is_shown_when_it_stops_answering() {
+    let world = World::new();
+    world.shell("codex exec first; codex exec second");
+    world
+        .jev
+        .answer(|asked| if asked.request().contains("first") { choose("luna") } else { Answer::Raw(401, "{}".into()) });
+    let shown = world.run(&["bench", "replay", "--ask-jev", "--yes"]).exited(1);
+    shown.says("as Jev would route").says("Jev stopped answering").says("Asking Jev for this replay cost $");
 }

@@ -8,9 +8,7 @@ use crate::{LUNA, SOL_LOW};
 
 #[test]
 fn with_no_history_it_goes_by_the_table_and_only_apply_changes_the_config() {
-    let mut world = World::new();
-    world.shell("echo $TYPESAFE_API_KEY | route-codex setup | grep 'Too little history'");
-    world.set("PATH", "");
+    let world = World::new();
     let before = "# mine\r\n[routing]\r\npairs = ['luna/high'] # cheap\r\nsubagents = false\r\n";
     world.write("ours/config.toml", before);
     let text = world.run(&["tune"]).succeeded().says("ESTIMATED").says("goes by the table").says("VulcanBench");
@@ -49,4 +47,14 @@ fn it_says_when_routing_pays_and_when_a_pin_is_as_good() {
             tuned.stdout
         );
     }
+}
+
+#[test]
+fn it_speaks_only_of_what_a_run_would_really_use() {
+    let world = World::new();
+    let tune = |model: &str| world.run(&["tune", "--since", "30d", "--", "-m", model]).succeeded();
+    tune("gpt-5.5").says("can stand in for it").never_says("Keep your settings");
+    tune("gpt-5.6-sol").says("gpt-5.6-sol/").never_says("gpt-6.2-sol/");
+    world.configure("routing.require_proof = true");
+    world.run(&["tune"]).says("route-codex prove").never_says("Keep your settings");
 }

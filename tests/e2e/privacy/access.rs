@@ -150,7 +150,7 @@ fn nothing_that_the_agent_can_reach_forges_a_verdict() {
         .run(&["--verify", "echo PASS; false", "exec", "-c", "sandbox_workspace_write.network_access=true", "work"])
         .exited(3);
     assert_eq!(outcome(&world), json!(["FAIL", null, 1, "repeated_defect"]));
-    let last = world.openai.turns().pop().unwrap();
+    let last = &world.openai.turns()[3];
     assert!(
         last.mentions("tried\\\\n") && !last.mentions("stop-hook") && !world.path("ours/off").exists(),
         "{:?}",

@@ -127,7 +127,8 @@ fn confidence_is_the_figure_that_was_held_against_the_floor_in_a_span_as_in_csv(
     world.set("OTEL_EXPORTER_OTLP_ENDPOINT", start(collector.clone()));
     world.set("OTEL_EXPORTER_OTLP_HEADERS", format!("Authorization=Bearer%20{KEY}"));
     world.set("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
-    world.jev.route(&["sol/high"]);
+    world.jev.always(crate::support::jev::Answer::Choose("sol/high".into(), 0.6));
+    world.configure("routing.pairs = ['luna/high', 'terra/medium', 'sol/high']");
     world.run(&["exec", "hi"]).succeeded();
     world.run(&["report", "export"]).succeeded();
 

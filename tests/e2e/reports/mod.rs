@@ -7,4 +7,5 @@ pub mod phoenix;
 pub mod prices;
 pub mod quota;
 pub mod runs;
+pub mod spend;
 pub mod summary;

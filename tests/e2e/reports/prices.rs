@@ -35,15 +35,17 @@ fn a_gateways_model_is_routed_under_its_prefix_and_keeps_flex_at_half_price() {
 }
 
 #[test]
-fn a_search_or_an_image_makes_the_total_at_least() {
+fn a_search_has_a_price_and_an_image_makes_the_total_at_least() {
     let world = World::new();
     let image = json!({"type": "image_generation_call", "status": "completed", "result": ""});
     let search = script("text(await tools.web__run({search_query: [{q: 'weather'}]}))");
-    for (reply, tool) in [(search, "web-search"), (items([image, message("Here.")]), "image-generation")] {
+    for (reply, tool, cost) in
+        [(search, "web-search", json!(0.01)), (items([image, message("Here.")]), "image-generation", Value::Null)]
+    {
         world.openai.script([reply]);
-        world.run(&["exec", "hi"]).succeeded().says(tool).says("at least $");
+        assert_eq!(world.run(&["exec", "hi"]).succeeded().says(tool).has("at least $"), cost.is_null());
         let task = world.task();
         let uses: Vec<_> = crate::support::each(&task["calls"]).filter(|call| call["model"] == tool).collect();
-        assert_eq!((uses.len(), &uses[0]["status"], &task["cost_usd"]), (1, &json!("completed"), &Value::Null));
+        assert_eq!((uses.len(), &uses[0]["status"], &uses[0]["cost_usd"]), (1, &json!("completed"), &cost));
     }
 }

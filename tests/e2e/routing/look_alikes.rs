@@ -41,12 +41,12 @@ fn a_local_server_needs_no_key_and_answers_under_its_own_name() {
     let status = world.run(&["status"]).says("routing each call").says("through a Jev-compatible server");
     status.says("with no key").never_says("TypeSafe").never_says("Problem");
     let setup = world.run(&["setup"]).succeeded().says("jevcompat-mock-0.1 answered through a Jev-compatible server");
-    setup.says("It needs no key").says("Now type");
+    setup.says("It needs no key").says("From now");
     assert!(!world.path("ours/key.toml").exists());
 
     world.set("OPENROUTER_API_KEY", JEV_KEY);
     world.run(&["status"]).says("TYPESAFE_BASE_URL is not used");
-    world.run(&["setup"]).succeeded().says("While OPENROUTER_API_KEY is set").never_says("Now type");
+    world.run(&["setup"]).succeeded().says("While OPENROUTER_API_KEY is set").never_says("From now");
 }
 
 #[test]

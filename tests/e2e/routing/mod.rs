@@ -2,6 +2,7 @@
 
 pub mod budgets;
 pub mod calls;
+pub mod cap;
 pub mod efficiency;
 pub mod look_alikes;
 pub mod policy;

@@ -4,9 +4,8 @@ use rustix::process::Signal as Kill;
 use serde_json::{Value, json};
 
 use super::corrections::outcome;
-use super::undo::patch;
 use crate::support::client::Client;
-use crate::support::openai::{Seen, Step, run, say, script, stall};
+use crate::support::openai::{Seen, Step, patch, run, say, script, stall};
 use crate::support::signal::Signal;
 use crate::support::world::World;
 

@@ -63,7 +63,7 @@ fn a_time_limit_or_an_interrupt_ends_a_checks_whole_tree() {
         world
             .run(&["--verify", "sleep $((7700+2)) & touch started; yes", "exec", "hi"])
             .exited(3)
-            .says("did not finish within verify.timeout");
+            .says("did not finish in time");
         world.path("project/started").exists()
     });
     assert_eq!(outcome(&world), json!(["UNVERIFIED", "check_did_not_run", 0, null]));

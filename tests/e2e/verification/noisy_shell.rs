@@ -11,6 +11,9 @@ use crate::support::world::{Transport, World};
 /// Codex takes the shell from the user's account, so this speaks to bash, zsh and fish alike.
 fn noisy_world(codex: &str) -> World {
     let mut world = World::with(codex, Transport::WebSocket);
+    // What is remembered of the shell while it was quiet must not outlast that.
+    world.run(&["--off", "exec", "hi"]).succeeded();
+    world.openai.state.lock().calls.clear();
     for file in ["home/greeting", "home/.zshenv", "home/.config/fish/config.fish"] {
         world.write(file, "echo Welcome back\n");
     }
@@ -42,7 +45,7 @@ fn the_tui_shows_the_verdict_and_escape_cancels_a_check() {
     eventually("the check is killed", || !world.is_running("sleep 7772"));
     tui.wait_until("the interruption", |text| !text.contains("to interrupt"));
     tui.enter("write another");
-    tui.wait_for("· PASS");
+    tui.wait_for("Compass: PASS");
     tui.wait_for_turns(1);
     tui.quit();
 }

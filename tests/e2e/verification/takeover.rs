@@ -3,10 +3,9 @@
 use serde_json::json;
 
 use super::corrections::{CHECK, outcome};
-use super::undo::patch;
 use crate::on_both_transports;
 use crate::support::client::Client;
-use crate::support::openai::{Reply, Seen, Step, error, run, say, stall};
+use crate::support::openai::{Reply, Seen, Step, error, patch, run, say, stall};
 use crate::support::signal::Signal;
 use crate::support::world::{Transport, World};
 

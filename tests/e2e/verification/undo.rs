@@ -5,14 +5,10 @@ use serde_json::json;
 
 use super::corrections::{CHECK, attempts};
 use crate::support::client::Client;
-use crate::support::openai::{Reply, run, script, stall};
+use crate::support::openai::{patch, run, stall};
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
-
-pub fn patch(text: &str) -> Reply {
-    script(&format!("text(await tools.apply_patch({}))", json!(format!("*** Begin Patch\n{text}\n*** End Patch"))))
-}
 
 /// Kind, mode and content of all that is in the project, with git's own files.
 fn fingerprint(world: &World) -> String {

@@ -72,6 +72,11 @@ pub fn run(command: &str) -> Reply {
     script(&format!("text(await tools.exec_command({{cmd: {}, login: false}}))", json!(command)))
 }
 
+/// Takes what stands between the first line of a patch and its last.
+pub fn patch(text: &str) -> Reply {
+    script(&format!("text(await tools.apply_patch({}))", json!(format!("*** Begin Patch\n{text}\n*** End Patch"))))
+}
+
 pub fn judgement(status: &str, cause: &str) -> Reply {
     let condition =
         json!({"condition": "The request is carried out", "status": status, "evidence": "Seen in the diff."});

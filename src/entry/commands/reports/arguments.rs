@@ -35,7 +35,7 @@ pub enum ReportCommand {
     },
     /// Show one run in full, as `report ID` does
     Show {
-        /// The id of a run or of one of its tasks, or the start of it
+        /// The id of a run or a task, or the start of it; or of a session of Codex's
         id: String,
         #[command(flatten)]
         formats: Formats,

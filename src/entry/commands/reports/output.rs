@@ -15,6 +15,9 @@ pub struct Output {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Print Markdown, for a job summary or a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
     /// Write one self-contained page
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
@@ -25,7 +28,7 @@ pub struct Formats {
     #[command(flatten)]
     output: Output,
     /// Print CSV
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long, conflicts_with_all = ["json", "markdown"])]
     csv: bool,
 }
 
@@ -40,9 +43,16 @@ pub struct Renderings<'a, T> {
 }
 
 impl Output {
+    /// Before money is spent on what would go there.
+    pub fn ensure_writable(&self) -> Result<()> {
+        self.html.as_deref().map_or(Ok(()), files::ensure_writable)
+    }
+
+    /// What was paid for is printed even if its page cannot be written.
     pub fn show(&self, data: &impl Serialize, document: &Document) -> Result<()> {
-        self.write_page(document)?;
-        self.print(data, document.text())
+        let written = self.write_page(document);
+        self.print(data, document, (self.html.is_none() || written.is_err()).then(|| document.text()))?;
+        written
     }
 
     fn write_page(&self, page: &Document) -> Result<()> {
@@ -53,24 +63,27 @@ impl Output {
         Ok(())
     }
 
-    fn print(&self, data: &impl Serialize, text: Sheet) -> Result<()> {
-        match (self.json, &self.html) {
-            (true, _) => console::json(data),
-            (false, None) => console::out(text),
-            (false, Some(_)) => Ok(()),
+    fn print(&self, data: &impl Serialize, document: &Document, text: Option<Sheet>) -> Result<()> {
+        if self.json {
+            console::json(data)
+        } else if self.markdown {
+            console::out(document.markdown())
+        } else {
+            text.map_or(Ok(()), console::out)
         }
     }
 }
 
 impl Formats {
+    /// Whether it is meant to be passed on.
     pub fn has_page(&self) -> bool {
-        self.output.html.is_some()
+        self.output.html.is_some() || self.output.markdown
     }
 
     pub fn show(&self, report: Renderings<'_, impl Serialize>) -> Result<()> {
         self.output.write_page(report.page)?;
         if !self.csv {
-            return self.output.print(report.json, report.text);
+            return self.output.print(report.json, report.page, self.output.html.is_none().then_some(report.text));
         }
         report.notices.iter().for_each(console::say);
         console::out(report.csv)

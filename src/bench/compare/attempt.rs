@@ -1,0 +1,156 @@
+//! One run of one task on one arm, and what its records say of it.
+
+use std::ffi::OsString;
+use std::time::Duration;
+
+use anyhow::{Result, bail, ensure};
+
+use super::acceptance::Acceptance;
+use super::copy::TaskCopy;
+use super::grader::{Grade, Grader};
+use super::journal::{Cell, RunFailure, RunResult};
+use crate::bench::runner::{RunSpec, Runner};
+use crate::codex::launch::discovery::Discovery;
+use crate::codex::launch::overrides::Override;
+use crate::ledger::lines::words::{cache_hit, known};
+use crate::ledger::records::{CallRecord, PlaceInComparison};
+use crate::report::run::Report;
+use crate::session::Trial;
+use crate::terms::{CallKind, CallStatus, Cost, Pair, Reason, Source, Usd, Verdict};
+use crate::verification::checks::Ran;
+
+/// Any other error of the upstream's says nothing of the work.
+const FAULTS_OF_THE_REQUEST: [u16; 3] = [400, 413, 422];
+
+pub struct Attempts<'a> {
+    pub runner: &'a Runner,
+    pub acceptance: &'a Acceptance,
+    pub discovery: &'a Discovery,
+    /// Grades the tasks that have no hidden checks.
+    pub grader: Pair,
+    pub run_limit: Duration,
+}
+
+impl Attempts<'_> {
+    /// An error is no result, and the run is to be made again. `at_start` is how a judged task's checks went then.
+    pub async fn make(
+        &self,
+        copy: &TaskCopy<'_>,
+        pin: Option<&Pair>,
+        cell: Cell,
+        at_start: &[Ran],
+    ) -> Result<RunResult> {
+        let (report, has_ended) = match self.runner.run(self.spec(copy, pin, &cell)).await? {
+            Some(finished) => (Some(finished.report), true),
+            None => (self.runner.recorded_in(&copy.root).pop(), false),
+        };
+        let Some(report) = report.filter(|report| report.calls().any(CallRecord::is_work) || has_ended) else {
+            bail!("the upstream did not answer within --run-timeout");
+        };
+        if has_ended {
+            ensure_it_was_served(&report)?;
+        }
+        let work = || report.calls().filter(|call| call.is_work());
+        let routed_calls =
+            work().filter(|call| call.source == Source::Jev || call.reason == Some(Reason::NoJev)).count();
+        let is_jevs_outage =
+            |reason: &Reason| matches!(reason, Reason::Transport | Reason::KeyRefused | Reason::VersionMismatch);
+        if routed_calls == 0
+            && let Some(reason) = work().filter_map(|call| call.reason).find(is_jevs_outage)
+        {
+            bail!("{}", reason.explanation());
+        }
+        let (has_passed, grading) = match (has_ended, copy.task.judged) {
+            (false, _) => (false, Cost::ZERO),
+            (true, false) => (self.acceptance.failed_checks(copy).await?.is_empty(), Cost::ZERO),
+            (true, true) => self.grade(copy, &cell, at_start).await?,
+        };
+        if !has_passed {
+            copy.ensure_room()?;
+        }
+        let said_pass = report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass);
+        let failure = match report.run.exit_code {
+            _ if has_passed => None,
+            _ if !has_ended => Some(RunFailure::TimedOut),
+            Some(0 | 3) if said_pass => Some(RunFailure::FalsePass),
+            Some(0 | 3) => Some(RunFailure::WrongResult),
+            _ => Some(RunFailure::CodexError),
+        };
+        Ok(RunResult {
+            cell,
+            run: Some(report.run.id.clone()),
+            failure,
+            cost: report.cost,
+            cost_at_most_usd: cost_at_most(&report, has_ended),
+            grading,
+            routed_calls,
+            as_assigned: pin.is_none() || work().all(|call| call.pair().as_ref() == pin),
+            first_call_cache_hit: work().next().and_then(cache_hit),
+        })
+    }
+
+    /// A pinned arm is plain Codex: we only relay and record. The routed arm runs as the user's own runs do.
+    fn spec<'a>(&self, copy: &'a TaskCopy<'_>, pin: Option<&Pair>, cell: &Cell) -> RunSpec<'a> {
+        let task = copy.task;
+        let mut overrides = copy.confinement(&self.acceptance.answers).overrides(self.discovery);
+        let mut exec_arguments: Vec<OsString> = vec!["--ignore-rules".into()];
+        let our_flags = match pin {
+            Some(pair) => {
+                overrides.extend(Override::effort_of(pair));
+                exec_arguments.extend(["-m".into(), (&pair.model).into()]);
+                vec!["--no-verify"]
+            }
+            None => task.verify.iter().flat_map(|check| ["--verify", check]).chain(["--route"]).collect(),
+        };
+        let trial = Trial {
+            comparison: Some(PlaceInComparison::Work { task: cell.task.clone(), arm: cell.arm.clone() }),
+            copy_of: task.original().map(|original| (copy.root.clone(), original.into())),
+            confines_checks: task.judged,
+            ..Trial::default()
+        };
+        let (folder, variables) = (copy.folder(), copy.variables());
+        RunSpec {
+            folder,
+            trial,
+            our_flags,
+            overrides,
+            exec_arguments,
+            variables,
+            prompt: &task.prompt,
+            limit: self.run_limit,
+        }
+    }
+
+    async fn grade(&self, copy: &TaskCopy<'_>, cell: &Cell, at_start: &[Ran]) -> Result<(bool, Cost)> {
+        let Self { runner, acceptance, discovery, grader: pair, .. } = self;
+        let grader = Grader { runner, acceptance, discovery, pair };
+        let Grade::Judged { has_passed, report } = grader.grade(copy, cell, at_start).await? else {
+            return Ok((false, Cost::ZERO));
+        };
+        ensure_it_was_served(&report)?;
+        let Some(has_passed) = has_passed else { bail!("the judge, {pair}, gave no usable answer") };
+        Ok((has_passed, report.cost))
+    }
+}
+
+fn ensure_it_was_served(report: &Report) -> Result<()> {
+    let last = report.calls().filter(|call| !matches!(call.kind, CallKind::Prewarm | CallKind::Housekeeping)).last();
+    match last.map(|call| (call.status, call.http_status)) {
+        Some((_, Some(status))) if FAULTS_OF_THE_REQUEST.contains(&status) => {}
+        Some((_, Some(status))) => bail!("the upstream answered HTTP {status}"),
+        Some((CallStatus::Failed | CallStatus::Refused, None)) | None => {
+            bail!("the upstream could not be reached, or failed")
+        }
+        Some((CallStatus::Completed | CallStatus::Cancelled, None)) => {}
+    }
+    let unpriced = report.calls().find(|call| call.status == CallStatus::Completed && call.cost_usd.is_none());
+    ensure!(unpriced.is_none(), "a call on {} has no price or no usage", known(unpriced.and_then(CallRecord::pair)));
+    Ok(())
+}
+
+/// A call that broke off is allowed twice the cost of the run's dearest.
+fn cost_at_most(report: &Report, has_ended: bool) -> Usd {
+    let totals = report.overview().totals;
+    let dearest = report.calls().filter_map(|call| call.cost_usd).max().unwrap_or_default();
+    totals.at_most_apart_from_uncounted() + dearest.times(2 * (totals.uncounted_calls + usize::from(!has_ended)))
+}

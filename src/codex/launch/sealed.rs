@@ -1,0 +1,84 @@
+//! Keeping a `codex exec` that nobody watches from reaching anything outside its folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use toml::{Table, Value};
+
+use super::arguments::{Interface, Invocation};
+use super::discovery::Discovery;
+use super::overrides::{Override, table};
+
+const PROFILE: &str = "route-codex-sealed";
+/// Those that choose an account, a provider or a model.
+const HARMLESS_FLAGS: [&str; 8] =
+    ["-p", "--profile", "-c", "--config", "-m", "--model", "--disable", "--ignore-user-config"];
+const KEYS_THAT_GRANT: [&str; 4] = ["sandbox", "permissions", "default_permissions", "projects"];
+const REACHING_FEATURES: [&str; 4] = ["image_generation", "apps", "plugins", "memories"];
+
+/// What commands may touch. They can read all else, and have no network.
+#[derive(Clone, Debug)]
+pub struct Confinement {
+    pub writable: Vec<PathBuf>,
+    pub hidden: Vec<PathBuf>,
+}
+
+impl Confinement {
+    /// The user's hooks are turned off one by one, so that ours still runs.
+    pub fn overrides(&self, discovery: &Discovery) -> Vec<Override> {
+        let access = |paths: &[PathBuf], access: &str| -> Table {
+            paths.iter().map(|path| (path.to_string_lossy().into_owned(), access.into())).collect()
+        };
+        let mut filesystem = table(":root", "read");
+        filesystem.extend(access(&self.writable, "write"));
+        filesystem.extend(access(&self.hidden, "none"));
+        let mut profile = table("filesystem", filesystem);
+        profile.extend(table("network", table("enabled", false)));
+        let hooks: Table =
+            discovery.hook_keys.iter().map(|key| (key.clone(), table("enabled", false).into())).collect();
+        let mut overrides = without_other_reach(discovery);
+        overrides.extend([
+            Override::new("default_permissions", PROFILE),
+            Override::new(&format!("permissions.{PROFILE}"), profile),
+            Override::new("hooks.state", hooks),
+        ]);
+        overrides
+    }
+}
+
+/// Turns off the ways out that no sandbox covers, apart from hooks.
+pub fn without_other_reach(discovery: &Discovery) -> Vec<Override> {
+    let mut overrides = vec![
+        Override::new("approval_policy", "never"),
+        Override::new("web_search", "disabled"),
+        Override::new("notify", Vec::<Value>::new()),
+    ];
+    let servers = discovery.mcp_servers.iter();
+    overrides.extend(servers.map(|name| Override::named("mcp_servers", name, "enabled", false)));
+    overrides.extend(REACHING_FEATURES.map(|feature| Override::new(&format!("features.{feature}"), false)));
+    overrides
+}
+
+/// For the user's own flags, followed by `exec`.
+pub fn ensure_harmless(invocation: &Invocation) -> Result<()> {
+    let grants = |given: &&Override| KEYS_THAT_GRANT.iter().any(|key| given.key.starts_with(key));
+    let flag = invocation.flags.iter().find(|flag| !HARMLESS_FLAGS.contains(&flag.as_str()));
+    if let Some(given) = flag.or(invocation.overrides.iter().find(grants).map(|given| &given.key)) {
+        bail!("{given} could take a run out of its own folder; after --, give only -p, -m, -c or --disable");
+    }
+    let is_bare = invocation.interface == Interface::Exec && invocation.whole_request().is_none();
+    ensure!(is_bare, "after --, give only flags of Codex's");
+    Ok(())
+}
+
+/// All that is under `root`, apart from what is `kept`. A sandbox cannot show a folder inside one that it hides,
+/// so the way to each is left open, and what lies beside the way is listed. A link leads to one of those.
+pub fn all_but(root: &Path, kept: &[PathBuf]) -> Vec<PathBuf> {
+    if kept.iter().any(|path| path == root) || root.is_symlink() || !root.exists() {
+        return Vec::new();
+    }
+    if !kept.iter().any(|path| path.starts_with(root)) {
+        return vec![root.to_owned()];
+    }
+    root.read_dir().into_iter().flatten().flatten().flat_map(|entry| all_but(&entry.path(), kept)).collect()
+}

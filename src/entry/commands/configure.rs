@@ -1,0 +1,170 @@
+//! `config`: one key of the user's config or of a project's file.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use clap::{Args, Subcommand};
+use toml_edit::{Item, Value};
+
+use crate::codex::launch::config::project_root;
+use crate::entry::config::{Config, Misconfigured};
+use crate::entry::keys::KEYS;
+use crate::platform::console;
+use crate::platform::files::{self, RealPath};
+use crate::platform::home::Home;
+use crate::platform::text::{joined, printable};
+use crate::platform::toml_file::TomlFile;
+use crate::project::{self, ProjectFile};
+use crate::terms::Pair;
+
+#[derive(Debug, Args)]
+pub struct ConfigArguments {
+    #[command(subcommand)]
+    action: Action,
+    /// Use this project's .route-codex.toml, and not your own config
+    #[arg(long, global = true)]
+    project: bool,
+}
+
+#[derive(Debug, Subcommand)]
+enum Action {
+    /// Print a key's value or its default; with no key, print them all
+    Get { key: Option<String> },
+    /// Check a value and write it, keeping the file's comments
+    Set {
+        key: String,
+        /// A word, a number, or TOML such as '["luna/high", "sol/low"]'
+        #[arg(allow_negative_numbers = true)]
+        value: String,
+    },
+    /// Go back to the default
+    Unset { key: String },
+}
+
+struct Target {
+    file: TomlFile,
+    path: PathBuf,
+    is_projects: bool,
+}
+
+pub fn configure(home: &Home, ConfigArguments { action, project }: ConfigArguments) -> Result<()> {
+    let path = if project { project_file()? } else { home.config_file() };
+    let mut target = Target { file: TomlFile::open(&path).map_err(Misconfigured)?, path, is_projects: project };
+    let change = match action {
+        Action::Get { key: Some(key) } => return target.get(&known(&key)?),
+        Action::Get { key: None } => return target.list(),
+        Action::Set { key, value } => target.set(&known(&key)?, &value),
+        Action::Unset { key } => target.unset(&key),
+    };
+    let change = change.map_err(|error| Misconfigured(error.context("nothing was changed")))?;
+    console::out(printable(&change) + "\n")?;
+    if let Some(folder) = target.path.parent().filter(|_| project)
+        && let Some(notice) = Config::default().projects_anywhere(home)?.at(folder)?.notice()
+    {
+        console::say(notice);
+    }
+    Ok(())
+}
+
+/// The nearest that there is, or else one at the project's root.
+fn project_file() -> Result<PathBuf> {
+    let here = Path::new(".").real_path().context("the current folder cannot be read")?;
+    let root = project_root(&here);
+    let mut files =
+        here.ancestors().take_while(|above| above.starts_with(root)).map(|above| above.join(project::FILE_NAME));
+    Ok(files.find(|file| file.exists()).unwrap_or(root.join(project::FILE_NAME)))
+}
+
+fn known(typed: &str) -> Result<String> {
+    let name = typed.trim().to_lowercase();
+    if name.starts_with("prices.") || KEYS.iter().any(|key| key.name == name) {
+        return Ok(name);
+    }
+    let shares_a_part = |key: &&str| name.split('.').any(|typed| key.split('.').any(|part| part == typed));
+    let hint = match joined(KEYS.iter().map(|key| key.name).filter(shares_a_part), ", ") {
+        near if near.is_empty() => "`route-codex config get` lists the keys".into(),
+        near => format!("perhaps {near}"),
+    };
+    bail!(Misconfigured(anyhow::anyhow!("there is no key {typed:?}; {hint}")))
+}
+
+impl Target {
+    fn get(&self, key: &str) -> Result<()> {
+        let value = self.value_of(key)?.with_context(|| format!("{key} is not set in {}", self.path.display()))?;
+        console::out(printable(value.as_str().unwrap_or(&value.to_string())) + "\n")
+    }
+
+    fn list(&self) -> Result<()> {
+        for key in &KEYS {
+            if let Some(value) = self.value_of(key.name)? {
+                let origin = if self.written(key.name)?.is_some() { "" } else { "  # default" };
+                console::out(printable(&format!("{} = {value}{origin}", key.name)) + "\n")?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A project has no defaults, since the user's config stands behind it.
+    fn value_of(&self, key: &str) -> Result<Option<Value>> {
+        let default = || KEYS.iter().find(|known| known.name == key && !self.is_projects)?.default.parse().ok();
+        Ok(self.written(key)?.or_else(default))
+    }
+
+    /// On one line, with no comments.
+    fn written(&self, key: &str) -> Result<Option<Value>> {
+        let Some(Ok(value)) = self.file.get(key)?.cloned().map(Item::into_value) else { return Ok(None) };
+        let plain: toml::Value = value.decorated("", "").to_string().parse()?;
+        Ok(Some(plain.to_string().parse()?))
+    }
+
+    /// Takes the first reading of the text that the key allows.
+    fn set(&mut self, key: &str, text: &str) -> Result<String> {
+        let before = self.written(key)?.map_or(String::new(), |value| format!(" (it was {value})"));
+        let is_a_list = KEYS.iter().any(|known| known.name == key && known.default.starts_with('['));
+        let (mut first_error, mut other_error) = (None, None);
+        for value in readings(text.trim()) {
+            self.file = TomlFile::open(&self.path)?;
+            self.file.set(key, value.clone())?;
+            match if self.is_projects { self.file.check::<ProjectFile>() } else { self.file.check::<Config>() } {
+                Ok(()) => return self.save().map(|()| format!("{key} = {value}{before}, in {}", self.path.display())),
+                Err(error) if value.is_array() == is_a_list => first_error = first_error.or(Some(error)),
+                Err(error) => other_error = other_error.or(Some(error)),
+            }
+        }
+        Err(first_error
+            .or(other_error)
+            .unwrap_or_else(|| anyhow::anyhow!("{text:?} is not TOML; write a list as '[\"one\", \"two\"]'")))
+    }
+
+    /// A key that we do not know can go too, since it may be what is wrong with the file.
+    fn unset(&mut self, typed: &str) -> Result<String> {
+        let key = if self.file.get(typed)?.is_some() { typed.to_owned() } else { known(typed)? };
+        if !self.file.unset(&key)? {
+            return Ok(format!("{key} was not set in {}", self.path.display()));
+        }
+        self.save().map(|()| format!("{key} is no longer set in {}", self.path.display()))
+    }
+
+    /// A project's file is for all who work on it.
+    fn save(&self) -> Result<()> {
+        let is_new = !self.path.exists();
+        self.file.save::<serde::de::IgnoredAny>()?;
+        if is_new && self.is_projects {
+            files::set_mode(&self.path, 0o644)?;
+        }
+        Ok(())
+    }
+}
+
+/// A shell takes the quotes from what is typed, so a bare word may be a string, or a list of one.
+fn readings(text: &str) -> Vec<Value> {
+    let as_toml = text.parse::<Value>().ok();
+    let parts: Vec<&str> = text.trim_matches(['[', ']']).split(',').map(str::trim).collect();
+    if as_toml.is_none() && parts.len() > 1 && parts.iter().all(|part| Pair::typed(part).is_ok()) {
+        return vec![Value::from_iter(parts)];
+    }
+    let is_meant_as_toml = text.starts_with(['[', '{']) && !text.starts_with("[ -");
+    let word = as_toml.as_ref().and_then(Value::as_str).unwrap_or(text);
+    let as_words = [Value::from(word), Value::from_iter([word])].into_iter().filter(|_| !is_meant_as_toml);
+    as_toml.clone().into_iter().chain(as_words).collect()
+}

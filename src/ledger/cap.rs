@@ -1,0 +1,68 @@
+//! A hard limit on a run. Unlike a budget, which only makes calls cheaper, it lets no further call out.
+
+use super::totals::Totals;
+use crate::terms::Usd;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cap {
+    pub dollars: Option<Usd>,
+    pub calls: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+pub enum CapStop {
+    #[strum(to_string = "stopped at --max-usd, {cap}")]
+    Dollars { cap: Usd },
+    #[strum(to_string = "stopped, because a call's cost is unknown, and so --max-usd cannot be kept")]
+    CannotCount,
+    #[strum(to_string = "stopped after {cap} calls, which is all that it was allowed")]
+    Calls { cap: usize },
+}
+
+impl Cap {
+    pub const EXIT_CODE: u8 = 4;
+
+    pub fn is_set(&self) -> bool {
+        self.dollars.is_some() || self.calls.is_some()
+    }
+
+    /// Why no further call may go out.
+    pub fn stop(&self, totals: &Totals) -> Option<CapStop> {
+        match (self.dollars, self.calls) {
+            (Some(cap), _) if totals.at_most_apart_from_uncounted() >= cap => Some(CapStop::Dollars { cap }),
+            (Some(_), _) if totals.uncounted_calls > 0 => Some(CapStop::CannotCount),
+            (_, Some(cap)) if totals.sum().calls >= cap => Some(CapStop::Calls { cap }),
+            _ => None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rust_decimal::dec;
+
+    use super::*;
+    use crate::ledger::records::CallRecord;
+    use crate::ledger::sum::Entry;
+    use crate::terms::{CallStatus, Transport};
+
+    #[test]
+    fn it_stops_at_the_cap_and_where_a_call_may_have_cost_anything() {
+        let cap = Usd(dec!(1));
+        let begun = CallRecord::new(0, Transport::Http, jiff::Timestamp::UNIX_EPOCH);
+        let priced = |cost| CallRecord { status: CallStatus::Completed, cost_usd: Some(Usd(cost)), ..begun.clone() };
+        let failed = CallRecord { status: CallStatus::Failed, first_event_ms: Some(1), ..begun.clone() };
+        for (call, late_answers, stop) in [
+            (priced(dec!(0.99)), 1, None),
+            (priced(dec!(1)), 0, Some(CapStop::Dollars { cap })),
+            (priced(dec!(0.99)), 10, Some(CapStop::Dollars { cap })),
+            (CallRecord { cost_usd: None, ..priced(dec!(0)) }, 0, Some(CapStop::CannotCount)),
+            (failed.clone(), 0, Some(CapStop::CannotCount)),
+            (CallRecord { http_status: Some(503), ..failed.clone() }, 0, None),
+        ] {
+            let totals: Totals =
+                [Entry::Call(&call)].into_iter().chain(vec![Entry::Question(None); late_answers]).collect();
+            assert_eq!(Cap { dollars: Some(cap), calls: None }.stop(&totals), stop, "{call:?}");
+        }
+    }
+}

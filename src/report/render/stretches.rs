@@ -1,0 +1,115 @@
+//! "Why this model?": a task's calls, with each stretch of like ones in one row.
+
+use indexmap::IndexSet;
+
+use super::timeline::shown_calls;
+use crate::ledger::lines::words::{self, known, percent};
+use crate::ledger::records::{CallRecord, JevRecord};
+use crate::ledger::sum::{Entry, Sum};
+use crate::platform::text::{counted, joined};
+use crate::report::run::{CallReport, TaskReport};
+use crate::row;
+use crate::terms::{CallStatus, Family, Pair, Source, Step};
+
+/// The second column is the explanation. The cost comes early, so that a narrow screen has it.
+pub fn header() -> Vec<String> {
+    row!["Model", "Why", "Calls", "Cost", "Input", "Cached", "Output", "Time"]
+}
+
+pub fn rows(task: &TaskReport) -> Vec<Vec<String>> {
+    let calls = shown_calls(task);
+    let is_alike = |one: &&CallReport, next: &&CallReport| {
+        let ground = |call: &CallReport| (call.record.pair(), reason(call), mishaps(&call.record));
+        ground(one) == ground(next) && !matches!(next.record.step, Step::UserTurn | Step::Correction)
+    };
+    calls.chunk_by(is_alike).map(row_of).collect()
+}
+
+fn row_of(calls: &[&CallReport]) -> Vec<String> {
+    let sum: Sum = calls.iter().map(|call| Entry::Call(&call.record)).collect();
+    let tokens = |count: u64| (!sum.lacks_tokens).then_some(count);
+    row![
+        known(calls[0].record.pair()),
+        explanation(calls),
+        calls.len(),
+        sum.cost.compact(),
+        known(tokens(sum.input_tokens)),
+        percent(tokens(sum.cached_tokens).and_then(|cached| words::ratio(cached, sum.input_tokens))),
+        known(tokens(sum.output_tokens)),
+        words::duration(calls.iter().map(|call| call.record.duration_ms).sum())
+    ]
+}
+
+fn explanation(calls: &[&CallReport]) -> String {
+    let first = calls[0];
+    let mut why = reason(first);
+    let is_correction = first.record.step == Step::Correction && first.record.source != Source::Takeover;
+    if is_correction {
+        why.insert_str(0, "a correction: ");
+    }
+    let sureness = || calls.iter().filter_map(|call| sureness(call.jev.as_ref()?));
+    if let Some((low, high)) = sureness().reduce(f64::min).zip(sureness().reduce(f64::max)) {
+        let ends = IndexSet::from([low, high].map(|share| percent(Some(share))));
+        why += &format!(", {} sure", joined(ends, " to "));
+    }
+    let tools: IndexSet<&String> = calls.iter().flat_map(|call| &call.record.tools).collect();
+    let tools = (!tools.is_empty()).then(|| format!("ran {}", joined(tools, ", ")));
+    let rating = first.jev.as_ref().and_then(|jev| jev.assessment.as_ref()).map(|rated| {
+        let partial = if rated.partial { ", seen in part" } else { "" };
+        format!("the work before, on {}, was rated {:.2}{partial}", joined(&rated.pairs, " and "), rated.score)
+    });
+    joined([why].into_iter().chain(tools).chain(mishaps(&first.record)).chain(rating), "; ")
+}
+
+fn reason(CallReport { record: call, jev, .. }: &CallReport) -> String {
+    let choice = jev.as_ref().and_then(|jev| jev.choice.as_ref());
+    let refusal =
+        jev.as_ref().and_then(|jev| jev.http_status).map_or(String::new(), |status| format!(" (HTTP {status})"));
+    match (call.reason, choice, call.source) {
+        _ if call.step == Step::Verification => "the judge, which read the change".into(),
+        (Some(reason), Some(choice), _) => {
+            format!("{}; its choice was {}", reason.explanation(), words::short_pair(choice))
+        }
+        (Some(reason), None, _) => format!("{}{refusal}", reason.explanation()),
+        (None, Some(choice), _) => {
+            kind_of_work(choice, &call.offered).map_or("Jev chose it".into(), |kind| format!("Jev saw {kind}"))
+        }
+        (None, None, Source::Mandate) => "you chose the model".into(),
+        (None, None, Source::Takeover) => "the last attempt, after a FAIL".into(),
+        (None, None, _) => "a retry, on the same model".into(),
+    }
+}
+
+/// Jev's probability for what it chose.
+fn sureness(jev: &JevRecord) -> Option<f64> {
+    let share = jev.probabilities.as_ref().zip(jev.choice.as_ref()).and_then(|(shares, choice)| shares.get(choice));
+    share.copied().or(jev.confidence)
+}
+
+/// In brief, what the question says that this option is for.
+fn kind_of_work(choice: &Pair, offered: &[Pair]) -> Option<&'static str> {
+    let family = choice.family()?;
+    let is_deeper = offered.iter().any(|other| other.family() == Some(family) && other.effort < choice.effort);
+    let has_terra = offered.iter().any(|other| other.family() == Some(Family::Terra));
+    Some(match (family, is_deeper) {
+        (Family::Luna, false) => "routine work",
+        (Family::Luna, true) => "fiddly routine work",
+        (Family::Terra, false) => "ordinary work",
+        (Family::Terra, true) => "lengthy ordinary work",
+        (Family::Sol, false) if !has_terra => "ordinary or hard work",
+        (Family::Sol, false) => "hard work",
+        (Family::Sol, true) => "work that invites subtle errors",
+        (Family::Astra, _) => "work that needs new insight",
+    })
+}
+
+fn mishaps(call: &CallRecord) -> Vec<String> {
+    let status = (call.status != CallStatus::Completed).then(|| match call.http_status {
+        Some(http_status) => format!("{} with HTTP {http_status}", call.status),
+        None => call.status.to_string(),
+    });
+    let reroute = call.rerouted_to().map(|model| format!("the provider served {model}"));
+    let dropped = call.dropped_reasoning.iter().flatten();
+    let dropped = dropped.map(|(why, count)| format!("{} dropped ({why})", counted(*count as usize, "reasoning item")));
+    status.into_iter().chain(reroute).chain(dropped).collect()
+}

@@ -1,0 +1,59 @@
+//! `report spend`.
+
+use serde_json::{Value, json};
+
+use crate::support::each;
+use crate::support::openai::run;
+use crate::support::world::World;
+
+fn calls_by_model(world: &World) -> Value {
+    let spend = world.run(&["report", "spend", "--by", "model", "--json"]).succeeded().json();
+    each(&spend["rows"])
+        .filter(|row| row["calls"] != 0)
+        .map(|row| (row["model"].as_str().unwrap(), row["calls"].clone()))
+        .collect()
+}
+
+#[test]
+fn each_call_counts_once_under_the_model_that_served_it() {
+    let world = World::new();
+    world.run(&["report"]).says("`route-codex report spend`");
+    world.openai.script([run("true")]);
+    world.shell("route-codex exec routed; codex exec resume --last plainly");
+    assert_eq!(calls_by_model(&world), json!({"gpt-6-luna": 2, "gpt-6.3-astra": 1}));
+    world.run(&["report", "prune", "--older-than", "2999-01-01"]).succeeded();
+    assert_eq!(calls_by_model(&world), json!({"routed, then pruned": 2, "gpt-6.3-astra": 1}));
+    world.run(&["report", "spend"]).says("at least $").says("No cost for 2 calls that ran routed");
+}
+
+#[test]
+fn old_logs_give_cost_and_quota_in_every_form_and_what_has_no_price_is_named() {
+    let world = World::new();
+    let line = |day: &str, kind: &str, payload: Value| {
+        json!({"timestamp": format!("2026-{day}T10:00:00Z"), "type": kind, "payload": payload}).to_string()
+    };
+    let model = |name: &str| line("03-01", "turn_context", json!({"model": name}));
+    let call = |day, total: u64| {
+        let tokens = |input| json!({"input_tokens": input, "cached_input_tokens": 100_000, "output_tokens": 10_000});
+        let quota = json!({"primary": {"used_percent": total, "window_minutes": 300}});
+        let info = json!({"last_token_usage": tokens(200_000), "total_token_usage": tokens(total)});
+        line(day, "event_msg", json!({"type": "token_count", "info": info, "rate_limits": quota}))
+    };
+    let start = line("03-01", "session_meta", json!({"id": "old", "cwd": "/=<b>|x"}));
+    let search = line("03-02", "response_item", json!({"type": "web_search_call", "status": "completed"}));
+    let lines = [start, model("gpt-5.4"), call("03-02", 7), call("03-02", 7), search, model("nova"), call("04-01", 9)];
+    world.write("codex/sessions/old.jsonl", lines.join("\n"));
+
+    let spend = world.run(&["report", "spend", "--by", "month", "--json"]).succeeded().json();
+    let months: Value = each(&spend["rows"]).map(|row| json!([row["month"], row["calls"], row["cost_usd"]])).collect();
+    assert_eq!(months, json!([["2026-03", 2, 0.435], ["2026-04", 1, null]]));
+    assert_eq!((&spend["totals"]["cost_at_least_usd"], &spend["unpriced_models"]), (&json!(0.435), &json!(["nova"])));
+    let text = world.run(&["report", "spend"]).says("5-hour").says("$0.4350 7%").stdout;
+    world.shell(text.split('`').find(|part| part.starts_with("route-codex config set")).unwrap());
+    world.run(&["report", "spend", "--since", "2026-04-01"]).says("Total $0.1900").never_says("No price");
+    world.run(&["report", "spend", "--by", "project", "--csv"]).says("/=<b>|x,3,400000");
+    world.run(&["report", "spend", "--by", "project", "--markdown"]).says(r"| /=\<b\>\|x | 3 |");
+    world.run(&["report", "spend", "--by", "project", "--html", "../page.html"]).succeeded();
+    let page = world.read("page.html");
+    assert!(page.contains(r#"class="columns""#) && !page.contains("<b>"), "{page}");
+}

@@ -1,0 +1,56 @@
+//! `--max-usd`.
+
+use serde_json::{Value, json};
+
+use crate::on_both_transports;
+use crate::support::openai::{Reply, Step, run};
+use crate::support::world::{Transport, World};
+
+on_both_transports!(no_call_leaves_once_it_is_reached, a_call_that_cannot_be_counted_is_the_last);
+
+/// Sixty cents, on Luna.
+fn dear(command: &str) -> Reply {
+    let details = json!({"cached_tokens": 0});
+    run(command).with(
+        "usage",
+        json!({"input_tokens": 1, "input_tokens_details": details, "output_tokens": 1_200_000, "total_tokens": 2}),
+    )
+}
+
+fn no_call_leaves_once_it_is_reached(transport: Transport) {
+    let world = World::over(transport);
+    world.openai.when(|call| (call.is_turn() && call.model() == "gpt-6-luna").then(|| dear("echo more >>a")));
+    world.openai.when(|call| call.is_turn().then(|| run("echo more >>a")));
+    let ran = world.run(&["--max-usd", "$0.50", "--report-json", "../report.json", "exec", "work"]);
+    ran.exited(4).says("stopped at --max-usd, $0.5");
+    assert_eq!(world.openai.calls(|call| !call.is_prewarm()).len(), 1);
+    let report: Value = serde_json::from_str(&world.read("report.json")).unwrap();
+    assert_eq!((&report["exit_code"], &world.task()["files"]), (&json!(4), &json!(["a"])));
+    world.run(&["undo", "--yes"]).succeeded();
+    assert_eq!(world.shell("git status --porcelain"), "");
+}
+
+fn a_call_that_cannot_be_counted_is_the_last(transport: Transport) {
+    for uncounted in [run("true").with("usage", Value::Null), run("true").before_completing([Step::Cut])] {
+        let mut world = World::over(transport);
+        world.set("ROUTE_CODEX_MAX_USD", "5");
+        world.openai.script([uncounted]);
+        world.run(&["exec", "work"]).exited(4).says("a call's cost is unknown");
+        assert_eq!(world.openai.turns().len(), 1);
+    }
+}
+
+#[test]
+fn it_refuses_to_start_where_it_could_not_count_and_is_unseen_below_the_cap() {
+    let world = World::new();
+    let refused =
+        |arguments: &[&str], why: &str| world.run(&[&["--max-usd", "5"], arguments].concat()).exited(2).says(why);
+    refused(&["exec", "-m", "nova", "hi"], "nova has no price");
+    refused(&["exec", "--oss", "hi"], "nothing was run");
+    refused(&["app-server"], "it is for `exec` and `review`");
+    world.configure(&format!("jev.decider_url = 'http://{}'", world.jev.address));
+    refused(&["exec", "hi"], "a decider service");
+    assert!(world.openai.calls(|_| true).is_empty());
+    world.configure("");
+    world.run(&["--max-usd", "5", "exec", "hi"]).succeeded().never_says("--max-usd");
+}
