@@ -245,6 +245,7 @@ impl Conversation {
         id: &str,
         statuses: Vec<(OutputKey, ToolStatus)>,
         turn_is_over: bool,
+        ended_turn: Option<&str>,
         context: &mut Context<'_>,
     ) {
         let Some(thread) = self.threads.get_mut(id) else { return };
@@ -253,8 +254,9 @@ impl Conversation {
         if turn_is_over && id != self.root {
             thread.activity = Activity::Idle;
         }
-        // With a call under way, the log has yet to hear of the turn that it serves.
-        if turn_is_over && id == self.root && !self.calls.values().any(Call::is_work) {
+        // A `!command` is a turn too, and may begin at once. Where the log names no turn, a call under way is of a later one.
+        let has_ended = ended_turn.is_some_and(|turn| self.task_of_turn(turn).is_some());
+        if id == self.root && (has_ended || (turn_is_over && !self.calls.values().any(Call::is_work))) {
             self.turn_ended(context);
         }
     }

@@ -17,8 +17,8 @@ impl Conversation {
             Event::ItemFinished { call, item } => self.item_finished(call, item, context),
             Event::CallEnded { call, ending } => self.call_ended(call, *ending, context),
             Event::CallDropped { call } => drop(self.calls.remove(&call)),
-            Event::LogRead { thread, statuses, turn_is_over } => {
-                self.log_read(&thread, statuses, turn_is_over, context)
+            Event::LogRead { thread, statuses, turn_is_over, ended_turn } => {
+                self.log_read(&thread, statuses, turn_is_over, ended_turn.as_deref(), context)
             }
             Event::SpendingRead(spending) => self.spending = spending,
             // decision.rs

@@ -85,6 +85,7 @@ pub enum Event<'a> {
         thread: String,
         statuses: Vec<(OutputKey, ToolStatus)>,
         turn_is_over: bool,
+        ended_turn: Option<String>,
     },
     ToolsRunning {
         thread: String,

@@ -266,8 +266,7 @@ impl Task {
         if call.tool_calls == 0
             && let Stage::Working { standing, .. } | Stage::Correcting { standing, .. } = &mut self.stage
         {
-            let rules = context.rules;
-            let awaits_hook = rules.verification.is_enabled(rules.always_off) && !rules.cannot_check_work;
+            let awaits_hook = context.rules.verification.is_enabled(context.rules.always_off);
             *standing =
                 Standing::unverified(if awaits_hook { Unverified::HookDidNotRun } else { Unverified::Disabled });
             self.save(context);

@@ -115,7 +115,7 @@ mod tests {
         let flags = RunFlags::augment_args(clap::Command::new(""));
         for flag in flags.get_arguments().filter(|flag| flag.get_id() != "off") {
             let name = flag.get_id().as_str().to_uppercase();
-            let (argument, value) = if flag.get_action().takes_values() { ("x", "x") } else { ("", "1") };
+            let (argument, value) = if flag.get_action().takes_values() { ("2", "2") } else { ("", "1") };
             let by_flag = given(&format!("--{} {argument}", flag.get_long().unwrap()));
             assert_eq!(completed("", &[(&name, value)]).unwrap(), by_flag);
             assert!(FLAG_VARIABLES.contains(&format!("ROUTE_CODEX_{name}").as_str()), "{name}");

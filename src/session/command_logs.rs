@@ -70,7 +70,12 @@ impl CommandLogs {
                 log.extend_to(files());
                 statuses.extend(new_statuses(log));
             }
-            Some(Event::LogRead { statuses, turn_is_over: log.turn_is_over, thread })
+            Some(Event::LogRead {
+                statuses,
+                turn_is_over: log.turn_is_over,
+                ended_turn: log.ended_turn.clone(),
+                thread,
+            })
         };
         blocking::call(read).await?
     }

@@ -49,7 +49,7 @@ impl Unverified {
             Self::NoChanges => "no file changed",
             Self::NotRouted => "every call ran on your own model",
             Self::Unfinished => "the turn did not reach its end",
-            Self::HookDidNotRun => "Codex did not run the Stop hook; was it replaced by a wrapper?",
+            Self::HookDidNotRun => "Codex did not run the Stop hook, by which work is checked",
             Self::Cancelled => "verification was cancelled",
             Self::SubagentAtWork => "a sub-agent was still at work",
             Self::NoSnapshot => "the files could not be snapshotted",

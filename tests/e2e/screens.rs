@@ -10,7 +10,7 @@ use crate::support::story::{self, REQUEST};
 use crate::support::world::World;
 
 /// What differs from run to run, and what stands for it.
-const VARYING: [(&str, &str); 8] = [
+const VARYING: [(&str, &str); 10] = [
     (r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", "SESSION"),
     (r"\b[0-9a-f]{12}\b", "2da5dcc1b16a"),
     ("SESSION", "01a2bff4-1abd-7c01-b994-12ef13e6db7b"),
@@ -18,7 +18,9 @@ const VARYING: [(&str, &str); 8] = [
     (r"(?m) +Time$", "   Time"),
     (r"(?m)(?<before>\(|changed, )[\d.]+ m?s", "${before}310 ms"),
     (r"(?m)^  Run {8}.*\n( {13}.*\n)*", "  Run        2027-01-04 09:30 in ~/project · Codex 0.177.3 · API key\n"),
-    (r"20\d\d-\d\d-\d\d(?<after> to |  |, at)", "2027-01-04$after"),
+    (r"of 20\d\d-\d\d-\d\d \d\d:\d\d", "of 2027-01-04 09:30"),
+    ("~/ours/", "~/.config/route-codex/"),
+    (r"20\d\d-\d\d-\d\d(?<after> to |, at)", "2027-01-04$after"),
 ];
 
 fn steady(world: &World, screen: &str) -> String {
@@ -50,6 +52,8 @@ fn assert_shown(file: &str, command: &str, screen: &str) {
 #[test]
 fn the_guide_shows_what_really_happens() {
     let world = story::world();
+    // How often Jev is asked ahead is a race, so here it is free.
+    world.configure(r#"prices."jev-1.14.0" = { input = 0, output = 0 }"#);
     let shown = |command: &str| {
         let ran = world.try_shell(command).succeeded();
         let screen = if command.contains(" exec ") {
@@ -80,8 +84,8 @@ fn the_other_screens_are_as_they_were_reviewed() {
         assert_shown(FILE, command, &steady(world, &costs));
     };
     conclusion(&world, "route-codex exec 'a question'");
-    let check = "test ! -f a || { seq -s ' ' 50; false; }";
-    world.configure(&format!("budget.task_usd = 0\nverify.checks = [{check:?}]"));
+    world.write("project/check", "test ! -f a || { seq -s ' ' 50; false; }");
+    world.configure("budget.task_usd = 0\nverify.checks = ['sh check']");
     world.openai.script([run("touch a")]);
     world.openai.judge([judgement("unmet", "slip")]);
     conclusion(&world, "route-codex exec 'work that fails, past a budget'");

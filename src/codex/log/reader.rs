@@ -35,6 +35,8 @@ pub struct Log {
     pub permission_profile: Option<Value>,
     /// Whether the thread's last turn has ended, however it did.
     pub turn_is_over: bool,
+    /// The latest turn to have ended, though another may have begun.
+    pub ended_turn: Option<String>,
     /// Passes over the conversation's items and the tools' work, which are most of a log.
     pub reads_only_usage: bool,
     /// The plan's own allowance, and when it was read.
@@ -126,6 +128,7 @@ impl Log {
             tier: None,
             permission_profile: None,
             turn_is_over: false,
+            ended_turn: None,
             reads_only_usage: false,
             quota: None,
             commit: meta.git.and_then(|git| git.commit_hash),
@@ -191,7 +194,9 @@ impl Log {
                     return Some(EntryKind::TurnBegins(payload.turn_id.unwrap_or_else(|| line.timestamp.to_string())));
                 }
             }
-            ("event_msg", Some("task_complete" | "turn_aborted")) => self.turn_is_over = true,
+            ("event_msg", Some("task_complete" | "turn_aborted")) => {
+                (self.turn_is_over, self.ended_turn) = (true, payload.turn_id)
+            }
             ("event_msg", Some("item_completed")) => {
                 let started = payload.started_at_ms.unwrap_or(line.timestamp.as_millisecond());
                 let (status, work) = payload.item?.outcome()?;

@@ -225,7 +225,10 @@ impl Simulation {
             }
             Act::LogEnds => {
                 let thread = client.name.clone();
-                self.tell(client, Event::LogRead { thread, statuses: Vec::new(), turn_is_over: true });
+                self.tell(
+                    client,
+                    Event::LogRead { thread, statuses: Vec::new(), turn_is_over: true, ended_turn: None },
+                );
             }
             Act::Pass | Act::Fail(..) | Act::Escape => {
                 client.under_way = [act].into();

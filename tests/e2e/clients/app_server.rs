@@ -46,11 +46,14 @@ fn two_threads_at_once_keep_their_own_privacy_checks_and_judge(transport: Transp
     let private_turn = client.start_turn(&private, "CONFIDENTIAL", json!({}));
     begun.wait();
     let line = client.turn(&public, "write the answer", json!({}));
-    assert!(line.starts_with(&format!("Router Compass: {LUNA} ×4 · PASS after 1 correction · $")), "{line}");
+    assert!(
+        line.starts_with("Router Compass: PASS after 1 correction · $") && line.ends_with("luna/high ×4"),
+        "{line}"
+    );
     assert!(!line.contains("privacy"), "{line}");
     released.raise();
     let line = client.finish(private_turn);
-    assert!(line.contains(&format!("{HOST} ×2")) && line.contains("privacy.deny"), "{line}");
+    assert!(line.contains("astra/low ×2") && line.contains("privacy.deny"), "{line}");
 
     assert!(world.jev.asked().iter().all(|asked| !asked.body.to_string().contains("CONFIDENTIAL")));
     assert!(world.openai.calls(Seen::is_judge).iter().all(|judge| !judge.mentions("theirs")));
@@ -72,7 +75,7 @@ fn a_model_is_a_mandate_only_in_its_own_thread_and_only_if_it_is_not_the_default
     let default = json!({"model": "gpt-6.3-astra", "effort": "low"});
     let chosen = client.open_thread(json!({"cwd": world.project}));
     let left = client.open_thread(json!({"cwd": world.project, "model": "gpt-6.3-astra"}));
-    assert!(client.turn(&chosen, "hi", picked.clone()).contains("ROUTE_CODEX_ROUTE"));
+    assert!(client.turn(&chosen, "hi", picked.clone()).contains("the default one resumes routing"));
     client.turn(&left, "hi", default.clone());
     client.turn(&chosen, "it sticks", json!({}));
     client.turn(&chosen, "and back", default);

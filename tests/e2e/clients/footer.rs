@@ -21,6 +21,7 @@ fn await_match(tui: &Terminal, pattern: &str) {
 fn it_shows_the_pair_the_cost_and_the_stage_beside_what_codex_showed() {
     let mut world = World::new();
     world.set("HOME", world.project.parent().unwrap().to_owned());
+    world.write(".profile", world.read("home/.profile"));
     let [judged, corrected, judged_again] = [(); 3].map(|()| Signal::default());
     let until = |signal: &Signal| [Step::Await(signal.clone())];
     world.jev.route(&["luna", "luna", "sol/high"]);
@@ -43,7 +44,7 @@ fn it_shows_the_pair_the_cost_and_the_stage_beside_what_codex_showed() {
     tui.enter("!route-codex pin sol/low");
     tui.wait_for(&format!("served by {SOL} · pinned to sol/low"));
     tui.enter("a question");
-    await_match(&tui, &format!("pinned to gpt-6.2-sol/low · {cost} · session {cost}"));
+    await_match(&tui, &format!("pinned to gpt-6.2-sol/low · {cost} · session ≥{cost}"));
     tui.quit();
     // Neither the agent nor the judge hears of the server.
     assert!(world.openai.calls(|call| call.mentions(SERVER)).is_empty());

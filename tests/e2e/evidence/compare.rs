@@ -104,8 +104,7 @@ fn it_asks_first_stops_at_a_budget_and_resumes_after_an_interruption() {
         .run(&[&COMPARE[..], &["--budget", "$0.001"]].concat())
         .succeeded()
         .says("1 of 6 runs")
-        .says("not finished")
-        .says("of the budget");
+        .says("Stopped: the budget of $0.0010 is spent");
 
     // One for the judge's own model, and one for the host, which stands in.
     world.openai.judge(vec![error(429, "rate_limit_exceeded", "Slow down."); 2]);

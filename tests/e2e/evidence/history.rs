@@ -28,25 +28,25 @@ fn every_byte(world: &World) -> String {
 
 #[test]
 fn a_planted_difference_is_found_and_none_is_claimed_where_there_is_none() {
-    let world = World::new();
+    let mut world = World::new();
     (0..8).for_each(|number| work_in_the_past(&world, &format!("write file {number}"), &format!("file{number}")));
     from_now_on(&world, run("echo work >work"));
-    let before = every_byte(&world);
-    let ratio = |more: &[&str]| -> (Value, [f64; 2]) {
+    let ratio = |world: &World, more: &[&str]| -> (Value, [f64; 2]) {
+        let before = every_byte(world);
         let results = world.run(&[&COMPARE[..], &["--json", "--budget", "9"], more].concat()).succeeded().json();
-        assert_eq!(every_byte(&world), before);
+        assert_eq!(every_byte(world), before);
         let ends = ["low", "high"].map(|end| results["against_pin"]["cost_ratio"][end].as_f64().unwrap());
         (results, ends)
     };
     world.openai.judge([judgement("unknown", "none")]);
     world.configure("verify.judge = 'off'");
-    let (results, [_, high]) = ratio(&[]);
+    let (results, [_, high]) = ratio(&world, &[]);
     assert!(high < 1.0 && results["judged"] == true && each(&results["runs"]).len() == 16, "{results}");
     let failed = each(&results["runs"]).find(|run| !run["failure"].is_null()).unwrap();
     let [run, task, arm] = ["run", "task", "arm"].map(|field| failed[field].as_str().unwrap());
     world
         .run(&COMPARE)
-        .says("it costs less")
+        .says("Routing cost 0.0")
         .says("judged passes")
         .says(run)
         .says("`route-codex diff RUN`")
@@ -58,8 +58,10 @@ fn a_planted_difference_is_found_and_none_is_claimed_where_there_is_none() {
     let judges = world.openai.calls(|call| call.is_judge());
     assert!(judges.len() == 16 && judges.iter().all(|call| call.model() == "gpt-6.2-sol" && !call.mentions("routed")));
 
+    // Both arms are then the same model, under the same instructions.
     world.jev.always(choose("sol/low"));
-    let (results, [low, high]) = ratio(&["--fresh"]);
+    world.configure_codex("model = 'gpt-6.2-sol'\nmodel_reasoning_effort = 'low'");
+    let (results, [low, high]) = ratio(&world, &["--fresh"]);
     assert!(
         low < 1.0 && high > 1.0 && results["against_pin"]["why"] == "the difference in cost could be chance",
         "{results}"

@@ -54,7 +54,8 @@ fn it_speaks_only_of_what_a_run_would_really_use() {
     let world = World::new();
     let tune = |model: &str| world.run(&["tune", "--since", "30d", "--", "-m", model]).succeeded();
     tune("gpt-5.5").says("can stand in for it").never_says("Keep your settings");
-    tune("gpt-5.6-sol").says("gpt-5.6-sol/").never_says("gpt-6.2-sol/");
+    let older = world.run(&["tune", "--json", "--", "-m", "gpt-5.6-sol"]).json();
+    assert_eq!(older["pairs"], json!([LUNA, "gpt-5.6-sol/low"]));
     world.configure("routing.require_proof = true");
     world.run(&["tune"]).says("route-codex prove").never_says("Keep your settings");
 }

@@ -29,7 +29,7 @@ fn a_slow_jev_is_given_up_on(transport: Transport) {
     world.configure("jev.deadline_ms = 200");
     for answer in [hang(), Answer::Trickle] {
         world.jev.always(answer);
-        four_calls(&world, ["timeout", "timeout", "transport", "jev_skipped"]).says("raise jev.deadline_ms");
+        four_calls(&world, ["timeout", "timeout", "transport", "jev_skipped"]).says("config set jev.deadline_ms");
         assert_eq!(world.task()["jev"]["cost_usd"], json!(null), "a request that timed out may have been billed");
     }
     alike(&world, &[], || vec![run("true")]).succeeded();
@@ -55,7 +55,7 @@ fn a_lasting_refusal_is_told_once_with_its_remedy(transport: Transport) {
     }
     assert_eq!(world.jev.asked().len(), 3);
     world.configure("jev.model = 'jev-1.12.0'");
-    told_once(&world, Some(400), "set jev.model to a current one");
+    told_once(&world, Some(400), "config set jev.model");
     world.set("TYPESAFE_BASE_URL", format!("http://{}", dead_address()));
     told_once(&world, None, "check your network");
 }

@@ -201,7 +201,7 @@ fn a_real_reroute_stays_visible(transport: Transport) {
         .succeeded()
         .says("model rerouted")
         .says("flagged")
-        .says("the upstream served gpt-5.5 in place of gpt-6-luna");
+        .says("the provider served gpt-5.5 in place of gpt-6-luna");
     assert!(world.calls()[0]["cost_usd"].as_f64().unwrap() > 200.0 * 30e-6, "it is priced as what served it");
 }
 

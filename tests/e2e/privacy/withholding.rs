@@ -10,7 +10,6 @@ use crate::support::client::Client;
 use crate::support::openai::{Step, run, say};
 use crate::support::signal::Signal;
 use crate::support::world::World;
-use crate::{HOST, LUNA};
 
 const REFUSED: &str = "bypass:privacy_refusal";
 
@@ -91,9 +90,12 @@ fn a_marker_in_a_denied_folder_never_reaches_jev_however_it_is_printed_or_attach
         let attached =
             WAYS_OF_ATTACHING[case % WAYS_OF_ATTACHING.len()].replace("TEXT", &marker).replace("PATH", &path);
         let thread = client.open_thread(json!({"cwd": world.project}));
-        assert!(client.turn(&thread, &attached, json!({})).contains(HOST));
+        assert!(client.turn(&thread, &attached, json!({})).contains("not routed"));
     }
-    let told = client.received.iter().filter(|message| message.to_string().contains("one project's .route-codex.toml"));
+    let told = client
+        .received
+        .iter()
+        .filter(|message| message.to_string().contains("config set privacy.deny FOLDER --project"));
     assert!(told.count() > 0);
     client.close().succeeded();
     world.run(&["bench", "replay", "--ask-jev", "--yes"]).succeeded();
@@ -116,7 +118,7 @@ fn with_no_rule_jev_gets_the_words_without_code_or_attachments() {
         "explain this\n````rust\nPLANTED\n````\nbriefly".into(),
     ];
     let input = parts.map(|text| json!({"type": "text", "text": text}));
-    assert!(client.turn(&thread, "", json!({"input": input})).contains(LUNA));
+    assert!(client.turn(&thread, "", json!({"input": input})).contains("luna/high"));
     client.turn(&thread, "go on", json!({}));
     client.close().succeeded();
 

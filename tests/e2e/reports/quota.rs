@@ -7,7 +7,7 @@ use crate::support::openai::{Step, run, say};
 use crate::support::terminal::Terminal;
 use crate::support::world::{Transport, World};
 
-on_both_transports!(each_bucket_leads_the_conclusion_status_and_the_summary);
+on_both_transports!(each_bucket_is_in_the_conclusion_status_and_the_summary);
 
 const NEW_YEAR: u64 = 4_102_444_800;
 
@@ -40,12 +40,12 @@ fn below(heading: &str, text: &str) -> String {
     rest.lines().skip(1).flat_map(str::split_whitespace).collect::<Vec<_>>().join(" ")
 }
 
-fn each_bucket_leads_the_conclusion_status_and_the_summary(transport: Transport) {
+fn each_bucket_is_in_the_conclusion_status_and_the_summary(transport: Transport) {
     let world = world_on_a_plan(transport);
-    world.run(&["status"]).says("Quota UNKNOWN");
+    world.run(&["status", "--verbose"]).says("Quota UNKNOWN");
     let ran = world.run(&["--turn-log", "../turns", "exec", "hi"]).succeeded().says("which your plan does not bill");
     let conclusion = below("Router Compass", &ran.stderr);
-    let expected = "Quota 5-hour window 12% → 13.5% used, +1.5% during this run, resets 2100-01-01 00:00 \
+    let expected = "Verdict no change Quota 5-hour window 12% → 13.5% used, +1.5% during this run, resets 2100-01-01 00:00 \
                     codex_luna 5-hour window 70% used a rise includes what other clients";
     assert!(conclusion.starts_with(expected), "{conclusion}");
 
@@ -55,7 +55,7 @@ fn each_bucket_leads_the_conclusion_status_and_the_summary(transport: Transport)
         assert_eq!(json!(read), json!([1.5, "codex_luna", null, null]));
     }
 
-    let status = below("A run started", &world.run(&["status"]).stdout);
+    let status = below("A run now", &world.run(&["status"]).stdout);
     assert!(status.starts_with("Quota 5-hour window 13.5% used ") && status.contains("resets 2100"), "{status}");
     let summary = below("summary", &world.run(&["report", "summary"]).stdout);
     assert!(summary.contains("Quota: 5-hour window 13.5% used") && summary.contains("codex_luna 5-hour"), "{summary}");
@@ -67,10 +67,10 @@ fn each_bucket_leads_the_conclusion_status_and_the_summary(transport: Transport)
 }
 
 #[test]
-fn it_leads_the_line_after_a_turn() {
+fn it_follows_the_verdict_in_the_line_after_a_turn() {
     let world = world_on_a_plan(Transport::Http);
     let mut tui = Terminal::tui(&world, &[]);
     tui.enter("a question");
-    tui.wait_for("Router Compass: 5-hour 13.5% used (+1.5% during this task,");
+    tui.wait_for("Router Compass: no change · 5-hour 14% used · luna/high ×2");
     tui.quit();
 }

@@ -57,8 +57,8 @@ fn the_summary_the_list_and_each_run_tell_what_happened() {
         on_frontier.map(|call| call["input_tokens"].as_u64().unwrap() + call["output_tokens"].as_u64().unwrap()).sum();
     assert!(tokens > 0 && routed["frontier_tokens_per_task"]["numerator"] == tokens);
     report(&[&format!("{failed}-1")])
-        .says("sol/high 0.90, luna/high 0.05")
-        .says("takeover: Root makes the last attempt")
+        .says("Jev saw work that invites subtle errors, 90% sure; ran exec_command")
+        .says("the last attempt, after a FAIL")
         .says("list prices of 2026-12-25");
     report(&["summary"]).says("Completion rate 67% 2 of 3 verified; 1 unverified").says("at least $");
     report(&["nothing"]).exited(1).says("route-codex report list");
@@ -171,7 +171,7 @@ fn the_terminal_is_respected() {
     let mut world = World::new();
     world.run(&["report", "last"]).exited(1).says("No runs yet. Start one with `route-codex`");
     world.run(&["report", "summary"]).succeeded().says("No runs yet");
-    world.run(&["exec", "hi"]).succeeded().says("Router Compass").never_says("Verdict");
+    world.run(&["exec", "hi"]).succeeded().says("Verdict no change");
 
     let (reader, writer) = std::io::pipe().unwrap();
     drop(reader);
@@ -179,15 +179,16 @@ fn the_terminal_is_respected() {
         Running::of(world.command("route-codex").args(["report", "last"]).stdout(writer)).finish().succeeded().stderr,
         ""
     );
+    world.run(&["--require-pass", "exec", "hi"]).succeeded();
     world.set("CLICOLOR_FORCE", "1");
-    world.run(&["report", "last"]).says("\x1b[33mUNVERIFIED");
+    world.run(&["report", "last"]).says("\x1b[32mPASS");
     world.set("NO_COLOR", "1");
-    world.run(&["report", "last"]).says("UNVERIFIED").never_says("\x1b");
+    world.run(&["report", "last"]).says("PASS").never_says("\x1b");
 }
 
 #[test]
 #[ignore = "needs Chromium; .ci/run installs it and runs this"]
-fn the_page_draws_offline_in_light_and_dark() {
+fn the_page_draws_offline_in_light_and_dark_on_a_phone() {
     let world = World::new();
     world.jev.route(&["sol/high", "luna"]);
     world.openai.script(attempts(&["41", "42"]));
@@ -208,11 +209,11 @@ fn the_page_draws_offline_in_light_and_dark() {
     ];
     let browser = names.iter().find_map(|name| which::which(name).ok()).expect("Chromium is needed");
     // The page forbids scripts, so one that measures it has to come before the rule.
-    let measure = "<script>onload = () => { const bars = [...document.querySelectorAll('svg .call')];
+    let measure = "<script>onload = () => { document.body.style.width = '390px'; const bars = [...document.querySelectorAll('svg .call')];
         document.title = 'MEASURED' + JSON.stringify({ background: getComputedStyle(document.body).backgroundColor,
           bars: bars.filter((bar) => bar.getBBox().height > 0).length, colours: new Set(bars.map((bar) => getComputedStyle(bar).fill + getComputedStyle(bar).color)).size,
           verdicts: [...document.querySelectorAll('svg .verdict')].map((text) => text.textContent),
-          overflows: document.documentElement.scrollWidth > innerWidth }) + 'END'; }</script>";
+          overflows: [document.body, ...document.querySelectorAll('.card')].some((box) => box.scrollWidth > box.clientWidth) }) + 'END'; }</script>";
     world.write("measured.html", page.replacen("<head>", &format!("<head>{measure}"), 1));
     let [light, dark] = [1, 0].map(|scheme| {
         let mut chromium = world.command(&browser);
@@ -227,7 +228,7 @@ fn the_page_draws_offline_in_light_and_dark() {
         ]);
         chromium.args([
             "--host-resolver-rules=MAP * ~NOTFOUND",
-            "--window-size=600,900",
+            "--window-size=390,900",
             "--dump-dom",
             &format!("--blink-settings=preferredColorScheme={scheme}"),
         ]);

@@ -33,7 +33,8 @@ fn past_a_tasks_budget_the_pairs_are_cheap_no_correction_starts_and_that_is_said
     world.configure("budget.task_usd = 1");
     world.openai.script([dear(run("echo 41 >answer")), run("true")]);
     let ran = world.run(&["--verify", CHECK, "exec", "write"]).exited(3);
-    assert_eq!(ran.stderr.matches("budget.task_usd").count(), 1, "{}", ran.stderr);
+    assert_eq!(ran.stderr.matches("has reached budget.task_usd").count(), 1, "{}", ran.stderr);
+    ran.says("FAIL; not sent back: budget.task_usd is reached");
     assert_eq!(world.openai.pairs(), [SOL, TERRA, TERRA]);
     assert_eq!((outcome(&world), &world.task()["limit"]), (json!(["FAIL", null, 0, null]), &json!("task_usd")));
 }
@@ -165,7 +166,7 @@ fn a_trusted_project_sets_its_own_and_status_says_where_each_came_from() {
     ] {
         assert_eq!(each(&status["settings"]).find(|setting| setting["key"] == key).unwrap()["origin"], origin);
     }
-    world.run(&["status"]).says("routing.frontier = off, from");
+    world.run(&["status", "--verbose"]).says("routing.frontier = off, from");
     world.run(&["exec", "hi"]).succeeded();
     world.configure_codex("projects = {}");
     world.run(&["exec", "hi"]).succeeded().says("are ignored until Codex trusts this project");

@@ -153,7 +153,7 @@ fn off_works_in_every_form_even_with_everything_of_ours_broken() {
     world.run(&["exec", "hi"]).exited(2);
     world.set("ROUTE_CODEX_OFF", "1");
     world.write("ours/compass.db", "not a database, though long enough to be taken for one");
-    world.run(&["exec", "hi"]).succeeded().says("1 off");
+    world.run(&["exec", "hi"]).succeeded().says("1 call: routing is switched off");
     assert_eq!(world.openai.pairs(), [HOST; 3]);
     assert_eq!(world.jev.was_asked.count() + world.jev.was_greeted.count(), 0);
 }

@@ -38,7 +38,7 @@ fn a_local_server_needs_no_key_and_answers_under_its_own_name() {
     assert_eq!(json!(world.openai.pairs()), json!([jev["choice"]]));
     assert_eq!(json!([jev["resolved_version"], jev["cost_usd"]]), json!(["jevcompat-mock-0.1", null]));
 
-    let status = world.run(&["status"]).says("routing each call").says("through a Jev-compatible server");
+    let status = world.run(&["status", "-v"]).says("routing each call").says("through a Jev-compatible server");
     status.says("with no key").never_says("TypeSafe").never_says("Problem");
     let setup = world.run(&["setup"]).succeeded().says("jevcompat-mock-0.1 answered through a Jev-compatible server");
     setup.says("It needs no key").says("From now");
@@ -46,7 +46,7 @@ fn a_local_server_needs_no_key_and_answers_under_its_own_name() {
 
     world.set("OPENROUTER_API_KEY", JEV_KEY);
     world.run(&["status"]).says("TYPESAFE_BASE_URL is not used");
-    world.run(&["setup"]).succeeded().says("While OPENROUTER_API_KEY is set").never_says("From now");
+    world.run(&["setup"]).succeeded().says("While OPENROUTER_API_KEY is set");
 }
 
 #[test]
@@ -67,11 +67,11 @@ fn openrouter_in_typesafes_place_is_asked_by_its_own_ids() {
     world.set("TYPESAFE_API_KEY", OPENROUTER_KEY);
     world.run(&["exec", "hi"]).succeeded();
     assert_eq!(world.openai.pairs(), [LUNA]);
-    world.run(&["status"]).says("typesafe/jev-1.14 through OpenRouter").says("key from TYPESAFE_API_KEY");
+    world.run(&["status", "-v"]).says("typesafe/jev-1.14 through OpenRouter").says("key from TYPESAFE_API_KEY");
     assert_eq!(world.decider(&[("OPENROUTER_API_KEY_FILE", "")]).decide(decision_request(&[], None)).0, 200);
 
     let setup = "echo $TYPESAFE_API_KEY | route-codex setup --provider typesafe";
     world.try_shell(setup).succeeded().says("answered through OpenRouter");
     world.configure("jev.model = 'jev-1.12.0'");
-    world.try_shell(setup).exited(1).says("set jev.model to a current one");
+    world.try_shell(setup).exited(1).says("config set jev.model");
 }

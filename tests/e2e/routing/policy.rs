@@ -13,14 +13,14 @@ fn a_cheap_host_never_pays_for_a_dearer_default() {
     let mut world = World::new();
     world.jev.always(crate::support::jev::Answer::Raw(500, String::new()));
     world.configure_codex("model = 'gpt-6-luna'\nmodel_reasoning_effort = 'high'");
-    world.run(&["exec", "hi"]).succeeded().says("no pair on offer is cheaper");
+    world.run(&["exec", "hi"]).succeeded().says("nothing on offer is cheaper");
     assert_eq!((world.decisions(), world.jev.asked().len()), (vec!["bypass:nothing_cheaper".to_owned()], 0));
 
     world.configure_codex("model = 'gpt-6.1-terra'\nmodel_reasoning_effort = 'low'");
     world.run(&["exec", "hi"]).succeeded();
     assert_eq!(world.openai.pairs(), [LUNA, "gpt-6.1-terra/low"]);
     assert_eq!(world.jev.asked()[0].options, ["gpt-6.1-terra/low", LUNA]);
-    world.run(&["status"]).says("Excluded sol/low: dearer than your own pair");
+    world.run(&["status", "-v"]).says("Excluded sol/low: dearer than your own model");
 
     world.configure("routing.pairs = ['luna/high', 'terra/medium', 'sol/high']");
     assert_eq!(world.run(&["status", "--json"]).json()["offered"], json!([LUNA, TERRA, SOL]));

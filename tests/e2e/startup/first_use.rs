@@ -52,7 +52,7 @@ fn status_shows_what_a_run_would_do_and_pays_for_nothing() {
         json!([true, "0.177.3", "api_key", HOST, [LUNA, TERRA, SOL], TERRA, "unproven", "go test ./..."])
     );
     let text = world
-        .run(&["status"])
+        .run(&["status", "--verbose"])
         .says("gpt-5.5/low: takes requests of another shape")
         .says("nova/low: not in your model catalog");
     let text = text.says("jev-1.14.0 through TypeSafe").says("compass.db").never_says(JEV_KEY).stdout;

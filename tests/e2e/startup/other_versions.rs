@@ -54,7 +54,7 @@ fn the_older_tui_is_routed() {
     let world = World::with(OLDER_CODEX, Transport::WebSocket);
     let mut tui = Terminal::tui(&world, &[]);
     tui.enter("say hello");
-    tui.wait_for(&format!("{LUNA} ×1"));
+    tui.wait_for("luna/high ×1");
     tui.wait_for_turns(1);
     tui.quit();
 }

@@ -73,7 +73,7 @@ fn our_own_commands_work() {
     Running::of(windows.command(&["setup"]).stdin(Stdio::from(key))).finish().succeeded();
     assert!(windows.world.read("ours/key.toml").contains(JEV_KEY));
 
-    windows.run(&["status"]).succeeded().says(CURRENT_CODEX).says(LUNA).never_says(r"\\?\");
+    windows.run(&["status", "--verbose"]).succeeded().says(CURRENT_CODEX).says(LUNA).never_says(r"\\?\");
     windows.run(&["off"]).succeeded();
     windows.run(&["status"]).succeeded().says("route-codex on");
     windows.run(&["on"]).succeeded();

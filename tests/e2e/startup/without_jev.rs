@@ -74,3 +74,21 @@ fn shadow_says_what_jev_would_have_chosen_and_estimates_its_cost() {
     world.run(&["tune"]).succeeded().says("1 task");
     assert_eq!(world.openai.pairs(), [HOST; 2]);
 }
+
+#[test]
+fn the_readmes_first_commands_work_with_only_a_signed_in_codex() {
+    let mut world = world_with_no_key();
+    world.configure_codex("projects = {}\nsandbox_mode = 'read-only'");
+    world.write("project/Makefile", "test:\n\ttest -e fixed\n");
+    world.shell("codex exec 'last month'");
+    world.openai.script([run("touch fixed")]);
+    let (_, block) = include_str!("../../../README.md").split_once("```sh\ncargo install").unwrap();
+    let commands = block.split_once('\n').unwrap().1.split_once("```").unwrap().0;
+    let ran = world.try_shell(&format!("set -e\n{}", commands.replace("route-codex undo", "route-codex undo --yes")));
+    ran.succeeded()
+        .says("Total $")
+        .says("Verdict PASS Cost")
+        .says("you chose to run without Jev")
+        .says("Put back 1 file");
+    assert_eq!(world.openai.pairs(), [HOST, SOL_LOW, SOL_LOW]);
+}

@@ -71,7 +71,7 @@ fn a_task_that_only_reads_is_not_blamed_for_what_another_run_wrote() {
     world.run(&["exec", "write"]).succeeded();
     assert_eq!(outcome(&world), json!(["PASS", null, 0, null]));
     other_is_done.raise();
-    reader.finish().succeeded().says("another task worked in the same folder");
+    reader.finish().succeeded().says("another task worked in this folder");
     assert_eq!(world.openai.calls(|call| call.is_judge() && !call.is_prewarm()).len(), 1);
 }
 

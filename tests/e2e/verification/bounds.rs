@@ -121,11 +121,11 @@ fn without_whole_evidence_the_verdict_is_unverified_and_says_why() {
     };
     unverified("hook_did_not_run", "did not run the Stop hook", &["--disable", "hooks"]);
     world.openai.script([run("seq 1 100000 >long")]);
-    unverified("diff_not_whole", "too large to show the judge whole", &[]);
+    unverified("diff_not_whole", "too large for the judge", &[]);
     world.openai.judge([say("Looks fine to me! PASS")]);
     unverified("judge_failed", "did not follow its schema", &[]);
     world.openai.judge(vec![error(404, "model_not_found", "No."); 2]);
-    unverified("judge_failed", "verify.judge names another", &[]);
+    unverified("judge_failed", "config set verify.judge", &[]);
 
     let at_work = Signal::default();
     let begun = at_work.clone();

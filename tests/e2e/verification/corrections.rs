@@ -33,7 +33,7 @@ pub fn a_false_claim_in(world: &World) {
         .run(&["--verify", CHECK, "exec", "write the answer"])
         .succeeded()
         .says("PASS after 1 correction")
-        .says("met The request is carried out");
+        .says("met: The request is carried out");
     assert_eq!(outcome(world), json!(["PASS", null, 1, null]));
 
     let steps: Vec<_> = world.calls().iter().map(|call| call["step"].as_str().unwrap().to_owned()).collect();
@@ -60,10 +60,7 @@ fn a_task_that_never_passes_ends_in_takeover_and_fail() {
     let world = World::new();
     world.configure("verify.judge = 'off'");
     world.openai.script(attempts(&["1", "2", "3", "4", "5"]));
-    world
-        .run(&["--verify", CHECK, "exec", "write the answer"])
-        .exited(3)
-        .says("FAIL after 1 correction and a takeover");
+    world.run(&["--verify", CHECK, "exec", "write the answer"]).exited(3).says("FAIL on the last attempt");
     assert_eq!(outcome(&world), json!(["FAIL", null, 1, "cycles_exhausted"]));
     assert_eq!(world.openai.pairs(), [&[LUNA; 4][..], &[HOST; 2]].concat());
     assert_eq!(world.decisions()[4..], ["takeover", "takeover"]);

@@ -46,7 +46,7 @@ fn the_usual_tests_run_in_an_editor_only_in_a_trusted_project_and_a_sandbox() {
 fn usual_tests_that_take_too_long_are_left_out_for_the_rest_of_the_run() {
     let world = with_tests("sleep 600", "verify.timeout = 1\nverify.judge = 'off'");
     let lines = in_an_editor(&world, json!({}), &["1", "2"]);
-    assert!(lines[0].contains("name a narrower command") && !lines[1].contains("make test"), "{lines:?}");
+    assert!(lines[0].contains("name a narrower one") && !lines[1].contains("make test"), "{lines:?}");
     assert_eq!(world.task()["verifications"][0]["checks"], json!([]));
 }
 
