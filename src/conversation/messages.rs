@@ -230,7 +230,7 @@ impl Debt {
         match self {
             Self::None => None,
             Self::Verdict => Some("this chat was reopened with earlier work still unchecked"),
-            Self::Repair => Some("this chat was reopened with its last change still at FAIL"),
+            Self::Repair => Some("this chat was reopened after a FAIL, with no PASS since"),
         }
     }
 }

@@ -58,6 +58,7 @@ impl Tap {
             EventKind::Completed(response) => return Some(self.responded(response, CallStatus::Completed, now)),
             EventKind::Interrupted(response) => return Some(self.responded(response, CallStatus::Cancelled, now)),
             EventKind::Incomplete(response, error) => {
+                self.record.failed_on_content = true;
                 return Some(Ending {
                     fault: Some(self.fault(error)),
                     ..self.responded(response, CallStatus::Failed, now)
@@ -84,6 +85,7 @@ impl Tap {
 
     pub fn failed(&mut self, error: &UpstreamError, now: Timestamp) -> Ending {
         self.record.http_status = error.status;
+        self.record.failed_on_content = error.kind.is_the_works_own();
         let fault = self.fault(error);
         let ending = match error.kind {
             ErrorKind::Unreachable => self.unsent(now),

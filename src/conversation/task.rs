@@ -71,6 +71,8 @@ pub struct Work {
     pub used_tools: bool,
     /// The thread has had a FAIL, and no PASS since.
     pub has_failed: bool,
+    /// Some of it is from before a resume.
+    pub has_unknown_models: bool,
     /// All that had a part in it.
     pub models: BTreeSet<String>,
 }
@@ -140,6 +142,7 @@ impl Task {
     ) {
         self.stage = Stage::Working { ran_on: BTreeSet::new(), standing: Standing::UNFINISHED };
         self.has_inherited_work |= project.debt != Debt::None;
+        self.work.has_unknown_models |= project.debt == Debt::Verdict;
         match project.debt {
             Debt::None => {}
             Debt::Verdict => (self.work.left_host, self.work.used_tools) = (true, true),
@@ -420,6 +423,8 @@ impl Task {
             && self.is_to_be_verified(context)
         {
             Debt::Verdict
+        } else if self.work.has_failed {
+            Debt::Repair
         } else {
             Debt::None
         }

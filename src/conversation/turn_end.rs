@@ -79,6 +79,7 @@ impl Conversation {
             return Err(Unverified::SubagentAtWork);
         }
         let judge = if off { None } else { self.judge(context) };
+        let closing_question = root.last_answer.as_deref().and_then(|answer| closing_question(answer, judge.is_some()));
         let usual_tests = match rules.detection {
             Detection::InEveryClient | Detection::OnlyInExec if context.rules.interface.is_batch() => UsualTests::Run,
             Detection::InEveryClient if start.is_trusted => UsualTests::RunGuarded,
@@ -98,7 +99,7 @@ impl Conversation {
             earlier_words: transcript.earlier_words().iter().map(Said::whole).collect(),
             piped_data: transcript.piped_data(),
             proposal: transcript.exchange().answer(),
-            closing_question: root.last_answer.as_deref().and_then(closing_question),
+            closing_question,
             began: start.time,
             subagents: self.subagents_since(start.time).cloned().collect(),
             surroundings: transcript.surroundings(),
@@ -165,5 +166,7 @@ impl Conversation {
 
 /// A judge's word alone never sends back a stronger model than itself.
 fn may_fail(judge: Option<&Pair>, work: &Work, context: &Context<'_>) -> bool {
-    judge.is_some_and(|judge| work.models.iter().all(|model| context.rules.prices.is_no_stronger(model, &judge.model)))
+    judge
+        .filter(|_| !work.has_unknown_models)
+        .is_some_and(|judge| work.models.iter().all(|model| context.rules.prices.is_no_stronger(model, &judge.model)))
 }

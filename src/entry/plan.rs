@@ -128,7 +128,7 @@ impl Plan {
             Discovery::of(&program, &invocation, &preferences.projects.launch_folder, &preferences.home).await?;
         let (catalog, own) = (&discovery.catalog, discovery.default_model.pair(&discovery.catalog));
         let is_a_name = invocation.named_model().is_some_and(|name| catalog.find(name).is_some());
-        if let Some(wanted) = invocation.short_model().filter(|_| !is_a_name) {
+        if !is_a_name && let Some(wanted) = invocation.short_model().map_err(|slip| Misconfigured(slip.into()))? {
             match catalog.resolve(&wanted, &own) {
                 Some(pair) => {
                     invocation = invocation.with_model(&pair);

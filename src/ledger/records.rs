@@ -159,6 +159,9 @@ pub struct CallRecord {
     pub reason: Option<Reason>,
     pub status: CallStatus,
     pub http_status: Option<u16>,
+    /// It ended in a policy block, an overflow, or an answer that was cut short.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub failed_on_content: bool,
     #[serde(flatten)]
     pub usage: Usage,
     pub cost_usd: Option<Usd>,
@@ -205,6 +208,7 @@ impl CallRecord {
             reason: Some(Reason::Infrastructure),
             status: CallStatus::Cancelled,
             http_status: None,
+            failed_on_content: false,
             usage: Usage::default(),
             cost_usd: None,
             service_tier: None,

@@ -6,9 +6,9 @@ use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
-use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use jiff::{SignedDuration, Timestamp};
 
 use super::run::Report;
 use super::spending::{JEV, UNKNOWN_MODEL};
@@ -27,6 +27,7 @@ pub const PRUNED: &str = "routed, then pruned";
 
 /// More would only wait for the disk, and each holds a line of up to 8 MB.
 const MOST_READERS: usize = 6;
+const LONGEST_TASK: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(Default)]
 pub struct Usage {
@@ -57,9 +58,16 @@ impl Usage {
         let reader = Reader { filter, prices, zone: TimeZone::system() };
         let mut usage = Self::default();
         let mut stretches = Stretches::default();
+        // A task is found by its start, and its calls count by their own times.
+        let tasks = TaskFilter {
+            since: filter.since.and_then(|since| since.checked_sub(LONGEST_TASK).ok()),
+            until: filter.until,
+            project: filter.project.clone(),
+            newest: None,
+        };
         if let Some(store) = Store::open_existing(store_file)? {
             let mut read = || {
-                usage.unreadable_runs = store.each(filter, |run| reader.add_run(&run.into(), &mut usage))?;
+                usage.unreadable_runs = store.each(&tasks, |run| reader.add_run(&run.into(), &mut usage))?;
                 store.stretches()
             };
             stretches = read().map_err(|error| store::explained(error, store_file))?;
@@ -103,7 +111,7 @@ impl Reader<'_> {
     fn add_run(&self, report: &Report, usage: &mut Usage) {
         for task in &report.tasks {
             let project = task.record.project.as_ref().unwrap_or(&report.run.project);
-            for (at, entry) in task.entries() {
+            for (at, entry) in task.entries().filter(|(at, _)| self.filter.times().contains(at)) {
                 match entry {
                     Entry::Call(call) => {
                         self.add_quota(at, &call.quota, usage);
@@ -172,6 +180,8 @@ impl Reader<'_> {
     fn add_quota(&self, at: Timestamp, windows: &[QuotaWindow], usage: &mut Usage) {
         for window in windows.iter().filter(|window| window.bucket.is_none() && window.exists()) {
             if let Some(minutes) = window.window_minutes {
+                // Some versions are a minute short.
+                let minutes = if minutes % 60 == 59 { minutes + 1 } else { minutes };
                 let highest = usage.quota.entry((self.day_of(at), minutes)).or_default();
                 *highest = highest.max(window.used_percent);
             }

@@ -2,9 +2,9 @@
 
 const QUESTION_MARKS: [char; 3] = ['?', '？', '؟'];
 
-/// The questions in its last paragraph, without the claims around them. A list of options counts as a part of the
-/// paragraph that introduces it.
-pub fn closing_question(answer: &str) -> Option<String> {
+/// Its questions, without the claims around them. With no judge to tell a decision from a turn of phrase, only those
+/// in its last paragraph count. A list of options is a part of the paragraph that introduces it.
+pub fn closing_question(answer: &str, has_a_judge: bool) -> Option<String> {
     let is_an_option = |line: &&str| {
         line.trim_start()
             .split_once(' ')
@@ -14,7 +14,8 @@ pub fn closing_question(answer: &str) -> Option<String> {
     let before_options = lines.iter().rposition(|line| !line.trim().is_empty() && !is_an_option(line)).unwrap_or(0);
     let start = lines[..before_options].iter().rposition(|line| line.trim().is_empty()).map_or(0, |blank| blank + 1);
 
-    let pieces = lines[start..].iter().flat_map(|line| line.split_inclusive(QUESTION_MARKS));
+    let pieces =
+        lines[if has_a_judge { 0 } else { start }..].iter().flat_map(|line| line.split_inclusive(QUESTION_MARKS));
     let last_sentence = |piece: &'_ str| {
         let ends = [". ", "! ", "。"].into_iter().filter_map(|end| Some(piece.rfind(end)? + end.len()));
         piece[ends.max().unwrap_or(0)..].trim().to_owned()
@@ -37,7 +38,9 @@ mod tests {
             ("Done.\n\nWhich do you want?\n\n1. Drop it\n2. Keep it", Some("Which do you want?")),
             ("完成了。要删除旧表吗？", Some("要删除旧表吗？")),
         ] {
-            assert_eq!(closing_question(answer).as_deref(), question, "{answer:?}");
+            assert_eq!(closing_question(answer, false).as_deref(), question, "{answer:?}");
         }
+        let asked_earlier = "Tests pass. Drop the table?\n\n1. Drop\n2. Keep\n\nI recommend 1.";
+        assert_eq!(closing_question(asked_earlier, true).as_deref(), Some("Drop the table?"));
     }
 }

@@ -18,7 +18,7 @@ pub use call::{
 pub use check::{Check, CheckOrigin, Detection};
 pub use last_lines::LastLines;
 pub use money::{Cost, Usd};
-pub use pair::{Effort, Family, Pair, is_snapshot_of, names_model, without_prefix};
+pub use pair::{Effort, Family, NotAPair, Pair, is_snapshot_of, names_model, without_prefix};
 pub use progress::{Phase, Progress};
 pub use spending::{Limit, Spending};
 pub use verdict::{

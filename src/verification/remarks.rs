@@ -67,7 +67,7 @@ mod tests {
     }
 
     #[test]
-    fn the_advice_names_a_command_that_works_from_the_sessions_folder() {
+    fn the_advice_names_a_command_that_works_from_the_projects_root() {
         let how_to_add_a_check = |folder: &Path| how_to_name(&crate::verification::usual_test_command(folder)?, folder);
         let project = tempfile::tempdir().unwrap();
         let below = project.path().join("a/b");
@@ -78,7 +78,8 @@ mod tests {
 
         std::fs::write(project.path().join("Makefile"), "test:\n").unwrap();
         let advice = how_to_add_a_check(project.path()).unwrap();
-        assert!(advice.contains("--verify 'make test'") && advice.contains(r#"= ["make test"]"#), "{advice}");
-        assert!(how_to_add_a_check(&below).unwrap().contains("--verify 'cd ../.. && make test'"));
+        assert!(advice.ends_with("`route-codex config set verify.checks 'make test' --project`"), "{advice}");
+        std::fs::write(project.path().join("a/Makefile"), "test:\n").unwrap();
+        assert!(how_to_add_a_check(&below).unwrap().contains("'cd a && make test'"));
     }
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::time::Duration;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, bail, ensure};
 
 use super::acceptance::Acceptance;
 use super::copy::TaskCopy;
@@ -19,8 +19,8 @@ use crate::session::Trial;
 use crate::terms::{CallKind, CallStatus, Cost, Pair, Reason, Source, Usd, Verdict};
 use crate::verification::checks::Ran;
 
-/// Any other error of the upstream's says nothing of the work.
-const FAULTS_OF_THE_REQUEST: [u16; 3] = [400, 413, 422];
+/// The work has been paid for, so a judge that stumbles is asked again.
+const TRIES_TO_GRADE: usize = 3;
 
 pub struct Attempts<'a> {
     pub runner: &'a Runner,
@@ -47,9 +47,7 @@ impl Attempts<'_> {
         let Some(report) = report.filter(|report| report.calls().any(CallRecord::is_work) || has_ended) else {
             bail!("the upstream did not answer within --run-timeout");
         };
-        if has_ended {
-            ensure_it_was_served(&report)?;
-        }
+        ensure_it_was_served(&report)?;
         let work = || report.calls().filter(|call| call.is_work());
         let routed_calls =
             work().filter(|call| call.source == Source::Jev || call.reason == Some(Reason::NoJev)).count();
@@ -124,24 +122,29 @@ impl Attempts<'_> {
     async fn grade(&self, copy: &TaskCopy<'_>, cell: &Cell, at_start: &[Ran]) -> Result<(bool, Cost)> {
         let Self { runner, acceptance, discovery, grader: pair, .. } = self;
         let grader = Grader { runner, acceptance, discovery, pair };
-        let Grade::Judged { has_passed, report } = grader.grade(copy, cell, at_start).await? else {
-            return Ok((false, Cost::ZERO));
-        };
-        ensure_it_was_served(&report)?;
-        let Some(has_passed) = has_passed else { bail!("the judge, {pair}, gave no usable answer") };
-        Ok((has_passed, report.cost))
+        let mut cost = Cost::ZERO;
+        let mut trouble = anyhow!("it gave no usable answer");
+        for _ in 0..TRIES_TO_GRADE {
+            let Grade::Judged { has_passed, report } = grader.grade(copy, cell, at_start).await? else {
+                return Ok((false, cost));
+            };
+            cost += report.as_ref().map_or(Cost::from(None), |report| report.cost);
+            if let Some(has_passed) = has_passed {
+                return Ok((has_passed, cost));
+            }
+            trouble = report.and_then(|report| ensure_it_was_served(&report).err()).unwrap_or(trouble);
+        }
+        Err(trouble.context(format!("the judge, {pair}, could not grade a run")))
     }
 }
 
 fn ensure_it_was_served(report: &Report) -> Result<()> {
-    let last = report.calls().filter(|call| !matches!(call.kind, CallKind::Prewarm | CallKind::Housekeeping)).last();
-    match last.map(|call| (call.status, call.http_status)) {
-        Some((_, Some(status))) if FAULTS_OF_THE_REQUEST.contains(&status) => {}
-        Some((_, Some(status))) => bail!("the upstream answered HTTP {status}"),
-        Some((CallStatus::Failed | CallStatus::Refused, None)) | None => {
-            bail!("the upstream could not be reached, or failed")
-        }
-        Some((CallStatus::Completed | CallStatus::Cancelled, None)) => {}
+    // A sub-agent may be cut off when the turn ends.
+    let last = report.calls().filter(|call| matches!(call.kind, CallKind::Turn | CallKind::Compaction)).last();
+    match last {
+        Some(call) if call.status == CallStatus::Completed || call.failed_on_content => {}
+        Some(CallRecord { http_status: Some(status), .. }) => bail!("the upstream answered HTTP {status}"),
+        _ => bail!("the upstream could not be reached, failed or stalled"),
     }
     let unpriced = report.calls().find(|call| call.status == CallStatus::Completed && call.cost_usd.is_none());
     ensure!(unpriced.is_none(), "a call on {} has no price or no usage", known(unpriced.and_then(CallRecord::pair)));

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 
 use super::dependencies::Dependencies;
 use super::tasks::{Files, Task};
+use crate::codex::launch::config::main_checkout;
 use crate::codex::launch::sealed::{self, Confinement};
 use crate::platform::files::{self, RealPath};
 use crate::platform::process;
@@ -78,7 +79,13 @@ impl<'a> TaskCopy<'a> {
     /// The original holds the finished work, and so may the `answers`.
     pub fn confinement(&self, answers: &[PathBuf]) -> Confinement {
         let kept = [&self.dependencies.folders[..], &[self.private.path().into()]].concat();
-        let places: Vec<&Path> = self.task.original().into_iter().chain(answers.iter().map(PathBuf::as_path)).collect();
+        let original = self.task.original();
+        let places: Vec<PathBuf> = original
+            .map(Into::into)
+            .into_iter()
+            .chain(original.and_then(main_checkout))
+            .chain(answers.to_vec())
+            .collect();
         let mut hidden: Vec<PathBuf> = places.iter().flat_map(|place| sealed::all_but(place, &kept)).collect();
         hidden.sort();
         hidden.dedup_by(|inner, outer| inner.starts_with(outer));
@@ -98,7 +105,9 @@ impl<'a> TaskCopy<'a> {
             process::stdout_of(git.args(arguments), b"").await
         };
         git(&["read-tree", "HEAD"]).await?;
-        git(&["add", "--all"]).await?;
+        // It adds all that it can. A repository that the agent began and left empty is not among that.
+        let _ = git(&["add", "--all", "--ignore-errors"]).await;
+        self.ensure_room()?;
         let diff = git(&["diff", "--cached", "--no-ext-diff", "--no-textconv", "--no-color", "HEAD"]).await?;
         Ok(String::from_utf8_lossy(&diff).into_owned())
     }

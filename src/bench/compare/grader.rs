@@ -1,6 +1,6 @@
 //! Grading a task that has no hidden checks: by the project's tests, and by a judge that is not told the arm.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde_json::json;
 
 use super::acceptance::Acceptance;
@@ -30,8 +30,8 @@ pub struct Grader<'a> {
 pub enum Grade {
     /// Nothing changed, or a check that passed before now fails.
     FailedWithoutJudge,
-    /// `has_passed` is absent if the judge's answer could not be used.
-    Judged { has_passed: Option<bool>, report: Box<Report> },
+    /// `has_passed` is absent if the judge's answer could not be used, and the report too if it ran out of time.
+    Judged { has_passed: Option<bool>, report: Option<Box<Report>> },
 }
 
 impl Grader<'_> {
@@ -67,13 +67,15 @@ impl Grader<'_> {
             prompt: &secrets::redacted_json(case).to_string(),
             limit: self.acceptance.timeout,
         };
-        let finished = self.runner.run(spec).await?.context("the judge did not finish within verify.timeout")?;
+        let Some(finished) = self.runner.run(spec).await? else {
+            return Ok(Grade::Judged { has_passed: None, report: None });
+        };
         let answer =
             serde_json::from_str::<JudgeAnswer>(&finished.answer).ok().filter(|answer| !answer.conditions.is_empty());
         let has_passed = answer.map(|JudgeAnswer { conditions, cause, .. }| {
             conditions.iter().all(|found| found.status == ConditionStatus::Met)
                 && !matches!(cause, Cause::Scope | Cause::Permission)
         });
-        Ok(Grade::Judged { has_passed, report: finished.report.into() })
+        Ok(Grade::Judged { has_passed, report: Some(finished.report.into()) })
     }
 }

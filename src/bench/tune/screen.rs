@@ -35,6 +35,12 @@ impl Tuning {
     }
 
     fn verdict(&self, names: &Admission<'_>) -> String {
+        if let Some(tasks) = self.tasks_without_jev {
+            return format!(
+                "Without Jev, every task runs on one model, and nothing is routed ({} so far).",
+                counted(tasks as usize, "task")
+            );
+        }
         let pin = names.short_name(&self.pin);
         let routed = counted(self.routed_tasks as usize, "routed task");
         let in_shadow = format!("{} in shadow", counted(self.shadow_tasks as usize, "task"));

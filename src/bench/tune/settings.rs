@@ -83,15 +83,20 @@ impl Settings {
             pairs.push(host.clone());
         }
 
+        // With nobody to choose among the pairs, only the baseline runs.
+        reasons.retain(|_| policy.uses_jev);
         let mut baseline = current.baseline.clone();
         if let Some(why) = objection(&baseline) {
             baseline = to_beat.unwrap_or_else(|| host.clone());
             reasons.push(format!("Fall back on {}, not {}: {why}.", short(&baseline), short(&current.baseline)));
         }
 
+        if !policy.uses_jev {
+            pairs = vec![baseline.clone()];
+        }
         let default = admission.menu(&if policy.uses_jev { Policy::default() } else { Policy::without_jev() }, prices);
         let mut changes = Vec::new();
-        if pairs != current.offered {
+        if policy.uses_jev && pairs != current.offered {
             let is_default =
                 pairs.len() == default.offered.len() && pairs.iter().all(|pair| default.offered.contains(pair));
             changes.push(Change::Pairs((!is_default).then(|| pairs.iter().map(short).collect())));

@@ -36,6 +36,8 @@ pub struct Tuning {
     pub(super) not_routed: Option<String>,
     pub(super) routed_tasks: u32,
     pub(super) shadow_tasks: u32,
+    /// Absent where Jev is used.
+    pub(super) tasks_without_jev: Option<u32>,
     /// The route in `history` that stands for routing, if there are enough tasks to go by.
     #[serde(skip)]
     pub(super) routing: Option<&'static str>,
@@ -79,7 +81,9 @@ impl Tuning {
     pub async fn from_history(replay: Replay<'_>, setup: &Setup<'_>) -> Result<Self> {
         let (host, pin) = (setup.admission.host.clone(), setup.pin(&replay));
         let (policy, prices) = (replay.terms.policy, replay.terms.prices);
-        let pins = [setup.admission.menu(policy, prices).offered, vec![pin.clone(), host.clone()]].concat();
+        let menu = setup.admission.menu(policy, prices);
+        let pins = [if policy.uses_jev { menu.offered } else { vec![menu.baseline] }, vec![pin.clone(), host.clone()]]
+            .concat();
         let replay = Replay { terms: Terms { pins: &pins, ..replay.terms }, ..replay };
 
         let mut records = BTreeMap::new();
@@ -117,6 +121,7 @@ impl Tuning {
             not_routed: setup.obstacle.map(|obstacle| obstacle.to_string()),
             routed_tasks: tasks_in(Mode::Routed),
             shadow_tasks: tasks_in(Mode::Shadow),
+            tasks_without_jev: (!policy.uses_jev).then(|| tasks_in(Mode::NoJev)),
             routing: routed.map(|(_, route)| route),
             evidence: shown.into_iter().map(evidence).collect(),
             history: routed.map(|(group, _)| group).or(largest).cloned(),

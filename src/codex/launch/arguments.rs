@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::overrides::Override;
 use crate::platform::system::os_string;
-use crate::terms::{Effort, Family, Pair};
+use crate::terms::{Effort, Family, NotAPair, Pair};
 
 #[rustfmt::skip]
 pub const FLAGS_WITH_VALUE: &[&str] = &[
@@ -181,10 +181,14 @@ impl Invocation {
     }
 
     /// What `-m` names, if it is in our short form: a family or a model with an effort, or a family alone.
-    pub fn short_model(&self) -> Option<Pair> {
-        let given = self.model.as_deref()?;
-        let family = given.trim().parse::<Family>().ok().map(|family| Pair::new(family.to_string(), Effort::Unstated));
-        family.or(Pair::typed(given).ok())
+    pub fn short_model(&self) -> Result<Option<Pair>, NotAPair> {
+        let Some(given) = self.model.as_deref() else { return Ok(None) };
+        let family = given.split('/').next().and_then(|name| name.trim().parse::<Family>().ok());
+        match family {
+            Some(family) if !given.contains('/') => Ok(Some(Pair::new(family.to_string(), Effort::Unstated))),
+            Some(_) => Pair::typed(given).map(Some),
+            None => Ok(Pair::typed(given).ok()),
+        }
     }
 
     /// The same command line, with that spelt out for Codex.

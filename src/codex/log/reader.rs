@@ -43,9 +43,8 @@ pub struct Log {
     pub quota: Option<(Timestamp, Vec<QuotaWindow>)>,
     /// What was checked out when the thread began.
     pub commit: Option<String>,
-    /// Versions differ in whether a search is logged as an item, as an event, or as both.
-    searches_as_items: u32,
-    searches_as_events: u32,
+    /// Versions log a search in up to three forms. This counts each form.
+    searches: [u32; 3],
     tool_calls: ToolCalls,
     /// The input of the last usage record, until a `token_count` repeats it. A compaction's is never repeated.
     unrepeated_input: Option<u64>,
@@ -53,7 +52,7 @@ pub struct Log {
     is_fork: bool,
     pair: Option<Pair>,
     last_total: Option<LoggedTokens>,
-    /// Newer logs report each call twice, and then the older form is not counted.
+    /// Newer logs report each call twice, and then the older form is not counted. An older Codex may run the next turn.
     has_usage_records: bool,
     /// In the oldest logs, only the user's message shows where a turn begins.
     marks_turns: bool,
@@ -66,6 +65,13 @@ pub enum ThreadOrigin {
     Spawned(String),
     /// A review, an approval, a memory, or a sub-agent with a role.
     Special,
+}
+
+#[derive(Clone, Copy)]
+enum SearchForm {
+    Item,
+    End,
+    Completed,
 }
 
 impl ThreadOrigin {
@@ -132,8 +138,7 @@ impl Log {
             reads_only_usage: false,
             quota: None,
             commit: meta.git.and_then(|git| git.commit_hash),
-            searches_as_items: 0,
-            searches_as_events: 0,
+            searches: [0; 3],
             tool_calls: ToolCalls::default(),
             unrepeated_input: None,
             is_fork: meta.forked_from_id.is_some(),
@@ -166,8 +171,7 @@ impl Log {
         match line.kind {
             "response_item" if self.reads_only_usage => {
                 let is_a_search = paid_tools::in_item(line.payload.get()) == Some(PaidTool::WebSearch);
-                self.searches_as_items += u32::from(is_a_search);
-                return self.search(is_a_search && self.searches_as_items > self.searches_as_events, line.timestamp);
+                return is_a_search.then(|| self.search(SearchForm::Item, line.timestamp))?;
             }
             "response_item" => {
                 self.tool_calls.note(line.payload.get(), line.timestamp);
@@ -182,15 +186,17 @@ impl Log {
         {
             self.quota = Some((line.timestamp, limits));
         }
-        if payload.kind == Some("web_search_end") || matches!(payload.item, Some(CompletedItem::WebSearch {})) {
-            self.searches_as_events += 1;
-            return self.search(self.searches_as_events > self.searches_as_items, line.timestamp);
+        if payload.kind == Some("web_search_end") {
+            return self.search(SearchForm::End, line.timestamp);
+        } else if matches!(payload.item, Some(CompletedItem::WebSearch {})) {
+            return self.search(SearchForm::Completed, line.timestamp);
         }
         match (line.kind, payload.kind) {
             ("event_msg", Some(event @ ("task_started" | "user_message"))) => {
                 self.marks_turns |= event == "task_started";
                 if event == "task_started" || !self.marks_turns {
                     self.turn_is_over = false;
+                    self.has_usage_records = false;
                     return Some(EntryKind::TurnBegins(payload.turn_id.unwrap_or_else(|| line.timestamp.to_string())));
                 }
             }
@@ -215,14 +221,13 @@ impl Log {
                 return self.call(usage, line.timestamp);
             }
             ("event_msg", Some("thread_settings_applied")) => self.tier = payload.thread_settings?.service_tier,
-            ("event_msg", Some("token_count")) if self.has_usage_records => {
-                let repeated = payload.info?.last_token_usage.input_tokens;
-                self.unrepeated_input.take_if(|input| *input == repeated);
-            }
             ("event_msg", Some("token_count")) => {
                 let counters = payload.info?;
                 // An event that leaves the total as it was repeats the one before.
-                if self.last_total.replace(counters.total_token_usage) != Some(counters.total_token_usage) {
+                let is_new = self.last_total.replace(counters.total_token_usage) != Some(counters.total_token_usage);
+                if self.has_usage_records {
+                    self.unrepeated_input.take_if(|input| *input == counters.last_token_usage.input_tokens);
+                } else if is_new {
                     return self.call(counters.last_token_usage, line.timestamp);
                 }
             }
@@ -236,7 +241,9 @@ impl Log {
         is_a_call.then(|| EntryKind::Call { pair: self.pair.clone(), usage: tokens.into() })
     }
 
-    fn search(&self, is_new: bool, at: Timestamp) -> Option<EntryKind> {
+    fn search(&mut self, form: SearchForm, at: Timestamp) -> Option<EntryKind> {
+        let is_new = self.searches.iter().all(|count| *count <= self.searches[form as usize]);
+        self.searches[form as usize] += 1;
         (is_new && !self.is_copied(at)).then_some(EntryKind::Search)
     }
 

@@ -70,6 +70,11 @@ pub enum ErrorKind {
 }
 
 impl ErrorKind {
+    /// Whether it is down to what was asked or answered, and not to the upstream's health or the account.
+    pub fn is_the_works_own(self) -> bool {
+        matches!(self, Self::PolicyBlock | Self::TooLarge | Self::Incomplete)
+    }
+
     /// Whether no other model may, or can, take the request.
     pub fn is_final(self) -> bool {
         matches!(self, Self::PolicyBlock | Self::AccountLimit)

@@ -139,7 +139,12 @@ fn pins(plan: &Plan, further: &[String], is_history: bool) -> Result<(Vec<Pair>,
     let admit =
         |arm: &str| plan.admission().admit(&Pair::typed(arm)?).map_err(|why| anyhow!("{arm} cannot be an arm: {why}"));
     let to_beat = admit(PIN_TO_BEAT).inspect_err(|why| console::say(format!("{why}; going on without it"))).ok();
-    let baseline = (!is_history || to_beat.is_none()).then(|| plan.menu.baseline.clone());
+    // Without Jev the routed arm is the pin with our checks, so only the user's own model can show what it saves.
+    let baseline = if plan.policy.uses_jev {
+        (!is_history || to_beat.is_none()).then(|| plan.menu.baseline.clone())
+    } else {
+        Some(plan.host.clone())
+    };
     let mut pinned: indexmap::IndexSet<Pair> = baseline.into_iter().chain(to_beat.clone()).collect();
     for arm in further {
         pinned.insert(if arm.trim().eq_ignore_ascii_case("host") { plan.host.clone() } else { admit(arm)? });

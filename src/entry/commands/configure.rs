@@ -15,7 +15,10 @@ use crate::platform::home::Home;
 use crate::platform::text::{joined, printable};
 use crate::platform::toml_file::TomlFile;
 use crate::project::{self, ProjectFile};
+use crate::routing::Policy;
 use crate::terms::Pair;
+
+const PRIVACY_RULES: &str = "privacy.deny";
 
 #[derive(Debug, Args)]
 pub struct ConfigArguments {
@@ -33,7 +36,7 @@ enum Action {
     /// Check a value and write it, keeping the file's comments
     Set {
         key: String,
-        /// A word, a number, or TOML such as '["luna/high", "sol/low"]'
+        /// A word, a number, or TOML such as '["luna/high", "sol/low"]'; a bare path is added to privacy.deny
         #[arg(allow_negative_numbers = true)]
         value: String,
     },
@@ -106,7 +109,14 @@ impl Target {
 
     /// A project has no defaults, since the user's config stands behind it.
     fn value_of(&self, key: &str) -> Result<Option<Value>> {
-        let default = || KEYS.iter().find(|known| known.name == key && !self.is_projects)?.default.parse().ok();
+        let is_without_jev = self.written("jev.enabled")?.and_then(|enabled| enabled.as_bool()) == Some(false);
+        let default = || match key {
+            _ if self.is_projects => None,
+            "routing.baseline" if is_without_jev => {
+                Some(Policy::without_jev().baseline.value().as_ref()?.to_string().into())
+            }
+            _ => KEYS.iter().find(|known| known.name == key)?.default.parse().ok(),
+        };
         Ok(self.written(key)?.or_else(default))
     }
 
@@ -122,7 +132,8 @@ impl Target {
         let before = self.written(key)?.map_or(String::new(), |value| format!(" (it was {value})"));
         let is_a_list = KEYS.iter().any(|known| known.name == key && known.default.starts_with('['));
         let (mut first_error, mut other_error) = (None, None);
-        for value in readings(text.trim()) {
+        let is_a_rule = key == PRIVACY_RULES && !text.trim().starts_with('[');
+        for value in if is_a_rule { vec![self.rules_with(text)?] } else { readings(text.trim()) } {
             self.file = TomlFile::open(&self.path)?;
             self.file.set(key, value.clone())?;
             match if self.is_projects { self.file.check::<ProjectFile>() } else { self.file.check::<Config>() } {
@@ -134,6 +145,26 @@ impl Target {
         Err(first_error
             .or(other_error)
             .unwrap_or_else(|| anyhow::anyhow!("{text:?} is not TOML; write a list as '[\"one\", \"two\"]'")))
+    }
+
+    /// To protect one more folder must not expose the others, so only a whole list replaces them.
+    fn rules_with(&self, text: &str) -> Result<Value> {
+        let mut rules = self.written(PRIVACY_RULES)?.and_then(|value| value.as_array().cloned()).unwrap_or_default();
+        let here = Path::new(".").real_path()?;
+        let way_here =
+            self.path.parent().and_then(|folder| here.strip_prefix(folder).ok()).filter(|_| self.is_projects);
+        let typed: Vec<&str> =
+            if Path::new(text).exists() { vec![text] } else { text.split(',').map(str::trim).collect() };
+        for rule in typed.into_iter().filter(|rule| !rule.is_empty()) {
+            // A project's rules count from its file, and what is typed counts from here.
+            let rule = way_here
+                .filter(|_| Path::new(rule).exists())
+                .map_or(rule.into(), |way| way.join(rule).to_string_lossy().into_owned());
+            if rules.iter().all(|known| known.as_str() != Some(&rule)) {
+                rules.push(rule);
+            }
+        }
+        Ok(rules.into())
     }
 
     /// A key that we do not know can go too, since it may be what is wrong with the file.
@@ -163,7 +194,7 @@ fn readings(text: &str) -> Vec<Value> {
     if as_toml.is_none() && parts.len() > 1 && parts.iter().all(|part| Pair::typed(part).is_ok()) {
         return vec![Value::from_iter(parts)];
     }
-    let is_meant_as_toml = text.starts_with(['[', '{']) && !text.starts_with("[ -");
+    let is_meant_as_toml = text.starts_with(['[', '{']) && !text.starts_with("[ ");
     let word = as_toml.as_ref().and_then(Value::as_str).unwrap_or(text);
     let as_words = [Value::from(word), Value::from_iter([word])].into_iter().filter(|_| !is_meant_as_toml);
     as_toml.clone().into_iter().chain(as_words).collect()

@@ -12,6 +12,7 @@ use crate::channel::Channel;
 use crate::codex::hooks;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::machine::Machine;
+use crate::codex::launch::overrides::Override;
 use crate::conversation::{Caller, Conversations, Verification, advice};
 use crate::entry::plan::{Plan, Preferences};
 use crate::jev::question::QUESTION_VERSION;
@@ -46,6 +47,10 @@ impl Launch {
         let wiring = Wiring::new(plan, &proxy, pool);
         overrides.push(discovery.upstream.redirect(&proxy.urls()(Caller::Codex)));
         overrides.extend(wiring.catalog.clone());
+        if flags.max_usd.is_some() {
+            // A resumed session would go back to its own provider, whose calls do not come through us.
+            overrides.push(Override::new("model_provider", discovery.upstream.provider.as_str()));
+        }
 
         let rules = wiring.rules(plan);
         let verification = rules.verification.clone();

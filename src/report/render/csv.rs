@@ -74,6 +74,8 @@ pub fn groups(summary: &Summary) -> Result<String> {
 }
 
 pub fn spend(report: &SpendReport) -> Result<String> {
+    let quota =
+        |row: &SpendRow, minutes| report.quota_of(&row.name, minutes).map(|used| used.to_string()).unwrap_or_default();
     table::<SpendRow>(
         &report.rows,
         &[
@@ -84,6 +86,8 @@ pub fn spend(report: &SpendReport) -> Result<String> {
             ("output_tokens", &|row| row.amounts.output_tokens.to_string()),
             ("cost_usd", &|row| money(row.amounts.cost.cost_usd)),
             ("cost_at_least_usd", &|row| row.amounts.cost.cost_at_least_usd.exact()),
+            ("quota_5_hour_percent", &|row| quota(row, 300)),
+            ("quota_7_day_percent", &|row| quota(row, 10_080)),
         ],
     )
 }

@@ -146,12 +146,8 @@ impl SpendReport {
         )]);
         document.chart(Chart::of(&self.days));
 
-        let windows: BTreeSet<u64> =
-            self.quota_by_day.iter().filter(|_| self.by == Grouping::Day).map(|quota| quota.window_minutes).collect();
-        let quota_cell = |name: &RowName, minutes: u64| {
-            let is_its = |quota: &&QuotaOnDay| *name == RowName::Day(quota.day) && quota.window_minutes == minutes;
-            self.quota_by_day.iter().find(is_its).map_or("-".into(), |quota| percentage(quota.highest_used_percent))
-        };
+        let windows = self.windows();
+        let quota_cell = |name: &RowName, minutes| self.quota_of(name, minutes).map_or("-".into(), percentage);
         let rows = self.rows.iter().map(|SpendRow { name, amounts }| {
             [row![name], amounts.cells(), windows.iter().map(|minutes| quota_cell(name, *minutes)).collect()].concat()
         });
@@ -169,6 +165,16 @@ impl SpendReport {
         }
         self.notices().into_iter().for_each(|notice| document.paragraph(notice));
         document
+    }
+
+    /// The lengths of the quota's windows, where the rows are days.
+    fn windows(&self) -> BTreeSet<u64> {
+        self.quota_by_day.iter().filter(|_| self.by == Grouping::Day).map(|quota| quota.window_minutes).collect()
+    }
+
+    pub fn quota_of(&self, name: &RowName, window_minutes: u64) -> Option<f64> {
+        let is_its = |quota: &&QuotaOnDay| *name == RowName::Day(quota.day) && quota.window_minutes == window_minutes;
+        Some(self.quota_by_day.iter().find(is_its)?.highest_used_percent)
     }
 
     /// What the figures lack.

@@ -15,7 +15,7 @@ fn warnings(client: &Client) -> Vec<&str> {
 #[test]
 fn it_hears_when_checks_begin_and_after_reopening_what_is_still_failed() {
     let world = World::new();
-    world.openai.script([run("touch a"), say("Done. All tests pass."), run("ls")]);
+    world.openai.script([run("touch a"), say("Done. All tests pass."), say("An answer."), run("ls")]);
     world.openai.judge([judgement("unmet", "environment")]);
     let mut client = Client::of(&world);
     let thread = client.open_thread(json!({"cwd": world.project}));
@@ -25,12 +25,13 @@ fn it_hears_when_checks_begin_and_after_reopening_what_is_still_failed() {
         begun == "\n\nroute-codex is checking the work." && ended.starts_with("\n\nRouter Compass: FAIL · $"),
         "{ended}"
     );
+    client.turn(&thread, "a question in between", json!({}));
     client.close().succeeded();
 
     let mut reopened = Client::of(&world);
     reopened.ask("thread/resume", json!({"threadId": thread}));
     let line = reopened.turn(&thread, "what is there?", json!({}));
-    assert!(line.contains("its last change still at FAIL") && warnings(&reopened).len() == 1, "{line}");
+    assert!(line.contains("after a FAIL, with no PASS since") && warnings(&reopened).len() == 1, "{line}");
     assert!(!reopened.turn(&thread, "thanks", json!({})).contains("FAIL"));
     reopened.close().succeeded();
     world.run(&["report", &thread.to_uppercase()]).succeeded().says("its earlier ones are").says("no change");

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::support::each;
 use crate::support::jev::{choose, hang};
-use crate::support::openai::{error, run, say, stall};
+use crate::support::openai::{Reply, error, failure, run, say, stall};
 use crate::support::programs::eventually;
 use crate::support::signal::Signal;
 use crate::support::world::World;
@@ -268,4 +268,21 @@ fn an_outage_stops_it_and_a_late_answer_from_jev_does_not_erase_it() {
         results["arms"][1]["cost_usd"].is_null() && results["against_pin"]["cost_ratio"]["high"].is_number(),
         "{results}"
     );
+}
+
+#[test]
+fn a_failure_of_the_work_itself_is_scored_and_a_judge_that_stumbles_is_asked_again() {
+    let world = World::new();
+    let blocked = Reply { steps: vec![failure("cyber_policy")], ..Reply::default() };
+    world.openai.when(move |call| match call.pair().as_str() {
+        _ if !call.is_turn() || call.items("custom_tool_call").next().is_some() => None,
+        TERRA => Some(blocked.clone()),
+        _ => Some(run("echo work >a; git init -q inner")),
+    });
+    world.openai.judge([say("not JSON")]);
+    world.write("tasks.toml", "[[task]]\nid = 'a'\nprompt = 'b'\nfiles.a = ''\njudged = true");
+    world.configure("verify.judge = 'off'");
+    let results = world.run(&[&COMPARE[..], &["--json"]].concat()).succeeded().json();
+    let failures: Value = each(&results["arms"]).map(|arm| arm["failures"].clone()).collect();
+    assert_eq!((failures, &results["interrupted_runs"]), (json!([{"codex_error": 1}, {}, {}]), &json!(0)));
 }

@@ -21,6 +21,8 @@ fn each_call_counts_once_under_the_model_that_served_it() {
     world.openai.script([run("true")]);
     world.shell("route-codex exec routed; codex exec resume --last plainly");
     assert_eq!(calls_by_model(&world), json!({"gpt-6-luna": 2, "gpt-6.3-astra": 1}));
+    let second = world.calls()[1]["started_at"].as_str().unwrap().to_owned();
+    assert_eq!(world.run(&["report", "spend", "--json", "--since", &second]).json()["totals"]["calls"], 2);
     world.run(&["report", "prune", "--older-than", "2999-01-01"]).succeeded();
     assert_eq!(calls_by_model(&world), json!({"routed, then pruned": 2, "gpt-6.3-astra": 1}));
     world.run(&["report", "spend"]).says("at least $").says("No cost for 2 calls that ran routed");
@@ -41,7 +43,14 @@ fn old_logs_give_cost_and_quota_in_every_form_and_what_has_no_price_is_named() {
     };
     let start = line("03-01", "session_meta", json!({"id": "old", "cwd": "/=<b>|x"}));
     let search = line("03-02", "response_item", json!({"type": "web_search_call", "status": "completed"}));
-    let lines = [start, model("gpt-5.4"), call("03-02", 7), call("03-02", 7), search, model("nova"), call("04-01", 9)];
+    let event = |payload| line("03-02", "event_msg", payload);
+    let again = [json!({"type": "web_search_end"}), json!({"type": "item_completed", "item": {"type": "WebSearch"}})]
+        .map(event);
+    // The first turn is in the newer form, and an older Codex resumes the thread.
+    let record = json!({"usage": {"input_tokens": 200_000, "cached_input_tokens": 100_000, "output_tokens": 10_000}});
+    let first = [start, model("gpt-5.4"), line("03-02", "token_usage_record", record), call("03-02", 7), search];
+    let second = [event(json!({"type": "task_started"})), call("03-02", 7), model("nova"), call("04-01", 9)];
+    let lines = [&first[..], &again, &second].concat();
     world.write("codex/sessions/old.jsonl", lines.join("\n"));
 
     let spend = world.run(&["report", "spend", "--by", "month", "--json"]).succeeded().json();
@@ -51,6 +60,7 @@ fn old_logs_give_cost_and_quota_in_every_form_and_what_has_no_price_is_named() {
     let text = world.run(&["report", "spend"]).says("5-hour").says("$0.4350 7%").stdout;
     world.shell(text.split('`').find(|part| part.starts_with("route-codex config set")).unwrap());
     world.run(&["report", "spend", "--since", "2026-04-01"]).says("Total $0.1900").never_says("No price");
+    world.run(&["report", "spend", "--csv"]).says("0.435,0.435,7,");
     world.run(&["report", "spend", "--by", "project", "--csv"]).says("/=<b>|x,3,400000");
     world.run(&["report", "spend", "--by", "project", "--markdown"]).says(r"| /=\<b\>\|x | 3 |");
     world.run(&["report", "spend", "--by", "project", "--html", "../page.html"]).succeeded();

@@ -54,3 +54,14 @@ fn it_refuses_to_start_where_it_could_not_count_and_is_unseen_below_the_cap() {
     world.configure("");
     world.run(&["--max-usd", "5", "exec", "hi"]).succeeded().never_says("--max-usd");
 }
+
+#[test]
+fn a_session_of_another_provider_does_not_go_round_it() {
+    let mut world = World::new();
+    world.use_own_provider("GATEWAY_KEY", crate::support::openai::API_KEY);
+    world.shell("codex exec first");
+    world.configure_codex("model_provider = 'openai'");
+    let session = world.openai.turns()[0].metadata()["thread_id"].as_str().unwrap().to_owned();
+    world.openai.script([run("true")]);
+    world.run(&["--max-usd", "0.0001", "exec", "resume", &session, "go on"]).exited(4);
+}

@@ -69,6 +69,20 @@ fn a_family_and_an_effort_after_m_are_spelt_out_for_codex() {
     }
     assert_eq!(world.openai.pairs(), [crate::SOL; 3]);
     assert!(world.jev.asked().is_empty());
+    world.run(&["-m", "sol/hgih", "exec", "hi"]).exited(2).says("is not a pair");
     assert_eq!(world.run(&["help", "undo"]).stdout, world.run(&["undo", "--help"]).stdout);
     world.run(&["help", "exec"]).says("codex exec");
+}
+
+#[test]
+fn protecting_one_more_folder_exposes_no_other() {
+    let world = World::new();
+    let rules = |script: &str| {
+        world.shell(&format!("deny() {{ route-codex config set privacy.deny \"$1\" --project; }}; ({script}) >&2; route-codex config get privacy.deny --project"))
+    };
+    assert_eq!(
+        rules("deny a; deny 'b, *.csv'; deny a; mkdir -p app/c; cd app; deny c"),
+        "[\"a\", \"b\", \"*.csv\", \"app/c\"]\n"
+    );
+    assert_eq!(rules("deny '[\"d\"]'"), "[\"d\"]\n");
 }

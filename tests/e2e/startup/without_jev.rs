@@ -32,6 +32,7 @@ fn once_it_is_chosen_a_task_runs_on_the_pin_and_your_model_takes_over() {
     world.run(&["exec", "work"]).succeeded().says("PASS on the last attempt").says("Fallbacks none");
     assert_eq!(world.openai.pairs(), [HOST, SOL_LOW, SOL_LOW, SOL_LOW, SOL_LOW, HOST, HOST]);
     assert_eq!(world.decisions()[0], "fallback:no_jev");
+    world.run(&["tune"]).says("(1 task so far)").never_says("luna");
     let groups = &world.run(&["report", "summary", "--json"]).json()["groups"];
     assert_eq!(json!([groups[1]["mode"], groups[1]["fallbacks"]]), json!(["no_jev", {}]));
 }
