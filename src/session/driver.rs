@@ -91,6 +91,7 @@ pub trait Verifier: Send + Sync {
     fn snapshot(&self, job: SnapshotJob);
     fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()>;
     fn close_checkpoint(&self, closing: Closing) -> BoxFuture<'static, Closed>;
+    fn give_up_snapshots(&self);
     /// It blocks.
     fn debt_of(&self, thread: &str) -> Debt;
     /// Gives the id of the failed attempt's checkpoint, if the starting files are back.
@@ -320,6 +321,7 @@ impl Session {
     /// Waits for what is still under way, so that the records are whole.
     pub async fn settle(self: &Arc<Self>) {
         let deadline = self.services().adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
+        self.services().verifier.give_up_snapshots();
         self.unrecorded.close();
         let _ = tokio::time::timeout(deadline + Duration::from_secs(2), self.unrecorded.wait()).await;
         self.close_all_checkpoints().await;

@@ -11,6 +11,7 @@ use futures_util::future::{BoxFuture, Shared};
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 use tokio::time::error::Elapsed;
+use tokio_util::sync::CancellationToken;
 
 use super::baseline::Baseline;
 use super::detect::Detected;
@@ -39,6 +40,8 @@ pub struct Baselines {
     queues: Mutex<BTreeMap<String, Done>>,
     /// For each folder, when its snapshots ran out of time, since the last that did not.
     timeouts: Mutex<BTreeMap<PathBuf, Vec<Instant>>>,
+    /// Once Codex has gone, no tool will wait for a snapshot that is still being taken.
+    pub(super) run_ended: CancellationToken,
 }
 
 impl Baselines {
@@ -53,6 +56,7 @@ impl Baselines {
             open,
             queues,
             timeouts,
+            run_ended: CancellationToken::new(),
         }
     }
 
@@ -63,8 +67,10 @@ impl Baselines {
                 self.open.lock().insert(id, (thread, Arc::new(baseline.into())));
                 let baselines = self.clone();
                 drop(self.enqueue(id, async move |mut baseline| {
-                    baseline.snapshot =
-                        baselines.take(&mut baseline, &folder, &writable).await.map_err(|error| format!("{error:#}"));
+                    let taking = baselines.take(&mut baseline, &folder, &writable);
+                    if let Some(taken) = baselines.run_ended.run_until_cancelled(taking).await {
+                        baseline.snapshot = taken.map_err(|error| format!("{error:#}"));
+                    }
                 }));
             }
             SnapshotJob::Discard(id) => {
@@ -99,9 +105,9 @@ impl Baselines {
 
     /// Resolves when a tool may run.
     pub(super) fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
-        let keeper = self.keeper.clone();
+        let (keeper, run_ended) = (self.keeper.clone(), self.run_ended.clone());
         let noted = self.enqueue(id, async move |mut baseline| {
-            if !std::mem::replace(&mut baseline.is_stale, true) {
+            if !run_ended.is_cancelled() && !std::mem::replace(&mut baseline.is_stale, true) {
                 let _ = keeper.with(|checkpoints| checkpoints.note_tool(&baseline.task));
             }
         });

@@ -69,6 +69,10 @@ impl Verifier for Examiner {
         self.baselines.close(closing)
     }
 
+    fn give_up_snapshots(&self) {
+        self.baselines.run_ended.cancel();
+    }
+
     fn debt_of(&self, thread: &str) -> Debt {
         self.baselines.keeper.debt_of(thread)
     }

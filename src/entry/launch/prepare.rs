@@ -49,6 +49,7 @@ impl Launch {
         overrides.extend(wiring.catalog.clone());
         if flags.max_usd.is_some() {
             // A resumed session would go back to its own provider, whose calls do not come through us.
+            // With this, Codex refuses to resume it.
             overrides.push(Override::new("model_provider", discovery.upstream.provider.as_str()));
         }
 

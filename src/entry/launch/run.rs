@@ -22,7 +22,7 @@ use crate::platform::{blocking, console, files};
 use crate::report::render::conclusion::{NextSteps, conclusion};
 use crate::routing::obstacle::Obstacle;
 use crate::session::NO_CALL_SEEN;
-use crate::terms::SignIn;
+use crate::terms::{SignIn, Unverified};
 
 /// Codex succeeded, but not the verification that the user asked for.
 const NOT_VERIFIED: u8 = 3;
@@ -123,6 +123,7 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     logging::quiet_panics();
     let session = launch.session.clone();
     programs::tell_of_a_named_model(&plan, &session.recorder);
+    let hook_should_run = plan.obstacles().to_checking().is_none();
     let prints_turns = programs::wants_exec_events(&plan);
     let home = plan.preferences.home.clone();
     let store = home.store_file();
@@ -141,7 +142,16 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
         session.recorder.notice(NO_CALL_SEEN);
     }
     let recorder = &session.recorder;
-    if code == 0 && launch.verification.falls_short(recorder.overview().last_task.as_ref()) {
+    let last_task = recorder.overview().last_task;
+    if code == 0
+        && hook_should_run
+        && last_task.as_ref().is_some_and(|task| task.unverified == Some(Unverified::HookDidNotRun))
+    {
+        recorder.notice(
+            "our Stop hook may have been replaced by a wrapper; move that wrapper's hook into Codex's config.toml",
+        );
+    }
+    if code == 0 && launch.verification.falls_short(last_task.as_ref()) {
         code = NOT_VERIFIED;
     }
     recorder.update_run(|run| {

@@ -62,6 +62,6 @@ fn a_session_of_another_provider_does_not_go_round_it() {
     world.shell("codex exec first");
     world.configure_codex("model_provider = 'openai'");
     let session = world.openai.turns()[0].metadata()["thread_id"].as_str().unwrap().to_owned();
-    world.openai.script([run("true")]);
-    world.run(&["--max-usd", "0.0001", "exec", "resume", &session, "go on"]).exited(4);
+    world.run(&["--max-usd", "5", "exec", "resume", &session, "go on"]).exited(1).says("model provider");
+    assert_eq!(world.openai.turns().len(), 1);
 }
