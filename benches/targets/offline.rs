@@ -71,7 +71,7 @@ pub fn budget() {
     let sides = [100, 100_000].map(|runs| {
         let (world, _) = world_answering(|| events("r", message("Done.")));
         world.run(&["exec", "hi"]).succeeded();
-        copy_back(&world, runs, "iif(n < 100, '0 minutes', -n - 2000 || ' minutes')");
+        copy_back(&world, runs, "iif(n < 100, '0 minutes', (-n - 2000) || ' minutes')");
         world.configure("budget.day_usd = 1000");
         let proxy = world.bare_proxy(&["--no-verify"]);
         (world, proxy)

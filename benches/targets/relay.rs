@@ -29,7 +29,7 @@ pub fn tool_call(id: &str) -> Value {
 
 /// A response with one item.
 pub fn events(id: &str, item: Value) -> [String; 3] {
-    let usage = json!({"input_tokens": 50_000, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 9});
+    let usage = json!({"input_tokens": 50_000, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 9, "total_tokens": 50_009});
     let done = json!({"type": "response.output_item.done", "item": item});
     [
         json!({"type": "response.created"}),

@@ -48,6 +48,14 @@ impl Pool {
         let (wanted, without_trust) = (builder(environment, &[])?, Client::builder().tls_certs_only([]).build()?);
         Ok(Self(Arc::new(LazyLock::new(Box::new(|| wanted.build().unwrap_or(without_trust))))))
     }
+
+    /// As soon as the caller next waits, which is when Codex has been started.
+    pub fn load_soon(&self) {
+        let pool = self.clone();
+        tokio::spawn(async move {
+            LazyLock::force(&pool.0);
+        });
+    }
 }
 
 impl Deref for Pool {

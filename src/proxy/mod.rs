@@ -54,6 +54,7 @@ impl Proxy {
 
     /// Serves until the program ends.
     pub fn serve(self, session: Arc<Session>, client: Pool) {
+        client.load_soon();
         let relay = Arc::new(ProxyRelay {
             access: self.access,
             forwarder: Forwarder::new(client),

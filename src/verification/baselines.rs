@@ -24,6 +24,9 @@ use crate::snapshot::take::{Places, Roots, Snapshot};
 /// After two timeouts in a row, a folder is left alone for this long, so that not every task waits for another.
 const PAUSE: Duration = Duration::from_secs(600);
 
+/// For the first call, which is leaving just now. No real model answers this soon, so no tool waits for it.
+const HEAD_START: Duration = Duration::from_millis(80);
+
 type Locked = Arc<tokio::sync::Mutex<Baseline>>;
 type Done = Shared<BoxFuture<'static, ()>>;
 
@@ -67,7 +70,10 @@ impl Baselines {
                 self.open.lock().insert(id, (thread, Arc::new(baseline.into())));
                 let baselines = self.clone();
                 drop(self.enqueue(id, async move |mut baseline| {
-                    let taking = baselines.take(&mut baseline, &folder, &writable);
+                    let taking = async {
+                        tokio::time::sleep(HEAD_START).await;
+                        baselines.take(&mut baseline, &folder, &writable).await
+                    };
                     if let Some(taken) = baselines.run_ended.run_until_cancelled(taking).await {
                         baseline.snapshot = taken.map_err(|error| format!("{error:#}"));
                     }
