@@ -33,8 +33,8 @@ pub struct Projects {
     pub launch_folder: PathBuf,
     /// Codex's `--trust`.
     pub trusted_by_flag: bool,
-    /// From the user's own config.
-    pub private_folders: Vec<PathBuf>,
+    /// For its privacy rules.
+    pub user_config: Option<PathBuf>,
     /// Where the threads that proved private are marked.
     pub private_threads: PathBuf,
     /// Whether this run's threads are an app-server's.

@@ -1,7 +1,6 @@
 //! Reports over a large store, and a replay of a large log.
 
 use std::io::{BufWriter, Write};
-use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
@@ -17,12 +16,8 @@ const CALLS_IN_A_RUN: usize = 20;
 
 /// The time that a command takes, and its peak memory in MB as last seen before it ended.
 pub fn measured(world: &World, arguments: &[&str]) -> (Duration, f64) {
-    measured_with(&route_codex(), world, arguments)
-}
-
-fn measured_with(binary: &Path, world: &World, arguments: &[&str]) -> (Duration, f64) {
     let started = Instant::now();
-    let mut child = world.command(binary).args(arguments).stdout(Stdio::null()).spawn().unwrap();
+    let mut child = world.command(route_codex()).args(arguments).stdout(Stdio::null()).spawn().unwrap();
     let status = format!("/proc/{}/status", child.id());
     let watcher = std::thread::spawn(move || {
         let peak = || {
@@ -99,11 +94,7 @@ fn summary(small: &World, large: &World) {
     // The first has no sums to use, as after an upgrade.
     let (first, first_memory) = measured(large, SUMMARY);
     println!("  the first summary, which reads every row: {first:.2?}");
-    let (against, every_row) = match std::env::var_os("BENCH_EARLIER_BINARY") {
-        Some(binary) => ("the earlier binary", measured_with(binary.as_ref(), large, SUMMARY).0),
-        None => ("the first", first),
-    };
-    let every_row = every_row.as_secs_f64() * 1000.0;
+    let every_row = first.as_secs_f64() * 1000.0;
 
     let mut memory = first_memory;
     let [all, week] = side_by_side(5, [SUMMARY, &["report", "summary", "--since", "7d"]], |arguments| {
@@ -114,7 +105,7 @@ fn summary(small: &World, large: &World) {
         time
     });
     let detail = format!("{all:.0} ms and {every_row:.0} ms; the last week takes {week:.0} ms");
-    verdict(&format!("summary of 1,000,000 calls, against {against}"), all / every_row, 0.1, &detail);
+    verdict("summary of 1,000,000 calls, against the first", all / every_row, 0.1, &detail);
     let at_small = measured(small, SUMMARY).1;
     verdict("summary's memory, MB", memory, 100.0, &format!("peak; {at_small:.1} at 1,000 calls"));
 }

@@ -122,7 +122,7 @@ impl FirstTurn {
                 EntryKind::Item(json) => match Item::parse(&json) {
                     Item::User { words, piped, media, .. } if !is_answered => {
                         turn.is_more_than_words |= piped.is_some() || !media.is_empty();
-                        turn.said.extend(words.into_iter().map(Said::User));
+                        turn.said.extend(Said::in_message(&words));
                     }
                     Item::Context { agents_md, .. } => turn.agents_md.extend(agents_md),
                     // Older logs have no other word of a patch.

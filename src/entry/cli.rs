@@ -35,7 +35,9 @@ Commands:
   off, on            Stop and resume routing, also in running sessions
   pin MODEL, unpin   In the TUI, after `!`: hold it on one, such as sol/high
   bench, tune        Measure what routing saves; estimate it, for free
-  prove, decider, completions
+  prove              Test that your account can switch models; it costs a little
+  decider            Serve Jev's choices to a team, from one key
+  completions        Print completions for your shell
 
 Codex's own help: route-codex -- --help
 ";
@@ -96,22 +98,22 @@ pub enum Command {
     Off,
     /// Resume routing
     On,
-    /// Hold this TUI session on one pair; type it after a `!`
+    /// Hold this TUI session on one model and effort; type it after a `!`
     Pin {
         /// Such as sol/high [default: the model that Codex shows]
-        #[arg(value_parser = Pair::typed)]
+        #[arg(value_name = "MODEL", value_parser = Pair::typed)]
         pair: Option<Pair>,
     },
     /// Resume routing in this TUI session; type it after a `!`
     Unpin,
-    /// Test switching between your pairs on your own account
+    /// Test that your account can switch models; shows the price, and asks
     Prove(ProveArguments),
     /// Estimate or measure what routing saves
     #[command(subcommand)]
     Bench(Bench),
     /// Print completions for our arguments and Codex's
     Completions { shell: Shell },
-    /// The five-field decision service
+    /// Serve Jev's choices to a team, from one key
     #[command(subcommand)]
     Decider(Decider),
 }

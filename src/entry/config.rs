@@ -1,7 +1,7 @@
 //! `config.toml`. Every key is optional, and an unknown one is an error.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
@@ -16,9 +16,10 @@ use crate::jev::version::is_alias;
 use crate::platform::files;
 use crate::platform::home::Home;
 use crate::platform::http::Environment;
+use crate::privacy::UserRules;
 use crate::project::Projects;
 use crate::routing::settings::{BudgetTable, RoutingTable, Settings, checked, pair_or_off};
-use crate::routing::{MOST_CORRECTIONS, Policy, deny};
+use crate::routing::{MOST_CORRECTIONS, Policy};
 use crate::session::Trial;
 use crate::snapshot::checkpoints::Retention;
 use crate::terms::prices::{Price, Prices};
@@ -33,7 +34,7 @@ pub struct Config {
     budget: BudgetTable,
     pub jev: Jev,
     pub verify: Verify,
-    pub privacy: Privacy,
+    pub privacy: UserRules,
     pub tui: Tui,
     pub checkpoints: CheckpointLimits,
     prices: BTreeMap<String, Price>,
@@ -73,13 +74,6 @@ pub struct Verify {
     pub fresh_takeover: bool,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Privacy {
-    #[serde(deserialize_with = "folders")]
-    pub deny: Vec<PathBuf>,
-}
-
 #[derive(Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tui {
@@ -95,16 +89,23 @@ pub struct CheckpointLimits {
     max_size: ByteSize,
 }
 
+const USUALLY_KEPT: SignedDuration = SignedDuration::from_hours(14 * 24);
+
 impl CheckpointLimits {
     /// `None` if none are to be kept.
     pub fn retention(&self) -> Option<Retention> {
-        Some(Retention { age: self.keep?, bytes: self.max_size.0 })
+        self.keep.map(|_| self.for_those_stored())
+    }
+
+    /// Those from before checkpoints were turned off last as long as they would by default.
+    pub fn for_those_stored(&self) -> Retention {
+        Retention { age: self.keep.unwrap_or(USUALLY_KEPT), bytes: self.max_size.0 }
     }
 }
 
 impl Default for CheckpointLimits {
     fn default() -> Self {
-        Self { keep: Some(SignedDuration::from_hours(14 * 24)), max_size: ByteSize::gb(1) }
+        Self { keep: Some(USUALLY_KEPT), max_size: ByteSize::gb(1) }
     }
 }
 
@@ -193,12 +194,12 @@ impl Config {
     }
 
     /// For reading past sessions, each of which has a folder of its own.
-    pub fn projects_anywhere(&self, home: &Home) -> Result<Projects> {
+    pub fn projects_anywhere(home: &Home) -> Result<Projects> {
         Ok(Projects {
             codex_home: codex_home()?,
             launch_folder: PathBuf::new(),
             trusted_by_flag: false,
-            private_folders: self.privacy.deny.clone(),
+            user_config: Some(home.config_file()),
             private_threads: home.private_threads(),
             serves_an_editor: false,
             copy_of: None,
@@ -220,8 +221,9 @@ pub fn needs_repair(error: anyhow::Error) -> anyhow::Error {
 }
 
 fn corrections<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u8>, D::Error> {
-    checked(source, |count: i64| {
-        let count = u8::try_from(count).ok().filter(|count| *count <= MOST_CORRECTIONS);
+    checked(source, |count: toml::Value| {
+        let count =
+            count.as_integer().and_then(|count| u8::try_from(count).ok()).filter(|count| *count <= MOST_CORRECTIONS);
         count.map(Some).ok_or(anyhow!("write 0, 1 or 2"))
     })
 }
@@ -295,21 +297,6 @@ fn url<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Url>, D::Error> {
     })
 }
 
-fn full_path(text: &str) -> Result<PathBuf> {
-    let path = files::typed_path(Path::new(""), text.trim());
-    ensure!(path.is_absolute(), "{text:?} has to be a path that starts with / or ~/");
-    Ok(path)
-}
-
 fn file<'de, D: Deserializer<'de>>(source: D) -> Result<Option<PathBuf>, D::Error> {
-    checked(source, |text: String| full_path(&text).map(Some))
-}
-
-fn folders<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<PathBuf>, D::Error> {
-    let rule = |text: &String| {
-        let path = full_path(text)?;
-        deny::check_syntax(text).map_err(anyhow::Error::msg)?;
-        Ok(path)
-    };
-    checked(source, |all: Vec<String>| all.iter().map(rule).collect())
+    checked(source, |text: String| files::full_path(&text).map(Some))
 }

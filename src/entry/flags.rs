@@ -8,7 +8,7 @@ use crate::terms::Usd;
 
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct RunFlags {
-    /// Do not route; still relay and record
+    /// Stay on your model, unjudged; still keep records
     #[arg(long)]
     pub off: bool,
     /// Stay on your model; record what Jev would choose

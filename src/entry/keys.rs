@@ -4,7 +4,6 @@ pub struct Key {
     pub name: &'static str,
     /// As TOML. Empty if there is none.
     pub default: &'static str,
-    #[cfg_attr(not(test), expect(dead_code, reason = "a test writes the reference from it"))]
     pub meaning: &'static str,
 }
 
@@ -14,14 +13,14 @@ const fn key(name: &'static str, default: &'static str, meaning: &'static str) -
 
 #[rustfmt::skip]
 pub const KEYS: [Key; 32] = [
-    key("routing.pairs", r#"["luna/high", "sol/low", "sol/high"]"#, "What Jev chooses from. Keep them few: each model is one more cache to warm. List unpriced models from the weakest."),
-    key("routing.baseline", r#""terra/medium""#, "The fallback, or `host` for your model. Without Jev, what every task runs on, by default `sol/low`."),
-    key("routing.frontier", r#""astra/high""#, "Offered once, after Sol took a wrong approach; or `off`."),
+    key("routing.pairs", r#"["luna/high", "sol/low", "sol/high"]"#, "The pairs, each a model and an effort, that Jev chooses from. Keep them few: each model is one more cache to warm. List unpriced models from the weakest."),
+    key("routing.baseline", r#""terra/medium""#, "The fallback, for when Jev fails or is unsure; or `host` for your model. Without Jev, what every task runs on, by default `sol/low`."),
+    key("routing.frontier", r#""astra/high""#, "The model in reserve, offered once after Sol took a wrong approach; or `off`."),
     key("routing.takeover", r#""root""#, "What makes the last attempt: `root` (your model, or `sol/high` if yours is Luna or Terra), a pair, or `off`."),
     key("routing.compaction", r#""sol/low""#, "What summarises a long session that has left your model; or `host`."),
     key("routing.subagents", "true", "Route sub-agents that inherited their model."),
-    key("routing.confidence_floor", "0.3", "Below it, the fallback runs. It is not calibrated."),
-    key("routing.require_proof", "false", "Stay in shadow until `prove` has passed."),
+    key("routing.confidence_floor", "0.3", "If Jev's confidence is below it, the fallback runs. It is not calibrated."),
+    key("routing.require_proof", "false", "Stay on your model, as with `--shadow`, until `prove` has passed."),
     key("budget.task_usd", "", "A budget for one task, with its sub-agents, judge and Jev."),
     key("budget.day_usd", "", "A budget for all your runs since local midnight."),
     key("budget.quota_percent", "", "A budget for any window of your ChatGPT plan's quota."),
@@ -30,10 +29,10 @@ pub const KEYS: [Key; 32] = [
     key("jev.model", r#""jev-1.14.0""#, "Jev's version. An alias is refused."),
     key("jev.deadline_ms", "1500", "For one answer. There is no retry."),
     key("jev.shadow_model", "", "A second version, asked in the background. `report summary` shows how often it agrees."),
-    key("jev.decider_url", "", "Ask a [decider service](decider.md) in place of Jev."),
-    key("jev.decider_auth_header", r#""Authorization""#, "The header that it wants."),
+    key("jev.decider_url", "", "The address of a decider service, which asks Jev for a whole team."),
+    key("jev.decider_auth_header", r#""Authorization""#, "The header in which a decider service wants its secret."),
     key("jev.decider_auth_env", "", "A variable with that header's value."),
-    key("jev.decider_auth_file", "", "Or a file with it."),
+    key("jev.decider_auth_file", "", "A file with that header's value."),
     key("verify.checks", "[]", r#"Commands, or `{ run = "npm test", paths = ["web"] }` for changes under those paths."#),
     key("verify.detect", "true", "With no check given, run the project's usual tests: `true`, `false`, or `exec` for there alone."),
     key("verify.judge", r#""luna/high""#, "The judge's pair, or `off`."),
@@ -42,9 +41,9 @@ pub const KEYS: [Key; 32] = [
     key("verify.timeout", r#""10m""#, "For each check and for the judge; 4 hours at most."),
     key("verify.network", "false", "Give checks the network."),
     key("verify.sandbox", "true", "`false` runs checks unconfined."),
-    key("privacy.deny", "[]", "[Places](privacy.md#private-folders) that keep a session from Jev."),
+    key("privacy.deny", "[]", "Files and folders. A session that touches one is kept from Jev."),
     key("checkpoints.keep", r#""14d""#, "How long a task can be undone; or `off`."),
-    key("checkpoints.max_size", r#""1GB""#, "The room for that."),
+    key("checkpoints.max_size", r#""1GB""#, "The most disk space that undo may use."),
     key("tui.footer", "true", "Show the model and cost under the TUI's prompt."),
 ];
 

@@ -68,7 +68,7 @@ impl Preferences {
             codex_home: program.home.clone(),
             launch_folder: launch_folder(invocation)?,
             trusted_by_flag: invocation.has("--trust"),
-            private_folders: Vec::new(),
+            user_config: None,
             private_threads: home.private_threads(),
             serves_an_editor: invocation.interface == Interface::AppServer,
             copy_of: trial.as_ref().and_then(|trial| trial.copy_of.clone()),
@@ -76,7 +76,7 @@ impl Preferences {
         let read = || {
             let config = Config::load(&home)?.under(trial.as_ref());
             let access = JevAccess::find(&config.jev, &home).map_err(needs_repair)?;
-            let projects = Projects { private_folders: config.privacy.deny.clone(), ..projects.clone() };
+            let projects = Projects { user_config: Some(home.config_file()), ..projects.clone() };
             let project = projects.at(&projects.launch_folder).map_err(needs_repair)?;
             anyhow::Ok((config, access, projects, project))
         };

@@ -37,7 +37,9 @@ pub enum JevError {
     Status(u16),
     #[error("the key was refused (HTTP {0}); put a valid one where `route-codex status` says that it comes from")]
     KeyRefused(u16),
-    #[error("Jev wants a key (HTTP {0}), and none was sent; run `route-codex setup`, or for a decider set its auth")]
+    #[error(
+        "Jev wants a key (HTTP {0}), and none was sent; give `route-codex setup` one, or for a decider service set jev.decider_auth_env"
+    )]
     KeyMissing(u16),
     #[error("Jev's firewall blocked the request (HTTP 403); text that looks like a shell command can set it off")]
     Firewall,

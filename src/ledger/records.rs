@@ -261,6 +261,10 @@ impl CallRecord {
         self.reported_model.as_deref().filter(|reported| !crate::terms::names_model(reported, asked))
     }
 
+    pub fn served_model(&self) -> Option<&str> {
+        self.rerouted_to().or(self.model.as_deref())
+    }
+
     pub fn has_generated(&self) -> bool {
         self.kind != CallKind::Prewarm && self.status != CallStatus::Refused
     }

@@ -92,6 +92,13 @@ pub fn parse_toml<T: DeserializeOwned>(text: &str, path: &Path) -> Result<T> {
     })
 }
 
+/// From a file that is not read in any one folder.
+pub fn full_path(text: &str) -> Result<PathBuf> {
+    let path = typed_path(Path::new(""), text.trim());
+    anyhow::ensure!(path.is_absolute(), "{text:?} has to be a path that starts with / or ~/");
+    Ok(path)
+}
+
 /// Replaces a file in one step, readable by its owner alone.
 pub fn write_private(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
     let write = || {

@@ -17,6 +17,16 @@ pub struct Stamp {
     identity: Identity,
 }
 
+/// Stays the same when a file is moved. The time is there because an identity is given out again.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Birth(Identity, Option<SystemTime>);
+
+impl Birth {
+    pub fn of(file: &Metadata) -> Self {
+        Self(disk::identity(file), file.created().or(file.modified()).ok())
+    }
+}
+
 impl Stamp {
     pub fn of(path: &Path) -> Option<Self> {
         path.symlink_metadata().ok().map(Self::from)

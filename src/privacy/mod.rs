@@ -5,6 +5,7 @@ mod places;
 mod rules;
 #[cfg(test)]
 mod tests;
+mod user_rules;
 mod wildcards;
 
 use std::path::Path;
@@ -12,6 +13,7 @@ use std::path::Path;
 pub use self::history::Histories;
 use self::places::{Cleared, VisitedPlaces};
 use self::rules::WrittenRule;
+pub use self::user_rules::UserRules;
 use crate::conversation::{Bearings, Inspection};
 use crate::project::Projects;
 use crate::routing::deny::Refusal;

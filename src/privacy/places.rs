@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::rules::WrittenRule;
+use super::user_rules::UserRules;
 use super::wildcards::Expansion;
 use crate::codex::launch::config::main_checkout;
 use crate::codex::wire::mentions::Mentions;
@@ -46,7 +47,8 @@ impl VisitedPlaces {
             folders: HashSet::new(),
             worktrees: Vec::from_iter(projects.copy_of.clone()),
         };
-        projects.private_folders.iter().try_for_each(|path| places.learn(path)).map_err(in_doubt)?;
+        let own = projects.user_config.as_deref().map(UserRules::in_config).transpose().map_err(in_doubt)?;
+        own.unwrap_or_default().deny.iter().try_for_each(|path| places.learn(path)).map_err(in_doubt)?;
         Ok(places)
     }
 
@@ -67,7 +69,8 @@ impl VisitedPlaces {
 
     /// Takes the thread's next item, as JSON.
     pub fn follow(&mut self, item: &str) -> Result<(), Refusal> {
-        let Mentions { named, printed, workdirs, .. } = Mentions::in_item(item);
+        let Mentions { named, printed, workdirs, has_attachments, .. } = Mentions::in_item(item);
+        self.bearings.is_from_editor |= has_attachments;
         let mut starts = vec![self.cwd.clone()];
         for workdir in &workdirs {
             let mut candidates = starts.iter().rev().map(|start| tidied(&typed_path(start, workdir)));

@@ -20,7 +20,7 @@ impl Disk {
             codex_home: root.path().join("codex"),
             launch_folder: root.path().join("elsewhere"),
             trusted_by_flag: false,
-            private_folders: Vec::new(),
+            user_config: None,
             private_threads: root.path().join("marks"),
             serves_an_editor: false,
             copy_of: None,

@@ -164,7 +164,7 @@ impl Reader<'_> {
 
     /// A call that had no price on its own day gets today's.
     fn add_call(&self, mut call: CallRecord, project: &str, usage: &mut Usage) {
-        let model = call.rerouted_to().or(call.model.as_deref()).unwrap_or(UNKNOWN_MODEL).to_owned();
+        let model = call.served_model().unwrap_or(UNKNOWN_MODEL).to_owned();
         if call.cost_usd.is_none() && call.status == CallStatus::Completed {
             call.cost_usd = match model.parse::<PaidTool>() {
                 Ok(tool) => tool.list_price(),

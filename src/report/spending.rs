@@ -99,7 +99,7 @@ impl SpendBreakdown {
         let mut parts: BTreeMap<(&str, Date), Sum> = BTreeMap::new();
         for (time, entry) in task.entries() {
             let model = match entry {
-                Entry::Call(call) => call.model.as_deref().unwrap_or(UNKNOWN_MODEL),
+                Entry::Call(call) => call.served_model().unwrap_or(UNKNOWN_MODEL),
                 Entry::Question(_) => JEV,
                 Entry::Amount(_) => UNKNOWN_MODEL,
             };

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use crate::codex::wire::attachments::{self, Instructions};
+use crate::codex::wire::quotations::{Quotation, quotations_in};
 use crate::protocol::Content;
 
 /// Words, and whose they are.
@@ -33,6 +34,22 @@ pub struct Filter<'a> {
 }
 
 impl Said {
+    /// The parts of a message in the user's role.
+    pub fn in_message(words: &[Content]) -> Vec<Self> {
+        let mut said = Vec::new();
+        for part in words {
+            let Some(quotations) = part.as_text().and_then(quotations_in) else {
+                said.push(Self::User(part.clone()));
+                continue;
+            };
+            for Quotation { agents, users } in quotations {
+                said.extend((!agents.is_empty()).then(|| Self::Assistant(agents.into())));
+                said.extend((!users.is_empty()).then(|| Self::User(Content::text(&users))));
+            }
+        }
+        said
+    }
+
     pub fn whole(&self) -> Content {
         match self {
             Self::User(content) => content.clone(),

@@ -87,7 +87,7 @@ impl Entry {
     /// What this item asks for.
     pub fn words(&self) -> Vec<Said> {
         match &self.item {
-            Item::User { words, .. } => words.iter().cloned().map(Said::User).collect(),
+            Item::User { words, .. } => Said::in_message(words),
             // The agent can set a goal too, and nothing tells who did.
             Item::Goal(text) => vec![Said::Assistant(text.clone())],
             _ => Vec::new(),

@@ -14,6 +14,10 @@ pub struct Activity {
     pub began: Timestamp,
     pub status: ActivityStatus,
     pub used_tools: bool,
+    /// It may have changed files, and was killed or could not be kept.
+    pub lacks_checkpoint: bool,
+    /// Until that owes no verdict.
+    pub thread: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -29,10 +33,10 @@ impl Checkpoints {
         Scratch::create_in(&self.claims(), run)
     }
 
-    pub fn note_start(&self, task: &str, roots: &[PathBuf], began: Timestamp) -> Result<()> {
+    pub fn note_start(&self, task: &str, thread: &str, roots: &[PathBuf], began: Timestamp) -> Result<()> {
         for root in roots {
-            let row = params![task, root.to_string_lossy(), began.as_microsecond()];
-            self.connection.execute("REPLACE INTO work VALUES (?, ?, ?, NULL, FALSE)", row)?;
+            let row = params![task, root.to_string_lossy(), began.as_microsecond(), thread];
+            self.connection.execute("REPLACE INTO work VALUES (?, ?, ?, NULL, FALSE, FALSE, ?)", row)?;
         }
         Ok(())
     }
@@ -43,22 +47,42 @@ impl Checkpoints {
         Ok(())
     }
 
-    pub fn note_end(&self, task: &str, now: Timestamp) -> Result<()> {
+    pub fn note_end(&self, task: &str, lacks_checkpoint: bool, now: Timestamp) -> Result<()> {
         self.connection.execute("DELETE FROM work WHERE task = ? AND NOT used_tools", [task])?;
-        let end = "UPDATE work SET ended_us = ? WHERE task = ? AND ended_us IS NULL";
-        self.connection.execute(end, params![now.as_microsecond(), task])?;
+        let end = "UPDATE work SET ended_us = ?, lacks_checkpoint = ? WHERE task = ? AND ended_us IS NULL";
+        self.connection.execute(end, params![now.as_microsecond(), lacks_checkpoint, task])?;
         Ok(())
     }
 
-    /// The tasks that could write to any of these folders, and had not ended by a time.
+    pub fn note_settled(&self, thread: &str) -> Result<()> {
+        self.connection.execute("UPDATE work SET thread = NULL WHERE thread = ?", [thread])?;
+        Ok(())
+    }
+
+    /// The tasks that could write to any of these folders, as `activity` gives them.
     pub fn activity_in(&self, roots: &[PathBuf], since: Timestamp) -> Result<Vec<Activity>> {
-        let query = "SELECT task, root, began_us, ended_us, used_tools FROM work WHERE coalesce(ended_us >= ?, TRUE)";
-        let mut query = self.connection.prepare_cached(query)?;
+        self.activity(since, |root| roots.iter().any(|ours| ours.starts_with(root) || root.starts_with(ours)))
+    }
+
+    /// The tasks that had not ended by a time, and any earlier one that lacks a checkpoint.
+    pub fn activity(&self, since: Timestamp, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<Activity>> {
+        let mut query = self.connection.prepare_cached(
+            "SELECT task, root, began_us, ended_us, used_tools, lacks_checkpoint, thread FROM work
+             WHERE coalesce(ended_us >= ?, TRUE) OR lacks_checkpoint",
+        )?;
         let mut rows = query.query([since.as_microsecond()])?;
         let mut found = Vec::new();
         while let Some(row) = rows.next()? {
-            let (task, root, began_us, ended_us, used_tools): (String, String, _, Option<i64>, _) = row.try_into()?;
-            if !roots.iter().any(|ours| ours.starts_with(&root) || Path::new(&root).starts_with(ours)) {
+            let (task, root, began_us, ended_us, used_tools, was_not_kept, thread): (
+                String,
+                String,
+                _,
+                Option<i64>,
+                _,
+                bool,
+                _,
+            ) = row.try_into()?;
+            if !is_wanted(root.as_ref()) {
                 continue;
             }
             let status = match ended_us {
@@ -66,7 +90,9 @@ impl Checkpoints {
                 None if Scratch::is_held(&self.claims().join(run_of(&task))) => ActivityStatus::AtWork,
                 None => ActivityStatus::Killed,
             };
-            found.push(Activity { task, began: Timestamp::from_microsecond(began_us)?, status, used_tools });
+            let lacks_checkpoint = used_tools && (was_not_kept || status == ActivityStatus::Killed);
+            let began = Timestamp::from_microsecond(began_us)?;
+            found.push(Activity { task, began, status, used_tools, lacks_checkpoint, thread });
         }
         Ok(found)
     }

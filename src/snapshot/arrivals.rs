@@ -1,13 +1,14 @@
 //! Commits that existed before a task are not its work, whether a checkout, a merge or a pull brought them in.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 
-use super::content::{Content, Kind, State};
+use super::content::{Content, Kind, SAMPLE, State, with_crlf};
 use super::git::{Git, fields};
+use super::listing::Found;
 use super::refs::Refs;
 use crate::platform::system::os_string;
 
@@ -58,10 +59,15 @@ impl Arrivals {
 
     /// What a file would hold now had the task only brought those commits in. What does not merge stays, so that the
     /// loss of the user's uncommitted work shows.
-    pub fn applied_to(&self, path: &PathBuf, start: State, mode_now: Option<u32>) -> State {
-        self.files.get(path).into_iter().flatten().fold(start, |state, (from, to)| {
-            let from = with_mode(from, state.known().map(|content| content.mode));
-            state.merged(&from, &with_mode(to, mode_now)).unwrap_or(state)
+    pub fn applied_to(&self, root: &Path, path: &Path, start: State, now: Option<&Found>) -> State {
+        let Some(changes) = self.files.get(path) else { return start };
+        let sample = now.and_then(|found| found.read(&root.join(path), SAMPLE as u64).ok());
+        changes.iter().fold(start, |state, (from, to)| match to {
+            State::Unknown => State::Unknown,
+            _ => {
+                let to = as_on_disk(to, sample.as_ref().or(state.known()));
+                state.merged(&as_on_disk(from, state.known()), &to).unwrap_or(state)
+            }
         })
     }
 
@@ -84,21 +90,28 @@ impl Arrivals {
             };
             blobs.get(id).map_or(State::Absent, |bytes| State::Known(Content { kind, mode, bytes: bytes.clone() }))
         };
+        let filtered = git.filtered(files.iter().map(|(path, ..)| path.as_path())).await?;
         for (path, from, to) in files {
-            self.files.entry(path).or_default().push((state(from), state(to)));
+            // What a filter such as LFS makes of a blob is not known.
+            let after = if filtered.contains(&path) { State::Unknown } else { state(to) };
+            self.files.entry(path).or_default().push((state(from), after));
         }
         Ok(())
     }
 }
 
-/// Git knows of a mode only whether the file is a program. The rest is as on the disk.
-fn with_mode(state: &State, on_disk: Option<u32>) -> State {
-    match (state.known(), on_disk) {
-        (Some(content), Some(mode)) if content.kind == Kind::File && mode & 0o100 == content.mode & 0o100 => {
-            State::Known(Content { mode, ..content.clone() })
-        }
-        _ => state.clone(),
-    }
+/// Git knows of a mode only whether the file is a program, and may keep other line endings than the disk's.
+fn as_on_disk(blob: &State, on_disk: Option<&Content>) -> State {
+    let Some((blob, on_disk)) = blob.known().zip(on_disk).filter(|(blob, _)| blob.kind == Kind::File) else {
+        return blob.clone();
+    };
+    let has_crlf = |content: &Content| memchr::memmem::find(&content.bytes, b"\r\n").is_some();
+    let is_converted = has_crlf(on_disk) && !has_crlf(blob) && !blob.bytes.contains(&0);
+    State::Known(Content {
+        kind: Kind::File,
+        mode: if on_disk.is_program() == blob.is_program() { on_disk.mode } else { blob.mode },
+        bytes: if is_converted { with_crlf(&blob.bytes) } else { blob.bytes.clone() },
+    })
 }
 
 /// Each with its parents after it, oldest first. A commit on a remote is the task's own if it was made here, or

@@ -162,11 +162,13 @@ impl Checkpoints {
         labels.collect()
     }
 
-    /// The last attempt of each task of this thread that was never verified, oldest first.
+    /// The last attempt of each task of this thread that was never verified, nor undone, oldest first.
     pub fn unverified(&self, thread: &str) -> Result<Vec<Label>> {
         let mut labels = self.labels()?;
+        let undone: Vec<_> = labels.extract_if(.., |label| label.role == Role::Undone).map(|undo| undo.task).collect();
         labels.retain(|label| {
-            label.thread == thread && matches!(label.role, Role::Unexamined | Role::Cancelled | Role::Failed)
+            let is_open = matches!(label.role, Role::Unexamined | Role::Cancelled | Role::Failed);
+            label.thread == thread && is_open && !undone.contains(&label.task)
         });
         labels.dedup_by(|one, other| one.task == other.task);
         labels.reverse();

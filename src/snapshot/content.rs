@@ -109,8 +109,11 @@ pub fn as_checked_out(blob: Vec<u8>, size: u64) -> Option<Vec<u8>> {
     if blob.len() as u64 == size {
         return Some(blob);
     }
-    let with_crlf = blob.split(|&byte| byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..]);
-    (with_crlf.len() as u64 == size).then_some(with_crlf)
+    Some(with_crlf(&blob)).filter(|converted| converted.len() as u64 == size)
+}
+
+pub fn with_crlf(text: &[u8]) -> Vec<u8> {
+    text.split(|&byte| byte == b'\n').collect::<Vec<_>>().join(&b"\r\n"[..])
 }
 
 #[cfg(test)]

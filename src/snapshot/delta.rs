@@ -59,6 +59,8 @@ pub enum Omission {
     /// The config or a hook.
     GitSettings,
     IgnoredAndRemoved,
+    /// From a path that cannot be restored.
+    MovedHere,
     Binary,
     LockFile,
     Ignored,
@@ -81,6 +83,7 @@ impl Omission {
             Self::OutsideTheWorkspace => "outside the workspace",
             Self::GitSettings => "git's own file",
             Self::IgnoredAndRemoved => "removed, and git ignores it",
+            Self::MovedHere => "moved here, and no other copy is kept",
             Self::Ignored | Self::IgnoredAndNotSearched => "git ignores it",
         }
     }

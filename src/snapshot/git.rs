@@ -1,7 +1,7 @@
 //! The one place where git is started. For a snapshot, the user's repository is only asked for lists, with commands that
 //! open no file of the work tree. So none of its filters, hooks or other programs run, and it may belong to anyone.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -123,6 +123,15 @@ impl Git {
             tracked.insert(os_string(name).into(), indexed.filter(|indexed| indexed.changed < index.changed));
         }
         Ok(tracked)
+    }
+
+    /// Those of these files that pass through a filter on their way to the disk.
+    pub async fn filtered(&self, files: impl Iterator<Item = &Path>) -> Result<HashSet<PathBuf>> {
+        let asked: Vec<_> = files.map(|file| [git_path(file).as_encoded_bytes(), b"\0"].concat()).collect();
+        let listed = self.ask(&["check-attr", "-z", "--stdin", "filter"], &asked.concat()).await?;
+        let listed: Vec<_> = fields(&listed).collect();
+        let set = listed.as_chunks().0.iter().filter(|[_, _, value]| !matches!(*value, b"unspecified" | b"unset"));
+        Ok(set.map(|[path, ..]| os_string(path).into()).collect())
     }
 
     /// Those of these blobs that are still there, by their ids.

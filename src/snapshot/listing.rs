@@ -13,7 +13,7 @@ use super::generated::is_generated;
 use super::git::Git;
 use crate::codex::launch::config::is_repository;
 use crate::platform::files;
-use crate::platform::stamp::{OwnOutput, Stamp};
+use crate::platform::stamp::{Birth, OwnOutput, Stamp};
 
 /// Where a restore prepares its files: in each root, since a file can only be renamed within its file system.
 pub const STAGING: &str = ".route-codex-restoring";
@@ -39,8 +39,29 @@ pub struct Listing {
 #[derive(Clone, Copy, PartialEq)]
 pub struct Found {
     pub stamp: Stamp,
+    pub birth: Birth,
     pub kind: Kind,
     pub mode: u32,
+}
+
+/// What git ignored when a task began. None of it is read.
+#[derive(Default)]
+pub struct Ignored {
+    /// As in the listing.
+    pub places: HashSet<PathBuf>,
+    /// Those at or under the places that no tool can make again.
+    pub files: HashMap<PathBuf, Found>,
+    unsearched: HashSet<PathBuf>,
+}
+
+impl Ignored {
+    pub fn covers(&self, path: &Path) -> bool {
+        path.ancestors().any(|place| self.places.contains(place))
+    }
+
+    pub fn may_have_held(&self, path: &Path) -> bool {
+        self.files.contains_key(path) || path.ancestors().any(|place| self.unsearched.contains(place))
+    }
 }
 
 impl Listing {
@@ -100,30 +121,32 @@ impl Listing {
 
     /// Names the ignored files that no tool can make again, so that a removal is seen. A repository among them has
     /// rules of its own, and is watched like any other.
-    pub fn look_into_ignored(&mut self, root: &Path, elsewhere: &[PathBuf]) -> HashSet<PathBuf> {
-        let mut names = HashSet::new();
-        let mut waiting: Vec<(PathBuf, bool)> =
-            self.ignored.iter().map(|path| (path.clone(), self.folders.contains_key(path))).collect();
-        while names.len() < MOST_IGNORED
-            && let Some((path, is_folder)) = waiting.pop()
+    pub fn look_into_ignored(&mut self, root: &Path, elsewhere: &[PathBuf]) -> Ignored {
+        let mut ignored = Ignored { places: self.ignored.iter().cloned().collect(), ..Ignored::default() };
+        let mut waiting = self.ignored.clone();
+        while ignored.files.len() < MOST_IGNORED
+            && let Some(path) = waiting.pop()
         {
             let place = root.join(&path);
-            if !is_folder {
-                names.insert(path);
-            } else if is_generated(root, &path) || elsewhere.contains(&place) {
+            let Ok(metadata) = place.symlink_metadata() else { continue };
+            if !metadata.is_dir() {
+                ignored.files.insert(path, metadata.into());
+            } else if elsewhere.contains(&place) {
                 continue;
+            } else if is_generated(root, &path) {
+                let is_empty = fs::read_dir(place).is_ok_and(|mut entries| entries.next().is_none());
+                ignored.unsearched.extend((!is_empty).then_some(path));
             } else if is_repository(&place) {
                 self.repositories.push(path);
+            } else if let Ok(entries) = fs::read_dir(place) {
+                waiting.extend(entries.flatten().map(|entry| path.join(entry.file_name())));
+                self.folders.insert(path, files::mode(&metadata));
             } else {
-                self.folders.extend(place.metadata().map(|folder| (path.clone(), files::mode(&folder))));
-                let entries = fs::read_dir(place).into_iter().flatten().flatten();
-                waiting
-                    .extend(entries.map(|entry| {
-                        (path.join(entry.file_name()), entry.file_type().is_ok_and(|kind| kind.is_dir()))
-                    }));
+                ignored.unsearched.insert(path);
             }
         }
-        names
+        ignored.unsearched.extend(waiting);
+        ignored
     }
 }
 
@@ -157,6 +180,6 @@ impl Found {
 impl From<Metadata> for Found {
     fn from(file: Metadata) -> Self {
         let (kind, mode) = if file.is_symlink() { (Kind::Link, 0) } else { (Kind::File, files::mode(&file)) };
-        Self { kind, mode, stamp: file.into() }
+        Self { kind, mode, birth: Birth::of(&file), stamp: file.into() }
     }
 }

@@ -1,6 +1,6 @@
 //! The one way in which we write to a project: taking some paths from one state to another, or none of them.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -12,6 +12,7 @@ use super::content::{Content, Kind, State};
 use super::delta::{Delta, Edit, Folder};
 use super::listing::{Found, LARGEST_FILE, STAGING};
 use crate::platform::files;
+use crate::platform::stamp::Stamp;
 use crate::platform::system::os_string;
 
 const USUAL_FOLDER_MODE: u32 = 0o755;
@@ -32,10 +33,11 @@ impl Plan {
     pub fn of(wanted: &Delta) -> Self {
         let mut plan = Self::default();
         let mut steps = Vec::new();
+        let respelt = respelt(wanted);
         for edit in wanted.edits.iter().filter(|edit| edit.can_be_restored()) {
             let now = state_at(wanted, &edit.path);
             let target = match now.merged(&edit.before, &edit.after) {
-                _ if now == State::Unknown => {
+                _ if now == State::Unknown || respelt.contains(&edit.path) => {
                     plan.blocked.push(edit.path.clone());
                     continue;
                 }
@@ -77,6 +79,17 @@ impl Plan {
     pub fn is_clean(&self) -> bool {
         self.conflicts.is_empty() && self.blocked.is_empty()
     }
+}
+
+/// Paths that differ only in case, on a disk that ignores it. To remove one would be to remove the other.
+fn respelt(delta: &Delta) -> HashSet<&PathBuf> {
+    let mut spellings: HashMap<_, Vec<_>> = HashMap::new();
+    for Edit { path, .. } in &delta.edits {
+        if let Some(file) = Stamp::of(&delta.root.join(path)) {
+            spellings.entry((file, path.to_string_lossy().to_lowercase())).or_default().push(path);
+        }
+    }
+    spellings.into_values().filter(|paths| paths.len() > 1).flatten().collect()
 }
 
 /// Never by way of a link, which may lead anywhere.

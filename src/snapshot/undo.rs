@@ -66,8 +66,7 @@ impl Restoration<'_> {
     pub fn undo(self) -> Result<()> {
         let record = self.store_undo()?;
         restore::apply(&self.plan.steps)?;
-        self.checkpoints.put(&Label { role: Role::Undone, ..self.label.clone() }, &record)?;
-        self.checkpoints.set_role(&self.label.task, Role::Settled)
+        self.checkpoints.put(&Label { role: Role::Undone, ..self.label.clone() }, &record)
     }
 
     pub(super) fn store_undo(&self) -> Result<Delta> {

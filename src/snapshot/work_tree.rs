@@ -1,6 +1,6 @@
 //! One watched folder: a repository without those inside it, or a plain folder.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -14,11 +14,11 @@ use super::delta::{Delta, Edit, Folder, Omission};
 use super::generated::is_generated;
 use super::git::Git;
 use super::ignore_rules::ignored_by_old_rules;
-use super::listing::{Files, Found, LARGEST_FILE, Listing, ignored_files};
+use super::listing::{Files, Found, Ignored, LARGEST_FILE, Listing, ignored_files};
 use super::refs::Refs;
 use super::restore::mode_of_folder;
 use super::start::Start;
-use crate::platform::stamp::Stamp;
+use crate::platform::stamp::{Birth, Stamp};
 
 /// The coarsest clock of a file system. A file that is younger may be written again and keep its stamp.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
@@ -32,10 +32,7 @@ pub struct WorkTree {
     refs: Refs,
     /// What the commits of others had made of these files at the last look, which counts as their start.
     arrived: HashMap<PathBuf, State>,
-    /// What was ignored at the start. It is not read then; what is written later is known by its time.
-    ignored: HashSet<PathBuf>,
-    /// The files at or under those, by name alone.
-    ignored_names: HashSet<PathBuf>,
+    ignored: Ignored,
     folders: HashMap<PathBuf, u32>,
     git_settings: BTreeMap<PathBuf, Content>,
     /// All that the last delta was made from.
@@ -62,7 +59,7 @@ impl WorkTree {
         let git = Git::open(root, scratch).await?;
         let (tracked, refs) = tokio::try_join!(git.tracked(), Refs::of(&git))?;
         let mut listing = Listing::of(&git, tracked.keys(), &elsewhere).await?;
-        let ignored_names = listing.look_into_ignored(root, &elsewhere);
+        let ignored = listing.look_into_ignored(root, &elsewhere);
         let mut start = Start::new(git.own())?;
         start.record(root, listing.files, &tracked)?;
         let inner: Vec<_> = listing.repositories.iter().map(|path| root.join(path)).collect();
@@ -75,8 +72,7 @@ impl WorkTree {
             start,
             refs,
             arrived: HashMap::new(),
-            ignored: listing.ignored.into_iter().collect(),
-            ignored_names,
+            ignored,
             folders: listing.folders,
             last_look: HashMap::new(),
             left_by_checks: HashMap::new(),
@@ -91,18 +87,33 @@ impl WorkTree {
         let root = &self.git.root;
         // If the old commits are gone, all that differs counts as the task's.
         let arrivals = Arrivals::between(&self.refs, &refs, &self.git, self.taken_at).await.unwrap_or_default();
-        let paths: Vec<_> = written.files.keys().chain(arrivals.paths()).collect::<BTreeSet<_>>().into_iter().collect();
+        let mut paths = Vec::from_iter(written.files.keys().chain(arrivals.paths()).collect::<BTreeSet<_>>());
+        // There is only so much room, and installed packages must not take it from the source.
+        paths.sort_by_cached_key(|path| (is_generated(root, path), self.start.found(path).is_none()));
+        let starts = self.start.read(&self.git, &paths).await?;
+        let unkept = self.unkept(paths.iter().copied().zip(&starts));
 
         let mut comparison = Comparison::default();
         self.arrived.clear();
-        for (path, start) in paths.iter().zip(self.start.read(&self.git, &paths).await?) {
+        for (path, start) in paths.iter().zip(starts) {
             let found = written.files.get(*path).map_or_else(|| self.start.found(path), Option::as_ref);
-            let before = arrivals.applied_to(path, start.clone(), found.map(|found| found.mode));
+            // To take it for new would be to delete its only copy.
+            if let Some(found) = found
+                && let Some(source) = unkept.get(&found.birth)
+                && self.start.found(path).is_none_or(|before| before.birth != found.birth)
+            {
+                let is_intact = source.bytes == found.stamp.bytes;
+                let why = if is_intact { Omission::MovedHere } else { Omission::EarlierContentUnknown };
+                comparison.name(path, why, found.stamp);
+                continue;
+            }
+            let before = arrivals.applied_to(root, path, start.clone(), found);
             if before != start {
                 self.arrived.insert((*path).clone(), before.clone());
             }
             comparison.add(root, path, found, before);
         }
+        comparison.edits.sort_by(|one, other| one.path.cmp(&other.path));
         let folders = self.folders_of(&comparison.edits);
         self.name_the_rest(written, &mut comparison);
         Ok(Delta {
@@ -114,6 +125,13 @@ impl WorkTree {
             fingerprint: comparison.fingerprint.finish(),
             ..Delta::default()
         })
+    }
+
+    /// The files of the start that could not be written again.
+    fn unkept<'a>(&self, starts: impl Iterator<Item = (&'a PathBuf, &'a State)>) -> HashMap<Birth, Stamp> {
+        let unknown = starts.filter(|(_, state)| **state == State::Unknown);
+        let all = unknown.filter_map(|(path, _)| self.start.found(path)).chain(self.ignored.files.values());
+        all.map(|found| (found.birth, found.stamp)).collect()
     }
 
     fn folders_of(&self, edits: &[Edit]) -> Vec<Folder> {
@@ -145,18 +163,18 @@ impl WorkTree {
         }
         let outermost_gone = |path: &'_ PathBuf| {
             let gone = path.ancestors().take_while(|above| root.join(above).symlink_metadata().is_err());
-            gone.filter(|above| self.was_ignored(above)).last().unwrap_or(path).to_owned()
+            gone.filter(|above| self.ignored.covers(above)).last().unwrap_or(path).to_owned()
         };
         for path in written.removed_ignored.iter().map(outermost_gone).collect::<BTreeSet<_>>() {
             comparison.name(&path, Omission::IgnoredAndRemoved, ());
         }
         // What is new comes first.
-        written.ignored.sort_by_key(|(path, files)| (self.was_ignored(path), files.as_ref().map(Vec::len)));
+        written.ignored.sort_by_key(|(path, files)| (self.ignored.covers(path), files.as_ref().map(Vec::len)));
         for (path, files) in written.ignored {
             match files {
                 None => comparison.name(&path, Omission::IgnoredAndNotSearched, ()),
                 // The user's own file, such as `.env`, of which only the whole could be shown.
-                Some(files) if self.ignored.contains(&path) && files.iter().any(|(file, _)| *file == path) => {
+                Some(files) if self.ignored.places.contains(&path) && files.iter().any(|(file, _)| *file == path) => {
                     comparison.name(&path, Omission::Ignored, ());
                 }
                 Some(files) => comparison.add_ignored(root, &path, files),
@@ -188,21 +206,27 @@ impl WorkTree {
 
     async fn written(&self) -> Result<Written> {
         let root = &self.git.root;
-        let Listing { files, ignored, repositories, .. } =
+        let Listing { mut files, ignored, repositories, .. } =
             Listing::of(&self.git, self.start.paths(), &self.elsewhere).await?;
+        // `git init` in a folder does not remove what it held.
+        for path in self.start.paths().filter(|path| repositories.iter().any(|new| path.starts_with(new))) {
+            let file = root.join(path).symlink_metadata().ok().filter(|file| !file.is_dir());
+            files.extend(file.map(|file| (path.clone(), file.into())));
+        }
         let mut written = Written { repositories, ..Written::default() };
         written
             .files
             .extend(self.start.paths().filter(|path| !files.contains_key(*path)).map(|path| (path.clone(), None)));
         // The files of a folder that was moved keep their times, so the time tells only where they were before.
-        let is_new = |path: &Path, found: &Found| found.stamp.changed > self.taken_at || !self.was_ignored(path);
+        let is_new =
+            |path: &Path, found: &Found| found.stamp.changed > self.taken_at || !self.ignored.may_have_held(path);
         let may_differ = |(path, found): &(PathBuf, Found)| match self.start.found(path) {
             Some(before) => before != found || self.may_hide_a_write(path, before),
             None => is_new(path, found),
         };
         for (path, found) in files.into_iter().filter(may_differ) {
             // The task has lifted the rule that hid it, and what it held before was never read.
-            if self.start.found(&path).is_none() && self.ignored_names.contains(&path) {
+            if self.start.found(&path).is_none() && self.ignored.may_have_held(&path) {
                 written.ignored.push((path.clone(), Some(vec![(path, found)])));
             } else {
                 written.files.insert(path, Some(found));
@@ -217,7 +241,7 @@ impl WorkTree {
             written.ignored.push((path, files));
         }
         let is_gone = |path: &&PathBuf| root.join(path).symlink_metadata().is_err() && !is_generated(root, path);
-        written.removed_ignored = self.ignored_names.iter().filter(is_gone).cloned().collect();
+        written.removed_ignored = self.ignored.files.keys().filter(is_gone).cloned().collect();
         self.uncover(&mut written).await;
         written.retain(|path, found| self.left_by_checks.get(path) != Some(&found));
         Ok(written)
@@ -228,13 +252,17 @@ impl WorkTree {
         let root = &self.git.root;
         let places = written.ignored.iter().filter(|(path, _)| !is_generated(root, path));
         let files = places.flat_map(|(_, files)| files.iter().flatten());
-        let files = files.filter(|(path, _)| !self.ignored_names.contains(path) && !is_generated(root, path));
+        let files = files.filter(|(path, _)| !self.ignored.may_have_held(path) && !is_generated(root, path));
         let mut hidden: HashMap<_, _> = files.map(|(path, found)| (path.clone(), Some(*found))).collect();
         let paths: Vec<_> = hidden.keys().map(PathBuf::as_path).collect();
         // Git also fails when it finds no rule at all.
         let excused = ignored_by_old_rules(&self.git, &self.start, self.taken_at, &paths).await.unwrap_or_default();
         hidden.retain(|path, _| !excused.contains(path));
         written.retain(|path, _| !hidden.contains_key(path));
+        let heads = hidden.keys().filter(|path| path.ends_with(".git/HEAD"));
+        let repositories: Vec<PathBuf> = heads.filter_map(|head| Some(head.parent()?.parent()?.into())).collect();
+        hidden.retain(|path, _| !repositories.iter().any(|repository| path.starts_with(repository)));
+        written.repositories.extend(repositories);
         written.files.extend(hidden);
     }
 
@@ -242,10 +270,6 @@ impl WorkTree {
         before.stamp.has_coarse_time()
             && before.stamp.changed + CLOCK_TICK > self.taken_at
             && self.start.is_copied(path)
-    }
-
-    fn was_ignored(&self, path: &Path) -> bool {
-        path.ancestors().any(|place| self.ignored.contains(place))
     }
 }
 

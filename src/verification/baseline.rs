@@ -126,8 +126,8 @@ impl Baseline {
                 self.trouble = Some(format!("{error:#}"));
             }
         }
+        self.keeper.note_end(&self.task, &self.thread, self.trouble.is_some());
         self.keeper.note_debt(&self.thread, closing.debt);
-        let _ = self.keeper.with(|checkpoints| checkpoints.note_end(&self.task, Timestamp::now()));
         let trouble = self.trouble.take().filter(|_| self.keeper.lasts());
         let notice = notice.or(trouble.map(|why| format!("this task cannot be undone: {why}")));
         Closed { files: self.files.clone(), has_returned_files, notice }

@@ -91,7 +91,9 @@ impl Baselines {
         let roots = Roots::of(folder, writable)?;
         baseline.roots = roots.all();
         baseline.began = jiff::Timestamp::now();
-        let _ = self.keeper.with(|checkpoints| checkpoints.note_start(&baseline.task, &baseline.roots, baseline.began));
+        let _ = self.keeper.with(|checkpoints| {
+            checkpoints.note_start(&baseline.task, &baseline.thread, &baseline.roots, baseline.began)
+        });
         if self.detects_checks {
             baseline.detected = Detected::around(folder);
         }

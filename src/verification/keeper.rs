@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 
 use crate::conversation::Debt;
 use crate::platform::home::Scratch;
-use crate::snapshot::activity::ActivityStatus;
+use crate::snapshot::activity::{Activity, ActivityStatus};
 use crate::snapshot::checkpoints::{Checkpoints, Label, Retention, Role};
 use crate::snapshot::delta::Delta;
 
@@ -53,20 +53,30 @@ impl Keeper {
 
     pub(super) fn keep(&self, label: &Label, delta: &Delta) -> Result<()> {
         let retention = self.retention.unwrap_or(Retention { age: SignedDuration::MAX, bytes: u64::MAX });
-        let kept = self.with(|checkpoints| {
+        self.with(|checkpoints| {
             checkpoints.put(label, delta)?;
             checkpoints.trim(retention, Timestamp::now())?;
             let is_kept = checkpoints.labels()?.iter().any(|kept| kept.id == label.id);
             if is_kept { Ok(()) } else { Err(anyhow!("it is larger than checkpoints.max_size")) }
-        });
-        if kept.is_err() && label.role == Role::Unexamined {
-            self.with_lost_work.lock().insert(label.thread.clone());
+        })
+    }
+
+    /// Also in memory, since it may be the store that failed.
+    pub(super) fn note_end(&self, task: &str, thread: &str, lacks_checkpoint: bool) {
+        if lacks_checkpoint {
+            self.with_lost_work.lock().insert(thread.into());
         }
-        kept
+        let _ = self.with(|checkpoints| checkpoints.note_end(task, lacks_checkpoint, Timestamp::now()));
+    }
+
+    fn has_lost_work(&self, thread: &str) -> bool {
+        let tasks = self.with(|checkpoints| checkpoints.activity(Timestamp::MAX, |_| true)).unwrap_or_default();
+        self.with_lost_work.lock().contains(thread)
+            || tasks.iter().any(|task| task.lacks_checkpoint && task.thread.as_deref() == Some(thread))
     }
 
     pub(super) fn carried(&self, thread: &str, task: &str) -> Carried {
-        let is_whole = !self.with_lost_work.lock().contains(thread);
+        let is_whole = !self.has_lost_work(thread);
         let Ok(mut labels) = self.with(|checkpoints| checkpoints.unverified(thread)) else {
             return Carried { is_whole, ..Carried::default() };
         };
@@ -85,6 +95,7 @@ impl Keeper {
         };
         if role == Role::Settled {
             self.with_lost_work.lock().remove(thread);
+            let _ = self.with(|checkpoints| checkpoints.note_settled(thread));
         }
         let _ = self.with(|checkpoints| checkpoints.set_role_of_open(thread, role));
     }
@@ -101,6 +112,11 @@ impl Keeper {
     /// Whether a task of ours other than this one has used a tool in any of these folders since a time.
     pub(super) fn has_company(&self, task: &str, roots: &[PathBuf], since: Timestamp) -> bool {
         let others = self.with(|checkpoints| checkpoints.activity_in(roots, since)).unwrap_or_default();
-        others.iter().any(|other| other.task != task && other.used_tools && other.status != ActivityStatus::Killed)
+        let was_there = |other: &Activity| match other.status {
+            ActivityStatus::AtWork => true,
+            ActivityStatus::Ended(at) => at >= since,
+            ActivityStatus::Killed => false,
+        };
+        others.iter().any(|other| other.task != task && other.used_tools && was_there(other))
     }
 }

@@ -1,7 +1,7 @@
 //! Whether the work changed a script behind a check. No shell is interpreted: a script counts if the command names it.
 //!
 //! A check also runs the work itself, which is meant to change. So from those scripts on, only what is named like a
-//! check counts.
+//! check counts, and any shell script in a manifest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -45,13 +45,18 @@ fn names_behind(command: &str, folder: &Path) -> BTreeSet<String> {
 
     let mut names = BTreeSet::new();
     let mut waiting: Vec<String> = words(command).collect();
+    let named = waiting.iter().map(|word| folder.join(word));
+    let folders: Vec<_> = named.filter(|named| named.is_dir()).chain([folder.into()]).collect();
     while let Some(name) = waiting.pop() {
         let runs_it = ECOSYSTEMS.iter().filter(|tools| tools.runners.contains(&name.as_str()));
         waiting.extend(runs_it.flat_map(|tools| tools.manifests).map(|manifest| manifest.to_string()));
         if names.insert(name.clone()) {
-            let text = files::read_text(&folder.join(&name)).unwrap_or_default();
+            let text: String = folders.iter().filter_map(|folder| files::read_text(&folder.join(&name)).ok()).collect();
+            let is_a_manifest = is_among(|tools| tools.manifests, name.as_ref());
             let is_followed = |word: &String| {
-                LIKE_A_CHECK.is_match(&word.to_lowercase()) || is_among(|tools| tools.runners, word.as_ref())
+                LIKE_A_CHECK.is_match(&word.to_lowercase())
+                    || is_among(|tools| tools.runners, word.as_ref())
+                    || (is_a_manifest && word.ends_with(".sh"))
             };
             waiting.extend(words(&text).filter(is_followed));
         }
@@ -109,6 +114,8 @@ mod tests {
             ("sub/test_more.sh", ""),
             ("app.py", ""),
             ("answer", "42"),
+            ("sub/Makefile", "all:\n\t./run.sh\n"),
+            ("sub/run.sh", ""),
             ("my check.sh", ""),
             ("Makefile", "test:\n\t@./sub/test_more.sh\n"),
             ("package.json", r#"{"scripts": {"test": "npm run unit", "unit": "sh sub/test_more.sh"}}"#),
@@ -128,7 +135,8 @@ mod tests {
             ("A=1 timeout 5 ./check.sh 2>&1 | tail", "check.sh sub/test_more.sh"),
             ("true && bash -c 'cd sub; sh -e test_more.sh'", "sub/test_more.sh"),
             ("sh 'my check.sh'", "check.sh my check.sh sub/test_more.sh"),
-            ("make test", "Makefile sub/test_more.sh"),
+            ("make test", "Makefile sub/Makefile sub/test_more.sh"),
+            ("cd sub && make", "Makefile sub/Makefile sub/run.sh sub/test_more.sh"),
             ("npm test", "sub/test_more.sh"),
             ("python3.13 app.py", "app.py"),
             ("sh answer", "answer"),

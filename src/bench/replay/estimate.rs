@@ -92,12 +92,12 @@ impl Group {
             let [hard, index] = Quality::cells(route.published);
             row![route.route, known(route.cost_range_usd), known(route.against_own_model_range), hard, index]
         });
-        document.table(1, row!["Route", "ESTIMATED cost", "To own model", "Hard", "Index"], routes);
+        document.table(1, row!["Route", "ESTIMATED cost", "Against yours", "Hard", "Index"], routes);
         let switching = self.routes.iter().filter(|route| route.switches > 0);
         let switching = switching
             .map(|route| row![route.route, known(route.against_baseline_range), route.switches, route.cache_loss]);
-        document.table(1, row!["Route", "To baseline", "Switches", "Lost cache"], switching);
-        document.paragraph(format!("At the token counts that were reported, it ran for {}.", self.at_reported_counts));
+        document.table(1, row!["Route", "Against the fallback", "Switches", "Lost cache"], switching);
+        document.paragraph(format!("What it really cost, by the reported tokens: {}.", self.at_reported_counts));
     }
 }
 

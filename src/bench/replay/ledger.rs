@@ -130,7 +130,10 @@ impl<'a> Ledger<'a> {
         let is_priced = |pair: &&Pair| call.tokens.cost(&pair.model, tier, 0, prices).is_some();
         let pairs = [&call.ran_on, &call.host].map(|pair| pair.as_ref().filter(is_priced));
         let ([Some(ran_on), Some(host)], true) = (pairs, call.advised.iter().all(|pair| is_priced(&pair))) else {
-            self.unpriced_calls += u64::from(is_counted);
+            if is_counted {
+                self.unpriced_calls += 1;
+                self.reported += call.reported_cost.into();
+            }
             return;
         };
         let Menu { baseline, compaction, .. } = self.menu(host).clone();
@@ -184,18 +187,20 @@ impl<'a> Ledger<'a> {
 
     /// Only the route that had a judge pays for it: plain Codex has none.
     pub fn add_judge(&mut self, cost: Option<Usd>) {
+        self.reported += cost.into();
         let Some(cost) = cost else { return self.unpriced_calls += 1 };
         self.as_ran.charge(Range::exactly(cost));
-        self.reported += Some(cost).into();
     }
 
     /// Jev is paid for by the route that follows it.
     pub fn add_jev(&mut self, cost: Option<Usd>, was_followed: bool) {
+        if was_followed {
+            self.reported += cost.into();
+        }
         let Some(cost) = cost else { return self.unpriced_calls += 1 };
         self.advised.charge(Range::exactly(cost));
         if was_followed {
             self.as_ran.charge(Range::exactly(cost));
-            self.reported += Some(cost).into();
         }
     }
 

@@ -22,10 +22,13 @@ impl Tuning {
         if self.not_routed.is_none() || !self.settings.changes.is_empty() {
             document.lead(self.advice(names));
         }
-        let header = row!["Model", "Hard", "Index", "Your history", "Passed", "Corrected", "Takeovers"];
+        let header = row!["Model", "Hard", "Index", "Would cost", "Passed", "Corrected", "Last try"];
         document.table(1, header, self.evidence.iter().map(|evidence| self.row(evidence, names)));
         let history = self.history.as_ref().map_or(String::new(), |group| {
-            format!("Your history: {} on that model alone. Passed: at once. ", counted(group.calls as usize, "call"))
+            format!(
+                "Would cost: your {} on that model alone. Passed: at once, of the tasks that it began. ",
+                counted(group.calls as usize, "call")
+            )
         });
         document.paragraph(history + &Quality::legend(self.evidence.iter().filter_map(|evidence| evidence.published)));
         if let Some(notice) = self.left_out.notice() {

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::entry::{EntryKind, FileChange, LogEntry, ToolWork};
 use super::finder::LogFiles;
 use super::reader::Log;
+use crate::codex::wire::tools::called_by;
 use crate::protocol::ToolStatus;
 
 /// Of each thread's log. Work that logged more than this is not known in full.
@@ -73,7 +74,7 @@ fn commands_started_by(item: &str) -> usize {
     }
 
     match serde_json::from_str(item) {
-        Ok(ToolCall::CustomToolCall { input }) => input.matches("exec_command(").count(),
+        Ok(ToolCall::CustomToolCall { input }) => called_by(&input).filter(|tool| *tool == "exec_command").count(),
         Ok(ToolCall::FunctionCall { name }) => usize::from(name == "exec_command"),
         Err(_) => 0,
     }
@@ -97,6 +98,13 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+
+    #[test]
+    fn a_command_that_is_only_spelled_in_a_patch_was_not_started() {
+        let started = |input| commands_started_by(&json!({"type": "custom_tool_call", "input": input}).to_string());
+        assert_eq!(started("tools.exec_command({}); tools.exec_command({})"), 2);
+        assert_eq!(started("tools.apply_patch(`+ssh.exec_command('ls')`)"), 0);
+    }
 
     #[test]
     fn work_that_began_before_the_bound_is_unknown_and_not_shortened() {

@@ -8,6 +8,7 @@ use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::json;
+use super::quotations::quotations_in;
 use super::tools::{self, Spawn};
 use crate::codex::catalog::Modality;
 use crate::codex::hooks::Correction;
@@ -268,7 +269,7 @@ fn user_message(parts: &[ContentPart<'_>], marks: Marks) -> Item {
     let is_typed = |index: usize, text: &str| {
         let unmarked = match &marks.content_item_kinds {
             Some(kinds) => kinds.get(index).is_some_and(|kind| kind == "user.text"),
-            None => !is_tagged_block(text),
+            None => !is_tagged_block(text) || quotations_in(text).is_some(),
         };
         unmarked && !text.is_empty() && !INJECTED.iter().any(|opening| text.starts_with(opening))
     };

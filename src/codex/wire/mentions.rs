@@ -7,6 +7,7 @@ use regex::{Captures, Regex};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::attachments::marked_context;
 use crate::platform::text::pattern;
 
 /// Longer than any path that can be opened.
@@ -20,6 +21,8 @@ pub struct Mentions {
     pub printed: BTreeSet<String>,
     /// Where a command was sent to run, in order.
     pub workdirs: Vec<String>,
+    /// Whether an editor has added to the user's words, as it can in the TUI too.
+    pub has_attachments: bool,
     /// Whether a backslash parts folders, as on Windows.
     takes_backslashes: bool,
 }
@@ -52,6 +55,7 @@ impl Mentions {
             found.read_output(text);
         }
         for text in wire.content.iter().filter(|_| wire.role.as_deref() == Some("user")).flat_map(texts) {
+            found.has_attachments |= !marked_context(text).is_empty();
             if let Some(ran) = text.trim_start().strip_prefix("<user_shell_command>") {
                 let (command, output) = ran.split_once("</command>").unwrap_or((ran, ""));
                 found.read_command(command);

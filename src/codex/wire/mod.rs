@@ -8,5 +8,6 @@ pub mod json;
 pub mod mentions;
 pub mod paid_tools;
 pub mod quota;
+pub mod quotations;
 pub mod request;
 pub mod tools;

@@ -20,11 +20,16 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
+/// Once for each call that a script spells out.
+pub fn called_by(script: &str) -> impl Iterator<Item = &str> {
+    TOKENS.captures_iter(script).filter_map(|token| Some(token.get(1)?.as_str()))
+}
+
 /// The tools that a call uses, and the status that it will probably have if all goes well.
 pub fn called(name: &str, script: &str) -> (Vec<String>, ToolStatus) {
     let mut names: Vec<String> = Vec::new();
     if name == SCRIPT_TOOL {
-        names.extend(TOKENS.captures_iter(script).filter_map(|token| Some(token.get(1)?.as_str().to_owned())));
+        names.extend(called_by(script).map(String::from));
         names.dedup();
     }
     if names.is_empty() {

@@ -10,7 +10,7 @@ use crate::codex::launch::config::{is_repository, project_root};
 use crate::platform::files::RealPath;
 use crate::platform::home::Home;
 use crate::snapshot::activity::ActivityStatus;
-use crate::snapshot::checkpoints::{Checkpoints, Label};
+use crate::snapshot::checkpoints::{Checkpoints, Label, Role};
 use crate::snapshot::delta::Delta;
 
 /// Straight after Esc, a task has yet to close its checkpoint.
@@ -58,6 +58,10 @@ impl Here {
         self.task_at_work(std::slice::from_ref(&self.project))
     }
 
+    pub fn is_undone(&self, task: &str) -> Result<bool> {
+        Ok(self.checkpoints.undo_of(task)?.is_some_and(|undo| undo.role == Role::Undone))
+    }
+
     /// The last attempt that the id fits, or with none, that of the latest task here to change a file.
     pub fn attempt(&self, id: Option<&str>) -> Result<(Label, Delta)> {
         let label = match id {
@@ -97,14 +101,13 @@ impl Here {
         let active = self.checkpoints.activity_in(std::slice::from_ref(&self.project), Timestamp::MAX)?;
         let is_later =
             |task: &str, began| latest.as_ref().is_none_or(|label| label.task == task || label.closed_at < began);
-        let mut killed = active.iter().filter(|task| task.status == ActivityStatus::Killed && task.used_tools);
-        if let Some(killed) = killed.find(|killed| is_later(&killed.task, killed.began)) {
+        if let Some(lost) = active.iter().find(|task| task.lacks_checkpoint && is_later(&task.task, task.began)) {
+            let why = match lost.status {
+                ActivityStatus::Killed => "route-codex was killed",
+                _ => "it could not be kept",
+            };
             let earlier = latest.map(|label| format!("; to reach the checkpoint before that, name it: {}", label.id));
-            bail!(
-                "route-codex was killed during task {}, so its last work has no checkpoint{}",
-                killed.task,
-                earlier.unwrap_or_default()
-            );
+            bail!("task {} has no checkpoint of its last work, since {why}{}", lost.task, earlier.unwrap_or_default());
         }
         latest.context(NONE_HERE)
     }

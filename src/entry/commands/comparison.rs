@@ -36,7 +36,7 @@ pub async fn print_tasks(
 ) -> Result<()> {
     let limit = |usual| limit.map_or(usual, NonZeroUsize::get);
     if from_history {
-        let projects = Config::load(home)?.projects_anywhere(home)?;
+        let projects = Config::projects_anywhere(home)?;
         let task = PastRequests { projects: &projects, seed: 1, limit: limit(24) }.draw(&[]).await?;
         return console::out(past_requests::HEADER.to_owned() + &toml::to_string(&TaskFile { task })?);
     }
@@ -49,7 +49,7 @@ pub async fn print_tasks(
 pub async fn compare(home: &Home, arguments: CompareArguments) -> Result<u8> {
     let CompareArguments { history, limit, jobs, seed, budget, fresh, .. } = arguments;
     let config = Config::load(home)?;
-    let projects = config.projects_anywhere(home)?;
+    let projects = Config::projects_anywhere(home)?;
     let mut tasks = arguments.tasks.as_deref().map(tasks::read).transpose()?.unwrap_or_default();
     arguments.paid.output.ensure_writable()?;
     let repeats = arguments.repeats.unwrap_or(if history { 1 } else { 3 });

@@ -8,7 +8,7 @@ use toml_edit::{Item, Value};
 
 use crate::codex::launch::config::project_root;
 use crate::entry::config::{Config, Misconfigured};
-use crate::entry::keys::KEYS;
+use crate::entry::keys::{KEYS, Key};
 use crate::platform::console;
 use crate::platform::files::{self, RealPath};
 use crate::platform::home::Home;
@@ -31,17 +31,24 @@ pub struct ConfigArguments {
 
 #[derive(Debug, Subcommand)]
 enum Action {
-    /// Print a key's value or its default; with no key, print them all
-    Get { key: Option<String> },
+    /// Print a key's value or its default; with no key, list and explain them all
+    Get {
+        /// Such as verify.judge
+        key: Option<String>,
+    },
     /// Check a value and write it, keeping the file's comments
     Set {
+        /// Such as verify.judge; `route-codex config get` explains them all
         key: String,
-        /// A word, a number, or TOML such as '["luna/high", "sol/low"]'; a bare path is added to privacy.deny
+        /// A word, a number, or TOML such as '["luna/high", "sol/low"]'. For privacy.deny, one path adds to the list
         #[arg(allow_negative_numbers = true)]
         value: String,
     },
     /// Go back to the default
-    Unset { key: String },
+    Unset {
+        /// Such as verify.judge
+        key: String,
+    },
 }
 
 struct Target {
@@ -62,7 +69,7 @@ pub fn configure(home: &Home, ConfigArguments { action, project }: ConfigArgumen
     let change = change.map_err(|error| Misconfigured(error.context("nothing was changed")))?;
     console::out(printable(&change) + "\n")?;
     if let Some(folder) = target.path.parent().filter(|_| project)
-        && let Some(notice) = Config::default().projects_anywhere(home)?.at(folder)?.notice()
+        && let Some(notice) = Config::projects_anywhere(home)?.at(folder)?.notice()
     {
         console::say(notice);
     }
@@ -83,12 +90,13 @@ fn known(typed: &str) -> Result<String> {
     if name.starts_with("prices.") || KEYS.iter().any(|key| key.name == name) {
         return Ok(name);
     }
-    let shares_a_part = |key: &&str| name.split('.').any(|typed| key.split('.').any(|part| part == typed));
-    let hint = match joined(KEYS.iter().map(|key| key.name).filter(shares_a_part), ", ") {
-        near if near.is_empty() => "`route-codex config get` lists the keys".into(),
-        near => format!("perhaps {near}"),
+    let likeness = |key: &str| {
+        let last_part = key.rsplit('.').next().unwrap_or(key);
+        f64::max(strsim::sorensen_dice(&name, key), strsim::sorensen_dice(&name, last_part))
     };
-    bail!(Misconfigured(anyhow::anyhow!("there is no key {typed:?}; {hint}")))
+    let nearest = KEYS.iter().map(|key| key.name).max_by(|one, other| likeness(one).total_cmp(&likeness(other)));
+    let guess = nearest.filter(|key| likeness(key) > 0.5).map_or(String::new(), |key| format!(" Perhaps {key}?"));
+    bail!(Misconfigured(anyhow::anyhow!("there is no key {typed:?}.{guess} `route-codex config get` lists them")))
 }
 
 impl Target {
@@ -97,14 +105,20 @@ impl Target {
         console::out(printable(value.as_str().unwrap_or(&value.to_string())) + "\n")
     }
 
+    /// As TOML. A project's file is shown only as far as it is written.
     fn list(&self) -> Result<()> {
-        for key in &KEYS {
-            if let Some(value) = self.value_of(key.name)? {
-                let origin = if self.written(key.name)?.is_some() { "" } else { "  # default" };
-                console::out(printable(&format!("{} = {value}{origin}", key.name)) + "\n")?;
-            }
+        let mut entries = Vec::new();
+        for Key { name, meaning, .. } in &KEYS {
+            let setting = match self.value_of(name)? {
+                Some(value) if self.written(name)?.is_some() => format!("{name} = {value}"),
+                Some(value) => format!("{name} = {value}  # default"),
+                None if self.is_projects => continue,
+                None => format!("# {name} is not set"),
+            };
+            let comment = textwrap::indent(&textwrap::fill(meaning, 78), "# ");
+            entries.push(format!("{comment}\n{}\n", printable(&setting)));
         }
-        Ok(())
+        console::out(joined(entries, "\n"))
     }
 
     /// A project has no defaults, since the user's config stands behind it.

@@ -13,7 +13,7 @@ use crate::snapshot::patch::{Form, patch};
 
 #[derive(Debug, Args)]
 pub struct DiffArguments {
-    /// A task's, such as 2da5dcc1b16a-1, or with .1 its first attempt's [default: the latest here that changed a file]
+    /// A task, as `route-codex report` names it, such as 2da5dcc1b16a-1; add .1 for its first attempt alone [default: the latest here that changed a file]
     id: Option<String>,
     /// Only count the lines
     #[arg(long)]
@@ -27,14 +27,24 @@ pub async fn diff(home: &Home, DiffArguments { id, stat }: DiffArguments) -> Res
     {
         console::say(format!("task {task} is still at work, so this is the last checkpoint before now"));
     }
-    let (_, delta) = here.attempt(id.as_deref())?;
-    let (known, unknown): (Vec<_>, Vec<_>) = delta.edits.into_iter().partition(Edit::can_be_restored);
+    let (label, delta) = here.attempt(id.as_deref())?;
+    if here.is_undone(&label.task)? {
+        console::say(format!("task {} has been undone; this is what it had changed", label.task));
+    }
+    let (mut known, unknown): (Vec<_>, Vec<_>) = delta.edits.into_iter().partition(Edit::can_be_restored);
+    // `git apply` would refuse the whole patch for one such path. A reader gets them all.
+    let is_to_apply = !stat && !console::is_a_terminal();
+    let is_outside = |edit: &mut Edit| edit.path.is_absolute() || edit.path.iter().any(|name| name == ".git");
+    let outside: Vec<_> = known.extract_if(.., |edit| is_to_apply && is_outside(edit)).collect();
     let scratch = Scratch::create(home, &token::short_id())?;
     let patch = patch(&known, if stat { Form::Stat } else { Form::ToApply }, scratch.path()).await?;
     if console::is_a_terminal() {
         console::page(&String::from_utf8_lossy(&patch).lines().map(coloured).collect::<String>())?;
     } else {
         console::bytes(&patch)?;
+    }
+    for edit in outside {
+        console::say(format!("not in the patch: {} (outside the project)", edit.path.display()));
     }
     for edit in unknown {
         console::say(format!("not in the patch: {}", edit.with_its_omission()));

@@ -73,7 +73,7 @@ pub async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: Repla
             ..access.adviser(&http::Pool::new(&Environment::default())?, &config.jev, &config.jev.model)
         });
     }
-    let projects = config.projects_anywhere(home)?;
+    let projects = Config::projects_anywhere(home)?;
     let policy = config.policy(None);
     let replay = Replay {
         home,

@@ -54,6 +54,7 @@ pub struct ReplayArguments {
 
 #[derive(Debug, Args)]
 pub struct CompareArguments {
+    /// As `route-codex bench tasks` prints it
     #[arg(value_name = "TASKS.toml", required_unless_present = "history")]
     pub tasks: Option<PathBuf>,
     /// Take the tasks from your own past requests, and set routing against sol/low
@@ -65,10 +66,10 @@ pub struct CompareArguments {
     /// How many runs go at once
     #[arg(long, value_name = "N", default_value = "1")]
     pub jobs: NonZeroUsize,
-    /// A further arm: a pair, or `host` for your own model; repeatable
+    /// One more model to compare, such as sol/high, or `host` for your own; repeatable
     #[arg(long, value_name = "PAIR")]
     pub arm: Vec<String>,
-    /// Runs of each task on each arm [default: 3, or 1 with --history]
+    /// Runs of each task on each side [default: 3, or 1 with --history]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..=100))]
     pub repeats: Option<u32>,
     /// For the choice of requests, the order of runs, and the intervals

@@ -33,6 +33,7 @@ that will do. Jev is sent your request, what you and the assistant said before
 it, and the name and status of each tool used.
 It is never sent tool arguments or output, reasoning, instructions or images.
 A request that looks as if it holds a credential is not sent at all.
+A key comes from typesafe.ai or openrouter.ai, and a choice costs about $0.0001.
 
 Without Jev (`route-codex setup --no-jev`), each task runs on one cheaper model,
 and your own takes over if it fails. Nothing goes to a third party.

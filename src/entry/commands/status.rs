@@ -196,7 +196,7 @@ impl Status {
             },
         );
         if self.routing && self.proof == Standing::Unproven {
-            sheet.field("To do", "`route-codex prove` tests switching models on your account");
+            sheet.field("To do", "`route-codex prove` tests switching models, in a few paid calls");
         }
         match &self.latest_comparison {
             Some(LatestComparison { date, summary }) => sheet.field("Measured", format!("on {date}: {summary}")),
@@ -221,7 +221,7 @@ impl Status {
         sheet.field("Offered", if self.offered.is_empty() { "none".into() } else { joined(&self.offered, ", ") });
         self.excluded.iter().for_each(|Excluded { pair, why }| sheet.field("Excluded", format!("{pair}: {why}")));
         sheet.field("Fallback", format!("{}, when Jev fails or is unsure", self.baseline));
-        sheet.field("Compaction", format!("{}, after a call that left your model", self.compaction));
+        sheet.field("Compaction", format!("{} sums up a long session that has left your model", self.compaction));
         sheet.field("Sub-agents", if self.subagents { "routed, unless given a model or role" } else { "not routed" });
         match self.takeover {
             TakeoverPair::Root => sheet
@@ -247,12 +247,15 @@ impl Status {
             sheet.field("Setting", format!("{key} = {value}, from {origin}"));
         }
         let which = if written.is_empty() { "every" } else { "every other" };
-        sheet.field("Setting", format!("{which} key for routing or a limit has its default"));
+        sheet.field("Setting", format!("{which} setting for routing or a budget has its default"));
         sheet.field("Config", &self.config_file);
         sheet.field("Records", &self.store_file);
         sheet.field(
             "Undo",
-            format!("{} of checkpoints", known(self.checkpoint_bytes.map(|bytes| ByteSize(bytes).display().si()))),
+            format!(
+                "{} of checkpoints, the saved files",
+                known(self.checkpoint_bytes.map(|bytes| ByteSize(bytes).display().si()))
+            ),
         );
     }
 }

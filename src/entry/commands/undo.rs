@@ -11,7 +11,7 @@ use crate::platform::console;
 use crate::platform::home::Home;
 use crate::platform::text::{counted, joined};
 use crate::report::render::sheet::Sheet;
-use crate::snapshot::checkpoints::Role;
+use crate::snapshot::checkpoints::Label;
 use crate::snapshot::content::State;
 use crate::snapshot::delta::{Delta, Edit};
 use crate::snapshot::restore::Plan;
@@ -19,7 +19,7 @@ use crate::snapshot::undo::Restoration;
 
 #[derive(Debug, Args)]
 pub struct UndoArguments {
-    /// A task's, such as 2da5dcc1b16a-1 [default: the latest here that changed a file]
+    /// A task, as `route-codex report` names it, such as 2da5dcc1b16a-1 [default: the latest here that changed a file]
     id: Option<String>,
     /// Go ahead without asking
     #[arg(long, short)]
@@ -36,16 +36,9 @@ pub fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) -> Res
     }
     let (label, change) = here.attempt(id.as_deref())?;
     let task = &label.task;
-    if here.checkpoints.undo_of(task)?.is_some_and(|undo| undo.role == Role::Undone) {
-        let earlier = here
-            .labels()?
-            .into_iter()
-            .find(|other| other.is_an_attempt() && other.task != *task && other.closed_at < label.closed_at);
-        let earlier = earlier.map(|earlier| format!("For the task before it: route-codex undo {}\n", earlier.task));
-        return console::out(format!(
-            "Task {task} is undone already; `route-codex redo` takes that back.\n{}",
-            earlier.unwrap_or_default()
-        ));
+    if here.is_undone(task)? {
+        let earlier = way_further_back(&here, &label)?;
+        return console::out(format!("Task {task} is undone already; `route-codex redo` takes that back.\n{earlier}"));
     }
     ensure!(
         label.end_was_seen || force,
@@ -62,7 +55,8 @@ pub fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) -> Res
     );
 
     let mut sheet = Sheet::default();
-    sheet.heading(format!("Undo task {task}, of {}, in {}", local_time(label.closed_at), label.root.display()));
+    sheet.heading(format!("Undo task {task}, of {}", local_time(label.closed_at)));
+    sheet.command("in", &label.root.to_string_lossy());
     list_steps(&mut sheet, &restoration.plan);
     list_limits(&mut sheet, &change, &restoration.plan);
     console::out(sheet)?;
@@ -70,15 +64,22 @@ pub fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) -> Res
     agree(&here, &restoration, yes)?;
     restoration.undo()?;
     match count {
-        0 => console::out("No file had to be put back.\n"),
+        0 => console::out(format!("No file had to be put back.\n{}", way_further_back(&here, &label)?)),
         _ => console::out(format!("Put back {}. `route-codex redo` takes this back.\n", counted(count, "file"))),
     }
+}
+
+fn way_further_back(here: &Here, from: &Label) -> Result<String> {
+    let is_earlier =
+        |other: &Label| other.is_an_attempt() && other.task != from.task && other.closed_at < from.closed_at;
+    let earlier = here.labels()?.into_iter().find(is_earlier);
+    Ok(earlier.map_or(String::new(), |earlier| format!("For the task before it: route-codex undo {}\n", earlier.task)))
 }
 
 pub fn redo(home: &Home, yes: bool) -> Result<()> {
     let here = Here::open(home)?;
     let undo = here.labels()?.into_iter().find(|label| !label.is_an_attempt());
-    let undo = undo.context("nothing has been undone in this project; run this in the folder of the task")?;
+    let undo = undo.context("no task in this project is undone, so there is nothing to redo")?;
     let restoration = here.checkpoints.plan_redo(&undo)?;
     let Plan { conflicts, blocked, .. } = &restoration.plan;
     ensure!(
@@ -89,7 +90,8 @@ pub fn redo(home: &Home, yes: bool) -> Result<()> {
     );
 
     let mut sheet = Sheet::default();
-    sheet.heading(format!("Redo task {}, in {}", undo.task, undo.root.display()));
+    sheet.heading(format!("Redo task {}", undo.task));
+    sheet.command("in", &undo.root.to_string_lossy());
     list_steps(&mut sheet, &restoration.plan);
     console::out(sheet)?;
     let count = restoration.plan.steps.edits.len();

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::Program;
@@ -16,6 +18,7 @@ use crate::platform::token;
 use crate::proxy::Proxy;
 use crate::session::switches::SwitchFiles;
 use crate::session::{Services, Trial};
+use crate::snapshot::checkpoints::Checkpoints;
 use crate::snapshot::take::Places;
 use crate::terms::{Check, CheckOrigin, Detection};
 use crate::verification::{Baselines, Examiner, Judge, Keeper};
@@ -50,6 +53,13 @@ impl Wiring {
         let kept_in =
             if retention.is_some() { home.checkpoints() } else { home.scratch_of(&run_id).join("checkpoints") };
         let keeper = Keeper::new(&run_id, kept_in, retention);
+        // With --off, the config may be one that could not be read.
+        if !plan.preferences.flags.off {
+            let (stored, limits) = (home.checkpoints(), plan.preferences.config.checkpoints.for_those_stored());
+            tokio::task::spawn_blocking(move || {
+                Checkpoints::open_existing(&stored)?.map_or(Ok(()), |kept| kept.trim(limits, Timestamp::now()))
+            });
+        }
         Self {
             run_id,
             trial,

@@ -100,7 +100,7 @@ pub fn document(entries: &[ListedRun], unreadable_runs: UnreadableRuns) -> Docum
         };
         row![id, local_time(entry.started_at), project, known(entry.mode), verdicts, title, entry.calls, cost]
     };
-    let header = row!["Run", "Started", "Project", "Mode", "Verdicts", "Thread", "Calls", "Cost"];
+    let header = row!["Run", "Started", "Project", "Mode", "Verdicts", "Session", "Calls", "Cost"];
     document.wide_table(6, 4..6, header, entries.iter().map(row));
     document
 }

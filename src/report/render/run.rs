@@ -10,7 +10,7 @@ use super::timeline::Timeline;
 use crate::ledger::lines::quota;
 use crate::ledger::lines::words::{self, known};
 use crate::platform::text::{counted, joined};
-use crate::report::run::Report;
+use crate::report::run::{Report, TaskReport};
 use crate::row;
 use crate::terms::LastLines;
 
@@ -19,10 +19,10 @@ pub fn text(report: &Report) -> Sheet {
     let mut sheet = headline(&whole);
     routing(&mut sheet, &whole);
     sheet.field("Run", circumstances(report));
-    for (number, task) in (1..).zip(&report.tasks) {
-        sheet.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
+    for task in &report.tasks {
+        sheet.heading(heading(task));
         if let Some(title) = &task.title {
-            sheet.field("Thread", title);
+            sheet.field("Session", title);
         }
         if let Some(folder) = &task.record.project {
             sheet.field("Folder", folder);
@@ -78,10 +78,10 @@ pub fn page(report: &Report) -> Document {
         page.lead(format!("Quota: {}", joined(quota, "; ")));
     }
     page.timeline(Timeline::of(report));
-    for (number, task) in (1..).zip(&report.tasks) {
-        page.heading(format!("Task {number} · {} · {}", words::verdict(&task.record), task.cost));
+    for task in &report.tasks {
+        page.heading(heading(task));
         if let Some(title) = &task.title {
-            page.paragraph(format!("Thread: {title}"));
+            page.paragraph(format!("Session: {title}"));
         }
         if let Some(folder) = &task.record.project {
             page.paragraph(format!("In {folder}"));
@@ -109,6 +109,10 @@ pub fn page(report: &Report) -> Document {
         words::price_basis(&report.run)
     ));
     page
+}
+
+fn heading(task: &TaskReport) -> String {
+    format!("Task {} · {} · {}", task.record.id, words::verdict(&task.record), task.cost)
 }
 
 fn circumstances(report: &Report) -> String {

@@ -203,6 +203,10 @@ impl Amounts {
             10_000..10_000_000 => format!("{:.0}k", count as f64 / 1e3),
             _ => format!("{:.0}M", count as f64 / 1e6),
         };
+        // Jev's questions have a cost, but are no calls.
+        if self.calls == 0 {
+            return row!["-", "-", "-", "-", self.cost.compact()];
+        }
         row![
             self.calls,
             tokens(self.input_tokens),

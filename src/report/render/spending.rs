@@ -61,19 +61,19 @@ pub fn describe(document: &mut Document, summary: &Summary) {
 fn total(document: &mut Document, GrandTotal { spend, comparison }: &GrandTotal) {
     let overhead = &comparison.overhead;
     let parts = format!(
-        "Part of the total: Jev {}, judge {}, corrections {}, lost cache {} (ESTIMATED)",
+        "Part of the total: Jev {}, judge {}, corrections {}, and lost cache at other switches {} (ESTIMATED)",
         overhead.jev, overhead.judge, overhead.corrections, overhead.estimated_lost_cache
     );
     document.figures([
         Figure::new(
             "Total",
             spend.sum.cost,
-            format!("{}, {}", counted(spend.tasks, "task"), counted(spend.sum.calls, "call")),
+            format!("{}; {}, with the judge's", counted(spend.tasks, "task"), counted(spend.sum.calls, "call")),
         ),
         Figure::new(
             "On your own model",
             comparison.estimated_on_own_model,
-            "ESTIMATED: the same tokens, without our overhead. Your model would have used others, so the difference \
+            "ESTIMATED: the same tokens, without our overhead. Your model would have needed more or fewer, so the difference \
              does not measure a saving.",
         ),
         Figure::new("Our overhead", overhead.total(), parts),

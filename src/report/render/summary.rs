@@ -30,57 +30,55 @@ pub fn document(summary: &Summary, shadow: Option<String>) -> Document {
     }
     spending::describe(&mut document, summary);
     document.heading("How the tasks went");
-    document.paragraph(
-        "The groups below did different work, so a difference between them is no saving; \
-         `route-codex bench compare` measures that.",
-    );
+    if summary.groups.len() > 1 {
+        document.paragraph(
+            "The groups below did different work, so a difference between them is no saving; \
+             `route-codex bench compare` measures that.",
+        );
+    }
     for group in &summary.groups {
         let Conditions { mode, jev_version, question_version, policy_version, price_date } = &group.conditions;
         let jev = jev_version.as_deref().unwrap_or("Jev version UNKNOWN");
         let question = match question_version {
-            QuestionAsked::Ours(version) => format!("question {version}"),
+            QuestionAsked::Ours(version) => format!("version {version} of our question to it"),
             QuestionAsked::ByService => "the decider service's own question, with no confidence floor".into(),
         };
         document.heading(format!("{} · {}", counted(group.tally.tasks as usize, "task"), mode.explanation()));
         document.figures(figures(group));
         detail(&mut document, group);
-        document.paragraph(format!("Versions: {jev}, {question}, policy {policy_version}, prices of {price_date}."));
+        document.paragraph(format!(
+            "Run with {jev}, {question}, our rules of version {policy_version}, and prices of {price_date}."
+        ));
     }
     document
 }
 
 fn figures(group: &TaskGroup) -> [Figure; 8] {
     let tally = &group.tally;
-    let of_verified = |label, rate: TaskRate| {
-        let basis = format!("{} of {} verified; {} unverified", rate.numerator, rate.denominator, rate.left_out);
-        Figure::new(label, percent(rate.value), basis)
+    let left_out = |count: u64, why| if count == 0 { String::new() } else { format!("; {count} {why}") };
+    let share = |label, rate: TaskRate, what| {
+        let basis = format!("{} of {} {what}", rate.numerator, rate.denominator);
+        Figure::new(label, percent(rate.value), basis + &left_out(rate.left_out, "unverified"))
     };
-    let mean = |label, rate: TaskRate, places: usize| {
+    let mean = |label, rate: TaskRate, places: usize, what| {
         let value = known(rate.value.map(|value| format!("{value:.places$}")));
-        let tasks = counted(rate.denominator as usize, "task");
-        Figure::new(label, value, format!("{} in {tasks}; {} unknown", rate.numerator, rate.left_out))
+        Figure::new(label, value, format!("{} {what}{}", rate.numerator, left_out(rate.left_out, "tasks unknown")))
     };
-    let tasks = counted(tally.tasks as usize, "task");
-    let unknown = tally.tasks_of_unknown_cost;
-    let per_verified =
-        format!("{} per verified task, of which {} passed", known(group.cost_per_verified_task), tally.passed);
+    let unknown = left_out(tally.tasks_of_unknown_cost, "tasks of unknown cost");
+    let for_a_pass = group.cost_per_verified_task.map_or("none passed".into(), |cost| format!("{cost} for each PASS"));
     [
-        of_verified("Completion rate", group.completion_rate),
-        of_verified("First-pass rate", group.first_pass_rate),
-        of_verified("Critical failure rate", group.critical_failure_rate),
-        Figure::new(
-            "Last-attempt rate",
-            percent(group.takeover_rate.value),
-            format!("{} of {tasks}; {} unverified", group.takeover_rate.numerator, tally.unverified),
-        ),
-        Figure::new("Cost per task", known(group.cost_per_task), format!("{tasks}; {unknown} unknown; {per_verified}")),
-        mean("Astra tokens per task", group.frontier_tokens_per_task, 0),
+        share("Completion rate", group.completion_rate, "passed"),
+        share("First-pass rate", group.first_pass_rate, "passed with no correction"),
+        share("Critical failure rate", group.critical_failure_rate, "overstepped, or failed a last attempt"),
+        share("Last-attempt rate", group.takeover_rate, "came to a last attempt"),
+        Figure::new("Cost per task", known(group.cost_per_task), for_a_pass + &unknown),
+        mean("Astra tokens per task", group.frontier_tokens_per_task, 0, "in all"),
         Figure::new(
             "Jev's share of cost",
             known(group.jev_share_of_cost.map(|share| format!("{:.2}%", share * 100.0))),
-            format!("in {}; {unknown} unknown", counted((tally.tasks - unknown) as usize, "task")),
+            format!("for choosing the models{unknown}"),
         ),
-        mean("Switches per task", group.switches_per_task, 1),
+        mean("Switches per task", group.switches_per_task, 1, "in all, of model or effort"),
     ]
 }
 
@@ -91,7 +89,7 @@ fn detail(document: &mut Document, group: &TaskGroup) {
         .by_pair
         .iter()
         .map(|(pair, share)| row![pair, share.calls, percent(ratio(share.calls as u64, all_calls as u64)), share.cost]);
-    document.table(1, row!["Pair", "Calls", "Share", "Cost"], pairs);
+    document.table(1, row!["Model, without the judge", "Calls", "Share", "Cost"], pairs);
     document.table(
         1,
         row!["Fallback", "Calls"],

@@ -344,3 +344,56 @@ async fn a_rename_a_mode_and_a_link_are_shown_as_git_shows_them() {
     let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
     assert_eq!(shell(&copy, "test -x b; readlink l").await, b"a\n");
 }
+
+/// What undo would write or delete.
+async fn restorable(before: &str, task: &str) -> Vec<String> {
+    let (_, mut snapshot, _folders) = change(before, task).await;
+    let edits = snapshot.delta().await.unwrap().edits.into_iter().filter(Edit::can_be_restored);
+    edits.map(|edit| edit.path.display().to_string()).collect()
+}
+
+#[tokio::test]
+async fn the_only_copy_of_a_file_is_never_taken_for_a_new_one() {
+    let before = r"git init -q; printf '/old/.env\ndata\nbuild\n' >.gitignore; mkdir old data build; echo 1 >old/a; commit
+        echo KEY >old/.env; echo 1 >data/raw; echo 1 >build/release.sh; seq 1300000 >huge";
+    for (task, expected) in [
+        (r"mv old new; printf '/new/.env\ndata\nbuild\n' >.gitignore", &[".gitignore", "new/a", "old/a"][..]),
+        ("mv data/raw raw", &[]),
+        ("mv data/raw old/a", &[]),
+        ("mv old/.env saved; echo other >old/.env", &[]),
+        ("mv huge large; echo 1 >new", &["new"]),
+        ("rm data/raw; echo 1 >new", &["new"]),
+        (r"printf '/old/.env\ndata\n' >.gitignore; echo 2 >>build/release.sh", &[".gitignore"]),
+    ] {
+        assert_eq!(restorable(before, task).await, expected, "{task}");
+    }
+}
+
+#[tokio::test]
+async fn moved_folders_and_new_repositories_are_seen_as_they_are() {
+    let before = "git init -q; mkdir app empty; echo 1 >app/a; echo 1 >app/b; commit";
+    for (task, expected) in [
+        ("mv app empty/app", &["app/a", "app/b", "empty/app/a", "empty/app/b"][..]),
+        ("git init -q app; echo 2 >app/a", &["app/a"]),
+        ("git clone -q . ref; echo ref >.gitignore", &[".gitignore"]),
+    ] {
+        assert_eq!(restorable(before, task).await, expected, "{task}");
+    }
+}
+
+#[tokio::test]
+async fn installed_packages_leave_room_for_the_source() {
+    let task = "mkdir node_modules; for n in 1 2 3 4; do dd if=/dev/null of=node_modules/$n bs=1048576 seek=8; done
+        echo 2 >source; echo 1 >test";
+    assert_eq!(lines(&change("echo 1 >source", task).await.0), ["-1", "+2", "+1"]);
+}
+
+#[tokio::test]
+async fn files_that_arrive_converted_are_not_the_agents() {
+    let before = r"git init -q; git config filter.f.clean 'tr a-z A-Z'; git config filter.f.smudge 'tr A-Z a-z'
+        printf '*.txt text eol=crlf\nsecret filter=f\n' >.gitattributes; printf '1\r\n2\r\n3\r\n' >a.txt; commit
+        git checkout -qb other; printf 'theirs\r\n' | tee -a a.txt >b.txt; echo plain >secret; commit; git checkout -q main";
+    let (merged, ..) = change(before, r"git merge -q other; printf 'mine\r\n' >>a.txt").await;
+    assert!(merged.diff.contains("+mine") && !merged.diff.contains("+theirs"), "{}", merged.diff);
+    assert_eq!(restorable(before, r"git merge -q other; printf 'mine\r\n' >>a.txt").await, ["a.txt"]);
+}

@@ -178,6 +178,38 @@ fn a_later_edit_is_kept_only_where_the_reverse_merges_cleanly() {
 }
 
 #[test]
+fn work_that_is_undone_is_not_judged_until_it_is_brought_back() {
+    let [project, ours] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let checkpoints = Checkpoints::open(ours.path()).unwrap();
+    let attempt = Label { role: Role::Unexamined, ..label(project.path(), "run-1") };
+    let edits = vec![Edit::new("test".as_ref(), file("1"), State::Absent)];
+    let change = Delta { root: project.path().into(), edits, ..Delta::default() };
+    checkpoints.put(&attempt, &change).unwrap();
+    checkpoints.plan_undo(&attempt, &change).unwrap().undo().unwrap();
+    assert_eq!(checkpoints.unverified("thread").unwrap(), []);
+    checkpoints.plan_redo(&checkpoints.undo_of("run-1").unwrap().unwrap()).unwrap().redo().unwrap();
+    assert_eq!(checkpoints.unverified("thread").unwrap().len(), 1);
+}
+
+/// A hard link stands for a disk that ignores case.
+#[test]
+fn two_spellings_of_one_file_are_left_alone() {
+    let project = tempfile::tempdir().unwrap();
+    let renamed = project.path().join("Button");
+    fs::write(&renamed, "1").unwrap();
+    files::set_mode(&renamed, 0o644).unwrap();
+    let edits = vec![
+        Edit::new("Button".as_ref(), file("1"), State::Absent),
+        Edit::new("button".as_ref(), State::Absent, file("1")),
+    ];
+    let back = Delta { root: project.path().into(), edits, ..Delta::default() };
+    assert_eq!(Plan::of(&back).steps.edits.len(), 2);
+    fs::hard_link(&renamed, project.path().join("button")).unwrap();
+    let plan = Plan::of(&back);
+    assert_eq!((plan.steps.edits.len(), plan.blocked.len()), (0, 2));
+}
+
+#[test]
 fn storage_is_shared_and_the_oldest_go_first() {
     let ours = tempfile::tempdir().unwrap();
     let checkpoints = Checkpoints::open(ours.path()).unwrap();

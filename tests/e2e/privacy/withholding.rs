@@ -9,6 +9,7 @@ use crate::routing::subagents::{is_subagent, spawn_agent};
 use crate::support::client::Client;
 use crate::support::openai::{Step, run, say};
 use crate::support::signal::Signal;
+use crate::support::terminal::Terminal;
 use crate::support::world::World;
 
 const REFUSED: &str = "bypass:privacy_refusal";
@@ -101,6 +102,34 @@ fn a_marker_in_a_denied_folder_never_reaches_jev_however_it_is_printed_or_attach
     world.run(&["bench", "replay", "--ask-jev", "--yes"]).succeeded();
 
     assert!(world.jev.asked().iter().any(|asked| asked.request().contains("Implement the plan.")));
+    assert_jev_saw_nothing_planted(&world);
+}
+
+/// As Codex itself words them, in the TUI: after `/ide`, for an answer to the agent's question, and for an accepted plan.
+#[test]
+fn what_codex_adds_to_the_users_message_is_not_the_users() {
+    let world = with_customers();
+    for message in [
+        WAYS_OF_ATTACHING[0],
+        "<send_user_message_question_reply>\n[{\"question\":\"TEXT?\",\"answer\":\"keep it\"}]\n</send_user_message_question_reply>",
+        "A previous agent produced the plan below to accomplish the user's task.\n\nTEXT",
+    ] {
+        world.run(&["exec", &message.replace("TEXT", "PLANTED")]).succeeded();
+        assert_jev_saw_nothing_planted(&world);
+    }
+    assert!(world.jev.asked().iter().any(|asked| asked.request().contains("keep it")));
+}
+
+#[test]
+fn a_rule_that_the_user_adds_holds_in_a_running_session() {
+    let world = World::new();
+    let tui = Terminal::tui(&world, &[]);
+    tui.enter("hello");
+    tui.wait_for_turns(1);
+    world.run(&["config", "set", "privacy.deny", world.project.to_str().unwrap()]).succeeded();
+    tui.enter("PLANTED");
+    tui.wait_for_turns(2);
+    assert!(!world.jev.asked().is_empty());
     assert_jev_saw_nothing_planted(&world);
 }
 

@@ -14,7 +14,9 @@ fn a_value_is_checked_and_written_and_all_else_in_the_file_stays() {
         ("verify.checks", "[\"make", "is not TOML"),
         ("privacy.deny", "relative", "starts with / or ~/"),
         ("budget.day_usd", "-1", "number of dollars"),
-        ("verify.jugde", "off", "perhaps verify.checks"),
+        ("verify.corrections", "lots", "write 0, 1 or 2"),
+        ("verify.jugde", "off", "Perhaps verify.judge?"),
+        ("day_usd", "5", "Perhaps budget.day_usd?"),
     ] {
         world.run(&["config", "set", key, value]).exited(2).says(why);
     }
@@ -37,7 +39,10 @@ fn a_value_is_checked_and_written_and_all_else_in_the_file_stays() {
     world.run(&["config", "unset", "verify.judge"]).succeeded();
     assert_eq!(world.run(&["config", "get", "verify.judge"]).stdout, "luna/high\n");
     assert!(world.read("ours/config.toml").contains("# for now"));
-    world.run(&["config", "get"]).says("verify.timeout = 90 verify.network = false # default");
+    world
+        .run(&["config", "get"])
+        .says("verify.timeout = 90 # Give checks the network. verify.network = false # default")
+        .says("# budget.day_usd is not set");
     world.run(&["config", "get", "budget.day_usd"]).exited(1).says("is not set");
     world.write("ours/config.toml", "verify.typo = 1");
     world.run(&["config", "unset", "verify.typo"]).succeeded();

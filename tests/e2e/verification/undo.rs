@@ -133,7 +133,7 @@ fn an_editors_task_can_be_undone_and_a_killed_one_says_that_it_cannot() {
     stalled.wait();
     client.server.signal(Kill::KILL);
     client.close();
-    world.run(&["undo", "--yes"]).exited(1).says("was killed during task");
+    world.run(&["undo", "--yes"]).exited(1).says("has no checkpoint of its last work");
     assert_eq!(world.read("project/answer"), "2\n");
 }
 
@@ -153,5 +153,46 @@ fn checkpoints_outlast_gits_objects_and_go_with_their_runs() {
     assert!(world.run(&["status", "--json"]).json()["checkpoint_bytes"].as_u64().unwrap() > 0);
     assert_eq!(world.shell("find ../ours/checkpoints -perm /077"), "");
     world.run(&["report", "prune", "--older-than", "0s"]).succeeded();
+    world.run(&["diff"]).exited(1);
+}
+
+#[test]
+fn the_patch_applies_though_the_task_also_wrote_elsewhere() {
+    let world = World::new();
+    world.write("library/a", "1\n");
+    world.openai.script([run("echo 2 >../library/a; echo 2 >README.md")]);
+    world.run(&["exec", "--add-dir", world.path("library").to_str().unwrap(), "work"]).succeeded();
+    world.run(&["diff"]).says("library/a (outside the project)");
+    world.shell("route-codex diff | git apply --reverse");
+    assert_eq!(world.read("project/README.md"), "A project.\n");
+}
+
+#[test]
+fn work_with_no_checkpoint_is_neither_passed_nor_stepped_over() {
+    let world = World::new();
+    let stalled = Signal::default();
+    world.openai.script(attempts(&["1"]));
+    world.run(&["exec", "good work"]).succeeded();
+    world.configure("checkpoints.max_size = '100kB'");
+    world.openai.script([run("head -c 200000 /dev/urandom >noise; rm README.md"), stall(&stalled)]);
+    let interrupted = world.start(&["exec", "bad work"]);
+    stalled.wait();
+    interrupted.signal(Kill::INT);
+    interrupted.finish().says("cannot be undone");
+    world.run(&["undo", "--yes"]).exited(1).says("has no checkpoint");
+    assert_eq!(world.read("project/answer"), "1\n");
+
+    world.openai.script([run("echo 1 >more")]);
+    world.run(&["exec", "resume", "--last", "go on"]).succeeded();
+    assert_eq!(world.task()["verdict"], "UNVERIFIED");
+}
+
+#[test]
+fn checkpoints_expire_though_no_new_one_is_made() {
+    let world = World::new();
+    world.openai.script(attempts(&["1"]));
+    world.run(&["exec", "work"]).succeeded();
+    world.configure("checkpoints.keep = '1ms'");
+    world.run(&["exec", "a question"]).succeeded();
     world.run(&["diff"]).exited(1);
 }

@@ -1,6 +1,7 @@
 //! The command line of `report`.
 
 use std::ffi::OsString;
+use std::ops::Range;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -15,7 +16,11 @@ use crate::platform::files::RealPath;
 use crate::report::render::spend::Grouping;
 
 #[derive(Debug, Args)]
-#[command(args_conflicts_with_subcommands = true, override_usage = "route-codex report [COMMAND | ID] [OPTIONS]")]
+#[command(
+    args_conflicts_with_subcommands = true,
+    override_usage = "route-codex report [COMMAND | ID] [OPTIONS]",
+    after_help = "Most take --json, --csv, --markdown or --html FILE; each has its own --help."
+)]
 pub struct ReportArguments {
     #[command(subcommand)]
     command: Option<ReportCommand>,
@@ -146,22 +151,44 @@ impl ProjectFlag {
 }
 
 pub fn start_of(text: &str) -> Result<Timestamp, &'static str> {
-    moment(text, Some)
+    moment(text, |days| days.start)
 }
 
 fn end_of(text: &str) -> Result<Timestamp, &'static str> {
-    moment(text, |date| date.tomorrow().ok())
+    moment(text, |days| days.end)
 }
 
 /// Dates and times without an offset are local.
-fn moment(text: &str, day: fn(Date) -> Option<Date>) -> Result<Timestamp, &'static str> {
+fn moment(text: &str, edge: fn(Range<Date>) -> Date) -> Result<Timestamp, &'static str> {
     let text = text.trim();
     let zone = TimeZone::system();
     let ago = || ZonedDateTime::now().checked_sub(text.to_lowercase().parse::<Span>().ok()?.abs()).ok();
     let local = || match text.contains(':') {
         true => text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(zone).ok(),
-        false => day(text.parse().ok()?)?.to_zoned_datetime(zone).ok(),
+        false => edge(days_of(text)?).to_zoned_datetime(zone).ok(),
     };
     let moment = text.parse().ok().or_else(|| Some(local().or_else(ago)?.timestamp()));
-    moment.ok_or("write a date such as 2026-12-01, a time such as 2026-12-01T09:00, or an age such as 7d")
+    moment.ok_or("write a date such as 2026-12-01, a month such as 2026-12, a time such as 2026-12-01T09:00, or an age such as 7d")
+}
+
+/// One day, or a whole month.
+fn days_of(text: &str) -> Option<Range<Date>> {
+    if let Ok(first) = format!("{text}-01").parse::<Date>() {
+        return Some(first..first.last_of_month().tomorrow().ok()?);
+    }
+    let day: Date = text.parse().ok()?;
+    Some(day..day.tomorrow().ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_month_stands_for_all_its_days() {
+        assert_eq!(start_of(" 2026-12").unwrap(), start_of("2026-12-01").unwrap());
+        assert_eq!(end_of("2026-12").unwrap(), start_of("2027-01-01").unwrap());
+        assert_eq!(end_of("2026-12-30").unwrap(), start_of("2026-12-31").unwrap());
+        assert!(start_of("2026-13").is_err());
+    }
 }
