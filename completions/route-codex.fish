@@ -65,7 +65,7 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -l title -r -f
 complete -c route-codex -n "__fish_route_codex_needs_command" -l listen -r -f
 complete -c route-codex -n "__fish_route_codex_needs_command" -l code-mode-host -r -f
 complete -c route-codex -n "__fish_route_codex_needs_command" -l cloud-skills-snapshot -r -f
-complete -c route-codex -n "__fish_route_codex_needs_command" -l off -d 'Do not route; still relay and record'
+complete -c route-codex -n "__fish_route_codex_needs_command" -l off -d 'Stay on your model, unjudged; still keep records'
 complete -c route-codex -n "__fish_route_codex_needs_command" -l shadow -d 'Stay on your model; record what Jev would choose'
 complete -c route-codex -n "__fish_route_codex_needs_command" -l route -d 'Route even though -m names a model'
 complete -c route-codex -n "__fish_route_codex_needs_command" -l verify-network -d 'Let checks use the network'
@@ -109,12 +109,12 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "undo" -d 'P
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "redo" -d 'Take the last undo in this project back'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "off" -d 'Stop routing, also in running sessions'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "on" -d 'Resume routing'
-complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "pin" -d 'Hold this TUI session on one pair; type it after a `!`'
+complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "pin" -d 'Hold this TUI session on one model and effort; type it after a `!`'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "unpin" -d 'Resume routing in this TUI session; type it after a `!`'
-complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "prove" -d 'Test switching between your pairs on your own account'
+complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "prove" -d 'Test that your account can switch models; shows the price, and asks'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "bench" -d 'Estimate or measure what routing saves'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "completions" -d 'Print completions for our arguments and Codex\'s'
-complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "decider" -d 'The five-field decision service'
+complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "decider" -d 'Serve Jev\'s choices to a team, from one key'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "report" -d 'Show what was chosen and why, whether it worked, and what it cost'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "exec" -d 'Codex\'s, routed'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "review" -d 'Codex\'s, routed'
@@ -150,7 +150,7 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand status" -s v -l 
 complete -c route-codex -n "__fish_route_codex_using_subcommand status" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
 complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "get" -d 'Print a key\'s value or its default; with no key, print them all'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "get" -d 'Print a key\'s value or its default; with no key, list and explain them all'
 complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "set" -d 'Check a value and write it, keeping the file\'s comments'
 complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "unset" -d 'Go back to the default'
 complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from get" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
@@ -197,8 +197,8 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fis
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l limit -d 'The most requests to take' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l jobs -d 'How many runs go at once' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l arm -d 'A further arm: a pair, or `host` for your own model; repeatable' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l repeats -d 'Runs of each task on each arm [default: 3, or 1 with --history]' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l arm -d 'One more model to compare, such as sol/high, or `host` for your own; repeatable' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l repeats -d 'Runs of each task on each side [default: 3, or 1 with --history]' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l seed -d 'For the choice of requests, the order of runs, and the intervals' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l budget -d 'Start no further run once this many dollars are spent [default with --history: twice the estimate]' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l run-timeout -d 'Minutes after which a run is killed, and counts as failed' -r

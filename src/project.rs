@@ -46,21 +46,21 @@ pub struct Projects {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct ProjectFile {
-    verify: Verify,
+    verify: ProjectChecks,
     routing: RoutingTable,
     budget: BudgetTable,
-    pub privacy: Privacy,
+    pub privacy: ProjectPrivacy,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Verify {
+struct ProjectChecks {
     checks: Vec<Check>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Privacy {
+pub(super) struct ProjectPrivacy {
     #[serde(deserialize_with = "rules")]
     pub deny: Vec<String>,
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Result, ensure};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::compare::tasks::Task;
+use super::compare::tasks::BenchTask;
 use super::draft::run_from;
 use crate::codex::launch::config::{is_repository, project_root};
 use crate::codex::log::{EntryKind, Log, LoggedThread, ThreadOrigin, ToolWork};
@@ -41,7 +41,7 @@ struct FirstTurn {
 
 impl PastRequests<'_> {
     /// At random, by nothing but the seed and the session's id. If `drawn` names any, just those.
-    pub async fn draw(&self, drawn: &[String]) -> Result<Vec<Task>> {
+    pub async fn draw(&self, drawn: &[String]) -> Result<Vec<BenchTask>> {
         let (mut threads, _) = LoggedThread::all_in(&self.projects.codex_home);
         threads.retain(|thread| drawn.is_empty() || drawn.contains(&task_id(&thread.id)));
         threads.sort_by_key(|thread| xxh3_64_with_seed(thread.id.as_bytes(), self.seed));
@@ -65,7 +65,7 @@ impl PastRequests<'_> {
         Ok(tasks)
     }
 
-    async fn task_of(&self, thread: &LoggedThread, histories: &Histories<'_>) -> Option<Task> {
+    async fn task_of(&self, thread: &LoggedThread, histories: &Histories<'_>) -> Option<BenchTask> {
         let log = Log::open(thread.files.clone())
             .filter(|log| log.origin == ThreadOrigin::User && log.forked_from.is_none())?;
         let (commit, folder) = (log.commit.clone()?, log.cwd.as_ref()?.real_path().ok()?);
@@ -82,7 +82,7 @@ impl PastRequests<'_> {
         let start = format!("{commit}:{}", inner.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"));
         run_in(root, &["cat-file", "-e", "--end-of-options", &start]).await.ok()?;
         histories.disclosure_of(&thread.id, &thread.files).ok()?;
-        Some(Task {
+        Some(BenchTask {
             id: task_id(&thread.id),
             prompt,
             repository: Some(root.to_str()?.into()),
@@ -91,7 +91,7 @@ impl PastRequests<'_> {
             checks: self.checks_in(&folder),
             judged: true,
             logged_calls: turn.calls,
-            ..Task::default()
+            ..BenchTask::default()
         })
     }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::launch::app_server::WorkspaceRouting;
-use super::launch::config::{BUILT_IN_PROVIDER, Config};
+use super::launch::config::{BUILT_IN_PROVIDER, CodexConfig};
 use super::launch::overrides::Override;
 use crate::terms::SignIn;
 
@@ -29,7 +29,7 @@ pub struct Upstream {
 }
 
 impl Upstream {
-    pub fn of(config: &Config, sign_in: SignIn, workspace: Option<WorkspaceRouting>) -> Result<Self> {
+    pub fn of(config: &CodexConfig, sign_in: SignIn, workspace: Option<WorkspaceRouting>) -> Result<Self> {
         let provider = config.provider();
         let is_known = provider == BUILT_IN_PROVIDER || config.model_providers.contains_key(provider);
         ensure!(is_known, "the provider {provider} is built into Codex");
@@ -116,7 +116,7 @@ mod tests {
     #[test]
     fn a_login_goes_only_where_codex_would_send_it() {
         let upstream = |url: Option<&str>, sign_in| {
-            let mut config = Config::default();
+            let mut config = CodexConfig::default();
             config.openai_base_url = url.map(Into::into);
             Upstream::of(&config, sign_in, None).unwrap()
         };

@@ -8,7 +8,7 @@ use super::messages::{
 };
 use super::state::Conversation;
 use super::task::{Task, Work};
-use super::thread::{Activity, Call, Opening, Place, Sent};
+use super::thread::{OpenCall, Opening, Place, Sent, ThreadActivity};
 use crate::codex::wire::items::{Item, OutputKey, RawItem};
 use crate::codex::wire::paid_tools;
 use crate::ledger::records::{CallRecord, Record};
@@ -60,7 +60,7 @@ impl Conversation {
     fn decide_or_wait(&mut self, id: CallId, place: Place, context: &mut Context<'_>) {
         let lacks_project = place.is_turn() && self.task.as_ref().is_some_and(Task::is_preparing);
         if lacks_project || (place.is_work() && self.privacy.is_undecided()) {
-            self.calls.insert(id, Call::AwaitingProject(place));
+            self.calls.insert(id, OpenCall::AwaitingProject(place));
         } else {
             self.decide(id, place, context);
         }
@@ -115,7 +115,7 @@ impl Conversation {
         let step = thread.transcript.listen(place.envelope.turn.as_deref().unwrap_or_default());
         thread.host = Some(place.host.clone());
         if step == Step::UserTurn {
-            thread.activity = Activity::Idle;
+            thread.activity = ThreadActivity::Idle;
             thread.last_answer = None;
         }
         let opening = std::mem::replace(&mut thread.opening, Opening::InUse);
@@ -217,9 +217,9 @@ impl Conversation {
     }
 
     fn decide_waiting_calls(&mut self, context: &mut Context<'_>) {
-        let waiting = self.calls.extract_if(|_, call| matches!(call, Call::AwaitingProject(_)));
+        let waiting = self.calls.extract_if(|_, call| matches!(call, OpenCall::AwaitingProject(_)));
         for (id, call) in waiting.collect::<Vec<_>>() {
-            if let Call::AwaitingProject(place) = call {
+            if let OpenCall::AwaitingProject(place) = call {
                 self.decide_or_wait(id, place, context);
             }
         }
@@ -235,7 +235,7 @@ impl Conversation {
             reason: Some(if off { Reason::Off } else { Reason::Infrastructure }),
             ..CallRecord::new(context.numbers.newest_task().0, transport, context.now)
         };
-        self.calls.insert(id, Call::Unread { number });
+        self.calls.insert(id, OpenCall::Unread { number });
         let dispatch = Dispatch { number, record, edit: None, excluded: Vec::new(), snapshot: None };
         context.emit(Effect::Order { call: id, order: Order::Send(dispatch.into()) });
     }
@@ -252,17 +252,17 @@ impl Conversation {
         thread.transcript.note_logged(statuses);
         // Nothing on the wire tells a sub-agent that the user interrupted, or that gave up, from one that will call again.
         if turn_is_over && id != self.root {
-            thread.activity = Activity::Idle;
+            thread.activity = ThreadActivity::Idle;
         }
         // A `!command` is a turn too, and may begin at once. Where the log names no turn, a call under way is of a later one.
         let has_ended = ended_turn.is_some_and(|turn| self.task_of_turn(turn).is_some());
-        if id == self.root && (has_ended || (turn_is_over && !self.calls.values().any(Call::is_work))) {
+        if id == self.root && (has_ended || (turn_is_over && !self.calls.values().any(OpenCall::is_work))) {
             self.turn_ended(context);
         }
     }
 
     pub(super) fn item_finished(&mut self, id: CallId, item: RawItem<'_>, context: &mut Context<'_>) {
-        let Some(Call::Sent(sent)) = self.calls.get_mut(&id) else { return };
+        let Some(OpenCall::Sent(sent)) = self.calls.get_mut(&id) else { return };
         if let Some(tool) = paid_tools::in_item(item.json) {
             let used = CallRecord {
                 task: sent.place.task.0,
@@ -296,8 +296,8 @@ impl Conversation {
 
     pub(super) fn call_ended(&mut self, id: CallId, Ending { mut record, fault }: Ending, context: &mut Context<'_>) {
         let sent = match self.calls.remove(&id) {
-            Some(Call::Sent(sent)) => sent,
-            Some(Call::Unread { number }) => return context.record(Record::Call(number, priced(record, context))),
+            Some(OpenCall::Sent(sent)) => sent,
+            Some(OpenCall::Unread { number }) => return context.record(Record::Call(number, priced(record, context))),
             _ => return,
         };
         record.tool_calls = sent.tool_calls;
@@ -334,7 +334,7 @@ impl Conversation {
             task.note_work(call.tool_calls);
         }
         // Unless the user has spoken by the next call, Codex gave up on a stalled stream.
-        if let (CallStatus::Cancelled, Activity::Calling(unfinished)) = (call.status, &mut thread.activity) {
+        if let (CallStatus::Cancelled, ThreadActivity::Calling(unfinished)) = (call.status, &mut thread.activity) {
             unfinished.failures = unfinished.failures.saturating_add(1);
         }
         // Codex's next try then runs on the host.
@@ -358,10 +358,10 @@ impl Conversation {
             task.note_call(call, context);
         }
         if status == RoundStatus::Completed && call.tool_calls > 0 {
-            thread.activity = Activity::RunningTools(place.clone().into());
+            thread.activity = ThreadActivity::RunningTools(place.clone().into());
             context.emit(Effect::LookAhead { thread: id.clone() });
         } else if status == RoundStatus::Completed {
-            thread.activity = Activity::Idle;
+            thread.activity = ThreadActivity::Idle;
             self.questions.forget_finished();
         }
     }

@@ -5,13 +5,13 @@ use jiff::Timestamp;
 use super::messages::{Effect, TaskId};
 use super::rules::Rules;
 use crate::ledger::records::Record;
-use crate::routing::upstream::Upstream;
+use crate::routing::upstream::UpstreamHealth;
 
 pub struct Context<'a> {
     pub rules: &'a Rules,
     pub now: Timestamp,
     /// All that one thread can learn from another.
-    pub upstream: &'a mut Upstream,
+    pub upstream: &'a mut UpstreamHealth,
     pub numbers: &'a mut Numbers,
     pub effects: Vec<Effect>,
 }

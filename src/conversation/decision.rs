@@ -4,7 +4,7 @@ use super::context::Context;
 use super::messages::{CallId, Dispatch, Effect, Order, QuestionId};
 use super::questions::Purpose;
 use super::state::Conversation;
-use super::thread::{Activity, Call, Offer, Place, Sent, Thread, Try, Unfinished};
+use super::thread::{Offer, OpenCall, Place, Sent, Thread, ThreadActivity, Try, Unfinished};
 use crate::jev::Consultation;
 use crate::jev::route::Reach;
 use crate::ledger::records::CallRecord;
@@ -40,7 +40,7 @@ impl Conversation {
             }
             (Gate::Ask(state), None) => {
                 let question = self.questions.ask_for_call(&place, number, state, Purpose::Decide(id), context);
-                self.calls.insert(id, Call::AwaitingJev { place, number, offer });
+                self.calls.insert(id, OpenCall::AwaitingJev { place, number, offer });
                 return self.use_answer(question, context);
             }
         };
@@ -53,7 +53,7 @@ impl Conversation {
             return None;
         }
         let thread = self.threads.get(place.thread.as_ref()?)?;
-        let Activity::Calling(Unfinished { route, step, .. }) = &thread.activity else { return None };
+        let ThreadActivity::Calling(Unfinished { route, step, .. }) = &thread.activity else { return None };
         place.step = *step;
         let needs = thread.transcript.needs();
         let admission =
@@ -76,7 +76,7 @@ impl Conversation {
                 self.questions.route(question, &baseline, floor, self.task.as_mut(), context);
             }
             Some(Purpose::Decide(id)) => {
-                let Some(Call::AwaitingJev { place, number, offer }) = self.calls.remove(&id) else { return };
+                let Some(OpenCall::AwaitingJev { place, number, offer }) = self.calls.remove(&id) else { return };
                 let mut route =
                     self.questions.route(question, &offer.menu.baseline, floor, self.task.as_mut(), context);
                 if route.reason.is_some_and(Reason::is_about_the_key) {
@@ -176,6 +176,6 @@ impl Conversation {
         let snapshot = self.task.as_mut().filter(|_| place.is_work()).and_then(|task| task.go_to_work(context));
         let dispatch = Dispatch { number: *number, record, edit: edit.clone(), excluded, snapshot };
         context.emit(Effect::Order { call: id, order: Order::Send(dispatch.into()) });
-        self.calls.insert(id, Call::Sent(sent));
+        self.calls.insert(id, OpenCall::Sent(sent));
     }
 }

@@ -5,7 +5,7 @@ use super::context::Context;
 use super::messages::{CallId, Caller, Effect, Fault, Order};
 use super::state::Conversation;
 use super::task::Task;
-use super::thread::{Activity, Place, Sent, Suspect, Try};
+use super::thread::{Place, Sent, Suspect, ThreadActivity, Try};
 use crate::codex::wire::errors::{ErrorKind, UpstreamError};
 use crate::routing::gates::Route;
 use crate::routing::upstream::Rest;
@@ -53,7 +53,8 @@ impl Conversation {
         }
 
         let suspect = failed.suspect_for(&error, context);
-        let Some(Activity::Calling(call)) = self.thread_of(&failed.place).map(|thread| &mut thread.activity) else {
+        let Some(ThreadActivity::Calling(call)) = self.thread_of(&failed.place).map(|thread| &mut thread.activity)
+        else {
             return;
         };
         match error.kind {
@@ -77,7 +78,8 @@ impl Conversation {
             return self.give_up_correction(id, why, context);
         }
         if failed.place.is_work()
-            && let Some(Activity::Calling(call)) = self.thread_of(&failed.place).map(|thread| &mut thread.activity)
+            && let Some(ThreadActivity::Calling(call)) =
+                self.thread_of(&failed.place).map(|thread| &mut thread.activity)
         {
             call.route = failed.route;
         }
@@ -98,7 +100,7 @@ impl Conversation {
             context.emit(Effect::Order { call: id, order: Order::Answer(answer) });
             return true;
         }
-        let Some(Activity::Calling(call)) = self.thread_of(place).map(|thread| &mut thread.activity) else {
+        let Some(ThreadActivity::Calling(call)) = self.thread_of(place).map(|thread| &mut thread.activity) else {
             return false;
         };
         if call.failures < MOST_FAILURES {
@@ -139,7 +141,7 @@ impl Conversation {
     fn give_up_correction(&mut self, id: CallId, why: ErrorKind, context: &mut Context<'_>) {
         let Some(answer) = self.task.as_mut().and_then(|task| task.give_up(context)) else { return };
         if let Some(thread) = self.threads.get_mut(&self.root) {
-            thread.activity = Activity::Idle;
+            thread.activity = ThreadActivity::Idle;
         }
         context.notice(format!("a correction met {why} and was given up; the answer is the agent's last before it"));
         context.emit(Effect::Order { call: id, order: Order::Answer(answer) });

@@ -9,7 +9,7 @@ use super::context::Context;
 use super::messages::Caller;
 use super::questions::{Asking, Purpose};
 use super::state::Conversation;
-use super::thread::{Activity, Place, Thread};
+use super::thread::{Place, Thread, ThreadActivity};
 use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::items::RawItem;
 use crate::codex::wire::request::{Envelope, ThreadSource};
@@ -24,7 +24,8 @@ impl Conversation {
     pub(super) fn ask_ahead(&mut self, id: &str, off: bool, context: &mut Context<'_>) {
         self.questions.withdraw_guesses(id);
         self.questions.forget_finished();
-        let Some(Thread { activity: Activity::RunningTools(place), transcript, .. }) = self.threads.get(id) else {
+        let Some(Thread { activity: ThreadActivity::RunningTools(place), transcript, .. }) = self.threads.get(id)
+        else {
             return;
         };
         let Some(likely) = transcript.likely_status() else { return };

@@ -10,7 +10,7 @@ use crate::routing::disclosure::Disclosure;
 
 #[derive(Default)]
 pub struct Privacy {
-    standing: Standing,
+    standing: PrivacyStanding,
     /// What has yet to be handed over for inspection.
     trails: Vec<Trail>,
     /// Those of the latest trail.
@@ -19,7 +19,7 @@ pub struct Privacy {
     is_resumed: bool,
 }
 
-enum Standing {
+enum PrivacyStanding {
     Clear(Bearings),
     /// With the threads to ask ahead for afterwards, and whether routing was off.
     UnderInspection {
@@ -28,7 +28,7 @@ enum Standing {
     Private,
 }
 
-impl Default for Standing {
+impl Default for PrivacyStanding {
     fn default() -> Self {
         Self::Clear(Bearings::default())
     }
@@ -51,14 +51,16 @@ impl Privacy {
     }
 
     pub fn is_private(&self) -> bool {
-        matches!(self.standing, Standing::Private)
+        matches!(self.standing, PrivacyStanding::Private)
     }
 
     /// What Jev may be shown, if it may be asked now. It never sees a tool's output, only what the assistant makes
     /// of that, so the call that brings output need not wait.
     pub fn disclosure(&self) -> Option<Disclosure> {
         match &self.standing {
-            Standing::Clear(bearings) if self.trails.iter().all(|trail| trail.is_only_output) => bearings.disclosure(),
+            PrivacyStanding::Clear(bearings) if self.trails.iter().all(|trail| trail.is_only_output) => {
+                bearings.disclosure()
+            }
             _ => None,
         }
     }
@@ -69,7 +71,7 @@ impl Privacy {
 
     /// Hands over what has been noted, unless an inspection is under way: each builds on the one before.
     pub fn inspect(&mut self, root: &str, context: &mut Context<'_>) {
-        let Standing::Clear(bearings) = &mut self.standing else { return };
+        let PrivacyStanding::Clear(bearings) = &mut self.standing else { return };
         if self.trails.is_empty() {
             return;
         }
@@ -79,23 +81,23 @@ impl Privacy {
             trails: std::mem::take(&mut self.trails),
             bearings: std::mem::take(bearings),
         })));
-        self.standing = Standing::UnderInspection { looking_ahead: Vec::new() };
+        self.standing = PrivacyStanding::UnderInspection { looking_ahead: Vec::new() };
     }
 
     pub fn look_ahead_afterwards(&mut self, thread: &str, off: bool) {
-        if let Standing::UnderInspection { looking_ahead } = &mut self.standing {
+        if let PrivacyStanding::UnderInspection { looking_ahead } = &mut self.standing {
             looking_ahead.push((thread.to_owned(), off));
         }
     }
 
     /// Gives the threads that waited to ask ahead.
     pub fn conclude(&mut self, finding: Result<Bearings, Refusal>, context: &mut Context<'_>) -> Vec<(String, bool)> {
-        let Standing::UnderInspection { looking_ahead } = &mut self.standing else { return Vec::new() };
+        let PrivacyStanding::UnderInspection { looking_ahead } = &mut self.standing else { return Vec::new() };
         let looking_ahead = std::mem::take(looking_ahead);
         match finding {
-            Ok(bearings) => self.standing = Standing::Clear(bearings),
+            Ok(bearings) => self.standing = PrivacyStanding::Clear(bearings),
             Err(refusal) => {
-                *self = Self { standing: Standing::Private, ..Self::default() };
+                *self = Self { standing: PrivacyStanding::Private, ..Self::default() };
                 context.notice(refusal);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::state::Conversation;
 use super::task::Task;
-use super::thread::Call;
+use super::thread::OpenCall;
 use crate::routing::mandate::Pin;
 use crate::terms::{Phase, Progress};
 
@@ -14,7 +14,7 @@ impl Conversation {
         let last = self.threads.get(thread)?.current.as_ref();
         let task = self.task.as_ref()?;
         let under_way = self.calls.values().find_map(|call| match call {
-            Call::Sent(sent) if sent.place.is_work() && sent.place.thread.as_deref() == Some(thread) => {
+            OpenCall::Sent(sent) if sent.place.is_work() && sent.place.thread.as_deref() == Some(thread) => {
                 Some(&sent.route.pair)
             }
             _ => None,

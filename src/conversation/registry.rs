@@ -16,7 +16,7 @@ use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::ledger::records::{CallRecord, Record};
 use crate::routing::mandate::{Mandates, Pin};
 use crate::routing::settings::{Settings, layered};
-use crate::routing::upstream::Upstream;
+use crate::routing::upstream::UpstreamHealth;
 use crate::routing::{Budget, Policy};
 use crate::terms::CallKind;
 use crate::terms::Progress;
@@ -40,7 +40,7 @@ impl ConversationId {
 pub struct Conversations {
     rules: Rules,
     open: HashMap<ConversationId, Conversation>,
-    upstream: Upstream,
+    upstream: UpstreamHealth,
     numbers: Numbers,
     /// What a conversation starts with. In the TUI, one user takes these along from thread to thread.
     mandates: Mandates,
@@ -53,7 +53,7 @@ impl Conversations {
         Self {
             rules,
             open: HashMap::new(),
-            upstream: Upstream::default(),
+            upstream: UpstreamHealth::default(),
             numbers: Numbers::default(),
             mandates,
             recent_threads: Vec::new(),

@@ -11,7 +11,7 @@ pub enum Stage {
     Preparing,
     Working {
         ran_on: BTreeSet<Pair>,
-        standing: Standing,
+        standing: TaskStanding,
     },
     Verifying {
         escalation: Escalation,
@@ -23,7 +23,7 @@ pub enum Stage {
         ran_on: BTreeSet<Pair>,
         /// What the turn would have ended on.
         answer: Arc<str>,
-        standing: Standing,
+        standing: TaskStanding,
     },
     /// The correction could not run, and the turn is ending on the earlier answer.
     GivingUp {
@@ -33,18 +33,18 @@ pub enum Stage {
     /// The turn can still go on: the user's own hook may send the agent back too.
     Concluded {
         escalation: Escalation,
-        standing: Standing,
+        standing: TaskStanding,
     },
 }
 
 /// What would be true of the task if nothing more happened.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Standing {
+pub struct TaskStanding {
     pub verdict: Verdict,
     pub unverified: Option<Unverified>,
 }
 
-impl Standing {
+impl TaskStanding {
     pub const FAILED: Self = Self { verdict: Verdict::Fail, unverified: None };
     pub const UNFINISHED: Self = Self::unverified(Unverified::Unfinished);
 
@@ -54,11 +54,11 @@ impl Standing {
 }
 
 impl Stage {
-    pub fn standing(&self) -> Standing {
+    pub fn standing(&self) -> TaskStanding {
         match self {
-            Self::Preparing => Standing::UNFINISHED,
-            Self::Verifying { .. } => Standing::unverified(Unverified::Cancelled),
-            Self::GivingUp { .. } => Standing::FAILED,
+            Self::Preparing => TaskStanding::UNFINISHED,
+            Self::Verifying { .. } => TaskStanding::unverified(Unverified::Cancelled),
+            Self::GivingUp { .. } => TaskStanding::FAILED,
             Self::Working { standing, .. } | Self::Correcting { standing, .. } | Self::Concluded { standing, .. } => {
                 *standing
             }

@@ -10,7 +10,7 @@ use super::messages::{CallId, ClientThread, TaskId};
 use super::privacy::Privacy;
 use super::questions::Questions;
 use super::task::Task;
-use super::thread::{Call, Place, Thread};
+use super::thread::{OpenCall, Place, Thread};
 use crate::ledger::records::CallRecord;
 use crate::routing::Policy;
 use crate::routing::mandate::Mandates;
@@ -35,7 +35,7 @@ pub struct Conversation {
     /// Those that ended before it had a task, by number.
     pub early_calls: Vec<(u32, CallRecord)>,
     pub privacy: Privacy,
-    pub calls: HashMap<CallId, Call>,
+    pub calls: HashMap<CallId, OpenCall>,
     pub questions: Questions,
     pub last_active: Timestamp,
     /// False from when it is shrunk until its next event.

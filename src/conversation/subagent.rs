@@ -2,7 +2,7 @@
 
 use super::context::Context;
 use super::state::Conversation;
-use super::thread::{Activity, Call, Origin, Place};
+use super::thread::{OpenCall, Origin, Place, ThreadActivity};
 use crate::codex::wire::request::ThreadSource;
 use crate::routing::edit::Editor;
 
@@ -61,7 +61,7 @@ impl Conversation {
         let path = self.path_from(caller, target);
         for (id, thread) in &mut self.threads {
             if *id != self.root && (id == target || (path.is_some() && thread.agent_path == path)) {
-                thread.activity = Activity::Idle;
+                thread.activity = ThreadActivity::Idle;
             }
         }
     }
@@ -70,16 +70,18 @@ impl Conversation {
     pub(super) fn subagents_at_work(&self) -> impl Iterator<Item = &String> {
         let awaits_jev = |id: &String| {
             let mut calls = self.calls.values();
-            calls.any(|call| matches!(call, Call::AwaitingJev { place, .. } if place.thread.as_ref() == Some(id)))
+            calls.any(|call| matches!(call, OpenCall::AwaitingJev { place, .. } if place.thread.as_ref() == Some(id)))
         };
         let busy = self
             .threads
             .iter()
-            .filter(move |(id, thread)| !matches!(thread.activity, Activity::Idle) || awaits_jev(id));
+            .filter(move |(id, thread)| !matches!(thread.activity, ThreadActivity::Idle) || awaits_jev(id));
         busy.map(|(id, _)| id).filter(|id| **id != self.root)
     }
 
     pub(super) fn is_a_subagent_in_a_tool(&self) -> bool {
-        self.threads.iter().any(|(id, thread)| *id != self.root && matches!(thread.activity, Activity::RunningTools(_)))
+        self.threads
+            .iter()
+            .any(|(id, thread)| *id != self.root && matches!(thread.activity, ThreadActivity::RunningTools(_)))
     }
 }

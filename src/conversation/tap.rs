@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::messages::{Ending, Fault};
 use crate::codex::wire::errors::{ErrorKind, UpstreamError};
-use crate::codex::wire::events::{Event, EventKind, MODEL_HEADERS, Response};
+use crate::codex::wire::events::{EventKind, MODEL_HEADERS, Response, StreamEvent};
 use crate::codex::wire::{items, quota};
 use crate::ledger::records::CallRecord;
 use crate::terms::{CallStatus, Usage};
@@ -12,11 +12,11 @@ use crate::terms::{CallStatus, Usage};
 pub struct Tap {
     record: CallRecord,
     sent: Timestamp,
-    progress: Progress,
+    progress: TapProgress,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Progress {
+enum TapProgress {
     NoOutput,
     Generating,
     /// The last item was a message or a tool call, after which a response usually ends.
@@ -26,11 +26,11 @@ enum Progress {
 impl Tap {
     pub fn new(mut record: CallRecord, now: Timestamp) -> Self {
         record.routing_ms = milliseconds(record.started_at, now);
-        Self { record, sent: now, progress: Progress::NoOutput }
+        Self { record, sent: now, progress: TapProgress::NoOutput }
     }
 
     pub fn is_finishing(&self) -> bool {
-        self.progress == Progress::Finishing
+        self.progress == TapProgress::Finishing
     }
 
     /// Their names are in lower case.
@@ -41,20 +41,20 @@ impl Tap {
     }
 
     /// Gives the call's ending, if this event is its last.
-    pub fn observe(&mut self, event: &Event<'_>, now: Timestamp) -> Option<Ending> {
+    pub fn observe(&mut self, event: &StreamEvent<'_>, now: Timestamp) -> Option<Ending> {
         self.record.first_event_ms.get_or_insert(milliseconds(self.sent, now));
         if event.served_by.is_some() {
             self.record.reported_model.clone_from(&event.served_by);
         }
         self.record.quota.extend_from_slice(&event.quota);
         match &event.kind {
-            EventKind::ItemAdded => self.progress = Progress::Generating,
+            EventKind::ItemAdded => self.progress = TapProgress::Generating,
             EventKind::Delta => {
-                self.progress = Progress::Generating;
+                self.progress = TapProgress::Generating;
                 self.record.deltas = self.record.deltas.saturating_add(1);
             }
-            EventKind::ItemDone(json) if items::may_end_a_response(json) => self.progress = Progress::Finishing,
-            EventKind::ItemDone(_) => self.progress = Progress::Generating,
+            EventKind::ItemDone(json) if items::may_end_a_response(json) => self.progress = TapProgress::Finishing,
+            EventKind::ItemDone(_) => self.progress = TapProgress::Generating,
             EventKind::Completed(response) => return Some(self.responded(response, CallStatus::Completed, now)),
             EventKind::Interrupted(response) => return Some(self.responded(response, CallStatus::Cancelled, now)),
             EventKind::Incomplete(response, error) => {
@@ -96,7 +96,7 @@ impl Tap {
     }
 
     fn fault(&self, error: &UpstreamError) -> Fault {
-        Fault { error: *error, after_output: self.progress != Progress::NoOutput }
+        Fault { error: *error, after_output: self.progress != TapProgress::NoOutput }
     }
 
     /// The request never left, so it is known to have cost nothing.

@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::context::Context;
 use super::messages::{Debt, Effect, Project, SnapshotId, SnapshotJob, TaskId};
-use super::stage::{Stage, Standing};
+use super::stage::{Stage, TaskStanding};
 use crate::codex::hooks::Correction;
 use crate::ledger::records::{CallRecord, Record, TaskRecord};
 use crate::routing::Policy;
@@ -106,7 +106,7 @@ impl Task {
             Some(_) => Stage::Preparing,
             None => Stage::Concluded {
                 escalation: Escalation::default(),
-                standing: Standing::unverified(Unverified::NotRouted),
+                standing: TaskStanding::unverified(Unverified::NotRouted),
             },
         };
         let task = Self {
@@ -140,7 +140,7 @@ impl Task {
         off: bool,
         context: &mut Context<'_>,
     ) {
-        self.stage = Stage::Working { ran_on: BTreeSet::new(), standing: Standing::UNFINISHED };
+        self.stage = Stage::Working { ran_on: BTreeSet::new(), standing: TaskStanding::UNFINISHED };
         self.has_inherited_work |= project.debt != Debt::None;
         self.work.has_unknown_models |= project.debt == Debt::Verdict;
         match project.debt {
@@ -204,7 +204,7 @@ impl Task {
     /// A call of the turn goes out, which voids any verdict. Any stage → Working, or Correcting if it has failed.
     pub fn resume(&mut self, answer: Option<Arc<str>>, context: &mut Context<'_>) {
         let escalation = self.escalation();
-        let (ran_on, standing) = (self.stage.ran_on(), Standing::UNFINISHED);
+        let (ran_on, standing) = (self.stage.ran_on(), TaskStanding::UNFINISHED);
         let stage = match &self.stage {
             Stage::Correcting { answer, .. } | Stage::GivingUp { answer, .. } => {
                 Stage::Correcting { escalation, ran_on, answer: answer.clone(), standing }
@@ -271,7 +271,7 @@ impl Task {
         {
             let awaits_hook = context.rules.verification.is_enabled(context.rules.always_off);
             *standing =
-                Standing::unverified(if awaits_hook { Unverified::HookDidNotRun } else { Unverified::Disabled });
+                TaskStanding::unverified(if awaits_hook { Unverified::HookDidNotRun } else { Unverified::Disabled });
             self.save(context);
         }
     }
@@ -299,13 +299,16 @@ impl Task {
     /// GivingUp → Concluded. False in any other stage.
     pub fn finish_giving_up(&mut self) -> bool {
         let Stage::GivingUp { escalation, .. } = &self.stage else { return false };
-        self.stage = Stage::Concluded { escalation: escalation.clone(), standing: Standing::FAILED };
+        self.stage = Stage::Concluded { escalation: escalation.clone(), standing: TaskStanding::FAILED };
         true
     }
 
     /// Any stage → Concluded, with no verdict.
     pub fn leave_unverified(&mut self, why: Unverified, context: &mut Context<'_>) {
-        self.enter(Stage::Concluded { escalation: self.escalation(), standing: Standing::unverified(why) }, context);
+        self.enter(
+            Stage::Concluded { escalation: self.escalation(), standing: TaskStanding::unverified(why) },
+            context,
+        );
     }
 
     /// Verifying → Correcting, with the correction to send; or → Concluded, as always with no policy to go on by.
@@ -325,7 +328,7 @@ impl Task {
             }
             _ => Next::End,
         };
-        let standing = Standing { verdict: attempt.verdict, unverified: attempt.unverified };
+        let standing = TaskStanding { verdict: attempt.verdict, unverified: attempt.unverified };
         self.work.has_failed =
             attempt.verdict == Verdict::Fail || (self.work.has_failed && attempt.verdict != Verdict::Pass);
         self.history.attempts.push(attempt);
@@ -474,7 +477,7 @@ impl Task {
     }
 
     fn record(&self, context: &Context<'_>) -> TaskRecord {
-        let Standing { verdict, unverified } = self.stage.standing();
+        let TaskStanding { verdict, unverified } = self.stage.standing();
         TaskRecord {
             id: format!("{}-{}", context.rules.run_id, self.id.0 + 1),
             started_at: self.started_at,

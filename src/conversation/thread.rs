@@ -27,7 +27,7 @@ pub struct Thread {
     pub origin: Option<Origin>,
     /// What other agents call a sub-agent, such as `/root/scout`.
     pub agent_path: Option<String>,
-    pub activity: Activity,
+    pub activity: ThreadActivity,
     /// Its next call will be much like this one.
     pub last_turn_call: Option<Box<Place>>,
     /// The turn that its latest call served, and the task that the call counted toward.
@@ -39,10 +39,10 @@ impl Thread {
     /// A retry goes on counting the failures before it.
     pub fn note_decision(&mut self, route: &Route, step: Step) {
         match &mut self.activity {
-            Activity::Calling(unfinished) => unfinished.route = route.clone(),
+            ThreadActivity::Calling(unfinished) => unfinished.route = route.clone(),
             _ => {
                 let first = Unfinished { route: route.clone(), step, failures: 0, sign_in_failures: 0, suspect: None };
-                self.activity = Activity::Calling(first);
+                self.activity = ThreadActivity::Calling(first);
             }
         }
     }
@@ -64,7 +64,7 @@ pub enum Origin {
 }
 
 #[derive(Default)]
-pub enum Activity {
+pub enum ThreadActivity {
     #[default]
     Idle,
     Calling(Unfinished),
@@ -108,7 +108,7 @@ impl Place {
     }
 }
 
-pub enum Call {
+pub enum OpenCall {
     /// For the project's checks, or to learn whether the conversation is private.
     AwaitingProject(Place),
     AwaitingJev {
@@ -122,7 +122,7 @@ pub enum Call {
     },
 }
 
-impl Call {
+impl OpenCall {
     pub fn is_work(&self) -> bool {
         match self {
             Self::AwaitingProject(place) | Self::AwaitingJev { place, .. } | Self::Sent(Sent { place, .. }) => {

@@ -82,9 +82,9 @@ pub fn confirm(agreed: bool, otherwise: &str) -> Result<()> {
 }
 
 /// A progress line on a terminal's stderr, which leaves when dropped.
-pub struct Progress(ProgressBar);
+pub struct ProgressDisplay(ProgressBar);
 
-impl Progress {
+impl ProgressDisplay {
     pub fn spinner() -> Self {
         Self::styled(ProgressBar::new_spinner(), "{spinner} {wide_msg} {elapsed}")
     }
@@ -116,7 +116,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for ProgressDisplay {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use super::access::ProxyAccess;
 use super::forward::Forwarder;
 use super::idle::IdleSockets;
-use crate::codex::wire::events::Event;
+use crate::codex::wire::events::StreamEvent;
 use crate::codex::wire::request::ParsedPrefix;
 use crate::session::{Session, panic_if_asked};
 
@@ -49,7 +49,7 @@ impl ProxyRelay {
         })?
     }
 
-    pub fn parse_event<'a>(&self, json: &'a str) -> Event<'a> {
-        self.parse(|| Some(Event::parse(json))).unwrap_or_default()
+    pub fn parse_event<'a>(&self, json: &'a str) -> StreamEvent<'a> {
+        self.parse(|| Some(StreamEvent::parse(json))).unwrap_or_default()
     }
 }

@@ -30,8 +30,8 @@ const MOST_READERS: usize = 6;
 const LONGEST_TASK: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 #[derive(Default)]
-pub struct Usage {
-    pub sums: BTreeMap<Place, Sum>,
+pub struct AllUse {
+    pub sums: BTreeMap<SpendKey, Sum>,
     /// How many calls on each model have tokens and no price.
     pub unpriced: BTreeMap<String, usize>,
     /// The highest reading of the plan's allowance, by day and by the window's length in minutes.
@@ -41,21 +41,21 @@ pub struct Usage {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
+pub struct SpendKey {
     pub day: Date,
     pub project: String,
     pub model: String,
 }
 
-struct Reader<'a> {
+struct SpendReader<'a> {
     filter: &'a TaskFilter,
     prices: &'a Prices,
     zone: TimeZone,
 }
 
-impl Usage {
+impl AllUse {
     pub fn read(store_file: &Path, codex_home: &Path, filter: &TaskFilter, prices: &Prices) -> Result<Self> {
-        let reader = Reader { filter, prices, zone: TimeZone::system() };
+        let reader = SpendReader { filter, prices, zone: TimeZone::system() };
         let mut usage = Self::default();
         let mut stretches = Stretches::default();
         // A task is found by its start, and its calls count by their own times.
@@ -107,8 +107,8 @@ impl Usage {
     }
 }
 
-impl Reader<'_> {
-    fn add_run(&self, report: &Report, usage: &mut Usage) {
+impl SpendReader<'_> {
+    fn add_run(&self, report: &Report, usage: &mut AllUse) {
         for task in &report.tasks {
             let project = task.record.project.as_ref().unwrap_or(&report.run.project);
             for (at, entry) in task.entries().filter(|(at, _)| self.filter.times().contains(at)) {
@@ -124,7 +124,7 @@ impl Reader<'_> {
         }
     }
 
-    fn add_log(&self, thread: &LoggedThread, stretches: &Stretches, usage: &mut Usage) {
+    fn add_log(&self, thread: &LoggedThread, stretches: &Stretches, usage: &mut AllUse) {
         let Some(mut log) = Log::open(thread.files.clone()) else { return usage.unreadable_logs += 1 };
         log.reads_only_usage = true;
         let mut turn_began = log.started;
@@ -163,7 +163,7 @@ impl Reader<'_> {
     }
 
     /// A call that had no price on its own day gets today's.
-    fn add_call(&self, mut call: CallRecord, project: &str, usage: &mut Usage) {
+    fn add_call(&self, mut call: CallRecord, project: &str, usage: &mut AllUse) {
         let model = call.served_model().unwrap_or(UNKNOWN_MODEL).to_owned();
         if call.cost_usd.is_none() && call.status == CallStatus::Completed {
             call.cost_usd = match model.parse::<PaidTool>() {
@@ -177,7 +177,7 @@ impl Reader<'_> {
         self.sum_for(call.started_at, project, &model, usage).add(Entry::Call(&call));
     }
 
-    fn add_quota(&self, at: Timestamp, windows: &[QuotaWindow], usage: &mut Usage) {
+    fn add_quota(&self, at: Timestamp, windows: &[QuotaWindow], usage: &mut AllUse) {
         for window in windows.iter().filter(|window| window.bucket.is_none() && window.exists()) {
             if let Some(minutes) = window.window_minutes {
                 // Some versions are a minute short.
@@ -188,8 +188,8 @@ impl Reader<'_> {
         }
     }
 
-    fn sum_for<'u>(&self, at: Timestamp, project: &str, model: &str, usage: &'u mut Usage) -> &'u mut Sum {
-        usage.sums.entry(Place { day: self.day_of(at), project: project.into(), model: model.into() }).or_default()
+    fn sum_for<'u>(&self, at: Timestamp, project: &str, model: &str, usage: &'u mut AllUse) -> &'u mut Sum {
+        usage.sums.entry(SpendKey { day: self.day_of(at), project: project.into(), model: model.into() }).or_default()
     }
 
     fn day_of(&self, time: Timestamp) -> Date {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use super::transcript::{Entry, Transcript};
+use super::transcript::{Transcript, TranscriptEntry};
 use super::upstream::Unsupported;
 use crate::codex::catalog::Catalog;
 use crate::codex::wire::items::Item;
@@ -179,7 +179,7 @@ impl EffortLog {
         });
     }
 
-    fn set(&mut self, effort: &Effort, entries: &[Entry]) {
+    fn set(&mut self, effort: &Effort, entries: &[TranscriptEntry]) {
         let Some(after) = entries.iter().rposition(|entry| !matches!(entry.item, Item::EffortUpdate(_))) else {
             self.top_level = effort.clone();
             return;

@@ -123,14 +123,14 @@ mod tests {
     use crate::codex::catalog::{Catalog, Modality};
     use crate::platform::text::joined;
     use crate::routing::pairs::Needs;
-    use crate::routing::upstream::{Rest, Upstream};
+    use crate::routing::upstream::{Rest, UpstreamHealth};
 
     fn pair(text: &str) -> Pair {
         Pair::typed(text).unwrap()
     }
 
     fn menu(host: &str, policy: &Policy, needs: &Needs, refused: &[&str]) -> Menu {
-        let mut upstream = Upstream::default();
+        let mut upstream = UpstreamHealth::default();
         refused.iter().for_each(|text| upstream.set_rest(pair(text), Some(Rest::ForTheRun)));
         let admission = Admission { catalog: &Catalog::sample(), host: &pair(host), needs, upstream: &upstream };
         admission.menu(policy, &Prices::default())

@@ -1,6 +1,6 @@
 //! Which pairs can take a call in the host's place.
 
-use super::upstream::{Rest, Upstream};
+use super::upstream::{Rest, UpstreamHealth};
 use crate::codex::catalog::{Catalog, Modality, Model};
 use crate::terms::{Family, Pair};
 
@@ -49,14 +49,14 @@ pub struct Admission<'a> {
     pub catalog: &'a Catalog,
     pub host: &'a Pair,
     pub needs: &'a Needs,
-    pub upstream: &'a Upstream,
+    pub upstream: &'a UpstreamHealth,
 }
 
 impl<'a> Admission<'a> {
     /// Before any call, when nothing has been refused and nothing is needed.
     pub fn at_start(catalog: &'a Catalog, host: &'a Pair) -> Self {
         static NO_NEEDS: Needs = Needs { tokens: 0, media: Vec::new() };
-        static UNTRIED: Upstream = Upstream::UNTRIED;
+        static UNTRIED: UpstreamHealth = UpstreamHealth::UNTRIED;
         Self { catalog, host, needs: &NO_NEEDS, upstream: &UNTRIED }
     }
 

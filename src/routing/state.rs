@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::disclosure::{Disclosure, Filter, Said};
-use super::transcript::{Entry, Transcript};
+use super::transcript::{Transcript, TranscriptEntry};
 use crate::codex::wire::items::{Item, OutputKey};
 use crate::codex::wire::tools;
 use crate::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
@@ -39,7 +39,7 @@ impl Transcript {
     pub fn fulfils(&self, forecast: Forecast, disclosure: Disclosure) -> bool {
         let (answered, results) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
         let (_, output) = split_tail(answered, is_output);
-        let as_assumed = |entry: &Entry| !matches!(entry.item, Item::ToolCall { key, .. } if self.result(key, results) != Some(forecast.status));
+        let as_assumed = |entry: &TranscriptEntry| !matches!(entry.item, Item::ToolCall { key, .. } if self.result(key, results) != Some(forecast.status));
         forecast.revision == self.revision && forecast.disclosure == disclosure && output.iter().all(as_assumed)
     }
 
@@ -101,7 +101,7 @@ impl Transcript {
     }
 
     /// `None` until the call has a result. A script can also send notes under its id, which have no status.
-    fn result(&self, call: OutputKey, after: &[Entry]) -> Option<ToolStatus> {
+    fn result(&self, call: OutputKey, after: &[TranscriptEntry]) -> Option<ToolStatus> {
         let statuses = after.iter().filter_map(|entry| match entry.item {
             Item::ToolOutput { key, status, .. } if key == call => Some(status),
             _ => None,
@@ -115,8 +115,8 @@ impl Transcript {
     /// stops past the budget, so that its cost does not grow with the history.
     fn rounds<'a>(
         &self,
-        mut earlier: &'a [Entry],
-        mut after: &'a [Entry],
+        mut earlier: &'a [TranscriptEntry],
+        mut after: &'a [TranscriptEntry],
         pending: ToolStatus,
         filter: &Filter<'_>,
     ) -> (Vec<Round>, bool) {
@@ -127,7 +127,7 @@ impl Transcript {
         let mut whole = true;
         let mut size = 0;
         // Words that no call answered: before an interrupt, or kept through a compaction.
-        let mut left_over: Vec<&Entry> = after.iter().collect();
+        let mut left_over: Vec<&TranscriptEntry> = after.iter().collect();
         left_over.retain(|entry| entry.words().iter().any(|said| !self.request().contains(said)));
         for entry in left_over.into_iter().rev() {
             let words = self.spoken(entry, filter);
@@ -141,11 +141,12 @@ impl Transcript {
         while size <= STATE_BUDGET {
             let (rest, output) = split_tail(earlier, is_output);
             let (rest, input) = split_tail(rest, |entry| entry.item.output_key().is_none());
-            let is_own = |entry: &Entry| entry.item.output_key().is_some_and(|key| self.authors.contains_key(&key));
+            let is_own =
+                |entry: &TranscriptEntry| entry.item.output_key().is_some_and(|key| self.authors.contains_key(&key));
             if output.is_empty() || (self.is_delegated && !output.iter().any(is_own)) {
                 break;
             }
-            if input.iter().chain(output).any(Entry::holds_secret) {
+            if input.iter().chain(output).any(TranscriptEntry::holds_secret) {
                 whole = false;
             } else {
                 let round = self.round(input, output, after, pending, filter);
@@ -161,9 +162,9 @@ impl Transcript {
 
     fn round(
         &self,
-        input: &[Entry],
-        output: &[Entry],
-        after: &[Entry],
+        input: &[TranscriptEntry],
+        output: &[TranscriptEntry],
+        after: &[TranscriptEntry],
         pending: ToolStatus,
         filter: &Filter<'_>,
     ) -> Round {
@@ -191,7 +192,7 @@ impl Transcript {
     }
 
     /// What Jev is shown of an item in the user's role. In a sub-agent's thread, that role may be its parent's.
-    fn spoken(&self, entry: &Entry, filter: &Filter<'_>) -> Vec<Content> {
+    fn spoken(&self, entry: &TranscriptEntry, filter: &Filter<'_>) -> Vec<Content> {
         if let Item::Correction(correction) = &entry.item {
             return vec![Content::text(&correction.to_string())];
         }
@@ -210,11 +211,14 @@ fn round(branch_id: Option<String>, user: Vec<Content>, status: RoundStatus, ste
 }
 
 /// An item of a kind that we do not know is taken to be part of the answer that it stands in.
-fn is_output(entry: &Entry) -> bool {
+fn is_output(entry: &TranscriptEntry) -> bool {
     entry.item.output_key().is_some() || entry.item == Item::Other
 }
 
-fn split_tail(entries: &[Entry], in_tail: impl Fn(&Entry) -> bool) -> (&[Entry], &[Entry]) {
+fn split_tail(
+    entries: &[TranscriptEntry],
+    in_tail: impl Fn(&TranscriptEntry) -> bool,
+) -> (&[TranscriptEntry], &[TranscriptEntry]) {
     entries.split_at(entries.iter().rposition(|entry| !in_tail(entry)).map_or(0, |index| index + 1))
 }
 

@@ -20,7 +20,7 @@ const BYTES_PER_TOKEN: usize = 3;
 /// Fed by each call's whole input and by its finished output, whatever the transport.
 #[derive(Debug, Default)]
 pub struct Transcript {
-    pub(super) entries: Vec<Entry>,
+    pub(super) entries: Vec<TranscriptEntry>,
     /// The places of the few entries that are not plain talk or tool use, so that no call has to search a long history.
     landmarks: BTreeSet<usize>,
     bytes: usize,
@@ -46,7 +46,7 @@ pub struct Transcript {
 }
 
 #[derive(Debug)]
-pub(super) struct Entry {
+pub(super) struct TranscriptEntry {
     pub digest: u64,
     pub item: Item,
     bytes: usize,
@@ -59,7 +59,7 @@ pub(super) struct Author {
     pub status: RoundStatus,
 }
 
-impl Entry {
+impl TranscriptEntry {
     fn new(raw: RawItem<'_>) -> Self {
         Self { digest: raw.digest, item: Item::parse(raw.json), bytes: raw.json.len(), holds_secret: OnceLock::new() }
     }
@@ -147,7 +147,7 @@ impl Transcript {
 
     /// Reads an item into a place, or onto the end, and gives back any that was there.
     fn put(&mut self, index: usize, raw: RawItem<'_>) -> Option<Item> {
-        let entry = Entry::new(raw);
+        let entry = TranscriptEntry::new(raw);
         self.landmarks.remove(&index);
         if entry.is_landmark() {
             self.landmarks.insert(index);
@@ -194,7 +194,7 @@ impl Transcript {
         let answered =
             self.entries.iter().rposition(|entry| entry.item.output_key().is_some() || entry.item == Item::Compaction);
         let unanswered = &self.entries[answered.map_or(0, |index| index + 1)..];
-        let said = |entry: &&Entry| matches!(entry.item, Item::User { .. } | Item::Goal(_));
+        let said = |entry: &&TranscriptEntry| matches!(entry.item, Item::User { .. } | Item::Goal(_));
         let last_said = unanswered.iter().rfind(said).map(|entry| entry.digest);
         let length_before = self.request.len();
         for entry in unanswered.iter().filter(said) {
@@ -215,7 +215,7 @@ impl Transcript {
         if new_turn {
             let implied = self.implied_request();
             self.request.extend(implied);
-            let kept = self.entries.iter().rev().find_map(Entry::message);
+            let kept = self.entries.iter().rev().find_map(TranscriptEntry::message);
             let compacted_away = self.last_compaction().and(self.last_message.as_ref());
             self.exchange = Exchange::new(self.earlier_words(), kept.or(compacted_away).cloned());
         }
@@ -303,7 +303,7 @@ impl Transcript {
 
     /// What the user said in earlier turns, oldest first.
     pub fn earlier_words(&self) -> Vec<Said> {
-        let mut said: Vec<Said> = self.entries.iter().flat_map(Entry::words).collect();
+        let mut said: Vec<Said> = self.entries.iter().flat_map(TranscriptEntry::words).collect();
         said.retain(|content| !self.request.contains(content));
         said
     }

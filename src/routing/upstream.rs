@@ -11,7 +11,7 @@ use crate::terms::{Pair, Reason};
 const USUAL_REST: SignedDuration = SignedDuration::from_mins(5);
 
 #[derive(Clone, Debug, Default)]
-pub struct Upstream {
+pub struct UpstreamHealth {
     resting: BTreeMap<Pair, Rest>,
     pub unsupported: Unsupported,
     /// Set once Jev has asked for a key, or refused ours.
@@ -51,7 +51,7 @@ impl Rest {
     }
 }
 
-impl Upstream {
+impl UpstreamHealth {
     pub const UNTRIED: Self = Self {
         resting: BTreeMap::new(),
         unsupported: Unsupported { effort_updates: false, foreign_reasoning: false, fresh_starts: false },

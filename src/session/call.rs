@@ -8,7 +8,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::driver::Session;
 use super::trial::panic_if_asked;
 use crate::codex::wire::errors::UpstreamError;
-use crate::codex::wire::events::{Event as UpstreamEvent, EventKind};
+use crate::codex::wire::events::{EventKind, StreamEvent};
 use crate::codex::wire::items::{self, RawItem};
 use crate::conversation::{CallId, Caller, ConversationId, Ending, Event, Incoming, Order, SnapshotId, Switches, Tap};
 use crate::routing::edit::Edit;
@@ -171,7 +171,7 @@ impl Call {
     }
 
     /// Codex runs a tool as soon as it has the item, so that alone waits until the files' state has been noted.
-    pub async fn observe(&mut self, event: &UpstreamEvent<'_>) -> Then {
+    pub async fn observe(&mut self, event: &StreamEvent<'_>) -> Then {
         if let (Some(snapshot), EventKind::ItemDone(json)) = (self.snapshot, &event.kind)
             && items::may_change_files(json)
         {

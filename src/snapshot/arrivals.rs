@@ -6,7 +6,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 
-use super::content::{Content, Kind, SAMPLE, State, with_crlf};
+use super::content::{FileContent, FileState, Kind, SAMPLE, with_crlf};
 use super::git::{Git, fields};
 use super::listing::Found;
 use super::refs::Refs;
@@ -15,7 +15,7 @@ use crate::platform::system::os_string;
 #[derive(Default)]
 pub struct Arrivals {
     /// What the commits of others did to each file, from one state to another, in order.
-    files: HashMap<PathBuf, Vec<(State, State)>>,
+    files: HashMap<PathBuf, Vec<(FileState, FileState)>>,
     /// The task's own, oldest first.
     pub commits: Vec<String>,
 }
@@ -59,11 +59,11 @@ impl Arrivals {
 
     /// What a file would hold now had the task only brought those commits in. What does not merge stays, so that the
     /// loss of the user's uncommitted work shows.
-    pub fn applied_to(&self, root: &Path, path: &Path, start: State, now: Option<&Found>) -> State {
+    pub fn applied_to(&self, root: &Path, path: &Path, start: FileState, now: Option<&Found>) -> FileState {
         let Some(changes) = self.files.get(path) else { return start };
         let sample = now.and_then(|found| found.read(&root.join(path), SAMPLE as u64).ok());
         changes.iter().fold(start, |state, (from, to)| match to {
-            State::Unknown => State::Unknown,
+            FileState::Unknown => FileState::Unknown,
             _ => {
                 let to = as_on_disk(to, sample.as_ref().or(state.known()));
                 state.merged(&as_on_disk(from, state.known()), &to).unwrap_or(state)
@@ -88,12 +88,14 @@ impl Arrivals {
                 "120000" => (Kind::Link, 0),
                 _ => (Kind::File, 0o644),
             };
-            blobs.get(id).map_or(State::Absent, |bytes| State::Known(Content { kind, mode, bytes: bytes.clone() }))
+            blobs
+                .get(id)
+                .map_or(FileState::Absent, |bytes| FileState::Known(FileContent { kind, mode, bytes: bytes.clone() }))
         };
         let filtered = git.filtered(files.iter().map(|(path, ..)| path.as_path())).await?;
         for (path, from, to) in files {
             // What a filter such as LFS makes of a blob is not known.
-            let after = if filtered.contains(&path) { State::Unknown } else { state(to) };
+            let after = if filtered.contains(&path) { FileState::Unknown } else { state(to) };
             self.files.entry(path).or_default().push((state(from), after));
         }
         Ok(())
@@ -101,13 +103,13 @@ impl Arrivals {
 }
 
 /// Git knows of a mode only whether the file is a program, and may keep other line endings than the disk's.
-fn as_on_disk(blob: &State, on_disk: Option<&Content>) -> State {
+fn as_on_disk(blob: &FileState, on_disk: Option<&FileContent>) -> FileState {
     let Some((blob, on_disk)) = blob.known().zip(on_disk).filter(|(blob, _)| blob.kind == Kind::File) else {
         return blob.clone();
     };
-    let has_crlf = |content: &Content| memchr::memmem::find(&content.bytes, b"\r\n").is_some();
+    let has_crlf = |content: &FileContent| memchr::memmem::find(&content.bytes, b"\r\n").is_some();
     let is_converted = has_crlf(on_disk) && !has_crlf(blob) && !blob.bytes.contains(&0);
-    State::Known(Content {
+    FileState::Known(FileContent {
         kind: Kind::File,
         mode: if on_disk.is_program() == blob.is_program() { on_disk.mode } else { blob.mode },
         bytes: if is_converted { with_crlf(&blob.bytes) } else { blob.bytes.clone() },

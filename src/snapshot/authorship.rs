@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::content::State;
-use super::delta::{Delta, Edit, Omission};
+use super::content::FileState;
+use super::delta::{Delta, FileEdit, Omission};
 use crate::codex::log::FileChange;
 use crate::platform::files::RealPath;
 use crate::platform::system::temporary_folders;
@@ -20,10 +20,10 @@ enum Patched {
 
 /// Takes the patches of the task's own threads, in order. One that lies outside every root is named too.
 pub fn prove(delta: &mut Delta, patches: Vec<(&PathBuf, &FileChange)>) {
-    let starting = |state: &State| match state {
-        State::Absent => Patched::Absent,
-        State::Known(content) => Patched::Holds(content.bytes.clone()),
-        State::Unknown => Patched::Lost,
+    let starting = |state: &FileState| match state {
+        FileState::Absent => Patched::Absent,
+        FileState::Known(content) => Patched::Holds(content.bytes.clone()),
+        FileState::Unknown => Patched::Lost,
     };
     let before: HashMap<_, _> = delta.edits.iter().map(|edit| (delta.root.join(&edit.path), &edit.before)).collect();
     let mut files: HashMap<PathBuf, Patched> = HashMap::new();
@@ -64,7 +64,7 @@ pub fn prove(delta: &mut Delta, patches: Vec<(&PathBuf, &FileChange)>) {
     };
     let mut outside: Vec<_> = files.into_keys().filter(is_outside).collect();
     outside.sort();
-    delta.edits.extend(outside.iter().map(|path| Edit::named(path, Omission::OutsideTheWorkspace)));
+    delta.edits.extend(outside.iter().map(|path| FileEdit::named(path, Omission::OutsideTheWorkspace)));
 }
 
 /// With the links in its folders followed, as those of the roots are.
@@ -76,13 +76,13 @@ fn real(path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::snapshot::content::{Content, Kind};
+    use crate::snapshot::content::{FileContent, Kind};
 
     #[test]
     fn only_patches_that_lead_exactly_from_start_to_end_prove_a_file() {
         let state = |text: Option<&str>| {
-            text.map_or(State::Absent, |text| {
-                State::Known(Content { kind: Kind::File, mode: 0o644, bytes: text.into() })
+            text.map_or(FileState::Absent, |text| {
+                FileState::Known(FileContent { kind: Kind::File, mode: 0o644, bytes: text.into() })
             })
         };
         let add = || FileChange::Add { content: "1\n".into() };
@@ -97,7 +97,7 @@ mod tests {
             (Some("the user's\n"), vec![delete()], None, false),
             (Some("old\n"), vec![add()], Some("1\n"), false),
         ] {
-            let edits = vec![Edit::new("a".as_ref(), state(before), state(after))];
+            let edits = vec![FileEdit::new("a".as_ref(), state(before), state(after))];
             let mut delta = Delta { root: "/project".into(), edits, ..Delta::default() };
             let file = PathBuf::from("/project/a");
             prove(&mut delta, patches.iter().map(|patch| (&file, patch)).collect());

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::content::State;
-use super::delta::{Delta, Edit, Omission};
+use super::content::FileState;
+use super::delta::{Delta, FileEdit, Omission};
 use super::patch::{Form, patch};
 use super::refs::MovedRef;
 
@@ -46,10 +46,11 @@ impl Change {
                 let path = delta.root.join(path);
                 path.strip_prefix(root).unwrap_or(&path).to_owned()
             };
-            let readable = |edit: &Edit| {
-                let [before, after] = [&edit.before, &edit.after]
-                    .map(|state| state.known().map_or(State::Absent, |content| State::Known(content.decoded())));
-                Edit::new(&placed(&edit.path), before, after)
+            let readable = |edit: &FileEdit| {
+                let [before, after] = [&edit.before, &edit.after].map(|state| {
+                    state.known().map_or(FileState::Absent, |content| FileState::Known(content.decoded()))
+                });
+                FileEdit::new(&placed(&edit.path), before, after)
             };
             let mut shown = Vec::new();
             for edit in &delta.edits {

@@ -3,9 +3,9 @@
 use std::hash::{DefaultHasher, Hash};
 use std::path::Path;
 
-use super::content::{SAMPLE, State, is_binary};
-use super::delta::{Edit, Omission};
-use super::listing::{Files, Found, LARGEST_FILE};
+use super::content::{FileState, SAMPLE, is_binary};
+use super::delta::{FileEdit, Omission};
+use super::listing::{Found, FoundFiles, LARGEST_FILE};
 use crate::terms::ecosystems;
 
 /// How much new content is held for one delta.
@@ -16,18 +16,18 @@ const MOST_IGNORED_TEXT: u64 = 40_000;
 
 /// Paths are relative to the work tree.
 #[derive(Default)]
-pub struct Comparison {
-    pub edits: Vec<Edit>,
-    pub glimpses: Vec<Edit>,
+pub struct EditCollector {
+    pub edits: Vec<FileEdit>,
+    pub glimpses: Vec<FileEdit>,
     /// Of the changed files whose content is unknown.
     pub fingerprint: DefaultHasher,
     bytes_read: u64,
     ignored_bytes_read: u64,
 }
 
-impl Comparison {
+impl EditCollector {
     /// Adds a file that may have changed.
-    pub fn add(&mut self, root: &Path, path: &Path, found: Option<&Found>, before: State) {
+    pub fn add(&mut self, root: &Path, path: &Path, found: Option<&Found>, before: FileState) {
         let size = found.map_or(0, |found| found.stamp.bytes);
         let fits = size <= LARGEST_FILE && self.bytes_read + size <= MOST_READ;
         let limit = if fits { LARGEST_FILE } else { SAMPLE as u64 };
@@ -42,9 +42,9 @@ impl Comparison {
         } else if !fits {
             Some(Omission::TooLarge)
         } else {
-            (before == State::Unknown).then_some(Omission::EarlierContentUnknown)
+            (before == FileState::Unknown).then_some(Omission::EarlierContentUnknown)
         };
-        let after = if fits { read.map_or(State::Absent, State::Known) } else { State::Unknown };
+        let after = if fits { read.map_or(FileState::Absent, FileState::Known) } else { FileState::Unknown };
         if fits && before == after {
             return;
         }
@@ -53,16 +53,16 @@ impl Comparison {
         } else {
             found.map(|found| found.stamp).hash(&mut self.fingerprint);
         }
-        self.edits.push(Edit { omission, ..Edit::new(path, before, after) });
+        self.edits.push(FileEdit { omission, ..FileEdit::new(path, before, after) });
     }
 
     pub fn name(&mut self, path: &Path, why: Omission, state: impl Hash) {
         state.hash(&mut self.fingerprint);
-        self.edits.push(Edit::named(path, why));
+        self.edits.push(FileEdit::named(path, why));
     }
 
     /// Adds the files that were written at or under one ignored path. The judge gets a few small texts, as if new.
-    pub fn add_ignored(&mut self, root: &Path, ignored: &Path, written: Files) {
+    pub fn add_ignored(&mut self, root: &Path, ignored: &Path, written: FoundFiles) {
         if written.len() > MOST_NAMED_OF_A_FOLDER {
             return self.name(ignored, Omission::Ignored, ());
         }
@@ -72,7 +72,7 @@ impl Comparison {
                 && !is_binary(&path, &content.bytes)
             {
                 self.ignored_bytes_read += found.stamp.bytes;
-                self.glimpses.push(Edit::new(&path, State::Absent, State::Known(content)));
+                self.glimpses.push(FileEdit::new(&path, FileState::Absent, FileState::Known(content)));
             }
             self.name(&path, Omission::Ignored, ());
         }

@@ -17,7 +17,7 @@ pub enum Kind {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Content {
+pub struct FileContent {
     pub kind: Kind,
     /// The bits of permission. A link has none.
     pub mode: u32,
@@ -29,15 +29,15 @@ pub struct Content {
 /// What lies at a path. A folder counts as nothing.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum FileState {
     Absent,
-    Known(Content),
+    Known(FileContent),
     /// Such a path is named, and never written or deleted.
     Unknown,
 }
 
-impl State {
-    pub fn known(&self) -> Option<&Content> {
+impl FileState {
+    pub fn known(&self) -> Option<&FileContent> {
         match self {
             Self::Known(content) => Some(content),
             Self::Absent | Self::Unknown => None,
@@ -50,7 +50,7 @@ impl State {
             return Some(changed.clone());
         }
         let [ours, base, theirs] = [self.known()?, base.known()?, changed.known()?];
-        let is_text = |content: &Content| content.kind == Kind::File && !content.bytes.contains(&0);
+        let is_text = |content: &FileContent| content.kind == Kind::File && !content.bytes.contains(&0);
         let bytes = if ours.bytes == base.bytes && ours.kind == base.kind && base.kind == theirs.kind {
             theirs.bytes.clone()
         } else if [ours, base, theirs].into_iter().all(is_text) {
@@ -58,7 +58,7 @@ impl State {
         } else {
             return None;
         };
-        Some(Self::Known(Content {
+        Some(Self::Known(FileContent {
             kind: ours.kind,
             mode: if ours.mode == base.mode { theirs.mode } else { ours.mode },
             bytes,
@@ -66,7 +66,7 @@ impl State {
     }
 }
 
-impl Content {
+impl FileContent {
     pub fn is_program(&self) -> bool {
         self.mode & 0o100 != 0
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::content::{Content, State};
+use super::content::{FileContent, FileState};
 use super::refs::MovedRef;
 
 /// Its paths are relative to the root, or absolute if they lie outside it.
@@ -13,7 +13,7 @@ pub struct Delta {
     pub root: PathBuf,
     /// The other folders that the session could write to.
     pub other_roots: Vec<PathBuf>,
-    pub edits: Vec<Edit>,
+    pub edits: Vec<FileEdit>,
     /// Those that came or went with the files in them.
     pub folders: Vec<Folder>,
     pub moved_refs: Vec<MovedRef>,
@@ -21,17 +21,17 @@ pub struct Delta {
     pub commits: Vec<String>,
     /// Ignored files and git's settings, as far as the judge may see them. Either can hold a key, so none is stored.
     #[serde(skip)]
-    pub glimpses: Vec<Edit>,
+    pub glimpses: Vec<FileEdit>,
     /// Of the files whose content is unknown.
     pub fingerprint: u64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Edit {
+pub struct FileEdit {
     #[serde(with = "any_path")]
     pub path: PathBuf,
-    pub before: State,
-    pub after: State,
+    pub before: FileState,
+    pub after: FileState,
     pub omission: Option<Omission>,
     /// Whether the agent's own patches, and nothing else, lead from the one state to the other.
     pub is_proven: bool,
@@ -89,14 +89,14 @@ impl Omission {
     }
 }
 
-impl Edit {
-    pub fn new(path: &Path, before: State, after: State) -> Self {
+impl FileEdit {
+    pub fn new(path: &Path, before: FileState, after: FileState) -> Self {
         Self { path: path.into(), before, after, omission: None, is_proven: false }
     }
 
     /// Of which only the name is known.
     pub fn named(path: &Path, why: Omission) -> Self {
-        Self { omission: Some(why), ..Self::new(path, State::Unknown, State::Unknown) }
+        Self { omission: Some(why), ..Self::new(path, FileState::Unknown, FileState::Unknown) }
     }
 
     pub fn with_its_omission(&self) -> String {
@@ -105,7 +105,7 @@ impl Edit {
     }
 
     pub fn can_be_restored(&self) -> bool {
-        self.before != State::Unknown && self.after != State::Unknown
+        self.before != FileState::Unknown && self.after != FileState::Unknown
     }
 
     /// Running a project's tests writes ignored files, and is no change to it.
@@ -136,9 +136,9 @@ impl Delta {
     }
 
     /// Always in the same order.
-    pub(super) fn contents(&mut self) -> impl Iterator<Item = &mut Content> {
+    pub(super) fn contents(&mut self) -> impl Iterator<Item = &mut FileContent> {
         let states = self.edits.iter_mut().flat_map(|edit| [&mut edit.before, &mut edit.after]);
-        states.filter_map(|state| if let State::Known(content) = state { Some(content) } else { None })
+        states.filter_map(|state| if let FileState::Known(content) = state { Some(content) } else { None })
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 
-use super::content::State;
+use super::content::FileState;
 use super::git::Git;
 use super::start::Start;
 use crate::platform::stamp::Stamp;
@@ -27,7 +27,7 @@ pub async fn ignored_by_old_rules(
         let is_untouched = Stamp::of(&git.root.join(&source)).is_some_and(|stamp| stamp.changed < taken_at);
         if !is_untouched {
             let before = start.read(git, &[&source]).await?.pop();
-            let before = before.as_ref().and_then(State::known).map_or(&[][..], |content| &content.bytes);
+            let before = before.as_ref().and_then(FileState::known).map_or(&[][..], |content| &content.bytes);
             let patterns: HashSet<_> = before.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii).collect();
             rules.retain(|rule| patterns.contains(rule.pattern.trim_ascii()));
         }

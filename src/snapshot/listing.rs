@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
-use super::content::{Content, Kind};
+use super::content::{FileContent, Kind};
 use super::generated::is_generated;
 use super::git::Git;
 use crate::codex::launch::config::is_repository;
@@ -23,7 +23,7 @@ const MOST_FILES: usize = 500_000;
 /// How many files are looked at in one ignored folder.
 const MOST_IGNORED: usize = 100_000;
 
-pub type Files = Vec<(PathBuf, Found)>;
+pub type FoundFiles = Vec<(PathBuf, Found)>;
 
 /// All paths are relative to the work tree.
 #[derive(Default)]
@@ -151,12 +151,12 @@ impl Listing {
 }
 
 /// The files at or under an ignored path. `None` if they are too many to look at.
-pub fn ignored_files(root: &Path, ignored: &Path, elsewhere: &[PathBuf]) -> Option<Files> {
+pub fn ignored_files(root: &Path, ignored: &Path, elsewhere: &[PathBuf]) -> Option<FoundFiles> {
     let walk = WalkDir::new(root.join(ignored)).follow_root_links(false).into_iter();
     let entries = walk.filter_entry(|entry| !elsewhere.iter().any(|folder| folder == entry.path())).flatten();
     let files = entries.filter(|entry| !entry.file_type().is_dir());
     let our_output = OwnOutput::find();
-    let found: Files = files
+    let found: FoundFiles = files
         .filter_map(|file| Some((file.path().strip_prefix(root).ok()?.to_owned(), file.metadata().ok()?.into())))
         .filter(|(path, found): &(PathBuf, Found)| !our_output.goes_to(&root.join(path), &found.stamp))
         .take(MOST_IGNORED + 1)
@@ -166,14 +166,14 @@ pub fn ignored_files(root: &Path, ignored: &Path, elsewhere: &[PathBuf]) -> Opti
 
 impl Found {
     /// At most `limit` bytes of it.
-    pub fn read(&self, file: &Path, limit: u64) -> io::Result<Content> {
+    pub fn read(&self, file: &Path, limit: u64) -> io::Result<FileContent> {
         let mut bytes = Vec::with_capacity(self.stamp.bytes.min(limit) as usize);
         if self.kind == Kind::Link {
             bytes.extend(file.read_link()?.as_os_str().as_encoded_bytes());
         } else {
             files::open(file)?.take(limit).read_to_end(&mut bytes)?;
         }
-        Ok(Content { kind: self.kind, mode: self.mode, bytes })
+        Ok(FileContent { kind: self.kind, mode: self.mode, bytes })
     }
 }
 

@@ -5,8 +5,8 @@ use std::path::{Component, Path};
 
 use anyhow::{Result, ensure};
 
-use super::content::{Kind, State};
-use super::delta::Edit;
+use super::content::{FileState, Kind};
+use super::delta::FileEdit;
 use super::git;
 use crate::platform::{files, process, token};
 
@@ -21,7 +21,7 @@ pub enum Form {
     Stat,
 }
 
-pub async fn patch(edits: &[Edit], form: Form, scratch: &Path) -> Result<Vec<u8>> {
+pub async fn patch(edits: &[FileEdit], form: Form, scratch: &Path) -> Result<Vec<u8>> {
     if edits.is_empty() {
         return Ok(Vec::new());
     }
@@ -54,7 +54,7 @@ pub async fn patch(edits: &[Edit], form: Form, scratch: &Path) -> Result<Vec<u8>
 }
 
 /// In the language of `git fast-import`.
-fn commit<'a>(branch: &str, mark: &str, files: impl Iterator<Item = (&'a Path, &'a State)>) -> Result<Vec<u8>> {
+fn commit<'a>(branch: &str, mark: &str, files: impl Iterator<Item = (&'a Path, &'a FileState)>) -> Result<Vec<u8>> {
     let mut stream = format!("commit refs/heads/{branch}\ncommitter <> 0 +0000\ndata 0\n").into_bytes();
     for (path, state) in files {
         let Some(content) = state.known() else { continue };

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::content::{Content, Kind, State};
-use super::delta::{Delta, Edit, Folder};
+use super::content::{FileContent, FileState, Kind};
+use super::delta::{Delta, FileEdit, Folder};
 use super::listing::{Found, LARGEST_FILE, STAGING};
 use crate::platform::files;
 use crate::platform::stamp::Stamp;
@@ -18,7 +18,7 @@ use crate::platform::system::os_string;
 const USUAL_FOLDER_MODE: u32 = 0o755;
 
 #[derive(Default)]
-pub struct Plan {
+pub struct RestorePlan {
     /// From what is there now to what will be.
     pub steps: Delta,
     /// Among the steps: those that keep an edit which was made since, and those that overwrite one.
@@ -28,7 +28,7 @@ pub struct Plan {
     pub blocked: Vec<PathBuf>,
 }
 
-impl Plan {
+impl RestorePlan {
     /// To make the change that a delta describes, on the files as they are now.
     pub fn of(wanted: &Delta) -> Self {
         let mut plan = Self::default();
@@ -37,7 +37,7 @@ impl Plan {
         for edit in wanted.edits.iter().filter(|edit| edit.can_be_restored()) {
             let now = state_at(wanted, &edit.path);
             let target = match now.merged(&edit.before, &edit.after) {
-                _ if now == State::Unknown || respelt.contains(&edit.path) => {
+                _ if now == FileState::Unknown || respelt.contains(&edit.path) => {
                     plan.blocked.push(edit.path.clone());
                     continue;
                 }
@@ -52,12 +52,16 @@ impl Plan {
                     edit.after.clone()
                 }
             };
-            steps.push(Edit::new(&edit.path, now, target));
+            steps.push(FileEdit::new(&edit.path, now, target));
         }
 
-        let removed: HashSet<_> =
-            steps.iter().filter(|step| step.after == State::Absent).map(|step| wanted.root.join(&step.path)).collect();
-        let is_blocked = |step: &mut Edit| step.after != State::Absent && is_in_the_way(wanted, &step.path, &removed);
+        let removed: HashSet<_> = steps
+            .iter()
+            .filter(|step| step.after == FileState::Absent)
+            .map(|step| wanted.root.join(&step.path))
+            .collect();
+        let is_blocked =
+            |step: &mut FileEdit| step.after != FileState::Absent && is_in_the_way(wanted, &step.path, &removed);
         plan.blocked.extend(steps.extract_if(.., is_blocked).map(|step| step.path));
         plan.conflicts.retain(|path| !plan.blocked.contains(path));
         plan.steps = Delta {
@@ -84,7 +88,7 @@ impl Plan {
 /// Paths that differ only in case, on a disk that ignores it. To remove one would be to remove the other.
 fn respelt(delta: &Delta) -> HashSet<&PathBuf> {
     let mut spellings: HashMap<_, Vec<_>> = HashMap::new();
-    for Edit { path, .. } in &delta.edits {
+    for FileEdit { path, .. } in &delta.edits {
         if let Some(file) = Stamp::of(&delta.root.join(path)) {
             spellings.entry((file, path.to_string_lossy().to_lowercase())).or_default().push(path);
         }
@@ -93,18 +97,18 @@ fn respelt(delta: &Delta) -> HashSet<&PathBuf> {
 }
 
 /// Never by way of a link, which may lead anywhere.
-pub fn state_at(delta: &Delta, path: &Path) -> State {
+pub fn state_at(delta: &Delta, path: &Path) -> FileState {
     if above(delta, path).iter().any(|folder| mode_of_folder(folder).is_none()) {
-        return State::Absent;
+        return FileState::Absent;
     }
     let file = delta.root.join(path);
     match file.symlink_metadata() {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => State::Absent,
-        Ok(found) if found.is_dir() => State::Absent,
+        Err(error) if error.kind() == io::ErrorKind::NotFound => FileState::Absent,
+        Ok(found) if found.is_dir() => FileState::Absent,
         Ok(found) if found.len() <= LARGEST_FILE => {
-            Found::from(found).read(&file, LARGEST_FILE).map_or(State::Unknown, State::Known)
+            Found::from(found).read(&file, LARGEST_FILE).map_or(FileState::Unknown, FileState::Known)
         }
-        _ => State::Unknown,
+        _ => FileState::Unknown,
     }
 }
 
@@ -131,9 +135,9 @@ fn is_in_the_way(delta: &Delta, path: &Path, removed: &HashSet<PathBuf>) -> bool
 }
 
 /// Those that the steps need, and those that are to go once they are empty.
-fn folders(wanted: &Delta, steps: &[Edit]) -> Vec<Folder> {
+fn folders(wanted: &Delta, steps: &[FileEdit]) -> Vec<Folder> {
     let mut targets: BTreeMap<PathBuf, Option<u32>> = BTreeMap::new();
-    let written = steps.iter().filter(|step| step.after != State::Absent);
+    let written = steps.iter().filter(|step| step.after != FileState::Absent);
     targets.extend(written.flat_map(|step| above(wanted, &step.path)).map(|folder| (folder, Some(USUAL_FOLDER_MODE))));
     for folder in &wanted.folders {
         let target = targets.entry(wanted.root.join(&folder.path)).or_default();
@@ -153,7 +157,7 @@ pub fn apply(steps: &Delta) -> Result<()> {
         [&steps.root].into_iter().chain(&steps.other_roots).map(|root| root.join(STAGING)).collect();
     let clear = || stagings.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
     clear();
-    let staged = |index: usize, step: &Edit| steps.root_of(&step.path).join(STAGING).join(index.to_string());
+    let staged = |index: usize, step: &FileEdit| steps.root_of(&step.path).join(STAGING).join(index.to_string());
     let written = || {
         steps
             .edits
@@ -170,7 +174,7 @@ pub fn apply(steps: &Delta) -> Result<()> {
         let at = |path: &Path| {
             format!("stopped at {}; no content is lost, so repair that and run this again", path.display())
         };
-        for step in steps.edits.iter().filter(|step| step.after == State::Absent) {
+        for step in steps.edits.iter().filter(|step| step.after == FileState::Absent) {
             files::remove(&steps.root.join(&step.path)).with_context(|| at(&step.path))?;
         }
         // One that is not empty holds something of the user's, and stays.
@@ -194,7 +198,7 @@ pub fn apply(steps: &Delta) -> Result<()> {
     outcome
 }
 
-fn write_new(file: &Path, content: &Content) -> io::Result<()> {
+fn write_new(file: &Path, content: &FileContent) -> io::Result<()> {
     if content.kind == Kind::Link {
         return files::create_link(os_string(&content.bytes).as_ref(), file);
     }

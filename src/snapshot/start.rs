@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use tempfile::{NamedTempFile, TempPath};
 
-use super::content::{Content, Kind, State, as_checked_out};
+use super::content::{FileContent, FileState, Kind, as_checked_out};
 use super::git::{Git, Indexed};
 use super::listing::{Found, LARGEST_FILE};
 use crate::platform::files;
@@ -26,13 +26,13 @@ const MOST_READ: u64 = 32 << 20;
 const MOST_WRITTEN: u64 = 100 << 20;
 
 pub struct Start {
-    files: HashMap<PathBuf, (Found, Source)>,
+    files: HashMap<PathBuf, (Found, KeptAs)>,
     /// One after another in a single file, which is many times quicker than a file for each.
     /// It is not kept open, since an app-server has one for each thread.
     copies: TempPath,
 }
 
-enum Source {
+enum KeptAs {
     Blob(String),
     Copy { offset: u64, length: usize },
     NotKept,
@@ -54,7 +54,7 @@ impl Start {
         for (path, found) in found {
             match tracked.get(&path) {
                 Some(Some(indexed)) if indexed.changed == found.stamp.changed => {
-                    self.files.insert(path, (found, Source::Blob(indexed.blob.clone())));
+                    self.files.insert(path, (found, KeptAs::Blob(indexed.blob.clone())));
                 }
                 _ => to_copy.push((path, found)),
             }
@@ -67,14 +67,14 @@ impl Start {
         let mut offset = first;
         let mut copies = BufWriter::with_capacity(1 << 20, files::append_private(&self.copies)?);
         for (path, found) in to_copy {
-            let mut source = Source::NotKept;
+            let mut source = KeptAs::NotKept;
             if found.stamp.bytes <= LARGEST_FILE
                 && offset - first + found.stamp.bytes <= MOST_COPIED
                 && began.elapsed() < LONGEST_COPYING
                 && let Ok(content) = found.read(&root.join(&path), LARGEST_FILE)
             {
                 copies.write_all(&content.bytes)?;
-                source = Source::Copy { offset, length: content.bytes.len() };
+                source = KeptAs::Copy { offset, length: content.bytes.len() };
                 offset += content.bytes.len() as u64;
             }
             self.files.insert(path, (found, source));
@@ -91,36 +91,37 @@ impl Start {
     }
 
     pub fn is_copied(&self, path: &Path) -> bool {
-        matches!(self.files.get(path), Some((_, Source::Copy { .. })))
+        matches!(self.files.get(path), Some((_, KeptAs::Copy { .. })))
     }
 
     /// What each of these files held, in their order.
-    pub async fn read(&self, git: &Git, paths: &[&PathBuf]) -> Result<Vec<State>> {
+    pub async fn read(&self, git: &Git, paths: &[&PathBuf]) -> Result<Vec<FileState>> {
         let mut room = MOST_READ;
         let mut wanted = Vec::new();
         for path in paths {
             wanted.push(self.files.get(*path).map(|(found, source)| {
                 if found.stamp.bytes > room.min(LARGEST_FILE) {
-                    return (found, &Source::NotKept);
+                    return (found, &KeptAs::NotKept);
                 }
                 room -= found.stamp.bytes;
                 (found, source)
             }));
         }
         let ids = wanted.iter().flatten().filter_map(|(_, source)| match source {
-            Source::Blob(id) => Some(id.as_str()),
+            KeptAs::Blob(id) => Some(id.as_str()),
             _ => None,
         });
         let blobs = git.blobs(&ids.collect::<Vec<_>>()).await?;
-        let before = |file: Option<(&Found, &Source)>| {
-            let Some((found, source)) = file else { return Ok(State::Absent) };
+        let before = |file: Option<(&Found, &KeptAs)>| {
+            let Some((found, source)) = file else { return Ok(FileState::Absent) };
             let bytes = match source {
-                Source::Blob(id) => blobs.get(id).and_then(|blob| as_checked_out(blob.clone(), found.stamp.bytes)),
-                Source::Copy { offset, length } => Some(self.copy_at(*offset, *length)?),
-                Source::NotKept => None,
+                KeptAs::Blob(id) => blobs.get(id).and_then(|blob| as_checked_out(blob.clone(), found.stamp.bytes)),
+                KeptAs::Copy { offset, length } => Some(self.copy_at(*offset, *length)?),
+                KeptAs::NotKept => None,
             };
-            Ok(bytes
-                .map_or(State::Unknown, |bytes| State::Known(Content { kind: found.kind, mode: found.mode, bytes })))
+            Ok(bytes.map_or(FileState::Unknown, |bytes| {
+                FileState::Known(FileContent { kind: found.kind, mode: found.mode, bytes })
+            }))
         };
         wanted.into_iter().map(before).collect()
     }
@@ -135,7 +136,7 @@ impl Start {
 
     /// Writes every file into a folder. One that has not changed comes from the work tree, as a filter left it, and
     /// past a limit the largest of those are only linked to. Those in `instead` are written as given there.
-    pub async fn write(&self, git: &Git, instead: &HashMap<PathBuf, State>, into: &Path) -> Result<()> {
+    pub async fn write(&self, git: &Git, instead: &HashMap<PathBuf, FileState>, into: &Path) -> Result<()> {
         fs::create_dir_all(into)?;
         let mut all: Vec<_> = self.files.iter().filter(|(path, _)| !instead.contains_key(*path)).collect();
         all.sort_by_key(|(_, (found, _))| found.stamp.bytes);
@@ -149,7 +150,7 @@ impl Start {
             } else if found.stamp.bytes > LARGEST_FILE || written > MOST_WRITTEN {
                 write_file(
                     &into.join(path),
-                    &Content { kind: Kind::Link, mode: 0, bytes: original.into_os_string().into_encoded_bytes() },
+                    &FileContent { kind: Kind::Link, mode: 0, bytes: original.into_os_string().into_encoded_bytes() },
                 )?;
             } else if let Ok(content) = found.read(&original, LARGEST_FILE) {
                 write_file(&into.join(path), &content)?;
@@ -170,7 +171,7 @@ impl Start {
     }
 }
 
-fn write_file(file: &Path, content: &Content) -> Result<()> {
+fn write_file(file: &Path, content: &FileContent) -> Result<()> {
     fs::create_dir_all(file.parent().unwrap_or(file))?;
     if content.kind == Kind::Link {
         return Ok(files::create_link(os_string(&content.bytes).as_ref(), file)?);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::delta::{Delta, Edit, Omission};
+use super::delta::{Delta, FileEdit, Omission};
 use super::work_tree::WorkTree;
 use crate::codex::launch::config::project_root;
 use crate::platform::files::RealPath;
@@ -74,7 +74,7 @@ impl Snapshot {
     /// All that has changed since it was taken, by anyone but a check.
     pub async fn delta(&mut self) -> Result<Delta> {
         let Roots { project, others } = self.roots.clone();
-        let edits = self.unread.iter().map(|root| Edit::named(root, Omission::Unreadable)).collect();
+        let edits = self.unread.iter().map(|root| FileEdit::named(root, Omission::Unreadable)).collect();
         let mut whole = Delta { root: project, other_roots: others, edits, ..Delta::default() };
         for tree in &mut self.trees {
             let place = tree.git.root.strip_prefix(&whole.root).unwrap_or(&tree.git.root).to_owned();

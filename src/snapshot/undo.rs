@@ -8,12 +8,12 @@ use jiff::Timestamp;
 
 use super::checkpoints::{Checkpoints, Label, Role};
 use super::delta::Delta;
-use super::restore::{self, Plan, state_at};
+use super::restore::{self, RestorePlan, state_at};
 use crate::platform::files;
 
 /// A plan, with the lock that keeps any other undo or redo waiting.
 pub struct Restoration<'a> {
-    pub plan: Plan,
+    pub plan: RestorePlan,
     checkpoints: &'a Checkpoints,
     /// Of the undo's own record.
     label: Label,
@@ -37,13 +37,13 @@ impl Checkpoints {
         let done: Vec<_> = done.map(|step| &step.path).collect();
         wanted.edits.retain(|edit| !done.contains(&&edit.path));
         let label = Label { id: format!("{}.undo", attempt.task), closed_at: Timestamp::now(), ..attempt.clone() };
-        Ok(Restoration { plan: Plan::of(&wanted), checkpoints: self, label, unfinished, _turn: turn })
+        Ok(Restoration { plan: RestorePlan::of(&wanted), checkpoints: self, label, unfinished, _turn: turn })
     }
 
     pub fn plan_redo(&self, undo: &Label) -> Result<Restoration<'_>> {
         let turn = self.take_turn()?;
         let unfinished = self.read(&undo.id)?;
-        let plan = Plan::of(&unfinished.clone().reversed());
+        let plan = RestorePlan::of(&unfinished.clone().reversed());
         Ok(Restoration { plan, checkpoints: self, label: undo.clone(), unfinished, _turn: turn })
     }
 

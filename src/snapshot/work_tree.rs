@@ -8,13 +8,13 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 
 use super::arrivals::Arrivals;
-use super::comparison::Comparison;
-use super::content::{Content, State};
-use super::delta::{Delta, Edit, Folder, Omission};
+use super::comparison::EditCollector;
+use super::content::{FileContent, FileState};
+use super::delta::{Delta, FileEdit, Folder, Omission};
 use super::generated::is_generated;
 use super::git::Git;
 use super::ignore_rules::ignored_by_old_rules;
-use super::listing::{Files, Found, Ignored, LARGEST_FILE, Listing, ignored_files};
+use super::listing::{Found, FoundFiles, Ignored, LARGEST_FILE, Listing, ignored_files};
 use super::refs::Refs;
 use super::restore::mode_of_folder;
 use super::start::Start;
@@ -31,10 +31,10 @@ pub struct WorkTree {
     start: Start,
     refs: Refs,
     /// What the commits of others had made of these files at the last look, which counts as their start.
-    arrived: HashMap<PathBuf, State>,
+    arrived: HashMap<PathBuf, FileState>,
     ignored: Ignored,
     folders: HashMap<PathBuf, u32>,
-    git_settings: BTreeMap<PathBuf, Content>,
+    git_settings: BTreeMap<PathBuf, FileContent>,
     /// All that the last delta was made from.
     last_look: HashMap<PathBuf, Option<Found>>,
     /// What the checks wrote or removed beside that, as they left it.
@@ -47,7 +47,7 @@ struct Written {
     /// `None` for a file that is gone.
     files: HashMap<PathBuf, Option<Found>>,
     /// By ignored path. `None` for a folder that is too large to search.
-    ignored: Vec<(PathBuf, Option<Files>)>,
+    ignored: Vec<(PathBuf, Option<FoundFiles>)>,
     removed_ignored: Vec<PathBuf>,
     repositories: Vec<PathBuf>,
 }
@@ -93,7 +93,7 @@ impl WorkTree {
         let starts = self.start.read(&self.git, &paths).await?;
         let unkept = self.unkept(paths.iter().copied().zip(&starts));
 
-        let mut comparison = Comparison::default();
+        let mut comparison = EditCollector::default();
         self.arrived.clear();
         for (path, start) in paths.iter().zip(starts) {
             let found = written.files.get(*path).map_or_else(|| self.start.found(path), Option::as_ref);
@@ -128,13 +128,13 @@ impl WorkTree {
     }
 
     /// The files of the start that could not be written again.
-    fn unkept<'a>(&self, starts: impl Iterator<Item = (&'a PathBuf, &'a State)>) -> HashMap<Birth, Stamp> {
-        let unknown = starts.filter(|(_, state)| **state == State::Unknown);
+    fn unkept<'a>(&self, starts: impl Iterator<Item = (&'a PathBuf, &'a FileState)>) -> HashMap<Birth, Stamp> {
+        let unknown = starts.filter(|(_, state)| **state == FileState::Unknown);
         let all = unknown.filter_map(|(path, _)| self.start.found(path)).chain(self.ignored.files.values());
         all.map(|found| (found.birth, found.stamp)).collect()
     }
 
-    fn folders_of(&self, edits: &[Edit]) -> Vec<Folder> {
+    fn folders_of(&self, edits: &[FileEdit]) -> Vec<Folder> {
         let above = edits.iter().flat_map(|edit| edit.path.ancestors().skip(1)).filter(|path| *path != Path::new(""));
         let folder = |path: &Path| Folder {
             path: path.into(),
@@ -146,19 +146,19 @@ impl WorkTree {
     }
 
     /// What was written, and is not kept.
-    fn name_the_rest(&self, mut written: Written, comparison: &mut Comparison) {
+    fn name_the_rest(&self, mut written: Written, comparison: &mut EditCollector) {
         let root = &self.git.root;
         for path in &written.repositories {
             comparison.name(path, Omission::NewRepository, Stamp::of(&root.join(path)));
         }
         let settings = git_settings(&self.git);
         for path in self.git_settings.keys().chain(settings.keys()).collect::<BTreeSet<_>>() {
-            let [before, after] =
-                [&self.git_settings, &settings].map(|all| all.get(path).cloned().map_or(State::Absent, State::Known));
+            let [before, after] = [&self.git_settings, &settings]
+                .map(|all| all.get(path).cloned().map_or(FileState::Absent, FileState::Known));
             // A repository that the task made, or removed, has no settings to compare.
             if before != after && !self.git_settings.is_empty() && !settings.is_empty() {
                 comparison.name(path, Omission::GitSettings, &after);
-                comparison.glimpses.push(Edit::new(path, before, after));
+                comparison.glimpses.push(FileEdit::new(path, before, after));
             }
         }
         let outermost_gone = |path: &'_ PathBuf| {
@@ -183,7 +183,7 @@ impl WorkTree {
     }
 
     /// With the files in `earlier` as they were before earlier work.
-    pub async fn write_start(&self, earlier: HashMap<PathBuf, State>, into: &Path) -> Result<()> {
+    pub async fn write_start(&self, earlier: HashMap<PathBuf, FileState>, into: &Path) -> Result<()> {
         self.start.write(&self.git, &self.arrived.clone().into_iter().chain(earlier).collect(), into).await
     }
 
@@ -274,7 +274,7 @@ impl WorkTree {
 }
 
 /// The config and the hooks, which decide what git will run on the user's behalf.
-fn git_settings(git: &Git) -> BTreeMap<PathBuf, Content> {
+fn git_settings(git: &Git) -> BTreeMap<PathBuf, FileContent> {
     let hooks = git.common.join("hooks").read_dir().into_iter().flatten().flatten().map(|hook| hook.path());
     let read = |file: PathBuf| {
         let content = Found::from(file.symlink_metadata().ok()?).read(&file, LARGEST_FILE).ok()?;

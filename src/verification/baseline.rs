@@ -15,7 +15,7 @@ use crate::codex::log::Excerpt;
 use crate::conversation::{Closed, Closing, Debt};
 use crate::snapshot::authorship;
 use crate::snapshot::checkpoints::{Label, Role};
-use crate::snapshot::delta::{Delta, Edit};
+use crate::snapshot::delta::{Delta, FileEdit};
 use crate::snapshot::generated::is_generated;
 use crate::snapshot::take::Snapshot;
 
@@ -53,7 +53,7 @@ impl Rewind {
     /// For an attempt that has just been stored.
     pub fn of(checkpoint: String, attempt: &Delta, log: &Excerpt) -> Self {
         let is_harmless =
-            |edit: &Edit| edit.is_proven || (!edit.is_a_change() && is_generated(&attempt.root, &edit.path));
+            |edit: &FileEdit| edit.is_proven || (!edit.is_a_change() && is_generated(&attempt.root, &edit.path));
         let is_safe =
             attempt.edits.iter().all(is_harmless) && attempt.moved_refs.is_empty() && !log.may_have_a_command_running();
         if is_safe && !attempt.is_empty() { Self::Possible(checkpoint) } else { Self::Unsafe }

@@ -26,7 +26,7 @@ use crate::conversation::{
     Closed, Closing, Debt, Finding, IfUnchanged, Job, Outcome, SnapshotId, SnapshotJob, UsualTests,
 };
 use crate::platform::blocking;
-use crate::platform::console::Progress;
+use crate::platform::console::ProgressDisplay;
 use crate::session::Verifier;
 use crate::snapshot::change::Change;
 use crate::terms::{AtStart, Attempt, Cause, Check, CheckOrigin, CheckOutcome, Unverified, Verdict};
@@ -108,7 +108,7 @@ impl Examiner {
             return Outcome { finding: Err(why), notice, hint: None };
         }
 
-        let progress = if self.shows_progress { Progress::spinner() } else { Progress::hidden() };
+        let progress = if self.shows_progress { ProgressDisplay::spinner() } else { ProgressDisplay::hidden() };
         let change = work.as_ref().map(|work| &work.change);
         let mut ran = std::mem::take(&mut baseline.memory.checks);
         let mut checks_hold = true;
@@ -196,7 +196,7 @@ impl Examiner {
         logged: &Excerpt,
         work: Option<&Examined>,
         baseline: &mut Baseline,
-        progress: &Progress,
+        progress: &ProgressDisplay,
     ) -> Checked {
         let (rights, change) = (self.rights(job, logged), work.map(|work| &work.change));
         let rights = rights.as_ref();

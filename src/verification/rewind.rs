@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use super::baseline::{Baseline, Rewind};
 use crate::codex::log::Excerpt;
 use crate::snapshot::checkpoints::Role;
-use crate::snapshot::delta::Edit;
-use crate::snapshot::restore::{self, Plan};
+use crate::snapshot::delta::FileEdit;
+use crate::snapshot::restore::{self, RestorePlan};
 
 impl Baseline {
     /// Gives the id of the failed attempt's checkpoint, if it is done.
@@ -17,11 +17,11 @@ impl Baseline {
             return None;
         }
         let failed = self.keeper.with(|checkpoints| checkpoints.read(&checkpoint)).ok()?;
-        let plan = Plan::exactly(&failed.clone().reversed())?;
+        let plan = RestorePlan::exactly(&failed.clone().reversed())?;
         self.is_stale = true;
         if restore::apply(&plan.steps).is_err() {
             // Half way is neither attempt's.
-            let _ = restore::apply(&Plan::of(&failed).steps);
+            let _ = restore::apply(&RestorePlan::of(&failed).steps);
             return None;
         }
         let now = Timestamp::now();
@@ -43,7 +43,7 @@ impl Baseline {
         };
         let failed = self.keeper.with(|checkpoints| checkpoints.read(&checkpoint)).with_context(advice)?;
         let mut unfinished = self.look(log, Role::Settled, true).await.with_context(advice)?;
-        let is_in_the_way = |edit: &Edit| {
+        let is_in_the_way = |edit: &FileEdit| {
             !edit.is_proven && failed.edits.iter().any(|old| old.can_be_restored() && old.path == edit.path)
         };
         if self.trouble.is_some() || unfinished.edits.iter().any(is_in_the_way) {
@@ -51,7 +51,7 @@ impl Baseline {
         }
         unfinished.edits.retain(|edit| edit.is_proven);
         for wanted in [unfinished.reversed(), failed] {
-            restore::apply(&Plan::exactly(&wanted).with_context(advice)?.steps).with_context(advice)?;
+            restore::apply(&RestorePlan::exactly(&wanted).with_context(advice)?.steps).with_context(advice)?;
         }
         self.patched_during = patched_during;
         Ok(())

@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, bail, ensure};
 
 use super::copy::TaskCopy;
-use super::tasks::Task;
+use super::tasks::BenchTask;
 use crate::codex::launch::program::Program;
 use crate::codex::sandbox::Rights;
 use crate::platform::console;
@@ -28,7 +28,7 @@ pub struct Acceptance {
 
 /// What trying a task without any agent shows.
 #[derive(Debug, strum::Display)]
-pub enum Finding {
+pub enum CheckFinding {
     #[strum(to_string = "fails before, and passes with its reference fix")]
     Sound,
     #[strum(to_string = "fails before; it has no reference fix to try")]
@@ -45,7 +45,7 @@ pub enum Finding {
 
 impl Acceptance {
     /// A fresh copy, set up. The setup installs things and runs nothing of the agent's, so it is not confined.
-    pub async fn prepare<'a>(&self, task: &'a Task) -> Result<TaskCopy<'a>> {
+    pub async fn prepare<'a>(&self, task: &'a BenchTask) -> Result<TaskCopy<'a>> {
         let mut copy = TaskCopy::new(task).await?;
         if let Some(setup) = &task.setup {
             let rights = Rights::unrestricted();
@@ -59,28 +59,29 @@ impl Acceptance {
     }
 
     /// `--check`: whether each task fails as it is, and passes with its reference fix. It is free.
-    pub async fn validate(&self, all: &[Task]) -> Result<()> {
+    pub async fn validate(&self, all: &[BenchTask]) -> Result<()> {
         let mut unsound = 0;
         for task in all {
             let finding = self.examine(task).await;
-            unsound += usize::from(!matches!(finding, Finding::Sound | Finding::NoReference | Finding::Judged));
+            unsound +=
+                usize::from(!matches!(finding, CheckFinding::Sound | CheckFinding::NoReference | CheckFinding::Judged));
             console::out(printable(&format!("{}: {finding}", task.id)) + "\n")?;
         }
         ensure!(unsound == 0, "{} cannot tell good work from bad; see the reasons above", counted(unsound, "task"));
         Ok(())
     }
 
-    pub async fn examine(&self, task: &Task) -> Finding {
-        self.before_and_after(task).await.unwrap_or_else(|error| Finding::CannotRun { why: format!("{error:#}") })
+    pub async fn examine(&self, task: &BenchTask) -> CheckFinding {
+        self.before_and_after(task).await.unwrap_or_else(|error| CheckFinding::CannotRun { why: format!("{error:#}") })
     }
 
-    async fn before_and_after(&self, task: &Task) -> Result<Finding> {
+    async fn before_and_after(&self, task: &BenchTask) -> Result<CheckFinding> {
         let mut failed = self.failed_checks(&self.prepare(task).await?).await?;
         if task.judged {
-            return Ok(Finding::Judged);
+            return Ok(CheckFinding::Judged);
         }
         if failed.is_empty() {
-            return Ok(Finding::PassesUntouched);
+            return Ok(CheckFinding::PassesUntouched);
         }
         let has_timed_out = |ran: &Ran| ran.result.outcome == CheckOutcome::TimedOut;
         // A check that passes with the fix can run, whatever it said before: the fix may add the missing program.
@@ -99,9 +100,9 @@ impl Acceptance {
             bail!("a program is missing, so install it or give the task a setup: {}", account_of(ran));
         }
         Ok(match failed.first() {
-            None => Finding::Sound,
-            Some(ran) if task.has_reference() => Finding::FailsWithReference { why: account_of(ran) },
-            Some(_) => Finding::NoReference,
+            None => CheckFinding::Sound,
+            Some(ran) if task.has_reference() => CheckFinding::FailsWithReference { why: account_of(ran) },
+            Some(_) => CheckFinding::NoReference,
         })
     }
 
@@ -115,7 +116,7 @@ impl Acceptance {
     /// A request from the user's past may be to do anything, so no setting lets its checks out.
     pub async fn run_checks(&self, copy: &TaskCopy<'_>) -> Result<Vec<Ran>> {
         copy.write_hidden().await?;
-        let Task { id, checks, judged, .. } = copy.task;
+        let BenchTask { id, checks, judged, .. } = copy.task;
         let rights = if self.sandbox || *judged {
             Rights::confined(&copy.confinement(&self.answers))
         } else {

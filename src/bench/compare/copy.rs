@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use super::dependencies::Dependencies;
-use super::tasks::{Files, Task};
+use super::tasks::{BenchTask, Files};
 use crate::codex::launch::config::main_checkout;
 use crate::codex::launch::sealed::{self, Confinement};
 use crate::platform::files::{self, RealPath};
@@ -19,7 +19,7 @@ const ROOM_NEEDED: usize = 8 << 20;
 
 /// Removed when it is dropped.
 pub struct TaskCopy<'a> {
-    pub task: &'a Task,
+    pub task: &'a BenchTask,
     /// A repository of one commit, so that no later history can give the answer away.
     pub root: PathBuf,
     dependencies: Dependencies,
@@ -28,7 +28,7 @@ pub struct TaskCopy<'a> {
 }
 
 impl<'a> TaskCopy<'a> {
-    pub async fn new(task: &'a Task) -> Result<Self> {
+    pub async fn new(task: &'a BenchTask) -> Result<Self> {
         let private = tempfile::Builder::new().prefix("route-codex-").tempdir_in(std::env::temp_dir().real_path()?)?;
         files::set_mode(private.path(), 0o700)?;
         let name = task.original().and_then(Path::file_name).unwrap_or("task".as_ref());

@@ -21,14 +21,14 @@ use rand::SeedableRng;
 use rand::rngs::ChaCha8Rng;
 use rand::seq::SliceRandom;
 
-use self::acceptance::Finding;
+use self::acceptance::CheckFinding;
 pub use self::attempt::Attempts;
 pub use self::journal::Journal;
 use self::journal::{Cell, ROUTED};
-use self::results::{Design, Stop};
+use self::results::{Design, EarlyEnd};
 pub use self::results::{LatestComparison, Results};
-use self::tasks::Task;
-use crate::platform::console::{self, Progress};
+use self::tasks::BenchTask;
+use crate::platform::console::{self, ProgressDisplay};
 use crate::platform::foreground::Signals;
 use crate::platform::text::{counted, printable, shortened};
 use crate::report::render::sheet::Sheet;
@@ -42,7 +42,7 @@ const CALLS_IN_A_SMALL_TASK: u64 = 8;
 
 pub struct Comparison<'a> {
     pub attempts: Attempts<'a>,
-    pub tasks: &'a [Task],
+    pub tasks: &'a [BenchTask],
     /// The baseline first. The routed arm is always there besides.
     pub pinned: Vec<Pair>,
     /// The one of them that routing is also set against.
@@ -59,7 +59,7 @@ pub struct Comparison<'a> {
 }
 
 struct PlannedRun<'a> {
-    task: &'a Task,
+    task: &'a BenchTask,
     /// Absent for the routed arm.
     pin: Option<&'a Pair>,
     cell: Cell,
@@ -80,9 +80,9 @@ impl Comparison<'_> {
             let at_start = signals.unless_stopped(self.try_tasks(&remaining)).await?;
             journal.update(|entries| entries.tasks = self.tasks.iter().map(|task| task.id.clone()).collect())?;
             let work = async { Ok(self.make_all(&remaining, &at_start, budget, &mut journal).await) };
-            stop = signals.unless_stopped(work).await.unwrap_or_else(|error| Some(Stop::Fault(error)));
+            stop = signals.unless_stopped(work).await.unwrap_or_else(|error| Some(EarlyEnd::Fault(error)));
             let accounted = self.account_for_interrupted(&mut journal);
-            stop = stop.or(accounted.err().map(Stop::Fault));
+            stop = stop.or(accounted.err().map(EarlyEnd::Fault));
         }
         let design = Design {
             pinned: &self.pinned,
@@ -105,7 +105,7 @@ impl Comparison<'_> {
     fn schedule(&self) -> Vec<PlannedRun<'_>> {
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
         let mut schedule = Vec::new();
-        let mut tasks: Vec<&Task> = self.tasks.iter().collect();
+        let mut tasks: Vec<&BenchTask> = self.tasks.iter().collect();
         let mut arms: Vec<Option<&Pair>> = self.pinned.iter().map(Some).chain([None]).collect();
         for repeat in 1..=self.repeats {
             tasks.shuffle(&mut random);
@@ -142,7 +142,7 @@ impl Comparison<'_> {
     }
 
     fn confirm(&self, remaining: &[&PlannedRun<'_>], planned: usize, budget: Option<Usd>) -> Result<()> {
-        let estimate = |wanted: &dyn Fn(&Task) -> bool| -> Cost {
+        let estimate = |wanted: &dyn Fn(&BenchTask) -> bool| -> Cost {
             remaining.iter().filter(|planned| wanted(planned.task)).map(|planned| self.estimate(planned)).sum()
         };
         let mut what = format!(
@@ -152,7 +152,7 @@ impl Comparison<'_> {
             estimate(&|_| true)
         );
         if self.is_from_logs() {
-            let row = |task: &Task| {
+            let row = |task: &BenchTask| {
                 let project =
                     task.original().and_then(std::path::Path::file_name).unwrap_or_default().to_string_lossy();
                 let opening = shortened(&printable(task.prompt.trim().lines().next().unwrap_or_default()), 36);
@@ -180,7 +180,7 @@ impl Comparison<'_> {
     async fn try_tasks<'t>(&self, remaining: &[&PlannedRun<'t>]) -> Result<HashMap<&'t str, Vec<Ran>>> {
         let acceptance = self.attempts.acceptance;
         let mut at_start = HashMap::new();
-        let progress = Progress::spinner();
+        let progress = ProgressDisplay::spinner();
         for PlannedRun { task, .. } in remaining {
             if at_start.contains_key(task.id.as_str()) {
                 continue;
@@ -191,8 +191,10 @@ impl Comparison<'_> {
                 checks = acceptance.run_checks(&acceptance.prepare(task).await?).await?;
             } else {
                 match acceptance.examine(task).await {
-                    Finding::Sound | Finding::NoReference | Finding::Judged => {}
-                    finding @ Finding::PassesUntouched => console::say(format!("the task {:?} {finding}", task.id)),
+                    CheckFinding::Sound | CheckFinding::NoReference | CheckFinding::Judged => {}
+                    finding @ CheckFinding::PassesUntouched => {
+                        console::say(format!("the task {:?} {finding}", task.id))
+                    }
                     finding => bail!("no run was started, because the task {:?} {finding}", task.id),
                 }
             }
@@ -208,14 +210,14 @@ impl Comparison<'_> {
         at_start: &HashMap<&str, Vec<Ran>>,
         budget: Option<Usd>,
         journal: &mut Journal,
-    ) -> Option<Stop> {
+    ) -> Option<EarlyEnd> {
         let journal = RefCell::new(journal);
         let stop = RefCell::new(None);
-        let progress = Progress::steps(remaining.len());
+        let progress = ProgressDisplay::steps(remaining.len());
         let make = async |planned: &&PlannedRun<'_>| {
             let spent = journal.borrow().entries.spent();
             if let Some(budget) = budget.filter(|budget| spent.cost_at_least_usd >= *budget) {
-                stop.borrow_mut().get_or_insert(Stop::Budget(budget));
+                stop.borrow_mut().get_or_insert(EarlyEnd::Budget(budget));
             }
             if stop.borrow().is_some() {
                 return;
@@ -223,7 +225,7 @@ impl Comparison<'_> {
             progress.show(format!("{} on {}; {spent} spent", planned.cell.task, planned.cell.arm));
             match self.make(planned, &at_start[planned.task.id.as_str()], &journal).await {
                 Ok(()) => progress.advance(),
-                Err(error) => *stop.borrow_mut() = Some(Stop::Fault(error)),
+                Err(error) => *stop.borrow_mut() = Some(EarlyEnd::Fault(error)),
             }
         };
         stream::iter(remaining).for_each_concurrent(self.jobs.get(), &make).await;

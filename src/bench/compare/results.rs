@@ -31,7 +31,7 @@ pub struct Design<'a> {
     pub is_judged: bool,
 }
 
-pub enum Stop {
+pub enum EarlyEnd {
     Budget(Usd),
     Fault(anyhow::Error),
 }
@@ -77,7 +77,7 @@ impl LatestComparison {
 }
 
 impl Results {
-    pub fn new(design: &Design<'_>, entries: Entries, stop: Option<Stop>) -> Self {
+    pub fn new(design: &Design<'_>, entries: Entries, stop: Option<EarlyEnd>) -> Self {
         let Design { pinned, pin_to_beat, planned_runs, seed, is_judged } = *design;
         let finished = entries.runs.len() == planned_runs;
         let mut names: Vec<String> = pinned.iter().map(Pair::to_string).collect();
@@ -91,12 +91,14 @@ impl Results {
         Self {
             schema: SCHEMA,
             finished,
-            was_stopped_by_a_fault: matches!(stop, Some(Stop::Fault(_))),
+            was_stopped_by_a_fault: matches!(stop, Some(EarlyEnd::Fault(_))),
             stopped: stop.map(|stop| match stop {
-                Stop::Budget(budget) => {
+                EarlyEnd::Budget(budget) => {
                     format!("the budget of {budget} is spent; the same command with a higher --budget goes on")
                 }
-                Stop::Fault(error) => format!("{error:#}; that counts against no arm, and the same command goes on"),
+                EarlyEnd::Fault(error) => {
+                    format!("{error:#}; that counts against no arm, and the same command goes on")
+                }
             }),
             summary: sentence(&main, [ROUTED, &main.against].map(|name| Arm::of(name, &entries.runs)), is_judged),
             how_to_pin: rival

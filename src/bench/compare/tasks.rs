@@ -20,12 +20,12 @@ pub type Files = BTreeMap<PathBuf, String>;
 #[serde(deny_unknown_fields)]
 pub struct TaskFile {
     #[serde(alias = "tasks")]
-    pub task: Vec<Task>,
+    pub task: Vec<BenchTask>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Task {
+pub struct BenchTask {
     pub id: String,
     pub prompt: String,
     /// A path or a URL for git, with the commit to start from.
@@ -70,7 +70,7 @@ pub struct Solution {
     pub reference: Vec<PathBuf>,
 }
 
-pub fn read(path: &Path) -> Result<Vec<Task>> {
+pub fn read(path: &Path) -> Result<Vec<BenchTask>> {
     let TaskFile { task: mut tasks } = files::parse_toml(&files::read_named_text(path)?, path)?;
     let mut ids = HashSet::new();
     for task in &mut tasks {
@@ -86,7 +86,7 @@ pub fn read(path: &Path) -> Result<Vec<Task>> {
     Ok(tasks)
 }
 
-impl Task {
+impl BenchTask {
     fn fault(&self) -> Option<&'static str> {
         let leaves =
             |path: &PathBuf| !path.components().all(|part| matches!(part, Component::Normal(name) if name != ".git"));

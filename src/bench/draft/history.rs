@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use regex::Regex;
 
-use crate::bench::compare::tasks::{Solution, Task};
+use crate::bench::compare::tasks::{BenchTask, Solution};
 use crate::platform::text::{pattern, shortened};
 use crate::snapshot::git::run_in;
 
@@ -47,7 +47,7 @@ impl CommitHistory {
     }
 
     /// A task that has no checks yet, if the commit changed both code and tests.
-    pub async fn task(&self, commit: &str) -> Result<Option<Task>> {
+    pub async fn task(&self, commit: &str) -> Result<Option<BenchTask>> {
         let root = Path::new(&self.root);
         let names = run_in(root, &["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit]).await?;
         // TOML could not name such a path.
@@ -62,13 +62,13 @@ impl CommitHistory {
         let Some((parent, message)) = shown.trim().split_once('\n') else { return Ok(None) };
         let (hidden, reference) =
             paths.iter().map(PathBuf::from).partition(|path| role_of(&path.to_string_lossy()) == FileRole::Test);
-        Ok(Some(Task {
+        Ok(Some(BenchTask {
             id: commit.chars().take(12).collect(),
             prompt: shortened(message.trim(), LONGEST_PROMPT),
             repository: Some(self.root.clone()),
             commit: Some(parent.into()),
             solution: Some(Solution { commit: commit.into(), hidden, reference }),
-            ..Task::default()
+            ..BenchTask::default()
         }))
     }
 }

@@ -7,8 +7,8 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use self::history::CommitHistory;
-use super::compare::acceptance::{Acceptance, Finding};
-use super::compare::tasks::{Task, TaskFile};
+use super::compare::acceptance::{Acceptance, CheckFinding};
+use super::compare::tasks::{BenchTask, TaskFile};
 use crate::platform::text::counted;
 use crate::platform::{console, files, system};
 use crate::terms::ecosystems::managers;
@@ -54,7 +54,7 @@ impl Draft<'_> {
                 console::say("stopped, because a task file may hold at most 1 MB");
                 break;
             }
-            console::say(format!("{id}: {}", Finding::Sound));
+            console::say(format!("{id}: {}", CheckFinding::Sound));
             text += &entry;
             kept += 1;
             misses = 0;
@@ -73,19 +73,19 @@ impl Draft<'_> {
     }
 
     /// Gives the task the commands that the project had at the time, and tries it as `--check` would.
-    async fn complete(&self, task: &mut Task, subfolder: &Path) -> Result<()> {
+    async fn complete(&self, task: &mut BenchTask, subfolder: &Path) -> Result<()> {
         task.setup.clone_from(&self.setup);
         let (check, fetch) = self.commands(task, subfolder).await?;
         task.checks = vec![check];
         task.setup = task.setup.take().or(fetch);
         match self.acceptance.examine(task).await {
-            Finding::Sound => Ok(()),
+            CheckFinding::Sound => Ok(()),
             finding => bail!("it {finding}"),
         }
     }
 
     /// The one that tests the finished work, and any that fetches its dependencies.
-    async fn commands(&self, task: &Task, subfolder: &Path) -> Result<(String, Option<String>)> {
+    async fn commands(&self, task: &BenchTask, subfolder: &Path) -> Result<(String, Option<String>)> {
         let copy = self.acceptance.prepare(task).await?;
         copy.write_reference().await?;
         copy.write_hidden().await?;

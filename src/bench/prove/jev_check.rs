@@ -10,7 +10,7 @@ use strum::IntoEnumIterator;
 use super::situations::{self, Difficulty, Sample};
 use crate::conversation::advice;
 use crate::jev::Adviser;
-use crate::platform::console::Progress;
+use crate::platform::console::ProgressDisplay;
 use crate::platform::text::counted;
 use crate::report::render::document::{Document, Figure};
 use crate::routing::menu::Menu;
@@ -93,7 +93,7 @@ impl<'a> SituationQuestions<'a> {
     }
 
     pub async fn ask(&self, prices: &Prices) -> Tally {
-        let progress = Progress::steps(self.count());
+        let progress = ProgressDisplay::steps(self.count());
         progress.show("asking Jev about the bundled situations");
         let question_version = advice::question_asked(self.adviser.reach).our_version();
         let mut tally = Tally { question_version, situations: self.count(), ..Tally::default() };

@@ -21,7 +21,7 @@ use crate::jev::Adviser;
 use crate::ledger::lines::words::{known, percent, ratio};
 use crate::ledger::proof::{Proof, Standing, Subject};
 use crate::ledger::records::SCHEMA;
-use crate::platform::console::{self, Progress};
+use crate::platform::console::{self, ProgressDisplay};
 use crate::platform::text::{counted, joined};
 use crate::platform::token;
 use crate::report::render::document::{Document, Figure};
@@ -115,7 +115,7 @@ impl Prover<'_> {
     async fn gather<'a>(&self, course: &'a Course) -> Result<(ProofRuns<'a>, Result<()>)> {
         let folder = tempfile::tempdir()?;
         let word = lay_chain(folder.path(), course.tool_loop.len() - 1)?;
-        let progress = Progress::steps(course.sessions());
+        let progress = ProgressDisplay::steps(course.sessions());
         let session = |route: &[Pair], calls: usize, prompt| RunSpec {
             folder: folder.path().into(),
             trial: Trial { route: route.to_vec(), most_calls: Some(calls + SPARE_CALLS), ..Trial::default() },

@@ -24,7 +24,7 @@ const COMPACTION: &str = r#"{"type":"compaction"}"#;
 
 const MOST_FAILURES_IN_A_ROW: u32 = 3;
 
-pub struct Asking<'a> {
+pub struct JevInReplay<'a> {
     adviser: &'a Adviser,
     histories: Histories<'a>,
     terms: Terms<'a>,
@@ -54,7 +54,7 @@ enum Side {
     Output,
 }
 
-impl<'a> Asking<'a> {
+impl<'a> JevInReplay<'a> {
     pub fn new(adviser: &'a Adviser, projects: &'a Projects, terms: Terms<'a>, questions_left: usize) -> Self {
         Self {
             adviser,
@@ -125,7 +125,7 @@ impl Follower {
     /// For the answer that is held. `None` if a live run would not have asked.
     pub async fn advise(
         &mut self,
-        asking: &mut Asking<'_>,
+        asking: &mut JevInReplay<'_>,
         host: &Pair,
         menu: &Menu,
         disclosure: Disclosure,

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::advice::{Asking, Follower};
+use super::advice::{Follower, JevInReplay};
 use super::cost_model::Tokens;
 use super::ledger::{CallRole, Ledger, Terms, TracedCall};
 use crate::codex::log::{EntryKind, Log, LogEntry, ThreadOrigin};
@@ -18,7 +18,7 @@ const SUMMARY_TOKENS: u64 = 2_000;
 
 pub struct Logged<'a> {
     pub ledger: Ledger<'a>,
-    pub asking: Option<Asking<'a>>,
+    pub asking: Option<JevInReplay<'a>>,
     terms: Terms<'a>,
     /// For each thread, when Jev's choice changed. Its sub-agents go by that.
     choices: HashMap<String, Vec<ChoiceInForce>>,
@@ -31,7 +31,7 @@ struct ChoiceInForce {
 }
 
 impl<'a> Logged<'a> {
-    pub fn new(terms: Terms<'a>, asking: Option<Asking<'a>>) -> Self {
+    pub fn new(terms: Terms<'a>, asking: Option<JevInReplay<'a>>) -> Self {
         Self { ledger: Ledger::new(terms), asking, terms, choices: HashMap::new() }
     }
 

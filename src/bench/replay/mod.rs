@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use self::advice::Asking;
+use self::advice::JevInReplay;
 use self::estimate::{Estimate, Group, LeftOut};
 pub use self::ledger::Terms;
 use self::logged::Logged;
@@ -24,7 +24,7 @@ use crate::codex::log::{EntryKind, Log, LogEntry, LoggedThread, ThreadOrigin};
 use crate::jev::Adviser;
 use crate::ledger::store::Store;
 use crate::ledger::store::queries::TaskFilter;
-use crate::platform::console::{self, Progress};
+use crate::platform::console::{self, ProgressDisplay};
 use crate::platform::home::Home;
 use crate::platform::text::counted;
 use crate::project::Projects;
@@ -65,7 +65,7 @@ impl Replay<'_> {
         let threads = self.logs_to_read(&seen, &mut left_out);
         let asking = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &threads)).transpose()?;
         let mut logged = Logged::new(self.terms, asking);
-        let progress = Progress::steps(threads.len());
+        let progress = ProgressDisplay::steps(threads.len());
         let mut stopped = None;
         for files in &threads {
             let Some(mut log) = Log::open(files.clone()) else { continue };
@@ -98,7 +98,7 @@ impl Replay<'_> {
         threads.into_iter().map(|thread| thread.files).collect()
     }
 
-    fn confirm<'a>(&'a self, ask: &AskJev<'a>, threads: &[Vec<PathBuf>]) -> Result<Asking<'a>> {
+    fn confirm<'a>(&'a self, ask: &AskJev<'a>, threads: &[Vec<PathBuf>]) -> Result<JevInReplay<'a>> {
         let calls_in = |mut log: Log| {
             let is_covered =
                 |entry: &LogEntry| matches!(entry.kind, EntryKind::Call { .. }) && self.terms.covers(entry.at);
@@ -114,6 +114,6 @@ impl Replay<'_> {
             format!("this sends {what} to Jev, in up to {}, for roughly {cost} at most", counted(calls, "question")),
             ask.agreed,
         )?;
-        Ok(Asking::new(ask.adviser, ask.projects, self.terms, calls))
+        Ok(JevInReplay::new(ask.adviser, ask.projects, self.terms, calls))
     }
 }

@@ -5,5 +5,5 @@ mod settings;
 mod track_record;
 mod tuning;
 
-pub use settings::Change;
+pub use settings::SettingChange;
 pub use tuning::{Setup, Tuning};

@@ -1,7 +1,7 @@
 //! The recommendation on one screen, the answer first.
 
 use super::track_record::ENOUGH_TASKS;
-use super::tuning::{Answer, Evidence, Tuning};
+use super::tuning::{Answer, PairEvidence, Tuning};
 use crate::bench::published::Quality;
 use crate::bench::replay::estimate::AS_ADVISED;
 use crate::ledger::lines::words::known;
@@ -90,7 +90,7 @@ impl Tuning {
         format!("{advice}: pairs {pairs}; baseline {}. {reasons}", names.short_name(&settings.baseline))
     }
 
-    fn row(&self, Evidence { pair, published, record }: &Evidence, names: &Admission<'_>) -> Vec<String> {
+    fn row(&self, PairEvidence { pair, published, record }: &PairEvidence, names: &Admission<'_>) -> Vec<String> {
         let [hard, index] = Quality::cells(*published);
         let route = self.history.as_ref().and_then(|group| group.route(&pair.to_string()));
         let cost = route.map_or("-".into(), |route| known(route.cost_range_usd));

@@ -12,22 +12,22 @@ use crate::terms::Pair;
 use crate::terms::prices::Prices;
 
 #[derive(Debug, Serialize)]
-pub struct Settings {
+pub struct Recommendation {
     pub pairs: Vec<Pair>,
     pub baseline: Pair,
     pub reasons: Vec<String>,
-    pub changes: Vec<Change>,
+    pub changes: Vec<SettingChange>,
 }
 
 /// To a key of `[routing]`. `None` removes it, which brings back the default and its ceiling.
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(tag = "key", content = "value", rename_all = "snake_case")]
-pub enum Change {
+pub enum SettingChange {
     Pairs(Option<Vec<String>>),
     Baseline(Option<String>),
 }
 
-impl Change {
+impl SettingChange {
     pub fn key_and_value(&self) -> (&'static str, Option<toml_edit::Value>) {
         match self {
             Self::Pairs(pairs) => ("routing.pairs", pairs.as_ref().map(toml_edit::Value::from_iter)),
@@ -43,7 +43,7 @@ impl Change {
     }
 }
 
-impl Settings {
+impl Recommendation {
     pub fn recommend(
         admission: &Admission<'_>,
         policy: &Policy,
@@ -99,11 +99,11 @@ impl Settings {
         if policy.uses_jev && pairs != current.offered {
             let is_default =
                 pairs.len() == default.offered.len() && pairs.iter().all(|pair| default.offered.contains(pair));
-            changes.push(Change::Pairs((!is_default).then(|| pairs.iter().map(short).collect())));
+            changes.push(SettingChange::Pairs((!is_default).then(|| pairs.iter().map(short).collect())));
         }
         if baseline != current.baseline {
             let name = if baseline == *host { "host".to_owned() } else { short(&baseline) };
-            changes.push(Change::Baseline((baseline != default.baseline).then_some(name)));
+            changes.push(SettingChange::Baseline((baseline != default.baseline).then_some(name)));
         }
         Self { pairs, baseline, reasons, changes }
     }
@@ -137,7 +137,7 @@ mod tests {
             let records = poor.split_whitespace().map(|text| (pair(text), record)).collect();
             let (own, catalog) = (pair(host), catalog_for(&pair(host), &Policy::default()));
             let admission = Admission::at_start(&catalog, &own);
-            let settings = Settings::recommend(&admission, &policy, &records, &Prices::default());
+            let settings = Recommendation::recommend(&admission, &policy, &records, &Prices::default());
             assert_eq!(json!(settings.changes), expected, "{host}, {written}, {poor}");
         }
     }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::settings::Settings;
+use super::settings::Recommendation;
 use super::track_record::{ENOUGH_TASKS, TrackRecord};
 use crate::bench::published::{self, Quality};
 use crate::bench::replay::estimate::{AS_ADVISED, AS_RAN, Group, LeftOut};
@@ -42,8 +42,8 @@ pub struct Tuning {
     #[serde(skip)]
     pub(super) routing: Option<&'static str>,
     #[serde(flatten)]
-    pub settings: Settings,
-    pub(super) evidence: Vec<Evidence>,
+    pub settings: Recommendation,
+    pub(super) evidence: Vec<PairEvidence>,
     /// The routed sessions if there are enough, or else the largest group.
     pub(super) history: Option<Group>,
     pub(super) left_out: LeftOut,
@@ -62,7 +62,7 @@ pub(super) enum Answer {
 }
 
 #[derive(Serialize)]
-pub(super) struct Evidence {
+pub(super) struct PairEvidence {
     pub pair: Pair,
     pub published: Option<Quality>,
     pub record: TrackRecord,
@@ -96,7 +96,7 @@ impl Tuning {
                 }
             })
             .await?;
-        let settings = Settings::recommend(&setup.admission, policy, &records, prices);
+        let settings = Recommendation::recommend(&setup.admission, policy, &records, prices);
 
         let tasks_in = |mode| tasks.get(&mode).copied().unwrap_or(0);
         let routed = [(Mode::Routed, AS_RAN), (Mode::Shadow, AS_ADVISED)].into_iter().find_map(|(mode, route)| {
@@ -108,7 +108,7 @@ impl Tuning {
         });
         let poor = records.iter().filter(|(_, record)| record.is_poor()).map(|(pair, _)| pair);
         let shown: indexmap::IndexSet<&Pair> = settings.pairs.iter().chain(poor).chain([&host]).collect();
-        let evidence = |pair: &Pair| Evidence {
+        let evidence = |pair: &Pair| PairEvidence {
             pair: pair.clone(),
             published: Quality::of(pair),
             record: records.get(pair).copied().unwrap_or_default(),

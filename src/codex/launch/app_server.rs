@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
-use super::config::Config;
+use super::config::CodexConfig;
 use crate::platform::guard::Guarded;
 
 pub struct AppServer {
@@ -31,7 +31,7 @@ pub struct Layers {
 #[serde(rename_all = "camelCase")]
 pub struct Layer {
     pub name: LayerName,
-    pub config: Config,
+    pub config: CodexConfig,
     pub disabled_reason: Option<String>,
 }
 

@@ -14,7 +14,7 @@ pub const BUILT_IN_PROVIDER: &str = "openai";
 /// One layer of Codex's configuration, or several merged.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
-pub struct Config {
+pub struct CodexConfig {
     pub model: Option<String>,
     pub model_reasoning_effort: Option<String>,
     pub model_provider: Option<String>,
@@ -71,7 +71,7 @@ struct ProjectTrust {
     trust_level: Option<String>,
 }
 
-impl Config {
+impl CodexConfig {
     pub fn provider(&self) -> &str {
         self.model_provider.as_deref().unwrap_or(BUILT_IN_PROVIDER)
     }
@@ -154,7 +154,7 @@ pub fn project_root(folder: &Path) -> &Path {
 /// Whether the user has told Codex to trust a folder. It is read afresh, because the TUI asks
 /// for trust after it has started.
 pub fn trusts(codex_home: &Path, folder: &Path) -> bool {
-    let config: Config = files::read_toml(&codex_home.join("config.toml")).unwrap_or_default();
+    let config: CodexConfig = files::read_toml(&codex_home.join("config.toml")).unwrap_or_default();
     let root = project_root(folder);
     let candidates = [Some(folder.to_owned()), Some(root.to_owned()), main_checkout(root)];
     let level = candidates.into_iter().flatten().find_map(|candidate| {
@@ -169,7 +169,7 @@ pub fn project_model(codex_home: &Path, folder: &Path) -> ModelSettings {
     let root = project_root(folder);
     let inside = folder.ancestors().take_while(|above| above.starts_with(root));
     let layers = inside.filter_map(|above| files::read_toml(&above.join(".codex/config.toml")).ok());
-    match layers.reduce(Config::over) {
+    match layers.reduce(CodexConfig::over) {
         Some(config) if trusts(codex_home, folder) => {
             ModelSettings { model: config.model, effort: config.model_reasoning_effort }
         }

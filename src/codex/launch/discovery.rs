@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::app_server::{Account, AccountReply, AppServer, Feature, Layer, LayerName, ListedHook};
 use super::arguments::Invocation;
-use super::config::Config;
+use super::config::CodexConfig;
 use super::discovery_cache::Cache;
 use super::overrides::Override;
 use super::program::Program;
@@ -89,7 +89,7 @@ impl Discovery {
 
     async fn ask(program: &Program, invocation: &Invocation, cwd: &Path, fingerprint: u64) -> Result<Self> {
         // The commands that we ask refuse `--profile`, so its file is ours to lay in.
-        let profile: Option<Config> =
+        let profile: Option<CodexConfig> =
             program.profile_file(invocation).map(|path| files::read_toml(&path)).transpose()?;
         let own_catalog = profile.as_ref().and_then(|profile| profile.model_catalog_json.as_ref());
         let own_catalog =
@@ -114,7 +114,7 @@ impl Discovery {
             let layers = server.layers(cwd).await?.layers;
             let flags = layers.iter().find(|layer| layer.name == LayerName::SessionFlags);
             let hooks = flags.map(|layer| layer.config.hooks.clone()).unwrap_or_default();
-            let managed: Vec<Config> = layers
+            let managed: Vec<CodexConfig> = layers
                 .iter()
                 .filter(|layer| layer.name == LayerName::Managed)
                 .map(|layer| layer.config.clone())
@@ -202,8 +202,8 @@ impl Discovery {
 }
 
 /// The configuration in force here, and the one in force outside any project.
-fn merge(layers: Vec<Layer>, profile: Option<Config>, invocation: &Invocation) -> (Config, Config) {
-    let (mut here, mut outside) = (Config::default(), Config::default());
+fn merge(layers: Vec<Layer>, profile: Option<CodexConfig>, invocation: &Invocation) -> (CodexConfig, CodexConfig) {
+    let (mut here, mut outside) = (CodexConfig::default(), CodexConfig::default());
     for mut layer in layers.into_iter().filter(|layer| layer.disabled_reason.is_none()) {
         if layer.name == LayerName::User {
             if invocation.has("--ignore-user-config") {
@@ -226,7 +226,7 @@ fn merge(layers: Vec<Layer>, profile: Option<Config>, invocation: &Invocation) -
 
 async fn sign_in(
     server: &mut AppServer,
-    config: &Config,
+    config: &CodexConfig,
     program: &Program,
     invocation: &Invocation,
 ) -> Result<(SignIn, AccountReply)> {

@@ -15,7 +15,7 @@ use crate::terms::{Effort, QuotaWindow, Usage};
 pub const MODEL_HEADERS: [&str; 2] = ["openai-model", "x-openai-model"];
 
 #[derive(Debug, Default)]
-pub struct Event<'a> {
+pub struct StreamEvent<'a> {
     pub kind: EventKind<'a>,
     /// The model named by headers inside the event.
     pub served_by: Option<String>,
@@ -84,7 +84,7 @@ fn read<'a, T: Deserialize<'a>>(part: Option<&'a RawValue>) -> Option<T> {
     serde_json::from_str(part?.get()).ok()
 }
 
-impl<'a> Event<'a> {
+impl<'a> StreamEvent<'a> {
     pub fn parse(json: &'a str) -> Self {
         let Ok(event) = serde_json::from_str::<WireEvent<'a>>(json) else { return Self::default() };
         let response: WireEvent<'a> = read(event.response).unwrap_or_default();
@@ -204,7 +204,7 @@ mod tests {
         let headers =
             json!({"Retry-After": "7", "X-Codex-Primary-Used-Percent": 100.0, "OpenAI-Model": ["m"], "x": {}});
         let frame = json!({"type": "error", "status": 429, "headers": headers}).to_string();
-        let Event { kind: EventKind::Failed(_, error), served_by, quota } = Event::parse(&frame) else {
+        let StreamEvent { kind: EventKind::Failed(_, error), served_by, quota } = StreamEvent::parse(&frame) else {
             panic!("it is an error");
         };
         assert_eq!(error.retry_at(Timestamp::UNIX_EPOCH).map(Timestamp::as_second), Some(7));

@@ -9,7 +9,7 @@ use crate::codex::catalog::Catalog;
 use crate::codex::hooks::{Stop, StopReply};
 use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::errors::UpstreamError;
-use crate::codex::wire::events::Event as UpstreamEvent;
+use crate::codex::wire::events::StreamEvent;
 use crate::codex::wire::items::RawItem;
 use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::conversation::*;
@@ -373,13 +373,13 @@ impl Simulation {
             _ => Vec::new(),
         };
         if let Some(item) = output.first() {
-            tap.observe(&UpstreamEvent::parse(r#"{"type":"response.output_item.added"}"#), self.now);
+            tap.observe(&StreamEvent::parse(r#"{"type":"response.output_item.added"}"#), self.now);
             self.tell(client, Event::ItemFinished { call, item: RawItem::new(item) });
         }
         client.input.extend(output);
         let ending = match act {
             Some(Act::Tool | Act::Collaborate(..) | Act::Answer) => {
-                tap.observe(&UpstreamEvent::parse(r#"{"type":"response.completed"}"#), self.now).unwrap()
+                tap.observe(&StreamEvent::parse(r#"{"type":"response.completed"}"#), self.now).unwrap()
             }
             Some(Act::Error(status, code)) => tap.failed(
                 &UpstreamError::from_http(status, json!({"error": {"code": code}}).to_string().as_bytes(), |_| None),
@@ -388,10 +388,10 @@ impl Simulation {
             Some(Act::Incomplete(reason) | Act::IncompleteAfterTool(reason)) => {
                 let event =
                     json!({"type": "response.incomplete", "response": {"incomplete_details": {"reason": reason}}});
-                tap.observe(&UpstreamEvent::parse(&event.to_string()), self.now).unwrap()
+                tap.observe(&StreamEvent::parse(&event.to_string()), self.now).unwrap()
             }
             Some(Act::Cut) => {
-                tap.observe(&UpstreamEvent::parse(r#"{"type":"response.output_item.added"}"#), self.now);
+                tap.observe(&StreamEvent::parse(r#"{"type":"response.output_item.added"}"#), self.now);
                 tap.failed(&UpstreamError::LOST, self.now)
             }
             _ => tap.ended(CallStatus::Cancelled, self.now),

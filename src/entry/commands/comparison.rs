@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::evidence::runner;
 use super::evidence_cli::{CompareArguments, TasksArguments};
 use crate::bench::compare::acceptance::Acceptance;
-use crate::bench::compare::tasks::{self, Task, TaskFile};
+use crate::bench::compare::tasks::{self, BenchTask, TaskFile};
 use crate::bench::compare::{Attempts, Comparison, Journal, PIN_TO_BEAT};
 use crate::bench::draft::Draft;
 use crate::bench::past_requests::{self, PastRequests};
@@ -113,7 +113,7 @@ async fn acceptance(home: &Home, config: &Config, task_file: Option<&Path>) -> R
     Ok(Acceptance { program, timeout, network, sandbox, answers })
 }
 
-fn ensure_it_can_be_routed(plan: &Plan, projects: &Projects, tasks: &[Task]) -> Result<()> {
+fn ensure_it_can_be_routed(plan: &Plan, projects: &Projects, tasks: &[BenchTask]) -> Result<()> {
     if let Some(why) = plan.obstacle() {
         bail!("the routed arm would not be routed: {why}");
     }

@@ -51,7 +51,7 @@ enum Action {
     },
 }
 
-struct Target {
+struct ConfigFile {
     file: TomlFile,
     path: PathBuf,
     is_projects: bool,
@@ -59,7 +59,7 @@ struct Target {
 
 pub fn configure(home: &Home, ConfigArguments { action, project }: ConfigArguments) -> Result<()> {
     let path = if project { project_file()? } else { home.config_file() };
-    let mut target = Target { file: TomlFile::open(&path).map_err(Misconfigured)?, path, is_projects: project };
+    let mut target = ConfigFile { file: TomlFile::open(&path).map_err(Misconfigured)?, path, is_projects: project };
     let change = match action {
         Action::Get { key: Some(key) } => return target.get(&known(&key)?),
         Action::Get { key: None } => return target.list(),
@@ -99,7 +99,7 @@ fn known(typed: &str) -> Result<String> {
     bail!(Misconfigured(anyhow::anyhow!("there is no key {typed:?}.{guess} `route-codex config get` lists them")))
 }
 
-impl Target {
+impl ConfigFile {
     fn get(&self, key: &str) -> Result<()> {
         let value = self.value_of(key)?.with_context(|| format!("{key} is not set in {}", self.path.display()))?;
         console::out(printable(value.as_str().unwrap_or(&value.to_string())) + "\n")

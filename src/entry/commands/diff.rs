@@ -8,7 +8,7 @@ use super::checkpoints::Here;
 use crate::platform::home::{Home, Scratch};
 use crate::platform::text::printable;
 use crate::platform::{console, token};
-use crate::snapshot::delta::Edit;
+use crate::snapshot::delta::FileEdit;
 use crate::snapshot::patch::{Form, patch};
 
 #[derive(Debug, Args)]
@@ -31,10 +31,10 @@ pub async fn diff(home: &Home, DiffArguments { id, stat }: DiffArguments) -> Res
     if here.is_undone(&label.task)? {
         console::say(format!("task {} has been undone; this is what it had changed", label.task));
     }
-    let (mut known, unknown): (Vec<_>, Vec<_>) = delta.edits.into_iter().partition(Edit::can_be_restored);
+    let (mut known, unknown): (Vec<_>, Vec<_>) = delta.edits.into_iter().partition(FileEdit::can_be_restored);
     // `git apply` would refuse the whole patch for one such path. A reader gets them all.
     let is_to_apply = !stat && !console::is_a_terminal();
-    let is_outside = |edit: &mut Edit| edit.path.is_absolute() || edit.path.iter().any(|name| name == ".git");
+    let is_outside = |edit: &mut FileEdit| edit.path.is_absolute() || edit.path.iter().any(|name| name == ".git");
     let outside: Vec<_> = known.extract_if(.., |edit| is_to_apply && is_outside(edit)).collect();
     let scratch = Scratch::create(home, &token::short_id())?;
     let patch = patch(&known, if stat { Form::Stat } else { Form::ToApply }, scratch.path()).await?;

@@ -9,7 +9,7 @@ use tokio::runtime::Runtime;
 use crate::entry::config::Misconfigured;
 use crate::ledger::store::queries::TaskFilter;
 use crate::ledger::store::{self, Store};
-use crate::platform::console::{self, Progress};
+use crate::platform::console::{self, ProgressDisplay};
 use crate::platform::http::Environment;
 use crate::platform::text::counted;
 use crate::report::otlp::collector::{Collector, ExportFailure};
@@ -32,7 +32,7 @@ fn send_all(store_file: &Path, filter: &TaskFilter, collector: Collector) -> Res
         collector,
         batch: Vec::new(),
         delivery: Delivery::default(),
-        progress: Progress::spinner(),
+        progress: ProgressDisplay::spinner(),
     };
     let visited = store.map(|store| store.each(filter, |run| spans::each(run, |span| export.add(span)))).transpose();
     let address = export.collector.address();
@@ -52,7 +52,7 @@ struct Export {
     collector: Collector,
     batch: Vec<Span>,
     delivery: Delivery,
-    progress: Progress,
+    progress: ProgressDisplay,
 }
 
 #[derive(Default)]

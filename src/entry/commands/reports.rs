@@ -31,7 +31,7 @@ use crate::report::render::spend::{Grouping, SpendReport};
 use crate::report::render::{self, csv};
 use crate::report::rollups;
 use crate::report::run::Mode;
-use crate::report::spend::Usage;
+use crate::report::spend::AllUse;
 use crate::report::spending::Basis;
 use crate::report::summary::Summary;
 use crate::snapshot::checkpoints::Checkpoints;
@@ -105,7 +105,7 @@ fn list(file: &Path, filter: &TaskFilter, formats: &Formats) -> Result<()> {
 }
 
 fn spend(home: &Home, by: Grouping, filter: &TaskFilter, formats: &Formats) -> Result<()> {
-    let usage = Usage::read(&home.store_file(), &codex_home()?, filter, &config(home).prices())?;
+    let usage = AllUse::read(&home.store_file(), &codex_home()?, filter, &config(home).prices())?;
     let report = SpendReport::new(usage, by);
     let page = report.document();
     formats.show(Renderings {

@@ -22,7 +22,7 @@ use crate::platform::toml_file::TomlFile;
 use crate::platform::{console, files, installs};
 use crate::protocol::{Content, State};
 use crate::report::render::sheet::Sheet;
-use crate::report::spend::Usage;
+use crate::report::spend::AllUse;
 use crate::routing::Policy;
 
 const TWO_WAYS: &str = "\
@@ -161,7 +161,7 @@ fn other_way(tried: &JevAccess, config: &Config, home: &Home) -> Option<String> 
 fn last_month(home: &Home, config: &Config) -> String {
     let since = Timestamp::now().checked_sub(SignedDuration::from_hours(30 * 24)).ok();
     let read = || {
-        Usage::read(
+        AllUse::read(
             &home.store_file(),
             &codex_home()?,
             &TaskFilter { since, ..TaskFilter::default() },

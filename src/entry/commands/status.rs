@@ -50,7 +50,7 @@ struct Status {
     #[serde(skip)]
     takeover: TakeoverPair,
     frontier: Option<Pair>,
-    jev: Option<Jev>,
+    jev: Option<JevStatus>,
     proof: Standing,
     checks: Vec<String>,
     /// Used when no check is given.
@@ -73,7 +73,7 @@ struct Excluded {
 }
 
 #[derive(Serialize)]
-struct Jev {
+struct JevStatus {
     route: String,
     url: String,
     credential: String,
@@ -142,7 +142,7 @@ impl Status {
             root: menu.root.clone(),
             takeover: plan.policy.takeover.clone(),
             frontier: menu.frontier.clone(),
-            jev: access.as_ref().map(|access| Jev {
+            jev: access.as_ref().map(|access| JevStatus {
                 route: access.route(),
                 url: access.endpoint.to_string(),
                 credential: access.credential_source(&config.jev, home).unwrap_or_else(|| NO_CREDENTIAL.into()),
@@ -233,7 +233,7 @@ impl Status {
             self.frontier.as_ref().map(|pair| format!("{pair}, offered only after Sol took a wrong approach"));
         sheet.field("In reserve", frontier.as_deref().unwrap_or("none"));
         match &self.jev {
-            Some(Jev { route, url, credential, pin }) => {
+            Some(JevStatus { route, url, credential, pin }) => {
                 let version = pin.as_deref().unwrap_or("version UNKNOWN");
                 let key =
                     if credential == NO_CREDENTIAL { "no key".into() } else { format!("the key from {credential}") };

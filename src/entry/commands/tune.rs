@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::evidence_cli::CodexFlags;
 use super::reports::start_of;
 use crate::bench::replay::{Replay, Terms};
-use crate::bench::tune::{Change, Setup, Tuning};
+use crate::bench::tune::{SettingChange, Setup, Tuning};
 use crate::entry::config::Config;
 use crate::entry::flags::RunFlags;
 use crate::entry::plan::Plan;
@@ -48,7 +48,7 @@ pub async fn tune(home: &Home, TuneArguments { apply, since, json, codex }: Tune
             console::say("there is nothing to change");
         }
     } else if apply {
-        let listed = joined(changes.iter().map(Change::description), "\n  ");
+        let listed = joined(changes.iter().map(SettingChange::description), "\n  ");
         console::say(format!("in {}:\n  {listed}", home.config_file().display()));
         write(home, changes).context("nothing was changed")?;
         console::say(
@@ -64,11 +64,11 @@ pub async fn tune(home: &Home, TuneArguments { apply, since, json, codex }: Tune
     if json { console::json(&tuning) } else { Ok(()) }
 }
 
-fn overrides(project: &Settings, changes: &[Change]) -> bool {
+fn overrides(project: &Settings, changes: &[SettingChange]) -> bool {
     project.keys().any(|key| changes.iter().any(|change| change.key_and_value().0 == key))
 }
 
-fn write(home: &Home, changes: &[Change]) -> Result<()> {
+fn write(home: &Home, changes: &[SettingChange]) -> Result<()> {
     let mut file = TomlFile::open(&home.config_file())?;
     for change in changes {
         match change.key_and_value() {

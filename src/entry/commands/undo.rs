@@ -12,9 +12,9 @@ use crate::platform::home::Home;
 use crate::platform::text::{counted, joined};
 use crate::report::render::sheet::Sheet;
 use crate::snapshot::checkpoints::Label;
-use crate::snapshot::content::State;
-use crate::snapshot::delta::{Delta, Edit};
-use crate::snapshot::restore::Plan;
+use crate::snapshot::content::FileState;
+use crate::snapshot::delta::{Delta, FileEdit};
+use crate::snapshot::restore::RestorePlan;
 use crate::snapshot::undo::Restoration;
 
 #[derive(Debug, Args)]
@@ -46,7 +46,7 @@ pub fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) -> Res
          look with `route-codex diff {task}`, and add --force to go ahead"
     );
     let restoration = here.checkpoints.plan_undo(&label, &change)?;
-    let Plan { conflicts, blocked, .. } = &restoration.plan;
+    let RestorePlan { conflicts, blocked, .. } = &restoration.plan;
     ensure!(
         restoration.plan.is_clean() || force,
         "nothing was written, because these have changed since in a way that does not merge: {}\n\
@@ -81,7 +81,7 @@ pub fn redo(home: &Home, yes: bool) -> Result<()> {
     let undo = here.labels()?.into_iter().find(|label| !label.is_an_attempt());
     let undo = undo.context("no task in this project is undone, so there is nothing to redo")?;
     let restoration = here.checkpoints.plan_redo(&undo)?;
-    let Plan { conflicts, blocked, .. } = &restoration.plan;
+    let RestorePlan { conflicts, blocked, .. } = &restoration.plan;
     ensure!(
         restoration.plan.is_clean(),
         "nothing was written, because these have changed since the undo in a way that does not merge: {}\n\
@@ -118,21 +118,24 @@ fn refuse_during(task: Option<String>) -> Result<()> {
     }
 }
 
-fn list_steps(sheet: &mut Sheet, plan: &Plan) {
-    for Edit { path, after, .. } in &plan.steps.edits {
+fn list_steps(sheet: &mut Sheet, plan: &RestorePlan) {
+    for FileEdit { path, after, .. } in &plan.steps.edits {
         let remark = match (plan.merged.contains(path), plan.conflicts.contains(path)) {
             (true, _) => ", keeping your later edit",
             (_, true) => ", losing your later edit",
             _ => "",
         };
-        sheet.field(if *after == State::Absent { "delete" } else { "restore" }, format!("{}{remark}", path.display()));
+        sheet.field(
+            if *after == FileState::Absent { "delete" } else { "restore" },
+            format!("{}{remark}", path.display()),
+        );
     }
 }
 
-fn list_limits(sheet: &mut Sheet, change: &Delta, plan: &Plan) {
-    let unknown = change.edits.iter().filter(|edit| !edit.can_be_restored()).map(Edit::with_its_omission);
+fn list_limits(sheet: &mut Sheet, change: &Delta, plan: &RestorePlan) {
+    let unknown = change.edits.iter().filter(|edit| !edit.can_be_restored()).map(FileEdit::with_its_omission);
     let blocked = plan.blocked.iter().map(|path| format!("{} (something else is in its place)", path.display()));
-    let is_a_step = |edit: &&Edit| plan.steps.edits.iter().any(|step| step.path == edit.path);
+    let is_a_step = |edit: &&FileEdit| plan.steps.edits.iter().any(|step| step.path == edit.path);
     let unproven = change.edits.iter().filter(|edit| !edit.is_proven).filter(is_a_step).map(|edit| &edit.path);
     let commits = change.commits.iter().map(|id| id.get(..10).unwrap_or(id));
     for (what, list) in [

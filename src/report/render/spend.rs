@@ -14,7 +14,7 @@ use crate::ledger::records::SCHEMA;
 use crate::ledger::store::queries::UnreadableRuns;
 use crate::ledger::sum::Sum;
 use crate::platform::text::{counted, joined};
-use crate::report::spend::{PRUNED, Place, Usage};
+use crate::report::spend::{AllUse, PRUNED, SpendKey};
 use crate::report::spending::Day;
 use crate::report::summary::OnDay;
 use crate::row;
@@ -94,11 +94,11 @@ impl From<Sum> for Amounts {
 }
 
 impl SpendReport {
-    pub fn new(mut usage: Usage, by: Grouping) -> Self {
+    pub fn new(mut usage: AllUse, by: Grouping) -> Self {
         usage.sums.retain(|_, sum| sum.calls > 0 || sum.cost != Cost::ZERO);
         let mut grouped: BTreeMap<RowName, Sum> = BTreeMap::new();
         let mut days: BTreeMap<Date, Day> = BTreeMap::new();
-        for (Place { day, project, model }, sum) in &usage.sums {
+        for (SpendKey { day, project, model }, sum) in &usage.sums {
             let name = match by {
                 Grouping::Day => RowName::Day(*day),
                 Grouping::Month => RowName::Month(Period::Month.name(*day)),

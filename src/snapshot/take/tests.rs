@@ -120,7 +120,7 @@ async fn what_git_does_not_track_is_seen_and_never_kept() {
         let (change, mut snapshot, _folders) = change(&before, task).await;
         let named: Vec<_> =
             snapshot.delta().await.unwrap().edits.into_iter().filter(|edit| edit.omission.is_some()).collect();
-        assert_eq!(named, [Edit::named(path.as_ref(), why)], "{task}");
+        assert_eq!(named, [FileEdit::named(path.as_ref(), why)], "{task}");
         assert_eq!((change.is_whole, change.diff.contains("rm -r .")), (true, why == Omission::GitSettings), "{task}");
         assert_eq!(change.is_empty(), task == "echo 2 >>data/old", "{task}");
     }
@@ -348,7 +348,7 @@ async fn a_rename_a_mode_and_a_link_are_shown_as_git_shows_them() {
 /// What undo would write or delete.
 async fn restorable(before: &str, task: &str) -> Vec<String> {
     let (_, mut snapshot, _folders) = change(before, task).await;
-    let edits = snapshot.delta().await.unwrap().edits.into_iter().filter(Edit::can_be_restored);
+    let edits = snapshot.delta().await.unwrap().edits.into_iter().filter(FileEdit::can_be_restored);
     edits.map(|edit| edit.path.display().to_string()).collect()
 }
 

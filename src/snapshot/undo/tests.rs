@@ -12,15 +12,15 @@ use super::*;
 use crate::platform::files::RealPath;
 use crate::platform::stamp::Stamp;
 use crate::snapshot::checkpoints::Retention;
-use crate::snapshot::content::{Content, Kind, State};
-use crate::snapshot::delta::Edit;
+use crate::snapshot::content::{FileContent, FileState, Kind};
+use crate::snapshot::delta::FileEdit;
 use crate::snapshot::listing::{Found, STAGING};
 use crate::snapshot::take::{Places, Roots, Snapshot};
 
 const PATHS: [&str; 11] = ["a", "b b", "é%41", "d", "d/a", "d/e", "d/e/f", "new/deep/g", ".env", "data/x", "data/y"];
 
 /// Each file, with `.git`'s too.
-fn tree(root: &Path) -> BTreeMap<PathBuf, (Content, Stamp)> {
+fn tree(root: &Path) -> BTreeMap<PathBuf, (FileContent, Stamp)> {
     let files = WalkDir::new(root).into_iter().map(Result::unwrap).filter(|entry| !entry.file_type().is_dir());
     let read = |entry: walkdir::DirEntry| {
         let found = Found::from(entry.metadata().unwrap());
@@ -29,7 +29,7 @@ fn tree(root: &Path) -> BTreeMap<PathBuf, (Content, Stamp)> {
     files.map(read).collect()
 }
 
-fn contents(root: &Path) -> BTreeMap<PathBuf, Content> {
+fn contents(root: &Path) -> BTreeMap<PathBuf, FileContent> {
     tree(root).into_iter().map(|(path, (content, _))| (path, content)).collect()
 }
 
@@ -89,7 +89,7 @@ fn kill(restoration: Restoration<'_>, is_an_undo: bool, random: &mut ChaCha8Rng)
         restoration.store_undo().unwrap();
     }
     let mut steps = restoration.plan.steps.clone();
-    steps.edits.sort_by_key(|step| step.after != State::Absent);
+    steps.edits.sort_by_key(|step| step.after != FileState::Absent);
     steps.edits.truncate(random.random_range(0..=steps.edits.len()));
     restore::apply(&steps).unwrap();
     files::write_private(&steps.root.join(STAGING).join("0"), "half a fi").unwrap();
@@ -163,18 +163,18 @@ async fn undo_and_redo_give_back_exactly_and_touch_nothing_else() {
     assert_eq!(seen, ["block", "conflict", "merge"].into());
 }
 
-fn file(bytes: impl Into<Vec<u8>>) -> State {
-    State::Known(Content { kind: Kind::File, mode: 0o644, bytes: bytes.into() })
+fn file(bytes: impl Into<Vec<u8>>) -> FileState {
+    FileState::Known(FileContent { kind: Kind::File, mode: 0o644, bytes: bytes.into() })
 }
 
 #[test]
 fn a_later_edit_is_kept_only_where_the_reverse_merges_cleanly() {
     let (before, after) = (file("1\n2\n3\n4\n5\n"), file("one\n2\n3\n4\n5\n"));
     assert_eq!(file("one\n2\n3\n4\nfive\n").merged(&after, &before), Some(file("1\n2\n3\n4\nfive\n")));
-    for conflicting in [file("uno\n2\n3\n4\n5\n"), file("one\n2\n3\n4\n\0\n"), State::Absent] {
+    for conflicting in [file("uno\n2\n3\n4\n5\n"), file("one\n2\n3\n4\n\0\n"), FileState::Absent] {
         assert_eq!(conflicting.merged(&after, &before), None);
     }
-    assert_eq!(file("the user's").merged(&after, &State::Absent), None);
+    assert_eq!(file("the user's").merged(&after, &FileState::Absent), None);
 }
 
 #[test]
@@ -182,7 +182,7 @@ fn work_that_is_undone_is_not_judged_until_it_is_brought_back() {
     let [project, ours] = [(); 2].map(|()| tempfile::tempdir().unwrap());
     let checkpoints = Checkpoints::open(ours.path()).unwrap();
     let attempt = Label { role: Role::Unexamined, ..label(project.path(), "run-1") };
-    let edits = vec![Edit::new("test".as_ref(), file("1"), State::Absent)];
+    let edits = vec![FileEdit::new("test".as_ref(), file("1"), FileState::Absent)];
     let change = Delta { root: project.path().into(), edits, ..Delta::default() };
     checkpoints.put(&attempt, &change).unwrap();
     checkpoints.plan_undo(&attempt, &change).unwrap().undo().unwrap();
@@ -199,13 +199,13 @@ fn two_spellings_of_one_file_are_left_alone() {
     fs::write(&renamed, "1").unwrap();
     files::set_mode(&renamed, 0o644).unwrap();
     let edits = vec![
-        Edit::new("Button".as_ref(), file("1"), State::Absent),
-        Edit::new("button".as_ref(), State::Absent, file("1")),
+        FileEdit::new("Button".as_ref(), file("1"), FileState::Absent),
+        FileEdit::new("button".as_ref(), FileState::Absent, file("1")),
     ];
     let back = Delta { root: project.path().into(), edits, ..Delta::default() };
-    assert_eq!(Plan::of(&back).steps.edits.len(), 2);
+    assert_eq!(RestorePlan::of(&back).steps.edits.len(), 2);
     fs::hard_link(&renamed, project.path().join("button")).unwrap();
-    let plan = Plan::of(&back);
+    let plan = RestorePlan::of(&back);
     assert_eq!((plan.steps.edits.len(), plan.blocked.len()), (0, 2));
 }
 
@@ -217,7 +217,7 @@ fn storage_is_shared_and_the_oldest_go_first() {
     let mut noise = || file((0..100_000).map(|_| random.random()).collect::<Vec<u8>>());
     let shared = noise();
     for task in ["run-1", "run-2", "other-1"] {
-        let delta = Delta { edits: vec![Edit::new("a".as_ref(), shared.clone(), noise())], ..Delta::default() };
+        let delta = Delta { edits: vec![FileEdit::new("a".as_ref(), shared.clone(), noise())], ..Delta::default() };
         checkpoints.put(&label(ours.path(), task), &delta).unwrap();
     }
     let tasks = || checkpoints.labels().unwrap().into_iter().map(|label| label.task).collect::<Vec<_>>();
