@@ -35,11 +35,8 @@ Commands:
   off, on            Stop and resume routing, also in running sessions
   pin MODEL, unpin   In the TUI, after `!`: hold it on one, such as sol/high
   bench, tune        Measure what routing saves; estimate it, for free
-  prove              Test that your account can switch models; it costs a little
-  decider            Serve Jev's choices to a team, from one key
-  completions        Print completions for your shell
-
-Codex's own help: route-codex -- --help
+  prove, decider     Test switching models, in paid calls; share a Jev key
+  completions SHELL  For tab completion. Codex's own help: route-codex -- --help
 ";
 
 const DECIDER_HELP: &str = "\

@@ -11,6 +11,7 @@ use super::jev_access::JevAccess;
 use crate::codex::launch::arguments::{Interface, Invocation};
 use crate::codex::launch::discovery::{Discovery, Hooks};
 use crate::codex::launch::program::Program;
+use crate::codex::wire::attachments::marked_context;
 use crate::codex::{hooks, status_line};
 use crate::jev::route::Reach;
 use crate::ledger::lines::words;
@@ -232,7 +233,7 @@ impl Plan {
         if self.obstacle().is_some() || self.discovery.screens_prompts || system::stdin_may_hold_data() {
             return None;
         }
-        self.invocation.whole_request()
+        self.invocation.whole_request().filter(|request| marked_context(request).is_empty())
     }
 
     pub fn shows_footer(&self) -> bool {
