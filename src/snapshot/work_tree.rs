@@ -276,6 +276,8 @@ impl WorkTree {
 /// The config and the hooks, which decide what git will run on the user's behalf.
 fn git_settings(git: &Git) -> BTreeMap<PathBuf, FileContent> {
     let hooks = git.common.join("hooks").read_dir().into_iter().flatten().flatten().map(|hook| hook.path());
+    // Git never runs its samples, which would be most of what an idle snapshot holds.
+    let hooks = hooks.filter(|hook| hook.extension().is_none_or(|ending| ending != "sample"));
     let read = |file: PathBuf| {
         let content = Found::from(file.symlink_metadata().ok()?).read(&file, LARGEST_FILE).ok()?;
         Some((file.strip_prefix(&git.root).unwrap_or(&file).into(), content))
