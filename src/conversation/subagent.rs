@@ -25,6 +25,7 @@ impl Conversation {
         };
         let Some(thread) = self.thread_of(place) else { return };
         thread.agent_path = path;
+        thread.is_interrupted = false;
         thread.host = Some(place.host.clone());
         if let Some((origin, editor)) = birth {
             thread.origin = Some(origin);
@@ -62,6 +63,7 @@ impl Conversation {
         for (id, thread) in &mut self.threads {
             if *id != self.root && (id == target || (path.is_some() && thread.agent_path == path)) {
                 thread.activity = ThreadActivity::Idle;
+                thread.is_interrupted = true;
             }
         }
     }
@@ -75,6 +77,7 @@ impl Conversation {
         let busy = self
             .threads
             .iter()
+            .filter(|(_, thread)| !thread.is_interrupted)
             .filter(move |(id, thread)| !matches!(thread.activity, ThreadActivity::Idle) || awaits_jev(id));
         busy.map(|(id, _)| id).filter(|id| **id != self.root)
     }

@@ -28,6 +28,8 @@ pub struct Thread {
     /// What other agents call a sub-agent, such as `/root/scout`.
     pub agent_path: Option<String>,
     pub activity: ThreadActivity,
+    /// Another agent has interrupted it, and it has begun no call since. One that was open then may still complete.
+    pub is_interrupted: bool,
     /// Its next call will be much like this one.
     pub last_turn_call: Option<Box<Place>>,
     /// The turn that its latest call served, and the task that the call counted toward.

@@ -44,6 +44,8 @@ pub enum Act {
     Answer,
     Cut,
     Interrupt,
+    /// It stays open, and the next act says how it ends.
+    Stall,
     Error(u16, &'static str),
     /// `response.incomplete` with this reason, before any output, and after a call of a tool.
     Incomplete(&'static str),
@@ -87,6 +89,7 @@ pub struct Client {
     effects: VecDeque<Effect>,
     /// How the call or the verification under way is to end.
     under_way: VecDeque<Act>,
+    stalled: Option<(CallId, Box<Dispatch>)>,
     /// Each call's pair and decision, and each reply to the hook.
     pub trace: Vec<String>,
 }
@@ -131,6 +134,7 @@ impl Client {
             denied: None,
             effects: VecDeque::new(),
             under_way: VecDeque::new(),
+            stalled: None,
             trace: Vec::new(),
         }
     }
@@ -245,10 +249,15 @@ impl Simulation {
             | Act::Answer
             | Act::Cut
             | Act::Interrupt
+            | Act::Stall
             | Act::Error(..)
             | Act::Incomplete(_)
             | Act::IncompleteAfterTool(_)
             | Act::Leave => {
+                if let Some((call, dispatch)) = client.stalled.take() {
+                    client.under_way = [act].into();
+                    return self.respond(client, call, *dispatch);
+                }
                 self.calls += 1;
                 let call = CallId(self.calls);
                 let input = client.input.clone();
@@ -293,6 +302,11 @@ impl Simulation {
                     latency: Default::default(),
                 };
                 self.tell(client, Event::JevAnswered { question, consultation });
+            }
+            Effect::Order { call, order: Order::Send(dispatch) }
+                if matches!(client.under_way.front(), Some(Act::Stall)) =>
+            {
+                client.stalled = Some((call, dispatch));
             }
             Effect::Order { call, order: Order::Send(dispatch) } => self.respond(client, call, *dispatch),
             Effect::Order { order: Order::BreakOff, .. } => {}

@@ -79,6 +79,17 @@ fn only_one_that_may_still_write_stands_in_the_way_of_a_verdict() {
 }
 
 #[test]
+fn a_call_that_was_open_at_the_interrupt_wakes_nobody_however_it_ends() {
+    for (after, expected) in
+        [(&[Tool][..], "PASS"), (&[Answer], "PASS"), (&[Cut], "PASS"), (&[Interrupt], "PASS"), (&[Tool, Tool], AT_WORK)]
+    {
+        let mut team = Team::new();
+        team.scout(&[Stall]).root(&[Collaborate("interrupt_agent", "scout")]).scout(after);
+        assert_eq!(team.root(&[Answer, Pass]).verdict(), expected, "{after:?}");
+    }
+}
+
+#[test]
 fn one_whose_first_call_waits_for_jev_is_at_work() {
     let mut team = Team::new();
     team.scout.go_on(&[Tool]);
