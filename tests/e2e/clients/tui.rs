@@ -4,7 +4,7 @@ use rustix::process::Signal as Kill;
 use serde_json::json;
 
 use crate::support::each;
-use crate::support::openai::{judgement, run, say, stall};
+use crate::support::openai::{Step, judgement, run, say, stall};
 use crate::support::programs::eventually;
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
@@ -164,20 +164,23 @@ fn escape_cancels_a_check_and_its_changes_carry_into_the_next_task() {
 
 #[test]
 fn job_control_works_and_a_dead_tui_leaves_a_usable_terminal() {
-    let (mut world, begun) = (World::new(), Signal::default());
+    let (mut world, begun, resumed) = (World::new(), Signal::default(), Signal::default());
     world.set("PS1", "shell> ");
     world.wrap_codex("echo $$ >../launcher");
-    world.openai.script([stall(&begun)]);
+    let held = [Step::Raise(begun.clone()), Step::Await(resumed.clone())];
+    world.openai.script([say("Thought.").before_completing(held)]);
     let shell = Terminal::start(&world, &["bash", "--norc", "--noediting", "-i"]);
     shell.press("route-codex; echo \"ended with $?\"\r");
     shell.await_prompt();
+    // Not while it starts: a child that Codex is forking can take the signal and leave the job, never to be continued.
+    shell.enter("think");
+    begun.wait();
     shell.press("\x1a");
     shell.wait_for("Stopped");
     shell.press("fg; echo \"back with $?\"; stty -a\r");
     shell.wait_until("the TUI again", |text| !text.contains("Stopped"));
-    shell.await_prompt();
-    shell.enter("think");
-    begun.wait();
+    resumed.raise();
+    shell.wait_for_turns(1);
     assert!(shell.is_on_alternate_screen());
 
     send(world.read("launcher").trim().parse().unwrap(), Kill::TERM);
