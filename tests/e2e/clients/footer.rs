@@ -22,14 +22,14 @@ fn it_shows_the_pair_the_cost_and_the_stage_beside_what_codex_showed() {
     let mut world = World::new();
     world.set("HOME", world.project.parent().unwrap().to_owned());
     world.write(".profile", world.read("home/.profile"));
-    let [judged, corrected, judged_again] = [(); 3].map(|()| Signal::default());
+    let [judged, corrected, judging_again, never] = [(); 4].map(|()| Signal::default());
     let until = |signal: &Signal| [Step::Await(signal.clone())];
     world.jev.route(&["luna", "luna", "sol/high"]);
     world.openai.script([run("echo 1 >a"), say("Claimed.")]);
     world.openai.script([run("echo 2 >a").before_completing(until(&corrected)), say("Mended.")]);
     world.openai.judge([
         judgement("unmet", "slip").before_completing(until(&judged)),
-        judgement("met", "none").before_completing(until(&judged_again)),
+        judgement("met", "none").before_completing([Step::Raise(judging_again.clone()), Step::Await(never)]),
     ]);
     let mut tui = Terminal::tui(&world, &[]);
     tui.enter("write the file");
@@ -39,6 +39,8 @@ fn it_shows_the_pair_the_cost_and_the_stage_beside_what_codex_showed() {
     await_match(&tui, &format!("served by {SOL} · {cost} · correction 1 of 1"));
     corrected.raise();
     await_match(&tui, &format!("served by {SOL} · {cost} · verifying"));
+    // A call that is cut off makes the session's total a lower bound.
+    judging_again.wait();
     tui.press("\x1b");
     tui.wait_until("an idle footer", |text| text.contains("served by") && !text.contains("verifying"));
     tui.enter("!route-codex pin sol/low");
