@@ -59,9 +59,10 @@ fn a_hint_is_a_command_that_works_and_a_project_takes_only_its_own_keys() {
     world.run(&["status"]).says("Checks `make test`");
     world.run(&["config", "set", "--project", "verify.sandbox", "false"]).exited(2).says("unknown field `sandbox`");
     world
-        .try_shell("cd ../home; route-codex config set budget.day_usd 1 --project")
+        .try_shell("git init -q ../untrusted; cd ../untrusted; route-codex config set budget.day_usd 1 --project")
         .succeeded()
         .says("until Codex trusts");
+    assert_eq!(world.read("untrusted/.route-codex.toml"), "[budget]\nday_usd = 1\n");
 }
 
 #[test]
