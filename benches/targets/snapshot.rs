@@ -12,9 +12,7 @@ const FILES: usize = 50_000;
 type Start = fn(&World, &[&str]) -> Ran;
 
 pub fn first_call() {
-    for (what, script) in
-        [("tracked", "git add . && git -c gc.auto=0 commit -qm files && git gc -q"), ("untracked", "true")]
-    {
+    for (what, script) in [("tracked", "git add . && git commit -qm files && git gc -q"), ("untracked", "true")] {
         let large = World::new();
         for number in 0..FILES {
             large.write(&format!("project/{}/{number}.txt", number / 100), format!("File {number}.\n"));
@@ -61,7 +59,7 @@ pub fn undo() {
         let text = if number < TASKS * EDITED { &source[source.floor_char_boundary(number * 10)..] } else { "" };
         world.write(&format!("project/{}/{number}.txt", number / 100), format!("File {number}.\n{text}"));
     }
-    world.shell("git add . && git -c gc.auto=0 commit -qm files && git gc -q");
+    world.shell("git add . && git commit -qm files && git gc -q");
 
     let mut changed_bytes = 0;
     for task in 0..TASKS {

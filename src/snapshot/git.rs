@@ -19,6 +19,8 @@ use crate::platform::system::{GIT_INDEX_TIME, NO_GIT_HOOKS, git_path, os_string}
 
 const SETTINGS: [&str; 4] =
     ["core.fsmonitor=false", NO_GIT_HOOKS, "core.precomposeUnicode=false", "core.quotePath=false"];
+/// It would go on in the background, and move objects from under our next command. Older git knows only `gc`.
+const NO_MAINTENANCE: [&str; 2] = ["maintenance.auto=false", "gc.auto=0"];
 const IDENTITY: [&str; 3] = ["user.name=route-codex", "user.email=bench@localhost", "commit.gpgSign=false"];
 /// Git sets these for a hook or an alias, and they would lead any git below that to the user's repository.
 pub const PLACING_VARIABLES: [&str; 6] =
@@ -217,7 +219,7 @@ fn unplaced() -> Command {
     for variable in PLACING_VARIABLES {
         git.env_remove(variable);
     }
-    git.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    git.args(SETTINGS.iter().chain(&NO_MAINTENANCE).flat_map(|setting| ["-c", setting]));
     git
 }
 
@@ -232,4 +234,26 @@ pub fn fields(list: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn split_once(bytes: &[u8], separator: u8) -> Option<(&[u8], &[u8])> {
     memchr::memchr(separator, bytes).map(|at| (&bytes[..at], &bytes[at + 1..]))
+}
+
+#[cfg(test)]
+pub(super) mod tests {
+    use super::*;
+
+    /// The variables for any git that a test runs as the user.
+    pub const TEST_CONFIG: [(&str, &str); 2] = [
+        ("GIT_CONFIG_GLOBAL", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/support/gitconfig")),
+        ("GIT_CONFIG_NOSYSTEM", "1"),
+    ];
+
+    #[tokio::test]
+    async fn a_commit_of_ours_starts_no_maintenance() {
+        let folder = tempfile::tempdir().unwrap();
+        run_in(folder.path(), &["init", "--quiet"]).await.unwrap();
+        // Maintenance that is always due, leaves a mark, and is waited for.
+        let eager = "[maintenance]\nautoDetach = false\n[maintenance \"commit-graph\"]\nenabled = true\nauto = -1\n";
+        std::fs::write(folder.path().join(".git/config"), eager).unwrap();
+        run_in(folder.path(), &["commit", "--allow-empty", "--message", "Start"]).await.unwrap();
+        assert!(!folder.path().join(".git/objects/info/commit-graphs").exists());
+    }
 }

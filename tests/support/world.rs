@@ -82,7 +82,7 @@ impl World {
             "home/.profile",
             format!("PATH={}", shlex::try_quote(world.environment["PATH"].to_str().unwrap()).unwrap()),
         );
-        world.write("home/.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
+        world.write("home/.gitconfig", include_str!("gitconfig"));
         world.configure_codex(&format!(
             r#"openai_base_url = "http://{}/v1"
                chatgpt_base_url = "http://{accounts}/backend-api/"

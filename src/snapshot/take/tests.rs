@@ -3,6 +3,7 @@ use tokio::process::Command;
 use super::*;
 use crate::platform::process;
 use crate::snapshot::change::Change;
+use crate::snapshot::git::tests::TEST_CONFIG;
 
 /// Runs `before`, takes a snapshot, runs `task`, and gives the change.
 async fn change(before: &str, task: &str) -> (Change, Snapshot, [tempfile::TempDir; 2]) {
@@ -27,12 +28,11 @@ impl Snapshot {
     }
 }
 
-async fn shell(folder: &Path, script: &str) -> Vec<u8> {
-    let script = format!(
-        "git() {{ command git -c user.name=a -c user.email=a@example.com -c init.defaultBranch=main \"$@\"; }}
-         commit() {{ git add . && git commit -qm a \"$@\"; }}; {script}"
-    );
-    process::stdout_of(Command::new("sh").args(["-ec", &script]).current_dir(folder), b"").await.unwrap()
+async fn shell(folder: &Path, script: &str) -> String {
+    let script = format!("commit() {{ git add . && git commit -qm a \"$@\"; }}; {script}");
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", &script]).current_dir(folder).envs(TEST_CONFIG);
+    String::from_utf8(process::stdout_of(&mut shell, b"").await.unwrap()).unwrap()
 }
 
 fn names(change: &Change) -> Vec<&str> {
@@ -52,7 +52,7 @@ async fn the_start_can_be_written_elsewhere() {
     let before = "git init -q; echo 1 >a; echo 2 >b; commit; echo mine >>a; echo 3 >u";
     let (first, mut snapshot, folders) = change(before, "echo 4 >a; rm b u; echo 5 >new").await;
     let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
-    assert_eq!(shell(&copy, "cat *").await, b"1\nmine\n2\n3\n");
+    assert_eq!(shell(&copy, "cat *").await, "1\nmine\n2\n3\n");
     assert_eq!(snapshot.change().await.unwrap().digest(), first.digest());
     shell(folders[0].path(), "echo 6 >new").await;
     assert_ne!(snapshot.change().await.unwrap().digest(), first.digest());
@@ -139,7 +139,7 @@ async fn a_copy_of_the_starting_files_is_bounded() {
     let before = "for n in $(seq 20); do dd if=/dev/null of=$n bs=1000000 seek=8 2>/dev/null; done; echo old >a";
     let (_, snapshot, folders) = change(before, "echo new >a").await;
     let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
-    assert_eq!(shell(&copy, "cat a; find . -type l | grep -c .").await, b"old\n7\n");
+    assert_eq!(shell(&copy, "cat a; find . -type l | grep -c .").await, "old\n7\n");
 }
 
 #[tokio::test]
@@ -154,9 +154,9 @@ async fn a_pipe_or_a_folder_in_the_place_of_a_file_is_a_change() {
 #[tokio::test]
 async fn nothing_outlasts_its_snapshot() {
     let (_, snapshot, folders) = change("git init -q; echo 1 >a; commit", "echo 2 >a").await;
-    assert_ne!(shell(folders[1].path(), "ls").await, b"");
+    assert_ne!(shell(folders[1].path(), "ls").await, "");
     drop(snapshot);
-    assert_eq!(shell(folders[1].path(), "ls").await, b"");
+    assert_eq!(shell(folders[1].path(), "ls").await, "");
 }
 
 #[tokio::test]
@@ -295,7 +295,7 @@ async fn the_commits_of_another_branch_are_not_the_agents() {
     }
     let (_, snapshot, folders) = change(&before, "git checkout -q other; echo new >a").await;
     let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
-    assert_eq!(shell(&copy, "cat a b").await, b"theirs\n1\n");
+    assert_eq!(shell(&copy, "cat a b").await, "theirs\n1\n");
     let (forced, ..) = change(&format!("{before}; echo mine >a"), "git checkout -qf other").await;
     assert_eq!(lines(&forced), ["-mine", "+theirs"]);
 }
@@ -342,7 +342,7 @@ async fn a_rename_a_mode_and_a_link_are_shown_as_git_shows_them() {
         change.diff
     );
     let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
-    assert_eq!(shell(&copy, "test -x b; readlink l").await, b"a\n");
+    assert_eq!(shell(&copy, "test -x b; readlink l").await, "a\n");
 }
 
 /// What undo would write or delete.

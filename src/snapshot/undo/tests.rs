@@ -14,6 +14,7 @@ use crate::platform::stamp::Stamp;
 use crate::snapshot::checkpoints::Retention;
 use crate::snapshot::content::{FileContent, FileState, Kind};
 use crate::snapshot::delta::FileEdit;
+use crate::snapshot::git::tests::TEST_CONFIG;
 use crate::snapshot::listing::{Found, STAGING};
 use crate::snapshot::take::{Places, Roots, Snapshot};
 
@@ -38,8 +39,7 @@ fn is_ignored(path: &Path) -> bool {
 }
 
 fn git(root: &Path, arguments: &str) {
-    let identity = ["-c", "user.name=a", "-c", "user.email=a@example.com", "-c", "maintenance.auto=false"];
-    let ran = std::process::Command::new("git").current_dir(root).args(identity).args(arguments.split(' ')).output();
+    let ran = std::process::Command::new("git").current_dir(root).envs(TEST_CONFIG).args(arguments.split(' ')).output();
     assert!(ran.unwrap().status.success(), "{arguments}");
 }
 
