@@ -11,7 +11,6 @@ use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::FLAG_VARIABLES;
 use crate::ledger::cap::Cap;
 use crate::ledger::store::Store;
-use crate::ledger::store::queries::TaskFilter;
 use crate::platform::home::Home;
 use crate::platform::{files, process};
 use crate::report::run::Report;
@@ -53,7 +52,9 @@ impl FinishedRun {
 
 impl Runner {
     /// `None` if the run passed its time limit, and was killed.
-    pub async fn run(&self, spec: RunSpec<'_>) -> Result<Option<FinishedRun>> {
+    pub async fn run(&self, mut spec: RunSpec<'_>) -> Result<Option<FinishedRun>> {
+        let here = std::env::current_dir().context("the current folder cannot be read")?;
+        spec.trial.project.get_or_insert(here.display().to_string());
         let report_file = tempfile::NamedTempFile::new()?;
         let mut command = Command::new(std::env::current_exe()?);
         for name in FLAG_VARIABLES.iter().chain(&PLACING_VARIABLES) {
@@ -79,12 +80,8 @@ impl Runner {
 
     /// What the store has of the runs in a folder or below it, which may have been killed.
     pub fn recorded_in(&self, folder: &Path) -> Vec<Report> {
-        let mut reports = Vec::new();
-        let filter = TaskFilter { project: Some(folder.to_string_lossy().into_owned()), ..TaskFilter::default() };
-        if let Ok(Some(store)) = Store::open_existing(&self.home.store_file()) {
-            let _ = store.each(&filter, |run| reports.push(run.into()));
-        }
-        reports
+        let Ok(Some(store)) = Store::open_existing(&self.home.store_file()) else { return Vec::new() };
+        store.trials_in(folder).unwrap_or_default().into_iter().map(Report::from).collect()
     }
 
     /// A rough price for a run of some calls on one pair: a cold start of 20,000 tokens, then short steps.

@@ -63,6 +63,9 @@ pub struct RunRecord {
     pub ended_at: Option<Timestamp>,
     pub exit_code: Option<u8>,
     pub project: String,
+    /// Where a trial ran, on behalf of `project`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub temporary_folder: Option<String>,
     /// Started by `prove` or `bench compare`, not by a person at work.
     pub trial: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]

@@ -18,6 +18,8 @@ pub struct Trial {
     pub interrupt: bool,
     pub most_calls: Option<usize>,
     pub comparison: Option<PlaceInComparison>,
+    /// Where the run is listed and its cost counted, since its own folder is temporary.
+    pub project: Option<String>,
     /// The run's folder, and the repository whose privacy it shares.
     pub copy_of: Option<(PathBuf, PathBuf)>,
     /// Whether checks stay in the sandbox and off the network, whatever the user's config allows them.

@@ -102,6 +102,7 @@ impl Attempts<'_> {
         };
         let trial = Trial {
             comparison: Some(PlaceInComparison::Work { task: cell.task.clone(), arm: cell.arm.clone() }),
+            project: task.project(),
             copy_of: task.original().map(|original| (copy.root.clone(), original.into())),
             confines_checks: task.judged,
             ..Trial::default()

@@ -59,7 +59,7 @@ impl Grader<'_> {
         let comparison = Some(PlaceInComparison::Judging { task: cell.task.clone(), arm: cell.arm.clone() });
         let spec = RunSpec {
             folder: empty_folder.clone(),
-            trial: Trial { comparison, ..Trial::default() },
+            trial: Trial { comparison, project: copy.task.project(), ..Trial::default() },
             our_flags: vec!["--no-verify"],
             overrides: detached.overrides(),
             exec_arguments: detached.exec_arguments(),

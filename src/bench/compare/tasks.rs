@@ -117,6 +117,11 @@ impl BenchTask {
         self.repository.as_deref().map(Path::new).filter(|path| path.is_absolute() && path.is_dir())
     }
 
+    /// What reports count its runs under.
+    pub fn project(&self) -> Option<String> {
+        self.original().map(|original| original.display().to_string())
+    }
+
     /// Puts each commit's full id in the place of a name that could move, such as a branch. `known` keeps them.
     pub async fn fix_commits(&mut self, known: &mut BTreeMap<String, String>) -> Result<()> {
         let (Some(repository), Some(start)) = (&self.repository, &mut self.commit) else { return Ok(()) };

@@ -115,13 +115,16 @@ fn run_record(plan: &Plan, run_id: &str) -> RunRecord {
     let Preferences { config, access, projects, trial, .. } = &plan.preferences;
     let folder =
         if plan.invocation.interface == Interface::AppServer { Path::new(".") } else { &projects.launch_folder };
-    let project = folder.real_path().unwrap_or_else(|_| projects.launch_folder.clone());
+    let name =
+        |folder: &Path| folder.real_path().unwrap_or_else(|_| projects.launch_folder.clone()).display().to_string();
+    let on_behalf_of = trial.as_ref().and_then(|trial| trial.project.as_ref()).map(Path::new);
     RunRecord {
         id: run_id.to_owned(),
         started_at: jiff::Timestamp::now(),
         ended_at: None,
         exit_code: None,
-        project: project.to_string_lossy().into_owned(),
+        project: name(on_behalf_of.unwrap_or(folder)),
+        temporary_folder: on_behalf_of.map(|_| name(folder)),
         trial: trial.is_some(),
         comparison: trial.as_ref().and_then(|trial| trial.comparison.clone()),
         codex_version: plan.discovery.version.clone(),

@@ -109,6 +109,22 @@ impl Store {
         Ok(query.query_map([thread], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
+    /// The trials that ran in a temporary folder or below it, and came as far as a task.
+    pub fn trials_in(&self, folder: &Path) -> Result<Vec<Run>> {
+        let mut query = self.connection.prepare(
+            "SELECT id, iif(json_valid(record), record ->> 'temporary_folder', NULL) AS folder FROM runs
+             WHERE folder IS NOT NULL AND EXISTS (SELECT 1 FROM tasks WHERE run = id)",
+        )?;
+        let mut runs = Vec::new();
+        for row in query.query_map([], |row| <(String, String)>::try_from(row))? {
+            let (id, ran_in) = row?;
+            if Path::new(&ran_in).starts_with(folder) {
+                runs.extend(self.readable(&id)?);
+            }
+        }
+        Ok(runs)
+    }
+
     /// The runs with a wanted task, and only those tasks. The latest comes first, and one is in memory at a time.
     pub fn each(&self, filter: &TaskFilter, mut visit: impl FnMut(Run)) -> Result<UnreadableRuns> {
         let mut wanted = filter.newest.unwrap_or(u32::MAX);

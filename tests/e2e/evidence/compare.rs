@@ -56,6 +56,15 @@ fn an_inherited_git_dir_leads_nothing_into_the_users_repository() {
 }
 
 #[test]
+fn a_run_counts_under_its_tasks_repository_wherever_the_comparison_was_started() {
+    let world = world_with(1);
+    world.shell(&format!("cd ../home && route-codex {}", COMPARE.join(" ")));
+    let spend = world.run(&["report", "spend", "--by", "project", "--json"]).json();
+    let projects: Value = each(&spend["rows"]).map(|row| row["project"].clone()).collect();
+    assert_eq!(projects, json!([world.project]), "{spend}");
+}
+
+#[test]
 fn routing_is_set_against_the_baseline_and_the_pin_and_six_passes_prove_no_saving() {
     let world = world_with(6);
     let arms = [&COMPARE[..], &["--arm", "Sol/Low", "--arm", "luna/low", "--jobs", "2"]].concat();

@@ -54,7 +54,9 @@ fn a_planted_difference_is_found_and_none_is_claimed_where_there_is_none() {
     world.run(&["diff", run]).succeeded().says("+work");
     world.run(&["report", "list"]).says(&format!("task {task} on {arm}"));
     world.run(&["status"]).says("Measured on 20").says("Routing cost 0.");
-    assert_eq!(world.run(&["report", "summary", "--json"]).json()["groups"], json!([]));
+    let summary = world.run(&["report", "summary", "--json"]).json();
+    let projects: Vec<&Value> = each(&summary["by_project"]).map(|row| &row["project"]).collect();
+    assert_eq!(json!([summary["groups"], projects]), json!([[], [world.project]]), "a copy is no project");
     let judges = world.openai.calls(|call| call.is_judge());
     assert!(judges.len() == 16 && judges.iter().all(|call| call.model() == "gpt-6.2-sol" && !call.mentions("routed")));
 
