@@ -21,6 +21,8 @@ use crate::terms::{Cost, Pair, Usage};
 
 pub struct Runner {
     pub home: Home,
+    /// The project of any run that names none.
+    pub started_in: PathBuf,
     /// The user's own, such as a profile.
     pub codex_flags: Vec<OsString>,
     pub prices: Prices,
@@ -53,8 +55,7 @@ impl FinishedRun {
 impl Runner {
     /// `None` if the run passed its time limit, and was killed.
     pub async fn run(&self, mut spec: RunSpec<'_>) -> Result<Option<FinishedRun>> {
-        let here = std::env::current_dir().context("the current folder cannot be read")?;
-        spec.trial.project.get_or_insert(here.display().to_string());
+        spec.trial.project.get_or_insert_with(|| self.started_in.display().to_string());
         let report_file = tempfile::NamedTempFile::new()?;
         let mut command = Command::new(std::env::current_exe()?);
         for name in FLAG_VARIABLES.iter().chain(&PLACING_VARIABLES) {

@@ -56,7 +56,13 @@ pub(super) async fn runner(codex_flags: Vec<OsString>, folder: &Path) -> Result<
     if plan.preferences.is_off() {
         bail!("routing is off, so no call would be switched; run `route-codex on`, and unset ROUTE_CODEX_OFF");
     }
-    let runner = Runner { home: plan.preferences.home.clone(), codex_flags, prices: plan.preferences.config.prices() };
+    let started_in = std::env::current_dir().context("the current folder cannot be read")?;
+    let runner = Runner {
+        home: plan.preferences.home.clone(),
+        started_in,
+        codex_flags,
+        prices: plan.preferences.config.prices(),
+    };
     Ok((plan, runner))
 }
 

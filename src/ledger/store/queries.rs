@@ -111,18 +111,13 @@ impl Store {
 
     /// The trials that ran in a temporary folder or below it, and came as far as a task.
     pub fn trials_in(&self, folder: &Path) -> Result<Vec<Run>> {
-        let mut query = self.connection.prepare(
-            "SELECT id, iif(json_valid(record), record ->> 'temporary_folder', NULL) AS folder FROM runs
-             WHERE folder IS NOT NULL AND EXISTS (SELECT 1 FROM tasks WHERE run = id)",
-        )?;
-        let mut runs = Vec::new();
-        for row in query.query_map([], |row| <(String, String)>::try_from(row))? {
-            let (id, ran_in) = row?;
-            if Path::new(&ran_in).starts_with(folder) {
-                runs.extend(self.readable(&id)?);
-            }
-        }
-        Ok(runs)
+        let ran_there = is_within("iif(json_valid(record), record ->> 'temporary_folder', NULL)", "?1");
+        let mut query = self.connection.prepare(&format!(
+            "SELECT id FROM runs WHERE {ran_there} AND EXISTS (SELECT 1 FROM tasks WHERE run = id)"
+        ))?;
+        let ids: Vec<String> =
+            query.query_map([folder.to_string_lossy()], |row| row.get(0))?.collect::<Result<_, _>>()?;
+        ids.iter().filter_map(|id| self.readable(id).transpose()).collect()
     }
 
     /// The runs with a wanted task, and only those tasks. The latest comes first, and one is in memory at a time.
@@ -244,9 +239,14 @@ impl UnreadableRuns {
 
 /// The condition that a task's folder is in or below the one that the parameter holds, if that holds one.
 fn in_project(parameter: &str) -> String {
+    let is_there = is_within(&format!("coalesce({OWN_PROJECT}, project)"), parameter);
+    format!("({parameter} IS NULL OR {is_there})")
+}
+
+/// The SQL for whether a path is a folder or lies below it.
+fn is_within(path: &str, folder: &str) -> String {
     let slash = format!("'{}'", std::path::MAIN_SEPARATOR);
-    let folder = format!("rtrim({parameter}, {slash}) || {slash}");
-    format!("({parameter} IS NULL OR instr(coalesce({OWN_PROJECT}, project) || {slash}, {folder}) = 1)")
+    format!("instr({path} || {slash}, rtrim({folder}, {slash}) || {slash}) = 1")
 }
 
 fn costs_since(part: RecordTable) -> String {
