@@ -3,7 +3,6 @@
 use super::context::Context;
 use super::messages::{Closed, Closing, Effect, TaskId};
 use super::state::Conversation;
-use crate::terms::TakeoverFiles;
 
 impl Conversation {
     /// The user's thread has stopped. A sub-agent that goes on keeps the checkpoint open.
@@ -22,22 +21,19 @@ impl Conversation {
     fn close_checkpoint(&mut self, end_was_seen: bool, context: &mut Context<'_>) {
         let Some(task) = &mut self.task else { return };
         let Some((snapshot, began)) = task.stop_working() else { return };
-        let (debt, returns_files) = (task.debt(context), task.was_rewound_in_vain());
+        let debt = task.debt(context);
         let (task, subagents) = (task.id, self.subagents_since(began).cloned().collect());
-        context.emit(Effect::CloseCheckpoint(Closing { task, snapshot, subagents, end_was_seen, debt, returns_files }));
+        context.emit(Effect::CloseCheckpoint(Closing { task, snapshot, subagents, end_was_seen, debt }));
     }
 
     pub(super) fn checkpoint_closed(
         &mut self,
         task: TaskId,
-        Closed { files, has_returned_files, notice }: Closed,
+        Closed { files, notice }: Closed,
         context: &mut Context<'_>,
     ) {
         if let Some(task) = self.task_mut(task) {
             task.note_files(files, context);
-            if has_returned_files {
-                task.note_takeover_files(TakeoverFiles::Returned, context);
-            }
         }
         if let Some(notice) = notice {
             context.notice(notice);

@@ -32,7 +32,6 @@ impl Conversation {
             Event::TurnCompleted { .. } => {}
             Event::RunEnded => self.abandon_turn(context),
             Event::CheckpointClosed { task, closed } => self.checkpoint_closed(task, closed, context),
-            Event::Rewound { stored_as, then } => self.rewound(stored_as, then, context),
             Event::VerificationReturned { job, outcome } => self.verification_returned(*job, outcome, context),
         }
     }

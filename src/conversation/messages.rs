@@ -105,11 +105,6 @@ pub enum Event<'a> {
         task: TaskId,
         closed: Closed,
     },
-    Rewound {
-        /// The id of the checkpoint that holds the failed attempt, if the files were put back.
-        stored_as: Option<String>,
-        then: SendBack,
-    },
     VerificationReturned {
         job: Box<Job>,
         outcome: Outcome,
@@ -328,14 +323,11 @@ pub struct Closing {
     /// Otherwise the user may have edited files since.
     pub end_was_seen: bool,
     pub debt: Debt,
-    /// The files were rewound for a takeover that could not run.
-    pub returns_files: bool,
 }
 
 #[derive(Default)]
 pub struct Closed {
     pub files: Vec<String>,
-    pub has_returned_files: bool,
     pub notice: Option<String>,
 }
 
@@ -351,8 +343,6 @@ pub enum HookStep {
     /// Answered by `VerificationReturned`.
     Verify(Box<Job>),
     EndTurn(TaskId),
-    /// Put the starting files back for a takeover, if that is safe. Answered by `Rewound`.
-    Rewind(SnapshotId, SendBack),
     SendBack(SendBack),
 }
 
@@ -417,8 +407,16 @@ pub struct Finding {
     pub defect: Defect,
     /// What the agent is told, if it is sent back.
     pub facts: String,
-    /// What a fresh takeover is told in place of the failed attempts: their commands and their diff.
-    pub handover: String,
+    pub handover: Handover,
     pub last_lines: LastLines,
     pub files: Vec<String>,
+}
+
+/// What a takeover is told beside the facts of the failure.
+#[derive(Default)]
+pub struct Handover {
+    /// The failed attempts' commands and diff, which a fresh takeover gets in place of their history.
+    pub failed_work: String,
+    /// Which changes in the project are the failed attempt's, and that all others have to stay.
+    pub whose_changes: String,
 }

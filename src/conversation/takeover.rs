@@ -1,47 +1,33 @@
-//! A fresh takeover. A strong model that inherits a weak one's history and broken files does little better than that one.
+//! A fresh takeover. A strong model that inherits a weak one's history does little better than that one.
 
 use super::context::Context;
-use super::messages::{Effect, HookStep, SendBack};
+use super::messages::{Handover, HookStep, SendBack};
 use super::state::Conversation;
 use super::thread::Place;
 use crate::routing::edit::{Edit, Original};
 use crate::routing::gates::{Gate, Route};
 use crate::routing::state::View;
-use crate::terms::{Pair, Source, TakeoverFiles};
-
-/// It stays in Codex's history, so it has to be true whatever follows.
-const FILES_WERE_REWOUND: &str = "For this last attempt, the files that this turn changed have been put back as they were \
-    before it, so do the whole work again. If this attempt comes to nothing, the failed work is brought back.";
+use crate::terms::{Pair, Source};
 
 impl Conversation {
     /// The next step for a FAIL that goes back to the agent.
-    pub(super) fn send_back(&mut self, failure: SendBack, handover: String, context: &Context<'_>) -> HookStep {
-        let is_fresh = context.rules.verification.fresh_takeover && self.next_call_takes_over(context);
-        let Some(task) = self.task_mut(failure.task).filter(|_| is_fresh) else { return HookStep::SendBack(failure) };
-        task.start_afresh(handover);
-        match task.start_to_rewind_to() {
-            Some(snapshot) => HookStep::Rewind(snapshot, failure),
-            None => HookStep::SendBack(failure),
+    pub(super) fn send_back(&mut self, mut failure: SendBack, handover: Handover, context: &Context<'_>) -> HookStep {
+        if failure.takeover.is_some() {
+            failure.facts = format!("{}\n\n{}", handover.whose_changes, failure.facts);
         }
+        let is_fresh = context.rules.verification.fresh_takeover && self.next_call_takes_over(context);
+        if is_fresh && let Some(task) = self.task_mut(failure.task) {
+            task.start_afresh(handover.failed_work);
+        }
+        HookStep::SendBack(failure)
     }
 
-    /// Not so under a mandate, for one.
+    /// Whether the next call goes to Root. It does not if the user chose the model, which then makes every attempt.
     fn next_call_takes_over(&self, context: &Context<'_>) -> bool {
         let Some(place) = self.threads.get(&self.root).and_then(|root| root.last_turn_call.as_ref()) else {
             return false;
         };
         matches!(self.assess(place, View::PLAIN, context).0, Gate::Decided(Route { source: Source::Takeover, .. }))
-    }
-
-    pub(super) fn rewound(&mut self, stored_as: Option<String>, mut failure: SendBack, context: &mut Context<'_>) {
-        if let Some((checkpoint, task)) = stored_as.zip(self.task_mut(failure.task)) {
-            task.note_takeover_files(TakeoverFiles::Rewound, context);
-            failure.facts = format!("{FILES_WERE_REWOUND}\n\n{}", failure.facts);
-            context.notice(format!(
-                "the failed work was set aside for the last attempt; `route-codex diff {checkpoint}` shows it"
-            ));
-        }
-        context.emit(Effect::Hook(HookStep::SendBack(failure)));
     }
 
     /// The edit for a call of the takeover, with the failed attempts left out if they can be.

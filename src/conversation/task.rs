@@ -1,7 +1,5 @@
 //! One turn of the user's, from its first call to its verdict. Its stage changes here and nowhere else.
 
-mod fresh_start;
-
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -16,8 +14,7 @@ use crate::ledger::records::{CallRecord, Record, TaskRecord};
 use crate::routing::Policy;
 use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
 use crate::terms::{
-    Attempt, CallKind, CallStatus, Cause, Check, Limit, Pair, Reason, Source, Takeover, TakeoverFiles, Unverified,
-    Verdict,
+    Attempt, CallKind, CallStatus, Cause, Check, Limit, Pair, Reason, Takeover, TakeoverFiles, Unverified, Verdict,
 };
 
 /// More would swell every record of the task.
@@ -40,10 +37,8 @@ pub struct Task {
     is_at_work: bool,
     /// By Jev's answer about the request.
     needs_change: bool,
-    /// Whether any call ran on a pair that the user chose.
-    has_chosen_work: bool,
-    /// Set when a fresh takeover begins.
-    fresh_start: Option<FreshStart>,
+    /// What the calls of a fresh takeover get in place of the failed attempts, once one has begun.
+    handover: Option<Arc<str>>,
     jev: JevHealth,
     completed_calls: usize,
     started_at: Timestamp,
@@ -58,7 +53,6 @@ struct History {
     attempts: Vec<Attempt>,
     corrections: u32,
     takeover: Option<Takeover>,
-    takeover_files: Option<TakeoverFiles>,
     limit: Option<Limit>,
     files: Vec<String>,
 }
@@ -75,12 +69,6 @@ pub struct Work {
     pub has_unknown_models: bool,
     /// All that had a part in it.
     pub models: BTreeSet<String>,
-}
-
-struct FreshStart {
-    handover: Arc<str>,
-    /// Whether a call of the takeover has completed, and it has not been given up.
-    is_under_way: bool,
 }
 
 /// Fixed when the work starts, so that the agent cannot change its own examination.
@@ -119,8 +107,7 @@ impl Task {
             is_at_work: false,
             work: carried,
             needs_change: false,
-            has_chosen_work: false,
-            fresh_start: None,
+            handover: None,
             jev: JevHealth::Reachable { timeouts_in_a_row: 0 },
             completed_calls: 0,
             started_at: context.now,
@@ -257,7 +244,6 @@ impl Task {
     pub fn note_call(&mut self, call: &CallRecord, context: &mut Context<'_>) {
         self.work.left_host |= call.pair() != call.host;
         self.work.models.extend(call.model.clone());
-        self.has_chosen_work |= call.source == Source::Mandate;
         if let Stage::Working { ran_on, .. } | Stage::Correcting { ran_on, .. } = &mut self.stage {
             ran_on.extend(call.pair());
         }
@@ -265,7 +251,6 @@ impl Task {
             return;
         }
         self.completed_calls += 1;
-        self.note_takeover_runs(true);
         if call.tool_calls == 0
             && let Stage::Working { standing, .. } | Stage::Correcting { standing, .. } = &mut self.stage
         {
@@ -286,7 +271,6 @@ impl Task {
         let Stage::Correcting { escalation, answer, .. } = &self.stage else { return None };
         let answer = answer.clone();
         self.enter(Stage::GivingUp { escalation: escalation.clone(), answer: answer.clone() }, context);
-        self.note_takeover_runs(false);
         Some(answer)
     }
 
@@ -334,10 +318,7 @@ impl Task {
         self.history.attempts.push(attempt);
         match next {
             Next::Correct => self.history.corrections += 1,
-            Next::TakeOver(why) => {
-                self.history.takeover = Some(why);
-                self.history.takeover_files = Some(TakeoverFiles::Inherited);
-            }
+            Next::TakeOver(why) => self.history.takeover = Some(why),
             Next::End => {}
         }
         let correction = (next != Next::End).then(|| Correction { cycle: escalation.cycle(), cause });
@@ -360,6 +341,14 @@ impl Task {
         } else {
             Work { has_failed: self.work.has_failed, ..Work::default() }
         }
+    }
+
+    pub fn start_afresh(&mut self, handover: String) {
+        self.handover = Some(handover.into());
+    }
+
+    pub fn handover(&self) -> Option<Arc<str>> {
+        self.handover.clone()
     }
 
     pub fn note_need(&mut self, probability: Option<f64>) {
@@ -486,7 +475,7 @@ impl Task {
             unverified,
             correction_cycles: self.history.corrections,
             takeover: self.history.takeover,
-            takeover_files: self.history.takeover.and(self.history.takeover_files),
+            takeover_files: self.history.takeover.map(|_| TakeoverFiles::Inherited),
             limit: self.history.limit,
             verifications: self.history.attempts.clone(),
             files: self.history.files.clone(),

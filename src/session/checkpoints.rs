@@ -12,19 +12,10 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 impl Session {
     pub(super) fn close_checkpoint(self: &Arc<Self>, id: &ConversationId, closing: Closing) {
         let (session, id, task) = (self.clone(), id.clone(), closing.task);
-        let returns_files = closing.returns_files;
         let closed = self.services().verifier.close_checkpoint(closing);
-        let recorded = self.open_checkpoints.spawn(async move {
+        self.open_checkpoints.spawn(async move {
             session.handle(&id, Event::CheckpointClosed { task, closed: closed.await });
         });
-        if returns_files {
-            self.returning_files.lock().insert(task, recorded);
-        }
-    }
-
-    pub(super) async fn files_returned(&self, task: TaskId) {
-        let returning = self.returning_files.lock().remove(&task);
-        futures_util::future::OptionFuture::from(returning).await;
     }
 
     pub(super) fn watch_logs(self: &Arc<Self>, id: &ConversationId, task: TaskId) {

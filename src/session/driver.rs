@@ -10,7 +10,6 @@ use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast, oneshot};
-use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -21,7 +20,7 @@ use crate::codex::launch::arguments::Interface;
 use crate::codex::upstream::Upstream;
 use crate::conversation::{
     Bearings, CallId, ClientThread, Closed, Closing, ConversationId, Conversations, Debt, Effect, Event, HookStep,
-    Inspection, Job, Order, Outcome, Project, Rules, SnapshotId, SnapshotJob, TaskId,
+    Inspection, Job, Order, Outcome, Project, Rules, SnapshotId, SnapshotJob,
 };
 use crate::jev::Adviser;
 use crate::ledger::cap::Cap;
@@ -56,8 +55,6 @@ pub struct Session {
     /// Calls and questions that have yet to be recorded.
     pub(super) unrecorded: TaskTracker,
     pub(super) open_checkpoints: TaskTracker,
-    /// Closings that write to the project, and so have to be over before their turn is.
-    pub(super) returning_files: Mutex<HashMap<TaskId, JoinHandle<()>>>,
     pub(super) answer_began: Notify,
     pub stopped_by_cap: CancellationToken,
     /// Names each thread whose checks begin.
@@ -94,8 +91,6 @@ pub trait Verifier: Send + Sync {
     fn give_up_snapshots(&self);
     /// It blocks.
     fn debt_of(&self, thread: &str) -> Debt;
-    /// Gives the id of the failed attempt's checkpoint, if the starting files are back.
-    fn rewind(&self, id: SnapshotId) -> BoxFuture<'static, Option<String>>;
     /// Dropping the future cancels the job, and kills all that it started. `began` hears if there is work to examine.
     fn verify(self: Arc<Self>, job: Job, began: Box<dyn FnOnce() + Send>) -> BoxFuture<'static, Outcome>;
 }
@@ -119,7 +114,6 @@ impl Session {
             calls_begun: AtomicU32::new(0),
             unrecorded: TaskTracker::new(),
             open_checkpoints: TaskTracker::new(),
-            returning_files: Mutex::default(),
             answer_began: Notify::new(),
             stopped_by_cap: CancellationToken::new(),
             checks_began: broadcast::Sender::new(64),

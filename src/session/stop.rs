@@ -38,15 +38,11 @@ impl Session {
                     self.read_spending(&id).await;
                     Event::VerificationReturned { job, outcome }
                 }
-                Some(HookStep::Rewind(snapshot, then)) => {
-                    Event::Rewound { stored_as: self.services().verifier.rewind(snapshot).await, then }
-                }
                 Some(HookStep::SendBack(SendBack { task, correction, takeover, facts })) => {
                     let sequel = takeover.map_or(Sequel::Correction(correction.cycle), Sequel::Takeover);
                     return StopReply::correct(correction, &facts, self.turn_line(task, sequel));
                 }
                 Some(HookStep::EndTurn(task)) => {
-                    self.files_returned(task).await;
                     // Elsewhere a surer sign of the end follows: Codex exits, or tells its client.
                     if self.services().shows_turns_in == Some(Interface::Tui) {
                         self.recorder.end_turn(task.0);

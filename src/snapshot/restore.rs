@@ -74,12 +74,6 @@ impl RestorePlan {
         plan
     }
 
-    /// Only if every path is just as the delta expects to find it.
-    pub fn exactly(wanted: &Delta) -> Option<Self> {
-        let mut known = wanted.edits.iter().filter(|edit| edit.can_be_restored());
-        known.all(|edit| state_at(wanted, &edit.path) == edit.before).then(|| Self::of(wanted)).filter(Self::is_clean)
-    }
-
     pub fn is_clean(&self) -> bool {
         self.conflicts.is_empty() && self.blocked.is_empty()
     }

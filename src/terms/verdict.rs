@@ -123,7 +123,8 @@ impl Takeover {
     }
 }
 
-/// What became of the failed work's files when a takeover began.
+/// What became of the failed work's files when a takeover began. A new record is always `Inherited`; the other two
+/// stand in stored runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TakeoverFiles {

@@ -1,6 +1,5 @@
 //! One task's snapshot, and the checkpoints that are made from it.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -15,7 +14,7 @@ use crate::codex::log::Excerpt;
 use crate::conversation::{Closed, Closing, Debt};
 use crate::snapshot::authorship;
 use crate::snapshot::checkpoints::{Label, Role};
-use crate::snapshot::delta::{Delta, FileEdit};
+use crate::snapshot::delta::Delta;
 use crate::snapshot::generated::is_generated;
 use crate::snapshot::take::Snapshot;
 
@@ -33,31 +32,10 @@ pub struct Baseline {
     pub(super) is_stale: bool,
     pub(super) keeper: Arc<Keeper>,
     attempts: u32,
-    /// The patches that lead from the starting files to the present ones were made in this time.
-    pub(super) patched_during: Range<Timestamp>,
-    pub(super) rewind: Rewind,
     /// Of the last checkpoint, as the user is shown them.
     pub files: Vec<String>,
     /// Why that is not kept.
     pub trouble: Option<String>,
-}
-
-/// Whether the starting files can be put back for a takeover. Each with the id of the failed attempt's checkpoint.
-pub enum Rewind {
-    Unsafe,
-    Possible(String),
-    Done(String, Range<Timestamp>),
-}
-
-impl Rewind {
-    /// For an attempt that has just been stored.
-    pub fn of(checkpoint: String, attempt: &Delta, log: &Excerpt) -> Self {
-        let is_harmless =
-            |edit: &FileEdit| edit.is_proven || (!edit.is_a_change() && is_generated(&attempt.root, &edit.path));
-        let is_safe =
-            attempt.edits.iter().all(is_harmless) && attempt.moved_refs.is_empty() && !log.may_have_a_command_running();
-        if is_safe && !attempt.is_empty() { Self::Possible(checkpoint) } else { Self::Unsafe }
-    }
 }
 
 impl Baseline {
@@ -73,8 +51,6 @@ impl Baseline {
             is_stale: false,
             keeper,
             attempts: 0,
-            patched_during: Timestamp::now()..Timestamp::MAX,
-            rewind: Rewind::Unsafe,
             files: Vec::new(),
             trouble: None,
         }
@@ -84,9 +60,8 @@ impl Baseline {
     pub async fn look(&mut self, log: &Excerpt, role: Role, end_was_seen: bool) -> Result<Delta> {
         let snapshot = self.snapshot.as_mut().map_err(|why| anyhow!("{why}"))?;
         let mut delta = snapshot.delta().await.context("the change could not be read")?;
-        authorship::prove(&mut delta, log.patches_during(&self.patched_during));
+        authorship::prove(&mut delta, log.patches_since(self.began));
         self.is_stale = false;
-        self.rewind = Rewind::Unsafe;
         self.files = delta.files().map(|path| path.to_string_lossy().into_owned()).collect();
 
         let is_only_output = delta.is_empty() && delta.edits.iter().all(|edit| is_generated(&delta.root, &edit.path));
@@ -104,23 +79,14 @@ impl Baseline {
             };
             let _ = self.keeper.with(|checkpoints| checkpoints.set_role(&self.task, Role::Settled));
             self.trouble = self.keeper.keep(&label, &delta).err().map(|error| format!("{error:#}"));
-            if self.trouble.is_none() && self.keeper.lasts() {
-                self.rewind = Rewind::of(label.id, &delta, log);
-            }
         }
         Ok(delta)
     }
 
     /// The turn is over. If it has just been examined, that look stands, since what came after was the checks' doing.
     pub async fn close(&mut self, closing: &Closing, codex_home: &Path) -> Closed {
-        let mut notice = None;
-        let mut has_returned_files = false;
         if self.is_stale {
             let log = Excerpt::since(self.began, &self.thread, &closing.subagents, codex_home);
-            if closing.returns_files {
-                notice = self.return_files(&log).await.err().map(|error| format!("{error:#}"));
-                has_returned_files = notice.is_none();
-            }
             let role = if closing.debt == Debt::None { Role::Settled } else { Role::Unexamined };
             if let Err(error) = self.look(&log, role, closing.end_was_seen).await {
                 self.trouble = Some(format!("{error:#}"));
@@ -129,8 +95,8 @@ impl Baseline {
         self.keeper.note_end(&self.task, &self.thread, self.trouble.is_some());
         self.keeper.note_debt(&self.thread, closing.debt);
         let trouble = self.trouble.take().filter(|_| self.keeper.lasts());
-        let notice = notice.or(trouble.map(|why| format!("this task cannot be undone: {why}")));
-        Closed { files: self.files.clone(), has_returned_files, notice }
+        let notice = trouble.map(|why| format!("this task cannot be undone: {why}"));
+        Closed { files: self.files.clone(), notice }
     }
 
     /// Takes in what was written while the checks ran, and says whether their results still hold. With no command of

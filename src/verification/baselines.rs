@@ -122,10 +122,6 @@ impl Baselines {
         noted.map(drop).boxed()
     }
 
-    pub(super) fn rewind(&self, id: SnapshotId) -> BoxFuture<'static, Option<String>> {
-        self.enqueue(id, async |mut baseline| baseline.rewind()).map(Option::flatten).boxed()
-    }
-
     pub(super) fn close(&self, closing: Closing) -> BoxFuture<'static, Closed> {
         let codex_home = self.codex_home.clone();
         let closed =

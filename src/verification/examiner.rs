@@ -11,6 +11,7 @@ use super::baseline::Baseline;
 use super::baselines::Baselines;
 use super::checks::{self, Ran};
 use super::commands::Commands;
+use super::handover;
 use super::judge::{Evidence, Judge};
 use super::memory::{self, Likeness};
 use super::remarks;
@@ -23,7 +24,7 @@ use crate::codex::launch::program::Program;
 use crate::codex::log::Excerpt;
 use crate::codex::sandbox::Rights;
 use crate::conversation::{
-    Closed, Closing, Debt, Finding, IfUnchanged, Job, Outcome, SnapshotId, SnapshotJob, UsualTests,
+    Closed, Closing, Debt, Finding, Handover, IfUnchanged, Job, Outcome, SnapshotId, SnapshotJob, UsualTests,
 };
 use crate::platform::blocking;
 use crate::platform::console::ProgressDisplay;
@@ -75,10 +76,6 @@ impl Verifier for Examiner {
 
     fn debt_of(&self, thread: &str) -> Debt {
         self.baselines.keeper.debt_of(thread)
-    }
-
-    fn rewind(&self, id: SnapshotId) -> BoxFuture<'static, Option<String>> {
-        self.baselines.rewind(id)
     }
 
     fn verify(self: Arc<Self>, job: Job, began: Box<dyn FnOnce() + Send>) -> BoxFuture<'static, Outcome> {
@@ -175,9 +172,12 @@ impl Examiner {
             defect: verdict::defect(&attempt, &ran),
             facts: verdict::facts(&attempt, &ran),
             handover: if attempt.verdict == Verdict::Fail {
-                verdict::handover(&commands, change)
+                Handover {
+                    failed_work: handover::failed_work(&commands, change),
+                    whose_changes: handover::whose_changes(work.as_ref().map(|work| &work.own)),
+                }
             } else {
-                String::new()
+                Handover::default()
             },
             last_lines: remarks::last_lines(&ran),
             files: baseline.files.clone(),

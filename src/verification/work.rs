@@ -13,6 +13,8 @@ use crate::snapshot::delta::Delta;
 
 pub struct Examined {
     pub change: Change,
+    /// What this task itself has changed.
+    pub own: Delta,
     /// The deltas of the earlier tasks, oldest first.
     pub earlier: Vec<Delta>,
     /// False if the user has cancelled the verification of all of it before.
@@ -37,6 +39,7 @@ impl Examined {
             is_news: !own.is_empty() || carried.labels.iter().any(|label| label.role == Role::Unexamined),
             is_shared: has_unproven && keeper.has_company(&baseline.task, &baseline.roots, baseline.began),
             change,
+            own,
             earlier: carried.deltas,
         })
     }

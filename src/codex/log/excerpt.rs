@@ -1,6 +1,5 @@
 //! All that some threads have logged since a given time.
 
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -38,10 +37,10 @@ impl Excerpt {
         Self { entries, permission_profile: log.permission_profile }
     }
 
-    /// Those that were applied, in order.
-    pub fn patches_during(&self, time: &Range<Timestamp>) -> Vec<(&PathBuf, &FileChange)> {
+    /// The patches that were applied since a time, in order.
+    pub fn patches_since(&self, time: Timestamp) -> Vec<(&PathBuf, &FileChange)> {
         let mut patches = Vec::new();
-        for entry in self.entries.iter().flatten().filter(|entry| time.contains(&entry.at)) {
+        for entry in self.entries.iter().flatten().filter(|entry| entry.at >= time) {
             if let EntryKind::ToolEnded { status: ToolStatus::Completed, work: ToolWork::Patch(files), .. } =
                 &entry.kind
             {

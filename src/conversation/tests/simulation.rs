@@ -71,7 +71,6 @@ pub struct Simulation {
     pub records: Vec<Record>,
     pub snapshots: Vec<SnapshotJob>,
     pub closings: Vec<Closing>,
-    pub rewinds: u32,
     /// The number of each attempt that was sent.
     pub sent: Vec<u32>,
     calls: u32,
@@ -178,7 +177,6 @@ impl Simulation {
             records: vec![],
             snapshots: vec![],
             closings: vec![],
-            rewinds: 0,
             sent: vec![],
             calls: 0,
         }
@@ -328,7 +326,7 @@ impl Simulation {
                     attempt,
                     defect: Defect(defect),
                     facts: String::new(),
-                    handover: String::new(),
+                    handover: Handover::default(),
                     last_lines: Default::default(),
                     files: Vec::new(),
                 });
@@ -336,10 +334,6 @@ impl Simulation {
                     client,
                     Event::VerificationReturned { job, outcome: Outcome { finding, notice: None, hint: None } },
                 );
-            }
-            Effect::Hook(HookStep::Rewind(_, then)) => {
-                self.rewinds += 1;
-                self.tell(client, Event::Rewound { stored_as: Some("run-1.1".into()), then });
             }
             Effect::Hook(HookStep::SendBack(SendBack { correction, facts, .. })) => {
                 client.trace.push(format!("back {}", correction.cycle));

@@ -288,21 +288,6 @@ fn played(script: &[Act]) -> (Simulation, Vec<String>) {
 }
 
 #[test]
-fn files_are_rewound_only_for_a_real_takeover_and_return_if_it_comes_to_nothing() {
-    let limit = || Error(429, "insufficient_quota");
-    for (script, rewinds, returns) in [
-        (vec![Say, Tool, Fail(Scope, 1), Tool, Answer, Pass], 1, false),
-        (vec![Say, Tool, Fail(Scope, 1), Tool, limit(), Pass], 1, true),
-        (vec![Say, Tool, Fail(Scope, 1), Interrupt, LogEnds], 1, true),
-        (vec![Say, Tool, Fail(Scope, 1), Tool, Interrupt, LogEnds], 1, false),
-        (vec![Say, Tool, PinTo("sol/low"), Tool, Fail(Scope, 1), Answer, Pass], 0, false),
-    ] {
-        let (simulation, _) = played(&script);
-        assert_eq!((simulation.rewinds, simulation.closings[0].returns_files), (rewinds, returns), "{script:?}");
-    }
-}
-
-#[test]
 fn after_a_fail_a_thread_is_verified_until_it_passes_whatever_its_model() {
     let question = [PinTo("astra/low"), Say, Answer, Pass];
     let work = [Say, Tool, Pass];

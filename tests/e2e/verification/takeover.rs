@@ -9,7 +9,9 @@ use crate::support::openai::{Reply, Seen, Step, error, patch, run, say, stall};
 use crate::support::signal::Signal;
 use crate::support::world::{Transport, World};
 
-on_both_transports!(it_gets_the_starting_files_and_none_of_the_failed_attempt);
+on_both_transports!(it_gets_the_files_as_they_are_and_none_of_the_failed_history);
+
+const RULE: &str = "Never reset, stash or clean";
 
 fn failing(world: &World) -> [Reply; 3] {
     world.configure(&format!("verify.corrections = 0\nverify.checks = ['{CHECK}']"));
@@ -17,27 +19,36 @@ fn failing(world: &World) -> [Reply; 3] {
     [run("echo LOOKED"), patch("*** Update File: answer\n@@\n-42\n+41\n*** Add File: junk/file\n+1"), say("CLAIM")]
 }
 
-fn it_gets_the_starting_files_and_none_of_the_failed_attempt(transport: Transport) {
+fn it_gets_the_files_as_they_are_and_none_of_the_failed_history(transport: Transport) {
     let world = World::over(transport);
     world.openai.script([say("EARLIER")]);
     world.openai.script(failing(&world));
-    world.openai.script([run("cat answer; ls"), patch("*** Add File: notes\n+1")]);
+    world.openai.script([run("cat answer; ls"), run("echo 42 >answer; echo 1 >notes")]);
     let mut client = Client::of(&world);
     let thread = client.open_thread(json!({"cwd": world.project}));
     client.turn(&thread, "hello", json!({}));
     assert!(client.turn(&thread, "REQUEST", json!({})).contains("PASS"));
     assert_eq!(
         (world.shell("ls"), &world.task()["takeover_files"]),
-        ("README.md\nanswer\nnotes\n".into(), &json!("rewound"))
+        ("README.md\nanswer\njunk\nnotes\n".into(), &json!("inherited"))
     );
     world.run(&["diff", &format!("{}.1", world.task()["id"].as_str().unwrap())]).says("+41");
 
     let takeover = world.openai.turns().remove(5);
     assert_eq!((takeover.items("custom_tool_call").count(), takeover.items("reasoning").count()), (1, 1));
-    for kept in ["EARLIER", "REQUEST", "echo LOOKED", "+41", "failed with exit 1", "have been put back"] {
+    for kept in [
+        "EARLIER",
+        "REQUEST",
+        "echo LOOKED",
+        "+41",
+        "failed with exit 1",
+        RULE,
+        r#"to these files: [\"answer\",\"junk/file\"]"#,
+    ] {
         assert!(takeover.mentions(kept), "{kept}");
     }
-    assert!(!takeover.mentions("CLAIM") && !json!(takeover.input.last()).to_string().contains("junk"));
+    assert!(!takeover.mentions("CLAIM"));
+    assert!(json!(takeover.input.last()).to_string().contains("junk"));
 
     client.turn(&thread, "thanks", json!({}));
     client.close().succeeded();
@@ -46,7 +57,7 @@ fn it_gets_the_starting_files_and_none_of_the_failed_attempt(transport: Transpor
 }
 
 #[test]
-fn nothing_is_put_back_if_the_user_saved_a_file_in_mid_task() {
+fn it_is_not_told_that_a_file_which_the_user_saved_is_all_the_failed_attempts() {
     let world = World::new();
     let (has_patched, has_saved) = (Signal::default(), Signal::default());
     let [look, edit, claim] = failing(&world);
@@ -65,21 +76,44 @@ fn nothing_is_put_back_if_the_user_saved_a_file_in_mid_task() {
         ("41\nmine\n".into(), &json!("inherited"))
     );
     let takeover = world.openai.turns().pop().unwrap();
-    assert!(!takeover.mentions("CLAIM") && !takeover.mentions("have been put back"));
+    let told = takeover.last_user_text();
+    assert!(told.contains(r#"to these files: ["junk/file"]"#) && told.contains(r#"did to them: ["answer"]"#), "{told}");
 }
 
 #[test]
-fn the_files_return_to_the_answer_on_screen_if_it_cannot_finish() {
+fn the_failed_work_stays_if_it_writes_nothing_or_cannot_finish() {
+    for ending in [say("CLAIM"), error(429, "insufficient_quota", "No.")] {
+        let world = World::new();
+        world.openai.script(failing(&world).into_iter().chain([ending]));
+        assert_eq!(world.run(&["exec", "work"]).succeeded().stdout, "CLAIM\n");
+        assert_eq!(world.shell("cat answer junk/file"), "41\n1\n");
+        world.run(&["undo", "--yes"]).succeeded().never_says("Not proven");
+        assert_eq!(world.shell("ls; cat answer"), "README.md\nanswer\n42\n");
+    }
+}
+
+#[test]
+fn a_rewound_task_that_an_earlier_release_stored_is_still_reported_and_undone() {
     let world = World::new();
-    world.openai.script(failing(&world));
-    world.openai.script([patch("*** Update File: answer\n@@\n-42\n+half"), error(429, "insufficient_quota", "No.")]);
-    assert_eq!(world.run(&["exec", "work"]).succeeded().stdout, "CLAIM\n");
-    assert_eq!(
-        (world.shell("cat answer junk/file"), &world.task()["takeover_files"]),
-        ("41\n1\n".into(), &json!("returned"))
-    );
-    world.run(&["undo", "--yes"]).succeeded().never_says("Not proven");
-    assert_eq!(world.shell("ls; cat answer"), "README.md\nanswer\n42\n");
+    let stored = [
+        ("compass.db", include_str!("../../fixtures/store-2.sql")),
+        ("checkpoints/checkpoints.db", include_str!("../../fixtures/checkpoints-1.sql")),
+    ];
+    for (file, dump) in stored {
+        world.write(&format!("ours/{file}"), "");
+        let database = rusqlite::Connection::open(world.path("ours").join(file)).unwrap();
+        database.execute_batch(&dump.replace("/project", world.project.to_str().unwrap())).unwrap();
+    }
+    world.shell("echo 42 >answer; echo 1 >notes");
+    let runs = world.run(&["report", "list", "--json"]).succeeded().json();
+    let run = runs["runs"][1]["id"].as_str().unwrap();
+    world.run(&["report", run]).says("it began on the files as they were before the task");
+    assert_eq!(world.run(&["report", run, "--json"]).json()["tasks"][0]["takeover_files"], "rewound");
+    world.run(&["diff", &format!("{run}-1.1")]).says("+41");
+
+    world.run(&["redo", "--yes"]).succeeded();
+    world.run(&["undo", run, "--yes"]).succeeded();
+    assert_eq!(world.shell("ls; cat answer"), "README.md\nanswer\nextra\n40\n");
 }
 
 #[test]
@@ -87,8 +121,9 @@ fn an_upstream_that_refuses_it_gets_the_whole_history() {
     let world = World::new();
     world.openai.script(failing(&world));
     world.openai.when(|call| call.mentions("Another model").then(|| error(400, "invalid_request", "No.")));
-    world.openai.script([run("echo 1 >notes")]);
+    world.openai.script([run("echo 42 >answer")]);
     world.run(&["exec", "work"]).succeeded().says("now gets the whole history");
+    assert!(world.openai.turns().pop().unwrap().mentions(RULE));
     assert_eq!(outcome(&world), json!(["PASS", null, 0, "cycles_exhausted"]));
 }
 
@@ -99,7 +134,11 @@ fn a_compaction_and_an_interrupt_within_it_leave_the_thread_whole() {
     let stalled = Signal::default();
     let large = json!({"input_tokens": 150_000, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 1, "total_tokens": 150_001});
     world.openai.script(failing(&world));
-    world.openai.script([run("echo 1 >notes").with("usage", large), stall(&stalled), run("echo 2 >notes")]);
+    world.openai.script([
+        run("echo 1 >notes").with("usage", large),
+        stall(&stalled),
+        run("echo 2 >notes; echo 42 >answer"),
+    ]);
     let mut client = Client::of(&world);
     let thread = client.open_thread(json!({"cwd": world.project}));
     let turn = client.start_turn(&thread, "work", json!({}));
