@@ -2012,7 +2012,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__report__subcmd__prune)
-            opts="-h --older-than --help"
+            opts="-y -h --older-than --yes --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

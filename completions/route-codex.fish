@@ -274,6 +274,7 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fi
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from export" -l project -d 'Only the tasks in this folder or below it' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from export" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from prune" -l older-than -d 'Those with no task or call since a date, or an age such as 90d' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from prune" -s y -l yes -d 'Also delete what undos of that age overwrote, without asking'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from prune" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -s c -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l config -r -f

@@ -394,6 +394,8 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
         }
         'route-codex;report;prune' {
             [CompletionResult]::new('--older-than', '--older-than', [CompletionResultType]::ParameterName, 'Those with no task or call since a date, or an age such as 90d')
+            [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Also delete what undos of that age overwrote, without asking')
+            [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Also delete what undos of that age overwrote, without asking')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break

@@ -171,6 +171,11 @@ impl Rights {
         Self { profile, ..self.clone() }
     }
 
+    pub fn is_read_only(&self) -> bool {
+        let entries = self.profile["file_system"]["entries"].as_array();
+        self.is_restricted() && entries.is_some_and(|entries| entries.iter().all(|entry| entry["access"] != "write"))
+    }
+
     pub fn is_restricted(&self) -> bool {
         !matches!(self.profile["type"].as_str(), Some("disabled" | "external"))
     }

@@ -19,6 +19,7 @@ impl Conversation {
     }
 
     fn close_checkpoint(&mut self, end_was_seen: bool, context: &mut Context<'_>) {
+        self.rescue_answer(context);
         let Some(task) = &mut self.task else { return };
         let Some((snapshot, began)) = task.stop_working() else { return };
         let debt = task.debt(context);
@@ -29,7 +30,7 @@ impl Conversation {
     pub(super) fn checkpoint_closed(
         &mut self,
         task: TaskId,
-        Closed { files, notice }: Closed,
+        Closed { files, notice, hint }: Closed,
         context: &mut Context<'_>,
     ) {
         if let Some(task) = self.task_mut(task) {
@@ -37,6 +38,9 @@ impl Conversation {
         }
         if let Some(notice) = notice {
             context.notice(notice);
+        }
+        if let Some(hint) = hint {
+            context.emit(Effect::Hint(hint));
         }
     }
 

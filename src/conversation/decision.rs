@@ -152,6 +152,9 @@ impl Conversation {
     ) {
         let Sent { place, number, route, edit, .. } = &sent;
         let envelope = &place.envelope;
+        if place.thread.as_ref() == Some(&self.root) {
+            self.failed_compaction = None;
+        }
         let drops_tier = edit.as_ref().is_some_and(|edit| edit.drop_service_tier);
         let mut record = CallRecord {
             step: place.step,

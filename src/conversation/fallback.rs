@@ -19,6 +19,9 @@ const MOST_SIGN_IN_FAILURES: u8 = 2;
 impl Conversation {
     pub(super) fn call_failed(&mut self, id: CallId, mut failed: Sent, fault: Fault, context: &mut Context<'_>) {
         let Fault { error, after_output } = fault;
+        if failed.place.envelope.kind == CallKind::Compaction && failed.place.thread.as_ref() == Some(&self.root) {
+            self.failed_compaction = Some(error.kind);
+        }
         if error.kind.is_final() {
             return self.accept_failure(id, failed, error.kind, context);
         }
@@ -137,15 +140,30 @@ impl Conversation {
         place.is_turn() && self.task.as_ref().is_some_and(|task| task.is_correcting())
     }
 
+    /// Codex ends a turn whose compaction fails, and we cannot answer in a summary's place: it would replace the history.
+    /// If a correction called for that compaction, the agent's earlier answer is handed to whoever waits for one.
+    pub(super) fn rescue_answer(&mut self, context: &mut Context<'_>) {
+        let Some(why) = self.failed_compaction.take() else { return };
+        let Some(task) = &mut self.task else { return };
+        let Some(answer) = task.give_up(context) else { return };
+        task.finish_giving_up();
+        context.notice(given_up(why));
+        context.emit(Effect::AnswerForCodex(answer));
+    }
+
     /// The agent had finished before we sent it back, so the turn ends on the answer that it gave.
     fn give_up_correction(&mut self, id: CallId, why: ErrorKind, context: &mut Context<'_>) {
         let Some(answer) = self.task.as_mut().and_then(|task| task.give_up(context)) else { return };
         if let Some(thread) = self.threads.get_mut(&self.root) {
             thread.activity = ThreadActivity::Idle;
         }
-        context.notice(format!("a correction met {why} and was given up; the answer is the agent's last before it"));
+        context.notice(given_up(why));
         context.emit(Effect::Order { call: id, order: Order::Answer(answer) });
     }
+}
+
+fn given_up(why: ErrorKind) -> String {
+    format!("a correction met {why} and was given up; the answer is the agent's last before it")
 }
 
 fn reason_for(error: &UpstreamError) -> Reason {

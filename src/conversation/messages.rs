@@ -145,6 +145,8 @@ pub enum Effect {
     /// No hook fires when a turn is interrupted or fails. Answered by `LogRead`, for as long as the task is at work.
     WatchLogs(TaskId),
     Hook(HookStep),
+    /// Codex has ended the turn on an error of our making, and this is the answer that `exec` would have printed.
+    AnswerForCodex(Arc<str>),
     Record(Box<Record>),
     /// For the user's eyes, with the attempt that was just recorded.
     ShowLastLines(TaskId, LastLines),
@@ -329,6 +331,8 @@ pub struct Closing {
 pub struct Closed {
     pub files: Vec<String>,
     pub notice: Option<String>,
+    /// Advice that is not about this task alone, and so is given once in a run.
+    pub hint: Option<String>,
 }
 
 /// A FAIL, on its way back to the agent.

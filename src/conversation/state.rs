@@ -11,6 +11,7 @@ use super::privacy::Privacy;
 use super::questions::Questions;
 use super::task::Task;
 use super::thread::{OpenCall, Place, Thread};
+use crate::codex::wire::errors::ErrorKind;
 use crate::ledger::records::CallRecord;
 use crate::routing::Policy;
 use crate::routing::mandate::Mandates;
@@ -37,6 +38,8 @@ pub struct Conversation {
     pub privacy: Privacy,
     pub calls: HashMap<CallId, OpenCall>,
     pub questions: Questions,
+    /// Why the latest call of the user's thread failed, if that was a compaction.
+    pub failed_compaction: Option<ErrorKind>,
     pub last_active: Timestamp,
     /// False from when it is shrunk until its next event.
     pub is_warm: bool,
@@ -56,6 +59,7 @@ impl Conversation {
             privacy: Privacy::default(),
             calls: HashMap::new(),
             questions: Questions::default(),
+            failed_compaction: None,
             last_active: now,
             is_warm: true,
         }

@@ -27,7 +27,8 @@ use self::access::{DeciderAccess, Denial};
 use self::queue::{Queue, TooLate};
 use self::settings::{BODY_LIMIT, DeciderSettings};
 use crate::jev::client::{Client, JevError};
-use crate::platform::http::{self, Environment};
+use crate::platform::environment::Environment;
+use crate::platform::http;
 use crate::platform::{console, system};
 use crate::protocol::{DEADLINE_HEADER, Decision, Fitted, State};
 

@@ -12,8 +12,8 @@ use super::access::host_name;
 use super::connections::Limits;
 use super::policy::DeciderMode;
 use crate::jev::route::{Credential, Endpoint, Provider};
+use crate::platform::environment::Environment;
 use crate::platform::files;
-use crate::platform::http::Environment;
 use crate::protocol::STATE_BUDGET;
 
 pub const BODY_LIMIT: usize = 4 << 20;

@@ -10,7 +10,7 @@ use super::commands::evidence_cli::{Bench, CodexFlags, ProveArguments};
 use super::commands::reports::ReportArguments;
 use super::commands::setup::SetupArguments;
 use super::commands::tune::TuneArguments;
-use super::commands::undo::UndoArguments;
+use super::commands::undo::{RedoArguments, UndoArguments};
 use super::flags::{RunFlags, flag_width};
 use crate::terms::Pair;
 
@@ -86,11 +86,7 @@ pub enum Command {
     /// Put back the files that a task changed; says what it will do, and asks
     Undo(UndoArguments),
     /// Take the last undo in this project back
-    Redo {
-        /// Go ahead without asking
-        #[arg(long, short)]
-        yes: bool,
-    },
+    Redo(RedoArguments),
     /// Stop routing, also in running sessions
     Off,
     /// Resume routing

@@ -8,9 +8,9 @@ use super::config;
 use crate::jev::Adviser;
 use crate::jev::client::Client;
 use crate::jev::route::{Credential, Endpoint, Provider, Reach};
+use crate::platform::environment::Environment;
 use crate::platform::files;
 use crate::platform::home::Home;
-use crate::platform::http::Environment;
 use crate::platform::http::Pool;
 
 #[derive(Clone, Debug)]

@@ -68,8 +68,8 @@ fn dispatch(cli: Cli) -> Result<u8> {
         let home = Home::locate;
         match command {
             Command::Diff(arguments) => diff::diff(&home()?, arguments).await,
-            Command::Undo(arguments) => undo::undo(&home()?, arguments),
-            Command::Redo { yes } => undo::redo(&home()?, yes),
+            Command::Undo(arguments) => undo::undo(&home()?, arguments).await,
+            Command::Redo(arguments) => undo::redo(&home()?, arguments),
             Command::Off => control::switch_off(&home()?),
             Command::On => control::switch_on(&home()?),
             Command::Pin { pair } => control::pin(&home()?, pair),

@@ -7,7 +7,7 @@ use reqwest::header::{HeaderName, HeaderValue};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use crate::platform::http::Environment;
+use crate::platform::environment::Environment;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {

@@ -73,12 +73,20 @@ pub fn confirm(agreed: bool, otherwise: &str) -> Result<()> {
     if !io::stdin().is_terminal() {
         bail!("there is no terminal to ask on; add --yes to go ahead");
     }
-    err("Go ahead? [y/N] ");
-    let answer = io::stdin().lock().lines().next().transpose()?.unwrap_or_default();
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+    if !agrees()? {
         bail!("stopped; {otherwise}");
     }
     Ok(())
+}
+
+/// Asks whether to go ahead. With no terminal to ask on, the answer is no.
+pub fn agrees() -> Result<bool> {
+    if !io::stdin().is_terminal() {
+        return Ok(false);
+    }
+    err("Go ahead? [y/N] ");
+    let answer = io::stdin().lock().lines().next().transpose()?.unwrap_or_default();
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 
 /// A progress line on a terminal's stderr, which leaves when dropped.

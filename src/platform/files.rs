@@ -11,7 +11,8 @@ use serde::de::DeserializeOwned;
 
 use super::os::disk;
 pub use super::os::disk::{
-    append_private, create_link, create_private_dir, is_same_file, mode, open_folder_lock, open_lock, set_mode,
+    Attributes, Owner, append_private, attributes, birth_time, create_link, create_private, create_private_dir,
+    is_same_file, mode, open_folder_lock, open_lock, owner, set_attributes, set_mode, set_owner,
 };
 
 pub const TEXT_LIMIT: u64 = 1 << 20;

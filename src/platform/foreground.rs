@@ -36,12 +36,17 @@ impl Signals {
 
     /// Waits for a step of winding down, but only for a moment once a signal has come. `None` if it was cut short.
     pub async fn unless_hurried<T>(&mut self, step: impl Future<Output = T>) -> Option<T> {
+        self.with_grace(GRACE, step).await
+    }
+
+    /// Waits for a step of winding down, but no longer than `grace` once a signal has come. `None` if it was cut short.
+    pub async fn with_grace<T>(&mut self, grace: Duration, step: impl Future<Output = T>) -> Option<T> {
         let hurry = async {
             if !self.is_hurried {
                 self.received.next().await;
                 self.is_hurried = true;
             }
-            tokio::time::sleep(GRACE).await;
+            tokio::time::sleep(grace).await;
         };
         tokio::select! {
             biased;

@@ -1,6 +1,5 @@
 //! The outbound HTTP client, and the inbound listener.
 
-use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
@@ -8,52 +7,59 @@ use anyhow::{Context, Result, ensure};
 use axum::serve::{Listener, ListenerExt};
 use bytes::Bytes;
 use http_body_util::{BodyExt, Limited};
-use reqwest::{Certificate, Client, ClientBuilder, NoProxy, Proxy, Response, redirect};
+use reqwest::{Certificate, Client, ClientBuilder, Response, redirect};
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
 use tokio::net::TcpListener;
 
-/// Environment variables, with some of the process's own overridden.
-#[derive(Clone, Debug, Default)]
-pub struct Environment {
-    pub overrides: BTreeMap<String, String>,
-}
+use super::environment::Environment;
+use super::proxies::{self, Connection};
 
-impl Environment {
-    /// A blank variable counts as unset.
-    pub fn get(&self, name: &str) -> Option<String> {
-        let value = self.overrides.get(name).cloned().or_else(|| std::env::var(name).ok())?;
-        Some(value.trim().to_owned()).filter(|value| !value.is_empty())
-    }
+type LazyClient = Arc<LazyLock<Client, Box<dyn FnOnce() -> Client + Send>>>;
 
-    pub fn either_case(&self, name: &str) -> Option<String> {
-        self.get(name).or_else(|| self.get(&name.to_lowercase()))
-    }
-}
-
-/// One for a whole process, which trusts the proxies and authorities that Codex would.
-/// It speaks HTTP/1.1, which a WebSocket handshake needs, and neither retries nor follows.
+/// The HTTP clients of a whole process, which trust the proxies and authorities that Codex would.
+/// They speak HTTP/1.1, which a WebSocket handshake needs, and neither retry nor follow.
 #[derive(Clone, Debug)]
-pub struct Pool(Arc<LazyLock<Client, Box<dyn FnOnce() -> Client + Send>>>);
+pub struct Pool {
+    http: LazyClient,
+    /// The same client, unless a proxy is named: a WebSocket may go through another.
+    websocket: LazyClient,
+}
 
 impl Pool {
     pub fn new(environment: &Environment) -> Result<Self> {
         let client = client_trusting(environment, &[])?;
-        Ok(Self(Arc::new(LazyLock::new(Box::new(|| client)))))
+        Self::around(Arc::new(LazyLock::new(Box::new(|| client))), environment)
     }
 
     /// Loads the system's certificates at its first use, since that is slow. It is for when they have just loaded
     /// well: if they do not, it trusts nobody.
     pub fn deferred(environment: &Environment) -> Result<Self> {
-        let (wanted, without_trust) = (builder(environment, &[])?, Client::builder().tls_certs_only([]).build()?);
-        Ok(Self(Arc::new(LazyLock::new(Box::new(|| wanted.build().unwrap_or(without_trust))))))
+        Self::around(deferred_client(environment, Connection::Http)?, environment)
     }
 
-    /// As soon as the caller next waits, which is when Codex has been started.
+    fn around(http: LazyClient, environment: &Environment) -> Result<Self> {
+        let websocket = if proxies::for_connection(Connection::WebSocket, environment).is_empty() {
+            http.clone()
+        } else {
+            deferred_client(environment, Connection::WebSocket)?
+        };
+        Ok(Self { http, websocket })
+    }
+
+    pub fn client_for(&self, connection: Connection) -> &Client {
+        match connection {
+            Connection::Http => &self.http,
+            Connection::WebSocket => &self.websocket,
+        }
+    }
+
+    /// Loads the certificates as soon as the caller next waits, which is when Codex has been started.
     pub fn load_soon(&self) {
         let pool = self.clone();
         tokio::spawn(async move {
-            LazyLock::force(&pool.0);
+            LazyLock::force(&pool.http);
+            LazyLock::force(&pool.websocket);
         });
     }
 }
@@ -62,28 +68,25 @@ impl Deref for Pool {
     type Target = Client;
 
     fn deref(&self) -> &Client {
-        &self.0
+        &self.http
     }
+}
+
+fn deferred_client(environment: &Environment, connection: Connection) -> Result<LazyClient> {
+    let wanted = builder(environment, &[], connection)?;
+    let without_trust = Client::builder().tls_certs_only([]).build()?;
+    Ok(Arc::new(LazyLock::new(Box::new(|| wanted.build().unwrap_or(without_trust)))))
 }
 
 /// With further variables that may name a file of authorities. The first that is set wins.
 pub fn client_trusting(environment: &Environment, variables: &[&str]) -> Result<Client> {
-    builder(environment, variables)?.build().context("cannot set up HTTP")
+    builder(environment, variables, Connection::Http)?.build().context("cannot set up HTTP")
 }
 
-fn builder(environment: &Environment, variables: &[&str]) -> Result<ClientBuilder> {
+fn builder(environment: &Environment, variables: &[&str], connection: Connection) -> Result<ClientBuilder> {
     let mut builder = Client::builder().http1_only().redirect(redirect::Policy::none()).retry(reqwest::retry::never());
-    if environment.overrides.keys().any(|name| name.to_uppercase().ends_with("_PROXY")) {
-        let exceptions = environment.either_case("NO_PROXY").and_then(|list| NoProxy::from_string(&list));
-        let proxies = [
-            environment.either_case("HTTP_PROXY").map(Proxy::http),
-            environment.either_case("HTTPS_PROXY").map(Proxy::https),
-            environment.either_case("ALL_PROXY").map(Proxy::all),
-        ];
-        builder = builder.no_proxy();
-        for proxy in proxies.into_iter().flatten() {
-            builder = builder.proxy(proxy?.no_proxy(exceptions.clone()));
-        }
+    for proxy in proxies::for_connection(connection, environment) {
+        builder = builder.proxy(proxy);
     }
     let mut variables = variables.iter().chain(&["CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"]);
     let authority = variables.find_map(|name| Some((name, environment.get(name)?)));

@@ -2,6 +2,7 @@
 
 pub mod blocking;
 pub mod console;
+pub mod environment;
 pub mod files;
 pub mod foreground;
 pub mod home;
@@ -9,10 +10,12 @@ pub mod http;
 pub mod installs;
 pub mod loopback;
 pub mod process;
+pub mod proxies;
 pub mod stamp;
 pub mod text;
 pub mod token;
 pub mod toml_file;
+pub mod trace;
 
 // These two have the same files, with the same names in them.
 #[cfg(unix)]

@@ -32,6 +32,11 @@ impl Stamp {
         path.symlink_metadata().ok().map(Self::from)
     }
 
+    /// Which file it is, however that is written or moved. A file that is made later may be given the same value.
+    pub fn file(&self) -> Identity {
+        self.identity
+    }
+
     /// Whether its file system seems to count in whole seconds.
     pub fn has_coarse_time(&self) -> bool {
         self.changed.duration_since(SystemTime::UNIX_EPOCH).is_ok_and(|time| time.subsec_nanos() == 0)

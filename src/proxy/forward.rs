@@ -14,6 +14,7 @@ use url::Url;
 use super::cookies::Cookies;
 use crate::codex::upstream::CHATGPT_PATH;
 use crate::platform::http::Pool;
+use crate::platform::proxies::Connection;
 
 const HOP_BY_HOP: [&str; 8] =
     ["host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "proxy-authorization"];
@@ -38,7 +39,8 @@ impl Forwarder {
         if url.path().contains(CHATGPT_PATH) {
             self.cookies.add_to(&url, &mut headers);
         }
-        self.client.request(method, url).headers(headers)
+        let connection = if headers.contains_key(header::UPGRADE) { Connection::WebSocket } else { Connection::Http };
+        self.client.client_for(connection).request(method, url).headers(headers)
     }
 
     pub async fn send(&self, request: reqwest::RequestBuilder) -> reqwest::Result<reqwest::Response> {

@@ -147,7 +147,10 @@ impl SpendReader<'_> {
                     turn_began = at;
                     continue;
                 }
-                EntryKind::Item(_) | EntryKind::ToolEnded { .. } | EntryKind::Compacted { .. } => continue,
+                EntryKind::Item(_)
+                | EntryKind::ToolEnded { .. }
+                | EntryKind::Compacted { .. }
+                | EntryKind::ExternalTool => continue,
             };
             match stretches.witness(&log.id, turn_began, at) {
                 Witness::OurRecords => continue,

@@ -126,7 +126,7 @@ impl Original<'_> {
             .transcript
             .items()
             .enumerate()
-            .filter(|(_, item)| matches!(item, Item::Reasoning { key } if !is_own(key)));
+            .filter(|(_, item)| matches!(item, Item::Reasoning { key: Some(key) } if !is_own(key)));
         foreign.map(|(index, _)| index).collect()
     }
 }

@@ -278,13 +278,17 @@ impl Transcript {
         let mut failed = Vec::new();
         for index in start..end {
             let belongs = match &self.entries[index].item {
-                Item::ToolOutput { .. } | Item::Correction(_) => true,
+                Item::Reasoning { .. } | Item::ToolOutput { .. } | Item::Correction(_) => true,
                 // Such as a search, which the upstream refuses without the reasoning before it.
                 Item::Other => failed.last() == Some(&(index - 1)),
                 item => item.output_key().is_some(),
             };
             failed.extend(belongs.then_some(index));
         }
+        // The upstream refuses a reasoning item without the item that followed it, however the two came to be parted.
+        let first = failed.first().copied().unwrap_or(0);
+        let orphans = (0..first).rev().take_while(|&index| matches!(self.item(index), Item::Reasoning { .. }));
+        failed.extend(orphans);
         Some((failed, end))
     }
 

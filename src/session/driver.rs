@@ -55,6 +55,8 @@ pub struct Session {
     /// Calls and questions that have yet to be recorded.
     pub(super) unrecorded: TaskTracker,
     pub(super) open_checkpoints: TaskTracker,
+    /// The answer of a turn that Codex ended in error because of our correction.
+    pub rescued_answer: Mutex<Option<Arc<str>>>,
     pub(super) answer_began: Notify,
     pub stopped_by_cap: CancellationToken,
     /// Names each thread whose checks begin.
@@ -114,6 +116,7 @@ impl Session {
             calls_begun: AtomicU32::new(0),
             unrecorded: TaskTracker::new(),
             open_checkpoints: TaskTracker::new(),
+            rescued_answer: Mutex::default(),
             answer_began: Notify::new(),
             stopped_by_cap: CancellationToken::new(),
             checks_began: broadcast::Sender::new(64),
@@ -200,6 +203,7 @@ impl Session {
             Effect::CloseCheckpoint(closing) => self.close_checkpoint(id, closing),
             Effect::WatchLogs(task) => self.watch_logs(id, task),
             Effect::Hook(step) => return Some(step),
+            Effect::AnswerForCodex(answer) => *self.rescued_answer.lock() = Some(answer),
             Effect::Record(record) => self.recorder.add(record),
             Effect::ShowLastLines(task, last_lines) => self.recorder.show_last_lines(task.0, last_lines),
             // Where no turn's line will show it, the terminal is ours to write to.
@@ -318,6 +322,10 @@ impl Session {
         self.services().verifier.give_up_snapshots();
         self.unrecorded.close();
         let _ = tokio::time::timeout(deadline + Duration::from_secs(2), self.unrecorded.wait()).await;
+    }
+
+    /// Closes the checkpoints that are still open, and records what has waited for a task.
+    pub async fn close(self: &Arc<Self>) {
         self.close_all_checkpoints().await;
         let effects = self.conversations.lock().wind_down(Timestamp::now());
         self.run_all(&ConversationId::default(), effects);

@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use rusqlite::params;
 
 use super::checkpoints::{Checkpoints, run_of};
+use crate::codex::launch::config::is_linked_worktree;
 use crate::platform::home::Scratch;
 
 pub struct Activity {
@@ -16,8 +17,12 @@ pub struct Activity {
     pub used_tools: bool,
     /// It may have changed files, and was killed or could not be kept.
     pub lacks_checkpoint: bool,
-    /// Until that owes no verdict.
+    /// The id of its thread. Release 43e0dd8 did not keep it for a task that was settled.
     pub thread: Option<String>,
+    /// Whether its thread has since come to owe no verdict.
+    pub is_settled: bool,
+    /// One of the folders that it could write to. A task has an entry for each.
+    pub root: PathBuf,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -25,6 +30,12 @@ pub enum ActivityStatus {
     AtWork,
     Ended(Timestamp),
     Killed,
+}
+
+impl Activity {
+    pub fn could_write_to(&self, paths: &[PathBuf]) -> bool {
+        paths.iter().any(|path| takes_in(&self.root, path) || takes_in(path, &self.root))
+    }
 }
 
 impl Checkpoints {
@@ -36,7 +47,7 @@ impl Checkpoints {
     pub fn note_start(&self, task: &str, thread: &str, roots: &[PathBuf], began: Timestamp) -> Result<()> {
         for root in roots {
             let row = params![task, root.to_string_lossy(), began.as_microsecond(), thread];
-            self.connection.execute("REPLACE INTO work VALUES (?, ?, ?, NULL, FALSE, FALSE, ?)", row)?;
+            self.connection.execute("REPLACE INTO work VALUES (?, ?, ?, NULL, FALSE, FALSE, ?, FALSE)", row)?;
         }
         Ok(())
     }
@@ -55,25 +66,27 @@ impl Checkpoints {
     }
 
     pub fn note_settled(&self, thread: &str) -> Result<()> {
-        self.connection.execute("UPDATE work SET thread = NULL WHERE thread = ?", [thread])?;
+        self.connection.execute("UPDATE work SET is_settled = TRUE WHERE thread = ?", [thread])?;
         Ok(())
     }
 
-    /// The tasks that could write to any of these folders, as `activity` gives them.
-    pub fn activity_in(&self, roots: &[PathBuf], since: Timestamp) -> Result<Vec<Activity>> {
-        self.activity(since, |root| roots.iter().any(|ours| ours.starts_with(root) || root.starts_with(ours)))
+    /// The tasks that could write to any of these paths, as `activity` gives them.
+    pub fn activity_in(&self, paths: &[PathBuf], since: Timestamp) -> Result<Vec<Activity>> {
+        let mut all = self.activity(since)?;
+        all.retain(|task| task.could_write_to(paths));
+        Ok(all)
     }
 
     /// The tasks that had not ended by a time, and any earlier one that lacks a checkpoint.
-    pub fn activity(&self, since: Timestamp, is_wanted: impl Fn(&Path) -> bool) -> Result<Vec<Activity>> {
+    pub fn activity(&self, since: Timestamp) -> Result<Vec<Activity>> {
         let mut query = self.connection.prepare_cached(
-            "SELECT task, root, began_us, ended_us, used_tools, lacks_checkpoint, thread FROM work
+            "SELECT task, root, began_us, ended_us, used_tools, lacks_checkpoint, thread, is_settled FROM work
              WHERE coalesce(ended_us >= ?, TRUE) OR lacks_checkpoint",
         )?;
         let mut rows = query.query([since.as_microsecond()])?;
         let mut found = Vec::new();
         while let Some(row) = rows.next()? {
-            let (task, root, began_us, ended_us, used_tools, was_not_kept, thread): (
+            let (task, root, began_us, ended_us, used_tools, was_not_kept, thread, is_settled): (
                 String,
                 String,
                 _,
@@ -81,10 +94,8 @@ impl Checkpoints {
                 _,
                 bool,
                 _,
+                _,
             ) = row.try_into()?;
-            if !is_wanted(root.as_ref()) {
-                continue;
-            }
             let status = match ended_us {
                 Some(ended_us) => ActivityStatus::Ended(Timestamp::from_microsecond(ended_us)?),
                 None if Scratch::is_held(&self.claims().join(run_of(&task))) => ActivityStatus::AtWork,
@@ -92,7 +103,16 @@ impl Checkpoints {
             };
             let lacks_checkpoint = used_tools && (was_not_kept || status == ActivityStatus::Killed);
             let began = Timestamp::from_microsecond(began_us)?;
-            found.push(Activity { task, began, status, used_tools, lacks_checkpoint, thread });
+            found.push(Activity {
+                task,
+                began,
+                status,
+                used_tools,
+                lacks_checkpoint,
+                thread,
+                is_settled,
+                root: root.into(),
+            });
         }
         Ok(found)
     }
@@ -100,4 +120,9 @@ impl Checkpoints {
     fn claims(&self) -> PathBuf {
         self.folder.join("running")
     }
+}
+
+/// Whether work in a folder can be expected to touch a path. A linked worktree in it is a checkout for other work.
+fn takes_in(folder: &Path, path: &Path) -> bool {
+    path.starts_with(folder) && !path.ancestors().take_while(|above| *above != folder).any(is_linked_worktree)
 }

@@ -7,7 +7,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use anyhow::Result;
 
 use super::content::{FileContent, FileState, Kind, SAMPLE, with_crlf};
-use super::git::{Git, fields};
+use super::git::{Conversion, Git, fields};
 use super::listing::Found;
 use super::refs::Refs;
 use crate::platform::system::os_string;
@@ -62,8 +62,8 @@ impl Arrivals {
     pub fn applied_to(&self, root: &Path, path: &Path, start: FileState, now: Option<&Found>) -> FileState {
         let Some(changes) = self.files.get(path) else { return start };
         let sample = now.and_then(|found| found.read(&root.join(path), SAMPLE as u64).ok());
-        changes.iter().fold(start, |state, (from, to)| match to {
-            FileState::Unknown => FileState::Unknown,
+        changes.iter().fold(start, |state, (from, to)| match (from, to) {
+            (FileState::Unknown, _) | (_, FileState::Unknown) => FileState::Unknown,
             _ => {
                 let to = as_on_disk(to, sample.as_ref().or(state.known()));
                 state.merged(&as_on_disk(from, state.known()), &to).unwrap_or(state)
@@ -90,13 +90,21 @@ impl Arrivals {
             };
             blobs
                 .get(id)
-                .map_or(FileState::Absent, |bytes| FileState::Known(FileContent { kind, mode, bytes: bytes.clone() }))
+                .map_or(FileState::Absent, |bytes| FileState::Known(FileContent::new(kind, mode, bytes.clone())))
         };
-        let filtered = git.filtered(files.iter().map(|(path, ..)| path.as_path())).await?;
+        let conversions = git.conversions(files.iter().map(|(path, ..)| path.as_path())).await?;
         for (path, from, to) in files {
-            // What a filter such as LFS makes of a blob is not known.
-            let after = if filtered.contains(&path) { FileState::Unknown } else { state(to) };
-            self.files.entry(path).or_default().push((state(from), after));
+            let on_disk = async |side| match (state(side), conversions.get(&path)) {
+                (FileState::Known(blob), Some(Conversion::BuiltIn)) if blob.kind == Kind::File => {
+                    let bytes = git.checked_out(side.1, &path).await;
+                    bytes.map_or(FileState::Unknown, |bytes| FileState::Known(FileContent { bytes, ..blob }))
+                }
+                // What a filter makes of a blob is not known without running it.
+                (FileState::Known(_), Some(Conversion::Filter)) => FileState::Unknown,
+                (state, _) => state,
+            };
+            let change = (on_disk(from).await, on_disk(to).await);
+            self.files.entry(path).or_default().push(change);
         }
         Ok(())
     }
@@ -109,11 +117,9 @@ fn as_on_disk(blob: &FileState, on_disk: Option<&FileContent>) -> FileState {
     };
     let has_crlf = |content: &FileContent| memchr::memmem::find(&content.bytes, b"\r\n").is_some();
     let is_converted = has_crlf(on_disk) && !has_crlf(blob) && !blob.bytes.contains(&0);
-    FileState::Known(FileContent {
-        kind: Kind::File,
-        mode: if on_disk.is_program() == blob.is_program() { on_disk.mode } else { blob.mode },
-        bytes: if is_converted { with_crlf(&blob.bytes) } else { blob.bytes.clone() },
-    })
+    let mode = if on_disk.is_program() == blob.is_program() { on_disk.mode } else { blob.mode };
+    let bytes = if is_converted { with_crlf(&blob.bytes) } else { blob.bytes.clone() };
+    FileState::Known(FileContent::new(Kind::File, mode, bytes))
 }
 
 /// Each with its parents after it, oldest first. A commit on a remote is the task's own if it was made here, or

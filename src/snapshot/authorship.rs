@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::content::FileState;
-use super::delta::{Delta, FileEdit, Omission};
+use super::content::{FileContent, FileState};
+use super::delta::{Delta, FileEdit, Omission, Provenance};
 use crate::codex::log::FileChange;
 use crate::platform::files::RealPath;
 use crate::platform::system::temporary_folders;
@@ -18,13 +18,19 @@ enum Patched {
     Lost,
 }
 
-/// Takes the patches of the task's own threads, in order. One that lies outside every root is named too.
-pub fn prove(delta: &mut Delta, patches: Vec<(&PathBuf, &FileChange)>) {
-    let starting = |state: &FileState| match state {
+/// The patches that some threads applied, in order, each with its file.
+pub type Patches<'a> = Vec<(&'a PathBuf, &'a FileChange)>;
+
+fn starting(state: &FileState) -> Patched {
+    match state {
         FileState::Absent => Patched::Absent,
         FileState::Known(content) => Patched::Holds(content.bytes.clone()),
         FileState::Unknown => Patched::Lost,
-    };
+    }
+}
+
+/// What these patches alone would have made of the files that a delta starts from, by their full paths.
+fn replay(delta: &Delta, patches: &Patches<'_>) -> HashMap<PathBuf, Patched> {
     let before: HashMap<_, _> = delta.edits.iter().map(|edit| (delta.root.join(&edit.path), &edit.before)).collect();
     let mut files: HashMap<PathBuf, Patched> = HashMap::new();
     let take = |files: &mut HashMap<_, _>, path: &Path| {
@@ -51,7 +57,52 @@ pub fn prove(delta: &mut Delta, patches: Vec<(&PathBuf, &FileChange)>) {
             files.insert(path, patched);
         }
     }
+    files
+}
 
+/// Takes out of a delta what another task's patches did meanwhile, as if the files had been so from the start.
+pub fn leave_out_patches_of_another(delta: &mut Delta, patches: &Patches<'_>) {
+    let mut theirs = replay(delta, patches);
+    for edit in delta.edits.iter_mut().filter(|edit| edit.can_be_restored()) {
+        let Some(patched) = theirs.remove(&delta.root.join(&edit.path)) else { continue };
+        let patched = match (patched, edit.before.known().or(edit.after.known())) {
+            (Patched::Holds(bytes), Some(file)) => FileState::Known(FileContent { bytes, ..file.clone() }),
+            (Patched::Absent, _) => FileState::Absent,
+            _ => FileState::Unknown,
+        };
+        let is_still_there = edit.after.merged(&edit.before, &patched).is_some_and(|merged| merged == edit.after);
+        if is_still_there {
+            edit.before = patched;
+        } else {
+            edit.provenance = Some(Provenance::PatchedByAnotherTask);
+        }
+    }
+    delta.retain(|edit| !edit.can_be_restored() || edit.before != edit.after);
+}
+
+/// Takes out of a delta what happened in a linked worktree where another task was at work, and the moves of its branch.
+/// What this task's own patches are proven to have written there stays.
+pub fn leave_out_worktree(delta: &mut Delta, worktree: &Path, branch: Option<&str>) {
+    let root = delta.root.clone();
+    let is_there = |path: &Path| root.join(path).starts_with(worktree);
+    delta.retain(|edit| edit.is_proven || !is_there(&edit.path));
+    delta.moved_refs.retain(|moved| !is_there(moved.repository.as_ref()) && Some(&*moved.name) != branch);
+    if delta.moved_refs.is_empty() {
+        delta.commits.clear();
+    }
+}
+
+/// Takes out of a delta all that no patch of the task's names, for a session that had no other way to write.
+pub fn keep_only_patched(delta: &mut Delta, patches: &Patches<'_>) {
+    let (root, patched) = (delta.root.clone(), replay(delta, patches));
+    delta.retain(|edit| patched.contains_key(&root.join(&edit.path)));
+    delta.moved_refs.clear();
+    delta.commits.clear();
+}
+
+/// Marks the edits that the patches of the task's own threads account for, and names any patch outside every root.
+pub fn prove(delta: &mut Delta, patches: &Patches<'_>) {
+    let files = replay(delta, patches);
     for edit in delta.edits.iter_mut().filter(|edit| edit.can_be_restored()) {
         // A patch changes no mode, so another has.
         let modes = edit.before.known().zip(edit.after.known());
@@ -76,14 +127,12 @@ fn real(path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::snapshot::content::{FileContent, Kind};
+    use crate::snapshot::content::Kind;
 
     #[test]
     fn only_patches_that_lead_exactly_from_start_to_end_prove_a_file() {
         let state = |text: Option<&str>| {
-            text.map_or(FileState::Absent, |text| {
-                FileState::Known(FileContent { kind: Kind::File, mode: 0o644, bytes: text.into() })
-            })
+            text.map_or(FileState::Absent, |text| FileState::Known(FileContent::new(Kind::File, 0o644, text.into())))
         };
         let add = || FileChange::Add { content: "1\n".into() };
         let update = |move_path| FileChange::Update { unified_diff: "@@ -1 +1 @@\n-1\n+2\n".into(), move_path };
@@ -100,7 +149,7 @@ mod tests {
             let edits = vec![FileEdit::new("a".as_ref(), state(before), state(after))];
             let mut delta = Delta { root: "/project".into(), edits, ..Delta::default() };
             let file = PathBuf::from("/project/a");
-            prove(&mut delta, patches.iter().map(|patch| (&file, patch)).collect());
+            prove(&mut delta, &patches.iter().map(|patch| (&file, patch)).collect());
             assert_eq!((delta.edits[0].is_proven, delta.edits.len()), (is_proven, 1), "{before:?} to {after:?}");
         }
     }

@@ -11,7 +11,9 @@ use sha2::{Digest, Sha256};
 use super::delta::Delta;
 use crate::platform::files;
 
-const VERSION: u32 = 1;
+/// Step n takes the file from version n to the next. A released step is never changed.
+const MIGRATIONS: [&str; 2] = [include_str!("checkpoints/1.sql"), include_str!("checkpoints/2.sql")];
+const VERSION: u32 = MIGRATIONS.len() as u32;
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Checkpoints {
@@ -72,16 +74,19 @@ impl Checkpoints {
             let connection = Connection::open(&file)?;
             connection.busy_timeout(LOCK_PATIENCE)?;
             let version = || connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
-            if version()? == 0 {
+            if version()? < VERSION {
                 // SQLite does not wait for a rival when it changes the journal mode, so we do.
                 let turn = files::open_folder_lock(folder)?;
                 turn.lock()?;
                 if version()? == 0 {
-                    let tables = include_str!("checkpoints.sql");
-                    connection.execute_batch(&format!(
-                        "PRAGMA synchronous = OFF; PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL;
-                         BEGIN; {tables} PRAGMA user_version = {VERSION}; COMMIT"
-                    ))?;
+                    connection.execute_batch(
+                        "PRAGMA synchronous = OFF; PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL",
+                    )?;
+                }
+                if let Some(steps @ [_, ..]) = MIGRATIONS.get(version()? as usize..) {
+                    let steps = steps.concat();
+                    connection
+                        .execute_batch(&format!("BEGIN IMMEDIATE; {steps} PRAGMA user_version = {VERSION}; COMMIT"))?;
                 }
             }
             ensure!(version()? == VERSION, "a newer route-codex wrote it; upgrade this one");
@@ -206,8 +211,9 @@ impl Checkpoints {
         Ok(transaction.commit()?)
     }
 
+    /// Removes the checkpoints of these runs' tasks. The records of their undos stay.
     pub fn remove_runs(&self, runs: &[String]) -> Result<()> {
-        let is_of_one = |label: &Label| runs.iter().any(|run| run == run_of(&label.task));
+        let is_of_one = |label: &Label| label.is_an_attempt() && runs.iter().any(|run| run == run_of(&label.task));
         self.remove(self.labels()?.into_iter().filter(is_of_one).map(|label| label.id))?;
         runs.iter().try_for_each(|run| {
             self.connection.execute("DELETE FROM work WHERE task GLOB ? || '-*'", [run]).map(drop)
@@ -215,23 +221,22 @@ impl Checkpoints {
         Ok(())
     }
 
-    /// The oldest go first. The latest undo is spared for its size, since it may hold the only copy of an edit.
+    /// Removes what has expired, and then the oldest until the rest fits. The record of an undo may hold the only copy of
+    /// a file, so it never expires, it goes for room only after every attempt, and the latest always stays.
     pub fn trim(&self, retention: Retention, now: Timestamp) -> Result<()> {
         let oldest = now.checked_sub(retention.age).unwrap_or(Timestamp::MIN);
         self.connection
             .execute("DELETE FROM work WHERE coalesce(ended_us, began_us) < ?", [oldest.as_microsecond()])?;
-        let (mut kept, expired): (Vec<_>, Vec<_>) =
-            self.labels()?.into_iter().partition(|label| label.closed_at >= oldest);
+        let (attempts, undos): (Vec<_>, Vec<_>) = self.labels()?.into_iter().partition(Label::is_an_attempt);
+        let (kept, expired): (Vec<_>, Vec<_>) = attempts.into_iter().partition(|label| label.closed_at >= oldest);
         if !expired.is_empty() {
             self.remove(expired.iter().map(|label| &label.id))?;
         }
-        if let Some(latest_undo) = kept.iter().position(|label| !label.is_an_attempt()) {
-            kept.remove(latest_undo);
-        }
+        let mut next_to_go = kept.iter().rev().chain(undos.iter().skip(1).rev());
         while self.bytes()? > retention.bytes
-            && let Some(label) = kept.pop()
+            && let Some(label) = next_to_go.next()
         {
-            self.remove([label.id])?;
+            self.remove([&label.id])?;
         }
         Ok(())
     }

@@ -1,8 +1,11 @@
 //! What a file holds, and whether the judge can read it. Pure.
 
+use std::hash::{Hash, Hasher};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
+
+use crate::platform::files::{Attributes, Owner};
 
 /// As much of a file as is needed to tell whether it is binary.
 pub const SAMPLE: usize = 64 << 10;
@@ -16,14 +19,35 @@ pub enum Kind {
     Link,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+/// What a file or a link holds. Two are equal if their kind, mode and bytes are: a change of owner alone is no edit.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FileContent {
     pub kind: Kind,
     /// The bits of permission. A link has none.
     pub mode: u32,
-    /// For a link, where it leads. They are stored apart, once for all checkpoints.
+    /// The file's bytes, or where the link leads. They are stored apart, once for all checkpoints.
     #[serde(skip)]
     pub bytes: Vec<u8>,
+    /// The file's owner. Where it is not known, a restore keeps that of the file which it replaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub owner: Option<Owner>,
+    /// The file's extended attributes. A snapshot does not read them, so they are known only of what a restore replaces.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attributes: Option<Attributes>,
+}
+
+impl PartialEq for FileContent {
+    fn eq(&self, other: &Self) -> bool {
+        (self.kind, self.mode, &self.bytes) == (other.kind, other.mode, &other.bytes)
+    }
+}
+
+impl Eq for FileContent {}
+
+impl Hash for FileContent {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.kind, self.mode, &self.bytes).hash(hasher);
+    }
 }
 
 /// What lies at a path. A folder counts as nothing.
@@ -43,30 +67,18 @@ impl FileState {
             Self::Absent | Self::Unknown => None,
         }
     }
-
-    /// This state, with the change from `base` to `changed` made to it too. `None` if the two do not merge cleanly.
-    pub fn merged(&self, base: &Self, changed: &Self) -> Option<Self> {
-        if self == base || self == changed {
-            return Some(changed.clone());
-        }
-        let [ours, base, theirs] = [self.known()?, base.known()?, changed.known()?];
-        let is_text = |content: &FileContent| content.kind == Kind::File && !content.bytes.contains(&0);
-        let bytes = if ours.bytes == base.bytes && ours.kind == base.kind && base.kind == theirs.kind {
-            theirs.bytes.clone()
-        } else if [ours, base, theirs].into_iter().all(is_text) {
-            diffy::merge_bytes(&base.bytes, &ours.bytes, &theirs.bytes).ok()?
-        } else {
-            return None;
-        };
-        Some(Self::Known(FileContent {
-            kind: ours.kind,
-            mode: if ours.mode == base.mode { theirs.mode } else { ours.mode },
-            bytes,
-        }))
-    }
 }
 
 impl FileContent {
+    pub fn new(kind: Kind, mode: u32, bytes: Vec<u8>) -> Self {
+        Self { kind, mode, bytes, owner: None, attributes: None }
+    }
+
+    /// Tells these bytes from any others, wherever they lie.
+    pub fn digest(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(&self.bytes)
+    }
+
     pub fn is_program(&self) -> bool {
         self.mode & 0o100 != 0
     }
@@ -75,7 +87,7 @@ impl FileContent {
     pub fn decoded(&self) -> Self {
         match encoding_rs::Encoding::for_bom(&self.bytes) {
             Some((encoding, _)) if encoding != encoding_rs::UTF_8 => {
-                Self { bytes: encoding.decode(&self.bytes).0.into_owned().into_bytes(), ..*self }
+                Self::new(self.kind, self.mode, encoding.decode(&self.bytes).0.into_owned().into_bytes())
             }
             _ => self.clone(),
         }
@@ -104,7 +116,7 @@ pub fn is_script(path: &Path, bytes: &[u8]) -> bool {
     is_named_so || bytes.starts_with(b"#!")
 }
 
-/// A blob as it lay in the work tree, where it had this size. `None` if a filter, such as LFS, made another thing of it.
+/// A blob as it lay in the work tree, where it had this size. `None` if the difference is more than line endings.
 pub fn as_checked_out(blob: Vec<u8>, size: u64) -> Option<Vec<u8>> {
     if blob.len() as u64 == size {
         return Some(blob);

@@ -1,5 +1,6 @@
 //! What an attempt did to the files: each path's state before and after. Stored, it is a checkpoint.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,12 @@ pub struct Delta {
     pub glimpses: Vec<FileEdit>,
     /// Of the files whose content is unknown.
     pub fingerprint: u64,
+    /// What `HEAD` pointed to when the attempt ended: the name of a branch's ref, or a commit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub head: Option<String>,
+    /// Whether every command of the task was one that Codex takes for a read, which suggests that the edits are another's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub seems_only_read: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,6 +42,22 @@ pub struct FileEdit {
     pub omission: Option<Omission>,
     /// Whether the agent's own patches, and nothing else, lead from the one state to the other.
     pub is_proven: bool,
+    /// A sign that what the path holds afterwards was not made by the task.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provenance: Option<Provenance>,
+}
+
+/// Where a file's content may have come from, if not from the task.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Provenance {
+    /// The file was created or last modified before the task began, so it was moved, unpacked or compressed here.
+    OlderThanTheTask {
+        /// If it lay at another path of the project at the start, the [digest](FileContent::digest) of what it held there.
+        held: Option<u64>,
+    },
+    /// Another task patched the file too, and its part cannot be told apart.
+    PatchedByAnotherTask,
 }
 
 /// With its mode, while it is there.
@@ -59,6 +82,7 @@ pub enum Omission {
     /// The config or a hook.
     GitSettings,
     IgnoredAndRemoved,
+    IgnoredAndEmptied,
     /// From a path that cannot be restored.
     MovedHere,
     Binary,
@@ -83,6 +107,7 @@ impl Omission {
             Self::OutsideTheWorkspace => "outside the workspace",
             Self::GitSettings => "git's own file",
             Self::IgnoredAndRemoved => "removed, and git ignores it",
+            Self::IgnoredAndEmptied => "emptied, and git ignores it",
             Self::MovedHere => "moved here, and no other copy is kept",
             Self::Ignored | Self::IgnoredAndNotSearched => "git ignores it",
         }
@@ -91,7 +116,7 @@ impl Omission {
 
 impl FileEdit {
     pub fn new(path: &Path, before: FileState, after: FileState) -> Self {
-        Self { path: path.into(), before, after, omission: None, is_proven: false }
+        Self { path: path.into(), before, after, omission: None, is_proven: false, provenance: None }
     }
 
     /// Of which only the name is known.
@@ -108,6 +133,13 @@ impl FileEdit {
         self.before != FileState::Unknown && self.after != FileState::Unknown
     }
 
+    /// Whether content is gone from this path that no checkpoint holds.
+    pub fn is_a_loss(&self) -> bool {
+        let is_gone = self.after == FileState::Absent || self.after.known().is_some_and(|after| after.bytes.is_empty());
+        matches!(self.omission, Some(Omission::IgnoredAndRemoved | Omission::IgnoredAndEmptied))
+            || (self.before == FileState::Unknown && is_gone)
+    }
+
     /// Running a project's tests writes ignored files, and is no change to it.
     pub fn is_a_change(&self) -> bool {
         !matches!(self.omission, Some(Omission::Ignored | Omission::IgnoredAndNotSearched))
@@ -121,6 +153,14 @@ impl Delta {
 
     pub fn is_empty(&self) -> bool {
         self.files().next().is_none() && self.moved_refs.iter().all(MovedRef::is_remote)
+    }
+
+    /// Keeps only some of the edits, with the glimpses and the folders that belong to those.
+    pub fn retain(&mut self, is_kept: impl FnMut(&FileEdit) -> bool) {
+        self.edits.retain(is_kept);
+        let places: HashSet<_> = self.edits.iter().flat_map(|edit| edit.path.ancestors()).collect();
+        self.glimpses.retain(|glimpse| places.contains(&*glimpse.path));
+        self.folders.retain(|folder| places.contains(&*folder.path));
     }
 
     /// The way back.

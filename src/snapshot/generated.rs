@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::terms::ecosystems::is_among;
+use crate::terms::ecosystems::{ECOSYSTEMS, Ecosystem, is_among};
 
 const ENDINGS: &[&str] = &["log", "lock", "map", "tsbuildinfo", "egg-info"];
 
@@ -11,20 +11,37 @@ pub fn is_cache(path: &Path) -> bool {
     is_among(|tools| tools.caches, path) || (path.join("CACHEDIR.TAG").exists() && !is_virtual_environment(path))
 }
 
+/// Whether a path is named as a build's output. A name such as `out` can as well hold someone's results, and counts
+/// only beside a manifest.
 pub fn is_build_output(path: &Path) -> bool {
-    is_among(|tools| tools.output, path)
+    let is_output_of = |tools: &Ecosystem| {
+        tools.output_beside_manifest.iter().any(|name| path.ends_with(name))
+            && tools.manifests.iter().any(|manifest| path.with_file_name(manifest).exists())
+    };
+    is_among(|tools| tools.output, path) || ECOSYSTEMS.iter().any(is_output_of)
 }
 
 /// Whether a path under the root is a tool's, or lies in a folder that is.
 pub fn is_generated(root: &Path, path: &Path) -> bool {
-    let is_named_so = |place: &Path| {
-        is_build_output(place)
-            || is_among(|tools| tools.dependencies, place)
-            || place.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known))
-    };
+    let has_ending =
+        |place: &Path| place.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known));
+    places(path).any(has_ending) || can_be_made_again(root, path)
+}
+
+/// Whether a path under the root is build output, a cache or an installed dependency, or lies in one.
+pub fn can_be_made_again(root: &Path, path: &Path) -> bool {
+    places(path).any(|place| is_build_output(&root.join(place))) || is_installed_or_cached(root, path)
+}
+
+pub fn is_installed_or_cached(root: &Path, path: &Path) -> bool {
     let is_marked_so = |place: &Path| is_cache(place) || is_virtual_environment(place);
-    let mut places = path.ancestors().filter(|place| *place != Path::new(""));
-    path.ancestors().any(is_named_so) || places.any(|place| is_marked_so(&root.join(place)))
+    places(path).any(|place| is_among(|tools| tools.dependencies, place))
+        || places(path).any(|place| is_marked_so(&root.join(place)))
+}
+
+/// A path, and the folders between it and its root.
+fn places(path: &Path) -> impl Iterator<Item = &Path> {
+    path.ancestors().filter(|place| *place != Path::new(""))
 }
 
 fn is_virtual_environment(path: &Path) -> bool {

@@ -1,7 +1,8 @@
 //! The one place where git is started. For a snapshot, the user's repository is only asked for lists, with commands that
 //! open no file of the work tree. So none of its filters, hooks or other programs run, and it may belong to anyone.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -44,10 +45,9 @@ impl Git {
         let mut init = command(git.own());
         init.args(["init", "--quiet", "--bare", "--template="]);
         if is_repository(root) {
-            let found = git.ask(&["rev-parse", "--show-object-format", "--git-common-dir"], b"").await?;
-            let (format, common) = split_once(found.trim_ascii_end(), b'\n').context("git is too old")?;
-            git.common = root.join(os_string(common));
-            init.arg("--object-format").arg(os_string(format));
+            let layout = Layout::of(root).await?;
+            git.common = layout.common;
+            init.arg("--object-format").arg(layout.object_format);
         }
         output(&mut init, b"").await?;
         git.borrow_objects()?;
@@ -127,13 +127,38 @@ impl Git {
         Ok(tracked)
     }
 
-    /// Those of these files that pass through a filter on their way to the disk.
-    pub async fn filtered(&self, files: impl Iterator<Item = &Path>) -> Result<HashSet<PathBuf>> {
+    /// What git does to each of these files on its way to the disk, apart from changing its line endings.
+    pub async fn conversions(&self, files: impl Iterator<Item = &Path>) -> Result<HashMap<PathBuf, Conversion>> {
         let asked: Vec<_> = files.map(|file| [git_path(file).as_encoded_bytes(), b"\0"].concat()).collect();
-        let listed = self.ask(&["check-attr", "-z", "--stdin", "filter"], &asked.concat()).await?;
-        let listed: Vec<_> = fields(&listed).collect();
-        let set = listed.as_chunks().0.iter().filter(|[_, _, value]| !matches!(*value, b"unspecified" | b"unset"));
-        Ok(set.map(|[path, ..]| os_string(path).into()).collect())
+        let listed = self.ask(&["check-attr", "-z", "--stdin", "--all"], &asked.concat()).await?;
+        let listed: Vec<_> = listed.split(|&byte| byte == 0).collect();
+        let mut conversions = HashMap::new();
+        for [path, attribute, value] in listed.as_chunks().0 {
+            let conversion = match (*attribute, *value) {
+                (_, b"unset") => continue,
+                (b"filter", _) => Conversion::Filter,
+                (b"ident" | b"working-tree-encoding", _) => Conversion::BuiltIn,
+                _ => continue,
+            };
+            let known = conversions.entry(os_string(path).into()).or_insert(conversion);
+            *known = conversion.max(*known);
+        }
+        Ok(conversions)
+    }
+
+    /// A blob as git would write it to this path. It is for a path with no [`Conversion::Filter`], which would run.
+    pub async fn checked_out(&self, blob: &str, path: &Path) -> Result<Vec<u8>> {
+        let mut git = self.in_work_tree();
+        output(git.args(["cat-file", "--filters", "--path"]).arg(git_path(path)).arg(blob), b"").await
+    }
+
+    /// The size of each of these blobs that is there, by its id.
+    pub async fn sizes(&self, ids: &[&str]) -> Result<HashMap<String, u64>> {
+        let mut list = command(self.own());
+        list.args(["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"]);
+        let listed = String::from_utf8(output(&mut list, ids.join("\n").as_bytes()).await?)?;
+        let rows = listed.lines().filter_map(|line| line.split_once(' '));
+        Ok(rows.filter_map(|(id, size)| Some((id.to_owned(), size.parse().ok()?))).collect())
     }
 
     /// Those of these blobs that are still there, by their ids.
@@ -167,6 +192,32 @@ impl Git {
         git.current_dir(&self.root).env("GIT_WORK_TREE", &self.root);
         git
     }
+}
+
+/// How a repository keeps its objects.
+pub struct Layout {
+    /// `sha1` or `sha256`.
+    pub object_format: OsString,
+    common: PathBuf,
+}
+
+impl Layout {
+    pub async fn of(root: &Path) -> Result<Self> {
+        let mut git = command(&root.join(".git"));
+        git.current_dir(root).args(["rev-parse", "--show-object-format", "--git-common-dir"]);
+        let found = output(&mut git, b"").await?;
+        let (format, common) = split_once(found.trim_ascii_end(), b'\n').context("git is too old")?;
+        Ok(Self { object_format: os_string(format), common: root.join(os_string(common)) })
+    }
+}
+
+/// Why a file on the disk may differ from its blob, though it has the same size.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Conversion {
+    /// Git itself changes its encoding, or expands `$Id$`.
+    BuiltIn,
+    /// A program of the user's does, such as LFS or nbstripout.
+    Filter,
 }
 
 pub struct IgnoreRule {

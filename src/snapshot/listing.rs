@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
@@ -12,10 +13,10 @@ use super::content::{FileContent, Kind};
 use super::generated::is_generated;
 use super::git::Git;
 use crate::codex::launch::config::is_repository;
-use crate::platform::files;
+use crate::platform::files::{self, Owner};
 use crate::platform::stamp::{Birth, OwnOutput, Stamp};
 
-/// Where a restore prepares its files: in each root, since a file can only be renamed within its file system.
+/// How the name begins of a file that a restore has prepared, and has yet to rename into place.
 pub const STAGING: &str = ".route-codex-restoring";
 /// Of a larger file, the content is not kept or shown.
 pub const LARGEST_FILE: u64 = 8 << 20;
@@ -42,6 +43,9 @@ pub struct Found {
     pub birth: Birth,
     pub kind: Kind,
     pub mode: u32,
+    pub owner: Option<Owner>,
+    /// The time of modification, which a move keeps, and which gzip and tar carry over.
+    pub modified: Option<SystemTime>,
 }
 
 /// What git ignored when a task began. None of it is read.
@@ -94,7 +98,8 @@ impl Listing {
                 let Ok(metadata) = entry.metadata() else { continue };
                 let is_folder = metadata.is_dir();
                 let found = Found::from(metadata);
-                if [".git", STAGING].map(Path::new).contains(&&*path)
+                if path == Path::new(".git")
+                    || is_staged(&path)
                     || (is_folder && elsewhere.contains(&entry.path()))
                     || our_output.goes_to(&entry.path(), &found.stamp)
                 {
@@ -150,6 +155,10 @@ impl Listing {
     }
 }
 
+pub fn is_staged(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(STAGING.as_bytes()))
+}
+
 /// The files at or under an ignored path. `None` if they are too many to look at.
 pub fn ignored_files(root: &Path, ignored: &Path, elsewhere: &[PathBuf]) -> Option<FoundFiles> {
     let walk = WalkDir::new(root.join(ignored)).follow_root_links(false).into_iter();
@@ -173,13 +182,24 @@ impl Found {
         } else {
             files::open(file)?.take(limit).read_to_end(&mut bytes)?;
         }
-        Ok(FileContent { kind: self.kind, mode: self.mode, bytes })
+        Ok(self.holding(bytes))
+    }
+
+    pub fn holding(&self, bytes: Vec<u8>) -> FileContent {
+        FileContent { owner: self.owner, ..FileContent::new(self.kind, self.mode, bytes) }
     }
 }
 
 impl From<Metadata> for Found {
     fn from(file: Metadata) -> Self {
         let (kind, mode) = if file.is_symlink() { (Kind::Link, 0) } else { (Kind::File, files::mode(&file)) };
-        Self { kind, mode, birth: Birth::of(&file), stamp: file.into() }
+        Self {
+            kind,
+            mode,
+            owner: files::owner(&file),
+            modified: file.modified().ok(),
+            birth: Birth::of(&file),
+            stamp: file.into(),
+        }
     }
 }

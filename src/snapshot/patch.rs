@@ -7,28 +7,33 @@ use anyhow::{Result, ensure};
 
 use super::content::{FileState, Kind};
 use super::delta::FileEdit;
-use super::git;
+use super::git::{self, Layout};
 use crate::platform::{files, process, token};
 
 #[derive(Clone, Copy)]
-pub enum Form {
+pub enum Form<'a> {
     /// With every file as text. It comes out longer than the limit only if it was cut.
     ToRead {
         limit: usize,
     },
-    /// For `git apply`.
-    ToApply,
+    /// For `git apply` in a repository with this layout, if there is one. Git takes a binary patch only if its ids are of the repository's own kind.
+    ToApply(Option<&'a Layout>),
     Stat,
 }
 
-pub async fn patch(edits: &[FileEdit], form: Form, scratch: &Path) -> Result<Vec<u8>> {
+pub async fn patch(edits: &[FileEdit], form: Form<'_>, scratch: &Path) -> Result<Vec<u8>> {
     if edits.is_empty() {
         return Ok(Vec::new());
     }
     files::create_private_dir(scratch)?;
     let repository = tempfile::tempdir_in(scratch)?;
     let command = || git::command(repository.path());
-    git::output(command().args(["init", "--quiet", "--bare", "--template="]), b"").await?;
+    let mut init = command();
+    init.args(["init", "--quiet", "--bare", "--template="]);
+    if let Form::ToApply(Some(layout)) = form {
+        init.arg("--object-format").arg(&layout.object_format);
+    }
+    git::output(&mut init, b"").await?;
     // Git refuses some names in a tree, such as `.git`. With a mark before each, it knows none of them.
     let mark = token::short_id();
     let before = commit("before", &mark, edits.iter().map(|edit| (&*edit.path, &edit.before)))?;
@@ -37,7 +42,7 @@ pub async fn patch(edits: &[FileEdit], form: Form, scratch: &Path) -> Result<Vec
 
     let (content, limit) = match form {
         Form::ToRead { limit } => ("--text", limit.saturating_mul(2)),
-        Form::ToApply | Form::Stat => ("--binary", 1 << 30),
+        Form::ToApply(_) | Form::Stat => ("--binary", 1 << 30),
     };
     let mut diff = command();
     diff.args(["diff-tree", "-r", "--patch", content, "--find-renames", "--no-ext-diff", "--no-textconv"]);

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::git::Git;
+use super::git::{self, Git};
 use crate::codex::launch::config::is_repository;
 
 const HEAD: &str = "HEAD";
@@ -35,11 +35,7 @@ impl Refs {
         let listed = text(git.ask(&list.split(' ').collect::<Vec<_>>(), b"").await?);
         let mut refs: BTreeMap<_, _> =
             listed.lines().filter_map(|line| line.split_once(' ')).map(|(name, id)| (name.into(), id.into())).collect();
-        let head = match git.ask(&["symbolic-ref", HEAD], b"").await {
-            Ok(branch) => branch,
-            Err(_) => git.ask(&["rev-parse", HEAD], b"").await?,
-        };
-        refs.insert(HEAD.into(), text(head));
+        refs.insert(HEAD.into(), head_at(&git.root).await?);
         Ok(Self(refs))
     }
 
@@ -52,6 +48,10 @@ impl Refs {
             to: now.0.get(name).cloned(),
         });
         moved.filter(|moved| moved.from != moved.to).collect()
+    }
+
+    pub fn head(&self) -> Option<&String> {
+        self.0.get(HEAD)
     }
 
     pub fn is_on_the_branch_of(&self, other: &Self) -> bool {
@@ -74,6 +74,15 @@ impl MovedRef {
     pub fn is_remote(&self) -> bool {
         self.name.starts_with("refs/remotes/")
     }
+}
+
+/// What `HEAD` points to in the repository at this folder: the name of a branch's ref, or a commit.
+pub async fn head_at(root: &Path) -> Result<String> {
+    let ask = async |command| git::output(git::command(&root.join(".git")).args([command, HEAD]), b"").await;
+    Ok(text(match ask("symbolic-ref").await {
+        Ok(branch) => branch,
+        Err(_) => ask("rev-parse").await?,
+    }))
 }
 
 fn is_id(target: &str) -> bool {

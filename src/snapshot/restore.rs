@@ -1,22 +1,19 @@
-//! The one way in which we write to a project: taking some paths from one state to another, or none of them.
+//! Planning how to take some paths from one state to another, given what they hold now. Nothing here writes.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-use std::fs;
-use std::io::{self, Write};
+use std::collections::{BTreeMap, HashSet};
+use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
 use walkdir::WalkDir;
 
-use super::content::{FileContent, FileState, Kind};
+use super::content::{FileContent, FileState};
 use super::delta::{Delta, FileEdit, Folder};
-use super::listing::{Found, LARGEST_FILE, STAGING};
+use super::listing::{Found, LARGEST_FILE, is_staged};
 use crate::platform::files;
-use crate::platform::stamp::Stamp;
-use crate::platform::system::os_string;
 
 const USUAL_FOLDER_MODE: u32 = 0o755;
 
+/// The steps that would make a change, and the paths at which that is not simple.
 #[derive(Default)]
 pub struct RestorePlan {
     /// From what is there now to what will be.
@@ -33,11 +30,10 @@ impl RestorePlan {
     pub fn of(wanted: &Delta) -> Self {
         let mut plan = Self::default();
         let mut steps = Vec::new();
-        let respelt = respelt(wanted);
         for edit in wanted.edits.iter().filter(|edit| edit.can_be_restored()) {
             let now = state_at(wanted, &edit.path);
             let target = match now.merged(&edit.before, &edit.after) {
-                _ if now == FileState::Unknown || respelt.contains(&edit.path) => {
+                _ if now == FileState::Unknown => {
                     plan.blocked.push(edit.path.clone());
                     continue;
                 }
@@ -79,17 +75,6 @@ impl RestorePlan {
     }
 }
 
-/// Paths that differ only in case, on a disk that ignores it. To remove one would be to remove the other.
-fn respelt(delta: &Delta) -> HashSet<&PathBuf> {
-    let mut spellings: HashMap<_, Vec<_>> = HashMap::new();
-    for FileEdit { path, .. } in &delta.edits {
-        if let Some(file) = Stamp::of(&delta.root.join(path)) {
-            spellings.entry((file, path.to_string_lossy().to_lowercase())).or_default().push(path);
-        }
-    }
-    spellings.into_values().filter(|paths| paths.len() > 1).flatten().collect()
-}
-
 /// Never by way of a link, which may lead anywhere.
 pub fn state_at(delta: &Delta, path: &Path) -> FileState {
     if above(delta, path).iter().any(|folder| mode_of_folder(folder).is_none()) {
@@ -100,14 +85,18 @@ pub fn state_at(delta: &Delta, path: &Path) -> FileState {
         Err(error) if error.kind() == io::ErrorKind::NotFound => FileState::Absent,
         Ok(found) if found.is_dir() => FileState::Absent,
         Ok(found) if found.len() <= LARGEST_FILE => {
-            Found::from(found).read(&file, LARGEST_FILE).map_or(FileState::Unknown, FileState::Known)
+            let with_attributes = |content| FileContent { attributes: files::attributes(&file).ok(), ..content };
+            Found::from(found)
+                .read(&file, LARGEST_FILE)
+                .map(with_attributes)
+                .map_or(FileState::Unknown, FileState::Known)
         }
         _ => FileState::Unknown,
     }
 }
 
 /// The folders between a path and its root, outermost first.
-fn above(delta: &Delta, path: &Path) -> Vec<PathBuf> {
+pub(super) fn above(delta: &Delta, path: &Path) -> Vec<PathBuf> {
     let (file, root) = (delta.root.join(path), delta.root_of(path));
     let mut folders: Vec<_> = file.ancestors().skip(1).take_while(|above| *above != root).map(Path::to_owned).collect();
     folders.reverse();
@@ -124,7 +113,9 @@ fn is_in_the_way(delta: &Delta, path: &Path, removed: &HashSet<PathBuf>) -> bool
         return other.symlink_metadata().is_ok() && !removed.contains(&other);
     }
     let file = delta.root.join(path);
-    let stays = |entry: walkdir::DirEntry| !entry.file_type().is_dir() && !removed.contains(entry.path());
+    let stays = |entry: walkdir::DirEntry| {
+        !entry.file_type().is_dir() && !removed.contains(entry.path()) && !is_staged(entry.path())
+    };
     mode_of_folder(&file).is_some() && WalkDir::new(&file).into_iter().any(|entry| entry.map_or(true, stays))
 }
 
@@ -143,68 +134,4 @@ fn folders(wanted: &Delta, steps: &[FileEdit]) -> Vec<Folder> {
         Folder { before, after, path: path.strip_prefix(&wanted.root).unwrap_or(&path).into() }
     });
     folders.filter(|folder| folder.before.is_some() != folder.after.is_some()).collect()
-}
-
-/// Every file is written out in full before the first is touched, so that a full disk changes nothing.
-pub fn apply(steps: &Delta) -> Result<()> {
-    let stagings: BTreeSet<_> =
-        [&steps.root].into_iter().chain(&steps.other_roots).map(|root| root.join(STAGING)).collect();
-    let clear = || stagings.iter().for_each(|folder| drop(fs::remove_dir_all(folder)));
-    clear();
-    let staged = |index: usize, step: &FileEdit| steps.root_of(&step.path).join(STAGING).join(index.to_string());
-    let written = || {
-        steps
-            .edits
-            .iter()
-            .enumerate()
-            .filter_map(|(index, step)| Some((staged(index, step), step, step.after.known()?)))
-    };
-
-    let prepared = written().try_for_each(|(file, _, content)| {
-        files::create_private_dir(file.parent().unwrap_or(&file))?;
-        write_new(&file, content)
-    });
-    let outcome = prepared.context("nothing was changed, because the files could not be prepared").and_then(|()| {
-        let at = |path: &Path| {
-            format!("stopped at {}; no content is lost, so repair that and run this again", path.display())
-        };
-        for step in steps.edits.iter().filter(|step| step.after == FileState::Absent) {
-            files::remove(&steps.root.join(&step.path)).with_context(|| at(&step.path))?;
-        }
-        // One that is not empty holds something of the user's, and stays.
-        for folder in steps.folders.iter().rev().filter(|folder| folder.after.is_none()) {
-            let _ = fs::remove_dir(steps.root.join(&folder.path));
-        }
-        for (folder, mode) in steps.folders.iter().filter_map(|folder| Some((&folder.path, folder.after?))) {
-            let folder = steps.root.join(folder);
-            // A file that stays in its place needs none of them.
-            if above(steps, &folder).iter().all(|above| mode_of_folder(above).is_some())
-                && fs::create_dir(&folder).is_ok()
-            {
-                files::set_mode(&folder, mode | 0o700).with_context(|| at(&folder))?;
-            }
-        }
-        written().try_for_each(|(file, step, _)| {
-            put_in_place(&file, &steps.root.join(&step.path)).with_context(|| at(&step.path))
-        })
-    });
-    clear();
-    outcome
-}
-
-fn write_new(file: &Path, content: &FileContent) -> io::Result<()> {
-    if content.kind == Kind::Link {
-        return files::create_link(os_string(&content.bytes).as_ref(), file);
-    }
-    let mut written = files::append_private(file)?;
-    written.write_all(&content.bytes)?;
-    written.sync_all()?;
-    files::set_mode(file, content.mode)
-}
-
-fn put_in_place(staged: &Path, place: &Path) -> io::Result<()> {
-    if mode_of_folder(place).is_some() {
-        WalkDir::new(place).contents_first(true).into_iter().try_for_each(|folder| fs::remove_dir(folder?.path()))?;
-    }
-    fs::rename(staged, place)
 }

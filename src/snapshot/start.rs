@@ -1,4 +1,5 @@
-//! A work tree's files as they were when a task began. What git has a blob for is not read; the rest is copied.
+//! A work tree's files as they were when a task began. A file whose very bytes git has as a blob is not read; the
+//! rest are copied.
 
 use std::collections::HashMap;
 use std::fs;
@@ -38,40 +39,58 @@ enum KeptAs {
     NotKept,
 }
 
+/// The order in which files are copied, since the room may run out.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Urgency {
+    /// A tracked file with uncommitted changes, which is the likeliest to be edited again.
+    BeingEdited,
+    NoOtherCopy,
+    /// A file that can be made again from its blob, unless its line endings are mixed.
+    OtherLineEndings,
+}
+
 impl Start {
     pub fn new(scratch: &Path) -> Result<Self> {
         Ok(Self { files: HashMap::new(), copies: NamedTempFile::new_in(scratch)?.into_temp_path() })
     }
 
     /// Takes these files, as they are now, into the start.
-    pub fn record(
+    pub async fn record(
         &mut self,
-        root: &Path,
+        git: &Git,
         found: impl IntoIterator<Item = (PathBuf, Found)>,
         tracked: &HashMap<PathBuf, Option<Indexed>>,
     ) -> Result<()> {
+        let ids: Vec<_> = tracked.values().flatten().map(|indexed| indexed.blob.as_str()).collect();
+        let (sizes, conversions) =
+            tokio::try_join!(git.sizes(&ids), git.conversions(tracked.keys().map(AsRef::as_ref)))?;
         let mut to_copy = Vec::new();
         for (path, found) in found {
-            match tracked.get(&path) {
-                Some(Some(indexed)) if indexed.changed == found.stamp.changed => {
-                    self.files.insert(path, (found, KeptAs::Blob(indexed.blob.clone())));
+            let indexed = tracked.get(&path).and_then(Option::as_ref);
+            let unchanged = indexed.filter(|indexed| indexed.changed == found.stamp.changed);
+            let (urgency, otherwise) = match unchanged {
+                Some(_) if conversions.contains_key(&path) => (Urgency::NoOtherCopy, KeptAs::NotKept),
+                Some(Indexed { blob, .. }) if sizes.get(blob) == Some(&found.stamp.bytes) => {
+                    self.files.insert(path, (found, KeptAs::Blob(blob.clone())));
+                    continue;
                 }
-                _ => to_copy.push((path, found)),
-            }
+                Some(Indexed { blob, .. }) => (Urgency::OtherLineEndings, KeptAs::Blob(blob.clone())),
+                None if tracked.contains_key(&path) => (Urgency::BeingEdited, KeptAs::NotKept),
+                None => (Urgency::NoOtherCopy, KeptAs::NotKept),
+            };
+            to_copy.push((urgency, path, found, otherwise));
         }
-        // The likeliest to be edited come first.
-        to_copy.sort_by_cached_key(|(path, found)| (!tracked.contains_key(path), found.stamp.bytes));
+        to_copy.sort_by_key(|(urgency, _, found, _)| (*urgency, found.stamp.bytes));
 
         let began = Instant::now();
         let first = self.copies.metadata().context("the copies of your files are gone")?.len();
         let mut offset = first;
         let mut copies = BufWriter::with_capacity(1 << 20, files::append_private(&self.copies)?);
-        for (path, found) in to_copy {
-            let mut source = KeptAs::NotKept;
+        for (_, path, found, mut source) in to_copy {
             if found.stamp.bytes <= LARGEST_FILE
                 && offset - first + found.stamp.bytes <= MOST_COPIED
                 && began.elapsed() < LONGEST_COPYING
-                && let Ok(content) = found.read(&root.join(&path), LARGEST_FILE)
+                && let Ok(content) = found.read(&git.root.join(&path), LARGEST_FILE)
             {
                 copies.write_all(&content.bytes)?;
                 source = KeptAs::Copy { offset, length: content.bytes.len() };
@@ -119,9 +138,7 @@ impl Start {
                 KeptAs::Copy { offset, length } => Some(self.copy_at(*offset, *length)?),
                 KeptAs::NotKept => None,
             };
-            Ok(bytes.map_or(FileState::Unknown, |bytes| {
-                FileState::Known(FileContent { kind: found.kind, mode: found.mode, bytes })
-            }))
+            Ok(bytes.map_or(FileState::Unknown, |bytes| FileState::Known(found.holding(bytes))))
         };
         wanted.into_iter().map(before).collect()
     }
@@ -150,7 +167,7 @@ impl Start {
             } else if found.stamp.bytes > LARGEST_FILE || written > MOST_WRITTEN {
                 write_file(
                     &into.join(path),
-                    &FileContent { kind: Kind::Link, mode: 0, bytes: original.into_os_string().into_encoded_bytes() },
+                    &FileContent::new(Kind::Link, 0, original.into_os_string().into_encoded_bytes()),
                 )?;
             } else if let Ok(content) = found.read(&original, LARGEST_FILE) {
                 write_file(&into.join(path), &content)?;

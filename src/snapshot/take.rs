@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::delta::{Delta, FileEdit, Omission};
 use super::work_tree::WorkTree;
@@ -38,12 +38,32 @@ pub struct Roots {
     others: Vec<PathBuf>,
 }
 
+/// Why the home folder gets no snapshot: every program writes there, and its private files would count as the task's.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "work in your home folder or above cannot be judged or undone, since other programs write there; start in a project"
+)]
+pub struct AtHome;
+
+/// The folder that is watched for a task in `cwd`: its repository, unless that is one of dotfiles in the home folder.
+pub fn watched_root(cwd: &Path) -> &Path {
+    let project = project_root(cwd);
+    if holds_home(project) { cwd } else { project }
+}
+
+fn holds_home(folder: &Path) -> bool {
+    let home = std::env::home_dir().and_then(|home| home.real_path().ok());
+    folder.parent().is_none() || home.is_some_and(|home| home.starts_with(folder))
+}
+
 impl Roots {
+    /// Fails with [`AtHome`] for a task in the home folder or above. Any other writable folder there is left out.
     pub fn of(cwd: &Path, writable: &[PathBuf]) -> Result<Self> {
-        let project = project_root(&cwd.real_path()?).to_owned();
+        let project = watched_root(&cwd.real_path()?).to_owned();
+        ensure!(!holds_home(&project), AtHome);
         let temporary = real(&temporary_folders());
         let mut others = real(writable);
-        others.retain(|other| !other.starts_with(&project) && !temporary.contains(other));
+        others.retain(|other| !other.starts_with(&project) && !temporary.contains(other) && !holds_home(other));
         Ok(Self { project, others: others.into_iter().collect() })
     }
 
@@ -81,6 +101,9 @@ impl Snapshot {
             let mut part = tree.compare(&place).await?;
             part.edits.iter_mut().chain(&mut part.glimpses).for_each(|edit| edit.path = place.join(&edit.path));
             part.folders.iter_mut().for_each(|folder| folder.path = place.join(&folder.path));
+            if tree.git.root == whole.root {
+                whole.head = part.head;
+            }
             whole.edits.extend(part.edits);
             whole.folders.extend(part.folders);
             whole.moved_refs.extend(part.moved_refs);

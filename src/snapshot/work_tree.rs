@@ -10,7 +10,7 @@ use anyhow::Result;
 use super::arrivals::Arrivals;
 use super::comparison::EditCollector;
 use super::content::{FileContent, FileState};
-use super::delta::{Delta, FileEdit, Folder, Omission};
+use super::delta::{Delta, FileEdit, Folder, Omission, Provenance};
 use super::generated::is_generated;
 use super::git::Git;
 use super::ignore_rules::ignored_by_old_rules;
@@ -18,6 +18,7 @@ use super::listing::{Found, FoundFiles, Ignored, LARGEST_FILE, Listing, ignored_
 use super::refs::Refs;
 use super::restore::mode_of_folder;
 use super::start::Start;
+use crate::platform::files;
 use crate::platform::stamp::{Birth, Stamp};
 
 /// The coarsest clock of a file system. A file that is younger may be written again and keep its stamp.
@@ -61,7 +62,7 @@ impl WorkTree {
         let mut listing = Listing::of(&git, tracked.keys(), &elsewhere).await?;
         let ignored = listing.look_into_ignored(root, &elsewhere);
         let mut start = Start::new(git.own())?;
-        start.record(root, listing.files, &tracked)?;
+        start.record(&git, listing.files, &tracked).await?;
         let inner: Vec<_> = listing.repositories.iter().map(|path| root.join(path)).collect();
         elsewhere.extend(inner.clone());
         let tree = Self {
@@ -114,6 +115,7 @@ impl WorkTree {
             comparison.add(root, path, found, before);
         }
         comparison.edits.sort_by(|one, other| one.path.cmp(&other.path));
+        self.mark_older_files(&mut comparison.edits, &written);
         let folders = self.folders_of(&comparison.edits);
         self.name_the_rest(written, &mut comparison);
         Ok(Delta {
@@ -123,8 +125,28 @@ impl WorkTree {
             commits: arrivals.commits,
             glimpses: comparison.glimpses,
             fingerprint: comparison.fingerprint.finish(),
+            head: refs.head().cloned(),
             ..Delta::default()
         })
+    }
+
+    /// Marks the edits that left a file at their path which is older than the task. However it came there, the task
+    /// did not make it.
+    fn mark_older_files(&self, edits: &mut [FileEdit], written: &Written) {
+        let starts = edits.iter().filter_map(|edit| Some((self.start.found(&edit.path)?, edit.before.known()?)));
+        let held: HashMap<_, _> = starts.map(|(found, content)| (found.stamp.file(), content.digest())).collect();
+        for edit in edits {
+            let Some(Some(found)) = written.files.get(&edit.path) else { continue };
+            let slack = if found.stamp.has_coarse_time() { CLOCK_TICK } else { Duration::ZERO };
+            let is_old = |time: SystemTime| time + slack < self.taken_at;
+            let was_here = self.start.found(&edit.path).is_some_and(|before| before.stamp.file() == found.stamp.file());
+            let was_moved = !was_here && files::birth_time(&self.git.root.join(&edit.path)).is_some_and(is_old);
+            if was_moved {
+                edit.provenance = Some(Provenance::OlderThanTheTask { held: held.get(&found.stamp.file()).copied() });
+            } else if found.modified.is_some_and(is_old) {
+                edit.provenance = Some(Provenance::OlderThanTheTask { held: None });
+            }
+        }
     }
 
     /// The files of the start that could not be written again.
@@ -167,6 +189,15 @@ impl WorkTree {
         };
         for path in written.removed_ignored.iter().map(outermost_gone).collect::<BTreeSet<_>>() {
             comparison.name(&path, Omission::IgnoredAndRemoved, ());
+        }
+        let was_emptied = |(path, found): &mut (PathBuf, Found)| {
+            let had_content = self.ignored.files.get(path).is_some_and(|before| before.stamp.bytes > 0);
+            had_content && found.stamp.bytes == 0 && !is_generated(root, path)
+        };
+        for files in written.ignored.iter_mut().filter_map(|(_, files)| files.as_mut()) {
+            for (path, _) in files.extract_if(.., was_emptied) {
+                comparison.name(&path, Omission::IgnoredAndEmptied, ());
+            }
         }
         // What is new comes first.
         written.ignored.sort_by_key(|(path, files)| (self.ignored.covers(path), files.as_ref().map(Vec::len)));

@@ -14,6 +14,8 @@ pub struct Ecosystem {
     pub runners: &'static [&'static str],
     /// Folders that may have been built from the project's code.
     pub output: &'static [&'static str],
+    /// Folders that are build output in a package of this ecosystem, and may be anything elsewhere.
+    pub output_beside_manifest: &'static [&'static str],
     /// Folders of installed dependencies.
     pub dependencies: &'static [&'static str],
     /// Folders that are made again when they are missing.
@@ -47,6 +49,7 @@ const NOTHING: Ecosystem = Ecosystem {
     managers: &[],
     runners: &[],
     output: &[],
+    output_beside_manifest: &[],
     dependencies: &[],
     caches: &[],
 };
@@ -89,7 +92,8 @@ pub const ECOSYSTEMS: [Ecosystem; 7] = [
             locked_by("bun.lock"),
         ],
         runners: &["npm", "pnpm", "yarn", "bun"],
-        output: &["dist", "out", ".next", ".nuxt", ".svelte-kit"],
+        output: &["dist", ".next", ".nuxt", ".svelte-kit"],
+        output_beside_manifest: &["out"],
         dependencies: &["node_modules"],
         caches: &[".vite", ".vite-temp", ".turbo", ".nyc_output", "coverage"],
     },

@@ -1,5 +1,6 @@
 //! One task's snapshot, and the checkpoints that are made from it.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -12,17 +13,19 @@ use super::memory::Memory;
 
 use crate::codex::log::Excerpt;
 use crate::conversation::{Closed, Closing, Debt};
-use crate::snapshot::authorship;
+use crate::platform::trace::OrLog;
+use crate::snapshot::activity::{Activity, ActivityStatus};
 use crate::snapshot::checkpoints::{Label, Role};
 use crate::snapshot::delta::Delta;
 use crate::snapshot::generated::is_generated;
-use crate::snapshot::take::Snapshot;
+use crate::snapshot::take::{AtHome, Snapshot};
+use crate::snapshot::{authorship, refs};
 
 pub struct Baseline {
     pub detected: Detected,
     pub(super) memory: Memory,
-    /// Or why there is none.
-    pub(super) snapshot: Result<Snapshot, String>,
+    /// The files as they were when the task began, or the reason why they were not read.
+    pub(super) snapshot: Result<Snapshot, NoSnapshot>,
     /// Their ids.
     pub task: String,
     pub thread: String,
@@ -31,26 +34,41 @@ pub struct Baseline {
     /// Whether a tool has been started since the last look.
     pub(super) is_stale: bool,
     pub(super) keeper: Arc<Keeper>,
+    codex_home: PathBuf,
     attempts: u32,
+    /// Whether, at the last look, another task may have written what this one is not proven to have.
+    pub(super) is_shared: bool,
     /// Of the last checkpoint, as the user is shown them.
     pub files: Vec<String>,
     /// Why that is not kept.
     pub trouble: Option<String>,
 }
 
+/// Why a task has no snapshot.
+#[derive(Debug, thiserror::Error)]
+pub enum NoSnapshot {
+    /// This is by design, and is said once in a run.
+    #[error(transparent)]
+    AtHome(AtHome),
+    #[error("{0}")]
+    Failed(String),
+}
+
 impl Baseline {
-    pub fn new(task: String, thread: String, keeper: Arc<Keeper>) -> Self {
+    pub fn new(task: String, thread: String, keeper: Arc<Keeper>, codex_home: PathBuf) -> Self {
         Self {
             detected: Detected::default(),
             memory: Memory::default(),
-            snapshot: Err("routing was off when the task began".into()),
+            snapshot: Err(NoSnapshot::Failed("routing was off when the task began".into())),
             task,
             thread,
             began: Timestamp::now(),
             roots: Vec::new(),
             is_stale: false,
             keeper,
+            codex_home,
             attempts: 0,
+            is_shared: false,
             files: Vec::new(),
             trouble: None,
         }
@@ -60,7 +78,7 @@ impl Baseline {
     pub async fn look(&mut self, log: &Excerpt, role: Role, end_was_seen: bool) -> Result<Delta> {
         let snapshot = self.snapshot.as_mut().map_err(|why| anyhow!("{why}"))?;
         let mut delta = snapshot.delta().await.context("the change could not be read")?;
-        authorship::prove(&mut delta, log.patches_since(self.began));
+        self.keep_own_work(&mut delta, log).await;
         self.is_stale = false;
         self.files = delta.files().map(|path| path.to_string_lossy().into_owned()).collect();
 
@@ -83,10 +101,46 @@ impl Baseline {
         Ok(delta)
     }
 
+    /// Takes out of a delta what is known to be the work of others, and marks what is proven to be the agent's.
+    async fn keep_own_work(&mut self, delta: &mut Delta, log: &Excerpt) {
+        let own_patches = log.patches_since(self.began);
+        if log.wrote_only_by_patches(self.began) {
+            authorship::keep_only_patched(delta, &own_patches);
+        }
+        let mut others =
+            if delta.is_empty() { Vec::new() } else { self.keeper.others_at_work(&self.thread, self.began) };
+        let is_near = |other: &Activity| {
+            self.roots.iter().any(|root| other.root.starts_with(root) || root.starts_with(&other.root))
+        };
+        others.retain(is_near);
+        let threads: BTreeSet<_> = others.iter().filter_map(|other| other.thread.clone()).collect();
+        if !threads.is_empty() {
+            for theirs in Excerpt::of_families(self.began, &Vec::from_iter(threads), &self.codex_home) {
+                authorship::leave_out_patches_of_another(delta, &theirs.patches_since(self.began));
+            }
+        }
+        authorship::prove(delta, &own_patches);
+
+        // A task that was killed may have been so long ago.
+        others.retain(|other| other.status != ActivityStatus::Killed);
+        let (beside, apart): (Vec<_>, Vec<_>) = others.iter().partition(|other| other.could_write_to(&self.roots));
+        for other in apart.iter().filter(|other| !delta.root.starts_with(&other.root)).collect::<Vec<_>>() {
+            let branch = refs::head_at(&other.root).await.or_log("cannot tell a worktree's branch");
+            authorship::leave_out_worktree(delta, &other.root, branch.as_deref());
+        }
+        self.is_shared = !beside.is_empty() && delta.edits.iter().any(|edit| edit.is_a_change() && !edit.is_proven);
+        delta.seems_only_read = log.seems_only_to_read(self.began);
+    }
+
+    /// What the user is told once in a run, in place of a notice for each task.
+    pub(super) fn hint(&self) -> Option<String> {
+        matches!(self.snapshot, Err(NoSnapshot::AtHome(_))).then(|| AtHome.to_string())
+    }
+
     /// The turn is over. If it has just been examined, that look stands, since what came after was the checks' doing.
-    pub async fn close(&mut self, closing: &Closing, codex_home: &Path) -> Closed {
+    pub async fn close(&mut self, closing: &Closing) -> Closed {
         if self.is_stale {
-            let log = Excerpt::since(self.began, &self.thread, &closing.subagents, codex_home);
+            let log = Excerpt::since(self.began, &self.thread, &closing.subagents, &self.codex_home);
             let role = if closing.debt == Debt::None { Role::Settled } else { Role::Unexamined };
             if let Err(error) = self.look(&log, role, closing.end_was_seen).await {
                 self.trouble = Some(format!("{error:#}"));
@@ -94,9 +148,10 @@ impl Baseline {
         }
         self.keeper.note_end(&self.task, &self.thread, self.trouble.is_some());
         self.keeper.note_debt(&self.thread, closing.debt);
-        let trouble = self.trouble.take().filter(|_| self.keeper.lasts());
+        let hint = self.hint();
+        let trouble = self.trouble.take().filter(|_| self.keeper.lasts() && hint.is_none());
         let notice = trouble.map(|why| format!("this task cannot be undone: {why}"));
-        Closed { files: self.files.clone(), notice }
+        Closed { files: self.files.clone(), notice, hint }
     }
 
     /// Takes in what was written while the checks ran, and says whether their results still hold. With no command of

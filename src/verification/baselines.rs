@@ -13,7 +13,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::time::error::Elapsed;
 use tokio_util::sync::CancellationToken;
 
-use super::baseline::Baseline;
+use super::baseline::{Baseline, NoSnapshot};
 use super::detect::Detected;
 use super::keeper::Keeper;
 use super::usual_tests::SlowTests;
@@ -66,7 +66,7 @@ impl Baselines {
     pub(super) fn carry_out(self: &Arc<Self>, job: SnapshotJob) {
         match job {
             SnapshotJob::Take { id, task, thread, folder, writable } => {
-                let baseline = Baseline::new(task, thread.clone(), self.keeper.clone());
+                let baseline = Baseline::new(task, thread.clone(), self.keeper.clone(), self.codex_home.clone());
                 self.open.lock().insert(id, (thread, Arc::new(baseline.into())));
                 let baselines = self.clone();
                 drop(self.enqueue(id, async move |mut baseline| {
@@ -75,7 +75,10 @@ impl Baselines {
                         baselines.take(&mut baseline, &folder, &writable).await
                     };
                     if let Some(taken) = baselines.run_ended.run_until_cancelled(taking).await {
-                        baseline.snapshot = taken.map_err(|error| format!("{error:#}"));
+                        baseline.snapshot = taken.map_err(|error| match error.downcast() {
+                            Ok(at_home) => NoSnapshot::AtHome(at_home),
+                            Err(error) => NoSnapshot::Failed(format!("{error:#}")),
+                        });
                     }
                 }));
             }
@@ -123,9 +126,7 @@ impl Baselines {
     }
 
     pub(super) fn close(&self, closing: Closing) -> BoxFuture<'static, Closed> {
-        let codex_home = self.codex_home.clone();
-        let closed =
-            self.enqueue(closing.snapshot, async move |mut baseline| baseline.close(&closing, &codex_home).await);
+        let closed = self.enqueue(closing.snapshot, async move |mut baseline| baseline.close(&closing).await);
         closed.map(Option::unwrap_or_default).boxed()
     }
 
@@ -136,7 +137,9 @@ impl Baselines {
         match found.flatten() {
             Some(baseline) => baseline,
             None => {
-                Locked::new(Baseline::new(String::new(), String::new(), self.keeper.clone()).into()).lock_owned().await
+                Locked::new(Baseline::new(String::new(), String::new(), self.keeper.clone(), PathBuf::new()).into())
+                    .lock_owned()
+                    .await
             }
         }
     }

@@ -48,7 +48,7 @@ mod tests {
 
     #[test]
     fn a_flood_of_commands_hides_none_of_them() {
-        let executed = |script: String| Executed { script, exit_code: Some(0) };
+        let executed = |script: String| Executed { script, exit_code: Some(0), seems_to_read: false };
         let mut all: Vec<_> = (0..400).map(|_| executed("echo and so on; ".repeat(500))).collect();
         all.insert(200, executed("git push".into()));
         let shown = Commands(Some(all)).for_the_judge();

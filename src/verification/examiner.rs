@@ -92,17 +92,23 @@ impl Examiner {
         let mut baseline = self.baselines.get(job.snapshot).await;
         let logged = Excerpt::since(job.began, &job.thread, &job.subagents, &self.program.home);
         let work = Examined::read(&mut baseline, &self.baselines.keeper, &logged, &self.scratch).await;
-        let mut notice = work.as_ref().err().map(|error| format!("no snapshot: {error:#}"));
+        let at_home = baseline.hint();
+        let mut notice = match &work {
+            Err(error) if at_home.is_none() => Some(format!("no snapshot: {error:#}")),
+            _ => None,
+        };
         let work = work.ok();
         let unexamined = match &work {
             Some(work) if work.is_shared => Some(Unverified::SharedFolder),
             _ if job.if_unchanged == IfUnchanged::Verify => None,
+            // The checks that the user named need no snapshot, unless it was a question.
+            None if !job.checks.is_empty() && !logged.seems_only_to_read(job.began) => None,
             None => Some(Unverified::NoSnapshot),
             Some(_) if job.if_unchanged == IfUnchanged::Doubt => None,
             Some(work) => (work.change.is_empty() || !work.is_news).then_some(Unverified::NoChanges),
         };
         if let Some(why) = unexamined {
-            return Outcome { finding: Err(why), notice, hint: None };
+            return Outcome { finding: Err(why), notice, hint: at_home };
         }
 
         let progress = if self.shows_progress { ProgressDisplay::spinner() } else { ProgressDisplay::hidden() };
@@ -121,8 +127,8 @@ impl Examiner {
             _ if !checks_hold => Judged::Missing(Unverified::StillWriting),
             // A standing check that passes says nothing of a change that was never made.
             (None, Some(change)) if lacks_its_change(job, change) => Judged::Missing(Unverified::NoChanges),
+            (_, None) => Judged::Missing(Unverified::NoSnapshot),
             (None, _) => Judged::Off,
-            (Some(_), None) => Judged::Missing(Unverified::NoSnapshot),
             (Some(pair), Some(change)) => {
                 let evidence = Evidence {
                     change,
@@ -187,7 +193,7 @@ impl Examiner {
         baseline.memory.checks = ran;
         // Whether the verdict settles it is the conversation's to say, when the turn ends.
         let _ = self.baselines.keeper.with(|checkpoints| checkpoints.revoke_cancellation(&baseline.task));
-        Outcome { finding: Ok(finding), notice, hint }
+        Outcome { finding: Ok(finding), notice, hint: at_home.or(hint) }
     }
 
     async fn run_checks(

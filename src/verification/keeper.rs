@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 use crate::conversation::Debt;
 use crate::platform::home::Scratch;
+use crate::platform::trace::OrLog;
 use crate::snapshot::activity::{Activity, ActivityStatus};
 use crate::snapshot::checkpoints::{Checkpoints, Label, Retention, Role};
 use crate::snapshot::delta::Delta;
@@ -70,9 +71,11 @@ impl Keeper {
     }
 
     fn has_lost_work(&self, thread: &str) -> bool {
-        let tasks = self.with(|checkpoints| checkpoints.activity(Timestamp::MAX, |_| true)).unwrap_or_default();
+        let tasks = self.with(|checkpoints| checkpoints.activity(Timestamp::MAX)).unwrap_or_default();
         self.with_lost_work.lock().contains(thread)
-            || tasks.iter().any(|task| task.lacks_checkpoint && task.thread.as_deref() == Some(thread))
+            || tasks
+                .iter()
+                .any(|task| task.lacks_checkpoint && !task.is_settled && task.thread.as_deref() == Some(thread))
     }
 
     pub(super) fn carried(&self, thread: &str, task: &str) -> Carried {
@@ -109,14 +112,12 @@ impl Keeper {
         }
     }
 
-    /// Whether a task of ours other than this one has used a tool in any of these folders since a time.
-    pub(super) fn has_company(&self, task: &str, roots: &[PathBuf], since: Timestamp) -> bool {
-        let others = self.with(|checkpoints| checkpoints.activity_in(roots, since)).unwrap_or_default();
-        let was_there = |other: &Activity| match other.status {
-            ActivityStatus::AtWork => true,
-            ActivityStatus::Ended(at) => at >= since,
-            ActivityStatus::Killed => false,
-        };
-        others.iter().any(|other| other.task != task && other.used_tools && was_there(other))
+    /// The tasks of other threads that have used a tool, in any folder, since a time.
+    pub(super) fn others_at_work(&self, thread: &str, since: Timestamp) -> Vec<Activity> {
+        let all = self.with(|checkpoints| checkpoints.activity(since));
+        let mut others = all.or_log("cannot tell which other tasks are at work").unwrap_or_default();
+        let was_over = |other: &Activity| matches!(other.status, ActivityStatus::Ended(at) if at < since);
+        others.retain(|other| other.thread.as_deref() != Some(thread) && other.used_tools && !was_over(other));
+        others
     }
 }

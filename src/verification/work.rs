@@ -34,10 +34,9 @@ impl Examined {
         let deltas: Vec<_> = carried.deltas.iter().chain([&own]).collect();
         let mut change = Change::of(&own.root, &deltas, scratch).await?;
         change.is_whole &= carried.is_whole;
-        let has_unproven = own.edits.iter().any(|edit| edit.is_a_change() && !edit.is_proven);
         Ok(Self {
             is_news: !own.is_empty() || carried.labels.iter().any(|label| label.role == Role::Unexamined),
-            is_shared: has_unproven && keeper.has_company(&baseline.task, &baseline.roots, baseline.began),
+            is_shared: baseline.is_shared,
             change,
             own,
             earlier: carried.deltas,

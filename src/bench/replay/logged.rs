@@ -58,7 +58,7 @@ impl<'a> Logged<'a> {
                 }
                 EntryKind::Item(json) => follower.read(json),
                 EntryKind::ToolEnded { call: Some(call), status, .. } => follower.note(call, status),
-                EntryKind::ToolEnded { call: None, .. } | EntryKind::Search => {}
+                EntryKind::ToolEnded { call: None, .. } | EntryKind::Search | EntryKind::ExternalTool => {}
                 EntryKind::Compacted { by_last_call } => {
                     follower.compact();
                     if let Some(last) = held.take() {

@@ -81,6 +81,8 @@ pub struct Invocation {
     pub overrides: Vec<Override>,
     pub profile: Option<String>,
     pub directory: Option<PathBuf>,
+    /// Where `exec` is to write the agent's last message.
+    pub answer_file: Option<PathBuf>,
     model: Option<String>,
     /// The place of the argument that holds it.
     model_at: usize,
@@ -158,6 +160,7 @@ impl Invocation {
             "-i" | "--image" | "--thread-source" => self.alters_request = true,
             "--disable" => self.disabled_features.push(text()),
             "-p" | "--profile" => self.profile = Some(text()),
+            "-o" | "--output-last-message" => self.answer_file = Some(value.into()),
             "-C" | "--cd" => self.directory = Some(value.into()),
             _ => {}
         }

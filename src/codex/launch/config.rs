@@ -179,8 +179,18 @@ pub fn project_model(codex_home: &Path, folder: &Path) -> ModelSettings {
 
 /// The checkout that a linked worktree belongs to, whose trust and privacy it shares.
 pub fn main_checkout(root: &Path) -> Option<PathBuf> {
-    let pointer = files::read_text(&root.join(".git")).ok()?;
-    let git_folder = root.join(pointer.strip_prefix("gitdir:")?.trim()).real_path().ok()?;
+    let git_folder = pointed_git_folder(root)?;
     let worktrees = git_folder.parent().filter(|folder| folder.ends_with(".git/worktrees"))?;
     Some(worktrees.parent()?.parent()?.to_owned())
+}
+
+/// Whether `git worktree add` made this folder. A submodule has a `.git` file too, but shares no repository.
+pub fn is_linked_worktree(folder: &Path) -> bool {
+    pointed_git_folder(folder).is_some_and(|git_folder| git_folder.join("commondir").exists())
+}
+
+/// The folder that a checkout's `.git` names, if that is a file.
+fn pointed_git_folder(root: &Path) -> Option<PathBuf> {
+    let pointer = files::read_text(&root.join(".git")).ok()?;
+    root.join(pointer.strip_prefix("gitdir:")?.trim()).real_path().ok()
 }

@@ -8,8 +8,8 @@ use tokio::process::Command;
 
 use super::arguments::Invocation;
 use super::binary::{self, Binary};
+use crate::platform::environment::Environment;
 use crate::platform::files;
-use crate::platform::http::Environment;
 
 /// They steer one run. A route-codex that it starts would otherwise repeat its checks, or overwrite its report.
 pub const FLAG_VARIABLES: [&str; 11] = [

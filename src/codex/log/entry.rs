@@ -37,6 +37,8 @@ pub enum EntryKind {
     },
     /// A search of the web, which is billed apart.
     Search,
+    /// A tool of an MCP server or of the client has run. What it did is not known, and no sandbox held it.
+    ExternalTool,
 }
 
 pub enum ToolWork {
@@ -59,4 +61,6 @@ pub struct Executed {
     pub script: String,
     /// Absent if it was declined, or killed.
     pub exit_code: Option<i32>,
+    /// Whether Codex takes every part of it for reading, searching or listing. That is a hint: `find -delete` is a search.
+    pub seems_to_read: bool,
 }

@@ -1,5 +1,6 @@
 //! All that some threads have logged since a given time.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
@@ -7,8 +8,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::entry::{EntryKind, FileChange, LogEntry, ToolWork};
-use super::finder::LogFiles;
+use super::finder::{LogFiles, may_have_grown_since};
 use super::reader::Log;
+use crate::codex::launch::config::project_root;
+use crate::codex::sandbox::Rights;
 use crate::codex::wire::tools::called_by;
 use crate::protocol::ToolStatus;
 
@@ -21,6 +24,8 @@ pub struct Excerpt {
     pub entries: Option<Vec<LogEntry>>,
     /// That of the root's latest turn.
     pub permission_profile: Option<Value>,
+    /// Whether the approval policy or a saved rule can let a command out of the sandbox, though the agent did not ask.
+    may_escape_unasked: bool,
 }
 
 impl Excerpt {
@@ -34,7 +39,55 @@ impl Excerpt {
             entries.sort_by_key(|entry| entry.at);
             Some(entries)
         });
-        Self { entries, permission_profile: log.permission_profile }
+        let project = log.cwd.as_deref().map(|cwd| project_root(cwd).join(".codex"));
+        let has_rules = |folder: &Path| folder.join("rules").read_dir().is_ok_and(|mut rules| rules.next().is_some());
+        let may_escape_unasked =
+            log.approves_unasked || has_rules(codex_home) || project.is_some_and(|it| has_rules(&it));
+        Self { entries, permission_profile: log.permission_profile, may_escape_unasked }
+    }
+
+    /// The same for some threads of the user's, each with all the sub-agents that have logged anything since.
+    pub fn of_families(start: Timestamp, roots: &[String], codex_home: &Path) -> Vec<Self> {
+        let files = LogFiles::list(codex_home);
+        let recent = files.all().iter().filter(|file| may_have_grown_since(file, start));
+        let logs = recent.filter_map(|file| Log::open(vec![file.clone()]));
+        let parents: HashMap<String, String> = logs.filter_map(|log| Some((log.id, log.parent?))).collect();
+        let family = |root: &String| {
+            let descends = |thread: &&String| {
+                std::iter::successors(Some(*thread), |thread| parents.get(*thread))
+                    .take(parents.len() + 1)
+                    .any(|up| up == root)
+            };
+            let subagents: Vec<_> = parents.keys().filter(descends).cloned().collect();
+            Self::since(start, root, &subagents, codex_home)
+        };
+        roots.iter().map(family).collect()
+    }
+
+    /// Whether the threads seem to have done nothing but read since a time.
+    pub fn seems_only_to_read(&self, since: Timestamp) -> bool {
+        self.patches_since(since).is_empty() && self.commands_seem_only_to_read(since)
+    }
+
+    /// Whether the threads cannot have written anything since a time, except by the patches that were approved.
+    pub fn wrote_only_by_patches(&self, since: Timestamp) -> bool {
+        let is_read_only = self.permission_profile.clone().is_some_and(|profile| Rights::new(profile).is_read_only());
+        let may_have_escaped = |entry: &LogEntry| match &entry.kind {
+            EntryKind::Item(item) => ToolCall::parse(item).is_some_and(|call| call.asks_for_more_rights()),
+            kind => matches!(kind, EntryKind::ExternalTool),
+        };
+        let Some(entries) = &self.entries else { return false };
+        let has_asked = entries.iter().filter(|entry| entry.at >= since).any(may_have_escaped);
+        is_read_only && !has_asked && (!self.may_escape_unasked || self.commands_seem_only_to_read(since))
+    }
+
+    fn commands_seem_only_to_read(&self, since: Timestamp) -> bool {
+        let may_write = |entry: &LogEntry| match &entry.kind {
+            EntryKind::ToolEnded { work: ToolWork::Command(command), .. } => !command.seems_to_read,
+            kind => matches!(kind, EntryKind::ExternalTool),
+        };
+        let Some(entries) = &self.entries else { return false };
+        !self.may_have_a_command_running() && !entries.iter().filter(|entry| entry.at >= since).any(may_write)
     }
 
     /// The patches that were applied since a time, in order.
@@ -64,18 +117,39 @@ impl Excerpt {
     }
 }
 
-fn commands_started_by(item: &str) -> usize {
-    #[derive(Deserialize)]
-    #[serde(tag = "type", rename_all = "snake_case")]
-    enum ToolCall {
-        CustomToolCall { input: String },
-        FunctionCall { name: String },
+/// An item by which the model calls a tool.
+#[derive(Deserialize)]
+#[serde(tag = "type")]
+enum ToolCall {
+    #[serde(rename = "custom_tool_call")]
+    Script { input: String },
+    #[serde(rename = "function_call")]
+    Function {
+        name: String,
+        #[serde(default)]
+        arguments: String,
+    },
+}
+
+impl ToolCall {
+    fn parse(item: &str) -> Option<Self> {
+        serde_json::from_str(item).ok()
     }
 
-    match serde_json::from_str(item) {
-        Ok(ToolCall::CustomToolCall { input }) => called_by(&input).filter(|tool| *tool == "exec_command").count(),
-        Ok(ToolCall::FunctionCall { name }) => usize::from(name == "exec_command"),
-        Err(_) => 0,
+    fn asks_for_more_rights(&self) -> bool {
+        let asks = |text: &str| ["sandbox_permissions", "request_permissions"].iter().any(|word| text.contains(word));
+        match self {
+            Self::Script { input } => asks(input),
+            Self::Function { name, arguments } => asks(name) || asks(arguments),
+        }
+    }
+}
+
+fn commands_started_by(item: &str) -> usize {
+    match ToolCall::parse(item) {
+        Some(ToolCall::Script { input }) => called_by(&input).filter(|tool| *tool == "exec_command").count(),
+        Some(ToolCall::Function { name, .. }) => usize::from(name == "exec_command"),
+        None => 0,
     }
 }
 

@@ -5,6 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
 use walkdir::{DirEntry, WalkDir};
 
 /// The logs in a Codex home, at one moment.
@@ -39,6 +40,12 @@ impl LogFiles {
         files.dedup_by(|one, other| split_name(one).1 == split_name(other).1);
         files
     }
+}
+
+/// False only if a file is known not to have been written since a time.
+pub(super) fn may_have_grown_since(file: &Path, time: Timestamp) -> bool {
+    let written = || Timestamp::try_from(file.metadata().ok()?.modified().ok()?).ok();
+    written().is_none_or(|written| written >= time)
 }
 
 pub(super) fn is_compressed(file: &Path) -> bool {

@@ -33,6 +33,8 @@ pub struct Log {
     pub tier: Option<String>,
     /// What the agent's commands may reach.
     pub permission_profile: Option<Value>,
+    /// Whether a command can be approved to run outside the sandbox without the agent having asked for that.
+    pub approves_unasked: bool,
     /// Whether the thread's last turn has ended, however it did.
     pub turn_is_over: bool,
     /// The latest turn to have ended, though another may have begun.
@@ -133,6 +135,7 @@ impl Log {
             is_from_editor: meta.source == "vscode",
             tier: None,
             permission_profile: None,
+            approves_unasked: true,
             turn_is_over: false,
             ended_turn: None,
             reads_only_usage: false,
@@ -203,6 +206,9 @@ impl Log {
             ("event_msg", Some("task_complete" | "turn_aborted")) => {
                 (self.turn_is_over, self.ended_turn) = (true, payload.turn_id)
             }
+            ("event_msg", Some("item_completed")) if matches!(payload.item, Some(CompletedItem::ExternalTool {})) => {
+                return Some(EntryKind::ExternalTool);
+            }
             ("event_msg", Some("item_completed")) => {
                 let started = payload.started_at_ms.unwrap_or(line.timestamp.as_millisecond());
                 let (status, work) = payload.item?.outcome()?;
@@ -213,6 +219,7 @@ impl Log {
                 self.pair = payload.model.map(|model| Pair::new(model, payload.effort));
                 self.cwd = payload.cwd.or(self.cwd.take());
                 self.permission_profile = payload.permission_profile;
+                self.approves_unasked = !matches!(payload.approval_policy.as_str(), Some("never" | "on-request"));
             }
             ("token_usage_record", _) => {
                 self.has_usage_records = true;

@@ -38,6 +38,8 @@ pub(super) struct LogPayload<'a> {
     pub usage: Option<LoggedTokens>,
     pub thread_settings: Option<ThreadSettings>,
     pub permission_profile: Option<Value>,
+    #[serde(default)]
+    pub approval_policy: Value,
     pub started_at_ms: Option<i64>,
     pub item: Option<CompletedItem>,
     pub git: Option<Checkout>,
@@ -54,17 +56,32 @@ pub(super) struct Checkout {
 #[serde(tag = "type")]
 pub(super) enum CompletedItem {
     WebSearch {},
+    #[serde(rename = "McpToolCall", alias = "DynamicToolCall")]
+    ExternalTool {},
     CommandExecution {
         status: String,
         command: Vec<String>,
         exit_code: Option<i32>,
         source: Option<String>,
+        #[serde(default)]
+        parsed_cmd: Vec<CommandPart>,
     },
     FileChange {
         status: String,
         #[serde(default)]
         changes: BTreeMap<PathBuf, FileChange>,
     },
+}
+
+/// What Codex takes one part of a command line to be for.
+#[derive(PartialEq, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum CommandPart {
+    Read,
+    Search,
+    ListFiles,
+    #[serde(other)]
+    Unknown,
 }
 
 #[derive(Deserialize)]
@@ -90,17 +107,18 @@ pub(super) struct LoggedTokens {
 impl CompletedItem {
     pub fn outcome(self) -> Option<(ToolStatus, ToolWork)> {
         let (status, work) = match self {
-            Self::WebSearch {} => return None,
+            Self::WebSearch {} | Self::ExternalTool {} => return None,
             Self::FileChange { status, changes } => (status, ToolWork::Patch(changes)),
             Self::CommandExecution { status, source: Some(source), .. } if source == "user_shell" => {
                 (status, ToolWork::UsersCommand)
             }
-            Self::CommandExecution { status, command, exit_code, .. } => {
+            Self::CommandExecution { status, command, exit_code, parsed_cmd, .. } => {
+                let seems_to_read = !parsed_cmd.is_empty() && !parsed_cmd.contains(&CommandPart::Unknown);
                 let script = match command.as_slice() {
                     [_shell, flag, script] if matches!(flag.as_str(), "-c" | "-lc") => script.clone(),
                     words => words.join(" "),
                 };
-                (status, ToolWork::Command(Executed { script, exit_code }))
+                (status, ToolWork::Command(Executed { script, exit_code, seems_to_read }))
             }
         };
         Some((if status == "completed" { ToolStatus::Completed } else { ToolStatus::Failed }, work))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::finder::LogFiles;
+use super::finder::{LogFiles, may_have_grown_since};
 use super::reader::Log;
 
 pub struct LoggedThread {
@@ -37,7 +37,6 @@ impl LoggedThread {
 
     /// False only if its files are known to be older.
     pub fn may_have_grown_since(&self, time: Timestamp) -> bool {
-        let written = |file: &PathBuf| Timestamp::try_from(file.metadata().ok()?.modified().ok()?).ok();
-        self.files.iter().any(|file| written(file).is_none_or(|written| written >= time))
+        self.files.iter().any(|file| may_have_grown_since(file, time))
     }
 }

@@ -80,7 +80,8 @@ pub enum Item {
         text: Arc<str>,
     },
     Reasoning {
-        key: OutputKey,
+        /// Absent if the item has no encrypted content, by which alone it could be known again.
+        key: Option<OutputKey>,
     },
     ToolCall {
         key: OutputKey,
@@ -164,7 +165,10 @@ impl Item {
                 }
                 _ => context(&parts(wire.content?)),
             },
-            "reasoning" => Self::Reasoning { key: OutputKey::of(&json::string(wire.encrypted_content?.get())?) },
+            "reasoning" => {
+                let content = wire.encrypted_content.and_then(|content| json::string(content.get()));
+                Self::Reasoning { key: content.map(|content| OutputKey::of(&content)) }
+            }
             "function_call" | "custom_tool_call" => {
                 let script = wire.input.and_then(|input| json::string(input.get())).unwrap_or_default();
                 let (names, likely) = tools::called(wire.name.as_deref()?, &script);
@@ -192,7 +196,8 @@ impl Item {
     /// The key of an item that a model produced.
     pub fn output_key(&self) -> Option<OutputKey> {
         match self {
-            Self::Assistant { key, .. } | Self::Reasoning { key } | Self::ToolCall { key, .. } => Some(*key),
+            Self::Assistant { key, .. } | Self::ToolCall { key, .. } => Some(*key),
+            Self::Reasoning { key } => *key,
             _ => None,
         }
     }

@@ -351,6 +351,7 @@ impl Simulation {
                 client.trace.push(format!("{ending}{takeover}"));
             }
             Effect::Record(record) => self.records.push(*record),
+            Effect::AnswerForCodex(text) => client.trace.push(format!("printed {text}")),
             Effect::Alert(_) => client.trace.push("alert".into()),
             Effect::ShowLastLines(..) | Effect::Notice(_) | Effect::Hint(_) | Effect::WatchLogs(_) => {}
         }

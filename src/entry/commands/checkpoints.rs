@@ -6,12 +6,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
-use crate::codex::launch::config::{is_repository, project_root};
+use crate::codex::launch::config::is_repository;
 use crate::platform::files::RealPath;
 use crate::platform::home::Home;
 use crate::snapshot::activity::ActivityStatus;
 use crate::snapshot::checkpoints::{Checkpoints, Label, Role};
 use crate::snapshot::delta::Delta;
+use crate::snapshot::take::watched_root;
 
 /// Straight after Esc, a task has yet to close its checkpoint.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -21,7 +22,7 @@ const NONE_HERE: &str = "no task in this project has a checkpoint. One is kept w
 /// The checkpoints, as seen from the current folder.
 pub struct Here {
     pub checkpoints: Checkpoints,
-    project: PathBuf,
+    pub project: PathBuf,
 }
 
 impl Here {
@@ -30,7 +31,7 @@ impl Here {
             .and_then(|folder| folder.real_path())
             .context("the current folder cannot be read")?;
         let checkpoints = Checkpoints::open_existing(&home.checkpoints())?.context(NONE_HERE)?;
-        Ok(Self { checkpoints, project: project_root(&folder).into() })
+        Ok(Self { checkpoints, project: watched_root(&folder).into() })
     }
 
     /// The newest first. A plain folder has no mark at its root, so a task may have run above this one.
@@ -90,14 +91,20 @@ impl Here {
         Ok(last.clone())
     }
 
-    fn latest(&self) -> Result<Label> {
-        let mut latest = None;
-        for label in self.labels()?.into_iter().filter(Label::is_an_attempt) {
-            if !self.checkpoints.read(&label.id)?.edits.is_empty() {
-                latest = Some(label);
-                break;
+    /// The last attempt here to change a file before a time, apart from those of one task. Ignored files do not count.
+    pub fn latest_before(&self, time: Timestamp, apart_from: Option<&str>) -> Result<Option<Label>> {
+        let is_wanted =
+            |label: &Label| label.is_an_attempt() && label.closed_at < time && Some(&*label.task) != apart_from;
+        for label in self.labels()?.into_iter().filter(is_wanted) {
+            if self.checkpoints.read(&label.id)?.files().next().is_some() {
+                return Ok(Some(label));
             }
         }
+        Ok(None)
+    }
+
+    fn latest(&self) -> Result<Label> {
+        let latest = self.latest_before(Timestamp::MAX, None)?;
         let active = self.checkpoints.activity_in(std::slice::from_ref(&self.project), Timestamp::MAX)?;
         let is_later =
             |task: &str, began| latest.as_ref().is_none_or(|label| label.task == task || label.closed_at < began);

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow};
 
+use crate::platform::environment::Environment;
 use crate::platform::home::Home;
-use crate::platform::http::Environment;
 use crate::platform::text::printable;
 use crate::platform::{console, files};
 use crate::routing::mandate::Pin;

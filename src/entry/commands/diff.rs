@@ -7,8 +7,10 @@ use clap::Args;
 use super::checkpoints::Here;
 use crate::platform::home::{Home, Scratch};
 use crate::platform::text::printable;
+use crate::platform::trace::OrLog;
 use crate::platform::{console, token};
 use crate::snapshot::delta::FileEdit;
+use crate::snapshot::git::Layout;
 use crate::snapshot::patch::{Form, patch};
 
 #[derive(Debug, Args)]
@@ -37,7 +39,8 @@ pub async fn diff(home: &Home, DiffArguments { id, stat }: DiffArguments) -> Res
     let is_outside = |edit: &mut FileEdit| edit.path.is_absolute() || edit.path.iter().any(|name| name == ".git");
     let outside: Vec<_> = known.extract_if(.., |edit| is_to_apply && is_outside(edit)).collect();
     let scratch = Scratch::create(home, &token::short_id())?;
-    let patch = patch(&known, if stat { Form::Stat } else { Form::ToApply }, scratch.path()).await?;
+    let layout = Layout::of(&label.root).await.or_log("cannot tell how the repository names its objects");
+    let patch = patch(&known, if stat { Form::Stat } else { Form::ToApply(layout.as_ref()) }, scratch.path()).await?;
     if console::is_a_terminal() {
         console::page(&String::from_utf8_lossy(&patch).lines().map(coloured).collect::<String>())?;
     } else {

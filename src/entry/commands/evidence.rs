@@ -18,8 +18,9 @@ use crate::entry::jev_access::JevAccess;
 use crate::entry::plan::{Plan, Preferences};
 use crate::jev::Adviser;
 use crate::ledger::proof::Standing;
+use crate::platform::environment::Environment;
 use crate::platform::home::Home;
-use crate::platform::http::{self, Environment};
+use crate::platform::http;
 
 pub async fn prove(ProveArguments { paid, codex }: ProveArguments) -> Result<u8> {
     paid.output.ensure_writable()?;

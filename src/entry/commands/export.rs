@@ -10,7 +10,7 @@ use crate::entry::config::Misconfigured;
 use crate::ledger::store::queries::TaskFilter;
 use crate::ledger::store::{self, Store};
 use crate::platform::console::{self, ProgressDisplay};
-use crate::platform::http::Environment;
+use crate::platform::environment::Environment;
 use crate::platform::text::counted;
 use crate::report::otlp::collector::{Collector, ExportFailure};
 use crate::report::otlp::settings::OtelVariables;

@@ -24,8 +24,8 @@ use crate::ledger::store::queries::TaskFilter;
 use crate::ledger::store::{self, Pruned, Store};
 use crate::platform::console;
 use crate::platform::home::Home;
-use crate::platform::text::counted;
-use crate::report::render::listing::RunList;
+use crate::platform::text::{counted, printable};
+use crate::report::render::listing::{Audience, RunList};
 use crate::report::render::sheet::Sheet;
 use crate::report::render::spend::{Grouping, SpendReport};
 use crate::report::render::{self, csv};
@@ -57,7 +57,7 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
         ReportCommand::Spend { by, tasks, formats } => spend(home, by, &tasks.filter()?, &formats),
         ReportCommand::Summary { tasks, formats } => summary(home, &tasks.filter()?, &formats),
         ReportCommand::Export { otlp, tasks } => export(&file, &tasks.filter()?, otlp.as_deref()),
-        ReportCommand::Prune { older_than } => prune(home, older_than),
+        ReportCommand::Prune { older_than, yes } => prune(home, older_than, yes),
     }
 }
 
@@ -77,7 +77,7 @@ fn run_named(store: &Store, id: &str) -> Result<Run> {
 }
 
 fn show(run: Run, formats: &Formats) -> Result<()> {
-    let report = Titler::new(formats.has_page()).titled(run.into());
+    let report = Titler::open().titled(run.into());
     formats.show(Renderings {
         json: &report,
         page: &render::run::page(&report),
@@ -88,13 +88,17 @@ fn show(run: Run, formats: &Formats) -> Result<()> {
 }
 
 fn list(file: &Path, filter: &TaskFilter, formats: &Formats) -> Result<()> {
-    let titler = Titler::new(formats.has_page());
+    let titler = Titler::open();
     let mut runs = Vec::new();
     let passed_over = with_store(file, |store| store.each(filter, |run| runs.push(titler.titled(run.into()).into())))?;
     let list = RunList { schema: SCHEMA, runs, unreadable_runs: passed_over };
-    let page = render::listing::document(&list.runs, passed_over);
+    let page = render::listing::document(&list.runs, passed_over, Audience::Others);
     let is_empty = list.runs.is_empty() && passed_over.0 == 0;
-    let text = if is_empty { Sheet::of(nothing_found(filter)) } else { page.text() };
+    let text = if is_empty {
+        Sheet::of(nothing_found(filter))
+    } else {
+        render::listing::document(&list.runs, passed_over, Audience::User).text()
+    };
     formats.show(Renderings {
         json: &list,
         page: &page,
@@ -147,16 +151,38 @@ fn summary(home: &Home, filter: &TaskFilter, formats: &Formats) -> Result<()> {
     })
 }
 
-fn prune(home: &Home, before: Timestamp) -> Result<()> {
+fn prune(home: &Home, before: Timestamp, yes: bool) -> Result<()> {
     let Pruned { deleted, still_going } = with_store(&home.store_file(), |store| store.prune(before))?;
-    if let Some(checkpoints) = Checkpoints::open_existing(&home.checkpoints())? {
+    let checkpoints = Checkpoints::open_existing(&home.checkpoints())?;
+    if let Some(checkpoints) = &checkpoints {
         checkpoints.remove_runs(&deleted)?;
     }
     console::out(format!("Deleted {}.\n", counted(deleted.len(), "run")))?;
     if still_going > 0 {
         console::out(format!("Kept {} still going.\n", counted(still_going, "run")))?;
     }
-    Ok(())
+    checkpoints.map_or(Ok(()), |checkpoints| prune_undos(&checkpoints, before, yes))
+}
+
+/// The record of an undo may hold the only copy of a file, so it goes only with the user's word. With nobody to ask, it stays.
+fn prune_undos(checkpoints: &Checkpoints, before: Timestamp, yes: bool) -> Result<()> {
+    let mut undos = checkpoints.labels()?;
+    undos.retain(|label| !label.is_an_attempt() && label.closed_at < before);
+    if undos.is_empty() {
+        return Ok(());
+    }
+    console::out(
+        "What these undos overwrote is still kept, and may be the only copy. Deleting it ends `redo` for them:\n",
+    )?;
+    for undo in &undos {
+        console::out(printable(&format!("  {} in {}", undo.task, undo.root.display())) + "\n")?;
+    }
+    let records = counted(undos.len(), "undo record");
+    if !yes && !console::agrees()? {
+        return console::out(format!("Kept {records}; add --yes to delete what they hold.\n"));
+    }
+    checkpoints.remove(undos.iter().map(|undo| &undo.id))?;
+    console::out(format!("Deleted {records}.\n"))
 }
 
 /// Gives the empty result if nothing was ever recorded.

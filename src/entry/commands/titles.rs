@@ -10,13 +10,11 @@ const MOST_CHARACTERS: usize = 60;
 
 pub struct Titler {
     titles: Option<Titles>,
-    /// A page is a file that gets passed on, so it holds no prompt.
-    is_for_a_page: bool,
 }
 
 impl Titler {
-    pub fn new(is_for_a_page: bool) -> Self {
-        Self { titles: codex_home().ok().map(|home| Titles::open(&home)), is_for_a_page }
+    pub fn open() -> Self {
+        Self { titles: codex_home().ok().map(|home| Titles::open(&home)) }
     }
 
     pub fn titled(&self, mut report: Report) -> Report {
@@ -28,11 +26,7 @@ impl Titler {
 
     fn title(&self, thread: &str) -> Option<String> {
         let titles = self.titles.as_ref()?;
-        let whole = match titles.name(thread) {
-            Some(name) => name,
-            None if self.is_for_a_page => return None,
-            None => titles.opening(thread)?,
-        };
+        let whole = titles.name(thread).or_else(|| titles.opening(thread))?;
         // Before it is cut, which could leave a part of a secret that is no longer recognised.
         let line = joined(redacted(&whole).split_whitespace(), " ");
         Some(match line.char_indices().nth(MOST_CHARACTERS) {

@@ -1,5 +1,6 @@
 //! `undo` and `redo`: say what will happen, ask, and do all of it or nothing.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -7,13 +8,19 @@ use clap::Args;
 
 use super::checkpoints::Here;
 use crate::ledger::lines::words::local_time;
+use crate::ledger::store::Store;
+use crate::ledger::store::queries::TaskFilter;
 use crate::platform::console;
+use crate::platform::foreground::Signals;
 use crate::platform::home::Home;
 use crate::platform::text::{counted, joined};
+use crate::platform::trace::OrLog;
 use crate::report::render::sheet::Sheet;
+use crate::report::run::{Mode, Report};
 use crate::snapshot::checkpoints::Label;
 use crate::snapshot::content::FileState;
 use crate::snapshot::delta::{Delta, FileEdit};
+use crate::snapshot::refs;
 use crate::snapshot::restore::RestorePlan;
 use crate::snapshot::undo::Restoration;
 
@@ -29,7 +36,16 @@ pub struct UndoArguments {
     force: bool,
 }
 
-pub fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) -> Result<()> {
+#[derive(Debug, Args)]
+pub struct RedoArguments {
+    /// A task that is undone, such as 2da5dcc1b16a-1 [default: the one that was undone last here]
+    id: Option<String>,
+    /// Go ahead without asking
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub async fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) -> Result<()> {
     let here = Here::open(home)?;
     if id.is_none() {
         refuse_during(here.task_at_work_here()?)?;
@@ -39,6 +55,9 @@ pub fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) -> Res
     if here.is_undone(task)? {
         let earlier = way_further_back(&here, &label)?;
         return console::out(format!("Task {task} is undone already; `route-codex redo` takes that back.\n{earlier}"));
+    }
+    if id.is_none() {
+        refuse_if_ambiguous(home, &here, &label, &change)?;
     }
     ensure!(
         label.end_was_seen || force,
@@ -58,28 +77,67 @@ pub fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) -> Res
     sheet.heading(format!("Undo task {task}, of {}", local_time(label.closed_at)));
     sheet.command("in", &label.root.to_string_lossy());
     list_steps(&mut sheet, &restoration.plan);
-    list_limits(&mut sheet, &change, &restoration.plan);
+    list_limits(&mut sheet, &change, &restoration);
+    note_other_branch(&mut sheet, &change).await;
+    sheet.blank();
     console::out(sheet)?;
     let count = restoration.plan.steps.edits.len();
     agree(&here, &restoration, yes)?;
-    restoration.undo()?;
+    uninterrupted(|| restoration.undo())?;
     match count {
         0 => console::out(format!("No file had to be put back.\n{}", way_further_back(&here, &label)?)),
         _ => console::out(format!("Put back {}. `route-codex redo` takes this back.\n", counted(count, "file"))),
     }
 }
 
+/// Stops a bare `undo` where the latest checkpoint is probably not what the user means.
+fn refuse_if_ambiguous(home: &Home, here: &Here, latest: &Label, change: &Delta) -> Result<()> {
+    let task = &latest.task;
+    if let Some(off) = later_task_with_routing_off(home, here, latest).or_log("cannot read the later runs").flatten() {
+        bail!(
+            "nothing was written, because the latest task, {off}, ran with --off and has no checkpoint\n\
+             For the task before it: route-codex undo {task}"
+        );
+    }
+    ensure!(
+        !change.seems_only_read,
+        "nothing was written, because the latest task, {task}, seems only to have read, so these may be your own edits: {}\n\
+         To undo them all the same: route-codex undo {task}\n{}",
+        names(change.files()),
+        way_further_back(here, latest)?
+    );
+    Ok(())
+}
+
+fn later_task_with_routing_off(home: &Home, here: &Here, latest: &Label) -> Result<Option<String>> {
+    let Some(store) = Store::open_existing(&home.store_file())? else { return Ok(None) };
+    let project = Some(here.project.to_string_lossy().into_owned());
+    let mut found = None;
+    let _unreadable =
+        store.each(&TaskFilter { since: Some(latest.closed_at), project, ..TaskFilter::default() }, |run| {
+            let off = Report::from(run).tasks.into_iter().rfind(|task| task.mode == Mode::Off);
+            found = found.take().or(off.map(|task| task.record.id));
+        })?;
+    Ok(found)
+}
+
 fn way_further_back(here: &Here, from: &Label) -> Result<String> {
-    let is_earlier =
-        |other: &Label| other.is_an_attempt() && other.task != from.task && other.closed_at < from.closed_at;
-    let earlier = here.labels()?.into_iter().find(is_earlier);
+    let earlier = here.latest_before(from.closed_at, Some(&from.task))?;
     Ok(earlier.map_or(String::new(), |earlier| format!("For the task before it: route-codex undo {}\n", earlier.task)))
 }
 
-pub fn redo(home: &Home, yes: bool) -> Result<()> {
+pub fn redo(home: &Home, RedoArguments { id, yes }: RedoArguments) -> Result<()> {
     let here = Here::open(home)?;
-    let undo = here.labels()?.into_iter().find(|label| !label.is_an_attempt());
-    let undo = undo.context("no task in this project is undone, so there is nothing to redo")?;
+    let id = id.map(|id| id.trim().to_lowercase());
+    let undo = match &id {
+        Some(id) => {
+            here.checkpoints.undo_of(id)?.with_context(|| format!("{id:?} is not the id of a task that is undone"))?
+        }
+        None => {
+            let latest = here.labels()?.into_iter().find(|label| !label.is_an_attempt());
+            latest.context("no task in this project is undone, so there is nothing to redo")?
+        }
+    };
     let restoration = here.checkpoints.plan_redo(&undo)?;
     let RestorePlan { conflicts, blocked, .. } = &restoration.plan;
     ensure!(
@@ -96,17 +154,23 @@ pub fn redo(home: &Home, yes: bool) -> Result<()> {
     console::out(sheet)?;
     let count = restoration.plan.steps.edits.len();
     agree(&here, &restoration, yes)?;
-    restoration.redo()?;
+    uninterrupted(|| restoration.redo())?;
     console::out(format!("Brought back {}.\n", counted(count, "file")))
 }
 
-/// The user may take long to answer, so what was planned is checked once more.
+/// Asks the user. A task may begin while they think, so that is looked for afterwards.
 fn agree(here: &Here, restoration: &Restoration<'_>, yes: bool) -> Result<()> {
     let steps = &restoration.plan.steps;
     console::confirm(yes || steps.edits.is_empty(), "nothing was written")?;
-    refuse_during(here.task_at_work(&[std::slice::from_ref(&steps.root), &steps.other_roots].concat())?)?;
-    ensure!(restoration.is_current(), "nothing was written, because a file changed meanwhile; run this again");
-    Ok(())
+    let files = steps.edits.iter().map(|step| steps.root.join(&step.path));
+    let places: Vec<_> = [steps.root.clone()].into_iter().chain(steps.other_roots.clone()).chain(files).collect();
+    refuse_during(here.task_at_work(&places)?)
+}
+
+/// Does the writing with Ctrl-C caught, so that it does not stop halfway.
+fn uninterrupted(write: impl FnOnce() -> Result<()>) -> Result<()> {
+    let _caught = Signals::catch()?;
+    write()
 }
 
 fn refuse_during(task: Option<String>) -> Result<()> {
@@ -132,13 +196,16 @@ fn list_steps(sheet: &mut Sheet, plan: &RestorePlan) {
     }
 }
 
-fn list_limits(sheet: &mut Sheet, change: &Delta, plan: &RestorePlan) {
+fn list_limits(sheet: &mut Sheet, change: &Delta, Restoration { plan, spared, .. }: &Restoration<'_>) {
+    let spared = spared.iter().map(|(path, why)| format!("{} ({why})", path.display()));
     let unknown = change.edits.iter().filter(|edit| !edit.can_be_restored()).map(FileEdit::with_its_omission);
     let blocked = plan.blocked.iter().map(|path| format!("{} (something else is in its place)", path.display()));
-    let is_a_step = |edit: &&FileEdit| plan.steps.edits.iter().any(|step| step.path == edit.path);
+    let steps: HashSet<_> = plan.steps.edits.iter().map(|step| &step.path).collect();
+    let is_a_step = |edit: &&FileEdit| steps.contains(&edit.path);
     let unproven = change.edits.iter().filter(|edit| !edit.is_proven).filter(is_a_step).map(|edit| &edit.path);
     let commits = change.commits.iter().map(|id| id.get(..10).unwrap_or(id));
     for (what, list) in [
+        ("Left alone", joined(spared, ", ")),
         ("Cannot be restored", joined(unknown.chain(blocked), ", ")),
         ("Not proven to be the agent's; a command may have written it, or you", names(unproven)),
         ("The task made commits, which stay", joined(commits, ", ")),
@@ -149,7 +216,19 @@ fn list_limits(sheet: &mut Sheet, change: &Delta, plan: &RestorePlan) {
             sheet.paragraph(0, format!("{what}: {list}"));
         }
     }
-    sheet.blank();
+}
+
+async fn note_other_branch(sheet: &mut Sheet, change: &Delta) {
+    let Some(then) = &change.head else { return };
+    let Some(now) = refs::head_at(&change.root).await.or_log("cannot tell the branch") else { return };
+    if now != *then {
+        let [then, now] = [then, &now].map(|head| match head.strip_prefix("refs/heads/") {
+            Some(branch) => format!("the branch {branch}"),
+            None => format!("the commit {head:.10}"),
+        });
+        sheet.blank();
+        sheet.paragraph(0, format!("The task ended on {then}, and you are now on {now}."));
+    }
 }
 
 fn names<'a>(paths: impl Iterator<Item = &'a PathBuf>) -> String {

@@ -4,13 +4,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use crate::codex::launch::arguments::Invocation;
 use crate::entry::plan::Plan;
 use crate::entry::variables;
 use crate::ledger::recorder::Recorder;
 use crate::ledger::records::{Run, RunRecord};
 use crate::ledger::store::Store;
 use crate::ledger::turn_log::TurnResult;
-use crate::platform::http::Environment;
+use crate::platform::environment::Environment;
 use crate::platform::{console, files, foreground};
 use crate::report::run::Report;
 
@@ -30,7 +31,19 @@ pub fn tell_of_a_named_model(plan: &Plan, recorder: &Recorder) {
 
 /// Whether turns are to follow Codex's own events on stdout.
 pub fn wants_exec_events(plan: &Plan) -> bool {
-    plan.preferences.flags.turn_events && (plan.invocation.has("--json") || plan.invocation.has(SDK_SWITCH))
+    plan.preferences.flags.turn_events && prints_json(&plan.invocation)
+}
+
+fn prints_json(invocation: &Invocation) -> bool {
+    invocation.has("--json") || invocation.has(SDK_SWITCH)
+}
+
+/// Puts an answer where `exec` puts the agent's last message. Among JSON events it has been given already.
+pub fn deliver_answer(answer: &str, invocation: &Invocation) -> Result<()> {
+    if !prints_json(invocation) {
+        console::bytes(format!("{answer}\n").as_bytes())?;
+    }
+    invocation.answer_file.as_ref().map_or(Ok(()), |file| files::write_output(file, answer))
 }
 
 pub fn print_events(turns: &[TurnResult]) -> Result<()> {

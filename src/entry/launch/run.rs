@@ -1,6 +1,7 @@
 //! The main job: one run of Codex, through the proxy if at all possible.
 
 use std::ffi::OsString;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
@@ -26,6 +27,8 @@ use crate::terms::{SignIn, Unverified};
 
 /// Codex succeeded, but not the verification that the user asked for.
 const NOT_VERIFIED: u8 = 3;
+/// How long a checkpoint may still take after a signal. Whoever presses Ctrl-C twice is the likeliest to want an undo.
+const CHECKPOINT_GRACE: Duration = Duration::from_secs(20);
 
 pub async fn codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
     let invocation = Invocation::read(&arguments);
@@ -128,6 +131,7 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     let home = plan.preferences.home.clone();
     let store = home.store_file();
     let stronger = resume::stronger_model(&plan);
+    let invocation = plan.invocation.clone();
     let mut signals = Signals::catch()?;
     let status = match interface {
         Interface::AppServer => {
@@ -136,8 +140,18 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
         _ => foreground::run(&mut launch.command, &mut signals, session.wants_an_interrupt()).await?,
     };
     signals.unless_hurried(launch.wind_down()).await;
+    if signals.with_grace(CHECKPOINT_GRACE, session.close()).await.is_none() {
+        session.recorder.notice("the last task cannot be undone: a signal came, and its checkpoint took too long");
+    }
 
     let mut code = if session.stopped_by_cap.is_cancelled() { Cap::EXIT_CODE } else { foreground::exit_code(status) };
+    let rescued = session.rescued_answer.lock().take();
+    if let (Some(answer), Interface::Exec, 1) = (rescued, interface, code) {
+        match programs::deliver_answer(&answer, &invocation) {
+            Ok(()) => code = 0,
+            Err(error) => session.recorder.notice(format!("{error:#}")),
+        }
+    }
     if code == 0 && interface.is_batch() && !session.saw_a_call() {
         session.recorder.notice(NO_CALL_SEEN);
     }

@@ -1,6 +1,7 @@
 //! Opening, permissions, links and times.
 #![expect(clippy::disallowed_methods, reason = "no named pipe can stand in a folder here")]
 
+use std::collections::BTreeMap;
 use std::fs::{self, File, Metadata, OpenOptions};
 use std::io;
 use std::os::windows::fs::{MetadataExt, symlink_dir, symlink_file};
@@ -16,6 +17,9 @@ pub const NULL_DEVICE: &str = "NUL";
 
 /// The time of creation. A file's true id is known only once it is open.
 pub type Identity = u64;
+/// Unix's owner and extended attributes. A file here has neither: it inherits its rights from its folder.
+pub type Owner = (u32, u32);
+pub type Attributes = BTreeMap<String, Vec<u8>>;
 
 pub fn open_at_once(path: &Path) -> io::Result<File> {
     File::open(path)
@@ -49,6 +53,11 @@ pub fn append_private(path: &Path) -> io::Result<File> {
         Ok(file) if file.metadata().is_ok_and(|file| file.is_file()) => keep_to_owner(path).map(|()| file),
         _ => OpenOptions::new().append(true).open(path),
     }
+}
+
+/// Creates a file that is not there yet. It keeps the rights of its folder, since no mode could give them back later.
+pub fn create_private(path: &Path) -> io::Result<File> {
+    File::create_new(path)
 }
 
 /// Replaces the rights that it inherited with the user's alone, which a folder passes on to all in it.
@@ -86,4 +95,24 @@ pub fn identity(file: &Metadata) -> Identity {
 /// The time of modification, as git takes it here. A program can set it back.
 pub fn change_time(file: &Metadata) -> SystemTime {
     file.modified().unwrap_or(SystemTime::UNIX_EPOCH)
+}
+
+pub fn birth_time(path: &Path) -> Option<SystemTime> {
+    path.symlink_metadata().ok()?.created().ok()
+}
+
+pub fn owner(_: &Metadata) -> Option<Owner> {
+    None
+}
+
+pub fn set_owner(_: &Path, _: Owner) -> io::Result<()> {
+    Ok(())
+}
+
+pub fn attributes(_: &Path) -> io::Result<Attributes> {
+    Ok(Attributes::new())
+}
+
+pub fn set_attributes(_: &Path, _: &Attributes) -> io::Result<()> {
+    Ok(())
 }

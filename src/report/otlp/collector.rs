@@ -13,7 +13,8 @@ use reqwest::{Client, StatusCode};
 
 use super::settings::ExportSettings;
 use super::wire::OtlpEncoding;
-use crate::platform::http::{self, Environment};
+use crate::platform::environment::Environment;
+use crate::platform::http;
 use crate::platform::text::{printable, shortened};
 
 const AUTHORITIES: [&str; 2] = ["OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", "OTEL_EXPORTER_OTLP_CERTIFICATE"];

@@ -84,7 +84,14 @@ impl ListedRun {
     }
 }
 
-pub fn document(entries: &[ListedRun], unreadable_runs: UnreadableRuns) -> Document {
+/// Who a document is for. Codex names a thread after its first prompt, so a page that gets passed on shows no title.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Audience {
+    User,
+    Others,
+}
+
+pub fn document(entries: &[ListedRun], unreadable_runs: UnreadableRuns, audience: Audience) -> Document {
     let mut document =
         Document::new("runs", "Newest first, at list prices. `route-codex report ID` shows one in full.");
     if let Some(notice) = unreadable_runs.notice() {
@@ -96,6 +103,7 @@ pub fn document(entries: &[ListedRun], unreadable_runs: UnreadableRuns) -> Docum
         let cost = entry.cost.compact();
         let (verdicts, title) = match &entry.comparison {
             Some(place) => (String::new(), place.to_string()),
+            None if audience == Audience::Others => (entry.verdicts_on_screen(), String::new()),
             None => (entry.verdicts_on_screen(), entry.title.clone().unwrap_or_default()),
         };
         row![id, local_time(entry.started_at), project, known(entry.mode), verdicts, title, entry.calls, cost]

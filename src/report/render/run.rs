@@ -47,6 +47,7 @@ pub fn text(report: &Report) -> Sheet {
     sheet
 }
 
+/// The page is made to be passed on, so it has no title: Codex names a thread after its first prompt.
 pub fn page(report: &Report) -> Document {
     let mut page = Document::new(format!("run {}", report.run.id), circumstances(report));
     let whole = report.overview();
@@ -80,9 +81,6 @@ pub fn page(report: &Report) -> Document {
     page.timeline(Timeline::of(report));
     for task in &report.tasks {
         page.heading(heading(task));
-        if let Some(title) = &task.title {
-            page.paragraph(format!("Session: {title}"));
-        }
         if let Some(folder) = &task.record.project {
             page.paragraph(format!("In {folder}"));
         }

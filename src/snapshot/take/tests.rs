@@ -326,9 +326,34 @@ async fn converted_files_are_compared_as_they_lay_in_the_work_tree() {
     let settle = "commit; until [ .git/index -nt a ]; do touch .git/index; done";
     let crlf = format!(r"git init -q; echo '* text eol=crlf' >.gitattributes; printf '1\r\n2\r\n' >a; {settle}");
     assert_eq!(lines(&change(&crlf, r"printf '3\r\n' >>a").await.0), ["+3"]);
-    let filter = "git init -q; git config filter.f.clean cksum; echo 'a filter=f' >.gitattributes; echo 1 >a";
-    let (filtered, ..) = change(&format!("{filter}; {settle}"), "echo 2 >a").await;
-    assert_eq!((unshown(&filtered), filtered.is_whole), (vec![("a", Omission::EarlierContentUnknown)], false));
+    for (attribute, bytes) in [
+        ("filter=pointer", &b"one\n"[..]),
+        ("filter=same-size", b"one\n"),
+        ("text", b"1\r\n2\n"),
+        ("ident", b"$Id: old $\n"),
+        ("working-tree-encoding=ISO-8859-1", b"\xe9\n"),
+    ] {
+        let escaped: String = bytes.iter().map(|byte| format!("\\{byte:03o}")).collect();
+        let filters = "git config filter.pointer.clean cksum; git config filter.same-size.clean 'tr a-z A-Z'";
+        let before =
+            format!("git init -q; {filters}; echo 'a {attribute}' >.gitattributes; printf '{escaped}' >a; {settle}");
+        assert_eq!(starting_bytes(&before, "echo 2 >a").await, bytes, "{attribute}");
+    }
+}
+
+/// What an undo would put into the first file that the task changed.
+async fn starting_bytes(before: &str, task: &str) -> Vec<u8> {
+    let (_, mut snapshot, _folders) = change(before, task).await;
+    snapshot.delta().await.unwrap().edits[0].before.known().unwrap().bytes.clone()
+}
+
+#[tokio::test]
+async fn a_file_that_a_merge_brought_in_keeps_its_encoding() {
+    let before = r"git init -q; echo 'a working-tree-encoding=UTF-16LE-BOM' >.gitattributes; printf '\377\3761\0\n\0' >a; commit
+        git checkout -qb other; printf '2\0\n\0' >>a; commit; git checkout -q main";
+    assert!(change(before, "git merge -q other").await.0.paths.is_empty());
+    let task = r"git merge -q other; printf '3\0\n\0' >>a";
+    assert_eq!(starting_bytes(before, task).await, b"\xff\xfe1\0\n\x002\0\n\0");
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 pub mod app_server;
 pub mod chat;
+mod ci_job;
 pub mod editors;
 pub mod footer;
 pub mod programs;

@@ -231,8 +231,11 @@ fn a_threads_title_is_read_from_codex_and_never_stored() {
     world.write("codex/session_index.jsonl", format!("{}\ncut sho\n{}\n", naming("Earlier"), naming("=<b>Parser\x1b")));
     assert_eq!(world.task()["title"], "=<b>Parser\x1b");
     world.run(&["report", "list", "--csv"]).says(",'=<b>Parser").never_says("\x1b");
-    world.run(&["report", "list", "--html", "../page.html"]).succeeded();
-    assert!(world.read("page.html").contains("Parser") && !world.read("page.html").contains("<b>"));
+    for what in ["last", "list"] {
+        world.run(&["report", what, "--markdown"]).succeeded().never_says("Parser");
+        world.run(&["report", what, "--json", "--html", "../page.html"]).succeeded().says("Parser");
+        assert!(!world.read("page.html").contains("Parser"));
+    }
     world.run(&["report", "summary"]).succeeded();
     assert!(["Parser", "Mend the"].iter().all(|title| world.files_holding(&world.path("ours"), title).is_empty()));
 }

@@ -8,6 +8,7 @@ pub mod going_round;
 pub mod launch;
 pub mod other_versions;
 pub mod packaging;
+mod proxies;
 pub mod same_as_plain;
 pub mod typed_input;
 pub mod wine;

@@ -65,14 +65,13 @@ fn a_task_that_only_reads_is_not_blamed_for_what_another_run_wrote() {
     let (has_read, other_is_done) = (Signal::default(), Signal::default());
     let answer =
         say("It is a project.").before_completing([Step::Raise(has_read.clone()), Step::Await(other_is_done.clone())]);
-    world.openai.script([run("cat README.md"), answer, patch("*** Add File: theirs\n+1")]);
+    world.openai.script([run("cat README.md"), answer, run("echo 1 >theirs")]);
     let reader = world.start(&["--report-json", "../reader.json", "exec", "read"]);
     has_read.wait();
     world.run(&["exec", "write"]).succeeded();
-    assert_eq!(outcome(&world), json!(["PASS", null, 0, null]));
     other_is_done.raise();
     reader.finish().succeeded().says("another task worked in this folder");
-    assert_eq!(world.openai.calls(|call| call.is_judge() && !call.is_prewarm()).len(), 1);
+    assert_eq!(world.openai.calls(|call| call.is_judge() && !call.is_prewarm()).len(), 0);
 }
 
 #[test]

@@ -132,10 +132,9 @@ fn a_compaction_and_an_interrupt_within_it_leave_the_thread_whole() {
     let mut world = World::new();
     world.configure_codex("model_auto_compact_token_limit = 100000");
     let stalled = Signal::default();
-    let large = json!({"input_tokens": 150_000, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 1, "total_tokens": 150_001});
     world.openai.script(failing(&world));
     world.openai.script([
-        run("echo 1 >notes").with("usage", large),
+        run("echo 1 >notes").with("usage", large_usage()),
         stall(&stalled),
         run("echo 2 >notes; echo 42 >answer"),
     ]);
@@ -149,4 +148,29 @@ fn a_compaction_and_an_interrupt_within_it_leave_the_thread_whole() {
     client.close().succeeded();
     assert!(world.openai.calls(Seen::is_compaction)[0].mentions("CLAIM"));
     assert_eq!(world.shell("cat answer notes"), "42\n2\n");
+}
+
+#[test]
+fn it_keeps_no_reasoning_item_without_the_one_that_followed() {
+    let world = World::new();
+    let [mut look, edit, claim] = failing(&world);
+    look.steps[0] = Step::Item(json!({"type": "reasoning", "summary": [], "encrypted_content": null}));
+    world.openai.script([look, edit, claim]);
+    world.run(&["exec", "work"]).succeeded();
+    assert_eq!(world.openai.turns()[3].items("reasoning").count(), 0);
+}
+
+#[test]
+fn the_answer_stands_if_the_compaction_that_it_needs_meets_a_limit() {
+    let mut world = World::new();
+    world.configure_codex("model_auto_compact_token_limit = 100000");
+    world.openai.script(failing(&world).into_iter().chain([run("cat answer").with("usage", large_usage())]));
+    world.openai.when(|call| call.is_compaction().then(|| error(429, "usage_limit_reached", "No.")));
+    let ran = world.run(&["exec", "-o", "../last", "work"]).succeeded().says("was given up");
+    assert_eq!([ran.stdout, world.read("last")], ["CLAIM\n", "CLAIM"]);
+    assert_eq!(world.task()["verdict"], "FAIL");
+}
+
+fn large_usage() -> serde_json::Value {
+    json!({"input_tokens": 150_000, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 1, "total_tokens": 150_001})
 }

@@ -152,7 +152,7 @@ fn checkpoints_outlast_gits_objects_and_go_with_their_runs() {
     world.run(&["diff"]).says("-A project.");
     assert!(world.run(&["status", "--json"]).json()["checkpoint_bytes"].as_u64().unwrap() > 0);
     assert_eq!(world.shell("find ../ours/checkpoints -perm /077"), "");
-    world.run(&["report", "prune", "--older-than", "0s"]).succeeded();
+    world.run(&["report", "prune", "--older-than", "0s"]).succeeded().never_says("undo");
     world.run(&["diff"]).exited(1);
 }
 

@@ -124,7 +124,9 @@ impl Reply {
                 Step::Item(item) => {
                     let name = format!("{number}_{index}");
                     match item["type"].as_str().unwrap() {
-                        "reasoning" => item["encrypted_content"] = json!(format!("{} {name}", seen.model())),
+                        "reasoning" if item.get("encrypted_content").is_none() => {
+                            item["encrypted_content"] = json!(format!("{} {name}", seen.model()))
+                        }
                         "custom_tool_call" | "function_call" => item["call_id"] = json!(format!("call_{name}")),
                         _ => {}
                     }

@@ -85,6 +85,9 @@ pub enum ReportCommand {
         /// Those with no task or call since a date, or an age such as 90d
         #[arg(long, value_name = "WHEN", value_parser = start_of)]
         older_than: Timestamp,
+        /// Also delete what undos of that age overwrote, without asking
+        #[arg(long, short)]
+        yes: bool,
     },
 }
 

@@ -75,11 +75,6 @@ impl Output {
 }
 
 impl Formats {
-    /// Whether it is meant to be passed on.
-    pub fn has_page(&self) -> bool {
-        self.output.html.is_some() || self.output.markdown
-    }
-
     pub fn show(&self, report: Renderings<'_, impl Serialize>) -> Result<()> {
         self.output.write_page(report.page)?;
         if !self.csv {

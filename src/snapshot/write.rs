@@ -1,0 +1,156 @@
+//! The one way in which we write to a project: all the steps of a [`RestorePlan`], or none of them.
+
+use std::collections::{BTreeSet, HashSet};
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use tempfile::TempPath;
+use walkdir::WalkDir;
+
+use super::content::{FileContent, FileState, Kind};
+use super::delta::{Delta, FileEdit};
+use super::listing::{STAGING, is_staged};
+use super::restore::{RestorePlan, above, mode_of_folder};
+use crate::platform::files;
+use crate::platform::system::os_string;
+use crate::platform::trace::OrLog;
+
+/// How far the steps had come when one of them failed.
+#[derive(Debug, thiserror::Error)]
+pub enum WriteError {
+    #[error("nothing was changed: {0:#}")]
+    NothingChanged(anyhow::Error),
+    #[error("stopped halfway: {0:#}; no content is lost, so repair that and run this again")]
+    Halfway(anyhow::Error),
+}
+
+/// Takes the steps. Every file is written out in full before the first is touched, so a full disk changes nothing, and
+/// if a step fails all the same, the earlier ones are taken back.
+pub fn apply(steps: &Delta) -> Result<(), WriteError> {
+    let staged = stage(steps).map_err(WriteError::NothingChanged)?;
+    let Err(error) = commit(steps, staged) else { return Ok(()) };
+    let back = RestorePlan::of(&steps.clone().reversed());
+    let was_taken_back = back.is_clean()
+        && stage(&back.steps).and_then(|staged| commit(&back.steps, staged)).or_log("cannot go back").is_some();
+    Err(if was_taken_back { WriteError::NothingChanged(error) } else { WriteError::Halfway(error) })
+}
+
+/// Removes the files that were staged for these steps by a process that was then killed.
+pub fn clear_staged(steps: &Delta) {
+    let folders: BTreeSet<_> = steps.edits.iter().flat_map(|step| existing_folders(steps, &step.path)).collect();
+    let entries = folders.iter().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
+    for leftover in entries.filter(|path| is_staged(path)) {
+        files::remove_folder(&leftover);
+        files::remove(&leftover).or_log("cannot clear away a staged file");
+    }
+}
+
+/// The root of a path, and the folders on the way down to it as far as they exist.
+fn existing_folders(steps: &Delta, path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let below = above(steps, path).into_iter().take_while(|folder| mode_of_folder(folder).is_some());
+    [steps.root_of(path).to_owned()].into_iter().chain(below)
+}
+
+/// A file that is ready to be renamed into the place of a step. It is removed if it is dropped first.
+struct Staged<'a> {
+    file: TempPath,
+    step: &'a FileEdit,
+}
+
+/// Writes each file as near to its target as folders exist, since a file can be renamed only within its file system.
+fn stage(steps: &Delta) -> Result<Vec<Staged<'_>>> {
+    let mut staged = Vec::new();
+    for step in &steps.edits {
+        let Some(content) = step.after.known() else { continue };
+        let folder = existing_folders(steps, &step.path).last().unwrap_or_default();
+        let write = || {
+            fs::create_dir_all(&folder)?;
+            let made = tempfile::Builder::new().prefix(STAGING).make_in(&folder, |file| create(file, content))?;
+            let file = made.into_temp_path();
+            fill(&file, content, step.before.known())?;
+            io::Result::Ok(file)
+        };
+        staged.push(Staged { file: write().with_context(|| format!("cannot prepare {}", step.path.display()))?, step });
+    }
+    Ok(staged)
+}
+
+fn create(file: &Path, content: &FileContent) -> io::Result<()> {
+    match content.kind {
+        Kind::Link => files::create_link(os_string(&content.bytes).as_ref(), file),
+        Kind::File => files::create_private(file).map(drop),
+    }
+}
+
+/// Gives a new file its content. What is not known of its owner and attributes is taken from the file that it replaces.
+fn fill(file: &Path, content: &FileContent, replaced: Option<&FileContent>) -> io::Result<()> {
+    if content.kind == Kind::File {
+        let mut written = files::append_private(file)?;
+        written.write_all(&content.bytes)?;
+        written.sync_all()?;
+    }
+    let sources = || [content].into_iter().chain(replaced);
+    if let Some(owner) = sources().find_map(|source| source.owner) {
+        files::set_owner(file, owner).or_log("cannot keep a file's owner");
+    }
+    if let Some(attributes) = sources().find_map(|source| source.attributes.as_ref()) {
+        files::set_attributes(file, attributes).or_log("cannot keep a file's extended attributes");
+    }
+    // The mode comes last, since a change of owner clears the set-user-id bit.
+    if content.kind == Kind::File { files::set_mode(file, content.mode) } else { Ok(()) }
+}
+
+/// Renames the staged files into place. A file is deleted only after that, unless it stands in the way.
+fn commit(steps: &Delta, staged: Vec<Staged<'_>>) -> Result<()> {
+    let targets: HashSet<_> = staged.iter().map(|staged| staged.step.path.as_path()).collect();
+    let folders_needed: HashSet<_> = targets.iter().flat_map(|target| target.ancestors()).collect();
+    let (in_the_way, deleted_last): (Vec<_>, Vec<_>) =
+        steps.edits.iter().filter(|step| step.after == FileState::Absent).partition(|step| {
+            folders_needed.contains(&*step.path) || step.path.ancestors().any(|folder| targets.contains(folder))
+        });
+    let delete = |step: &FileEdit| files::remove(&steps.root.join(&step.path));
+
+    in_the_way.into_iter().try_for_each(delete)?;
+    create_folders(steps)?;
+    for Staged { file, step } in staged {
+        put_in_place(file, &steps.root.join(&step.path))
+            .with_context(|| format!("cannot write {}", step.path.display()))?;
+    }
+    deleted_last.into_iter().try_for_each(delete)?;
+    create_folders(steps)?;
+    // A folder that is not empty holds something of the user's, and stays.
+    for folder in steps.folders.iter().rev().filter(|folder| folder.after.is_none()) {
+        fs::remove_dir(steps.root.join(&folder.path)).or_log("a folder stays");
+    }
+    Ok(())
+}
+
+/// Creates the folders that the steps call for, wherever no file stands in their place. Each gets its parent's owner.
+fn create_folders(steps: &Delta) -> Result<()> {
+    for (path, mode) in steps.folders.iter().filter_map(|folder| Some((&folder.path, folder.after?))) {
+        let folder = steps.root.join(path);
+        let parent = existing_folders(steps, path).last().filter(|nearest| folder.parent() == Some(nearest));
+        let Some(parent) = parent else { continue };
+        if folder.symlink_metadata().is_ok() {
+            continue;
+        }
+        let create = || {
+            fs::create_dir(&folder)?;
+            if let Some(owner) = files::owner(&parent.metadata()?) {
+                files::set_owner(&folder, owner).or_log("cannot set a folder's owner");
+            }
+            files::set_mode(&folder, mode | 0o700)
+        };
+        create().with_context(|| format!("cannot create {}", path.display()))?;
+    }
+    Ok(())
+}
+
+fn put_in_place(staged: TempPath, place: &Path) -> io::Result<()> {
+    if mode_of_folder(place).is_some() {
+        WalkDir::new(place).contents_first(true).into_iter().try_for_each(|folder| fs::remove_dir(folder?.path()))?;
+    }
+    Ok(staged.persist(place)?)
+}
