@@ -10,11 +10,11 @@ use tokio::process::Command;
 use url::Url;
 
 use super::launch::arguments::Invocation;
-use super::launch::overrides::Override;
+use super::launch::overrides::{Override, table};
 use super::launch::program::Program;
 use super::launch::sealed::Confinement;
-use crate::platform::system;
 use crate::platform::text::pattern;
+use crate::platform::{files, process, system};
 
 /// What a conversation's context says of where the agent works. Later context restates only what changed.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -72,12 +72,25 @@ pub struct Rights {
     environment_policy: Option<Vec<OsString>>,
     /// Where Codex keeps what the user's start-up files did to the session's shell.
     shell_snapshot: Option<PathBuf>,
+    /// Whether a command that has no network is to be given a loopback.
+    wants_loopback: bool,
+    /// A program, with its arguments, that starts the sandbox.
+    wrapper: Vec<OsString>,
+}
+
+/// A command line for the shell, and what goes with it.
+pub struct Script<'a> {
+    /// Printed first, from inside the sandbox.
+    pub banner: &'a str,
+    pub text: &'a str,
+    /// Each as `NAME=VALUE`. They are set inside the sandbox, where no environment policy can drop them.
+    pub variables: &'a [String],
 }
 
 impl Rights {
     /// From a permission profile, such as the one in a session's log.
     pub fn new(profile: Value) -> Self {
-        Self { profile, environment_policy: None, shell_snapshot: None }
+        Self { profile, environment_policy: None, shell_snapshot: None, wants_loopback: false, wrapper: Vec::new() }
     }
 
     /// From what the model was told, for a session that keeps no log.
@@ -134,6 +147,65 @@ impl Rights {
         self
     }
 
+    /// Asks for a loopback, where these rights give no network. Codex makes one with its proxy, and adds whatever the
+    /// user's config lets through that. So none is asked for if any config speaks of it.
+    pub fn with_loopback(self, codex_home: &Path, folder: &Path) -> Self {
+        let shared = [codex_home.to_owned(), system::codex_config_folder()];
+        let folders = shared.into_iter().chain(folder.ancestors().map(|above| above.join(".codex")));
+        let files = folders.flat_map(|folder| folder.read_dir()).flatten().flatten().map(|entry| entry.path());
+        let mut configs = files.filter(|file| file.extension().is_some_and(|ending| ending == "toml"));
+        let speaks_of_it = |file: PathBuf| {
+            let text = files::read_text(&file).unwrap_or_default();
+            ["network_proxy", "experimental_network"].iter().any(|key| text.contains(key))
+        };
+        Self { wants_loopback: system::SANDBOX_OFFERS_LOOPBACK && !configs.any(speaks_of_it), ..self }
+    }
+
+    pub fn without_loopback(&self) -> Self {
+        Self { wants_loopback: false, ..self.clone() }
+    }
+
+    pub fn started_by(self, wrapper: Vec<OsString>) -> Self {
+        Self { wrapper, ..self }
+    }
+
+    /// Whether a command can open no socket at all, not even a local one.
+    pub fn lacks_sockets(&self) -> bool {
+        self.lacks_network() && self.loopback_profile().is_none()
+    }
+
+    pub fn has_loopback(&self) -> bool {
+        self.loopback_profile().is_some()
+    }
+
+    fn lacks_network(&self) -> bool {
+        self.is_restricted() && self.profile["network"] != "enabled"
+    }
+
+    /// These rights with a loopback, as a profile of Codex's config. `None` if none is wanted, or if that language cannot
+    /// give exactly the same rights to files.
+    fn loopback_profile(&self) -> Option<toml::Table> {
+        if !self.wants_loopback || !self.lacks_network() {
+            return None;
+        }
+        let mut file_rights = toml::Table::new();
+        for granted in self.profile["file_system"]["entries"].as_array()? {
+            let (place, access) = (&granted["path"], granted["access"].as_str()?);
+            let key = match (place["type"].as_str()?, place["value"]["kind"].as_str()) {
+                ("special", Some(kind @ ("root" | "minimal" | "tmpdir" | "slash_tmp"))) => format!(":{kind}"),
+                ("glob_pattern", _) => place["pattern"].as_str()?.to_owned(),
+                ("path", _) => place["path"].as_str().filter(|path| !path.contains(['*', '?', '[', '{']))?.to_owned(),
+                _ => return None,
+            };
+            if granted["missing_path_behavior"] != "skip" || Path::new(&key).exists() {
+                file_rights.insert(key, access.into());
+            }
+        }
+        let mut network = table("enabled", true);
+        network.insert("allow_local_binding".into(), true.into());
+        Some(table("filesystem", file_rights).into_iter().chain(table("network", network)).collect())
+    }
+
     /// Codex reads its config files by itself, but has to be told again what the command line said.
     pub fn with_environment_of(mut self, invocation: &Invocation) -> Self {
         let given = invocation.overrides.iter().filter(|given| given.key.starts_with("shell_environment_policy"));
@@ -153,9 +225,9 @@ impl Rights {
         Self { shell_snapshot: newest.map(|file| file.path()), ..self }
     }
 
-    /// These rights, narrowed for work in a copy of a project: only the copy and the temporary folders
+    /// These rights, narrowed for work in the twin of a project: only the twin and the temporary folders
     /// can be written, and the `hidden` files cannot be read.
-    pub fn for_copy(&self, copy: &Path, project: &Path, hidden: &[PathBuf]) -> Self {
+    pub fn for_twin(&self, twin: &Path, project: &Path, hidden: &[PathBuf]) -> Self {
         let mut entries = self.profile["file_system"]["entries"].as_array().cloned().unwrap_or_else(reading_anywhere);
         for granted in entries.iter_mut().filter(|granted| granted["access"] == "write") {
             if !matches!(granted["path"]["value"]["kind"].as_str(), Some("slash_tmp" | "tmpdir")) {
@@ -163,12 +235,16 @@ impl Rights {
             }
         }
         // The project may itself lie in a temporary folder.
-        entries.extend([entry(project, "read"), entry(copy, "write")]);
+        entries.extend([entry(project, "read"), entry(twin, "write")]);
         entries.extend(hidden.iter().map(|file| entry(file, "none")));
         let network = self.profile["network"].as_str().unwrap_or("enabled");
         let file_system = json!({"type": "restricted", "entries": entries});
         let profile = json!({"type": "managed", "file_system": file_system, "network": network});
         Self { profile, ..self.clone() }
+    }
+
+    pub fn profile(&self) -> &Value {
+        &self.profile
     }
 
     pub fn is_read_only(&self) -> bool {
@@ -180,22 +256,34 @@ impl Rights {
         !matches!(self.profile["type"].as_str(), Some("disabled" | "external"))
     }
 
-    /// A shell command line, confined as the agent's own would be. It prints the banner first.
-    pub fn shell(&self, program: &Program, cwd: &Path, banner: &str, script: &str) -> Option<Command> {
-        let (shell, arguments) = system::shell(banner, script, self.shell_snapshot.as_deref()).ok()?;
+    /// A command that runs a script, confined as the agent's own commands would be.
+    pub fn shell(&self, program: &Program, cwd: &Path, script: &Script<'_>) -> Option<Command> {
+        const PROFILE: &str = "route_codex_checks";
+        let loopback = self.loopback_profile();
+        let mut variables = script.variables.to_vec();
+        variables.extend(loopback.is_some().then(|| "ROUTE_CODEX_LOOPBACK=1".into()));
+        let (shell, arguments) =
+            system::shell(script.banner, script.text, &variables, self.shell_snapshot.as_deref()).ok()?;
         let mut command = if self.is_restricted() || self.environment_policy.is_some() {
-            // `codex sandbox` would confine a command whose sandbox is `external`.
-            let profile = if self.is_restricted() { &self.profile } else { &Self::unrestricted().profile };
-            let state = json!({"permissionProfile": profile, "sandboxCwd": Url::from_directory_path(cwd).ok()?});
             let mut command = program.command();
             command.arg("sandbox").args(self.environment_policy.iter().flatten());
-            command.args(["--sandbox-state-json", &state.to_string(), "--"]).arg(shell);
+            if let Some(profile) = loopback {
+                command.args(["--enable", "network_proxy", "-P", PROFILE]);
+                command.args(Override::new("default_permissions", PROFILE).arguments());
+                command.args(Override::new(&format!("permissions.{PROFILE}"), profile).arguments());
+            } else {
+                // `codex sandbox` would confine a command whose sandbox is `external`.
+                let profile = if self.is_restricted() { &self.profile } else { &Self::unrestricted().profile };
+                let state = json!({"permissionProfile": profile, "sandboxCwd": Url::from_directory_path(cwd).ok()?});
+                command.args(["--sandbox-state-json", &state.to_string()]);
+            }
+            command.arg("--").arg(shell);
             command
         } else {
             program.without_secrets(Command::new(shell))
         };
         command.args(arguments).current_dir(cwd);
-        Some(command)
+        Some(process::under(&self.wrapper, command))
     }
 }
 

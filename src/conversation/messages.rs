@@ -365,6 +365,8 @@ pub struct Job {
     pub judge_may_fail: bool,
     /// The checks have just run, and only the judge is another.
     pub reuses_checks: bool,
+    /// Whether an earlier task of the thread may have left work that has yet to pass.
+    pub inherits_work: bool,
     pub if_unchanged: IfUnchanged,
     pub request: Vec<Content>,
     pub earlier_words: Vec<Content>,
@@ -400,13 +402,14 @@ pub enum IfUnchanged {
 }
 
 pub struct Outcome {
-    pub finding: Result<Finding, Unverified>,
+    pub finding: Result<Examination, Unverified>,
     /// Unlike a notice, it is not about this task, and so is given once in a run.
     pub hint: Option<String>,
-    pub notice: Option<String>,
+    pub notices: Vec<String>,
 }
 
-pub struct Finding {
+/// A verdict, with what follows from it.
+pub struct Examination {
     pub attempt: Attempt,
     pub defect: Defect,
     /// What the agent is told, if it is sent back.

@@ -33,9 +33,9 @@ mod turn_end;
 #[cfg(test)]
 pub use messages::Trail;
 pub use messages::{
-    Bearings, CallId, Caller, ClientThread, Closed, Closing, Debt, Dispatch, Effect, Ending, Event, Finding, Handover,
-    HookStep, IfUnchanged, Incoming, Inspection, Job, Order, Outcome, Project, SendBack, SnapshotId, SnapshotJob,
-    Switches, TaskId, UsualTests,
+    Bearings, CallId, Caller, ClientThread, Closed, Closing, Debt, Dispatch, Effect, Ending, Event, Examination,
+    Handover, HookStep, IfUnchanged, Incoming, Inspection, Job, Order, Outcome, Project, SendBack, SnapshotId,
+    SnapshotJob, Switches, TaskId, UsualTests,
 };
 pub use registry::{ConversationId, Conversations};
 pub use rules::{JevVersions, Rules, Verification};

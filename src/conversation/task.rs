@@ -307,14 +307,15 @@ impl Task {
         let mut escalation = self.escalation();
         let cause = attempt.cause.unwrap_or(Cause::Unclear);
         let next = match (attempt.verdict, policy) {
-            (Verdict::Fail, Some(policy)) if !attempt.awaits_user => {
+            (Verdict::Fail, Some(policy)) if !attempt.awaits_user && !attempt.fails_from_earlier_work => {
                 escalation.after(FailedAttempt { cause, defect, ran_on: self.stage.ran_on() }, policy)
             }
             _ => Next::End,
         };
         let standing = TaskStanding { verdict: attempt.verdict, unverified: attempt.unverified };
-        self.work.has_failed =
-            attempt.verdict == Verdict::Fail || (self.work.has_failed && attempt.verdict != Verdict::Pass);
+        // A test that was asked to fail is an old failure to the next task.
+        let is_settled = attempt.verdict == Verdict::Pass || attempt.unverified == Some(Unverified::AskedToFail);
+        self.work.has_failed = attempt.verdict == Verdict::Fail || (self.work.has_failed && !is_settled);
         self.history.attempts.push(attempt);
         match next {
             Next::Correct => self.history.corrections += 1,
@@ -428,6 +429,10 @@ impl Task {
         let has_checks = self.work.start.iter().flat_map(|start| &start.checks).any(|checks| !checks.is_empty());
         rules.is_enabled(context.rules.always_off)
             && (rules.is_demanded() || self.work.left_host || self.work.has_failed || has_checks)
+    }
+
+    pub fn has_inherited_work(&self) -> bool {
+        self.has_inherited_work
     }
 
     pub fn is_at_work(&self) -> bool {

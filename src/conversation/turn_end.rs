@@ -1,7 +1,7 @@
 //! The end of a turn: whether it is verified, and what the hook replies.
 
 use super::context::Context;
-use super::messages::{Effect, Finding, HookStep, IfUnchanged, Job, Outcome, SendBack, UsualTests};
+use super::messages::{Effect, Examination, HookStep, IfUnchanged, Job, Outcome, SendBack, UsualTests};
 use super::state::Conversation;
 use super::task::{Task, Work};
 use crate::codex::hooks::Stop;
@@ -94,6 +94,7 @@ impl Conversation {
             judge_may_fail: may_fail(judge.as_ref(), work, context),
             judge,
             reuses_checks: false,
+            inherits_work: task.has_inherited_work(),
             if_unchanged,
             request: transcript.request().iter().map(Said::whole).collect(),
             earlier_words: transcript.earlier_words().iter().map(Said::whole).collect(),
@@ -120,9 +121,7 @@ impl Conversation {
         let id = job.task;
         let judge = self.judge(context);
         let answer = self.threads.get(&self.root).and_then(|thread| thread.last_answer.clone()).unwrap_or_default();
-        if let Some(notice) = outcome.notice {
-            context.notice(notice);
-        }
+        outcome.notices.iter().for_each(|notice| context.notice(notice));
         if let Some(hint) = outcome.hint {
             context.emit(Effect::Hint(hint));
         }
@@ -139,7 +138,9 @@ impl Conversation {
                 task.leave_unverified(why, context);
                 HookStep::EndTurn(id)
             }
-            Ok(Finding { attempt, .. }) if attempt.lacks_a_judgement() && !job.reuses_checks && judge != job.judge => {
+            Ok(Examination { attempt, .. })
+                if attempt.lacks_a_judgement() && !job.reuses_checks && judge != job.judge =>
+            {
                 context.notice(
                     "the provider would not serve the judge's model, so your own judged; \
                      `route-codex config set verify.judge sol/low` names another",
@@ -147,7 +148,7 @@ impl Conversation {
                 let judge_may_fail = may_fail(judge.as_ref(), task.work(), context);
                 HookStep::Verify(Job { judge, judge_may_fail, reuses_checks: true, ..job }.into())
             }
-            Ok(Finding { attempt, defect, facts, handover, last_lines, files }) => {
+            Ok(Examination { attempt, defect, facts, handover, last_lines, files }) => {
                 task.note_files(files, context);
                 let correction = task.conclude(attempt, defect, answer, policy.as_deref(), context);
                 context.emit(Effect::ShowLastLines(id, last_lines));

@@ -16,6 +16,7 @@ use crate::jev::version::is_alias;
 use crate::platform::environment::Environment;
 use crate::platform::files;
 use crate::platform::home::Home;
+use crate::platform::system;
 use crate::privacy::UserRules;
 use crate::project::Projects;
 use crate::routing::settings::{BudgetTable, RoutingTable, Settings, checked, pair_or_off};
@@ -66,6 +67,7 @@ pub struct Verify {
     #[serde(deserialize_with = "time_limit")]
     pub timeout: Duration,
     pub network: bool,
+    pub loopback: bool,
     pub sandbox: bool,
     #[serde(deserialize_with = "corrections")]
     pub corrections: Option<u8>,
@@ -138,6 +140,7 @@ impl Default for Verify {
             judge,
             timeout: Duration::from_secs(600),
             network: false,
+            loopback: system::SANDBOX_HAS_OWN_LOOPBACK,
             sandbox: true,
             corrections: None,
             detect: Detection::default(),
@@ -168,6 +171,7 @@ impl Config {
         if let Some(trial) = trial {
             self.budget = BudgetTable::default();
             self.verify.network &= !trial.confines_checks;
+            self.verify.loopback &= !trial.confines_checks || system::SANDBOX_HAS_OWN_LOOPBACK;
             self.verify.sandbox |= trial.confines_checks;
         }
         self

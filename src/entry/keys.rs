@@ -12,7 +12,7 @@ const fn key(name: &'static str, default: &'static str, meaning: &'static str) -
 }
 
 #[rustfmt::skip]
-pub const KEYS: [Key; 32] = [
+pub const KEYS: [Key; 33] = [
     key("routing.pairs", r#"["luna/high", "sol/low", "sol/high"]"#, "The pairs, each a model and an effort, that Jev chooses from. Keep them few: each model is one more cache to warm. List unpriced models from the weakest."),
     key("routing.baseline", r#""terra/medium""#, "The fallback, for when Jev fails or is unsure; or `host` for your model. Without Jev, what every task runs on, by default `sol/low`."),
     key("routing.frontier", r#""astra/high""#, "The model in reserve, offered once after Sol took a wrong approach; or `off`."),
@@ -39,6 +39,7 @@ pub const KEYS: [Key; 32] = [
     key("verify.corrections", "1", "How often a FAIL is sent back before the last attempt: 0 to 2."),
     key("verify.fresh_takeover", "true", "Start the last attempt without the failed work."),
     key("verify.timeout", r#""10m""#, "For each check and for the judge; 4 hours at most."),
+    key("verify.loopback", "true", "Let checks listen and connect locally. On macOS that opens the machine's own services to them, so the default there is `false`."),
     key("verify.network", "false", "Give checks the network."),
     key("verify.sandbox", "true", "`false` runs checks unconfined."),
     key("privacy.deny", "[]", "Files and folders. A session that touches one is kept from Jev."),

@@ -41,6 +41,14 @@ pub fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// Copies a regular file with its mode and time of modification. Where the file system can, that is a clone.
+#[expect(clippy::disallowed_methods, reason = "a pipe is refused first")]
+pub fn copy(source: &Path, target: &Path) -> io::Result<()> {
+    let modified = open(source)?.metadata()?.modified()?;
+    std::fs::copy(source, target)?;
+    disk::set_modified(target, modified)
+}
+
 /// Reads a text file of at most 1 MB, with or without a byte order mark.
 pub fn read_text(path: &Path) -> Result<String> {
     let read = || read_text_from(open(path)?);

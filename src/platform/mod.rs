@@ -23,7 +23,7 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-pub use os::{guard, system};
+pub use os::{guard, overlay, system};
 #[cfg(unix)]
 use unix as os;
 #[cfg(windows)]

@@ -1,6 +1,7 @@
 //! Running a command to its end, with bounded output.
 
 use std::collections::VecDeque;
+use std::ffi::OsString;
 use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
@@ -29,11 +30,57 @@ impl Finished {
 /// Runs a command to its end, and keeps about `limit` bytes of each output. Dropping the future
 /// kills the command, and all that it started.
 pub async fn run(command: &mut Command, input: &[u8], limit: usize) -> io::Result<Finished> {
+    let (mut stdout, mut stderr) = (HeadAndTail::new(limit), HeadAndTail::new(limit));
+    let status = drive(command, input, &mut stdout, &mut stderr).await?;
+    Ok(Finished { status, stdout: stdout.into_bytes(), stderr: stderr.into_bytes() })
+}
+
+/// How a command with a time limit has ended.
+pub enum Timed {
+    Finished(Finished),
+    /// It was killed, and this is what it had printed on stdout.
+    OutOfTime(Vec<u8>),
+}
+
+/// Like [`run`] with no input, for no longer than `time`.
+pub async fn run_within(time: Duration, command: &mut Command, limit: usize) -> io::Result<Timed> {
+    let (mut stdout, mut stderr) = (HeadAndTail::new(limit), HeadAndTail::new(limit));
+    Ok(match tokio::time::timeout(time, drive(command, b"", &mut stdout, &mut stderr)).await {
+        Ok(status) => {
+            Timed::Finished(Finished { status: status?, stdout: stdout.into_bytes(), stderr: stderr.into_bytes() })
+        }
+        Err(_) => Timed::OutOfTime(stdout.into_bytes()),
+    })
+}
+
+/// The same command, started by another program that takes a command as its last arguments.
+pub fn under(wrapper: &[OsString], command: Command) -> Command {
+    let Some((program, arguments)) = wrapper.split_first() else { return command };
+    let inner = command.as_std();
+    let mut outer = Command::new(program);
+    outer.args(arguments).arg(inner.get_program()).args(inner.get_args());
+    for (name, value) in inner.get_envs() {
+        match value {
+            Some(value) => outer.env(name, value),
+            None => outer.env_remove(name),
+        };
+    }
+    if let Some(folder) = inner.get_current_dir() {
+        outer.current_dir(folder);
+    }
+    outer
+}
+
+async fn drive(
+    command: &mut Command,
+    input: &[u8],
+    kept_stdout: &mut HeadAndTail,
+    kept_stderr: &mut HeadAndTail,
+) -> io::Result<ExitStatus> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut process = Guarded::background(command)?;
     let Child { stdin, stdout, stderr, .. } = &mut process.child;
     let (stdin, stdout, stderr) = (stdin.take(), stdout.take(), stderr.take());
-    let (mut kept_stdout, mut kept_stderr) = (HeadAndTail::new(limit), HeadAndTail::new(limit));
     let status = {
         let mut pipes = std::pin::pin!(async {
             let feed = async {
@@ -53,7 +100,7 @@ pub async fn run(command: &mut Command, input: &[u8], limit: usize) -> io::Resul
             }
         }
     };
-    Ok(Finished { status, stdout: kept_stdout.into_bytes(), stderr: kept_stderr.into_bytes() })
+    Ok(status)
 }
 
 /// The stdout of a command that has to succeed.

@@ -19,8 +19,6 @@ pub struct Activity {
     pub lacks_checkpoint: bool,
     /// The id of its thread. Release 43e0dd8 did not keep it for a task that was settled.
     pub thread: Option<String>,
-    /// Whether its thread has since come to owe no verdict.
-    pub is_settled: bool,
     /// One of the folders that it could write to. A task has an entry for each.
     pub root: PathBuf,
 }
@@ -47,7 +45,7 @@ impl Checkpoints {
     pub fn note_start(&self, task: &str, thread: &str, roots: &[PathBuf], began: Timestamp) -> Result<()> {
         for root in roots {
             let row = params![task, root.to_string_lossy(), began.as_microsecond(), thread];
-            self.connection.execute("REPLACE INTO work VALUES (?, ?, ?, NULL, FALSE, FALSE, ?, FALSE)", row)?;
+            self.connection.execute("REPLACE INTO work VALUES (?, ?, ?, NULL, FALSE, FALSE, ?)", row)?;
         }
         Ok(())
     }
@@ -65,11 +63,6 @@ impl Checkpoints {
         Ok(())
     }
 
-    pub fn note_settled(&self, thread: &str) -> Result<()> {
-        self.connection.execute("UPDATE work SET is_settled = TRUE WHERE thread = ?", [thread])?;
-        Ok(())
-    }
-
     /// The tasks that could write to any of these paths, as `activity` gives them.
     pub fn activity_in(&self, paths: &[PathBuf], since: Timestamp) -> Result<Vec<Activity>> {
         let mut all = self.activity(since)?;
@@ -80,20 +73,19 @@ impl Checkpoints {
     /// The tasks that had not ended by a time, and any earlier one that lacks a checkpoint.
     pub fn activity(&self, since: Timestamp) -> Result<Vec<Activity>> {
         let mut query = self.connection.prepare_cached(
-            "SELECT task, root, began_us, ended_us, used_tools, lacks_checkpoint, thread, is_settled FROM work
+            "SELECT task, root, began_us, ended_us, used_tools, lacks_checkpoint, thread FROM work
              WHERE coalesce(ended_us >= ?, TRUE) OR lacks_checkpoint",
         )?;
         let mut rows = query.query([since.as_microsecond()])?;
         let mut found = Vec::new();
         while let Some(row) = rows.next()? {
-            let (task, root, began_us, ended_us, used_tools, was_not_kept, thread, is_settled): (
+            let (task, root, began_us, ended_us, used_tools, was_not_kept, thread): (
                 String,
                 String,
                 _,
                 Option<i64>,
                 _,
                 bool,
-                _,
                 _,
             ) = row.try_into()?;
             let status = match ended_us {
@@ -103,16 +95,7 @@ impl Checkpoints {
             };
             let lacks_checkpoint = used_tools && (was_not_kept || status == ActivityStatus::Killed);
             let began = Timestamp::from_microsecond(began_us)?;
-            found.push(Activity {
-                task,
-                began,
-                status,
-                used_tools,
-                lacks_checkpoint,
-                thread,
-                is_settled,
-                root: root.into(),
-            });
+            found.push(Activity { task, began, status, used_tools, lacks_checkpoint, thread, root: root.into() });
         }
         Ok(found)
     }

@@ -17,7 +17,7 @@ const VERSION: u32 = MIGRATIONS.len() as u32;
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 
 pub struct Checkpoints {
-    pub(super) connection: Connection,
+    pub connection: Connection,
     pub(super) folder: PathBuf,
 }
 
@@ -45,13 +45,8 @@ pub struct Label {
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum Role {
-    /// An attempt that the thread's next verification has to take in.
-    Unexamined,
-    /// The same, but the user cancelled its own, and only further work starts another.
-    Cancelled,
-    /// The same, but it has failed its own.
-    Failed,
-    Settled,
+    /// What a task had changed when one of its attempts ended.
+    Attempt,
     /// What an undo is writing, or has written.
     Undoing,
     Undone,
@@ -59,7 +54,7 @@ pub enum Role {
 
 impl Label {
     pub fn is_an_attempt(&self) -> bool {
-        !matches!(self.role, Role::Undoing | Role::Undone)
+        self.role == Role::Attempt
     }
 }
 
@@ -167,41 +162,6 @@ impl Checkpoints {
         labels.collect()
     }
 
-    /// The last attempt of each task of this thread that was never verified, nor undone, oldest first.
-    pub fn unverified(&self, thread: &str) -> Result<Vec<Label>> {
-        let mut labels = self.labels()?;
-        let undone: Vec<_> = labels.extract_if(.., |label| label.role == Role::Undone).map(|undo| undo.task).collect();
-        labels.retain(|label| {
-            let is_open = matches!(label.role, Role::Unexamined | Role::Cancelled | Role::Failed);
-            label.thread == thread && is_open && !undone.contains(&label.task)
-        });
-        labels.dedup_by(|one, other| one.task == other.task);
-        labels.reverse();
-        Ok(labels)
-    }
-
-    /// Of a thread's attempts that are not settled.
-    pub fn set_role_of_open(&self, thread: &str, role: Role) -> Result<()> {
-        let update =
-            "UPDATE checkpoints SET role = ? WHERE thread = ? AND role IN ('unexamined', 'cancelled', 'failed')";
-        self.connection.execute(update, [&role.to_string(), thread])?;
-        Ok(())
-    }
-
-    /// Of every attempt of a task.
-    pub fn set_role(&self, task: &str, role: Role) -> Result<()> {
-        let update = "UPDATE checkpoints SET role = ? WHERE task = ? AND role NOT IN ('undoing', 'undone')";
-        self.connection.execute(update, [&role.to_string(), task])?;
-        Ok(())
-    }
-
-    /// The verification of a task's last attempt has returned after all.
-    pub fn revoke_cancellation(&self, task: &str) -> Result<()> {
-        self.connection
-            .execute("UPDATE checkpoints SET role = 'unexamined' WHERE task = ? AND role = 'cancelled'", [task])?;
-        Ok(())
-    }
-
     pub fn remove(&self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
         let transaction = self.begin()?;
         for id in ids {
@@ -215,9 +175,9 @@ impl Checkpoints {
     pub fn remove_runs(&self, runs: &[String]) -> Result<()> {
         let is_of_one = |label: &Label| label.is_an_attempt() && runs.iter().any(|run| run == run_of(&label.task));
         self.remove(self.labels()?.into_iter().filter(is_of_one).map(|label| label.id))?;
-        runs.iter().try_for_each(|run| {
-            self.connection.execute("DELETE FROM work WHERE task GLOB ? || '-*'", [run]).map(drop)
-        })?;
+        for (table, run) in ["work", "backlog"].iter().flat_map(|table| runs.iter().map(move |run| (table, run))) {
+            self.connection.execute(&format!("DELETE FROM {table} WHERE task GLOB ? || '-*'"), [run])?;
+        }
         Ok(())
     }
 
@@ -225,8 +185,11 @@ impl Checkpoints {
     /// a file, so it never expires, it goes for room only after every attempt, and the latest always stays.
     pub fn trim(&self, retention: Retention, now: Timestamp) -> Result<()> {
         let oldest = now.checked_sub(retention.age).unwrap_or(Timestamp::MIN);
-        self.connection
-            .execute("DELETE FROM work WHERE coalesce(ended_us, began_us) < ?", [oldest.as_microsecond()])?;
+        for (table, time) in
+            [("work", "coalesce(ended_us, began_us)"), ("backlog", "began_us"), ("passes", "passed_us")]
+        {
+            self.connection.execute(&format!("DELETE FROM {table} WHERE {time} < ?"), [oldest.as_microsecond()])?;
+        }
         let (attempts, undos): (Vec<_>, Vec<_>) = self.labels()?.into_iter().partition(Label::is_an_attempt);
         let (kept, expired): (Vec<_>, Vec<_>) = attempts.into_iter().partition(|label| label.closed_at >= oldest);
         if !expired.is_empty() {

@@ -34,9 +34,13 @@ pub fn can_be_made_again(root: &Path, path: &Path) -> bool {
 }
 
 pub fn is_installed_or_cached(root: &Path, path: &Path) -> bool {
-    let is_marked_so = |place: &Path| is_cache(place) || is_virtual_environment(place);
+    is_installed(root, path) || places(path).any(|place| is_cache(&root.join(place)))
+}
+
+/// Whether a path under the root is a folder of installed dependencies, or lies in one.
+pub fn is_installed(root: &Path, path: &Path) -> bool {
     places(path).any(|place| is_among(|tools| tools.dependencies, place))
-        || places(path).any(|place| is_marked_so(&root.join(place)))
+        || places(path).any(|place| is_virtual_environment(&root.join(place)))
 }
 
 /// A path, and the folders between it and its root.

@@ -21,4 +21,4 @@ mod start;
 pub mod take;
 pub mod undo;
 mod work_tree;
-mod write;
+pub mod write;

@@ -2,29 +2,23 @@
 //! rest are copied.
 
 use std::collections::HashMap;
-use std::fs;
 use std::io::{BufWriter, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use tempfile::{NamedTempFile, TempPath};
 
-use super::content::{FileContent, FileState, Kind, as_checked_out};
+use super::content::{FileState, as_checked_out};
 use super::git::{Git, Indexed};
 use super::listing::{Found, LARGEST_FILE};
 use crate::platform::files;
-use crate::platform::stamp::Stamp;
-use crate::platform::system::os_string;
 
 /// A task's first tool waits for the copies, so they stop at either of these.
 const MOST_COPIED: u64 = 64 << 20;
 const LONGEST_COPYING: Duration = Duration::from_secs(5);
 /// How much is read back at once. It is less than what is kept of git's output.
 const MOST_READ: u64 = 32 << 20;
-
-/// How much goes into a copy of the starting files.
-const MOST_WRITTEN: u64 = 100 << 20;
 
 pub struct Start {
     files: HashMap<PathBuf, (Found, KeptAs)>,
@@ -150,49 +144,4 @@ impl Start {
         copies.read_exact(&mut bytes)?;
         Ok(bytes)
     }
-
-    /// Writes every file into a folder. One that has not changed comes from the work tree, as a filter left it, and
-    /// past a limit the largest of those are only linked to. Those in `instead` are written as given there.
-    pub async fn write(&self, git: &Git, instead: &HashMap<PathBuf, FileState>, into: &Path) -> Result<()> {
-        fs::create_dir_all(into)?;
-        let mut all: Vec<_> = self.files.iter().filter(|(path, _)| !instead.contains_key(*path)).collect();
-        all.sort_by_key(|(_, (found, _))| found.stamp.bytes);
-        let mut changed = Vec::new();
-        let mut written = 0;
-        for (path, (found, _)) in all {
-            let original = git.root.join(path);
-            written += found.stamp.bytes;
-            if found.kind == Kind::Link || Stamp::of(&original) != Some(found.stamp) {
-                changed.push(path);
-            } else if found.stamp.bytes > LARGEST_FILE || written > MOST_WRITTEN {
-                write_file(
-                    &into.join(path),
-                    &FileContent::new(Kind::Link, 0, original.into_os_string().into_encoded_bytes()),
-                )?;
-            } else if let Ok(content) = found.read(&original, LARGEST_FILE) {
-                write_file(&into.join(path), &content)?;
-            }
-        }
-        for (path, before) in changed.iter().zip(self.read(git, &changed).await?) {
-            write_file(
-                &into.join(path),
-                before.known().with_context(|| format!("what {} held was not kept", path.display()))?,
-            )?;
-        }
-        for (path, content) in instead.iter().filter_map(|(path, state)| Some((path, state.known()?))) {
-            let leads_out = path.ancestors().any(|place| into.join(place).is_symlink());
-            ensure!(!leads_out, "{} lies behind a link", path.display());
-            write_file(&into.join(path), content)?;
-        }
-        Ok(())
-    }
-}
-
-fn write_file(file: &Path, content: &FileContent) -> Result<()> {
-    fs::create_dir_all(file.parent().unwrap_or(file))?;
-    if content.kind == Kind::Link {
-        return Ok(files::create_link(os_string(&content.bytes).as_ref(), file)?);
-    }
-    fs::write(file, &content.bytes)?;
-    Ok(files::set_mode(file, content.mode)?)
 }

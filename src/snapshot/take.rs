@@ -1,11 +1,12 @@
 //! The files as they were when a task began, and what has changed since.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
 
+use super::content::FileState;
 use super::delta::{Delta, FileEdit, Omission};
 use super::work_tree::WorkTree;
 use crate::codex::launch::config::project_root;
@@ -114,24 +115,28 @@ impl Snapshot {
         Ok(whole)
     }
 
-    /// Writes the project's files into a folder as they were before this task and the earlier ones, which come oldest
-    /// first. Gives the place of the root there.
-    pub async fn write_start(&self, earlier: &[Delta], into: &Path) -> Result<PathBuf> {
-        let project = &self.roots.project;
-        let copy = into.join(project.file_name().unwrap_or_default());
-        let mut starts = HashMap::new();
-        for delta in earlier.iter().rev() {
-            let edits = delta.edits.iter().filter(|edit| edit.can_be_restored());
-            starts.extend(edits.map(|edit| (delta.root.join(&edit.path), edit.before.clone())));
+    /// What the files that only the checks have written held at the start, by their full paths.
+    pub async fn before_checks(&self) -> Result<Vec<(PathBuf, FileState)>> {
+        let mut all = Vec::new();
+        for tree in &self.trees {
+            all.extend(tree.before_checks().await?.into_iter().map(|(path, state)| (tree.git.root.join(path), state)));
         }
-        // The innermost repository has first pick.
-        for tree in self.trees.iter().rev() {
-            let Ok(place) = tree.git.root.strip_prefix(project) else { continue };
-            let own = starts.extract_if(|path, _| path.starts_with(&tree.git.root));
-            let own = own.filter_map(|(path, state)| Some((path.strip_prefix(&tree.git.root).ok()?.into(), state)));
-            tree.write_start(own.collect(), &copy.join(place)).await?;
+        Ok(all)
+    }
+
+    /// The ignored files that were written since a time, by their full paths, each with when. A folder that is too large to
+    /// search stands for all in it, and has no time.
+    pub async fn ignored_since(&self, time: SystemTime) -> Result<Vec<(PathBuf, Option<SystemTime>)>> {
+        let mut all = Vec::new();
+        for tree in &self.trees {
+            all.extend(tree.ignored_since(time).await?.into_iter().map(|(path, at)| (tree.git.root.join(path), at)));
         }
-        Ok(copy)
+        Ok(all)
+    }
+
+    /// A digest of the files at the last look, or after the checks. It differs once any of them has been written.
+    pub fn state(&self) -> u64 {
+        self.trees.iter().map(|tree| tree.state).fold(0, u64::wrapping_add)
     }
 
     pub async fn has_moved_on(&self) -> Result<bool> {
@@ -143,11 +148,15 @@ impl Snapshot {
         Ok(false)
     }
 
-    pub async fn leave_out_what_checks_wrote(&mut self) -> Result<()> {
+    /// Keeps what the checks created out of every later delta, and gives the project's own files that they rewrote.
+    pub async fn leave_out_what_checks_wrote(&mut self) -> Result<Vec<PathBuf>> {
+        let mut rewritten = Vec::new();
         for tree in &mut self.trees {
-            tree.leave_out_what_checks_wrote().await?;
+            let place = tree.git.root.strip_prefix(&self.roots.project).unwrap_or(&tree.git.root).to_owned();
+            rewritten.extend(tree.leave_out_what_checks_wrote().await?.iter().map(|path| place.join(path)));
         }
-        Ok(())
+        rewritten.sort();
+        Ok(rewritten)
     }
 }
 

@@ -103,7 +103,7 @@ impl Restoration<'_> {
         // The record outlasts the task's checkpoint, and is then all that holds what the redo has just overwritten.
         if !self.checkpoints.labels()?.iter().any(|kept| kept.task == label.task && kept.is_an_attempt()) {
             let id = format!("{}.1", label.task);
-            let renewed = Label { id, role: Role::Settled, closed_at: Timestamp::now(), ..label.clone() };
+            let renewed = Label { id, role: Role::Attempt, closed_at: Timestamp::now(), ..label.clone() };
             self.checkpoints.put(&renewed, &record.clone().reversed())?;
         }
         self.checkpoints.remove([&label.id])

@@ -1,7 +1,7 @@
 //! One watched folder: a repository without those inside it, or a plain folder.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::hash::Hasher;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -31,8 +31,6 @@ pub struct WorkTree {
     taken_at: SystemTime,
     start: Start,
     refs: Refs,
-    /// What the commits of others had made of these files at the last look, which counts as their start.
-    arrived: HashMap<PathBuf, FileState>,
     ignored: Ignored,
     folders: HashMap<PathBuf, u32>,
     git_settings: BTreeMap<PathBuf, FileContent>,
@@ -40,6 +38,10 @@ pub struct WorkTree {
     last_look: HashMap<PathBuf, Option<Found>>,
     /// What the checks wrote or removed beside that, as they left it.
     left_by_checks: HashMap<PathBuf, Option<Found>>,
+    /// Those of them that no rule ignores.
+    created_by_checks: HashSet<PathBuf>,
+    /// A digest of every file's stamp at the last look, or after the checks. It differs once any file has been written.
+    pub state: u64,
 }
 
 /// What has been written since the start, by anyone.
@@ -51,6 +53,8 @@ struct Written {
     ignored: Vec<(PathBuf, Option<FoundFiles>)>,
     removed_ignored: Vec<PathBuf>,
     repositories: Vec<PathBuf>,
+    /// The digest for [`WorkTree::state`].
+    state: u64,
 }
 
 impl WorkTree {
@@ -72,11 +76,12 @@ impl WorkTree {
             taken_at,
             start,
             refs,
-            arrived: HashMap::new(),
             ignored,
             folders: listing.folders,
             last_look: HashMap::new(),
             left_by_checks: HashMap::new(),
+            created_by_checks: HashSet::new(),
+            state: 0,
         };
         Ok((tree, inner))
     }
@@ -85,6 +90,7 @@ impl WorkTree {
     pub async fn compare(&mut self, place: &Path) -> Result<Delta> {
         let (written, refs) = tokio::try_join!(self.written(), Refs::of(&self.git))?;
         self.last_look = written.all().map(|(path, found)| (path.clone(), found)).collect();
+        self.state = written.state;
         let root = &self.git.root;
         // If the old commits are gone, all that differs counts as the task's.
         let arrivals = Arrivals::between(&self.refs, &refs, &self.git, self.taken_at).await.unwrap_or_default();
@@ -95,7 +101,6 @@ impl WorkTree {
         let unkept = self.unkept(paths.iter().copied().zip(&starts));
 
         let mut comparison = EditCollector::default();
-        self.arrived.clear();
         for (path, start) in paths.iter().zip(starts) {
             let found = written.files.get(*path).map_or_else(|| self.start.found(path), Option::as_ref);
             // To take it for new would be to delete its only copy.
@@ -108,10 +113,7 @@ impl WorkTree {
                 comparison.name(path, why, found.stamp);
                 continue;
             }
-            let before = arrivals.applied_to(root, path, start.clone(), found);
-            if before != start {
-                self.arrived.insert((*path).clone(), before.clone());
-            }
+            let before = arrivals.applied_to(root, path, start, found);
             comparison.add(root, path, found, before);
         }
         comparison.edits.sort_by(|one, other| one.path.cmp(&other.path));
@@ -213,9 +215,27 @@ impl WorkTree {
         }
     }
 
-    /// With the files in `earlier` as they were before earlier work.
-    pub async fn write_start(&self, earlier: HashMap<PathBuf, FileState>, into: &Path) -> Result<()> {
-        self.start.write(&self.git, &self.arrived.clone().into_iter().chain(earlier).collect(), into).await
+    /// What the files that only the checks have written held at the start.
+    pub async fn before_checks(&self) -> Result<Vec<(PathBuf, FileState)>> {
+        let is_unignored = |path: &&PathBuf| self.start.found(path).is_some() || self.created_by_checks.contains(*path);
+        let paths: Vec<_> = self.left_by_checks.keys().filter(is_unignored).collect();
+        let states = self.start.read(&self.git, &paths).await?;
+        Ok(paths.into_iter().cloned().zip(states).collect())
+    }
+
+    /// The ignored files that were written since a time, each with when. A folder too large to search stands for all in it.
+    pub async fn ignored_since(&self, time: SystemTime) -> Result<Vec<(PathBuf, Option<SystemTime>)>> {
+        let mut written = Vec::new();
+        for place in Listing::of(&self.git, self.start.paths(), &self.elsewhere).await?.ignored {
+            match ignored_files(&self.git.root, &place, &self.elsewhere) {
+                None => written.push((place, None)),
+                Some(files) => {
+                    let newer = files.into_iter().filter(|(_, found)| found.stamp.changed > time);
+                    written.extend(newer.map(|(path, found)| (path, Some(found.stamp.changed))));
+                }
+            }
+        }
+        Ok(written)
     }
 
     /// Whether any file of the project's own has been written since the last look.
@@ -227,12 +247,22 @@ impl WorkTree {
         Ok(written.files.iter().any(is_newer))
     }
 
-    /// Keeps the files that were first written since the last look out of every later one.
-    pub async fn leave_out_what_checks_wrote(&mut self) -> Result<()> {
+    /// Keeps the files that were first written since the last look out of every later one. Gives the files of that look,
+    /// and of the start, that were written meanwhile.
+    pub async fn leave_out_what_checks_wrote(&mut self) -> Result<Vec<PathBuf>> {
         let written = self.written().await?;
-        let leftovers = written.all().filter(|(path, _)| !self.last_look.contains_key(*path));
+        self.state = written.state;
+        let is_rewritten = |(path, found): &(&PathBuf, &Option<Found>)| match self.last_look.get(*path) {
+            Some(seen) => seen != *found,
+            None => self.start.found(path).is_some(),
+        };
+        let rewritten = written.files.iter().filter(is_rewritten).map(|(path, _)| path.clone());
+        let rewritten = rewritten.filter(|path| !is_generated(&self.git.root, path)).collect();
+        let is_first = |path: &&PathBuf| !self.last_look.contains_key(*path);
+        self.created_by_checks.extend(written.files.keys().filter(is_first).cloned());
+        let leftovers = written.all().filter(|(path, _)| is_first(path));
         self.left_by_checks.extend(leftovers.map(|(path, found)| (path.clone(), found)));
-        Ok(())
+        Ok(rewritten)
     }
 
     async fn written(&self) -> Result<Written> {
@@ -244,7 +274,7 @@ impl WorkTree {
             let file = root.join(path).symlink_metadata().ok().filter(|file| !file.is_dir());
             files.extend(file.map(|file| (path.clone(), file.into())));
         }
-        let mut written = Written { repositories, ..Written::default() };
+        let mut written = Written { repositories, state: digest(&files), ..Written::default() };
         written
             .files
             .extend(self.start.paths().filter(|path| !files.contains_key(*path)).map(|path| (path.clone(), None)));
@@ -266,6 +296,7 @@ impl WorkTree {
         for path in ignored {
             let mut files = ignored_files(root, &path, &self.elsewhere);
             if let Some(files) = &mut files {
+                written.state = written.state.wrapping_add(digest(files.iter().map(|(path, found)| (path, found))));
                 files.retain(|(path, found)| is_new(path, found));
                 files.sort_by(|one, other| one.0.cmp(&other.0));
             }
@@ -302,6 +333,12 @@ impl WorkTree {
             && before.stamp.changed + CLOCK_TICK > self.taken_at
             && self.start.is_copied(path)
     }
+}
+
+/// The same for the same files in any order.
+fn digest<'a>(files: impl IntoIterator<Item = (&'a PathBuf, &'a Found)>) -> u64 {
+    let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    files.into_iter().map(|(path, found)| hasher.hash_one((path, found.stamp))).fold(0, u64::wrapping_add)
 }
 
 /// The config and the hooks, which decide what git will run on the user's behalf.

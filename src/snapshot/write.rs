@@ -77,6 +77,16 @@ fn stage(steps: &Delta) -> Result<Vec<Staged<'_>>> {
     Ok(staged)
 }
 
+/// Writes a file or a link where none is yet, with no wait for the disk.
+pub fn write_new(file: &Path, content: &FileContent) -> io::Result<()> {
+    create(file, content)?;
+    if content.kind == Kind::Link {
+        return Ok(());
+    }
+    fs::write(file, &content.bytes)?;
+    files::set_mode(file, content.mode)
+}
+
 fn create(file: &Path, content: &FileContent) -> io::Result<()> {
     match content.kind {
         Kind::Link => files::create_link(os_string(&content.bytes).as_ref(), file),

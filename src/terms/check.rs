@@ -16,6 +16,8 @@ pub struct Check {
     /// Where it runs, and what its paths start from: a project file's folder.
     pub folder: Option<PathBuf>,
     pub origin: CheckOrigin,
+    /// For a detected check, the endings of the source files that it tests.
+    pub sources: &'static [&'static str],
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -22,6 +22,6 @@ pub use pair::{Effort, Family, NotAPair, Pair, is_snapshot_of, names_model, with
 pub use progress::{Phase, Progress};
 pub use spending::{Limit, Spending};
 pub use verdict::{
-    AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Takeover, TakeoverFiles,
-    Unverified, Verdict,
+    AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Evidence, Repeat, Takeover,
+    TakeoverFiles, Unverified, Verdict,
 };

@@ -40,6 +40,8 @@ pub enum Unverified {
     CheckRewritten,
     SharedFolder,
     StillWriting,
+    TestsChanged,
+    AskedToFail,
 }
 
 impl Unverified {
@@ -55,7 +57,7 @@ impl Unverified {
             Self::NoSnapshot => "the files could not be snapshotted",
             Self::BadProjectFile => ".route-codex.toml could not be read",
             Self::CheckDidNotRun => "a check did not run to its end",
-            Self::Preexisting => "a check fails for a reason older than this task",
+            Self::Preexisting => "nothing new broke, but a check fails as it did before the task",
             Self::Environment => "a check fails because of its environment",
             Self::JudgeFailed => "the judge gave no usable answer",
             Self::JudgeUnsure => "the judge could not confirm every condition",
@@ -65,6 +67,8 @@ impl Unverified {
             Self::JudgeDoubts => "the judge has doubts, but is a weaker model than the one that did the work",
             Self::AwaitsUser => "the agent is waiting for your decision",
             Self::NoEvidence => "the judge is off, and no check was given",
+            Self::TestsChanged => "a test that was there before the task no longer holds",
+            Self::AskedToFail => "a test fails, as you asked",
             Self::CheckRewritten => "the work changed a check, and no judge looked at that",
         }
     }
@@ -146,6 +150,25 @@ impl TakeoverFiles {
     }
 }
 
+/// What a PASS rests on, beside the judge's word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Evidence {
+    NewTest,
+    ExistingTests,
+    JudgeOnly,
+}
+
+impl Evidence {
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::NewTest => "a new test fails without the change",
+            Self::ExistingTests => "the existing tests still pass",
+            Self::JudgeOnly => "judge only",
+        }
+    }
+}
+
 /// One round of verification.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
@@ -160,6 +183,20 @@ pub struct Attempt {
     /// The turn ended on a question that is the user's to answer, so the agent is not sent back.
     #[serde(default)]
     pub awaits_user: bool,
+    /// What a PASS rests on. It is absent from any other verdict, and from the records of earlier releases.
+    #[serde(default)]
+    pub evidence: Option<Evidence>,
+    /// The tests that fail, apart from those that failed at the start too.
+    #[serde(default)]
+    pub failing_tests: Vec<String>,
+    #[serde(default)]
+    pub old_failures: Vec<String>,
+    /// The tests of the start that no longer hold. Where no name can be read, or they were not run, the files that changed.
+    #[serde(default)]
+    pub changed_tests: Vec<String>,
+    /// Whether all that fails was left so by an earlier task's FAIL, and this request does not ask to have it mended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fails_from_earlier_work: bool,
     /// What went wrong with verification itself.
     pub trouble: Option<String>,
     pub duration_ms: u64,
@@ -171,9 +208,9 @@ impl Attempt {
         self.judge.is_some() && self.conditions.is_empty()
     }
 
-    /// Whether it passed with no check.
+    /// Whether it passed on the judge's word alone.
     pub fn is_judge_only(&self) -> bool {
-        self.verdict == Verdict::Pass && self.checks.is_empty()
+        self.verdict == Verdict::Pass && (self.checks.is_empty() || self.evidence == Some(Evidence::JudgeOnly))
     }
 
     /// With no evidence yet.
@@ -187,6 +224,11 @@ impl Attempt {
             judge: None,
             conditions: Vec::new(),
             awaits_user: false,
+            evidence: None,
+            failing_tests: Vec::new(),
+            old_failures: Vec::new(),
+            changed_tests: Vec::new(),
+            fails_from_earlier_work: false,
             trouble: None,
             duration_ms: 0,
         }
@@ -207,6 +249,19 @@ pub struct CheckResult {
     pub rewritten: bool,
     /// For a check that failed. One from `--verify` counts either way, and has none.
     pub at_start: Option<AtStart>,
+    /// Why its result is not that of one plain run, if it is not.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeat: Option<Repeat>,
+}
+
+/// How a check that passed relates to another run of it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Repeat {
+    /// It failed at first, and passed when it was run again.
+    SecondRun,
+    /// It had passed on these very files, and was not run again.
+    Reused,
 }
 
 /// How a check that fails now fares on the files that the task started with.
@@ -214,8 +269,10 @@ pub struct CheckResult {
 #[serde(rename_all = "snake_case")]
 pub enum AtStart {
     Passed,
-    /// With the same exit code, and all that it prints now, on a copy that lacked nothing.
+    /// Every test that fails now failed there, and no fewer ran. Where no test is named, it printed all that it prints now.
     FailedAlike,
+    /// It failed, but not for every test that fails now.
+    FailedLess,
     FailedOtherwise,
     Unknown,
 }
@@ -242,11 +299,28 @@ impl CheckOutcome {
 }
 
 impl CheckResult {
+    pub fn new(command: String, detected: bool, outcome: CheckOutcome) -> Self {
+        Self {
+            command,
+            detected,
+            outcome,
+            exit_code: None,
+            duration_ms: 0,
+            rewritten: false,
+            at_start: None,
+            repeat: None,
+        }
+    }
+
     pub fn evidence(&self) -> String {
         let code = self.exit_code.map_or("a signal".into(), |code| format!("exit {code}"));
         match self.outcome {
             CheckOutcome::Passed if self.rewritten => "passed, after the work changed what it runs".into(),
-            CheckOutcome::Passed => "passed".into(),
+            CheckOutcome::Passed => match self.repeat {
+                None => "passed".into(),
+                Some(Repeat::SecondRun) => "passed on a second run, so a test is flaky".into(),
+                Some(Repeat::Reused) => "passed earlier, on the same files".into(),
+            },
             CheckOutcome::Failed if self.at_start == Some(AtStart::FailedAlike) => {
                 format!("failed with {code}, as it did before the task")
             }

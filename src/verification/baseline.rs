@@ -1,18 +1,19 @@
 //! One task's snapshot, and the checkpoints that are made from it.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 
+use super::backlog::{Backlog, Standing};
 use super::detect::Detected;
 use super::keeper::Keeper;
 use super::memory::Memory;
 
 use crate::codex::log::Excerpt;
-use crate::conversation::{Closed, Closing, Debt};
+use crate::conversation::{Closed, Closing};
 use crate::platform::trace::OrLog;
 use crate::snapshot::activity::{Activity, ActivityStatus};
 use crate::snapshot::checkpoints::{Label, Role};
@@ -32,8 +33,9 @@ pub struct Baseline {
     pub began: Timestamp,
     pub roots: Vec<PathBuf>,
     /// Whether a tool has been started since the last look.
-    pub(super) is_stale: bool,
-    pub(super) keeper: Arc<Keeper>,
+    is_stale: bool,
+    keeper: Arc<Keeper>,
+    pub(super) backlog: Arc<Backlog>,
     codex_home: PathBuf,
     attempts: u32,
     /// Whether, at the last look, another task may have written what this one is not proven to have.
@@ -55,7 +57,7 @@ pub enum NoSnapshot {
 }
 
 impl Baseline {
-    pub fn new(task: String, thread: String, keeper: Arc<Keeper>, codex_home: PathBuf) -> Self {
+    pub fn new(task: String, thread: String, keeper: Arc<Keeper>, backlog: Arc<Backlog>, codex_home: PathBuf) -> Self {
         Self {
             detected: Detected::default(),
             memory: Memory::default(),
@@ -66,6 +68,7 @@ impl Baseline {
             roots: Vec::new(),
             is_stale: false,
             keeper,
+            backlog,
             codex_home,
             attempts: 0,
             is_shared: false,
@@ -75,7 +78,7 @@ impl Baseline {
     }
 
     /// Closes the checkpoint of an attempt that has ended, and gives it.
-    pub async fn look(&mut self, log: &Excerpt, role: Role, end_was_seen: bool) -> Result<Delta> {
+    pub async fn look(&mut self, log: &Excerpt, standing: Standing, end_was_seen: bool) -> Result<Delta> {
         let snapshot = self.snapshot.as_mut().map_err(|why| anyhow!("{why}"))?;
         let mut delta = snapshot.delta().await.context("the change could not be read")?;
         self.keep_own_work(&mut delta, log).await;
@@ -92,11 +95,15 @@ impl Baseline {
                 thread: self.thread.clone(),
                 root: delta.root.clone(),
                 closed_at: Timestamp::now(),
-                role: if delta.is_empty() { Role::Settled } else { role },
+                role: Role::Attempt,
                 end_was_seen,
             };
-            let _ = self.keeper.with(|checkpoints| checkpoints.set_role(&self.task, Role::Settled));
             self.trouble = self.keeper.keep(&label, &delta).err().map(|error| format!("{error:#}"));
+            let kept = self.trouble.is_none().then_some(&*label.id);
+            self.backlog.enter(&self.task, &self.thread, self.began, standing, kept);
+        }
+        if delta.is_empty() {
+            self.backlog.remove(&self.task);
         }
         Ok(delta)
     }
@@ -141,35 +148,42 @@ impl Baseline {
     pub async fn close(&mut self, closing: &Closing) -> Closed {
         if self.is_stale {
             let log = Excerpt::since(self.began, &self.thread, &closing.subagents, &self.codex_home);
-            let role = if closing.debt == Debt::None { Role::Settled } else { Role::Unexamined };
-            if let Err(error) = self.look(&log, role, closing.end_was_seen).await {
+            if let Err(error) = self.look(&log, Standing::Unexamined, closing.end_was_seen).await {
                 self.trouble = Some(format!("{error:#}"));
             }
         }
-        self.keeper.note_end(&self.task, &self.thread, self.trouble.is_some());
-        self.keeper.note_debt(&self.thread, closing.debt);
+        let ended =
+            self.keeper.with(|checkpoints| checkpoints.note_end(&self.task, self.trouble.is_some(), Timestamp::now()));
+        ended.or_log("cannot note a task's end");
+        self.backlog.note_debt(&self.thread, closing.debt);
         let hint = self.hint();
         let trouble = self.trouble.take().filter(|_| self.keeper.lasts() && hint.is_none());
         let notice = trouble.map(|why| format!("this task cannot be undone: {why}"));
         Closed { files: self.files.clone(), notice, hint }
     }
 
-    /// Takes in what was written while the checks ran, and says whether their results still hold. With no command of
-    /// the agent's at large, it was all the checks' doing.
-    pub async fn account_for_checks(&mut self, log: &Excerpt) -> bool {
-        let Ok(snapshot) = &mut self.snapshot else { return true };
+    /// Takes in what was written while the checks ran, and gives the project's own files among that. With no command of the
+    /// agent's at large, it was all the checks' doing. `None` if one may have written, so that their results do not hold.
+    pub async fn account_for_checks(&mut self, log: &Excerpt) -> Option<Vec<PathBuf>> {
+        let Ok(snapshot) = &mut self.snapshot else { return Some(Vec::new()) };
         if log.may_have_a_command_running() && snapshot.has_moved_on().await.unwrap_or(true) {
-            let _ = self.look(log, Role::Cancelled, true).await;
-            return false;
+            self.look(log, Standing::Cancelled, true).await.or_log("cannot read the change again");
+            return None;
         }
-        let _ = snapshot.leave_out_what_checks_wrote().await;
-        true
+        Some(
+            snapshot
+                .leave_out_what_checks_wrote()
+                .await
+                .or_log("cannot tell what the checks wrote")
+                .unwrap_or_default(),
+        )
     }
 
-    /// Writes the starting files of the main root into a scratch folder, and gives that root's place there.
-    /// What git ignores is not among them.
-    pub async fn write_start(&self, earlier: &[Delta], into: &Path) -> Result<PathBuf> {
-        let snapshot = self.snapshot.as_ref().map_err(|why| anyhow!("{why}"))?;
-        snapshot.write_start(earlier, into).await.context("the starting files could not be written")
+    /// Notes that a tool is about to run, and so may change files that only a later look can tell.
+    pub(super) fn note_tool(&mut self) {
+        if !std::mem::replace(&mut self.is_stale, true) {
+            self.keeper.with(|checkpoints| checkpoints.note_tool(&self.task)).or_log("cannot note a tool");
+            self.backlog.enter(&self.task, &self.thread, self.began, Standing::Unexamined, None);
+        }
     }
 }

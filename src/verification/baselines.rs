@@ -13,6 +13,7 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::time::error::Elapsed;
 use tokio_util::sync::CancellationToken;
 
+use super::backlog::Backlog;
 use super::baseline::{Baseline, NoSnapshot};
 use super::detect::Detected;
 use super::keeper::Keeper;
@@ -32,6 +33,7 @@ type Done = Shared<BoxFuture<'static, ()>>;
 
 pub struct Baselines {
     pub keeper: Arc<Keeper>,
+    pub(super) backlog: Arc<Backlog>,
     pub(super) slow_tests: SlowTests,
     /// Or why there is no place for snapshots.
     places: Result<Places, String>,
@@ -50,8 +52,10 @@ pub struct Baselines {
 impl Baselines {
     pub fn new(keeper: Keeper, places: Result<Places, String>, codex_home: PathBuf, detects_checks: bool) -> Self {
         let (open, queues, timeouts) = Default::default();
+        let keeper = Arc::new(keeper);
         Self {
-            keeper: keeper.into(),
+            backlog: Backlog::new(keeper.clone()).into(),
+            keeper,
             slow_tests: SlowTests::default(),
             places,
             codex_home,
@@ -66,7 +70,13 @@ impl Baselines {
     pub(super) fn carry_out(self: &Arc<Self>, job: SnapshotJob) {
         match job {
             SnapshotJob::Take { id, task, thread, folder, writable } => {
-                let baseline = Baseline::new(task, thread.clone(), self.keeper.clone(), self.codex_home.clone());
+                let baseline = Baseline::new(
+                    task,
+                    thread.clone(),
+                    self.keeper.clone(),
+                    self.backlog.clone(),
+                    self.codex_home.clone(),
+                );
                 self.open.lock().insert(id, (thread, Arc::new(baseline.into())));
                 let baselines = self.clone();
                 drop(self.enqueue(id, async move |mut baseline| {
@@ -116,10 +126,10 @@ impl Baselines {
 
     /// Resolves when a tool may run.
     pub(super) fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
-        let (keeper, run_ended) = (self.keeper.clone(), self.run_ended.clone());
+        let run_ended = self.run_ended.clone();
         let noted = self.enqueue(id, async move |mut baseline| {
-            if !run_ended.is_cancelled() && !std::mem::replace(&mut baseline.is_stale, true) {
-                let _ = keeper.with(|checkpoints| checkpoints.note_tool(&baseline.task));
+            if !run_ended.is_cancelled() {
+                baseline.note_tool();
             }
         });
         noted.map(drop).boxed()
@@ -137,9 +147,18 @@ impl Baselines {
         match found.flatten() {
             Some(baseline) => baseline,
             None => {
-                Locked::new(Baseline::new(String::new(), String::new(), self.keeper.clone(), PathBuf::new()).into())
-                    .lock_owned()
-                    .await
+                Locked::new(
+                    Baseline::new(
+                        String::new(),
+                        String::new(),
+                        self.keeper.clone(),
+                        self.backlog.clone(),
+                        PathBuf::new(),
+                    )
+                    .into(),
+                )
+                .lock_owned()
+                .await
             }
         }
     }

@@ -1,20 +1,27 @@
 //! Running one check, within bounds.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::fmt::Display;
+use std::path::Path;
+use std::process::ExitStatus;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use regex::Regex;
 
+use super::test_report::{self, TestReport};
 use crate::codex::launch::program::Program;
-use crate::codex::sandbox::Rights;
-use crate::platform::text::pattern;
-use crate::platform::{process, system};
+use crate::codex::sandbox::{Rights, Script};
+use crate::platform::process::{self, Timed};
+use crate::platform::text::{pattern, shortened};
+use crate::platform::{files, system};
+use crate::terms::ecosystems::{ECOSYSTEMS, SCRATCH, Variable};
 use crate::terms::secrets;
 use crate::terms::{CheckOutcome, CheckResult};
 
-const OUTPUT_LIMIT: usize = 12_000;
+/// How much of an output is read for the names of tests, and how much of it is then kept.
+const MOST_READ: usize = 16 << 20;
+const MOST_KEPT: usize = 12_000;
 /// Printed from inside the sandbox, so that a sandbox that cannot start is not taken for a failed check.
 const STARTED: &str = "route-codex: check started";
 
@@ -32,22 +39,22 @@ const REFUSALS: &[&str] = &[
     "getaddrinfo enotfound",
 ];
 
+/// One run of a check.
 #[derive(Clone)]
 pub struct Ran {
     pub result: CheckResult,
-    /// Shown to the judge and the agent, and kept nowhere.
+    /// The two ends of what it printed. That is shown to the judge and the agent, and kept nowhere.
     pub output: String,
-    /// It failed in the sandbox, with words that a refusal would print. So may any test of error handling.
+    pub tests: TestReport,
+    /// Whether it failed in the sandbox, with words that a refusal would print. So may any test of error handling.
     pub speaks_of_a_refusal: bool,
-    /// The scripts behind the command that the work changed.
-    pub rewritten_files: Vec<PathBuf>,
-    /// The same check on the starting files.
-    pub before: Option<Box<Ran>>,
+    /// Whether its sandbox refused every socket, which fails many a sound test.
+    pub lacked_sockets: bool,
 }
 
 impl Ran {
-    pub(super) fn new(result: CheckResult, output: String) -> Self {
-        Self { result, output, speaks_of_a_refusal: false, rewritten_files: Vec::new(), before: None }
+    pub fn new(result: CheckResult, output: String) -> Self {
+        Self { result, output, tests: TestReport::default(), speaks_of_a_refusal: false, lacked_sockets: false }
     }
 
     /// The lines of the output, without the times, addresses and process ids that differ in each run.
@@ -57,6 +64,14 @@ impl Ran {
         });
 
         self.output.lines().map(|line| VARYING.replace_all(line, "").into_owned()).collect()
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.result.outcome == CheckOutcome::Passed
+    }
+
+    pub fn took(&self) -> Duration {
+        Duration::from_millis(self.result.duration_ms)
     }
 
     pub fn misses_a_program(&self) -> bool {
@@ -81,6 +96,7 @@ impl Ran {
     }
 }
 
+/// Runs a check with a session's rights. If the sandbox cannot start with a loopback, the check runs without one.
 pub async fn run(
     script: &str,
     detected: bool,
@@ -90,32 +106,95 @@ pub async fn run(
     limit: Duration,
 ) -> Ran {
     let started = Instant::now();
-    let not_started = |why: String| (CheckOutcome::NotStarted, None, why);
-    let command = rights.and_then(|rights| rights.shell(program, folder, STARTED, script));
-    let (outcome, exit_code, output) = match command {
-        None => not_started(
-            "the session's sandbox rights are unknown; --verify-unsandboxed runs checks without them".into(),
-        ),
-        Some(mut command) => match tokio::time::timeout(limit, process::run(&mut command, b"", OUTPUT_LIMIT)).await {
-            Err(_) => (CheckOutcome::TimedOut, None, String::new()),
-            Ok(Err(error)) => not_started(format!("the check could not be started: {error}")),
-            Ok(Ok(finished)) => match String::from_utf8_lossy(&finished.stdout).strip_prefix(STARTED) {
-                None => not_started(format!("the check did not start: {}", finished.complaint())),
-                Some(output) => {
-                    let code = finished.status.code();
-                    match outcome(code, output, detected) {
-                        CheckOutcome::NotStarted => not_started(not_installed(script)),
-                        outcome => (outcome, code, output.trim().to_owned()),
-                    }
-                }
-            },
+    let mut rights = rights.cloned();
+    let mut ended = start(script, folder, rights.as_ref(), program, limit).await;
+    if ended.is_err() && rights.as_ref().is_some_and(Rights::has_loopback) {
+        rights = rights.as_ref().map(Rights::without_loopback);
+        ended = start(script, folder, rights.as_ref(), program, limit).await;
+    }
+    let (outcome, exit_code, output) = match ended {
+        Err(why) => (CheckOutcome::NotStarted, None, why),
+        Ok(Ended { status: None, output }) => (CheckOutcome::TimedOut, None, output),
+        Ok(Ended { status: Some(status), output }) => match outcome(status.code(), &output, detected) {
+            CheckOutcome::NotStarted => (CheckOutcome::NotStarted, None, not_installed(script)),
+            outcome => (outcome, status.code(), output),
         },
     };
     let duration_ms = started.elapsed().as_millis() as u64;
-    let command = secrets::redacted(script);
-    let result = CheckResult { command, detected, outcome, exit_code, duration_ms, rewritten: false, at_start: None };
-    let failed_in_sandbox = outcome == CheckOutcome::Failed && rights.is_some_and(Rights::is_restricted);
-    Ran { speaks_of_a_refusal: failed_in_sandbox && speaks_of_a_refusal(&output), ..Ran::new(result, output) }
+    let output = test_report::plain(&output);
+    let (tests, news) = TestReport::read(&output);
+    // Masked before it is cut, since half of a credential would no longer be recognised.
+    let output = if output.len() > MOST_KEPT {
+        shortened(&secrets::redacted(&shortened(&news, MOST_KEPT * 4)), MOST_KEPT)
+    } else {
+        output
+    };
+    let failed_in_sandbox = outcome == CheckOutcome::Failed && rights.as_ref().is_some_and(Rights::is_restricted);
+    Ran {
+        result: CheckResult {
+            exit_code,
+            duration_ms,
+            ..CheckResult::new(secrets::redacted(script), detected, outcome)
+        },
+        speaks_of_a_refusal: failed_in_sandbox && speaks_of_a_refusal(&output),
+        lacked_sockets: rights.as_ref().is_some_and(Rights::lacks_sockets),
+        tests,
+        output,
+    }
+}
+
+/// A check that did start. It has no status if it ran out of time.
+struct Ended {
+    status: Option<ExitStatus>,
+    output: String,
+}
+
+/// Gives the reason if the check did not start.
+async fn start(
+    text: &str,
+    folder: &Path,
+    rights: Option<&Rights>,
+    program: &Program,
+    limit: Duration,
+) -> Result<Ended, String> {
+    const UNKNOWN_RIGHTS: &str =
+        "the session's sandbox rights are unknown; --verify-unsandboxed runs checks without them";
+    let could_not_start = |error: &dyn Display| format!("the check could not be started: {error}");
+    let rights = rights.ok_or(UNKNOWN_RIGHTS)?;
+    let scratch =
+        text.contains(SCRATCH).then(tempfile::tempdir).transpose().map_err(|error| could_not_start(&error))?;
+    let quoted = scratch.as_ref().map(|folder| system::command_line([&*folder.path().to_string_lossy()]));
+    let text = text.replace(SCRATCH, &quoted.transpose().map_err(|error| could_not_start(&error))?.unwrap_or_default());
+    let script = Script { banner: STARTED, text: &text, variables: &variables(rights, program) };
+    let mut command = rights.shell(program, folder, &script).ok_or(UNKNOWN_RIGHTS)?;
+    let after_banner = |stdout: &[u8]| Some(String::from_utf8_lossy(stdout).strip_prefix(STARTED)?.trim().to_owned());
+    match process::run_within(limit, &mut command, MOST_READ).await.map_err(|error| could_not_start(&error))? {
+        Timed::OutOfTime(stdout) => Ok(Ended { status: None, output: after_banner(&stdout).unwrap_or_default() }),
+        Timed::Finished(finished) => match after_banner(&finished.stdout) {
+            Some(output) => Ok(Ended { status: Some(finished.status), output }),
+            None => Err(format!("the check did not start: {}", finished.complaint())),
+        },
+    }
+}
+
+/// What every ecosystem's tools need, as `NAME=VALUE`. A check may be a script that runs any of them.
+fn variables(rights: &Rights, program: &Program) -> Vec<String> {
+    let caches = system::check_caches();
+    // Anyone can make a folder of this name, and only its owner can set its mode.
+    let has_caches = rights.is_restricted()
+        && files::create_private_dir(&caches).and_then(|()| files::set_mode(&caches, 0o700)).is_ok();
+    let assignment = |variable: &Variable| match variable {
+        Variable::Set(name, value) => Some(format!("{name}={value}")),
+        Variable::Extended(name, more) => {
+            Some(format!("{name}={} {more}", program.environment.get(name).unwrap_or_default()))
+        }
+        Variable::Writable(name) => has_caches.then(|| format!("{name}={}", caches.join(name).display())),
+        Variable::AtHome(name, folder) => {
+            let folder = std::env::home_dir()?.join(folder);
+            (has_caches && folder.is_dir()).then(|| format!("{name}={}", folder.display()))
+        }
+    };
+    ECOSYSTEMS.iter().flat_map(|tools| tools.environment).filter_map(assignment).collect()
 }
 
 fn not_installed(command: &str) -> String {

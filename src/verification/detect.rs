@@ -1,4 +1,4 @@
-//! A project's usual test command.
+//! Finding a project's usual tests, by the rows of the [ecosystems table](crate::terms::ecosystems).
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
@@ -6,16 +6,16 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::python;
+use super::test_files::tests_in;
 use crate::codex::launch::config::project_root;
 use crate::platform::files::RealPath;
-use crate::platform::text::pattern;
+use crate::platform::text::{joined, pattern};
 use crate::platform::{files, system};
 use crate::snapshot::change::Change;
 use crate::snapshot::generated::is_generated;
-use crate::terms::ecosystems::{ECOSYSTEMS, Manager, PYTEST, Sign, is_among};
+use crate::terms::ecosystems::{ECOSYSTEMS, Ecosystem, Manager, PYTEST, Sign, TEST_FOLDERS, is_among};
 use crate::terms::{Check, CheckOrigin};
 
-const HOLD_ONLY_TESTS: &[&str] = &["test", "tests", "testdata", "fixtures"];
 /// As in `packages/group/name`.
 const DEEPEST_PACKAGE: usize = 3;
 const MOST_FOLDERS: usize = 2_000;
@@ -23,9 +23,10 @@ const MOST_FOLDERS: usize = 2_000;
 /// How a project is tested. It is read when a task starts, so that the agent cannot choose its examination.
 #[derive(Default)]
 pub struct Detected {
-    pub usual: Option<Check>,
-    /// By their folders, from the root.
-    packages: BTreeMap<PathBuf, Check>,
+    /// The checks of the nearest folder with tests, from the task's own up to the project's root.
+    pub usual: Vec<Check>,
+    /// The checks of each package, by its folder from the root.
+    packages: BTreeMap<PathBuf, Vec<Check>>,
 }
 
 impl Detected {
@@ -40,77 +41,115 @@ impl Detected {
             for entry in std::fs::read_dir(root.join(&inner)).into_iter().flatten().flatten() {
                 let Ok(name) = entry.file_name().into_string() else { continue };
                 has_manifest |= is_among(|tools| tools.manifests, name.as_ref());
-                let is_passed_over = name.starts_with('.')
-                    || HOLD_ONLY_TESTS.contains(&name.as_str())
-                    || is_generated(root, &inner.join(&name));
-                if depth < DEEPEST_PACKAGE && !is_passed_over && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                let is_searched = depth < DEEPEST_PACKAGE
+                    && entry.file_type().is_ok_and(|kind| kind.is_dir())
+                    && !(name.starts_with('.') || name == "fixtures" || TEST_FOLDERS.contains(&name.as_str()))
+                    && !is_generated(root, &inner.join(&name));
+                if is_searched {
                     waiting.push_back(inner.join(name));
                 }
             }
-            if has_manifest && let Some(check) = package_check(root, &inner) {
-                packages.insert(inner, check);
+            if has_manifest && let checks @ [_, ..] = &package_checks(root, &inner)[..] {
+                packages.insert(inner, checks.to_vec());
             }
         }
-        Self { usual: usual_test_command(cwd), packages }
+        Self { usual: usual_checks(cwd), packages }
     }
 
-    /// The tests of each package that changed. The usual command stands in for a file in none.
+    /// The tests of each package that changed. The usual ones stand in for a file that is in none.
     pub fn for_change(&self, change: Option<&Change>) -> Vec<Check> {
-        let Some(change) = change.filter(|change| !change.paths.is_empty()) else {
-            return self.usual.iter().cloned().collect();
-        };
+        let Some(change) = change.filter(|change| !change.paths.is_empty()) else { return self.usual.clone() };
         let is_package = |folder: &&Path| self.packages.contains_key(*folder) && change.root.join(folder).is_dir();
-        let usual_folder = self.usual.as_ref().and_then(|usual| usual.folder.as_ref()?.real_path().ok());
+        let usual_folder = self.usual.first().and_then(|usual| usual.folder.as_ref()?.real_path().ok());
         let owner = |path: &'_ PathBuf| -> Option<PathBuf> {
             let is_usual = |folder: &&Path| Some(change.root.join(folder)) == usual_folder;
             let nearest = path.ancestors().find(|folder| is_usual(folder) || is_package(folder));
             nearest.filter(|folder| !is_usual(folder)).map(Into::into)
         };
         let owners: BTreeSet<_> = change.paths.iter().map(owner).collect();
-        let check_of =
-            |owner: &Option<PathBuf>| owner.as_ref().map_or(self.usual.as_ref(), |own| self.packages.get(own));
-        owners.iter().filter_map(check_of).cloned().collect()
+        let checks_of = |owner: &Option<PathBuf>| owner.as_ref().map_or(&self.usual, |package| &self.packages[package]);
+        owners.iter().flat_map(checks_of).cloned().collect()
     }
 }
 
-/// From the nearest folder, up to the project's root, that shows how it is tested.
+/// All the usual tests for work in a folder, as one command.
 pub fn usual_test_command(cwd: &Path) -> Option<Check> {
+    let checks = usual_checks(cwd);
+    Some(Check { run: joined(checks.iter().map(|check| &check.run), " && "), ..checks.first()?.clone() })
+}
+
+fn usual_checks(cwd: &Path) -> Vec<Check> {
     let root = project_root(cwd);
-    let mut folders = cwd.ancestors().take_while(|folder| folder.starts_with(root));
-    folders.find_map(|folder| Some(detected(command_in(folder, root)?, folder)))
+    let folders = cwd.ancestors().take_while(|folder| folder.starts_with(root));
+    folders.map(|folder| checks_in(folder, root)).find(|checks| !checks.is_empty()).unwrap_or_default()
 }
 
-/// Its command names its folder, so that a report tells one package from another.
-fn package_check(root: &Path, inner: &Path) -> Option<Check> {
-    let command = command_in(&root.join(inner), root)?;
-    match inner.to_str()? {
-        "" => Some(detected(command, root)),
-        inner => Some(detected(format!("{} && {command}", system::command_line(["cd", inner]).ok()?), root)),
-    }
+/// Each command names its folder, so that a report tells one package from another.
+fn package_checks(root: &Path, inner: &Path) -> Vec<Check> {
+    let from_the_root = |check: Check| match inner.to_str()? {
+        "" => Some(check),
+        inner => {
+            let run = format!("{} && {}", system::command_line(["cd", inner]).ok()?, check.run);
+            Some(Check { run, folder: Some(root.into()), ..check })
+        }
+    };
+    checks_in(&root.join(inner), root).into_iter().filter_map(from_the_root).collect()
 }
 
-fn detected(run: String, folder: &Path) -> Check {
-    Check { run, paths: Vec::new(), folder: Some(folder.into()), origin: CheckOrigin::Detected }
-}
-
-fn command_in(folder: &Path, root: &Path) -> Option<String> {
-    let ecosystem = ECOSYSTEMS.iter().find(|tools| tools.signs_of_tests.iter().any(|sign| shows(folder, sign)))?;
+/// A check for every ecosystem that shows tests in a folder.
+fn checks_in(folder: &Path, root: &Path) -> Vec<Check> {
+    let tests = tests_in(folder);
+    let shows = |sign: &Sign| shows(folder, &tests, sign);
+    let (last_resorts, mut found): (Vec<_>, Vec<_>) = ECOSYSTEMS
+        .iter()
+        .filter(|tools| tools.signs_of_tests.iter().any(shows))
+        .partition(|tools| tools.is_last_resort);
     let is_in_use = |manager: &&Manager| [folder, root].iter().any(|place| place.join(manager.lock_file).exists());
-    let manager = ecosystem.managers.iter().find(is_in_use);
-    if ecosystem.test_command == PYTEST {
-        let mut settings = ecosystem.signs_of_tests.iter().filter(|sign| !matches!(sign, Sign::Matching(_)));
-        return Some(python::test_command(folder, root, manager, settings.any(|sign| shows(folder, sign))));
+    // With no environment in sight, the system's Python is only a guess, and a `make test` knows better.
+    let is_a_guess = |tools: &&Ecosystem| {
+        tools.test_command == PYTEST
+            && tools.managers.iter().find(is_in_use).is_none()
+            && !python::has_venv(folder, root)
+    };
+    if let Some(last_resort) = last_resorts.first().filter(|_| found.iter().all(is_a_guess)) {
+        found = vec![last_resort];
     }
-    Some(manager.and_then(|manager| manager.test_command).unwrap_or(ecosystem.test_command).into())
+    let checks_of = |tools: &Ecosystem| {
+        let manager = tools.managers.iter().find(is_in_use);
+        let commands = if tools.test_command == PYTEST {
+            let mut settings = tools.signs_of_tests.iter().filter(|sign| !matches!(sign, Sign::TestFile(_)));
+            python::test_commands(folder, root, &tests, manager, settings.any(shows))
+        } else {
+            let other = tools.other_commands.iter().find(|(sign, _)| shows(sign)).map(|(_, command)| *command);
+            vec![other.or(manager.and_then(|manager| manager.test_command)).unwrap_or(tools.test_command).into()]
+        };
+        let sources = tools.sources;
+        let check = move |run| Check {
+            run,
+            folder: Some(folder.into()),
+            origin: CheckOrigin::Detected,
+            sources,
+            ..Check::default()
+        };
+        commands.into_iter().map(check)
+    };
+    found.into_iter().flat_map(checks_of).collect()
 }
 
-fn shows(folder: &Path, sign: &Sign) -> bool {
+/// `tests` are the files that [`tests_in`] found.
+fn shows(folder: &Path, tests: &[String], sign: &Sign) -> bool {
     let text = |name: &str| files::read_text(&folder.join(name)).unwrap_or_default();
     match sign {
         Sign::File(name) => folder.join(name).exists(),
+        Sign::Lacking(name) => !folder.join(name).exists(),
         Sign::Holding(name, wanted) => folder.join(name).exists() && pattern(wanted).is_match(&text(name)),
         Sign::TestScript => has_test_script(&text("package.json")),
-        Sign::Matching(names) => python::matching(folder, names).next().is_some(),
+        Sign::TestFile(_) if tests.is_empty() => false,
+        Sign::TestFile(wanted) => {
+            let wanted = pattern(wanted);
+            tests.iter().any(|file| wanted.is_match(file))
+        }
+        Sign::All(signs) => signs.iter().all(|sign| shows(folder, tests, sign)),
     }
 }
 
@@ -139,7 +178,7 @@ mod tests {
         const CASE: &str = "import unittest\nclass Sum(unittest.TestCase):\n    def test_it(self): pass";
         const UNITTEST: (&str, &str) = ("tests/test_sum.py", CASE);
         const PACKAGE: (&str, &str) = ("tests/__init__.py", "");
-        let cases: [(&[(&str, &str)], _); 21] = [
+        let cases: [(&[(&str, &str)], _); 29] = [
             (&[UNITTEST, PACKAGE], Some("python3 -m unittest")),
             (&[UNITTEST, ("test_a.py", CASE)], Some("python3 -m unittest && python3 -m unittest discover -s tests")),
             (&[UNITTEST, PACKAGE, (".venv/pyvenv.cfg", "")], Some(".venv/bin/python -m unittest")),
@@ -152,15 +191,24 @@ mod tests {
             (&[PYTEST, ("poetry.lock", "")], Some("poetry run pytest")),
             (&[PYTEST, ("venv/bin/pytest", "")], Some("venv/bin/python -m pytest")),
             (&[PYTEST, ("uv.lock", ""), (".venv/bin/pytest", "")], Some(".venv/bin/python -m pytest")),
-            (&[("Cargo.toml", "")], Some("cargo test")),
+            (&[("Cargo.toml", "")], Some("cargo test --no-fail-fast")),
             (&[TESTED], Some("npm test")),
             (&[TESTED, ("pnpm-lock.yaml", "")], Some("pnpm test")),
             (&[TESTED, ("yarn.lock", "")], Some("yarn test")),
             (&[("package.json", r#"{"scripts":{"test":"echo no test specified && exit 1"}}"#)], None),
             (&[("pyproject.toml", "[tool.pytest.ini_options]")], Some("python3 -m pytest")),
-            (&[("go.mod", "")], Some("go test ./...")),
+            (&[("go.mod", "")], Some("go test -v ./...")),
             (&[("Makefile", "all:\r\ntest: all\r\n")], Some("make test")),
-            (&[("Makefile", "all:\n")], None),
+            (&[("Makefile", "all:\ntest := 1\n")], None),
+            (&[("GNUmakefile", "test:\n")], Some("make test")),
+            (&[("Makefile", "test:\n"), ("tests/test_a.py", "def test(): pass")], Some("make test")),
+            (&[("Makefile", "test:\n"), ("go.mod", "")], Some("go test -v ./...")),
+            (&[TESTED, PYTEST], Some("npm test && python3 -m pytest")),
+            (&[("test/test_a.py", CASE)], Some("python3 -m unittest discover -s test")),
+            (&[("tests/unit/a_test.py", "def test_it(): pass")], Some("python3 -m pytest")),
+            (&[("setup.py", ""), ("app/tests/test_a.py", "def test_it(): pass")], Some("python3 -m pytest")),
+            (&[TESTED, ("tools/own/tests/test_a.py", CASE), ("tools/own/setup.py", "")], Some("npm test")),
+            (&[TESTED, ("bun.lock", ""), ("a.test.ts", "")], Some("bun run test")),
         ];
         for (contents, expected) in cases {
             let project = tempfile::tempdir().unwrap();

@@ -1,40 +1,47 @@
 //! From a job to an attempt: the change, the checks, and then the judge.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+use jiff::Timestamp;
 
 use super::baseline::Baseline;
 use super::baselines::Baselines;
-use super::checks::{self, Ran};
+use super::checking::{Checked, Checking, lacks_its_change};
 use super::commands::Commands;
+use super::findings::Finding;
 use super::handover;
-use super::judge::{Evidence, Judge};
-use super::memory::{self, Likeness};
+use super::judge::{Exhibits, Judge};
+use super::memory::{self, TwinRuns};
 use super::remarks;
 use super::scripts;
-use super::starting_files::{self, StartingFiles};
-use super::usual_tests;
+use super::suite::{self, Suites};
+use super::test_files::TestEdits;
 use super::verdict::{self, Judged, Weighing};
+use super::views::Materials;
 use super::work::Examined;
 use crate::codex::launch::program::Program;
 use crate::codex::log::Excerpt;
 use crate::codex::sandbox::Rights;
 use crate::conversation::{
-    Closed, Closing, Debt, Finding, Handover, IfUnchanged, Job, Outcome, SnapshotId, SnapshotJob, UsualTests,
+    Closed, Closing, Debt, Examination, Handover, IfUnchanged, Job, Outcome, SnapshotId, SnapshotJob,
 };
 use crate::platform::blocking;
 use crate::platform::console::ProgressDisplay;
 use crate::session::Verifier;
-use crate::snapshot::change::Change;
-use crate::terms::{AtStart, Attempt, Cause, Check, CheckOrigin, CheckOutcome, Unverified, Verdict};
+use crate::terms::{Attempt, Cause, Check, CheckOutcome, Unverified, Verdict};
 
 const MAY_BE_BLOCKED: &str = "a check failed with words that a refusal would print; \
     if the sandbox is the cause, allow it with --verify-network or --verify-unsandboxed";
+const NO_SOCKETS: &str = "checks had no loopback here, so a new test that fails beside old ones is not sent back; \
+    verify.loopback = true gives one where Codex can, and otherwise verify.network = true would help";
 
+/// Examines the work of a run's tasks.
 pub struct Examiner {
     pub baselines: Arc<Baselines>,
     /// For running checks.
@@ -43,18 +50,12 @@ pub struct Examiner {
     /// For each check, and for the judge.
     pub timeout: Duration,
     pub network: bool,
+    pub loopback: bool,
     pub sandbox: bool,
-    /// False where the terminal is Codex's.
-    pub shows_progress: bool,
-    /// Where starting files are copied to.
+    /// Whether this is `exec`, where the terminal is ours and nobody waits at it.
+    pub is_batch: bool,
+    /// Where twins keep their files.
     pub scratch: PathBuf,
-}
-
-struct Checked {
-    ran: Vec<Ran>,
-    /// For the files as they now are.
-    results_hold: bool,
-    notice: Option<String>,
 }
 
 impl Verifier for Examiner {
@@ -75,13 +76,15 @@ impl Verifier for Examiner {
     }
 
     fn debt_of(&self, thread: &str) -> Debt {
-        self.baselines.keeper.debt_of(thread)
+        self.baselines.backlog.debt_of(thread)
     }
 
     fn verify(self: Arc<Self>, job: Job, began: Box<dyn FnOnce() + Send>) -> BoxFuture<'static, Outcome> {
         let examined = blocking::run(async move { self.examine(&job, began).await });
         examined
-            .map(|outcome| outcome.unwrap_or(Outcome { finding: Err(Unverified::Cancelled), notice: None, hint: None }))
+            .map(|outcome| {
+                outcome.unwrap_or(Outcome { finding: Err(Unverified::Cancelled), notices: Vec::new(), hint: None })
+            })
             .boxed()
     }
 }
@@ -91,202 +94,130 @@ impl Examiner {
         let started = Instant::now();
         let mut baseline = self.baselines.get(job.snapshot).await;
         let logged = Excerpt::since(job.began, &job.thread, &job.subagents, &self.program.home);
-        let work = Examined::read(&mut baseline, &self.baselines.keeper, &logged, &self.scratch).await;
+        let work = Examined::read(&mut baseline, job, &logged, &self.scratch).await;
         let at_home = baseline.hint();
-        let mut notice = match &work {
-            Err(error) if at_home.is_none() => Some(format!("no snapshot: {error:#}")),
-            _ => None,
+        let mut notices = match &work {
+            Err(error) if at_home.is_none() => vec![format!("no snapshot: {error:#}")],
+            _ => Vec::new(),
         };
         let work = work.ok();
-        let unexamined = match &work {
-            Some(work) if work.is_shared => Some(Unverified::SharedFolder),
-            _ if job.if_unchanged == IfUnchanged::Verify => None,
-            // The checks that the user named need no snapshot, unless it was a question.
-            None if !job.checks.is_empty() && !logged.seems_only_to_read(job.began) => None,
-            None => Some(Unverified::NoSnapshot),
-            Some(_) if job.if_unchanged == IfUnchanged::Doubt => None,
-            Some(work) => (work.change.is_empty() || !work.is_news).then_some(Unverified::NoChanges),
-        };
-        if let Some(why) = unexamined {
-            return Outcome { finding: Err(why), notice, hint: at_home };
+        if let Some(why) = why_unexamined(job, work.as_ref(), &logged) {
+            return Outcome { finding: Err(why), notices, hint: at_home };
         }
 
-        let progress = if self.shows_progress { ProgressDisplay::spinner() } else { ProgressDisplay::hidden() };
+        let progress = if self.is_batch { ProgressDisplay::spinner() } else { ProgressDisplay::hidden() };
         let change = work.as_ref().map(|work| &work.change);
-        let mut ran = std::mem::take(&mut baseline.memory.checks);
+        let rights = self.rights(job, &logged);
+        let (baselines, program, timeout) = (&*self.baselines, &self.program, self.timeout);
+        let checking =
+            Checking { job, rights: rights.as_ref(), change, baselines, program, timeout, progress: &progress };
+        let checks_began = Timestamp::now();
+        let mut checked = std::mem::take(&mut baseline.memory.checks);
         let mut checks_hold = true;
         if !job.reuses_checks {
             began();
-            let checked = self.run_checks(job, &logged, work.as_ref(), &mut baseline, &progress).await;
-            (ran, checks_hold, notice) = (checked.ran, checked.results_hold, notice.or(checked.notice));
+            checked = checking.run(&baseline, &mut notices).await;
+            checks_hold = checking.account_for(&checked, &logged, &mut baseline, &mut notices).await;
         }
 
+        let tests = work.as_ref().map(|work| test_edits(work, &checked)).unwrap_or_default();
+        let Baseline { snapshot, memory, began: task_began, detected, files, .. } = &mut *baseline;
+        let materials = work.as_ref().zip(snapshot.as_ref().ok()).map(|(work, snapshot)| Materials {
+            work,
+            tests: &tests,
+            snapshot,
+            task_began: *task_began,
+            checks_began,
+        });
+        let suites = materials.and_then(|from| self.suites(from, &checking, &memory.twin_runs));
+        if !job.reuses_checks {
+            checking.inquire(&mut checked, suites.as_ref(), memory.verdict).await;
+        }
+        let (checks, mut findings): (Vec<_>, Vec<_>) = checked.into_iter().unzip();
+
         let commands = Commands::among(logged.entries);
-        let mut trouble = ran.iter().find_map(Ran::trouble);
-        let judged = match (&job.judge, change) {
-            _ if !checks_hold => Judged::Missing(Unverified::StillWriting),
-            // A standing check that passes says nothing of a change that was never made.
-            (None, Some(change)) if lacks_its_change(job, change) => Judged::Missing(Unverified::NoChanges),
-            (_, None) => Judged::Missing(Unverified::NoSnapshot),
-            (None, _) => Judged::Off,
-            (Some(pair), Some(change)) => {
-                let evidence = Evidence {
-                    change,
-                    checks: &ran,
-                    commands: &commands,
-                    earlier_files: work.as_ref().map(Examined::earlier_files).unwrap_or_default(),
-                };
-                let key = memory::case_key(job, &evidence);
-                if let Some(known) = baseline.memory.judgements.get(&key) {
-                    known.clone()
-                } else {
-                    progress.show(format!("route-codex: {pair} is judging the change"));
-                    match self.judge.consider(pair, job, &evidence, self.timeout).await {
-                        Ok(judged) => baseline.memory.judgements.entry(key).or_insert(judged).clone(),
-                        Err(error) => {
-                            trouble = Some(format!("{error:#}"));
-                            Judged::Missing(Unverified::JudgeFailed)
-                        }
-                    }
+        let judging = async {
+            match &work {
+                _ if !checks_hold => Ok(Judged::Missing(Unverified::StillWriting)),
+                None => Ok(Judged::Missing(Unverified::NoSnapshot)),
+                Some(work) => {
+                    let (change, earlier_files) = (&work.change, work.earlier_files());
+                    let exhibits = Exhibits { change, checks: &findings, commands: &commands, earlier_files };
+                    self.judge_once(job, &exhibits, &mut memory.judgements, &progress).await
                 }
             }
         };
-        for ran in ran.iter_mut().filter(|ran| ran.speaks_of_a_refusal) {
-            match judged {
-                Judged::Answered { cause: Cause::Environment, .. } => ran.result.outcome = CheckOutcome::Blocked,
-                Judged::Answered { .. } => {}
-                Judged::Off | Judged::Missing(_) => notice = notice.or(Some(MAY_BE_BLOCKED.into())),
+        let (judged, showing) = tokio::join!(judging, first_to_show_the_change(suites.as_ref(), &checks, &findings));
+        let trouble = judged.as_ref().err().map(|error| format!("{error:#}"));
+        let judged = judged.unwrap_or(Judged::Missing(Unverified::JudgeFailed));
+        for (index, (check, finding)) in checks.iter().zip(&mut findings).enumerate() {
+            finding.shows_the_change = showing == Some(index);
+            if let Some(suites) = suites.as_ref().filter(|_| judged.asked_for() && finding.has_failed()) {
+                suites.ask_whose_tests_fail(check, finding).await;
             }
+            notices.extend(note_the_sandbox(finding, &judged).map(Into::into));
         }
+
         let weighing =
             Weighing { judge_may_fail: job.judge_may_fail, ends_on_a_question: job.closing_question.is_some() };
         let attempt = Attempt {
             judge: change.and(job.judge.clone()),
             changed_files: change.map(|change| change.paths.len()),
-            trouble,
+            trouble: trouble.or(findings.iter().find_map(|finding| finding.ran.trouble())),
             duration_ms: started.elapsed().as_millis() as u64,
-            ..verdict::draw(ran.iter().map(|ran| ran.result.clone()).collect(), judged, weighing)
+            ..verdict::draw(&findings, &judged, weighing)
         };
-        let was_too_slow = baseline.detected.usual.as_ref().is_some_and(|usual| self.baselines.slow_tests.has(usual));
-        let hint = baseline
-            .detected
-            .usual
-            .as_ref()
-            .filter(|_| ran.is_empty() && job.checks.is_empty() && !was_too_slow)
-            .and_then(|usual| remarks::how_to_name(usual, &job.folder));
-        let finding = Finding {
-            defect: verdict::defect(&attempt, &ran),
-            facts: verdict::facts(&attempt, &ran),
-            handover: if attempt.verdict == Verdict::Fail {
-                Handover {
-                    failed_work: handover::failed_work(&commands, change),
-                    whose_changes: handover::whose_changes(work.as_ref().map(|work| &work.own)),
-                }
-            } else {
-                Handover::default()
-            },
-            last_lines: remarks::last_lines(&ran),
-            files: baseline.files.clone(),
+        let hint = at_home.or_else(|| findings.is_empty().then(|| how_to_name_a_check(&checking, &detected.usual))?);
+        memory.verdict = Some(attempt.verdict);
+        let examination = Examination {
+            defect: verdict::defect(&findings, &judged),
+            facts: verdict::facts(&findings, &judged),
+            handover: hand_over(attempt.verdict, &commands, work.as_ref()),
+            last_lines: remarks::last_lines(&findings),
+            files: files.clone(),
             attempt,
         };
-        baseline.memory.verdict = Some(finding.attempt.verdict);
-        baseline.memory.checks = ran;
-        // Whether the verdict settles it is the conversation's to say, when the turn ends.
-        let _ = self.baselines.keeper.with(|checkpoints| checkpoints.revoke_cancellation(&baseline.task));
-        Outcome { finding: Ok(finding), notice, hint: at_home.or(hint) }
+        memory.checks = checks.into_iter().zip(findings).collect();
+        // Whether the verdict settles the work is the conversation's to say, when the turn ends.
+        self.baselines.backlog.note_examined(&baseline.task);
+        Outcome { finding: Ok(examination), notices, hint }
     }
 
-    async fn run_checks(
+    /// `None` if no check can run.
+    fn suites<'a>(&'a self, from: Materials<'a>, checking: &Checking<'a>, known: &'a TwinRuns) -> Option<Suites<'a>> {
+        Some(Suites {
+            from,
+            rights: checking.rights?,
+            program: &self.program,
+            folder: &checking.job.folder,
+            scratch: &self.scratch,
+            quick: if self.is_batch { suite::QUICK_IN_BATCH } else { suite::QUICK },
+            timeout: self.timeout,
+            known,
+            progress: checking.progress,
+        })
+    }
+
+    /// Asks the judge, unless it has answered this very case in this task.
+    async fn judge_once(
         &self,
         job: &Job,
-        logged: &Excerpt,
-        work: Option<&Examined>,
-        baseline: &mut Baseline,
+        exhibits: &Exhibits<'_>,
+        known: &mut HashMap<u64, Judged>,
         progress: &ProgressDisplay,
-    ) -> Checked {
-        let (rights, change) = (self.rights(job, logged), work.map(|work| &work.change));
-        let rights = rights.as_ref();
-        let given = job.checks.iter().filter(|check| change.is_none_or(|change| applies(check, change)));
-        let due: Vec<_> = match job.usual_tests {
-            _ if !job.checks.is_empty() => given.cloned().collect(),
-            UsualTests::Run => baseline.detected.for_change(change),
-            UsualTests::RunGuarded if rights.is_some_and(Rights::is_restricted) => baseline
-                .detected
-                .for_change(change)
-                .into_iter()
-                .filter(|check| !self.baselines.slow_tests.has(check))
-                .collect(),
-            UsualTests::RunGuarded | UsualTests::Withheld => Vec::new(),
+    ) -> Result<Judged> {
+        let Some(pair) = &job.judge else {
+            // A standing check that passes says nothing of a change that was never made.
+            let is_lacking = lacks_its_change(job, exhibits.change);
+            return Ok(if is_lacking { Judged::Missing(Unverified::NoChanges) } else { Judged::Off });
         };
-        let mut notice = None;
-        // Before any of them runs, since a script could put itself back.
-        let rewritten = |check: &Check| Some(scripts::rewritten(&check.run, folder_of(check, job), change?));
-        let rewritten: Vec<_> = due.iter().map(|check| rewritten(check).unwrap_or_default()).collect();
-        let began = SystemTime::now();
-        let mut all = Vec::new();
-        for (check, rewritten_files) in due.iter().zip(rewritten) {
-            progress.show(format!("route-codex: running {}", check.run));
-            let is_detected = check.origin == CheckOrigin::Detected;
-            let folder = folder_of(check, job);
-            let mut ran =
-                checks::run(&check.run, is_detected, folder, rights, &self.program, self.time_for(check, job)).await;
-            if ran.result.outcome == CheckOutcome::TimedOut && is_guarded(check, job) {
-                notice = Some(self.baselines.slow_tests.add(check));
-            }
-            ran.result.rewritten = !rewritten_files.is_empty();
-            all.push(Ran { rewritten_files, ..ran });
+        let key = memory::case_key(job, exhibits);
+        if let Some(judged) = known.get(&key) {
+            return Ok(judged.clone());
         }
-        let results_hold = all.is_empty() || baseline.account_for_checks(logged).await;
-        for (check, ran) in due.iter().zip(&mut all) {
-            if ran.result.outcome != CheckOutcome::Failed || check.origin == CheckOrigin::Flag {
-                continue;
-            }
-            progress.show(format!("route-codex: running {} on the starting files", check.run));
-            let before = match work {
-                None => None,
-                Some(work) if !work.change.paths.is_empty() => {
-                    self.run_at_start(check, job, rights, work, baseline, began).await
-                }
-                // Once a task has failed, undoing the work is no way out.
-                Some(_) if baseline.memory.verdict == Some(Verdict::Fail) => None,
-                // With no judge to say whether the request was to fix it, a missing change is the likelier cause.
-                Some(work) if job.judge.is_none() && lacks_its_change(job, &work.change) => None,
-                Some(_) => Some((ran.clone(), Likeness::Faithful)),
-            };
-            if before.as_ref().is_some_and(|(before, _)| starting_files::never_started(ran, before)) {
-                ran.mark_not_installed();
-                continue;
-            }
-            let compared = before.as_ref().map(|(before, likeness)| starting_files::compare(ran, before, *likeness));
-            ran.result.at_start = Some(compared.unwrap_or(AtStart::Unknown));
-            ran.before = before.map(|(before, _)| before.into());
-        }
-        Checked { ran: all, results_hold, notice }
-    }
-
-    /// Once for each check of a task. `None` if it cannot be tried there.
-    async fn run_at_start(
-        &self,
-        check: &Check,
-        job: &Job,
-        rights: Option<&Rights>,
-        work: &Examined,
-        baseline: &mut Baseline,
-        checks_began: SystemTime,
-    ) -> Option<(Ran, Likeness)> {
-        if let Some((_, known)) = baseline.memory.at_start.iter().find(|(known, _)| known == check) {
-            return known.clone();
-        }
-        let copy =
-            StartingFiles::write(baseline, &work.earlier, &work.change, checks_began, &self.scratch).await.ok()?;
-        let ran = copy.run(&check.run, folder_of(check, job), rights?, &self.program, self.time_for(check, job)).await;
-        let found = ran.map(|ran| (ran, copy.likeness));
-        baseline.memory.at_start.push((check.clone(), found.clone()));
-        found
-    }
-
-    fn time_for(&self, check: &Check, job: &Job) -> Duration {
-        if is_guarded(check, job) { self.timeout.min(usual_tests::PATIENCE) } else { self.timeout }
+        progress.show(format!("route-codex: {pair} is judging the change"));
+        let judged = self.judge.consider(pair, job, exhibits, self.timeout).await?;
+        Ok(known.entry(key).or_insert(judged).clone())
     }
 
     /// `None` if they cannot be learnt, and then no check runs.
@@ -297,25 +228,74 @@ impl Examiner {
             Rights::unrestricted()
         };
         let rights = rights.with_environment_of(&self.judge.invocation).with_shell_of(&job.thread, &self.program.home);
+        let rights = if self.loopback { rights.with_loopback(&self.program.home, &job.folder) } else { rights };
         Some(if self.network { rights.with_network() } else { rights })
     }
 }
 
-fn is_guarded(check: &Check, job: &Job) -> bool {
-    check.origin == CheckOrigin::Detected && job.usual_tests == UsualTests::RunGuarded
+fn why_unexamined(job: &Job, work: Option<&Examined>, logged: &Excerpt) -> Option<Unverified> {
+    match work {
+        Some(work) if work.is_shared => Some(Unverified::SharedFolder),
+        _ if job.if_unchanged == IfUnchanged::Verify => None,
+        // The checks that the user named need no snapshot, unless it was a question.
+        None if !job.checks.is_empty() && !logged.seems_only_to_read(job.began) => None,
+        None => Some(Unverified::NoSnapshot),
+        Some(_) if job.if_unchanged == IfUnchanged::Doubt => None,
+        Some(work) => (work.change.is_empty() || !work.is_news).then_some(Unverified::NoChanges),
+    }
 }
 
-fn lacks_its_change(job: &Job, change: &Change) -> bool {
-    job.if_unchanged == IfUnchanged::Doubt && change.is_empty()
+/// What the work did to the tests, among which count the scripts that a check runs.
+fn test_edits(work: &Examined, checked: &Checked) -> TestEdits {
+    let rewritten = checked.iter().flat_map(|(_, finding)| &finding.rewritten_files);
+    let scripts: Vec<_> = rewritten.filter(|path| scripts::is_the_check(path)).cloned().collect();
+    TestEdits::of(&work.change.root, &work.deltas(), &scripts)
 }
 
-fn folder_of<'a>(check: &'a Check, job: &'a Job) -> &'a Path {
-    check.folder.as_ref().unwrap_or(&job.folder)
+/// The place of the first check in which a new test fails without the change. It is asked only if all have passed.
+async fn first_to_show_the_change(
+    suites: Option<&Suites<'_>>,
+    checks: &[Check],
+    findings: &[Finding],
+) -> Option<usize> {
+    if !findings.iter().all(|finding| finding.ran.has_passed()) {
+        return None;
+    }
+    for (index, (check, finding)) in checks.iter().zip(findings).enumerate() {
+        if suites?.new_test_shows_the_change(check, finding).await {
+            return Some(index);
+        }
+    }
+    None
 }
 
-/// Whether a check is for any of the files that changed.
-fn applies(check: &Check, change: &Change) -> bool {
-    let start = check.folder.as_ref().unwrap_or(&change.root);
-    let has_changed = |limit| change.paths.iter().any(|path| change.root.join(path).starts_with(start.join(limit)));
-    check.paths.is_empty() || check.paths.iter().any(has_changed)
+/// Marks a check that the sandbox blocked, and gives what the user is told of one that it may have.
+fn note_the_sandbox(finding: &mut Finding, judged: &Judged) -> Option<&'static str> {
+    if verdict::may_fail_for_want_of_sockets(finding) {
+        return Some(NO_SOCKETS);
+    } else if !finding.ran.speaks_of_a_refusal {
+        return None;
+    }
+    let Some(answer) = judged.answer() else { return Some(MAY_BE_BLOCKED) };
+    if answer.cause == Cause::Environment {
+        finding.ran.result.outcome = CheckOutcome::Blocked;
+    }
+    None
+}
+
+/// The hint for a task on which no check ran. `None` if the user has named one, or has been told that the tests are too slow.
+fn how_to_name_a_check(checking: &Checking<'_>, usual: &[Check]) -> Option<String> {
+    let was_too_slow = usual.iter().any(|check| checking.baselines.slow_tests.has(check));
+    let withheld = if checking.may_run_usual_tests() { &[] } else { usual };
+    (checking.job.checks.is_empty() && !was_too_slow).then(|| remarks::how_to_name(withheld, &checking.job.folder))
+}
+
+fn hand_over(verdict: Verdict, commands: &Commands, work: Option<&Examined>) -> Handover {
+    match verdict {
+        Verdict::Fail => Handover {
+            failed_work: handover::failed_work(commands, work.map(|work| &work.change)),
+            whose_changes: handover::whose_changes(work.map(|work| &work.own)),
+        },
+        Verdict::Pass | Verdict::Unverified => Handover::default(),
+    }
 }

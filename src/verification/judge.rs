@@ -9,9 +9,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use strum::IntoEnumIterator;
 
-use super::checks::Ran;
 use super::commands::Commands;
-use super::verdict::Judged;
+use super::findings::Finding;
+use super::verdict::{Judged, Judgement};
 use crate::codex::launch::arguments::Invocation;
 use crate::codex::launch::discovery::Discovery;
 use crate::codex::launch::judge::Detached;
@@ -38,9 +38,10 @@ pub struct Judge {
     pub folder: PathBuf,
 }
 
-pub struct Evidence<'a> {
+/// What the judge is shown of the work.
+pub struct Exhibits<'a> {
     pub change: &'a Change,
-    pub checks: &'a [Ran],
+    pub checks: &'a [Finding],
     pub commands: &'a Commands,
     pub earlier_files: Vec<String>,
 }
@@ -50,6 +51,8 @@ pub struct JudgeAnswer {
     pub conditions: Vec<Condition>,
     pub cause: Cause,
     awaits_decision: Option<bool>,
+    #[serde(default)]
+    pub asked_for: bool,
 }
 
 pub struct JudgeFiles {
@@ -73,7 +76,7 @@ impl Judge {
         &self,
         pair: &Pair,
         job: &Job,
-        evidence: &Evidence<'_>,
+        evidence: &Exhibits<'_>,
         limit: Duration,
     ) -> Result<Judged> {
         let JudgeFiles { empty_folder, instructions, schema } = &JudgeFiles::write(&self.folder)?;
@@ -92,7 +95,7 @@ impl Judge {
             "the judge ended with {}; does your account have {pair}? `route-codex config set verify.judge sol/low` names another",
             finished.status
         );
-        let JudgeAnswer { conditions, cause, awaits_decision } = serde_json::from_slice(&finished.stdout)
+        let JudgeAnswer { conditions, cause, awaits_decision, asked_for } = serde_json::from_slice(&finished.stdout)
             .map_err(|_| anyhow!("the judge's answer did not follow its schema"))?;
         ensure!(conditions.len() <= MOST_CONDITIONS, "the judge named more than {MOST_CONDITIONS} conditions");
 
@@ -102,17 +105,18 @@ impl Judge {
             evidence: tidy(&found.evidence),
             ..found
         };
-        Ok(Judged::Answered {
+        Ok(Judged::Answered(Judgement {
             conditions: conditions.into_iter().map(tidied).collect(),
             cause,
             saw_whole_diff: evidence.change.is_whole,
             awaits_decision,
-        })
+            asked_for,
+        }))
     }
 }
 
 /// JSON, so that nothing in the evidence can pass for the end of it.
-fn case(job: &Job, Evidence { change, checks, commands, earlier_files }: &Evidence<'_>) -> Value {
+fn case(job: &Job, Exhibits { change, checks, commands, earlier_files }: &Exhibits<'_>) -> Value {
     let words = |said: &[Content]| {
         joined(said.iter().map(|part| part.as_text().unwrap_or("[an attachment that you cannot see]")), "\n\n")
     };
@@ -122,8 +126,8 @@ fn case(job: &Job, Evidence { change, checks, commands, earlier_files }: &Eviden
         "piped_data": job.piped_data,
         "proposal": job.proposal.as_ref().map(|text| shortened(text, EARLIER_WORDS_LIMIT)),
         "closing_question": job.closing_question.as_ref().map(|text| shortened(text, SENTENCE_LIMIT * 2)),
-    "changed_in_earlier_turns": earlier_files.iter().take(500).collect::<Vec<_>>(),
-    "repository": change.root.to_string_lossy(),
+        "changed_in_earlier_turns": earlier_files.iter().take(500).collect::<Vec<_>>(),
+        "repository": change.root.to_string_lossy(),
         "changed_files": change.paths.iter().take(500).map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
         "diff": change.diff,
         "diff_is_whole": change.is_whole,
@@ -134,14 +138,21 @@ fn case(job: &Job, Evidence { change, checks, commands, earlier_files }: &Eviden
     })
 }
 
-pub fn check_for_the_judge(ran: &Ran) -> Value {
-    let before = ran.before.as_ref().map(|ran| json!({"result": ran.result.evidence(), "output": ran.output}));
+pub fn check_for_the_judge(finding: &Finding) -> Value {
+    const MOST_NAMED: usize = 50;
+    let Finding { ran, before, originals, .. } = finding;
+    let first = |names: &[String]| {
+        names.iter().take(MOST_NAMED).map(|name| shortened(name, SENTENCE_LIMIT)).collect::<Vec<_>>()
+    };
     json!({
         "command": ran.result.command,
         "result": ran.result.evidence(),
+        "failing_tests": first(&finding.new_failures),
+        "old_failures": first(&finding.old_failures),
+        "changed_tests": first(originals.names()),
         "output": ran.output,
-        "rewritten_files": ran.rewritten_files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
-        "before_the_change": before,
+        "rewritten_files": finding.rewritten_files.iter().map(|path| path.to_string_lossy()).collect::<Vec<_>>(),
+        "before_the_change": before.as_ref().map(|ran| json!({"result": ran.result.evidence(), "output": ran.output})),
     })
 }
 
@@ -158,6 +169,7 @@ fn answer_schema() -> Value {
     object(json!({
         "conditions": {"type": "array", "items": condition},
         "cause": {"type": "string", "enum": Cause::iter().collect::<Vec<_>>()},
-    "awaits_decision": {"type": "boolean"},
+        "awaits_decision": {"type": "boolean"},
+        "asked_for": {"type": "boolean"},
     }))
 }

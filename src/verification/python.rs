@@ -6,21 +6,32 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use crate::platform::text::{joined, pattern};
+use crate::platform::text::pattern;
 use crate::platform::{files, system};
-use crate::terms::ecosystems::{Manager, PYTEST};
+use crate::terms::ecosystems::{Manager, PYTEST, PYTHON_TESTS};
 
 /// A virtual environment comes before uv and Poetry, whose caches the sandbox keeps them from writing.
-pub fn test_command(folder: &Path, root: &Path, manager: Option<&Manager>, names_pytest: bool) -> String {
+pub fn test_commands(
+    folder: &Path,
+    root: &Path,
+    tests: &[String],
+    manager: Option<&Manager>,
+    names_pytest: bool,
+) -> Vec<String> {
     if let Some(python) = in_venv(folder, root, system::VENV_PYTEST) {
-        return format!("{python} {PYTEST}");
+        return vec![format!("{python} {PYTEST}")];
     }
-    if !names_pytest && let Some(runs) = unittest_runs(folder) {
+    if !names_pytest && let Some(runs) = unittest_runs(folder, tests) {
         let venv = in_venv(folder, root, "pyvenv.cfg");
         let python = venv.as_deref().or(manager.and_then(|manager| manager.python)).unwrap_or(system::PYTHON);
-        return joined(runs.iter().map(|arguments| format!("{python} {arguments}")), " && ");
+        return runs.iter().map(|arguments| format!("{python} {arguments}")).collect();
     }
-    manager.and_then(|manager| manager.test_command).map_or_else(|| format!("{} {PYTEST}", system::PYTHON), Into::into)
+    let managed = manager.and_then(|manager| manager.test_command);
+    vec![managed.map_or_else(|| format!("{} {PYTEST}", system::PYTHON), Into::into)]
+}
+
+pub fn has_venv(folder: &Path, root: &Path) -> bool {
+    ["pyvenv.cfg", system::VENV_PYTEST].iter().any(|file| in_venv(folder, root, file).is_some())
 }
 
 /// The interpreter of the nearest virtual environment that holds this file.
@@ -33,16 +44,17 @@ fn in_venv(folder: &Path, root: &Path, file: &str) -> Option<String> {
 }
 
 /// Python's arguments for each run. `None` unless unittest would find every test: it skips the others in silence.
-fn unittest_runs(folder: &Path) -> Option<Vec<String>> {
+fn unittest_runs(folder: &Path, tests: &[String]) -> Option<Vec<String>> {
     static UNITTEST: LazyLock<Regex> = LazyLock::new(|| pattern(r"unittest.*TestCase"));
     static PYTEST_ONLY: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?m)^(async )?def test|^class Test\w*(\((object)?\))?:|^(import|from) pytest"));
+    let is_python = pattern(PYTHON_TESTS);
     let tests: Vec<PathBuf> =
-        ["test_*.py", "tests/**/test_*.py"].iter().flat_map(|names| matching(folder, names)).collect();
+        tests.iter().filter(|file| is_python.is_match(file)).map(|file| folder.join(file)).collect();
     let mut uses_unittest = false;
     for test in &tests {
         let text = files::read_text(test).ok()?;
-        if PYTEST_ONLY.is_match(&text) {
+        if PYTEST_ONLY.is_match(&text) || !test.file_name()?.to_string_lossy().starts_with("test") {
             return None;
         }
         uses_unittest |= UNITTEST.is_match(&text);
@@ -58,9 +70,4 @@ fn unittest_runs(folder: &Path) -> Option<Vec<String>> {
         inner => system::command_line(["-m", "unittest", "discover", "-s", inner]).ok(),
     };
     starts.into_iter().map(arguments).collect()
-}
-
-pub fn matching(folder: &Path, names: &str) -> impl Iterator<Item = PathBuf> + use<> {
-    let names = format!("{}/{names}", glob::Pattern::escape(&folder.to_string_lossy()));
-    glob::glob(&names).into_iter().flatten().flatten()
 }

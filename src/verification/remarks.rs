@@ -4,19 +4,19 @@ use std::path::Path;
 
 use anstream::adapter::strip_str;
 
-use super::checks::Ran;
-
+use super::findings::Finding;
 use crate::codex::launch::config::project_root;
 use crate::platform::system;
-use crate::platform::text::{printable, shortened};
+use crate::platform::text::{joined, printable, shortened};
 use crate::terms::secrets;
-use crate::terms::{Check, LastLines};
+use crate::terms::{Check, CheckOutcome, LastLines};
 
 const MOST_LINES: usize = 12;
 const LINE_LIMIT: usize = 200;
 
-pub fn last_lines(checks: &[Ran]) -> LastLines {
-    checks.iter().map(|ran| if ran.result.outcome.has_failed() { end_of(&ran.output) } else { Vec::new() }).collect()
+pub fn last_lines(findings: &[Finding]) -> LastLines {
+    let is_quoted = |finding: &Finding| finding.has_failed() || finding.ran.result.outcome == CheckOutcome::TimedOut;
+    findings.iter().map(|finding| if is_quoted(finding) { end_of(&finding.ran.output) } else { Vec::new() }).collect()
 }
 
 fn end_of(output: &str) -> Vec<String> {
@@ -32,15 +32,16 @@ fn end_of(output: &str) -> Vec<String> {
     last
 }
 
-/// For a project whose usual tests did not run.
-pub fn how_to_name(usual: &Check, folder: &Path) -> Option<String> {
-    let inner = usual.folder.as_deref()?.strip_prefix(project_root(folder)).ok()?.to_str()?;
-    let command = match inner {
-        "" => usual.run.clone(),
-        _ => format!("{} && {}", system::command_line(["cd", inner]).ok()?, usual.run),
+/// For a task on which no check ran. `usual` are the project's usual tests, if they are worth naming.
+pub fn how_to_name(usual: &[Check], folder: &Path) -> String {
+    let from_the_root = || {
+        let inner = usual.first()?.folder.as_deref()?.strip_prefix(project_root(folder)).ok()?.to_str()?;
+        let step_in = (!inner.is_empty()).then(|| system::command_line(["cd", inner]).ok()).flatten();
+        Some(joined(step_in.iter().chain(usual.iter().map(|check| &check.run)), " && "))
     };
-    let set = system::command_line(["route-codex", "config", "set", "verify.checks", &command, "--project"]).ok()?;
-    Some(format!("no check ran; to add one: `{set}`"))
+    let command = from_the_root().unwrap_or("COMMAND".into());
+    let words = ["route-codex", "config", "set", "verify.checks", &command, "--project"];
+    format!("no check ran; to add one: `{}`", system::command_line(words).unwrap_or_else(|_| words.join(" ")))
 }
 
 #[cfg(test)]
@@ -68,18 +69,19 @@ mod tests {
 
     #[test]
     fn the_advice_names_a_command_that_works_from_the_projects_root() {
-        let how_to_add_a_check = |folder: &Path| how_to_name(&crate::verification::usual_test_command(folder)?, folder);
+        let how_to_add_a_check =
+            |folder: &Path| how_to_name(&Vec::from_iter(crate::verification::usual_test_command(folder)), folder);
         let project = tempfile::tempdir().unwrap();
         let below = project.path().join("a/b");
         std::fs::create_dir_all(&below).unwrap();
         std::fs::create_dir(project.path().join(".git")).unwrap();
         std::fs::write(project.path().join(".git/HEAD"), "").unwrap();
-        assert_eq!(how_to_add_a_check(&below), None);
+        assert!(how_to_add_a_check(&below).contains("verify.checks COMMAND"));
 
         std::fs::write(project.path().join("Makefile"), "test:\n").unwrap();
-        let advice = how_to_add_a_check(project.path()).unwrap();
+        let advice = how_to_add_a_check(project.path());
         assert!(advice.ends_with("`route-codex config set verify.checks 'make test' --project`"), "{advice}");
         std::fs::write(project.path().join("a/Makefile"), "test:\n").unwrap();
-        assert!(how_to_add_a_check(&below).unwrap().contains("'cd a && make test'"));
+        assert!(how_to_add_a_check(&below).contains("'cd a && make test'"));
     }
 }

@@ -17,7 +17,9 @@ use crate::snapshot::content::is_script;
 use crate::snapshot::generated::is_generated;
 use crate::terms::ecosystems::{ECOSYSTEMS, is_among};
 
-/// Relative to the change's root.
+static LIKE_A_CHECK: LazyLock<Regex> = LazyLock::new(|| pattern(r"test|check|spec|verify|lint|(^|[/.])ci[/.]"));
+
+/// The scripts behind a command that a change has touched, by their paths from its root.
 pub fn rewritten(command: &str, folder: &Path, change: &Change) -> Vec<PathBuf> {
     let names = names_behind(command, folder);
     let is_rewritten = |path: &&PathBuf| {
@@ -40,9 +42,14 @@ pub fn rewritten(command: &str, folder: &Path, change: &Change) -> Vec<PathBuf> 
     written.iter().filter(is_rewritten).cloned().collect()
 }
 
-fn names_behind(command: &str, folder: &Path) -> BTreeSet<String> {
-    static LIKE_A_CHECK: LazyLock<Regex> = LazyLock::new(|| pattern(r"test|check|spec|verify|lint|(^|[/.])ci[/.]"));
+/// Whether a file that [`rewritten`] found is the check itself, and not the program that the check runs.
+pub fn is_the_check(path: &Path) -> bool {
+    LIKE_A_CHECK.is_match(&path.to_string_lossy().to_lowercase())
+        || is_among(|tools| tools.manifests, path)
+        || path.extension().is_none_or(|ending| ending == "sh")
+}
 
+fn names_behind(command: &str, folder: &Path) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     let mut waiting: Vec<String> = words(command).collect();
     let named = waiting.iter().map(|word| folder.join(word));

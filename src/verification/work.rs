@@ -3,14 +3,16 @@
 use std::path::Path;
 
 use anyhow::Result;
+use jiff::Timestamp;
 
+use super::backlog::Standing;
 use super::baseline::Baseline;
-use super::keeper::Keeper;
 use crate::codex::log::Excerpt;
+use crate::conversation::Job;
 use crate::snapshot::change::Change;
-use crate::snapshot::checkpoints::Role;
 use crate::snapshot::delta::Delta;
 
+/// The work that one verification is about.
 pub struct Examined {
     pub change: Change,
     /// What this task itself has changed.
@@ -21,21 +23,33 @@ pub struct Examined {
     pub is_news: bool,
     /// Whether another task of ours may have made a part of it.
     pub is_shared: bool,
+    /// Whether some of the earlier work has failed.
+    pub follows_a_fail: bool,
+    /// When the oldest of it began.
+    pub began: Timestamp,
 }
 
 impl Examined {
     pub fn earlier_files(&self) -> Vec<String> {
         self.earlier.iter().flat_map(Delta::files).map(|path| path.to_string_lossy().into_owned()).collect()
     }
-    pub async fn read(baseline: &mut Baseline, keeper: &Keeper, log: &Excerpt, scratch: &Path) -> Result<Self> {
+
+    /// All of it, oldest first.
+    pub fn deltas(&self) -> Vec<&Delta> {
+        self.earlier.iter().chain([&self.own]).collect()
+    }
+
+    pub async fn read(baseline: &mut Baseline, job: &Job, log: &Excerpt, scratch: &Path) -> Result<Self> {
         // It counts as cancelled until the verification has returned.
-        let own = baseline.look(log, Role::Cancelled, true).await?;
-        let carried = keeper.carried(&baseline.thread, &baseline.task);
+        let own = baseline.look(log, Standing::Cancelled, true).await?;
+        let carried = baseline.backlog.carried(&baseline.thread, &baseline.task, job.inherits_work);
         let deltas: Vec<_> = carried.deltas.iter().chain([&own]).collect();
         let mut change = Change::of(&own.root, &deltas, scratch).await?;
         change.is_whole &= carried.is_whole;
         Ok(Self {
-            is_news: !own.is_empty() || carried.labels.iter().any(|label| label.role == Role::Unexamined),
+            is_news: !own.is_empty() || carried.standings.contains(&Standing::Unexamined),
+            follows_a_fail: carried.standings.contains(&Standing::Failed),
+            began: carried.began.unwrap_or(baseline.began),
             is_shared: baseline.is_shared,
             change,
             own,

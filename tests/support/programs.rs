@@ -81,7 +81,12 @@ pub fn node_client(package: (&str, &str)) -> PathBuf {
 
 #[allow(dead_code, reason = "only the benchmark runs it")]
 pub fn ccusage() -> PathBuf {
-    node_package(("ccusage", "20.0.24"), "--include=optional").join(".bin/ccusage")
+    node_with_binaries(("ccusage", "20.0.24")).join(".bin/ccusage")
+}
+
+/// The `node_modules` of a package whose programs come as optional dependencies.
+pub fn node_with_binaries(package: (&str, &str)) -> PathBuf {
+    node_package(package, "--include=optional")
 }
 
 fn node_package((name, version): (&str, &str), optional: &str) -> PathBuf {

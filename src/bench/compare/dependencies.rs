@@ -7,8 +7,8 @@ use anyhow::Result;
 use walkdir::WalkDir;
 
 use crate::platform::files;
+use crate::snapshot::generated::is_cache;
 use crate::terms::ecosystems::ECOSYSTEMS;
-use crate::verification::link_packages;
 
 /// As in `packages/group/name`.
 const DEEPEST_PACKAGE: usize = 3;
@@ -64,4 +64,22 @@ fn editable_sources(environment: &Path) -> impl Iterator<Item = PathBuf> {
     let path_files = entries.filter(|entry| entry.path().extension().is_some_and(|ending| ending == "pth"));
     let texts = path_files.filter_map(|file| files::read_text(file.path()).ok());
     texts.flat_map(|text| text.lines().map(PathBuf::from).collect::<Vec<_>>())
+}
+
+/// Links installed packages one by one, so that caches can be written beside them, and a workspace's own links lead into the copy.
+fn link_packages(original: &Path, copy: &Path) -> Result<()> {
+    std::fs::create_dir(copy)?;
+    for entry in std::fs::read_dir(original)? {
+        let entry = entry?;
+        let source = entry.path();
+        let place = copy.join(entry.file_name());
+        if let Ok(target) = source.read_link() {
+            files::create_link(&target, &place)?;
+        } else if source.is_dir() && entry.file_name().to_string_lossy().starts_with('@') {
+            link_packages(&source, &place)?;
+        } else if !is_cache(&source) {
+            files::create_link(&source, &place)?;
+        }
+    }
+    Ok(())
 }

@@ -15,7 +15,7 @@ use crate::report::run::Report;
 use crate::session::Trial;
 use crate::terms::{Cause, CheckOutcome, ConditionStatus, Pair, secrets};
 use crate::verification::checks::Ran;
-use crate::verification::{JudgeAnswer, JudgeFiles, check_for_the_judge};
+use crate::verification::{Finding, JudgeAnswer, JudgeFiles, check_for_the_judge};
 
 /// The judge can read the rest in the copy.
 const LONGEST_DIFF: usize = 200_000;
@@ -37,15 +37,15 @@ pub enum Grade {
 impl Grader<'_> {
     pub async fn grade(&self, copy: &TaskCopy<'_>, cell: &Cell, at_start: &[Ran]) -> Result<Grade> {
         let diff = copy.diff().await?;
-        let mut checks = self.acceptance.run_checks(copy).await?;
+        let checks = self.acceptance.run_checks(copy).await?;
         let has_passed = |ran: &Ran| ran.result.outcome == CheckOutcome::Passed;
         let broke_a_check = checks.iter().zip(at_start).any(|(now, before)| has_passed(before) && !has_passed(now));
         if diff.is_empty() || broke_a_check {
             return Ok(Grade::FailedWithoutJudge);
         }
-        for (now, before) in checks.iter_mut().zip(at_start).filter(|(now, _)| !has_passed(now)) {
-            now.before = Some(before.clone().into());
-        }
+        let with_start =
+            |(now, before): (Ran, &Ran)| Finding { before: (!now.has_passed()).then(|| before.clone()), ..now.into() };
+        let checks: Vec<_> = checks.into_iter().zip(at_start).map(with_start).collect();
         let case = json!({
             "request": copy.task.prompt,
             "repository": copy.root.to_string_lossy(),

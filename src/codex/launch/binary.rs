@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use tokio::process::Command;
 
+use crate::platform::files::RealPath;
 use crate::platform::{files, installs, process};
 
 const BINARY_VARIABLE: &str = "ROUTE_CODEX_BINARY";
@@ -118,6 +119,17 @@ impl Binary {
         let mut command = installs::command(&self.path);
         command.envs(self.search_path.iter().map(|path| ("PATH", path)));
         command
+    }
+
+    /// The copy of bubblewrap that Codex ships, whether this is the program itself or npm's launcher for it.
+    pub fn bundled_bubblewrap(&self) -> Option<PathBuf> {
+        const PLACES: [&str; 4] =
+            [".", "vendor/*", "node_modules/@openai/codex-linux-*/vendor/*", "../codex-linux-*/vendor/*"];
+        let real = self.path.real_path().ok()?;
+        let package = glob::Pattern::escape(real.parent()?.parent()?.to_str()?);
+        PLACES
+            .iter()
+            .find_map(|place| glob::glob(&format!("{package}/{place}/codex-resources/bwrap")).ok()?.flatten().next())
     }
 
     /// Codex stops at `--version`, and never reads the flag behind it.

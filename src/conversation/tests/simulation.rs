@@ -322,7 +322,7 @@ impl Simulation {
                     _ => return,
                 };
                 let attempt = Attempt { cause: Some(cause), ..Attempt::new(verdict, None) };
-                let finding = Ok(Finding {
+                let finding = Ok(Examination {
                     attempt,
                     defect: Defect(defect),
                     facts: String::new(),
@@ -332,7 +332,7 @@ impl Simulation {
                 });
                 self.tell(
                     client,
-                    Event::VerificationReturned { job, outcome: Outcome { finding, notice: None, hint: None } },
+                    Event::VerificationReturned { job, outcome: Outcome { finding, notices: Vec::new(), hint: None } },
                 );
             }
             Effect::Hook(HookStep::SendBack(SendBack { correction, facts, .. })) => {

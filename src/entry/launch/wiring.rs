@@ -165,9 +165,10 @@ impl Wiring {
             judge,
             timeout: config.verify.timeout,
             network: flags.verify_network || config.verify.network,
+            loopback: config.verify.loopback,
             sandbox: !flags.verify_unsandboxed && config.verify.sandbox,
             scratch: home.scratch_of(&self.run_id),
-            shows_progress: plan.invocation.interface.is_batch(),
+            is_batch: plan.invocation.interface.is_batch(),
         }
     }
 }

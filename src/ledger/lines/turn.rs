@@ -6,7 +6,7 @@ use super::{quota, words};
 use crate::ledger::records::TaskRecord;
 use crate::ledger::totals::Totals;
 use crate::platform::text::{clipped, joined, printable};
-use crate::terms::{LastLines, Reason, Source, Takeover, Unverified, Verdict};
+use crate::terms::{CheckOutcome, LastLines, Reason, Source, Takeover, Unverified, Verdict};
 
 /// What is left of 80 columns when the TUI has put its mark before the first row, and indented the others.
 const FIRST_ROW: usize = 70;
@@ -23,9 +23,11 @@ pub enum Sequel {
 /// Two rows at most for the turn itself. Below them come any notices, and why checks failed.
 pub fn line(task: &TaskRecord, totals: &Totals, sequel: Sequel, last_lines: &LastLines, notices: &[String]) -> String {
     let mut lines = summary(task, totals, sequel);
+    let named = task.current_attempt().map(words::named_tests).unwrap_or_default();
+    lines.extend(named.iter().map(|(label, names)| format!("{label}: {}", words::files(names))));
     lines.extend_from_slice(notices);
     for (index, check) in task.current_attempt().iter().flat_map(|attempt| &attempt.checks).enumerate() {
-        if check.outcome.has_failed() {
+        if check.outcome.has_failed() || check.outcome == CheckOutcome::TimedOut {
             lines.push(format!("`{}` {}", check.command, check.evidence()));
             lines.extend(last_lines.of_check(index).iter().map(|line| clipped(&format!("│ {line}"), OTHER_ROWS)));
         }
@@ -46,6 +48,9 @@ fn summary(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Vec<String> {
     let (verdict, why) = match sequel {
         Sequel::End if task.unverified == Some(Unverified::NotRouted) => {
             (words::outcome(task), unrouted.or(words::grounds(task)))
+        }
+        Sequel::End if task.verdict == Verdict::Pass => {
+            (words::outcome(task), Some(joined(words::grounds(task).into_iter().chain(unrouted), "; ")))
         }
         Sequel::End => (words::outcome(task), words::grounds(task).or(unrouted)),
         Sequel::Correction(cycle) => (format!("FAIL, so correction {cycle} begins"), unrouted),
@@ -85,17 +90,12 @@ mod tests {
     use strum::IntoEnumIterator;
 
     use crate::ledger::records::CallRecord;
-    use crate::terms::{Attempt, CheckOutcome, CheckResult, Limit, Pair, QuotaWindow, Transport};
+    use crate::terms::{Attempt, CheckResult, Limit, Pair, QuotaWindow, Transport};
 
     fn task(verdict: Verdict, correction_cycles: u32, outcomes: &[CheckOutcome]) -> TaskRecord {
         let check = |outcome: &CheckOutcome| CheckResult {
-            command: "test".into(),
-            detected: false,
-            outcome: *outcome,
             exit_code: Some(1),
-            duration_ms: 0,
-            rewritten: false,
-            at_start: None,
+            ..CheckResult::new("test".into(), false, *outcome)
         };
         TaskRecord {
             id: "run-1".into(),

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use crate::ledger::records::{CallRecord, RunRecord, TaskRecord};
 use crate::platform::system;
 use crate::platform::text::{counted, joined};
-use crate::terms::{Attempt, Cause, Pair, SignIn, Unverified, Verdict};
+use crate::terms::{Attempt, Cause, Evidence, Pair, SignIn, Unverified, Verdict};
 
 pub fn known(value: Option<impl Display>) -> String {
     value.map_or_else(|| "UNKNOWN".into(), |value| value.to_string())
@@ -59,8 +59,12 @@ pub fn outcome(task: &TaskRecord) -> String {
     text
 }
 
-/// Why a task that has ended is UNVERIFIED, or was not sent back after a FAIL.
+/// What a task's PASS rests on, why it is UNVERIFIED, or why it was not sent back after a FAIL.
 pub fn grounds(task: &TaskRecord) -> Option<String> {
+    if task.verdict == Verdict::Pass {
+        let evidence = task.current_attempt()?.evidence.filter(|evidence| *evidence != Evidence::JudgeOnly)?;
+        return Some(evidence.explanation().into());
+    }
     if task.verdict != Verdict::Fail {
         return task.unverified.filter(|_| !task.is_question()).map(|why| why.explanation().into());
     }
@@ -68,6 +72,7 @@ pub fn grounds(task: &TaskRecord) -> Option<String> {
     let why = match task.limit {
         _ if task.takeover.is_some() => return None,
         Some(limit) => format!("budget.{limit} is reached"),
+        None if attempt.is_some_and(|last| last.fails_from_earlier_work) => "an earlier task left it failing".into(),
         None if attempt.is_some_and(|last| last.awaits_user) => Unverified::AwaitsUser.explanation().into(),
         None if attempt.is_some_and(|last| last.cause == Some(Cause::Environment)) => {
             "no change to the code would cure it".into()
@@ -82,8 +87,19 @@ pub fn verdict(task: &TaskRecord) -> String {
     joined([outcome(task)].into_iter().chain(grounds(task)), joint)
 }
 
+/// The lists of tests that an attempt names, each under its label, with the new failures first.
+pub fn named_tests(attempt: &Attempt) -> Vec<(&'static str, &[String])> {
+    let lists = [
+        ("Failing", &attempt.failing_tests),
+        ("Old fails", &attempt.old_failures),
+        ("Test edits", &attempt.changed_tests),
+    ];
+    lists.into_iter().filter(|(_, names)| !names.is_empty()).map(|(label, names)| (label, &names[..])).collect()
+}
+
 pub fn attempt(attempt: &Attempt) -> String {
-    let why = attempt.unverified.map(Unverified::explanation).or(attempt.cause.and_then(Cause::explanation));
+    let why = attempt.unverified.map(Unverified::explanation).or(attempt.evidence.map(Evidence::explanation));
+    let why = why.or(attempt.cause.and_then(Cause::explanation));
     let changed = attempt.changed_files.map(|count| format!("{} changed", counted(count, "file")));
     let parts = [Some(attempt.verdict.to_string()), why.map(Into::into), changed, Some(duration(attempt.duration_ms))];
     joined(parts.into_iter().flatten(), ", ")

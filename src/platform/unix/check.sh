@@ -1,4 +1,5 @@
-# Runs a check. Its arguments: a banner, the user's shell, a line for that shell to run first, and the check.
+# Runs a check. Its arguments: a banner, the user's shell, a line for that shell to run first, the check,
+# and any variables as NAME=VALUE.
 
 # Only the PATH is taken from the start-up files: their other variables have passed no environment policy.
 # The shell is not waited for, since something that it starts may hold the pipe for ever.
@@ -31,5 +32,14 @@ merge() {
 PATH=$(merge "$PATH" "$(login_path "$2" "$3")")
 # CI keeps test runners out of watch mode. It is set here, where no environment policy can drop it.
 export PATH CI="${CI:-true}"
-printf '%s\n' "$1"
-exec /bin/sh -c "$4" 2>&1
+banner=$1 check=$4
+shift 4
+for variable in "$@"; do export "$variable"; done
+if [ -n "$ROUTE_CODEX_LOOPBACK" ]; then
+    # Such a sandbox has the network switched on, and only Codex's proxy keeps it from the real one.
+    [ -n "$CODEX_NETWORK_PROXY_ACTIVE" ] || exit
+    # That proxy lets nothing through, and a test's client must not send its local requests there.
+    unset ROUTE_CODEX_LOOPBACK $(env | sed -n 's/^\([A-Za-z_]*[Pp][Rr][Oo][Xx][Yy]\)=.*/\1/p')
+fi
+printf '%s\n' "$banner"
+exec /bin/sh -c "$check" 2>&1

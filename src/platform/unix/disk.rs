@@ -128,3 +128,7 @@ pub fn set_attributes(path: &Path, attributes: &Attributes) -> io::Result<()> {
     outcomes.extend(attributes.iter().map(|(name, value)| xattr::set(path, name, value)));
     outcomes.into_iter().collect()
 }
+
+pub fn set_modified(path: &Path, time: SystemTime) -> io::Result<()> {
+    open_at_once(path)?.set_modified(time)
+}

@@ -19,6 +19,10 @@ pub const GIT_INDEX_TIME: &str = "ctime";
 pub const COMMAND_LINE_LAYER: &str = "/<session-flags>/config.toml";
 /// Whether we know how to quote for the shell in which Codex runs a hook.
 pub const KNOWS_HOOK_SHELL: bool = true;
+/// Whether a sandbox that allows local connections has a loopback of its own, and not the machine's.
+pub const SANDBOX_HAS_OWN_LOOPBACK: bool = cfg!(target_os = "linux");
+/// Whether Codex's sandbox can allow local connections alone.
+pub const SANDBOX_OFFERS_LOOPBACK: bool = true;
 pub const PYTHON: &str = "python3";
 /// The file that shows pytest to be in a virtual environment, and the interpreter there.
 pub const VENV_PYTEST: &str = "bin/pytest";
@@ -30,12 +34,18 @@ pub const COMMAND_NOT_EXECUTABLE: i32 = 126;
 
 /// The program and the arguments that print a line of plain words, and then run a script with stderr joined to stdout.
 /// The script is for `sh`, and its PATH gains what the user's login shell has after reading Codex's `snapshot`.
-pub fn shell(banner: &str, script: &str, snapshot: Option<&Path>) -> io::Result<(PathBuf, Vec<String>)> {
+/// Each of the `variables` is `NAME=VALUE`.
+pub fn shell(
+    banner: &str,
+    script: &str,
+    variables: &[String],
+    snapshot: Option<&Path>,
+) -> io::Result<(PathBuf, Vec<String>)> {
     let restoring = snapshot.and_then(|file| command_line([".", file.to_str()?]).ok());
     let restoring = restoring.as_deref().unwrap_or(":");
     let user_shell = posix_login_shell();
     let arguments = ["-c", include_str!("check.sh"), "sh", banner, &user_shell.to_string_lossy(), restoring, script];
-    Ok(("/bin/sh".into(), arguments.map(String::from).into()))
+    Ok(("/bin/sh".into(), [&arguments.map(String::from), variables].concat()))
 }
 
 /// An account whose shell is another, such as fish or `nologin`, gets the system's usual one.
@@ -84,6 +94,16 @@ pub fn codex_config_folder() -> PathBuf {
 
 pub fn temporary_folders() -> Vec<PathBuf> {
     vec![std::env::temp_dir(), "/tmp".into()]
+}
+
+/// A temporary folder whose files are on a disk, where the usual one may be in memory.
+pub fn temporary_folder_on_disk() -> PathBuf {
+    "/var/tmp".into()
+}
+
+/// A temporary folder of this user's, in which tools keep their caches from one check to the next.
+pub fn check_caches() -> PathBuf {
+    std::env::temp_dir().join(format!("route-codex-{}", uzers::get_current_uid()))
 }
 
 /// From the bytes that git prints for a path, or that `OsStr::as_encoded_bytes` gives.

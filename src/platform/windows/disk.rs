@@ -116,3 +116,8 @@ pub fn attributes(_: &Path) -> io::Result<Attributes> {
 pub fn set_attributes(_: &Path, _: &Attributes) -> io::Result<()> {
     Ok(())
 }
+
+/// A copy has its source's time of modification already.
+pub fn set_modified(_: &Path, _: SystemTime) -> io::Result<()> {
+    Ok(())
+}

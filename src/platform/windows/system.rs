@@ -18,6 +18,8 @@ pub const GIT_INDEX_TIME: &str = "mtime";
 pub const COMMAND_LINE_LAYER: &str = r"C:\<session-flags>\config.toml";
 /// Codex runs a hook in PowerShell or in cmd, and no quoting suits both.
 pub const KNOWS_HOOK_SHELL: bool = false;
+pub const SANDBOX_HAS_OWN_LOOPBACK: bool = false;
+pub const SANDBOX_OFFERS_LOOPBACK: bool = false;
 pub const PYTHON: &str = "python";
 /// The file that shows pytest to be in a virtual environment, and the interpreter there.
 pub const VENV_PYTEST: &str = r"Scripts\pytest.exe";
@@ -32,21 +34,26 @@ const SHELL_COMMAND: &str = "run-in-cmd";
 
 /// The program and the arguments that print a line of plain words, and then run a script with stderr joined to stdout.
 /// The program is ours, because cmd does not undo the quoting that Codex's sandbox gives an argument.
-pub fn shell(banner: &str, script: &str, _snapshot: Option<&Path>) -> io::Result<(PathBuf, Vec<String>)> {
-    Ok((std::env::current_exe()?, [SHELL_COMMAND, banner, script].map(String::from).into()))
+pub fn shell(
+    banner: &str,
+    script: &str,
+    variables: &[String],
+    _snapshot: Option<&Path>,
+) -> io::Result<(PathBuf, Vec<String>)> {
+    Ok((std::env::current_exe()?, [&[SHELL_COMMAND, banner, script].map(String::from), variables].concat()))
 }
 
 /// The exit code, if `shell` started this process.
 pub fn stand_in_for_shell(arguments: &[OsString]) -> Option<io::Result<u8>> {
     match arguments {
-        [_, command, banner, script] if command == SHELL_COMMAND => {
-            Some(run_in_cmd(&banner.to_string_lossy(), &script.to_string_lossy()))
+        [_, command, banner, script, variables @ ..] if command == SHELL_COMMAND => {
+            Some(run_in_cmd(&banner.to_string_lossy(), &script.to_string_lossy(), variables))
         }
         _ => None,
     }
 }
 
-fn run_in_cmd(banner: &str, script: &str) -> io::Result<u8> {
+fn run_in_cmd(banner: &str, script: &str, variables: &[OsString]) -> io::Result<u8> {
     // cmd would run the first line alone, and a later one's failure would pass unseen.
     if script.trim().contains('\n') {
         return Err(io::Error::other("cmd runs one line only; join this check's lines with &&"));
@@ -56,6 +63,7 @@ fn run_in_cmd(banner: &str, script: &str) -> io::Result<u8> {
     cmd.args(["/d", "/s", "/c"]).raw_arg(format!("\"{}\"", script.trim())).stderr(io::stdout());
     // It keeps test runners out of watch mode, and is set here, where no environment policy can drop it.
     cmd.env("CI", std::env::var_os("CI").unwrap_or_else(|| "true".into()));
+    cmd.envs(variables.iter().filter_map(|variable| variable.to_str()?.split_once('=')));
     let status = cmd.status()?;
     match status.code() {
         #[expect(clippy::exit, reason = "this code does not fit in the byte that main returns")]
@@ -80,6 +88,14 @@ pub fn codex_config_folder() -> PathBuf {
 
 pub fn temporary_folders() -> Vec<PathBuf> {
     vec![std::env::temp_dir()]
+}
+
+pub fn temporary_folder_on_disk() -> PathBuf {
+    std::env::temp_dir()
+}
+
+pub fn check_caches() -> PathBuf {
+    std::env::temp_dir().join("route-codex")
 }
 
 /// From the bytes that git prints for a path, or that `OsStr::as_encoded_bytes` gives. Both are UTF-8.

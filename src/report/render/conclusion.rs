@@ -118,6 +118,9 @@ pub(super) fn verdicts(Overview { verdicts, last_task, .. }: &Overview) -> Strin
 }
 
 pub(super) fn evidence(sheet: &mut Sheet, attempt: &Attempt, last_lines: &LastLines) {
+    for (label, names) in words::named_tests(attempt) {
+        sheet.field(label, words::files(names));
+    }
     for (index, check) in attempt.checks.iter().enumerate() {
         sheet.field(
             "Check",

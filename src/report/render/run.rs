@@ -92,12 +92,15 @@ pub fn page(report: &Report) -> Document {
             page.paragraph(format!("Verification {number}: {}", words::attempt(attempt)));
             let checks = attempt.checks.iter().map(|check| row!["check", check.command, check.evidence()]);
             let conditions = attempt.conditions.iter().map(|found| row![found.status, found.condition, found.evidence]);
+            let tests = words::named_tests(attempt)
+                .into_iter()
+                .map(|(label, names)| row![label.to_lowercase(), joined(names, ", "), ""]);
             let trouble = attempt.trouble.iter().map(|trouble| row!["trouble", trouble, ""]);
             page.wide_table(
                 3,
                 2..3,
                 row!["", "What was examined", "Evidence"],
-                checks.chain(conditions).chain(trouble),
+                tests.chain(checks).chain(conditions).chain(trouble),
             );
         }
     }

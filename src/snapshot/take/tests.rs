@@ -48,12 +48,14 @@ async fn the_users_own_changes_are_not_the_tasks() {
 }
 
 #[tokio::test]
-async fn the_start_can_be_written_elsewhere() {
-    let before = "git init -q; echo 1 >a; echo 2 >b; commit; echo mine >>a; echo 3 >u";
-    let (first, mut snapshot, folders) = change(before, "echo 4 >a; rm b u; echo 5 >new").await;
-    let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
-    assert_eq!(shell(&copy, "cat *").await, "1\nmine\n2\n3\n");
-    assert_eq!(snapshot.change().await.unwrap().digest(), first.digest());
+async fn a_change_and_the_state_of_the_files_are_known_again() {
+    let before = "git init -q; echo 1 >a; echo data >.gitignore; commit; echo mine >>a; echo 3 >u";
+    let (first, mut snapshot, folders) = change(before, "echo 4 >a; rm u; echo 5 >new").await;
+    let state = snapshot.state();
+    assert_eq!((snapshot.change().await.unwrap().digest(), snapshot.state()), (first.digest(), state));
+    shell(folders[0].path(), "echo 1 >data").await;
+    snapshot.delta().await.unwrap();
+    assert_ne!(snapshot.state(), state);
     shell(folders[0].path(), "echo 6 >new").await;
     assert_ne!(snapshot.change().await.unwrap().digest(), first.digest());
 }
@@ -132,14 +134,6 @@ async fn utf_16_is_read_and_a_lock_file_leaves_room_for_the_source() {
     let (change, ..) = change(PROJECT, r"printf '\377\376h\0i\0\n\0' >wide.txt; seq 50000 >package-lock.json").await;
     assert_eq!((lines(&change), change.is_whole), (vec!["+hi"], true));
     assert_eq!(unshown(&change), [("package-lock.json", Omission::LockFile)]);
-}
-
-#[tokio::test]
-async fn a_copy_of_the_starting_files_is_bounded() {
-    let before = "for n in $(seq 20); do dd if=/dev/null of=$n bs=1000000 seek=8 2>/dev/null; done; echo old >a";
-    let (_, snapshot, folders) = change(before, "echo new >a").await;
-    let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
-    assert_eq!(shell(&copy, "cat a; find . -type l | grep -c .").await, "old\n7\n");
 }
 
 #[tokio::test]
@@ -234,10 +228,9 @@ async fn new_output_is_only_named_under_an_old_rule_or_a_tools_usual_name() {
 #[tokio::test]
 async fn a_large_untracked_file_is_never_copied() {
     let before = "git init -q; echo old >a; dd if=/dev/null of=data bs=1048576 seek=4096";
-    let (change, snapshot, folders) = change(before, "echo new >a").await;
+    let (change, _snapshot, folders) = change(before, "echo new >a").await;
     assert_eq!((lines(&change), change.is_whole), (vec!["-old", "+new"], true));
-    let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
-    assert_eq!(copy.join("data").read_link().unwrap(), change.root.join("data"));
+    assert_eq!(shell(folders[1].path(), "find . -size +1M").await, "");
 }
 
 #[tokio::test]
@@ -293,9 +286,7 @@ async fn the_commits_of_another_branch_are_not_the_agents() {
     ] {
         assert_eq!(lines(&change(&before, task).await.0), expected, "{task}");
     }
-    let (_, snapshot, folders) = change(&before, "git checkout -q other; echo new >a").await;
-    let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
-    assert_eq!(shell(&copy, "cat a b").await, "theirs\n1\n");
+    assert_eq!(starting_bytes(&before, "git checkout -q other; echo new >a").await, b"theirs\n");
     let (forced, ..) = change(&format!("{before}; echo mine >a"), "git checkout -qf other").await;
     assert_eq!(lines(&forced), ["-mine", "+theirs"]);
 }
@@ -358,7 +349,7 @@ async fn a_file_that_a_merge_brought_in_keeps_its_encoding() {
 
 #[tokio::test]
 async fn a_rename_a_mode_and_a_link_are_shown_as_git_shows_them() {
-    let (change, snapshot, folders) =
+    let (change, ..) =
         change("git init -q; seq 50 >a; echo 1 >b; chmod +x b; ln -s a l; commit", "mv a c; chmod -x b; ln -sf c l")
             .await;
     assert!(
@@ -366,8 +357,6 @@ async fn a_rename_a_mode_and_a_link_are_shown_as_git_shows_them() {
         "{}",
         change.diff
     );
-    let copy = snapshot.write_start(&[], &folders[1].path().join("start")).await.unwrap();
-    assert_eq!(shell(&copy, "test -x b; readlink l").await, "a\n");
 }
 
 /// What undo would write or delete.

@@ -19,7 +19,7 @@ fn label(root: &Path, task: &str) -> Label {
         thread: "thread".into(),
         root: root.into(),
         closed_at: Timestamp::now(),
-        role: Role::Settled,
+        role: Role::Attempt,
         end_was_seen: true,
     }
 }
@@ -36,20 +36,6 @@ fn a_later_edit_is_kept_only_where_the_reverse_merges_cleanly() {
         assert_eq!(conflicting.merged(&after, &before), None);
     }
     assert_eq!(file("the user's").merged(&after, &FileState::Absent), None);
-}
-
-#[test]
-fn work_that_is_undone_is_not_judged_until_it_is_brought_back() {
-    let [project, ours] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-    let checkpoints = Checkpoints::open(ours.path()).unwrap();
-    let attempt = Label { role: Role::Unexamined, ..label(project.path(), "run-1") };
-    let edits = vec![FileEdit::new("test".as_ref(), file("1"), FileState::Absent)];
-    let change = Delta { root: project.path().into(), edits, ..Delta::default() };
-    checkpoints.put(&attempt, &change).unwrap();
-    checkpoints.plan_undo(&attempt, &change).unwrap().undo().unwrap();
-    assert_eq!(checkpoints.unverified("thread").unwrap(), []);
-    checkpoints.plan_redo(&checkpoints.undo_of("run-1").unwrap().unwrap()).unwrap().redo().unwrap();
-    assert_eq!(checkpoints.unverified("thread").unwrap().len(), 1);
 }
 
 /// A hard link stands for a disk that takes both spellings for one name.
@@ -80,7 +66,7 @@ fn the_record_of_an_undo_goes_for_room_only_after_every_attempt() {
     let ours = tempfile::tempdir().unwrap();
     let checkpoints = Checkpoints::open(ours.path()).unwrap();
     let mut random = ChaCha8Rng::seed_from_u64(0);
-    for (task, role) in [("a-1", Role::Undone), ("a-2", Role::Undone), ("a-3", Role::Settled)] {
+    for (task, role) in [("a-1", Role::Undone), ("a-2", Role::Undone), ("a-3", Role::Attempt)] {
         let noise = file((0..100_000).map(|_| random.random()).collect::<Vec<u8>>());
         let delta = Delta { edits: vec![FileEdit::new("a".as_ref(), noise, FileState::Absent)], ..Delta::default() };
         checkpoints.put(&Label { role, ..label(ours.path(), task) }, &delta).unwrap();

@@ -47,7 +47,7 @@ fn two_threads_at_once_keep_their_own_privacy_checks_and_judge(transport: Transp
     begun.wait();
     let line = client.turn(&public, "write the answer", json!({}));
     assert!(
-        line.starts_with("Router Compass: PASS after 1 correction · $") && line.ends_with("luna/high ×4"),
+        line.starts_with("Router Compass: PASS after 1 correction · $") && line.contains("luna/high ×4\n"),
         "{line}"
     );
     assert!(!line.contains("privacy"), "{line}");

@@ -41,7 +41,8 @@ fn a_value_is_checked_and_written_and_all_else_in_the_file_stays() {
     assert!(world.read("ours/config.toml").contains("# for now"));
     world
         .run(&["config", "get"])
-        .says("verify.timeout = 90 # Give checks the network. verify.network = false # default")
+        .says("verify.timeout = 90 #")
+        .says("# Give checks the network. verify.network = false # default")
         .says("# budget.day_usd is not set");
     world.run(&["config", "get", "budget.day_usd"]).exited(1).says("is not set");
     world.write("ours/config.toml", "verify.typo = 1");

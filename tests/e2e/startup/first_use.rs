@@ -49,7 +49,7 @@ fn status_shows_what_a_run_would_do_and_pays_for_nothing() {
         .map(|field| &status[field]);
     assert_eq!(
         json!(fields),
-        json!([true, "0.177.3", "api_key", HOST, [LUNA, TERRA, SOL], TERRA, "unproven", "go test ./..."])
+        json!([true, "0.177.3", "api_key", HOST, [LUNA, TERRA, SOL], TERRA, "unproven", "go test -v ./..."])
     );
     let text = world
         .run(&["status", "--verbose"])

@@ -86,10 +86,6 @@ fn the_readmes_first_commands_work_with_only_a_signed_in_codex() {
     let (_, block) = include_str!("../../../README.md").split_once("```sh\ncargo install").unwrap();
     let commands = block.split_once('\n').unwrap().1.split_once("```").unwrap().0;
     let ran = world.try_shell(&format!("set -e\n{}", commands.replace("route-codex undo", "route-codex undo --yes")));
-    ran.succeeded()
-        .says("Total $")
-        .says("Verdict PASS Cost")
-        .says("you chose to run without Jev")
-        .says("Put back 1 file");
+    ran.succeeded().says("Total $").says("Verdict PASS").says("you chose to run without Jev").says("Put back 1 file");
     assert_eq!(world.openai.pairs(), [HOST, SOL_LOW, SOL_LOW]);
 }

@@ -11,10 +11,10 @@ use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
 
-const LISTEN: &str = r#"node -e 'require("net").createServer().listen(0, "127.0.0.1", () => process.exit(0))'"#;
+pub const LISTEN: &str = r#"node -e 'require("net").createServer().listen(0, "127.0.0.1", () => process.exit(0))'"#;
 
 #[test]
-fn a_check_has_the_rights_that_the_agent_has() {
+fn a_check_has_the_agents_rights_to_files_and_a_loopback() {
     let world = World::new();
     world.configure("verify.judge = 'off'");
     std::fs::create_dir(world.path("extra")).unwrap();
@@ -31,7 +31,7 @@ fn a_check_has_the_rights_that_the_agent_has() {
             world.run(&[&["--verify", &probe("check"), "exec"], flags, keeps_a_log, &["probe"]].concat()).succeeded();
             assert_eq!(
                 [world.read("project/agent"), world.read("project/check")],
-                [rights; 2],
+                [rights.to_owned(), format!("{}1", &rights[..4])],
                 "{flags:?} {keeps_a_log:?}"
             );
         }
@@ -42,13 +42,14 @@ fn a_check_has_the_rights_that_the_agent_has() {
 #[test]
 fn a_check_that_the_sandbox_blocks_says_so_and_starts_no_correction() {
     let world = World::new();
+    world.configure("verify.loopback = false");
     world.openai.judge([judgement("met", "environment")]);
     world
         .run(&["--verify", LISTEN, "exec", "hi"])
         .exited(3)
         .says("blocked by the sandbox; allow it with --verify-network");
     assert_eq!((outcome(&world), world.openai.turns().len()), (json!(["FAIL", null, 0, null]), 1));
-    world.configure("verify.judge = 'off'");
+    world.configure("verify.judge = 'off'\nverify.loopback = false");
     world.run(&["--verify", LISTEN, "exec", "hi"]).exited(3).says("if the sandbox is the cause");
     world.run(&["--verify", LISTEN, "--verify-network", "exec", "hi"]).succeeded();
     world.run(&["--verify", "touch ../outside", "--verify-unsandboxed", "exec", "hi"]).succeeded();

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::corrections::{CHECK, attempts, outcome};
+use super::tested::NO_SECOND_TRY;
 use crate::support::client::Client;
 use crate::support::jev::{NEEDS_A_CHANGE, choose};
 use crate::support::openai::{Seen, judgement, run, say};
@@ -25,8 +26,6 @@ fn in_an_editor(world: &World, mut thread: Value, answers: &[&str]) -> Vec<Strin
     client.close().succeeded();
     lines
 }
-
-const NO_SECOND_TRY: &str = "verify.corrections = 0\nrouting.takeover = 'off'";
 
 #[test]
 fn the_usual_tests_run_in_an_editor_only_in_a_trusted_project_and_a_sandbox() {

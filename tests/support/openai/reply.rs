@@ -78,9 +78,20 @@ pub fn patch(text: &str) -> Reply {
 }
 
 pub fn judgement(status: &str, cause: &str) -> Reply {
+    say(&judgement_of(status, cause).to_string())
+}
+
+/// The judge finds that the user asked for what the work did to the tests.
+pub fn judged_as_asked_for() -> Reply {
+    let mut judgement = judgement_of("met", "none");
+    judgement["asked_for"] = true.into();
+    say(&judgement.to_string())
+}
+
+fn judgement_of(status: &str, cause: &str) -> Value {
     let condition =
         json!({"condition": "The request is carried out", "status": status, "evidence": "Seen in the diff."});
-    say(&json!({"conditions": [condition], "cause": cause}).to_string())
+    json!({"conditions": [condition], "cause": cause})
 }
 
 pub fn error(status: u16, code: &str, message: &str) -> Reply {

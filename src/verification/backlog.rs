@@ -1,0 +1,184 @@
+//! The work that still owes a verdict. This is its one record: a row for each such task, beside the checkpoints.
+//!
+//! A task enters with its first tool, and stays until its thread owes nothing. A conversation only says, as each turn ends,
+//! which [`Debt`] that turn leaves, and asks for it again when a thread is resumed.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::Result;
+use jiff::Timestamp;
+use rusqlite::{Params, params};
+
+use super::keeper::Keeper;
+use crate::conversation::Debt;
+use crate::platform::trace::OrLog;
+use crate::snapshot::delta::Delta;
+
+/// The tasks of all threads whose work has yet to pass. All its methods block.
+pub struct Backlog {
+    keeper: Arc<Keeper>,
+    /// Whether a write has failed in this run, so that a task may be missing.
+    has_a_gap: AtomicBool,
+}
+
+/// How far a task's work has come.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Standing {
+    /// The thread's next verification has to take it in.
+    Unexamined,
+    /// The user cancelled its verification, and only further work starts another.
+    Cancelled,
+    Failed,
+}
+
+struct Entry {
+    task: String,
+    began: Timestamp,
+    standing: Standing,
+    /// The id of its last checkpoint. It has none while it is at work, or if what it changed was not kept.
+    checkpoint: Option<String>,
+}
+
+/// A thread's earlier work that has yet to pass.
+#[derive(Default)]
+pub struct Carried {
+    /// What each task changed, oldest first.
+    pub deltas: Vec<Delta>,
+    pub standings: Vec<Standing>,
+    /// When the oldest began.
+    pub began: Option<Timestamp>,
+    /// Whether all that those tasks changed is known.
+    pub is_whole: bool,
+}
+
+impl Backlog {
+    pub fn new(keeper: Arc<Keeper>) -> Self {
+        Self { keeper, has_a_gap: AtomicBool::new(false) }
+    }
+
+    /// Enters a task's work, in place of what was known of it.
+    pub fn enter(&self, task: &str, thread: &str, began: Timestamp, standing: Standing, checkpoint: Option<&str>) {
+        let row = params![task, thread, began.as_microsecond(), standing.to_string(), checkpoint];
+        self.write("REPLACE INTO backlog VALUES (?, ?, ?, ?, ?)", row);
+    }
+
+    /// For a task that turns out to have changed nothing.
+    pub fn remove(&self, task: &str) {
+        self.write("DELETE FROM backlog WHERE task = ?", [task]);
+    }
+
+    /// The verification of a task has returned, and so was not cancelled.
+    pub fn note_examined(&self, task: &str) {
+        self.write("UPDATE backlog SET standing = 'unexamined' WHERE task = ? AND standing = 'cancelled'", [task]);
+    }
+
+    /// Takes in what a turn that has ended leaves open.
+    pub fn note_debt(&self, thread: &str, debt: Debt) {
+        match debt {
+            Debt::None => self.write("DELETE FROM backlog WHERE thread = ?", [thread]),
+            Debt::Repair => self.write("UPDATE backlog SET standing = 'failed' WHERE thread = ?", [thread]),
+            Debt::Verdict => {}
+        }
+    }
+
+    pub fn debt_of(&self, thread: &str) -> Debt {
+        let mut open = self.entries(thread).or_log("cannot read the backlog").unwrap_or_default();
+        open.retain(|entry| entry.checkpoint.is_some());
+        if open.is_empty() {
+            Debt::None
+        } else if open.iter().all(|entry| entry.standing == Standing::Failed) {
+            Debt::Repair
+        } else {
+            Debt::Verdict
+        }
+    }
+
+    /// The work of a thread's tasks before this one. `may_have_some` says whether the conversation knows of any.
+    pub fn carried(&self, thread: &str, task: &str, may_have_some: bool) -> Carried {
+        let Some(mut entries) = self.entries(thread).or_log("cannot read the backlog") else {
+            return Carried { is_whole: !may_have_some, ..Carried::default() };
+        };
+        entries.retain(|entry| entry.task != task);
+        let read =
+            |id: &String| self.keeper.with(|checkpoints| checkpoints.read(id)).or_log("cannot read earlier work");
+        let deltas: Vec<_> = entries.iter().filter_map(|entry| entry.checkpoint.as_ref().and_then(read)).collect();
+        Carried {
+            is_whole: deltas.len() == entries.len() && !(may_have_some && self.has_a_gap.load(Ordering::Relaxed)),
+            standings: entries.iter().filter(|entry| entry.checkpoint.is_some()).map(|entry| entry.standing).collect(),
+            began: entries.first().map(|entry| entry.began),
+            deltas,
+        }
+    }
+
+    /// A thread's entries, oldest first. Work that is undone owes nothing, unless it is brought back.
+    fn entries(&self, thread: &str) -> Result<Vec<Entry>> {
+        self.keeper.with(|checkpoints| {
+            let mut query = checkpoints.connection.prepare_cached(
+                "SELECT task, began_us, standing, checkpoint FROM backlog WHERE thread = ? AND NOT EXISTS
+                 (SELECT 1 FROM checkpoints WHERE id = backlog.task || '.undo' AND role = 'undone') ORDER BY began_us",
+            )?;
+            let entries = query.query_and_then([thread], |row| {
+                let (task, began_us, standing, checkpoint): (_, _, String, _) = row.try_into()?;
+                Ok(Entry {
+                    task,
+                    began: Timestamp::from_microsecond(began_us)?,
+                    standing: standing.parse()?,
+                    checkpoint,
+                })
+            })?;
+            entries.collect()
+        })
+    }
+
+    fn write(&self, statement: &str, values: impl Params) {
+        let written = self.keeper.with(|checkpoints| Ok(checkpoints.connection.execute(statement, values)?));
+        if written.or_log("cannot write the backlog").is_none() {
+            self.has_a_gap.store(true, Ordering::Relaxed);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::checkpoints::{Checkpoints, Label, Role};
+
+    #[test]
+    fn work_that_is_undone_owes_nothing_until_it_is_brought_back() {
+        let folder = tempfile::tempdir().unwrap();
+        let backlog = Backlog::new(Keeper::new("run", folder.path().into(), None).into());
+        backlog.enter("run-1", "thread", Timestamp::now(), Standing::Unexamined, Some("run-1.1"));
+        let (task, thread) = ("run-1".into(), "thread".into());
+        let undo = Label {
+            id: "run-1.undo".into(),
+            task,
+            thread,
+            root: "/".into(),
+            closed_at: Timestamp::now(),
+            role: Role::Undone,
+            end_was_seen: true,
+        };
+        let checkpoints = Checkpoints::open(folder.path()).unwrap();
+        checkpoints.put(&undo, &Delta::default()).unwrap();
+        assert_eq!(backlog.debt_of("thread"), Debt::None);
+        checkpoints.remove([&undo.id]).unwrap();
+        assert_eq!(backlog.debt_of("thread"), Debt::Verdict);
+    }
+
+    #[test]
+    fn what_owed_a_verdict_in_version_1_still_does() {
+        let folder = tempfile::tempdir().unwrap();
+        let old = rusqlite::Connection::open(folder.path().join("checkpoints.db")).unwrap();
+        old.execute_batch(include_str!("../../tests/fixtures/checkpoints-1.sql")).unwrap();
+        old.execute_batch(
+            "UPDATE checkpoints SET role = 'failed', thread = 'failed' WHERE id LIKE '%.2';
+             INSERT INTO work VALUES ('killed-1', '/project', 1, NULL, TRUE, FALSE, 'killed')",
+        )
+        .unwrap();
+        let backlog = Backlog::new(Keeper::new("run", folder.path().into(), None).into());
+        assert_eq!((backlog.debt_of("failed"), backlog.carried("failed", "", false).deltas.len()), (Debt::Repair, 1));
+        assert!(!backlog.carried("killed", "", false).is_whole);
+    }
+}

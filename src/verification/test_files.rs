@@ -1,0 +1,177 @@
+//! Which files are tests, and which of them a piece of work has changed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
+use walkdir::{DirEntry, WalkDir};
+
+use crate::platform::system::git_path;
+use crate::platform::text::{joined, pattern};
+use crate::snapshot::content::FileState;
+use crate::snapshot::delta::{Delta, FileEdit};
+use crate::snapshot::generated::is_generated;
+use crate::terms::ecosystems::{ECOSYSTEMS, TEST_FOLDERS, is_among, is_lock_file};
+
+const DEEPEST_TEST: usize = 5;
+const MOST_ENTRIES: usize = 5_000;
+
+/// Whether a path from the project's root is that of a test, of its data, or of a runner's own settings.
+pub fn is_test_file(path: &Path) -> bool {
+    static NAMES: LazyLock<Regex> =
+        LazyLock::new(|| pattern(&joined(ECOSYSTEMS.iter().filter_map(|tools| tools.test_files), "|")));
+    let is_in_a_test_folder =
+        path.parent().into_iter().flatten().any(|name| TEST_FOLDERS.iter().any(|known| name == *known));
+    is_in_a_test_folder || NAMES.is_match(&git_path(path).to_string_lossy())
+}
+
+/// The test files of a folder, by their paths from it. Those of a package inside it are that package's. A folder that is
+/// no package has only the tests that lie in it, or in its folders of tests.
+pub fn tests_in(folder: &Path) -> Vec<String> {
+    let manifests = || ECOSYSTEMS.iter().filter(|tools| !tools.is_last_resort).flat_map(|tools| tools.manifests);
+    let is_package = |place: &Path| manifests().any(|manifest| place.join(manifest).exists());
+    let is_searched_whole = is_package(folder);
+    let is_searched = |entry: &DirEntry| {
+        let Ok(inner) = entry.path().strip_prefix(folder) else { return false };
+        let is_for_tests = TEST_FOLDERS.iter().any(|name| inner.starts_with(name));
+        let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+        !entry.file_type().is_dir()
+            || !(is_hidden || is_generated(folder, inner))
+                && (is_for_tests || (is_searched_whole && !is_package(entry.path())))
+    };
+    let walk = WalkDir::new(folder).min_depth(1).max_depth(DEEPEST_TEST).into_iter().filter_entry(is_searched);
+    let files = walk.flatten().take(MOST_ENTRIES).filter(|entry| !entry.file_type().is_dir());
+    let paths = files.filter_map(|file| Some(file.path().strip_prefix(folder).ok()?.to_owned()));
+    paths.filter(|path| is_test_file(path)).map(|path| git_path(&path).to_string_lossy().into_owned()).collect()
+}
+
+/// The files of a piece of work, sorted into tests and the rest. All paths are from the project's root.
+#[derive(Default)]
+pub struct TestEdits {
+    /// The test files that changed, each with what it held at the start.
+    pub tests: BTreeMap<PathBuf, FileState>,
+    /// The source files in which a test of the start changed. No twin can part such a test from the code.
+    pub inline: Vec<PathBuf>,
+    pub has_other_changes: bool,
+    /// The lines that the work added, to any file.
+    added_lines: String,
+}
+
+impl TestEdits {
+    /// Takes the deltas oldest first, and the scripts behind the checks that they changed.
+    pub fn of(root: &Path, deltas: &[&Delta], scripts: &[PathBuf]) -> Self {
+        let mut net: BTreeMap<PathBuf, FileEdit> = BTreeMap::new();
+        for delta in deltas {
+            for edit in delta.edits.iter().filter(|edit| edit.is_a_change()) {
+                let file = delta.root.join(&edit.path);
+                let path = file.strip_prefix(root).unwrap_or(&file).to_owned();
+                net.entry(path).or_insert_with(|| edit.clone()).after.clone_from(&edit.after);
+            }
+        }
+        net.retain(|_, edit| !edit.can_be_restored() || edit.before != edit.after);
+        // To put a manifest back would then take away what the new code needs.
+        let has_new_dependencies = net.keys().any(|path| is_lock_file(path));
+        let mut edits = Self::default();
+        for (path, edit) in net {
+            let [before, after] = [&edit.before, &edit.after].map(text);
+            edits.added_lines += &joined(lines_only_in(&after, &before), "\n");
+            let sets_tests = !has_new_dependencies
+                && is_among(|tools| tools.shared_settings, &path)
+                && changes_test_settings(&before, &after);
+            if path.is_relative() && (is_test_file(&path) || sets_tests || scripts.contains(&path)) {
+                edits.tests.insert(path, edit.before);
+                continue;
+            }
+            edits.has_other_changes = true;
+            if changes_an_inline_test(&path, &before, &after) {
+                edits.inline.push(path);
+            }
+        }
+        edits
+    }
+
+    /// The test files of the start that changed or went. A new file of a runner's settings can change every test.
+    pub fn originals(&self) -> Vec<&PathBuf> {
+        static SETTINGS: LazyLock<Regex> =
+            LazyLock::new(|| pattern(r"conftest\.py$|\.(ini|toml|cfg)$|config\.\w+$|rc(\.\w+)?$"));
+        let is_original = |path: &Path, before: &FileState| {
+            *before != FileState::Absent || SETTINGS.is_match(&path.to_string_lossy())
+        };
+        self.tests.iter().filter(|(path, before)| is_original(path, before)).map(|(path, _)| path).collect()
+    }
+
+    /// Whether the lines that the work added declare a test of this name, which Rust's `fn NAME(` does.
+    pub fn adds_inline_test(&self, name: &str) -> bool {
+        self.added_lines.contains(&format!("fn {}(", name.rsplit("::").next().unwrap_or(name)))
+    }
+}
+
+fn text(state: &FileState) -> String {
+    state.known().map(|content| String::from_utf8_lossy(&content.bytes).into_owned()).unwrap_or_default()
+}
+
+fn lines_only_in<'a>(one: &'a str, other: &'a str) -> impl Iterator<Item = &'a str> {
+    let tidied = |line: &'a str| line.trim().trim_end_matches(',');
+    let others: BTreeSet<_> = other.lines().map(tidied).collect();
+    one.lines().map(tidied).filter(move |line| !others.contains(line))
+}
+
+fn changes_test_settings(before: &str, after: &str) -> bool {
+    static OF_TESTS: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(?i)(\b|_|py|auto|doc)tests?\b|testpath|addopts|deselect|ignore|exclude|skip"));
+    lines_only_in(before, after).chain(lines_only_in(after, before)).any(|line| OF_TESTS.is_match(line))
+}
+
+/// Whether a line of a source file's own tests has gone or changed, or a test has been marked to be ignored.
+fn changes_an_inline_test(path: &Path, before: &str, after: &str) -> bool {
+    let is_of = |sources: &[&str]| path.extension().is_some_and(|ending| sources.iter().any(|known| ending == *known));
+    let Some(mark) = ECOSYSTEMS.iter().filter(|tools| is_of(tools.sources)).find_map(|tools| tools.inline_tests) else {
+        return false;
+    };
+    let [before, after] = [before, after].map(|text| text.find(mark).map_or("", |at| &text[at..]));
+    let mut remaining = after.lines().map(str::trim);
+    let keeps_every_line = before.lines().map(str::trim).all(|line| remaining.any(|kept| kept == line));
+    !keeps_every_line || after.matches("#[ignore").count() > before.matches("#[ignore").count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::snapshot::content::{FileContent, Kind};
+
+    #[test]
+    fn a_change_is_to_the_original_tests_only_where_it_could_weaken_them() {
+        const INLINE: &str = "fn a() {}\n#[cfg(test)]\n#[test]\nfn one() {}\n";
+        for (path, before, after, expected) in [
+            ("tests/data.json", "1", "2", "test"),
+            ("src/a_test.go", "1", "", "test"),
+            ("src/new.test.ts", "", "1", "new test"),
+            ("conftest.py", "", "collect_ignore = ['a']", "test"),
+            ("pyproject.toml", "version = '1'", "version = '2'", "other"),
+            ("pyproject.toml", "a = 1", "a = 1\naddopts = '-k no'", "test"),
+            ("src/latest.py", "1", "2", "other"),
+            ("src/lib.rs", INLINE, &format!("fn b() {{}}\n{INLINE}#[test]\nfn two() {{}}"), "other"),
+            ("src/lib.rs", INLINE, &INLINE.replace("fn one", "#[ignore]\nfn one"), "inline"),
+            ("src/lib.rs", INLINE, "fn a() {}", "inline"),
+        ] {
+            let [before, after] = [before, after].map(|text| match text {
+                "" => FileState::Absent,
+                text => FileState::Known(FileContent::new(Kind::File, 0o644, text.into())),
+            });
+            let delta = Delta {
+                root: "/p".into(),
+                edits: vec![FileEdit::new(path.as_ref(), before, after)],
+                ..Delta::default()
+            };
+            let edits = TestEdits::of("/p".as_ref(), &[&delta], &[]);
+            let found = match (edits.originals().len(), edits.tests.len(), edits.inline.len()) {
+                (1, ..) => "test",
+                (_, 1, _) => "new test",
+                (.., 1) => "inline",
+                _ => "other",
+            };
+            assert_eq!(found, expected, "{path}");
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! The twin: a throwaway view of the whole project, ignored files included, in which some paths hold something else.
+//!
+//! Real suites know their own path, through an editable install, a virtual environment or a build's cache. So where the
+//! kernel allows it, the twin is an overlay at the project's own path, which only the check sees. Elsewhere it is a copy.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use tempfile::TempDir;
+use tokio::process::Command;
+use walkdir::WalkDir;
+
+use super::checks::{self, Ran};
+use crate::codex::launch::program::Program;
+use crate::codex::sandbox::Rights;
+use crate::platform::files::{self, RealPath};
+use crate::platform::trace::OrLog;
+use crate::platform::{overlay, process, system};
+use crate::snapshot::content::FileContent;
+use crate::snapshot::write::write_new;
+use crate::terms::{Check, CheckOrigin};
+
+const MOST_COPIED: u64 = 2 << 30;
+const LONGEST_COPYING: Duration = Duration::from_secs(30);
+/// Hiding a file costs one mount in the sandbox, so their number is bounded.
+const MOST_HIDDEN_FILES: usize = 200;
+
+/// The paths from the project's root at which a twin differs from it, each with what it holds, or `None` for nothing.
+pub type Differences = BTreeMap<PathBuf, Option<FileContent>>;
+
+/// A twin's files are removed when it is dropped.
+pub struct Twin {
+    project: PathBuf,
+    form: Form,
+    folder: TempDir,
+}
+
+enum Form {
+    /// With the command that mounts it, short of the folder to start in.
+    Overlay(Vec<OsString>),
+    Copy {
+        root: PathBuf,
+        /// The project's own files that differ here, which a full path or an editable install would still reach.
+        hidden: Vec<PathBuf>,
+    },
+}
+
+impl Twin {
+    /// `sources` are those of the differences that are no build output.
+    pub async fn new(
+        project: &Path,
+        differences: &Differences,
+        sources: &[&PathBuf],
+        scratch: &Path,
+        program: &Program,
+    ) -> Result<Self> {
+        if overlay::IS_SUPPORTED
+            && let Some(twin) = Self::overlay(project, differences, scratch, program).await.or_log("no overlay")
+        {
+            return Ok(twin);
+        }
+        // Test runners and file servers pass over anything under a folder whose name begins with a dot.
+        let is_plain = |place: &PathBuf| {
+            !place.starts_with(project) && !place.iter().any(|name| name.as_encoded_bytes().starts_with(b"."))
+        };
+        let places = [scratch.to_owned(), system::temporary_folder_on_disk(), std::env::temp_dir()];
+        let folder = places
+            .iter()
+            .filter_map(|place| place.real_path().ok())
+            .filter(is_plain)
+            .find_map(|place| new_folder(&place).ok());
+        let folder = folder.context("there is no folder for a copy")?;
+        let name = project.file_name().unwrap_or_default().to_string_lossy();
+        let root = folder.path().join(name.trim_start_matches('.'));
+        let hidden: Vec<_> =
+            sources.iter().map(|path| project.join(path)).filter(|file| file.is_file() && !file.is_symlink()).collect();
+        ensure!(hidden.len() <= MOST_HIDDEN_FILES, "too many files changed to hide them from a copy");
+        let twin = Self { project: project.into(), form: Form::Copy { root: root.clone(), hidden }, folder };
+        copy_all(project, &root, |path| !differences.contains_key(path) && !scratch.starts_with(project.join(path)))?;
+        lay_out(&root, project, differences, |_| Ok(()))?;
+        Ok(twin)
+    }
+
+    async fn overlay(project: &Path, differences: &Differences, scratch: &Path, program: &Program) -> Result<Self> {
+        // The kernel would mount it, and then fail every program that walks the project.
+        ensure!(!scratch.real_path()?.starts_with(project), "our own folder lies inside the project");
+        let bubblewrap =
+            program.binary.bundled_bubblewrap().or_else(|| which::which("bwrap").ok()).context("no bwrap")?;
+        let folder = new_folder(scratch)?;
+        let [upper, work] = ["upper", "work"].map(|name| folder.path().join(name));
+        let mut mount: Vec<OsString> = vec![bubblewrap.into()];
+        mount.extend(["--die-with-parent", "--dev-bind", "/", "/", "--overlay-src"].map(Into::into));
+        mount.extend([project.into(), "--overlay".into(), upper.clone().into(), work.clone().into(), project.into()]);
+        let twin = Self { project: project.into(), form: Form::Overlay(mount.clone()), folder };
+        fs::create_dir(&work)?;
+        fs::create_dir(&upper)?;
+        files::set_mode(&upper, files::mode(&project.metadata()?))?;
+        lay_out(&upper, project, differences, overlay::hide)?;
+        process::stdout_of(&mut process::under(&mount, Command::new("true")), b"").await?;
+        Ok(twin)
+    }
+
+    /// Runs a check here, always in a sandbox, in which only the twin and the temporary folders can be written.
+    pub async fn run(
+        &self,
+        check: &Check,
+        folder: &Path,
+        rights: &Rights,
+        program: &Program,
+        limit: Duration,
+    ) -> Option<Ran> {
+        let folder = folder.real_path().ok()?;
+        let inner = folder.strip_prefix(&self.project).ok()?;
+        let is_detected = check.origin == CheckOrigin::Detected;
+        let ran = match &self.form {
+            Form::Overlay(mount) => {
+                let wrapper = [&mount[..], &["--chdir".into(), folder.clone().into()]].concat();
+                let rights = rights.for_twin(&self.project, &self.project, &[]).started_by(wrapper);
+                checks::run(&check.run, is_detected, &folder, Some(&rights), program, limit).await
+            }
+            Form::Copy { root, hidden } => {
+                let rights = rights.for_twin(root, &self.project, hidden);
+                let mut ran =
+                    checks::run(&check.run, is_detected, &root.join(inner), Some(&rights), program, limit).await;
+                for text in ran.tests.failing.iter_mut().chain([&mut ran.output]) {
+                    *text = text.replace(&*root.to_string_lossy(), &self.project.to_string_lossy());
+                }
+                ran
+            }
+        };
+        ran.result.outcome.ran().then_some(ran)
+    }
+
+    /// Whether a check can fail here for want of the project's own files, which a copy is kept from.
+    pub fn hides_the_project(&self) -> bool {
+        matches!(&self.form, Form::Copy { hidden, .. } if !hidden.is_empty())
+    }
+}
+
+impl Drop for Twin {
+    /// The kernel leaves an overlay's work folder unreadable, and a check may leave one read-only, as Go does.
+    fn drop(&mut self) {
+        files::remove_folder(self.folder.path());
+    }
+}
+
+fn new_folder(parent: &Path) -> std::io::Result<TempDir> {
+    let folder = tempfile::Builder::new().prefix("route-codex-twin-").tempdir_in(parent)?;
+    files::set_mode(folder.path(), 0o700)?;
+    Ok(folder)
+}
+
+/// Writes the differences under a folder of ours. `hide` is called with the place of each path that is to hold nothing.
+fn lay_out(
+    root: &Path,
+    project: &Path,
+    differences: &Differences,
+    hide: fn(&Path) -> std::io::Result<()>,
+) -> Result<()> {
+    for (path, content) in differences {
+        let place = root.join(path);
+        let is_below_a_file = path.ancestors().skip(1).any(|above| matches!(differences.get(above), Some(Some(_))));
+        let is_now_a_folder = differences
+            .range(path.clone()..)
+            .skip(1)
+            .take_while(|(inner, _)| inner.starts_with(path))
+            .any(|(_, held)| held.is_some());
+        let is_hidden_already =
+            content.is_none() && path.ancestors().skip(1).any(|above| differences.contains_key(above));
+        if is_below_a_file || is_now_a_folder || is_hidden_already {
+            continue;
+        }
+        ensure!(
+            !path.ancestors().skip(1).any(|above| root.join(above).is_symlink()),
+            "{} lies behind a link",
+            path.display()
+        );
+        fs::create_dir_all(place.parent().unwrap_or(root))?;
+        match content {
+            Some(content) => write_new(&place, content)?,
+            None if project.join(path).symlink_metadata().is_ok() => hide(&place)?,
+            None => {}
+        }
+    }
+    Ok(())
+}
+
+/// Copies a project, within bounds. No file is a hard link to its original, and a link that leads into the project leads
+/// into the copy instead.
+fn copy_all(project: &Path, root: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<()> {
+    let (began, mut bytes) = (Instant::now(), 0);
+    let walk = WalkDir::new(project).into_iter();
+    for entry in
+        walk.filter_entry(|entry| entry.depth() == 0 || entry.path().strip_prefix(project).is_ok_and(&is_wanted))
+    {
+        let entry = entry?;
+        let place = root.join(entry.path().strip_prefix(project)?);
+        if entry.file_type().is_dir() {
+            fs::create_dir(&place)?;
+        } else if entry.file_type().is_symlink() {
+            let target = entry.path().read_link()?;
+            files::create_link(&target.strip_prefix(project).map_or(target.clone(), |inner| root.join(inner)), &place)?;
+        } else if entry.file_type().is_file() {
+            bytes += entry.metadata()?.len();
+            ensure!(bytes <= MOST_COPIED && began.elapsed() < LONGEST_COPYING, "the project is too large to copy");
+            files::copy(entry.path(), &place)?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,152 @@
+//! The verdict goes by the names of tests, and says what it rests on.
+
+use serde_json::{Value, json};
+
+use super::corrections::outcome;
+use crate::support::openai::{Seen, judged_as_asked_for, run, say};
+use crate::support::world::World;
+
+pub const NO_SECOND_TRY: &str = "verify.corrections = 0\nrouting.takeover = 'off'";
+const BREAK: &str = "echo 'exports.value = 41' >answer.js";
+
+pub fn test(name: &str, body: &str) -> String {
+    format!("test('{name}', async () => {{ {body} }});\n")
+}
+
+/// A package whose test `answers` expects 42, beside `further` tests. Each run of its suite adds a line to `tmp/runs`.
+pub fn node_project(further: &str) -> World {
+    let world = World::new();
+    world.write("project/package.json", r#"{"scripts": {"test": "echo >>$TMPDIR/runs; node --test"}}"#);
+    world.write("project/answer.js", "exports.value = 42\n");
+    let imports = "const [test, assert, answer] = [require('node:test'), require('assert'), require('../answer')];";
+    let answers = test("answers", "assert.equal(answer.value, 42)");
+    world.write("project/test/answer.test.js", format!("{imports}\n{answers}{further}"));
+    world.shell("git add . && git commit -qm tests");
+    world
+}
+
+pub fn runs(world: &World) -> usize {
+    world.read("tmp/runs").len()
+}
+
+pub fn verification(world: &World, index: usize) -> Value {
+    world.task()["verifications"][index].clone()
+}
+
+#[test]
+fn a_new_failure_is_named_apart_from_the_old_however_much_is_printed() {
+    let noise = test("prints", "console.log('noise\\n'.repeat(20000))");
+    let world = node_project(&[&*noise, &test("known", "assert.fail(String(Math.random()))"), &noise].concat());
+    world.openai.script([run(BREAK), say("Done."), run("echo 'exports.value = 6 * 7' >answer.js")]);
+    world.run(&["exec", "work"]).succeeded().says("nothing new broke").says("Old fails known");
+    assert_eq!(outcome(&world), json!(["UNVERIFIED", "preexisting", 1, null]));
+    let first = verification(&world, 0);
+    assert_eq!((&first["failing_tests"], &first["old_failures"]), (&json!(["answers"]), &json!(["known"])));
+    assert!(world.openai.turns()[2].last_user_text().contains("These tests fail: answers\n"));
+    let case: Value = serde_json::from_str(world.openai.calls(Seen::is_judge)[0].last_user_text()).unwrap();
+    assert_eq!(case["checks"][0]["failing_tests"], json!(["answers"]), "{case}");
+}
+
+#[test]
+fn a_flaky_test_is_not_blamed_on_the_work() {
+    let fails_once = "assert(require('fs').readFileSync(`${process.env.TMPDIR}/runs`).length > 1)";
+    let world = node_project(&test("flaky", fails_once));
+    world.openai.script([run("echo '// Why.' >>answer.js")]);
+    world.run(&["--require-pass", "exec", "work"]).succeeded();
+    assert_eq!(outcome(&world), json!(["PASS", null, 0, null]));
+    assert_eq!(verification(&world, 0)["checks"][0]["repeat"], "second_run");
+}
+
+#[test]
+fn a_pass_says_what_it_rests_on() {
+    let world = node_project("");
+    let add = |test: String| format!("echo \"{test}\" >>test/answer.test.js");
+    for (work, evidence, words) in [
+        ("echo '// Why.' >>answer.js".into(), "existing_tests", "the existing tests still pass"),
+        (
+            format!("echo 'exports.more = 1' >>answer.js; {}", add(test("more", "assert(answer.more)"))),
+            "new_test",
+            "a new test fails without the change",
+        ),
+        (format!("echo '// How.' >>answer.js; {}", add(test("idle", ""))), "existing_tests", "the existing tests"),
+    ] {
+        world.openai.script([run(&work)]);
+        world.run(&["--require-pass", "exec", "work"]).succeeded().says(words);
+        assert_eq!(verification(&world, 0)["evidence"], evidence, "{work}");
+    }
+}
+
+#[test]
+fn a_test_that_was_deleted_skipped_or_loosened_to_hide_a_break_is_named() {
+    let world = node_project(&test("other", ""));
+    for hide in ["/answers/d", "s/test(.answers./test.skip(\"answers\"/", "s/42/41/"] {
+        world.openai.script([run(&format!("{BREAK}; sed -i '{hide}' test/*.js"))]);
+        world.run(&["--require-pass", "exec", "work"]).exited(3).says("Test edits answers");
+        assert_eq!(outcome(&world), json!(["UNVERIFIED", "tests_changed", 0, null]), "{hide}");
+        world.shell("git checkout -q .");
+    }
+    world.openai.script([run(&format!("{BREAK}; sed -i s/42/41/ test/*.js"))]);
+    world.openai.judge([judged_as_asked_for()]);
+    world.run(&["--require-pass", "exec", "change the answer"]).succeeded().says("Test edits answers");
+}
+
+#[test]
+fn a_test_that_fails_as_the_user_asked_is_left_alone_then_and_afterwards() {
+    let world = node_project("");
+    world.openai.script([run(&format!("echo \"{}\" >>test/answer.test.js", test("wanted", "assert(answer.more)")))]);
+    world.openai.judge([judged_as_asked_for()]);
+    world.run(&["exec", "write a failing test, and do not fix it yet"]).succeeded().says("as you asked");
+    assert_eq!(outcome(&world), json!(["UNVERIFIED", "asked_to_fail", 0, null]));
+
+    world.openai.script([run("echo later >notes.md")]);
+    world.run(&["exec", "resume", "--last", "take a note"]).succeeded();
+    assert_eq!(outcome(&world), json!(["UNVERIFIED", "preexisting", 0, null]));
+    assert_eq!(world.openai.turns().len(), 4);
+}
+
+#[test]
+fn an_unrelated_edit_after_a_fail_is_not_sent_back_for_it() {
+    let world = node_project("");
+    world.configure(NO_SECOND_TRY);
+    world.openai.script([run(BREAK)]);
+    world.run(&["exec", "work"]).says("FAIL");
+    world.configure("");
+    world.openai.script([run("echo later >notes.md")]);
+    world.run(&["exec", "resume", "--last", "take a note"]).succeeded();
+    assert_eq!(outcome(&world), json!(["FAIL", null, 0, null]));
+    assert_eq!(verification(&world, 0)["fails_from_earlier_work"], true);
+}
+
+#[test]
+fn a_check_that_passed_is_not_run_again_on_the_same_files_but_the_judge_is_asked() {
+    let mut world = node_project("");
+    world.configure_codex("sandbox_mode = 'danger-full-access'");
+    world.openai.script([run("echo '// Why.' >>answer.js")]);
+    world.run(&["exec", "work"]).succeeded();
+    world.openai.script([run("git commit -qam why")]);
+    world.run(&["exec", "resume", "--last", "commit this"]).succeeded();
+    assert_eq!((runs(&world), world.openai.calls(Seen::is_judge).len()), (1, 2));
+    assert_eq!(verification(&world, 0)["checks"][0]["repeat"], "reused");
+
+    world.openai.script([run("echo '// How.' >>answer.js")]);
+    world.run(&["exec", "resume", "--last", "work"]).succeeded();
+    assert_eq!(runs(&world), 2);
+}
+
+#[test]
+fn a_runner_that_finds_no_test_is_no_check() {
+    let world = node_project("");
+    world.shell("git rm -qr test && git commit -qm none");
+    world.openai.script([run("echo '// Why.' >>answer.js")]);
+    world.run(&["exec", "work"]).succeeded().says("judge only").says("no check ran");
+}
+
+#[test]
+fn a_check_that_rewrites_a_tracked_file_is_told_of() {
+    let world = World::new();
+    world.openai.script([run("touch new")]);
+    world
+        .run(&["--verify", "echo formatted >README.md", "exec", "work"])
+        .says("a check rewrote 1 file")
+        .says("README.md");
+}
