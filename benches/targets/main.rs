@@ -7,6 +7,7 @@
 #[path = "../../tests/support/mod.rs"]
 mod support;
 
+mod checks;
 mod clients;
 mod decider_limits;
 mod offline;
@@ -19,7 +20,7 @@ mod threads;
 use std::time::Duration;
 
 fn main() {
-    let sections: [(&str, fn()); 18] = [
+    let sections: [(&str, fn()); 19] = [
         ("http", relay::http),
         ("websocket", relay::websocket),
         ("growth", relay::growth),
@@ -30,6 +31,7 @@ fn main() {
         ("wait", processes::wait_for_jev),
         ("start", processes::whole_process),
         ("snapshot", snapshot::first_call),
+        ("checks", checks::passing_task),
         ("undo", snapshot::undo),
         ("decider", processes::decider),
         ("overload", decider_limits::overload),

@@ -178,7 +178,7 @@ mod tests {
         const CASE: &str = "import unittest\nclass Sum(unittest.TestCase):\n    def test_it(self): pass";
         const UNITTEST: (&str, &str) = ("tests/test_sum.py", CASE);
         const PACKAGE: (&str, &str) = ("tests/__init__.py", "");
-        let cases: [(&[(&str, &str)], _); 29] = [
+        let cases: [(&[(&str, &str)], _); 30] = [
             (&[UNITTEST, PACKAGE], Some("python3 -m unittest")),
             (&[UNITTEST, ("test_a.py", CASE)], Some("python3 -m unittest && python3 -m unittest discover -s tests")),
             (&[UNITTEST, PACKAGE, (".venv/pyvenv.cfg", "")], Some(".venv/bin/python -m unittest")),
