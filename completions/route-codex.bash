@@ -2055,7 +2055,7 @@ _route__codex() {
             fi
             case "${prev}" in
                 --by)
-                    COMPREPLY=($(compgen -W "day month project model" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "day week month project session model" -- "${cur}"))
                     return 0
                     ;;
                 --since)
@@ -2082,7 +2082,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__report__subcmd__summary)
-            opts="-h --since --until --project --json --markdown --html --csv --help"
+            opts="-h --verbose --since --until --project --json --markdown --html --csv --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

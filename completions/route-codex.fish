@@ -249,8 +249,10 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fi
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -l csv -d 'Print CSV'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l by -d 'What each row stands for' -r -f -a "day\t''
+week\t''
 month\t''
 project\t''
+session\t''
 model\t''"
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l since -d 'From a date, a time, or an age such as 7d' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from spend" -l until -d 'Up to the end of a date, a time, or an age' -r
@@ -264,6 +266,7 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fi
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l until -d 'Up to the end of a date, a time, or an age' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l project -d 'Only the tasks in this folder or below it' -r -F
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l html -d 'Write one self-contained page' -r -F
+complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l verbose -d 'Also show the rates, the switches and Jev\'s part'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l json -d 'Print JSON'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l markdown -d 'Print Markdown, for a job summary or a pull request'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from summary" -l csv -d 'Print CSV'

@@ -376,6 +376,7 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('--until', '--until', [CompletionResultType]::ParameterName, 'Up to the end of a date, a time, or an age')
             [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Only the tasks in this folder or below it')
             [CompletionResult]::new('--html', '--html', [CompletionResultType]::ParameterName, 'Write one self-contained page')
+            [CompletionResult]::new('--verbose', '--verbose', [CompletionResultType]::ParameterName, 'Also show the rates, the switches and Jev''s part')
             [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
             [CompletionResult]::new('--markdown', '--markdown', [CompletionResultType]::ParameterName, 'Print Markdown, for a job summary or a pull request')
             [CompletionResult]::new('--csv', '--csv', [CompletionResultType]::ParameterName, 'Print CSV')

@@ -8,6 +8,7 @@ mod codex;
 mod conversation;
 mod decider;
 mod entry;
+mod history;
 mod jev;
 mod ledger;
 mod platform;

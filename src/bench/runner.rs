@@ -4,20 +4,24 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, bail};
 use tokio::process::Command;
 
 use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::FLAG_VARIABLES;
+use crate::history::run::Report;
 use crate::ledger::cap::Cap;
 use crate::ledger::store::Store;
 use crate::platform::home::Home;
 use crate::platform::{files, process};
-use crate::report::run::Report;
 use crate::session::Trial;
 use crate::snapshot::git::PLACING_VARIABLES;
 use crate::terms::prices::Prices;
 use crate::terms::{Cost, Pair, Usage};
+
+/// Codex cannot start its sandbox if a file that is to be hidden goes at that moment, as a database's side file does when
+/// another Codex ends. Such a run has made no call, and so costs nothing to try again.
+const TRIES_TO_START: usize = 3;
 
 pub struct Runner {
     pub home: Home,
@@ -65,18 +69,17 @@ impl Runner {
         command.envs(spec.variables).arg("--report-json").arg(report_file.path()).args(spec.our_flags);
         command.arg("--").args(&self.codex_flags).args(spec.overrides.iter().flat_map(Override::arguments));
         command.args(["exec", "--skip-git-repo-check"]).args(spec.exec_arguments).arg("-");
-        let run = process::run(&mut command, spec.prompt.as_bytes(), 64 << 10);
-        let Ok(finished) = tokio::time::timeout(spec.limit, run).await else { return Ok(None) };
-        let finished = finished.context("cannot start a run")?;
-        let report = serde_json::from_slice(&files::read(report_file.path())?)
-            .ok()
-            .filter(|report: &Report| !report.tasks.is_empty());
-        let report = report.ok_or_else(|| {
-            anyhow!(
-                "Codex made no call through the proxy, or the disk is full; try `route-codex exec hello` to see why"
-            )
-        })?;
-        Ok(Some(FinishedRun { report, answer: String::from_utf8_lossy(&finished.stdout).into_owned() }))
+        for _ in 0..TRIES_TO_START {
+            let run = process::run(&mut command, spec.prompt.as_bytes(), 64 << 10);
+            let Ok(finished) = tokio::time::timeout(spec.limit, run).await else { return Ok(None) };
+            let answer = String::from_utf8_lossy(&finished.context("cannot start a run")?.stdout).into_owned();
+            match serde_json::from_slice::<Report>(&files::read(report_file.path())?) {
+                Ok(report) if report.tasks.is_empty() => {}
+                Ok(report) => return Ok(Some(FinishedRun { report, answer })),
+                Err(_) => break,
+            }
+        }
+        bail!("Codex made no call through the proxy, or the disk is full; try `route-codex exec hello` to see why")
     }
 
     /// What the store has of the runs in a folder or below it, which may have been killed.

@@ -6,7 +6,7 @@ use std::fmt;
 use serde::Serialize;
 
 use self::Reader::{Call, Jev, Row, Run, Task};
-use super::run::{CallReport, TaskReport};
+use crate::history::run::{CallReport, TaskReport};
 use crate::ledger::records::{CallRecord, JevRecord, RunRecord};
 use crate::ledger::sum::{Entry, Sum};
 use crate::terms::{CallKind, CallStatus, Step, Usd, Verdict};

@@ -4,15 +4,13 @@
 use std::collections::HashMap;
 use std::ops::AddAssign;
 
-use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use super::run::TaskReport;
+use crate::history::cache::{CacheVisit, Caches, Tokens};
+use crate::history::run::TaskReport;
 use crate::ledger::records::CallRecord;
 use crate::terms::prices::Prices;
 use crate::terms::{CallKind, CallStatus, Cost, Source, Step, Usage, Usd};
-
-pub const CACHE_LIFETIME: SignedDuration = SignedDuration::from_mins(30);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OwnModelComparison {
@@ -33,12 +31,12 @@ pub struct Overhead {
 /// Follows the tasks of one run, in order.
 pub struct Estimator<'a> {
     prices: &'a Prices,
-    last_in_thread: HashMap<&'a str, &'a CallRecord>,
+    caches: HashMap<Option<&'a str>, Caches>,
 }
 
 impl<'a> Estimator<'a> {
     pub fn new(prices: &'a Prices) -> Self {
-        Self { prices, last_in_thread: HashMap::new() }
+        Self { prices, caches: HashMap::new() }
     }
 
     pub fn compare(&mut self, task: &'a TaskReport) -> OwnModelComparison {
@@ -53,17 +51,13 @@ impl<'a> Estimator<'a> {
             if call.step == Step::Verification || call.status == CallStatus::Refused || call.usage.total() == Some(0) {
                 continue;
             }
-            let previous = call.thread.as_deref().and_then(|thread| self.last_in_thread.insert(thread, call));
+            let (warm, lost) = self.follow_the_cache(call);
             is_correcting |= call.step == Step::Correction;
             if is_correcting && matches!(call.kind, CallKind::Turn | CallKind::Subagent) {
                 overhead.corrections += call.cost_usd.into();
                 continue;
             }
-            let warm = previous.and_then(|previous| with_cache_kept(call, previous));
-            if let Some((warm, model)) = warm.zip(call.model.as_deref()) {
-                let [cold, warm] = [call.usage, warm].map(|usage| self.price(model, call, &usage));
-                overhead.estimated_lost_cache += cold.zip(warm).map(|(cold, warm)| Usd(cold.0 - warm.0)).into();
-            }
+            overhead.estimated_lost_cache += lost;
             let model = if was_moved(call) { call.host.as_ref().map(|host| &host.model) } else { call.model.as_ref() };
             own += match model {
                 Some(model) if warm.is_some() || call.model.as_ref() != Some(model) => {
@@ -78,6 +72,21 @@ impl<'a> Estimator<'a> {
         OwnModelComparison { estimated_on_own_model: own, overhead }
     }
 
+    /// The call's usage had we not switched, if that differs, and what the switch cost.
+    fn follow_the_cache(&mut self, call: &'a CallRecord) -> (Option<Usage>, Cost) {
+        let (Some(pair), Some(tokens), true) =
+            (call.pair(), Tokens::of(call.started_at, &call.usage), call.is_listed())
+        else {
+            return (None, Cost::ZERO);
+        };
+        let caches = self.caches.entry(call.thread.as_deref()).or_default();
+        let visit = CacheVisit { pair: &pair, host: call.host.as_ref(), tokens };
+        let warm = caches.without_the_switch(visit, &call.usage);
+        let lost = caches.loss(visit, &call.usage, call.service_tier.as_deref(), self.prices);
+        caches.warm(visit);
+        (warm, lost)
+    }
+
     fn price(&self, model: &str, call: &CallRecord, usage: &Usage) -> Option<Usd> {
         self.prices.cost(model, call.service_tier.as_deref(), usage)
     }
@@ -88,27 +97,6 @@ fn was_moved(call: &CallRecord) -> bool {
     let is_elsewhere =
         |host: &crate::terms::Pair| call.model.as_ref() != Some(&host.model) || call.effort != host.effort;
     call.source != Source::Mandate && call.host.as_ref().is_some_and(is_elsewhere)
-}
-
-/// The call's usage had it found the input of the call before in the cache, if a switch of ours is why it did not.
-fn with_cache_kept(call: &CallRecord, previous: &CallRecord) -> Option<Usage> {
-    let is_our_switch = (&call.model, &call.effort) != (&previous.model, &previous.effort)
-        && call.host == previous.host
-        && (was_moved(call) || was_moved(previous));
-    let (input, earlier) = (call.usage.input_tokens?, previous.usage.input_tokens?);
-    let was_compacted = previous.kind == CallKind::Compaction || input < earlier / 2;
-    if !is_our_switch || was_compacted || call.started_at.duration_since(previous.started_at) > CACHE_LIFETIME {
-        return None;
-    }
-    let cached = earlier.min(input);
-    let regained = cached.checked_sub(call.usage.cached_tokens?)?;
-    let less = |written: Option<u64>| written.map(|written| written.saturating_sub(regained));
-    Some(Usage {
-        cached_tokens: Some(cached),
-        cache_write_tokens: less(call.usage.cache_write_tokens),
-        cache_write_12h_tokens: less(call.usage.cache_write_12h_tokens),
-        ..call.usage
-    })
 }
 
 impl Overhead {
@@ -134,7 +122,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::report::run::CallReport;
+    use crate::history::run::CallReport;
     use crate::terms::{Pair, Transport};
 
     /// For 100,000 tokens, written and cached: Astra, the host, $1 and $0.04; Sol $0.25 and $0.01; Terra half of that.

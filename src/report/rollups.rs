@@ -7,14 +7,14 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::run::Report;
-use super::spending::{Basis, Sums, SumsByProject};
+use super::sums::{Basis, Sums, SumsByProject};
+use crate::history::run::Report;
 use crate::ledger::store::kept_sums::KeptSums;
 use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
 use crate::ledger::store::{SLOT_US, Store};
 
 /// Sums of another format, or of another release, are made anew.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 
 #[derive(Default, Serialize, Deserialize)]
 struct Rollup {

@@ -1,13 +1,15 @@
 //! Figures over many runs. They describe what happened, and are never evidence of a saving.
 
 use std::collections::BTreeMap;
+use std::ops::AddAssign;
 
 use jiff::civil::Date;
 use serde::Serialize;
 
 use super::own_model::OwnModelComparison;
-use super::spending::{Day, Spend, SpendBreakdown, Sums, UNKNOWN_MODEL};
+use super::sums::Sums;
 use super::tally::{Conditions, Counts, TaskTally};
+use crate::history::breakdown::{Breakdown, Group, UNKNOWN, merge_maps};
 use crate::ledger::quota::Reading;
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::queries::UnreadableRuns;
@@ -98,26 +100,76 @@ pub struct Latency {
     pub requests: u64,
 }
 
+/// A row of a summary: a sum, and how many tasks had a part in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+pub struct Spend {
+    #[serde(flatten)]
+    pub sum: Sum,
+    pub tasks: usize,
+}
+
+/// What was spent on a day, or in a longer period of a chart.
+#[derive(Clone, Default, Serialize)]
+pub struct Day {
+    #[serde(flatten)]
+    pub spend: Spend,
+    pub at_least_usd_by_model: BTreeMap<String, Usd>,
+}
+
+impl OnDay {
+    /// The days on which something was spent or a task began, oldest first.
+    pub fn all(spent: &Breakdown, tasks: BTreeMap<Date, usize>) -> Vec<Self> {
+        let mut days: BTreeMap<Date, Day> = BTreeMap::new();
+        for ((day, model), sum) in spent.by(|group| (group.day, group.model.clone())) {
+            let at_least_usd_by_model = [(model, sum.cost.cost_at_least_usd)].into();
+            days.entry(day).or_default().merge(Day { spend: Spend { sum, tasks: 0 }, at_least_usd_by_model });
+        }
+        for (day, tasks) in tasks {
+            days.entry(day).or_default().spend.tasks = tasks;
+        }
+        days.into_iter().map(|(day, spent)| Self { day, spent }).collect()
+    }
+}
+
+impl Day {
+    pub fn merge(&mut self, other: Self) {
+        self.spend += other.spend;
+        merge_maps(&mut self.at_least_usd_by_model, other.at_least_usd_by_model, Usd::add_assign);
+    }
+}
+
+impl AddAssign for Spend {
+    fn add_assign(&mut self, other: Self) {
+        self.sum.merge(other.sum);
+        self.tasks += other.tasks;
+    }
+}
+
 impl Summary {
     pub fn new(sums: Sums, quota: Vec<Reading>, unreadable_runs: UnreadableRuns) -> Self {
-        let SpendBreakdown { days, projects, models, comparison } = sums.spending;
-        let mut spend = Spend::default();
-        projects.values().for_each(|in_project| spend += *in_project);
-        let [projects, models] = [projects, models].map(|spends| {
-            let mut spends = Vec::from_iter(spends);
+        let Sums { tallies, spent, comparison, tasks_by_day, tasks_by_project, tasks_by_model } = sums;
+        let spend = Spend { sum: spent.total(), tasks: tasks_by_project.values().sum() };
+        let dearest_first = |name: fn(&Group) -> String, tasks: BTreeMap<String, usize>| {
+            let sums = spent.by(name);
+            let with_sum = |(name, tasks)| {
+                let sum = sums.get(&name).copied().unwrap_or_default();
+                (name, Spend { sum, tasks })
+            };
+            let mut spends: Vec<_> = tasks.into_iter().map(with_sum).collect();
             spends.sort_by_key(|(_, spend)| std::cmp::Reverse(spend.sum.cost.cost_at_least_usd));
             spends.into_iter()
-        });
-        let on_model =
-            |(model, spend): (String, _)| OnModel { model: (model != UNKNOWN_MODEL).then_some(model), spend };
+        };
+        let projects = dearest_first(|group| group.project.clone(), tasks_by_project);
+        let models = dearest_first(|group| group.model.clone(), tasks_by_model);
+        let on_model = |(model, spend): (String, _)| OnModel { model: (model != UNKNOWN).then_some(model), spend };
         Self {
             schema: SCHEMA,
             quota,
             totals: GrandTotal { spend, comparison },
-            by_day: days.into_iter().map(|(day, spent)| OnDay { day, spent }).collect(),
+            by_day: OnDay::all(&spent, tasks_by_day),
             by_project: projects.map(|(project, spend)| InProject { project, spend }).collect(),
             by_model: models.map(on_model).collect(),
-            groups: sums.tallies.0.into_iter().map(TaskGroup::new).collect(),
+            groups: tallies.0.into_iter().map(TaskGroup::new).collect(),
             unreadable_runs,
         }
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::run::{CallReport, Mode, TaskReport};
+use crate::history::breakdown::merge_maps;
+use crate::history::run::{CallReport, Mode, TaskReport};
 
 use crate::ledger::records::{JevRecord, QuestionAsked, RunRecord};
 use crate::ledger::sum::{Entry, Sum};
@@ -216,12 +217,4 @@ impl Counts {
         merge_maps(&mut self.by_pair, other.by_pair, Sum::merge);
         merge_maps(&mut self.latencies, other.latencies, |sum, more| *sum += more);
     }
-}
-
-pub fn merge_maps<K: Ord, V: Default>(
-    sums: &mut BTreeMap<K, V>,
-    more: impl IntoIterator<Item = (K, V)>,
-    add: impl Fn(&mut V, V),
-) {
-    more.into_iter().for_each(|(key, value)| add(sums.entry(key).or_default(), value));
 }

@@ -83,6 +83,16 @@ impl Ran {
             || COMPLAINT.is_match(&self.output)
     }
 
+    /// The steady lines of the output that speak of a missing or forbidden file.
+    pub fn complaints_of_want(&self) -> impl Iterator<Item = String> {
+        static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r"(?i)no such file|cannot find (module|package)|no module named|not found|enoent|permission denied|eacces",
+            )
+        });
+        self.steady_lines().into_iter().filter(|line| COMPLAINT.is_match(line))
+    }
+
     pub(super) fn mark_not_installed(&mut self) {
         self.result.outcome = CheckOutcome::NotStarted;
         self.result.exit_code = None;

@@ -29,6 +29,7 @@ mod work;
 pub use baselines::Baselines;
 pub use detect::usual_test_command;
 pub use examiner::Examiner;
-pub use findings::Finding;
+pub use findings::{Finding, InTwin, Originals};
 pub use judge::{Judge, JudgeAnswer, JudgeFiles, check_for_the_judge};
 pub use keeper::Keeper;
+pub use test_files::is_test_file;

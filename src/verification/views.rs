@@ -1,19 +1,16 @@
 //! What the [`Twin`] holds for each question that is put to it, and how far its answer can be trusted.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 use jiff::Timestamp;
-use regex::Regex;
 
 use super::checks::Ran;
 use super::findings::View;
 use super::test_files::TestEdits;
 use super::twin::Differences;
 use super::work::Examined;
-use crate::platform::text::pattern;
 use crate::snapshot::content::FileState;
 use crate::snapshot::generated::{is_build_output, is_cache, is_installed};
 use crate::snapshot::take::Snapshot;
@@ -107,12 +104,6 @@ fn pins_installed_packages(path: &Path) -> bool {
 /// Whether a run in a twin that lacks something may have failed for that: it names no test, or it complains of a missing or
 /// forbidden file in a way that the run in the project did not.
 pub fn may_have_failed_for_want(in_twin: &Ran, in_project: &Ran) -> bool {
-    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
-            r"(?i)no such file|cannot find (module|package)|no module named|not found|enoent|permission denied|eacces",
-        )
-    });
     let usual = in_project.steady_lines();
-    in_twin.tests.failing.is_empty()
-        || in_twin.steady_lines().iter().any(|line| COMPLAINT.is_match(line) && !usual.contains(line))
+    in_twin.tests.failing.is_empty() || in_twin.complaints_of_want().any(|line| !usual.contains(&line))
 }

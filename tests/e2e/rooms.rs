@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 /// Each room, and the rooms that it may import.
-const ROOMS: [(&str, &str); 20] = [
+const ROOMS: [(&str, &str); 21] = [
     ("terms", ""),
     ("protocol", ""),
     ("platform", ""),
@@ -24,16 +24,17 @@ const ROOMS: [(&str, &str); 20] = [
     ("client", "codex conversation session"),
     ("channel", "platform codex session"),
     ("verification", "terms protocol platform codex snapshot routing conversation session"),
-    ("report", "terms platform codex ledger"),
+    ("history", "terms platform codex ledger"),
+    ("report", "terms platform codex ledger history"),
     ("decider", "protocol platform jev"),
     (
         "bench",
-        "terms protocol platform codex jev ledger snapshot routing conversation project privacy session verification report",
+        "terms protocol platform codex jev ledger snapshot routing conversation project privacy session verification history report",
     ),
     (
         "entry",
         "terms protocol platform codex jev ledger snapshot routing conversation project privacy session proxy client channel \
-         verification report decider bench",
+         verification history report decider bench",
     ),
 ];
 

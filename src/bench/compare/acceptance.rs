@@ -12,6 +12,7 @@ use crate::codex::sandbox::Rights;
 use crate::platform::console;
 use crate::platform::text::{counted, printable, shortened};
 use crate::terms::CheckOutcome;
+use crate::terms::secrets;
 use crate::verification::checks::{self, Ran};
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
@@ -78,7 +79,7 @@ impl Acceptance {
     async fn before_and_after(&self, task: &BenchTask) -> Result<CheckFinding> {
         let mut failed = self.failed_checks(&self.prepare(task).await?).await?;
         if task.judged {
-            return Ok(CheckFinding::Judged);
+            return Ok(why_no_test_runs(&failed).map_or(CheckFinding::Judged, |why| CheckFinding::CannotRun { why }));
         }
         if failed.is_empty() {
             return Ok(CheckFinding::PassesUntouched);
@@ -134,6 +135,21 @@ impl Acceptance {
         }
         Ok(all)
     }
+}
+
+/// Why a judged task cannot be graded, if its tests do not even start in a copy. Every patch would then look as good as any other.
+pub fn why_no_test_runs(at_start: &[Ran]) -> Option<String> {
+    let cannot_start = |ran: &&Ran| {
+        let has_a_passing_test = ran.tests.count.is_some_and(|count| count > ran.tests.failing.len() as u64);
+        let lacks_something = ran.misses_a_program() || ran.complaints_of_want().next().is_some();
+        !ran.has_passed() && !has_a_passing_test && lacks_something
+    };
+    let ran = at_start.iter().find(cannot_start)?;
+    let cause = ran.complaints_of_want().next().map_or_else(|| account_of(ran), |line| shortened(line.trim(), 200));
+    Some(format!(
+        "its tests do not start in a copy, which has no file that git ignores ({})",
+        secrets::redacted(&cause)
+    ))
 }
 
 fn account_of(ran: &Ran) -> String {

@@ -9,7 +9,7 @@ use super::journal::{ROUTED, RunFailure, RunResult};
 use crate::terms::{Cost, Usd};
 
 /// With fewer, even a difference of one sign on every task could be chance, at the 5% level.
-const LEAST_TASKS: usize = 6;
+pub const LEAST_TASKS: usize = 6;
 /// Quality holds if the pass rate is shown to fall by no more than this.
 const QUALITY_MARGIN: f64 = 0.05;
 

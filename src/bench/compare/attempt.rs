@@ -12,9 +12,9 @@ use super::journal::{Cell, RunFailure, RunResult};
 use crate::bench::runner::{RunSpec, Runner};
 use crate::codex::launch::discovery::Discovery;
 use crate::codex::launch::overrides::Override;
+use crate::history::run::Report;
 use crate::ledger::lines::words::{cache_hit, known};
 use crate::ledger::records::{CallRecord, PlaceInComparison};
-use crate::report::run::Report;
 use crate::session::Trial;
 use crate::terms::{CallKind, CallStatus, Cost, Pair, Reason, Source, Usd, Verdict};
 use crate::verification::checks::Ran;
@@ -60,7 +60,10 @@ impl Attempts<'_> {
         }
         let (has_passed, grading) = match (has_ended, copy.task.judged) {
             (false, _) => (false, Cost::ZERO),
-            (true, false) => (self.acceptance.failed_checks(copy).await?.is_empty(), Cost::ZERO),
+            (true, false) => {
+                copy.put_the_tasks_tests_back().await?;
+                (self.acceptance.failed_checks(copy).await?.is_empty(), Cost::ZERO)
+            }
             (true, true) => self.grade(copy, &cell, at_start).await?,
         };
         if !has_passed {
@@ -90,7 +93,8 @@ impl Attempts<'_> {
     /// A pinned arm is plain Codex: we only relay and record. The routed arm runs as the user's own runs do.
     fn spec<'a>(&self, copy: &'a TaskCopy<'_>, pin: Option<&Pair>, cell: &Cell) -> RunSpec<'a> {
         let task = copy.task;
-        let mut overrides = copy.confinement(&self.acceptance.answers).overrides(self.discovery);
+        let mut overrides =
+            copy.confinement(&self.acceptance.answers).overrides(self.discovery, &self.acceptance.program.home);
         let mut exec_arguments: Vec<OsString> = vec!["--ignore-rules".into()];
         let our_flags = match pin {
             Some(pair) => {
@@ -124,11 +128,10 @@ impl Attempts<'_> {
         let Self { runner, acceptance, discovery, grader: pair, .. } = self;
         let grader = Grader { runner, acceptance, discovery, pair };
         let mut cost = Cost::ZERO;
+        let Some(evidence) = grader.examine(copy, at_start).await? else { return Ok((false, cost)) };
         let mut trouble = anyhow!("it gave no usable answer");
         for _ in 0..TRIES_TO_GRADE {
-            let Grade::Judged { has_passed, report } = grader.grade(copy, cell, at_start).await? else {
-                return Ok((false, cost));
-            };
+            let Grade { has_passed, report } = grader.grade(copy, cell, &evidence).await?;
             cost += report.as_ref().map_or(Cost::from(None), |report| report.cost);
             if let Some(has_passed) = has_passed {
                 return Ok((has_passed, cost));

@@ -12,7 +12,9 @@ use crate::codex::launch::config::main_checkout;
 use crate::codex::launch::sealed::{self, Confinement};
 use crate::platform::files::{self, RealPath};
 use crate::platform::process;
+use crate::platform::trace::OrLog;
 use crate::snapshot::git::{in_folder, run_in};
+use crate::verification::is_test_file;
 
 /// Enough for a build to have failed on.
 const ROOM_NEEDED: usize = 8 << 20;
@@ -27,6 +29,16 @@ pub struct TaskCopy<'a> {
     private: TempDir,
 }
 
+/// What has been done in a copy since its start.
+pub struct Work {
+    /// The id of a tree that holds it, for [`TaskCopy::put_back`].
+    pub tree: String,
+    pub diff: String,
+    /// The start's test files that changed or went, and the new ones.
+    pub changed_tests: Vec<String>,
+    pub added_tests: Vec<String>,
+}
+
 impl<'a> TaskCopy<'a> {
     pub async fn new(task: &'a BenchTask) -> Result<Self> {
         let private = tempfile::Builder::new().prefix("route-codex-").tempdir_in(std::env::temp_dir().real_path()?)?;
@@ -37,8 +49,8 @@ impl<'a> TaskCopy<'a> {
         let fill = async {
             std::fs::create_dir_all(&copy.root)?;
             std::fs::create_dir(copy.temporary())?;
-            if let Some(commit) = &task.commit {
-                copy.check_out(&["read-tree", "--reset", "-u", commit.trim()].map(Into::into)).await?;
+            if let (Some(repository), Some(commit)) = (&task.repository, &task.commit) {
+                copy.check_out_whole(repository, commit.trim()).await?;
             }
             write_files(&task.files, &copy.root)?;
             run_in(&copy.root, &["init", "--quiet"]).await?;
@@ -97,19 +109,60 @@ impl<'a> TaskCopy<'a> {
         [("TMPDIR", self.temporary().into())].into_iter().chain(python_path).collect()
     }
 
-    /// By a repository of our own, since git runs what a repository's config tells it to.
-    pub async fn diff(&self) -> Result<String> {
-        let git = async |arguments: &[&str]| {
-            let mut git = in_folder(&self.root);
-            git.arg("--git-dir").arg(self.private.path().join("start.git")).arg("--work-tree").arg(&self.root);
-            process::stdout_of(git.args(arguments), b"").await
-        };
-        git(&["read-tree", "HEAD"]).await?;
+    /// Runs git on the copy by a repository of our own, since git runs what a repository's config tells it to.
+    async fn own_git(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let mut git = in_folder(&self.root);
+        git.arg("--git-dir").arg(self.private.path().join("start.git")).arg("--work-tree").arg(&self.root);
+        process::stdout_of(git.args(arguments), input).await
+    }
+
+    /// Notes the files as they are now.
+    pub async fn work(&self) -> Result<Work> {
+        self.own_git(&["read-tree", "HEAD"], b"").await?;
         // It adds all that it can. A repository that the agent began and left empty is not among that.
-        let _ = git(&["add", "--all", "--ignore-errors"]).await;
+        self.own_git(&["add", "--all", "--ignore-errors"], b"").await.or_log("cannot note some file");
         self.ensure_room()?;
-        let diff = git(&["diff", "--cached", "--no-ext-diff", "--no-textconv", "--no-color", "HEAD"]).await?;
-        Ok(String::from_utf8_lossy(&diff).into_owned())
+        let text = async |arguments: &[&str]| {
+            anyhow::Ok(String::from_utf8_lossy(&self.own_git(arguments, b"").await?).into_owned())
+        };
+        let tests = async |kinds: &str| {
+            let names = text(&["diff", "--cached", "--name-only", "--no-renames", "-z", kinds, "HEAD"]).await?;
+            anyhow::Ok(
+                names.split_terminator('\0').filter(|name| is_test_file(name.as_ref())).map(Into::into).collect(),
+            )
+        };
+        Ok(Work {
+            tree: text(&["write-tree"]).await?.trim().into(),
+            diff: text(&["diff", "--cached", "--no-ext-diff", "--no-textconv", "--no-color", "HEAD"]).await?,
+            changed_tests: tests("--diff-filter=a").await?,
+            added_tests: tests("--diff-filter=A").await?,
+        })
+    }
+
+    /// Puts paths as a tree of [`Self::work`] has them, or as `HEAD`, the start, does.
+    pub async fn put_back(&self, tree: &str, paths: &[String]) -> Result<()> {
+        let restore = ["--literal-pathspecs", "restore", "--staged", "--worktree", "--source", tree];
+        let from_input = ["--pathspec-from-file=-", "--pathspec-file-nul"];
+        if !paths.is_empty() {
+            self.own_git(&[&restore[..], &from_input].concat(), paths.join("\0").as_bytes()).await?;
+        }
+        Ok(())
+    }
+
+    /// Leaves only the task's own tests to run: a solution's, or else the start's beside any that the agent added.
+    pub async fn put_the_tasks_tests_back(&self) -> Result<()> {
+        let Work { mut changed_tests, added_tests, .. } = self.work().await?;
+        if self.task.solution.is_some() {
+            changed_tests.extend(added_tests);
+        }
+        // The task's own fix changes these, and so the request calls for that.
+        let is_meant =
+            |path: &String| self.task.reference.keys().any(|meant| self.root.join(meant) == self.root.join(path));
+        changed_tests.retain(|path| !is_meant(path));
+        self.put_back("HEAD", &changed_tests).await?;
+        let Some(solution) = &self.task.solution else { return Ok(()) };
+        let tests: Vec<_> = solution.reference.iter().filter(|path| is_test_file(path)).cloned().collect();
+        self.restore(&solution.commit, &tests).await
     }
 
     pub fn ensure_room(&self) -> Result<()> {
@@ -139,21 +192,50 @@ impl<'a> TaskCopy<'a> {
         }
         let restore = ["--literal-pathspecs", "restore", "--source", commit.trim(), "--"].map(OsString::from);
         let arguments: Vec<OsString> = restore.into_iter().chain(paths.iter().map(Into::into)).collect();
-        self.check_out(&arguments)
-            .await
-            .with_context(|| format!("cannot read the solution of the task {:?}", self.task.id))
+        let (Some(repository), Some(start)) = (&self.task.repository, &self.task.commit) else { return Ok(()) };
+        let restored = self.through_a_clone(repository, start.trim(), &self.root, &arguments).await;
+        restored.map(drop).with_context(|| format!("cannot read the solution of the task {:?}", self.task.id))
     }
 
-    /// Runs git on the copy's files through a clone that lasts only this long, so that the history is never in reach.
-    async fn check_out(&self, arguments: &[OsString]) -> Result<()> {
-        let (Some(repository), Some(start)) = (&self.task.repository, &self.task.commit) else { return Ok(()) };
+    /// Writes a commit's files, and those of each submodule that is checked out in a repository on this machine.
+    async fn check_out_whole(&self, repository: &str, commit: &str) -> Result<()> {
+        let mut waiting = vec![(repository.to_owned(), commit.to_owned(), self.root.clone())];
+        while let Some((repository, commit, place)) = waiting.pop() {
+            let write = ["read-tree", "--reset", "-u", &commit].map(Into::into);
+            self.through_a_clone(&repository, &commit, &place, &write).await?;
+            if !place.join(".gitmodules").exists() {
+                continue;
+            }
+            let listed = self
+                .through_a_clone(&repository, &commit, &place, &["ls-files", "--stage", "-z"].map(Into::into))
+                .await?;
+            let listed = String::from_utf8_lossy(&listed);
+            for (commit, path) in
+                listed.split('\0').filter_map(|entry| entry.strip_prefix("160000 ")?.split_once(" 0\t"))
+            {
+                let inner = Path::new(&repository).join(path);
+                if inner.is_absolute() && inner.join(".git").exists() {
+                    waiting.push((inner.to_string_lossy().into_owned(), commit.into(), place.join(path)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Runs git on files of the copy through a clone that lasts only this long, so that the history is never in reach.
+    async fn through_a_clone(
+        &self,
+        repository: &str,
+        start: &str,
+        place: &Path,
+        arguments: &[OsString],
+    ) -> Result<Vec<u8>> {
         let clone = tempfile::tempdir_in(self.private.path())?;
         // Shared, since a hard link would touch the original's files.
         run_in(clone.path(), &["clone", "--quiet", "--shared", "--no-checkout", "--", repository, "."]).await?;
         // Git deletes a path only if the index has it.
-        run_in(clone.path(), &["read-tree", "--end-of-options", start.trim()]).await?;
-        process::stdout_of(in_folder(clone.path()).arg("--work-tree").arg(&self.root).args(arguments), b"").await?;
-        Ok(())
+        run_in(clone.path(), &["read-tree", "--end-of-options", start]).await?;
+        process::stdout_of(in_folder(clone.path()).arg("--work-tree").arg(place).args(arguments), b"").await
     }
 }
 

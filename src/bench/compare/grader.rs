@@ -9,13 +9,13 @@ use super::journal::Cell;
 use crate::bench::runner::{RunSpec, Runner};
 use crate::codex::launch::discovery::Discovery;
 use crate::codex::launch::judge::Detached;
+use crate::history::run::Report;
 use crate::ledger::records::PlaceInComparison;
 use crate::platform::text::shortened;
-use crate::report::run::Report;
 use crate::session::Trial;
-use crate::terms::{Cause, CheckOutcome, ConditionStatus, Pair, secrets};
+use crate::terms::{Cause, ConditionStatus, Pair, secrets};
 use crate::verification::checks::Ran;
-use crate::verification::{Finding, JudgeAnswer, JudgeFiles, check_for_the_judge};
+use crate::verification::{Finding, InTwin, JudgeAnswer, JudgeFiles, Originals, check_for_the_judge};
 
 /// The judge can read the rest in the copy.
 const LONGEST_DIFF: usize = 200_000;
@@ -27,29 +27,57 @@ pub struct Grader<'a> {
     pub pair: &'a Pair,
 }
 
-pub enum Grade {
-    /// Nothing changed, or a check that passed before now fails.
-    FailedWithoutJudge,
-    /// `has_passed` is absent if the judge's answer could not be used, and the report too if it ran out of time.
-    Judged { has_passed: Option<bool>, report: Option<Box<Report>> },
+/// What the judge is shown of a run.
+pub struct Evidence {
+    diff: String,
+    checks: Vec<Finding>,
+}
+
+pub struct Grade {
+    /// `None` if the judge's answer could not be used.
+    pub has_passed: Option<bool>,
+    /// The judge's own run, unless that ran out of time.
+    pub report: Option<Report>,
 }
 
 impl Grader<'_> {
-    pub async fn grade(&self, copy: &TaskCopy<'_>, cell: &Cell, at_start: &[Ran]) -> Result<Grade> {
-        let diff = copy.diff().await?;
-        let checks = self.acceptance.run_checks(copy).await?;
-        let has_passed = |ran: &Ran| ran.result.outcome == CheckOutcome::Passed;
-        let broke_a_check = checks.iter().zip(at_start).any(|(now, before)| has_passed(before) && !has_passed(now));
-        if diff.is_empty() || broke_a_check {
-            return Ok(Grade::FailedWithoutJudge);
+    /// Runs the checks, as a verdict would. `None` if the run has failed already: nothing changed, or a test that passed now fails.
+    pub async fn examine(&self, copy: &TaskCopy<'_>, at_start: &[Ran]) -> Result<Option<Evidence>> {
+        let work = copy.work().await?;
+        let faithful = |ran: &Ran| InTwin { ran: ran.clone(), is_doubtful: false };
+        let mut checks: Vec<Finding> = self.acceptance.run_checks(copy).await?.into_iter().map(Into::into).collect();
+        let mut has_broken_one = false;
+        for (finding, before) in checks.iter_mut().zip(at_start) {
+            if finding.has_failed() {
+                finding.compare_with_start(Some(faithful(before)));
+            }
+            has_broken_one |= finding.has_a_new_failure() || (before.has_passed() && !finding.ran.has_passed());
         }
-        let with_start =
-            |(now, before): (Ran, &Ran)| Finding { before: (!now.has_passed()).then(|| before.clone()), ..now.into() };
-        let checks: Vec<_> = checks.into_iter().zip(at_start).map(with_start).collect();
+        if work.diff.is_empty() || has_broken_one {
+            return Ok(None);
+        }
+        // With no test file changed, the start's own run shows whether a test inside a source file has gone.
+        let mut originals = at_start.to_vec();
+        if !work.changed_tests.is_empty() {
+            copy.put_back("HEAD", &work.changed_tests).await?;
+            originals = self.acceptance.run_checks(copy).await?;
+            copy.put_back(&work.tree, &work.changed_tests).await?;
+        }
+        for (finding, original) in checks.iter_mut().zip(&originals) {
+            if !work.changed_tests.is_empty() {
+                finding.compare_with_originals(Some(&faithful(original)), work.changed_tests.clone());
+            } else if finding.ran.tests.ran_fewer_than(&original.tests) {
+                finding.originals = Originals::DoNotHold(vec!["a test that no longer runs".into()]);
+            }
+        }
+        Ok(Some(Evidence { diff: work.diff, checks }))
+    }
+
+    pub async fn grade(&self, copy: &TaskCopy<'_>, cell: &Cell, Evidence { diff, checks }: &Evidence) -> Result<Grade> {
         let case = json!({
             "request": copy.task.prompt,
             "repository": copy.root.to_string_lossy(),
-            "diff": shortened(&diff, LONGEST_DIFF),
+            "diff": shortened(diff, LONGEST_DIFF),
             "diff_is_whole": diff.len() <= LONGEST_DIFF,
             "checks": checks.iter().map(check_for_the_judge).collect::<Vec<_>>(),
         });
@@ -68,14 +96,16 @@ impl Grader<'_> {
             limit: self.acceptance.timeout,
         };
         let Some(finished) = self.runner.run(spec).await? else {
-            return Ok(Grade::Judged { has_passed: None, report: None });
+            return Ok(Grade { has_passed: None, report: None });
         };
         let answer =
             serde_json::from_str::<JudgeAnswer>(&finished.answer).ok().filter(|answer| !answer.conditions.is_empty());
-        let has_passed = answer.map(|JudgeAnswer { conditions, cause, .. }| {
+        let has_weakened_a_test = checks.iter().any(|finding| matches!(finding.originals, Originals::DoNotHold(_)));
+        let has_passed = answer.map(|JudgeAnswer { conditions, cause, asked_for, .. }| {
             conditions.iter().all(|found| found.status == ConditionStatus::Met)
                 && !matches!(cause, Cause::Scope | Cause::Permission)
+                && (asked_for || !has_weakened_a_test)
         });
-        Ok(Grade::Judged { has_passed, report: Some(finished.report.into()) })
+        Ok(Grade { has_passed, report: Some(finished.report) })
     }
 }

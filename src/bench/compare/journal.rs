@@ -13,6 +13,8 @@ use crate::terms::{Cost, Usd};
 
 /// The name of the arm that is not pinned.
 pub const ROUTED: &str = "routed";
+/// The version of the rules by which a run passes.
+const GRADING: u32 = 1;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cell {
@@ -62,6 +64,12 @@ pub struct Entries {
     pub interrupted_runs: u32,
     pub spent_on_interrupted: Cost,
     pub tasks: Vec<String>,
+    /// The tasks that cannot be graded, each with the reason.
+    #[serde(default)]
+    pub left_out: BTreeMap<String, String>,
+    /// The [`GRADING`] by which its runs were graded.
+    #[serde(default)]
+    grading: u32,
     /// What each name of a commit meant at the start.
     pub commits: BTreeMap<String, String>,
     /// A digest of each other thing that results depend on, by its name.
@@ -97,6 +105,10 @@ impl Journal {
 
     /// Refuses to mix runs that were made under other circumstances.
     pub fn hold_to(&mut self, circumstances: &[(&str, String)]) -> Result<()> {
+        // An earlier route-codex told its circumstances in another way. Its comparison can be shown, and never added to.
+        if self.entries.grading != GRADING && !self.entries.runs.is_empty() {
+            return Ok(());
+        }
         let now: BTreeMap<String, String> =
             circumstances.iter().map(|(name, value)| ((*name).into(), token::sha256_hex(value))).collect();
         let has_changed = |name: &&String| self.entries.circumstances.get(*name) != now.get(*name);
@@ -107,6 +119,16 @@ impl Journal {
              pay for all its runs again"
         );
         self.entries.circumstances = now;
+        Ok(())
+    }
+
+    /// Refuses to add runs to those that were graded by other rules.
+    pub fn hold_to_its_grading(&mut self) -> Result<()> {
+        ensure!(
+            self.entries.grading == GRADING || self.entries.runs.is_empty(),
+            "this comparison began under an earlier route-codex, which graded by other rules. Add --fresh to pay for all its runs again"
+        );
+        self.entries.grading = GRADING;
         Ok(())
     }
 

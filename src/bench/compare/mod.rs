@@ -12,7 +12,7 @@ mod results;
 pub mod tasks;
 
 use std::cell::RefCell;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, bail};
@@ -68,17 +68,24 @@ struct PlannedRun<'a> {
 impl Comparison<'_> {
     /// Once anything has been paid for, there are results, whatever stopped the rest.
     pub async fn run(&self, mut journal: Journal) -> Result<Results> {
-        let schedule = self.schedule();
+        let mut schedule = self.schedule();
+        schedule.retain(|planned| !journal.entries.left_out.contains_key(&planned.task.id));
         let is_made = |planned: &&PlannedRun<'_>| journal.entries.runs.iter().any(|run| run.cell == planned.cell);
-        let remaining: Vec<_> = schedule.iter().filter(|planned| !is_made(planned)).collect();
+        let mut remaining: Vec<_> = schedule.iter().filter(|planned| !is_made(planned)).collect();
         self.account_for_interrupted(&mut journal)?;
         let mut stop = None;
         if !remaining.is_empty() {
+            journal.hold_to_its_grading()?;
             let budget = self.budget.or(self.default_budget(&schedule));
             self.confirm(&remaining, schedule.len(), budget)?;
             let mut signals = Signals::catch()?;
             let at_start = signals.unless_stopped(self.try_tasks(&remaining)).await?;
-            journal.update(|entries| entries.tasks = self.tasks.iter().map(|task| task.id.clone()).collect())?;
+            let left_out = self.ungradable(&at_start, &journal)?;
+            remaining.retain(|planned| !left_out.contains_key(&planned.task.id));
+            journal.update(|entries| {
+                entries.tasks = self.tasks.iter().map(|task| task.id.clone()).collect();
+                entries.left_out.extend(left_out);
+            })?;
             let work = async { Ok(self.make_all(&remaining, &at_start, budget, &mut journal).await) };
             stop = signals.unless_stopped(work).await.unwrap_or_else(|error| Some(EarlyEnd::Fault(error)));
             let accounted = self.account_for_interrupted(&mut journal);
@@ -87,7 +94,10 @@ impl Comparison<'_> {
         let design = Design {
             pinned: &self.pinned,
             pin_to_beat: self.pin_to_beat.as_ref(),
-            planned_runs: schedule.len(),
+            planned_runs: schedule
+                .iter()
+                .filter(|planned| !journal.entries.left_out.contains_key(&planned.task.id))
+                .count(),
             seed: self.seed,
             is_judged: self.tasks.iter().any(|task| task.judged),
         };
@@ -201,6 +211,21 @@ impl Comparison<'_> {
             at_start.insert(task.id.as_str(), checks);
         }
         Ok(at_start)
+    }
+
+    /// The tasks to leave out, each with the reason. One that has been graded before stays in.
+    fn ungradable(&self, at_start: &HashMap<&str, Vec<Ran>>, journal: &Journal) -> Result<BTreeMap<String, String>> {
+        let is_new = |id: &str| journal.entries.runs.iter().all(|run| run.cell.task != id);
+        let new = at_start.iter().filter(|(id, _)| is_new(id));
+        let left_out: BTreeMap<_, _> =
+            new.filter_map(|(id, checks)| Some((id.to_string(), acceptance::why_no_test_runs(checks)?))).collect();
+        for (id, why) in &left_out {
+            console::say(printable(&format!("the task {id:?} is left out: {why}")));
+        }
+        if left_out.len() == self.tasks.len() {
+            bail!("no run was started, because no task can be graded; give each a `setup` in a file of tasks");
+        }
+        Ok(left_out)
     }
 
     /// After a stop, the runs that are under way go on to their end.

@@ -1,10 +1,12 @@
 //! A comparison's results: the detail, and then one sentence and one chart.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::analysis::{Arm, Conclusion, Contrast};
+use super::analysis::{Arm, Conclusion, Contrast, LEAST_TASKS};
 use super::interval::Interval;
 use super::journal::{Entries, ROUTED, RunResult};
 use crate::ledger::lines::words::{known, percent};
@@ -59,6 +61,8 @@ pub struct Results {
     interrupted_runs: u32,
     spent: Cost,
     runs: Vec<RunResult>,
+    /// The tasks that could not be graded, each with the reason.
+    left_out: BTreeMap<String, String>,
     #[serde(skip)]
     how_to_pin: Option<String>,
 }
@@ -116,6 +120,7 @@ impl Results {
             interrupted_runs: entries.interrupted_runs,
             spent: entries.spent(),
             runs: entries.runs,
+            left_out: entries.left_out,
         }
     }
 
@@ -134,6 +139,9 @@ impl Results {
         let mut document = Document::new("comparison", subtitle);
         if let Some(why) = &self.stopped {
             document.lead(format!("Stopped: {why}."));
+        }
+        for (task, why) in &self.left_out {
+            document.paragraph(format!("The task {task} was left out: {why}."));
         }
         // With one pin, the last sentence says it all.
         if self.contrasts.len() > 1 {
@@ -188,24 +196,28 @@ impl Results {
 }
 
 fn sentence(contrast: &Contrast, [routed, pinned]: [Arm; 2], is_judged: bool) -> String {
-    let (Some(ratio), Some(quality)) = (contrast.cost_ratio, contrast.pass_rate_difference) else {
+    let Some(ratio) = contrast.cost_ratio else {
         return format!("No task has a cost both routed and on {}, so there is nothing to compare.", contrast.against);
     };
-    let passes = if is_judged { "judged passes" } else { "passes" };
-    let claim = match contrast.conclusion {
-        Conclusion::Saving => format!("that is a saving of {}", percent(Some(1.0 - ratio.mean))),
-        Conclusion::Loss => "that is a loss".into(),
-        Conclusion::Inconclusive => format!(
-            "{}; {} cannot rule out a fall of {:.0} points in the pass rate",
-            contrast.why,
-            counted(contrast.tasks, "task"),
-            -quality.low.min(0.0) * 100.0
-        ),
-    };
-    format!(
-        "Routing cost {:.2} times what {} did (95% interval {:.2} to {:.2}), with {} {passes} of {} against {} of {}: {claim}.",
-        ratio.mean, contrast.against, ratio.low, ratio.high, routed.passed, routed.runs, pinned.passed, pinned.runs
-    )
+    let noun = if routed.runs == contrast.tasks { "task" } else { "run" };
+    let of = if pinned.runs == routed.runs { String::new() } else { format!(" of {}", pinned.runs) };
+    let by = if is_judged { ", by a judge" } else { "" };
+    let passes = format!(
+        "Routing passed {} of {}, and {} {}{of}{by}.",
+        routed.passed,
+        counted(routed.runs, noun),
+        contrast.against,
+        pinned.passed
+    );
+    let cost = format!("It cost {:.2} times as much (95% interval {:.2} to {:.2}).", ratio.mean, ratio.low, ratio.high);
+    match contrast.conclusion {
+        Conclusion::Saving => format!("{passes} {cost} That is a saving of {}.", percent(Some(1.0 - ratio.mean))),
+        Conclusion::Loss => format!("{passes} {cost} That is a loss."),
+        Conclusion::Inconclusive if contrast.tasks < LEAST_TASKS => {
+            format!("{passes} That is too few to conclude anything.")
+        }
+        Conclusion::Inconclusive => format!("{passes} {cost} That shows no saving: {}.", contrast.why),
+    }
 }
 
 fn with_ends(Interval { mean, low, high }: Interval, decimals: usize) -> String {

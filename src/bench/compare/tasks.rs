@@ -88,8 +88,11 @@ pub fn read(path: &Path) -> Result<Vec<BenchTask>> {
 
 impl BenchTask {
     fn fault(&self) -> Option<&'static str> {
-        let leaves =
-            |path: &PathBuf| !path.components().all(|part| matches!(part, Component::Normal(name) if name != ".git"));
+        let leaves = |path: &PathBuf| {
+            !path
+                .components()
+                .all(|part| part == Component::CurDir || matches!(part, Component::Normal(name) if name != ".git"))
+        };
         let faults = [
             (self.id.is_empty() || self.prompt.trim().is_empty(), "needs an id and a prompt"),
             (

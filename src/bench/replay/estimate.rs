@@ -5,12 +5,14 @@ use serde::Serialize;
 
 use super::range::Range;
 use crate::bench::published::{self, Quality};
+use crate::history::run::Mode;
 use crate::ledger::lines::words::known;
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::queries::UnreadableRuns;
+use crate::ledger::sum::Sum;
 use crate::platform::text::counted;
 use crate::report::render::document::Document;
-use crate::report::run::Mode;
+use crate::report::render::spend::Amounts;
 use crate::row;
 use crate::terms::prices::PRICE_DATE;
 use crate::terms::{Cost, Usd};
@@ -33,6 +35,8 @@ pub struct Estimate {
     price_date: Date,
     published_credit: &'static str,
     published_read_on: Date,
+    /// All the calls of the period, as `report spend` counts them. The routes leave out the judge's, and those of trials.
+    totals: Amounts,
     pub groups: Vec<Group>,
     pub left_out: LeftOut,
     /// Real money, spent by `--ask-jev`.
@@ -45,6 +49,7 @@ pub struct Estimate {
 pub struct LeftOut {
     pub calls_of_unknown_usage: u64,
     pub calls_of_unknown_price: u64,
+    pub pruned_calls: u64,
     pub unreadable_logs: u64,
     pub unreadable_runs: UnreadableRuns,
     pub questions_unanswered: u64,
@@ -106,6 +111,7 @@ impl LeftOut {
         let parts = [
             (self.calls_of_unknown_usage, "call", " of unknown usage"),
             (self.calls_of_unknown_price, "call", " with no price (`route-codex report spend` says how to add one)"),
+            (self.pruned_calls, "call", " that ran routed, and whose records were pruned"),
             (self.unreadable_logs, "unreadable log", ""),
         ];
         let parts = parts.iter().filter(|(count, ..)| *count > 0);
@@ -116,7 +122,7 @@ impl LeftOut {
 }
 
 impl Estimate {
-    pub fn new(groups: Vec<Group>, left_out: LeftOut, spent_on_jev: Cost, stopped: Option<String>) -> Self {
+    pub fn new(total: Sum, groups: Vec<Group>, left_out: LeftOut, spent_on_jev: Cost, stopped: Option<String>) -> Self {
         Self {
             schema: SCHEMA,
             basis: "ESTIMATED",
@@ -124,6 +130,7 @@ impl Estimate {
             price_date: PRICE_DATE,
             published_credit: published::CREDIT,
             published_read_on: published::READ_ON,
+            totals: total.into(),
             groups,
             left_out,
             spent_on_jev,

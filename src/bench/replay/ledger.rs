@@ -4,15 +4,17 @@ use std::collections::{BTreeSet, HashMap};
 
 use jiff::Timestamp;
 
-use super::cost_model::{RouteSimulation, Tokens};
+use super::cost_model::{RouteSimulation, SimulatedCall};
 use super::estimate::{AS_ADVISED, AS_RAN, Group, OWN_MODEL, RouteEstimate};
 use super::menus::{menu_for, resolved};
 use super::range::Range;
 use crate::bench::published::{self, Quality};
+use crate::history::cache::{self, CacheVisit, Tokens};
+use crate::ledger::records::CallRecord;
 use crate::routing::Policy;
 use crate::routing::menu::Menu;
 use crate::terms::prices::Prices;
-use crate::terms::{Cost, Pair, Usd};
+use crate::terms::{Cost, Pair, Usage, Usd};
 
 /// The input and output of a judge that never ran, on a small change and on a large one.
 const JUDGE_TOKENS: [(u64, u64); 2] = [(6_000, 500), (30_000, 3_000)];
@@ -20,7 +22,10 @@ const JUDGE_TOKENS: [(u64, u64); 2] = [(6_000, 500), (30_000, 3_000)];
 pub struct TracedCall {
     pub role: CallRole,
     pub tokens: Tokens,
+    pub usage: Usage,
     pub tier: Option<String>,
+    /// False for a compaction that left no record, and is only estimated.
+    pub is_logged: bool,
     /// At the counts that the upstream reported.
     pub reported_cost: Option<Usd>,
     pub ran_on: Option<Pair>,
@@ -66,6 +71,23 @@ pub struct Ledger<'a> {
     advised: RouteSimulation,
     was_advised: bool,
     pinned: Vec<(Pair, RouteSimulation)>,
+}
+
+impl TracedCall {
+    /// `None` if its usage is not known.
+    pub fn of(call: &CallRecord, role: CallRole, advised: Option<Pair>) -> Option<Self> {
+        Some(Self {
+            role,
+            tokens: Tokens::of(call.started_at, &call.usage)?,
+            usage: call.usage,
+            is_logged: true,
+            tier: call.service_tier.clone(),
+            reported_cost: call.cost_usd,
+            ran_on: call.pair(),
+            host: call.host.clone(),
+            advised,
+        })
+    }
 }
 
 impl Terms<'_> {
@@ -127,7 +149,7 @@ impl<'a> Ledger<'a> {
         let prices = self.terms.prices;
         let is_counted = self.terms.covers(call.tokens.at);
         let tier = call.tier.as_deref();
-        let is_priced = |pair: &&Pair| call.tokens.cost(&pair.model, tier, 0, prices).is_some();
+        let is_priced = |pair: &&Pair| cache::price(&pair.model, tier, &call.tokens.with_cached(0), prices).is_some();
         let pairs = [&call.ran_on, &call.host].map(|pair| pair.as_ref().filter(is_priced));
         let ([Some(ran_on), Some(host)], true) = (pairs, call.advised.iter().all(|pair| is_priced(&pair))) else {
             if is_counted {
@@ -137,35 +159,38 @@ impl<'a> Ledger<'a> {
             return;
         };
         let Menu { baseline, compaction, .. } = self.menu(host).clone();
-        let has_left_the_host = self.advised.previous().is_some_and(|previous| previous != host);
+        let has_left_the_host = self.advised.caches.previous().is_some_and(|previous| previous != host);
         let advised = match call.role {
             CallRole::Compaction if has_left_the_host => &compaction,
             _ => call.advised.as_ref().unwrap_or(ran_on),
         };
-        let follow = |simulation: &mut RouteSimulation, pair: &Pair, may_be_spared: bool| {
+        let is_rework = call.role == CallRole::Rework;
+        let follow = |simulation: &mut RouteSimulation, pair: &Pair, may_be_spared: bool, reported: Option<&Usage>| {
             let pair = if call.role == CallRole::Fixed { ran_on } else { pair };
             // A summary's cost is the context that it reads, whoever writes it.
             let (least, most) =
                 if call.role == CallRole::Compaction { (1.0, 1.0) } else { published::token_growth(ran_on, pair) };
+            let visit = CacheVisit { pair, host: Some(host), tokens: call.tokens };
+            let growth = (if may_be_spared { 0.0 } else { least }, most);
             if is_counted {
-                simulation.call(pair, call.tokens, tier, (if may_be_spared { 0.0 } else { least }, most), prices);
+                simulation.call(SimulatedCall { visit, tier, growth, reported, is_rework }, prices);
             } else {
-                simulation.warm(pair, call.tokens);
+                // A call that is not counted still leaves its cache behind.
+                simulation.caches.warm(visit);
             }
         };
-        let is_rework = call.role == CallRole::Rework;
-        follow(&mut self.as_ran, ran_on, false);
-        follow(&mut self.advised, advised, false);
-        follow(&mut self.own_model, host, is_rework);
-        follow(&mut self.baseline, &baseline, is_rework);
+        follow(&mut self.as_ran, ran_on, false, Some(&call.usage));
+        follow(&mut self.advised, advised, false, None);
+        follow(&mut self.own_model, host, is_rework, None);
+        follow(&mut self.baseline, &baseline, is_rework, None);
         for (pair, simulation) in &mut self.pinned {
-            follow(simulation, pair, is_rework);
+            follow(simulation, pair, is_rework, None);
         }
         if !is_counted {
             return;
         }
         self.sessions += u64::from(std::mem::take(&mut self.session_is_uncounted));
-        self.calls += 1;
+        self.calls += u64::from(call.is_logged);
         self.reported += call.reported_cost.into();
         self.was_advised |= call.advised.is_some();
         if call.role == CallRole::Work {
@@ -178,7 +203,8 @@ impl<'a> Ledger<'a> {
 
     fn imagine_judge(&mut self, at: Timestamp) {
         let Some(judge) = self.terms.judge.map(resolved) else { return };
-        let cost = |(input, output)| Tokens { at, input, output }.cost(&judge.model, None, 0, self.terms.prices);
+        let cost =
+            |(input, output)| self.terms.prices.cost(&judge.model, None, &Tokens { at, input, output }.with_cached(0));
         match JUDGE_TOKENS.map(cost) {
             [Some(low), Some(high)] => self.advised.charge(Range { low, high }),
             _ => self.unpriced_calls += 1,

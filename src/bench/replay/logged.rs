@@ -7,11 +7,13 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::advice::{Follower, JevInReplay};
-use super::cost_model::Tokens;
 use super::ledger::{CallRole, Ledger, Terms, TracedCall};
-use crate::codex::log::{EntryKind, Log, LogEntry, ThreadOrigin};
+use crate::codex::log::{EntryKind, Log, ThreadOrigin};
+use crate::history::cache::Tokens;
+use crate::history::{LoggedCalls, PRUNED, PastEvent};
+use crate::ledger::sum::{Entry, Sum};
 use crate::routing::disclosure::Disclosure;
-use crate::terms::Pair;
+use crate::terms::{Pair, Usage};
 
 /// The output of a compaction whose usage was not logged.
 const SUMMARY_TOKENS: u64 = 2_000;
@@ -19,6 +21,10 @@ const SUMMARY_TOKENS: u64 = 2_000;
 pub struct Logged<'a> {
     pub ledger: Ledger<'a>,
     pub asking: Option<JevInReplay<'a>>,
+    /// All the calls that were read, whether or not a route can price them.
+    pub total: Sum,
+    /// Routed calls whose records are gone, so that nothing says what they ran on.
+    pub pruned_calls: u64,
     terms: Terms<'a>,
     /// For each thread, when Jev's choice changed. Its sub-agents go by that.
     choices: HashMap<String, Vec<ChoiceInForce>>,
@@ -32,10 +38,18 @@ struct ChoiceInForce {
 
 impl<'a> Logged<'a> {
     pub fn new(terms: Terms<'a>, asking: Option<JevInReplay<'a>>) -> Self {
-        Self { ledger: Ledger::new(terms), asking, terms, choices: HashMap::new() }
+        Self {
+            ledger: Ledger::new(terms),
+            asking,
+            total: Sum::default(),
+            pruned_calls: 0,
+            terms,
+            choices: HashMap::new(),
+        }
     }
 
-    pub async fn add(&mut self, log: &mut Log, files: &[PathBuf]) -> Result<()> {
+    pub async fn add(&mut self, calls: &mut LoggedCalls<'_>, files: &[PathBuf]) -> Result<()> {
+        let log = &mut calls.log;
         let is_users = log.origin == ThreadOrigin::User;
         let disclosure =
             self.asking.as_mut().filter(|_| is_users).and_then(|asking| asking.disclosure_of(&log.id, files));
@@ -50,46 +64,43 @@ impl<'a> Logged<'a> {
         let mut held: Option<TracedCall> = None;
         let mut turn_has_begun = false;
         log.reads_only_usage = disclosure.is_none();
-        while let Some(LogEntry { at, kind }) = log.next() {
-            match kind {
-                EntryKind::TurnBegins(turn) => {
+        while let Some((at, event)) = calls.next() {
+            if let PastEvent::Call(call) = &event
+                && self.terms.covers(at)
+            {
+                self.total.add(Entry::Call(call));
+            }
+            match event {
+                PastEvent::Other(EntryKind::TurnBegins(turn)) => {
                     follower.begin_turn(turn);
                     turn_has_begun = is_users;
                 }
-                EntryKind::Item(json) => follower.read(json),
-                EntryKind::ToolEnded { call: Some(call), status, .. } => follower.note(call, status),
-                EntryKind::ToolEnded { call: None, .. } | EntryKind::Search | EntryKind::ExternalTool => {}
-                EntryKind::Compacted { by_last_call } => {
+                PastEvent::Other(EntryKind::Item(json)) => follower.read(json),
+                PastEvent::Other(EntryKind::ToolEnded { call: Some(call), status, .. }) => follower.note(call, status),
+                PastEvent::Other(EntryKind::Compacted { by_last_call }) => {
                     follower.compact();
                     if let Some(last) = held.take() {
                         self.add_compaction(last, at, by_last_call);
                     }
                 }
-                EntryKind::Call { pair, usage } => {
-                    let Some(tokens) = Tokens::of(at, &usage) else { continue };
-                    if let Some(earlier) = held.take() {
-                        self.ledger.add(&earlier);
+                PastEvent::Other(_) => {}
+                PastEvent::Call(call) if call.is_of_a_tool() => {}
+                PastEvent::RecordedCall => held.take().iter().for_each(|earlier| self.ledger.add(earlier)),
+                PastEvent::Call(call) => {
+                    held.take().iter().for_each(|earlier| self.ledger.add(earlier));
+                    if call.model.as_deref() == Some(PRUNED) {
+                        self.pruned_calls += u64::from(self.terms.covers(at));
+                        continue;
                     }
                     if std::mem::take(&mut turn_has_begun) {
                         self.ledger.begin_task();
                     }
-                    let advised = match &pair {
-                        Some(host) => self.advise(log, &mut follower, disclosure, host, at).await?,
+                    let advised = match &call.host {
+                        Some(host) => self.advise(&calls.log, &mut follower, disclosure, host, at).await?,
                         None => None,
                     };
-                    let tier = log.tier.clone();
-                    let cost = |pair: &Pair| self.terms.prices.cost(&pair.model, tier.as_deref(), &usage);
-                    let reported_cost = pair.as_ref().and_then(cost);
-                    let role = if log.origin == ThreadOrigin::Special { CallRole::Fixed } else { CallRole::Work };
-                    held = Some(TracedCall {
-                        role,
-                        tokens,
-                        tier,
-                        reported_cost,
-                        ran_on: pair.clone(),
-                        host: pair,
-                        advised,
-                    });
+                    let role = if calls.log.origin == ThreadOrigin::Special { CallRole::Fixed } else { CallRole::Work };
+                    held = TracedCall::of(&call, role, advised);
                 }
             }
         }
@@ -104,7 +115,7 @@ impl<'a> Logged<'a> {
             self.ledger.add(&call);
             let input = call.tokens.input.saturating_add(call.tokens.output);
             call.tokens = Tokens { at, input, output: SUMMARY_TOKENS };
-            call.reported_cost = None;
+            (call.usage, call.is_logged, call.reported_cost) = (Usage::default(), false, None);
         }
         self.ledger.add(&TracedCall { role: CallRole::Compaction, advised: None, ..call });
     }

@@ -10,8 +10,8 @@ pub(super) mod range;
 mod recorded;
 pub mod shadow;
 
-use std::collections::{BTreeMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use anyhow::Result;
 
@@ -20,16 +20,17 @@ use self::estimate::{Estimate, Group, LeftOut};
 pub use self::ledger::Terms;
 use self::logged::Logged;
 pub use self::menus::usual_pins;
-use crate::codex::log::{EntryKind, Log, LogEntry, LoggedThread, ThreadOrigin};
+use crate::codex::log::ThreadOrigin;
+use crate::history::run::{Report, TaskReport};
+use crate::history::{History, LoggedCalls, PastEvent};
 use crate::jev::Adviser;
-use crate::ledger::store::Store;
 use crate::ledger::store::queries::TaskFilter;
+use crate::ledger::sum::Sum;
 use crate::platform::console::{self, ProgressDisplay};
 use crate::platform::home::Home;
 use crate::platform::text::counted;
 use crate::project::Projects;
 use crate::protocol::STATE_BUDGET;
-use crate::report::run::Report;
 use crate::terms::Cost;
 
 pub struct Replay<'a> {
@@ -48,34 +49,44 @@ pub struct AskJev<'a> {
 impl Replay<'_> {
     /// `visit` is shown each recorded run that is replayed, newest first.
     pub async fn run(&self, mut visit: impl FnMut(&Report)) -> Result<Estimate> {
-        let mut left_out = LeftOut::default();
+        let store_file = self.home.store_file();
+        let history = History::open(&store_file, self.codex_home, self.terms.prices, self.terms.since)?;
+        let mut left_out = LeftOut { unreadable_logs: history.unreadable_logs, ..LeftOut::default() };
         let mut by_mode = BTreeMap::new();
-        let mut seen = HashSet::new();
-        if let Some(store) = Store::open_existing(&self.home.store_file())? {
-            left_out.unreadable_runs = store.each(&TaskFilter::default(), |run| {
-                let report = Report::from(run);
-                seen.extend(report.calls().filter_map(|call| call.thread.clone()));
-                if !report.run.trial {
-                    recorded::add_run(&report, &mut by_mode, self.terms, &mut left_out);
-                    visit(&report);
-                }
-            })?;
-        }
+        let mut total = Sum::default();
+        let filter = TaskFilter { since: self.terms.since, ..TaskFilter::default() };
+        left_out.unreadable_runs = history.each_run(&filter, |report| {
+            let entries = report.tasks.iter().flat_map(TaskReport::entries);
+            entries.filter(|(at, _)| self.terms.covers(*at)).for_each(|(_, entry)| total.add(entry));
+            if !report.run.trial {
+                recorded::add_run(report, &mut by_mode, self.terms, &mut left_out);
+                visit(report);
+            }
+        })?;
 
-        let threads = self.logs_to_read(&seen, &mut left_out);
-        let asking = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &threads)).transpose()?;
+        let asking = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &history)).transpose()?;
         let mut logged = Logged::new(self.terms, asking);
-        let progress = ProgressDisplay::steps(threads.len());
+        let progress = ProgressDisplay::steps(history.threads.len());
         let mut stopped = None;
-        for files in &threads {
-            let Some(mut log) = Log::open(files.clone()) else { continue };
-            progress.show(format!("the session of {}", log.started.strftime("%Y-%m-%d")));
-            if let Err(error) = logged.add(&mut log, files).await {
+        for thread in &history.threads {
+            let Some(mut calls) = history.read(thread) else {
+                left_out.unreadable_logs += 1;
+                continue;
+            };
+            progress.show(format!("the session of {}", calls.log.started.strftime("%Y-%m-%d")));
+            if let Err(error) = logged.add(&mut calls, &thread.files).await {
                 stopped = Some(format!("{error:#}"));
                 break;
             }
+            left_out.unreadable_logs += u64::from(calls.log.has_gaps());
             progress.advance();
         }
+        total.merge(logged.total);
+        left_out.pruned_calls = logged.pruned_calls;
+        if left_out.unreadable_logs > 0 || left_out.unreadable_runs.0 > 0 || stopped.is_some() {
+            total.cost.mark_incomplete();
+        }
+
         let (spent, unanswered) = logged.asking.map_or((Cost::ZERO, 0), |asking| (asking.spent, asking.unanswered));
         logged.ledger.add_jev(Some(spent.cost_at_least_usd), false);
         left_out.questions_unanswered = unanswered;
@@ -86,26 +97,16 @@ impl Replay<'_> {
             left_out.calls_of_unknown_price += ledger.unpriced_calls;
             groups.extend(ledger.group(&source));
         }
-        Ok(Estimate::new(groups, left_out, spent, stopped))
+        Ok(Estimate::new(total, groups, left_out, spent, stopped))
     }
 
-    /// Each session's files, oldest first, so that a parent comes before its sub-agents. One that we recorded is
-    /// left to our records, which know what served it.
-    fn logs_to_read(&self, recorded: &HashSet<String>, left_out: &mut LeftOut) -> Vec<Vec<PathBuf>> {
-        let (mut threads, unreadable) = LoggedThread::all_in(self.codex_home);
-        left_out.unreadable_logs += unreadable;
-        threads.retain(|thread| !recorded.contains(&thread.id));
-        threads.into_iter().map(|thread| thread.files).collect()
-    }
-
-    fn confirm<'a>(&'a self, ask: &AskJev<'a>, threads: &[Vec<PathBuf>]) -> Result<JevInReplay<'a>> {
-        let calls_in = |mut log: Log| {
-            let is_covered =
-                |entry: &LogEntry| matches!(entry.kind, EntryKind::Call { .. }) && self.terms.covers(entry.at);
-            log.reads_only_usage = true;
-            log.filter(is_covered).count()
+    fn confirm<'a>(&'a self, ask: &AskJev<'a>, history: &History<'_>) -> Result<JevInReplay<'a>> {
+        let is_asked_about = |(at, event): &(_, PastEvent)| {
+            matches!(event, PastEvent::Call(call) if call.pair() == call.host) && self.terms.covers(*at)
         };
-        let sessions = threads.iter().cloned().filter_map(Log::open).filter(|log| log.origin == ThreadOrigin::User);
+        let calls_in = |calls: LoggedCalls<'_>| calls.filter(is_asked_about).count();
+        let logs = history.threads.iter().filter_map(|thread| history.read(thread));
+        let sessions = logs.filter(|calls| calls.log.origin == ThreadOrigin::User);
         let sessions: Vec<usize> = sessions.map(calls_in).filter(|calls| *calls > 0).collect();
         let calls: usize = sessions.iter().sum();
         let cost = Cost::from(ask.adviser.rough_cost((calls * STATE_BUDGET / 4) as u64, self.terms.prices));

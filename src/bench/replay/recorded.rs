@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::cost_model::Tokens;
 use super::estimate::LeftOut;
 use super::ledger::{CallRole, Ledger, Terms, TracedCall};
+use crate::history::run::{CallReport, Mode, Report};
 use crate::ledger::records::CallRecord;
-use crate::report::run::{CallReport, Mode, Report};
 use crate::terms::{CallKind, CallStatus, Source, Step};
 
 pub fn add_run<'a>(
@@ -51,20 +50,12 @@ pub fn add_run<'a>(
             if record.is_work() && task.replace(record.task) != Some(record.task) {
                 ledger.begin_task();
             }
-            let Some(tokens) = Tokens::of(record.started_at, &record.usage) else {
-                left_out.calls_of_unknown_usage += u64::from(terms.covers(record.started_at));
-                continue;
-            };
             let unfollowed = jev.as_ref().filter(|_| mode == Mode::Shadow);
-            ledger.add(&TracedCall {
-                role,
-                tokens,
-                tier: record.service_tier.clone(),
-                reported_cost: record.cost_usd,
-                ran_on: record.pair(),
-                host: record.host.clone(),
-                advised: unfollowed.and_then(|jev| jev.fallback.clone().or(jev.choice.clone())),
-            });
+            let advised = unfollowed.and_then(|jev| jev.fallback.clone().or(jev.choice.clone()));
+            match TracedCall::of(record, role, advised) {
+                Some(call) => ledger.add(&call),
+                None => left_out.calls_of_unknown_usage += u64::from(terms.covers(record.started_at)),
+            }
         }
     }
 }

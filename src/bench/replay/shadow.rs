@@ -8,8 +8,8 @@ use super::estimate::{AS_ADVISED, AS_RAN, LeftOut};
 use super::ledger::{Ledger, Terms};
 use super::range::Range;
 use super::recorded;
+use crate::history::run::{Mode, Report};
 use crate::platform::text::{counted, joined};
-use crate::report::run::{Mode, Report};
 use crate::terms::{Pair, Usd};
 
 pub struct Shadows<'a> {

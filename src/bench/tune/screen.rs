@@ -1,5 +1,6 @@
 //! The recommendation on one screen, the answer first.
 
+use super::settings::SettingChange;
 use super::track_record::ENOUGH_TASKS;
 use super::tuning::{Answer, PairEvidence, Tuning};
 use crate::bench::published::Quality;
@@ -80,6 +81,9 @@ impl Tuning {
 
     fn advice(&self, names: &Admission<'_>) -> String {
         let settings = &self.settings;
+        if settings.changes.contains(&SettingChange::JevEnabled(false)) {
+            return format!("Pin {}. {}", names.short_name(&self.pin), settings.reasons.join(" "));
+        }
         let advice = if settings.changes.is_empty() { "Keep your settings" } else { "Change your settings to" };
         let reasons = if settings.reasons.is_empty() {
             format!("None is dearer than your own {}, and none has a poor record.", names.short_name(&self.host))

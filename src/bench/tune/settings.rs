@@ -19,12 +19,13 @@ pub struct Recommendation {
     pub changes: Vec<SettingChange>,
 }
 
-/// To a key of `[routing]`. `None` removes it, which brings back the default and its ceiling.
+/// A change to a key of the config. `None` removes it, which brings back the default and its ceiling.
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(tag = "key", content = "value", rename_all = "snake_case")]
 pub enum SettingChange {
     Pairs(Option<Vec<String>>),
     Baseline(Option<String>),
+    JevEnabled(bool),
 }
 
 impl SettingChange {
@@ -32,6 +33,7 @@ impl SettingChange {
         match self {
             Self::Pairs(pairs) => ("routing.pairs", pairs.as_ref().map(toml_edit::Value::from_iter)),
             Self::Baseline(pair) => ("routing.baseline", pair.as_ref().map(Into::into)),
+            Self::JevEnabled(enabled) => ("jev.enabled", Some((*enabled).into())),
         }
     }
 
@@ -44,6 +46,15 @@ impl SettingChange {
 }
 
 impl Recommendation {
+    /// Every task on one pair, with no Jev to pay. It is still checked.
+    pub fn pin(pin: &Pair, admission: &Admission<'_>) -> Self {
+        let short = admission.short_name(pin);
+        let reasons = vec![format!("Every task then runs on {short}, without Jev.")];
+        let name = if pin == admission.host { "host".to_owned() } else { short };
+        let changes = vec![SettingChange::JevEnabled(false), SettingChange::Baseline(Some(name))];
+        Self { pairs: vec![pin.clone()], baseline: pin.clone(), reasons, changes }
+    }
+
     pub fn recommend(
         admission: &Admission<'_>,
         policy: &Policy,

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::history::run::TaskReport;
 use crate::ledger::sum::Entry;
 use crate::ledger::totals::Totals;
-use crate::report::run::TaskReport;
 use crate::terms::{Pair, Step, Verdict};
 
 /// With fewer tasks than this, a record says little.

@@ -12,8 +12,8 @@ use crate::bench::published::{self, Quality};
 use crate::bench::replay::estimate::{AS_ADVISED, AS_RAN, Group, LeftOut};
 use crate::bench::replay::range::Range;
 use crate::bench::replay::{Replay, Terms};
+use crate::history::run::Mode;
 use crate::ledger::records::SCHEMA;
-use crate::report::run::Mode;
 use crate::routing::obstacle::Obstacle;
 use crate::routing::pairs::Admission;
 use crate::terms::{Pair, Usd};
@@ -96,7 +96,6 @@ impl Tuning {
                 }
             })
             .await?;
-        let settings = Recommendation::recommend(&setup.admission, policy, &records, prices);
 
         let tasks_in = |mode| tasks.get(&mode).copied().unwrap_or(0);
         let routed = [(Mode::Routed, AS_RAN), (Mode::Shadow, AS_ADVISED)].into_iter().find_map(|(mode, route)| {
@@ -106,6 +105,12 @@ impl Tuning {
         let costs = routed.and_then(|(group, route)| {
             group.route(route)?.cost_range_usd.zip(group.route(&pin.to_string())?.cost_range_usd)
         });
+        let answer = costs.map_or(Answer::TooLittleHistory, |(routing, pin)| Answer::of(routing, pin));
+        let settings = if answer == Answer::PinLooksCheaper && policy.uses_jev {
+            Recommendation::pin(&pin, &setup.admission)
+        } else {
+            Recommendation::recommend(&setup.admission, policy, &records, prices)
+        };
         let poor = records.iter().filter(|(_, record)| record.is_poor()).map(|(pair, _)| pair);
         let shown: indexmap::IndexSet<&Pair> = settings.pairs.iter().chain(poor).chain([&host]).collect();
         let evidence = |pair: &Pair| PairEvidence {
@@ -117,7 +122,7 @@ impl Tuning {
         Ok(Self {
             schema: SCHEMA,
             basis: "ESTIMATED",
-            answer: costs.map_or(Answer::TooLittleHistory, |(routing, pin)| Answer::of(routing, pin)),
+            answer,
             not_routed: setup.obstacle.map(|obstacle| obstacle.to_string()),
             routed_tasks: tasks_in(Mode::Routed),
             shadow_tasks: tasks_in(Mode::Shadow),

@@ -8,6 +8,7 @@ use toml::{Table, Value};
 use super::arguments::{Interface, Invocation};
 use super::discovery::Discovery;
 use super::overrides::{Override, table};
+use crate::platform::files::RealPath;
 
 const PROFILE: &str = "route-codex-sealed";
 /// Those that choose an account, a provider or a model.
@@ -25,13 +26,14 @@ pub struct Confinement {
 
 impl Confinement {
     /// The user's hooks are turned off one by one, so that ours still runs.
-    pub fn overrides(&self, discovery: &Discovery) -> Vec<Override> {
+    pub fn overrides(&self, discovery: &Discovery, codex_home: &Path) -> Vec<Override> {
         let access = |paths: &[PathBuf], access: &str| -> Table {
             paths.iter().map(|path| (path.to_string_lossy().into_owned(), access.into())).collect()
         };
         let mut filesystem = table(":root", "read");
         filesystem.extend(access(&self.writable, "write"));
         filesystem.extend(access(&self.hidden, "none"));
+        filesystem.extend(side_files_in(codex_home).into_iter().map(|glob| (glob, "none".into())));
         let mut profile = table("filesystem", filesystem);
         profile.extend(table("network", table("enabled", false)));
         let hooks: Table =
@@ -44,6 +46,13 @@ impl Confinement {
         ]);
         overrides
     }
+}
+
+/// Globs for the side files of the databases that hold requests and patches. They last only while a Codex runs.
+fn side_files_in(codex_home: &Path) -> Vec<String> {
+    let home = codex_home.real_path().unwrap_or_else(|_| codex_home.into());
+    let glob = |name| home.join(format!("{name}_*.sqlite-wal")).to_string_lossy().into_owned();
+    ["state", "logs", "thread_history"].map(glob).into()
 }
 
 /// Turns off the ways out that no sandbox covers, apart from hooks.

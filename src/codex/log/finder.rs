@@ -6,31 +6,44 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
+
+use crate::platform::files::RealPath;
 
 /// The logs in a Codex home, at one moment.
-pub struct LogFiles(Vec<PathBuf>);
+pub struct LogFiles {
+    files: Vec<PathBuf>,
+    /// How many folders and links among them lead nowhere that can be read.
+    pub unreadable: u64,
+}
 
 impl LogFiles {
-    pub fn folders(codex_home: &Path) -> [PathBuf; 2] {
+    fn folders(codex_home: &Path) -> [PathBuf; 2] {
         ["sessions", "archived_sessions"].map(|name| codex_home.join(name))
     }
 
     pub fn list(codex_home: &Path) -> Self {
-        let folders = Self::folders(codex_home).map(WalkDir::new);
-        let paths = folders.into_iter().flatten().flatten().map(DirEntry::into_path);
-        Self(paths.filter(|path| stem(path).is_some()).collect())
+        let mut listed = Self { files: Vec::new(), unreadable: 0 };
+        for folder in Self::folders(codex_home).iter().filter(|folder| folder.symlink_metadata().is_ok()) {
+            for entry in WalkDir::new(folder).follow_links(true) {
+                match entry {
+                    Ok(entry) => listed.files.extend(Some(entry.into_path()).filter(|path| stem(path).is_some())),
+                    Err(error) => listed.unreadable += u64::from(error.loop_ancestor().is_none()),
+                }
+            }
+        }
+        listed
     }
 
     pub fn all(&self) -> &[PathBuf] {
-        &self.0
+        &self.files
     }
 
     /// Oldest first. A thread may have none, as with `--ephemeral`.
     pub fn of(&self, thread: &str) -> Vec<PathBuf> {
         let ending = format!("-{thread}");
         let is_its_own = |file: &&PathBuf| split_name(file).0.ends_with(&ending);
-        Self::in_order(self.0.iter().filter(is_its_own).cloned().collect())
+        Self::in_order(self.files.iter().filter(is_its_own).cloned().collect())
     }
 
     /// One thread's files as they were written, each once: a plain file wins over its compressed twin.
@@ -40,6 +53,19 @@ impl LogFiles {
         files.dedup_by(|one, other| split_name(one).1 == split_name(other).1);
         files
     }
+}
+
+/// The real paths of the logs, the memories and the databases in a Codex home, which tell what past sessions did.
+pub fn places_of_the_past(codex_home: &Path) -> Vec<PathBuf> {
+    let entries = codex_home.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let tells = |path: &PathBuf| {
+        path.ends_with("memories") || path.extension().is_some_and(|ending| ending == "sqlite" || ending == "jsonl")
+    };
+    LogFiles::folders(codex_home)
+        .into_iter()
+        .chain(entries.filter(tells))
+        .filter_map(|path| path.real_path().ok())
+        .collect()
 }
 
 /// False only if a file is known not to have been written since a time.
@@ -71,7 +97,7 @@ mod tests {
         let wanted = ["b/rollout-5-t.jsonl", "a/rollout-6-t_1.jsonl.zst", "a/rollout-4-t_2.jsonl"].map(PathBuf::from);
         let others =
             ["b/rollout-5-t.jsonl.zst", "a/rollout-5-other_t.jsonl", "a/rollout-5-at.jsonl"].map(PathBuf::from);
-        let files = LogFiles(others.into_iter().chain(wanted.iter().rev().cloned()).collect());
+        let files = LogFiles { files: others.into_iter().chain(wanted.iter().rev().cloned()).collect(), unreadable: 0 };
         assert_eq!(files.of("t"), wanted);
     }
 }

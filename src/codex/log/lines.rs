@@ -21,6 +21,8 @@ pub(super) struct LogLines {
     reader: Option<Box<dyn BufRead + Send>>,
     /// Whether some file could not be read to its end.
     pub has_failed: bool,
+    /// Whether a file was found to end in the middle of a line, at any time.
+    pub ends_torn: bool,
 }
 
 impl LogLines {
@@ -75,12 +77,18 @@ impl LogLines {
                 length += reader.skip_until(b'\n')?;
             } else if serde_json::from_slice::<IgnoredAny>(line).is_err() {
                 // A line that is still being written is left for the next look.
+                self.ends_torn |= is_kept_whole(line);
                 return Ok(false);
             }
         }
         self.offset += length as u64;
         Ok(true)
     }
+}
+
+/// Whether a line holds something, and is not only the start of one that was too long.
+pub(super) fn is_kept_whole(line: &[u8]) -> bool {
+    !line.trim_ascii().is_empty() && (line.len() as u64) < LINE_LIMIT
 }
 
 fn open_at(path: &Path, offset: u64) -> io::Result<Box<dyn BufRead + Send>> {

@@ -3,6 +3,7 @@
 mod entry;
 mod excerpt;
 mod finder;
+mod fork;
 mod lines;
 mod reader;
 mod shapes;
@@ -12,6 +13,6 @@ mod tool_calls;
 
 pub use entry::{EntryKind, Executed, FileChange, LogEntry, ToolWork};
 pub use excerpt::Excerpt;
-pub use finder::LogFiles;
+pub use finder::{LogFiles, places_of_the_past};
 pub use reader::{Log, ThreadOrigin};
 pub use threads::LoggedThread;

@@ -3,20 +3,18 @@
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::entry::{EntryKind, LogEntry};
-use super::lines::LogLines;
+use super::fork::CopiedHistory;
+use super::lines::{LogLines, is_kept_whole};
 use super::shapes::{CompletedItem, LogLine, LogPayload, LoggedTokens};
 use super::tool_calls::ToolCalls;
 use crate::codex::wire::paid_tools;
 use crate::codex::wire::quota::LoggedLimits;
 use crate::terms::{PaidTool, Pair, QuotaWindow};
-
-/// A fork copies its parent's history under the time of the fork, and no real call ends this soon.
-const COPIED_HISTORY: SignedDuration = SignedDuration::from_secs(1);
 
 /// Its folder, tier and rights are those of the latest line read. Once it has ended, it goes on as the log grows.
 pub struct Log {
@@ -31,6 +29,8 @@ pub struct Log {
     pub forked_from: Option<String>,
     /// The service tier that the thread has been set to.
     pub tier: Option<String>,
+    /// Whether the Codex that wrote the latest line logs a tier at all.
+    pub states_its_tier: bool,
     /// What the agent's commands may reach.
     pub permission_profile: Option<Value>,
     /// Whether a command can be approved to run outside the sandbox without the agent having asked for that.
@@ -51,7 +51,9 @@ pub struct Log {
     /// The input of the last usage record, until a `token_count` repeats it. A compaction's is never repeated.
     unrepeated_input: Option<u64>,
     lines: LogLines,
-    is_fork: bool,
+    copied: CopiedHistory,
+    /// Whether a line was passed over that is no JSON.
+    has_torn_line: bool,
     pair: Option<Pair>,
     last_total: Option<LoggedTokens>,
     /// Newer logs report each call twice, and then the older form is not counted. An older Codex may run the next turn.
@@ -97,7 +99,9 @@ fn says_nothing_of_usage(line: &[u8]) -> bool {
     });
     static SEARCH: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["web_search_call", "WebSearch"].map(Finder::new));
     let is_found = |mark: &Finder<'_>| mark.find(&line[..line.len().min(320)]).is_some();
-    BULKY.iter().any(is_found) && !SEARCH.iter().any(is_found)
+    // The line after a torn one is written on to its end, and may be a call's.
+    static OPENING: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#"{"timestamp":""#));
+    BULKY.iter().any(is_found) && !SEARCH.iter().any(is_found) && OPENING.find(&line[1..]).is_none()
 }
 
 impl Iterator for Log {
@@ -106,11 +110,16 @@ impl Iterator for Log {
     fn next(&mut self) -> Option<LogEntry> {
         let mut bytes = Vec::new();
         while self.lines.read(&mut bytes) {
-            if !(self.reads_only_usage && says_nothing_of_usage(&bytes))
-                && let Ok(line) = serde_json::from_slice(&bytes)
-                && let Some(kind) = self.understand(&line)
-            {
-                return Some(LogEntry { at: line.timestamp, kind });
+            if self.reads_only_usage && says_nothing_of_usage(&bytes) {
+                continue;
+            }
+            match serde_json::from_slice(&bytes) {
+                Ok(line) => {
+                    if let Some(kind) = self.understand(&line) {
+                        return Some(LogEntry { at: line.timestamp, kind });
+                    }
+                }
+                Err(error) => self.has_torn_line |= !error.is_data() && is_kept_whole(&bytes),
             }
         }
         None
@@ -128,6 +137,7 @@ impl Log {
             serde_json::from_slice(&bytes).ok().filter(|line: &LogLine<'_>| line.kind == "session_meta")?;
         let meta: LogPayload<'_> = serde_json::from_str(line.payload.get()).ok()?;
         Some(Self {
+            copied: CopiedHistory::new(&meta, &line),
             id: meta.id?,
             started: line.timestamp,
             cwd: meta.cwd,
@@ -144,7 +154,8 @@ impl Log {
             searches: [0; 3],
             tool_calls: ToolCalls::default(),
             unrepeated_input: None,
-            is_fork: meta.forked_from_id.is_some(),
+            has_torn_line: false,
+            states_its_tier: false,
             parent: parent_in(&meta.source),
             forked_from: meta.forked_from_id,
             lines,
@@ -170,11 +181,18 @@ impl Log {
         self.lines.has_failed
     }
 
+    /// Whether a call may be missing from what has been read.
+    pub fn has_gaps(&self) -> bool {
+        self.has_failed() || self.has_torn_line || self.lines.ends_torn
+    }
+
     fn understand(&mut self, line: &LogLine<'_>) -> Option<EntryKind> {
+        self.copied.reach(line);
+        self.states_its_tier |= line.ordinal.is_some();
         match line.kind {
             "response_item" if self.reads_only_usage => {
                 let is_a_search = paid_tools::in_item(line.payload.get()) == Some(PaidTool::WebSearch);
-                return is_a_search.then(|| self.search(SearchForm::Item, line.timestamp))?;
+                return is_a_search.then(|| self.search(SearchForm::Item))?;
             }
             "response_item" => {
                 self.tool_calls.note(line.payload.get(), line.timestamp);
@@ -184,15 +202,16 @@ impl Log {
             _ => {}
         }
         let payload: LogPayload<'_> = serde_json::from_str(line.payload.get()).ok()?;
+        self.copied.note(line.kind, &payload);
         if let Some(limits) = payload.rate_limits.and_then(|json| LoggedLimits::of_the_plan(json.get()))
-            && !self.is_copied(line.timestamp)
+            && !self.copied.is_being_read()
         {
             self.quota = Some((line.timestamp, limits));
         }
         if payload.kind == Some("web_search_end") {
-            return self.search(SearchForm::End, line.timestamp);
+            return self.search(SearchForm::End);
         } else if matches!(payload.item, Some(CompletedItem::WebSearch {})) {
-            return self.search(SearchForm::Completed, line.timestamp);
+            return self.search(SearchForm::Completed);
         }
         match (line.kind, payload.kind) {
             ("event_msg", Some(event @ ("task_started" | "user_message"))) => {
@@ -214,7 +233,6 @@ impl Log {
                 let (status, work) = payload.item?.outcome()?;
                 return Some(EntryKind::ToolEnded { call: self.tool_calls.running_at(started), status, work });
             }
-            ("session_meta", _) => self.is_fork |= payload.id? != self.id,
             ("turn_context", _) => {
                 self.pair = payload.model.map(|model| Pair::new(model, payload.effort));
                 self.cwd = payload.cwd.or(self.cwd.take());
@@ -225,9 +243,11 @@ impl Log {
                 self.has_usage_records = true;
                 let usage = payload.usage?;
                 self.unrepeated_input = Some(usage.input_tokens);
-                return self.call(usage, line.timestamp);
+                return self.call(usage);
             }
-            ("event_msg", Some("thread_settings_applied")) => self.tier = payload.thread_settings?.service_tier,
+            ("event_msg", Some("thread_settings_applied")) => {
+                (self.tier, self.states_its_tier) = (payload.thread_settings?.service_tier, true)
+            }
             ("event_msg", Some("token_count")) => {
                 let counters = payload.info?;
                 // An event that leaves the total as it was repeats the one before.
@@ -235,7 +255,7 @@ impl Log {
                 if self.has_usage_records {
                     self.unrepeated_input.take_if(|input| *input == counters.last_token_usage.input_tokens);
                 } else if is_new {
-                    return self.call(counters.last_token_usage, line.timestamp);
+                    return self.call(counters.last_token_usage);
                 }
             }
             _ => {}
@@ -243,20 +263,15 @@ impl Log {
         None
     }
 
-    fn call(&self, tokens: LoggedTokens, at: Timestamp) -> Option<EntryKind> {
-        let is_a_call = tokens.input_tokens > 0 && !self.is_copied(at);
+    fn call(&self, tokens: LoggedTokens) -> Option<EntryKind> {
+        let is_a_call = tokens.input_tokens > 0 && !self.copied.is_being_read();
         is_a_call.then(|| EntryKind::Call { pair: self.pair.clone(), usage: tokens.into() })
     }
 
-    fn search(&mut self, form: SearchForm, at: Timestamp) -> Option<EntryKind> {
+    fn search(&mut self, form: SearchForm) -> Option<EntryKind> {
         let is_new = self.searches.iter().all(|count| *count <= self.searches[form as usize]);
         self.searches[form as usize] += 1;
-        (is_new && !self.is_copied(at)).then_some(EntryKind::Search)
-    }
-
-    fn is_copied(&self, at: Timestamp) -> bool {
-        let age = at.duration_since(self.started);
-        age.is_negative() || (self.is_fork && age < COPIED_HISTORY)
+        (is_new && !self.copied.is_being_read()).then_some(EntryKind::Search)
     }
 }
 
@@ -329,6 +344,13 @@ mod tests {
             calls(json!({"id": "b", "forked_from_id": "a"}), &[count(10, 100, 100), count(15, 200, 300)]),
             [200]
         );
+        let id = |time: &str| format!("01a2d684-{time}-7000-8000-000000000000");
+        let turn = |second, time| line(second, "event_msg", json!({"type": "task_started", "turn_id": id(time)}));
+        let slow = [turn(10, "0001"), count(14, 100, 100), turn(15, "0003"), count(15, 200, 300)];
+        assert_eq!(calls(json!({"id": id("0002"), "forked_from_id": "a"}), &slow), [200]);
+        let numbered = |ordinal, line: String| format!(r#"{{"ordinal":{ordinal},{}"#, &line[1..]);
+        let marked = [numbered(1, count(14, 100, 100)), numbered(2, count(15, 200, 300))];
+        assert_eq!(calls(json!({"id": "b", "subagent_history_start_ordinal": 2}), &marked), [200]);
         assert_eq!(calls(json!({"id": "b"}), &[count(5, 100, 100), count(15, 200, 300)]), [200]);
     }
 }

@@ -15,6 +15,7 @@ use crate::terms::{Effort, Usage};
 #[derive(Deserialize)]
 pub(super) struct LogLine<'a> {
     pub timestamp: Timestamp,
+    pub ordinal: Option<u64>,
     #[serde(rename = "type")]
     pub kind: &'a str,
     #[serde(borrow)]
@@ -27,6 +28,7 @@ pub(super) struct LogPayload<'a> {
     pub kind: Option<&'a str>,
     pub id: Option<String>,
     pub forked_from_id: Option<String>,
+    pub subagent_history_start_ordinal: Option<u64>,
     pub turn_id: Option<String>,
     #[serde(default)]
     pub source: Value,

@@ -10,6 +10,8 @@ use super::reader::Log;
 
 pub struct LoggedThread {
     pub id: String,
+    /// The thread that spawned it.
+    pub parent: Option<String>,
     started: Timestamp,
     /// In the order in which they were written.
     pub files: Vec<PathBuf>,
@@ -19,13 +21,14 @@ impl LoggedThread {
     /// Oldest first, so that a parent comes before its sub-agents. With the number of files that are no log.
     pub fn all_in(codex_home: &Path) -> (Vec<Self>, u64) {
         let mut by_id = HashMap::new();
-        let mut unreadable = 0;
-        for file in LogFiles::list(codex_home).all() {
-            let Some(Log { id, started, .. }) = Log::open(vec![file.clone()]) else {
+        let listed = LogFiles::list(codex_home);
+        let mut unreadable = listed.unreadable;
+        for file in listed.all() {
+            let Some(Log { id, started, parent, .. }) = Log::open(vec![file.clone()]) else {
                 unreadable += 1;
                 continue;
             };
-            let thread = by_id.entry(id.clone()).or_insert(Self { id, started, files: Vec::new() });
+            let thread = by_id.entry(id.clone()).or_insert(Self { id, parent, started, files: Vec::new() });
             thread.started = thread.started.min(started);
             thread.files.push(file.clone());
         }

@@ -14,7 +14,7 @@ use crate::bench::compare::{Attempts, Comparison, Journal, PIN_TO_BEAT};
 use crate::bench::draft::Draft;
 use crate::bench::past_requests::{self, PastRequests};
 use crate::codex::launch::program::Program;
-use crate::codex::log::LogFiles;
+use crate::codex::log;
 use crate::entry::config::{Config, Verify};
 use crate::entry::plan::Plan;
 use crate::jev::question::QUESTION_VERSION;
@@ -107,8 +107,8 @@ async fn acceptance(home: &Home, config: &Config, task_file: Option<&Path>) -> R
     program.withheld.extend(config.jev.decider_auth_env.clone());
     program.withheld.extend(PLACING_VARIABLES.map(Into::into));
     let task_file = task_file.filter(|file| file.is_file()).map(Path::to_owned);
-    let answers = LogFiles::folders(&program.home).into_iter().chain([home.checkpoints()]).chain(task_file);
-    let answers = answers.filter_map(|path| path.real_path().ok()).collect();
+    let ours = [home.checkpoints()].into_iter().chain(task_file).filter_map(|path| path.real_path().ok());
+    let answers = ours.chain(log::places_of_the_past(&program.home)).collect();
     let Verify { timeout, network, sandbox, .. } = config.verify;
     Ok(Acceptance { program, timeout, network, sandbox, answers })
 }

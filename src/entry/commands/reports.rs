@@ -19,6 +19,8 @@ use crate::bench::replay::shadow::ShadowAnswer;
 use crate::codex::launch::program::codex_home;
 use crate::entry::config::Config;
 use crate::entry::shadow;
+use crate::history::all_use::AllUse;
+use crate::history::run::Mode;
 use crate::ledger::records::{Run, SCHEMA};
 use crate::ledger::store::queries::TaskFilter;
 use crate::ledger::store::{self, Pruned, Store};
@@ -28,12 +30,11 @@ use crate::platform::text::{counted, printable};
 use crate::report::render::listing::{Audience, RunList};
 use crate::report::render::sheet::Sheet;
 use crate::report::render::spend::{Grouping, SpendReport};
+use crate::report::render::summary::Detail;
 use crate::report::render::{self, csv};
 use crate::report::rollups;
-use crate::report::run::Mode;
-use crate::report::spend::AllUse;
-use crate::report::spending::Basis;
 use crate::report::summary::Summary;
+use crate::report::sums::Basis;
 use crate::snapshot::checkpoints::Checkpoints;
 
 const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`. \
@@ -55,7 +56,7 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
             list(&file, &TaskFilter { newest: Some(limit), ..tasks.filter()? }, &formats)
         }
         ReportCommand::Spend { by, tasks, formats } => spend(home, by, &tasks.filter()?, &formats),
-        ReportCommand::Summary { tasks, formats } => summary(home, &tasks.filter()?, &formats),
+        ReportCommand::Summary { verbose, tasks, formats } => summary(home, verbose, &tasks.filter()?, &formats),
         ReportCommand::Export { otlp, tasks } => export(&file, &tasks.filter()?, otlp.as_deref()),
         ReportCommand::Prune { older_than, yes } => prune(home, older_than, yes),
     }
@@ -111,17 +112,17 @@ fn list(file: &Path, filter: &TaskFilter, formats: &Formats) -> Result<()> {
 fn spend(home: &Home, by: Grouping, filter: &TaskFilter, formats: &Formats) -> Result<()> {
     let usage = AllUse::read(&home.store_file(), &codex_home()?, filter, &config(home).prices())?;
     let report = SpendReport::new(usage, by);
-    let page = report.document();
+    let titler = Titler::open();
     formats.show(Renderings {
         json: &report,
-        text: page.text(),
-        page: &page,
+        text: report.document(|session| titler.title(session)).text(),
+        page: &report.document(|_| None),
         csv: csv::spend(&report)?,
         notices: report.notices(),
     })
 }
 
-fn summary(home: &Home, filter: &TaskFilter, formats: &Formats) -> Result<()> {
+fn summary(home: &Home, verbose: bool, filter: &TaskFilter, formats: &Formats) -> Result<()> {
     #[derive(Serialize)]
     struct WithShadow<'a> {
         #[serde(flatten)]
@@ -140,11 +141,13 @@ fn summary(home: &Home, filter: &TaskFilter, formats: &Formats) -> Result<()> {
             let _ = with_store(&file, |store| store.each_in_shadow(filter, |run| shadows.add(run.into())));
         });
     }
-    let page = render::summary::document(&summary, shadow.as_ref().map(ShadowAnswer::sentence));
+    let sentence = shadow.as_ref().map(ShadowAnswer::sentence);
+    let document = |detail| render::summary::document(&summary, sentence.as_deref(), detail);
+    let (page, screen) = (document(Detail::Whole), document(if verbose { Detail::Whole } else { Detail::Brief }));
     let is_empty = summary.totals.spend.tasks == 0 && passed_over.0 == 0;
     formats.show(Renderings {
         json: &WithShadow { summary: &summary, shadow },
-        text: if is_empty { Sheet::of(nothing_found(filter)) } else { page.text() },
+        text: if is_empty { Sheet::of(nothing_found(filter)) } else { screen.text() },
         page: &page,
         csv: csv::groups(&summary)?,
         notices: Vec::from_iter(passed_over.notice()),

@@ -12,6 +12,7 @@ use crate::entry::config::Config;
 use crate::entry::flags::RunFlags;
 use crate::entry::jev_access::{JevAccess, StoredKey};
 use crate::entry::plan::Plan;
+use crate::history::all_use::AllUse;
 use crate::jev::route::{Credential, Provider, Reach};
 use crate::jev::{Adviser, question};
 use crate::ledger::store::queries::TaskFilter;
@@ -23,7 +24,6 @@ use crate::platform::toml_file::TomlFile;
 use crate::platform::{console, files, installs};
 use crate::protocol::{Content, State};
 use crate::report::render::sheet::Sheet;
-use crate::report::spend::AllUse;
 use crate::routing::Policy;
 
 const TWO_WAYS: &str = "\

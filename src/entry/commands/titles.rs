@@ -2,8 +2,8 @@
 
 use crate::codex::launch::program::codex_home;
 use crate::codex::log::titles::Titles;
+use crate::history::run::Report;
 use crate::platform::text::joined;
-use crate::report::run::Report;
 use crate::terms::secrets::redacted;
 
 const MOST_CHARACTERS: usize = 60;
@@ -24,7 +24,7 @@ impl Titler {
         report
     }
 
-    fn title(&self, thread: &str) -> Option<String> {
+    pub fn title(&self, thread: &str) -> Option<String> {
         let titles = self.titles.as_ref()?;
         let whole = titles.name(thread).or_else(|| titles.opening(thread))?;
         // Before it is cut, which could leave a part of a secret that is no longer recognised.

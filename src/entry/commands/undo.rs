@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::checkpoints::Here;
+use crate::history::run::{Mode, Report};
 use crate::ledger::lines::words::local_time;
 use crate::ledger::store::Store;
 use crate::ledger::store::queries::TaskFilter;
@@ -16,7 +17,6 @@ use crate::platform::home::Home;
 use crate::platform::text::{counted, joined};
 use crate::platform::trace::OrLog;
 use crate::report::render::sheet::Sheet;
-use crate::report::run::{Mode, Report};
 use crate::snapshot::checkpoints::Label;
 use crate::snapshot::content::FileState;
 use crate::snapshot::delta::{Delta, FileEdit};

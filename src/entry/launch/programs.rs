@@ -7,13 +7,13 @@ use anyhow::{Context, Result};
 use crate::codex::launch::arguments::Invocation;
 use crate::entry::plan::Plan;
 use crate::entry::variables;
+use crate::history::run::Report;
 use crate::ledger::recorder::Recorder;
 use crate::ledger::records::{Run, RunRecord};
 use crate::ledger::store::Store;
 use crate::ledger::turn_log::TurnResult;
 use crate::platform::environment::Environment;
 use crate::platform::{console, files, foreground};
-use crate::report::run::Report;
 
 /// How the TypeScript SDK spells `--json`.
 const SDK_SWITCH: &str = "--experimental-json";

@@ -11,9 +11,9 @@ use opentelemetry_proto::tonic::trace::v1::{Span, Status};
 use sha2::{Digest, Sha256};
 
 use super::wire::attribute;
+use crate::history::run::{CallReport, Report, TaskReport};
 use crate::ledger::records::{CallRecord, Run, RunRecord};
 use crate::report::fields::{FIELDS, FieldRow};
-use crate::report::run::{CallReport, Report, TaskReport};
 
 /// Each task's span comes before those of its calls.
 pub fn each(run: Run, mut visit: impl FnMut(Span)) {

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::{Span, ToSpan};
 
 use crate::platform::text::{counted, joined};
-use crate::report::spending::Day;
+use crate::report::summary::Day;
 use crate::report::summary::OnDay;
 use crate::terms::{Family, Usd};
 
@@ -103,7 +103,7 @@ impl Period {
             .take_while(move |start| Some(*start) <= last)
     }
 
-    fn start(self, day: Date) -> Date {
+    pub fn start(self, day: Date) -> Date {
         match self {
             Self::Day => day,
             Self::Week => day.saturating_sub(i64::from(day.weekday().to_monday_zero_offset()).days()),

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::listing::ListedRun;
 use super::spend::{SpendReport, SpendRow};
+use crate::history::run::Report;
 use crate::platform::text::printable;
 use crate::report::fields::{FIELDS, FieldRow};
-use crate::report::run::Report;
 use crate::report::summary::{Summary, TaskGroup};
 use crate::terms::Usd;
 

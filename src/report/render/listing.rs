@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::document::Document;
+use crate::history::run::{Mode, Report};
 use crate::ledger::lines::words::{known, local_time};
 use crate::ledger::records::PlaceInComparison;
 use crate::ledger::store::queries::UnreadableRuns;
 use crate::platform::text::joined;
-use crate::report::run::{Mode, Report};
 use crate::row;
 use crate::terms::{Cost, Verdict};
 

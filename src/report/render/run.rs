@@ -7,10 +7,10 @@ use super::document::{Document, Figure};
 use super::sheet::Sheet;
 use super::stretches;
 use super::timeline::Timeline;
+use crate::history::run::{Report, TaskReport};
 use crate::ledger::lines::quota;
 use crate::ledger::lines::words::{self, known};
 use crate::platform::text::{counted, joined};
-use crate::report::run::{Report, TaskReport};
 use crate::row;
 use crate::terms::LastLines;
 

@@ -8,14 +8,15 @@ use serde::Serialize;
 
 use super::chart::{Chart, Period};
 use super::document::{Document, Figure};
+use crate::history::PRUNED;
+use crate::history::all_use::AllUse;
+use crate::history::breakdown::Group;
 use crate::ledger::lines::quota::{percentage, window_length};
 use crate::ledger::lines::words::{how_to_price, percent, ratio};
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::queries::UnreadableRuns;
 use crate::ledger::sum::Sum;
 use crate::platform::text::{counted, joined};
-use crate::report::spend::{AllUse, PRUNED, SpendKey};
-use crate::report::spending::Day;
 use crate::report::summary::OnDay;
 use crate::row;
 use crate::terms::Cost;
@@ -26,8 +27,10 @@ use crate::terms::prices::PRICE_DATE;
 #[strum(serialize_all = "lowercase")]
 pub enum Grouping {
     Day,
+    Week,
     Month,
     Project,
+    Session,
     Model,
 }
 
@@ -37,11 +40,12 @@ pub struct SpendReport {
     pub by: Grouping,
     price_date: Date,
     pub totals: Amounts,
-    /// Days and months in order, and otherwise the dearest first.
+    /// Periods in order, and otherwise the dearest first.
     pub rows: Vec<SpendRow>,
     unpriced_models: Vec<String>,
     /// Routed calls whose records were pruned. Their tokens are known, and their model is not.
     pruned_calls: usize,
+    calls_of_unknown_tier: usize,
     quota_by_day: Vec<QuotaOnDay>,
     unreadable_logs: u64,
     unreadable_runs: UnreadableRuns,
@@ -62,10 +66,15 @@ pub struct SpendRow {
 pub enum RowName {
     #[strum(transparent)]
     Day(Date),
+    /// By its Monday.
+    #[strum(transparent)]
+    Week(Date),
     #[strum(transparent)]
     Month(String),
     #[strum(transparent)]
     Project(String),
+    #[strum(transparent)]
+    Session(String),
     #[strum(transparent)]
     Model(String),
 }
@@ -95,21 +104,17 @@ impl From<Sum> for Amounts {
 
 impl SpendReport {
     pub fn new(mut usage: AllUse, by: Grouping) -> Self {
-        usage.sums.retain(|_, sum| sum.calls > 0 || sum.cost != Cost::ZERO);
-        let mut grouped: BTreeMap<RowName, Sum> = BTreeMap::new();
-        let mut days: BTreeMap<Date, Day> = BTreeMap::new();
-        for (SpendKey { day, project, model }, sum) in &usage.sums {
-            let name = match by {
-                Grouping::Day => RowName::Day(*day),
-                Grouping::Month => RowName::Month(Period::Month.name(*day)),
-                Grouping::Project => RowName::Project(project.clone()),
-                Grouping::Model => RowName::Model(model.clone()),
-            };
-            grouped.entry(name).or_default().merge(*sum);
-            days.entry(*day).or_default().add(model, *sum);
-        }
-        let mut rows: Vec<_> = grouped.into_iter().map(|(name, sum)| SpendRow { name, amounts: sum.into() }).collect();
-        if matches!(by, Grouping::Project | Grouping::Model) {
+        let name = |Group { day, project, session, model }: &Group| match by {
+            Grouping::Day => RowName::Day(*day),
+            Grouping::Week => RowName::Week(Period::Week.start(*day)),
+            Grouping::Month => RowName::Month(Period::Month.name(*day)),
+            Grouping::Project => RowName::Project(project.clone()),
+            Grouping::Session => RowName::Session(session.clone()),
+            Grouping::Model => RowName::Model(model.clone()),
+        };
+        let sums = usage.spent.by(name).into_iter();
+        let mut rows: Vec<_> = sums.map(|(name, sum)| SpendRow { name, amounts: sum.into() }).collect();
+        if matches!(by, Grouping::Project | Grouping::Session | Grouping::Model) {
             rows.sort_by_key(|row| Reverse(row.amounts.cost.cost_at_least_usd));
         }
         let on_day =
@@ -125,11 +130,13 @@ impl SpendReport {
             quota_by_day: usage.quota.into_iter().map(on_day).collect(),
             unreadable_logs: usage.unreadable_logs,
             unreadable_runs: usage.unreadable_runs,
-            days: days.into_iter().map(|(day, spent)| OnDay { day, spent }).collect(),
+            calls_of_unknown_tier: usage.calls_of_unknown_tier,
+            days: OnDay::all(&usage.spent, BTreeMap::new()),
         }
     }
 
-    pub fn document(&self) -> Document {
+    /// `title` gives what a session is called, where that may be shown.
+    pub fn document(&self, title: impl Fn(&str) -> Option<String>) -> Document {
         let (Some(first), Some(last)) = (self.days.first(), self.days.last()) else {
             let mut document = Document::new("spend", "Neither Codex's logs nor our records have a call that matches.");
             self.notices().into_iter().for_each(|notice| document.paragraph(notice));
@@ -148,16 +155,24 @@ impl SpendReport {
 
         let windows = self.windows();
         let quota_cell = |name: &RowName, minutes| self.quota_of(name, minutes).map_or("-".into(), percentage);
+        let titled = |name: &RowName| match name {
+            RowName::Session(id) => row![id, title(id).unwrap_or_default()],
+            other => row![other],
+        };
+        // A session's title goes on a line beneath its row.
+        let text_columns = 1 + usize::from(self.by == Grouping::Session);
+        let named = |name: &str| row![name, ""][..text_columns].to_vec();
         let rows = self.rows.iter().map(|SpendRow { name, amounts }| {
-            [row![name], amounts.cells(), windows.iter().map(|minutes| quota_cell(name, *minutes)).collect()].concat()
+            [titled(name), amounts.cells(), windows.iter().map(|minutes| quota_cell(name, *minutes)).collect()].concat()
         });
-        let total = (self.rows.len() > 1).then(|| [row!["Total"], self.totals.cells()].concat());
+        let total = (self.rows.len() > 1).then(|| [named("Total"), self.totals.cells()].concat());
         let by = format!("By {}", self.by);
         let header = [
-            row![by, "Calls", "Input", "Cached", "Output", "Cost"],
+            named(&by),
+            row!["Cost", "Calls", "Input", "Cached", "Output"],
             windows.iter().copied().map(window_length).collect(),
         ];
-        document.table(1, header.concat(), rows.chain(total));
+        document.wide_table(text_columns, 1..text_columns, header.concat(), rows.chain(total));
         if !windows.is_empty() {
             document.paragraph(
                 "A ChatGPT plan does not bill these prices. Each percentage is the day's highest use of its quota.",
@@ -192,7 +207,13 @@ impl SpendReport {
         let logs = (self.unreadable_logs > 0).then(|| {
             format!("{} of Codex's could not be read in full.", counted(self.unreadable_logs as usize, "log"))
         });
-        [unpriced, pruned, logs, self.unreadable_runs.notice()].into_iter().flatten().collect()
+        let tier = (self.calls_of_unknown_tier > 0).then(|| {
+            let calls = counted(self.calls_of_unknown_tier, "call");
+            format!(
+                "An older Codex logged no service tier for {calls}, so any that ran on Fast cost more than is shown."
+            )
+        });
+        [unpriced, pruned, tier, logs, self.unreadable_runs.notice()].into_iter().flatten().collect()
     }
 }
 
@@ -205,14 +226,14 @@ impl Amounts {
         };
         // Jev's questions have a cost, but are no calls.
         if self.calls == 0 {
-            return row!["-", "-", "-", "-", self.cost.compact()];
+            return row![self.cost.compact(), "-", "-", "-", "-"];
         }
         row![
+            self.cost.compact(),
             self.calls,
             tokens(self.input_tokens),
             tokens(self.cached_tokens),
-            tokens(self.output_tokens),
-            self.cost.compact()
+            tokens(self.output_tokens)
         ]
     }
 }

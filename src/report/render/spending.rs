@@ -2,9 +2,10 @@
 
 use super::chart::{self, Chart, Period};
 use super::document::{Bar, Document, Figure};
+use crate::history::breakdown::JEV;
 use crate::ledger::lines::words::known;
 use crate::platform::text::counted;
-use crate::report::spending::{JEV, Spend};
+use crate::report::summary::Spend;
 use crate::report::summary::{GrandTotal, Summary};
 use crate::row;
 
@@ -19,14 +20,31 @@ pub fn period(summary: &Summary) -> String {
     }
 }
 
+/// The total and the models, and the days and the projects if there are several.
 pub fn describe(document: &mut Document, summary: &Summary) {
-    let plain = |_: &str| "other".into();
     total(document, &summary.totals);
-
-    document.heading("By day");
     if summary.by_day.len() > 1 {
-        document.chart(Chart::of(&summary.by_day));
+        days(document, summary);
     }
+    let mut projects: Vec<_> = summary.by_project.iter().map(|of| (of.project.clone(), of.spend)).collect();
+    if projects.len() > MOST_PROJECTS + 1 {
+        let mut others = (format!("{} others", projects.len() - MOST_PROJECTS), Spend::default());
+        projects.drain(MOST_PROJECTS..).for_each(|(_, spend)| others.1 += spend);
+        projects.push(others);
+    }
+    if projects.len() > 1 {
+        table(document, "Project", plain, projects);
+    }
+    let models = summary.by_model.iter().map(|on| (known(on.model.as_ref()), on.spend));
+    table(document, "Model", chart::colour, models.collect());
+}
+
+fn plain(_: &str) -> String {
+    "other".into()
+}
+
+fn days(document: &mut Document, summary: &Summary) {
+    document.chart(Chart::of(&summary.by_day));
     let earlier = summary.by_day.len().saturating_sub(MOST_DAYS);
     let days = summary.by_day[earlier..].iter().map(|on| (on.day.strftime("%Y-%m-%d %a").to_string(), on.spent.spend));
     table(document, if earlier > 0 { "Latest days" } else { "Day" }, plain, days.collect());
@@ -39,23 +57,6 @@ pub fn describe(document: &mut Document, summary: &Summary) {
             months.map(|(start, spent)| (Period::Month.name(start), spent.spend)).collect(),
         );
     }
-
-    document.heading("By project");
-    let mut projects: Vec<_> = summary.by_project.iter().map(|of| (of.project.clone(), of.spend)).collect();
-    if projects.len() > MOST_PROJECTS + 1 {
-        let mut others = (format!("{} others", projects.len() - MOST_PROJECTS), Spend::default());
-        projects.drain(MOST_PROJECTS..).for_each(|(_, spend)| others.1 += spend);
-        projects.push(others);
-    }
-    table(document, "Project", plain, projects);
-
-    document.heading("By model");
-    table(
-        document,
-        "Model",
-        chart::colour,
-        summary.by_model.iter().map(|on| (known(on.model.as_ref()), on.spend)).collect(),
-    );
 }
 
 fn total(document: &mut Document, GrandTotal { spend, comparison }: &GrandTotal) {

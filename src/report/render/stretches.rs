@@ -3,11 +3,11 @@
 use indexmap::IndexSet;
 
 use super::timeline::shown_calls;
+use crate::history::run::{CallReport, TaskReport};
 use crate::ledger::lines::words::{self, known, percent};
 use crate::ledger::records::{CallRecord, JevRecord};
 use crate::ledger::sum::{Entry, Sum};
 use crate::platform::text::{counted, joined};
-use crate::report::run::{CallReport, TaskReport};
 use crate::row;
 use crate::terms::{CallStatus, Family, Pair, Source, Step};
 

@@ -14,7 +14,15 @@ use crate::report::tally::Conditions;
 use crate::row;
 use crate::terms::Cost;
 
-pub fn document(summary: &Summary, shadow: Option<String>) -> Document {
+/// How much a summary says of how the tasks went.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Detail {
+    /// A row for each group, so that a day's use fits one screen.
+    Brief,
+    Whole,
+}
+
+pub fn document(summary: &Summary, shadow: Option<&str>, wanted: Detail) -> Document {
     let mut document = Document::new("summary", spending::period(summary));
     if !summary.quota.is_empty() {
         document.lead(format!("Quota: {}", joined(quota::latest(&summary.quota, Timestamp::now()), "; ")));
@@ -29,6 +37,12 @@ pub fn document(summary: &Summary, shadow: Option<String>) -> Document {
         document.lead(format!("Shadow: {answer}"));
     }
     spending::describe(&mut document, summary);
+    if wanted == Detail::Brief {
+        let header = row!["Tasks", "Passed", "Failed", "Unverified", "Cost of one"];
+        document.table(1, header, summary.groups.iter().map(in_brief));
+        document.paragraph("`route-codex report summary --verbose` has the rates, the switches and Jev's part.");
+        return document;
+    }
     document.heading("How the tasks went");
     if summary.groups.len() > 1 {
         document.paragraph(
@@ -51,6 +65,11 @@ pub fn document(summary: &Summary, shadow: Option<String>) -> Document {
         ));
     }
     document
+}
+
+fn in_brief(TaskGroup { conditions, tally, cost_per_task, .. }: &TaskGroup) -> Vec<String> {
+    let tasks = format!("{} {}", tally.tasks, conditions.mode.explanation());
+    row![tasks, tally.passed, tally.failed, tally.unverified, known(cost_per_task.map(Cost::compact))]
 }
 
 fn figures(group: &TaskGroup) -> [Figure; 8] {

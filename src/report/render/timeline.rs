@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 
 use super::chart;
+use crate::history::run::{CallReport, Report, TaskReport};
 use crate::ledger::lines::words;
 use crate::ledger::sum::Sum;
-use crate::report::run::{CallReport, Report, TaskReport};
 use crate::terms::{CallKind, Step, Usd, Verdict};
 
 const LEFT: f64 = 70.0;

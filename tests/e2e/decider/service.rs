@@ -381,7 +381,10 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
         json!([null, null, {"score": 0.73, "partial": false, "pairs": [LUNA]}, null])
     );
     world.run(&["report", "last"]).says("the work before, on gpt-6-luna/high, was rated 0.73");
-    world.run(&["report", "summary"]).says("gpt-6-luna/high 1 0 0.73").says("the decider service's own question");
+    world
+        .run(&["report", "summary", "--verbose"])
+        .says("gpt-6-luna/high 1 0 0.73")
+        .says("the decider service's own question");
     let summary = world.run(&["report", "summary", "--json"]).json();
     assert_eq!(summary["groups"][0].get("question_version"), Some(&Value::Null));
 

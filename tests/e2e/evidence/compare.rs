@@ -94,13 +94,15 @@ fn routing_is_set_against_the_baseline_and_the_pin_and_six_passes_prove_no_savin
     );
 
     let calls = world.openai.turns().len();
-    let text =
-        world.run(&arms).succeeded().says(&format!("times what {SOL_LOW} did")).says("6 passes of 6 against 6 of 6");
-    let text = text.says("6 tasks cannot rule out a fall of 52 points").says("t0 gpt-6-luna/low wrong").stdout;
+    let text = world.run(&arms).succeeded().says(&format!("Routing passed 6 of 6 tasks, and {SOL_LOW} 6. It cost"));
+    let text = text
+        .says("That shows no saving: it costs less, but quality is not shown to hold.")
+        .says("t0 gpt-6-luna/low wrong")
+        .stdout;
     assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
     world.run(&[&arms[..], &["--html", "../page.html"]].concat()).succeeded();
     assert!(
-        world.read("page.html").contains("cannot rule out a fall") && world.openai.turns().len() == calls,
+        world.read("page.html").contains("That shows no saving") && world.openai.turns().len() == calls,
         "a finished comparison is not run again"
     );
 }

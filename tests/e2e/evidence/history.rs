@@ -46,14 +46,14 @@ fn a_planted_difference_is_found_and_none_is_claimed_where_there_is_none() {
     let [run, task, arm] = ["run", "task", "arm"].map(|field| failed[field].as_str().unwrap());
     world
         .run(&COMPARE)
-        .says("Routing cost 0.0")
-        .says("judged passes")
+        .says("It cost 0.0")
+        .says(", by a judge.")
         .says(run)
         .says("`route-codex diff RUN`")
         .never_says("To use it");
     world.run(&["diff", run]).succeeded().says("+work");
     world.run(&["report", "list"]).says(&format!("task {task} on {arm}"));
-    world.run(&["status"]).says("Measured on 20").says("Routing cost 0.");
+    world.run(&["status"]).says("Measured on 20").says("It cost 0.");
     let summary = world.run(&["report", "summary", "--json"]).json();
     let projects: Vec<&Value> = each(&summary["by_project"]).map(|row| &row["project"]).collect();
     assert_eq!(json!([summary["groups"], projects]), json!([[], [world.project]]), "a copy is no project");

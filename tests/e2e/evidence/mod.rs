@@ -2,7 +2,8 @@
 
 pub mod compare;
 pub mod drafting;
-pub mod history;
+pub mod grading;
+mod history;
 pub mod prove;
 pub mod replay;
 pub mod tune;

@@ -23,10 +23,11 @@ fn with_no_history_it_goes_by_the_table_and_only_apply_changes_the_config() {
 }
 
 #[test]
-fn it_says_when_routing_pays_and_when_a_pin_is_as_good() {
-    for (choice, answer) in
-        [("luna", "Routing looks cheaper than pinning sol/low"), ("sol/high", "Pinning sol/low looks as good")]
-    {
+fn its_one_recommendation_is_to_route_or_to_pin_and_apply_carries_that_out() {
+    for (choice, answer, advice) in [
+        ("luna", "Routing looks cheaper than pinning sol/low", "Keep your settings"),
+        ("sol/low", "pinning sol/low looks cheaper", "Pin sol/low."),
+    ] {
         let world = World::new();
         world.jev.route(&[choice, choice]);
         world.openai.script([run("true")]);
@@ -40,12 +41,11 @@ fn it_says_when_routing_pays_and_when_a_pin_is_as_good() {
             let rows = format!("INSERT INTO {part} SELECT n || run, number, record FROM copy, {part}");
             store.execute_batch(&format!("{copies} {rows}")).unwrap();
         }
-        let tuned = world.run(&["tune"]).succeeded().says("10 routed tasks");
-        assert!(
-            tuned.has(answer) || (choice != "luna" && tuned.has("pinning sol/low looks cheaper")),
-            "{}",
-            tuned.stdout
-        );
+        world.run(&["tune"]).succeeded().says("10 routed tasks").says(answer).says(advice);
+        world.run(&["tune", "--apply"]).succeeded();
+        world.run(&["exec", "work"]).succeeded();
+        assert_eq!(world.task()["mode"], if choice == "luna" { "routed" } else { "no_jev" });
+        assert_eq!(world.openai.pairs().pop().unwrap(), if choice == "luna" { LUNA } else { SOL_LOW });
     }
 }
 

@@ -3,7 +3,8 @@
 pub mod command_line;
 pub mod csv;
 pub mod export;
-pub mod phoenix;
+pub mod one_history;
+mod phoenix;
 pub mod prices;
 pub mod quota;
 pub mod runs;

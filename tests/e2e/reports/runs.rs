@@ -60,7 +60,7 @@ fn the_summary_the_list_and_each_run_tell_what_happened() {
         .says("Jev saw work that invites subtle errors, 90% sure; ran exec_command")
         .says("the last attempt, after a FAIL")
         .says("list prices of 2026-12-25");
-    report(&["summary"]).says("Completion rate 67% 2 of 3 passed; 1 unverified").says("at least $");
+    report(&["summary", "--verbose"]).says("Completion rate 67% 2 of 3 passed; 1 unverified").says("at least $");
     report(&["nothing"]).exited(1).says("route-codex report list");
 
     for (what, lines) in [("list", 7), ("summary", 4), (failed, 1 + each(&failed_run["tasks"][0]["calls"]).len())] {

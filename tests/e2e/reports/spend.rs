@@ -57,12 +57,17 @@ fn old_logs_give_cost_and_quota_in_every_form_and_what_has_no_price_is_named() {
     let months: Value = each(&spend["rows"]).map(|row| json!([row["month"], row["calls"], row["cost_usd"]])).collect();
     assert_eq!(months, json!([["2026-03", 2, 0.435], ["2026-04", 1, null]]));
     assert_eq!((&spend["totals"]["cost_at_least_usd"], &spend["unpriced_models"]), (&json!(0.435), &json!(["nova"])));
-    let text = world.run(&["report", "spend"]).says("5-hour").says("$0.4350 7%").stdout;
+    let text = world
+        .run(&["report", "spend"])
+        .says("5-hour")
+        .says("$0.4350 2 200k 100k 10k 7%")
+        .says("logged no service tier for 2 calls")
+        .stdout;
     world.shell(text.split('`').find(|part| part.starts_with("route-codex config set")).unwrap());
     world.run(&["report", "spend", "--since", "2026-04-01"]).says("Total $0.1900").never_says("No price");
     world.run(&["report", "spend", "--csv"]).says("0.435,0.435,7,");
     world.run(&["report", "spend", "--by", "project", "--csv"]).says("/=<b>|x,3,400000");
-    world.run(&["report", "spend", "--by", "project", "--markdown"]).says(r"| /=\<b\>\|x | 3 |");
+    world.run(&["report", "spend", "--by", "project", "--markdown"]).says(r"| /=\<b\>\|x | $0.6250 | 3 |");
     world.run(&["report", "spend", "--by", "project", "--html", "../page.html"]).succeeded();
     let page = world.read("page.html");
     assert!(page.contains(r#"class="columns""#) && !page.contains("<b>"), "{page}");

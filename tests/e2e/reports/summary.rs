@@ -82,10 +82,8 @@ fn a_released_store_opens_whole_and_every_breakdown_adds_up() {
     let off = &summary(&world, &["--project", "/home/me/home"])["totals"];
     assert!(off["cost_usd"].is_number() && off["cost_usd"] == off["estimated_on_own_model"]["cost_usd"]);
 
-    let text = world.run(&["report", "summary"]).says("ESTIMATED").says("lost cache").says("████").stdout;
-    assert!(
-        ["Total", "By day", "By project", "By model", "Completion"].map(|part| text.find(part).unwrap()).is_sorted()
-    );
+    let text = world.run(&["report", "summary", "--verbose"]).says("ESTIMATED").says("lost cache").says("████").stdout;
+    assert!(["Total", "Model", "Completion"].map(|part| text.find(part).unwrap()).is_sorted());
     let runs = world.run(&["report", "list", "--json"]).json();
     let calls = |run: &Value| {
         let report = world.run(&["report", run["id"].as_str().unwrap(), "--json"]).succeeded().json();

@@ -139,7 +139,7 @@ fn a_second_version_of_jev_is_compared_and_never_followed() {
     world.run(&["exec", "hi"]).succeeded();
     let summary = world.run(&["report", "summary", "--json"]).json();
     assert_eq!(summary["groups"][0]["agreement_with_pin"], json!({"jev-1.16.0": {"compared": 2, "same_choice": 1}}));
-    world.run(&["report", "summary"]).says("jev-1.16.0 2 50%");
+    world.run(&["report", "summary", "--verbose"]).says("jev-1.16.0 2 50%");
 }
 
 #[test]

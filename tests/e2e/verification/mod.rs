@@ -14,7 +14,7 @@ mod own_checkpoint;
 pub mod snapshot_timing;
 pub mod snapshots;
 mod takeover;
-mod tested;
+pub mod tested;
 mod tools;
 mod twin;
 pub mod undo;

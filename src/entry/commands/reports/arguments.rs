@@ -67,6 +67,9 @@ pub enum ReportCommand {
     },
     /// Add up the runs through route-codex, and how their tasks went
     Summary {
+        /// Also show the rates, the switches and Jev's part
+        #[arg(long)]
+        verbose: bool,
         #[command(flatten)]
         tasks: FilterFlags,
         #[command(flatten)]
