@@ -101,9 +101,9 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -l analytics-defau
 complete -c route-codex -n "__fish_route_codex_needs_command" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_needs_command" -s V -l version -d 'Print version'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "status" -d 'Show what a run would do now, and why; makes no paid call'
-complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "config" -d 'Get, set or unset a setting, for you or for this project'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "setup" -d 'Store a key for Jev, or choose to do without; asks, or reads stdin'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "tune" -d 'Recommend settings, and say whether routing pays; offline and free'
+complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "log" -d 'List this project\'s latest tasks'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "diff" -d 'Print what a task changed, as a patch that `git apply` takes'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "undo" -d 'Put back the files that a task changed; says what it will do, and asks'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "redo" -d 'Take the last undo in this project back'
@@ -116,6 +116,7 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "bench" -d '
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "completions" -d 'Print completions for our arguments and Codex\'s'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "decider" -d 'Serve Jev\'s choices to a team, from one key'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "report" -d 'Show what was chosen and why, whether it worked, and what it cost'
+complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "config" -d 'Get, set or unset a setting, for you or for this project'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "exec" -d 'Codex\'s, routed'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "review" -d 'Codex\'s, routed'
 complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "resume" -d 'Codex\'s, routed'
@@ -148,27 +149,23 @@ complete -c route-codex -n "__fish_route_codex_needs_command" -f -a "stdio-to-ud
 complete -c route-codex -n "__fish_route_codex_using_subcommand status" -l json -d 'Print JSON'
 complete -c route-codex -n "__fish_route_codex_using_subcommand status" -s v -l verbose -d 'Also show every model, setting and file in use'
 complete -c route-codex -n "__fish_route_codex_using_subcommand status" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "get" -d 'Print a key\'s value or its default; with no key, list and explain them all'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "set" -d 'Check a value and write it, keeping the file\'s comments'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "unset" -d 'Go back to the default'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from get" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from get" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from set" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from set" -s h -l help -d 'Print help'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from unset" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
-complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from unset" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand setup" -l provider -d 'Whose key it is [default: told from the key]' -r -f -a "typesafe\t''
 openrouter\t''"
 complete -c route-codex -n "__fish_route_codex_using_subcommand setup" -l no-jev -d 'Use no Jev: run each task on sol/low, and let your own model take over'
+complete -c route-codex -n "__fish_route_codex_using_subcommand setup" -l keep-model -d 'Route nothing: keep your own model, with checks, undo and reports'
 complete -c route-codex -n "__fish_route_codex_using_subcommand setup" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -l since -d 'Only go by calls from a date, or an age such as 30d' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -l apply -d 'Show the change to config.toml, and make it'
 complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -l json -d 'Print JSON'
 complete -c route-codex -n "__fish_route_codex_using_subcommand tune" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand log" -s n -l limit -d 'How many tasks' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand log" -l json -d 'Print JSON'
+complete -c route-codex -n "__fish_route_codex_using_subcommand log" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand diff" -l since -d 'That task and all later ones in this project, as one patch' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand diff" -l stat -d 'Only count the lines'
 complete -c route-codex -n "__fish_route_codex_using_subcommand diff" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand undo" -l since -d 'That task and all later ones in this project, as one step' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand undo" -l reverted -d 'The turns that Codex has reverted in the latest session, as with Esc-Esc'
 complete -c route-codex -n "__fish_route_codex_using_subcommand undo" -s y -l yes -d 'Go ahead without asking'
 complete -c route-codex -n "__fish_route_codex_using_subcommand undo" -l force -d 'Overwrite later edits that do not merge; redo brings them back'
 complete -c route-codex -n "__fish_route_codex_using_subcommand undo" -s h -l help -d 'Print help'
@@ -279,6 +276,17 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fi
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from prune" -l older-than -d 'Those with no task or call since a date, or an age such as 90d' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from prune" -s y -l yes -d 'Also delete what undos of that age overwrote, without asking'
 complete -c route-codex -n "__fish_route_codex_using_subcommand report; and __fish_seen_subcommand_from prune" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "get" -d 'Print a key\'s value or its default; with no key, list and explain them all'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "set" -d 'Check a value and write it, keeping the file\'s comments'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and not __fish_seen_subcommand_from get set unset" -f -a "unset" -d 'Go back to the default'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from get" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from get" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from set" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from set" -s h -l help -d 'Print help'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from unset" -l project -d 'Use this project\'s .route-codex.toml, and not your own config'
+complete -c route-codex -n "__fish_route_codex_using_subcommand config; and __fish_seen_subcommand_from unset" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -s c -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l config -r -f
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -l enable -r -f
@@ -619,3 +627,4 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand responses-api-pr
 complete -c route-codex -n "__fish_route_codex_using_subcommand execpolicy" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand stdio-to-uds" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -f -a "resume fork review"
+complete -c route-codex -n "__fish_seen_subcommand_from get set unset" -f -a "routing.pairs routing.baseline routing.frontier routing.takeover routing.compaction routing.subagents routing.confidence_floor routing.require_proof budget.task_usd budget.day_usd budget.quota_percent budget.pairs jev.enabled jev.model jev.deadline_ms jev.shadow_model jev.decider_url jev.decider_auth_header jev.decider_auth_env jev.decider_auth_file verify.checks verify.detect verify.always verify.judge verify.corrections verify.fresh_takeover verify.timeout verify.loopback verify.network verify.sandbox privacy.deny checkpoints.keep checkpoints.max_size tui.footer"

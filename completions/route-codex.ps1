@@ -96,9 +96,9 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('-V', '-V ', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('--version', '--version', [CompletionResultType]::ParameterName, 'Print version')
             [CompletionResult]::new('status', 'status', [CompletionResultType]::ParameterValue, 'Show what a run would do now, and why; makes no paid call')
-            [CompletionResult]::new('config', 'config', [CompletionResultType]::ParameterValue, 'Get, set or unset a setting, for you or for this project')
             [CompletionResult]::new('setup', 'setup', [CompletionResultType]::ParameterValue, 'Store a key for Jev, or choose to do without; asks, or reads stdin')
             [CompletionResult]::new('tune', 'tune', [CompletionResultType]::ParameterValue, 'Recommend settings, and say whether routing pays; offline and free')
+            [CompletionResult]::new('log', 'log', [CompletionResultType]::ParameterValue, 'List this project''s latest tasks')
             [CompletionResult]::new('diff', 'diff', [CompletionResultType]::ParameterValue, 'Print what a task changed, as a patch that `git apply` takes')
             [CompletionResult]::new('undo', 'undo', [CompletionResultType]::ParameterValue, 'Put back the files that a task changed; says what it will do, and asks')
             [CompletionResult]::new('redo', 'redo', [CompletionResultType]::ParameterValue, 'Take the last undo in this project back')
@@ -111,6 +111,7 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('completions', 'completions', [CompletionResultType]::ParameterValue, 'Print completions for our arguments and Codex''s')
             [CompletionResult]::new('decider', 'decider', [CompletionResultType]::ParameterValue, 'Serve Jev''s choices to a team, from one key')
             [CompletionResult]::new('report', 'report', [CompletionResultType]::ParameterValue, 'Show what was chosen and why, whether it worked, and what it cost')
+            [CompletionResult]::new('config', 'config', [CompletionResultType]::ParameterValue, 'Get, set or unset a setting, for you or for this project')
             [CompletionResult]::new('exec', 'exec', [CompletionResultType]::ParameterValue, 'Codex''s, routed')
             [CompletionResult]::new('review', 'review', [CompletionResultType]::ParameterValue, 'Codex''s, routed')
             [CompletionResult]::new('resume', 'resume', [CompletionResultType]::ParameterValue, 'Codex''s, routed')
@@ -150,36 +151,10 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
-        'route-codex;config' {
-            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
-            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
-            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
-            [CompletionResult]::new('get', 'get', [CompletionResultType]::ParameterValue, 'Print a key''s value or its default; with no key, list and explain them all')
-            [CompletionResult]::new('set', 'set', [CompletionResultType]::ParameterValue, 'Check a value and write it, keeping the file''s comments')
-            [CompletionResult]::new('unset', 'unset', [CompletionResultType]::ParameterValue, 'Go back to the default')
-            break
-        }
-        'route-codex;config;get' {
-            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
-            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
-            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
-            break
-        }
-        'route-codex;config;set' {
-            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
-            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
-            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
-            break
-        }
-        'route-codex;config;unset' {
-            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
-            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
-            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
-            break
-        }
         'route-codex;setup' {
             [CompletionResult]::new('--provider', '--provider', [CompletionResultType]::ParameterName, 'Whose key it is [default: told from the key]')
             [CompletionResult]::new('--no-jev', '--no-jev', [CompletionResultType]::ParameterName, 'Use no Jev: run each task on sol/low, and let your own model take over')
+            [CompletionResult]::new('--keep-model', '--keep-model', [CompletionResultType]::ParameterName, 'Route nothing: keep your own model, with checks, undo and reports')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
@@ -192,13 +167,24 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
+        'route-codex;log' {
+            [CompletionResult]::new('-n', '-n', [CompletionResultType]::ParameterName, 'How many tasks')
+            [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'How many tasks')
+            [CompletionResult]::new('--json', '--json', [CompletionResultType]::ParameterName, 'Print JSON')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
         'route-codex;diff' {
+            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'That task and all later ones in this project, as one patch')
             [CompletionResult]::new('--stat', '--stat', [CompletionResultType]::ParameterName, 'Only count the lines')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break
         }
         'route-codex;undo' {
+            [CompletionResult]::new('--since', '--since', [CompletionResultType]::ParameterName, 'That task and all later ones in this project, as one step')
+            [CompletionResult]::new('--reverted', '--reverted', [CompletionResultType]::ParameterName, 'The turns that Codex has reverted in the latest session, as with Esc-Esc')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Go ahead without asking')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Go ahead without asking')
             [CompletionResult]::new('--force', '--force', [CompletionResultType]::ParameterName, 'Overwrite later edits that do not merge; redo brings them back')
@@ -397,6 +383,33 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
             [CompletionResult]::new('--older-than', '--older-than', [CompletionResultType]::ParameterName, 'Those with no task or call since a date, or an age such as 90d')
             [CompletionResult]::new('-y', '-y', [CompletionResultType]::ParameterName, 'Also delete what undos of that age overwrote, without asking')
             [CompletionResult]::new('--yes', '--yes', [CompletionResultType]::ParameterName, 'Also delete what undos of that age overwrote, without asking')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;config' {
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('get', 'get', [CompletionResultType]::ParameterValue, 'Print a key''s value or its default; with no key, list and explain them all')
+            [CompletionResult]::new('set', 'set', [CompletionResultType]::ParameterValue, 'Check a value and write it, keeping the file''s comments')
+            [CompletionResult]::new('unset', 'unset', [CompletionResultType]::ParameterValue, 'Go back to the default')
+            break
+        }
+        'route-codex;config;get' {
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;config;set' {
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
+            [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
+            [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
+            break
+        }
+        'route-codex;config;unset' {
+            [CompletionResult]::new('--project', '--project', [CompletionResultType]::ParameterName, 'Use this project''s .route-codex.toml, and not your own config')
             [CompletionResult]::new('-h', '-h', [CompletionResultType]::ParameterName, 'Print help')
             [CompletionResult]::new('--help', '--help', [CompletionResultType]::ParameterName, 'Print help')
             break

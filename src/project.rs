@@ -12,7 +12,8 @@ use crate::conversation::{Debt, Project};
 use crate::platform::files::{self, RealPath};
 use crate::routing::deny;
 use crate::routing::disclosure::Said;
-use crate::routing::settings::{BudgetTable, RoutingTable, Settings};
+use crate::routing::policy::{Budget, Policy};
+use crate::routing::settings::Settings;
 use crate::terms::Check;
 
 pub const FILE_NAME: &str = ".route-codex.toml";
@@ -47,8 +48,8 @@ pub struct Projects {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct ProjectFile {
     verify: ProjectChecks,
-    routing: RoutingTable,
-    budget: BudgetTable,
+    routing: Policy,
+    budget: Budget,
     pub privacy: ProjectPrivacy,
 }
 
@@ -69,6 +70,12 @@ fn rules<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> 
     let rules = Vec::<String>::deserialize(source)?;
     rules.iter().try_for_each(|text| deny::check_syntax(text)).map_err(D::Error::custom)?;
     Ok(rules)
+}
+
+/// Whether a [`ProjectFile`] has this key.
+pub fn may_set(key: &str) -> bool {
+    ["verify.checks", "privacy.deny"].contains(&key)
+        || Policy::KEYS.iter().chain(Budget::KEYS).any(|known| known.name == key)
 }
 
 impl ProjectFile {

@@ -20,7 +20,7 @@ mod threads;
 use std::time::Duration;
 
 fn main() {
-    let sections: [(&str, fn()); 19] = [
+    let sections: [(&str, fn()); 20] = [
         ("http", relay::http),
         ("websocket", relay::websocket),
         ("growth", relay::growth),
@@ -37,6 +37,7 @@ fn main() {
         ("overload", decider_limits::overload),
         ("body", decider_limits::largest_body),
         ("store", offline::store),
+        ("log", offline::log),
         ("budget", offline::budget),
         ("replay", offline::replay),
         ("spend", spend::beside_ccusage),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 
 use crate::relay::{events, http_steps, world_answering};
+use crate::spend::{SESSIONS, write_log};
 use crate::support::openai::{message, run};
 use crate::support::programs::route_codex;
 use crate::support::world::World;
@@ -38,6 +39,24 @@ fn world_with(calls: usize) -> World {
     world.run(&["exec", "work"]).succeeded();
     copy_back(&world, calls / CALLS_IN_A_RUN, "-n || ' minutes'");
     world
+}
+
+pub fn log() {
+    let worlds = [100, 10_000].map(|tasks| {
+        let world = World::new();
+        world.openai.script([run("touch new")]);
+        world.run(&["exec", "work"]).succeeded();
+        copy_back(&world, tasks, "-n || ' minutes'");
+        (0..SESSIONS * tasks / 10_000).for_each(|session| write_log(&world, session));
+        world
+    });
+    let [few, many] = side_by_side(41, worlds.each_ref(), |world| measured(world, &["log"]).0);
+    verdict(
+        "log with 10,000 tasks and 1 GB of logs, against 100",
+        many / few,
+        2.0,
+        &format!("{many:.1} and {few:.1} ms"),
+    );
 }
 
 /// Makes so many runs of the one in the store. The nth copy is earlier by the given time.

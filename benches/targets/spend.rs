@@ -10,7 +10,7 @@ use crate::support::programs::ccusage;
 use crate::support::world::{Running, World};
 use crate::{side_by_side, verdict};
 
-const SESSIONS: usize = 500;
+pub const SESSIONS: usize = 500;
 const CALLS_IN_A_SESSION: usize = 100;
 
 pub fn beside_ccusage() {
@@ -36,7 +36,7 @@ pub fn beside_ccusage() {
 }
 
 /// Two megabytes, nearly all of them the output of tools.
-fn write_log(world: &World, session: usize) {
+pub fn write_log(world: &World, session: usize) {
     let (day, id) = (session % 28 + 1, format!("00000000-0000-7000-8000-{session:012}"));
     let file = format!("codex/sessions/2026/12/{day:02}/rollout-2026-12-{day:02}T00-00-00-{id}.jsonl");
     world.write(&file, "");

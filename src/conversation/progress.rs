@@ -4,7 +4,7 @@ use super::state::Conversation;
 use super::task::Task;
 use super::thread::OpenCall;
 use crate::routing::mandate::Pin;
-use crate::terms::{Phase, Progress};
+use crate::terms::{DayBudget, Phase, Progress, Usd};
 
 impl Conversation {
     /// `None` until a call has gone out for that thread, which may be a sub-agent's.
@@ -27,7 +27,9 @@ impl Conversation {
             }
             mandates.demanded(host)
         });
-        Some(Progress { task: task.id.0, pair: under_way.or(last)?.clone(), phase, pin })
+        let spent_by_others = Usd(self.spending.today.0 - self.spending.task.0).max(Usd::ZERO);
+        let day = self.policy.budget.day.map(|limit| DayBudget { spent_by_others, limit });
+        Some(Progress { task: task.id.0, pair: under_way.or(last)?.clone(), phase, pin, day })
     }
 }
 

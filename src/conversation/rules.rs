@@ -1,4 +1,4 @@
-//! All that the setup decides for a run. Only an app-server's ever change.
+//! All that the setup decides for a run. In the TUI and an app-server, they can change between turns.
 
 use crate::codex::catalog::{Catalog, ModelSettings};
 use crate::codex::launch::arguments::Interface;
@@ -61,6 +61,8 @@ pub struct Verification {
     pub configured_checks: Vec<Check>,
     pub judge: Option<Pair>,
     pub require_pass: bool,
+    /// Whether a task that changed files is verified even if it never left the host pair.
+    pub always: bool,
     pub detection: Detection,
     pub fresh_takeover: bool,
     /// Whether any call can leave the host pair. If none can, most tasks need no snapshot.

@@ -13,8 +13,10 @@ use crate::codex::hooks::Correction;
 use crate::ledger::records::{CallRecord, Record, TaskRecord};
 use crate::routing::Policy;
 use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
+use crate::routing::policy::TakeoverPair;
 use crate::terms::{
-    Attempt, CallKind, CallStatus, Cause, Check, Limit, Pair, Reason, Takeover, TakeoverFiles, Unverified, Verdict,
+    Attempt, CallKind, CallStatus, Cause, Check, Limit, NotSentBack, Pair, Reason, Takeover, TakeoverFiles, Unverified,
+    Verdict,
 };
 
 /// More would swell every record of the task.
@@ -54,6 +56,7 @@ struct History {
     corrections: u32,
     takeover: Option<Takeover>,
     limit: Option<Limit>,
+    not_sent_back: Option<NotSentBack>,
     files: Vec<String>,
 }
 
@@ -146,8 +149,10 @@ impl Task {
                 is_trusted: project.is_trusted,
             },
         };
-        let may_be_verified =
-            rules.may_route || self.work.has_failed || start.checks.as_ref().is_some_and(|checks| !checks.is_empty());
+        let may_be_verified = rules.may_route
+            || rules.always
+            || self.work.has_failed
+            || start.checks.as_ref().is_some_and(|checks| !checks.is_empty());
         let is_for_the_judge =
             rules.is_enabled(context.rules.always_off) && (rules.is_demanded() || (may_be_verified && !off));
         if is_for_the_judge || (context.rules.keeps_checkpoints && !off) {
@@ -270,6 +275,7 @@ impl Task {
     pub fn give_up(&mut self, context: &mut Context<'_>) -> Option<Arc<str>> {
         let Stage::Correcting { escalation, answer, .. } = &self.stage else { return None };
         let answer = answer.clone();
+        self.history.not_sent_back = Some(NotSentBack::CorrectionFailed);
         self.enter(Stage::GivingUp { escalation: escalation.clone(), answer: answer.clone() }, context);
         Some(answer)
     }
@@ -316,6 +322,9 @@ impl Task {
         // A test that was asked to fail is an old failure to the next task.
         let is_settled = attempt.verdict == Verdict::Pass || attempt.unverified == Some(Unverified::AskedToFail);
         self.work.has_failed = attempt.verdict == Verdict::Fail || (self.work.has_failed && !is_settled);
+        let has_no_last_attempt = policy.is_some_and(|policy| policy.takeover == TakeoverPair::Off);
+        self.history.not_sent_back = (attempt.verdict == Verdict::Fail && next == Next::End && has_no_last_attempt)
+            .then_some(NotSentBack::TakeoverIsOff);
         self.history.attempts.push(attempt);
         match next {
             Next::Correct => self.history.corrections += 1,
@@ -428,7 +437,7 @@ impl Task {
         let rules = &context.rules.verification;
         let has_checks = self.work.start.iter().flat_map(|start| &start.checks).any(|checks| !checks.is_empty());
         rules.is_enabled(context.rules.always_off)
-            && (rules.is_demanded() || self.work.left_host || self.work.has_failed || has_checks)
+            && (rules.is_demanded() || rules.always || self.work.left_host || self.work.has_failed || has_checks)
     }
 
     pub fn has_inherited_work(&self) -> bool {
@@ -475,6 +484,7 @@ impl Task {
         TaskRecord {
             id: format!("{}-{}", context.rules.run_id, self.id.0 + 1),
             started_at: self.started_at,
+            turn: self.turn.clone(),
             project: self.project.clone(),
             verdict,
             unverified,
@@ -482,6 +492,7 @@ impl Task {
             takeover: self.history.takeover,
             takeover_files: self.history.takeover.map(|_| TakeoverFiles::Inherited),
             limit: self.history.limit,
+            not_sent_back: self.history.not_sent_back,
             verifications: self.history.attempts.clone(),
             files: self.history.files.clone(),
         }

@@ -72,7 +72,8 @@ impl Conversation {
         if if_unchanged == IfUnchanged::Skip && !task.used_tools() {
             return Err(Unverified::NoChanges);
         }
-        if if_unchanged == IfUnchanged::Skip && !work.left_host && !work.has_failed && configured.is_empty() {
+        let is_wanted = rules.always || work.left_host || work.has_failed || !configured.is_empty();
+        if if_unchanged == IfUnchanged::Skip && !is_wanted {
             return Err(Unverified::NotRouted);
         }
         if self.subagents_at_work().next().is_some() {

@@ -7,12 +7,13 @@ use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 use super::commands::configure::ConfigArguments;
 use super::commands::diff::DiffArguments;
 use super::commands::evidence_cli::{Bench, CodexFlags, ProveArguments};
+use super::commands::log::LogArguments;
 use super::commands::reports::ReportArguments;
 use super::commands::setup::SetupArguments;
 use super::commands::tune::TuneArguments;
 use super::commands::undo::{RedoArguments, UndoArguments};
 use super::flags::{RunFlags, flag_width};
-use crate::terms::Pair;
+use crate::terms::{Effort, Family, NotAPair, Pair};
 
 const HELP: &str = "\
 Runs Codex on the cheapest model that will do, checks the work, and tells you
@@ -31,7 +32,8 @@ Flags, before any of Codex's; or variables, as in ROUTE_CODEX_NO_VERIFY=1:
 Commands:
   status, config     What a run would do now; get, set or unset a setting
   report             The last run; or ID, list, spend, summary, export, prune
-  diff, undo, redo   See what a task changed; take it back; bring it back
+  log, diff          This project's latest tasks; what one of them changed
+  undo, redo         Take a task back, one further each time; bring it back
   off, on            Stop and resume routing, also in running sessions
   pin MODEL, unpin   In the TUI, after `!`: hold it on one, such as sol/high
   bench, tune        Measure what routing saves; estimate it, for free
@@ -81,6 +83,8 @@ pub enum Command {
     Tune(TuneArguments),
     /// Show what was chosen and why, whether it worked, and what it cost
     Report(ReportArguments),
+    /// List this project's latest tasks
+    Log(LogArguments),
     /// Print what a task changed, as a patch that `git apply` takes
     Diff(DiffArguments),
     /// Put back the files that a task changed; says what it will do, and asks
@@ -93,8 +97,8 @@ pub enum Command {
     On,
     /// Hold this TUI session on one model and effort; type it after a `!`
     Pin {
-        /// Such as sol/high [default: the model that Codex shows]
-        #[arg(value_name = "MODEL", value_parser = Pair::typed)]
+        /// Such as sol/high, or sol with the effort that Codex shows [default: the model that Codex shows]
+        #[arg(value_name = "MODEL", value_parser = pair_or_family)]
         pair: Option<Pair>,
     },
     /// Resume routing in this TUI session; type it after a `!`
@@ -124,6 +128,11 @@ pub enum Shell {
     Zsh,
     Fish,
     Powershell,
+}
+
+fn pair_or_family(text: &str) -> Result<Pair, NotAPair> {
+    let family = text.trim().parse::<Family>();
+    family.map_or_else(|_| Pair::typed(text), |family| Ok(Pair::new(family.to_string(), Effort::Unstated)))
 }
 
 impl Cli {

@@ -19,11 +19,13 @@ use crate::platform::home::Home;
 use crate::platform::system;
 use crate::privacy::UserRules;
 use crate::project::Projects;
-use crate::routing::settings::{BudgetTable, RoutingTable, Settings, checked, pair_or_off};
+use crate::routing::policy::{Budget, pair_or_off};
+use crate::routing::settings::Settings;
 use crate::routing::{MOST_CORRECTIONS, Policy};
 use crate::session::Trial;
 use crate::snapshot::checkpoints::Retention;
 use crate::terms::prices::{Price, Prices};
+use crate::terms::settings::{Key, any, checked, settings};
 use crate::terms::{Check, Detection, Effort, Pair};
 
 const FOOTER_VARIABLE: &str = "ROUTE_CODEX_FOOTER";
@@ -31,8 +33,8 @@ const FOOTER_VARIABLE: &str = "ROUTE_CODEX_FOOTER";
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
-    routing: RoutingTable,
-    budget: BudgetTable,
+    routing: Policy,
+    budget: Budget,
     pub jev: Jev,
     pub verify: Verify,
     pub privacy: UserRules,
@@ -41,54 +43,82 @@ pub struct Config {
     prices: BTreeMap<String, Price>,
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Jev {
-    pub enabled: bool,
-    #[serde(deserialize_with = "pinned_version")]
-    pub model: String,
-    #[serde(deserialize_with = "milliseconds", rename = "deadline_ms")]
-    pub deadline: Duration,
-    pub shadow_model: Option<String>,
-    #[serde(deserialize_with = "url")]
-    pub decider_url: Option<Url>,
-    pub decider_auth_header: String,
-    pub decider_auth_env: Option<String>,
-    #[serde(deserialize_with = "file")]
-    pub decider_auth_file: Option<PathBuf>,
+settings! {
+    /// Which Jev is asked, and by what way.
+    pub struct Jev in "jev" {
+        /// `false` runs without Jev.
+        enabled: bool = "true", any;
+        /// Jev's version. An alias is refused.
+        model: String = r#""jev-1.14.0""#, pinned_version;
+        /// For one answer. There is no retry.
+        deadline as "deadline_ms": Duration = "1500", milliseconds;
+        /// A second version, asked in the background. `report summary` shows how often it agrees.
+        shadow_model: Option<String>, any;
+        /// The address of a decider service, which asks Jev for a whole team.
+        decider_url: Option<Url>, url;
+        /// The header in which a decider service wants its secret.
+        decider_auth_header: String = r#""Authorization""#, any;
+        /// A variable with that header's value.
+        decider_auth_env: Option<String>, any;
+        /// A file with that header's value.
+        decider_auth_file: Option<PathBuf>, file;
+    }
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Verify {
-    pub checks: Vec<Check>,
-    #[serde(deserialize_with = "pair_or_off")]
-    pub judge: Option<Pair>,
-    #[serde(deserialize_with = "time_limit")]
-    pub timeout: Duration,
-    pub network: bool,
-    pub loopback: bool,
-    pub sandbox: bool,
-    #[serde(deserialize_with = "corrections")]
-    pub corrections: Option<u8>,
-    #[serde(deserialize_with = "detection")]
-    pub detect: Detection,
-    pub fresh_takeover: bool,
+settings! {
+    /// How work is examined.
+    pub struct Verify in "verify" {
+        /// Commands, or `{ run = "npm test", paths = ["web"] }` for changes under those paths.
+        checks: Vec<Check> = "[]", any;
+        /// With no check given, run the project's usual tests: `true`, `false`, or `exec` for there alone.
+        detect: Detection = "true", detection;
+        /// Check every task that changed files, also one that ran wholly on a model of your choice.
+        always: bool = "false", any;
+        /// The judge's pair, or `off`.
+        judge: Option<Pair> = r#""luna/high""#, pair_or_off;
+        /// How often a FAIL is sent back before the last attempt: 0 to 2.
+        corrections: u8 = "1", corrections;
+        /// Start the last attempt without the failed work.
+        fresh_takeover: bool = "true", any;
+        /// For each check and for the judge; 4 hours at most.
+        timeout: Duration = r#""10m""#, time_limit;
+        /// Let checks listen and connect locally. On macOS that opens the machine's own services to them, so the
+        /// default there is `false`.
+        loopback: bool = "true", any => where_it_is_private;
+        /// Give checks the network.
+        network: bool = "false", any;
+        /// `false` runs checks unconfined.
+        sandbox: bool = "true", any;
+    }
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Tui {
-    pub footer: bool,
+settings! {
+    /// How long tasks can be undone.
+    pub struct CheckpointLimits in "checkpoints" {
+        /// How long a task can be undone; or `off`.
+        keep: Option<SignedDuration> = r#""14d""#, age_or_off;
+        /// The most disk space that undo may use.
+        max_size: ByteSize = r#""1GB""#, size;
+    }
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct CheckpointLimits {
-    #[serde(deserialize_with = "age_or_off")]
-    keep: Option<SignedDuration>,
-    #[serde(deserialize_with = "size")]
-    max_size: ByteSize,
+settings! {
+    /// What we add to Codex's own screen.
+    pub struct Tui in "tui" {
+        /// Show the model and cost under the TUI's prompt.
+        footer: bool = "true", any;
+    }
+}
+
+/// Every key of the config, in the order in which users are shown them.
+pub fn keys() -> impl Iterator<Item = &'static Key> {
+    [Policy::KEYS, Budget::KEYS, Jev::KEYS, Verify::KEYS, UserRules::KEYS, CheckpointLimits::KEYS, Tui::KEYS]
+        .into_iter()
+        .flatten()
+}
+
+fn where_it_is_private(loopback: bool) -> bool {
+    loopback && system::SANDBOX_HAS_OWN_LOOPBACK
 }
 
 const USUALLY_KEPT: SignedDuration = SignedDuration::from_hours(14 * 24);
@@ -102,50 +132,6 @@ impl CheckpointLimits {
     /// Those from before checkpoints were turned off last as long as they would by default.
     pub fn for_those_stored(&self) -> Retention {
         Retention { age: self.keep.unwrap_or(USUALLY_KEPT), bytes: self.max_size.0 }
-    }
-}
-
-impl Default for CheckpointLimits {
-    fn default() -> Self {
-        Self { keep: Some(USUALLY_KEPT), max_size: ByteSize::gb(1) }
-    }
-}
-
-impl Default for Tui {
-    fn default() -> Self {
-        Self { footer: true }
-    }
-}
-
-impl Default for Jev {
-    fn default() -> Self {
-        Self {
-            enabled: true,
-            model: "jev-1.14.0".into(),
-            deadline: Duration::from_millis(1500),
-            shadow_model: None,
-            decider_url: None,
-            decider_auth_header: "Authorization".into(),
-            decider_auth_env: None,
-            decider_auth_file: None,
-        }
-    }
-}
-
-impl Default for Verify {
-    fn default() -> Self {
-        let judge = Some(Pair::new("luna", Effort::High));
-        Self {
-            checks: Vec::new(),
-            judge,
-            timeout: Duration::from_secs(600),
-            network: false,
-            loopback: system::SANDBOX_HAS_OWN_LOOPBACK,
-            sandbox: true,
-            corrections: None,
-            detect: Detection::default(),
-            fresh_takeover: true,
-        }
     }
 }
 
@@ -169,12 +155,23 @@ impl Config {
     /// A budget would change what a trial measures.
     pub fn under(mut self, trial: Option<&Trial>) -> Self {
         if let Some(trial) = trial {
-            self.budget = BudgetTable::default();
+            self.budget = Budget::default();
             self.verify.network &= !trial.confines_checks;
             self.verify.loopback &= !trial.confines_checks || system::SANDBOX_HAS_OWN_LOOPBACK;
             self.verify.sandbox |= trial.confines_checks;
         }
         self
+    }
+
+    /// Keeps checks as confined as they were at the launch, since an agent that can write the config could otherwise free them.
+    /// Says whether that took back a change.
+    pub fn confine_as(&mut self, at_launch: &Verify) -> bool {
+        let Verify { network, loopback, sandbox, .. } = &mut self.verify;
+        let wanted = (*network, *loopback, *sandbox);
+        *network &= at_launch.network;
+        *loopback &= at_launch.loopback || system::SANDBOX_HAS_OWN_LOOPBACK;
+        *sandbox |= at_launch.sandbox;
+        wanted != (*network, *loopback, *sandbox)
     }
 
     /// The tables that bear on the result of a comparison.
@@ -193,7 +190,7 @@ impl Config {
 
     pub fn policy(&self, fixed_effort: Option<Effort>) -> Policy {
         let default = if self.jev.enabled { Policy::default() } else { Policy::without_jev() };
-        let corrections = self.verify.corrections.unwrap_or(default.corrections);
+        let corrections = self.verify.corrections;
         self.settings().over(Policy { corrections, fixed_effort, ..default })
     }
 
@@ -224,11 +221,11 @@ pub fn needs_repair(error: anyhow::Error) -> anyhow::Error {
     Misconfigured(anyhow!("{error:#}\nCorrect that, or run with --off to use Codex unrouted meanwhile.")).into()
 }
 
-fn corrections<'de, D: Deserializer<'de>>(source: D) -> Result<Option<u8>, D::Error> {
+fn corrections<'de, D: Deserializer<'de>>(source: D) -> Result<u8, D::Error> {
     checked(source, |count: toml::Value| {
         let count =
             count.as_integer().and_then(|count| u8::try_from(count).ok()).filter(|count| *count <= MOST_CORRECTIONS);
-        count.map(Some).ok_or(anyhow!("write 0, 1 or 2"))
+        count.ok_or(anyhow!("write 0, 1 or 2"))
     })
 }
 
@@ -303,4 +300,21 @@ fn url<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Url>, D::Error> {
 
 fn file<'de, D: Deserializer<'de>>(source: D) -> Result<Option<PathBuf>, D::Error> {
     checked(source, |text: String| files::full_path(&text).map(Some))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The error for an unknown key lists the known ones.
+    #[test]
+    fn every_table_is_listed_and_every_default_can_be_written() {
+        let error = toml::from_str::<Config>("unknown = 1").unwrap_err();
+        for table in error.message().split('`').skip(3).step_by(2).filter(|table| *table != "prices") {
+            assert!(keys().any(|key| key.name.starts_with(table)), "{table}");
+        }
+        for Key { name, default, .. } in keys().filter(|key| !key.default.is_empty()) {
+            toml::from_str::<Config>(&format!("{name} = {default}")).unwrap();
+        }
+    }
 }

@@ -5,7 +5,6 @@ mod commands;
 mod config;
 mod flags;
 mod jev_access;
-mod keys;
 mod launch;
 mod logging;
 mod plan;
@@ -67,6 +66,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
         };
         let home = Home::locate;
         match command {
+            Command::Log(arguments) => commands::log::log(&home()?, arguments),
             Command::Diff(arguments) => diff::diff(&home()?, arguments).await,
             Command::Undo(arguments) => undo::undo(&home()?, arguments).await,
             Command::Redo(arguments) => undo::redo(&home()?, arguments),

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use jiff::{Timestamp, ZonedDateTime};
 
 use super::config::{Config, Misconfigured, needs_repair};
 use super::flags::RunFlags;
@@ -16,10 +17,12 @@ use crate::codex::{hooks, status_line};
 use crate::jev::route::Reach;
 use crate::ledger::lines::words;
 use crate::ledger::proof::{Standing, Subject};
+use crate::ledger::store::Store;
 use crate::platform::environment::Environment;
 use crate::platform::home::Home;
 use crate::platform::system;
 use crate::platform::text::joined;
+use crate::platform::trace::OrLog;
 use crate::privacy;
 use crate::project::{ProjectRules, Projects};
 use crate::routing::Policy;
@@ -29,7 +32,9 @@ use crate::routing::obstacle::{Obstacle, Obstacles};
 use crate::routing::pairs::{self, Admission};
 use crate::routing::settings::layered;
 use crate::session::Trial;
-use crate::terms::{Effort, Family, Pair};
+use crate::terms::{Effort, Family, Limit, Pair, Spending};
+
+pub const OFF_UNTIL_REPAIRED: &str = "routing is off until this is repaired: ";
 
 /// What can be known without asking Codex. A fault here is the user's to repair.
 pub struct Preferences {
@@ -85,7 +90,7 @@ impl Preferences {
         let (config, access, projects, project) = match read() {
             Err(error) if invocation.interface == Interface::AppServer && !flags.off => {
                 flags.off = true;
-                fault = Some(format!("routing is off until this is repaired: {error:#}"));
+                fault = Some(format!("{OFF_UNTIL_REPAIRED}{error:#}"));
                 (Config::default(), None, projects, ProjectRules::default())
             }
             Err(_) if flags.off || home.off_switch().exists() => {
@@ -166,6 +171,28 @@ impl Plan {
         Subject { codex_version: version.clone(), sign_in: *sign_in, upstream: upstream.shown(), pairs }
     }
 
+    pub fn has_switched(&self) -> bool {
+        self.subject().has_switched(&self.preferences.home, self.discovery.account.as_ref())
+    }
+
+    /// What all runs have spent since midnight, and the account's quota. Nothing, if there are no records to read.
+    pub fn spending(&self) -> Spending {
+        let now = ZonedDateTime::now();
+        let midnight = now.start_of_day().map_or(now.timestamp(), |start| start.timestamp());
+        let store =
+            Store::open_existing(&self.preferences.home.store_file()).or_log("cannot open the records").flatten();
+        let spent = store.and_then(|store| {
+            store.spent_since(midnight, self.discovery.account.as_ref()).or_log("cannot add up the day")
+        });
+        spent.map(|spent| Spending { today: spent.cost, quota: spent.quota, ..Spending::default() }).unwrap_or_default()
+    }
+
+    /// The budget that a task would be past from its first call.
+    pub fn limit_reached(&self) -> Option<Limit> {
+        let budget = &self.policy.budget;
+        budget.is_set().then(|| budget.reached(&self.spending(), Timestamp::now()))?
+    }
+
     pub fn names_a_model(&self) -> bool {
         self.invocation.named_model().is_some() && !self.preferences.flags.route
     }
@@ -179,6 +206,7 @@ impl Plan {
             (Obstacle::OffByFlag, flags.off),
             (Obstacle::SwitchedOff, self.preferences.is_off()),
             (Obstacle::NamedModel, self.names_a_model()),
+            (Obstacle::KeptModel, self.policy.keeps_the_host()),
             (Obstacle::ManagedUrl, self.discovery.url_is_managed),
             (Obstacle::NoKey, access.is_none() && self.policy.uses_jev),
             (Obstacle::ManagedHooks, self.discovery.hooks == Hooks::OnlyManaged && checks_work),
@@ -210,13 +238,19 @@ impl Plan {
 
     /// What will really run.
     pub fn prospect(&self) -> String {
-        match self.obstacle() {
-            Some(why) => format!("calls stay on {}: {why}", self.host),
-            None if self.policy.uses_jev => {
-                let names = self.menu.offered.iter().map(|pair| self.admission().short_name(pair));
-                format!("routing each call among {}", joined(names, ", "))
-            }
-            None => format!("each task runs on {}, without Jev", self.menu.baseline),
+        if let Some(why) = self.obstacle() {
+            return format!("calls stay on {}: {why}", self.host);
+        }
+        let limit = self.limit_reached();
+        let narrowed =
+            limit.map(|_| self.admission().menu_past_budget(&self.policy, &self.preferences.config.prices()));
+        let menu = narrowed.as_ref().unwrap_or(&self.menu);
+        let since = limit.map_or(String::new(), |limit| format!(", since budget.{limit} is reached"));
+        if self.policy.uses_jev {
+            let names = menu.offered.iter().map(|pair| self.admission().short_name(pair));
+            format!("routing each call among {}{since}", joined(names, ", "))
+        } else {
+            format!("each task runs on {}, without Jev{since}", menu.baseline)
         }
     }
 

@@ -9,5 +9,6 @@ pub mod breakdown;
 pub mod cache;
 mod reader;
 pub mod run;
+pub mod turns;
 
 pub use reader::{History, LoggedCalls, PRUNED, PastEvent};

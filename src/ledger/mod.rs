@@ -2,6 +2,7 @@
 
 pub mod cap;
 pub mod lines;
+pub mod pace;
 pub mod proof;
 pub mod quota;
 pub mod recorder;

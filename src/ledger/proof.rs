@@ -9,7 +9,7 @@ use strum::Display;
 
 use crate::platform::home::Home;
 use crate::platform::{files, token};
-use crate::terms::{Pair, SignIn};
+use crate::terms::{AccountDigest, Pair, SignIn};
 
 /// What a proof was made for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -79,6 +79,25 @@ impl Subject {
         };
         let own = Proof::read(&self.file(home)).map(|proof| proof.standing);
         own.filter(|standing| *standing != Standing::Unproven).unwrap_or_else(others)
+    }
+
+    /// Whether a real run has switched models on this account. That is no proof, but it leaves little to warn of.
+    pub fn has_switched(&self, home: &Home, account: Option<&AccountDigest>) -> bool {
+        self.mark_of_a_switch(home, account).exists()
+    }
+
+    pub fn note_a_switch(&self, home: &Home, account: Option<&AccountDigest>) -> Result<()> {
+        if self.has_switched(home, account) {
+            Ok(())
+        } else {
+            files::write_private(&self.mark_of_a_switch(home, account), "")
+        }
+    }
+
+    fn mark_of_a_switch(&self, home: &Home, account: Option<&AccountDigest>) -> PathBuf {
+        let digest =
+            token::sha256_hex(format!("{} {} {:?}", self.sign_in, self.upstream, account.map(|account| &account.0)));
+        home.proofs().join(format!("{}.switched", &digest[..16]))
     }
 
     fn inherited(&self, proofs: impl Iterator<Item = Proof>) -> Standing {

@@ -106,7 +106,7 @@ impl QuotaChange {
     }
 }
 
-fn was_reset_between(earlier: &QuotaWindow, later: &QuotaWindow) -> bool {
+pub(super) fn was_reset_between(earlier: &QuotaWindow, later: &QuotaWindow) -> bool {
     let ends = earlier.reset_at.zip(later.reset_at);
     let has_another_end = ends.is_some_and(|(earlier, later)| earlier.abs_diff(later) > WAVERING_SECONDS);
     // A window begins with its first use, so the end of an unused one moves with the clock.

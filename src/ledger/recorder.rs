@@ -12,7 +12,9 @@ use tokio::sync::oneshot;
 
 use super::cap::{Cap, CapStop};
 use super::lines::footer;
+use super::lines::quota;
 use super::lines::turn::{self, Sequel};
+use super::pace::Pace;
 use super::records::{Record, Run, RunRecord, TaskRecord};
 use super::store::LOCK_PATIENCE;
 use super::store::queries::Spent;
@@ -34,6 +36,7 @@ pub struct Recorder {
 struct Kept {
     run: RunRecord,
     totals: Totals,
+    pace: Pace,
     open_tasks: BTreeMap<u32, OpenTask>,
     closed_tasks: Verdicts,
     last_task: Option<(u32, TaskRecord)>,
@@ -66,6 +69,7 @@ impl Recorder {
             whole: keeps_all.then(|| Run::new(run.clone())),
             run,
             totals: Totals::default(),
+            pace: Pace::default(),
             open_tasks: BTreeMap::new(),
             closed_tasks: Verdicts::default(),
             last_task: None,
@@ -161,6 +165,11 @@ impl Recorder {
         Some(turn::line(record, totals, sequel, last_lines, &notices))
     }
 
+    /// What `exec` says of a failure at the moment when it is sent back.
+    pub fn failure_line(&self, task: u32, sequel: Sequel) -> Option<String> {
+        Some(turn::failure_in_brief(&self.kept.lock().open_tasks.get(&task)?.record, sequel))
+    }
+
     /// A call of the task's turn is going out, so the turn has an end still to come.
     pub fn name_turn(&self, task: u32, thread: &str, turn: &str) {
         if let Some(open) = self.kept.lock().open_tasks.get_mut(&task) {
@@ -202,12 +211,13 @@ impl Recorder {
     }
 
     pub fn footer_line(&self, progress: &Progress) -> Option<String> {
-        let kept = self.kept.lock();
+        let (kept, now) = (self.kept.lock(), Timestamp::now());
         Some(footer::line(
             progress,
             &kept.open_tasks.get(&progress.task)?.totals,
             kept.totals.of_what_has_ended().cost,
             kept.run.sign_in,
+            kept.pace.shortfall(now).map(|shortfall| quota::running_out(&shortfall, now)),
         ))
     }
 
@@ -273,7 +283,10 @@ impl Kept {
                     self.closed_tasks.add(*number, &closed.record, &closed.last_lines);
                 }
             }
-            Record::Call(_, call) => self.count(call.task, |totals| totals.add_call(call)),
+            Record::Call(_, call) => {
+                self.pace.follow(call.sent_at(), &call.quota);
+                self.count(call.task, |totals| totals.add_call(call));
+            }
             Record::JevAsked(_, question) => self.count(question.task, Totals::add_question),
             Record::JevAnswered(_, answer) => self.count(answer.task, |totals| totals.add_answer(answer)),
             Record::JevUsed(..) => {}

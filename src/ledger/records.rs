@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use super::proof::Standing;
 use crate::terms::{
-    AccountDigest, Attempt, CallKind, CallStatus, Effort, Limit, PaidTool, Pair, QuotaWindow, Reason, SignIn, Source,
-    Step, Takeover, TakeoverFiles, Transport, Unverified, Usage, Usd, Verdict,
+    AccountDigest, Attempt, CallKind, CallStatus, Effort, Limit, NotSentBack, PaidTool, Pair, QuotaWindow, Reason,
+    SignIn, Source, Step, Takeover, TakeoverFiles, Transport, Unverified, Usage, Usd, Verdict,
 };
 
 pub const SCHEMA: u32 = 1;
@@ -78,6 +78,9 @@ pub struct RunRecord {
     pub policy_version: u32,
     pub price_date: Date,
     pub proof: Standing,
+    /// Whether a switch of model has worked on this account, in this run or an earlier one.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_switched: bool,
     pub notices: Vec<String>,
 }
 
@@ -112,6 +115,9 @@ impl QuestionAsked {
 pub struct TaskRecord {
     pub id: String,
     pub started_at: Timestamp,
+    /// The id of its turn in Codex's log.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub turn: Option<String>,
     /// Its own folder, in a run that serves many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
@@ -124,6 +130,8 @@ pub struct TaskRecord {
     /// The first budget that it ran into.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<Limit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_sent_back: Option<NotSentBack>,
     pub verifications: Vec<Attempt>,
     /// The first thousand that it changed, from its project's root.
     #[serde(default)]

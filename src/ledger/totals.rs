@@ -8,7 +8,7 @@ use super::quota::Quota;
 use super::records::{CallRecord, JevRecord, RunRecord, TaskRecord};
 use super::sum::{Entry, Sum};
 use crate::terms::prices::QUESTION_AT_MOST;
-use crate::terms::{LastLines, Pair, Reason, Source, Usd, Verdict};
+use crate::terms::{CallStatus, LastLines, Pair, Reason, Source, Usd, Verdict};
 
 /// A sum, and what else the lines about a task or a run say of its calls.
 #[derive(Clone, Debug, Default)]
@@ -27,6 +27,9 @@ pub struct Totals {
     pub decisions: BTreeMap<(Source, Option<Reason>), usize>,
     pub last_decision: Option<(Source, Option<Reason>)>,
     pub switches: usize,
+    /// Whether a call has completed on another model than its thread's call before.
+    pub has_switched_models: bool,
+    last_model: Option<String>,
     /// The first model that the upstream replaced, and what it served.
     pub reroute: Option<(String, String)>,
     pub quota: Quota,
@@ -80,6 +83,9 @@ impl Totals {
             *self.decisions.entry((call.source, call.reason)).or_default() += 1;
             self.last_decision = Some((call.source, call.reason));
             self.switches += usize::from(call.switched);
+            let is_on_another_model = self.last_model.is_some() && self.last_model != call.model;
+            self.has_switched_models |= call.switched && is_on_another_model && call.status == CallStatus::Completed;
+            self.last_model.clone_from(&call.model);
         }
         if self.reroute.is_none() {
             self.reroute = call.model.clone().zip(call.rerouted_to().map(Into::into));

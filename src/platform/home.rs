@@ -41,6 +41,16 @@ impl Home {
         self.config.join("config.toml")
     }
 
+    /// Waits for any other edit of the user's or a project's settings, which would otherwise overwrite ours.
+    pub fn lock_settings(&self) -> Result<std::fs::File> {
+        let config = self.config_file();
+        let folder = config.parent().unwrap_or(&config);
+        super::files::create_private_dir(folder)?;
+        let turn = super::files::open_folder_lock(folder)?;
+        turn.lock()?;
+        Ok(turn)
+    }
+
     pub fn key_file(&self) -> PathBuf {
         self.config.join("key.toml")
     }

@@ -7,13 +7,14 @@ use serde::{Deserialize, Deserializer};
 
 use crate::platform::files;
 use crate::routing::deny;
-use crate::routing::settings::checked;
+use crate::terms::settings::{checked, settings};
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct UserRules {
-    #[serde(deserialize_with = "places")]
-    pub deny: Vec<PathBuf>,
+settings! {
+    /// The privacy rules in the user's own config.
+    pub struct UserRules in "privacy" {
+        /// Files and folders. A session that touches one is kept from Jev.
+        deny: Vec<PathBuf> = "[]", places;
+    }
 }
 
 impl UserRules {
@@ -24,7 +25,12 @@ impl UserRules {
             privacy: UserRules,
         }
 
-        if file.exists() { Ok(files::read_toml::<Tables>(file)?.privacy) } else { Ok(Self::default()) }
+        // A slip elsewhere in a file that has no word of a rule leaves no rule in doubt.
+        let has_no_rule = |text: String| !["privacy", "deny"].iter().any(|word| text.to_lowercase().contains(word));
+        if !file.exists() || files::read_text(file).is_ok_and(has_no_rule) {
+            return Ok(Self::default());
+        }
+        Ok(files::read_toml::<Tables>(file)?.privacy)
     }
 }
 

@@ -133,13 +133,15 @@ fn code_blocks(markdown: &str) -> Vec<Range<usize>> {
 
 /// Not every block of code: people indent their prose, and write on after a fence that they never close.
 fn closed_fences(markdown: &str) -> Vec<Range<usize>> {
-    let is_closed = |block: &str| {
-        let last_line = block.trim_end().rsplit_once('\n').map(|(_, line)| line.trim_start_matches([' ', '\t', '>']));
-        last_line.is_some_and(|line| line.len() >= 3 && line.trim_matches(['`', '~']).is_empty())
+    // An editor may put the request on the line of the closing fence, where Markdown takes it for more of the block.
+    let up_to_its_close = |span: Range<usize>| {
+        let (opening, inside) = markdown[span.clone()].split_once('\n')?;
+        let fence = &opening[..opening.len() - opening.trim_start_matches(['`', '~']).len()];
+        Some(span.start..span.end - inside.len() + inside.rfind(fence)? + fence.len())
     };
     let events = Parser::new(markdown).into_offset_iter();
     let fenced = events.filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_)))));
-    fenced.map(|(_, span)| span).filter(|span| is_closed(&markdown[span.clone()])).collect()
+    fenced.filter_map(|(_, span)| up_to_its_close(span)).collect()
 }
 
 #[cfg(test)]
@@ -177,6 +179,8 @@ mod tests {
             ("<attachment filepath=\"a\">Here:\n````\nx\n````\n</attachment>", "_"),
             ("Unstaged changes:\r\n```diff\r\n+x\r\n```\r\n", "Unstaged changes:|_"),
             ("why?\n````md\n```\nx\n````\nand when?", "why?|_|and when?"),
+            ("see\n```rs\nx\n``` and fix it", "see|_|and fix it"),
+            ("```rs\nx```fix it", "_|fix it"),
             ("Sharing `AGENTS.md`:\n\nUse tabs.", "Sharing `AGENTS.md`:|_"),
             ("Sharing `AGENTS.md`:\n\nUse tabs.\nRun the tests.\nNever push.\nMore.", "Sharing `AGENTS.md`:|_"),
             ("# Rules\r\nUse tabs.\r\n```sh\r\nmake test\r\n```\r\nfix it", "_|fix it"),

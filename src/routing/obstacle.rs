@@ -15,6 +15,8 @@ pub enum Obstacle {
     ManagedUrl,
     #[strum(serialize = "you named the model; --route has it routed all the same")]
     NamedModel,
+    #[strum(serialize = "you chose to keep your model; `route-codex setup` starts routing")]
+    KeptModel,
     #[strum(
         serialize = "there is no key for Jev; `route-codex setup` takes one, and `route-codex setup --no-jev` does without"
     )]

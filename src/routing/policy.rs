@@ -1,44 +1,67 @@
 //! The user's settings for routing, and their defaults.
 
+use anyhow::{Result, anyhow, ensure};
+use rust_decimal::Decimal;
+use serde::{Deserialize, Deserializer};
+
+use crate::terms::settings::{any, checked, settings};
 use crate::terms::{Effort, Pair, Usd};
 
 /// Recorded with each run. Raise it when a rule in this room changes what a call runs on.
 pub const POLICY_VERSION: u32 = 3;
 pub const MOST_CORRECTIONS: u8 = 2;
 
-#[derive(Clone, Debug)]
-pub struct Policy {
-    pub uses_jev: bool,
-    pub pairs: Setting<Vec<Pair>>,
-    /// `None` is the host pair, here and for compaction.
-    pub baseline: Setting<Option<Pair>>,
-    pub compaction: Setting<Option<Pair>>,
-    /// `None` is off.
-    pub frontier: Option<Pair>,
-    pub takeover: TakeoverPair,
-    pub corrections: u8,
-    pub budget: Budget,
-    pub require_proof: bool,
-    pub subagents: bool,
-    pub confidence_floor: f64,
-    /// An effort named on the command line, which every pair then takes.
-    pub fixed_effort: Option<Effort>,
+settings! {
+    /// How calls are routed. A pair of `None` stands for the word that the setting takes in its place, `host` or `off`.
+    pub struct Policy in "routing" {
+        /// The pairs, each a model and an effort, that Jev chooses from. Keep them few: each model is one more cache to
+        /// warm. List unpriced models from the weakest.
+        pairs: Setting<Vec<Pair>> = r#"["luna/high", "sol/low", "sol/high"]"#, pairs => Setting::unwritten;
+        /// The fallback, for when Jev fails or is unsure; or `host` for your model. Without Jev, what every task runs
+        /// on, by default `sol/low`.
+        baseline: Setting<Option<Pair>> = r#""terra/medium""#, pair_or_host => Setting::unwritten;
+        /// The model in reserve, offered once after Sol took a wrong approach; or `off`.
+        frontier: Option<Pair> = r#""astra/high""#, pair_or_off;
+        /// What makes the last attempt: `root` (your model, or `sol/high` if yours is Luna or Terra), a pair, or `off`.
+        takeover: TakeoverPair = r#""root""#, takeover;
+        /// What summarises a long session that has left your model; or `host`.
+        compaction: Setting<Option<Pair>> = r#""sol/low""#, pair_or_host => Setting::unwritten;
+        /// Route sub-agents that inherited their model.
+        subagents: bool = "true", any;
+        /// If Jev's confidence is below it, the fallback runs. It is not calibrated.
+        confidence_floor: f64 = "0.3", share;
+        /// Stay on your model, as with `--shadow`, until `prove` has passed.
+        require_proof: bool = "false", any;
+    }
+    with {
+        uses_jev: bool = true,
+        corrections: u8 = 1,
+        budget: Budget = Budget::default(),
+        /// An effort named on the command line, which every pair then takes.
+        fixed_effort: Option<Effort> = None,
+    }
 }
 
+settings! {
+    /// The limits past which only cheap pairs are offered.
+    pub struct Budget in "budget" {
+        /// A budget for one task, with its sub-agents, judge and Jev.
+        task as "task_usd": Option<Usd>, dollars;
+        /// A budget for all your runs since local midnight.
+        day as "day_usd": Option<Usd>, dollars;
+        /// A budget for any window of your ChatGPT plan's quota.
+        quota_percent: Option<f64>, percent;
+        /// All that is offered past a budget.
+        pairs: Setting<Vec<Pair>> = r#"["luna/high", "terra/medium"]"#, pairs => Setting::unwritten;
+    }
+}
+
+/// What makes a task's last attempt.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TakeoverPair {
     Root,
     Named(Pair),
     Off,
-}
-
-#[derive(Clone, Debug)]
-pub struct Budget {
-    pub task: Option<Usd>,
-    pub day: Option<Usd>,
-    pub quota_percent: Option<f64>,
-    /// All that is offered once a limit is reached.
-    pub pairs: Setting<Vec<Pair>>,
 }
 
 /// The host is a ceiling on our defaults, and not on what the user wrote.
@@ -54,39 +77,82 @@ impl<T> Setting<T> {
         value
     }
 
+    fn unwritten(self) -> Self {
+        let (Self::Default(value) | Self::Written(value)) = self;
+        Self::Default(value)
+    }
+
     pub fn is_default(&self) -> bool {
         matches!(self, Self::Default(_))
     }
 }
 
 impl Policy {
+    /// Whether nothing is routed, as after `setup --keep-model`.
+    pub fn keeps_the_host(&self) -> bool {
+        !self.uses_jev && self.baseline.value().is_none()
+    }
+
     /// With no Jev to tell hard work from easy, the baseline has to be up to all of it.
     pub fn without_jev() -> Self {
         Self { uses_jev: false, baseline: Setting::Default(Some(Pair::new("sol", Effort::Low))), ..Self::default() }
     }
 }
 
-impl Default for Policy {
-    fn default() -> Self {
-        let luna = Pair::new("luna", Effort::High);
-        let terra = Pair::new("terra", Effort::Medium);
-        let sol = Pair::new("sol", Effort::Low);
-        let pairs = vec![luna.clone(), sol.clone(), Pair::new("sol", Effort::High)];
-        let budget =
-            Budget { task: None, day: None, quota_percent: None, pairs: Setting::Default(vec![luna, terra.clone()]) };
-        Self {
-            uses_jev: true,
-            pairs: Setting::Default(pairs),
-            baseline: Setting::Default(Some(terra)),
-            compaction: Setting::Default(Some(sol)),
-            frontier: Some(Pair::new("astra", Effort::High)),
-            takeover: TakeoverPair::Root,
-            corrections: 1,
-            budget,
-            require_proof: false,
-            subagents: true,
-            confidence_floor: 0.3,
-            fixed_effort: None,
-        }
+fn pairs<'de, D: Deserializer<'de>>(source: D) -> Result<Setting<Vec<Pair>>, D::Error> {
+    #[derive(Deserialize)]
+    struct Typed(#[serde(deserialize_with = "pair")] Pair);
+
+    fn pair<'de, D: Deserializer<'de>>(source: D) -> Result<Pair, D::Error> {
+        checked(source, |text: String| Ok(Pair::typed(&text)?))
     }
+
+    checked(source, |all: Vec<Typed>| {
+        ensure!((1..=32).contains(&all.len()), "list from 1 to 32 pairs");
+        Ok(Setting::Written(all.into_iter().map(|Typed(pair)| pair).collect()))
+    })
+}
+
+fn pair_or(word: &str, text: &str) -> Result<Option<Pair>> {
+    let pair = (!text.trim().eq_ignore_ascii_case(word)).then(|| Pair::typed(text));
+    pair.transpose().map_err(|error| anyhow!("{error}; or write \"{word}\""))
+}
+
+fn pair_or_host<'de, D: Deserializer<'de>>(source: D) -> Result<Setting<Option<Pair>>, D::Error> {
+    checked(source, |text: String| pair_or("host", &text).map(Setting::Written))
+}
+
+pub fn pair_or_off<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Pair>, D::Error> {
+    checked(source, |text: String| pair_or("off", &text))
+}
+
+fn takeover<'de, D: Deserializer<'de>>(source: D) -> Result<TakeoverPair, D::Error> {
+    checked(source, |text: String| {
+        if text.trim().eq_ignore_ascii_case("root") {
+            return Ok(TakeoverPair::Root);
+        }
+        let pair = pair_or("off", &text).map_err(|error| anyhow!("{error} or \"root\""))?;
+        Ok(pair.map_or(TakeoverPair::Off, TakeoverPair::Named))
+    })
+}
+
+fn share<'de, D: Deserializer<'de>>(source: D) -> Result<f64, D::Error> {
+    checked(source, |share: f64| {
+        ensure!((0.0..=1.0).contains(&share), "write a number from 0 to 1");
+        Ok(share)
+    })
+}
+
+fn percent<'de, D: Deserializer<'de>>(source: D) -> Result<Option<f64>, D::Error> {
+    checked(source, |percent: f64| {
+        ensure!((0.0..=100.0).contains(&percent), "write the percentage used, from 0 to 100");
+        Ok(Some(percent))
+    })
+}
+
+fn dollars<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Usd>, D::Error> {
+    checked(source, |amount: f64| {
+        let amount = Decimal::try_from(amount).ok().filter(|amount| *amount >= Decimal::ZERO);
+        amount.map(|amount| Some(Usd(amount))).ok_or(anyhow!("write a number of dollars, such as 2.50"))
+    })
 }

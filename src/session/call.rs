@@ -61,6 +61,9 @@ impl Call {
         };
         let incoming = Incoming { envelope: claimed.as_ref().unwrap_or(incoming.envelope), ..incoming };
         let is_turn = incoming.caller == Caller::Codex && incoming.envelope.kind == CallKind::Turn;
+        if let (true, Some(turn)) = (is_turn, &incoming.envelope.turn) {
+            session.wait_if_new(turn).await;
+        }
         let conversation = session.shielded(|| {
             panic_if_asked("routing");
             session.conversations.lock().of_call(incoming.envelope)

@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::{Notify, broadcast, oneshot};
+use tokio::sync::{Notify, broadcast, mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -52,6 +52,8 @@ pub struct Session {
     /// Calls that wait for their order.
     waiting: Mutex<HashMap<(ConversationId, CallId), Waiter>>,
     calls_begun: AtomicU32,
+    /// Hears of each new turn, which waits until what was sent is dropped.
+    new_turns: OnceLock<mpsc::UnboundedSender<oneshot::Sender<()>>>,
     /// Calls and questions that have yet to be recorded.
     pub(super) unrecorded: TaskTracker,
     pub(super) open_checkpoints: TaskTracker,
@@ -77,6 +79,8 @@ pub struct Services {
     pub has_one_thread: bool,
     pub watches_answers: bool,
     pub cap: Cap,
+    /// How many tasks of a thread Codex has reverted, and whose changes are still in the files. It blocks.
+    pub reverted_tasks: Arc<dyn Fn(&str) -> usize + Send + Sync>,
 }
 
 /// A thread that an app-server's client has open.
@@ -114,6 +118,7 @@ impl Session {
             recorder,
             waiting: Mutex::default(),
             calls_begun: AtomicU32::new(0),
+            new_turns: OnceLock::new(),
             unrecorded: TaskTracker::new(),
             open_checkpoints: TaskTracker::new(),
             rescued_answer: Mutex::default(),
@@ -133,6 +138,21 @@ impl Session {
     pub fn reconfigure(&self, rules: Rules, services: Services) {
         self.conversations.lock().reconfigure(rules);
         *self.services.lock() = services.into();
+    }
+
+    /// From now on, each turn's first call waits until what is received for it has been dropped.
+    pub fn hold_new_turns(&self) -> mpsc::UnboundedReceiver<oneshot::Sender<()>> {
+        let (sender, turns) = mpsc::unbounded_channel();
+        self.new_turns.get_or_init(|| sender);
+        turns
+    }
+
+    pub(super) async fn wait_if_new(&self, turn: &str) {
+        let (held, released) = oneshot::channel();
+        let is_new = self.conversations.lock().of_turn(turn).is_none();
+        if is_new && self.new_turns.get().is_some_and(|turns| turns.send(held).is_ok()) {
+            released.await.unwrap_or_default();
+        }
     }
 
     /// Gives the next step of a waiting hook, if the event leads to one.

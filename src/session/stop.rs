@@ -7,6 +7,7 @@ use crate::codex::hooks::{Stop, StopReply};
 use crate::codex::launch::arguments::Interface;
 use crate::conversation::{Event, HookStep, Job, SendBack, TaskId};
 use crate::ledger::lines::turn::Sequel;
+use crate::platform::console;
 
 pub const NO_CALL_SEEN: &str = "Codex ran a turn, but no call came through the proxy, so nothing was routed or recorded; \
     a resumed session may belong to another provider";
@@ -40,6 +41,11 @@ impl Session {
                 }
                 Some(HookStep::SendBack(SendBack { task, correction, takeover, facts })) => {
                     let sequel = takeover.map_or(Sequel::Correction(correction.cycle), Sequel::Takeover);
+                    if self.services().shows_turns_in.is_none()
+                        && let Some(line) = self.recorder.failure_line(task.0, sequel)
+                    {
+                        self.unrecorded.spawn_blocking(move || console::say(line));
+                    }
                     return StopReply::correct(correction, &facts, self.turn_line(task, sequel));
                 }
                 Some(HookStep::EndTurn(task)) => {

@@ -40,6 +40,8 @@ pub struct Label {
     pub role: Role,
     /// If not, it may hold what the user did afterwards.
     pub end_was_seen: bool,
+    /// The other tasks that are undone in one step with this one.
+    pub earlier_tasks: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
@@ -53,6 +55,11 @@ pub enum Role {
 }
 
 impl Label {
+    /// Whether it is about this task, alone or among others.
+    pub fn takes_in(&self, task: &str) -> bool {
+        self.task == task || self.earlier_tasks.iter().any(|earlier| earlier == task)
+    }
+
     pub fn is_an_attempt(&self) -> bool {
         self.role == Role::Attempt
     }
@@ -106,12 +113,22 @@ impl Checkpoints {
     pub fn put(&self, label: &Label, delta: &Delta) -> Result<()> {
         let mut delta = delta.clone();
         let transaction = self.begin()?;
-        let Label { id, task, thread, root, closed_at, role, end_was_seen } = label;
+        let Label { id, task, thread, root, closed_at, role, end_was_seen, earlier_tasks } = label;
         transaction.execute("DELETE FROM checkpoints WHERE id = ?", [id])?;
         let (root, record) = (root.to_string_lossy(), serde_json::to_string(&delta)?);
         transaction.execute(
-            "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
-            params![id, task, thread, root, closed_at.as_microsecond(), role.to_string(), end_was_seen, record],
+            "INSERT INTO checkpoints VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                id,
+                task,
+                thread,
+                root,
+                closed_at.as_microsecond(),
+                role.to_string(),
+                end_was_seen,
+                record,
+                earlier_tasks.join(" ")
+            ],
         )?;
         for (position, content) in (0_u32..).zip(delta.contents()) {
             let digest = Sha256::digest(&content.bytes).to_vec();
@@ -150,14 +167,43 @@ impl Checkpoints {
 
     /// The newest first.
     pub fn labels(&self) -> Result<Vec<Label>> {
-        let mut query = self.connection.prepare_cached(
-            "SELECT id, task, thread, root, closed_us, role, end_was_seen FROM checkpoints ORDER BY closed_us DESC",
-        )?;
+        self.labels_where("true")
+    }
+
+    /// The records of undos, the newest first.
+    pub fn undos(&self) -> Result<Vec<Label>> {
+        // The ids are in an index, and the rows are large.
+        self.labels_where("rowid IN (SELECT rowid FROM checkpoints WHERE id GLOB '*.undo')")
+    }
+
+    fn labels_where(&self, condition: &str) -> Result<Vec<Label>> {
+        let mut query = self.connection.prepare_cached(&format!(
+            "SELECT id, task, thread, root, closed_us, role, end_was_seen, earlier_tasks FROM checkpoints
+             WHERE {condition} ORDER BY closed_us DESC"
+        ))?;
         let labels = query.query_and_then([], |row| {
-            let (id, task, thread, root, closed_us, role, end_was_seen): (_, _, _, String, _, String, _) =
-                row.try_into()?;
+            let (id, task, thread, root, closed_us, role, end_was_seen, earlier): (
+                _,
+                _,
+                _,
+                String,
+                _,
+                String,
+                _,
+                String,
+            ) = row.try_into()?;
             let closed_at = Timestamp::from_microsecond(closed_us)?;
-            Ok(Label { id, task, thread, root: root.into(), closed_at, role: role.parse()?, end_was_seen })
+            let earlier_tasks = earlier.split_whitespace().map(Into::into).collect();
+            Ok(Label {
+                id,
+                task,
+                thread,
+                root: root.into(),
+                closed_at,
+                role: role.parse()?,
+                end_was_seen,
+                earlier_tasks,
+            })
         })?;
         labels.collect()
     }

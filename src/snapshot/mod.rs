@@ -16,6 +16,7 @@ mod merge;
 pub mod patch;
 pub mod refs;
 pub mod restore;
+pub mod series;
 pub mod spare;
 mod start;
 pub mod take;

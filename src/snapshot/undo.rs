@@ -30,7 +30,25 @@ pub struct Restoration<'a> {
 impl Checkpoints {
     /// The record of a task's undo, if there is one.
     pub fn undo_of(&self, task: &str) -> Result<Option<Label>> {
-        Ok(self.labels()?.into_iter().find(|label| label.task == task && !label.is_an_attempt()))
+        Ok(self.undos()?.into_iter().find(|label| label.takes_in(task)))
+    }
+
+    /// The last attempts of those of these tasks that are not undone, and that an undo would change a file for. The newest
+    /// comes first.
+    pub fn still_in_the_files(&self, tasks: &[String]) -> Result<Vec<Label>> {
+        let mut seen = HashSet::new();
+        let mut found = Vec::new();
+        for label in self.labels()? {
+            if label.is_an_attempt()
+                && tasks.contains(&label.task)
+                && seen.insert(label.task.clone())
+                && self.undo_of(&label.task)?.is_none()
+                && !self.plan_undo(&label, &self.read(&label.id)?)?.is_idle()
+            {
+                found.push(label);
+            }
+        }
+        Ok(found)
     }
 
     pub fn plan_undo(&self, attempt: &Label, change: &Delta) -> Result<Restoration<'_>> {
@@ -69,6 +87,11 @@ impl Checkpoints {
 }
 
 impl Restoration<'_> {
+    /// Whether there is nothing to write, and nothing in the way.
+    pub fn is_idle(&self) -> bool {
+        self.plan.steps.edits.is_empty() && self.plan.is_clean()
+    }
+
     /// Carries out an undo. One that has no step leaves no record, so the task can be undone once its work is back, as
     /// after `git stash pop`.
     pub fn undo(self) -> Result<()> {
@@ -103,7 +126,13 @@ impl Restoration<'_> {
         // The record outlasts the task's checkpoint, and is then all that holds what the redo has just overwritten.
         if !self.checkpoints.labels()?.iter().any(|kept| kept.task == label.task && kept.is_an_attempt()) {
             let id = format!("{}.1", label.task);
-            let renewed = Label { id, role: Role::Attempt, closed_at: Timestamp::now(), ..label.clone() };
+            let renewed = Label {
+                id,
+                role: Role::Attempt,
+                closed_at: Timestamp::now(),
+                earlier_tasks: Vec::new(),
+                ..label.clone()
+            };
             self.checkpoints.put(&renewed, &record.clone().reversed())?;
         }
         self.checkpoints.remove([&label.id])

@@ -9,6 +9,7 @@ mod pair;
 pub mod prices;
 mod progress;
 pub mod secrets;
+pub mod settings;
 mod spending;
 mod verdict;
 
@@ -19,9 +20,9 @@ pub use check::{Check, CheckOrigin, Detection};
 pub use last_lines::LastLines;
 pub use money::{Cost, Usd};
 pub use pair::{Effort, Family, NotAPair, Pair, is_snapshot_of, names_model, without_prefix};
-pub use progress::{Phase, Progress};
+pub use progress::{DayBudget, Phase, Progress};
 pub use spending::{Limit, Spending};
 pub use verdict::{
-    AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Evidence, Repeat, Takeover,
-    TakeoverFiles, Unverified, Verdict,
+    AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Evidence, NotSentBack, Repeat,
+    Takeover, TakeoverFiles, Unverified, Verdict,
 };

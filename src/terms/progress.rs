@@ -1,5 +1,6 @@
 //! How far a task has come, while it runs.
 
+use super::money::Usd;
 use super::pair::Pair;
 
 /// Where a thread's task stands.
@@ -11,6 +12,14 @@ pub struct Progress {
     pub phase: Option<Phase>,
     /// The pair that the user holds the thread on.
     pub pin: Option<Pair>,
+    pub day: Option<DayBudget>,
+}
+
+/// `budget.day_usd`, and how much of it has gone on anything but the present task.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct DayBudget {
+    pub spent_by_others: Usd,
+    pub limit: Usd,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -350,3 +350,12 @@ pub enum ConditionStatus {
     Unmet,
     Unknown,
 }
+
+/// Why a FAIL was left as it is, where nothing else in its task's record says so.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NotSentBack {
+    TakeoverIsOff,
+    /// The provider refused or failed the call that was to repair it.
+    CorrectionFailed,
+}

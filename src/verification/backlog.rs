@@ -159,6 +159,7 @@ mod tests {
             closed_at: Timestamp::now(),
             role: Role::Undone,
             end_was_seen: true,
+            earlier_tasks: Vec::new(),
         };
         let checkpoints = Checkpoints::open(folder.path()).unwrap();
         checkpoints.put(&undo, &Delta::default()).unwrap();

@@ -97,6 +97,7 @@ impl Baseline {
                 closed_at: Timestamp::now(),
                 role: Role::Attempt,
                 end_was_seen,
+                earlier_tasks: Vec::new(),
             };
             self.trouble = self.keeper.keep(&label, &delta).err().map(|error| format!("{error:#}"));
             let kept = self.trouble.is_none().then_some(&*label.id);

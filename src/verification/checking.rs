@@ -6,10 +6,12 @@ use std::time::Duration;
 use super::baseline::Baseline;
 use super::baselines::Baselines;
 use super::checks;
+use super::detect::is_of_a_package;
 use super::findings::{Finding, InTwin, Originals};
 use super::passes;
 use super::scripts;
 use super::suite::Suites;
+use super::test_report::TestReport;
 use super::usual_tests;
 use crate::codex::launch::program::Program;
 use crate::codex::log::Excerpt;
@@ -18,7 +20,7 @@ use crate::conversation::{IfUnchanged, Job, UsualTests};
 use crate::platform::console::ProgressDisplay;
 use crate::platform::text::{counted, joined};
 use crate::snapshot::change::Change;
-use crate::terms::{Check, CheckOrigin, CheckOutcome, Repeat, Verdict};
+use crate::terms::{AtStart, Check, CheckOrigin, CheckOutcome, Repeat, Verdict};
 
 /// The checks that ran, each with what is known of it.
 pub type Checked = Vec<(Check, Finding)>;
@@ -58,8 +60,20 @@ impl Checking<'_> {
 
     /// Runs the checks that are due, apart from any that has passed on these very files.
     pub async fn run(&self, baseline: &Baseline, notices: &mut Vec<String>) -> Checked {
+        let mut checked = self.run_all(self.due(baseline), baseline, notices).await;
+        // A package's own command may be of no use outside its workspace's, and then only that tests it.
+        let is_usual = |check: &Check| baseline.detected.usual.contains(check);
+        if checked.iter().any(|(check, finding)| ran_no_test(check, finding))
+            && !checked.iter().any(|(check, _)| is_usual(check))
+        {
+            let usual = baseline.detected.usual.iter().filter(|check| !self.baselines.slow_tests.has(check));
+            checked.extend(self.run_all(usual.cloned().collect(), baseline, notices).await);
+        }
+        checked
+    }
+
+    async fn run_all(&self, due: Vec<Check>, baseline: &Baseline, notices: &mut Vec<String>) -> Checked {
         let Self { job, rights, .. } = *self;
-        let due = self.due(baseline);
         // This is read before any of them runs, since a script could put itself back.
         let rewritten = |check: &Check| Some(scripts::rewritten(&check.run, folder_of(check, job), self.change?));
         let rewritten: Vec<_> = due.iter().map(|check| rewritten(check).unwrap_or_default()).collect();
@@ -136,7 +150,7 @@ fn start_without_a_twin(job: &Job, change: Option<&Change>, last: Option<Verdict
 }
 
 /// Leaves out a detected check whose runner found no test, unless the work took the tests away. So too one that cannot start,
-/// if another has run and the work is in none of its languages.
+/// if another has run and the work is in none of its languages; and a package's that never ran a test, if the workspace's has.
 fn drop_what_is_no_check(checked: &mut Checked, change: Option<&Change>) {
     let is_detected = |check: &Check| check.origin == CheckOrigin::Detected;
     checked.retain(|(check, finding)| {
@@ -144,6 +158,11 @@ fn drop_what_is_no_check(checked: &mut Checked, change: Option<&Change>) {
             || finding.before.as_ref().is_some_and(|before| before.tests.count > Some(0));
         !is_detected(check) || !finding.ran.tests.has_no_tests() || had_tests
     });
+    if checked.iter().any(|(check, finding)| !is_of_a_package(check) && finding.ran.tests.count > Some(0)) {
+        checked.retain(|(check, finding)| {
+            !(ran_no_test(check, finding) && finding.ran.result.at_start == Some(AtStart::FailedAlike))
+        });
+    }
     let has_another_run = checked.iter().any(|(_, finding)| finding.ran.result.outcome.ran());
     let is_concerned = |check: &Check| {
         let mut endings = change.iter().flat_map(|change| &change.paths).filter_map(|path| path.extension()?.to_str());
@@ -155,6 +174,11 @@ fn drop_what_is_no_check(checked: &mut Checked, change: Option<&Change>) {
             || !has_another_run
             || is_concerned(check)
     });
+}
+
+/// Whether a package's detected check failed without a word of any test.
+fn ran_no_test(check: &Check, finding: &Finding) -> bool {
+    is_of_a_package(check) && finding.has_failed() && finding.ran.tests == TestReport::default()
 }
 
 pub fn lacks_its_change(job: &Job, change: &Change) -> bool {

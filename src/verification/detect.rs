@@ -84,6 +84,11 @@ fn usual_checks(cwd: &Path) -> Vec<Check> {
     folders.map(|folder| checks_in(folder, root)).find(|checks| !checks.is_empty()).unwrap_or_default()
 }
 
+/// Whether a check is that of one package inside the project.
+pub fn is_of_a_package(check: &Check) -> bool {
+    check.origin == CheckOrigin::Detected && check.run.starts_with("cd ")
+}
+
 /// Each command names its folder, so that a report tells one package from another.
 fn package_checks(root: &Path, inner: &Path) -> Vec<Check> {
     let from_the_root = |check: Check| match inner.to_str()? {

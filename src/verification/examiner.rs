@@ -171,7 +171,7 @@ impl Examiner {
         memory.verdict = Some(attempt.verdict);
         let examination = Examination {
             defect: verdict::defect(&findings, &judged),
-            facts: verdict::facts(&findings, &judged),
+            facts: verdict::facts(&findings, &judged, !self.is_batch),
             handover: hand_over(attempt.verdict, &commands, work.as_ref()),
             last_lines: remarks::last_lines(&findings),
             files: files.clone(),

@@ -1,35 +1,70 @@
 //! What the user is told beside a verdict: why a check failed, or how to add one.
 
 use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use anstream::adapter::strip_str;
 
 use super::findings::Finding;
 use crate::codex::launch::config::project_root;
 use crate::platform::system;
-use crate::platform::text::{joined, printable, shortened};
+use crate::platform::text::{joined, pattern, printable, shortened};
 use crate::terms::secrets;
 use crate::terms::{Check, CheckOutcome, LastLines};
 
-const MOST_LINES: usize = 12;
+const MOST_LINES: usize = 8;
+/// How many tests are quoted, and how far below a test's name its complaint is looked for.
+const MOST_TESTS: usize = 2;
+const FARTHEST_COMPLAINT: usize = 40;
 const LINE_LIMIT: usize = 200;
 
 pub fn last_lines(findings: &[Finding]) -> LastLines {
     let is_quoted = |finding: &Finding| finding.has_failed() || finding.ran.result.outcome == CheckOutcome::TimedOut;
-    findings.iter().map(|finding| if is_quoted(finding) { end_of(&finding.ran.output) } else { Vec::new() }).collect()
+    findings.iter().map(|finding| if is_quoted(finding) { excerpt(finding) } else { Vec::new() }).collect()
 }
 
-fn end_of(output: &str) -> Vec<String> {
+/// The first new failures, each with its first lines; or where no test is named, the end of the output.
+pub fn excerpt(finding: &Finding) -> Vec<String> {
+    let output = &finding.ran.output;
     // Line by line, so that an escape code with no end swallows no more than that.
     let plain: Vec<String> = output.lines().map(|line| strip_str(line).to_string()).collect();
     // Colour could hide a credential from the screen, and so could a cut.
     let masked = secrets::redacted(&plain.join("\n"));
     // A progress bar draws over its own line.
     let shown = masked.lines().filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.trim().is_empty()));
-    let mut last: Vec<String> =
-        shown.rev().take(MOST_LINES).map(|line| printable(&shortened(line.trim_end(), LINE_LIMIT))).collect();
-    last.reverse();
-    last
+    let shown: Vec<&str> = shown.collect();
+    let mut quoted = Vec::new();
+    for name in finding.new_failures.iter().take(MOST_TESTS) {
+        if let lines @ [_, ..] = &complaints_of(name, &shown)[..] {
+            quoted.push(secrets::redacted(name));
+            quoted.extend(lines.iter().take(MOST_LINES / MOST_TESTS - 1).map(|line| format!("  {}", line.trim())));
+        }
+    }
+    if quoted.is_empty() {
+        quoted.extend(shown[shown.len().saturating_sub(MOST_LINES)..].iter().map(|line| line.to_string()));
+    }
+    quoted.iter().map(|line| printable(&shortened(line.trim_end(), LINE_LIMIT))).collect()
+}
+
+/// The lines that say what went wrong in a test. A runner names a test in several places, and they follow one of those closely.
+fn complaints_of<'a>(name: &str, lines: &[&'a str]) -> Vec<&'a str> {
+    static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
+        pattern(r"(?i)assert|expect|error\b|panick|exception|\b(left|right|actual|received):|\b(got|want)\b|^E {3}|!==")
+    });
+    static STACK_FRAME: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"^\s*at |node:internal|failureType|^\s*(name|code):"));
+    let own_name = name.rsplit("::").next().unwrap_or(name);
+    let own_name = &own_name[own_name.floor_char_boundary(own_name.len().saturating_sub(24))..];
+    let is_a_complaint = |line: &&str| COMPLAINT.is_match(line) && !STACK_FRAME.is_match(line);
+    let below = |place: usize| lines[place + 1..].iter().copied().take(FARTHEST_COMPLAINT);
+    let mentions = (0..lines.len()).filter(|place| lines[*place].contains(own_name));
+    let nearest =
+        mentions.filter_map(|place| Some((below(place).position(|line| is_a_complaint(&line))?, place))).min();
+    nearest.map_or(Vec::new(), |(distance, place)| {
+        below(place).skip(distance).filter(|line| !STACK_FRAME.is_match(line)).collect()
+    })
 }
 
 /// For a task on which no check ran. `usual` are the project's usual tests, if they are worth naming.
@@ -47,6 +82,8 @@ pub fn how_to_name(usual: &[Check], folder: &Path) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::terms::CheckResult;
+    use crate::verification::checks::Ran;
 
     #[test]
     fn the_end_of_an_output_is_short_plain_and_masked() {
@@ -64,7 +101,22 @@ mod tests {
         }
         let long = end_of(&(1..=40).map(|number| format!("{} {number}\n", "é".repeat(500))).collect::<String>());
         assert!(long.len() == MOST_LINES && long.iter().all(|line| line.len() <= LINE_LIMIT));
-        assert!(long[0].ends_with(" 29") && long[11].ends_with(" 40"));
+        assert!(long[0].ends_with(" 33") && long[7].ends_with(" 40"));
+    }
+
+    fn end_of(output: &str) -> Vec<String> {
+        excerpt(&failed(output))
+    }
+
+    fn failed(output: &str) -> Finding {
+        Ran::new(CheckResult::new("test".into(), true, CheckOutcome::Failed), output.into()).into()
+    }
+
+    #[test]
+    fn a_named_failure_is_quoted_from_where_it_complains() {
+        let output = "test sums ... FAILED\ntest other ... ok\nfailures:\n---- sums stdout ----\nassertion failed\n  left: 1\n right: 2\nnote\n    sums";
+        let finding = Finding { new_failures: vec!["tests::sums".into()], ..failed(output) };
+        assert_eq!(excerpt(&finding), ["tests::sums", "  assertion failed", "  left: 1", "  right: 2"]);
     }
 
     #[test]

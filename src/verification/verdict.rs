@@ -4,6 +4,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::checks::Ran;
 use super::findings::{Finding, Originals};
+use super::remarks;
 use super::test_report::storable;
 use crate::platform::text::{joined, shortened};
 use crate::routing::escalation::Defect;
@@ -203,7 +204,8 @@ pub fn defect(findings: &[Finding], judged: &Judged) -> Defect {
 }
 
 /// What the agent is told of a FAIL. The names of the new failures come first, where no cut can take them.
-pub fn facts(findings: &[Finding], judged: &Judged) -> String {
+/// `is_on_screen` cuts each check's output to an excerpt, since the TUI and editors show the user all of this.
+pub fn facts(findings: &[Finding], judged: &Judged, is_on_screen: bool) -> String {
     let failed = to_repair(findings, judged);
     let share = FACTS_LIMIT / 2 / failed.len().max(1);
     let mut facts = vec![
@@ -219,10 +221,12 @@ pub fn facts(findings: &[Finding], judged: &Judged) -> String {
         }
     }
     facts.extend(unmet(judged).map(|found| format!("Not met: {}\nEvidence: {}", found.condition, found.evidence)));
-    facts.extend(failed.iter().map(|Finding { ran: Ran { result, output, .. }, .. }| {
-        format!("`{}` {}:\n{}", result.command, result.evidence(), shortened(output, share))
-    }));
-    shortened(&facts.join("\n\n"), FACTS_LIMIT)
+    for finding in failed {
+        let Ran { result, output, .. } = &finding.ran;
+        let quoted = if is_on_screen { remarks::excerpt(finding).join("\n") } else { shortened(output, share) };
+        facts.push(format!("`{}` {}:\n{quoted}", result.command, result.evidence()));
+    }
+    shortened(&facts.join(if is_on_screen { "\n" } else { "\n\n" }), FACTS_LIMIT)
 }
 
 #[cfg(test)]

@@ -18,7 +18,7 @@ const ROOMS: [(&str, &str); 21] = [
     ("routing", "terms protocol codex"),
     ("conversation", "terms protocol codex jev ledger routing"),
     ("project", "terms platform codex routing conversation"),
-    ("privacy", "platform codex routing conversation project"),
+    ("privacy", "terms platform codex routing conversation project"),
     ("session", "terms protocol platform codex jev ledger routing conversation project privacy"),
     ("proxy", "terms platform codex routing conversation session"),
     ("client", "codex conversation session"),

@@ -37,7 +37,7 @@ fn conclusion_in(stderr: &str) -> &str {
 
 /// The file's block that begins with this command has to show this screen.
 #[track_caller]
-fn assert_shown(file: &str, command: &str, screen: &str) {
+pub fn assert_shown(file: &str, command: &str, screen: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
     let text = std::fs::read_to_string(&path).unwrap();
     let opening = format!("```console\n$ {command}\n");

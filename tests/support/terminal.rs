@@ -95,6 +95,12 @@ impl Terminal {
         flattened(&self.screen.0.lock())
     }
 
+    /// The screen row by row, as it is drawn.
+    pub fn rows(&self) -> Vec<String> {
+        let parser = self.screen.0.lock();
+        parser.screen().rows(0, parser.screen().size().1.get()).map(|row| row.trim_end().to_owned()).collect()
+    }
+
     pub fn is_on_alternate_screen(&self) -> bool {
         self.screen.0.lock().screen().alternate_screen()
     }

@@ -26,6 +26,14 @@ pub const SWITCHES: &[&str] = &[
     "--version", "--stdio", "--analytics-default-enabled",
 ];
 
+/// The flags that say how a thread runs, which a command that goes on with it has to repeat.
+#[rustfmt::skip]
+const LASTING: &[&str] = &[
+    "-c", "--config", "--enable", "--disable", "-p", "--profile", "-s", "--sandbox", "-C", "--cd", "--add-dir", "-a",
+    "--ask-for-approval", "--approve-for-me", "--yolo", "--full-auto", "--dangerously-bypass-approvals-and-sandbox",
+    "--search", "--skip-git-repo-check", "--trust", "--ignore-user-config", "--ignore-rules",
+];
+
 /// With one of these, Codex makes no model call from this process to its usual upstream.
 const ELSEWHERE: &[&str] = &["--oss", "--remote", "--cloud"];
 const ONLY_PRINTS: &[&str] = &["-h", "--help", "-V", "--version"];
@@ -74,6 +82,8 @@ pub struct Invocation {
     overrides_end: usize,
     /// The name of each, as it was spelt.
     pub flags: Vec<String>,
+    /// The words of those that say how a thread runs, apart from its model.
+    pub lasting_flags: Vec<String>,
     pub disabled_features: Vec<String>,
     pub interface: Interface,
     /// The TUI's prompt, unless it is a subcommand newer than our list.
@@ -116,6 +126,7 @@ impl Invocation {
                 let only_prints = arguments.iter().any(|given| ONLY_PRINTS.iter().any(|flag| given == flag));
                 return Err(if only_prints { Direct::NothingToRoute } else { Direct::Elsewhere });
             } else if SWITCHES.contains(&flag.as_str()) {
+                invocation.lasting_flags.extend(LASTING.contains(&flag.as_str()).then(|| flag.clone()));
                 invocation.flags.push(flag);
             } else if FLAGS_WITH_VALUE.contains(&flag.as_str()) {
                 let value = attached.as_deref().or_else(|| arguments.get(index).map(OsString::as_os_str));
@@ -151,6 +162,11 @@ impl Invocation {
     fn note(&mut self, flag: &str, value: &OsStr, end: usize) {
         self.flags.push(flag.into());
         let text = || value.to_string_lossy().into_owned();
+        let names_the_model =
+            Override::parse(&text()).is_some_and(|given| matches!(&*given.key, "model" | "model_reasoning_effort"));
+        if LASTING.contains(&flag) && !names_the_model {
+            self.lasting_flags.extend([flag.into(), text()]);
+        }
         match flag {
             "-c" | "--config" => {
                 self.overrides.extend(Override::parse(&text()));

@@ -18,6 +18,10 @@ pub struct LogEntry {
 pub enum EntryKind {
     /// With the turn's id, or where the log has none, its time.
     TurnBegins(String),
+    /// Words of the user's, as they were typed or an editor sent them.
+    Request(String),
+    /// The thread has been taken back to before the line with this number.
+    Reverted(u64),
     /// An item of the conversation, as JSON.
     Item(String),
     /// A command or a patch has ended. In code mode the wire seldom says how.

@@ -6,9 +6,10 @@
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use crate::platform::files::RealPath;
+use crate::platform::text::joined;
 
 /// The logs in a Codex home, at one moment.
 pub struct LogFiles {
@@ -23,9 +24,29 @@ impl LogFiles {
     }
 
     pub fn list(codex_home: &Path) -> Self {
+        Self::list_from(codex_home, "")
+    }
+
+    /// The files of one thread, oldest first. A thread's id tells its day, so the folders of earlier days are passed over.
+    pub fn of_thread(codex_home: &Path, thread: &str) -> Vec<PathBuf> {
+        let milliseconds = thread.get(..13).and_then(|time| i64::from_str_radix(&time.replace('-', ""), 16).ok());
+        // The folders go by local time.
+        let day_before = milliseconds.and_then(|time| Timestamp::from_millisecond(time - 24 * 3_600_000).ok());
+        let first_day = day_before.filter(|day| *day < Timestamp::now()).map(|day| day.strftime("%Y%m%d").to_string());
+        Self::list_from(codex_home, &first_day.unwrap_or_default()).of(thread)
+    }
+
+    /// Takes the first day's digits, as in `20270102`.
+    fn list_from(codex_home: &Path, first_day: &str) -> Self {
         let mut listed = Self { files: Vec::new(), unreadable: 0 };
         for folder in Self::folders(codex_home).iter().filter(|folder| folder.symlink_metadata().is_ok()) {
-            for entry in WalkDir::new(folder).follow_links(true) {
+            let is_earlier = |entry: &DirEntry| {
+                let date =
+                    joined(entry.path().strip_prefix(folder).into_iter().flatten().map(|name| name.display()), "");
+                date.bytes().all(|byte| byte.is_ascii_digit())
+                    && first_day.get(..date.len()).is_some_and(|first| *date < *first)
+            };
+            for entry in WalkDir::new(folder).follow_links(true).into_iter().filter_entry(|entry| !is_earlier(entry)) {
                 match entry {
                     Ok(entry) => listed.files.extend(Some(entry.into_path()).filter(|path| stem(path).is_some())),
                     Err(error) => listed.unreadable += u64::from(error.loop_ancestor().is_none()),

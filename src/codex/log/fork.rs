@@ -17,7 +17,7 @@ pub(super) struct CopiedHistory {
     /// Whether the latest turn began before the thread did, if their ids tell.
     turn_is_older: Option<bool>,
     /// The number and the time of the latest line.
-    ordinal: Option<u64>,
+    pub ordinal: Option<u64>,
     at: Timestamp,
 }
 

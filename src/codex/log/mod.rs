@@ -10,9 +10,11 @@ mod shapes;
 mod threads;
 pub mod titles;
 mod tool_calls;
+mod turns;
 
 pub use entry::{EntryKind, Executed, FileChange, LogEntry, ToolWork};
 pub use excerpt::Excerpt;
 pub use finder::{LogFiles, places_of_the_past};
 pub use reader::{Log, ThreadOrigin};
 pub use threads::LoggedThread;
+pub use turns::LoggedTurn;

@@ -14,6 +14,7 @@ use super::shapes::{CompletedItem, LogLine, LogPayload, LoggedTokens};
 use super::tool_calls::ToolCalls;
 use crate::codex::wire::paid_tools;
 use crate::codex::wire::quota::LoggedLimits;
+use crate::platform::text::joined;
 use crate::terms::{PaidTool, Pair, QuotaWindow};
 
 /// Its folder, tier and rights are those of the latest line read. Once it has ended, it goes on as the log grows.
@@ -97,11 +98,12 @@ fn says_nothing_of_usage(line: &[u8]) -> bool {
     static BULKY: LazyLock<[Finder<'_>; 3]> = LazyLock::new(|| {
         [r#""type":"response_item""#, r#""type":"item_completed""#, r#""type":"exec_command_end""#].map(Finder::new)
     });
-    static SEARCH: LazyLock<[Finder<'_>; 2]> = LazyLock::new(|| ["web_search_call", "WebSearch"].map(Finder::new));
+    static WANTED: LazyLock<[Finder<'_>; 3]> =
+        LazyLock::new(|| ["web_search_call", "WebSearch", "UserMessage"].map(Finder::new));
     let is_found = |mark: &Finder<'_>| mark.find(&line[..line.len().min(320)]).is_some();
     // The line after a torn one is written on to its end, and may be a call's.
     static OPENING: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#"{"timestamp":""#));
-    BULKY.iter().any(is_found) && !SEARCH.iter().any(is_found) && OPENING.find(&line[1..]).is_none()
+    BULKY.iter().any(is_found) && !WANTED.iter().any(is_found) && OPENING.find(&line[1..]).is_none()
 }
 
 impl Iterator for Log {
@@ -181,6 +183,11 @@ impl Log {
         self.lines.has_failed
     }
 
+    /// The number of the latest line read, if this Codex numbers them.
+    pub(super) fn ordinal(&self) -> Option<u64> {
+        self.copied.ordinal
+    }
+
     /// Whether a call may be missing from what has been read.
     pub fn has_gaps(&self) -> bool {
         self.has_failed() || self.has_torn_line || self.lines.ends_torn
@@ -228,6 +235,12 @@ impl Log {
             ("event_msg", Some("item_completed")) if matches!(payload.item, Some(CompletedItem::ExternalTool {})) => {
                 return Some(EntryKind::ExternalTool);
             }
+            ("event_msg", Some("item_completed"))
+                if let Some(CompletedItem::UserMessage { content }) = &payload.item =>
+            {
+                return Some(EntryKind::Request(joined(content.iter().flat_map(|part| &part.text), "\n")));
+            }
+            ("session_meta", _) => return Some(EntryKind::Reverted(payload.history_base?.end_ordinal_exclusive)),
             ("event_msg", Some("item_completed")) => {
                 let started = payload.started_at_ms.unwrap_or(line.timestamp.as_millisecond());
                 let (status, work) = payload.item?.outcome()?;

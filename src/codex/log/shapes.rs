@@ -29,6 +29,7 @@ pub(super) struct LogPayload<'a> {
     pub id: Option<String>,
     pub forked_from_id: Option<String>,
     pub subagent_history_start_ordinal: Option<u64>,
+    pub history_base: Option<HistoryBase>,
     pub turn_id: Option<String>,
     #[serde(default)]
     pub source: Value,
@@ -58,6 +59,9 @@ pub(super) struct Checkout {
 #[serde(tag = "type")]
 pub(super) enum CompletedItem {
     WebSearch {},
+    UserMessage {
+        content: Vec<MessagePart>,
+    },
     #[serde(rename = "McpToolCall", alias = "DynamicToolCall")]
     ExternalTool {},
     CommandExecution {
@@ -73,6 +77,18 @@ pub(super) enum CompletedItem {
         #[serde(default)]
         changes: BTreeMap<PathBuf, FileChange>,
     },
+}
+
+/// An image has no text.
+#[derive(Deserialize)]
+pub(super) struct MessagePart {
+    pub text: Option<String>,
+}
+
+/// Where in the thread's earlier files a new file goes on from.
+#[derive(Deserialize)]
+pub(super) struct HistoryBase {
+    pub end_ordinal_exclusive: u64,
 }
 
 /// What Codex takes one part of a command line to be for.
@@ -109,7 +125,7 @@ pub(super) struct LoggedTokens {
 impl CompletedItem {
     pub fn outcome(self) -> Option<(ToolStatus, ToolWork)> {
         let (status, work) = match self {
-            Self::WebSearch {} | Self::ExternalTool {} => return None,
+            Self::WebSearch {} | Self::UserMessage { .. } | Self::ExternalTool {} => return None,
             Self::FileChange { status, changes } => (status, ToolWork::Patch(changes)),
             Self::CommandExecution { status, source: Some(source), .. } if source == "user_shell" => {
                 (status, ToolWork::UsersCommand)

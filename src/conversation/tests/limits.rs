@@ -7,14 +7,15 @@ use super::simulation::{Client, Simulation, rules};
 use crate::conversation::Rules;
 use crate::jev::client::JevError;
 use crate::routing::Policy;
-use crate::routing::settings::{BudgetTable, RoutingTable, Settings};
+use crate::routing::policy::Budget;
+use crate::routing::settings::Settings;
 use crate::terms::Cause::{Reasoning, Scope, Slip};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Config {
-    routing: RoutingTable,
-    budget: BudgetTable,
+    routing: Policy,
+    budget: Budget,
     corrections: Option<u8>,
 }
 

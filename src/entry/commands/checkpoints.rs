@@ -1,5 +1,6 @@
 //! Which checkpoint `diff` and `undo` are about.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use crate::platform::files::RealPath;
 use crate::platform::home::Home;
 use crate::snapshot::activity::ActivityStatus;
 use crate::snapshot::checkpoints::{Checkpoints, Label, Role};
-use crate::snapshot::delta::Delta;
+use crate::snapshot::series::Series;
 use crate::snapshot::take::watched_root;
 
 /// Straight after Esc, a task has yet to close its checkpoint.
@@ -25,13 +26,32 @@ pub struct Here {
     pub project: PathBuf,
 }
 
+/// One task or several, under the label of the newest.
+pub struct Selection {
+    pub label: Label,
+    pub series: Series,
+}
+
+/// The root of the project that the current folder is in.
+pub fn project_here() -> Result<PathBuf> {
+    let folder = std::env::current_dir().and_then(|folder| folder.real_path());
+    Ok(watched_root(&folder.context("the current folder cannot be read")?).into())
+}
+
+impl Selection {
+    /// As in "task 2da5dcc1b16a-1", or "3 tasks, from 2da5dcc1b16a-1 on".
+    pub fn name(label: &Label) -> String {
+        match label.earlier_tasks.last() {
+            None => format!("task {}", label.task),
+            Some(first) => format!("{} tasks, from {first} on", label.earlier_tasks.len() + 1),
+        }
+    }
+}
+
 impl Here {
     pub fn open(home: &Home) -> Result<Self> {
-        let folder = std::env::current_dir()
-            .and_then(|folder| folder.real_path())
-            .context("the current folder cannot be read")?;
         let checkpoints = Checkpoints::open_existing(&home.checkpoints())?.context(NONE_HERE)?;
-        Ok(Self { checkpoints, project: watched_root(&folder).into() })
+        Ok(Self { checkpoints, project: project_here()? })
     }
 
     /// The newest first. A plain folder has no mark at its root, so a task may have run above this one.
@@ -63,17 +83,58 @@ impl Here {
         Ok(self.checkpoints.undo_of(task)?.is_some_and(|undo| undo.role == Role::Undone))
     }
 
-    /// The last attempt that the id fits, or with none, that of the latest task here to change a file.
-    pub fn attempt(&self, id: Option<&str>) -> Result<(Label, Delta)> {
-        let label = match id {
-            Some(id) => self.named(&id.trim().to_lowercase())?,
-            None => self.latest()?,
-        };
-        let delta = self.checkpoints.read(&label.id)?;
-        Ok((label, delta))
+    /// Each task's last attempt here, the newest first.
+    pub fn last_attempts(&self) -> Result<Vec<Label>> {
+        let mut seen = HashSet::new();
+        Ok(self
+            .labels()?
+            .into_iter()
+            .filter(|label| label.is_an_attempt() && seen.insert(label.task.clone()))
+            .collect())
     }
 
-    fn named(&self, id: &str) -> Result<Label> {
+    /// A task and all later ones here, without those that are undone or seem only to have read.
+    pub fn since(&self, id: &str) -> Result<Selection> {
+        let first = self.named(&id.trim().to_lowercase())?;
+        let mut attempts = self.last_attempts()?;
+        let place = attempts.iter().position(|label| label.task == first.task);
+        attempts.truncate(
+            1 + place.with_context(|| format!("task {} ran in {}, and not here", first.task, first.root.display()))?,
+        );
+        // This fails if the latest work has no checkpoint, and so could not be taken back with the rest.
+        self.latest()?;
+        let mut wanted = Vec::new();
+        for label in attempts {
+            if !self.is_undone(&label.task)? && !self.checkpoints.read(&label.id)?.seems_only_read {
+                wanted.push(label);
+            }
+        }
+        self.together(wanted)?
+            .with_context(|| format!("every task since {} is undone already, or only read", first.task))
+    }
+
+    pub fn alone(&self, label: Label) -> Result<Selection> {
+        Ok(Selection { series: Series::of([self.checkpoints.read(&label.id)?]), label })
+    }
+
+    /// Takes attempts newest first. `None` if there are none.
+    pub fn together(&self, attempts: Vec<Label>) -> Result<Option<Selection>> {
+        let Some((newest, earlier)) = attempts.split_first() else { return Ok(None) };
+        ensure!(
+            earlier.iter().all(|label| label.root == newest.root),
+            "those tasks ran in different folders; take them one at a time"
+        );
+        let deltas: Vec<_> = attempts.iter().map(|label| self.checkpoints.read(&label.id)).collect::<Result<_>>()?;
+        let label = Label {
+            earlier_tasks: earlier.iter().map(|label| label.task.clone()).collect(),
+            end_was_seen: attempts.iter().all(|label| label.end_was_seen),
+            ..newest.clone()
+        };
+        Ok(Some(Selection { label, series: Series::of(deltas) }))
+    }
+
+    /// The last attempt that an id fits.
+    pub fn named(&self, id: &str) -> Result<Label> {
         let (run, number) = id.split_once('-').unwrap_or((id, ""));
         let fits = |label: &Label| {
             let (its_run, its_number) = label.id.split_once('-').unwrap_or_default();
@@ -83,7 +144,7 @@ impl Here {
         let found: Vec<_> = self.checkpoints.labels()?.into_iter().filter(fits).collect();
         let Some(last) = found.first() else {
             bail!(
-                "{id:?} has no checkpoint: it changed no file, was killed, or is too old; `route-codex report list` shows the runs"
+                "{id:?} has no checkpoint: it changed no file, was killed, or is too old; `route-codex log` shows the tasks"
             );
         };
         let is_of_its_run = |other: &Label| other.task.split('-').next() == last.task.split('-').next();
@@ -103,7 +164,8 @@ impl Here {
         Ok(None)
     }
 
-    fn latest(&self) -> Result<Label> {
+    /// The last attempt of the latest task here to change a file.
+    pub fn latest(&self) -> Result<Label> {
         let latest = self.latest_before(Timestamp::MAX, None)?;
         let active = self.checkpoints.activity_in(std::slice::from_ref(&self.project), Timestamp::MAX)?;
         let is_later =

@@ -8,8 +8,10 @@ use clap::{Arg, ArgAction, Command, CommandFactory, ValueHint};
 use super::reports::ReportCommand;
 use crate::codex::launch::arguments::{FLAGS_WITH_VALUE, OTHER_SUBCOMMANDS, ROUTED_SUBCOMMANDS, SWITCHES};
 use crate::entry::cli::{Cli, Shell};
+use crate::entry::config::keys;
 use crate::entry::flags::is_ours;
 use crate::platform::console;
+use crate::platform::text::joined;
 
 const AFTER_EXEC: [&str; 3] = ["resume", "fork", "review"];
 
@@ -23,6 +25,9 @@ pub fn print(shell: Shell) -> Result<()> {
     let ours = Cli::command().mut_subcommand("report", |report| {
         ReportCommand::command().name("report").about(report.get_about().cloned().unwrap_or_default())
     });
+    let with_keys =
+        |action: Command| action.mut_arg("key", |key| key.value_parser(Vec::from_iter(keys().map(|key| key.name))));
+    let ours = ours.mut_subcommand("config", |config| config.mut_subcommands(with_keys));
     let mut command = ours.args(codex_flags()).subcommands(routed.chain(others));
     let shell = match shell {
         Shell::Bash => clap_complete::Shell::Bash,
@@ -36,6 +41,8 @@ pub fn print(shell: Shell) -> Result<()> {
     if shell == clap_complete::Shell::Fish {
         let words = AFTER_EXEC.join(" ");
         writeln!(script, r#"complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -f -a "{words}""#)?;
+        let names = joined(keys().map(|key| key.name), " ");
+        writeln!(script, r#"complete -c route-codex -n "__fish_seen_subcommand_from get set unset" -f -a "{names}""#)?;
     }
     // For bash, clap_complete spells a name with a dash in two ways, and then completes no subcommand.
     console::out(String::from_utf8(script)?.replace("route__subcmd__codex", "route__codex"))

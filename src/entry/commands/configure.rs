@@ -2,13 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{Args, Subcommand};
 use toml_edit::{Item, Value};
 
 use crate::codex::launch::config::project_root;
+use crate::entry::config::keys;
 use crate::entry::config::{Config, Misconfigured};
-use crate::entry::keys::{KEYS, Key};
 use crate::platform::console;
 use crate::platform::files::{self, RealPath};
 use crate::platform::home::Home;
@@ -17,6 +17,7 @@ use crate::platform::toml_file::TomlFile;
 use crate::project::{self, ProjectFile};
 use crate::routing::Policy;
 use crate::terms::Pair;
+use crate::terms::settings::Key;
 
 const PRIVACY_RULES: &str = "privacy.deny";
 
@@ -59,6 +60,8 @@ struct ConfigFile {
 
 pub fn configure(home: &Home, ConfigArguments { action, project }: ConfigArguments) -> Result<()> {
     let path = if project { project_file()? } else { home.config_file() };
+    let _turn =
+        matches!(action, Action::Set { .. } | Action::Unset { .. }).then(|| home.lock_settings()).transpose()?;
     let mut target = ConfigFile { file: TomlFile::open(&path).map_err(Misconfigured)?, path, is_projects: project };
     let change = match action {
         Action::Get { key: Some(key) } => return target.get(&known(&key)?),
@@ -87,14 +90,14 @@ fn project_file() -> Result<PathBuf> {
 
 fn known(typed: &str) -> Result<String> {
     let name = typed.trim().to_lowercase();
-    if name.starts_with("prices.") || KEYS.iter().any(|key| key.name == name) {
+    if name.starts_with("prices.") || keys().any(|key| key.name == name) {
         return Ok(name);
     }
     let likeness = |key: &str| {
         let last_part = key.rsplit('.').next().unwrap_or(key);
         f64::max(strsim::sorensen_dice(&name, key), strsim::sorensen_dice(&name, last_part))
     };
-    let nearest = KEYS.iter().map(|key| key.name).max_by(|one, other| likeness(one).total_cmp(&likeness(other)));
+    let nearest = keys().map(|key| key.name).max_by(|one, other| likeness(one).total_cmp(&likeness(other)));
     let guess = nearest.filter(|key| likeness(key) > 0.5).map_or(String::new(), |key| format!(" Perhaps {key}?"));
     bail!(Misconfigured(anyhow::anyhow!("there is no key {typed:?}.{guess} `route-codex config get` lists them")))
 }
@@ -108,14 +111,14 @@ impl ConfigFile {
     /// As TOML. A project's file is shown only as far as it is written.
     fn list(&self) -> Result<()> {
         let mut entries = Vec::new();
-        for Key { name, meaning, .. } in &KEYS {
+        for key @ Key { name, .. } in keys() {
             let setting = match self.value_of(name)? {
                 Some(value) if self.written(name)?.is_some() => format!("{name} = {value}"),
                 Some(value) => format!("{name} = {value}  # default"),
                 None if self.is_projects => continue,
                 None => format!("# {name} is not set"),
             };
-            let comment = textwrap::indent(&textwrap::fill(meaning, 78), "# ");
+            let comment = textwrap::indent(&textwrap::fill(key.meaning(), 78), "# ");
             entries.push(format!("{comment}\n{}\n", printable(&setting)));
         }
         console::out(joined(entries, "\n"))
@@ -129,7 +132,7 @@ impl ConfigFile {
             "routing.baseline" if is_without_jev => {
                 Some(Policy::without_jev().baseline.value().as_ref()?.to_string().into())
             }
-            _ => KEYS.iter().find(|known| known.name == key)?.default.parse().ok(),
+            _ => keys().find(|known| known.name == key)?.default.parse().ok(),
         };
         Ok(self.written(key)?.or_else(default))
     }
@@ -143,8 +146,12 @@ impl ConfigFile {
 
     /// Takes the first reading of the text that the key allows.
     fn set(&mut self, key: &str, text: &str) -> Result<String> {
+        ensure!(
+            !self.is_projects || project::may_set(key),
+            "a project may not set {key}, only verify.checks, privacy.deny, routing.* and budget.*; leave out --project to set it for yourself"
+        );
         let before = self.written(key)?.map_or(String::new(), |value| format!(" (it was {value})"));
-        let is_a_list = KEYS.iter().any(|known| known.name == key && known.default.starts_with('['));
+        let is_a_list = keys().any(|known| known.name == key && known.default.starts_with('['));
         let (mut first_error, mut other_error) = (None, None);
         let is_a_rule = key == PRIVACY_RULES && !text.trim().starts_with('[');
         for value in if is_a_rule { vec![self.rules_with(text)?] } else { readings(text.trim()) } {

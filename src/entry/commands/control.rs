@@ -11,7 +11,7 @@ use crate::platform::{console, files};
 use crate::routing::mandate::Pin;
 use crate::routing::pairs::Admission;
 use crate::session::switches::{Models, RUN_VARIABLE, leave_pin};
-use crate::terms::Pair;
+use crate::terms::{Effort, Pair};
 
 pub fn switch_off(home: &Home) -> Result<()> {
     files::write_private(&home.off_switch(), "")
@@ -28,6 +28,7 @@ pub fn pin(home: &Home, wanted: Option<Pair>) -> Result<()> {
     let (folder, Models { host, catalog }) = this_run(home)?;
     let admission = Admission::at_start(&catalog, &host);
     let pair = wanted
+        .map(|pair| if pair.effort == Effort::Unstated { Pair::new(pair.model, host.effort.clone()) } else { pair })
         .map(|pair| admission.admit(&pair).map_err(|why| anyhow!("{pair} cannot be pinned: {why}")))
         .transpose()?;
     leave_pin(&folder, &pair.clone().map_or(Pin::Host, Pin::Pair))?;

@@ -4,7 +4,7 @@ use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use clap::Args;
 
-use super::checkpoints::Here;
+use super::checkpoints::{Here, Selection};
 use crate::platform::home::{Home, Scratch};
 use crate::platform::text::printable;
 use crate::platform::trace::OrLog;
@@ -12,24 +12,35 @@ use crate::platform::{console, token};
 use crate::snapshot::delta::FileEdit;
 use crate::snapshot::git::Layout;
 use crate::snapshot::patch::{Form, patch};
+use crate::snapshot::series::Series;
 
 #[derive(Debug, Args)]
 pub struct DiffArguments {
-    /// A task, as `route-codex report` names it, such as 2da5dcc1b16a-1; add .1 for its first attempt alone [default: the latest here that changed a file]
+    /// A task, as `route-codex log` names it, such as 2da5dcc1b16a-1; add .1 for its first attempt alone [default: the latest here that changed a file]
     id: Option<String>,
+    /// That task and all later ones in this project, as one patch
+    #[arg(long, value_name = "ID", conflicts_with = "id")]
+    since: Option<String>,
     /// Only count the lines
     #[arg(long)]
     stat: bool,
 }
 
-pub async fn diff(home: &Home, DiffArguments { id, stat }: DiffArguments) -> Result<()> {
+pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments) -> Result<()> {
     let here = Here::open(home)?;
     if id.is_none()
         && let Some(task) = here.task_at_work_here()?
     {
         console::say(format!("task {task} is still at work, so this is the last checkpoint before now"));
     }
-    let (label, delta) = here.attempt(id.as_deref())?;
+    let Selection { label, series: Series { change: delta, entangled } } = match (&since, &id) {
+        (Some(first), _) => here.since(first)?,
+        (_, Some(id)) => here.alone(here.named(&id.trim().to_lowercase())?)?,
+        _ => here.alone(here.latest()?)?,
+    };
+    for path in entangled {
+        console::say(format!("{} was edited between the tasks, and the patch holds that edit too", path.display()));
+    }
     if here.is_undone(&label.task)? {
         console::say(format!("task {} has been undone; this is what it had changed", label.task));
     }

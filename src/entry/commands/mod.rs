@@ -9,6 +9,7 @@ pub mod diff;
 pub mod evidence;
 pub mod evidence_cli;
 mod export;
+pub mod log;
 #[cfg(test)]
 mod man_page;
 mod origins;

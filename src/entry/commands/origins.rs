@@ -46,8 +46,7 @@ pub fn settings_in_force(Plan { preferences, policy, discovery, .. }: &Plan) -> 
         ("budget.quota_percent", policy.budget.quota_percent.map_or("none".into(), |percent| format!("{percent}%"))),
         ("budget.pairs", joined(policy.budget.pairs.value().iter().map(spelt), ", ")),
     ];
-    let users: Vec<_> =
-        config.settings().keys().chain(config.verify.corrections.map(|_| "verify.corrections")).collect();
+    let users: Vec<_> = config.settings().keys().chain(config.verify.written.clone()).collect();
     let in_force = |(key, value)| {
         let projects = project.settings.iter().rfind(|(_, settings)| settings.keys().any(|set| set == key));
         let file = projects.map(|(file, _)| file.clone()).or_else(|| users.contains(&key).then(|| home.config_file()));

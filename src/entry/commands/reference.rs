@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use strum::IntoEnumIterator;
 
+use crate::entry::config::keys;
 use crate::entry::flags::RunFlags;
-use crate::entry::keys::{KEYS, Key};
 use crate::platform::files;
 use crate::platform::text::joined;
+use crate::terms::settings::Key;
 use crate::terms::{Reason, Unverified};
 
 const REFERENCE: &str = "docs/reference.md";
@@ -23,7 +24,8 @@ fn the_reference_is_current() {
             .map_or(String::new(), |names| format!(" {}", names[0]));
         format!("| `--{}{value}` | {} |", flag.get_long().unwrap(), flag.get_help().unwrap())
     });
-    let keys = KEYS.iter().map(|Key { name, default, meaning }| {
+    let keys = keys().map(|key @ Key { name, default, .. }| {
+        let meaning = key.meaning();
         let default = if default.is_empty() { String::new() } else { format!("`{}`", default.replace('"', "")) };
         format!("| `{name}` | {default} | {meaning} |")
     });

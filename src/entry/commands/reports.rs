@@ -65,7 +65,13 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
 /// A task's id is its run's, a dash and a number. A session's has more dashes.
 fn run_named(store: &Store, id: &str) -> Result<Run> {
     if id.matches('-').count() < 2 {
-        return store.by_prefix(id.split_once('-').map_or(id, |(run, _)| run));
+        let Some((prefix, number)) = id.split_once('-') else { return store.by_prefix(id) };
+        let mut run = store.by_prefix(prefix)?;
+        let wanted = format!("{}-{}", run.record.id, number.split('.').next().unwrap_or(number));
+        run.tasks.retain(|_, task| task.id == wanted);
+        run.calls.retain(|_, call| run.tasks.contains_key(&call.task));
+        anyhow::ensure!(!run.tasks.is_empty(), "there is no task {wanted}; `route-codex log` shows this project's");
+        return Ok(run);
     }
     let runs = store.runs_of_thread(id)?;
     let (latest, earlier) = runs.split_first().with_context(|| {
@@ -78,7 +84,7 @@ fn run_named(store: &Store, id: &str) -> Result<Run> {
 }
 
 fn show(run: Run, formats: &Formats) -> Result<()> {
-    let report = Titler::open().titled(run.into());
+    let report = Titler::open().with_requests(run.into());
     formats.show(Renderings {
         json: &report,
         page: &render::run::page(&report),

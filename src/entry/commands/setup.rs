@@ -26,8 +26,8 @@ use crate::protocol::{Content, State};
 use crate::report::render::sheet::Sheet;
 use crate::routing::Policy;
 
-const TWO_WAYS: &str = "\
-There are two ways to use route-codex.
+const THREE_WAYS: &str = "\
+There are three ways to use route-codex.
 
 With a key for Jev, TypeSafe's decision model, each call gets the cheapest model
 that will do. Jev is sent your request, what you and the assistant said before
@@ -39,9 +39,12 @@ A key comes from typesafe.ai or openrouter.ai, and a choice costs about $0.0001.
 Without Jev (`route-codex setup --no-jev`), each task runs on one cheaper model,
 and your own takes over if it fails. Nothing goes to a third party.
 
+With `route-codex setup --keep-model`, nothing is routed: your own model does
+the work, and you get the checks, undo and the reports.
+
 ";
 
-const NO_CHOICE: &str = "nothing was changed; give a key, or choose `route-codex setup --no-jev`";
+const NO_CHOICE: &str = "nothing was changed; give a key, or choose `route-codex setup --no-jev` or `--keep-model`";
 
 #[derive(Debug, Args)]
 pub struct SetupArguments {
@@ -51,14 +54,25 @@ pub struct SetupArguments {
     /// Use no Jev: run each task on sol/low, and let your own model take over
     #[arg(long, conflicts_with = "provider")]
     no_jev: bool,
+    /// Route nothing: keep your own model, with checks, undo and reports
+    #[arg(long, conflicts_with_all = ["provider", "no_jev"])]
+    keep_model: bool,
 }
 
-pub async fn setup(home: &Home, SetupArguments { provider, no_jev }: SetupArguments) -> Result<()> {
+pub async fn setup(home: &Home, SetupArguments { provider, no_jev, keep_model }: SetupArguments) -> Result<()> {
     let config = Config::load(home)?;
-    let uses_jev = !no_jev && connect(provider, &config, home).await?;
-    if uses_jev != config.jev.enabled {
+    let uses_jev = !no_jev && !keep_model && connect(provider, &config, home).await?;
+    let kept_the_model = config.policy(None).keeps_the_host();
+    if uses_jev != config.jev.enabled || keep_model || kept_the_model {
+        let _turn = home.lock_settings()?;
         let mut file = TomlFile::open(&home.config_file())?;
         file.set("jev.enabled", uses_jev.into())?;
+        if keep_model {
+            file.set("routing.baseline", "host".into())?;
+            file.set("verify.always", true.into())?;
+        } else if kept_the_model {
+            file.unset("routing.baseline")?;
+        }
         file.save::<Config>()?;
     }
     editor_setting().map_or(Ok(()), console::out)?;
@@ -77,7 +91,7 @@ async fn connect(provider: Option<Provider>, config: &Config, home: &Home) -> Re
         try_once(&service, config).await?;
         return Ok(true);
     }
-    console::out(TWO_WAYS)?;
+    console::out(THREE_WAYS)?;
     let own_server = if provider == Some(Provider::OpenRouter) { None } else { JevAccess::keyless().ok().flatten() };
     loop {
         let tried = match (read_key(own_server.as_ref())?, &own_server) {

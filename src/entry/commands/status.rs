@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use jiff::{Timestamp, ZonedDateTime};
+use jiff::Timestamp;
 use serde::Serialize;
 
 use super::origins::{self, SettingInForce};
@@ -12,18 +12,21 @@ use crate::bench::compare::LatestComparison;
 use crate::entry::jev_access::JevAccess;
 use crate::entry::plan::{Plan, Preferences};
 use crate::ledger::lines::quota;
+use crate::ledger::lines::words::config_command;
 use crate::ledger::lines::words::{known, short_pair};
+use crate::ledger::pace::Shortfall;
 use crate::ledger::proof::Standing;
 use crate::ledger::quota::Reading;
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::Store;
 use crate::platform::console;
 use crate::platform::text::joined;
+use crate::platform::trace::OrLog;
 use crate::privacy;
 use crate::report::render::sheet::Sheet;
 use crate::routing::TakeoverPair;
 use crate::snapshot::checkpoints::Checkpoints;
-use crate::terms::{Detection, Limit, Pair, SignIn, Spending};
+use crate::terms::{Detection, Limit, Pair, SignIn, Usd};
 use crate::verification::usual_test_command;
 
 const NO_CREDENTIAL: &str = "nowhere";
@@ -62,6 +65,8 @@ struct Status {
     /// Absent if they cannot be read.
     checkpoint_bytes: Option<u64>,
     budget_reached: Option<Limit>,
+    spent_today_usd: Usd,
+    quota_runs_out: Option<Shortfall>,
     latest_comparison: Option<LatestComparison>,
     problems: Vec<String>,
 }
@@ -110,12 +115,9 @@ impl Status {
         let signed_out =
             (discovery.sign_in == SignIn::Nobody).then(|| "Codex is not signed in; run `codex login`".to_owned());
         let store = Store::open_existing(&home.store_file());
-        let now = ZonedDateTime::now();
-        let midnight = now.start_of_day().map_or(now.timestamp(), |start| start.timestamp());
-        let (opened, account) = (store.as_ref().ok().and_then(Option::as_ref), discovery.account.as_ref());
-        let quota = opened.zip(account).and_then(|(store, account)| store.latest_quota(account).ok());
-        let spent = opened.and_then(|store| store.spent_since(midnight, account).ok());
-        let spending = spent.map(|spent| Spending { today: spent.cost, quota: spent.quota, ..Spending::default() });
+        let records = store.as_ref().ok().and_then(Option::as_ref).zip(discovery.account.as_ref());
+        let quota = records.and_then(|(store, account)| store.latest_quota(account).or_log("cannot read the quota"));
+        let pace = records.and_then(|(store, account)| store.pace(account).or_log("cannot read the quota"));
         let checkpoint_bytes =
             Checkpoints::open_existing(&home.checkpoints()).and_then(|kept| kept.map_or(Ok(0), |kept| kept.bytes()));
         Self {
@@ -159,7 +161,9 @@ impl Status {
             config_file: shown(home.config_file()),
             store_file: shown(home.store_file()),
             checkpoint_bytes: checkpoint_bytes.as_ref().ok().copied(),
-            budget_reached: plan.policy.budget.reached(&spending.unwrap_or_default(), now.timestamp()),
+            budget_reached: plan.limit_reached(),
+            spent_today_usd: plan.spending().today,
+            quota_runs_out: pace.and_then(|pace| pace.shortfall(Timestamp::now())),
             latest_comparison: LatestComparison::read(home),
             problems: ignored
                 .chain(signed_out)
@@ -174,13 +178,21 @@ impl Status {
         let mut sheet = Sheet::default();
         sheet.field("A run now", plan.prospect());
         if let Some(limit) = self.budget_reached {
-            let pairs = joined(plan.policy.budget.pairs.value(), " and ");
-            sheet.field(
-                "Budget",
-                format!("budget.{limit} is reached: only {pairs} are used, and a FAIL is not sent back"),
-            );
+            sheet.field("Budget", format!("budget.{limit} is reached, so a FAIL is not sent back"));
+        }
+        if let Some(budget) = plan.policy.budget.day {
+            sheet.field("Today", format!("{} of {budget}", self.spent_today_usd));
         }
         sheet.fields("Quota", &quota::latest(&self.quota, Timestamp::now()));
+        if let Some(shortfall) = &self.quota_runs_out {
+            let slower = config_command("budget.quota_percent", &shortfall.window.used_percent.floor().to_string());
+            let remedy = format!("; to go on with cheaper models: `{slower}`");
+            let remedy = if self.budget_reached.is_none() { &remedy } else { "" };
+            sheet.field(
+                "Pace",
+                format!("{}, before it resets{remedy}", quota::running_out(shortfall, Timestamp::now())),
+            );
+        }
         sheet.field("Your model", &self.host);
         let detected = self.detected_check.iter().filter(|_| config.verify.detect != Detection::Off);
         let checks = joined(self.checks.iter().chain(detected).map(|check| format!("`{check}`")), ", ");
@@ -195,7 +207,7 @@ impl Status {
                 _ => format!("{checks}, and {judge}"),
             },
         );
-        if self.routing && self.proof == Standing::Unproven {
+        if self.routing && self.proof == Standing::Unproven && !plan.has_switched() {
             sheet.field("To do", "`route-codex prove` tests switching models, in a few paid calls");
         }
         match &self.latest_comparison {

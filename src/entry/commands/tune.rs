@@ -69,6 +69,7 @@ fn overrides(project: &Settings, changes: &[SettingChange]) -> bool {
 }
 
 fn write(home: &Home, changes: &[SettingChange]) -> Result<()> {
+    let _turn = home.lock_settings()?;
     let mut file = TomlFile::open(&home.config_file())?;
     for change in changes {
         match change.key_and_value() {

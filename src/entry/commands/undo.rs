@@ -6,28 +6,39 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
-use super::checkpoints::Here;
+use super::checkpoints::{Here, Selection};
+use crate::codex::launch::program::codex_home;
+use crate::codex::log::LogFiles;
 use crate::history::run::{Mode, Report};
+use crate::history::turns::reverted_tasks;
 use crate::ledger::lines::words::local_time;
 use crate::ledger::store::Store;
 use crate::ledger::store::queries::TaskFilter;
 use crate::platform::console;
+use crate::platform::environment::Environment;
 use crate::platform::foreground::Signals;
 use crate::platform::home::Home;
 use crate::platform::text::{counted, joined};
 use crate::platform::trace::OrLog;
 use crate::report::render::sheet::Sheet;
-use crate::snapshot::checkpoints::Label;
+use crate::snapshot::checkpoints::{Label, Role};
 use crate::snapshot::content::FileState;
 use crate::snapshot::delta::{Delta, FileEdit};
 use crate::snapshot::refs;
 use crate::snapshot::restore::RestorePlan;
+use crate::snapshot::series::Series;
 use crate::snapshot::undo::Restoration;
 
 #[derive(Debug, Args)]
 pub struct UndoArguments {
-    /// A task, as `route-codex report` names it, such as 2da5dcc1b16a-1 [default: the latest here that changed a file]
+    /// A task, as `route-codex log` names it, such as 2da5dcc1b16a-1 [default: the latest session's last that is not undone]
     id: Option<String>,
+    /// That task and all later ones in this project, as one step
+    #[arg(long, value_name = "ID", conflicts_with = "id")]
+    since: Option<String>,
+    /// The turns that Codex has reverted in the latest session, as with Esc-Esc
+    #[arg(long, conflicts_with_all = ["id", "since"])]
+    reverted: bool,
     /// Go ahead without asking
     #[arg(long, short)]
     yes: bool,
@@ -45,20 +56,28 @@ pub struct RedoArguments {
     yes: bool,
 }
 
-pub async fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) -> Result<()> {
+pub async fn undo(home: &Home, UndoArguments { id, since, reverted, yes, force }: UndoArguments) -> Result<()> {
     let here = Here::open(home)?;
     if id.is_none() {
         refuse_during(here.task_at_work_here()?)?;
     }
-    let (label, change) = here.attempt(id.as_deref())?;
+    let named = id.map(|id| here.named(&id.trim().to_lowercase())).transpose()?;
+    let chosen = match (unfinished(&here, named.as_ref())?, named, since) {
+        (Some(unfinished), ..) => Some(unfinished),
+        (_, Some(label), _) if here.is_undone(&label.task)? => {
+            let earlier = way_further_back(&here, &label)?;
+            return console::out(format!(
+                "Task {} is undone already; `route-codex redo` takes that back.\n{earlier}",
+                label.task
+            ));
+        }
+        (_, Some(label), _) => Some(here.alone(label)?),
+        (_, _, Some(first)) => Some(here.since(&first)?),
+        _ if reverted => Some(reverted_turns(home, &here)?),
+        _ => next_in_the_session(home, &here)?,
+    };
+    let Some(Selection { label, series: Series { change, entangled } }) = chosen else { return nothing_left(&here) };
     let task = &label.task;
-    if here.is_undone(task)? {
-        let earlier = way_further_back(&here, &label)?;
-        return console::out(format!("Task {task} is undone already; `route-codex redo` takes that back.\n{earlier}"));
-    }
-    if id.is_none() {
-        refuse_if_ambiguous(home, &here, &label, &change)?;
-    }
     ensure!(
         label.end_was_seen || force,
         "the end of task {task} was not seen, so its checkpoint may hold edits that you made later; \
@@ -67,14 +86,14 @@ pub async fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) 
     let restoration = here.checkpoints.plan_undo(&label, &change)?;
     let RestorePlan { conflicts, blocked, .. } = &restoration.plan;
     ensure!(
-        restoration.plan.is_clean() || force,
+        (restoration.plan.is_clean() && entangled.is_empty()) || force,
         "nothing was written, because these have changed since in a way that does not merge: {}\n\
          Add --force to go ahead; `route-codex redo` then brings your edits back.",
-        names(conflicts.iter().chain(blocked))
+        names(conflicts.iter().chain(blocked).chain(&entangled))
     );
 
     let mut sheet = Sheet::default();
-    sheet.heading(format!("Undo task {task}, of {}", local_time(label.closed_at)));
+    sheet.heading(format!("Undo {}, of {}", Selection::name(&label), local_time(label.closed_at)));
     sheet.command("in", &label.root.to_string_lossy());
     list_steps(&mut sheet, &restoration.plan);
     list_limits(&mut sheet, &change, &restoration);
@@ -88,6 +107,57 @@ pub async fn undo(home: &Home, UndoArguments { id, yes, force }: UndoArguments) 
         0 => console::out(format!("No file had to be put back.\n{}", way_further_back(&here, &label)?)),
         _ => console::out(format!("Put back {}. `route-codex redo` takes this back.\n", counted(count, "file"))),
     }
+}
+
+/// The tasks of an undo that did not finish, which come before any others. A `named` task's own is finished by undoing that.
+fn unfinished(here: &Here, named: Option<&Label>) -> Result<Option<Selection>> {
+    let is_meant =
+        |undo: &Label| named.is_none_or(|named| !undo.earlier_tasks.is_empty() && undo.takes_in(&named.task));
+    let Some(undo) = here.labels()?.into_iter().find(|label| label.role == Role::Undoing && is_meant(label)) else {
+        return Ok(None);
+    };
+    here.together(here.last_attempts()?.into_iter().filter(|attempt| undo.takes_in(&attempt.task)).collect())
+}
+
+/// The latest task of the latest session that is not undone, and that an undo would change a file for.
+fn next_in_the_session(home: &Home, here: &Here) -> Result<Option<Selection>> {
+    let latest = here.latest()?;
+    for label in here.last_attempts()?.into_iter().filter(|label| label.thread == latest.thread) {
+        let selection = here.alone(label)?;
+        let Selection { label, series: Series { change, .. } } = &selection;
+        if here.is_undone(&label.task)? {
+            continue;
+        }
+        let restoration = here.checkpoints.plan_undo(label, change)?;
+        // The user should hear of what cannot be put back, before an older task goes in its place.
+        let has_news = !restoration.spared.is_empty()
+            || change.edits.iter().any(|edit| edit.is_a_change() && !edit.can_be_restored());
+        if !restoration.is_idle() || (has_news && *label == latest) {
+            refuse_if_ambiguous(home, here, label, change)?;
+            return Ok(Some(selection));
+        }
+    }
+    Ok(None)
+}
+
+fn reverted_turns(home: &Home, here: &Here) -> Result<Selection> {
+    // Codex names the thread to a command that is typed after a `!`.
+    let thread =
+        Environment::default().get("CODEX_THREAD_ID").map_or_else(|| here.latest().map(|label| label.thread), Ok)?;
+    let tasks = reverted_tasks(&home.store_file(), LogFiles::of_thread(&codex_home()?, &thread))?;
+    let mut attempts = Vec::new();
+    for label in here.last_attempts()?.into_iter().filter(|label| tasks.contains(&label.task)) {
+        if !here.is_undone(&label.task)? && !here.checkpoints.read(&label.id)?.seems_only_read {
+            attempts.push(label);
+        }
+    }
+    here.together(attempts)?.context("no turn that Codex reverted in this session has a change left to undo")
+}
+
+fn nothing_left(here: &Here) -> Result<()> {
+    let latest = here.latest()?;
+    let first = here.last_attempts()?.into_iter().rfind(|label| label.thread == latest.thread).unwrap_or(latest);
+    console::out(format!("The latest session has nothing left to undo.\n{}", way_further_back(here, &first)?))
 }
 
 /// Stops a bare `undo` where the latest checkpoint is probably not what the user means.
@@ -148,7 +218,7 @@ pub fn redo(home: &Home, RedoArguments { id, yes }: RedoArguments) -> Result<()>
     );
 
     let mut sheet = Sheet::default();
-    sheet.heading(format!("Redo task {}", undo.task));
+    sheet.heading(format!("Redo {}", Selection::name(&undo)));
     sheet.command("in", &undo.root.to_string_lossy());
     list_steps(&mut sheet, &restoration.plan);
     console::out(sheet)?;

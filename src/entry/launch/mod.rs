@@ -5,5 +5,6 @@ mod prepare;
 mod programs;
 mod refresh;
 mod resume;
+mod reverts;
 pub mod run;
 mod wiring;

@@ -136,6 +136,7 @@ fn run_record(plan: &Plan, run_id: &str) -> RunRecord {
         policy_version: POLICY_VERSION,
         price_date: PRICE_DATE,
         proof: plan.standing,
+        has_switched: plan.has_switched(),
         notices: Vec::new(),
     }
 }

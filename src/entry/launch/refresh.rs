@@ -1,13 +1,16 @@
-//! Taking in a change of sign-in or config while an app-server runs.
+//! Taking in a change of sign-in or config while the TUI or an app-server runs.
 
+use std::convert::Infallible;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::wiring::Wiring;
+use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::discovery::Discovery;
+use crate::entry::config::Verify;
 use crate::entry::flags::RunFlags;
-use crate::entry::plan::{Plan, Preferences};
+use crate::entry::plan::{OFF_UNTIL_REPAIRED, Plan, Preferences};
 use crate::platform::blocking;
 use crate::platform::files;
 use crate::platform::stamp::Stamp;
@@ -21,6 +24,7 @@ pub struct Refresher {
     /// As they were given. A broken config turns the plan's own off.
     flags: RunFlags,
     seen: Option<Fingerprint>,
+    verify_at_launch: Verify,
 }
 
 #[derive(PartialEq)]
@@ -33,7 +37,17 @@ struct Fingerprint {
 impl Refresher {
     /// The first refresh looks at everything, since a file may have changed while the plan was being made.
     pub fn new(plan: Plan, flags: RunFlags) -> Self {
-        Self { plan, flags, seen: None }
+        Self { verify_at_launch: plan.preferences.config.verify.clone(), plan, flags, seen: None }
+    }
+
+    /// Refreshes before each of the TUI's turns, for as long as it is polled.
+    pub async fn before_each_turn(mut self, session: &Session, wiring: &Wiring) -> Infallible {
+        let mut turns = session.hold_new_turns();
+        while let Some(held) = turns.recv().await {
+            self.refresh(session, wiring, false).await;
+            drop(held);
+        }
+        std::future::pending().await
     }
 
     pub async fn refresh(&mut self, session: &Session, wiring: &Wiring, sign_in_changed: bool) {
@@ -42,7 +56,7 @@ impl Refresher {
             return;
         }
         let codex_changed =
-            sign_in_changed || now.as_ref().is_none_or(|now| now.codex != self.plan.discovery.fingerprint);
+            sign_in_changed || now.as_ref().is_some_and(|now| now.codex != self.plan.discovery.fingerprint);
         self.seen = now;
         match self.plan_again(session, codex_changed).await {
             Ok(plan) => {
@@ -51,7 +65,9 @@ impl Refresher {
                 plan.preferences.fault.iter().for_each(|fault| session.recorder.notice(fault));
                 self.plan = plan;
             }
-            Err(error) => session.recorder.notice(format!("a change of setup could not be taken in: {error:#}")),
+            Err(error) => {
+                session.recorder.notice(format!("the earlier settings stay in force: {}", first_line(&error)))
+            }
         }
     }
 
@@ -60,8 +76,13 @@ impl Refresher {
         let invocation = self.plan.invocation.clone();
         let home = self.plan.preferences.home.clone();
         let folder = self.plan.preferences.projects.launch_folder.clone();
+        let at_start = self.plan.discovery.fingerprint;
         let read = move || Fingerprint {
-            codex: Discovery::fingerprint(&program, &invocation, &folder, &home),
+            // The TUI goes on with the setup that Codex had at its start.
+            codex: match invocation.interface {
+                Interface::AppServer => Discovery::fingerprint(&program, &invocation, &folder, &home),
+                _ => at_start,
+            },
             ours: [home.config_file(), home.key_file()].map(|file| files::read(file).ok()),
             proofs: Stamp::of(&home.proofs()),
         };
@@ -75,8 +96,14 @@ impl Refresher {
             let (flags, program, invocation) = (self.flags.clone(), program.clone(), invocation.clone());
             move || Preferences::load(flags, &program, &invocation)
         };
-        let preferences =
+        let mut preferences =
             blocking::call(load).await.ok_or_else(|| anyhow::anyhow!("the config could not be read"))??;
+        if let (Some(fault), None) = (&preferences.fault, &self.plan.preferences.fault) {
+            bail!("{}", fault.trim_start_matches(OFF_UNTIL_REPAIRED));
+        }
+        if preferences.config.confine_as(&self.verify_at_launch) {
+            session.recorder.notice("a looser sandbox for checks takes a restart");
+        }
         let mut discovery = known.clone();
         if codex_changed {
             let asked = Discovery::of(program, invocation, &preferences.projects.launch_folder, &preferences.home);
@@ -89,4 +116,9 @@ impl Refresher {
         }
         Ok(Plan::new(preferences, program.clone(), invocation.clone(), discovery))
     }
+}
+
+/// The cause, without the advice that goes with it at a launch.
+fn first_line(error: &anyhow::Error) -> String {
+    format!("{error:#}").lines().next().unwrap_or_default().to_owned()
 }

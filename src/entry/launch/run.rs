@@ -19,6 +19,7 @@ use crate::ledger::cap::Cap;
 use crate::ledger::store::Store;
 use crate::platform::foreground::{self, Signals};
 use crate::platform::home::Home;
+use crate::platform::trace::OrLog;
 use crate::platform::{blocking, console, files};
 use crate::report::render::conclusion::{NextSteps, conclusion};
 use crate::routing::obstacle::Obstacle;
@@ -131,12 +132,17 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     let home = plan.preferences.home.clone();
     let store = home.store_file();
     let stronger = resume::stronger_model(&plan);
-    let invocation = plan.invocation.clone();
+    let (invocation, subject, account) = (plan.invocation.clone(), plan.subject(), plan.discovery.account.clone());
     let mut signals = Signals::catch()?;
     let status = match interface {
         Interface::AppServer => {
             app_server::serve(&mut launch, Refresher::new(plan, flags.clone()), flags.turn_events, &mut signals).await?
         }
+        Interface::Tui => tokio::select! {
+            biased;
+            never = Refresher::new(plan, flags.clone()).before_each_turn(&session, &launch.wiring) => match never {},
+            status = foreground::run(&mut launch.command, &mut signals, session.wants_an_interrupt()) => status?,
+        },
         _ => foreground::run(&mut launch.command, &mut signals, session.wants_an_interrupt()).await?,
     };
     signals.unless_hurried(launch.wind_down()).await;
@@ -168,7 +174,12 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     if code == 0 && launch.verification.falls_short(last_task.as_ref()) {
         code = NOT_VERIFIED;
     }
+    let has_switched = recorder.overview().totals.has_switched_models;
+    if has_switched {
+        subject.note_a_switch(&home, account.as_ref()).or_log("cannot note that switching works");
+    }
     recorder.update_run(|run| {
+        run.has_switched |= has_switched;
         run.ended_at = Some(jiff::Timestamp::now());
         run.exit_code = Some(code);
     });
@@ -197,7 +208,10 @@ async fn routed(plan: Plan, flags: RunFlags, mut launch: Launch) -> Result<u8> {
     overview.run.notices.retain(|notice| !recorder.was_said(notice));
     let mut next = NextSteps {
         shadow: None,
-        retry: resume.as_ref().zip(stronger).map(|(resume, stronger)| resume::retry(resume, &stronger, &flags)),
+        retry: resume
+            .as_ref()
+            .zip(stronger)
+            .map(|(resume, stronger)| resume::retry(resume, &stronger, &flags, &invocation)),
         resume: resume.clone(),
         can_undo: launch.wiring.keeps_checkpoints(),
         seems_a_success: code == 0 && interface.is_batch(),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
+use super::reverts;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::Program;
@@ -118,6 +119,7 @@ impl Wiring {
                 configured_checks: config.verify.checks.clone(),
                 judge: plan.judge(),
                 require_pass: flags.require_pass,
+                always: config.verify.always,
                 detection: config.verify.detect,
                 fresh_takeover: config.verify.fresh_takeover,
                 // In the TUI, `pin` can move a call off the host pair at any time, and a client can name another host.
@@ -143,6 +145,7 @@ impl Wiring {
             shows_turns_in: (!interface.is_batch()).then_some(interface),
             has_one_thread: interface == Interface::Exec,
             watches_answers: self.trial.as_ref().is_some_and(|trial| trial.interrupt),
+            reverted_tasks: reverts::watch(home, &plan.program.home),
             cap: Cap { dollars: flags.max_usd, calls: self.trial.as_ref().and_then(|trial| trial.most_calls) },
         }
     }

@@ -5,10 +5,10 @@ use super::words::short_pair;
 use crate::ledger::quota::QuotaChange;
 use crate::ledger::totals::Totals;
 use crate::platform::text::joined;
-use crate::terms::{Cost, Phase, Progress, SignIn};
+use crate::terms::{Cost, DayBudget, Phase, Progress, SignIn};
 
 /// `in_all` is what the whole session has cost.
-pub fn line(progress: &Progress, totals: &Totals, in_all: Cost, sign_in: SignIn) -> String {
+pub fn line(progress: &Progress, totals: &Totals, in_all: Cost, sign_in: SignIn, shortfall: Option<String>) -> String {
     let cost = totals.of_what_has_ended().cost;
     let spent = if sign_in == SignIn::Chatgpt { quota(totals) } else { Some(cost.to_string()) };
     let basis = if sign_in == SignIn::Chatgpt { " at list price" } else { "" };
@@ -23,7 +23,10 @@ pub fn line(progress: &Progress, totals: &Totals, in_all: Cost, sign_in: SignIn)
         Phase::Correction { cycle, most } => format!("correction {cycle} of {most}"),
         Phase::LastAttempt => "last attempt".to_owned(),
     });
-    joined([Some(model), spent, phase, in_all].into_iter().flatten(), " · ")
+    let today = progress.day.map(|DayBudget { spent_by_others, limit }| {
+        format!("today {} of {limit}", spent_by_others + cost.cost_at_least_usd)
+    });
+    joined([Some(model), spent, phase, shortfall, today, in_all].into_iter().flatten(), " · ")
 }
 
 /// `None` until a call has ended, since that brings the first reading.
@@ -53,10 +56,11 @@ mod tests {
 
     fn shown(totals: &Totals, sign_in: SignIn, phase: Option<Phase>) -> String {
         line(
-            &Progress { task: 0, pair: Pair::typed("m/low").unwrap(), phase, pin: None },
+            &Progress { task: 0, pair: Pair::typed("m/low").unwrap(), phase, pin: None, day: None },
             totals,
             totals.of_what_has_ended().cost,
             sign_in,
+            None,
         )
     }
 

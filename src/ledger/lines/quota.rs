@@ -4,6 +4,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
 use super::words::local_time;
+use crate::ledger::pace::Shortfall;
 use crate::ledger::quota::{Quota, QuotaChange, Reading};
 use crate::platform::text::{counted, joined};
 use crate::terms::{QuotaWindow, SignIn};
@@ -74,6 +75,16 @@ pub fn latest(readings: &[Reading], now: Timestamp) -> Vec<String> {
     readings.iter().map(line).collect()
 }
 
+pub fn running_out(Shortfall { window, at }: &Shortfall, now: Timestamp) -> String {
+    format!("{} quota runs out at about {}", window_name(window), clock_time(*at, now))
+}
+
+/// With its date, unless that is today's.
+fn clock_time(time: Timestamp, now: Timestamp) -> String {
+    let [then, today] = [time, now].map(|time| time.to_zoned_datetime(TimeZone::system()));
+    if then.date() == today.date() { then.strftime("%H:%M").to_string() } else { local_time(time) }
+}
+
 fn rise(change: &QuotaChange, span: &str) -> Option<String> {
     if change.was_reset {
         return Some(format!("it reset during this {span}"));
@@ -82,9 +93,7 @@ fn rise(change: &QuotaChange, span: &str) -> Option<String> {
 }
 
 fn reset(window: &QuotaWindow, now: Timestamp) -> Option<String> {
-    let time = window.reset_time()?;
-    let [then, today] = [time, now].map(|time| time.to_zoned_datetime(TimeZone::system()));
-    let when = if then.date() == today.date() { then.strftime("%H:%M").to_string() } else { local_time(time) };
+    let when = clock_time(window.reset_time()?, now);
     Some(if window.has_reset(now) { format!("it has since reset, at {when}") } else { format!("resets {when}") })
 }
 

@@ -6,7 +6,7 @@ use super::{quota, words};
 use crate::ledger::records::TaskRecord;
 use crate::ledger::totals::Totals;
 use crate::platform::text::{clipped, joined, printable};
-use crate::terms::{CheckOutcome, LastLines, Reason, Source, Takeover, Unverified, Verdict};
+use crate::terms::{CheckOutcome, ConditionStatus, LastLines, Reason, Source, Takeover, Unverified, Verdict};
 
 /// What is left of 80 columns when the TUI has put its mark before the first row, and indented the others.
 const FIRST_ROW: usize = 70;
@@ -23,6 +23,10 @@ pub enum Sequel {
 /// Two rows at most for the turn itself. Below them come any notices, and why checks failed.
 pub fn line(task: &TaskRecord, totals: &Totals, sequel: Sequel, last_lines: &LastLines, notices: &[String]) -> String {
     let mut lines = summary(task, totals, sequel);
+    // The TUI goes on to show what the agent is told, which has the rest.
+    if !matches!(sequel, Sequel::End) && task.project.is_none() {
+        return joined(lines.iter().chain(notices).map(|line| printable(line)), "\n");
+    }
     let named = task.current_attempt().map(words::named_tests).unwrap_or_default();
     lines.extend(named.iter().map(|(label, names)| format!("{label}: {}", words::files(names))));
     lines.extend_from_slice(notices);
@@ -42,6 +46,29 @@ pub fn line(task: &TaskRecord, totals: &Totals, sequel: Sequel, last_lines: &Las
     joined(lines.iter().map(|line| printable(line)), "\n")
 }
 
+/// One line that says what failed, and what follows.
+pub fn failure_in_brief(task: &TaskRecord, sequel: Sequel) -> String {
+    let what = task.verifications.last().map(|attempt| {
+        let checks = attempt.checks.iter().filter(|check| check.outcome.has_failed());
+        let unmet = attempt.conditions.iter().filter(|found| found.status == ConditionStatus::Unmet);
+        let parts = checks.map(|check| format!("`{}` {}", check.command, check.evidence()));
+        let tests =
+            (!attempt.failing_tests.is_empty()).then(|| format!("failing: {}", words::files(&attempt.failing_tests)));
+        joined(parts.chain(tests).chain(unmet.map(|found| format!("unmet: {}", found.condition))), "; ")
+    });
+    printable(&format!("{}: {}", sequel.announcement(), what.unwrap_or_default()))
+}
+
+impl Sequel {
+    fn announcement(self) -> String {
+        match self {
+            Self::End => "FAIL".into(),
+            Self::Correction(cycle) => format!("FAIL, so correction {cycle} begins"),
+            Self::Takeover(_) => "FAIL, so the last attempt begins".into(),
+        }
+    }
+}
+
 fn summary(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Vec<String> {
     let unrouted = why_unrouted(task, totals);
     // The record already counts the attempt that is about to begin.
@@ -53,8 +80,8 @@ fn summary(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Vec<String> {
             (words::outcome(task), Some(joined(words::grounds(task).into_iter().chain(unrouted), "; ")))
         }
         Sequel::End => (words::outcome(task), words::grounds(task).or(unrouted)),
-        Sequel::Correction(cycle) => (format!("FAIL, so correction {cycle} begins"), unrouted),
-        Sequel::Takeover(why) => ("FAIL, so the last attempt begins".into(), Some(why.explanation().into())),
+        Sequel::Correction(_) => (sequel.announcement(), unrouted),
+        Sequel::Takeover(why) => (sequel.announcement(), Some(why.explanation().into())),
     };
     let spent = quota::in_brief(&totals.quota).unwrap_or_else(|| totals.sum().cost.to_string());
     let pairs = totals.work_by_pair.iter().map(|(pair, calls)| format!("{} ×{calls}", words::short_pair(pair)));
@@ -100,6 +127,8 @@ mod tests {
         TaskRecord {
             id: "run-1".into(),
             started_at: Timestamp::UNIX_EPOCH,
+            turn: None,
+            not_sent_back: Some(crate::terms::NotSentBack::TakeoverIsOff),
             project: None,
             verdict,
             unverified: None,

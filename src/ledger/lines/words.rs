@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use crate::ledger::records::{CallRecord, RunRecord, TaskRecord};
 use crate::platform::system;
 use crate::platform::text::{counted, joined};
-use crate::terms::{Attempt, Cause, Evidence, Pair, SignIn, Unverified, Verdict};
+use crate::terms::{Attempt, Cause, Evidence, NotSentBack, Pair, SignIn, Unverified, Verdict};
 
 pub fn known(value: Option<impl Display>) -> String {
     value.map_or_else(|| "UNKNOWN".into(), |value| value.to_string())
@@ -68,6 +68,9 @@ pub fn grounds(task: &TaskRecord) -> Option<String> {
     if task.verdict != Verdict::Fail {
         return task.unverified.filter(|_| !task.is_question()).map(|why| why.explanation().into());
     }
+    if task.not_sent_back == Some(NotSentBack::CorrectionFailed) {
+        return Some("the provider did not carry out the correction".into());
+    }
     let attempt = task.verifications.last();
     let why = match task.limit {
         _ if task.takeover.is_some() => return None,
@@ -77,7 +80,8 @@ pub fn grounds(task: &TaskRecord) -> Option<String> {
         None if attempt.is_some_and(|last| last.cause == Some(Cause::Environment)) => {
             "no change to the code would cure it".into()
         }
-        None => "routing.takeover is off".into(),
+        None if task.not_sent_back == Some(NotSentBack::TakeoverIsOff) => "routing.takeover is off".into(),
+        None => return None,
     };
     Some(format!("not sent back{}: {why}", if task.correction_cycles > 0 { " again" } else { "" }))
 }

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use rusqlite::OptionalExtension;
 
 use super::Store;
+use crate::ledger::pace::Pace;
 use crate::ledger::quota::{Reading, identity};
 use crate::terms::{AccountDigest, QuotaWindow};
 
@@ -36,14 +37,25 @@ impl Store {
 
     /// `None` stands for the records that name no account.
     fn readings_of(&self, account: Option<&str>) -> Result<Vec<Reading>> {
-        let query = format!("{RECENT_READINGS} AND account IS ? ORDER BY calls.rowid DESC LIMIT 200");
+        self.read_by_calls(account, 200).map(latest)
+    }
+
+    pub fn pace(&self, account: &AccountDigest) -> Result<Pace> {
+        let mut pace = Pace::default();
+        self.read_by_calls(Some(&account.0), 1_000)?.iter().rev().for_each(|(at, windows)| pace.follow(*at, windows));
+        Ok(pace)
+    }
+
+    /// The windows that each of an account's latest calls told of, with its time. The newest come first.
+    fn read_by_calls(&self, account: Option<&str>, most: u32) -> Result<Vec<(Timestamp, Vec<QuotaWindow>)>> {
+        let query = format!("{RECENT_READINGS} AND account IS ? ORDER BY calls.rowid DESC LIMIT {most}");
         let mut query = self.connection.prepare_cached(&query)?;
         let mut rows = query.query([account])?;
         let mut calls = Vec::new();
         while let Some(row) = rows.next()? {
             calls.extend(readings_of_call(row));
         }
-        Ok(latest(calls))
+        Ok(calls)
     }
 }
 

@@ -109,6 +109,15 @@ impl Store {
         Ok(query.query_map([thread], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
+    /// The ids of the tasks that served these turns of Codex's.
+    pub fn tasks_of_turns(&self, turns: &[String]) -> Result<Vec<String>> {
+        let mut query = self.connection.prepare(
+            "SELECT record ->> 'id' FROM tasks
+             WHERE iif(json_valid(record), record ->> 'turn', NULL) IN (SELECT value FROM json_each(?))",
+        )?;
+        Ok(query.query_map([serde_json::to_string(turns)?], |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
     /// The trials that ran in a temporary folder or below it, and came as far as a task.
     pub fn trials_in(&self, folder: &Path) -> Result<Vec<Run>> {
         let ran_there = is_within("iif(json_valid(record), record ->> 'temporary_folder', NULL)", "?1");

@@ -78,9 +78,14 @@ pub(super) fn routing(sheet: &mut Sheet, run: &Overview) {
         .iter()
         .map(|(pair, share)| format!("{pair:<width$}  {:<9} {}", counted(share.calls, "call"), share.cost));
     sheet.fields("Calls", &shares.collect::<Vec<_>>());
-    sheet.field("Switches", totals.switches);
+    if totals.switches > 0 {
+        sheet.field("Switches", totals.switches);
+    }
     let fallbacks: Vec<_> = totals.fallbacks().map(|(reason, count)| because(count, Some(reason))).collect();
-    sheet.fields("Fallbacks", &if fallbacks.is_empty() { vec!["none".into()] } else { fallbacks });
+    sheet.fields("Fallbacks", &fallbacks);
+    if let Some(limit) = run.last_task.as_ref().and_then(|task| task.limit) {
+        sheet.field("Budget", format!("budget.{limit} is reached, so only budget.pairs were used"));
+    }
     sheet.fields("Unrouted", &unrouted(totals));
     if let Some((asked, served)) = &totals.reroute {
         sheet.field("Rerouted", format!("the provider served {served} in place of {asked}"));
@@ -101,7 +106,7 @@ fn because(calls: usize, reason: Option<Reason>) -> String {
 }
 
 pub(super) fn notes(Overview { run, totals, .. }: &Overview) -> Vec<&str> {
-    let is_unproven = run.proof == Standing::Unproven && !run.trial && totals.was_routed();
+    let is_unproven = run.proof == Standing::Unproven && !run.has_switched && !run.trial && totals.was_routed();
     let unproven = is_unproven.then_some("switching is unproven on this account; run `route-codex prove`");
     unproven.into_iter().chain(run.notices.iter().map(String::as_str)).collect()
 }

@@ -22,7 +22,7 @@ pub fn text(report: &Report) -> Sheet {
     for task in &report.tasks {
         sheet.heading(heading(task));
         if let Some(title) = &task.title {
-            sheet.field("Session", title);
+            sheet.field("Request", title);
         }
         if let Some(folder) = &task.record.project {
             sheet.field("Folder", folder);

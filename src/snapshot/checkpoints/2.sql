@@ -10,3 +10,5 @@ REPLACE INTO backlog SELECT task, thread, began_us, 'unexamined', NULL
 UPDATE checkpoints SET role = 'attempt' WHERE role NOT IN ('undoing', 'undone');
 -- Checks that passed, by a digest of the thread, the command, its rights and the stamps of all files.
 CREATE TABLE passes (key INTEGER PRIMARY KEY, passed_us INTEGER NOT NULL, duration_ms INTEGER NOT NULL, tests INTEGER);
+-- For an undo of several tasks at once, the ids of the earlier ones, with spaces between them.
+ALTER TABLE checkpoints ADD COLUMN earlier_tasks TEXT NOT NULL DEFAULT '';

@@ -21,6 +21,7 @@ fn label(root: &Path, task: &str) -> Label {
         closed_at: Timestamp::now(),
         role: Role::Attempt,
         end_was_seen: true,
+        earlier_tasks: Vec::new(),
     }
 }
 

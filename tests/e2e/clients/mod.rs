@@ -1,5 +1,6 @@
 //! The TUI, editors, SDKs and other programs.
 
+mod all_day;
 pub mod app_server;
 pub mod chat;
 mod ci_job;

@@ -18,7 +18,7 @@ fn with_no_history_it_goes_by_the_table_and_only_apply_changes_the_config() {
 
     let applied = world.run(&["tune", "--apply", "--json"]).succeeded().says("set routing.pairs").json();
     assert_eq!((&applied["pairs"], &applied["applied"]), (&json!([LUNA, SOL_LOW]), &json!(true)));
-    assert_eq!(world.read("ours/config.toml"), before.replace("'luna/high'", r#""luna/high", "sol/low""#));
+    assert_eq!(world.read("ours/config.toml"), before.replace("'luna/high'", r#"'luna/high', "sol/low""#));
     world.run(&["tune", "--apply"]).succeeded().says("nothing to change");
 }
 

@@ -58,7 +58,10 @@ fn a_hint_is_a_command_that_works_and_a_project_takes_only_its_own_keys() {
     world.shell(&format!("mkdir inner; cd inner; {hint}"));
     assert_eq!(world.read("project/.route-codex.toml"), "[verify]\nchecks = [\"make test\"]\n");
     world.run(&["status"]).says("Checks `make test`");
-    world.run(&["config", "set", "--project", "verify.sandbox", "false"]).exited(2).says("unknown field `sandbox`");
+    world
+        .run(&["config", "set", "--project", "verify.sandbox", "false"])
+        .exited(2)
+        .says("a project may not set verify.sandbox");
     world
         .try_shell("git init -q ../untrusted; cd ../untrusted; route-codex config set budget.day_usd 1 --project")
         .succeeded()

@@ -29,7 +29,7 @@ fn once_it_is_chosen_a_task_runs_on_the_pin_and_your_model_takes_over() {
 
     world.write("project/Makefile", "test:\n\ttest ! -e a || grep -q 3 a\n");
     world.openai.script((1..=3).flat_map(|attempt| [run(&format!("echo {attempt} >a")), say("Done.")]));
-    world.run(&["exec", "work"]).succeeded().says("PASS on the last attempt").says("Fallbacks none");
+    world.run(&["exec", "work"]).succeeded().says("PASS on the last attempt").never_says("Fallbacks");
     assert_eq!(world.openai.pairs(), [HOST, SOL_LOW, SOL_LOW, SOL_LOW, SOL_LOW, HOST, HOST]);
     assert_eq!(world.decisions()[0], "fallback:no_jev");
     world.run(&["tune"]).says("(1 task so far)").never_says("luna");

@@ -92,7 +92,7 @@ fn stashed_work_stays_undoable_and_another_branch_is_named() {
     let world = project();
     task(&world, "echo 2 >tracked");
     world.shell("git stash -q");
-    world.run(&["undo", "--yes"]).succeeded().says("No file had to be put back").never_says("branch");
+    world.run(&["undo", "--yes"]).succeeded().says("nothing left to undo").never_says("branch");
     world.shell("git checkout -qb other; git stash pop");
     world.run(&["undo", "--yes"]).succeeded().says("ended on the branch main, and you are now on the branch other");
     assert_eq!(world.read("project/tracked"), "1\n");

@@ -150,3 +150,15 @@ fn a_check_that_rewrites_a_tracked_file_is_told_of() {
         .says("a check rewrote 1 file")
         .says("README.md");
 }
+
+#[test]
+fn a_package_whose_own_command_never_ran_a_test_is_left_to_its_workspaces() {
+    let world = node_project(&test("inner", "assert(require('../packages/inner/code'))"));
+    world
+        .write("project/packages/inner/package.json", r#"{"scripts": {"test": "echo no projects were found; false"}}"#);
+    world.write("project/packages/inner/code.js", "module.exports = 1");
+    let write = |value| run(&format!("echo 'module.exports = {value}' >packages/inner/code.js"));
+    world.openai.script([write(0), say("Done."), write(2)]);
+    world.run(&["exec", "work"]).succeeded();
+    assert_eq!(outcome(&world), json!(["PASS", null, 1, null]));
+}

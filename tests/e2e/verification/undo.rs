@@ -40,7 +40,7 @@ fn a_task_is_shown_taken_back_and_brought_back_exactly() {
     let undone = world.run(&["undo", "--yes"]).succeeded().says("Cannot be restored: .env (git ignores it)");
     undone.says("a command may have written it, or you: a/b/logo, link, old/tool");
     assert_eq!(fingerprint(&world), before);
-    world.run(&["undo", "--yes"]).succeeded().says("undone already");
+    world.run(&["undo", "--yes"]).succeeded().says("nothing left to undo");
     world.run(&["redo", "--yes"]).succeeded();
     assert_eq!(fingerprint(&world), after);
 }

@@ -174,11 +174,17 @@ fn moment(text: &str, edge: fn(Range<Date>) -> Date) -> Result<Timestamp, &'stat
         false => edge(days_of(text)?).to_zoned_datetime(zone).ok(),
     };
     let moment = text.parse().ok().or_else(|| Some(local().or_else(ago)?.timestamp()));
-    moment.ok_or("write a date such as 2026-12-01, a month such as 2026-12, a time such as 2026-12-01T09:00, or an age such as 7d")
+    moment.ok_or("write today, yesterday, a date such as 2026-12-01, a month such as 2026-12, a time such as 2026-12-01T09:00, or an age such as 7d")
 }
 
 /// One day, or a whole month.
 fn days_of(text: &str) -> Option<Range<Date>> {
+    let today = ZonedDateTime::now().date();
+    match text.to_lowercase().as_str() {
+        "today" => return Some(today..today.tomorrow().ok()?),
+        "yesterday" => return Some(today.yesterday().ok()?..today),
+        _ => {}
+    }
     if let Ok(first) = format!("{text}-01").parse::<Date>() {
         return Some(first..first.last_of_month().tomorrow().ok()?);
     }

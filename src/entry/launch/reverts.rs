@@ -1,0 +1,33 @@
+//! Noticing, for the footer, that Codex has reverted turns whose changes are still in the files.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+
+use crate::codex::log::LogFiles;
+use crate::history::turns::reverted_tasks;
+use crate::platform::home::Home;
+use crate::platform::trace::OrLog;
+use crate::snapshot::checkpoints::Checkpoints;
+
+/// Gives a function that counts such tasks in a thread. Each revert begins a new log file, so a log is read again only then.
+pub fn watch(home: &Home, codex_home: &Path) -> Arc<dyn Fn(&str) -> usize + Send + Sync> {
+    let (store, checkpoints, codex_home) = (home.store_file(), home.checkpoints(), codex_home.to_owned());
+    let known: Mutex<HashMap<String, (usize, Vec<String>)>> = Mutex::default();
+    let count = move |thread: &str| -> Result<usize> {
+        let files = LogFiles::of_thread(&codex_home, thread);
+        let mut known = known.lock();
+        let (files_read, tasks) = known.entry(thread.into()).or_insert((1, Vec::new()));
+        if files.len() > *files_read {
+            (*files_read, *tasks) = (files.len(), reverted_tasks(&store, files)?);
+        }
+        if tasks.is_empty() {
+            return Ok(0);
+        }
+        Checkpoints::open_existing(&checkpoints)?.map_or(Ok(0), |kept| Ok(kept.still_in_the_files(tasks)?.len()))
+    };
+    Arc::new(move |thread| count(thread).or_log("cannot look for reverted turns").unwrap_or(0))
+}

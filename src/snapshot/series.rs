@@ -1,0 +1,67 @@
+//! Several tasks' changes as one, without what the user did between them.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::delta::{Delta, FileEdit, Folder};
+
+/// The changes of some tasks in one folder, joined so that they can be shown or undone in one step.
+pub struct Series {
+    pub change: Delta,
+    /// The paths that were edited between two of the tasks in a way that cannot be parted from their work. To undo the
+    /// series loses those edits.
+    pub entangled: Vec<PathBuf>,
+}
+
+impl Series {
+    /// Takes the deltas newest first.
+    pub fn of(deltas: impl IntoIterator<Item = Delta>) -> Self {
+        let mut deltas = deltas.into_iter();
+        let mut series = Self { change: deltas.next().unwrap_or_default(), entangled: Vec::new() };
+        deltas.for_each(|earlier| series.reach_back_to(earlier));
+        series
+    }
+
+    fn reach_back_to(&mut self, earlier: Delta) {
+        let change = &mut self.change;
+        let mut edits: BTreeMap<_, _> = change.edits.drain(..).map(|edit| (edit.path.clone(), edit)).collect();
+        for first in earlier.edits {
+            let Some(later) = edits.remove(&first.path) else {
+                edits.insert(first.path.clone(), first);
+                continue;
+            };
+            // The earlier task is undone on what the later one found, which keeps an edit made between them.
+            let before = if !later.can_be_restored() || !first.can_be_restored() {
+                // Only the later task can be taken back here, if even that can.
+                later.before.clone()
+            } else {
+                later.before.merged(&first.after, &first.before).unwrap_or_else(|| {
+                    self.entangled.push(first.path.clone());
+                    first.before.clone()
+                })
+            };
+            let joined = FileEdit {
+                before,
+                omission: later.omission.into_iter().chain(first.omission).min(),
+                is_proven: later.is_proven && first.is_proven,
+                provenance: first.provenance.or(later.provenance),
+                ..later
+            };
+            if joined.before != joined.after || !joined.can_be_restored() {
+                edits.insert(first.path, joined);
+            }
+        }
+        change.edits = edits.into_values().collect();
+        for Folder { path, before, after } in earlier.folders {
+            match change.folders.iter_mut().find(|later| later.path == path) {
+                Some(later) => later.before = before,
+                None => change.folders.push(Folder { path, before, after }),
+            }
+        }
+        change.folders.retain(|folder| folder.before != folder.after);
+        change.folders.sort_by(|one, other| one.path.cmp(&other.path));
+        change.other_roots.extend(earlier.other_roots);
+        change.moved_refs.extend(earlier.moved_refs);
+        change.commits.extend(earlier.commits);
+    }
+}

@@ -1,0 +1,139 @@
+//! Declaring a table of the config, with one row for each setting.
+//!
+//! From its rows, [`settings!`] makes the struct, its defaults, its parser, and the [`Key`]s that `config`, the reference and
+//! the completions list. So to add a setting is to add a row, and to use the field.
+
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
+/// A setting as users know it.
+#[derive(Clone, Copy, Debug)]
+pub struct Key {
+    /// With its table, as in `verify.judge`.
+    pub name: &'static str,
+    /// As TOML. Empty if there is none.
+    pub default: &'static str,
+    /// The row's doc comment, each line of which begins with a space.
+    pub doc: &'static str,
+}
+
+impl Key {
+    pub fn meaning(&self) -> &'static str {
+        self.doc.trim_start()
+    }
+}
+
+/// Declares a table. A row is the setting's explanation, and then `field: Type = "default", parser;`.
+///
+/// - The default is TOML, and goes through the parser. Without one it is the type's own. `=> function` at the end adjusts it.
+/// - `field as "name"` gives the key another name than the field's.
+/// - A block `with { field: Type = value, }` adds fields that are no settings.
+macro_rules! settings {
+    (
+        $(#[doc = $about:literal])*
+        pub struct $table:ident in $prefix:literal {$(
+            $(#[doc = $meaning:literal])+
+            $field:ident $(as $name:literal)?: $kind:ty $(= $default:literal)?, $parser:path $(=> $adjust:expr)?;
+        )+}
+        $(with {$($(#[doc = $extra_about:literal])* $extra:ident: $extra_kind:ty = $extra_value:expr,)+})?
+    ) => {
+        $(#[doc = $about])*
+        #[derive(Clone, Debug)]
+        pub struct $table {
+            $($(#[doc = $meaning])+ pub $field: $kind,)+
+            $($($(#[doc = $extra_about])* pub $extra: $extra_kind,)+)?
+            /// The keys that its file sets.
+            pub written: Vec<&'static str>,
+        }
+
+        impl $table {
+            pub const KEYS: &[$crate::terms::settings::Key] = &[$($crate::terms::settings::Key {
+                name: concat!($prefix, ".", settings!(@name $field $($name)?)),
+                default: concat!($($default)?),
+                doc: concat!($($meaning),+),
+            }),+];
+
+            /// Takes over each setting that another file has written.
+            #[allow(dead_code, reason = "only some tables can be set by a project too")]
+            pub fn take_written(&mut self, stronger: &Self) {
+                $(if stronger.written.contains(&concat!($prefix, ".", settings!(@name $field $($name)?))) {
+                    self.$field.clone_from(&stronger.$field);
+                })+
+            }
+        }
+
+        impl Default for $table {
+            fn default() -> Self {
+                Self {
+                    $($field: settings!(@adjust settings!(@default $parser $(, $default)?) $(, $adjust)?),)+
+                    $($($extra: $extra_value,)+)?
+                    written: Vec::new(),
+                }
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $table {
+            fn deserialize<D: serde::Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+                #[derive(serde::Deserialize)]
+                #[serde(field_identifier)]
+                #[allow(non_camel_case_types, reason = "each is named as its field is")]
+                enum Name {
+                    $($(#[serde(rename = $name)])? $field,)+
+                }
+
+                struct Rows;
+
+                impl<'de> serde::de::Visitor<'de> for Rows {
+                    type Value = $table;
+
+                    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                        formatter.write_str(concat!("a table, as in [", $prefix, "]"))
+                    }
+
+                    fn visit_map<A: serde::de::MapAccess<'de>>(self, mut entries: A) -> Result<$table, A::Error> {
+                        let mut table = $table::default();
+                        while let Some(name) = entries.next_key()? {
+                            match name {
+                                $(Name::$field => {
+                                    struct Parsed($kind);
+                                    impl<'de> serde::Deserialize<'de> for Parsed {
+                                        fn deserialize<D: serde::Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+                                            $parser(source).map(Self)
+                                        }
+                                    }
+                                    table.$field = entries.next_value::<Parsed>()?.0;
+                                    table.written.push(concat!($prefix, ".", settings!(@name $field $($name)?)));
+                                })+
+                            }
+                        }
+                        Ok(table)
+                    }
+                }
+
+                source.deserialize_map(Rows)
+            }
+        }
+    };
+    (@name $field:ident) => { stringify!($field) };
+    (@name $field:ident $name:literal) => { $name };
+    (@default $parser:path) => { Default::default() };
+    (@default $parser:path, $default:literal) => {
+        toml::de::ValueDeserializer::parse($default).and_then($parser).expect("a test reads every default")
+    };
+    (@adjust $value:expr) => { $value };
+    (@adjust $value:expr, $adjust:expr) => { $adjust($value) };
+}
+pub(crate) use settings;
+
+/// The parser for a setting that takes any value of its type.
+pub fn any<'de, D: Deserializer<'de>, T: Deserialize<'de>>(source: D) -> Result<T, D::Error> {
+    T::deserialize(source)
+}
+
+/// Reads a value and has it checked there and then, so that a complaint carries its line.
+pub fn checked<'de, D: Deserializer<'de>, Raw: Deserialize<'de>, T>(
+    source: D,
+    check: impl FnOnce(Raw) -> anyhow::Result<T>,
+) -> Result<T, D::Error> {
+    check(Raw::deserialize(source)?).map_err(D::Error::custom)
+}
