@@ -206,12 +206,16 @@ _route__codex() {
 
     case "${cmd}" in
         route__codex)
-            opts="-c -i -m -p -s -C -a -o -h -V --off --shadow --route --verify --verify-network --verify-unsandboxed --no-verify --require-pass --max-usd --report-json --turn-log --turn-events --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help --version status setup tune log diff undo redo off on pin unpin prove bench completions decider report config exec review resume fork app-server agents login logout mcp mcp-server plugin remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help responses-api-proxy execpolicy stdio-to-uds"
+            opts="-c -i -m -p -s -C -a -o -h -V --off --shadow --route --planner --verify --verify-network --verify-unsandboxed --no-verify --require-pass --max-usd --report-json --turn-log --turn-events --config --enable --disable --remote --remote-auth-token-env --env --image --model --local-provider --profile --sandbox --cd --add-dir --ask-for-approval --thread-source --cyber-access-program --output-schema --color --output-last-message --base --commit --title --listen --code-mode-host --cloud-skills-snapshot --strict-config --cloud --oss --approve-for-me --yolo --full-auto --dangerously-bypass-approvals-and-sandbox --dangerously-bypass-hook-trust --worktree --search --no-alt-screen --no-daemon --skip-git-repo-check --trust --ephemeral --ignore-user-config --ignore-rules --json --experimental-json --last --all --include-non-interactive --uncommitted --stdio --analytics-default-enabled --help --version status setup tune log diff undo redo off on pin unpin prove bench completions decider report config exec review resume fork app-server agents login logout mcp mcp-server plugin remote-control completion update doctor sandbox debug queue archive delete migrate-rollouts migrate-nfs-db unarchive exec-server features help responses-api-proxy execpolicy stdio-to-uds"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --planner)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --verify)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -975,7 +979,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__config__subcmd__get)
-            opts="-h --project --help routing.pairs routing.baseline routing.frontier routing.takeover routing.compaction routing.subagents routing.confidence_floor routing.require_proof budget.task_usd budget.day_usd budget.quota_percent budget.pairs jev.enabled jev.model jev.deadline_ms jev.shadow_model jev.decider_url jev.decider_auth_header jev.decider_auth_env jev.decider_auth_file verify.checks verify.detect verify.always verify.judge verify.corrections verify.fresh_takeover verify.timeout verify.loopback verify.network verify.sandbox privacy.deny checkpoints.keep checkpoints.max_size tui.footer"
+            opts="-h --project --help routing.pairs routing.planner routing.worker routing.baseline routing.frontier routing.takeover routing.compaction routing.subagents routing.confidence_floor routing.require_proof budget.task_usd budget.day_usd budget.quota_percent budget.pairs jev.enabled jev.model jev.deadline_ms jev.shadow_model jev.decider_url jev.decider_auth_header jev.decider_auth_env jev.decider_auth_file verify.checks verify.detect verify.always verify.judge verify.corrections verify.fresh_takeover verify.timeout verify.loopback verify.network verify.sandbox privacy.deny checkpoints.keep checkpoints.max_size tui.footer"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -989,7 +993,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__config__subcmd__set)
-            opts="-h --project --help routing.pairs routing.baseline routing.frontier routing.takeover routing.compaction routing.subagents routing.confidence_floor routing.require_proof budget.task_usd budget.day_usd budget.quota_percent budget.pairs jev.enabled jev.model jev.deadline_ms jev.shadow_model jev.decider_url jev.decider_auth_header jev.decider_auth_env jev.decider_auth_file verify.checks verify.detect verify.always verify.judge verify.corrections verify.fresh_takeover verify.timeout verify.loopback verify.network verify.sandbox privacy.deny checkpoints.keep checkpoints.max_size tui.footer"
+            opts="-h --project --help routing.pairs routing.planner routing.worker routing.baseline routing.frontier routing.takeover routing.compaction routing.subagents routing.confidence_floor routing.require_proof budget.task_usd budget.day_usd budget.quota_percent budget.pairs jev.enabled jev.model jev.deadline_ms jev.shadow_model jev.decider_url jev.decider_auth_header jev.decider_auth_env jev.decider_auth_file verify.checks verify.detect verify.always verify.judge verify.corrections verify.fresh_takeover verify.timeout verify.loopback verify.network verify.sandbox privacy.deny checkpoints.keep checkpoints.max_size tui.footer"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1003,7 +1007,7 @@ _route__codex() {
             return 0
             ;;
         route__codex__subcmd__config__subcmd__unset)
-            opts="-h --project --help routing.pairs routing.baseline routing.frontier routing.takeover routing.compaction routing.subagents routing.confidence_floor routing.require_proof budget.task_usd budget.day_usd budget.quota_percent budget.pairs jev.enabled jev.model jev.deadline_ms jev.shadow_model jev.decider_url jev.decider_auth_header jev.decider_auth_env jev.decider_auth_file verify.checks verify.detect verify.always verify.judge verify.corrections verify.fresh_takeover verify.timeout verify.loopback verify.network verify.sandbox privacy.deny checkpoints.keep checkpoints.max_size tui.footer"
+            opts="-h --project --help routing.pairs routing.planner routing.worker routing.baseline routing.frontier routing.takeover routing.compaction routing.subagents routing.confidence_floor routing.require_proof budget.task_usd budget.day_usd budget.quota_percent budget.pairs jev.enabled jev.model jev.deadline_ms jev.shadow_model jev.decider_url jev.decider_auth_header jev.decider_auth_env jev.decider_auth_file verify.checks verify.detect verify.always verify.judge verify.corrections verify.fresh_takeover verify.timeout verify.loopback verify.network verify.sandbox privacy.deny checkpoints.keep checkpoints.max_size tui.footer"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

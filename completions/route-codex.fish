@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_route_codex_global_optspecs
-    string join \n off shadow route verify= verify-network verify-unsandboxed no-verify require-pass max-usd= report-json= turn-log= turn-events c= config= enable= disable= remote= remote-auth-token-env= env= i= image= m= model= local-provider= p= profile= s= sandbox= C= cd= add-dir= a= ask-for-approval= thread-source= cyber-access-program= output-schema= color= o= output-last-message= base= commit= title= listen= code-mode-host= cloud-skills-snapshot= strict-config cloud oss approve-for-me yolo full-auto dangerously-bypass-approvals-and-sandbox dangerously-bypass-hook-trust worktree search no-alt-screen no-daemon skip-git-repo-check trust ephemeral ignore-user-config ignore-rules json experimental-json last all include-non-interactive uncommitted stdio analytics-default-enabled h/help V/version
+    string join \n off shadow route planner= verify= verify-network verify-unsandboxed no-verify require-pass max-usd= report-json= turn-log= turn-events c= config= enable= disable= remote= remote-auth-token-env= env= i= image= m= model= local-provider= p= profile= s= sandbox= C= cd= add-dir= a= ask-for-approval= thread-source= cyber-access-program= output-schema= color= o= output-last-message= base= commit= title= listen= code-mode-host= cloud-skills-snapshot= strict-config cloud oss approve-for-me yolo full-auto dangerously-bypass-approvals-and-sandbox dangerously-bypass-hook-trust worktree search no-alt-screen no-daemon skip-git-repo-check trust ephemeral ignore-user-config ignore-rules json experimental-json last all include-non-interactive uncommitted stdio analytics-default-enabled h/help V/version
 end
 
 function __fish_route_codex_needs_command
@@ -24,6 +24,7 @@ function __fish_route_codex_using_subcommand
     contains -- $cmd[1] $argv
 end
 
+complete -c route-codex -n "__fish_route_codex_needs_command" -l planner -d 'Plan on this model, or `host`; Luna finishes' -r
 complete -c route-codex -n "__fish_route_codex_needs_command" -l verify -d 'Check each task with this command; repeatable' -r
 complete -c route-codex -n "__fish_route_codex_needs_command" -l max-usd -d 'Make no call past this cost, and exit 4' -r
 complete -c route-codex -n "__fish_route_codex_needs_command" -l report-json -d 'Write this run\'s report to a file' -r -F
@@ -194,7 +195,7 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fis
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from replay" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l limit -d 'The most requests to take' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l jobs -d 'How many runs go at once' -r
-complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l arm -d 'One more model to compare, such as sol/high, or `host` for your own; repeatable' -r
+complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l arm -d 'One more model to compare, such as sol/high, `host` for your own, or planner=PAIR; repeatable' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l repeats -d 'Runs of each task on each side [default: 3, or 1 with --history]' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l seed -d 'For the choice of requests, the order of runs, and the intervals' -r
 complete -c route-codex -n "__fish_route_codex_using_subcommand bench; and __fish_seen_subcommand_from compare" -l budget -d 'Start no further run once this many dollars are spent [default with --history: twice the estimate]' -r
@@ -627,4 +628,4 @@ complete -c route-codex -n "__fish_route_codex_using_subcommand responses-api-pr
 complete -c route-codex -n "__fish_route_codex_using_subcommand execpolicy" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand stdio-to-uds" -s h -l help -d 'Print help'
 complete -c route-codex -n "__fish_route_codex_using_subcommand exec" -f -a "resume fork review"
-complete -c route-codex -n "__fish_seen_subcommand_from get set unset" -f -a "routing.pairs routing.baseline routing.frontier routing.takeover routing.compaction routing.subagents routing.confidence_floor routing.require_proof budget.task_usd budget.day_usd budget.quota_percent budget.pairs jev.enabled jev.model jev.deadline_ms jev.shadow_model jev.decider_url jev.decider_auth_header jev.decider_auth_env jev.decider_auth_file verify.checks verify.detect verify.always verify.judge verify.corrections verify.fresh_takeover verify.timeout verify.loopback verify.network verify.sandbox privacy.deny checkpoints.keep checkpoints.max_size tui.footer"
+complete -c route-codex -n "__fish_seen_subcommand_from get set unset" -f -a "routing.pairs routing.planner routing.worker routing.baseline routing.frontier routing.takeover routing.compaction routing.subagents routing.confidence_floor routing.require_proof budget.task_usd budget.day_usd budget.quota_percent budget.pairs jev.enabled jev.model jev.deadline_ms jev.shadow_model jev.decider_url jev.decider_auth_header jev.decider_auth_env jev.decider_auth_file verify.checks verify.detect verify.always verify.judge verify.corrections verify.fresh_takeover verify.timeout verify.loopback verify.network verify.sandbox privacy.deny checkpoints.keep checkpoints.max_size tui.footer"

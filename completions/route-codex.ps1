@@ -21,6 +21,7 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
 
     $completions = @(switch ($command) {
         'route-codex' {
+            [CompletionResult]::new('--planner', '--planner', [CompletionResultType]::ParameterName, 'Plan on this model, or `host`; Luna finishes')
             [CompletionResult]::new('--verify', '--verify', [CompletionResultType]::ParameterName, 'Check each task with this command; repeatable')
             [CompletionResult]::new('--max-usd', '--max-usd', [CompletionResultType]::ParameterName, 'Make no call past this cost, and exit 4')
             [CompletionResult]::new('--report-json', '--report-json', [CompletionResultType]::ParameterName, 'Write this run''s report to a file')
@@ -253,7 +254,7 @@ Register-ArgumentCompleter -Native -CommandName 'route-codex' -ScriptBlock {
         'route-codex;bench;compare' {
             [CompletionResult]::new('--limit', '--limit', [CompletionResultType]::ParameterName, 'The most requests to take')
             [CompletionResult]::new('--jobs', '--jobs', [CompletionResultType]::ParameterName, 'How many runs go at once')
-            [CompletionResult]::new('--arm', '--arm', [CompletionResultType]::ParameterName, 'One more model to compare, such as sol/high, or `host` for your own; repeatable')
+            [CompletionResult]::new('--arm', '--arm', [CompletionResultType]::ParameterName, 'One more model to compare, such as sol/high, `host` for your own, or planner=PAIR; repeatable')
             [CompletionResult]::new('--repeats', '--repeats', [CompletionResultType]::ParameterName, 'Runs of each task on each side [default: 3, or 1 with --history]')
             [CompletionResult]::new('--seed', '--seed', [CompletionResultType]::ParameterName, 'For the choice of requests, the order of runs, and the intervals')
             [CompletionResult]::new('--budget', '--budget', [CompletionResultType]::ParameterName, 'Start no further run once this many dollars are spent [default with --history: twice the estimate]')

@@ -16,10 +16,19 @@ fn main() -> ExitCode {
     if named_route_codex().is_none() {
         build();
     }
-    let world = story::world();
-    println!("\n$ route-codex exec \"{REQUEST}\"\n");
-    let ran =
-        world.command(route_codex()).args(["exec", REQUEST]).stdout(Stdio::inherit()).stderr(Stdio::inherit()).status();
+    // `cargo run --example demo -- planner` tells the other story.
+    let (world, flags) = match std::env::args().nth(1).as_deref() {
+        Some("planner") => (story::planned_world(), &["--planner", "host", "exec"][..]),
+        _ => (story::world(), &["exec"][..]),
+    };
+    println!("\n$ route-codex {} \"{REQUEST}\"\n", flags.join(" "));
+    let ran = world
+        .command(route_codex())
+        .args(flags)
+        .arg(REQUEST)
+        .stdout(Stdio::inherit())
+        .stderr(Stdio::inherit())
+        .status();
     let page = build_folder().join("demo.html");
     let html = world.shell("route-codex report last --html ../page.html && cat ../page.html");
     std::fs::write(&page, html.replace(world.project.to_str().unwrap(), "the demo, SIMULATED with scripted stand-ins"))

@@ -20,7 +20,7 @@ mod threads;
 use std::time::Duration;
 
 fn main() {
-    let sections: [(&str, fn()); 20] = [
+    let sections: [(&str, fn()); 21] = [
         ("http", relay::http),
         ("websocket", relay::websocket),
         ("growth", relay::growth),
@@ -29,6 +29,7 @@ fn main() {
         ("parallel", clients::at_once),
         ("server", clients::one_after_another),
         ("wait", processes::wait_for_jev),
+        ("planner", processes::planner),
         ("start", processes::whole_process),
         ("snapshot", snapshot::first_call),
         ("checks", checks::passing_task),

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::RUNTIME;
 use crate::support::bare_proxy::memory;
 use crate::support::decider::{decision_request, reply};
 use crate::support::jev::{Answer, JEV_KEY, choose};
-use crate::support::openai::run;
+use crate::support::openai::{run, script};
 use crate::support::world::World;
 use crate::{median_ms, megabytes, side_by_side, verdict};
 
@@ -42,6 +42,39 @@ pub fn wait_for_jev() {
         0.1,
         &format!("a step takes {routed:.0} ms, and {plain:.0} ms with plain Codex"),
     );
+}
+
+/// A task of 30 calls, whose first edit is the twelfth. Each step runs a command of one second.
+pub fn planner() {
+    let world = World::new();
+    world.jev.answer(|asked| {
+        let choice = choose(if asked.rounds() >= 12 { "luna" } else { "astra" });
+        Answer::After(Duration::from_secs_f64(JEV_MS / 1000.0), Box::new(choice))
+    });
+    let edit = script(
+        "await tools.apply_patch('*** Begin Patch\\n*** Add File: a\\n+1\\n*** End Patch');
+         text(await tools.exec_command({cmd: 'sleep 1', login: false}))",
+    );
+    let [plain, planned] = [&["--off"][..], &["--planner", "host", "--no-verify"]].map(|flags| {
+        world.openai.script([vec![run("sleep 1"); 11], vec![edit.clone()], vec![run("sleep 1"); 17]].concat());
+        world.run(&[flags, &["exec", "work"]].concat()).succeeded();
+        world.calls()
+    });
+    let figure = |call: &Value, field: &str| call[field].as_f64().unwrap();
+    let cached = |calls: &[Value]| {
+        let [cached, input] = ["cached_tokens", "input_tokens"]
+            .map(|field| calls[1..12].iter().map(|call| figure(call, field)).sum::<f64>());
+        cached / input
+    };
+    let detail = format!("{:.3} and {:.3} of the input", cached(&plain), cached(&planned));
+    verdict(
+        "the cached share with no routing, against the planner's",
+        cached(&plain) / cached(&planned),
+        1.01,
+        &detail,
+    );
+    let longest = planned[1..].iter().map(|call| figure(call, "routing_ms")).fold(0.0, f64::max);
+    verdict("the longest wait in a tool step, against Jev's latency", longest / JEV_MS, 0.1, &format!("{longest} ms"));
 }
 
 pub fn whole_process() {

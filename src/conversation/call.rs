@@ -9,10 +9,11 @@ use super::messages::{
 use super::state::Conversation;
 use super::task::{Task, Work};
 use super::thread::{OpenCall, Opening, Place, Sent, ThreadActivity};
-use crate::codex::wire::items::{Item, OutputKey, RawItem};
+use crate::codex::wire::items::LoggedTool;
+use crate::codex::wire::items::{Item, RawItem};
 use crate::codex::wire::paid_tools;
 use crate::ledger::records::{CallRecord, Record};
-use crate::protocol::{RoundStatus, ToolStatus};
+use crate::protocol::RoundStatus;
 use crate::routing::deny::Refusal;
 use crate::routing::mandate::Pin;
 use crate::routing::settings::layered;
@@ -243,7 +244,7 @@ impl Conversation {
     pub(super) fn log_read(
         &mut self,
         id: &str,
-        statuses: Vec<(OutputKey, ToolStatus)>,
+        statuses: Vec<LoggedTool>,
         turn_is_over: bool,
         ended_turn: Option<&str>,
         context: &mut Context<'_>,
@@ -309,7 +310,9 @@ impl Conversation {
         self.learn_from(&sent, &record, context);
         let status = record.status;
         self.record_call(sent.number, record, context);
-        if context.upstream.unsupported.foreign_reasoning && self.edit(&sent.place, None, context).is_some() {
+        if context.upstream.unsupported.foreign_reasoning
+            && self.edit(&sent.place, None, context).is_some_and(|edit| !edit.omitted.is_empty())
+        {
             context.notice(
                 "this provider refuses one model's reasoning on another, so each now gets only its own; \
                  plain `codex resume` will be refused, so resume with route-codex, which works with --off too",

@@ -12,7 +12,7 @@ use crate::routing::edit::{Edit, Original};
 use crate::routing::gates::{Gate, Route};
 use crate::routing::pairs::{Admission, Exclusion};
 use crate::routing::state::View;
-use crate::terms::{Pair, Reason, Source, Step};
+use crate::terms::{CallKind, Pair, Reason, Source, Step};
 
 impl Conversation {
     pub(super) fn decide(&mut self, id: CallId, mut place: Place, context: &mut Context<'_>) {
@@ -109,7 +109,8 @@ impl Conversation {
             && let Some(task) = self.task_mut(place.task)
         {
             task.resume(answer, context);
-            let declined = route.source == Source::Jev && menu.frontier.is_some_and(|frontier| frontier != route.pair);
+            let declined =
+                route.source == Source::Jev && menu.frontier.as_ref().is_some_and(|frontier| *frontier != route.pair);
             task.call_decided(declined, route.source == Source::Takeover || route.pair == menu.root, context);
         }
         let is_routed = route.source.is_routing() || route.pair != place.host;
@@ -117,9 +118,29 @@ impl Conversation {
             Source::Takeover => self.takeover_edit(&place, &route.pair, context),
             _ => self.edit(&place, is_routed.then_some(&route.pair), context),
         };
+        // Every call of ours to the planner's model begins alike, or its cache would be lost.
+        let is_ours = route.source.is_routing() || (place.envelope.kind == CallKind::Compaction && is_routed);
+        let is_instructed = is_ours && menu.planner.as_ref().is_some_and(|planner| planner.model == route.pair.model);
+        let edit =
+            if is_instructed { self.amended(&place, context, |original| original.instructed(edit)) } else { edit };
+        let role = if route.source.is_routing() && route.source != Source::Takeover {
+            menu.role_of(&route.pair)
+        } else {
+            None
+        };
         self.send(
             id,
-            Sent { place, number, route, edit, attempt: Try::First, tool_calls: 0, tools: Vec::new(), suspect: None },
+            Sent {
+                place,
+                number,
+                route,
+                role,
+                edit,
+                attempt: Try::First,
+                tool_calls: 0,
+                tools: Vec::new(),
+                suspect: None,
+            },
             options,
             menu.excluded,
             context,
@@ -128,6 +149,7 @@ impl Conversation {
 
     /// The edit that puts a call on a pair, or with no pair, the one that it needs as it is.
     pub(super) fn edit(&mut self, place: &Place, pair: Option<&Pair>, context: &Context<'_>) -> Option<Edit> {
+        let has_left_flex = place.is_on_flex() && self.task.as_ref().is_some_and(|task| task.has_left_flex);
         let mut unfollowed = Thread::default();
         let thread = self.thread_of(place).unwrap_or(&mut unfollowed);
         let original = Original {
@@ -136,10 +158,24 @@ impl Conversation {
             transcript: &thread.transcript,
             unsupported: context.upstream.unsupported,
         };
-        match pair {
+        let edit = match pair {
             Some(pair) => thread.editor.edit(&original, pair, &context.rules.catalog),
             None => original.as_made(),
-        }
+        };
+        if has_left_flex { original.without_its_tier(edit) } else { edit }
+    }
+
+    /// Has something further put into a call's edit.
+    pub(super) fn amended(
+        &self,
+        place: &Place,
+        context: &Context<'_>,
+        amend: impl FnOnce(&Original<'_>) -> Option<Edit>,
+    ) -> Option<Edit> {
+        let unfollowed = Thread::default();
+        let thread = place.thread.as_ref().and_then(|id| self.threads.get(id)).unwrap_or(&unfollowed);
+        let Place { envelope, host, .. } = place;
+        amend(&Original { envelope, host, transcript: &thread.transcript, unsupported: context.upstream.unsupported })
     }
 
     pub(super) fn send(
@@ -162,6 +198,7 @@ impl Conversation {
             thread: envelope.thread.clone(),
             model: Some(route.pair.model.clone()),
             effort: route.pair.effort.clone(),
+            role: sent.role,
             source: route.source,
             reason: route.reason,
             service_tier: if drops_tier { None } else { envelope.service_tier.clone() },

@@ -22,6 +22,10 @@ impl Conversation {
         if failed.place.envelope.kind == CallKind::Compaction && failed.place.thread.as_ref() == Some(&self.root) {
             self.failed_compaction = Some(error.kind);
         }
+        let was_on_flex = failed.place.is_on_flex() && failed.edit.as_ref().is_none_or(|edit| !edit.drop_service_tier);
+        if error.is_flex_busy && was_on_flex && !after_output {
+            return self.leave_flex(id, failed, context);
+        }
         if error.kind.is_final() {
             return self.accept_failure(id, failed, error.kind, context);
         }
@@ -48,7 +52,11 @@ impl Conversation {
             // A prewarm generates nothing, so the host's success with one proves nothing.
             failed.suspect = if is_prewarm { None } else { failed.suspect_for(&error, context) };
             let route = Route::new(&failed.place.host, Source::Fallback, reason_for(&error));
-            return self.send_again(id, Sent { route, edit: original, attempt: Try::Original, ..failed }, context);
+            return self.send_again(
+                id,
+                Sent { route, role: None, edit: original, attempt: Try::Original, ..failed },
+                context,
+            );
         }
 
         if is_edited && after_output && !failed.place.is_work() {
@@ -73,6 +81,17 @@ impl Conversation {
             ErrorKind::Unauthorized | ErrorKind::Unreachable => {}
             _ => call.failures = call.failures.saturating_add(1),
         }
+    }
+
+    /// Sends the same pair again at the standard tier. The task stays there, so that its cache holds.
+    fn leave_flex(&mut self, id: CallId, mut failed: Sent, context: &mut Context<'_>) {
+        if let Some(task) = &mut self.task {
+            task.has_left_flex = true;
+        }
+        context.notice("the flex tier had no room, so the rest of the task ran at the standard tier and price");
+        let edit = failed.edit.take();
+        let edit = self.amended(&failed.place, context, |original| original.without_its_tier(edit));
+        self.send_again(id, Sent { edit, ..failed }, context);
     }
 
     /// No other model is tried, by us or through a retry of Codex's.
@@ -126,6 +145,7 @@ impl Conversation {
             place: place.clone(),
             number: 0,
             route,
+            role: None,
             edit,
             attempt: Try::Original,
             tool_calls: 0,
@@ -181,6 +201,7 @@ impl Sent {
             ErrorKind::ForeignReasoning => self.suspect.clone(),
             ErrorKind::Refused if edit.handover.is_some() => Some(Suspect::FreshStart),
             ErrorKind::Refused if !edit.updates.is_empty() => Some(Suspect::EffortUpdates),
+            _ if edit.instruction.is_some() && edit.pair == self.place.host => None,
             _ => Some(Suspect::Pair(edit.pair.clone(), Rest::after(error, context.now)?)),
         }
     }

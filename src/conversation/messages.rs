@@ -9,11 +9,12 @@ use crate::codex::catalog::ModelSettings;
 use crate::codex::hooks::{Correction, Stop};
 use crate::codex::sandbox::Surroundings;
 use crate::codex::wire::errors::UpstreamError;
-use crate::codex::wire::items::{OutputKey, RawItem};
+use crate::codex::wire::items::LoggedTool;
+use crate::codex::wire::items::RawItem;
 use crate::codex::wire::request::Envelope;
 use crate::jev::Consultation;
 use crate::ledger::records::{CallRecord, Record};
-use crate::protocol::{Content, State, ToolStatus};
+use crate::protocol::{Content, State};
 use crate::routing::deny::{Refusal, Rule};
 use crate::routing::disclosure::{Disclosure, Said};
 use crate::routing::edit::Edit;
@@ -83,7 +84,7 @@ pub enum Event<'a> {
     /// News from Codex's log. Even with none, it tells that the thread has a log.
     LogRead {
         thread: String,
-        statuses: Vec<(OutputKey, ToolStatus)>,
+        statuses: Vec<LoggedTool>,
         turn_is_over: bool,
         ended_turn: Option<String>,
     },

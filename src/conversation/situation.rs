@@ -93,7 +93,7 @@ impl Conversation {
             menu: &menu,
             options: &options,
         };
-        let gate = situation.gate(|| state(question::branches(&options, &menu.weakest_first)));
+        let gate = situation.gate(|| state(question::branches(&options, &menu.weakest_first, menu.planner.as_ref())));
         (gate, Offer { menu, options })
     }
 

@@ -15,8 +15,8 @@ use crate::routing::Policy;
 use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
 use crate::routing::policy::TakeoverPair;
 use crate::terms::{
-    Attempt, CallKind, CallStatus, Cause, Check, Limit, NotSentBack, Pair, Reason, Takeover, TakeoverFiles, Unverified,
-    Verdict,
+    Attempt, CallKind, CallStatus, Cause, Check, Limit, NotSentBack, Pair, Reason, Role, Takeover, TakeoverFiles,
+    Unverified, Verdict,
 };
 
 /// More would swell every record of the task.
@@ -28,6 +28,8 @@ pub struct Task {
     pub id: TaskId,
     /// Absent for a task that only gives a home to calls that serve no turn, such as a review's.
     pub turn: Option<String>,
+    /// Whether the flex tier has had no room for one of its calls.
+    pub has_left_flex: bool,
     stage: Stage,
     work: Work,
     /// Whether an earlier task left work that was never verified.
@@ -72,6 +74,8 @@ pub struct Work {
     pub has_unknown_models: bool,
     /// All that had a part in it.
     pub models: BTreeSet<String>,
+    /// Whether its last patch was a planner's worker's.
+    pub was_last_edited_by_a_worker: bool,
 }
 
 /// Fixed when the work starts, so that the agent cannot change its own examination.
@@ -105,6 +109,7 @@ impl Task {
             turn,
             stage,
             has_inherited_work: carried.used_tools || carried.has_failed,
+            has_left_flex: false,
             used_tools: false,
             snapshot: None,
             is_at_work: false,
@@ -249,6 +254,9 @@ impl Task {
     pub fn note_call(&mut self, call: &CallRecord, context: &mut Context<'_>) {
         self.work.left_host |= call.pair() != call.host;
         self.work.models.extend(call.model.clone());
+        if call.has_patched() {
+            self.work.was_last_edited_by_a_worker = call.role == Some(Role::Worker);
+        }
         if let Stage::Working { ran_on, .. } | Stage::Correcting { ran_on, .. } = &mut self.stage {
             ran_on.extend(call.pair());
         }

@@ -11,7 +11,7 @@ use crate::routing::gates::Route;
 use crate::routing::menu::Menu;
 use crate::routing::transcript::Transcript;
 use crate::routing::upstream::Rest;
-use crate::terms::{CallKind, Pair, Step, Transport};
+use crate::terms::{CallKind, Pair, Role, Step, Transport};
 
 #[derive(Default)]
 pub struct Thread {
@@ -100,6 +100,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// Whether it asks for the half-price tier, and is ours to move off it.
+    pub fn is_on_flex(&self) -> bool {
+        !self.off && self.envelope.service_tier.as_deref() == Some("flex")
+    }
+
     pub fn is_turn(&self) -> bool {
         self.caller == Caller::Codex && self.envelope.kind == CallKind::Turn
     }
@@ -145,6 +150,7 @@ pub struct Sent {
     pub place: Place,
     pub number: u32,
     pub route: Route,
+    pub role: Option<Role>,
     pub edit: Option<Edit>,
     pub attempt: Try,
     pub tool_calls: u32,

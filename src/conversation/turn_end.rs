@@ -166,9 +166,9 @@ impl Conversation {
     }
 }
 
-/// A judge's word alone never sends back a stronger model than itself.
+/// A judge's word alone never sends back a stronger model than itself. Work that a worker finished counts as the worker's.
 fn may_fail(judge: Option<&Pair>, work: &Work, context: &Context<'_>) -> bool {
-    judge
-        .filter(|_| !work.has_unknown_models)
-        .is_some_and(|judge| work.models.iter().all(|model| context.rules.prices.is_no_stronger(model, &judge.model)))
+    let Some(judge) = judge else { return false };
+    let is_no_stronger = |model: &String| context.rules.prices.is_no_stronger(model, &judge.model);
+    work.was_last_edited_by_a_worker || (!work.has_unknown_models && work.models.iter().all(is_no_stronger))
 }

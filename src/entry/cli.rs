@@ -21,7 +21,6 @@ if it passed and what it cost.
 
 Usage: route-codex [FLAGS] [CODEX ARGUMENTS...]   in place of `codex`
        route-codex COMMAND                        each has its own --help
-
   route-codex report spend                        what Codex has cost you
   route-codex setup                               once, to start routing
   route-codex --verify 'make test' exec 'fix it'  exits 3 if the work fails
@@ -32,8 +31,7 @@ Flags, before any of Codex's; or variables, as in ROUTE_CODEX_NO_VERIFY=1:
 Commands:
   status, config     What a run would do now; get, set or unset a setting
   report             The last run; or ID, list, spend, summary, export, prune
-  log, diff          This project's latest tasks; what one of them changed
-  undo, redo         Take a task back, one further each time; bring it back
+  log, diff, undo    Recent tasks; what one changed; take it back, or redo it
   off, on            Stop and resume routing, also in running sessions
   pin MODEL, unpin   In the TUI, after `!`: hold it on one, such as sol/high
   bench, tune        Measure what routing saves; estimate it, for free

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use crate::routing::policy::Planner;
 use crate::terms::Usd;
 
 #[derive(Clone, Debug, Default, PartialEq, Args)]
@@ -17,6 +18,9 @@ pub struct RunFlags {
     /// Route even though -m names a model
     #[arg(long)]
     pub route: bool,
+    /// Plan on this model, or `host`; Luna finishes
+    #[arg(long, value_name = "PAIR", value_parser = Planner::typed)]
+    pub planner: Option<Planner>,
     /// Check each task with this command; repeatable
     #[arg(long, value_name = "CMD", value_parser = command_line)]
     pub verify: Vec<String>,

@@ -30,6 +30,7 @@ use crate::routing::deny::Refusal;
 use crate::routing::menu::Menu;
 use crate::routing::obstacle::{Obstacle, Obstacles};
 use crate::routing::pairs::{self, Admission};
+use crate::routing::policy::Planner;
 use crate::routing::settings::layered;
 use crate::session::Trial;
 use crate::terms::{Effort, Family, Limit, Pair, Spending};
@@ -105,6 +106,11 @@ impl Preferences {
         Ok(Self { home, flags, config, access, projects, project, refusal, fault, trial })
     }
 
+    /// The user's policy, before any project's settings.
+    pub fn policy(&self, fixed_effort: Option<Effort>) -> Policy {
+        Policy { planner_by_flag: self.flags.planner.clone(), ..self.config.policy(fixed_effort) }
+    }
+
     pub fn is_off(&self) -> bool {
         self.flags.off || self.home.off_switch().exists()
     }
@@ -155,7 +161,7 @@ impl Plan {
 
     pub fn new(preferences: Preferences, program: Program, invocation: Invocation, discovery: Discovery) -> Self {
         let host = discovery.host(&invocation);
-        let policy = preferences.config.policy(invocation.names_an_effort().then(|| host.effort.clone()));
+        let policy = preferences.policy(invocation.names_an_effort().then(|| host.effort.clone()));
         let policy = layered(&policy, &preferences.project.settings());
         let menu = Admission::at_start(&discovery.catalog, &host).menu(&policy, &preferences.config.prices());
         let mut plan =
@@ -246,11 +252,15 @@ impl Plan {
             limit.map(|_| self.admission().menu_past_budget(&self.policy, &self.preferences.config.prices()));
         let menu = narrowed.as_ref().unwrap_or(&self.menu);
         let since = limit.map_or(String::new(), |limit| format!(", since budget.{limit} is reached"));
-        if self.policy.uses_jev {
+        if let (Some(planner), [_, worker]) = (&menu.planner, &menu.offered[..]) {
+            let [planner, worker] = [planner, worker].map(|pair| self.admission().short_name(pair));
+            format!("planning on {planner}, and finishing on {worker}")
+        } else if self.policy.uses_jev {
             let names = menu.offered.iter().map(|pair| self.admission().short_name(pair));
             format!("routing each call among {}{since}", joined(names, ", "))
         } else {
-            format!("each task runs on {}, without Jev{since}", menu.baseline)
+            let unplanned = if *self.policy.wanted_planner() == Planner::Off { "" } else { ", which a planner needs" };
+            format!("each task runs on {}, without Jev{unplanned}{since}", menu.baseline)
         }
     }
 

@@ -7,9 +7,11 @@ use anyhow::{Result, anyhow, bail};
 
 use super::config::Misconfigured;
 use super::flags::RunFlags;
+use crate::routing::policy::Planner;
 use crate::terms::Usd;
 
 pub const ROUTE: &str = "ROUTE_CODEX_ROUTE";
+const PLANNER: &str = "ROUTE_CODEX_PLANNER";
 const MAX_USD: &str = "ROUTE_CODEX_MAX_USD";
 
 /// Fills in what the command line left open. `ROUTE_CODEX_OFF` is read with the config, since it holds for `prove` too.
@@ -36,6 +38,12 @@ impl Variables<'_> {
             && let Some(amount) = self.0(MAX_USD).filter(|amount| !amount.is_empty())
         {
             flags.max_usd = Some(Usd::typed(&amount.to_string_lossy()).map_err(|why| anyhow!("{MAX_USD}: {why}"))?);
+        }
+        if flags.planner.is_none()
+            && let Some(planner) = self.0(PLANNER).filter(|planner| !planner.is_empty())
+        {
+            flags.planner =
+                Some(Planner::typed(&planner.to_string_lossy()).map_err(|why| anyhow!("{PLANNER}: {why}"))?);
         }
         if flags.report_json.is_none() {
             flags.report_json = self.file("ROUTE_CODEX_REPORT_JSON")?;
@@ -115,7 +123,11 @@ mod tests {
         let flags = RunFlags::augment_args(clap::Command::new(""));
         for flag in flags.get_arguments().filter(|flag| flag.get_id() != "off") {
             let name = flag.get_id().as_str().to_uppercase();
-            let (argument, value) = if flag.get_action().takes_values() { ("2", "2") } else { ("", "1") };
+            let (argument, value) = match flag.get_action().takes_values() {
+                true if name == "PLANNER" => ("host", "host"),
+                true => ("2", "2"),
+                false => ("", "1"),
+            };
             let by_flag = given(&format!("--{} {argument}", flag.get_long().unwrap()));
             assert_eq!(completed("", &[(&name, value)]).unwrap(), by_flag);
             assert!(FLAG_VARIABLES.contains(&format!("ROUTE_CODEX_{name}").as_str()), "{name}");

@@ -67,12 +67,15 @@ pub enum Mode {
     Trial,
     /// On the baseline, by the user's choice.
     NoJev,
+    /// Routed between a planner and a worker.
+    Planned,
 }
 
 impl Mode {
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Routed => "routed",
+            Self::Planned => "with a planner",
             Self::Shadow => "in shadow",
             Self::Off => "with routing off",
             Self::Unrouted => "not routed",
@@ -139,6 +142,8 @@ impl TaskReport {
             Mode::Trial
         } else if any_reason(&[Reason::NoJev]) {
             Mode::NoJev
+        } else if records().any(|call| call.role.is_some()) {
+            Mode::Planned
         } else if records().any(|call| call.source.is_routing()) {
             Mode::Routed
         } else if any_reason(&[Reason::Shadow, Reason::Unproven]) {

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use super::answer::{Reply, ReplyUsage};
 use super::client::{Client, JevError};
-use super::question::{NEEDS_CHANGE, Question, REMAINING_WORK};
+use super::question::{NEEDS_CHANGE, Question, instructions_for};
 use super::route::{Provider, Reach};
 use super::version;
 use crate::protocol::{Assessment, Decision, State};
@@ -64,7 +64,8 @@ impl Adviser {
                 Reach::Directly(provider) => provider.name_for_configured(&self.version),
                 Reach::ThroughService => return self.ask_service(state).await,
             };
-            let question = Question::Choice { instructions: REMAINING_WORK, criteria: &state.branches };
+            let question =
+                Question::Choice { instructions: instructions_for(&state.branches), criteria: &state.branches };
             let questions = need.map(|need| (NEED_ID, need)).into_iter().chain([(QUESTION_ID, question)]);
             let reply = self.client.ask(version, state, &questions.collect()).await?;
             (resolved_version, usage) = (reply.model.clone(), reply.usage.unwrap_or_default());

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::terms::{Effort, Family, Pair};
 
-/// Recorded with each run. Raise it when any wording in this file changes.
+/// Recorded with each run. Raise it when a wording in this file changes. Planned tasks are reported apart.
 pub const QUESTION_VERSION: u32 = 3;
 
 #[derive(Debug, Serialize)]
@@ -20,9 +20,17 @@ pub enum Question<'a> {
 }
 
 /// About the work that remains and not the next step, so that an answer lasts and its cache stays warm.
-pub const REMAINING_WORK: &str = "A coding assistant is working on the request in `latest_user`. \
+const REMAINING_WORK: &str = "A coding assistant is working on the request in `latest_user`. \
     `visible_conversation` lists what has happened so far, oldest first. \
     Going by the hardest part that is not yet done, what kind of work does the request still need?";
+
+/// With a planner, the question is about the stage of the work, which Jev can see, and not about how hard it is.
+const STAGE: &str = "A coding assistant is working on the request in `latest_user`. \
+    `visible_conversation` lists what has happened so far, oldest first. Which stage has the work on that request reached?";
+const PLANNERS_STAGE: &str = "Finding out or deciding: nothing has been edited for it yet, or it is a question to answer. \
+    Or: stalled, with the same tool failing again and again, or sent back by a verification";
+const WORKERS_STAGE: &str = "Carrying on steadily with a change under way: \
+    a first apply_patch for it has completed, and what remains is further edits, running tests and reporting";
 
 /// It selects no pair. It tells a question from a task that was answered with words alone.
 pub const NEEDS_CHANGE: Question<'static> =
@@ -43,8 +51,18 @@ pub const COMPETENCE: Question<'static> = Question::Score {
     ],
 };
 
-/// Each option, described by the work that it suits. One that is not ranked, as the frontier is not, is the strongest.
-pub fn branches(options: &[Pair], weakest_first: &[Pair]) -> IndexMap<String, String> {
+/// The question that these options answer.
+pub fn instructions_for(branches: &IndexMap<String, String>) -> &'static str {
+    if branches.values().any(|description| description == PLANNERS_STAGE) { STAGE } else { REMAINING_WORK }
+}
+
+/// Each option, described by the work that it suits, or with a planner by its stage. One that is not ranked, as the frontier
+/// is not, is the strongest.
+pub fn branches(options: &[Pair], weakest_first: &[Pair], planner: Option<&Pair>) -> IndexMap<String, String> {
+    if let Some(planner) = planner {
+        let stage = |option: &Pair| if option == planner { PLANNERS_STAGE } else { WORKERS_STAGE };
+        return options.iter().map(|option| (option.to_string(), stage(option).to_owned())).collect();
+    }
     let mut ranked: Vec<&Pair> = options.iter().collect();
     ranked.sort_by_key(|pair| weakest_first.iter().position(|listed| listed == *pair).unwrap_or(usize::MAX));
     let tiers = tiers(&ranked);
@@ -133,7 +151,7 @@ mod tests {
 
     fn described(pairs: &[&str]) -> Vec<String> {
         let pairs: Vec<Pair> = pairs.iter().map(|text| Pair::typed(text).unwrap()).collect();
-        branches(&pairs, &Prices::default().weakest_first(&pairs)).into_values().collect()
+        branches(&pairs, &Prices::default().weakest_first(&pairs), None).into_values().collect()
     }
 
     #[test]

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::proof::Standing;
 use crate::terms::{
     AccountDigest, Attempt, CallKind, CallStatus, Effort, Limit, NotSentBack, PaidTool, Pair, QuotaWindow, Reason,
-    SignIn, Source, Step, Takeover, TakeoverFiles, Transport, Unverified, Usage, Usd, Verdict,
+    Role, SignIn, Source, Step, Takeover, TakeoverFiles, Transport, Unverified, Usage, Usd, Verdict,
 };
 
 pub const SCHEMA: u32 = 1;
@@ -166,6 +166,8 @@ pub struct CallRecord {
     /// Unknown only for a request that could not be read.
     pub model: Option<String>,
     pub effort: Effort,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub role: Option<Role>,
     pub source: Source,
     pub reason: Option<Reason>,
     pub status: CallStatus,
@@ -215,6 +217,7 @@ impl CallRecord {
             transport,
             model: None,
             effort: Effort::Unstated,
+            role: None,
             source: Source::Bypass,
             reason: Some(Reason::Infrastructure),
             status: CallStatus::Cancelled,
@@ -251,6 +254,10 @@ impl CallRecord {
     pub fn of_used_tool(tool: PaidTool, transport: Transport, started_at: Timestamp) -> Self {
         let unused = Self::of_tool(tool, transport, started_at);
         Self { status: CallStatus::Completed, usage: Usage::NOTHING, cost_usd: tool.list_price(), ..unused }
+    }
+
+    pub fn has_patched(&self) -> bool {
+        self.tools.iter().any(|tool| tool == "apply_patch")
     }
 
     pub fn is_of_a_tool(&self) -> bool {

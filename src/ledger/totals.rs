@@ -8,7 +8,7 @@ use super::quota::Quota;
 use super::records::{CallRecord, JevRecord, RunRecord, TaskRecord};
 use super::sum::{Entry, Sum};
 use crate::terms::prices::QUESTION_AT_MOST;
-use crate::terms::{CallStatus, LastLines, Pair, Reason, Source, Usd, Verdict};
+use crate::terms::{CallStatus, LastLines, Pair, Reason, Role, Source, Usd, Verdict};
 
 /// A sum, and what else the lines about a task or a run say of its calls.
 #[derive(Clone, Debug, Default)]
@@ -30,6 +30,9 @@ pub struct Totals {
     /// Whether a call has completed on another model than its thread's call before.
     pub has_switched_models: bool,
     last_model: Option<String>,
+    /// The pair that planned, if one did, and the pair of the latest call.
+    pub planner: Option<Pair>,
+    pub finisher: Option<Pair>,
     /// The first model that the upstream replaced, and what it served.
     pub reroute: Option<(String, String)>,
     pub quota: Quota,
@@ -86,6 +89,10 @@ impl Totals {
             let is_on_another_model = self.last_model.is_some() && self.last_model != call.model;
             self.has_switched_models |= call.switched && is_on_another_model && call.status == CallStatus::Completed;
             self.last_model.clone_from(&call.model);
+            self.finisher = call.pair();
+            if call.role == Some(Role::Planner) {
+                self.planner = call.pair();
+            }
         }
         if self.reroute.is_none() {
             self.reroute = call.model.clone().zip(call.rerouted_to().map(Into::into));

@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use axum::http::HeaderMap;
 
 use super::forward::header_text;
-use crate::codex::wire::items::{RawItem, effort_update, message_to_model};
+use crate::codex::wire::items::{RawItem, developer_message, effort_update, message_to_model};
 use crate::codex::wire::json::Object;
 use crate::codex::wire::request::{ROUTING_HINT, Request, TURN_METADATA};
 use crate::platform::text::joined;
-use crate::routing::edit::{Edit, Slot};
+use crate::routing::edit::{Edit, PLANNING, Slot};
 
 /// The request's body with the edit made, apart from its input.
 pub fn envelope<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
@@ -38,7 +38,7 @@ pub fn envelope<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
 /// A whole body, for HTTP.
 pub fn body<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
     let mut body = envelope(request, edit);
-    if !edit.omitted.is_empty() || !edit.updates.is_empty() || edit.handover.is_some() {
+    if !edit.omitted.is_empty() || !edit.updates.is_empty() || edit.handover.is_some() || edit.instruction.is_some() {
         body.set_raw("input", list(&edit.arrange(request.input.len()), &request.input));
     }
     body
@@ -48,6 +48,7 @@ pub fn item<'a>(slot: Slot<'_>, input: &[RawItem<'a>]) -> Cow<'a, str> {
     match slot {
         Slot::Input(index) => input[index].json.into(),
         Slot::Update(effort) => effort_update(effort).into(),
+        Slot::Instruction => developer_message(PLANNING).into(),
         Slot::Handover(text) => message_to_model(text).into(),
     }
 }
@@ -105,6 +106,7 @@ mod tests {
     fn edit(omitted: Vec<usize>, updates: Vec<(usize, Effort)>, drop_service_tier: bool) -> Edit {
         Edit {
             handover: None,
+            instruction: None,
             pair: Pair::new("new", Effort::High),
             top_level_effort: Effort::Medium,
             drop_service_tier,

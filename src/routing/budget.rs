@@ -34,11 +34,11 @@ impl Admission<'_> {
     pub fn menu_past_budget(&self, policy: &Policy, prices: &Prices) -> Menu {
         let usual = self.menu(policy, prices);
         let narrowed = Policy { pairs: policy.budget.pairs.clone(), frontier: None, ..policy.clone() };
-        let Menu { offered, weakest_first, opening, excluded, .. } = self.menu(&narrowed, prices);
+        let Menu { offered, weakest_first, opening, excluded, .. } = self.menu_by_difficulty(&narrowed, prices);
         let baseline = match offered.first() {
             Some(first) if !offered.contains(&usual.baseline) => first.clone(),
             _ => usual.baseline,
         };
-        Menu { offered, weakest_first, opening, excluded, baseline, frontier: None, ..usual }
+        Menu { offered, weakest_first, opening, excluded, baseline, frontier: None, planner: None, ..usual }
     }
 }

@@ -23,7 +23,13 @@ pub struct Edit {
     pub updates: Vec<(usize, Effort)>,
     /// For a fresh takeover: a message that stands before the input item at its position.
     pub handover: Option<(usize, Arc<str>)>,
+    /// The position of the input item before which a planner is given [`PLANNING`].
+    pub instruction: Option<usize>,
 }
+
+/// What a planner is told. It is added on the way out and always in the same place, so the cache holds it and Codex's history does not.
+pub const PLANNING: &str = "If the request calls for a change, first read what you need, then state your plan in words, and \
+    then begin the first edit with apply_patch. Otherwise edit nothing.";
 
 /// One element of an edited input.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -31,6 +37,7 @@ pub enum Slot<'a> {
     Input(usize),
     Update(&'a Effort),
     Handover(&'a str),
+    Instruction,
 }
 
 impl Edit {
@@ -40,6 +47,9 @@ impl Edit {
         let mut updates = self.updates.iter().peekable();
         let mut slots = Vec::with_capacity(input_length + self.updates.len());
         for index in 0..input_length {
+            if self.instruction == Some(index) {
+                slots.push(Slot::Instruction);
+            }
             if let Some((_, text)) = self.handover.as_ref().filter(|(before, _)| *before == index) {
                 slots.push(Slot::Handover(text));
             }
@@ -98,7 +108,19 @@ impl Original<'_> {
             omitted: Vec::new(),
             updates: Vec::new(),
             handover: None,
+            instruction: None,
         }
+    }
+
+    /// An edit, with the planner's instruction before the thread's first request.
+    pub fn instructed(&self, edit: Option<Edit>) -> Option<Edit> {
+        let instruction = self.transcript.items().position(|item| matches!(item, Item::User { .. } | Item::Goal(_)));
+        Some(Edit { instruction, ..edit.unwrap_or_else(|| self.unchanged()) })
+    }
+
+    /// An edit, on the standard tier.
+    pub fn without_its_tier(&self, edit: Option<Edit>) -> Option<Edit> {
+        Some(Edit { drop_service_tier: true, ..edit.unwrap_or_else(|| self.unchanged()) })
     }
 
     /// An edit, with the handover in place of the failed attempts. Codex compacts by the size that the upstream
@@ -165,6 +187,7 @@ impl Editor {
             omitted,
             updates: log.updates.iter().map(|update| (update.after, update.effort.clone())).collect(),
             handover: None,
+            instruction: None,
         })
     }
 }
@@ -219,6 +242,7 @@ mod tests {
         };
         let slots = edit.arrange(input.len()).into_iter().map(|slot| match slot {
             Slot::Handover(text) => text.to_string(),
+            Slot::Instruction => "plan".into(),
             Slot::Input(index) => index.to_string(),
             Slot::Update(effort) => effort.to_string(),
         });
@@ -257,6 +281,7 @@ mod tests {
         let updates = vec![(0, Effort::Low), (1, Effort::High)];
         let edit = Edit {
             handover: None,
+            instruction: None,
             pair: Pair::typed("m/high").unwrap(),
             top_level_effort: Effort::Max,
             drop_service_tier: false,

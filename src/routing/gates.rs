@@ -112,6 +112,7 @@ mod tests {
         let [host, pinned, root, baseline] =
             ["h/low", "p/low", "r/low", "b/low"].map(|text| Pair::typed(text).unwrap());
         let empty = Menu {
+            planner: None,
             offered: vec![],
             weakest_first: vec![],
             opening: baseline.clone(),

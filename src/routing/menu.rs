@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::pairs::{Admission, Exclusion};
-use super::policy::{Policy, Setting, TakeoverPair};
+use super::policy::{Planner, Policy, Setting, TakeoverPair};
 use crate::terms::prices::Prices;
-use crate::terms::{Effort, Family, Pair};
+use crate::terms::{Effort, Family, Pair, Role};
 
 #[derive(Clone, Debug)]
 pub struct Menu {
@@ -21,10 +21,42 @@ pub struct Menu {
     pub root: Pair,
     /// Admitted, but not among the offered.
     pub frontier: Option<Pair>,
+    /// If there is one, it and the worker are all that is offered.
+    pub planner: Option<Pair>,
 }
 
 impl Admission<'_> {
     pub fn menu(&self, policy: &Policy, prices: &Prices) -> Menu {
+        let usual = self.menu_by_difficulty(policy, prices);
+        let planner = match policy.wanted_planner() {
+            Planner::Host if policy.uses_jev => self.host,
+            Planner::Named(pair) if policy.uses_jev => pair,
+            _ => return usual,
+        };
+        let mut excluded = Vec::new();
+        // The host stands in for either, if it cannot run.
+        let [planner, worker] = [planner, &policy.worker].map(|wanted| {
+            let pair = Pair::new(&wanted.model, policy.fixed_effort.as_ref().unwrap_or(&wanted.effort).clone());
+            let admitted = if pair == *self.host { Ok(pair) } else { self.admit(&pair) };
+            admitted.map_err(|why| excluded.push((wanted.clone(), why))).unwrap_or_else(|()| self.host.clone())
+        });
+        let mut offered = vec![planner.clone(), worker];
+        offered.dedup();
+        Menu {
+            weakest_first: offered.iter().rev().cloned().collect(),
+            opening: planner.clone(),
+            offered,
+            excluded,
+            // An unsure Jev then warms no third model.
+            baseline: if policy.baseline.is_default() { planner.clone() } else { usual.baseline },
+            frontier: None,
+            planner: Some(planner),
+            ..usual
+        }
+    }
+
+    /// The menu with no planner, from which Jev chooses by how hard the work is.
+    pub(super) fn menu_by_difficulty(&self, policy: &Policy, prices: &Prices) -> Menu {
         let admit = |pair: &Pair| {
             self.admit(&Pair::new(&pair.model, policy.fixed_effort.as_ref().unwrap_or(&pair.effort).clone()))
         };
@@ -84,6 +116,7 @@ impl Admission<'_> {
             compaction: or_host(&policy.compaction),
             root,
             frontier,
+            planner: None,
         }
     }
 
@@ -105,6 +138,12 @@ impl Admission<'_> {
 }
 
 impl Menu {
+    /// A pair's part in a planned task.
+    pub fn role_of(&self, pair: &Pair) -> Option<Role> {
+        let planner = self.planner.as_ref().filter(|_| self.offered.contains(pair))?;
+        Some(if planner == pair { Role::Planner } else { Role::Worker })
+    }
+
     /// The options for Jev. It leans to the first, so that is the pair whose cache is warm.
     pub fn options(&self, current: Option<&Pair>, frontier_open: bool) -> Vec<Pair> {
         let mut options = self.offered.clone();

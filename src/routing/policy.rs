@@ -17,6 +17,11 @@ settings! {
         /// The pairs, each a model and an effort, that Jev chooses from. Keep them few: each model is one more cache to
         /// warm. List unpriced models from the weakest.
         pairs: Setting<Vec<Pair>> = r#"["luna/high", "sol/low", "sol/high"]"#, pairs => Setting::unwritten;
+        /// A pair, or `host` for your model, that reads and plans before `routing.worker` finishes. It takes the place of
+        /// `routing.pairs`, and is the fallback unless you name one.
+        planner: Planner = r#""off""#, planner;
+        /// What carries on with a change, once the planner has begun it.
+        worker: Pair = r#""luna/max""#, pair;
         /// The fallback, for when Jev fails or is unsure; or `host` for your model. Without Jev, what every task runs
         /// on, by default `sol/low`.
         baseline: Setting<Option<Pair>> = r#""terra/medium""#, pair_or_host => Setting::unwritten;
@@ -39,6 +44,8 @@ settings! {
         budget: Budget = Budget::default(),
         /// An effort named on the command line, which every pair then takes.
         fixed_effort: Option<Effort> = None,
+        /// From `--planner`, which wins over every file.
+        planner_by_flag: Option<Planner> = None,
     }
 }
 
@@ -53,6 +60,26 @@ settings! {
         quota_percent: Option<f64>, percent;
         /// All that is offered past a budget.
         pairs: Setting<Vec<Pair>> = r#"["luna/high", "terra/medium"]"#, pairs => Setting::unwritten;
+    }
+}
+
+/// What does a task's thinking, if a worker is to finish it.
+#[derive(Clone, Debug, PartialEq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Planner {
+    Off,
+    Host,
+    #[strum(transparent)]
+    Named(Pair),
+}
+
+impl Planner {
+    pub fn typed(text: &str) -> Result<Self> {
+        if text.trim().eq_ignore_ascii_case("host") {
+            return Ok(Self::Host);
+        }
+        let pair = pair_or("off", text).map_err(|error| anyhow!("{error} or \"host\""))?;
+        Ok(pair.map_or(Self::Off, Self::Named))
     }
 }
 
@@ -88,6 +115,11 @@ impl<T> Setting<T> {
 }
 
 impl Policy {
+    /// The planner that the user has asked for. Only Jev can tell when to hand over, so without Jev there is none.
+    pub fn wanted_planner(&self) -> &Planner {
+        self.planner_by_flag.as_ref().unwrap_or(&self.planner)
+    }
+
     /// Whether nothing is routed, as after `setup --keep-model`.
     pub fn keeps_the_host(&self) -> bool {
         !self.uses_jev && self.baseline.value().is_none()
@@ -103,14 +135,18 @@ fn pairs<'de, D: Deserializer<'de>>(source: D) -> Result<Setting<Vec<Pair>>, D::
     #[derive(Deserialize)]
     struct Typed(#[serde(deserialize_with = "pair")] Pair);
 
-    fn pair<'de, D: Deserializer<'de>>(source: D) -> Result<Pair, D::Error> {
-        checked(source, |text: String| Ok(Pair::typed(&text)?))
-    }
-
     checked(source, |all: Vec<Typed>| {
         ensure!((1..=32).contains(&all.len()), "list from 1 to 32 pairs");
         Ok(Setting::Written(all.into_iter().map(|Typed(pair)| pair).collect()))
     })
+}
+
+fn pair<'de, D: Deserializer<'de>>(source: D) -> Result<Pair, D::Error> {
+    checked(source, |text: String| Ok(Pair::typed(&text)?))
+}
+
+fn planner<'de, D: Deserializer<'de>>(source: D) -> Result<Planner, D::Error> {
+    checked(source, |text: String| Planner::typed(&text))
 }
 
 fn pair_or(word: &str, text: &str) -> Result<Option<Pair>> {

@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 
 use super::disclosure::{Disclosure, Filter, Said};
 use super::transcript::{Transcript, TranscriptEntry};
-use crate::codex::wire::items::{Item, OutputKey};
+use crate::codex::wire::items::{Item, LoggedTool, OutputKey, PATCH_TOOL};
 use crate::codex::wire::tools;
 use crate::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
 use crate::terms::Reason;
@@ -39,7 +39,12 @@ impl Transcript {
     pub fn fulfils(&self, forecast: Forecast, disclosure: Disclosure) -> bool {
         let (answered, results) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
         let (_, output) = split_tail(answered, is_output);
-        let as_assumed = |entry: &TranscriptEntry| !matches!(entry.item, Item::ToolCall { key, .. } if self.result(key, results) != Some(forecast.status));
+        let as_assumed = |entry: &TranscriptEntry| match &entry.item {
+            Item::ToolCall { key, names, .. } => {
+                names.iter().all(|name| self.result(*key, name, results) == Some(assumed(name, names, forecast.status)))
+            }
+            _ => true,
+        };
         forecast.revision == self.revision && forecast.disclosure == disclosure && output.iter().all(as_assumed)
     }
 
@@ -89,26 +94,32 @@ impl Transcript {
         })
     }
 
-    /// Takes in how commands fared by Codex's log. One failure makes a failure of its whole tool call.
-    pub fn note_logged(&mut self, statuses: impl IntoIterator<Item = (OutputKey, ToolStatus)>) {
+    /// Takes in how commands fared by Codex's log. One that failed makes a failure of all commands of its tool call, and likewise for patches.
+    pub fn note_logged(&mut self, statuses: impl IntoIterator<Item = LoggedTool>) {
         let awaited: Vec<OutputKey> = self.items().rev().map_while(Item::output_key).collect();
         let logged = self.logged.get_or_insert_default();
-        for (call, status) in statuses {
-            let known = logged.entry(call).or_insert(ToolStatus::Unknown);
-            *known = std::cmp::max_by_key(*known, status, weight);
+        for LoggedTool { call, is_patch, status } in statuses {
+            let of_call = logged.entry(call).or_default();
+            let known = if is_patch { &mut of_call.patches } else { &mut of_call.commands };
+            *known = known.iter().copied().chain([status]).max_by_key(weight);
             self.revision += u64::from(!awaited.contains(&call));
         }
     }
 
     /// `None` until the call has a result. A script can also send notes under its id, which have no status.
-    fn result(&self, call: OutputKey, after: &[TranscriptEntry]) -> Option<ToolStatus> {
+    fn result(&self, call: OutputKey, tool: &str, after: &[TranscriptEntry]) -> Option<ToolStatus> {
         let statuses = after.iter().filter_map(|entry| match entry.item {
             Item::ToolOutput { key, status, .. } if key == call => Some(status),
             _ => None,
         });
         let on_the_wire = statuses.max_by_key(weight)?;
-        let logged = self.logged.as_ref().and_then(|logged| logged.get(&call)).copied();
-        logged.into_iter().chain([on_the_wire]).max_by_key(weight)
+        let logged = self.logged.as_ref().and_then(|logged| logged.get(&call)).copied().unwrap_or_default();
+        match (logged.patches, logged.commands) {
+            // A script that fails after its patch has landed leaves that patch in place.
+            (Some(patches), _) if tool == PATCH_TOOL => Some(patches),
+            (Some(ToolStatus::Failed), Some(commands)) if tools::is_logged(tool) => Some(commands),
+            (patches, commands) => patches.into_iter().chain(commands).chain([on_the_wire]).max_by_key(weight),
+        }
     }
 
     /// The newest rounds, oldest first, and whether they are all. The walk goes backwards and
@@ -175,8 +186,10 @@ impl Transcript {
                     step.extend(filter.shown([&Said::Assistant(text.clone())]))
                 }
                 Item::ToolCall { key, names, .. } => {
-                    let status = self.result(*key, after).unwrap_or(pending);
-                    step.extend(names.iter().map(|name| Content::ToolActivity { tool: name.clone(), status }));
+                    let status = |name| self.result(*key, name, after).unwrap_or(assumed(name, names, pending));
+                    step.extend(
+                        names.iter().map(|name| Content::ToolActivity { tool: name.clone(), status: status(name) }),
+                    );
                 }
                 _ => {}
             }
@@ -208,6 +221,16 @@ impl Transcript {
 
 fn round(branch_id: Option<String>, user: Vec<Content>, status: RoundStatus, steps: Vec<Vec<Content>>) -> Round {
     Round { branch_id, executed_branch_id: None, user, status, steps }
+}
+
+/// A tool's status in a guess at how its script will end. When a script that patches fails, that is most often in a test after the patch.
+fn assumed(tool: &str, all: &[String], of_the_script: ToolStatus) -> ToolStatus {
+    let has_a_command = all.iter().any(|other| other != PATCH_TOOL && tools::is_logged(other));
+    if of_the_script == ToolStatus::Failed && tool == PATCH_TOOL && has_a_command {
+        ToolStatus::Completed
+    } else {
+        of_the_script
+    }
 }
 
 /// An item of a kind that we do not know is taken to be part of the answer that it stands in.
@@ -328,7 +351,11 @@ mod tests {
         assert_eq!(transcript.likely_status(), Some(ToolStatus::Completed));
 
         let forecast = transcript.forecast(ToolStatus::Failed, Prose);
-        transcript.note_logged([ToolStatus::Failed, ToolStatus::Completed].map(|status| (OutputKey::of("c"), status)));
+        transcript.note_logged([ToolStatus::Failed, ToolStatus::Completed].map(|status| LoggedTool {
+            call: OutputKey::of("c"),
+            is_patch: false,
+            status,
+        }));
         transcript.call("t", &input);
         assert!(transcript.fulfils(forecast, Prose));
     }

@@ -36,7 +36,7 @@ pub struct Transcript {
     /// The assistant's latest message, which a compaction takes out of the history.
     last_message: Option<Arc<str>>,
     /// How tool calls fared by Codex's log. Absent until the thread is known to have one.
-    pub(super) logged: Option<HashMap<OutputKey, ToolStatus>>,
+    pub(super) logged: Option<HashMap<OutputKey, LoggedStatuses>>,
     /// It is a sub-agent's, so the request is another thread's, and so may be the start of the history.
     pub(super) is_delegated: bool,
     /// Digests of the items that the request has taken account of.
@@ -51,6 +51,13 @@ pub(super) struct TranscriptEntry {
     pub item: Item,
     bytes: usize,
     holds_secret: OnceLock<bool>,
+}
+
+/// How the commands and the patches of one tool call fared. A script can run both.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct LoggedStatuses {
+    pub commands: Option<ToolStatus>,
+    pub patches: Option<ToolStatus>,
 }
 
 #[derive(Clone, Debug)]

@@ -7,11 +7,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use crate::codex::log::{EntryKind, Log, LogFiles};
-use crate::codex::wire::items::OutputKey;
+use crate::codex::log::{Log, LogFiles};
+use crate::codex::wire::items::LoggedTool;
 use crate::conversation::Event;
 use crate::platform::blocking;
-use crate::protocol::ToolStatus;
 
 /// A thread that comes back later has its log found again.
 const IDLE_LIMIT: Duration = Duration::from_secs(3600);
@@ -99,11 +98,7 @@ impl CommandLogs {
 }
 
 /// How each command and patch has fared since the last look, with the tool call that it belongs to.
-fn new_statuses(log: &mut Log) -> Vec<(OutputKey, ToolStatus)> {
+fn new_statuses(log: &mut Log) -> Vec<LoggedTool> {
     log.keep_last(MOST_BYTES_AT_ONCE);
-    let statuses = log.filter_map(|entry| match entry.kind {
-        EntryKind::ToolEnded { call, status, .. } => Some((call?, status)),
-        _ => None,
-    });
-    statuses.collect()
+    log.filter_map(|entry| entry.kind.tool()).collect()
 }

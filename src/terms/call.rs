@@ -71,6 +71,14 @@ impl Source {
     }
 }
 
+/// A pair's part in a task that has a planner.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Planner,
+    Worker,
+}
+
 /// Why a call bypassed routing or fell back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, strum::EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

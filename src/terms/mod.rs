@@ -14,7 +14,7 @@ mod spending;
 mod verdict;
 
 pub use call::{
-    AccountDigest, CallKind, CallStatus, PaidTool, QuotaWindow, Reason, SignIn, Source, Step, Transport, Usage,
+    AccountDigest, CallKind, CallStatus, PaidTool, QuotaWindow, Reason, Role, SignIn, Source, Step, Transport, Usage,
 };
 pub use check::{Check, CheckOrigin, Detection};
 pub use last_lines::LastLines;

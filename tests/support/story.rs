@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::jev::Answer;
-use super::openai::{Reply, items, patch, run, say};
+use super::jev::{Answer, choose};
+use super::openai::{Reply, items, message, patch, run, say};
 use super::world::World;
 
 pub const REQUEST: &str = "make slugify handle punctuation and accents";
@@ -19,12 +19,7 @@ const ACCENTS: &str = r#"  .normalize("NFD").replace(/\p{M}/gu, "")"#;
 
 /// Luna's fix forgets the accents, and it calls the work done. The tests do not agree.
 pub fn world() -> World {
-    let mut world = World::new();
-    world.configure_codex("approval_policy = 'never'");
-    world.write("project/slugify.mjs", format!("export const slugify = (title) => title.toLowerCase()\n{AT_FIRST}\n"));
-    world.write("project/test.mjs", TEST);
-    world.write("project/package.json", r#"{"scripts": {"test": "node test.mjs"}}"#);
-    world.shell("git add . && git commit -qm 'Add slugify'");
+    let world = project();
     let choices = [("luna", 0.86), ("luna", 0.78), ("luna", 0.91), ("sol/low", 0.68), ("sol/low", 0.74)];
     world.jev.answer(move |asked| {
         let (model, share) = choices[asked.rounds().min(choices.len() - 1)];
@@ -57,4 +52,37 @@ fn costing(reply: Reply, input: u64, cached: u64, output: u64) -> Reply {
     let details = json!({"cached_tokens": cached});
     let usage = json!({"input_tokens": input, "input_tokens_details": details, "output_tokens": output, "total_tokens": input + output});
     reply.with("usage", usage)
+}
+
+/// The same request with a planner. The worker stalls on the accents, and Jev hands the work back.
+pub fn planned_world() -> World {
+    let world = project();
+    world.jev.answer(|asked| {
+        let steps = asked.body["state"]["visible_conversation"].to_string();
+        let has_edited = steps.contains(r#""apply_patch""#);
+        let is_stalled = steps.matches(r#""failed""#).count() >= 2 && asked.rounds() == 5;
+        choose(if has_edited && !is_stalled { "luna" } else { "astra" })
+    });
+    let first_edit = patch(&format!("*** Update File: slugify.mjs\n@@\n-{AT_FIRST}\n+{PUNCTUATION}"));
+    world.openai.script([
+        run("cat slugify.mjs test.mjs"),
+        first_edit.after(message("Plan: turn runs of punctuation into one hyphen, and then strip accents.")),
+        patch("*** Add File: NOTES.md\n+Slugs are plain ASCII."),
+        run("node test.mjs"),
+        run("node test.mjs"),
+        patch(&format!("*** Update File: slugify.mjs\n@@\n+{ACCENTS}\n {PUNCTUATION}")),
+        run("node test.mjs"),
+        say("slugify now strips accents as well as punctuation."),
+    ]);
+    world
+}
+
+fn project() -> World {
+    let mut world = World::new();
+    world.configure_codex("approval_policy = 'never'");
+    world.write("project/slugify.mjs", format!("export const slugify = (title) => title.toLowerCase()\n{AT_FIRST}\n"));
+    world.write("project/test.mjs", TEST);
+    world.write("project/package.json", r#"{"scripts": {"test": "node test.mjs"}}"#);
+    world.shell("git add . && git commit -qm 'Add slugify'");
+    world
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::interval::{CostRange, Interval, mean};
-use super::journal::{ROUTED, RunFailure, RunResult};
+use super::journal::{PLANNED, ROUTED, RunFailure, RunResult};
 use crate::terms::{Cost, Usd};
 
 /// With fewer, even a difference of one sign on every task could be chance, at the 5% level.
@@ -96,7 +96,7 @@ impl Contrast {
             .values()
             .filter(|sides| sides.iter().all(|runs| runs.iter().any(|run| run.failure.is_none())))
             .count();
-        let was_never_routed = arm == ROUTED && runs().all(|run| run.routed_calls == 0);
+        let was_never_routed = (arm == ROUTED || arm.starts_with(PLANNED)) && runs().all(|run| run.routed_calls == 0);
 
         let unsure = |why| (Conclusion::Inconclusive, why);
         let (conclusion, why) = match (quality, cost) {

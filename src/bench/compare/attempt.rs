@@ -15,6 +15,7 @@ use crate::codex::launch::overrides::Override;
 use crate::history::run::Report;
 use crate::ledger::lines::words::{cache_hit, known};
 use crate::ledger::records::{CallRecord, PlaceInComparison};
+use crate::routing::policy::Planner;
 use crate::session::Trial;
 use crate::terms::{CallKind, CallStatus, Cost, Pair, Reason, Source, Usd, Verdict};
 use crate::verification::checks::Ran;
@@ -37,10 +38,14 @@ impl Attempts<'_> {
         &self,
         copy: &TaskCopy<'_>,
         pin: Option<&Pair>,
+        planner: Option<&Planner>,
         cell: Cell,
         at_start: &[Ran],
     ) -> Result<RunResult> {
-        let (report, has_ended) = match self.runner.run(self.spec(copy, pin, &cell)).await? {
+        let planner = planner.map(|planner| format!("--planner={planner}"));
+        let mut spec = self.spec(copy, pin, &cell);
+        spec.our_flags.extend(planner.as_deref());
+        let (report, has_ended) = match self.runner.run(spec).await? {
             Some(finished) => (Some(finished.report), true),
             None => (self.runner.recorded_in(&copy.root).pop(), false),
         };

@@ -9,12 +9,19 @@ use serde::{Deserialize, Serialize};
 
 use crate::platform::text::joined;
 use crate::platform::{files, token};
+use crate::routing::policy::Planner;
 use crate::terms::{Cost, Usd};
 
 /// The name of the arm that is not pinned.
 pub const ROUTED: &str = "routed";
+/// How the name of an arm with a planner begins.
+pub const PLANNED: &str = "planner=";
 /// The version of the rules by which a run passes.
 const GRADING: u32 = 1;
+
+pub fn planned_arm(planner: &Planner) -> String {
+    format!("{PLANNED}{planner}")
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cell {

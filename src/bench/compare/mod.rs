@@ -28,10 +28,12 @@ use self::journal::{Cell, ROUTED};
 use self::results::{Design, EarlyEnd};
 pub use self::results::{LatestComparison, Results};
 use self::tasks::BenchTask;
+use crate::bench::replay::menus::resolved;
 use crate::platform::console::{self, ProgressDisplay};
 use crate::platform::foreground::Signals;
 use crate::platform::text::{counted, printable, shortened};
 use crate::report::render::sheet::Sheet;
+use crate::routing::policy::Planner;
 use crate::row;
 use crate::terms::{Cost, Pair, Usd};
 use crate::verification::checks::Ran;
@@ -45,6 +47,9 @@ pub struct Comparison<'a> {
     pub tasks: &'a [BenchTask],
     /// The baseline first. The routed arm is always there besides.
     pub pinned: Vec<Pair>,
+    /// Each is a further routed arm.
+    pub planners: Vec<Planner>,
+    pub host: Pair,
     /// The one of them that routing is also set against.
     pub pin_to_beat: Option<Pair>,
     /// The dearest pair that the routed arm can use, and its judge's, for the estimate.
@@ -62,6 +67,7 @@ struct PlannedRun<'a> {
     task: &'a BenchTask,
     /// Absent for the routed arm.
     pin: Option<&'a Pair>,
+    planner: Option<&'a Planner>,
     cell: Cell,
 }
 
@@ -93,6 +99,8 @@ impl Comparison<'_> {
         }
         let design = Design {
             pinned: &self.pinned,
+            planners: &self.planners,
+            host: &self.host,
             pin_to_beat: self.pin_to_beat.as_ref(),
             planned_runs: schedule
                 .iter()
@@ -116,23 +124,29 @@ impl Comparison<'_> {
         let mut random = ChaCha8Rng::seed_from_u64(self.seed);
         let mut schedule = Vec::new();
         let mut tasks: Vec<&BenchTask> = self.tasks.iter().collect();
-        let mut arms: Vec<Option<&Pair>> = self.pinned.iter().map(Some).chain([None]).collect();
+        let pinned = self.pinned.iter().map(|pair| (pair.to_string(), Some(pair), None));
+        let planned = self.planners.iter().map(|planner| (journal::planned_arm(planner), None, Some(planner)));
+        let mut arms: Vec<_> = pinned.chain([(ROUTED.to_owned(), None, None)]).chain(planned).collect();
         for repeat in 1..=self.repeats {
             tasks.shuffle(&mut random);
             for &task in &tasks {
                 arms.shuffle(&mut random);
-                for &pin in &arms {
-                    let cell = Cell { task: task.id.clone(), arm: pin.map_or(ROUTED.into(), Pair::to_string), repeat };
-                    schedule.push(PlannedRun { task, pin, cell });
+                for (arm, pin, planner) in &arms {
+                    let cell = Cell { task: task.id.clone(), arm: arm.clone(), repeat };
+                    schedule.push(PlannedRun { task, pin: *pin, planner: *planner, cell });
                 }
             }
         }
         schedule
     }
 
-    fn estimate(&self, PlannedRun { task, pin, .. }: &PlannedRun<'_>) -> Cost {
+    fn estimate(&self, PlannedRun { task, pin, planner, .. }: &PlannedRun<'_>) -> Cost {
         let Attempts { runner, grader, .. } = &self.attempts;
-        let pair = pin.unwrap_or(&self.dearest);
+        let pair = match planner {
+            Some(Planner::Named(pair)) => &resolved(pair),
+            Some(_) => &self.host,
+            None => pin.unwrap_or(&self.dearest),
+        };
         let work = match &task.logged_calls[..] {
             [] => runner.rough_cost(pair, CALLS_IN_A_SMALL_TASK),
             calls => calls.iter().map(|usage| runner.prices.cost(&pair.model, None, usage)).sum(),
@@ -260,7 +274,7 @@ impl Comparison<'_> {
     async fn make(&self, planned: &PlannedRun<'_>, at_start: &[Ran], journal: &RefCell<&mut Journal>) -> Result<()> {
         let copy = self.attempts.acceptance.prepare(planned.task).await?;
         journal.borrow_mut().update(|entries| entries.under_way.push(copy.private_folder().into()))?;
-        let result = self.attempts.make(&copy, planned.pin, planned.cell.clone(), at_start).await?;
+        let result = self.attempts.make(&copy, planned.pin, planned.planner, planned.cell.clone(), at_start).await?;
         journal.borrow_mut().update(|entries| {
             entries.runs.push(result);
             entries.under_way.retain(|folder| folder != copy.private_folder());

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::analysis::{Arm, Conclusion, Contrast, LEAST_TASKS};
 use super::interval::Interval;
-use super::journal::{Entries, ROUTED, RunResult};
+use super::journal::{Entries, ROUTED, RunResult, planned_arm};
 use crate::ledger::lines::words::{known, percent};
 use crate::ledger::records::SCHEMA;
 use crate::platform::files;
@@ -16,6 +16,7 @@ use crate::platform::home::Home;
 use crate::platform::text::counted;
 use crate::report::render::chart::colour;
 use crate::report::render::document::{Bar, Document};
+use crate::routing::policy::Planner;
 use crate::row;
 use crate::terms::prices::PRICE_DATE;
 use crate::terms::{Cost, Pair, Usd};
@@ -27,6 +28,8 @@ and the cache hits of first calls show how much there was.";
 pub struct Design<'a> {
     /// The baseline first.
     pub pinned: &'a [Pair],
+    pub planners: &'a [Planner],
+    pub host: &'a Pair,
     pub pin_to_beat: Option<&'a Pair>,
     pub planned_runs: usize,
     pub seed: u64,
@@ -57,6 +60,8 @@ pub struct Results {
     contrasts: Vec<Contrast>,
     /// Routing against the pin to beat, if that could be an arm.
     against_pin: Option<Contrast>,
+    /// Each arm with a planner, against the pin to beat and against the user's own model.
+    planner_contrasts: Vec<Contrast>,
     /// Runs that were cut off and started again. They are in what was spent, and in no arm.
     interrupted_runs: u32,
     spent: Cost,
@@ -82,10 +87,13 @@ impl LatestComparison {
 
 impl Results {
     pub fn new(design: &Design<'_>, entries: Entries, stop: Option<EarlyEnd>) -> Self {
-        let Design { pinned, pin_to_beat, planned_runs, seed, is_judged } = *design;
+        let Design { pinned, planners, host, pin_to_beat, planned_runs, seed, is_judged } = *design;
         let finished = entries.runs.len() == planned_runs;
         let mut names: Vec<String> = pinned.iter().map(Pair::to_string).collect();
         names.insert(names.len().min(1), ROUTED.into());
+        let planned: Vec<_> = planners.iter().map(planned_arm).collect();
+        names.extend(planned.clone());
+        let rivals: indexmap::IndexSet<_> = pin_to_beat.into_iter().chain([host]).map(Pair::to_string).collect();
         let contrast = |arm: &str, against: &str| Contrast::of(arm, against, &entries.runs, finished, seed);
         let rival = pin_to_beat.or(pinned.first());
         let main = contrast(ROUTED, &rival.map(Pair::to_string).unwrap_or_default());
@@ -116,6 +124,7 @@ impl Results {
             arms: names.iter().map(|name| Arm::of(name, &entries.runs)).collect(),
             contrasts: names[1..].iter().map(|name| contrast(name, &names[0])).collect(),
             against_pin: pin_to_beat.map(|_| main),
+            planner_contrasts: planned.iter().flat_map(|arm| rivals.iter().map(|rival| contrast(arm, rival))).collect(),
             baseline: names[0].clone(),
             interrupted_runs: entries.interrupted_runs,
             spent: entries.spent(),
@@ -161,6 +170,15 @@ impl Results {
                 self.contrasts.iter().map(row),
             );
         }
+        let of_planners = self.planner_contrasts.iter().map(|contrast| {
+            row![
+                contrast.arm,
+                contrast.against,
+                contrast.conclusion,
+                known(contrast.cost_ratio.map(|it| with_ends(it, 2)))
+            ]
+        });
+        document.table(3, row!["Planner", "Against", "Finding", "Times the cost"], of_planners);
         let failed: Vec<_> = self
             .runs
             .iter()

@@ -79,7 +79,12 @@ impl<'a> SituationQuestions<'a> {
             Some(_) if families.len() < 2 => {
                 Err("the labels choose between model families, and fewer than two are on offer")
             }
-            Some(adviser) => Ok(Self { adviser, menu, confidence_floor: floor, situations: situations::bundled()? }),
+            Some(adviser) => Ok(Self {
+                adviser,
+                menu,
+                confidence_floor: floor,
+                situations: situations::bundled(menu.planner.is_some())?,
+            }),
         })
     }
 

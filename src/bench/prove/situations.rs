@@ -45,14 +45,16 @@ struct SampleStep {
     patch: Option<ToolStatus>,
 }
 
-pub fn bundled() -> Result<Vec<Sample>> {
+/// With a planner, Jev is asked about stages, and so gets other situations.
+pub fn bundled(has_a_planner: bool) -> Result<Vec<Sample>> {
     #[derive(Deserialize)]
     struct File {
         situation: Vec<Sample>,
     }
 
     let file: File =
-        toml::from_str(include_str!("situations.toml")).context("the bundled situations are unreadable")?;
+        toml::from_str(if has_a_planner { include_str!("stages.toml") } else { include_str!("situations.toml") })
+            .context("the bundled situations are unreadable")?;
     Ok(file.situation)
 }
 
@@ -71,7 +73,11 @@ impl Sample {
         let steps = self.steps.iter().enumerate();
         let so_far = steps.map(|(index, step)| round((index == 0).then_some(&self.request), step.contents()));
         State {
-            branches: question::branches(&menu.options(Some(current), false), &menu.weakest_first),
+            branches: question::branches(
+                &menu.options(Some(current), false),
+                &menu.weakest_first,
+                menu.planner.as_ref(),
+            ),
             latest_user: vec![Content::text(&self.request)],
             visible_conversation: earlier.chain(so_far).collect(),
             history_partial: false,
@@ -117,7 +123,8 @@ mod tests {
 
     #[test]
     fn each_situation_has_a_name_of_its_own_and_each_label_its_share() {
-        let situations = bundled().unwrap();
+        assert_eq!(bundled(true).unwrap().len(), 8);
+        let situations = bundled(false).unwrap();
         assert_eq!(situations.iter().map(|situation| &situation.name).collect::<BTreeSet<_>>().len(), 40);
         let count = |label| situations.iter().filter(|situation| situation.label == label).count();
         assert_eq!(Difficulty::iter().map(count).collect::<Vec<_>>(), [20, 4, 16]);

@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::ledger::Terms;
-use crate::codex::wire::items::{Item, OutputKey, RawItem};
+use crate::codex::wire::items::{Item, LoggedTool, RawItem};
 use crate::conversation::advice;
 use crate::jev::{Adviser, question};
 use crate::platform::console;
 use crate::privacy::Histories;
 use crate::project::Projects;
-use crate::protocol::{RoundStatus, State, ToolStatus};
+use crate::protocol::{RoundStatus, State};
 use crate::routing::deny::Refusal;
 use crate::routing::disclosure::Disclosure;
 use crate::routing::menu::Menu;
@@ -106,8 +106,8 @@ impl Follower {
         self.transcript.follow(&[RawItem::new(COMPACTION)]);
     }
 
-    pub fn note(&mut self, call: OutputKey, status: ToolStatus) {
-        self.transcript.note_logged([(call, status)]);
+    pub fn note(&mut self, tool: Option<LoggedTool>) {
+        self.transcript.note_logged(tool);
     }
 
     pub fn read(&mut self, json: String) {
@@ -138,8 +138,11 @@ impl Follower {
         let mut advised = None;
         if !self.transcript.in_plan_mode()
             && options.iter().any(|option| option != host)
-            && let Ok(state) =
-                self.transcript.state(question::branches(&options, &menu.weakest_first), View::PLAIN, disclosure)
+            && let Ok(state) = self.transcript.state(
+                question::branches(&options, &menu.weakest_first, menu.planner.as_ref()),
+                View::PLAIN,
+                disclosure,
+            )
         {
             advised = asking.ask(&state, &menu.baseline).await?;
             self.current.clone_from(&advised);

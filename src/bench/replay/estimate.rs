@@ -19,6 +19,7 @@ use crate::terms::{Cost, Usd};
 
 pub const AS_RAN: &str = "as it ran";
 pub const AS_ADVISED: &str = "as Jev would route";
+pub const AS_PLANNED: &str = "with a planner";
 pub const OWN_MODEL: &str = "your own model";
 
 const ASSUMPTIONS: &str = "A range runs from the same tokens on every pair to the token use that published results show. \

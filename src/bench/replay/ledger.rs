@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::Timestamp;
 
 use super::cost_model::{RouteSimulation, SimulatedCall};
-use super::estimate::{AS_ADVISED, AS_RAN, Group, OWN_MODEL, RouteEstimate};
+use super::estimate::{AS_ADVISED, AS_PLANNED, AS_RAN, Group, OWN_MODEL, RouteEstimate};
 use super::menus::{menu_for, resolved};
 use super::range::Range;
 use crate::bench::published::{self, Quality};
@@ -13,6 +13,7 @@ use crate::history::cache::{self, CacheVisit, Tokens};
 use crate::ledger::records::CallRecord;
 use crate::routing::Policy;
 use crate::routing::menu::Menu;
+use crate::routing::policy::Planner;
 use crate::terms::prices::Prices;
 use crate::terms::{Cost, Pair, Usage, Usd};
 
@@ -33,6 +34,8 @@ pub struct TracedCall {
     pub host: Option<Pair>,
     /// What Jev chose, or its fallback, on a call that it did not route.
     pub advised: Option<Pair>,
+    /// Whether an earlier call of its turn has patched a file.
+    pub follows_a_patch: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,6 +73,10 @@ pub struct Ledger<'a> {
     baseline: RouteSimulation,
     advised: RouteSimulation,
     was_advised: bool,
+    /// With a planner up to each turn's first patch, and the worker after it.
+    planned: RouteSimulation,
+    has_a_worker: bool,
+    plan_is_unjudged: bool,
     pinned: Vec<(Pair, RouteSimulation)>,
 }
 
@@ -86,6 +93,7 @@ impl TracedCall {
             ran_on: call.pair(),
             host: call.host.clone(),
             advised,
+            follows_a_patch: false,
         })
     }
 }
@@ -114,6 +122,9 @@ impl<'a> Ledger<'a> {
             baseline: RouteSimulation::default(),
             advised: RouteSimulation::default(),
             was_advised: false,
+            planned: RouteSimulation::default(),
+            has_a_worker: false,
+            plan_is_unjudged: false,
             pinned: pins.into_iter().map(|pair| (pair, RouteSimulation::default())).collect(),
         }
     }
@@ -127,7 +138,8 @@ impl<'a> Ledger<'a> {
     pub fn begin_thread(&mut self) {
         self.session_is_uncounted = false;
         self.task_is_unjudged = false;
-        let followed = [&mut self.as_ran, &mut self.own_model, &mut self.baseline, &mut self.advised];
+        let followed =
+            [&mut self.as_ran, &mut self.own_model, &mut self.baseline, &mut self.advised, &mut self.planned];
         self.pinned
             .iter_mut()
             .map(|(_, simulation)| simulation)
@@ -137,6 +149,7 @@ impl<'a> Ledger<'a> {
 
     pub fn begin_task(&mut self) {
         self.task_is_unjudged = true;
+        self.plan_is_unjudged = true;
     }
 
     pub fn menu(&mut self, host: &Pair) -> &Menu {
@@ -183,6 +196,21 @@ impl<'a> Ledger<'a> {
         follow(&mut self.advised, advised, false, None);
         follow(&mut self.own_model, host, is_rework, None);
         follow(&mut self.baseline, &baseline, is_rework, None);
+        let is_a_workers = call.follows_a_patch && call.role == CallRole::Work;
+        let planned = match self.terms.policy.wanted_planner() {
+            _ if is_a_workers => resolved(&self.terms.policy.worker),
+            Planner::Named(pair) => resolved(pair),
+            Planner::Host | Planner::Off => host.clone(),
+        };
+        let before = self.planned.range.low;
+        follow(&mut self.planned, &planned, is_rework, None);
+        if is_counted && is_a_workers {
+            // The worker may need twice the tokens, and a stall would send some calls back to the planner.
+            let on_the_host = cache::price(&host.model, tier, &call.tokens.with_cached(call.tokens.input), prices);
+            let high = Usd(self.planned.range.low.0 - before.0) + on_the_host.unwrap_or_default();
+            self.planned.charge(Range { low: Usd::ZERO, high });
+            self.has_a_worker = true;
+        }
         for (pair, simulation) in &mut self.pinned {
             follow(simulation, pair, is_rework, None);
         }
@@ -197,17 +225,20 @@ impl<'a> Ledger<'a> {
             self.hosts.insert(host.clone());
         }
         if call.advised.as_ref().is_some_and(|pair| pair != host) && std::mem::take(&mut self.task_is_unjudged) {
-            self.imagine_judge(call.tokens.at);
+            self.imagine_judge(call.tokens.at, |ledger| &mut ledger.advised);
+        }
+        if is_a_workers && std::mem::take(&mut self.plan_is_unjudged) {
+            self.imagine_judge(call.tokens.at, |ledger| &mut ledger.planned);
         }
     }
 
-    fn imagine_judge(&mut self, at: Timestamp) {
+    fn imagine_judge(&mut self, at: Timestamp, route: fn(&mut Self) -> &mut RouteSimulation) {
         let Some(judge) = self.terms.judge.map(resolved) else { return };
         let cost =
             |(input, output)| self.terms.prices.cost(&judge.model, None, &Tokens { at, input, output }.with_cached(0));
         match JUDGE_TOKENS.map(cost) {
-            [Some(low), Some(high)] => self.advised.charge(Range { low, high }),
-            _ => self.unpriced_calls += 1,
+            [Some(low), Some(high)] => route(self).charge(Range { low, high }),
+            _ => route(self).cost.mark_incomplete(),
         }
     }
 
@@ -260,6 +291,9 @@ impl<'a> Ledger<'a> {
             routes.push(route(AS_ADVISED, &self.advised, None));
         }
         routes.push(route(OWN_MODEL, &self.own_model, self.hosts.first().filter(|_| self.hosts.len() == 1)));
+        if self.has_a_worker {
+            routes.push(route(AS_PLANNED, &self.planned, None));
+        }
         routes.extend(self.pinned.iter().map(|(pair, simulation)| route(&pair.to_string(), simulation, Some(pair))));
         (self.calls > 0).then(|| Group {
             source: source.to_owned(),

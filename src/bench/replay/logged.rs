@@ -8,10 +8,11 @@ use jiff::Timestamp;
 
 use super::advice::{Follower, JevInReplay};
 use super::ledger::{CallRole, Ledger, Terms, TracedCall};
-use crate::codex::log::{EntryKind, Log, ThreadOrigin};
+use crate::codex::log::{EntryKind, Log, ThreadOrigin, ToolWork};
 use crate::history::cache::Tokens;
 use crate::history::{LoggedCalls, PRUNED, PastEvent};
 use crate::ledger::sum::{Entry, Sum};
+use crate::protocol::ToolStatus;
 use crate::routing::disclosure::Disclosure;
 use crate::terms::{Pair, Usage};
 
@@ -62,7 +63,9 @@ impl<'a> Logged<'a> {
         let mut follower = Follower::default();
         // The last call is held back until it is known whether it was a compaction, and which turn it was in.
         let mut held: Option<TracedCall> = None;
-        let mut turn_has_begun = false;
+        let (mut turn_has_begun, mut has_patched) = (false, false);
+        // Codex logs a call's usage only after its tools have run, so a patch counts from the call after the next.
+        let mut follows_a_patch = false;
         log.reads_only_usage = disclosure.is_none();
         while let Some((at, event)) = calls.next() {
             if let PastEvent::Call(call) = &event
@@ -73,10 +76,16 @@ impl<'a> Logged<'a> {
             match event {
                 PastEvent::Other(EntryKind::TurnBegins(turn)) => {
                     follower.begin_turn(turn);
-                    turn_has_begun = is_users;
+                    (turn_has_begun, has_patched) = (is_users, false);
                 }
                 PastEvent::Other(EntryKind::Item(json)) => follower.read(json),
-                PastEvent::Other(EntryKind::ToolEnded { call: Some(call), status, .. }) => follower.note(call, status),
+                PastEvent::Other(ended @ EntryKind::ToolEnded { .. }) => {
+                    has_patched |= matches!(
+                        ended,
+                        EntryKind::ToolEnded { work: ToolWork::Patch(_), status: ToolStatus::Completed, .. }
+                    );
+                    follower.note(ended.tool());
+                }
                 PastEvent::Other(EntryKind::Compacted { by_last_call }) => {
                     follower.compact();
                     if let Some(last) = held.take() {
@@ -100,7 +109,9 @@ impl<'a> Logged<'a> {
                         None => None,
                     };
                     let role = if calls.log.origin == ThreadOrigin::Special { CallRole::Fixed } else { CallRole::Work };
-                    held = TracedCall::of(&call, role, advised);
+                    follows_a_patch &= has_patched;
+                    held = TracedCall::of(&call, role, advised).map(|call| TracedCall { follows_a_patch, ..call });
+                    follows_a_patch = has_patched;
                 }
             }
         }

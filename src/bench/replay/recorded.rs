@@ -18,7 +18,7 @@ pub fn add_run<'a>(
     let mut threads: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for task in &report.tasks {
         let ledger = by_mode.entry(task.mode).or_insert_with(|| Ledger::new(terms));
-        let was_followed = task.mode == Mode::Routed;
+        let was_followed = matches!(task.mode, Mode::Routed | Mode::Planned);
         if terms.covers(task.record.started_at) {
             task.unused_jev_requests.iter().for_each(|request| ledger.add_jev(request.cost_usd, was_followed));
         }
@@ -45,17 +45,19 @@ pub fn add_run<'a>(
         } else {
             ledger.begin_thread();
         }
-        let mut task = None;
+        let (mut task, mut follows_a_patch) = (None, false);
         for (CallReport { record, jev, .. }, role) in calls {
             if record.is_work() && task.replace(record.task) != Some(record.task) {
                 ledger.begin_task();
+                follows_a_patch = false;
             }
             let unfollowed = jev.as_ref().filter(|_| mode == Mode::Shadow);
             let advised = unfollowed.and_then(|jev| jev.fallback.clone().or(jev.choice.clone()));
             match TracedCall::of(record, role, advised) {
-                Some(call) => ledger.add(&call),
+                Some(call) => ledger.add(&TracedCall { follows_a_patch, ..call }),
                 None => left_out.calls_of_unknown_usage += u64::from(terms.covers(record.started_at)),
             }
+            follows_a_patch |= record.has_patched();
         }
     }
 }

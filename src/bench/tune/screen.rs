@@ -23,6 +23,13 @@ impl Tuning {
         if self.not_routed.is_none() || !self.settings.changes.is_empty() {
             document.lead(self.advice(names));
         }
+        if let Some(cost) = self.with_a_planner_usd {
+            document.paragraph(format!(
+                "If you want {}'s own thinking, let it plan and Luna finish, with Jev: about {cost} for the same calls. \
+                 To try it: `route-codex --planner host`.",
+                names.short_name(&self.host)
+            ));
+        }
         let header = row!["Model", "Hard", "Index", "Would cost", "Passed", "Corrected", "Last try"];
         document.table(1, header, self.evidence.iter().map(|evidence| self.row(evidence, names)));
         let history = self.history.as_ref().map_or(String::new(), |group| {

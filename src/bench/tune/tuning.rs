@@ -9,13 +9,14 @@ use serde::Serialize;
 use super::settings::Recommendation;
 use super::track_record::{ENOUGH_TASKS, TrackRecord};
 use crate::bench::published::{self, Quality};
-use crate::bench::replay::estimate::{AS_ADVISED, AS_RAN, Group, LeftOut};
+use crate::bench::replay::estimate::{AS_ADVISED, AS_PLANNED, AS_RAN, Group, LeftOut};
 use crate::bench::replay::range::Range;
 use crate::bench::replay::{Replay, Terms};
 use crate::history::run::Mode;
 use crate::ledger::records::SCHEMA;
 use crate::routing::obstacle::Obstacle;
 use crate::routing::pairs::Admission;
+use crate::routing::policy::Planner;
 use crate::terms::{Pair, Usd};
 
 /// What a run started here and now would go by.
@@ -49,6 +50,8 @@ pub struct Tuning {
     pub(super) left_out: LeftOut,
     published_credit: &'static str,
     published_read_on: Date,
+    /// What the same history would cost with a planner, for a user whose own pair is dearer than the pin and who has none.
+    pub(super) with_a_planner_usd: Option<Range<Usd>>,
     pub applied: bool,
 }
 
@@ -119,6 +122,8 @@ impl Tuning {
             record: records.get(pair).copied().unwrap_or_default(),
         };
         let largest = estimate.groups.iter().max_by_key(|group| group.calls);
+        let history = routed.map(|(group, _)| group).or(largest);
+        let may_plan = pin != host && *policy.wanted_planner() == Planner::Off;
         Ok(Self {
             schema: SCHEMA,
             basis: "ESTIMATED",
@@ -129,10 +134,11 @@ impl Tuning {
             tasks_without_jev: (!policy.uses_jev).then(|| tasks_in(Mode::NoJev)),
             routing: routed.map(|(_, route)| route),
             evidence: shown.into_iter().map(evidence).collect(),
-            history: routed.map(|(group, _)| group).or(largest).cloned(),
+            history: history.cloned(),
             left_out: estimate.left_out,
             published_credit: published::CREDIT,
             published_read_on: published::READ_ON,
+            with_a_planner_usd: history.filter(|_| may_plan).and_then(|group| group.route(AS_PLANNED)?.cost_range_usd),
             applied: false,
             host,
             pin,

@@ -12,7 +12,8 @@ use crate::platform::environment::Environment;
 use crate::platform::files;
 
 /// They steer one run. A route-codex that it starts would otherwise repeat its checks, or overwrite its report.
-pub const FLAG_VARIABLES: [&str; 11] = [
+pub const FLAG_VARIABLES: [&str; 12] = [
+    "ROUTE_CODEX_PLANNER",
     "ROUTE_CODEX_MAX_USD",
     "ROUTE_CODEX_SHADOW",
     "ROUTE_CODEX_ROUTE",

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::codex::wire::items::OutputKey;
+use crate::codex::wire::items::{LoggedTool, OutputKey};
 use crate::protocol::ToolStatus;
 use crate::terms::{Pair, Usage};
 
@@ -67,4 +67,12 @@ pub struct Executed {
     pub exit_code: Option<i32>,
     /// Whether Codex takes every part of it for reading, searching or listing. That is a hint: `find -delete` is a search.
     pub seems_to_read: bool,
+}
+
+impl EntryKind {
+    /// How a command or a patch fared, if the tool call that started it is known.
+    pub fn tool(&self) -> Option<LoggedTool> {
+        let Self::ToolEnded { call, status, work } = self else { return None };
+        Some(LoggedTool { call: (*call)?, is_patch: matches!(work, ToolWork::Patch(_)), status: *status })
+    }
 }

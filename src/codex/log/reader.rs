@@ -98,8 +98,8 @@ fn says_nothing_of_usage(line: &[u8]) -> bool {
     static BULKY: LazyLock<[Finder<'_>; 3]> = LazyLock::new(|| {
         [r#""type":"response_item""#, r#""type":"item_completed""#, r#""type":"exec_command_end""#].map(Finder::new)
     });
-    static WANTED: LazyLock<[Finder<'_>; 3]> =
-        LazyLock::new(|| ["web_search_call", "WebSearch", "UserMessage"].map(Finder::new));
+    static WANTED: LazyLock<[Finder<'_>; 4]> =
+        LazyLock::new(|| ["web_search_call", "WebSearch", "UserMessage", "FileChange"].map(Finder::new));
     let is_found = |mark: &Finder<'_>| mark.find(&line[..line.len().min(320)]).is_some();
     // The line after a torn one is written on to its end, and may be a call's.
     static OPENING: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#"{"timestamp":""#));

@@ -35,6 +35,8 @@ const REFUSALS: [&str; 4] = ["model_not_found", "unsupported_value", "usage_not_
 pub struct UpstreamError {
     pub status: Option<u16>,
     pub kind: ErrorKind,
+    /// Whether it is only the flex tier that has no room.
+    pub is_flex_busy: bool,
     retry: Option<Retry>,
 }
 
@@ -88,8 +90,8 @@ enum Retry {
 }
 
 impl UpstreamError {
-    pub const LOST: Self = Self { status: None, kind: ErrorKind::Transient, retry: None };
-    pub const UNREACHABLE: Self = Self { status: None, kind: ErrorKind::Unreachable, retry: None };
+    pub const LOST: Self = Self { status: None, kind: ErrorKind::Transient, is_flex_busy: false, retry: None };
+    pub const UNREACHABLE: Self = Self { status: None, kind: ErrorKind::Unreachable, is_flex_busy: false, retry: None };
 
     pub fn from_http<'h>(status: u16, body: &[u8], header: impl Fn(&str) -> Option<&'h str>) -> Self {
         Self::read(Some(status), &serde_json::from_slice(body).unwrap_or_default(), header)
@@ -105,7 +107,7 @@ impl UpstreamError {
     /// From the reason that a `response.incomplete` event gives.
     pub fn incomplete(reason: &str) -> Self {
         let kind = if POLICY_BLOCKS.contains(&reason) { ErrorKind::PolicyBlock } else { ErrorKind::Incomplete };
-        Self { status: None, kind, retry: None }
+        Self { status: None, kind, is_flex_busy: false, retry: None }
     }
 
     /// Upstreams and gateways differ in where they put an error, and in which field names it.
@@ -137,7 +139,12 @@ impl UpstreamError {
         };
         let at = error["resets_at"].as_i64().and_then(|second| Timestamp::from_second(second).ok());
         let after = error["resets_in_seconds"].as_f64().and_then(seconds);
-        Self { status, kind, retry: at.map(Retry::At).or(after.map(Retry::After)).or_else(|| retry_after(header)) }
+        Self {
+            status,
+            kind,
+            is_flex_busy: is_any(&["flex_unavailable"]),
+            retry: at.map(Retry::At).or(after.map(Retry::After)).or_else(|| retry_after(header)),
+        }
     }
 
     /// When the upstream says that it will take the request again.

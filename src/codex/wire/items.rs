@@ -240,6 +240,21 @@ pub fn message_to_model(text: &str) -> String {
         .to_string()
 }
 
+pub fn developer_message(text: &str) -> String {
+    serde_json::json!({"type": "message", "role": "developer", "content": [{"type": "input_text", "text": text}]})
+        .to_string()
+}
+
+pub const PATCH_TOOL: &str = "apply_patch";
+
+/// How a command or a patch fared, by Codex's log, with the tool call that started it.
+#[derive(Clone, Copy, Debug)]
+pub struct LoggedTool {
+    pub call: OutputKey,
+    pub is_patch: bool,
+    pub status: ToolStatus,
+}
+
 /// Content is a list of parts, or one bare string.
 fn parts(content: &RawValue) -> Vec<ContentPart<'_>> {
     match json::string(content.get()) {

@@ -26,6 +26,7 @@ use crate::platform::home::Home;
 use crate::privacy;
 use crate::project::Projects;
 use crate::routing::deny::Refusal;
+use crate::routing::policy::Planner;
 use crate::routing::{POLICY_VERSION, pairs};
 use crate::snapshot::git::PLACING_VARIABLES;
 use crate::terms::{Effort, Pair};
@@ -69,7 +70,8 @@ pub async fn compare(home: &Home, arguments: CompareArguments) -> Result<u8> {
     // Each run is in a copy, so the folder that this was started in has no say.
     let (plan, runner) = runner(arguments.codex.arguments, tempfile::tempdir()?.path()).await?;
     ensure_it_can_be_routed(&plan, &projects, &tasks)?;
-    let (pinned, pin_to_beat) = pins(&plan, &arguments.arm, history)?;
+    let (planners, further) = planners_among(&plan, &arguments.arm)?;
+    let (pinned, pin_to_beat) = pins(&plan, &further, history)?;
     let grader = pairs::judge(&Pair::new("sol", Effort::Medium), &plan.discovery.catalog, &plan.host);
     let paid_for = [&pinned[..], std::slice::from_ref(&grader)].concat();
     plan.ensure_costs_are_known(&paid_for).context("the cost of a comparison could not be known")?;
@@ -86,6 +88,8 @@ pub async fn compare(home: &Home, arguments: CompareArguments) -> Result<u8> {
         attempts: Attempts { runner: &runner, acceptance: &acceptance, discovery: &plan.discovery, grader, run_limit },
         tasks: &tasks,
         pinned,
+        planners,
+        host: plan.host.clone(),
         pin_to_beat,
         dearest: plan.pairs_in_use().iter().max_by_key(|pair| pair.family()).unwrap_or(&plan.host).clone(),
         judge: plan.judge(),
@@ -132,6 +136,28 @@ fn ensure_it_can_be_routed(plan: &Plan, projects: &Projects, tasks: &[BenchTask]
         }
     }
     Ok(())
+}
+
+/// Parts the arms with a planner from the pins. A planner is held against the user's own model too, so that joins the pins.
+fn planners_among(plan: &Plan, arms: &[String]) -> Result<(Vec<Planner>, Vec<String>)> {
+    let (mut planners, mut pins) = (Vec::new(), Vec::new());
+    for arm in arms {
+        let Some((_, named)) = arm.split_once('=').filter(|(kind, _)| kind.trim().eq_ignore_ascii_case("planner"))
+        else {
+            pins.push(arm.clone());
+            continue;
+        };
+        ensure!(plan.policy.uses_jev, "a planner needs Jev; `route-codex setup` takes a key");
+        let planner = Planner::typed(named)?;
+        if let Planner::Named(pair) = &planner {
+            plan.admission().admit(pair).map_err(|why| anyhow!("{arm} cannot be an arm: {why}"))?;
+        }
+        if !planners.contains(&planner) {
+            planners.push(planner);
+        }
+        pins.push("host".into());
+    }
+    Ok((planners, pins))
 }
 
 /// The pinned arms, with the baseline first, and the one to beat. Past requests run on that one alone.

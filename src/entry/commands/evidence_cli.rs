@@ -66,7 +66,7 @@ pub struct CompareArguments {
     /// How many runs go at once
     #[arg(long, value_name = "N", default_value = "1")]
     pub jobs: NonZeroUsize,
-    /// One more model to compare, such as sol/high, or `host` for your own; repeatable
+    /// One more model to compare, such as sol/high, `host` for your own, or planner=PAIR; repeatable
     #[arg(long, value_name = "PAIR")]
     pub arm: Vec<String>,
     /// Runs of each task on each side [default: 3, or 1 with --history]

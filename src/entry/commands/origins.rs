@@ -33,6 +33,8 @@ pub fn settings_in_force(Plan { preferences, policy, discovery, .. }: &Plan) -> 
     };
     let values = [
         ("routing.pairs", joined(policy.pairs.value().iter().map(spelt), ", ")),
+        ("routing.planner", policy.wanted_planner().to_string()),
+        ("routing.worker", spelt(&policy.worker)),
         ("routing.baseline", pair_or("host", policy.baseline.value())),
         ("routing.compaction", pair_or("host", policy.compaction.value())),
         ("routing.frontier", pair_or("off", &policy.frontier)),

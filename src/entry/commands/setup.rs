@@ -148,7 +148,7 @@ async fn try_once(access: &JevAccess, config: &Config) -> Result<()> {
     let adviser = access.adviser(&http::Pool::new(&Environment::default())?, &config.jev, &config.jev.model);
     let Policy { pairs, .. } = Policy::default();
     let state = State {
-        branches: question::branches(pairs.value(), pairs.value()),
+        branches: question::branches(pairs.value(), pairs.value(), None),
         latest_user: vec![Content::text("Fix the typo in the README.")],
         visible_conversation: Vec::new(),
         history_partial: false,

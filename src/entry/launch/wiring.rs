@@ -91,7 +91,7 @@ impl Wiring {
             run_id: self.run_id.clone(),
             interface,
             always_off: flags.off,
-            policy: config.policy(plan.policy.fixed_effort.clone()),
+            policy: plan.preferences.policy(plan.policy.fixed_effort.clone()),
             settings_at_launch: plan.preferences.project.settings(),
             is_unproven: plan.standing == Standing::Unproven,
             catalog: plan.discovery.catalog.clone(),

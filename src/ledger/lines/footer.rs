@@ -16,6 +16,9 @@ pub fn line(progress: &Progress, totals: &Totals, in_all: Cost, sign_in: SignIn,
     let model = match &progress.pin {
         Some(pin) if *pin == progress.pair => format!("pinned to {pin}"),
         Some(pin) => format!("served by {} · pinned to {}", progress.pair, short_pair(pin)),
+        None if let Some(planner) = totals.planner.as_ref().filter(|planner| **planner != progress.pair) => {
+            format!("planned by {} · served by {}", short_pair(planner), progress.pair)
+        }
         None => format!("served by {}", progress.pair),
     };
     let phase = progress.phase.map(|phase| match phase {

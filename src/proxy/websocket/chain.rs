@@ -19,7 +19,9 @@ impl Chain {
         let slots = edit.map_or_else(|| (0..input.len()).map(Slot::Input).collect(), |edit| edit.arrange(input.len()));
         let digest = |slot: &Slot<'_>| match slot {
             Slot::Input(index) => input[*index].digest,
-            Slot::Update(_) | Slot::Handover(_) => RawItem::new(&rewrite::item(*slot, input)).digest,
+            Slot::Update(_) | Slot::Handover(_) | Slot::Instruction => {
+                RawItem::new(&rewrite::item(*slot, input)).digest
+            }
         };
         let wanted: Vec<u64> = slots.iter().map(digest).collect();
         let mut previous = self.response_id.take();
@@ -86,7 +88,7 @@ mod tests {
                 prop_assert!(history.take_in(&request));
 
                 let pair = Pair::new(format!("model-{lane}"), Effort::Low);
-                let edit = Edit { pair, top_level_effort: Effort::Low, drop_service_tier: false, handover: None, omitted: vec![], updates: vec![] };
+                let edit = Edit { pair, top_level_effort: Effort::Low, drop_service_tier: false, handover: None, instruction: None, omitted: vec![], updates: vec![] };
                 let upstream = &mut upstreams[lane];
                 let frame = upstream.chain.frame(&request, &history.input(), Some(&edit).filter(|_| lane > 0));
                 let frame: Value = serde_json::from_str(frame.as_ref().unwrap_or(&sent)).unwrap();

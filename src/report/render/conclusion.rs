@@ -78,6 +78,10 @@ pub(super) fn routing(sheet: &mut Sheet, run: &Overview) {
         .iter()
         .map(|(pair, share)| format!("{pair:<width$}  {:<9} {}", counted(share.calls, "call"), share.cost));
     sheet.fields("Calls", &shares.collect::<Vec<_>>());
+    if let Some((planner, finisher)) = totals.planner.as_ref().zip(totals.finisher.as_ref()) {
+        let [planner, finisher] = [planner, finisher].map(words::short_pair);
+        sheet.field("Planner", format!("{planner} planned, and {finisher} finished"));
+    }
     if totals.switches > 0 {
         sheet.field("Switches", totals.switches);
     }

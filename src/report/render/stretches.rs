@@ -9,7 +9,7 @@ use crate::ledger::records::{CallRecord, JevRecord};
 use crate::ledger::sum::{Entry, Sum};
 use crate::platform::text::{counted, joined};
 use crate::row;
-use crate::terms::{CallStatus, Family, Pair, Source, Step};
+use crate::terms::{CallStatus, Family, Pair, Role, Source, Step};
 
 /// The second column is the explanation. The cost comes early, so that a narrow screen has it.
 pub fn header() -> Vec<String> {
@@ -71,6 +71,10 @@ fn reason(CallReport { record: call, jev, .. }: &CallReport) -> String {
             format!("{}; its choice was {}", reason.explanation(), words::short_pair(choice))
         }
         (Some(reason), None, _) => format!("{}{refusal}", reason.explanation()),
+        (None, Some(_), _) if call.role == Some(Role::Planner) => {
+            "Jev saw work to find out, decide or get going again".into()
+        }
+        (None, Some(_), _) if call.role == Some(Role::Worker) => "Jev saw a change under way".into(),
         (None, Some(choice), _) => {
             kind_of_work(choice, &call.offered).map_or("Jev chose it".into(), |kind| format!("Jev saw {kind}"))
         }

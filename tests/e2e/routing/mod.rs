@@ -5,6 +5,7 @@ pub mod calls;
 pub mod cap;
 pub mod efficiency;
 pub mod look_alikes;
+mod planner;
 pub mod policy;
 pub mod subagents;
 pub mod switching;

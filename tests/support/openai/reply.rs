@@ -119,6 +119,12 @@ impl Reply {
         self
     }
 
+    /// Puts another item of output first.
+    pub fn after(mut self, item: Value) -> Self {
+        self.steps.insert(0, Step::Item(item));
+        self
+    }
+
     pub fn with(mut self, field: &str, value: Value) -> Self {
         self.response.insert(field.into(), value);
         self
