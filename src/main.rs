@@ -2,8 +2,7 @@
 //! what it cost. `docs/architecture.md` is the map of these rooms.
 
 mod bench;
-mod channel;
-mod client;
+mod checkpoint;
 mod codex;
 mod conversation;
 mod decider;
@@ -12,14 +11,10 @@ mod history;
 mod jev;
 mod ledger;
 mod platform;
-mod privacy;
-mod project;
-mod protocol;
 mod proxy;
 mod report;
 mod routing;
 mod session;
-mod snapshot;
 mod terms;
 mod verification;
 

@@ -7,16 +7,16 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::compare::tasks::BenchTask;
 use super::draft::run_from;
+use crate::checkpoint::git::run_in;
 use crate::codex::launch::config::{is_repository, project_root};
 use crate::codex::log::{EntryKind, Log, LoggedThread, ThreadOrigin, ToolWork};
 use crate::codex::wire::items::Item;
 use crate::platform::files::RealPath;
 use crate::platform::text::joined;
-use crate::privacy::Histories;
-use crate::project::Projects;
-use crate::protocol::Content;
 use crate::routing::disclosure::{Disclosure, Filter, Said};
-use crate::snapshot::git::run_in;
+use crate::session::privacy::Histories;
+use crate::session::project::Projects;
+use crate::terms::protocol::Content;
 use crate::terms::{Usage, secrets};
 use crate::verification::usual_test_command;
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use tokio::process::Command;
 
+use crate::checkpoint::git::PLACING_VARIABLES;
 use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::FLAG_VARIABLES;
 use crate::history::run::Report;
@@ -15,7 +16,6 @@ use crate::ledger::store::Store;
 use crate::platform::home::Home;
 use crate::platform::{files, process};
 use crate::session::Trial;
-use crate::snapshot::git::PLACING_VARIABLES;
 use crate::terms::prices::Prices;
 use crate::terms::{Cost, Pair, Usage};
 

@@ -5,9 +5,9 @@ use crate::jev::client::JevError;
 use crate::jev::question::QUESTION_VERSION;
 use crate::jev::route::Reach;
 use crate::ledger::records::{Competence, JevRecord, QuestionAsked};
-use crate::protocol::State;
 use crate::routing::confidence;
 use crate::terms::prices::Prices;
+use crate::terms::protocol::State;
 use crate::terms::{Pair, Reason};
 
 pub fn question_asked(reach: Reach) -> QuestionAsked {

@@ -13,11 +13,11 @@ use crate::codex::wire::items::LoggedTool;
 use crate::codex::wire::items::{Item, RawItem};
 use crate::codex::wire::paid_tools;
 use crate::ledger::records::{CallRecord, Record};
-use crate::protocol::RoundStatus;
 use crate::routing::deny::Refusal;
 use crate::routing::mandate::Pin;
 use crate::routing::settings::layered;
 use crate::routing::transcript::Transcript;
+use crate::terms::protocol::RoundStatus;
 use crate::terms::{CallKind, CallStatus, Pair, Reason, Step, Transport};
 
 const MOST_TOOLS_NAMED: usize = 8;

@@ -13,10 +13,10 @@ use super::thread::{Place, Thread, ThreadActivity};
 use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::items::RawItem;
 use crate::codex::wire::request::{Envelope, ThreadSource};
-use crate::protocol::ToolStatus;
 use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::Gate;
 use crate::routing::state::View;
+use crate::terms::protocol::ToolStatus;
 use crate::terms::{CallKind, Pair, Reason, Step, Transport};
 
 impl Conversation {

@@ -14,7 +14,6 @@ use crate::codex::wire::items::RawItem;
 use crate::codex::wire::request::Envelope;
 use crate::jev::Consultation;
 use crate::ledger::records::{CallRecord, Record};
-use crate::protocol::{Content, State};
 use crate::routing::deny::{Refusal, Rule};
 use crate::routing::disclosure::{Disclosure, Said};
 use crate::routing::edit::Edit;
@@ -22,6 +21,7 @@ use crate::routing::escalation::Defect;
 use crate::routing::mandate::Pin;
 use crate::routing::pairs::Exclusion;
 use crate::routing::settings::Settings;
+use crate::terms::protocol::{Content, State};
 use crate::terms::{Attempt, Check, LastLines, Pair, Spending, Takeover, Transport, Unverified};
 
 /// One request of Codex's, however often it is sent.

@@ -1,5 +1,10 @@
 //! The life of each thread, as a state machine: an event and the time go in, and effects come out.
 //! Pure: no socket, file, process, lock or clock.
+//!
+//! [`messages`] has the events and the effects, and [`machine`] names the rule for each event. The [`registry`] finds the
+//! conversation that an event belongs to. A [`call`] is placed in its [`thread`] and its [`task`]; [`situation`] gathers what the
+//! gates need, [`questions`] asks Jev, and [`decision`] sends the call. [`fallback`] handles one that fails. When the turn stops,
+//! [`turn_end`] has the task verified, and may send it back.
 
 pub mod advice;
 mod billing;

@@ -12,11 +12,11 @@ use super::task::Task;
 use super::thread::Place;
 use crate::jev::Consultation;
 use crate::ledger::records::{JevRecord, Record};
-use crate::protocol::State;
 use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::Route;
 use crate::routing::state::{Forecast, View};
 use crate::routing::transcript::Transcript;
+use crate::terms::protocol::State;
 use crate::terms::{Pair, Reason, Source, Step};
 
 #[derive(Default)]

@@ -11,12 +11,12 @@ use super::task::Task;
 use super::thread::{Offer, Origin, Place, Thread};
 use crate::codex::wire::request::ThreadSource;
 use crate::jev::question;
-use crate::protocol::State;
 use crate::routing::TakeoverPair;
 use crate::routing::gates::{Gate, Situation};
 use crate::routing::menu::Menu;
 use crate::routing::pairs::Admission;
 use crate::routing::state::View;
+use crate::terms::protocol::State;
 use crate::terms::{CallKind, Pair, Reason, Takeover};
 
 impl Conversation {

@@ -30,7 +30,7 @@ use crate::jev::client::{Client, JevError};
 use crate::platform::environment::Environment;
 use crate::platform::http;
 use crate::platform::{console, system};
-use crate::protocol::{DEADLINE_HEADER, Decision, Fitted, State};
+use crate::terms::protocol::{DEADLINE_HEADER, Decision, Fitted, State};
 
 /// Each connection may hold a body of this size.
 const SMALL_BODY: u64 = 64 << 10;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::jev::answer::Reply;
 use crate::jev::question::{self, Question};
-use crate::protocol::{Assessment, Decision, Fitted, State};
+use crate::terms::protocol::{Assessment, Decision, Fitted, State};
 
 const SIMPLE: &str = "smart_saving_simple";
 const COMPLEX: &str = "smart_saving_complex";

@@ -14,7 +14,7 @@ use super::policy::DeciderMode;
 use crate::jev::route::{Credential, Endpoint, Provider};
 use crate::platform::environment::Environment;
 use crate::platform::files;
-use crate::protocol::STATE_BUDGET;
+use crate::terms::protocol::STATE_BUDGET;
 
 pub const BODY_LIMIT: usize = 4 << 20;
 const RULES_ONLY: [&str; 2] = ["JEV_SIMPLE_THRESHOLD", "JEV_COMPETENCE_FLOOR"];

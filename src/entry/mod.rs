@@ -1,4 +1,7 @@
 //! The command line, start-up and exit. The only room that knows all the others.
+//!
+//! [`cli`] parts our arguments from Codex's. A [`plan`] is made from the [`config`], the [`flags`] and what Codex says of
+//! itself. [`launch`] wires a run from that plan, and each of our own [`commands`] is a file of its own.
 
 mod cli;
 mod commands;
@@ -22,10 +25,10 @@ use self::commands::{comparison, completions, configure, control, diff, evidence
 use self::config::Misconfigured;
 use self::launch::run;
 use self::plan::Plan;
-use crate::channel;
 use crate::codex::launch::binary::{NotInstalled, PROBE_ANSWER, PROBE_FLAG};
 use crate::platform::home::Home;
 use crate::platform::{console, system};
+use crate::proxy::channel;
 
 pub fn main() -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().collect();

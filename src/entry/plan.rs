@@ -23,8 +23,6 @@ use crate::platform::home::Home;
 use crate::platform::system;
 use crate::platform::text::joined;
 use crate::platform::trace::OrLog;
-use crate::privacy;
-use crate::project::{ProjectRules, Projects};
 use crate::routing::Policy;
 use crate::routing::deny::Refusal;
 use crate::routing::menu::Menu;
@@ -33,6 +31,8 @@ use crate::routing::pairs::{self, Admission};
 use crate::routing::policy::Planner;
 use crate::routing::settings::layered;
 use crate::session::Trial;
+use crate::session::privacy;
+use crate::session::project::{ProjectRules, Projects};
 use crate::terms::{Effort, Family, Limit, Pair, Spending};
 
 pub const OFF_UNTIL_REPAIRED: &str = "routing is off until this is repaired: ";

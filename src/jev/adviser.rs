@@ -8,8 +8,8 @@ use super::client::{Client, JevError};
 use super::question::{NEEDS_CHANGE, Question, instructions_for};
 use super::route::{Provider, Reach};
 use super::version;
-use crate::protocol::{Assessment, Decision, State};
 use crate::terms::prices::Prices;
+use crate::terms::protocol::{Assessment, Decision, State};
 use crate::terms::{Pair, Usage, Usd};
 
 const QUESTION_ID: &str = "route";

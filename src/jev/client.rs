@@ -13,7 +13,7 @@ use super::question::Question;
 use super::route::Endpoint;
 use crate::platform::http::Pool;
 use crate::platform::http::{self, BodyError};
-use crate::protocol::{DEADLINE_HEADER, Decision, REPLY_LIMIT, State};
+use crate::terms::protocol::{DEADLINE_HEADER, Decision, REPLY_LIMIT, State};
 
 /// Jev's firewall turns away a client that gives no name.
 const OUR_NAME: &str = concat!("route-codex/", env!("CARGO_PKG_VERSION"));

@@ -1,4 +1,6 @@
 //! The one seam to Jev: what is asked, how it travels, and which answers are believed.
+//!
+//! The [`adviser`] puts a [`question`] through the [`client`], by the [`route`] that the user's key is for, and checks the [`answer`].
 
 mod adviser;
 pub mod answer;

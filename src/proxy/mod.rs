@@ -1,7 +1,12 @@
 //! The loopback server between Codex and its upstream. It holds no credential: it forwards Codex's.
+//!
+//! Beside it are the two other things that Codex or its client connects to: the [`channel`], for the Stop hook and the footer,
+//! and the relay on an [`app_server`]'s stdio.
 
 mod access;
+pub mod app_server;
 mod body;
+pub mod channel;
 mod cookies;
 mod disguise;
 mod forward;

@@ -7,7 +7,7 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
 use crate::codex::wire::attachments::{self, Instructions};
 use crate::codex::wire::quotations::{Quotation, quotations_in};
-use crate::protocol::Content;
+use crate::terms::protocol::Content;
 
 /// Words, and whose they are.
 #[derive(Clone, Debug, PartialEq)]

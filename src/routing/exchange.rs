@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::disclosure::{Filter, Said};
-use crate::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State};
+use crate::terms::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State};
 use crate::terms::secrets;
 
 /// More than one, because the request before may have been a "continue" too.

@@ -6,8 +6,8 @@ use super::disclosure::{Disclosure, Filter, Said};
 use super::transcript::{Transcript, TranscriptEntry};
 use crate::codex::wire::items::{Item, LoggedTool, OutputKey, PATCH_TOOL};
 use crate::codex::wire::tools;
-use crate::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
 use crate::terms::Reason;
+use crate::terms::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
 use crate::terms::secrets;
 
 #[derive(Clone, Copy, Debug)]

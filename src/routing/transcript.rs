@@ -10,7 +10,7 @@ use super::pairs::Needs;
 use crate::codex::sandbox::Surroundings;
 use crate::codex::wire::items::{self, Item, OutputKey, PLAN_ACCEPTED, RawItem};
 use crate::codex::wire::tools::Spawn;
-use crate::protocol::{Content, RoundStatus, ToolStatus};
+use crate::terms::protocol::{Content, RoundStatus, ToolStatus};
 use crate::terms::secrets;
 use crate::terms::{Effort, Pair, Step};
 

@@ -26,9 +26,9 @@ use crate::jev::Adviser;
 use crate::ledger::cap::Cap;
 use crate::ledger::recorder::Recorder;
 use crate::platform::{blocking, console};
-use crate::privacy;
-use crate::project::Projects;
 use crate::routing::deny::Refusal;
+use crate::session::privacy;
+use crate::session::project::Projects;
 use crate::terms::{AccountDigest, Pair};
 
 const FAULT: &str = "route-codex hit a bug, and a call went on without it; ROUTE_CODEX_LOG=FILE records the details";

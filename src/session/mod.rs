@@ -1,4 +1,8 @@
 //! The driver of a run's conversations. The proxy and the hook bring it events, and it carries out the effects.
+//!
+//! The [`driver`] owns the conversations, and runs each effect that they return. The proxy holds a [`call`] for each request,
+//! and the Stop hook comes in through [`stop`]. What a pure conversation cannot find out is read here: the [`project`]'s file,
+//! the [`privacy`] rules, Codex's [`command_logs`], the day's [`spending`], and the user's [`switches`].
 
 mod call;
 mod checkpoints;
@@ -7,6 +11,8 @@ mod command_logs;
 mod driver;
 mod log;
 mod paid_tool;
+pub mod privacy;
+pub mod project;
 mod screen;
 mod spending;
 mod stop;

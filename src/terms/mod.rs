@@ -8,6 +8,7 @@ mod money;
 mod pair;
 pub mod prices;
 mod progress;
+pub mod protocol;
 pub mod secrets;
 pub mod settings;
 mod spending;

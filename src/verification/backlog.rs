@@ -11,9 +11,9 @@ use jiff::Timestamp;
 use rusqlite::{Params, params};
 
 use super::keeper::Keeper;
+use crate::checkpoint::delta::Delta;
 use crate::conversation::Debt;
 use crate::platform::trace::OrLog;
-use crate::snapshot::delta::Delta;
 
 /// The tasks of all threads whose work has yet to pass. All its methods block.
 pub struct Backlog {
@@ -143,7 +143,7 @@ impl Backlog {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::snapshot::checkpoints::{Checkpoints, Label, Role};
+    use crate::checkpoint::checkpoints::{Checkpoints, Label, Role};
 
     #[test]
     fn work_that_is_undone_owes_nothing_until_it_is_brought_back() {

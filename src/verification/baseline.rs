@@ -12,15 +12,15 @@ use super::detect::Detected;
 use super::keeper::Keeper;
 use super::memory::Memory;
 
+use crate::checkpoint::activity::{Activity, ActivityStatus};
+use crate::checkpoint::checkpoints::{Label, Role};
+use crate::checkpoint::delta::Delta;
+use crate::checkpoint::generated::is_generated;
+use crate::checkpoint::take::{AtHome, Snapshot};
+use crate::checkpoint::{authorship, refs};
 use crate::codex::log::Excerpt;
 use crate::conversation::{Closed, Closing};
 use crate::platform::trace::OrLog;
-use crate::snapshot::activity::{Activity, ActivityStatus};
-use crate::snapshot::checkpoints::{Label, Role};
-use crate::snapshot::delta::Delta;
-use crate::snapshot::generated::is_generated;
-use crate::snapshot::take::{AtHome, Snapshot};
-use crate::snapshot::{authorship, refs};
 
 pub struct Baseline {
     pub detected: Detected,

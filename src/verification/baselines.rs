@@ -18,9 +18,9 @@ use super::baseline::{Baseline, NoSnapshot};
 use super::detect::Detected;
 use super::keeper::Keeper;
 use super::usual_tests::SlowTests;
+use crate::checkpoint::take::{Places, Roots, Snapshot};
 use crate::conversation::{Closed, Closing, SnapshotId, SnapshotJob};
 use crate::platform::blocking;
-use crate::snapshot::take::{Places, Roots, Snapshot};
 
 /// After two timeouts in a row, a folder is left alone for this long, so that not every task waits for another.
 const PAUSE: Duration = Duration::from_secs(600);

@@ -13,13 +13,13 @@ use super::scripts;
 use super::suite::Suites;
 use super::test_report::TestReport;
 use super::usual_tests;
+use crate::checkpoint::change::Change;
 use crate::codex::launch::program::Program;
 use crate::codex::log::Excerpt;
 use crate::codex::sandbox::Rights;
 use crate::conversation::{IfUnchanged, Job, UsualTests};
 use crate::platform::console::ProgressDisplay;
 use crate::platform::text::{counted, joined};
-use crate::snapshot::change::Change;
 use crate::terms::{AtStart, Check, CheckOrigin, CheckOutcome, Repeat, Verdict};
 
 /// The checks that ran, each with what is known of it.

@@ -7,12 +7,12 @@ use serde::Deserialize;
 
 use super::python;
 use super::test_files::tests_in;
+use crate::checkpoint::change::Change;
+use crate::checkpoint::generated::is_generated;
 use crate::codex::launch::config::project_root;
 use crate::platform::files::RealPath;
 use crate::platform::text::{joined, pattern};
 use crate::platform::{files, system};
-use crate::snapshot::change::Change;
-use crate::snapshot::generated::is_generated;
 use crate::terms::ecosystems::{ECOSYSTEMS, Ecosystem, Manager, PYTEST, Sign, TEST_FOLDERS, is_among};
 use crate::terms::{Check, CheckOrigin};
 

@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::commands::Commands;
+use crate::checkpoint::change::Change;
+use crate::checkpoint::delta::{Delta, FileEdit};
 use crate::platform::text::shortened;
-use crate::snapshot::change::Change;
-use crate::snapshot::delta::{Delta, FileEdit};
 use crate::terms::secrets;
 
 const DIFF_LIMIT: usize = 40_000;

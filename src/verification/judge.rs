@@ -12,6 +12,7 @@ use strum::IntoEnumIterator;
 use super::commands::Commands;
 use super::findings::Finding;
 use super::verdict::{Judged, Judgement};
+use crate::checkpoint::change::Change;
 use crate::codex::launch::arguments::Invocation;
 use crate::codex::launch::discovery::Discovery;
 use crate::codex::launch::judge::Detached;
@@ -19,8 +20,7 @@ use crate::codex::launch::program::Program;
 use crate::conversation::{Caller, Job};
 use crate::platform::text::{joined, shortened};
 use crate::platform::{files, process};
-use crate::protocol::Content;
-use crate::snapshot::change::Change;
+use crate::terms::protocol::Content;
 use crate::terms::secrets;
 use crate::terms::{Cause, Condition, ConditionStatus, Pair};
 

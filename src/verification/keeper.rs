@@ -6,11 +6,11 @@ use anyhow::{Result, anyhow};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
+use crate::checkpoint::activity::{Activity, ActivityStatus};
+use crate::checkpoint::checkpoints::{Checkpoints, Label, Retention};
+use crate::checkpoint::delta::Delta;
 use crate::platform::home::Scratch;
 use crate::platform::trace::OrLog;
-use crate::snapshot::activity::{Activity, ActivityStatus};
-use crate::snapshot::checkpoints::{Checkpoints, Label, Retention};
-use crate::snapshot::delta::Delta;
 
 pub struct Keeper {
     run: String,

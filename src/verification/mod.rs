@@ -1,4 +1,9 @@
 //! Checking a task's work when its turn ends. What the agent says of its work is never looked at.
+//!
+//! The [`examiner`] leads. It reads the task's [`work`] against the [`baseline`] that was taken at its start, with any earlier
+//! work from the [`backlog`]. [`checking`] runs the user's checks, or those that [`detect`] found. Where a result needs
+//! explaining, [`suite`] runs it again in a [`twin`] of the project, and [`findings`] says what the answers mean. The [`judge`]
+//! reads the change, and [`verdict`] draws the verdict from all of that.
 
 mod backlog;
 mod baseline;

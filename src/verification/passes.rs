@@ -7,10 +7,10 @@ use rusqlite::{OptionalExtension, params};
 
 use super::checks::Ran;
 use super::keeper::Keeper;
+use crate::checkpoint::take::Snapshot;
 use crate::codex::sandbox::Rights;
 use crate::conversation::Job;
 use crate::platform::trace::OrLog;
-use crate::snapshot::take::Snapshot;
 use crate::terms::{Check, CheckOrigin, CheckOutcome, CheckResult, Repeat, secrets};
 
 /// Tools and services outside the project change too, so a pass holds no longer than this.

@@ -10,11 +10,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde::Deserialize;
 
+use crate::checkpoint::change::Change;
+use crate::checkpoint::content::is_script;
+use crate::checkpoint::generated::is_generated;
 use crate::platform::files;
 use crate::platform::text::pattern;
-use crate::snapshot::change::Change;
-use crate::snapshot::content::is_script;
-use crate::snapshot::generated::is_generated;
 use crate::terms::ecosystems::{ECOSYSTEMS, is_among};
 
 static LIKE_A_CHECK: LazyLock<Regex> = LazyLock::new(|| pattern(r"test|check|spec|verify|lint|(^|[/.])ci[/.]"));

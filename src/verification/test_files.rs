@@ -7,11 +7,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 use walkdir::{DirEntry, WalkDir};
 
+use crate::checkpoint::content::FileState;
+use crate::checkpoint::delta::{Delta, FileEdit};
+use crate::checkpoint::generated::is_generated;
 use crate::platform::system::git_path;
 use crate::platform::text::{joined, pattern};
-use crate::snapshot::content::FileState;
-use crate::snapshot::delta::{Delta, FileEdit};
-use crate::snapshot::generated::is_generated;
 use crate::terms::ecosystems::{ECOSYSTEMS, TEST_FOLDERS, is_among, is_lock_file};
 
 const DEEPEST_TEST: usize = 5;
@@ -138,7 +138,7 @@ fn changes_an_inline_test(path: &Path, before: &str, after: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::snapshot::content::{FileContent, Kind};
+    use crate::checkpoint::content::{FileContent, Kind};
 
     #[test]
     fn a_change_is_to_the_original_tests_only_where_it_could_weaken_them() {

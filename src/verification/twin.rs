@@ -15,13 +15,13 @@ use tokio::process::Command;
 use walkdir::WalkDir;
 
 use super::checks::{self, Ran};
+use crate::checkpoint::content::FileContent;
+use crate::checkpoint::write::write_new;
 use crate::codex::launch::program::Program;
 use crate::codex::sandbox::Rights;
 use crate::platform::files::{self, RealPath};
 use crate::platform::trace::OrLog;
 use crate::platform::{overlay, process, system};
-use crate::snapshot::content::FileContent;
-use crate::snapshot::write::write_new;
 use crate::terms::{Check, CheckOrigin};
 
 const MOST_COPIED: u64 = 2 << 30;

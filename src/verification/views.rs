@@ -1,4 +1,4 @@
-//! What the [`Twin`] holds for each question that is put to it, and how far its answer can be trusted.
+//! What the [`Twin`](super::twin::Twin) holds for each question that is put to it, and how far its answer can be trusted.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -11,9 +11,9 @@ use super::findings::View;
 use super::test_files::TestEdits;
 use super::twin::Differences;
 use super::work::Examined;
-use crate::snapshot::content::FileState;
-use crate::snapshot::generated::{is_build_output, is_cache, is_installed};
-use crate::snapshot::take::Snapshot;
+use crate::checkpoint::content::FileState;
+use crate::checkpoint::generated::{is_build_output, is_cache, is_installed};
+use crate::checkpoint::take::Snapshot;
 use crate::terms::ecosystems::ECOSYSTEMS;
 
 /// How a twin differs from the project, and in what it falls short of the view that it stands for.

@@ -7,10 +7,10 @@ use jiff::Timestamp;
 
 use super::backlog::Standing;
 use super::baseline::Baseline;
+use crate::checkpoint::change::Change;
+use crate::checkpoint::delta::Delta;
 use crate::codex::log::Excerpt;
 use crate::conversation::Job;
-use crate::snapshot::change::Change;
-use crate::snapshot::delta::Delta;
 
 /// The work that one verification is about.
 pub struct Examined {

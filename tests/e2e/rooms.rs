@@ -7,34 +7,25 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 
 /// Each room, and the rooms that it may import.
-const ROOMS: [(&str, &str); 21] = [
+const ROOMS: [(&str, &str); 16] = [
     ("terms", ""),
-    ("protocol", ""),
     ("platform", ""),
-    ("codex", "terms protocol platform"),
-    ("jev", "terms protocol platform"),
+    ("codex", "terms platform"),
+    ("jev", "terms platform"),
     ("ledger", "terms platform"),
-    ("snapshot", "terms platform codex"),
-    ("routing", "terms protocol codex"),
-    ("conversation", "terms protocol codex jev ledger routing"),
-    ("project", "terms platform codex routing conversation"),
-    ("privacy", "terms platform codex routing conversation project"),
-    ("session", "terms protocol platform codex jev ledger routing conversation project privacy"),
+    ("checkpoint", "terms platform codex"),
+    ("routing", "terms codex"),
+    ("conversation", "terms codex jev ledger routing"),
+    ("session", "terms platform codex jev ledger routing conversation"),
     ("proxy", "terms platform codex routing conversation session"),
-    ("client", "codex conversation session"),
-    ("channel", "platform codex session"),
-    ("verification", "terms protocol platform codex snapshot routing conversation session"),
+    ("verification", "terms platform codex checkpoint routing conversation session"),
     ("history", "terms platform codex ledger"),
     ("report", "terms platform codex ledger history"),
-    ("decider", "protocol platform jev"),
-    (
-        "bench",
-        "terms protocol platform codex jev ledger snapshot routing conversation project privacy session verification history report",
-    ),
+    ("decider", "terms platform jev"),
+    ("bench", "terms platform codex jev ledger checkpoint routing conversation session verification history report"),
     (
         "entry",
-        "terms protocol platform codex jev ledger snapshot routing conversation project privacy session proxy client channel \
-         verification history report decider bench",
+        "terms platform codex jev ledger checkpoint routing conversation session proxy verification history report decider bench",
     ),
 ];
 
@@ -65,7 +56,7 @@ fn only_platform_knows_the_operating_system() {
 #[test]
 fn the_core_touches_no_file_socket_process_lock_or_clock() {
     let source = Source::read();
-    let is_core = |room: &str| ["terms", "protocol", "routing", "conversation"].contains(&room);
+    let is_core = |room: &str| ["terms", "routing", "conversation"].contains(&room);
     assert_eq!(source.find(IMPURE, is_core), [""; 0]);
 }
 

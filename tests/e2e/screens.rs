@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use regex::Regex;
+use regex::{Captures, Regex};
 
 use crate::support::openai::{judgement, run};
 use crate::support::story::{self, REQUEST};
@@ -17,7 +17,7 @@ const VARYING: [(&str, &str); 10] = [
     (r"(?m)(?<before>\d) {2,}[\d.]+ m?s$", "$before  90 ms"),
     (r"(?m) +Time$", "   Time"),
     (r"(?m)(?<before>\(|changed, )[\d.]+ m?s", "${before}310 ms"),
-    (r"(?m)^  Run {8}.*\n( {13}.*\n)*", "  Run        2027-01-04 09:30 in ~/project · Codex 0.177.3 · API key\n"),
+    (r"(?m)^  Run {8}\S+ \S+", "  Run        2027-01-04 09:30"),
     (r"of 20\d\d-\d\d-\d\d \d\d:\d\d", "of 2027-01-04 09:30"),
     ("~/ours/", "~/.config/route-codex/"),
     (r"20\d\d-\d\d-\d\d(?<after> to |, at)", "2027-01-04$after"),
@@ -25,6 +25,13 @@ const VARYING: [(&str, &str); 10] = [
 
 fn steady(world: &World, screen: &str) -> String {
     let screen = screen.replace(world.project.parent().unwrap().to_str().unwrap(), "~");
+    // This line was wrapped around the world's real path, whose length varies.
+    let rewrapped = |field: &Captures<'_>| {
+        let words = field[1].split_whitespace().collect::<Vec<_>>().join(" ");
+        let layout = textwrap::Options::new(80).initial_indent("  Run        ").subsequent_indent("             ");
+        textwrap::fill(&words, layout) + "\n"
+    };
+    let screen = Regex::new(r"(?m)^  Run {8}(.*\n( {13}.*\n)*)").unwrap().replace_all(&screen, rewrapped).into_owned();
     VARYING
         .iter()
         .fold(screen, |text, (pattern, sample)| Regex::new(pattern).unwrap().replace_all(&text, *sample).into_owned())

@@ -8,12 +8,12 @@ use tempfile::TempDir;
 
 use super::dependencies::Dependencies;
 use super::tasks::{BenchTask, Files};
+use crate::checkpoint::git::{in_folder, run_in};
 use crate::codex::launch::config::main_checkout;
 use crate::codex::launch::sealed::{self, Confinement};
 use crate::platform::files::{self, RealPath};
 use crate::platform::process;
 use crate::platform::trace::OrLog;
-use crate::snapshot::git::{in_folder, run_in};
 use crate::verification::is_test_file;
 
 /// Enough for a build to have failed on.

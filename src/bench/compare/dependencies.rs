@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use walkdir::WalkDir;
 
+use crate::checkpoint::generated::is_cache;
 use crate::platform::files;
-use crate::snapshot::generated::is_cache;
 use crate::terms::ecosystems::ECOSYSTEMS;
 
 /// As in `packages/group/name`.

@@ -7,8 +7,8 @@ use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
+use crate::checkpoint::git::run_in;
 use crate::platform::files::{self, RealPath};
-use crate::snapshot::git::run_in;
 use crate::terms::Usage;
 
 pub const STARTER: &str = include_str!("starter.toml");

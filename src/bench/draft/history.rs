@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use regex::Regex;
 
 use crate::bench::compare::tasks::{BenchTask, Solution};
+use crate::checkpoint::git::run_in;
 use crate::platform::text::{pattern, shortened};
-use crate::snapshot::git::run_in;
 
 const MOST_COMMITS: &str = "--max-count=5000";
 /// A larger commit is an import or a sweep, which its message does not describe.

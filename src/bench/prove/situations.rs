@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
 use crate::jev::question;
-use crate::protocol::{Content, Round, RoundStatus, State, ToolStatus};
 use crate::routing::menu::Menu;
+use crate::terms::protocol::{Content, Round, RoundStatus, State, ToolStatus};
 use crate::terms::{Family, Pair};
 
 #[derive(Deserialize)]

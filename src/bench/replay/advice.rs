@@ -10,14 +10,14 @@ use crate::codex::wire::items::{Item, LoggedTool, RawItem};
 use crate::conversation::advice;
 use crate::jev::{Adviser, question};
 use crate::platform::console;
-use crate::privacy::Histories;
-use crate::project::Projects;
-use crate::protocol::{RoundStatus, State};
 use crate::routing::deny::Refusal;
 use crate::routing::disclosure::Disclosure;
 use crate::routing::menu::Menu;
 use crate::routing::state::View;
 use crate::routing::transcript::Transcript;
+use crate::session::privacy::Histories;
+use crate::session::project::Projects;
+use crate::terms::protocol::{RoundStatus, State};
 use crate::terms::{Cost, Pair};
 
 const COMPACTION: &str = r#"{"type":"compaction"}"#;

@@ -12,8 +12,8 @@ use crate::codex::log::{EntryKind, Log, ThreadOrigin, ToolWork};
 use crate::history::cache::Tokens;
 use crate::history::{LoggedCalls, PRUNED, PastEvent};
 use crate::ledger::sum::{Entry, Sum};
-use crate::protocol::ToolStatus;
 use crate::routing::disclosure::Disclosure;
+use crate::terms::protocol::ToolStatus;
 use crate::terms::{Pair, Usage};
 
 /// The output of a compaction whose usage was not logged.

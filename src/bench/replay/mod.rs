@@ -29,9 +29,9 @@ use crate::ledger::sum::Sum;
 use crate::platform::console::{self, ProgressDisplay};
 use crate::platform::home::Home;
 use crate::platform::text::counted;
-use crate::project::Projects;
-use crate::protocol::STATE_BUDGET;
+use crate::session::project::Projects;
 use crate::terms::Cost;
+use crate::terms::protocol::STATE_BUDGET;
 
 pub struct Replay<'a> {
     pub home: &'a Home,

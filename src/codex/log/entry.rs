@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 
 use crate::codex::wire::items::{LoggedTool, OutputKey};
-use crate::protocol::ToolStatus;
+use crate::terms::protocol::ToolStatus;
 use crate::terms::{Pair, Usage};
 
 pub struct LogEntry {

@@ -13,7 +13,7 @@ use super::reader::Log;
 use crate::codex::launch::config::project_root;
 use crate::codex::sandbox::Rights;
 use crate::codex::wire::tools::called_by;
-use crate::protocol::ToolStatus;
+use crate::terms::protocol::ToolStatus;
 
 /// Of each thread's log. Work that logged more than this is not known in full.
 const MOST_BYTES: u64 = 64 << 20;

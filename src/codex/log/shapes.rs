@@ -9,7 +9,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::entry::{Executed, FileChange, ToolWork};
-use crate::protocol::ToolStatus;
+use crate::terms::protocol::ToolStatus;
 use crate::terms::{Effort, Usage};
 
 #[derive(Deserialize)]

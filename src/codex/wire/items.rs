@@ -13,8 +13,8 @@ use super::tools::{self, Spawn};
 use crate::codex::catalog::Modality;
 use crate::codex::hooks::Correction;
 use crate::codex::sandbox::Surroundings;
-use crate::protocol::{Content, ToolStatus};
 use crate::terms::Effort;
+use crate::terms::protocol::{Content, ToolStatus};
 
 /// What the TUI says for the user who accepts a plan.
 pub const PLAN_ACCEPTED: &str = "Implement the plan.";

@@ -6,7 +6,7 @@ use regex::Regex;
 use serde::Deserialize;
 
 use crate::platform::text::pattern;
-use crate::protocol::ToolStatus;
+use crate::terms::protocol::ToolStatus;
 
 /// The code-mode tool, whose input is a script that calls the real ones.
 const SCRIPT_TOOL: &str = "exec";

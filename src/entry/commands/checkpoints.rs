@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
+use crate::checkpoint::activity::ActivityStatus;
+use crate::checkpoint::checkpoints::{Checkpoints, Label, Role};
+use crate::checkpoint::series::Series;
+use crate::checkpoint::take::watched_root;
 use crate::codex::launch::config::is_repository;
 use crate::platform::files::RealPath;
 use crate::platform::home::Home;
-use crate::snapshot::activity::ActivityStatus;
-use crate::snapshot::checkpoints::{Checkpoints, Label, Role};
-use crate::snapshot::series::Series;
-use crate::snapshot::take::watched_root;
 
 /// Straight after Esc, a task has yet to close its checkpoint.
 const PATIENCE: Duration = Duration::from_secs(3);

@@ -13,6 +13,7 @@ use crate::bench::compare::tasks::{self, BenchTask, TaskFile};
 use crate::bench::compare::{Attempts, Comparison, Journal, PIN_TO_BEAT};
 use crate::bench::draft::Draft;
 use crate::bench::past_requests::{self, PastRequests};
+use crate::checkpoint::git::PLACING_VARIABLES;
 use crate::codex::launch::program::Program;
 use crate::codex::log;
 use crate::entry::config::{Config, Verify};
@@ -23,12 +24,11 @@ use crate::platform::console;
 use crate::platform::files::RealPath;
 use crate::platform::foreground::Signals;
 use crate::platform::home::Home;
-use crate::privacy;
-use crate::project::Projects;
 use crate::routing::deny::Refusal;
 use crate::routing::policy::Planner;
 use crate::routing::{POLICY_VERSION, pairs};
-use crate::snapshot::git::PLACING_VARIABLES;
+use crate::session::privacy;
+use crate::session::project::Projects;
 use crate::terms::{Effort, Pair};
 
 pub async fn print_tasks(

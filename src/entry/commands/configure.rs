@@ -14,8 +14,8 @@ use crate::platform::files::{self, RealPath};
 use crate::platform::home::Home;
 use crate::platform::text::{joined, printable};
 use crate::platform::toml_file::TomlFile;
-use crate::project::{self, ProjectFile};
 use crate::routing::Policy;
+use crate::session::project::{self, ProjectFile};
 use crate::terms::Pair;
 use crate::terms::settings::Key;
 

@@ -5,14 +5,14 @@ use anyhow::Result;
 use clap::Args;
 
 use super::checkpoints::{Here, Selection};
+use crate::checkpoint::delta::FileEdit;
+use crate::checkpoint::git::Layout;
+use crate::checkpoint::patch::{Form, patch};
+use crate::checkpoint::series::Series;
 use crate::platform::home::{Home, Scratch};
 use crate::platform::text::printable;
 use crate::platform::trace::OrLog;
 use crate::platform::{console, token};
-use crate::snapshot::delta::FileEdit;
-use crate::snapshot::git::Layout;
-use crate::snapshot::patch::{Form, patch};
-use crate::snapshot::series::Series;
 
 #[derive(Debug, Args)]
 pub struct DiffArguments {

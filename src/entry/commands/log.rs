@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::checkpoints::project_here;
 use super::titles::opening_of;
+use crate::checkpoint::checkpoints::{Checkpoints, Role};
 use crate::codex::launch::program::codex_home;
 use crate::history::run::{Report, TaskReport};
 use crate::history::turns::Turns;
@@ -19,7 +20,6 @@ use crate::platform::home::Home;
 use crate::platform::text::{clipped, counted, printable};
 use crate::report::render::sheet::Sheet;
 use crate::row;
-use crate::snapshot::checkpoints::{Checkpoints, Role};
 use crate::terms::{Cost, Unverified, Verdict};
 
 /// What is left of 80 columns for the request.

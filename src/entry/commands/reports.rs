@@ -16,6 +16,7 @@ use self::output::{Formats, Renderings};
 use super::export::export;
 use super::titles::Titler;
 use crate::bench::replay::shadow::ShadowAnswer;
+use crate::checkpoint::checkpoints::Checkpoints;
 use crate::codex::launch::program::codex_home;
 use crate::entry::config::Config;
 use crate::entry::shadow;
@@ -35,7 +36,6 @@ use crate::report::render::{self, csv};
 use crate::report::rollups;
 use crate::report::summary::Summary;
 use crate::report::sums::Basis;
-use crate::snapshot::checkpoints::Checkpoints;
 
 const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`. \
     `route-codex report spend` shows what Codex has cost you so far.";

@@ -22,9 +22,9 @@ use crate::platform::http;
 use crate::platform::text::{counted, printable};
 use crate::platform::toml_file::TomlFile;
 use crate::platform::{console, files, installs};
-use crate::protocol::{Content, State};
 use crate::report::render::sheet::Sheet;
 use crate::routing::Policy;
+use crate::terms::protocol::{Content, State};
 
 const THREE_WAYS: &str = "\
 There are three ways to use route-codex.

@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use super::origins::{self, SettingInForce};
 use crate::bench::compare::LatestComparison;
+use crate::checkpoint::checkpoints::Checkpoints;
 use crate::entry::jev_access::JevAccess;
 use crate::entry::plan::{Plan, Preferences};
 use crate::ledger::lines::quota;
@@ -22,10 +23,9 @@ use crate::ledger::store::Store;
 use crate::platform::console;
 use crate::platform::text::joined;
 use crate::platform::trace::OrLog;
-use crate::privacy;
 use crate::report::render::sheet::Sheet;
 use crate::routing::TakeoverPair;
-use crate::snapshot::checkpoints::Checkpoints;
+use crate::session::privacy;
 use crate::terms::{Detection, Limit, Pair, SignIn, Usd};
 use crate::verification::usual_test_command;
 

@@ -7,6 +7,13 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::checkpoints::{Here, Selection};
+use crate::checkpoint::checkpoints::{Label, Role};
+use crate::checkpoint::content::FileState;
+use crate::checkpoint::delta::{Delta, FileEdit};
+use crate::checkpoint::refs;
+use crate::checkpoint::restore::RestorePlan;
+use crate::checkpoint::series::Series;
+use crate::checkpoint::undo::Restoration;
 use crate::codex::launch::program::codex_home;
 use crate::codex::log::LogFiles;
 use crate::history::run::{Mode, Report};
@@ -21,13 +28,6 @@ use crate::platform::home::Home;
 use crate::platform::text::{counted, joined};
 use crate::platform::trace::OrLog;
 use crate::report::render::sheet::Sheet;
-use crate::snapshot::checkpoints::{Label, Role};
-use crate::snapshot::content::FileState;
-use crate::snapshot::delta::{Delta, FileEdit};
-use crate::snapshot::refs;
-use crate::snapshot::restore::RestorePlan;
-use crate::snapshot::series::Series;
-use crate::snapshot::undo::Restoration;
 
 #[derive(Debug, Args)]
 pub struct UndoArguments {

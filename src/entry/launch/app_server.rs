@@ -9,8 +9,8 @@ use futures_util::FutureExt;
 
 use super::prepare::Launch;
 use super::refresh::Refresher;
-use crate::client::Relay;
 use crate::platform::foreground::{self, Signals};
+use crate::proxy::app_server::Relay;
 
 /// For Codex's last lines to be passed on. Something that it left running may hold its stdout open.
 const LAST_LINES: Duration = Duration::from_secs(5);

@@ -8,7 +8,6 @@ use tokio::process::Command;
 use tokio::task::JoinHandle;
 
 use super::wiring::{Wiring, keeping_the_key_from_the_agent};
-use crate::channel::Channel;
 use crate::codex::hooks;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::machine::Machine;
@@ -20,6 +19,7 @@ use crate::ledger::recorder::Recorder;
 use crate::ledger::records::{QuestionAsked, RunRecord};
 use crate::platform::files::RealPath;
 use crate::proxy::Proxy;
+use crate::proxy::channel::Channel;
 use crate::routing::POLICY_VERSION;
 use crate::routing::mandate::Mandates;
 use crate::session::switches::{Models, RUN_VARIABLE};

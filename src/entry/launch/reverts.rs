@@ -7,11 +7,11 @@ use std::sync::Arc;
 use anyhow::Result;
 use parking_lot::Mutex;
 
+use crate::checkpoint::checkpoints::Checkpoints;
 use crate::codex::log::LogFiles;
 use crate::history::turns::reverted_tasks;
 use crate::platform::home::Home;
 use crate::platform::trace::OrLog;
-use crate::snapshot::checkpoints::Checkpoints;
 
 /// Gives a function that counts such tasks in a thread. Each revert begins a new log file, so a log is read again only then.
 pub fn watch(home: &Home, codex_home: &Path) -> Arc<dyn Fn(&str) -> usize + Send + Sync> {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::reverts;
+use crate::checkpoint::checkpoints::Checkpoints;
+use crate::checkpoint::take::Places;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::Program;
@@ -19,8 +21,6 @@ use crate::platform::token;
 use crate::proxy::Proxy;
 use crate::session::switches::SwitchFiles;
 use crate::session::{Services, Trial};
-use crate::snapshot::checkpoints::Checkpoints;
-use crate::snapshot::take::Places;
 use crate::terms::{Check, CheckOrigin, Detection};
 use crate::verification::{Baselines, Examiner, Judge, Keeper};
 

@@ -1,9 +1,9 @@
 use tokio::process::Command;
 
 use super::*;
+use crate::checkpoint::change::Change;
+use crate::checkpoint::git::tests::TEST_CONFIG;
 use crate::platform::process;
-use crate::snapshot::change::Change;
-use crate::snapshot::git::tests::TEST_CONFIG;
 
 /// Runs `before`, takes a snapshot, runs `task`, and gives the change.
 async fn change(before: &str, task: &str) -> (Change, Snapshot, [tempfile::TempDir; 2]) {

@@ -46,7 +46,7 @@ pub struct Projects {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct ProjectFile {
+pub struct ProjectFile {
     verify: ProjectChecks,
     routing: Policy,
     budget: Budget,
@@ -61,7 +61,7 @@ struct ProjectChecks {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct ProjectPrivacy {
+pub struct ProjectPrivacy {
     #[serde(deserialize_with = "rules")]
     pub deny: Vec<String>,
 }

@@ -15,8 +15,8 @@ use self::places::{Cleared, VisitedPlaces};
 use self::rules::WrittenRule;
 pub use self::user_rules::UserRules;
 use crate::conversation::{Bearings, Inspection};
-use crate::project::Projects;
 use crate::routing::deny::Refusal;
+use crate::session::project::Projects;
 
 /// For a thread that has yet to do anything.
 pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, Refusal> {

@@ -1,4 +1,8 @@
 //! What a task changed: taking the files' state, comparing, keeping the result as a checkpoint, and restoring.
+//!
+//! [`take`] notes the files when a task starts, and later gives a [`delta`]: each changed path's state before and after. The
+//! judge reads that as a [`change`]. [`checkpoints`] stores it, and a [`series`] joins several. To take one back, [`undo`] has
+//! [`restore`] plan the steps and [`spare`] leave out any that could lose an only copy, and then [`mod@write`] carries them out.
 
 pub mod activity;
 mod arrivals;

@@ -127,7 +127,7 @@ fn real(path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::snapshot::content::Kind;
+    use crate::checkpoint::content::Kind;
 
     #[test]
     fn only_patches_that_lead_exactly_from_start_to_end_prove_a_file() {

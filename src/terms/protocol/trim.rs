@@ -68,7 +68,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::protocol::{Content, Round, RoundStatus};
+    use crate::terms::protocol::{Content, Round, RoundStatus};
 
     fn state(request: &str, said: &[String], rated_from: Option<usize>) -> State {
         let round = |text: &String| Round {

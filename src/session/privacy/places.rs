@@ -12,9 +12,9 @@ use crate::codex::launch::config::main_checkout;
 use crate::codex::wire::mentions::Mentions;
 use crate::conversation::Bearings;
 use crate::platform::files::{RealPath, typed_path};
-use crate::project::{ProjectFile, Projects};
 use crate::routing::deny::{Refusal, has_wildcard, tidied};
 use crate::routing::disclosure::Disclosure;
+use crate::session::project::{ProjectFile, Projects};
 
 /// A command's output can come some calls after the command.
 const WORKDIRS_KEPT: usize = 6;

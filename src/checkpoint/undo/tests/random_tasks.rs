@@ -12,16 +12,16 @@ use rand::{RngExt, SeedableRng};
 use walkdir::WalkDir;
 
 use super::label;
+use crate::checkpoint::checkpoints::{Checkpoints, Retention};
+use crate::checkpoint::content::{FileContent, FileState};
+use crate::checkpoint::git::tests::TEST_CONFIG;
+use crate::checkpoint::listing::{Found, STAGING};
+use crate::checkpoint::take::{Places, Roots, Snapshot};
+use crate::checkpoint::undo::Restoration;
+use crate::checkpoint::{authorship, write};
 use crate::codex::log::FileChange;
 use crate::platform::files::{self, RealPath};
 use crate::platform::stamp::Stamp;
-use crate::snapshot::checkpoints::{Checkpoints, Retention};
-use crate::snapshot::content::{FileContent, FileState};
-use crate::snapshot::git::tests::TEST_CONFIG;
-use crate::snapshot::listing::{Found, STAGING};
-use crate::snapshot::take::{Places, Roots, Snapshot};
-use crate::snapshot::undo::Restoration;
-use crate::snapshot::{authorship, write};
 
 /// The user's files, each of which holds a mark that is nowhere else. Three of them differ from their blobs.
 const PROJECT: &str = r#"

@@ -1,4 +1,4 @@
-//! The five-field decision protocol: all that Jev may see. Imports nothing of ours.
+//! The five-field decision protocol: all that Jev may see.
 
 mod messages;
 mod object;

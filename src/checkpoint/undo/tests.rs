@@ -8,9 +8,9 @@ use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
 
 use super::*;
-use crate::snapshot::checkpoints::Retention;
-use crate::snapshot::content::{FileContent, FileState, Kind};
-use crate::snapshot::delta::FileEdit;
+use crate::checkpoint::checkpoints::Retention;
+use crate::checkpoint::content::{FileContent, FileState, Kind};
+use crate::checkpoint::delta::FileEdit;
 
 fn label(root: &Path, task: &str) -> Label {
     Label {

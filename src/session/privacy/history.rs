@@ -12,9 +12,9 @@ use crate::codex::log::{EntryKind, Log, LogFiles};
 use crate::codex::wire::items::Item;
 use crate::conversation::Bearings;
 use crate::platform::files;
-use crate::project::Projects;
 use crate::routing::deny::Refusal;
 use crate::routing::disclosure::Disclosure;
+use crate::session::project::Projects;
 
 pub struct Histories<'a> {
     projects: &'a Projects,
