@@ -33,7 +33,7 @@ pub struct PastRequests<'a> {
 struct FirstTurn {
     said: Vec<Said>,
     agents_md: Vec<std::sync::Arc<str>>,
-    /// It came with an image, or with data on stdin.
+    /// Whether the request came with an image, or with data on stdin.
     is_more_than_words: bool,
     has_patched: bool,
     calls: Vec<Usage>,

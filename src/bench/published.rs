@@ -76,7 +76,7 @@ impl Quality {
         })
     }
 
-    /// For the columns Hard and Index.
+    /// The cells of a table's columns Hard and Index.
     pub fn cells(quality: Option<Self>) -> [String; 2] {
         let Some(quality) = quality else { return ["-".into(), "-".into()] };
         let mark = if quality.is_neighbour { "*" } else { "" };

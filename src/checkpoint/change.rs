@@ -25,7 +25,7 @@ pub struct Change {
     /// The gravest first.
     pub unshown: Vec<Unshown>,
     pub moved_refs: Vec<MovedRef>,
-    /// Of what the diff does not show.
+    /// A digest of what the diff does not show.
     fingerprint: DefaultHasher,
 }
 

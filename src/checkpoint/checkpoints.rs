@@ -38,7 +38,7 @@ pub struct Label {
     pub root: PathBuf,
     pub closed_at: Timestamp,
     pub role: Role,
-    /// If not, it may hold what the user did afterwards.
+    /// Whether we saw the attempt end. If not, the checkpoint may hold what the user did afterwards.
     pub end_was_seen: bool,
     /// The other tasks that are undone in one step with this one.
     pub earlier_tasks: Vec<String>,
@@ -109,7 +109,7 @@ impl Checkpoints {
         folder.join("checkpoints.db")
     }
 
-    /// In place of any with its id.
+    /// Stores a checkpoint, in place of any with the same id.
     pub fn put(&self, label: &Label, delta: &Delta) -> Result<()> {
         let mut delta = delta.clone();
         let transaction = self.begin()?;

@@ -19,7 +19,7 @@ const MOST_IGNORED_TEXT: u64 = 40_000;
 pub struct EditCollector {
     pub edits: Vec<FileEdit>,
     pub glimpses: Vec<FileEdit>,
-    /// Of the changed files whose content is unknown.
+    /// A digest of the changed files whose content is unknown.
     pub fingerprint: DefaultHasher,
     bytes_read: u64,
     ignored_bytes_read: u64,

@@ -83,7 +83,7 @@ impl FileContent {
         self.mode & 0o100 != 0
     }
 
-    /// As UTF-8, if a byte order mark says that it is UTF-16.
+    /// The content as UTF-8, if a byte order mark says that it is UTF-16.
     pub fn decoded(&self) -> Self {
         match encoding_rs::Encoding::for_bom(&self.bytes) {
             Some((encoding, _)) if encoding != encoding_rs::UTF_8 => {

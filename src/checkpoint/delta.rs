@@ -15,7 +15,7 @@ pub struct Delta {
     /// The other folders that the session could write to.
     pub other_roots: Vec<PathBuf>,
     pub edits: Vec<FileEdit>,
-    /// Those that came or went with the files in them.
+    /// The folders that came or went with the files in them.
     pub folders: Vec<Folder>,
     pub moved_refs: Vec<MovedRef>,
     /// The ids of those that the task made.
@@ -23,7 +23,7 @@ pub struct Delta {
     /// Ignored files and git's settings, as far as the judge may see them. Either can hold a key, so none is stored.
     #[serde(skip)]
     pub glimpses: Vec<FileEdit>,
-    /// Of the files whose content is unknown.
+    /// A digest of the files whose content is unknown.
     pub fingerprint: u64,
     /// What `HEAD` pointed to when the attempt ended: the name of a branch's ref, or a commit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -60,7 +60,7 @@ pub enum Provenance {
     PatchedByAnotherTask,
 }
 
-/// With its mode, while it is there.
+/// A folder that came or went, with its mode on the side on which it is there.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Folder {
     #[serde(with = "any_path")]
@@ -83,7 +83,7 @@ pub enum Omission {
     GitSettings,
     IgnoredAndRemoved,
     IgnoredAndEmptied,
-    /// From a path that cannot be restored.
+    /// The file was moved here from a path that cannot be restored.
     MovedHere,
     Binary,
     LockFile,
@@ -119,7 +119,7 @@ impl FileEdit {
         Self { path: path.into(), before, after, omission: None, is_proven: false, provenance: None }
     }
 
-    /// Of which only the name is known.
+    /// An edit of which only the path is known.
     pub fn named(path: &Path, why: Omission) -> Self {
         Self { omission: Some(why), ..Self::new(path, FileState::Unknown, FileState::Unknown) }
     }

@@ -161,7 +161,7 @@ impl Git {
         Ok(rows.filter_map(|(id, size)| Some((id.to_owned(), size.parse().ok()?))).collect())
     }
 
-    /// Those of these blobs that are still there, by their ids.
+    /// The content of each of these blobs that is still there, by its id.
     pub async fn blobs(&self, ids: &[&str]) -> Result<HashMap<String, Vec<u8>>> {
         let mut blobs = HashMap::new();
         if ids.is_empty() {
@@ -278,7 +278,7 @@ pub async fn output(git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     tokio::time::timeout(TIMEOUT, process::stdout_of(git, input)).await.context("git did not finish in time")?
 }
 
-/// Of what git printed under `-z`.
+/// Splits what git printed under `-z`.
 pub fn fields(list: &[u8]) -> impl Iterator<Item = &[u8]> {
     list.split(|&byte| byte == 0).filter(|field| !field.is_empty())
 }

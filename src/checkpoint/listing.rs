@@ -18,7 +18,7 @@ use crate::platform::stamp::{Birth, OwnOutput, Stamp};
 
 /// How the name begins of a file that a restore has prepared, and has yet to rename into place.
 pub const STAGING: &str = ".route-codex-restoring";
-/// Of a larger file, the content is not kept or shown.
+/// The size in bytes past which a file's content is neither kept nor shown.
 pub const LARGEST_FILE: u64 = 8 << 20;
 const MOST_FILES: usize = 500_000;
 /// How many files are looked at in one ignored folder.
@@ -33,7 +33,7 @@ pub struct Listing {
     /// An ignored folder stands for all that it holds.
     pub ignored: Vec<PathBuf>,
     pub repositories: Vec<PathBuf>,
-    /// With their modes.
+    /// The folders, each with its mode.
     pub folders: HashMap<PathBuf, u32>,
 }
 

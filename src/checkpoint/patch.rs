@@ -58,7 +58,7 @@ pub async fn patch(edits: &[FileEdit], form: Form<'_>, scratch: &Path) -> Result
     }
 }
 
-/// In the language of `git fast-import`.
+/// Writes a commit in the language of `git fast-import`.
 fn commit<'a>(branch: &str, mark: &str, files: impl Iterator<Item = (&'a Path, &'a FileState)>) -> Result<Vec<u8>> {
     let mut stream = format!("commit refs/heads/{branch}\ncommitter <> 0 +0000\ndata 0\n").into_bytes();
     for (path, state) in files {

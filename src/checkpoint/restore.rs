@@ -16,7 +16,7 @@ const USUAL_FOLDER_MODE: u32 = 0o755;
 /// The steps that would make a change, and the paths at which that is not simple.
 #[derive(Default)]
 pub struct RestorePlan {
-    /// From what is there now to what will be.
+    /// The edits that lead from what is there now to what will be.
     pub steps: Delta,
     /// Among the steps: those that keep an edit which was made since, and those that overwrite one.
     pub merged: Vec<PathBuf>,

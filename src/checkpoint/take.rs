@@ -173,7 +173,7 @@ async fn trees_at(root: &Path, scratch: &Path, apart: &[PathBuf]) -> Result<Vec<
     Ok(trees)
 }
 
-/// Those that are there, without links.
+/// The real paths of those of these folders that exist.
 fn real(folders: &[PathBuf]) -> BTreeSet<PathBuf> {
     folders.iter().filter_map(|folder| folder.real_path().ok()).filter(|folder| folder.is_dir()).collect()
 }

@@ -38,7 +38,7 @@ pub struct WorkTree {
     last_look: HashMap<PathBuf, Option<Found>>,
     /// What the checks wrote or removed beside that, as they left it.
     left_by_checks: HashMap<PathBuf, Option<Found>>,
-    /// Those of them that no rule ignores.
+    /// The files that the checks created, and that no rule ignores.
     created_by_checks: HashSet<PathBuf>,
     /// A digest of every file's stamp at the last look, or after the checks. It differs once any file has been written.
     pub state: u64,

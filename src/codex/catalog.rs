@@ -143,7 +143,7 @@ impl ModelSettings {
         Self { model: self.model.or(weaker.model.clone()), effort: self.effort.or(weaker.effort.clone()) }
     }
 
-    /// With the gaps filled as Codex fills them.
+    /// The pair that these settings name, with the gaps filled as Codex fills them.
     pub fn pair(&self, catalog: &Catalog) -> Pair {
         let best = catalog.listed().first().map(|model| model.slug.as_str());
         let model = self.model.as_deref().or(best).unwrap_or("unknown");

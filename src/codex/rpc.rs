@@ -7,19 +7,19 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-/// As the client wrote it: a number or a string.
+/// A request's id as the client wrote it: a number or a string.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct RequestId(Value);
 
 #[derive(Debug, PartialEq)]
 pub enum FromClient {
-    /// It starts, resumes or forks one.
+    /// The client starts, resumes or forks a thread.
     OpenThread {
         request: RequestId,
         names_a_model: bool,
         is_ephemeral: bool,
     },
-    /// It starts a turn, or changes the thread's settings.
+    /// The client starts a turn, or changes a thread's settings.
     UseThread {
         thread: String,
         names_a_model: bool,

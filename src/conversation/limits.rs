@@ -11,7 +11,7 @@ impl Conversation {
         self.policy.budget.reached(&self.spending, context.now)
     }
 
-    /// For the moment when a limit first changes what is done.
+    /// Gives the budget that is reached, if any. The first time in a task, it records that and tells the user.
     pub(super) fn heed_limit(&mut self, context: &mut Context<'_>) -> Option<Limit> {
         let limit = self.limit_reached(context)?;
         let task = self.task.as_mut()?;

@@ -128,7 +128,7 @@ pub enum Effect {
         question: QuestionId,
         state: Arc<State>,
         second_opinion: bool,
-        /// It is the first about a request.
+        /// Whether this is the first question about a request.
         is_first: bool,
     },
     /// For a call that has begun, or has just failed. With none, Codex gets the failure as it is.
@@ -179,7 +179,7 @@ pub struct Incoming<'a> {
 pub struct Switches {
     pub off: bool,
     pub pin: Option<Pin>,
-    /// For a thread that an app-server's client opened.
+    /// What is known of the thread, if an app-server's client opened it.
     pub client: Option<ClientThread>,
 }
 
@@ -187,7 +187,7 @@ pub struct Switches {
 #[derive(Clone, Debug)]
 pub struct ClientThread {
     pub folder: PathBuf,
-    /// It has sent a model or an effort, if only the default.
+    /// Whether the client has sent a model or an effort, if only the default.
     pub names_a_model: bool,
     pub is_ephemeral: bool,
     /// Its turn is the client's own errand, to name another thread, and no task of the user's.
@@ -200,13 +200,13 @@ pub struct ClientThread {
 #[derive(Clone, Debug, Default)]
 pub struct Project {
     pub folder: PathBuf,
-    /// Absent if the project's file cannot be read.
+    /// The project's checks. `None` if its file cannot be read.
     pub checks: Option<Vec<Check>>,
     /// A plan that the request names by its file.
     pub approved_plan: Option<String>,
-    /// From its own config for Codex.
+    /// The model that the project's own config for Codex names.
     pub model: ModelSettings,
-    /// From its own files, outermost first.
+    /// The settings in the project's own files, outermost first.
     pub settings: Vec<Settings>,
     pub is_trusted: bool,
     /// What the checkpoints say of this thread's earlier work, as after a resume.
@@ -219,7 +219,7 @@ pub enum Debt {
     #[default]
     None,
     Verdict,
-    /// It has failed. Only further work has it verified again.
+    /// The thread's work has failed. Only further work has it verified again.
     Repair,
 }
 
@@ -246,7 +246,7 @@ pub struct Inspection {
 pub struct Trail {
     /// All that it has worked in, in order.
     pub folders: Vec<PathBuf>,
-    /// As JSON.
+    /// Items of the conversation, as JSON.
     pub items: Vec<String>,
     pub is_only_output: bool,
 }
@@ -258,7 +258,7 @@ pub struct Bearings {
     pub rules: Vec<Rule>,
     /// Where its latest commands ran, which the paths in their output start from.
     pub workdirs: Vec<PathBuf>,
-    /// Its user's messages may hold what an editor attached.
+    /// Whether the thread's user messages may hold what an editor attached.
     pub is_from_editor: bool,
 }
 
@@ -282,7 +282,7 @@ pub enum Order {
 pub struct Dispatch {
     /// The record's number in the run.
     pub number: u32,
-    /// With all that is known before it leaves.
+    /// The call's record, with all that is known before it leaves.
     pub record: CallRecord,
     pub edit: Option<Edit>,
     /// Why each configured pair that was not on offer was not.
@@ -306,7 +306,7 @@ pub struct Fault {
 pub enum SnapshotJob {
     Take {
         id: SnapshotId,
-        /// As reports and Codex name them.
+        /// The ids of the task and its thread, as reports and Codex name them.
         task: String,
         thread: String,
         folder: PathBuf,
@@ -356,9 +356,9 @@ pub enum HookStep {
 pub struct Job {
     pub task: TaskId,
     pub folder: PathBuf,
-    /// Absent if routing was off when the task began.
+    /// The snapshot of the task's start. `None` if routing was off when the task began.
     pub snapshot: Option<SnapshotId>,
-    /// With none, the project's usual test command may stand in.
+    /// The checks that the user named. With none, the project's usual tests may stand in.
     pub checks: Vec<Check>,
     pub usual_tests: UsualTests,
     pub judge: Option<Pair>,

@@ -27,7 +27,7 @@ pub struct Rules {
     pub routes_named_models: bool,
     pub prices: Prices,
     pub sign_in: SignIn,
-    /// Absent with no way to reach Jev.
+    /// Which versions of Jev are asked. `None` if there is no way to reach Jev.
     pub jev: Option<JevVersions>,
     /// Why Jev's choice is only to be recorded.
     pub shadow: Option<Reason>,
@@ -44,7 +44,7 @@ pub struct Rules {
 #[derive(Clone, Debug)]
 pub struct JevVersions {
     pub reach: Reach,
-    /// As it is configured.
+    /// The version of Jev, as it is configured.
     pub pinned: String,
     /// Asked for comparison only.
     pub second_opinion: Option<String>,
@@ -55,9 +55,9 @@ pub struct JevVersions {
 pub struct Verification {
     /// False with `--no-verify`, and for a review.
     pub wanted: bool,
-    /// From `--verify`.
+    /// The checks from `--verify`.
     pub flag_checks: Vec<Check>,
-    /// From the user's config.
+    /// The checks from the user's config.
     pub configured_checks: Vec<Check>,
     pub judge: Option<Pair>,
     pub require_pass: bool,

@@ -25,7 +25,7 @@ const UNFINISHED_LIMIT: SignedDuration = SignedDuration::from_hours(7 * 24);
 pub struct Conversation {
     /// The id of the user's thread.
     pub root: String,
-    /// That thread, and those that it has spawned.
+    /// The user's thread, and those that it has spawned, by id.
     pub threads: HashMap<String, Thread>,
     pub task: Option<Task>,
     pub mandates: Mandates,
@@ -33,7 +33,7 @@ pub struct Conversation {
     pub policy: Arc<Policy>,
     pub spending: Spending,
     pub client: Option<ClientThread>,
-    /// Those that ended before it had a task, by number.
+    /// The calls that ended before the conversation had a task, each with its number.
     pub early_calls: Vec<(u32, CallRecord)>,
     pub privacy: Privacy,
     pub calls: HashMap<CallId, OpenCall>,

@@ -33,7 +33,7 @@ impl Tap {
         self.progress == TapProgress::Finishing
     }
 
-    /// Their names are in lower case.
+    /// Takes in a response's headers, whose names are in lower case.
     pub fn saw_headers(&mut self, headers: &[(&str, &str)]) {
         let header = |wanted| headers.iter().find(|(name, _)| *name == wanted);
         self.record.reported_model = MODEL_HEADERS.into_iter().find_map(header).map(|(_, model)| (*model).into());

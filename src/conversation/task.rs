@@ -34,19 +34,19 @@ pub struct Task {
     work: Work,
     /// Whether an earlier task left work that was never verified.
     has_inherited_work: bool,
-    /// In this task itself, whatever it inherited.
+    /// Whether this task itself has used a tool, whatever work it inherited.
     used_tools: bool,
     snapshot: Option<SnapshotId>,
     /// From its first call until its checkpoint is closed, and again if the turn goes on after that.
     is_at_work: bool,
-    /// By Jev's answer about the request.
+    /// Whether the request calls for a change to files, by Jev's answer.
     needs_change: bool,
     /// What the calls of a fresh takeover get in place of the failed attempts, once one has begun.
     handover: Option<Arc<str>>,
     jev: JevHealth,
     completed_calls: usize,
     started_at: Timestamp,
-    /// Its own folder, in a run that serves many.
+    /// The task's own folder, in a run that serves many.
     project: Option<String>,
     history: History,
 }

@@ -23,14 +23,14 @@ pub struct Thread {
     pub last_answer: Option<Arc<str>>,
     /// The pair that Codex opened it on, until its first turn has been heard of.
     pub opening: Opening,
-    /// For a sub-agent, once it is known.
+    /// How a sub-agent came by its model, once that is known.
     pub origin: Option<Origin>,
     /// What other agents call a sub-agent, such as `/root/scout`.
     pub agent_path: Option<String>,
     pub activity: ThreadActivity,
     /// Another agent has interrupted it, and it has begun no call since. One that was open then may still complete.
     pub is_interrupted: bool,
-    /// Its next call will be much like this one.
+    /// The turn's last call, which its next will be much like.
     pub last_turn_call: Option<Box<Place>>,
     /// The turn that its latest call served, and the task that the call counted toward.
     pub serving: Option<(String, TaskId)>,
@@ -78,7 +78,7 @@ pub enum ThreadActivity {
 pub struct Unfinished {
     pub route: Route,
     pub step: Step,
-    /// Those that Codex has seen.
+    /// How many of the call's failures Codex has seen.
     pub failures: u8,
     pub sign_in_failures: u8,
     pub suspect: Option<Suspect>,
@@ -164,7 +164,7 @@ pub enum Try {
     First,
     /// The same request once more.
     Second,
-    /// As Codex made it.
+    /// The request is sent as Codex made it.
     Original,
 }
 

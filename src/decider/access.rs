@@ -58,7 +58,7 @@ impl Hosts {
     }
 }
 
-/// In lower case, and without a port or a final dot.
+/// A host's name in lower case, and without a port or a final dot.
 pub fn host_name(authority: &[u8]) -> Option<String> {
     Some(Authority::try_from(authority).ok()?.host().trim_end_matches('.').to_ascii_lowercase())
 }

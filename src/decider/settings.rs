@@ -23,7 +23,7 @@ pub struct DeciderSettings {
     pub mode: DeciderMode,
     pub model: String,
     pub endpoint: Endpoint,
-    /// For a whole request, queueing included.
+    /// The time for a whole request, queueing included.
     pub timeout: Duration,
     pub state_budget: usize,
     pub concurrency: usize,

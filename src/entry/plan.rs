@@ -58,14 +58,14 @@ pub struct Plan {
     pub invocation: Invocation,
     pub discovery: Discovery,
     pub host: Pair,
-    /// With the settings of the project here.
+    /// The user's policy, with the settings of the project here laid over it.
     pub policy: Policy,
     pub menu: Menu,
     pub standing: Standing,
 }
 
 impl Preferences {
-    /// With routing off, nothing of ours has to be in order.
+    /// Reads our own settings. With routing off, none of them has to be in order.
     pub fn load(mut flags: RunFlags, program: &Program, invocation: &Invocation) -> Result<Self> {
         let wish = Environment::default().get("ROUTE_CODEX_OFF").map(|value| value.to_lowercase());
         flags.off |= wish.is_some_and(|value| !matches!(value.as_str(), "0" | "false" | "no"));
@@ -126,7 +126,7 @@ fn launch_folder(invocation: &Invocation) -> Result<PathBuf> {
 }
 
 impl Plan {
-    /// For a command of ours that is given only Codex's flags.
+    /// Makes the plan for a command of ours that is given only Codex's flags.
     pub async fn for_flags(flags: RunFlags, codex_flags: &[OsString]) -> Result<Self> {
         let program = Program::locate().await?;
         let invocation =
@@ -228,7 +228,7 @@ impl Plan {
         ])
     }
 
-    /// Those that a task's first attempt may run on.
+    /// The pairs that a task's first attempt may run on.
     pub fn pairs_in_use(&self) -> &[Pair] {
         if self.policy.uses_jev { &self.menu.offered } else { std::slice::from_ref(&self.menu.baseline) }
     }

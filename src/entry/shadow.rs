@@ -4,7 +4,7 @@ use super::config::Config;
 use crate::bench::replay::Terms;
 use crate::bench::replay::shadow::{ShadowAnswer, Shadows};
 
-/// Of the runs that `feed` adds.
+/// What Jev would have chosen in the runs that `feed` adds.
 pub fn answer(config: &Config, feed: impl FnOnce(&mut Shadows<'_>)) -> Option<ShadowAnswer> {
     let (policy, prices) = (config.policy(None), config.prices());
     let terms = Terms { policy: &policy, judge: config.verify.judge.as_ref(), prices: &prices, since: None, pins: &[] };

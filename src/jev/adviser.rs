@@ -19,9 +19,9 @@ const NEED_ID: &str = "needs_change";
 pub struct Adviser {
     pub client: Client,
     pub reach: Reach,
-    /// As it is configured. A decider service is not told it.
+    /// Jev's version, as it is configured. A decider service is not told it.
     pub version: String,
-    /// For the whole exchange.
+    /// The time for one whole exchange.
     pub deadline: Duration,
 }
 

@@ -36,7 +36,7 @@ pub enum Provider {
 }
 
 impl Provider {
-    /// In order of preference.
+    /// Every provider, in order of preference.
     pub const ALL: [Self; 2] = [Self::TypeSafe, Self::OpenRouter];
 
     pub fn key_variable(self) -> &'static str {
@@ -149,7 +149,7 @@ pub struct Endpoint {
 }
 
 impl fmt::Display for Endpoint {
-    /// Without anything that could be a credential.
+    /// Shows the address without anything that could be a credential.
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}{}", self.url.origin().ascii_serialization(), self.url.path())
     }

@@ -125,7 +125,7 @@ impl Recorder {
         self.kept.lock().said.iter().any(|said| said == notice)
     }
 
-    /// As far as it is known.
+    /// What a task has cost, as far as that is known.
     pub fn cost_of(&self, task: u32) -> Usd {
         self.kept.lock().open_tasks.get(&task).map_or(Usd::ZERO, |open| open.totals.sum().cost.cost_at_least_usd)
     }

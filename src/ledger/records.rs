@@ -30,7 +30,7 @@ pub struct Run {
 #[derive(Clone, Debug)]
 pub enum Record {
     Task(u32, TaskRecord),
-    /// Its record will not change again.
+    /// The task's record will not change again.
     TaskClosed(u32),
     Call(u32, CallRecord),
     JevAsked(u32, JevRecord),
@@ -118,7 +118,7 @@ pub struct TaskRecord {
     /// The id of its turn in Codex's log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turn: Option<String>,
-    /// Its own folder, in a run that serves many.
+    /// The task's own folder, in a run that serves many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
     pub verdict: Verdict,
@@ -199,7 +199,7 @@ pub struct CallRecord {
     /// Results in the input that answer, by id, the tool calls of the call before.
     pub tool_results: u32,
     pub deltas: u32,
-    /// From the request's arrival until its pair was decided.
+    /// The time from the request's arrival until its pair was decided.
     pub routing_ms: u64,
     pub first_event_ms: Option<u64>,
     pub duration_ms: u64,
@@ -312,7 +312,7 @@ impl CallRecord {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JevRecord {
     pub task: u32,
-    /// Absent in store 1.
+    /// When Jev was asked. Version 1 of the store did not keep this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started_at: Option<Timestamp>,
     /// Absent for a question asked ahead about a state that never came.

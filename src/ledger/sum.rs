@@ -23,10 +23,10 @@ impl Entry<'_> {
 pub struct Sum {
     #[serde(flatten)]
     pub cost: Cost,
-    /// These two are parts of the cost.
+    /// What Jev and the judge cost. Both are parts of the cost.
     pub jev: Cost,
     pub verification: Cost,
-    /// Those that generated something.
+    /// How many calls generated something.
     pub calls: usize,
     /// As far as they were reported. Cached tokens are part of the input.
     pub input_tokens: u64,

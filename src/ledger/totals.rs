@@ -20,7 +20,7 @@ pub struct Totals {
     unpriced_questions: usize,
     /// Calls that may have been billed, and have no cost.
     pub uncounted_calls: usize,
-    /// In order of first use.
+    /// A sum for each pair, in order of first use.
     pub by_pair: IndexMap<Pair, Sum>,
     /// The rest is about the calls of the user's own turns.
     pub work_by_pair: IndexMap<Pair, usize>,
@@ -62,7 +62,7 @@ pub struct Latest {
 }
 
 impl Verdicts {
-    /// In any order.
+    /// Counts a task. Tasks may come in any order.
     pub fn add(&mut self, number: u32, task: &TaskRecord, last_lines: &LastLines) {
         if task.is_question() {
             return;

@@ -36,7 +36,7 @@ pub struct TurnIds {
 pub struct TurnResult {
     schema: u32,
     task: String,
-    /// Absent for work outside any turn, such as a review.
+    /// The thread's id. `None` for work outside any turn, such as a review.
     thread: Option<String>,
     turn: Option<String>,
     project: String,

@@ -38,7 +38,7 @@ pub async fn run(command: &mut Command, input: &[u8], limit: usize) -> io::Resul
 /// How a command with a time limit has ended.
 pub enum Timed {
     Finished(Finished),
-    /// It was killed, and this is what it had printed on stdout.
+    /// The process was killed, and this is what it had printed on stdout.
     OutOfTime(Vec<u8>),
 }
 

@@ -140,7 +140,7 @@ impl Relay {
     }
 }
 
-/// With its line ending, if it has one.
+/// Reads a line, with its line ending if it has one.
 async fn next_line(reader: &mut BufReader<impl AsyncRead + Unpin>) -> io::Result<Option<Vec<u8>>> {
     let mut line = Vec::new();
     Ok((reader.read_until(b'\n', &mut line).await? > 0).then_some(line))

@@ -99,7 +99,7 @@ fn relay_events(exchange: HttpCall, reply: reqwest::Response) -> Response {
 struct HttpCall {
     relay: Arc<ProxyRelay>,
     url: Url,
-    /// Absent if it was too large to keep.
+    /// The body as Codex sent it. `None` if it was too large to keep.
     original: Option<OriginalBody>,
     call: Call,
 }

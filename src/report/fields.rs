@@ -193,7 +193,7 @@ fn text(text: impl ToString) -> Option<FieldValue> {
     Some(FieldValue::Text(text.to_string()))
 }
 
-/// As `report --json` spells it.
+/// A value's name, as `report --json` spells it.
 fn stored_name(value: impl Serialize) -> Option<FieldValue> {
     text(serde_json::to_value(value).ok()?.as_str()?)
 }

@@ -24,7 +24,7 @@ struct Rollup {
     unreadable_runs: Vec<String>,
 }
 
-/// Of the tasks that the filter wants.
+/// The sums of the tasks that the filter wants.
 pub fn sums(store: &Store, filter: &TaskFilter, basis: &Basis) -> Result<(Sums, UnreadableRuns)> {
     let kept = KeptSums::new(store);
     let all = format!("{FORMAT} {} {:?} {:?}", env!("CARGO_PKG_VERSION"), basis.zone.iana_name(), basis.prices);

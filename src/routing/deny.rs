@@ -60,7 +60,7 @@ pub fn has_wildcard(text: &str) -> bool {
     text.contains(['*', '?', '['])
 }
 
-/// Without `.` and `..`, going by the text alone.
+/// A path without `.` and `..`, going by its text alone.
 pub fn tidied(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components() {

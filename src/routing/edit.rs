@@ -138,7 +138,7 @@ impl Original<'_> {
         Some(Edit { handover: Some((last_correction, handover.clone())), ..edit })
     }
 
-    /// Its positions, if the upstream refuses it.
+    /// The positions of another model's reasoning, if the upstream refuses that.
     fn foreign_reasoning(&self, model: &str) -> Vec<usize> {
         if !self.unsupported.foreign_reasoning {
             return Vec::new();

@@ -53,7 +53,7 @@ pub enum Obstacle {
 pub struct Obstacles(Vec<Obstacle>);
 
 impl Obstacles {
-    /// From each obstacle, and whether it holds.
+    /// Takes each obstacle, with whether it holds.
     pub fn new(all: impl IntoIterator<Item = (Obstacle, bool)>) -> Self {
         let mut holding: Vec<_> = all.into_iter().filter_map(|(obstacle, holds)| holds.then_some(obstacle)).collect();
         holding.sort();

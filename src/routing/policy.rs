@@ -44,7 +44,7 @@ settings! {
         budget: Budget = Budget::default(),
         /// An effort named on the command line, which every pair then takes.
         fixed_effort: Option<Effort> = None,
-        /// From `--planner`, which wins over every file.
+        /// The planner from `--planner`, which wins over every file.
         planner_by_flag: Option<Planner> = None,
     }
 }

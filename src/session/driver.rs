@@ -43,7 +43,7 @@ pub struct Session {
     pub(super) conversations: Mutex<Conversations>,
     services: Mutex<Arc<Services>>,
     pub(super) command_logs: CommandLogs,
-    /// By thread id.
+    /// The threads that an app-server's client has open, by id.
     pub(super) open_threads: Mutex<HashMap<String, OpenThread>>,
     pub(super) first_thread: OnceLock<String>,
     /// The ChatGPT account that Codex last called with, whose quota the budget goes by.
@@ -95,7 +95,7 @@ pub trait Verifier: Send + Sync {
     fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()>;
     fn close_checkpoint(&self, closing: Closing) -> BoxFuture<'static, Closed>;
     fn give_up_snapshots(&self);
-    /// It blocks.
+    /// What a thread's earlier work still owes. This blocks.
     fn debt_of(&self, thread: &str) -> Debt;
     /// Dropping the future cancels the job, and kills all that it started. `began` hears if there is work to examine.
     fn verify(self: Arc<Self>, job: Job, began: Box<dyn FnOnce() + Send>) -> BoxFuture<'static, Outcome>;

@@ -21,7 +21,7 @@ pub const FILE_NAME: &str = ".route-codex.toml";
 #[derive(Clone, Debug, Default)]
 pub struct ProjectRules {
     pub checks: Vec<Check>,
-    /// With each one's file, outermost first.
+    /// The settings of each file, with its path, outermost first.
     pub settings: Vec<(PathBuf, Settings)>,
     /// A file whose checks or settings were passed over, because Codex does not trust the project.
     pub ignored_file: Option<PathBuf>,
@@ -34,7 +34,7 @@ pub struct Projects {
     pub launch_folder: PathBuf,
     /// Codex's `--trust`.
     pub trusted_by_flag: bool,
-    /// For its privacy rules.
+    /// The user's config, for its privacy rules.
     pub user_config: Option<PathBuf>,
     /// Where the threads that proved private are marked.
     pub private_threads: PathBuf,

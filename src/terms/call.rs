@@ -172,7 +172,7 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// For a call that is known to have generated nothing.
+    /// The usage of a call that is known to have generated nothing.
     pub const NOTHING: Self = Self {
         input_tokens: Some(0),
         cached_tokens: Some(0),

@@ -22,9 +22,9 @@ pub struct Check {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum CheckOrigin {
-    /// From `--verify`, and so part of the request.
+    /// The check is from `--verify`, and so part of the request.
     Flag,
-    /// From a config file, for every task.
+    /// The check is from a config file, for every task.
     #[default]
     Standing,
     /// A project's usual test command.

@@ -21,7 +21,7 @@ impl Usd {
         self.0.normalize().to_string()
     }
 
-    /// For ratios and charts, never for sums.
+    /// The amount as a float, for ratios and charts and never for sums.
     pub fn approximate(self) -> f64 {
         self.0.to_f64().unwrap_or(f64::NAN)
     }
@@ -30,7 +30,7 @@ impl Usd {
         Self(self.0.saturating_mul(count.into()))
     }
 
-    /// As a person types it.
+    /// Reads an amount as a person types it.
     pub fn typed(text: &str) -> Result<Self, &'static str> {
         let amount = text.trim().trim_start_matches('$').parse().ok().filter(|amount| *amount > Decimal::ZERO);
         amount.map(Self).ok_or("write an amount above zero, such as 5 or 2.50")
@@ -103,7 +103,7 @@ impl Cost {
         })
     }
 
-    /// For a table's cell.
+    /// The cost in a form that fits a table's cell.
     pub fn compact(self) -> String {
         self.in_words("≥")
     }

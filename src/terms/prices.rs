@@ -116,7 +116,7 @@ impl Default for Prices {
 }
 
 impl PaidTool {
-    /// For one use. An image's depends on its size and quality.
+    /// The price of one use. An image has none, since that depends on its size and quality.
     pub fn list_price(self) -> Option<Usd> {
         match self {
             Self::WebSearch => Some(WEB_SEARCH),

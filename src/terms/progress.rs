@@ -7,7 +7,7 @@ use super::pair::Pair;
 #[derive(Debug, PartialEq)]
 pub struct Progress {
     pub task: u32,
-    /// That of the call under way, or else of the last one.
+    /// The pair of the call under way, or else of the last one.
     pub pair: Pair,
     pub phase: Option<Phase>,
     /// The pair that the user holds the thread on.

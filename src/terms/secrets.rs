@@ -121,7 +121,7 @@ pub fn redacted(text: &str) -> String {
     String::from_utf8_lossy(&kept).into_owned()
 }
 
-/// With every string in it redacted, however deep.
+/// A JSON value with every string in it redacted, however deep.
 pub fn redacted_json(value: Value) -> Value {
     match value {
         Value::String(text) => redacted(&text).into(),

@@ -9,9 +9,9 @@ use serde::{Deserialize, Deserializer};
 /// A setting as users know it.
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
-    /// With its table, as in `verify.judge`.
+    /// The key with its table, as in `verify.judge`.
     pub name: &'static str,
-    /// As TOML. Empty if there is none.
+    /// The default as TOML. Empty if there is none.
     pub default: &'static str,
     /// The row's doc comment, each line of which begins with a space.
     pub doc: &'static str,

@@ -9,7 +9,7 @@ use super::money::Usd;
 #[derive(Clone, Debug, Default)]
 pub struct Spending {
     pub task: Usd,
-    /// By every run of this user's, since local midnight.
+    /// What every run of this user's has spent since local midnight.
     pub today: Usd,
     pub date: Date,
     /// The signed-in account's windows, as any run last saw them.

@@ -132,9 +132,9 @@ impl Takeover {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum TakeoverFiles {
-    /// It worked on them as they were.
+    /// The last attempt worked on the files as they were.
     Inherited,
-    /// It began on the files that the task started with.
+    /// The last attempt began on the files that the task started with.
     Rewound,
     /// They were rewound, and brought back when it could not run.
     Returned,
@@ -213,7 +213,7 @@ impl Attempt {
         self.verdict == Verdict::Pass && (self.checks.is_empty() || self.evidence == Some(Evidence::JudgeOnly))
     }
 
-    /// With no evidence yet.
+    /// An attempt with no evidence yet.
     pub fn new(verdict: Verdict, unverified: Option<Unverified>) -> Self {
         Self {
             verdict,
@@ -258,9 +258,9 @@ pub struct CheckResult {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Repeat {
-    /// It failed at first, and passed when it was run again.
+    /// The check failed at first, and passed when it was run again.
     SecondRun,
-    /// It had passed on these very files, and was not run again.
+    /// The check had passed on these very files, and was not run again.
     Reused,
 }
 
@@ -271,7 +271,7 @@ pub enum AtStart {
     Passed,
     /// Every test that fails now failed there, and no fewer ran. Where no test is named, it printed all that it prints now.
     FailedAlike,
-    /// It failed, but not for every test that fails now.
+    /// The check failed at the start too, but not for every test that fails now.
     FailedLess,
     FailedOtherwise,
     Unknown,

@@ -64,7 +64,7 @@ impl Backlog {
         self.write("REPLACE INTO backlog VALUES (?, ?, ?, ?, ?)", row);
     }
 
-    /// For a task that turns out to have changed nothing.
+    /// Forgets a task that turns out to have changed nothing.
     pub fn remove(&self, task: &str) {
         self.write("DELETE FROM backlog WHERE task = ?", [task]);
     }

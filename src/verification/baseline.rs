@@ -27,7 +27,7 @@ pub struct Baseline {
     pub(super) memory: Memory,
     /// The files as they were when the task began, or the reason why they were not read.
     pub(super) snapshot: Result<Snapshot, NoSnapshot>,
-    /// Their ids.
+    /// The ids of the task and of its thread.
     pub task: String,
     pub thread: String,
     pub began: Timestamp,
@@ -40,7 +40,7 @@ pub struct Baseline {
     attempts: u32,
     /// Whether, at the last look, another task may have written what this one is not proven to have.
     pub(super) is_shared: bool,
-    /// Of the last checkpoint, as the user is shown them.
+    /// The files of the last checkpoint, as the user is shown them.
     pub files: Vec<String>,
     /// Why that is not kept.
     pub trouble: Option<String>,

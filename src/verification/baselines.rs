@@ -35,7 +35,7 @@ pub struct Baselines {
     pub keeper: Arc<Keeper>,
     pub(super) backlog: Arc<Backlog>,
     pub(super) slow_tests: SlowTests,
-    /// Or why there is no place for snapshots.
+    /// Where snapshots are kept and what they leave out, or the reason why there is no place for them.
     places: Result<Places, String>,
     codex_home: PathBuf,
     /// Whether a project's usual test command is looked for.

@@ -16,7 +16,7 @@ use crate::platform::{files, system};
 use crate::terms::ecosystems::{ECOSYSTEMS, Ecosystem, Manager, PYTEST, Sign, TEST_FOLDERS, is_among};
 use crate::terms::{Check, CheckOrigin};
 
-/// As in `packages/group/name`.
+/// How many folders deep a package may lie, as in `packages/group/name`.
 const DEEPEST_PACKAGE: usize = 3;
 const MOST_FOLDERS: usize = 2_000;
 

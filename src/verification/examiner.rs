@@ -44,10 +44,10 @@ const NO_SOCKETS: &str = "checks had no loopback here, so a new test that fails 
 /// Examines the work of a run's tasks.
 pub struct Examiner {
     pub baselines: Arc<Baselines>,
-    /// For running checks.
+    /// The Codex whose sandbox runs the checks.
     pub program: Program,
     pub judge: Judge,
-    /// For each check, and for the judge.
+    /// The time for each check, and for the judge.
     pub timeout: Duration,
     pub network: bool,
     pub loopback: bool,

@@ -29,7 +29,7 @@ pub struct Finding {
 /// Whether the tests that were there at the start still hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Originals {
-    /// They do, or none was changed.
+    /// The original tests hold, or none was changed.
     #[default]
     Hold,
     /// These files changed, and what they held before was not run.

@@ -29,7 +29,7 @@ impl Keeper {
         self.retention.is_some()
     }
 
-    /// It blocks.
+    /// Does some work on the checkpoints. This blocks.
     pub(super) fn with<T>(&self, work: impl FnOnce(&Checkpoints) -> Result<T>) -> Result<T> {
         let mut opened = self.opened.lock();
         if opened.is_none() {

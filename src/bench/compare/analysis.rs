@@ -18,7 +18,7 @@ pub struct Arm {
     pub name: String,
     pub runs: usize,
     pub passed: usize,
-    /// As a mean over tasks.
+    /// The share of runs that passed, as a mean over tasks.
     pub pass_rate: Option<Interval>,
     pub failures: BTreeMap<RunFailure, usize>,
     #[serde(flatten)]
@@ -33,7 +33,7 @@ pub struct Contrast {
     pub against: String,
     pub tasks: usize,
     pub pass_rate_difference: Option<Interval>,
-    /// Of this arm's whole cost to the other's.
+    /// The ratio of this arm's whole cost to the other's.
     pub cost_ratio: Option<Interval>,
     /// The same in dollars a run, for tasks of this size.
     pub cost_difference_usd: Option<Interval>,

@@ -10,9 +10,9 @@ use crate::checkpoint::generated::is_cache;
 use crate::platform::files;
 use crate::terms::ecosystems::ECOSYSTEMS;
 
-/// As in `packages/group/name`.
+/// How many folders deep a package may lie, as in `packages/group/name`.
 const DEEPEST_PACKAGE: usize = 3;
-/// As in `lib/python3.13/site-packages/project.pth`.
+/// How deep an editable install's file may lie, as in `lib/python3.13/site-packages/project.pth`.
 const DEEPEST_PATH_FILE: usize = 4;
 
 #[derive(Default)]

@@ -9,7 +9,7 @@ const TAIL: f64 = 0.025;
 const RESAMPLES: usize = 4_000;
 const UNSEEN_RATIO: f64 = 2.0;
 
-/// In dollars.
+/// The least and the most that some runs can have cost, in dollars.
 #[derive(Clone, Copy)]
 pub struct CostRange {
     pub least: f64,
@@ -24,7 +24,7 @@ pub struct Interval {
 }
 
 impl Interval {
-    /// From the share of each task's runs that passed.
+    /// The interval of a pass rate, from the share of each task's runs that passed.
     pub fn of_rate(shares: &[f64]) -> Option<Self> {
         clopper_pearson(shares, TAIL)
     }

@@ -34,7 +34,7 @@ pub struct Cell {
 pub struct RunResult {
     #[serde(flatten)]
     pub cell: Cell,
-    /// For `route-codex report` and `route-codex diff`.
+    /// The run's id, for `route-codex report` and `route-codex diff`.
     pub run: Option<String>,
     pub failure: Option<RunFailure>,
     #[serde(flatten)]

@@ -47,7 +47,7 @@ pub struct Comparison<'a> {
     pub tasks: &'a [BenchTask],
     /// The baseline first. The routed arm is always there besides.
     pub pinned: Vec<Pair>,
-    /// Each is a further routed arm.
+    /// The planners to try, each as a further routed arm.
     pub planners: Vec<Planner>,
     pub host: Pair,
     /// The one of them that routing is also set against.
@@ -65,7 +65,7 @@ pub struct Comparison<'a> {
 
 struct PlannedRun<'a> {
     task: &'a BenchTask,
-    /// Absent for the routed arm.
+    /// The pair that the arm is pinned to. A routed arm has none.
     pin: Option<&'a Pair>,
     planner: Option<&'a Planner>,
     cell: Cell,

@@ -25,7 +25,7 @@ const HEADER: &str =
 pub struct Draft<'a> {
     pub acceptance: &'a Acceptance,
     pub folder: &'a Path,
-    /// In place of the one that a lock file suggests.
+    /// A setup command to use in place of the one that a lock file suggests.
     pub setup: Option<String>,
     pub limit: usize,
 }

@@ -10,7 +10,7 @@ pub struct Course {
     pub tool_loop: Vec<Pair>,
     /// The first pair on offer that is not the host, and by default the cheapest.
     pub guest: Pair,
-    /// Absent if compactions stay on the host.
+    /// The pair that compacts. `None` if compactions stay on the host.
     pub compaction: Option<Pair>,
     /// The pair that spawns a sub-agent for the guest. Absent if sub-agents are not routed.
     pub parent: Option<Pair>,

@@ -44,7 +44,7 @@ pub struct Tally {
     /// Of the answers. A question that Jev failed to answer counts neither way.
     agreed: usize,
     hard: usize,
-    /// Absent where Luna is not on offer.
+    /// How many hard situations went to Luna. `None` where Luna is not on offer.
     hard_to_luna: Option<usize>,
     last_failure: Option<String>,
     #[serde(flatten)]
@@ -64,7 +64,7 @@ struct SituationAnswer {
 }
 
 impl SituationAnswer {
-    /// By family: the labels say nothing of effort.
+    /// Compares the routed pair with the label's by family, since the labels say nothing of effort.
     fn against_label(&self) -> Ordering {
         self.routed.family().cmp(&self.expected.family())
     }

@@ -52,7 +52,7 @@ pub struct Prover<'a> {
     pub host: &'a Pair,
     pub policy: &'a Policy,
     pub menu: &'a Menu,
-    /// Absent if there is no key.
+    /// The way to Jev. `None` if there is no key.
     pub adviser: Option<&'a Adviser>,
     pub agreed: bool,
 }

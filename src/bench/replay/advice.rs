@@ -31,7 +31,7 @@ pub struct JevInReplay<'a> {
     /// Of those that the user agreed to. A log may grow while it is read.
     questions_left: usize,
     failures_in_a_row: u32,
-    /// Those that the user has been told of.
+    /// The doubts about privacy rules that the user has been told of.
     doubts: HashSet<String>,
     /// Calls that were put on the baseline because Jev failed.
     pub unanswered: u64,

@@ -74,7 +74,7 @@ pub struct RouteEstimate {
     pub cost_range_usd: Option<Range<Usd>>,
     pub switches: u64,
     pub cache_loss: Cost,
-    /// As a share of the other's cost. Above zero is a loss.
+    /// The difference in cost, as a share of the other route's. Above zero is a loss.
     pub against_own_model: Option<f64>,
     pub against_baseline: Option<f64>,
     pub against_own_model_range: Option<Range<f64>>,

@@ -54,7 +54,7 @@ pub struct Terms<'a> {
     pub judge: Option<&'a Pair>,
     pub prices: &'a Prices,
     pub since: Option<Timestamp>,
-    /// Each is priced as a route of its own.
+    /// The pairs that are each priced as a route of their own.
     pub pins: &'a [Pair],
 }
 

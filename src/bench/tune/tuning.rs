@@ -37,7 +37,7 @@ pub struct Tuning {
     pub(super) not_routed: Option<String>,
     pub(super) routed_tasks: u32,
     pub(super) shadow_tasks: u32,
-    /// Absent where Jev is used.
+    /// How many tasks ran without Jev. `None` where Jev is used.
     pub(super) tasks_without_jev: Option<u32>,
     /// The route in `history` that stands for routing, if there are enough tasks to go by.
     #[serde(skip)]

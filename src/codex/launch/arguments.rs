@@ -54,7 +54,7 @@ pub enum Interface {
     Tui,
     Exec,
     Review,
-    /// For an editor or a program, on stdio.
+    /// Codex serves an editor or a program, on stdio.
     AppServer,
 }
 
@@ -69,7 +69,7 @@ impl Interface {
 #[derive(Debug, PartialEq)]
 pub enum Direct {
     NothingToRoute,
-    /// It does a task, but not with a model that we can reach.
+    /// Codex does a task, but not with a model that we can reach.
     Elsewhere,
     /// We cannot tell where its value ends, so nothing after it can be trusted.
     UnknownFlag(String),
@@ -96,7 +96,7 @@ pub struct Invocation {
     model: Option<String>,
     /// The place of the argument that holds it.
     model_at: usize,
-    /// For a new thread in `exec`.
+    /// The prompt, if the command line starts a new thread in `exec`.
     prompt: Option<String>,
     /// A flag adds to the request, or makes it another kind of call.
     alters_request: bool,

@@ -27,7 +27,7 @@ const TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Discovery {
     pub version: String,
     pub sign_in: SignIn,
-    /// With a ChatGPT login.
+    /// Which account is signed in, if it is a ChatGPT login.
     pub account: Option<AccountDigest>,
     pub upstream: Upstream,
     pub catalog: Catalog,
@@ -55,7 +55,7 @@ pub struct Discovery {
     /// The whole catalog, if Codex may fetch it from its own URL but not from ours.
     fetched_catalog: Option<String>,
     pub default_model: ModelSettings,
-    /// Of all that it was learnt from.
+    /// A digest of all that this was learnt from, to tell when it is out of date.
     pub fingerprint: u64,
 }
 

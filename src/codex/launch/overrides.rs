@@ -31,7 +31,7 @@ impl Override {
         Option::<String>::from(pair.effort.clone()).map(|effort| Self::new("model_reasoning_effort", effort))
     }
 
-    /// As in Codex, a value that is not TOML is a string.
+    /// Reads `KEY=VALUE`. As in Codex, a value that is not TOML is a string.
     pub fn parse(text: &str) -> Option<Self> {
         let (key, value) = text.split_once('=')?;
         let value = value.trim();

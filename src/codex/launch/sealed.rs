@@ -11,7 +11,7 @@ use super::overrides::{Override, table};
 use crate::platform::files::RealPath;
 
 const PROFILE: &str = "route-codex-sealed";
-/// Those that choose an account, a provider or a model.
+/// The flags that a sealed run may be given, which choose an account, a provider or a model.
 const HARMLESS_FLAGS: [&str; 8] =
     ["-p", "--profile", "-c", "--config", "-m", "--model", "--disable", "--ignore-user-config"];
 const KEYS_THAT_GRANT: [&str; 4] = ["sandbox", "permissions", "default_permissions", "projects"];
@@ -68,7 +68,7 @@ pub fn without_other_reach(discovery: &Discovery) -> Vec<Override> {
     overrides
 }
 
-/// For the user's own flags, followed by `exec`.
+/// Refuses any flag that could unseal a run. Takes the user's own flags, followed by `exec`.
 pub fn ensure_harmless(invocation: &Invocation) -> Result<()> {
     let grants = |given: &&Override| KEYS_THAT_GRANT.iter().any(|key| given.key.starts_with(key));
     let flag = invocation.flags.iter().find(|flag| !HARMLESS_FLAGS.contains(&flag.as_str()));

@@ -16,7 +16,7 @@ pub struct LogEntry {
 }
 
 pub enum EntryKind {
-    /// With the turn's id, or where the log has none, its time.
+    /// A turn begins. This has its id, or where the log has none, its time.
     TurnBegins(String),
     /// Words of the user's, as they were typed or an editor sent them.
     Request(String),
@@ -63,7 +63,7 @@ pub enum FileChange {
 
 pub struct Executed {
     pub script: String,
-    /// Absent if it was declined, or killed.
+    /// The command's exit code. `None` if it was declined, or killed.
     pub exit_code: Option<i32>,
     /// Whether Codex takes every part of it for reading, searching or listing. That is a hint: `find -delete` is a search.
     pub seems_to_read: bool,

@@ -22,7 +22,7 @@ const MOST_BYTES: u64 = 64 << 20;
 pub struct Excerpt {
     /// In order of time. Absent unless they are all there: a thread may keep no log, or too long a one.
     pub entries: Option<Vec<LogEntry>>,
-    /// That of the root's latest turn.
+    /// The sandbox rights of the root thread's latest turn.
     pub permission_profile: Option<Value>,
     /// Whether the approval policy or a saved rule can let a command out of the sandbox, though the agent did not ask.
     may_escape_unasked: bool,

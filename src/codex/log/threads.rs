@@ -13,7 +13,7 @@ pub struct LoggedThread {
     /// The thread that spawned it.
     pub parent: Option<String>,
     started: Timestamp,
-    /// In the order in which they were written.
+    /// The thread's log files, in the order in which they were written.
     pub files: Vec<PathBuf>,
 }
 

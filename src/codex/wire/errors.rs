@@ -97,14 +97,14 @@ impl UpstreamError {
         Self::read(Some(status), &serde_json::from_slice(body).unwrap_or_default(), header)
     }
 
-    /// From an `error` or a `response.failed` event.
+    /// Reads an `error` or a `response.failed` event.
     pub fn from_event<'h>(json: &str, header: impl Fn(&str) -> Option<&'h str>) -> Self {
         let event: Value = serde_json::from_str(json).unwrap_or_default();
         let status = ["status", "status_code"].iter().find_map(|name| u16::deserialize(&event[name]).ok());
         Self::read(status, &event, header)
     }
 
-    /// From the reason that a `response.incomplete` event gives.
+    /// Reads the reason that a `response.incomplete` event gives.
     pub fn incomplete(reason: &str) -> Self {
         let kind = if POLICY_BLOCKS.contains(&reason) { ErrorKind::PolicyBlock } else { ErrorKind::Incomplete };
         Self { status: None, kind, is_flex_busy: false, retry: None }

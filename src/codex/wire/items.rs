@@ -219,7 +219,7 @@ pub fn may_change_files(json: &str) -> bool {
     !matches!(kind_of(json), Some("message" | "reasoning"))
 }
 
-/// Without reading the rest of the item.
+/// An item's type, found without reading the rest of the item.
 pub(super) fn kind_of(json: &str) -> Option<&str> {
     #[derive(Deserialize)]
     struct KindOnly<'a> {
@@ -234,7 +234,7 @@ pub fn effort_update(effort: &Effort) -> String {
     format!(r#"{{"type":"configuration_update","reasoning":{{"effort":{}}}}}"#, serde_json::json!(effort))
 }
 
-/// In the user's role, as all is that Codex itself adds.
+/// A message in the user's role, as all is that Codex itself adds.
 pub fn message_to_model(text: &str) -> String {
     serde_json::json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]})
         .to_string()

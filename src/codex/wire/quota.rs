@@ -23,7 +23,7 @@ struct Slots {
     secondary: Option<QuotaWindow>,
 }
 
-/// As Codex's log has them.
+/// A plan's quota windows, as Codex's log has them.
 #[derive(Deserialize)]
 pub struct LoggedLimits {
     limit_id: Option<String>,

@@ -62,7 +62,7 @@ struct Status {
     settings: Vec<SettingInForce>,
     config_file: String,
     store_file: String,
-    /// Absent if they cannot be read.
+    /// The size of the checkpoints. `None` if they cannot be read.
     checkpoint_bytes: Option<u64>,
     budget_reached: Option<Limit>,
     spent_today_usd: Usd,

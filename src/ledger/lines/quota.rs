@@ -25,7 +25,7 @@ pub fn window_length(minutes: u64) -> String {
     }
 }
 
-/// With at most two places.
+/// A percentage with at most two decimal places.
 pub fn percentage(value: f64) -> String {
     format!("{}%", (value * 100.0).round() / 100.0)
 }
@@ -79,7 +79,7 @@ pub fn running_out(Shortfall { window, at }: &Shortfall, now: Timestamp) -> Stri
     format!("{} quota runs out at about {}", window_name(window), clock_time(*at, now))
 }
 
-/// With its date, unless that is today's.
+/// A local time, with its date unless that is today's.
 fn clock_time(time: Timestamp, now: Timestamp) -> String {
     let [then, today] = [time, now].map(|time| time.to_zoned_datetime(TimeZone::system()));
     if then.date() == today.date() { then.strftime("%H:%M").to_string() } else { local_time(time) }

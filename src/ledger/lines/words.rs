@@ -37,7 +37,7 @@ pub fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
-/// By its family's name, where it has one.
+/// A pair by its family's name, where it has one.
 pub fn short_pair(pair: &Pair) -> String {
     pair.family().map_or(pair.to_string(), |family| format!("{family}/{}", pair.effort))
 }
@@ -127,7 +127,7 @@ pub fn how_to_price(model: &str) -> String {
     format!("To add one, in dollars for a million tokens: `{command}`")
 }
 
-/// For the user to paste.
+/// The command that sets a key, for the user to paste.
 pub fn config_command(key: &str, value: &str) -> String {
     let words = ["route-codex", "config", "set", key, value];
     system::command_line(words).unwrap_or_else(|_| words.join(" "))

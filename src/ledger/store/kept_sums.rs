@@ -19,7 +19,7 @@ impl<'a> KeptSums<'a> {
         Self { store, is_writable: Cell::new(true) }
     }
 
-    /// Those in which a run started before this time.
+    /// The slots in which a run started before this time.
     pub fn slots_before(&self, end: Timestamp) -> Result<Vec<i64>> {
         let query = "SELECT DISTINCT started_us / ? FROM runs WHERE started_us < ? ORDER BY 1";
         let mut query = self.store.connection.prepare(query)?;

@@ -42,7 +42,7 @@ pub struct TaskFilter {
     pub until: Option<Timestamp>,
     /// This folder and all below it.
     pub project: Option<String>,
-    /// Those of so many runs at most.
+    /// The most runs to take tasks from, counted from the newest.
     pub newest: Option<u32>,
 }
 
@@ -211,7 +211,7 @@ impl Store {
         })
     }
 
-    /// From a row of a run's id and its record.
+    /// Loads a whole run, from a row of its id and its record.
     fn load(&self, row: &Row<'_>) -> Result<Run> {
         let id: String = row.get(0)?;
         let load = || {

@@ -29,7 +29,7 @@ struct Stretch {
 pub enum Witness {
     OurRecords,
     CodexLog,
-    /// It was routed, and its records have been pruned.
+    /// The call was routed, and its records have been pruned.
     Nobody,
 }
 
@@ -54,7 +54,7 @@ impl Store {
         Ok(stretches)
     }
 
-    /// Before a run's records are deleted.
+    /// Notes when a run's calls were routed, before its records are deleted.
     pub(super) fn keep_routed_stretches(connection: &Connection, run: &str) -> Result<()> {
         let keep = format!("INSERT INTO pruned_work {OF_CALLS} AND run = ? {BY_TASK} HAVING {LEFT_THE_HOST}");
         connection.prepare_cached(&keep)?.execute([run])?;

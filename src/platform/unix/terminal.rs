@@ -41,7 +41,7 @@ pub fn exit_code(status: ExitStatus) -> u8 {
     status.code().or(status.signal().map(|signal| 128 + signal)).unwrap_or(1) as u8
 }
 
-/// It returns only if it fails.
+/// Replaces this process with a command, and so returns only if that fails.
 pub fn replace_process(command: &mut Command) -> io::Result<()> {
     Err(command.as_std_mut().exec())
 }

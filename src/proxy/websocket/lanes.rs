@@ -30,9 +30,9 @@ type Socket = WebSocketStream<reqwest::Upgraded>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum LaneId {
-    /// For whatever Codex itself asks for.
+    /// The socket for whatever Codex itself asks for.
     Own,
-    /// For one model at one top-level effort.
+    /// The socket for one model at one top-level effort.
     Routed(Pair),
 }
 
@@ -51,7 +51,7 @@ pub struct Lane {
 pub struct Lanes {
     dialer: Dialer,
     open: Vec<Lane>,
-    /// Those for which no lane could be opened.
+    /// The pairs for which no lane could be opened.
     unavailable: Vec<Pair>,
 }
 
@@ -121,7 +121,7 @@ impl Lanes {
         Self { dialer, open: vec![Lane::new(LaneId::Own, socket, handshake)], unavailable: Vec::new() }
     }
 
-    /// That of Codex's handshake, which every lane repeats.
+    /// The account of Codex's handshake, which every lane repeats.
     pub fn account(&self) -> Option<AccountDigest> {
         account::of_request(|name| header_text(&self.dialer.headers, name))
     }

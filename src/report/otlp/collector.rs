@@ -49,7 +49,7 @@ impl Collector {
         Ok(Self { client: http::client_trusting(environment, &AUTHORITIES)?, settings, encoding })
     }
 
-    /// Without the parts that may hold a key.
+    /// The collector's address, without the parts that may hold a key.
     pub fn address(&self) -> String {
         self.settings.url.origin().ascii_serialization() + self.settings.url.path()
     }

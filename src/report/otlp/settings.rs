@@ -21,7 +21,7 @@ const DEFAULT_BATCH_SIZE: usize = 512;
 pub struct ExportSettings {
     pub url: Url,
     pub headers: HeaderMap,
-    /// For each request.
+    /// The time for each request.
     pub timeout: Option<Duration>,
     /// `None` unless the user chose one.
     pub encoding: Option<OtlpEncoding>,

@@ -95,7 +95,7 @@ impl Period {
         }
     }
 
-    /// Those in which nothing happened too.
+    /// The first day of every period from the first to the last, also of those in which nothing happened.
     fn starts(self, days: &[OnDay]) -> impl Iterator<Item = Date> {
         let first = days.first().map(|on| self.start(on.day));
         let last = days.last().map(|on| on.day);

@@ -11,7 +11,7 @@ use super::sheet::{Sheet, with_note};
 use super::timeline::Timeline;
 use crate::platform::text::printable;
 
-/// In the terminal, in characters.
+/// The length of the longest bar in a terminal, in characters.
 const LONGEST_BAR: usize = 16;
 
 #[derive(Template)]
@@ -27,7 +27,7 @@ pub(super) enum Block {
     /// What the reader came for.
     Lead(String),
     Paragraph(String),
-    /// For the reader to copy.
+    /// A command for the reader to copy.
     Command(String),
     Figures(Vec<Figure>),
     /// With its header first. The first columns are text, and the rest figures.
@@ -49,7 +49,7 @@ pub(super) enum Block {
 
 pub struct Bar {
     pub cells: Vec<String>,
-    /// Of the longest, from 0 to 1.
+    /// The bar's length as a share of the longest, from 0 to 1.
     pub share: f64,
     pub colour: String,
 }

@@ -26,7 +26,7 @@ pub struct ListedRun {
     pub id: String,
     pub started_at: Timestamp,
     pub project: String,
-    /// Of the latest thread that has one.
+    /// The title of the run's latest thread that has one.
     pub title: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<PlaceInComparison>,

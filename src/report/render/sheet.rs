@@ -54,7 +54,7 @@ impl Sheet {
         self.hanging(&" ".repeat(indent), text);
     }
 
-    /// For the user to copy, so never wrapped or cut.
+    /// Adds a command for the user to copy, which is never wrapped or cut.
     pub fn command(&mut self, label: &str, command: &str) {
         self.push_line(&format!("  {label:<10} {}", printable(command)));
     }

@@ -66,7 +66,7 @@ pub struct SpendRow {
 pub enum RowName {
     #[strum(transparent)]
     Day(Date),
-    /// By its Monday.
+    /// A week, by its Monday.
     #[strum(transparent)]
     Week(Date),
     #[strum(transparent)]

@@ -18,7 +18,7 @@ use crate::conversation::{Bearings, Inspection};
 use crate::routing::deny::Refusal;
 use crate::session::project::Projects;
 
-/// For a thread that has yet to do anything.
+/// Inspects a folder, as for a thread that has yet to do anything there.
 pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, Refusal> {
     let mut places = VisitedPlaces::new(projects, Bearings::default())?;
     places.enter(folder)?;

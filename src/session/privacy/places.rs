@@ -31,7 +31,7 @@ pub struct VisitedPlaces {
     bearings: Bearings,
     unconfirmed: Vec<WrittenRule>,
     cwd: PathBuf,
-    /// Those whose rules have been read.
+    /// The folders whose rules have been read.
     folders: HashSet<PathBuf>,
     /// Each linked worktree or copy, and the checkout whose privacy it shares.
     worktrees: Vec<(PathBuf, PathBuf)>,

@@ -46,7 +46,7 @@ impl WrittenRule {
         self.rest.as_os_str().is_empty()
     }
 
-    /// As it is spelled, and where its links lead.
+    /// The rule as it is spelled, and as it is where its links lead.
     pub fn meanings(&self) -> Result<Vec<Rule>> {
         let starts = [Some(self.found.clone()), self.found.real_path().ok()];
         let rule = |start: PathBuf| Rule::new(&start, &self.rest);

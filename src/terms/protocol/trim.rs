@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::messages::State;
 
-/// In UTF-8 bytes, each of which is at most one token.
+/// The most that Jev is sent, in UTF-8 bytes, each of which is at most one token.
 pub const STATE_BUDGET: usize = 24_000;
 
 #[derive(Clone, Debug, PartialEq)]

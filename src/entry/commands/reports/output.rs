@@ -43,7 +43,7 @@ pub struct Renderings<'a, T> {
 }
 
 impl Output {
-    /// Before money is spent on what would go there.
+    /// Fails if the output cannot be written, before money is spent on what would go there.
     pub fn ensure_writable(&self) -> Result<()> {
         self.html.as_deref().map_or(Ok(()), files::ensure_writable)
     }
