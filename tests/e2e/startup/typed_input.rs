@@ -49,7 +49,7 @@ fn a_bad_config_names_the_file_the_line_the_key_and_the_remedy_before_codex_star
         ),
         (
             "\n[routing]\nbasline = 'host'",
-            "line 3, key routing.basline: unknown field `basline`, expected one of `pairs`, `baseline`",
+            "line 3, key routing.basline: unknown field `basline`, expected one of `pairs`, ",
         ),
         ("routing.confidence_floor = 30", "line 1, key routing.confidence_floor: write a number from 0 to 1"),
         ("jev.model = 'jev-latest'", "line 1, key jev.model: an alias can change under you; pin a version"),

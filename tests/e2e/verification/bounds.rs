@@ -62,7 +62,7 @@ fn a_time_limit_or_an_interrupt_ends_a_checks_whole_tree() {
     // On a busy machine the time can run out before there is a child to end.
     eventually("a check starts its child in time", || {
         world
-            .run(&["--verify", "sleep $((7700+2)) & touch started; yes", "exec", "hi"])
+            .run(&["--verify", "sleep $((7700+2)) & touch started; yes $(seq 99)", "exec", "hi"])
             .exited(3)
             .says("did not finish in time");
         world.path("project/started").exists()
