@@ -83,7 +83,7 @@ pub struct Script<'a> {
     /// Printed first, from inside the sandbox.
     pub banner: &'a str,
     pub text: &'a str,
-    /// Each as `NAME=VALUE`. They are set inside the sandbox, where no environment policy can drop them.
+    /// Variables, each as `NAME=VALUE`. They are set inside the sandbox, where no environment policy can drop them.
     pub variables: &'a [String],
 }
 

@@ -89,7 +89,7 @@ pub fn is_of_a_package(check: &Check) -> bool {
     check.origin == CheckOrigin::Detected && check.run.starts_with("cd ")
 }
 
-/// Each command names its folder, so that a report tells one package from another.
+/// One package's checks. Each command names its folder, so that a report tells one package from another.
 fn package_checks(root: &Path, inner: &Path) -> Vec<Check> {
     let from_the_root = |check: Check| match inner.to_str()? {
         "" => Some(check),

@@ -32,9 +32,9 @@ pub enum Originals {
     /// The original tests hold, or none was changed.
     #[default]
     Hold,
-    /// These files changed, and what they held before was not run.
+    /// The test files that changed, and whose originals were not run.
     NotRun(Vec<String>),
-    /// These tests fail on the new code. Where they have no names, or have gone, their files stand for them.
+    /// The original tests that fail on the new code. Where they have no names, or have gone, their files stand for them.
     DoNotHold(Vec<String>),
 }
 

@@ -40,7 +40,7 @@ pub struct Twin {
 }
 
 enum Form {
-    /// With the command that mounts it, short of the folder to start in.
+    /// An overlay, with the command that mounts it, short of the folder to start in.
     Overlay(Vec<OsString>),
     Copy {
         root: PathBuf,

@@ -95,7 +95,7 @@ impl Here {
 
     /// A task and all later ones here, without those that are undone or seem only to have read.
     pub fn since(&self, id: &str) -> Result<Selection> {
-        let first = self.named(&id.trim().to_lowercase())?;
+        let first = self.named(id)?;
         let mut attempts = self.last_attempts()?;
         let place = attempts.iter().position(|label| label.task == first.task);
         attempts.truncate(
@@ -103,14 +103,19 @@ impl Here {
         );
         // This fails if the latest work has no checkpoint, and so could not be taken back with the rest.
         self.latest()?;
+        self.still_to_undo(attempts)?
+            .with_context(|| format!("every task since {} is undone already, or only read", first.task))
+    }
+
+    /// Joins those of these attempts that are not undone, and that did more than read. Takes them newest first.
+    pub fn still_to_undo(&self, attempts: impl IntoIterator<Item = Label>) -> Result<Option<Selection>> {
         let mut wanted = Vec::new();
         for label in attempts {
             if !self.is_undone(&label.task)? && !self.checkpoints.read(&label.id)?.seems_only_read {
                 wanted.push(label);
             }
         }
-        self.together(wanted)?
-            .with_context(|| format!("every task since {} is undone already, or only read", first.task))
+        self.together(wanted)
     }
 
     pub fn alone(&self, label: Label) -> Result<Selection> {
@@ -133,9 +138,10 @@ impl Here {
         Ok(Some(Selection { label, series: Series::of(deltas) }))
     }
 
-    /// The last attempt that an id fits.
-    pub fn named(&self, id: &str) -> Result<Label> {
-        let (run, number) = id.split_once('-').unwrap_or((id, ""));
+    /// The last attempt that an id fits, as the user typed it.
+    pub fn named(&self, typed: &str) -> Result<Label> {
+        let id = typed.trim().to_lowercase();
+        let (run, number) = id.split_once('-').unwrap_or((&id, ""));
         let fits = |label: &Label| {
             let (its_run, its_number) = label.id.split_once('-').unwrap_or_default();
             let is_meant = number.is_empty() || format!("{its_number}.").starts_with(&format!("{number}."));

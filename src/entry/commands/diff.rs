@@ -35,7 +35,7 @@ pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments)
     }
     let Selection { label, series: Series { change: delta, entangled } } = match (&since, &id) {
         (Some(first), _) => here.since(first)?,
-        (_, Some(id)) => here.alone(here.named(&id.trim().to_lowercase())?)?,
+        (_, Some(id)) => here.alone(here.named(id)?)?,
         _ => here.alone(here.latest()?)?,
     };
     for path in entangled {

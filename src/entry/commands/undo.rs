@@ -61,7 +61,7 @@ pub async fn undo(home: &Home, UndoArguments { id, since, reverted, yes, force }
     if id.is_none() {
         refuse_during(here.task_at_work_here()?)?;
     }
-    let named = id.map(|id| here.named(&id.trim().to_lowercase())).transpose()?;
+    let named = id.map(|id| here.named(&id)).transpose()?;
     let chosen = match (unfinished(&here, named.as_ref())?, named, since) {
         (Some(unfinished), ..) => Some(unfinished),
         (_, Some(label), _) if here.is_undone(&label.task)? => {
@@ -145,13 +145,8 @@ fn reverted_turns(home: &Home, here: &Here) -> Result<Selection> {
     let thread =
         Environment::default().get("CODEX_THREAD_ID").map_or_else(|| here.latest().map(|label| label.thread), Ok)?;
     let tasks = reverted_tasks(&home.store_file(), LogFiles::of_thread(&codex_home()?, &thread))?;
-    let mut attempts = Vec::new();
-    for label in here.last_attempts()?.into_iter().filter(|label| tasks.contains(&label.task)) {
-        if !here.is_undone(&label.task)? && !here.checkpoints.read(&label.id)?.seems_only_read {
-            attempts.push(label);
-        }
-    }
-    here.together(attempts)?.context("no turn that Codex reverted in this session has a change left to undo")
+    let attempts = here.last_attempts()?.into_iter().filter(|label| tasks.contains(&label.task));
+    here.still_to_undo(attempts)?.context("no turn that Codex reverted in this session has a change left to undo")
 }
 
 fn nothing_left(here: &Here) -> Result<()> {

@@ -48,7 +48,7 @@ const IN_NAMESPACE: &str = "ROUTE_CODEX_TEST_IN_NAMESPACE";
 
 const PATHS: [&str; 11] = ["a", "b b", "é%41", "d", "d/a", "d/e", "d/e/f", "new/deep/g", ".env", "data/x", "data/y"];
 
-/// Each file, with `.git`'s too.
+/// The content and stamp of every file under a folder, those in `.git` too.
 fn tree(root: &Path) -> BTreeMap<PathBuf, (FileContent, Stamp)> {
     let files = WalkDir::new(root).into_iter().map(Result::unwrap).filter(|entry| !entry.file_type().is_dir());
     let read = |entry: walkdir::DirEntry| {
