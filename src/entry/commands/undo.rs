@@ -196,7 +196,11 @@ pub fn redo(home: &Home, RedoArguments { id, yes }: RedoArguments) -> Result<()>
     let id = id.map(|id| id.trim().to_lowercase());
     let undo = match &id {
         Some(id) => {
-            here.checkpoints.undo_of(id)?.with_context(|| format!("{id:?} is not the id of a task that is undone"))?
+            // An undo's record outlasts its task's checkpoint, and then only the whole id finds it.
+            let task = here.named(id).map_or(id.clone(), |label| label.task);
+            here.checkpoints
+                .undo_of(&task)?
+                .with_context(|| format!("{id:?} is not the id of a task that is undone"))?
         }
         None => {
             let latest = here.labels()?.into_iter().find(|label| !label.is_an_attempt());

@@ -121,6 +121,10 @@ fn several_tasks_are_shown_and_undone_as_one_step_that_keeps_the_users_edits() {
     assert_eq!(logged(&world, "undone"), json!([true, true, false]));
     world.run(&["redo", "--yes"]).succeeded();
     assert_eq!(world.shell("cat a new/b").replace('\n', " "), "one 2 3 MINE 5 6 seven b ");
+
+    let as_the_log_shows_it = format!("{first:.6}-1");
+    world.run(&["undo", "--since", &as_the_log_shows_it, "--yes"]).succeeded();
+    world.run(&["redo", &as_the_log_shows_it, "--yes"]).succeeded().says("Brought back 2 files");
 }
 
 #[test]
