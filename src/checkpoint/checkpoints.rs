@@ -37,7 +37,7 @@ pub struct Label {
     pub thread: String,
     pub root: PathBuf,
     pub closed_at: Timestamp,
-    pub role: Role,
+    pub kind: LabelKind,
     /// Whether we saw the attempt end. If not, the checkpoint may hold what the user did afterwards.
     pub end_was_seen: bool,
     /// The other tasks that are undone in one step with this one.
@@ -46,7 +46,7 @@ pub struct Label {
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub enum Role {
+pub enum LabelKind {
     /// What a task had changed when one of its attempts ended.
     Attempt,
     /// What an undo is writing, or has written.
@@ -61,7 +61,7 @@ impl Label {
     }
 
     pub fn is_an_attempt(&self) -> bool {
-        self.role == Role::Attempt
+        self.kind == LabelKind::Attempt
     }
 }
 
@@ -113,7 +113,7 @@ impl Checkpoints {
     pub fn put(&self, label: &Label, delta: &Delta) -> Result<()> {
         let mut delta = delta.clone();
         let transaction = self.begin()?;
-        let Label { id, task, thread, root, closed_at, role, end_was_seen, earlier_tasks } = label;
+        let Label { id, task, thread, root, closed_at, kind, end_was_seen, earlier_tasks } = label;
         transaction.execute("DELETE FROM checkpoints WHERE id = ?", [id])?;
         let (root, record) = (root.to_string_lossy(), serde_json::to_string(&delta)?);
         transaction.execute(
@@ -124,7 +124,7 @@ impl Checkpoints {
                 thread,
                 root,
                 closed_at.as_microsecond(),
-                role.to_string(),
+                kind.to_string(),
                 end_was_seen,
                 record,
                 earlier_tasks.join(" ")
@@ -200,7 +200,7 @@ impl Checkpoints {
                 thread,
                 root: root.into(),
                 closed_at,
-                role: role.parse()?,
+                kind: role.parse()?,
                 end_was_seen,
                 earlier_tasks,
             })

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::checkpoints::{Checkpoints, Label, Role};
+use super::checkpoints::{Checkpoints, Label, LabelKind};
 use super::delta::Delta;
 use super::restore::{RestorePlan, state_at};
 use super::spare::{self, Spared};
@@ -101,7 +101,7 @@ impl Restoration<'_> {
         let _turn = self.take_turn()?;
         let record = self.store_undo()?;
         self.write(&record)?;
-        self.checkpoints.put(&Label { role: Role::Undone, ..self.label.clone() }, &record)
+        self.checkpoints.put(&Label { kind: LabelKind::Undone, ..self.label.clone() }, &record)
     }
 
     pub(super) fn store_undo(&self) -> Result<Delta> {
@@ -113,7 +113,7 @@ impl Restoration<'_> {
             record.edits.extend(edits);
             record.folders.extend(folders);
         }
-        self.checkpoints.put(&Label { role: Role::Undoing, ..self.label.clone() }, &record)?;
+        self.checkpoints.put(&Label { kind: LabelKind::Undoing, ..self.label.clone() }, &record)?;
         Ok(record)
     }
 
@@ -121,14 +121,14 @@ impl Restoration<'_> {
         let Some((label, record)) = &self.stored else { return Ok(()) };
         let _turn = self.take_turn()?;
         // Until it is through, either command can be given.
-        self.checkpoints.put(&Label { role: Role::Undoing, ..label.clone() }, record)?;
+        self.checkpoints.put(&Label { kind: LabelKind::Undoing, ..label.clone() }, record)?;
         self.write(record)?;
         // The record outlasts the task's checkpoint, and is then all that holds what the redo has just overwritten.
         if !self.checkpoints.labels()?.iter().any(|kept| kept.task == label.task && kept.is_an_attempt()) {
             let id = format!("{}.1", label.task);
             let renewed = Label {
                 id,
-                role: Role::Attempt,
+                kind: LabelKind::Attempt,
                 closed_at: Timestamp::now(),
                 earlier_tasks: Vec::new(),
                 ..label.clone()

@@ -4,11 +4,11 @@ use super::billing::{billed_tier, priced};
 use super::client::or_clients;
 use super::context::Context;
 use super::messages::{
-    Bearings, CallId, Caller, Dispatch, Effect, Ending, Incoming, Order, Project, Switches, TaskId, Trail,
+    CallId, Caller, Dispatch, Effect, Ending, Incoming, Order, PrivacyContext, Project, Switches, TaskNumber, Trail,
 };
 use super::state::Conversation;
 use super::task::{Task, Work};
-use super::thread::{OpenCall, Opening, Place, Sent, ThreadActivity};
+use super::thread::{CallContext, OpenCall, Opening, Sent, ThreadActivity};
 use crate::codex::wire::items::LoggedTool;
 use crate::codex::wire::items::{Item, RawItem};
 use crate::codex::wire::paid_tools;
@@ -58,7 +58,7 @@ impl Conversation {
         self.privacy.inspect(&self.root, context);
     }
 
-    fn decide_or_wait(&mut self, id: CallId, place: Place, context: &mut Context<'_>) {
+    fn decide_or_wait(&mut self, id: CallId, place: CallContext, context: &mut Context<'_>) {
         let lacks_project = place.is_turn() && self.task.as_ref().is_some_and(Task::is_preparing);
         if lacks_project || (place.is_work() && self.privacy.is_undecided()) {
             self.calls.insert(id, OpenCall::AwaitingProject(place));
@@ -68,7 +68,7 @@ impl Conversation {
     }
 
     /// Brings the call's thread up to date with its input.
-    fn follow(&mut self, incoming: Incoming<'_>, off: bool, context: &Context<'_>) -> Place {
+    fn follow(&mut self, incoming: Incoming<'_>, off: bool, context: &Context<'_>) -> CallContext {
         let Incoming { envelope, input, transport, caller } = incoming;
         let is_followed = caller == Caller::Codex
             && !matches!(envelope.kind, CallKind::Prewarm | CallKind::Review | CallKind::Unknown);
@@ -97,7 +97,7 @@ impl Conversation {
                 self.privacy.note_resumed();
             }
         }
-        Place {
+        CallContext {
             envelope: envelope.clone(),
             caller,
             transport,
@@ -111,7 +111,7 @@ impl Conversation {
     }
 
     /// Takes in the user's words and wishes.
-    fn take_user_turn(&mut self, place: &Place, pin: Option<Pin>) -> Step {
+    fn take_user_turn(&mut self, place: &CallContext, pin: Option<Pin>) -> Step {
         let thread = self.threads.entry(self.root.clone()).or_default();
         let step = thread.transcript.listen(place.envelope.turn.as_deref().unwrap_or_default());
         thread.host = Some(place.host.clone());
@@ -139,7 +139,7 @@ impl Conversation {
     }
 
     /// The task that a call counts toward, which the call may open.
-    fn task_for(&mut self, place: &Place, context: &mut Context<'_>) -> TaskId {
+    fn task_for(&mut self, place: &CallContext, context: &mut Context<'_>) -> TaskNumber {
         let envelope = &place.envelope;
         if let Caller::Judge(task) = place.caller {
             return task;
@@ -164,7 +164,7 @@ impl Conversation {
         earlier.or(self.task.as_ref().map(|task| task.id)).unwrap_or(context.numbers.newest_task())
     }
 
-    fn open_task(&mut self, place: &Place, context: &mut Context<'_>) -> TaskId {
+    fn open_task(&mut self, place: &CallContext, context: &mut Context<'_>) -> TaskNumber {
         // That tool may have written since the last call.
         if self.is_a_subagent_in_a_tool()
             && let Some(earlier) = &mut self.task
@@ -195,7 +195,7 @@ impl Conversation {
         }
     }
 
-    pub(super) fn project_read(&mut self, id: TaskId, mut project: Project, off: bool, context: &mut Context<'_>) {
+    pub(super) fn project_read(&mut self, id: TaskNumber, mut project: Project, off: bool, context: &mut Context<'_>) {
         let Some(task) = self.task.as_mut().filter(|task| task.id == id) else { return };
         if let Some((plan, thread)) = project.approved_plan.take().zip(self.threads.get_mut(&self.root)) {
             thread.transcript.extend_request(&plan);
@@ -208,7 +208,7 @@ impl Conversation {
         self.privacy.inspect(&self.root, context);
     }
 
-    pub(super) fn inspected(&mut self, finding: Result<Bearings, Refusal>, context: &mut Context<'_>) {
+    pub(super) fn inspected(&mut self, finding: Result<PrivacyContext, Refusal>, context: &mut Context<'_>) {
         let looking_ahead = self.privacy.conclude(finding, context);
         self.decide_waiting_calls(context);
         for (thread, off) in looking_ahead {

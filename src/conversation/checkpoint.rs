@@ -1,7 +1,7 @@
 //! Closing a task's checkpoint, however its turn ends.
 
 use super::context::Context;
-use super::messages::{Closed, Closing, Effect, TaskId};
+use super::messages::{Closed, Closing, Effect, TaskNumber};
 use super::state::Conversation;
 
 impl Conversation {
@@ -22,14 +22,14 @@ impl Conversation {
         self.rescue_answer(context);
         let Some(task) = &mut self.task else { return };
         let Some((snapshot, began)) = task.stop_working() else { return };
-        let debt = task.debt(context);
+        let backlog_state = task.backlog_state(context);
         let (task, subagents) = (task.id, self.subagents_since(began).cloned().collect());
-        context.emit(Effect::CloseCheckpoint(Closing { task, snapshot, subagents, end_was_seen, debt }));
+        context.emit(Effect::CloseCheckpoint(Closing { task, snapshot, subagents, end_was_seen, backlog_state }));
     }
 
     pub(super) fn checkpoint_closed(
         &mut self,
-        task: TaskId,
+        task: TaskNumber,
         Closed { files, notice, hint }: Closed,
         context: &mut Context<'_>,
     ) {
@@ -45,7 +45,7 @@ impl Conversation {
     }
 
     /// The threads whose logs can tell that this task has ended. `None` once another task has taken its place.
-    pub(super) fn logs_to_watch(&self, task: TaskId) -> Option<Vec<String>> {
+    pub(super) fn logs_to_watch(&self, task: TaskNumber) -> Option<Vec<String>> {
         self.task.as_ref().filter(|current| current.id == task && current.is_at_work())?;
         Some(self.subagents_at_work().chain([&self.root]).cloned().collect())
     }

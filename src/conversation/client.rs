@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::context::Context;
-use super::messages::{ClientThread, Project, TaskId};
+use super::messages::{ClientThread, Project, TaskNumber};
 use super::state::Conversation;
 use crate::codex::launch::arguments::Interface;
 use crate::ledger::records::{CallRecord, Record};
@@ -34,7 +34,7 @@ impl Conversation {
     }
 
     /// With no task of their own thread's, they count toward the one that was newest.
-    pub(super) fn record_early_calls(&mut self, task: Option<TaskId>, context: &mut Context<'_>) {
+    pub(super) fn record_early_calls(&mut self, task: Option<TaskNumber>, context: &mut Context<'_>) {
         for (number, call) in std::mem::take(&mut self.early_calls) {
             context.record(Record::Call(number, CallRecord { task: task.map_or(call.task, |task| task.0), ..call }));
         }

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::messages::{Effect, TaskId};
+use super::messages::{Effect, TaskNumber};
 use super::rules::Rules;
 use crate::ledger::records::Record;
 use crate::routing::upstream::UpstreamHealth;
@@ -40,8 +40,8 @@ pub struct Numbers {
 
 impl Numbers {
     /// Calls that serve no turn count toward this task, which may be the first to come.
-    pub fn newest_task(&self) -> TaskId {
-        TaskId(self.tasks.0.saturating_sub(1))
+    pub fn newest_task(&self) -> TaskNumber {
+        TaskNumber(self.tasks.0.saturating_sub(1))
     }
 }
 

@@ -4,7 +4,7 @@ use super::context::Context;
 use super::messages::{CallId, Dispatch, Effect, Order, QuestionId};
 use super::questions::Purpose;
 use super::state::Conversation;
-use super::thread::{Offer, OpenCall, Place, Sent, Thread, ThreadActivity, Try, Unfinished};
+use super::thread::{CallContext, Offer, OpenCall, Sent, Thread, ThreadActivity, Try, Unfinished};
 use crate::jev::Consultation;
 use crate::jev::route::Reach;
 use crate::ledger::records::CallRecord;
@@ -15,7 +15,7 @@ use crate::routing::state::View;
 use crate::terms::{CallKind, Pair, Reason, Source, Step};
 
 impl Conversation {
-    pub(super) fn decide(&mut self, id: CallId, mut place: Place, context: &mut Context<'_>) {
+    pub(super) fn decide(&mut self, id: CallId, mut place: CallContext, context: &mut Context<'_>) {
         let retry = self.retry(&mut place, context);
         if place.is_work() && !place.off && self.rescue_retry(id, &place, context) {
             return;
@@ -48,7 +48,7 @@ impl Conversation {
     }
 
     /// The decision that a retried call takes up, unless the user has spoken since.
-    fn retry(&self, place: &mut Place, context: &Context<'_>) -> Option<Route> {
+    fn retry(&self, place: &mut CallContext, context: &Context<'_>) -> Option<Route> {
         if !place.is_work() {
             return None;
         }
@@ -91,7 +91,7 @@ impl Conversation {
     fn send_as_decided(
         &mut self,
         id: CallId,
-        place: Place,
+        place: CallContext,
         number: u32,
         route: Route,
         Offer { menu, options }: Offer,
@@ -148,7 +148,7 @@ impl Conversation {
     }
 
     /// The edit that puts a call on a pair, or with no pair, the one that it needs as it is.
-    pub(super) fn edit(&mut self, place: &Place, pair: Option<&Pair>, context: &Context<'_>) -> Option<Edit> {
+    pub(super) fn edit(&mut self, place: &CallContext, pair: Option<&Pair>, context: &Context<'_>) -> Option<Edit> {
         let has_left_flex = place.is_on_flex() && self.task.as_ref().is_some_and(|task| task.has_left_flex);
         let mut unfollowed = Thread::default();
         let thread = self.thread_of(place).unwrap_or(&mut unfollowed);
@@ -168,13 +168,13 @@ impl Conversation {
     /// Has something further put into a call's edit.
     pub(super) fn amended(
         &self,
-        place: &Place,
+        place: &CallContext,
         context: &Context<'_>,
         amend: impl FnOnce(&Original<'_>) -> Option<Edit>,
     ) -> Option<Edit> {
         let unfollowed = Thread::default();
         let thread = place.thread.as_ref().and_then(|id| self.threads.get(id)).unwrap_or(&unfollowed);
-        let Place { envelope, host, .. } = place;
+        let CallContext { envelope, host, .. } = place;
         amend(&Original { envelope, host, transcript: &thread.transcript, unsupported: context.upstream.unsupported })
     }
 

@@ -5,7 +5,7 @@ use super::context::Context;
 use super::messages::{CallId, Caller, Effect, Fault, Order};
 use super::state::Conversation;
 use super::task::Task;
-use super::thread::{Place, Sent, Suspect, ThreadActivity, Try};
+use super::thread::{CallContext, Sent, Suspect, ThreadActivity, Try};
 use crate::codex::wire::errors::{ErrorKind, UpstreamError};
 use crate::routing::gates::Route;
 use crate::routing::upstream::Rest;
@@ -108,13 +108,13 @@ impl Conversation {
     }
 
     fn send_again(&mut self, id: CallId, sent: Sent, context: &mut Context<'_>) {
-        let place = Place { arrived: context.now, ..sent.place };
+        let place = CallContext { arrived: context.now, ..sent.place };
         let again = Sent { number: context.numbers.calls.next(), place, tool_calls: 0, tools: Vec::new(), ..sent };
         self.send(id, again, Vec::new(), Vec::new(), context);
     }
 
     /// Takes over a call that Codex is retrying, if it has failed too often. False if it is to be decided as usual.
-    pub(super) fn rescue_retry(&mut self, id: CallId, place: &Place, context: &mut Context<'_>) -> bool {
+    pub(super) fn rescue_retry(&mut self, id: CallId, place: &CallContext, context: &mut Context<'_>) -> bool {
         // The correction had asked for a tool before it failed, so Codex has come back with the result.
         if place.is_turn()
             && let Some(answer) = self.task.as_ref().and_then(Task::closing_answer)
@@ -156,7 +156,7 @@ impl Conversation {
         true
     }
 
-    fn is_correcting(&self, place: &Place) -> bool {
+    fn is_correcting(&self, place: &CallContext) -> bool {
         place.is_turn() && self.task.as_ref().is_some_and(|task| task.is_correcting())
     }
 

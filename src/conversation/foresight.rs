@@ -9,7 +9,7 @@ use super::context::Context;
 use super::messages::Caller;
 use super::questions::{Asking, Purpose};
 use super::state::Conversation;
-use super::thread::{Place, Thread, ThreadActivity};
+use super::thread::{CallContext, Thread, ThreadActivity};
 use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::items::RawItem;
 use crate::codex::wire::request::{Envelope, ThreadSource};
@@ -34,7 +34,7 @@ impl Conversation {
             return self.privacy.look_ahead_afterwards(id, off);
         }
         let Some(disclosure) = self.privacy.disclosure() else { return };
-        let place = Place { off, ..Place::clone(place) };
+        let place = CallContext { off, ..CallContext::clone(place) };
         for pending in [likely, ToolStatus::Failed] {
             if let (Gate::Ask(state), _) = self.assess(&place, View { pending, ..View::PLAIN }, context) {
                 let purpose =
@@ -60,7 +60,7 @@ impl Conversation {
     }
 
     /// What a prewarm should warm. It does not wait for Jev, since the turn would then wait for both.
-    pub(super) fn likely_first_pair(&self, prewarm: &Place, context: &Context<'_>) -> Option<Pair> {
+    pub(super) fn likely_first_pair(&self, prewarm: &CallContext, context: &Context<'_>) -> Option<Pair> {
         if context.rules.interface == Interface::Review || self.privacy.is_private() {
             return None;
         }
@@ -86,7 +86,7 @@ fn may_ask_at_launch(context: &Context<'_>) -> Result<(), Reason> {
 }
 
 /// A turn's first call, as far as it can be known before it is made.
-fn first_call(host: &Pair, context: &Context<'_>) -> Place {
+fn first_call(host: &Pair, context: &Context<'_>) -> CallContext {
     let envelope = Envelope {
         pair: host.clone(),
         service_tier: None,
@@ -97,7 +97,7 @@ fn first_call(host: &Pair, context: &Context<'_>) -> Place {
         turn: None,
         precedes_turn: false,
     };
-    Place {
+    CallContext {
         envelope,
         caller: Caller::Codex,
         transport: Transport::Http,

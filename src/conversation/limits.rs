@@ -8,7 +8,7 @@ use crate::terms::Limit;
 
 impl Conversation {
     pub(super) fn limit_reached(&self, context: &Context<'_>) -> Option<Limit> {
-        self.policy.budget.reached(&self.spending, context.now)
+        self.policy.budget.reached(&self.budget_use, context.now)
     }
 
     /// Gives the budget that is reached, if any. The first time in a task, it records that and tells the user.
@@ -20,7 +20,7 @@ impl Conversation {
 
             let what = match limit {
                 Limit::Task => format!("task {} has reached budget.task_usd, {}", task.id.0 + 1, (*for_task)?),
-                Limit::Day => format!("{} has reached budget.day_usd, {}", self.spending.date, (*day)?),
+                Limit::Day => format!("{} has reached budget.day_usd, {}", self.budget_use.date, (*day)?),
                 Limit::Quota => format!("your plan has reached budget.quota_percent, {}%", (*quota_percent)?),
             };
             context.emit(Effect::Alert(format!("{what}: only budget.pairs are used, and a FAIL is not sent back")));

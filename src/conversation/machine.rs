@@ -20,7 +20,7 @@ impl Conversation {
             Event::LogRead { thread, statuses, turn_is_over, ended_turn } => {
                 self.log_read(&thread, statuses, turn_is_over, ended_turn.as_deref(), context)
             }
-            Event::SpendingRead(spending) => self.spending = spending,
+            Event::BudgetUseRead(budget_use) => self.budget_use = budget_use,
             // decision.rs
             Event::JevAnswered { question, consultation } => self.jev_answered(question, consultation, context),
             // foresight.rs

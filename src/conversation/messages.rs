@@ -22,14 +22,14 @@ use crate::routing::mandate::Pin;
 use crate::routing::pairs::Exclusion;
 use crate::routing::settings::Settings;
 use crate::terms::protocol::{Content, State};
-use crate::terms::{Attempt, Check, LastLines, Pair, Spending, Takeover, Transport, Unverified};
+use crate::terms::{Attempt, BudgetUse, Check, LastLines, Pair, Takeover, Transport, Unverified};
 
 /// One request of Codex's, however often it is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct CallId(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct TaskId(pub u32);
+pub struct TaskNumber(pub u32);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct QuestionId(pub u32);
@@ -56,15 +56,15 @@ pub enum Event<'a> {
         off: bool,
     },
     ProjectRead {
-        task: TaskId,
+        task: TaskNumber,
         project: Project,
         off: bool,
     },
     Inspected {
-        finding: Result<Bearings, Refusal>,
+        finding: Result<PrivacyContext, Refusal>,
     },
     /// Comes before each call and each verdict, if the conversation has a budget.
-    SpendingRead(Spending),
+    BudgetUseRead(BudgetUse),
     JevAnswered {
         question: QuestionId,
         consultation: Consultation,
@@ -103,7 +103,7 @@ pub enum Event<'a> {
     /// Codex has exited.
     RunEnded,
     CheckpointClosed {
-        task: TaskId,
+        task: TaskNumber,
         closed: Closed,
     },
     VerificationReturned {
@@ -115,7 +115,7 @@ pub enum Event<'a> {
 pub enum Effect {
     /// Answered by `ProjectRead`. The folders are all that the thread has worked in, in order.
     ReadProject {
-        task: TaskId,
+        task: TaskNumber,
         /// Named if it came to us with a history.
         thread: Option<String>,
         folders: Vec<PathBuf>,
@@ -144,13 +144,13 @@ pub enum Effect {
     /// Answered by `CheckpointClosed`.
     CloseCheckpoint(Closing),
     /// No hook fires when a turn is interrupted or fails. Answered by `LogRead`, for as long as the task is at work.
-    WatchLogs(TaskId),
+    WatchLogs(TaskNumber),
     Hook(HookStep),
     /// Codex has ended the turn on an error of our making, and this is the answer that `exec` would have printed.
     AnswerForCodex(Arc<str>),
     Record(Box<Record>),
     /// For the user's eyes, with the attempt that was just recorded.
-    ShowLastLines(TaskId, LastLines),
+    ShowLastLines(TaskNumber, LastLines),
     /// Something that the user should know.
     Notice(String),
     /// The same, when it should not wait for the conclusion.
@@ -162,7 +162,7 @@ pub enum Effect {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Caller {
     Codex,
-    Judge(TaskId),
+    Judge(TaskNumber),
 }
 
 #[derive(Clone, Copy)]
@@ -210,25 +210,25 @@ pub struct Project {
     pub settings: Vec<Settings>,
     pub is_trusted: bool,
     /// What the checkpoints say of this thread's earlier work, as after a resume.
-    pub debt: Debt,
+    pub backlog_state: BacklogState,
 }
 
 /// What some work still lacks. The thread's next verification takes it in.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Debt {
+pub enum BacklogState {
     #[default]
-    None,
-    Verdict,
+    Empty,
+    NeedsVerdict,
     /// The thread's work has failed. Only further work has it verified again.
-    Repair,
+    NeedsRepair,
 }
 
-impl Debt {
+impl BacklogState {
     pub fn reminder(self) -> Option<&'static str> {
         match self {
-            Self::None => None,
-            Self::Verdict => Some("this chat was reopened with earlier work still unchecked"),
-            Self::Repair => Some("this chat was reopened after a FAIL, with no PASS since"),
+            Self::Empty => None,
+            Self::NeedsVerdict => Some("this chat was reopened with earlier work still unchecked"),
+            Self::NeedsRepair => Some("this chat was reopened after a FAIL, with no PASS since"),
         }
     }
 }
@@ -239,7 +239,7 @@ pub struct Inspection {
     /// Then its past has to be looked up too.
     pub is_resumed: bool,
     pub trails: Vec<Trail>,
-    pub bearings: Bearings,
+    pub privacy_context: PrivacyContext,
 }
 
 /// What is new in one thread.
@@ -253,7 +253,7 @@ pub struct Trail {
 
 /// What one inspection leaves for the next.
 #[derive(Debug, Default)]
-pub struct Bearings {
+pub struct PrivacyContext {
     /// Every rule that the conversation has met, so that the agent cannot lift one by changing its file.
     pub rules: Vec<Rule>,
     /// Where its latest commands ran, which the paths in their output start from.
@@ -262,7 +262,7 @@ pub struct Bearings {
     pub is_from_editor: bool,
 }
 
-impl Bearings {
+impl PrivacyContext {
     pub fn disclosure(&self) -> Option<Disclosure> {
         Disclosure::of(!self.rules.is_empty(), self.is_from_editor)
     }
@@ -319,13 +319,13 @@ pub enum SnapshotJob {
 /// A turn is over, and its checkpoint is to be closed.
 #[derive(Debug, PartialEq)]
 pub struct Closing {
-    pub task: TaskId,
+    pub task: TaskNumber,
     pub snapshot: SnapshotId,
     /// The other threads that have had a part in it.
     pub subagents: Vec<String>,
     /// Otherwise the user may have edited files since.
     pub end_was_seen: bool,
-    pub debt: Debt,
+    pub backlog_state: BacklogState,
 }
 
 #[derive(Default)]
@@ -338,7 +338,7 @@ pub struct Closed {
 
 /// A FAIL, on its way back to the agent.
 pub struct SendBack {
-    pub task: TaskId,
+    pub task: TaskNumber,
     pub correction: Correction,
     pub takeover: Option<Takeover>,
     pub facts: String,
@@ -347,14 +347,14 @@ pub struct SendBack {
 pub enum HookStep {
     /// Answered by `VerificationReturned`.
     Verify(Box<Job>),
-    EndTurn(TaskId),
+    EndTurn(TaskNumber),
     SendBack(SendBack),
 }
 
 /// All that verification needs to know of a task.
 #[derive(Clone, Debug)]
 pub struct Job {
-    pub task: TaskId,
+    pub task: TaskNumber,
     pub folder: PathBuf,
     /// The snapshot of the task's start. `None` if routing was off when the task began.
     pub snapshot: Option<SnapshotId>,

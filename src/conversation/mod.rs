@@ -38,9 +38,9 @@ mod turn_end;
 #[cfg(test)]
 pub use messages::Trail;
 pub use messages::{
-    Bearings, CallId, Caller, ClientThread, Closed, Closing, Debt, Dispatch, Effect, Ending, Event, Examination,
-    Handover, HookStep, IfUnchanged, Incoming, Inspection, Job, Order, Outcome, Project, SendBack, SnapshotId,
-    SnapshotJob, Switches, TaskId, UsualTests,
+    BacklogState, CallId, Caller, ClientThread, Closed, Closing, Dispatch, Effect, Ending, Event, Examination,
+    Handover, HookStep, IfUnchanged, Incoming, Inspection, Job, Order, Outcome, PrivacyContext, Project, SendBack,
+    SnapshotId, SnapshotJob, Switches, TaskNumber, UsualTests,
 };
 pub use registry::{ConversationId, Conversations};
 pub use rules::{JevVersions, Rules, Verification};

@@ -4,7 +4,7 @@
 use std::path::PathBuf;
 
 use super::context::Context;
-use super::messages::{Bearings, Effect, Inspection, Trail};
+use super::messages::{Effect, Inspection, PrivacyContext, Trail};
 use crate::routing::deny::Refusal;
 use crate::routing::disclosure::Disclosure;
 
@@ -20,7 +20,7 @@ pub struct Privacy {
 }
 
 enum PrivacyStanding {
-    Clear(Bearings),
+    Clear(PrivacyContext),
     /// With the threads to ask ahead for afterwards, and whether routing was off.
     UnderInspection {
         looking_ahead: Vec<(String, bool)>,
@@ -30,7 +30,7 @@ enum PrivacyStanding {
 
 impl Default for PrivacyStanding {
     fn default() -> Self {
-        Self::Clear(Bearings::default())
+        Self::Clear(PrivacyContext::default())
     }
 }
 
@@ -58,8 +58,8 @@ impl Privacy {
     /// of that, so the call that brings output need not wait.
     pub fn disclosure(&self) -> Option<Disclosure> {
         match &self.standing {
-            PrivacyStanding::Clear(bearings) if self.trails.iter().all(|trail| trail.is_only_output) => {
-                bearings.disclosure()
+            PrivacyStanding::Clear(privacy_context) if self.trails.iter().all(|trail| trail.is_only_output) => {
+                privacy_context.disclosure()
             }
             _ => None,
         }
@@ -71,7 +71,7 @@ impl Privacy {
 
     /// Hands over what has been noted, unless an inspection is under way: each builds on the one before.
     pub fn inspect(&mut self, root: &str, context: &mut Context<'_>) {
-        let PrivacyStanding::Clear(bearings) = &mut self.standing else { return };
+        let PrivacyStanding::Clear(privacy_context) = &mut self.standing else { return };
         if self.trails.is_empty() {
             return;
         }
@@ -79,7 +79,7 @@ impl Privacy {
             root: root.to_owned(),
             is_resumed: std::mem::take(&mut self.is_resumed),
             trails: std::mem::take(&mut self.trails),
-            bearings: std::mem::take(bearings),
+            privacy_context: std::mem::take(privacy_context),
         })));
         self.standing = PrivacyStanding::UnderInspection { looking_ahead: Vec::new() };
     }
@@ -91,11 +91,15 @@ impl Privacy {
     }
 
     /// Gives the threads that waited to ask ahead.
-    pub fn conclude(&mut self, finding: Result<Bearings, Refusal>, context: &mut Context<'_>) -> Vec<(String, bool)> {
+    pub fn conclude(
+        &mut self,
+        finding: Result<PrivacyContext, Refusal>,
+        context: &mut Context<'_>,
+    ) -> Vec<(String, bool)> {
         let PrivacyStanding::UnderInspection { looking_ahead } = &mut self.standing else { return Vec::new() };
         let looking_ahead = std::mem::take(looking_ahead);
         match finding {
-            Ok(bearings) => self.standing = PrivacyStanding::Clear(bearings),
+            Ok(privacy_context) => self.standing = PrivacyStanding::Clear(privacy_context),
             Err(refusal) => {
                 *self = Self { standing: PrivacyStanding::Private, ..Self::default() };
                 context.notice(refusal);

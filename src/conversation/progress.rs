@@ -27,7 +27,7 @@ impl Conversation {
             }
             mandates.demanded(host)
         });
-        let spent_by_others = Usd(self.spending.today.0 - self.spending.task.0).max(Usd::ZERO);
+        let spent_by_others = Usd(self.budget_use.today.0 - self.budget_use.task.0).max(Usd::ZERO);
         let day = self.policy.budget.day.map(|limit| DayBudget { spent_by_others, limit });
         Some(Progress { task: task.id.0, pair: under_way.or(last)?.clone(), phase, pin, day })
     }

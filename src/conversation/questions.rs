@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 
 use super::advice;
 use super::context::Context;
-use super::messages::{CallId, Effect, QuestionId, TaskId};
+use super::messages::{CallId, Effect, QuestionId, TaskNumber};
 use super::task::Task;
-use super::thread::Place;
+use super::thread::CallContext;
 use crate::jev::Consultation;
 use crate::ledger::records::{JevRecord, Record};
 use crate::routing::disclosure::Disclosure;
@@ -59,7 +59,7 @@ impl Questions {
     /// One that was built ahead is used as it is, which keeps a long history off the call's path.
     pub fn state_for(
         &self,
-        place: &Place,
+        place: &CallContext,
         transcript: &Transcript,
         branches: IndexMap<String, String>,
         view: View,
@@ -82,7 +82,7 @@ impl Questions {
     /// Puts a call's question, unless the very same one was asked ahead.
     pub fn ask_for_call(
         &mut self,
-        place: &Place,
+        place: &CallContext,
         call: u32,
         state: Arc<State>,
         purpose: Purpose,
@@ -111,7 +111,7 @@ impl Questions {
 
     pub fn ask(
         &mut self,
-        task: TaskId,
+        task: TaskNumber,
         asking: Asking,
         state: Arc<State>,
         purpose: Purpose,
@@ -223,7 +223,7 @@ impl Questions {
 }
 
 impl OpenQuestion {
-    fn forecast_for(&self, place: &Place) -> Option<Forecast> {
+    fn forecast_for(&self, place: &CallContext) -> Option<Forecast> {
         match &self.purpose {
             Purpose::Guess { thread, forecast } if place.thread.as_ref() == Some(thread) => Some(*forecast),
             _ => None,

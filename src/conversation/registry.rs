@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::context::{Context, Numbers};
-use super::messages::{Caller, Effect, Event, TaskId};
+use super::messages::{Caller, Effect, Event, TaskNumber};
 use super::rules::Rules;
 use super::state::Conversation;
 use crate::codex::launch::arguments::Interface;
@@ -95,16 +95,16 @@ impl Conversations {
     }
 
     /// The conversation's task and its budget, if it has both.
-    pub fn budget_of(&self, id: &ConversationId) -> Option<(TaskId, Budget)> {
+    pub fn budget_of(&self, id: &ConversationId) -> Option<(TaskNumber, Budget)> {
         let budget = Some(&self.open.get(id)?.policy.budget).filter(|budget| budget.is_set())?;
         Some((self.task_of(id)?, budget.clone()))
     }
 
-    pub fn task_of(&self, id: &ConversationId) -> Option<TaskId> {
+    pub fn task_of(&self, id: &ConversationId) -> Option<TaskNumber> {
         Some(self.open.get(id)?.task.as_ref()?.id)
     }
 
-    pub fn task_of_turn(&self, turn: &str) -> Option<TaskId> {
+    pub fn task_of_turn(&self, turn: &str) -> Option<TaskNumber> {
         self.open.values().find_map(|open| Some(open.task_of_turn(turn)?.id))
     }
 
@@ -128,7 +128,7 @@ impl Conversations {
         self.open.iter().find(|(_, conversation)| wanted(conversation)).map(|(id, _)| id.clone())
     }
 
-    pub fn logs_to_watch(&self, id: &ConversationId, task: TaskId) -> Option<Vec<String>> {
+    pub fn logs_to_watch(&self, id: &ConversationId, task: TaskNumber) -> Option<Vec<String>> {
         self.open.get(id)?.logs_to_watch(task)
     }
 

@@ -8,7 +8,7 @@ use super::context::Context;
 use super::messages::Caller;
 use super::state::Conversation;
 use super::task::Task;
-use super::thread::{Offer, Origin, Place, Thread};
+use super::thread::{CallContext, Offer, Origin, Thread};
 use crate::codex::wire::request::ThreadSource;
 use crate::jev::question;
 use crate::routing::TakeoverPair;
@@ -20,7 +20,7 @@ use crate::terms::protocol::State;
 use crate::terms::{CallKind, Pair, Reason, Takeover};
 
 impl Conversation {
-    pub(super) fn assess(&self, place: &Place, view: View, context: &Context<'_>) -> (Gate<Arc<State>>, Offer) {
+    pub(super) fn assess(&self, place: &CallContext, view: View, context: &Context<'_>) -> (Gate<Arc<State>>, Offer) {
         let unfollowed = Thread::default();
         let thread = place.thread.as_ref().and_then(|id| self.threads.get(id)).unwrap_or(&unfollowed);
         self.gate(place, thread, context, |branches| {
@@ -31,7 +31,7 @@ impl Conversation {
 
     pub(super) fn gate<State>(
         &self,
-        place: &Place,
+        place: &CallContext,
         thread: &Thread,
         context: &Context<'_>,
         state: impl FnOnce(IndexMap<String, String>) -> Result<State, Reason>,
@@ -97,7 +97,13 @@ impl Conversation {
         (gate, Offer { menu, options })
     }
 
-    fn housekeeping_pair(&self, place: &Place, thread: &Thread, menu: &Menu, context: &Context<'_>) -> Option<Pair> {
+    fn housekeeping_pair(
+        &self,
+        place: &CallContext,
+        thread: &Thread,
+        menu: &Menu,
+        context: &Context<'_>,
+    ) -> Option<Pair> {
         match place.envelope.kind {
             // A summary cannot be left out as reasoning can, so on such an upstream it has to be the host's own.
             CallKind::Compaction if context.upstream.unsupported.foreign_reasoning => None,

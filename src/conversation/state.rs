@@ -6,16 +6,16 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::context::Context;
-use super::messages::{CallId, ClientThread, TaskId};
+use super::messages::{CallId, ClientThread, TaskNumber};
 use super::privacy::Privacy;
 use super::questions::Questions;
 use super::task::Task;
-use super::thread::{OpenCall, Place, Thread};
+use super::thread::{CallContext, OpenCall, Thread};
 use crate::codex::wire::errors::ErrorKind;
 use crate::ledger::records::CallRecord;
 use crate::routing::Policy;
 use crate::routing::mandate::Mandates;
-use crate::terms::Spending;
+use crate::terms::BudgetUse;
 
 /// Twice as long as a prompt cache lasts, so that nothing worth keeping warm is lost.
 const IDLE_LIMIT: SignedDuration = SignedDuration::from_hours(1);
@@ -31,7 +31,7 @@ pub struct Conversation {
     pub mandates: Mandates,
     /// With the settings of the project that its latest task is in.
     pub policy: Arc<Policy>,
-    pub spending: Spending,
+    pub budget_use: BudgetUse,
     pub client: Option<ClientThread>,
     /// The calls that ended before the conversation had a task, each with its number.
     pub early_calls: Vec<(u32, CallRecord)>,
@@ -53,7 +53,7 @@ impl Conversation {
             task: None,
             mandates,
             policy: policy.into(),
-            spending: Spending::default(),
+            budget_use: BudgetUse::default(),
             client: None,
             early_calls: Vec::new(),
             privacy: Privacy::default(),
@@ -66,7 +66,7 @@ impl Conversation {
     }
 
     /// The task, if it is still the current one.
-    pub fn task_mut(&mut self, id: TaskId) -> Option<&mut Task> {
+    pub fn task_mut(&mut self, id: TaskNumber) -> Option<&mut Task> {
         self.task.as_mut().filter(|task| task.id == id)
     }
 
@@ -74,7 +74,7 @@ impl Conversation {
         self.task.as_ref().filter(|task| task.turn.as_deref() == Some(turn))
     }
 
-    pub fn thread_of(&mut self, place: &Place) -> Option<&mut Thread> {
+    pub fn thread_of(&mut self, place: &CallContext) -> Option<&mut Thread> {
         self.threads.get_mut(place.thread.as_ref()?)
     }
 

@@ -2,14 +2,14 @@
 
 use super::context::Context;
 use super::state::Conversation;
-use super::thread::{OpenCall, Origin, Place, ThreadActivity};
+use super::thread::{CallContext, OpenCall, Origin, ThreadActivity};
 use crate::codex::wire::request::ThreadSource;
 use crate::routing::edit::Editor;
 
 const ROOT_PATH: &str = "/root";
 
 impl Conversation {
-    pub(super) fn follow_subagent(&mut self, place: &Place, context: &mut Context<'_>) {
+    pub(super) fn follow_subagent(&mut self, place: &CallContext, context: &mut Context<'_>) {
         if let Some(task) = &mut self.task {
             task.subagent_called(context);
         }
@@ -38,7 +38,7 @@ impl Conversation {
 
     /// Its own request looks the same whether its model was named or not, so the parent's call has to tell.
     /// With its parent's editor, a forked history goes on in the parent's caches.
-    fn birth(&self, place: &Place) -> Option<(Origin, Editor)> {
+    fn birth(&self, place: &CallContext) -> Option<(Origin, Editor)> {
         let ThreadSource::Spawned(name) = &place.envelope.source else { return None };
         let parent = self.threads.get(place.envelope.parent_thread.as_ref()?)?;
         let spawn = parent.transcript.spawn_of(name)?;

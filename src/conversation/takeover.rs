@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::messages::{Handover, HookStep, SendBack};
 use super::state::Conversation;
-use super::thread::Place;
+use super::thread::CallContext;
 use crate::routing::edit::{Edit, Original};
 use crate::routing::gates::{Gate, Route};
 use crate::routing::state::View;
@@ -31,7 +31,7 @@ impl Conversation {
     }
 
     /// The edit for a call of the takeover, with the failed attempts left out if they can be.
-    pub(super) fn takeover_edit(&mut self, place: &Place, pair: &Pair, context: &Context<'_>) -> Option<Edit> {
+    pub(super) fn takeover_edit(&mut self, place: &CallContext, pair: &Pair, context: &Context<'_>) -> Option<Edit> {
         let usual = self.edit(place, Some(pair), context);
         let fresh = || {
             let handover = self.task.as_ref().filter(|_| place.is_turn())?.handover()?;

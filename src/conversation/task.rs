@@ -7,7 +7,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::context::Context;
-use super::messages::{Debt, Effect, Project, SnapshotId, SnapshotJob, TaskId};
+use super::messages::{BacklogState, Effect, Project, SnapshotId, SnapshotJob, TaskNumber};
 use super::stage::{Stage, TaskStanding};
 use crate::codex::hooks::Correction;
 use crate::ledger::records::{CallRecord, Record, TaskRecord};
@@ -25,7 +25,7 @@ const NEEDS_CHANGE_ABOVE: f64 = 0.5;
 const TIMEOUTS_UNTIL_DOWN: u8 = 3;
 
 pub struct Task {
-    pub id: TaskId,
+    pub id: TaskNumber,
     /// Absent for a task that only gives a home to calls that serve no turn, such as a review's.
     pub turn: Option<String>,
     /// Whether the flex tier has had no room for one of its calls.
@@ -96,7 +96,7 @@ enum JevHealth {
 
 impl Task {
     pub fn open(turn: Option<String>, project: Option<&Path>, carried: Work, context: &mut Context<'_>) -> Self {
-        let id = TaskId(context.numbers.tasks.next());
+        let id = TaskNumber(context.numbers.tasks.next());
         let stage = match turn {
             Some(_) => Stage::Preparing,
             None => Stage::Concluded {
@@ -136,12 +136,12 @@ impl Task {
         context: &mut Context<'_>,
     ) {
         self.stage = Stage::Working { ran_on: BTreeSet::new(), standing: TaskStanding::UNFINISHED };
-        self.has_inherited_work |= project.debt != Debt::None;
-        self.work.has_unknown_models |= project.debt == Debt::Verdict;
-        match project.debt {
-            Debt::None => {}
-            Debt::Verdict => (self.work.left_host, self.work.used_tools) = (true, true),
-            Debt::Repair => self.work.has_failed = true,
+        self.has_inherited_work |= project.backlog_state != BacklogState::Empty;
+        self.work.has_unknown_models |= project.backlog_state == BacklogState::NeedsVerdict;
+        match project.backlog_state {
+            BacklogState::Empty => {}
+            BacklogState::NeedsVerdict => (self.work.left_host, self.work.used_tools) = (true, true),
+            BacklogState::NeedsRepair => self.work.has_failed = true,
         }
         let rules = &context.rules.verification;
         let checks = project.checks.map(|theirs| [rules.configured_checks.clone(), theirs].concat());
@@ -426,17 +426,17 @@ impl Task {
         }
     }
 
-    pub fn debt(&self, context: &Context<'_>) -> Debt {
+    pub fn backlog_state(&self, context: &Context<'_>) -> BacklogState {
         if self.stage.standing().verdict == Verdict::Fail {
-            Debt::Repair
+            BacklogState::NeedsRepair
         } else if (self.has_unverified_work() || (self.has_inherited_work && !self.is_concluded()))
             && self.is_to_be_verified(context)
         {
-            Debt::Verdict
+            BacklogState::NeedsVerdict
         } else if self.work.has_failed {
-            Debt::Repair
+            BacklogState::NeedsRepair
         } else {
-            Debt::None
+            BacklogState::Empty
         }
     }
 

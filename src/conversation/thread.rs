@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::messages::{Caller, TaskId};
+use super::messages::{Caller, TaskNumber};
 use crate::codex::wire::request::Envelope;
 use crate::routing::edit::{Edit, Editor};
 use crate::routing::gates::Route;
@@ -31,9 +31,9 @@ pub struct Thread {
     /// Another agent has interrupted it, and it has begun no call since. One that was open then may still complete.
     pub is_interrupted: bool,
     /// The turn's last call, which its next will be much like.
-    pub last_turn_call: Option<Box<Place>>,
+    pub last_turn_call: Option<Box<CallContext>>,
     /// The turn that its latest call served, and the task that the call counted toward.
-    pub serving: Option<(String, TaskId)>,
+    pub serving: Option<(String, TaskNumber)>,
     pub last_active: Timestamp,
 }
 
@@ -71,7 +71,7 @@ pub enum ThreadActivity {
     Idle,
     Calling(Unfinished),
     /// This call asked for tools, and the next will bring their results.
-    RunningTools(Box<Place>),
+    RunningTools(Box<CallContext>),
 }
 
 /// A call that has not completed. Codex's retry takes up its decision.
@@ -86,12 +86,12 @@ pub struct Unfinished {
 
 /// Where a call stands in its conversation.
 #[derive(Clone, Debug)]
-pub struct Place {
+pub struct CallContext {
     pub envelope: Envelope,
     pub caller: Caller,
     pub transport: Transport,
     pub host: Pair,
-    pub task: TaskId,
+    pub task: TaskNumber,
     pub step: Step,
     /// Set for a call whose transcript we follow.
     pub thread: Option<String>,
@@ -99,7 +99,7 @@ pub struct Place {
     pub arrived: Timestamp,
 }
 
-impl Place {
+impl CallContext {
     /// Whether it asks for the half-price tier, and is ours to move off it.
     pub fn is_on_flex(&self) -> bool {
         !self.off && self.envelope.service_tier.as_deref() == Some("flex")
@@ -117,9 +117,9 @@ impl Place {
 
 pub enum OpenCall {
     /// For the project's checks, or to learn whether the conversation is private.
-    AwaitingProject(Place),
+    AwaitingProject(CallContext),
     AwaitingJev {
-        place: Place,
+        place: CallContext,
         number: u32,
         offer: Offer,
     },
@@ -147,7 +147,7 @@ pub struct Offer {
 }
 
 pub struct Sent {
-    pub place: Place,
+    pub place: CallContext,
     pub number: u32,
     pub route: Route,
     pub role: Option<Role>,

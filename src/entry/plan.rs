@@ -16,7 +16,7 @@ use crate::codex::wire::attachments::marked_context;
 use crate::codex::{hooks, status_line};
 use crate::jev::route::Reach;
 use crate::ledger::lines::words;
-use crate::ledger::proof::{Standing, Subject};
+use crate::ledger::proof::{ProofStanding, Subject};
 use crate::ledger::store::Store;
 use crate::platform::environment::Environment;
 use crate::platform::home::Home;
@@ -33,7 +33,7 @@ use crate::routing::settings::layered;
 use crate::session::Trial;
 use crate::session::privacy;
 use crate::session::project::{ProjectRules, Projects};
-use crate::terms::{Effort, Family, Limit, Pair, Spending};
+use crate::terms::{BudgetUse, Effort, Family, Limit, Pair};
 
 pub const OFF_UNTIL_REPAIRED: &str = "routing is off until this is repaired: ";
 
@@ -61,7 +61,7 @@ pub struct Plan {
     /// The user's policy, with the settings of the project here laid over it.
     pub policy: Policy,
     pub menu: Menu,
-    pub standing: Standing,
+    pub standing: ProofStanding,
 }
 
 impl Preferences {
@@ -165,7 +165,7 @@ impl Plan {
         let policy = layered(&policy, &preferences.project.settings());
         let menu = Admission::at_start(&discovery.catalog, &host).menu(&policy, &preferences.config.prices());
         let mut plan =
-            Self { preferences, program, invocation, discovery, host, policy, menu, standing: Standing::Unproven };
+            Self { preferences, program, invocation, discovery, host, policy, menu, standing: ProofStanding::Unproven };
         plan.standing = plan.subject().standing(&plan.preferences.home);
         plan
     }
@@ -182,7 +182,7 @@ impl Plan {
     }
 
     /// What all runs have spent since midnight, and the account's quota. Nothing, if there are no records to read.
-    pub fn spending(&self) -> Spending {
+    pub fn budget_use(&self) -> BudgetUse {
         let now = ZonedDateTime::now();
         let midnight = now.start_of_day().map_or(now.timestamp(), |start| start.timestamp());
         let store =
@@ -190,13 +190,15 @@ impl Plan {
         let spent = store.and_then(|store| {
             store.spent_since(midnight, self.discovery.account.as_ref()).or_log("cannot add up the day")
         });
-        spent.map(|spent| Spending { today: spent.cost, quota: spent.quota, ..Spending::default() }).unwrap_or_default()
+        spent
+            .map(|spent| BudgetUse { today: spent.cost, quota: spent.quota, ..BudgetUse::default() })
+            .unwrap_or_default()
     }
 
     /// The budget that a task would be past from its first call.
     pub fn limit_reached(&self) -> Option<Limit> {
         let budget = &self.policy.budget;
-        budget.is_set().then(|| budget.reached(&self.spending(), Timestamp::now()))?
+        budget.is_set().then(|| budget.reached(&self.budget_use(), Timestamp::now()))?
     }
 
     pub fn names_a_model(&self) -> bool {
@@ -223,8 +225,8 @@ impl Plan {
             (Obstacle::RuleBehindEditor, *refusal == Some(Refusal::Attachments)),
             (Obstacle::PrivacyInDoubt, matches!(refusal, Some(Refusal::InDoubt(_)))),
             (Obstacle::Shadow, flags.shadow),
-            (Obstacle::ProofFailed, self.standing == Standing::Failed),
-            (Obstacle::ProofRequired, self.standing == Standing::Unproven && self.policy.require_proof),
+            (Obstacle::ProofFailed, self.standing == ProofStanding::Failed),
+            (Obstacle::ProofRequired, self.standing == ProofStanding::Unproven && self.policy.require_proof),
         ])
     }
 

@@ -29,7 +29,7 @@ pub struct Proof {
 
     pub policy_version: Option<u32>,
     pub made_at: Timestamp,
-    pub standing: Standing,
+    pub standing: ProofStanding,
     pub checks: Vec<ProofCheck>,
     pub switches: Vec<Switch>,
 }
@@ -37,7 +37,7 @@ pub struct Proof {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Standing {
+pub enum ProofStanding {
     Unproven,
     Proven,
     Failed,
@@ -72,13 +72,13 @@ pub struct Switch {
 impl Subject {
     /// By its own proof, or else by the newest that bears on it: the pairs on offer change with our defaults
     /// and with the host, though the user has changed no setting of ours.
-    pub fn standing(&self, home: &Home) -> Standing {
+    pub fn standing(&self, home: &Home) -> ProofStanding {
         let others = || {
             let files = std::fs::read_dir(home.proofs()).into_iter().flatten().flatten();
             self.inherited(files.filter_map(|file| Proof::read(&file.path())))
         };
         let own = Proof::read(&self.file(home)).map(|proof| proof.standing);
-        own.filter(|standing| *standing != Standing::Unproven).unwrap_or_else(others)
+        own.filter(|standing| *standing != ProofStanding::Unproven).unwrap_or_else(others)
     }
 
     /// Whether a real run has switched models on this account. That is no proof, but it leaves little to warn of.
@@ -100,9 +100,9 @@ impl Subject {
         home.proofs().join(format!("{}.switched", &digest[..16]))
     }
 
-    fn inherited(&self, proofs: impl Iterator<Item = Proof>) -> Standing {
+    fn inherited(&self, proofs: impl Iterator<Item = Proof>) -> ProofStanding {
         let newest = proofs.filter(|proof| proof.bears_on(self)).max_by_key(|proof| proof.made_at);
-        newest.map_or(Standing::Unproven, |proof| proof.standing)
+        newest.map_or(ProofStanding::Unproven, |proof| proof.standing)
     }
 
     fn file(&self, home: &Home) -> PathBuf {
@@ -114,7 +114,7 @@ impl Subject {
 impl Proof {
     /// An undecided proof does not replace a decided one: only a pass lifts a failure.
     pub fn store(&self, home: &Home) -> Result<()> {
-        if self.standing == Standing::Unproven && self.subject.standing(home) != Standing::Unproven {
+        if self.standing == ProofStanding::Unproven && self.subject.standing(home) != ProofStanding::Unproven {
             return Ok(());
         }
         files::write_private(&self.subject.file(home), serde_json::to_vec_pretty(self)?)
@@ -133,16 +133,16 @@ impl Proof {
         }
         let tried_its_model = |pair: &Pair| tried.iter().any(|other| other.model == pair.model);
         match self.standing {
-            Standing::Unproven => false,
-            Standing::Failed => subject.pairs.iter().any(tried_its_model),
-            Standing::Proven => subject.pairs.iter().all(tried_its_model),
+            ProofStanding::Unproven => false,
+            ProofStanding::Failed => subject.pairs.iter().any(tried_its_model),
+            ProofStanding::Proven => subject.pairs.iter().all(tried_its_model),
         }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::Standing::{Failed, Proven, Unproven};
+    use super::ProofStanding::{Failed, Proven, Unproven};
     use super::*;
 
     const FIRST_DEFAULTS: &str = "luna/medium terra/medium sol/high";
@@ -153,7 +153,7 @@ mod tests {
         Subject { codex_version: "1".into(), sign_in: SignIn::ApiKey, upstream: "u".into(), pairs }
     }
 
-    fn proof(pairs: &str, policy_version: Option<u32>, standing: Standing, second: i64) -> Proof {
+    fn proof(pairs: &str, policy_version: Option<u32>, standing: ProofStanding, second: i64) -> Proof {
         let made_at = Timestamp::from_second(second).unwrap();
         Proof {
             schema: 1,

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::proof::Standing;
+use super::proof::ProofStanding;
 use crate::terms::{
     AccountDigest, Attempt, CallKind, CallStatus, Effort, Limit, NotSentBack, PaidTool, Pair, QuotaWindow, Reason,
     Role, SignIn, Source, Step, Takeover, TakeoverFiles, Transport, Unverified, Usage, Usd, Verdict,
@@ -77,7 +77,7 @@ pub struct RunRecord {
     pub question_version: QuestionAsked,
     pub policy_version: u32,
     pub price_date: Date,
-    pub proof: Standing,
+    pub proof: ProofStanding,
     /// Whether a switch of model has worked on this account, in this run or an earlier one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_switched: bool,

@@ -6,7 +6,7 @@ use axum::http::{Request, StatusCode, header};
 use url::Url;
 
 use crate::codex::upstream::Upstream;
-use crate::conversation::{Caller, TaskId};
+use crate::conversation::{Caller, TaskNumber};
 use crate::platform::token::Token;
 
 #[derive(Clone)]
@@ -61,7 +61,7 @@ impl ProxyAccess {
         let path = path.strip_prefix('/')?;
         let (offered, path) = path.split_at(path.find('/')?);
         let (caller, secret, offered) = match offered.split_once('-') {
-            Some((offered, task)) => (Caller::Judge(TaskId(task.parse().ok()?)), &self.judge_secret, offered),
+            Some((offered, task)) => (Caller::Judge(TaskNumber(task.parse().ok()?)), &self.judge_secret, offered),
             None => (Caller::Codex, &self.codex_secret, offered),
         };
         if !secret.matches(offered) {

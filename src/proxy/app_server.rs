@@ -1,4 +1,4 @@
-//! Standing between `codex app-server` and the editor or program that drives it.
+//! ProofStanding between `codex app-server` and the editor or program that drives it.
 //!
 //! Every byte passes as it came. We note which threads the client opens, and add our own lines when its work is
 //! checked.

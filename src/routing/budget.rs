@@ -6,7 +6,7 @@ use super::menu::Menu;
 use super::pairs::Admission;
 use super::policy::{Budget, Policy};
 use crate::terms::prices::Prices;
-use crate::terms::{Limit, Spending};
+use crate::terms::{BudgetUse, Limit};
 
 impl Budget {
     pub fn is_set(&self) -> bool {
@@ -14,17 +14,17 @@ impl Budget {
     }
 
     /// What has no known price counts for nothing here, so a limit is never reached early.
-    pub fn reached(&self, spending: &Spending, now: Timestamp) -> Option<Limit> {
+    pub fn reached(&self, budget_use: &BudgetUse, now: Timestamp) -> Option<Limit> {
         let has_not_reset = |reset_at: Option<i64>| reset_at.is_none_or(|time| time > now.as_second());
         // A model's own bucket may be that of the very pair that a budget leads to.
         let mut windows =
-            spending.quota.iter().filter(|window| window.bucket.is_none() && has_not_reset(window.reset_at));
+            budget_use.quota.iter().filter(|window| window.bucket.is_none() && has_not_reset(window.reset_at));
         if self.quota_percent.is_some_and(|most| windows.any(|window| window.used_percent >= most)) {
             Some(Limit::Quota)
-        } else if self.day.is_some_and(|most| spending.today >= most) {
+        } else if self.day.is_some_and(|most| budget_use.today >= most) {
             Some(Limit::Day)
         } else {
-            self.task.is_some_and(|most| spending.task >= most).then_some(Limit::Task)
+            self.task.is_some_and(|most| budget_use.task >= most).then_some(Limit::Task)
         }
     }
 }

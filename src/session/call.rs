@@ -73,7 +73,7 @@ impl Call {
         let (switches, (), ()) = tokio::join!(
             services.switches.read(is_turn),
             session.read_log(&conversation, thread),
-            session.read_spending(&conversation)
+            session.read_budget_use(&conversation)
         );
         let switches = Switches { client, ..switches };
         let off = switches.off;
@@ -178,7 +178,7 @@ impl Call {
         if let (Some(snapshot), EventKind::ItemDone(json)) = (self.snapshot, &event.kind)
             && items::may_change_files(json)
         {
-            self.session.services().verifier.before_tool(snapshot).await;
+            self.session.services().examiner.starts.before_tool(snapshot).await;
             self.snapshot = None;
         }
         let Some(tap) = &mut self.tap else { return Then::Forward };

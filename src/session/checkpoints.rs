@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::driver::Session;
-use crate::conversation::{Closing, ConversationId, Event, TaskId};
+use crate::conversation::{Closing, ConversationId, Event, TaskNumber};
 
 /// Sooner than anyone can edit a file after pressing Esc.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
@@ -12,13 +12,13 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 impl Session {
     pub(super) fn close_checkpoint(self: &Arc<Self>, id: &ConversationId, closing: Closing) {
         let (session, id, task) = (self.clone(), id.clone(), closing.task);
-        let closed = self.services().verifier.close_checkpoint(closing);
+        let closed = self.services().examiner.starts.close(closing);
         self.open_checkpoints.spawn(async move {
             session.handle(&id, Event::CheckpointClosed { task, closed: closed.await });
         });
     }
 
-    pub(super) fn watch_logs(self: &Arc<Self>, id: &ConversationId, task: TaskId) {
+    pub(super) fn watch_logs(self: &Arc<Self>, id: &ConversationId, task: TaskNumber) {
         let (session, id) = (self.clone(), id.clone());
         tokio::spawn(async move {
             loop {

@@ -6,7 +6,6 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::{Notify, broadcast, mpsc, oneshot};
@@ -19,8 +18,8 @@ use super::switches::SwitchFiles;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::upstream::Upstream;
 use crate::conversation::{
-    Bearings, CallId, ClientThread, Closed, Closing, ConversationId, Conversations, Debt, Effect, Event, HookStep,
-    Inspection, Job, Order, Outcome, Project, Rules, SnapshotId, SnapshotJob,
+    CallId, ClientThread, ConversationId, Conversations, Effect, Event, HookStep, Inspection, Order, PrivacyContext,
+    Project, Rules,
 };
 use crate::jev::Adviser;
 use crate::ledger::cap::Cap;
@@ -30,6 +29,7 @@ use crate::routing::deny::Refusal;
 use crate::session::privacy;
 use crate::session::project::Projects;
 use crate::terms::{AccountDigest, Pair};
+use crate::verification::Examiner;
 
 const FAULT: &str = "route-codex hit a bug, and a call went on without it; ROUTE_CODEX_LOG=FILE records the details";
 const UNINSPECTED: &str =
@@ -73,7 +73,7 @@ pub struct Services {
     pub switches: SwitchFiles,
     pub projects: Arc<Projects>,
     pub upstream: Arc<Upstream>,
-    pub verifier: Arc<dyn Verifier>,
+    pub examiner: Arc<Examiner>,
     /// Who is shown a line at the end of each turn, if anyone.
     pub shows_turns_in: Option<Interface>,
     pub has_one_thread: bool,
@@ -87,18 +87,6 @@ pub struct Services {
 pub(super) struct OpenThread {
     pub client: ClientThread,
     pub upstream: Arc<Upstream>,
-}
-
-/// Carries out jobs, and knows nothing of the session.
-pub trait Verifier: Send + Sync {
-    fn snapshot(&self, job: SnapshotJob);
-    fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()>;
-    fn close_checkpoint(&self, closing: Closing) -> BoxFuture<'static, Closed>;
-    fn give_up_snapshots(&self);
-    /// What a thread's earlier work still owes. This blocks.
-    fn debt_of(&self, thread: &str) -> Debt;
-    /// Dropping the future cancels the job, and kills all that it started. `began` hears if there is work to examine.
-    fn verify(self: Arc<Self>, job: Job, began: Box<dyn FnOnce() + Send>) -> BoxFuture<'static, Outcome>;
 }
 
 impl Session {
@@ -178,19 +166,21 @@ impl Session {
                     let services = session.services();
                     let read = blocking::call(move || {
                         let (project, notice) = services.projects.for_task(&folders, last_words.as_ref());
-                        let debt = thread.map(|thread| services.verifier.debt_of(&thread)).unwrap_or_default();
-                        (Project { debt, ..project }, notice)
+                        let backlog_state =
+                            thread.map(|thread| services.examiner.starts.backlog.state_of(&thread)).unwrap_or_default();
+                        (Project { backlog_state, ..project }, notice)
                     })
                     .await;
                     let (project, notice) = read.unwrap_or_default();
                     // A reopened chat shows the agent's last words, and not what we said of them.
-                    let reminder = project.debt.reminder().filter(|_| session.services().shows_turns_in.is_some());
+                    let reminder =
+                        project.backlog_state.reminder().filter(|_| session.services().shows_turns_in.is_some());
                     for notice in notice.as_deref().into_iter().chain(reminder) {
                         session.recorder.notice_about(Some(task.0), notice);
                     }
                     let budget = session.conversations.lock().policy_with(&project.settings).budget;
                     if budget.is_set() {
-                        session.read_spending_of(&conversation, task, &budget).await;
+                        session.read_budget_use_of(&conversation, task, &budget).await;
                     }
                     Some(Event::ProjectRead { task, project, off: session.is_off().await })
                 });
@@ -219,7 +209,7 @@ impl Session {
                 let waiting = self.waiting.lock().remove(&(id.clone(), call));
                 let _ = waiting.map(|waiting| waiting.send(order));
             }
-            Effect::Snapshot(job) => self.services().verifier.snapshot(job),
+            Effect::Snapshot(job) => self.services().examiner.starts.carry_out(job),
             Effect::CloseCheckpoint(closing) => self.close_checkpoint(id, closing),
             Effect::WatchLogs(task) => self.watch_logs(id, task),
             Effect::Hook(step) => return Some(step),
@@ -242,7 +232,7 @@ impl Session {
     }
 
     /// Calls wait for this, so it always ends.
-    async fn inspect(self: Arc<Self>, inspection: Inspection) -> Result<Bearings, Refusal> {
+    async fn inspect(self: Arc<Self>, inspection: Inspection) -> Result<PrivacyContext, Refusal> {
         let projects = self.services().projects.clone();
         let work = blocking::call(move || privacy::inspect(&projects, inspection));
         let finding = tokio::time::timeout(INSPECTION_LIMIT, work).await.ok().flatten();
@@ -251,7 +241,7 @@ impl Session {
             let session = self.clone();
             self.unrecorded.spawn_blocking(move || rule.idle_notice().map(|notice| session.recorder.notice(notice)));
         }
-        Ok(cleared.bearings)
+        Ok(cleared.privacy_context)
     }
 
     /// Does the work in a task of its own, and hands its result to the conversation.
@@ -339,7 +329,7 @@ impl Session {
     /// Waits for what is still under way, so that the records are whole.
     pub async fn settle(self: &Arc<Self>) {
         let deadline = self.services().adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
-        self.services().verifier.give_up_snapshots();
+        self.services().examiner.starts.run_ended.cancel();
         self.unrecorded.close();
         let _ = tokio::time::timeout(deadline + Duration::from_secs(2), self.unrecorded.wait()).await;
     }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::codex::launch::config::{project_model, project_root, trusts};
 use crate::codex::wire::items::APPROVED_PLAN_FILE;
-use crate::conversation::{Debt, Project};
+use crate::conversation::{BacklogState, Project};
 use crate::platform::files::{self, RealPath};
 use crate::routing::deny;
 use crate::routing::disclosure::Said;
@@ -104,7 +104,10 @@ impl Projects {
         let approved_plan = last_words.and_then(|said| self.approved_plan(said.whole().as_text()?));
         let is_trusted = self.trusts(&real(&folder));
         let model = project_model(&self.codex_home, &folder);
-        (Project { folder, checks, approved_plan, model, settings, is_trusted, debt: Debt::None }, notice)
+        (
+            Project { folder, checks, approved_plan, model, settings, is_trusted, backlog_state: BacklogState::Empty },
+            notice,
+        )
     }
 
     fn trusts(&self, folder: &Path) -> bool {

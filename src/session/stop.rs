@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::driver::Session;
 use crate::codex::hooks::{Stop, StopReply};
 use crate::codex::launch::arguments::Interface;
-use crate::conversation::{Event, HookStep, Job, SendBack, TaskId};
+use crate::conversation::{Event, HookStep, Job, SendBack, TaskNumber};
 use crate::ledger::lines::turn::Sequel;
 use crate::platform::console;
 
@@ -34,9 +34,9 @@ impl Session {
             event = match self.handle(&id, event) {
                 Some(HookStep::Verify(job)) => {
                     let (listeners, thread) = (self.checks_began.clone(), job.thread.clone());
-                    let began = Box::new(move || drop(listeners.send(thread)));
-                    let outcome = self.services().verifier.clone().verify(Job::clone(&job), began).await;
-                    self.read_spending(&id).await;
+                    let began = move || drop(listeners.send(thread));
+                    let outcome = self.services().examiner.clone().verify(Job::clone(&job), began).await;
+                    self.read_budget_use(&id).await;
                     Event::VerificationReturned { job, outcome }
                 }
                 Some(HookStep::SendBack(SendBack { task, correction, takeover, facts })) => {
@@ -60,7 +60,7 @@ impl Session {
         }
     }
 
-    fn turn_line(&self, task: TaskId, sequel: Sequel) -> Option<String> {
+    fn turn_line(&self, task: TaskNumber, sequel: Sequel) -> Option<String> {
         // A client gets the last line when the turn has completed, however that came about.
         let is_shown = match self.services().shows_turns_in? {
             Interface::AppServer => !matches!(sequel, Sequel::End),

@@ -26,7 +26,7 @@ pub enum CheckOrigin {
     Flag,
     /// The check is from a config file, for every task.
     #[default]
-    Standing,
+    ProofStanding,
     /// A project's usual test command.
     Detected,
 }

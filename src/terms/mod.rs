@@ -1,5 +1,6 @@
 //! The words that every room shares. Plain data; imports nothing of ours.
 
+mod budget_use;
 mod call;
 mod check;
 pub mod ecosystems;
@@ -11,9 +12,9 @@ mod progress;
 pub mod protocol;
 pub mod secrets;
 pub mod settings;
-mod spending;
 mod verdict;
 
+pub use budget_use::{BudgetUse, Limit};
 pub use call::{
     AccountDigest, CallKind, CallStatus, PaidTool, QuotaWindow, Reason, Role, SignIn, Source, Step, Transport, Usage,
 };
@@ -22,7 +23,6 @@ pub use last_lines::LastLines;
 pub use money::{Cost, Usd};
 pub use pair::{Effort, Family, NotAPair, Pair, is_snapshot_of, names_model, without_prefix};
 pub use progress::{DayBudget, Phase, Progress};
-pub use spending::{Limit, Spending};
 pub use verdict::{
     AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Evidence, NotSentBack, Repeat,
     Takeover, TakeoverFiles, Unverified, Verdict,

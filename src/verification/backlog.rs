@@ -1,7 +1,7 @@
 //! The work that still owes a verdict. This is its one record: a row for each such task, beside the checkpoints.
 //!
 //! A task enters with its first tool, and stays until its thread owes nothing. A conversation only says, as each turn ends,
-//! which [`Debt`] that turn leaves, and asks for it again when a thread is resumed.
+//! which [`BacklogState`] that turn leaves, and asks for it again when a thread is resumed.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -10,14 +10,14 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::{Params, params};
 
-use super::keeper::Keeper;
+use super::run_checkpoints::RunCheckpoints;
 use crate::checkpoint::delta::Delta;
-use crate::conversation::Debt;
+use crate::conversation::BacklogState;
 use crate::platform::trace::OrLog;
 
 /// The tasks of all threads whose work has yet to pass. All its methods block.
 pub struct Backlog {
-    keeper: Arc<Keeper>,
+    checkpoints: Arc<RunCheckpoints>,
     /// Whether a write has failed in this run, so that a task may be missing.
     has_a_gap: AtomicBool,
 }
@@ -25,7 +25,7 @@ pub struct Backlog {
 /// How far a task's work has come.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub enum Standing {
+pub enum WorkStanding {
     /// The thread's next verification has to take it in.
     Unexamined,
     /// The user cancelled its verification, and only further work starts another.
@@ -36,7 +36,7 @@ pub enum Standing {
 struct Entry {
     task: String,
     began: Timestamp,
-    standing: Standing,
+    standing: WorkStanding,
     /// The id of its last checkpoint. It has none while it is at work, or if what it changed was not kept.
     checkpoint: Option<String>,
 }
@@ -46,7 +46,7 @@ struct Entry {
 pub struct Carried {
     /// What each task changed, oldest first.
     pub deltas: Vec<Delta>,
-    pub standings: Vec<Standing>,
+    pub standings: Vec<WorkStanding>,
     /// When the oldest began.
     pub began: Option<Timestamp>,
     /// Whether all that those tasks changed is known.
@@ -54,12 +54,12 @@ pub struct Carried {
 }
 
 impl Backlog {
-    pub fn new(keeper: Arc<Keeper>) -> Self {
-        Self { keeper, has_a_gap: AtomicBool::new(false) }
+    pub fn new(checkpoints: Arc<RunCheckpoints>) -> Self {
+        Self { checkpoints, has_a_gap: AtomicBool::new(false) }
     }
 
     /// Enters a task's work, in place of what was known of it.
-    pub fn enter(&self, task: &str, thread: &str, began: Timestamp, standing: Standing, checkpoint: Option<&str>) {
+    pub fn enter(&self, task: &str, thread: &str, began: Timestamp, standing: WorkStanding, checkpoint: Option<&str>) {
         let row = params![task, thread, began.as_microsecond(), standing.to_string(), checkpoint];
         self.write("REPLACE INTO backlog VALUES (?, ?, ?, ?, ?)", row);
     }
@@ -75,23 +75,25 @@ impl Backlog {
     }
 
     /// Takes in what a turn that has ended leaves open.
-    pub fn note_debt(&self, thread: &str, debt: Debt) {
-        match debt {
-            Debt::None => self.write("DELETE FROM backlog WHERE thread = ?", [thread]),
-            Debt::Repair => self.write("UPDATE backlog SET standing = 'failed' WHERE thread = ?", [thread]),
-            Debt::Verdict => {}
+    pub fn note_state(&self, thread: &str, backlog_state: BacklogState) {
+        match backlog_state {
+            BacklogState::Empty => self.write("DELETE FROM backlog WHERE thread = ?", [thread]),
+            BacklogState::NeedsRepair => {
+                self.write("UPDATE backlog SET standing = 'failed' WHERE thread = ?", [thread])
+            }
+            BacklogState::NeedsVerdict => {}
         }
     }
 
-    pub fn debt_of(&self, thread: &str) -> Debt {
+    pub fn state_of(&self, thread: &str) -> BacklogState {
         let mut open = self.entries(thread).or_log("cannot read the backlog").unwrap_or_default();
         open.retain(|entry| entry.checkpoint.is_some());
         if open.is_empty() {
-            Debt::None
-        } else if open.iter().all(|entry| entry.standing == Standing::Failed) {
-            Debt::Repair
+            BacklogState::Empty
+        } else if open.iter().all(|entry| entry.standing == WorkStanding::Failed) {
+            BacklogState::NeedsRepair
         } else {
-            Debt::Verdict
+            BacklogState::NeedsVerdict
         }
     }
 
@@ -102,7 +104,7 @@ impl Backlog {
         };
         entries.retain(|entry| entry.task != task);
         let read =
-            |id: &String| self.keeper.with(|checkpoints| checkpoints.read(id)).or_log("cannot read earlier work");
+            |id: &String| self.checkpoints.with(|checkpoints| checkpoints.read(id)).or_log("cannot read earlier work");
         let deltas: Vec<_> = entries.iter().filter_map(|entry| entry.checkpoint.as_ref().and_then(read)).collect();
         Carried {
             is_whole: deltas.len() == entries.len() && !(may_have_some && self.has_a_gap.load(Ordering::Relaxed)),
@@ -114,7 +116,7 @@ impl Backlog {
 
     /// A thread's entries, oldest first. Work that is undone owes nothing, unless it is brought back.
     fn entries(&self, thread: &str) -> Result<Vec<Entry>> {
-        self.keeper.with(|checkpoints| {
+        self.checkpoints.with(|checkpoints| {
             let mut query = checkpoints.connection.prepare_cached(
                 "SELECT task, began_us, standing, checkpoint FROM backlog WHERE thread = ? AND NOT EXISTS
                  (SELECT 1 FROM checkpoints WHERE id = backlog.task || '.undo' AND role = 'undone') ORDER BY began_us",
@@ -133,7 +135,7 @@ impl Backlog {
     }
 
     fn write(&self, statement: &str, values: impl Params) {
-        let written = self.keeper.with(|checkpoints| Ok(checkpoints.connection.execute(statement, values)?));
+        let written = self.checkpoints.with(|checkpoints| Ok(checkpoints.connection.execute(statement, values)?));
         if written.or_log("cannot write the backlog").is_none() {
             self.has_a_gap.store(true, Ordering::Relaxed);
         }
@@ -143,13 +145,13 @@ impl Backlog {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::checkpoint::checkpoints::{Checkpoints, Label, Role};
+    use crate::checkpoint::checkpoints::{Checkpoints, Label, LabelKind};
 
     #[test]
     fn work_that_is_undone_owes_nothing_until_it_is_brought_back() {
         let folder = tempfile::tempdir().unwrap();
-        let backlog = Backlog::new(Keeper::new("run", folder.path().into(), None).into());
-        backlog.enter("run-1", "thread", Timestamp::now(), Standing::Unexamined, Some("run-1.1"));
+        let backlog = Backlog::new(RunCheckpoints::new("run", folder.path().into(), None).into());
+        backlog.enter("run-1", "thread", Timestamp::now(), WorkStanding::Unexamined, Some("run-1.1"));
         let (task, thread) = ("run-1".into(), "thread".into());
         let undo = Label {
             id: "run-1.undo".into(),
@@ -157,15 +159,15 @@ mod tests {
             thread,
             root: "/".into(),
             closed_at: Timestamp::now(),
-            role: Role::Undone,
+            kind: LabelKind::Undone,
             end_was_seen: true,
             earlier_tasks: Vec::new(),
         };
         let checkpoints = Checkpoints::open(folder.path()).unwrap();
         checkpoints.put(&undo, &Delta::default()).unwrap();
-        assert_eq!(backlog.debt_of("thread"), Debt::None);
+        assert_eq!(backlog.state_of("thread"), BacklogState::Empty);
         checkpoints.remove([&undo.id]).unwrap();
-        assert_eq!(backlog.debt_of("thread"), Debt::Verdict);
+        assert_eq!(backlog.state_of("thread"), BacklogState::NeedsVerdict);
     }
 
     #[test]
@@ -178,8 +180,11 @@ mod tests {
              INSERT INTO work VALUES ('killed-1', '/project', 1, NULL, TRUE, FALSE, 'killed')",
         )
         .unwrap();
-        let backlog = Backlog::new(Keeper::new("run", folder.path().into(), None).into());
-        assert_eq!((backlog.debt_of("failed"), backlog.carried("failed", "", false).deltas.len()), (Debt::Repair, 1));
+        let backlog = Backlog::new(RunCheckpoints::new("run", folder.path().into(), None).into());
+        assert_eq!(
+            (backlog.state_of("failed"), backlog.carried("failed", "", false).deltas.len()),
+            (BacklogState::NeedsRepair, 1)
+        );
         assert!(!backlog.carried("killed", "", false).is_whole);
     }
 }

@@ -3,14 +3,14 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::baseline::Baseline;
-use super::baselines::Baselines;
 use super::checks;
 use super::detect::is_of_a_package;
 use super::findings::{Finding, InTwin, Originals};
 use super::passes;
 use super::scripts;
 use super::suite::Suites;
+use super::task_start::TaskStart;
+use super::task_starts::TaskStarts;
 use super::test_report::TestReport;
 use super::usual_tests;
 use crate::checkpoint::change::Change;
@@ -32,7 +32,7 @@ pub struct Checking<'a> {
     pub rights: Option<&'a Rights>,
     /// `None` without a snapshot.
     pub change: Option<&'a Change>,
-    pub baselines: &'a Baselines,
+    pub starts: &'a TaskStarts,
     pub program: &'a Program,
     pub timeout: Duration,
     pub progress: &'a ProgressDisplay,
@@ -48,39 +48,39 @@ impl Checking<'_> {
         }
     }
 
-    fn due(&self, baseline: &Baseline) -> Vec<Check> {
+    fn due(&self, start: &TaskStart) -> Vec<Check> {
         let named = self.job.checks.iter().filter(|check| self.change.is_none_or(|change| applies(check, change)));
         let mut due: Vec<_> = named.cloned().collect();
         if self.job.checks.is_empty() && self.may_run_usual_tests() {
-            due = baseline.detected.for_change(self.change);
+            due = start.detected.for_change(self.change);
         }
-        due.retain(|check| !self.baselines.slow_tests.has(check));
+        due.retain(|check| !self.starts.slow_tests.has(check));
         due
     }
 
     /// Runs the checks that are due, apart from any that has passed on these very files.
-    pub async fn run(&self, baseline: &Baseline, notices: &mut Vec<String>) -> Checked {
-        let mut checked = self.run_all(self.due(baseline), baseline, notices).await;
+    pub async fn run(&self, start: &TaskStart, notices: &mut Vec<String>) -> Checked {
+        let mut checked = self.run_all(self.due(start), start, notices).await;
         // A package's own command may be of no use outside its workspace's, and then only that tests it.
-        let is_usual = |check: &Check| baseline.detected.usual.contains(check);
+        let is_usual = |check: &Check| start.detected.usual.contains(check);
         if checked.iter().any(|(check, finding)| ran_no_test(check, finding))
             && !checked.iter().any(|(check, _)| is_usual(check))
         {
-            let usual = baseline.detected.usual.iter().filter(|check| !self.baselines.slow_tests.has(check));
-            checked.extend(self.run_all(usual.cloned().collect(), baseline, notices).await);
+            let usual = start.detected.usual.iter().filter(|check| !self.starts.slow_tests.has(check));
+            checked.extend(self.run_all(usual.cloned().collect(), start, notices).await);
         }
         checked
     }
 
-    async fn run_all(&self, due: Vec<Check>, baseline: &Baseline, notices: &mut Vec<String>) -> Checked {
+    async fn run_all(&self, due: Vec<Check>, start: &TaskStart, notices: &mut Vec<String>) -> Checked {
         let Self { job, rights, .. } = *self;
         // This is read before any of them runs, since a script could put itself back.
         let rewritten = |check: &Check| Some(scripts::rewritten(&check.run, folder_of(check, job), self.change?));
         let rewritten: Vec<_> = due.iter().map(|check| rewritten(check).unwrap_or_default()).collect();
         let mut checked = Vec::new();
         for (check, rewritten_files) in due.into_iter().zip(rewritten) {
-            let key = baseline.snapshot.as_ref().ok().and_then(|snapshot| passes::key(&check, job, rights?, snapshot));
-            let mut ran = match key.and_then(|key| passes::find(&self.baselines.keeper, key, &check)) {
+            let key = start.snapshot.as_ref().ok().and_then(|snapshot| passes::key(&check, job, rights?, snapshot));
+            let mut ran = match key.and_then(|key| passes::find(&self.starts.checkpoints, key, &check)) {
                 Some(earlier) => earlier,
                 None => {
                     self.progress.show(format!("route-codex: running {}", check.run));
@@ -91,7 +91,7 @@ impl Checking<'_> {
                 }
             };
             if ran.result.outcome == CheckOutcome::TimedOut && is_guarded(&check, job) {
-                notices.push(self.baselines.slow_tests.add(&check));
+                notices.push(self.starts.slow_tests.add(&check));
             }
             ran.result.rewritten = !rewritten_files.is_empty();
             checked.push((check, Finding { rewritten_files, ..ran.into() }));
@@ -104,23 +104,23 @@ impl Checking<'_> {
         &self,
         checked: &Checked,
         logged: &Excerpt,
-        baseline: &mut Baseline,
+        start: &mut TaskStart,
         notices: &mut Vec<String>,
     ) -> bool {
         if checked.iter().all(|(_, finding)| finding.ran.result.repeat == Some(Repeat::Reused)) {
             return true;
         }
-        let Some(rewritten) = baseline.account_for_checks(logged).await else { return false };
+        let Some(rewritten) = start.account_for_checks(logged).await else { return false };
         if !rewritten.is_empty() {
             let names = joined(rewritten.iter().take(5).map(|path| path.display()), ", ");
             notices.push(format!(
                 "a check rewrote {}, or it was saved meanwhile: {names}",
                 counted(rewritten.len(), "file")
             ));
-        } else if let (Ok(snapshot), Some(rights)) = (&baseline.snapshot, self.rights) {
+        } else if let (Ok(snapshot), Some(rights)) = (&start.snapshot, self.rights) {
             for (check, finding) in checked.iter().filter(|(_, finding)| finding.ran.has_passed()) {
                 if let Some(key) = passes::key(check, self.job, rights, snapshot) {
-                    passes::keep(&self.baselines.keeper, key, &finding.ran);
+                    passes::keep(&self.starts.checkpoints, key, &finding.ran);
                 }
             }
         }

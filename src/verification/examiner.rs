@@ -7,11 +7,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use futures_util::FutureExt;
-use futures_util::future::BoxFuture;
 use jiff::Timestamp;
 
-use super::baseline::Baseline;
-use super::baselines::Baselines;
 use super::checking::{Checked, Checking, lacks_its_change};
 use super::commands::Commands;
 use super::findings::Finding;
@@ -21,6 +18,8 @@ use super::memory::{self, TwinRuns};
 use super::remarks;
 use super::scripts;
 use super::suite::{self, Suites};
+use super::task_start::TaskStart;
+use super::task_starts::TaskStarts;
 use super::test_files::TestEdits;
 use super::verdict::{self, Judged, Weighing};
 use super::views::Materials;
@@ -28,12 +27,9 @@ use super::work::Examined;
 use crate::codex::launch::program::Program;
 use crate::codex::log::Excerpt;
 use crate::codex::sandbox::Rights;
-use crate::conversation::{
-    Closed, Closing, Debt, Examination, Handover, IfUnchanged, Job, Outcome, SnapshotId, SnapshotJob,
-};
+use crate::conversation::{Examination, Handover, IfUnchanged, Job, Outcome};
 use crate::platform::blocking;
 use crate::platform::console::ProgressDisplay;
-use crate::session::Verifier;
 use crate::terms::{Attempt, Cause, Check, CheckOutcome, Unverified, Verdict};
 
 const MAY_BE_BLOCKED: &str = "a check failed with words that a refusal would print; \
@@ -43,7 +39,7 @@ const NO_SOCKETS: &str = "checks had no loopback here, so a new test that fails 
 
 /// Examines the work of a run's tasks.
 pub struct Examiner {
-    pub baselines: Arc<Baselines>,
+    pub starts: Arc<TaskStarts>,
     /// The Codex whose sandbox runs the checks.
     pub program: Program,
     pub judge: Judge,
@@ -58,44 +54,21 @@ pub struct Examiner {
     pub scratch: PathBuf,
 }
 
-impl Verifier for Examiner {
-    fn snapshot(&self, job: SnapshotJob) {
-        self.baselines.carry_out(job);
-    }
-
-    fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
-        self.baselines.before_tool(id)
-    }
-
-    fn close_checkpoint(&self, closing: Closing) -> BoxFuture<'static, Closed> {
-        self.baselines.close(closing)
-    }
-
-    fn give_up_snapshots(&self) {
-        self.baselines.run_ended.cancel();
-    }
-
-    fn debt_of(&self, thread: &str) -> Debt {
-        self.baselines.backlog.debt_of(thread)
-    }
-
-    fn verify(self: Arc<Self>, job: Job, began: Box<dyn FnOnce() + Send>) -> BoxFuture<'static, Outcome> {
-        let examined = blocking::run(async move { self.examine(&job, began).await });
-        examined
-            .map(|outcome| {
-                outcome.unwrap_or(Outcome { finding: Err(Unverified::Cancelled), notices: Vec::new(), hint: None })
-            })
-            .boxed()
-    }
-}
-
 impl Examiner {
+    /// Examines a task's work, away from the thread that relays calls. `began` is called if there is work to examine.
+    ///
+    /// Dropping the future cancels the job, and kills all that it started.
+    pub async fn verify(self: Arc<Self>, job: Job, began: impl FnOnce() + Send + 'static) -> Outcome {
+        let outcome = blocking::run(async move { self.examine(&job, began).await }).await;
+        outcome.unwrap_or(Outcome { finding: Err(Unverified::Cancelled), notices: Vec::new(), hint: None })
+    }
+
     async fn examine(&self, job: &Job, began: impl FnOnce()) -> Outcome {
         let started = Instant::now();
-        let mut baseline = self.baselines.get(job.snapshot).await;
+        let mut start = self.starts.get(job.snapshot).await;
         let logged = Excerpt::since(job.began, &job.thread, &job.subagents, &self.program.home);
-        let work = Examined::read(&mut baseline, job, &logged, &self.scratch).await;
-        let at_home = baseline.hint();
+        let work = Examined::read(&mut start, job, &logged, &self.scratch).await;
+        let at_home = start.hint();
         let mut notices = match &work {
             Err(error) if at_home.is_none() => vec![format!("no snapshot: {error:#}")],
             _ => Vec::new(),
@@ -108,20 +81,19 @@ impl Examiner {
         let progress = if self.is_batch { ProgressDisplay::spinner() } else { ProgressDisplay::hidden() };
         let change = work.as_ref().map(|work| &work.change);
         let rights = self.rights(job, &logged);
-        let (baselines, program, timeout) = (&*self.baselines, &self.program, self.timeout);
-        let checking =
-            Checking { job, rights: rights.as_ref(), change, baselines, program, timeout, progress: &progress };
+        let (starts, program, timeout) = (&*self.starts, &self.program, self.timeout);
+        let checking = Checking { job, rights: rights.as_ref(), change, starts, program, timeout, progress: &progress };
         let checks_began = Timestamp::now();
-        let mut checked = std::mem::take(&mut baseline.memory.checks);
+        let mut checked = std::mem::take(&mut start.memory.checks);
         let mut checks_hold = true;
         if !job.reuses_checks {
             began();
-            checked = checking.run(&baseline, &mut notices).await;
-            checks_hold = checking.account_for(&checked, &logged, &mut baseline, &mut notices).await;
+            checked = checking.run(&start, &mut notices).await;
+            checks_hold = checking.account_for(&checked, &logged, &mut start, &mut notices).await;
         }
 
         let tests = work.as_ref().map(|work| test_edits(work, &checked)).unwrap_or_default();
-        let Baseline { snapshot, memory, began: task_began, detected, files, .. } = &mut *baseline;
+        let TaskStart { snapshot, memory, began: task_began, detected, files, .. } = &mut *start;
         let materials = work.as_ref().zip(snapshot.as_ref().ok()).map(|(work, snapshot)| Materials {
             work,
             tests: &tests,
@@ -179,7 +151,7 @@ impl Examiner {
         };
         memory.checks = checks.into_iter().zip(findings).collect();
         // Whether the verdict settles the work is the conversation's to say, when the turn ends.
-        self.baselines.backlog.note_examined(&baseline.task);
+        self.starts.backlog.note_examined(&start.task);
         Outcome { finding: Ok(examination), notices, hint }
     }
 
@@ -285,7 +257,7 @@ fn note_the_sandbox(finding: &mut Finding, judged: &Judged) -> Option<&'static s
 
 /// The hint for a task on which no check ran. `None` if the user has named one, or has been told that the tests are too slow.
 fn how_to_name_a_check(checking: &Checking<'_>, usual: &[Check]) -> Option<String> {
-    let was_too_slow = usual.iter().any(|check| checking.baselines.slow_tests.has(check));
+    let was_too_slow = usual.iter().any(|check| checking.starts.slow_tests.has(check));
     let withheld = if checking.may_run_usual_tests() { &[] } else { usual };
     (checking.job.checks.is_empty() && !was_too_slow).then(|| remarks::how_to_name(withheld, &checking.job.folder))
 }

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use rusqlite::{OptionalExtension, params};
 
 use super::checks::Ran;
-use super::keeper::Keeper;
+use super::run_checkpoints::RunCheckpoints;
 use crate::checkpoint::take::Snapshot;
 use crate::codex::sandbox::Rights;
 use crate::conversation::Job;
@@ -29,10 +29,10 @@ pub fn key(check: &Check, job: &Job, rights: &Rights, snapshot: &Snapshot) -> Op
     (!asks_git && check.origin != CheckOrigin::Flag).then_some(PassKey(digest.cast_signed()))
 }
 
-pub fn keep(keeper: &Keeper, PassKey(key): PassKey, ran: &Ran) {
+pub fn keep(checkpoints: &RunCheckpoints, PassKey(key): PassKey, ran: &Ran) {
     let tests = ran.tests.count.map(u64::cast_signed);
     let row = params![key, Timestamp::now().as_microsecond(), ran.result.duration_ms.cast_signed(), tests];
-    keeper
+    checkpoints
         .with(|checkpoints| {
             Ok(checkpoints.connection.execute("INSERT OR REPLACE INTO passes VALUES (?, ?, ?, ?)", row)?)
         })
@@ -40,9 +40,9 @@ pub fn keep(keeper: &Keeper, PassKey(key): PassKey, ran: &Ran) {
 }
 
 /// The earlier run, without its output, which is never stored.
-pub fn find(keeper: &Keeper, PassKey(key): PassKey, check: &Check) -> Option<Ran> {
+pub fn find(checkpoints: &RunCheckpoints, PassKey(key): PassKey, check: &Check) -> Option<Ran> {
     let since = (Timestamp::now() - LIFETIME).as_microsecond();
-    let found = keeper.with(|checkpoints| {
+    let found = checkpoints.with(|checkpoints| {
         let query = "SELECT duration_ms, tests FROM passes WHERE key = ? AND passed_us > ?";
         Ok(checkpoints
             .connection

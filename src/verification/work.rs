@@ -5,8 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::backlog::Standing;
-use super::baseline::Baseline;
+use super::backlog::WorkStanding;
+use super::task_start::TaskStart;
 use crate::checkpoint::change::Change;
 use crate::checkpoint::delta::Delta;
 use crate::codex::log::Excerpt;
@@ -39,18 +39,18 @@ impl Examined {
         self.earlier.iter().chain([&self.own]).collect()
     }
 
-    pub async fn read(baseline: &mut Baseline, job: &Job, log: &Excerpt, scratch: &Path) -> Result<Self> {
+    pub async fn read(start: &mut TaskStart, job: &Job, log: &Excerpt, scratch: &Path) -> Result<Self> {
         // It counts as cancelled until the verification has returned.
-        let own = baseline.look(log, Standing::Cancelled, true).await?;
-        let carried = baseline.backlog.carried(&baseline.thread, &baseline.task, job.inherits_work);
+        let own = start.look(log, WorkStanding::Cancelled, true).await?;
+        let carried = start.backlog.carried(&start.thread, &start.task, job.inherits_work);
         let deltas: Vec<_> = carried.deltas.iter().chain([&own]).collect();
         let mut change = Change::of(&own.root, &deltas, scratch).await?;
         change.is_whole &= carried.is_whole;
         Ok(Self {
-            is_news: !own.is_empty() || carried.standings.contains(&Standing::Unexamined),
-            follows_a_fail: carried.standings.contains(&Standing::Failed),
-            began: carried.began.unwrap_or(baseline.began),
-            is_shared: baseline.is_shared,
+            is_news: !own.is_empty() || carried.standings.contains(&WorkStanding::Unexamined),
+            follows_a_fail: carried.standings.contains(&WorkStanding::Failed),
+            began: carried.began.unwrap_or(start.began),
+            is_shared: start.is_shared,
             change,
             own,
             earlier: carried.deltas,

@@ -3,7 +3,7 @@
 use super::course::Course;
 use crate::bench::runner::FinishedRun;
 use crate::ledger::lines::words::known;
-use crate::ledger::proof::{ProofCheck, ProofOutcome, Standing, Switch};
+use crate::ledger::proof::{ProofCheck, ProofOutcome, ProofStanding, Switch};
 use crate::ledger::records::CallRecord;
 use crate::platform::text::counted;
 use crate::terms::{CallKind, CallStatus, Effort, Pair, Source};
@@ -32,13 +32,13 @@ impl<'a> ProofRuns<'a> {
         forced(Some(run)).first()?.thread.clone()
     }
 
-    pub fn standing(&self) -> Standing {
+    pub fn standing(&self) -> ProofStanding {
         if self.findings().iter().any(|finding| finding.result == ProofOutcome::Fail) {
-            Standing::Failed
+            ProofStanding::Failed
         } else if self.required().iter().all(|(_, (result, _))| *result == ProofOutcome::Pass) {
-            Standing::Proven
+            ProofStanding::Proven
         } else {
-            Standing::Unproven
+            ProofStanding::Unproven
         }
     }
 

@@ -19,7 +19,7 @@ use super::runner::{RunSpec, Runner};
 use crate::codex::launch::overrides::Override;
 use crate::jev::Adviser;
 use crate::ledger::lines::words::{known, percent, ratio};
-use crate::ledger::proof::{Proof, Standing, Subject};
+use crate::ledger::proof::{Proof, ProofStanding, Subject};
 use crate::ledger::records::SCHEMA;
 use crate::platform::console::{self, ProgressDisplay};
 use crate::platform::text::{counted, joined};
@@ -190,13 +190,13 @@ impl ProofReport {
         });
         document.table(2, row!["Switch from", "To", "Cache hits", "Reasoning dropped"], switches);
         document.lead(match standing {
-            Standing::Proven => "Switching is proven for this Codex, sign-in and set of pairs.",
-            Standing::Failed => {
+            ProofStanding::Proven => "Switching is proven for this Codex, sign-in and set of pairs.",
+            ProofStanding::Failed => {
                 "The proof failed. Runs stay on your own model until one passes. If one model is at fault, leave it out \
                  with `route-codex config set routing.pairs PAIR,PAIR`; if only the sub-agent failed, run \
                  `route-codex config set routing.subagents false`. Then prove again."
 }
-            Standing::Unproven => {
+            ProofStanding::Unproven => {
                 "Nothing failed, but not everything could be observed, so nothing has changed. Try again."
             }
         });

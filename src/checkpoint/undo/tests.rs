@@ -19,7 +19,7 @@ fn label(root: &Path, task: &str) -> Label {
         thread: "thread".into(),
         root: root.into(),
         closed_at: Timestamp::now(),
-        role: Role::Attempt,
+        kind: LabelKind::Attempt,
         end_was_seen: true,
         earlier_tasks: Vec::new(),
     }
@@ -67,10 +67,10 @@ fn the_record_of_an_undo_goes_for_room_only_after_every_attempt() {
     let ours = tempfile::tempdir().unwrap();
     let checkpoints = Checkpoints::open(ours.path()).unwrap();
     let mut random = ChaCha8Rng::seed_from_u64(0);
-    for (task, role) in [("a-1", Role::Undone), ("a-2", Role::Undone), ("a-3", Role::Attempt)] {
+    for (task, role) in [("a-1", LabelKind::Undone), ("a-2", LabelKind::Undone), ("a-3", LabelKind::Attempt)] {
         let noise = file((0..100_000).map(|_| random.random()).collect::<Vec<u8>>());
         let delta = Delta { edits: vec![FileEdit::new("a".as_ref(), noise, FileState::Absent)], ..Delta::default() };
-        checkpoints.put(&Label { role, ..label(ours.path(), task) }, &delta).unwrap();
+        checkpoints.put(&Label { kind: role, ..label(ours.path(), task) }, &delta).unwrap();
     }
     for (bytes, kept) in [(250_000, &["a-2", "a-1"][..]), (0, &["a-2"])] {
         checkpoints.trim(Retention { age: SignedDuration::from_hours(1), bytes }, Timestamp::now()).unwrap();

@@ -23,7 +23,7 @@ use crate::routing::escalation::Defect;
 use crate::routing::mandate::{Mandates, Pin};
 use crate::routing::transcript::tests::{assistant, user};
 use crate::terms::prices::Prices;
-use crate::terms::{Attempt, CallKind, CallStatus, Cause, Pair, Spending, Transport, Usd, Verdict};
+use crate::terms::{Attempt, BudgetUse, CallKind, CallStatus, Cause, Pair, Transport, Usd, Verdict};
 
 pub const HOST: &str = "gpt-6.3-astra/low";
 
@@ -223,7 +223,10 @@ impl Simulation {
             Act::JevFails(error) => client.jev = Err(error),
             Act::WaitMinutes(minutes) => self.wait(SignedDuration::from_mins(minutes)),
             Act::Spend(dollars) => {
-                self.tell(client, Event::SpendingRead(Spending { task: Usd(dollars.into()), ..Spending::default() }));
+                self.tell(
+                    client,
+                    Event::BudgetUseRead(BudgetUse { task: Usd(dollars.into()), ..BudgetUse::default() }),
+                );
             }
             Act::LogEnds => {
                 let thread = client.name.clone();
@@ -283,7 +286,7 @@ impl Simulation {
             Effect::Inspect(inspection) => {
                 let mut items = inspection.trails.iter().flat_map(|trail| &trail.items);
                 let is_denied = client.denied.is_some_and(|text| items.any(|item| item.contains(text)));
-                let finding = if is_denied { Err(Refusal::Denied) } else { Ok(inspection.bearings) };
+                let finding = if is_denied { Err(Refusal::Denied) } else { Ok(inspection.privacy_context) };
                 self.tell(client, Event::Inspected { finding });
             }
             Effect::AskJev { question, state, .. } => {

@@ -45,7 +45,11 @@ impl Team {
 
     /// For each checkpoint that was closed, whether it awaits a verdict.
     fn owed(&self) -> Vec<bool> {
-        self.simulation.closings.iter().map(|closing| closing.debt != crate::conversation::Debt::None).collect()
+        self.simulation
+            .closings
+            .iter()
+            .map(|closing| closing.backlog_state != crate::conversation::BacklogState::Empty)
+            .collect()
     }
 }
 

@@ -211,7 +211,7 @@ fn owed(simulation: &Simulation) -> Vec<(u32, bool)> {
     simulation
         .closings
         .iter()
-        .map(|closing| (closing.task.0, closing.debt != crate::conversation::Debt::None))
+        .map(|closing| (closing.task.0, closing.backlog_state != crate::conversation::BacklogState::Empty))
         .collect()
 }
 

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
 use crate::checkpoint::activity::ActivityStatus;
-use crate::checkpoint::checkpoints::{Checkpoints, Label, Role};
+use crate::checkpoint::checkpoints::{Checkpoints, Label, LabelKind};
 use crate::checkpoint::series::Series;
 use crate::checkpoint::take::watched_root;
 use crate::codex::launch::config::is_repository;
@@ -80,7 +80,7 @@ impl Here {
     }
 
     pub fn is_undone(&self, task: &str) -> Result<bool> {
-        Ok(self.checkpoints.undo_of(task)?.is_some_and(|undo| undo.role == Role::Undone))
+        Ok(self.checkpoints.undo_of(task)?.is_some_and(|undo| undo.kind == LabelKind::Undone))
     }
 
     /// Each task's last attempt here, the newest first.

@@ -17,7 +17,7 @@ use crate::entry::flags::RunFlags;
 use crate::entry::jev_access::JevAccess;
 use crate::entry::plan::{Plan, Preferences};
 use crate::jev::Adviser;
-use crate::ledger::proof::Standing;
+use crate::ledger::proof::ProofStanding;
 use crate::platform::environment::Environment;
 use crate::platform::home::Home;
 use crate::platform::http;
@@ -43,7 +43,7 @@ pub async fn prove(ProveArguments { paid, codex }: ProveArguments) -> Result<u8>
     };
     let results = prover.run().await?;
     paid.output.show(&results, &results.document())?;
-    Ok(u8::from(results.proof.standing == Standing::Failed || results.stopped.is_some()))
+    Ok(u8::from(results.proof.standing == ProofStanding::Failed || results.stopped.is_some()))
 }
 
 /// What these commands find out is about `exec`, which can have a sign-in of its own.

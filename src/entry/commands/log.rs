@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::checkpoints::project_here;
 use super::titles::opening_of;
-use crate::checkpoint::checkpoints::{Checkpoints, Role};
+use crate::checkpoint::checkpoints::{Checkpoints, LabelKind};
 use crate::codex::launch::program::codex_home;
 use crate::history::run::{Report, TaskReport};
 use crate::history::turns::Turns;
@@ -69,7 +69,7 @@ pub fn log(home: &Home, LogArguments { limit, json }: LogArguments) -> Result<()
         LoggedTask {
             request: turn.and_then(|turn| turn.request.as_deref()).map(opening_of),
             reverted: turn.is_some_and(|turn| turn.is_reverted),
-            undone: labels.iter().any(|undo| undo.role == Role::Undone && undo.takes_in(&task.record.id)),
+            undone: labels.iter().any(|undo| undo.kind == LabelKind::Undone && undo.takes_in(&task.record.id)),
             id: task.record.id,
             started_at: task.record.started_at,
             verdict: task.record.verdict,

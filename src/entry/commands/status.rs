@@ -16,7 +16,7 @@ use crate::ledger::lines::quota;
 use crate::ledger::lines::words::config_command;
 use crate::ledger::lines::words::{known, short_pair};
 use crate::ledger::pace::Shortfall;
-use crate::ledger::proof::Standing;
+use crate::ledger::proof::ProofStanding;
 use crate::ledger::quota::Reading;
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::Store;
@@ -54,7 +54,7 @@ struct Status {
     takeover: TakeoverPair,
     frontier: Option<Pair>,
     jev: Option<JevStatus>,
-    proof: Standing,
+    proof: ProofStanding,
     checks: Vec<String>,
     /// Used when no check is given.
     detected_check: Option<String>,
@@ -162,7 +162,7 @@ impl Status {
             store_file: shown(home.store_file()),
             checkpoint_bytes: checkpoint_bytes.as_ref().ok().copied(),
             budget_reached: plan.limit_reached(),
-            spent_today_usd: plan.spending().today,
+            spent_today_usd: plan.budget_use().today,
             quota_runs_out: pace.and_then(|pace| pace.shortfall(Timestamp::now())),
             latest_comparison: LatestComparison::read(home),
             problems: ignored
@@ -207,7 +207,7 @@ impl Status {
                 _ => format!("{checks}, and {judge}"),
             },
         );
-        if self.routing && self.proof == Standing::Unproven && !plan.has_switched() {
+        if self.routing && self.proof == ProofStanding::Unproven && !plan.has_switched() {
             sheet.field("To do", "`route-codex prove` tests switching models, in a few paid calls");
         }
         match &self.latest_comparison {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 
 use super::checkpoints::{Here, Selection};
-use crate::checkpoint::checkpoints::{Label, Role};
+use crate::checkpoint::checkpoints::{Label, LabelKind};
 use crate::checkpoint::content::FileState;
 use crate::checkpoint::delta::{Delta, FileEdit};
 use crate::checkpoint::refs;
@@ -113,7 +113,8 @@ pub async fn undo(home: &Home, UndoArguments { id, since, reverted, yes, force }
 fn unfinished(here: &Here, named: Option<&Label>) -> Result<Option<Selection>> {
     let is_meant =
         |undo: &Label| named.is_none_or(|named| !undo.earlier_tasks.is_empty() && undo.takes_in(&named.task));
-    let Some(undo) = here.labels()?.into_iter().find(|label| label.role == Role::Undoing && is_meant(label)) else {
+    let Some(undo) = here.labels()?.into_iter().find(|label| label.kind == LabelKind::Undoing && is_meant(label))
+    else {
         return Ok(None);
     };
     here.together(here.last_attempts()?.into_iter().filter(|attempt| undo.takes_in(&attempt.task)).collect())

@@ -14,7 +14,7 @@ use crate::conversation::{Caller, JevVersions, Rules, Verification};
 use crate::entry::plan::{Plan, Preferences};
 use crate::jev::route::Reach;
 use crate::ledger::cap::Cap;
-use crate::ledger::proof::Standing;
+use crate::ledger::proof::ProofStanding;
 use crate::platform::home::Scratch;
 use crate::platform::http::Pool;
 use crate::platform::token;
@@ -22,7 +22,7 @@ use crate::proxy::Proxy;
 use crate::session::switches::SwitchFiles;
 use crate::session::{Services, Trial};
 use crate::terms::{Check, CheckOrigin, Detection};
-use crate::verification::{Baselines, Examiner, Judge, Keeper};
+use crate::verification::{Examiner, Judge, RunCheckpoints, TaskStarts};
 
 pub struct Wiring {
     pub run_id: String,
@@ -32,7 +32,7 @@ pub struct Wiring {
     /// Hands Codex the catalog that it would have fetched.
     pub catalog: Option<Override>,
     proxy_url: Arc<dyn Fn(Caller) -> String + Send + Sync>,
-    baselines: Arc<Baselines>,
+    starts: Arc<TaskStarts>,
 }
 
 impl Wiring {
@@ -53,7 +53,7 @@ impl Wiring {
             plan.preferences.config.checkpoints.retention().filter(|_| !is_a_proof && !plan.preferences.flags.off);
         let kept_in =
             if retention.is_some() { home.checkpoints() } else { home.scratch_of(&run_id).join("checkpoints") };
-        let keeper = Keeper::new(&run_id, kept_in, retention);
+        let checkpoints = RunCheckpoints::new(&run_id, kept_in, retention);
         // With --off, the config may be one that could not be read.
         if !plan.preferences.flags.off {
             let (stored, limits) = (home.checkpoints(), plan.preferences.config.checkpoints.for_those_stored());
@@ -69,8 +69,8 @@ impl Wiring {
             catalog: scratch.as_ref().and_then(|scratch| plan.discovery.keep_catalog(scratch.path()).ok()?),
             scratch,
             proxy_url: Arc::new(proxy.urls()),
-            baselines: Baselines::new(
-                keeper,
+            starts: TaskStarts::new(
+                checkpoints,
                 places,
                 plan.program.home.clone(),
                 plan.preferences.config.verify.detect != Detection::Off,
@@ -80,7 +80,7 @@ impl Wiring {
     }
 
     pub fn keeps_checkpoints(&self) -> bool {
-        self.baselines.keeper.lasts()
+        self.starts.checkpoints.lasts()
     }
 
     pub fn rules(&self, plan: &Plan) -> Rules {
@@ -93,7 +93,7 @@ impl Wiring {
             always_off: flags.off,
             policy: plan.preferences.policy(plan.policy.fixed_effort.clone()),
             settings_at_launch: plan.preferences.project.settings(),
-            is_unproven: plan.standing == Standing::Unproven,
+            is_unproven: plan.standing == ProofStanding::Unproven,
             catalog: plan.discovery.catalog.clone(),
             default_model: plan.discovery.default_model.clone(),
             routes_named_models: flags.route,
@@ -141,7 +141,7 @@ impl Wiring {
             switches: SwitchFiles { off_by_flag: flags.off, off_file: home.off_switch(), folder },
             projects: projects.clone().into(),
             upstream: plan.discovery.upstream.clone().into(),
-            verifier: Arc::new(self.examiner(plan)),
+            examiner: Arc::new(self.examiner(plan)),
             shows_turns_in: (!interface.is_batch()).then_some(interface),
             has_one_thread: interface == Interface::Exec,
             watches_answers: self.trial.as_ref().is_some_and(|trial| trial.interrupt),
@@ -163,7 +163,7 @@ impl Wiring {
         judge.invocation.overrides.extend(self.catalog.clone());
         program.withheld.extend(access.as_ref().and_then(|access| access.variable.clone()));
         Examiner {
-            baselines: self.baselines.clone(),
+            starts: self.starts.clone(),
             program,
             judge,
             timeout: config.verify.timeout,

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::sheet::Sheet;
 use crate::ledger::lines::{quota, words};
-use crate::ledger::proof::Standing;
+use crate::ledger::proof::ProofStanding;
 use crate::ledger::totals::{Latest, Overview, Totals};
 use crate::platform::text::{counted, joined};
 use crate::terms::{Attempt, Cost, LastLines, Reason, Source, Verdict};
@@ -110,7 +110,7 @@ fn because(calls: usize, reason: Option<Reason>) -> String {
 }
 
 pub(super) fn notes(Overview { run, totals, .. }: &Overview) -> Vec<&str> {
-    let is_unproven = run.proof == Standing::Unproven && !run.has_switched && !run.trial && totals.was_routed();
+    let is_unproven = run.proof == ProofStanding::Unproven && !run.has_switched && !run.trial && totals.was_routed();
     let unproven = is_unproven.then_some("switching is unproven on this account; run `route-codex prove`");
     unproven.into_iter().chain(run.notices.iter().map(String::as_str)).collect()
 }

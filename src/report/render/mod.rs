@@ -9,7 +9,7 @@ mod markdown;
 pub mod run;
 pub mod sheet;
 pub mod spend;
-mod spending;
 mod stretches;
 pub mod summary;
+mod summary_costs;
 mod timeline;

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 use super::document::{Document, Figure};
-use super::spending;
+use super::summary_costs;
 use crate::ledger::lines::quota;
 use crate::ledger::lines::words::{known, percent, ratio};
 use crate::ledger::records::QuestionAsked;
@@ -23,7 +23,7 @@ pub enum Detail {
 }
 
 pub fn document(summary: &Summary, shadow: Option<&str>, wanted: Detail) -> Document {
-    let mut document = Document::new("summary", spending::period(summary));
+    let mut document = Document::new("summary", summary_costs::period(summary));
     if !summary.quota.is_empty() {
         document.lead(format!("Quota: {}", joined(quota::latest(&summary.quota, Timestamp::now()), "; ")));
     }
@@ -36,7 +36,7 @@ pub fn document(summary: &Summary, shadow: Option<&str>, wanted: Detail) -> Docu
     if let Some(answer) = shadow {
         document.lead(format!("Shadow: {answer}"));
     }
-    spending::describe(&mut document, summary);
+    summary_costs::describe(&mut document, summary);
     if wanted == Detail::Brief {
         let header = row!["Tasks", "Passed", "Failed", "Unverified", "Cost of one"];
         document.table(1, header, summary.groups.iter().map(in_brief));

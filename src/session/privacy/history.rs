@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::places::VisitedPlaces;
 use crate::codex::log::{EntryKind, Log, LogFiles};
 use crate::codex::wire::items::Item;
-use crate::conversation::Bearings;
+use crate::conversation::PrivacyContext;
 use crate::platform::files;
 use crate::routing::deny::Refusal;
 use crate::routing::disclosure::Disclosure;
@@ -49,7 +49,7 @@ impl<'a> Histories<'a> {
 
     /// What Jev may be shown of a session whose log is already found.
     pub fn disclosure_of(&self, thread: &str, files: &[PathBuf]) -> Result<Disclosure, Refusal> {
-        let mut places = VisitedPlaces::new(self.projects, Bearings::default())?;
+        let mut places = VisitedPlaces::new(self.projects, PrivacyContext::default())?;
         self.inspect_family(thread, files, &mut places)?;
         Ok(places.cleared()?.disclosure)
     }

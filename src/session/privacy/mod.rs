@@ -14,13 +14,13 @@ pub use self::history::Histories;
 use self::places::{Cleared, VisitedPlaces};
 use self::rules::WrittenRule;
 pub use self::user_rules::UserRules;
-use crate::conversation::{Bearings, Inspection};
+use crate::conversation::{Inspection, PrivacyContext};
 use crate::routing::deny::Refusal;
 use crate::session::project::Projects;
 
 /// Inspects a folder, as for a thread that has yet to do anything there.
 pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, Refusal> {
-    let mut places = VisitedPlaces::new(projects, Bearings::default())?;
+    let mut places = VisitedPlaces::new(projects, PrivacyContext::default())?;
     places.enter(folder)?;
     places.cleared()
 }
@@ -36,10 +36,10 @@ pub fn notices(projects: &Projects) -> Vec<String> {
 
 /// Marks a thread that proves private, since a compaction will take the evidence out of its history.
 pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, Refusal> {
-    let Inspection { root, is_resumed, trails, bearings } = inspection;
+    let Inspection { root, is_resumed, trails, privacy_context } = inspection;
     let histories = Histories::new(projects);
     let look = || {
-        let mut places = VisitedPlaces::new(projects, bearings)?;
+        let mut places = VisitedPlaces::new(projects, privacy_context)?;
         for trail in &trails {
             if trail.folders.is_empty() {
                 places.enter(&projects.launch_folder)?;

@@ -10,7 +10,7 @@ use super::user_rules::UserRules;
 use super::wildcards::Expansion;
 use crate::codex::launch::config::main_checkout;
 use crate::codex::wire::mentions::Mentions;
-use crate::conversation::Bearings;
+use crate::conversation::PrivacyContext;
 use crate::platform::files::{RealPath, typed_path};
 use crate::routing::deny::{Refusal, has_wildcard, tidied};
 use crate::routing::disclosure::Disclosure;
@@ -21,14 +21,14 @@ const WORKDIRS_KEPT: usize = 6;
 
 /// What an inspection that found nothing private has learnt.
 pub struct Cleared {
-    pub bearings: Bearings,
+    pub privacy_context: PrivacyContext,
     pub disclosure: Disclosure,
     /// Rules that are new to the thread, and may cover nothing. Finding that out is slow.
     pub unconfirmed: Vec<WrittenRule>,
 }
 
 pub struct VisitedPlaces {
-    bearings: Bearings,
+    privacy_context: PrivacyContext,
     unconfirmed: Vec<WrittenRule>,
     cwd: PathBuf,
     /// The folders whose rules have been read.
@@ -38,10 +38,10 @@ pub struct VisitedPlaces {
 }
 
 impl VisitedPlaces {
-    pub fn new(projects: &Projects, mut bearings: Bearings) -> Result<Self, Refusal> {
-        bearings.is_from_editor |= projects.serves_an_editor;
+    pub fn new(projects: &Projects, mut privacy_context: PrivacyContext) -> Result<Self, Refusal> {
+        privacy_context.is_from_editor |= projects.serves_an_editor;
         let mut places = Self {
-            bearings,
+            privacy_context,
             unconfirmed: Vec::new(),
             cwd: PathBuf::new(),
             folders: HashSet::new(),
@@ -53,12 +53,12 @@ impl VisitedPlaces {
     }
 
     pub fn cleared(self) -> Result<Cleared, Refusal> {
-        let disclosure = self.bearings.disclosure().ok_or(Refusal::Attachments)?;
-        Ok(Cleared { bearings: self.bearings, disclosure, unconfirmed: self.unconfirmed })
+        let disclosure = self.privacy_context.disclosure().ok_or(Refusal::Attachments)?;
+        Ok(Cleared { privacy_context: self.privacy_context, disclosure, unconfirmed: self.unconfirmed })
     }
 
     pub fn note_editor(&mut self) {
-        self.bearings.is_from_editor = true;
+        self.privacy_context.is_from_editor = true;
     }
 
     /// The thread works in this folder from now on.
@@ -70,14 +70,14 @@ impl VisitedPlaces {
     /// Takes the thread's next item, as JSON.
     pub fn follow(&mut self, item: &str) -> Result<(), Refusal> {
         let Mentions { named, printed, workdirs, has_attachments, .. } = Mentions::in_item(item);
-        self.bearings.is_from_editor |= has_attachments;
+        self.privacy_context.is_from_editor |= has_attachments;
         let mut starts = vec![self.cwd.clone()];
         for workdir in &workdirs {
             let mut candidates = starts.iter().rev().map(|start| tidied(&typed_path(start, workdir)));
             let found = candidates.find(|folder| folder.is_dir());
             starts.extend(found.filter(|folder| !starts.contains(folder)));
         }
-        let recent = &mut self.bearings.workdirs;
+        let recent = &mut self.privacy_context.workdirs;
         recent.retain(|folder| !starts.contains(folder));
         recent.extend_from_slice(&starts[1..]);
         recent.drain(..recent.len().saturating_sub(WORKDIRS_KEPT));
@@ -101,7 +101,7 @@ impl VisitedPlaces {
         self.read_rules_above(&spellings)?;
         let twins: Vec<PathBuf> = spellings.iter().filter_map(|path| self.in_main_checkout(path)).collect();
         self.read_rules_above(&twins)?;
-        let is_denied = |path: &PathBuf| self.bearings.rules.iter().any(|rule| rule.covers(path));
+        let is_denied = |path: &PathBuf| self.privacy_context.rules.iter().any(|rule| rule.covers(path));
         if spellings.iter().chain(&twins).any(is_denied) { Err(Refusal::Denied) } else { Ok(()) }
     }
 
@@ -125,15 +125,15 @@ impl VisitedPlaces {
 
     fn learn(&mut self, path: &Path) -> Result<()> {
         let written = WrittenRule::resolve(path);
-        let known_before = self.bearings.rules.len();
+        let known_before = self.privacy_context.rules.len();
         for rule in written.meanings()? {
-            if !self.bearings.rules.contains(&rule) {
-                self.bearings.rules.push(rule);
+            if !self.privacy_context.rules.contains(&rule) {
+                self.privacy_context.rules.push(rule);
             }
         }
         // A folder that git ignores is not copied to a worktree.
         let is_in_main = || self.in_main_checkout(path).is_some_and(|twin| WrittenRule::resolve(&twin).is_there());
-        if self.bearings.rules.len() > known_before && !written.is_there() && !is_in_main() {
+        if self.privacy_context.rules.len() > known_before && !written.is_there() && !is_in_main() {
             self.unconfirmed.push(written);
         }
         Ok(())

@@ -46,15 +46,20 @@ impl Disk {
         inspect_folder(&self.projects, &self.path(folder)).err()
     }
 
-    fn inspect(&self, thread: &str, items: &[Value], bearings: Bearings) -> Result<Bearings, Refusal> {
+    fn inspect(
+        &self,
+        thread: &str,
+        items: &[Value],
+        privacy_context: PrivacyContext,
+    ) -> Result<PrivacyContext, Refusal> {
         let items = items.iter().map(Value::to_string).collect();
         let trails = vec![Trail { folders: vec![self.path("repo")], items, is_only_output: false }];
-        let inspection = Inspection { root: thread.into(), is_resumed: !thread.is_empty(), trails, bearings };
-        inspect(&self.projects, inspection).map(|cleared| cleared.bearings)
+        let inspection = Inspection { root: thread.into(), is_resumed: !thread.is_empty(), trails, privacy_context };
+        inspect(&self.projects, inspection).map(|cleared| cleared.privacy_context)
     }
 
     fn refusal_after(&self, items: &[Value]) -> Option<Refusal> {
-        self.inspect("", items, Bearings::default()).err()
+        self.inspect("", items, PrivacyContext::default()).err()
     }
 
     fn log(&self, id: &str, mut meta: Value, items: &[Value]) {
@@ -118,22 +123,22 @@ fn a_rule_that_protects_nothing_says_so_and_holds() {
     assert!(notices(&disk.projects).is_empty());
 
     let disk = Disk::denying("mounted/Clients");
-    let bearings = disk.inspect("", &[], Bearings::default()).unwrap();
-    assert_eq!(bearings.disclosure(), Some(Disclosure::UserOnly));
+    let privacy_context = disk.inspect("", &[], PrivacyContext::default()).unwrap();
+    assert_eq!(privacy_context.disclosure(), Some(Disclosure::UserOnly));
     disk.write("repo/.route-codex.toml", "");
-    assert_eq!(disk.inspect("", &[command("cat mounted/clients/a")], bearings).err(), DENIED);
+    assert_eq!(disk.inspect("", &[command("cat mounted/clients/a")], privacy_context).err(), DENIED);
 }
 
 #[test]
 fn an_editors_thread_under_a_rule_stays_private_wherever_it_is_resumed() {
     let mut disk = Disk::denying("data/Customers");
     disk.log("of plain Codex", json!({"source": "vscode"}), &[]);
-    assert_eq!(disk.inspect("of plain Codex", &[], Bearings::default()).err(), Some(Refusal::Attachments));
+    assert_eq!(disk.inspect("of plain Codex", &[], PrivacyContext::default()).err(), Some(Refusal::Attachments));
     disk.projects.serves_an_editor = true;
-    assert_eq!(disk.inspect("ours", &[], Bearings::default()).err(), Some(Refusal::Attachments));
+    assert_eq!(disk.inspect("ours", &[], PrivacyContext::default()).err(), Some(Refusal::Attachments));
     assert_eq!(disk.refusal_in("elsewhere"), None);
     disk.projects.serves_an_editor = false;
-    assert_eq!(disk.inspect("ours", &[], Bearings::default()).err(), DENIED);
+    assert_eq!(disk.inspect("ours", &[], PrivacyContext::default()).err(), DENIED);
 }
 
 #[test]
@@ -170,17 +175,17 @@ fn a_rule_outlasts_its_file_and_reaches_nested_repositories_and_worktrees() {
     disk.write("tree/.route-codex.toml", "privacy.deny = ['data/Customers']");
     assert_eq!(disk.refusal_in("tree"), None, "the folder is there in the main checkout");
 
-    let bearings = disk.inspect("", &[], Bearings::default()).unwrap();
+    let privacy_context = disk.inspect("", &[], PrivacyContext::default()).unwrap();
     disk.write("repo/.route-codex.toml", "");
-    assert_eq!(disk.inspect("", &[command("ls data/Customers")], bearings).err(), DENIED);
+    assert_eq!(disk.inspect("", &[command("ls data/Customers")], privacy_context).err(), DENIED);
 }
 
 #[test]
 fn a_resumed_thread_is_known_by_its_mark_its_log_and_its_kin() {
     let disk = Disk::denying("data/Customers");
-    let resumed = |thread: &str| disk.inspect(thread, &[], Bearings::default()).err();
+    let resumed = |thread: &str| disk.inspect(thread, &[], PrivacyContext::default()).err();
     let read = [command("cat shortcut/a.csv")];
-    assert_eq!(disk.inspect("marked", &read, Bearings::default()).err(), DENIED);
+    assert_eq!(disk.inspect("marked", &read, PrivacyContext::default()).err(), DENIED);
     disk.log("logged", json!({}), &read);
     disk.log("fork", json!({"forked_from_id": "marked"}), &[]);
     disk.log("parent", json!({}), &[json!({"type": "function_call", "name": "spawn_agent", "call_id": "c"})]);

@@ -7,7 +7,7 @@ use super::call::QuotaWindow;
 use super::money::Usd;
 
 #[derive(Clone, Debug, Default)]
-pub struct Spending {
+pub struct BudgetUse {
     pub task: Usd,
     /// What every run of this user's has spent since local midnight.
     pub today: Usd,

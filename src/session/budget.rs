@@ -6,9 +6,9 @@ use std::time::Duration;
 use jiff::ZonedDateTime;
 
 use super::driver::Session;
-use crate::conversation::{ConversationId, Event, TaskId};
+use crate::conversation::{ConversationId, Event, TaskNumber};
 use crate::routing::Budget;
-use crate::terms::{AccountDigest, Spending};
+use crate::terms::{AccountDigest, BudgetUse};
 
 /// A call waits meanwhile.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -28,25 +28,25 @@ impl Session {
         }
     }
 
-    pub(super) async fn read_spending(self: &Arc<Self>, id: &ConversationId) {
+    pub(super) async fn read_budget_use(self: &Arc<Self>, id: &ConversationId) {
         let budget = self.conversations.lock().budget_of(id);
         if let Some((task, budget)) = budget {
-            self.read_spending_of(id, task, &budget).await;
+            self.read_budget_use_of(id, task, &budget).await;
         }
     }
 
-    pub(super) async fn read_spending_of(self: &Arc<Self>, id: &ConversationId, task: TaskId, budget: &Budget) {
+    pub(super) async fn read_budget_use_of(self: &Arc<Self>, id: &ConversationId, task: TaskNumber, budget: &Budget) {
         let now = ZonedDateTime::now();
-        let mut spending = Spending { date: now.date(), ..Spending::default() };
+        let mut budget_use = BudgetUse { date: now.date(), ..BudgetUse::default() };
         if budget.day.is_some() || budget.quota_percent.is_some() {
             let midnight = now.start_of_day().map_or(now.timestamp(), |start| start.timestamp());
             let account = self.account.lock().clone();
             match tokio::time::timeout(PATIENCE, self.recorder.spent_by_all_runs(midnight, account)).await {
-                Ok(Some(shared)) => (spending.today, spending.quota) = (shared.cost, shared.quota),
+                Ok(Some(shared)) => (budget_use.today, budget_use.quota) = (shared.cost, shared.quota),
                 _ => self.recorder.notice(UNKNOWN),
             }
         }
-        spending.task = self.recorder.cost_of(task.0);
-        self.handle(id, Event::SpendingRead(spending));
+        budget_use.task = self.recorder.cost_of(task.0);
+        self.handle(id, Event::BudgetUseRead(budget_use));
     }
 }

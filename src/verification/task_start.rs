@@ -7,13 +7,13 @@ use std::sync::Arc;
 use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 
-use super::backlog::{Backlog, Standing};
+use super::backlog::{Backlog, WorkStanding};
 use super::detect::Detected;
-use super::keeper::Keeper;
 use super::memory::Memory;
+use super::run_checkpoints::RunCheckpoints;
 
 use crate::checkpoint::activity::{Activity, ActivityStatus};
-use crate::checkpoint::checkpoints::{Label, Role};
+use crate::checkpoint::checkpoints::{Label, LabelKind};
 use crate::checkpoint::delta::Delta;
 use crate::checkpoint::generated::is_generated;
 use crate::checkpoint::take::{AtHome, Snapshot};
@@ -22,7 +22,7 @@ use crate::codex::log::Excerpt;
 use crate::conversation::{Closed, Closing};
 use crate::platform::trace::OrLog;
 
-pub struct Baseline {
+pub struct TaskStart {
     pub detected: Detected,
     pub(super) memory: Memory,
     /// The files as they were when the task began, or the reason why they were not read.
@@ -34,7 +34,7 @@ pub struct Baseline {
     pub roots: Vec<PathBuf>,
     /// Whether a tool has been started since the last look.
     is_stale: bool,
-    keeper: Arc<Keeper>,
+    checkpoints: Arc<RunCheckpoints>,
     pub(super) backlog: Arc<Backlog>,
     codex_home: PathBuf,
     attempts: u32,
@@ -56,8 +56,14 @@ pub enum NoSnapshot {
     Failed(String),
 }
 
-impl Baseline {
-    pub fn new(task: String, thread: String, keeper: Arc<Keeper>, backlog: Arc<Backlog>, codex_home: PathBuf) -> Self {
+impl TaskStart {
+    pub fn new(
+        task: String,
+        thread: String,
+        checkpoints: Arc<RunCheckpoints>,
+        backlog: Arc<Backlog>,
+        codex_home: PathBuf,
+    ) -> Self {
         Self {
             detected: Detected::default(),
             memory: Memory::default(),
@@ -67,7 +73,7 @@ impl Baseline {
             began: Timestamp::now(),
             roots: Vec::new(),
             is_stale: false,
-            keeper,
+            checkpoints,
             backlog,
             codex_home,
             attempts: 0,
@@ -78,7 +84,7 @@ impl Baseline {
     }
 
     /// Closes the checkpoint of an attempt that has ended, and gives it.
-    pub async fn look(&mut self, log: &Excerpt, standing: Standing, end_was_seen: bool) -> Result<Delta> {
+    pub async fn look(&mut self, log: &Excerpt, standing: WorkStanding, end_was_seen: bool) -> Result<Delta> {
         let snapshot = self.snapshot.as_mut().map_err(|why| anyhow!("{why}"))?;
         let mut delta = snapshot.delta().await.context("the change could not be read")?;
         self.keep_own_work(&mut delta, log).await;
@@ -95,11 +101,11 @@ impl Baseline {
                 thread: self.thread.clone(),
                 root: delta.root.clone(),
                 closed_at: Timestamp::now(),
-                role: Role::Attempt,
+                kind: LabelKind::Attempt,
                 end_was_seen,
                 earlier_tasks: Vec::new(),
             };
-            self.trouble = self.keeper.keep(&label, &delta).err().map(|error| format!("{error:#}"));
+            self.trouble = self.checkpoints.keep(&label, &delta).err().map(|error| format!("{error:#}"));
             let kept = self.trouble.is_none().then_some(&*label.id);
             self.backlog.enter(&self.task, &self.thread, self.began, standing, kept);
         }
@@ -116,7 +122,7 @@ impl Baseline {
             authorship::keep_only_patched(delta, &own_patches);
         }
         let mut others =
-            if delta.is_empty() { Vec::new() } else { self.keeper.others_at_work(&self.thread, self.began) };
+            if delta.is_empty() { Vec::new() } else { self.checkpoints.others_at_work(&self.thread, self.began) };
         let is_near = |other: &Activity| {
             self.roots.iter().any(|root| other.root.starts_with(root) || root.starts_with(&other.root))
         };
@@ -149,16 +155,17 @@ impl Baseline {
     pub async fn close(&mut self, closing: &Closing) -> Closed {
         if self.is_stale {
             let log = Excerpt::since(self.began, &self.thread, &closing.subagents, &self.codex_home);
-            if let Err(error) = self.look(&log, Standing::Unexamined, closing.end_was_seen).await {
+            if let Err(error) = self.look(&log, WorkStanding::Unexamined, closing.end_was_seen).await {
                 self.trouble = Some(format!("{error:#}"));
             }
         }
-        let ended =
-            self.keeper.with(|checkpoints| checkpoints.note_end(&self.task, self.trouble.is_some(), Timestamp::now()));
+        let ended = self
+            .checkpoints
+            .with(|checkpoints| checkpoints.note_end(&self.task, self.trouble.is_some(), Timestamp::now()));
         ended.or_log("cannot note a task's end");
-        self.backlog.note_debt(&self.thread, closing.debt);
+        self.backlog.note_state(&self.thread, closing.backlog_state);
         let hint = self.hint();
-        let trouble = self.trouble.take().filter(|_| self.keeper.lasts() && hint.is_none());
+        let trouble = self.trouble.take().filter(|_| self.checkpoints.lasts() && hint.is_none());
         let notice = trouble.map(|why| format!("this task cannot be undone: {why}"));
         Closed { files: self.files.clone(), notice, hint }
     }
@@ -168,7 +175,7 @@ impl Baseline {
     pub async fn account_for_checks(&mut self, log: &Excerpt) -> Option<Vec<PathBuf>> {
         let Ok(snapshot) = &mut self.snapshot else { return Some(Vec::new()) };
         if log.may_have_a_command_running() && snapshot.has_moved_on().await.unwrap_or(true) {
-            self.look(log, Standing::Cancelled, true).await.or_log("cannot read the change again");
+            self.look(log, WorkStanding::Cancelled, true).await.or_log("cannot read the change again");
             return None;
         }
         Some(
@@ -183,8 +190,8 @@ impl Baseline {
     /// Notes that a tool is about to run, and so may change files that only a later look can tell.
     pub(super) fn note_tool(&mut self) {
         if !std::mem::replace(&mut self.is_stale, true) {
-            self.keeper.with(|checkpoints| checkpoints.note_tool(&self.task)).or_log("cannot note a tool");
-            self.backlog.enter(&self.task, &self.thread, self.began, Standing::Unexamined, None);
+            self.checkpoints.with(|checkpoints| checkpoints.note_tool(&self.task)).or_log("cannot note a tool");
+            self.backlog.enter(&self.task, &self.thread, self.began, WorkStanding::Unexamined, None);
         }
     }
 }

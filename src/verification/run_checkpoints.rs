@@ -12,7 +12,7 @@ use crate::checkpoint::delta::Delta;
 use crate::platform::home::Scratch;
 use crate::platform::trace::OrLog;
 
-pub struct Keeper {
+pub struct RunCheckpoints {
     run: String,
     folder: PathBuf,
     /// With none, checkpoints last only as long as the run, which needs them for work that was never verified.
@@ -20,7 +20,7 @@ pub struct Keeper {
     opened: Mutex<Option<(Checkpoints, Scratch)>>,
 }
 
-impl Keeper {
+impl RunCheckpoints {
     pub fn new(run: &str, folder: PathBuf, retention: Option<Retention>) -> Self {
         Self { run: run.into(), folder, retention, opened: Mutex::default() }
     }

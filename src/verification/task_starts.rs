@@ -14,9 +14,9 @@ use tokio::time::error::Elapsed;
 use tokio_util::sync::CancellationToken;
 
 use super::backlog::Backlog;
-use super::baseline::{Baseline, NoSnapshot};
 use super::detect::Detected;
-use super::keeper::Keeper;
+use super::run_checkpoints::RunCheckpoints;
+use super::task_start::{NoSnapshot, TaskStart};
 use super::usual_tests::SlowTests;
 use crate::checkpoint::take::{Places, Roots, Snapshot};
 use crate::conversation::{Closed, Closing, SnapshotId, SnapshotJob};
@@ -28,12 +28,12 @@ const PAUSE: Duration = Duration::from_secs(600);
 /// For the first call, which is leaving just now. No real model answers this soon, so no tool waits for it.
 const HEAD_START: Duration = Duration::from_millis(80);
 
-type Locked = Arc<tokio::sync::Mutex<Baseline>>;
+type Locked = Arc<tokio::sync::Mutex<TaskStart>>;
 type Done = Shared<BoxFuture<'static, ()>>;
 
-pub struct Baselines {
-    pub keeper: Arc<Keeper>,
-    pub(super) backlog: Arc<Backlog>,
+pub struct TaskStarts {
+    pub checkpoints: Arc<RunCheckpoints>,
+    pub backlog: Arc<Backlog>,
     pub(super) slow_tests: SlowTests,
     /// Where snapshots are kept and what they leave out, or the reason why there is no place for them.
     places: Result<Places, String>,
@@ -46,16 +46,21 @@ pub struct Baselines {
     /// For each folder, when its snapshots ran out of time, since the last that did not.
     timeouts: Mutex<BTreeMap<PathBuf, Vec<Instant>>>,
     /// Once Codex has gone, no tool will wait for a snapshot that is still being taken.
-    pub(super) run_ended: CancellationToken,
+    pub run_ended: CancellationToken,
 }
 
-impl Baselines {
-    pub fn new(keeper: Keeper, places: Result<Places, String>, codex_home: PathBuf, detects_checks: bool) -> Self {
+impl TaskStarts {
+    pub fn new(
+        checkpoints: RunCheckpoints,
+        places: Result<Places, String>,
+        codex_home: PathBuf,
+        detects_checks: bool,
+    ) -> Self {
         let (open, queues, timeouts) = Default::default();
-        let keeper = Arc::new(keeper);
+        let checkpoints = Arc::new(checkpoints);
         Self {
-            backlog: Backlog::new(keeper.clone()).into(),
-            keeper,
+            backlog: Backlog::new(checkpoints.clone()).into(),
+            checkpoints,
             slow_tests: SlowTests::default(),
             places,
             codex_home,
@@ -67,25 +72,25 @@ impl Baselines {
         }
     }
 
-    pub(super) fn carry_out(self: &Arc<Self>, job: SnapshotJob) {
+    pub fn carry_out(self: &Arc<Self>, job: SnapshotJob) {
         match job {
             SnapshotJob::Take { id, task, thread, folder, writable } => {
-                let baseline = Baseline::new(
+                let start = TaskStart::new(
                     task,
                     thread.clone(),
-                    self.keeper.clone(),
+                    self.checkpoints.clone(),
                     self.backlog.clone(),
                     self.codex_home.clone(),
                 );
-                self.open.lock().insert(id, (thread, Arc::new(baseline.into())));
-                let baselines = self.clone();
-                drop(self.enqueue(id, async move |mut baseline| {
+                self.open.lock().insert(id, (thread, Arc::new(start.into())));
+                let starts = self.clone();
+                drop(self.enqueue(id, async move |mut start| {
                     let taking = async {
                         tokio::time::sleep(HEAD_START).await;
-                        baselines.take(&mut baseline, &folder, &writable).await
+                        starts.take(&mut start, &folder, &writable).await
                     };
-                    if let Some(taken) = baselines.run_ended.run_until_cancelled(taking).await {
-                        baseline.snapshot = taken.map_err(|error| match error.downcast() {
+                    if let Some(taken) = starts.run_ended.run_until_cancelled(taking).await {
+                        start.snapshot = taken.map_err(|error| match error.downcast() {
                             Ok(at_home) => NoSnapshot::AtHome(at_home),
                             Err(error) => NoSnapshot::Failed(format!("{error:#}")),
                         });
@@ -100,15 +105,15 @@ impl Baselines {
         }
     }
 
-    async fn take(&self, baseline: &mut Baseline, folder: &Path, writable: &[PathBuf]) -> Result<Snapshot> {
+    async fn take(&self, start: &mut TaskStart, folder: &Path, writable: &[PathBuf]) -> Result<Snapshot> {
         let roots = Roots::of(folder, writable)?;
-        baseline.roots = roots.all();
-        baseline.began = jiff::Timestamp::now();
-        let _ = self.keeper.with(|checkpoints| {
-            checkpoints.note_start(&baseline.task, &baseline.thread, &baseline.roots, baseline.began)
-        });
+        start.roots = roots.all();
+        start.began = jiff::Timestamp::now();
+        let _ = self
+            .checkpoints
+            .with(|checkpoints| checkpoints.note_start(&start.task, &start.thread, &start.roots, start.began));
         if self.detects_checks {
-            baseline.detected = Detected::around(folder);
+            start.detected = Detected::around(folder);
         }
         if matches!(self.timeouts.lock().get(folder).map(Vec::as_slice), Some([.., _, last]) if last.elapsed() < PAUSE)
         {
@@ -125,33 +130,32 @@ impl Baselines {
     }
 
     /// Resolves when a tool may run.
-    pub(super) fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
+    pub fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
         let run_ended = self.run_ended.clone();
-        let noted = self.enqueue(id, async move |mut baseline| {
+        let noted = self.enqueue(id, async move |mut start| {
             if !run_ended.is_cancelled() {
-                baseline.note_tool();
+                start.note_tool();
             }
         });
         noted.map(drop).boxed()
     }
 
-    pub(super) fn close(&self, closing: Closing) -> BoxFuture<'static, Closed> {
-        let closed = self.enqueue(closing.snapshot, async move |mut baseline| baseline.close(&closing).await);
+    pub fn close(&self, closing: Closing) -> BoxFuture<'static, Closed> {
+        let closed = self.enqueue(closing.snapshot, async move |mut start| start.close(&closing).await);
         closed.map(Option::unwrap_or_default).boxed()
     }
 
     /// Once all that was asked of it before is done.
-    pub(super) async fn get(&self, id: Option<SnapshotId>) -> OwnedMutexGuard<Baseline> {
-        let found =
-            futures_util::future::OptionFuture::from(id.map(|id| self.enqueue(id, async |baseline| baseline))).await;
+    pub(super) async fn get(&self, id: Option<SnapshotId>) -> OwnedMutexGuard<TaskStart> {
+        let found = futures_util::future::OptionFuture::from(id.map(|id| self.enqueue(id, async |start| start))).await;
         match found.flatten() {
-            Some(baseline) => baseline,
+            Some(start) => start,
             None => {
                 Locked::new(
-                    Baseline::new(
+                    TaskStart::new(
                         String::new(),
                         String::new(),
-                        self.keeper.clone(),
+                        self.checkpoints.clone(),
                         self.backlog.clone(),
                         PathBuf::new(),
                     )
@@ -167,9 +171,9 @@ impl Baselines {
     fn enqueue<T: Send + 'static, Work: Future<Output = T> + Send>(
         &self,
         id: SnapshotId,
-        work: impl FnOnce(OwnedMutexGuard<Baseline>) -> Work + Send + 'static,
+        work: impl FnOnce(OwnedMutexGuard<TaskStart>) -> Work + Send + 'static,
     ) -> BoxFuture<'static, Option<T>> {
-        let Some((thread, baseline)) = self.open.lock().get(&id).cloned() else {
+        let Some((thread, start)) = self.open.lock().get(&id).cloned() else {
             return std::future::ready(None).boxed();
         };
         let mut queues = self.queues.lock();
@@ -178,8 +182,8 @@ impl Baselines {
         let (sender, result) = tokio::sync::oneshot::channel();
         let done = tokio::spawn(async move {
             futures_util::future::OptionFuture::from(earlier).await;
-            let baseline = baseline.lock_owned().await;
-            let _ = blocking::run(async move { work(baseline).await }).await.map(|result| sender.send(result));
+            let start = start.lock_owned().await;
+            let _ = blocking::run(async move { work(start).await }).await.map(|result| sender.send(result));
         });
         queues.insert(thread, done.map(drop).boxed().shared());
         result.map(Result::ok).boxed()
@@ -195,16 +199,16 @@ mod tests {
         let [project, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let folder = project.path().join("made-later");
         let places = Places { scratch: scratch.path().into(), unwatched: Vec::new() };
-        let baselines = Arc::new(Baselines::new(
-            Keeper::new("run", scratch.path().into(), None),
+        let starts = Arc::new(TaskStarts::new(
+            RunCheckpoints::new("run", scratch.path().into(), None),
             Ok(places),
             PathBuf::new(),
             false,
         ));
         let has_a_snapshot = async |id| {
             let (task, thread) = Default::default();
-            baselines.carry_out(SnapshotJob::Take { id, task, thread, folder: folder.clone(), writable: Vec::new() });
-            baselines.get(Some(id)).await.snapshot.is_ok()
+            starts.carry_out(SnapshotJob::Take { id, task, thread, folder: folder.clone(), writable: Vec::new() });
+            starts.get(Some(id)).await.snapshot.is_ok()
         };
         assert!(!has_a_snapshot(SnapshotId(0)).await && !has_a_snapshot(SnapshotId(1)).await);
         std::fs::create_dir(&folder).unwrap();
