@@ -17,7 +17,7 @@ use crate::routing::disclosure::{Disclosure, Filter, Said};
 use crate::session::privacy::Histories;
 use crate::session::project::Projects;
 use crate::terms::protocol::Content;
-use crate::terms::{Usage, secrets};
+use crate::terms::{ThreadId, Usage, secrets};
 use crate::verification::usual_test_command;
 
 pub const HEADER: &str =
@@ -44,7 +44,7 @@ impl PastRequests<'_> {
     pub async fn draw(&self, drawn: &[String]) -> Result<Vec<BenchTask>> {
         let (mut threads, _) = LoggedThread::all_in(&self.projects.codex_home);
         threads.retain(|thread| drawn.is_empty() || drawn.contains(&task_id(&thread.id)));
-        threads.sort_by_key(|thread| xxh3_64_with_seed(thread.id.as_bytes(), self.seed));
+        threads.sort_by_key(|thread| xxh3_64_with_seed(thread.id.as_str().as_bytes(), self.seed));
         let histories = Histories::new(self.projects);
         let mut tasks = Vec::new();
         for thread in &threads {
@@ -106,8 +106,8 @@ impl PastRequests<'_> {
 }
 
 /// The end of a session's id, since its start is only the time.
-fn task_id(thread: &str) -> String {
-    thread.rsplit('-').next().unwrap_or(thread).to_owned()
+fn task_id(thread: &ThreadId) -> String {
+    thread.as_str().rsplit('-').next().unwrap_or_default().to_owned()
 }
 
 impl FirstTurn {

@@ -6,19 +6,20 @@ use anyhow::Result;
 use jiff::Timestamp;
 use rusqlite::params;
 
-use super::checkpoints::{Checkpoints, run_of};
+use super::checkpoints::Checkpoints;
 use crate::codex::launch::config::is_linked_worktree;
 use crate::platform::home::Scratch;
+use crate::terms::{TaskId, ThreadId};
 
 pub struct Activity {
-    pub task: String,
+    pub task: TaskId,
     pub began: Timestamp,
     pub status: ActivityStatus,
     pub used_tools: bool,
     /// It may have changed files, and was killed or could not be kept.
     pub lacks_checkpoint: bool,
     /// The id of its thread. Release 43e0dd8 did not keep it for a task that was settled.
-    pub thread: Option<String>,
+    pub thread: Option<ThreadId>,
     /// One of the folders that it could write to. A task has an entry for each.
     pub root: PathBuf,
 }
@@ -42,7 +43,7 @@ impl Checkpoints {
         Scratch::create_in(&self.claims(), run)
     }
 
-    pub fn note_start(&self, task: &str, thread: &str, roots: &[PathBuf], began: Timestamp) -> Result<()> {
+    pub fn note_start(&self, task: &TaskId, thread: &ThreadId, roots: &[PathBuf], began: Timestamp) -> Result<()> {
         for root in roots {
             let row = params![task, root.to_string_lossy(), began.as_microsecond(), thread];
             self.connection.execute("REPLACE INTO work VALUES (?, ?, ?, NULL, FALSE, FALSE, ?)", row)?;
@@ -51,12 +52,12 @@ impl Checkpoints {
     }
 
     /// A task that had ended is at work again.
-    pub fn note_tool(&self, task: &str) -> Result<()> {
+    pub fn note_tool(&self, task: &TaskId) -> Result<()> {
         self.connection.execute("UPDATE work SET used_tools = TRUE, ended_us = NULL WHERE task = ?", [task])?;
         Ok(())
     }
 
-    pub fn note_end(&self, task: &str, lacks_checkpoint: bool, now: Timestamp) -> Result<()> {
+    pub fn note_end(&self, task: &TaskId, lacks_checkpoint: bool, now: Timestamp) -> Result<()> {
         self.connection.execute("DELETE FROM work WHERE task = ? AND NOT used_tools", [task])?;
         let end = "UPDATE work SET ended_us = ?, lacks_checkpoint = ? WHERE task = ? AND ended_us IS NULL";
         self.connection.execute(end, params![now.as_microsecond(), lacks_checkpoint, task])?;
@@ -80,7 +81,7 @@ impl Checkpoints {
         let mut found = Vec::new();
         while let Some(row) = rows.next()? {
             let (task, root, began_us, ended_us, used_tools, was_not_kept, thread): (
-                String,
+                TaskId,
                 String,
                 _,
                 Option<i64>,
@@ -90,7 +91,7 @@ impl Checkpoints {
             ) = row.try_into()?;
             let status = match ended_us {
                 Some(ended_us) => ActivityStatus::Ended(Timestamp::from_microsecond(ended_us)?),
-                None if Scratch::is_held(&self.claims().join(run_of(&task))) => ActivityStatus::AtWork,
+                None if Scratch::is_held(&self.claims().join(task.run())) => ActivityStatus::AtWork,
                 None => ActivityStatus::Killed,
             };
             let lacks_checkpoint = used_tools && (was_not_kept || status == ActivityStatus::Killed);

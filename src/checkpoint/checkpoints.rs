@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::delta::Delta;
 use crate::platform::files;
+use crate::terms::{TaskId, ThreadId};
 
 /// Step n takes the file from version n to the next. A released step is never changed.
 const MIGRATIONS: [&str; 2] = [include_str!("checkpoints/1.sql"), include_str!("checkpoints/2.sql")];
@@ -33,15 +34,15 @@ pub struct Retention {
 pub struct Label {
     /// The task's, a dot, and the attempt's number.
     pub id: String,
-    pub task: String,
-    pub thread: String,
+    pub task: TaskId,
+    pub thread: ThreadId,
     pub root: PathBuf,
     pub closed_at: Timestamp,
     pub kind: LabelKind,
     /// Whether we saw the attempt end. If not, the checkpoint may hold what the user did afterwards.
     pub end_was_seen: bool,
     /// The other tasks that are undone in one step with this one.
-    pub earlier_tasks: Vec<String>,
+    pub earlier_tasks: Vec<TaskId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
@@ -56,8 +57,8 @@ pub enum LabelKind {
 
 impl Label {
     /// Whether it is about this task, alone or among others.
-    pub fn takes_in(&self, task: &str) -> bool {
-        self.task == task || self.earlier_tasks.iter().any(|earlier| earlier == task)
+    pub fn takes_in(&self, task: &TaskId) -> bool {
+        self.task == *task || self.earlier_tasks.contains(task)
     }
 
     pub fn is_an_attempt(&self) -> bool {
@@ -127,7 +128,7 @@ impl Checkpoints {
                 kind.to_string(),
                 end_was_seen,
                 record,
-                earlier_tasks.join(" ")
+                earlier_tasks.iter().map(TaskId::as_str).collect::<Vec<_>>().join(" ")
             ],
         )?;
         for (position, content) in (0_u32..).zip(delta.contents()) {
@@ -219,7 +220,7 @@ impl Checkpoints {
 
     /// Removes the checkpoints of these runs' tasks. The records of their undos stay.
     pub fn remove_runs(&self, runs: &[String]) -> Result<()> {
-        let is_of_one = |label: &Label| label.is_an_attempt() && runs.iter().any(|run| run == run_of(&label.task));
+        let is_of_one = |label: &Label| label.is_an_attempt() && runs.iter().any(|run| run == label.task.run());
         self.remove(self.labels()?.into_iter().filter(is_of_one).map(|label| label.id))?;
         for (table, run) in ["work", "backlog"].iter().flat_map(|table| runs.iter().map(move |run| (table, run))) {
             self.connection.execute(&format!("DELETE FROM {table} WHERE task GLOB ? || '-*'"), [run])?;
@@ -258,9 +259,4 @@ impl Checkpoints {
     fn begin(&self) -> Result<Transaction<'_>> {
         Ok(Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?)
     }
-}
-
-/// A task's id is its run's, a dash and a number.
-pub(super) fn run_of(task: &str) -> &str {
-    task.split('-').next().unwrap_or(task)
 }

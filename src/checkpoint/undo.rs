@@ -14,6 +14,7 @@ use super::restore::{RestorePlan, state_at};
 use super::spare::{self, Spared};
 use super::write::{self, WriteError};
 use crate::platform::files;
+use crate::terms::TaskId;
 
 /// An undo or a redo that has been planned. It holds no lock, so the user can take their time to agree to it.
 pub struct Restoration<'a> {
@@ -29,13 +30,13 @@ pub struct Restoration<'a> {
 
 impl Checkpoints {
     /// The record of a task's undo, if there is one.
-    pub fn undo_of(&self, task: &str) -> Result<Option<Label>> {
+    pub fn undo_of(&self, task: &TaskId) -> Result<Option<Label>> {
         Ok(self.undos()?.into_iter().find(|label| label.takes_in(task)))
     }
 
     /// The last attempts of those of these tasks that are not undone, and that an undo would change a file for. The newest
     /// comes first.
-    pub fn still_in_the_files(&self, tasks: &[String]) -> Result<Vec<Label>> {
+    pub fn still_in_the_files(&self, tasks: &[TaskId]) -> Result<Vec<Label>> {
         let mut seen = HashSet::new();
         let mut found = Vec::new();
         for label in self.labels()? {

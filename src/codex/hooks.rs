@@ -11,7 +11,7 @@ use toml::{Table, Value};
 use super::launch::overrides::{Override, table};
 use crate::platform::system;
 use crate::platform::token::sha256_hex;
-use crate::terms::Cause;
+use crate::terms::{Cause, ThreadId, TurnId};
 
 pub const FEATURE: &str = "hooks";
 const STATUS: &str = "route-codex is verifying";
@@ -81,8 +81,8 @@ pub fn inject(stop: &Handler, greeting: Option<&str>, theirs: &Table) -> Result<
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Stop {
     #[serde(rename = "session_id")]
-    pub thread: Option<String>,
-    pub turn_id: String,
+    pub thread: Option<ThreadId>,
+    pub turn_id: TurnId,
     pub transcript_path: Option<PathBuf>,
 }
 

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
+use crate::terms::{ThreadId, TurnId};
+
 /// A request's id as the client wrote it: a number or a string.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Deserialize)]
 pub struct RequestId(Value);
@@ -21,7 +23,7 @@ pub enum FromClient {
     },
     /// The client starts a turn, or changes a thread's settings.
     UseThread {
-        thread: String,
+        thread: ThreadId,
         names_a_model: bool,
         folder: Option<PathBuf>,
         asks_for_a_title: bool,
@@ -39,11 +41,11 @@ pub enum FromCodex {
         opened: Option<Opened>,
     },
     TurnCompleted {
-        thread: String,
-        turn: String,
+        thread: ThreadId,
+        turn: TurnId,
     },
     ThreadEnded {
-        thread: String,
+        thread: ThreadId,
     },
     SignInChanged,
 }
@@ -61,8 +63,8 @@ struct RpcMessage<'a> {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Params {
-    thread_id: Option<String>,
-    turn: Option<Identified>,
+    thread_id: Option<ThreadId>,
+    turn: Option<Identified<TurnId>>,
     cwd: Option<PathBuf>,
     model: Option<IgnoredAny>,
     effort: Option<IgnoredAny>,
@@ -88,14 +90,14 @@ struct ConfigOverrides {
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Opened {
-    pub thread: Identified,
+    pub thread: Identified<ThreadId>,
     pub cwd: PathBuf,
     pub model_provider: Option<String>,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
-pub struct Identified {
-    pub id: String,
+pub struct Identified<Id> {
+    pub id: Id,
 }
 
 /// One key that is written, or a batch of them.
@@ -184,17 +186,17 @@ impl Params {
 }
 
 /// A line for the client, of the one kind that it shows in a thread and that needs no item of Codex's.
-pub fn warning(thread: &str, message: &str) -> String {
+pub fn warning(thread: &ThreadId, message: &str) -> String {
     format!("{}\n", json!({"method": "warning", "params": {"threadId": thread, "message": message}}))
 }
 
 /// A notification of our own, which names its thread and turn as Codex's do.
-pub fn turn_result(thread: &str, turn: &str, result: &impl Serialize) -> Option<String> {
+pub fn turn_result(thread: &ThreadId, turn: &TurnId, result: &impl Serialize) -> Option<String> {
     #[derive(Serialize)]
     #[serde(rename_all = "camelCase")]
     struct About<'a, T> {
-        thread_id: &'a str,
-        turn_id: &'a str,
+        thread_id: &'a ThreadId,
+        turn_id: &'a TurnId,
         #[serde(flatten)]
         result: T,
     }

@@ -15,6 +15,7 @@ use super::launch::program::Program;
 use super::launch::sealed::Confinement;
 use crate::platform::text::pattern;
 use crate::platform::{files, process, system};
+use crate::terms::ThreadId;
 
 /// What a conversation's context says of where the agent works. Later context restates only what changed.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -215,7 +216,7 @@ impl Rights {
     }
 
     /// There is none if Codex's `shell_snapshot` feature is off, and then its commands have a plain login shell.
-    pub fn with_shell_of(self, thread: &str, codex_home: &Path) -> Self {
+    pub fn with_shell_of(self, thread: &ThreadId, codex_home: &Path) -> Self {
         let prefix = format!("{thread}.");
         let is_its = |name: &str| name.starts_with(&prefix) && name.ends_with(".sh");
         let files = std::fs::read_dir(codex_home.join("shell_snapshots")).into_iter().flatten().flatten();

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::launch::overrides::Override;
 use super::mcp::McpMessage;
 use crate::platform::text::{joined, printable};
+use crate::terms::ThreadId;
 
 pub const FEATURE: &str = "tui_extensions_statusline";
 const SERVER: &str = "route_codex_footer";
@@ -30,7 +31,7 @@ pub fn inject(program: &str, arguments: &[&str]) -> Vec<Override> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ShownThread {
-    pub id: String,
+    pub id: ThreadId,
     name: Option<String>,
     agent: Agent,
     model: ShownModel,

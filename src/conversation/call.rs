@@ -9,8 +9,7 @@ use super::messages::{
 use super::state::Conversation;
 use super::task::{Task, Work};
 use super::thread::{CallContext, OpenCall, Opening, Sent, ThreadActivity};
-use crate::codex::wire::items::LoggedTool;
-use crate::codex::wire::items::{Item, RawItem};
+use crate::codex::wire::items::{Item, LoggedTool, RawItem};
 use crate::codex::wire::paid_tools;
 use crate::ledger::records::{CallRecord, Record};
 use crate::routing::deny::Refusal;
@@ -18,7 +17,7 @@ use crate::routing::mandate::Pin;
 use crate::routing::settings::layered;
 use crate::routing::transcript::Transcript;
 use crate::terms::protocol::RoundStatus;
-use crate::terms::{CallKind, CallStatus, Pair, Reason, Step, Transport};
+use crate::terms::{CallKind, CallStatus, Pair, Reason, Step, ThreadId, Transport, TurnId};
 
 const MOST_TOOLS_NAMED: usize = 8;
 
@@ -113,7 +112,7 @@ impl Conversation {
     /// Takes in the user's words and wishes.
     fn take_user_turn(&mut self, place: &CallContext, pin: Option<Pin>) -> Step {
         let thread = self.threads.entry(self.root.clone()).or_default();
-        let step = thread.transcript.listen(place.envelope.turn.as_deref().unwrap_or_default());
+        let step = thread.transcript.listen(&place.envelope.turn.clone().unwrap_or_default());
         thread.host = Some(place.host.clone());
         if step == Step::UserTurn {
             thread.activity = ThreadActivity::Idle;
@@ -243,21 +242,21 @@ impl Conversation {
 
     pub(super) fn log_read(
         &mut self,
-        id: &str,
+        id: &ThreadId,
         statuses: Vec<LoggedTool>,
         turn_is_over: bool,
-        ended_turn: Option<&str>,
+        ended_turn: Option<&TurnId>,
         context: &mut Context<'_>,
     ) {
         let Some(thread) = self.threads.get_mut(id) else { return };
         thread.transcript.note_logged(statuses);
         // Nothing on the wire tells a sub-agent that the user interrupted, or that gave up, from one that will call again.
-        if turn_is_over && id != self.root {
+        if turn_is_over && *id != self.root {
             thread.activity = ThreadActivity::Idle;
         }
         // A `!command` is a turn too, and may begin at once. Where the log names no turn, a call under way is of a later one.
         let has_ended = ended_turn.is_some_and(|turn| self.task_of_turn(turn).is_some());
-        if id == self.root && (has_ended || (turn_is_over && !self.calls.values().any(OpenCall::is_work))) {
+        if *id == self.root && (has_ended || (turn_is_over && !self.calls.values().any(OpenCall::is_work))) {
             self.turn_ended(context);
         }
     }

@@ -3,6 +3,7 @@
 use super::context::Context;
 use super::messages::{Closed, Closing, Effect, TaskNumber};
 use super::state::Conversation;
+use crate::terms::ThreadId;
 
 impl Conversation {
     /// The user's thread has stopped. A sub-agent that goes on keeps the checkpoint open.
@@ -45,7 +46,7 @@ impl Conversation {
     }
 
     /// The threads whose logs can tell that this task has ended. `None` once another task has taken its place.
-    pub(super) fn logs_to_watch(&self, task: TaskNumber) -> Option<Vec<String>> {
+    pub(super) fn logs_to_watch(&self, task: TaskNumber) -> Option<Vec<ThreadId>> {
         self.task.as_ref().filter(|current| current.id == task && current.is_at_work())?;
         Some(self.subagents_at_work().chain([&self.root]).cloned().collect())
     }

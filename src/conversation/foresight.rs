@@ -17,11 +17,11 @@ use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::Gate;
 use crate::routing::state::View;
 use crate::terms::protocol::ToolStatus;
-use crate::terms::{CallKind, Pair, Reason, Step, Transport};
+use crate::terms::{CallKind, Pair, Reason, Step, ThreadId, Transport, TurnId};
 
 impl Conversation {
     /// While a tool runs, all of the next state is known but its status: ask about the two likeliest.
-    pub(super) fn ask_ahead(&mut self, id: &str, off: bool, context: &mut Context<'_>) {
+    pub(super) fn ask_ahead(&mut self, id: &ThreadId, off: bool, context: &mut Context<'_>) {
         self.questions.withdraw_guesses(id);
         self.questions.forget_finished();
         let Some(Thread { activity: ThreadActivity::RunningTools(place), transcript, .. }) = self.threads.get(id)
@@ -48,7 +48,7 @@ impl Conversation {
     pub(super) fn request_foreseen(&mut self, request: &str, host: &Pair, context: &mut Context<'_>) {
         let mut thread = Thread::default();
         thread.transcript.follow(&[RawItem::new(&json!({"role": "user", "content": request}).to_string())]);
-        thread.transcript.listen("");
+        thread.transcript.listen(&TurnId::default());
         let place = first_call(host, context);
         let (gate, _) = self.gate(&place, &thread, context, |branches| {
             may_ask_at_launch(context)?;

@@ -18,7 +18,7 @@ impl Conversation {
             Event::CallEnded { call, ending } => self.call_ended(call, *ending, context),
             Event::CallDropped { call } => drop(self.calls.remove(&call)),
             Event::LogRead { thread, statuses, turn_is_over, ended_turn } => {
-                self.log_read(&thread, statuses, turn_is_over, ended_turn.as_deref(), context)
+                self.log_read(&thread, statuses, turn_is_over, ended_turn.as_ref(), context)
             }
             Event::BudgetUseRead(budget_use) => self.budget_use = budget_use,
             // decision.rs

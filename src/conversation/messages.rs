@@ -9,8 +9,7 @@ use crate::codex::catalog::ModelSettings;
 use crate::codex::hooks::{Correction, Stop};
 use crate::codex::sandbox::Surroundings;
 use crate::codex::wire::errors::UpstreamError;
-use crate::codex::wire::items::LoggedTool;
-use crate::codex::wire::items::RawItem;
+use crate::codex::wire::items::{LoggedTool, RawItem};
 use crate::codex::wire::request::Envelope;
 use crate::jev::Consultation;
 use crate::ledger::records::{CallRecord, Record};
@@ -22,7 +21,9 @@ use crate::routing::mandate::Pin;
 use crate::routing::pairs::Exclusion;
 use crate::routing::settings::Settings;
 use crate::terms::protocol::{Content, State};
-use crate::terms::{Attempt, BudgetUse, Check, LastLines, Pair, Takeover, Transport, Unverified};
+use crate::terms::{
+    Attempt, BudgetUse, Check, LastLines, Pair, Takeover, TaskId, ThreadId, Transport, TurnId, Unverified,
+};
 
 /// One request of Codex's, however often it is sent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -83,13 +84,13 @@ pub enum Event<'a> {
     },
     /// News from Codex's log. Even with none, it tells that the thread has a log.
     LogRead {
-        thread: String,
+        thread: ThreadId,
         statuses: Vec<LoggedTool>,
         turn_is_over: bool,
-        ended_turn: Option<String>,
+        ended_turn: Option<TurnId>,
     },
     ToolsRunning {
-        thread: String,
+        thread: ThreadId,
         off: bool,
     },
     TurnStopped {
@@ -98,7 +99,7 @@ pub enum Event<'a> {
     },
     /// Codex has told its client so.
     TurnCompleted {
-        turn: String,
+        turn: TurnId,
     },
     /// Codex has exited.
     RunEnded,
@@ -117,7 +118,7 @@ pub enum Effect {
     ReadProject {
         task: TaskNumber,
         /// Named if it came to us with a history.
-        thread: Option<String>,
+        thread: Option<ThreadId>,
         folders: Vec<PathBuf>,
         last_words: Option<Said>,
     },
@@ -138,7 +139,7 @@ pub enum Effect {
     },
     /// Answered by `ToolsRunning`, once the end of the response has left for Codex.
     LookAhead {
-        thread: String,
+        thread: ThreadId,
     },
     Snapshot(SnapshotJob),
     /// Answered by `CheckpointClosed`.
@@ -235,7 +236,7 @@ impl BacklogState {
 
 /// Has a conversation been anywhere that `privacy.deny` names?
 pub struct Inspection {
-    pub root: String,
+    pub root: ThreadId,
     /// Then its past has to be looked up too.
     pub is_resumed: bool,
     pub trails: Vec<Trail>,
@@ -307,8 +308,8 @@ pub enum SnapshotJob {
     Take {
         id: SnapshotId,
         /// The ids of the task and its thread, as reports and Codex name them.
-        task: String,
-        thread: String,
+        task: TaskId,
+        thread: ThreadId,
         folder: PathBuf,
         /// Where else the session may write.
         writable: Vec<PathBuf>,
@@ -322,7 +323,7 @@ pub struct Closing {
     pub task: TaskNumber,
     pub snapshot: SnapshotId,
     /// The other threads that have had a part in it.
-    pub subagents: Vec<String>,
+    pub subagents: Vec<ThreadId>,
     /// Otherwise the user may have edited files since.
     pub end_was_seen: bool,
     pub backlog_state: BacklogState,
@@ -379,9 +380,9 @@ pub struct Job {
     /// When the work began, which may be in an earlier task.
     pub began: Timestamp,
     /// The threads that have had a part in it since.
-    pub subagents: Vec<String>,
+    pub subagents: Vec<ThreadId>,
     pub surroundings: Surroundings,
-    pub thread: String,
+    pub thread: ThreadId,
 }
 
 /// Whether the project's usual test command may run, though the user never named it.

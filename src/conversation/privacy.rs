@@ -7,6 +7,7 @@ use super::context::Context;
 use super::messages::{Effect, Inspection, PrivacyContext, Trail};
 use crate::routing::deny::Refusal;
 use crate::routing::disclosure::Disclosure;
+use crate::terms::ThreadId;
 
 #[derive(Default)]
 pub struct Privacy {
@@ -23,7 +24,7 @@ enum PrivacyStanding {
     Clear(PrivacyContext),
     /// With the threads to ask ahead for afterwards, and whether routing was off.
     UnderInspection {
-        looking_ahead: Vec<(String, bool)>,
+        looking_ahead: Vec<(ThreadId, bool)>,
     },
     Private,
 }
@@ -70,7 +71,7 @@ impl Privacy {
     }
 
     /// Hands over what has been noted, unless an inspection is under way: each builds on the one before.
-    pub fn inspect(&mut self, root: &str, context: &mut Context<'_>) {
+    pub fn inspect(&mut self, root: &ThreadId, context: &mut Context<'_>) {
         let PrivacyStanding::Clear(privacy_context) = &mut self.standing else { return };
         if self.trails.is_empty() {
             return;
@@ -84,7 +85,7 @@ impl Privacy {
         self.standing = PrivacyStanding::UnderInspection { looking_ahead: Vec::new() };
     }
 
-    pub fn look_ahead_afterwards(&mut self, thread: &str, off: bool) {
+    pub fn look_ahead_afterwards(&mut self, thread: &ThreadId, off: bool) {
         if let PrivacyStanding::UnderInspection { looking_ahead } = &mut self.standing {
             looking_ahead.push((thread.to_owned(), off));
         }
@@ -95,7 +96,7 @@ impl Privacy {
         &mut self,
         finding: Result<PrivacyContext, Refusal>,
         context: &mut Context<'_>,
-    ) -> Vec<(String, bool)> {
+    ) -> Vec<(ThreadId, bool)> {
         let PrivacyStanding::UnderInspection { looking_ahead } = &mut self.standing else { return Vec::new() };
         let looking_ahead = std::mem::take(looking_ahead);
         match finding {

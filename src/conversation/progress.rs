@@ -4,17 +4,17 @@ use super::state::Conversation;
 use super::task::Task;
 use super::thread::OpenCall;
 use crate::routing::mandate::Pin;
-use crate::terms::{DayBudget, Phase, Progress, Usd};
+use crate::terms::{DayBudget, Phase, Progress, ThreadId, Usd};
 
 impl Conversation {
     /// `None` until a call has gone out for that thread, which may be a sub-agent's.
     /// No event marks an interruption, so it takes Codex to say that the thread is idle.
     /// A `wish` is a pin that no call has taken up yet.
-    pub(super) fn progress(&self, thread: &str, is_idle: bool, wish: Option<&Pin>) -> Option<Progress> {
+    pub(super) fn progress(&self, thread: &ThreadId, is_idle: bool, wish: Option<&Pin>) -> Option<Progress> {
         let last = self.threads.get(thread)?.current.as_ref();
         let task = self.task.as_ref()?;
         let under_way = self.calls.values().find_map(|call| match call {
-            OpenCall::Sent(sent) if sent.place.is_work() && sent.place.thread.as_deref() == Some(thread) => {
+            OpenCall::Sent(sent) if sent.place.is_work() && sent.place.thread.as_ref() == Some(thread) => {
                 Some(&sent.route.pair)
             }
             _ => None,

@@ -17,7 +17,7 @@ use crate::routing::gates::Route;
 use crate::routing::state::{Forecast, View};
 use crate::routing::transcript::Transcript;
 use crate::terms::protocol::State;
-use crate::terms::{Pair, Reason, Source, Step};
+use crate::terms::{Pair, Reason, Source, Step, ThreadId};
 
 #[derive(Default)]
 pub struct Questions(BTreeMap<QuestionId, OpenQuestion>);
@@ -40,7 +40,7 @@ pub enum Asking {
 pub enum Purpose {
     /// Asked ahead, about a state that the thread's next call may have.
     Guess {
-        thread: String,
+        thread: ThreadId,
         forecast: Forecast,
     },
     /// Asked at launch, about the prompt on the command line.
@@ -105,7 +105,7 @@ impl Questions {
             }
             None => self.ask(place.task, Asking::ForCall(call), state, purpose, context),
         };
-        self.withdraw_guesses(place.thread.as_deref().unwrap_or_default());
+        self.withdraw_guesses(&place.thread.clone().unwrap_or_default());
         id
     }
 
@@ -191,7 +191,7 @@ impl Questions {
         }
     }
 
-    pub fn withdraw_guesses(&mut self, of_thread: &str) {
+    pub fn withdraw_guesses(&mut self, of_thread: &ThreadId) {
         for question in self.0.values_mut() {
             match &question.purpose {
                 Purpose::Guess { thread, .. } if thread == of_thread => question.purpose = Purpose::Finished,

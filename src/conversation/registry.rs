@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -18,8 +17,7 @@ use crate::routing::mandate::{Mandates, Pin};
 use crate::routing::settings::{Settings, layered};
 use crate::routing::upstream::UpstreamHealth;
 use crate::routing::{Budget, Policy};
-use crate::terms::CallKind;
-use crate::terms::Progress;
+use crate::terms::{CallKind, Progress, ThreadId, TurnId};
 
 /// So many keep their parsed history. Any other parses it again at its next call, and loses nothing else.
 const KEPT_WARM: usize = 32;
@@ -28,7 +26,7 @@ const RECENT_THREADS: usize = 8;
 
 /// The id of the thread at a conversation's root. The default stands for calls that name no thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct ConversationId(Arc<str>);
+pub struct ConversationId(ThreadId);
 
 impl ConversationId {
     /// For the conversation that begins before Codex has named its thread. The user's first thread takes it on.
@@ -45,7 +43,7 @@ pub struct Conversations {
     /// What a conversation starts with. In the TUI, one user takes these along from thread to thread.
     mandates: Mandates,
     /// The user's, latest first. They outlast their conversations.
-    recent_threads: Vec<String>,
+    recent_threads: Vec<ThreadId>,
 }
 
 impl Conversations {
@@ -62,10 +60,10 @@ impl Conversations {
 
     /// A thread that another spawned joins that one's conversation, and any other is the root of its own.
     pub fn of_call(&self, envelope: &Envelope) -> ConversationId {
-        let own = ConversationId(envelope.thread.as_deref().unwrap_or_default().into());
+        let own = ConversationId(envelope.thread.clone().unwrap_or_default());
         if envelope.source == ThreadSource::User
             && let Some((id, launched)) = self.open.get_key_value(&ConversationId::at_launch())
-            && (*launched.root == *id.0 || *launched.root == *own.0)
+            && (launched.root == id.0 || launched.root == own.0)
         {
             return id.clone();
         }
@@ -83,7 +81,7 @@ impl Conversations {
     }
 
     /// `None` if no call of this turn came our way.
-    pub fn of_turn(&self, turn: &str) -> Option<ConversationId> {
+    pub fn of_turn(&self, turn: &TurnId) -> Option<ConversationId> {
         let seen =
             self.find(|open| open.task_of_turn(turn).is_some()).or_else(|| self.find(|open| open.has_seen_turn(turn)));
         // A call that could not be read, or that names no turn, may have been this one's.
@@ -104,19 +102,19 @@ impl Conversations {
         Some(self.open.get(id)?.task.as_ref()?.id)
     }
 
-    pub fn task_of_turn(&self, turn: &str) -> Option<TaskNumber> {
+    pub fn task_of_turn(&self, turn: &TurnId) -> Option<TaskNumber> {
         self.open.values().find_map(|open| Some(open.task_of_turn(turn)?.id))
     }
 
-    pub fn progress(&self, thread: &str, is_idle: bool, wish: Option<&Pin>) -> Option<Progress> {
+    pub fn progress(&self, thread: &ThreadId, is_idle: bool, wish: Option<&Pin>) -> Option<Progress> {
         self.open.values().find_map(|open| open.progress(thread, is_idle, wish))
     }
 
-    pub fn recent_threads(&self) -> &[String] {
+    pub fn recent_threads(&self) -> &[ThreadId] {
         &self.recent_threads
     }
 
-    fn note_thread(&mut self, thread: &String) {
+    fn note_thread(&mut self, thread: &ThreadId) {
         if self.recent_threads.first() != Some(thread) {
             self.recent_threads.retain(|earlier| earlier != thread);
             self.recent_threads.insert(0, thread.clone());
@@ -128,7 +126,7 @@ impl Conversations {
         self.open.iter().find(|(_, conversation)| wanted(conversation)).map(|(id, _)| id.clone())
     }
 
-    pub fn logs_to_watch(&self, id: &ConversationId, task: TaskNumber) -> Option<Vec<String>> {
+    pub fn logs_to_watch(&self, id: &ConversationId, task: TaskNumber) -> Option<Vec<ThreadId>> {
         self.open.get(id)?.logs_to_watch(task)
     }
 
@@ -136,7 +134,7 @@ impl Conversations {
         self.open.keys().cloned().collect()
     }
 
-    pub fn subagents_at_work(&self, id: &ConversationId) -> Vec<String> {
+    pub fn subagents_at_work(&self, id: &ConversationId) -> Vec<ThreadId> {
         self.open.get(id).into_iter().flat_map(Conversation::subagents_at_work).cloned().collect()
     }
 
@@ -211,10 +209,10 @@ impl Conversations {
     }
 
     /// For a thread that Codex has unloaded. With anything still under way, it is left to the sweep.
-    pub fn end(&mut self, thread: &str, now: Timestamp) -> Vec<Effect> {
+    pub fn end(&mut self, thread: &ThreadId, now: Timestamp) -> Vec<Effect> {
         let Self { rules, open, upstream, numbers, .. } = self;
         let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
-        if let Entry::Occupied(ended) = open.entry(ConversationId(thread.into()))
+        if let Entry::Occupied(ended) = open.entry(ConversationId(thread.clone()))
             && ended.get().is_at_rest()
         {
             let_go(ended.remove(), &mut context);

@@ -15,7 +15,7 @@ use crate::codex::wire::errors::ErrorKind;
 use crate::ledger::records::CallRecord;
 use crate::routing::Policy;
 use crate::routing::mandate::Mandates;
-use crate::terms::BudgetUse;
+use crate::terms::{BudgetUse, ThreadId, TurnId};
 
 /// Twice as long as a prompt cache lasts, so that nothing worth keeping warm is lost.
 const IDLE_LIMIT: SignedDuration = SignedDuration::from_hours(1);
@@ -24,9 +24,9 @@ const UNFINISHED_LIMIT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 pub struct Conversation {
     /// The id of the user's thread.
-    pub root: String,
+    pub root: ThreadId,
     /// The user's thread, and those that it has spawned, by id.
-    pub threads: HashMap<String, Thread>,
+    pub threads: HashMap<ThreadId, Thread>,
     pub task: Option<Task>,
     pub mandates: Mandates,
     /// With the settings of the project that its latest task is in.
@@ -46,7 +46,7 @@ pub struct Conversation {
 }
 
 impl Conversation {
-    pub fn new(root: &str, mandates: Mandates, policy: Policy, now: Timestamp) -> Self {
+    pub fn new(root: &ThreadId, mandates: Mandates, policy: Policy, now: Timestamp) -> Self {
         Self {
             root: root.to_owned(),
             threads: HashMap::new(),
@@ -70,19 +70,19 @@ impl Conversation {
         self.task.as_mut().filter(|task| task.id == id)
     }
 
-    pub fn task_of_turn(&self, turn: &str) -> Option<&Task> {
-        self.task.as_ref().filter(|task| task.turn.as_deref() == Some(turn))
+    pub fn task_of_turn(&self, turn: &TurnId) -> Option<&Task> {
+        self.task.as_ref().filter(|task| task.turn.as_ref() == Some(turn))
     }
 
     pub fn thread_of(&mut self, place: &CallContext) -> Option<&mut Thread> {
         self.threads.get_mut(place.thread.as_ref()?)
     }
 
-    pub fn has_seen_turn(&self, turn: &str) -> bool {
+    pub fn has_seen_turn(&self, turn: &TurnId) -> bool {
         self.threads.values().any(|thread| thread.serving.as_ref().is_some_and(|(served, _)| served == turn))
     }
 
-    pub fn subagents_since(&self, time: Timestamp) -> impl Iterator<Item = &String> {
+    pub fn subagents_since(&self, time: Timestamp) -> impl Iterator<Item = &ThreadId> {
         let spawned = self.threads.iter().filter(|(id, thread)| **id != self.root && thread.host.is_some());
         spawned.filter(move |(_, thread)| thread.last_active >= time).map(|(id, _)| id)
     }

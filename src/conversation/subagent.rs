@@ -5,6 +5,7 @@ use super::state::Conversation;
 use super::thread::{CallContext, OpenCall, Origin, ThreadActivity};
 use crate::codex::wire::request::ThreadSource;
 use crate::routing::edit::Editor;
+use crate::terms::ThreadId;
 
 const ROOT_PATH: &str = "/root";
 
@@ -49,19 +50,19 @@ impl Conversation {
     }
 
     /// The path that a thread means by this name.
-    fn path_from(&self, thread: &str, name: &str) -> Option<String> {
+    fn path_from(&self, thread: &ThreadId, name: &str) -> Option<String> {
         if name.starts_with('/') {
             return Some(name.to_owned());
         }
-        let own = if thread == self.root { ROOT_PATH } else { self.threads.get(thread)?.agent_path.as_ref()? };
+        let own = if *thread == self.root { ROOT_PATH } else { self.threads.get(thread)?.agent_path.as_ref()? };
         Some(format!("{own}/{name}"))
     }
 
     /// With no log, this is the only sign. If the sub-agent goes on all the same, its next call says so.
-    pub(super) fn interrupt_subagent(&mut self, caller: &str, target: &str) {
+    pub(super) fn interrupt_subagent(&mut self, caller: &ThreadId, target: &str) {
         let path = self.path_from(caller, target);
         for (id, thread) in &mut self.threads {
-            if *id != self.root && (id == target || (path.is_some() && thread.agent_path == path)) {
+            if *id != self.root && (id.as_str() == target || (path.is_some() && thread.agent_path == path)) {
                 thread.activity = ThreadActivity::Idle;
                 thread.is_interrupted = true;
             }
@@ -69,8 +70,8 @@ impl Conversation {
     }
 
     /// Each is in a tool, in a call, between the tries of one, or waiting for its pair.
-    pub(super) fn subagents_at_work(&self) -> impl Iterator<Item = &String> {
-        let awaits_jev = |id: &String| {
+    pub(super) fn subagents_at_work(&self) -> impl Iterator<Item = &ThreadId> {
+        let awaits_jev = |id: &ThreadId| {
             let mut calls = self.calls.values();
             calls.any(|call| matches!(call, OpenCall::AwaitingJev { place, .. } if place.thread.as_ref() == Some(id)))
         };

@@ -16,7 +16,7 @@ use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
 use crate::routing::policy::TakeoverPair;
 use crate::terms::{
     Attempt, CallKind, CallStatus, Cause, Check, Limit, NotSentBack, Pair, Reason, Role, Takeover, TakeoverFiles,
-    Unverified, Verdict,
+    TaskId, ThreadId, TurnId, Unverified, Verdict,
 };
 
 /// More would swell every record of the task.
@@ -27,7 +27,7 @@ const TIMEOUTS_UNTIL_DOWN: u8 = 3;
 pub struct Task {
     pub id: TaskNumber,
     /// Absent for a task that only gives a home to calls that serve no turn, such as a review's.
-    pub turn: Option<String>,
+    pub turn: Option<TurnId>,
     /// Whether the flex tier has had no room for one of its calls.
     pub has_left_flex: bool,
     stage: Stage,
@@ -95,7 +95,7 @@ enum JevHealth {
 }
 
 impl Task {
-    pub fn open(turn: Option<String>, project: Option<&Path>, carried: Work, context: &mut Context<'_>) -> Self {
+    pub fn open(turn: Option<TurnId>, project: Option<&Path>, carried: Work, context: &mut Context<'_>) -> Self {
         let id = TaskNumber(context.numbers.tasks.next());
         let stage = match turn {
             Some(_) => Stage::Preparing,
@@ -130,7 +130,7 @@ impl Task {
     pub fn start(
         &mut self,
         project: Project,
-        thread: &str,
+        thread: &ThreadId,
         writable: Vec<PathBuf>,
         off: bool,
         context: &mut Context<'_>,
@@ -163,7 +163,7 @@ impl Task {
         if is_for_the_judge || (context.rules.keeps_checkpoints && !off) {
             let (id, task, folder) = (SnapshotId(self.id.0), self.record(context).id, start.folder.clone());
             self.snapshot = Some(id);
-            context.emit(Effect::Snapshot(SnapshotJob::Take { id, task, thread: thread.into(), folder, writable }));
+            context.emit(Effect::Snapshot(SnapshotJob::Take { id, task, thread: thread.clone(), folder, writable }));
             self.go_to_work(context);
         }
         self.work.start = Some(start);
@@ -490,7 +490,7 @@ impl Task {
     fn record(&self, context: &Context<'_>) -> TaskRecord {
         let TaskStanding { verdict, unverified } = self.stage.standing();
         TaskRecord {
-            id: format!("{}-{}", context.rules.run_id, self.id.0 + 1),
+            id: TaskId::in_run(&context.rules.run_id, self.id.0),
             started_at: self.started_at,
             turn: self.turn.clone(),
             project: self.project.clone(),

@@ -11,7 +11,7 @@ use crate::routing::gates::Route;
 use crate::routing::menu::Menu;
 use crate::routing::transcript::Transcript;
 use crate::routing::upstream::Rest;
-use crate::terms::{CallKind, Pair, Role, Step, Transport};
+use crate::terms::{CallKind, Pair, Role, Step, ThreadId, Transport, TurnId};
 
 #[derive(Default)]
 pub struct Thread {
@@ -33,7 +33,7 @@ pub struct Thread {
     /// The turn's last call, which its next will be much like.
     pub last_turn_call: Option<Box<CallContext>>,
     /// The turn that its latest call served, and the task that the call counted toward.
-    pub serving: Option<(String, TaskNumber)>,
+    pub serving: Option<(TurnId, TaskNumber)>,
     pub last_active: Timestamp,
 }
 
@@ -94,7 +94,7 @@ pub struct CallContext {
     pub task: TaskNumber,
     pub step: Step,
     /// Set for a call whose transcript we follow.
-    pub thread: Option<String>,
+    pub thread: Option<ThreadId>,
     pub off: bool,
     pub arrived: Timestamp,
 }

@@ -17,7 +17,7 @@ use crate::codex::log::LoggedThread;
 use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
 use crate::ledger::sum::{Entry, Sum};
 use crate::terms::prices::Prices;
-use crate::terms::{CallStatus, QuotaWindow};
+use crate::terms::{CallStatus, QuotaWindow, ThreadId};
 
 /// More readers would only wait for the disk, and each holds a line of up to 8 MB.
 const MOST_READERS: usize = 6;
@@ -79,7 +79,7 @@ impl AllUse {
     fn add_run(&mut self, report: &Report, filter: &TaskFilter, zone: &TimeZone) {
         for task in &report.tasks {
             let project = task.record.project.as_ref().unwrap_or(&report.run.project);
-            let origin = Origin { project, session: task.thread().unwrap_or(UNKNOWN), zone };
+            let origin = Origin { project, session: task.thread().map_or(UNKNOWN, ThreadId::as_str), zone };
             for (at, entry) in task.entries().filter(|(at, _)| filter.times().contains(at)) {
                 if let Entry::Call(call) = entry {
                     self.add_quota(at, &call.quota, zone);
@@ -104,7 +104,7 @@ impl AllUse {
                 && filter.covers(project)
             {
                 self.calls_of_unknown_tier += usize::from(!calls.log.states_its_tier && !call.is_of_a_tool());
-                self.add(at, Entry::Call(&call), Origin { project, session, zone });
+                self.add(at, Entry::Call(&call), Origin { project, session: session.as_str(), zone });
             }
         }
         self.unreadable_logs += u64::from(calls.log.has_gaps());

@@ -13,7 +13,7 @@ use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
 use crate::ledger::store::stretches::{Stretches, Witness};
 use crate::ledger::store::{self, Store};
 use crate::terms::prices::Prices;
-use crate::terms::{CallStatus, Effort, PaidTool, Transport};
+use crate::terms::{CallStatus, Effort, PaidTool, ThreadId, Transport};
 
 /// Stands among the models for routed calls whose records are gone. Codex's log has them under the user's own model.
 pub const PRUNED: &str = "routed, then pruned";
@@ -26,7 +26,7 @@ pub struct History<'a> {
     stretches: Stretches,
     /// The threads that Codex has logs of, oldest first, so that a parent comes before its sub-agents.
     pub threads: Vec<LoggedThread>,
-    parents: HashMap<String, String>,
+    parents: HashMap<ThreadId, ThreadId>,
     /// How many files and folders among the logs could not be opened, or are no log.
     pub unreadable_logs: u64,
 }
@@ -79,8 +79,8 @@ impl<'a> History<'a> {
     }
 
     /// The thread of the user's own that a thread works for.
-    pub fn session_of<'t>(&'t self, thread: &'t str) -> &'t str {
-        let line = std::iter::successors(Some(thread), |child| self.parents.get(*child).map(String::as_str));
+    pub fn session_of<'t>(&'t self, thread: &'t ThreadId) -> &'t ThreadId {
+        let line = std::iter::successors(Some(thread), |child| self.parents.get(*child));
         // A damaged log could name itself as its parent.
         line.take(self.parents.len() + 1).last().unwrap_or(thread)
     }

@@ -9,7 +9,7 @@ use crate::ledger::quota::Quota;
 use crate::ledger::records::{CallRecord, JevRecord, Run, RunRecord, SCHEMA, TaskRecord};
 use crate::ledger::sum::{Entry, Sum};
 use crate::ledger::totals::{Overview, Totals, Verdicts};
-use crate::terms::{Cost, LastLines, Reason};
+use crate::terms::{Cost, LastLines, Reason, ThreadId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
@@ -187,9 +187,9 @@ impl TaskReport {
     }
 
     /// The user's own, and not a sub-agent's or the judge's.
-    pub fn thread(&self) -> Option<&str> {
+    pub fn thread(&self) -> Option<&ThreadId> {
         let call = self.records().find(|call| call.is_work()).or_else(|| self.records().next())?;
-        call.thread.as_deref()
+        call.thread.as_ref()
     }
 
     pub fn records(&self) -> impl Iterator<Item = &CallRecord> + Clone {

@@ -8,11 +8,12 @@ use anyhow::Result;
 use super::run::TaskReport;
 use crate::codex::log::{LogFiles, LoggedTurn};
 use crate::ledger::store::Store;
+use crate::terms::{TaskId, ThreadId};
 
 /// Reads each thread's log once, when it is first asked about.
 pub struct Turns {
     codex_home: PathBuf,
-    by_thread: HashMap<String, Vec<LoggedTurn>>,
+    by_thread: HashMap<ThreadId, Vec<LoggedTurn>>,
 }
 
 impl Turns {
@@ -23,12 +24,12 @@ impl Turns {
     pub fn of(&mut self, task: &TaskReport) -> Option<&LoggedTurn> {
         let (thread, id) = task.thread().zip(task.record.turn.as_ref())?;
         let read = || LoggedTurn::all_in(LogFiles::of_thread(&self.codex_home, thread));
-        self.by_thread.entry(thread.into()).or_insert_with(read).iter().find(|turn| turn.id == *id)
+        self.by_thread.entry(thread.clone()).or_insert_with(read).iter().find(|turn| turn.id == *id)
     }
 }
 
 /// The ids of the tasks whose turns Codex has reverted. Takes a thread's log files.
-pub fn reverted_tasks(store_file: &Path, files: Vec<PathBuf>) -> Result<Vec<String>> {
+pub fn reverted_tasks(store_file: &Path, files: Vec<PathBuf>) -> Result<Vec<TaskId>> {
     let reverted: Vec<_> =
         LoggedTurn::all_in(files).into_iter().filter(|turn| turn.is_reverted).map(|turn| turn.id).collect();
     Store::open_existing(store_file)?.map_or(Ok(Vec::new()), |store| store.tasks_of_turns(&reverted))

@@ -11,9 +11,8 @@ use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
 use super::cap::{Cap, CapStop};
-use super::lines::footer;
-use super::lines::quota;
 use super::lines::turn::{self, Sequel};
+use super::lines::{footer, quota};
 use super::pace::Pace;
 use super::records::{Record, Run, RunRecord, TaskRecord};
 use super::store::LOCK_PATIENCE;
@@ -21,8 +20,7 @@ use super::store::queries::Spent;
 use super::totals::{Overview, Totals, Verdicts};
 use super::turn_log::{TurnIds, TurnLog, TurnResult};
 use super::writer::{WriterMessage, write};
-
-use crate::terms::{AccountDigest, LastLines, Progress, Unverified, Usd, Verdict};
+use crate::terms::{AccountDigest, LastLines, Progress, ThreadId, TurnId, Unverified, Usd, Verdict};
 
 /// An app-server can run for weeks, so the oldest give way.
 const MOST_NOTICES: usize = 100;
@@ -171,9 +169,9 @@ impl Recorder {
     }
 
     /// A call of the task's turn is going out, so the turn has an end still to come.
-    pub fn name_turn(&self, task: u32, thread: &str, turn: &str) {
+    pub fn name_turn(&self, task: u32, thread: &ThreadId, turn: &TurnId) {
         if let Some(open) = self.kept.lock().open_tasks.get_mut(&task) {
-            open.ids = Some(TurnIds { thread: thread.into(), turn: turn.into() });
+            open.ids = Some(TurnIds { thread: thread.clone(), turn: turn.clone() });
             open.logged = None;
         }
     }

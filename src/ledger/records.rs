@@ -2,7 +2,6 @@
 //! a promise, and a new field has to be optional. None may hold a prompt, tool output or a key.
 
 use std::collections::BTreeMap;
-
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -12,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::proof::ProofStanding;
 use crate::terms::{
     AccountDigest, Attempt, CallKind, CallStatus, Effort, Limit, NotSentBack, PaidTool, Pair, QuotaWindow, Reason,
-    Role, SignIn, Source, Step, Takeover, TakeoverFiles, Transport, Unverified, Usage, Usd, Verdict,
+    Role, SignIn, Source, Step, Takeover, TakeoverFiles, TaskId, ThreadId, Transport, TurnId, Unverified, Usage, Usd,
+    Verdict,
 };
 
 pub const SCHEMA: u32 = 1;
@@ -113,11 +113,11 @@ impl QuestionAsked {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskRecord {
-    pub id: String,
+    pub id: TaskId,
     pub started_at: Timestamp,
     /// The id of its turn in Codex's log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub turn: Option<String>,
+    pub turn: Option<TurnId>,
     /// The task's own folder, in a run that serves many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
@@ -161,7 +161,7 @@ pub struct CallRecord {
     pub started_at: Timestamp,
     pub step: Step,
     pub kind: CallKind,
-    pub thread: Option<String>,
+    pub thread: Option<ThreadId>,
     pub transport: Transport,
     /// Unknown only for a request that could not be read.
     pub model: Option<String>,

@@ -16,7 +16,7 @@ use super::records::{RunRecord, SCHEMA, TaskRecord};
 use super::sum::Entry;
 use super::totals::Totals;
 use crate::platform::files;
-use crate::terms::{Cost, Pair, Reason, Source, Unverified, Verdict};
+use crate::terms::{Cost, Pair, Reason, Source, TaskId, ThreadId, TurnId, Unverified, Verdict};
 
 const MODEL_NAMED: &str = "not routed: a model was named; ROUTE_CODEX_ROUTE=1 routes all the same";
 /// So many lines wait for a pipe's reader. Later ones are dropped.
@@ -26,8 +26,8 @@ const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
 /// Codex's ids.
 #[derive(Clone)]
 pub struct TurnIds {
-    pub thread: String,
-    pub turn: String,
+    pub thread: ThreadId,
+    pub turn: TurnId,
 }
 
 /// A field's name is a promise, as in a report.
@@ -35,10 +35,10 @@ pub struct TurnIds {
 #[serde(tag = "type", rename = "route_codex.turn")]
 pub struct TurnResult {
     schema: u32,
-    task: String,
+    task: TaskId,
     /// The thread's id. `None` for work outside any turn, such as a review.
-    thread: Option<String>,
-    turn: Option<String>,
+    thread: Option<ThreadId>,
+    turn: Option<TurnId>,
     project: String,
     verdict: Verdict,
     unverified: Option<Unverified>,

@@ -13,6 +13,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader
 use crate::codex::rpc::{self, FromClient, FromCodex, Opened, RequestId};
 use crate::conversation::ClientThread;
 use crate::session::Session;
+use crate::terms::ThreadId;
 
 const CHECKS_BEGIN: &str = "route-codex is checking the work.";
 
@@ -112,7 +113,7 @@ impl Relay {
     }
 
     /// An editor may join it to the agent's last word, so it begins a paragraph.
-    fn warning(&self, thread: &str, text: &str) -> String {
+    fn warning(&self, thread: &ThreadId, text: &str) -> String {
         if self.wants_warnings.get() { rpc::warning(thread, &format!("\n\n{text}")) } else { String::new() }
     }
 

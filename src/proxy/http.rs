@@ -23,13 +23,13 @@ use crate::codex::wire::request::{ParsedPrefix, Request, THREAD_HEADER};
 use crate::conversation::{Caller, Incoming};
 use crate::platform::http::body_within;
 use crate::session::{Call, Then};
-use crate::terms::{CallKind, Transport};
+use crate::terms::{CallKind, ThreadId, Transport};
 
 const ERROR_BODY_LIMIT: usize = 4 << 20;
 
 pub async fn call(relay: Arc<ProxyRelay>, caller: Caller, url: Url, request: HttpRequest) -> Response {
     let (parts, body) = request.into_parts();
-    let thread = header_text(&parts.headers, THREAD_HEADER).unwrap_or_default().to_owned();
+    let thread = ThreadId::from(header_text(&parts.headers, THREAD_HEADER).unwrap_or_default());
     let account = account::of_request(|name| header_text(&parts.headers, name));
     let original = match body::receive(parts.headers, body).await {
         Ok(Received::Whole(original)) => original,

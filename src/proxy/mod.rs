@@ -38,6 +38,7 @@ use crate::platform::http::Pool;
 use crate::platform::loopback::OwnListener;
 use crate::platform::system;
 use crate::session::{Session, ToolRequest};
+use crate::terms::ThreadId;
 
 /// Bound, and not yet serving.
 pub struct Proxy {
@@ -74,8 +75,10 @@ impl Proxy {
 
 async fn handle(State(relay): State<Arc<ProxyRelay>>, mut request: Request) -> Response {
     let headers = request.headers();
-    let upstream =
-        relay.session.upstream_for(header_text(headers, SESSION_HEADER), headers.contains_key(ACCOUNT_HEADER));
+    let upstream = relay.session.upstream_for(
+        header_text(headers, SESSION_HEADER).map(ThreadId::from).as_ref(),
+        headers.contains_key(ACCOUNT_HEADER),
+    );
     let (caller, target) = match relay.access.admit(&request, &upstream) {
         Ok(admitted) => admitted,
         Err(status) => return status.into_response(),

@@ -12,6 +12,7 @@ use super::idle::IdleSockets;
 use crate::codex::wire::events::StreamEvent;
 use crate::codex::wire::request::ParsedPrefix;
 use crate::session::{Session, panic_if_asked};
+use crate::terms::ThreadId;
 
 /// A larger request, as sent or once decompressed, passes unread.
 pub const REQUEST_LIMIT: usize = 128 << 20;
@@ -28,11 +29,11 @@ pub struct ProxyRelay {
     pub session: Arc<Session>,
     pub idle_sockets: IdleSockets,
     /// By thread, the last call over HTTP, with which its next will begin. The latest is last.
-    pub prefixes: Mutex<IndexMap<String, ParsedPrefix>>,
+    pub prefixes: Mutex<IndexMap<ThreadId, ParsedPrefix>>,
 }
 
 impl ProxyRelay {
-    pub fn keep_prefix(&self, thread: String, prefix: ParsedPrefix) {
+    pub fn keep_prefix(&self, thread: ThreadId, prefix: ParsedPrefix) {
         let mut prefixes = self.prefixes.lock();
         prefixes.shift_remove(&thread);
         prefixes.insert(thread, prefix);

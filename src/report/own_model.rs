@@ -10,7 +10,7 @@ use crate::history::cache::{CacheVisit, Caches, Tokens};
 use crate::history::run::TaskReport;
 use crate::ledger::records::CallRecord;
 use crate::terms::prices::Prices;
-use crate::terms::{CallKind, CallStatus, Cost, Source, Step, Usage, Usd};
+use crate::terms::{CallKind, CallStatus, Cost, Source, Step, ThreadId, Usage, Usd};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OwnModelComparison {
@@ -31,7 +31,7 @@ pub struct Overhead {
 /// Follows the tasks of one run, in order.
 pub struct Estimator<'a> {
     prices: &'a Prices,
-    caches: HashMap<Option<&'a str>, Caches>,
+    caches: HashMap<Option<&'a ThreadId>, Caches>,
 }
 
 impl<'a> Estimator<'a> {
@@ -79,7 +79,7 @@ impl<'a> Estimator<'a> {
         else {
             return (None, Cost::ZERO);
         };
-        let caches = self.caches.entry(call.thread.as_deref()).or_default();
+        let caches = self.caches.entry(call.thread.as_ref()).or_default();
         let visit = CacheVisit { pair: &pair, host: call.host.as_ref(), tokens };
         let warm = caches.without_the_switch(visit, &call.usage);
         let lost = caches.loss(visit, &call.usage, call.service_tier.as_deref(), self.prices);

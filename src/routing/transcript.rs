@@ -11,8 +11,7 @@ use crate::codex::sandbox::Surroundings;
 use crate::codex::wire::items::{self, Item, OutputKey, PLAN_ACCEPTED, RawItem};
 use crate::codex::wire::tools::Spawn;
 use crate::terms::protocol::{Content, RoundStatus, ToolStatus};
-use crate::terms::secrets;
-use crate::terms::{Effort, Pair, Step};
+use crate::terms::{Effort, Pair, Step, TurnId, secrets};
 
 /// Cautious: code and English run nearer four.
 const BYTES_PER_TOKEN: usize = 3;
@@ -27,7 +26,7 @@ pub struct Transcript {
     pub(super) authors: HashMap<OutputKey, Author>,
     /// Rises with every change that could alter a state, except for the arrival of a tool's result.
     pub(super) revision: u64,
-    turn: Option<String>,
+    turn: Option<TurnId>,
     /// The place and the digest of the last item that was there when the turn began.
     turn_began_after: Option<(usize, u64)>,
     request: Vec<Said>,
@@ -189,8 +188,8 @@ impl Transcript {
     }
 
     /// Takes in what the user has newly said, and tells what kind of step the call is.
-    pub fn listen(&mut self, turn: &str) -> Step {
-        let new_turn = self.turn.as_deref() != Some(turn);
+    pub fn listen(&mut self, turn: &TurnId) -> Step {
+        let new_turn = self.turn.as_ref() != Some(turn);
         if new_turn {
             self.turn = Some(turn.to_owned());
             self.request.clear();
@@ -418,7 +417,7 @@ pub(crate) mod tests {
     impl Transcript {
         pub fn call(&mut self, turn: &str, input: &[String]) -> Step {
             self.follow(&input.iter().map(|json| RawItem::new(json)).collect::<Vec<_>>());
-            self.listen(turn)
+            self.listen(&turn.into())
         }
 
         fn said(&self) -> Vec<String> {

@@ -52,7 +52,7 @@ impl Call {
         if incoming.caller == Caller::Codex {
             session.signed_in_as(account.clone());
         }
-        let thread = incoming.envelope.thread.as_deref().unwrap_or_default();
+        let thread = &incoming.envelope.thread.clone().unwrap_or_default();
         let client = session.client_of(thread);
         let claimed = match &client {
             Some(client) if client.is_titling => incoming.envelope.as_housekeeping(),
@@ -77,7 +77,7 @@ impl Call {
         );
         let switches = Switches { client, ..switches };
         let off = switches.off;
-        let turn = incoming.envelope.turn.as_deref();
+        let turn = incoming.envelope.turn.as_ref();
         let mut call = Self::new(session, conversation);
         call.account = account;
         let order = session.expect_order(&call.conversation, call.id);

@@ -11,9 +11,10 @@ use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::conversation::{ClientThread, ConversationId, Event};
 use crate::ledger::lines::turn::Sequel;
 use crate::ledger::turn_log::TurnResult;
+use crate::terms::{ThreadId, TurnId};
 
 impl Session {
-    pub fn thread_opened(&self, thread: String, client: ClientThread) {
+    pub fn thread_opened(&self, thread: ThreadId, client: ClientThread) {
         let names_a_model = client.names_a_model;
         let opened = OpenThread { client, upstream: self.services().upstream.clone() };
         // To resume a thread that is still loaded changes nothing in Codex.
@@ -21,7 +22,7 @@ impl Session {
     }
 
     /// In Codex, a model or a folder that is named for one turn holds for the later ones.
-    pub fn thread_used(&self, thread: &str, names_a_model: bool, asks_for_a_title: bool, folder: Option<PathBuf>) {
+    pub fn thread_used(&self, thread: &ThreadId, names_a_model: bool, asks_for_a_title: bool, folder: Option<PathBuf>) {
         if let Some(OpenThread { client, .. }) = self.open_threads.lock().get_mut(thread) {
             client.names_a_model |= names_a_model;
             client.is_titling = asks_for_a_title && client.is_ephemeral && client.names_a_model;
@@ -32,7 +33,7 @@ impl Session {
     }
 
     /// Only the provider that the server started with leads to us.
-    pub fn why_thread_goes_round(&self, thread: &str) -> Option<String> {
+    pub fn why_thread_goes_round(&self, thread: &ThreadId) -> Option<String> {
         let ours = &self.services().upstream.provider;
         let theirs = self.client_of(thread)?.provider.filter(|theirs| theirs != ours)?;
         Some(format!(
@@ -42,17 +43,17 @@ impl Session {
     }
 
     /// The turn's conclusion, in a line and as data. A sub-agent's turn has none.
-    pub fn turn_completed(self: &Arc<Self>, thread: &str, turn: &str) -> Option<(String, TurnResult)> {
+    pub fn turn_completed(self: &Arc<Self>, thread: &ThreadId, turn: &TurnId) -> Option<(String, TurnResult)> {
         self.client_of(thread)?;
         let task = self.conversations.lock().task_of_turn(turn)?;
         let conversation = self.conversations.lock().of_turn(turn)?;
-        self.handle(&conversation, Event::TurnCompleted { turn: turn.into() });
+        self.handle(&conversation, Event::TurnCompleted { turn: turn.clone() });
         self.services().shows_turns_in?;
         let result = self.recorder.end_turn(task.0)?;
         Some((self.recorder.turn_line(task.0, Sequel::End)?, result))
     }
 
-    pub fn thread_ended(self: &Arc<Self>, thread: &str) {
+    pub fn thread_ended(self: &Arc<Self>, thread: &ThreadId) {
         self.open_threads.lock().remove(thread);
         self.command_logs.forget(thread);
         let effects = self.conversations.lock().end(thread, Timestamp::now());
@@ -66,12 +67,12 @@ impl Session {
         may_be_users && self.services().has_one_thread && self.first_thread.get_or_init(|| thread.clone()) == thread
     }
 
-    pub(super) fn client_of(&self, thread: &str) -> Option<ClientThread> {
+    pub(super) fn client_of(&self, thread: &ThreadId) -> Option<ClientThread> {
         Some(self.open_threads.lock().get(thread)?.client.clone())
     }
 
     /// Where Codex itself would send a thread's request.
-    pub fn upstream_for(&self, thread: Option<&str>, is_chatgpt_login: bool) -> Arc<Upstream> {
+    pub fn upstream_for(&self, thread: Option<&ThreadId>, is_chatgpt_login: bool) -> Arc<Upstream> {
         let current = self.services().upstream.clone();
         match thread.and_then(|thread| Some(self.open_threads.lock().get(thread)?.upstream.clone())) {
             Some(opened_with) => opened_with.as_of_now(&current, is_chatgpt_login).into(),

@@ -11,6 +11,7 @@ use crate::codex::log::{Log, LogFiles};
 use crate::codex::wire::items::LoggedTool;
 use crate::conversation::Event;
 use crate::platform::blocking;
+use crate::terms::ThreadId;
 
 /// A thread that comes back later has its log found again.
 const IDLE_LIMIT: Duration = Duration::from_secs(3600);
@@ -19,7 +20,7 @@ const MOST_BYTES_AT_ONCE: u64 = 8 << 20;
 
 pub struct CommandLogs {
     codex_home: PathBuf,
-    followed: Mutex<HashMap<String, Followed>>,
+    followed: Mutex<HashMap<ThreadId, Followed>>,
 }
 
 struct Followed {
@@ -42,14 +43,14 @@ impl CommandLogs {
     }
 
     /// Not before a thread's first tool call, so that its first call has no file to wait for.
-    pub fn follow(&self, thread: &str) {
+    pub fn follow(&self, thread: &ThreadId) {
         let last_used = Instant::now();
         let mut followed = self.followed.lock();
         followed.entry(thread.to_owned()).or_insert(Followed { log: Arc::default(), last_used }).last_used = last_used;
     }
 
     /// `None` unless the thread is followed, and has a log.
-    pub async fn news(&self, thread: &str) -> Option<Event<'static>> {
+    pub async fn news(&self, thread: &ThreadId) -> Option<Event<'static>> {
         let log = self.followed.lock().get(thread)?.log.clone();
         let mut log = log.lock_owned().await;
         if matches!(*log, LogSearch::Missing) {
@@ -79,7 +80,7 @@ impl CommandLogs {
         blocking::call(read).await?
     }
 
-    pub async fn first_with_a_log(&self, threads: Vec<String>) -> Option<String> {
+    pub async fn first_with_a_log(&self, threads: Vec<ThreadId>) -> Option<ThreadId> {
         let codex_home = self.codex_home.clone();
         let find = move || {
             let files = LogFiles::list(&codex_home);
@@ -88,7 +89,7 @@ impl CommandLogs {
         blocking::call(find).await?
     }
 
-    pub fn forget(&self, thread: &str) {
+    pub fn forget(&self, thread: &ThreadId) {
         self.followed.lock().remove(thread);
     }
 

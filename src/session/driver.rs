@@ -28,7 +28,7 @@ use crate::platform::{blocking, console};
 use crate::routing::deny::Refusal;
 use crate::session::privacy;
 use crate::session::project::Projects;
-use crate::terms::{AccountDigest, Pair};
+use crate::terms::{AccountDigest, Pair, ThreadId, TurnId};
 use crate::verification::Examiner;
 
 const FAULT: &str = "route-codex hit a bug, and a call went on without it; ROUTE_CODEX_LOG=FILE records the details";
@@ -44,8 +44,8 @@ pub struct Session {
     services: Mutex<Arc<Services>>,
     pub(super) command_logs: CommandLogs,
     /// The threads that an app-server's client has open, by id.
-    pub(super) open_threads: Mutex<HashMap<String, OpenThread>>,
-    pub(super) first_thread: OnceLock<String>,
+    pub(super) open_threads: Mutex<HashMap<ThreadId, OpenThread>>,
+    pub(super) first_thread: OnceLock<ThreadId>,
     /// The ChatGPT account that Codex last called with, whose quota the budget goes by.
     pub(super) account: Mutex<Option<AccountDigest>>,
     pub recorder: Recorder,
@@ -62,7 +62,7 @@ pub struct Session {
     pub(super) answer_began: Notify,
     pub stopped_by_cap: CancellationToken,
     /// Names each thread whose checks begin.
-    pub checks_began: broadcast::Sender<String>,
+    pub checks_began: broadcast::Sender<ThreadId>,
 }
 
 /// What the effects are carried out with.
@@ -80,7 +80,7 @@ pub struct Services {
     pub watches_answers: bool,
     pub cap: Cap,
     /// How many tasks of a thread Codex has reverted, and whose changes are still in the files. It blocks.
-    pub reverted_tasks: Arc<dyn Fn(&str) -> usize + Send + Sync>,
+    pub reverted_tasks: Arc<dyn Fn(&ThreadId) -> usize + Send + Sync>,
 }
 
 /// A thread that an app-server's client has open.
@@ -135,7 +135,7 @@ impl Session {
         turns
     }
 
-    pub(super) async fn wait_if_new(&self, turn: &str) {
+    pub(super) async fn wait_if_new(&self, turn: &TurnId) {
         let (held, released) = oneshot::channel();
         let is_new = self.conversations.lock().of_turn(turn).is_none();
         if is_new && self.new_turns.get().is_some_and(|turns| turns.send(held).is_ok()) {
@@ -260,7 +260,7 @@ impl Session {
         });
     }
 
-    pub(super) async fn read_log(self: &Arc<Self>, id: &ConversationId, thread: &str) {
+    pub(super) async fn read_log(self: &Arc<Self>, id: &ConversationId, thread: &ThreadId) {
         if let Some(news) = self.command_logs.news(thread).await {
             self.handle(id, news);
         }

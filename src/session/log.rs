@@ -6,6 +6,7 @@ use crate::conversation::{Dispatch, Effect, HookStep, Order, SendBack};
 use crate::ledger::lines::words::known;
 use crate::ledger::records::Record;
 use crate::platform::text::joined;
+use crate::terms::ThreadId;
 
 pub fn effect(effect: &Effect) {
     if !tracing::enabled!(Level::INFO) {
@@ -26,7 +27,7 @@ fn decision(Dispatch { number, record, excluded, .. }: &Dispatch) {
     info!(
         call = number,
         task = record.task,
-        thread = record.thread,
+        thread = record.thread.as_ref().map(ThreadId::as_str),
         step = %record.step,
         host = %known(record.host.as_ref()),
         pair = %known(record.pair()),

@@ -3,9 +3,10 @@
 use super::driver::Session;
 use crate::platform::blocking;
 use crate::platform::text::counted;
+use crate::terms::ThreadId;
 
 impl Session {
-    pub async fn footer_line(&self, thread: &str, is_idle: bool) -> Option<String> {
+    pub async fn footer_line(&self, thread: &ThreadId, is_idle: bool) -> Option<String> {
         let wish = self.services().switches.pin_left().await;
         let (count, id) = (self.services().reverted_tasks.clone(), thread.to_owned());
         let reverted = if is_idle { blocking::call(move || count(&id)).await.unwrap_or(0) } else { 0 };
@@ -20,7 +21,7 @@ impl Session {
     }
 
     /// The latest of the user's threads that Codex has kept.
-    pub async fn thread_to_resume(&self) -> Option<String> {
+    pub async fn thread_to_resume(&self) -> Option<ThreadId> {
         let recent = self.conversations.lock().recent_threads().to_vec();
         self.command_logs.first_with_a_log(recent).await
     }

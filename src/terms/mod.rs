@@ -4,6 +4,7 @@ mod budget_use;
 mod call;
 mod check;
 pub mod ecosystems;
+mod ids;
 mod last_lines;
 mod money;
 mod pair;
@@ -19,6 +20,7 @@ pub use call::{
     AccountDigest, CallKind, CallStatus, PaidTool, QuotaWindow, Reason, Role, SignIn, Source, Step, Transport, Usage,
 };
 pub use check::{Check, CheckOrigin, Detection};
+pub use ids::{TaskId, ThreadId, TurnId};
 pub use last_lines::LastLines;
 pub use money::{Cost, Usd};
 pub use pair::{Effort, Family, NotAPair, Pair, is_snapshot_of, names_model, without_prefix};

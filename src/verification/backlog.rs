@@ -14,6 +14,7 @@ use super::run_checkpoints::RunCheckpoints;
 use crate::checkpoint::delta::Delta;
 use crate::conversation::BacklogState;
 use crate::platform::trace::OrLog;
+use crate::terms::{TaskId, ThreadId};
 
 /// The tasks of all threads whose work has yet to pass. All its methods block.
 pub struct Backlog {
@@ -34,7 +35,7 @@ pub enum WorkStanding {
 }
 
 struct Entry {
-    task: String,
+    task: TaskId,
     began: Timestamp,
     standing: WorkStanding,
     /// The id of its last checkpoint. It has none while it is at work, or if what it changed was not kept.
@@ -59,23 +60,30 @@ impl Backlog {
     }
 
     /// Enters a task's work, in place of what was known of it.
-    pub fn enter(&self, task: &str, thread: &str, began: Timestamp, standing: WorkStanding, checkpoint: Option<&str>) {
+    pub fn enter(
+        &self,
+        task: &TaskId,
+        thread: &ThreadId,
+        began: Timestamp,
+        standing: WorkStanding,
+        checkpoint: Option<&str>,
+    ) {
         let row = params![task, thread, began.as_microsecond(), standing.to_string(), checkpoint];
         self.write("REPLACE INTO backlog VALUES (?, ?, ?, ?, ?)", row);
     }
 
     /// Forgets a task that turns out to have changed nothing.
-    pub fn remove(&self, task: &str) {
+    pub fn remove(&self, task: &TaskId) {
         self.write("DELETE FROM backlog WHERE task = ?", [task]);
     }
 
     /// The verification of a task has returned, and so was not cancelled.
-    pub fn note_examined(&self, task: &str) {
+    pub fn note_examined(&self, task: &TaskId) {
         self.write("UPDATE backlog SET standing = 'unexamined' WHERE task = ? AND standing = 'cancelled'", [task]);
     }
 
     /// Takes in what a turn that has ended leaves open.
-    pub fn note_state(&self, thread: &str, backlog_state: BacklogState) {
+    pub fn note_state(&self, thread: &ThreadId, backlog_state: BacklogState) {
         match backlog_state {
             BacklogState::Empty => self.write("DELETE FROM backlog WHERE thread = ?", [thread]),
             BacklogState::NeedsRepair => {
@@ -85,7 +93,7 @@ impl Backlog {
         }
     }
 
-    pub fn state_of(&self, thread: &str) -> BacklogState {
+    pub fn state_of(&self, thread: &ThreadId) -> BacklogState {
         let mut open = self.entries(thread).or_log("cannot read the backlog").unwrap_or_default();
         open.retain(|entry| entry.checkpoint.is_some());
         if open.is_empty() {
@@ -98,11 +106,11 @@ impl Backlog {
     }
 
     /// The work of a thread's tasks before this one. `may_have_some` says whether the conversation knows of any.
-    pub fn carried(&self, thread: &str, task: &str, may_have_some: bool) -> Carried {
+    pub fn carried(&self, thread: &ThreadId, task: &TaskId, may_have_some: bool) -> Carried {
         let Some(mut entries) = self.entries(thread).or_log("cannot read the backlog") else {
             return Carried { is_whole: !may_have_some, ..Carried::default() };
         };
-        entries.retain(|entry| entry.task != task);
+        entries.retain(|entry| entry.task != *task);
         let read =
             |id: &String| self.checkpoints.with(|checkpoints| checkpoints.read(id)).or_log("cannot read earlier work");
         let deltas: Vec<_> = entries.iter().filter_map(|entry| entry.checkpoint.as_ref().and_then(read)).collect();
@@ -115,7 +123,7 @@ impl Backlog {
     }
 
     /// A thread's entries, oldest first. Work that is undone owes nothing, unless it is brought back.
-    fn entries(&self, thread: &str) -> Result<Vec<Entry>> {
+    fn entries(&self, thread: &ThreadId) -> Result<Vec<Entry>> {
         self.checkpoints.with(|checkpoints| {
             let mut query = checkpoints.connection.prepare_cached(
                 "SELECT task, began_us, standing, checkpoint FROM backlog WHERE thread = ? AND NOT EXISTS
@@ -151,7 +159,7 @@ mod tests {
     fn work_that_is_undone_owes_nothing_until_it_is_brought_back() {
         let folder = tempfile::tempdir().unwrap();
         let backlog = Backlog::new(RunCheckpoints::new("run", folder.path().into(), None).into());
-        backlog.enter("run-1", "thread", Timestamp::now(), WorkStanding::Unexamined, Some("run-1.1"));
+        backlog.enter(&"run-1".into(), &"thread".into(), Timestamp::now(), WorkStanding::Unexamined, Some("run-1.1"));
         let (task, thread) = ("run-1".into(), "thread".into());
         let undo = Label {
             id: "run-1.undo".into(),
@@ -165,9 +173,9 @@ mod tests {
         };
         let checkpoints = Checkpoints::open(folder.path()).unwrap();
         checkpoints.put(&undo, &Delta::default()).unwrap();
-        assert_eq!(backlog.state_of("thread"), BacklogState::Empty);
+        assert_eq!(backlog.state_of(&"thread".into()), BacklogState::Empty);
         checkpoints.remove([&undo.id]).unwrap();
-        assert_eq!(backlog.state_of("thread"), BacklogState::NeedsVerdict);
+        assert_eq!(backlog.state_of(&"thread".into()), BacklogState::NeedsVerdict);
     }
 
     #[test]
@@ -182,9 +190,12 @@ mod tests {
         .unwrap();
         let backlog = Backlog::new(RunCheckpoints::new("run", folder.path().into(), None).into());
         assert_eq!(
-            (backlog.state_of("failed"), backlog.carried("failed", "", false).deltas.len()),
+            (
+                backlog.state_of(&"failed".into()),
+                backlog.carried(&"failed".into(), &"run-1".into(), false).deltas.len()
+            ),
             (BacklogState::NeedsRepair, 1)
         );
-        assert!(!backlog.carried("killed", "", false).is_whole);
+        assert!(!backlog.carried(&"killed".into(), &"run-1".into(), false).is_whole);
     }
 }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use futures_util::FutureExt;
 use jiff::Timestamp;
 
 use super::checking::{Checked, Checking, lacks_its_change};

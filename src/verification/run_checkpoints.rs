@@ -11,6 +11,7 @@ use crate::checkpoint::checkpoints::{Checkpoints, Label, Retention};
 use crate::checkpoint::delta::Delta;
 use crate::platform::home::Scratch;
 use crate::platform::trace::OrLog;
+use crate::terms::ThreadId;
 
 pub struct RunCheckpoints {
     run: String,
@@ -51,11 +52,11 @@ impl RunCheckpoints {
     }
 
     /// The tasks of other threads that have used a tool, in any folder, since a time.
-    pub(super) fn others_at_work(&self, thread: &str, since: Timestamp) -> Vec<Activity> {
+    pub(super) fn others_at_work(&self, thread: &ThreadId, since: Timestamp) -> Vec<Activity> {
         let all = self.with(|checkpoints| checkpoints.activity(since));
         let mut others = all.or_log("cannot tell which other tasks are at work").unwrap_or_default();
         let was_over = |other: &Activity| matches!(other.status, ActivityStatus::Ended(at) if at < since);
-        others.retain(|other| other.thread.as_deref() != Some(thread) && other.used_tools && !was_over(other));
+        others.retain(|other| other.thread.as_ref() != Some(thread) && other.used_tools && !was_over(other));
         others
     }
 }

@@ -11,7 +11,6 @@ use super::backlog::{Backlog, WorkStanding};
 use super::detect::Detected;
 use super::memory::Memory;
 use super::run_checkpoints::RunCheckpoints;
-
 use crate::checkpoint::activity::{Activity, ActivityStatus};
 use crate::checkpoint::checkpoints::{Label, LabelKind};
 use crate::checkpoint::delta::Delta;
@@ -21,6 +20,7 @@ use crate::checkpoint::{authorship, refs};
 use crate::codex::log::Excerpt;
 use crate::conversation::{Closed, Closing};
 use crate::platform::trace::OrLog;
+use crate::terms::{TaskId, ThreadId};
 
 pub struct TaskStart {
     pub detected: Detected,
@@ -28,8 +28,8 @@ pub struct TaskStart {
     /// The files as they were when the task began, or the reason why they were not read.
     pub(super) snapshot: Result<Snapshot, NoSnapshot>,
     /// The ids of the task and of its thread.
-    pub task: String,
-    pub thread: String,
+    pub task: TaskId,
+    pub thread: ThreadId,
     pub began: Timestamp,
     pub roots: Vec<PathBuf>,
     /// Whether a tool has been started since the last look.
@@ -58,8 +58,8 @@ pub enum NoSnapshot {
 
 impl TaskStart {
     pub fn new(
-        task: String,
-        thread: String,
+        task: TaskId,
+        thread: ThreadId,
         checkpoints: Arc<RunCheckpoints>,
         backlog: Arc<Backlog>,
         codex_home: PathBuf,

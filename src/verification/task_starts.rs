@@ -21,6 +21,7 @@ use super::usual_tests::SlowTests;
 use crate::checkpoint::take::{Places, Roots, Snapshot};
 use crate::conversation::{Closed, Closing, SnapshotId, SnapshotJob};
 use crate::platform::blocking;
+use crate::terms::{TaskId, ThreadId};
 
 /// After two timeouts in a row, a folder is left alone for this long, so that not every task waits for another.
 const PAUSE: Duration = Duration::from_secs(600);
@@ -40,9 +41,9 @@ pub struct TaskStarts {
     codex_home: PathBuf,
     /// Whether a project's usual test command is looked for.
     detects_checks: bool,
-    open: Mutex<BTreeMap<SnapshotId, (String, Locked)>>,
+    open: Mutex<BTreeMap<SnapshotId, (ThreadId, Locked)>>,
     /// By thread, the latest piece of work. A task's start comes after the end of the task before.
-    queues: Mutex<BTreeMap<String, Done>>,
+    queues: Mutex<BTreeMap<ThreadId, Done>>,
     /// For each folder, when its snapshots ran out of time, since the last that did not.
     timeouts: Mutex<BTreeMap<PathBuf, Vec<Instant>>>,
     /// Once Codex has gone, no tool will wait for a snapshot that is still being taken.
@@ -153,8 +154,8 @@ impl TaskStarts {
             None => {
                 Locked::new(
                     TaskStart::new(
-                        String::new(),
-                        String::new(),
+                        TaskId::default(),
+                        ThreadId::default(),
                         self.checkpoints.clone(),
                         self.backlog.clone(),
                         PathBuf::new(),

@@ -6,7 +6,7 @@ use crate::ledger::lines::words::known;
 use crate::ledger::proof::{ProofCheck, ProofOutcome, ProofStanding, Switch};
 use crate::ledger::records::CallRecord;
 use crate::platform::text::counted;
-use crate::terms::{CallKind, CallStatus, Effort, Pair, Source};
+use crate::terms::{CallKind, CallStatus, Effort, Pair, Source, ThreadId};
 
 /// A run is absent if it was not started, or did not end in time.
 pub struct ProofRuns<'a> {
@@ -27,7 +27,7 @@ impl<'a> ProofRuns<'a> {
         Self { course, word, tool_loop, interrupted: None, compacted: None, compacted_off_host: None, delegated: None }
     }
 
-    pub fn thread_to_resume(&self) -> Option<String> {
+    pub fn thread_to_resume(&self) -> Option<ThreadId> {
         let run = self.tool_loop.as_ref().filter(|run| run.report.run.exit_code == Some(0))?;
         forced(Some(run)).first()?.thread.clone()
     }

@@ -145,7 +145,7 @@ impl Prover<'_> {
             interrupting.trial.interrupt = true;
             let mut going_on = compacting(2, SPEAK_BRIEFLY);
             for resumed in [&mut interrupting, &mut going_on] {
-                resumed.exec_arguments.extend(["resume".into(), (&thread).into()]);
+                resumed.exec_arguments.extend(["resume".into(), thread.as_str().into()]);
             }
             evidence.interrupted = Some(run("interrupting an answer", interrupting).await?);
             evidence.compacted = run("going on after a compaction", going_on).await?;

@@ -18,7 +18,7 @@ use crate::routing::transcript::Transcript;
 use crate::session::privacy::Histories;
 use crate::session::project::Projects;
 use crate::terms::protocol::{RoundStatus, State};
-use crate::terms::{Cost, Pair};
+use crate::terms::{Cost, Pair, ThreadId, TurnId};
 
 const COMPACTION: &str = r#"{"type":"compaction"}"#;
 
@@ -42,7 +42,7 @@ pub struct JevInReplay<'a> {
 #[derive(Default)]
 pub struct Follower {
     transcript: Transcript,
-    turn: String,
+    turn: TurnId,
     current: Option<Pair>,
     /// The latest answer and what followed it, which Jev must not see when asked about that answer.
     held: Vec<(String, Side)>,
@@ -69,7 +69,7 @@ impl<'a> JevInReplay<'a> {
     }
 
     /// A session that was private at any time is left out whole.
-    pub fn disclosure_of(&mut self, thread: &str, files: &[PathBuf]) -> Option<Disclosure> {
+    pub fn disclosure_of(&mut self, thread: &ThreadId, files: &[PathBuf]) -> Option<Disclosure> {
         let finding = self.histories.disclosure_of(thread, files);
         if let Err(Refusal::InDoubt(notice)) = &finding
             && self.doubts.insert(notice.clone())
@@ -96,7 +96,7 @@ impl<'a> JevInReplay<'a> {
 }
 
 impl Follower {
-    pub fn begin_turn(&mut self, turn: String) {
+    pub fn begin_turn(&mut self, turn: TurnId) {
         self.release(None);
         self.turn = turn;
     }

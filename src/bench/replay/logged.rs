@@ -14,7 +14,7 @@ use crate::history::{LoggedCalls, PRUNED, PastEvent};
 use crate::ledger::sum::{Entry, Sum};
 use crate::routing::disclosure::Disclosure;
 use crate::terms::protocol::ToolStatus;
-use crate::terms::{Pair, Usage};
+use crate::terms::{Pair, ThreadId, Usage};
 
 /// The output of a compaction whose usage was not logged.
 const SUMMARY_TOKENS: u64 = 2_000;
@@ -28,7 +28,7 @@ pub struct Logged<'a> {
     pub pruned_calls: u64,
     terms: Terms<'a>,
     /// For each thread, when Jev's choice changed. Its sub-agents go by that.
-    choices: HashMap<String, Vec<ChoiceInForce>>,
+    choices: HashMap<ThreadId, Vec<ChoiceInForce>>,
 }
 
 struct ChoiceInForce {

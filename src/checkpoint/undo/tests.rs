@@ -74,7 +74,7 @@ fn the_record_of_an_undo_goes_for_room_only_after_every_attempt() {
     }
     for (bytes, kept) in [(250_000, &["a-2", "a-1"][..]), (0, &["a-2"])] {
         checkpoints.trim(Retention { age: SignedDuration::from_hours(1), bytes }, Timestamp::now()).unwrap();
-        assert_eq!(checkpoints.labels().unwrap().iter().map(|label| &label.task).collect::<Vec<_>>(), kept);
+        assert_eq!(checkpoints.labels().unwrap().iter().map(|label| label.task.as_str()).collect::<Vec<_>>(), kept);
     }
 }
 
@@ -89,7 +89,7 @@ fn storage_is_shared_and_the_oldest_go_first() {
         let delta = Delta { edits: vec![FileEdit::new("a".as_ref(), shared.clone(), noise())], ..Delta::default() };
         checkpoints.put(&label(ours.path(), task), &delta).unwrap();
     }
-    let tasks = || checkpoints.labels().unwrap().into_iter().map(|label| label.task).collect::<Vec<_>>();
+    let tasks = || checkpoints.labels().unwrap().into_iter().map(|label| label.task.to_string()).collect::<Vec<_>>();
     assert!((400_000..450_000).contains(&checkpoints.bytes().unwrap()));
 
     let (now, age) = (Timestamp::now(), SignedDuration::from_hours(1));

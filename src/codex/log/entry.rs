@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use crate::codex::wire::items::{LoggedTool, OutputKey};
 use crate::terms::protocol::ToolStatus;
-use crate::terms::{Pair, Usage};
+use crate::terms::{Pair, TurnId, Usage};
 
 pub struct LogEntry {
     pub at: Timestamp,
@@ -17,7 +17,7 @@ pub struct LogEntry {
 
 pub enum EntryKind {
     /// A turn begins. This has its id, or where the log has none, its time.
-    TurnBegins(String),
+    TurnBegins(TurnId),
     /// Words of the user's, as they were typed or an editor sent them.
     Request(String),
     /// The thread has been taken back to before the line with this number.

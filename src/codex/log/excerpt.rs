@@ -13,6 +13,7 @@ use super::reader::Log;
 use crate::codex::launch::config::project_root;
 use crate::codex::sandbox::Rights;
 use crate::codex::wire::tools::called_by;
+use crate::terms::ThreadId;
 use crate::terms::protocol::ToolStatus;
 
 /// Of each thread's log. Work that logged more than this is not known in full.
@@ -29,7 +30,7 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
-    pub fn since(start: Timestamp, root: &str, subagents: &[String], codex_home: &Path) -> Self {
+    pub fn since(start: Timestamp, root: &ThreadId, subagents: &[ThreadId], codex_home: &Path) -> Self {
         let files = LogFiles::list(codex_home);
         let Some(mut log) = Log::open(files.of(root)) else { return Self::default() };
         let entries = entries_since(start, &mut log, MOST_BYTES).and_then(|mut entries| {
@@ -47,13 +48,13 @@ impl Excerpt {
     }
 
     /// The same for some threads of the user's, each with all the sub-agents that have logged anything since.
-    pub fn of_families(start: Timestamp, roots: &[String], codex_home: &Path) -> Vec<Self> {
+    pub fn of_families(start: Timestamp, roots: &[ThreadId], codex_home: &Path) -> Vec<Self> {
         let files = LogFiles::list(codex_home);
         let recent = files.all().iter().filter(|file| may_have_grown_since(file, start));
         let logs = recent.filter_map(|file| Log::open(vec![file.clone()]));
-        let parents: HashMap<String, String> = logs.filter_map(|log| Some((log.id, log.parent?))).collect();
-        let family = |root: &String| {
-            let descends = |thread: &&String| {
+        let parents: HashMap<ThreadId, ThreadId> = logs.filter_map(|log| Some((log.id, log.parent?))).collect();
+        let family = |root: &ThreadId| {
+            let descends = |thread: &&ThreadId| {
                 std::iter::successors(Some(*thread), |thread| parents.get(*thread))
                     .take(parents.len() + 1)
                     .any(|up| up == root)

@@ -10,6 +10,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::platform::files::RealPath;
 use crate::platform::text::joined;
+use crate::terms::ThreadId;
 
 /// The logs in a Codex home, at one moment.
 pub struct LogFiles {
@@ -28,8 +29,9 @@ impl LogFiles {
     }
 
     /// The files of one thread, oldest first. A thread's id tells its day, so the folders of earlier days are passed over.
-    pub fn of_thread(codex_home: &Path, thread: &str) -> Vec<PathBuf> {
-        let milliseconds = thread.get(..13).and_then(|time| i64::from_str_radix(&time.replace('-', ""), 16).ok());
+    pub fn of_thread(codex_home: &Path, thread: &ThreadId) -> Vec<PathBuf> {
+        let milliseconds =
+            thread.as_str().get(..13).and_then(|time| i64::from_str_radix(&time.replace('-', ""), 16).ok());
         // The folders go by local time.
         let day_before = milliseconds.and_then(|time| Timestamp::from_millisecond(time - 24 * 3_600_000).ok());
         let first_day = day_before.filter(|day| *day < Timestamp::now()).map(|day| day.strftime("%Y%m%d").to_string());
@@ -61,7 +63,7 @@ impl LogFiles {
     }
 
     /// Oldest first. A thread may have none, as with `--ephemeral`.
-    pub fn of(&self, thread: &str) -> Vec<PathBuf> {
+    pub fn of(&self, thread: &ThreadId) -> Vec<PathBuf> {
         let ending = format!("-{thread}");
         let is_its_own = |file: &&PathBuf| split_name(file).0.ends_with(&ending);
         Self::in_order(self.files.iter().filter(is_its_own).cloned().collect())
@@ -119,6 +121,6 @@ mod tests {
         let others =
             ["b/rollout-5-t.jsonl.zst", "a/rollout-5-other_t.jsonl", "a/rollout-5-at.jsonl"].map(PathBuf::from);
         let files = LogFiles { files: others.into_iter().chain(wanted.iter().rev().cloned()).collect(), unreadable: 0 };
-        assert_eq!(files.of("t"), wanted);
+        assert_eq!(files.of(&"t".into()), wanted);
     }
 }

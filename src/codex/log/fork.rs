@@ -3,13 +3,14 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::shapes::{LogLine, LogPayload};
+use crate::terms::ThreadId;
 
 /// The oldest logs have no mark. Their copy is stamped with the time of the fork, and no real call ends this soon.
 const UNMARKED_COPY: SignedDuration = SignedDuration::from_secs(1);
 
 /// Follows a log from its first line, and says whether the latest is a copy.
 pub(super) struct CopiedHistory {
-    thread: String,
+    thread: ThreadId,
     started: Timestamp,
     /// The number of the thread's first own line, if its opening says so.
     first_own_line: Option<u64>,
@@ -43,7 +44,8 @@ impl CopiedHistory {
         self.is_fork |= kind == "session_meta" && payload.id.as_ref().is_some_and(|id| *id != self.thread);
         if payload.kind == Some("task_started")
             && self.turn_is_older != Some(false)
-            && let Some((turn, thread)) = payload.turn_id.as_deref().and_then(time_in).zip(time_in(&self.thread))
+            && let Some((turn, thread)) =
+                payload.turn_id.as_ref().and_then(|turn| time_in(turn.as_str())).zip(time_in(self.thread.as_str()))
         {
             self.turn_is_older = Some(turn < thread);
         }

@@ -15,19 +15,19 @@ use super::tool_calls::ToolCalls;
 use crate::codex::wire::paid_tools;
 use crate::codex::wire::quota::LoggedLimits;
 use crate::platform::text::joined;
-use crate::terms::{PaidTool, Pair, QuotaWindow};
+use crate::terms::{PaidTool, Pair, QuotaWindow, ThreadId, TurnId};
 
 /// Its folder, tier and rights are those of the latest line read. Once it has ended, it goes on as the log grows.
 pub struct Log {
-    pub id: String,
+    pub id: ThreadId,
     pub started: Timestamp,
     pub cwd: Option<PathBuf>,
     pub origin: ThreadOrigin,
     /// Whether an app-server began it, for any client.
     pub is_from_editor: bool,
     /// The thread that spawned it, whatever its role.
-    pub parent: Option<String>,
-    pub forked_from: Option<String>,
+    pub parent: Option<ThreadId>,
+    pub forked_from: Option<ThreadId>,
     /// The service tier that the thread has been set to.
     pub tier: Option<String>,
     /// Whether the Codex that wrote the latest line logs a tier at all.
@@ -39,7 +39,7 @@ pub struct Log {
     /// Whether the thread's last turn has ended, however it did.
     pub turn_is_over: bool,
     /// The latest turn to have ended, though another may have begun.
-    pub ended_turn: Option<String>,
+    pub ended_turn: Option<TurnId>,
     /// Passes over the conversation's items and the tools' work, which are most of a log.
     pub reads_only_usage: bool,
     /// The plan's own allowance, and when it was read.
@@ -67,7 +67,7 @@ pub struct Log {
 pub enum ThreadOrigin {
     User,
     /// A sub-agent of this thread, with no role of its own.
-    Spawned(String),
+    Spawned(ThreadId),
     /// A review, an approval, a memory, or a sub-agent with a role.
     Special,
 }
@@ -89,7 +89,7 @@ impl ThreadOrigin {
     }
 }
 
-fn parent_in(source: &Value) -> Option<String> {
+fn parent_in(source: &Value) -> Option<ThreadId> {
     source["subagent"]["thread_spawn"]["parent_thread_id"].as_str().map(Into::into)
 }
 
@@ -226,7 +226,9 @@ impl Log {
                 if event == "task_started" || !self.marks_turns {
                     self.turn_is_over = false;
                     self.has_usage_records = false;
-                    return Some(EntryKind::TurnBegins(payload.turn_id.unwrap_or_else(|| line.timestamp.to_string())));
+                    return Some(EntryKind::TurnBegins(
+                        payload.turn_id.unwrap_or_else(|| line.timestamp.to_string().into()),
+                    ));
                 }
             }
             ("event_msg", Some("task_complete" | "turn_aborted")) => {

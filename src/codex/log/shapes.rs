@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use super::entry::{Executed, FileChange, ToolWork};
 use crate::terms::protocol::ToolStatus;
-use crate::terms::{Effort, Usage};
+use crate::terms::{Effort, ThreadId, TurnId, Usage};
 
 #[derive(Deserialize)]
 pub(super) struct LogLine<'a> {
@@ -26,11 +26,11 @@ pub(super) struct LogLine<'a> {
 pub(super) struct LogPayload<'a> {
     #[serde(rename = "type")]
     pub kind: Option<&'a str>,
-    pub id: Option<String>,
-    pub forked_from_id: Option<String>,
+    pub id: Option<ThreadId>,
+    pub forked_from_id: Option<ThreadId>,
     pub subagent_history_start_ordinal: Option<u64>,
     pub history_base: Option<HistoryBase>,
-    pub turn_id: Option<String>,
+    pub turn_id: Option<TurnId>,
     #[serde(default)]
     pub source: Value,
     pub cwd: Option<PathBuf>,

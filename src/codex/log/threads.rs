@@ -7,11 +7,12 @@ use jiff::Timestamp;
 
 use super::finder::{LogFiles, may_have_grown_since};
 use super::reader::Log;
+use crate::terms::ThreadId;
 
 pub struct LoggedThread {
-    pub id: String,
+    pub id: ThreadId,
     /// The thread that spawned it.
-    pub parent: Option<String>,
+    pub parent: Option<ThreadId>,
     started: Timestamp,
     /// The thread's log files, in the order in which they were written.
     pub files: Vec<PathBuf>,

@@ -9,16 +9,17 @@ use rusqlite::{Connection, OpenFlags};
 use serde::Deserialize;
 
 use crate::platform::files;
+use crate::terms::ThreadId;
 
 pub struct Titles {
     /// From `session_index.jsonl`, where a thread's last line holds.
-    names: HashMap<String, String>,
+    names: HashMap<ThreadId, String>,
     state: Option<Connection>,
 }
 
 #[derive(Deserialize)]
 struct Naming {
-    id: String,
+    id: ThreadId,
     thread_name: String,
 }
 
@@ -34,16 +35,16 @@ impl Titles {
     }
 
     /// The name that the user or Codex gave it.
-    pub fn name(&self, thread: &str) -> Option<String> {
+    pub fn name(&self, thread: &ThreadId) -> Option<String> {
         self.column("name", thread).or_else(|| self.names.get(thread).filter(|name| !name.trim().is_empty()).cloned())
     }
 
     /// What Codex lists a thread by that has no name: the start of its first message.
-    pub fn opening(&self, thread: &str) -> Option<String> {
+    pub fn opening(&self, thread: &ThreadId) -> Option<String> {
         self.column("title", thread)
     }
 
-    fn column(&self, column: &str, thread: &str) -> Option<String> {
+    fn column(&self, column: &str, thread: &ThreadId) -> Option<String> {
         let query = format!("SELECT substr({column}, 1, 2000) FROM threads WHERE id = ?");
         let text: String = self.state.as_ref()?.query_row(&query, [thread], |row| row.get(0)).ok()?;
         (!text.trim().is_empty()).then_some(text)

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use super::entry::EntryKind;
 use super::reader::Log;
+use crate::terms::TurnId;
 
 /// One turn, as its thread's log tells of it.
 pub struct LoggedTurn {
-    pub id: String,
+    pub id: TurnId,
     /// The user's first words in it.
     pub request: Option<String>,
     /// Whether the conversation was reverted to before it, as by Esc-Esc. Codex leaves the files as they are.

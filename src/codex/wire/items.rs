@@ -13,8 +13,8 @@ use super::tools::{self, Spawn};
 use crate::codex::catalog::Modality;
 use crate::codex::hooks::Correction;
 use crate::codex::sandbox::Surroundings;
-use crate::terms::Effort;
 use crate::terms::protocol::{Content, ToolStatus};
+use crate::terms::{Effort, TurnId};
 
 /// What the TUI says for the user who accepts a plan.
 pub const PLAN_ACCEPTED: &str = "Implement the plan.";
@@ -70,7 +70,7 @@ pub enum Item {
         /// The start of any data that was piped in beside the words. Only the judge may see it.
         piped: Option<Arc<str>>,
         words: Vec<Content>,
-        turn: Option<String>,
+        turn: Option<TurnId>,
         media: Vec<Modality>,
     },
     Goal(Arc<str>),
@@ -137,7 +137,7 @@ struct WireReasoning {
 /// Absent for a provider other than OpenAI, and without kinds in older versions.
 #[derive(Default, Deserialize)]
 struct Marks {
-    turn_id: Option<String>,
+    turn_id: Option<TurnId>,
     content_item_kinds: Option<Vec<String>>,
 }
 

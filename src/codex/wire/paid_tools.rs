@@ -4,15 +4,15 @@ use serde::Deserialize;
 
 use super::items::kind_of;
 use super::request::TURN_METADATA;
-use crate::terms::PaidTool;
+use crate::terms::{PaidTool, ThreadId, TurnId};
 
 const IMAGE_TURN_HEADER: &str = "x-codex-image-turn-id";
 
 /// For whom a tool runs, as far as its request says.
 #[derive(Default, Deserialize)]
 pub struct ToolUser {
-    pub thread_id: Option<String>,
-    pub turn_id: Option<String>,
+    pub thread_id: Option<ThreadId>,
+    pub turn_id: Option<TurnId>,
 }
 
 impl ToolUser {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::items::RawItem;
 use super::json::{Object, offset_in};
-use crate::terms::{CallKind, Effort, Pair};
+use crate::terms::{CallKind, Effort, Pair, ThreadId, TurnId};
 
 /// A header, and a key of `client_metadata`; on a WebSocket only the second is current.
 pub const TURN_METADATA: &str = "x-codex-turn-metadata";
@@ -29,10 +29,10 @@ pub struct Envelope {
     pub service_tier: Option<String>,
     pub kind: CallKind,
     pub source: ThreadSource,
-    pub thread: Option<String>,
-    pub parent_thread: Option<String>,
+    pub thread: Option<ThreadId>,
+    pub parent_thread: Option<ThreadId>,
     /// The user's turn that the call serves, also when a sub-agent makes it.
-    pub turn: Option<String>,
+    pub turn: Option<TurnId>,
     /// A compaction that makes room for a turn which is about to begin.
     pub precedes_turn: bool,
 }
@@ -76,10 +76,10 @@ struct Metadata {
     thread_source: Option<String>,
     subagent_kind: Option<String>,
     agent_name: Option<String>,
-    thread_id: Option<String>,
-    parent_thread_id: Option<String>,
-    turn_id: Option<String>,
-    root_turn_id: Option<String>,
+    thread_id: Option<ThreadId>,
+    parent_thread_id: Option<ThreadId>,
+    turn_id: Option<TurnId>,
+    root_turn_id: Option<TurnId>,
     compaction: Option<Compaction>,
 }
 
@@ -120,7 +120,7 @@ impl<'a> Request<'a> {
             precedes_turn: metadata.compaction.is_some_and(|about| about.phase.as_deref() == Some("pre_turn")),
             thread: metadata.thread_id,
             parent_thread: metadata.parent_thread_id,
-            turn: root_turn.into_iter().chain(metadata.turn_id).find(|id| !id.is_empty()),
+            turn: root_turn.into_iter().chain(metadata.turn_id).find(|id| !id.as_str().is_empty()),
         };
         Some(Self {
             input: known.chain(input?.into_iter().map(RawItem::new)).collect(),
@@ -157,7 +157,7 @@ impl Metadata {
     }
 
     fn kind(&self) -> CallKind {
-        let identified = self.thread_id.is_some() && self.turn_id.as_ref().is_some_and(|id| !id.is_empty());
+        let identified = self.thread_id.is_some() && self.turn_id.as_ref().is_some_and(|id| !id.as_str().is_empty());
         match (self.request_kind.as_deref(), self.thread_source.as_deref(), self.subagent_kind.as_deref()) {
             (Some("turn"), Some("user"), None) if identified => CallKind::Turn,
             (Some("turn"), Some("subagent"), Some("thread_spawn")) => CallKind::Subagent,

@@ -11,7 +11,7 @@ fn check(script: &[Act], expected: &[&str]) -> Simulation {
     let mut client = Client::new("a", script);
     let mut seen = Vec::new();
     while simulation.step(&mut client) {
-        seen.extend(simulation.conversations.progress("a", false, None).map(|progress| {
+        seen.extend(simulation.conversations.progress(&"a".into(), false, None).map(|progress| {
             let phase = progress.phase.map(|phase| format!(" {phase:?}")).unwrap_or_default();
             format!("{} {}{phase}", progress.task, progress.pair.family().unwrap())
         }));
@@ -44,8 +44,8 @@ fn the_footer_follows_the_pair_and_the_stage() {
 #[test]
 fn an_idle_thread_is_not_verifying_and_another_thread_shows_nothing_of_it() {
     let simulation = check(&[Say, Tool, Answer, Escape], &["0 luna", "0 luna Verifying"]);
-    assert_eq!(simulation.conversations.progress("a", true, None).unwrap().phase, None);
-    assert_eq!(simulation.conversations.progress("b", false, None), None);
+    assert_eq!(simulation.conversations.progress(&"a".into(), true, None).unwrap().phase, None);
+    assert_eq!(simulation.conversations.progress(&"b".into(), false, None), None);
 }
 
 #[test]
@@ -59,5 +59,5 @@ fn the_users_threads_are_remembered_after_their_conversations() {
     let mut scout = first.subagent("scout");
     scout.go_on(&[Answer, WaitMinutes(120)]);
     simulation.play(&mut scout);
-    assert_eq!(simulation.conversations.recent_threads(), ["a", "b"]);
+    assert_eq!(simulation.conversations.recent_threads(), ["a".into(), "b".into()]);
 }

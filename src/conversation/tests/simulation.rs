@@ -23,7 +23,7 @@ use crate::routing::escalation::Defect;
 use crate::routing::mandate::{Mandates, Pin};
 use crate::routing::transcript::tests::{assistant, user};
 use crate::terms::prices::Prices;
-use crate::terms::{Attempt, BudgetUse, CallKind, CallStatus, Cause, Pair, Transport, Usd, Verdict};
+use crate::terms::{Attempt, BudgetUse, CallKind, CallStatus, Cause, Pair, ThreadId, Transport, Usd, Verdict};
 
 pub const HOST: &str = "gpt-6.3-astra/low";
 
@@ -78,7 +78,7 @@ pub struct Simulation {
 
 pub struct Client {
     name: String,
-    parent: Option<String>,
+    parent: Option<ThreadId>,
     script: VecDeque<Act>,
     turns: u32,
     input: Vec<String>,
@@ -139,7 +139,7 @@ impl Client {
     }
 
     pub fn subagent(&self, name: &str) -> Self {
-        Self { parent: Some(self.name.clone()), ..Self::new(name, &[]) }
+        Self { parent: Some(self.name.as_str().into()), ..Self::new(name, &[]) }
     }
 
     pub fn go_on(&mut self, script: &[Act]) {
@@ -160,9 +160,9 @@ impl Client {
             service_tier: None,
             kind,
             source,
-            thread: Some(self.name.clone()),
+            thread: Some(self.name.as_str().into()),
             parent_thread: self.parent.clone(),
-            turn: Some(self.turn()),
+            turn: Some(self.turn().into()),
             precedes_turn: false,
         }
     }
@@ -232,7 +232,12 @@ impl Simulation {
                 let thread = client.name.clone();
                 self.tell(
                     client,
-                    Event::LogRead { thread, statuses: Vec::new(), turn_is_over: true, ended_turn: None },
+                    Event::LogRead {
+                        thread: thread.into(),
+                        statuses: Vec::new(),
+                        turn_is_over: true,
+                        ended_turn: None,
+                    },
                 );
             }
             Act::Pass | Act::Fail(..) | Act::Escape => {
@@ -240,7 +245,7 @@ impl Simulation {
                 self.tell(
                     client,
                     Event::TurnStopped {
-                        stop: Stop { thread: None, turn_id: client.turn(), transcript_path: None },
+                        stop: Stop { thread: None, turn_id: client.turn().into(), transcript_path: None },
                         off: false,
                     },
                 );

@@ -246,7 +246,7 @@ fn an_idle_thread_is_let_go_and_unfinished_work_outlasts_a_night() {
     let mut finished = check(&[Say, Tool, Pass, WaitMinutes(59)], "luna/high jev, PASS");
     assert!(!is_let_go(&finished));
     finished.wait(SignedDuration::from_mins(2));
-    assert!(is_let_go(&finished) && finished.conversations.of_turn("a-1").is_none());
+    assert!(is_let_go(&finished) && finished.conversations.of_turn(&"a-1".into()).is_none());
     assert_eq!(finished.snapshots.last(), Some(&SnapshotJob::Discard(SnapshotId(0))));
 
     let waiting = check(&[Say, Tool, WaitMinutes(24 * 60), Answer, Pass], "luna/high jev, luna/high jev, PASS");

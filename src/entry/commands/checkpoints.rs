@@ -14,6 +14,7 @@ use crate::checkpoint::take::watched_root;
 use crate::codex::launch::config::is_repository;
 use crate::platform::files::RealPath;
 use crate::platform::home::Home;
+use crate::terms::TaskId;
 
 /// Straight after Esc, a task has yet to close its checkpoint.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -63,7 +64,7 @@ impl Here {
     }
 
     /// A task that is still at work in any of these folders after a moment, if there is one.
-    pub fn task_at_work(&self, roots: &[PathBuf]) -> Result<Option<String>> {
+    pub fn task_at_work(&self, roots: &[PathBuf]) -> Result<Option<TaskId>> {
         let asked = Instant::now();
         loop {
             let mut active = self.checkpoints.activity_in(roots, Timestamp::MAX)?.into_iter();
@@ -75,11 +76,11 @@ impl Here {
         }
     }
 
-    pub fn task_at_work_here(&self) -> Result<Option<String>> {
+    pub fn task_at_work_here(&self) -> Result<Option<TaskId>> {
         self.task_at_work(std::slice::from_ref(&self.project))
     }
 
-    pub fn is_undone(&self, task: &str) -> Result<bool> {
+    pub fn is_undone(&self, task: &TaskId) -> Result<bool> {
         Ok(self.checkpoints.undo_of(task)?.is_some_and(|undo| undo.kind == LabelKind::Undone))
     }
 
@@ -153,15 +154,15 @@ impl Here {
                 "{id:?} has no checkpoint: it changed no file, was killed, or is too old; `route-codex log` shows the tasks"
             );
         };
-        let is_of_its_run = |other: &Label| other.task.split('-').next() == last.task.split('-').next();
+        let is_of_its_run = |other: &Label| other.task.run() == last.task.run();
         ensure!(found.iter().all(is_of_its_run), "several runs' ids start with {run:?}; give more of it");
         Ok(last.clone())
     }
 
     /// The last attempt here to change a file before a time, apart from those of one task. Ignored files do not count.
-    pub fn latest_before(&self, time: Timestamp, apart_from: Option<&str>) -> Result<Option<Label>> {
+    pub fn latest_before(&self, time: Timestamp, apart_from: Option<&TaskId>) -> Result<Option<Label>> {
         let is_wanted =
-            |label: &Label| label.is_an_attempt() && label.closed_at < time && Some(&*label.task) != apart_from;
+            |label: &Label| label.is_an_attempt() && label.closed_at < time && Some(&label.task) != apart_from;
         for label in self.labels()?.into_iter().filter(is_wanted) {
             if self.checkpoints.read(&label.id)?.files().next().is_some() {
                 return Ok(Some(label));
@@ -175,7 +176,7 @@ impl Here {
         let latest = self.latest_before(Timestamp::MAX, None)?;
         let active = self.checkpoints.activity_in(std::slice::from_ref(&self.project), Timestamp::MAX)?;
         let is_later =
-            |task: &str, began| latest.as_ref().is_none_or(|label| label.task == task || label.closed_at < began);
+            |task: &TaskId, began| latest.as_ref().is_none_or(|label| label.task == *task || label.closed_at < began);
         if let Some(lost) = active.iter().find(|task| task.lacks_checkpoint && is_later(&task.task, task.began)) {
             let why = match lost.status {
                 ActivityStatus::Killed => "route-codex was killed",

@@ -20,7 +20,7 @@ use crate::platform::home::Home;
 use crate::platform::text::{clipped, counted, printable};
 use crate::report::render::sheet::Sheet;
 use crate::row;
-use crate::terms::{Cost, Unverified, Verdict};
+use crate::terms::{Cost, TaskId, Unverified, Verdict};
 
 /// What is left of 80 columns for the request.
 const REQUEST_COLUMNS: usize = 24;
@@ -45,7 +45,7 @@ struct TaskLog {
 
 #[derive(Serialize)]
 struct LoggedTask {
-    id: String,
+    id: TaskId,
     started_at: Timestamp,
     /// The start of it, which is read from Codex's log and stored nowhere by us.
     request: Option<String>,
@@ -138,7 +138,7 @@ impl LoggedTask {
             count => counted(count, "file"),
         };
         // A command takes the start of a run's id.
-        let id = self.id.split_once('-').map_or(self.id.clone(), |(run, number)| format!("{run:.6}-{number}"));
+        let id = self.id.short();
         row![id, when, request, verdict, files, self.cost.compact()]
     }
 }

@@ -68,12 +68,12 @@ fn run_named(store: &Store, id: &str) -> Result<Run> {
         let Some((prefix, number)) = id.split_once('-') else { return store.by_prefix(id) };
         let mut run = store.by_prefix(prefix)?;
         let wanted = format!("{}-{}", run.record.id, number.split('.').next().unwrap_or(number));
-        run.tasks.retain(|_, task| task.id == wanted);
+        run.tasks.retain(|_, task| task.id.as_str() == wanted);
         run.calls.retain(|_, call| run.tasks.contains_key(&call.task));
         anyhow::ensure!(!run.tasks.is_empty(), "there is no task {wanted}; `route-codex log` shows this project's");
         return Ok(run);
     }
-    let runs = store.runs_of_thread(id)?;
+    let runs = store.runs_of_thread(&id.into())?;
     let (latest, earlier) = runs.split_first().with_context(|| {
         format!("no run served the session {id}; give its whole id, or see `route-codex report list`")
     })?;
@@ -121,7 +121,7 @@ fn spend(home: &Home, by: Grouping, filter: &TaskFilter, formats: &Formats) -> R
     let titler = Titler::open();
     formats.show(Renderings {
         json: &report,
-        text: report.document(|session| titler.title(session)).text(),
+        text: report.document(|session| titler.title(&session.into())).text(),
         page: &report.document(|_| None),
         csv: csv::spend(&report)?,
         notices: report.notices(),

@@ -6,6 +6,7 @@ use crate::codex::wire::attachments::marked_context;
 use crate::history::run::{Report, TaskReport};
 use crate::history::turns::Turns;
 use crate::platform::text::joined;
+use crate::terms::ThreadId;
 use crate::terms::secrets::redacted;
 
 const MOST_CHARACTERS: usize = 60;
@@ -26,7 +27,7 @@ impl Titler {
         report
     }
 
-    pub fn title(&self, thread: &str) -> Option<String> {
+    pub fn title(&self, thread: &ThreadId) -> Option<String> {
         let titles = self.titles.as_ref()?;
         Some(opening_of(&titles.name(thread).or_else(|| titles.opening(thread))?))
     }
@@ -38,7 +39,7 @@ impl Titler {
         let Ok(mut turns) = codex_home().map(Turns::new) else { return report };
         let is_named =
             |task: &TaskReport| task.thread().and_then(|thread| self.titles.as_ref()?.name(thread)).is_some();
-        if matches!(&report.tasks[..], [only] if only.record.id.ends_with("-1") && is_named(only)) {
+        if matches!(&report.tasks[..], [only] if only.record.id.is_first() && is_named(only)) {
             return report;
         }
         for task in &mut report.tasks {

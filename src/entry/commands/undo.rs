@@ -28,6 +28,7 @@ use crate::platform::home::Home;
 use crate::platform::text::{counted, joined};
 use crate::platform::trace::OrLog;
 use crate::report::render::sheet::Sheet;
+use crate::terms::TaskId;
 
 #[derive(Debug, Args)]
 pub struct UndoArguments {
@@ -143,8 +144,9 @@ fn next_in_the_session(home: &Home, here: &Here) -> Result<Option<Selection>> {
 
 fn reverted_turns(home: &Home, here: &Here) -> Result<Selection> {
     // Codex names the thread to a command that is typed after a `!`.
-    let thread =
-        Environment::default().get("CODEX_THREAD_ID").map_or_else(|| here.latest().map(|label| label.thread), Ok)?;
+    let thread = Environment::default()
+        .get("CODEX_THREAD_ID")
+        .map_or_else(|| here.latest().map(|label| label.thread), |id| Ok(id.into()))?;
     let tasks = reverted_tasks(&home.store_file(), LogFiles::of_thread(&codex_home()?, &thread))?;
     let attempts = here.last_attempts()?.into_iter().filter(|label| tasks.contains(&label.task));
     here.still_to_undo(attempts)?.context("no turn that Codex reverted in this session has a change left to undo")
@@ -175,7 +177,7 @@ fn refuse_if_ambiguous(home: &Home, here: &Here, latest: &Label, change: &Delta)
     Ok(())
 }
 
-fn later_task_with_routing_off(home: &Home, here: &Here, latest: &Label) -> Result<Option<String>> {
+fn later_task_with_routing_off(home: &Home, here: &Here, latest: &Label) -> Result<Option<TaskId>> {
     let Some(store) = Store::open_existing(&home.store_file())? else { return Ok(None) };
     let project = Some(here.project.to_string_lossy().into_owned());
     let mut found = None;
@@ -198,7 +200,7 @@ pub fn redo(home: &Home, RedoArguments { id, yes }: RedoArguments) -> Result<()>
     let undo = match &id {
         Some(id) => {
             // An undo's record outlasts its task's checkpoint, and then only the whole id finds it.
-            let task = here.named(id).map_or(id.clone(), |label| label.task);
+            let task = here.named(id).map_or(id.as_str().into(), |label| label.task);
             here.checkpoints
                 .undo_of(&task)?
                 .with_context(|| format!("{id:?} is not the id of a task that is undone"))?
@@ -243,7 +245,7 @@ fn uninterrupted(write: impl FnOnce() -> Result<()>) -> Result<()> {
     write()
 }
 
-fn refuse_during(task: Option<String>) -> Result<()> {
+fn refuse_during(task: Option<TaskId>) -> Result<()> {
     match task {
         Some(task) => {
             bail!("nothing was written, because task {task} is at work here; wait for it, or stop it with Esc")

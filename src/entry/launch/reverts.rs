@@ -12,15 +12,16 @@ use crate::codex::log::LogFiles;
 use crate::history::turns::reverted_tasks;
 use crate::platform::home::Home;
 use crate::platform::trace::OrLog;
+use crate::terms::{TaskId, ThreadId};
 
 /// Gives a function that counts such tasks in a thread. Each revert begins a new log file, so a log is read again only then.
-pub fn watch(home: &Home, codex_home: &Path) -> Arc<dyn Fn(&str) -> usize + Send + Sync> {
+pub fn watch(home: &Home, codex_home: &Path) -> Arc<dyn Fn(&ThreadId) -> usize + Send + Sync> {
     let (store, checkpoints, codex_home) = (home.store_file(), home.checkpoints(), codex_home.to_owned());
-    let known: Mutex<HashMap<String, (usize, Vec<String>)>> = Mutex::default();
-    let count = move |thread: &str| -> Result<usize> {
+    let known: Mutex<HashMap<ThreadId, (usize, Vec<TaskId>)>> = Mutex::default();
+    let count = move |thread: &ThreadId| -> Result<usize> {
         let files = LogFiles::of_thread(&codex_home, thread);
         let mut known = known.lock();
-        let (files_read, tasks) = known.entry(thread.into()).or_insert((1, Vec::new()));
+        let (files_read, tasks) = known.entry(thread.clone()).or_insert((1, Vec::new()));
         if files.len() > *files_read {
             (*files_read, *tasks) = (files.len(), reverted_tasks(&store, files)?);
         }

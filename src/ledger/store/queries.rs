@@ -14,7 +14,7 @@ use super::{RecordTable, STARTED, Store, sqlite_code};
 use crate::ledger::records::{Run, RunRecord, TaskRecord};
 use crate::ledger::sum::{Entry, Sum};
 use crate::platform::text::counted;
-use crate::terms::{AccountDigest, QuotaWindow, Usd};
+use crate::terms::{AccountDigest, QuotaWindow, TaskId, ThreadId, TurnId, Usd};
 
 /// The folder of a task in a run that serves many, and otherwise null.
 const OWN_PROJECT: &str = "iif(json_valid(tasks.record), tasks.record ->> 'project', NULL)";
@@ -101,7 +101,7 @@ impl Store {
     }
 
     /// The ids of the runs that served one of Codex's threads, newest first.
-    pub fn runs_of_thread(&self, thread: &str) -> Result<Vec<String>> {
+    pub fn runs_of_thread(&self, thread: &ThreadId) -> Result<Vec<String>> {
         let mut query = self.connection.prepare(
             "SELECT id FROM runs WHERE id IN (SELECT run FROM calls WHERE instr(record, '\"thread\":' || json_quote(?)))
              ORDER BY started_us DESC",
@@ -110,7 +110,7 @@ impl Store {
     }
 
     /// The ids of the tasks that served these turns of Codex's.
-    pub fn tasks_of_turns(&self, turns: &[String]) -> Result<Vec<String>> {
+    pub fn tasks_of_turns(&self, turns: &[TurnId]) -> Result<Vec<TaskId>> {
         let mut query = self.connection.prepare(
             "SELECT record ->> 'id' FROM tasks
              WHERE iif(json_valid(record), record ->> 'turn', NULL) IN (SELECT value FROM json_each(?))",

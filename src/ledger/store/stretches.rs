@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use rusqlite::Connection;
 
 use super::Store;
+use crate::terms::ThreadId;
 
 /// One thread's part in one task, from the start of its first call to that of its last. A prewarm is in no turn.
 const OF_CALLS: &str =
@@ -16,7 +17,7 @@ const BY_TASK: &str = "GROUP BY run, record ->> 'task', thread";
 const LEFT_THE_HOST: &str = "max(instr(record ->> 'host', (record ->> 'model') || '/') != 1)";
 
 #[derive(Default)]
-pub struct Stretches(HashMap<String, Vec<Stretch>>);
+pub struct Stretches(HashMap<ThreadId, Vec<Stretch>>);
 
 struct Stretch {
     first_call: Timestamp,
@@ -64,7 +65,7 @@ impl Store {
 
 impl Stretches {
     /// For what a log has at some time in a turn. One process runs a whole turn, so one call through us settles it.
-    pub fn witness(&self, thread: &str, turn_began: Timestamp, logged_at: Timestamp) -> Witness {
+    pub fn witness(&self, thread: &ThreadId, turn_began: Timestamp, logged_at: Timestamp) -> Witness {
         // A log's times are cut to the millisecond.
         let overlaps = |stretch: &&Stretch| {
             stretch.first_call.as_millisecond() <= logged_at.as_millisecond() && turn_began <= stretch.last_call

@@ -20,6 +20,7 @@ use crate::codex::mcp::{self, McpError, McpMessage};
 use crate::platform::loopback::OwnListener;
 use crate::platform::token::{Token, short_id};
 use crate::session::Session;
+use crate::terms::ThreadId;
 
 const CLIENT_HEADER: &str = "mcp-session-id";
 const VERSION_HEADER: &str = "mcp-protocol-version";
@@ -28,7 +29,7 @@ const VERSION_HEADER: &str = "mcp-protocol-version";
 #[serde(tag = "name", content = "arguments", rename_all = "lowercase")]
 pub(super) enum ChannelCall {
     Stop(Stop),
-    Footer { thread: String, is_idle: bool },
+    Footer { thread: ThreadId, is_idle: bool },
 }
 
 struct ChannelServer {

@@ -14,6 +14,7 @@ use super::wire::attribute;
 use crate::history::run::{CallReport, Report, TaskReport};
 use crate::ledger::records::{CallRecord, Run, RunRecord};
 use crate::report::fields::{FIELDS, FieldRow};
+use crate::terms::TaskId;
 
 /// Each task's span comes before those of its calls.
 pub fn each(run: Run, mut visit: impl FnMut(Span)) {
@@ -75,11 +76,11 @@ fn nanoseconds(time: Timestamp) -> u64 {
 }
 
 // Backends know a span that comes again by these ids, so how they are made must never change.
-fn trace_id(task_id: &str) -> Vec<u8> {
+fn trace_id(task_id: &TaskId) -> Vec<u8> {
     Sha256::digest(format!("route-codex trace {task_id}"))[..16].to_vec()
 }
 
-fn span_id(task_id: &str, call: Option<u32>) -> Vec<u8> {
+fn span_id(task_id: &TaskId, call: Option<u32>) -> Vec<u8> {
     let name = match call {
         Some(number) => format!("route-codex call {task_id} {number}"),
         None => format!("route-codex task {task_id}"),

@@ -15,6 +15,7 @@ use crate::platform::files;
 use crate::routing::deny::Refusal;
 use crate::routing::disclosure::Disclosure;
 use crate::session::project::Projects;
+use crate::terms::ThreadId;
 
 pub struct Histories<'a> {
     projects: &'a Projects,
@@ -24,8 +25,8 @@ pub struct Histories<'a> {
 }
 
 struct Spawned {
-    parent: String,
-    child: String,
+    parent: ThreadId,
+    child: ThreadId,
 }
 
 impl<'a> Histories<'a> {
@@ -33,28 +34,28 @@ impl<'a> Histories<'a> {
         Self { projects, logs: OnceCell::new(), families: OnceCell::new() }
     }
 
-    pub(super) fn mark(&self, thread: &str) -> Result<()> {
+    pub(super) fn mark(&self, thread: &ThreadId) -> Result<()> {
         // Calls that name no thread have nothing in common.
-        if thread.is_empty() { Ok(()) } else { files::write_private(&self.mark_of(thread), "") }
+        if thread.as_str().is_empty() { Ok(()) } else { files::write_private(&self.mark_of(thread), "") }
     }
 
-    fn mark_of(&self, thread: &str) -> PathBuf {
-        self.projects.private_threads.join(format!("{:032x}", xxh3_128(thread.as_bytes())))
+    fn mark_of(&self, thread: &ThreadId) -> PathBuf {
+        self.projects.private_threads.join(format!("{:032x}", xxh3_128(thread.as_str().as_bytes())))
     }
 
     /// A thread shares the privacy of its sub-agents, and of the thread that it was forked from.
-    pub(super) fn inspect(&self, thread: &str, places: &mut VisitedPlaces) -> Result<(), Refusal> {
+    pub(super) fn inspect(&self, thread: &ThreadId, places: &mut VisitedPlaces) -> Result<(), Refusal> {
         self.inspect_family(thread, &self.logs().of(thread), places)
     }
 
     /// What Jev may be shown of a session whose log is already found.
-    pub fn disclosure_of(&self, thread: &str, files: &[PathBuf]) -> Result<Disclosure, Refusal> {
+    pub fn disclosure_of(&self, thread: &ThreadId, files: &[PathBuf]) -> Result<Disclosure, Refusal> {
         let mut places = VisitedPlaces::new(self.projects, PrivacyContext::default())?;
         self.inspect_family(thread, files, &mut places)?;
         Ok(places.cleared()?.disclosure)
     }
 
-    fn inspect_family(&self, thread: &str, files: &[PathBuf], places: &mut VisitedPlaces) -> Result<(), Refusal> {
+    fn inspect_family(&self, thread: &ThreadId, files: &[PathBuf], places: &mut VisitedPlaces) -> Result<(), Refusal> {
         let mut seen = HashSet::from([thread.to_owned()]);
         let mut waiting = self.inspect_alone(thread, files, places)?;
         while let Some(kin) = waiting.pop() {
@@ -68,10 +69,10 @@ impl<'a> Histories<'a> {
     /// Gives the thread's kin.
     fn inspect_alone(
         &self,
-        thread: &str,
+        thread: &ThreadId,
         files: &[PathBuf],
         places: &mut VisitedPlaces,
-    ) -> Result<Vec<String>, Refusal> {
+    ) -> Result<Vec<ThreadId>, Refusal> {
         if self.mark_of(thread).exists() {
             return Err(Refusal::Denied);
         }
@@ -105,11 +106,11 @@ impl<'a> Histories<'a> {
         self.logs.get_or_init(|| LogFiles::list(&self.projects.codex_home))
     }
 
-    fn children_of(&self, thread: &str) -> Vec<String> {
+    fn children_of(&self, thread: &ThreadId) -> Vec<ThreadId> {
         let spawned = |log: Log| Some(Spawned { parent: log.parent?, child: log.id });
         let families = self.families.get_or_init(|| {
             self.logs().all().iter().filter_map(|file| spawned(Log::open(vec![file.clone()])?)).collect()
         });
-        families.iter().filter(|spawned| spawned.parent == thread).map(|spawned| spawned.child.clone()).collect()
+        families.iter().filter(|spawned| spawned.parent == *thread).map(|spawned| spawned.child.clone()).collect()
     }
 }

@@ -238,9 +238,13 @@ async fn undo_and_redo(seed: u64, root: &Path, ours: &Path) -> Vec<&'static str>
     let years_later = Timestamp::now() + SignedDuration::from_hours(100_000);
     checkpoints.trim(Retention { age: SignedDuration::from_hours(1), bytes: 0 }, years_later).unwrap();
     if random.random() {
-        kill(checkpoints.plan_redo(&checkpoints.undo_of("run-1").unwrap().unwrap()).unwrap(), false, &mut random);
+        kill(
+            checkpoints.plan_redo(&checkpoints.undo_of(&"run-1".into()).unwrap().unwrap()).unwrap(),
+            false,
+            &mut random,
+        );
     }
-    let redo = checkpoints.plan_redo(&checkpoints.undo_of("run-1").unwrap().unwrap()).unwrap();
+    let redo = checkpoints.plan_redo(&checkpoints.undo_of(&"run-1".into()).unwrap().unwrap()).unwrap();
     assert!(redo.plan.is_clean(), "seed {seed}");
     redo.redo().unwrap();
     let later = later.into_iter().map(|(path, (content, _))| (path, content));
