@@ -1,4 +1,4 @@
-//! Keeping slow work off the runtime's thread, which relays every call.
+//! Keeps slow work off the runtime's one thread, which relays every call.
 
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -8,14 +8,19 @@ pub async fn call<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) 
     tokio::task::spawn_blocking(work).await.ok()
 }
 
-/// Runs a future that also blocks on another thread. Dropping this one drops that. `None` if it panicked.
+/// Runs `work`, a future that also blocks, on another thread. `None` if it panicked.
+///
+/// Dropping the returned future drops `work` at its next `await`.
 pub async fn run<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> Option<T> {
     let (mut sender, result) = oneshot::channel();
     let runtime = Handle::current();
     tokio::task::spawn_blocking(move || {
         runtime.block_on(async {
             tokio::select! {
-                value = work => drop(sender.send(value)),
+                value = work => {
+                    // Sending fails only if the caller has just stopped waiting.
+                    let _ = sender.send(value);
+                }
                 () = sender.closed() => {}
             }
         });

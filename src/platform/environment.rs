@@ -1,21 +1,24 @@
-//! Reading environment variables.
+//! Reads environment variables, treating a blank one as unset.
 
 use std::collections::BTreeMap;
 
-/// Environment variables, with some of the process's own overridden.
+/// This process's environment variables, with some of them overridden. The default overrides none.
 #[derive(Clone, Debug, Default)]
 pub struct Environment {
+    /// The values that take the place of the process's own, by name.
     pub overrides: BTreeMap<String, String>,
 }
 
 impl Environment {
-    /// A blank variable counts as unset.
+    /// Returns a variable without the whitespace around it. A blank variable counts as unset.
     pub fn get(&self, name: &str) -> Option<String> {
         let value = self.overrides.get(name).cloned().or_else(|| std::env::var(name).ok())?;
-        Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+        let value = value.trim();
+        if value.is_empty() { None } else { Some(value.to_owned()) }
     }
 
-    /// A variable in upper case, or else in lower case. As in Codex, a blank one in upper case hides the other.
+    /// Returns the variable with this upper-case `name`, or else its lower-case form. As in Codex, a blank variable in
+    /// upper case hides the one in lower case.
     pub fn either_case(&self, name: &str) -> Option<String> {
         let is_set = self.overrides.contains_key(name) || std::env::var_os(name).is_some();
         if is_set { self.get(name) } else { self.get(&name.to_lowercase()) }

@@ -1,4 +1,7 @@
-//! Running Codex on our own terminal, so that it behaves as if nobody stood between.
+//! Runs Codex on our own terminal, so that it behaves as if nobody stood between it and the user.
+//!
+//! While Codex runs, the [`Signals`] that we catch are passed on to it. Once it has ended, a signal cuts our own
+//! remaining work short.
 
 use std::process::ExitStatus;
 use std::time::Duration;
@@ -11,22 +14,26 @@ use super::guard::Guarded;
 use super::os::terminal::{self, Signal};
 pub use super::os::terminal::{exit_code, write_past_stderr};
 
-/// What a step of winding down still gets after a signal. It is ample for writing the records.
+/// How long a step of winding down may still take after a signal. It is ample for writing the records.
 const GRACE: Duration = Duration::from_millis(500);
 
-/// Our signals. Once caught, none ends this process by itself, so every later wait has to heed them.
+/// The signals sent to this process, such as Ctrl-C. Once they are caught, none ends the process by itself, so every
+/// later wait has to heed them.
 pub struct Signals {
     received: SelectAll<BoxStream<'static, Signal>>,
-    /// One came when Codex was no longer there to take it.
-    is_hurried: bool,
+    /// Whether a signal has come while we wound down, when Codex was no longer there to take it. It hurries every later
+    /// step too.
+    has_been_signalled: bool,
 }
 
 impl Signals {
+    /// Starts catching signals, for the rest of the life of the process.
     pub fn catch() -> Result<Self> {
-        Ok(Self { received: stream::select_all(terminal::signals()?), is_hurried: false })
+        Ok(Self { received: stream::select_all(terminal::catch_signals()?), has_been_signalled: false })
     }
 
-    /// Drops the work if a signal comes first, so that all that it holds is cleared away.
+    /// Waits for `work`, but fails with "interrupted" if a signal comes first. The work is then dropped, so that all
+    /// that it holds is cleared away.
     pub async fn unless_stopped<T>(&mut self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             done = work => done,
@@ -34,41 +41,44 @@ impl Signals {
         }
     }
 
-    /// Waits for a step of winding down, but only for a moment once a signal has come. `None` if it was cut short.
+    /// Waits for a step of winding down, but no longer than [`GRACE`] once a signal has come. `None` if it was cut
+    /// short.
     pub async fn unless_hurried<T>(&mut self, step: impl Future<Output = T>) -> Option<T> {
         self.with_grace(GRACE, step).await
     }
 
     /// Waits for a step of winding down, but no longer than `grace` once a signal has come. `None` if it was cut short.
     pub async fn with_grace<T>(&mut self, grace: Duration, step: impl Future<Output = T>) -> Option<T> {
-        let hurry = async {
-            if !self.is_hurried {
+        let grace_ended = async {
+            if !self.has_been_signalled {
                 self.received.next().await;
-                self.is_hurried = true;
+                self.has_been_signalled = true;
             }
             tokio::time::sleep(grace).await;
         };
         tokio::select! {
             biased;
             done = step => Some(done),
-            () = hurry => None,
+            () = grace_ended => None,
         }
     }
 }
 
-/// Waits for the command, passing it our signals, and an interrupt when `interrupt` resolves.
+/// Runs Codex to its end, as [`start`] and [`wait`] do, and then restores the terminal if Codex left it raw.
 pub async fn run(
     command: &mut Command,
     signals: &mut Signals,
     interrupt: impl Future<Output = ()>,
 ) -> Result<ExitStatus> {
-    terminal::restoring(async { wait(start(command)?, signals, interrupt).await }).await
+    terminal::restore_after(async { wait(start(command)?, signals, interrupt).await }).await
 }
 
+/// Starts Codex in our process group, and so on our terminal.
 pub fn start(command: &mut Command) -> Result<Guarded> {
     Guarded::foreground(command).context("cannot start Codex")
 }
 
+/// Waits for Codex to end. Meanwhile it is passed our signals, and is interrupted when `interrupt` resolves.
 pub async fn wait(
     mut codex: Guarded,
     signals: &mut Signals,
@@ -77,9 +87,9 @@ pub async fn wait(
     let mut interrupt = std::pin::pin!(stream::once(interrupt));
     let status = loop {
         tokio::select! {
-            // A signal that ended Codex must not be left over, to be taken for a second one.
+            // Signals are read first: the one that ended Codex, if left unread, would later pass for a second one.
             biased;
-            Some(received) = signals.received.next() => terminal::pass_on(received, &codex),
+            Some(received) = signals.received.next() => terminal::forward_signal(received, &codex),
             Some(()) = interrupt.next() => codex.interrupt(),
             status = codex.child.wait() => break status?,
         }
@@ -91,7 +101,8 @@ pub async fn wait(
     Ok(status)
 }
 
-/// Lets the command take our place. Where the system cannot do that, we wait for it, and give its exit code.
+/// Replaces this process with the command. Where the system cannot do that, this runs the command, and returns its exit
+/// code.
 pub async fn hand_over(command: &mut Command) -> Result<u8> {
     terminal::replace_process(command)?;
     Ok(exit_code(run(command, &mut Signals::catch()?, std::future::pending()).await?))

@@ -1,6 +1,7 @@
-//! Where our files live.
+//! Says where route-codex's own files live, and makes the scratch folders that last as long as a run.
 
 use std::fs::{self, File, TryLockError};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -8,6 +9,8 @@ use directories::ProjectDirs;
 
 use super::files;
 
+/// The folders of route-codex's own config, data and cache, and the name of each thing in them. This is neither the
+/// user's home folder nor Codex's.
 #[derive(Clone, Debug)]
 pub struct Home {
     config: PathBuf,
@@ -16,6 +19,8 @@ pub struct Home {
 }
 
 impl Home {
+    /// Finds our folders: under `ROUTE_CODEX_HOME` if that is set, and else where the system keeps such things. Nothing
+    /// is created.
     pub fn locate() -> Result<Self> {
         if let Some(root) = std::env::var_os("ROUTE_CODEX_HOME").filter(|root| !root.is_empty()) {
             return Ok(Self::at(&std::path::absolute(root)?));
@@ -29,66 +34,76 @@ impl Home {
         })
     }
 
+    /// Puts the config and the data in `root`, and the cache in a folder inside it.
     pub fn at(root: &Path) -> Self {
         Self { config: root.into(), data: root.into(), cache: root.join("cache") }
     }
 
+    /// The config, data and cache folders. The first two may be the same.
     pub fn folders(&self) -> [PathBuf; 3] {
         [self.config.clone(), self.data.clone(), self.cache.clone()]
     }
 
+    /// The user's settings.
     pub fn config_file(&self) -> PathBuf {
         self.config.join("config.toml")
     }
 
-    /// Waits for any other edit of the user's or a project's settings, which would otherwise overwrite ours.
-    pub fn lock_settings(&self) -> Result<std::fs::File> {
-        let config = self.config_file();
-        let folder = config.parent().unwrap_or(&config);
-        super::files::create_private_dir(folder)?;
-        let turn = super::files::open_folder_lock(folder)?;
-        turn.lock()?;
-        Ok(turn)
+    /// Waits for any other edit of the user's or a project's settings, which would otherwise overwrite ours. The lock
+    /// is held until the returned file is dropped.
+    pub fn lock_settings(&self) -> Result<File> {
+        files::create_private_dir(&self.config)?;
+        let lock = files::open_folder_lock(&self.config)?;
+        lock.lock()?;
+        Ok(lock)
     }
 
+    /// The file in which `setup` stores the key for Jev.
     pub fn key_file(&self) -> PathBuf {
         self.config.join("key.toml")
     }
 
+    /// The SQLite database of our records.
     pub fn store_file(&self) -> PathBuf {
         self.data.join("compass.db")
     }
 
-    /// Routing is off while this file exists.
+    /// The file whose existence turns routing off.
     pub fn off_switch(&self) -> PathBuf {
         self.data.join("off")
     }
 
-    /// Holds an empty file for each thread that Jev may never be asked about.
+    /// The folder that holds an empty file for each thread that Jev may never be asked about.
     pub fn private_threads(&self) -> PathBuf {
         self.data.join("private-threads")
     }
 
+    /// The folder of the tasks' stored checkpoints.
     pub fn checkpoints(&self) -> PathBuf {
         self.data.join("checkpoints")
     }
 
+    /// The folder of the results of `prove`, and of the marks that real runs have switched models.
     pub fn proofs(&self) -> PathBuf {
         self.data.join("proofs")
     }
 
+    /// The folder of the journals of `compare`.
     pub fn comparisons(&self) -> PathBuf {
         self.data.join("comparisons")
     }
 
+    /// The summary of the latest comparison, which `status` shows.
     pub fn latest_comparison(&self) -> PathBuf {
         self.comparisons().join("latest.json")
     }
 
+    /// The folder that caches what was learned about Codex and this machine at earlier launches.
     pub fn discoveries(&self) -> PathBuf {
         self.cache.join("discovery")
     }
 
+    /// The path of the folder that [`Scratch::create`] makes for `owner`.
     pub fn scratch_of(&self, owner: &str) -> PathBuf {
         self.scratches().join(owner)
     }
@@ -98,41 +113,41 @@ impl Home {
     }
 }
 
-/// A folder that lasts as long as its owner. It is not under the system's temporary folder,
-/// because the agent's sandbox may write there.
+/// A private folder that is locked while this value lives, and removed when it is dropped. The lock also tells other
+/// processes that its owner is alive.
+///
+/// Scratch folders are kept out of the system's temporary folder, because the agent's sandbox may write there.
 pub struct Scratch {
     path: PathBuf,
     _lock: File,
 }
 
 impl Scratch {
+    /// Creates a scratch folder in our cache. `owner`, such as a run's id, is the folder's name.
     pub fn create(home: &Home, owner: &str) -> Result<Self> {
         Self::create_in(&home.scratches(), owner)
     }
 
-    /// Also clears away the folders of owners that were killed.
+    /// Creates a scratch folder called `owner` in `parent`, and clears away the folders there whose owners were killed.
     pub fn create_in(parent: &Path, owner: &str) -> Result<Self> {
         let path = parent.join(owner);
         let create = || {
             files::create_private_dir(parent)?;
-            // Held so that no sweep sees a folder between its creation and its lock.
-            let all = files::open_folder_lock(parent)?;
-            all.lock()?;
-            for folder in fs::read_dir(parent)?.flatten() {
-                if files::open_folder_lock(&folder.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
-                    files::remove_folder(&folder.path());
-                }
-            }
+            // The parent is locked so that no other process sees a folder between its creation and its lock, and takes
+            // it for abandoned.
+            let parent_lock = files::open_folder_lock(parent)?;
+            parent_lock.lock()?;
+            Self::remove_abandoned(parent)?;
             files::create_private_dir(&path)?;
             let lock = files::open_folder_lock(&path)?;
             lock.lock()?;
-            std::io::Result::Ok(lock)
+            io::Result::Ok(lock)
         };
         let lock = create().with_context(|| format!("cannot create {}", path.display()))?;
         Ok(Self { path, _lock: lock })
     }
 
-    /// Whether the owner of this folder is alive.
+    /// Whether the owner of the scratch folder at `path` is still alive.
     pub fn is_held(path: &Path) -> bool {
         files::open_folder_lock(path)
             .is_ok_and(|folder| matches!(folder.try_lock_shared(), Err(TryLockError::WouldBlock)))
@@ -140,6 +155,17 @@ impl Scratch {
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    /// Removes each folder in `parent` that nobody has locked.
+    fn remove_abandoned(parent: &Path) -> io::Result<()> {
+        for folder in fs::read_dir(parent)?.flatten() {
+            let is_abandoned = files::open_folder_lock(&folder.path()).is_ok_and(|lock| lock.try_lock().is_ok());
+            if is_abandoned {
+                files::remove_folder(&folder.path());
+            }
+        }
+        Ok(())
     }
 }
 

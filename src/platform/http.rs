@@ -1,4 +1,7 @@
-//! The outbound HTTP client, and the inbound listener.
+//! Builds the clients for all outbound HTTP, reads replies of bounded size, and tunes inbound connections.
+//!
+//! The clients use the [`proxies`] and trust the certificate authorities that Codex would, so that we get through
+//! wherever it does.
 
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
@@ -10,35 +13,41 @@ use http_body_util::{BodyExt, Limited};
 use reqwest::{Certificate, Client, ClientBuilder, Response, redirect};
 use rustls_pki_types::CertificateDer;
 use rustls_pki_types::pem::PemObject;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpStream};
 
 use super::environment::Environment;
 use super::proxies::{self, Connection};
+use super::trace::OrLog;
 
+/// A shared client that is built at its first use, since loading the system's certificates is slow.
 type LazyClient = Arc<LazyLock<Client, Box<dyn FnOnce() -> Client + Send>>>;
 
-/// The HTTP clients of a whole process, which trust the proxies and authorities that Codex would.
-/// They speak HTTP/1.1, which a WebSocket handshake needs, and neither retry nor follow.
+/// The HTTP clients of the whole process, with their open connections. Clones share them, and the pool dereferences to
+/// the client for ordinary requests.
+///
+/// The clients speak HTTP/1.1, which a WebSocket handshake needs. They neither retry nor follow redirects.
 #[derive(Clone, Debug)]
 pub struct Pool {
     http: LazyClient,
-    /// The same client, unless a proxy is named: a WebSocket may go through another.
+    /// The client for WebSocket handshakes. It is the same as `http` unless a proxy is named, since a WebSocket may go
+    /// through another proxy.
     websocket: LazyClient,
 }
 
 impl Pool {
+    /// Builds the pool, and loads the system's certificates now, so that a fault in them is an error.
     pub fn new(environment: &Environment) -> Result<Self> {
         let client = client_trusting(environment, &[])?;
-        Self::around(Arc::new(LazyLock::new(Box::new(|| client))), environment)
+        Self::with_http_client(Arc::new(LazyLock::new(Box::new(|| client))), environment)
     }
 
-    /// Loads the system's certificates at its first use, since that is slow. It is for when they have just loaded
-    /// well: if they do not, it trusts nobody.
+    /// Builds a pool that loads the system's certificates at its first use, since that is slow. Use it only when they
+    /// are known to have loaded well before: if they fail to, the pool trusts nobody.
     pub fn deferred(environment: &Environment) -> Result<Self> {
-        Self::around(deferred_client(environment, Connection::Http)?, environment)
+        Self::with_http_client(deferred_client(environment, Connection::Http)?, environment)
     }
 
-    fn around(http: LazyClient, environment: &Environment) -> Result<Self> {
+    fn with_http_client(http: LazyClient, environment: &Environment) -> Result<Self> {
         let websocket = if proxies::for_connection(Connection::WebSocket, environment).is_empty() {
             http.clone()
         } else {
@@ -54,7 +63,8 @@ impl Pool {
         }
     }
 
-    /// Loads the certificates as soon as the caller next waits, which is when Codex has been started.
+    /// Has a [deferred](Self::deferred) pool load its certificates as soon as the caller next waits, which is when
+    /// Codex has been started.
     pub fn load_soon(&self) {
         let pool = self.clone();
         tokio::spawn(async move {
@@ -72,17 +82,22 @@ impl Deref for Pool {
     }
 }
 
+/// Prepares a client that is built at its first use, and trusts nobody if that fails.
 fn deferred_client(environment: &Environment, connection: Connection) -> Result<LazyClient> {
     let wanted = builder(environment, &[], connection)?;
     let without_trust = Client::builder().tls_certs_only([]).build()?;
-    Ok(Arc::new(LazyLock::new(Box::new(|| wanted.build().unwrap_or(without_trust)))))
+    let build = || wanted.build().or_log("cannot set up HTTP").unwrap_or(without_trust);
+    Ok(Arc::new(LazyLock::new(Box::new(build))))
 }
 
-/// With further variables that may name a file of authorities. The first that is set wins.
+/// Builds a client outside the [`Pool`]. Each of `variables` may name a file of further certificate authorities, and is
+/// looked at before Codex's own variables. The first that is set wins.
 pub fn client_trusting(environment: &Environment, variables: &[&str]) -> Result<Client> {
     builder(environment, variables, Connection::Http)?.build().context("cannot set up HTTP")
 }
 
+/// Configures a client with the environment's proxies, and with the authorities in the file named by the first variable
+/// that is set, among `variables` and then Codex's own.
 fn builder(environment: &Environment, variables: &[&str], connection: Connection) -> Result<ClientBuilder> {
     let mut builder = Client::builder().http1_only().redirect(redirect::Policy::none()).retry(reqwest::retry::never());
     for proxy in proxies::for_connection(connection, environment) {
@@ -91,15 +106,16 @@ fn builder(environment: &Environment, variables: &[&str], connection: Connection
     let mut variables = variables.iter().chain(&["CODEX_CA_CERTIFICATE", "SSL_CERT_FILE"]);
     let authority = variables.find_map(|name| Some((name, environment.get(name)?)));
     if let Some((name, path)) = authority {
-        let read = || certificates(&super::files::read(&path)?);
+        let read = || parse_certificates(&super::files::read(&path)?);
         let roots = read().with_context(|| format!("cannot read {path}, which {name} names"))?;
         builder = builder.tls_certs_merge(roots);
     }
     Ok(builder)
 }
 
-/// Like Codex, this takes OpenSSL's `TRUSTED CERTIFICATE` too: a certificate, then settings that are left out.
-fn certificates(bundle: &[u8]) -> Result<Vec<Certificate>> {
+/// Reads the certificates in a PEM bundle. Like Codex, this also takes OpenSSL's `TRUSTED CERTIFICATE`, which is a
+/// certificate followed by trust settings. The settings are left out.
+fn parse_certificates(bundle: &[u8]) -> Result<Vec<Certificate>> {
     let bundle = String::from_utf8_lossy(bundle).replace(" TRUSTED CERTIFICATE-----", " CERTIFICATE-----");
     let mut certificates = Vec::new();
     for block in CertificateDer::pem_slice_iter(bundle.as_bytes()) {
@@ -111,7 +127,10 @@ fn certificates(bundle: &[u8]) -> Result<Vec<Certificate>> {
     Ok(certificates)
 }
 
-/// An item is a tag, a length and the content. From 128 up, the length's first byte counts its digits.
+/// Returns the first item of DER-encoded data, or `None` if it is cut short.
+///
+/// An item is a tag, a length and the content. A length under 128 is one byte. Otherwise the first byte, less 128,
+/// counts the bytes of the length that follow it.
 fn first_der_item(der: &[u8]) -> Option<&[u8]> {
     let (digits, length) = match usize::from(*der.get(1)?) {
         length @ ..0x80 => (0, length),
@@ -123,6 +142,7 @@ fn first_der_item(der: &[u8]) -> Option<&[u8]> {
     der.get(..length.checked_add(2 + digits)?)
 }
 
+/// Why [`body_within`] could not read a reply.
 #[derive(Debug, thiserror::Error)]
 pub enum BodyError {
     #[error("the reply is too large")]
@@ -131,6 +151,7 @@ pub enum BodyError {
     Broken,
 }
 
+/// Reads the whole body of a reply, unless it is longer than `limit` bytes.
 pub async fn body_within(response: Response, limit: usize) -> Result<Bytes, BodyError> {
     match Limited::new(reqwest::Body::from(response), limit).collect().await {
         Ok(body) => Ok(body.to_bytes()),
@@ -139,9 +160,12 @@ pub async fn body_within(response: Response, limit: usize) -> Result<Bytes, Body
     }
 }
 
-/// Small writes leave at once, instead of waiting for an acknowledgement.
+/// Wraps a listener so that small writes on each of its connections leave at once.
 pub fn without_delay(listener: TcpListener) -> impl Listener<Addr = std::net::SocketAddr> {
-    listener.tap_io(|stream| {
-        let _ = stream.set_nodelay(true);
-    })
+    listener.tap_io(|stream| send_without_delay(stream))
+}
+
+/// Makes small writes leave at once, instead of waiting for an acknowledgement of earlier ones.
+pub(super) fn send_without_delay(stream: &TcpStream) {
+    stream.set_nodelay(true).or_log("cannot set TCP_NODELAY");
 }

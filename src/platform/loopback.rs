@@ -1,6 +1,7 @@
-//! A listener on loopback for this user's own processes.
+//! Listens on loopback for this user's own processes.
 //!
-//! The secrets that guard our listeners are in Codex's arguments, which every user of the machine can read.
+//! The secrets that guard our listeners are in Codex's arguments, which every user of the machine can read. So where
+//! the system can tell whose a connection is, other users are turned away.
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -8,17 +9,21 @@ use std::net::{Ipv4Addr, SocketAddr};
 use axum::serve::Listener;
 use tokio::net::{TcpListener, TcpStream};
 
-use super::os::sockets::{self, Owner};
+use super::http::send_without_delay;
+use super::os::sockets::{self, SocketOwner};
 
-/// Can read our memory and our files anyway.
-const ROOT: u32 = 0;
+/// Root's user id. Root is admitted, because it can read our memory and our files anyway.
+const ROOT_USER: u32 = 0;
 
+/// A TCP listener on 127.0.0.1 that drops other users' connections. Only Linux tells whose a connection is, so
+/// elsewhere it accepts them all.
 pub struct OwnListener {
     listener: TcpListener,
     address: SocketAddr,
 }
 
 impl OwnListener {
+    /// Listens on a free port that the system picks.
     pub async fn bind() -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         Ok(Self { address: listener.local_addr()?, listener })
@@ -28,17 +33,23 @@ impl OwnListener {
         self.address
     }
 
-    /// Where the system cannot tell whose a connection is, the secret alone guards it.
+    /// Whether a connection is from our own user or from root. Where the system cannot tell whose it is, it is
+    /// admitted, and the secret alone guards the listener.
     fn admits(&self, stream: &TcpStream, peer: SocketAddr) -> bool {
         match sockets::owner(peer, self.address) {
-            // Our own user is asked for in the same way, since a sandbox may give a process a made-up one.
-            Some(Owner::User(user)) => match sockets::owner(self.address, (Ipv4Addr::UNSPECIFIED, 0).into()) {
-                Some(Owner::User(us)) => user == us || user == ROOT,
-                _ => true,
-            },
-            Some(Owner::Nobody) => false,
-            // A socket that was reset has no record either, though what it sent may still be there to read.
+            Some(SocketOwner::User(user)) => self.own_user().is_none_or(|us| user == us || user == ROOT_USER),
+            Some(SocketOwner::Nobody) => false,
+            // A socket that was reset has no owner on record either, though what it sent may still be there to read.
+            // Only a connection that is still open has a peer address.
             None => stream.peer_addr().is_ok(),
+        }
+    }
+
+    /// Finds our own user as a peer's is found, from a socket, since a sandbox may give a process a made-up user id.
+    fn own_user(&self) -> Option<u32> {
+        match sockets::owner(self.address, (Ipv4Addr::UNSPECIFIED, 0).into())? {
+            SocketOwner::User(user) => Some(user),
+            SocketOwner::Nobody => None,
         }
     }
 }
@@ -47,13 +58,12 @@ impl Listener for OwnListener {
     type Io = TcpStream;
     type Addr = SocketAddr;
 
-    /// Outlasts an error such as too many open files.
+    /// Waits for the next connection that is admitted. An error such as too many open files is waited out.
     async fn accept(&mut self) -> (TcpStream, SocketAddr) {
         loop {
             let (stream, peer) = Listener::accept(&mut self.listener).await;
             if self.admits(&stream, peer) {
-                // Small writes leave at once, instead of waiting for an acknowledgement.
-                let _ = stream.set_nodelay(true);
+                send_without_delay(&stream);
                 return (stream, peer);
             }
             tracing::warn!("refused a connection that is not held by this user");
@@ -78,7 +88,7 @@ mod tests {
         reset.set_zero_linger().unwrap();
         // A child that another test is starting could hold a copy of each for a moment.
         let ends = [closed, reset].map(|stream| stream.local_addr().unwrap());
-        while ends.iter().any(|end| matches!(sockets::owner(*end, address), Some(Owner::User(_)))) {
+        while ends.iter().any(|end| matches!(sockets::owner(*end, address), Some(SocketOwner::User(_)))) {
             tokio::task::yield_now().await;
         }
 

@@ -1,4 +1,25 @@
-//! Plumbing between the program and the machine. Knows nothing of routing, and alone knows the operating system.
+//! Files, processes, HTTP and printing: the plumbing between the program and the machine. This room knows nothing of
+//! routing, and is the only one that knows the operating system.
+//!
+//! A run passes through it in this order:
+//!
+//! - **Starting.** [`home::Home`] says where our own files live, [`files`] reads them, and [`environment`] reads the
+//!   variables. [`installs`] finds Codex when it is not on the PATH.
+//! - **Connecting.** Codex reaches us through a [`loopback::OwnListener`], which a secret [`token::Token`] guards. We
+//!   reach the upstream and Jev through an [`http::Pool`], which chooses [`proxies`] as Codex would.
+//! - **Running programs.** [`foreground`] runs Codex on the user's terminal and passes signals to it. [`process`] runs
+//!   git and the checks, and captures their output. Either kind of child is a [`guard::Guarded`], and so ends if we are
+//!   killed.
+//! - **Looking at the project.** One thread relays every call, so slow work goes through [`blocking`]. A
+//!   [`stamp::Stamp`] tells whether a file has changed, and an [`overlay`] shows a check other files than the
+//!   project's.
+//! - **Telling the user.** [`console`] does all the printing, and [`text`] makes strings safe and short enough for it.
+//!   A failure that we go on from is logged through [`trace::OrLog`].
+//!
+//! Outside a run, [`toml_file::TomlFile`] changes a setting in the user's config.
+//!
+//! The folders `unix` and `windows` hold what differs between systems. They have the same files with the same names in
+//! them, and the one that is compiled is known here as [`os`]. Other rooms see it chiefly through [`system`].
 
 pub mod blocking;
 pub mod console;
@@ -17,7 +38,6 @@ pub mod token;
 pub mod toml_file;
 pub mod trace;
 
-// These two have the same files, with the same names in them.
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -29,7 +49,8 @@ use unix as os;
 #[cfg(windows)]
 use windows as os;
 
-/// musl's own allocator maps and unmaps each large buffer, which doubles the time that we add to a call.
+/// The allocator for musl builds. musl's own maps and unmaps each large buffer, which doubles the time that we add to a
+/// call.
 #[cfg(target_env = "musl")]
 #[global_allocator]
 static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;

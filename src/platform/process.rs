@@ -1,4 +1,6 @@
-//! Running a command to its end, with bounded output.
+//! Runs a command in the background to its end, and captures a bounded amount of its output.
+//!
+//! Codex itself, which needs the user's terminal, is run by [`foreground`](super::foreground).
 
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -12,14 +14,20 @@ use tokio::process::{Child, Command};
 
 use super::guard::Guarded;
 
-pub struct Finished {
+/// The most that [`stdout_of`] keeps of a command's output.
+const STDOUT_LIMIT: usize = 64 << 20;
+/// How long the pipes are still read after a command has exited, in case something outside its group holds them open.
+const PIPE_GRACE: Duration = Duration::from_secs(1);
+
+/// The exit status and the captured output of a command that has ended.
+pub struct CommandOutput {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
 }
 
-impl Finished {
-    /// The last thing that a failed program said.
+impl CommandOutput {
+    /// Says why the command failed: the last line of its stderr, shortened, or else its exit status.
     pub fn complaint(&self) -> String {
         let stderr = String::from_utf8_lossy(&self.stderr);
         let last = stderr.lines().map(str::trim).rfind(|line| !line.is_empty());
@@ -27,33 +35,46 @@ impl Finished {
     }
 }
 
-/// Runs a command to its end, and keeps about `limit` bytes of each output. Dropping the future
-/// kills the command, and all that it started.
-pub async fn run(command: &mut Command, input: &[u8], limit: usize) -> io::Result<Finished> {
+/// Runs a command to its end with `input` on its stdin, and keeps about `limit` bytes of each output, from its start
+/// and its end. Dropping the future kills the command, and all that it started.
+pub async fn run(command: &mut Command, input: &[u8], limit: usize) -> io::Result<CommandOutput> {
     let (mut stdout, mut stderr) = (HeadAndTail::new(limit), HeadAndTail::new(limit));
-    let status = drive(command, input, &mut stdout, &mut stderr).await?;
-    Ok(Finished { status, stdout: stdout.into_bytes(), stderr: stderr.into_bytes() })
+    let status = run_capturing(command, input, &mut stdout, &mut stderr).await?;
+    Ok(CommandOutput { status, stdout: stdout.into_bytes(), stderr: stderr.into_bytes() })
 }
 
 /// How a command with a time limit has ended.
 pub enum Timed {
-    Finished(Finished),
-    /// The process was killed, and this is what it had printed on stdout.
+    /// The command ended by itself in time.
+    Finished(CommandOutput),
+    /// The command was killed at the time limit. This is what it had printed on stdout.
     OutOfTime(Vec<u8>),
 }
 
-/// Like [`run`] with no input, for no longer than `time`.
+/// Runs a command as [`run`] does, but with no input, and kills it after `time`.
 pub async fn run_within(time: Duration, command: &mut Command, limit: usize) -> io::Result<Timed> {
     let (mut stdout, mut stderr) = (HeadAndTail::new(limit), HeadAndTail::new(limit));
-    Ok(match tokio::time::timeout(time, drive(command, b"", &mut stdout, &mut stderr)).await {
+    Ok(match tokio::time::timeout(time, run_capturing(command, b"", &mut stdout, &mut stderr)).await {
         Ok(status) => {
-            Timed::Finished(Finished { status: status?, stdout: stdout.into_bytes(), stderr: stderr.into_bytes() })
+            Timed::Finished(CommandOutput { status: status?, stdout: stdout.into_bytes(), stderr: stderr.into_bytes() })
         }
         Err(_) => Timed::OutOfTime(stdout.into_bytes()),
     })
 }
 
-/// The same command, started by another program that takes a command as its last arguments.
+/// Runs a command that has to succeed, and returns its stdout. An error names the program and quotes its
+/// [complaint](CommandOutput::complaint).
+pub async fn stdout_of(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
+    let program = command.as_std().get_program().display().to_string();
+    let output = run(command, input, STDOUT_LIMIT).await.with_context(|| format!("cannot run {program}"))?;
+    if !output.status.success() {
+        bail!("{program} failed: {}", output.complaint());
+    }
+    Ok(output.stdout)
+}
+
+/// Rewrites a command so that `wrapper` starts it: a program, with its own arguments, that takes a command as its last
+/// arguments. The variables and the folder carry over. An empty `wrapper` changes nothing.
 pub fn under(wrapper: &[OsString], command: Command) -> Command {
     let Some((program, arguments)) = wrapper.split_first() else { return command };
     let inner = command.as_std();
@@ -71,7 +92,8 @@ pub fn under(wrapper: &[OsString], command: Command) -> Command {
     outer
 }
 
-async fn drive(
+/// Runs a command, and captures its output in buffers that the caller owns, so that they outlast a timeout.
+async fn run_capturing(
     command: &mut Command,
     input: &[u8],
     kept_stdout: &mut HeadAndTail,
@@ -85,17 +107,18 @@ async fn drive(
         let mut pipes = std::pin::pin!(async {
             let feed = async {
                 if let Some(mut stdin) = stdin {
+                    // A command is free to exit without reading its input, so a failed write is not an error.
                     let _ = stdin.write_all(input).await;
                 }
             };
-            tokio::join!(feed, kept_stdout.drain(stdout), kept_stderr.drain(stderr));
+            tokio::join!(feed, kept_stdout.read_from(stdout), kept_stderr.read_from(stderr));
         });
         tokio::select! {
             () = &mut pipes => process.child.wait().await?,
             status = process.child.wait() => {
-                // What the command left running would hold the pipes open.
+                // Processes that the command left running would hold the pipes open.
                 process.kill_group();
-                let _ = tokio::time::timeout(Duration::from_secs(1), pipes).await;
+                let _ = tokio::time::timeout(PIPE_GRACE, pipes).await;
                 status?
             }
         }
@@ -103,21 +126,13 @@ async fn drive(
     Ok(status)
 }
 
-/// The stdout of a command that has to succeed.
-pub async fn stdout_of(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
-    let program = command.as_std().get_program().display().to_string();
-    let finished = run(command, input, 64 << 20).await.with_context(|| format!("cannot run {program}"))?;
-    if !finished.status.success() {
-        bail!("{program} failed: {}", finished.complaint());
-    }
-    Ok(finished.stdout)
-}
-
-/// The start and the end of an output of any length.
+/// A buffer that keeps the start and the end of an output of any length.
 struct HeadAndTail {
+    /// The most bytes that are kept, half in `head` and half in `tail`.
     limit: usize,
     head: Vec<u8>,
     tail: VecDeque<u8>,
+    /// How many bytes were dropped between `head` and `tail`.
     skipped: usize,
 }
 
@@ -126,11 +141,13 @@ impl HeadAndTail {
         Self { limit, head: Vec::new(), tail: VecDeque::new(), skipped: 0 }
     }
 
-    async fn drain(&mut self, pipe: Option<impl AsyncRead + Unpin>) {
+    /// Reads a pipe until it closes or fails.
+    async fn read_from(&mut self, pipe: Option<impl AsyncRead + Unpin>) {
         let Some(mut pipe) = pipe else { return };
         let mut chunk = Vec::with_capacity(32 << 10);
         while pipe.read_buf(&mut chunk).await.is_ok_and(|count| count > 0) {
-            let (head, tail) = chunk.split_at(chunk.len().min(self.limit / 2 - self.head.len()));
+            let room_in_head = self.limit / 2 - self.head.len();
+            let (head, tail) = chunk.split_at(chunk.len().min(room_in_head));
             self.head.extend(head);
             self.tail.extend(tail);
             let excess = self.tail.len().saturating_sub(self.limit / 2);
@@ -140,6 +157,7 @@ impl HeadAndTail {
         }
     }
 
+    /// Joins the two ends, with a line between them that says how much was left out, if anything was.
     fn into_bytes(mut self) -> Vec<u8> {
         if self.skipped > 0 {
             self.head.extend(format!("\n[{} bytes left out]\n", self.skipped).bytes());
@@ -153,15 +171,17 @@ impl HeadAndTail {
 mod tests {
     use super::*;
 
-    async fn shell(script: &str, limit: usize) -> Finished {
+    async fn shell(script: &str, limit: usize) -> CommandOutput {
         run(Command::new("sh").args(["-c", script]), b"", limit).await.unwrap()
     }
 
     #[tokio::test]
     async fn a_flood_of_output_keeps_its_ends() {
         let output = String::from_utf8(shell("seq 1 200000", 100).await.stdout).unwrap();
-        assert!(output.starts_with("1\n2\n") && output.ends_with("200000\n"), "{output}");
-        assert!(output.len() < 150 && output.contains("bytes left out"));
+        assert!(output.starts_with("1\n2\n"), "{output}");
+        assert!(output.ends_with("200000\n"), "{output}");
+        assert!(output.contains("bytes left out"), "{output}");
+        assert!(output.len() < 150, "{output}");
     }
 
     #[tokio::test]

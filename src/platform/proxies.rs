@@ -1,4 +1,5 @@
-//! Which proxy a connection goes through. The rules are Codex's, so that we get through wherever it would.
+//! Chooses the proxy that an outbound connection goes through. The rules are Codex's, so that we get through wherever
+//! it would.
 
 use reqwest::{NoProxy, Proxy};
 
@@ -6,34 +7,50 @@ use super::environment::Environment;
 use super::text::joined;
 use super::trace::OrLog;
 
-/// What a connection is for. Codex dials each kind with another library, and their rules differ.
+/// The kind of an outbound connection. Codex dials each kind with a different library, and their rules for proxies
+/// differ.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Connection {
     Http,
     WebSocket,
 }
 
-/// The proxies that the environment names, for plain and for encrypted URLs. With none, the system's own settings apply.
+/// Returns the proxies that the environment names for this kind of connection. With none, the system's own settings
+/// apply.
+///
+/// The first variable that is set wins, in upper or in lower case:
+///
+/// - for a plain URL, `HTTP_PROXY` and then `ALL_PROXY`;
+/// - for an encrypted URL, `HTTPS_PROXY` and then `ALL_PROXY`;
+/// - for an encrypted WebSocket, `HTTPS_PROXY`, `HTTP_PROXY` and then `ALL_PROXY`.
 pub fn for_connection(connection: Connection, environment: &Environment) -> Vec<Proxy> {
-    let for_encrypted: &[&str] = match connection {
-        Connection::WebSocket => &["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"],
-        Connection::Http => &["HTTPS_PROXY", "ALL_PROXY"],
+    let first_of = |names: &[&str]| names.iter().find_map(|name| environment.either_case(name)).map(with_remote_dns);
+    let for_plain = first_of(&["HTTP_PROXY", "ALL_PROXY"]);
+    let for_encrypted = match connection {
+        Connection::WebSocket => first_of(&["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"]),
+        Connection::Http => first_of(&["HTTPS_PROXY", "ALL_PROXY"]),
     };
-    let first_of = |names: &[&str]| names.iter().find_map(|name| environment.either_case(name)).map(resolving_names);
-    let proxies = [first_of(&["HTTP_PROXY", "ALL_PROXY"]).map(Proxy::http), first_of(for_encrypted).map(Proxy::https)];
-    let exceptions = environment.either_case("NO_PROXY").and_then(|list| match connection {
-        // Only for a WebSocket does Codex take an exception with the port of HTTPS after it.
-        Connection::WebSocket => {
-            NoProxy::from_string(&joined(list.split(',').map(|host| host.trim().trim_end_matches(":443")), ","))
-        }
-        Connection::Http => NoProxy::from_string(&list),
-    });
+    let exceptions = exceptions(connection, environment);
+    let proxies = [for_plain.map(Proxy::http), for_encrypted.map(Proxy::https)];
     let valid = proxies.into_iter().flatten().filter_map(|proxy| proxy.or_log("cannot read a proxy's address"));
     valid.map(|proxy| proxy.no_proxy(exceptions.clone())).collect()
 }
 
-/// Codex lets a SOCKS proxy look the name up, which reqwest does only when the scheme says so.
-fn resolving_names(address: String) -> String {
+/// Reads the hosts that `NO_PROXY` exempts. Codex takes an entry such as `example.com:443` only for a WebSocket.
+fn exceptions(connection: Connection, environment: &Environment) -> Option<NoProxy> {
+    let list = environment.either_case("NO_PROXY")?;
+    match connection {
+        Connection::Http => NoProxy::from_string(&list),
+        Connection::WebSocket => {
+            let hosts = list.split(',').map(|host| host.trim().trim_end_matches(":443"));
+            NoProxy::from_string(&joined(hosts, ","))
+        }
+    }
+}
+
+/// Rewrites `socks5://` as `socks5h://`. Codex lets a SOCKS proxy look up host names, which reqwest does only when the
+/// scheme says so.
+fn with_remote_dns(address: String) -> String {
     match address.split_once("://") {
         Some((scheme, rest)) if scheme.eq_ignore_ascii_case("socks5") => format!("socks5h://{rest}"),
         _ => address,

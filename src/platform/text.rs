@@ -1,22 +1,27 @@
-//! Making text safe and short enough to show.
+//! Makes text safe and short enough to show, and has small helpers for wording it.
 
 use textwrap::core::display_width;
 
-/// Replaces whatever could steer a terminal or reorder a line.
+/// Makes text safe to print on one line. Line breaks and tabs become spaces, and any other character that could steer a
+/// terminal or reorder the line becomes U+FFFD.
 pub fn printable(text: &str) -> String {
-    // The marks of direction, the separators of lines and paragraphs, embeddings, overrides and isolates.
-    let reorders =
-        |c| matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.chars()
         .map(|c| match c {
             '\n' | '\r' | '\t' => ' ',
-            _ if c.is_control() || reorders(c) => char::REPLACEMENT_CHARACTER,
+            _ if c.is_control() || can_reorder(c) => char::REPLACEMENT_CHARACTER,
             _ => c,
         })
         .collect()
 }
 
-/// At most `limit` bytes of the text, from its start and its end.
+/// Whether a character can reorder or break a line: Unicode's direction marks, line and paragraph separators,
+/// embeddings, overrides and isolates.
+fn can_reorder(c: char) -> bool {
+    matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Shortens text to at most `limit` bytes by cutting out its middle. A third of what is kept is from the start, and the
+/// rest from the end.
 pub fn shortened(text: &str, limit: usize) -> String {
     const GAP: &str = " […] ";
     if text.len() <= limit {
@@ -28,8 +33,7 @@ pub fn shortened(text: &str, limit: usize) -> String {
     format!("{}{GAP}{}", &text[..head], &text[tail..])
 }
 
-/// `1 call`, `2 calls`, `2 switches`.
-/// For a line that must not wrap.
+/// Cuts off the end of text that is wider than `columns`, and marks the cut with `…`, for a line that must not wrap.
 pub fn clipped(text: &str, columns: usize) -> String {
     if display_width(text) <= columns {
         return text.to_owned();
@@ -38,6 +42,7 @@ pub fn clipped(text: &str, columns: usize) -> String {
     format!("{}…", starts.take_while(|start| display_width(start) < columns).last().unwrap_or_default())
 }
 
+/// Words a count with its noun: `1 call`, `2 calls`, `2 switches`.
 pub fn counted(count: usize, noun: &str) -> String {
     match count {
         1 => format!("1 {noun}"),
@@ -46,6 +51,7 @@ pub fn counted(count: usize, noun: &str) -> String {
     }
 }
 
+/// Joins anything that can be displayed, with `separator` between the items.
 pub fn joined<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(separator)
 }
@@ -68,7 +74,7 @@ mod tests {
     fn shortening_respects_the_limit_and_characters() {
         let text = "é".repeat(100);
         for limit in 10..60 {
-            assert!(shortened(&text, limit).len() <= limit);
+            assert!(shortened(&text, limit).len() <= limit, "{limit}");
         }
         assert_eq!(shortened("short", 5), "short");
     }

@@ -1,4 +1,5 @@
-//! Changing a key in a TOML file that a person keeps, and nothing else in it.
+//! Changes one key in a TOML file that a person keeps, and leaves the rest as it was: comments, layout, line endings
+//! and permissions.
 
 use std::path::{Path, PathBuf};
 
@@ -10,38 +11,50 @@ use super::files::{self, RealPath};
 
 const BYTE_ORDER_MARK: &str = "\u{feff}";
 
+/// A TOML file that is being edited in memory. Nothing is written until [`Self::save`]. Keys are dotted, as in
+/// `verify.judge`.
 pub struct TomlFile {
     path: PathBuf,
     document: DocumentMut,
-    has_mark: bool,
+    has_byte_order_mark: bool,
+    /// Whether the file has Windows line endings, which `document` never does.
     has_crlf: bool,
-    /// Comments that lost their place. They go at the end.
-    orphans: String,
+    /// The comments that lost their place in an edit. They are written at the end of the file.
+    displaced_comments: String,
 }
 
 impl TomlFile {
-    /// A file that is not there is empty.
+    /// Reads a file for editing. A file that is not there counts as empty.
     pub fn open(path: &Path) -> Result<Self> {
-        // A file that is a link stays one.
+        // Saving replaces the file, so a link is followed first in order to stay a link.
         let path = path.real_path().unwrap_or_else(|_| path.to_owned());
         if !path.exists() {
             return Self::parse(path, "");
         }
         let text = files::read_text(&path)?;
-        let has_mark = files::read(&path)?.starts_with(BYTE_ORDER_MARK.as_bytes());
-        Ok(Self { has_mark, ..Self::parse(path, &text)? })
+        let has_byte_order_mark = files::read(&path)?.starts_with(BYTE_ORDER_MARK.as_bytes());
+        Ok(Self { has_byte_order_mark, ..Self::parse(path, &text)? })
     }
 
     fn parse(path: PathBuf, text: &str) -> Result<Self> {
         files::parse_toml::<IgnoredAny>(text, &path)?;
         let document = text.replace("\r\n", "\n").parse().ok().context("it is not TOML")?;
-        Ok(Self { path, document, has_mark: false, has_crlf: text.contains("\r\n"), orphans: String::new() })
+        Ok(Self {
+            path,
+            document,
+            has_byte_order_mark: false,
+            has_crlf: text.contains("\r\n"),
+            displaced_comments: String::new(),
+        })
     }
 
+    /// Returns what a key is set to, if anything. It is an error if `key` is not well formed.
     pub fn get(&self, key: &str) -> Result<Option<&Item>> {
-        Ok(parts_of(key)?.iter().try_fold(self.document.as_item(), |item, part| item.get(part.get())))
+        find(self.document.as_item(), key)
     }
 
+    /// Sets a key, and makes the tables above it if need be. A list is edited in place where it can be, so that its
+    /// items keep their comments.
     pub fn set(&mut self, key: &str, mut value: Value) -> Result<()> {
         let (table, name) = table_for(&mut self.document, key)?;
         match table.get_mut(name.get()).and_then(Item::as_value_mut) {
@@ -51,60 +64,64 @@ impl TomlFile {
                 *old = edited
             }
             Some(old) => {
-                self.orphans += &comments_within(old);
+                self.displaced_comments += &comments_within(old);
                 *value.decor_mut() = old.decor().clone();
                 *old = value;
             }
-            None => drop(table.insert(name.get(), value.into())),
+            None => {
+                table.insert(name.get(), value.into());
+            }
         }
         Ok(())
     }
 
-    /// False if it was not set.
+    /// Removes a key but keeps its comments. Returns whether it was set.
     pub fn unset(&mut self, key: &str) -> Result<bool> {
         if self.get(key)?.is_none() {
             return Ok(false);
         }
-        if let Some(document) = self.without_the_line_of(key) {
+        if let Some(document) = self.without_line_of(key) {
             self.document = document;
             return Ok(true);
         }
         let (table, name) = table_for(&mut self.document, key)?;
-        self.orphans.extend(table.key(name.get()).map(|key| comments_around(key.leaf_decor())));
+        if let Some(key) = table.key(name.get()) {
+            self.displaced_comments += &comments_around(key.leaf_decor());
+        }
         if let Some(Item::Value(value)) = table.remove(name.get()) {
-            self.orphans += &(comments_within(&value) + &comments_around(value.decor()));
+            self.displaced_comments += &(comments_within(&value) + &comments_around(value.decor()));
         }
         Ok(true)
     }
 
-    /// The document without a key that begins its own line, and with every comment where it was.
-    fn without_the_line_of(&self, key: &str) -> Option<DocumentMut> {
+    /// Returns the document without a key that begins its own line, and with every comment where it was. `None` if the
+    /// key cannot be cut out of the text like that.
+    fn without_line_of(&self, key: &str) -> Option<DocumentMut> {
         let text = self.document.to_string();
         let parsed = toml_edit::Document::parse(&*text).ok()?;
-        let item = parts_of(key).ok()?.iter().try_fold(parsed.as_item(), |item, part| item.get(part.get()))?;
-        let value = item.as_value()?.span()?;
-        let start = text[..value.start].rfind('\n').map_or(0, |end| end + 1);
-        if text[start..value.start].contains(['{', ',']) {
+        let value = find(parsed.as_item(), key).ok()??.as_value()?.span()?;
+        let line_start = text[..value.start].rfind('\n').map_or(0, |end| end + 1);
+        let is_in_inline_table = text[line_start..value.start].contains(['{', ',']);
+        if is_in_inline_table {
             return None;
         }
         let within = comments_within(self.get(key).ok()??.as_value()?);
         let rest = text[value.end..].trim_start_matches([' ', '\t']);
-        format!("{}{within}{}", &text[..start], rest.strip_prefix('\n').unwrap_or(rest)).parse().ok()
+        format!("{}{within}{}", &text[..line_start], rest.strip_prefix('\n').unwrap_or(rest)).parse().ok()
     }
 
-    /// Whether it would now be read as a `T`.
+    /// Fails unless the edited text can be read as a `T`.
     pub fn check<T: DeserializeOwned>(&self) -> Result<()> {
         files::parse_toml::<T>(&self.text(), &self.path).map(drop)
     }
 
-    /// Writes it in one step, if it is a `T`. A new file is for its owner alone, and an old one keeps its mode.
+    /// Writes the file in one step, provided that it can be read as a `T`. A new file is for its owner alone, and an
+    /// old one keeps its mode.
     pub fn save<T: DeserializeOwned>(&self) -> Result<()> {
         self.check::<T>()?;
         let mode = self.path.metadata().map(|metadata| files::mode(&metadata));
-        files::write_private(
-            &self.path,
-            format!("{}{}", if self.has_mark { BYTE_ORDER_MARK } else { "" }, self.text()),
-        )?;
+        let mark = if self.has_byte_order_mark { BYTE_ORDER_MARK } else { "" };
+        files::write_private(&self.path, format!("{mark}{}", self.text()))?;
         if let Ok(mode) = mode {
             files::set_mode(&self.path, mode)?;
         }
@@ -112,18 +129,23 @@ impl TomlFile {
     }
 
     fn text(&self) -> String {
-        let text = self.document.to_string() + &self.orphans;
+        let text = self.document.to_string() + &self.displaced_comments;
         if self.has_crlf { text.replace('\n', "\r\n") } else { text }
     }
 }
 
-fn parts_of(key: &str) -> Result<Vec<Key>> {
+/// Looks up a dotted key under `root`.
+fn find<'a>(root: &'a Item, key: &str) -> Result<Option<&'a Item>> {
+    Ok(key_parts(key)?.iter().try_fold(root, |item, part| item.get(part.get())))
+}
+
+fn key_parts(key: &str) -> Result<Vec<Key>> {
     Key::parse(key.trim()).map_err(|_| anyhow!("{key:?} is not a key; write one such as verify.judge"))
 }
 
-/// The table that holds a key, made if need be, and the key's last part.
+/// Returns the table that holds a key, which is made if need be, and the key's last part.
 fn table_for<'a>(document: &'a mut DocumentMut, key: &str) -> Result<(&'a mut dyn TableLike, Key)> {
-    let mut parts = parts_of(key)?;
+    let mut parts = key_parts(key)?;
     let name = parts.pop().context("a key cannot be empty")?;
     let mut table: &mut dyn TableLike = document.as_table_mut();
     for part in parts {
@@ -135,55 +157,76 @@ fn table_for<'a>(document: &'a mut DocumentMut, key: &str) -> Result<(&'a mut dy
     Ok((table, name))
 }
 
-/// The old list with the new one's items, each that stays on its line and beside its comment. `None` if their order has changed.
+/// Edits the `old` list to hold the items of `new`. Each item that stays keeps its line and its comment. `None` unless
+/// the items that stay are in their old order, and come before all the added ones.
 fn edited_in_place(old: &Array, new: &Array) -> Option<Array> {
-    let plain = |value: &Value| value.clone().decorated("", "").to_string().parse::<toml::Value>().ok();
-    let before = |value: &Value| value.decor().prefix().and_then(RawString::as_str).unwrap_or_default().to_owned();
     let mut wanted = new.iter().peekable();
     let mut list = old.clone();
     list.clear();
-    // A comment after an item is kept in front of the next one, or else at the list's end.
+    // A comment after an item is stored in front of the next item, or else at the list's end. These are the comments
+    // that still wait for such a place.
     let mut comments = String::new();
+
+    // Keep the old items that are still wanted, and collect the comments of the others.
     for item in old {
-        if wanted.next_if(|next| plain(next) == plain(item)).is_some() {
+        let prefix = prefix_of(item);
+        if wanted.next_if(|next| is_same_value(next, item)).is_some() {
+            let opens_the_list = list.is_empty() && !prefix.contains('\n');
+            let space = if opens_the_list { "" } else { prefix };
             let mut item = item.clone();
-            let space = if list.is_empty() && !before(&item).contains('\n') { String::new() } else { before(&item) };
-            item.decor_mut().set_prefix(std::mem::take(&mut comments) + &space);
+            item.decor_mut().set_prefix(std::mem::take(&mut comments) + space);
             list.push_formatted(item);
-        } else if new.iter().any(|other| plain(other) == plain(item)) {
+        } else if new.iter().any(|other| is_same_value(other, item)) {
             return None;
         } else {
-            comments += before(item).rsplit_once('\n').unwrap_or_default().0;
-            comments += comments_around(&Decor::new("", item.decor().suffix()?.clone())).trim_end();
+            let (earlier_lines, _indent) = prefix.rsplit_once('\n').unwrap_or_default();
+            comments += earlier_lines;
+            comments += comments_in(item.decor().suffix()?).trim_end();
         }
     }
-    let last = old.iter().last().map(before).unwrap_or_default();
-    let ending = old.trailing().as_str().unwrap_or_default();
-    let (end_comment, end) = ending.split_at(ending.rfind('\n').unwrap_or(0));
-    comments += end_comment;
+    let trailing = old.trailing().as_str().unwrap_or_default();
+    let (last_comment, before_bracket) = trailing.split_at(trailing.rfind('\n').unwrap_or(0));
+    comments += last_comment;
+
+    // Append the new items, laid out as the last old item was.
+    let last_prefix = old.iter().last().map(prefix_of).unwrap_or_default();
     for added in wanted {
-        let space = match last.rfind('\n') {
-            Some(line) => &last[line..],
+        let space = match last_prefix.rfind('\n') {
+            Some(line_break) => &last_prefix[line_break..],
             None if !comments.is_empty() => "\n",
             None if list.is_empty() => "",
             None => " ",
         };
         list.push_formatted(added.clone().decorated(std::mem::take(&mut comments) + space, ""));
     }
-    let line_end = if comments.is_empty() || end.contains('\n') { "" } else { "\n" };
-    list.set_trailing(comments + line_end + end);
+    let line_end = if comments.is_empty() || before_bracket.contains('\n') { "" } else { "\n" };
+    list.set_trailing(comments + line_end + before_bracket);
     Some(list)
 }
 
+/// Whether two values mean the same, however they are quoted or spaced.
+fn is_same_value(one: &Value, other: &Value) -> bool {
+    let plain = |value: &Value| value.clone().decorated("", "").to_string().parse::<toml::Value>().ok();
+    plain(one) == plain(other)
+}
+
+/// The whitespace and comments in front of a value.
+fn prefix_of(value: &Value) -> &str {
+    value.decor().prefix().and_then(RawString::as_str).unwrap_or_default()
+}
+
+/// The comments between the brackets of a list, one to a line. Any other value has none.
 fn comments_within(value: &Value) -> String {
     let Value::Array(list) = value else { return String::new() };
     list.iter().map(|item| comments_around(item.decor())).chain([comments_in(list.trailing())]).collect()
 }
 
+/// The comments before and after a key or a value, one to a line.
 fn comments_around(decor: &Decor) -> String {
     decor.prefix().into_iter().chain(decor.suffix()).map(comments_in).collect()
 }
 
+/// The comments in a stretch of whitespace and comments, one to a line.
 fn comments_in(space: &RawString) -> String {
     let lines = space.as_str().unwrap_or_default().lines();
     lines.filter_map(|line| Some(format!("{}\n", &line[line.find('#')?..]))).collect()
@@ -207,9 +250,11 @@ mod tests {
             let mut file = TomlFile::parse("file".into(), before).unwrap();
             match value {
                 Some(value) => file.set(key, value.into()).unwrap(),
-                None => drop(file.unset(key).unwrap()),
+                None => {
+                    file.unset(key).unwrap();
+                }
             }
-            assert_eq!(file.text(), after);
+            assert_eq!(file.text(), after, "{key} in {before:?}");
         }
     }
 

@@ -1,10 +1,14 @@
-//! Going on from a failure without losing sight of it.
+//! Lets the program go on from a failure without losing sight of it.
 
 use std::fmt::Display;
 
-/// For a step whose failure should not stop the work around it.
+/// Logs the error of a step whose failure should not stop the work around it.
+///
+/// The log must never hold a prompt, tool output, file content or credential, so this is not for errors that can quote
+/// their input.
 pub trait OrLog<T> {
-    /// Gives the value, or else writes to `ROUTE_CODEX_LOG` what could not be done, as in "cannot read the proof", and why.
+    /// Returns the value, or else writes the error to `ROUTE_CODEX_LOG`. `what` says what could not be done, as in
+    /// "cannot read the proof".
     fn or_log(self, what: &str) -> Option<T>;
 }
 

@@ -1,6 +1,7 @@
 # Runs a check. Its arguments: a banner, the user's shell, a line for that shell to run first, the check,
 # and any variables as NAME=VALUE.
 
+# Prints the PATH that the login shell $1 has after running the line $2.
 # Only the PATH is taken from the start-up files: their other variables have passed no environment policy.
 # The shell is not waited for, since something that it starts may hold the pipe for ever.
 login_path() {
@@ -10,11 +11,13 @@ login_path() {
         done
 }
 
+# Appends a folder to $merged, unless it is there already.
 add() {
     case :$merged: in *:"$1":*) ;; *) merged=${merged:+$merged:}$1 ;; esac
 }
 
-# An activated environment comes before a version manager, and either before the system's own tools.
+# Prints two PATHs as one: first the folders that each has before the system's own, and then all the rest.
+# That puts an activated environment before a version manager, and either before the system's own tools.
 merge() {
     set -f
     IFS=:
@@ -36,9 +39,9 @@ banner=$1 check=$4
 shift 4
 for variable in "$@"; do export "$variable"; done
 if [ -n "$ROUTE_CODEX_LOOPBACK" ]; then
-    # Such a sandbox has the network switched on, and only Codex's proxy keeps it from the real one.
+    # A sandbox with a loopback has the network switched on, and only Codex's proxy keeps it from the real one.
     [ -n "$CODEX_NETWORK_PROXY_ACTIVE" ] || exit
-    # That proxy lets nothing through, and a test's client must not send its local requests there.
+    # Codex's proxy lets nothing through, and a test's client must not send its local requests there.
     unset ROUTE_CODEX_LOOPBACK $(env | sed -n 's/^\([A-Za-z_]*[Pp][Rr][Oo][Xx][Yy]\)=.*/\1/p')
 fi
 printf '%s\n' "$banner"

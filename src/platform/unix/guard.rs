@@ -1,15 +1,28 @@
-//! Child processes that cannot outlive us.
+//! Starts child processes that cannot outlive us.
+//!
+//! A process that is killed cannot clean up after itself, so each child has a watcher: a small shell script that
+//! notices when our end of a pipe closes.
 
 use std::io::{self, PipeWriter, Write};
 use std::process::Stdio;
 
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use tokio::process::{Child, Command};
 
-/// Waits on a pipe from us. If that closes unannounced, we were killed, and it signals the child.
-/// Unless released, it then ends the descendants, which only Linux lets it find, by their mark.
-/// It takes SIGKILL to end a sandbox that lost its parent while starting.
-const WATCH: &str = r#"
+use crate::platform::token::short_id;
+use crate::platform::trace::OrLog;
+
+/// The script of a child's watcher. Its argument is the mark in the child's environment, and it reads two lines from
+/// us:
+///
+/// - The first has the signal and the target with which to end the child.
+/// - The second is `released` or `sweep`. If the pipe closes instead, we were killed, and the watcher signals the
+///   child.
+///
+/// Unless it was released, the watcher then ends the child's descendants, which only Linux lets it find, by their mark.
+/// They get SIGTERM and, two seconds later, SIGKILL, which is needed for a sandbox that lost its parent while starting.
+const WATCHER_SCRIPT: &str = r#"
 read signal target || exit
 read ending || kill -s "$signal" -- "$target"
 [ "$ending" = released ] && exit
@@ -21,31 +34,35 @@ for signal in TERM 0 0 0 0 0 0 0 0 0 KILL KILL; do
 done
 "#;
 
+/// A child process that is ended when this value is dropped, or when we are killed.
 pub struct Guarded {
     pub child: Child,
     pid: Pid,
-    own_group: bool,
+    /// Whether the child leads a process group of its own, as a background child does.
+    has_own_group: bool,
+    /// The shell that runs [`WATCHER_SCRIPT`].
     watcher: Child,
     to_watcher: PipeWriter,
 }
 
 impl Guarded {
-    /// A child that shares our process group, and so our terminal. It is asked to end with us.
+    /// Starts a child that shares our process group, and so our terminal. It gets SIGTERM if we end before it does.
     pub fn foreground(command: &mut Command) -> io::Result<Self> {
         Self::spawn(command, false)
     }
 
-    /// A child in a group of its own, all of which is killed when this value is dropped.
+    /// Starts a child in a process group of its own, all of which is killed when this value is dropped.
     pub fn background(command: &mut Command) -> io::Result<Self> {
         Self::spawn(command.process_group(0), true)
     }
 
-    fn spawn(command: &mut Command, own_group: bool) -> io::Result<Self> {
-        // A name of its own, so that a guard further down does not replace it.
-        let mark = format!("ROUTE_CODEX_GUARD_{}", crate::platform::token::short_id());
+    fn spawn(command: &mut Command, has_own_group: bool) -> io::Result<Self> {
+        // The mark is a variable that the child's descendants inherit. Its name is unique, so that a guard among those
+        // descendants does not replace it.
+        let mark = format!("ROUTE_CODEX_GUARD_{}", short_id());
         let (reader, to_watcher) = io::pipe()?;
         let watcher = Command::new("/bin/sh")
-            .args(["-c", WATCH, "route-codex-guard", &mark])
+            .args(["-c", WATCHER_SCRIPT, "route-codex-guard", &mark])
             .env_clear()
             .envs(std::env::var_os("PATH").map(|path| ("PATH", path)))
             .current_dir("/")
@@ -56,44 +73,54 @@ impl Guarded {
             .spawn()?;
         let child = command.env(mark, "1").spawn()?;
         let pid = child.id().and_then(|id| Pid::from_raw(id.cast_signed())).ok_or(io::ErrorKind::NotFound)?;
-        let mut guarded = Self { child, pid, own_group, watcher, to_watcher };
-        let target = if own_group { "KILL -" } else { "TERM " };
-        guarded.tell_watcher(&format!("{target}{}", pid.as_raw_nonzero()));
+        let mut guarded = Self { child, pid, has_own_group, watcher, to_watcher };
+        let pid = pid.as_raw_nonzero();
+        guarded.tell_watcher(&if has_own_group { format!("KILL -{pid}") } else { format!("TERM {pid}") });
         Ok(guarded)
     }
 
     pub(super) fn signal(&self, signal: Signal) {
-        let _ = kill_process(self.pid, signal);
+        log_unless_gone(kill_process(self.pid, signal));
     }
 
+    /// Sends the child SIGINT, as Ctrl-C would.
     pub fn interrupt(&self) {
         self.signal(Signal::INT);
     }
 
+    /// Kills every process in a background child's group.
     pub fn kill_group(&self) {
-        let _ = kill_process_group(self.pid, Signal::KILL);
+        log_unless_gone(kill_process_group(self.pid, Signal::KILL));
     }
 
     /// Ends whatever a dead child left running, and waits until that is gone.
     pub async fn end_descendants(mut self) {
         self.tell_watcher("sweep");
-        let _ = self.watcher.wait().await;
+        self.watcher.wait().await.or_log("cannot wait for a child's watcher");
     }
 
     fn tell_watcher(&mut self, line: &str) {
+        // The write fails once the watcher has ended, as it has when `end_descendants` drops this value.
         let _ = self.to_watcher.write_all(format!("{line}\n").as_bytes());
     }
 }
 
 impl Drop for Guarded {
     fn drop(&mut self) {
-        let is_cut_short = self.child.id().is_some();
-        if self.own_group {
+        let is_still_running = self.child.id().is_some();
+        if self.has_own_group {
             self.kill_group();
-        } else if is_cut_short {
+        } else if is_still_running {
             self.signal(Signal::TERM);
         }
-        self.tell_watcher(if is_cut_short { "sweep" } else { "released" });
+        self.tell_watcher(if is_still_running { "sweep" } else { "released" });
+    }
+}
+
+/// Logs a signal that could not be sent, unless its target had simply ended already.
+fn log_unless_gone(sent: Result<(), Errno>) {
+    if sent != Err(Errno::SRCH) {
+        sent.or_log("cannot signal a child process");
     }
 }
 

@@ -1,4 +1,4 @@
-//! Ctrl-C, and the console that we share with Codex.
+//! Catches Ctrl-C and reads exit codes, on the console that we share with Codex.
 
 use std::io;
 use std::process::ExitStatus;
@@ -9,13 +9,14 @@ use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
 
 use super::guard::Guarded;
 
-/// `STATUS_CONTROL_C_EXIT`
+/// The exit code of a process that Ctrl-C ended, which Windows calls `STATUS_CONTROL_C_EXIT`.
 const INTERRUPTED: i32 = 0xC000_013A_u32.cast_signed();
 
-/// Ctrl-C, Ctrl-Break, or the closing of the console.
+/// A request to stop: Ctrl-C, Ctrl-Break, or the closing of the console.
 pub struct Signal;
 
-pub fn signals() -> io::Result<Vec<BoxStream<'static, Signal>>> {
+/// Starts catching Ctrl-C, Ctrl-Break and the closing of the console, and returns a stream for each.
+pub fn catch_signals() -> io::Result<Vec<BoxStream<'static, Signal>>> {
     let mut interrupts = ctrl_c()?;
     let mut breaks = ctrl_break()?;
     let mut closings = ctrl_close()?;
@@ -26,14 +27,16 @@ pub fn signals() -> io::Result<Vec<BoxStream<'static, Signal>>> {
     ])
 }
 
-/// The console has told Codex already, as it tells every process on it.
-pub fn pass_on(_: Signal, _: &Guarded) {}
+/// Does nothing: the console has told Codex already, as it tells every process on it.
+pub fn forward_signal(_: Signal, _: &Guarded) {}
 
+/// Whether a process was ended by Ctrl-C.
 pub fn was_killed(status: ExitStatus) -> bool {
     status.code() == Some(INTERRUPTED)
 }
 
-/// A code that does not fit in a byte must not wrap round to success.
+/// Returns the exit code for this status as a byte. Ctrl-C gives 130, as on Unix. Any other code that does not fit
+/// gives 1, so that it cannot wrap round to success.
 pub fn exit_code(status: ExitStatus) -> u8 {
     match status.code() {
         Some(INTERRUPTED) => 130,
@@ -41,15 +44,16 @@ pub fn exit_code(status: ExitStatus) -> u8 {
     }
 }
 
-/// No process can take another's place here.
+/// Does nothing, since no process can take another's place on Windows. The caller then runs the command as a child.
 pub fn replace_process(_: &mut Command) -> io::Result<()> {
     Ok(())
 }
 
-/// PowerShell and cmd set the console's modes afresh at each prompt.
-pub async fn restoring<T>(work: impl Future<Output = T>) -> T {
+/// Waits for `work`. Nothing needs restoring, since PowerShell and cmd set the console's modes afresh at each prompt.
+pub async fn restore_after<T>(work: impl Future<Output = T>) -> T {
     work.await
 }
 
-/// Nothing tells us whether the program that has taken our stderr draws a screen, so its console is left alone.
+/// Does nothing. Windows does not tell us whether the program that has taken our stderr draws a screen, so its console
+/// is left alone.
 pub fn write_past_stderr(_: &str) {}

@@ -1,12 +1,12 @@
-//! Where installers put programs.
+//! Lists the folders in which installers put programs. A `*` stands for any version.
 
-/// Where npm puts them, under its prefix.
-pub const IN_NPM_PREFIX: &str = "bin";
-/// What is searched when there is no PATH.
+/// The folder under its prefix in which npm puts programs.
+pub const UNDER_NPM_PREFIX: &str = "bin";
+/// The folders that are searched when there is no PATH.
 pub const DEFAULT_PATH: &str = "/usr/bin:/bin";
 
-/// Variables that name an installer's folder, and where in it the programs are.
-pub const NAMED: [(&str, &str); 8] = [
+/// The variables that name an installer's folder, each with a pattern for the programs' folder under it.
+pub const UNDER_VARIABLES: [(&str, &str); 8] = [
     ("NPM_CONFIG_PREFIX", "bin"),
     ("npm_config_prefix", "bin"),
     ("NVM_DIR", "versions/node/*/bin"),
@@ -17,7 +17,8 @@ pub const NAMED: [(&str, &str); 8] = [
     ("HOMEBREW_PREFIX", "bin"),
 ];
 
-pub const AT_HOME: [&str; 18] = [
+/// Patterns for the folders of programs under the user's home folder, the likeliest first.
+pub const UNDER_HOME: [&str; 18] = [
     ".local/bin",
     "bin",
     ".npm-global/bin",
@@ -38,5 +39,6 @@ pub const AT_HOME: [&str; 18] = [
     ".linuxbrew/bin",
 ];
 
+/// The folders of programs that are installed for every user.
 pub const SYSTEM_WIDE: [&str; 4] =
     ["/opt/homebrew/bin", "/home/linuxbrew/.linuxbrew/bin", "/usr/local/bin", "/usr/bin"];
