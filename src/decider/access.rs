@@ -1,4 +1,4 @@
-//! Who may have a decision, and so spend the key.
+//! Decides who may ask the service for a decision, and so spend its key for Jev.
 
 use std::net::IpAddr;
 
@@ -8,34 +8,48 @@ use axum::http::{HeaderMap, header};
 use crate::jev::route::Credential;
 use crate::platform::token::equal_in_constant_time;
 
+/// The checks on a request's headers. Any web page can send a request to the user's machine, so listening on loopback
+/// is not protection enough.
 pub struct DeciderAccess {
+    /// The header that callers have to send, if there is one.
     auth: Option<Credential>,
-    hosts: Hosts,
+    hosts: AllowedHosts,
 }
 
-enum Hosts {
+/// The names that a request may give in its `Host` header.
+enum AllowedHosts {
     Any,
-    /// Those that no web site can have, and these.
+    /// The listed names, and those that no web site can have: IP addresses, and names without a dot.
     LocalAnd(Vec<String>),
 }
 
+/// Why [`DeciderAccess`] refused a request.
 #[derive(Debug, PartialEq)]
 pub enum Denial {
+    /// The request has an `Origin` header, as one from a browser does.
     FromWebPage,
+    /// The request's `Host` is not one of the service's names.
     ForeignHost,
+    /// The team's auth header is missing or wrong.
     Unauthorized,
 }
 
 impl DeciderAccess {
-    /// A service that is open to the network, or has auth, may stand behind any name, unless it was told its own.
+    /// Sets up the checks for a service that listens on `address`. One that is open to the network, or has `auth`, may
+    /// stand behind any name, unless `allowed_hosts` lists its own.
     pub fn new(address: IpAddr, auth: Option<Credential>, allowed_hosts: Vec<String>) -> Self {
         let is_private = address.is_loopback() && auth.is_none();
-        let hosts = if is_private || !allowed_hosts.is_empty() { Hosts::LocalAnd(allowed_hosts) } else { Hosts::Any };
+        let hosts = if is_private || !allowed_hosts.is_empty() {
+            AllowedHosts::LocalAnd(allowed_hosts)
+        } else {
+            AllowedHosts::Any
+        };
         Self { auth, hosts }
     }
 
+    /// Checks a request's `Origin`, `Host` and auth header, in that order.
     pub fn admit(&self, headers: &HeaderMap) -> Result<(), Denial> {
-        // A browser adds this to every POST. We serve no page, so every origin is foreign.
+        // A browser adds `Origin` to every POST. We serve no page, so every origin is foreign.
         if headers.contains_key(header::ORIGIN) {
             return Err(Denial::FromWebPage);
         }
@@ -48,8 +62,9 @@ impl DeciderAccess {
     }
 }
 
-impl Hosts {
-    /// A site can point its own name at us, but that name has a dot, which `localhost` and a service's name lack.
+impl AllowedHosts {
+    /// Whether a `Host` header is allowed. A web site can point its own name at us, but that name has a dot, which
+    /// `localhost` and a container's service name lack.
     fn include(&self, header: &[u8]) -> bool {
         let Self::LocalAnd(allowed) = self else { return true };
         let Some(name) = host_name(header) else { return false };
@@ -58,7 +73,8 @@ impl Hosts {
     }
 }
 
-/// A host's name in lower case, and without a port or a final dot.
+/// Returns the name in a `host:port`, in lower case, and without the port or a final dot. `None` if it is not well
+/// formed.
 pub fn host_name(authority: &[u8]) -> Option<String> {
     Some(Authority::try_from(authority).ok()?.host().trim_end_matches('.').to_ascii_lowercase())
 }
@@ -95,7 +111,7 @@ mod tests {
                 headers.into_iter().map(|(name, text)| (name, text.parse().unwrap())).collect();
             assert_eq!(access.admit(&headers).err(), (!is_admitted).then_some(Denial::ForeignHost), "{host}");
             headers.insert(header::ORIGIN, "null".parse().unwrap());
-            assert_eq!(access.admit(&headers), Err(Denial::FromWebPage));
+            assert_eq!(access.admit(&headers), Err(Denial::FromWebPage), "{host}");
         }
     }
 }

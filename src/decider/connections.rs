@@ -1,4 +1,7 @@
-//! Serving HTTP, with a bound on how many connections are open and on how long one may idle.
+//! Serves HTTP, with a bound on how many connections are open and on how long each may idle.
+//!
+//! To make room, or to shut down, a connection is *dismissed*: it may finish the request that is under way, and is then
+//! closed.
 
 use std::collections::VecDeque;
 use std::pin::pin;
@@ -14,15 +17,17 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-/// For each connection, and so also the most that a request's headers may take.
+/// The size of each connection's buffer, and so also the most that a request's headers may take.
 const BUFFER_LIMIT: usize = 64 << 10;
-/// How long a new connection waits for one that was dismissed, before the next is dismissed too.
+/// How long a new connection waits for a dismissed one to close, before the next is dismissed too.
 const DISMISSAL_INTERVAL: Duration = Duration::from_millis(20);
-/// A connection is not dismissed so young that its first request may still be on the way.
+/// The age before which a dismissal does not take effect, since the first request may still be on its way.
 const LEAST_AGE: Duration = Duration::from_millis(250);
 
+/// The bounds on the connections that [`serve`] keeps.
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct ConnectionLimits {
+    /// How many connections are served at once.
     pub open: usize,
     /// How long a connection may take to send the headers of its next request.
     pub idle: Duration,
@@ -30,22 +35,15 @@ pub struct Limits {
     pub grace: Duration,
 }
 
-#[derive(Default)]
-struct Connections {
-    tasks: JoinSet<()>,
-    /// Oldest first. Dropping one dismisses its connection.
-    leases: VecDeque<oneshot::Sender<()>>,
-}
-
-/// Serves until the signal, and then lets the decisions under way finish.
-pub async fn serve(mut listener: impl Listener, router: Router, limits: Limits, shutdown: impl Future) {
-    let mut connections = Connections::default();
+/// Serves `router` until `shutdown` resolves, and then lets the decisions under way finish.
+pub async fn serve(mut listener: impl Listener, router: Router, limits: ConnectionLimits, shutdown: impl Future) {
+    let mut connections = OpenConnections::default();
     let accept = async {
         loop {
             let (stream, _) = listener.accept().await;
             connections.make_room(limits.open).await;
-            let (lease, dismissed) = oneshot::channel();
-            connections.leases.push_back(lease);
+            let (sender, dismissed) = oneshot::channel();
+            connections.keep_open.push_back(sender);
             connections.tasks.spawn(serve_one(stream, router.clone(), limits, dismissed));
         }
     };
@@ -54,26 +52,38 @@ pub async fn serve(mut listener: impl Listener, router: Router, limits: Limits, 
         () = accept => {}
     }
     drop(listener);
-    connections.leases.clear();
+    connections.keep_open.clear();
     while connections.tasks.join_next().await.is_some() {}
 }
 
-impl Connections {
-    /// The oldest make way, so that idle connections cannot keep a new client out.
+/// The connections that are being served, each by a task of its own.
+#[derive(Default)]
+struct OpenConnections {
+    tasks: JoinSet<()>,
+    /// A sender for each connection that has not been dismissed, oldest first. Dropping a sender dismisses its
+    /// connection.
+    keep_open: VecDeque<oneshot::Sender<()>>,
+}
+
+impl OpenConnections {
+    /// Waits until fewer than `limit` connections are open. The oldest are dismissed, so that idle connections cannot
+    /// keep a new client out.
     async fn make_room(&mut self, limit: usize) {
         while self.tasks.try_join_next().is_some() {}
-        self.leases.retain(|lease| !lease.is_closed());
+        self.keep_open.retain(|sender| !sender.is_closed());
         while self.tasks.len() >= limit {
-            self.leases.pop_front();
+            self.keep_open.pop_front();
+            // If no connection ends in this time, the loop dismisses the next oldest too.
             let _ = timeout(DISMISSAL_INTERVAL, self.tasks.join_next()).await;
         }
     }
 }
 
+/// Serves one connection until it closes, or is dismissed and has had its grace.
 async fn serve_one(
     stream: impl AsyncRead + AsyncWrite + Unpin,
     router: Router,
-    limits: Limits,
+    limits: ConnectionLimits,
     dismissed: oneshot::Receiver<()>,
 ) {
     let connection = http1::Builder::new()
@@ -87,10 +97,11 @@ async fn serve_one(
         dismissed.await
     };
     tokio::select! {
-        // A request that has arrived is read first, and so counts as under way.
+        // The connection is polled first, so that a request that has arrived is read, and counts as under way.
         biased;
         _ = &mut connection => return,
         _ = dismissed => connection.as_mut().graceful_shutdown(),
     }
+    // The connection is closed however this ends. A client that hangs up or stalls is no failure of ours.
     let _ = timeout(limits.grace, connection).await;
 }

@@ -1,9 +1,21 @@
-//! `decider serve`: the five-field decision service, for a team that keeps Jev's key in one place.
+//! `route-codex decider serve`: an HTTP service that asks Jev on behalf of a team, so that the key is kept in one
+//! place.
+//!
+//! [`serve`] reads the [`settings`] from the environment, and has [`connections`] accept clients. Each `POST
+//! /v1/decisions` carries a [`State`] in the [five-field protocol](crate::terms::protocol), and [`Service::decide`]
+//! takes it through these steps, all under one deadline:
+//!
+//! - [`access`] refuses web pages, foreign host names, and callers without the team's header.
+//! - The body is read, checked, and trimmed to fit Jev's window.
+//! - The [`queue`] gives the request a turn at Jev, or refuses it if the answer would come too late.
+//! - The [`mode`] supplies the questions, and turns Jev's reply into a [`Decision`].
+//!
+//! A step that fails gives a [`NoDecision`], which becomes an HTTP error. A decision is one call to Jev, never retried,
+//! and no body or credential is logged. The client's side is [`Client::ask_service`].
 
 mod access;
 mod connections;
-mod pace;
-mod policy;
+mod mode;
 mod queue;
 mod settings;
 
@@ -28,33 +40,15 @@ use self::queue::{Queue, TooLate};
 use self::settings::{BODY_LIMIT, DeciderSettings};
 use crate::jev::client::{Client, JevError};
 use crate::platform::environment::Environment;
-use crate::platform::http;
-use crate::platform::{console, system};
-use crate::terms::protocol::{DEADLINE_HEADER, Decision, Fitted, State};
+use crate::platform::{console, http, system};
+use crate::terms::protocol::{DEADLINE_HEADER, Decision, FittedState, State};
 
-/// Each connection may hold a body of this size.
-const SMALL_BODY: u64 = 64 << 10;
-/// How many bodies that are larger, or of unknown length, are held at once.
-const LARGE_BODIES: usize = 8;
+/// The size of the largest body that is read without waiting for a permit. Every connection may hold one at once.
+const SMALL_BODY_LIMIT: u64 = 64 << 10;
+/// How many bodies that are over [`SMALL_BODY_LIMIT`], or of unknown length, are held at once.
+const MOST_LARGE_BODIES: usize = 8;
 
-struct Service {
-    settings: DeciderSettings,
-    jev: Client,
-    access: DeciderAccess,
-    queue: Queue,
-    large_bodies: Semaphore,
-}
-
-enum NoDecision {
-    Invalid(String),
-    Denied(Denial),
-    TooLarge(&'static str),
-    UpstreamRejected(u16),
-    UpstreamInvalid,
-    Overloaded,
-    Timeout,
-}
-
+/// Runs the service until it is asked to stop, and then lets the decisions under way finish.
 pub async fn serve() -> Result<()> {
     let environment = Environment::default();
     let settings = DeciderSettings::read(&environment)?;
@@ -76,7 +70,7 @@ pub async fn serve() -> Result<()> {
     let service = Arc::new(Service {
         access: DeciderAccess::new(address.ip(), settings.auth.clone(), settings.allowed_hosts.clone()),
         queue: Queue::new(settings.concurrency),
-        large_bodies: Semaphore::new(LARGE_BODIES),
+        large_bodies: Semaphore::new(MOST_LARGE_BODIES),
         settings,
         jev,
     });
@@ -86,25 +80,41 @@ pub async fn serve() -> Result<()> {
     Ok(())
 }
 
+/// Answers one `POST /v1/decisions`, within the service's timeout or the client's, whichever is shorter.
 async fn handle(Shared(service): Shared<Arc<Service>>, request: Request) -> Response {
     let limit = service.settings.timeout;
-    let deadline = Instant::now() + patience_of(&request).unwrap_or(limit).min(limit);
+    let deadline = Instant::now() + client_timeout(&request).unwrap_or(limit).min(limit);
     let decided = timeout_at(deadline, service.decide(request, deadline)).await;
     let response = decided.unwrap_or(Err(NoDecision::Timeout)).map(Json).into_response();
     tracing::info!(status = response.status().as_u16(), "decision");
     response
 }
 
-fn patience_of(request: &Request) -> Option<Duration> {
-    Some(Duration::from_millis(request.headers().get(DEADLINE_HEADER)?.to_str().ok()?.parse().ok()?))
+/// Reads how long the client says that it will wait. A header that is not a number is ignored.
+fn client_timeout(request: &Request) -> Option<Duration> {
+    let milliseconds = request.headers().get(DEADLINE_HEADER)?.to_str().ok()?;
+    milliseconds.parse().ok().map(Duration::from_millis)
+}
+
+/// The state that all requests share.
+struct Service {
+    settings: DeciderSettings,
+    jev: Client,
+    access: DeciderAccess,
+    queue: Queue,
+    /// The permits to read a large body, of which there are [`MOST_LARGE_BODIES`].
+    large_bodies: Semaphore,
 }
 
 impl Service {
+    /// Takes one request from its headers to a decision. The caller enforces `deadline`; here it only tells the queue
+    /// how long the request can wait.
     async fn decide(&self, request: Request, deadline: Instant) -> Result<Decision, NoDecision> {
         let DeciderSettings { mode, model, .. } = &self.settings;
         self.access.admit(request.headers()).map_err(NoDecision::Denied)?;
-        // Before the turn is taken, so that a slow sender holds up no decision, and what waits is small.
-        let fitted = self.take_in(request.into_body()).await?;
+        // The state is read before joining the queue, so that a slow sender holds up no decision, and so that a request
+        // that waits is small.
+        let fitted = self.read_state(request.into_body()).await?;
         let questions = mode.questions(&fitted.state);
         let call = self.jev.ask(model, &fitted.state, &questions);
         let reply = self.queue.run(deadline, call).await.map_err(|TooLate| NoDecision::Overloaded)?;
@@ -114,20 +124,22 @@ impl Service {
         mode.decide(&reply, &fitted).ok_or(NoDecision::UpstreamInvalid)
     }
 
-    async fn take_in(&self, body: Body) -> Result<Fitted, NoDecision> {
-        let is_small = body.size_hint().upper().is_some_and(|length| length <= SMALL_BODY);
-        let _room = if is_small { None } else { Some(self.large_bodies.acquire().await) };
-        let body = read(body).await?;
-        let state =
-            State::parse(&body).and_then(|state| self.settings.mode.admit(state)).map_err(NoDecision::Invalid)?;
+    /// Reads and checks a request's state, and fits it into the budget.
+    async fn read_state(&self, body: Body) -> Result<FittedState, NoDecision> {
+        let is_small = body.size_hint().upper().is_some_and(|length| length <= SMALL_BODY_LIMIT);
+        let _permit = if is_small { None } else { Some(self.large_bodies.acquire().await) };
+        let body = read_body(body).await?;
+        let state = State::parse(&body).map_err(NoDecision::Invalid)?;
+        self.settings.mode.check_branches(&state).map_err(NoDecision::Invalid)?;
         state
             .fit(self.settings.state_budget)
             .ok_or(NoDecision::TooLarge("latest_user and branches exceed the state budget"))
     }
 }
 
-/// Into one buffer: kept apart, a body's many tiny chunks would take far more than their length.
-async fn read(body: Body) -> Result<Vec<u8>, NoDecision> {
+/// Reads a body of at most [`BODY_LIMIT`] bytes into one buffer. If they were kept apart, a body's many tiny chunks
+/// would take far more memory than their length.
+async fn read_body(body: Body) -> Result<Vec<u8>, NoDecision> {
     let mut bytes = Vec::with_capacity(body.size_hint().lower().min(BODY_LIMIT as u64) as usize);
     let mut chunks = body.into_data_stream();
     while let Some(chunk) = chunks.next().await {
@@ -138,6 +150,23 @@ async fn read(body: Body) -> Result<Vec<u8>, NoDecision> {
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
+}
+
+/// Why a request gets an HTTP error in place of a [`Decision`].
+enum NoDecision {
+    /// The body broke off, or is not a valid state, for the reason given.
+    Invalid(String),
+    Denied(Denial),
+    /// The body or its state is too large, for the reason given.
+    TooLarge(&'static str),
+    /// Jev refused the request with this HTTP status.
+    UpstreamRejected(u16),
+    /// Jev could not be reached, or its answer could not be used.
+    UpstreamInvalid,
+    /// The queue refused the request, so Jev was not asked, and nothing was spent.
+    Overloaded,
+    /// The deadline passed before there was a decision.
+    Timeout,
 }
 
 impl IntoResponse for NoDecision {

@@ -1,59 +1,68 @@
-//! Taking turns at Jev, and refusing a request whose answer would come too late.
+//! Gives requests their turns at Jev, and refuses one whose answer would come too late.
+//!
+//! A refusal costs nothing, while a late answer has been paid for. So the queue keeps track of how long Jev has lately
+//! taken, and refuses as early as it can.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{Instant, timeout};
 
-use super::pace::Pace;
+/// How many calls [`RecentLatencies`] keeps. They are few, so that a change in Jev's speed shows soon.
+const CALLS_REMEMBERED: usize = 16;
 
+/// Limits how many calls to Jev are under way at once. Other requests wait in the order of their arrival.
 pub struct Queue {
     concurrency: usize,
+    /// The permits to call Jev, of which there are `concurrency`.
     turns: Semaphore,
+    /// How many requests are waiting for a turn.
     waiting: AtomicUsize,
-    pace: Mutex<Pace>,
+    latencies: Mutex<RecentLatencies>,
 }
 
+/// The [`Queue`]'s refusal of a request that it does not expect to be answered by its deadline.
 #[derive(Debug, PartialEq)]
 pub struct TooLate;
 
-/// A place among those who wait, which is left also when the client goes away.
-struct QueuePlace<'a>(&'a AtomicUsize);
-
-/// Times one call, however it ends.
-struct Stopwatch<'a> {
-    pace: &'a Mutex<Pace>,
-    started: Instant,
-    is_answered: bool,
-}
-
 impl Queue {
     pub fn new(concurrency: usize) -> Self {
-        Self { concurrency, turns: Semaphore::new(concurrency), waiting: AtomicUsize::new(0), pace: Mutex::default() }
+        Self {
+            concurrency,
+            turns: Semaphore::new(concurrency),
+            waiting: AtomicUsize::new(0),
+            latencies: Mutex::default(),
+        }
     }
 
-    /// Makes the call in its turn, or not at all.
+    /// Makes `call` when its turn comes, or never starts it if the answer is expected after `deadline`. A call that has
+    /// started is not cut short here.
     pub async fn run<T>(&self, deadline: Instant, call: impl Future<Output = T>) -> Result<T, TooLate> {
-        let _turn = self.turn(deadline).await?;
-        let mut stopwatch = Stopwatch { pace: &self.pace, started: Instant::now(), is_answered: false };
+        let _turn = self.wait_for_turn(deadline).await?;
+        let mut stopwatch = Stopwatch { latencies: &self.latencies, started: Instant::now(), is_answered: false };
         let answer = call.await;
         stopwatch.is_answered = true;
         Ok(answer)
     }
 
-    async fn turn(&self, deadline: Instant) -> Result<SemaphorePermit<'_>, TooLate> {
+    /// Takes a free turn if the time left is enough for a usual call. With none free, waits for one, but only for as
+    /// long as [`RecentLatencies::longest_wait`] allows.
+    async fn wait_for_turn(&self, deadline: Instant) -> Result<SemaphorePermit<'_>, TooLate> {
         let time_left = || deadline.saturating_duration_since(Instant::now());
         if let Ok(turn) = self.turns.try_acquire() {
-            // One call always goes, or we would never learn that a slow Jev has recovered.
+            // A call with no other under way always goes, or we would never learn that a slow Jev has recovered.
             let is_alone = self.turns.available_permits() + 1 == self.concurrency;
-            return if is_alone || self.pace.lock().usual() < time_left() { Ok(turn) } else { Err(TooLate) };
+            let has_time = self.latencies.lock().median() < time_left();
+            return if is_alone || has_time { Ok(turn) } else { Err(TooLate) };
         }
 
         let ahead = self.waiting.fetch_add(1, Ordering::Relaxed);
         let _place = QueuePlace(&self.waiting);
-        let longest_wait = || self.pace.lock().longest_wait(time_left());
-        let expected_wait = self.pace.lock().expected_wait(ahead + 1, self.concurrency);
+        let longest_wait = || self.latencies.lock().longest_wait(time_left());
+        let expected_wait = self.latencies.lock().expected_wait(ahead + 1, self.concurrency);
         if expected_wait > longest_wait() {
             return Err(TooLate);
         }
@@ -65,40 +74,91 @@ impl Queue {
     }
 }
 
+/// A request's place in the count of those that wait. It is given up on drop, and so also when the client goes away.
+struct QueuePlace<'a>(&'a AtomicUsize);
+
 impl Drop for QueuePlace<'_> {
     fn drop(&mut self) {
         self.0.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
+/// Times one call, and notes the result on drop, so that a call that is cut short is counted too.
+struct Stopwatch<'a> {
+    latencies: &'a Mutex<RecentLatencies>,
+    started: Instant,
+    is_answered: bool,
+}
+
 impl Drop for Stopwatch<'_> {
     fn drop(&mut self) {
-        let mut pace = self.pace.lock();
+        let mut latencies = self.latencies.lock();
         if self.is_answered {
-            pace.note_answer(self.started.elapsed());
+            latencies.note_answer(self.started.elapsed());
         } else {
-            pace.note_no_answer(self.started.elapsed());
+            latencies.note_no_answer(self.started.elapsed());
         }
+    }
+}
+
+/// How long the latest calls to Jev took, from which waits are estimated.
+#[derive(Default)]
+struct RecentLatencies {
+    /// The time that each call took, oldest first.
+    calls: VecDeque<Duration>,
+}
+
+impl RecentLatencies {
+    fn note_answer(&mut self, taken: Duration) {
+        if self.calls.len() == CALLS_REMEMBERED {
+            self.calls.pop_front();
+        }
+        self.calls.push_back(taken);
+    }
+
+    /// Notes a call that was cut short. It would have taken longer, so it counts as twice its time. One that was cut
+    /// sooner than the median tells nothing, and is ignored.
+    fn note_no_answer(&mut self, after: Duration) {
+        if after >= self.median() {
+            self.note_answer(after * 2);
+        }
+    }
+
+    /// The time that a usual call takes, or zero before the first call.
+    fn median(&self) -> Duration {
+        let mut calls = Vec::from(self.calls.clone());
+        calls.sort();
+        calls.get(calls.len().saturating_sub(1) / 2).copied().unwrap_or_default()
+    }
+
+    /// How long a request may wait for its turn. This keeps back time for a call twice as slow as usual, since a
+    /// request that is refused costs nothing, and one that is late has been paid for.
+    fn longest_wait(&self, time_left: Duration) -> Duration {
+        time_left.saturating_sub(self.median() * 2)
+    }
+
+    /// How long the request at this `place` in the queue, counted from 1, is likely to wait.
+    fn expected_wait(&self, place: usize, concurrency: usize) -> Duration {
+        self.median().mul_f64(place as f64 / concurrency as f64)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use std::time::Duration;
-
     use futures_util::FutureExt;
 
     use super::*;
 
+    const SECOND: Duration = Duration::from_secs(1);
     const MINUTE: Duration = Duration::from_secs(60);
 
     #[tokio::test]
     async fn what_would_be_late_is_refused_at_once_and_the_rest_waits() {
         let queue = Queue::new(2);
-        queue.pace.lock().note_answer(MINUTE);
+        queue.latencies.lock().note_answer(MINUTE);
         let call = |time_left| Box::pin(queue.run(Instant::now() + time_left, std::future::pending::<()>()));
 
-        // Each is kept, and so holds the turn or the place that it got.
+        // Each call is kept, and so holds the turn or the place that it got.
         let mut calls = Vec::new();
         for (what, minutes_left, is_refused) in [
             ("the only call", 0.5, false),
@@ -113,6 +173,29 @@ mod tests {
             assert_eq!(call.now_or_never(), is_refused.then_some(Err(TooLate)), "{what}");
         }
         calls.clear();
-        assert_eq!((queue.waiting.load(Ordering::Relaxed), queue.turns.available_permits()), (0, 2));
+        assert_eq!(queue.waiting.load(Ordering::Relaxed), 0, "a dropped call leaves its place");
+        assert_eq!(queue.turns.available_permits(), 2, "a dropped call gives back its turn");
+    }
+
+    #[test]
+    fn with_no_call_yet_no_wait_is_expected_and_any_is_allowed() {
+        let latencies = RecentLatencies::default();
+        assert_eq!(latencies.expected_wait(500, 32), Duration::ZERO);
+        assert_eq!(latencies.longest_wait(SECOND), SECOND);
+    }
+
+    #[test]
+    fn the_estimate_follows_jev_and_not_one_odd_call() {
+        let mut latencies = RecentLatencies::default();
+        (0..100).for_each(|_| latencies.note_answer(SECOND));
+        latencies.note_answer(SECOND * 60);
+        (0..100).for_each(|_| latencies.note_no_answer(SECOND / 10));
+        assert_eq!(latencies.expected_wait(16, 32), SECOND / 2);
+        assert_eq!(latencies.longest_wait(SECOND * 3), SECOND);
+
+        (0..9).for_each(|_| latencies.note_no_answer(SECOND * 3));
+        assert_eq!(latencies.median(), SECOND * 6, "Jev has slowed down");
+        (0..8).for_each(|_| latencies.note_answer(SECOND));
+        assert_eq!(latencies.median(), SECOND, "Jev has recovered");
     }
 }

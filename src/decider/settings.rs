@@ -1,4 +1,4 @@
-//! The service's settings, all from the environment.
+//! Reads the service's settings, all of which come from the environment. `docs/decider.md` lists the variables.
 
 use std::fmt::Display;
 use std::ops::RangeInclusive;
@@ -9,52 +9,45 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::access::host_name;
-use super::connections::Limits;
-use super::policy::DeciderMode;
+use super::connections::ConnectionLimits;
+use super::mode::DeciderMode;
 use crate::jev::route::{Credential, Endpoint, Provider};
 use crate::platform::environment::Environment;
 use crate::platform::files;
 use crate::terms::protocol::STATE_BUDGET;
 
+/// The size in bytes of the largest request body.
 pub const BODY_LIMIT: usize = 4 << 20;
-const RULES_ONLY: [&str; 2] = ["JEV_SIMPLE_THRESHOLD", "JEV_COMPETENCE_FLOOR"];
 
+/// The settings of the decider service, each checked when it starts.
 pub struct DeciderSettings {
     pub mode: DeciderMode,
+    /// The version of Jev to ask, under the provider's name for it.
     pub model: String,
+    /// Jev's URL and key.
     pub endpoint: Endpoint,
-    /// The time for a whole request, queueing included.
+    /// How long a whole request may take, queueing included.
     pub timeout: Duration,
+    /// The size in bytes to which a state is trimmed before Jev sees it.
     pub state_budget: usize,
+    /// How many calls to Jev may be under way at once.
     pub concurrency: usize,
-    pub connections: Limits,
+    pub connections: ConnectionLimits,
+    /// The header that callers have to send, if there is one.
     pub auth: Option<Credential>,
+    /// The names by which clients reach the service, as [`host_name`] spells them.
     pub allowed_hosts: Vec<String>,
+    /// The address or name to listen on.
     pub host: String,
     pub port: u16,
 }
 
 impl DeciderSettings {
+    /// Reads every setting. An error names the variable at fault.
     pub fn read(environment: &Environment) -> Result<Self> {
-        let mode = match environment.get("JEV_MODE").map(|mode| mode.to_lowercase()).as_deref() {
-            None | Some("auto") => match RULES_ONLY.into_iter().find(|name| environment.get(name).is_some()) {
-                Some(name) => bail!("{name} has no effect in auto mode; unset it, or set JEV_MODE=rules"),
-                None => DeciderMode::Auto,
-            },
-            Some("rules") => DeciderMode::Rules {
-                simple_threshold: number(environment, RULES_ONLY[0], 0.8, 0.0..=1.0)?,
-                competence_floor: number(environment, RULES_ONLY[1], 0.5, 0.0..=1.0)?,
-            },
-            Some(_) => bail!("JEV_MODE has to be auto or rules"),
-        };
-        let auth = match ["DECIDER_AUTH_HEADER_NAME", "DECIDER_AUTH_HEADER_VALUE"].map(|name| environment.get(name)) {
-            [Some(name), Some(value)] => {
-                Some(Credential::header(&name, &value).context("the DECIDER_AUTH_HEADER variables are not usable")?)
-            }
-            [None, None] => None,
-            _ => bail!("set both DECIDER_AUTH_HEADER_NAME and DECIDER_AUTH_HEADER_VALUE, or neither"),
-        };
-        let (provider, credential) = key(environment)?;
+        let mode = mode(environment)?;
+        let auth = auth(environment)?;
+        let (provider, credential) = jev_key(environment)?;
         let model = environment.get("JEV_MODEL").unwrap_or_else(|| "typesafe/jev-1.13".into());
         let endpoint = Endpoint { url: provider.url(environment)?, credential: Some(credential) };
         let timeout = seconds(environment, "JEV_REQUEST_TIMEOUT_SECONDS", 2.8)?;
@@ -65,7 +58,7 @@ impl DeciderSettings {
             timeout,
             state_budget: number(environment, "JEV_MAX_STATE_TOKENS", STATE_BUDGET, 1..=BODY_LIMIT)?,
             concurrency: number(environment, "JEV_MAX_CONCURRENCY", 32, 1..=100_000)?,
-            connections: Limits {
+            connections: ConnectionLimits {
                 open: number(environment, "DECIDER_MAX_CONNECTIONS", 512, 1..=100_000)?,
                 idle: seconds(environment, "DECIDER_IDLE_TIMEOUT_SECONDS", 30.0)?,
                 grace: timeout + Duration::from_millis(200),
@@ -78,8 +71,41 @@ impl DeciderSettings {
     }
 }
 
-/// OpenRouter's if there is one, and a file's before a variable's.
-fn key(environment: &Environment) -> Result<(Provider, Credential)> {
+/// Reads `JEV_MODE` and its thresholds. A threshold in `auto` mode is an error, since it would have no effect.
+fn mode(environment: &Environment) -> Result<DeciderMode> {
+    const SIMPLE_THRESHOLD: &str = "JEV_SIMPLE_THRESHOLD";
+    const COMPETENCE_FLOOR: &str = "JEV_COMPETENCE_FLOOR";
+
+    match environment.get("JEV_MODE").map(|mode| mode.to_lowercase()).as_deref() {
+        None | Some("auto") => {
+            for name in [SIMPLE_THRESHOLD, COMPETENCE_FLOOR] {
+                if environment.get(name).is_some() {
+                    bail!("{name} has no effect in auto mode; unset it, or set JEV_MODE=rules");
+                }
+            }
+            Ok(DeciderMode::Auto)
+        }
+        Some("rules") => Ok(DeciderMode::Rules {
+            simple_threshold: number(environment, SIMPLE_THRESHOLD, 0.8, 0.0..=1.0)?,
+            competence_floor: number(environment, COMPETENCE_FLOOR, 0.5, 0.0..=1.0)?,
+        }),
+        Some(_) => bail!("JEV_MODE has to be auto or rules"),
+    }
+}
+
+/// Reads the header that callers have to send, if there is one.
+fn auth(environment: &Environment) -> Result<Option<Credential>> {
+    match ["DECIDER_AUTH_HEADER_NAME", "DECIDER_AUTH_HEADER_VALUE"].map(|name| environment.get(name)) {
+        [Some(name), Some(value)] => {
+            Credential::header(&name, &value).map(Some).context("the DECIDER_AUTH_HEADER variables are not usable")
+        }
+        [None, None] => Ok(None),
+        _ => bail!("set both DECIDER_AUTH_HEADER_NAME and DECIDER_AUTH_HEADER_VALUE, or neither"),
+    }
+}
+
+/// Finds the key for Jev. OpenRouter's comes before TypeSafe's, and for each, a key in a file before one in a variable.
+fn jev_key(environment: &Environment) -> Result<(Provider, Credential)> {
     for provider in [Provider::OpenRouter, Provider::TypeSafe] {
         let variable = provider.key_variable();
         let file_variable = format!("{variable}_FILE");
@@ -103,17 +129,19 @@ fn allowed_hosts(environment: &Environment) -> Result<Vec<String>> {
     names.context("DECIDER_ALLOWED_HOSTS has to be host names with commas between, such as decider.example.com")
 }
 
-fn seconds(environment: &Environment, name: &str, usual: f64) -> Result<Duration> {
-    number(environment, name, usual, 0.001..=3600.0).map(Duration::from_secs_f64)
+/// Reads a variable as a time in seconds, from a millisecond to an hour.
+fn seconds(environment: &Environment, name: &str, default: f64) -> Result<Duration> {
+    number(environment, name, default, 0.001..=3600.0).map(Duration::from_secs_f64)
 }
 
+/// Reads a variable as a number within `range`, or gives `default` if it is unset.
 fn number<T: FromStr + PartialOrd + Display>(
     environment: &Environment,
     name: &str,
-    usual: T,
+    default: T,
     range: RangeInclusive<T>,
 ) -> Result<T> {
-    let Some(text) = environment.get(name) else { return Ok(usual) };
+    let Some(text) = environment.get(name) else { return Ok(default) };
     let value = text.parse().ok().filter(|value| range.contains(value));
     value.with_context(|| format!("{name} has to be a number from {} to {}", range.start(), range.end()))
 }

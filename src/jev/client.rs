@@ -1,4 +1,4 @@
-//! One request to Jev or to a decider service. Never a second.
+//! Sends one request to Jev or to a decider service, and names what went wrong. A request is never retried.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,93 +8,26 @@ use reqwest::{Method, RequestBuilder};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::answer::Reply;
 use super::question::Question;
+use super::reply::Reply;
 use super::route::Endpoint;
-use crate::platform::http::Pool;
-use crate::platform::http::{self, BodyError};
+use crate::platform::http::{self, BodyError, Pool};
+use crate::platform::trace::OrLog;
 use crate::terms::protocol::{DEADLINE_HEADER, Decision, REPLY_LIMIT, State};
 
-/// Jev's firewall turns away a client that gives no name.
+/// Our `User-Agent`. Jev's firewall turns away a client that gives no name.
 const OUR_NAME: &str = concat!("route-codex/", env!("CARGO_PKG_VERSION"));
 
+/// An HTTP client for one endpoint, which is Jev's own or a decider service's. It sets no timeout, which is left to its
+/// caller.
 #[derive(Clone, Debug)]
 pub struct Client {
     pub http: Pool,
     pub endpoint: Endpoint,
 }
 
-/// Holds nothing from a reply's body, which can echo the state.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum JevError {
-    #[error("Jev could not be reached; check your network and proxy settings")]
-    Unreachable,
-    #[error("the connection to Jev broke off")]
-    Broken,
-    #[error("Jev did not answer in time; if that lasts: `route-codex config set jev.deadline_ms 3000`")]
-    Timeout,
-    #[error("Jev answered HTTP {}: {}", .0, remedy(*.0))]
-    Status(u16),
-    #[error("the key was refused (HTTP {0}); put a valid one where `route-codex status` says that it comes from")]
-    KeyRefused(u16),
-    #[error(
-        "Jev wants a key (HTTP {0}), and none was sent; give `route-codex setup` one, or for a decider service set jev.decider_auth_env"
-    )]
-    KeyMissing(u16),
-    #[error("Jev's firewall blocked the request (HTTP 403); text that looks like a shell command can set it off")]
-    Firewall,
-    #[error(
-        "Jev does not serve the pinned version (HTTP 400); name a current one: `route-codex config set jev.model VERSION`"
-    )]
-    UnknownVersion,
-    #[error("Jev's answer could not be used")]
-    Malformed,
-    #[error(
-        "another version of Jev answered than the pinned one; `route-codex report last --json` shows it, and `route-codex config set jev.model VERSION` pins it"
-    )]
-    OtherVersion,
-}
-
-fn remedy(status: u16) -> &'static str {
-    match status {
-        402 => "the account is out of credit; top it up",
-        403 => "this request is not permitted; check the account's settings",
-        404 => "nothing is served at that URL; check it, and jev.model",
-        429 => "too many requests; run fewer sessions at once, or raise the account's limit",
-        500.. => "the service is in trouble; the next task tries again",
-        _ => "it did not accept the request; check jev.model",
-    }
-}
-
-impl JevError {
-    /// Whether the request may have been billed.
-    pub fn may_have_cost(self) -> bool {
-        matches!(self, Self::Broken | Self::Timeout | Self::Malformed | Self::OtherVersion)
-    }
-
-    /// Whether the next request could fare better.
-    pub fn may_pass(self) -> bool {
-        let lasts =
-            matches!(self, Self::Unreachable | Self::Status(402..=404) | Self::UnknownVersion | Self::OtherVersion);
-        !lasts && !self.is_key_refusal()
-    }
-
-    /// Whether nothing will be answered until the user supplies another key.
-    fn is_key_refusal(self) -> bool {
-        matches!(self, Self::KeyRefused(_) | Self::KeyMissing(_))
-    }
-
-    pub fn http_status(self) -> Option<u16> {
-        match self {
-            Self::Status(status) | Self::KeyRefused(status) | Self::KeyMissing(status) => Some(status),
-            Self::Firewall => Some(403),
-            Self::UnknownVersion => Some(400),
-            _ => None,
-        }
-    }
-}
-
 impl Client {
+    /// Asks the version of Jev called `model` some questions, each under its id, about one state.
     pub async fn ask(
         &self,
         model: &str,
@@ -111,12 +44,14 @@ impl Client {
         self.send(self.request(Method::POST).json(&Request { model, state, questions })).await
     }
 
-    /// The service is told the deadline, so that it does not pay for an answer that would come after it.
+    /// Asks a decider service for a decision. The service is told the deadline, so that it does not pay for an answer
+    /// that would come after it.
     pub async fn ask_service(&self, state: &State, deadline: Duration) -> Result<Decision, JevError> {
-        self.send(self.request(Method::POST).header(DEADLINE_HEADER, deadline.as_millis().to_string()).json(state))
-            .await
+        let request = self.request(Method::POST).header(DEADLINE_HEADER, deadline.as_millis().to_string());
+        self.send(request.json(state)).await
     }
 
+    /// Sends a request with the credential, and reads the reply as a `T`, or else works out which [`JevError`] it is.
     async fn send<T: DeserializeOwned>(&self, mut request: RequestBuilder) -> Result<T, JevError> {
         if let Some(credential) = &self.endpoint.credential {
             request = request.header(&credential.name, &credential.value);
@@ -142,6 +77,7 @@ impl Client {
         }
     }
 
+    /// Names a failure to authenticate, by whether we sent a key at all.
     fn key_refusal(&self, status: u16) -> JevError {
         match self.endpoint.credential {
             Some(_) => JevError::KeyRefused(status),
@@ -149,13 +85,89 @@ impl Client {
         }
     }
 
-    /// Leaves a connection in the pool, so that the first question does not wait for TLS.
+    /// Opens a connection and leaves it in the pool, so that the first question does not wait for TLS.
     pub async fn connect(&self) {
-        let _ = self.request(Method::HEAD).send().await;
+        let sent = self.request(Method::HEAD).send().await;
+        // The URL is left out of the log, since it could hold a credential.
+        sent.map_err(reqwest::Error::without_url).or_log("cannot connect to Jev ahead of time");
     }
 
-    /// The name is not set on the pool, which also carries Codex's requests, as they are.
+    /// Starts a request under our name. The name is not set on the pool, which also carries Codex's requests,
+    /// unchanged.
     fn request(&self, method: Method) -> RequestBuilder {
         self.http.request(method, self.endpoint.url.clone()).header(USER_AGENT, OUR_NAME)
+    }
+}
+
+/// Why Jev or a decider service gave no usable answer. It holds nothing from the reply's body, which can echo the
+/// state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum JevError {
+    /// No connection was made, so nothing was sent.
+    #[error("Jev could not be reached; check your network and proxy settings")]
+    Unreachable,
+    /// The connection failed after the request may have been sent.
+    #[error("the connection to Jev broke off")]
+    Broken,
+    #[error("Jev did not answer in time; if that lasts: `route-codex config set jev.deadline_ms 3000`")]
+    Timeout,
+    /// The reply had an HTTP status that no other variant explains.
+    #[error("Jev answered HTTP {}: {}", .0, remedy(*.0))]
+    Status(u16),
+    #[error("the key was refused (HTTP {0}); put a valid one where `route-codex status` says that it comes from")]
+    KeyRefused(u16),
+    #[error(
+        "Jev wants a key (HTTP {0}), and none was sent; give `route-codex setup` one, or for a decider service set jev.decider_auth_env"
+    )]
+    KeyMissing(u16),
+    #[error("Jev's firewall blocked the request (HTTP 403); text that looks like a shell command can set it off")]
+    Firewall,
+    #[error(
+        "Jev does not serve the pinned version (HTTP 400); name a current one: `route-codex config set jev.model VERSION`"
+    )]
+    UnknownVersion,
+    /// The reply was too large, could not be parsed, or had no believable choice.
+    #[error("Jev's answer could not be used")]
+    Malformed,
+    #[error(
+        "another version of Jev answered than the pinned one; `route-codex report last --json` shows it, and `route-codex config set jev.model VERSION` pins it"
+    )]
+    OtherVersion,
+}
+
+impl JevError {
+    /// Whether the request may have been billed.
+    pub fn may_have_cost(self) -> bool {
+        matches!(self, Self::Broken | Self::Timeout | Self::Malformed | Self::OtherVersion)
+    }
+
+    /// Whether the failure may be temporary, so that the next request could fare better with no action by the user.
+    pub fn may_pass(self) -> bool {
+        let needs_another_key = matches!(self, Self::KeyRefused(_) | Self::KeyMissing(_));
+        let lasts =
+            matches!(self, Self::Unreachable | Self::Status(402..=404) | Self::UnknownVersion | Self::OtherVersion);
+        !needs_another_key && !lasts
+    }
+
+    /// The HTTP status with which the request was refused, if it was.
+    pub fn http_status(self) -> Option<u16> {
+        match self {
+            Self::Status(status) | Self::KeyRefused(status) | Self::KeyMissing(status) => Some(status),
+            Self::Firewall => Some(403),
+            Self::UnknownVersion => Some(400),
+            _ => None,
+        }
+    }
+}
+
+/// Tells the user what an HTTP status means, and what to do about it.
+fn remedy(status: u16) -> &'static str {
+    match status {
+        402 => "the account is out of credit; top it up",
+        403 => "this request is not permitted; check the account's settings",
+        404 => "nothing is served at that URL; check it, and jev.model",
+        429 => "too many requests; run fewer sessions at once, or raise the account's limit",
+        500.. => "the service is in trouble; the next task tries again",
+        _ => "it did not accept the request; check jev.model",
     }
 }

@@ -1,11 +1,22 @@
-//! The one seam to Jev: what is asked, how it travels, and which answers are believed.
+//! The one seam to Jev, the decision model: what it is asked, how the question travels, and which answers are believed.
 //!
-//! The [`adviser`] puts a [`question`] through the [`client`], by the [`route`] that the user's key is for, and checks the [`answer`].
+//! At launch, the user's key and settings fix a [`route`] to Jev: an [`Endpoint`](route::Endpoint), and a
+//! [`Reach`](route::Reach) that says whether Jev itself is there, or a decider service. An [`Adviser`] is made for that
+//! route. Then, for each call that is to be routed:
+//!
+//! - The caller builds a [`State`](crate::terms::protocol::State), whose options [`question::branches`] has described.
+//! - [`Adviser::consult`] adds the [`question`], and sends one request through the [`client`], under a deadline.
+//! - [`reply`] checks that the answer names one of the options and that its figures make sense, and [`version`] that
+//!   the pinned version of Jev gave it.
+//! - The caller gets a [`Consultation`]: the [`Advice`](adviser::Advice) or a [`JevError`](client::JevError), with the
+//!   usage and the time taken.
+//!
+//! Nothing here retries, or decides what follows a failure or a low confidence. That is left to the caller.
 
 mod adviser;
-pub mod answer;
 pub mod client;
 pub mod question;
+pub mod reply;
 pub mod route;
 pub mod version;
 

@@ -1,46 +1,59 @@
-//! The wording put to Jev.
+//! Holds the wording of every question that is put to Jev, and describes the options that it chooses among.
 //!
-//! Jev is asked to recognise a kind of work, which it can see, and not to pick a model, which it
-//! knows nothing about. Words that options share attract probability, so each has its own.
+//! Jev is asked to recognise a kind of work, which it can see, and not to pick a model, which it knows nothing about.
+//! Words that options share attract probability, so each option has words of its own.
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::terms::{Effort, Family, Pair};
 
-/// Recorded with each run. Raise it when a wording in this file changes. Planned tasks are reported apart.
+/// The version of the wording, which is recorded with each run. Raise it when a wording in this file changes. Tasks
+/// that had a planner are reported apart from the others.
 pub const QUESTION_VERSION: u32 = 3;
 
+/// One question about a state, in the form that Jev's API takes. `instructions` is the question itself.
 #[derive(Debug, Serialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 pub enum Question<'a> {
+    /// Asks Jev to pick one option. `criteria` maps the id of each option to its description.
     Choice { instructions: &'a str, criteria: &'a IndexMap<String, String> },
+    /// Asks Jev for a score from 0 to 2. `criteria` describes the three levels, the lowest first.
     Score { instructions: &'a str, criteria: [&'a str; 3] },
+    /// Asks Jev for the probability of a yes. "Noul" is the API's name for a yes-or-no question.
     Noul { instructions: &'a str },
 }
 
-/// About the work that remains and not the next step, so that an answer lasts and its cache stays warm.
-const REMAINING_WORK: &str = "A coding assistant is working on the request in `latest_user`. \
+/// The router's usual question. It is about the work that remains, and not the next step, so that an answer lasts and
+/// the chosen pair's cache stays warm.
+const REMAINING_WORK_INSTRUCTIONS: &str = "A coding assistant is working on the request in `latest_user`. \
     `visible_conversation` lists what has happened so far, oldest first. \
     Going by the hardest part that is not yet done, what kind of work does the request still need?";
 
-/// With a planner, the question is about the stage of the work, which Jev can see, and not about how hard it is.
-const STAGE: &str = "A coding assistant is working on the request in `latest_user`. \
+/// The router's question when there is a planner. It is about the stage of the work, which Jev can see, and not about
+/// how hard the work is.
+const STAGE_INSTRUCTIONS: &str = "A coding assistant is working on the request in `latest_user`. \
     `visible_conversation` lists what has happened so far, oldest first. Which stage has the work on that request reached?";
+/// The description of the planner's option.
 const PLANNERS_STAGE: &str = "Finding out or deciding: nothing has been edited for it yet, or it is a question to answer. \
     Or: stalled, with the same tool failing again and again, or sent back by a verification";
+/// The description of the worker's option.
 const WORKERS_STAGE: &str = "Carrying on steadily with a change under way: \
     a first apply_patch for it has completed, and what remains is further edits, running tests and reporting";
 
-/// It selects no pair. It tells a question from a task that was answered with words alone.
+/// Asks whether a request calls for a change to files. The answer selects no pair. When a turn ends with words alone,
+/// it tells a question that was answered from a task that was left undone.
 pub const NEEDS_CHANGE: Question<'static> =
     Question::Noul { instructions: "Does `latest_user` ask the assistant to create, edit or delete files now?" };
 
-pub const BRANCH: &str = "Which description fits the work that `latest_user` still needs, \
+/// The decider service's question in `auto` mode.
+pub const BRANCH_INSTRUCTIONS: &str = "Which description fits the work that `latest_user` still needs, \
     given how the attempts in `visible_conversation` went?";
 
-pub const COMPLEXITY: &str = "What kind of work does `latest_user` ask for?";
+/// The decider service's question in `rules` mode.
+pub const COMPLEXITY_INSTRUCTIONS: &str = "What kind of work does `latest_user` ask for?";
 
+/// The decider service's second question, which rates the work so far.
 pub const COMPETENCE: Question<'static> = Question::Score {
     instructions: "How competently did the assistant work in `visible_conversation`, \
         from the round at index `assessment_from` to the end?",
@@ -51,13 +64,20 @@ pub const COMPETENCE: Question<'static> = Question::Score {
     ],
 };
 
-/// The question that these options answer.
+/// Returns the router's question for options that [`branches`] has described: about the stage if one of them is the
+/// planner, and else about the work that remains.
 pub fn instructions_for(branches: &IndexMap<String, String>) -> &'static str {
-    if branches.values().any(|description| description == PLANNERS_STAGE) { STAGE } else { REMAINING_WORK }
+    if branches.values().any(|description| description == PLANNERS_STAGE) {
+        STAGE_INSTRUCTIONS
+    } else {
+        REMAINING_WORK_INSTRUCTIONS
+    }
 }
 
-/// Each option, described by the work that it suits, or with a planner by its stage. One that is not ranked, as the frontier
-/// is not, is the strongest.
+/// Describes each option by the work that suits it, or by its stage of the work if there is a `planner`.
+///
+/// The order of `options` is kept, and matters, since Jev leans to the first. An option that `weakest_first` does not
+/// rank, such as the frontier, counts as the strongest.
 pub fn branches(options: &[Pair], weakest_first: &[Pair], planner: Option<&Pair>) -> IndexMap<String, String> {
     if let Some(planner) = planner {
         let stage = |option: &Pair| if option == planner { PLANNERS_STAGE } else { WORKERS_STAGE };
@@ -66,25 +86,39 @@ pub fn branches(options: &[Pair], weakest_first: &[Pair], planner: Option<&Pair>
     let mut ranked: Vec<&Pair> = options.iter().collect();
     ranked.sort_by_key(|pair| weakest_first.iter().position(|listed| listed == *pair).unwrap_or(usize::MAX));
     let tiers = tiers(&ranked);
-    // No kind of work may be left without an option: it goes to the weakest that is up to it, or else the strongest.
-    let taker_of = |kind: Family| tiers.iter().position(|tier| *tier >= kind).or(tiers.len().checked_sub(1));
     let describe = |option: &Pair| {
         let rank = ranked.iter().position(|pair| *pair == option)?;
-        let tier = tiers[rank];
-        let [usual, deeper] = work(tier);
-        let mut sentences = vec![match tiers[..rank].iter().filter(|weaker| **weaker == tier).count() {
-            0 => usual.to_owned(),
-            1 => deeper.to_owned(),
-            _ => format!("{deeper}; {}", depth(&option.effort)),
-        }];
-        let unclaimed = [Family::Luna, Family::Terra, Family::Sol].into_iter().filter(|kind| !tiers.contains(kind));
-        sentences.extend(unclaimed.filter(|kind| taker_of(*kind) == Some(rank)).map(|kind| work(kind)[0].to_owned()));
-        Some((option.to_string(), sentences.join(". Or: ")))
+        Some((option.to_string(), description(rank, &option.effort, &tiers)))
     };
     options.iter().filter_map(describe).collect()
 }
 
-/// The family whose work each pair does. One of no family stands in for the one that its rank suggests.
+/// Describes the work for the option at `rank`, given the [`tiers`] of all the options.
+fn description(rank: usize, effort: &Effort, tiers: &[Family]) -> String {
+    let tier = tiers[rank];
+    let TierWork { usual, deeper } = work_of(tier);
+    let weaker_in_tier = tiers[..rank].iter().filter(|weaker| **weaker == tier).count();
+    let mut sentences = vec![match weaker_in_tier {
+        0 => usual.to_owned(),
+        1 => deeper.to_owned(),
+        _ => format!("{deeper}; {}", depth_of(effort)),
+    }];
+    // No kind of work may be left without an option. The work of a tier that is not on offer goes to the weakest option
+    // that is up to it, or else to the strongest.
+    for other in [Family::Luna, Family::Terra, Family::Sol] {
+        let taker = tiers.iter().position(|tier| *tier >= other).unwrap_or(tiers.len() - 1);
+        if !tiers.contains(&other) && taker == rank {
+            sentences.push(work_of(other).usual.to_owned());
+        }
+    }
+    sentences.join(". Or: ")
+}
+
+/// Returns the tier of each pair: the family whose kind of work it is described by.
+///
+/// A pair in a known family has that family's tier. Any other is described as a Luna if it is the weakest, as a Sol if
+/// it is the strongest apart from Astras, and else as a Terra. But it is never described as weaker than a family that
+/// ranks below it, or as stronger than one above.
 fn tiers(weakest_first: &[&Pair]) -> Vec<Family> {
     let tier = |(rank, pair): (usize, &&Pair)| {
         let (weaker, stronger) = (&weakest_first[..rank], &weakest_first[rank + 1..]);
@@ -95,42 +129,50 @@ fn tiers(weakest_first: &[&Pair]) -> Vec<Family> {
         } else {
             Family::Terra
         };
-        let floor = weaker.iter().filter_map(|other| other.family()).max().unwrap_or(Family::Luna);
-        let ceiling = stronger.iter().filter_map(|other| other.family()).min().unwrap_or(Family::Astra);
-        pair.family().unwrap_or(by_rank.min(ceiling).max(floor))
+        let at_least = weaker.iter().filter_map(|other| other.family()).max().unwrap_or(Family::Luna);
+        let at_most = stronger.iter().filter_map(|other| other.family()).min().unwrap_or(Family::Astra);
+        pair.family().unwrap_or(by_rank.min(at_most).max(at_least))
     };
     weakest_first.iter().enumerate().map(tier).collect()
 }
 
-/// For a family's weakest option, and for a stronger one beside it. Luna fails hard work outright, so its
-/// line is drawn the most sharply.
-fn work(family: Family) -> [&'static str; 2] {
-    match family {
-        Family::Luna => [
-            "Routine work, or a small change whose cause and method are plain: a rename, a typo, a setting, \
-             one function or test, running a given command, looking something up, reporting a finished result",
-            "Clerical but fiddly: many little edits that must stay consistent",
-        ],
-        Family::Terra => [
-            "Ordinary programming of medium size, which first takes some reading of the code: \
-             an addition that touches a handful of places, a mechanism to explain",
-            "Lengthy but conventional: a big job along established patterns",
-        ],
-        Family::Sol => [
-            "Hard, because the approach has yet to be discovered: an unexplained failure, a feature or \
-             refactoring across modules, vague requirements",
-            "Treacherous, where plausible solutions tend toward subtle errors: races, security, data loss, \
-             or several attempts already gone wrong",
-        ],
-        Family::Astra => [
-            "Exceptionally difficult: careful expert reasoning was tried and proved logically flawed, \
-             so new insight is needed",
-            "Research grade: no known technique applies",
-        ],
+/// The two descriptions of the work that suits one tier.
+struct TierWork {
+    /// The description of the tier's weakest option.
+    usual: &'static str,
+    /// The description of a stronger option in the same tier.
+    deeper: &'static str,
+}
+
+/// Describes the work that suits a tier. Luna fails hard work outright, so its line is drawn the most sharply.
+fn work_of(tier: Family) -> TierWork {
+    match tier {
+        Family::Luna => TierWork {
+            usual: "Routine work, or a small change whose cause and method are plain: a rename, a typo, a setting, \
+                one function or test, running a given command, looking something up, reporting a finished result",
+            deeper: "Clerical but fiddly: many little edits that must stay consistent",
+        },
+        Family::Terra => TierWork {
+            usual: "Ordinary programming of medium size, which first takes some reading of the code: \
+                an addition that touches a handful of places, a mechanism to explain",
+            deeper: "Lengthy but conventional: a big job along established patterns",
+        },
+        Family::Sol => TierWork {
+            usual: "Hard, because the approach has yet to be discovered: an unexplained failure, a feature or \
+                refactoring across modules, vague requirements",
+            deeper: "Treacherous, where plausible solutions tend toward subtle errors: races, security, data loss, \
+                or several attempts already gone wrong",
+        },
+        Family::Astra => TierWork {
+            usual: "Exceptionally difficult: careful expert reasoning was tried and proved logically flawed, \
+                so new insight is needed",
+            deeper: "Research grade: no known technique applies",
+        },
     }
 }
 
-fn depth(effort: &Effort) -> &'static str {
+/// Describes the thinking that an effort suits, to tell a tier's third and later options from its second.
+fn depth_of(effort: &Effort) -> &'static str {
     match effort {
         Effort::None => "answerable by reflex",
         Effort::Minimal => "a glance settles it",
@@ -170,7 +212,7 @@ mod tests {
 
     #[test]
     fn each_kind_of_work_has_one_option_and_it_is_the_weakest_that_is_up_to_it() {
-        // The places of the options for routine, ordinary and hard work.
+        // Each row gives the places of the options for routine, ordinary and hard work.
         for (pairs, expected) in [
             ("sol/low luna/high sol/high", [1, 0, 0]),
             ("luna/high terra/medium sol/low", [0, 1, 2]),

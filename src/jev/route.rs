@@ -1,4 +1,5 @@
-//! The ways to reach Jev, and what each calls a version.
+//! Describes the ways to reach Jev: through which provider, at which URL, with which credential, and under which name
+//! for a version.
 
 use std::fmt;
 
@@ -9,16 +10,21 @@ use url::Url;
 
 use crate::platform::environment::Environment;
 
+/// The length of the date in a version's name, as in `typesafe/jev-1.14-20261014`.
+const DATE_DIGITS: usize = 8;
+
+/// Whether we ask Jev ourselves, or have a decider service ask it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
-    /// With our question, our pinned version and our confidence floor.
+    /// We ask Jev at this provider, with our question, our pinned version and our confidence floor.
     Directly(Provider),
-    /// A decider service asks its own question of its own version, and tells no confidence.
+    /// A decider service asks its own question of its own version, and reports no confidence.
     ThroughService,
 }
 
 impl Reach {
-    /// The version that is asked for, if any is.
+    /// Returns the version that is asked for, under the provider's name for it. `None` for a decider service, which
+    /// chooses its own.
     pub fn pin(self, configured: &str) -> Option<String> {
         match self {
             Self::Directly(provider) => Some(provider.name_for_configured(configured)),
@@ -27,6 +33,7 @@ impl Reach {
     }
 }
 
+/// A company whose API serves Jev: TypeSafe directly, or OpenRouter as a gateway.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[value(rename_all = "lower")]
@@ -39,6 +46,7 @@ impl Provider {
     /// Every provider, in order of preference.
     pub const ALL: [Self; 2] = [Self::TypeSafe, Self::OpenRouter];
 
+    /// The environment variable that holds the key for this provider.
     pub fn key_variable(self) -> &'static str {
         match self {
             Self::TypeSafe => "TYPESAFE_API_KEY",
@@ -46,6 +54,7 @@ impl Provider {
         }
     }
 
+    /// The environment variable that overrides this provider's address.
     pub fn url_variable(self) -> &'static str {
         match self {
             Self::TypeSafe => "TYPESAFE_BASE_URL",
@@ -53,6 +62,8 @@ impl Provider {
         }
     }
 
+    /// Returns the URL that questions are posted to. TypeSafe's variable holds a base, to which the path is added, and
+    /// OpenRouter's holds the whole URL.
     pub fn url(self, environment: &Environment) -> Result<Url> {
         let variable = self.url_variable();
         let (usual, path) = match self {
@@ -63,49 +74,56 @@ impl Provider {
         web_url(&format!("{}{path}", base.trim_end_matches('/'))).with_context(|| format!("{variable} is not usable"))
     }
 
-    /// Whose own address this is.
+    /// Returns the provider whose own domain a URL is in. `None` for any other server, such as a gateway.
     pub fn at(url: &Url) -> Option<Self> {
         let host = url.domain()?.trim_end_matches('.');
         let is_under =
             |domain: &str| host.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-        [(Self::TypeSafe, "typesafe.ai"), (Self::OpenRouter, "openrouter.ai")]
-            .into_iter()
-            .find_map(|(provider, domain)| is_under(domain).then_some(provider))
+        if is_under("typesafe.ai") {
+            Some(Self::TypeSafe)
+        } else if is_under("openrouter.ai") {
+            Some(Self::OpenRouter)
+        } else {
+            None
+        }
     }
 
-    /// Who answers on this provider's route: OpenRouter also serves TypeSafe's. Behind a gateway, its key gives it away.
+    /// Returns the provider that really answers at an endpoint that was set up for this one, since OpenRouter also
+    /// serves TypeSafe's API. The domain decides. Behind a gateway, the form of the key does.
     pub fn serving(self, endpoint: &Endpoint) -> Self {
         let by_key = endpoint.credential.as_ref().and_then(Credential::issuer);
         Self::at(&endpoint.url).or(by_key).unwrap_or(self)
     }
 
+    /// Returns [`Self::name_for`] a version from the user's config, which may have capitals or spaces around it.
     pub(super) fn name_for_configured(self, version: &str) -> String {
         self.name_for(&version.trim().to_lowercase())
     }
 
-    /// Each provider refuses the other's name for a version.
+    /// Translates a version to this provider's name for it, since each refuses the other's. TypeSafe's `jev-1.14.0` is
+    /// OpenRouter's `typesafe/jev-1.14`. The name of a look-alike passes unchanged.
     pub fn name_for(self, version: &str) -> String {
         let bare = version.trim_start_matches('~').trim_start_matches("typesafe/");
         let numbers: Vec<&str> = bare.strip_prefix("jev-").map_or(Vec::new(), |rest| rest.split(['.', '-']).collect());
         let is_numbered = numbers.iter().all(|number| number.parse::<u32>().is_ok());
-        match (self, numbers.as_slice()) {
-            (Self::OpenRouter, ["latest"]) => "~typesafe/jev-latest".into(),
-            (Self::OpenRouter, _) if !is_numbered => version.to_owned(),
-            (Self::TypeSafe, _) if !is_numbered => bare.to_owned(),
-            (Self::TypeSafe, [major, minor]) => format!("jev-{major}.{minor}.0"),
-            (Self::TypeSafe, [major, minor, date]) if date.len() == 8 => {
-                format!("jev-{major}.{minor}.0")
-            }
-            (Self::TypeSafe, _) => bare.to_owned(),
-            (Self::OpenRouter, [major, minor, patch]) if patch.len() < 8 => {
-                format!("typesafe/jev-{major}.{minor}")
-            }
-            (Self::OpenRouter, [_, _] | [_, _, _]) => format!("typesafe/{bare}"),
-            (Self::OpenRouter, _) => version.to_owned(),
+        match self {
+            Self::TypeSafe => match numbers.as_slice() {
+                [major, minor] if is_numbered => format!("jev-{major}.{minor}.0"),
+                [major, minor, date] if is_numbered && date.len() == DATE_DIGITS => format!("jev-{major}.{minor}.0"),
+                _ => bare.to_owned(),
+            },
+            Self::OpenRouter => match numbers.as_slice() {
+                ["latest"] => "~typesafe/jev-latest".into(),
+                _ if !is_numbered => version.to_owned(),
+                [major, minor, patch] if patch.len() < DATE_DIGITS => format!("typesafe/jev-{major}.{minor}"),
+                [_, _] | [_, _, _] => format!("typesafe/{bare}"),
+                _ => version.to_owned(),
+            },
         }
     }
 }
 
+/// Parses a URL that has to be `http` or `https`. The error does not quote the text.
 pub fn web_url(text: &str) -> Result<Url> {
     match Url::parse(text.trim()) {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
@@ -113,7 +131,7 @@ pub fn web_url(text: &str) -> Result<Url> {
     }
 }
 
-/// A header whose value never shows in a log.
+/// An HTTP header that authenticates a request. Its value is marked as sensitive, and so never shows in a log.
 #[derive(Clone, Debug)]
 pub struct Credential {
     pub name: HeaderName,
@@ -121,6 +139,7 @@ pub struct Credential {
 }
 
 impl Credential {
+    /// Makes the `Authorization` header for an API key.
     pub fn bearer(key: &str) -> Result<Self> {
         let key = key.trim();
         if key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -129,11 +148,12 @@ impl Credential {
         Self::header("authorization", &format!("Bearer {key}"))
     }
 
-    /// Only OpenRouter's keys can be told by their form.
+    /// Returns the provider that issued the key, if its form tells. Only OpenRouter's does.
     pub fn issuer(&self) -> Option<Provider> {
         self.value.as_bytes().starts_with(b"Bearer sk-or-").then_some(Provider::OpenRouter)
     }
 
+    /// Makes a credential from any header, as a decider service may ask for.
     pub fn header(name: &str, value: &str) -> Result<Self> {
         let name = name.trim().parse().context("the header's name is not valid")?;
         let mut value = HeaderValue::from_str(value.trim()).context("the header's value has to be one line")?;
@@ -142,6 +162,7 @@ impl Credential {
     }
 }
 
+/// The URL of Jev or of a decider service, with the credential to send there, if it needs one.
 #[derive(Clone, Debug)]
 pub struct Endpoint {
     pub url: Url,
@@ -169,7 +190,7 @@ mod tests {
             ("nimble", "nimble", "nimble"),
             ("jev-like-4b", "jev-like-4b", "jev-like-4b"),
         ] {
-            assert_eq!(Provider::ALL.map(|provider| provider.name_for(given)), [direct, routed]);
+            assert_eq!(Provider::ALL.map(|provider| provider.name_for(given)), [direct, routed], "{given}");
         }
     }
 

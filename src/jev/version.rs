@@ -1,22 +1,25 @@
-//! Which names are versions of Jev. A look-alike answers under a name of its own, which is none.
+//! Compares the names of versions of Jev.
+//!
+//! A look-alike, which is another model behind the same API, answers under a name of its own. That is no version of
+//! Jev, and so never a mismatch.
 
+/// Whether a name, such as `jev-latest`, stands for whichever version is current, and so pins none.
 pub fn is_alias(version: &str) -> bool {
     version.starts_with('~') || version.ends_with("-latest") || version.ends_with("-preview")
 }
 
-/// Whether a version of Jev answered, and another than the pinned one.
+/// Whether the `resolved` name, which answered, is a version of Jev other than the `pinned` one. Only the numbers that
+/// both names give are compared, and any version satisfies an alias.
 pub fn is_mismatch(resolved: &str, pinned: &str) -> bool {
-    match (numbers(resolved), numbers(pinned)) {
-        (None, _) => false,
-        (Some(_), None) => !is_alias(pinned),
-        (Some(resolved), Some(pinned)) => {
-            resolved.into_iter().zip(pinned).any(|both| matches!(both, (Some(one), Some(other)) if one != other))
-        }
-    }
+    let Some(resolved_numbers) = version_numbers(resolved) else { return false };
+    let Some(pinned_numbers) = version_numbers(pinned) else { return !is_alias(pinned) };
+    let differ = |both| matches!(both, (Some(one), Some(other)) if one != other);
+    resolved_numbers.into_iter().zip(pinned_numbers).any(differ)
 }
 
-/// Major, minor, patch and date, as far as the name gives them: OpenRouter has a date in place of the patch.
-fn numbers(name: &str) -> Option<[Option<u32>; 4]> {
+/// Reads the major, minor, patch and date, as far as the name gives them. OpenRouter has a date in place of the patch.
+/// `None` if the name is not a numbered version of Jev.
+fn version_numbers(name: &str) -> Option<[Option<u32>; 4]> {
     let name = name.rsplit('/').next()?.to_lowercase();
     let mut parts = name.strip_prefix("jev-")?.split(['-', ':']);
     let dotted: Vec<u32> = parts.next()?.split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?;

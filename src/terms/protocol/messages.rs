@@ -1,66 +1,132 @@
-//! The request and the reply, and how their fields are read.
+//! Defines the protocol's request, [`State`], and its reply, [`Decision`], and the rules that a valid one keeps.
+//!
+//! A field that is read with `Option::deserialize` may be null, but has to be present.
 
-use std::fmt;
+use std::io::Write;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
-use serde::de::{Error, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::object::{self, ObjectOnly};
+use super::deserialize::{ObjectOnly, compact_steps, never_null, objects_only, unique_branches};
 
-/// Far more than fit in Jev's window. A body of nothing but branches would take thirteen times its size.
-const MOST_BRANCHES: usize = 10_000;
-/// In one round. A longer list would take tens of megabytes more while it grew.
-const MOST_STEPS: usize = 100_000;
+/// The optional header in which a client tells a decider service how many milliseconds it will wait for its decision.
+pub const DEADLINE_HEADER: &str = "x-deadline-ms";
 
+/// The most bytes that are read of a reply from Jev or a decider service. No valid reply is longer.
+pub const REPLY_LIMIT: usize = 64 << 10;
+
+/// The most bytes of a parse error that are reported.
+const ERROR_LIMIT: usize = 500;
+
+/// The five fields that a decision is made from: all that Jev is shown of a conversation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct State {
-    /// Each option's id and description, in the order in which they are offered.
-    #[serde(deserialize_with = "unique_keys")]
+    /// The options to choose among: each one's id and description, in the order in which they are offered. The router's
+    /// ids are pairs.
+    #[serde(deserialize_with = "unique_branches")]
     pub branches: IndexMap<String, String>,
+    /// The request that the decision is for. It is never empty, and never dropped to make the state fit.
     pub latest_user: Vec<Content>,
-    /// Oldest first.
-    #[serde(deserialize_with = "object::each")]
+    /// What has happened so far, oldest first.
+    #[serde(deserialize_with = "objects_only")]
     pub visible_conversation: Vec<Round>,
+    /// Whether `visible_conversation` leaves out some of the history, as after a compaction or [`State::fit`].
     pub history_partial: bool,
-    /// Where the stretch to be rated starts. It runs to the end.
+    /// The index of the round at which the stretch of work to be rated starts. The stretch runs to the end. `None` asks
+    /// for no [`Assessment`].
     #[serde(deserialize_with = "Option::deserialize")]
     pub assessment_from: Option<usize>,
 }
 
+impl State {
+    /// Reads a request's body, and checks every rule of the protocol. An error says what is wrong and where.
+    pub fn parse(body: &[u8]) -> Result<Self, String> {
+        let ObjectOnly::<Self>(state) = serde_json::from_slice(body).map_err(|error| truncated_message(&error))?;
+        match state.broken_rule() {
+            Some(rule) => Err(rule.into()),
+            None => Ok(state),
+        }
+    }
+
+    /// Returns the first rule that this state breaks, among those that its types do not express.
+    fn broken_rule(&self) -> Option<&'static str> {
+        let rounds = &self.visible_conversation;
+        let from_user = || self.latest_user.iter().chain(rounds.iter().flat_map(|round| &round.user));
+        let from_assistant = rounds.iter().flat_map(|round| round.steps.iter().flatten());
+        let is_unnamed = |content: &Content| match content {
+            Content::Text { .. } => false,
+            Content::Unavailable { source_kind: name } | Content::ToolActivity { tool: name, .. } => name.is_empty(),
+        };
+        let mut ids = rounds.iter().flat_map(|round| [&round.branch_id, &round.executed_branch_id]).flatten();
+
+        if self.branches.is_empty() {
+            Some("branches must not be empty")
+        } else if self.branches.iter().any(|(id, description)| id.is_empty() || description.is_empty()) {
+            Some("a branch needs an id and a description")
+        } else if self.latest_user.is_empty() {
+            Some("latest_user must not be empty")
+        } else if from_user().any(|content| matches!(content, Content::ToolActivity { .. })) {
+            Some("tool_activity belongs in steps")
+        } else if from_user().chain(from_assistant).any(is_unnamed) {
+            Some("tool and source_kind must not be empty")
+        } else if ids.any(String::is_empty) {
+            Some("a round's branch id must not be empty")
+        } else if self.assessment_from.is_some_and(|index| index >= rounds.len()) {
+            Some("assessment_from must be null or the index of a round")
+        } else {
+            None
+        }
+    }
+}
+
+/// A piece of the past conversation: what the user said, if anything, and what the assistant did next on one branch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Round {
+    /// The branch that was chosen for this round, if that is known.
     #[serde(deserialize_with = "Option::deserialize")]
     pub branch_id: Option<String>,
+    /// The branch that really ran, for a client that tells it apart from the chosen one. The router never sets it.
     #[serde(default, deserialize_with = "never_null", skip_serializing_if = "Option::is_none")]
     pub executed_branch_id: Option<String>,
+    /// What the user said to open the round. It is empty if the assistant simply went on.
     pub user: Vec<Content>,
     pub status: RoundStatus,
-    /// One list for each model request.
+    /// What the assistant said and did, with one list for each model request.
     #[serde(deserialize_with = "compact_steps")]
     pub steps: Vec<Vec<Content>>,
 }
 
+/// One part of what the user or the assistant contributed to the conversation.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case", try_from = "ObjectOnly<ContentFields>")]
 pub enum Content {
-    Text {
-        text: Arc<str>,
-    },
-    Unavailable {
-        source_kind: String,
-    },
-    /// Allowed in steps only.
-    ToolActivity {
-        tool: String,
-        status: ToolStatus,
-    },
+    /// Words that the user or the assistant wrote.
+    Text { text: Arc<str> },
+    /// A placeholder for something that is not shown, such as an image. `source_kind` says what it was.
+    Unavailable { source_kind: String },
+    /// A tool's name and how its call ended, without its arguments or output. It is allowed only in [`Round::steps`].
+    ToolActivity { tool: String, status: ToolStatus },
 }
 
-/// To read a tagged enum, serde would first hold all that the object contains, at up to sixteen times its size.
+impl Content {
+    pub fn text(text: &str) -> Self {
+        Self::Text { text: text.into() }
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text { text } => Some(text),
+            _ => None,
+        }
+    }
+}
+
+/// The fields of every kind of [`Content`], through which one is read. To read a tagged enum directly, serde would
+/// first buffer all that the object contains, at up to sixteen times its size.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ContentFields {
@@ -90,19 +156,7 @@ impl TryFrom<ObjectOnly<ContentFields>> for Content {
     }
 }
 
-impl Content {
-    pub fn text(text: &str) -> Self {
-        Self::Text { text: text.into() }
-    }
-
-    pub fn as_text(&self) -> Option<&str> {
-        match self {
-            Self::Text { text } => Some(text),
-            _ => None,
-        }
-    }
-}
-
+/// How a [`Round`] ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RoundStatus {
@@ -112,6 +166,7 @@ pub enum RoundStatus {
     Unknown,
 }
 
+/// How a tool call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToolStatus {
@@ -120,88 +175,29 @@ pub enum ToolStatus {
     Unknown,
 }
 
+/// A decider service's reply to a [`State`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Decision {
+    /// The id of the option that was chosen among [`State::branches`].
     pub branch_id: String,
+    /// The rating of past work, if one was asked for and a usable one was given.
     #[serde(default, deserialize_with = "valid_assessment", skip_serializing_if = "Option::is_none")]
     pub assessment: Option<Assessment>,
 }
 
-/// How competent the past stretch of work was, from 0 to 1. Never a model's confidence.
+/// A rating of the stretch of work that starts at [`State::assessment_from`]. It is never a model's confidence in its
+/// choice.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assessment {
+    /// How competent the work was, from 0 to 1.
     pub score: f64,
-    /// Some of the stretch was not shown.
+    /// Whether some of the stretch was not shown to the rater.
     pub partial: bool,
 }
 
-/// How many milliseconds the client will wait for its decision, if it says.
-pub const DEADLINE_HEADER: &str = "x-deadline-ms";
-
-/// No reply in this protocol, or from Jev, is longer.
-pub const REPLY_LIMIT: usize = 64 << 10;
-
-fn unique_keys<'de, D: Deserializer<'de>>(source: D) -> Result<IndexMap<String, String>, D::Error> {
-    struct Branches;
-
-    impl<'de> Visitor<'de> for Branches {
-        type Value = IndexMap<String, String>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            formatter.write_str("an object of branch descriptions")
-        }
-
-        fn visit_map<A: MapAccess<'de>>(self, mut entries: A) -> Result<Self::Value, A::Error> {
-            let mut branches = IndexMap::new();
-            while let Some((id, description)) = entries.next_entry()? {
-                if branches.insert(id, description).is_some() {
-                    return Err(A::Error::custom("duplicate branch id"));
-                }
-                if branches.len() > MOST_BRANCHES {
-                    return Err(A::Error::custom("too many branches"));
-                }
-            }
-            Ok(branches)
-        }
-    }
-
-    source.deserialize_map(Branches)
-}
-
-/// With no spare room in any list, which for short steps would be most of what they take.
-fn compact_steps<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<Vec<Content>>, D::Error> {
-    struct Steps;
-
-    impl<'de> Visitor<'de> for Steps {
-        type Value = Vec<Vec<Content>>;
-
-        fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-            formatter.write_str("a list of steps")
-        }
-
-        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Self::Value, A::Error> {
-            let mut steps = Vec::new();
-            while let Some(mut step) = list.next_element::<Vec<Content>>()? {
-                if steps.len() == MOST_STEPS {
-                    return Err(A::Error::custom("too many steps in one round"));
-                }
-                step.shrink_to_fit();
-                steps.push(step);
-            }
-            steps.shrink_to_fit();
-            Ok(steps)
-        }
-    }
-
-    source.deserialize_seq(Steps)
-}
-
-fn never_null<'de, D: Deserializer<'de>, T: Deserialize<'de>>(source: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(source).map(Some)
-}
-
-/// A bad assessment is dropped alone; the choice beside it stands.
+/// Reads an assessment, and gives `None` for one that is malformed or out of range, so that the choice beside it still
+/// stands.
 fn valid_assessment<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Assessment>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
@@ -214,4 +210,47 @@ fn valid_assessment<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Asses
         Offered::Readable(assessment) if (0.0..=1.0).contains(&assessment.score) => Some(assessment),
         _ => None,
     })
+}
+
+/// Returns the first [`ERROR_LIMIT`] bytes of an error's message. serde's message can quote most of the body, at six
+/// times its size, so the whole is never copied.
+fn truncated_message(error: &serde_json::Error) -> String {
+    let mut start = std::io::Cursor::new([0; ERROR_LIMIT]);
+    // The write fails when the buffer is full, which is how the message is cut.
+    let _ = write!(start, "{error}");
+    String::from_utf8_lossy(&start.get_ref()[..start.position() as usize]).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    #[test]
+    fn an_array_is_no_object_and_no_list_or_error_grows_without_bound() {
+        let part = json!({"kind": "text", "text": "hi"});
+        let round = json!({"branch_id": null, "user": [], "status": "failed", "steps": [[part]]});
+        let sound = json!({
+            "branches": {"a": "A"}, "latest_user": [part], "visible_conversation": [round],
+            "history_partial": false, "assessment_from": null,
+        });
+        State::parse(sound.to_string().as_bytes()).expect("the unspoilt state is valid");
+
+        for (place, value, complaint) in [
+            ("", json!([{"a": "A"}, [part], [], false, null]), "expected an object"),
+            ("/visible_conversation/0", json!([null, "a", [], "failed", []]), "expected an object"),
+            ("/latest_user/0", json!(["text", "hi"]), "expected an object"),
+            ("/latest_user/0", json!({"kind": "text", "text": "hi", "tool": "a"}), "a part's kind"),
+            ("/branches", (0..10_001).map(|id| (id.to_string(), "A")).collect(), "too many branches"),
+            ("/visible_conversation/0/steps", Value::Array(vec![json!([]); 100_001]), "too many steps"),
+            ("/history_partial", json!("x".repeat(10_000)), "invalid type"),
+        ] {
+            let mut spoilt = sound.clone();
+            *spoilt.pointer_mut(place).unwrap() = value;
+            let error = State::parse(spoilt.to_string().as_bytes()).unwrap_err();
+            assert!(error.contains(complaint), "{place}: {error}");
+            assert!(error.len() <= ERROR_LIMIT, "{place}: {error}");
+        }
+    }
 }

@@ -1,11 +1,19 @@
-//! The five-field decision protocol: all that Jev may see.
+//! The five-field decision protocol, which bounds all that Jev may see.
+//!
+//! A request is a [`State`]: the options to choose among, what the user last asked for, and the conversation so far as
+//! a list of [`Round`]s, each made of [`Content`]. A tool call appears there only as the tool's name and its status. A
+//! decider service replies with a [`Decision`]. These types are in [`messages`].
+//!
+//! The router builds a state from a thread's history. The decider service reads one from a client with
+//! [`State::parse`], which is strict, and uses the helpers in [`deserialize`] to keep its memory bounded. Both then
+//! call [`State::fit`], in [`fit`], which drops the oldest rounds until the state is within [`STATE_BUDGET`] or the
+//! service's own budget.
 
+mod deserialize;
+mod fit;
 mod messages;
-mod object;
-mod strict;
-mod trim;
 
+pub use fit::{FittedState, STATE_BUDGET};
 pub use messages::{
     Assessment, Content, DEADLINE_HEADER, Decision, REPLY_LIMIT, Round, RoundStatus, State, ToolStatus,
 };
-pub use trim::{Fitted, STATE_BUDGET};

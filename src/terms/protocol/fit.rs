@@ -1,4 +1,4 @@
-//! Fitting a state into Jev's window, by whole oldest rounds.
+//! Fits a [`State`] into Jev's window by dropping whole rounds, the oldest first.
 
 use std::io;
 
@@ -6,19 +6,23 @@ use serde::Serialize;
 
 use super::messages::State;
 
-/// The most that Jev is sent, in UTF-8 bytes, each of which is at most one token.
+/// The size of the largest state that Jev is sent, in bytes of UTF-8, each of which is at most one token.
 pub const STATE_BUDGET: usize = 24_000;
 
+/// A [`State`] that is within its budget, as [`State::fit`] returns it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Fitted {
+pub struct FittedState {
     pub state: State,
-    /// Some of the stretch to be rated was dropped.
+    /// Whether some of the stretch to be rated was dropped.
     pub assessment_partial: bool,
 }
 
 impl State {
-    /// `None` if the state is too large even with no round at all.
-    pub fn fit(mut self, budget: usize) -> Option<Fitted> {
+    /// Drops as few of the oldest rounds as it takes for the state's compact JSON to be within `budget` bytes. `None`
+    /// if the state is too large even with no round at all.
+    ///
+    /// If any round is dropped, `history_partial` is set, and `assessment_from` moves with the rounds that remain.
+    pub fn fit(mut self, budget: usize) -> Option<FittedState> {
         let mut rounds = std::mem::take(&mut self.visible_conversation);
         let rated_from = self.assessment_from;
         // Each round is counted with a comma, and the last has none.
@@ -26,7 +30,7 @@ impl State {
         let mut rounds_size: usize = sizes.iter().sum();
         let mut dropped = 0;
         while encoded_len(&self) + rounds_size.saturating_sub(1) > budget {
-            // Rounds that exceed the budget on their own go without measuring the rest again.
+            // While the rounds alone exceed the budget, they are dropped without measuring the other fields again.
             loop {
                 rounds_size -= sizes.get(dropped)?;
                 dropped += 1;
@@ -40,11 +44,11 @@ impl State {
         }
         self.visible_conversation = rounds.split_off(dropped);
         let assessment_partial = rated_from.is_some_and(|index| index < dropped);
-        Some(Fitted { state: self, assessment_partial })
+        Some(FittedState { state: self, assessment_partial })
     }
 }
 
-/// The length of a value as compact JSON.
+/// Measures a value as compact JSON, without keeping the text.
 fn encoded_len(value: &impl Serialize) -> usize {
     struct ByteCounter(usize);
 
@@ -87,8 +91,8 @@ mod tests {
         }
     }
 
-    /// The definition, with no regard for speed: drop one round at a time.
-    fn by_definition(mut state: State, budget: usize) -> Option<Fitted> {
+    /// Fits a state in the obvious way, with no regard for speed: by dropping one round at a time.
+    fn by_definition(mut state: State, budget: usize) -> Option<FittedState> {
         let mut assessment_partial = false;
         while serde_json::to_vec(&state).unwrap().len() > budget {
             if state.visible_conversation.is_empty() {
@@ -100,7 +104,7 @@ mod tests {
             let shifted = state.assessment_from.map(|index| index.saturating_sub(1));
             state.assessment_from = if state.visible_conversation.is_empty() { None } else { shifted };
         }
-        Some(Fitted { state, assessment_partial })
+        Some(FittedState { state, assessment_partial })
     }
 
     proptest! {
