@@ -1,4 +1,4 @@
-//! What one answer from Jev comes to: a choice and a record.
+//! What one answer from Jev comes to: a pair or a reason to fall back, a record, and news of Jev's health.
 
 use crate::jev::Consultation;
 use crate::jev::client::JevError;
@@ -10,6 +10,10 @@ use crate::terms::prices::Prices;
 use crate::terms::protocol::State;
 use crate::terms::{Pair, Reason};
 
+/// After this many timeouts in a row, Jev counts as unreachable for the rest of the task.
+const TIMEOUTS_UNTIL_DOWN: u8 = 3;
+
+/// Whose question Jev is put: ours if we ask it directly, and otherwise the decider service's.
 pub fn question_asked(reach: Reach) -> QuestionAsked {
     match reach {
         Reach::Directly(_) => QuestionAsked::Ours(QUESTION_VERSION),
@@ -17,7 +21,8 @@ pub fn question_asked(reach: Reach) -> QuestionAsked {
     }
 }
 
-/// Jev's choice, or why it cannot be followed.
+/// Jev's choice, or the reason why it cannot be followed. Any such reason leads to the baseline, so a new one is added
+/// here.
 pub fn choice(consultation: &Consultation, state: &State, floor: f64) -> Result<Pair, Reason> {
     match &consultation.advice {
         Ok(_) if model_confidence(consultation, state).is_some_and(|confidence| confidence < floor) => {
@@ -33,7 +38,8 @@ pub fn choice(consultation: &Consultation, state: &State, floor: f64) -> Result<
     }
 }
 
-/// What is held against the floor, which is a part of our own question.
+/// The confidence that is held against the floor. The floor was set for our own question, so a decider service's answer
+/// has none.
 fn model_confidence(consultation: &Consultation, state: &State) -> Option<f64> {
     let Reach::Directly(_) = consultation.reach else { return None };
     let advice = consultation.advice.as_ref().ok()?;
@@ -41,6 +47,7 @@ fn model_confidence(consultation: &Consultation, state: &State) -> Option<f64> {
     confidence::in_model(&advice.choice, &offered, advice.probabilities.as_ref(), advice.confidence)
 }
 
+/// Fills in the record of a question with what came of it.
 pub(super) fn describe(
     record: &mut JevRecord,
     consultation: &Consultation,
@@ -73,5 +80,29 @@ pub(super) fn describe(
                 Competence { score: rated.score, partial: rated.partial || cut, pairs }
             });
         }
+    }
+}
+
+/// Whether Jev is worth asking in one task. Once it is down, the task's calls stop waiting for it.
+#[derive(Default)]
+pub(super) struct JevHealth {
+    timeouts_in_a_row: u8,
+    is_down: bool,
+}
+
+impl JevHealth {
+    /// Takes in how a question fared, and gives that back. The timeout that shows Jev to be down is given back as a
+    /// failure of transport, so that the user is told.
+    pub fn note(&mut self, choice: Result<Pair, Reason>) -> Result<Pair, Reason> {
+        if self.is_down {
+            return choice;
+        }
+        self.timeouts_in_a_row = if choice == Err(Reason::Timeout) { self.timeouts_in_a_row + 1 } else { 0 };
+        self.is_down = choice == Err(Reason::Transport) || self.timeouts_in_a_row == TIMEOUTS_UNTIL_DOWN;
+        if self.is_down { Err(Reason::Transport) } else { choice }
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.is_down
     }
 }

@@ -1,27 +1,41 @@
-//! A call's beginning and its end: the task that it belongs to, and what it tells us.
+//! The handlers for the life of a call, in the order in which a call meets them.
 
-use super::billing::{billed_tier, priced};
-use super::client::or_clients;
+use std::sync::Arc;
+
+use super::calls::{CallContext, OpenCall, SentCall};
 use super::context::Context;
-use super::messages::{
-    CallId, Caller, Dispatch, Effect, Ending, Incoming, Order, PrivacyContext, Project, Switches, TaskNumber, Trail,
-};
+use super::messages::{Caller, Dispatch, Effect, Ending, Incoming, Order, PrivacyContext, Project, Switches, Trail};
+use super::numbers::{CallId, QuestionId, TaskNumber};
+use super::questions::{Asking, Purpose};
 use super::state::Conversation;
-use super::task::{Task, Work};
-use super::thread::{CallContext, OpenCall, Opening, Sent, ThreadActivity};
-use crate::codex::wire::items::{Item, LoggedTool, RawItem};
+use super::tap::{billed_tier, priced};
+use super::task::Task;
+use super::threads::{Opening, Thread, ThreadActivity};
+use crate::codex::wire::items::{Item, RawItem};
 use crate::codex::wire::paid_tools;
+use crate::jev::Consultation;
+use crate::jev::route::Reach;
 use crate::ledger::records::{CallRecord, Record};
 use crate::routing::deny::Refusal;
-use crate::routing::mandate::Pin;
-use crate::routing::settings::layered;
+use crate::routing::gates::{Gate, Route};
+use crate::routing::state::View;
 use crate::routing::transcript::Transcript;
-use crate::terms::protocol::RoundStatus;
-use crate::terms::{CallKind, CallStatus, Pair, Reason, Step, ThreadId, Transport, TurnId};
+use crate::terms::protocol::ToolStatus;
+use crate::terms::{CallKind, CallStatus, Pair, Reason, Source, Step, ThreadId, Transport};
 
+/// How many of a response's tools are named in its record.
 const MOST_TOOLS_NAMED: usize = 8;
 
 impl Conversation {
+    /// Asks Jev about the prompt on the command line, while Codex is still starting.
+    pub(super) fn request_foreseen(&mut self, request: &str, host: &Pair, context: &mut Context<'_>) {
+        if let Some(state) = self.assessor().foresee(request, host, context) {
+            let task = context.numbers.newest_task();
+            self.questions.ask(task, Asking::Ahead, Arc::new(state), Purpose::Foreseen, context);
+        }
+    }
+
+    /// Places a new call in its thread and its task, and decides it as soon as that can be done.
     pub(super) fn call_began(
         &mut self,
         id: CallId,
@@ -29,202 +43,42 @@ impl Conversation {
         switches: Switches,
         context: &mut Context<'_>,
     ) {
-        self.client = switches.client.or(self.client.take());
-        let mut place = self.follow(incoming, switches.off, context);
-        match (place.caller, place.envelope.kind) {
+        self.choices.note_client(switches.client);
+        let mut call = self.follow(incoming, switches.off, context);
+        match (call.caller, call.envelope.kind) {
             (Caller::Judge(_), CallKind::Prewarm) => {}
-            (Caller::Judge(_), _) => place.step = Step::Verification,
-            (_, CallKind::Turn) => place.step = self.take_user_turn(&place, switches.pin),
-            (_, CallKind::Subagent) => place.step = Step::ToolStep,
-            (_, CallKind::Unknown) if !place.off => {
+            (Caller::Judge(_), _) => call.step = Step::Verification,
+            (_, CallKind::Turn) => {
+                let root = self.threads.root_or_new();
+                call.step = root.listen(&call);
+                let opening = std::mem::replace(&mut root.opening, Opening::InUse);
+                self.choices.note_turn(&call.host, opening, &root.transcript, switches.pin);
+            }
+            (_, CallKind::Subagent) => call.step = Step::ToolStep,
+            (_, CallKind::Unknown) if !call.off => {
                 context.notice("Codex made calls of a kind that route-codex does not know; they ran unrouted");
             }
             _ => {}
         }
-        place.task = self.task_for(&place, context);
-        if let Some(thread) = place.envelope.thread.as_ref().and_then(|thread| self.threads.get_mut(thread)) {
-            thread.serving = place.envelope.turn.clone().map(|turn| (turn, place.task)).or(thread.serving.take());
+        call.task = self.task_for(&call, context);
+        self.threads.note_task_served(&call);
+        if call.is_work() && !call.is_turn() {
+            if let Some(task) = &mut self.task {
+                task.subagent_called(context);
+            }
+            let serves_current_task = self.task.as_ref().is_some_and(|task| task.number == call.task);
+            self.threads.note_subagent_call(&call, serves_current_task);
         }
-        if place.is_work() && !place.is_turn() {
-            self.follow_subagent(&place, context);
-        }
-        if place.step == Step::UserTurn
+        if call.step == Step::UserTurn
             && let Some(task) = &mut self.task
         {
             task.steer();
         }
-        self.decide_or_wait(id, place, context);
-        self.privacy.inspect(&self.root, context);
+        self.decide_or_wait(id, call, context);
+        self.privacy.inspect(self.threads.root_id(), context);
     }
 
-    fn decide_or_wait(&mut self, id: CallId, place: CallContext, context: &mut Context<'_>) {
-        let lacks_project = place.is_turn() && self.task.as_ref().is_some_and(Task::is_preparing);
-        if lacks_project || (place.is_work() && self.privacy.is_undecided()) {
-            self.calls.insert(id, OpenCall::AwaitingProject(place));
-        } else {
-            self.decide(id, place, context);
-        }
-    }
-
-    /// Brings the call's thread up to date with its input.
-    fn follow(&mut self, incoming: Incoming<'_>, off: bool, context: &Context<'_>) -> CallContext {
-        let Incoming { envelope, input, transport, caller } = incoming;
-        let is_followed = caller == Caller::Codex
-            && !matches!(envelope.kind, CallKind::Prewarm | CallKind::Review | CallKind::Unknown);
-        let mut unfollowed = Transcript::default();
-        let mut transcript = &mut unfollowed;
-        if let Some(id) = &envelope.thread {
-            let thread = self.threads.entry(id.clone()).or_default();
-            thread.last_active = context.now;
-            if envelope.kind == CallKind::Prewarm && matches!(thread.opening, Opening::Unseen) {
-                thread.opening = Opening::Prewarmed(envelope.pair.clone());
-            }
-            if is_followed {
-                transcript = &mut thread.transcript;
-            }
-        }
-        let is_first_sight = transcript.items().next().is_none();
-        let news = transcript.follow(input);
-        let may_have_read = is_followed || (caller == Caller::Codex && transcript.has_output());
-        if may_have_read && may_ask_jev(context) && !news.is_empty() {
-            self.privacy.note(Trail {
-                folders: or_clients(transcript.folders(), self.client.as_ref()),
-                items: news.iter().map(|&index| input[index].json.to_owned()).collect(),
-                is_only_output: news.iter().all(|&index| matches!(transcript.item(index), Item::ToolOutput { .. })),
-            });
-            if is_first_sight && transcript.has_output() && envelope.thread.as_ref() == Some(&self.root) {
-                self.privacy.note_resumed();
-            }
-        }
-        CallContext {
-            envelope: envelope.clone(),
-            caller,
-            transport,
-            host: Pair::new(&envelope.pair.model, transcript.updated_effort().unwrap_or(&envelope.pair.effort).clone()),
-            task: context.numbers.newest_task(),
-            step: Step::Infrastructure,
-            thread: if is_followed { envelope.thread.clone() } else { None },
-            off,
-            arrived: context.now,
-        }
-    }
-
-    /// Takes in the user's words and wishes.
-    fn take_user_turn(&mut self, place: &CallContext, pin: Option<Pin>) -> Step {
-        let thread = self.threads.entry(self.root.clone()).or_default();
-        let step = thread.transcript.listen(&place.envelope.turn.clone().unwrap_or_default());
-        thread.host = Some(place.host.clone());
-        if step == Step::UserTurn {
-            thread.activity = ThreadActivity::Idle;
-            thread.last_answer = None;
-        }
-        let opening = std::mem::replace(&mut thread.opening, Opening::InUse);
-        if self.client.is_some() {
-            return step;
-        }
-        // A thread that already has answers at its first turn was resumed, on a pair that nobody chose just now.
-        match opening {
-            Opening::Prewarmed(restored) if thread.transcript.has_output() => self.mandates.not_chosen(&restored),
-            Opening::Unseen if thread.transcript.has_output() => self.mandates.not_chosen(&place.host),
-            _ => {}
-        }
-        if !thread.transcript.in_plan_mode() {
-            self.mandates.saw(&place.host);
-        }
-        if let Some(pin) = pin {
-            self.mandates.apply(pin, &place.host);
-        }
-        step
-    }
-
-    /// The task that a call counts toward, which the call may open.
-    fn task_for(&mut self, place: &CallContext, context: &mut Context<'_>) -> TaskNumber {
-        let envelope = &place.envelope;
-        if let Caller::Judge(task) = place.caller {
-            return task;
-        }
-        if let Some(task) = envelope.turn.as_ref().and_then(|turn| self.task_of_turn(turn)) {
-            return task.id;
-        }
-        let is_root = envelope.thread.as_ref() == Some(&self.root);
-        let is_first = context.numbers.tasks.is_unused();
-        match envelope.kind {
-            CallKind::Turn => return self.open_task(place, context),
-            // A turn can begin by compacting, and a run can do nothing else.
-            CallKind::Compaction if is_root && (envelope.precedes_turn || is_first) => {
-                return self.open_task(place, context);
-            }
-            CallKind::Review | CallKind::Unknown => self.ensure_a_task(context),
-            _ => {}
-        }
-        // A sub-agent can outlive the task that spawned it.
-        let earlier = envelope.thread.as_ref().and_then(|id| self.threads.get(id)?.serving.as_ref());
-        let earlier = earlier.filter(|(turn, _)| Some(turn) == envelope.turn.as_ref()).map(|(_, task)| *task);
-        earlier.or(self.task.as_ref().map(|task| task.id)).unwrap_or(context.numbers.newest_task())
-    }
-
-    fn open_task(&mut self, place: &CallContext, context: &mut Context<'_>) -> TaskNumber {
-        // That tool may have written since the last call.
-        if self.is_a_subagent_in_a_tool()
-            && let Some(earlier) = &mut self.task
-        {
-            earlier.note_work(1);
-        }
-        let is_first = self.task.is_none();
-        self.abandon_turn(context);
-        let carried = self.task.take().map(|earlier| earlier.close(context)).unwrap_or_default();
-        let folder = self.client.as_ref().map(|client| client.folder.as_path());
-        let task = self.task.insert(Task::open(place.envelope.turn.clone(), folder, carried, context)).id;
-        self.record_early_calls(Some(task), context);
-        let transcript = &self.threads.entry(self.root.clone()).or_default().transcript;
-        let last_words = if place.is_turn() { transcript.request().last().cloned() } else { None };
-        context.emit(Effect::ReadProject {
-            task,
-            thread: (is_first && transcript.has_output()).then(|| self.root.clone()),
-            folders: or_clients(transcript.folders(), self.client.as_ref()),
-            last_words,
-        });
-        task
-    }
-
-    /// Gives a home to the calls of a run that has no turn of the user's, such as a review.
-    pub(super) fn ensure_a_task(&mut self, context: &mut Context<'_>) {
-        if context.numbers.tasks.is_unused() {
-            self.task = Some(Task::open(None, None, Work::default(), context));
-        }
-    }
-
-    pub(super) fn project_read(&mut self, id: TaskNumber, mut project: Project, off: bool, context: &mut Context<'_>) {
-        let Some(task) = self.task.as_mut().filter(|task| task.id == id) else { return };
-        if let Some((plan, thread)) = project.approved_plan.take().zip(self.threads.get_mut(&self.root)) {
-            thread.transcript.extend_request(&plan);
-        }
-        let surroundings = self.threads.get(&self.root).map(|thread| thread.transcript.surroundings());
-        task.start(project.clone(), &self.root, surroundings.unwrap_or_default().writable_roots(), off, context);
-        self.heed_client(&project, context);
-        self.policy = layered(&context.rules.policy, &project.settings).into();
-        self.decide_waiting_calls(context);
-        self.privacy.inspect(&self.root, context);
-    }
-
-    pub(super) fn inspected(&mut self, finding: Result<PrivacyContext, Refusal>, context: &mut Context<'_>) {
-        let looking_ahead = self.privacy.conclude(finding, context);
-        self.decide_waiting_calls(context);
-        for (thread, off) in looking_ahead {
-            self.ask_ahead(&thread, off, context);
-        }
-        self.privacy.inspect(&self.root, context);
-    }
-
-    fn decide_waiting_calls(&mut self, context: &mut Context<'_>) {
-        let waiting = self.calls.extract_if(|_, call| matches!(call, OpenCall::AwaitingProject(_)));
-        for (id, call) in waiting.collect::<Vec<_>>() {
-            if let OpenCall::AwaitingProject(place) = call {
-                self.decide_or_wait(id, place, context);
-            }
-        }
-    }
-
+    /// Lets a request that could not be parsed pass as it is, with a record.
     pub(super) fn unread_call_began(&mut self, id: CallId, transport: Transport, off: bool, context: &mut Context<'_>) {
         if !off {
             context.notice("a request could not be read, and went to the upstream unrouted");
@@ -240,53 +94,60 @@ impl Conversation {
         context.emit(Effect::Order { call: id, order: Order::Send(dispatch.into()) });
     }
 
-    pub(super) fn log_read(
-        &mut self,
-        id: &ThreadId,
-        statuses: Vec<LoggedTool>,
-        turn_is_over: bool,
-        ended_turn: Option<&TurnId>,
-        context: &mut Context<'_>,
-    ) {
-        let Some(thread) = self.threads.get_mut(id) else { return };
-        thread.transcript.note_logged(statuses);
-        // Nothing on the wire tells a sub-agent that the user interrupted, or that gave up, from one that will call again.
-        if turn_is_over && *id != self.root {
-            thread.activity = ThreadActivity::Idle;
+    /// Starts the task whose project has been read, and decides the calls that waited for that.
+    pub(super) fn project_read(&mut self, task: TaskNumber, project: Project, off: bool, context: &mut Context<'_>) {
+        let Some(task) = self.task.as_mut().filter(|current| current.number == task) else { return };
+        if let Some(plan) = &project.approved_plan
+            && let Some(root) = self.threads.root_mut()
+        {
+            root.transcript.extend_request(plan);
         }
-        // A `!command` is a turn too, and may begin at once. Where the log names no turn, a call under way is of a later one.
-        let has_ended = ended_turn.is_some_and(|turn| self.task_of_turn(turn).is_some());
-        if *id == self.root && (has_ended || (turn_is_over && !self.calls.values().any(OpenCall::is_work))) {
-            self.turn_ended(context);
-        }
+        let surroundings = self.threads.root().map(|root| root.transcript.surroundings()).unwrap_or_default();
+        task.start(&project, self.threads.root_id(), surroundings.writable_roots(), off, context);
+        self.choices.note_project(&project, context.rules);
+        self.decide_waiting_calls(context);
+        self.privacy.inspect(self.threads.root_id(), context);
     }
 
-    pub(super) fn item_finished(&mut self, id: CallId, item: RawItem<'_>, context: &mut Context<'_>) {
-        let Some(OpenCall::Sent(sent)) = self.calls.get_mut(&id) else { return };
-        if let Some(tool) = paid_tools::in_item(item.json) {
-            let used = CallRecord {
-                task: sent.place.task.0,
-                ..CallRecord::of_used_tool(tool, sent.place.transport, context.now)
-            };
-            let number = context.numbers.calls.next();
-            context.record(Record::Call(number, used));
+    /// Takes in whether the conversation is private, and goes on with all that waited to know.
+    pub(super) fn inspected(&mut self, finding: Result<PrivacyContext, Refusal>, context: &mut Context<'_>) {
+        let postponed = self.privacy.conclude(finding, context);
+        self.decide_waiting_calls(context);
+        for look_ahead in postponed {
+            self.ask_ahead(&look_ahead.thread, look_ahead.off, context);
         }
-        // A summary is no message to the user, and quotes what Jev may not see.
-        if sent.place.envelope.kind == CallKind::Compaction {
+        self.privacy.inspect(self.threads.root_id(), context);
+    }
+
+    pub(super) fn jev_answered(&mut self, question: QuestionId, consultation: Consultation, context: &mut Context<'_>) {
+        self.questions.take_answer(question, consultation, self.choices.policy().confidence_floor, context);
+        self.use_answer(question, context);
+    }
+
+    /// Adds a finished item of a response to its thread's transcript, and notes any tool that it calls.
+    pub(super) fn item_finished(&mut self, id: CallId, item: RawItem<'_>, context: &mut Context<'_>) {
+        let Some(sent) = self.calls.sent_mut(id) else { return };
+        if let Some(tool) = paid_tools::in_item(item.json) {
+            let used = CallRecord::of_used_tool(tool, sent.call.transport, context.now);
+            let number = context.numbers.calls.next();
+            context.record(Record::Call(number, CallRecord { task: sent.call.task.0, ..used }));
+        }
+        // A compaction's summary is no message to the user, and quotes what Jev may not see.
+        if sent.call.envelope.kind == CallKind::Compaction {
             return;
         }
-        let Some(thread) = sent.place.thread.as_ref().and_then(|thread| self.threads.get_mut(thread)) else { return };
+        let Some(thread) = self.threads.of_mut(&sent.call) else { return };
         match thread.transcript.push(item, Some(&sent.route.pair)) {
             Item::ToolCall { interrupts, names, .. } => {
                 sent.tool_calls += 1;
                 sent.tools.extend(names.iter().take(MOST_TOOLS_NAMED - sent.tools.len()).cloned());
-                let interruption = interrupts.clone().zip(sent.place.thread.clone());
-                if may_ask_jev(context) {
+                let interrupted = interrupts.clone();
+                if context.rules.may_ask_jev() {
                     let items = vec![item.json.to_owned()];
                     self.privacy.note(Trail { folders: thread.transcript.folders(), items, is_only_output: false });
                 }
-                if let Some((target, caller)) = interruption {
-                    self.interrupt_subagent(&caller, &target);
+                if let (Some(caller), Some(target)) = (&sent.call.thread, interrupted) {
+                    self.threads.interrupt_subagent(caller, &target);
                 }
             }
             Item::Assistant { text, .. } => thread.last_answer = Some(text.clone()),
@@ -294,23 +155,27 @@ impl Conversation {
         }
     }
 
+    /// Prices and records one sending of a call, learns from it, and handles its failure if it failed.
     pub(super) fn call_ended(&mut self, id: CallId, Ending { mut record, fault }: Ending, context: &mut Context<'_>) {
-        let sent = match self.calls.remove(&id) {
+        let sent = match self.calls.remove(id) {
             Some(OpenCall::Sent(sent)) => sent,
-            Some(OpenCall::Unread { number }) => return context.record(Record::Call(number, priced(record, context))),
+            Some(OpenCall::Unread { number }) => {
+                return context.record(Record::Call(number, priced(record, &context.rules.prices)));
+            }
             _ => return,
         };
         record.tool_calls = sent.tool_calls;
         record.tools.clone_from(&sent.tools);
-        let was_dropped = sent.edit.as_ref().is_some_and(|edit| edit.drop_service_tier);
-        let asked = sent.place.envelope.service_tier.as_deref().filter(|_| !was_dropped);
-        record.service_tier = billed_tier(asked, record.service_tier.as_deref(), context.rules.sign_in).map(Into::into);
-        let record = priced(record, context);
+        let tier = billed_tier(sent.service_tier(), record.service_tier.as_deref(), context.rules.sign_in);
+        record.service_tier = tier.map(Into::into);
+        let record = priced(record, &context.rules.prices);
         self.learn_from(&sent, &record, context);
         let status = record.status;
-        self.record_call(sent.number, record, context);
+        self.calls.record(sent.number, record, self.task.as_ref().map(|task| task.number), context);
+
+        let mut dispatcher = self.dispatcher();
         if context.upstream.unsupported.foreign_reasoning
-            && self.edit(&sent.place, None, context).is_some_and(|edit| !edit.omitted.is_empty())
+            && dispatcher.edit(&sent.call, None, context).is_some_and(|edit| !edit.omitted.is_empty())
         {
             context.notice(
                 "this provider refuses one model's reasoning on another, so each now gets only its own; \
@@ -318,58 +183,189 @@ impl Conversation {
             );
         }
         match fault {
-            Some(fault) => self.call_failed(id, sent, fault, context),
+            Some(fault) => dispatcher.call_failed(id, sent, fault, context),
             None if status == CallStatus::Completed => sent.succeeded(context),
             None => {}
         }
     }
 
-    fn learn_from(&mut self, Sent { place, edit, .. }: &Sent, call: &CallRecord, context: &mut Context<'_>) {
-        let Some((id, thread)) = place.thread.as_ref().and_then(|id| Some((id, self.threads.get_mut(id)?))) else {
+    /// Asks Jev about a thread's next call while its tool is still running, so that the call need not wait.
+    ///
+    /// All of the next state is known by then but the tool's status, so Jev is asked about the two likeliest. An answer
+    /// is used only if the real state and pairs turn out to equal those asked about. A tool step therefore costs two
+    /// questions, or three after a wrong guess, and all are counted.
+    pub(super) fn ask_ahead(&mut self, id: &ThreadId, off: bool, context: &mut Context<'_>) {
+        self.questions.withdraw_guesses(id);
+        self.questions.forget_finished();
+        let Some(Thread { activity: ThreadActivity::RunningTools(last_call), transcript, .. }) = self.threads.get(id)
+        else {
             return;
         };
-        // A sub-agent that has outlived its task writes to the files of the current one.
-        if let Some(task) = &mut self.task
-            && place.is_work()
-            && (task.id == place.task || !place.is_turn())
-        {
-            task.note_work(call.tool_calls);
+        let Some(likely) = transcript.likely_status() else { return };
+        if self.privacy.is_undecided() {
+            self.privacy.inspect(self.threads.root_id(), context);
+            return self.privacy.look_ahead_afterwards(id, off);
         }
-        // Unless the user has spoken by the next call, Codex gave up on a stalled stream.
-        if let (CallStatus::Cancelled, ThreadActivity::Calling(unfinished)) = (call.status, &mut thread.activity) {
-            unfinished.failures = unfinished.failures.saturating_add(1);
-        }
-        // Codex's next try then runs on the host.
-        if place.envelope.kind == CallKind::Compaction && call.status != CallStatus::Completed {
-            thread.current = None;
-        }
-        let status = match call.status {
-            CallStatus::Refused => return,
-            CallStatus::Completed => RoundStatus::Completed,
-            CallStatus::Cancelled => RoundStatus::Interrupted,
-            CallStatus::Failed => RoundStatus::Failed,
-        };
-        // A fresh takeover's count is not that of the whole history.
-        let is_whole = edit.as_ref().is_none_or(|edit| edit.handover.is_none());
-        thread.transcript.settle(status, call.usage.total().filter(|_| is_whole));
-        if !place.is_work() {
-            return;
-        }
-        thread.current = call.pair();
-        if let Some(task) = self.task.as_mut().filter(|task| task.id == place.task) {
-            task.note_call(call, context);
-        }
-        if status == RoundStatus::Completed && call.tool_calls > 0 {
-            thread.activity = ThreadActivity::RunningTools(place.clone().into());
-            context.emit(Effect::LookAhead { thread: id.clone() });
-        } else if status == RoundStatus::Completed {
-            thread.activity = ThreadActivity::Idle;
-            self.questions.forget_finished();
+        let Some(disclosure) = self.privacy.disclosure() else { return };
+        let call = CallContext { off, ..CallContext::clone(last_call) };
+        for pending in [likely, ToolStatus::Failed] {
+            let (gate, _) = self.assessor().assess(&call, View { pending, ..View::PLAIN }, context);
+            if let Gate::Ask(state) = gate {
+                let purpose = Purpose::Guess { thread: id.clone(), forecast: transcript.forecast(pending, disclosure) };
+                self.questions.ask(call.task, Asking::Ahead, state, purpose, context);
+            }
         }
     }
-}
 
-/// In a run that cannot, no call waits for an inspection. A later run finds what it needs in Codex's log.
-fn may_ask_jev(context: &Context<'_>) -> bool {
-    context.rules.jev.is_some() && !context.rules.always_off
+    /// Brings the call's thread up to date with its input, and hands what is new there to [`privacy`](super::privacy).
+    /// The context that it gives has yet to get its step and its task.
+    fn follow(&mut self, incoming: Incoming<'_>, off: bool, context: &Context<'_>) -> CallContext {
+        let Incoming { envelope, input, transport, caller } = incoming;
+        let is_followed = caller == Caller::Codex
+            && !matches!(envelope.kind, CallKind::Prewarm | CallKind::Review | CallKind::Unknown);
+        let is_root = self.threads.is_root(envelope.thread.as_ref());
+        let mut unfollowed = Transcript::default();
+        let transcript = match self.threads.note_request(envelope, context.now) {
+            Some(thread) if is_followed => &mut thread.transcript,
+            _ => &mut unfollowed,
+        };
+        let is_first_sight = transcript.items().next().is_none();
+        let news = transcript.follow(input);
+        let may_have_read_files = is_followed || (caller == Caller::Codex && transcript.has_output());
+        if may_have_read_files && context.rules.may_ask_jev() && !news.is_empty() {
+            self.privacy.note(Trail {
+                folders: self.choices.folders_of(transcript),
+                items: news.iter().map(|&index| input[index].json.to_owned()).collect(),
+                is_only_output: news.iter().all(|&index| matches!(transcript.item(index), Item::ToolOutput { .. })),
+            });
+            if is_root && is_first_sight && transcript.has_output() {
+                self.privacy.note_resumed();
+            }
+        }
+        let effort = transcript.updated_effort().unwrap_or(&envelope.pair.effort);
+        CallContext {
+            envelope: envelope.clone(),
+            caller,
+            transport,
+            host: Pair::new(&envelope.pair.model, effort.clone()),
+            task: context.numbers.newest_task(),
+            step: Step::Infrastructure,
+            thread: if is_followed { envelope.thread.clone() } else { None },
+            off,
+            arrived: context.now,
+        }
+    }
+
+    fn decide_waiting_calls(&mut self, context: &mut Context<'_>) {
+        for (id, call) in self.calls.take_awaiting_project() {
+            self.decide_or_wait(id, call, context);
+        }
+    }
+
+    /// Decides a call, unless its task's project has yet to be read, or it is not yet known whether Jev may be asked.
+    fn decide_or_wait(&mut self, id: CallId, call: CallContext, context: &mut Context<'_>) {
+        let awaits_project = call.is_turn() && self.task.as_ref().is_some_and(Task::is_preparing);
+        let awaits_inspection = call.is_work() && self.privacy.is_undecided();
+        if awaits_project || awaits_inspection {
+            self.calls.insert(id, OpenCall::AwaitingProject(call));
+        } else {
+            self.decide(id, call, context);
+        }
+    }
+
+    /// Puts a call through the gates, and then either sends it or has it wait for Jev.
+    fn decide(&mut self, id: CallId, mut call: CallContext, context: &mut Context<'_>) {
+        let retried_route = self.take_up_first_try(&mut call, context);
+        if call.is_work() && !call.off {
+            if self.dispatcher().rescue_retry(id, &call, context) {
+                return;
+            }
+            if let Some(task) = &mut self.task {
+                self.choices.announce_limit(task, context);
+            }
+        }
+        let number = context.numbers.calls.next();
+        // Only a decider service rates how the last stretch of work went.
+        let is_service = context.rules.jev.as_ref().is_some_and(|jev| jev.reach == Reach::ThroughService);
+        let rate_last_stretch = is_service && matches!(call.step, Step::UserTurn | Step::Correction);
+        let (gate, mut offer) = self.assessor().assess(&call, View { rate_last_stretch, ..View::PLAIN }, context);
+        let route = match (gate, retried_route) {
+            (Gate::Decided(route), _) => {
+                offer.options.clear();
+                route
+            }
+            (Gate::Ask(_), Some(route)) | (Gate::Shadow(route, _), Some(_)) => route,
+            (Gate::Shadow(route, state), None) => {
+                let purpose = Purpose::Shadow { baseline: offer.menu.baseline.clone() };
+                self.questions.ask_for_call(&call, number, state, purpose, context);
+                route
+            }
+            (Gate::Ask(state), None) => {
+                let question = self.questions.ask_for_call(&call, number, state, Purpose::Decide(id), context);
+                self.calls.insert(id, OpenCall::AwaitingJev { call, number, offer });
+                // The answer may be here already, if the same question was asked ahead.
+                return self.use_answer(question, context);
+            }
+        };
+        self.dispatcher().send_as_decided(id, call, number, route, offer, context);
+    }
+
+    /// If Codex is retrying a call and the user has not spoken since, gives the retry the step of the first try, and
+    /// returns that try's route if it can be kept.
+    fn take_up_first_try(&mut self, call: &mut CallContext, context: &Context<'_>) -> Option<Route> {
+        if !call.is_work() {
+            return None;
+        }
+        let first_try = self.threads.unfinished_call(call)?;
+        call.step = first_try.step;
+        let route = first_try.route.clone();
+        self.assessor().can_keep_route(call, &route, context).then_some(route)
+    }
+
+    /// Uses Jev's answer to a question, once both the answer and a call that wants it are there.
+    fn use_answer(&mut self, question: QuestionId, context: &mut Context<'_>) {
+        let floor = self.choices.policy().confidence_floor;
+        match self.questions.take_purpose(question) {
+            Some(Purpose::Shadow { baseline }) => {
+                self.questions.route(question, &baseline, floor, self.task.as_mut(), context);
+            }
+            Some(Purpose::Decide(id)) => {
+                let Some(OpenCall::AwaitingJev { call, number, offer }) = self.calls.remove(id) else { return };
+                let mut route =
+                    self.questions.route(question, &offer.menu.baseline, floor, self.task.as_mut(), context);
+                // A key that does not work is as no key: the call stays on the host, and does not go to the baseline.
+                if route.reason.is_some_and(Reason::is_about_the_key) {
+                    route = Route::new(&call.host, Source::Bypass, route.reason);
+                }
+                self.dispatcher().send_as_decided(id, call, number, route, offer, context);
+            }
+            _ => {}
+        }
+    }
+
+    /// Tells the call's thread and task how a sending ended, and has Jev asked ahead if tools are about to run.
+    fn learn_from(&mut self, sent: &SentCall, record: &CallRecord, context: &mut Context<'_>) {
+        let call = &sent.call;
+        let Some(id) = &call.thread else { return };
+        let Some(thread) = self.threads.get_mut(id) else { return };
+        thread.note_ending(sent, record);
+        if !call.is_work() {
+            return;
+        }
+        if let Some(task) = &mut self.task {
+            let is_of_this_task = task.number == call.task;
+            // A sub-agent that has outlived its own task writes to the files of the current one.
+            if record.tool_calls > 0 && (is_of_this_task || !call.is_turn()) {
+                task.note_tool_use();
+            }
+            if is_of_this_task && record.status != CallStatus::Refused {
+                task.note_call(record, context);
+            }
+        }
+        match record.status {
+            CallStatus::Completed if record.tool_calls > 0 => context.emit(Effect::LookAhead { thread: id.clone() }),
+            CallStatus::Completed => self.questions.forget_finished(),
+            _ => {}
+        }
+    }
 }

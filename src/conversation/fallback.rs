@@ -1,169 +1,121 @@
-//! What follows when a call fails. Nothing that we chose or started may end a turn that plain Codex would finish,
-//! so the host takes the call unless there is a reason not to.
+//! What follows when a call fails.
+//!
+//! Nothing that we chose or started may end a turn that plain Codex would have finished. So when an edited request
+//! fails, the host stands in. There are three exceptions, which reach Codex as they are: the user interrupted the call,
+//! a policy blocked it (routing is no way round a block), or the whole account has hit a limit (no model can be paid
+//! for). A rate limit or a plan's usage limit is not among them, since it can be one model's alone.
+//!
+//! **Before any output,** the original request is sent, and Codex sees nothing of the failure. A server error or a
+//! lost connection is first tried once more as it was, since the host's cache is cold. If the original succeeds, the
+//! run learns from that, and if it fails too, Codex gets its failure:
+//!
+//! | The edited request | Reason recorded | Afterwards |
+//! |---|---|---|
+//! | met a limit, a server error or a lost connection, or was cut short | `unavailable` | The pair [rests](Rest::after). |
+//! | got `invalid_encrypted_content` | `rejected` | Each model is sent only its own reasoning, from the resend on. |
+//! | was too large | `rejected` | The size that the resend reports decides which windows fit. |
+//! | was refused, and was a fresh takeover | `rejected` | A takeover gets the whole history. |
+//! | was refused, and held our effort items | `rejected` | Effort is changed at the top level. |
+//! | was refused otherwise | `rejected` | The pair is out for the run. |
+//!
+//! **Once output has begun,** a request cannot be sent again unseen, so Codex gets a broken stream and retries. Its
+//! retry keeps the route after one cut or stall. After a second, or after any other failure, it goes to the host.
+//!
+//! **A correction** that cannot finish, even for a policy block, is given up, and the turn ends on the answer that the
+//! agent gave before we sent it back.
 
+use super::calls::{CallContext, Sending, SentCall, Suspect};
 use super::context::Context;
-use super::messages::{CallId, Caller, Effect, Fault, Order};
-use super::state::Conversation;
-use super::task::Task;
-use super::thread::{CallContext, Sent, Suspect, ThreadActivity, Try};
+use super::dispatch::Dispatcher;
+use super::messages::{Caller, Effect, Fault, Order};
+use super::numbers::CallId;
+use super::threads::ThreadActivity;
 use crate::codex::wire::errors::{ErrorKind, UpstreamError};
 use crate::routing::gates::Route;
 use crate::routing::upstream::Rest;
 use crate::terms::{CallKind, Reason, Source};
 
-/// Codex retries a call that broke off or stalled. After so many, we stop trying what we chose.
+/// How often a call may break off or stall on the pair that we chose, before Codex's retry goes to the host.
 const MOST_FAILURES: u8 = 2;
-/// A login that a refresh can cure has been refused this often by then.
+/// How often a login may be refused before we take it that Codex's refresh will not cure it.
 const MOST_SIGN_IN_FAILURES: u8 = 2;
 
-impl Conversation {
-    pub(super) fn call_failed(&mut self, id: CallId, mut failed: Sent, fault: Fault, context: &mut Context<'_>) {
+impl Dispatcher<'_> {
+    /// Decides what follows a failed sending. If this gives no order, Codex gets the failure as it is.
+    pub fn call_failed(&mut self, id: CallId, mut failed: SentCall, fault: Fault, context: &mut Context<'_>) {
         let Fault { error, after_output } = fault;
-        if failed.place.envelope.kind == CallKind::Compaction && failed.place.thread.as_ref() == Some(&self.root) {
-            self.failed_compaction = Some(error.kind);
+        if failed.call.envelope.kind == CallKind::Compaction && self.threads.is_root(failed.call.thread.as_ref()) {
+            self.calls.failed_compaction = Some(error.kind);
         }
-        let was_on_flex = failed.place.is_on_flex() && failed.edit.as_ref().is_none_or(|edit| !edit.drop_service_tier);
+        let was_on_flex = failed.call.is_on_flex() && failed.service_tier().is_some();
         if error.is_flex_busy && was_on_flex && !after_output {
             return self.leave_flex(id, failed, context);
         }
         if error.kind.is_final() {
             return self.accept_failure(id, failed, error.kind, context);
         }
-        if let (Caller::Judge(_), Some(rest)) = (failed.place.caller, Rest::after(&error, context.now)) {
+        if let (Caller::Judge(_), Some(rest)) = (failed.call.caller, Rest::after(&error, context.now)) {
             return context.upstream.set_rest(failed.route.pair, Some(rest));
         }
         context.upstream.unsupported.foreign_reasoning |= error.kind == ErrorKind::ForeignReasoning;
-        let original = self.edit(&failed.place, None, context);
+        let original = self.edit(&failed.call, None, context);
         let is_edited = original != failed.edit;
-        let is_correction = self.is_correcting(&failed.place);
         let can_resend = !after_output && !matches!(error.kind, ErrorKind::Reconnect | ErrorKind::Unreachable);
-        let is_prewarm = failed.place.envelope.kind == CallKind::Prewarm;
+        let is_prewarm = failed.call.envelope.kind == CallKind::Prewarm;
 
-        // The host's cache is cold, so a fault that may pass is worth a second try.
-        if can_resend
-            && error.kind == ErrorKind::Transient
-            && failed.attempt == Try::First
-            && !is_prewarm
-            && (is_edited || is_correction)
-        {
-            return self.send_again(id, Sent { attempt: Try::Second, ..failed }, context);
+        // The host's cache is cold, so a fault that may pass is worth a second try on the same pair.
+        let may_pass = error.kind == ErrorKind::Transient && failed.sending == Sending::First && !is_prewarm;
+        if can_resend && may_pass && (is_edited || self.is_correction(&failed.call)) {
+            return self.send_again(id, SentCall { sending: Sending::Repeat, ..failed }, context);
         }
         if can_resend && is_edited {
-            // A prewarm generates nothing, so the host's success with one proves nothing.
+            // A prewarm generates nothing, so the host's success with one would prove nothing against our pair.
             failed.suspect = if is_prewarm { None } else { failed.suspect_for(&error, context) };
-            let route = Route::new(&failed.place.host, Source::Fallback, reason_for(&error));
-            return self.send_again(
-                id,
-                Sent { route, role: None, edit: original, attempt: Try::Original, ..failed },
-                context,
-            );
+            let route = Route::new(&failed.call.host, Source::Fallback, reason_for(&error));
+            let on_host = SentCall { route, role: None, edit: original, sending: Sending::Original, ..failed };
+            return self.send_again(id, on_host, context);
         }
-
-        if is_edited && after_output && !failed.place.is_work() {
-            return context.emit(Effect::Order { call: id, order: Order::BreakOff });
-        }
-
-        let suspect = failed.suspect_for(&error, context);
-        let Some(ThreadActivity::Calling(call)) = self.thread_of(&failed.place).map(|thread| &mut thread.activity)
-        else {
-            return;
-        };
-        match error.kind {
-            ErrorKind::Reconnect => call.failures = call.failures.saturating_add(1),
-            // Some errors end Codex's turn. A broken stream makes it try again, and that goes to the host.
-            _ if is_edited && after_output => {
-                call.failures = if error == UpstreamError::LOST { call.failures + 1 } else { MOST_FAILURES };
-                call.suspect = suspect;
-                context.emit(Effect::Order { call: id, order: Order::BreakOff });
-            }
-            ErrorKind::Unauthorized if call.sign_in_failures < MOST_SIGN_IN_FAILURES => call.sign_in_failures += 1,
-            _ if is_correction => self.give_up_correction(id, error.kind, context),
-            ErrorKind::Unauthorized | ErrorKind::Unreachable => {}
-            _ => call.failures = call.failures.saturating_add(1),
-        }
+        self.leave_to_codex(id, &failed, &error, is_edited && after_output, context);
     }
 
-    /// Sends the same pair again at the standard tier. The task stays there, so that its cache holds.
-    fn leave_flex(&mut self, id: CallId, mut failed: Sent, context: &mut Context<'_>) {
-        if let Some(task) = &mut self.task {
-            task.has_left_flex = true;
-        }
-        context.notice("the flex tier had no room, so the rest of the task ran at the standard tier and price");
-        let edit = failed.edit.take();
-        let edit = self.amended(&failed.place, context, |original| original.without_its_tier(edit));
-        self.send_again(id, Sent { edit, ..failed }, context);
-    }
-
-    /// No other model is tried, by us or through a retry of Codex's.
-    fn accept_failure(&mut self, id: CallId, failed: Sent, why: ErrorKind, context: &mut Context<'_>) {
-        if self.is_correcting(&failed.place) {
-            return self.give_up_correction(id, why, context);
-        }
-        if failed.place.is_work()
-            && let Some(ThreadActivity::Calling(call)) =
-                self.thread_of(&failed.place).map(|thread| &mut thread.activity)
-        {
-            call.route = failed.route;
-        }
-    }
-
-    fn send_again(&mut self, id: CallId, sent: Sent, context: &mut Context<'_>) {
-        let place = CallContext { arrived: context.now, ..sent.place };
-        let again = Sent { number: context.numbers.calls.next(), place, tool_calls: 0, tools: Vec::new(), ..sent };
-        self.send(id, again, Vec::new(), Vec::new(), context);
-    }
-
-    /// Takes over a call that Codex is retrying, if it has failed too often. False if it is to be decided as usual.
-    pub(super) fn rescue_retry(&mut self, id: CallId, place: &CallContext, context: &mut Context<'_>) -> bool {
-        // The correction had asked for a tool before it failed, so Codex has come back with the result.
-        if place.is_turn()
-            && let Some(answer) = self.task.as_ref().and_then(Task::closing_answer)
+    /// Takes over a call that Codex is retrying, if it has failed too often. Gives whether it did; if not, the call is
+    /// to be decided as usual.
+    pub fn rescue_retry(&mut self, id: CallId, call: &CallContext, context: &mut Context<'_>) -> bool {
+        // A correction that was given up had asked for a tool before it failed, so Codex has come back with the result.
+        if call.is_turn()
+            && let Some(answer) = self.task.as_ref().and_then(|task| task.closing_answer())
         {
             context.emit(Effect::Order { call: id, order: Order::Answer(answer) });
             return true;
         }
-        let Some(ThreadActivity::Calling(call)) = self.thread_of(place).map(|thread| &mut thread.activity) else {
-            return false;
-        };
-        if call.failures < MOST_FAILURES {
+        let Some(unfinished) = self.threads.unfinished_call(call) else { return false };
+        if unfinished.failures < MOST_FAILURES {
             return false;
         }
-        if call.route.pair == place.host {
-            let is_correction = self.is_correcting(place);
+        if unfinished.route.pair == call.host {
+            let is_correction = self.is_correction(call);
             if is_correction {
                 self.give_up_correction(id, ErrorKind::Transient, context);
             }
             return is_correction;
         }
         let rest = Rest::after(&UpstreamError::LOST, context.now);
-        let suspect = call.suspect.take().or(rest.map(|rest| Suspect::Pair(call.route.pair.clone(), rest)));
-        let route = Route::new(&place.host, Source::Fallback, Reason::Unavailable);
-        call.route = route.clone();
-        call.failures = 0;
-        let edit = self.edit(place, None, context);
-        let sent = Sent {
-            place: place.clone(),
-            number: 0,
-            route,
-            role: None,
-            edit,
-            attempt: Try::Original,
-            tool_calls: 0,
-            tools: Vec::new(),
-            suspect,
-        };
-        self.send_again(id, sent, context);
+        let suspect = unfinished.suspect.take().or(rest.map(|rest| Suspect::Pair(unfinished.route.pair.clone(), rest)));
+        let route = Route::new(&call.host, Source::Fallback, Reason::Unavailable);
+        unfinished.route = route.clone();
+        unfinished.failures = 0;
+        let edit = self.edit(call, None, context);
+        let on_host = SentCall { sending: Sending::Original, suspect, ..SentCall::new(call.clone(), 0, route, edit) };
+        self.send_again(id, on_host, context);
         true
     }
 
-    fn is_correcting(&self, place: &CallContext) -> bool {
-        place.is_turn() && self.task.as_ref().is_some_and(|task| task.is_correcting())
-    }
-
-    /// Codex ends a turn whose compaction fails, and we cannot answer in a summary's place: it would replace the history.
-    /// If a correction called for that compaction, the agent's earlier answer is handed to whoever waits for one.
-    pub(super) fn rescue_answer(&mut self, context: &mut Context<'_>) {
-        let Some(why) = self.failed_compaction.take() else { return };
+    /// Saves the agent's answer if a correction's compaction has failed, and Codex has ended the turn for that.
+    ///
+    /// We cannot answer in a summary's place, as we do for other calls, because that would replace the history. So the
+    /// answer from before the correction is handed to whoever waits for one.
+    pub fn rescue_answer(&mut self, context: &mut Context<'_>) {
+        let Some(why) = self.calls.failed_compaction.take() else { return };
         let Some(task) = &mut self.task else { return };
         let Some(answer) = task.give_up(context) else { return };
         task.finish_giving_up();
@@ -171,43 +123,85 @@ impl Conversation {
         context.emit(Effect::AnswerForCodex(answer));
     }
 
-    /// The agent had finished before we sent it back, so the turn ends on the answer that it gave.
+    /// Handles a failure after which we cannot send the request again ourselves, by counting it for Codex's retry.
+    ///
+    /// `must_be_retried` says that our edit failed after output had begun. Some errors would end Codex's turn, so Codex
+    /// then gets a broken stream instead, which it always retries.
+    fn leave_to_codex(
+        &mut self,
+        id: CallId,
+        failed: &SentCall,
+        error: &UpstreamError,
+        must_be_retried: bool,
+        context: &mut Context<'_>,
+    ) {
+        let break_off = Effect::Order { call: id, order: Order::BreakOff };
+        if must_be_retried && !failed.call.is_work() {
+            return context.emit(break_off);
+        }
+        let is_correction = self.is_correction(&failed.call);
+        let Some(unfinished) = self.threads.unfinished_call(&failed.call) else { return };
+        match error.kind {
+            ErrorKind::Reconnect => unfinished.failures = unfinished.failures.saturating_add(1),
+            _ if must_be_retried => {
+                let was_cut = *error == UpstreamError::LOST;
+                unfinished.failures = if was_cut { unfinished.failures + 1 } else { MOST_FAILURES };
+                unfinished.suspect = failed.suspect_for(error, context);
+                context.emit(break_off);
+            }
+            ErrorKind::Unauthorized if unfinished.sign_in_failures < MOST_SIGN_IN_FAILURES => {
+                unfinished.sign_in_failures += 1
+            }
+            _ if is_correction => self.give_up_correction(id, error.kind, context),
+            ErrorKind::Unauthorized | ErrorKind::Unreachable => {}
+            _ => unfinished.failures = unfinished.failures.saturating_add(1),
+        }
+    }
+
+    /// Sends the same pair again at the standard tier. The task stays on that tier, so that its cache holds.
+    fn leave_flex(&mut self, id: CallId, mut failed: SentCall, context: &mut Context<'_>) {
+        if let Some(task) = &mut self.task {
+            task.has_left_flex = true;
+        }
+        context.notice("the flex tier had no room, so the rest of the task ran at the standard tier and price");
+        let edit = failed.edit.take();
+        failed.edit = self.amend(&failed.call, context, |original| original.without_its_tier(edit));
+        self.send_again(id, failed, context);
+    }
+
+    /// Lets a final failure stand. Any retry of Codex's keeps the failed route, so that no other model is tried.
+    fn accept_failure(&mut self, id: CallId, failed: SentCall, why: ErrorKind, context: &mut Context<'_>) {
+        if self.is_correction(&failed.call) {
+            return self.give_up_correction(id, why, context);
+        }
+        if failed.call.is_work()
+            && let Some(unfinished) = self.threads.unfinished_call(&failed.call)
+        {
+            unfinished.route = failed.route;
+        }
+    }
+
+    /// Ends the turn on the agent's earlier answer. The agent had finished before we sent it back, so plain Codex would
+    /// have ended there.
     fn give_up_correction(&mut self, id: CallId, why: ErrorKind, context: &mut Context<'_>) {
         let Some(answer) = self.task.as_mut().and_then(|task| task.give_up(context)) else { return };
-        if let Some(thread) = self.threads.get_mut(&self.root) {
-            thread.activity = ThreadActivity::Idle;
+        if let Some(root) = self.threads.root_mut() {
+            root.activity = ThreadActivity::Idle;
         }
         context.notice(given_up(why));
         context.emit(Effect::Order { call: id, order: Order::Answer(answer) });
     }
-}
 
-fn given_up(why: ErrorKind) -> String {
-    format!("a correction met {why} and was given up; the answer is the agent's last before it")
-}
-
-fn reason_for(error: &UpstreamError) -> Reason {
-    match error.kind {
-        ErrorKind::Limited | ErrorKind::Incomplete | ErrorKind::Transient => Reason::Unavailable,
-        _ => Reason::Rejected,
+    /// Whether the agent makes this call only because we sent it back.
+    fn is_correction(&self, call: &CallContext) -> bool {
+        call.is_turn() && self.task.as_ref().is_some_and(|task| task.is_correcting())
     }
 }
 
-impl Sent {
-    /// What was to blame, if the original now succeeds.
-    fn suspect_for(&self, error: &UpstreamError, context: &Context<'_>) -> Option<Suspect> {
-        let edit = self.edit.as_ref()?;
-        match error.kind {
-            ErrorKind::ForeignReasoning => self.suspect.clone(),
-            ErrorKind::Refused if edit.handover.is_some() => Some(Suspect::FreshStart),
-            ErrorKind::Refused if !edit.updates.is_empty() => Some(Suspect::EffortUpdates),
-            _ if edit.instruction.is_some() && edit.pair == self.place.host => None,
-            _ => Some(Suspect::Pair(edit.pair.clone(), Rest::after(error, context.now)?)),
-        }
-    }
-
+impl SentCall {
+    /// Draws the lesson from a sending that completed: whatever was suspected of the failure before it is now blamed.
     pub fn succeeded(self, context: &mut Context<'_>) {
-        if let Caller::Judge(_) = self.place.caller {
+        if let Caller::Judge(_) = self.call.caller {
             context.upstream.set_rest(self.route.pair, None);
         }
         match self.suspect {
@@ -235,5 +229,29 @@ impl Sent {
             }
             None => {}
         }
+    }
+
+    /// What to blame for this sending's failure, if the original request now succeeds.
+    fn suspect_for(&self, error: &UpstreamError, context: &Context<'_>) -> Option<Suspect> {
+        let edit = self.edit.as_ref()?;
+        match error.kind {
+            ErrorKind::ForeignReasoning => self.suspect.clone(),
+            ErrorKind::Refused if edit.handover.is_some() => Some(Suspect::FreshStart),
+            ErrorKind::Refused if !edit.updates.is_empty() => Some(Suspect::EffortUpdates),
+            _ if edit.instruction.is_some() && edit.pair == self.call.host => None,
+            _ => Some(Suspect::Pair(edit.pair.clone(), Rest::after(error, context.now)?)),
+        }
+    }
+}
+
+fn given_up(why: ErrorKind) -> String {
+    format!("a correction met {why} and was given up; the answer is the agent's last before it")
+}
+
+/// The reason that is recorded when the host stands in after this error.
+fn reason_for(error: &UpstreamError) -> Reason {
+    match error.kind {
+        ErrorKind::Limited | ErrorKind::Incomplete | ErrorKind::Transient => Reason::Unavailable,
+        _ => Reason::Rejected,
     }
 }

@@ -1,13 +1,15 @@
-//! What a conversation is told, and what it asks to have done.
+//! What a conversation is told, as an [`Event`], and what it asks to have done, as an [`Effect`].
+//!
+//! A field named `off` says whether routing is switched off at that moment. The user can switch it at any time, so
+//! each event that may lead to a decision brings the current value.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jiff::Timestamp;
-
+use super::job::{BacklogState, Closed, Closing, Job, Outcome, SnapshotJob};
+use super::numbers::{CallId, QuestionId, SnapshotId, TaskNumber};
 use crate::codex::catalog::ModelSettings;
 use crate::codex::hooks::{Correction, Stop};
-use crate::codex::sandbox::Surroundings;
 use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::items::{LoggedTool, RawItem};
 use crate::codex::wire::request::Envelope;
@@ -16,416 +18,270 @@ use crate::ledger::records::{CallRecord, Record};
 use crate::routing::deny::{Refusal, Rule};
 use crate::routing::disclosure::{Disclosure, Said};
 use crate::routing::edit::Edit;
-use crate::routing::escalation::Defect;
 use crate::routing::mandate::Pin;
 use crate::routing::pairs::Exclusion;
 use crate::routing::settings::Settings;
-use crate::terms::protocol::{Content, State};
-use crate::terms::{
-    Attempt, BudgetUse, Check, LastLines, Pair, Takeover, TaskId, ThreadId, Transport, TurnId, Unverified,
-};
+use crate::terms::protocol::State;
+use crate::terms::{BudgetUse, Check, LastLines, Pair, Takeover, ThreadId, Transport, TurnId};
 
-/// One request of Codex's, however often it is sent.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct CallId(pub u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct TaskNumber(pub u32);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct QuestionId(pub u32);
-
-/// Named for the task that took it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct SnapshotId(pub u32);
-
+/// Something that has happened, which a conversation has to know of.
 pub enum Event<'a> {
-    /// The prompt on the command line, before Codex has started.
-    RequestForeseen {
-        request: &'a str,
-        host: &'a Pair,
-    },
-    CallBegan {
-        call: CallId,
-        incoming: Incoming<'a>,
-        switches: Switches,
-    },
-    /// A request that could not be read, and which passes as it is.
-    UnreadCallBegan {
-        call: CallId,
-        transport: Transport,
-        off: bool,
-    },
-    ProjectRead {
-        task: TaskNumber,
-        project: Project,
-        off: bool,
-    },
-    Inspected {
-        finding: Result<PrivacyContext, Refusal>,
-    },
-    /// Comes before each call and each verdict, if the conversation has a budget.
+    /// The prompt is known from the command line, so Jev can be asked while Codex is still starting.
+    RequestForeseen { request: &'a str, host: &'a Pair },
+    /// Codex has made a request, which now waits for an [`Effect::Order`].
+    CallBegan { call: CallId, incoming: Incoming<'a>, switches: Switches },
+    /// Codex has made a request that we could not parse. It passes as it is, and is only recorded.
+    UnreadCallBegan { call: CallId, transport: Transport, off: bool },
+    /// The answer to [`Effect::ReadProject`].
+    ProjectRead { task: TaskNumber, project: Project, off: bool },
+    /// The answer to [`Effect::Inspect`].
+    Inspected { finding: Result<PrivacyContext, Refusal> },
+    /// How much of the budget is used. It comes before each call and each verdict, if the conversation has a budget.
     BudgetUseRead(BudgetUse),
-    JevAnswered {
-        question: QuestionId,
-        consultation: Consultation,
-    },
-    ItemFinished {
-        call: CallId,
-        item: RawItem<'a>,
-    },
-    CallEnded {
-        call: CallId,
-        ending: Box<Ending>,
-    },
-    /// The proxy is done with it. If it had not ended, Codex left before it was sent.
-    CallDropped {
-        call: CallId,
-    },
-    /// News from Codex's log. Even with none, it tells that the thread has a log.
+    /// The answer to [`Effect::AskJev`].
+    JevAnswered { question: QuestionId, consultation: Consultation },
+    /// The model has finished one item of its response, such as a message or a call of a tool.
+    ItemFinished { call: CallId, item: RawItem<'a> },
+    /// One sending of a request has ended, well or badly.
+    CallEnded { call: CallId, ending: Box<Ending> },
+    /// The proxy is done with a request. If that had not ended, Codex left before it was sent.
+    CallDropped { call: CallId },
+    /// Codex's log of a thread has been read. Even with no news, this tells that the thread has a log.
     LogRead {
         thread: ThreadId,
+        /// How the commands and patches fared that have ended since the last reading.
         statuses: Vec<LoggedTool>,
+        /// Whether the log shows the thread between turns.
         turn_is_over: bool,
+        /// The latest turn that the log shows to have ended, if it names one.
         ended_turn: Option<TurnId>,
     },
-    ToolsRunning {
-        thread: ThreadId,
-        off: bool,
-    },
-    TurnStopped {
-        stop: Stop,
-        off: bool,
-    },
-    /// Codex has told its client so.
-    TurnCompleted {
-        turn: TurnId,
-    },
+    /// The answer to [`Effect::LookAhead`]: Codex has the response, and is running its tools.
+    ToolsRunning { thread: ThreadId, off: bool },
+    /// Codex has run the Stop hook, which now waits for an [`Effect::Hook`].
+    TurnStopped { stop: Stop, off: bool },
+    /// An app-server has told its client that a turn is complete.
+    TurnCompleted { turn: TurnId },
     /// Codex has exited.
     RunEnded,
-    CheckpointClosed {
-        task: TaskNumber,
-        closed: Closed,
-    },
-    VerificationReturned {
-        job: Box<Job>,
-        outcome: Outcome,
-    },
+    /// The answer to [`Effect::CloseCheckpoint`].
+    CheckpointClosed { task: TaskNumber, closed: Closed },
+    /// The answer to [`HookStep::Verify`].
+    VerificationReturned { job: Box<Job>, outcome: Outcome },
 }
 
+/// Something that a conversation cannot do itself, and asks the session to do.
 pub enum Effect {
-    /// Answered by `ProjectRead`. The folders are all that the thread has worked in, in order.
+    /// Read a new task's surroundings from the disk, and answer with [`Event::ProjectRead`].
     ReadProject {
         task: TaskNumber,
-        /// Named if it came to us with a history.
+        /// The thread, if it came to us with a history. Its backlog then has to be looked up.
         thread: Option<ThreadId>,
+        /// Every folder that the thread has worked in, in order.
         folders: Vec<PathBuf>,
+        /// The end of the request, which may name the file of an approved plan.
         last_words: Option<Said>,
     },
-    /// Always answered by `Inspected`.
+    /// Hold what the conversation has touched against `privacy.deny`. [`Event::Inspected`] must always follow, because
+    /// calls wait for it.
     Inspect(Box<Inspection>),
-    /// Answered by `JevAnswered`.
+    /// Put a question to Jev, and answer with [`Event::JevAnswered`].
     AskJev {
         question: QuestionId,
         state: Arc<State>,
+        /// Whether it goes to the version of Jev that is asked for comparison only.
         second_opinion: bool,
         /// Whether this is the first question about a request.
         is_first: bool,
     },
-    /// For a call that has begun, or has just failed. With none, Codex gets the failure as it is.
-    Order {
-        call: CallId,
-        order: Order,
-    },
-    /// Answered by `ToolsRunning`, once the end of the response has left for Codex.
-    LookAhead {
-        thread: ThreadId,
-    },
+    /// Tell the proxy what to do with a call that has begun or has just failed. If a failure leads to no order, Codex
+    /// gets that failure as it is.
+    Order { call: CallId, order: Order },
+    /// Answer with [`Event::ToolsRunning`] once the end of the response has left for Codex, so that asking Jev ahead
+    /// does not delay it.
+    LookAhead { thread: ThreadId },
+    /// Take or discard the snapshot of a task's start.
     Snapshot(SnapshotJob),
-    /// Answered by `CheckpointClosed`.
+    /// Close a task's checkpoint, and answer with [`Event::CheckpointClosed`].
     CloseCheckpoint(Closing),
-    /// No hook fires when a turn is interrupted or fails. Answered by `LogRead`, for as long as the task is at work.
+    /// Send [`Event::LogRead`] from time to time, for as long as the task is at work. No hook fires when a turn is
+    /// interrupted or fails, so only Codex's log tells of that.
     WatchLogs(TaskNumber),
+    /// Take the next step for the Stop hook that is waiting.
     Hook(HookStep),
-    /// Codex has ended the turn on an error of our making, and this is the answer that `exec` would have printed.
+    /// Print the answer that `exec` would have printed, had Codex not ended the turn on an error of our making.
     AnswerForCodex(Arc<str>),
+    /// Store a record.
     Record(Box<Record>),
-    /// For the user's eyes, with the attempt that was just recorded.
+    /// Show the user the end of a failed check's output, with the attempt that was just recorded.
     ShowLastLines(TaskNumber, LastLines),
-    /// Something that the user should know.
+    /// Tell the user something, in the conclusion.
     Notice(String),
-    /// The same, when it should not wait for the conclusion.
+    /// Tell the user something at once, because it should not wait for the conclusion.
     Alert(String),
-    /// Advice, which is given once in a run.
+    /// Give the user a piece of advice, unless this run has given it already.
     Hint(String),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Caller {
-    Codex,
-    Judge(TaskNumber),
-}
-
+/// A request that has reached the proxy, as far as routing needs to know it.
 #[derive(Clone, Copy)]
 pub struct Incoming<'a> {
     pub envelope: &'a Envelope,
-    /// Whole, also when only its end came over the wire.
+    /// The request's whole input, also when only its end came over the wire.
     pub input: &'a [RawItem<'a>],
     pub transport: Transport,
     pub caller: Caller,
 }
 
-/// What the user has asked for from outside the session.
+/// Which program made a request.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Caller {
+    /// The Codex that the user works in.
+    Codex,
+    /// The Codex that we started to judge this task.
+    Judge(TaskNumber),
+}
+
+/// What the user has asked for by other ways than the request itself, as it stands when a call begins.
 #[derive(Clone, Debug, Default)]
 pub struct Switches {
+    /// Whether routing is off, by `--off` or by `route-codex off`.
     pub off: bool,
+    /// A `route-codex pin` or `unpin` that no call has taken up yet.
     pub pin: Option<Pin>,
     /// What is known of the thread, if an app-server's client opened it.
     pub client: Option<ClientThread>,
 }
 
-/// What a client's own requests tell of a thread, and the wire may not.
+/// What the requests of an app-server's client, such as an editor, tell of a thread. The wire may not show it.
 #[derive(Clone, Debug)]
 pub struct ClientThread {
+    /// The folder that the client opened the thread in.
     pub folder: PathBuf,
-    /// Whether the client has sent a model or an effort, if only the default.
+    /// Whether the client has sent a model or an effort, even if only the default one.
     pub names_a_model: bool,
+    /// Whether Codex keeps no log of the thread.
     pub is_ephemeral: bool,
-    /// Its turn is the client's own errand, to name another thread, and no task of the user's.
+    /// Whether the thread's turn only makes up a title for another thread, and so is no task of the user's.
     pub is_titling: bool,
-    /// The id of the provider that Codex sends its calls to.
+    /// The id of the provider that Codex sends the thread's calls to.
     pub provider: Option<String>,
 }
 
 /// What the disk says of a task's surroundings when it begins.
 #[derive(Clone, Debug, Default)]
 pub struct Project {
+    /// The folder that the task works in.
     pub folder: PathBuf,
-    /// The project's checks. `None` if its file cannot be read.
+    /// The checks in the project's own file. It is `None` if that file cannot be read.
     pub checks: Option<Vec<Check>>,
-    /// A plan that the request names by its file.
+    /// The text of a plan that the request names by its file.
     pub approved_plan: Option<String>,
     /// The model that the project's own config for Codex names.
     pub model: ModelSettings,
     /// The settings in the project's own files, outermost first.
     pub settings: Vec<Settings>,
+    /// Whether the user has told Codex to trust the project.
     pub is_trusted: bool,
     /// What the checkpoints say of this thread's earlier work, as after a resume.
     pub backlog_state: BacklogState,
 }
 
-/// What some work still lacks. The thread's next verification takes it in.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum BacklogState {
-    #[default]
-    Empty,
-    NeedsVerdict,
-    /// The thread's work has failed. Only further work has it verified again.
-    NeedsRepair,
-}
-
-impl BacklogState {
-    pub fn reminder(self) -> Option<&'static str> {
-        match self {
-            Self::Empty => None,
-            Self::NeedsVerdict => Some("this chat was reopened with earlier work still unchecked"),
-            Self::NeedsRepair => Some("this chat was reopened after a FAIL, with no PASS since"),
-        }
-    }
-}
-
-/// Has a conversation been anywhere that `privacy.deny` names?
+/// The question whether a conversation has been anywhere that `privacy.deny` covers.
 pub struct Inspection {
+    /// The user's thread.
     pub root: ThreadId,
-    /// Then its past has to be looked up too.
+    /// Whether the thread had a past before this run, which then has to be looked up too.
     pub is_resumed: bool,
+    /// What the conversation has done since the last inspection.
     pub trails: Vec<Trail>,
     pub privacy_context: PrivacyContext,
 }
 
-/// What is new in one thread.
+/// A stretch of one thread's history that has yet to be inspected.
 pub struct Trail {
-    /// All that it has worked in, in order.
+    /// Every folder that the thread has worked in, in order.
     pub folders: Vec<PathBuf>,
-    /// Items of the conversation, as JSON.
+    /// The new items of its history, as JSON.
     pub items: Vec<String>,
+    /// Whether all those items are the output of tools, which Jev is never shown.
     pub is_only_output: bool,
 }
 
-/// What one inspection leaves for the next.
+/// What one inspection has found out, and hands on to the next.
 #[derive(Debug, Default)]
 pub struct PrivacyContext {
-    /// Every rule that the conversation has met, so that the agent cannot lift one by changing its file.
+    /// Every rule that the conversation has met. They are kept so that the agent cannot lift one by editing its file.
     pub rules: Vec<Rule>,
-    /// Where its latest commands ran, which the paths in their output start from.
+    /// The folders that the latest commands ran in, from which relative paths in their output start.
     pub workdirs: Vec<PathBuf>,
     /// Whether the thread's user messages may hold what an editor attached.
     pub is_from_editor: bool,
 }
 
 impl PrivacyContext {
+    /// How much Jev may be shown, or `None` if it may not be asked.
     pub fn disclosure(&self) -> Option<Disclosure> {
         Disclosure::of(!self.rules.is_empty(), self.is_from_editor)
     }
 }
 
+/// What the proxy is to do with a request.
 pub enum Order {
-    /// Answered by `ItemFinished` and `CallEnded`.
+    /// Send the request upstream, and report with [`Event::ItemFinished`] and [`Event::CallEnded`].
     Send(Box<Dispatch>),
-    /// Codex gets this as the model's whole answer.
+    /// Send nothing, and give Codex this text as the model's whole answer.
     Answer(Arc<str>),
-    /// Codex gets a broken stream, which it retries.
+    /// Give Codex a broken stream, which makes it retry.
     BreakOff,
 }
 
-/// How a call is to be sent.
+/// How a request is to be sent upstream.
 #[derive(Debug)]
 pub struct Dispatch {
-    /// The record's number in the run.
+    /// The number of this sending's record in the run.
     pub number: u32,
-    /// The call's record, with all that is known before it leaves.
+    /// The record, with all that is known before the request leaves.
     pub record: CallRecord,
+    /// What to change in the request, or `None` to send it as it came.
     pub edit: Option<Edit>,
-    /// Why each configured pair that was not on offer was not.
+    /// The configured pairs that were not on offer, each with the reason. They are only logged.
     pub excluded: Vec<(Pair, Exclusion)>,
-    /// Has to have been taken before Codex is given a tool to run.
+    /// The snapshot that has to be complete before Codex is given a tool to run.
     pub snapshot: Option<SnapshotId>,
 }
 
+/// How one sending of a request ended.
 pub struct Ending {
+    /// The record from the [`Dispatch`], with what the response has added to it.
     pub record: CallRecord,
+    /// What went wrong, if the upstream failed.
     pub fault: Option<Fault>,
 }
 
+/// A failure of the upstream, and how far the response had come.
 pub struct Fault {
     pub error: UpstreamError,
-    /// Codex has had part of an answer, so the request cannot be sent again unseen.
+    /// Whether Codex has had part of an answer. The request then cannot be sent again without Codex noticing.
     pub after_output: bool,
 }
 
-#[derive(Debug, PartialEq)]
-pub enum SnapshotJob {
-    Take {
-        id: SnapshotId,
-        /// The ids of the task and its thread, as reports and Codex name them.
-        task: TaskId,
-        thread: ThreadId,
-        folder: PathBuf,
-        /// Where else the session may write.
-        writable: Vec<PathBuf>,
-    },
-    Discard(SnapshotId),
-}
-
-/// A turn is over, and its checkpoint is to be closed.
-#[derive(Debug, PartialEq)]
-pub struct Closing {
-    pub task: TaskNumber,
-    pub snapshot: SnapshotId,
-    /// The other threads that have had a part in it.
-    pub subagents: Vec<ThreadId>,
-    /// Otherwise the user may have edited files since.
-    pub end_was_seen: bool,
-    pub backlog_state: BacklogState,
-}
-
-#[derive(Default)]
-pub struct Closed {
-    pub files: Vec<String>,
-    pub notice: Option<String>,
-    /// Advice that is not about this task alone, and so is given once in a run.
-    pub hint: Option<String>,
+/// What happens next while the Stop hook waits for its reply.
+pub enum HookStep {
+    /// Run this job, and answer with [`Event::VerificationReturned`].
+    Verify(Box<Job>),
+    /// Let the turn end.
+    EndTurn(TaskNumber),
+    /// Have Codex go on with the turn, because the work failed.
+    SendBack(SendBack),
 }
 
 /// A FAIL, on its way back to the agent.
 pub struct SendBack {
     pub task: TaskNumber,
     pub correction: Correction,
+    /// Why the next attempt is a takeover, if it is one.
     pub takeover: Option<Takeover>,
+    /// What the agent is told of the failure.
     pub facts: String,
-}
-
-pub enum HookStep {
-    /// Answered by `VerificationReturned`.
-    Verify(Box<Job>),
-    EndTurn(TaskNumber),
-    SendBack(SendBack),
-}
-
-/// All that verification needs to know of a task.
-#[derive(Clone, Debug)]
-pub struct Job {
-    pub task: TaskNumber,
-    pub folder: PathBuf,
-    /// The snapshot of the task's start. `None` if routing was off when the task began.
-    pub snapshot: Option<SnapshotId>,
-    /// The checks that the user named. With none, the project's usual tests may stand in.
-    pub checks: Vec<Check>,
-    pub usual_tests: UsualTests,
-    pub judge: Option<Pair>,
-    /// False if any of the work ran on a stronger model than the judge.
-    pub judge_may_fail: bool,
-    /// The checks have just run, and only the judge is another.
-    pub reuses_checks: bool,
-    /// Whether an earlier task of the thread may have left work that has yet to pass.
-    pub inherits_work: bool,
-    pub if_unchanged: IfUnchanged,
-    pub request: Vec<Content>,
-    pub earlier_words: Vec<Content>,
-    pub piped_data: Option<Arc<str>>,
-    /// What the assistant said last before the request.
-    pub proposal: Option<Arc<str>>,
-    /// What the agent asked at its end, without the rest of what it said.
-    pub closing_question: Option<String>,
-    /// When the work began, which may be in an earlier task.
-    pub began: Timestamp,
-    /// The threads that have had a part in it since.
-    pub subagents: Vec<ThreadId>,
-    pub surroundings: Surroundings,
-    pub thread: ThreadId,
-}
-
-/// Whether the project's usual test command may run, though the user never named it.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum UsualTests {
-    Run,
-    /// Someone waits for them, so only in a sandbox, and briefly.
-    RunGuarded,
-    Withheld,
-}
-
-/// What is done if no change is found.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum IfUnchanged {
-    Skip,
-    Verify,
-    /// The request needed one, so its absence is what is examined.
-    Doubt,
-}
-
-pub struct Outcome {
-    pub finding: Result<Examination, Unverified>,
-    /// Unlike a notice, it is not about this task, and so is given once in a run.
-    pub hint: Option<String>,
-    pub notices: Vec<String>,
-}
-
-/// A verdict, with what follows from it.
-pub struct Examination {
-    pub attempt: Attempt,
-    pub defect: Defect,
-    /// What the agent is told, if it is sent back.
-    pub facts: String,
-    pub handover: Handover,
-    pub last_lines: LastLines,
-    pub files: Vec<String>,
-}
-
-/// What a takeover is told beside the facts of the failure.
-#[derive(Default)]
-pub struct Handover {
-    /// The failed attempts' commands and diff, which a fresh takeover gets in place of their history.
-    pub failed_work: String,
-    /// Which changes in the project are the failed attempt's, and that all others have to stay.
-    pub whose_changes: String,
 }

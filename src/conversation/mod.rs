@@ -1,47 +1,73 @@
-//! The life of each thread, as a state machine: an event and the time go in, and effects come out.
-//! Pure: no socket, file, process, lock or clock.
+//! The life of each thread, as a state machine: an [`Event`] and the time go in, and [`Effect`]s come out.
 //!
-//! [`messages`] has the events and the effects, and [`machine`] names the rule for each event. The [`registry`] finds the
-//! conversation that an event belongs to. A [`call`] is placed in its [`thread`] and its [`task`]; [`situation`] gathers what the
-//! gates need, [`questions`] asks Jev, and [`decision`] sends the call. [`fallback`] handles one that fails. When the turn stops,
-//! [`turn_end`] has the task verified, and may send it back.
+//! This room is pure. It opens no socket or file, starts no process and reads no clock, so whatever it needs from the
+//! world it asks for with an effect, and the session brings the answer back as an event. That is why the tests can
+//! play a whole task, with failures and retries, from a one-line script.
+//!
+//! # The parts
+//!
+//! A run has one [`Conversations`], which finds the [`Conversation`](state::Conversation) that an event belongs to. A
+//! conversation is one thread of the user's with its sub-agents, and is made of six parts. Each owns its state:
+//!
+//! | Part | What it keeps |
+//! |---|---|
+//! | [`Threads`](threads::Threads) | Each thread's history and what it is doing, and which threads are sub-agents. |
+//! | [`Task`](task::Task) | The current turn: its [`stage`], its verdicts, and the [`work`] that is to be verified. |
+//! | [`Calls`](calls::Calls) | The calls that have begun and not ended. |
+//! | [`Questions`](questions::Questions) | The questions put to Jev, and their answers. |
+//! | [`Privacy`](privacy::Privacy) | Whether Jev may be asked at all. |
+//! | [`UserChoices`](choices::UserChoices) | The settings, the mandate and the budget that hold here. |
+//!
+//! # The path of an event
+//!
+//! [`machine`] hands each event to a handler in [`call`] or [`turn`]. Only the handlers see all the parts, and calls
+//! between them go one way: `machine`, then `call`, then `turn`.
+//!
+//! 1. A call begins. [`call`] places it in its thread and its task, and has it wait until the project has been read
+//!    and its privacy is known.
+//! 2. The [`Assessor`](situation::Assessor), which only reads, gathers the facts and puts them to the gates. Either a
+//!    gate settles the call, or Jev is asked and [`advice`] reads its answer.
+//! 3. The [`Dispatcher`](dispatch::Dispatcher) works out the edit, and orders the call sent.
+//! 4. A [`Tap`] reads the response into the call's record. If the call fails, [`fallback`] says what happens next.
+//! 5. The turn stops. [`verify`] makes a [`Job`] of its work, and [`turn`] acts on the verdict: it sends the agent
+//!    back, or ends the task.
 
 pub mod advice;
-mod billing;
 mod call;
-mod checkpoint;
-mod client;
+mod calls;
+mod choices;
 mod context;
-mod decision;
+mod dispatch;
 mod fallback;
-mod foresight;
-mod limits;
+mod job;
 mod machine;
 mod messages;
+mod numbers;
 mod privacy;
-mod progress;
 mod questions;
 mod registry;
-mod rules;
 mod situation;
 mod stage;
 mod state;
-mod subagent;
-mod takeover;
 mod tap;
 mod task;
 #[cfg(test)]
 mod tests;
-mod thread;
-mod turn_end;
+mod threads;
+mod turn;
+mod verify;
+mod work;
 
+pub use context::{JevVersions, Rules, Verification};
+pub use job::{
+    BacklogState, Closed, Closing, Examination, Handover, IfUnchanged, Job, Outcome, SnapshotJob, UsualTests,
+};
 #[cfg(test)]
 pub use messages::Trail;
 pub use messages::{
-    BacklogState, CallId, Caller, ClientThread, Closed, Closing, Dispatch, Effect, Ending, Event, Examination,
-    Handover, HookStep, IfUnchanged, Incoming, Inspection, Job, Order, Outcome, PrivacyContext, Project, SendBack,
-    SnapshotId, SnapshotJob, Switches, TaskNumber, UsualTests,
+    Caller, ClientThread, Dispatch, Effect, Ending, Event, HookStep, Incoming, Inspection, Order, PrivacyContext,
+    Project, SendBack, Switches,
 };
+pub use numbers::{CallId, SnapshotId, TaskNumber};
 pub use registry::{ConversationId, Conversations};
-pub use rules::{JevVersions, Rules, Verification};
 pub use tap::Tap;

@@ -1,5 +1,8 @@
-//! Whether Jev may be asked about a conversation. What one of its threads has read, any other may be told, so they
-//! stand or fall together, and for good.
+//! Whether Jev may be asked about a conversation.
+//!
+//! All that a conversation touches is noted here as [`Trail`]s, and handed to the session to be held against
+//! `privacy.deny`. What one thread has read, any other may be told. So once one has touched a denied path, the whole
+//! conversation is private, and stays so.
 
 use std::path::PathBuf;
 
@@ -9,24 +12,33 @@ use crate::routing::deny::Refusal;
 use crate::routing::disclosure::Disclosure;
 use crate::terms::ThreadId;
 
+/// What is known of whether a conversation is private, and what has yet to be looked at.
 #[derive(Default)]
 pub struct Privacy {
     standing: PrivacyStanding,
-    /// What has yet to be handed over for inspection.
+    /// The trails that have yet to be handed over for inspection.
     trails: Vec<Trail>,
-    /// Those of the latest trail.
+    /// The folders of the latest trail.
     folders: Vec<PathBuf>,
-    /// The user's thread came with a history, which may have lost some of its past.
+    /// Whether the next inspection has to look up the thread's past too. A resumed history may have lost some of that.
     is_resumed: bool,
 }
 
+/// What the inspections have found so far.
 enum PrivacyStanding {
+    /// All that has been inspected was allowed.
     Clear(PrivacyContext),
-    /// With the threads to ask ahead for afterwards, and whether routing was off.
-    UnderInspection {
-        looking_ahead: Vec<(ThreadId, bool)>,
-    },
+    /// An inspection is under way.
+    UnderInspection { postponed: Vec<PostponedLookAhead> },
+    /// The conversation may have seen something that is denied.
     Private,
+}
+
+/// A thread for which Jev is to be asked ahead, once the inspection that is under way has ended.
+pub struct PostponedLookAhead {
+    pub thread: ThreadId,
+    /// Whether routing was off when the thread's tools began.
+    pub off: bool,
 }
 
 impl Default for PrivacyStanding {
@@ -36,6 +48,7 @@ impl Default for PrivacyStanding {
 }
 
 impl Privacy {
+    /// Keeps a trail for the next inspection.
     pub fn note(&mut self, mut trail: Trail) {
         // A reviewer's thread may name no folder, and then works where the others do.
         if trail.folders.is_empty() {
@@ -47,6 +60,7 @@ impl Privacy {
         }
     }
 
+    /// Has the next inspection look up the thread's past.
     pub fn note_resumed(&mut self) {
         self.is_resumed = true;
     }
@@ -55,8 +69,10 @@ impl Privacy {
         matches!(self.standing, PrivacyStanding::Private)
     }
 
-    /// What Jev may be shown, if it may be asked now. It never sees a tool's output, only what the assistant makes
-    /// of that, so the call that brings output need not wait.
+    /// What Jev may be shown, or `None` if it may not be asked just now.
+    ///
+    /// Jev never sees a tool's output, only what the assistant later makes of it. So trails that hold nothing but
+    /// output do not make a call wait.
     pub fn disclosure(&self) -> Option<Disclosure> {
         match &self.standing {
             PrivacyStanding::Clear(privacy_context) if self.trails.iter().all(|trail| trail.is_only_output) => {
@@ -66,39 +82,41 @@ impl Privacy {
         }
     }
 
+    /// Whether an inspection has to end before it is known if Jev may be asked.
     pub fn is_undecided(&self) -> bool {
         !self.is_private() && self.disclosure().is_none()
     }
 
-    /// Hands over what has been noted, unless an inspection is under way: each builds on the one before.
+    /// Hands over the trails for inspection, unless one is under way: each inspection builds on the one before.
     pub fn inspect(&mut self, root: &ThreadId, context: &mut Context<'_>) {
         let PrivacyStanding::Clear(privacy_context) = &mut self.standing else { return };
         if self.trails.is_empty() {
             return;
         }
         context.emit(Effect::Inspect(Box::new(Inspection {
-            root: root.to_owned(),
+            root: root.clone(),
             is_resumed: std::mem::take(&mut self.is_resumed),
             trails: std::mem::take(&mut self.trails),
             privacy_context: std::mem::take(privacy_context),
         })));
-        self.standing = PrivacyStanding::UnderInspection { looking_ahead: Vec::new() };
+        self.standing = PrivacyStanding::UnderInspection { postponed: Vec::new() };
     }
 
+    /// Puts off asking ahead for a thread until the inspection that is under way has ended.
     pub fn look_ahead_afterwards(&mut self, thread: &ThreadId, off: bool) {
-        if let PrivacyStanding::UnderInspection { looking_ahead } = &mut self.standing {
-            looking_ahead.push((thread.to_owned(), off));
+        if let PrivacyStanding::UnderInspection { postponed } = &mut self.standing {
+            postponed.push(PostponedLookAhead { thread: thread.clone(), off });
         }
     }
 
-    /// Gives the threads that waited to ask ahead.
+    /// Takes in what an inspection found, and gives the threads that waited for it to ask ahead.
     pub fn conclude(
         &mut self,
         finding: Result<PrivacyContext, Refusal>,
         context: &mut Context<'_>,
-    ) -> Vec<(ThreadId, bool)> {
-        let PrivacyStanding::UnderInspection { looking_ahead } = &mut self.standing else { return Vec::new() };
-        let looking_ahead = std::mem::take(looking_ahead);
+    ) -> Vec<PostponedLookAhead> {
+        let PrivacyStanding::UnderInspection { postponed } = &mut self.standing else { return Vec::new() };
+        let postponed = std::mem::take(postponed);
         match finding {
             Ok(privacy_context) => self.standing = PrivacyStanding::Clear(privacy_context),
             Err(refusal) => {
@@ -106,6 +124,6 @@ impl Privacy {
                 context.notice(refusal);
             }
         }
-        looking_ahead
+        postponed
     }
 }

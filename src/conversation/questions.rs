@@ -1,4 +1,7 @@
-//! The questions put to Jev. Asking changes nothing but the bill; using an answer does.
+//! The questions that one conversation has put to Jev.
+//!
+//! Asking changes nothing but the bill, so a question can be asked ahead and thrown away. Only using an answer, in
+//! [`Questions::route`], has any effect on a task.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -6,10 +9,11 @@ use std::sync::Arc;
 use indexmap::IndexMap;
 
 use super::advice;
+use super::calls::CallContext;
 use super::context::Context;
-use super::messages::{CallId, Effect, QuestionId, TaskNumber};
+use super::messages::Effect;
+use super::numbers::{CallId, QuestionId, TaskNumber};
 use super::task::Task;
-use super::thread::CallContext;
 use crate::jev::Consultation;
 use crate::ledger::records::{JevRecord, Record};
 use crate::routing::disclosure::Disclosure;
@@ -19,9 +23,11 @@ use crate::routing::transcript::Transcript;
 use crate::terms::protocol::State;
 use crate::terms::{Pair, Reason, Source, Step, ThreadId};
 
+/// The questions that are still unanswered, or whose answer may yet be used.
 #[derive(Default)]
 pub struct Questions(BTreeMap<QuestionId, OpenQuestion>);
 
+/// One question, with what it is for and, once that has come, its answer.
 struct OpenQuestion {
     state: Arc<State>,
     purpose: Purpose,
@@ -29,37 +35,39 @@ struct OpenQuestion {
     record: JevRecord,
 }
 
-/// With the number of the call.
+/// The occasion of a question, for its record. The number is that of the record of the call that it is about.
 #[derive(Clone, Copy)]
 pub enum Asking {
+    /// The call has not been made yet.
     Ahead,
+    /// The call goes on with a request that Jev has seen.
     ForCall(u32),
+    /// The call brings new words of the user's.
     ForNewRequest(u32),
 }
 
+/// What a question's answer is to be used for. A guess that comes true takes on the purpose of its call.
 pub enum Purpose {
-    /// Asked ahead, about a state that the thread's next call may have.
-    Guess {
-        thread: ThreadId,
-        forecast: Forecast,
-    },
-    /// Asked at launch, about the prompt on the command line.
+    /// The question was asked ahead, about a state that the thread's next call may have.
+    Guess { thread: ThreadId, forecast: Forecast },
+    /// The question was asked at launch, about the prompt on the command line.
     Foreseen,
+    /// This call is waiting for the answer.
     Decide(CallId),
-    /// The call did not wait, and the choice is only recorded.
-    Shadow {
-        baseline: Pair,
-    },
+    /// The call did not wait, and the choice is only recorded, as if `baseline` were the fallback.
+    Shadow { baseline: Pair },
+    /// The question went to another version of Jev, whose answer is only recorded.
     SecondOpinion,
-    /// It has served, or never will.
+    /// The answer has been used, or never will be.
     Finished,
 }
 
 impl Questions {
-    /// One that was built ahead is used as it is, which keeps a long history off the call's path.
+    /// The state to show Jev for a call. If a guess has come true, its state is used as it is, which keeps the walk
+    /// through a long history off the call's path.
     pub fn state_for(
         &self,
-        place: &CallContext,
+        call: &CallContext,
         transcript: &Transcript,
         branches: IndexMap<String, String>,
         view: View,
@@ -67,7 +75,7 @@ impl Questions {
     ) -> Result<Arc<State>, Reason> {
         let came_true = |question: &&OpenQuestion| {
             !view.rate_last_stretch
-                && question.forecast_for(place).is_some_and(|forecast| transcript.fulfils(forecast, disclosure))
+                && question.forecast_for(call).is_some_and(|forecast| transcript.fulfils(forecast, disclosure))
                 && question.state.branches.keys().eq(branches.keys())
         };
         match self.0.values().find(came_true) {
@@ -79,36 +87,37 @@ impl Questions {
         }
     }
 
-    /// Puts a call's question, unless the very same one was asked ahead.
+    /// Puts a call's question, unless the very same one was asked ahead. `number` is that of the call's record.
     pub fn ask_for_call(
         &mut self,
-        place: &CallContext,
-        call: u32,
+        call: &CallContext,
+        number: u32,
         state: Arc<State>,
         purpose: Purpose,
         context: &mut Context<'_>,
     ) -> QuestionId {
         if context.rules.jev.as_ref().is_some_and(|jev| jev.second_opinion.is_some()) {
-            self.ask(place.task, Asking::ForCall(call), state.clone(), Purpose::SecondOpinion, context);
+            self.ask(call.task, Asking::ForCall(number), state.clone(), Purpose::SecondOpinion, context);
         }
         let is_ahead =
-            |asked: &OpenQuestion| matches!(asked.purpose, Purpose::Foreseen) || asked.forecast_for(place).is_some();
+            |asked: &OpenQuestion| matches!(asked.purpose, Purpose::Foreseen) || asked.forecast_for(call).is_some();
         let guess = self.0.iter_mut().find(|(_, asked)| is_ahead(asked) && asked.state == state);
         let id = match guess {
             Some((id, question)) => {
                 question.purpose = purpose;
-                question.record.call = Some(call);
+                question.record.call = Some(number);
                 *id
             }
-            None if place.step == Step::UserTurn => {
-                self.ask(place.task, Asking::ForNewRequest(call), state, purpose, context)
+            None if call.step == Step::UserTurn => {
+                self.ask(call.task, Asking::ForNewRequest(number), state, purpose, context)
             }
-            None => self.ask(place.task, Asking::ForCall(call), state, purpose, context),
+            None => self.ask(call.task, Asking::ForCall(number), state, purpose, context),
         };
-        self.withdraw_guesses(&place.thread.clone().unwrap_or_default());
+        self.withdraw_guesses(&call.thread.clone().unwrap_or_default());
         id
     }
 
+    /// Puts a question to Jev, and records that it was asked.
     pub fn ask(
         &mut self,
         task: TaskNumber,
@@ -119,20 +128,22 @@ impl Questions {
     ) -> QuestionId {
         let id = QuestionId(context.numbers.questions.next());
         let second_opinion = matches!(purpose, Purpose::SecondOpinion);
-        let (call, is_first) = match asking {
+        let (number, is_first) = match asking {
             Asking::Ahead => (None, matches!(purpose, Purpose::Foreseen)),
-            Asking::ForCall(call) => (Some(call), false),
-            Asking::ForNewRequest(call) => (Some(call), true),
+            Asking::ForCall(number) => (Some(number), false),
+            Asking::ForNewRequest(number) => (Some(number), true),
         };
-        let versions = context.rules.jev.as_ref();
+        let requested_version = context.rules.jev.as_ref().and_then(|jev| {
+            let version = if second_opinion { jev.second_opinion.as_ref()? } else { &jev.pinned };
+            jev.reach.pin(version)
+        });
         let record = JevRecord {
             task: task.0,
             started_at: Some(context.now),
-            call,
-            asked_ahead: call.is_none(),
+            call: number,
+            asked_ahead: number.is_none(),
             second_opinion,
-            requested_version: versions
-                .and_then(|jev| jev.reach.pin(if second_opinion { jev.second_opinion.as_ref()? } else { &jev.pinned })),
+            requested_version,
             ..JevRecord::default()
         };
         context.emit(Effect::AskJev { question: id, state: state.clone(), second_opinion, is_first });
@@ -141,6 +152,7 @@ impl Questions {
         id
     }
 
+    /// Stores and records Jev's answer to a question.
     pub fn take_answer(&mut self, id: QuestionId, consultation: Consultation, floor: f64, context: &mut Context<'_>) {
         let Some(question) = self.0.get_mut(&id) else { return };
         advice::describe(&mut question.record, &consultation, &question.state, floor, &context.rules.prices);
@@ -148,7 +160,7 @@ impl Questions {
         question.answer = Some(consultation);
     }
 
-    /// What an answered question is for. It is given once, and not while the question is only a guess.
+    /// What an answered question is for. This is given only once, and not while the question is still a guess.
     pub fn take_purpose(&mut self, id: QuestionId) -> Option<Purpose> {
         let question = self.0.get_mut(&id)?;
         let is_ready =
@@ -156,7 +168,8 @@ impl Questions {
         is_ready.then(|| std::mem::replace(&mut question.purpose, Purpose::Finished))
     }
 
-    /// Jev's choice, or the baseline with the reason why not.
+    /// Uses an answer: gives the route on Jev's choice, or on the baseline with the reason why not, and tells the task
+    /// how Jev fared.
     pub fn route(
         &mut self,
         id: QuestionId,
@@ -169,13 +182,15 @@ impl Questions {
             return Route::new(baseline, Source::Fallback, Reason::Malformed);
         };
         let mut choice = advice::choice(answer, state, floor);
-        if let Some(task) = task.filter(|task| task.id.0 == record.task) {
-            choice = task.note_advice(choice);
-            task.note_need(record.needs_change);
+        if let Some(task) = task.filter(|task| task.number.0 == record.task) {
+            choice = task.jev.note(choice);
+            if let Some(probability) = record.needs_change {
+                task.note_need_for_change(probability);
+            }
         }
-        // These last, so the user is told how to end them.
-        if let (Err(Reason::Transport | Reason::VersionMismatch | Reason::NoKey | Reason::KeyRefused), Err(error)) =
-            (&choice, &answer.advice)
+        // These faults do not pass by themselves, so the user is told how to end them.
+        if let Err(Reason::Transport | Reason::VersionMismatch | Reason::NoKey | Reason::KeyRefused) = choice
+            && let Err(error) = &answer.advice
         {
             context.notice(error);
         }
@@ -191,6 +206,7 @@ impl Questions {
         }
     }
 
+    /// Gives up what was asked ahead for a thread or at launch, because the call that it was for has come or will not.
     pub fn withdraw_guesses(&mut self, of_thread: &ThreadId) {
         for question in self.0.values_mut() {
             match &question.purpose {
@@ -207,12 +223,14 @@ impl Questions {
         Some((question.answer.as_ref()?, &question.state))
     }
 
-    /// A long state is thousands of allocations, so this is done when no call waits.
+    /// Drops the questions that are done with. A long state is thousands of allocations, so this is called only when no
+    /// call waits.
     pub fn forget_finished(&mut self) {
         self.0.retain(|_, question| question.answer.is_none() || !matches!(question.purpose, Purpose::Finished));
     }
 
-    /// An emptied map keeps its last node, which has room for eleven.
+    /// Frees spare memory. An emptied map keeps its last node, which has room for eleven questions, so the map is built
+    /// anew.
     pub fn shrink(&mut self) {
         self.0 = std::mem::take(&mut self.0).into_iter().collect();
     }
@@ -223,9 +241,10 @@ impl Questions {
 }
 
 impl OpenQuestion {
-    fn forecast_for(&self, place: &CallContext) -> Option<Forecast> {
+    /// The forecast of this question, if it is a guess about this call's thread.
+    fn forecast_for(&self, call: &CallContext) -> Option<Forecast> {
         match &self.purpose {
-            Purpose::Guess { thread, forecast } if place.thread.as_ref() == Some(thread) => Some(*forecast),
+            Purpose::Guess { thread, forecast } if call.thread.as_ref() == Some(thread) => Some(*forecast),
             _ => None,
         }
     }

@@ -5,9 +5,10 @@ use std::collections::hash_map::Entry;
 
 use jiff::Timestamp;
 
-use super::context::{Context, Numbers};
-use super::messages::{Caller, Effect, Event, TaskNumber};
-use super::rules::Rules;
+use super::choices::UserChoices;
+use super::context::{Context, Rules};
+use super::messages::{Caller, Effect, Event, Incoming};
+use super::numbers::{Numbers, TaskNumber};
 use super::state::Conversation;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::paid_tools::ToolUser;
@@ -19,30 +20,36 @@ use crate::routing::upstream::UpstreamHealth;
 use crate::routing::{Budget, Policy};
 use crate::terms::{CallKind, Progress, ThreadId, TurnId};
 
-/// So many keep their parsed history. Any other parses it again at its next call, and loses nothing else.
+/// How many conversations keep their parsed history. Any other parses it again at its next call, and loses nothing
+/// else.
 const KEPT_WARM: usize = 32;
-/// More than one, since Codex keeps no log of a side conversation or of a thread that was never used.
+/// How many of the user's latest threads are remembered, to offer one for resuming. It takes more than one, since Codex
+/// keeps no log of a side conversation or of a thread that was never used.
 const RECENT_THREADS: usize = 8;
 
-/// The id of the thread at a conversation's root. The default stands for calls that name no thread.
+/// The key of a conversation, which is the id of the user's thread in it. The default stands for calls that name no
+/// thread.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct ConversationId(ThreadId);
 
 impl ConversationId {
-    /// For the conversation that begins before Codex has named its thread. The user's first thread takes it on.
+    /// The key of the conversation that begins before Codex has named its thread. The user's first thread takes that
+    /// conversation on.
     pub fn at_launch() -> Self {
         Self("launch".into())
     }
 }
 
+/// All the conversations of a run, and what they share. This is the only way into this room: the session finds the
+/// conversation that an event belongs to, and passes both to [`Conversations::handle`].
 pub struct Conversations {
     rules: Rules,
     open: HashMap<ConversationId, Conversation>,
     upstream: UpstreamHealth,
     numbers: Numbers,
-    /// What a conversation starts with. In the TUI, one user takes these along from thread to thread.
+    /// The mandates that a new conversation starts with. In the TUI, the user takes them along from thread to thread.
     mandates: Mandates,
-    /// The user's, latest first. They outlast their conversations.
+    /// The user's threads, latest first. They are remembered after their conversations have been let go.
     recent_threads: Vec<ThreadId>,
 }
 
@@ -58,74 +65,72 @@ impl Conversations {
         }
     }
 
-    /// A thread that another spawned joins that one's conversation, and any other is the root of its own.
+    /// The conversation that a call belongs to. A thread that another spawned joins that one's conversation, and any
+    /// other thread is the root of its own.
     pub fn of_call(&self, envelope: &Envelope) -> ConversationId {
         let own = ConversationId(envelope.thread.clone().unwrap_or_default());
         if envelope.source == ThreadSource::User
             && let Some((id, launched)) = self.open.get_key_value(&ConversationId::at_launch())
-            && (launched.root == id.0 || launched.root == own.0)
         {
-            return id.clone();
+            let root = launched.threads.root_id();
+            let is_unclaimed = *root == id.0;
+            if is_unclaimed || *root == own.0 {
+                return id.clone();
+            }
         }
         if envelope.kind == CallKind::Turn || self.open.contains_key(&own) {
             return own;
         }
         let is_kin = |conversation: &Conversation| {
-            [&envelope.thread, &envelope.parent_thread]
-                .into_iter()
-                .flatten()
-                .any(|id| conversation.threads.contains_key(id))
-                || envelope.turn.as_ref().is_some_and(|turn| conversation.task_of_turn(turn).is_some())
+            let has_thread =
+                |id: &Option<ThreadId>| id.as_ref().is_some_and(|id| conversation.threads.get(id).is_some());
+            let has_turn = envelope.turn.as_ref().is_some_and(|turn| conversation.task_of_turn(turn).is_some());
+            has_thread(&envelope.thread) || has_thread(&envelope.parent_thread) || has_turn
         };
         self.find(is_kin).unwrap_or(own)
     }
 
-    /// `None` if no call of this turn came our way.
+    /// The conversation that a turn belongs to, or `None` if no call of that turn came through the proxy.
     pub fn of_turn(&self, turn: &TurnId) -> Option<ConversationId> {
-        let seen =
-            self.find(|open| open.task_of_turn(turn).is_some()).or_else(|| self.find(|open| open.has_seen_turn(turn)));
+        let seen = self
+            .find(|open| open.task_of_turn(turn).is_some())
+            .or_else(|| self.find(|open| open.threads.has_seen_turn(turn)));
         // A call that could not be read, or that names no turn, may have been this one's.
         seen.or_else(|| self.open.contains_key(&ConversationId::default()).then(ConversationId::default))
     }
 
+    /// The user's policy, with a project's settings laid over it.
     pub fn policy_with(&self, project: &[Settings]) -> Policy {
         layered(&self.rules.policy, project)
     }
 
     /// The conversation's task and its budget, if it has both.
     pub fn budget_of(&self, id: &ConversationId) -> Option<(TaskNumber, Budget)> {
-        let budget = Some(&self.open.get(id)?.policy.budget).filter(|budget| budget.is_set())?;
+        let budget = &self.open.get(id)?.choices.policy().budget;
+        if !budget.is_set() {
+            return None;
+        }
         Some((self.task_of(id)?, budget.clone()))
     }
 
     pub fn task_of(&self, id: &ConversationId) -> Option<TaskNumber> {
-        Some(self.open.get(id)?.task.as_ref()?.id)
+        Some(self.open.get(id)?.task.as_ref()?.number)
     }
 
     pub fn task_of_turn(&self, turn: &TurnId) -> Option<TaskNumber> {
-        self.open.values().find_map(|open| Some(open.task_of_turn(turn)?.id))
+        self.open.values().find_map(|open| Some(open.task_of_turn(turn)?.number))
     }
 
-    pub fn progress(&self, thread: &ThreadId, is_idle: bool, wish: Option<&Pin>) -> Option<Progress> {
-        self.open.values().find_map(|open| open.progress(thread, is_idle, wish))
+    /// Where a thread stands, for the TUI's footer. See [`Conversation::progress`].
+    pub fn progress(&self, thread: &ThreadId, is_idle: bool, pending_pin: Option<&Pin>) -> Option<Progress> {
+        self.open.values().find_map(|open| open.progress(thread, is_idle, pending_pin))
     }
 
     pub fn recent_threads(&self) -> &[ThreadId] {
         &self.recent_threads
     }
 
-    fn note_thread(&mut self, thread: &ThreadId) {
-        if self.recent_threads.first() != Some(thread) {
-            self.recent_threads.retain(|earlier| earlier != thread);
-            self.recent_threads.insert(0, thread.clone());
-            self.recent_threads.truncate(RECENT_THREADS);
-        }
-    }
-
-    fn find(&self, wanted: impl Fn(&Conversation) -> bool) -> Option<ConversationId> {
-        self.open.iter().find(|(_, conversation)| wanted(conversation)).map(|(id, _)| id.clone())
-    }
-
+    /// The threads whose logs can tell that this task has ended, or `None` once it is no longer at work.
     pub fn logs_to_watch(&self, id: &ConversationId, task: TaskNumber) -> Option<Vec<ThreadId>> {
         self.open.get(id)?.logs_to_watch(task)
     }
@@ -135,15 +140,13 @@ impl Conversations {
     }
 
     pub fn subagents_at_work(&self, id: &ConversationId) -> Vec<ThreadId> {
-        self.open.get(id).into_iter().flat_map(Conversation::subagents_at_work).cloned().collect()
+        self.open.get(id).map(Conversation::subagents_at_work).unwrap_or_default()
     }
 
-    /// A tool's own request counts toward the task of the thread that used it, or else the newest.
+    /// The record for a request that a tool made itself, such as one for an image. It counts toward the task of the
+    /// thread that used the tool, or else toward the newest task.
     pub fn record_of_tool(&mut self, user: &ToolUser, call: CallRecord) -> Record {
-        let task = self.open.values().flat_map(|open| &open.threads).find_map(|(id, thread)| {
-            let (turn, task) = thread.serving.as_ref()?;
-            (user.thread_id.as_ref() == Some(id) || user.turn_id.as_ref() == Some(turn)).then_some(*task)
-        });
+        let task = self.open.values().find_map(|open| open.threads.task_of_tool_user(user));
         let task = task.unwrap_or(self.numbers.newest_task());
         Record::Call(self.numbers.calls.next(), CallRecord { task: task.0, ..call })
     }
@@ -152,104 +155,125 @@ impl Conversations {
         !self.numbers.calls.is_unused()
     }
 
+    /// Hands an event to a conversation, and gives the effects that it leads to. A call opens its conversation if
+    /// need be, and any other event for one that has been let go is dropped.
     pub fn handle(&mut self, id: &ConversationId, event: Event<'_>, now: Timestamp) -> Vec<Effect> {
-        let mut is_on_screen = false;
+        // In the TUI one user moves from thread to thread, so each turn goes by the mandates of the run.
+        let mut shares_mandates = false;
         if let Event::CallBegan { incoming, .. } = &event {
-            is_on_screen = self.rules.interface == Interface::Tui
-                && incoming.envelope.kind == CallKind::Turn
-                && incoming.caller == Caller::Codex;
-            if incoming.caller == Caller::Codex
-                && incoming.envelope.source == ThreadSource::User
-                && let Some(thread) = &incoming.envelope.thread
-            {
-                self.note_thread(thread);
-            }
-            let is_first_prewarm = incoming.envelope.kind == CallKind::Prewarm && !self.has_seen_a_call();
-            if is_first_prewarm && self.rules.interface != Interface::AppServer {
-                self.mandates.not_chosen(&incoming.envelope.pair);
-            }
-            if *id == ConversationId::at_launch()
-                && incoming.envelope.source == ThreadSource::User
-                && let Some((launched, thread)) = self.open.get_mut(id).zip(incoming.envelope.thread.as_ref())
-            {
-                launched.root.clone_from(thread);
-            }
+            self.note_call(id, incoming);
+            let is_turn = incoming.envelope.kind == CallKind::Turn && incoming.caller == Caller::Codex;
+            shares_mandates = is_turn && self.rules.interface == Interface::Tui;
         }
         let can_open =
             matches!(event, Event::RequestForeseen { .. } | Event::CallBegan { .. } | Event::UnreadCallBegan { .. });
         if can_open && !self.open.contains_key(id) {
             self.shrink_the_idlest();
-            let policy = self.policy_with(&self.rules.settings_at_launch);
-            self.open.insert(id.clone(), Conversation::new(&id.0, self.mandates.clone(), policy, now));
+            let choices = UserChoices::new(self.mandates.clone(), self.policy_with(&self.rules.settings_at_launch));
+            self.open.insert(id.clone(), Conversation::new(id.0.clone(), choices, now));
         }
         let Self { rules, open, upstream, numbers, mandates, .. } = self;
         upstream.end_rests_due(now);
         let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
         if let Some(conversation) = open.get_mut(id) {
-            if is_on_screen {
-                conversation.mandates.clone_from(mandates);
+            if shares_mandates {
+                conversation.choices.mandates.clone_from(mandates);
             }
             conversation.handle(event, &mut context);
-            if is_on_screen {
-                mandates.clone_from(&conversation.mandates);
+            if shares_mandates {
+                mandates.clone_from(&conversation.choices.mandates);
             }
         }
         context.effects
     }
 
-    /// Lets go of whatever has long been idle.
+    /// Lets go of the conversations and sub-agents that have long been idle.
     pub fn sweep(&mut self, now: Timestamp) -> Vec<Effect> {
-        let Self { rules, open, upstream, numbers, .. } = self;
-        let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
-        for (_, spent) in open.extract_if(|_, conversation| conversation.is_spent(now)) {
-            let_go(spent, &mut context);
-        }
-        open.values_mut().for_each(|conversation| conversation.forget_spent_threads(now));
-        context.effects
-    }
-
-    /// For a thread that Codex has unloaded. With anything still under way, it is left to the sweep.
-    pub fn end(&mut self, thread: &ThreadId, now: Timestamp) -> Vec<Effect> {
-        let Self { rules, open, upstream, numbers, .. } = self;
-        let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
-        if let Entry::Occupied(ended) = open.entry(ConversationId(thread.clone()))
-            && ended.get().is_at_rest()
-        {
-            let_go(ended.remove(), &mut context);
-        }
-        context.effects
-    }
-
-    /// Records what has waited for a task, which now will not come.
-    pub fn wind_down(&mut self, now: Timestamp) -> Vec<Effect> {
-        let Self { rules, open, upstream, numbers, .. } = self;
-        let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
-        for conversation in open.values_mut() {
-            // Jev was asked at launch, and then Codex refused to start. A report is made of tasks.
-            if !context.numbers.questions.is_unused() {
-                conversation.ensure_a_task(&mut context);
+        self.with_context(now, |open, context| {
+            for (_, expired) in open.extract_if(|_, conversation| conversation.has_expired(now)) {
+                expired.end(context);
             }
-            conversation.record_early_calls(None, &mut context);
-        }
-        context.effects
+            for conversation in open.values_mut() {
+                conversation.forget_idle_subagents(now);
+            }
+        })
     }
 
-    /// What was learnt under another sign-in or key may no longer hold, and a new privacy rule covers the past too.
+    /// Lets go of the conversation of a thread that Codex has unloaded. If anything is still under way in it, that is
+    /// left to a later [`Self::sweep`].
+    pub fn end(&mut self, thread: &ThreadId, now: Timestamp) -> Vec<Effect> {
+        self.with_context(now, |open, context| {
+            if let Entry::Occupied(ended) = open.entry(ConversationId(thread.clone()))
+                && ended.get().is_at_rest()
+            {
+                ended.remove().end(context);
+            }
+        })
+    }
+
+    /// Records whatever has waited for a task that now will not come, because the run is ending.
+    pub fn wind_down(&mut self, now: Timestamp) -> Vec<Effect> {
+        self.with_context(now, |open, context| {
+            for conversation in open.values_mut() {
+                // A report is made of tasks, so it needs one if Jev was asked at launch and Codex then refused to start.
+                if !context.numbers.questions.is_unused() {
+                    conversation.ensure_a_task(context);
+                }
+                conversation.calls.record_early_calls(None, context);
+            }
+        })
+    }
+
+    /// Replaces the rules, as the user has changed a config, a key or the sign-in.
+    ///
+    /// What was learnt under another account is forgotten. Each conversation's past is inspected again, since a new
+    /// privacy rule covers that too.
     pub fn reconfigure(&mut self, rules: Rules) {
         self.rules = Rules { default_model: self.rules.default_model.clone(), ..rules };
         self.upstream = self.upstream.for_another_account();
         self.open.values_mut().for_each(|conversation| conversation.privacy.note_resumed());
     }
 
+    /// Takes in what a call tells of the run as a whole, before its own conversation hears of it.
+    fn note_call(&mut self, id: &ConversationId, Incoming { envelope, caller, .. }: &Incoming<'_>) {
+        // The run's first prewarm shows the pair that Codex starts on, which is therefore no pick of the user's.
+        let is_first_prewarm = envelope.kind == CallKind::Prewarm && !self.has_seen_a_call();
+        if is_first_prewarm && self.rules.interface != Interface::AppServer {
+            self.mandates.not_chosen(&envelope.pair);
+        }
+        let (ThreadSource::User, Some(thread)) = (&envelope.source, &envelope.thread) else { return };
+        if *caller == Caller::Codex && self.recent_threads.first() != Some(thread) {
+            self.recent_threads.retain(|earlier| earlier != thread);
+            self.recent_threads.insert(0, thread.clone());
+            self.recent_threads.truncate(RECENT_THREADS);
+        }
+        if *id == ConversationId::at_launch()
+            && let Some(launched) = self.open.get_mut(id)
+        {
+            launched.threads.set_root_id(thread.clone());
+        }
+    }
+
+    fn find(&self, wanted: impl Fn(&Conversation) -> bool) -> Option<ConversationId> {
+        self.open.iter().find(|(_, conversation)| wanted(conversation)).map(|(id, _)| id.clone())
+    }
+
+    /// Does some work on the open conversations, and gives the effects that it led to.
+    fn with_context(
+        &mut self,
+        now: Timestamp,
+        work: impl FnOnce(&mut HashMap<ConversationId, Conversation>, &mut Context<'_>),
+    ) -> Vec<Effect> {
+        let Self { rules, open, upstream, numbers, .. } = self;
+        let mut context = Context { rules, now, upstream, numbers, effects: Vec::new() };
+        work(open, &mut context);
+        context.effects
+    }
+
+    /// Frees the parsed histories of all but the [`KEPT_WARM`] conversations that were active last.
     fn shrink_the_idlest(&mut self) {
         let mut warm: Vec<&mut Conversation> = self.open.values_mut().filter(|open| open.is_warm).collect();
         warm.sort_by_key(|conversation| std::cmp::Reverse(conversation.last_active));
         warm.into_iter().skip(KEPT_WARM).for_each(Conversation::shrink);
     }
-}
-
-fn let_go(mut conversation: Conversation, context: &mut Context<'_>) {
-    conversation.record_early_calls(None, context);
-    conversation.abandon_turn(context);
-    conversation.end(context);
 }

@@ -1,120 +1,263 @@
-//! Gathering what the gates look at. Nothing here changes anything, so it also serves for asking ahead.
+//! Gathering the facts about a call, and putting them to the gates.
+//!
+//! Nothing here changes any state. So the same code serves for a real call, for asking Jev ahead of one, and for
+//! foreseeing where a call would go.
 
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use serde_json::json;
 
+use super::advice;
+use super::calls::{CallContext, Offer};
+use super::choices::UserChoices;
 use super::context::Context;
 use super::messages::Caller;
-use super::state::Conversation;
+use super::privacy::Privacy;
+use super::questions::Questions;
 use super::task::Task;
-use super::thread::{CallContext, Offer, Origin, Thread};
-use crate::codex::wire::request::ThreadSource;
+use super::threads::{ModelOrigin, Thread, Threads};
+use crate::codex::launch::arguments::Interface;
+use crate::codex::wire::items::RawItem;
+use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::jev::question;
 use crate::routing::TakeoverPair;
-use crate::routing::gates::{Gate, Situation};
+use crate::routing::disclosure::Disclosure;
+use crate::routing::gates::{Gate, Route, Situation};
 use crate::routing::menu::Menu;
-use crate::routing::pairs::Admission;
+use crate::routing::pairs::{Admission, Needs};
 use crate::routing::state::View;
 use crate::terms::protocol::State;
-use crate::terms::{CallKind, Pair, Reason, Takeover};
+use crate::terms::{CallKind, Pair, Reason, Source, Step, Takeover, Transport, TurnId};
 
-impl Conversation {
-    pub(super) fn assess(&self, place: &CallContext, view: View, context: &Context<'_>) -> (Gate<Arc<State>>, Offer) {
+/// A read-only view of a conversation, which works out what the gates say of a call.
+pub struct Assessor<'a> {
+    pub threads: &'a Threads,
+    pub task: Option<&'a Task>,
+    pub questions: &'a Questions,
+    pub privacy: &'a Privacy,
+    pub choices: &'a UserChoices,
+}
+
+impl Assessor<'_> {
+    /// What the gates say of a call, and the pairs that could take it. If Jev is to be asked, the gate holds the state
+    /// to show it, built as `view` says.
+    pub fn assess(&self, call: &CallContext, view: View, context: &Context<'_>) -> (Gate<Arc<State>>, Offer) {
         let unfollowed = Thread::default();
-        let thread = place.thread.as_ref().and_then(|id| self.threads.get(id)).unwrap_or(&unfollowed);
-        self.gate(place, thread, context, |branches| {
-            let disclosure = self.task.as_ref().and(self.privacy.disclosure()).ok_or(Reason::PrivacyRefusal)?;
-            self.questions.state_for(place, &thread.transcript, branches, view, disclosure)
-        })
+        let thread = self.threads.of(call).unwrap_or(&unfollowed);
+        let offer = self.offer(call, thread, context);
+        let situation = Situation {
+            housekeeping_pair: self.housekeeping_pair(call, thread, &offer.menu, context),
+            ..self.situation(call, thread, &offer, context)
+        };
+        let gate = situation.gate(|| match (self.task, self.privacy.disclosure()) {
+            (Some(_), Some(disclosure)) => {
+                self.questions.state_for(call, &thread.transcript, branches(&offer), view, disclosure)
+            }
+            _ => Err(Reason::PrivacyRefusal),
+        });
+        (gate, offer)
     }
 
-    pub(super) fn gate<State>(
-        &self,
-        place: &CallContext,
-        thread: &Thread,
-        context: &Context<'_>,
-        state: impl FnOnce(IndexMap<String, String>) -> Result<State, Reason>,
-    ) -> (Gate<State>, Offer) {
-        let rules = context.rules;
-        let task = self.task.as_ref();
-        let escalation = task.map(Task::escalation).unwrap_or_default();
+    /// The state to show Jev for the prompt on the command line, if the call that brings it will have a question.
+    /// The prompt goes through the same gates and the same screen for secrets as that call will.
+    pub fn foresee(&self, request: &str, host: &Pair, context: &Context<'_>) -> Option<State> {
+        let mut thread = Thread::default();
+        thread.transcript.follow(&[RawItem::new(&json!({"role": "user", "content": request}).to_string())]);
+        thread.transcript.listen(&TurnId::default());
+        let call = first_call(host, context);
+        let offer = self.offer(&call, &thread, context);
+        let gate = self.situation(&call, &thread, &offer, context).gate(|| {
+            may_ask_at_launch(context)?;
+            thread.transcript.state(branches(&offer), View::PLAIN, Disclosure::UserOnly)
+        });
+        match gate {
+            Gate::Ask(state) => Some(state),
+            Gate::Decided(_) | Gate::Shadow(..) => None,
+        }
+    }
+
+    /// Whether the agent's next call goes to Root. It does not if the user chose the model, which then makes every
+    /// attempt.
+    pub fn next_call_takes_over(&self, context: &Context<'_>) -> bool {
+        let Some(call) = self.threads.root().and_then(|root| root.last_turn_call.as_ref()) else { return false };
+        let (gate, _) = self.assess(call, View::PLAIN, context);
+        matches!(gate, Gate::Decided(Route { source: Source::Takeover, .. }))
+    }
+
+    /// Whether Codex's retry of a call can keep the route of its first try, so that Jev need not be asked again.
+    ///
+    /// A mandate, a takeover and `off` are left to the gates, since each may have ended meanwhile.
+    pub fn can_keep_route(&self, call: &CallContext, route: &Route, context: &Context<'_>) -> bool {
+        let Some(thread) = self.threads.of(call) else { return false };
+        if matches!(route.source, Source::Mandate | Source::Takeover) || route.reason == Some(Reason::Off) {
+            return false;
+        }
+        route.pair == call.host || admission(call, &thread.transcript.needs(), context).admit(&route.pair).is_ok()
+    }
+
+    /// The pairs that could take a call, under the user's settings and budget.
+    fn offer(&self, call: &CallContext, thread: &Thread, context: &Context<'_>) -> Offer {
+        let (policy, prices) = (self.choices.policy(), &context.rules.prices);
         let needs = thread.transcript.needs();
-        let admission =
-            Admission { catalog: &rules.catalog, host: &place.host, needs: &needs, upstream: context.upstream };
-        let menu = match self.limit_reached(context) {
-            Some(_) => admission.menu_past_budget(&self.policy, &rules.prices),
-            None => admission.menu(&self.policy, &rules.prices),
+        let admission = admission(call, &needs, context);
+        let menu = match self.choices.limit_reached(context) {
+            Some(_) => admission.menu_past_budget(policy, prices),
+            None => admission.menu(policy, prices),
         };
-        let options = if self.policy.uses_jev {
-            menu.options(thread.current.as_ref(), place.is_turn() && escalation.frontier_is_open())
+        let options = if policy.uses_jev {
+            let frontier_is_open = call.is_turn() && self.task.is_some_and(|task| task.escalation().frontier_is_open());
+            menu.options(thread.current.as_ref(), frontier_is_open)
         } else {
             vec![menu.baseline.clone()]
         };
+        Offer { menu, options }
+    }
 
-        let mandate = if thread.origin == Some(Origin::Named) {
-            Some(place.host.clone())
-        } else {
-            let forced = match place.envelope.kind {
-                CallKind::Subagent => rules.forced_route.last(),
-                _ => rules.forced_route.iter().cycle().nth(task.map_or(0, Task::completed_calls)),
-            };
-            forced.cloned().or_else(|| self.mandates.demanded(&place.host))
-        };
-        let takeover = escalation.takeover().map(|why| {
-            if let TakeoverPair::Named(_) = self.policy.takeover {
-                return menu.root.clone();
-            }
-            let taking_over = match (why, &menu.frontier) {
-                (Takeover::FrontierAvoided, Some(frontier)) => frontier,
-                _ => &menu.root,
-            };
-            admission.no_weaker_than(escalation.failed_on(), taking_over, &rules.prices)
-        });
-        let root = self.threads.get(&self.root);
-        let situation = Situation {
-            off: place.off,
-            from_judge: place.caller != Caller::Codex,
-            kind: place.envelope.kind,
-            housekeeping_pair: self.housekeeping_pair(place, thread, &menu, context),
-            follows_subagent: self.policy.subagents && thread.origin.is_some(),
-            plan_mode: root.is_some_and(|root| root.transcript.in_plan_mode()),
-            mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| place.host.clone())),
+    /// The facts that the gates look at. A new gate's fact is filled in here.
+    fn situation<'s>(
+        &self,
+        call: &'s CallContext,
+        thread: &Thread,
+        offer: &'s Offer,
+        context: &Context<'_>,
+    ) -> Situation<'s> {
+        let (rules, policy) = (context.rules, self.choices.policy());
+        let needs = thread.transcript.needs();
+        let admission = admission(call, &needs, context);
+        let mandate = self.mandate(call, thread, context);
+        let lacks_proof = policy.require_proof && rules.is_unproven;
+        Situation {
+            off: call.off,
+            from_judge: call.caller != Caller::Codex,
+            kind: call.envelope.kind,
+            housekeeping_pair: None,
+            follows_subagent: policy.subagents && thread.model_origin.is_some(),
+            plan_mode: self.threads.root().is_some_and(|root| root.transcript.in_plan_mode()),
+            mandate: mandate.map(|pair| admission.admit(&pair).unwrap_or_else(|_| call.host.clone())),
             unaskable: match rules.jev {
-                None if self.policy.uses_jev => Some(Reason::NoKey),
+                None if policy.uses_jev => Some(Reason::NoKey),
                 _ if rules.cannot_check_work => Some(Reason::HooksOff),
                 _ => context.upstream.jev_key_fault,
             },
-            uses_jev: self.policy.uses_jev,
-            shadow: rules.shadow.or((self.policy.require_proof && rules.is_unproven).then_some(Reason::Unproven)),
-            takeover,
-            jev_is_down: task.is_some_and(Task::jev_is_down),
-            host: &place.host,
-            menu: &menu,
-            options: &options,
-        };
-        let gate = situation.gate(|| state(question::branches(&options, &menu.weakest_first, menu.planner.as_ref())));
-        (gate, Offer { menu, options })
+            uses_jev: policy.uses_jev,
+            shadow: rules.shadow.or(lacks_proof.then_some(Reason::Unproven)),
+            takeover: self.takeover_pair(&offer.menu, &admission, context),
+            jev_is_down: self.task.is_some_and(|task| task.jev.is_down()),
+            host: &call.host,
+            menu: &offer.menu,
+            options: &offer.options,
+        }
     }
 
+    /// The pair that was chosen for this call: by whoever spawned the sub-agent, by a forced route, or by the user.
+    fn mandate(&self, call: &CallContext, thread: &Thread, context: &Context<'_>) -> Option<Pair> {
+        if thread.model_origin == Some(ModelOrigin::Named) {
+            return Some(call.host.clone());
+        }
+        let forced_route = &context.rules.forced_route;
+        let forced = match call.envelope.kind {
+            CallKind::Subagent => forced_route.last(),
+            _ => forced_route.iter().cycle().nth(self.task.map_or(0, Task::completed_calls)),
+        };
+        forced.cloned().or_else(|| self.choices.mandates.demanded(&call.host))
+    }
+
+    /// The pair that makes the last attempt, if the task has come to that.
+    fn takeover_pair(&self, menu: &Menu, admission: &Admission<'_>, context: &Context<'_>) -> Option<Pair> {
+        let escalation = self.task?.escalation();
+        let why = escalation.takeover()?;
+        if let TakeoverPair::Named(_) = self.choices.policy().takeover {
+            return Some(menu.root.clone());
+        }
+        let taking_over = match (why, &menu.frontier) {
+            (Takeover::FrontierAvoided, Some(frontier)) => frontier,
+            _ => &menu.root,
+        };
+        Some(admission.no_weaker_than(escalation.failed_on(), taking_over, &context.rules.prices))
+    }
+
+    /// The pair for a compaction or a prewarm, if it is better off elsewhere than on the host.
     fn housekeeping_pair(
         &self,
-        place: &CallContext,
+        call: &CallContext,
         thread: &Thread,
         menu: &Menu,
         context: &Context<'_>,
     ) -> Option<Pair> {
-        match place.envelope.kind {
-            // A summary cannot be left out as reasoning can, so on such an upstream it has to be the host's own.
+        match call.envelope.kind {
+            // An upstream that refuses one model's reasoning on another refuses its summary too. Reasoning can be left
+            // out of a request and a summary cannot, so there the host has to write it.
             CallKind::Compaction if context.upstream.unsupported.foreign_reasoning => None,
             CallKind::Compaction => {
-                let host_is_cold = thread.current.as_ref().is_some_and(|current| *current != place.host);
+                let host_is_cold = thread.current.as_ref().is_some_and(|current| *current != call.host);
                 host_is_cold.then(|| menu.compaction.clone())
             }
-            CallKind::Prewarm if place.envelope.source == ThreadSource::User && place.caller == Caller::Codex => {
-                self.likely_first_pair(place, context)
+            CallKind::Prewarm if call.envelope.source == ThreadSource::User && call.caller == Caller::Codex => {
+                self.pair_to_prewarm(&call.host, context)
             }
             _ => None,
         }
+    }
+
+    /// The pair that the next turn will probably begin on, if that is of another model than the host.
+    ///
+    /// A prewarm does not wait for Jev's answer, since the turn would then wait for both.
+    fn pair_to_prewarm(&self, host: &Pair, context: &Context<'_>) -> Option<Pair> {
+        if context.rules.interface == Interface::Review || self.privacy.is_private() {
+            return None;
+        }
+        let (call, thread) = (first_call(host, context), Thread::default());
+        let offer = self.offer(&call, &thread, context);
+        let likely = match self.situation(&call, &thread, &offer, context).gate(|| may_ask_at_launch(context)) {
+            Gate::Decided(route) | Gate::Shadow(route, ()) => route.pair,
+            Gate::Ask(()) => {
+                let floor = self.choices.policy().confidence_floor;
+                let foreseen =
+                    self.questions.foreseen().and_then(|(answer, state)| advice::choice(answer, state, floor).ok());
+                let current = self.threads.root().and_then(|root| root.current.clone());
+                foreseen.or(current).filter(|pair| offer.options.contains(pair)).unwrap_or(offer.menu.opening)
+            }
+        };
+        // Another effort of the host's model runs on the host's socket and cache, so the host's prewarm serves for it.
+        (likely.model != host.model).then_some(likely)
+    }
+}
+
+fn admission<'a>(call: &'a CallContext, needs: &'a Needs, context: &'a Context<'_>) -> Admission<'a> {
+    Admission { catalog: &context.rules.catalog, host: &call.host, needs, upstream: context.upstream }
+}
+
+/// The options as Jev is shown them, each with its description.
+fn branches(Offer { menu, options }: &Offer) -> IndexMap<String, String> {
+    question::branches(options, &menu.weakest_first, menu.planner.as_ref())
+}
+
+fn may_ask_at_launch(context: &Context<'_>) -> Result<(), Reason> {
+    if context.rules.starts_in_public { Ok(()) } else { Err(Reason::PrivacyRefusal) }
+}
+
+/// A turn's first call, as far as it can be known before it is made.
+fn first_call(host: &Pair, context: &Context<'_>) -> CallContext {
+    let envelope = Envelope {
+        pair: host.clone(),
+        service_tier: None,
+        kind: CallKind::Turn,
+        source: ThreadSource::User,
+        thread: None,
+        parent_thread: None,
+        turn: None,
+        precedes_turn: false,
+    };
+    CallContext {
+        envelope,
+        caller: Caller::Codex,
+        transport: Transport::Http,
+        host: host.clone(),
+        task: context.numbers.newest_task(),
+        step: Step::UserTurn,
+        thread: None,
+        off: false,
+        arrived: context.now,
     }
 }

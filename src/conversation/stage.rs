@@ -1,4 +1,4 @@
-//! Where a task stands. Its record's verdict is read from here, and is kept nowhere else.
+//! The stages of a task. The verdict in a task's record is read from its stage, and is kept nowhere else.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -6,41 +6,31 @@ use std::sync::Arc;
 use crate::routing::escalation::Escalation;
 use crate::terms::{Pair, Unverified, Verdict};
 
+/// How far a task has come. [`Task`](super::task::Task) makes every move between stages.
+///
+/// Several stages carry the same facts along: `ran_on` holds the pairs that have worked since the last verdict,
+/// `escalation` the failures so far, and `answer` what the agent had said when we sent it back.
 pub enum Stage {
-    /// The project's rules are being read, and the turn's calls wait for them.
+    /// The project's file is being read, and the turn's calls wait for it.
     Preparing,
-    Working {
-        ran_on: BTreeSet<Pair>,
-        standing: TaskStanding,
-    },
-    Verifying {
-        escalation: Escalation,
-        ran_on: BTreeSet<Pair>,
-    },
-    /// Sent back to the agent, as a correction or a takeover.
-    Correcting {
-        escalation: Escalation,
-        ran_on: BTreeSet<Pair>,
-        /// What the turn would have ended on.
-        answer: Arc<str>,
-        standing: TaskStanding,
-    },
+    /// The agent is at work on the request, and has not failed.
+    Working { ran_on: BTreeSet<Pair>, standing: TaskStanding },
+    /// The turn has stopped, and its work is being examined while the Stop hook waits.
+    Verifying { escalation: Escalation, ran_on: BTreeSet<Pair> },
+    /// The work has failed and was sent back to the agent, as a correction or a takeover.
+    Correcting { escalation: Escalation, ran_on: BTreeSet<Pair>, answer: Arc<str>, standing: TaskStanding },
     /// The correction could not run, and the turn is ending on the earlier answer.
-    GivingUp {
-        escalation: Escalation,
-        answer: Arc<str>,
-    },
-    /// The turn can still go on: the user's own hook may send the agent back too.
-    Concluded {
-        escalation: Escalation,
-        standing: TaskStanding,
-    },
+    GivingUp { escalation: Escalation, answer: Arc<str> },
+    /// The task has its verdict, or is known to get none. The turn can still go on, because a hook of the user's may
+    /// send the agent back too.
+    Concluded { escalation: Escalation, standing: TaskStanding },
 }
 
-/// What would be true of the task if nothing more happened.
+/// The verdict that a task would end with if nothing more happened.
 #[derive(Clone, Copy, PartialEq)]
 pub struct TaskStanding {
     pub verdict: Verdict,
+    /// Why there is no verdict, if it is UNVERIFIED.
     pub unverified: Option<Unverified>,
 }
 

@@ -1,125 +1,141 @@
-//! All that belongs to one thread of the user's, and when it can be let go.
-
-use std::collections::HashMap;
-use std::sync::Arc;
+//! The parts that make up one conversation, what can be read from them, and when they can be let go.
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::context::Context;
-use super::messages::{CallId, ClientThread, TaskNumber};
+use super::calls::Calls;
+use super::choices::UserChoices;
+use super::dispatch::Dispatcher;
+use super::numbers::TaskNumber;
 use super::privacy::Privacy;
 use super::questions::Questions;
+use super::situation::Assessor;
 use super::task::Task;
-use super::thread::{CallContext, OpenCall, Thread};
-use crate::codex::wire::errors::ErrorKind;
-use crate::ledger::records::CallRecord;
-use crate::routing::Policy;
-use crate::routing::mandate::Mandates;
-use crate::terms::{BudgetUse, ThreadId, TurnId};
+use super::threads::Threads;
+use crate::routing::mandate::Pin;
+use crate::terms::{Progress, ThreadId, TurnId};
 
-/// Twice as long as a prompt cache lasts, so that nothing worth keeping warm is lost.
+/// How long an idle conversation or sub-agent is kept. It is twice the life of a prompt cache, so nothing is lost that
+/// would have kept one warm.
 const IDLE_LIMIT: SignedDuration = SignedDuration::from_hours(1);
-/// An approval can wait for days, and the work before it still has to be verified.
+/// How long an idle conversation is kept if it has unverified work. An approval can wait for days, and the work before
+/// it still has to be verified.
 const UNFINISHED_LIMIT: SignedDuration = SignedDuration::from_hours(7 * 24);
 
+/// One thread of the user's, with the sub-agents that it has spawned and its current task.
+///
+/// The [room's opening](super) says what each part keeps. Events come in through [`Conversation::handle`].
 pub struct Conversation {
-    /// The id of the user's thread.
-    pub root: ThreadId,
-    /// The user's thread, and those that it has spawned, by id.
-    pub threads: HashMap<ThreadId, Thread>,
+    pub threads: Threads,
+    /// The latest task. It stays here after its turn has ended, until the next turn takes its place.
     pub task: Option<Task>,
-    pub mandates: Mandates,
-    /// With the settings of the project that its latest task is in.
-    pub policy: Arc<Policy>,
-    pub budget_use: BudgetUse,
-    pub client: Option<ClientThread>,
-    /// The calls that ended before the conversation had a task, each with its number.
-    pub early_calls: Vec<(u32, CallRecord)>,
-    pub privacy: Privacy,
-    pub calls: HashMap<CallId, OpenCall>,
+    pub calls: Calls,
     pub questions: Questions,
-    /// Why the latest call of the user's thread failed, if that was a compaction.
-    pub failed_compaction: Option<ErrorKind>,
+    pub privacy: Privacy,
+    pub choices: UserChoices,
     pub last_active: Timestamp,
-    /// False from when it is shrunk until its next event.
+    /// Whether the threads' histories are held parsed. It is false from a [`Self::shrink`] until the next event.
     pub is_warm: bool,
 }
 
 impl Conversation {
-    pub fn new(root: &ThreadId, mandates: Mandates, policy: Policy, now: Timestamp) -> Self {
+    pub fn new(root: ThreadId, choices: UserChoices, now: Timestamp) -> Self {
         Self {
-            root: root.to_owned(),
-            threads: HashMap::new(),
+            threads: Threads::new(root),
             task: None,
-            mandates,
-            policy: policy.into(),
-            budget_use: BudgetUse::default(),
-            client: None,
-            early_calls: Vec::new(),
-            privacy: Privacy::default(),
-            calls: HashMap::new(),
+            calls: Calls::default(),
             questions: Questions::default(),
-            failed_compaction: None,
+            privacy: Privacy::default(),
+            choices,
             last_active: now,
             is_warm: true,
         }
     }
 
-    /// The task, if it is still the current one.
-    pub fn task_mut(&mut self, id: TaskNumber) -> Option<&mut Task> {
-        self.task.as_mut().filter(|task| task.id == id)
+    /// Lends the parts that decide where a call should go, for reading only.
+    pub fn assessor(&self) -> Assessor<'_> {
+        let Self { threads, task, questions, privacy, choices, .. } = self;
+        Assessor { threads, task: task.as_ref(), questions, privacy, choices }
     }
 
+    /// Lends the parts that change when a call is sent or fails.
+    pub fn dispatcher(&mut self) -> Dispatcher<'_> {
+        Dispatcher { threads: &mut self.threads, task: self.task.as_mut(), calls: &mut self.calls }
+    }
+
+    /// The task with this number, if it is still the current one.
+    pub fn task_mut(&mut self, number: TaskNumber) -> Option<&mut Task> {
+        self.task.as_mut().filter(|task| task.number == number)
+    }
+
+    /// The task of this turn, if it is still the current one.
     pub fn task_of_turn(&self, turn: &TurnId) -> Option<&Task> {
         self.task.as_ref().filter(|task| task.turn.as_ref() == Some(turn))
     }
 
-    pub fn thread_of(&mut self, place: &CallContext) -> Option<&mut Thread> {
-        self.threads.get_mut(place.thread.as_ref()?)
+    /// The sub-agents that may still write to the project.
+    pub fn subagents_at_work(&self) -> Vec<ThreadId> {
+        self.threads.subagents_at_work(&self.calls)
     }
 
-    pub fn has_seen_turn(&self, turn: &TurnId) -> bool {
-        self.threads.values().any(|thread| thread.serving.as_ref().is_some_and(|(served, _)| served == turn))
+    /// The threads whose logs can tell that this task has ended, or `None` once it is no longer at work.
+    pub fn logs_to_watch(&self, number: TaskNumber) -> Option<Vec<ThreadId>> {
+        let task = self.task.as_ref()?;
+        if task.number != number || !task.is_at_work() {
+            return None;
+        }
+        let mut threads = self.subagents_at_work();
+        threads.push(self.threads.root_id().clone());
+        Some(threads)
     }
 
-    pub fn subagents_since(&self, time: Timestamp) -> impl Iterator<Item = &ThreadId> {
-        let spawned = self.threads.iter().filter(|(id, thread)| **id != self.root && thread.host.is_some());
-        spawned.filter(move |(_, thread)| thread.last_active >= time).map(|(id, _)| id)
+    /// Where a thread stands, for the TUI's footer. It is `None` until a call has gone out for that thread, which may
+    /// be a sub-agent's.
+    ///
+    /// `is_idle` is Codex's word that the thread is doing nothing, which is needed because no event marks an
+    /// interruption. `pending_pin` is a pin that no call has taken up yet.
+    pub fn progress(&self, thread: &ThreadId, is_idle: bool, pending_pin: Option<&Pin>) -> Option<Progress> {
+        let last_pair = self.threads.get(thread)?.current.as_ref();
+        let task = self.task.as_ref()?;
+        let host = self.threads.root().and_then(|root| root.host.as_ref());
+        Some(Progress {
+            task: task.number.0,
+            pair: self.calls.pair_under_way(thread).or(last_pair)?.clone(),
+            phase: if is_idle { None } else { task.phase(self.choices.policy().corrections) },
+            pin: host.and_then(|host| self.choices.mandate_after(pending_pin, host)),
+            day: self.choices.day_budget(),
+        })
     }
 
-    /// Whether nothing is under way, and nothing has happened for long.
-    pub fn is_spent(&self, now: Timestamp) -> bool {
+    /// Whether nothing is under way and nothing has happened for so long that the conversation can be let go.
+    pub fn has_expired(&self, now: Timestamp) -> bool {
         let is_unfinished = self.task.as_ref().is_some_and(Task::has_unverified_work);
         let limit = if is_unfinished { UNFINISHED_LIMIT } else { IDLE_LIMIT };
         self.is_at_rest() && now.duration_since(self.last_active) > limit
     }
 
+    /// Whether no call and no question for Jev is under way.
     pub fn is_at_rest(&self) -> bool {
         self.calls.is_empty() && self.questions.are_answered()
     }
 
-    pub fn forget_spent_threads(&mut self, now: Timestamp) {
-        // With no log to say so, this is also how a sub-agent that gave up stops counting as at work.
-        self.threads.retain(|id, thread| *id == self.root || now.duration_since(thread.last_active) <= IDLE_LIMIT);
+    /// Forgets the sub-agents that have long been idle. If Codex keeps no log, this is also how a sub-agent that gave
+    /// up stops counting as at work.
+    pub fn forget_idle_subagents(&mut self, now: Timestamp) {
+        self.threads.forget_subagents_idle_for(IDLE_LIMIT, now);
     }
 
-    /// Frees what the next call can bring again, and what was asked ahead for it.
+    /// Frees the parsed histories, which the next call brings again, and the questions that were asked ahead of it.
     pub fn shrink(&mut self) {
-        if self.calls.is_empty() {
-            for (id, thread) in &mut self.threads {
-                thread.transcript.shrink();
-                self.questions.withdraw_guesses(id);
-            }
-            self.questions.forget_finished();
-            self.questions.shrink();
-            self.calls.shrink_to_fit();
-            self.is_warm = false;
+        if !self.calls.is_empty() {
+            return;
         }
-    }
-
-    pub fn end(self, context: &mut Context<'_>) {
-        if let Some(task) = self.task {
-            task.close(context);
+        for (id, thread) in self.threads.iter_mut() {
+            thread.transcript.shrink();
+            self.questions.withdraw_guesses(id);
         }
+        self.questions.forget_finished();
+        self.questions.shrink();
+        self.calls.shrink();
+        self.is_warm = false;
     }
 }

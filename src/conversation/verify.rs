@@ -1,0 +1,98 @@
+//! Whether a turn that has stopped is verified, and with what.
+
+use super::calls::Calls;
+use super::context::Context;
+use super::job::{IfUnchanged, Job, UsualTests};
+use super::task::Task;
+use super::threads::{Thread, Threads};
+use crate::routing::closing::closing_question;
+use crate::routing::disclosure::Said;
+use crate::terms::{Detection, Pair, Unverified};
+
+/// The job that examines a task's work, or the reason why the task is not examined.
+pub fn job_for(
+    task: &Task,
+    threads: &Threads,
+    calls: &Calls,
+    off: bool,
+    context: &Context<'_>,
+) -> Result<Job, Unverified> {
+    let rules = &context.rules.verification;
+    if !rules.is_enabled(off) {
+        return Err(Unverified::Disabled);
+    }
+    let work = task.work();
+    let setup = work.setup.as_ref().ok_or(Unverified::NoSnapshot)?;
+    let configured = if off { Vec::new() } else { setup.checks.clone().ok_or(Unverified::BadProjectFile)? };
+    let root = threads.root().ok_or(Unverified::Unfinished)?;
+    let if_unchanged = if_unchanged(task, root, context);
+    if if_unchanged == IfUnchanged::Skip {
+        if !task.used_tools() {
+            return Err(Unverified::NoChanges);
+        }
+        let is_wanted = rules.always || work.left_host || work.has_failed || !configured.is_empty();
+        if !is_wanted {
+            return Err(Unverified::NotRouted);
+        }
+    }
+    if !threads.subagents_at_work(calls).is_empty() {
+        return Err(Unverified::SubagentAtWork);
+    }
+
+    let judge = if off { None } else { judge(threads, context) };
+    let usual_tests = match rules.detection {
+        Detection::InEveryClient | Detection::OnlyInExec if context.rules.interface.is_batch() => UsualTests::Run,
+        Detection::InEveryClient if setup.is_trusted => UsualTests::RunGuarded,
+        _ => UsualTests::Withheld,
+    };
+    let transcript = &root.transcript;
+    Ok(Job {
+        task: task.number,
+        thread: threads.root_id().clone(),
+        folder: setup.folder.clone(),
+        snapshot: task.snapshot(),
+        checks: [rules.flag_checks.clone(), configured].concat(),
+        usual_tests,
+        judge_may_fail: work.may_be_failed_by(judge.as_ref(), &context.rules.prices),
+        closing_question: root.last_answer.as_deref().and_then(|answer| closing_question(answer, judge.is_some())),
+        judge,
+        reuses_checks: false,
+        inherits_work: task.has_inherited_work(),
+        if_unchanged,
+        request: transcript.request().iter().map(Said::whole).collect(),
+        earlier_words: transcript.earlier_words().iter().map(Said::whole).collect(),
+        piped_data: transcript.piped_data(),
+        proposal: transcript.exchange().answer(),
+        began: setup.began,
+        subagents: threads.subagents_since(setup.began),
+        surroundings: transcript.surroundings(),
+    })
+}
+
+/// The pair that judges. The host stands in for a configured judge that the upstream will not serve.
+pub fn judge(threads: &Threads, context: &Context<'_>) -> Option<Pair> {
+    let wanted = context.rules.verification.judge.clone()?;
+    match context.upstream.rest_of(&wanted) {
+        Some(_) => threads.root()?.host.clone(),
+        None => Some(wanted),
+    }
+}
+
+/// What verification should do if the task turns out to have changed nothing.
+fn if_unchanged(task: &Task, root: &Thread, context: &Context<'_>) -> IfUnchanged {
+    // A task that has failed is always verified again, so that undoing the work is no way out.
+    if context.rules.verification.is_demanded() || task.escalation().cycle() > 0 {
+        return IfUnchanged::Verify;
+    }
+    // A cheaper model than the user's may have stopped short of a change that the request called for.
+    let prices = &context.rules.prices;
+    let is_cheaper =
+        |model: &str, host: &str| prices.is_no_stronger(model, host) && !prices.is_no_stronger(host, model);
+    let ran_on_cheaper_model =
+        root.host.as_ref().is_some_and(|host| task.work().models.iter().any(|model| is_cheaper(model, &host.model)));
+    if task.needs_change() && ran_on_cheaper_model && root.transcript.surroundings().can_write() {
+        IfUnchanged::Doubt
+    } else {
+        IfUnchanged::Skip
+    }
+}
