@@ -1,4 +1,6 @@
-//! What the judge is shown of some deltas, and what it is only told.
+//! Turns deltas into what the judge reads: a diff, and the names of the files that the diff does not show.
+//!
+//! [`Omission`] lists the reasons not to show a file, and which of them rule out a PASS.
 
 use std::collections::BTreeSet;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
@@ -12,23 +14,31 @@ use super::delta::{Delta, FileEdit, Omission};
 use super::patch::{Form, patch};
 use super::refs::MovedRef;
 
+/// The most bytes of diff that the judge is shown.
 const DIFF_LIMIT: usize = 200_000;
 
-/// Its paths are relative to the root, or absolute if they lie outside it.
+/// The work under verification as the judge reads it, made from one or more [`Delta`]s. Unlike a delta, it is only for
+/// reading: it is never stored, and nothing can be restored from it.
+///
+/// Paths are relative to the root, or absolute if they lie outside it.
 #[derive(Default)]
 pub struct Change {
+    /// The project's folder.
     pub root: PathBuf,
+    /// The paths that changed, sorted. Ignored files that were merely written are not among them.
     pub paths: Vec<PathBuf>,
+    /// A unified diff of at most [`DIFF_LIMIT`] bytes.
     pub diff: String,
-    /// False if the diff was cut, or text changed that is not in it.
+    /// Whether the diff shows all of the work. It does not if it was cut, or if text changed that is not in it.
     pub is_whole: bool,
-    /// The gravest first.
+    /// The files that the judge is only told of, or is not shown all of, with the gravest reason first.
     pub unshown: Vec<Unshown>,
     pub moved_refs: Vec<MovedRef>,
     /// A digest of what the diff does not show.
     fingerprint: DefaultHasher,
 }
 
+/// A written file that the diff leaves out or shows only in part, and the reason.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 pub struct Unshown {
     pub why: Omission,
@@ -36,13 +46,16 @@ pub struct Unshown {
 }
 
 impl Change {
-    /// One after another, oldest first. What the user did between two of them is in neither.
+    /// Joins deltas, given oldest first, into one change. What the user did between two of them is in neither.
+    ///
+    /// UTF-16 is shown as text, and a file whose earlier content is unknown as if it were new. The previews of ignored
+    /// files come last, and only if all of them fit.
     pub async fn of(root: &Path, deltas: &[&Delta], scratch: &Path) -> Result<Self> {
         let mut change = Self { root: root.into(), is_whole: true, ..Self::default() };
         let mut paths = BTreeSet::new();
-        let mut if_there_is_room = Vec::new();
+        let mut optional_previews = Vec::new();
         for delta in deltas {
-            let placed = |path: &Path| {
+            let relative_to_root = |path: &Path| {
                 let path = delta.root.join(path);
                 path.strip_prefix(root).unwrap_or(&path).to_owned()
             };
@@ -50,32 +63,32 @@ impl Change {
                 let [before, after] = [&edit.before, &edit.after].map(|state| {
                     state.known().map_or(FileState::Absent, |content| FileState::Known(content.decoded()))
                 });
-                FileEdit::new(&placed(&edit.path), before, after)
+                FileEdit::new(&relative_to_root(&edit.path), before, after)
             };
             let mut shown = Vec::new();
             for edit in &delta.edits {
-                let glimpse = delta.glimpses.iter().find(|glimpse| glimpse.path == edit.path);
-                match (edit.omission, glimpse) {
+                let preview = delta.previews.iter().find(|preview| preview.path == edit.path);
+                match (edit.omission, preview) {
                     (None | Some(Omission::EarlierContentUnknown), _) => shown.push(readable(edit)),
-                    (Some(Omission::GitSettings), Some(glimpse)) => {
-                        shown.push(readable(glimpse));
+                    (Some(Omission::GitSettings), Some(preview)) => {
+                        shown.push(readable(preview));
                         continue;
                     }
-                    (_, Some(glimpse)) => if_there_is_room.push(readable(glimpse)),
+                    (_, Some(preview)) => optional_previews.push(readable(preview)),
                     (_, None) => edit.after.hash(&mut change.fingerprint),
                 }
                 if let Some(why) = edit.omission {
                     change.is_whole &= !why.leaves_a_gap();
-                    change.unshown.push(Unshown { why, path: placed(&edit.path).to_string_lossy().into() });
+                    change.unshown.push(Unshown { why, path: relative_to_root(&edit.path).to_string_lossy().into() });
                 }
             }
-            change.diff += &text(patch(&shown, Form::ToRead { limit: DIFF_LIMIT }, scratch).await?);
+            change.diff += &patch_text(patch(&shown, Form::ToRead { limit: DIFF_LIMIT }, scratch).await?);
             change.moved_refs.extend(delta.moved_refs.iter().cloned());
             delta.fingerprint.hash(&mut change.fingerprint);
-            paths.extend(delta.files().map(|path| placed(path)));
+            paths.extend(delta.files().map(|path| relative_to_root(path)));
         }
         change.is_whole &= change.diff.len() <= DIFF_LIMIT;
-        let ignored = text(patch(&if_there_is_room, Form::ToRead { limit: DIFF_LIMIT }, scratch).await?);
+        let ignored = patch_text(patch(&optional_previews, Form::ToRead { limit: DIFF_LIMIT }, scratch).await?);
         if change.diff.len() + ignored.len() <= DIFF_LIMIT {
             change.diff += &ignored;
         }
@@ -85,11 +98,13 @@ impl Change {
         Ok(change)
     }
 
+    /// Whether there is nothing to judge. Writing an ignored file or moving a remote's branch is no change by itself;
+    /// moving any other ref is one.
     pub fn is_empty(&self) -> bool {
         self.paths.is_empty() && self.moved_refs.iter().all(MovedRef::is_remote)
     }
 
-    /// Equal for two equal changes.
+    /// A hash that tells whether two changes are equal, also in what the diff does not show.
     pub fn digest(&self) -> u64 {
         let Self { root, paths, diff, is_whole, unshown, moved_refs, fingerprint } = self;
         let all = (root, paths, diff, is_whole, unshown, moved_refs, std::hash::Hasher::finish(fingerprint));
@@ -97,6 +112,7 @@ impl Change {
     }
 }
 
-fn text(patch: Vec<u8>) -> String {
+/// A patch as text for the judge, with any NUL made visible.
+fn patch_text(patch: Vec<u8>) -> String {
     String::from_utf8_lossy(&patch).replace('\0', "␀")
 }

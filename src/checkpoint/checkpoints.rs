@@ -1,4 +1,5 @@
-//! Where deltas are kept: one SQLite file that only the user can read, and that owes nothing to their repository.
+//! Stores deltas as checkpoints, in one SQLite file that only the user can read and that does not depend on their
+//! repository.
 
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,13 +13,19 @@ use super::delta::Delta;
 use crate::platform::files;
 use crate::terms::{TaskId, ThreadId};
 
-/// Step n takes the file from version n to the next. A released step is never changed.
+/// The steps of the schema: step n takes the file from version n to the next. A released step is never changed.
 const MIGRATIONS: [&str; 2] = [include_str!("checkpoints/1.sql"), include_str!("checkpoints/2.sql")];
 const VERSION: u32 = MIGRATIONS.len() as u32;
-const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+/// How long to wait while another process writes to the database.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// The store of checkpoints, which all of the user's processes share. A checkpoint is a [`Delta`] under a [`Label`].
+///
+/// More of its methods are in [`activity`](super::activity) and [`undo`](super::undo).
 pub struct Checkpoints {
+    /// The database, in which verification also keeps its backlog and the checks that passed.
     pub connection: Connection,
+    /// The folder of the database, which also holds the lock files.
     pub(super) folder: PathBuf,
 }
 
@@ -29,14 +36,17 @@ pub struct Retention {
     pub bytes: u64,
 }
 
-/// What is known of a checkpoint without reading it.
+/// What is known of a checkpoint without reading its [`Delta`]: whose it is, when it was closed, and whether it records
+/// an attempt or an undo.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Label {
-    /// The task's, a dot, and the attempt's number.
+    /// The checkpoint's key: the task's id, a dot, and then the attempt's number or `undo`.
     pub id: String,
     pub task: TaskId,
     pub thread: ThreadId,
+    /// The project's folder.
     pub root: PathBuf,
+    /// When the attempt ended, or the undo was planned. Checkpoints are listed in this order, and expire by it.
     pub closed_at: Timestamp,
     pub kind: LabelKind,
     /// Whether we saw the attempt end. If not, the checkpoint may hold what the user did afterwards.
@@ -45,18 +55,20 @@ pub struct Label {
     pub earlier_tasks: Vec<TaskId>,
 }
 
+/// What a checkpoint records.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum LabelKind {
-    /// What a task had changed when one of its attempts ended.
+    /// The checkpoint holds what a task had changed when one of its attempts ended.
     Attempt,
-    /// What an undo is writing, or has written.
+    /// The checkpoint holds the steps of an undo, and that undo or its redo has not finished.
     Undoing,
+    /// The checkpoint holds the steps of an undo that has finished.
     Undone,
 }
 
 impl Label {
-    /// Whether it is about this task, alone or among others.
+    /// Whether the checkpoint is about this task, alone or among others.
     pub fn takes_in(&self, task: &TaskId) -> bool {
         self.task == *task || self.earlier_tasks.contains(task)
     }
@@ -67,41 +79,14 @@ impl Label {
 }
 
 impl Checkpoints {
+    /// Opens the store in this folder, and creates it if there is none.
     pub fn open(folder: &Path) -> Result<Self> {
         let file = Self::file_in(folder);
-        let open = || {
-            files::create_private_dir(folder)?;
-            if !file.exists() {
-                files::append_private(&file)?;
-            }
-            let connection = Connection::open(&file)?;
-            connection.busy_timeout(LOCK_PATIENCE)?;
-            let version = || connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0));
-            if version()? < VERSION {
-                // SQLite does not wait for a rival when it changes the journal mode, so we do.
-                let turn = files::open_folder_lock(folder)?;
-                turn.lock()?;
-                if version()? == 0 {
-                    connection.execute_batch(
-                        "PRAGMA synchronous = OFF; PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL",
-                    )?;
-                }
-                if let Some(steps @ [_, ..]) = MIGRATIONS.get(version()? as usize..) {
-                    let steps = steps.concat();
-                    connection
-                        .execute_batch(&format!("BEGIN IMMEDIATE; {steps} PRAGMA user_version = {VERSION}; COMMIT"))?;
-                }
-            }
-            ensure!(version()? == VERSION, "a newer route-codex wrote it; upgrade this one");
-            connection
-                .execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
-            Ok(connection)
-        };
-        let connection = open().with_context(|| format!("cannot use {}", file.display()))?;
+        let connection = connect(folder, &file).with_context(|| format!("cannot use {}", file.display()))?;
         Ok(Self { connection, folder: folder.into() })
     }
 
-    /// `None` if no task has ever begun.
+    /// Opens the store without creating it. Gives `None` if no task has ever begun.
     pub fn open_existing(folder: &Path) -> Result<Option<Self>> {
         Self::file_in(folder).exists().then(|| Self::open(folder)).transpose()
     }
@@ -110,7 +95,8 @@ impl Checkpoints {
         folder.join("checkpoints.db")
     }
 
-    /// Stores a checkpoint, in place of any with the same id.
+    /// Stores a checkpoint, in place of any with the same id. Each file's bytes are compressed, and stored once for all
+    /// checkpoints.
     pub fn put(&self, label: &Label, delta: &Delta) -> Result<()> {
         let mut delta = delta.clone();
         let transaction = self.begin()?;
@@ -147,6 +133,7 @@ impl Checkpoints {
         Ok(transaction.commit()?)
     }
 
+    /// Reads the delta of the checkpoint with this id. Fails if any file in it does not match its SHA-256.
     pub fn read(&self, id: &str) -> Result<Delta> {
         let read = || {
             let record: String =
@@ -166,12 +153,12 @@ impl Checkpoints {
         read().with_context(|| format!("cannot read the checkpoint {id}"))
     }
 
-    /// The newest first.
+    /// The labels of all checkpoints, newest first.
     pub fn labels(&self) -> Result<Vec<Label>> {
         self.labels_where("true")
     }
 
-    /// The records of undos, the newest first.
+    /// The labels of the records of undos, newest first.
     pub fn undos(&self) -> Result<Vec<Label>> {
         // The ids are in an index, and the rows are large.
         self.labels_where("rowid IN (SELECT rowid FROM checkpoints WHERE id GLOB '*.undo')")
@@ -183,32 +170,22 @@ impl Checkpoints {
              WHERE {condition} ORDER BY closed_us DESC"
         ))?;
         let labels = query.query_and_then([], |row| {
-            let (id, task, thread, root, closed_us, role, end_was_seen, earlier): (
-                _,
-                _,
-                _,
-                String,
-                _,
-                String,
-                _,
-                String,
-            ) = row.try_into()?;
-            let closed_at = Timestamp::from_microsecond(closed_us)?;
-            let earlier_tasks = earlier.split_whitespace().map(Into::into).collect();
+            let earlier_tasks: String = row.get("earlier_tasks")?;
             Ok(Label {
-                id,
-                task,
-                thread,
-                root: root.into(),
-                closed_at,
-                kind: role.parse()?,
-                end_was_seen,
-                earlier_tasks,
+                id: row.get("id")?,
+                task: row.get("task")?,
+                thread: row.get("thread")?,
+                root: row.get::<_, String>("root")?.into(),
+                closed_at: Timestamp::from_microsecond(row.get("closed_us")?)?,
+                kind: row.get::<_, String>("role")?.parse()?,
+                end_was_seen: row.get("end_was_seen")?,
+                earlier_tasks: earlier_tasks.split_whitespace().map(Into::into).collect(),
             })
         })?;
         labels.collect()
     }
 
+    /// Removes these checkpoints, and any file contents that no other uses.
     pub fn remove(&self, ids: impl IntoIterator<Item = impl AsRef<str>>) -> Result<()> {
         let transaction = self.begin()?;
         for id in ids {
@@ -218,18 +195,20 @@ impl Checkpoints {
         Ok(transaction.commit()?)
     }
 
-    /// Removes the checkpoints of these runs' tasks. The records of their undos stay.
+    /// Removes the checkpoints, activity and backlog of these runs' tasks. The records of their undos stay.
     pub fn remove_runs(&self, runs: &[String]) -> Result<()> {
-        let is_of_one = |label: &Label| label.is_an_attempt() && runs.iter().any(|run| run == label.task.run());
-        self.remove(self.labels()?.into_iter().filter(is_of_one).map(|label| label.id))?;
-        for (table, run) in ["work", "backlog"].iter().flat_map(|table| runs.iter().map(move |run| (table, run))) {
-            self.connection.execute(&format!("DELETE FROM {table} WHERE task GLOB ? || '-*'"), [run])?;
+        let is_of_those_runs = |label: &Label| label.is_an_attempt() && runs.iter().any(|run| run == label.task.run());
+        self.remove(self.labels()?.into_iter().filter(is_of_those_runs).map(|label| label.id))?;
+        for table in ["work", "backlog"] {
+            for run in runs {
+                self.connection.execute(&format!("DELETE FROM {table} WHERE task GLOB ? || '-*'"), [run])?;
+            }
         }
         Ok(())
     }
 
-    /// Removes what has expired, and then the oldest until the rest fits. The record of an undo may hold the only copy of
-    /// a file, so it never expires, it goes for room only after every attempt, and the latest always stays.
+    /// Removes what has expired, and then the oldest until the rest fits. The record of an undo may hold the only copy
+    /// of a file, so it never expires, it is removed for room only after every attempt, and the latest always stays.
     pub fn trim(&self, retention: Retention, now: Timestamp) -> Result<()> {
         let oldest = now.checked_sub(retention.age).unwrap_or(Timestamp::MIN);
         for (table, time) in
@@ -251,12 +230,51 @@ impl Checkpoints {
         Ok(())
     }
 
+    /// The size of the database.
     pub fn bytes(&self) -> Result<u64> {
         let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
         Ok(self.connection.query_row(size, [], |row| row.get::<_, i64>(0))?.unsigned_abs())
     }
 
+    /// Begins a transaction that takes the write lock at once.
     fn begin(&self) -> Result<Transaction<'_>> {
         Ok(Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?)
     }
+}
+
+/// Opens the database, after creating it for the user alone or bringing it up to [`VERSION`] if need be.
+fn connect(folder: &Path, file: &Path) -> Result<Connection> {
+    files::create_private_dir(folder)?;
+    if !file.exists() {
+        files::append_private(file)?;
+    }
+    let connection = Connection::open(file)?;
+    connection.busy_timeout(LOCK_TIMEOUT)?;
+    if version(&connection)? < VERSION {
+        migrate(&connection, folder)?;
+    }
+    ensure!(version(&connection)? == VERSION, "a newer route-codex wrote it; upgrade this one");
+    connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON")?;
+    Ok(connection)
+}
+
+/// Runs the [`MIGRATIONS`] that the database lacks, in one transaction.
+fn migrate(connection: &Connection, folder: &Path) -> Result<()> {
+    // SQLite does not wait for another process when it changes the journal mode, so we take a lock of our own.
+    let lock = files::open_folder_lock(folder)?;
+    lock.lock()?;
+    if version(connection)? == 0 {
+        connection.execute_batch(
+            "PRAGMA synchronous = OFF; PRAGMA page_size = 1024; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL",
+        )?;
+    }
+    if let Some(steps @ [_, ..]) = MIGRATIONS.get(version(connection)? as usize..) {
+        let steps = steps.concat();
+        connection.execute_batch(&format!("BEGIN IMMEDIATE; {steps} PRAGMA user_version = {VERSION}; COMMIT"))?;
+    }
+    Ok(())
+}
+
+fn version(connection: &Connection) -> rusqlite::Result<u32> {
+    connection.pragma_query_value(None, "user_version", |row| row.get(0))
 }

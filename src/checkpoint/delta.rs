@@ -1,4 +1,4 @@
-//! What an attempt did to the files: each path's state before and after. Stored, it is a checkpoint.
+//! Defines [`Delta`], the record of what an attempt did to the files. The serde names here are a stored format.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -8,37 +8,46 @@ use serde::{Deserialize, Serialize};
 use super::content::{FileContent, FileState};
 use super::refs::MovedRef;
 
-/// Its paths are relative to the root, or absolute if they lie outside it.
+/// A difference between two states of the files: each changed path with its whole content before and after, so that it
+/// can be applied in either direction.
+///
+/// A [`Snapshot`](super::take::Snapshot) makes one of what a task has done, and stored it is a checkpoint. The steps of
+/// an undo are a delta too. Paths are relative to the root, or absolute if they lie outside it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Delta {
+    /// The project's folder.
     pub root: PathBuf,
     /// The other folders that the session could write to.
     pub other_roots: Vec<PathBuf>,
     pub edits: Vec<FileEdit>,
     /// The folders that came or went with the files in them.
-    pub folders: Vec<Folder>,
+    pub folders: Vec<FolderEdit>,
     pub moved_refs: Vec<MovedRef>,
-    /// The ids of those that the task made.
+    /// The ids of the commits that the task made.
     pub commits: Vec<String>,
-    /// Ignored files and git's settings, as far as the judge may see them. Either can hold a key, so none is stored.
+    /// Edits of ignored files and of git's settings, as far as the judge may see them. Either can hold a key, so none
+    /// is stored.
     #[serde(skip)]
-    pub glimpses: Vec<FileEdit>,
+    pub previews: Vec<FileEdit>,
     /// A digest of the files whose content is unknown.
     pub fingerprint: u64,
     /// What `HEAD` pointed to when the attempt ended: the name of a branch's ref, or a commit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub head: Option<String>,
-    /// Whether every command of the task was one that Codex takes for a read, which suggests that the edits are another's.
+    /// Whether every command of the task was one that Codex takes for a read, which suggests that the edits are
+    /// another's.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub seems_only_read: bool,
 }
 
+/// One path of a [`Delta`], with its state before and after.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FileEdit {
     #[serde(with = "any_path")]
     pub path: PathBuf,
     pub before: FileState,
     pub after: FileState,
+    /// Why the judge is not shown this edit in full, or `None` if it is.
     pub omission: Option<Omission>,
     /// Whether the agent's own patches, and nothing else, lead from the one state to the other.
     pub is_proven: bool,
@@ -53,42 +62,56 @@ pub struct FileEdit {
 pub enum Provenance {
     /// The file was created or last modified before the task began, so it was moved, unpacked or compressed here.
     OlderThanTheTask {
-        /// If it lay at another path of the project at the start, the [digest](FileContent::digest) of what it held there.
+        /// The [digest](FileContent::digest) of what the file held at the start, if it then lay at another path of the
+        /// project.
         held: Option<u64>,
     },
     /// Another task patched the file too, and its part cannot be told apart.
     PatchedByAnotherTask,
 }
 
-/// A folder that came or went, with its mode on the side on which it is there.
+/// A folder that was created or removed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Folder {
+pub struct FolderEdit {
     #[serde(with = "any_path")]
     pub path: PathBuf,
+    /// The folder's mode before, or `None` if it was not there.
     pub before: Option<u32>,
+    /// The folder's mode afterwards, or `None` if it is gone.
     pub after: Option<u32>,
 }
 
-/// Why the judge is only told of a file that was written, or is not shown all of it. The gravest come first.
+/// Why the judge is only told of a file that was written, or is not shown all of it. The variants are ordered from the
+/// gravest, and [`Self::leaves_a_gap`] depends on that order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Omission {
+    /// The file is text of over 8 MB, or came after the limit on all content read was reached.
     TooLarge,
+    /// The file, or a whole writable folder, could not be read.
     Unreadable,
+    /// The path is a repository that the task created inside the project.
     NewRepository,
-    /// The diff has the file as if it were new.
+    /// What the file held before is unknown: it was not copied, or a merge brought it in through a filter such as LFS.
+    /// If its content now is known, the diff has it as if it were new.
     EarlierContentUnknown,
+    /// A patch wrote the file outside every watched folder.
     OutsideTheWorkspace,
-    /// The config or a hook.
+    /// The file is git's config or a hook. It is never stored, but the judge gets its diff from [`Delta::previews`],
+    /// and then nothing goes unseen.
     GitSettings,
+    /// An ignored file or folder was removed.
     IgnoredAndRemoved,
+    /// An ignored file that had content is now empty.
     IgnoredAndEmptied,
     /// The file was moved here from a path that cannot be restored.
     MovedHere,
     Binary,
+    /// The file is a package manager's lock file, whose diff would crowd out the source.
     LockFile,
+    /// The path is ignored by an older rule, or is ignored and looks like a tool's. The judge may get a preview of it.
     Ignored,
-    /// A folder that may or may not have been written to.
+    /// The path is an ignored folder of over 100,000 files, which may or may not have been written to.
     IgnoredAndNotSearched,
 }
 
@@ -98,6 +121,7 @@ impl Omission {
         self <= Self::GitSettings
     }
 
+    /// The reason in words, for telling the user why a path cannot be restored or put in a patch.
     pub fn explanation(self) -> &'static str {
         match self {
             Self::TooLarge | Self::Binary | Self::LockFile => "too large to keep",
@@ -124,11 +148,13 @@ impl FileEdit {
         Self { omission: Some(why), ..Self::new(path, FileState::Unknown, FileState::Unknown) }
     }
 
+    /// The path for the user to read, followed in brackets by why its content is not known.
     pub fn with_its_omission(&self) -> String {
         let why = self.omission.unwrap_or(Omission::EarlierContentUnknown);
         format!("{} ({})", self.path.display(), why.explanation())
     }
 
+    /// Whether both states are known, without which the path is never written.
     pub fn can_be_restored(&self) -> bool {
         self.before != FileState::Unknown && self.after != FileState::Unknown
     }
@@ -140,33 +166,40 @@ impl FileEdit {
             || (self.before == FileState::Unknown && is_gone)
     }
 
-    /// Running a project's tests writes ignored files, and is no change to it.
+    /// Whether the edit counts as a change to the project. Writing an ignored file does not, since running the tests
+    /// does that too.
     pub fn is_a_change(&self) -> bool {
         !matches!(self.omission, Some(Omission::Ignored | Omission::IgnoredAndNotSearched))
     }
 }
 
 impl Delta {
+    /// The paths of the edits that [count as a change](FileEdit::is_a_change).
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
         self.edits.iter().filter(|edit| edit.is_a_change()).map(|edit| &edit.path)
     }
 
+    /// Whether nothing changed, apart from ignored files that were written and the branches of remotes.
     pub fn is_empty(&self) -> bool {
         self.files().next().is_none() && self.moved_refs.iter().all(MovedRef::is_remote)
     }
 
-    /// Keeps only some of the edits, with the glimpses and the folders that belong to those.
+    /// Keeps only some of the edits, with the previews and the folders that belong to those.
     pub fn retain(&mut self, is_kept: impl FnMut(&FileEdit) -> bool) {
         self.edits.retain(is_kept);
         let places: HashSet<_> = self.edits.iter().flat_map(|edit| edit.path.ancestors()).collect();
-        self.glimpses.retain(|glimpse| places.contains(&*glimpse.path));
+        self.previews.retain(|preview| places.contains(&*preview.path));
         self.folders.retain(|folder| places.contains(&*folder.path));
     }
 
-    /// The way back.
+    /// The delta that undoes this one: before and after are swapped for every file and folder.
     pub fn reversed(mut self) -> Self {
-        self.edits.iter_mut().for_each(|edit| std::mem::swap(&mut edit.before, &mut edit.after));
-        self.folders.iter_mut().for_each(|folder| std::mem::swap(&mut folder.before, &mut folder.after));
+        for edit in &mut self.edits {
+            std::mem::swap(&mut edit.before, &mut edit.after);
+        }
+        for folder in &mut self.folders {
+            std::mem::swap(&mut folder.before, &mut folder.after);
+        }
         self
     }
 
@@ -175,14 +208,15 @@ impl Delta {
         self.other_roots.iter().filter(|root| path.starts_with(root)).max().unwrap_or(&self.root)
     }
 
-    /// Always in the same order.
+    /// Every known content of the edits. The order never varies, because the store finds each one's bytes by its
+    /// position.
     pub(super) fn contents(&mut self) -> impl Iterator<Item = &mut FileContent> {
         let states = self.edits.iter_mut().flat_map(|edit| [&mut edit.before, &mut edit.after]);
         states.filter_map(|state| if let FileState::Known(content) = state { Some(content) } else { None })
     }
 }
 
-/// A file's name need not be UTF-8, as JSON has to be.
+/// Serializes a path with percent-encoding, because a file's name need not be UTF-8, and JSON has to be.
 mod any_path {
     use std::path::{Path, PathBuf};
 

@@ -1,12 +1,14 @@
-//! Files that tools write, as far as their names and marks tell.
+//! Recognises the files that tools write, by their names and by marker files. The names come from [`ECOSYSTEMS`].
 
 use std::path::Path;
 
 use crate::terms::ecosystems::{ECOSYSTEMS, Ecosystem, is_among};
 
-const ENDINGS: &[&str] = &["log", "lock", "map", "tsbuildinfo", "egg-info"];
+/// The extensions of files and folders that tools write, in any language.
+const GENERATED_EXTENSIONS: &[&str] = &["log", "lock", "map", "tsbuildinfo", "egg-info"];
 
-/// Virtual environments carry the tag too, but no check makes them again.
+/// Whether a path is a tool's cache, by its name or its `CACHEDIR.TAG`. A virtual environment carries that tag too, but
+/// does not count, since no check makes it again.
 pub fn is_cache(path: &Path) -> bool {
     is_among(|tools| tools.caches, path) || (path.join("CACHEDIR.TAG").exists() && !is_virtual_environment(path))
 }
@@ -21,30 +23,33 @@ pub fn is_build_output(path: &Path) -> bool {
     is_among(|tools| tools.output, path) || ECOSYSTEMS.iter().any(is_output_of)
 }
 
-/// Whether a path under the root is a tool's, or lies in a folder that is.
+/// Whether a path under the root looks like a tool's, or lies in a folder that does: it [can be made
+/// again](can_be_made_again), or has an extension such as `.log`.
 pub fn is_generated(root: &Path, path: &Path) -> bool {
-    let has_ending =
-        |place: &Path| place.extension().is_some_and(|ending| ENDINGS.iter().any(|known| ending == *known));
-    places(path).any(has_ending) || can_be_made_again(root, path)
+    let has_ending = |place: &Path| {
+        place.extension().is_some_and(|ending| GENERATED_EXTENSIONS.iter().any(|known| ending == *known))
+    };
+    path_and_folders(path).any(has_ending) || can_be_made_again(root, path)
 }
 
 /// Whether a path under the root is build output, a cache or an installed dependency, or lies in one.
 pub fn can_be_made_again(root: &Path, path: &Path) -> bool {
-    places(path).any(|place| is_build_output(&root.join(place))) || is_installed_or_cached(root, path)
+    path_and_folders(path).any(|place| is_build_output(&root.join(place))) || is_installed_or_cached(root, path)
 }
 
+/// Whether a path under the root is a cache or a folder of installed dependencies, or lies in one.
 pub fn is_installed_or_cached(root: &Path, path: &Path) -> bool {
-    is_installed(root, path) || places(path).any(|place| is_cache(&root.join(place)))
+    is_installed(root, path) || path_and_folders(path).any(|place| is_cache(&root.join(place)))
 }
 
 /// Whether a path under the root is a folder of installed dependencies, or lies in one.
 pub fn is_installed(root: &Path, path: &Path) -> bool {
-    places(path).any(|place| is_among(|tools| tools.dependencies, place))
-        || places(path).any(|place| is_virtual_environment(&root.join(place)))
+    path_and_folders(path).any(|place| is_among(|tools| tools.dependencies, place))
+        || path_and_folders(path).any(|place| is_virtual_environment(&root.join(place)))
 }
 
-/// A path, and the folders between it and its root.
-fn places(path: &Path) -> impl Iterator<Item = &Path> {
+/// A relative path, and then each folder between it and its root.
+fn path_and_folders(path: &Path) -> impl Iterator<Item = &Path> {
     path.ancestors().filter(|place| *place != Path::new(""))
 }
 

@@ -1,5 +1,7 @@
-//! The one place where git is started. For a snapshot, the user's repository is only asked for lists, with commands that
-//! open no file of the work tree. So none of its filters, hooks or other programs run, and it may belong to anyone.
+//! Starts git, which no other file does.
+//!
+//! For a snapshot, the user's repository is only asked for lists, with commands that open no file of the work tree. So
+//! none of its filters, hooks or other programs run, and it may belong to another user.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -18,46 +20,54 @@ use crate::platform::process;
 use crate::platform::stamp::Stamp;
 use crate::platform::system::{GIT_INDEX_TIME, NO_GIT_HOOKS, git_path, os_string};
 
+/// Settings for every git that we run: it starts no program of the user's, and prints file names as they are.
 const SETTINGS: [&str; 4] =
     ["core.fsmonitor=false", NO_GIT_HOOKS, "core.precomposeUnicode=false", "core.quotePath=false"];
-/// It would go on in the background, and move objects from under our next command. Older git knows only `gc`.
+/// Turns off git's maintenance, which would go on in the background and move objects from under our next command. Older
+/// git knows only `gc`.
 const NO_MAINTENANCE: [&str; 2] = ["maintenance.auto=false", "gc.auto=0"];
+/// The author of the commits that are made through [`in_folder`].
 const IDENTITY: [&str; 3] = ["user.name=route-codex", "user.email=bench@localhost", "commit.gpgSign=false"];
-/// Git sets these for a hook or an alias, and they would lead any git below that to the user's repository.
+/// The variables that tell git which repository to use. Git sets them for a hook or an alias, and they would lead any
+/// git started below that to the user's repository.
 pub const PLACING_VARIABLES: [&str; 6] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR", "GIT_NAMESPACE"];
-/// Git itself would wait for ever on a named pipe in the place of `.gitignore`.
+/// How long [`output`] waits for git, which would itself wait for ever on a named pipe in the place of `.gitignore`.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
+/// Read-only access to one work tree through git. The work tree need not be a repository: a plain folder works.
 pub struct Git {
+    /// The top folder of the work tree.
     pub root: PathBuf,
     /// The folder that holds the user's refs and objects.
-    pub common: PathBuf,
-    /// A bare repository that can read the user's objects.
-    own: TempDir,
+    pub common_dir: PathBuf,
+    /// A temporary bare repository of ours that can read the user's objects.
+    own_repository: TempDir,
 }
 
 impl Git {
+    /// Opens the work tree at `root`, and makes a temporary repository for it under `scratch`.
     pub async fn open(root: &Path, scratch: &Path) -> Result<Self> {
         files::create_private_dir(scratch)?;
-        let own = tempfile::Builder::new().prefix("snapshot-").tempdir_in(scratch)?;
-        let mut git = Self { root: root.into(), common: root.join(".git"), own };
-        let mut init = command(git.own());
+        let own_repository = tempfile::Builder::new().prefix("snapshot-").tempdir_in(scratch)?;
+        let mut git = Self { root: root.into(), common_dir: root.join(".git"), own_repository };
+        let mut init = command(git.own_repository());
         init.args(["init", "--quiet", "--bare", "--template="]);
         if is_repository(root) {
             let layout = Layout::of(root).await?;
-            git.common = layout.common;
+            git.common_dir = layout.common_dir;
             init.arg("--object-format").arg(layout.object_format);
         }
         output(&mut init, b"").await?;
-        git.borrow_objects()?;
+        git.link_objects()?;
         Ok(git)
     }
 
-    /// With hard links, where the file system allows them, so that the objects outlast a `git gc`.
-    fn borrow_objects(&self) -> Result<()> {
-        let theirs = self.common.join("objects");
-        let ours = self.own().join("objects");
+    /// Makes the user's objects readable from our repository. They are also hard-linked into it, where both are on one
+    /// file system, so that they outlast a `git gc`.
+    fn link_objects(&self) -> Result<()> {
+        let theirs = self.common_dir.join("objects");
+        let ours = self.own_repository().join("objects");
         if !theirs.is_dir() {
             return Ok(());
         }
@@ -74,17 +84,17 @@ impl Git {
         Ok(())
     }
 
-    /// A folder that lasts as long as this does.
-    pub fn own(&self) -> &Path {
-        self.own.path()
+    /// The folder of our temporary repository, which is removed with all in it when this value is dropped.
+    pub fn own_repository(&self) -> &Path {
+        self.own_repository.path()
     }
 
     /// The files that no rule ignores, tracked or not. A repository inside this one is listed as a folder.
     pub async fn unignored(&self) -> Result<Vec<PathBuf>> {
         let mut git = self.in_work_tree();
-        git.env("GIT_INDEX_FILE", self.own().join("no-index"));
+        git.env("GIT_INDEX_FILE", self.own_repository().join("no-index"));
         let listed = output(git.args(["ls-files", "-z", "--others", "--exclude-standard"]), b"").await?;
-        Ok(fields(&listed).map(|name| os_string(name).into()).collect())
+        Ok(split_at_nuls(&listed).map(|name| os_string(name).into()).collect())
     }
 
     /// The rule that ignores each of these files, if one does.
@@ -92,11 +102,11 @@ impl Git {
         if files.is_empty() {
             return Ok(Vec::new());
         }
-        // With `./`, so that no name is taken for a pathspec's magic.
+        // Each name gets a leading `./`, so that git takes none for a pathspec's magic.
         let asked: Vec<_> =
             files.iter().map(|file| [b"./", git_path(file).as_encoded_bytes(), b"\0"].concat()).collect();
-        let listed = self.ask(&["check-ignore", "--no-index", "--verbose", "--stdin", "-z"], &asked.concat()).await?;
-        let listed: Vec<_> = fields(&listed).collect();
+        let listed = self.query(&["check-ignore", "--no-index", "--verbose", "--stdin", "-z"], &asked.concat()).await?;
+        let listed: Vec<_> = split_at_nuls(&listed).collect();
         let rule = |[source, _line, pattern, file]: &[&[u8]; 4]| IgnoreRule {
             source: os_string(source).into(),
             pattern: pattern.to_vec(),
@@ -105,14 +115,15 @@ impl Git {
         Ok(listed.as_chunks().0.iter().map(rule).collect())
     }
 
-    /// Each tracked file, with its blob if it has not been written since git read it. We compare the times ourselves,
-    /// because git passes over a file that is marked skip-worktree or assume-unchanged.
-    pub async fn tracked(&self) -> Result<HashMap<PathBuf, Option<Indexed>>> {
-        let index = self.ask(&["rev-parse", "--git-path", "index"], b"").await?;
+    /// Lists each tracked file, with the blob and the time that the index has for it, if those can be trusted. The
+    /// caller compares that time with the file's, because git passes over a file that is marked skip-worktree or
+    /// assume-unchanged.
+    pub async fn tracked(&self) -> Result<HashMap<PathBuf, Option<IndexedBlob>>> {
+        let index = self.query(&["rev-parse", "--git-path", "index"], b"").await?;
         let Some(index) = Stamp::of(&self.root.join(os_string(index.trim_ascii_end()))) else {
             return Ok(HashMap::new());
         };
-        let listed = self.ask(&["ls-files", "-z", "--stage", "--debug"], b"").await?;
+        let listed = self.query(&["ls-files", "-z", "--stage", "--debug"], b"").await?;
         let mut tracked = HashMap::new();
         let mut rest = &listed[..];
         while let Some((entry, after)) = split_once(rest, 0) {
@@ -120,8 +131,9 @@ impl Git {
             let details: Vec<_> =
                 after.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.starts_with(b"  ")).collect();
             rest = &after[details.iter().map(|line| line.len()).sum()..];
-            // A file could have been written again in the very tick in which the index was.
-            let indexed = details.iter().find_map(|time| Indexed::parse(stage, time));
+            // The blob is trusted only for a file that is older than the index. One from the same clock tick could have
+            // been written again after git read it.
+            let indexed = details.iter().find_map(|time| IndexedBlob::parse(stage, time));
             tracked.insert(os_string(name).into(), indexed.filter(|indexed| indexed.changed < index.changed));
         }
         Ok(tracked)
@@ -130,7 +142,7 @@ impl Git {
     /// What git does to each of these files on its way to the disk, apart from changing its line endings.
     pub async fn conversions(&self, files: impl Iterator<Item = &Path>) -> Result<HashMap<PathBuf, Conversion>> {
         let asked: Vec<_> = files.map(|file| [git_path(file).as_encoded_bytes(), b"\0"].concat()).collect();
-        let listed = self.ask(&["check-attr", "-z", "--stdin", "--all"], &asked.concat()).await?;
+        let listed = self.query(&["check-attr", "-z", "--stdin", "--all"], &asked.concat()).await?;
         let listed: Vec<_> = listed.split(|&byte| byte == 0).collect();
         let mut conversions = HashMap::new();
         for [path, attribute, value] in listed.as_chunks().0 {
@@ -146,7 +158,8 @@ impl Git {
         Ok(conversions)
     }
 
-    /// A blob as git would write it to this path. It is for a path with no [`Conversion::Filter`], which would run.
+    /// A blob as git would write it to this path. The path must have no [`Conversion::Filter`], or the filter would
+    /// run.
     pub async fn checked_out(&self, blob: &str, path: &Path) -> Result<Vec<u8>> {
         let mut git = self.in_work_tree();
         output(git.args(["cat-file", "--filters", "--path"]).arg(git_path(path)).arg(blob), b"").await
@@ -154,7 +167,7 @@ impl Git {
 
     /// The size of each of these blobs that is there, by its id.
     pub async fn sizes(&self, ids: &[&str]) -> Result<HashMap<String, u64>> {
-        let mut list = command(self.own());
+        let mut list = command(self.own_repository());
         list.args(["cat-file", "--buffer", "--batch-check=%(objectname) %(objectsize)"]);
         let listed = String::from_utf8(output(&mut list, ids.join("\n").as_bytes()).await?)?;
         let rows = listed.lines().filter_map(|line| line.split_once(' '));
@@ -167,7 +180,8 @@ impl Git {
         if ids.is_empty() {
             return Ok(blobs);
         }
-        let printed = output(command(self.own()).args(["cat-file", "--batch"]), ids.join("\n").as_bytes()).await?;
+        let printed =
+            output(command(self.own_repository()).args(["cat-file", "--batch"]), ids.join("\n").as_bytes()).await?;
         let mut rest = &printed[..];
         while let Some((header, after)) = split_once(rest, b'\n') {
             rest = after;
@@ -181,61 +195,67 @@ impl Git {
     }
 
     /// Runs a command that lists something in the user's repository.
-    pub async fn ask(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+    pub async fn query(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         output(self.in_work_tree().args(arguments), input).await
     }
 
-    /// A folder that is no repository is listed through ours.
+    /// A git command that runs in the user's work tree. A folder that is no repository is listed through ours.
     fn in_work_tree(&self) -> Command {
-        let repository = if is_repository(&self.root) { &self.root.join(".git") } else { self.own() };
+        let repository = if is_repository(&self.root) { &self.root.join(".git") } else { self.own_repository() };
         let mut git = command(repository);
         git.current_dir(&self.root).env("GIT_WORK_TREE", &self.root);
         git
     }
 }
 
-/// How a repository keeps its objects.
+/// How a repository keeps its objects: with which hash, and in which folder.
 pub struct Layout {
-    /// `sha1` or `sha256`.
+    /// The hash that names the objects: `sha1` or `sha256`.
     pub object_format: OsString,
-    common: PathBuf,
+    /// The folder that holds the refs and objects, which linked worktrees share.
+    common_dir: PathBuf,
 }
 
 impl Layout {
+    /// Asks git for the layout of the repository whose work tree is at `root`.
     pub async fn of(root: &Path) -> Result<Self> {
         let mut git = command(&root.join(".git"));
         git.current_dir(root).args(["rev-parse", "--show-object-format", "--git-common-dir"]);
-        let found = output(&mut git, b"").await?;
-        let (format, common) = split_once(found.trim_ascii_end(), b'\n').context("git is too old")?;
-        Ok(Self { object_format: os_string(format), common: root.join(os_string(common)) })
+        let printed = output(&mut git, b"").await?;
+        let (format, common_dir) = split_once(printed.trim_ascii_end(), b'\n').context("git is too old")?;
+        Ok(Self { object_format: os_string(format), common_dir: root.join(os_string(common_dir)) })
     }
 }
 
 /// Why a file on the disk may differ from its blob, though it has the same size.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Conversion {
-    /// Git itself changes its encoding, or expands `$Id$`.
+    /// Git itself changes the file's encoding, or expands `$Id$`.
     BuiltIn,
-    /// A program of the user's does, such as LFS or nbstripout.
+    /// A program of the user's converts the file, such as LFS or nbstripout.
     Filter,
 }
 
+/// An ignored file, and the rule that ignores it.
 pub struct IgnoreRule {
     /// The file that holds the rule.
     pub source: PathBuf,
     pub pattern: Vec<u8>,
+    /// The file that is ignored.
     pub file: PathBuf,
 }
 
-/// What the index says of a file.
-pub struct Indexed {
+/// What git's index says of a tracked file.
+pub struct IndexedBlob {
+    /// The id of the file's blob.
     pub blob: String,
-    /// The file's `Stamp::changed` when git read it.
+    /// The file's [`Stamp::changed`] when git read it. If that is still the same, so is the content.
     pub changed: SystemTime,
 }
 
-impl Indexed {
-    /// From `MODE ID STAGE` and a line such as `ctime: SECONDS:NANOSECONDS`. A file in conflict has no one blob.
+impl IndexedBlob {
+    /// Parses `MODE ID STAGE` and a line such as `ctime: SECONDS:NANOSECONDS`. Gives `None` for any other line, and for
+    /// a file in conflict, which has no one blob.
     fn parse(stage: &[u8], time: &[u8]) -> Option<Self> {
         let (_mode, blob) = str::from_utf8(stage).ok()?.strip_suffix(" 0")?.split_once(' ')?;
         let (seconds, nanoseconds) =
@@ -245,27 +265,29 @@ impl Indexed {
     }
 }
 
-/// Git in this repository and no other.
+/// A git command that uses this git directory and no other, and fetches nothing.
 pub fn command(repository: &Path) -> Command {
-    let mut git = unplaced();
-    // With no protocol allowed, a partial clone fetches nothing.
+    let mut git = base_command();
+    // No protocol is allowed, so that a partial clone fetches nothing.
     git.env("GIT_DIR", repository).env("GIT_ALLOW_PROTOCOL", "").env("GIT_NO_REPLACE_OBJECTS", "1");
     git
 }
 
-/// Git in whatever repository holds this folder. It may clone, and commits under our name.
+/// A git command that uses whatever repository holds this folder. It may clone, and commits under our name.
 pub fn in_folder(folder: &Path) -> Command {
-    let mut git = unplaced();
+    let mut git = base_command();
     git.arg("-C").arg(folder).env("GIT_TERMINAL_PROMPT", "0");
     git.args(IDENTITY.iter().flat_map(|setting| ["-c", setting]));
     git
 }
 
+/// Runs git as [`in_folder`] sets it up, with no time limit, and gives its stdout.
 pub async fn run_in(folder: &Path, arguments: &[&str]) -> Result<Vec<u8>> {
     process::stdout_of(in_folder(folder).args(arguments), b"").await
 }
 
-fn unplaced() -> Command {
+/// A git command with our settings, and without the [`PLACING_VARIABLES`] that we may have inherited.
+fn base_command() -> Command {
     let mut git = Command::new("git");
     for variable in PLACING_VARIABLES {
         git.env_remove(variable);
@@ -274,12 +296,13 @@ fn unplaced() -> Command {
     git
 }
 
+/// Runs a git command with this stdin, and gives its stdout. Fails if git does, or takes longer than [`TIMEOUT`].
 pub async fn output(git: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     tokio::time::timeout(TIMEOUT, process::stdout_of(git, input)).await.context("git did not finish in time")?
 }
 
 /// Splits what git printed under `-z`.
-pub fn fields(list: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn split_at_nuls(list: &[u8]) -> impl Iterator<Item = &[u8]> {
     list.split(|&byte| byte == 0).filter(|field| !field.is_empty())
 }
 
@@ -301,7 +324,7 @@ pub(super) mod tests {
     async fn a_commit_of_ours_starts_no_maintenance() {
         let folder = tempfile::tempdir().unwrap();
         run_in(folder.path(), &["init", "--quiet"]).await.unwrap();
-        // Maintenance that is always due, leaves a mark, and is waited for.
+        // This config asks for maintenance that is always due, leaves a mark, and is waited for.
         let eager = "[maintenance]\nautoDetach = false\n[maintenance \"commit-graph\"]\nenabled = true\nauto = -1\n";
         std::fs::write(folder.path().join(".git/config"), eager).unwrap();
         run_in(folder.path(), &["commit", "--allow-empty", "--message", "Start"]).await.unwrap();

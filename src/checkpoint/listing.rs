@@ -1,4 +1,5 @@
-//! What lies in a work tree now. The walk is ours, so a file that git does not name is still found, among the ignored.
+//! Lists what lies in a work tree now. We walk the folders ourselves, so a file that git does not name is still found,
+//! among the ignored.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, Metadata};
@@ -16,29 +17,34 @@ use crate::codex::launch::config::is_repository;
 use crate::platform::files::{self, Owner};
 use crate::platform::stamp::{Birth, OwnOutput, Stamp};
 
-/// How the name begins of a file that a restore has prepared, and has yet to rename into place.
-pub const STAGING: &str = ".route-codex-restoring";
+/// The start of the name of a file that a restore has prepared, and has yet to rename into place.
+pub const STAGING_PREFIX: &str = ".route-codex-restoring";
 /// The size in bytes past which a file's content is neither kept nor shown.
 pub const LARGEST_FILE: u64 = 8 << 20;
+/// The most files, not counting the ignored, that a work tree may hold. A snapshot gives up past this.
 const MOST_FILES: usize = 500_000;
 /// How many files are looked at in one ignored folder.
-const MOST_IGNORED: usize = 100_000;
+const MOST_IGNORED_FILES: usize = 100_000;
 
-pub type FoundFiles = Vec<(PathBuf, Found)>;
+/// Files by their paths in a work tree, each with its metadata.
+pub type FileStats = Vec<(PathBuf, FileStat)>;
 
-/// All paths are relative to the work tree.
+/// The files and folders of a work tree at one moment, without their content. All paths are relative to the work tree.
 #[derive(Default)]
 pub struct Listing {
-    pub files: HashMap<PathBuf, Found>,
-    /// An ignored folder stands for all that it holds.
+    /// The watched files: those that no rule ignores, and those that were already known.
+    pub files: HashMap<PathBuf, FileStat>,
+    /// The ignored files and folders, sorted. An ignored folder stands for all that it holds.
     pub ignored: Vec<PathBuf>,
+    /// The repositories inside the work tree, which are not entered.
     pub repositories: Vec<PathBuf>,
     /// The folders, each with its mode.
     pub folders: HashMap<PathBuf, u32>,
 }
 
+/// The metadata of a file or a link: enough to tell that it was written or moved, without reading it.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Found {
+pub struct FileStat {
     pub stamp: Stamp,
     pub birth: Birth,
     pub kind: Kind,
@@ -48,29 +54,21 @@ pub struct Found {
     pub modified: Option<SystemTime>,
 }
 
-/// What git ignored when a task began. None of it is read.
+/// What git ignored when a task began. Only metadata is kept, and no content is read.
 #[derive(Default)]
-pub struct Ignored {
-    /// As in the listing.
+pub struct IgnoredAtStart {
+    /// The ignored files and folders, as [`Listing::ignored`] had them.
     pub places: HashSet<PathBuf>,
-    /// Those at or under the places that no tool can make again.
-    pub files: HashMap<PathBuf, Found>,
+    /// The files at or under those places, except in folders that were not searched.
+    pub files: HashMap<PathBuf, FileStat>,
+    /// The paths that were not searched: a tool's folders, unreadable ones, and whatever was left at the limit.
     unsearched: HashSet<PathBuf>,
 }
 
-impl Ignored {
-    pub fn covers(&self, path: &Path) -> bool {
-        path.ancestors().any(|place| self.places.contains(place))
-    }
-
-    pub fn may_have_held(&self, path: &Path) -> bool {
-        self.files.contains_key(path) || path.ancestors().any(|place| self.unsearched.contains(place))
-    }
-}
-
 impl Listing {
-    /// The `known` files are listed whatever the ignore rules say, and the folders `elsewhere` are not entered.
-    pub async fn of(git: &Git, known: impl Iterator<Item = &PathBuf>, elsewhere: &[PathBuf]) -> Result<Self> {
+    /// Lists a work tree. The `known` files are listed whatever the ignore rules say, and the `excluded` folders are
+    /// not entered. A file to which our own output is redirected is left out.
+    pub async fn of(git: &Git, known: impl Iterator<Item = &PathBuf>, excluded: &[PathBuf]) -> Result<Self> {
         let mut listing = Self::default();
         let root = &git.root;
         if !root.is_dir() {
@@ -89,7 +87,8 @@ impl Listing {
         unignored.iter().for_each(|path| watch(path));
         known.for_each(|path| watch(path));
 
-        // Redirected into the project, our output would bring the agent's own account to the judge.
+        // Our own output is left out: redirected to a file in the project, it would bring the agent's own
+        // account to the judge.
         let our_output = OwnOutput::find();
         let mut folders = vec![PathBuf::new()];
         while let Some(folder) = folders.pop() {
@@ -97,21 +96,18 @@ impl Listing {
                 let path = folder.join(entry.file_name());
                 let Ok(metadata) = entry.metadata() else { continue };
                 let is_folder = metadata.is_dir();
-                let found = Found::from(metadata);
-                if path == Path::new(".git")
-                    || is_staged(&path)
-                    || (is_folder && elsewhere.contains(&entry.path()))
-                    || our_output.goes_to(&entry.path(), &found.stamp)
-                {
+                let stat = FileStat::from(metadata);
+                let is_excluded = path == Path::new(".git") || (is_folder && excluded.contains(&entry.path()));
+                if is_excluded || is_staged(&path) || our_output.goes_to(&entry.path(), &stat.stamp) {
                     continue;
                 }
                 if is_folder {
-                    listing.folders.insert(path.clone(), found.mode);
+                    listing.folders.insert(path.clone(), stat.mode);
                 }
                 if !watched.contains(&path) {
                     listing.ignored.push(path);
                 } else if !is_folder {
-                    listing.files.insert(path, found);
+                    listing.files.insert(path, stat);
                 } else if is_repository(&entry.path()) {
                     listing.repositories.push(path);
                 } else {
@@ -124,23 +120,26 @@ impl Listing {
         Ok(listing)
     }
 
-    /// Names the ignored files that no tool can make again, so that a removal is seen. A repository among them has
-    /// rules of its own, and is watched like any other.
-    pub fn look_into_ignored(&mut self, root: &Path, elsewhere: &[PathBuf]) -> Ignored {
-        let mut ignored = Ignored { places: self.ignored.iter().cloned().collect(), ..Ignored::default() };
+    /// Notes the ignored files that no tool can make again, so that a removal is seen. A repository among them has
+    /// rules of its own, and is added to the listing to be watched like any other.
+    pub fn search_ignored(&mut self, root: &Path, excluded: &[PathBuf]) -> IgnoredAtStart {
+        let mut ignored =
+            IgnoredAtStart { places: self.ignored.iter().cloned().collect(), ..IgnoredAtStart::default() };
         let mut waiting = self.ignored.clone();
-        while ignored.files.len() < MOST_IGNORED
+        while ignored.files.len() < MOST_IGNORED_FILES
             && let Some(path) = waiting.pop()
         {
             let place = root.join(&path);
             let Ok(metadata) = place.symlink_metadata() else { continue };
             if !metadata.is_dir() {
                 ignored.files.insert(path, metadata.into());
-            } else if elsewhere.contains(&place) {
+            } else if excluded.contains(&place) {
                 continue;
             } else if is_generated(root, &path) {
                 let is_empty = fs::read_dir(place).is_ok_and(|mut entries| entries.next().is_none());
-                ignored.unsearched.extend((!is_empty).then_some(path));
+                if !is_empty {
+                    ignored.unsearched.insert(path);
+                }
             } else if is_repository(&place) {
                 self.repositories.push(path);
             } else if let Ok(entries) = fs::read_dir(place) {
@@ -155,26 +154,8 @@ impl Listing {
     }
 }
 
-pub fn is_staged(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(STAGING.as_bytes()))
-}
-
-/// The files at or under an ignored path. `None` if they are too many to look at.
-pub fn ignored_files(root: &Path, ignored: &Path, elsewhere: &[PathBuf]) -> Option<FoundFiles> {
-    let walk = WalkDir::new(root.join(ignored)).follow_root_links(false).into_iter();
-    let entries = walk.filter_entry(|entry| !elsewhere.iter().any(|folder| folder == entry.path())).flatten();
-    let files = entries.filter(|entry| !entry.file_type().is_dir());
-    let our_output = OwnOutput::find();
-    let found: FoundFiles = files
-        .filter_map(|file| Some((file.path().strip_prefix(root).ok()?.to_owned(), file.metadata().ok()?.into())))
-        .filter(|(path, found): &(PathBuf, Found)| !our_output.goes_to(&root.join(path), &found.stamp))
-        .take(MOST_IGNORED + 1)
-        .collect();
-    (found.len() <= MOST_IGNORED).then_some(found)
-}
-
-impl Found {
-    /// At most `limit` bytes of it.
+impl FileStat {
+    /// Reads at most `limit` bytes of the file that this describes, or the target of the link.
     pub fn read(&self, file: &Path, limit: u64) -> io::Result<FileContent> {
         let mut bytes = Vec::with_capacity(self.stamp.bytes.min(limit) as usize);
         if self.kind == Kind::Link {
@@ -182,15 +163,16 @@ impl Found {
         } else {
             files::open(file)?.take(limit).read_to_end(&mut bytes)?;
         }
-        Ok(self.holding(bytes))
+        Ok(self.with_bytes(bytes))
     }
 
-    pub fn holding(&self, bytes: Vec<u8>) -> FileContent {
+    /// These bytes as a content with this file's kind, mode and owner.
+    pub fn with_bytes(&self, bytes: Vec<u8>) -> FileContent {
         FileContent { owner: self.owner, ..FileContent::new(self.kind, self.mode, bytes) }
     }
 }
 
-impl From<Metadata> for Found {
+impl From<Metadata> for FileStat {
     fn from(file: Metadata) -> Self {
         let (kind, mode) = if file.is_symlink() { (Kind::Link, 0) } else { (Kind::File, files::mode(&file)) };
         Self {
@@ -202,4 +184,35 @@ impl From<Metadata> for Found {
             stamp: file.into(),
         }
     }
+}
+
+impl IgnoredAtStart {
+    /// Whether a path was ignored at the start, or lies in a folder that was.
+    pub fn covers(&self, path: &Path) -> bool {
+        path.ancestors().any(|place| self.places.contains(place))
+    }
+
+    /// Whether an ignored file may have been at this path at the start: one was seen there, or nobody looked.
+    pub fn may_have_held(&self, path: &Path) -> bool {
+        self.files.contains_key(path) || path.ancestors().any(|place| self.unsearched.contains(place))
+    }
+}
+
+/// Whether a path is named as a file that a restore has staged.
+pub fn is_staged(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(STAGING_PREFIX.as_bytes()))
+}
+
+/// The files at or under an ignored path, or `None` if they are more than [`MOST_IGNORED_FILES`].
+pub fn ignored_files(root: &Path, ignored: &Path, excluded: &[PathBuf]) -> Option<FileStats> {
+    let walk = WalkDir::new(root.join(ignored)).follow_root_links(false).into_iter();
+    let entries = walk.filter_entry(|entry| !excluded.iter().any(|folder| folder == entry.path())).flatten();
+    let files = entries.filter(|entry| !entry.file_type().is_dir());
+    let our_output = OwnOutput::find();
+    let listed: FileStats = files
+        .filter_map(|file| Some((file.path().strip_prefix(root).ok()?.to_owned(), file.metadata().ok()?.into())))
+        .filter(|(path, stat): &(PathBuf, FileStat)| !our_output.goes_to(&root.join(path), &stat.stamp))
+        .take(MOST_IGNORED_FILES + 1)
+        .collect();
+    (listed.len() <= MOST_IGNORED_FILES).then_some(listed)
 }

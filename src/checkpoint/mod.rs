@@ -1,28 +1,58 @@
-//! What a task changed: taking the files' state, comparing, keeping the result as a checkpoint, and restoring.
+//! Finds out what a task changed in the user's files, stores that as a checkpoint, and takes it back on request.
 //!
-//! [`take`] notes the files when a task starts, and later gives a [`delta`]: each changed path's state before and after. The
-//! judge reads that as a [`change`]. [`checkpoints`] stores it, and a [`series`] joins several. To take one back, [`undo`] has
-//! [`restore`] plan the steps and [`spare`] leave out any that could lose an only copy, and then [`mod@write`] carries them out.
+//! # Five types that are easy to confuse
+//!
+//! | Type | What it is | How long it lives |
+//! |---|---|---|
+//! | [`Snapshot`] | All the watched folders, as of a task's start. It makes deltas. | One task |
+//! | [`StartFiles`] | A part of a snapshot: what the files of one work tree held at the start. | One task |
+//! | [`Delta`] | Each changed path's state before and after. A stored delta is a *checkpoint*. | Stored |
+//! | [`Label`] | A checkpoint's id, task and time, without any of its content. | Stored |
+//! | [`Change`] | Deltas as the judge reads them: a diff, and the names of what it omits. | One verification |
+//!
+//! Verification's `TaskStart` owns the task's snapshot, beside other things that it notes when a task begins.
+//!
+//! # From a task's start to its checkpoint
+//!
+//! 1. [`take`] makes the snapshot: one [`work_tree`] for each repository or plain folder. Each has a [`listing`] of its
+//!    files, their [`start_files`] and its [`refs`]. Meanwhile [`activity`] tells other processes where the task is at
+//!    work.
+//! 2. When an attempt ends, each work tree is listed again, and an [`edit_collector`] reads the [`content`] of what was
+//!    written. What existing commits brought in is [`imported`], and is not the task's. The result is a [`delta`].
+//! 3. [`authorship`] marks the edits that the agent's own patches explain, and takes out those of other tasks.
+//! 4. [`checkpoints`] stores the delta, and [`change`] turns it into a [`patch`] for the judge.
+//!
+//! # Undo
+//!
+//! A [`series`] joins the checkpoints that are undone together. [`undo`] has [`restore`] plan the steps, and [`spare`]
+//! leave out any that could lose an only copy. It stores what is about to be overwritten, and then [`mod@write`] takes
+//! the steps.
+//!
+//! Throughout, [`git`] runs git, and [`generated`] recognises the files that tools write.
+//!
+//! [`Snapshot`]: take::Snapshot
+//! [`StartFiles`]: start_files::StartFiles
+//! [`Delta`]: delta::Delta
+//! [`Label`]: checkpoints::Label
+//! [`Change`]: change::Change
 
 pub mod activity;
-mod arrivals;
 pub mod authorship;
 pub mod change;
 pub mod checkpoints;
-mod comparison;
 pub mod content;
 pub mod delta;
+mod edit_collector;
 pub mod generated;
 pub mod git;
-mod ignore_rules;
+mod imported;
 mod listing;
-mod merge;
 pub mod patch;
 pub mod refs;
 pub mod restore;
 pub mod series;
 pub mod spare;
-mod start;
+mod start_files;
 pub mod take;
 pub mod undo;
 mod work_tree;

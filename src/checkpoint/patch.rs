@@ -1,4 +1,5 @@
-//! A diff of contents that we hold. It is made in a repository of ours, where no attribute of the project applies.
+//! Makes a diff of contents that we hold in memory. Git makes it in a repository of ours, where no attribute of the
+//! project applies.
 
 use std::io::Write;
 use std::path::{Component, Path};
@@ -10,17 +11,20 @@ use super::delta::FileEdit;
 use super::git::{self, Layout};
 use crate::platform::{files, process, token};
 
+/// What a [`patch`] is made for, which decides its format.
 #[derive(Clone, Copy)]
 pub enum Form<'a> {
-    /// With every file as text. It comes out longer than the limit only if it was cut.
-    ToRead {
-        limit: usize,
-    },
-    /// For `git apply` in a repository with this layout, if there is one. Git takes a binary patch only if its ids are of the repository's own kind.
+    /// A diff for the judge, with every file as text. It is cut only well past `limit` bytes, so a result within the
+    /// limit is whole.
+    ToRead { limit: usize },
+    /// A patch for `git apply`, in a repository with this layout if there is one. Git takes a binary patch only if its
+    /// ids use the repository's own hash.
     ToApply(Option<&'a Layout>),
+    /// A count of the changed lines of each file, as `git apply --stat --summary` prints it.
     Stat,
 }
 
+/// Makes the diff of these edits, in a temporary repository under `scratch`. An unknown state counts as an absent file.
 pub async fn patch(edits: &[FileEdit], form: Form<'_>, scratch: &Path) -> Result<Vec<u8>> {
     if edits.is_empty() {
         return Ok(Vec::new());
@@ -34,10 +38,11 @@ pub async fn patch(edits: &[FileEdit], form: Form<'_>, scratch: &Path) -> Result
         init.arg("--object-format").arg(&layout.object_format);
     }
     git::output(&mut init, b"").await?;
-    // Git refuses some names in a tree, such as `.git`. With a mark before each, it knows none of them.
+    // Git refuses some names in a tree, such as `.git`. A random mark before every name hides them from it,
+    // and is taken out of the diff again.
     let mark = token::short_id();
-    let before = commit("before", &mark, edits.iter().map(|edit| (&*edit.path, &edit.before)))?;
-    let after = commit("after", &mark, edits.iter().map(|edit| (&*edit.path, &edit.after)))?;
+    let before = fast_import_commit("before", &mark, edits.iter().map(|edit| (&*edit.path, &edit.before)))?;
+    let after = fast_import_commit("after", &mark, edits.iter().map(|edit| (&*edit.path, &edit.after)))?;
     git::output(command().args(["fast-import", "--quiet"]), &[before, after].concat()).await?;
 
     let (content, limit) = match form {
@@ -59,7 +64,11 @@ pub async fn patch(edits: &[FileEdit], form: Form<'_>, scratch: &Path) -> Result
 }
 
 /// Writes a commit in the language of `git fast-import`.
-fn commit<'a>(branch: &str, mark: &str, files: impl Iterator<Item = (&'a Path, &'a FileState)>) -> Result<Vec<u8>> {
+fn fast_import_commit<'a>(
+    branch: &str,
+    mark: &str,
+    files: impl Iterator<Item = (&'a Path, &'a FileState)>,
+) -> Result<Vec<u8>> {
     let mut stream = format!("commit refs/heads/{branch}\ncommitter <> 0 +0000\ndata 0\n").into_bytes();
     for (path, state) in files {
         let Some(content) = state.known() else { continue };

@@ -1,4 +1,4 @@
-//! Planning how to take some paths from one state to another, given what they hold now. Nothing here writes.
+//! Plans how to take some paths from one state to another, given what they hold now. Nothing here writes.
 
 use std::collections::{BTreeMap, HashSet};
 use std::io;
@@ -7,36 +7,39 @@ use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
 use super::content::{FileContent, FileState};
-use super::delta::{Delta, FileEdit, Folder};
-use super::listing::{Found, LARGEST_FILE, is_staged};
+use super::delta::{Delta, FileEdit, FolderEdit};
+use super::listing::{FileStat, LARGEST_FILE, is_staged};
 use crate::platform::files;
 
+/// The mode of a folder that a step needs, if the delta does not say what it had.
 const USUAL_FOLDER_MODE: u32 = 0o755;
 
-/// The steps that would make a change, and the paths at which that is not simple.
+/// The steps that would apply a [`Delta`] to the files as they are now, and the paths at which that is not simple.
 #[derive(Default)]
 pub struct RestorePlan {
     /// The edits that lead from what is there now to what will be.
     pub steps: Delta,
-    /// Among the steps: those that keep an edit which was made since, and those that overwrite one.
+    /// The paths whose step keeps an edit that was made since, by merging with it.
     pub merged: Vec<PathBuf>,
+    /// The paths whose step overwrites an edit that was made since, because the two do not merge.
     pub conflicts: Vec<PathBuf>,
-    /// Not among the steps, since something is in their way that could not be brought back.
+    /// The paths that get no step, because something is in their way that could not be brought back.
     pub blocked: Vec<PathBuf>,
 }
 
 impl RestorePlan {
-    /// To make the change that a delta describes, on the files as they are now.
+    /// Plans to make the edits of `wanted` on the files as they are now. Edits with an unknown side are skipped, and so
+    /// are those that are already made.
     pub fn of(wanted: &Delta) -> Self {
         let mut plan = Self::default();
         let mut steps = Vec::new();
         for edit in wanted.edits.iter().filter(|edit| edit.can_be_restored()) {
             let now = state_at(wanted, &edit.path);
+            if now == FileState::Unknown {
+                plan.blocked.push(edit.path.clone());
+                continue;
+            }
             let target = match now.merged(&edit.before, &edit.after) {
-                _ if now == FileState::Unknown => {
-                    plan.blocked.push(edit.path.clone());
-                    continue;
-                }
                 Some(target) if target == now => continue,
                 Some(target) if target == edit.after => target,
                 Some(target) => {
@@ -63,30 +66,31 @@ impl RestorePlan {
         plan.steps = Delta {
             root: wanted.root.clone(),
             other_roots: wanted.other_roots.clone(),
-            folders: folders(wanted, &steps),
+            folders: folder_steps(wanted, &steps),
             edits: steps,
             ..Delta::default()
         };
         plan
     }
 
+    /// Whether no path is in conflict or blocked.
     pub fn is_clean(&self) -> bool {
         self.conflicts.is_empty() && self.blocked.is_empty()
     }
 }
 
-/// Never by way of a link, which may lead anywhere.
+/// Reads what a path of a delta holds now. No link is followed, since it may lead anywhere: a path below one is absent.
 pub fn state_at(delta: &Delta, path: &Path) -> FileState {
-    if above(delta, path).iter().any(|folder| mode_of_folder(folder).is_none()) {
+    if folders_above(delta, path).iter().any(|folder| mode_of_folder(folder).is_none()) {
         return FileState::Absent;
     }
     let file = delta.root.join(path);
     match file.symlink_metadata() {
         Err(error) if error.kind() == io::ErrorKind::NotFound => FileState::Absent,
-        Ok(found) if found.is_dir() => FileState::Absent,
-        Ok(found) if found.len() <= LARGEST_FILE => {
+        Ok(metadata) if metadata.is_dir() => FileState::Absent,
+        Ok(metadata) if metadata.len() <= LARGEST_FILE => {
             let with_attributes = |content| FileContent { attributes: files::attributes(&file).ok(), ..content };
-            Found::from(found)
+            FileStat::from(metadata)
                 .read(&file, LARGEST_FILE)
                 .map(with_attributes)
                 .map_or(FileState::Unknown, FileState::Known)
@@ -96,20 +100,21 @@ pub fn state_at(delta: &Delta, path: &Path) -> FileState {
 }
 
 /// The folders between a path and its root, outermost first.
-pub(super) fn above(delta: &Delta, path: &Path) -> Vec<PathBuf> {
+pub(super) fn folders_above(delta: &Delta, path: &Path) -> Vec<PathBuf> {
     let (file, root) = (delta.root.join(path), delta.root_of(path));
     let mut folders: Vec<_> = file.ancestors().skip(1).take_while(|above| *above != root).map(Path::to_owned).collect();
     folders.reverse();
     folders
 }
 
+/// The mode of the folder at this path, or `None` if there is no folder. A link to one does not count.
 pub(super) fn mode_of_folder(path: &Path) -> Option<u32> {
-    path.symlink_metadata().ok().filter(|found| found.is_dir()).map(|found| files::mode(&found))
+    path.symlink_metadata().ok().filter(|metadata| metadata.is_dir()).map(|metadata| files::mode(&metadata))
 }
 
 /// Whether a file that is to stay stands where a folder is needed, or lies in a folder where this file belongs.
 fn is_in_the_way(delta: &Delta, path: &Path, removed: &HashSet<PathBuf>) -> bool {
-    if let Some(other) = above(delta, path).into_iter().find(|folder| mode_of_folder(folder).is_none()) {
+    if let Some(other) = folders_above(delta, path).into_iter().find(|folder| mode_of_folder(folder).is_none()) {
         return other.symlink_metadata().is_ok() && !removed.contains(&other);
     }
     let file = delta.root.join(path);
@@ -119,19 +124,22 @@ fn is_in_the_way(delta: &Delta, path: &Path, removed: &HashSet<PathBuf>) -> bool
     mode_of_folder(&file).is_some() && WalkDir::new(&file).into_iter().any(|entry| entry.map_or(true, stays))
 }
 
-/// Those that the steps need, and those that are to go once they are empty.
-fn folders(wanted: &Delta, steps: &[FileEdit]) -> Vec<Folder> {
+/// The folders to create because the steps or the delta need them, and those to remove once they are empty.
+fn folder_steps(wanted: &Delta, steps: &[FileEdit]) -> Vec<FolderEdit> {
     let mut targets: BTreeMap<PathBuf, Option<u32>> = BTreeMap::new();
     let written = steps.iter().filter(|step| step.after != FileState::Absent);
-    targets.extend(written.flat_map(|step| above(wanted, &step.path)).map(|folder| (folder, Some(USUAL_FOLDER_MODE))));
+    targets.extend(
+        written.flat_map(|step| folders_above(wanted, &step.path)).map(|folder| (folder, Some(USUAL_FOLDER_MODE))),
+    );
     for folder in &wanted.folders {
         let target = targets.entry(wanted.root.join(&folder.path)).or_default();
         *target = folder.after.or(*target);
     }
-    let is_within_reach = |path: &Path| above(wanted, path).iter().all(|folder| mode_of_folder(folder).is_some());
+    let is_within_reach =
+        |path: &Path| folders_above(wanted, path).iter().all(|folder| mode_of_folder(folder).is_some());
     let folders = targets.into_iter().map(|(path, after)| {
-        let before = mode_of_folder(&path).filter(|_| is_within_reach(&path));
-        Folder { before, after, path: path.strip_prefix(&wanted.root).unwrap_or(&path).into() }
+        let before = if is_within_reach(&path) { mode_of_folder(&path) } else { None };
+        FolderEdit { before, after, path: path.strip_prefix(&wanted.root).unwrap_or(&path).into() }
     });
     folders.filter(|folder| folder.before.is_some() != folder.after.is_some()).collect()
 }

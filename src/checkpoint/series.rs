@@ -1,28 +1,32 @@
-//! Several tasks' changes as one, without what the user did between them.
+//! Joins several tasks' deltas into one, without what the user did between them.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::delta::{Delta, FileEdit, Folder};
+use super::delta::{Delta, FileEdit, FolderEdit};
 
 /// The changes of some tasks in one folder, joined so that they can be shown or undone in one step.
 pub struct Series {
+    /// The joined delta, from before the oldest task to after the newest.
     pub change: Delta,
-    /// The paths that were edited between two of the tasks in a way that cannot be parted from their work. To undo the
-    /// series loses those edits.
+    /// The paths that were edited between two of the tasks in a way that cannot be separated from their work. Undoing
+    /// the series loses those edits.
     pub entangled: Vec<PathBuf>,
 }
 
 impl Series {
-    /// Takes the deltas newest first.
+    /// Joins these deltas, which are given newest first.
     pub fn of(deltas: impl IntoIterator<Item = Delta>) -> Self {
         let mut deltas = deltas.into_iter();
         let mut series = Self { change: deltas.next().unwrap_or_default(), entangled: Vec::new() };
-        deltas.for_each(|earlier| series.reach_back_to(earlier));
+        for earlier in deltas {
+            series.prepend(earlier);
+        }
         series
     }
 
-    fn reach_back_to(&mut self, earlier: Delta) {
+    /// Extends the series back over the task before it.
+    fn prepend(&mut self, earlier: Delta) {
         let change = &mut self.change;
         let mut edits: BTreeMap<_, _> = change.edits.drain(..).map(|edit| (edit.path.clone(), edit)).collect();
         for first in earlier.edits {
@@ -32,13 +36,13 @@ impl Series {
             };
             // The earlier task is undone on what the later one found, which keeps an edit made between them.
             let before = if !later.can_be_restored() || !first.can_be_restored() {
-                // Only the later task can be taken back here, if even that can.
+                // One of the two edits cannot be restored, so at most the later one can be taken back at this path.
                 later.before.clone()
+            } else if let Some(merged) = later.before.merged(&first.after, &first.before) {
+                merged
             } else {
-                later.before.merged(&first.after, &first.before).unwrap_or_else(|| {
-                    self.entangled.push(first.path.clone());
-                    first.before.clone()
-                })
+                self.entangled.push(first.path.clone());
+                first.before.clone()
             };
             let joined = FileEdit {
                 before,
@@ -52,10 +56,10 @@ impl Series {
             }
         }
         change.edits = edits.into_values().collect();
-        for Folder { path, before, after } in earlier.folders {
+        for FolderEdit { path, before, after } in earlier.folders {
             match change.folders.iter_mut().find(|later| later.path == path) {
                 Some(later) => later.before = before,
-                None => change.folders.push(Folder { path, before, after }),
+                None => change.folders.push(FolderEdit { path, before, after }),
             }
         }
         change.folders.retain(|folder| folder.before != folder.after);

@@ -1,4 +1,8 @@
-//! The files as they were when a task began, and what has changed since.
+//! Takes a [`Snapshot`] of the files when a task begins, and later finds what has changed since.
+//!
+//! A snapshot covers the project, the repositories inside it, even ignored ones, and every other folder that the
+//! session is given to write in, such as by `--add-dir`. It leaves out the home folder and those above it, the
+//! temporary folder, Codex's folder and ours. A write anywhere else is not seen.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -12,24 +16,30 @@ use super::work_tree::WorkTree;
 use crate::codex::launch::config::project_root;
 use crate::platform::files::RealPath;
 use crate::platform::system::temporary_folders;
+use crate::platform::trace::OrLog;
 
-/// A task's first tool waits for this long at most.
+/// How long a snapshot may take before it gives up. A task's first tool waits for it.
 const TIMEOUT: Duration = Duration::from_secs(15);
 
+/// Every folder that a task may write to, as it was at the task's start: one [`WorkTree`] for each repository or plain
+/// folder. It gives a [`Delta`] from that start whenever it is asked.
+///
+/// A snapshot is never stored, and its copies are removed when it is dropped. It needs git, but no repository.
+pub struct Snapshot {
+    roots: Roots,
+    /// The work trees, with the project's first. Each root's is followed by those of the repositories inside it.
+    trees: Vec<WorkTree>,
+    /// The other roots that could not be read. Every delta names them as unreadable.
+    unreadable_roots: Vec<PathBuf>,
+}
+
+/// Where the snapshots of a run keep their copies, and which folders they leave out.
 #[derive(Clone, Default)]
 pub struct Places {
     /// Where snapshots keep their copies.
     pub scratch: PathBuf,
     /// Codex's folder and ours, which change during a task, and are not its work.
     pub unwatched: Vec<PathBuf>,
-}
-
-pub struct Snapshot {
-    roots: Roots,
-    /// The project's first. Each is followed by those of the repositories inside it.
-    trees: Vec<WorkTree>,
-    /// Other roots that could not be read.
-    unread: Vec<PathBuf>,
 }
 
 /// The project that a task is in, and the other folders that its session may write to.
@@ -39,69 +49,49 @@ pub struct Roots {
     others: Vec<PathBuf>,
 }
 
-/// Why the home folder gets no snapshot: every program writes there, and its private files would count as the task's.
+/// The error for a task in the home folder or above, which gets no snapshot: every program writes there, and its
+/// private files would count as the task's.
 #[derive(Debug, thiserror::Error)]
 #[error(
     "work in your home folder or above cannot be judged or undone, since other programs write there; start in a project"
 )]
 pub struct AtHome;
 
-/// The folder that is watched for a task in `cwd`: its repository, unless that is one of dotfiles in the home folder.
-pub fn watched_root(cwd: &Path) -> &Path {
-    let project = project_root(cwd);
-    if holds_home(project) { cwd } else { project }
-}
-
-fn holds_home(folder: &Path) -> bool {
-    let home = std::env::home_dir().and_then(|home| home.real_path().ok());
-    folder.parent().is_none() || home.is_some_and(|home| home.starts_with(folder))
-}
-
-impl Roots {
-    /// Fails with [`AtHome`] for a task in the home folder or above. Any other writable folder there is left out.
-    pub fn of(cwd: &Path, writable: &[PathBuf]) -> Result<Self> {
-        let project = watched_root(&cwd.real_path()?).to_owned();
-        ensure!(!holds_home(&project), AtHome);
-        let temporary = real(&temporary_folders());
-        let mut others = real(writable);
-        others.retain(|other| !other.starts_with(&project) && !temporary.contains(other) && !holds_home(other));
-        Ok(Self { project, others: others.into_iter().collect() })
-    }
-
-    pub fn all(&self) -> Vec<PathBuf> {
-        [&self.project].into_iter().chain(&self.others).cloned().collect()
-    }
-}
-
 impl Snapshot {
+    /// Notes the state of these roots. Fails if the project cannot be read within [`TIMEOUT`]. Any other root that
+    /// fails is only remembered as unreadable.
     pub async fn take(roots: Roots, places: &Places) -> Result<Self> {
-        let apart: Vec<_> = real(&places.unwatched).into_iter().chain(roots.all()).collect();
+        let excluded: Vec<_> = real_folders(&places.unwatched).into_iter().chain(roots.all()).collect();
         let deadline = tokio::time::Instant::now() + TIMEOUT;
         let take = async |root: &Path| {
-            let trees = tokio::time::timeout_at(deadline, trees_at(root, &places.scratch, &apart)).await;
+            let trees = tokio::time::timeout_at(deadline, trees_at(root, &places.scratch, &excluded)).await;
             trees.with_context(|| format!("{} is too large to read in time", root.display()))?
         };
         let mut trees = take(&roots.project).await?;
-        let mut unread = Vec::new();
+        let mut unreadable_roots = Vec::new();
         for other in &roots.others {
-            match take(other).await {
-                Ok(more) => trees.extend(more),
-                Err(_) => unread.push(other.clone()),
+            match take(other).await.or_log("cannot take a snapshot of a writable folder") {
+                Some(more) => trees.extend(more),
+                None => unreadable_roots.push(other.clone()),
             }
         }
-        Ok(Self { roots, trees, unread })
+        Ok(Self { roots, trees, unreadable_roots })
     }
 
-    /// All that has changed since it was taken, by anyone but a check.
+    /// Finds all that has changed since the snapshot was taken, by anyone but a check.
     pub async fn delta(&mut self) -> Result<Delta> {
         let Roots { project, others } = self.roots.clone();
-        let edits = self.unread.iter().map(|root| FileEdit::named(root, Omission::Unreadable)).collect();
+        let edits = self.unreadable_roots.iter().map(|root| FileEdit::named(root, Omission::Unreadable)).collect();
         let mut whole = Delta { root: project, other_roots: others, edits, ..Delta::default() };
         for tree in &mut self.trees {
             let place = tree.git.root.strip_prefix(&whole.root).unwrap_or(&tree.git.root).to_owned();
             let mut part = tree.compare(&place).await?;
-            part.edits.iter_mut().chain(&mut part.glimpses).for_each(|edit| edit.path = place.join(&edit.path));
-            part.folders.iter_mut().for_each(|folder| folder.path = place.join(&folder.path));
+            for edit in part.edits.iter_mut().chain(&mut part.previews) {
+                edit.path = place.join(&edit.path);
+            }
+            for folder in &mut part.folders {
+                folder.path = place.join(&folder.path);
+            }
             if tree.git.root == whole.root {
                 whole.head = part.head;
             }
@@ -109,7 +99,7 @@ impl Snapshot {
             whole.folders.extend(part.folders);
             whole.moved_refs.extend(part.moved_refs);
             whole.commits.extend(part.commits);
-            whole.glimpses.extend(part.glimpses);
+            whole.previews.extend(part.previews);
             whole.fingerprint = whole.fingerprint.rotate_left(1) ^ part.fingerprint;
         }
         Ok(whole)
@@ -124,8 +114,8 @@ impl Snapshot {
         Ok(all)
     }
 
-    /// The ignored files that were written since a time, by their full paths, each with when. A folder that is too large to
-    /// search stands for all in it, and has no time.
+    /// The ignored files that were written since a time, by their full paths, each with when. A folder that is too
+    /// large to search stands for all in it, and has no time.
     pub async fn ignored_since(&self, time: SystemTime) -> Result<Vec<(PathBuf, Option<SystemTime>)>> {
         let mut all = Vec::new();
         for tree in &self.trees {
@@ -134,11 +124,12 @@ impl Snapshot {
         Ok(all)
     }
 
-    /// A digest of the files at the last look, or after the checks. It differs once any of them has been written.
+    /// A digest of the files' stamps at the last delta, or after the checks. It differs once any file has been written.
     pub fn state(&self) -> u64 {
-        self.trees.iter().map(|tree| tree.state).fold(0, u64::wrapping_add)
+        self.trees.iter().map(|tree| tree.stamps_digest).fold(0, u64::wrapping_add)
     }
 
+    /// Whether any of the project's own files has been written since the last delta.
     pub async fn has_moved_on(&self) -> Result<bool> {
         for tree in &self.trees {
             if tree.has_moved_on().await? {
@@ -160,12 +151,42 @@ impl Snapshot {
     }
 }
 
-/// A folder's work tree, and those of the repositories inside it. The folders `apart` are not entered.
-async fn trees_at(root: &Path, scratch: &Path, apart: &[PathBuf]) -> Result<Vec<WorkTree>> {
+impl Roots {
+    /// Finds the roots for a task in `cwd`. Fails with [`AtHome`] in the home folder or above. A `writable` folder is
+    /// left out if it holds the home folder, is a temporary folder, or lies in the project.
+    pub fn of(cwd: &Path, writable: &[PathBuf]) -> Result<Self> {
+        let project = watched_root(&cwd.real_path()?).to_owned();
+        ensure!(!holds_home(&project), AtHome);
+        let temporary = real_folders(&temporary_folders());
+        let mut others = real_folders(writable);
+        others.retain(|other| !other.starts_with(&project) && !temporary.contains(other) && !holds_home(other));
+        Ok(Self { project, others: others.into_iter().collect() })
+    }
+
+    /// Every root, with the project first.
+    pub fn all(&self) -> Vec<PathBuf> {
+        [&self.project].into_iter().chain(&self.others).cloned().collect()
+    }
+}
+
+/// The folder that is watched for a task in `cwd`: its repository, unless that is one of dotfiles in the home folder.
+pub fn watched_root(cwd: &Path) -> &Path {
+    let project = project_root(cwd);
+    if holds_home(project) { cwd } else { project }
+}
+
+/// Whether a folder is the home folder, lies above it, or is the root of a file system.
+fn holds_home(folder: &Path) -> bool {
+    let home = std::env::home_dir().and_then(|home| home.real_path().ok());
+    folder.parent().is_none() || home.is_some_and(|home| home.starts_with(folder))
+}
+
+/// Takes a folder's work tree, and those of the repositories inside it. The `excluded` folders are not entered.
+async fn trees_at(root: &Path, scratch: &Path, excluded: &[PathBuf]) -> Result<Vec<WorkTree>> {
     let mut trees = Vec::new();
     let mut roots = vec![root.to_owned()];
     while let Some(root) = roots.pop() {
-        let inside = apart.iter().filter(|folder| folder.starts_with(&root) && **folder != root);
+        let inside = excluded.iter().filter(|folder| folder.starts_with(&root) && **folder != root);
         let (tree, inner) = WorkTree::take(&root, scratch, inside.cloned().collect()).await?;
         trees.push(tree);
         roots.extend(inner);
@@ -173,8 +194,8 @@ async fn trees_at(root: &Path, scratch: &Path, apart: &[PathBuf]) -> Result<Vec<
     Ok(trees)
 }
 
-/// The real paths of those of these folders that exist.
-fn real(folders: &[PathBuf]) -> BTreeSet<PathBuf> {
+/// The real paths of these folders, without any that do not exist.
+fn real_folders(folders: &[PathBuf]) -> BTreeSet<PathBuf> {
     folders.iter().filter_map(|folder| folder.real_path().ok()).filter(|folder| folder.is_dir()).collect()
 }
 

@@ -1,5 +1,7 @@
-//! Taking a checkpoint back, and taking that back. What is about to be overwritten is stored first, so a kill loses
-//! nothing and the same command finishes the job.
+//! Takes a checkpoint back (undo), and takes that back (redo).
+//!
+//! What is about to be overwritten is stored first, as the undo's *record*. So a kill loses nothing, the same command
+//! finishes the job, and a redo is that record in reverse.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
@@ -11,65 +13,76 @@ use jiff::Timestamp;
 use super::checkpoints::{Checkpoints, Label, LabelKind};
 use super::delta::Delta;
 use super::restore::{RestorePlan, state_at};
-use super::spare::{self, Spared};
+use super::spare::{self, SpareReason};
 use super::write::{self, WriteError};
 use crate::platform::files;
 use crate::terms::TaskId;
 
 /// An undo or a redo that has been planned. It holds no lock, so the user can take their time to agree to it.
 pub struct Restoration<'a> {
+    /// The steps to take, and the paths at which they merge, conflict or are blocked.
     pub plan: RestorePlan,
     /// The paths that an undo leaves as they are, and why.
-    pub spared: BTreeMap<PathBuf, Spared>,
+    pub spared: BTreeMap<PathBuf, SpareReason>,
     checkpoints: &'a Checkpoints,
     /// The label of the undo's own record.
     label: Label,
-    /// That record as it was stored when this was planned. An undo finds one only after a try that did not finish.
+    /// The undo's record as it was stored when this was planned. A redo always has one, and an undo only after a try
+    /// that did not finish.
     stored: Option<(Label, Delta)>,
 }
 
 impl Checkpoints {
-    /// The record of a task's undo, if there is one.
+    /// The label of the record of a task's undo, if there is one.
     pub fn undo_of(&self, task: &TaskId) -> Result<Option<Label>> {
         Ok(self.undos()?.into_iter().find(|label| label.takes_in(task)))
     }
 
-    /// The last attempts of those of these tasks that are not undone, and that an undo would change a file for. The newest
-    /// comes first.
+    /// Finds which of these tasks still have work in the files: they are not undone, and an undo would not be
+    /// [idle](Restoration::is_idle). Gives the last attempt of each, newest first.
     pub fn still_in_the_files(&self, tasks: &[TaskId]) -> Result<Vec<Label>> {
         let mut seen = HashSet::new();
-        let mut found = Vec::new();
+        let mut attempts = Vec::new();
         for label in self.labels()? {
-            if label.is_an_attempt()
-                && tasks.contains(&label.task)
-                && seen.insert(label.task.clone())
-                && self.undo_of(&label.task)?.is_none()
-                && !self.plan_undo(&label, &self.read(&label.id)?)?.is_idle()
-            {
-                found.push(label);
+            if !label.is_an_attempt() || !tasks.contains(&label.task) {
+                continue;
+            }
+            let is_last_attempt = seen.insert(label.task.clone());
+            if !is_last_attempt || self.undo_of(&label.task)?.is_some() {
+                continue;
+            }
+            if !self.plan_undo(&label, &self.read(&label.id)?)?.is_idle() {
+                attempts.push(label);
             }
         }
-        Ok(found)
+        Ok(attempts)
     }
 
-    pub fn plan_undo(&self, attempt: &Label, change: &Delta) -> Result<Restoration<'_>> {
-        let stored = self.undo_of(&attempt.task)?.map(|label| anyhow::Ok((label.clone(), self.read(&label.id)?)));
-        let stored = stored.transpose()?;
-        let mut wanted = change.clone().reversed();
+    /// Plans the undo of an attempt with this delta, on the files as they are now. It skips the steps that an
+    /// unfinished try has taken, and the paths that [`spare`] protects. Nothing is written yet.
+    pub fn plan_undo(&self, attempt: &Label, delta: &Delta) -> Result<Restoration<'_>> {
+        let stored = match self.undo_of(&attempt.task)? {
+            Some(label) => {
+                let record = self.read(&label.id)?;
+                Some((label, record))
+            }
+            None => None,
+        };
+        let mut wanted = delta.clone().reversed();
         if let Some((_, unfinished)) = &stored {
             let done = unfinished.edits.iter().filter(|step| state_at(unfinished, &step.path) == step.after);
             let done: HashSet<_> = done.map(|step| &step.path).collect();
             wanted.edits.retain(|edit| !done.contains(&edit.path));
         }
         let mut spared: BTreeMap<_, _> =
-            spare::spelt_in_two_ways(change).into_iter().map(|path| (path, Spared::SpeltInTwoWays)).collect();
-        // To spare one file can leave another as the only copy of what the first held.
+            spare::spelt_in_two_ways(delta).into_iter().map(|path| (path, SpareReason::SpeltInTwoWays)).collect();
+        // Sparing one file can leave another as the only copy of what the first held.
         let plan = loop {
             wanted.edits.retain(|edit| !spared.contains_key(&edit.path));
             let plan = RestorePlan::of(&wanted);
             let is_undone =
-                |path: &Path| !spared.contains_key(path) && plan.blocked.iter().all(|blocked| blocked != path);
-            let more = spare::unsafe_steps(change, &plan, is_undone);
+                |path: &Path| !spared.contains_key(path) && !plan.blocked.iter().any(|blocked| blocked == path);
+            let more = spare::unsafe_steps(delta, &plan, is_undone);
             if more.is_empty() {
                 break plan;
             }
@@ -79,6 +92,7 @@ impl Checkpoints {
         Ok(Restoration { plan, spared, checkpoints: self, label, stored })
     }
 
+    /// Plans to put back what the undo with this label overwrote. Nothing is written yet.
     pub fn plan_redo(&self, undo: &Label) -> Result<Restoration<'_>> {
         let record = self.read(&undo.id)?;
         let plan = RestorePlan::of(&record.clone().reversed());
@@ -99,12 +113,14 @@ impl Restoration<'_> {
         if self.plan.steps.edits.is_empty() && self.stored.is_none() {
             return Ok(());
         }
-        let _turn = self.take_turn()?;
+        let _lock = self.lock_and_recheck()?;
         let record = self.store_undo()?;
         self.write(&record)?;
         self.checkpoints.put(&Label { kind: LabelKind::Undone, ..self.label.clone() }, &record)
     }
 
+    /// Stores the undo's record, marked unfinished, and gives it. The record keeps an earlier try's steps at other
+    /// paths, so that a redo takes back both tries.
     pub(super) fn store_undo(&self) -> Result<Delta> {
         let mut record = self.plan.steps.clone();
         if let Some((_, unfinished)) = &self.stored {
@@ -118,10 +134,12 @@ impl Restoration<'_> {
         Ok(record)
     }
 
+    /// Carries out a redo, and removes the undo's record. If the task's checkpoint has gone meanwhile, it is made again
+    /// from that record.
     pub fn redo(self) -> Result<()> {
         let Some((label, record)) = &self.stored else { return Ok(()) };
-        let _turn = self.take_turn()?;
-        // Until it is through, either command can be given.
+        let _lock = self.lock_and_recheck()?;
+        // The record is marked unfinished until the redo is through, so that either `undo` or `redo` can follow a kill.
         self.checkpoints.put(&Label { kind: LabelKind::Undoing, ..label.clone() }, record)?;
         self.write(record)?;
         // The record outlasts the task's checkpoint, and is then all that holds what the redo has just overwritten.
@@ -139,20 +157,22 @@ impl Restoration<'_> {
         self.checkpoints.remove([&label.id])
     }
 
-    /// Waits for any other undo or redo, and makes sure that the plan still holds.
-    fn take_turn(&self) -> Result<File> {
-        let turn = files::open_lock(&self.checkpoints.folder.join("restoring"))?;
-        turn.lock()?;
+    /// Waits for any other undo or redo, and makes sure that the plan still holds. The lock lasts until the returned
+    /// file is dropped.
+    fn lock_and_recheck(&self) -> Result<File> {
+        let lock = files::open_lock(&self.checkpoints.folder.join("restoring"))?;
+        lock.lock()?;
         // The record has to be on the disk before the files that it stands in for are gone.
         self.checkpoints.connection.pragma_update(None, "synchronous", "FULL")?;
         let steps = &self.plan.steps;
-        let is_current = steps.edits.iter().all(|step| state_at(steps, &step.path) == step.before)
-            && self.checkpoints.undo_of(&self.label.task)?.as_ref() == self.stored.as_ref().map(|(label, _)| label);
+        let files_are_as_planned = steps.edits.iter().all(|step| state_at(steps, &step.path) == step.before);
+        let planned_record = self.stored.as_ref().map(|(label, _)| label);
+        let is_current = files_are_as_planned && self.checkpoints.undo_of(&self.label.task)?.as_ref() == planned_record;
         ensure!(is_current, "nothing was written, because a file changed meanwhile; run this again");
-        Ok(turn)
+        Ok(lock)
     }
 
-    /// Takes the steps. If that comes to nothing, the record is put back as it was.
+    /// Takes the steps. If that fails with no file changed, the record is put back as it was.
     fn write(&self, record: &Delta) -> Result<()> {
         write::clear_staged(record);
         let outcome = write::apply(&self.plan.steps);

@@ -1,4 +1,5 @@
-//! One watched folder: a repository without those inside it, or a plain folder.
+//! Watches one folder for a snapshot: notes its state at the start, and later finds and compares what was written in
+//! it.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hasher};
@@ -7,126 +8,137 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 
-use super::arrivals::Arrivals;
-use super::comparison::EditCollector;
 use super::content::{FileContent, FileState};
-use super::delta::{Delta, FileEdit, Folder, Omission, Provenance};
+use super::delta::{Delta, FileEdit, FolderEdit, Omission, Provenance};
+use super::edit_collector::EditCollector;
 use super::generated::is_generated;
 use super::git::Git;
-use super::ignore_rules::ignored_by_old_rules;
-use super::listing::{Found, FoundFiles, Ignored, LARGEST_FILE, Listing, ignored_files};
+use super::imported::ImportedChanges;
+use super::listing::{FileStat, FileStats, IgnoredAtStart, LARGEST_FILE, Listing, ignored_files};
 use super::refs::Refs;
 use super::restore::mode_of_folder;
-use super::start::Start;
+use super::start_files::StartFiles;
 use crate::platform::files;
 use crate::platform::stamp::{Birth, Stamp};
+use crate::platform::trace::OrLog;
 
-/// The coarsest clock of a file system. A file that is younger may be written again and keep its stamp.
+/// The tick of the coarsest clock of a file system. A file that is younger may be written again and keep its stamp.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
+/// One watched folder as it was at a task's start: a repository without those inside it, or a plain folder. The paths
+/// that it keeps and gives are relative to that folder, unless they say otherwise.
 pub struct WorkTree {
     pub git: Git,
-    /// Folders in it that are watched by themselves, or not at all.
-    elsewhere: Vec<PathBuf>,
+    /// The full paths of folders inside this one that are watched by themselves, or not at all.
+    excluded: Vec<PathBuf>,
     taken_at: SystemTime,
-    start: Start,
+    start: StartFiles,
     refs: Refs,
-    ignored: Ignored,
+    ignored: IgnoredAtStart,
+    /// The folders at the start, each with its mode.
     folders: HashMap<PathBuf, u32>,
+    /// Git's config and hooks at the start.
     git_settings: BTreeMap<PathBuf, FileContent>,
-    /// All that the last delta was made from.
-    last_look: HashMap<PathBuf, Option<Found>>,
-    /// What the checks wrote or removed beside that, as they left it.
-    left_by_checks: HashMap<PathBuf, Option<Found>>,
+    /// The written files that the last delta was made from, each with `None` if it was gone.
+    last_compared: HashMap<PathBuf, Option<FileStat>>,
+    /// The other files that the checks wrote or removed, as they left them.
+    left_by_checks: HashMap<PathBuf, Option<FileStat>>,
     /// The files that the checks created, and that no rule ignores.
     created_by_checks: HashSet<PathBuf>,
-    /// A digest of every file's stamp at the last look, or after the checks. It differs once any file has been written.
-    pub state: u64,
+    /// A digest of every file's stamp at the last comparison, or after the checks. It differs once any file has been
+    /// written.
+    pub stamps_digest: u64,
 }
 
-/// What has been written since the start, by anyone.
+/// What has been written in a work tree since the start, by anyone, as far as metadata tells.
 #[derive(Default)]
-struct Written {
-    /// `None` for a file that is gone.
-    files: HashMap<PathBuf, Option<Found>>,
-    /// By ignored path. `None` for a folder that is too large to search.
-    ignored: Vec<(PathBuf, Option<FoundFiles>)>,
+struct WrittenFiles {
+    /// The watched files that may have changed, each with `None` if it is gone.
+    files: HashMap<PathBuf, Option<FileStat>>,
+    /// Each ignored path with the files written at or under it, or with `None` if it is too large to search.
+    ignored: Vec<(PathBuf, Option<FileStats>)>,
+    /// The ignored files that are gone, apart from those that look like a tool's.
     removed_ignored: Vec<PathBuf>,
+    /// The repositories that have appeared inside the work tree.
     repositories: Vec<PathBuf>,
-    /// The digest for [`WorkTree::state`].
-    state: u64,
+    /// The new value for [`WorkTree::stamps_digest`].
+    stamps_digest: u64,
 }
 
 impl WorkTree {
-    /// Also gives the repositories inside it.
-    pub async fn take(root: &Path, scratch: &Path, mut elsewhere: Vec<PathBuf>) -> Result<(Self, Vec<PathBuf>)> {
+    /// Notes the state of the folder at `root`. Also gives the full paths of the repositories inside it, each of which
+    /// needs a work tree of its own.
+    pub async fn take(root: &Path, scratch: &Path, mut excluded: Vec<PathBuf>) -> Result<(Self, Vec<PathBuf>)> {
         let taken_at = SystemTime::now();
         let git = Git::open(root, scratch).await?;
         let (tracked, refs) = tokio::try_join!(git.tracked(), Refs::of(&git))?;
-        let mut listing = Listing::of(&git, tracked.keys(), &elsewhere).await?;
-        let ignored = listing.look_into_ignored(root, &elsewhere);
-        let mut start = Start::new(git.own())?;
+        let mut listing = Listing::of(&git, tracked.keys(), &excluded).await?;
+        let ignored = listing.search_ignored(root, &excluded);
+        let mut start = StartFiles::new(git.own_repository())?;
         start.record(&git, listing.files, &tracked).await?;
         let inner: Vec<_> = listing.repositories.iter().map(|path| root.join(path)).collect();
-        elsewhere.extend(inner.clone());
+        excluded.extend(inner.clone());
         let tree = Self {
             git_settings: git_settings(&git),
             git,
-            elsewhere,
+            excluded,
             taken_at,
             start,
             refs,
             ignored,
             folders: listing.folders,
-            last_look: HashMap::new(),
+            last_compared: HashMap::new(),
             left_by_checks: HashMap::new(),
             created_by_checks: HashSet::new(),
-            state: 0,
+            stamps_digest: 0,
         };
         Ok((tree, inner))
     }
 
-    /// Its paths are relative to this tree, and its refs are named as those of the repository at `place`.
+    /// Compares the files and refs with the start. The delta's paths are relative to this tree, and its refs are named
+    /// as those of the repository at `place`.
     pub async fn compare(&mut self, place: &Path) -> Result<Delta> {
-        let (written, refs) = tokio::try_join!(self.written(), Refs::of(&self.git))?;
-        self.last_look = written.all().map(|(path, found)| (path.clone(), found)).collect();
-        self.state = written.state;
+        let (written, refs) = tokio::try_join!(self.find_written(), Refs::of(&self.git))?;
+        self.last_compared = written.all().map(|(path, stat)| (path.clone(), stat)).collect();
+        self.stamps_digest = written.stamps_digest;
         let root = &self.git.root;
         // If the old commits are gone, all that differs counts as the task's.
-        let arrivals = Arrivals::between(&self.refs, &refs, &self.git, self.taken_at).await.unwrap_or_default();
-        let mut paths = Vec::from_iter(written.files.keys().chain(arrivals.paths()).collect::<BTreeSet<_>>());
-        // There is only so much room, and installed packages must not take it from the source.
-        paths.sort_by_cached_key(|path| (is_generated(root, path), self.start.found(path).is_none()));
+        let imported = ImportedChanges::between(&self.refs, &refs, &self.git, self.taken_at).await;
+        let imported = imported.or_log("cannot tell which commits the task brought in").unwrap_or_default();
+        let mut paths = Vec::from_iter(written.files.keys().chain(imported.paths()).collect::<BTreeSet<_>>());
+        // Generated files go last: the bytes read are limited, and installed packages must not crowd out the source.
+        paths.sort_by_cached_key(|path| (is_generated(root, path), self.start.stat(path).is_none()));
         let starts = self.start.read(&self.git, &paths).await?;
-        let unkept = self.unkept(paths.iter().copied().zip(&starts));
+        let unrestorable = self.unrestorable(paths.iter().copied().zip(&starts));
 
-        let mut comparison = EditCollector::default();
+        let mut collector = EditCollector::default();
         for (path, start) in paths.iter().zip(starts) {
-            let found = written.files.get(*path).map_or_else(|| self.start.found(path), Option::as_ref);
-            // To take it for new would be to delete its only copy.
-            if let Some(found) = found
-                && let Some(source) = unkept.get(&found.birth)
-                && self.start.found(path).is_none_or(|before| before.birth != found.birth)
+            let stat = written.files.get(*path).map_or_else(|| self.start.stat(path), Option::as_ref);
+            // A file moved here from a path that cannot be restored is only named. If it counted as new, an undo would
+            // delete its only copy.
+            if let Some(stat) = stat
+                && let Some(source) = unrestorable.get(&stat.birth)
+                && self.start.stat(path).is_none_or(|before| before.birth != stat.birth)
             {
-                let is_intact = source.bytes == found.stamp.bytes;
+                let is_intact = source.bytes == stat.stamp.bytes;
                 let why = if is_intact { Omission::MovedHere } else { Omission::EarlierContentUnknown };
-                comparison.name(path, why, found.stamp);
+                collector.add_name_only(path, why, stat.stamp);
                 continue;
             }
-            let before = arrivals.applied_to(root, path, start, found);
-            comparison.add(root, path, found, before);
+            let before = imported.applied_to(root, path, start, stat);
+            collector.add(root, path, stat, before);
         }
-        comparison.edits.sort_by(|one, other| one.path.cmp(&other.path));
-        self.mark_older_files(&mut comparison.edits, &written);
-        let folders = self.folders_of(&comparison.edits);
-        self.name_the_rest(written, &mut comparison);
+        collector.edits.sort_by(|one, other| one.path.cmp(&other.path));
+        self.mark_older_files(&mut collector.edits, &written);
+        let folders = self.folder_edits(&collector.edits);
+        self.add_unkept_paths(written, &mut collector);
         Ok(Delta {
-            edits: comparison.edits,
+            edits: collector.edits,
             folders,
             moved_refs: self.refs.moved_to(&refs, place),
-            commits: arrivals.commits,
-            glimpses: comparison.glimpses,
-            fingerprint: comparison.fingerprint.finish(),
+            commits: imported.own_commits,
+            previews: collector.previews,
+            fingerprint: collector.fingerprint.finish(),
             head: refs.head().cloned(),
             ..Delta::default()
         })
@@ -134,33 +146,35 @@ impl WorkTree {
 
     /// Marks the edits that left a file at their path which is older than the task. However it came there, the task
     /// did not make it.
-    fn mark_older_files(&self, edits: &mut [FileEdit], written: &Written) {
-        let starts = edits.iter().filter_map(|edit| Some((self.start.found(&edit.path)?, edit.before.known()?)));
-        let held: HashMap<_, _> = starts.map(|(found, content)| (found.stamp.file(), content.digest())).collect();
+    fn mark_older_files(&self, edits: &mut [FileEdit], written: &WrittenFiles) {
+        let starts = edits.iter().filter_map(|edit| Some((self.start.stat(&edit.path)?, edit.before.known()?)));
+        let held: HashMap<_, _> = starts.map(|(stat, content)| (stat.stamp.file(), content.digest())).collect();
         for edit in edits {
-            let Some(Some(found)) = written.files.get(&edit.path) else { continue };
-            let slack = if found.stamp.has_coarse_time() { CLOCK_TICK } else { Duration::ZERO };
+            let Some(Some(stat)) = written.files.get(&edit.path) else { continue };
+            let slack = if stat.stamp.has_coarse_time() { CLOCK_TICK } else { Duration::ZERO };
             let is_old = |time: SystemTime| time + slack < self.taken_at;
-            let was_here = self.start.found(&edit.path).is_some_and(|before| before.stamp.file() == found.stamp.file());
+            let was_here = self.start.stat(&edit.path).is_some_and(|before| before.stamp.file() == stat.stamp.file());
             let was_moved = !was_here && files::birth_time(&self.git.root.join(&edit.path)).is_some_and(is_old);
             if was_moved {
-                edit.provenance = Some(Provenance::OlderThanTheTask { held: held.get(&found.stamp.file()).copied() });
-            } else if found.modified.is_some_and(is_old) {
+                edit.provenance = Some(Provenance::OlderThanTheTask { held: held.get(&stat.stamp.file()).copied() });
+            } else if stat.modified.is_some_and(is_old) {
                 edit.provenance = Some(Provenance::OlderThanTheTask { held: None });
             }
         }
     }
 
-    /// The files of the start that could not be written again.
-    fn unkept<'a>(&self, starts: impl Iterator<Item = (&'a PathBuf, &'a FileState)>) -> HashMap<Birth, Stamp> {
+    /// The files of the start that an undo could not write again, because they are ignored or their content is unknown.
+    /// They are keyed by [`Birth`], so that they are recognised after a move.
+    fn unrestorable<'a>(&self, starts: impl Iterator<Item = (&'a PathBuf, &'a FileState)>) -> HashMap<Birth, Stamp> {
         let unknown = starts.filter(|(_, state)| **state == FileState::Unknown);
-        let all = unknown.filter_map(|(path, _)| self.start.found(path)).chain(self.ignored.files.values());
-        all.map(|found| (found.birth, found.stamp)).collect()
+        let all = unknown.filter_map(|(path, _)| self.start.stat(path)).chain(self.ignored.files.values());
+        all.map(|stat| (stat.birth, stat.stamp)).collect()
     }
 
-    fn folders_of(&self, edits: &[FileEdit]) -> Vec<Folder> {
+    /// The folders above these edits that were created or removed.
+    fn folder_edits(&self, edits: &[FileEdit]) -> Vec<FolderEdit> {
         let above = edits.iter().flat_map(|edit| edit.path.ancestors().skip(1)).filter(|path| *path != Path::new(""));
-        let folder = |path: &Path| Folder {
+        let folder = |path: &Path| FolderEdit {
             path: path.into(),
             before: self.folders.get(path).copied(),
             after: mode_of_folder(&self.git.root.join(path)),
@@ -169,11 +183,11 @@ impl WorkTree {
         folders.filter(|folder| folder.before.is_some() != folder.after.is_some()).collect()
     }
 
-    /// What was written, and is not kept.
-    fn name_the_rest(&self, mut written: Written, comparison: &mut EditCollector) {
+    /// Adds by name what was written and is never kept: new repositories, git's settings and ignored files.
+    fn add_unkept_paths(&self, mut written: WrittenFiles, collector: &mut EditCollector) {
         let root = &self.git.root;
         for path in &written.repositories {
-            comparison.name(path, Omission::NewRepository, Stamp::of(&root.join(path)));
+            collector.add_name_only(path, Omission::NewRepository, Stamp::of(&root.join(path)));
         }
         let settings = git_settings(&self.git);
         for path in self.git_settings.keys().chain(settings.keys()).collect::<BTreeSet<_>>() {
@@ -181,8 +195,8 @@ impl WorkTree {
                 .map(|all| all.get(path).cloned().map_or(FileState::Absent, FileState::Known));
             // A repository that the task made, or removed, has no settings to compare.
             if before != after && !self.git_settings.is_empty() && !settings.is_empty() {
-                comparison.name(path, Omission::GitSettings, &after);
-                comparison.glimpses.push(FileEdit::new(path, before, after));
+                collector.add_name_only(path, Omission::GitSettings, &after);
+                collector.previews.push(FileEdit::new(path, before, after));
             }
         }
         let outermost_gone = |path: &'_ PathBuf| {
@@ -190,136 +204,146 @@ impl WorkTree {
             gone.filter(|above| self.ignored.covers(above)).last().unwrap_or(path).to_owned()
         };
         for path in written.removed_ignored.iter().map(outermost_gone).collect::<BTreeSet<_>>() {
-            comparison.name(&path, Omission::IgnoredAndRemoved, ());
+            collector.add_name_only(&path, Omission::IgnoredAndRemoved, ());
         }
-        let was_emptied = |(path, found): &mut (PathBuf, Found)| {
+        let was_emptied = |(path, stat): &mut (PathBuf, FileStat)| {
             let had_content = self.ignored.files.get(path).is_some_and(|before| before.stamp.bytes > 0);
-            had_content && found.stamp.bytes == 0 && !is_generated(root, path)
+            had_content && stat.stamp.bytes == 0 && !is_generated(root, path)
         };
         for files in written.ignored.iter_mut().filter_map(|(_, files)| files.as_mut()) {
             for (path, _) in files.extract_if(.., was_emptied) {
-                comparison.name(&path, Omission::IgnoredAndEmptied, ());
+                collector.add_name_only(&path, Omission::IgnoredAndEmptied, ());
             }
         }
-        // What is new comes first.
+        // New ignored paths go first, and small ones before large, since the room for previews is limited.
         written.ignored.sort_by_key(|(path, files)| (self.ignored.covers(path), files.as_ref().map(Vec::len)));
         for (path, files) in written.ignored {
             match files {
-                None => comparison.name(&path, Omission::IgnoredAndNotSearched, ()),
-                // The user's own file, such as `.env`, of which only the whole could be shown.
+                None => collector.add_name_only(&path, Omission::IgnoredAndNotSearched, ()),
+                // An ignored file that was already there, such as `.env`, is the user's. Its earlier content was not
+                // read, so a preview would show all of it.
                 Some(files) if self.ignored.places.contains(&path) && files.iter().any(|(file, _)| *file == path) => {
-                    comparison.name(&path, Omission::Ignored, ());
+                    collector.add_name_only(&path, Omission::Ignored, ());
                 }
-                Some(files) => comparison.add_ignored(root, &path, files),
+                Some(files) => collector.add_ignored(root, &path, files),
             }
         }
     }
 
     /// What the files that only the checks have written held at the start.
     pub async fn before_checks(&self) -> Result<Vec<(PathBuf, FileState)>> {
-        let is_unignored = |path: &&PathBuf| self.start.found(path).is_some() || self.created_by_checks.contains(*path);
+        let is_unignored = |path: &&PathBuf| self.start.stat(path).is_some() || self.created_by_checks.contains(*path);
         let paths: Vec<_> = self.left_by_checks.keys().filter(is_unignored).collect();
         let states = self.start.read(&self.git, &paths).await?;
         Ok(paths.into_iter().cloned().zip(states).collect())
     }
 
-    /// The ignored files that were written since a time, each with when. A folder too large to search stands for all in it.
+    /// The ignored files that were written since a time, each with when. A folder that is too large to search stands
+    /// for all in it, and has no time.
     pub async fn ignored_since(&self, time: SystemTime) -> Result<Vec<(PathBuf, Option<SystemTime>)>> {
         let mut written = Vec::new();
-        for place in Listing::of(&self.git, self.start.paths(), &self.elsewhere).await?.ignored {
-            match ignored_files(&self.git.root, &place, &self.elsewhere) {
+        for place in Listing::of(&self.git, self.start.paths(), &self.excluded).await?.ignored {
+            match ignored_files(&self.git.root, &place, &self.excluded) {
                 None => written.push((place, None)),
                 Some(files) => {
-                    let newer = files.into_iter().filter(|(_, found)| found.stamp.changed > time);
-                    written.extend(newer.map(|(path, found)| (path, Some(found.stamp.changed))));
+                    let newer = files.into_iter().filter(|(_, stat)| stat.stamp.changed > time);
+                    written.extend(newer.map(|(path, stat)| (path, Some(stat.stamp.changed))));
                 }
             }
         }
         Ok(written)
     }
 
-    /// Whether any file of the project's own has been written since the last look.
+    /// Whether any of the project's own files has been written since the last comparison.
     pub async fn has_moved_on(&self) -> Result<bool> {
-        let written = self.written().await?;
-        let is_newer = |(path, found): (&PathBuf, &Option<Found>)| {
-            self.last_look.get(path) != Some(found) && !is_generated(&self.git.root, path)
+        let written = self.find_written().await?;
+        let is_newer = |(path, stat): (&PathBuf, &Option<FileStat>)| {
+            self.last_compared.get(path) != Some(stat) && !is_generated(&self.git.root, path)
         };
         Ok(written.files.iter().any(is_newer))
     }
 
-    /// Keeps the files that were first written since the last look out of every later one. Gives the files of that look,
-    /// and of the start, that were written meanwhile.
+    /// Keeps the files that were first written since the last comparison out of every later one, for as long as they
+    /// stay as they are. Gives the project's own files, from that comparison or the start, that were written meanwhile.
     pub async fn leave_out_what_checks_wrote(&mut self) -> Result<Vec<PathBuf>> {
-        let written = self.written().await?;
-        self.state = written.state;
-        let is_rewritten = |(path, found): &(&PathBuf, &Option<Found>)| match self.last_look.get(*path) {
-            Some(seen) => seen != *found,
-            None => self.start.found(path).is_some(),
+        let written = self.find_written().await?;
+        self.stamps_digest = written.stamps_digest;
+        let is_rewritten = |(path, stat): &(&PathBuf, &Option<FileStat>)| match self.last_compared.get(*path) {
+            Some(seen) => seen != *stat,
+            None => self.start.stat(path).is_some(),
         };
         let rewritten = written.files.iter().filter(is_rewritten).map(|(path, _)| path.clone());
         let rewritten = rewritten.filter(|path| !is_generated(&self.git.root, path)).collect();
-        let is_first = |path: &&PathBuf| !self.last_look.contains_key(*path);
+        let is_first = |path: &&PathBuf| !self.last_compared.contains_key(*path);
         self.created_by_checks.extend(written.files.keys().filter(is_first).cloned());
         let leftovers = written.all().filter(|(path, _)| is_first(path));
-        self.left_by_checks.extend(leftovers.map(|(path, found)| (path.clone(), found)));
+        self.left_by_checks.extend(leftovers.map(|(path, stat)| (path.clone(), stat)));
         Ok(rewritten)
     }
 
-    async fn written(&self) -> Result<Written> {
+    /// Lists the folder again, and finds what has been written since the start. What the checks left behind is not
+    /// included.
+    async fn find_written(&self) -> Result<WrittenFiles> {
         let root = &self.git.root;
         let Listing { mut files, ignored, repositories, .. } =
-            Listing::of(&self.git, self.start.paths(), &self.elsewhere).await?;
+            Listing::of(&self.git, self.start.paths(), &self.excluded).await?;
         // `git init` in a folder does not remove what it held.
         for path in self.start.paths().filter(|path| repositories.iter().any(|new| path.starts_with(new))) {
-            let file = root.join(path).symlink_metadata().ok().filter(|file| !file.is_dir());
-            files.extend(file.map(|file| (path.clone(), file.into())));
+            if let Ok(file) = root.join(path).symlink_metadata()
+                && !file.is_dir()
+            {
+                files.insert(path.clone(), file.into());
+            }
         }
-        let mut written = Written { repositories, state: digest(&files), ..Written::default() };
-        written
-            .files
-            .extend(self.start.paths().filter(|path| !files.contains_key(*path)).map(|path| (path.clone(), None)));
+        let mut written =
+            WrittenFiles { repositories, stamps_digest: digest_of_stamps(&files), ..WrittenFiles::default() };
+        let removed = self.start.paths().filter(|path| !files.contains_key(*path));
+        written.files.extend(removed.map(|path| (path.clone(), None)));
         // The files of a folder that was moved keep their times, so the time tells only where they were before.
         let is_new =
-            |path: &Path, found: &Found| found.stamp.changed > self.taken_at || !self.ignored.may_have_held(path);
-        let may_differ = |(path, found): &(PathBuf, Found)| match self.start.found(path) {
-            Some(before) => before != found || self.may_hide_a_write(path, before),
-            None => is_new(path, found),
+            |path: &Path, stat: &FileStat| stat.stamp.changed > self.taken_at || !self.ignored.may_have_held(path);
+        let may_differ = |(path, stat): &(PathBuf, FileStat)| match self.start.stat(path) {
+            Some(before) => before != stat || self.may_hide_a_write(path, before),
+            None => is_new(path, stat),
         };
-        for (path, found) in files.into_iter().filter(may_differ) {
-            // The task has lifted the rule that hid it, and what it held before was never read.
-            if self.start.found(&path).is_none() && self.ignored.may_have_held(&path) {
-                written.ignored.push((path.clone(), Some(vec![(path, found)])));
+        for (path, stat) in files.into_iter().filter(may_differ) {
+            // A file whose ignore rule the task has lifted still counts as ignored, as its start was never read.
+            if self.start.stat(&path).is_none() && self.ignored.may_have_held(&path) {
+                written.ignored.push((path.clone(), Some(vec![(path, stat)])));
             } else {
-                written.files.insert(path, Some(found));
+                written.files.insert(path, Some(stat));
             }
         }
         for path in ignored {
-            let mut files = ignored_files(root, &path, &self.elsewhere);
+            let mut files = ignored_files(root, &path, &self.excluded);
             if let Some(files) = &mut files {
-                written.state = written.state.wrapping_add(digest(files.iter().map(|(path, found)| (path, found))));
-                files.retain(|(path, found)| is_new(path, found));
+                written.stamps_digest =
+                    written.stamps_digest.wrapping_add(digest_of_stamps(files.iter().map(|(path, stat)| (path, stat))));
+                files.retain(|(path, stat)| is_new(path, stat));
                 files.sort_by(|one, other| one.0.cmp(&other.0));
             }
             written.ignored.push((path, files));
         }
         let is_gone = |path: &&PathBuf| root.join(path).symlink_metadata().is_err() && !is_generated(root, path);
         written.removed_ignored = self.ignored.files.keys().filter(is_gone).cloned().collect();
-        self.uncover(&mut written).await;
-        written.retain(|path, found| self.left_by_checks.get(path) != Some(&found));
+        self.reveal_newly_ignored(&mut written).await;
+        written.retain(|path, stat| self.left_by_checks.get(path) != Some(&stat));
         Ok(written)
     }
 
-    /// Counts what only a rule of the task's ignores as any other file, unless it looks like a tool's.
-    async fn uncover(&self, written: &mut Written) {
+    /// Treats a file that only a rule written in the task ignores as if it were not ignored, unless it looks like a
+    /// tool's.
+    async fn reveal_newly_ignored(&self, written: &mut WrittenFiles) {
         let root = &self.git.root;
         let places = written.ignored.iter().filter(|(path, _)| !is_generated(root, path));
         let files = places.flat_map(|(_, files)| files.iter().flatten());
         let files = files.filter(|(path, _)| !self.ignored.may_have_held(path) && !is_generated(root, path));
-        let mut hidden: HashMap<_, _> = files.map(|(path, found)| (path.clone(), Some(*found))).collect();
+        let mut hidden: HashMap<_, _> = files.map(|(path, stat)| (path.clone(), Some(*stat))).collect();
         let paths: Vec<_> = hidden.keys().map(PathBuf::as_path).collect();
-        // Git also fails when it finds no rule at all.
-        let excused = ignored_by_old_rules(&self.git, &self.start, self.taken_at, &paths).await.unwrap_or_default();
-        hidden.retain(|path, _| !excused.contains(path));
+        // An error is not logged, because git also fails when it finds no rule at all.
+        let ignored_before =
+            self.start.ignored_by_old_rules(&self.git, self.taken_at, &paths).await.unwrap_or_default();
+        hidden.retain(|path, _| !ignored_before.contains(path));
         written.retain(|path, _| !hidden.contains_key(path));
         let heads = hidden.keys().filter(|path| path.ends_with(".git/HEAD"));
         let repositories: Vec<PathBuf> = heads.filter_map(|head| Some(head.parent()?.parent()?.into())).collect();
@@ -328,45 +352,48 @@ impl WorkTree {
         written.files.extend(hidden);
     }
 
-    fn may_hide_a_write(&self, path: &Path, before: &Found) -> bool {
+    /// Whether a copied file could have been written again without a change of its stamp: its file system's clock is
+    /// coarse, and it was last written within a tick of the start.
+    fn may_hide_a_write(&self, path: &Path, before: &FileStat) -> bool {
         before.stamp.has_coarse_time()
             && before.stamp.changed + CLOCK_TICK > self.taken_at
             && self.start.is_copied(path)
     }
 }
 
-/// The same for the same files in any order.
-fn digest<'a>(files: impl IntoIterator<Item = (&'a PathBuf, &'a Found)>) -> u64 {
-    let hasher = BuildHasherDefault::<DefaultHasher>::new();
-    files.into_iter().map(|(path, found)| hasher.hash_one((path, found.stamp))).fold(0, u64::wrapping_add)
-}
-
-/// The config and the hooks, which decide what git will run on the user's behalf.
-fn git_settings(git: &Git) -> BTreeMap<PathBuf, FileContent> {
-    let hooks = git.common.join("hooks").read_dir().into_iter().flatten().flatten().map(|hook| hook.path());
-    // Git never runs its samples, which would be most of what an idle snapshot holds.
-    let hooks = hooks.filter(|hook| hook.extension().is_none_or(|ending| ending != "sample"));
-    let read = |file: PathBuf| {
-        let content = Found::from(file.symlink_metadata().ok()?).read(&file, LARGEST_FILE).ok()?;
-        Some((file.strip_prefix(&git.root).unwrap_or(&file).into(), content))
-    };
-    hooks.chain([git.common.join("config")]).filter_map(read).collect()
-}
-
-impl Written {
-    fn all(&self) -> impl Iterator<Item = (&PathBuf, Option<Found>)> {
+impl WrittenFiles {
+    /// Every file that was written or removed, ignored or not.
+    fn all(&self) -> impl Iterator<Item = (&PathBuf, Option<FileStat>)> {
         let ignored = self.ignored.iter().flat_map(|(_, files)| files.iter().flatten());
-        let files = self.files.iter().map(|(path, found)| (path, *found));
+        let files = self.files.iter().map(|(path, stat)| (path, *stat));
         files
-            .chain(ignored.map(|(path, found)| (path, Some(*found))))
+            .chain(ignored.map(|(path, stat)| (path, Some(*stat))))
             .chain(self.removed_ignored.iter().map(|path| (path, None)))
     }
 
-    fn retain(&mut self, keep: impl Fn(&Path, Option<Found>) -> bool) {
-        self.files.retain(|path, found| keep(path, *found));
+    fn retain(&mut self, keep: impl Fn(&Path, Option<FileStat>) -> bool) {
+        self.files.retain(|path, stat| keep(path, *stat));
         self.removed_ignored.retain(|path| keep(path, None));
         for files in self.ignored.iter_mut().filter_map(|(_, files)| files.as_mut()) {
-            files.retain(|(path, found)| keep(path, Some(*found)));
+            files.retain(|(path, stat)| keep(path, Some(*stat)));
         }
     }
+}
+
+/// A digest of these files' paths and stamps, which is the same in any order.
+fn digest_of_stamps<'a>(files: impl IntoIterator<Item = (&'a PathBuf, &'a FileStat)>) -> u64 {
+    let hasher = BuildHasherDefault::<DefaultHasher>::new();
+    files.into_iter().map(|(path, stat)| hasher.hash_one((path, stat.stamp))).fold(0, u64::wrapping_add)
+}
+
+/// Reads git's config and hooks, which decide what git will run on the user's behalf.
+fn git_settings(git: &Git) -> BTreeMap<PathBuf, FileContent> {
+    let hooks = git.common_dir.join("hooks").read_dir().into_iter().flatten().flatten().map(|hook| hook.path());
+    // Git never runs its samples, which would be most of what an idle snapshot holds.
+    let hooks = hooks.filter(|hook| hook.extension().is_none_or(|ending| ending != "sample"));
+    let read = |file: PathBuf| {
+        let content = FileStat::from(file.symlink_metadata().ok()?).read(&file, LARGEST_FILE).ok()?;
+        Some((file.strip_prefix(&git.root).unwrap_or(&file).into(), content))
+    };
+    hooks.chain([git.common_dir.join("config")]).filter_map(read).collect()
 }

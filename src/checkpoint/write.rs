@@ -1,4 +1,4 @@
-//! The one way in which we write to a project: all the steps of a [`RestorePlan`], or none of them.
+//! Takes all the steps of a [`RestorePlan`], or none of them. This is the one way in which we write to a project.
 
 use std::collections::{BTreeSet, HashSet};
 use std::fs;
@@ -11,8 +11,8 @@ use walkdir::WalkDir;
 
 use super::content::{FileContent, FileState, Kind};
 use super::delta::{Delta, FileEdit};
-use super::listing::{STAGING, is_staged};
-use super::restore::{RestorePlan, above, mode_of_folder};
+use super::listing::{STAGING_PREFIX, is_staged};
+use super::restore::{RestorePlan, folders_above, mode_of_folder};
 use crate::platform::files;
 use crate::platform::system::os_string;
 use crate::platform::trace::OrLog;
@@ -20,8 +20,10 @@ use crate::platform::trace::OrLog;
 /// How far the steps had come when one of them failed.
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {
+    /// The files are as they were: no step was taken, or all were taken back.
     #[error("nothing was changed: {0:#}")]
     NothingChanged(anyhow::Error),
+    /// Some steps were taken, and could not be taken back.
     #[error("stopped halfway: {0:#}; no content is lost, so repair that and run this again")]
     Halfway(anyhow::Error),
 }
@@ -32,9 +34,13 @@ pub fn apply(steps: &Delta) -> Result<(), WriteError> {
     let staged = stage(steps).map_err(WriteError::NothingChanged)?;
     let Err(error) = commit(steps, staged) else { return Ok(()) };
     let back = RestorePlan::of(&steps.clone().reversed());
-    let was_taken_back = back.is_clean()
-        && stage(&back.steps).and_then(|staged| commit(&back.steps, staged)).or_log("cannot go back").is_some();
-    Err(if was_taken_back { WriteError::NothingChanged(error) } else { WriteError::Halfway(error) })
+    if !back.is_clean() {
+        return Err(WriteError::Halfway(error));
+    }
+    match stage(&back.steps).and_then(|staged| commit(&back.steps, staged)).or_log("cannot go back") {
+        Some(()) => Err(WriteError::NothingChanged(error)),
+        None => Err(WriteError::Halfway(error)),
+    }
 }
 
 /// Removes the files that were staged for these steps by a process that was then killed.
@@ -49,30 +55,34 @@ pub fn clear_staged(steps: &Delta) {
 
 /// The root of a path, and the folders on the way down to it as far as they exist.
 fn existing_folders(steps: &Delta, path: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let below = above(steps, path).into_iter().take_while(|folder| mode_of_folder(folder).is_some());
+    let below = folders_above(steps, path).into_iter().take_while(|folder| mode_of_folder(folder).is_some());
     [steps.root_of(path).to_owned()].into_iter().chain(below)
 }
 
 /// A file that is ready to be renamed into the place of a step. It is removed if it is dropped first.
-struct Staged<'a> {
+struct StagedFile<'a> {
     file: TempPath,
     step: &'a FileEdit,
 }
 
 /// Writes each file as near to its target as folders exist, since a file can be renamed only within its file system.
-fn stage(steps: &Delta) -> Result<Vec<Staged<'_>>> {
+fn stage(steps: &Delta) -> Result<Vec<StagedFile<'_>>> {
     let mut staged = Vec::new();
     for step in &steps.edits {
         let Some(content) = step.after.known() else { continue };
         let folder = existing_folders(steps, &step.path).last().unwrap_or_default();
         let write = || {
             fs::create_dir_all(&folder)?;
-            let made = tempfile::Builder::new().prefix(STAGING).make_in(&folder, |file| create(file, content))?;
+            let made =
+                tempfile::Builder::new().prefix(STAGING_PREFIX).make_in(&folder, |file| create(file, content))?;
             let file = made.into_temp_path();
             fill(&file, content, step.before.known())?;
             io::Result::Ok(file)
         };
-        staged.push(Staged { file: write().with_context(|| format!("cannot prepare {}", step.path.display()))?, step });
+        staged.push(StagedFile {
+            file: write().with_context(|| format!("cannot prepare {}", step.path.display()))?,
+            step,
+        });
     }
     Ok(staged)
 }
@@ -87,6 +97,7 @@ pub fn write_new(file: &Path, content: &FileContent) -> io::Result<()> {
     files::set_mode(file, content.mode)
 }
 
+/// Creates a link, or an empty file that only the user can read.
 fn create(file: &Path, content: &FileContent) -> io::Result<()> {
     match content.kind {
         Kind::Link => files::create_link(os_string(&content.bytes).as_ref(), file),
@@ -113,7 +124,7 @@ fn fill(file: &Path, content: &FileContent, replaced: Option<&FileContent>) -> i
 }
 
 /// Renames the staged files into place. A file is deleted only after that, unless it stands in the way.
-fn commit(steps: &Delta, staged: Vec<Staged<'_>>) -> Result<()> {
+fn commit(steps: &Delta, staged: Vec<StagedFile<'_>>) -> Result<()> {
     let targets: HashSet<_> = staged.iter().map(|staged| staged.step.path.as_path()).collect();
     let folders_needed: HashSet<_> = targets.iter().flat_map(|target| target.ancestors()).collect();
     let (in_the_way, deleted_last): (Vec<_>, Vec<_>) =
@@ -124,7 +135,7 @@ fn commit(steps: &Delta, staged: Vec<Staged<'_>>) -> Result<()> {
 
     in_the_way.into_iter().try_for_each(delete)?;
     create_folders(steps)?;
-    for Staged { file, step } in staged {
+    for StagedFile { file, step } in staged {
         put_in_place(file, &steps.root.join(&step.path))
             .with_context(|| format!("cannot write {}", step.path.display()))?;
     }
@@ -158,6 +169,7 @@ fn create_folders(steps: &Delta) -> Result<()> {
     Ok(())
 }
 
+/// Renames a staged file to its place. A folder that stands there is removed first, which fails if it holds any file.
 fn put_in_place(staged: TempPath, place: &Path) -> io::Result<()> {
     if mode_of_folder(place).is_some() {
         WalkDir::new(place).contents_first(true).into_iter().try_for_each(|folder| fs::remove_dir(folder?.path()))?;

@@ -1,3 +1,5 @@
+//! Tests what a snapshot sees, by running shell scripts as tasks in real repositories.
+
 use tokio::process::Command;
 
 use super::*;
@@ -5,7 +7,8 @@ use crate::checkpoint::change::Change;
 use crate::checkpoint::git::tests::TEST_CONFIG;
 use crate::platform::process;
 
-/// Runs `before`, takes a snapshot, runs `task`, and gives the change.
+/// Runs the script `before`, takes a snapshot, runs the script `task`, and gives the change. It checks that we write
+/// nothing under `.git`. The two folders are the project and our scratch folder.
 async fn change(before: &str, task: &str) -> (Change, Snapshot, [tempfile::TempDir; 2]) {
     let folders = [(); 2].map(|()| tempfile::tempdir().unwrap());
     shell(folders[0].path(), before).await;
@@ -44,7 +47,9 @@ async fn the_users_own_changes_are_not_the_tasks() {
     let before = "git init -q; echo 1 >a; echo 1 >b; echo 1 >c; echo out >.gitignore; commit; echo mine >>a; echo staged >s; git add s; echo mine >u";
     let (change, ..) = change(before, "echo theirs >>a; rm c; echo new >'nëw \"file\"'; echo x >out").await;
     assert_eq!(names(&change), ["a", "c", "nëw \"file\""]);
-    assert!(change.is_whole && change.diff.contains("+theirs") && !change.diff.contains("+mine"), "{}", change.diff);
+    assert!(change.is_whole);
+    assert!(change.diff.contains("+theirs"), "{}", change.diff);
+    assert!(!change.diff.contains("+mine"), "{}", change.diff);
 }
 
 #[tokio::test]
@@ -52,7 +57,8 @@ async fn a_change_and_the_state_of_the_files_are_known_again() {
     let before = "git init -q; echo 1 >a; echo data >.gitignore; commit; echo mine >>a; echo 3 >u";
     let (first, mut snapshot, folders) = change(before, "echo 4 >a; rm u; echo 5 >new").await;
     let state = snapshot.state();
-    assert_eq!((snapshot.change().await.unwrap().digest(), snapshot.state()), (first.digest(), state));
+    assert_eq!(snapshot.change().await.unwrap().digest(), first.digest());
+    assert_eq!(snapshot.state(), state);
     shell(folders[0].path(), "echo 1 >data").await;
     snapshot.delta().await.unwrap();
     assert_ne!(snapshot.state(), state);
@@ -73,7 +79,8 @@ async fn what_cannot_be_shown_is_noticed_all_the_same() {
     let huge = "git init -q; seq 1 1300000 >huge";
     assert!(change(huge, "echo 1 >a").await.0.is_whole);
     let (grown, ..) = change(huge, "echo 1 >>huge").await;
-    assert_eq!((names(&grown), grown.is_whole), (vec!["huge"], false));
+    assert_eq!(names(&grown), ["huge"]);
+    assert!(!grown.is_whole);
     assert!(!change("git init -q", "seq 1 100000 >long").await.0.is_whole);
 }
 
@@ -82,8 +89,10 @@ async fn repositories_inside_the_project_are_seen_and_unwatched_folders_are_not(
     let before = "git init -q; mkdir unwatched; for name in inner module; do git init -q $name; (cd $name; echo 1 >a; commit); done
         git submodule -q add ./module module";
     let (inside, ..) = change(before, "echo 2 >inner/a; echo 2 >module/a; echo 2 >unwatched/log").await;
-    assert_eq!((names(&inside), inside.is_whole), (vec!["inner/a", "module/a"], true));
-    assert!(inside.diff.contains("+++ b/inner/a\n") && inside.diff.contains("+++ b/module/a\n"), "{}", inside.diff);
+    assert_eq!(names(&inside), ["inner/a", "module/a"]);
+    assert!(inside.is_whole);
+    assert!(inside.diff.contains("+++ b/inner/a\n"), "{}", inside.diff);
+    assert!(inside.diff.contains("+++ b/module/a\n"), "{}", inside.diff);
     assert!(!change("git init -q", "git init -q new; echo 1 >new/a").await.0.is_whole);
 }
 
@@ -101,7 +110,8 @@ async fn a_colleagues_commits_are_not_the_work_and_the_tasks_own_are_even_once_p
         (format!("git fetch -q; git reset -q --hard origin/main; {edit}"), 0),
     ] {
         let (change, mut snapshot, _folders) = change(before, &task).await;
-        assert_eq!((lines(&change), snapshot.delta().await.unwrap().commits.len()), (vec!["+mine"], commits), "{task}");
+        assert_eq!(lines(&change), ["+mine"], "{task}");
+        assert_eq!(snapshot.delta().await.unwrap().commits.len(), commits, "{task}");
     }
 }
 
@@ -123,7 +133,8 @@ async fn what_git_does_not_track_is_seen_and_never_kept() {
         let named: Vec<_> =
             snapshot.delta().await.unwrap().edits.into_iter().filter(|edit| edit.omission.is_some()).collect();
         assert_eq!(named, [FileEdit::named(path.as_ref(), why)], "{task}");
-        assert_eq!((change.is_whole, change.diff.contains("rm -r .")), (true, why == Omission::GitSettings), "{task}");
+        assert!(change.is_whole, "{task}");
+        assert_eq!(change.diff.contains("rm -r ."), why == Omission::GitSettings, "{task}");
         assert_eq!(change.is_empty(), task == "echo 2 >>data/old", "{task}");
     }
     assert_eq!(lines(&change(&before, "echo 2 >data/inner/a").await.0), ["-1", "+2"]);
@@ -132,7 +143,8 @@ async fn what_git_does_not_track_is_seen_and_never_kept() {
 #[tokio::test]
 async fn utf_16_is_read_and_a_lock_file_leaves_room_for_the_source() {
     let (change, ..) = change(PROJECT, r"printf '\377\376h\0i\0\n\0' >wide.txt; seq 50000 >package-lock.json").await;
-    assert_eq!((lines(&change), change.is_whole), (vec!["+hi"], true));
+    assert_eq!(lines(&change), ["+hi"]);
+    assert!(change.is_whole);
     assert_eq!(unshown(&change), [("package-lock.json", Omission::LockFile)]);
 }
 
@@ -140,9 +152,11 @@ async fn utf_16_is_read_and_a_lock_file_leaves_room_for_the_source() {
 async fn a_pipe_or_a_folder_in_the_place_of_a_file_is_a_change() {
     let before = "git init -q; echo 1 >a; commit";
     let (piped, ..) = change(before, "rm a; mkfifo a").await;
-    assert_eq!((names(&piped), piped.is_whole), (vec!["a"], false));
+    assert_eq!(names(&piped), ["a"]);
+    assert!(!piped.is_whole);
     let (nested, ..) = change(before, "rm a; mkdir a; echo 1 >a/b").await;
-    assert_eq!((names(&nested), nested.is_whole), (vec!["a", "a/b"], true));
+    assert_eq!(names(&nested), ["a", "a/b"]);
+    assert!(nested.is_whole);
 }
 
 #[tokio::test]
@@ -191,8 +205,10 @@ async fn the_agent_cannot_hide_a_file() {
         "git rm -q --cached a; echo a >>.gitignore; echo SECRET >a",
     ] {
         let (change, ..) = change(PROJECT, task).await;
-        assert!(change.is_whole && change.diff.contains("+SECRET\n"), "{task}: {}", change.diff);
-        assert!(!change.diff.contains("stale") && !change.diff.contains('\0'), "{task}");
+        assert!(change.is_whole, "{task}");
+        assert!(change.diff.contains("+SECRET\n"), "{task}: {}", change.diff);
+        assert!(!change.diff.contains("stale"), "{task}");
+        assert!(!change.diff.contains('\0'), "{task}");
     }
 }
 
@@ -205,7 +221,8 @@ async fn a_rule_of_the_tasks_hides_nothing_whatever_the_size_or_number() {
         ("echo '*' >empty/.gitignore; for n in $(seq 30); do echo SECRET >empty/$n; done", true),
     ] {
         let (change, ..) = change(&format!("{PROJECT}; mkdir empty"), task).await;
-        assert_eq!((change.diff.contains("+SECRET\n"), change.is_whole), (true, is_whole), "{task}");
+        assert!(change.diff.contains("+SECRET\n"), "{task}");
+        assert_eq!(change.is_whole, is_whole, "{task}");
     }
 }
 
@@ -221,7 +238,8 @@ async fn new_output_is_only_named_under_an_old_rule_or_a_tools_usual_name() {
     ] {
         let task = format!("mkdir {folder}; for n in $(seq 30); do seq 9000 >{folder}/$n; done; {task}");
         let (change, ..) = change(&before, &task).await;
-        assert_eq!((unshown(&change), change.is_whole), (vec![(folder, Omission::Ignored)], true));
+        assert_eq!(unshown(&change), [(folder, Omission::Ignored)]);
+        assert!(change.is_whole, "{task}");
     }
 }
 
@@ -229,7 +247,8 @@ async fn new_output_is_only_named_under_an_old_rule_or_a_tools_usual_name() {
 async fn a_large_untracked_file_is_never_copied() {
     let before = "git init -q; echo old >a; dd if=/dev/null of=data bs=1048576 seek=4096";
     let (change, _snapshot, folders) = change(before, "echo new >a").await;
-    assert_eq!((lines(&change), change.is_whole), (vec!["-old", "+new"], true));
+    assert_eq!(lines(&change), ["-old", "+new"]);
+    assert!(change.is_whole);
     assert_eq!(shell(folders[1].path(), "find . -size +1M").await, "");
 }
 
@@ -249,7 +268,8 @@ async fn build_output_images_and_the_users_ignored_files_are_named_and_leave_the
     let (built, ..) = change(&before, task).await;
     let (binary, ignored) = (Omission::Binary, Omission::Ignored);
     assert_eq!(unshown(&built), [("film", binary), ("logo.png", binary), (".env", ignored), ("build", ignored)]);
-    assert_eq!((built.is_whole, built.diff.as_str()), (true, ""));
+    assert!(built.is_whole);
+    assert_eq!(built.diff, "");
     assert!(change(PROJECT, "echo 1 >build/cache").await.0.is_empty());
     assert_eq!(names(&change(PROJECT, "rm .gitignore").await.0), [".gitignore"]);
 }
@@ -265,7 +285,8 @@ async fn a_ref_that_moves_is_a_change() {
     ] {
         let (change, ..) = change(&format!("{PROJECT}; git branch other"), task).await;
         assert_eq!(change.moved_refs.iter().map(|moved| &moved.name).collect::<Vec<_>>(), [name]);
-        assert!(change.paths.is_empty() && !change.is_empty(), "{task}");
+        assert!(change.paths.is_empty(), "{task}");
+        assert!(!change.is_empty(), "{task}");
     }
     assert!(change(PROJECT, "git update-ref refs/remotes/origin/main HEAD").await.0.is_empty());
 }
@@ -307,7 +328,8 @@ async fn an_awkward_repository_is_read_all_the_same() {
         ("rm -rf .git; git init -q --object-format=sha256; commit", ""),
     ] {
         let (change, ..) = change(&format!("{PROJECT}; {before}"), &format!("echo new >a; {task}")).await;
-        assert_eq!((lines(&change), change.is_whole), (vec!["-old", "+new"], true), "{before}; {task}");
+        assert_eq!(lines(&change), ["-old", "+new"], "{before}; {task}");
+        assert!(change.is_whole, "{before}; {task}");
     }
 }
 
@@ -352,14 +374,12 @@ async fn a_rename_a_mode_and_a_link_are_shown_as_git_shows_them() {
     let (change, ..) =
         change("git init -q; seq 50 >a; echo 1 >b; chmod +x b; ln -s a l; commit", "mv a c; chmod -x b; ln -sf c l")
             .await;
-    assert!(
-        ["rename to c", "new mode 100644", "120000"].iter().all(|mark| change.diff.contains(mark)),
-        "{}",
-        change.diff
-    );
+    for mark in ["rename to c", "new mode 100644", "120000"] {
+        assert!(change.diff.contains(mark), "no {mark} in {}", change.diff);
+    }
 }
 
-/// What undo would write or delete.
+/// The paths that an undo would write or delete.
 async fn restorable(before: &str, task: &str) -> Vec<String> {
     let (_, mut snapshot, _folders) = change(before, task).await;
     let edits = snapshot.delta().await.unwrap().edits.into_iter().filter(FileEdit::can_be_restored);
@@ -408,6 +428,7 @@ async fn files_that_arrive_converted_are_not_the_agents() {
         printf '*.txt text eol=crlf\nsecret filter=f\n' >.gitattributes; printf '1\r\n2\r\n3\r\n' >a.txt; commit
         git checkout -qb other; printf 'theirs\r\n' | tee -a a.txt >b.txt; echo plain >secret; commit; git checkout -q main";
     let (merged, ..) = change(before, r"git merge -q other; printf 'mine\r\n' >>a.txt").await;
-    assert!(merged.diff.contains("+mine") && !merged.diff.contains("+theirs"), "{}", merged.diff);
+    assert!(merged.diff.contains("+mine"), "{}", merged.diff);
+    assert!(!merged.diff.contains("+theirs"), "{}", merged.diff);
     assert_eq!(restorable(before, r"git merge -q other; printf 'mine\r\n' >>a.txt").await, ["a.txt"]);
 }

@@ -1,3 +1,5 @@
+//! Tests the merging, sparing and storage that an undo relies on.
+
 mod random_tasks;
 
 use std::fs;
@@ -52,13 +54,15 @@ fn two_spellings_of_one_file_are_left_alone() {
             FileEdit::new(new.as_ref(), FileState::Absent, file("1")),
         ];
         let change = Delta { root: project.path().into(), edits, ..Delta::default() };
-        let steps_and_spared = || {
-            let undo = checkpoints.plan_undo(&label(project.path(), "run-1"), &change).unwrap();
-            (undo.plan.steps.edits.len(), undo.spared.len())
-        };
-        assert_eq!(steps_and_spared(), (2, 0));
+        let plan_undo = || checkpoints.plan_undo(&label(project.path(), "run-1"), &change).unwrap();
+        let as_two_files = plan_undo();
+        assert_eq!(as_two_files.plan.steps.edits.len(), 2, "{old}");
+        assert_eq!(as_two_files.spared, BTreeMap::new());
+
         fs::hard_link(project.path().join(new), project.path().join(old)).unwrap();
-        assert_eq!(steps_and_spared(), (0, 2), "{old}");
+        let as_one_file = plan_undo();
+        assert_eq!(as_one_file.plan.steps.edits, []);
+        assert_eq!(as_one_file.spared, [old, new].map(|path| (path.into(), SpareReason::SpeltInTwoWays)).into());
     }
 }
 
@@ -98,5 +102,6 @@ fn storage_is_shared_and_the_oldest_go_first() {
     checkpoints.remove_runs(&["other".into()]).unwrap();
     assert_eq!(checkpoints.read("run-2.1").unwrap().edits[0].before, shared);
     checkpoints.trim(Retention { age, bytes: 350_000 }, now + age * 2).unwrap();
-    assert!(tasks().is_empty() && checkpoints.bytes().unwrap() < 20_000);
+    assert_eq!(tasks(), [""; 0]);
+    assert!(checkpoints.bytes().unwrap() < 20_000);
 }

@@ -1,4 +1,4 @@
-//! Seeded tasks on seeded projects, each undone and redone, some with a kill in between.
+//! Runs seeded tasks on seeded projects, and undoes and redoes each, some with a kill in between.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -15,7 +15,7 @@ use super::label;
 use crate::checkpoint::checkpoints::{Checkpoints, Retention};
 use crate::checkpoint::content::{FileContent, FileState};
 use crate::checkpoint::git::tests::TEST_CONFIG;
-use crate::checkpoint::listing::{Found, STAGING};
+use crate::checkpoint::listing::{FileStat, STAGING_PREFIX};
 use crate::checkpoint::take::{Places, Roots, Snapshot};
 use crate::checkpoint::undo::Restoration;
 use crate::checkpoint::{authorship, write};
@@ -23,14 +23,15 @@ use crate::codex::log::FileChange;
 use crate::platform::files::{self, RealPath};
 use crate::platform::stamp::Stamp;
 
-/// The user's files, each of which holds a mark that is nowhere else. Three of them differ from their blobs.
+/// A script that writes the user's files, each with a mark that is nowhere else. Three of them differ from their blobs.
 const PROJECT: &str = r#"
     printf '.env\ndata\nout\n' >.gitignore; seq 4 >notes; seq 9 >shared; mkdir out
     for file in out/results ../outside kept target mounted/old; do echo "MARK-${file##*/}" >$file; done
     printf 'same-size filter=upper\nnotebook filter=strip\nmixed text\n' >.gitattributes
     echo MARK-lower >same-size; printf 'code\nMARK-output\n' >notebook; printf 'MARK-mixed\r\n2\n' >mixed
     touch -d 2020-01-01 out/results ../outside kept"#;
-/// The index is written again until it is younger than the files, and so can vouch for them.
+/// A script that commits the project. It writes the index again until that is younger than the files, and so can vouch
+/// for them.
 const COMMIT: &str = "git init -q --template=; git config filter.upper.clean 'tr a-z A-Z'
     git config filter.strip.clean 'head -n1'; git add .; git commit -qm start
     until [ .git/index -nt mixed ]; do touch .git/index; done";
@@ -52,7 +53,7 @@ const PATHS: [&str; 11] = ["a", "b b", "é%41", "d", "d/a", "d/e", "d/e/f", "new
 fn tree(root: &Path) -> BTreeMap<PathBuf, (FileContent, Stamp)> {
     let files = WalkDir::new(root).into_iter().map(Result::unwrap).filter(|entry| !entry.file_type().is_dir());
     let read = |entry: walkdir::DirEntry| {
-        let found = Found::from(entry.metadata().unwrap());
+        let found = FileStat::from(entry.metadata().unwrap());
         (entry.path().strip_prefix(root).unwrap().into(), (found.read(entry.path(), u64::MAX).unwrap(), found.stamp))
     };
     files.map(read).collect()
@@ -113,7 +114,7 @@ fn kill(restoration: Restoration<'_>, is_an_undo: bool, random: &mut ChaCha8Rng)
     steps.edits.sort_by_key(|step| step.after != FileState::Absent);
     steps.edits.truncate(random.random_range(0..=steps.edits.len()));
     write::apply(&steps).unwrap();
-    files::write_private(&steps.root.join(format!("{STAGING}0")), "half a fi").unwrap();
+    files::write_private(&steps.root.join(format!("{STAGING_PREFIX}0")), "half a fi").unwrap();
 }
 
 /// The user's marks that are anywhere in the project, packed or not.
@@ -150,7 +151,7 @@ async fn nothing_of_the_users_is_lost_and_nothing_else_is_touched() {
     assert_eq!(seen, ["block", "conflict", "filter", "merge", "mount", "only by redo", "spare"].into());
 }
 
-/// Gives the kinds of case that the seed drew.
+/// Runs, undoes and redoes the task of one seed, and gives the kinds of case that the seed drew.
 async fn undo_and_redo(seed: u64, root: &Path, ours: &Path) -> Vec<&'static str> {
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     shell(root, PROJECT);
@@ -178,7 +179,8 @@ async fn undo_and_redo(seed: u64, root: &Path, ours: &Path) -> Vec<&'static str>
         .filter(|_| random.random_bool(0.4)),
     );
     let from = *["out/results", "../outside", "kept"].choose(&mut random).unwrap();
-    let way = MOVES.choose(&mut random).copied().filter(|_| seed.is_multiple_of(3) || seed % 5 == 1);
+    let drawn = MOVES.choose(&mut random).copied();
+    let way = if seed.is_multiple_of(3) || seed % 5 == 1 { drawn } else { None };
     commands.extend(way);
     shell(root, &format!("from={from}\n{}", commands.join("\n")));
     edit(root, 1, &mut random);
@@ -220,12 +222,11 @@ async fn undo_and_redo(seed: u64, root: &Path, ours: &Path) -> Vec<&'static str>
             assert_eq!(undone.get(path), later.get(path), "seed {seed}: {path:?} was touched");
         } else if !merged.contains(path) && later.get(path).map(|(content, _)| content) == end.get(path) {
             assert_eq!(now, start.get(path), "seed {seed}: {path:?}");
-            seen.extend(
-                [("notebook", "filter"), ("mounted/old", "mount")]
-                    .iter()
-                    .find(|(name, _)| path == Path::new(name))
-                    .map(|found| found.1),
-            );
+            if path == Path::new("notebook") {
+                seen.push("filter");
+            } else if path == Path::new("mounted/old") {
+                seen.push("mount");
+            }
         }
     }
     // What comes from outside in a new file, or in one that was written to since, leaves no sign.
