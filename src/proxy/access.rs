@@ -1,4 +1,4 @@
-//! Who may use the proxy, and for which URL.
+//! Decides who may use the proxy, and which upstream URL a request is for.
 
 use std::net::SocketAddr;
 
@@ -9,20 +9,27 @@ use crate::codex::upstream::Upstream;
 use crate::conversation::{Caller, TaskNumber};
 use crate::platform::token::Token;
 
+/// Makes the proxy's secret URLs, and checks requests against them. The secret in a URL also tells which [`Caller`] is
+/// using it.
 #[derive(Clone)]
 pub struct ProxyAccess {
+    /// The proxy's own address and port, which a request's `Host` header has to name.
     authority: String,
     codex_secret: Token,
-    /// Followed in a URL by the number of the task that is being judged.
+    /// The judge's secret. In a URL it is followed by the number of the task that is being judged.
     judge_secret: Token,
+    /// The upstream's base URL when the proxy was bound.
     base_url: Url,
+    /// An Azure upstream's host, repeated in our URL's path. Codex recognises Azure by its URL, and then compacts on
+    /// the server.
     host_segment: String,
     base_path: String,
 }
 
-pub struct Target {
+/// Where an admitted request is to be sent.
+pub struct UpstreamTarget {
     pub url: Url,
-    /// Below the upstream's base.
+    /// The part of the path below the upstream's base, such as `/responses`.
     pub path: String,
 }
 
@@ -38,6 +45,7 @@ impl ProxyAccess {
         }
     }
 
+    /// The base URL that this caller is to use in place of the upstream's.
     pub fn url_for(&self, caller: Caller) -> String {
         let secret = match caller {
             Caller::Codex => self.codex_secret.as_str().to_owned(),
@@ -46,8 +54,14 @@ impl ProxyAccess {
         format!("http://{}/{secret}{}{}", self.authority, self.host_segment, self.base_path)
     }
 
-    /// A web page can reach loopback too, but cannot hide its origin or fake our host.
-    pub fn admit<Body>(&self, request: &Request<Body>, upstream: &Upstream) -> Result<(Caller, Target), StatusCode> {
+    /// Finds a request's caller and target, or gives the status with which to refuse it: 403 if it may be a web page's,
+    /// and 404 for a wrong secret or path. A web page can reach loopback too, but cannot hide its origin or fake our
+    /// host.
+    pub fn admit<Body>(
+        &self,
+        request: &Request<Body>,
+        upstream: &Upstream,
+    ) -> Result<(Caller, UpstreamTarget), StatusCode> {
         let headers = request.headers();
         let is_ours = headers.get(header::HOST).is_some_and(|host| *host == self.authority);
         let from_browser = headers.contains_key(header::ORIGIN) || headers.contains_key("sec-fetch-site");
@@ -57,7 +71,8 @@ impl ProxyAccess {
         self.target(request.uri().path(), request.uri().query(), upstream).ok_or(StatusCode::NOT_FOUND)
     }
 
-    fn target(&self, path: &str, query: Option<&str>, upstream: &Upstream) -> Option<(Caller, Target)> {
+    /// Checks the secret in a path, and maps the rest of it and the query to the current upstream.
+    fn target(&self, path: &str, query: Option<&str>, upstream: &Upstream) -> Option<(Caller, UpstreamTarget)> {
         let path = path.strip_prefix('/')?;
         let (offered, path) = path.split_at(path.find('/')?);
         let (caller, secret, offered) = match offered.split_once('-') {
@@ -76,6 +91,6 @@ impl ProxyAccess {
         url.set_path(&format!("{}{path}", upstream.base_path()));
         let queries: Vec<&str> = upstream.base_url.query().into_iter().chain(query).collect();
         url.set_query((!queries.is_empty()).then(|| queries.join("&")).as_deref());
-        Some((caller, Target { url, path }))
+        Some((caller, UpstreamTarget { url, path }))
     }
 }

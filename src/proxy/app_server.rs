@@ -1,4 +1,4 @@
-//! ProofStanding between `codex app-server` and the editor or program that drives it.
+//! Relays stdio between `codex app-server` and the editor or program that drives it, which is called the client.
 //!
 //! Every byte passes as it came. We note which threads the client opens, and add our own lines when its work is
 //! checked.
@@ -17,18 +17,23 @@ use crate::terms::ThreadId;
 
 const CHECKS_BEGIN: &str = "route-codex is checking the work.";
 
+/// The relay between an app-server and its client. [`Self::carry_requests`] and [`Self::carry_replies`] run side by
+/// side on one task, and share what it has learnt of the client.
 pub struct Relay {
     session: Arc<Session>,
-    /// Requests to open a thread that await their reply, and what each said.
+    /// The requests to open a thread that await their reply.
     opening: RefCell<HashMap<RequestId, OpenRequest>>,
+    /// Whether Codex has announced a change of sign-in that no refresh has been told of yet.
     sign_in_changed: Cell<bool>,
-    /// Once the client has saved a pick as the default, a thread gets that model without naming it.
+    /// Whether the client has saved a model as the default. A thread then gets that model without naming it.
     saved_a_model: Cell<bool>,
     /// Whether the client has asked for each turn's result as data.
     turn_events: bool,
+    /// Whether the client takes warnings, which are how our lines reach the user.
     wants_warnings: Cell<bool>,
 }
 
+/// What a client's request to open a thread said. It is kept until the reply gives the thread's id.
 struct OpenRequest {
     names_a_model: bool,
     is_ephemeral: bool,
@@ -46,7 +51,8 @@ impl Relay {
         }
     }
 
-    /// Before each thread and turn, `refresh` takes in any change of setup. It is told if Codex has announced one.
+    /// Passes the client's lines to Codex until the client closes its end. Before each thread and turn, `refresh` takes
+    /// in any change of setup. Its argument says whether Codex has announced a change of sign-in.
     pub async fn carry_requests(
         &self,
         client: impl AsyncRead + Unpin,
@@ -64,6 +70,7 @@ impl Relay {
         Ok(())
     }
 
+    /// Passes Codex's lines to the client, with ours between them, until Codex closes its end.
     pub async fn carry_replies(
         &self,
         codex: impl AsyncRead + Unpin,
@@ -72,7 +79,7 @@ impl Relay {
         let mut codex = BufReader::new(codex);
         let mut checks_began = self.session.checks_began.subscribe();
         loop {
-            // Only whole lines are written, so ours never lands inside one of Codex's.
+            // We write whole lines only, so that ours never lands inside one of Codex's.
             tokio::select! {
                 biased;
                 _ = codex.fill_buf() => {}
@@ -83,7 +90,7 @@ impl Relay {
                 }
             }
             let Some(line) = next_line(&mut codex).await? else { break };
-            // Ahead of the turn's end, after which a client may stop listening.
+            // Our lines go ahead of Codex's, because a client may stop listening once a turn has ended.
             if let Some(ours) = self.session.shielded(|| self.note_reply(FromCodex::parse(&line)?)).flatten() {
                 client.write_all(ours.as_bytes()).await?;
             }
@@ -112,12 +119,13 @@ impl Relay {
         }
     }
 
-    /// An editor may join it to the agent's last word, so it begins a paragraph.
+    /// A line that shows this text in a thread, or nothing if the client declines warnings. The text begins a
+    /// paragraph, because an editor may join it to the agent's last word.
     fn warning(&self, thread: &ThreadId, text: &str) -> String {
         if self.wants_warnings.get() { rpc::warning(thread, &format!("\n\n{text}")) } else { String::new() }
     }
 
-    /// Gives any lines of our own that the message calls for.
+    /// Tells the session of a message from Codex, and gives any lines of our own that it calls for.
     fn note_reply(&self, message: FromCodex) -> Option<String> {
         match message {
             FromCodex::Reply { request, opened } => {

@@ -1,4 +1,5 @@
-//! A request's body over HTTP: read within a limit, and sent on with as little copying as can be.
+//! Reads the body of an HTTP model call within a limit, and builds the one to send on with as little copying as
+//! possible.
 
 use std::convert::Infallible;
 use std::io::Read;
@@ -9,40 +10,46 @@ use bytes::{Bytes, BytesMut};
 use futures_util::{StreamExt, stream};
 
 use super::forward::header_text;
-use super::relay::REQUEST_LIMIT;
 use super::rewrite;
+use super::state::REQUEST_LIMIT;
 use crate::codex::wire::request::{ParsedPrefix, Request, TURN_METADATA};
 use crate::routing::edit::Edit;
 
-/// A shorter stretch of the original is cheaper to copy than to send by itself.
+/// The shortest stretch of the original that is sent as a chunk of its own. A shorter one is cheaper to copy.
 const WORTH_SHARING: usize = 16 << 10;
 
 /// The request as Codex sent it, kept in case the edited one is rejected.
-pub struct OriginalBody {
+pub struct OriginalRequest {
     headers: HeaderMap,
+    /// The body's bytes as they came, which may be compressed.
     sent: Bytes,
-    /// Empty if the body cannot be decoded within the limit.
+    /// The decompressed body. It is empty if the body cannot be decoded within [`REQUEST_LIMIT`].
     pub json: Bytes,
 }
 
-pub enum Received {
-    Whole(OriginalBody),
+/// The result of reading a request's body.
+pub enum ReceivedBody {
+    Whole(OriginalRequest),
+    /// The body is over [`REQUEST_LIMIT`]. This holds the request's headers, and a stream of the whole body to pass on
+    /// unread.
     TooLarge(HeaderMap, reqwest::Body),
 }
 
-pub struct Outgoing {
+/// The headers and body of a request, edited or not, that is ready for the upstream.
+pub struct OutgoingRequest {
     pub headers: HeaderMap,
     chunks: Vec<Bytes>,
 }
 
-pub async fn receive(headers: HeaderMap, body: Body) -> Result<Received, axum::Error> {
+/// Reads a body into memory, unless it is announced or turns out to be too large.
+pub async fn receive(headers: HeaderMap, body: Body) -> Result<ReceivedBody, axum::Error> {
     let announced = usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX);
     let mut chunks = body.into_data_stream();
     let mut buffered = Vec::with_capacity(if announced <= REQUEST_LIMIT { announced } else { 0 });
     while buffered.len().max(announced) <= REQUEST_LIMIT {
         let Some(chunk) = chunks.next().await else {
             let sent = Bytes::from(buffered);
-            return Ok(Received::Whole(OriginalBody {
+            return Ok(ReceivedBody::Whole(OriginalRequest {
                 json: decoded(&sent, &headers).unwrap_or_default(),
                 headers,
                 sent,
@@ -50,9 +57,10 @@ pub async fn receive(headers: HeaderMap, body: Body) -> Result<Received, axum::E
         };
         buffered.extend_from_slice(&chunk?);
     }
-    Ok(Received::TooLarge(headers, reqwest::Body::wrap_stream(stream::iter([Ok(buffered.into())]).chain(chunks))))
+    Ok(ReceivedBody::TooLarge(headers, reqwest::Body::wrap_stream(stream::iter([Ok(buffered.into())]).chain(chunks))))
 }
 
+/// Decompresses a body. Gives `None` if its encoding is unknown, or it is damaged or grows past the limit.
 fn decoded(sent: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
     match header_text(headers, "content-encoding") {
         None => Some(sent.clone()),
@@ -65,20 +73,23 @@ fn decoded(sent: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
     }
 }
 
-impl OriginalBody {
-    /// A body that continues an earlier response does not hold its whole input, so it is not ours to route.
+impl OriginalRequest {
+    /// Parses the body, reusing what `prefix` knows of its beginning. Gives `None` if it is not understood, or if it
+    /// continues an earlier response: it then does not hold its whole input, and is not ours to route.
     pub fn parse(&self, prefix: Option<&ParsedPrefix>) -> Option<Request<'_>> {
         let text = std::str::from_utf8(&self.json).ok()?;
         let metadata = header_text(&self.headers, TURN_METADATA);
         Request::parse_after(prefix, text, metadata).filter(|request| request.previous_response_id.is_none())
     }
 
-    pub fn outgoing(&self, edited: Option<(&Request<'_>, &Edit)>) -> Outgoing {
+    /// The request to send: the original, or the parsed request with an edit made. An edited body is compressed if the
+    /// original was.
+    pub fn outgoing(&self, edited: Option<(&Request<'_>, &Edit)>) -> OutgoingRequest {
         let mut headers = self.headers.clone();
-        let Some((request, edit)) = edited else { return Outgoing { headers, chunks: vec![self.sent.clone()] } };
-        rewrite::headers(&mut headers, edit);
+        let Some((request, edit)) = edited else { return OutgoingRequest { headers, chunks: vec![self.sent.clone()] } };
+        rewrite::request_headers(&mut headers, edit);
         let body = rewrite::body(request, edit);
-        // Put back only if compressing succeeds; plain JSON is always acceptable.
+        // The encoding header is put back only if compressing succeeds. Plain JSON is always acceptable.
         let chunks = if let Some(encoding) = headers.remove(header::CONTENT_ENCODING)
             && let Ok(compressed) = zstd::bulk::compress(body.to_json().as_bytes(), 1)
         {
@@ -88,10 +99,10 @@ impl OriginalBody {
             self.share(body.pieces())
         };
         headers.insert(header::CONTENT_LENGTH, chunks.iter().map(Bytes::len).sum::<usize>().into());
-        Outgoing { headers, chunks }
+        OutgoingRequest { headers, chunks }
     }
 
-    /// The pieces as chunks. A long one that lies in the original is not copied.
+    /// Turns the pieces of an edited body into chunks. A long piece that lies in the original is not copied.
     fn share<'p>(&self, pieces: impl Iterator<Item = &'p str>) -> Vec<Bytes> {
         let mut chunks = Vec::new();
         let mut copied = BytesMut::new();
@@ -107,7 +118,8 @@ impl OriginalBody {
     }
 }
 
-impl Outgoing {
+impl OutgoingRequest {
+    /// A body for one try at sending. No bytes are copied.
     pub fn body(&self) -> reqwest::Body {
         match &self.chunks[..] {
             [whole] => whole.clone().into(),

@@ -1,4 +1,4 @@
-//! Carrying requests to the upstream and its replies back.
+//! Carries requests to the upstream, and its replies back, for both transports.
 
 use std::time::{Duration, Instant};
 
@@ -7,24 +7,31 @@ use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use cookie_store::{CookieStore, RawCookie};
 use hyper_util::rt::TokioIo;
 use parking_lot::Mutex;
 use url::Url;
 
-use super::cookies::Cookies;
 use crate::codex::upstream::CHATGPT_PATH;
 use crate::platform::http::Pool;
 use crate::platform::proxies::Connection;
+use crate::platform::trace::OrLog;
 
+/// The headers that describe one connection, and so are not forwarded.
 const HOP_BY_HOP: [&str; 8] =
     ["host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "proxy-authorization"];
 
 const RECONNECT_PAUSE: Duration = Duration::from_secs(2);
-const LONGEST_PATIENCE: Duration = Duration::from_secs(1800);
+/// The longest that one request goes on trying to connect.
+const LONGEST_RECONNECTING: Duration = Duration::from_secs(1800);
+/// How the names of the load balancers' cookies begin: OpenAI's own, and Cloudflare's.
+const COOKIE_PREFIXES: [&str; 4] = ["__oailb", "__cf", "_cf", "cf_"];
 
+/// The proxy's client for the upstream. It also returns ChatGPT's cookies, and remembers how long an outage has lasted.
 pub struct Forwarder {
     client: Pool,
     cookies: Cookies,
+    /// When connecting began to fail, or `None` if the last request got through.
     unreachable_since: Mutex<Option<Instant>>,
 }
 
@@ -33,7 +40,7 @@ impl Forwarder {
         Self { client, cookies: Cookies::default(), unreachable_since: Mutex::default() }
     }
 
-    /// An upgrade that the headers ask for is asked of the upstream too.
+    /// Builds an upstream request with Codex's headers. An upgrade that they ask for is asked of the upstream too.
     pub fn request(&self, method: Method, url: Url, headers: &HeaderMap) -> reqwest::RequestBuilder {
         let mut headers = end_to_end(headers);
         if url.path().contains(CHATGPT_PATH) {
@@ -43,6 +50,7 @@ impl Forwarder {
         self.client.client_for(connection).request(method, url).headers(headers)
     }
 
+    /// Sends a request once, and notes its cookies and whether it could connect.
     pub async fn send(&self, request: reqwest::RequestBuilder) -> reqwest::Result<reqwest::Response> {
         let sent = request.send().await;
         if let Ok(reply) = &sent
@@ -51,18 +59,24 @@ impl Forwarder {
             self.cookies.keep(reply.url(), reply.headers());
         }
         let mut since = self.unreachable_since.lock();
-        *since = sent.as_ref().is_err_and(reqwest::Error::is_connect).then(|| since.unwrap_or_else(Instant::now));
+        if sent.as_ref().is_err_and(reqwest::Error::is_connect) {
+            since.get_or_insert_with(Instant::now);
+        } else {
+            *since = None;
+        }
         sent
     }
 
-    /// Codex waits out a dead network for as long as it takes, but gives a 502 only some thirty tries.
-    /// So the first are answered at once, for the user to see, and later ones go on connecting for longer.
-    pub async fn send_patiently(
+    /// Sends a request, and keeps trying to connect for half as long as the outage has lasted.
+    ///
+    /// Codex waits out a dead network for as long as it takes, but gives a 502 only some thirty tries. So the first
+    /// tries are answered at once, for the user to see, and later ones go on connecting for longer.
+    pub async fn send_reconnecting(
         &self,
         request: impl Fn() -> reqwest::RequestBuilder,
     ) -> reqwest::Result<reqwest::Response> {
         let outage = self.unreachable_since.lock().map_or(Duration::ZERO, |since| since.elapsed());
-        let give_up = Instant::now() + (outage / 2).min(LONGEST_PATIENCE);
+        let give_up = Instant::now() + (outage / 2).min(LONGEST_RECONNECTING);
         loop {
             match self.send(request()).await {
                 Err(error) if error.is_connect() && Instant::now() + RECONNECT_PAUSE < give_up => {
@@ -73,7 +87,8 @@ impl Forwarder {
         }
     }
 
-    /// Passes a request of no concern to us, tunnels included.
+    /// Forwards a request and its reply unread. If the upstream agrees to an upgrade, the two connections become a
+    /// tunnel.
     pub async fn pass(&self, url: Url, mut request: Request) -> Response {
         let downstream = hyper::upgrade::on(&mut request);
         let (parts, body) = request.into_parts();
@@ -89,17 +104,47 @@ impl Forwarder {
         let head = (reply.status(), end_to_end(reply.headers())).into_response();
         tokio::spawn(async move {
             if let (Ok(mut upstream), Ok(downstream)) = (reply.upgrade().await, downstream.await) {
-                let _ = tokio::io::copy_bidirectional(&mut upstream, &mut TokioIo::new(downstream)).await;
+                let mut downstream = TokioIo::new(downstream);
+                tokio::io::copy_bidirectional(&mut upstream, &mut downstream).await.or_log("cannot keep a tunnel open");
             }
         });
         head
     }
 }
 
-/// Without the headers that describe one connection, save for an upgrade, which both must make.
+/// The cookies by which ChatGPT's load balancers keep a client on one server. Codex returns them only to ChatGPT's own
+/// hosts, and so not to us. They are kept in memory, and no other cookie is kept.
+#[derive(Default)]
+struct Cookies(Mutex<CookieStore>);
+
+impl Cookies {
+    /// Keeps the load balancers' cookies from a response.
+    fn keep(&self, url: &Url, response: &HeaderMap) {
+        let offered = response.get_all(header::SET_COOKIE).iter();
+        let offered = offered.filter_map(|line| RawCookie::parse(line.to_str().ok()?.to_owned()).ok());
+        let wanted = offered.filter(|cookie| COOKIE_PREFIXES.iter().any(|prefix| cookie.name().starts_with(prefix)));
+        self.0.lock().store_response_cookies(wanted, url);
+    }
+
+    /// Adds the kept cookies to a request. A `Cookie` header of the user's own stays as it is.
+    fn add_to(&self, url: &Url, request: &mut HeaderMap) {
+        let pairs: Vec<String> =
+            self.0.lock().get_request_values(url).map(|(name, value)| format!("{name}={value}")).collect();
+        if !pairs.is_empty()
+            && let Ok(mut value) = HeaderValue::from_str(&pairs.join("; "))
+        {
+            value.set_sensitive(true);
+            request.entry(header::COOKIE).or_insert(value);
+        }
+    }
+}
+
+/// Copies headers without those that describe one connection. An upgrade stays, since both connections must make it.
 pub fn end_to_end(headers: &HeaderMap) -> HeaderMap {
     let mut passed = headers.clone();
-    HOP_BY_HOP.into_iter().for_each(|name| drop(passed.remove(name)));
+    for name in HOP_BY_HOP {
+        passed.remove(name);
+    }
     if let Some(protocol) = headers.get(header::UPGRADE) {
         passed.insert(header::UPGRADE, protocol.clone());
         passed.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
@@ -114,16 +159,19 @@ pub fn respond(status: StatusCode, headers: HeaderMap, body: impl Into<Body>) ->
     response
 }
 
+/// Turns an upstream reply into a response for Codex, whose body is forwarded as it arrives.
 pub fn streamed(reply: reqwest::Response) -> Response {
     respond(reply.status(), end_to_end(reply.headers()), Body::from_stream(reply.bytes_stream()))
 }
 
+/// Logs that the upstream could not be reached, and gives the 502 that tells Codex so. The URL is left out of both.
 pub fn bad_gateway(error: reqwest::Error) -> Response {
     let message = format!("route-codex cannot reach the upstream: {:#}", anyhow::Error::from(error.without_url()));
     tracing::warn!(message);
     (StatusCode::BAD_GATEWAY, Json(serde_json::json!({"error": {"message": message}}))).into_response()
 }
 
+/// A header's value, if it is there and is text.
 pub fn header_text<'h>(headers: &'h HeaderMap, name: &str) -> Option<&'h str> {
     headers.get(name)?.to_str().ok()
 }

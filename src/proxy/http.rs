@@ -1,4 +1,7 @@
-//! A model call over HTTP, with its answer as server-sent events.
+//! Relays a model call over HTTP, whose answer comes as server-sent events.
+//!
+//! When a try fails, the [`Call`] says with a [`Then`] what follows, such as sending the request again with another
+//! edit, or with none.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -12,11 +15,11 @@ use futures_util::{StreamExt, stream};
 use tokio::sync::mpsc;
 use url::Url;
 
-use super::body::{self, OriginalBody, Outgoing, Received};
-use super::disguise;
+use super::body::{self, OriginalRequest, OutgoingRequest, ReceivedBody};
 use super::forward::{bad_gateway, end_to_end, header_text, header_texts, respond};
-use super::relay::{EVENT_LIMIT, LAST_WORDS, ProxyRelay};
-use super::sse::{self, Splitter};
+use super::rewrite;
+use super::sse::{self, EventSplitter};
+use super::state::{DRAIN_TIMEOUT, EVENT_LIMIT, ProxyState};
 use crate::codex::account;
 use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::request::{ParsedPrefix, Request, THREAD_HEADER};
@@ -25,94 +28,102 @@ use crate::platform::http::body_within;
 use crate::session::{Call, Then};
 use crate::terms::{CallKind, ThreadId, Transport};
 
+/// The most bytes of an error's body that are read.
 const ERROR_BODY_LIMIT: usize = 4 << 20;
 
-pub async fn call(relay: Arc<ProxyRelay>, caller: Caller, url: Url, request: HttpRequest) -> Response {
+/// Serves one model call: reads and parses the request, waits for its routing, sends it, and streams the answer back. A
+/// request that cannot be parsed or edited is sent as it came.
+pub async fn call(state: Arc<ProxyState>, caller: Caller, url: Url, request: HttpRequest) -> Response {
     let (parts, body) = request.into_parts();
     let thread = ThreadId::from(header_text(&parts.headers, THREAD_HEADER).unwrap_or_default());
     let account = account::of_request(|name| header_text(&parts.headers, name));
     let original = match body::receive(parts.headers, body).await {
-        Ok(Received::Whole(original)) => original,
-        Ok(Received::TooLarge(headers, stream)) => return pass_oversized(relay, url, &headers, stream).await,
+        Ok(ReceivedBody::Whole(original)) => original,
+        Ok(ReceivedBody::TooLarge(headers, stream)) => return pass_oversized(state, url, &headers, stream).await,
         Err(_) => return StatusCode::BAD_REQUEST.into_response(),
     };
-    let request = relay.parse(|| original.parse(relay.prefixes.lock().get(&thread)));
+    let request = state.parse(|| original.parse(state.prefixes.lock().get(&thread)));
     let mut call = match &request {
         Some(request @ Request { envelope, input, .. }) => {
-            // A client's thread is not yet told from one of an unknown kind.
+            // The prefix is kept for a thread that may make another call. That includes those of an unknown kind,
+            // because an app-server client's thread is not yet told from them.
             let may_go_on = matches!(envelope.kind, CallKind::Turn | CallKind::Subagent | CallKind::Unknown);
             if caller == Caller::Codex
                 && may_go_on
-                && let Some(prefix) = relay.parse(|| ParsedPrefix::of(request, &original.json))
+                && let Some(prefix) = state.parse(|| ParsedPrefix::of(request, &original.json))
             {
-                relay.keep_prefix(thread, prefix);
+                state.keep_prefix(thread, prefix);
             }
             let incoming = Incoming { envelope, input, transport: Transport::Http, caller };
-            match Call::begin(&relay.session, incoming, account).await {
+            match Call::begin(&state.session, incoming, account).await {
                 Ok(call) => call,
                 Err(answer) => return Unserved::Answer(answer).into_response(),
             }
         }
-        None => Call::unread(&relay.session, Transport::Http).await,
+        None => Call::unread(&state.session, Transport::Http).await,
     };
-    let outgoing = match relay.session.shielded(|| original.outgoing(request.as_ref().zip(call.edit()))) {
+    let outgoing = match state.session.shielded(|| original.outgoing(request.as_ref().zip(call.edit()))) {
         Some(edited) => edited,
         None => {
             call.fail_unsent();
-            call = Call::unread(&relay.session, Transport::Http).await;
+            call = Call::unread(&state.session, Transport::Http).await;
             original.outgoing(None)
         }
     };
     drop(request);
 
-    let mut exchange = HttpCall { relay, url, original: Some(original), call };
-    let reply = exchange.send(outgoing).await;
-    reply.map_or_else(Unserved::into_response, |reply| relay_events(exchange, reply))
+    let mut http_call = HttpCall { state, url, original: Some(original), call };
+    let reply = http_call.send(outgoing).await;
+    reply.map_or_else(Unserved::into_response, |reply| relay_events(http_call, reply))
 }
 
-async fn pass_oversized(relay: Arc<ProxyRelay>, url: Url, headers: &HeaderMap, stream: reqwest::Body) -> Response {
-    let call = Call::unread(&relay.session, Transport::Http).await;
-    let request = relay.forwarder.request(Method::POST, url.clone(), headers);
-    let sent = relay.forwarder.send(request.body(stream)).await;
-    let mut exchange = HttpCall { relay, url, original: None, call };
-    match exchange.settle(sent).await {
-        Settled::Accepted(reply) => relay_events(exchange, reply),
-        Settled::Unserved(unserved) => unserved.into_response(),
-        Settled::SendAgain(_) => StatusCode::BAD_GATEWAY.into_response(),
+/// Serves a call whose body is too large to keep. It is not routed, and can be sent only once.
+async fn pass_oversized(state: Arc<ProxyState>, url: Url, headers: &HeaderMap, stream: reqwest::Body) -> Response {
+    let call = Call::unread(&state.session, Transport::Http).await;
+    let request = state.forwarder.request(Method::POST, url.clone(), headers);
+    let sent = state.forwarder.send(request.body(stream)).await;
+    let mut http_call = HttpCall { state, url, original: None, call };
+    match http_call.outcome_of(sent).await {
+        SendOutcome::Accepted(reply) => relay_events(http_call, reply),
+        SendOutcome::Unserved(unserved) => unserved.into_response(),
+        SendOutcome::SendAgain(_) => StatusCode::BAD_GATEWAY.into_response(),
     }
 }
 
-fn relay_events(exchange: HttpCall, reply: reqwest::Response) -> Response {
+/// Gives Codex the head of an accepted reply, and starts the task that streams its events.
+fn relay_events(http_call: HttpCall, reply: reqwest::Response) -> Response {
     let status = reply.status();
-    let mut headers = end_to_end(reply.headers());
-    headers.remove(header::CONTENT_LENGTH);
-    disguise::headers(&mut headers, exchange.call.disguise());
+    let headers = http_call.headers_for_codex(&reply);
     let (downstream, mut pieces) = mpsc::channel(16);
-    tokio::spawn(exchange.pump(reply, downstream));
-    respond(
-        status,
-        headers,
-        Body::from_stream(stream::poll_fn(move |context| pieces.poll_recv(context)).map(Ok::<_, Infallible>)),
-    )
+    tokio::spawn(http_call.stream_to_codex(reply, downstream));
+    let events = stream::poll_fn(move |context| pieces.poll_recv(context)).map(Ok::<_, Infallible>);
+    respond(status, headers, Body::from_stream(events))
 }
 
+/// A model call over HTTP, through all of its tries at the upstream.
 struct HttpCall {
-    relay: Arc<ProxyRelay>,
+    state: Arc<ProxyState>,
     url: Url,
-    /// The body as Codex sent it. `None` if it was too large to keep.
-    original: Option<OriginalBody>,
+    /// The request as Codex sent it, or `None` if it was too large to keep.
+    original: Option<OriginalRequest>,
     call: Call,
 }
 
-enum Settled {
+/// What follows from one try at sending a request.
+enum SendOutcome {
+    /// The upstream has accepted the request, and its events are to come.
     Accepted(reqwest::Response),
+    /// The try failed, and no other follows.
     Unserved(Unserved),
-    SendAgain(Outgoing),
+    /// The try failed, and this request is to be sent in its place.
+    SendAgain(OutgoingRequest),
 }
 
 /// What Codex gets when the upstream has no answer for it.
 enum Unserved {
+    /// The upstream's own error, or a 502 if there was no reply.
     Failure(Response),
+    /// A text that Codex gets as if the model had said it.
     Answer(Arc<str>),
 }
 
@@ -126,53 +137,53 @@ impl IntoResponse for Unserved {
 }
 
 impl HttpCall {
-    /// The request for another attempt.
-    fn outgoing(&self) -> Option<Outgoing> {
+    /// The request for another try, with the call's current edit. Gives `None` if the original was not kept.
+    fn outgoing(&self) -> Option<OutgoingRequest> {
         let original = self.original.as_ref()?;
-        let request = self.call.edit().and_then(|_| original.parse(None));
+        let request = if self.call.edit().is_some() { original.parse(None) } else { None };
         Some(original.outgoing(request.as_ref().zip(self.call.edit())))
     }
 
-    async fn send(&mut self, mut outgoing: Outgoing) -> Result<reqwest::Response, Unserved> {
+    /// Sends the request, and any that the call puts in its place, until one is accepted or the call gives up.
+    async fn send(&mut self, mut outgoing: OutgoingRequest) -> Result<reqwest::Response, Unserved> {
         loop {
-            let forwarder = &self.relay.forwarder;
+            let forwarder = &self.state.forwarder;
             let request = || forwarder.request(Method::POST, self.url.clone(), &outgoing.headers).body(outgoing.body());
-            let sent = forwarder.send_patiently(request).await;
-            match self.settle(sent).await {
-                Settled::Accepted(reply) => return Ok(reply),
-                Settled::Unserved(unserved) => return Err(unserved),
-                Settled::SendAgain(next) => outgoing = next,
+            let sent = forwarder.send_reconnecting(request).await;
+            match self.outcome_of(sent).await {
+                SendOutcome::Accepted(reply) => return Ok(reply),
+                SendOutcome::Unserved(unserved) => return Err(unserved),
+                SendOutcome::SendAgain(next) => outgoing = next,
             }
         }
     }
 
-    async fn settle(&mut self, sent: reqwest::Result<reqwest::Response>) -> Settled {
+    /// Shows the call the head of a reply, or the failure to get one, and finds out what follows.
+    async fn outcome_of(&mut self, sent: reqwest::Result<reqwest::Response>) -> SendOutcome {
         let (error, response) = match sent {
             Err(error) if error.is_connect() => (UpstreamError::UNREACHABLE, bad_gateway(error)),
             Err(error) => (UpstreamError::LOST, bad_gateway(error)),
             Ok(reply) => {
                 self.call.saw_headers(&header_texts(reply.headers()));
                 if reply.status().is_success() {
-                    return Settled::Accepted(reply);
+                    return SendOutcome::Accepted(reply);
                 }
                 let status = reply.status();
-                let mut headers = end_to_end(reply.headers());
-                headers.remove(header::CONTENT_LENGTH);
-                disguise::headers(&mut headers, self.call.disguise());
+                let headers = self.headers_for_codex(&reply);
                 let body = body_within(reply, ERROR_BODY_LIMIT).await.unwrap_or_default();
                 let error = UpstreamError::from_http(status.as_u16(), &body, |name| header_text(&headers, name));
                 (error, respond(status, headers, body))
             }
         };
         match self.call.fail(&error) {
-            Then::Answer(text) => Settled::Unserved(Unserved::Answer(text)),
-            Then::SendAgain if let Some(next) = self.outgoing() => Settled::SendAgain(next),
-            _ => Settled::Unserved(Unserved::Failure(response)),
+            Then::Answer(text) => SendOutcome::Unserved(Unserved::Answer(text)),
+            Then::SendAgain if let Some(next) = self.outgoing() => SendOutcome::SendAgain(next),
+            _ => SendOutcome::Unserved(Unserved::Failure(response)),
         }
     }
 
-    /// Forwards each attempt's events, and whatever takes the place of a failed one's.
-    async fn pump(mut self, mut reply: reqwest::Response, downstream: mpsc::Sender<Bytes>) {
+    /// Forwards the events of each try, and whatever takes the place of a failed one's.
+    async fn stream_to_codex(mut self, mut reply: reqwest::Response, downstream: mpsc::Sender<Bytes>) {
         let answer = loop {
             match self.forward_events(reply, &downstream).await {
                 Then::Forward | Then::BreakOff => return,
@@ -191,16 +202,18 @@ impl HttpCall {
                 Err(Unserved::Failure(_)) => return,
             };
         };
+        // Sending fails only if Codex has hung up, and then nobody is left to answer.
         let _ = downstream.send(sse::answer(&answer)).await;
     }
 
-    /// Forwards each event as it arrives. Returning drops the reply, which cancels it upstream.
+    /// Forwards each event of one reply as it arrives, and gives what the call says should follow. Returning drops the
+    /// reply, which cancels it upstream.
     async fn forward_events(&mut self, mut reply: reqwest::Response, downstream: &mpsc::Sender<Bytes>) -> Then {
-        let mut splitter = Splitter::new(EVENT_LIMIT);
+        let mut splitter = EventSplitter::new(EVENT_LIMIT);
         loop {
             let chunk = tokio::select! {
                 biased;
-                () = downstream.closed() => match tokio::time::timeout(LAST_WORDS, self.last_words(&mut reply)).await {
+                () = downstream.closed() => match tokio::time::timeout(DRAIN_TIMEOUT, self.drain_chunk(&mut reply)).await {
                     Ok(Some(chunk)) => Some(chunk),
                     _ => return Then::Forward,
                 },
@@ -208,17 +221,18 @@ impl HttpCall {
             };
             let Some(mut chunk) = chunk else { break };
             while let Some(piece) = splitter.next(&mut chunk) {
-                let event = piece.data.as_deref().map(|json| self.relay.parse_event(json)).unwrap_or_default();
+                let event = piece.data.as_deref().map(|json| self.state.parse_event(json)).unwrap_or_default();
                 let then = self.call.observe(&event).await;
                 if then != Then::Forward {
                     return then;
                 }
                 let bytes = match event.served_by {
-                    Some(_) => disguise::event(&piece.bytes, self.call.disguise()).into_owned().into(),
+                    Some(_) => rewrite::response_event(&piece.bytes, self.call.disguise()).into_owned().into(),
                     None => piece.bytes,
                 };
+                // Sending fails only if Codex has hung up, which `downstream.closed()` above deals with.
                 let _ = downstream.send(bytes).await;
-                // Lets this event leave before any work is done on the next.
+                // Yielding lets this event leave before any work is done on the next.
                 tokio::task::yield_now().await;
             }
         }
@@ -229,8 +243,18 @@ impl HttpCall {
         then
     }
 
-    async fn last_words(&self, reply: &mut reqwest::Response) -> Option<Bytes> {
-        // After the end, reading on lets the connection return to the pool.
+    /// The headers of an upstream reply as Codex gets them. The length is dropped, since the body may not keep it.
+    fn headers_for_codex(&self, reply: &reqwest::Response) -> HeaderMap {
+        let mut headers = end_to_end(reply.headers());
+        headers.remove(header::CONTENT_LENGTH);
+        rewrite::response_headers(&mut headers, self.call.disguise());
+        headers
+    }
+
+    /// Reads another chunk after Codex has hung up, but only if the response is about to end, for its usage, or has
+    /// ended.
+    async fn drain_chunk(&self, reply: &mut reqwest::Response) -> Option<Bytes> {
+        // Reading on after the end lets the connection return to the pool.
         if self.call.is_finishing() || self.call.has_ended() { reply.chunk().await.ok()? } else { None }
     }
 }

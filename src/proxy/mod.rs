@@ -1,20 +1,31 @@
 //! The loopback server between Codex and its upstream. It holds no credential: it forwards Codex's.
 //!
-//! Beside it are the two other things that Codex or its client connects to: the [`channel`], for the Stop hook and the footer,
-//! and the relay on an [`app_server`]'s stdio.
+//! # The path of a request
+//!
+//! 1. [`Proxy`] listens on 127.0.0.1, and [`access`] admits only requests whose URL holds one of the run's secrets.
+//! 2. A model call goes to [`http`] or to [`websocket`]. Any other request passes through unread.
+//! 3. Either transport parses the request and opens a [`Call`](crate::session::Call), which says what edit to make. The
+//!    proxy does not choose a model itself.
+//! 4. [`rewrite`] makes that edit, and [`forward`] sends the request. Over HTTP, [`body`] keeps the original in case it
+//!    has to be sent instead.
+//! 5. Each event of the response, cut out by [`sse`] if it comes over HTTP, is shown to the call and then forwarded.
+//!    The call can have the request sent again instead.
+//!
+//! [`state`] holds what all connections share. One thread relays every call, so work done for each event delays them
+//! all.
+//!
+//! Beside the proxy are the two other things that Codex or its client connects to: the [`channel`], for the Stop hook
+//! and the footer, and the relay on an [`app_server`]'s stdio.
 
 mod access;
 pub mod app_server;
 mod body;
 pub mod channel;
-mod cookies;
-mod disguise;
 mod forward;
 mod http;
-mod idle;
-mod relay;
 mod rewrite;
 mod sse;
+mod state;
 mod websocket;
 
 use std::sync::Arc;
@@ -27,10 +38,9 @@ use axum::response::{IntoResponse, Response};
 use parking_lot::Mutex;
 use tracing::Instrument;
 
-use self::access::{ProxyAccess, Target};
+use self::access::{ProxyAccess, UpstreamTarget};
 use self::forward::{Forwarder, header_text, header_texts};
-use self::idle::IdleSockets;
-use self::relay::ProxyRelay;
+use self::state::{IdleSockets, ProxyState};
 use crate::codex::upstream::{ACCOUNT_HEADER, RESIDENCY_HEADER, SESSION_HEADER, Upstream};
 use crate::codex::wire::paid_tools::{self, ToolUser};
 use crate::conversation::Caller;
@@ -40,46 +50,49 @@ use crate::platform::system;
 use crate::session::{Session, ToolRequest};
 use crate::terms::ThreadId;
 
-/// Bound, and not yet serving.
+/// The proxy with its port bound, but not yet serving. Its URLs are known from then on, before there is a session to
+/// serve.
 pub struct Proxy {
     listener: OwnListener,
     access: ProxyAccess,
 }
 
 impl Proxy {
+    /// Binds a port on 127.0.0.1, and makes the secrets for its URLs.
     pub async fn bind(upstream: &Upstream) -> Result<Self> {
         let listener = OwnListener::bind().await.context("cannot listen on 127.0.0.1")?;
         Ok(Self { access: ProxyAccess::new(listener.address(), upstream), listener })
     }
 
-    /// The base URL by which each caller is known.
+    /// Gives a function from a caller to the base URL that it must use. The proxy tells callers apart by that URL.
     pub fn urls(&self) -> impl Fn(Caller) -> String + use<> {
         let access = self.access.clone();
         move |caller| access.url_for(caller)
     }
 
-    /// Serves until the program ends.
+    /// Serves in a background task until the program ends.
     pub fn serve(self, session: Arc<Session>, client: Pool) {
         client.load_soon();
-        let relay = Arc::new(ProxyRelay {
+        let state = Arc::new(ProxyState {
             access: self.access,
             forwarder: Forwarder::new(client),
             session,
             idle_sockets: IdleSockets::within(system::open_file_limit()),
             prefixes: Mutex::default(),
         });
-        let server = axum::serve(self.listener, Router::new().fallback(handle).with_state(relay));
+        let server = axum::serve(self.listener, Router::new().fallback(handle).with_state(state));
         tokio::spawn(server.into_future());
     }
 }
 
-async fn handle(State(relay): State<Arc<ProxyRelay>>, mut request: Request) -> Response {
+/// Answers every request to the proxy: checks that it may be made, and finds its upstream.
+async fn handle(State(state): State<Arc<ProxyState>>, mut request: Request) -> Response {
     let headers = request.headers();
-    let upstream = relay.session.upstream_for(
+    let upstream = state.session.upstream_for(
         header_text(headers, SESSION_HEADER).map(ThreadId::from).as_ref(),
         headers.contains_key(ACCOUNT_HEADER),
     );
-    let (caller, target) = match relay.access.admit(&request, &upstream) {
+    let (caller, target) = match state.access.admit(&request, &upstream) {
         Ok(admitted) => admitted,
         Err(status) => return status.into_response(),
     };
@@ -87,28 +100,30 @@ async fn handle(State(relay): State<Arc<ProxyRelay>>, mut request: Request) -> R
         request.headers_mut().insert(RESIDENCY_HEADER, residency);
     }
     let span = tracing::info_span!("request", method = %request.method(), path = target.path);
-    dispatch(relay, caller, target, request).instrument(span).await
+    dispatch(state, caller, target, request).instrument(span).await
 }
 
-async fn dispatch(relay: Arc<ProxyRelay>, caller: Caller, target: Target, request: Request) -> Response {
+/// Hands a model call to its transport, and passes anything else through.
+async fn dispatch(state: Arc<ProxyState>, caller: Caller, target: UpstreamTarget, request: Request) -> Response {
     tracing::debug!("received");
     match (target.path == "/responses", request.headers().contains_key(header::UPGRADE)) {
-        (true, true) => websocket::accept(relay, caller, target.url, request).await,
-        (true, false) if request.method() == Method::POST => http::call(relay, caller, target.url, request).await,
-        _ => pass(&relay, target, request).await,
+        (true, true) => websocket::accept(state, caller, target.url, request).await,
+        (true, false) if request.method() == Method::POST => http::call(state, caller, target.url, request).await,
+        _ => pass(&state, target, request).await,
     }
 }
 
-/// Unchanged and unread, though one that costs money is recorded.
-async fn pass(relay: &ProxyRelay, target: Target, request: Request) -> Response {
-    let tool = paid_tools::at_path(&target.path).filter(|_| request.method() == Method::POST);
+/// Forwards a request that is no model call, unchanged and unread. One that uses a paid tool is recorded, and is
+/// held back once the spending cap is reached.
+async fn pass(state: &ProxyState, target: UpstreamTarget, request: Request) -> Response {
+    let tool = if request.method() == Method::POST { paid_tools::at_path(&target.path) } else { None };
     if tool.is_some() {
-        relay.session.within_cap().await;
+        state.session.within_cap().await;
     }
     let paid = tool.map(|tool| {
-        ToolRequest::begin(&relay.session, tool, ToolUser::from_headers(|name| header_text(request.headers(), name)))
+        ToolRequest::begin(&state.session, tool, ToolUser::from_headers(|name| header_text(request.headers(), name)))
     });
-    let response = relay.forwarder.pass(target.url, request).await;
+    let response = state.forwarder.pass(target.url, request).await;
     if let Some(paid) = paid {
         paid.answered(response.status().as_u16(), &header_texts(response.headers()));
     }

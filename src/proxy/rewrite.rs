@@ -1,17 +1,37 @@
-//! Applying an edit wherever a request carries its model and effort. Every other byte stays.
+//! Makes an [`Edit`] in a request, and hides it from Codex in the response. Every other byte passes.
+//!
+//! On the way out, the model and effort are changed in the body, the routing hint and the turn metadata. Input items
+//! are left out or added as the edit says, and a service tier is removed if it says so.
+//!
+//! On the way back, an `openai-model` header that names the routed model gets the host's name, or Codex would warn that
+//! the account was flagged. Any other name stays, so that a real reroute shows.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
-use axum::http::HeaderMap;
+use axum::http::{HeaderMap, HeaderValue};
+use regex::bytes::{Captures, Regex};
 
 use super::forward::header_text;
+use crate::codex::wire::events::MODEL_HEADERS;
 use crate::codex::wire::items::{RawItem, developer_message, effort_update, message_to_model};
 use crate::codex::wire::json::Object;
 use crate::codex::wire::request::{ROUTING_HINT, Request, TURN_METADATA};
 use crate::platform::text::joined;
 use crate::routing::edit::{Edit, PLANNING, Slot};
+use crate::terms::names_model;
 
-/// The request's body with the edit made, apart from its input.
+/// The request's whole body with the edit made, as it is sent over HTTP.
+pub fn body<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
+    let mut body = envelope(request, edit);
+    let adds_items = !edit.updates.is_empty() || edit.handover.is_some() || edit.instruction.is_some();
+    if adds_items || !edit.omitted.is_empty() {
+        body.set_raw("input", input_array(&edit.arrange(request.input.len()), &request.input));
+    }
+    body
+}
+
+/// The request's body with the edit made in everything but its input.
 pub fn envelope<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
     let mut body = request.body.clone();
     if edit.pair.model != request.envelope.pair.model {
@@ -35,15 +55,7 @@ pub fn envelope<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
     body
 }
 
-/// A whole body, for HTTP.
-pub fn body<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
-    let mut body = envelope(request, edit);
-    if !edit.omitted.is_empty() || !edit.updates.is_empty() || edit.handover.is_some() || edit.instruction.is_some() {
-        body.set_raw("input", list(&edit.arrange(request.input.len()), &request.input));
-    }
-    body
-}
-
+/// The JSON of one item of an edited input.
 pub fn item<'a>(slot: Slot<'_>, input: &[RawItem<'a>]) -> Cow<'a, str> {
     match slot {
         Slot::Input(index) => input[index].json.into(),
@@ -53,19 +65,23 @@ pub fn item<'a>(slot: Slot<'_>, input: &[RawItem<'a>]) -> Cow<'a, str> {
     }
 }
 
-pub fn list(slots: &[Slot<'_>], input: &[RawItem<'_>]) -> String {
+/// The JSON array of the items in these slots.
+pub fn input_array(slots: &[Slot<'_>], input: &[RawItem<'_>]) -> String {
     let items: Vec<_> = slots.iter().map(|slot| item(*slot, input)).collect();
     let mut list = String::with_capacity(items.iter().map(|item| item.len() + 1).sum::<usize>() + 2);
     list.push('[');
     for (index, item) in items.iter().enumerate() {
-        list.push_str(if index == 0 { "" } else { "," });
+        if index > 0 {
+            list.push(',');
+        }
         list.push_str(item);
     }
     list.push(']');
     list
 }
 
-pub fn headers(headers: &mut HeaderMap, edit: &Edit) {
+/// Makes the edit in the headers that name the model: the routing hint and the turn metadata.
+pub fn request_headers(headers: &mut HeaderMap, edit: &Edit) {
     let hint = header_text(headers, ROUTING_HINT).map(|hint| routing_hint(hint, edit));
     let metadata = header_text(headers, TURN_METADATA).and_then(|json| turn_metadata(json, edit));
     for (name, value) in [(ROUTING_HINT, hint), (TURN_METADATA, metadata)] {
@@ -75,6 +91,7 @@ pub fn headers(headers: &mut HeaderMap, edit: &Edit) {
     }
 }
 
+/// Makes the edit in a routing hint, such as `model=NAME;tier=priority`.
 fn routing_hint(hint: &str, edit: &Edit) -> String {
     let parts = hint.split(';').filter_map(|part| match part.trim().split_once('=') {
         Some(("model", _)) => Some(format!("model={}", edit.pair.model)),
@@ -84,7 +101,8 @@ fn routing_hint(hint: &str, edit: &Edit) -> String {
     joined(parts, ";")
 }
 
-/// `None` if it names neither model nor effort, as in older versions.
+/// Makes the edit in the turn metadata. Gives `None` if nothing changes, as with older versions of Codex, which name
+/// neither model nor effort there.
 fn turn_metadata(json: &str, edit: &Edit) -> Option<String> {
     let mut metadata = Object::parse(json)?;
     for (name, value) in [("model", edit.pair.model.clone()), ("reasoning_effort", edit.pair.effort.to_string())] {
@@ -92,7 +110,38 @@ fn turn_metadata(json: &str, edit: &Edit) -> Option<String> {
             metadata.set_text(name, &value);
         }
     }
-    Some(metadata.to_json()).filter(|edited| edited != json)
+    let edited = metadata.to_json();
+    (edited != json).then_some(edited)
+}
+
+/// The routed model and the host's, which is named in its place. It is `None` if they are the same.
+pub type Disguise<'a> = Option<(&'a str, &'a str)>;
+
+/// Names the host in each response header that names the routed model.
+pub fn response_headers(headers: &mut HeaderMap, disguise: Disguise<'_>) {
+    let Some((routed, host)) = disguise else { return };
+    let Ok(host) = host.parse::<HeaderValue>() else { return };
+    for name in MODEL_HEADERS {
+        if header_text(headers, name).is_some_and(|served| names_model(served, routed)) {
+            headers.insert(name, host.clone());
+        }
+    }
+}
+
+/// Does what [`response_headers`] does, for the headers that an event carries in its JSON.
+pub fn response_event<'e>(event: &'e [u8], disguise: Disguise<'_>) -> Cow<'e, [u8]> {
+    // Inside a JSON string every quote has a backslash before it, so this pattern cannot match a model's text.
+    static HEADER: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u)("(?:x-)?openai-model"\s*:\s*\[?\s*)"([^"\\]*)""#).expect("the pattern is valid")
+    });
+
+    let Some((routed, host)) = disguise else { return event.into() };
+    HEADER.replace_all(event, |found: &Captures<'_>| match std::str::from_utf8(&found[2]) {
+        Ok(served) if names_model(served, routed) => {
+            [&found[1], serde_json::json!(host).to_string().as_bytes()].concat()
+        }
+        _ => found[0].to_vec(),
+    })
 }
 
 #[cfg(test)]
@@ -162,5 +211,18 @@ mod tests {
     fn the_hint_names_the_new_model_and_loses_a_dropped_tier() {
         assert_eq!(routing_hint("model=old;tier=priority", &edit(vec![], vec![], false)), "model=new;tier=priority");
         assert_eq!(routing_hint("model=old;tier=priority", &edit(vec![], vec![], true)), "model=new");
+    }
+
+    #[test]
+    fn only_a_header_that_names_the_routed_model_changes() {
+        let disguised =
+            |json: &str| String::from_utf8(response_event(json.as_bytes(), Some(("luna", "sol"))).into()).unwrap();
+        assert_eq!(
+            disguised(r#"{"headers":{"OpenAI-Model": "Luna"},"model":"luna"}"#),
+            r#"{"headers":{"OpenAI-Model": "sol"},"model":"luna"}"#
+        );
+        for untouched in [r#"{"headers":{"openai-model":"luna-mini"}}"#, r#"{"text":"\"openai-model\":\"luna\""}"#] {
+            assert_eq!(disguised(untouched), untouched);
+        }
     }
 }

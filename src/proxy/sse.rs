@@ -1,31 +1,36 @@
-//! Cutting a stream of server-sent events at its events, without changing a byte.
+//! Cuts a stream of server-sent events at its events, without changing a byte.
 
 use std::num::NonZeroUsize;
 
 use bytes::{Buf, Bytes, BytesMut};
 use sse_core::{SseDecoder, SseEvent};
 
-pub struct Splitter {
+/// Turns chunks of any size into [`StreamPiece`]s that end where an event does, so that each event can be read before
+/// it is forwarded.
+pub struct EventSplitter {
     decoder: SseDecoder,
     /// The start of an event, which is of no use to Codex until its end comes.
     held: BytesMut,
+    /// The most bytes that are held back. A larger event passes unread, in several pieces.
     limit: usize,
 }
 
-pub struct Piece {
+/// A stretch of the stream, usually one event with any comments before it.
+pub struct StreamPiece {
+    /// The bytes exactly as they came.
     pub bytes: Bytes,
-    /// Absent for what is no event, or is too large to read.
+    /// The event's data. It is absent if the piece is no event, or is too large to read.
     pub data: Option<String>,
 }
 
-impl Splitter {
+impl EventSplitter {
     pub fn new(limit: usize) -> Self {
         let decoder = SseDecoder::with_limit(NonZeroUsize::new(limit).unwrap_or(NonZeroUsize::MIN));
         Self { decoder, held: BytesMut::new(), limit }
     }
 
-    /// The next piece that ends in `chunk`, which is advanced past it.
-    pub fn next(&mut self, chunk: &mut Bytes) -> Option<Piece> {
+    /// Gives the next piece that ends in `chunk`, which is advanced past it. `None` means that the chunk is used up.
+    pub fn next(&mut self, chunk: &mut Bytes) -> Option<StreamPiece> {
         let whole = chunk.clone();
         let decoded = self.decoder.next(chunk);
         let taken = whole.slice(..whole.len() - chunk.remaining());
@@ -38,19 +43,19 @@ impl Splitter {
             _ => None,
         };
         if self.held.is_empty() {
-            return Some(Piece { bytes: taken, data });
+            return Some(StreamPiece { bytes: taken, data });
         }
         self.held.extend_from_slice(&taken);
-        Some(Piece { bytes: self.rest(), data })
+        Some(StreamPiece { bytes: self.rest(), data })
     }
 
-    /// What is left when the stream ends.
+    /// Takes the bytes that are still held back, as when the stream ends within an event.
     pub fn rest(&mut self) -> Bytes {
         std::mem::take(&mut self.held).freeze()
     }
 }
 
-/// A whole response that says this.
+/// The events of a whole response in which the model says this text.
 pub fn answer(text: &str) -> Bytes {
     crate::codex::wire::events::answer(text).map(|event| format!("data: {event}\n\n")).concat().into()
 }
@@ -62,7 +67,7 @@ mod tests {
     use super::*;
 
     fn split(stream: &[u8], sizes: &[usize], limit: usize) -> (Vec<u8>, Vec<String>) {
-        let (mut splitter, mut stream) = (Splitter::new(limit), Bytes::copy_from_slice(stream));
+        let (mut splitter, mut stream) = (EventSplitter::new(limit), Bytes::copy_from_slice(stream));
         let (mut forwarded, mut events) = (Vec::new(), Vec::new());
         for size in sizes.iter().cycle() {
             let mut chunk = stream.split_to(stream.len().min(*size));

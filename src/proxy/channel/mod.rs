@@ -1,7 +1,10 @@
 //! The one loopback channel, an MCP server, by which the Stop hook and the TUI's footer reach the session.
 //!
-//! A caller can only say that a turn is ending, or learn the line to show. The secret is in Codex's
-//! arguments, and not in the environment or in a file, both of which the agent's sandbox can read.
+//! A [`Channel`] is bound before Codex starts, and gives the settings that have Codex run our two hidden subcommands.
+//! Those are the [`callers`]: each passes on what Codex tells it to the [`server`], which asks the session and answers.
+//!
+//! A caller can only say that a turn is ending, or learn the line to show. The secret is in Codex's arguments, and not
+//! in the environment or in a file, both of which the agent's sandbox can read.
 
 mod callers;
 mod server;
@@ -20,6 +23,7 @@ use crate::platform::system;
 use crate::platform::token::Token;
 use crate::session::Session;
 
+/// The channel with its port bound and its secret made, but not yet serving.
 pub struct Channel {
     listener: OwnListener,
     secret: Token,
@@ -31,7 +35,8 @@ impl Channel {
         Ok(Self { listener, secret: Token::random() })
     }
 
-    /// With no shell to run our command, Codex calls the server itself.
+    /// How Codex is to run our Stop hook. That is usually the [`HOOK_COMMAND`]. If the shell has to be avoided, as on
+    /// Windows or when it prints as it starts, Codex calls the server itself, which offers the model no tool.
     pub fn hook_handler(&self, avoids_shell: bool) -> Result<Handler> {
         let (address, secret) = (self.listener.address().to_string(), self.secret.as_str());
         if avoids_shell {
@@ -40,13 +45,13 @@ impl Channel {
         Ok(Handler::Command(system::command_line([own_path()?.as_str(), HOOK_COMMAND, &address, secret])?))
     }
 
-    /// What makes Codex start the footer's provider.
+    /// The config overrides that make Codex start the footer's provider.
     pub fn footer_overrides(&self) -> Result<Vec<Override>> {
         let address = self.listener.address().to_string();
         Ok(status_line::inject(&own_path()?, &[FOOTER_COMMAND, &address, self.secret.as_str()]))
     }
 
-    /// Aborting the task cancels any verification under way.
+    /// Serves in a background task. Aborting that task cancels any verification under way.
     pub fn serve(self, session: Arc<Session>) -> JoinHandle<()> {
         tokio::spawn(server::serve(self.listener, self.secret, session))
     }

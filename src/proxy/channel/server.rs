@@ -1,4 +1,4 @@
-//! The channel's end of MCP over HTTP.
+//! Serves the channel: answers MCP over HTTP, and hands each tool call to the session.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -19,38 +19,47 @@ use crate::codex::hooks::{Stop, StopReply};
 use crate::codex::mcp::{self, McpError, McpMessage};
 use crate::platform::loopback::OwnListener;
 use crate::platform::token::{Token, short_id};
+use crate::platform::trace::OrLog;
 use crate::session::Session;
 use crate::terms::ThreadId;
 
 const CLIENT_HEADER: &str = "mcp-session-id";
 const VERSION_HEADER: &str = "mcp-protocol-version";
 
+/// A call of one of the channel's tools, in the form of the parameters of MCP's `tools/call`.
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "name", content = "arguments", rename_all = "lowercase")]
 pub(super) enum ChannelCall {
+    /// A turn is ending. The answer comes after any verification, and says whether the agent is sent back.
     Stop(Stop),
+    /// The TUI wants our part of a thread's footer.
     Footer { thread: ThreadId, is_idle: bool },
 }
 
+/// The state that the channel's requests share.
 struct ChannelServer {
-    /// The only one that a request may name. Any other is a web page's.
+    /// The only origin that a request may name. Any other is a web page's.
     origin: String,
     secret: Token,
     session: Arc<Session>,
-    /// By client and request. Each thread has a client of its own, which numbers its requests afresh.
+    /// The tokens that cancel the verifications under way, by MCP client and request id. Each thread has a client of
+    /// its own, which numbers its requests afresh.
     under_way: Mutex<HashMap<(String, Value), CancellationToken>>,
+    /// The parent of all those tokens, which is cancelled when the server stops.
     closing: CancellationToken,
 }
 
-/// Dropping the future cancels any verification under way.
+/// Serves the channel. Dropping the future cancels any verification under way.
 pub async fn serve(listener: OwnListener, secret: Token, session: Arc<Session>) {
     let closing = CancellationToken::new();
     let _close_on_drop = closing.clone().drop_guard();
     let origin = format!("http://{}", listener.address());
     let server = Arc::new(ChannelServer { origin, secret, session, under_way: Mutex::default(), closing });
-    let _ = axum::serve(listener, Router::new().route("/{secret}", any(answer)).with_state(server)).await;
+    let router = Router::new().route("/{secret}", any(answer)).with_state(server);
+    axum::serve(listener, router).await.or_log("cannot serve the channel");
 }
 
+/// Answers one MCP message, after checking its origin, secret, method and protocol version.
 async fn answer(
     State(server): State<Arc<ChannelServer>>,
     Path(secret): Path<String>,
@@ -70,8 +79,10 @@ async fn answer(
     let Ok(message) = serde_json::from_slice::<McpMessage>(&body) else {
         return StatusCode::BAD_REQUEST.into_response();
     };
-    let version = headers.get(VERSION_HEADER).filter(|_| message.method != "initialize");
-    if version.is_some_and(|version| !mcp::VERSIONS.iter().any(|known| version == known)) {
+    if message.method != "initialize"
+        && let Some(version) = headers.get(VERSION_HEADER)
+        && !mcp::VERSIONS.iter().any(|known| version == known)
+    {
         return StatusCode::BAD_REQUEST.into_response();
     }
     let client = headers.get(CLIENT_HEADER).and_then(|id| id.to_str().ok()).map_or_else(short_id, str::to_owned);
@@ -85,7 +96,7 @@ async fn answer(
         return StatusCode::ACCEPTED.into_response();
     };
     if message.method != "tools/call" {
-        // With no tool listed, the model never hears of this server.
+        // No tool is listed, so that the model never hears of this server.
         return ([(CLIENT_HEADER, client)], Json(message.routine_reply(json!({"tools": {}}), &[]))).into_response();
     }
     let text = match ChannelCall::deserialize(&message.params) {
@@ -99,6 +110,7 @@ async fn answer(
 }
 
 impl ChannelServer {
+    /// Tells the session that a turn is ending, and gives its reply, or the default one if the request is cancelled.
     /// Codex kills the hook's command on Esc and on Ctrl-C, which closes its connection and so drops this future.
     async fn turn_stopped(&self, request: (String, Value), stop: Stop) -> StopReply {
         let verification = self.closing.child_token();

@@ -1,4 +1,8 @@
-//! Relaying one of Codex's sockets. Whenever anything is in doubt, Codex is asked for its whole input.
+//! Relays one of Codex's WebSockets.
+//!
+//! When a chain or the history is in doubt, Codex is answered with [`RESEND_WHOLE_INPUT`]
+//! (`previous_response_not_found`), and silently sends everything again. A history that is past the upstream's message
+//! limit closes the socket with code 1009, on which Codex falls back to HTTP.
 
 use std::sync::Arc;
 
@@ -12,69 +16,75 @@ use tokio_tungstenite::tungstenite::protocol::CloseFrame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
 use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
 
-use super::history::InputHistory;
-use super::lanes::{LaneId, Lanes};
+use super::chain::InputHistory;
+use super::upstream::{SocketId, UpstreamSockets};
 use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::events::{self, EventKind, MODEL_HEADERS, RESEND_WHOLE_INPUT};
 use crate::codex::wire::items::RawItem;
 use crate::codex::wire::json::Object;
 use crate::codex::wire::request::Request;
 use crate::conversation::{Caller, Incoming};
-use crate::proxy::disguise;
+use crate::platform::trace::OrLog;
 use crate::proxy::forward::{header_text, header_texts};
-use crate::proxy::relay::{LAST_WORDS, ProxyRelay};
+use crate::proxy::rewrite;
+use crate::proxy::state::{DRAIN_TIMEOUT, ProxyState};
 use crate::session::{Call, Then};
 use crate::terms::{Transport, names_model};
 
+/// The type of the frame that begins a model call.
 const CREATE: &str = "response.create";
 
-pub struct Driver {
-    relay: Arc<ProxyRelay>,
+/// Relays between one socket from Codex and the upstream sockets behind it, one call at a time.
+pub struct SocketDriver {
+    state: Arc<ProxyState>,
     caller: Caller,
+    /// Codex's socket. It is peekable, so that a hang-up is noticed while a call waits to be routed.
     downstream: Peekable<WebSocketStream<TokioIo<Upgraded>>>,
-    lanes: Lanes,
-    /// The lane of the latest call.
-    active: LaneId,
+    upstream: UpstreamSockets,
+    /// The upstream socket of the latest call.
+    active: SocketId,
     history: InputHistory,
-    flight: Option<Flight>,
+    pending: Option<PendingCall>,
 }
 
 /// A call that awaits the end of its response.
-struct Flight {
+struct PendingCall {
     call: Call,
-    /// Codex's frame, unless it could not be read or placed in the history.
+    /// Codex's frame, kept to send the call again. It is absent if it could not be read or placed in the history.
     frame: Option<Utf8Bytes>,
-    /// It went on a socket that had lain idle, and nothing has come back yet.
+    /// Whether the call went on a socket that had lain idle, and nothing has come back yet. That socket may have
+    /// expired before the call was sent.
     may_be_stale: bool,
 }
 
-/// Codex's socket is closed, or is to be.
+/// The error that ends the relay: Codex's socket is closed, or is to be.
 struct HangUp;
 
-impl Driver {
+impl SocketDriver {
     pub fn new(
-        relay: Arc<ProxyRelay>,
+        state: Arc<ProxyState>,
         caller: Caller,
         downstream: WebSocketStream<TokioIo<Upgraded>>,
-        lanes: Lanes,
+        upstream: UpstreamSockets,
     ) -> Self {
         Self {
-            relay,
+            state,
             caller,
             downstream: downstream.peekable(),
-            lanes,
-            active: LaneId::Own,
+            upstream,
+            active: SocketId::Own,
             history: InputHistory::default(),
-            flight: None,
+            pending: None,
         }
     }
 
+    /// Relays until either side hangs up, or the socket is closed to make room while it is idle.
     pub async fn run(mut self) {
         let mut dismissal = None;
         loop {
-            dismissal = match self.flight {
+            dismissal = match self.pending {
                 Some(_) => None,
-                None => dismissal.or_else(|| Some(self.relay.idle_sockets.join())),
+                None => dismissal.or_else(|| Some(self.state.idle_sockets.join())),
             };
             let step = tokio::select! {
                 Some(_) = OptionFuture::from(dismissal.as_mut()) => Err(HangUp),
@@ -82,54 +92,60 @@ impl Driver {
                     Some(Err(Error::Capacity(_))) => self.hang_up(Some(too_large())).await,
                     message => self.handle_codex(message.and_then(Result::ok)).await,
                 },
-                (lane, message) = self.lanes.next() => self.handle_upstream(lane, message).await,
+                (socket, message) = self.upstream.next() => self.handle_upstream(socket, message).await,
             };
             if step.is_err() {
                 break;
             }
         }
-        let _ = tokio::time::timeout(LAST_WORDS, async {
-            while self.flight.as_ref().is_some_and(|flight| flight.call.is_finishing()) {
-                let (lane, message) = self.lanes.next().await;
-                let _ = self.handle_upstream(lane, message).await;
-            }
-        })
-        .await;
+        tokio::time::timeout(DRAIN_TIMEOUT, self.drain()).await.or_log("cannot read a response to its end");
     }
 
+    /// Reads a response that is about to end after Codex has gone, so that its usage is recorded.
+    async fn drain(&mut self) {
+        while self.pending.as_ref().is_some_and(|pending| pending.call.is_finishing()) {
+            let (socket, message) = self.upstream.next().await;
+            // The only error is `HangUp`, and Codex's socket is already given up.
+            let _ = self.handle_upstream(socket, message).await;
+        }
+    }
+
+    /// Handles a message from Codex, where `None` means that its socket has ended.
     async fn handle_codex(&mut self, message: Option<Message>) -> Result<(), HangUp> {
         let message = match message.ok_or(HangUp)? {
             Message::Close(_) => return Err(HangUp),
             Message::Ping(_) | Message::Pong(_) => return Ok(()),
             Message::Text(frame) => {
                 let is_create = |body: &Object<'_>| body.text("type").as_deref() == Some(CREATE);
-                match self.relay.parse(|| Request::parse(&frame, None)).filter(|request| is_create(&request.body)) {
-                    Some(request) => return self.create(&frame, request).await,
-                    None if self.relay.parse(|| Object::parse(&frame)).is_none_or(|other| is_create(&other)) => {
-                        return self.create_unread(frame).await;
+                match self.state.parse(|| Request::parse(&frame, None)).filter(|request| is_create(&request.body)) {
+                    Some(request) => return self.begin_call(&frame, request).await,
+                    None if self.state.parse(|| Object::parse(&frame)).is_none_or(|other| is_create(&other)) => {
+                        return self.begin_unread_call(frame).await;
                     }
                     None => Message::Text(frame),
                 }
             }
             other => other,
         };
-        // An interrupt, or something newer than we are: it concerns the response under way.
-        if let Some(lane) = self.lanes.get(&self.active) {
-            let _ = lane.socket.send(message).await;
+        // Any other message, such as an interrupt or one that we do not know, concerns the response under way.
+        if let Some(socket) = self.upstream.get(&self.active) {
+            // If sending fails, reading the socket will bring its end.
+            let _ = socket.stream.send(message).await;
         }
         Ok(())
     }
 
-    async fn create(&mut self, frame: &Utf8Bytes, request: Request<'_>) -> Result<(), HangUp> {
-        self.flight = None;
-        if !self.history.take_in(&request) {
-            if self.active == LaneId::Own && self.relay.session.is_off().await {
-                return self.create_unread(frame.clone()).await;
+    /// Adds a request to the history, waits for its routing, and sends it.
+    async fn begin_call(&mut self, frame: &Utf8Bytes, request: Request<'_>) -> Result<(), HangUp> {
+        self.pending = None;
+        if !self.history.add_request(&request) {
+            if self.active == SocketId::Own && self.state.session.is_off().await {
+                return self.begin_unread_call(frame.clone()).await;
             }
-            return self.tell(RESEND_WHOLE_INPUT).await;
+            return self.send_to_codex(RESEND_WHOLE_INPUT).await;
         }
         if request.previous_response_id.is_none() {
-            self.lanes.end_chains();
+            self.upstream.end_chains();
         }
         let input = self.history.input();
         let incoming = Incoming {
@@ -140,160 +156,174 @@ impl Driver {
         };
         let call = tokio::select! {
             biased;
-            call = Call::begin(&self.relay.session, incoming, self.lanes.account()) => call,
+            call = Call::begin(&self.state.session, incoming, self.upstream.account()) => call,
             None | Some(Err(_)) = std::pin::Pin::new(&mut self.downstream).peek() => return Err(HangUp),
         };
         match call {
-            Ok(call) => self.send(call, frame, &request).await,
+            Ok(call) => self.send_upstream(call, frame, &request).await,
             Err(answer) => self.answer(&answer).await,
         }
     }
 
-    /// Passes a frame that we cannot follow. Only Codex's own lane can hold what it may refer to.
-    async fn create_unread(&mut self, frame: Utf8Bytes) -> Result<(), HangUp> {
+    /// Passes on a frame that we cannot follow. Only [`SocketId::Own`] can hold what it may refer to, so after a call
+    /// on any other socket, Codex is asked for its whole input instead.
+    async fn begin_unread_call(&mut self, frame: Utf8Bytes) -> Result<(), HangUp> {
         self.history = InputHistory::default();
-        self.lanes.end_chains();
-        let was_own = std::mem::replace(&mut self.active, LaneId::Own) == LaneId::Own;
-        let (true, Some(lane)) = (was_own, self.lanes.get(&LaneId::Own)) else {
-            return self.tell(RESEND_WHOLE_INPUT).await;
+        self.upstream.end_chains();
+        let was_own = self.active == SocketId::Own;
+        self.active = SocketId::Own;
+        let (true, Some(socket)) = (was_own, self.upstream.get(&SocketId::Own)) else {
+            return self.send_to_codex(RESEND_WHOLE_INPUT).await;
         };
-        let call = Call::unread(&self.relay.session, Transport::WebSocket).await;
-        self.flight = Some(Flight { call, frame: None, may_be_stale: false });
-        lane.socket.send(Message::Text(frame)).await.map_err(|_| HangUp)
+        let call = Call::unread(&self.state.session, Transport::WebSocket).await;
+        self.pending = Some(PendingCall { call, frame: None, may_be_stale: false });
+        socket.stream.send(Message::Text(frame)).await.map_err(|_| HangUp)
     }
 
-    async fn send(&mut self, mut call: Call, frame: &Utf8Bytes, request: &Request<'_>) -> Result<(), HangUp> {
-        let lane = tokio::select! {
+    /// Sends a call on the socket for its pair, in a frame that holds what that socket lacks.
+    async fn send_upstream(&mut self, mut call: Call, frame: &Utf8Bytes, request: &Request<'_>) -> Result<(), HangUp> {
+        let socket = tokio::select! {
             biased;
-            lane = self.lanes.lane_for(&request.envelope, call.edit()) => lane,
+            socket = self.upstream.socket_for(&request.envelope, call.edit()) => socket,
             None | Some(Err(_)) = std::pin::Pin::new(&mut self.downstream).peek() => None,
         };
-        let Some(lane) = lane else {
+        let Some(socket) = socket else {
             call.fail_unsent();
-            return self.tell(RESEND_WHOLE_INPUT).await;
+            return self.send_to_codex(RESEND_WHOLE_INPUT).await;
         };
-        self.active = lane.id.clone();
-        let handshake = lane.handshake.take();
+        self.active = socket.id.clone();
+        let handshake = socket.handshake.take();
         let mut reroute = None;
         if let Some(headers) = &handshake
-            && (lane.id != LaneId::Own || call.disguise().is_none())
+            && (socket.id != SocketId::Own || call.disguise().is_none())
         {
             call.saw_headers(&header_texts(headers));
             // Codex never sees this handshake, and has to learn of a real reroute all the same.
             let served = MODEL_HEADERS.into_iter().find_map(|name| header_text(headers, name));
             reroute = served.filter(|served| call.disguise().is_some_and(|(routed, _)| !names_model(served, routed)));
         }
-        let edited = lane.chain.frame(request, &self.history.input(), call.edit());
+        let edited = socket.chain.frame(request, &self.history.input(), call.edit());
         // Codex keeps its own frames within the limit, but one of ours can hold much more of the history.
-        if edited.as_ref().is_some_and(|edited| edited.len() > lane.limit) {
+        if edited.as_ref().is_some_and(|edited| edited.len() > socket.message_limit) {
             call.fail_unsent();
             return self.hang_up(Some(too_large())).await;
         }
-        let sent = lane.socket.send(Message::Text(edited.map_or_else(|| frame.clone(), Into::into))).await;
-        self.flight = Some(Flight { call, frame: Some(frame.clone()), may_be_stale: handshake.is_none() });
-        match (sent, reroute) {
-            // Reading the lane will bring its end, and any close code that came before.
-            (Err(_), _) => Ok(()),
-            (Ok(()), Some(served)) => {
-                self.tell(
-                    serde_json::json!({"type": "response.metadata", "headers": {"openai-model": served}}).to_string(),
-                )
-                .await
-            }
-            (Ok(()), None) => Ok(()),
+        let sent = socket.stream.send(Message::Text(edited.map_or_else(|| frame.clone(), Into::into))).await;
+        self.pending = Some(PendingCall { call, frame: Some(frame.clone()), may_be_stale: handshake.is_none() });
+        // If sending failed, reading the socket will bring its end, and any close code that came before.
+        if sent.is_ok()
+            && let Some(served) = reroute
+        {
+            let metadata = serde_json::json!({"type": "response.metadata", "headers": {"openai-model": served}});
+            return self.send_to_codex(metadata.to_string()).await;
         }
+        Ok(())
     }
 
-    async fn handle_upstream(&mut self, lane: LaneId, message: Option<Message>) -> Result<(), HangUp> {
+    /// Handles a message from an upstream socket, where `None` means that the socket has broken.
+    async fn handle_upstream(&mut self, socket: SocketId, message: Option<Message>) -> Result<(), HangUp> {
         match message {
-            None | Some(Message::Close(_)) => self.lose(lane, message).await,
+            None | Some(Message::Close(_)) => self.handle_upstream_close(socket, message).await,
             Some(Message::Ping(_) | Message::Pong(_)) => Ok(()),
-            Some(Message::Text(json)) if lane == self.active => self.relay_event(json).await,
-            Some(other) if lane == self.active => self.downstream.send(other).await.map_err(|_| HangUp),
+            Some(Message::Text(json)) if socket == self.active => self.relay_event(json).await,
+            Some(other) if socket == self.active => self.downstream.send(other).await.map_err(|_| HangUp),
             // An idle socket speaks only to say that it has expired, and then closes.
             Some(_) => Ok(()),
         }
     }
 
+    /// Shows an event to the pending call, adds any output to the history and the chain, and forwards the event.
     async fn relay_event(&mut self, json: Utf8Bytes) -> Result<(), HangUp> {
-        let Some(mut flight) = self.flight.take() else { return self.tell(json).await };
-        let event = self.relay.parse_event(&json);
-        flight.may_be_stale = false;
-        let then = flight.call.observe(&event).await;
+        let Some(mut pending) = self.pending.take() else { return self.send_to_codex(json).await };
+        let event = self.state.parse_event(&json);
+        pending.may_be_stale = false;
+        let then = pending.call.observe(&event).await;
         if then != Then::Forward {
-            return self.recover(flight, then).await;
+            return self.recover(pending, then).await;
         }
-        if flight.frame.is_some()
-            && let Some(lane) = self.lanes.get(&self.active)
+        if pending.frame.is_some()
+            && let Some(socket) = self.upstream.get(&self.active)
         {
             match &event.kind {
                 EventKind::ItemDone(item) => {
                     let item = RawItem::new(item);
                     self.history.push(item);
-                    lane.chain.push(item);
+                    socket.chain.push(item);
                 }
                 EventKind::Completed(response) => {
                     self.history.complete(response.id.clone());
-                    lane.chain.complete(response.id.clone());
+                    socket.chain.complete(response.id.clone());
                 }
                 _ => {}
             }
         }
-        let disguised = event.served_by.map(|_| disguise::event(json.as_bytes(), flight.call.disguise()).into_owned());
-        let disguised = disguised.and_then(|bytes| Utf8Bytes::try_from(bytes).ok());
-        self.flight = Some(flight).filter(|flight| !flight.call.has_ended());
-        self.tell(disguised.unwrap_or(json)).await
+        let disguised = if event.served_by.is_some() {
+            Utf8Bytes::try_from(rewrite::response_event(json.as_bytes(), pending.call.disguise()).into_owned()).ok()
+        } else {
+            None
+        };
+        // A call that has ended is dropped here, before its last event is forwarded.
+        self.pending = Some(pending).filter(|pending| !pending.call.has_ended());
+        self.send_to_codex(disguised.unwrap_or(json)).await
     }
 
-    async fn recover(&mut self, flight: Flight, then: Then) -> Result<(), HangUp> {
+    /// Does what a failed call asks for: sends it again, answers in its place, or hangs up.
+    async fn recover(&mut self, pending: PendingCall, then: Then) -> Result<(), HangUp> {
         match then {
             Then::SendAgain => {
-                let frame = flight.frame.ok_or(HangUp)?;
-                self.send(flight.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?).await
+                let frame = pending.frame.ok_or(HangUp)?;
+                self.send_upstream(pending.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?).await
             }
             Then::Answer(text) => self.answer(&text).await,
             Then::Forward | Then::BreakOff => Err(HangUp),
         }
     }
 
-    /// An idle lane is opened again when it is needed. Otherwise Codex meets what it would have met alone.
-    async fn lose(&mut self, lane: LaneId, farewell: Option<Message>) -> Result<(), HangUp> {
-        self.lanes.close(&lane);
-        let flight = if lane == self.active { self.flight.take() } else { None };
-        let Some(mut flight) = flight else {
-            return if self.lanes.is_empty() { self.hang_up(farewell).await } else { Ok(()) };
+    /// Handles the end of an upstream socket. An idle one is opened again when it is needed. If a call was on it and
+    /// cannot recover, or it was the last, Codex meets what it would have met alone.
+    async fn handle_upstream_close(&mut self, socket: SocketId, close_frame: Option<Message>) -> Result<(), HangUp> {
+        self.upstream.close(&socket);
+        let pending = if socket == self.active { self.pending.take() } else { None };
+        let Some(mut pending) = pending else {
+            return if self.upstream.is_empty() { self.hang_up(close_frame).await } else { Ok(()) };
         };
-        // On this code Codex goes over to HTTP, which has no such limit.
-        if matches!(&farewell, Some(Message::Close(Some(close))) if close.code == CloseCode::Size) {
-            flight.call.fail_unsent();
-            return self.hang_up(farewell).await;
+        // Close code 1009 says that a message was too large. Codex then goes over to HTTP, which has no such limit.
+        if matches!(&close_frame, Some(Message::Close(Some(close))) if close.code == CloseCode::Size) {
+            pending.call.fail_unsent();
+            return self.hang_up(close_frame).await;
         }
-        match flight.call.fail(&UpstreamError::LOST) {
-            Then::Forward if flight.may_be_stale && !self.lanes.is_empty() => self.tell(RESEND_WHOLE_INPUT).await,
-            Then::Forward => self.hang_up(farewell).await,
-            then => self.recover(flight, then).await,
+        match pending.call.fail(&UpstreamError::LOST) {
+            Then::Forward if pending.may_be_stale && !self.upstream.is_empty() => {
+                self.send_to_codex(RESEND_WHOLE_INPUT).await
+            }
+            Then::Forward => self.hang_up(close_frame).await,
+            then => self.recover(pending, then).await,
         }
     }
 
-    async fn hang_up(&mut self, farewell: Option<Message>) -> Result<(), HangUp> {
-        if let Some(farewell) = farewell {
-            let _ = tokio::time::timeout(LAST_WORDS, self.downstream.send(farewell)).await;
+    /// Sends Codex this close frame, if there is one, and ends the relay.
+    async fn hang_up(&mut self, close_frame: Option<Message>) -> Result<(), HangUp> {
+        if let Some(close_frame) = close_frame {
+            // Codex may have gone already, and the socket is closed either way.
+            let _ = tokio::time::timeout(DRAIN_TIMEOUT, self.downstream.send(close_frame)).await;
         }
         Err(HangUp)
     }
 
+    /// Sends Codex a whole response in which the model says this text.
     async fn answer(&mut self, text: &str) -> Result<(), HangUp> {
         for event in events::answer(text) {
-            self.tell(event).await?;
+            self.send_to_codex(event).await?;
         }
         Ok(())
     }
 
-    async fn tell(&mut self, json: impl Into<Utf8Bytes>) -> Result<(), HangUp> {
+    async fn send_to_codex(&mut self, json: impl Into<Utf8Bytes>) -> Result<(), HangUp> {
         self.downstream.send(Message::Text(json.into())).await.map_err(|_| HangUp)
     }
 }
 
+/// The close frame for a message that is too large, with code 1009.
 fn too_large() -> Message {
     Message::Close(Some(CloseFrame { code: CloseCode::Size, reason: "".into() }))
 }

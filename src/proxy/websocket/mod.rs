@@ -1,12 +1,16 @@
-//! Model calls over a WebSocket, on which Codex sends only what is new.
+//! Relays model calls over a WebSocket, on which Codex sends only the items that are new.
 //!
-//! One socket from Codex fans out into one upstream socket for each pair in use. Each has a chain
+//! One socket from Codex fans out into one upstream socket for each model and top-level effort in use. Each has a chain
 //! of responses of its own, because a `previous_response_id` means nothing to another model.
+//!
+//! [`accept`] makes the handshake and starts a [`driver`]. For each call, the driver adds the new items to the thread's
+//! [`InputHistory`](chain::InputHistory), has the call routed, and picks a socket from [`upstream`]. That socket's
+//! [`ResponseChain`](chain::ResponseChain) builds the frame: the whole input for a first call, and after that only what
+//! the socket has not seen.
 
 mod chain;
 mod driver;
-mod history;
-mod lanes;
+mod upstream;
 
 use std::sync::Arc;
 
@@ -19,33 +23,35 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 use tracing::Instrument;
 use url::Url;
 
-use self::driver::Driver;
-use self::lanes::{Dialer, Lanes, NotOpened, socket};
+use self::driver::SocketDriver;
+use self::upstream::{DialError, Dialer, UpstreamSockets, websocket_over};
 use super::forward::{bad_gateway, respond, streamed};
-use super::relay::ProxyRelay;
+use super::state::ProxyState;
 use crate::conversation::Caller;
+use crate::platform::trace::OrLog;
 
-/// Connects upstream first, so that Codex sees the upstream's own refusal or handshake headers.
-pub async fn accept(relay: Arc<ProxyRelay>, caller: Caller, url: Url, mut request: Request) -> Response {
+/// Answers Codex's WebSocket handshake, and starts the task that relays the socket. It connects upstream first, so that
+/// Codex sees the upstream's own refusal or handshake headers.
+pub async fn accept(state: Arc<ProxyState>, caller: Caller, url: Url, mut request: Request) -> Response {
     let key = request.headers().get(header::SEC_WEBSOCKET_KEY);
     let Some(accept_key) = key.and_then(|key| derive_accept_key(key.as_bytes()).parse().ok()) else {
         return StatusCode::BAD_REQUEST.into_response();
     };
     let upgrade = hyper::upgrade::on(&mut request);
-    let dialer = Dialer { relay: relay.clone(), url, headers: request.into_parts().0.headers };
+    let dialer = Dialer { state: state.clone(), url, headers: request.into_parts().0.headers };
     let (own, mut headers) = match dialer.dial(None).await {
         Ok(opened) => opened,
-        Err(NotOpened::Refused(reply)) => return streamed(*reply),
-        Err(NotOpened::Unreachable(error)) => return bad_gateway(error),
-        Err(NotOpened::BadHandshake) => return StatusCode::BAD_GATEWAY.into_response(),
+        Err(DialError::Refused(reply)) => return streamed(*reply),
+        Err(DialError::Unreachable(error)) => return bad_gateway(error),
+        Err(DialError::BadHandshake) => return StatusCode::BAD_GATEWAY.into_response(),
     };
-    let lanes = Lanes::new(dialer, own, headers.clone());
+    let upstream = UpstreamSockets::new(dialer, own, headers.clone());
     headers.insert(header::SEC_WEBSOCKET_ACCEPT, accept_key);
     tokio::spawn(
         async move {
-            if let Ok(upgraded) = upgrade.await {
-                let downstream = socket(TokioIo::new(upgraded), Role::Server).await;
-                Driver::new(relay, caller, downstream, lanes).run().await;
+            if let Some(upgraded) = upgrade.await.or_log("cannot upgrade Codex's connection") {
+                let downstream = websocket_over(TokioIo::new(upgraded), Role::Server).await;
+                SocketDriver::new(state, caller, downstream, upstream).run().await;
             }
         }
         .in_current_span(),
