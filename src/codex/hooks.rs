@@ -1,4 +1,7 @@
-//! The Stop hook: how it is injected for one run, and what passes through it.
+//! This file defines our Stop hook, which Codex calls when a turn is about to end.
+//!
+//! [`inject`] adds the hook for one run. Codex passes it a [`Stop`], and takes back a [`StopReply`]. A reply that sends
+//! the agent back is marked as a [`Correction`], so that it can be recognised in the agent's next request.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -13,31 +16,38 @@ use crate::platform::system;
 use crate::platform::token::sha256_hex;
 use crate::terms::{Cause, ThreadId, TurnId};
 
+/// The feature of Codex's without which it runs no hook.
 pub const FEATURE: &str = "hooks";
-const STATUS: &str = "route-codex is verifying";
-/// A day. Each check and the judge have limits of their own, which always come first.
+/// What the TUI shows beside its spinner while the hook runs.
+const STATUS_MESSAGE: &str = "route-codex is verifying";
+/// How long Codex waits for the hook: a day. Each check and the judge have limits of their own, which always come
+/// first.
 const TIMEOUT_SECONDS: i64 = 86_400;
+/// The name in Codex's config of the MCP server behind [`Handler::Server`].
 const SERVER: &str = "route_codex_hook";
+/// The text that opens each [`Correction`] that we send.
+const CORRECTION_MARK: &str = "[route-codex correction ";
 
 /// How Codex reaches us when a turn stops.
 pub enum Handler {
-    /// Run by the user's shell.
+    /// A command line, which Codex runs in the user's shell.
     Command(String),
-    /// An MCP server, for a shell that would print into the hook's reply, or that we cannot quote for.
+    /// An MCP server on loopback, which offers the model no tool. It is used if the user's shell prints as it starts,
+    /// which would garble the reply, and on Windows, whose shell we cannot quote for.
     Server { url: String },
 }
 
 impl Handler {
-    /// Codex trusts a hook by the digest of exactly these fields.
+    /// The hook as Codex's config describes it. Codex trusts a hook by the digest of exactly these fields.
     fn definition(&self) -> serde_json::Value {
         match self {
             Self::Command(command) => {
-                json!({"async": false, "command": command, "statusMessage": STATUS, "timeout": TIMEOUT_SECONDS, "type": "command"})
+                json!({"async": false, "command": command, "statusMessage": STATUS_MESSAGE, "timeout": TIMEOUT_SECONDS, "type": "command"})
             }
             Self::Server { .. } => json!({
                 "input": {"session_id": "${session_id}", "transcript_path": "${transcript_path}", "turn_id": "${turn_id}"},
                 "server": SERVER,
-                "statusMessage": STATUS,
+                "statusMessage": STATUS_MESSAGE,
                 "timeout": TIMEOUT_SECONDS,
                 "tool": "stop",
                 "type": "mcp_tool",
@@ -46,10 +56,12 @@ impl Handler {
     }
 }
 
-/// Adds our hooks, and trusts those alone. A `-c` replaces an earlier one of its key, so we repeat
-/// `theirs`, the hooks already on the command line. The greeting is shown in the TUI, whose screen
-/// hides whatever was printed before it.
-pub fn inject(stop: &Handler, greeting: Option<&str>, theirs: &Table) -> Result<Vec<Override>> {
+/// The overrides that add our hooks for one run, beside the user's own, and that trust only the added ones.
+///
+/// `existing` holds the hooks that are already on the command line. They are repeated, because a `-c` replaces an
+/// earlier one with the same key. A `greeting` becomes a SessionStart hook, because the TUI's screen hides whatever was
+/// printed before it. That takes a shell, so with a [`Handler::Server`] there is no greeting.
+pub fn inject(stop: &Handler, greeting: Option<&str>, existing: &Table) -> Result<Vec<Override>> {
     let mut hooks = vec![("Stop", "stop", stop.definition())];
     let mut overrides = Vec::new();
     match (stop, greeting) {
@@ -63,11 +75,12 @@ pub fn inject(stop: &Handler, greeting: Option<&str>, theirs: &Table) -> Result<
         }
         (Handler::Command(_), None) => {}
     }
-    let mut state = theirs.get("state").and_then(Value::as_table).cloned().unwrap_or_default();
+    let mut state = existing.get("state").and_then(Value::as_table).cloned().unwrap_or_default();
     for (key, event, handler) in hooks {
-        let mut groups = theirs.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
-        // Compact, with its keys in order.
+        let mut groups = existing.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
+        // Codex takes the digest of compact JSON with sorted keys, so the keys here have to stay in order.
         let digest = sha256_hex(json!({"event_name": event, "hooks": [handler]}).to_string());
+        // A hook's id is its config layer, its event, its group's index, and its index in the group.
         let id = format!("{}:{event}:{}:0", system::COMMAND_LINE_LAYER, groups.len());
         state.insert(id, table("trusted_hash", format!("sha256:{digest}")).into());
         groups.push(table("hooks", vec![Value::try_from(handler)?]).into());
@@ -77,21 +90,27 @@ pub fn inject(stop: &Handler, greeting: Option<&str>, theirs: &Table) -> Result<
     Ok(overrides)
 }
 
-/// What we take from the hook's input. The agent's last message is there too, and is left there.
+/// What Codex tells the hook about the turn that has stopped. The input also holds the agent's last message, which we
+/// deliberately do not read.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Stop {
     #[serde(rename = "session_id")]
     pub thread: Option<ThreadId>,
     pub turn_id: TurnId,
+    /// The thread's log file. An ephemeral thread has none.
     pub transcript_path: Option<PathBuf>,
 }
 
+/// The hook's answer to Codex, which either lets the turn end or sends the agent back to work.
 #[derive(Debug, Default, Serialize)]
 pub struct StopReply {
+    /// `block` if the turn is to go on.
     #[serde(skip_serializing_if = "Option::is_none")]
     decision: Option<&'static str>,
+    /// The text that Codex adds to the agent's input after a `block`.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
+    /// The text that Codex shows to the user.
     #[serde(rename = "systemMessage", skip_serializing_if = "Option::is_none")]
     message: Option<String>,
 }
@@ -105,28 +124,34 @@ impl StopReply {
     /// Continues the turn, with the facts as the agent's next input.
     pub fn correct(correction: Correction, facts: &str, message: Option<String>) -> Self {
         let Correction { cycle, cause } = correction;
-        Self { decision: Some("block"), reason: Some(format!("{MARK}{cycle}, cause: {cause}]\n{facts}")), message }
+        Self {
+            decision: Some("block"),
+            reason: Some(format!("{CORRECTION_MARK}{cycle}, cause: {cause}]\n{facts}")),
+            message,
+        }
     }
 }
 
-const MARK: &str = "[route-codex correction ";
-
+/// The heading of a message by which we send the agent back after a FAIL.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Correction {
+    /// The number of this correction within its task.
     pub cycle: u8,
+    /// Why the work failed verification.
     pub cause: Cause,
 }
 
 impl Correction {
+    /// Recognises one of our corrections in the `<hook_prompt>` message that Codex wraps it in.
     pub fn in_hook_prompt(text: &str) -> Option<Self> {
-        let (_, reason) = text.strip_prefix("<hook_prompt")?.split_once(MARK)?;
+        let (_, reason) = text.strip_prefix("<hook_prompt")?.split_once(CORRECTION_MARK)?;
         let (cycle, cause) = reason.split_once(']')?.0.split_once(", cause: ")?;
         Some(Self { cycle: cycle.parse().ok()?, cause: cause.parse().ok()? })
     }
 }
 
 impl fmt::Display for Correction {
-    /// All that Jev learns of a correction.
+    /// Writes the sentence that is all that Jev learns of a correction.
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { cycle, cause } = self;
         write!(

@@ -1,12 +1,12 @@
-//! As much of the Model Context Protocol as it takes to serve Codex.
+//! This file implements as much of the Model Context Protocol as our two servers need: the Stop hook and the footer.
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// The versions that we speak, newest first.
+/// The versions of the protocol that we speak, newest first.
 pub const VERSIONS: [&str; 2] = ["2025-11-25", "2025-06-18"];
 
-/// A request, or a notification if it has no id.
+/// A JSON-RPC message from Codex: a request, or a notification if it has no id.
 #[derive(Deserialize)]
 pub struct McpMessage {
     pub id: Option<Value>,
@@ -15,6 +15,7 @@ pub struct McpMessage {
     pub params: Value,
 }
 
+/// A reason to refuse a request. The discriminant is its JSON-RPC error code.
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "title_case")]
 pub enum McpError {
@@ -23,15 +24,18 @@ pub enum McpError {
 }
 
 impl McpMessage {
+    /// The response that answers this request with a result.
     pub fn reply(&self, result: Value) -> Value {
         json!({"jsonrpc": "2.0", "id": self.id, "result": result})
     }
 
+    /// The response that answers this request with an error.
     pub fn refusal(&self, error: McpError) -> Value {
         json!({"jsonrpc": "2.0", "id": self.id, "error": {"code": error as i32, "message": error.to_string()}})
     }
 
-    /// The reply to any request that a server with these capabilities and tools has no answer of its own to.
+    /// The response to a request that every server handles alike: the handshake, a ping or a listing. Any other method
+    /// is refused, so a server handles its own methods first.
     pub fn routine_reply(&self, capabilities: Value, tools: &[Value]) -> Value {
         match self.method.as_str() {
             "initialize" => {

@@ -1,4 +1,7 @@
-//! The TUI's status line, which an MCP server on stdio can draw in place of Codex's own.
+//! This file draws the TUI's status line, which we call the footer.
+//!
+//! Codex lets an MCP server on stdio draw that line in place of its own. [`inject`] names ours, and Codex then reads a
+//! resource from it every second. [`answer`] redraws what Codex would have shown, and adds our text.
 
 use std::path::{Path, PathBuf};
 
@@ -10,13 +13,15 @@ use super::mcp::McpMessage;
 use crate::platform::text::{joined, printable};
 use crate::terms::ThreadId;
 
+/// The feature of Codex's that lets a server draw the status line.
 pub const FEATURE: &str = "tui_extensions_statusline";
 const SERVER: &str = "route_codex_footer";
 const TOOL: &str = "footer";
 const RESOURCE: &str = "ui://route-codex/footer";
+/// The key in a request's `_meta` under which Codex describes what is on screen.
 const STATE_KEY: &str = "com.openai/codex-statusline-state";
 
-/// Makes this command the status line's provider, for one run.
+/// The overrides that make a program, with its arguments, the provider of the status line for one run.
 pub fn inject(program: &str, arguments: &[&str]) -> Vec<Override> {
     vec![
         Override::new(&format!("features.{FEATURE}"), true),
@@ -27,43 +32,44 @@ pub fn inject(program: &str, arguments: &[&str]) -> Vec<Override> {
     ]
 }
 
-/// The thread that is on screen.
+/// The server's reply to one message, or `None` for a notification. `addition` gives the text to show beside Codex's
+/// usual line, and `home` is the user's home folder, which is shown as `~`.
+pub fn answer(
+    message: &McpMessage,
+    home: Option<&Path>,
+    addition: impl FnOnce(&ShownThread) -> Option<String>,
+) -> Option<Value> {
+    // A notification has no id, and takes no reply.
+    message.id.as_ref()?;
+    if message.method != "resources/read" {
+        return Some(message.routine_reply(json!({"tools": {}, "resources": {}}), &[tool_definition()]));
+    }
+    let layout = ShownThread::deserialize(&message.params["_meta"][STATE_KEY]["thread"]).ok().map(|thread| {
+        let addition = addition(&thread);
+        layout(&thread.usual_parts(home), addition.as_deref())
+    });
+    let content = json!({"uri": RESOURCE, "mimeType": "application/json", "text": json!(layout).to_string()});
+    Some(message.reply(json!({"contents": [content]})))
+}
+
+/// The thread that is on screen, as Codex describes it each time that it asks for the status line.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct ShownThread {
     pub id: ThreadId,
     name: Option<String>,
-    agent: Agent,
+    agent: ShownAgent,
     model: ShownModel,
-    workspace: Workspace,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Agent {
-    state: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct ShownModel {
-    display_name: String,
-    reasoning_level: Option<String>,
-    service_tier_display_name: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Workspace {
-    cwd: PathBuf,
+    workspace: ShownWorkspace,
 }
 
 impl ShownThread {
+    /// Whether the agent is waiting for the user.
     pub fn is_idle(&self) -> bool {
         self.agent.state == "ready"
     }
 
-    /// What Codex's default status line shows, each part with its colour.
+    /// The parts of Codex's default status line, each as the name of its colour and its text.
     fn usual_parts(&self, home: Option<&Path>) -> Vec<(&'static str, String)> {
         let ShownModel { display_name, reasoning_level, service_tier_display_name } = &self.model;
         let effort = reasoning_level.clone().unwrap_or_else(|| "default".into());
@@ -82,26 +88,29 @@ impl ShownThread {
     }
 }
 
-/// The reply to one message, if it takes any. `addition` gives what to show beside Codex's usual line.
-pub fn answer(
-    message: &McpMessage,
-    home: Option<&Path>,
-    addition: impl FnOnce(&ShownThread) -> Option<String>,
-) -> Option<Value> {
-    message.id.as_ref()?;
-    if message.method != "resources/read" {
-        return Some(message.routine_reply(json!({"tools": {}, "resources": {}}), &[tool()]));
-    }
-    let tree = ShownThread::deserialize(&message.params["_meta"][STATE_KEY]["thread"]).ok().map(|thread| {
-        let addition = addition(&thread);
-        tree(&thread.usual_parts(home), addition.as_deref())
-    });
-    let content = json!({"uri": RESOURCE, "mimeType": "application/json", "text": json!(tree).to_string()});
-    Some(message.reply(json!({"contents": [content]})))
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ShownAgent {
+    state: String,
 }
 
-/// Being visible to the app alone keeps the server out of the model's prompt.
-fn tool() -> Value {
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ShownModel {
+    display_name: String,
+    reasoning_level: Option<String>,
+    service_tier_display_name: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ShownWorkspace {
+    cwd: PathBuf,
+}
+
+/// The tool that tells Codex which resource holds the status line. It is visible to the app alone, which keeps the
+/// server out of the model's prompt.
+fn tool_definition() -> Value {
     json!({
         "name": TOOL,
         "title": "route-codex",
@@ -113,8 +122,8 @@ fn tool() -> Value {
     })
 }
 
-/// On a narrow screen, the addition moves to a line of its own.
-fn tree(usual: &[(&str, String)], addition: Option<&str>) -> Value {
+/// The status line as a tree of Codex's UI elements. On a narrow screen, the addition moves to a line of its own.
+fn layout(usual: &[(&str, String)], addition: Option<&str>) -> Value {
     let coloured =
         |colour: &str, text: &str| json!({"type": "text", "props": {"color": colour}, "children": [printable(text)]});
     let line = |children: Vec<Value>| json!({"type": "text", "props": {"maxLines": 1}, "children": children});
@@ -136,8 +145,8 @@ mod tests {
         let read = json!({"id": 1, "method": "resources/read", "params": {"_meta": {STATE_KEY: {"thread": thread}}}});
         let message = serde_json::from_value(read).unwrap();
         let reply = answer(&message, Some(Path::new("/home/a")), |_| addition.map(Into::into)).unwrap();
-        let tree: Value = serde_json::from_str(reply["result"]["contents"][0]["text"].as_str().unwrap()).unwrap();
-        tree["children"].as_array().into_iter().flatten().map(text).collect()
+        let layout: Value = serde_json::from_str(reply["result"]["contents"][0]["text"].as_str().unwrap()).unwrap();
+        layout["children"].as_array().into_iter().flatten().map(text).collect()
     }
 
     #[test]
@@ -148,7 +157,13 @@ mod tests {
         assert_eq!(shown(thread(&fast, "/home/a/p", None), None), ["Astra default fast · ~/p"]);
         assert_eq!(shown(thread(&low, "/home/a", Some("Title")), Some("ours")), ["Astra low · ~ · Title", "ours"]);
         assert_eq!(shown(thread(&low, "/home/ab", None), None), ["Astra low · /home/ab"]);
-        assert!(!shown(thread(&low, "/p", Some("\x1b[2J")), None)[0].contains('\x1b'));
+    }
+
+    #[test]
+    fn a_threads_name_cannot_send_escapes_to_the_terminal() {
+        let line = &shown(json!({"name": "Title\x1b[2J"}), None)[0];
+        assert!(line.contains("Title"), "{line:?}");
+        assert!(!line.contains('\x1b'), "{line:?}");
     }
 
     #[test]
