@@ -1,4 +1,7 @@
-//! Reading Codex's command line without changing it.
+//! This file reads Codex's command line into an [`Invocation`], and keeps each of the user's arguments as it was.
+//!
+//! The lists of flags and subcommands are Codex's own. They are needed to tell a flag's value from a subcommand or a
+//! prompt.
 
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -7,6 +10,7 @@ use super::overrides::Override;
 use crate::platform::system::os_string;
 use crate::terms::{Effort, Family, NotAPair, Pair};
 
+/// Codex's flags that take a value.
 #[rustfmt::skip]
 pub const FLAGS_WITH_VALUE: &[&str] = &[
     "-c", "--config", "--enable", "--disable", "--remote", "--remote-auth-token-env", "--env",
@@ -16,6 +20,7 @@ pub const FLAGS_WITH_VALUE: &[&str] = &[
     "--base", "--commit", "--title", "--listen", "--code-mode-host", "--cloud-skills-snapshot",
 ];
 
+/// Codex's flags that take no value.
 #[rustfmt::skip]
 pub const SWITCHES: &[&str] = &[
     "--strict-config", "--cloud", "--oss", "--approve-for-me", "--yolo", "--full-auto",
@@ -28,18 +33,21 @@ pub const SWITCHES: &[&str] = &[
 
 /// The flags that say how a thread runs, which a command that goes on with it has to repeat.
 #[rustfmt::skip]
-const LASTING: &[&str] = &[
+const LASTING_FLAGS: &[&str] = &[
     "-c", "--config", "--enable", "--disable", "-p", "--profile", "-s", "--sandbox", "-C", "--cd", "--add-dir", "-a",
     "--ask-for-approval", "--approve-for-me", "--yolo", "--full-auto", "--dangerously-bypass-approvals-and-sandbox",
     "--search", "--skip-git-repo-check", "--trust", "--ignore-user-config", "--ignore-rules",
 ];
 
-/// With one of these, Codex makes no model call from this process to its usual upstream.
-const ELSEWHERE: &[&str] = &["--oss", "--remote", "--cloud"];
-const ONLY_PRINTS: &[&str] = &["-h", "--help", "-V", "--version"];
+/// The flags with which this Codex process makes no model call to its usual upstream.
+const ELSEWHERE_FLAGS: &[&str] = &["--oss", "--remote", "--cloud"];
+/// The flags with which Codex only prints its help or its version.
+const HELP_FLAGS: &[&str] = &["-h", "--help", "-V", "--version"];
 
+/// The subcommands whose model calls we route.
 pub const ROUTED_SUBCOMMANDS: &[&str] = &["exec", "e", "review", "resume", "fork", "app-server"];
 
+/// The subcommands that have nothing for us to route, and that go straight to Codex.
 #[rustfmt::skip]
 pub const OTHER_SUBCOMMANDS: &[&str] = &[
     "agents", "login", "logout", "mcp", "mcp-server", "plugin", "remote-control",
@@ -48,97 +56,46 @@ pub const OTHER_SUBCOMMANDS: &[&str] = &[
     "responses-api-proxy", "execpolicy", "stdio-to-uds",
 ];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Interface {
-    #[default]
-    Tui,
-    Exec,
-    Review,
-    /// Codex serves an editor or a program, on stdio.
-    AppServer,
-}
-
-impl Interface {
-    /// Whether it runs one task and ends, with no screen or client of its own.
-    pub fn is_batch(self) -> bool {
-        matches!(self, Self::Exec | Self::Review)
-    }
-}
-
-/// Why Codex gets a command line with no proxy.
-#[derive(Debug, PartialEq)]
-pub enum Direct {
-    NothingToRoute,
-    /// Codex does a task, but not with a model that we can reach.
-    Elsewhere,
-    /// We cannot tell where its value ends, so nothing after it can be trusted.
-    UnknownFlag(String),
-}
-
+/// A command line for Codex that we can route: the user's arguments, and what we understand of them.
 #[derive(Clone, Debug, Default)]
 pub struct Invocation {
     arguments: Vec<OsString>,
-    /// Just past the user's last `-c`. Older versions keep the overrides of one level only.
+    /// The index just past the user's last `-c`, which is where ours go. Older versions of Codex keep the overrides of
+    /// only one level of subcommand, so ours have to stand beside the user's.
     overrides_end: usize,
-    /// The name of each, as it was spelt.
+    /// The name of each flag that was given, as it was spelt.
     pub flags: Vec<String>,
-    /// The words of those that say how a thread runs, apart from its model.
+    /// The flags, each followed by any value, that a command has to repeat to go on with the thread. Those that choose
+    /// the model are left out.
     pub lasting_flags: Vec<String>,
+    /// The features that `--disable` names.
     pub disabled_features: Vec<String>,
     pub interface: Interface,
-    /// The TUI's prompt, unless it is a subcommand newer than our list.
+    /// The first word, if it is no subcommand that we know: the TUI's prompt, or a subcommand newer than our list.
     pub first_word: Option<OsString>,
+    /// The user's `-c` settings, in order.
     pub overrides: Vec<Override>,
+    /// The config profile that `-p` names.
     pub profile: Option<String>,
+    /// The folder that `-C` tells Codex to work in.
     pub directory: Option<PathBuf>,
     /// Where `exec` is to write the agent's last message.
     pub answer_file: Option<PathBuf>,
+    /// The value of `-m`.
     model: Option<String>,
-    /// The place of the argument that holds it.
-    model_at: usize,
+    /// The index of the argument that holds the value of `-m`.
+    model_index: usize,
     /// The prompt, if the command line starts a new thread in `exec`.
     prompt: Option<String>,
-    /// A flag adds to the request, or makes it another kind of call.
+    /// Whether a flag adds to the first request, or makes it another kind of call.
     alters_request: bool,
 }
 
 impl Invocation {
+    /// Reads the arguments that are meant for Codex, or says why Codex should get them with no proxy.
     pub fn read(arguments: &[OsString]) -> Result<Self, Direct> {
         let mut invocation = Self { arguments: arguments.to_vec(), ..Self::default() };
-        let mut words: Vec<&OsStr> = Vec::new();
-        let mut index = 0;
-        while let Some(argument) = arguments.get(index) {
-            index += 1;
-            if argument == "--" {
-                break;
-            }
-            let Some((flag, attached)) = split_flag(argument) else {
-                let is_under_app_server = words.first().is_some_and(|word| *word == "app-server");
-                if is_under_app_server || (words.is_empty() && OTHER_SUBCOMMANDS.iter().any(|name| argument == name)) {
-                    return Err(Direct::NothingToRoute);
-                }
-                words.push(argument);
-                continue;
-            };
-            if ONLY_PRINTS.contains(&flag.as_str()) {
-                return Err(Direct::NothingToRoute);
-            } else if ELSEWHERE.contains(&flag.as_str()) {
-                let only_prints = arguments.iter().any(|given| ONLY_PRINTS.iter().any(|flag| given == flag));
-                return Err(if only_prints { Direct::NothingToRoute } else { Direct::Elsewhere });
-            } else if SWITCHES.contains(&flag.as_str()) {
-                invocation.lasting_flags.extend(LASTING.contains(&flag.as_str()).then(|| flag.clone()));
-                invocation.flags.push(flag);
-            } else if FLAGS_WITH_VALUE.contains(&flag.as_str()) {
-                let value = attached.as_deref().or_else(|| arguments.get(index).map(OsString::as_os_str));
-                index += usize::from(attached.is_none());
-                let value = value.filter(|value| flag != "--listen" || *value == "stdio://");
-                invocation.note(&flag, value.ok_or(Direct::NothingToRoute)?, index);
-            } else if words.first().is_some_and(|word| *word == "app-server") && is_for_another_use(&flag) {
-                return Err(Direct::NothingToRoute);
-            } else {
-                return Err(Direct::UnknownFlag(flag));
-            }
-        }
+        let (words, after_dashes) = invocation.read_flags(arguments)?;
         let word = |position: usize| words.get(position).and_then(|word| word.to_str());
         invocation.interface = match (word(0), word(1)) {
             (Some("exec" | "e"), Some("help")) => return Err(Direct::NothingToRoute),
@@ -151,28 +108,90 @@ impl Invocation {
                 Interface::Tui
             }
         };
-        let is_subcommand = matches!(word(1), Some("resume" | "fork"));
-        words.extend(arguments.iter().skip(index).map(OsString::as_os_str));
-        if let (Interface::Exec, [_, prompt], false) = (invocation.interface, &words[..], is_subcommand) {
+        let continues_a_thread = matches!(word(1), Some("resume" | "fork"));
+        let all_words: Vec<&OsString> = words.into_iter().chain(after_dashes).collect();
+        if invocation.interface == Interface::Exec
+            && !continues_a_thread
+            && let [_exec, prompt] = all_words[..]
+        {
+            // The prompt `-` stands for stdin.
             invocation.prompt = prompt.to_str().filter(|prompt| *prompt != "-").map(Into::into);
         }
         Ok(invocation)
     }
 
-    fn note(&mut self, flag: &str, value: &OsStr, end: usize) {
+    /// Notes every flag, and returns the other words: first those before any `--`, then all that follows it.
+    fn read_flags<'a>(&mut self, arguments: &'a [OsString]) -> Result<(Vec<&'a OsString>, &'a [OsString]), Direct> {
+        let mut words: Vec<&OsString> = Vec::new();
+        let mut next = 0;
+        while let Some(argument) = arguments.get(next) {
+            next += 1;
+            if argument == "--" {
+                break;
+            }
+            let is_under_app_server = words.first().is_some_and(|word| *word == "app-server");
+            let Some((flag, attached)) = split_flag(argument) else {
+                let is_other_subcommand = words.is_empty() && OTHER_SUBCOMMANDS.iter().any(|name| argument == name);
+                if is_under_app_server || is_other_subcommand {
+                    return Err(Direct::NothingToRoute);
+                }
+                words.push(argument);
+                continue;
+            };
+            if HELP_FLAGS.contains(&flag.as_str()) {
+                return Err(Direct::NothingToRoute);
+            } else if ELSEWHERE_FLAGS.contains(&flag.as_str()) {
+                let only_prints = arguments.iter().any(|given| HELP_FLAGS.iter().any(|flag| given == flag));
+                return Err(if only_prints { Direct::NothingToRoute } else { Direct::Elsewhere });
+            } else if SWITCHES.contains(&flag.as_str()) {
+                self.note_switch(flag);
+            } else if FLAGS_WITH_VALUE.contains(&flag.as_str()) {
+                let value = match &attached {
+                    Some(value) => value,
+                    None => {
+                        next += 1;
+                        arguments.get(next - 1).ok_or(Direct::NothingToRoute)?
+                    }
+                };
+                if flag == "--listen" && value != "stdio://" {
+                    return Err(Direct::NothingToRoute);
+                }
+                self.note_value(&flag, value, next);
+            } else if is_under_app_server && is_for_another_use(&flag) {
+                return Err(Direct::NothingToRoute);
+            } else {
+                return Err(Direct::UnknownFlag(flag));
+            }
+        }
+        Ok((words, &arguments[next..]))
+    }
+
+    fn note_switch(&mut self, switch: String) {
+        if LASTING_FLAGS.contains(&switch.as_str()) {
+            self.lasting_flags.push(switch.clone());
+        }
+        self.flags.push(switch);
+    }
+
+    /// Notes a flag and its value. `end` is the index just past the argument that holds the value.
+    fn note_value(&mut self, flag: &str, value: &OsStr, end: usize) {
         self.flags.push(flag.into());
         let text = || value.to_string_lossy().into_owned();
+        let setting = Override::parse(&text());
         let names_the_model =
-            Override::parse(&text()).is_some_and(|given| matches!(&*given.key, "model" | "model_reasoning_effort"));
-        if LASTING.contains(&flag) && !names_the_model {
+            setting.as_ref().is_some_and(|given| matches!(&*given.key, "model" | "model_reasoning_effort"));
+        if LASTING_FLAGS.contains(&flag) && !names_the_model {
             self.lasting_flags.extend([flag.into(), text()]);
         }
         match flag {
             "-c" | "--config" => {
-                self.overrides.extend(Override::parse(&text()));
+                self.overrides.extend(setting);
                 self.overrides_end = end;
             }
-            "-m" | "--model" => (self.model, self.model_at) = (Some(text()), end - 1),
+            "-m" | "--model" => {
+                self.model = Some(text());
+                self.model_index = end - 1;
+            }
             "-i" | "--image" | "--thread-source" => self.alters_request = true,
             "--disable" => self.disabled_features.push(text()),
             "-p" | "--profile" => self.profile = Some(text()),
@@ -182,24 +201,29 @@ impl Invocation {
         }
     }
 
-    /// The first call's request, if the command line holds all of it.
+    /// The user's whole request, if the command line holds all of it: the prompt of a new `exec` thread, with no image
+    /// and no `--thread-source`. The caller still has to rule out input on stdin.
     pub fn whole_request(&self) -> Option<&str> {
-        self.prompt.as_deref().filter(|_| !self.alters_request)
+        if self.alters_request { None } else { self.prompt.as_deref() }
     }
 
+    /// Whether a flag was given, in exactly this spelling.
     pub fn has(&self, switch: &str) -> bool {
         self.flags.iter().any(|given| given == switch)
     }
 
+    /// The value that the user's last `-c` for a key gives it.
     pub fn overridden(&self, key: &str) -> Option<&toml::Value> {
         self.overrides.iter().rev().find_map(|given| given.value_at(key))
     }
 
+    /// The model that the command line names. `-m` wins over `-c model=…`.
     pub fn named_model(&self) -> Option<&str> {
         self.model.as_deref().or_else(|| self.overridden("model")?.as_str())
     }
 
-    /// What `-m` names, if it is in our short form: a family or a model with an effort, or a family alone.
+    /// The pair that `-m` names, if it is in our short form: a family alone, or a family or a model with an effort, as
+    /// in `sol/low`. A family with an effort that we do not know is an error.
     pub fn short_model(&self) -> Result<Option<Pair>, NotAPair> {
         let Some(given) = self.model.as_deref() else { return Ok(None) };
         let family = given.split('/').next().and_then(|name| name.trim().parse::<Family>().ok());
@@ -210,18 +234,22 @@ impl Invocation {
         }
     }
 
-    /// The same command line, with that spelt out for Codex.
+    /// The same command line, with the value of `-m` replaced by a pair that is spelt out for Codex: the model in `-m`,
+    /// and the effort in a `-c`. The command line must have a `-m`; see [`Self::short_model`].
     pub fn with_model(mut self, pair: &Pair) -> Self {
-        let is_attached = self.model.as_deref().is_some_and(|given| self.arguments[self.model_at] != *given);
-        self.arguments[self.model_at] = format!("{}{}", if is_attached { "--model=" } else { "" }, pair.model).into();
-        Self::read(&self.with(&[], &Vec::from_iter(Override::effort_of(pair)))).unwrap_or(self)
+        let is_attached = self.model.as_deref().is_some_and(|given| self.arguments[self.model_index] != *given);
+        let flag = if is_attached { "--model=" } else { "" };
+        self.arguments[self.model_index] = format!("{flag}{}", pair.model).into();
+        let arguments = self.with(&[], Override::effort_of(pair).as_slice());
+        Self::read(&arguments).unwrap_or(self)
     }
 
     pub fn names_an_effort(&self) -> bool {
         self.overridden("model_reasoning_effort").is_some()
     }
 
-    /// The user's arguments, each as it was, with ours among them.
+    /// The arguments to start Codex with: the user's, each as it was, with `root_switches` before them all and our
+    /// `overrides` after the user's last.
     pub fn with(&self, root_switches: &[&str], overrides: &[Override]) -> Vec<OsString> {
         let (before, after) = self.arguments.split_at(self.overrides_end);
         let switches = root_switches.iter().map(OsString::from);
@@ -230,12 +258,46 @@ impl Invocation {
     }
 }
 
-/// A flag of `app-server` for another transport, or for a sign-in that runs no thread.
+/// The way in which the user works with Codex in a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Interface {
+    /// The interactive screen: plain `codex`, `codex resume` or `codex fork`.
+    #[default]
+    Tui,
+    /// `codex exec`, which does one task and ends.
+    Exec,
+    /// `codex review` or `codex exec review`.
+    Review,
+    /// `codex app-server`, which serves an editor or a program on stdio.
+    AppServer,
+}
+
+impl Interface {
+    /// Whether Codex runs one task and ends, with no screen or client of its own.
+    pub fn is_batch(self) -> bool {
+        matches!(self, Self::Exec | Self::Review)
+    }
+}
+
+/// Why a command line goes directly to Codex, with no proxy.
+#[derive(Debug, PartialEq)]
+pub enum Direct {
+    /// The command is not one that we route: it prints help, is another subcommand, serves on another transport than
+    /// stdio, or lacks a flag's value.
+    NothingToRoute,
+    /// Codex does a task, but not with a model that we can reach.
+    Elsewhere,
+    /// A flag is not in our lists. We cannot tell where its value ends, so nothing after it can be trusted.
+    UnknownFlag(String),
+}
+
+/// Whether a flag of `app-server` is for another transport, or for a sign-in that runs no thread.
 fn is_for_another_use(flag: &str) -> bool {
     ["--ws-", "--startup-", "--print-"].iter().any(|prefix| flag.starts_with(prefix))
 }
 
-/// `--name=value`, `-nvalue` and `-n=value` carry their values with them.
+/// Splits a flag into its name and any value that is attached, as in `--name=value`, `-nvalue` and `-n=value`. `None`
+/// if the argument is no flag.
 fn split_flag(argument: &OsStr) -> Option<(String, Option<OsString>)> {
     let bytes = argument.as_encoded_bytes();
     let name_end = match bytes {

@@ -1,4 +1,6 @@
-//! The few of Codex's settings that concern us.
+//! This file reads the few of Codex's settings that concern us.
+//!
+//! It also says where a project begins and whether Codex trusts it, since that decides which config files apply.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -9,91 +11,59 @@ use serde::de::IgnoredAny;
 use crate::codex::catalog::ModelSettings;
 use crate::platform::files::{self, RealPath};
 
+/// The id of Codex's default provider, whose URL is set by `openai_base_url` and not in `model_providers`.
 pub const BUILT_IN_PROVIDER: &str = "openai";
 
-/// One layer of Codex's configuration, or several merged.
+/// One layer of Codex's configuration, or several merged by [`Self::over`]. The fields have the names of Codex's keys.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default)]
 pub struct CodexConfig {
     pub model: Option<String>,
     pub model_reasoning_effort: Option<String>,
     pub model_provider: Option<String>,
+    /// A file that replaces Codex's catalog of models.
     pub model_catalog_json: Option<PathBuf>,
     pub openai_base_url: Option<String>,
+    /// The URL at which Codex asks about a ChatGPT account.
     pub chatgpt_base_url: Option<String>,
     pub model_providers: BTreeMap<String, ModelProvider>,
-    pub mcp_servers: BTreeMap<String, Server>,
+    pub mcp_servers: BTreeMap<String, McpServer>,
     pub shell_environment_policy: ShellPolicy,
-    /// Of one layer only, since Codex runs the hooks of each.
+    /// The hooks of this layer alone. They are not merged, since Codex runs the hooks of every layer.
     pub hooks: toml::Table,
     projects: BTreeMap<PathBuf, ProjectTrust>,
     tui: TuiSettings,
     features: Features,
 }
 
-#[derive(Clone, Debug, Default, Deserialize)]
-struct TuiSettings {
-    status_line: Option<IgnoredAny>,
-    status_line_provider: Option<IgnoredAny>,
-    status_line_use_colors: Option<IgnoredAny>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-struct Features {
-    tui_extensions_statusline: Option<bool>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-pub struct ModelProvider {
-    pub base_url: Option<String>,
-    env_key: Option<String>,
-    #[serde(default)]
-    env_http_headers: BTreeMap<String, String>,
-    pub requires_openai_auth: Option<bool>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
-pub struct Server {
-    bearer_token_env_var: Option<String>,
-    env_http_headers: BTreeMap<String, String>,
-    /// Each is a name, or a table with one.
-    env_vars: Vec<serde_json::Value>,
-}
-
-#[derive(Clone, Debug, Default, Deserialize)]
-pub struct ShellPolicy {
-    pub exclude: Option<Vec<String>>,
-}
-
-#[derive(Clone, Debug, Deserialize)]
-struct ProjectTrust {
-    trust_level: Option<String>,
-}
-
 impl CodexConfig {
+    /// The id of the provider in use.
     pub fn provider(&self) -> &str {
         self.model_provider.as_deref().unwrap_or(BUILT_IN_PROVIDER)
     }
 
+    /// The base URL that is configured for a provider, if any is.
     pub fn base_url_of(&self, provider: &str) -> Option<&str> {
         match provider {
             BUILT_IN_PROVIDER => self.openai_base_url.as_deref(),
             own => self.model_providers.get(own)?.base_url.as_deref(),
         }
     }
+
     /// The environment variables that Codex is told to read, for any provider or server.
     pub fn variables(&self) -> Vec<String> {
-        let providers =
-            self.model_providers.values().flat_map(|own| own.env_key.iter().chain(own.env_http_headers.values()));
-        let servers = || self.mcp_servers.values();
-        let named = providers.chain(
-            servers().flat_map(|server| server.bearer_token_env_var.iter().chain(server.env_http_headers.values())),
-        );
-        let passed_on = servers()
-            .flat_map(|server| &server.env_vars)
-            .filter_map(|entry| entry.get("name").unwrap_or(entry).as_str());
-        named.cloned().chain(passed_on.map(Into::into)).collect()
+        let mut names = Vec::new();
+        for provider in self.model_providers.values() {
+            names.extend(provider.env_key.iter().chain(provider.env_http_headers.values()).cloned());
+        }
+        for server in self.mcp_servers.values() {
+            names.extend(server.bearer_token_env_var.iter().chain(server.env_http_headers.values()).cloned());
+        }
+        for passed_on in self.mcp_servers.values().flat_map(|server| &server.env_vars) {
+            let name = passed_on.get("name").unwrap_or(passed_on);
+            names.extend(name.as_str().map(String::from));
+        }
+        names
     }
 
     /// Whether the user has set up a status line, or turned off the feature that ours needs.
@@ -140,19 +110,72 @@ impl CodexConfig {
     }
 }
 
-/// Codex's sandbox leaves an empty `.git` in each writable folder while a command runs, and that is none.
+/// The keys of `[tui]` that set up a status line. Only their presence matters to us.
+#[derive(Clone, Debug, Default, Deserialize)]
+struct TuiSettings {
+    status_line: Option<IgnoredAny>,
+    status_line_provider: Option<IgnoredAny>,
+    status_line_use_colors: Option<IgnoredAny>,
+}
+
+/// The one key of `[features]` that we read.
+#[derive(Clone, Debug, Default, Deserialize)]
+struct Features {
+    tui_extensions_statusline: Option<bool>,
+}
+
+/// A provider of models that the user has configured, such as a gateway.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct ModelProvider {
+    pub base_url: Option<String>,
+    /// The variable that holds the provider's API key.
+    env_key: Option<String>,
+    /// The headers to send, each with the name of the variable that holds its value.
+    #[serde(default)]
+    env_http_headers: BTreeMap<String, String>,
+    /// Whether the provider takes Codex's own sign-in.
+    pub requires_openai_auth: Option<bool>,
+}
+
+/// An MCP server in the config, of which we read only the variables that it needs.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct McpServer {
+    bearer_token_env_var: Option<String>,
+    env_http_headers: BTreeMap<String, String>,
+    /// The variables that Codex passes on to the server. Each is a name, or a table with a `name`.
+    env_vars: Vec<serde_json::Value>,
+}
+
+/// Codex's `shell_environment_policy`, which says what variables the agent's commands get.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct ShellPolicy {
+    /// The variables that are hidden from the agent's commands.
+    pub exclude: Option<Vec<String>>,
+}
+
+/// A folder's entry in `[projects]`, where Codex notes whether the user trusts it.
+#[derive(Clone, Debug, Deserialize)]
+struct ProjectTrust {
+    trust_level: Option<String>,
+}
+
+/// Whether a folder is the root of a git checkout. An empty `.git` does not count: Codex's sandbox leaves one in each
+/// writable folder while a command runs.
 pub fn is_repository(folder: &Path) -> bool {
     let git = folder.join(".git");
     git.join("HEAD").exists() || git.metadata().is_ok_and(|pointer| pointer.is_file() && pointer.len() > 0)
 }
 
-/// The nearest repository, or else the folder itself.
+/// The root of the project that a folder is in: the nearest repository, or else the folder itself.
 pub fn project_root(folder: &Path) -> &Path {
     folder.ancestors().find(|candidate| is_repository(candidate)).unwrap_or(folder)
 }
 
-/// Whether the user has told Codex to trust a folder. It is read afresh, because the TUI asks
-/// for trust after it has started.
+/// Whether the user has told Codex to trust a folder. The first setting found decides: that of the folder, of its
+/// project, or of the project's main checkout.
+///
+/// The config is read afresh each time, because the TUI asks for trust after it has started.
 pub fn trusts(codex_home: &Path, folder: &Path) -> bool {
     let config: CodexConfig = files::read_toml(&codex_home.join("config.toml")).unwrap_or_default();
     let root = project_root(folder);
@@ -164,7 +187,8 @@ pub fn trusts(codex_home: &Path, folder: &Path) -> bool {
     level.as_deref() == Some("trusted")
 }
 
-/// What a trusted project's own config says of the model.
+/// What a project's own config files say of the model, the nearest to `folder` first. Empty unless the project is
+/// trusted.
 pub fn project_model(codex_home: &Path, folder: &Path) -> ModelSettings {
     let root = project_root(folder);
     let inside = folder.ancestors().take_while(|above| above.starts_with(root));

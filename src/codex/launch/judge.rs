@@ -1,4 +1,5 @@
-//! A `codex exec` that nothing in a repository can instruct, and that can change nothing.
+//! This file builds the `codex exec` in which a model judges work. Nothing in a repository can instruct that run, and
+//! it can change nothing.
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -13,33 +14,43 @@ use super::program::Program;
 use super::sealed;
 use crate::terms::Pair;
 
+/// The features that are turned off for a judge, besides those that are off in every sealed run.
 const UNWANTED_FEATURES: [&str; 4] = ["hooks", "goals", "view_image", "sleep_tool"];
 
+/// A read-only, ephemeral `codex exec` that follows our instructions, and is not given a repository's AGENTS.md, skills
+/// or developer instructions.
 pub struct Detached<'a> {
     pub discovery: &'a Discovery,
+    /// The model and the effort that judge.
     pub pair: &'a Pair,
+    /// The file whose text replaces Codex's own instructions to the model.
     pub instructions: &'a Path,
+    /// The file with the JSON Schema that the answer has to follow.
     pub schema: &'a Path,
 }
 
 impl Detached<'_> {
-    /// The command takes its prompt on stdin, and prints its answer on stdout. The invocation is the user's own,
-    /// for its provider and profile.
+    /// The command for the run, which calls the model through the proxy. It takes its prompt on stdin, and prints its
+    /// answer on stdout. `invocation` is the user's own, and supplies the provider and the profile.
     pub fn command(&self, program: &Program, invocation: &Invocation, proxy_url: &str) -> Result<Command> {
-        let theirs = invocation.overrides.iter().filter(|given| !given.key.starts_with("hooks"));
-        let mut overrides: Vec<Override> = theirs.cloned().collect();
+        let users_own = invocation.overrides.iter().filter(|given| !given.key.starts_with("hooks"));
+        let mut overrides: Vec<Override> = users_own.cloned().collect();
         overrides.push(self.discovery.upstream.redirect(proxy_url));
         overrides.extend(self.overrides());
         let mut command = program.command_for_loopback()?;
         command.args(["exec", "--skip-git-repo-check"]).args(self.exec_arguments());
         command.args(overrides.iter().flat_map(Override::arguments));
         command.args(invocation.profile.iter().flat_map(|name| ["-p", name]));
-        command.args(invocation.has("--ignore-user-config").then_some("--ignore-user-config")).arg("-");
+        if invocation.has("--ignore-user-config") {
+            command.arg("--ignore-user-config");
+        }
+        command.arg("-");
         Ok(command)
     }
 
+    /// The settings that detach the run, and set its effort.
     pub fn overrides(&self) -> Vec<Override> {
-        let mut overrides = sealed::without_other_reach(self.discovery);
+        let mut overrides = sealed::disable_outside_access(self.discovery);
         overrides.extend([
             Override::new("model_instructions_file", &*self.instructions.to_string_lossy()),
             Override::new("developer_instructions", ""),
@@ -54,6 +65,7 @@ impl Detached<'_> {
         overrides
     }
 
+    /// The arguments that follow `exec`.
     pub fn exec_arguments(&self) -> Vec<OsString> {
         let words = ["--ephemeral", "-s", "read-only", "-m", &self.pair.model, "--output-schema"];
         words.into_iter().map(Into::into).chain([self.schema.into()]).collect()

@@ -1,4 +1,5 @@
-//! What is slow to learn of the machine before Codex starts, and so is remembered.
+//! This file learns two slow facts about the machine before Codex starts, and caches them: whether the user's shell
+//! prints as it starts, and that the system's certificates load.
 
 use std::path::Path;
 use std::time::Duration;
@@ -7,29 +8,33 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
-use super::discovery_cache::Cache;
+use super::cache::CacheFile;
 use super::program::Program;
 use crate::platform::home::Home;
 use crate::platform::http::Pool;
 use crate::platform::stamp::Stamp;
 use crate::platform::{process, system};
 
-const SHELL_PATIENCE: Duration = Duration::from_millis(500);
+const SHELL_TIMEOUT: Duration = Duration::from_millis(500);
 
-/// That it is remembered at all shows that the system's certificates could be loaded.
+/// What we have learnt of this machine. That it is in the cache at all shows that the system's certificates could be
+/// loaded.
 #[derive(Serialize, Deserialize)]
 pub struct Machine {
-    /// A shell that prints as it starts would garble the hook's reply.
+    /// Whether Codex has to reach the Stop hook without a shell: either the shell prints as it starts, which would
+    /// garble the hook's reply, or we do not know how to quote for it.
     pub hook_must_avoid_shell: bool,
 }
 
 impl Machine {
+    /// Learns of the machine, or recalls it, and makes the pool of HTTP clients. If the certificates are known to load,
+    /// the pool puts off loading them until its first use.
     pub async fn learn(program: &Program, home: &Home) -> Result<(Self, Pool)> {
         let shell = system::login_shell();
         let start_up = system::shell_start_up_files(|name| program.environment.get(name));
         let stamps: Vec<_> = shell.iter().chain(&start_up).map(|file| (file, Stamp::of(file))).collect();
         let authorities = ["SSL_CERT_FILE", "SSL_CERT_DIR"].map(|name| program.environment.get(name));
-        let cache = Cache::keyed_by(&(stamps, authorities), home);
+        let cache = CacheFile::keyed_by(&(stamps, authorities), home);
         if let Some(known) = cache.load() {
             return Ok((known, Pool::deferred(&program.environment)?));
         }
@@ -38,7 +43,7 @@ impl Machine {
             Some(shell) => is_noisy(shell, program).await,
             None => Some(false),
         };
-        // One that is slow to show it is as well avoided, though only this time.
+        // A shell that is too slow to tell is avoided as well, but only in this run: that result is not cached.
         let machine = Self { hook_must_avoid_shell: !system::KNOWS_HOOK_SHELL || is_noisy.unwrap_or(true) };
         if is_noisy.is_some() {
             cache.store(&machine);
@@ -47,9 +52,10 @@ impl Machine {
     }
 }
 
+/// Whether a shell prints to stdout as it starts. `None` if it takes too long to tell.
 async fn is_noisy(shell: &Path, program: &Program) -> Option<bool> {
     let mut command = program.without_secrets(Command::new(shell));
     command.args(["-c", "true"]).envs(&program.environment.overrides);
-    let finished = tokio::time::timeout(SHELL_PATIENCE, process::run(&mut command, b"", 100)).await.ok()?;
+    let finished = tokio::time::timeout(SHELL_TIMEOUT, process::run(&mut command, b"", 100)).await.ok()?;
     Some(finished.is_ok_and(|finished| !finished.stdout.trim_ascii().is_empty()))
 }

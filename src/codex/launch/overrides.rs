@@ -1,4 +1,4 @@
-//! Codex's `-c KEY=VALUE`, the only way in which we configure it.
+//! This file reads and writes Codex's `-c KEY=VALUE`, which is how we configure Codex without touching its files.
 
 use std::ffi::OsString;
 
@@ -6,8 +6,10 @@ use toml::{Table, Value};
 
 use crate::terms::Pair;
 
+/// One `-c KEY=VALUE`, which sets a key of Codex's config for one run.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Override {
+    /// The key, with dots between the names of nested tables.
     pub key: String,
     value: Value,
 }
@@ -27,6 +29,7 @@ impl Override {
         }
     }
 
+    /// The override that sets a pair's effort, or `None` if the pair states none.
     pub fn effort_of(pair: &Pair) -> Option<Self> {
         Option::<String>::from(pair.effort.clone()).map(|effort| Self::new("model_reasoning_effort", effort))
     }
@@ -38,7 +41,7 @@ impl Override {
         Some(Self::new(key.trim(), value.parse::<Value>().unwrap_or_else(|_| value.trim_matches(['"', '\'']).into())))
     }
 
-    /// The value that this gives a key, directly or inside a table.
+    /// The value that this override gives a dotted key, directly or inside a table.
     pub fn value_at(&self, key: &str) -> Option<&Value> {
         if key == self.key {
             return Some(&self.value);
@@ -47,11 +50,13 @@ impl Override {
         inner.split('.').try_fold(&self.value, |value, name| value.get(name))
     }
 
+    /// The override as two arguments of a command line.
     pub fn arguments(&self) -> [OsString; 2] {
         ["-c".into(), format!("{}={}", self.key, self.value).into()]
     }
 }
 
+/// A TOML table with one entry.
 pub fn table(key: &str, value: impl Into<Value>) -> Table {
     Table::from_iter([(key.to_owned(), value.into())])
 }
