@@ -1,4 +1,5 @@
-//! What a log can say has happened.
+//! This file defines the entries that a [`Log`](super::Log) yields, which are the same whichever version of Codex wrote
+//! it.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -10,13 +11,15 @@ use crate::codex::wire::items::{LoggedTool, OutputKey};
 use crate::terms::protocol::ToolStatus;
 use crate::terms::{Pair, TurnId, Usage};
 
+/// One thing that happened in a thread, with the time at which Codex logged it.
 pub struct LogEntry {
     pub at: Timestamp,
     pub kind: EntryKind,
 }
 
+/// What a [`LogEntry`] says has happened.
 pub enum EntryKind {
-    /// A turn begins. This has its id, or where the log has none, its time.
+    /// A turn begins. Where the log gives the turn no id, its time stands in for one.
     TurnBegins(TurnId),
     /// Words of the user's, as they were typed or an editor sent them.
     Request(String),
@@ -26,16 +29,19 @@ pub enum EntryKind {
     Item(String),
     /// A command or a patch has ended. In code mode the wire seldom says how.
     ToolEnded {
-        /// The tool call that started it, if that was read.
+        /// The tool call that started the command or the patch, if that call was read.
         call: Option<OutputKey>,
         status: ToolStatus,
         work: ToolWork,
     },
+    /// Codex has replaced the thread's history with a summary.
     Compacted {
         /// Whether the call before was the one that made the summary. Older logs leave that call out.
         by_last_call: bool,
     },
+    /// A model call has ended, and is the thread's own.
     Call {
+        /// The pair that Codex asked for. Behind our proxy, another may have served the call.
         pair: Option<Pair>,
         usage: Usage,
     },
@@ -45,10 +51,21 @@ pub enum EntryKind {
     ExternalTool,
 }
 
+impl EntryKind {
+    /// How a command or a patch fared, if the tool call that started it is known.
+    pub fn tool(&self) -> Option<LoggedTool> {
+        let Self::ToolEnded { call, status, work } = self else { return None };
+        Some(LoggedTool { call: (*call)?, is_patch: matches!(work, ToolWork::Patch(_)), status: *status })
+    }
+}
+
+/// What a tool that has ended was doing.
 pub enum ToolWork {
+    /// A command of the agent's.
     Command(Executed),
-    /// A `!command`, which is no work of the agent's.
+    /// A command that the user typed as `!command`, which is no work of the agent's.
     UsersCommand,
+    /// A patch, with what it does to each file, by absolute path.
     Patch(BTreeMap<PathBuf, FileChange>),
 }
 
@@ -56,23 +73,21 @@ pub enum ToolWork {
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum FileChange {
+    /// The file was written whole. Codex does not say whether it existed before.
     Add { content: String },
+    /// The file was removed, and this is the text that it had.
     Delete { content: String },
+    /// The file was edited, and perhaps moved.
     Update { unified_diff: String, move_path: Option<PathBuf> },
 }
 
+/// A command that the agent ran.
 pub struct Executed {
+    /// The command line, without the `bash -lc` or the like around it.
     pub script: String,
     /// The command's exit code. `None` if it was declined, or killed.
     pub exit_code: Option<i32>,
-    /// Whether Codex takes every part of it for reading, searching or listing. That is a hint: `find -delete` is a search.
+    /// Whether Codex takes every part of the command for reading, searching or listing. That is only a hint: `find
+    /// -delete` counts as a search.
     pub seems_to_read: bool,
-}
-
-impl EntryKind {
-    /// How a command or a patch fared, if the tool call that started it is known.
-    pub fn tool(&self) -> Option<LoggedTool> {
-        let Self::ToolEnded { call, status, work } = self else { return None };
-        Some(LoggedTool { call: (*call)?, is_patch: matches!(work, ToolWork::Patch(_)), status: *status })
-    }
 }

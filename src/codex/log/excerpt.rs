@@ -1,27 +1,27 @@
-//! All that some threads have logged since a given time.
+//! This file gathers all that a task's threads have logged since a given time, and says what they may have written.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::entry::{EntryKind, FileChange, LogEntry, ToolWork};
 use super::finder::{LogFiles, may_have_grown_since};
 use super::reader::Log;
+use super::tool_calls::{asks_for_more_rights, commands_started_by};
 use crate::codex::launch::config::project_root;
 use crate::codex::sandbox::Rights;
-use crate::codex::wire::tools::called_by;
 use crate::terms::ThreadId;
 use crate::terms::protocol::ToolStatus;
 
-/// Of each thread's log. Work that logged more than this is not known in full.
+/// How much is read from the end of each thread's log. Work that logged more than this is not known in full.
 const MOST_BYTES: u64 = 64 << 20;
 
+/// What a thread of the user's and its sub-agents have logged since a given time, such as the start of a task.
 #[derive(Default)]
 pub struct Excerpt {
-    /// In order of time. Absent unless they are all there: a thread may keep no log, or too long a one.
+    /// The entries, in order of time. `None` unless they are all there: a thread may keep no log, or too long a one.
     pub entries: Option<Vec<LogEntry>>,
     /// The sandbox rights of the root thread's latest turn.
     pub permission_profile: Option<Value>,
@@ -30,24 +30,20 @@ pub struct Excerpt {
 }
 
 impl Excerpt {
+    /// Reads what the `root` thread and its `subagents` have logged since `start`.
     pub fn since(start: Timestamp, root: &ThreadId, subagents: &[ThreadId], codex_home: &Path) -> Self {
         let files = LogFiles::list(codex_home);
         let Some(mut log) = Log::open(files.of(root)) else { return Self::default() };
-        let entries = entries_since(start, &mut log, MOST_BYTES).and_then(|mut entries| {
-            for thread in subagents {
-                entries.extend(entries_since(start, &mut Log::open(files.of(thread))?, MOST_BYTES)?);
-            }
-            entries.sort_by_key(|entry| entry.at);
-            Some(entries)
-        });
-        let project = log.cwd.as_deref().map(|cwd| project_root(cwd).join(".codex"));
+        let entries = family_entries_since(start, &mut log, subagents, &files);
         let has_rules = |folder: &Path| folder.join("rules").read_dir().is_ok_and(|mut rules| rules.next().is_some());
+        let project_has_rules = |cwd: &Path| has_rules(&project_root(cwd).join(".codex"));
         let may_escape_unasked =
-            log.approves_unasked || has_rules(codex_home) || project.is_some_and(|it| has_rules(&it));
+            log.approves_unasked || has_rules(codex_home) || log.cwd.as_deref().is_some_and(project_has_rules);
         Self { entries, permission_profile: log.permission_profile, may_escape_unasked }
     }
 
-    /// The same for some threads of the user's, each with all the sub-agents that have logged anything since.
+    /// One excerpt for each of some threads of the user's. Their sub-agents need not be known: all that have logged
+    /// anything since `start` are found by the parents that their logs name.
     pub fn of_families(start: Timestamp, roots: &[ThreadId], codex_home: &Path) -> Vec<Self> {
         let files = LogFiles::list(codex_home);
         let recent = files.all().iter().filter(|file| may_have_grown_since(file, start));
@@ -55,9 +51,9 @@ impl Excerpt {
         let parents: HashMap<ThreadId, ThreadId> = logs.filter_map(|log| Some((log.id, log.parent?))).collect();
         let family = |root: &ThreadId| {
             let descends = |thread: &&ThreadId| {
-                std::iter::successors(Some(*thread), |thread| parents.get(*thread))
-                    .take(parents.len() + 1)
-                    .any(|up| up == root)
+                let ancestors = std::iter::successors(Some(*thread), |thread| parents.get(*thread));
+                // The bound ends the walk even if the logs name parents in a circle.
+                ancestors.take(parents.len() + 1).any(|ancestor| ancestor == root)
             };
             let subagents: Vec<_> = parents.keys().filter(descends).cloned().collect();
             Self::since(start, root, &subagents, codex_home)
@@ -71,10 +67,14 @@ impl Excerpt {
     }
 
     /// Whether the threads cannot have written anything since a time, except by the patches that were approved.
+    ///
+    /// That holds if the session is read-only and no command may have left the sandbox. One may have if the agent asked
+    /// for more rights, if an external tool ran, or if commands can be let out unasked and not all of them seem only to
+    /// read.
     pub fn wrote_only_by_patches(&self, since: Timestamp) -> bool {
         let is_read_only = self.permission_profile.clone().is_some_and(|profile| Rights::new(profile).is_read_only());
         let may_have_escaped = |entry: &LogEntry| match &entry.kind {
-            EntryKind::Item(item) => ToolCall::parse(item).is_some_and(|call| call.asks_for_more_rights()),
+            EntryKind::Item(item) => asks_for_more_rights(item),
             kind => matches!(kind, EntryKind::ExternalTool),
         };
         let Some(entries) = &self.entries else { return false };
@@ -82,6 +82,7 @@ impl Excerpt {
         is_read_only && !has_asked && (!self.may_escape_unasked || self.commands_seem_only_to_read(since))
     }
 
+    /// Whether every command since a time seems only to read, none is still running, and no external tool has run.
     fn commands_seem_only_to_read(&self, since: Timestamp) -> bool {
         let may_write = |entry: &LogEntry| match &entry.kind {
             EntryKind::ToolEnded { work: ToolWork::Command(command), .. } => !command.seems_to_read,
@@ -104,7 +105,8 @@ impl Excerpt {
         patches
     }
 
-    /// A command is logged only when it ends, so the calls that start one are counted against those ends.
+    /// Whether a command of the agent's may still be running. A command is logged only when it ends, so the calls that
+    /// start one are counted against those ends.
     pub fn may_have_a_command_running(&self) -> bool {
         let (mut started, mut ended) = (0, 0);
         for entry in self.entries.iter().flatten() {
@@ -118,42 +120,24 @@ impl Excerpt {
     }
 }
 
-/// An item by which the model calls a tool.
-#[derive(Deserialize)]
-#[serde(tag = "type")]
-enum ToolCall {
-    #[serde(rename = "custom_tool_call")]
-    Script { input: String },
-    #[serde(rename = "function_call")]
-    Function {
-        name: String,
-        #[serde(default)]
-        arguments: String,
-    },
+/// The entries of a thread and its sub-agents since `start`, in order of time. `None` unless all of them can be read.
+fn family_entries_since(
+    start: Timestamp,
+    root: &mut Log,
+    subagents: &[ThreadId],
+    files: &LogFiles,
+) -> Option<Vec<LogEntry>> {
+    let mut entries = entries_since(start, root, MOST_BYTES)?;
+    for thread in subagents {
+        let mut log = Log::open(files.of(thread))?;
+        entries.extend(entries_since(start, &mut log, MOST_BYTES)?);
+    }
+    entries.sort_by_key(|entry| entry.at);
+    Some(entries)
 }
 
-impl ToolCall {
-    fn parse(item: &str) -> Option<Self> {
-        serde_json::from_str(item).ok()
-    }
-
-    fn asks_for_more_rights(&self) -> bool {
-        let asks = |text: &str| ["sandbox_permissions", "request_permissions"].iter().any(|word| text.contains(word));
-        match self {
-            Self::Script { input } => asks(input),
-            Self::Function { name, arguments } => asks(name) || asks(arguments),
-        }
-    }
-}
-
-fn commands_started_by(item: &str) -> usize {
-    match ToolCall::parse(item) {
-        Some(ToolCall::Script { input }) => called_by(&input).filter(|tool| *tool == "exec_command").count(),
-        Some(ToolCall::Function { name, .. }) => usize::from(name == "exec_command"),
-        None => 0,
-    }
-}
-
+/// The entries of one log since `start`. `None` if a file cannot be read, or if its last `most_bytes` do not reach back
+/// that far.
 fn entries_since(start: Timestamp, log: &mut Log, most_bytes: u64) -> Option<Vec<LogEntry>> {
     let mut reaches_the_start = !log.keep_last(most_bytes);
     let mut entries = Vec::new();
@@ -174,13 +158,6 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_command_that_is_only_spelled_in_a_patch_was_not_started() {
-        let started = |input| commands_started_by(&json!({"type": "custom_tool_call", "input": input}).to_string());
-        assert_eq!(started("tools.exec_command({}); tools.exec_command({})"), 2);
-        assert_eq!(started("tools.apply_patch(`+ssh.exec_command('ls')`)"), 0);
-    }
-
-    #[test]
     fn work_that_began_before_the_bound_is_unknown_and_not_shortened() {
         let at = |second| Timestamp::from_second(second).unwrap();
         let line =
@@ -193,6 +170,8 @@ mod tests {
             entries_since(at(second), &mut log, most_bytes as u64).map(|entries| entries.len())
         };
         let half = items.len() / 2;
-        assert_eq!([count(1, items.len()), count(8, half), count(2, half)], [Some(9), Some(2), None]);
+        assert_eq!(count(1, items.len()), Some(9), "the whole log is within the bound");
+        assert_eq!(count(8, half), Some(2), "the work is within the bound");
+        assert_eq!(count(2, half), None, "the work began before the bound");
     }
 }

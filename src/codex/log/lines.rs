@@ -1,4 +1,4 @@
-//! The lines of a thread's files, as one stream. Logs reach gigabytes, and grow while they are read.
+//! This file reads the lines of a thread's files as one stream. Logs reach gigabytes, and grow while they are read.
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
@@ -8,16 +8,19 @@ use serde::de::IgnoredAny;
 use super::finder::is_compressed;
 use crate::platform::files;
 
-/// A longer line is an image or a tool's output. Only its start is kept, which then fails to parse.
+/// The most bytes of a line that are kept. A longer line holds an image or a tool's output; its start fails to parse,
+/// and so it is passed over.
 const LINE_LIMIT: u64 = 8 << 20;
 
+/// A position in a thread's log files, from which lines are read in order.
 #[derive(Default)]
 pub(super) struct LogLines {
     files: Vec<PathBuf>,
-    /// The place of the file that is being read, and how many of its bytes have been.
+    /// The index of the file that is being read.
     current: usize,
+    /// How many bytes of the current file have been read, after decompression.
     offset: u64,
-    /// Closed at the end of the stream, so that a thread that is followed holds no file open.
+    /// The open file. It is closed at the end of the stream, so that a thread that is followed holds no file open.
     reader: Option<Box<dyn BufRead + Send>>,
     /// Whether some file could not be read to its end.
     pub has_failed: bool,
@@ -26,18 +29,18 @@ pub(super) struct LogLines {
 }
 
 impl LogLines {
-    /// Takes the thread's files as they are now. Those that are known already keep their places.
+    /// Takes the list of the thread's files as it is now, and adds those past the ones that are already known.
     pub fn extend_to(&mut self, files: Vec<PathBuf>) {
         self.files.extend(files.into_iter().skip(self.files.len()));
     }
 
-    /// Moves on until at most this many bytes are left, and says whether it had to.
+    /// Skips ahead until at most this many bytes are left to read. Returns whether anything was skipped.
     pub fn keep_last(&mut self, mut bytes: u64) -> bool {
         for (place, file) in self.files.iter().enumerate().skip(self.current).rev() {
             let length = file.metadata().map_or(0, |metadata| metadata.len());
             let unread = length.saturating_sub(if place == self.current { self.offset } else { 0 });
             if is_compressed(file) || unread > bytes {
-                // A compressed file has no tail to seek to, and has not been written for days.
+                // A compressed file is skipped whole: it has no tail to seek to, and has not been written for days.
                 (self.current, self.offset) =
                     if is_compressed(file) { (place + 1, 0) } else { (place, length - bytes) };
                 self.reader = None;
@@ -48,13 +51,18 @@ impl LogLines {
         false
     }
 
-    /// False at the end, from where a later call goes on.
+    /// Reads the next line into `line`. Returns false at the end of the stream, from where a later call goes on.
     pub fn read(&mut self, line: &mut Vec<u8>) -> bool {
         loop {
             match self.read_from_current(line) {
                 Ok(true) => return true,
                 Ok(false) => {}
-                Err(_) => self.has_failed = true,
+                // A log that is followed is read again and again, so only its first failure is logged.
+                Err(_) if self.has_failed => {}
+                Err(error) => {
+                    tracing::warn!("cannot read a log of Codex's: {error}");
+                    self.has_failed = true;
+                }
             }
             self.reader = None;
             if self.current + 1 >= self.files.len() {
@@ -64,6 +72,7 @@ impl LogLines {
         }
     }
 
+    /// Reads the next line of the current file. Returns false if it has no whole line left.
     fn read_from_current(&mut self, line: &mut Vec<u8>) -> io::Result<bool> {
         let Some(file) = self.files.get(self.current) else { return Ok(false) };
         let reader = match &mut self.reader {
@@ -76,7 +85,7 @@ impl LogLines {
             if length as u64 == LINE_LIMIT {
                 length += reader.skip_until(b'\n')?;
             } else if serde_json::from_slice::<IgnoredAny>(line).is_err() {
-                // A line that is still being written is left for the next look.
+                // A line that is still being written is left for the next read.
                 self.ends_torn |= is_kept_whole(line);
                 return Ok(false);
             }
@@ -132,6 +141,7 @@ mod tests {
         let mut lines = LogLines::default();
         lines.extend_to(files.to_vec());
         assert!(lines.keep_last(8));
-        assert_eq!((rest(&mut lines).as_str(), lines.has_failed), ("[2]\n[3]\n", false));
+        assert_eq!(rest(&mut lines), "[2]\n[3]\n");
+        assert!(!lines.has_failed);
     }
 }

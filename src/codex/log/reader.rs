@@ -1,4 +1,4 @@
-//! One thread's log, read as entries. A line that cannot be understood is passed over.
+//! This file reads one thread's log as a series of entries. A line that cannot be understood is passed over.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;
@@ -7,32 +7,36 @@ use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde_json::Value;
 
+use super::counting::{CallCounter, CopiedHistory, SearchCounter, SearchForm};
 use super::entry::{EntryKind, LogEntry};
-use super::fork::CopiedHistory;
 use super::lines::{LogLines, is_kept_whole};
 use super::shapes::{CompletedItem, LogLine, LogPayload, LoggedTokens};
-use super::tool_calls::ToolCalls;
-use crate::codex::wire::paid_tools;
-use crate::codex::wire::quota::LoggedLimits;
+use super::tool_calls::RecentToolCalls;
+use crate::codex::wire::{paid_tools, quota};
 use crate::platform::text::joined;
 use crate::terms::{PaidTool, Pair, QuotaWindow, ThreadId, TurnId};
 
-/// Its folder, tier and rights are those of the latest line read. Once it has ended, it goes on as the log grows.
+/// A reader of one thread's log, which yields its entries as an iterator.
+///
+/// The fields describe the thread as of the latest line read, so its folder, tier and rights change along the way.
+/// After the iterator has returned `None`, it yields more if the log grows.
 pub struct Log {
     pub id: ThreadId,
     pub started: Timestamp,
+    /// The folder that the thread works in.
     pub cwd: Option<PathBuf>,
     pub origin: ThreadOrigin,
-    /// Whether an app-server began it, for any client.
+    /// Whether an app-server began the thread, for an editor or any other client.
     pub is_from_editor: bool,
-    /// The thread that spawned it, whatever its role.
+    /// The thread that spawned this one, whatever role it was given.
     pub parent: Option<ThreadId>,
+    /// The thread whose history this one began with.
     pub forked_from: Option<ThreadId>,
     /// The service tier that the thread has been set to.
     pub tier: Option<String>,
     /// Whether the Codex that wrote the latest line logs a tier at all.
     pub states_its_tier: bool,
-    /// What the agent's commands may reach.
+    /// Codex's permission profile, which says what the agent's commands may reach.
     pub permission_profile: Option<Value>,
     /// Whether a command can be approved to run outside the sandbox without the agent having asked for that.
     pub approves_unasked: bool,
@@ -40,70 +44,194 @@ pub struct Log {
     pub turn_is_over: bool,
     /// The latest turn to have ended, though another may have begun.
     pub ended_turn: Option<TurnId>,
-    /// Passes over the conversation's items and the tools' work, which are most of a log.
+    /// Whether to pass over the conversation's items and the agent's commands, which are most of a log. The caller sets
+    /// this for speed. Turns, requests, patches, calls and searches are still read.
     pub reads_only_usage: bool,
-    /// The plan's own allowance, and when it was read.
+    /// The latest figures for the plan's own allowance, with the time at which they were logged.
     pub quota: Option<(Timestamp, Vec<QuotaWindow>)>,
-    /// What was checked out when the thread began.
+    /// The commit that was checked out when the thread began.
     pub commit: Option<String>,
-    /// Versions log a search in up to three forms. This counts each form.
-    searches: [u32; 3],
-    tool_calls: ToolCalls,
-    /// The input of the last usage record, until a `token_count` repeats it. A compaction's is never repeated.
-    unrepeated_input: Option<u64>,
     lines: LogLines,
     copied: CopiedHistory,
+    calls: CallCounter,
+    searches: SearchCounter,
+    tool_calls: RecentToolCalls,
     /// Whether a line was passed over that is no JSON.
     has_torn_line: bool,
+    /// The pair that Codex asks for in the current turn. A report of usage does not name its model.
     pair: Option<Pair>,
-    last_total: Option<LoggedTokens>,
-    /// Newer logs report each call twice, and then the older form is not counted. An older Codex may run the next turn.
-    has_usage_records: bool,
-    /// In the oldest logs, only the user's message shows where a turn begins.
+    /// Whether the log has `task_started` events. In the oldest logs, only the user's message shows where a turn
+    /// begins.
     marks_turns: bool,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum ThreadOrigin {
-    User,
-    /// A sub-agent of this thread, with no role of its own.
-    Spawned(ThreadId),
-    /// A review, an approval, a memory, or a sub-agent with a role.
-    Special,
-}
+impl Log {
+    /// Opens a log from a thread's files, oldest first. `None` if they do not begin with a `session_meta` line.
+    pub fn open(files: Vec<PathBuf>) -> Option<Self> {
+        let mut lines = LogLines::default();
+        lines.extend_to(files);
+        let mut bytes = Vec::new();
+        lines.read(&mut bytes);
+        let line: LogLine<'_> = serde_json::from_slice(&bytes).ok()?;
+        if line.kind != "session_meta" {
+            return None;
+        }
+        let meta: LogPayload<'_> = serde_json::from_str(line.payload.get()).ok()?;
+        Some(Self {
+            copied: CopiedHistory::new(&meta, &line),
+            id: meta.id?,
+            started: line.timestamp,
+            cwd: meta.cwd,
+            origin: ThreadOrigin::of(&meta.source),
+            is_from_editor: meta.source == "vscode",
+            tier: None,
+            permission_profile: None,
+            approves_unasked: true,
+            turn_is_over: false,
+            ended_turn: None,
+            reads_only_usage: false,
+            quota: None,
+            commit: meta.git.and_then(|git| git.commit_hash),
+            calls: CallCounter::default(),
+            searches: SearchCounter::default(),
+            tool_calls: RecentToolCalls::default(),
+            has_torn_line: false,
+            states_its_tier: false,
+            parent: parent_in(&meta.source),
+            forked_from: meta.forked_from_id,
+            lines,
+            pair: None,
+            marks_turns: false,
+        })
+    }
 
-#[derive(Clone, Copy)]
-enum SearchForm {
-    Item,
-    End,
-    Completed,
-}
+    /// Takes the list of the thread's files as it is now, so that reading goes on into any that is new.
+    pub fn extend_to(&mut self, files: Vec<PathBuf>) {
+        self.lines.extend_to(files);
+    }
 
-impl ThreadOrigin {
-    fn of(source: &Value) -> Self {
-        let Some(subagent) = source.get("subagent") else { return Self::User };
-        match parent_in(source) {
-            Some(parent) if subagent["thread_spawn"]["agent_role"].is_null() => Self::Spawned(parent),
-            _ => Self::Special,
+    /// Skips ahead until at most this many bytes are left to read. Returns whether anything was skipped.
+    pub fn keep_last(&mut self, bytes: u64) -> bool {
+        self.lines.keep_last(bytes)
+    }
+
+    /// Whether some file could not be read to its end.
+    pub fn has_failed(&self) -> bool {
+        self.lines.has_failed
+    }
+
+    /// The number of the latest line read, if this Codex numbers them.
+    pub(super) fn ordinal(&self) -> Option<u64> {
+        self.copied.ordinal
+    }
+
+    /// Whether a call may be missing from what has been read.
+    pub fn has_gaps(&self) -> bool {
+        self.has_failed() || self.has_torn_line || self.lines.ends_torn
+    }
+
+    /// Updates what is known of the thread from one line, and returns the entry that the line makes, if any.
+    fn understand(&mut self, line: &LogLine<'_>) -> Option<EntryKind> {
+        self.copied.reach(line);
+        self.states_its_tier |= line.ordinal.is_some();
+        match line.kind {
+            "response_item" => return self.understand_item(line),
+            "compacted" => return Some(EntryKind::Compacted { by_last_call: self.calls.note_compaction() }),
+            _ => {}
+        }
+        let payload: LogPayload<'_> = serde_json::from_str(line.payload.get()).ok()?;
+        self.copied.note(line.kind, &payload);
+        if let Some(windows) = payload.rate_limits.and_then(|json| quota::from_log(json.get()))
+            && !self.copied.is_being_read()
+        {
+            self.quota = Some((line.timestamp, windows));
+        }
+        if payload.kind == Some("web_search_end") {
+            return self.search(SearchForm::End);
+        } else if matches!(payload.item, Some(CompletedItem::WebSearch {})) {
+            return self.search(SearchForm::Completed);
+        }
+        match line.kind {
+            "event_msg" => self.understand_event(payload, line.timestamp),
+            "session_meta" => Some(EntryKind::Reverted(payload.history_base?.end_ordinal_exclusive)),
+            "token_usage_record" => {
+                let tokens = self.calls.note_record(payload.usage)?;
+                self.call(tokens)
+            }
+            "turn_context" => {
+                self.pair = payload.model.map(|model| Pair::new(model, payload.effort));
+                self.cwd = payload.cwd.or(self.cwd.take());
+                self.permission_profile = payload.permission_profile;
+                self.approves_unasked = !matches!(payload.approval_policy.as_str(), Some("never" | "on-request"));
+                None
+            }
+            _ => None,
         }
     }
-}
 
-fn parent_in(source: &Value) -> Option<ThreadId> {
-    source["subagent"]["thread_spawn"]["parent_thread_id"].as_str().map(Into::into)
-}
+    fn understand_item(&mut self, line: &LogLine<'_>) -> Option<EntryKind> {
+        let item = line.payload.get();
+        if self.reads_only_usage {
+            let is_a_search = paid_tools::in_item(item) == Some(PaidTool::WebSearch);
+            return if is_a_search { self.search(SearchForm::Item) } else { None };
+        }
+        self.tool_calls.note(item, line.timestamp);
+        Some(EntryKind::Item(item.to_owned()))
+    }
 
-/// By the start of a line alone. One that is written in another way is parsed to find out.
-fn says_nothing_of_usage(line: &[u8]) -> bool {
-    static BULKY: LazyLock<[Finder<'_>; 3]> = LazyLock::new(|| {
-        [r#""type":"response_item""#, r#""type":"item_completed""#, r#""type":"exec_command_end""#].map(Finder::new)
-    });
-    static WANTED: LazyLock<[Finder<'_>; 4]> =
-        LazyLock::new(|| ["web_search_call", "WebSearch", "UserMessage", "FileChange"].map(Finder::new));
-    let is_found = |mark: &Finder<'_>| mark.find(&line[..line.len().min(320)]).is_some();
-    // The line after a torn one is written on to its end, and may be a call's.
-    static OPENING: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#"{"timestamp":""#));
-    BULKY.iter().any(is_found) && !WANTED.iter().any(is_found) && OPENING.find(&line[1..]).is_none()
+    fn understand_event(&mut self, event: LogPayload<'_>, at: Timestamp) -> Option<EntryKind> {
+        match event.kind? {
+            "task_started" => {
+                self.marks_turns = true;
+                Some(self.begin_turn(event.turn_id, at))
+            }
+            "user_message" if !self.marks_turns => Some(self.begin_turn(event.turn_id, at)),
+            "task_complete" | "turn_aborted" => {
+                self.turn_is_over = true;
+                self.ended_turn = event.turn_id;
+                None
+            }
+            "item_completed" => match event.item? {
+                CompletedItem::ExternalTool {} => Some(EntryKind::ExternalTool),
+                CompletedItem::UserMessage { content } => {
+                    Some(EntryKind::Request(joined(content.iter().flat_map(|part| &part.text), "\n")))
+                }
+                item => {
+                    let (status, work) = item.outcome()?;
+                    let started = event.started_at_ms.unwrap_or(at.as_millisecond());
+                    Some(EntryKind::ToolEnded { call: self.tool_calls.running_at(started), status, work })
+                }
+            },
+            "thread_settings_applied" => {
+                self.tier = event.thread_settings?.service_tier;
+                self.states_its_tier = true;
+                None
+            }
+            "token_count" => {
+                let tokens = self.calls.note_count(event.info?)?;
+                self.call(tokens)
+            }
+            _ => None,
+        }
+    }
+
+    fn begin_turn(&mut self, id: Option<TurnId>, at: Timestamp) -> EntryKind {
+        self.turn_is_over = false;
+        self.calls.begin_turn();
+        EntryKind::TurnBegins(id.unwrap_or_else(|| at.to_string().into()))
+    }
+
+    /// The entry for a model call, unless it read no input or is a fork's copy of its parent's.
+    fn call(&self, tokens: LoggedTokens) -> Option<EntryKind> {
+        let is_a_call = tokens.input_tokens > 0 && !self.copied.is_being_read();
+        is_a_call.then(|| EntryKind::Call { pair: self.pair.clone(), usage: tokens.into() })
+    }
+
+    /// The entry for a web search, unless it has been counted or is a fork's copy of its parent's.
+    fn search(&mut self, form: SearchForm) -> Option<EntryKind> {
+        let is_new = self.searches.note(form);
+        (is_new && !self.copied.is_being_read()).then_some(EntryKind::Search)
+    }
 }
 
 impl Iterator for Log {
@@ -128,166 +256,46 @@ impl Iterator for Log {
     }
 }
 
-impl Log {
-    /// Takes a thread's files, oldest first. `None` if they do not begin as a session does.
-    pub fn open(files: Vec<PathBuf>) -> Option<Self> {
-        let mut lines = LogLines::default();
-        lines.extend_to(files);
-        let mut bytes = Vec::new();
-        lines.read(&mut bytes);
-        let line: LogLine<'_> =
-            serde_json::from_slice(&bytes).ok().filter(|line: &LogLine<'_>| line.kind == "session_meta")?;
-        let meta: LogPayload<'_> = serde_json::from_str(line.payload.get()).ok()?;
-        Some(Self {
-            copied: CopiedHistory::new(&meta, &line),
-            id: meta.id?,
-            started: line.timestamp,
-            cwd: meta.cwd,
-            origin: ThreadOrigin::of(&meta.source),
-            is_from_editor: meta.source == "vscode",
-            tier: None,
-            permission_profile: None,
-            approves_unasked: true,
-            turn_is_over: false,
-            ended_turn: None,
-            reads_only_usage: false,
-            quota: None,
-            commit: meta.git.and_then(|git| git.commit_hash),
-            searches: [0; 3],
-            tool_calls: ToolCalls::default(),
-            unrepeated_input: None,
-            has_torn_line: false,
-            states_its_tier: false,
-            parent: parent_in(&meta.source),
-            forked_from: meta.forked_from_id,
-            lines,
-            pair: None,
-            last_total: None,
-            has_usage_records: false,
-            marks_turns: false,
-        })
-    }
+/// Who began a thread, and what for.
+#[derive(Clone, Debug, PartialEq)]
+pub enum ThreadOrigin {
+    /// The user began the thread, through any interface.
+    User,
+    /// The thread is a sub-agent of the given one, with no role of its own.
+    Spawned(ThreadId),
+    /// Codex began the thread for a review, an approval or a memory, or as a sub-agent with a role.
+    Special,
+}
 
-    /// Takes the thread's files as they are now, to go on into any that is new.
-    pub fn extend_to(&mut self, files: Vec<PathBuf>) {
-        self.lines.extend_to(files);
-    }
-
-    /// Moves on until at most this many bytes are left, and says whether it had to.
-    pub fn keep_last(&mut self, bytes: u64) -> bool {
-        self.lines.keep_last(bytes)
-    }
-
-    /// Whether some file could not be read to its end.
-    pub fn has_failed(&self) -> bool {
-        self.lines.has_failed
-    }
-
-    /// The number of the latest line read, if this Codex numbers them.
-    pub(super) fn ordinal(&self) -> Option<u64> {
-        self.copied.ordinal
-    }
-
-    /// Whether a call may be missing from what has been read.
-    pub fn has_gaps(&self) -> bool {
-        self.has_failed() || self.has_torn_line || self.lines.ends_torn
-    }
-
-    fn understand(&mut self, line: &LogLine<'_>) -> Option<EntryKind> {
-        self.copied.reach(line);
-        self.states_its_tier |= line.ordinal.is_some();
-        match line.kind {
-            "response_item" if self.reads_only_usage => {
-                let is_a_search = paid_tools::in_item(line.payload.get()) == Some(PaidTool::WebSearch);
-                return is_a_search.then(|| self.search(SearchForm::Item))?;
-            }
-            "response_item" => {
-                self.tool_calls.note(line.payload.get(), line.timestamp);
-                return Some(EntryKind::Item(line.payload.get().to_owned()));
-            }
-            "compacted" => return Some(EntryKind::Compacted { by_last_call: self.unrepeated_input.take().is_some() }),
-            _ => {}
+impl ThreadOrigin {
+    /// Reads the `source` in a log's first line.
+    fn of(source: &Value) -> Self {
+        let Some(subagent) = source.get("subagent") else { return Self::User };
+        match parent_in(source) {
+            Some(parent) if subagent["thread_spawn"]["agent_role"].is_null() => Self::Spawned(parent),
+            _ => Self::Special,
         }
-        let payload: LogPayload<'_> = serde_json::from_str(line.payload.get()).ok()?;
-        self.copied.note(line.kind, &payload);
-        if let Some(limits) = payload.rate_limits.and_then(|json| LoggedLimits::of_the_plan(json.get()))
-            && !self.copied.is_being_read()
-        {
-            self.quota = Some((line.timestamp, limits));
-        }
-        if payload.kind == Some("web_search_end") {
-            return self.search(SearchForm::End);
-        } else if matches!(payload.item, Some(CompletedItem::WebSearch {})) {
-            return self.search(SearchForm::Completed);
-        }
-        match (line.kind, payload.kind) {
-            ("event_msg", Some(event @ ("task_started" | "user_message"))) => {
-                self.marks_turns |= event == "task_started";
-                if event == "task_started" || !self.marks_turns {
-                    self.turn_is_over = false;
-                    self.has_usage_records = false;
-                    return Some(EntryKind::TurnBegins(
-                        payload.turn_id.unwrap_or_else(|| line.timestamp.to_string().into()),
-                    ));
-                }
-            }
-            ("event_msg", Some("task_complete" | "turn_aborted")) => {
-                (self.turn_is_over, self.ended_turn) = (true, payload.turn_id)
-            }
-            ("event_msg", Some("item_completed")) if matches!(payload.item, Some(CompletedItem::ExternalTool {})) => {
-                return Some(EntryKind::ExternalTool);
-            }
-            ("event_msg", Some("item_completed"))
-                if let Some(CompletedItem::UserMessage { content }) = &payload.item =>
-            {
-                return Some(EntryKind::Request(joined(content.iter().flat_map(|part| &part.text), "\n")));
-            }
-            ("session_meta", _) => return Some(EntryKind::Reverted(payload.history_base?.end_ordinal_exclusive)),
-            ("event_msg", Some("item_completed")) => {
-                let started = payload.started_at_ms.unwrap_or(line.timestamp.as_millisecond());
-                let (status, work) = payload.item?.outcome()?;
-                return Some(EntryKind::ToolEnded { call: self.tool_calls.running_at(started), status, work });
-            }
-            ("turn_context", _) => {
-                self.pair = payload.model.map(|model| Pair::new(model, payload.effort));
-                self.cwd = payload.cwd.or(self.cwd.take());
-                self.permission_profile = payload.permission_profile;
-                self.approves_unasked = !matches!(payload.approval_policy.as_str(), Some("never" | "on-request"));
-            }
-            ("token_usage_record", _) => {
-                self.has_usage_records = true;
-                let usage = payload.usage?;
-                self.unrepeated_input = Some(usage.input_tokens);
-                return self.call(usage);
-            }
-            ("event_msg", Some("thread_settings_applied")) => {
-                (self.tier, self.states_its_tier) = (payload.thread_settings?.service_tier, true)
-            }
-            ("event_msg", Some("token_count")) => {
-                let counters = payload.info?;
-                // An event that leaves the total as it was repeats the one before.
-                let is_new = self.last_total.replace(counters.total_token_usage) != Some(counters.total_token_usage);
-                if self.has_usage_records {
-                    self.unrepeated_input.take_if(|input| *input == counters.last_token_usage.input_tokens);
-                } else if is_new {
-                    return self.call(counters.last_token_usage);
-                }
-            }
-            _ => {}
-        }
-        None
     }
+}
 
-    fn call(&self, tokens: LoggedTokens) -> Option<EntryKind> {
-        let is_a_call = tokens.input_tokens > 0 && !self.copied.is_being_read();
-        is_a_call.then(|| EntryKind::Call { pair: self.pair.clone(), usage: tokens.into() })
-    }
+fn parent_in(source: &Value) -> Option<ThreadId> {
+    source["subagent"]["thread_spawn"]["parent_thread_id"].as_str().map(Into::into)
+}
 
-    fn search(&mut self, form: SearchForm) -> Option<EntryKind> {
-        let is_new = self.searches.iter().all(|count| *count <= self.searches[form as usize]);
-        self.searches[form as usize] += 1;
-        (is_new && !self.copied.is_being_read()).then_some(EntryKind::Search)
-    }
+/// Whether a line can be skipped unparsed when only usage is wanted. Its type is looked for in its first bytes alone,
+/// so a line that is written in another way is parsed to find out.
+fn says_nothing_of_usage(line: &[u8]) -> bool {
+    static BULKY: LazyLock<[Finder<'_>; 3]> = LazyLock::new(|| {
+        [r#""type":"response_item""#, r#""type":"item_completed""#, r#""type":"exec_command_end""#].map(Finder::new)
+    });
+    static WANTED: LazyLock<[Finder<'_>; 4]> =
+        LazyLock::new(|| ["web_search_call", "WebSearch", "UserMessage", "FileChange"].map(Finder::new));
+    static OPENING: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#"{"timestamp":""#));
+
+    let is_in_start = |mark: &Finder<'_>| mark.find(&line[..line.len().min(320)]).is_some();
+    // The line after a torn one is written on to its end, and may be a call's.
+    let holds_another_line = || OPENING.find(&line[1..]).is_some();
+    BULKY.iter().any(is_in_start) && !WANTED.iter().any(is_in_start) && !holds_another_line()
 }
 
 #[cfg(test)]

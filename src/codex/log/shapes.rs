@@ -1,4 +1,4 @@
-//! The parts of a log's lines that we read.
+//! This file declares, for serde, the parts of a log's lines that we read. The fields have Codex's names.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -12,9 +12,11 @@ use super::entry::{Executed, FileChange, ToolWork};
 use crate::terms::protocol::ToolStatus;
 use crate::terms::{Effort, ThreadId, TurnId, Usage};
 
+/// One line of a log. The payload is left unparsed until its type says that it is wanted.
 #[derive(Deserialize)]
 pub(super) struct LogLine<'a> {
     pub timestamp: Timestamp,
+    /// The line's number. Older versions do not number their lines.
     pub ordinal: Option<u64>,
     #[serde(rename = "type")]
     pub kind: &'a str,
@@ -22,27 +24,34 @@ pub(super) struct LogLine<'a> {
     pub payload: &'a RawValue,
 }
 
+/// The fields that we read from a line's payload, for all types of line together.
 #[derive(Deserialize)]
 pub(super) struct LogPayload<'a> {
+    /// The type of event, in an `event_msg` line.
     #[serde(rename = "type")]
     pub kind: Option<&'a str>,
     pub id: Option<ThreadId>,
     pub forked_from_id: Option<ThreadId>,
+    /// The number of the first line that is not copied from the parent's log.
     pub subagent_history_start_ordinal: Option<u64>,
     pub history_base: Option<HistoryBase>,
     pub turn_id: Option<TurnId>,
+    /// What began the thread: the name of an interface, or an object that describes a sub-agent.
     #[serde(default)]
     pub source: Value,
     pub cwd: Option<PathBuf>,
     pub model: Option<String>,
     #[serde(default)]
     pub effort: Effort,
+    /// The usage in a `token_count` event.
     pub info: Option<TokenCounters>,
+    /// The usage in a `token_usage_record` line.
     pub usage: Option<LoggedTokens>,
     pub thread_settings: Option<ThreadSettings>,
     pub permission_profile: Option<Value>,
     #[serde(default)]
     pub approval_policy: Value,
+    /// When a completed item began, in milliseconds since the epoch.
     pub started_at_ms: Option<i64>,
     pub item: Option<CompletedItem>,
     pub git: Option<Checkout>,
@@ -50,11 +59,13 @@ pub(super) struct LogPayload<'a> {
     pub rate_limits: Option<&'a RawValue>,
 }
 
+/// The state of the repository when a thread began.
 #[derive(Deserialize)]
 pub(super) struct Checkout {
     pub commit_hash: Option<String>,
 }
 
+/// What an `item_completed` event says has ended. An item of any other type fails to parse, and is passed over.
 #[derive(Deserialize)]
 #[serde(tag = "type")]
 pub(super) enum CompletedItem {
@@ -79,50 +90,8 @@ pub(super) enum CompletedItem {
     },
 }
 
-/// An image has no text.
-#[derive(Deserialize)]
-pub(super) struct MessagePart {
-    pub text: Option<String>,
-}
-
-/// Where in the thread's earlier files a new file goes on from.
-#[derive(Deserialize)]
-pub(super) struct HistoryBase {
-    pub end_ordinal_exclusive: u64,
-}
-
-/// What Codex takes one part of a command line to be for.
-#[derive(PartialEq, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub(super) enum CommandPart {
-    Read,
-    Search,
-    ListFiles,
-    #[serde(other)]
-    Unknown,
-}
-
-#[derive(Deserialize)]
-pub(super) struct ThreadSettings {
-    pub service_tier: Option<String>,
-}
-
-#[derive(Deserialize)]
-pub(super) struct TokenCounters {
-    pub total_token_usage: LoggedTokens,
-    pub last_token_usage: LoggedTokens,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-pub(super) struct LoggedTokens {
-    pub input_tokens: u64,
-    pub cached_input_tokens: Option<u64>,
-    pub cache_write_input_tokens: Option<u64>,
-    pub output_tokens: u64,
-    pub reasoning_output_tokens: Option<u64>,
-}
-
 impl CompletedItem {
+    /// How a command or a patch fared, and what it was. `None` for any other item.
     pub fn outcome(self) -> Option<(ToolStatus, ToolWork)> {
         let (status, work) = match self {
             Self::WebSearch {} | Self::UserMessage { .. } | Self::ExternalTool {} => return None,
@@ -141,6 +110,52 @@ impl CompletedItem {
         };
         Some((if status == "completed" { ToolStatus::Completed } else { ToolStatus::Failed }, work))
     }
+}
+
+/// One part of a user's message. An image has no text.
+#[derive(Deserialize)]
+pub(super) struct MessagePart {
+    pub text: Option<String>,
+}
+
+/// The place in a thread's earlier files from which a new file goes on, after a revert.
+#[derive(Deserialize)]
+pub(super) struct HistoryBase {
+    pub end_ordinal_exclusive: u64,
+}
+
+/// What Codex takes one part of a command line to be for.
+#[derive(PartialEq, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub(super) enum CommandPart {
+    Read,
+    Search,
+    ListFiles,
+    #[serde(other)]
+    Unknown,
+}
+
+/// The settings in a `thread_settings_applied` event.
+#[derive(Deserialize)]
+pub(super) struct ThreadSettings {
+    pub service_tier: Option<String>,
+}
+
+/// The usage in a `token_count` event: the thread's running total, and that of the latest call.
+#[derive(Deserialize)]
+pub(super) struct TokenCounters {
+    pub total_token_usage: LoggedTokens,
+    pub last_token_usage: LoggedTokens,
+}
+
+/// A count of tokens, as a log has it.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+pub(super) struct LoggedTokens {
+    pub input_tokens: u64,
+    pub cached_input_tokens: Option<u64>,
+    pub cache_write_input_tokens: Option<u64>,
+    pub output_tokens: u64,
+    pub reasoning_output_tokens: Option<u64>,
 }
 
 impl From<LoggedTokens> for Usage {

@@ -1,4 +1,4 @@
-//! What Codex calls its threads. Whatever cannot be read leaves a thread without a title.
+//! This file looks up what Codex calls its threads. Whatever cannot be read leaves a thread without a title.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};
@@ -9,41 +9,39 @@ use rusqlite::{Connection, OpenFlags};
 use serde::Deserialize;
 
 use crate::platform::files;
+use crate::platform::trace::OrLog;
 use crate::terms::ThreadId;
 
+/// The titles of a Codex home's threads, from its database and its index of sessions.
 pub struct Titles {
-    /// From `session_index.jsonl`, where a thread's last line holds.
+    /// The names in `session_index.jsonl`. If a thread has several lines there, the last one counts.
     names: HashMap<ThreadId, String>,
+    /// Codex's database of threads, if it could be opened.
     state: Option<Connection>,
-}
-
-#[derive(Deserialize)]
-struct Naming {
-    id: ThreadId,
-    thread_name: String,
 }
 
 impl Titles {
     pub fn open(codex_home: &Path) -> Self {
         let index = files::open(&codex_home.join("session_index.jsonl")).into_iter();
         let lines = index.flat_map(|file| BufReader::new(file).split(b'\n').map_while(Result::ok));
-        let namings = lines.filter_map(|line| serde_json::from_slice::<Naming>(&line).ok());
+        let entries = lines.filter_map(|line| serde_json::from_slice::<IndexLine>(&line).ok());
         Self {
-            names: namings.map(|naming| (naming.id, naming.thread_name)).collect(),
+            names: entries.map(|entry| (entry.id, entry.thread_name)).collect(),
             state: newest_state(codex_home).and_then(|file| open_untouched(&file)),
         }
     }
 
-    /// The name that the user or Codex gave it.
+    /// The name that the user or Codex gave a thread.
     pub fn name(&self, thread: &ThreadId) -> Option<String> {
         self.column("name", thread).or_else(|| self.names.get(thread).filter(|name| !name.trim().is_empty()).cloned())
     }
 
-    /// What Codex lists a thread by that has no name: the start of its first message.
+    /// The start of a thread's first message, by which Codex lists a thread that has no name.
     pub fn opening(&self, thread: &ThreadId) -> Option<String> {
         self.column("title", thread)
     }
 
+    /// The start of one column of a thread's row. `None` if it is blank, or the database has no such row or column.
     fn column(&self, column: &str, thread: &ThreadId) -> Option<String> {
         let query = format!("SELECT substr({column}, 1, 2000) FROM threads WHERE id = ?");
         let text: String = self.state.as_ref()?.query_row(&query, [thread], |row| row.get(0)).ok()?;
@@ -51,7 +49,14 @@ impl Titles {
     }
 }
 
-/// `state_N.sqlite`, where N is the version of its schema.
+/// A line of `session_index.jsonl`, which gives a thread a name.
+#[derive(Deserialize)]
+struct IndexLine {
+    id: ThreadId,
+    thread_name: String,
+}
+
+/// The newest of Codex's databases `state_N.sqlite`, where N is the version of the schema.
 fn newest_state(codex_home: &Path) -> Option<PathBuf> {
     let versioned = |file: PathBuf| {
         let version =
@@ -62,13 +67,15 @@ fn newest_state(codex_home: &Path) -> Option<PathBuf> {
     files.filter_map(versioned).max().map(|(_, file)| file)
 }
 
-/// Left to itself, even a reader creates and writes files beside the database, in Codex's home.
+/// Opens a database without writing anything. By default even a reader creates and writes files beside the database,
+/// which would be in Codex's home.
 fn open_untouched(file: &Path) -> Option<Connection> {
     let mut address = url::Url::from_file_path(file).ok()?;
     let has_log = file.with_extension("sqlite-wal").exists();
     address.set_query(Some(if has_log { "readonly_shm=1" } else { "immutable=1" }));
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
-    let connection = Connection::open_with_flags(address.as_str(), flags).ok()?;
-    connection.busy_timeout(Duration::from_millis(20)).ok()?;
+    let connection =
+        Connection::open_with_flags(address.as_str(), flags).or_log("cannot open Codex's database of threads")?;
+    connection.busy_timeout(Duration::from_millis(20)).or_log("cannot limit the wait for Codex's database")?;
     Some(connection)
 }

@@ -1,4 +1,4 @@
-//! What an editor mixes into the user's message.
+//! This file finds what an editor has mixed into the user's message, such as an open file or a copy of AGENTS.md.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -8,10 +8,12 @@ use regex::Regex;
 
 use crate::platform::text::pattern;
 
-/// Fewer lines than this may be the user's own, which only happen to stand in AGENTS.md too.
+/// How many lines in a row have to match AGENTS.md to count as a copy of it. Fewer may be the user's own, which only
+/// happen to stand in that file too.
 const LEAST_LINES_OF_A_REPEAT: usize = 3;
 
-/// VS Code's extension puts its context first, under headings. Other editors wrap each thing in a tag.
+/// The byte ranges of a message that an editor has marked as its own context. VS Code's extension puts its context
+/// first, under headings. Other editors wrap each thing in a tag.
 pub fn marked_context(text: &str) -> Vec<Range<usize>> {
     static MARKED: LazyLock<Regex> = LazyLock::new(|| {
         pattern(
@@ -24,10 +26,10 @@ pub fn marked_context(text: &str) -> Vec<Range<usize>> {
     MARKED.find_iter(text).map(|found| found.range()).collect()
 }
 
-/// The AGENTS.md that Codex supplied, which an editor may send once more.
+/// The lines of the AGENTS.md that Codex supplied, by which to recognise a copy that an editor sends once more.
 pub struct Instructions<'a> {
     lines: HashSet<&'a str>,
-    /// Codex cuts a long file short, in the middle of this line.
+    /// The last line that was supplied. Codex cuts a long file short, so this may be only the start of a line.
     last_line: Option<&'a str>,
 }
 
@@ -37,6 +39,10 @@ impl<'a> Instructions<'a> {
         Self { last_line: lines.last().copied(), lines: lines.into_iter().collect() }
     }
 
+    /// The byte ranges of a message that repeat these instructions.
+    ///
+    /// If the message's first line announces AGENTS.md, a single matching line counts. If such a copy also goes on past
+    /// the place where Codex cut the file, its end cannot be known, and all the rest of the message counts.
     pub fn repeats_in(&self, text: &str) -> Vec<Range<usize>> {
         let lines: Vec<_> = written_lines(text).collect();
         let is_announced = lines.first().is_some_and(|(line, _)| line.contains("AGENTS.md") && line.ends_with(':'));
@@ -50,13 +56,14 @@ impl<'a> Instructions<'a> {
             }
             let (start, end) = (run[0].1.start, run[run.len() - 1].1.end);
             let goes_past_the_cut = self.last_line.is_some_and(|cut| text[end..].trim_start().starts_with(cut));
-            repeats.push(start..if is_announced && goes_past_the_cut { text.len() } else { end });
+            let end = if is_announced && goes_past_the_cut { text.len() } else { end };
+            repeats.push(start..end);
         }
         repeats
     }
 }
 
-/// Each line that is not blank, trimmed, and where it stands.
+/// Each line that is not blank, trimmed, with its byte range in the text.
 fn written_lines(text: &str) -> impl Iterator<Item = (&str, Range<usize>)> {
     let mut end = 0;
     let placed = text.split_inclusive('\n').map(move |line| {

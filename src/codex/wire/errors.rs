@@ -1,4 +1,4 @@
-//! How the upstream says no, and what each way of saying it means for another attempt.
+//! This file classifies the ways in which the upstream fails a request, by what each means for another attempt.
 
 use std::sync::LazyLock;
 
@@ -25,74 +25,31 @@ const ACCOUNT_LIMITS: [&str; 5] = [
     "organization_spend_limit_exceeded",
     "organization_usage_limit_exceeded",
 ];
-/// Each can be one model's alone: a plan may have an allowance apart for a model.
-const LIMITS: [&str; 4] = ["rate_limit_exceeded", "usage_limit_reached", "flex_unavailable", "slow_down"];
+/// The codes of limits that can be one model's alone, unlike [`ACCOUNT_LIMITS`]: a plan may have a separate allowance
+/// for a model.
+const RATE_LIMITS: [&str; 4] = ["rate_limit_exceeded", "usage_limit_reached", "flex_unavailable", "slow_down"];
 const RECONNECTS: [&str; 2] = ["previous_response_not_found", "websocket_connection_limit_reached"];
 const REFUSALS: [&str; 4] = ["model_not_found", "unsupported_value", "usage_not_included", "invalid_request_error"];
 
-/// Holds none of the upstream's words, which can quote the request.
+/// A failure of the upstream, reduced to what we act on. It holds none of the upstream's words, which can quote the
+/// request.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct UpstreamError {
+    /// The HTTP status, if the failure came with one.
     pub status: Option<u16>,
     pub kind: ErrorKind,
-    /// Whether it is only the flex tier that has no room.
+    /// Whether the request failed only because the flex tier has no room.
     pub is_flex_busy: bool,
-    retry: Option<Retry>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
-pub enum ErrorKind {
-    /// About the request, whichever model gets it.
-    #[strum(serialize = "a policy block")]
-    PolicyBlock,
-    /// No model can be paid for.
-    #[strum(serialize = "the account's spending limit")]
-    AccountLimit,
-    /// Codex answers it by itself, with a new socket and its whole input.
-    #[strum(serialize = "an expired connection")]
-    Reconnect,
-    /// Codex may cure it by refreshing its login.
-    #[strum(serialize = "a refused sign-in")]
-    Unauthorized,
-    #[strum(serialize = "another model's reasoning")]
-    ForeignReasoning,
-    #[strum(serialize = "too large a request")]
-    TooLarge,
-    #[strum(serialize = "a refusal")]
-    Refused,
-    #[strum(serialize = "a rate or usage limit")]
-    Limited,
-    /// The model stopped before its answer was whole, as at its limit of output.
-    #[strum(serialize = "a response that was cut short")]
-    Incomplete,
-    #[strum(serialize = "a server error or a lost connection")]
-    Transient,
-    #[strum(serialize = "an unreachable upstream")]
-    Unreachable,
-}
-
-impl ErrorKind {
-    /// Whether it is down to what was asked or answered, and not to the upstream's health or the account.
-    pub fn is_the_works_own(self) -> bool {
-        matches!(self, Self::PolicyBlock | Self::TooLarge | Self::Incomplete)
-    }
-
-    /// Whether no other model may, or can, take the request.
-    pub fn is_final(self) -> bool {
-        matches!(self, Self::PolicyBlock | Self::AccountLimit)
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Retry {
-    At(Timestamp),
-    After(SignedDuration),
+    retry: Option<RetryTime>,
 }
 
 impl UpstreamError {
+    /// The error for a connection that broke before the response had ended.
     pub const LOST: Self = Self { status: None, kind: ErrorKind::Transient, is_flex_busy: false, retry: None };
+    /// The error for a connection that could not be made.
     pub const UNREACHABLE: Self = Self { status: None, kind: ErrorKind::Unreachable, is_flex_busy: false, retry: None };
 
+    /// Reads an HTTP response that has failed. `header` looks up one of its headers by name.
     pub fn from_http<'h>(status: u16, body: &[u8], header: impl Fn(&str) -> Option<&'h str>) -> Self {
         Self::read(Some(status), &serde_json::from_slice(body).unwrap_or_default(), header)
     }
@@ -110,7 +67,24 @@ impl UpstreamError {
         Self { status: None, kind, is_flex_busy: false, retry: None }
     }
 
-    /// Upstreams and gateways differ in where they put an error, and in which field names it.
+    /// The time at which the upstream will take the request again, if it has said.
+    pub fn retry_at(&self, now: Timestamp) -> Option<Timestamp> {
+        match self.retry? {
+            RetryTime::At(time) => Some(time),
+            RetryTime::After(wait) => now.checked_add(wait).ok(),
+        }
+    }
+
+    /// Whether the upstream turned the request down, and so generated and billed nothing.
+    pub fn is_refusal(&self) -> bool {
+        match self.status {
+            Some(status) => status < 500,
+            None => self.kind != ErrorKind::Transient,
+        }
+    }
+
+    /// Classifies an error's JSON. Upstreams and gateways differ in where they put an error, and in which field names
+    /// it. A code is also recognised inside the error that a gateway wraps round it.
     fn read<'h>(status: Option<u16>, body: &Value, header: impl Fn(&str) -> Option<&'h str>) -> Self {
         let error =
             [&body["error"], &body["response"]["error"], &body["detail"]].into_iter().find(|part| !part.is_null());
@@ -122,7 +96,7 @@ impl UpstreamError {
         let kind = match status {
             _ if is_any(&POLICY_BLOCKS) => ErrorKind::PolicyBlock,
             _ if is_any(&ACCOUNT_LIMITS) => ErrorKind::AccountLimit,
-            // Codex would not recognise a wrapped one.
+            // These codes count only at the error's top level, since Codex would not recognise one that is wrapped.
             _ if RECONNECTS.iter().any(|code| error["code"] == *code || error["type"] == *code) => ErrorKind::Reconnect,
             _ if is_any(&["invalid_encrypted_content"]) => ErrorKind::ForeignReasoning,
             _ if message.contains("encrypted content") || message.contains("encrypted_content") => {
@@ -133,7 +107,7 @@ impl UpstreamError {
             Some(401) => ErrorKind::Unauthorized,
             Some(402 | 429) => ErrorKind::Limited,
             Some(408 | 500..) => ErrorKind::Transient,
-            _ if is_any(&LIMITS) => ErrorKind::Limited,
+            _ if is_any(&RATE_LIMITS) => ErrorKind::Limited,
             None if is_any(&["server_error", "server_is_overloaded"]) || !is_any(&REFUSALS) => ErrorKind::Transient,
             _ => ErrorKind::Refused,
         };
@@ -143,22 +117,69 @@ impl UpstreamError {
             status,
             kind,
             is_flex_busy: is_any(&["flex_unavailable"]),
-            retry: at.map(Retry::At).or(after.map(Retry::After)).or_else(|| retry_after(header)),
+            retry: at.map(RetryTime::At).or(after.map(RetryTime::After)).or_else(|| retry_after(header)),
         }
     }
+}
 
-    /// When the upstream says that it will take the request again.
-    pub fn retry_at(&self, now: Timestamp) -> Option<Timestamp> {
-        match self.retry? {
-            Retry::At(time) => Some(time),
-            Retry::After(wait) => now.checked_add(wait).ok(),
-        }
+/// The class of an [`UpstreamError`], which decides whether and how a request is tried again.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
+pub enum ErrorKind {
+    /// A policy or a content filter has blocked the request, as it would for any model.
+    #[strum(serialize = "a policy block")]
+    PolicyBlock,
+    /// The whole account is out of credit or quota, so that no model can be paid for.
+    #[strum(serialize = "the account's spending limit")]
+    AccountLimit,
+    /// The connection or its chain of responses has expired. Codex recovers by itself, with a new socket and its whole
+    /// input.
+    #[strum(serialize = "an expired connection")]
+    Reconnect,
+    /// The sign-in was refused. Codex may cure that by refreshing its login.
+    #[strum(serialize = "a refused sign-in")]
+    Unauthorized,
+    /// The model cannot read encrypted reasoning in the input, which another model wrote.
+    #[strum(serialize = "another model's reasoning")]
+    ForeignReasoning,
+    /// The request exceeds the model's context window, or the size that the server takes.
+    #[strum(serialize = "too large a request")]
+    TooLarge,
+    /// The request was turned down for any other reason, such as an unknown model.
+    #[strum(serialize = "a refusal")]
+    Refused,
+    /// A rate limit or a plan's usage limit was met, which may be this model's alone.
+    #[strum(serialize = "a rate or usage limit")]
+    Limited,
+    /// The model stopped before its answer was whole, as at its limit of output.
+    #[strum(serialize = "a response that was cut short")]
+    Incomplete,
+    /// The server failed or the connection was lost, so the same request may succeed later.
+    #[strum(serialize = "a server error or a lost connection")]
+    Transient,
+    /// No connection to the upstream could be made.
+    #[strum(serialize = "an unreachable upstream")]
+    Unreachable,
+}
+
+impl ErrorKind {
+    /// Whether the failure is caused by what was asked or answered, and not by the upstream's health or the account.
+    pub fn is_the_works_own(self) -> bool {
+        matches!(self, Self::PolicyBlock | Self::TooLarge | Self::Incomplete)
     }
 
-    /// Whether the upstream turned the request down, and so generated and billed nothing.
-    pub fn is_refusal(&self) -> bool {
-        self.status.map_or(self.kind != ErrorKind::Transient, |status| status < 500)
+    /// Whether no other model is to be tried. Routing is no way round a policy block, and at a limit of the whole
+    /// account no model can be paid for. A rate limit or a plan's usage limit is not final, since it can be one model's
+    /// alone.
+    pub fn is_final(self) -> bool {
+        matches!(self, Self::PolicyBlock | Self::AccountLimit)
     }
+}
+
+/// When the upstream says that a request may be tried again.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum RetryTime {
+    At(Timestamp),
+    After(SignedDuration),
 }
 
 /// Every `code` and `type` in an error. A gateway puts the upstream's under its own, or quotes them in its message,
@@ -169,11 +190,12 @@ fn codes_in(error: &str) -> Vec<&str> {
     CODE.captures_iter(error).filter_map(|found| Some(found.get(1)?.as_str())).collect()
 }
 
-fn retry_after<'h>(header: impl Fn(&str) -> Option<&'h str>) -> Option<Retry> {
+/// Reads the header `retry-after-ms`, or else `retry-after`, which holds seconds or a date.
+fn retry_after<'h>(header: impl Fn(&str) -> Option<&'h str>) -> Option<RetryTime> {
     let number = |name| header(name)?.trim().parse::<f64>().ok();
     let wait = number("retry-after-ms").map(|milliseconds| milliseconds / 1000.0).or_else(|| number("retry-after"));
     let date = || jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(header("retry-after")?).ok();
-    wait.and_then(seconds).map(Retry::After).or_else(|| date().map(Retry::At))
+    wait.and_then(seconds).map(RetryTime::After).or_else(|| date().map(RetryTime::At))
 }
 
 fn seconds(count: f64) -> Option<SignedDuration> {

@@ -1,14 +1,17 @@
-//! What each item of a conversation means to us. Whatever Jev may not see is left behind here.
+//! This file reduces each item of a conversation to an [`Item`], and writes the few items that we add.
+//!
+//! Parsing drops a tool's arguments and output, and the model's reasoning, so that nothing that is built from items can
+//! show those to Jev.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::content::{self, ContentPart, MessageMetadata, media, parts};
 use super::json;
-use super::quotations::quotations_in;
+pub use super::tools::PATCH_TOOL;
 use super::tools::{self, Spawn};
 use crate::codex::catalog::Modality;
 use crate::codex::hooks::Correction;
@@ -16,137 +19,66 @@ use crate::codex::sandbox::Surroundings;
 use crate::terms::protocol::{Content, ToolStatus};
 use crate::terms::{Effort, TurnId};
 
-/// What the TUI says for the user who accepts a plan.
+/// The message that the TUI sends for a user who accepts a plan.
 pub const PLAN_ACCEPTED: &str = "Implement the plan.";
-const PIPED_BYTES_KEPT: usize = 50_000;
-/// Where it leaves the plan when the user also clears the context.
+/// The file in which the TUI leaves an accepted plan when the user also clears the context.
 pub const APPROVED_PLAN_FILE: &str = "approved-plan.md";
-
-const AGENTS_MD: &str = "# AGENTS.md instructions";
-
-/// Text that Codex sends in the user's role, and that the user did not write.
-const INJECTED: &[&str] = &[
-    AGENTS_MD,
-    "<environment_context>",
-    "<user_instructions>",
-    "<user_shell_command>",
-    "<user_action>",
-    "<subagent_notification>",
-    "<hook_prompt",
-    "<skill>",
-    "<image ",
-    "<image>",
-    "</image>",
-];
+/// The opening of the message that replaces a history which Codex has compacted itself, and not on the server.
 const LOCAL_SUMMARY: &str = "Another language model started to solve this problem";
 
-/// An item's JSON, and a digest by which it is known again without being read.
-#[derive(Clone, Copy, Debug)]
-pub struct RawItem<'a> {
-    pub json: &'a str,
-    pub digest: u64,
-}
-
-impl<'a> RawItem<'a> {
-    pub fn new(json: &'a str) -> Self {
-        Self { json, digest: xxh3_64(json.as_bytes()) }
-    }
-}
-
-/// Identifies something that a model produced. Unlike a digest of its JSON, this survives the
-/// changes that Codex makes when it sends the item back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct OutputKey(u64);
-
-impl OutputKey {
-    pub fn of(text: &str) -> Self {
-        Self(xxh3_64(text.as_bytes()))
-    }
-}
-
+/// One item of a conversation, reduced to what we need of it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
+    /// A message that holds something which the user typed or attached.
     User {
         /// The start of any data that was piped in beside the words. Only the judge may see it.
         piped: Option<Arc<str>>,
+        /// What the user typed, with a placeholder for each image, sound or piped input.
         words: Vec<Content>,
+        /// The turn in which the message was sent, if Codex says.
         turn: Option<TurnId>,
         media: Vec<Modality>,
     },
+    /// The objective that the user set with `/goal`. Codex sends it as a tool's output that has no call.
     Goal(Arc<str>),
+    /// A message by which our Stop hook sent the agent back.
     Correction(Correction),
-    Assistant {
-        key: OutputKey,
-        text: Arc<str>,
-    },
+    /// A message of the model's.
+    Assistant { key: OutputKey, text: Arc<str> },
+    /// The model's reasoning, of which nothing is read.
     Reasoning {
-        /// Absent if the item has no encrypted content, by which alone it could be known again.
+        /// The key of the encrypted content. `None` if the item has none, and so cannot be recognised again.
         key: Option<OutputKey>,
     },
+    /// The model calls a tool.
     ToolCall {
         key: OutputKey,
+        /// The tools that the call uses. A script may use several.
         names: Vec<String>,
+        /// The status that the call's output will probably show if all goes well.
         likely: ToolStatus,
+        /// The sub-agent that the call starts, if it starts one.
         spawn: Option<Spawn>,
+        /// The sub-agent that the call interrupts, by its path, its name or its thread's id.
         interrupts: Option<Box<str>>,
     },
-    ToolOutput {
-        key: OutputKey,
-        status: ToolStatus,
-        media: Vec<Modality>,
-    },
+    /// The result of the tool call that has the same key.
+    ToolOutput { key: OutputKey, status: ToolStatus, media: Vec<Modality> },
+    /// A `configuration_update`, which sets the effort from here on.
     EffortUpdate(Effort),
+    /// The summary that stands for a compacted history.
     Compaction,
+    /// Codex's note that the user interrupted a turn.
     TurnAborted,
     /// Instructions and context, reduced to the session's mode and rights, and the AGENTS.md that an editor may repeat.
     Context {
+        /// Whether the session is now in plan mode. `None` if the message states no mode.
         plan_mode: Option<bool>,
         surroundings: Box<Surroundings>,
         agents_md: Option<Arc<str>>,
     },
+    /// An item that does not concern us, or is not understood.
     Other,
-}
-
-#[derive(Deserialize)]
-struct WireItem<'a> {
-    #[serde(rename = "type")]
-    kind: Option<&'a str>,
-    role: Option<&'a str>,
-    name: Option<String>,
-    call_id: Option<String>,
-    reasoning: Option<WireReasoning>,
-    #[serde(borrow)]
-    content: Option<&'a RawValue>,
-    #[serde(borrow)]
-    input: Option<&'a RawValue>,
-    #[serde(borrow)]
-    arguments: Option<&'a RawValue>,
-    #[serde(borrow)]
-    output: Option<&'a RawValue>,
-    #[serde(borrow)]
-    encrypted_content: Option<&'a RawValue>,
-    #[serde(rename = "internal_chat_message_metadata_passthrough")]
-    marks: Option<Marks>,
-}
-
-#[derive(Deserialize)]
-struct WireReasoning {
-    effort: Effort,
-}
-
-/// Absent for a provider other than OpenAI, and without kinds in older versions.
-#[derive(Default, Deserialize)]
-struct Marks {
-    turn_id: Option<TurnId>,
-    content_item_kinds: Option<Vec<String>>,
-}
-
-#[derive(Deserialize)]
-struct ContentPart<'a> {
-    #[serde(rename = "type")]
-    kind: &'a str,
-    #[serde(borrow, default)]
-    text: Cow<'a, str>,
 }
 
 impl Item {
@@ -158,7 +90,7 @@ impl Item {
         let call_key = || wire.call_id.as_deref().map(OutputKey::of);
         Some(match wire.kind.unwrap_or("message") {
             "message" => match wire.role? {
-                "user" => user_message(&parts(wire.content?), wire.marks.unwrap_or_default()),
+                "user" => user_message(&parts(wire.content?), wire.metadata.unwrap_or_default()),
                 "assistant" => {
                     let text: String = parts(wire.content?).into_iter().map(|part| part.text).collect();
                     Self::Assistant { key: OutputKey::of(&text), text: text.into() }
@@ -171,11 +103,14 @@ impl Item {
             }
             "function_call" | "custom_tool_call" => {
                 let script = wire.input.and_then(|input| json::string(input.get())).unwrap_or_default();
-                let (names, likely) = tools::called(wire.name.as_deref()?, &script);
-                let arguments_of =
-                    |tool: &str| json::string(wire.arguments.filter(|_| wire.name.as_deref() == Some(tool))?.get());
-                let spawn = arguments_of("spawn_agent").as_deref().and_then(Spawn::parse);
-                let interrupts = arguments_of("interrupt_agent").as_deref().and_then(tools::interrupt_target);
+                let name = wire.name.as_deref()?;
+                let (names, likely) = tools::called(name, &script);
+                let arguments = || json::string(wire.arguments?.get());
+                let (spawn, interrupts) = match name {
+                    "spawn_agent" => (arguments().as_deref().and_then(Spawn::parse), None),
+                    "interrupt_agent" => (None, arguments().as_deref().and_then(tools::interrupt_target)),
+                    _ => (None, None),
+                };
                 Self::ToolCall { key: call_key()?, names, likely, spawn, interrupts }
             }
             "function_call_output" | "custom_tool_call_output" => {
@@ -202,6 +137,7 @@ impl Item {
         }
     }
 
+    /// The images and sounds in the item, which a model has to be able to take.
     pub fn media(&self) -> &[Modality] {
         match self {
             Self::User { media, .. } | Self::ToolOutput { media, .. } => media,
@@ -210,16 +146,57 @@ impl Item {
     }
 }
 
+/// An item's unparsed JSON, with a digest by which it is recognised in a later request without being parsed again.
+#[derive(Clone, Copy, Debug)]
+pub struct RawItem<'a> {
+    pub json: &'a str,
+    pub digest: u64,
+}
+
+impl<'a> RawItem<'a> {
+    pub fn new(json: &'a str) -> Self {
+        Self { json, digest: xxh3_64(json.as_bytes()) }
+    }
+}
+
+/// The identity of something that a model produced. Unlike a digest of its JSON, this survives the changes that Codex
+/// makes when it sends the item back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct OutputKey(u64);
+
+impl OutputKey {
+    /// The key for the text that identifies an item: a call's id, a message's text, or encrypted reasoning.
+    pub fn of(text: &str) -> Self {
+        Self(xxh3_64(text.as_bytes()))
+    }
+}
+
+/// How a command or a patch fared, by Codex's log, with the tool call that started it.
+#[derive(Clone, Copy, Debug)]
+pub struct LoggedTool {
+    /// The key of the [`Item::ToolCall`] that started the command or the patch.
+    pub call: OutputKey,
+    pub is_patch: bool,
+    pub status: ToolStatus,
+}
+
+/// The plan that an assistant's message proposes.
+pub fn proposed_plan(text: &str) -> Option<&str> {
+    Some(text.split_once("<proposed_plan>")?.1.split_once("</proposed_plan>")?.0.trim())
+}
+
+/// Whether an item is of a kind that can be the last of a response: a message or a tool call.
 pub fn may_end_a_response(json: &str) -> bool {
     matches!(kind_of(json), Some("message" | "function_call" | "custom_tool_call"))
 }
 
-/// True also of a kind that we do not know.
+/// Whether an item of a response could make Codex change files. That is so for all but messages and reasoning,
+/// including kinds that we do not know.
 pub fn may_change_files(json: &str) -> bool {
     !matches!(kind_of(json), Some("message" | "reasoning"))
 }
 
-/// An item's type, found without reading the rest of the item.
+/// An item's type, found without building the rest of the item.
 pub(super) fn kind_of(json: &str) -> Option<&str> {
     #[derive(Deserialize)]
     struct KindOnly<'a> {
@@ -230,52 +207,55 @@ pub(super) fn kind_of(json: &str) -> Option<&str> {
     serde_json::from_str(json).ok().map(|KindOnly { kind }| kind)
 }
 
+/// The JSON of a `configuration_update` item that sets the effort.
 pub fn effort_update(effort: &Effort) -> String {
     format!(r#"{{"type":"configuration_update","reasoning":{{"effort":{}}}}}"#, serde_json::json!(effort))
 }
 
-/// A message in the user's role, as all is that Codex itself adds.
+/// The JSON of a message to the model in the user's role, which is the role of the context that Codex itself adds.
 pub fn message_to_model(text: &str) -> String {
-    serde_json::json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]})
-        .to_string()
+    text_message("user", text)
 }
 
+/// The JSON of a message to the model in the developer's role.
 pub fn developer_message(text: &str) -> String {
-    serde_json::json!({"type": "message", "role": "developer", "content": [{"type": "input_text", "text": text}]})
-        .to_string()
+    text_message("developer", text)
 }
 
-pub const PATCH_TOOL: &str = "apply_patch";
-
-/// How a command or a patch fared, by Codex's log, with the tool call that started it.
-#[derive(Clone, Copy, Debug)]
-pub struct LoggedTool {
-    pub call: OutputKey,
-    pub is_patch: bool,
-    pub status: ToolStatus,
+fn text_message(role: &str, text: &str) -> String {
+    serde_json::json!({"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}).to_string()
 }
 
-/// Content is a list of parts, or one bare string.
-fn parts(content: &RawValue) -> Vec<ContentPart<'_>> {
-    match json::string(content.get()) {
-        Some(text) => vec![ContentPart { kind: "input_text", text }],
-        None => serde_json::from_str(content.get()).unwrap_or_default(),
-    }
+/// The fields that we read from an item, for all types of item together.
+#[derive(Deserialize)]
+struct WireItem<'a> {
+    #[serde(rename = "type")]
+    kind: Option<&'a str>,
+    role: Option<&'a str>,
+    name: Option<String>,
+    call_id: Option<String>,
+    reasoning: Option<WireReasoning>,
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    #[serde(borrow)]
+    input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
+    #[serde(borrow)]
+    output: Option<&'a RawValue>,
+    #[serde(borrow)]
+    encrypted_content: Option<&'a RawValue>,
+    #[serde(rename = "internal_chat_message_metadata_passthrough")]
+    metadata: Option<MessageMetadata>,
 }
 
-fn media(parts: &[ContentPart<'_>]) -> Vec<Modality> {
-    parts.iter().filter_map(modality).collect()
+#[derive(Deserialize)]
+struct WireReasoning {
+    effort: Effort,
 }
 
-fn modality(part: &ContentPart<'_>) -> Option<Modality> {
-    match part.kind {
-        "input_image" => Some(Modality::Image),
-        "input_audio" => Some(Modality::Audio),
-        _ => None,
-    }
-}
-
-fn user_message(parts: &[ContentPart<'_>], marks: Marks) -> Item {
+/// Reads a message in the user's role. Codex sends much in that role that the user did not write.
+fn user_message(parts: &[ContentPart<'_>], metadata: MessageMetadata) -> Item {
     let opening = parts.first().map_or("", |part| part.text.trim_start());
     if opening.starts_with(LOCAL_SUMMARY) {
         return Item::Compaction;
@@ -286,45 +266,14 @@ fn user_message(parts: &[ContentPart<'_>], marks: Marks) -> Item {
     if let Some(correction) = parts.iter().find_map(|part| Correction::in_hook_prompt(&part.text)) {
         return Item::Correction(correction);
     }
-    let is_typed = |index: usize, text: &str| {
-        let unmarked = match &marks.content_item_kinds {
-            Some(kinds) => kinds.get(index).is_some_and(|kind| kind == "user.text"),
-            None => !is_tagged_block(text) || quotations_in(text).is_some(),
-        };
-        unmarked && !text.is_empty() && !INJECTED.iter().any(|opening| text.starts_with(opening))
-    };
-    let word = |(index, part): (usize, &ContentPart<'_>)| match modality(part) {
-        Some(kind) => vec![Content::Unavailable { source_kind: kind.to_string() }],
-        None if is_typed(index, part.text.trim()) => without_piped_data(&part.text),
-        None => Vec::new(),
-    };
-    let words: Vec<Content> = parts.iter().enumerate().flat_map(word).collect();
+    let words = content::users_words(parts, &metadata);
     if words.is_empty() {
         return context(parts);
     }
-    let piped = parts.iter().find_map(|part| split_off_piped_data(&part.text));
-    let piped = piped.map(|(_, data)| data[..data.floor_char_boundary(PIPED_BYTES_KEPT)].into());
-    Item::User { piped, words, turn: marks.turn_id, media: media(parts) }
+    Item::User { piped: content::piped_data(parts).map(Into::into), words, turn: metadata.turn_id, media: media(parts) }
 }
 
-/// `exec` appends what is piped in beside a prompt. The data may hold these tags too, so the first one counts.
-fn split_off_piped_data(text: &str) -> Option<(&str, &str)> {
-    text.trim_end().strip_suffix("</stdin>")?.split_once("\n\n<stdin>\n")
-}
-
-fn without_piped_data(text: &str) -> Vec<Content> {
-    let Some((prompt, _)) = split_off_piped_data(text) else {
-        return vec![Content::text(text)];
-    };
-    vec![Content::text(prompt), Content::Unavailable { source_kind: "stdin".into() }]
-}
-
-/// Codex wraps what it injects in `<snake_case>` tags, which people do not type.
-fn is_tagged_block(text: &str) -> bool {
-    let tag = text.strip_prefix('<').and_then(|rest| rest.split(['>', ' ']).next());
-    tag.is_some_and(|tag| tag.contains('_') && text.ends_with(&format!("</{tag}>")))
-}
-
+/// Reads a message of instructions or context, which neither the user nor the model wrote.
 fn context(parts: &[ContentPart<'_>]) -> Item {
     let mut plan_mode = None;
     let mut surroundings = Box::<Surroundings>::default();
@@ -337,18 +286,8 @@ fn context(parts: &[ContentPart<'_>]) -> Item {
         }
         surroundings.learn(text);
     }
-    let agents_md = parts.iter().find_map(|part| agents_md_in(&part.text)).map(Into::into);
+    let agents_md = parts.iter().find_map(|part| content::agents_md_in(&part.text)).map(Into::into);
     Item::Context { plan_mode, surroundings, agents_md }
-}
-
-fn agents_md_in(text: &str) -> Option<&str> {
-    let (_, wrapped) = text.trim().strip_prefix(AGENTS_MD)?.split_once("<INSTRUCTIONS>")?;
-    wrapped.strip_suffix("</INSTRUCTIONS>")
-}
-
-/// The plan that an assistant's message proposes.
-pub fn proposed_plan(text: &str) -> Option<&str> {
-    Some(text.split_once("<proposed_plan>")?.1.split_once("</proposed_plan>")?.0.trim())
 }
 
 #[cfg(test)]
@@ -383,7 +322,8 @@ mod tests {
         ] {
             assert_eq!(words(&[injected], None), [], "{injected}");
         }
-        assert_eq!(words(&["<div>is this valid?</div>"], None).len(), 1);
+        let html = "<div>is this valid?</div>";
+        assert_eq!(words(&[html], None), [Content::text(html)]);
     }
 
     #[test]
@@ -392,7 +332,8 @@ mod tests {
         for data in ["a,1", "a\n</stdin>\n\n<stdin>\nb"] {
             assert_eq!(words(&[&format!("sum this\n\n<stdin>\n{data}\n</stdin>")], None), expected);
         }
-        assert_eq!(words(&["why?\n\n<stdin>\nline 1: error"], None).len(), 1);
+        let unclosed = "why?\n\n<stdin>\nline 1: error";
+        assert_eq!(words(&[unclosed], None), [Content::text(unclosed)]);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! A JSON object seen as stretches of its own text, so that an edit leaves every other byte alone.
+//! This file holds a JSON object as slices of its own text, so that an edit leaves every other byte alone.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -8,50 +8,33 @@ use serde::Deserialize;
 use serde::de::{Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+/// A JSON object whose members can be read, set and removed. The rest of its text stays as it was, down to the spacing
+/// and the spelling of numbers.
 #[derive(Clone, Debug)]
 pub struct Object<'a> {
-    /// Up to and with the opening brace, and from the closing one on.
+    /// The text up to and including the opening brace, and the text from the closing brace on.
     braces: (&'a str, &'a str),
     members: Vec<Member<'a>>,
 }
 
-#[derive(Clone, Debug)]
-struct Member<'a> {
-    name: Cow<'a, str>,
-    /// The key and the colon, with the space around them.
-    before: Cow<'a, str>,
-    value: Cow<'a, str>,
-    after: &'a str,
-}
-
 impl<'a> Object<'a> {
+    /// Parses a JSON object. `None` if the text is not one, or if it repeats a key, since readers disagree on which of
+    /// the two counts.
     pub fn parse(text: &'a str) -> Option<Self> {
         Self::parse_with_list(text, None, 0..0).map(|(object, _)| object)
     }
 
-    /// Also splits one member's array into its elements, in the same pass over the text. `known`, unless
-    /// empty, spans the first elements of that array, which are then neither read nor returned.
-    /// An object that repeats a key is refused: readers disagree on which one counts.
+    /// Parses an object as [`Self::parse`] does, and in the same pass splits the array in its member `list` into
+    /// elements.
+    ///
+    /// `known`, unless empty, is the byte range of the first elements of that array, which are then neither read nor
+    /// returned.
     pub fn parse_with_list(
         text: &'a str,
         list: Option<&str>,
         known: Range<usize>,
     ) -> Option<(Self, Option<Vec<&'a str>>)> {
-        // The known elements are read as the single element `[]`.
-        let (short, saved): (Cow<'_, str>, _) = match known.len().checked_sub(2) {
-            Some(saved) => ([text.get(..known.start)?, "[]", text.get(known.end..)?].concat().into(), saved),
-            None => (text.into(), 0),
-        };
-        let mut source = serde_json::Deserializer::from_str(&short);
-        let Scanned { keys, elements } = source.deserialize_map(Scanner { list }).ok()?;
-        source.end().ok()?;
-        let in_text = |part: &&str| {
-            let start = offset_in(&*short, part);
-            &text[if start > known.start { start + saved } else { start }..][..part.len()]
-        };
-        let keys: Vec<&'a str> = keys.iter().map(in_text).collect();
-        let elements = elements.map(|all| all.iter().skip(usize::from(known.len() >= 2)).map(in_text).collect());
-
+        let Scanned { keys, elements } = scan(text, list, known)?;
         let offset = |part: &str| offset_in(text, part);
         let (open, close) = (text.find('{')? + 1, text.rfind('}')?);
         let mut members = Vec::with_capacity(keys.len());
@@ -84,10 +67,12 @@ impl<'a> Object<'a> {
         Some(&*member.value).filter(|value| *value != "null")
     }
 
+    /// A member's value, if it is a string.
     pub fn text(&self, name: &str) -> Option<Cow<'_, str>> {
         string(self.raw(name)?)
     }
 
+    /// Sets a member to a value that is given as JSON. A new member goes last.
     pub fn set_raw(&mut self, name: &'static str, json: impl Into<Cow<'a, str>>) {
         match self.members.iter_mut().find(|member| member.name == name) {
             Some(member) => member.value = json.into(),
@@ -98,6 +83,7 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// Sets a member to a string.
     pub fn set_text(&mut self, name: &'static str, text: &str) {
         self.set_raw(name, serde_json::Value::from(text).to_string());
     }
@@ -106,7 +92,7 @@ impl<'a> Object<'a> {
         self.members.retain(|member| member.name != name);
     }
 
-    /// The object's text, in order.
+    /// The object's text as slices, in order, for a caller that need not copy them into one string.
     pub fn pieces(&self) -> impl Iterator<Item = &str> {
         let members = self.members.iter().enumerate().flat_map(|(index, member)| {
             [if index == 0 { "" } else { "," }, &member.before, &member.value, member.after]
@@ -119,7 +105,7 @@ impl<'a> Object<'a> {
     }
 }
 
-/// Where a slice of a text begins in it.
+/// The byte offset at which `part` begins in `text`. It has to be a slice of that very text.
 pub fn offset_in(text: impl AsRef<[u8]>, part: &str) -> usize {
     part.as_ptr().addr() - text.as_ref().as_ptr().addr()
 }
@@ -132,10 +118,50 @@ pub fn string(json: &str) -> Option<Cow<'_, str>> {
     serde_json::from_str(json).ok().map(|Text(text)| text)
 }
 
+/// One member of an [`Object`], as the slices of text between two commas.
+#[derive(Clone, Debug)]
+struct Member<'a> {
+    name: Cow<'a, str>,
+    /// The key and the colon, with the space around them.
+    before: Cow<'a, str>,
+    /// The value, as JSON.
+    value: Cow<'a, str>,
+    /// The space after the value.
+    after: &'a str,
+}
+
+/// Checks that a text is one JSON object, and finds its keys and the elements of its member `list`. The elements that
+/// `known` spans are skipped.
+fn scan<'a>(text: &'a str, list: Option<&str>, known: Range<usize>) -> Option<Scanned<'a>> {
+    // The parser is given a shorter text, in which the single element `[]` stands for all the known ones.
+    let has_known = known.len() >= 2;
+    let (short, saved): (Cow<'_, str>, _) = if has_known {
+        ([text.get(..known.start)?, "[]", text.get(known.end..)?].concat().into(), known.len() - 2)
+    } else {
+        (text.into(), 0)
+    };
+    let mut source = serde_json::Deserializer::from_str(&short);
+    let Scanned { keys, elements } = source.deserialize_map(Scanner { list }).ok()?;
+    source.end().ok()?;
+
+    // Each slice of the shorter text is mapped back to the same bytes of the whole one.
+    let in_text = |part: &&str| {
+        let start = offset_in(&*short, part);
+        let start = if start > known.start { start + saved } else { start };
+        &text[start..start + part.len()]
+    };
+    Some(Scanned {
+        keys: keys.iter().map(in_text).collect(),
+        elements: elements.map(|all| all.iter().skip(usize::from(has_known)).map(in_text).collect()),
+    })
+}
+
+/// The serde visitor behind [`scan`], which passes over every value but that of the member `list`.
 struct Scanner<'n> {
     list: Option<&'n str>,
 }
 
+/// What [`scan`] finds, as slices of JSON. The keys still have their quotes.
 #[derive(Default)]
 struct Scanned<'a> {
     keys: Vec<&'a str>,

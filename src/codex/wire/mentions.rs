@@ -1,4 +1,7 @@
-//! The words in a conversation's items that may be paths. Only the disk can tell which of them are.
+//! This file finds the words in a conversation's items that may be paths, so that the privacy rules can see which
+//! places a conversation has touched.
+//!
+//! It errs towards finding too many. Only the disk can tell which of the words really are paths.
 
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
@@ -10,37 +13,27 @@ use serde_json::Value;
 use super::attachments::marked_context;
 use crate::platform::text::pattern;
 
-/// Longer than any path that can be opened.
-const LONGEST: usize = 4096;
+/// A length in bytes that no path which can be opened reaches.
+const PATH_LIMIT: usize = 4096;
 
+/// The words in one item that may be paths.
 #[derive(Debug, Default, PartialEq)]
 pub struct Mentions {
-    /// In a command, a patch or another tool's arguments. They may hold wildcards.
+    /// The words in a command, a patch or another tool's arguments. They may hold wildcards.
     pub named: BTreeSet<String>,
-    /// In what a tool printed, as a search does before each match.
+    /// The words in a tool's output that look like paths, such as the file that a search prints before each match.
     pub printed: BTreeSet<String>,
-    /// Where a command was sent to run, in order.
+    /// The folders that commands were sent to or moved into, in order.
     pub workdirs: Vec<String>,
     /// Whether an editor has added to the user's words, as it can in the TUI too.
     pub has_attachments: bool,
-    /// Whether a backslash parts folders, as on Windows.
+    /// Whether a backslash separates folders, as on Windows.
     takes_backslashes: bool,
 }
 
-#[derive(Deserialize)]
-struct ItemTexts {
-    role: Option<String>,
-    content: Option<Value>,
-    input: Option<Value>,
-    arguments: Option<Value>,
-    /// Of a `local_shell_call`, in older logs.
-    action: Option<Value>,
-    output: Option<Value>,
-}
-
-static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:\\ |[^ \t\r\n"'`\\;|&<>(){},=:@])+"#));
-
 impl Mentions {
+    /// Finds the mentions in an item's JSON. Of the user's own messages, only a `!command` or an attached image
+    /// mentions anything.
     pub fn in_item(json: &str) -> Self {
         Self::read(json, std::path::is_separator('\\'))
     }
@@ -54,7 +47,10 @@ impl Mentions {
         for text in wire.output.iter().flat_map(texts) {
             found.read_output(text);
         }
-        for text in wire.content.iter().filter(|_| wire.role.as_deref() == Some("user")).flat_map(texts) {
+        if wire.role.as_deref() != Some("user") {
+            return found;
+        }
+        for text in wire.content.iter().flat_map(texts) {
             found.has_attachments |= !marked_context(text).is_empty();
             if let Some(ran) = text.trim_start().strip_prefix("<user_shell_command>") {
                 let (command, output) = ran.split_once("</command>").unwrap_or((ran, ""));
@@ -67,7 +63,8 @@ impl Mentions {
         found
     }
 
-    /// A script, a JSON object or a bare patch. Outside its strings a word is a variable, unless it has a slash.
+    /// Reads a tool call's input: a script, a JSON object or a bare patch. Each string in it is read as a command. A
+    /// word outside the strings is taken for a variable, unless it has a slash.
     fn read_call(&mut self, source: &str) {
         static PATCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)\*\*\* Begin Patch.*?\*\*\* End Patch"));
         static PATCHED: LazyLock<Regex> =
@@ -80,7 +77,9 @@ impl Mentions {
 
         // What a patch writes is not read from anywhere, so only its files count.
         let source = PATCH.replace_all(source, |patch: &Captures<'_>| {
-            PATCHED.captures_iter(&unescaped(&patch[0])).for_each(|file| self.name(&file[1]));
+            for file in PATCHED.captures_iter(&unescaped(&patch[0])) {
+                self.add_named(&file[1]);
+            }
             ""
         });
         for token in STRING.captures_iter(&source) {
@@ -91,11 +90,14 @@ impl Mentions {
             }
             self.read_command(&text);
         }
-        words(&unescaped(&source)).filter(|word| word.contains('/')).for_each(|word| self.name(&word));
+        for word in words(&unescaped(&source)).filter(|word| word.contains('/')) {
+            self.add_named(&word);
+        }
     }
 
+    /// Reads a shell command. Any word or quoted stretch of it may be a path.
     fn read_command(&mut self, command: &str) {
-        static MOVE: LazyLock<Regex> = LazyLock::new(|| {
+        static CHANGE_OF_FOLDER: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
                 r#"(?:^|[ \t\n;&|("'])(?:cd|pushd|-C|Set-Location) +(?:"([^"]+)"|'([^']+)'|((?:\\ |[^ \t\n;&|)"'])+))"#,
             )
@@ -105,60 +107,86 @@ impl Mentions {
         let mut command = command.replace("$env:USERPROFILE", "~").replace("%USERPROFILE%", "~");
         if self.takes_backslashes {
             command = command.replace('\\', "/");
-            on_a_drive(&command).for_each(|path| self.name(path));
+            for path in paths_on_a_drive(&command) {
+                self.add_named(path);
+            }
         }
-        let moves = MOVE.captures_iter(&command).filter_map(|found| found.iter().skip(1).flatten().next());
+        let moves = CHANGE_OF_FOLDER.captures_iter(&command).filter_map(|found| found.iter().skip(1).flatten().next());
         self.workdirs.extend(moves.map(|folder| folder.as_str().replace("\\ ", " ")));
-        stretches(&command).for_each(|stretch| self.name(stretch));
-        // Once more without quotes, for `"$HOME"/notes`.
-        words(&command).chain(words(&command.replace(['"', '\''], ""))).for_each(|word| self.name(&word));
+        for stretch in quoted_stretches(&command) {
+            self.add_named(stretch);
+        }
+        // The words are also read with the quotes taken out, which joins a path such as `"$HOME"/notes`.
+        let unquoted = command.replace(['"', '\''], "");
+        for word in words(&command).chain(words(&unquoted)) {
+            self.add_named(&word);
+        }
     }
 
+    /// Reads a tool's output. A word counts only if it has a slash, or stands before the first colon of its line or
+    /// quoted stretch.
     fn read_output(&mut self, output: &str) {
         let mut text = unescaped(output);
         if self.takes_backslashes {
-            // As it came too, since `data\new.csv` holds no escape.
+            // The output is also read as it came, since the `\n` in `data\new.csv` is no escape.
             text = format!("{text}\n{output}").replace('\\', "/");
-            self.printed.extend(on_a_drive(&text).filter(|path| path.len() < LONGEST).map(String::from));
+            self.printed.extend(paths_on_a_drive(&text).filter(|path| path.len() < PATH_LIMIT).map(String::from));
         }
-        for stretch in stretches(&text) {
+        for stretch in quoted_stretches(&text) {
             let label = stretch.split_once(':').map(|(label, _)| label);
             let whole = Some(stretch).filter(|stretch| stretch.contains('/'));
             let paths = whole.into_iter().flat_map(words).filter(|word| word.contains('/'));
             for path in label.into_iter().chain(whole).map(String::from).chain(paths) {
-                // As git writes them in a diff.
+                // In a diff, git puts `a/` or `b/` before each path.
                 self.printed.extend(path.strip_prefix("a/").or(path.strip_prefix("b/")).map(String::from));
-                self.printed.extend(Some(path).filter(|path| path.len() < LONGEST));
+                if path.len() < PATH_LIMIT {
+                    self.printed.insert(path);
+                }
             }
         }
     }
 
-    fn name(&mut self, word: &str) {
-        if (1..LONGEST).contains(&word.trim().len()) {
+    fn add_named(&mut self, word: &str) {
+        if (1..PATH_LIMIT).contains(&word.trim().len()) {
             self.named.insert(word.trim().to_owned());
         }
     }
 }
 
-/// Content is one bare string, or a list of parts.
+/// The fields of an item in which a path can stand.
+#[derive(Deserialize)]
+struct ItemTexts {
+    role: Option<String>,
+    content: Option<Value>,
+    input: Option<Value>,
+    arguments: Option<Value>,
+    /// The command of a `local_shell_call`, in older logs.
+    action: Option<Value>,
+    output: Option<Value>,
+}
+
+/// The texts of some content, which is one bare string or a list of parts.
 fn texts(content: &Value) -> impl Iterator<Item = &str> {
     let parts = content.as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
     content.as_str().into_iter().chain(parts)
 }
 
+/// Splits a text at spaces and at the punctuation of a shell. A space after a backslash stays in its word.
 fn words(text: &str) -> impl Iterator<Item = String> {
+    static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?:\\ |[^ \t\r\n"'`\\;|&<>(){},=:@])+"#));
+
     WORD.find_iter(text).map(|word| word.as_str().replace("\\ ", " "))
 }
 
 /// Each path that starts with a drive's letter, up to its first space, and also with its spaces.
-fn on_a_drive(text: &str) -> impl Iterator<Item = &str> {
+fn paths_on_a_drive(text: &str) -> impl Iterator<Item = &str> {
     static PATH: LazyLock<Regex> = LazyLock::new(|| pattern(r#"(?-u:\b)[A-Za-z]:/[^\t\r\n"'`;|&<>,:]*"#));
 
     PATH.find_iter(text).flat_map(|path| path.as_str().split(' ').take(1).chain([path.as_str().trim_end()]))
 }
 
-/// What stands between quotes and line ends, which may be one path with spaces in it.
-fn stretches(text: &str) -> impl Iterator<Item = &str> {
+/// The stretches of a text between quotes, tabs and line ends. Each may be one path with spaces in it.
+fn quoted_stretches(text: &str) -> impl Iterator<Item = &str> {
     text.split(['"', '\'', '`', '\n', '\t']).map(str::trim).filter(|stretch| !stretch.is_empty())
 }
 
@@ -222,7 +250,8 @@ mod tests {
         let printed = "data\\new.csv:1:x\r\nD:\\My Data\\top.csv:2:y";
         for output in [printed.to_owned(), json!({"output": printed}).to_string()] {
             let found = Mentions::read(&json!({"output": output}).to_string(), true).printed;
-            assert!(found.contains("data/new.csv") && found.contains("D:/My Data/top.csv"), "{found:?}");
+            assert!(found.contains("data/new.csv"), "{found:?}");
+            assert!(found.contains("D:/My Data/top.csv"), "{found:?}");
         }
     }
 
@@ -238,8 +267,11 @@ mod tests {
     fn output_counts_where_it_shows_a_file_and_not_for_a_bare_name() {
         let printed = json!({"output": "a.csv:1:x\ndata\nMy Data/b.csv\n+++ b/data/c.csv"}).to_string();
         let found = Mentions::in_item(&json!({"output": [{"type": "input_text", "text": printed}]}).to_string());
-        assert!(["a.csv", "My Data/b.csv", "data/c.csv"].iter().all(|path| found.printed.contains(*path)));
-        assert!(!found.printed.contains("data") && found.named.is_empty());
+        for path in ["a.csv", "My Data/b.csv", "data/c.csv"] {
+            assert!(found.printed.contains(path), "{path}: {found:?}");
+        }
+        assert!(!found.printed.contains("data"), "{found:?}");
+        assert_eq!(found.named, BTreeSet::new());
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! How to tell that Codex is using a tool which is billed apart from the model's tokens.
+//! This file recognises the use of a tool that is billed apart from the model's tokens, such as a web search.
 
 use serde::Deserialize;
 
@@ -6,9 +6,10 @@ use super::items::kind_of;
 use super::request::TURN_METADATA;
 use crate::terms::{PaidTool, ThreadId, TurnId};
 
+/// The header in which a request for an image names its turn.
 const IMAGE_TURN_HEADER: &str = "x-codex-image-turn-id";
 
-/// For whom a tool runs, as far as its request says.
+/// The thread and the turn for which a paid tool runs, as far as its request says.
 #[derive(Default, Deserialize)]
 pub struct ToolUser {
     pub thread_id: Option<ThreadId>,
@@ -22,7 +23,7 @@ impl ToolUser {
     }
 }
 
-/// One that Codex calls itself, by the path below the upstream's base.
+/// The paid tool that Codex calls with a request of its own to this path, which is relative to the upstream's base URL.
 pub fn at_path(path: &str) -> Option<PaidTool> {
     match path {
         "/alpha/search" => Some(PaidTool::WebSearch),
@@ -31,7 +32,7 @@ pub fn at_path(path: &str) -> Option<PaidTool> {
     }
 }
 
-/// One that the upstream ran in the course of a response.
+/// The paid tool that the upstream ran in the course of a response, if this item of the response records one.
 pub fn in_item(json: &str) -> Option<PaidTool> {
     match kind_of(json)? {
         "web_search_call" => Some(PaidTool::WebSearch),

@@ -1,4 +1,7 @@
-//! A ChatGPT plan's allowance, as headers and events tell of it.
+//! This file reads how much of a ChatGPT plan's allowance is used, from headers, from events and from Codex's log.
+//!
+//! An allowance is called a bucket. The plan has its own, and there may be others, such as one for a single model. Each
+//! bucket has up to two windows of time, in the slots `primary` and `secondary`.
 
 use serde::Deserialize;
 
@@ -9,37 +12,7 @@ const PLAN: &str = "codex";
 const SLOTS: [&str; 2] = ["primary", "secondary"];
 const LONGEST_ID: usize = 64;
 
-#[derive(Deserialize)]
-struct RateLimitsEvent {
-    metered_limit_name: Option<String>,
-    limit_id: Option<String>,
-    limit_name: Option<String>,
-    rate_limits: Slots,
-}
-
-#[derive(Deserialize)]
-struct Slots {
-    primary: Option<QuotaWindow>,
-    secondary: Option<QuotaWindow>,
-}
-
-/// A plan's quota windows, as Codex's log has them.
-#[derive(Deserialize)]
-pub struct LoggedLimits {
-    limit_id: Option<String>,
-    #[serde(flatten)]
-    slots: Slots,
-}
-
-impl LoggedLimits {
-    pub fn of_the_plan(json: &str) -> Option<Vec<QuotaWindow>> {
-        let Self { limit_id, slots } = serde_json::from_str(json).ok()?;
-        let windows = slots.primary.into_iter().chain(slots.secondary).filter(is_usable);
-        limit_id.and_then(|id| bucket(&id)).is_none().then(|| windows.collect())
-    }
-}
-
-/// From a `codex.rate_limits` event, which is about one bucket.
+/// The windows in a `codex.rate_limits` event, which is about one bucket.
 pub fn from_event(json: &str) -> Option<Vec<QuotaWindow>> {
     let event: RateLimitsEvent = serde_json::from_str(json).ok()?;
     let bucket = event.metered_limit_name.or(event.limit_id).or(event.limit_name).and_then(|id| bucket(&id));
@@ -47,7 +20,8 @@ pub fn from_event(json: &str) -> Option<Vec<QuotaWindow>> {
     Some(windows.map(|window| QuotaWindow { bucket: bucket.clone(), ..window }).filter(is_usable).collect())
 }
 
-/// Each bucket has a family of headers, such as `x-codex-primary-used-percent` for the plan's.
+/// The windows in a response's headers, whose names have to be in lower case. Each bucket has a family of headers, such
+/// as `x-codex-primary-used-percent` for the plan's.
 pub fn from_headers(headers: &[(&str, &str)]) -> Vec<QuotaWindow> {
     let header = |wanted: &str| headers.iter().find(|(name, _)| *name == wanted).map(|(_, value)| value.trim());
     let window = |&(name, used): &(&str, &str)| {
@@ -69,7 +43,40 @@ pub fn from_headers(headers: &[(&str, &str)]) -> Vec<QuotaWindow> {
     windows
 }
 
-/// Spelt as Codex spells it, so that a header and an event name the same bucket alike.
+/// The plan's own windows, from the `rate_limits` of a line in Codex's log. `None` if that is about another bucket.
+pub fn from_log(json: &str) -> Option<Vec<QuotaWindow>> {
+    let LoggedLimits { limit_id, slots } = serde_json::from_str(json).ok()?;
+    if limit_id.as_deref().and_then(bucket).is_some() {
+        return None;
+    }
+    Some(slots.primary.into_iter().chain(slots.secondary).filter(is_usable).collect())
+}
+
+#[derive(Deserialize)]
+struct RateLimitsEvent {
+    metered_limit_name: Option<String>,
+    limit_id: Option<String>,
+    limit_name: Option<String>,
+    rate_limits: WindowSlots,
+}
+
+/// The two windows of time that a bucket can have.
+#[derive(Deserialize)]
+struct WindowSlots {
+    primary: Option<QuotaWindow>,
+    secondary: Option<QuotaWindow>,
+}
+
+/// A plan's quota windows, as Codex's log has them.
+#[derive(Deserialize)]
+struct LoggedLimits {
+    limit_id: Option<String>,
+    #[serde(flatten)]
+    slots: WindowSlots,
+}
+
+/// The name of the bucket with this id, or `None` for the plan's own. The name is spelt as Codex spells it, so that a
+/// header and an event name the same bucket alike.
 fn bucket(id: &str) -> Option<String> {
     let id: String = id.trim().to_lowercase().replace('-', "_").chars().take(LONGEST_ID).collect();
     (!id.is_empty() && id != PLAN).then_some(id)
@@ -103,7 +110,8 @@ mod tests {
         ];
         let windows = from_headers(&headers);
         assert_eq!(outline(&windows), [(None, 12.5), (Some("codex_luna"), 70.0)]);
-        assert_eq!((windows[0].window_minutes, windows[0].reset_at), (Some(300), Some(1_800_000_000)));
+        assert_eq!(windows[0].window_minutes, Some(300));
+        assert_eq!(windows[0].reset_at, Some(1_800_000_000));
         headers[7].1 = "codex_luna";
         assert_eq!(outline(&from_headers(&headers)), [(Some("codex_luna"), 70.0)]);
     }

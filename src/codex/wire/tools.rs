@@ -1,4 +1,8 @@
-//! A tool's name and status, read from protocol facts and never from what it printed.
+//! This file reads a tool call's names and status from facts of the protocol, never from the text that a command
+//! printed.
+//!
+//! In code mode the model calls one tool, `exec`, with a script that calls the real ones. The names then come from the
+//! script's code, and an exit code is on the wire only if the script prints the command's result.
 
 use std::sync::LazyLock;
 
@@ -8,10 +12,13 @@ use serde::Deserialize;
 use crate::platform::text::pattern;
 use crate::terms::protocol::ToolStatus;
 
+/// The name of the tool by which the agent edits files.
+pub const PATCH_TOOL: &str = "apply_patch";
 /// The code-mode tool, whose input is a script that calls the real ones.
 const SCRIPT_TOOL: &str = "exec";
 
-/// Strings and comments are matched too, so that a call spelled inside an argument is passed over.
+/// Matches a call `tools.NAME(` in a script, and captures the name. Strings and comments are matched too, so that a
+/// call spelled inside one is passed over.
 static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?sx) "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | `(?:[^`\\]|\\.)*` | //[^\n]* | /\*.*?\*/
@@ -20,12 +27,13 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
     )
 });
 
-/// Once for each call that a script spells out.
+/// The names of the tools that a script calls, once for each call that it spells out.
 pub fn called_by(script: &str) -> impl Iterator<Item = &str> {
     TOKENS.captures_iter(script).filter_map(|token| Some(token.get(1)?.as_str()))
 }
 
-/// The tools that a call uses, and the status that it will probably have if all goes well.
+/// The tools that a call of the tool `name` uses, and the status that the wire will probably show if all goes well.
+/// `script` is the call's input.
 pub fn called(name: &str, script: &str) -> (Vec<String>, ToolStatus) {
     let mut names: Vec<String> = Vec::new();
     if name == SCRIPT_TOOL {
@@ -37,24 +45,26 @@ pub fn called(name: &str, script: &str) -> (Vec<String>, ToolStatus) {
     }
     let runs_a_command = names.iter().any(|tool| matches!(tool.as_str(), "exec_command" | "write_stdin" | "shell"));
     // A script that prints only `.output` hides the exit code.
-    let shows_exit_code = (runs_a_command && !script.contains(".output")) || name == "apply_patch";
+    let shows_exit_code = (runs_a_command && !script.contains(".output")) || name == PATCH_TOOL;
     (names, if shows_exit_code { ToolStatus::Completed } else { ToolStatus::Unknown })
 }
 
-/// Whether Codex's log says how this tool fared.
+/// Whether Codex's log says how a call of this tool fared.
 pub fn is_logged(name: &str) -> bool {
-    matches!(name, "exec_command" | "shell" | "apply_patch")
+    matches!(name, "exec_command" | "shell" | PATCH_TOOL)
 }
 
-/// A call that starts a sub-agent.
+/// A call of `spawn_agent`, which starts a sub-agent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Spawn {
+    /// The name that the parent gives the sub-agent, by which the sub-agent's requests are recognised.
     pub task_name: String,
-    /// Whether it names a model, an effort or a role.
+    /// Whether the call names a model, an effort or a role.
     pub is_specific: bool,
 }
 
 impl Spawn {
+    /// Reads the call's arguments, which are JSON.
     pub fn parse(arguments: &str) -> Option<Self> {
         #[derive(Deserialize)]
         struct SpawnArguments {
@@ -80,33 +90,42 @@ pub fn interrupt_target(arguments: &str) -> Option<Box<str>> {
     serde_json::from_str(arguments).ok().map(|InterruptArguments { target }| target)
 }
 
+/// How a tool call fared, by the texts of its output. It has failed if its script did, or if any exit code is not zero.
+/// With no exit code, the status is unknown.
 pub fn status(output: &[&str]) -> ToolStatus {
-    #[derive(Deserialize)]
-    struct CommandResult {
-        exit_code: i64,
-    }
-
     let Some((first, printed)) = output.split_first() else { return ToolStatus::Unknown };
-    let exit_codes: Vec<i64> = if first.starts_with("Script failed") {
+    if first.starts_with("Script failed") {
         return ToolStatus::Failed;
-    } else if first.starts_with("Script completed") {
-        let objects = printed.iter().filter(|text| text.starts_with('{'));
-        objects
-            .filter_map(|text| serde_json::from_str(text).ok())
-            .map(|CommandResult { exit_code }| exit_code)
-            .collect()
+    }
+    let exit_codes = if first.starts_with("Script completed") {
+        exit_codes_in_results(printed)
     } else {
-        let header = first.lines().take(5).take_while(|line| *line != "Output:");
-        let code = |line: &str| {
-            line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: "))?.parse().ok()
-        };
-        header.filter_map(code).collect()
+        exit_codes_in_header(first)
     };
     match exit_codes.as_slice() {
         [] => ToolStatus::Unknown,
         codes if codes.iter().all(|&code| code == 0) => ToolStatus::Completed,
         _ => ToolStatus::Failed,
     }
+}
+
+/// The exit codes of the commands whose whole results a script printed, each as a JSON object.
+fn exit_codes_in_results(printed: &[&str]) -> Vec<i64> {
+    #[derive(Deserialize)]
+    struct CommandResult {
+        exit_code: i64,
+    }
+
+    let objects = printed.iter().filter(|text| text.starts_with('{'));
+    objects.filter_map(|text| serde_json::from_str(text).ok()).map(|CommandResult { exit_code }| exit_code).collect()
+}
+
+/// The exit codes in the lines that Codex puts before the output of a tool that was called directly.
+fn exit_codes_in_header(output: &str) -> Vec<i64> {
+    let header = output.lines().take(5).take_while(|line| *line != "Output:");
+    let codes =
+        header.filter_map(|line| line.strip_prefix("Process exited with code ").or(line.strip_prefix("Exit code: ")));
+    codes.filter_map(|code| code.parse().ok()).collect()
 }
 
 #[cfg(test)]
@@ -117,9 +136,9 @@ mod tests {
     fn names_come_from_code_and_never_from_arguments() {
         let script = r#"// tools.a(
             await tools.apply_patch("+ tools.private_name(\"x\")"); tools.exec_command({cmd: `tools.b(`})"#;
-        assert_eq!(called("exec", script).0, ["apply_patch", "exec_command"]);
+        assert_eq!(called("exec", script).0, [PATCH_TOOL, "exec_command"]);
         assert_eq!(called("exec", "1 + 1").0, ["exec"]);
-        assert_eq!(called("apply_patch", "tools.c(").0, ["apply_patch"]);
+        assert_eq!(called(PATCH_TOOL, "tools.c(").0, [PATCH_TOOL]);
     }
 
     #[test]
