@@ -1,32 +1,44 @@
-//! What can be said of one model call.
+//! The words that describe one model call: what it was for, who chose its pair, how it ended and what it used.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+/// A call's place in its task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Step {
+    /// The call answers new words from the user.
     UserTurn,
+    /// The call carries on the work, usually after a tool has returned.
     #[expect(clippy::enum_variant_names, reason = "it is `tool_step` in reports")]
     ToolStep,
+    /// The call answers the facts of a FAIL.
     Correction,
+    /// The call is the judge's.
     Verification,
+    /// The call is Codex's own upkeep, and no step of the work.
     Infrastructure,
 }
 
-/// What Codex makes a call for.
+/// What Codex makes a call for, as its request says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CallKind {
+    /// A call of the main agent's, in one of the user's turns.
     Turn,
+    /// A call of an agent that another has spawned.
     Subagent,
+    /// A call of Codex's review sub-agent.
     Review,
+    /// A request that readies the connection and the cache before the first real call.
     Prewarm,
+    /// A request to shorten the history.
     Compaction,
-    /// Titles, approvals, memories, side chats, searches and images.
+    /// A call for a title, an approval, a memory, a side chat, a search or an image.
     Housekeeping,
+    /// A call of a kind that we do not recognise.
     Unknown,
 }
 
@@ -44,6 +56,7 @@ pub enum SignIn {
     Nobody,
 }
 
+/// How a call travels to the upstream.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -52,15 +65,21 @@ pub enum Transport {
     WebSocket,
 }
 
-/// Who chose the pair.
+/// Who chose a call's pair.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Source {
+    /// Jev chose the pair.
     Jev,
+    /// Jev was not available or gave no usable choice, or the routed request failed, and so the baseline or the host
+    /// stood in. A [`Reason`] says why.
     Fallback,
+    /// The call was not routed. A [`Reason`] says why.
     Bypass,
+    /// The user chose the pair.
     Mandate,
+    /// The call belongs to the last attempt, which has a fixed pair.
     Takeover,
 }
 
@@ -71,7 +90,7 @@ impl Source {
     }
 }
 
-/// A pair's part in a task that has a planner.
+/// A pair's part in a task for which Jev chooses between a planner and a worker.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {
@@ -79,7 +98,8 @@ pub enum Role {
     Worker,
 }
 
-/// Why a call bypassed routing or fell back.
+/// Why a call bypassed routing or fell back. [`Self::explanation`] says what each variant means, and a new one needs a
+/// line there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, strum::EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -117,6 +137,7 @@ impl Reason {
         matches!(self, Self::NoKey | Self::KeyRefused)
     }
 
+    /// The reason as the user reads it.
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Off => "routing is switched off",
@@ -147,6 +168,7 @@ impl Reason {
     }
 }
 
+/// How a call ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -158,16 +180,18 @@ pub enum CallStatus {
     Refused,
 }
 
-/// Token counts as reported; `None` is unobserved. Cached and written tokens are separate parts
-/// of the input, and reasoning is part of the output.
+/// A call's token counts, as the upstream reported them. `None` means that a count was not reported, and never zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub input_tokens: Option<u64>,
+    /// The part of the input that was read from the prompt cache.
     pub cached_tokens: Option<u64>,
+    /// The part of the input that was written to the prompt cache. It does not overlap `cached_tokens`.
     pub cache_write_tokens: Option<u64>,
     /// The part of the written tokens that is kept for twelve hours, at a higher price.
     pub cache_write_12h_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
+    /// The part of the output that was reasoning.
     pub reasoning_tokens: Option<u64>,
 }
 
@@ -182,6 +206,7 @@ impl Usage {
         reasoning_tokens: Some(0),
     };
 
+    /// The input and output tokens together. `None` if either count is unknown.
     pub fn total(&self) -> Option<u64> {
         Some(self.input_tokens?.saturating_add(self.output_tokens?))
     }
@@ -195,24 +220,25 @@ pub enum PaidTool {
     ImageGeneration,
 }
 
-/// Tells one ChatGPT account from another, and reveals neither.
+/// A digest of a ChatGPT account's id, which tells one account from another without revealing either.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct AccountDigest(pub String);
 
-/// One window of a ChatGPT plan's allowance, known by its bucket and its length.
+/// A reading of one window of a ChatGPT plan's allowance. A window is identified by its bucket and its length.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QuotaWindow {
-    /// Absent for the plan's own. Any other is an allowance apart, such as one model's.
+    /// The name of a separate allowance, such as one model's. `None` for the plan's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bucket: Option<String>,
     pub used_percent: f64,
     pub window_minutes: Option<u64>,
+    /// When the window starts again, in seconds since the Unix epoch.
     #[serde(alias = "resets_at")]
     pub reset_at: Option<i64>,
 }
 
 impl QuotaWindow {
-    /// The upstream fills an unused slot with a window of zero minutes.
+    /// Whether this is a real window. The upstream fills an unused slot with a window of zero minutes.
     pub fn exists(&self) -> bool {
         self.window_minutes != Some(0)
     }

@@ -1,31 +1,44 @@
-//! The words that every room shares. Plain data; imports nothing of ours.
+//! The vocabulary that the other rooms share: plain data, and the rules that need nothing but that data. This room is
+//! pure, and imports no other.
+//!
+//! A task meets these types in roughly this order:
+//!
+//! 1. The user starts a turn in a thread, and we call that a task. [`ids`] has an id type for each of the three.
+//! 2. Codex makes model calls, each on a [`Pair`]: a model and an [`Effort`]. To have the pair chosen, we show Jev the
+//!    five fields of the [`protocol`], unless [`secrets`] finds a credential in them.
+//! 3. [`call`] describes each call: what it was for ([`CallKind`], [`Step`]), who chose its pair and why ([`Source`],
+//!    [`Reason`]), how it ended ([`CallStatus`]) and how many tokens it took ([`Usage`]).
+//! 4. [`prices`] turns that usage into dollars. [`money`] has the exact amount ([`Usd`]), the sum that may have unknown
+//!    parts ([`Cost`]), and what a budget is compared with ([`BudgetUse`]).
+//! 5. When the turn ends, each [`Check`] runs and gives a [`CheckResult`]. If the user named none, the table in
+//!    [`ecosystems`] says how the project's language is tested.
+//! 6. The checks and the judge's [`Condition`]s make an [`Attempt`], which has a [`Verdict`].
+//! 7. After a FAIL, [`task`] has the words for what follows: the [`Phase`] of the repair, and the reason for a
+//!    [`Takeover`].
+//!
+//! [`mod@settings`] stands apart: it is the macro with which other rooms declare their tables of the config.
+//!
+//! The types that derive `Serialize` are stored in records or printed as JSON, so their serialized names cannot change.
 
-mod budget_use;
 mod call;
 mod check;
 pub mod ecosystems;
 mod ids;
-mod last_lines;
 mod money;
 mod pair;
 pub mod prices;
-mod progress;
 pub mod protocol;
 pub mod secrets;
 pub mod settings;
+mod task;
 mod verdict;
 
-pub use budget_use::{BudgetUse, Limit};
 pub use call::{
     AccountDigest, CallKind, CallStatus, PaidTool, QuotaWindow, Reason, Role, SignIn, Source, Step, Transport, Usage,
 };
-pub use check::{Check, CheckOrigin, Detection};
+pub use check::{AtStart, Check, CheckOrigin, CheckOutcome, CheckResult, Detection, LastLines, Repeat};
 pub use ids::{TaskId, ThreadId, TurnId};
-pub use last_lines::LastLines;
-pub use money::{Cost, Usd};
+pub use money::{BudgetUse, Cost, DayBudget, Limit, Usd};
 pub use pair::{Effort, Family, NotAPair, Pair, is_snapshot_of, names_model, without_prefix};
-pub use progress::{DayBudget, Phase, Progress};
-pub use verdict::{
-    AtStart, Attempt, Cause, CheckOutcome, CheckResult, Condition, ConditionStatus, Evidence, NotSentBack, Repeat,
-    Takeover, TakeoverFiles, Unverified, Verdict,
-};
+pub use task::{NotSentBack, Phase, Progress, Takeover, TakeoverFiles};
+pub use verdict::{Attempt, Cause, Condition, ConditionStatus, Evidence, Unverified, Verdict};

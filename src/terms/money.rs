@@ -1,22 +1,27 @@
-//! Exact amounts of money.
+//! Money: exact amounts ([`Usd`]), sums that may have unknown parts ([`Cost`]), and how much of a budget is used
+//! ([`BudgetUse`]).
 
 use std::fmt;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign};
 
+use jiff::civil::Date;
 use rust_decimal::prelude::ToPrimitive;
 use rust_decimal::{Decimal, dec};
 use serde::ser::Error;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::value::RawValue;
 
+use super::call::QuotaWindow;
+
+/// An exact amount of US dollars. Its arithmetic saturates instead of overflowing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 pub struct Usd(pub Decimal);
 
 impl Usd {
     pub const ZERO: Self = Self(Decimal::ZERO);
 
-    /// Every digit, with no currency sign.
+    /// The amount with every digit, and no currency sign.
     pub fn exact(self) -> String {
         self.0.normalize().to_string()
     }
@@ -30,12 +35,15 @@ impl Usd {
         Self(self.0.saturating_mul(count.into()))
     }
 
-    /// Reads an amount as a person types it.
+    /// Reads a positive amount as a person types it, with or without a `$`. The error says what to write instead.
     pub fn typed(text: &str) -> Result<Self, &'static str> {
-        let amount = text.trim().trim_start_matches('$').parse().ok().filter(|amount| *amount > Decimal::ZERO);
-        amount.map(Self).ok_or("write an amount above zero, such as 5 or 2.50")
+        match text.trim().trim_start_matches('$').parse() {
+            Ok(amount) if amount > Decimal::ZERO => Ok(Self(amount)),
+            _ => Err("write an amount above zero, such as 5 or 2.50"),
+        }
     }
 
+    /// The amount divided by `count`, to ten places. `None` if `count` is zero.
     pub fn per(self, count: usize) -> Option<Self> {
         self.0.checked_div(count.into()).map(|each| Self(each.round_dp(10)))
     }
@@ -56,7 +64,7 @@ impl fmt::Display for Usd {
 }
 
 impl Serialize for Usd {
-    /// A JSON number that never passes through a float.
+    /// Writes a JSON number that never passes through a float.
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         RawValue::from_string(self.exact()).map_err(S::Error::custom)?.serialize(serializer)
     }
@@ -82,20 +90,24 @@ impl Sum for Usd {
     }
 }
 
-/// An amount of which some parts may be unknown.
+/// A sum of which some parts may be unknown. An unknown part never counts as zero: it turns the sum into a lower bound.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
+    /// The whole sum, or `None` if any part is unknown.
     pub cost_usd: Option<Usd>,
+    /// The sum of the parts that are known.
     pub cost_at_least_usd: Usd,
 }
 
 impl Cost {
     pub const ZERO: Self = Self { cost_usd: Some(Usd::ZERO), cost_at_least_usd: Usd::ZERO };
 
+    /// Notes that a part of the cost is unknown, which leaves only the lower bound.
     pub fn mark_incomplete(&mut self) {
         self.cost_usd = None;
     }
 
+    /// The cost divided by `count`. `None` if `count` is zero.
     pub fn per(self, count: usize) -> Option<Self> {
         Some(Self {
             cost_usd: self.cost_usd.and_then(|cost| cost.per(count)),
@@ -139,7 +151,9 @@ impl AddAssign for Cost {
 impl<Part: Into<Self>> Sum<Part> for Cost {
     fn sum<I: Iterator<Item = Part>>(parts: I) -> Self {
         let mut total = Self::ZERO;
-        parts.for_each(|part| total += part.into());
+        for part in parts {
+            total += part.into();
+        }
         total
     }
 }
@@ -148,6 +162,42 @@ impl fmt::Display for Cost {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.pad(&self.in_words("at least "))
     }
+}
+
+/// What has been used so far of each thing that a budget can limit.
+#[derive(Clone, Debug, Default)]
+pub struct BudgetUse {
+    /// What the current task has spent.
+    pub task: Usd,
+    /// What every run of this user's has spent since local midnight.
+    pub today: Usd,
+    /// The local date that `today` refers to.
+    pub date: Date,
+    /// The signed-in account's quota windows, as any run last saw them.
+    pub quota: Vec<QuotaWindow>,
+}
+
+/// Which limit of the budget was reached. Each is shown and stored as its key under `[budget]`.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, Serialize, Deserialize)]
+pub enum Limit {
+    #[serde(rename = "task_usd")]
+    #[strum(serialize = "task_usd")]
+    Task,
+    #[serde(rename = "day_usd")]
+    #[strum(serialize = "day_usd")]
+    Day,
+    #[serde(rename = "quota_percent")]
+    #[strum(serialize = "quota_percent")]
+    Quota,
+}
+
+/// The day's budget, as the footer shows it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct DayBudget {
+    /// What has been spent today on anything but the current task.
+    pub spent_by_others: Usd,
+    /// The setting `budget.day_usd`.
+    pub limit: Usd,
 }
 
 #[cfg(test)]

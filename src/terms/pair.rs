@@ -1,4 +1,5 @@
-//! A model and a reasoning effort.
+//! The [`Pair`] of a model and a reasoning effort, which is what routing chooses, and the rules for reading a model's
+//! name.
 
 use std::fmt;
 use std::str::FromStr;
@@ -6,7 +7,8 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter, EnumString};
 
-/// Written `sol/high` or `gpt-6.2-sol/high`. In a setting, the model may be a family's name.
+/// A model and a reasoning effort, written `gpt-6.2-sol/high`. In a setting, the name of a [`Family`] may stand for the
+/// model, as in `sol/high`.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub struct Pair {
@@ -33,7 +35,10 @@ impl Pair {
         if model.is_empty() || matches!(effort, Effort::Other(_) | Effort::Unstated) {
             return Err(refusal());
         }
-        Ok(Self::new(model.parse::<Family>().map_or_else(|_| model.to_owned(), |family| family.to_string()), effort))
+        match model.parse::<Family>() {
+            Ok(family) => Ok(Self::new(family.to_string(), effort)),
+            Err(_) => Ok(Self::new(model, effort)),
+        }
     }
 }
 
@@ -42,6 +47,7 @@ impl Pair {
     "{0:?} is not a pair; write MODEL/EFFORT, such as \"sol/high\", with one of the efforts \
      none, minimal, low, medium, high, xhigh or max"
 )]
+/// The error for text that cannot be read as a [`Pair`]. It holds that text.
 pub struct NotAPair(String);
 
 impl fmt::Display for Pair {
@@ -67,6 +73,7 @@ impl TryFrom<String> for Pair {
     }
 }
 
+/// How hard a model is asked to reason. The known efforts are ordered from least to most.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Display, EnumString, Serialize, Deserialize)]
 #[strum(serialize_all = "lowercase")]
 #[serde(into = "Option<String>", from = "Option<String>")]
@@ -82,11 +89,13 @@ pub enum Effort {
     High,
     Xhigh,
     Max,
+    /// An effort that we do not know, kept as it was written.
     #[strum(default)]
     Other(String),
 }
 
 impl Effort {
+    /// The effort with this name. An unknown name is kept as [`Self::Other`].
     pub fn named(name: &str) -> Self {
         Self::from_str(name).unwrap_or_else(|_| Self::Other(name.to_owned()))
     }
@@ -115,6 +124,7 @@ pub enum Family {
 }
 
 impl Family {
+    /// The family whose name is one of the words, between dashes, of a model's name.
     pub fn of(model: &str) -> Option<Self> {
         model.split('-').find_map(|word| word.parse().ok())
     }
@@ -125,12 +135,12 @@ pub fn names_model(reported: &str, model: &str) -> bool {
     is_snapshot_of(without_prefix(reported), without_prefix(model))
 }
 
-/// A gateway calls `gpt-6.2-sol` by a name such as `openai/gpt-6.2-sol`.
+/// A model's name without a gateway's prefix: `gpt-6.2-sol` for `openai/gpt-6.2-sol`.
 pub fn without_prefix(model: &str) -> &str {
     model.rsplit_once('/').map_or(model, |(_, name)| name)
 }
 
-/// Whether a name is this very one, perhaps with a date after it.
+/// Whether `reported` is `model` itself or a dated snapshot of it, such as `gpt-6.2-sol-2026-11-01`. Case is ignored.
 pub fn is_snapshot_of(reported: &str, model: &str) -> bool {
     let is_date = |rest: &str| rest.len() > 8 && rest.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit());
     let parts = reported.split_at_checked(model.len());

@@ -1,4 +1,5 @@
-//! List prices, in dollars for a million tokens.
+//! List prices, in dollars for a million tokens. [`Prices::cost`] prices a call, and the same table ranks models by
+//! strength.
 
 use std::collections::BTreeMap;
 
@@ -10,9 +11,11 @@ use serde::{Deserialize, Deserializer};
 
 use super::{Effort, Family, PaidTool, Pair, Usage, Usd, is_snapshot_of, without_prefix};
 
+/// The day on which the built-in prices held. Reports show it beside their costs.
 pub const PRICE_DATE: Date = date(2026, 12, 25);
 
-/// Model, input, cached input, output. Within a family, the newest comes first.
+/// The models of the families, as (model, input, cached input, output). Within a family the newest comes first, which
+/// [`Prices::model_named`] relies on.
 const OPENAI: [(&str, Decimal, Decimal, Decimal); 11] = [
     ("gpt-6.3-astra", dec!(8), dec!(0.40), dec!(40)),
     ("gpt-6.2-astra", dec!(8), dec!(0.40), dec!(40)),
@@ -27,8 +30,8 @@ const OPENAI: [(&str, Decimal, Decimal, Decimal); 11] = [
     ("gpt-5.6-luna", dec!(0.20), dec!(0.02), dec!(1.20)),
 ];
 
-/// The same for those from before the families, which charge nothing for a cache write. Then the multiplier of the
-/// Fast tier, where one is listed.
+/// The models from before the families, which charge nothing extra for a cache write. The columns are those of
+/// [`OPENAI`], and then the multiplier of the Fast tier, where one is listed.
 const EARLIER: [(&str, Decimal, Decimal, Decimal, Option<Decimal>); 14] = [
     ("gpt-5.5", dec!(5), dec!(0.50), dec!(30), Some(dec!(2.5))),
     ("gpt-5.4", dec!(2.50), dec!(0.25), dec!(15), Some(dec!(2))),
@@ -46,44 +49,22 @@ const EARLIER: [(&str, Decimal, Decimal, Decimal, Option<Decimal>); 14] = [
     ("gpt-5-mini", dec!(0.25), dec!(0.025), dec!(2), Some(dec!(1.8))),
 ];
 
-/// The models that have no dearer rate above it cannot take more.
+/// The number of input tokens above which a call is billed at the long-context rate. It applies to every built-in
+/// OpenAI model, since those without such a rate cannot take more input.
 pub const LONG_CONTEXT: u64 = 272_000;
 
 /// What Jev charges for 32,000 tokens, which is more than a question can hold.
 pub const QUESTION_AT_MOST: Usd = Usd(dec!(0.001344));
+/// The price of one web search.
 const WEB_SEARCH: Usd = Usd(dec!(0.01));
+/// The multiplier of the `ultrafast` tier, for each model that has one.
 const ULTRAFAST: [(&str, Decimal); 4] =
     [("gpt-6.2-astra", dec!(3)), ("gpt-6.2-sol", dec!(3)), ("gpt-6.1-sol", dec!(6)), ("gpt-6-astra", dec!(6))];
+/// The input price of each version of Jev. Its output is free.
 const JEV: [(&str, Decimal); 2] = [("jev-1.13.0", dec!(0.042)), ("jev-1.14.0", dec!(0.042))];
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Price {
-    input: Rate,
-    output: Rate,
-    /// Each of these three is the price of input, unless given.
-    cached: Option<Rate>,
-    cache_write: Option<Rate>,
-    cache_write_12h: Option<Rate>,
-    /// Past this many input tokens, a whole call's input costs twice as much and its output half as much again.
-    long_context_above: Option<u64>,
-    /// A multiplier for each service tier.
-    #[serde(default)]
-    tiers: BTreeMap<String, Rate>,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Rate(Decimal);
-
-impl<'de> Deserialize<'de> for Rate {
-    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
-        match <Decimal as Deserialize>::deserialize(source)? {
-            rate if (dec!(0)..=dec!(100_000)).contains(&rate) => Ok(Self(rate)),
-            _ => Err(D::Error::custom("write a number from 0 to 100000")),
-        }
-    }
-}
-
+/// The price of each known model, by its name. The default is the built-in table, to which [`Self::extended`] adds the
+/// user's own.
 #[derive(Clone, Debug)]
 pub struct Prices(BTreeMap<String, Price>);
 
@@ -115,29 +96,22 @@ impl Default for Prices {
     }
 }
 
-impl PaidTool {
-    /// The price of one use. An image has none, since that depends on its size and quality.
-    pub fn list_price(self) -> Option<Usd> {
-        match self {
-            Self::WebSearch => Some(WEB_SEARCH),
-            Self::ImageGeneration => None,
-        }
-    }
-}
-
 impl Prices {
-    /// A family's newest model in the table, or the name as it is.
+    /// The newest model in the table if `name` is a family's, such as `sol`. Any other name is returned as it is.
     pub fn model_named(name: &str) -> &str {
+        let Ok(family) = name.parse() else { return name };
         let mut models = OPENAI.iter().map(|(model, ..)| *model);
-        name.parse().ok().and_then(|family| models.find(|model| Family::of(model) == Some(family))).unwrap_or(name)
+        models.find(|model| Family::of(model) == Some(family)).unwrap_or(name)
     }
 
+    /// Adds the user's own prices, which replace any built-in price of the same name.
     pub fn extended(mut self, own: BTreeMap<String, Price>) -> Self {
         self.0.extend(own.into_iter().map(|(model, price)| (model.trim().to_lowercase(), price)));
         self
     }
 
-    /// By list price, and at the same price by effort. A model with no price is taken for its family's newest.
+    /// Whether `pair` costs more than `than`: by list price, and at the same price by effort. A model with no price is
+    /// taken for its family's newest. `None` if two different models cannot both be priced.
     pub fn is_dearer(&self, pair: &Pair, than: &Pair) -> Option<bool> {
         if pair.model == than.model {
             return Some(pair.effort > than.effort);
@@ -152,7 +126,11 @@ impl Prices {
         self.is_dearer(&pair, &than) == Some(false)
     }
 
-    /// By family if each has one, and else by list price. A model with no price keeps its place among the others.
+    /// Sorts pairs from the weakest to the strongest.
+    ///
+    /// If every model has a [`Family`], the order is by family, then effort, then price. Otherwise models are ranked by
+    /// list price, and the pairs of one model by effort. A model with no price keeps its place in `pairs`, which the
+    /// user writes from the weakest to the strongest.
     pub fn weakest_first(&self, pairs: &[Pair]) -> Vec<Pair> {
         let mut ranked = pairs.to_vec();
         if pairs.iter().all(|pair| pair.family().is_some()) {
@@ -163,6 +141,7 @@ impl Prices {
         let is_priced = |model: &&str| self.list_price(model).is_some();
         let mut priced: Vec<&str> = listed.iter().copied().filter(is_priced).collect();
         priced.sort_by_key(|model| self.list_price(model));
+        // The priced models trade places among themselves, and the others stay where they are.
         let mut models = Vec::from_iter(listed);
         for (place, model) in models.iter_mut().filter(|model| is_priced(model)).zip(priced) {
             *place = model;
@@ -171,29 +150,35 @@ impl Prices {
         ranked
     }
 
+    /// The figure by which models are ranked: the input price plus the output price. A model with no price gets that of
+    /// its family's newest.
     fn list_price(&self, model: &str) -> Option<Decimal> {
-        let price = self.of(model).or_else(|| self.of(Self::model_named(&Family::of(model)?.to_string())))?;
+        let price =
+            self.price_of(model).or_else(|| self.price_of(Self::model_named(&Family::of(model)?.to_string())))?;
         Some(price.input.0 + price.output.0)
     }
 
+    /// Whether the table has a price for this model.
     pub fn knows(&self, model: &str) -> bool {
-        self.of(model).is_some()
+        self.price_of(model).is_some()
     }
 
-    /// A price for the name as the gateway has it comes before the model's own.
-    fn of(&self, model: &str) -> Option<&Price> {
+    /// Looks up a model, or a dated snapshot of one. A price under the full name, with a gateway's prefix, comes before
+    /// the model's own.
+    fn price_of(&self, model: &str) -> Option<&Price> {
         let listed = |model: &str| {
             self.0.get(model).or_else(|| Some(self.0.iter().find(|(name, _)| is_snapshot_of(model, name))?.1))
         };
         listed(model).or_else(|| listed(without_prefix(model)))
     }
 
-    /// `None` where the price, the tier or a count that matters is unknown.
+    /// What a call costs at list price. Each input token is billed at exactly one rate: plain, cached or written.
+    /// `None` if the price, the tier or a count that matters is unknown.
     pub fn cost(&self, model: &str, tier: Option<&str>, usage: &Usage) -> Option<Usd> {
         if usage.total() == Some(0) {
             return Some(Usd::ZERO);
         }
-        let price = self.of(model)?;
+        let price = self.price_of(model)?;
         let multiplier = match tier {
             None | Some("auto" | "default") => Decimal::ONE,
             Some("fast") => price.tiers.get("priority")?.0,
@@ -219,6 +204,49 @@ impl Prices {
             output_cost *= dec!(1.5);
         }
         Some(Usd(((input_cost + output_cost) / dec!(1_000_000)).checked_mul(multiplier)?))
+    }
+}
+
+/// One model's prices, in dollars for a million tokens. The user can write one in the config.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Price {
+    input: Rate,
+    output: Rate,
+    /// The price of input that is read from the cache. It defaults to `input`.
+    cached: Option<Rate>,
+    /// The price of input that is written to the cache. It defaults to `input`.
+    cache_write: Option<Rate>,
+    /// The price of input that is cached for twelve hours. It defaults to `cache_write`.
+    cache_write_12h: Option<Rate>,
+    /// The number of input tokens past which a whole call's input costs twice as much, and its output half as much
+    /// again.
+    long_context_above: Option<u64>,
+    /// A multiplier for each service tier.
+    #[serde(default)]
+    tiers: BTreeMap<String, Rate>,
+}
+
+/// A price for a million tokens, or the multiplier of a tier. Reading one from the config checks its range.
+#[derive(Clone, Copy, Debug, Default)]
+struct Rate(Decimal);
+
+impl<'de> Deserialize<'de> for Rate {
+    fn deserialize<D: Deserializer<'de>>(source: D) -> Result<Self, D::Error> {
+        match <Decimal as Deserialize>::deserialize(source)? {
+            rate if (dec!(0)..=dec!(100_000)).contains(&rate) => Ok(Self(rate)),
+            _ => Err(D::Error::custom("write a number from 0 to 100000")),
+        }
+    }
+}
+
+impl PaidTool {
+    /// The price of one use. An image has none, since that depends on its size and quality.
+    pub fn list_price(self) -> Option<Usd> {
+        match self {
+            Self::WebSearch => Some(WEB_SEARCH),
+            Self::ImageGeneration => None,
+        }
     }
 }
 

@@ -1,4 +1,8 @@
-//! Recognising credentials in text, by the formats that their issuers document and the places where people write them.
+//! Finds credentials in text, so that it can be withheld ([`holds_secret`]) or masked ([`redacted`]).
+//!
+//! A credential is recognised in one of three ways: by a format that its issuer documents ([`FORMATS`]), by a place
+//! where only a password can stand ([`SURE_PLACES`]), or by a random-looking value in a place where one might
+//! ([`LIKELY_PLACES`]).
 
 use std::ops::Range;
 use std::sync::LazyLock;
@@ -8,105 +12,16 @@ use serde_json::Value;
 
 const MASK: &[u8] = b"[secret]";
 
-/// Each is a credential by its shape alone. A bare run of hex or base64 is not among them:
-/// it is far more often a commit, a digest or an id.
-const FORMATS: &[&str] = &[
-    // With its lines of base64 and no more, so that a header cannot hide from the judge whatever follows it.
-    r#"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-*(?:(?:\\[nr]|[\s"',+-])*(?:[A-Za-z0-9+/=]{32,}|MII[A-Za-z0-9+/=]*|(?:Proc-Type|DEK-Info): [\w,-]+|[A-Za-z0-9+/=]*(?:\\[nr]|[\s"',+])*-+END [A-Z0-9 ]*-+))*"#,
-    r"\bsk-(?:proj|svcacct|admin|ant|or)-[\w-]{16}[\w-]*",
-    r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
-    r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|whsec_|dop_v1_|shp(?:at|ss|ca)_)[A-Za-z0-9][A-Za-z0-9_-]{19,}",
-    r"\bpypi-AgE[\w-]{20,}",
-    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
-    r"\b(?:AIza|ya29\.|GOCSPX-|SG\.)[\w.-]{28,}",
-    r"\bx(?:ox[abeprs]|app)-[0-9][\w-]{10,}",
-    r"hooks\.slack\.com/services/\w+/\w+/\w+",
-    r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",
-    r"AGE-SECRET-KEY-1[A-Z0-9]{20,}",
-];
-
-/// Each marks a place where whatever stands is a password, unless it only stands for one.
-const SURE_PLACES: &[&str] = &[
-    r"://[^\s:/@]*:([^\s/@]{3,})@",
-    r#"(?:PASSWORD|SHORT|(?i:secret|secret_?key))\\?["']?\]?(?:: *&?\w+)? *(?::=|=>|[:=]) *QUOTED"#,
-    r"(?:PASS(?:WORD|WD|PHRASE)|_PASS|_PWD|_PW|SECRET|SECRET_KEY)=BARE",
-    r"(?:[;?&](?i:password|passwd|pwd)|\.password)=BARE",
-    r"(?m:^[ \t+-]*[\w.-]*PASSWORD(?:: +| *= *)([a-z]{5,}|[0-9]{4,})\r?$)",
-    r"--[a-z-]*pass(?:word|wd|phrase)?(?:=| +)(?:QUOTED|BARE)",
-    r"\b(?:mysql\w*|mariadb\S*)(?: [^\n|;&]*?)? -p(?:QUOTED|BARE)",
-    r"\b(?:sshpass|mongo(?:sh|dump|restore)?|(?:docker|podman|az|oc) login)(?: [^\n|;&]*?)?? -p *(?:QUOTED|BARE)",
-    r"\b(?:redis-cli(?: [^\n|;&]*?)? -a|sqlcmd(?: [^\n|;&]*?)? -P|requirepass) +(?:QUOTED|BARE)",
-    r#"\bcurl(?: [^\n|;&]*?)? (?:-u|--user)[ =]*["']?[^\s:]+:BARE"#,
-    r"-pass(?:in|out)? pass:BARE",
-    r"\bmachine \S+\s+login \S+\s+password BARE",
-    r"(?i:identified (?:with \w+ )?by|(?:with|login|encrypted) password|password is|set_?password\() *QUOTED",
-    r"<\w*PASSWORD>([^<\n]{4,})</",
-];
-
-/// Each marks a place where a name, a type or a word of prose is as likely, so the value has to look random.
-const LIKELY_PLACES: &[&str] = &[
-    r"\b(sk-[\w-]{20,})",
-    r"\b(?i:bearer|basic) +([\w.~+/=-]{16,})",
-    r#"(?:PASSWORD["']?(?: *(?::=|=>|[:=]) *|(?: (?:for|of|to) (?:\S+ ){0,2}\S+)? is:? | to | )|SHORT["']? *= *|(?:\bpass|\bpwd?|_PASS|_pass)["']?: *)["'`]?([^\s"'`,;]{6,})"#,
-    r#"(?i:secret|token|(?:api|access|secret|private|account|signing|encryption|master)[_ -]?key(?:_base)?)\\?["']?(?: *(?::=|=>|[:=]) *| is )\\?["'`]?([^\s"'`,;]{8,})"#,
-    r#"(?:_KEY|_AUTH|_CREDENTIALS?)=["']?([A-Za-z0-9+/=_-]{20,})"#,
-    r"--(?:[a-z]+-)*(?:secret|token|api-key) +BARE",
-];
-
-/// What the capitals in the places above stand for. A value ends where a shell's next command could begin.
-const TERMS: &[(&str, &str)] = &[
-    ("PASSWORD", r"(?i:pass(?:word|wd|phrase|code))"),
-    ("SHORT", r"(?:(?:\b|_)(?i:pass|pwd|pw)|[a-z]P(?:ass|wd))"),
-    ("QUOTED", r#"(?:\\?"([^"\n]{4,})"|'([^'\n]{4,})'|`([^`\s]{4,})`)"#),
-    ("BARE", r#"([^\s"'`;|&=-][^\s"'`;|]{3,})"#),
-];
-
-/// A variable, a template, a path, code, or a blank to fill in.
-const STAND_INS: &[&str] = &[
-    r"^(?:\$[{(]|\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+)\b|[<{\[]|#\{|%[(s]|%\w+%|\*\*|\.\.\.|\s)",
-    // Code between two strings, or a command inside a word. Masking it would hide it from the judge.
-    r"^(?:[+,;)]|\.[$ ])|\$\(",
-    r"^(?:~|\.\.?)/|^/(?:[a-z]+|Users)(?:/|$)",
-    r"^[A-Za-z_][\w.:]*[(\[<]|^(?:self|this|process|os|config|settings|req|request|args|env)\.",
-    r"^(?i:x+$|your[_ -])|^[A-Z_]*(?:PASSWORD|SECRET)$",
-    // A label, such as "Password is required", and words such as "sha256-hashed".
-    r"(?i: pass(?:word|phrase)|pass(?:word|phrase) |^(?:sha|md|base|utf|argon|pbkdf|aes|oauth)-?[0-9]+(?:id)?(?:-[a-z]+)?[.?]?$)",
-];
-
-/// What follows `--password` in a sentence, or `password:` in a schema.
-const ORDINARY_WORDS: &str = "argument arguments boolean does doesn false field flag flags from hidden instead none null \
-    option optional options parameter pass passwd password prompt prompts redacted required secret should string switch \
-    text that true undefined value when which will with without";
-
-struct Screen {
-    formats: Regex,
-    sure_places: Regex,
-    likely_places: Regex,
-    stand_ins: Regex,
-}
-
-/// The kinds are sought apart, because a place that is dismissed would otherwise hide a format that begins inside it.
-static SCREEN: LazyLock<Screen> = LazyLock::new(|| {
-    let any_of =
-        |source: String| RegexBuilder::new(&source).unicode(false).build().expect("the built-in patterns are valid");
-    let spelled_out =
-        |places: &[&str]| TERMS.iter().fold(places.join("|"), |source, (term, meaning)| source.replace(term, meaning));
-    Screen {
-        formats: any_of(FORMATS.join("|")),
-        sure_places: any_of(spelled_out(SURE_PLACES)),
-        likely_places: any_of(spelled_out(LIKELY_PLACES)),
-        stand_ins: any_of(STAND_INS.join("|")),
-    }
-});
-
+/// Whether the text holds anything that looks like a credential.
 pub fn holds_secret(text: &str) -> bool {
-    secrets(text.as_bytes()).next().is_some()
+    find_secrets(text.as_bytes()).next().is_some()
 }
 
-/// The name that a credential is given stays, so that the text still says what was done.
+/// The text with each credential replaced by `[secret]`. The name that a credential is given stays, so that the text
+/// still says what was done.
 pub fn redacted(text: &str) -> String {
     let bytes = text.as_bytes();
-    let mut found: Vec<Range<usize>> = secrets(bytes).collect();
+    let mut found: Vec<Range<usize>> = find_secrets(bytes).collect();
     found.sort_by_key(|secret| secret.start);
     let mut kept = Vec::with_capacity(bytes.len());
     let mut end = 0;
@@ -131,14 +46,111 @@ pub fn redacted_json(value: Value) -> Value {
     }
 }
 
-fn secrets(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+/// Patterns for text that is a credential by its shape alone. A bare run of hex or base64 is not among them: it is far
+/// more often a commit, a digest or an id.
+const FORMATS: &[&str] = &[
+    // A private key takes in its lines of base64 and no more, so that a header cannot hide other text from the judge.
+    r#"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-*(?:(?:\\[nr]|[\s"',+-])*(?:[A-Za-z0-9+/=]{32,}|MII[A-Za-z0-9+/=]*|(?:Proc-Type|DEK-Info): [\w,-]+|[A-Za-z0-9+/=]*(?:\\[nr]|[\s"',+])*-+END [A-Z0-9 ]*-+))*"#,
+    r"\bsk-(?:proj|svcacct|admin|ant|or)-[\w-]{16}[\w-]*",
+    r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
+    r"\b(?:gh[pousr]_|github_pat_|glpat-|npm_|hf_|whsec_|dop_v1_|shp(?:at|ss|ca)_)[A-Za-z0-9][A-Za-z0-9_-]{19,}",
+    r"\bpypi-AgE[\w-]{20,}",
+    r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b",
+    r"\b(?:AIza|ya29\.|GOCSPX-|SG\.)[\w.-]{28,}",
+    r"\bx(?:ox[abeprs]|app)-[0-9][\w-]{10,}",
+    r"hooks\.slack\.com/services/\w+/\w+/\w+",
+    r"\beyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*",
+    r"AGE-SECRET-KEY-1[A-Z0-9]{20,}",
+];
+
+/// Patterns for places where any value is a password, unless it is one of the [`PLACEHOLDERS`] or [`ORDINARY_WORDS`].
+/// The first group that matches is the value.
+const SURE_PLACES: &[&str] = &[
+    r"://[^\s:/@]*:([^\s/@]{3,})@",
+    r#"(?:PASSWORD|SHORT|(?i:secret|secret_?key))\\?["']?\]?(?:: *&?\w+)? *(?::=|=>|[:=]) *QUOTED"#,
+    r"(?:PASS(?:WORD|WD|PHRASE)|_PASS|_PWD|_PW|SECRET|SECRET_KEY)=BARE",
+    r"(?:[;?&](?i:password|passwd|pwd)|\.password)=BARE",
+    r"(?m:^[ \t+-]*[\w.-]*PASSWORD(?:: +| *= *)([a-z]{5,}|[0-9]{4,})\r?$)",
+    r"--[a-z-]*pass(?:word|wd|phrase)?(?:=| +)(?:QUOTED|BARE)",
+    r"\b(?:mysql\w*|mariadb\S*)(?: [^\n|;&]*?)? -p(?:QUOTED|BARE)",
+    r"\b(?:sshpass|mongo(?:sh|dump|restore)?|(?:docker|podman|az|oc) login)(?: [^\n|;&]*?)?? -p *(?:QUOTED|BARE)",
+    r"\b(?:redis-cli(?: [^\n|;&]*?)? -a|sqlcmd(?: [^\n|;&]*?)? -P|requirepass) +(?:QUOTED|BARE)",
+    r#"\bcurl(?: [^\n|;&]*?)? (?:-u|--user)[ =]*["']?[^\s:]+:BARE"#,
+    r"-pass(?:in|out)? pass:BARE",
+    r"\bmachine \S+\s+login \S+\s+password BARE",
+    r"(?i:identified (?:with \w+ )?by|(?:with|login|encrypted) password|password is|set_?password\() *QUOTED",
+    r"<\w*PASSWORD>([^<\n]{4,})</",
+];
+
+/// Patterns for places where a name, a type or a word of prose is as likely as a credential, so the value also has to
+/// look random.
+const LIKELY_PLACES: &[&str] = &[
+    r"\b(sk-[\w-]{20,})",
+    r"\b(?i:bearer|basic) +([\w.~+/=-]{16,})",
+    r#"(?:PASSWORD["']?(?: *(?::=|=>|[:=]) *|(?: (?:for|of|to) (?:\S+ ){0,2}\S+)? is:? | to | )|SHORT["']? *= *|(?:\bpass|\bpwd?|_PASS|_pass)["']?: *)["'`]?([^\s"'`,;]{6,})"#,
+    r#"(?i:secret|token|(?:api|access|secret|private|account|signing|encryption|master)[_ -]?key(?:_base)?)\\?["']?(?: *(?::=|=>|[:=]) *| is )\\?["'`]?([^\s"'`,;]{8,})"#,
+    r#"(?:_KEY|_AUTH|_CREDENTIALS?)=["']?([A-Za-z0-9+/=_-]{20,})"#,
+    r"--(?:[a-z]+-)*(?:secret|token|api-key) +BARE",
+];
+
+/// What the words in capitals stand for in [`SURE_PLACES`] and [`LIKELY_PLACES`]. A bare value ends where a shell's
+/// next command could begin.
+const ABBREVIATIONS: &[(&str, &str)] = &[
+    ("PASSWORD", r"(?i:pass(?:word|wd|phrase|code))"),
+    ("SHORT", r"(?:(?:\b|_)(?i:pass|pwd|pw)|[a-z]P(?:ass|wd))"),
+    ("QUOTED", r#"(?:\\?"([^"\n]{4,})"|'([^'\n]{4,})'|`([^`\s]{4,})`)"#),
+    ("BARE", r#"([^\s"'`;|&=-][^\s"'`;|]{3,})"#),
+];
+
+/// Patterns for values that only stand for a credential: a variable, a template, a path, code, or a blank to fill in.
+const PLACEHOLDERS: &[&str] = &[
+    r"^(?:\$[{(]|\$(?:[A-Z_][A-Z0-9_]*|[a-z_]+)\b|[<{\[]|#\{|%[(s]|%\w+%|\*\*|\.\.\.|\s)",
+    // Code between two strings, or a command inside a word. Masking it would hide it from the judge.
+    r"^(?:[+,;)]|\.[$ ])|\$\(",
+    r"^(?:~|\.\.?)/|^/(?:[a-z]+|Users)(?:/|$)",
+    r"^[A-Za-z_][\w.:]*[(\[<]|^(?:self|this|process|os|config|settings|req|request|args|env)\.",
+    r"^(?i:x+$|your[_ -])|^[A-Z_]*(?:PASSWORD|SECRET)$",
+    // A label, such as "Password is required", and words such as "sha256-hashed".
+    r"(?i: pass(?:word|phrase)|pass(?:word|phrase) |^(?:sha|md|base|utf|argon|pbkdf|aes|oauth)-?[0-9]+(?:id)?(?:-[a-z]+)?[.?]?$)",
+];
+
+/// Words that follow `--password` in a sentence, or `password:` in a schema, and are not passwords.
+const ORDINARY_WORDS: &str = "argument arguments boolean does doesn false field flag flags from hidden instead none null \
+    option optional options parameter pass passwd password prompt prompts redacted required secret should string switch \
+    text that true undefined value when which will with without";
+
+/// The lists of patterns, each compiled into one expression. They are searched separately, because a place that is
+/// dismissed would otherwise hide a format that begins inside it.
+struct Patterns {
+    formats: Regex,
+    sure_places: Regex,
+    likely_places: Regex,
+    placeholders: Regex,
+}
+
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
+    let any_of =
+        |source: String| RegexBuilder::new(&source).unicode(false).build().expect("the built-in patterns are valid");
+    let spelled_out = |places: &[&str]| {
+        ABBREVIATIONS.iter().fold(places.join("|"), |source, (term, meaning)| source.replace(term, meaning))
+    };
+    Patterns {
+        formats: any_of(FORMATS.join("|")),
+        sure_places: any_of(spelled_out(SURE_PLACES)),
+        likely_places: any_of(spelled_out(LIKELY_PLACES)),
+        placeholders: any_of(PLACEHOLDERS.join("|")),
+    }
+});
+
+/// The byte ranges of the credentials in a text. They are not sorted, and may overlap.
+fn find_secrets(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let values_in = |places: &'static Regex| {
         let values = places.captures_iter(text).filter_map(|place| place.iter().skip(1).flatten().next());
-        values.filter(|value| !SCREEN.stand_ins.is_match(value.as_bytes()))
+        values.filter(|value| !PATTERNS.placeholders.is_match(value.as_bytes()))
     };
-    let sure = values_in(&SCREEN.sure_places).filter(|value| !is_ordinary(value.as_bytes()));
-    let likely = values_in(&SCREEN.likely_places).filter(|value| looks_random(value.as_bytes()));
-    SCREEN.formats.find_iter(text).chain(sure).chain(likely).map(|secret| secret.range())
+    let sure = values_in(&PATTERNS.sure_places).filter(|value| !is_ordinary(value.as_bytes()));
+    let likely = values_in(&PATTERNS.likely_places).filter(|value| looks_random(value.as_bytes()));
+    PATTERNS.formats.find_iter(text).chain(sure).chain(likely).map(|secret| secret.range())
 }
 
 fn is_ordinary(value: &[u8]) -> bool {
@@ -147,6 +159,7 @@ fn is_ordinary(value: &[u8]) -> bool {
     ORDINARY_WORDS.split(' ').any(|ordinary| word.eq_ignore_ascii_case(ordinary))
 }
 
+/// Whether a value mixes letters and digits, as a word of prose does not.
 fn looks_random(value: &[u8]) -> bool {
     value.iter().any(u8::is_ascii_digit) && value.iter().any(u8::is_ascii_alphabetic)
 }

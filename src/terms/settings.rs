@@ -1,12 +1,12 @@
-//! Declaring a table of the config, with one row for each setting.
+//! The [`settings!`] macro, which declares a table of the config with one row for each setting.
 //!
-//! From its rows, [`settings!`] makes the struct, its defaults, its parser, and the [`Key`]s that `config`, the reference and
-//! the completions list. So to add a setting is to add a row, and to use the field.
+//! From the rows it makes the struct, its defaults, its parser, and the [`Key`]s that `config`, the reference and the
+//! completions list. To add a setting, add a row and use its field.
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-/// A setting as users know it.
+/// One setting as users see it: its name, its default and its explanation.
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
     /// The key with its table, as in `verify.judge`.
@@ -18,6 +18,7 @@ pub struct Key {
 }
 
 impl Key {
+    /// The setting's explanation, as `config` and the reference print it.
     pub fn meaning(&self) -> &'static str {
         self.doc.trim_start()
     }
@@ -25,9 +26,10 @@ impl Key {
 
 /// Declares a table. A row is the setting's explanation, and then `field: Type = "default", parser;`.
 ///
-/// - The default is TOML, and goes through the parser. Without one it is the type's own. `=> function` at the end adjusts it.
+/// - The default is TOML, and goes through the parser. A row without one gets the type's `Default`.
+/// - `=> function` at the end of a row adjusts its default.
 /// - `field as "name"` gives the key another name than the field's.
-/// - A block `with { field: Type = value, }` adds fields that are no settings.
+/// - A block `with { field: Type = value, }` adds fields that are not settings.
 macro_rules! settings {
     (
         $(#[doc = $about:literal])*
@@ -42,18 +44,19 @@ macro_rules! settings {
         pub struct $table {
             $($(#[doc = $meaning])+ pub $field: $kind,)+
             $($($(#[doc = $extra_about])* pub $extra: $extra_kind,)+)?
-            /// The keys that its file sets.
+            /// The keys that the config file sets, as opposed to those left at their defaults.
             pub written: Vec<&'static str>,
         }
 
         impl $table {
+            /// Every setting of this table, in the order of its rows.
             pub const KEYS: &[$crate::terms::settings::Key] = &[$($crate::terms::settings::Key {
                 name: concat!($prefix, ".", settings!(@name $field $($name)?)),
                 default: concat!($($default)?),
                 doc: concat!($($meaning),+),
             }),+];
 
-            /// Takes over each setting that another file has written.
+            /// Overrides each setting that the file behind `stronger` sets.
             #[allow(dead_code, reason = "only some tables can be set by a project too")]
             pub fn take_written(&mut self, stronger: &Self) {
                 $(if stronger.written.contains(&concat!($prefix, ".", settings!(@name $field $($name)?))) {
@@ -130,7 +133,8 @@ pub fn any<'de, D: Deserializer<'de>, T: Deserialize<'de>>(source: D) -> Result<
     T::deserialize(source)
 }
 
-/// Reads a value and has it checked there and then, so that a complaint carries its line.
+/// The building block of a parser with rules of its own: reads a `Raw` value, and passes it through `check`. Checking
+/// while the file is parsed lets an error name the line.
 pub fn checked<'de, D: Deserializer<'de>, Raw: Deserialize<'de>, T>(
     source: D,
     check: impl FnOnce(Raw) -> anyhow::Result<T>,

@@ -1,20 +1,95 @@
-//! What verification can find.
+//! What verification concludes about a task's work: an [`Attempt`], with its [`Verdict`] and the grounds for it.
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumIter};
 
+use super::check::CheckResult;
 use super::pair::Pair;
 
+/// The stored result of one round of verification. A task that is sent back has one for each time that it was examined.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub verdict: Verdict,
+    /// The reason, if the verdict is [`Verdict::Unverified`].
+    pub unverified: Option<Unverified>,
+    /// What lies behind a failure. `None` if no judge answered and the work did not fail.
+    pub cause: Option<Cause>,
+    /// How many files the work changed. `None` if the change could not be read.
+    pub changed_files: Option<usize>,
+    pub checks: Vec<CheckResult>,
+    /// The pair that was asked to judge.
+    pub judge: Option<Pair>,
+    /// The conditions that the judge drew from the request. Empty if no judge answered.
+    pub conditions: Vec<Condition>,
+    /// Whether the turn ended on a question that is the user's to answer, so that the agent is not sent back.
+    #[serde(default)]
+    pub awaits_user: bool,
+    /// What a PASS rests on. It is absent from any other verdict, and from the records of earlier releases.
+    #[serde(default)]
+    pub evidence: Option<Evidence>,
+    /// The tests that fail, apart from those that failed at the start too.
+    #[serde(default)]
+    pub failing_tests: Vec<String>,
+    /// The tests that fail now, and failed at the start too.
+    #[serde(default)]
+    pub old_failures: Vec<String>,
+    /// The original tests that no longer hold. If their names cannot be read, or they were not run, this lists the test
+    /// files that changed.
+    #[serde(default)]
+    pub changed_tests: Vec<String>,
+    /// Whether every failure was left by an earlier task's FAIL, and this request does not ask to have it mended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub fails_from_earlier_work: bool,
+    /// What went wrong with verification itself, such as a judge or a check that could not start.
+    pub trouble: Option<String>,
+    pub duration_ms: u64,
+}
+
+impl Attempt {
+    /// Whether a judge was asked, and found nothing either way.
+    pub fn lacks_a_judgement(&self) -> bool {
+        self.judge.is_some() && self.conditions.is_empty()
+    }
+
+    /// Whether the attempt passed on the judge's word alone.
+    pub fn is_judge_only(&self) -> bool {
+        self.verdict == Verdict::Pass && (self.checks.is_empty() || self.evidence == Some(Evidence::JudgeOnly))
+    }
+
+    /// An attempt with no evidence yet.
+    pub fn new(verdict: Verdict, unverified: Option<Unverified>) -> Self {
+        Self {
+            verdict,
+            unverified,
+            cause: None,
+            changed_files: None,
+            checks: Vec::new(),
+            judge: None,
+            conditions: Vec::new(),
+            awaits_user: false,
+            evidence: None,
+            failing_tests: Vec::new(),
+            old_failures: Vec::new(),
+            changed_tests: Vec::new(),
+            fails_from_earlier_work: false,
+            trouble: None,
+            duration_ms: 0,
+        }
+    }
+}
+
+/// Whether a task's work was shown to be right, shown to be wrong, or neither.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]
 pub enum Verdict {
     Pass,
     Fail,
+    /// Neither a pass nor a failure was shown. An [`Unverified`] says why.
     Unverified,
 }
 
-/// Why a task has neither passed nor failed.
+/// Why a task has neither passed nor failed. [`Self::explanation`] says what each variant means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -45,6 +120,7 @@ pub enum Unverified {
 }
 
 impl Unverified {
+    /// The reason as the user reads it.
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Disabled => "verification is off",
@@ -74,22 +150,32 @@ impl Unverified {
     }
 }
 
-/// What lies behind a failure.
+/// The one cause that best explains a failure, as the judge names it. It decides whether the agent is sent back, and to
+/// which model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Cause {
+    /// Nothing failed.
     None,
+    /// The work has an oversight or a small mistake, in a sound approach.
     Slip,
+    /// The approach is wrong, or the problem was misunderstood.
     Reasoning,
+    /// A check fails for a reason that is older than the work.
     Preexisting,
+    /// A tool, dependency, network or permission is missing, which no change to the code would cure.
     Environment,
+    /// The work did something that the user forbade.
     Permission,
+    /// The work changed things well outside the request.
     Scope,
+    /// The judge could not tell, gave no cause, or gave one that the tests contradict.
     Unclear,
 }
 
 impl Cause {
+    /// The cause as the user reads it, or `None` if there is nothing to say.
     pub fn explanation(self) -> Option<&'static str> {
         Some(match self {
             Self::None | Self::Unclear => return None,
@@ -103,63 +189,20 @@ impl Cause {
     }
 }
 
-/// Why Root took a task over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Takeover {
-    CyclesExhausted,
-    RepeatedDefect,
-    Scope,
-    Permission,
-    FrontierAvoided,
-}
-
-impl Takeover {
-    pub fn explanation(self) -> &'static str {
-        match self {
-            Self::CyclesExhausted => "no correction is left",
-            Self::RepeatedDefect => "the same defect came back",
-            Self::Scope => "the work went outside the request",
-            Self::Permission => "the work did something that was not allowed",
-            Self::FrontierAvoided => "Jev declined the strongest model, and the defect stayed",
-        }
-    }
-}
-
-/// What became of the failed work's files when a takeover began. A new record is always `Inherited`; the other two
-/// stand in stored runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TakeoverFiles {
-    /// The last attempt worked on the files as they were.
-    Inherited,
-    /// The last attempt began on the files that the task started with.
-    Rewound,
-    /// They were rewound, and brought back when it could not run.
-    Returned,
-}
-
-impl TakeoverFiles {
-    pub fn explanation(self) -> &'static str {
-        match self {
-            Self::Inherited => "it went on from the failed attempt's files",
-            Self::Rewound => "it began on the files as they were before the task",
-            Self::Returned => "it could not run, so the files are as the attempt before it left them",
-        }
-    }
-}
-
-/// What a PASS rests on, beside the judge's word.
+/// The strongest evidence behind a PASS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Evidence {
+    /// A test that the work added or edited fails on the starting files.
     NewTest,
+    /// The checks pass, and the tests that were there at the start still hold.
     ExistingTests,
+    /// No test vouches for the work, so the PASS rests on the judge's word.
     JudgeOnly,
 }
 
 impl Evidence {
+    /// The evidence as the user reads it.
     pub fn explanation(self) -> &'static str {
         match self {
             Self::NewTest => "a new test fails without the change",
@@ -169,193 +212,23 @@ impl Evidence {
     }
 }
 
-/// One round of verification.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Attempt {
-    pub verdict: Verdict,
-    pub unverified: Option<Unverified>,
-    pub cause: Option<Cause>,
-    pub changed_files: Option<usize>,
-    pub checks: Vec<CheckResult>,
-    /// The pair that was asked to judge.
-    pub judge: Option<Pair>,
-    pub conditions: Vec<Condition>,
-    /// The turn ended on a question that is the user's to answer, so the agent is not sent back.
-    #[serde(default)]
-    pub awaits_user: bool,
-    /// What a PASS rests on. It is absent from any other verdict, and from the records of earlier releases.
-    #[serde(default)]
-    pub evidence: Option<Evidence>,
-    /// The tests that fail, apart from those that failed at the start too.
-    #[serde(default)]
-    pub failing_tests: Vec<String>,
-    #[serde(default)]
-    pub old_failures: Vec<String>,
-    /// The tests of the start that no longer hold. Where no name can be read, or they were not run, the files that changed.
-    #[serde(default)]
-    pub changed_tests: Vec<String>,
-    /// Whether all that fails was left so by an earlier task's FAIL, and this request does not ask to have it mended.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub fails_from_earlier_work: bool,
-    /// What went wrong with verification itself.
-    pub trouble: Option<String>,
-    pub duration_ms: u64,
-}
-
-impl Attempt {
-    /// Whether a judge was asked, and found nothing either way.
-    pub fn lacks_a_judgement(&self) -> bool {
-        self.judge.is_some() && self.conditions.is_empty()
-    }
-
-    /// Whether it passed on the judge's word alone.
-    pub fn is_judge_only(&self) -> bool {
-        self.verdict == Verdict::Pass && (self.checks.is_empty() || self.evidence == Some(Evidence::JudgeOnly))
-    }
-
-    /// An attempt with no evidence yet.
-    pub fn new(verdict: Verdict, unverified: Option<Unverified>) -> Self {
-        Self {
-            verdict,
-            unverified,
-            cause: None,
-            changed_files: None,
-            checks: Vec::new(),
-            judge: None,
-            conditions: Vec::new(),
-            awaits_user: false,
-            evidence: None,
-            failing_tests: Vec::new(),
-            old_failures: Vec::new(),
-            changed_tests: Vec::new(),
-            fails_from_earlier_work: false,
-            trouble: None,
-            duration_ms: 0,
-        }
-    }
-}
-
-/// A check's output is never part of this: it is tool output, which is not stored.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct CheckResult {
-    pub command: String,
-    /// True for the project's usual test command, false for one that the user gave.
-    pub detected: bool,
-    pub outcome: CheckOutcome,
-    pub exit_code: Option<i32>,
-    pub duration_ms: u64,
-    /// Whether the work changed a script that the command runs.
-    #[serde(default)]
-    pub rewritten: bool,
-    /// For a check that failed. One from `--verify` counts either way, and has none.
-    pub at_start: Option<AtStart>,
-    /// Why its result is not that of one plain run, if it is not.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub repeat: Option<Repeat>,
-}
-
-/// How a check that passed relates to another run of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Repeat {
-    /// The check failed at first, and passed when it was run again.
-    SecondRun,
-    /// The check had passed on these very files, and was not run again.
-    Reused,
-}
-
-/// How a check that fails now fares on the files that the task started with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum AtStart {
-    Passed,
-    /// Every test that fails now failed there, and no fewer ran. Where no test is named, it printed all that it prints now.
-    FailedAlike,
-    /// The check failed at the start too, but not for every test that fails now.
-    FailedLess,
-    FailedOtherwise,
-    Unknown,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum CheckOutcome {
-    Passed,
-    Failed,
-    /// Failed with the marks of a sandbox refusal, and the judge blamed the environment.
-    Blocked,
-    TimedOut,
-    NotStarted,
-}
-
-impl CheckOutcome {
-    pub fn has_failed(self) -> bool {
-        matches!(self, Self::Failed | Self::Blocked)
-    }
-
-    pub fn ran(self) -> bool {
-        !matches!(self, Self::TimedOut | Self::NotStarted)
-    }
-}
-
-impl CheckResult {
-    pub fn new(command: String, detected: bool, outcome: CheckOutcome) -> Self {
-        Self {
-            command,
-            detected,
-            outcome,
-            exit_code: None,
-            duration_ms: 0,
-            rewritten: false,
-            at_start: None,
-            repeat: None,
-        }
-    }
-
-    pub fn evidence(&self) -> String {
-        let code = self.exit_code.map_or("a signal".into(), |code| format!("exit {code}"));
-        match self.outcome {
-            CheckOutcome::Passed if self.rewritten => "passed, after the work changed what it runs".into(),
-            CheckOutcome::Passed => match self.repeat {
-                None => "passed".into(),
-                Some(Repeat::SecondRun) => "passed on a second run, so a test is flaky".into(),
-                Some(Repeat::Reused) => "passed earlier, on the same files".into(),
-            },
-            CheckOutcome::Failed if self.at_start == Some(AtStart::FailedAlike) => {
-                format!("failed with {code}, as it did before the task")
-            }
-            CheckOutcome::Failed => format!("failed with {code}"),
-            CheckOutcome::Blocked => format!(
-                "failed with {code}, blocked by the sandbox; allow it with --verify-network \
-                 or --verify-unsandboxed"
-            ),
-            CheckOutcome::TimedOut => "did not finish in time".into(),
-            CheckOutcome::NotStarted => "could not be started".into(),
-        }
-    }
-}
-
+/// One requirement that the judge drew from the request, and whether the work meets it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Condition {
+    /// The requirement, in one sentence of the judge's.
     pub condition: String,
     pub status: ConditionStatus,
+    /// The judge's grounds for the status, in one sentence.
     pub evidence: String,
 }
 
+/// Whether the work meets a [`Condition`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum ConditionStatus {
     Met,
     Unmet,
+    /// The evidence does not settle the matter.
     Unknown,
-}
-
-/// Why a FAIL was left as it is, where nothing else in its task's record says so.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum NotSentBack {
-    TakeoverIsOff,
-    /// The provider refused or failed the call that was to repair it.
-    CorrectionFailed,
 }

@@ -1,7 +1,8 @@
-//! The work that still owes a verdict. This is its one record: a row for each such task, beside the checkpoints.
+//! The one record of the work that has yet to pass: a row for each such task, in the database of the checkpoints.
 //!
-//! A task enters with its first tool, and stays until its thread owes nothing. A conversation only says, as each turn ends,
-//! which [`BacklogState`] that turn leaves, and asks for it again when a thread is resumed.
+//! A task enters with its first tool, and stays until its thread's work is settled. Work that was never verified, as
+//! after an interrupt, is thus examined with the thread's next task, also after a resume. A conversation only says, as
+//! each turn ends, which [`BacklogState`] that turn leaves, and asks for it again when a thread is resumed.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -23,32 +24,36 @@ pub struct Backlog {
     has_a_gap: AtomicBool,
 }
 
-/// How far a task's work has come.
+/// Where the work of a task in the backlog stands.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
 pub enum WorkStanding {
-    /// The thread's next verification has to take it in.
+    /// The work has no verdict that settles it, so the thread's next verification takes it in.
     Unexamined,
-    /// The user cancelled its verification, and only further work starts another.
+    /// A verification of the work began and has not returned, as when the user cancels it. Only further work starts
+    /// another.
     Cancelled,
+    /// The work got a FAIL. Only further work has it verified again.
     Failed,
 }
 
-struct Entry {
+/// One task's row in the backlog.
+struct BacklogEntry {
     task: TaskId,
     began: Timestamp,
     standing: WorkStanding,
-    /// The id of its last checkpoint. It has none while it is at work, or if what it changed was not kept.
+    /// The id of the task's last checkpoint. `None` while the task is at work, or if what it changed was not kept.
     checkpoint: Option<String>,
 }
 
 /// A thread's earlier work that has yet to pass.
 #[derive(Default)]
-pub struct Carried {
+pub struct EarlierWork {
     /// What each task changed, oldest first.
     pub deltas: Vec<Delta>,
+    /// The standing of each task that has a checkpoint.
     pub standings: Vec<WorkStanding>,
-    /// When the oldest began.
+    /// When the oldest task began.
     pub began: Option<Timestamp>,
     /// Whether all that those tasks changed is known.
     pub is_whole: bool,
@@ -77,12 +82,13 @@ impl Backlog {
         self.write("DELETE FROM backlog WHERE task = ?", [task]);
     }
 
-    /// The verification of a task has returned, and so was not cancelled.
+    /// Notes that a task's verification has returned, and so was not cancelled.
     pub fn note_examined(&self, task: &TaskId) {
         self.write("UPDATE backlog SET standing = 'unexamined' WHERE task = ? AND standing = 'cancelled'", [task]);
     }
 
-    /// Takes in what a turn that has ended leaves open.
+    /// Applies the state that a turn has ended in: forgets the thread's work, marks all of it as failed, or leaves it
+    /// as it is.
     pub fn note_state(&self, thread: &ThreadId, backlog_state: BacklogState) {
         match backlog_state {
             BacklogState::Empty => self.write("DELETE FROM backlog WHERE thread = ?", [thread]),
@@ -93,6 +99,7 @@ impl Backlog {
         }
     }
 
+    /// What a thread's stored work still lacks, for a thread that is resumed. A task with no checkpoint does not count.
     pub fn state_of(&self, thread: &ThreadId) -> BacklogState {
         let mut open = self.entries(thread).or_log("cannot read the backlog").unwrap_or_default();
         open.retain(|entry| entry.checkpoint.is_some());
@@ -105,25 +112,27 @@ impl Backlog {
         }
     }
 
-    /// The work of a thread's tasks before this one. `may_have_some` says whether the conversation knows of any.
-    pub fn carried(&self, thread: &ThreadId, task: &TaskId, may_have_some: bool) -> Carried {
+    /// The work of a thread's tasks other than `task`. `may_have_some` says whether the conversation knows of any, in
+    /// which case a backlog that could not be read or written makes the work not whole.
+    pub fn earlier_work(&self, thread: &ThreadId, task: &TaskId, may_have_some: bool) -> EarlierWork {
         let Some(mut entries) = self.entries(thread).or_log("cannot read the backlog") else {
-            return Carried { is_whole: !may_have_some, ..Carried::default() };
+            return EarlierWork { is_whole: !may_have_some, ..EarlierWork::default() };
         };
         entries.retain(|entry| entry.task != *task);
         let read =
             |id: &String| self.checkpoints.with(|checkpoints| checkpoints.read(id)).or_log("cannot read earlier work");
         let deltas: Vec<_> = entries.iter().filter_map(|entry| entry.checkpoint.as_ref().and_then(read)).collect();
-        Carried {
-            is_whole: deltas.len() == entries.len() && !(may_have_some && self.has_a_gap.load(Ordering::Relaxed)),
+        let may_miss_a_task = may_have_some && self.has_a_gap.load(Ordering::Relaxed);
+        EarlierWork {
+            is_whole: deltas.len() == entries.len() && !may_miss_a_task,
             standings: entries.iter().filter(|entry| entry.checkpoint.is_some()).map(|entry| entry.standing).collect(),
             began: entries.first().map(|entry| entry.began),
             deltas,
         }
     }
 
-    /// A thread's entries, oldest first. Work that is undone owes nothing, unless it is brought back.
-    fn entries(&self, thread: &ThreadId) -> Result<Vec<Entry>> {
+    /// A thread's entries, oldest first. A task that was undone is left out, until it is redone.
+    fn entries(&self, thread: &ThreadId) -> Result<Vec<BacklogEntry>> {
         self.checkpoints.with(|checkpoints| {
             let mut query = checkpoints.connection.prepare_cached(
                 "SELECT task, began_us, standing, checkpoint FROM backlog WHERE thread = ? AND NOT EXISTS
@@ -131,7 +140,7 @@ impl Backlog {
             )?;
             let entries = query.query_and_then([thread], |row| {
                 let (task, began_us, standing, checkpoint): (_, _, String, _) = row.try_into()?;
-                Ok(Entry {
+                Ok(BacklogEntry {
                     task,
                     began: Timestamp::from_microsecond(began_us)?,
                     standing: standing.parse()?,
@@ -142,6 +151,7 @@ impl Backlog {
         })
     }
 
+    /// Runs a statement. A failure is logged, and remembered as a gap in the backlog.
     fn write(&self, statement: &str, values: impl Params) {
         let written = self.checkpoints.with(|checkpoints| Ok(checkpoints.connection.execute(statement, values)?));
         if written.or_log("cannot write the backlog").is_none() {
@@ -189,13 +199,8 @@ mod tests {
         )
         .unwrap();
         let backlog = Backlog::new(RunCheckpoints::new("run", folder.path().into(), None).into());
-        assert_eq!(
-            (
-                backlog.state_of(&"failed".into()),
-                backlog.carried(&"failed".into(), &"run-1".into(), false).deltas.len()
-            ),
-            (BacklogState::NeedsRepair, 1)
-        );
-        assert!(!backlog.carried(&"killed".into(), &"run-1".into(), false).is_whole);
+        assert_eq!(backlog.state_of(&"failed".into()), BacklogState::NeedsRepair);
+        assert_eq!(backlog.earlier_work(&"failed".into(), &"run-1".into(), false).deltas.len(), 1);
+        assert!(!backlog.earlier_work(&"killed".into(), &"run-1".into(), false).is_whole);
     }
 }

@@ -1,4 +1,4 @@
-//! Running one check, within bounds.
+//! Runs one check in Codex's sandbox, with bounds on its time and its output. [`run`] does that, and gives a [`Ran`].
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -14,16 +14,20 @@ use crate::codex::launch::program::Program;
 use crate::codex::sandbox::{Rights, Script};
 use crate::platform::process::{self, Timed};
 use crate::platform::text::{pattern, shortened};
+use crate::platform::trace::OrLog;
 use crate::platform::{files, system};
 use crate::terms::ecosystems::{ECOSYSTEMS, SCRATCH, Variable};
 use crate::terms::secrets;
 use crate::terms::{CheckOutcome, CheckResult};
 
-/// How much of an output is read for the names of tests, and how much of it is then kept.
+/// How many bytes of a check's output are read for the names of tests.
 const MOST_READ: usize = 16 << 20;
+/// How many bytes of a check's output are kept for the judge. Of a longer output, that is the first 4 kB and the last 8
+/// kB.
 const MOST_KEPT: usize = 12_000;
-/// Printed from inside the sandbox, so that a sandbox that cannot start is not taken for a failed check.
-const STARTED: &str = "route-codex: check started";
+/// A line that is printed from inside the sandbox before the check, so that a sandbox that cannot start is not taken
+/// for a failed check.
+const BANNER: &str = "route-codex: check started";
 
 /// How programs report what a sandbox denies them: sockets, name lookups and writes.
 const REFUSALS: &[&str] = &[
@@ -39,20 +43,24 @@ const REFUSALS: &[&str] = &[
     "getaddrinfo enotfound",
 ];
 
-/// One run of a check.
+/// One run of a check: the result that is stored, and the output that is not.
 #[derive(Clone)]
 pub struct Ran {
     pub result: CheckResult,
-    /// The two ends of what it printed. That is shown to the judge and the agent, and kept nowhere.
+    /// What the check printed, without colour, or why it could not start. A long output is cut to its two ends. It is
+    /// shown to the judge and the agent, and stored nowhere.
     pub output: String,
+    /// What the test runners said, read before the output was cut.
     pub tests: TestReport,
-    /// Whether it failed in the sandbox, with words that a refusal would print. So may any test of error handling.
+    /// Whether the check failed in the sandbox, with words that a refusal would print. This is only a hint, since any
+    /// test of error handling may print them too.
     pub speaks_of_a_refusal: bool,
-    /// Whether its sandbox refused every socket, which fails many a sound test.
+    /// Whether the check's sandbox refused every socket, which fails many a sound test.
     pub lacked_sockets: bool,
 }
 
 impl Ran {
+    /// A run in which no test runner or sandbox had a part.
     pub fn new(result: CheckResult, output: String) -> Self {
         Self { result, output, tests: TestReport::default(), speaks_of_a_refusal: false, lacked_sockets: false }
     }
@@ -74,6 +82,7 @@ impl Ran {
         Duration::from_millis(self.result.duration_ms)
     }
 
+    /// Whether the exit code or the output says that a program is missing, or cannot be executed.
     pub fn misses_a_program(&self) -> bool {
         // A pipeline, make and Python each hide the shell's exit code behind one of their own.
         static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
@@ -83,7 +92,7 @@ impl Ran {
             || COMPLAINT.is_match(&self.output)
     }
 
-    /// The steady lines of the output that speak of a missing or forbidden file.
+    /// The [steady lines](Self::steady_lines) of the output that speak of a missing or forbidden file.
     pub fn complaints_of_want(&self) -> impl Iterator<Item = String> {
         static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
@@ -93,6 +102,7 @@ impl Ran {
         self.steady_lines().into_iter().filter(|line| COMPLAINT.is_match(line))
     }
 
+    /// Turns a failure into a check that could not start, because a program that it needs is not installed.
     pub(super) fn mark_not_installed(&mut self) {
         self.result.outcome = CheckOutcome::NotStarted;
         self.result.exit_code = None;
@@ -100,13 +110,17 @@ impl Ran {
         self.output = not_installed(&self.result.command);
     }
 
-    /// Why the check could not be started.
+    /// Why the check could not be started, if it could not.
     pub fn trouble(&self) -> Option<String> {
         (self.result.outcome == CheckOutcome::NotStarted).then(|| self.output.clone())
     }
 }
 
-/// Runs a check with a session's rights. If the sandbox cannot start with a loopback, the check runs without one.
+/// Runs a shell command as a check, with a session's rights, for at most `limit`. If the sandbox cannot start with a
+/// loopback, the check runs without one. With no `rights` it does not start at all.
+///
+/// `detected` says that the command is our own guess. A missing program then means that the check did not start, and
+/// not that it failed.
 pub async fn run(
     script: &str,
     detected: bool,
@@ -117,25 +131,25 @@ pub async fn run(
 ) -> Ran {
     let started = Instant::now();
     let mut rights = rights.cloned();
-    let mut ended = start(script, folder, rights.as_ref(), program, limit).await;
+    let mut ended = run_in_sandbox(script, folder, rights.as_ref(), program, limit).await;
     if ended.is_err() && rights.as_ref().is_some_and(Rights::has_loopback) {
         rights = rights.as_ref().map(Rights::without_loopback);
-        ended = start(script, folder, rights.as_ref(), program, limit).await;
+        ended = run_in_sandbox(script, folder, rights.as_ref(), program, limit).await;
     }
     let (outcome, exit_code, output) = match ended {
         Err(why) => (CheckOutcome::NotStarted, None, why),
-        Ok(Ended { status: None, output }) => (CheckOutcome::TimedOut, None, output),
-        Ok(Ended { status: Some(status), output }) => match outcome(status.code(), &output, detected) {
+        Ok(RawRun { status: None, output }) => (CheckOutcome::TimedOut, None, output),
+        Ok(RawRun { status: Some(status), output }) => match outcome(status.code(), &output, detected) {
             CheckOutcome::NotStarted => (CheckOutcome::NotStarted, None, not_installed(script)),
             outcome => (outcome, status.code(), output),
         },
     };
     let duration_ms = started.elapsed().as_millis() as u64;
     let output = test_report::plain(&output);
-    let (tests, news) = TestReport::read(&output);
-    // Masked before it is cut, since half of a credential would no longer be recognised.
+    let (tests, without_noise) = TestReport::read(&output);
+    // A long output is masked before its last cut, since half of a credential would no longer be recognised.
     let output = if output.len() > MOST_KEPT {
-        shortened(&secrets::redacted(&shortened(&news, MOST_KEPT * 4)), MOST_KEPT)
+        shortened(&secrets::redacted(&shortened(&without_noise, MOST_KEPT * 4)), MOST_KEPT)
     } else {
         output
     };
@@ -153,46 +167,57 @@ pub async fn run(
     }
 }
 
-/// A check that did start. It has no status if it ran out of time.
-struct Ended {
+/// A check that did start, before its output is read.
+struct RawRun {
+    /// How the check exited. `None` if it ran out of time.
     status: Option<ExitStatus>,
     output: String,
 }
 
-/// Gives the reason if the check did not start.
-async fn start(
+/// Runs a command once. The error is the reason, for the user, why it did not start.
+async fn run_in_sandbox(
     text: &str,
     folder: &Path,
     rights: Option<&Rights>,
     program: &Program,
     limit: Duration,
-) -> Result<Ended, String> {
+) -> Result<RawRun, String> {
     const UNKNOWN_RIGHTS: &str =
         "the session's sandbox rights are unknown; --verify-unsandboxed runs checks without them";
     let could_not_start = |error: &dyn Display| format!("the check could not be started: {error}");
     let rights = rights.ok_or(UNKNOWN_RIGHTS)?;
-    let scratch =
-        text.contains(SCRATCH).then(tempfile::tempdir).transpose().map_err(|error| could_not_start(&error))?;
-    let quoted = scratch.as_ref().map(|folder| system::command_line([&*folder.path().to_string_lossy()]));
-    let text = text.replace(SCRATCH, &quoted.transpose().map_err(|error| could_not_start(&error))?.unwrap_or_default());
-    let script = Script { banner: STARTED, text: &text, variables: &variables(rights, program) };
+    // The folder is removed when `scratch` is dropped, after the check has ended.
+    let scratch;
+    let text = if text.contains(SCRATCH) {
+        scratch = tempfile::tempdir().map_err(|error| could_not_start(&error))?;
+        let quoted =
+            system::command_line([&*scratch.path().to_string_lossy()]).map_err(|error| could_not_start(&error))?;
+        text.replace(SCRATCH, &quoted)
+    } else {
+        text.to_owned()
+    };
+    let script = Script { banner: BANNER, text: &text, variables: &variables(rights, program) };
     let mut command = rights.shell(program, folder, &script).ok_or(UNKNOWN_RIGHTS)?;
-    let after_banner = |stdout: &[u8]| Some(String::from_utf8_lossy(stdout).strip_prefix(STARTED)?.trim().to_owned());
+    let after_banner = |stdout: &[u8]| Some(String::from_utf8_lossy(stdout).strip_prefix(BANNER)?.trim().to_owned());
     match process::run_within(limit, &mut command, MOST_READ).await.map_err(|error| could_not_start(&error))? {
-        Timed::OutOfTime(stdout) => Ok(Ended { status: None, output: after_banner(&stdout).unwrap_or_default() }),
+        Timed::OutOfTime(stdout) => Ok(RawRun { status: None, output: after_banner(&stdout).unwrap_or_default() }),
         Timed::Finished(finished) => match after_banner(&finished.stdout) {
-            Some(output) => Ok(Ended { status: Some(finished.status), output }),
+            Some(output) => Ok(RawRun { status: Some(finished.status), output }),
             None => Err(format!("the check did not start: {}", finished.complaint())),
         },
     }
 }
 
-/// What every ecosystem's tools need, as `NAME=VALUE`. A check may be a script that runs any of them.
+/// The variables that every ecosystem's tools need, as `NAME=VALUE`. A check gets them all, since it may be a script
+/// that runs any of those tools.
 fn variables(rights: &Rights, program: &Program) -> Vec<String> {
     let caches = system::check_caches();
-    // Anyone can make a folder of this name, and only its owner can set its mode.
+    // Anyone can make a folder of this name. Setting its mode proves that it is ours, since only the owner can.
     let has_caches = rights.is_restricted()
-        && files::create_private_dir(&caches).and_then(|()| files::set_mode(&caches, 0o700)).is_ok();
+        && files::create_private_dir(&caches)
+            .and_then(|()| files::set_mode(&caches, 0o700))
+            .or_log("cannot make the checks' caches")
+            .is_some();
     let assignment = |variable: &Variable| match variable {
         Variable::Set(name, value) => Some(format!("{name}={value}")),
         Variable::Extended(name, more) => {
@@ -213,7 +238,7 @@ fn not_installed(command: &str) -> String {
 
 fn speaks_of_a_refusal(output: &str) -> bool {
     let output = output.to_lowercase();
-    // A whole word, so that `deepermatch` is no EPERM.
+    // A single word has to match whole, so that `deepermatch` is not taken for EPERM.
     let has_word =
         |word: &str| output.split(|c: char| !c.is_alphanumeric() && c != '_').any(|candidate| candidate == word);
     REFUSALS.iter().any(|mark| if mark.contains(' ') { output.contains(mark) } else { has_word(mark) })
@@ -222,7 +247,7 @@ fn speaks_of_a_refusal(output: &str) -> bool {
 fn outcome(exit_code: Option<i32>, output: &str, detected: bool) -> CheckOutcome {
     match exit_code {
         Some(0) => CheckOutcome::Passed,
-        // Our own guess at a command names a tool that is not there.
+        // A detected command is our own guess, so a missing tool is not the work's failure.
         code if detected && (code == Some(system::COMMAND_NOT_FOUND) || output.contains("No module named pytest")) => {
             CheckOutcome::NotStarted
         }

@@ -1,4 +1,5 @@
-//! From a job to an attempt: the change, the checks, and then the judge.
+//! The [`Examiner`] leads one verification from its job to its outcome: it reads the work, runs the checks, asks the
+//! judge and draws the verdict.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -8,53 +9,58 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::checking::{Checked, Checking, lacks_its_change};
-use super::commands::Commands;
+use super::check_round::{CheckFindings, CheckRound, lacks_its_change};
 use super::findings::Finding;
-use super::handover;
-use super::judge::{Exhibits, Judge};
-use super::memory::{self, TwinRuns};
-use super::remarks;
-use super::scripts;
-use super::suite::{self, Suites};
+use super::judge::{self, Judge, JudgeEvidence};
+use super::memory::TwinRuns;
+use super::reruns::{self, Reruns};
 use super::task_start::TaskStart;
 use super::task_starts::TaskStarts;
 use super::test_files::TestEdits;
-use super::verdict::{self, Judged, Weighing};
-use super::views::Materials;
-use super::work::Examined;
+use super::twin_layout::LayoutInputs;
+use super::verdict::{self, JudgeOutcome, VerdictContext};
+use super::work::{Commands, Work};
+use super::{handover, remarks, scripts};
 use crate::codex::launch::program::Program;
 use crate::codex::log::Excerpt;
 use crate::codex::sandbox::Rights;
-use crate::conversation::{Examination, Handover, IfUnchanged, Job, Outcome};
+use crate::conversation::{Examination, IfUnchanged, Job, Outcome};
 use crate::platform::blocking;
 use crate::platform::console::ProgressDisplay;
-use crate::terms::{Attempt, Cause, Check, CheckOutcome, Unverified, Verdict};
+use crate::terms::{Attempt, Cause, Check, CheckOutcome, Unverified};
 
+/// The notice for a check that the sandbox may have blocked, when no judge can say so.
 const MAY_BE_BLOCKED: &str = "a check failed with words that a refusal would print; \
     if the sandbox is the cause, allow it with --verify-network or --verify-unsandboxed";
+/// The notice for a new test that may have failed only because the sandbox refused its sockets.
 const NO_SOCKETS: &str = "checks had no loopback here, so a new test that fails beside old ones is not sent back; \
     verify.loopback = true gives one where Codex can, and otherwise verify.network = true would help";
 
-/// Examines the work of a run's tasks.
+/// Examines the work of a run's tasks. It holds the run's settings for verification, and [`Self::verify`] is its one
+/// entry.
 pub struct Examiner {
+    /// What is kept of each open task: its snapshot, its detected checks and its earlier findings.
     pub starts: Arc<TaskStarts>,
     /// The Codex whose sandbox runs the checks.
     pub program: Program,
     pub judge: Judge,
-    /// The time for each check, and for the judge.
+    /// The time that each check is given, and the judge too.
     pub timeout: Duration,
+    /// Whether checks may use the network.
     pub network: bool,
+    /// Whether checks get a loopback interface of their own, where Codex can give one.
     pub loopback: bool,
+    /// Whether checks run in the session's sandbox. If not, they are unrestricted.
     pub sandbox: bool,
     /// Whether this is `exec`, where the terminal is ours and nobody waits at it.
     pub is_batch: bool,
-    /// Where twins keep their files.
+    /// The run's folder for temporary files, such as those of twins.
     pub scratch: PathBuf,
 }
 
 impl Examiner {
-    /// Examines a task's work, away from the thread that relays calls. `began` is called if there is work to examine.
+    /// Examines a task's work, away from the thread that relays calls. `began` is called just before the checks run,
+    /// and not at all if there is nothing to examine or the job reuses earlier results.
     ///
     /// Dropping the future cancels the job, and kills all that it started.
     pub async fn verify(self: Arc<Self>, job: Job, began: impl FnOnce() + Send + 'static) -> Outcome {
@@ -63,109 +69,126 @@ impl Examiner {
     }
 
     async fn examine(&self, job: &Job, began: impl FnOnce()) -> Outcome {
+        // Read the work, and stop if there is nothing to examine.
         let started = Instant::now();
-        let mut start = self.starts.get(job.snapshot).await;
+        let mut start = self.starts.lock(job.snapshot).await;
         let logged = Excerpt::since(job.began, &job.thread, &job.subagents, &self.program.home);
-        let work = Examined::read(&mut start, job, &logged, &self.scratch).await;
-        let at_home = start.hint();
-        let mut notices = match &work {
-            Err(error) if at_home.is_none() => vec![format!("no snapshot: {error:#}")],
-            _ => Vec::new(),
-        };
-        let work = work.ok();
-        if let Some(why) = why_unexamined(job, work.as_ref(), &logged) {
-            return Outcome { finding: Err(why), notices, hint: at_home };
+        let work = Work::read(&mut start, job, &logged, &self.scratch).await;
+        let mut hint = start.home_folder_hint();
+        let mut notices = Vec::new();
+        if let Err(error) = &work
+            && hint.is_none()
+        {
+            notices.push(format!("no snapshot: {error:#}"));
+        }
+        let work = work.as_ref().ok();
+        if let Some(why) = why_unexamined(job, work, &logged) {
+            return Outcome { finding: Err(why), notices, hint };
         }
 
+        // Run the checks, unless this job only puts their last results to another judge.
         let progress = if self.is_batch { ProgressDisplay::spinner() } else { ProgressDisplay::hidden() };
-        let change = work.as_ref().map(|work| &work.change);
+        let change = work.map(|work| &work.change);
         let rights = self.rights(job, &logged);
         let (starts, program, timeout) = (&*self.starts, &self.program, self.timeout);
-        let checking = Checking { job, rights: rights.as_ref(), change, starts, program, timeout, progress: &progress };
+        let round = CheckRound { job, rights: rights.as_ref(), change, starts, program, timeout, progress: &progress };
         let checks_began = Timestamp::now();
         let mut checked = std::mem::take(&mut start.memory.checks);
         let mut checks_hold = true;
         if !job.reuses_checks {
             began();
-            checked = checking.run(&start, &mut notices).await;
-            checks_hold = checking.account_for(&checked, &logged, &mut start, &mut notices).await;
+            checked = round.run(&start, &mut notices).await;
+            checks_hold = round.account_for_writes(&checked, &logged, &mut start, &mut notices).await;
         }
 
-        let tests = work.as_ref().map(|work| test_edits(work, &checked)).unwrap_or_default();
-        let TaskStart { snapshot, memory, began: task_began, detected, files, .. } = &mut *start;
-        let materials = work.as_ref().zip(snapshot.as_ref().ok()).map(|(work, snapshot)| Materials {
-            work,
-            tests: &tests,
-            snapshot,
-            task_began: *task_began,
-            checks_began,
-        });
-        let suites = materials.and_then(|from| self.suites(from, &checking, &memory.twin_runs));
+        // Explain their results, with the twin's help.
+        let tests = work.map(|work| test_edits(work, &checked)).unwrap_or_default();
+        let TaskStart { snapshot, memory, began: task_began, detected, changed_files, .. } = &mut *start;
+        let reruns = match (work, &*snapshot) {
+            (Some(work), Ok(snapshot)) => {
+                let inputs = LayoutInputs { work, tests: &tests, snapshot, task_began: *task_began, checks_began };
+                self.reruns(inputs, &round, &memory.twin_runs)
+            }
+            _ => None,
+        };
         if !job.reuses_checks {
-            checking.inquire(&mut checked, suites.as_ref(), memory.verdict).await;
+            round.explain(&mut checked, reruns.as_ref(), memory.verdict).await;
         }
         let (checks, mut findings): (Vec<_>, Vec<_>) = checked.into_iter().unzip();
 
+        // Ask the judge, and meanwhile try the new tests on the starting files.
         let commands = Commands::among(logged.entries);
         let judging = async {
-            match &work {
-                _ if !checks_hold => Ok(Judged::Missing(Unverified::StillWriting)),
-                None => Ok(Judged::Missing(Unverified::NoSnapshot)),
-                Some(work) => {
-                    let (change, earlier_files) = (&work.change, work.earlier_files());
-                    let exhibits = Exhibits { change, checks: &findings, commands: &commands, earlier_files };
-                    self.judge_once(job, &exhibits, &mut memory.judgements, &progress).await
-                }
+            if !checks_hold {
+                return Ok(JudgeOutcome::Missing(Unverified::StillWriting));
             }
+            let Some(work) = work else { return Ok(JudgeOutcome::Missing(Unverified::NoSnapshot)) };
+            let (change, earlier_files) = (&work.change, work.earlier_files());
+            let evidence = JudgeEvidence { change, checks: &findings, commands: &commands, earlier_files };
+            self.judge_once(job, &evidence, &mut memory.judgements, &progress).await
         };
-        let (judged, showing) = tokio::join!(judging, first_to_show_the_change(suites.as_ref(), &checks, &findings));
-        let trouble = judged.as_ref().err().map(|error| format!("{error:#}"));
-        let judged = judged.unwrap_or(Judged::Missing(Unverified::JudgeFailed));
+        let (judged, showing) = tokio::join!(judging, first_to_show_the_change(reruns.as_ref(), &checks, &findings));
+        let (judged, judge_trouble) = match judged {
+            Ok(judged) => (judged, None),
+            Err(error) => (JudgeOutcome::Missing(Unverified::JudgeFailed), Some(format!("{error:#}"))),
+        };
         for (index, (check, finding)) in checks.iter().zip(&mut findings).enumerate() {
             finding.shows_the_change = showing == Some(index);
-            if let Some(suites) = suites.as_ref().filter(|_| judged.asked_for() && finding.has_failed()) {
-                suites.ask_whose_tests_fail(check, finding).await;
+            if judged.asked_for()
+                && finding.has_failed()
+                && let Some(reruns) = &reruns
+            {
+                reruns.ask_whose_tests_fail(check, finding).await;
             }
             notices.extend(note_the_sandbox(finding, &judged).map(Into::into));
         }
 
-        let weighing =
-            Weighing { judge_may_fail: job.judge_may_fail, ends_on_a_question: job.closing_question.is_some() };
+        // Draw the verdict, and remember what the task's next attempt can reuse.
+        let context =
+            VerdictContext { judge_may_fail: job.judge_may_fail, ends_on_a_question: job.closing_question.is_some() };
         let attempt = Attempt {
-            judge: change.and(job.judge.clone()),
+            judge: if change.is_some() { job.judge.clone() } else { None },
             changed_files: change.map(|change| change.paths.len()),
-            trouble: trouble.or(findings.iter().find_map(|finding| finding.ran.trouble())),
+            trouble: judge_trouble.or(findings.iter().find_map(|finding| finding.ran.trouble())),
             duration_ms: started.elapsed().as_millis() as u64,
-            ..verdict::draw(&findings, &judged, weighing)
+            ..verdict::draw(&findings, &judged, context)
         };
-        let hint = at_home.or_else(|| findings.is_empty().then(|| how_to_name_a_check(&checking, &detected.usual))?);
+        if hint.is_none() && findings.is_empty() {
+            hint = hint_to_add_a_check(&round, &detected.usual);
+        }
         memory.verdict = Some(attempt.verdict);
         let examination = Examination {
             defect: verdict::defect(&findings, &judged),
             facts: verdict::facts(&findings, &judged, !self.is_batch),
-            handover: hand_over(attempt.verdict, &commands, work.as_ref()),
+            handover: handover::after(attempt.verdict, &commands, work),
             last_lines: remarks::last_lines(&findings),
-            files: files.clone(),
+            files: changed_files.clone(),
             attempt,
         };
         memory.checks = checks.into_iter().zip(findings).collect();
-        // Whether the verdict settles the work is the conversation's to say, when the turn ends.
+        // The task stays in the backlog: the conversation says, when the turn ends, whether this verdict settles it.
         self.starts.backlog.note_examined(&start.task);
         Outcome { finding: Ok(examination), notices, hint }
     }
 
-    /// `None` if no check can run.
-    fn suites<'a>(&'a self, from: Materials<'a>, checking: &Checking<'a>, known: &'a TwinRuns) -> Option<Suites<'a>> {
-        Some(Suites {
-            from,
-            rights: checking.rights?,
+    /// Gathers what is needed to run checks again. `None` if the session's rights are unknown, so that no check can
+    /// run.
+    fn reruns<'a>(
+        &'a self,
+        inputs: LayoutInputs<'a>,
+        round: &CheckRound<'a>,
+        known: &'a TwinRuns,
+    ) -> Option<Reruns<'a>> {
+        Some(Reruns {
+            inputs,
+            rights: round.rights?,
             program: &self.program,
-            folder: &checking.job.folder,
+            folder: &round.job.folder,
             scratch: &self.scratch,
-            quick: if self.is_batch { suite::QUICK_IN_BATCH } else { suite::QUICK },
+            quick: if self.is_batch { reruns::QUICK_IN_BATCH } else { reruns::QUICK },
             timeout: self.timeout,
             known,
-            progress: checking.progress,
+            progress: round.progress,
         })
     }
 
@@ -173,25 +196,26 @@ impl Examiner {
     async fn judge_once(
         &self,
         job: &Job,
-        exhibits: &Exhibits<'_>,
-        known: &mut HashMap<u64, Judged>,
+        evidence: &JudgeEvidence<'_>,
+        known: &mut HashMap<u64, JudgeOutcome>,
         progress: &ProgressDisplay,
-    ) -> Result<Judged> {
+    ) -> Result<JudgeOutcome> {
         let Some(pair) = &job.judge else {
             // A standing check that passes says nothing of a change that was never made.
-            let is_lacking = lacks_its_change(job, exhibits.change);
-            return Ok(if is_lacking { Judged::Missing(Unverified::NoChanges) } else { Judged::Off });
+            let is_lacking = lacks_its_change(job, evidence.change);
+            return Ok(if is_lacking { JudgeOutcome::Missing(Unverified::NoChanges) } else { JudgeOutcome::Off });
         };
-        let key = memory::case_key(job, exhibits);
+        let key = judge::case_key(job, evidence);
         if let Some(judged) = known.get(&key) {
             return Ok(judged.clone());
         }
         progress.show(format!("route-codex: {pair} is judging the change"));
-        let judged = self.judge.consider(pair, job, exhibits, self.timeout).await?;
+        let judged = self.judge.ask(pair, job, evidence, self.timeout).await?;
         Ok(known.entry(key).or_insert(judged).clone())
     }
 
-    /// `None` if they cannot be learnt, and then no check runs.
+    /// The rights that checks run with: the session's own, loosened as the user has allowed. `None` if the session's
+    /// rights cannot be learnt, and then no check runs.
     fn rights(&self, job: &Job, logged: &Excerpt) -> Option<Rights> {
         let rights = if self.sandbox {
             logged.permission_profile.clone().map(Rights::new).or_else(|| Rights::from_context(&job.surroundings))?
@@ -204,47 +228,53 @@ impl Examiner {
     }
 }
 
-fn why_unexamined(job: &Job, work: Option<&Examined>, logged: &Excerpt) -> Option<Unverified> {
+/// Why a job ends before any check runs, or `None` if its work is to be examined. `work` is `None` if the change could
+/// not be read.
+fn why_unexamined(job: &Job, work: Option<&Work>, logged: &Excerpt) -> Option<Unverified> {
     match work {
         Some(work) if work.is_shared => Some(Unverified::SharedFolder),
         _ if job.if_unchanged == IfUnchanged::Verify => None,
-        // The checks that the user named need no snapshot, unless it was a question.
+        // Checks that the user named can run without a snapshot, unless the task seems to have been only a question.
         None if !job.checks.is_empty() && !logged.seems_only_to_read(job.began) => None,
         None => Some(Unverified::NoSnapshot),
         Some(_) if job.if_unchanged == IfUnchanged::Doubt => None,
-        Some(work) => (work.change.is_empty() || !work.is_news).then_some(Unverified::NoChanges),
+        Some(work) => (work.change.is_empty() || !work.has_new_work).then_some(Unverified::NoChanges),
     }
 }
 
-/// What the work did to the tests, among which count the scripts that a check runs.
-fn test_edits(work: &Examined, checked: &Checked) -> TestEdits {
+/// What the work did to the tests. A script that is part of a check counts as a test.
+fn test_edits(work: &Work, checked: &CheckFindings) -> TestEdits {
     let rewritten = checked.iter().flat_map(|(_, finding)| &finding.rewritten_files);
     let scripts: Vec<_> = rewritten.filter(|path| scripts::is_the_check(path)).cloned().collect();
     TestEdits::of(&work.change.root, &work.deltas(), &scripts)
 }
 
-/// The place of the first check in which a new test fails without the change. It is asked only if all have passed.
+/// The index of the first check in which a new test fails without the rest of the change. This is tried only if every
+/// check has passed.
 async fn first_to_show_the_change(
-    suites: Option<&Suites<'_>>,
+    reruns: Option<&Reruns<'_>>,
     checks: &[Check],
     findings: &[Finding],
 ) -> Option<usize> {
+    let reruns = reruns?;
     if !findings.iter().all(|finding| finding.ran.has_passed()) {
         return None;
     }
     for (index, (check, finding)) in checks.iter().zip(findings).enumerate() {
-        if suites?.new_test_shows_the_change(check, finding).await {
+        if reruns.new_test_shows_the_change(check, finding).await {
             return Some(index);
         }
     }
     None
 }
 
-/// Marks a check that the sandbox blocked, and gives what the user is told of one that it may have.
-fn note_the_sandbox(finding: &mut Finding, judged: &Judged) -> Option<&'static str> {
+/// Marks a check as blocked if it printed the words of a sandbox refusal and the judge blames the environment. Returns
+/// a notice for the user if the sandbox may be the cause, and that is not settled.
+fn note_the_sandbox(finding: &mut Finding, judged: &JudgeOutcome) -> Option<&'static str> {
     if verdict::may_fail_for_want_of_sockets(finding) {
         return Some(NO_SOCKETS);
-    } else if !finding.ran.speaks_of_a_refusal {
+    }
+    if !finding.ran.speaks_of_a_refusal {
         return None;
     }
     let Some(answer) = judged.answer() else { return Some(MAY_BE_BLOCKED) };
@@ -254,19 +284,13 @@ fn note_the_sandbox(finding: &mut Finding, judged: &Judged) -> Option<&'static s
     None
 }
 
-/// The hint for a task on which no check ran. `None` if the user has named one, or has been told that the tests are too slow.
-fn how_to_name_a_check(checking: &Checking<'_>, usual: &[Check]) -> Option<String> {
-    let was_too_slow = usual.iter().any(|check| checking.starts.slow_tests.has(check));
-    let withheld = if checking.may_run_usual_tests() { &[] } else { usual };
-    (checking.job.checks.is_empty() && !was_too_slow).then(|| remarks::how_to_name(withheld, &checking.job.folder))
-}
-
-fn hand_over(verdict: Verdict, commands: &Commands, work: Option<&Examined>) -> Handover {
-    match verdict {
-        Verdict::Fail => Handover {
-            failed_work: handover::failed_work(commands, work.map(|work| &work.change)),
-            whose_changes: handover::whose_changes(work.map(|work| &work.own)),
-        },
-        Verdict::Pass | Verdict::Unverified => Handover::default(),
+/// The hint for a task on which no check ran. `None` if the user has named a check, or has been told that the usual
+/// tests are too slow.
+fn hint_to_add_a_check(round: &CheckRound<'_>, usual: &[Check]) -> Option<String> {
+    let was_too_slow = usual.iter().any(|check| round.starts.slow_tests.has(check));
+    if !round.job.checks.is_empty() || was_too_slow {
+        return None;
     }
+    let withheld = if round.may_run_usual_tests() { &[] } else { usual };
+    Some(remarks::how_to_add_a_check(withheld, &round.job.folder))
 }

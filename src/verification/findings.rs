@@ -1,4 +1,5 @@
-//! What one check shows of the work, from its run in the project and its runs in the twin. Pure.
+//! A [`Finding`] is what one check shows of the work, from its run in the project and its runs in the twin. This file
+//! only compares runs, and is pure.
 
 use std::path::PathBuf;
 
@@ -9,36 +10,40 @@ use crate::terms::{AtStart, CheckOutcome};
 /// A check that has run, with all that has been learnt of it.
 #[derive(Clone)]
 pub struct Finding {
+    /// The check's run in the project itself.
     pub ran: Ran,
     /// The scripts behind the command that the work changed.
     pub rewritten_files: Vec<PathBuf>,
-    /// For a check that failed, its run on the starting files.
+    /// A failed check's run on the starting files, if it could be tried there.
     pub before: Option<Ran>,
-    /// The tests that fail, apart from the `old_failures`, which failed at the start too.
+    /// The tests that fail now, apart from the `old_failures`.
     pub new_failures: Vec<String>,
+    /// The tests that fail now, and failed at the start too.
     pub old_failures: Vec<String>,
+    /// Whether the tests of the start still hold on the new code.
     pub originals: Originals,
     /// Whether each new failure is in a test that the work added or edited.
     pub fails_only_in_own_tests: bool,
-    /// Whether it failed in just this way before this task, after an earlier one's FAIL.
+    /// Whether the check failed in just this way before this task, after an earlier task's FAIL.
     pub was_left_failing: bool,
-    /// Whether the new test files fail on the starting files.
+    /// Whether the new test files fail on the starting files, which shows that they test the change.
     pub shows_the_change: bool,
 }
 
-/// Whether the tests that were there at the start still hold.
+/// Whether the original tests, which are those that were there at the task's start, still hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Originals {
     /// The original tests hold, or none was changed.
     #[default]
     Hold,
-    /// The test files that changed, and whose originals were not run.
+    /// These test files changed, and their originals were not run.
     NotRun(Vec<String>),
-    /// The original tests that fail on the new code. Where they have no names, or have gone, their files stand for them.
+    /// These original tests fail on the new code. If they have no names, or have gone, their files are listed.
     DoNotHold(Vec<String>),
 }
 
 impl Originals {
+    /// The tests or files that are in question. Empty if the originals hold.
     pub fn names(&self) -> &[String] {
         match self {
             Self::Hold => &[],
@@ -47,9 +52,9 @@ impl Originals {
     }
 }
 
-/// The files on which a check can be run again, each to answer one question.
+/// A set of files on which the twin can run a check again. Each answers one question.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum View {
+pub enum TwinView {
     /// The files before the thread's oldest work that has yet to pass. Which of the failures are old?
     Start,
     /// The files before this task alone. Did an earlier task leave these failures?
@@ -60,11 +65,11 @@ pub enum View {
     NewTestsOnStart,
 }
 
-/// A run in the twin.
+/// One run of a check in the twin, and whether it can be trusted.
 #[derive(Clone)]
 pub struct InTwin {
     pub ran: Ran,
-    /// Whether it may have failed for something that the twin lacked.
+    /// Whether the check may have failed only because the twin lacked something, such as build output.
     pub is_doubtful: bool,
 }
 
@@ -94,23 +99,29 @@ impl Finding {
         self.has_failed() && matches!(self.ran.result.at_start, Some(AtStart::Passed | AtStart::FailedLess))
     }
 
-    /// Takes in how a check that fails now fared at the start, if that could be tried.
+    /// Sorts a failed check's tests into new and old failures, given its run on the starting files. `before` is `None`
+    /// if it could not be tried there.
     pub fn compare_with_start(&mut self, before: Option<InTwin>) {
-        if before.as_ref().is_some_and(|before| self.ran.misses_a_program() && prints_the_same(&self.ran, &before.ran))
-        {
-            // It lacked a program before the task too, and so says nothing of the work.
+        let Some(before) = before else {
+            self.ran.result.at_start = Some(AtStart::Unknown);
+            self.before = None;
+            return;
+        };
+        if self.ran.misses_a_program() && prints_the_same(&self.ran, &before.ran) {
+            // The check lacked a program before the task too, and so says nothing of the work.
             self.ran.mark_not_installed();
             return;
         }
-        let at_start = before.as_ref().map_or(AtStart::Unknown, |before| compare(&self.ran, before));
-        if let Some(before) = before.as_ref().filter(|_| at_start != AtStart::Unknown) {
+        let at_start = compare(&self.ran, &before);
+        if at_start != AtStart::Unknown {
             (self.new_failures, self.old_failures) = self.ran.tests.split_by(&before.ran.tests);
         }
         self.ran.result.at_start = Some(at_start);
-        self.before = before.map(|before| before.ran);
+        self.before = Some(before.ran);
     }
 
-    /// Takes in the run of the start's test files on the new code. `files` are those of them that changed.
+    /// Decides whether the original tests hold, given their run on the new code. They do not if one newly fails, if
+    /// they no longer load, or if the new tests are fewer. `files` are the original test files that changed.
     pub fn compare_with_originals(&mut self, originals: Option<&InTwin>, files: Vec<String>) {
         let Some(InTwin { ran, .. }) = originals.filter(|twin| twin.ran.has_passed() || !twin.is_doubtful) else {
             self.originals = Originals::NotRun(files);
@@ -130,7 +141,7 @@ impl Finding {
         };
     }
 
-    /// Whether every test that failed here failed at the start, but fewer ran.
+    /// Whether every test that fails now failed at the start too, but fewer tests ran.
     pub fn lost_tests(&self) -> bool {
         self.new_failures.is_empty()
             && !self.old_failures.is_empty()
@@ -138,27 +149,32 @@ impl Finding {
     }
 }
 
-/// What a run on other files says of a check that fails now. It goes by the names of tests where it can, and else by lines.
+/// What a run on earlier files says of a check that fails now. It goes by the names of the failing tests where there
+/// are any, and else by the lines of output.
 pub fn compare(now: &Ran, InTwin { ran: before, is_doubtful }: &InTwin) -> AtStart {
     let lacks_a_program = |ran: &&Ran| ran.result.exit_code == Some(system::COMMAND_NOT_FOUND);
     if before.result.outcome == CheckOutcome::Passed {
         return AtStart::Passed;
-    } else if [now, before].iter().any(lacks_a_program) || before.tests.count == Some(0) {
+    }
+    if [now, before].iter().any(lacks_a_program) || before.tests.count == Some(0) {
         return AtStart::Unknown;
     }
-    match (now.tests.failing.is_empty(), before.tests.failing.is_empty()) {
-        (true, true) if prints_the_same(now, before) && !is_doubtful => AtStart::FailedAlike,
-        (true, true) => AtStart::FailedOtherwise,
-        // Its tests did not even run.
-        (false, true) => AtStart::Unknown,
-        (true, false) => AtStart::FailedLess,
-        (false, false) if !now.tests.split_by(&before.tests).0.is_empty() => AtStart::FailedLess,
-        (false, false) if *is_doubtful => AtStart::Unknown,
-        (false, false) if now.tests.ran_fewer_than(&before.tests) => AtStart::FailedOtherwise,
-        (false, false) => AtStart::FailedAlike,
+    let names_failures = |ran: &Ran| !ran.tests.failing.is_empty();
+    match (names_failures(now), names_failures(before)) {
+        (false, false) if prints_the_same(now, before) && !is_doubtful => AtStart::FailedAlike,
+        (false, false) => AtStart::FailedOtherwise,
+        // The earlier run failed before it reached its tests.
+        (true, false) => AtStart::Unknown,
+        // The check no longer reaches its tests, which is a new failure.
+        (false, true) => AtStart::FailedLess,
+        (true, true) if now.tests.has_a_failure_not_in(&before.tests) => AtStart::FailedLess,
+        (true, true) if *is_doubtful => AtStart::Unknown,
+        (true, true) if now.tests.ran_fewer_than(&before.tests) => AtStart::FailedOtherwise,
+        (true, true) => AtStart::FailedAlike,
     }
 }
 
+/// Whether `now` has the exit code of `before`, and prints no line that `before` did not.
 fn prints_the_same(now: &Ran, before: &Ran) -> bool {
     now.result.exit_code == before.result.exit_code && now.steady_lines().is_subset(&before.steady_lines())
 }
@@ -169,7 +185,7 @@ mod tests {
     use crate::terms::CheckResult;
     use crate::verification::test_report::TestReport;
 
-    /// A run with these failing tests, each named by a letter. It has passed if it counts tests and none failed.
+    /// A run with these failing tests, each named by a letter. The run has passed if it counts tests and none failed.
     fn ran(failing: &str, count: Option<u64>) -> Ran {
         let outcome = if failing.is_empty() && count > Some(0) { CheckOutcome::Passed } else { CheckOutcome::Failed };
         let tests = TestReport { failing: failing.chars().map(Into::into).collect(), count };

@@ -1,34 +1,46 @@
-//! Checking a task's work when its turn ends. What the agent says of its work is never looked at.
+//! Decides whether a task's work is right, from its checks and the judge. What the agent says of its own work is never
+//! evidence.
 //!
-//! The [`examiner`] leads. It reads the task's [`work`] against the [`task_start`] that was taken at its start, with any earlier
-//! work from the [`backlog`]. [`checking`] runs the user's checks, or those that [`detect`] found. Where a result needs
-//! explaining, [`suite`] runs it again in a [`twin`] of the project, and [`findings`] says what the answers mean. The [`judge`]
-//! reads the change, and [`verdict`] draws the verdict from all of that.
+//! The session calls two types here: [`TaskStarts`] while a task runs, and [`Examiner`] when its turn ends.
+//!
+//! **While the task runs,** [`TaskStarts`] holds a [`TaskStart`](task_start::TaskStart) for it: a snapshot of the files
+//! before the task, and the project's usual tests as [`detect`] found them then. What the task changes is stored
+//! through [`RunCheckpoints`], and the task stays in the [`backlog`] until its work is settled.
+//!
+//! **When the turn ends,** [`Examiner::verify`] takes these steps:
+//!
+//! 1. It reads the [`work`]: this task's change, after any earlier work from the backlog.
+//! 2. A [`check_round`] chooses the checks and runs them. [`checks`] runs one command in the sandbox, and
+//!    [`test_report`] reads from its output which tests failed. Each check gets a [`Finding`].
+//! 3. [`test_files`] and [`scripts`] tell whether the work changed the tests, or the checks themselves.
+//! 4. Where a result needs explaining, [`reruns`] runs the check again in a [`twin`] of the project, for example on the
+//!    starting files. [`twin_layout`] says which files the twin holds, and [`findings`] says what the answers mean.
+//! 5. The [`Judge`], another model, reads the request, the change and the findings.
+//! 6. [`verdict`] draws the verdict from all of that, and words the facts of a FAIL for the agent. [`handover`] adds
+//!    what the last attempt is told, and [`remarks`] what the user is told.
+//!
+//! A task that is sent back is verified again, and [`memory`] spares it the work that was already done.
 
 mod backlog;
-mod checking;
+mod check_round;
 pub mod checks;
-mod commands;
 mod detect;
 mod examiner;
 mod findings;
 mod handover;
 mod judge;
 mod memory;
-mod passes;
-mod python;
 mod remarks;
+mod reruns;
 mod run_checkpoints;
 mod scripts;
-mod suite;
 mod task_start;
 mod task_starts;
 mod test_files;
 mod test_report;
 mod twin;
-mod usual_tests;
+mod twin_layout;
 mod verdict;
-mod views;
 mod work;
 
 pub use detect::usual_test_command;

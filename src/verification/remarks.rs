@@ -1,11 +1,10 @@
-//! What the user is told beside a verdict: why a check failed, or how to add one.
+//! Words what the user is told beside a verdict: the lines that show why a check failed, or how to add a check.
 
 use std::path::Path;
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use anstream::adapter::strip_str;
+use regex::Regex;
 
 use super::findings::Finding;
 use crate::codex::launch::config::project_root;
@@ -14,30 +13,35 @@ use crate::platform::text::{joined, pattern, printable, shortened};
 use crate::terms::secrets;
 use crate::terms::{Check, CheckOutcome, LastLines};
 
+/// The most lines in the excerpt of one check.
 const MOST_LINES: usize = 8;
-/// How many tests are quoted, and how far below a test's name its complaint is looked for.
+/// The most failing tests that an excerpt quotes.
 const MOST_TESTS: usize = 2;
+/// How many lines below a test's name its complaint is looked for.
 const FARTHEST_COMPLAINT: usize = 40;
 const LINE_LIMIT: usize = 200;
 
+/// An [`excerpt`] of each check that failed or timed out.
 pub fn last_lines(findings: &[Finding]) -> LastLines {
     let is_quoted = |finding: &Finding| finding.has_failed() || finding.ran.result.outcome == CheckOutcome::TimedOut;
     findings.iter().map(|finding| if is_quoted(finding) { excerpt(finding) } else { Vec::new() }).collect()
 }
 
-/// The first new failures, each with its first lines; or where no test is named, the end of the output.
+/// A few masked, printable lines that show why a check failed: its first new failures, each with the start of its
+/// complaint. If none is found, the lines are the end of the output.
 pub fn excerpt(finding: &Finding) -> Vec<String> {
     let output = &finding.ran.output;
-    // Line by line, so that an escape code with no end swallows no more than that.
+    // Escape codes are stripped line by line, so that one with no end swallows no more than its line.
     let plain: Vec<String> = output.lines().map(|line| strip_str(line).to_string()).collect();
-    // Colour could hide a credential from the screen, and so could a cut.
+    // Masking comes after stripping and before cutting, since colour or a cut could keep a credential from being found.
     let masked = secrets::redacted(&plain.join("\n"));
-    // A progress bar draws over its own line.
+    // A progress bar draws over its own line, of which only the last drawing is kept.
     let shown = masked.lines().filter_map(|line| line.rsplit('\r').find(|drawn| !drawn.trim().is_empty()));
     let shown: Vec<&str> = shown.collect();
     let mut quoted = Vec::new();
     for name in finding.new_failures.iter().take(MOST_TESTS) {
-        if let lines @ [_, ..] = &complaints_of(name, &shown)[..] {
+        let lines = complaints_of(name, &shown);
+        if !lines.is_empty() {
             quoted.push(secrets::redacted(name));
             quoted.extend(lines.iter().take(MOST_LINES / MOST_TESTS - 1).map(|line| format!("  {}", line.trim())));
         }
@@ -48,13 +52,15 @@ pub fn excerpt(finding: &Finding) -> Vec<String> {
     quoted.iter().map(|line| printable(&shortened(line.trim_end(), LINE_LIMIT))).collect()
 }
 
-/// The lines that say what went wrong in a test. A runner names a test in several places, and they follow one of those closely.
+/// The lines that say what went wrong in a test, without stack frames. A runner names a test in several places, and the
+/// one taken is that which a complaint follows most closely.
 fn complaints_of<'a>(name: &str, lines: &[&'a str]) -> Vec<&'a str> {
     static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
         pattern(r"(?i)assert|expect|error\b|panick|exception|\b(left|right|actual|received):|\b(got|want)\b|^E {3}|!==")
     });
     static STACK_FRAME: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"^\s*at |node:internal|failureType|^\s*(name|code):"));
+    // Runners print a test's path in different ways, so only the end of its own name is looked for.
     let own_name = name.rsplit("::").next().unwrap_or(name);
     let own_name = &own_name[own_name.floor_char_boundary(own_name.len().saturating_sub(24))..];
     let is_a_complaint = |line: &&str| COMPLAINT.is_match(line) && !STACK_FRAME.is_match(line);
@@ -67,11 +73,12 @@ fn complaints_of<'a>(name: &str, lines: &[&'a str]) -> Vec<&'a str> {
     })
 }
 
-/// For a task on which no check ran. `usual` are the project's usual tests, if they are worth naming.
-pub fn how_to_name(usual: &[Check], folder: &Path) -> String {
+/// The hint for a task on which no check ran, with the command that adds one. `usual` are the project's usual tests, if
+/// they are worth suggesting.
+pub fn how_to_add_a_check(usual: &[Check], folder: &Path) -> String {
     let from_the_root = || {
         let inner = usual.first()?.folder.as_deref()?.strip_prefix(project_root(folder)).ok()?.to_str()?;
-        let step_in = (!inner.is_empty()).then(|| system::command_line(["cd", inner]).ok()).flatten();
+        let step_in = if inner.is_empty() { None } else { system::command_line(["cd", inner]).ok() };
         Some(joined(step_in.iter().chain(usual.iter().map(|check| &check.run)), " && "))
     };
     let command = from_the_root().unwrap_or("COMMAND".into());
@@ -100,8 +107,11 @@ mod tests {
             assert_eq!(end_of(output), expected, "{output:?}");
         }
         let long = end_of(&(1..=40).map(|number| format!("{} {number}\n", "é".repeat(500))).collect::<String>());
-        assert!(long.len() == MOST_LINES && long.iter().all(|line| line.len() <= LINE_LIMIT));
-        assert!(long[0].ends_with(" 33") && long[7].ends_with(" 40"));
+        assert_eq!(long.len(), MOST_LINES);
+        for (line, number) in long.iter().zip(33..) {
+            assert!(line.len() <= LINE_LIMIT, "{line}");
+            assert!(line.ends_with(&format!(" {number}")), "{line}");
+        }
     }
 
     fn end_of(output: &str) -> Vec<String> {
@@ -121,19 +131,20 @@ mod tests {
 
     #[test]
     fn the_advice_names_a_command_that_works_from_the_projects_root() {
-        let how_to_add_a_check =
-            |folder: &Path| how_to_name(&Vec::from_iter(crate::verification::usual_test_command(folder)), folder);
+        let advice_in = |folder: &Path| {
+            how_to_add_a_check(&Vec::from_iter(crate::verification::usual_test_command(folder)), folder)
+        };
         let project = tempfile::tempdir().unwrap();
         let below = project.path().join("a/b");
         std::fs::create_dir_all(&below).unwrap();
         std::fs::create_dir(project.path().join(".git")).unwrap();
         std::fs::write(project.path().join(".git/HEAD"), "").unwrap();
-        assert!(how_to_add_a_check(&below).contains("verify.checks COMMAND"));
+        assert!(advice_in(&below).contains("verify.checks COMMAND"));
 
         std::fs::write(project.path().join("Makefile"), "test:\n").unwrap();
-        let advice = how_to_add_a_check(project.path());
+        let advice = advice_in(project.path());
         assert!(advice.ends_with("`route-codex config set verify.checks 'make test' --project`"), "{advice}");
         std::fs::write(project.path().join("a/Makefile"), "test:\n").unwrap();
-        assert!(how_to_add_a_check(&below).contains("'cd a && make test'"));
+        assert!(advice_in(&below).contains("'cd a && make test'"));
     }
 }

@@ -1,8 +1,8 @@
-//! A run's use of the checkpoints. A failure here costs a task its undo, and never the task.
+//! One run's handle on the store of checkpoints. A failure here costs a task its undo, and never the task itself.
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, ensure};
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
@@ -13,11 +13,16 @@ use crate::platform::home::Scratch;
 use crate::platform::trace::OrLog;
 use crate::terms::ThreadId;
 
+/// The store of checkpoints, as one run uses it. It is opened on first use. Its database also holds the backlog and the
+/// checks that passed.
 pub struct RunCheckpoints {
+    /// The run's id.
     run: String,
     folder: PathBuf,
-    /// With none, checkpoints last only as long as the run, which needs them for work that was never verified.
+    /// How long, and up to what size, checkpoints are kept. With `None` they last only as long as the run, which still
+    /// needs them for work that was never verified.
     retention: Option<Retention>,
+    /// The open store, with the claim that shows other processes that this run is alive.
     opened: Mutex<Option<(Checkpoints, Scratch)>>,
 }
 
@@ -26,28 +31,34 @@ impl RunCheckpoints {
         Self { run: run.into(), folder, retention, opened: Mutex::default() }
     }
 
+    /// Whether checkpoints outlast the run, so that a task can be undone later.
     pub fn lasts(&self) -> bool {
         self.retention.is_some()
     }
 
-    /// Does some work on the checkpoints. This blocks.
+    /// Opens the store if need be, and does some work on it. This blocks.
     pub(super) fn with<T>(&self, work: impl FnOnce(&Checkpoints) -> Result<T>) -> Result<T> {
         let mut opened = self.opened.lock();
-        if opened.is_none() {
-            let checkpoints = Checkpoints::open(&self.folder)?;
-            let claim = checkpoints.claim(&self.run)?;
-            *opened = Some((checkpoints, claim));
-        }
-        opened.as_ref().map_or(Err(anyhow!("the checkpoints are closed")), |(checkpoints, _)| work(checkpoints))
+        let (checkpoints, _claim) = match &mut *opened {
+            Some(opened) => opened,
+            None => {
+                let checkpoints = Checkpoints::open(&self.folder)?;
+                let claim = checkpoints.claim(&self.run)?;
+                opened.insert((checkpoints, claim))
+            }
+        };
+        work(checkpoints)
     }
 
+    /// Stores a checkpoint, and trims the store to its retention. Fails if the new checkpoint is itself trimmed away.
     pub(super) fn keep(&self, label: &Label, delta: &Delta) -> Result<()> {
         let retention = self.retention.unwrap_or(Retention { age: SignedDuration::MAX, bytes: u64::MAX });
         self.with(|checkpoints| {
             checkpoints.put(label, delta)?;
             checkpoints.trim(retention, Timestamp::now())?;
             let is_kept = checkpoints.labels()?.iter().any(|kept| kept.id == label.id);
-            if is_kept { Ok(()) } else { Err(anyhow!("it is larger than checkpoints.max_size")) }
+            ensure!(is_kept, "it is larger than checkpoints.max_size");
+            Ok(())
         })
     }
 

@@ -1,7 +1,8 @@
-//! Whether the work changed a script behind a check. No shell is interpreted: a script counts if the command names it.
+//! Tells whether the work changed a script behind a check, and so may have weakened the check.
 //!
-//! A check also runs the work itself, which is meant to change. So from those scripts on, only what is named like a
-//! check counts, and any shell script in a manifest.
+//! No shell is interpreted: a script counts if the command names it. A check also runs the work itself, which is meant
+//! to change. So of the names inside those scripts, only three kinds are followed: those that look like a check's,
+//! runners such as `make`, and any shell script in a manifest.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ use crate::platform::files;
 use crate::platform::text::pattern;
 use crate::terms::ecosystems::{ECOSYSTEMS, is_among};
 
+/// Matches a lower-case name that looks like a check's.
 static LIKE_A_CHECK: LazyLock<Regex> = LazyLock::new(|| pattern(r"test|check|spec|verify|lint|(^|[/.])ci[/.]"));
 
 /// The scripts behind a command that a change has touched, by their paths from its root.
@@ -35,10 +37,10 @@ pub fn rewritten(command: &str, folder: &Path, change: &Change) -> Vec<PathBuf> 
         };
         holds_a_check && names.iter().any(|name| file.ends_with(name))
     };
-    // A script that git ignores is as much the check as any other. What a build made is the work.
+    // A script that git ignores counts like any other, unless a build made it: then it is the work, and not the check.
     let unshown = change.unshown.iter().map(|file| PathBuf::from(&file.path));
-    let by_hand = unshown.filter(|path| !is_generated(&change.root, path));
-    let written: BTreeSet<_> = change.paths.iter().cloned().chain(by_hand).collect();
+    let not_built = unshown.filter(|path| !is_generated(&change.root, path));
+    let written: BTreeSet<_> = change.paths.iter().cloned().chain(not_built).collect();
     written.iter().filter(is_rewritten).cloned().collect()
 }
 
@@ -49,6 +51,8 @@ pub fn is_the_check(path: &Path) -> bool {
         || path.extension().is_none_or(|ending| ending == "sh")
 }
 
+/// The words of a command, and the names that are reached from them through scripts and manifests. Any of them may be
+/// the name of a file that the command runs.
 fn names_behind(command: &str, folder: &Path) -> BTreeSet<String> {
     let mut names = BTreeSet::new();
     let mut waiting: Vec<String> = words(command).collect();
@@ -71,6 +75,8 @@ fn names_behind(command: &str, folder: &Path) -> BTreeSet<String> {
     names
 }
 
+/// The words and quoted strings of a script, each without a leading `./` or `../`, so that it can be matched against
+/// the end of a path.
 fn words(text: &str) -> impl Iterator<Item = String> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"[^\s"'`;|&<>()=@$,]+"#));
 
@@ -80,21 +86,27 @@ fn words(text: &str) -> impl Iterator<Item = String> {
     all.map(from_anywhere).filter(|word| !word.is_empty())
 }
 
-/// As in `./accept` or `sh accept`, whatever the file looks like.
+/// Whether a command executes a file, as `./accept` and `sh accept` do. The file is then a script, whatever it looks
+/// like.
 fn is_run_by_name(command: &str, path: &Path) -> bool {
     let name = regex::escape(&path.file_name().unwrap_or_default().to_string_lossy());
     Regex::new(&format!(r"((^|[^.])\./|sh\s+(-\w+\s+)*)(\S*/)?{name}\b")).is_ok_and(|run| run.is_match(command))
 }
 
-/// The rest of a `package.json` is free to change.
+/// The scripts of a `package.json`, or `None` for any other file. Only they can be a check, and the rest of the file is
+/// free to change.
 fn package_scripts(path: &Path, text: &str) -> Option<BTreeMap<String, String>> {
     #[derive(Deserialize)]
     struct Package {
         scripts: BTreeMap<String, String>,
     }
-    serde_json::from_str(text).ok().filter(|_| path.ends_with("package.json")).map(|Package { scripts }| scripts)
+    if !path.ends_with("package.json") {
+        return None;
+    }
+    serde_json::from_str(text).ok().map(|Package { scripts }| scripts)
 }
 
+/// Whether a diff adds, removes or changes a JSON entry of this name.
 fn has_changed_entry(diff: &str, name: &str) -> bool {
     let key = format!("\"{name}\"");
     let holding =

@@ -1,4 +1,4 @@
-//! One task's snapshot, and the checkpoints that are made from it.
+//! A [`TaskStart`] holds the snapshot of one task's starting files, and makes checkpoints by comparing with it.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow};
 use jiff::Timestamp;
 
 use super::backlog::{Backlog, WorkStanding};
-use super::detect::Detected;
-use super::memory::Memory;
+use super::detect::DetectedChecks;
+use super::memory::TaskMemory;
 use super::run_checkpoints::RunCheckpoints;
 use crate::checkpoint::activity::{Activity, ActivityStatus};
 use crate::checkpoint::checkpoints::{Label, LabelKind};
@@ -22,41 +22,49 @@ use crate::conversation::{Closed, Closing};
 use crate::platform::trace::OrLog;
 use crate::terms::{TaskId, ThreadId};
 
+/// All that verification keeps of one open task: how the project stood when the task began, and what has been learnt
+/// since. [`TaskStarts`](super::TaskStarts) owns one for each task, and hands it to one piece of work at a time.
 pub struct TaskStart {
-    pub detected: Detected,
-    pub(super) memory: Memory,
+    /// The project's usual tests, as they were when the task began.
+    pub detected: DetectedChecks,
+    /// What the task's verifications have found so far.
+    pub(super) memory: TaskMemory,
     /// The files as they were when the task began, or the reason why they were not read.
     pub(super) snapshot: Result<Snapshot, NoSnapshot>,
-    /// The ids of the task and of its thread.
     pub task: TaskId,
     pub thread: ThreadId,
+    /// When the snapshot began to be taken.
     pub began: Timestamp,
+    /// The folders that the snapshot covers.
     pub roots: Vec<PathBuf>,
-    /// Whether a tool has been started since the last look.
+    /// Whether a tool has been started since the last checkpoint, so that files may have changed.
     is_stale: bool,
     checkpoints: Arc<RunCheckpoints>,
     pub(super) backlog: Arc<Backlog>,
     codex_home: PathBuf,
+    /// How many checkpoints the task has had. Each one's id ends with its number.
     attempts: u32,
-    /// Whether, at the last look, another task may have written what this one is not proven to have.
+    /// Whether, at the last checkpoint, another task may have written a change that is not proven to be this one's.
     pub(super) is_shared: bool,
     /// The files of the last checkpoint, as the user is shown them.
-    pub files: Vec<String>,
-    /// Why that is not kept.
-    pub trouble: Option<String>,
+    pub changed_files: Vec<String>,
+    /// Why the last checkpoint could not be taken or stored, if it could not.
+    checkpoint_trouble: Option<String>,
 }
 
 /// Why a task has no snapshot.
 #[derive(Debug, thiserror::Error)]
 pub enum NoSnapshot {
-    /// This is by design, and is said once in a run.
+    /// The task runs in the home folder or above it, which by design is never snapshotted.
     #[error(transparent)]
     AtHome(AtHome),
+    /// The snapshot failed or was never tried, for the reason given.
     #[error("{0}")]
     Failed(String),
 }
 
 impl TaskStart {
+    /// A start that has no snapshot yet.
     pub fn new(
         task: TaskId,
         thread: ThreadId,
@@ -65,8 +73,8 @@ impl TaskStart {
         codex_home: PathBuf,
     ) -> Self {
         Self {
-            detected: Detected::default(),
-            memory: Memory::default(),
+            detected: DetectedChecks::default(),
+            memory: TaskMemory::default(),
             snapshot: Err(NoSnapshot::Failed("routing was off when the task began".into())),
             task,
             thread,
@@ -78,21 +86,30 @@ impl TaskStart {
             codex_home,
             attempts: 0,
             is_shared: false,
-            files: Vec::new(),
-            trouble: None,
+            changed_files: Vec::new(),
+            checkpoint_trouble: None,
         }
     }
 
-    /// Closes the checkpoint of an attempt that has ended, and gives it.
-    pub async fn look(&mut self, log: &Excerpt, standing: WorkStanding, end_was_seen: bool) -> Result<Delta> {
+    /// Reads what the task has changed since its start, stores that as a checkpoint, and returns it. The task gets
+    /// `standing` in the backlog, or leaves the backlog if it changed nothing.
+    ///
+    /// `end_was_seen` is false if the turn ended unobserved, so that the user may have edited files since. A checkpoint
+    /// that cannot be stored is no error here: the user is told of it when the task closes.
+    pub async fn take_checkpoint(
+        &mut self,
+        log: &Excerpt,
+        standing: WorkStanding,
+        end_was_seen: bool,
+    ) -> Result<Delta> {
         let snapshot = self.snapshot.as_mut().map_err(|why| anyhow!("{why}"))?;
         let mut delta = snapshot.delta().await.context("the change could not be read")?;
-        self.keep_own_work(&mut delta, log).await;
+        self.narrow_to_own_work(&mut delta, log).await;
         self.is_stale = false;
-        self.files = delta.files().map(|path| path.to_string_lossy().into_owned()).collect();
+        self.changed_files = delta.files().map(|path| path.to_string_lossy().into_owned()).collect();
 
         let is_only_output = delta.is_empty() && delta.edits.iter().all(|edit| is_generated(&delta.root, &edit.path));
-        // A later attempt that takes everything back has to be kept too.
+        // Build output alone needs no checkpoint, but a later attempt that takes everything back has to be kept.
         if !is_only_output || self.attempts > 0 {
             self.attempts += 1;
             let label = Label {
@@ -105,8 +122,8 @@ impl TaskStart {
                 end_was_seen,
                 earlier_tasks: Vec::new(),
             };
-            self.trouble = self.checkpoints.keep(&label, &delta).err().map(|error| format!("{error:#}"));
-            let kept = self.trouble.is_none().then_some(&*label.id);
+            self.checkpoint_trouble = self.checkpoints.keep(&label, &delta).err().map(|error| format!("{error:#}"));
+            let kept = self.checkpoint_trouble.is_none().then_some(&*label.id);
             self.backlog.enter(&self.task, &self.thread, self.began, standing, kept);
         }
         if delta.is_empty() {
@@ -116,7 +133,12 @@ impl TaskStart {
     }
 
     /// Takes out of a delta what is known to be the work of others, and marks what is proven to be the agent's.
-    async fn keep_own_work(&mut self, delta: &mut Delta, log: &Excerpt) {
+    ///
+    /// - A session that wrote only by patches has changed only the files that those patches name.
+    /// - What another task patched meanwhile counts as part of the start, and its separate worktree is left out.
+    /// - If another task used tools in the same folder, and a changed file is accounted for by neither's patches, the
+    ///   folder [is shared](Self::is_shared). The verdict is then UNVERIFIED (`shared_folder`).
+    async fn narrow_to_own_work(&mut self, delta: &mut Delta, log: &Excerpt) {
         let own_patches = log.patches_since(self.began);
         if log.wrote_only_by_patches(self.began) {
             authorship::keep_only_patched(delta, &own_patches);
@@ -135,10 +157,13 @@ impl TaskStart {
         }
         authorship::prove(delta, &own_patches);
 
-        // A task that was killed may have been so long ago.
+        // A task that was killed has no known end, and may have stopped long before this one began.
         others.retain(|other| other.status != ActivityStatus::Killed);
         let (beside, apart): (Vec<_>, Vec<_>) = others.iter().partition(|other| other.could_write_to(&self.roots));
-        for other in apart.iter().filter(|other| !delta.root.starts_with(&other.root)).collect::<Vec<_>>() {
+        for other in apart {
+            if delta.root.starts_with(&other.root) {
+                continue;
+            }
             let branch = refs::head_at(&other.root).await.or_log("cannot tell a worktree's branch");
             authorship::leave_out_worktree(delta, &other.root, branch.as_deref());
         }
@@ -146,50 +171,57 @@ impl TaskStart {
         delta.seems_only_read = log.seems_only_to_read(self.began);
     }
 
-    /// What the user is told once in a run, in place of a notice for each task.
-    pub(super) fn hint(&self) -> Option<String> {
+    /// The hint that a task in the home folder has no snapshot. The user is told that once in a run, in place of a
+    /// notice for each task.
+    pub(super) fn home_folder_hint(&self) -> Option<String> {
         matches!(self.snapshot, Err(NoSnapshot::AtHome(_))).then(|| AtHome.to_string())
     }
 
-    /// The turn is over. If it has just been examined, that look stands, since what came after was the checks' doing.
+    /// Records the end of the turn, and takes a last checkpoint if a tool has run since the one before. If none has,
+    /// the checkpoint that was examined stands, since whatever came after it was the checks' doing.
     pub async fn close(&mut self, closing: &Closing) -> Closed {
         if self.is_stale {
             let log = Excerpt::since(self.began, &self.thread, &closing.subagents, &self.codex_home);
-            if let Err(error) = self.look(&log, WorkStanding::Unexamined, closing.end_was_seen).await {
-                self.trouble = Some(format!("{error:#}"));
+            if let Err(error) = self.take_checkpoint(&log, WorkStanding::Unexamined, closing.end_was_seen).await {
+                self.checkpoint_trouble = Some(format!("{error:#}"));
             }
         }
-        let ended = self
-            .checkpoints
-            .with(|checkpoints| checkpoints.note_end(&self.task, self.trouble.is_some(), Timestamp::now()));
-        ended.or_log("cannot note a task's end");
+        let has_trouble = self.checkpoint_trouble.is_some();
+        self.checkpoints
+            .with(|checkpoints| checkpoints.note_end(&self.task, has_trouble, Timestamp::now()))
+            .or_log("cannot note a task's end");
         self.backlog.note_state(&self.thread, closing.backlog_state);
-        let hint = self.hint();
-        let trouble = self.trouble.take().filter(|_| self.checkpoints.lasts() && hint.is_none());
-        let notice = trouble.map(|why| format!("this task cannot be undone: {why}"));
-        Closed { files: self.files.clone(), notice, hint }
+        let hint = self.home_folder_hint();
+        let undo_is_expected = self.checkpoints.lasts() && hint.is_none();
+        let notice = match self.checkpoint_trouble.take() {
+            Some(why) if undo_is_expected => Some(format!("this task cannot be undone: {why}")),
+            _ => None,
+        };
+        Closed { files: self.changed_files.clone(), notice, hint }
     }
 
-    /// Takes in what was written while the checks ran, and gives the project's own files among that. With no command of the
-    /// agent's at large, it was all the checks' doing. `None` if one may have written, so that their results do not hold.
+    /// Accounts for what was written while the checks ran, and returns the project's own files among that. If no
+    /// command of the agent's is still running, it was all the checks' doing, and is left out of the task's change.
+    ///
+    /// Returns `None` if files changed while such a command may be running. The checks' results then do not hold, and
+    /// cannot give a PASS (`still_writing`).
     pub async fn account_for_checks(&mut self, log: &Excerpt) -> Option<Vec<PathBuf>> {
         let Ok(snapshot) = &mut self.snapshot else { return Some(Vec::new()) };
-        if log.may_have_a_command_running() && snapshot.has_moved_on().await.unwrap_or(true) {
-            self.look(log, WorkStanding::Cancelled, true).await.or_log("cannot read the change again");
+        if log.may_have_a_command_running()
+            && snapshot.has_moved_on().await.or_log("cannot tell whether files changed").unwrap_or(true)
+        {
+            self.take_checkpoint(log, WorkStanding::Cancelled, true).await.or_log("cannot read the change again");
             return None;
         }
-        Some(
-            snapshot
-                .leave_out_what_checks_wrote()
-                .await
-                .or_log("cannot tell what the checks wrote")
-                .unwrap_or_default(),
-        )
+        let rewritten = snapshot.leave_out_what_checks_wrote().await.or_log("cannot tell what the checks wrote");
+        Some(rewritten.unwrap_or_default())
     }
 
-    /// Notes that a tool is about to run, and so may change files that only a later look can tell.
+    /// Notes that a tool is about to run, so that the task needs another checkpoint, and enters the task in the
+    /// backlog.
     pub(super) fn note_tool(&mut self) {
-        if !std::mem::replace(&mut self.is_stale, true) {
+        if !self.is_stale {
+            self.is_stale = true;
             self.checkpoints.with(|checkpoints| checkpoints.note_tool(&self.task)).or_log("cannot note a tool");
             self.backlog.enter(&self.task, &self.thread, self.began, WorkStanding::Unexamined, None);
         }

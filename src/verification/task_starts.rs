@@ -1,4 +1,5 @@
-//! The snapshots of a run's open tasks. All work on one waits its turn, away from the thread that relays calls.
+//! [`TaskStarts`] takes a snapshot for each task of a run, and queues all later work on it, away from the thread that
+//! relays calls.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,24 +15,34 @@ use tokio::time::error::Elapsed;
 use tokio_util::sync::CancellationToken;
 
 use super::backlog::Backlog;
-use super::detect::Detected;
+use super::detect::DetectedChecks;
+use super::memory::SlowTests;
 use super::run_checkpoints::RunCheckpoints;
 use super::task_start::{NoSnapshot, TaskStart};
-use super::usual_tests::SlowTests;
 use crate::checkpoint::take::{Places, Roots, Snapshot};
 use crate::conversation::{Closed, Closing, SnapshotId, SnapshotJob};
 use crate::platform::blocking;
+use crate::platform::trace::OrLog;
 use crate::terms::{TaskId, ThreadId};
 
-/// After two timeouts in a row, a folder is left alone for this long, so that not every task waits for another.
-const PAUSE: Duration = Duration::from_secs(600);
+/// How long a folder goes without snapshots after two timeouts in a row, so that not every task waits for another
+/// timeout.
+const PAUSE_AFTER_TIMEOUTS: Duration = Duration::from_secs(600);
 
-/// For the first call, which is leaving just now. No real model answers this soon, so no tool waits for it.
-const HEAD_START: Duration = Duration::from_millis(80);
+/// How long a snapshot holds back, so that the task's first call leaves first. No real model answers this soon, so the
+/// delay keeps no tool waiting.
+const SNAPSHOT_DELAY: Duration = Duration::from_millis(80);
 
-type Locked = Arc<tokio::sync::Mutex<TaskStart>>;
-type Done = Shared<BoxFuture<'static, ()>>;
+/// A task's start, which one piece of work holds at a time.
+type SharedStart = Arc<tokio::sync::Mutex<TaskStart>>;
+/// Resolves when a piece of queued work is done.
+type Completion = Shared<BoxFuture<'static, ()>>;
 
+/// The [`TaskStart`] of each open task in a run, and the stores that they share.
+///
+/// For each task the session calls [`Self::carry_out`] to take the snapshot, [`Self::before_tool`] before a tool runs,
+/// [`Self::close`] when the turn ends, and [`Self::carry_out`] again to discard the snapshot. The work for one thread
+/// is done in the order in which it was asked for.
 pub struct TaskStarts {
     pub checkpoints: Arc<RunCheckpoints>,
     pub backlog: Arc<Backlog>,
@@ -41,12 +52,15 @@ pub struct TaskStarts {
     codex_home: PathBuf,
     /// Whether a project's usual test command is looked for.
     detects_checks: bool,
-    open: Mutex<BTreeMap<SnapshotId, (ThreadId, Locked)>>,
-    /// By thread, the latest piece of work. A task's start comes after the end of the task before.
-    queues: Mutex<BTreeMap<ThreadId, Done>>,
-    /// For each folder, when its snapshots ran out of time, since the last that did not.
+    /// The open tasks, each with its thread, by the id of its snapshot.
+    open: Mutex<BTreeMap<SnapshotId, (ThreadId, SharedStart)>>,
+    /// The latest piece of work that was queued for each thread, which the next one waits for. A task's snapshot is
+    /// thus taken after the task before it has closed.
+    queues: Mutex<BTreeMap<ThreadId, Completion>>,
+    /// The times at which each folder's snapshots timed out, since the last one that did not.
     timeouts: Mutex<BTreeMap<PathBuf, Vec<Instant>>>,
-    /// Once Codex has gone, no tool will wait for a snapshot that is still being taken.
+    /// Cancelled once Codex has exited. A snapshot that is still being taken is then given up, since no tool will wait
+    /// for it.
     pub run_ended: CancellationToken,
 }
 
@@ -73,22 +87,20 @@ impl TaskStarts {
         }
     }
 
+    /// Starts to take a task's snapshot, or discards one, and returns at once.
+    ///
+    /// The files are snapshotted just after the task's first call has left, and only its first tool waits for that, in
+    /// [`Self::before_tool`].
     pub fn carry_out(self: &Arc<Self>, job: SnapshotJob) {
         match job {
             SnapshotJob::Take { id, task, thread, folder, writable } => {
-                let start = TaskStart::new(
-                    task,
-                    thread.clone(),
-                    self.checkpoints.clone(),
-                    self.backlog.clone(),
-                    self.codex_home.clone(),
-                );
-                self.open.lock().insert(id, (thread, Arc::new(start.into())));
+                let start = self.new_start(task, thread.clone());
+                self.open.lock().insert(id, (thread, start));
                 let starts = self.clone();
-                drop(self.enqueue(id, async move |mut start| {
+                let taken = self.enqueue(id, async move |mut start| {
                     let taking = async {
-                        tokio::time::sleep(HEAD_START).await;
-                        starts.take(&mut start, &folder, &writable).await
+                        tokio::time::sleep(SNAPSHOT_DELAY).await;
+                        starts.take_snapshot(&mut start, &folder, &writable).await
                     };
                     if let Some(taken) = starts.run_ended.run_until_cancelled(taking).await {
                         start.snapshot = taken.map_err(|error| match error.downcast() {
@@ -96,41 +108,59 @@ impl TaskStarts {
                             Err(error) => NoSnapshot::Failed(format!("{error:#}")),
                         });
                     }
-                }));
+                });
+                // Queued work goes on though nobody waits for it.
+                drop(taken);
             }
             SnapshotJob::Discard(id) => {
                 let discarded = self.open.lock().remove(&id);
-                // Dropping a snapshot removes its files.
+                // Dropping a snapshot removes its files, which blocks.
                 tokio::task::spawn_blocking(move || drop(discarded));
             }
         }
     }
 
-    async fn take(&self, start: &mut TaskStart, folder: &Path, writable: &[PathBuf]) -> Result<Snapshot> {
+    fn new_start(&self, task: TaskId, thread: ThreadId) -> SharedStart {
+        let start =
+            TaskStart::new(task, thread, self.checkpoints.clone(), self.backlog.clone(), self.codex_home.clone());
+        Arc::new(start.into())
+    }
+
+    /// Notes that the task has begun, detects its checks, and snapshots its files. After a failure the next task tries
+    /// again, unless the folder [is paused](Self::is_paused).
+    async fn take_snapshot(&self, start: &mut TaskStart, folder: &Path, writable: &[PathBuf]) -> Result<Snapshot> {
         let roots = Roots::of(folder, writable)?;
         start.roots = roots.all();
         start.began = jiff::Timestamp::now();
-        let _ = self
-            .checkpoints
-            .with(|checkpoints| checkpoints.note_start(&start.task, &start.thread, &start.roots, start.began));
+        self.checkpoints
+            .with(|checkpoints| checkpoints.note_start(&start.task, &start.thread, &start.roots, start.began))
+            .or_log("cannot note a task's start");
         if self.detects_checks {
-            start.detected = Detected::around(folder);
+            start.detected = DetectedChecks::around(folder);
         }
-        if matches!(self.timeouts.lock().get(folder).map(Vec::as_slice), Some([.., _, last]) if last.elapsed() < PAUSE)
-        {
+        if self.is_paused(folder) {
             bail!("{} is too large to read in time", folder.display());
         }
-        let taken = Snapshot::take(roots, self.places.as_ref().map_err(|why| anyhow!("{why}"))?).await;
-        match &taken {
-            Err(error) if error.is::<Elapsed>() => {
-                self.timeouts.lock().entry(folder.into()).or_default().push(Instant::now())
-            }
-            _ => drop(self.timeouts.lock().remove(folder)),
+        let places = self.places.as_ref().map_err(|why| anyhow!("{why}"))?;
+        let taken = Snapshot::take(roots, places).await;
+        if taken.as_ref().is_err_and(|error| error.is::<Elapsed>()) {
+            self.timeouts.lock().entry(folder.into()).or_default().push(Instant::now());
+        } else {
+            self.timeouts.lock().remove(folder);
         }
         taken
     }
 
-    /// Resolves when a tool may run.
+    /// Whether a folder's last two snapshots both timed out, the later one within [`PAUSE_AFTER_TIMEOUTS`].
+    fn is_paused(&self, folder: &Path) -> bool {
+        match self.timeouts.lock().get(folder).map(Vec::as_slice) {
+            Some([.., _, last]) => last.elapsed() < PAUSE_AFTER_TIMEOUTS,
+            _ => false,
+        }
+    }
+
+    /// Notes that a tool of this task is about to run. The future resolves once the snapshot is taken, and the tool may
+    /// start.
     pub fn before_tool(&self, id: SnapshotId) -> BoxFuture<'static, ()> {
         let run_ended = self.run_ended.clone();
         let noted = self.enqueue(id, async move |mut start| {
@@ -141,34 +171,25 @@ impl TaskStarts {
         noted.map(drop).boxed()
     }
 
+    /// Closes a task's checkpoint at the end of its turn. See [`TaskStart::close`].
     pub fn close(&self, closing: Closing) -> BoxFuture<'static, Closed> {
         let closed = self.enqueue(closing.snapshot, async move |mut start| start.close(&closing).await);
         closed.map(Option::unwrap_or_default).boxed()
     }
 
-    /// Once all that was asked of it before is done.
-    pub(super) async fn get(&self, id: Option<SnapshotId>) -> OwnedMutexGuard<TaskStart> {
-        let found = futures_util::future::OptionFuture::from(id.map(|id| self.enqueue(id, async |start| start))).await;
-        match found.flatten() {
-            Some(start) => start,
-            None => {
-                Locked::new(
-                    TaskStart::new(
-                        TaskId::default(),
-                        ThreadId::default(),
-                        self.checkpoints.clone(),
-                        self.backlog.clone(),
-                        PathBuf::new(),
-                    )
-                    .into(),
-                )
-                .lock_owned()
-                .await
-            }
+    /// Locks a task's start, once the work that was queued before is done. A task with no snapshot id, or an unknown
+    /// one, gets a blank start that has no snapshot.
+    pub(super) async fn lock(&self, id: Option<SnapshotId>) -> OwnedMutexGuard<TaskStart> {
+        if let Some(id) = id
+            && let Some(start) = self.enqueue(id, async |start| start).await
+        {
+            return start;
         }
+        self.new_start(TaskId::default(), ThreadId::default()).lock_owned().await
     }
 
-    /// The work is done whether or not its result is waited for.
+    /// Queues work on a task's start, behind the other work of its thread. The work is done whether or not the returned
+    /// future is awaited. That gives `None` if the task is not open, or the work panicked.
     fn enqueue<T: Send + 'static, Work: Future<Output = T> + Send>(
         &self,
         id: SnapshotId,
@@ -182,9 +203,14 @@ impl TaskStarts {
         let earlier = queues.remove(&thread);
         let (sender, result) = tokio::sync::oneshot::channel();
         let done = tokio::spawn(async move {
-            futures_util::future::OptionFuture::from(earlier).await;
+            if let Some(earlier) = earlier {
+                earlier.await;
+            }
             let start = start.lock_owned().await;
-            let _ = blocking::run(async move { work(start).await }).await.map(|result| sender.send(result));
+            if let Some(result) = blocking::run(async move { work(start).await }).await {
+                // Sending fails only if the caller chose not to wait.
+                let _ = sender.send(result);
+            }
         });
         queues.insert(thread, done.map(drop).boxed().shared());
         result.map(Result::ok).boxed()
@@ -209,9 +235,10 @@ mod tests {
         let has_a_snapshot = async |id| {
             let (task, thread) = Default::default();
             starts.carry_out(SnapshotJob::Take { id, task, thread, folder: folder.clone(), writable: Vec::new() });
-            starts.get(Some(id)).await.snapshot.is_ok()
+            starts.lock(Some(id)).await.snapshot.is_ok()
         };
-        assert!(!has_a_snapshot(SnapshotId(0)).await && !has_a_snapshot(SnapshotId(1)).await);
+        assert!(!has_a_snapshot(SnapshotId(0)).await);
+        assert!(!has_a_snapshot(SnapshotId(1)).await);
         std::fs::create_dir(&folder).unwrap();
         assert!(has_a_snapshot(SnapshotId(2)).await);
     }

@@ -1,4 +1,4 @@
-//! Which files are tests, and which of them a piece of work has changed.
+//! Tells which files are tests ([`is_test_file`]), and which of them a piece of work has changed ([`TestEdits`]).
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,7 +14,9 @@ use crate::platform::system::git_path;
 use crate::platform::text::{joined, pattern};
 use crate::terms::ecosystems::{ECOSYSTEMS, TEST_FOLDERS, is_among, is_lock_file};
 
+/// How many levels below a folder [`tests_in`] searches.
 const DEEPEST_TEST: usize = 5;
+/// The most files and folders that [`tests_in`] looks at.
 const MOST_ENTRIES: usize = 5_000;
 
 /// Whether a path from the project's root is that of a test, of its data, or of a runner's own settings.
@@ -26,19 +28,23 @@ pub fn is_test_file(path: &Path) -> bool {
     is_in_a_test_folder || NAMES.is_match(&git_path(path).to_string_lossy())
 }
 
-/// The test files of a folder, by their paths from it. Those of a package inside it are that package's. A folder that is
-/// no package has only the tests that lie in it, or in its folders of tests.
+/// The test files of a folder, by their paths from it. A package is searched whole, apart from the packages inside it.
+/// Any other folder has only the tests that lie directly in it, or in its [`TEST_FOLDERS`].
 pub fn tests_in(folder: &Path) -> Vec<String> {
     let manifests = || ECOSYSTEMS.iter().filter(|tools| !tools.is_last_resort).flat_map(|tools| tools.manifests);
     let is_package = |place: &Path| manifests().any(|manifest| place.join(manifest).exists());
     let is_searched_whole = is_package(folder);
     let is_searched = |entry: &DirEntry| {
         let Ok(inner) = entry.path().strip_prefix(folder) else { return false };
-        let is_for_tests = TEST_FOLDERS.iter().any(|name| inner.starts_with(name));
+        if !entry.file_type().is_dir() {
+            return true;
+        }
         let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-        !entry.file_type().is_dir()
-            || !(is_hidden || is_generated(folder, inner))
-                && (is_for_tests || (is_searched_whole && !is_package(entry.path())))
+        if is_hidden || is_generated(folder, inner) {
+            return false;
+        }
+        let is_for_tests = TEST_FOLDERS.iter().any(|name| inner.starts_with(name));
+        is_for_tests || (is_searched_whole && !is_package(entry.path()))
     };
     let walk = WalkDir::new(folder).min_depth(1).max_depth(DEEPEST_TEST).into_iter().filter_entry(is_searched);
     let files = walk.flatten().take(MOST_ENTRIES).filter(|entry| !entry.file_type().is_dir());
@@ -50,17 +56,20 @@ pub fn tests_in(folder: &Path) -> Vec<String> {
 #[derive(Default)]
 pub struct TestEdits {
     /// The test files that changed, each with what it held at the start.
-    pub tests: BTreeMap<PathBuf, FileState>,
-    /// The source files in which a test of the start changed. No twin can part such a test from the code.
+    pub test_files: BTreeMap<PathBuf, FileState>,
+    /// The source files in which an original test changed. No twin can separate such a test from the code.
     pub inline: Vec<PathBuf>,
+    /// Whether the work changed any file that is not a test file.
     pub has_other_changes: bool,
     /// The lines that the work added, to any file.
     added_lines: String,
 }
 
 impl TestEdits {
-    /// Takes the deltas oldest first, and the scripts behind the checks that they changed.
+    /// Sorts the files of some deltas, given oldest first. `scripts` are the changed scripts behind the checks, which
+    /// count as test files. So does a shared file in which the settings for tests changed.
     pub fn of(root: &Path, deltas: &[&Delta], scripts: &[PathBuf]) -> Self {
+        // The net edit of a path runs from its state before the first delta to its state after the last.
         let mut net: BTreeMap<PathBuf, FileEdit> = BTreeMap::new();
         for delta in deltas {
             for edit in delta.edits.iter().filter(|edit| edit.is_a_change()) {
@@ -70,7 +79,7 @@ impl TestEdits {
             }
         }
         net.retain(|_, edit| !edit.can_be_restored() || edit.before != edit.after);
-        // To put a manifest back would then take away what the new code needs.
+        // If dependencies changed, a manifest is not taken for a test: putting it back would remove what the new code needs.
         let has_new_dependencies = net.keys().any(|path| is_lock_file(path));
         let mut edits = Self::default();
         for (path, edit) in net {
@@ -80,7 +89,7 @@ impl TestEdits {
                 && is_among(|tools| tools.shared_settings, &path)
                 && changes_test_settings(&before, &after);
             if path.is_relative() && (is_test_file(&path) || sets_tests || scripts.contains(&path)) {
-                edits.tests.insert(path, edit.before);
+                edits.test_files.insert(path, edit.before);
                 continue;
             }
             edits.has_other_changes = true;
@@ -91,17 +100,18 @@ impl TestEdits {
         edits
     }
 
-    /// The test files of the start that changed or went. A new file of a runner's settings can change every test.
+    /// The test files of the start that were changed or removed. A new file of a runner's settings is among them, since
+    /// it can change every test.
     pub fn originals(&self) -> Vec<&PathBuf> {
         static SETTINGS: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"conftest\.py$|\.(ini|toml|cfg)$|config\.\w+$|rc(\.\w+)?$"));
         let is_original = |path: &Path, before: &FileState| {
             *before != FileState::Absent || SETTINGS.is_match(&path.to_string_lossy())
         };
-        self.tests.iter().filter(|(path, before)| is_original(path, before)).map(|(path, _)| path).collect()
+        self.test_files.iter().filter(|(path, before)| is_original(path, before)).map(|(path, _)| path).collect()
     }
 
-    /// Whether the lines that the work added declare a test of this name, which Rust's `fn NAME(` does.
+    /// Whether the lines that the work added declare a test of this name, as Rust's `fn NAME(` does.
     pub fn adds_inline_test(&self, name: &str) -> bool {
         self.added_lines.contains(&format!("fn {}(", name.rsplit("::").next().unwrap_or(name)))
     }
@@ -111,12 +121,14 @@ fn text(state: &FileState) -> String {
     state.known().map(|content| String::from_utf8_lossy(&content.bytes).into_owned()).unwrap_or_default()
 }
 
+/// The lines of `one` that `other` lacks, ignoring indentation and trailing commas.
 fn lines_only_in<'a>(one: &'a str, other: &'a str) -> impl Iterator<Item = &'a str> {
     let tidied = |line: &'a str| line.trim().trim_end_matches(',');
     let others: BTreeSet<_> = other.lines().map(tidied).collect();
     one.lines().map(tidied).filter(move |line| !others.contains(line))
 }
 
+/// Whether a line that was added to or removed from a file of settings seems to be about tests.
 fn changes_test_settings(before: &str, after: &str) -> bool {
     static OF_TESTS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(?i)(\b|_|py|auto|doc)tests?\b|testpath|addopts|deselect|ignore|exclude|skip"));
@@ -165,7 +177,7 @@ mod tests {
                 ..Delta::default()
             };
             let edits = TestEdits::of("/p".as_ref(), &[&delta], &[]);
-            let found = match (edits.originals().len(), edits.tests.len(), edits.inline.len()) {
+            let found = match (edits.originals().len(), edits.test_files.len(), edits.inline.len()) {
                 (1, ..) => "test",
                 (_, 1, _) => "new test",
                 (.., 1) => "inline",

@@ -1,4 +1,5 @@
-//! Reading from a check's output which tests failed, and how many ran. Pure.
+//! Reads from a check's output which tests failed and how many ran, by the [`ReportFormat`]s of the ecosystems table.
+//! This file is pure.
 
 use std::sync::LazyLock;
 
@@ -12,17 +13,17 @@ use crate::terms::secrets;
 const MOST_NAMES_STORED: usize = 20;
 const NAME_LIMIT: usize = 120;
 
-/// What the test runners in a check said. It is empty if we know none of them.
+/// What the test runners in a check said. The report is empty if we know none of their formats.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TestReport {
     /// The tests that failed, in the order of the output. Two tests can share a name, which then stands twice.
     pub failing: Vec<String>,
-    /// How many tests ran, without those that were skipped.
+    /// How many tests ran, without those that were skipped. `None` if no runner said.
     pub count: Option<u64>,
 }
 
 impl TestReport {
-    /// Reads a [`plain`] output, and gives it back without the lines that only tell of progress.
+    /// Reads a [`plain`] output. Returns the report, and the output without the lines that only tell of progress.
     pub fn read(output: &str) -> (Self, String) {
         static MARKS: LazyLock<Vec<(Regex, &ReportFormat)>> = LazyLock::new(|| {
             ECOSYSTEMS.iter().flat_map(|tools| tools.reports).map(|format| (by_line(format.mark), format)).collect()
@@ -41,8 +42,8 @@ impl TestReport {
             noise.extend(format.noise.map(by_line));
         }
         report.count = report.count.or(has_none.then_some(0));
-        let news = output.lines().filter(|line| !noise.iter().any(|noise| noise.is_match(line)));
-        (report, joined(news, "\n"))
+        let without_noise = output.lines().filter(|line| !noise.iter().any(|noise| noise.is_match(line)));
+        (report, joined(without_noise, "\n"))
     }
 
     /// Whether a runner said that it found no test at all.
@@ -55,23 +56,37 @@ impl TestReport {
         self.count.zip(other.count).is_some_and(|(ours, theirs)| ours < theirs)
     }
 
-    /// This run's failures in two lists: those that another run did not have, and those that it had.
+    /// Whether a test fails in this run that did not fail in another.
+    pub fn has_a_failure_not_in(&self, other: &Self) -> bool {
+        let (new, _old) = self.split_by(other);
+        !new.is_empty()
+    }
+
+    /// This run's failures in two lists: the new ones, which the other run did not have, and the old ones. Each failure
+    /// of the other run accounts for only one here.
     pub fn split_by(&self, other: &Self) -> (Vec<String>, Vec<String>) {
         let mut unmatched = other.failing.clone();
-        let is_new =
-            |name: &String| unmatched.iter().position(|old| old == name).map(|at| unmatched.swap_remove(at)).is_none();
-        self.failing.iter().cloned().partition(is_new)
+        let (mut new, mut old) = (Vec::new(), Vec::new());
+        for name in &self.failing {
+            if let Some(index) = unmatched.iter().position(|failed| failed == name) {
+                old.push(unmatched.swap_remove(index));
+            } else {
+                new.push(name.clone());
+            }
+        }
+        (new, old)
     }
 }
 
 /// An output without colour, and without the name of the package that a monorepo's runner puts before each line.
 pub fn plain(output: &str) -> String {
     static PREFIX: LazyLock<Regex> = LazyLock::new(|| pattern(r"^(\S+ test(:\S+)?|\S+:test(:\S+)?): "));
-    // Line by line, so that an escape code with no end swallows no more than that.
+    // Escape codes are stripped line by line, so that one with no end swallows no more than its line.
     joined(output.lines().map(|line| PREFIX.replace(&strip_str(line).to_string(), "").trim_end().to_owned()), "\n")
 }
 
-/// Names as they may be stored and shown. A test's parameters can be anything, so they are left out.
+/// Tests' names as they may be stored and shown: masked, shortened, distinct and bounded in number. A test's parameters
+/// can hold anything, so they are left out.
 pub fn storable<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> {
     static PARAMETERS: LazyLock<Regex> =
         LazyLock::new(|| pattern(r"(\w)\[.*\]$|^(\S+ \([\w.]+\)) [(\[].*|^(Test\w*)/.*| with data set .*"));
@@ -85,17 +100,19 @@ pub fn storable<'a>(names: impl IntoIterator<Item = &'a String>) -> Vec<String> 
     stored
 }
 
+/// Compiles a pattern in which `^` and `$` match at each line.
 fn by_line(source: &str) -> Regex {
     pattern(&format!("(?m){source}"))
 }
 
-/// `None` for a match with no group, by which a pattern passes over a line that only looks like a failure.
+/// A test's name, from the groups of a match. `None` if no group took part, which is how a pattern passes over a line
+/// that only looks like a failure.
 fn name(found: &Captures<'_>) -> Option<String> {
     let parts = found.iter().skip(1).flatten().map(|part| joined(part.as_str().split_whitespace(), " "));
     Some(joined(parts, " ")).filter(|name| !name.is_empty())
 }
 
-/// `None` if the pattern is not found.
+/// Adds up the numbers that a pattern captures, as [`ReportFormat::ran`] describes. `None` if the pattern is not found.
 fn total(source: &str, output: &str) -> Option<u64> {
     let sum = |found: Captures<'_>| match found.len() {
         1 => 1,
@@ -116,15 +133,15 @@ mod tests {
     fn every_pattern_of_the_table_compiles() {
         for format in ECOSYSTEMS.iter().flat_map(|tools| tools.reports) {
             let optional = [format.skipped, format.none, format.noise].into_iter().flatten();
-            assert!(
-                optional.chain([format.mark, format.failing, format.ran]).all(|source| !by_line(source).is_match(""))
-            );
+            for source in optional.chain([format.mark, format.failing, format.ran]) {
+                assert!(!by_line(source).is_match(""), "{source} matches an empty output");
+            }
         }
     }
 
     #[test]
     fn names_and_counts_are_read_through_colour_and_prefixes() {
-        let cases: [(&str, &[&str], Option<u64>); 8] = [
+        let cases: &[(&str, &[&str], Option<u64>)] = &[
             (
                 "FAILED t.py::a[x - y] - assert 1\n\x1b[31m== 1 failed, 2 passed, 1 skipped in 0.1s ==",
                 &["t.py::a[x - y]"],
@@ -146,7 +163,7 @@ mod tests {
             ("?   \tm/b\t[no test files]", &[], Some(0)),
             ("FAILED to do something", &[], None),
         ];
-        for (output, failing, count) in cases {
+        for &(output, failing, count) in cases {
             assert_eq!(TestReport::read(&plain(output)).0, TestReport { failing: names(failing), count }, "{output}");
         }
     }

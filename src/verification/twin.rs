@@ -1,7 +1,9 @@
-//! The twin: a throwaway view of the whole project, ignored files included, in which some paths hold something else.
+//! The [`Twin`] is a throwaway view of the whole project, ignored files included, in which some paths hold something
+//! else.
 //!
-//! Real suites know their own path, through an editable install, a virtual environment or a build's cache. So where the
-//! kernel allows it, the twin is an overlay at the project's own path, which only the check sees. Elsewhere it is a copy.
+//! Real test suites know their own path, through an editable install, a virtual environment or a build's cache. Where
+//! the kernel allows it, the twin is therefore an overlay at the project's own path, which only the check sees.
+//! Elsewhere it is a copy.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -22,47 +24,59 @@ use crate::codex::sandbox::Rights;
 use crate::platform::files::{self, RealPath};
 use crate::platform::trace::OrLog;
 use crate::platform::{overlay, process, system};
-use crate::terms::{Check, CheckOrigin};
+use crate::terms::Check;
 
-const MOST_COPIED: u64 = 2 << 30;
+const MOST_BYTES_COPIED: u64 = 2 << 30;
 const LONGEST_COPYING: Duration = Duration::from_secs(30);
-/// Hiding a file costs one mount in the sandbox, so their number is bounded.
+/// The most files that a copy hides. Each costs one mount in the sandbox.
 const MOST_HIDDEN_FILES: usize = 200;
 
 /// The paths from the project's root at which a twin differs from it, each with what it holds, or `None` for nothing.
 pub type Differences = BTreeMap<PathBuf, Option<FileContent>>;
 
-/// A twin's files are removed when it is dropped.
+/// A view of the project with some [`Differences`], in which a check can run without touching the project. Its files
+/// are removed when it is dropped.
 pub struct Twin {
     project: PathBuf,
-    form: Form,
+    kind: TwinKind,
+    /// The temporary folder that holds the overlay's layers, or the copy.
     folder: TempDir,
 }
 
-enum Form {
-    /// An overlay, with the command that mounts it, short of the folder to start in.
+/// How a twin is made.
+enum TwinKind {
+    /// An overlay at the project's own path. This is the command that mounts it, without the folder to start in.
     Overlay(Vec<OsString>),
+    /// A copy of the project at `root`.
     Copy {
         root: PathBuf,
-        /// The project's own files that differ here, which a full path or an editable install would still reach.
+        /// The project's own files that differ in the twin. The sandbox hides them, since a full path or an editable
+        /// install would still reach them.
         hidden: Vec<PathBuf>,
     },
 }
 
 impl Twin {
-    /// `sources` are those of the differences that are no build output.
+    /// Makes a twin of `project`: an overlay if possible, and otherwise a copy. `sources` are the paths among the
+    /// differences that are not build output, whose originals a copy has to hide.
     pub async fn new(
         project: &Path,
         differences: &Differences,
-        sources: &[&PathBuf],
+        sources: &[PathBuf],
         scratch: &Path,
         program: &Program,
     ) -> Result<Self> {
         if overlay::IS_SUPPORTED
-            && let Some(twin) = Self::overlay(project, differences, scratch, program).await.or_log("no overlay")
+            && let Some(twin) =
+                Self::overlay(project, differences, scratch, program).await.or_log("cannot make an overlay")
         {
             return Ok(twin);
         }
+        Self::copy(project, differences, sources, scratch)
+    }
+
+    /// Makes the twin as a copy, in the first of our scratch and temporary folders that suits test runners.
+    fn copy(project: &Path, differences: &Differences, sources: &[PathBuf], scratch: &Path) -> Result<Self> {
         // Test runners and file servers pass over anything under a folder whose name begins with a dot.
         let is_plain = |place: &PathBuf| {
             !place.starts_with(project) && !place.iter().any(|name| name.as_encoded_bytes().starts_with(b"."))
@@ -72,21 +86,23 @@ impl Twin {
             .iter()
             .filter_map(|place| place.real_path().ok())
             .filter(is_plain)
-            .find_map(|place| new_folder(&place).ok());
+            .find_map(|place| new_folder(&place).or_log("cannot make a folder for the copy"));
         let folder = folder.context("there is no folder for a copy")?;
         let name = project.file_name().unwrap_or_default().to_string_lossy();
         let root = folder.path().join(name.trim_start_matches('.'));
         let hidden: Vec<_> =
             sources.iter().map(|path| project.join(path)).filter(|file| file.is_file() && !file.is_symlink()).collect();
         ensure!(hidden.len() <= MOST_HIDDEN_FILES, "too many files changed to hide them from a copy");
-        let twin = Self { project: project.into(), form: Form::Copy { root: root.clone(), hidden }, folder };
+        let twin = Self { project: project.into(), kind: TwinKind::Copy { root: root.clone(), hidden }, folder };
         copy_all(project, &root, |path| !differences.contains_key(path) && !scratch.starts_with(project.join(path)))?;
         lay_out(&root, project, differences, |_| Ok(()))?;
         Ok(twin)
     }
 
+    /// Makes the twin as an overlay, with the differences in its upper layer, and tries once that bubblewrap can mount
+    /// it.
     async fn overlay(project: &Path, differences: &Differences, scratch: &Path, program: &Program) -> Result<Self> {
-        // The kernel would mount it, and then fail every program that walks the project.
+        // The kernel would mount an overlay whose layers lie in the project, and then fail every program that walks it.
         ensure!(!scratch.real_path()?.starts_with(project), "our own folder lies inside the project");
         let bubblewrap =
             program.binary.bundled_bubblewrap().or_else(|| which::which("bwrap").ok()).context("no bwrap")?;
@@ -95,7 +111,7 @@ impl Twin {
         let mut mount: Vec<OsString> = vec![bubblewrap.into()];
         mount.extend(["--die-with-parent", "--dev-bind", "/", "/", "--overlay-src"].map(Into::into));
         mount.extend([project.into(), "--overlay".into(), upper.clone().into(), work.clone().into(), project.into()]);
-        let twin = Self { project: project.into(), form: Form::Overlay(mount.clone()), folder };
+        let twin = Self { project: project.into(), kind: TwinKind::Overlay(mount.clone()), folder };
         fs::create_dir(&work)?;
         fs::create_dir(&upper)?;
         files::set_mode(&upper, files::mode(&project.metadata()?))?;
@@ -104,7 +120,9 @@ impl Twin {
         Ok(twin)
     }
 
-    /// Runs a check here, always in a sandbox, in which only the twin and the temporary folders can be written.
+    /// Runs a check in the twin, always in a sandbox in which only the twin and the temporary folders can be written.
+    /// `folder` is where the check runs in the project. `None` if that is outside the project, or the check does not
+    /// run to its end.
     pub async fn run(
         &self,
         check: &Check,
@@ -113,16 +131,16 @@ impl Twin {
         program: &Program,
         limit: Duration,
     ) -> Option<Ran> {
-        let folder = folder.real_path().ok()?;
+        let folder = folder.real_path().or_log("cannot find a check's folder")?;
         let inner = folder.strip_prefix(&self.project).ok()?;
-        let is_detected = check.origin == CheckOrigin::Detected;
-        let ran = match &self.form {
-            Form::Overlay(mount) => {
+        let is_detected = check.is_detected();
+        let ran = match &self.kind {
+            TwinKind::Overlay(mount) => {
                 let wrapper = [&mount[..], &["--chdir".into(), folder.clone().into()]].concat();
                 let rights = rights.for_twin(&self.project, &self.project, &[]).started_by(wrapper);
                 checks::run(&check.run, is_detected, &folder, Some(&rights), program, limit).await
             }
-            Form::Copy { root, hidden } => {
+            TwinKind::Copy { root, hidden } => {
                 let rights = rights.for_twin(root, &self.project, hidden);
                 let mut ran =
                     checks::run(&check.run, is_detected, &root.join(inner), Some(&rights), program, limit).await;
@@ -135,14 +153,15 @@ impl Twin {
         ran.result.outcome.ran().then_some(ran)
     }
 
-    /// Whether a check can fail here for want of the project's own files, which a copy is kept from.
+    /// Whether some of the project's own files are hidden from a check, which may then fail for want of them.
     pub fn hides_the_project(&self) -> bool {
-        matches!(&self.form, Form::Copy { hidden, .. } if !hidden.is_empty())
+        matches!(&self.kind, TwinKind::Copy { hidden, .. } if !hidden.is_empty())
     }
 }
 
 impl Drop for Twin {
-    /// The kernel leaves an overlay's work folder unreadable, and a check may leave one read-only, as Go does.
+    /// Removes the folder by force: the kernel leaves an overlay's work folder unreadable, and a check may leave a
+    /// folder read-only, as Go does.
     fn drop(&mut self) {
         files::remove_folder(self.folder.path());
     }
@@ -189,8 +208,8 @@ fn lay_out(
     Ok(())
 }
 
-/// Copies a project, within bounds. No file is a hard link to its original, and a link that leads into the project leads
-/// into the copy instead.
+/// Copies a project, within [`MOST_BYTES_COPIED`] and [`LONGEST_COPYING`]. No file is a hard link to its original, and
+/// a link that leads into the project leads into the copy instead.
 fn copy_all(project: &Path, root: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<()> {
     let (began, mut bytes) = (Instant::now(), 0);
     let walk = WalkDir::new(project).into_iter();
@@ -206,7 +225,10 @@ fn copy_all(project: &Path, root: &Path, is_wanted: impl Fn(&Path) -> bool) -> R
             files::create_link(&target.strip_prefix(project).map_or(target.clone(), |inner| root.join(inner)), &place)?;
         } else if entry.file_type().is_file() {
             bytes += entry.metadata()?.len();
-            ensure!(bytes <= MOST_COPIED && began.elapsed() < LONGEST_COPYING, "the project is too large to copy");
+            ensure!(
+                bytes <= MOST_BYTES_COPIED && began.elapsed() < LONGEST_COPYING,
+                "the project is too large to copy"
+            );
             files::copy(entry.path(), &place)?;
         }
     }

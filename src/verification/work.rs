@@ -1,59 +1,123 @@
-//! What a verification is about: this task's checkpoint, after those of the thread that were never verified.
+//! What a verification examines: the files that the [`Work`] changed, and the [`Commands`] that it ran.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use anyhow::Result;
 use jiff::Timestamp;
+use serde_json::{Value, json};
 
 use super::backlog::WorkStanding;
 use super::task_start::TaskStart;
 use crate::checkpoint::change::Change;
 use crate::checkpoint::delta::Delta;
-use crate::codex::log::Excerpt;
+use crate::codex::log::{EntryKind, Excerpt, Executed, LogEntry, ToolWork};
 use crate::conversation::Job;
+use crate::platform::text::shortened;
+use crate::terms::secrets;
 
-/// The work that one verification is about.
-pub struct Examined {
+/// The work that one verification examines: this task's checkpoint, after those of its thread that have yet to pass.
+/// The user's uncommitted changes, and whatever changed between two tasks, are not part of it.
+pub struct Work {
+    /// All of the work as one change, with the diff that the judge reads.
     pub change: Change,
     /// What this task itself has changed.
     pub own: Delta,
-    /// The deltas of the earlier tasks, oldest first.
+    /// What each earlier task changed, oldest first.
     pub earlier: Vec<Delta>,
-    /// False if the user has cancelled the verification of all of it before.
-    pub is_news: bool,
-    /// Whether another task of ours may have made a part of it.
+    /// Whether this task changed something, or an earlier one still awaits a verdict. Work that has failed, or whose
+    /// verification the user cancelled, does not count.
+    pub has_new_work: bool,
+    /// Whether another task of ours may have made a part of the change.
     pub is_shared: bool,
     /// Whether some of the earlier work has failed.
     pub follows_a_fail: bool,
-    /// When the oldest of it began.
+    /// When the oldest of these tasks began.
     pub began: Timestamp,
 }
 
-impl Examined {
+impl Work {
+    /// Takes the task's checkpoint, and joins it to the thread's earlier work. If some of that has no checkpoint, as
+    /// after a kill, the change is not whole, and a judge cannot pass it.
+    pub async fn read(start: &mut TaskStart, job: &Job, log: &Excerpt, scratch: &Path) -> Result<Self> {
+        // The task stands in the backlog as cancelled until this verification returns.
+        let own = start.take_checkpoint(log, WorkStanding::Cancelled, true).await?;
+        let earlier = start.backlog.earlier_work(&start.thread, &start.task, job.inherits_work);
+        let deltas: Vec<_> = earlier.deltas.iter().chain([&own]).collect();
+        let mut change = Change::of(&own.root, &deltas, scratch).await?;
+        change.is_whole &= earlier.is_whole;
+        Ok(Self {
+            has_new_work: !own.is_empty() || earlier.standings.contains(&WorkStanding::Unexamined),
+            follows_a_fail: earlier.standings.contains(&WorkStanding::Failed),
+            began: earlier.began.unwrap_or(start.began),
+            is_shared: start.is_shared,
+            change,
+            own,
+            earlier: earlier.deltas,
+        })
+    }
+
+    /// The paths that the earlier tasks changed.
     pub fn earlier_files(&self) -> Vec<String> {
         self.earlier.iter().flat_map(Delta::files).map(|path| path.to_string_lossy().into_owned()).collect()
     }
 
-    /// All of it, oldest first.
+    /// What each task changed, oldest first, ending with this task's.
     pub fn deltas(&self) -> Vec<&Delta> {
         self.earlier.iter().chain([&self.own]).collect()
     }
+}
 
-    pub async fn read(start: &mut TaskStart, job: &Job, log: &Excerpt, scratch: &Path) -> Result<Self> {
-        // It counts as cancelled until the verification has returned.
-        let own = start.look(log, WorkStanding::Cancelled, true).await?;
-        let carried = start.backlog.carried(&start.thread, &start.task, job.inherits_work);
-        let deltas: Vec<_> = carried.deltas.iter().chain([&own]).collect();
-        let mut change = Change::of(&own.root, &deltas, scratch).await?;
-        change.is_whole &= carried.is_whole;
-        Ok(Self {
-            is_news: !own.is_empty() || carried.standings.contains(&WorkStanding::Unexamined),
-            follows_a_fail: carried.standings.contains(&WorkStanding::Failed),
-            began: carried.began.unwrap_or(start.began),
-            is_shared: start.is_shared,
-            change,
-            own,
-            earlier: carried.deltas,
-        })
+/// The room that all commands share in the judge's input. Each gets an equal part, within the two bounds below.
+const BYTES_IN_ALL: usize = 60_000;
+const MOST_BYTES_EACH: usize = 4_000;
+const LEAST_BYTES_EACH: usize = 120;
+
+/// The commands that the agent and its sub-agents ran, in order. They show what no diff does, such as a push or a
+/// migration. The list is `None` unless Codex's logs hold them all.
+#[derive(Default)]
+pub struct Commands(Option<Vec<Executed>>);
+
+impl Commands {
+    /// Picks the commands out of the entries of Codex's logs.
+    pub fn among(entries: Option<Vec<LogEntry>>) -> Self {
+        let command = |entry: LogEntry| match entry.kind {
+            EntryKind::ToolEnded { work: ToolWork::Command(executed), .. } => Some(executed),
+            _ => None,
+        };
+        Self(entries.map(|entries| entries.into_iter().filter_map(command).collect()))
+    }
+
+    /// The distinct commands, with their exit codes. Running the same command again, with the same result, does not
+    /// change this set.
+    pub fn distinct(&self) -> BTreeSet<(&str, Option<i32>)> {
+        self.0.iter().flatten().map(|executed| (executed.script.as_str(), executed.exit_code)).collect()
+    }
+
+    /// The commands as masked JSON, or null if they are not known. The more there are, the shorter each is cut, so that
+    /// none has to be left out.
+    pub fn for_the_judge(&self) -> Value {
+        let Some(all) = &self.0 else { return Value::Null };
+        let room = (BYTES_IN_ALL / all.len().max(1)).clamp(LEAST_BYTES_EACH, MOST_BYTES_EACH);
+        let shown = |executed: &Executed| {
+            // Mask before cutting: a credential that is cut in two would no longer be recognised.
+            json!({"command": shortened(&secrets::redacted(&executed.script), room), "exit_code": executed.exit_code})
+        };
+        all.iter().map(shown).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_flood_of_commands_hides_none_of_them() {
+        let executed = |script: String| Executed { script, exit_code: Some(0), seems_to_read: false };
+        let mut all: Vec<_> = (0..400).map(|_| executed("echo and so on; ".repeat(500))).collect();
+        all.insert(200, executed("git push".into()));
+        let shown = Commands(Some(all)).for_the_judge();
+        assert_eq!(shown[200]["command"], "git push");
+        assert!(shown.to_string().len() < 2 * BYTES_IN_ALL);
     }
 }

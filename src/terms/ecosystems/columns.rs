@@ -1,30 +1,33 @@
-//! What a row of the table says of an ecosystem.
+//! The columns of the ecosystems table: an [`Ecosystem`] is one row, and the other types here fill its cells.
 
-/// One language's tools, or one test runner's where a language has several. Patterns are regular expressions, and those
-/// for paths are matched against the path from the project's root, with `/` between its names.
+/// One row of the table: a language's tools, or one test runner's where a language has several.
+///
+/// Patterns are regular expressions. A pattern for paths is matched against a relative path with `/` between its names.
 pub struct Ecosystem {
     /// Files that make their folder a package, and say what is to be installed there.
     pub manifests: &'static [&'static str],
-    /// The endings of its source files.
+    /// The extensions of the language's source files, without the dot.
     pub sources: &'static [&'static str],
-    /// Any one of these shows that a folder has tests.
+    /// The signs that a folder has tests. Any one of them is enough.
     pub signs_of_tests: &'static [Sign],
-    /// A command that runs them, and does not stop at the first failure.
+    /// The usual command that runs the tests. It must not stop at the first failure.
     pub test_command: &'static str,
-    /// Other commands, of which the first whose sign shows is used instead.
+    /// Commands that replace `test_command`, and a manager's too. The first whose sign shows is used.
     pub other_commands: &'static [(Sign, &'static str)],
-    /// Whether its tests run only in a folder where no other ecosystem shows any.
+    /// Whether this row's tests run only in a folder where no other row finds any.
     pub is_last_resort: bool,
-    /// The variables that its tools need in a check.
+    /// The environment variables that the tools need in a check.
     pub environment: &'static [Variable],
-    /// A pattern for its test files and its runner's settings, beside those in folders of tests.
+    /// A pattern for the paths, from the project's root, of test files and of the runner's own settings. Files in the
+    /// [`TEST_FOLDERS`](super::TEST_FOLDERS) need not match.
     pub test_files: Option<&'static str>,
     /// Files in which the runner's settings stand among others.
     pub shared_settings: &'static [&'static str],
     /// The text at which the tests begin inside a source file.
     pub inline_tests: Option<&'static str>,
+    /// The formats in which the language's test runners report.
     pub reports: &'static [ReportFormat],
-    /// The first whose lock file is there is in use.
+    /// The package managers. The first whose lock file exists is taken to be in use.
     pub managers: &'static [Manager],
     /// Programs that run a script out of a manifest.
     pub runners: &'static [&'static str],
@@ -40,45 +43,52 @@ pub struct Ecosystem {
 
 /// Something about a folder that shows how it is tested.
 pub enum Sign {
+    /// A file or folder exists at this path.
     File(&'static str),
+    /// Nothing exists at this path.
     Lacking(&'static str),
-    /// A file, and a pattern that is found in it.
+    /// The named file exists, and the pattern is found in its text.
     Holding(&'static str, &'static str),
-    /// A test script in `package.json`, other than the one that `npm init` writes.
+    /// `package.json` has a test script, other than the one that `npm init` writes.
     TestScript,
-    /// A file that matches this pattern, in the folder or its folders of tests.
+    /// One of the folder's test files has a path, from that folder, that matches this pattern.
     TestFile(&'static str),
+    /// Every one of these signs shows.
     All(&'static [Sign]),
 }
 
-/// An environment variable for checks.
+/// An environment variable that checks are given. The first field of each variant is its name.
 pub enum Variable {
+    /// The variable is set to this value.
     Set(&'static str, &'static str),
-    /// Options that are added to any which the variable holds.
+    /// These options are appended to any that the variable already holds.
     Extended(&'static str, &'static str),
-    /// A folder that the tool has to write. In a sandbox its usual one is read-only, so it gets a temporary one.
+    /// The variable names a folder that the tool has to write. In a sandbox the usual one is read-only, so the variable
+    /// is pointed at a temporary one.
     Writable(&'static str),
-    /// In a sandbox, a folder under the user's home that the tool may read.
+    /// In a sandbox, the variable is pointed at this folder under the user's home, if it exists, for the tool to read.
     AtHome(&'static str, &'static str),
 }
 
-/// How a test runner's output reads. All are patterns in which `^` and `$` match at each line.
+/// How to read one test runner's output. Every field is a pattern, in which `^` and `$` match at each line.
 pub struct ReportFormat {
-    /// Found only in what this runner prints. Without it, the other patterns are not tried.
+    /// Matches only what this runner prints. The other patterns are tried only if this one is found.
     pub mark: &'static str,
-    /// A test that failed. The groups make its name.
+    /// Matches a test that failed. The groups, joined by spaces, make its name. A match in which no group takes part is
+    /// ignored.
     pub failing: &'static str,
-    /// Tests that ran. Every group of every match is added up, and a match with no group counts as one.
+    /// Counts the tests that ran. Every group of every match is added up. If the pattern has no groups, each match
+    /// counts as one.
     pub ran: &'static str,
-    /// Tests among those that were skipped, counted in the same way.
+    /// Counts, in the same way as `ran`, the skipped tests that `ran` includes.
     pub skipped: Option<&'static str>,
-    /// Says that there was no test to run, where `ran` does not.
+    /// Matches the message that there was no test to run, if `ran` does not give zero then.
     pub none: Option<&'static str>,
-    /// A line that only tells of progress, or of a test that passed.
+    /// Matches a line that only tells of progress, or of a test that passed. Such lines are dropped from a long output.
     pub noise: Option<&'static str>,
 }
 
-/// A package manager.
+/// A package manager, which is recognised by its lock file.
 pub struct Manager {
     pub lock_file: &'static str,
     /// A command that runs the tests, in place of the ecosystem's.
@@ -89,7 +99,8 @@ pub struct Manager {
     pub python: Option<&'static str>,
 }
 
-/// Python's arguments for pytest, which runs in the project's virtual environment, or else with the system's Python.
+/// Python's arguments for pytest. As a row's `test_command` it is incomplete: detection recognises it, and chooses the
+/// interpreter, which is the project's virtual environment's or else the system's.
 pub const PYTEST: &str = "-m pytest";
-/// The names that pytest collects.
+/// A pattern for the paths of Python's test modules.
 pub const PYTHON_TESTS: &str = r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$";

@@ -1,7 +1,8 @@
-//! How each test runner names a failing test, and counts the tests that ran.
+//! A [`ReportFormat`] for each test runner says how it names a failing test, and how it counts the tests that ran.
 
 use super::columns::ReportFormat;
 
+/// A format with only the three patterns that every runner needs.
 const fn format(mark: &'static str, failing: &'static str, ran: &'static str) -> ReportFormat {
     ReportFormat { mark, failing, ran, skipped: None, none: None, noise: None }
 }
@@ -44,7 +45,7 @@ pub const MOCHA: ReportFormat = ReportFormat {
     )
 };
 
-/// Node's own runner, in either of its forms, and others that print TAP.
+/// The format of Node's own runner, with either of its reporters, and of others that print TAP.
 pub const NODE: ReportFormat = ReportFormat {
     noise: Some(r"^ *(ok \d+|✔ |# Subtest|---$|\.\.\.$|duration_ms|type: '|1\.\.\d+$)"),
     ..format(
@@ -151,7 +152,7 @@ pub const SUREFIRE: ReportFormat = ReportFormat {
     )
 };
 
-/// Gradle counts its tests only when one has failed.
+/// Gradle's format, which counts the tests only when one has failed.
 pub const GRADLE: ReportFormat = ReportFormat {
     skipped: Some(r"^\d+ tests? completed, .*?(\d+) skipped"),
     ..format(r"^BUILD (SUCCESSFUL|FAILED) in ", r"^([^>\s].* > .+) FAILED$", r"^(\d+) tests? completed")

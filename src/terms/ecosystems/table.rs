@@ -1,32 +1,11 @@
-//! A row for each ecosystem. Each has been run with the real tools; [`Ecosystem`] explains the columns.
+//! The rows of the ecosystems table, each of which has been run with the real tools. The [parent module](super)
+//! explains how to add one.
 
 use super::columns::{Ecosystem, Manager, PYTEST, PYTHON_TESTS, Sign, Variable};
 use super::reports;
 
-const NOTHING: Ecosystem = Ecosystem {
-    manifests: &[],
-    sources: &[],
-    signs_of_tests: &[],
-    test_command: "",
-    other_commands: &[],
-    is_last_resort: false,
-    environment: &[],
-    test_files: None,
-    shared_settings: &[],
-    inline_tests: None,
-    reports: &[],
-    managers: &[],
-    runners: &[],
-    output: &[],
-    output_beside_manifest: &[],
-    dependencies: &[],
-    caches: &[],
-};
-
-const fn locked_by(lock_file: &'static str) -> Manager {
-    Manager { lock_file, test_command: None, fetch_command: None, python: None }
-}
-
+/// Every ecosystem that we know. If several find tests in one folder, their checks run in this order; of the last
+/// resorts, only the first runs.
 pub const ECOSYSTEMS: [Ecosystem; 15] =
     [RUST, NODE, BUN, DENO, PYTHON, GO, RSPEC, RAKE, CMAKE, MAVEN, GRADLE, PHP, MAKE, JUST, UNTESTED];
 
@@ -44,15 +23,15 @@ const RUST: Ecosystem = Ecosystem {
     ..NOTHING
 };
 
-const SCRIPTS: &[&str] = &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte"];
-const SCRIPT_TESTS: &str = r"(^|[/._-])(test|spec)(-d)?\.[cm]?[jt]sx?$";
+const JAVASCRIPT_SOURCES: &[&str] = &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "vue", "svelte"];
+const JAVASCRIPT_TESTS: &str = r"(^|[/._-])(test|spec)(-d)?\.[cm]?[jt]sx?$";
 
 const NODE: Ecosystem = Ecosystem {
     manifests: &["package.json"],
-    sources: SCRIPTS,
+    sources: JAVASCRIPT_SOURCES,
     signs_of_tests: &[Sign::TestScript],
     test_command: "npm test",
-    // Otherwise pnpm removes a `node_modules` that differs from the lock file, and then has no network to fill it.
+    // By default pnpm removes a `node_modules` that differs from the lock file, and then has no network to fill it.
     environment: &[
         Variable::Set("pnpm_config_verify_deps_before_run", "false"),
         Variable::Set("npm_config_update_notifier", "false"),
@@ -88,13 +67,14 @@ const NODE: Ecosystem = Ecosystem {
     ..NOTHING
 };
 
-/// Bun's own runner needs no script. A package that has one is tested by that.
+/// Bun's own runner, which needs no script. It is a last resort, because a package that has a test script is tested by
+/// that.
 const BUN: Ecosystem = Ecosystem {
-    sources: SCRIPTS,
+    sources: JAVASCRIPT_SOURCES,
     signs_of_tests: &[
         Sign::File("bunfig.toml"),
-        Sign::All(&[Sign::File("bun.lock"), Sign::TestFile(SCRIPT_TESTS)]),
-        Sign::All(&[Sign::Holding("package.json", r#""(@types/bun|bun-types)""#), Sign::TestFile(SCRIPT_TESTS)]),
+        Sign::All(&[Sign::File("bun.lock"), Sign::TestFile(JAVASCRIPT_TESTS)]),
+        Sign::All(&[Sign::Holding("package.json", r#""(@types/bun|bun-types)""#), Sign::TestFile(JAVASCRIPT_TESTS)]),
     ],
     test_command: "bun test",
     is_last_resort: true,
@@ -105,7 +85,7 @@ const BUN: Ecosystem = Ecosystem {
 
 const DENO: Ecosystem = Ecosystem {
     manifests: &["deno.json", "deno.jsonc"],
-    sources: SCRIPTS,
+    sources: JAVASCRIPT_SOURCES,
     signs_of_tests: &[Sign::File("deno.json"), Sign::File("deno.jsonc")],
     test_command: "deno test",
     other_commands: &[
@@ -118,6 +98,7 @@ const DENO: Ecosystem = Ecosystem {
     managers: &[locked_by("deno.lock")],
     ..NOTHING
 };
+/// A pattern for a task named `test` in Deno's config.
 const DENO_TASK: &str = r#""test"\s*:\s*(\{[^}]*"command"|")"#;
 
 const PYTHON: Ecosystem = Ecosystem {
@@ -132,7 +113,7 @@ const PYTHON: Ecosystem = Ecosystem {
         Sign::TestFile(PYTHON_TESTS),
     ],
     test_command: PYTEST,
-    // These come after a project's own options, which may stop at the first failure or leave out the names.
+    // These options override a project's own, which may stop at the first failure or leave out the names.
     environment: &[
         Variable::Extended("PYTEST_ADDOPTS", "--maxfail=0 -rfE --continue-on-collection-errors"),
         Variable::Writable("UV_CACHE_DIR"),
@@ -199,7 +180,7 @@ const CMAKE: Ecosystem = Ecosystem {
         Sign::Holding("CMakeLists.txt", r"(?im)^\s*project\s*\("),
         Sign::Holding("CMakeLists.txt", r"(?i)enable_testing\s*\(|include\s*\(\s*CTest"),
     ])],
-    // A project that has no build folder is not given one.
+    // The build goes to a scratch folder, so that a project with no build folder is not given one.
     test_command: "cmake -B {scratch} && cmake --build {scratch} && ctest --test-dir {scratch} --output-on-failure",
     other_commands: &[(
         Sign::File("build/CMakeCache.txt"),
@@ -256,6 +237,7 @@ const PHP: Ecosystem = Ecosystem {
     ..NOTHING
 };
 
+/// A pattern for a target named `test`, but not for a variable of that name.
 const MAKE_TEST: &str = r"(?m)^test\s*:([^=]|$)";
 
 const MAKE: Ecosystem = Ecosystem {
@@ -273,6 +255,7 @@ const MAKE: Ecosystem = Ecosystem {
     ..NOTHING
 };
 
+/// `just`, which yields no check. The row lets an edit to a `justfile` be seen as an edit to a check that runs it.
 const JUST: Ecosystem = Ecosystem { manifests: &["justfile", "Justfile"], runners: &["just"], ..NOTHING };
 
 /// The folders of tools whose tests are not detected.
@@ -281,3 +264,29 @@ const UNTESTED: Ecosystem = Ecosystem {
     dependencies: &["Pods", ".terraform", ".dart_tool"],
     ..NOTHING
 };
+
+/// The empty row, from which every other takes the columns that it leaves out.
+const NOTHING: Ecosystem = Ecosystem {
+    manifests: &[],
+    sources: &[],
+    signs_of_tests: &[],
+    test_command: "",
+    other_commands: &[],
+    is_last_resort: false,
+    environment: &[],
+    test_files: None,
+    shared_settings: &[],
+    inline_tests: None,
+    reports: &[],
+    managers: &[],
+    runners: &[],
+    output: &[],
+    output_beside_manifest: &[],
+    dependencies: &[],
+    caches: &[],
+};
+
+/// A package manager of which only the lock file is known.
+const fn locked_by(lock_file: &'static str) -> Manager {
+    Manager { lock_file, test_command: None, fetch_command: None, python: None }
+}

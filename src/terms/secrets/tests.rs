@@ -1,3 +1,5 @@
+//! Tests that credentials are found and masked, and that ordinary text is left alone.
+
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -15,7 +17,7 @@ const ORDINARY: &str = concat!(
     "|fix|the|password field|token|secret|Bearer tokens|password: required|token = get_token2\\(\\)|api_key=\\$KEY_2_NAME|非常好",
 );
 
-/// `§` is the password.
+/// Ways of writing a password in which any password has to be found. `§` stands for the password.
 const WAYS_FOR_ANY_PASSWORD: &[&str] = &[
     "DB_PASS=§",
     "export PGPASSWORD=§; psql",
@@ -47,6 +49,7 @@ const WAYS_FOR_ANY_PASSWORD: &[&str] = &[
     "<password>§</password>",
     "the password is \"§\"",
 ];
+/// Ways of writing a password in which only a random-looking one has to be found.
 const WAYS_FOR_A_RANDOM_ONE: &[&str] = &[
     "my password is §",
     "the password for the admin user is §",
@@ -76,20 +79,23 @@ fn the_usual_ways_of_writing_a_password_are_found() {
     assert!(missed.is_empty(), "{missed:#?}");
 }
 
-/// `docs/privacy.md` gives this figure.
+/// The rate of false alarms is the one that `docs/privacy.md` states.
 #[test]
 fn false_alarms_on_ordinary_prompts() {
     let prompts: Vec<&str> = include_str!("ordinary_prompts.txt").lines().collect();
     let alarms: Vec<_> = prompts.iter().filter(|prompt| holds_secret(prompt)).collect();
-    assert_eq!((alarms.len(), prompts.len()), (3, 100), "{alarms:#?}");
+    assert_eq!(prompts.len(), 100);
+    assert_eq!(alarms.len(), 3, "{alarms:#?}");
 }
 
 #[test]
 fn a_placeholder_does_not_hide_a_key_inside_it() {
-    for text in
-        [r#""private_key": "-----BEGIN PRIVATE KEY-----\nMIIE""#, "API_KEY=${KEY:-ghp_0123456789abcdefghijklmnop}"]
-    {
-        assert!(holds_secret(text) && !redacted(text).contains("MIIE") && !redacted(text).contains("ghp_"), "{text}");
+    for (text, key) in [
+        (r#""private_key": "-----BEGIN PRIVATE KEY-----\nMIIE""#, "MIIE"),
+        ("API_KEY=${KEY:-ghp_0123456789abcdefghijklmnop}", "ghp_"),
+    ] {
+        assert!(holds_secret(text), "not found in {text}");
+        assert!(!redacted(text).contains(key), "not masked in {text}");
     }
 }
 

@@ -1,16 +1,17 @@
-//! What the [`Twin`](super::twin::Twin) holds for each question that is put to it, and how far its answer can be trusted.
+//! Works out which files a [`Twin`](super::twin::Twin) holds for each [`TwinView`], and how far a run in it can be
+//! trusted.
 
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
 use super::checks::Ran;
-use super::findings::View;
+use super::findings::TwinView;
 use super::test_files::TestEdits;
 use super::twin::Differences;
-use super::work::Examined;
+use super::work::Work;
 use crate::checkpoint::content::FileState;
 use crate::checkpoint::generated::{is_build_output, is_cache, is_installed};
 use crate::checkpoint::take::Snapshot;
@@ -18,9 +19,9 @@ use crate::terms::ecosystems::ECOSYSTEMS;
 
 /// How a twin differs from the project, and in what it falls short of the view that it stands for.
 #[derive(Default)]
-pub struct Layout {
+pub struct TwinLayout {
     pub differences: Differences,
-    /// The paths among the differences that the work itself changed.
+    /// The paths among the differences that are put back to an earlier state, as opposed to withheld build output.
     pub sources: Vec<PathBuf>,
     /// Whether build output is left out, since it may have been made from the new code.
     pub lacks_output: bool,
@@ -28,63 +29,72 @@ pub struct Layout {
     pub is_incomplete: bool,
 }
 
-/// What a layout is made from.
-pub struct Materials<'a> {
-    pub work: &'a Examined,
+/// What a [`TwinLayout`] is made from.
+pub struct LayoutInputs<'a> {
+    pub work: &'a Work,
     pub tests: &'a TestEdits,
     pub snapshot: &'a Snapshot,
+    /// When this task began. [`Work::began`] is earlier if there is earlier work.
     pub task_began: Timestamp,
+    /// When this verification's checks began. An ignored file that was written before then is the agent's doing.
     pub checks_began: Timestamp,
 }
 
-impl Layout {
-    pub async fn of(view: View, from: &Materials<'_>) -> Result<Self> {
+impl TwinLayout {
+    /// Lays out a view. Fails if the snapshot cannot be read, or if the view needs an original test that was not kept.
+    pub async fn of(view: TwinView, inputs: &LayoutInputs<'_>) -> Result<Self> {
         let mut layout = Self::default();
-        let Materials { work, tests, .. } = from;
+        let LayoutInputs { work, tests, .. } = inputs;
         let root = &work.change.root;
-        if view == View::OriginalTests {
-            for (path, before) in &tests.tests {
-                layout.put(path, before).with_context(|| format!("what {} held was not kept", path.display()))?;
+        if view == TwinView::OriginalTests {
+            for (path, before) in &tests.test_files {
+                let is_known = layout.put(path, before);
+                ensure!(is_known, "what {} held was not kept", path.display());
             }
             return Ok(layout);
         }
         let (earlier, since) =
-            if view == View::OwnStart { (&[][..], from.task_began) } else { (&work.earlier[..], work.began) };
-        let checks_began = SystemTime::try_from(from.checks_began)?;
-        let mut states = from.snapshot.before_checks().await?;
+            if view == TwinView::OwnStart { (&[][..], inputs.task_began) } else { (&work.earlier[..], work.began) };
+        let checks_began = SystemTime::try_from(inputs.checks_began)?;
+        let mut states = inputs.snapshot.before_checks().await?;
+        // The deltas go newest first, so that each path ends with its oldest state.
         for delta in [&work.own].into_iter().chain(earlier.iter().rev()) {
             let changes = delta.edits.iter().filter(|edit| edit.is_a_change() && !edit.path.starts_with(".git"));
             states.extend(changes.map(|edit| (delta.root.join(&edit.path), edit.before.clone())));
         }
         for (file, state) in &states {
             match file.strip_prefix(root) {
-                Ok(path) if view == View::NewTestsOnStart && tests.tests.contains_key(path) => {}
-                Ok(path) => layout.is_incomplete |= layout.put(path, state).is_none() || pins_installed_packages(path),
+                Ok(path) if view == TwinView::NewTestsOnStart && tests.test_files.contains_key(path) => {}
+                Ok(path) => {
+                    let is_known = layout.put(path, state);
+                    layout.is_incomplete |= !is_known || pins_installed_packages(path);
+                }
                 Err(_) => layout.is_incomplete = true,
             }
         }
-        for (file, written_at) in from.snapshot.ignored_since(since.try_into()?).await? {
+        for (file, written_at) in inputs.snapshot.ignored_since(since.try_into()?).await? {
             let Ok(path) = file.strip_prefix(root) else { continue };
             layout.withhold(root, path, written_at.is_some_and(|at| at < checks_began));
         }
         Ok(layout)
     }
 
-    /// `None` if the state is not known.
-    fn put(&mut self, path: &Path, state: &FileState) -> Option<()> {
+    /// Puts a path back to an earlier state. Returns false, and does nothing, if that state is not known.
+    fn put(&mut self, path: &Path, state: &FileState) -> bool {
         if *state == FileState::Unknown {
-            return None;
+            return false;
         }
         self.differences.insert(path.into(), state.known().cloned());
         self.sources.push(path.into());
-        Some(())
+        true
     }
 
-    /// Takes in an ignored path that was written since the start. What it held then is not known, and what it holds now may
-    /// have come from the new code, which would make a new break look old.
+    /// Leaves out an ignored path that was written since the start. What it held then is not known, and what it holds
+    /// now may have come from the new code, which would make a new break look old. Installed packages stay, but if the
+    /// agent wrote them the layout is incomplete.
     fn withhold(&mut self, root: &Path, path: &Path, is_by_the_agent: bool) {
         let folders = || path.ancestors().filter(|place| *place != Path::new("")).map(|place| root.join(place));
-        // Cargo marks its whole output as a cache.
+        // Cargo marks its whole output as a cache, so a folder of build output does not count as one.
         let is_in_a_cache = folders().any(|folder| is_cache(&folder) && !is_build_output(&folder));
         if !is_in_a_cache && is_installed(root, path) {
             self.is_incomplete |= is_by_the_agent;
@@ -101,9 +111,9 @@ fn pins_installed_packages(path: &Path) -> bool {
     installing.flat_map(|tools| tools.managers).any(|manager| path.ends_with(manager.lock_file))
 }
 
-/// Whether a run in a twin that lacks something may have failed for that: it names no test, or it complains of a missing or
-/// forbidden file in a way that the run in the project did not.
-pub fn may_have_failed_for_want(in_twin: &Ran, in_project: &Ran) -> bool {
+/// Whether a check may have failed in the twin only because a file was missing there. That is so if it names no failing
+/// test, or complains of a missing or forbidden file in a way that its run in the project did not.
+pub fn may_have_failed_for_a_missing_file(in_twin: &Ran, in_project: &Ran) -> bool {
     let usual = in_project.steady_lines();
     in_twin.tests.failing.is_empty() || in_twin.complaints_of_want().any(|line| !usual.contains(&line))
 }
