@@ -9,8 +9,8 @@ use jiff::{SignedDuration, Timestamp};
 use super::run::Report;
 use crate::codex::log::{EntryKind, Log, LogEntry, LoggedThread};
 use crate::ledger::records::CallRecord;
+use crate::ledger::store::proxied::{ModelKnownFrom, ProxiedPeriods};
 use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
-use crate::ledger::store::stretches::{Stretches, Witness};
 use crate::ledger::store::{self, Store};
 use crate::terms::prices::Prices;
 use crate::terms::{CallStatus, Effort, PaidTool, ThreadId, Transport};
@@ -23,7 +23,7 @@ const LONGEST_TASK: SignedDuration = SignedDuration::from_hours(7 * 24);
 pub struct History<'a> {
     store_file: &'a Path,
     prices: &'a Prices,
-    stretches: Stretches,
+    stretches: ProxiedPeriods,
     /// The threads that Codex has logs of, oldest first, so that a parent comes before its sub-agents.
     pub threads: Vec<LoggedThread>,
     parents: HashMap<ThreadId, ThreadId>,
@@ -50,7 +50,7 @@ pub enum PastEvent {
 impl<'a> History<'a> {
     /// Leaves out the logs that have not been written `since`.
     pub fn open(store_file: &'a Path, codex_home: &Path, prices: &'a Prices, since: Option<Timestamp>) -> Result<Self> {
-        let stretches = Store::open_existing(store_file)?.map(|store| store.stretches()).transpose();
+        let stretches = Store::open_existing(store_file)?.map(|store| store.proxied_periods()).transpose();
         let stretches = stretches.map_err(|error| store::explained(error, store_file))?.unwrap_or_default();
         let (mut threads, unreadable_logs) = LoggedThread::all_in(codex_home);
         let parents = threads.iter().filter_map(|thread| Some((thread.id.clone(), thread.parent.clone()?))).collect();
@@ -118,10 +118,10 @@ impl Iterator for LoggedCalls<'_> {
                 return Some((at, PastEvent::Other(other)));
             }
         };
-        match self.history.stretches.witness(&self.log.id, self.turn_began, at) {
-            Witness::OurRecords => return Some((at, PastEvent::RecordedCall)),
-            Witness::Nobody if !call.is_of_a_tool() => call.model = Some(PRUNED.into()),
-            Witness::Nobody | Witness::CodexLog => {}
+        match self.history.stretches.model_known_from(&self.log.id, self.turn_began, at) {
+            ModelKnownFrom::OurRecords => return Some((at, PastEvent::RecordedCall)),
+            ModelKnownFrom::Nowhere if !call.is_of_a_tool() => call.model = Some(PRUNED.into()),
+            ModelKnownFrom::Nowhere | ModelKnownFrom::CodexLog => {}
         }
         self.history.price(&mut call);
         Some((at, PastEvent::Call(call.into())))

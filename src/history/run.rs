@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::quota::Quota;
 use crate::ledger::records::{CallRecord, JevRecord, Run, RunRecord, SCHEMA, TaskRecord};
 use crate::ledger::sum::{Entry, Sum};
-use crate::ledger::totals::{Overview, Totals, Verdicts};
+use crate::ledger::totals::{Overview, Totals, VerdictCounts};
 use crate::terms::{Cost, LastLines, Reason, ThreadId};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -120,7 +120,7 @@ impl Report {
         let mut totals: Totals = self.tasks.iter().flat_map(TaskReport::entries).map(|(_, entry)| entry).collect();
         // Tasks that ran side by side took their readings in turns.
         totals.quota = self.quota.clone();
-        let mut verdicts = Verdicts::default();
+        let mut verdicts = VerdictCounts::default();
         for (number, task) in (0..).zip(&self.tasks) {
             verdicts.add(number, &task.record, &LastLines::default());
         }

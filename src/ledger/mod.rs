@@ -1,8 +1,16 @@
-//! What is recorded of a run while it lasts, how that is added up, and where it is kept.
+//! The ledger records a run while it lasts, adds up what it costs, and stores it for later reports.
 //!
-//! The conversations emit [`records`]. The [`recorder`] keeps running [`totals`] of them, from which come the [`lines`] that are
-//! shown during a run, and its [`writer`] puts them in the [`store`] on a thread of its own. Every figure, here or in a report,
-//! is added up by [`sum`]. [`quota`] and [`pace`] follow a ChatGPT plan's allowance.
+//! The path of one model call:
+//!
+//! 1. When the call ends, its conversation emits a [`Record`](records::Record). [`records`] defines all that is kept.
+//! 2. The [`Recorder`](recorder::Recorder) adds it to the running [`Totals`](totals::Totals) of its task and of the
+//!    run. Cost and tokens are always added up by [`Sum`](sum::Sum), here and in every report.
+//! 3. Those totals feed all that is needed before the run ends: the [`lines`] in the TUI, the JSON of the [`turn_log`],
+//!    and the hard limit in [`cap`].
+//! 4. The [`writer`] thread puts the record in the SQLite [`store`], from which reports read it.
+//!
+//! A ChatGPT plan has a quota in place of a bill: [`quota`] follows how much of it is used, and [`pace`] foresees when
+//! it will run out. [`proof`] keeps the results of `route-codex prove`, in files of their own.
 
 pub mod cap;
 pub mod lines;

@@ -1,6 +1,7 @@
-//! Whether a window of a ChatGPT plan's quota will run out before it resets, if its recent pace holds.
+//! This file foresees whether a window of a ChatGPT plan's quota will run out before it resets, if its recent pace
+//! holds.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
@@ -8,48 +9,48 @@ use serde::Serialize;
 use super::quota::was_reset_between;
 use crate::terms::QuotaWindow;
 
-/// The pace is that of the last fifth of a window's length: an hour, for one of five hours. It takes a sixth of that to tell.
-const RECENT_SHARE: i32 = 5;
-const SHORTEST_SHARE: i32 = 30;
+/// The pace is measured over the last fifth of a window's length: an hour, for a window of five hours.
+const LOOKBACK_DIVISOR: i32 = 5;
+/// The readings must span a thirtieth of the window's length: ten minutes, for a window of five hours.
+const SHORTEST_SAMPLE_DIVISOR: i32 = 30;
 const FEWEST_READINGS: usize = 5;
-/// The upstream may round to whole percents.
-const LEAST_RISE: f64 = 3.0;
+/// The smallest rise from which a pace is worked out. The upstream may round to whole percents.
+const LEAST_RISE_PERCENT: f64 = 3.0;
 const MOST_READINGS: usize = 2_000;
 
-/// The latest readings of the plan's own windows, each with its time.
+/// The latest readings of the plan's own windows, each with its time, from which a [`Shortfall`] is foreseen.
 #[derive(Default)]
 pub struct Pace(VecDeque<(Timestamp, QuotaWindow)>);
 
-/// A window that is on course to run out, as it was last read.
+/// A window of the quota that is on course to run out before it resets.
 #[derive(Serialize)]
 pub struct Shortfall {
+    /// The window as it was last read.
     #[serde(flatten)]
     pub window: QuotaWindow,
+    /// When the window is expected to run out.
     pub at: Timestamp,
 }
 
 impl Pace {
+    /// Takes in the windows that one call reported. Those of other buckets than the plan's own are ignored.
     pub fn follow(&mut self, at: Timestamp, windows: &[QuotaWindow]) {
-        self.0.extend(
-            windows
-                .iter()
-                .filter(|window| window.bucket.is_none() && window.exists())
-                .map(|window| (at, window.clone())),
-        );
+        let plans_own = windows.iter().filter(|window| window.bucket.is_none() && window.exists());
+        self.0.extend(plans_own.map(|window| (at, window.clone())));
         self.0.drain(..self.0.len().saturating_sub(MOST_READINGS));
     }
 
-    /// The window that would run out first.
+    /// The window that would run out first, if any would run out before it resets.
     pub fn shortfall(&self, now: Timestamp) -> Option<Shortfall> {
-        let lengths: std::collections::BTreeSet<_> =
-            self.0.iter().filter_map(|(_, window)| window.window_minutes).collect();
+        let lengths: BTreeSet<_> = self.0.iter().filter_map(|(_, window)| window.window_minutes).collect();
         lengths.into_iter().filter_map(|minutes| self.shortfall_of(minutes, now)).min_by_key(|shortfall| shortfall.at)
     }
 
+    /// Extrapolates the window of this length in a straight line, from its recent readings since the last reset.
     fn shortfall_of(&self, minutes: u64, now: Timestamp) -> Option<Shortfall> {
         let length = SignedDuration::from_mins(u32::try_from(minutes).ok()?.into());
         let is_recent = |(at, window): &&(Timestamp, QuotaWindow)| {
-            window.window_minutes == Some(minutes) && now.duration_since(*at) <= length / RECENT_SHARE
+            window.window_minutes == Some(minutes) && now.duration_since(*at) <= length / LOOKBACK_DIVISOR
         };
         let mut readings: Vec<_> = self.0.iter().filter(is_recent).collect();
         readings.sort_by_key(|(at, _)| *at);
@@ -57,10 +58,8 @@ impl Pace {
         readings.retain(|(_, window)| !was_reset_between(window, last));
         let (first_at, first) = *readings.first()?;
         let rise = last.used_percent - first.used_percent;
-        if readings.len() < FEWEST_READINGS
-            || last_at.duration_since(*first_at) < length / SHORTEST_SHARE
-            || rise < LEAST_RISE
-        {
+        let covers_enough_time = last_at.duration_since(*first_at) >= length / SHORTEST_SAMPLE_DIVISOR;
+        if readings.len() < FEWEST_READINGS || !covers_enough_time || rise < LEAST_RISE_PERCENT {
             return None;
         }
         // The time since the last reading counts as a pause, and slows the pace.

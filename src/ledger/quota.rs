@@ -1,4 +1,5 @@
-//! What a series of readings tells of a ChatGPT plan's allowance, and what it does not.
+//! This file follows a ChatGPT plan's quota through the readings that come with each response, and works out how far
+//! its use rose where that can be known.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -6,14 +7,43 @@ use serde::{Deserialize, Serialize};
 use super::records::CallRecord;
 use crate::terms::{AccountDigest, CallKind, QuotaWindow, Step};
 
-/// The upstream works out a window's end anew for each response, so that it wavers.
-const WAVERING_SECONDS: u64 = 120;
-/// Calls that run side by side can be read out of order.
-const WAVERING_PERCENT: f64 = 1.0;
-/// A prewarm comes when Codex starts, which may be long before the user asks for anything.
-const PREWARM_LIFE: SignedDuration = SignedDuration::from_mins(1);
+/// How far a window's end may move without counting as a reset. The upstream works the end out anew for each response,
+/// so it wavers.
+const RESET_TOLERANCE_SECONDS: u64 = 120;
+/// How far a window's use may fall without counting as a reset. Calls that run side by side can be read out of order.
+const USE_TOLERANCE_PERCENT: f64 = 1.0;
+/// How long a prewarm's reading can serve as the starting point of the work. A prewarm comes when Codex starts, which
+/// may be long before the user asks for anything.
+const PREWARM_READING_LIFETIME: SignedDuration = SignedDuration::from_mins(1);
 
-/// A window as some run last saw it.
+/// How a plan's quota changed over a task or a run, for the account that did the latest work.
+///
+/// There is one [`QuotaChange`] for each window. The plan's own windows come first, and within a bucket the shortest.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Quota(Vec<QuotaChange>);
+
+/// How one window of the quota changed over some work: its first reading and its last.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct QuotaChange {
+    pub before: QuotaWindow,
+    pub after: QuotaWindow,
+    /// How far the window's use rose, through all clients of the plan together. The rise is unknown from a single
+    /// reading, and across a reset.
+    pub rise_percent: Option<f64>,
+    #[serde(default)]
+    pub was_reset: bool,
+    /// When `after` was read.
+    #[serde(skip)]
+    seen_at: Timestamp,
+    /// Whether the only reading so far came from a prewarm.
+    #[serde(skip)]
+    is_of_prewarm: bool,
+    #[serde(skip)]
+    account: Option<AccountDigest>,
+}
+
+/// One window of the quota as some run last saw it, and when that was.
 #[derive(Clone, Debug, Serialize)]
 pub struct Reading {
     #[serde(flatten)]
@@ -21,44 +51,26 @@ pub struct Reading {
     pub seen_at: Timestamp,
 }
 
-/// The first and the last reading of one window.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct QuotaChange {
-    pub before: QuotaWindow,
-    pub after: QuotaWindow,
-    /// By every client of the plan together. Unknown from one reading, and across a reset.
-    pub rise_percent: Option<f64>,
-    #[serde(default)]
-    pub was_reset: bool,
-    #[serde(skip)]
-    seen_at: Timestamp,
-    #[serde(skip)]
-    is_of_prewarm: bool,
-    #[serde(skip)]
-    account: Option<AccountDigest>,
-}
-
-/// Of the account that did the latest work. Each window apart: the plan's own first, and the shortest first within a bucket.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Quota(Vec<QuotaChange>);
-
 impl Quota {
     pub fn changes(&self) -> &[QuotaChange] {
         &self.0
     }
 
+    /// Takes in the readings of a call. Newer work on another account starts afresh, since the readings of two accounts
+    /// cannot be compared.
     pub fn follow(&mut self, call: &CallRecord) {
-        if !call.quota.is_empty() && self.0.iter().any(|change| change.account != call.account) {
-            // The judge is another Codex, which may have found a newer login on disk than the user's has.
-            let is_aside = call.step == Step::Verification || call.kind == CallKind::Prewarm;
-            if is_aside || self.0.iter().any(|change| change.seen_at > call.sent_at()) {
+        let is_of_another_account = self.0.iter().any(|change| change.account != call.account);
+        if is_of_another_account && !call.quota.is_empty() {
+            // The judge is another Codex, which may have found a newer login on disk than the user's Codex has.
+            let is_outside_the_work = call.step == Step::Verification || call.kind == CallKind::Prewarm;
+            let is_outdated = self.0.iter().any(|change| change.seen_at > call.sent_at());
+            if is_outside_the_work || is_outdated {
                 return;
             }
             self.0.clear();
         }
         for window in call.quota.iter().filter(|window| window.exists()) {
-            let first = QuotaChange {
+            let reading = QuotaChange {
                 before: window.clone(),
                 after: window.clone(),
                 rise_percent: None,
@@ -67,9 +79,9 @@ impl Quota {
                 is_of_prewarm: call.kind == CallKind::Prewarm,
                 account: call.account.clone(),
             };
-            match self.0.binary_search_by(|change| identity(&change.after).cmp(&identity(window))) {
-                Ok(index) => self.0[index].extend(first),
-                Err(index) => self.0.insert(index, first),
+            match self.0.binary_search_by(|change| window_key(&change.after).cmp(&window_key(window))) {
+                Ok(index) => self.0[index].extend(reading),
+                Err(index) => self.0.insert(index, reading),
             }
         }
     }
@@ -78,22 +90,24 @@ impl Quota {
 impl<'a> FromIterator<&'a CallRecord> for Quota {
     fn from_iter<I: IntoIterator<Item = &'a CallRecord>>(calls: I) -> Self {
         let mut quota = Self::default();
-        calls.into_iter().for_each(|call| quota.follow(call));
+        for call in calls {
+            quota.follow(call);
+        }
         quota
     }
 }
 
-pub fn identity(window: &QuotaWindow) -> (Option<&str>, Option<u64>) {
-    (window.bucket.as_deref(), window.window_minutes)
-}
-
 impl QuotaChange {
+    /// Moves the end of this change on to `next`, which is a single reading of the same window.
     fn extend(&mut self, next: Self) {
-        // A long call ends after later ones, and a later thread's prewarm is no part of the work.
+        // Skip an older reading, which comes when a long call ends after later ones. Skip a later thread's prewarm too,
+        // which is no part of the work.
         if next.seen_at < self.seen_at || (next.is_of_prewarm && !self.is_of_prewarm) {
             return;
         }
-        if self.is_of_prewarm && (next.is_of_prewarm || next.seen_at.duration_since(self.seen_at) > PREWARM_LIFE) {
+        // A prewarm's reading is the starting point only if the work follows it promptly.
+        let is_long_after = next.seen_at.duration_since(self.seen_at) > PREWARM_READING_LIFETIME;
+        if self.is_of_prewarm && (next.is_of_prewarm || is_long_after) {
             *self = next;
             return;
         }
@@ -101,16 +115,25 @@ impl QuotaChange {
         self.after = next.after;
         self.seen_at = next.seen_at;
         self.is_of_prewarm = false;
+        // Rounding removes the noise of floating point, and `abs` turns a rise of -0 into 0.
         let rise = ((self.after.used_percent - self.before.used_percent) * 1e6).round() / 1e6;
         self.rise_percent = (!self.was_reset && rise >= 0.0).then_some(rise.abs());
     }
 }
 
+/// What tells one window from another, and orders them: its bucket, and its length in minutes.
+pub fn window_key(window: &QuotaWindow) -> (Option<&str>, Option<u64>) {
+    (window.bucket.as_deref(), window.window_minutes)
+}
+
+/// Whether a window was reset between two readings of it.
 pub(super) fn was_reset_between(earlier: &QuotaWindow, later: &QuotaWindow) -> bool {
     let ends = earlier.reset_at.zip(later.reset_at);
-    let has_another_end = ends.is_some_and(|(earlier, later)| earlier.abs_diff(later) > WAVERING_SECONDS);
+    let has_another_end = ends.is_some_and(|(earlier, later)| earlier.abs_diff(later) > RESET_TOLERANCE_SECONDS);
     // A window begins with its first use, so the end of an unused one moves with the clock.
-    (has_another_end && earlier.used_percent > 0.0) || later.used_percent < earlier.used_percent - WAVERING_PERCENT
+    let has_begun_anew = has_another_end && earlier.used_percent > 0.0;
+    let has_fallen = later.used_percent < earlier.used_percent - USE_TOLERANCE_PERCENT;
+    has_begun_anew || has_fallen
 }
 
 #[cfg(test)]
@@ -118,7 +141,7 @@ mod tests {
     use super::*;
     use crate::terms::Transport;
 
-    /// The second, the percentage, and the window's end.
+    /// A reading: the second at which it was taken, the percentage used, and the window's end.
     type Seen = (i64, f64, Option<i64>);
 
     fn call((second, used_percent, reset_at): Seen) -> CallRecord {
@@ -126,6 +149,7 @@ mod tests {
         CallRecord { quota, ..CallRecord::new(0, Transport::Http, Timestamp::from_second(second).unwrap()) }
     }
 
+    /// The last percentage, the rise, and whether there was a reset, of the only window that the calls report.
     fn outcome(calls: &[CallRecord]) -> (f64, Option<f64>, bool) {
         let quota: Quota = calls.iter().collect();
         let [change] = quota.changes() else { panic!("{quota:?}") };
@@ -173,7 +197,7 @@ mod tests {
         call.quota.insert(0, QuotaWindow { bucket: Some("luna".into()), used_percent: 70.0, ..plan.clone() });
         call.quota.push(QuotaWindow { window_minutes: Some(0), ..plan });
         let quota: Quota = [&call].into_iter().collect();
-        let windows: Vec<_> = quota.changes().iter().map(|change| identity(&change.after)).collect();
+        let windows: Vec<_> = quota.changes().iter().map(|change| window_key(&change.after)).collect();
         assert_eq!(windows, [(None, Some(300)), (Some("luna"), Some(300))]);
     }
 }

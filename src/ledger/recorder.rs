@@ -1,104 +1,113 @@
-//! A run's records while it lasts. Only running totals stay in memory, so that the conclusion needs
-//! no store.
+//! The recorder takes in a run's records while the run lasts. It passes them on to the store, and keeps only running
+//! totals in memory, so that the TUI's lines and the conclusion work even without a store.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::mpsc::{self, Sender};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
 
 use super::cap::{Cap, CapStop};
 use super::lines::turn::{self, Sequel};
 use super::lines::{footer, quota};
 use super::pace::Pace;
 use super::records::{Record, Run, RunRecord, TaskRecord};
-use super::store::LOCK_PATIENCE;
 use super::store::queries::Spent;
-use super::totals::{Overview, Totals, Verdicts};
+use super::totals::{Overview, Totals, VerdictCounts};
 use super::turn_log::{TurnIds, TurnLog, TurnResult};
-use super::writer::{WriterMessage, write};
+use super::writer::StoreWriter;
 use crate::terms::{AccountDigest, LastLines, Progress, ThreadId, TurnId, Unverified, Usd, Verdict};
 
-/// An app-server can run for weeks, so the oldest give way.
+/// How many notices a run keeps. An app-server can run for weeks, so the oldest give way.
 const MOST_NOTICES: usize = 100;
 
+/// The live ledger of one run, shared by all that emits records or shows them. No method makes its caller's thread wait
+/// for a disk. A `task` argument is a task's number within the run.
 pub struct Recorder {
-    kept: Mutex<Kept>,
-    writer: Sender<WriterMessage>,
+    state: Mutex<RunState>,
+    writer: StoreWriter,
+    /// The file that `--turn-log` names, if any.
     turn_log: Option<TurnLog>,
 }
 
-struct Kept {
+/// What the [`Recorder`] keeps in memory, behind its lock.
+struct RunState {
     run: RunRecord,
+    /// The totals of the whole run.
     totals: Totals,
     pace: Pace,
+    /// The tasks whose records may still change, by number.
     open_tasks: BTreeMap<u32, OpenTask>,
-    closed_tasks: Verdicts,
+    /// All that is remembered of the other tasks.
+    closed_tasks: VerdictCounts,
+    /// The task with the highest number so far, and that number.
     last_task: Option<(u32, TaskRecord)>,
-    /// Notices for the next turn's line, whichever thread's that is.
-    unshown: Vec<String>,
-    said: Vec<String>,
+    /// The run's notices that wait for the next turn's line, whichever thread's that is.
+    unshown_notices: Vec<String>,
+    /// The notices that were printed as soon as they arose.
+    printed_notices: Vec<String>,
     /// Every record, for a run whose whole report is wanted even if the store fails.
-    whole: Option<Run>,
+    all_records: Option<Run>,
 }
 
+/// A task whose record may still change, with all that its lines are made from.
 struct OpenTask {
     record: TaskRecord,
     totals: Totals,
+    /// The end of each check's output in the task's latest attempt.
     last_lines: LastLines,
+    /// The notices about this task alone.
     notices: Vec<String>,
-    /// How many of those a line has shown.
-    shown: usize,
+    /// How many of `notices` a turn's line has shown.
+    shown_notices: usize,
     ids: Option<TurnIds>,
-    /// The verdict that the turn log has.
-    logged: Option<(Verdict, Option<Unverified>)>,
+    /// The verdict with which the turn was last logged, or `None` if its end is still to be logged.
+    logged_verdict: Option<(Verdict, Option<Unverified>)>,
 }
 
 impl Recorder {
-    pub fn start(run: RunRecord, store_file: PathBuf, keeps_all: bool, turn_log: Option<PathBuf>) -> Self {
-        let (writer, messages) = mpsc::channel();
-        let run_id = run.id.clone();
-        // Without the thread, messages go nowhere and `finish` says so.
-        let _ = std::thread::Builder::new().spawn(move || write(&messages, &store_file, &run_id));
-        let kept = Kept {
-            whole: keeps_all.then(|| Run::new(run.clone())),
+    /// Starts recording a run. `keeps_all_records` also keeps every record in memory, for [`Self::whole_run`].
+    pub fn start(run: RunRecord, store_file: PathBuf, keeps_all_records: bool, turn_log: Option<PathBuf>) -> Self {
+        let writer = StoreWriter::start(store_file, run.id.clone());
+        writer.write_run(run.clone());
+        let state = RunState {
+            all_records: keeps_all_records.then(|| Run::new(run.clone())),
             run,
             totals: Totals::default(),
             pace: Pace::default(),
             open_tasks: BTreeMap::new(),
-            closed_tasks: Verdicts::default(),
+            closed_tasks: VerdictCounts::default(),
             last_task: None,
-            unshown: Vec::new(),
-            said: Vec::new(),
+            unshown_notices: Vec::new(),
+            printed_notices: Vec::new(),
         };
-        let recorder = Self { kept: Mutex::new(kept), writer, turn_log: turn_log.map(TurnLog::start) };
-        recorder.update_run(|_| {});
-        recorder
+        Self { state: Mutex::new(state), writer, turn_log: turn_log.map(TurnLog::start) }
     }
 
+    /// Changes the run's own record, and stores it again.
     pub fn update_run(&self, change: impl FnOnce(&mut RunRecord)) {
-        let run = &mut self.kept.lock().run;
+        let run = &mut self.state.lock().run;
         change(run);
-        let _ = self.writer.send(WriterMessage::Run(Box::new(run.clone())));
+        self.writer.write_run(run.clone());
     }
 
-    /// Something that the user should know, kept once however often it happens.
+    /// Keeps something that the user should know, once however often it happens. It is shown in the next turn's line,
+    /// and in the conclusion.
     pub fn notice(&self, text: impl ToString) {
         self.notice_about(None, text);
     }
 
-    /// The same, once for each task that it is about. No other task's line shows it.
+    /// Keeps a [notice](Self::notice) about one task. That task's line shows it once, and no other task's line does. If
+    /// the task is `None` or closed, the notice is about the run.
     pub fn notice_about(&self, task: Option<u32>, text: impl ToString) {
         let text = text.to_string();
         {
-            let Kept { run, open_tasks, unshown, .. } = &mut *self.kept.lock();
+            let RunState { run, open_tasks, unshown_notices, .. } = &mut *self.state.lock();
             let is_new_to_the_run = !run.notices.contains(&text);
             match task.and_then(|task| open_tasks.get_mut(&task)) {
                 Some(open) if !open.notices.contains(&text) => open.notices.push(text.clone()),
-                None if is_new_to_the_run => push_within_limit(unshown, text.clone()),
+                None if is_new_to_the_run => push_within_limit(unshown_notices, text.clone()),
                 _ => {}
             }
             if !is_new_to_the_run {
@@ -109,173 +118,177 @@ impl Recorder {
         self.update_run(|run| push_within_limit(&mut run.notices, text));
     }
 
-    /// For a notice that the caller prints at once. False if it has been given before.
+    /// Keeps a [notice](Self::notice) that the caller is about to print. Returns false if it has been printed before.
     pub fn notice_said_now(&self, text: &str) -> bool {
         let is_new = !self.was_said(text);
         if is_new {
-            self.kept.lock().said.push(text.to_owned());
+            self.state.lock().printed_notices.push(text.to_owned());
             self.notice(text);
         }
         is_new
     }
 
+    /// Whether a notice has been printed already, through [`Self::notice_said_now`].
     pub fn was_said(&self, notice: &str) -> bool {
-        self.kept.lock().said.iter().any(|said| said == notice)
+        self.state.lock().printed_notices.iter().any(|printed| printed == notice)
     }
 
-    /// What a task has cost, as far as that is known.
+    /// What an open task has cost, as far as that is known.
     pub fn cost_of(&self, task: u32) -> Usd {
-        self.kept.lock().open_tasks.get(&task).map_or(Usd::ZERO, |open| open.totals.sum().cost.cost_at_least_usd)
+        self.state.lock().open_tasks.get(&task).map_or(Usd::ZERO, |open| open.totals.sum().cost.cost_at_least_usd)
     }
 
+    /// Why the cap lets no further call of this run out, or `None` if it does let one out.
     pub fn stop_at(&self, cap: Cap) -> Option<CapStop> {
-        cap.is_set().then(|| cap.stop(&self.kept.lock().totals))?
+        if cap.is_set() { cap.stop(&self.state.lock().totals) } else { None }
     }
 
-    /// The writer answers, and so after it has written all of this run's.
+    /// What all runs have spent since a time, or `None` if the store cannot be used. The answer includes every record
+    /// of this run so far.
     pub async fn spent_by_all_runs(&self, since: Timestamp, account: Option<AccountDigest>) -> Option<Spent> {
-        let (answer, spent) = oneshot::channel();
-        self.writer.send(WriterMessage::Spent(since, account, answer)).ok()?;
-        spent.await.ok()
+        self.writer.spent_since(since, account).await
     }
 
+    /// Counts a record, and sends it to the store. Closing a task also logs its turn, unless the turn log already has
+    /// its verdict.
     pub fn add(&self, record: Box<Record>) {
         if let Record::TaskClosed(task) = *record {
             self.end_turn_if(task, OpenTask::is_unlogged);
         }
-        self.kept.lock().add(&record);
-        let _ = self.writer.send(WriterMessage::Part(record));
+        self.state.lock().add(&record);
+        self.writer.write(record);
     }
 
-    /// They go to the turn's line and the conclusion, and never to the writer.
+    /// Keeps the end of each check's output for the turn's line and the conclusion. It is tool output, so it is never
+    /// stored.
     pub fn show_last_lines(&self, task: u32, last_lines: LastLines) {
-        if let Some(open) = self.kept.lock().open_tasks.get_mut(&task) {
+        if let Some(open) = self.state.lock().open_tasks.get_mut(&task) {
             open.last_lines = last_lines;
         }
     }
 
     /// The line that the TUI shows when a turn stops. Each notice appears in one such line.
     pub fn turn_line(&self, task: u32, sequel: Sequel) -> Option<String> {
-        let kept = &mut *self.kept.lock();
-        let OpenTask { record, totals, last_lines, notices, shown, .. } = kept.open_tasks.get_mut(&task)?;
-        let own = &notices[std::mem::replace(shown, notices.len())..];
-        let notices = [&std::mem::take(&mut kept.unshown), own].concat();
-        Some(turn::line(record, totals, sequel, last_lines, &notices))
+        let state = &mut *self.state.lock();
+        let OpenTask { record, totals, last_lines, notices, shown_notices, .. } = state.open_tasks.get_mut(&task)?;
+        let mut new_notices = std::mem::take(&mut state.unshown_notices);
+        new_notices.extend_from_slice(&notices[*shown_notices..]);
+        *shown_notices = notices.len();
+        Some(turn::line(record, totals, sequel, last_lines, &new_notices))
     }
 
-    /// What `exec` says of a failure at the moment when it is sent back.
+    /// The line that `exec` prints about a failure at the moment when the agent is sent back.
     pub fn failure_line(&self, task: u32, sequel: Sequel) -> Option<String> {
-        Some(turn::failure_in_brief(&self.kept.lock().open_tasks.get(&task)?.record, sequel))
+        Some(turn::failure_in_brief(&self.state.lock().open_tasks.get(&task)?.record, sequel))
     }
 
-    /// A call of the task's turn is going out, so the turn has an end still to come.
+    /// Notes the ids of a task's turn as one of its calls goes out. The turn then has an end still to come, even if one
+    /// has been logged.
     pub fn name_turn(&self, task: u32, thread: &ThreadId, turn: &TurnId) {
-        if let Some(open) = self.kept.lock().open_tasks.get_mut(&task) {
+        if let Some(open) = self.state.lock().open_tasks.get_mut(&task) {
             open.ids = Some(TurnIds { thread: thread.clone(), turn: turn.clone() });
-            open.logged = None;
+            open.logged_verdict = None;
         }
     }
 
-    /// Gives a turn's result the moment that it ends, and logs it.
+    /// Gives a turn's result at the moment when it ends, and appends it to the turn log.
     pub fn end_turn(&self, task: u32) -> Option<TurnResult> {
         self.end_turn_if(task, |_| true)
     }
 
-    /// The same at exit, for the turns whose end nothing has told us of.
+    /// Ends, at exit, every turn whose verdict is not logged yet because nothing told us of its end.
     pub fn end_turns(&self) -> Vec<TurnResult> {
-        let open: Vec<u32> = self.kept.lock().open_tasks.keys().copied().collect();
+        let open: Vec<u32> = self.state.lock().open_tasks.keys().copied().collect();
         open.into_iter().filter_map(|task| self.end_turn_if(task, OpenTask::is_unlogged)).collect()
     }
 
     fn end_turn_if(&self, task: u32, is_due: fn(&OpenTask) -> bool) -> Option<TurnResult> {
         let result = {
-            let Kept { run, open_tasks, .. } = &mut *self.kept.lock();
+            let RunState { run, open_tasks, .. } = &mut *self.state.lock();
             let open = open_tasks.get_mut(&task).filter(|open| is_due(open))?;
-            open.logged = Some(open.verdict());
+            open.logged_verdict = Some(open.verdict());
             TurnResult::new(run, &open.record, open.ids.clone(), &open.totals)
         };
         if let Some(log) = &self.turn_log {
             log.append(&result);
-            log.notice().inspect(|notice| self.notice(notice));
+            self.notice_fault_of(log);
         }
         Some(result)
     }
 
+    /// Waits briefly for the turn log to be written, and keeps a notice if turns are missing from it.
     pub async fn finish_turn_log(&self) {
         if let Some(log) = &self.turn_log {
             log.finish().await;
-            log.notice().inspect(|notice| self.notice(notice));
+            self.notice_fault_of(log);
         }
     }
 
-    pub fn footer_line(&self, progress: &Progress) -> Option<String> {
-        let (kept, now) = (self.kept.lock(), Timestamp::now());
-        Some(footer::line(
-            progress,
-            &kept.open_tasks.get(&progress.task)?.totals,
-            kept.totals.of_what_has_ended().cost,
-            kept.run.sign_in,
-            kept.pace.shortfall(now).map(|shortfall| quota::running_out(&shortfall, now)),
-        ))
+    fn notice_fault_of(&self, log: &TurnLog) {
+        if let Some(notice) = log.take_notice() {
+            self.notice(notice);
+        }
     }
 
+    /// The TUI's footer for a running task, or `None` if the task is not open.
+    pub fn footer_line(&self, progress: &Progress) -> Option<String> {
+        let state = self.state.lock();
+        let task_totals = &state.open_tasks.get(&progress.task)?.totals;
+        let now = Timestamp::now();
+        let shortfall = state.pace.shortfall(now).map(|shortfall| quota::running_out(&shortfall, now));
+        Some(footer::line(progress, task_totals, state.totals.settled_sum().cost, state.run.sign_in, shortfall))
+    }
+
+    /// The run so far, for its conclusion.
     pub fn overview(&self) -> Overview {
-        let kept = self.kept.lock();
-        let mut verdicts = kept.closed_tasks.clone();
-        for (number, open) in &kept.open_tasks {
+        let state = self.state.lock();
+        let mut verdicts = state.closed_tasks.clone();
+        for (number, open) in &state.open_tasks {
             verdicts.add(*number, &open.record, &open.last_lines);
         }
-        let last_task = kept.last_task.as_ref().map(|(_, task)| task.clone());
-        Overview { run: kept.run.clone(), totals: kept.totals.clone(), verdicts, last_task }
+        let last_task = state.last_task.as_ref().map(|(_, task)| task.clone());
+        Overview { run: state.run.clone(), totals: state.totals.clone(), verdicts, last_task }
     }
 
-    /// `None` unless all records were to be kept.
+    /// Every record of the run, or `None` unless the recorder was started with `keeps_all_records`.
     pub fn whole_run(&self) -> Option<Run> {
-        let kept = self.kept.lock();
-        Some(Run { record: kept.run.clone(), ..kept.whole.clone()? })
+        let state = self.state.lock();
+        Some(Run { record: state.run.clone(), ..state.all_records.clone()? })
     }
 
-    /// Waits until all is written, though not for ever.
+    /// Waits for a limited time until every record is stored, and gives the failure if one is not.
     pub async fn finish(&self) -> Result<()> {
-        let (done, outcome) = oneshot::channel();
-        let _ = self.writer.send(WriterMessage::Finish(done));
-        match tokio::time::timeout(LOCK_PATIENCE * 3, outcome).await {
-            Ok(Ok(written)) => written,
-            _ => Err(anyhow!("the store did not answer")),
-        }
+        self.writer.finish().await
     }
 }
 
 impl OpenTask {
+    fn new(record: TaskRecord, totals: Totals) -> Self {
+        Self {
+            record,
+            totals,
+            last_lines: LastLines::default(),
+            notices: Vec::new(),
+            shown_notices: 0,
+            ids: None,
+            logged_verdict: None,
+        }
+    }
+
     fn verdict(&self) -> (Verdict, Option<Unverified>) {
         (self.record.verdict, self.record.unverified)
     }
 
+    /// Whether the task's present verdict has yet to be logged.
     fn is_unlogged(&self) -> bool {
-        self.logged != Some(self.verdict())
+        self.logged_verdict != Some(self.verdict())
     }
 }
 
-impl Kept {
+impl RunState {
     fn add(&mut self, record: &Record) {
         match record {
-            Record::Task(number, task) => {
-                // What came before the run's first task counts toward it.
-                let so_far = if self.last_task.is_none() { self.totals.clone() } else { Totals::default() };
-                let opened = || OpenTask {
-                    record: task.clone(),
-                    totals: so_far,
-                    last_lines: LastLines::default(),
-                    notices: Vec::new(),
-                    shown: 0,
-                    ids: None,
-                    logged: None,
-                };
-                self.open_tasks.entry(*number).or_insert_with(opened).record.clone_from(task);
-                if self.last_task.as_ref().is_none_or(|(last, _)| last <= number) {
-                    self.last_task = Some((*number, task.clone()));
-                }
-            }
+            Record::Task(number, task) => self.update_task(*number, task),
             Record::TaskClosed(number) => {
                 if let Some(closed) = self.open_tasks.remove(number) {
                     self.closed_tasks.add(*number, &closed.record, &closed.last_lines);
@@ -289,11 +302,25 @@ impl Kept {
             Record::JevAnswered(_, answer) => self.count(answer.task, |totals| totals.add_answer(answer)),
             Record::JevUsed(..) => {}
         }
-        if let Some(whole) = &mut self.whole {
-            whole.add(record.clone());
+        if let Some(all_records) = &mut self.all_records {
+            all_records.add(record.clone());
         }
     }
 
+    fn update_task(&mut self, number: u32, task: &TaskRecord) {
+        if let Some(open) = self.open_tasks.get_mut(&number) {
+            open.record.clone_from(task);
+        } else {
+            // Calls that came before the run's first task count toward that task.
+            let totals = if self.last_task.is_none() { self.totals.clone() } else { Totals::default() };
+            self.open_tasks.insert(number, OpenTask::new(task.clone(), totals));
+        }
+        if self.last_task.as_ref().is_none_or(|(last, _)| *last <= number) {
+            self.last_task = Some((number, task.clone()));
+        }
+    }
+
+    /// Applies `add` to the run's totals, and to the task's if the task is open.
     fn count(&mut self, task: u32, add: impl Fn(&mut Totals)) {
         add(&mut self.totals);
         if let Some(open) = self.open_tasks.get_mut(&task) {

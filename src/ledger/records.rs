@@ -1,5 +1,7 @@
-//! The facts that are kept. They are stored as the JSON that reports print, so a field's name is
-//! a promise, and a new field has to be optional. None may hold a prompt, tool output or a key.
+//! The records of a run: one for the run itself, and one for each task, model call and request to Jev.
+//!
+//! Records are stored as the same JSON that reports print. A field's name is therefore public, and a new field has to
+//! be optional so that older records still parse. No record may hold a prompt, tool output or a key.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,12 +14,13 @@ use super::proof::ProofStanding;
 use crate::terms::{
     AccountDigest, Attempt, CallKind, CallStatus, Effort, Limit, NotSentBack, PaidTool, Pair, QuotaWindow, Reason,
     Role, SignIn, Source, Step, Takeover, TakeoverFiles, TaskId, ThreadId, Transport, TurnId, Unverified, Usage, Usd,
-    Verdict,
+    Verdict, names_model,
 };
 
+/// The `schema` number in our JSON output. Within one schema, fields are added and never renamed or removed.
 pub const SCHEMA: u32 = 1;
 
-/// Each part is keyed by its number within the run.
+/// All the records of one run. Tasks, calls and requests to Jev are each keyed by their number within the run.
 #[derive(Clone, Debug)]
 pub struct Run {
     pub record: RunRecord,
@@ -26,15 +29,21 @@ pub struct Run {
     pub jev_requests: BTreeMap<u32, JevRecord>,
 }
 
-/// News of one part of a run, under its number. It replaces what was known of that part.
+/// An update to one task, call or request to Jev, with its number in the run. It replaces any earlier record under that
+/// number.
 #[derive(Clone, Debug)]
 pub enum Record {
+    /// A task has begun, or its record has changed.
     Task(u32, TaskRecord),
     /// The task's record will not change again.
     TaskClosed(u32),
+    /// A call has ended. A call that is still under way has no record.
     Call(u32, CallRecord),
+    /// A request to Jev has gone out, and its cost is not known yet.
     JevAsked(u32, JevRecord),
+    /// A request to Jev has ended, with an answer or a failure.
     JevAnswered(u32, JevRecord),
+    /// A call has been decided with this request's outcome. The request's cost was counted at [`Self::JevAnswered`].
     JevUsed(u32, JevRecord),
 }
 
@@ -43,10 +52,15 @@ impl Run {
         Self { record, tasks: BTreeMap::new(), calls: BTreeMap::new(), jev_requests: BTreeMap::new() }
     }
 
+    /// Inserts a record, replacing any earlier one with the same number.
     pub fn add(&mut self, record: Record) {
         match record {
-            Record::Task(number, task) => drop(self.tasks.insert(number, task)),
-            Record::Call(number, call) => drop(self.calls.insert(number, call)),
+            Record::Task(number, task) => {
+                self.tasks.insert(number, task);
+            }
+            Record::Call(number, call) => {
+                self.calls.insert(number, call);
+            }
             Record::JevAsked(number, jev) | Record::JevAnswered(number, jev) | Record::JevUsed(number, jev) => {
                 self.jev_requests.insert(number, jev);
             }
@@ -55,50 +69,62 @@ impl Run {
     }
 }
 
+/// What is recorded of one launch of route-codex as a whole: where it ran, under which versions, and how it ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunRecord {
     pub id: String,
     pub started_at: Timestamp,
-    /// Absent while the run lasts, and for ever if it was killed.
+    /// When the run ended. It is `None` while the run lasts, and stays so if the run was killed.
     pub ended_at: Option<Timestamp>,
     pub exit_code: Option<u8>,
+    /// The path of the project's folder. In an app-server, each task has [its own](TaskRecord::project).
     pub project: String,
-    /// Where a trial ran, on behalf of `project`.
+    /// The folder in which a trial really ran, on behalf of [`Self::project`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub temporary_folder: Option<String>,
-    /// Started by `prove` or `bench compare`, not by a person at work.
+    /// Whether the run was started by `prove` or `bench compare`, and not by a person at work.
     pub trial: bool,
+    /// The run's part in a `bench compare`, if that started it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub comparison: Option<PlaceInComparison>,
     pub codex_version: String,
     pub sign_in: SignIn,
-    /// The pin. A decider service does not tell its own.
+    /// The version of Jev that was pinned. It is `None` with a decider service, which does not tell its pin.
     pub jev_version: Option<String>,
     pub question_version: QuestionAsked,
+    /// The version of our routing rules.
     pub policy_version: u32,
+    /// The date of the price list from which the run's costs were worked out.
     pub price_date: Date,
+    /// What `route-codex prove` had shown for this setup.
     pub proof: ProofStanding,
     /// Whether a switch of model has worked on this account, in this run or an earlier one.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_switched: bool,
+    /// The warnings that the run had for the user, each once.
     pub notices: Vec<String>,
 }
 
+/// What a run did in a `bench compare`. `task` names one of the comparison's own tasks, so it is no [`TaskId`], and
+/// `arm` names the setup that is being measured.
 #[derive(Clone, Debug, strum::Display, Serialize, Deserialize)]
 #[serde(tag = "role", rename_all = "snake_case")]
 pub enum PlaceInComparison {
+    /// The run attempted the task.
     #[strum(to_string = "task {task} on {arm}")]
     Work { task: String, arm: String },
+    /// The run graded that attempt.
     #[strum(to_string = "judging task {task} on {arm}")]
     Judging { task: String, arm: String },
 }
 
-/// Whose question Jev was put. It is stored as the version of ours, or as null.
+/// Who wrote the question that was put to Jev. It is stored as the version of our question, or as null.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum QuestionAsked {
+    /// Our own question, in this version.
     Ours(u32),
-    /// No confidence floor goes with it.
+    /// A decider service's own question, to which no confidence floor applies.
     ByService,
 }
 
@@ -111,102 +137,140 @@ impl QuestionAsked {
     }
 }
 
+/// What is recorded of one task: its verdict, how that was reached, and which files it changed.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskRecord {
     pub id: TaskId,
     pub started_at: Timestamp,
-    /// The id of its turn in Codex's log.
+    /// The id of the task's turn in Codex's log.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub turn: Option<TurnId>,
-    /// The task's own folder, in a run that serves many.
+    /// The task's own folder. Only an app-server, which serves many projects in one run, records this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project: Option<String>,
     pub verdict: Verdict,
+    /// Why the verdict is UNVERIFIED, if it is.
     pub unverified: Option<Unverified>,
+    /// How often the agent was sent back after a FAIL.
     pub correction_cycles: u32,
+    /// Why there was a last attempt, if there was one.
     pub takeover: Option<Takeover>,
+    /// Whether the last attempt began on the failed work's files, or on those that the task started with.
     #[serde(default)]
     pub takeover_files: Option<TakeoverFiles>,
-    /// The first budget that it ran into.
+    /// The first budget limit that the task ran into.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub limit: Option<Limit>,
+    /// Why a FAIL was left uncorrected, where the other fields do not show that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub not_sent_back: Option<NotSentBack>,
+    /// What each verification of the task found, oldest first.
     pub verifications: Vec<Attempt>,
-    /// The first thousand that it changed, from its project's root.
+    /// The first thousand files that the task changed, relative to its project's root.
     #[serde(default)]
     pub files: Vec<String>,
 }
 
 impl TaskRecord {
-    /// The attempt that gave the verdict, unless that has been voided since.
+    /// The folder of the task's project: its own if it has one, and otherwise its run's.
+    pub fn folder<'a>(&'a self, run: &'a RunRecord) -> &'a str {
+        self.project.as_ref().unwrap_or(&run.project)
+    }
+
+    /// Whether the task came from a client of an app-server, and not from the TUI or `exec`.
+    pub fn is_in_app_server(&self) -> bool {
+        self.project.is_some()
+    }
+
+    /// The attempt that gave the task its verdict, or `None` if that verdict has since been voided.
     pub fn current_attempt(&self) -> Option<&Attempt> {
         self.verifications.last().filter(|last| (last.verdict, last.unverified) == (self.verdict, self.unverified))
     }
 
-    /// Whether a call of it may be under way, and so not yet recorded, as long as its run has not ended.
+    /// Whether the task may have a call under way, provided that its run has not ended. Such a call has no record yet,
+    /// so the task's cost is only a lower bound.
     pub fn may_be_in_a_call(&self) -> bool {
         matches!(self.unverified, Some(Unverified::Unfinished | Unverified::Cancelled | Unverified::SubagentAtWork))
     }
 
-    /// Whether it changed nothing, and so had nothing to verify.
+    /// Whether the task changed nothing, and so had nothing to verify.
     pub fn is_question(&self) -> bool {
         self.unverified == Some(Unverified::NoChanges) && self.verifications.is_empty()
     }
 }
 
+/// What is recorded of one model call, or of one use of a paid tool: what served it, why, and at what cost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CallRecord {
+    /// The number of the call's task within the run.
     pub task: u32,
+    /// When Codex's request reached us. It went upstream at [`Self::sent_at`].
     pub started_at: Timestamp,
     pub step: Step,
     pub kind: CallKind,
     pub thread: Option<ThreadId>,
     pub transport: Transport,
-    /// Unknown only for a request that could not be read.
+    /// The model that the call was sent to. It is unknown only for a request that could not be read.
     pub model: Option<String>,
     pub effort: Effort,
+    /// The pair's part in the task, if the task has a planner.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
+    /// Who chose the pair.
     pub source: Source,
+    /// Why the call bypassed routing or fell back, if it did.
     pub reason: Option<Reason>,
     pub status: CallStatus,
+    /// The HTTP status of the upstream's error, if the call ended in one.
     pub http_status: Option<u16>,
-    /// It ended in a policy block, an overflow, or an answer that was cut short.
+    /// Whether the call ended in a policy block, a context overflow, or an answer that was cut short.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub failed_on_content: bool,
     #[serde(flatten)]
     pub usage: Usage,
+    /// The cost at list prices, or `None` if the usage or the price is unknown.
     pub cost_usd: Option<Usd>,
     pub service_tier: Option<String>,
+    /// The pair that Codex asked for.
     pub host: Option<Pair>,
+    /// The pairs among which Jev could choose.
     pub offered: Vec<Pair>,
-    /// Differs from `effort` when an item in the input sets that.
+    /// The effort at the top level of the request. It differs from `effort` when an item in the input sets the real
+    /// one.
     pub top_level_effort: Effort,
+    /// The model that the upstream says it served.
     pub reported_model: Option<String>,
+    /// The effort that the upstream says it used.
     pub reported_effort: Effort,
-    /// The thread's previous call ran on another pair.
+    /// Whether the thread's previous call ran on another pair.
     pub switched: bool,
+    /// How many earlier reasoning items the upstream withheld from the model, by the reason that it gave.
     pub dropped_reasoning: Option<BTreeMap<String, u32>>,
+    /// The windows of the plan's quota, as the response reported them.
     pub quota: Vec<QuotaWindow>,
-    /// Whose quota that is. Absent without a ChatGPT login, and in the records of earlier releases.
+    /// The account to which [`Self::quota`] belongs. It is absent without a ChatGPT login, and in the records of
+    /// earlier releases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub account: Option<AccountDigest>,
+    /// How many tool calls the response made.
     pub tool_calls: u32,
-    /// The names of the first few.
+    /// The names of the first few tools that the response called.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tools: Vec<String>,
-    /// Results in the input that answer, by id, the tool calls of the call before.
+    /// How many results in the input answer, by id, the tool calls of the previous call.
     pub tool_results: u32,
+    /// How many incremental events the response streamed.
     pub deltas: u32,
     /// The time from the request's arrival until its pair was decided.
     pub routing_ms: u64,
+    /// The time from sending the request until the response's first event, if one came.
     pub first_event_ms: Option<u64>,
+    /// The time from sending the request until the call ended.
     pub duration_ms: u64,
 }
 
 impl CallRecord {
-    /// A call that has only just begun, and so far counts as cancelled.
+    /// The record of a call that has only just begun. It counts as cancelled until its ending is filled in.
     pub fn new(task: u32, transport: Transport, started_at: Timestamp) -> Self {
         Self {
             task,
@@ -245,26 +309,28 @@ impl CallRecord {
         }
     }
 
-    /// Listed under the tool's name in place of a model's.
+    /// The record of a paid tool's use that has only just begun. The tool's name stands in place of a model's.
     pub fn of_tool(tool: PaidTool, transport: Transport, started_at: Timestamp) -> Self {
         Self { kind: CallKind::Housekeeping, model: Some(tool.to_string()), ..Self::new(0, transport, started_at) }
     }
 
-    /// The same for a use that completed.
+    /// The record of a paid tool's use that completed, at the tool's list price.
     pub fn of_used_tool(tool: PaidTool, transport: Transport, started_at: Timestamp) -> Self {
         let unused = Self::of_tool(tool, transport, started_at);
         Self { status: CallStatus::Completed, usage: Usage::NOTHING, cost_usd: tool.list_price(), ..unused }
     }
 
+    /// Whether `apply_patch` is among the recorded [`Self::tools`].
     pub fn has_patched(&self) -> bool {
         self.tools.iter().any(|tool| tool == "apply_patch")
     }
 
+    /// Whether this records the use of a [`PaidTool`], and not a call to a model.
     pub fn is_of_a_tool(&self) -> bool {
         self.model.as_deref().is_some_and(|name| name.parse::<PaidTool>().is_ok())
     }
 
-    /// When its request left, which is about when the upstream read the quota.
+    /// When the request went upstream, which is about when the upstream read the quota.
     pub fn sent_at(&self) -> Timestamp {
         self.started_at.checked_add(Duration::from_millis(self.routing_ms)).unwrap_or(self.started_at)
     }
@@ -276,63 +342,76 @@ impl CallRecord {
     /// The model that served the call, when the upstream says that it is not the one asked for.
     pub fn rerouted_to(&self) -> Option<&str> {
         let asked = self.model.as_deref()?;
-        self.reported_model.as_deref().filter(|reported| !crate::terms::names_model(reported, asked))
+        self.reported_model.as_deref().filter(|reported| !names_model(reported, asked))
     }
 
+    /// The model that really served the call: the one that it was sent to, unless the upstream rerouted it.
     pub fn served_model(&self) -> Option<&str> {
         self.rerouted_to().or(self.model.as_deref())
     }
 
+    /// Whether the call may have generated output, as a prewarm or a refused request cannot.
     pub fn has_generated(&self) -> bool {
         self.kind != CallKind::Prewarm && self.status != CallStatus::Refused
     }
 
-    /// Whether it has no cost, though the upstream began to answer. An HTTP error is not billed.
+    /// Whether the call may have been billed though its cost is unknown, because the upstream began to answer. An HTTP
+    /// error is not billed.
     pub fn is_uncounted(&self) -> bool {
         let was_answered = self.status == CallStatus::Completed || self.first_event_ms.is_some();
         self.cost_usd.is_none() && self.http_status.is_none() && was_answered
     }
 
-    /// Whether it counts among its pair's calls, as the judge's do not.
+    /// Whether the call appears in lists of calls by pair. The judge's calls do not, nor those that generated nothing.
     pub fn is_listed(&self) -> bool {
         self.has_generated() && self.step != Step::Verification
     }
 
+    /// The pair under which the call is listed, whose model is `UNKNOWN` if the request could not be read.
     pub fn listed_pair(&self) -> Pair {
         self.pair().unwrap_or_else(|| Pair::new("UNKNOWN", Effort::Unstated))
     }
 
-    /// A call of the user's own turn that the upstream took on.
+    /// Whether this is a call of the user's own turn, and not a sub-agent's or the judge's, that the upstream did not
+    /// refuse.
     pub fn is_work(&self) -> bool {
         self.kind == CallKind::Turn && self.step != Step::Verification && self.status != CallStatus::Refused
     }
 }
 
-/// One request to Jev, whether or not its answer was used.
+/// What is recorded of one request to Jev, whether or not its answer was used.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct JevRecord {
+    /// The number of the request's task within the run.
     pub task: u32,
     /// When Jev was asked. Version 1 of the store did not keep this.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub started_at: Option<Timestamp>,
-    /// Absent for a question asked ahead about a state that never came.
+    /// The number of the call that the request was for. It is `None` for a question that was asked ahead about a state
+    /// that never came.
     pub call: Option<u32>,
+    /// Whether Jev was asked before the call arrived, about a guess at its state.
     pub asked_ahead: bool,
-    /// Put to `jev.shadow_model`, for comparison only.
+    /// Whether the request went to `jev.shadow_model`, whose answer is only for comparison.
     pub second_opinion: bool,
+    /// The version of Jev that was asked for.
     pub requested_version: Option<String>,
+    /// The version of Jev that answered.
     pub resolved_version: Option<String>,
     pub choice: Option<Pair>,
     pub probabilities: Option<BTreeMap<Pair, f64>>,
-    /// Jev's own figure, and the one that was held against the floor.
+    /// The confidence that Jev itself reported.
     pub confidence: Option<f64>,
+    /// The confidence in the chosen model, whatever its effort. This is the figure that was held against the floor.
     pub model_confidence: Option<f64>,
-    /// How likely the request is to ask for files to be changed. It is asked beside a task's first choice.
+    /// How likely the user's request is to ask for files to be changed. Jev is asked this beside a task's first choice.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub needs_change: Option<f64>,
-    /// Why the answer could not be followed, and what stood in for it.
+    /// Why there was no answer that could be followed.
     pub failure: Option<Reason>,
+    /// The pair that stood in after that failure.
     pub fallback: Option<Pair>,
+    /// The HTTP status with which the request was refused, if it was.
     pub http_status: Option<u16>,
     pub assessment: Option<Competence>,
     pub input_tokens: Option<u64>,
@@ -345,6 +424,8 @@ pub struct JevRecord {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Competence {
     pub score: f64,
+    /// Whether the service saw only part of that work.
     pub partial: bool,
+    /// The pairs that did the work.
     pub pairs: Vec<Pair>,
 }

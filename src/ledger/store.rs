@@ -1,9 +1,17 @@
-//! The SQLite file. Each record is one row of JSON, beside the columns that find it.
+//! The store is the SQLite file that holds every run's records. Each record is one row of JSON, beside the columns that
+//! find it.
+//!
+//! This file opens and migrates the [`Store`], writes [`PendingRows`] to it, and prunes it. Its modules read it:
+//!
+//! - [`queries`] loads runs for reports, and what has been spent for the budget.
+//! - [`latest_quota`] finds the latest readings of a plan's quota.
+//! - [`proxied`] tells which calls in Codex's logs came through us.
+//! - [`rollups`] caches the sums behind `report summary`.
 
-pub mod kept_sums;
 mod latest_quota;
+pub mod proxied;
 pub mod queries;
-pub mod stretches;
+pub mod rollups;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,28 +24,38 @@ use rusqlite::{Connection, TransactionBehavior, params};
 use super::records::{Record, RunRecord};
 use crate::platform::files;
 use crate::platform::home::Scratch;
+use crate::platform::trace::OrLog;
 
-/// Step n takes a store from version n to the next. A released step is never changed.
+/// The steps that build the schema: step n takes a store from version n to the next. A released step is never changed.
 const MIGRATIONS: &[&str] = &[include_str!("store/1.sql"), include_str!("store/2.sql")];
-pub const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+/// How long SQLite waits for another process to release the store.
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(5);
+/// The size of SQLite's cache in [`Store::open_for_adding`].
 const CACHED_PAGES: u32 = 64;
-/// When a record's subject began, in seconds. SQLite uses an index only for the very words that made it.
-const STARTED: &str = "iif(json_valid(record), unixepoch(record ->> 'started_at', 'subsec'), NULL)";
-/// A longer slot has more to read again after a change, and a shorter one makes more sums to add up.
-pub const SLOT_US: i64 = 6 * 3_600_000_000;
+/// The SQL for a record's `started_at` in seconds, or null if the record is damaged. It must match the indexes in
+/// `2.sql` word for word, or SQLite will not use them.
+const STARTED_SQL: &str = "iif(json_valid(record), unixepoch(record ->> 'started_at', 'subsec'), NULL)";
+/// The length of the time slot that one of the [`rollups`] covers: six hours. A longer slot has more to read again
+/// after a change, and a shorter one makes more sums to add up.
+pub const SLOT_MICROSECONDS: i64 = 6 * 3_600_000_000;
 
+/// An open connection to the store.
 pub struct Store {
     connection: Connection,
-    claims: PathBuf,
+    /// The folder in which each live run holds its [claim](Self::claim).
+    claims_folder: PathBuf,
 }
 
+/// What [`Store::prune`] did.
 #[derive(Default)]
 pub struct Pruned {
-    /// The runs' ids.
+    /// The ids of the runs that were deleted.
     pub deleted: Vec<String>,
+    /// How many runs were old enough to delete, but were kept because they are still going.
     pub still_going: usize,
 }
 
+/// A table whose rows are keyed by a run's id and a number. It displays as the table's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 enum RecordTable {
@@ -46,16 +64,18 @@ enum RecordTable {
     JevRequests,
 }
 
-/// What one run has yet to write. A later version of a row replaces an earlier one.
+/// The rows that one run has yet to write. A later version of a row replaces an earlier one.
 #[derive(Debug, Default)]
-pub struct Changes {
+pub struct PendingRows {
+    /// The run's own record, if it has changed.
     pub run: Option<RunRecord>,
-    parts: BTreeMap<(RecordTable, u32), String>,
+    /// The JSON of each other record, by its table and number.
+    rows: BTreeMap<(RecordTable, u32), String>,
 }
 
-impl Changes {
+impl PendingRows {
     pub fn add(&mut self, record: &Record) {
-        let (part, number, json) = match record {
+        let (table, number, json) = match record {
             Record::Task(number, task) => (RecordTable::Tasks, number, serde_json::to_string(task)),
             Record::Call(number, call) => (RecordTable::Calls, number, serde_json::to_string(call)),
             Record::JevAsked(number, jev) | Record::JevAnswered(number, jev) | Record::JevUsed(number, jev) => {
@@ -63,56 +83,61 @@ impl Changes {
             }
             Record::TaskClosed(_) => return,
         };
-        self.parts.extend(json.map(|json| ((part, *number), json)));
+        if let Some(json) = json.or_log("cannot encode a record") {
+            self.rows.insert((table, *number), json);
+        }
     }
 }
 
 impl Store {
-    /// A file that is damaged, or newer than we are, is left exactly as it is.
+    /// Opens the store, creating or migrating it as needed. A file that is damaged, or that a newer release wrote, is
+    /// an error and is left exactly as it is.
     pub fn open(path: &Path) -> Result<Self> {
-        let open = || {
-            let folder = path.parent().unwrap_or(path);
-            files::create_private_dir(folder)?;
-            if !path.exists() {
-                files::append_private(path)?;
-            }
-            let mut store = Self { connection: Connection::open(path)?, claims: claims(path) };
-            store.connection.busy_timeout(LOCK_PATIENCE)?;
-            let found = version(&store.connection)?;
-            // Every version has the same records, so one that is locked, full or read-only can still be read.
-            if found < MIGRATIONS.len()
-                && let Err(error) = store.migrate(folder)
-                && found == 0
-            {
-                return Err(error);
-            }
-            store.connection.pragma_update(None, "synchronous", "NORMAL")?;
-            anyhow::Ok(store)
-        };
-        open().map_err(|error| explained(error, path))
+        Self::connect(path).map_err(|error| explained(error, path))
     }
 
-    /// A run only adds at the end, so SQLite's usual 2 MB of cache would fill with pages that it never reads again.
+    /// Opens the store for a live run, with a small cache. A run only adds at the end, so SQLite's usual 2 MB of cache
+    /// would fill with pages that it never reads again.
     pub fn open_for_adding(path: &Path) -> Result<Self> {
         let store = Self::open(path)?;
         store.connection.pragma_update(None, "cache_size", CACHED_PAGES)?;
         Ok(store)
     }
 
-    /// `None` if nothing was ever recorded.
+    /// Opens the store, or gives `None` if nothing was ever recorded.
     pub fn open_existing(path: &Path) -> Result<Option<Self>> {
         path.exists().then(|| Self::open(path)).transpose()
     }
 
-    /// Keeps a run from being pruned, until the value is dropped or the process is killed.
+    /// Protects a run from being pruned, until the returned value is dropped or the process is killed.
     pub fn claim(path: &Path, run_id: &str) -> Result<Scratch> {
-        Scratch::create_in(&claims(path), run_id)
+        Scratch::create_in(&claims_folder(path), run_id)
+    }
+
+    fn connect(path: &Path) -> Result<Self> {
+        let folder = path.parent().unwrap_or(path);
+        files::create_private_dir(folder)?;
+        if !path.exists() {
+            files::append_private(path)?;
+        }
+        let mut store = Self { connection: Connection::open(path)?, claims_folder: claims_folder(path) };
+        store.connection.busy_timeout(LOCK_TIMEOUT)?;
+        let found_version = version(&store.connection)?;
+        if found_version == 0 {
+            store.migrate(folder)?;
+        } else if found_version < MIGRATIONS.len() {
+            // Every version has the same records, so an older store can still be read if it is locked, full or
+            // read-only.
+            store.migrate(folder).or_log("cannot migrate the store");
+        }
+        store.connection.pragma_update(None, "synchronous", "NORMAL")?;
+        Ok(store)
     }
 
     fn migrate(&mut self, folder: &Path) -> Result<()> {
-        // SQLite does not wait for a rival when it changes the journal mode, so we do.
-        let turn = files::open_folder_lock(folder)?;
-        turn.lock()?;
+        // SQLite does not wait for another process when it changes the journal mode, so we take a lock of our own.
+        let folder_lock = files::open_folder_lock(folder)?;
+        folder_lock.lock()?;
         self.connection.pragma_update(None, "journal_mode", "WAL")?;
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         for step in &MIGRATIONS[version(&transaction)?..] {
@@ -122,27 +147,28 @@ impl Store {
         Ok(transaction.commit()?)
     }
 
-    pub fn write(&mut self, run_id: &str, changes: &Changes) -> Result<()> {
+    /// Writes a run's pending rows in one transaction, which also deletes the rollup that they make stale.
+    pub fn write(&mut self, run_id: &str, pending: &PendingRows) -> Result<()> {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if let Some(run) = &changes.run {
+        if let Some(run) = &pending.run {
             let row = params![run.id, run.started_at.as_microsecond(), run.project, serde_json::to_string(run)?];
             transaction.execute("REPLACE INTO runs VALUES (?, ?, ?, ?)", row)?;
         }
-        for ((part, number), record) in &changes.parts {
+        for ((table, number), record) in &pending.rows {
             transaction
-                .prepare_cached(&format!("REPLACE INTO {part} VALUES (?, ?, ?)"))?
+                .prepare_cached(&format!("REPLACE INTO {table} VALUES (?, ?, ?)"))?
                 .execute(params![run_id, number, record])?;
         }
-        if changes.run.is_some() || !changes.parts.is_empty() {
-            forget_sums_of(&transaction, run_id)?;
+        if pending.run.is_some() || !pending.rows.is_empty() {
+            delete_rollup_of(&transaction, run_id)?;
         }
         Ok(transaction.commit()?)
     }
 
-    /// Deletes the runs in which nothing has happened since a time, apart from those that are still going.
+    /// Deletes the runs in which no task or call has started since `before`, apart from those that are still going.
     pub fn prune(&mut self, before: Timestamp) -> Result<Pruned> {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        let recent = |part| format!("SELECT run FROM {part} WHERE {STARTED} >= ?1 / 1e6");
+        let recent = |table| format!("SELECT run FROM {table} WHERE {STARTED_SQL} >= ?1 / 1e6");
         let (with_tasks, with_calls) = (recent(RecordTable::Tasks), recent(RecordTable::Calls));
         let old: Vec<String> = transaction
             .prepare(&format!(
@@ -150,12 +176,13 @@ impl Store {
             ))?
             .query_map([before.as_microsecond()], |row| row.get(0))?
             .collect::<Result<_, _>>()?;
-        let (going, ended): (Vec<_>, Vec<_>) = old.iter().partition(|id| Scratch::is_held(&self.claims.join(id)));
+        let (going, ended): (Vec<_>, Vec<_>) =
+            old.iter().partition(|id| Scratch::is_held(&self.claims_folder.join(id)));
         for id in &ended {
-            forget_sums_of(&transaction, id)?;
-            Self::keep_routed_stretches(&transaction, id)?;
-            for part in [RecordTable::Tasks, RecordTable::Calls, RecordTable::JevRequests] {
-                transaction.prepare_cached(&format!("DELETE FROM {part} WHERE run = ?"))?.execute([id])?;
+            delete_rollup_of(&transaction, id)?;
+            Self::keep_routed_periods(&transaction, id)?;
+            for table in [RecordTable::Tasks, RecordTable::Calls, RecordTable::JevRequests] {
+                transaction.prepare_cached(&format!("DELETE FROM {table} WHERE run = ?"))?.execute([id])?;
             }
             transaction.prepare_cached("DELETE FROM runs WHERE id = ?")?.execute([id])?;
         }
@@ -167,21 +194,24 @@ impl Store {
     }
 }
 
-fn forget_sums_of(connection: &Connection, run_id: &str) -> Result<()> {
+/// Deletes the cached sums of the slot in which a run started.
+fn delete_rollup_of(connection: &Connection, run_id: &str) -> Result<()> {
     let forget = "DELETE FROM rollups WHERE slot = (SELECT started_us / ? FROM runs WHERE id = ?)";
-    connection.prepare_cached(forget)?.execute(params![SLOT_US, run_id])?;
+    connection.prepare_cached(forget)?.execute(params![SLOT_MICROSECONDS, run_id])?;
     Ok(())
 }
 
-/// Beside the store, so that whoever can prune a run can see its claim.
-fn claims(store: &Path) -> PathBuf {
+/// The folder for claims. It lies beside the store, so that whoever can prune a run can also see its claim.
+fn claims_folder(store: &Path) -> PathBuf {
     store.with_file_name("running")
 }
 
+/// SQLite's code for an error, or `None` if the error is not SQLite's.
 fn sqlite_code(error: &anyhow::Error) -> Option<rusqlite::ErrorCode> {
     error.downcast_ref::<rusqlite::Error>()?.sqlite_error_code()
 }
 
+/// The version of the store's schema, which is 0 for a new file. A version that we do not know is an error.
 fn version(connection: &Connection) -> Result<usize> {
     let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
     if version as usize > MIGRATIONS.len() {
@@ -190,7 +220,7 @@ fn version(connection: &Connection) -> Result<usize> {
     Ok(version as usize)
 }
 
-/// Names the file, and the way out where SQLite's code tells of one.
+/// Words an error of the store for the user: it names the file, and the remedy where SQLite's code suggests one.
 pub fn explained(error: anyhow::Error, path: &Path) -> anyhow::Error {
     use rusqlite::ErrorCode::{DatabaseBusy, DatabaseCorrupt, DiskFull, NotADatabase, ReadOnly, SystemIoFailure};
 

@@ -1,37 +1,44 @@
-//! The one way in which cost and tokens are added up. Every view, and the budget, groups entries into sums.
+//! Cost and tokens are added up here, and nowhere else. Every view, and the budget, collects [`Entry`] values into a
+//! [`Sum`].
 
 use serde::{Deserialize, Serialize};
 
 use super::records::CallRecord;
 use crate::terms::{Cost, Step, Usd};
 
+/// One thing that has to be paid for, as it goes into a [`Sum`]. A cost of `None` is unknown, and makes the sum's cost
+/// a lower bound.
 #[derive(Clone, Copy)]
 pub enum Entry<'a> {
     Call(&'a CallRecord),
-    /// A request to Jev, by its cost. That is unknown until it is answered.
+    /// A request to Jev, with its cost, which is unknown until the request is answered.
     Question(Option<Usd>),
-    /// Something of which only the cost has been read.
+    /// A cost that comes without its record, as when the budget reads only the store's index.
     Amount(Option<Usd>),
 }
 
 impl Entry<'_> {
-    /// A call is recorded when it ends. This stands for any that a task may still have under way.
+    /// Stands for any call that a task may still have under way. A call is recorded only when it ends.
     pub const UNRECORDED_CALL: Self = Self::Amount(None);
 }
 
+/// The cost, calls and tokens of any set of entries. Every larger total in the ledger and in reports is built of these.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sum {
+    /// The whole cost, including Jev's and the judge's.
     #[serde(flatten)]
     pub cost: Cost,
-    /// What Jev and the judge cost. Both are parts of the cost.
+    /// The part of the cost that went to Jev.
     pub jev: Cost,
+    /// The part of the cost that went to the judge.
     pub verification: Cost,
     /// How many calls generated something.
     pub calls: usize,
-    /// As far as they were reported. Cached tokens are part of the input.
+    /// The input tokens, including the cached ones. Each count of tokens covers only what was reported.
     pub input_tokens: u64,
     pub cached_tokens: u64,
     pub output_tokens: u64,
+    /// Whether some call did not report all of its tokens, so that the counts are lower bounds.
     pub lacks_tokens: bool,
 }
 
@@ -48,7 +55,7 @@ impl Sum {
                 input_tokens: call.usage.input_tokens.unwrap_or(0),
                 cached_tokens: call.usage.cached_tokens.unwrap_or(0),
                 output_tokens: call.usage.output_tokens.unwrap_or(0),
-                lacks_tokens: call.usage.total().and(call.usage.cached_tokens).is_none(),
+                lacks_tokens: call.usage.total().is_none() || call.usage.cached_tokens.is_none(),
             },
         });
     }
@@ -68,7 +75,9 @@ impl Sum {
 impl<'a> FromIterator<Entry<'a>> for Sum {
     fn from_iter<I: IntoIterator<Item = Entry<'a>>>(entries: I) -> Self {
         let mut sum = Self::default();
-        entries.into_iter().for_each(|entry| sum.add(entry));
+        for entry in entries {
+            sum.add(entry);
+        }
         sum
     }
 }
@@ -90,9 +99,10 @@ mod tests {
             split in 0..12_usize,
         ) {
             let costs: Vec<_> = costs.iter().map(|cost| cost.map(|cost| Usd(cost.into()))).collect();
-            let call = |&cost_usd| CallRecord { cost_usd, ..CallRecord::new(0, Transport::Http, Timestamp::UNIX_EPOCH) };
-            let calls: Vec<_> = costs.iter().map(call).collect();
-            let entries: Vec<_> = calls.iter().flat_map(|call| [Entry::Call(call), Entry::Question(call.cost_usd)]).collect();
+            let begun = CallRecord::new(0, Transport::Http, Timestamp::UNIX_EPOCH);
+            let calls: Vec<_> = costs.iter().map(|&cost_usd| CallRecord { cost_usd, ..begun.clone() }).collect();
+            let entries: Vec<_> =
+                calls.iter().flat_map(|call| [Entry::Call(call), Entry::Question(call.cost_usd)]).collect();
             let whole: Sum = entries.iter().copied().collect();
 
             let (first, second) = entries.split_at(split.min(entries.len()));
@@ -100,7 +110,8 @@ mod tests {
             merged.merge(second.iter().copied().collect());
             prop_assert_eq!(merged, whole);
             let known: Usd = costs.iter().flatten().copied().sum();
-            prop_assert_eq!((whole.cost.cost_at_least_usd, whole.jev.cost_at_least_usd), (known + known, known));
+            prop_assert_eq!(whole.cost.cost_at_least_usd, known + known);
+            prop_assert_eq!(whole.jev.cost_at_least_usd, known);
             prop_assert_eq!(whole.cost.cost_usd.is_some(), costs.iter().all(Option::is_some));
         }
     }

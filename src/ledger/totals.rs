@@ -1,4 +1,5 @@
-//! Running totals over calls, so that a conclusion needs none of their records.
+//! Running totals of a task or a run. The lines that are shown during a run, and its conclusion, are made from these,
+//! and so need no record of any call.
 
 use std::collections::BTreeMap;
 
@@ -10,102 +11,83 @@ use super::sum::{Entry, Sum};
 use crate::terms::prices::QUESTION_AT_MOST;
 use crate::terms::{CallStatus, LastLines, Pair, Reason, Role, Source, Usd, Verdict};
 
-/// A sum, and what else the lines about a task or a run say of its calls.
+/// The running totals of one task or one run: a [`Sum`] of its cost and tokens, and what else is shown of its calls,
+/// such as the pairs, the fallbacks and the quota.
+///
+/// "Work" here means the calls of the user's own turns, as in [`CallRecord::is_work`].
 #[derive(Clone, Debug, Default)]
 pub struct Totals {
-    ended: Sum,
-    /// Questions to Jev whose cost is not known yet.
-    unanswered: usize,
-    /// Those whose cost will never be known, since the answer came too late.
+    /// The sum of the calls that have ended and the questions that have been answered.
+    settled: Sum,
+    /// How many questions to Jev are under way, so that their cost is not known yet.
+    unanswered_questions: usize,
+    /// How many questions to Jev have ended without a cost, as when the answer came too late.
     unpriced_questions: usize,
-    /// Calls that may have been billed, and have no cost.
+    /// How many calls may have been billed, but have no known cost.
     pub uncounted_calls: usize,
-    /// A sum for each pair, in order of first use.
+    /// A sum of the [listed](CallRecord::is_listed) calls for each pair, in order of first use.
     pub by_pair: IndexMap<Pair, Sum>,
-    /// The rest is about the calls of the user's own turns.
+    /// How many calls of the work each pair served, in order of first use.
     pub work_by_pair: IndexMap<Pair, usize>,
+    /// How many calls of the work were decided by each source, for each reason.
     pub decisions: BTreeMap<(Source, Option<Reason>), usize>,
+    /// The source and the reason of the work's latest call.
     pub last_decision: Option<(Source, Option<Reason>)>,
+    /// How many calls of the work ran on another pair than their thread's previous call.
     pub switches: usize,
-    /// Whether a call has completed on another model than its thread's call before.
+    /// Whether a call of the work has completed after a switch of model, and not merely of effort.
     pub has_switched_models: bool,
+    /// The model of the work's latest call.
     last_model: Option<String>,
-    /// The pair that planned, if one did, and the pair of the latest call.
+    /// The pair that last served as the planner, if one did.
     pub planner: Option<Pair>,
+    /// The pair of the work's latest call.
     pub finisher: Option<Pair>,
-    /// The first model that the upstream replaced, and what it served.
+    /// The first model that the upstream replaced, and the model that it served instead.
     pub reroute: Option<(String, String)>,
     pub quota: Quota,
 }
 
-/// A run at a glance.
-pub struct Overview {
-    pub run: RunRecord,
-    pub totals: Totals,
-    pub verdicts: Verdicts,
-    pub last_task: Option<TaskRecord>,
-}
-
-/// How a run's tasks ended, leaving out those that were only questions.
-#[derive(Clone, Default)]
-pub struct Verdicts {
-    pub counts: BTreeMap<Verdict, usize>,
-    pub latest: Option<Latest>,
-}
-
-#[derive(Clone)]
-pub struct Latest {
-    number: u32,
-    pub task: TaskRecord,
-    /// Of its last attempt. A run that is read from the store has none.
-    pub last_lines: LastLines,
-}
-
-impl Verdicts {
-    /// Counts a task. Tasks may come in any order.
-    pub fn add(&mut self, number: u32, task: &TaskRecord, last_lines: &LastLines) {
-        if task.is_question() {
-            return;
-        }
-        *self.counts.entry(task.verdict).or_default() += 1;
-        if self.latest.as_ref().is_none_or(|latest| latest.number < number) {
-            self.latest = Some(Latest { number, task: task.clone(), last_lines: last_lines.clone() });
-        }
-    }
-}
-
 impl Totals {
     pub fn add_call(&mut self, call: &CallRecord) {
-        self.ended.add(Entry::Call(call));
+        self.settled.add(Entry::Call(call));
         self.uncounted_calls += usize::from(call.is_uncounted());
         if call.is_listed() {
             self.by_pair.entry(call.listed_pair()).or_default().add(Entry::Call(call));
         }
         if call.is_work() {
-            *self.work_by_pair.entry(call.listed_pair()).or_default() += 1;
-            *self.decisions.entry((call.source, call.reason)).or_default() += 1;
-            self.last_decision = Some((call.source, call.reason));
-            self.switches += usize::from(call.switched);
-            let is_on_another_model = self.last_model.is_some() && self.last_model != call.model;
-            self.has_switched_models |= call.switched && is_on_another_model && call.status == CallStatus::Completed;
-            self.last_model.clone_from(&call.model);
-            self.finisher = call.pair();
-            if call.role == Some(Role::Planner) {
-                self.planner = call.pair();
-            }
+            self.add_work(call);
         }
-        if self.reroute.is_none() {
-            self.reroute = call.model.clone().zip(call.rerouted_to().map(Into::into));
+        if self.reroute.is_none()
+            && let (Some(asked), Some(served)) = (&call.model, call.rerouted_to())
+        {
+            self.reroute = Some((asked.clone(), served.into()));
         }
         self.quota.follow(call);
     }
 
-    pub fn add_question(&mut self) {
-        self.unanswered += 1;
+    fn add_work(&mut self, call: &CallRecord) {
+        *self.work_by_pair.entry(call.listed_pair()).or_default() += 1;
+        *self.decisions.entry((call.source, call.reason)).or_default() += 1;
+        self.last_decision = Some((call.source, call.reason));
+        self.switches += usize::from(call.switched);
+        let is_on_another_model = self.last_model.is_some() && self.last_model != call.model;
+        self.has_switched_models |= call.switched && is_on_another_model && call.status == CallStatus::Completed;
+        self.last_model.clone_from(&call.model);
+        self.finisher = call.pair();
+        if call.role == Some(Role::Planner) {
+            self.planner = call.pair();
+        }
     }
 
+    /// Counts a question to Jev as under way, until [`Self::add_answer`] settles it.
+    pub fn add_question(&mut self) {
+        self.unanswered_questions += 1;
+    }
+
+    /// Settles a question that [`Self::add_question`] counted, and adds its cost.
     pub fn add_answer(&mut self, answer: &JevRecord) {
-        self.unanswered = self.unanswered.saturating_sub(1);
+        self.unanswered_questions = self.unanswered_questions.saturating_sub(1);
         self.add(Entry::Question(answer.cost_usd));
     }
 
@@ -113,46 +95,51 @@ impl Totals {
         self.unpriced_questions += usize::from(matches!(entry, Entry::Question(None)));
         match entry {
             Entry::Call(call) => self.add_call(call),
-            _ => self.ended.add(entry),
+            _ => self.settled.add(entry),
         }
     }
 
+    /// The cost and tokens so far. The cost is a lower bound while a question to Jev is under way.
     pub fn sum(&self) -> Sum {
-        let mut sum = self.ended;
-        if self.unanswered > 0 {
+        let mut sum = self.settled;
+        if self.unanswered_questions > 0 {
             sum.add(Entry::Question(None));
         }
         sum
     }
 
-    /// What is known, and the most that each question of unknown cost can have come to.
+    /// The known cost, plus the most that each question of unknown cost can have come to. Calls of unknown cost have no
+    /// such bound, so they are left to [`Self::uncounted_calls`].
     pub fn at_most_apart_from_uncounted(&self) -> Usd {
-        self.ended.cost.cost_at_least_usd + QUESTION_AT_MOST.times(self.unanswered + self.unpriced_questions)
+        self.settled.cost.cost_at_least_usd
+            + QUESTION_AT_MOST.times(self.unanswered_questions + self.unpriced_questions)
     }
 
-    /// A question that is under way counts here when it is answered, as a call does.
-    pub fn of_what_has_ended(&self) -> Sum {
-        self.ended
+    /// The cost and tokens of what has ended. Unlike in [`Self::sum`], a question under way leaves the cost exact: it
+    /// counts only once it is answered, as a call does.
+    pub fn settled_sum(&self) -> Sum {
+        self.settled
     }
 
-    /// The calls that are listed by pair.
+    /// How many calls are listed in [`Self::by_pair`].
     pub fn calls(&self) -> usize {
         self.by_pair.values().map(|sum| sum.calls).sum()
     }
 
-    /// How often each failure sent the user's own calls to the baseline.
+    /// How many calls of the work each kind of failure sent to the baseline. Choosing to do without Jev is no failure.
     pub fn fallbacks(&self) -> impl Iterator<Item = (Reason, usize)> {
-        let fallbacks = self
-            .decisions
-            .iter()
-            .filter(|((source, reason), _)| *source == Source::Fallback && *reason != Some(Reason::NoJev));
-        fallbacks.filter_map(|((_, reason), count)| Some(((*reason)?, *count)))
+        self.decisions.iter().filter_map(|(decision, count)| match *decision {
+            (Source::Fallback, Some(reason)) if reason != Reason::NoJev => Some((reason, *count)),
+            _ => None,
+        })
     }
 
+    /// Whether Jev's choice for any call of the work was only recorded, in shadow mode or for want of a proof.
     pub fn was_in_shadow(&self) -> bool {
         self.decisions.keys().any(|(_, reason)| matches!(reason, Some(Reason::Shadow | Reason::Unproven)))
     }
 
+    /// Whether we chose the pair for any call of the work.
     pub fn was_routed(&self) -> bool {
         self.decisions.keys().any(|(source, _)| source.is_routing())
     }
@@ -161,7 +148,47 @@ impl Totals {
 impl<'a> FromIterator<Entry<'a>> for Totals {
     fn from_iter<I: IntoIterator<Item = Entry<'a>>>(entries: I) -> Self {
         let mut totals = Self::default();
-        entries.into_iter().for_each(|entry| totals.add(entry));
+        for entry in entries {
+            totals.add(entry);
+        }
         totals
+    }
+}
+
+/// All that a run's conclusion shows, whether the run is live or was read from the store.
+pub struct Overview {
+    pub run: RunRecord,
+    pub totals: Totals,
+    pub verdicts: VerdictCounts,
+    /// The run's last task, even if it was only a question.
+    pub last_task: Option<TaskRecord>,
+}
+
+/// How a run's tasks ended, leaving out the tasks that were only [questions](TaskRecord::is_question).
+#[derive(Clone, Default)]
+pub struct VerdictCounts {
+    pub counts: BTreeMap<Verdict, usize>,
+    pub latest: Option<LatestTask>,
+}
+
+/// The last task of a run that was more than a question. The conclusion shows its evidence.
+#[derive(Clone)]
+pub struct LatestTask {
+    number: u32,
+    pub task: TaskRecord,
+    /// The end of each check's output in the task's last attempt. It is empty for a run that was read from the store.
+    pub last_lines: LastLines,
+}
+
+impl VerdictCounts {
+    /// Counts a task. Tasks may come in any order.
+    pub fn add(&mut self, number: u32, task: &TaskRecord, last_lines: &LastLines) {
+        if task.is_question() {
+            return;
+        }
+        *self.counts.entry(task.verdict).or_default() += 1;
+        if self.latest.as_ref().is_none_or(|latest| latest.number < number) {
+            self.latest = Some(LatestTask { number, task: task.clone(), last_lines: last_lines.clone() });
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! Each turn's result as a line of JSON, and the file that gets those lines.
+//! The turn log gives scripts each turn's result as a line of JSON. [`TurnResult`] is the line, and [`TurnLog`] appends
+//! it to the file that `--turn-log` names.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,41 +17,44 @@ use super::records::{RunRecord, SCHEMA, TaskRecord};
 use super::sum::Entry;
 use super::totals::Totals;
 use crate::platform::files;
+use crate::platform::trace::OrLog;
 use crate::terms::{Cost, Pair, Reason, Source, TaskId, ThreadId, TurnId, Unverified, Verdict};
 
-const MODEL_NAMED: &str = "not routed: a model was named; ROUTE_CODEX_ROUTE=1 routes all the same";
-/// So many lines wait for a pipe's reader. Later ones are dropped.
-const BACKLOG: usize = 1024;
-const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
+const MANDATE_NOTE: &str = "not routed: a model was named; ROUTE_CODEX_ROUTE=1 routes all the same";
+/// How many lines may wait for a pipe's reader. Further lines are dropped.
+const MOST_QUEUED_LINES: usize = 1024;
+const TIMEOUT_AT_EXIT: Duration = Duration::from_secs(2);
 
-/// Codex's ids.
+/// Codex's ids for a task's turn and its thread.
 #[derive(Clone)]
 pub struct TurnIds {
     pub thread: ThreadId,
     pub turn: TurnId,
 }
 
-/// A field's name is a promise, as in a report.
+/// How one turn ended, and what it cost. This is public JSON, so no field may be renamed or removed.
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "route_codex.turn")]
 pub struct TurnResult {
     schema: u32,
     task: TaskId,
-    /// The thread's id. `None` for work outside any turn, such as a review.
+    /// The turn's thread. This and `turn` are `None` for work outside any turn, such as a review.
     thread: Option<ThreadId>,
     turn: Option<TurnId>,
     project: String,
     verdict: Verdict,
     unverified: Option<Unverified>,
     correction_cycles: u32,
-    /// How many of the turn's own calls each served.
+    /// How many of the turn's own calls each pair served.
     pairs: IndexMap<Pair, usize>,
     #[serde(flatten)]
     cost: Cost,
     quota: Quota,
-    /// These three are about the turn's last call.
+    /// Who chose the pair for the turn's last call.
     source: Option<Source>,
+    /// Why the turn's last call bypassed routing or fell back, if it did.
     reason: Option<Reason>,
+    /// Why the turn's last call was not routed as usual, in words for the user.
     note: Option<String>,
 }
 
@@ -59,7 +63,7 @@ impl TurnResult {
         let (thread, turn) = ids.map(|ids| (ids.thread, ids.turn)).unzip();
         let source = totals.last_decision.map(|(source, _)| source);
         let note = match source {
-            Some(Source::Mandate) => Some(MODEL_NAMED.into()),
+            Some(Source::Mandate) => Some(MANDATE_NOTE.into()),
             _ => turn::why_unrouted(task, totals),
         };
         let mut sum = totals.sum();
@@ -71,7 +75,7 @@ impl TurnResult {
             task: task.id.clone(),
             thread,
             turn,
-            project: task.project.as_ref().unwrap_or(&run.project).clone(),
+            project: task.folder(run).to_owned(),
             verdict: task.verdict,
             unverified: task.unverified,
             correction_cycles: task.correction_cycles,
@@ -84,50 +88,61 @@ impl TurnResult {
         }
     }
 
+    /// The result as JSON, with a newline at its end.
     pub fn line(&self) -> serde_json::Result<String> {
         Ok(serde_json::to_string(self)? + "\n")
     }
 }
 
-/// A thread of its own does the writing, since the file may be a pipe that nobody reads.
+/// The file that gets a line for each turn. A thread of its own does the writing, since the file may be a pipe that
+/// nobody reads.
 pub struct TurnLog {
     path: PathBuf,
     writer: mpsc::Sender<LogMessage>,
+    /// Why a line was lost, until [`Self::take_notice`] reports it.
     fault: Arc<Mutex<Option<String>>>,
 }
 
+/// What a [`TurnLog`] sends to its writing thread.
 enum LogMessage {
     Line(String),
+    /// Asks for a reply once all earlier lines have been handled.
     Finish(oneshot::Sender<()>),
 }
 
 impl TurnLog {
     pub fn start(path: PathBuf) -> Self {
-        let (writer, messages) = mpsc::channel(BACKLOG);
+        let (writer, messages) = mpsc::channel(MOST_QUEUED_LINES);
         let log = Self { path: path.clone(), writer, fault: Arc::default() };
         let fault = log.fault.clone();
-        let _ = std::thread::Builder::new().spawn(move || write(messages, &path, &fault));
+        std::thread::Builder::new()
+            .spawn(move || write_lines(messages, &path, &fault))
+            .or_log("cannot start the turn log's writer");
         log
     }
 
+    /// Queues a turn's line without waiting. The line is dropped if the queue is full.
     pub fn append(&self, turn: &TurnResult) {
-        if !turn.line().is_ok_and(|line| self.writer.try_send(LogMessage::Line(line)).is_ok()) {
+        let is_queued = turn.line().is_ok_and(|line| self.writer.try_send(LogMessage::Line(line)).is_ok());
+        if !is_queued {
             self.note_unread();
         }
     }
 
-    /// Waits for the lines to be written, though not for long.
+    /// Waits briefly for the queued lines to be written.
     pub async fn finish(&self) {
         let (done, written) = oneshot::channel();
-        let _ = self.writer.try_send(LogMessage::Finish(done));
-        if !matches!(tokio::time::timeout(PATIENCE_AT_EXIT, written).await, Ok(Ok(()))) {
+        let is_queued = self.writer.try_send(LogMessage::Finish(done)).is_ok();
+        let is_written = is_queued && matches!(tokio::time::timeout(TIMEOUT_AT_EXIT, written).await, Ok(Ok(())));
+        if !is_written {
             self.note_unread();
         }
     }
 
-    /// What has gone wrong since this was last asked.
-    pub fn notice(&self) -> Option<String> {
-        Some(format!("turns are missing from {}: {}", self.path.display(), self.fault.lock().take()?))
+    /// A notice for the user, if a line has been lost since this was last asked.
+    pub fn take_notice(&self) -> Option<String> {
+        let fault = self.fault.lock().take()?;
+        Some(format!("turns are missing from {}: {fault}", self.path.display()))
     }
 
     fn note_unread(&self) {
@@ -135,24 +150,23 @@ impl TurnLog {
     }
 }
 
-/// The file is there from the start, for a reader to follow. After a failure it is opened afresh.
-fn write(mut messages: mpsc::Receiver<LogMessage>, path: &Path, fault: &Mutex<Option<String>>) {
-    let mut open = None;
+/// The writing thread's loop. After a failure, the file is opened afresh for the next line.
+fn write_lines(mut messages: mpsc::Receiver<LogMessage>, path: &Path, fault: &Mutex<Option<String>>) {
+    let mut open_file = None;
     let mut append = |line: &str| {
-        let mut file = open.take().map_or_else(|| files::append_private(path), Ok)?;
-        file.write_all(line.as_bytes())?;
-        open = Some(file);
-        std::io::Result::Ok(())
+        let file = open_file.take().map_or_else(|| files::append_private(path), Ok);
+        match file.and_then(|mut file| file.write_all(line.as_bytes()).map(|()| file)) {
+            Ok(file) => open_file = Some(file),
+            Err(error) => *fault.lock() = Some(error.to_string()),
+        }
     };
-    let first = std::iter::once(LogMessage::Line(String::new()));
-    for message in first.chain(std::iter::from_fn(|| messages.blocking_recv())) {
+    // Create the file at once, so that a reader can follow it from the start.
+    append("");
+    while let Some(message) = messages.blocking_recv() {
         match message {
-            LogMessage::Line(line) => {
-                if let Err(error) = append(&line) {
-                    *fault.lock() = Some(error.to_string());
-                }
-            }
+            LogMessage::Line(line) => append(&line),
             LogMessage::Finish(done) => {
+                // Sending fails only if the caller has stopped waiting.
                 let _ = done.send(());
             }
         }

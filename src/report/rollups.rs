@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use super::sums::{Basis, Sums, SumsByProject};
 use crate::history::run::Report;
-use crate::ledger::store::kept_sums::KeptSums;
 use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
-use crate::ledger::store::{SLOT_US, Store};
+use crate::ledger::store::rollups::RollupTable;
+use crate::ledger::store::{SLOT_MICROSECONDS, Store};
 
 /// Sums of another format, or of another release, are made anew.
 const FORMAT: u32 = 3;
@@ -26,7 +26,7 @@ struct Rollup {
 
 /// The sums of the tasks that the filter wants.
 pub fn sums(store: &Store, filter: &TaskFilter, basis: &Basis) -> Result<(Sums, UnreadableRuns)> {
-    let kept = KeptSums::new(store);
+    let kept = RollupTable::new(store);
     let all = format!("{FORMAT} {} {:?} {:?}", env!("CARGO_PKG_VERSION"), basis.zone.iana_name(), basis.prices);
     let fingerprint = xxhash_rust::xxh3::xxh3_64(all.as_bytes());
     let read = |slot, wanted: &Range<Timestamp>| Rollup::read(store, kept.runs_in(slot)?, basis, wanted);
@@ -36,7 +36,8 @@ pub fn sums(store: &Store, filter: &TaskFilter, basis: &Basis) -> Result<(Sums, 
 
     for slot in kept.slots_before(wanted.end)? {
         // With the offset, since a zone may have no name.
-        let key = format!("{fingerprint:x} {}", basis.zone.to_offset(Timestamp::from_microsecond(slot * SLOT_US)?));
+        let key =
+            format!("{fingerprint:x} {}", basis.zone.to_offset(Timestamp::from_microsecond(slot * SLOT_MICROSECONDS)?));
         let mut rollup = match kept.get(slot, &key).and_then(|json| serde_json::from_str(&json).ok()) {
             Some(rollup) => rollup,
             None => {

@@ -1,4 +1,4 @@
-//! What the TUI's footer says of a task while it runs.
+//! This file words the TUI's footer, which shows a task's model, cost and phase while it runs.
 
 use super::quota::{percentage, window_name};
 use super::words::short_pair;
@@ -7,12 +7,19 @@ use crate::ledger::totals::Totals;
 use crate::platform::text::joined;
 use crate::terms::{Cost, DayBudget, Phase, Progress, SignIn};
 
-/// `in_all` is what the whole session has cost.
-pub fn line(progress: &Progress, totals: &Totals, in_all: Cost, sign_in: SignIn, shortfall: Option<String>) -> String {
-    let cost = totals.of_what_has_ended().cost;
-    let spent = if sign_in == SignIn::Chatgpt { quota(totals) } else { Some(cost.to_string()) };
+/// The footer for a running task. `totals` are the task's own, `run_cost` is what the whole session has cost, and
+/// `shortfall` is the warning that the quota will run out, if there is one.
+pub fn line(
+    progress: &Progress,
+    totals: &Totals,
+    run_cost: Cost,
+    sign_in: SignIn,
+    shortfall: Option<String>,
+) -> String {
+    let cost = totals.settled_sum().cost;
+    let spent = if sign_in == SignIn::Chatgpt { quota_used(totals) } else { Some(cost.to_string()) };
     let basis = if sign_in == SignIn::Chatgpt { " at list price" } else { "" };
-    let in_all = (in_all != cost).then(|| format!("session {}{basis}", in_all.compact()));
+    let session = (run_cost != cost).then(|| format!("session {}{basis}", run_cost.compact()));
     let model = match &progress.pin {
         Some(pin) if *pin == progress.pair => format!("pinned to {pin}"),
         Some(pin) => format!("served by {} · pinned to {}", progress.pair, short_pair(pin)),
@@ -29,11 +36,12 @@ pub fn line(progress: &Progress, totals: &Totals, in_all: Cost, sign_in: SignIn,
     let today = progress.day.map(|DayBudget { spent_by_others, limit }| {
         format!("today {} of {limit}", spent_by_others + cost.cost_at_least_usd)
     });
-    joined([Some(model), spent, phase, shortfall, today, in_all].into_iter().flatten(), " · ")
+    joined([Some(model), spent, phase, shortfall, today, session].into_iter().flatten(), " · ")
 }
 
-/// `None` until a call has ended, since that brings the first reading.
-fn quota(totals: &Totals) -> Option<String> {
+/// How much of each window of the quota is used. It is `None` until a call has ended, since that brings the first
+/// reading.
+fn quota_used(totals: &Totals) -> Option<String> {
     if totals.quota.changes().is_empty() {
         return (!totals.work_by_pair.is_empty()).then(|| "quota UNKNOWN".into());
     }
@@ -61,7 +69,7 @@ mod tests {
         line(
             &Progress { task: 0, pair: Pair::typed("m/low").unwrap(), phase, pin: None, day: None },
             totals,
-            totals.of_what_has_ended().cost,
+            totals.settled_sum().cost,
             sign_in,
             None,
         )

@@ -1,4 +1,5 @@
-//! A ChatGPT plan's allowance in words. Other clients share it, so a rise is "during" our work and never "by" it.
+//! This file words a ChatGPT plan's quota. Other clients share the quota, so a rise is said to come "during" our work,
+//! and never "by" it.
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
@@ -9,14 +10,15 @@ use crate::ledger::quota::{Quota, QuotaChange, Reading};
 use crate::platform::text::{counted, joined};
 use crate::terms::{QuotaWindow, SignIn};
 
-const SHARED: &str = "a rise includes what other clients of your plan used meanwhile";
+const SHARED_PLAN_NOTE: &str = "a rise includes what other clients of your plan used meanwhile";
 
-/// `5-hour`, or `codex_luna 7-day`.
+/// A window's name, such as `5-hour`, or `codex_luna 7-day` for one in a bucket.
 pub fn window_name(window: &QuotaWindow) -> String {
     let length = window.window_minutes.map_or("unnamed".into(), window_length);
     joined(window.bucket.iter().chain([&length]), " ")
 }
 
+/// A window's length in the largest unit that divides it, such as `5-hour`.
 pub fn window_length(minutes: u64) -> String {
     match minutes {
         _ if minutes.is_multiple_of(1440) => format!("{}-day", minutes / 1440),
@@ -25,19 +27,19 @@ pub fn window_length(minutes: u64) -> String {
     }
 }
 
-/// A percentage with at most two decimal places.
+/// Formats a value that is already in percent, with at most two decimal places.
 pub fn percentage(value: f64) -> String {
     format!("{}%", (value * 100.0).round() / 100.0)
 }
 
-/// The plan's own windows, for the line after a turn.
+/// The use of the plan's own windows, such as `5-hour 15%, 7-day 40% used`, for the line after a turn.
 pub fn in_brief(quota: &Quota) -> Option<String> {
     let windows = quota.changes().iter().map(|change| &change.after).filter(|window| window.bucket.is_none());
     let parts = joined(windows.map(|window| format!("{} {:.0}%", window_name(window), window.used_percent)), ", ");
     (!parts.is_empty()).then(|| parts + " used")
 }
 
-/// A line for each window, about a `span` of work such as a run.
+/// A line for each window, on how it changed during some work. `span` is the word for that work: "task" or "run".
 pub fn windows(quota: &Quota, span: &str, now: Timestamp) -> Vec<String> {
     let line = |change: &QuotaChange| {
         let [before, after] = [&change.before, &change.after].map(|window| percentage(window.used_percent));
@@ -48,19 +50,19 @@ pub fn windows(quota: &Quota, span: &str, now: Timestamp) -> Vec<String> {
     quota.changes().iter().map(line).collect()
 }
 
-/// Empty for a sign-in that has no quota.
+/// The lines about the quota in a run's conclusion or report. There are none for a sign-in that has no quota.
 pub fn of_run(quota: &Quota, sign_in: SignIn, now: Timestamp) -> Vec<String> {
     let mut lines = windows(quota, "run", now);
     if lines.is_empty() && sign_in == SignIn::Chatgpt {
         lines.push("UNKNOWN: the upstream reported none".into());
     }
     if quota.changes().iter().any(|change| change.rise_percent.is_some_and(|rise| rise > 0.0)) {
-        lines.push(SHARED.into());
+        lines.push(SHARED_PLAN_NOTE.into());
     }
     lines
 }
 
-/// A line for each window, as any run last saw it.
+/// A line for each window as any run last saw it, with the reading's age. A window that has reset since is UNKNOWN.
 pub fn latest(readings: &[Reading], now: Timestamp) -> Vec<String> {
     let line = |Reading { window, seen_at }: &Reading| {
         let name = window_name(window);
@@ -75,6 +77,7 @@ pub fn latest(readings: &[Reading], now: Timestamp) -> Vec<String> {
     readings.iter().map(line).collect()
 }
 
+/// The warning that a window will run out, and when.
 pub fn running_out(Shortfall { window, at }: &Shortfall, now: Timestamp) -> String {
     format!("{} quota runs out at about {}", window_name(window), clock_time(*at, now))
 }

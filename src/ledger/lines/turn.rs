@@ -1,4 +1,4 @@
-//! What the TUI or a client shows when a turn stops.
+//! This file words what the TUI, or a client of an app-server, shows when a turn stops.
 
 use textwrap::core::display_width;
 
@@ -6,57 +6,62 @@ use super::{quota, words};
 use crate::ledger::records::TaskRecord;
 use crate::ledger::totals::Totals;
 use crate::platform::text::{clipped, joined, printable};
-use crate::terms::{CheckOutcome, ConditionStatus, LastLines, Reason, Source, Takeover, Unverified, Verdict};
+use crate::terms::{Attempt, CheckOutcome, ConditionStatus, LastLines, Reason, Source, Takeover, Unverified, Verdict};
 
-/// What is left of 80 columns when the TUI has put its mark before the first row, and indented the others.
-const FIRST_ROW: usize = 70;
-const OTHER_ROWS: usize = 74;
+/// What is left of 80 columns once the TUI has put its mark before the first row.
+const FIRST_ROW_WIDTH: usize = 70;
+/// What is left of 80 columns once the TUI has indented a later row.
+const OTHER_ROW_WIDTH: usize = 74;
 
-/// What follows the stop.
+/// What happens to a task after its turn has stopped.
 #[derive(Clone, Copy)]
 pub enum Sequel {
+    /// The turn ends, with the verdict that the task has.
     End,
+    /// The agent is sent back for the correction of this number, counted from 1.
     Correction(u8),
+    /// The last attempt begins, for this reason.
     Takeover(Takeover),
 }
 
-/// Two rows at most for the turn itself. Below them come any notices, and why checks failed.
+/// The text that is shown when a turn stops: at most two rows for the verdict, and below them the named tests, any
+/// notices, why checks failed, and what the user can do after a FAIL.
 pub fn line(task: &TaskRecord, totals: &Totals, sequel: Sequel, last_lines: &LastLines, notices: &[String]) -> String {
-    let mut lines = summary(task, totals, sequel);
-    // The TUI goes on to show what the agent is told, which has the rest.
-    if !matches!(sequel, Sequel::End) && task.project.is_none() {
-        return joined(lines.iter().chain(notices).map(|line| printable(line)), "\n");
-    }
-    let named = task.current_attempt().map(words::named_tests).unwrap_or_default();
-    lines.extend(named.iter().map(|(label, names)| format!("{label}: {}", words::files(names))));
-    lines.extend_from_slice(notices);
-    for (index, check) in task.current_attempt().iter().flat_map(|attempt| &attempt.checks).enumerate() {
-        if check.outcome.has_failed() || check.outcome == CheckOutcome::TimedOut {
-            lines.push(format!("`{}` {}", check.command, check.evidence()));
-            lines.extend(last_lines.of_check(index).iter().map(|line| clipped(&format!("│ {line}"), OTHER_ROWS)));
+    let mut lines = verdict_rows(task, totals, sequel);
+    let is_over = matches!(sequel, Sequel::End);
+    // When the agent is sent back, the TUI goes on to show what it is told, which has the evidence.
+    let shows_evidence = is_over || task.is_in_app_server();
+    match task.current_attempt() {
+        Some(attempt) if shows_evidence => {
+            let tests = words::named_tests(attempt);
+            lines.extend(tests.iter().map(|(label, names)| format!("{label}: {}", words::first_few(names))));
+            lines.extend_from_slice(notices);
+            lines.extend(failed_checks(attempt, last_lines));
         }
+        _ => lines.extend_from_slice(notices),
     }
-    if matches!(sequel, Sequel::End) && task.verdict == Verdict::Fail && !task.files.is_empty() {
-        // In the TUI a command is typed after a `!`, and cannot ask.
-        let (prefix, agreed) = if task.project.is_some() { ("", "") } else { ("!", " --yes") };
-        lines.push(format!("Changed: {}", words::files(&task.files)));
+    if is_over && task.verdict == Verdict::Fail && !task.files.is_empty() {
+        // In the TUI a command is typed after a `!`, and cannot ask for confirmation.
+        let (prefix, agreed) = if task.is_in_app_server() { ("", "") } else { ("!", " --yes") };
+        lines.push(format!("Changed: {}", words::first_few(&task.files)));
         lines
             .push(format!("Next: `{prefix}route-codex diff`, `{prefix}route-codex undo{agreed}`, or a stronger model"));
     }
     joined(lines.iter().map(|line| printable(line)), "\n")
 }
 
-/// One line that says what failed, and what follows.
 pub fn failure_in_brief(task: &TaskRecord, sequel: Sequel) -> String {
-    let what = task.verifications.last().map(|attempt| {
+    let mut failures = Vec::new();
+    if let Some(attempt) = task.verifications.last() {
         let checks = attempt.checks.iter().filter(|check| check.outcome.has_failed());
-        let unmet = attempt.conditions.iter().filter(|found| found.status == ConditionStatus::Unmet);
-        let parts = checks.map(|check| format!("`{}` {}", check.command, check.evidence()));
-        let tests =
-            (!attempt.failing_tests.is_empty()).then(|| format!("failing: {}", words::files(&attempt.failing_tests)));
-        joined(parts.chain(tests).chain(unmet.map(|found| format!("unmet: {}", found.condition))), "; ")
-    });
-    printable(&format!("{}: {}", sequel.announcement(), what.unwrap_or_default()))
+        failures.extend(checks.map(|check| format!("`{}` {}", check.command, check.evidence())));
+        if !attempt.failing_tests.is_empty() {
+            failures.push(format!("failing: {}", words::first_few(&attempt.failing_tests)));
+        }
+        let unmet = attempt.conditions.iter().filter(|judged| judged.status == ConditionStatus::Unmet);
+        failures.extend(unmet.map(|judged| format!("unmet: {}", judged.condition)));
+    }
+    printable(&format!("{}: {}", sequel.announcement(), failures.join("; ")))
 }
 
 impl Sequel {
@@ -69,9 +74,10 @@ impl Sequel {
     }
 }
 
-fn summary(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Vec<String> {
+/// The one or two rows with the verdict and its grounds, and with the cost and the pairs where they fit.
+fn verdict_rows(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Vec<String> {
     let unrouted = why_unrouted(task, totals);
-    // The record already counts the attempt that is about to begin.
+    // The record already counts the attempt that is about to begin, so its outcome is used only at the end.
     let (verdict, why) = match sequel {
         Sequel::End if task.unverified == Some(Unverified::NotRouted) => {
             (words::outcome(task), unrouted.or(words::grounds(task)))
@@ -85,8 +91,9 @@ fn summary(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Vec<String> {
     };
     let spent = quota::in_brief(&totals.quota).unwrap_or_else(|| totals.sum().cost.to_string());
     let pairs = totals.work_by_pair.iter().map(|(pair, calls)| format!("{} ×{calls}", words::short_pair(pair)));
-    let mut rows = [(format!("Router Compass: {verdict}"), FIRST_ROW), (why.unwrap_or_default(), OTHER_ROWS)];
-    // What fits in neither row is still in the conclusion.
+    let mut rows =
+        [(format!("Router Compass: {verdict}"), FIRST_ROW_WIDTH), (why.unwrap_or_default(), OTHER_ROW_WIDTH)];
+    // Each part joins the first row that has room. A part that fits in neither is still in the conclusion.
     for part in [spent, joined(pairs, ", ")].into_iter().filter(|part| !part.is_empty()) {
         let with_part = |row: &str| if row.is_empty() { part.clone() } else { format!("{row} · {part}") };
         if let Some((row, _)) = rows.iter_mut().find(|(row, width)| display_width(&with_part(row)) <= *width) {
@@ -96,10 +103,23 @@ fn summary(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Vec<String> {
     rows.into_iter().map(|(row, _)| row).filter(|row| !row.is_empty()).collect()
 }
 
+/// A line for each check that failed or timed out, followed by the end of its output.
+fn failed_checks(attempt: &Attempt, last_lines: &LastLines) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (index, check) in attempt.checks.iter().enumerate() {
+        if check.outcome.has_failed() || check.outcome == CheckOutcome::TimedOut {
+            lines.push(format!("`{}` {}", check.command, check.evidence()));
+            lines.extend(last_lines.of_check(index).iter().map(|line| clipped(&format!("│ {line}"), OTHER_ROW_WIDTH)));
+        }
+    }
+    lines
+}
+
+/// Why the task's last call was not routed, or fell back, in words for the user. It is `None` if there is nothing to
+/// explain.
 pub fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
-    let is_a_clients = task.project.is_some();
     match totals.last_decision? {
-        (Source::Mandate, _) if is_a_clients => {
+        (Source::Mandate, _) if task.is_in_app_server() => {
             Some("not routed: a model was named; the default one resumes routing".into())
         }
         (Source::Mandate, _) => Some("not routed: you chose the model; `!route-codex unpin` resumes routing".into()),
@@ -112,12 +132,12 @@ pub fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use jiff::Timestamp;
     use strum::IntoEnumIterator;
 
+    use super::*;
     use crate::ledger::records::CallRecord;
-    use crate::terms::{Attempt, CheckResult, Limit, Pair, QuotaWindow, Transport};
+    use crate::terms::{CheckResult, Limit, Pair, QuotaWindow, Transport};
 
     fn task(verdict: Verdict, correction_cycles: u32, outcomes: &[CheckOutcome]) -> TaskRecord {
         let check = |outcome: &CheckOutcome| CheckResult {
@@ -161,7 +181,10 @@ mod tests {
             (&failed, scope, "FAIL, so the last attempt begins · $0.00\nthe work went outside the request"),
             (&question, Sequel::End, "no change · $0.00"),
         ] {
-            assert_eq!(summary(task, &Totals::default(), sequel).join("\n"), format!("Router Compass: {expected}"));
+            assert_eq!(
+                verdict_rows(task, &Totals::default(), sequel).join("\n"),
+                format!("Router Compass: {expected}")
+            );
         }
     }
 
@@ -178,12 +201,12 @@ mod tests {
         let unverified = Unverified::iter().map(|why| (Some(why), None));
         for (unverified, reason) in unverified.chain(Reason::iter().map(|reason| (None, Some(reason)))) {
             totals.last_decision = Some((Source::Bypass, reason));
-            let rows = summary(&TaskRecord { unverified, ..task(Verdict::Unverified, 0, &[]) }, &totals, Sequel::End);
+            let rows =
+                verdict_rows(&TaskRecord { unverified, ..task(Verdict::Unverified, 0, &[]) }, &totals, Sequel::End);
             assert!(rows[0].starts_with("Router Compass: UNVERIFIED · 5-hour 15%, 7-day 15% used"), "{rows:?}");
-            assert!(
-                rows.len() == 2 && display_width(&rows[0]) <= FIRST_ROW && display_width(&rows[1]) <= OTHER_ROWS,
-                "{rows:?}"
-            );
+            assert_eq!(rows.len(), 2, "{rows:?}");
+            assert!(display_width(&rows[0]) <= FIRST_ROW_WIDTH, "{rows:?}");
+            assert!(display_width(&rows[1]) <= OTHER_ROW_WIDTH, "{rows:?}");
         }
     }
 

@@ -1,4 +1,4 @@
-//! The phrases that every form of report shares.
+//! The phrases that live lines and every form of report share, for figures, verdicts and advice.
 
 use std::fmt::Display;
 
@@ -10,18 +10,22 @@ use crate::platform::system;
 use crate::platform::text::{counted, joined};
 use crate::terms::{Attempt, Cause, Evidence, NotSentBack, Pair, SignIn, Unverified, Verdict};
 
+/// Shows a value, or `UNKNOWN` if there is none.
 pub fn known(value: Option<impl Display>) -> String {
     value.map_or_else(|| "UNKNOWN".into(), |value| value.to_string())
 }
 
+/// Shows a share from 0 to 1 as a whole percentage, or as `UNKNOWN`.
 pub fn percent(share: Option<f64>) -> String {
     known(share.map(|share| format!("{:.0}%", share * 100.0)))
 }
 
+/// Divides `part` by `whole`, or gives `None` if `whole` is zero.
 pub fn ratio(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
+/// The share of a call's input that came from the cache, if that is known.
 pub fn cache_hit(call: &CallRecord) -> Option<f64> {
     ratio(call.usage.cached_tokens?, call.usage.input_tokens?)
 }
@@ -37,12 +41,12 @@ pub fn local_time(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string()
 }
 
-/// A pair by its family's name, where it has one.
+/// Names a pair by its model's family, as in `sol/low`, or in full if the model has no family.
 pub fn short_pair(pair: &Pair) -> String {
     pair.family().map_or(pair.to_string(), |family| format!("{family}/{}", pair.effort))
 }
 
-/// The verdict, and how it was reached.
+/// A task's verdict and how it was reached, such as `PASS after 1 correction`.
 pub fn outcome(task: &TaskRecord) -> String {
     if task.is_question() {
         return "no change".into();
@@ -59,33 +63,37 @@ pub fn outcome(task: &TaskRecord) -> String {
     text
 }
 
-/// What a task's PASS rests on, why it is UNVERIFIED, or why it was not sent back after a FAIL.
 pub fn grounds(task: &TaskRecord) -> Option<String> {
-    if task.verdict == Verdict::Pass {
-        let evidence = task.current_attempt()?.evidence.filter(|evidence| *evidence != Evidence::JudgeOnly)?;
-        return Some(evidence.explanation().into());
+    match task.verdict {
+        Verdict::Pass => match task.current_attempt()?.evidence? {
+            Evidence::JudgeOnly => None,
+            evidence => Some(evidence.explanation().into()),
+        },
+        Verdict::Unverified if task.is_question() => None,
+        Verdict::Unverified => Some(task.unverified?.explanation().into()),
+        Verdict::Fail => why_not_sent_back(task),
     }
-    if task.verdict != Verdict::Fail {
-        return task.unverified.filter(|_| !task.is_question()).map(|why| why.explanation().into());
-    }
+}
+
+fn why_not_sent_back(task: &TaskRecord) -> Option<String> {
     if task.not_sent_back == Some(NotSentBack::CorrectionFailed) {
         return Some("the provider did not carry out the correction".into());
     }
-    let attempt = task.verifications.last();
-    let why = match task.limit {
-        _ if task.takeover.is_some() => return None,
-        Some(limit) => format!("budget.{limit} is reached"),
-        None if attempt.is_some_and(|last| last.fails_from_earlier_work) => "an earlier task left it failing".into(),
-        None if attempt.is_some_and(|last| last.awaits_user) => Unverified::AwaitsUser.explanation().into(),
-        None if attempt.is_some_and(|last| last.cause == Some(Cause::Environment)) => {
-            "no change to the code would cure it".into()
-        }
-        None if task.not_sent_back == Some(NotSentBack::TakeoverIsOff) => "routing.takeover is off".into(),
-        None => return None,
+    if task.takeover.is_some() {
+        return None;
+    }
+    let why = match (task.limit, task.verifications.last()) {
+        (Some(limit), _) => format!("budget.{limit} is reached"),
+        (_, Some(last)) if last.fails_from_earlier_work => "an earlier task left it failing".into(),
+        (_, Some(last)) if last.awaits_user => Unverified::AwaitsUser.explanation().into(),
+        (_, Some(last)) if last.cause == Some(Cause::Environment) => "no change to the code would cure it".into(),
+        _ if task.not_sent_back == Some(NotSentBack::TakeoverIsOff) => "routing.takeover is off".into(),
+        _ => return None,
     };
     Some(format!("not sent back{}: {why}", if task.correction_cycles > 0 { " again" } else { "" }))
 }
 
+/// A task's [`outcome`], followed by its [`grounds`].
 pub fn verdict(task: &TaskRecord) -> String {
     let joint = if task.verdict == Verdict::Fail { "; " } else { ": " };
     joined([outcome(task)].into_iter().chain(grounds(task)), joint)
@@ -101,6 +109,7 @@ pub fn named_tests(attempt: &Attempt) -> Vec<(&'static str, &[String])> {
     lists.into_iter().filter(|(_, names)| !names.is_empty()).map(|(label, names)| (label, &names[..])).collect()
 }
 
+/// One verification in a line: its verdict, the reason, how many files had changed, and how long it took.
 pub fn attempt(attempt: &Attempt) -> String {
     let why = attempt.unverified.map(Unverified::explanation).or(attempt.evidence.map(Evidence::explanation));
     let why = why.or(attempt.cause.and_then(Cause::explanation));
@@ -109,25 +118,27 @@ pub fn attempt(attempt: &Attempt) -> String {
     joined(parts.into_iter().flatten(), ", ")
 }
 
+/// The phrase that follows a cost to say which prices it is based on.
 pub fn price_basis(run: &RunRecord) -> String {
     let plan = if run.sign_in == SignIn::Chatgpt { ", which your plan does not bill" } else { "" };
     format!("at list prices of {}{plan}", run.price_date)
 }
 
-/// The first few by name.
-pub fn files(files: &[String]) -> String {
+/// Lists the first five names, and counts the rest.
+pub fn first_few(names: &[String]) -> String {
     const MOST_NAMED: usize = 5;
-    let named = joined(files.iter().take(MOST_NAMED), ", ");
-    if files.len() > MOST_NAMED { format!("{named} and {} more", files.len() - MOST_NAMED) } else { named }
+    let named = joined(names.iter().take(MOST_NAMED), ", ");
+    if names.len() > MOST_NAMED { format!("{named} and {} more", names.len() - MOST_NAMED) } else { named }
 }
 
+/// Tells the user how to add a price for a model that has none.
 pub fn how_to_price(model: &str) -> String {
     let key = format!("prices.{model:?}");
     let command = config_command(&key, "{input = 1, cached = 0.1, output = 8}");
     format!("To add one, in dollars for a million tokens: `{command}`")
 }
 
-/// The command that sets a key, for the user to paste.
+/// The command that sets a key of the config, quoted for the user to paste.
 pub fn config_command(key: &str, value: &str) -> String {
     let words = ["route-codex", "config", "set", key, value];
     system::command_line(words).unwrap_or_else(|_| words.join(" "))

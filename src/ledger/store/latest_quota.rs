@@ -1,4 +1,4 @@
-//! An account's quota, as any run last saw it.
+//! These queries find the latest readings of an account's quota, whichever run took them.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -9,11 +9,13 @@ use rusqlite::OptionalExtension;
 
 use super::Store;
 use crate::ledger::pace::Pace;
-use crate::ledger::quota::{Reading, identity};
+use crate::ledger::quota::{Reading, window_key};
 use crate::terms::{AccountDigest, QuotaWindow};
 
-/// A call may wait for the answer, so only the newest calls are looked at. A gateway's figures are not the plan's.
-const RECENT_READINGS: &str = r#"
+/// Selects the quota that each recent call reported. A live call may be waiting for the answer, so only the newest
+/// 5,000 calls are searched. Runs on a provider's own credentials are left out, since a gateway's figures are not the
+/// plan's.
+const RECENT_READINGS_SQL: &str = r#"
     SELECT calls.record -> 'quota', calls.record ->> 'started_at', calls.record ->> 'routing_ms',
            calls.record ->> 'account' AS account
     FROM calls CROSS JOIN runs ON run = id
@@ -21,34 +23,42 @@ const RECENT_READINGS: &str = r#"
       AND instr(calls.record, '"quota":[{') AND json_valid(calls.record)
       AND NOT instr(runs.record, '"sign_in":"provider"')"#;
 
+/// When a call was sent, and the windows of the quota that its response reported.
+type CallReading = (Timestamp, Vec<QuotaWindow>);
+
 impl Store {
-    /// For each bucket, the windows of the account's latest call that told of it. The plan's own come first.
+    /// An account's quota: for each bucket, the windows of the latest call that reported that bucket. The plan's own
+    /// windows come first.
     pub fn latest_quota(&self, account: &AccountDigest) -> Result<Vec<Reading>> {
         self.readings_of(Some(&account.0))
     }
 
-    /// The same for whichever account was read last, where Codex is not asked who is signed in.
+    /// The [latest quota](Self::latest_quota) of whichever account was read last, for commands that do not ask Codex
+    /// who is signed in.
     pub fn quota_of_last_account(&self) -> Result<Vec<Reading>> {
-        let newest = format!("{RECENT_READINGS} ORDER BY calls.rowid DESC LIMIT 1");
+        let newest = format!("{RECENT_READINGS_SQL} ORDER BY calls.rowid DESC LIMIT 1");
         let account =
             self.connection.query_row(&newest, [], |row| row.get::<_, Option<String>>("account")).optional()?;
         self.readings_of(account.flatten().as_deref())
     }
 
-    /// `None` stands for the records that name no account.
+    /// The latest quota of an account, where `None` stands for the records that name no account.
     fn readings_of(&self, account: Option<&str>) -> Result<Vec<Reading>> {
-        self.read_by_calls(account, 200).map(latest)
+        self.recent_call_readings(account, 200).map(latest_of_each_bucket)
     }
 
+    /// The recent readings of an account's quota, from which to foresee whether it will run out.
     pub fn pace(&self, account: &AccountDigest) -> Result<Pace> {
         let mut pace = Pace::default();
-        self.read_by_calls(Some(&account.0), 1_000)?.iter().rev().for_each(|(at, windows)| pace.follow(*at, windows));
+        for (at, windows) in self.recent_call_readings(Some(&account.0), 1_000)?.iter().rev() {
+            pace.follow(*at, windows);
+        }
         Ok(pace)
     }
 
-    /// The windows that each of an account's latest calls told of, with its time. The newest come first.
-    fn read_by_calls(&self, account: Option<&str>, most: u32) -> Result<Vec<(Timestamp, Vec<QuotaWindow>)>> {
-        let query = format!("{RECENT_READINGS} AND account IS ? ORDER BY calls.rowid DESC LIMIT {most}");
+    /// The readings of at most `most` of an account's latest calls, newest first.
+    fn recent_call_readings(&self, account: Option<&str>, most: u32) -> Result<Vec<CallReading>> {
+        let query = format!("{RECENT_READINGS_SQL} AND account IS ? ORDER BY calls.rowid DESC LIMIT {most}");
         let mut query = self.connection.prepare_cached(&query)?;
         let mut rows = query.query([account])?;
         let mut calls = Vec::new();
@@ -59,22 +69,23 @@ impl Store {
     }
 }
 
-/// `None` for a record that is damaged.
-fn readings_of_call(row: &rusqlite::Row<'_>) -> Option<(Timestamp, Vec<QuotaWindow>)> {
+/// Parses a row of [`RECENT_READINGS_SQL`], or gives `None` if its record is damaged.
+fn readings_of_call(row: &rusqlite::Row<'_>) -> Option<CallReading> {
     let windows = serde_json::from_str(&row.get::<_, String>(0).ok()?).ok()?;
     let started_at: Timestamp = row.get::<_, String>(1).ok()?.parse().ok()?;
     let routing = Duration::from_millis(row.get::<_, u32>(2).ok()?.into());
     Some((started_at.checked_add(routing).ok()?, windows))
 }
 
-fn latest(mut calls: Vec<(Timestamp, Vec<QuotaWindow>)>) -> Vec<Reading> {
-    // They were written as they ended.
+/// Keeps, for each bucket, only the windows of the latest call that reported it, shortest first.
+fn latest_of_each_bucket(mut calls: Vec<CallReading>) -> Vec<Reading> {
+    // Calls are stored in the order in which they ended, but the quota is read as they start.
     calls.sort_by_key(|(seen_at, _)| *seen_at);
     let mut buckets: BTreeMap<Option<String>, Vec<Reading>> = BTreeMap::new();
     for (seen_at, windows) in calls {
         for window in windows.into_iter().filter(QuotaWindow::exists) {
             let readings = buckets.entry(window.bucket.clone()).or_default();
-            readings.retain(|earlier| earlier.seen_at == seen_at && identity(&earlier.window) != identity(&window));
+            readings.retain(|earlier| earlier.seen_at == seen_at && window_key(&earlier.window) != window_key(&window));
             readings.push(Reading { window, seen_at });
             readings.sort_by_key(|reading| reading.window.window_minutes);
         }
@@ -95,7 +106,7 @@ mod tests {
             reset_at: None,
         };
         let at = |second| Timestamp::from_second(second).unwrap();
-        let readings = latest(vec![
+        let readings = latest_of_each_bucket(vec![
             (at(1), vec![window(None, 60, 99.0), window(Some("luna"), 300, 70.0)]),
             (at(2), vec![window(None, 300, 12.0), window(None, 10_080, 40.0), window(None, 300, 13.0)]),
             (at(0), vec![window(None, 300, 5.0)]),

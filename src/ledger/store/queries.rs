@@ -1,4 +1,5 @@
-//! Reading runs back. Each view goes by when a task ran, which in an app-server may be weeks after its run began.
+//! These queries read runs back from the store. They select by when a task ran, which in an app-server may be weeks
+//! after its run began.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
@@ -10,85 +11,93 @@ use rusqlite::{Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{RecordTable, STARTED, Store, sqlite_code};
+use super::{RecordTable, STARTED_SQL, Store, sqlite_code};
 use crate::ledger::records::{Run, RunRecord, TaskRecord};
 use crate::ledger::sum::{Entry, Sum};
 use crate::platform::text::counted;
 use crate::terms::{AccountDigest, QuotaWindow, TaskId, ThreadId, TurnId, Usd};
 
-/// The folder of a task in a run that serves many, and otherwise null.
-const OWN_PROJECT: &str = "iif(json_valid(tasks.record), tasks.record ->> 'project', NULL)";
+/// The SQL for a task's own folder, which is null outside an app-server.
+const OWN_PROJECT_SQL: &str = "iif(json_valid(tasks.record), tasks.record ->> 'project', NULL)";
 
-/// As it stands in the index, which then has all that the budget reads.
-const COST: &str = "iif(json_valid(record), record -> 'cost_usd', NULL)";
+/// The SQL for a record's cost. It matches the indexes in `2.sql` word for word, so that the budget reads no record.
+const COST_SQL: &str = "iif(json_valid(record), record -> 'cost_usd', NULL)";
 
-/// How many runs were passed over, because a record is damaged or holds a value from a later version.
-/// Such a run goes whole: its other records would pass for all that it cost.
+/// How many runs were passed over, because a record is damaged or holds a value from a later version. Such a run is
+/// left out whole, since its other records would pass for all that it cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
 #[must_use = "the reader has to be told"]
 pub struct UnreadableRuns(pub usize);
 
-/// What every run together has spent.
+/// What all runs together have used, which is what a budget is held against.
 pub struct Spent {
+    /// The known cost since the time that was asked about.
     pub cost: Usd,
+    /// The account's quota as it was last read. It is empty without a ChatGPT account.
     pub quota: Vec<QuotaWindow>,
 }
 
-/// Which tasks are wanted.
+/// Which tasks a report covers, by their start and their project. The default takes all.
 #[derive(Clone, Debug, Default)]
 pub struct TaskFilter {
+    /// The earliest start that is taken.
     pub since: Option<Timestamp>,
-    /// Exclusive.
+    /// The end of the range of starts, which is itself excluded.
     pub until: Option<Timestamp>,
-    /// This folder and all below it.
+    /// A folder. Tasks are taken from it and from all folders below it.
     pub project: Option<String>,
     /// The most runs to take tasks from, counted from the newest.
     pub newest: Option<u32>,
 }
 
 impl TaskFilter {
+    /// The range of starts that the filter takes.
     pub fn times(&self) -> Range<Timestamp> {
         self.since.unwrap_or(Timestamp::MIN)..self.until.unwrap_or(Timestamp::MAX)
     }
 
+    /// Whether the filter takes tasks from this folder.
     pub fn covers(&self, project: &str) -> bool {
         self.project.as_ref().is_none_or(|folder| Path::new(project).starts_with(folder))
     }
 
-    fn takes(&self, task: &TaskRecord, run: &RunRecord) -> bool {
-        self.times().contains(&task.started_at) && self.covers(task.project.as_ref().unwrap_or(&run.project))
+    fn accepts(&self, task: &TaskRecord, run: &RunRecord) -> bool {
+        self.times().contains(&task.started_at) && self.covers(task.folder(run))
     }
 
+    /// Removes from a run the tasks that the filter does not take. Their calls and requests to Jev stay.
     pub fn applied_to(&self, mut run: Run) -> Run {
-        run.tasks.retain(|_, task| self.takes(task, &run.record));
+        run.tasks.retain(|_, task| self.accepts(task, &run.record));
         run
     }
 }
 
 impl Store {
-    /// The newest run in which something was asked, or the app-server that had the latest task.
-    /// No older run stands in for one that cannot be read.
+    /// The run for `report last`, with only its tasks in `project`. That is the run of the latest task if an app-server
+    /// ran it, and otherwise the newest run that has a task.
+    ///
+    /// If that run cannot be read, the result is an error: no older run stands in for it.
     pub fn last(&self, project: Option<&str>) -> Result<Option<Run>> {
-        let in_project = in_project("?1");
+        let in_project = in_project_sql("?1");
         let server = format!(
-            "SELECT id, record FROM (SELECT id, runs.record AS record, {OWN_PROJECT} AS own FROM tasks CROSS JOIN runs
+            "SELECT id, record FROM (SELECT id, runs.record AS record, {OWN_PROJECT_SQL} AS own FROM tasks CROSS JOIN runs
              WHERE run = id AND {in_project} ORDER BY tasks.rowid DESC LIMIT 1) WHERE own IS NOT NULL"
         );
         let newest = format!(
             "SELECT id, record FROM runs WHERE EXISTS (SELECT 1 FROM tasks WHERE run = id AND {in_project})
              ORDER BY started_us DESC LIMIT 1"
         );
+        let filter = TaskFilter { project: project.map(Into::into), ..TaskFilter::default() };
         for query in [server, newest] {
-            if let Some(run) = self.connection.prepare(&query)?.query_and_then([project], |row| self.load(row))?.next()
-            {
-                return Ok(Some(
-                    TaskFilter { project: project.map(Into::into), ..TaskFilter::default() }.applied_to(run?),
-                ));
+            let mut query = self.connection.prepare(&query)?;
+            if let Some(run) = query.query_and_then([project], |row| self.load(row))?.next() {
+                return Ok(Some(filter.applied_to(run?)));
             }
         }
         Ok(None)
     }
 
+    /// The one run whose id starts with `prefix`. It is an error if there is none, or more than one.
     pub fn by_prefix(&self, prefix: &str) -> Result<Run> {
         let mut query =
             self.connection.prepare("SELECT id, record FROM runs WHERE id >= ?1 AND id < ?1 || '~' LIMIT 2")?;
@@ -120,7 +129,7 @@ impl Store {
 
     /// The trials that ran in a temporary folder or below it, and came as far as a task.
     pub fn trials_in(&self, folder: &Path) -> Result<Vec<Run>> {
-        let ran_there = is_within("iif(json_valid(record), record ->> 'temporary_folder', NULL)", "?1");
+        let ran_there = is_within_sql("iif(json_valid(record), record ->> 'temporary_folder', NULL)", "?1");
         let mut query = self.connection.prepare(&format!(
             "SELECT id FROM runs WHERE {ran_there} AND EXISTS (SELECT 1 FROM tasks WHERE run = id)"
         ))?;
@@ -129,7 +138,8 @@ impl Store {
         ids.iter().filter_map(|id| self.readable(id).transpose()).collect()
     }
 
-    /// The runs with a wanted task, and only those tasks. The latest comes first, and one is in memory at a time.
+    /// Visits each run that has a task that the filter takes, with only those tasks. The run with the latest task comes
+    /// first, and only one run is in memory at a time.
     pub fn each(&self, filter: &TaskFilter, mut visit: impl FnMut(Run)) -> Result<UnreadableRuns> {
         let mut wanted = filter.newest.unwrap_or(u32::MAX);
         let mut unreadable = 0;
@@ -147,7 +157,8 @@ impl Store {
         Ok(UnreadableRuns(unreadable))
     }
 
-    /// The same for the runs that may have a task in shadow, which are found without parsing the others.
+    /// Visits, like [`Self::each`], the runs that may have a task in shadow, and does not parse the others. It ignores
+    /// [`TaskFilter::newest`], and skips unreadable runs without counting them.
     pub fn each_in_shadow(&self, filter: &TaskFilter, mut visit: impl FnMut(Run)) -> Result<()> {
         let mut has_one = self.connection.prepare(
             r#"SELECT 1 FROM calls WHERE run = ?
@@ -163,16 +174,17 @@ impl Store {
         })
     }
 
-    /// Goes on while `visit` says so. A task that is too damaged to have a time goes by its run's.
+    /// Visits the id of each run that may have a task that the filter takes, latest task first, for as long as `visit`
+    /// returns true. A task that is too damaged to have a time goes by its run's.
     pub fn each_id(&self, filter: &TaskFilter, mut visit: impl FnMut(&str) -> Result<bool>) -> Result<()> {
-        let is_in_project = format!("EXISTS (SELECT 1 FROM runs WHERE id = run AND {})", in_project("?3"));
+        let is_in_project = format!("EXISTS (SELECT 1 FROM runs WHERE id = run AND {})", in_project_sql("?3"));
         let run_started = "(SELECT started_us / 1e6 FROM runs WHERE id = run)";
         let mut query = self.connection.prepare(&format!(
-            "SELECT run, {STARTED} FROM tasks WHERE {STARTED} BETWEEN ?1 AND ?2 AND {is_in_project}
+            "SELECT run, {STARTED_SQL} FROM tasks WHERE {STARTED_SQL} BETWEEN ?1 AND ?2 AND {is_in_project}
              UNION ALL SELECT run, {run_started} FROM tasks
-             WHERE {STARTED} IS NULL AND {run_started} BETWEEN ?1 AND ?2 AND {is_in_project} ORDER BY 2 DESC"
+             WHERE {STARTED_SQL} IS NULL AND {run_started} BETWEEN ?1 AND ?2 AND {is_in_project} ORDER BY 2 DESC"
         ))?;
-        // SQLite rounds a time to the millisecond.
+        // SQLite rounds a time to the millisecond, so the range is widened by one at each end.
         let Range { start, end } = filter.times();
         let mut rows = query.query(params![seconds(start) - 0.001, seconds(end) + 0.001, filter.project])?;
         let mut seen = HashSet::new();
@@ -185,7 +197,8 @@ impl Store {
         Ok(())
     }
 
-    /// `None` for a run that is damaged, or from a later version.
+    /// Loads a run, or gives `None` if it is missing, damaged, or from a later version. A failure of SQLite is an
+    /// error.
     pub fn readable(&self, id: &str) -> Result<Option<Run>> {
         let mut query = self.connection.prepare_cached("SELECT id, record FROM runs WHERE id = ?")?;
         match query.query_and_then([id], |row| self.load(row))?.next().transpose() {
@@ -194,17 +207,23 @@ impl Store {
         }
     }
 
-    /// Asked before each call of a run that has a budget. Only a ChatGPT account has a quota.
+    /// What all runs have spent since `start`, with the account's latest quota. A run that has a budget asks this
+    /// before each call. Only a ChatGPT account has a quota.
     pub fn spent_since(&self, start: Timestamp, account: Option<&AccountDigest>) -> Result<Spent> {
         let mut sum = Sum::default();
-        for part in [RecordTable::Calls, RecordTable::JevRequests] {
-            let mut query = self.connection.prepare_cached(&costs_since(part))?;
+        for table in [RecordTable::Calls, RecordTable::JevRequests] {
+            let mut query = self.connection.prepare_cached(&costs_since_sql(table))?;
             let mut rows = query.query([seconds(start)])?;
             while let Some(row) = rows.next()? {
-                sum.add(Entry::Amount(row.get_ref(0)?.as_str().ok().and_then(|cost| cost.parse().ok()).map(Usd)));
+                // The cost is unknown unless the column holds a number.
+                let cost = row.get_ref(0)?.as_str().ok().and_then(|cost| cost.parse().ok());
+                sum.add(Entry::Amount(cost.map(Usd)));
             }
         }
-        let readings = account.map(|account| self.latest_quota(account)).transpose()?.unwrap_or_default();
+        let readings = match account {
+            Some(account) => self.latest_quota(account)?,
+            None => Vec::new(),
+        };
         Ok(Spent {
             cost: sum.cost.cost_at_least_usd,
             quota: readings.into_iter().map(|reading| reading.window).collect(),
@@ -217,9 +236,9 @@ impl Store {
         let load = || {
             anyhow::Ok(Run {
                 record: serde_json::from_str(row.get_ref(1)?.as_str()?)?,
-                tasks: self.parts(RecordTable::Tasks, &id)?,
-                calls: self.parts(RecordTable::Calls, &id)?,
-                jev_requests: self.parts(RecordTable::JevRequests, &id)?,
+                tasks: self.load_table(RecordTable::Tasks, &id)?,
+                calls: self.load_table(RecordTable::Calls, &id)?,
+                jev_requests: self.load_table(RecordTable::JevRequests, &id)?,
             })
         };
         load().with_context(|| {
@@ -230,8 +249,9 @@ impl Store {
         })
     }
 
-    fn parts<T: DeserializeOwned>(&self, part: RecordTable, run_id: &str) -> Result<BTreeMap<u32, T>> {
-        let mut query = self.connection.prepare_cached(&format!("SELECT number, record FROM {part} WHERE run = ?"))?;
+    /// Loads a run's records from one table, by their numbers.
+    fn load_table<T: DeserializeOwned>(&self, table: RecordTable, run_id: &str) -> Result<BTreeMap<u32, T>> {
+        let mut query = self.connection.prepare_cached(&format!("SELECT number, record FROM {table} WHERE run = ?"))?;
         let rows = query.query_and_then([run_id], |row| {
             anyhow::Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?))
         })?;
@@ -240,26 +260,28 @@ impl Store {
 }
 
 impl UnreadableRuns {
+    /// The sentence that tells the reader of a report, or `None` if no run was passed over.
     pub fn notice(self) -> Option<String> {
         let runs = counted(self.0, "run");
         (self.0 > 0).then(|| format!("Passed over {runs} that cannot be read: damaged, or from a newer route-codex."))
     }
 }
 
-/// The condition that a task's folder is in or below the one that the parameter holds, if that holds one.
-fn in_project(parameter: &str) -> String {
-    let is_there = is_within(&format!("coalesce({OWN_PROJECT}, project)"), parameter);
+/// The SQL for whether a task's folder is in or below the one that `parameter` holds. A null parameter matches every
+/// task.
+fn in_project_sql(parameter: &str) -> String {
+    let is_there = is_within_sql(&format!("coalesce({OWN_PROJECT_SQL}, project)"), parameter);
     format!("({parameter} IS NULL OR {is_there})")
 }
 
-/// The SQL for whether a path is a folder or lies below it.
-fn is_within(path: &str, folder: &str) -> String {
+/// The SQL for whether `path` is `folder` or lies below it.
+fn is_within_sql(path: &str, folder: &str) -> String {
     let slash = format!("'{}'", std::path::MAIN_SEPARATOR);
     format!("instr({path} || {slash}, rtrim({folder}, {slash}) || {slash}) = 1")
 }
 
-fn costs_since(part: RecordTable) -> String {
-    format!("SELECT {COST} FROM {part} WHERE {STARTED} >= ?")
+fn costs_since_sql(table: RecordTable) -> String {
+    format!("SELECT {COST_SQL} FROM {table} WHERE {STARTED_SQL} >= ?")
 }
 
 fn seconds(time: Timestamp) -> f64 {
@@ -274,10 +296,10 @@ mod tests {
     fn the_budget_reads_the_index_of_its_day_and_no_record() {
         let folder = tempfile::tempdir().unwrap();
         let store = Store::open(&folder.path().join("store")).unwrap();
-        for part in [RecordTable::Calls, RecordTable::JevRequests] {
-            let explain = format!("EXPLAIN QUERY PLAN {}", costs_since(part));
+        for table in [RecordTable::Calls, RecordTable::JevRequests] {
+            let explain = format!("EXPLAIN QUERY PLAN {}", costs_since_sql(table));
             let plan: String = store.connection.query_row(&explain, [0], |row| row.get("detail")).unwrap();
-            assert!(plan.starts_with(&format!("SEARCH {part} USING COVERING INDEX")), "{plan}");
+            assert!(plan.starts_with(&format!("SEARCH {table} USING COVERING INDEX")), "{plan}");
         }
     }
 }

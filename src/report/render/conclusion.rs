@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::sheet::Sheet;
 use crate::ledger::lines::{quota, words};
 use crate::ledger::proof::ProofStanding;
-use crate::ledger::totals::{Latest, Overview, Totals};
+use crate::ledger::totals::{LatestTask, Overview, Totals};
 use crate::platform::text::{counted, joined};
 use crate::terms::{Attempt, Cost, LastLines, Reason, Source, Verdict};
 
@@ -24,12 +24,12 @@ pub struct NextSteps {
 pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
     let mut sheet = headline(run);
     let latest = run.verdicts.latest.as_ref();
-    if let Some(Latest { task, last_lines, .. }) = latest {
+    if let Some(LatestTask { task, last_lines, .. }) = latest {
         if let Some(attempt) = task.verifications.last() {
             evidence(&mut sheet, attempt, last_lines);
         }
         if !task.files.is_empty() {
-            sheet.field("Changed", words::files(&task.files));
+            sheet.field("Changed", words::first_few(&task.files));
         }
     }
     routing(&mut sheet, run);
@@ -128,7 +128,7 @@ pub(super) fn verdicts(Overview { verdicts, last_task, .. }: &Overview) -> Strin
 
 pub(super) fn evidence(sheet: &mut Sheet, attempt: &Attempt, last_lines: &LastLines) {
     for (label, names) in words::named_tests(attempt) {
-        sheet.field(label, words::files(names));
+        sheet.field(label, words::first_few(names));
     }
     for (index, check) in attempt.checks.iter().enumerate() {
         sheet.field(
