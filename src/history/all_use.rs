@@ -1,4 +1,4 @@
-//! All of the user's Codex use, routed or not, added up.
+//! This file adds up all of the user's Codex use, routed or not, for `report spend`.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
 
-use super::breakdown::{Breakdown, Origin, UNKNOWN, day_of, merge_maps};
+use super::breakdown::{Attribution, Breakdown, UNKNOWN, day_of, merge_maps};
 use super::reader::{History, PastEvent};
 use super::run::Report;
 use crate::codex::log::LoggedThread;
@@ -19,29 +19,35 @@ use crate::ledger::sum::{Entry, Sum};
 use crate::terms::prices::Prices;
 use crate::terms::{CallStatus, QuotaWindow, ThreadId};
 
-/// More readers would only wait for the disk, and each holds a line of up to 8 MB.
+/// How many threads read logs at once. More would only wait for the disk, and each holds a line of up to 8 MB.
 const MOST_READERS: usize = 6;
 
-/// What `report spend` shows: the calls that a filter wants, and what is known to be missing from them.
+/// The sums of every call that a filter takes, and what is known to be missing from them.
+///
+/// Behind route-codex, Codex's logs name the user's own model, so our records are taken in their place. Web searches
+/// are counted, and the history that a fork copies is not. Input tokens include the cached ones.
 #[derive(Default)]
 pub struct AllUse {
     pub spent: Breakdown,
-    /// How many calls on each model have tokens and no price.
+    /// How many completed calls on each model have no price.
     pub unpriced: BTreeMap<String, usize>,
     /// The highest reading of the plan's allowance, by day and by the window's length in minutes.
     pub quota: BTreeMap<(Date, u64), f64>,
     /// How many calls an older Codex logged, which did not say on which service tier they ran.
     pub calls_of_unknown_tier: usize,
+    /// How many of Codex's logs could not be read in full.
     pub unreadable_logs: u64,
     pub unreadable_runs: UnreadableRuns,
 }
 
 impl AllUse {
+    /// Reads our records, and then Codex's logs on several threads.
     pub fn read(store_file: &Path, codex_home: &Path, filter: &TaskFilter, prices: &Prices) -> Result<Self> {
         let history = History::open(store_file, codex_home, prices, filter.since)?;
         let zone = TimeZone::system();
         let mut usage = Self { unreadable_logs: history.unreadable_logs, ..Self::default() };
         usage.unreadable_runs = history.each_run(filter, |report| usage.add_run(report, filter, &zone))?;
+        // Each reader takes the next log that is left, and adds it to a part of its own.
         let next = AtomicUsize::new(0);
         let read_some = || {
             let mut part = Self::default();
@@ -52,14 +58,15 @@ impl AllUse {
         };
         let count = std::thread::available_parallelism().map_or(1, NonZeroUsize::get).min(MOST_READERS);
         std::thread::scope(|scope| {
-            for reading in Vec::from_iter((0..count).map(|_| scope.spawn(read_some))) {
-                usage.merge(reading.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            let readers: Vec<_> = (0..count).map(|_| scope.spawn(read_some)).collect();
+            for reader in readers {
+                usage.merge(reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             }
         });
         Ok(usage)
     }
 
-    /// The cost is only a lower bound if any log or run was passed over.
+    /// The sum of everything. Its cost is only a lower bound if any log or run was passed over.
     pub fn total(&self) -> Sum {
         let mut total = self.spent.total();
         if self.unreadable_logs > 0 || self.unreadable_runs.0 > 0 {
@@ -68,6 +75,7 @@ impl AllUse {
         total
     }
 
+    /// Takes in what another reader found in Codex's logs.
     fn merge(&mut self, other: Self) {
         self.spent.merge(other.spent);
         merge_maps(&mut self.unpriced, other.unpriced, |calls, more| *calls += more);
@@ -78,23 +86,29 @@ impl AllUse {
 
     fn add_run(&mut self, report: &Report, filter: &TaskFilter, zone: &TimeZone) {
         for task in &report.tasks {
-            let project = task.record.project.as_ref().unwrap_or(&report.run.project);
-            let origin = Origin { project, session: task.thread().map_or(UNKNOWN, ThreadId::as_str), zone };
+            let project = task.record.folder(&report.run);
+            let attribution = Attribution { project, session: task.thread().map_or(UNKNOWN, ThreadId::as_str), zone };
             for (at, entry) in task.entries().filter(|(at, _)| filter.times().contains(at)) {
                 if let Entry::Call(call) = entry {
                     self.add_quota(at, &call.quota, zone);
                 }
-                self.add(at, entry, origin);
+                self.add(at, entry, attribution);
             }
         }
     }
 
     fn add_log(&mut self, history: &History<'_>, thread: &LoggedThread, filter: &TaskFilter, zone: &TimeZone) {
-        let Some(mut calls) = history.read(thread) else { return self.unreadable_logs += 1 };
-        let session = history.session_of(&thread.id);
+        let Some(mut calls) = history.read(thread) else {
+            self.unreadable_logs += 1;
+            return;
+        };
+        let session = history.user_thread_of(&thread.id);
         loop {
             let event = calls.next();
-            if let Some((at, windows)) = calls.log.quota.take().filter(|(at, _)| filter.times().contains(at)) {
+            // The log notes a reading of the quota on its way to an event, and may do so after the last one.
+            if let Some((at, windows)) = calls.log.quota.take()
+                && filter.times().contains(&at)
+            {
                 self.add_quota(at, &windows, zone);
             }
             let Some((at, event)) = event else { break };
@@ -104,16 +118,16 @@ impl AllUse {
                 && filter.covers(project)
             {
                 self.calls_of_unknown_tier += usize::from(!calls.log.states_its_tier && !call.is_of_a_tool());
-                self.add(at, Entry::Call(&call), Origin { project, session: session.as_str(), zone });
+                self.add(at, Entry::Call(&call), Attribution { project, session: session.as_str(), zone });
             }
         }
         self.unreadable_logs += u64::from(calls.log.has_gaps());
     }
 
-    fn add(&mut self, at: Timestamp, entry: Entry<'_>, origin: Origin<'_>) {
+    fn add(&mut self, at: Timestamp, entry: Entry<'_>, attribution: Attribution<'_>) {
         let is_unpriced =
             matches!(entry, Entry::Call(call) if call.cost_usd.is_none() && call.status == CallStatus::Completed);
-        if let Some(model) = self.spent.add(at, entry, origin)
+        if let Some(model) = self.spent.add(at, entry, attribution)
             && is_unpriced
         {
             *self.unpriced.entry(model.into()).or_default() += 1;
@@ -123,7 +137,7 @@ impl AllUse {
     fn add_quota(&mut self, at: Timestamp, windows: &[QuotaWindow], zone: &TimeZone) {
         for window in windows.iter().filter(|window| window.bucket.is_none() && window.exists()) {
             if let Some(minutes) = window.window_minutes {
-                // Some versions are a minute short.
+                // Some versions report a window's length as a minute short of the hour.
                 let minutes = if minutes % 60 == 59 { minutes + 1 } else { minutes };
                 let highest = self.quota.entry((day_of(at, zone), minutes)).or_default();
                 *highest = highest.max(window.used_percent);

@@ -1,4 +1,4 @@
-//! The one way in which past calls are grouped.
+//! Past calls are grouped here, and nowhere else: by day, project, session and model.
 
 use std::collections::BTreeMap;
 
@@ -10,37 +10,41 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::sum::{Entry, Sum};
 use crate::terms::Cost;
 
-/// Stands among the models for all requests to Jev, which are not calls.
+/// The name that stands in place of a model for all requests to Jev, which are not calls.
 pub const JEV: &str = "jev";
-/// Stands for a model, a project or a session that nothing names.
+/// The name of a model, a project or a session that no record or log names.
 pub const UNKNOWN: &str = "UNKNOWN";
 
-/// A sum for each day, project, session and model. Every table of spending is a [regrouping](Self::by) of it.
+/// A [`Sum`] for each combination of day, project, session and model. Every table of spending is a
+/// [regrouping](Self::by) of these sums.
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(from = "Vec<(Group, Sum)>", into = "Vec<(Group, Sum)>")]
-pub struct Breakdown(BTreeMap<Group, Sum>);
+#[serde(from = "Vec<(BreakdownKey, Sum)>", into = "Vec<(BreakdownKey, Sum)>")]
+pub struct Breakdown(BTreeMap<BreakdownKey, Sum>);
 
 /// What the entries of one sum in a [`Breakdown`] have in common.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Group {
+pub struct BreakdownKey {
     pub day: Date,
     pub project: String,
-    /// The id of the user's own thread. It is empty where sessions are not told apart.
+    /// The id of the user's own thread, as a label. It may also be [`UNKNOWN`], or empty where sessions are not told
+    /// apart.
     pub session: String,
+    /// The model that served the calls, or a stand-in such as [`JEV`].
     pub model: String,
 }
 
-/// Whose spending an entry is, and the time zone in which its day is told.
+/// Where an entry belongs in a [`Breakdown`]: its project, its session, and the time zone that decides its day.
 #[derive(Clone, Copy)]
-pub struct Origin<'a> {
+pub struct Attribution<'a> {
     pub project: &'a str,
     pub session: &'a str,
     pub zone: &'a TimeZone,
 }
 
 impl Breakdown {
-    /// Gives the model under which the entry was put. One that cost nothing and generated nothing is left out.
-    pub fn add<'e>(&mut self, at: Timestamp, entry: Entry<'e>, origin: Origin<'_>) -> Option<&'e str> {
+    /// Adds an entry, and gives the model under which it was put. An entry that cost nothing and generated nothing is
+    /// left out, and gives `None`.
+    pub fn add<'e>(&mut self, at: Timestamp, entry: Entry<'e>, attribution: Attribution<'_>) -> Option<&'e str> {
         let sum = Sum::from_iter([entry]);
         if sum.calls == 0 && sum.cost == Cost::ZERO {
             return None;
@@ -50,10 +54,14 @@ impl Breakdown {
             Entry::Question(_) => JEV,
             Entry::Amount(_) => UNKNOWN,
         };
-        let Origin { project, session, zone } = origin;
-        let group =
-            Group { day: day_of(at, zone), project: project.into(), session: session.into(), model: model.into() };
-        self.0.entry(group).or_default().merge(sum);
+        let Attribution { project, session, zone } = attribution;
+        let key = BreakdownKey {
+            day: day_of(at, zone),
+            project: project.into(),
+            session: session.into(),
+            model: model.into(),
+        };
+        self.0.entry(key).or_default().merge(sum);
         Some(model)
     }
 
@@ -61,27 +69,31 @@ impl Breakdown {
         merge_maps(&mut self.0, other.0, Sum::merge);
     }
 
-    /// The sums of the groups that have the same name.
-    pub fn by<Name: Ord>(&self, name: impl Fn(&Group) -> Name) -> BTreeMap<Name, Sum> {
+    /// Regroups the sums, merging those to whose keys `name` gives the same name.
+    pub fn by<Name: Ord>(&self, name: impl Fn(&BreakdownKey) -> Name) -> BTreeMap<Name, Sum> {
         let mut sums = BTreeMap::new();
-        merge_maps(&mut sums, self.0.iter().map(|(group, sum)| (name(group), *sum)), Sum::merge);
+        merge_maps(&mut sums, self.0.iter().map(|(key, sum)| (name(key), *sum)), Sum::merge);
         sums
     }
 
     pub fn total(&self) -> Sum {
-        self.by(|_| ()).into_values().next().unwrap_or_default()
+        let mut total = Sum::default();
+        for sum in self.0.values() {
+            total.merge(*sum);
+        }
+        total
     }
 }
 
 /// JSON has only text for keys, so a breakdown is kept as a list.
-impl From<Breakdown> for Vec<(Group, Sum)> {
+impl From<Breakdown> for Vec<(BreakdownKey, Sum)> {
     fn from(breakdown: Breakdown) -> Self {
         breakdown.0.into_iter().collect()
     }
 }
 
-impl From<Vec<(Group, Sum)>> for Breakdown {
-    fn from(sums: Vec<(Group, Sum)>) -> Self {
+impl From<Vec<(BreakdownKey, Sum)>> for Breakdown {
+    fn from(sums: Vec<(BreakdownKey, Sum)>) -> Self {
         Self(sums.into_iter().collect())
     }
 }
@@ -90,10 +102,14 @@ pub fn day_of(time: Timestamp, zone: &TimeZone) -> Date {
     time.to_zoned_datetime(zone.clone()).date()
 }
 
+/// Merges each value of `more` into the one under the same key in `sums`, starting from the default where there is
+/// none.
 pub fn merge_maps<K: Ord, V: Default>(
     sums: &mut BTreeMap<K, V>,
     more: impl IntoIterator<Item = (K, V)>,
     add: impl Fn(&mut V, V),
 ) {
-    more.into_iter().for_each(|(key, value)| add(sums.entry(key).or_default(), value));
+    for (key, value) in more {
+        add(sums.entry(key).or_default(), value);
+    }
 }

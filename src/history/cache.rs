@@ -1,4 +1,5 @@
-//! The one model of the upstream's prompt cache: what a call finds in it, and what a switch of pair loses.
+//! This is our one model of the upstream's prompt cache. It works out what a call finds in the cache, and what a switch
+//! of pair loses, for the estimates of `bench replay` and `report summary`.
 
 use std::collections::HashMap;
 
@@ -7,13 +8,16 @@ use jiff::{SignedDuration, Timestamp};
 use crate::terms::prices::Prices;
 use crate::terms::{Cost, Effort, Pair, Usage, Usd, names_model};
 
+/// How long a cache lasts after its last write.
 const LIFETIME: SignedDuration = SignedDuration::from_mins(30);
+/// How many calls of the thread a cache lasts for after its last write.
 const LOOKBACK_CALLS: u64 = 20;
-/// By the catalog of Codex 0.177.3, these take a new effort as an item of the input, which keeps the cache.
+/// The models that keep their cache when the effort changes. By the catalog of Codex 0.177.3, they take a new effort as
+/// an item of the input.
 const ONE_CACHE_FOR_ALL_EFFORTS: [&str; 6] =
     ["gpt-6.3-astra", "gpt-6.2-astra", "gpt-6-astra", "gpt-6.2-sol", "gpt-6.1-sol", "gpt-6.1-terra"];
 
-/// The size and the time of a call, which are all that carries over to another pair.
+/// The token counts and the time of a call, which are all that carries over when it is priced on another pair.
 #[derive(Clone, Copy)]
 pub struct Tokens {
     pub at: Timestamp,
@@ -21,31 +25,46 @@ pub struct Tokens {
     pub output: u64,
 }
 
-/// A call as a cache sees it.
+/// What [`Caches`] needs to know of one call.
 #[derive(Clone, Copy)]
 pub struct CacheVisit<'a> {
+    /// The pair that the call runs on.
     pub pair: &'a Pair,
-    /// What the user's Codex asked for. When that changes, the switch is the user's own.
+    /// The pair that the user's Codex asked for. When that changes, the switch is the user's own.
     pub host: Option<&'a Pair>,
     pub tokens: Tokens,
 }
 
-/// The caches of one thread, followed a call at a time.
+/// The prompt caches of one thread, followed a call at a time: ask about a call, and then [`warm`](Self::warm) them
+/// with it.
+///
+/// There is one cache for each model, or for each effort where the model needs that. A cache holds the input of the
+/// last call that wrote to it, and lasts 30 minutes and 20 calls, or until a compaction. All other input is billed as a
+/// cache write. Real caches miss more often than this.
 #[derive(Default)]
 pub struct Caches {
-    /// For each cache, the number and the size of the last call that wrote to it.
-    written: HashMap<Pair, (u64, Tokens)>,
+    /// The last write to each cache, by its [`cache_key`].
+    written: HashMap<Pair, CacheWrite>,
     previous: Option<Pair>,
     previous_host: Option<Pair>,
+    /// How many calls the thread has made.
     calls: u64,
 }
 
+/// The last call that wrote to a cache, whose input the cache therefore holds.
+struct CacheWrite {
+    /// The number of the call that wrote, counted from 1 within its thread.
+    call: u64,
+    tokens: Tokens,
+}
+
 impl Tokens {
+    /// The counts of a call, or `None` if its input or its output was not reported.
     pub fn of(at: Timestamp, usage: &Usage) -> Option<Self> {
         Some(Self { at, input: usage.input_tokens?, output: usage.output_tokens? })
     }
 
-    /// The rest of the input is billed as a cache write.
+    /// The usage of this call if `cached` of its input comes from the cache. The rest is billed as a cache write.
     pub fn with_cached(self, cached: u64) -> Usage {
         let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] =
             [self.input, cached, self.input - cached, self.output].map(Some);
@@ -54,6 +73,7 @@ impl Tokens {
 }
 
 impl Caches {
+    /// The pair of the thread's latest call.
     pub fn previous(&self) -> Option<&Pair> {
         self.previous.as_ref()
     }
@@ -63,13 +83,18 @@ impl Caches {
         tokens.with_cached(self.cached(pair, tokens))
     }
 
-    /// A call's usage had it found the input of the call before in the cache. `None` unless a switch of ours is why it did not.
+    /// The usage that a call would have had if it had found the previous call's cache. It is `None` unless a switch of
+    /// ours is why the call found less.
     pub fn without_the_switch(&self, visit: CacheVisit<'_>, usage: &Usage) -> Option<Usage> {
         let previous = self.previous.as_ref().filter(|previous| *previous != visit.pair)?;
         let cached = self.cached(previous, visit.tokens);
         let regained = cached.checked_sub(usage.cached_tokens?)?;
+        let is_the_users_switch = self.previous_host.as_ref() != visit.host;
+        if regained == 0 || is_the_users_switch {
+            return None;
+        }
         let less = |written: Option<u64>| written.map(|written| written.saturating_sub(regained));
-        (regained > 0 && self.previous_host.as_ref() == visit.host).then(|| Usage {
+        Some(Usage {
             cached_tokens: Some(cached),
             cache_write_tokens: less(usage.cache_write_tokens),
             cache_write_12h_tokens: less(usage.cache_write_12h_tokens),
@@ -77,35 +102,38 @@ impl Caches {
         })
     }
 
-    /// What a call with this usage paid for a switch of ours.
+    /// How much more a call with this usage cost because a switch of ours lost the cache.
     pub fn loss(&self, visit: CacheVisit<'_>, usage: &Usage, tier: Option<&str>, prices: &Prices) -> Cost {
         let Some(kept) = self.without_the_switch(visit, usage) else { return Cost::ZERO };
         let [cold, warm] = [usage, &kept].map(|usage| price(&visit.pair.model, tier, usage, prices));
         cold.zip(warm).map(|(cold, warm)| Usd(cold.0 - warm.0)).into()
     }
 
-    /// Takes in a call that has been made.
+    /// Takes in a call that has been made, whose input is now in its pair's cache.
     pub fn warm(&mut self, CacheVisit { pair, host, tokens }: CacheVisit<'_>) {
         if self.has_been_compacted(tokens) {
             self.written.clear();
         }
         self.calls += 1;
-        self.written.insert(cache_of(pair), (self.calls, tokens));
-        (self.previous, self.previous_host) = (Some(pair.clone()), host.cloned());
+        self.written.insert(cache_key(pair), CacheWrite { call: self.calls, tokens });
+        self.previous = Some(pair.clone());
+        self.previous_host = host.cloned();
     }
 
+    /// How many of a call's input tokens are in the cache that `owner` uses.
     fn cached(&self, owner: &Pair, tokens: Tokens) -> u64 {
-        let Some((call, earlier)) = self.written.get(&cache_of(owner)) else { return 0 };
+        let Some(CacheWrite { call, tokens: earlier }) = self.written.get(&cache_key(owner)) else { return 0 };
         let is_found = self.calls - call < LOOKBACK_CALLS
             && tokens.at.duration_since(earlier.at) <= LIFETIME
             && !self.has_been_compacted(tokens);
         if is_found { earlier.input.min(tokens.input) } else { 0 }
     }
 
-    /// A context shrinks a little when old reasoning is dropped, and by far more in a compaction.
+    /// Whether the input has fallen below half of the previous call's. A context shrinks a little when old reasoning is
+    /// dropped, and by far more in a compaction.
     fn has_been_compacted(&self, tokens: Tokens) -> bool {
-        let before = self.previous.as_ref().and_then(|previous| self.written.get(&cache_of(previous)));
-        before.is_some_and(|(_, earlier)| tokens.input < earlier.input / 2)
+        let before = self.previous.as_ref().and_then(|previous| self.written.get(&cache_key(previous)));
+        before.is_some_and(|earlier| tokens.input < earlier.tokens.input / 2)
     }
 }
 
@@ -114,7 +142,8 @@ pub fn price(model: &str, tier: Option<&str>, usage: &Usage, prices: &Prices) ->
     prices.cost(model, tier, usage).or_else(|| prices.cost(model, None, usage))
 }
 
-fn cache_of(pair: &Pair) -> Pair {
+/// Names the cache that a pair uses. The effort is left unstated where all of a model's efforts share one.
+fn cache_key(pair: &Pair) -> Pair {
     let is_shared = ONE_CACHE_FOR_ALL_EFFORTS.iter().any(|model| names_model(&pair.model, model));
     Pair::new(&pair.model, if is_shared { Effort::Unstated } else { pair.effort.clone() })
 }

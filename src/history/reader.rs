@@ -1,4 +1,4 @@
-//! The one reader of the past.
+//! [`History`] reads the user's past calls from our store and from Codex's logs, and gives each call only once.
 
 use std::collections::HashMap;
 use std::path::Path;
@@ -15,77 +15,87 @@ use crate::ledger::store::{self, Store};
 use crate::terms::prices::Prices;
 use crate::terms::{CallStatus, Effort, PaidTool, ThreadId, Transport};
 
-/// Stands among the models for routed calls whose records are gone. Codex's log has them under the user's own model.
+/// The name that stands in place of a model for routed calls whose records have been pruned. Codex's log has them under
+/// the user's own model, which would give them the wrong price.
 pub const PRUNED: &str = "routed, then pruned";
+/// How long before a filter's start a task may have begun, and still be searched for calls within the filter.
 const LONGEST_TASK: SignedDuration = SignedDuration::from_hours(7 * 24);
 
-/// The user's past calls. Opening it only lists the logs, which are then read one at a time.
+/// The user's past calls. Opening the history only lists Codex's logs, which are then read one at a time.
 pub struct History<'a> {
     store_file: &'a Path,
     prices: &'a Prices,
-    stretches: ProxiedPeriods,
+    proxied: ProxiedPeriods,
     /// The threads that Codex has logs of, oldest first, so that a parent comes before its sub-agents.
     pub threads: Vec<LoggedThread>,
+    /// The parent of each thread that has one.
     parents: HashMap<ThreadId, ThreadId>,
     /// How many files and folders among the logs could not be opened, or are no log.
     pub unreadable_logs: u64,
 }
 
-/// One thread's log, read as [`PastEvent`]s, each with its time.
+/// An iterator over one thread's log, which gives [`PastEvent`]s with their times.
 pub struct LoggedCalls<'a> {
     pub log: Log,
     history: &'a History<'a>,
+    /// When the turn that is being read began.
     turn_began: Timestamp,
 }
 
 /// Something that a thread's log tells of.
 pub enum PastEvent {
-    /// A call, or a use of a paid tool, that only the log knows. It has today's price.
+    /// A call, or a use of a paid tool, that only the log knows of. It is priced at today's prices.
     Call(Box<CallRecord>),
-    /// A call that [`History::each_run`] gives.
+    /// A call that came through us. [`History::each_run`] gives its record, so it is not repeated here.
     RecordedCall,
+    /// Any other entry of the log, such as the start of a turn.
     Other(EntryKind),
 }
 
 impl<'a> History<'a> {
-    /// Leaves out the logs that have not been written `since`.
+    /// Lists the logs under `codex_home`, leaving out those that have not been written `since`.
     pub fn open(store_file: &'a Path, codex_home: &Path, prices: &'a Prices, since: Option<Timestamp>) -> Result<Self> {
-        let stretches = Store::open_existing(store_file)?.map(|store| store.proxied_periods()).transpose();
-        let stretches = stretches.map_err(|error| store::explained(error, store_file))?.unwrap_or_default();
+        let proxied = match Store::open_existing(store_file)? {
+            Some(store) => store.proxied_periods().map_err(|error| store::explained(error, store_file))?,
+            None => ProxiedPeriods::default(),
+        };
         let (mut threads, unreadable_logs) = LoggedThread::all_in(codex_home);
         let parents = threads.iter().filter_map(|thread| Some((thread.id.clone(), thread.parent.clone()?))).collect();
         threads.retain(|thread| since.is_none_or(|since| thread.may_have_grown_since(since)));
-        Ok(Self { store_file, prices, stretches, threads, parents, unreadable_logs })
+        Ok(Self { store_file, prices, proxied, threads, parents, unreadable_logs })
     }
 
-    /// Visits the runs that may have a call in the filter's times, newest first. A call that had no price on its own day
-    /// gets today's.
+    /// Visits the runs that may have a call in the filter's times, newest first. A call that had no price on its own
+    /// day gets today's.
     pub fn each_run(&self, filter: &TaskFilter, mut visit: impl FnMut(&Report)) -> Result<UnreadableRuns> {
         let Some(store) = Store::open_existing(self.store_file)? else { return Ok(UnreadableRuns::default()) };
-        // A task is found by its start, and its calls count by their own times.
+        // The store finds a task by its start, but calls count by their own times, so earlier tasks are wanted too.
         let since = filter.since.and_then(|since| since.checked_sub(LONGEST_TASK).ok());
         let read = store.each(&TaskFilter { since, newest: None, ..filter.clone() }, |mut run| {
-            run.calls.values_mut().for_each(|call| self.price(call));
+            for call in run.calls.values_mut() {
+                self.fill_in_price(call);
+            }
             visit(&run.into());
         });
         read.map_err(|error| store::explained(error, self.store_file))
     }
 
-    /// `None` if the log can no longer be opened.
+    /// Starts reading a thread's log, or gives `None` if it can no longer be opened.
     pub fn read(&self, thread: &LoggedThread) -> Option<LoggedCalls<'_>> {
         let mut log = Log::open(thread.files.clone())?;
         log.reads_only_usage = true;
         Some(LoggedCalls { turn_began: log.started, log, history: self })
     }
 
-    /// The thread of the user's own that a thread works for.
-    pub fn session_of<'t>(&'t self, thread: &'t ThreadId) -> &'t ThreadId {
-        let line = std::iter::successors(Some(thread), |child| self.parents.get(*child));
-        // A damaged log could name itself as its parent.
-        line.take(self.parents.len() + 1).last().unwrap_or(thread)
+    /// The user's own thread that a thread works for: a sub-agent's oldest ancestor, or else the thread itself.
+    pub fn user_thread_of<'t>(&'t self, thread: &'t ThreadId) -> &'t ThreadId {
+        let ancestry = std::iter::successors(Some(thread), |child| self.parents.get(*child));
+        // The walk is bounded, since a damaged log could name itself as its parent.
+        ancestry.take(self.parents.len() + 1).last().unwrap_or(thread)
     }
 
-    fn price(&self, call: &mut CallRecord) {
+    /// Gives today's price to a completed call that has no cost.
+    fn fill_in_price(&self, call: &mut CallRecord) {
         if let (None, CallStatus::Completed, Some(model)) = (call.cost_usd, call.status, call.served_model()) {
             call.cost_usd = match model.parse::<PaidTool>() {
                 Ok(tool) => tool.list_price(),
@@ -118,12 +128,12 @@ impl Iterator for LoggedCalls<'_> {
                 return Some((at, PastEvent::Other(other)));
             }
         };
-        match self.history.stretches.model_known_from(&self.log.id, self.turn_began, at) {
+        match self.history.proxied.model_known_from(&self.log.id, self.turn_began, at) {
             ModelKnownFrom::OurRecords => return Some((at, PastEvent::RecordedCall)),
             ModelKnownFrom::Nowhere if !call.is_of_a_tool() => call.model = Some(PRUNED.into()),
             ModelKnownFrom::Nowhere | ModelKnownFrom::CodexLog => {}
         }
-        self.history.price(&mut call);
+        self.history.fill_in_price(&mut call);
         Some((at, PastEvent::Call(call.into())))
     }
 }

@@ -1,4 +1,5 @@
-//! A run with its totals: what `--json` prints, and what every other form is drawn from.
+//! A run's flat records are joined here into a tree of tasks and calls, with their costs added up. That tree is what
+//! `--json` prints, and what every other form of report is drawn from.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +12,7 @@ use crate::ledger::sum::{Entry, Sum};
 use crate::ledger::totals::{Overview, Totals, VerdictCounts};
 use crate::terms::{Cost, LastLines, Reason, ThreadId};
 
+/// One past run with its tasks and its totals. It is made from a stored [`Run`], and is public JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Report {
     pub schema: u32,
@@ -22,56 +24,90 @@ pub struct Report {
     pub tasks: Vec<TaskReport>,
 }
 
+/// One task of a [`Report`], with its calls and its totals.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskReport {
     #[serde(flatten)]
     pub record: TaskRecord,
-    /// Codex's title for its thread. It is looked up for whoever reads a report, and never stored.
+    /// Codex's title for the task's thread. It is looked up for whoever reads a report, and never stored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     pub mode: Mode,
+    /// The task's whole cost, including Jev's and the judge's.
     #[serde(flatten)]
     pub cost: Cost,
-    /// Parts of the cost above.
+    /// The part of the cost that went to Jev.
     pub jev: Cost,
+    /// The part of the cost that went to the judge.
     pub verification: Cost,
+    /// How many calls of the user's own turn ran on another pair than their thread's previous call.
     pub switches: usize,
     #[serde(default)]
     pub quota: Quota,
     pub calls: Vec<CallReport>,
-    /// Asked ahead, about a state that never came.
+    /// The requests to Jev that belong to no recorded call, as when one was asked ahead about a state that never came.
     pub unused_jev_requests: Vec<JevRecord>,
     /// Whether a call may be missing, because the run is still going or was killed.
     #[serde(skip)]
     pub may_lack_a_call: bool,
 }
 
+/// One call of a [`TaskReport`], with the requests to Jev that were made for it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CallReport {
     #[serde(flatten)]
     pub record: CallRecord,
+    /// The request with which the call's pair was decided, if Jev was asked.
     pub jev: Option<JevRecord>,
+    /// The same question as put to `jev.shadow_model`, for comparison only.
     pub jev_second_opinion: Option<JevRecord>,
 }
 
-/// How a task was run. Figures of different modes are never pooled.
+/// How a task was routed, as its calls show. The figures of different modes are never pooled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Mode {
+    /// We chose the pair for some call.
     Routed,
+    /// Jev's choices were recorded, and not followed.
     Shadow,
+    /// Routing was switched off.
     Off,
     /// Routing was on, but a mandate or a gate kept every call from Jev.
     Unrouted,
+    /// `prove` or `bench compare` ran the task.
     Trial,
-    /// On the baseline, by the user's choice.
+    /// The task ran on the baseline, because the user chose to do without Jev.
     NoJev,
-    /// Routed between a planner and a worker.
+    /// The task was routed between a planner and a worker.
     Planned,
 }
 
 impl Mode {
+    /// The mode of a task with these calls. Where several fit, the first in this order wins.
+    fn of(run: &RunRecord, calls: &[CallReport]) -> Self {
+        let records = || calls.iter().map(|call| &call.record);
+        let any_reason =
+            |reasons: &[Reason]| records().any(|call| call.reason.is_some_and(|reason| reasons.contains(&reason)));
+        if run.trial {
+            Self::Trial
+        } else if any_reason(&[Reason::NoJev]) {
+            Self::NoJev
+        } else if records().any(|call| call.role.is_some()) {
+            Self::Planned
+        } else if records().any(|call| call.source.is_routing()) {
+            Self::Routed
+        } else if any_reason(&[Reason::Shadow, Reason::Unproven]) {
+            Self::Shadow
+        } else if any_reason(&[Reason::Off]) {
+            Self::Off
+        } else {
+            Self::Unrouted
+        }
+    }
+
+    /// The words that follow a number of tasks, as in "3 tasks · in shadow".
     pub fn explanation(self) -> &'static str {
         match self {
             Self::Routed => "routed",
@@ -91,19 +127,21 @@ impl From<Run> for Report {
         let report = |record| CallReport { record, jev: None, jev_second_opinion: None };
         let mut calls: BTreeMap<u32, CallReport> =
             run.calls.into_iter().map(|(number, call)| (number, report(call))).collect();
-        let mut parts: BTreeMap<u32, (Vec<CallReport>, Vec<JevRecord>)> = BTreeMap::new();
+        let mut unused_by_task: BTreeMap<u32, Vec<JevRecord>> = BTreeMap::new();
         for request in run.jev_requests.into_values() {
             match request.call.and_then(|number| calls.get_mut(&number)) {
                 Some(call) if request.second_opinion => call.jev_second_opinion = Some(request),
                 Some(call) => call.jev = Some(request),
-                None => parts.entry(request.task).or_default().1.push(request),
+                None => unused_by_task.entry(request.task).or_default().push(request),
             }
         }
+        let mut calls_by_task: BTreeMap<u32, Vec<CallReport>> = BTreeMap::new();
         for call in calls.into_values() {
-            parts.entry(call.record.task).or_default().0.push(call);
+            calls_by_task.entry(call.record.task).or_default().push(call);
         }
         let task = |(number, record)| {
-            let (calls, unused) = parts.remove(&number).unwrap_or_default();
+            let calls = calls_by_task.remove(&number).unwrap_or_default();
+            let unused = unused_by_task.remove(&number).unwrap_or_default();
             TaskReport::new(record, calls, unused, &run.record)
         };
         let tasks: Vec<TaskReport> = run.tasks.into_iter().map(task).collect();
@@ -112,13 +150,15 @@ impl From<Run> for Report {
 }
 
 impl Report {
+    /// The record of every call, task by task.
     pub fn calls(&self) -> impl Iterator<Item = &CallRecord> + Clone {
         self.tasks.iter().flat_map(TaskReport::records)
     }
 
+    /// The run in the form that its conclusion was made from while it was live.
     pub fn overview(&self) -> Overview {
         let mut totals: Totals = self.tasks.iter().flat_map(TaskReport::entries).map(|(_, entry)| entry).collect();
-        // Tasks that ran side by side took their readings in turns.
+        // Tasks that ran side by side took their readings in turns, so the quota is the run's, which has them in order.
         totals.quota = self.quota.clone();
         let mut verdicts = VerdictCounts::default();
         for (number, task) in (0..).zip(&self.tasks) {
@@ -136,26 +176,9 @@ impl Report {
 impl TaskReport {
     fn new(record: TaskRecord, calls: Vec<CallReport>, unused_jev_requests: Vec<JevRecord>, run: &RunRecord) -> Self {
         let records = || calls.iter().map(|call| &call.record);
-        let any_reason =
-            |reasons: &[Reason]| records().any(|call| call.reason.is_some_and(|reason| reasons.contains(&reason)));
-        let mode = if run.trial {
-            Mode::Trial
-        } else if any_reason(&[Reason::NoJev]) {
-            Mode::NoJev
-        } else if records().any(|call| call.role.is_some()) {
-            Mode::Planned
-        } else if records().any(|call| call.source.is_routing()) {
-            Mode::Routed
-        } else if any_reason(&[Reason::Shadow, Reason::Unproven]) {
-            Mode::Shadow
-        } else if any_reason(&[Reason::Off]) {
-            Mode::Off
-        } else {
-            Mode::Unrouted
-        };
         let mut task = Self {
             title: None,
-            mode,
+            mode: Mode::of(run, &calls),
             cost: Cost::ZERO,
             jev: Cost::ZERO,
             verification: Cost::ZERO,
@@ -166,17 +189,22 @@ impl TaskReport {
             calls,
             unused_jev_requests,
         };
-        Sum { cost: task.cost, jev: task.jev, verification: task.verification, .. } =
-            task.entries().map(|(_, entry)| entry).collect();
+        let sum: Sum = task.entries().map(|(_, entry)| entry).collect();
+        task.cost = sum.cost;
+        task.jev = sum.jev;
+        task.verification = sum.verification;
         task
     }
 
-    /// All that it has to pay for, and when. A question goes with its call.
+    /// All that the task has to pay for, each with its time. A request to Jev takes the time of its call, and what
+    /// belongs to no call takes the task's start.
     pub fn entries(&self) -> impl Iterator<Item = (Timestamp, Entry<'_>)> {
         let of_calls = self.calls.iter().flat_map(|call| call.entries().map(|entry| (call.record.started_at, entry)));
         of_calls.chain(self.entries_of_no_call().map(|entry| (self.record.started_at, entry)))
     }
 
+    /// What the task has to pay for apart from its recorded calls: unused requests to Jev, and a call that may be
+    /// missing.
     pub fn entries_of_no_call(&self) -> impl Iterator<Item = Entry<'_>> {
         let unused = self.unused_jev_requests.iter().map(|question| Entry::Question(question.cost_usd));
         unused.chain(self.may_lack_a_call.then_some(Entry::UNRECORDED_CALL))
@@ -186,18 +214,21 @@ impl TaskReport {
         self.entries().map(|(_, entry)| entry).collect()
     }
 
-    /// The user's own, and not a sub-agent's or the judge's.
+    /// The user's own thread, and not a sub-agent's or the judge's. If the task has no call of the user's own turn, it
+    /// is the thread of its first call.
     pub fn thread(&self) -> Option<&ThreadId> {
         let call = self.records().find(|call| call.is_work()).or_else(|| self.records().next())?;
         call.thread.as_ref()
     }
 
+    /// The records of the task's calls, in order.
     pub fn records(&self) -> impl Iterator<Item = &CallRecord> + Clone {
         self.calls.iter().map(|call| &call.record)
     }
 }
 
 impl CallReport {
+    /// The call and its requests to Jev, as they go into a [`Sum`].
     pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
         let questions =
             self.jev.iter().chain(&self.jev_second_opinion).map(|question| Entry::Question(question.cost_usd));
@@ -213,7 +244,7 @@ mod tests {
 
     #[test]
     fn any_task_of_a_killed_run_may_lack_a_call_and_not_only_the_last() {
-        let costs = |ended_at: Option<Timestamp>| {
+        let has_exact_cost = |ended_at: Option<Timestamp>| {
             let record = json!({"id": "r", "started_at": Timestamp::UNIX_EPOCH, "ended_at": ended_at, "project": "/",
                 "trial": false, "codex_version": "1", "sign_in": "api_key", "question_version": 1, "policy_version": 2,
                 "price_date": "2026-12-01", "proof": "unproven", "notices": []});
@@ -224,10 +255,11 @@ mod tests {
                 run.tasks.insert(number, serde_json::from_value(task).unwrap());
             }
             let report = Report::from(run);
+            // The unfinished task, the finished one, the run, and the run's overview.
             [report.tasks[0].cost, report.tasks[1].cost, report.cost, report.overview().totals.sum().cost]
                 .map(|cost| cost.cost_usd.is_some())
         };
-        assert_eq!(costs(None), [false, true, false, false]);
-        assert_eq!(costs(Some(Timestamp::UNIX_EPOCH)), [true; 4]);
+        assert_eq!(has_exact_cost(None), [false, true, false, false]);
+        assert_eq!(has_exact_cost(Some(Timestamp::UNIX_EPOCH)), [true; 4]);
     }
 }

@@ -1,4 +1,4 @@
-//! Joining our tasks to their turns in Codex's logs, which alone hold what was asked and what was reverted.
+//! This file joins our tasks to their turns in Codex's logs, which alone hold what was asked and what was reverted.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -10,7 +10,7 @@ use crate::codex::log::{LogFiles, LoggedTurn};
 use crate::ledger::store::Store;
 use crate::terms::{TaskId, ThreadId};
 
-/// Reads each thread's log once, when it is first asked about.
+/// Finds the logged turn of a task. Each thread's log is read once, when it is first needed.
 pub struct Turns {
     codex_home: PathBuf,
     by_thread: HashMap<ThreadId, Vec<LoggedTurn>>,
@@ -21,6 +21,7 @@ impl Turns {
         Self { codex_home, by_thread: HashMap::new() }
     }
 
+    /// The turn that a task served, or `None` if the task names none or the log lacks it.
     pub fn of(&mut self, task: &TaskReport) -> Option<&LoggedTurn> {
         let (thread, id) = task.thread().zip(task.record.turn.as_ref())?;
         let read = || LoggedTurn::all_in(LogFiles::of_thread(&self.codex_home, thread));
@@ -28,7 +29,7 @@ impl Turns {
     }
 }
 
-/// The ids of the tasks whose turns Codex has reverted. Takes a thread's log files.
+/// The ids of the tasks whose turns Codex has reverted, in the thread whose log is in `files`.
 pub fn reverted_tasks(store_file: &Path, files: Vec<PathBuf>) -> Result<Vec<TaskId>> {
     let reverted: Vec<_> =
         LoggedTurn::all_in(files).into_iter().filter(|turn| turn.is_reverted).map(|turn| turn.id).collect();

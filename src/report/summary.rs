@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::own_model::OwnModelComparison;
 use super::sums::Sums;
 use super::tally::{Conditions, Counts, TaskTally};
-use crate::history::breakdown::{Breakdown, Group, UNKNOWN, merge_maps};
+use crate::history::breakdown::{Breakdown, BreakdownKey, UNKNOWN, merge_maps};
 use crate::ledger::quota::Reading;
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::queries::UnreadableRuns;
@@ -149,7 +149,7 @@ impl Summary {
     pub fn new(sums: Sums, quota: Vec<Reading>, unreadable_runs: UnreadableRuns) -> Self {
         let Sums { tallies, spent, comparison, tasks_by_day, tasks_by_project, tasks_by_model } = sums;
         let spend = Spend { sum: spent.total(), tasks: tasks_by_project.values().sum() };
-        let dearest_first = |name: fn(&Group) -> String, tasks: BTreeMap<String, usize>| {
+        let dearest_first = |name: fn(&BreakdownKey) -> String, tasks: BTreeMap<String, usize>| {
             let sums = spent.by(name);
             let with_sum = |(name, tasks)| {
                 let sum = sums.get(&name).copied().unwrap_or_default();

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::own_model::{Estimator, OwnModelComparison};
 use super::tally::Tallies;
-use crate::history::breakdown::{Breakdown, Origin, day_of, merge_maps};
+use crate::history::breakdown::{Attribution, Breakdown, day_of, merge_maps};
 use crate::history::run::{Report, TaskReport};
 use crate::terms::prices::Prices;
 
@@ -51,7 +51,7 @@ impl SumsByProject {
                 if report.run.comparison.is_none() {
                     sums.tallies.add(&report.run, task);
                 }
-                sums.add(task, Origin { project, session: "", zone: &basis.zone });
+                sums.add(task, Attribution { project, session: "", zone: &basis.zone });
                 sums.comparison += comparison;
             }
         }
@@ -69,7 +69,7 @@ impl Sums {
         merge_maps(&mut self.tasks_by_model, other.tasks_by_model, add);
     }
 
-    fn add(&mut self, task: &TaskReport, origin: Origin<'_>) {
+    fn add(&mut self, task: &TaskReport, origin: Attribution<'_>) {
         let models: BTreeSet<_> = task.entries().filter_map(|(at, entry)| self.spent.add(at, entry, origin)).collect();
         for model in models {
             *self.tasks_by_model.entry(model.into()).or_default() += 1;

@@ -10,7 +10,7 @@ use super::chart::{Chart, Period};
 use super::document::{Document, Figure};
 use crate::history::PRUNED;
 use crate::history::all_use::AllUse;
-use crate::history::breakdown::Group;
+use crate::history::breakdown::BreakdownKey;
 use crate::ledger::lines::quota::{percentage, window_length};
 use crate::ledger::lines::words::{how_to_price, percent, ratio};
 use crate::ledger::records::SCHEMA;
@@ -104,7 +104,7 @@ impl From<Sum> for Amounts {
 
 impl SpendReport {
     pub fn new(mut usage: AllUse, by: Grouping) -> Self {
-        let name = |Group { day, project, session, model }: &Group| match by {
+        let name = |BreakdownKey { day, project, session, model }: &BreakdownKey| match by {
             Grouping::Day => RowName::Day(*day),
             Grouping::Week => RowName::Week(Period::Week.start(*day)),
             Grouping::Month => RowName::Month(Period::Month.name(*day)),
