@@ -1,20 +1,21 @@
-//! The one table of fields, from which both CSV's columns and the attributes of spans are made.
-//! Fields are named one by one, so that nothing leaves merely because a record gained it.
+//! The columns of a run's CSV and the attributes of its spans are both made from the table in this file. Fields are
+//! listed one by one, so that nothing is exported merely because a record gained it.
 
 use std::fmt;
 
 use serde::Serialize;
 
-use self::Reader::{Call, Jev, Row, Run, Task};
+use self::FieldSource::{Call, Jev, Row, Run, Task};
 use crate::history::run::{CallReport, TaskReport};
 use crate::ledger::records::{CallRecord, JevRecord, RunRecord};
 use crate::ledger::sum::{Entry, Sum};
 use crate::terms::{CallKind, CallStatus, Step, Usd, Verdict};
 
-/// The API that is spoken. Who serves it behind a gateway is not recorded.
+/// The value of `gen_ai.provider.name`, which names the API that is spoken. Who serves it behind a gateway is not
+/// recorded.
 const PROVIDER: &str = "openai";
 
-/// Columns keep their order, so a new one goes after the last.
+/// Every field that is exported. The order of the CSV's columns is public, so a new column goes after the last.
 pub const FIELDS: &[Field] = &[
     both("task", "route_codex.task.id", Task(|task| text(&task.record.id))),
     both("verdict", "route_codex.task.verdict", Task(|task| text(task.record.verdict))),
@@ -44,7 +45,7 @@ pub const FIELDS: &[Field] = &[
     both("jev_cost_usd", "route_codex.jev.cost_usd", Row(|row| money(row.jev_cost()?))),
     column("cost_at_least_usd", Row(|row| money(row.sum().cost.cost_at_least_usd))),
     both("jev_reported_confidence", "route_codex.jev.reported_confidence", Jev(|jev| number(jev.confidence?))),
-    // A task has no token counts, which a backend would add to those of the calls.
+    // A task's span has no token counts, since a backend would add them to those of its calls.
     attribute("gen_ai.operation.name", Task(|_| text("invoke_agent"))),
     attribute("gen_ai.provider.name", Task(|_| text(PROVIDER))),
     attribute("gen_ai.agent.name", Task(|_| text("codex"))),
@@ -56,7 +57,7 @@ pub const FIELDS: &[Field] = &[
     attribute("route_codex.run.price_date", Run(|run, _| text(run.price_date))),
     attribute("route_codex.run.policy_version", Run(|run, _| count(run.policy_version))),
     attribute("route_codex.run.question_version", Run(|run, _| count(run.question_version.our_version()?))),
-    attribute("route_codex.task.project", Run(|run, task| text(task.record.project.as_ref().unwrap_or(&run.project)))),
+    attribute("route_codex.task.project", Run(|run, task| text(task.record.folder(run)))),
     attribute("route_codex.task.mode", Task(|task| text(task.mode))),
     attribute("route_codex.task.unverified", Task(|task| text(task.record.unverified?))),
     attribute("route_codex.task.takeover", Task(|task| text(task.record.takeover?))),
@@ -83,22 +84,28 @@ pub const FIELDS: &[Field] = &[
     attribute("route_codex.jev.failure", Jev(|jev| text(jev.failure?))),
 ];
 
+/// One exported value: what it is called in CSV and in OTLP, and how it is read from the records.
 pub struct Field {
+    /// The name of the field's column, or `None` if CSV leaves it out.
     pub column: Option<&'static str>,
+    /// The name of the field's attribute, or `None` if spans leave it out.
     pub attribute: Option<&'static str>,
-    reader: Reader,
+    source: FieldSource,
 }
 
-/// Each gives `None` for what is unknown, or does not apply.
-enum Reader {
+/// The record from which a field is read, with the function that reads it. The function gives `None` for a value that
+/// is unknown or does not apply.
+enum FieldSource {
     Run(fn(&RunRecord, &TaskReport) -> Option<FieldValue>),
     Task(fn(&TaskReport) -> Option<FieldValue>),
     Call(fn(&CallRecord) -> Option<FieldValue>),
-    /// The request whose answer routed the call.
+    /// The request to Jev whose answer routed the call.
     Jev(fn(&JevRecord) -> Option<FieldValue>),
+    /// The whole row, for a field of a call that needs more than one record.
     Row(fn(&FieldRow<'_>) -> Option<FieldValue>),
 }
 
+/// The value of a [`Field`], with its type. It displays as the text of a CSV cell.
 pub enum FieldValue {
     Text(String),
     Count(i64),
@@ -107,18 +114,19 @@ pub enum FieldValue {
     Flag(bool),
 }
 
-/// What one row of CSV, or one span, describes: a call, or else a task alone.
+/// What one row of CSV, or one span, describes: a call of a task, or the task alone.
 pub struct FieldRow<'a> {
     pub run: &'a RunRecord,
     pub task: &'a TaskReport,
     pub call: Option<&'a CallReport>,
-    /// All that this row pays for.
+    /// All that this row pays for: its call and that call's requests to Jev, and whatever the caller adds.
     pub entries: Vec<Entry<'a>>,
 }
 
 impl Field {
+    /// The field's value in a row, or `None` if that is unknown or does not apply.
     pub fn read(&self, row: &FieldRow<'_>) -> Option<FieldValue> {
-        match self.reader {
+        match self.source {
             Run(read) => read(row.run, row.task),
             Task(read) => read(row.task),
             Call(read) => read(&row.call?.record),
@@ -127,9 +135,9 @@ impl Field {
         }
     }
 
-    /// Whether it goes on a task's span, and not on a call's.
+    /// Whether the field goes on a task's span. All other fields go on a call's.
     pub fn is_of_task(&self) -> bool {
-        matches!(self.reader, Run(_) | Task(_))
+        matches!(self.source, Run(_) | Task(_))
     }
 }
 
@@ -142,6 +150,7 @@ impl<'a> FieldRow<'a> {
         self.entries.iter().copied().collect()
     }
 
+    /// What the row's requests to Jev cost, or `None` if there were none or their cost is unknown.
     fn jev_cost(&self) -> Option<Usd> {
         let was_asked = self.entries.iter().any(|entry| matches!(entry, Entry::Question(_)));
         if was_asked { self.sum().jev.cost_usd } else { None }
@@ -160,6 +169,7 @@ impl fmt::Display for FieldValue {
     }
 }
 
+/// The user's own thread in a task, and never a sub-agent's or the judge's.
 fn own_thread(task: &TaskReport) -> Option<FieldValue> {
     let call = task.records().find(|call| call.kind == CallKind::Turn && call.step != Step::Verification)?;
     text(call.thread.as_ref()?)
@@ -177,16 +187,17 @@ fn call_error(call: &CallRecord) -> Option<FieldValue> {
     }
 }
 
-const fn both(column: &'static str, attribute: &'static str, reader: Reader) -> Field {
-    Field { column: Some(column), attribute: Some(attribute), reader }
+/// A field that is both a column and an attribute.
+const fn both(column: &'static str, attribute: &'static str, source: FieldSource) -> Field {
+    Field { column: Some(column), attribute: Some(attribute), source }
 }
 
-const fn column(name: &'static str, reader: Reader) -> Field {
-    Field { column: Some(name), attribute: None, reader }
+const fn column(name: &'static str, source: FieldSource) -> Field {
+    Field { column: Some(name), attribute: None, source }
 }
 
-const fn attribute(name: &'static str, reader: Reader) -> Field {
-    Field { column: None, attribute: Some(name), reader }
+const fn attribute(name: &'static str, source: FieldSource) -> Field {
+    Field { column: None, attribute: Some(name), source }
 }
 
 fn text(text: impl ToString) -> Option<FieldValue> {

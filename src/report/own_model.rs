@@ -1,5 +1,5 @@
-//! What a task's tokens would have cost on the user's own model, and what routing added to them.
-//! Another model would have used other tokens, so this is an estimate and never a saving.
+//! This file estimates what a task's tokens would have cost on the user's own model, and what routing added to them.
+//! Another model would have used other tokens, so the difference is never a saving.
 
 use std::collections::HashMap;
 use std::ops::AddAssign;
@@ -10,35 +10,41 @@ use crate::history::cache::{CacheVisit, Caches, Tokens};
 use crate::history::run::TaskReport;
 use crate::ledger::records::CallRecord;
 use crate::terms::prices::Prices;
-use crate::terms::{CallKind, CallStatus, Cost, Source, Step, ThreadId, Usage, Usd};
+use crate::terms::{CallKind, CallStatus, Cost, Pair, Source, Step, ThreadId, Usage, Usd};
 
+/// The estimated cost of some tasks under plain Codex, and the part of their real cost that we added.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct OwnModelComparison {
-    /// With none of the overhead, which plain Codex would not have had.
+    /// The same tokens at the prices of the user's own model. It includes none of the overhead, which plain Codex would
+    /// not have had.
     pub estimated_on_own_model: Cost,
     pub overhead: Overhead,
 }
 
-/// Parts of what was spent. None overlaps another.
+/// The parts of what was spent that plain Codex would not have had. No part overlaps another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overhead {
     pub jev: Cost,
     pub judge: Cost,
+    /// The cost of the agent's and its sub-agents' calls from a task's first correction on.
     pub corrections: Cost,
+    /// What our switches of pair cost in lost cache, outside corrections.
     pub estimated_lost_cache: Cost,
 }
 
-/// Follows the tasks of one run, in order.
-pub struct Estimator<'a> {
+/// Makes an [`OwnModelComparison`] for each task of one run. It follows each thread's prompt cache from task to task,
+/// so it has to be given the tasks in order.
+pub struct OwnModelEstimator<'a> {
     prices: &'a Prices,
     caches: HashMap<Option<&'a ThreadId>, Caches>,
 }
 
-impl<'a> Estimator<'a> {
+impl<'a> OwnModelEstimator<'a> {
     pub fn new(prices: &'a Prices) -> Self {
         Self { prices, caches: HashMap::new() }
     }
 
+    /// Estimates the run's next task.
     pub fn compare(&mut self, task: &'a TaskReport) -> OwnModelComparison {
         let mut overhead = Overhead { jev: task.jev, judge: task.verification, ..Overhead::default() };
         let mut own = Cost::ZERO;
@@ -58,13 +64,7 @@ impl<'a> Estimator<'a> {
                 continue;
             }
             overhead.estimated_lost_cache += lost;
-            let model = if was_moved(call) { call.host.as_ref().map(|host| &host.model) } else { call.model.as_ref() };
-            own += match model {
-                Some(model) if warm.is_some() || call.model.as_ref() != Some(model) => {
-                    self.price(model, call, &warm.unwrap_or(call.usage)).into()
-                }
-                _ => call.cost_usd.into(),
-            };
+            own += self.cost_on_own_model(call, warm).into();
         }
         if task.may_lack_a_call {
             own.mark_incomplete();
@@ -72,11 +72,13 @@ impl<'a> Estimator<'a> {
         OwnModelComparison { estimated_on_own_model: own, overhead }
     }
 
-    /// The call's usage had we not switched, if that differs, and what the switch cost.
+    /// Takes a call into its thread's cache. Gives the usage that the call would have had without our switch, if that
+    /// differs, and what the switch cost.
     fn follow_the_cache(&mut self, call: &'a CallRecord) -> (Option<Usage>, Cost) {
-        let (Some(pair), Some(tokens), true) =
-            (call.pair(), Tokens::of(call.started_at, &call.usage), call.is_listed())
-        else {
+        if !call.is_listed() {
+            return (None, Cost::ZERO);
+        }
+        let (Some(pair), Some(tokens)) = (call.pair(), Tokens::of(call.started_at, &call.usage)) else {
             return (None, Cost::ZERO);
         };
         let caches = self.caches.entry(call.thread.as_ref()).or_default();
@@ -87,15 +89,22 @@ impl<'a> Estimator<'a> {
         (warm, lost)
     }
 
-    fn price(&self, model: &str, call: &CallRecord, usage: &Usage) -> Option<Usd> {
-        self.prices.cost(model, call.service_tier.as_deref(), usage)
+    /// What a call would have cost on the user's own model. `warm` is its usage without our switch, if that differs.
+    /// A call that we changed in neither way keeps its recorded cost.
+    fn cost_on_own_model(&self, call: &CallRecord, warm: Option<Usage>) -> Option<Usd> {
+        let model = if was_moved(call) { call.host.as_ref().map(|host| &host.model) } else { call.model.as_ref() };
+        match model {
+            Some(model) if warm.is_some() || call.model.as_ref() != Some(model) => {
+                self.prices.cost(model, call.service_tier.as_deref(), &warm.unwrap_or(call.usage))
+            }
+            _ => call.cost_usd,
+        }
     }
 }
 
-/// Whether we, and not the user, took it off the pair that Codex asked for.
+/// Whether we, and not the user, took a call off the pair that Codex asked for.
 fn was_moved(call: &CallRecord) -> bool {
-    let is_elsewhere =
-        |host: &crate::terms::Pair| call.model.as_ref() != Some(&host.model) || call.effort != host.effort;
+    let is_elsewhere = |host: &Pair| call.model.as_ref() != Some(&host.model) || call.effort != host.effort;
     call.source != Source::Mandate && call.host.as_ref().is_some_and(is_elsewhere)
 }
 
@@ -123,9 +132,10 @@ mod tests {
 
     use super::*;
     use crate::history::run::CallReport;
-    use crate::terms::{Pair, Transport};
+    use crate::terms::Transport;
 
-    /// For 100,000 tokens, written and cached: Astra, the host, $1 and $0.04; Sol $0.25 and $0.01; Terra half of that.
+    /// A call that writes 100,000 tokens to the cache. Written and cached, those cost $1 and $0.04 on Astra, which is
+    /// the host, $0.25 and $0.01 on Sol, and half of that on Terra.
     fn call(model: &str, minute: i64) -> CallRecord {
         let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] = [100_000, 0, 100_000, 0].map(Some);
         let usage = Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, ..Usage::default() };
@@ -154,7 +164,8 @@ mod tests {
         let calls =
             calls.into_iter().map(|record| CallReport { record, jev: None, jev_second_opinion: None }).collect();
         let task = TaskReport { calls, ..serde_json::from_value(task).unwrap() };
-        let OwnModelComparison { estimated_on_own_model, overhead } = Estimator::new(&Prices::default()).compare(&task);
+        let OwnModelComparison { estimated_on_own_model, overhead } =
+            OwnModelEstimator::new(&Prices::default()).compare(&task);
         [estimated_on_own_model, overhead.corrections, overhead.estimated_lost_cache].map(|cost| Some(cost.cost_usd?.0))
     }
 
@@ -179,6 +190,7 @@ mod tests {
     fn unknown_tokens_or_an_unpriced_host_leave_the_estimate_unknown() {
         let unreported = CallRecord { usage: Usage::default(), cost_usd: None, ..call("sol", 0) };
         let unpriced = CallRecord { host: Pair::typed("mine/low").ok(), ..call("sol", 0) };
-        assert_eq!([compare(vec![unreported])[0], compare(vec![unpriced])[0]], [None, None]);
+        assert_eq!(compare(vec![unreported])[0], None);
+        assert_eq!(compare(vec![unpriced])[0], None);
     }
 }

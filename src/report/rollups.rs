@@ -1,67 +1,64 @@
-//! Sums for each slot of six hours in which runs started, kept so that a summary need not read their records again.
+//! A summary is added up one slot of six hours at a time. Each slot's sums are cached in the store, so that the next
+//! summary need not read those records again.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::Range;
 
 use anyhow::Result;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::sums::{Basis, Sums, SumsByProject};
+use super::own_model::OwnModelEstimator;
+use super::sums::{Basis, SummarySums};
 use crate::history::run::Report;
 use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
 use crate::ledger::store::rollups::RollupTable;
 use crate::ledger::store::{SLOT_MICROSECONDS, Store};
 
-/// Sums of another format, or of another release, are made anew.
+/// The version of what a [`Rollup`] holds, and of how it is counted. Rollups of another format, or of another release,
+/// are made anew.
 const FORMAT: u32 = 3;
 
+/// The sums of the runs that started in one slot, as the [`RollupTable`] caches them.
 #[derive(Default, Serialize, Deserialize)]
 struct Rollup {
-    /// When the first and the last of its tasks started: weeks later, in an app-server.
+    /// When the first and the last of the tasks started. In an app-server, that may be weeks after the slot.
     span: Option<(Timestamp, Timestamp)>,
-    sums: SumsByProject,
+    /// The sums for each task's folder, kept apart so that `--project` can choose among them.
+    #[serde(rename = "sums")]
+    sums_by_folder: BTreeMap<String, SummarySums>,
+    /// The ids of the runs that could not be read. A rollup that has any is not cached.
     unreadable_runs: Vec<String>,
 }
 
-/// The sums of the tasks that the filter wants.
-pub fn sums(store: &Store, filter: &TaskFilter, basis: &Basis) -> Result<(Sums, UnreadableRuns)> {
-    let kept = RollupTable::new(store);
-    let all = format!("{FORMAT} {} {:?} {:?}", env!("CARGO_PKG_VERSION"), basis.zone.iana_name(), basis.prices);
-    let fingerprint = xxhash_rust::xxh3::xxh3_64(all.as_bytes());
-    let read = |slot, wanted: &Range<Timestamp>| Rollup::read(store, kept.runs_in(slot)?, basis, wanted);
+/// Adds up the tasks that the filter takes, from cached rollups where it can, and counts the runs that it passed over.
+pub fn sums(store: &Store, filter: &TaskFilter, basis: &Basis) -> Result<(SummarySums, UnreadableRuns)> {
+    let slots = SlotReader::new(store, basis);
     let wanted = filter.times();
-    let mut total = Sums::default();
+    let mut total = SummarySums::default();
     let mut unreadable = HashSet::new();
-
-    for slot in kept.slots_before(wanted.end)? {
-        // With the offset, since a zone may have no name.
-        let key =
-            format!("{fingerprint:x} {}", basis.zone.to_offset(Timestamp::from_microsecond(slot * SLOT_MICROSECONDS)?));
-        let mut rollup = match kept.get(slot, &key).and_then(|json| serde_json::from_str(&json).ok()) {
-            Some(rollup) => rollup,
-            None => {
-                let claim = kept.claim(slot, &key);
-                let rollup = read(slot, &TaskFilter::default().times())?;
-                if rollup.unreadable_runs.is_empty() {
-                    kept.keep(slot, claim, &serde_json::to_string(&rollup)?);
-                }
-                rollup
-            }
-        };
+    for slot in slots.table.slots_before(wanted.end)? {
+        let mut rollup = slots.cached_or_read(slot)?;
         unreadable.extend(std::mem::take(&mut rollup.unreadable_runs));
-        match rollup.span {
-            Some((first, last)) if wanted.contains(&first) && wanted.contains(&last) => {}
-            Some((first, last)) if first < wanted.end && wanted.start <= last => rollup = read(slot, &wanted)?,
-            _ => continue,
+        let Some((first, last)) = rollup.span else { continue };
+        if last < wanted.start || wanted.end <= first {
+            continue;
         }
-        for (project, sums) in rollup.sums.0 {
-            if filter.covers(&project) {
+        let is_wanted_whole = wanted.contains(&first) && wanted.contains(&last);
+        if !is_wanted_whole {
+            rollup = slots.read(slot, &wanted)?;
+        }
+        for (folder, sums) in rollup.sums_by_folder {
+            if filter.covers(&folder) {
                 total.merge(sums);
             }
         }
     }
+    Ok((total, count_wanted(store, filter, &unreadable)?))
+}
 
+/// Counts those of the unreadable runs that may have a task that the filter takes.
+fn count_wanted(store: &Store, filter: &TaskFilter, unreadable: &HashSet<String>) -> Result<UnreadableRuns> {
     let mut passed_over = 0;
     if !unreadable.is_empty() {
         store.each_id(filter, |id| {
@@ -69,24 +66,69 @@ pub fn sums(store: &Store, filter: &TaskFilter, basis: &Basis) -> Result<(Sums, 
             Ok(passed_over < unreadable.len())
         })?;
     }
-    Ok((total, UnreadableRuns(passed_over)))
+    Ok(UnreadableRuns(passed_over))
+}
+
+/// Gives the [`Rollup`] of any slot, on one basis.
+struct SlotReader<'a> {
+    store: &'a Store,
+    table: RollupTable<'a>,
+    basis: &'a Basis,
+    /// A hash of the format, the release and the basis.
+    fingerprint: u64,
+}
+
+impl<'a> SlotReader<'a> {
+    fn new(store: &'a Store, basis: &'a Basis) -> Self {
+        let inputs = format!("{FORMAT} {} {:?} {:?}", env!("CARGO_PKG_VERSION"), basis.zone.iana_name(), basis.prices);
+        let fingerprint = xxhash_rust::xxh3::xxh3_64(inputs.as_bytes());
+        Self { store, table: RollupTable::new(store), basis, fingerprint }
+    }
+
+    /// The rollup of a whole slot, which is read from the records and cached if the cache lacks it.
+    fn cached_or_read(&self, slot: i64) -> Result<Rollup> {
+        // The key includes the zone's offset, since a zone may have no name.
+        let offset = self.basis.zone.to_offset(Timestamp::from_microsecond(slot * SLOT_MICROSECONDS)?);
+        let key = format!("{:x} {offset}", self.fingerprint);
+        if let Some(json) = self.table.get(slot, &key)
+            && let Ok(rollup) = serde_json::from_str(&json)
+        {
+            return Ok(rollup);
+        }
+        let claim = self.table.claim(slot, &key);
+        let rollup = self.read(slot, &TaskFilter::default().times())?;
+        if rollup.unreadable_runs.is_empty() {
+            self.table.keep(slot, claim, &serde_json::to_string(&rollup)?);
+        }
+        Ok(rollup)
+    }
+
+    /// Reads a slot's runs from their records, and adds up the tasks that started at a wanted time.
+    fn read(&self, slot: i64, wanted: &Range<Timestamp>) -> Result<Rollup> {
+        let mut rollup = Rollup::default();
+        for id in self.table.runs_in(slot)? {
+            match self.store.readable(&id)? {
+                Some(run) => rollup.add(&run.into(), self.basis, wanted),
+                None => rollup.unreadable_runs.push(id),
+            }
+        }
+        Ok(rollup)
+    }
 }
 
 impl Rollup {
-    fn read(store: &Store, runs: Vec<String>, basis: &Basis, wanted: &Range<Timestamp>) -> Result<Self> {
-        let mut rollup = Self::default();
-        for id in runs {
-            let Some(run) = store.readable(&id)? else {
-                rollup.unreadable_runs.push(id);
-                continue;
-            };
-            let report = Report::from(run);
-            for time in report.tasks.iter().map(|task| task.record.started_at) {
-                let (first, last) = rollup.span.unwrap_or((time, time));
-                rollup.span = Some((first.min(time), last.max(time)));
+    fn add(&mut self, report: &Report, basis: &Basis, wanted: &Range<Timestamp>) {
+        let mut estimator = OwnModelEstimator::new(&basis.prices);
+        for task in &report.tasks {
+            let started = task.record.started_at;
+            let (first, last) = self.span.unwrap_or((started, started));
+            self.span = Some((first.min(started), last.max(started)));
+            // Even a task that is not wanted is estimated, since it leaves its cache to the next.
+            let comparison = estimator.compare(task);
+            if wanted.contains(&started) {
+                let sums = self.sums_by_folder.entry(task.record.folder(&report.run).into()).or_default();
+                sums.add(&report.run, task, comparison, &basis.zone);
             }
-            rollup.sums.add(&report, basis, |time| wanted.contains(&time));
         }
-        Ok(rollup)
     }
 }

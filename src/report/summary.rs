@@ -1,4 +1,5 @@
-//! Figures over many runs. They describe what happened, and are never evidence of a saving.
+//! The last step of a summary: turning [`SummarySums`] into the rows and rates that are printed. They describe what
+//! happened, and are never evidence of a saving.
 
 use std::collections::BTreeMap;
 use std::ops::AddAssign;
@@ -7,8 +8,7 @@ use jiff::civil::Date;
 use serde::Serialize;
 
 use super::own_model::OwnModelComparison;
-use super::sums::Sums;
-use super::tally::{Conditions, Counts, TaskTally};
+use super::sums::{GroupConditions, GroupSums, PrintedCounts, SummarySums};
 use crate::history::breakdown::{Breakdown, BreakdownKey, UNKNOWN, merge_maps};
 use crate::ledger::quota::Reading;
 use crate::ledger::records::SCHEMA;
@@ -16,83 +16,105 @@ use crate::ledger::store::queries::UnreadableRuns;
 use crate::ledger::sum::Sum;
 use crate::terms::{Cost, Pair, Usd};
 
+/// What `report summary` shows of many runs. This and all its parts are public JSON.
 #[derive(Serialize)]
 pub struct Summary {
     pub schema: u32,
+    /// The plan's quota as any run last saw it.
     pub quota: Vec<Reading>,
     pub totals: GrandTotal,
-    /// Oldest first.
-    pub by_day: Vec<OnDay>,
-    /// These two have the dearest first.
-    pub by_project: Vec<InProject>,
-    pub by_model: Vec<OnModel>,
+    /// What was spent on each day, oldest first.
+    pub by_day: Vec<DayRow>,
+    /// What was spent in each project, dearest first.
+    pub by_project: Vec<ProjectRow>,
+    /// What was spent on each model, dearest first.
+    pub by_model: Vec<ModelRow>,
+    /// How the tasks went, for each group of like tasks.
     pub groups: Vec<TaskGroup>,
     pub unreadable_runs: UnreadableRuns,
 }
 
+/// What all the tasks of a summary cost, beside the estimate for the user's own model.
 #[derive(Serialize)]
 pub struct GrandTotal {
     #[serde(flatten)]
-    pub spend: Spend,
+    pub spend: TaskSpend,
     #[serde(flatten)]
     pub comparison: OwnModelComparison,
 }
 
+/// What was spent on one day. Costs count on the day of their call, and tasks on the day when they began.
 #[derive(Serialize)]
-pub struct OnDay {
+pub struct DayRow {
     pub day: Date,
     #[serde(flatten)]
-    pub spent: Day,
+    pub spent: PeriodSpend,
 }
 
+/// What was spent in one project's folder.
 #[derive(Serialize)]
-pub struct InProject {
+pub struct ProjectRow {
     pub project: String,
     #[serde(flatten)]
-    pub spend: Spend,
+    pub spend: TaskSpend,
 }
 
+/// What was spent on one model, or on Jev.
 #[derive(Serialize)]
-pub struct OnModel {
+pub struct ModelRow {
+    /// The model's name, or `None` for the calls whose model is unknown.
     pub model: Option<String>,
     #[serde(flatten)]
-    pub spend: Spend,
+    pub spend: TaskSpend,
 }
 
+/// How the tasks went that ran under the same conditions: the summary's eight figures, and the detail behind them.
 #[derive(Serialize)]
 pub struct TaskGroup {
     #[serde(flatten)]
-    pub conditions: Conditions,
+    pub conditions: GroupConditions,
+    /// The share of tasks that passed, leaving out those that ended UNVERIFIED.
     pub completion_rate: TaskRate,
+    /// The share of tasks that passed with no FAIL before, leaving out those that never had a PASS or a FAIL.
     pub first_pass_rate: TaskRate,
+    /// The share of tasks that overstepped or failed their last attempt, leaving out the same tasks as the first-pass
+    /// rate.
     pub critical_failure_rate: TaskRate,
+    /// The share of all tasks that came to a last attempt.
     pub takeover_rate: TaskRate,
     pub cost_per_task: Option<Cost>,
-    /// All the cost, over the tasks that passed.
+    /// The cost of all the tasks, divided by the number that passed.
     pub cost_per_verified_task: Option<Cost>,
+    /// The mean of the input and output tokens on an Astra, leaving out the tasks where they are unknown.
     pub frontier_tokens_per_task: TaskRate,
-    /// Among the tasks whose cost is known.
+    /// Jev's share of the cost, from 0 to 1, among the tasks whose cost is known.
     pub jev_share_of_cost: Option<f64>,
     pub switches_per_task: TaskRate,
     pub jev_latency_ms: Option<Latency>,
     #[serde(flatten)]
-    pub tally: TaskTally,
+    pub counts: PrintedCounts,
     #[serde(flatten)]
     pub cost: Cost,
+    /// The sum of each pair's calls, without the judge's.
     pub by_pair: BTreeMap<Pair, Sum>,
+    /// The sum of the calls that followed a switch of pair, after each task's first call.
     pub switched_calls: Sum,
+    /// The sum of the calls that stayed on their pair, after each task's first call.
     pub unswitched_calls: Sum,
 }
 
-/// `left_out` counts the tasks that could not be in the denominator: unverified, or unknown.
+/// A count divided by a number of tasks: a share of them, or a mean for each.
 #[derive(Clone, Copy, Serialize)]
 pub struct TaskRate {
+    /// The quotient, or `None` if the denominator is zero.
     pub value: Option<f64>,
     pub numerator: u64,
     pub denominator: u64,
+    /// How many tasks could not be in the denominator, because they were unverified or their figure is unknown.
     pub left_out: u64,
 }
 
+/// How long Jev took to decide calls, in milliseconds.
 #[derive(Serialize)]
 pub struct Latency {
     pub median: u64,
@@ -100,29 +122,62 @@ pub struct Latency {
     pub requests: u64,
 }
 
-/// A row of a summary: a sum, and how many tasks had a part in it.
+/// The figures in a row of a summary: a sum, and how many tasks had a part in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
-pub struct Spend {
+pub struct TaskSpend {
     #[serde(flatten)]
     pub sum: Sum,
     pub tasks: usize,
 }
 
-/// What was spent on a day, or in a longer period of a chart.
+/// What was spent in a day, a week or a month, with the part of each model that a chart needs.
 #[derive(Clone, Default, Serialize)]
-pub struct Day {
+pub struct PeriodSpend {
     #[serde(flatten)]
-    pub spend: Spend,
+    pub spend: TaskSpend,
+    /// The known cost of each model.
     pub at_least_usd_by_model: BTreeMap<String, Usd>,
 }
 
-impl OnDay {
-    /// The days on which something was spent or a task began, oldest first.
+impl Summary {
+    pub fn new(sums: SummarySums, quota: Vec<Reading>, unreadable_runs: UnreadableRuns) -> Self {
+        let SummarySums { groups, spent, comparison, tasks_by_day, tasks_by_project, tasks_by_model } = sums;
+        let spend = TaskSpend { sum: spent.total(), tasks: tasks_by_project.values().sum() };
+        let dearest_first = |name: fn(&BreakdownKey) -> String, tasks: BTreeMap<String, usize>| {
+            let sums = spent.by(name);
+            let with_sum = |(name, tasks)| {
+                let sum = sums.get(&name).copied().unwrap_or_default();
+                (name, TaskSpend { sum, tasks })
+            };
+            let mut spends: Vec<_> = tasks.into_iter().map(with_sum).collect();
+            spends.sort_by_key(|(_, spend)| std::cmp::Reverse(spend.sum.cost.cost_at_least_usd));
+            spends.into_iter()
+        };
+        let projects = dearest_first(|key| key.project.clone(), tasks_by_project);
+        let models = dearest_first(|key| key.model.clone(), tasks_by_model);
+        let model_row = |(model, spend): (String, _)| ModelRow { model: (model != UNKNOWN).then_some(model), spend };
+        Self {
+            schema: SCHEMA,
+            quota,
+            totals: GrandTotal { spend, comparison },
+            by_day: DayRow::all(&spent, tasks_by_day),
+            by_project: projects.map(|(project, spend)| ProjectRow { project, spend }).collect(),
+            by_model: models.map(model_row).collect(),
+            groups: groups.into_iter().map(TaskGroup::new).collect(),
+            unreadable_runs,
+        }
+    }
+}
+
+impl DayRow {
+    /// A row for each day on which something was spent or a task began, oldest first.
     pub fn all(spent: &Breakdown, tasks: BTreeMap<Date, usize>) -> Vec<Self> {
-        let mut days: BTreeMap<Date, Day> = BTreeMap::new();
-        for ((day, model), sum) in spent.by(|group| (group.day, group.model.clone())) {
+        let mut days: BTreeMap<Date, PeriodSpend> = BTreeMap::new();
+        for ((day, model), sum) in spent.by(|key| (key.day, key.model.clone())) {
             let at_least_usd_by_model = [(model, sum.cost.cost_at_least_usd)].into();
-            days.entry(day).or_default().merge(Day { spend: Spend { sum, tasks: 0 }, at_least_usd_by_model });
+            days.entry(day)
+                .or_default()
+                .merge(PeriodSpend { spend: TaskSpend { sum, tasks: 0 }, at_least_usd_by_model });
         }
         for (day, tasks) in tasks {
             days.entry(day).or_default().spend.tasks = tasks;
@@ -131,54 +186,24 @@ impl OnDay {
     }
 }
 
-impl Day {
+impl PeriodSpend {
     pub fn merge(&mut self, other: Self) {
         self.spend += other.spend;
         merge_maps(&mut self.at_least_usd_by_model, other.at_least_usd_by_model, Usd::add_assign);
     }
 }
 
-impl AddAssign for Spend {
+impl AddAssign for TaskSpend {
     fn add_assign(&mut self, other: Self) {
         self.sum.merge(other.sum);
         self.tasks += other.tasks;
     }
 }
 
-impl Summary {
-    pub fn new(sums: Sums, quota: Vec<Reading>, unreadable_runs: UnreadableRuns) -> Self {
-        let Sums { tallies, spent, comparison, tasks_by_day, tasks_by_project, tasks_by_model } = sums;
-        let spend = Spend { sum: spent.total(), tasks: tasks_by_project.values().sum() };
-        let dearest_first = |name: fn(&BreakdownKey) -> String, tasks: BTreeMap<String, usize>| {
-            let sums = spent.by(name);
-            let with_sum = |(name, tasks)| {
-                let sum = sums.get(&name).copied().unwrap_or_default();
-                (name, Spend { sum, tasks })
-            };
-            let mut spends: Vec<_> = tasks.into_iter().map(with_sum).collect();
-            spends.sort_by_key(|(_, spend)| std::cmp::Reverse(spend.sum.cost.cost_at_least_usd));
-            spends.into_iter()
-        };
-        let projects = dearest_first(|group| group.project.clone(), tasks_by_project);
-        let models = dearest_first(|group| group.model.clone(), tasks_by_model);
-        let on_model = |(model, spend): (String, _)| OnModel { model: (model != UNKNOWN).then_some(model), spend };
-        Self {
-            schema: SCHEMA,
-            quota,
-            totals: GrandTotal { spend, comparison },
-            by_day: OnDay::all(&spent, tasks_by_day),
-            by_project: projects.map(|(project, spend)| InProject { project, spend }).collect(),
-            by_model: models.map(on_model).collect(),
-            groups: tallies.0.into_iter().map(TaskGroup::new).collect(),
-            unreadable_runs,
-        }
-    }
-}
-
 impl TaskGroup {
-    fn new((conditions, tally, counts): (Conditions, TaskTally, Counts)) -> Self {
+    fn new(GroupSums(conditions, counts, inputs): GroupSums) -> Self {
         let rate = |numerator: u64, left_out: u64| {
-            let denominator = tally.tasks - left_out;
+            let denominator = counts.tasks - left_out;
             TaskRate {
                 value: (denominator > 0).then(|| numerator as f64 / denominator as f64),
                 numerator,
@@ -186,35 +211,42 @@ impl TaskGroup {
                 left_out,
             }
         };
-        let [known, known_of_jev] = [counts.priced.cost, counts.priced.jev].map(|cost| cost.cost_at_least_usd);
-        let requests: u64 = counts.latencies.values().sum();
+        let [known, known_of_jev] = [inputs.priced.cost, inputs.priced.jev].map(|cost| cost.cost_at_least_usd);
+        Self {
+            conditions,
+            completion_rate: rate(counts.passed, counts.unverified),
+            first_pass_rate: rate(inputs.first_passes, inputs.never_verified),
+            critical_failure_rate: rate(inputs.critical_failures, inputs.never_verified),
+            takeover_rate: rate(inputs.takeovers, 0),
+            cost_per_task: inputs.all.cost.per(counts.tasks as usize),
+            cost_per_verified_task: inputs.all.cost.per(counts.passed as usize),
+            frontier_tokens_per_task: rate(
+                inputs.frontier.input_tokens.saturating_add(inputs.frontier.output_tokens),
+                inputs.tasks_of_unknown_frontier_use,
+            ),
+            jev_share_of_cost: (known > Usd::ZERO).then(|| known_of_jev.approximate() / known.approximate()),
+            switches_per_task: rate(inputs.switches, 0),
+            jev_latency_ms: Latency::of(&inputs.latencies),
+            counts,
+            cost: inputs.all.cost,
+            by_pair: inputs.by_pair,
+            switched_calls: inputs.switched,
+            unswitched_calls: inputs.unswitched,
+        }
+    }
+}
+
+impl Latency {
+    /// Takes how many requests took each number of milliseconds, and gives `None` if there were none.
+    fn of(histogram: &BTreeMap<u64, u64>) -> Option<Self> {
+        let requests: u64 = histogram.values().sum();
         let percentile = |percent: u64| {
             let mut seen = 0;
-            counts.latencies.iter().find_map(|(latency, count)| {
+            histogram.iter().find_map(|(latency, count)| {
                 seen += count;
                 (seen * 100 >= requests * percent).then_some(*latency)
             })
         };
-        Self {
-            conditions,
-            completion_rate: rate(tally.passed, tally.unverified),
-            first_pass_rate: rate(counts.first_passes, counts.never_verified),
-            critical_failure_rate: rate(counts.critical_failures, counts.never_verified),
-            takeover_rate: rate(counts.takeovers, 0),
-            cost_per_task: counts.all.cost.per(tally.tasks as usize),
-            cost_per_verified_task: counts.all.cost.per(tally.passed as usize),
-            frontier_tokens_per_task: rate(
-                counts.frontier.input_tokens.saturating_add(counts.frontier.output_tokens),
-                counts.tasks_of_unknown_frontier_use,
-            ),
-            jev_share_of_cost: (known > Usd::ZERO).then(|| known_of_jev.approximate() / known.approximate()),
-            switches_per_task: rate(counts.switches, 0),
-            jev_latency_ms: percentile(50).zip(percentile(95)).map(|(median, p95)| Latency { median, p95, requests }),
-            tally,
-            cost: counts.all.cost,
-            by_pair: counts.by_pair,
-            switched_calls: counts.switched,
-            unswitched_calls: counts.unswitched,
-        }
+        Some(Self { median: percentile(50)?, p95: percentile(95)?, requests })
     }
 }

@@ -1,4 +1,4 @@
-//! Sends one batch of spans, and says what became of it.
+//! This file sends batches of spans to a collector, and says what became of each.
 
 use std::cmp::Reverse;
 use std::time::Duration;
@@ -11,31 +11,41 @@ use opentelemetry_proto::tonic::trace::v1::Span;
 use reqwest::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, RETRY_AFTER};
 use reqwest::{Client, StatusCode};
 
+use super::encoding::OtlpEncoding;
 use super::settings::ExportSettings;
-use super::wire::OtlpEncoding;
 use crate::platform::environment::Environment;
 use crate::platform::http;
 use crate::platform::text::{printable, shortened};
 
-const AUTHORITIES: [&str; 2] = ["OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", "OTEL_EXPORTER_OTLP_CERTIFICATE"];
+/// The variables that may name a file of certificate authorities to trust.
+const CERTIFICATE_VARIABLES: [&str; 2] = ["OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", "OTEL_EXPORTER_OTLP_CERTIFICATE"];
 const RETRIES: u32 = 3;
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
+/// How many bytes of an answer are read.
 const ANSWER_LIMIT: usize = 64 * 1024;
+/// The length to which a collector's own message is shortened.
 const QUOTE_LIMIT: usize = 300;
 
+/// The client of one OTLP collector.
 pub struct Collector {
     client: Client,
     settings: ExportSettings,
+    /// The encoding in use. Unless the user chose one, it is JSON until the collector refuses that.
     encoding: OtlpEncoding,
 }
 
+/// The collector's answer to a batch that it took, wholly or in part.
 pub struct Receipt {
+    /// How many of the batch's spans the collector rejected.
     pub rejected: usize,
+    /// The collector's reason or warning, in a form that is safe to print.
     pub remark: Option<String>,
 }
 
+/// Why a batch got no [`Receipt`], with the explanation for the user.
 #[derive(Debug, thiserror::Error)]
 pub enum ExportFailure {
+    /// The batch is known not to have been stored.
     #[error("{0}")]
     NotTaken(String),
     /// The batch left, and may have been stored.
@@ -46,7 +56,7 @@ pub enum ExportFailure {
 impl Collector {
     pub fn new(settings: ExportSettings, environment: &Environment) -> Result<Self> {
         let encoding = settings.encoding.unwrap_or(OtlpEncoding::Json);
-        Ok(Self { client: http::client_trusting(environment, &AUTHORITIES)?, settings, encoding })
+        Ok(Self { client: http::client_trusting(environment, &CERTIFICATE_VARIABLES)?, settings, encoding })
     }
 
     /// The collector's address, without the parts that may hold a key.
@@ -54,10 +64,12 @@ impl Collector {
         self.settings.url.origin().ascii_serialization() + self.settings.url.path()
     }
 
+    /// The most spans that should go in one batch.
     pub fn batch_size(&self) -> usize {
         self.settings.batch_size
     }
 
+    /// Sends one batch, with retries where OTLP allows them.
     pub async fn send(&mut self, spans: &[Span]) -> Result<Receipt, ExportFailure> {
         let mut response = self.post_with_retries(spans).await?;
         let is_guessing = self.settings.encoding.is_none() && self.encoding == OtlpEncoding::Json;
@@ -69,15 +81,15 @@ impl Collector {
         let (status, encoding) = (response.status(), encoding_of_answer(response.headers()));
         let answer = http::body_within(response, ANSWER_LIMIT).await;
         if !status.is_success() {
-            return Err(self.refusal(status, encoding.complaint(&answer.unwrap_or_default())));
+            return Err(self.refusal(status, encoding.decode_error(&answer.unwrap_or_default())));
         }
         let answer = answer.map_err(|error| ExportFailure::Unconfirmed(error.to_string()))?;
-        // A backend's own web page answers 200 on any path.
-        let success = encoding.success(&answer).ok_or_else(|| {
+        // A 200 alone proves nothing, since a backend's own web page gives that on any path.
+        let success = encoding.decode_success(&answer).ok_or_else(|| {
             ExportFailure::Unconfirmed("its answer is not OTLP; use the collector's HTTP port, usually 4318".into())
         })?;
         let rejected = usize::try_from(success.rejected_spans).unwrap_or(usize::MAX).min(spans.len());
-        Ok(Receipt { rejected, remark: self.quote(&success.error_message) })
+        Ok(Receipt { rejected, remark: self.redacted(&success.error_message) })
     }
 
     async fn post_with_retries(&self, spans: &[Span]) -> Result<reqwest::Response, ExportFailure> {
@@ -94,7 +106,7 @@ impl Collector {
     }
 
     fn encode(&self, spans: &[Span]) -> Result<Bytes> {
-        let request = self.encoding.request(&self.settings.resource, spans)?;
+        let request = self.encoding.encode_request(&self.settings.resource, spans)?;
         if !self.settings.gzip {
             return Ok(request.into());
         }
@@ -116,8 +128,9 @@ impl Collector {
         request.send().await
     }
 
+    /// Explains an answer whose status is not a success, with a remedy where the status suggests one.
     fn refusal(&self, status: StatusCode, complaint: Option<String>) -> ExportFailure {
-        let message = complaint.and_then(|complaint| self.quote(&complaint));
+        let message = complaint.and_then(|complaint| self.redacted(&complaint));
         let message = message.map(|message| format!(" ({message})")).unwrap_or_default();
         let advice = match status.as_u16() {
             300..=399 => "; redirects are not followed, so give the final address",
@@ -136,8 +149,9 @@ impl Collector {
         }
     }
 
-    /// The collector's own words, which may repeat a key that it was sent.
-    fn quote(&self, message: &str) -> Option<String> {
+    /// Makes the collector's own message safe to print, since it may repeat a key that it was sent. Gives `None` for an
+    /// empty message.
+    fn redacted(&self, message: &str) -> Option<String> {
         let ExportSettings { url, headers, .. } = &self.settings;
         let mut secrets: Vec<String> = url.query_pairs().map(|(_, value)| value.into_owned()).collect();
         secrets.extend(url.password().map(Into::into));
@@ -152,7 +166,7 @@ impl Collector {
     }
 }
 
-/// Goes by the answer's own type, since some backends answer protobuf in JSON.
+/// The encoding that an answer's own content type names. Some backends answer a protobuf request in JSON.
 fn encoding_of_answer(headers: &HeaderMap) -> OtlpEncoding {
     match headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()) {
         Some(kind) if kind.contains("protobuf") => OtlpEncoding::Protobuf,
@@ -160,6 +174,7 @@ fn encoding_of_answer(headers: &HeaderMap) -> OtlpEncoding {
     }
 }
 
+/// Explains a request that got no answer, without its address, which may hold a key.
 fn unanswered(error: reqwest::Error) -> ExportFailure {
     let never_left = error.is_connect() || error.is_builder();
     let reason = if error.is_timeout() {
@@ -171,13 +186,15 @@ fn unanswered(error: reqwest::Error) -> ExportFailure {
     if never_left { ExportFailure::NotTaken(reason) } else { ExportFailure::Unconfirmed(reason) }
 }
 
-/// OTLP allows another try after these statuses alone.
+/// How long to wait before trying again, or `None` to give up. OTLP allows a retry only after 429, 502, 503 and 504.
+/// The wait is what `Retry-After` asks for, or else doubles from one second.
 fn wait_before_retry(status: StatusCode, headers: &HeaderMap, retries: u32) -> Option<Duration> {
     if retries == RETRIES || !matches!(status.as_u16(), 429 | 502..=504) {
         return None;
     }
     let asked = headers.get(RETRY_AFTER).and_then(|seconds| seconds.to_str().ok()?.parse().ok());
-    Some(Duration::from_secs(asked.unwrap_or(1 << retries))).filter(|wait| *wait <= LONGEST_WAIT)
+    let wait = Duration::from_secs(asked.unwrap_or(1 << retries));
+    (wait <= LONGEST_WAIT).then_some(wait)
 }
 
 #[cfg(test)]

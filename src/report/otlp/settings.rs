@@ -1,4 +1,5 @@
-//! The standard `OTEL_*` variables. No error repeats a header or an address, since either may hold a key.
+//! This file reads an export's settings from the standard `OTEL_*` variables. No error repeats a header or an address,
+//! since either may hold a key.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -10,7 +11,7 @@ use percent_encoding::percent_decode_str;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use url::Url;
 
-use super::wire::{OtlpEncoding, attribute};
+use super::encoding::{OtlpEncoding, attribute};
 use crate::report::fields::FieldValue;
 
 const TRACES_PATH: &str = "/v1/traces";
@@ -18,29 +19,36 @@ const TRACES_ENDPOINT: &str = "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT";
 const DEFAULT_TIMEOUT_MS: u64 = 10_000;
 const DEFAULT_BATCH_SIZE: usize = 512;
 
+/// Where and how spans are sent.
 pub struct ExportSettings {
+    /// The whole address to which batches are posted.
     pub url: Url,
     pub headers: HeaderMap,
-    /// The time for each request.
+    /// The time allowed for each request, or `None` for no limit.
     pub timeout: Option<Duration>,
-    /// `None` unless the user chose one.
+    /// The encoding that the user chose, or `None` to find out which one the collector takes.
     pub encoding: Option<OtlpEncoding>,
     pub gzip: bool,
     pub batch_size: usize,
+    /// The attributes that describe the sender of all the spans, such as `service.name`.
     pub resource: Vec<KeyValue>,
 }
 
-/// Gives a variable's value, unless that is blank.
+/// The environment, as a function that gives a variable's value unless it is unset or blank.
 pub struct OtelVariables<'a>(pub &'a dyn Fn(&str) -> Option<String>);
 
-struct Variable {
+/// A variable that is set. Its name is kept so that an error can point to it.
+struct OtelVariable {
     name: String,
     value: String,
 }
 
 impl OtelVariables<'_> {
+    /// Reads all the settings. `flag` is the value of `--otlp`, which wins over any variable for the address.
     pub fn settings(&self, flag: Option<&str>) -> Result<ExportSettings> {
-        if let Some(Variable { name, .. }) = self.exporter("CLIENT_CERTIFICATE").or(self.exporter("CLIENT_KEY")) {
+        if let Some(OtelVariable { name, .. }) =
+            self.exporter_option("CLIENT_CERTIFICATE").or(self.exporter_option("CLIENT_KEY"))
+        {
             bail!("{name} is set, but client certificates are not supported; unset it, and send to a local collector");
         }
         Ok(ExportSettings {
@@ -54,9 +62,10 @@ impl OtelVariables<'_> {
         })
     }
 
+    /// The address to post to. The endpoint for traces is used as it is, and any other is made to end in `/v1/traces`.
     fn url(&self, flag: Option<&str>) -> Result<Url> {
-        let given = flag.map(|value| Variable { name: "--otlp".into(), value: value.into() });
-        let Variable { name, value } = given.or_else(|| self.exporter("ENDPOINT")).context(
+        let given = flag.map(|value| OtelVariable { name: "--otlp".into(), value: value.into() });
+        let OtelVariable { name, value } = given.or_else(|| self.exporter_option("ENDPOINT")).context(
             "say where to send: route-codex report export --otlp http://localhost:4318, or set \
              OTEL_EXPORTER_OTLP_ENDPOINT",
         )?;
@@ -72,7 +81,7 @@ impl OtelVariables<'_> {
 
     fn headers(&self) -> Result<HeaderMap> {
         let mut headers = HeaderMap::new();
-        let Some(variable) = self.exporter("HEADERS") else { return Ok(headers) };
+        let Some(variable) = self.exporter_option("HEADERS") else { return Ok(headers) };
         for (place, (name, value)) in (1..).zip(variable.pairs()?) {
             let (Ok(name), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
                 bail!("entry {place} of {} has a character that a header cannot hold; remove it", variable.name);
@@ -84,13 +93,13 @@ impl OtelVariables<'_> {
     }
 
     fn timeout(&self) -> Result<Option<Duration>> {
-        let timeout = self.exporter("TIMEOUT").map(|timeout| timeout.parse("milliseconds, such as 10000"));
+        let timeout = self.exporter_option("TIMEOUT").map(|timeout| timeout.parse("milliseconds, such as 10000"));
         let milliseconds = timeout.transpose()?.unwrap_or(DEFAULT_TIMEOUT_MS);
         Ok((milliseconds > 0).then(|| Duration::from_millis(milliseconds)))
     }
 
     fn encoding(&self) -> Result<Option<OtlpEncoding>> {
-        let Some(Variable { name, value }) = self.exporter("PROTOCOL") else { return Ok(None) };
+        let Some(OtelVariable { name, value }) = self.exporter_option("PROTOCOL") else { return Ok(None) };
         match value.to_lowercase().as_str() {
             "http/json" => Ok(Some(OtlpEncoding::Json)),
             "http/protobuf" => Ok(Some(OtlpEncoding::Protobuf)),
@@ -102,7 +111,7 @@ impl OtelVariables<'_> {
     }
 
     fn gzip(&self) -> Result<bool> {
-        let Some(Variable { name, value }) = self.exporter("COMPRESSION") else { return Ok(false) };
+        let Some(OtelVariable { name, value }) = self.exporter_option("COMPRESSION") else { return Ok(false) };
         match value.to_lowercase().as_str() {
             "gzip" => Ok(true),
             "none" => Ok(false),
@@ -126,22 +135,24 @@ impl OtelVariables<'_> {
         Ok(resource.into_iter().map(|(key, value)| attribute(&key, FieldValue::Text(value))).collect())
     }
 
-    /// The form for traces wins over the general one.
-    fn exporter(&self, option: &str) -> Option<Variable> {
+    /// Looks up an option of the exporter. Its variable for traces wins over the general one.
+    fn exporter_option(&self, option: &str) -> Option<OtelVariable> {
         self.get(&format!("OTEL_EXPORTER_OTLP_TRACES_{option}"))
             .or_else(|| self.get(&format!("OTEL_EXPORTER_OTLP_{option}")))
     }
 
-    fn get(&self, name: &str) -> Option<Variable> {
-        Some(Variable { name: name.into(), value: self.0(name)? })
+    fn get(&self, name: &str) -> Option<OtelVariable> {
+        Some(OtelVariable { name: name.into(), value: self.0(name)? })
     }
 }
 
-impl Variable {
+impl OtelVariable {
+    /// Parses the value. `wanted` tells the user what to set if that fails.
     fn parse<T: std::str::FromStr>(&self, wanted: &str) -> Result<T> {
         self.value.parse().ok().with_context(|| format!("{} is {:?}; set it to {wanted}", self.name, self.value))
     }
 
+    /// Parses a percent-encoded list such as `name=value,name=value`.
     fn pairs(&self) -> Result<Vec<(String, String)>> {
         let decode = |text: &str| Some(percent_decode_str(text.trim()).decode_utf8().ok()?.into_owned());
         let pair = |entry: &str| {
@@ -200,11 +211,13 @@ mod tests {
             ("TIMEOUT", "0"),
         ];
         let settings = read(FLAG, &variables).unwrap();
-        assert_eq!([&settings.headers["authorization"], &settings.headers["team"]], ["Basic YQ==", "a+b,c"]);
+        assert_eq!(settings.headers["authorization"], "Basic YQ==");
+        assert_eq!(settings.headers["team"], "a+b,c");
         let resource = [("service.name", "first"), ("team", "café")];
         assert_eq!(settings.resource, resource.map(|(key, value)| attribute(key, FieldValue::Text(value.into()))));
         assert_eq!(settings.encoding, Some(OtlpEncoding::Json));
-        assert!(settings.gzip && settings.timeout.is_none());
+        assert!(settings.gzip);
+        assert_eq!(settings.timeout, None);
     }
 
     #[test]
@@ -222,7 +235,8 @@ mod tests {
             ("HEADERS", "key=SECRET%0D%0Aother: header"),
         ] {
             let error = format!("{:#}", read(FLAG, &[variable]).err().unwrap());
-            assert!(error.contains(variable.0) && !error.contains("SECRET"), "{error}");
+            assert!(error.contains(variable.0), "{error}");
+            assert!(!error.contains("SECRET"), "{error}");
         }
     }
 }

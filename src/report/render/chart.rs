@@ -1,4 +1,4 @@
-//! Cost over time, as columns that are stacked by model.
+//! This file works out the HTML page's chart of cost over time.
 
 use std::collections::BTreeMap;
 
@@ -7,29 +7,36 @@ use jiff::civil::Date;
 use jiff::{Span, ToSpan};
 
 use crate::platform::text::{counted, joined};
-use crate::report::summary::Day;
-use crate::report::summary::OnDay;
+use crate::report::summary::{DayRow, PeriodSpend};
 use crate::terms::{Family, Usd};
 
-/// More would be too thin to point at on a phone.
+/// The most columns of days or of weeks. More would be too thin to point at on a phone.
 const MOST_COLUMNS: usize = 92;
 
-pub struct Chart {
+/// A chart with a column for the cost of each day, week or month, stacked by model.
+pub struct CostChart {
+    /// The time that each column covers.
     pub period: Period,
-    /// Each colour, and the models that have it.
+    /// Each colour, and the names of the models that have it.
     pub legend: IndexMap<String, String>,
+    /// The cost of the tallest column, which fills the chart's height.
     pub highest: Usd,
+    /// The name of the first period, for the axis.
     pub first: String,
+    /// The name of the last period, for the axis.
     pub last: String,
-    pub columns: Vec<Column>,
+    pub columns: Vec<CostColumn>,
 }
 
-pub struct Column {
+/// One period's column in a [`CostChart`].
+pub struct CostColumn {
+    /// The column's tooltip.
     pub title: String,
-    /// From the bottom: a colour, and a percentage of the chart's height.
+    /// The stacked parts, from the bottom. Each has a colour, and a height as a percentage of the chart's.
     pub parts: Vec<(String, f64)>,
 }
 
+/// A unit of the calendar by which days are grouped. A week starts on Monday.
 #[derive(Clone, Copy, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Period {
@@ -38,31 +45,24 @@ pub enum Period {
     Month,
 }
 
-impl Chart {
-    pub fn of(days: &[OnDay]) -> Self {
+impl CostChart {
+    /// Charts these days, which are oldest first, by the shortest period that fits in [`MOST_COLUMNS`], or else by
+    /// month.
+    pub fn of(days: &[DayRow]) -> Self {
         let fits = |period: &Period| period.starts(days).nth(MOST_COLUMNS).is_none();
         let period = [Period::Day, Period::Week].into_iter().find(fits).unwrap_or(Period::Month);
         let sums = period.sums(days);
         let highest = sums.values().map(|sum| sum.spend.sum.cost.cost_at_least_usd).max().unwrap_or_default();
-        let mut models: IndexMap<String, Vec<&str>> = IndexMap::new();
-        let mut costs: BTreeMap<&str, Usd> = BTreeMap::new();
-        for (model, cost) in days.iter().flat_map(|on| &on.spent.at_least_usd_by_model) {
-            *costs.entry(model).or_default() += *cost;
-        }
-        let mut dearest_first = Vec::from_iter(costs.into_iter().filter(|(_, cost)| *cost > Usd::ZERO));
-        dearest_first.sort_by_key(|(_, cost)| std::cmp::Reverse(*cost));
-        for (model, _) in dearest_first {
-            models.entry(colour(model)).or_default().push(model);
-        }
-        let idle = Day::default();
+        let models = models_by_colour(days);
+        let idle = PeriodSpend::default();
         let column = |start: Date| {
-            let Day { spend, at_least_usd_by_model } = sums.get(&start).unwrap_or(&idle);
+            let PeriodSpend { spend, at_least_usd_by_model } = sums.get(&start).unwrap_or(&idle);
             let height = |models: &[&str]| {
                 let cost: Usd = models.iter().filter_map(|model| at_least_usd_by_model.get(*model)).copied().sum();
                 100.0 * cost.approximate() / highest.approximate().max(f64::MIN_POSITIVE)
             };
             let parts = models.iter().map(|(colour, models)| (colour.clone(), height(models)));
-            Column {
+            CostColumn {
                 title: format!("{}: {}, {}", period.name(start), spend.sum.cost, counted(spend.sum.calls, "call")),
                 parts: parts.filter(|(_, height)| *height > 0.0).collect(),
             }
@@ -80,13 +80,16 @@ impl Chart {
 }
 
 impl Period {
-    /// By the first day of each period in which something happened.
-    pub fn sums(self, days: &[OnDay]) -> BTreeMap<Date, Day> {
-        let mut sums: BTreeMap<Date, Day> = BTreeMap::new();
-        days.iter().for_each(|on| sums.entry(self.start(on.day)).or_default().merge(on.spent.clone()));
+    /// Adds days up into periods, each under its first day. A period in which nothing happened is left out.
+    pub fn sums(self, days: &[DayRow]) -> BTreeMap<Date, PeriodSpend> {
+        let mut sums: BTreeMap<Date, PeriodSpend> = BTreeMap::new();
+        for row in days {
+            sums.entry(self.start(row.day)).or_default().merge(row.spent.clone());
+        }
         sums
     }
 
+    /// The name of the period that begins on `start`.
     pub fn name(self, start: Date) -> String {
         match self {
             Self::Day => start.to_string(),
@@ -96,13 +99,14 @@ impl Period {
     }
 
     /// The first day of every period from the first to the last, also of those in which nothing happened.
-    fn starts(self, days: &[OnDay]) -> impl Iterator<Item = Date> {
-        let first = days.first().map(|on| self.start(on.day));
-        let last = days.last().map(|on| on.day);
+    fn starts(self, days: &[DayRow]) -> impl Iterator<Item = Date> {
+        let first = days.first().map(|row| self.start(row.day));
+        let last = days.last().map(|row| row.day);
         std::iter::successors(first, move |start| start.checked_add(self.length()).ok())
             .take_while(move |start| Some(*start) <= last)
     }
 
+    /// The first day of the period that a day is in.
     pub fn start(self, day: Date) -> Date {
         match self {
             Self::Day => day,
@@ -120,7 +124,22 @@ impl Period {
     }
 }
 
-/// A model's class in the page's style.
+/// The models that cost anything, grouped by colour, in order of each colour's dearest model.
+fn models_by_colour(days: &[DayRow]) -> IndexMap<String, Vec<&str>> {
+    let mut models: IndexMap<String, Vec<&str>> = IndexMap::new();
+    let mut costs: BTreeMap<&str, Usd> = BTreeMap::new();
+    for (model, cost) in days.iter().flat_map(|row| &row.spent.at_least_usd_by_model) {
+        *costs.entry(model).or_default() += *cost;
+    }
+    let mut dearest_first = Vec::from_iter(costs.into_iter().filter(|(_, cost)| *cost > Usd::ZERO));
+    dearest_first.sort_by_key(|(_, cost)| std::cmp::Reverse(*cost));
+    for (model, _) in dearest_first {
+        models.entry(colour(model)).or_default().push(model);
+    }
+    models
+}
+
+/// A model's colour, as a class in the page's style sheet. The models of one family share a colour.
 pub fn colour(model: &str) -> String {
     Family::of(model).map_or("other".into(), |family| family.to_string())
 }

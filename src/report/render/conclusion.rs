@@ -1,4 +1,5 @@
-//! The few lines at the end of a run: the verdict, then the cost, and then what is behind them.
+//! This file lays out the conclusion, the few lines at the end of a run: the verdict, then the cost, and then what is
+//! behind them. The [report of a run](super::run) reuses its parts.
 
 use jiff::Timestamp;
 
@@ -9,30 +10,34 @@ use crate::ledger::totals::{LatestTask, Overview, Totals};
 use crate::platform::text::{counted, joined};
 use crate::terms::{Attempt, Cost, LastLines, Reason, Source, Verdict};
 
-/// What the user can paste next.
+/// What the conclusion may suggest to the user, as far as the records cannot tell.
 #[derive(Default)]
 pub struct NextSteps {
+    /// The command that resumes the session.
     pub resume: Option<String>,
-    /// The same on a stronger model, if there is one.
+    /// The command that resumes it on a stronger model, if there is one. It is shown only after a FAIL.
     pub retry: Option<String>,
+    /// Whether `diff` and `undo` can be offered for a task that failed.
     pub can_undo: bool,
+    /// The sentence about what routing would have done, for a run in shadow.
     pub shadow: Option<String>,
     /// Whether a script that reads the exit code will take the run for a success.
     pub seems_a_success: bool,
 }
 
+/// Lays out the conclusion of a run.
 pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
     let mut sheet = headline(run);
     let latest = run.verdicts.latest.as_ref();
     if let Some(LatestTask { task, last_lines, .. }) = latest {
         if let Some(attempt) = task.verifications.last() {
-            evidence(&mut sheet, attempt, last_lines);
+            add_evidence(&mut sheet, attempt, last_lines);
         }
         if !task.files.is_empty() {
             sheet.field("Changed", words::first_few(&task.files));
         }
     }
-    routing(&mut sheet, run);
+    add_routing(&mut sheet, run);
     if let Some(answer) = &next.shadow {
         sheet.field("Shadow", answer);
     }
@@ -40,25 +45,26 @@ pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
     if failed.is_some() && next.seems_a_success {
         sheet.field("Exit code", "0, which is Codex's own; with --require-pass, a FAIL exits 3");
     }
-    let undoable = failed.filter(|task| next.can_undo && !task.files.is_empty());
-    let commands = [
-        ("Resume", next.resume.clone()),
-        ("See it", undoable.map(|task| format!("route-codex diff {}", task.id))),
-        ("Undo it", undoable.map(|task| format!("route-codex undo {}", task.id))),
-        ("Try again", failed.and(next.retry.clone())),
-    ];
-    for (label, command) in commands {
-        if let Some(command) = command {
-            sheet.command(label, &command);
+    if let Some(resume) = &next.resume {
+        sheet.command("Resume", resume);
+    }
+    if let Some(task) = failed {
+        if next.can_undo && !task.files.is_empty() {
+            sheet.command("See it", &format!("route-codex diff {}", task.id));
+            sheet.command("Undo it", &format!("route-codex undo {}", task.id));
+        }
+        if let Some(retry) = &next.retry {
+            sheet.command("Try again", retry);
         }
     }
     sheet
 }
 
+/// Starts a sheet with the run's id, verdict, quota and cost.
 pub(super) fn headline(run: &Overview) -> Sheet {
     let mut sheet = Sheet::default();
     sheet.heading(format!("Router Compass · run {}", run.run.id));
-    sheet.field("Verdict", verdicts(run));
+    sheet.field("Verdict", verdict_line(run));
     sheet.fields("Quota", &quota::of_run(&run.totals.quota, run.run.sign_in, Timestamp::now()));
     let sum = run.totals.sum();
     sheet.field("Cost", format!("{} {}", sum.cost, words::price_basis(&run.run)));
@@ -70,7 +76,9 @@ pub(super) fn headline(run: &Overview) -> Sheet {
     sheet
 }
 
-pub(super) fn routing(sheet: &mut Sheet, run: &Overview) {
+/// Adds the calls on each pair, and a line for each thing that has news: a planner, switches, fallbacks, the budget,
+/// unrouted calls, a reroute, and notes.
+pub(super) fn add_routing(sheet: &mut Sheet, run: &Overview) {
     let totals = &run.totals;
     let width = totals.by_pair.keys().map(|pair| pair.to_string().chars().count()).max().unwrap_or(0);
     let shares = totals
@@ -85,7 +93,7 @@ pub(super) fn routing(sheet: &mut Sheet, run: &Overview) {
     if totals.switches > 0 {
         sheet.field("Switches", totals.switches);
     }
-    let fallbacks: Vec<_> = totals.fallbacks().map(|(reason, count)| because(count, Some(reason))).collect();
+    let fallbacks: Vec<_> = totals.fallbacks().map(|(reason, count)| calls_with_reason(count, Some(reason))).collect();
     sheet.fields("Fallbacks", &fallbacks);
     if let Some(limit) = run.last_task.as_ref().and_then(|task| task.limit) {
         sheet.field("Budget", format!("budget.{limit} is reached, so only budget.pairs were used"));
@@ -99,23 +107,26 @@ pub(super) fn routing(sheet: &mut Sheet, run: &Overview) {
     }
 }
 
+/// A line for each reason why calls of the user's own turns were not routed.
 fn unrouted(totals: &Totals) -> Vec<String> {
     let decisions =
         totals.decisions.iter().filter(|((source, _), _)| matches!(source, Source::Bypass | Source::Mandate));
-    decisions.map(|((_, reason), count)| because(*count, *reason)).collect()
+    decisions.map(|((_, reason), count)| calls_with_reason(*count, *reason)).collect()
 }
 
-fn because(calls: usize, reason: Option<Reason>) -> String {
+fn calls_with_reason(calls: usize, reason: Option<Reason>) -> String {
     format!("{}: {}", counted(calls, "call"), reason.map_or("you chose the model", Reason::explanation))
 }
 
+/// The run's notices, after a warning if it was routed on an account where switching has never been seen to work.
 pub(super) fn notes(Overview { run, totals, .. }: &Overview) -> Vec<&str> {
     let is_unproven = run.proof == ProofStanding::Unproven && !run.has_switched && !run.trial && totals.was_routed();
     let unproven = is_unproven.then_some("switching is unproven on this account; run `route-codex prove`");
     unproven.into_iter().chain(run.notices.iter().map(String::as_str)).collect()
 }
 
-pub(super) fn verdicts(Overview { verdicts, last_task, .. }: &Overview) -> String {
+/// The verdict of a run's task, or a count of the verdicts and the last of them if there are several.
+pub(super) fn verdict_line(Overview { verdicts, last_task, .. }: &Overview) -> String {
     let Some(task) = verdicts.latest.as_ref().map(|latest| &latest.task).or(last_task.as_ref()) else {
         return "UNVERIFIED: no task ran".into();
     };
@@ -126,7 +137,8 @@ pub(super) fn verdicts(Overview { verdicts, last_task, .. }: &Overview) -> Strin
     format!("{}; the last of them: {}", joined(tally, ", "), words::verdict(task))
 }
 
-pub(super) fn evidence(sheet: &mut Sheet, attempt: &Attempt, last_lines: &LastLines) {
+/// Adds what one verification found: the named tests, each check with the end of its output, and the judge's findings.
+pub(super) fn add_evidence(sheet: &mut Sheet, attempt: &Attempt, last_lines: &LastLines) {
     for (label, names) in words::named_tests(attempt) {
         sheet.field(label, words::first_few(names));
     }
@@ -139,12 +151,12 @@ pub(super) fn evidence(sheet: &mut Sheet, attempt: &Attempt, last_lines: &LastLi
             sheet.quote(line);
         }
     }
-    let conditions = attempt.conditions.iter().map(|found| {
+    let conditions = attempt.conditions.iter().map(|judged| {
         format!(
             "{}: {} ({})",
-            found.status,
-            found.condition.trim_end_matches('.'),
-            found.evidence.trim_end_matches('.')
+            judged.status,
+            judged.condition.trim_end_matches('.'),
+            judged.evidence.trim_end_matches('.')
         )
     });
     sheet.fields("Judge", &conditions.collect::<Vec<_>>());

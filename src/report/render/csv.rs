@@ -1,4 +1,4 @@
-//! Reports for spreadsheets. An empty cell is unknown, or does not apply.
+//! This file writes reports as CSV, for spreadsheets. An empty cell is unknown, or does not apply.
 
 use std::fmt::Display;
 
@@ -15,7 +15,8 @@ use crate::terms::Usd;
 /// A column's name, and how to fill it from a row's subject.
 type CsvColumn<'a, T> = (&'a str, &'a dyn Fn(&T) -> String);
 
-/// One row for each call. What belongs to no call goes on its task's last row, so that the costs add up to the run's.
+/// A run as one row for each call. What belongs to no call goes on its task's last row, so that the costs add up to the
+/// run's. A task with no calls still gets a row.
 pub fn calls(report: &Report) -> Result<String> {
     let mut rows = Vec::new();
     for task in &report.tasks {
@@ -29,9 +30,10 @@ pub fn calls(report: &Report) -> Result<String> {
     write(&rows, &columns, |field, row| cell(field.read(row)))
 }
 
-pub fn runs(entries: &[ListedRun]) -> Result<String> {
+/// `report list` as one row for each run.
+pub fn runs(runs: &[ListedRun]) -> Result<String> {
     table(
-        entries,
+        runs,
         &[
             ("id", &|run| run.id.clone()),
             ("started_at", &|run| run.started_at.to_string()),
@@ -42,12 +44,13 @@ pub fn runs(entries: &[ListedRun]) -> Result<String> {
             ("calls", &|run| run.calls.to_string()),
             ("cost_usd", &|run| money(run.cost.cost_usd)),
             ("cost_at_least_usd", &|run| run.cost.cost_at_least_usd.exact()),
-            ("verdicts", &|run| run.verdicts_in_words()),
+            ("verdicts", &|run| run.verdicts_in_csv()),
             ("title", &|run| cell(run.title.as_ref())),
         ],
     )
 }
 
+/// `report summary` as one row for each group of like tasks.
 pub fn groups(summary: &Summary) -> Result<String> {
     table::<TaskGroup>(
         &summary.groups,
@@ -57,9 +60,9 @@ pub fn groups(summary: &Summary) -> Result<String> {
             ("question_version", &|group| cell(group.conditions.question_version.our_version())),
             ("policy_version", &|group| group.conditions.policy_version.to_string()),
             ("price_date", &|group| group.conditions.price_date.to_string()),
-            ("tasks", &|group| group.tally.tasks.to_string()),
-            ("unverified", &|group| group.tally.unverified.to_string()),
-            ("tasks_of_unknown_cost", &|group| group.tally.tasks_of_unknown_cost.to_string()),
+            ("tasks", &|group| group.counts.tasks.to_string()),
+            ("unverified", &|group| group.counts.unverified.to_string()),
+            ("tasks_of_unknown_cost", &|group| group.counts.tasks_of_unknown_cost.to_string()),
             ("completion_rate", &|group| cell(group.completion_rate.value)),
             ("first_pass_rate", &|group| cell(group.first_pass_rate.value)),
             ("critical_failure_rate", &|group| cell(group.critical_failure_rate.value)),
@@ -73,6 +76,7 @@ pub fn groups(summary: &Summary) -> Result<String> {
     )
 }
 
+/// `report spend` as one row for each of its rows, without the total.
 pub fn spend(report: &SpendReport) -> Result<String> {
     let quota =
         |row: &SpendRow, minutes| report.quota_of(&row.name, minutes).map(|used| used.to_string()).unwrap_or_default();
@@ -96,11 +100,12 @@ fn table<T>(rows: &[T], columns: &[CsvColumn<'_, T>]) -> Result<String> {
     write(rows, columns, |fill, row| fill(row))
 }
 
+/// Writes the header and the rows. `fill` makes the cell of a column in a row.
 fn write<T, C>(rows: &[T], columns: &[(&str, C)], fill: impl Fn(&C, &T) -> String) -> Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer.write_record(columns.iter().map(|(name, _)| name))?;
     for row in rows {
-        writer.write_record(columns.iter().map(|(_, column)| inert(&fill(column, row))))?;
+        writer.write_record(columns.iter().map(|(_, column)| escape_formula(&fill(column, row))))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
@@ -113,8 +118,8 @@ fn money(amount: Option<Usd>) -> String {
     cell(amount.map(Usd::exact))
 }
 
-/// A spreadsheet runs a cell that looks like a formula, unless an apostrophe comes first.
-fn inert(text: &str) -> String {
+/// Makes a cell safe to open. A spreadsheet runs a cell that looks like a formula, unless an apostrophe comes first.
+fn escape_formula(text: &str) -> String {
     let text = printable(text);
     if text.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{text}") } else { text }
 }

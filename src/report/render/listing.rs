@@ -1,4 +1,4 @@
-//! Runs, one to a row.
+//! This file makes `report list`, which has one row for each run.
 
 use std::collections::BTreeMap;
 
@@ -14,6 +14,7 @@ use crate::platform::text::joined;
 use crate::row;
 use crate::terms::{Cost, Verdict};
 
+/// What `report list` prints as JSON.
 #[derive(Serialize)]
 pub struct RunList {
     pub schema: u32,
@@ -21,25 +22,30 @@ pub struct RunList {
     pub unreadable_runs: UnreadableRuns,
 }
 
+/// One run as a row of the list. This is public JSON.
 #[derive(Serialize)]
 pub struct ListedRun {
     pub id: String,
     pub started_at: Timestamp,
+    /// The folder of the run's last task.
     pub project: String,
     /// The title of the run's latest thread that has one.
     pub title: Option<String>,
+    /// The run's part in a `bench compare`, if that started it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comparison: Option<PlaceInComparison>,
     pub tasks: usize,
+    /// How many calls generated something, apart from the judge's.
     pub calls: usize,
-    /// Those of the last task.
+    /// The mode of the run's last task.
     pub mode: Option<Mode>,
+    /// The verdict of the run's last task.
     pub verdict: Option<Verdict>,
-    /// How many of all its tasks have each.
+    /// How many of the run's tasks have each verdict.
     pub verdicts: BTreeMap<Verdict, usize>,
     #[serde(flatten)]
     pub cost: Cost,
-    /// Tasks that changed nothing.
+    /// How many tasks changed nothing. They count as UNVERIFIED in `verdicts`.
     #[serde(skip)]
     questions: usize,
 }
@@ -68,15 +74,18 @@ impl From<Report> for ListedRun {
 }
 
 impl ListedRun {
+    /// The verdicts for a person to read, where a task that changed nothing is "no change".
     fn verdicts_on_screen(&self) -> String {
         let checked = self.verdicts.iter().map(|(verdict, count)| {
-            (verdict.to_string(), count - if *verdict == Verdict::Unverified { self.questions } else { 0 })
+            let questions = if *verdict == Verdict::Unverified { self.questions } else { 0 };
+            (verdict.to_string(), count - questions)
         });
         let counts = checked.chain([("no change".into(), self.questions)]).filter(|(_, count)| *count > 0);
         joined(counts.map(|(words, count)| if self.tasks == 1 { words } else { format!("{words} ×{count}") }), ", ")
     }
 
-    pub fn verdicts_in_words(&self) -> String {
+    /// The verdicts as they are recorded, where a task that changed nothing is UNVERIFIED.
+    pub fn verdicts_in_csv(&self) -> String {
         match self.tasks {
             1 => known(self.verdict),
             _ => joined(self.verdicts.iter().map(|(verdict, count)| format!("{verdict} ×{count}")), ", "),
@@ -87,28 +96,31 @@ impl ListedRun {
 /// Who a document is for. Codex names a thread after its first prompt, so a page that gets passed on shows no title.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Audience {
+    /// The user's own terminal.
     User,
+    /// A page that may be passed on.
     Others,
 }
 
-pub fn document(entries: &[ListedRun], unreadable_runs: UnreadableRuns, audience: Audience) -> Document {
+/// Lays out the list of runs.
+pub fn document(runs: &[ListedRun], unreadable_runs: UnreadableRuns, audience: Audience) -> Document {
     let mut document =
         Document::new("runs", "Newest first, at list prices. `route-codex report ID` shows one in full.");
     if let Some(notice) = unreadable_runs.notice() {
         document.lead(notice);
     }
-    let row = |entry: &ListedRun| {
-        let id = entry.id.get(..8).unwrap_or(&entry.id);
-        let project = entry.project.rsplit(std::path::is_separator).next().unwrap_or_default();
-        let cost = entry.cost.compact();
-        let (verdicts, title) = match &entry.comparison {
+    let row = |run: &ListedRun| {
+        let id = run.id.get(..8).unwrap_or(&run.id);
+        let project = run.project.rsplit(std::path::is_separator).next().unwrap_or_default();
+        let cost = run.cost.compact();
+        let (verdicts, title) = match &run.comparison {
             Some(place) => (String::new(), place.to_string()),
-            None if audience == Audience::Others => (entry.verdicts_on_screen(), String::new()),
-            None => (entry.verdicts_on_screen(), entry.title.clone().unwrap_or_default()),
+            None if audience == Audience::Others => (run.verdicts_on_screen(), String::new()),
+            None => (run.verdicts_on_screen(), run.title.clone().unwrap_or_default()),
         };
-        row![id, local_time(entry.started_at), project, known(entry.mode), verdicts, title, entry.calls, cost]
+        row![id, local_time(run.started_at), project, known(run.mode), verdicts, title, run.calls, cost]
     };
     let header = row!["Run", "Started", "Project", "Mode", "Verdicts", "Session", "Calls", "Cost"];
-    document.wide_table(6, 4..6, header, entries.iter().map(row));
+    document.wide_table(6, 4..6, header, runs.iter().map(row));
     document
 }

@@ -1,11 +1,11 @@
-//! One run in full: each task, and each call with what was chosen and why.
+//! This file lays out one run in full: each task with its verifications, and each call with what was chosen and why.
 
 use jiff::Timestamp;
 
-use super::conclusion::{evidence, headline, notes, routing, verdicts};
+use super::call_table;
+use super::conclusion::{add_evidence, add_routing, headline, notes, verdict_line};
 use super::document::{Document, Figure};
 use super::sheet::Sheet;
-use super::stretches;
 use super::timeline::Timeline;
 use crate::history::run::{Report, TaskReport};
 use crate::ledger::lines::quota;
@@ -14,10 +14,11 @@ use crate::platform::text::{counted, joined};
 use crate::row;
 use crate::terms::LastLines;
 
+/// The run as text for the user's own terminal.
 pub fn text(report: &Report) -> Sheet {
-    let whole = report.overview();
-    let mut sheet = headline(&whole);
-    routing(&mut sheet, &whole);
+    let overview = report.overview();
+    let mut sheet = headline(&overview);
+    add_routing(&mut sheet, &overview);
     sheet.field("Run", circumstances(report));
     for task in &report.tasks {
         sheet.heading(heading(task));
@@ -37,22 +38,23 @@ pub fn text(report: &Report) -> Sheet {
             sheet.fields("Quota", &quota::windows(&task.quota, "task", Timestamp::now()));
         }
         sheet.blank();
-        sheet.table_with_notes(2, 1..2, &[vec![stretches::header()], stretches::rows(task)].concat());
+        sheet.table_with_notes(2, 1..2, &[vec![call_table::header()], call_table::rows(task)].concat());
         for (number, attempt) in (1..).zip(&task.record.verifications) {
             sheet.blank();
             sheet.paragraph(2, format!("Verification {number}: {}", words::attempt(attempt)));
-            evidence(&mut sheet, attempt, &LastLines::default());
+            add_evidence(&mut sheet, attempt, &LastLines::default());
         }
     }
     sheet
 }
 
-/// The page is made to be passed on, so it has no title: Codex names a thread after its first prompt.
+/// The run as a document that is made to be passed on. It leaves out the tasks' titles, since Codex names a thread
+/// after its first prompt.
 pub fn page(report: &Report) -> Document {
     let mut page = Document::new(format!("run {}", report.run.id), circumstances(report));
-    let whole = report.overview();
-    let totals = &whole.totals;
-    let last = whole.last_task.as_ref();
+    let overview = report.overview();
+    let totals = &overview.totals;
+    let last = overview.last_task.as_ref();
     let fallbacks: usize = totals.fallbacks().map(|(_, count)| count).sum();
     let sum = totals.sum();
     let tokens = (!sum.lacks_tokens).then_some((sum.cached_tokens, sum.input_tokens));
@@ -60,7 +62,7 @@ pub fn page(report: &Report) -> Document {
         Figure::new(
             if report.tasks.len() > 1 { "Last verdict" } else { "Verdict" },
             known(last.map(|task| if task.is_question() { words::outcome(task) } else { task.verdict.to_string() })),
-            verdicts(&whole),
+            verdict_line(&overview),
         ),
         Figure::new("Cost", report.cost, format!("of which Jev {}, the judge {}", sum.jev, sum.verification)),
         Figure::new(
@@ -80,31 +82,11 @@ pub fn page(report: &Report) -> Document {
     }
     page.timeline(Timeline::of(report));
     for task in &report.tasks {
-        page.heading(heading(task));
-        if let Some(folder) = &task.record.project {
-            page.paragraph(format!("In {folder}"));
-        }
-        if !task.record.files.is_empty() {
-            page.paragraph(format!("Changed: {}", joined(&task.record.files, ", ")));
-        }
-        page.wide_table(2, 1..2, stretches::header(), stretches::rows(task));
-        for (number, attempt) in (1..).zip(&task.record.verifications) {
-            page.paragraph(format!("Verification {number}: {}", words::attempt(attempt)));
-            let checks = attempt.checks.iter().map(|check| row!["check", check.command, check.evidence()]);
-            let conditions = attempt.conditions.iter().map(|found| row![found.status, found.condition, found.evidence]);
-            let tests = words::named_tests(attempt)
-                .into_iter()
-                .map(|(label, names)| row![label.to_lowercase(), joined(names, ", "), ""]);
-            let trouble = attempt.trouble.iter().map(|trouble| row!["trouble", trouble, ""]);
-            page.wide_table(
-                3,
-                2..3,
-                row!["", "What was examined", "Evidence"],
-                tests.chain(checks).chain(conditions).chain(trouble),
-            );
-        }
+        add_task(&mut page, task);
     }
-    notes(&whole).into_iter().for_each(|note| page.paragraph(format!("Note: {note}")));
+    for note in notes(&overview) {
+        page.paragraph(format!("Note: {note}"));
+    }
     page.paragraph(format!(
         "Costs are {}. They are observations, and no evidence of a saving.",
         words::price_basis(&report.run)
@@ -112,10 +94,34 @@ pub fn page(report: &Report) -> Document {
     page
 }
 
+fn add_task(page: &mut Document, task: &TaskReport) {
+    page.heading(heading(task));
+    if let Some(folder) = &task.record.project {
+        page.paragraph(format!("In {folder}"));
+    }
+    if !task.record.files.is_empty() {
+        page.paragraph(format!("Changed: {}", joined(&task.record.files, ", ")));
+    }
+    page.wide_table(2, 1..2, call_table::header(), call_table::rows(task));
+    for (number, attempt) in (1..).zip(&task.record.verifications) {
+        page.paragraph(format!("Verification {number}: {}", words::attempt(attempt)));
+        let tests = words::named_tests(attempt).into_iter();
+        let mut rows: Vec<_> =
+            tests.map(|(label, names)| row![label.to_lowercase(), joined(names, ", "), ""]).collect();
+        rows.extend(attempt.checks.iter().map(|check| row!["check", check.command, check.evidence()]));
+        rows.extend(attempt.conditions.iter().map(|judged| row![judged.status, judged.condition, judged.evidence]));
+        if let Some(trouble) = &attempt.trouble {
+            rows.push(row!["trouble", trouble, ""]);
+        }
+        page.wide_table(3, 2..3, row!["", "What was examined", "Evidence"], rows);
+    }
+}
+
 fn heading(task: &TaskReport) -> String {
     format!("Task {} · {} · {}", task.record.id, words::verdict(&task.record), task.cost)
 }
 
+/// When and where the run took place, on which Codex and sign-in, and how it ended.
 fn circumstances(report: &Report) -> String {
     let run = &report.run;
     let ending = run.exit_code.map_or("still running, or killed".into(), |code| format!("exit code {code}"));

@@ -1,6 +1,6 @@
-//! Laying out text for a terminal of 80 columns. All that passes through here is made printable.
+//! This file lays text out for a terminal of 80 columns.
 
-use std::fmt::{self, Display, Write};
+use std::fmt::{self, Display};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -12,12 +12,16 @@ use crate::platform::text::{clipped, joined, pattern, printable};
 
 const WIDTH: usize = 80;
 const NO_BREAK: &str = "\u{a0}";
-static COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern("`!?route-codex [^`]*`"));
+/// Matches a command of ours in backticks.
+static OUR_COMMAND: LazyLock<Regex> = LazyLock::new(|| pattern("`!?route-codex [^`]*`"));
 
+/// Terminal text, built up a line at a time and then displayed. All that is added is made printable, so that no text
+/// from a record can steer the terminal, and verdicts are coloured.
 #[derive(Default)]
 pub struct Sheet(String);
 
 impl Sheet {
+    /// A sheet with one paragraph.
     pub fn of(message: &str) -> Self {
         let mut sheet = Self::default();
         sheet.paragraph(0, message);
@@ -28,22 +32,23 @@ impl Sheet {
         self.blank();
         let bold = Style::new().bold();
         for line in textwrap::wrap(&printable(&title.to_string()), WIDTH) {
-            let _ = writeln!(self.0, "{bold}{line}{bold:#}");
+            self.0 += &format!("{bold}{line}{bold:#}\n");
         }
     }
 
-    /// An empty line, unless at the top or after another.
+    /// Adds an empty line, unless the sheet is empty or already ends in one.
     pub fn blank(&mut self) {
         if !self.0.is_empty() && !self.0.ends_with("\n\n") {
             self.0.push('\n');
         }
     }
 
+    /// Adds a label, with its value wrapped in a column beside it.
     pub fn field(&mut self, label: &str, value: impl Display) {
         self.hanging(&format!("  {label:<10} "), value);
     }
 
-    /// A field of several lines, or none.
+    /// Adds a field of several lines, with the label beside the first. With no lines it adds nothing.
     pub fn fields(&mut self, label: &str, lines: &[String]) {
         for (index, line) in lines.iter().enumerate() {
             self.field(if index == 0 { label } else { "" }, line);
@@ -59,13 +64,13 @@ impl Sheet {
         self.push_line(&format!("  {label:<10} {}", printable(command)));
     }
 
-    /// A line of some program's output, which wrapping would garble.
+    /// Adds a line of some program's output. It is cut to fit, since wrapping would garble it.
     pub fn quote(&mut self, line: &str) {
         self.push_line(&clipped(&format!("    │ {}", printable(line)), WIDTH));
     }
 
-    /// Wraps a text beside its lead.
-    pub fn hanging(&mut self, lead: &str, text: impl Display) {
+    /// Adds text that starts after `lead`, and wraps to the same indentation.
+    pub(super) fn hanging(&mut self, lead: &str, text: impl Display) {
         let (lead, text) = (printable(lead), printable(&text.to_string()));
         let indent = " ".repeat(display_width(&lead));
         let options = textwrap::Options::new(WIDTH)
@@ -75,22 +80,23 @@ impl Sheet {
             .word_splitter(textwrap::WordSplitter::NoHyphenation)
             .wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
         // A command of ours is for pasting, so its spaces are hidden from the wrapping.
-        let text = COMMAND.replace_all(&text, |command: &Captures<'_>| command[0].replace(' ', NO_BREAK));
+        let text = OUR_COMMAND.replace_all(&text, |command: &Captures<'_>| command[0].replace(' ', NO_BREAK));
         for line in textwrap::wrap(&text, options.break_words(!text.contains(NO_BREAK))) {
             self.push_line(&line.replace(NO_BREAK, " "));
         }
     }
 
-    /// The first `text_columns` are aligned left, and the figures after them right.
+    /// Adds a table whose first `text_columns` are aligned left, and the figures after them right.
     pub fn table(&mut self, text_columns: usize, rows: &[Vec<String>]) {
         for line in table_lines(text_columns, rows) {
             self.push_line(&line);
         }
     }
 
-    /// The columns in `beneath`, for which there is no room, go on a line below their row.
-    pub fn table_with_notes(&mut self, text_columns: usize, beneath: Range<usize>, rows: &[Vec<String>]) {
-        let (rows, notes): (Vec<_>, Vec<_>) = rows.iter().map(|row| with_note(row, &beneath)).unzip();
+    /// Adds a [table](Self::table) whose columns in `beneath`, for which there is no room, go on a line below their
+    /// row.
+    pub(super) fn table_with_notes(&mut self, text_columns: usize, beneath: Range<usize>, rows: &[Vec<String>]) {
+        let (rows, notes): (Vec<_>, Vec<_>) = rows.iter().map(|row| split_off_note(row, &beneath)).unzip();
         for (index, line) in table_lines(text_columns - beneath.len(), &rows).iter().enumerate() {
             self.push_line(line);
             if index > 0 && !notes[index].is_empty() {
@@ -99,7 +105,7 @@ impl Sheet {
         }
     }
 
-    /// Takes a line that is already printable and short enough.
+    /// Adds a line that is already printable and laid out, and colours the verdicts in it.
     pub(super) fn push_line(&mut self, line: &str) {
         for word in line.trim_end().split_inclusive([' ', ',', ':']) {
             let bare = word.trim_end_matches([' ', ',', ':']);
@@ -113,40 +119,41 @@ impl Sheet {
                 }
             };
             let style = colour.on_default();
-            let _ = write!(self.0, "{style}{bare}{style:#}{}", &word[bare.len()..]);
+            self.0 += &format!("{style}{bare}{style:#}{}", &word[bare.len()..]);
         }
         self.0.push('\n');
     }
 }
 
-/// A row without the cells that go beneath it, and those as one text.
-pub(super) fn with_note(row: &[String], beneath: &Range<usize>) -> (Vec<String>, String) {
+/// Splits a row into the cells that stay in it, and a note made of the cells that go beneath it.
+pub(super) fn split_off_note(row: &[String], beneath: &Range<usize>) -> (Vec<String>, String) {
     let mut cells = row.to_vec();
     let note = joined(cells.drain(beneath.clone()).filter(|cell| !cell.is_empty()), " · ");
     (cells, note)
 }
 
-/// One line for each row. While the table is too wide, its widest text column gives way.
+/// Lays out one line for each row. While the table is too wide, its widest text column gives way.
 fn table_lines(text_columns: usize, rows: &[Vec<String>]) -> Vec<String> {
     let rows: Vec<Vec<String>> = rows.iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();
     let column_width =
         |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| display_width(cell)).max();
     let mut widths: Vec<usize> = (0..).map_while(column_width).collect();
-    for _ in WIDTH..widths.iter().map(|width| width + 2).sum() {
+    let table_width: usize = widths.iter().map(|width| width + 2).sum();
+    for _ in 0..table_width.saturating_sub(WIDTH) {
         if let Some(widest) = widths.iter_mut().take(text_columns).max() {
             *widest = widest.saturating_sub(1).max(1);
         }
     }
     let cell = |(column, (text, &width)): (usize, (&String, &usize))| {
-        let text = end_of(text, width);
+        let text = keep_end(text, width);
         let padding = " ".repeat(width.saturating_sub(display_width(&text)));
         if column < text_columns { format!("  {text}{padding}") } else { format!("  {padding}{text}") }
     };
     rows.iter().map(|row| row.iter().zip(&widths).enumerate().map(cell).collect()).collect()
 }
 
-/// Keeps the end, which is what tells paths and pairs apart.
-fn end_of(text: &str, width: usize) -> String {
+/// Cuts text to a width from the front, since the end is what tells paths and pairs apart.
+fn keep_end(text: &str, width: usize) -> String {
     if display_width(text) <= width {
         return text.to_owned();
     }
@@ -178,6 +185,7 @@ mod tests {
         sheet.table(1, &[row![hostile, 1, 2], row!["short", 300, 4]]);
         let text = sheet.to_string();
         assert!(text.lines().all(|line| display_width(line) <= WIDTH), "{text}");
-        assert!(!text.contains(['\x1b', '\x07']) && text.ends_with("300  4\n"));
+        assert!(!text.contains(['\x1b', '\x07']), "{text:?}");
+        assert!(text.ends_with("300  4\n"), "{text}");
     }
 }

@@ -1,4 +1,4 @@
-//! `report spend`, grouped and laid out.
+//! This file makes `report spend`: it groups [all of the user's Codex use](AllUse) into rows, and lays them out.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::civil::Date;
 use serde::Serialize;
 
-use super::chart::{Chart, Period};
+use super::chart::{CostChart, Period};
 use super::document::{Document, Figure};
 use crate::history::PRUNED;
 use crate::history::all_use::AllUse;
@@ -17,11 +17,12 @@ use crate::ledger::records::SCHEMA;
 use crate::ledger::store::queries::UnreadableRuns;
 use crate::ledger::sum::Sum;
 use crate::platform::text::{counted, joined};
-use crate::report::summary::OnDay;
+use crate::report::summary::DayRow;
 use crate::row;
 use crate::terms::Cost;
 use crate::terms::prices::PRICE_DATE;
 
+/// What each row of `report spend` stands for, as `--by` chooses.
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::Display, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -34,25 +35,30 @@ pub enum Grouping {
     Model,
 }
 
+/// What `report spend` shows: the rows, their total, and what is known to be missing. This is public JSON.
 #[derive(Serialize)]
 pub struct SpendReport {
     schema: u32,
     pub by: Grouping,
     price_date: Date,
     pub totals: Amounts,
-    /// Periods in order, and otherwise the dearest first.
+    /// The rows: in order of time if they are periods, and otherwise dearest first.
     pub rows: Vec<SpendRow>,
+    /// The models that have completed calls with no price.
     unpriced_models: Vec<String>,
-    /// Routed calls whose records were pruned. Their tokens are known, and their model is not.
+    /// How many routed calls have had their records pruned. Their tokens are known, but their model is not.
     pruned_calls: usize,
+    /// How many calls an older Codex logged without their service tier.
     calls_of_unknown_tier: usize,
     quota_by_day: Vec<QuotaOnDay>,
     unreadable_logs: u64,
     unreadable_runs: UnreadableRuns,
+    /// What was spent on each day, for the chart and the range of dates.
     #[serde(skip)]
-    days: Vec<OnDay>,
+    days: Vec<DayRow>,
 }
 
+/// One row of a [`SpendReport`].
 #[derive(Serialize)]
 pub struct SpendRow {
     #[serde(flatten)]
@@ -61,24 +67,27 @@ pub struct SpendRow {
     pub amounts: Amounts,
 }
 
+/// What a [`SpendRow`] stands for. In JSON, the variant is the name of the field.
 #[derive(PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum RowName {
     #[strum(transparent)]
     Day(Date),
-    /// A week, by its Monday.
+    /// A week, named by its Monday.
     #[strum(transparent)]
     Week(Date),
     #[strum(transparent)]
     Month(String),
     #[strum(transparent)]
     Project(String),
+    /// A session, named as in [`BreakdownKey::session`].
     #[strum(transparent)]
     Session(String),
     #[strum(transparent)]
     Model(String),
 }
 
+/// The part of a [`Sum`] that `report spend` and `bench replay` print: calls, tokens and cost.
 #[derive(Clone, Copy, Serialize)]
 pub struct Amounts {
     pub calls: usize,
@@ -89,6 +98,7 @@ pub struct Amounts {
     pub cost: Cost,
 }
 
+/// The highest use of one of the plan's windows on one day.
 #[derive(Serialize)]
 struct QuotaOnDay {
     day: Date,
@@ -131,15 +141,17 @@ impl SpendReport {
             unreadable_logs: usage.unreadable_logs,
             unreadable_runs: usage.unreadable_runs,
             calls_of_unknown_tier: usage.calls_of_unknown_tier,
-            days: OnDay::all(&usage.spent, BTreeMap::new()),
+            days: DayRow::all(&usage.spent, BTreeMap::new()),
         }
     }
 
-    /// `title` gives what a session is called, where that may be shown.
+    /// Lays the report out. `title` gives what a session is called, or `None` where that may not be shown.
     pub fn document(&self, title: impl Fn(&str) -> Option<String>) -> Document {
         let (Some(first), Some(last)) = (self.days.first(), self.days.last()) else {
             let mut document = Document::new("spend", "Neither Codex's logs nor our records have a call that matches.");
-            self.notices().into_iter().for_each(|notice| document.paragraph(notice));
+            for notice in self.notices() {
+                document.paragraph(notice);
+            }
             return document;
         };
         let subtitle = format!("All your Codex use from {} to {}, at list prices.", first.day, last.day);
@@ -151,9 +163,16 @@ impl SpendReport {
             cost,
             format!("{}; {cached} of the input was cached", counted(calls, "call")),
         )]);
-        document.chart(Chart::of(&self.days));
+        document.chart(CostChart::of(&self.days));
+        self.add_table(&mut document, title);
+        for notice in self.notices() {
+            document.paragraph(notice);
+        }
+        document
+    }
 
-        let windows = self.windows();
+    fn add_table(&self, document: &mut Document, title: impl Fn(&str) -> Option<String>) {
+        let window_lengths = self.window_lengths();
         let quota_cell = |name: &RowName, minutes| self.quota_of(name, minutes).map_or("-".into(), percentage);
         let titled = |name: &RowName| match name {
             RowName::Session(id) => row![id, title(id).unwrap_or_default()],
@@ -163,36 +182,39 @@ impl SpendReport {
         let text_columns = 1 + usize::from(self.by == Grouping::Session);
         let named = |name: &str| row![name, ""][..text_columns].to_vec();
         let rows = self.rows.iter().map(|SpendRow { name, amounts }| {
-            [titled(name), amounts.cells(), windows.iter().map(|minutes| quota_cell(name, *minutes)).collect()].concat()
+            [titled(name), amounts.cells(), window_lengths.iter().map(|minutes| quota_cell(name, *minutes)).collect()]
+                .concat()
         });
         let total = (self.rows.len() > 1).then(|| [named("Total"), self.totals.cells()].concat());
         let by = format!("By {}", self.by);
         let header = [
             named(&by),
             row!["Cost", "Calls", "Input", "Cached", "Output"],
-            windows.iter().copied().map(window_length).collect(),
+            window_lengths.iter().copied().map(window_length).collect(),
         ];
         document.wide_table(text_columns, 1..text_columns, header.concat(), rows.chain(total));
-        if !windows.is_empty() {
+        if !window_lengths.is_empty() {
             document.paragraph(
                 "A ChatGPT plan does not bill these prices. Each percentage is the day's highest use of its quota.",
             );
         }
-        self.notices().into_iter().for_each(|notice| document.paragraph(notice));
-        document
     }
 
-    /// The lengths of the quota's windows, where the rows are days.
-    fn windows(&self) -> BTreeSet<u64> {
-        self.quota_by_day.iter().filter(|_| self.by == Grouping::Day).map(|quota| quota.window_minutes).collect()
+    /// The lengths, in minutes, of the quota's windows that get a column. Only rows of days have such columns.
+    fn window_lengths(&self) -> BTreeSet<u64> {
+        if self.by != Grouping::Day {
+            return BTreeSet::new();
+        }
+        self.quota_by_day.iter().map(|quota| quota.window_minutes).collect()
     }
 
+    /// The highest use of a window on a row's day, in percent. It is `None` if the row is not a day, or has no reading.
     pub fn quota_of(&self, name: &RowName, window_minutes: u64) -> Option<f64> {
         let is_its = |quota: &&QuotaOnDay| *name == RowName::Day(quota.day) && quota.window_minutes == window_minutes;
         Some(self.quota_by_day.iter().find(is_its)?.highest_used_percent)
     }
 
-    /// What the figures lack.
+    /// A sentence for each thing that the figures are known to lack.
     pub fn notices(&self) -> Vec<String> {
         let unpriced = self.unpriced_models.first().map(|example| {
             format!(
@@ -218,13 +240,14 @@ impl SpendReport {
 }
 
 impl Amounts {
+    /// The cells for cost, calls, input, cached input and output.
     fn cells(&self) -> Vec<String> {
         let tokens = |count: u64| match count {
             ..10_000 => count.to_string(),
             10_000..10_000_000 => format!("{:.0}k", count as f64 / 1e3),
             _ => format!("{:.0}M", count as f64 / 1e6),
         };
-        // Jev's questions have a cost, but are no calls.
+        // Jev's row has a cost, but no calls or tokens to show.
         if self.calls == 0 {
             return row![self.cost.compact(), "-", "-", "-", "-"];
         }

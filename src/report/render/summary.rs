@@ -1,29 +1,37 @@
-//! The summary: what was spent, then eight figures for each group of like tasks, and the detail behind them.
+//! This file lays out `report summary`: first what was spent, and then how the tasks went in each group of like tasks.
 
 use jiff::Timestamp;
 
-use super::document::{Document, Figure};
-use super::summary_costs;
+use super::chart::{self, CostChart, Period};
+use super::document::{Bar, Document, Figure};
+use crate::history::breakdown::JEV;
 use crate::ledger::lines::quota;
 use crate::ledger::lines::words::{known, percent, ratio};
 use crate::ledger::records::QuestionAsked;
 use crate::ledger::sum::Sum;
 use crate::platform::text::{counted, joined};
-use crate::report::summary::{Summary, TaskGroup, TaskRate};
-use crate::report::tally::Conditions;
+use crate::report::summary::{GrandTotal, Summary, TaskGroup, TaskRate, TaskSpend};
+use crate::report::sums::GroupConditions;
 use crate::row;
 use crate::terms::Cost;
+
+/// How many of the latest days get a row. With more days than this, a table of months follows.
+const MOST_DAYS: usize = 14;
+/// How many projects keep a row of their own when the rest are added up in one.
+const MOST_PROJECTS: usize = 10;
 
 /// How much a summary says of how the tasks went.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Detail {
-    /// A row for each group, so that a day's use fits one screen.
+    /// One row for each group, so that a day's use fits one screen.
     Brief,
+    /// Eight figures for each group, and the tables behind them.
     Whole,
 }
 
+/// Lays out a summary. `shadow` is the sentence about the tasks that ran in shadow, if there is one.
 pub fn document(summary: &Summary, shadow: Option<&str>, wanted: Detail) -> Document {
-    let mut document = Document::new("summary", summary_costs::period(summary));
+    let mut document = Document::new("summary", subtitle(summary));
     if !summary.quota.is_empty() {
         document.lead(format!("Quota: {}", joined(quota::latest(&summary.quota, Timestamp::now()), "; ")));
     }
@@ -36,10 +44,10 @@ pub fn document(summary: &Summary, shadow: Option<&str>, wanted: Detail) -> Docu
     if let Some(answer) = shadow {
         document.lead(format!("Shadow: {answer}"));
     }
-    summary_costs::describe(&mut document, summary);
+    add_spending(&mut document, summary);
     if wanted == Detail::Brief {
         let header = row!["Tasks", "Passed", "Failed", "Unverified", "Cost of one"];
-        document.table(1, header, summary.groups.iter().map(in_brief));
+        document.table(1, header, summary.groups.iter().map(brief_row));
         document.paragraph("`route-codex report summary --verbose` has the rates, the switches and Jev's part.");
         return document;
     }
@@ -51,15 +59,15 @@ pub fn document(summary: &Summary, shadow: Option<&str>, wanted: Detail) -> Docu
         );
     }
     for group in &summary.groups {
-        let Conditions { mode, jev_version, question_version, policy_version, price_date } = &group.conditions;
+        let GroupConditions { mode, jev_version, question_version, policy_version, price_date } = &group.conditions;
         let jev = jev_version.as_deref().unwrap_or("Jev version UNKNOWN");
         let question = match question_version {
             QuestionAsked::Ours(version) => format!("version {version} of our question to it"),
             QuestionAsked::ByService => "the decider service's own question, with no confidence floor".into(),
         };
-        document.heading(format!("{} · {}", counted(group.tally.tasks as usize, "task"), mode.explanation()));
-        document.figures(figures(group));
-        detail(&mut document, group);
+        document.heading(format!("{} · {}", counted(group.counts.tasks as usize, "task"), mode.explanation()));
+        document.figures(group_figures(group));
+        add_group_tables(&mut document, group);
         document.paragraph(format!(
             "Run with {jev}, {question}, our rules of version {policy_version}, and prices of {price_date}."
         ));
@@ -67,13 +75,103 @@ pub fn document(summary: &Summary, shadow: Option<&str>, wanted: Detail) -> Docu
     document
 }
 
-fn in_brief(TaskGroup { conditions, tally, cost_per_task, .. }: &TaskGroup) -> Vec<String> {
-    let tasks = format!("{} {}", tally.tasks, conditions.mode.explanation());
-    row![tasks, tally.passed, tally.failed, tally.unverified, known(cost_per_task.map(Cost::compact))]
+fn subtitle(summary: &Summary) -> String {
+    match summary.by_day.as_slice() {
+        [] => "At list prices.".into(),
+        [only] => format!("{}, at list prices.", only.day),
+        [first, .., last] => format!("{} to {}, at list prices.", first.day, last.day),
+    }
 }
 
-fn figures(group: &TaskGroup) -> [Figure; 8] {
-    let tally = &group.tally;
+/// Adds the total and the table of models, and the tables of days and of projects if there are several.
+fn add_spending(document: &mut Document, summary: &Summary) {
+    add_total(document, &summary.totals);
+    if summary.by_day.len() > 1 {
+        add_days(document, summary);
+    }
+    let mut projects: Vec<_> = summary.by_project.iter().map(|row| (row.project.clone(), row.spend)).collect();
+    if projects.len() > MOST_PROJECTS + 1 {
+        let name = format!("{} others", projects.len() - MOST_PROJECTS);
+        let mut others = TaskSpend::default();
+        for (_, spend) in projects.drain(MOST_PROJECTS..) {
+            others += spend;
+        }
+        projects.push((name, others));
+    }
+    if projects.len() > 1 {
+        add_spend_table(document, "Project", neutral_colour, projects);
+    }
+    let models = summary.by_model.iter().map(|row| (known(row.model.as_ref()), row.spend));
+    add_spend_table(document, "Model", chart::colour, models.collect());
+}
+
+fn add_days(document: &mut Document, summary: &Summary) {
+    document.chart(CostChart::of(&summary.by_day));
+    let earlier = summary.by_day.len().saturating_sub(MOST_DAYS);
+    let days =
+        summary.by_day[earlier..].iter().map(|row| (row.day.strftime("%Y-%m-%d %a").to_string(), row.spent.spend));
+    add_spend_table(document, if earlier > 0 { "Latest days" } else { "Day" }, neutral_colour, days.collect());
+    if earlier > 0 {
+        let months = Period::Month.sums(&summary.by_day).into_iter();
+        add_spend_table(
+            document,
+            "Month",
+            neutral_colour,
+            months.map(|(start, spent)| (Period::Month.name(start), spent.spend)).collect(),
+        );
+    }
+}
+
+fn add_total(document: &mut Document, GrandTotal { spend, comparison }: &GrandTotal) {
+    let overhead = &comparison.overhead;
+    let parts = format!(
+        "Part of the total: Jev {}, judge {}, corrections {}, and lost cache at other switches {} (ESTIMATED)",
+        overhead.jev, overhead.judge, overhead.corrections, overhead.estimated_lost_cache
+    );
+    document.figures([
+        Figure::new(
+            "Total",
+            spend.sum.cost,
+            format!("{}; {}, with the judge's", counted(spend.tasks, "task"), counted(spend.sum.calls, "call")),
+        ),
+        Figure::new(
+            "On your own model",
+            comparison.estimated_on_own_model,
+            "ESTIMATED: the same tokens, without our overhead. Your model would have needed more or fewer, so the difference \
+             does not measure a saving.",
+        ),
+        Figure::new("Our overhead", overhead.total(), parts),
+    ]);
+}
+
+/// Adds a table with a bar for each row's cost. `subject` heads the names, and `colour` gives each name's class.
+fn add_spend_table(
+    document: &mut Document,
+    subject: &str,
+    colour: fn(&str) -> String,
+    spends: Vec<(String, TaskSpend)>,
+) {
+    let amount = |spend: &TaskSpend| spend.sum.cost.cost_at_least_usd.approximate();
+    let most = spends.iter().map(|(_, spend)| amount(spend)).fold(f64::MIN_POSITIVE, f64::max);
+    let bar = |(name, spend): &(String, TaskSpend)| {
+        let calls = if name == JEV { String::new() } else { spend.sum.calls.to_string() };
+        let cost = spend.sum.cost.compact();
+        Bar { cells: row![name, spend.tasks, calls, cost], share: amount(spend) / most, colour: colour(name) }
+    };
+    document.bars(row![subject, "Tasks", "Calls", "Cost"], spends.iter().map(bar).collect());
+}
+
+fn neutral_colour(_: &str) -> String {
+    "other".into()
+}
+
+fn brief_row(TaskGroup { conditions, counts, cost_per_task, .. }: &TaskGroup) -> Vec<String> {
+    let tasks = format!("{} {}", counts.tasks, conditions.mode.explanation());
+    row![tasks, counts.passed, counts.failed, counts.unverified, known(cost_per_task.map(Cost::compact))]
+}
+
+fn group_figures(group: &TaskGroup) -> [Figure; 8] {
+    let counts = &group.counts;
     let left_out = |count: u64, why| if count == 0 { String::new() } else { format!("; {count} {why}") };
     let share = |label, rate: TaskRate, what| {
         let basis = format!("{} of {} {what}", rate.numerator, rate.denominator);
@@ -83,7 +181,7 @@ fn figures(group: &TaskGroup) -> [Figure; 8] {
         let value = known(rate.value.map(|value| format!("{value:.places$}")));
         Figure::new(label, value, format!("{} {what}{}", rate.numerator, left_out(rate.left_out, "tasks unknown")))
     };
-    let unknown = left_out(tally.tasks_of_unknown_cost, "tasks of unknown cost");
+    let unknown = left_out(counts.tasks_of_unknown_cost, "tasks of unknown cost");
     let for_a_pass = group.cost_per_verified_task.map_or("none passed".into(), |cost| format!("{cost} for each PASS"));
     [
         share("Completion rate", group.completion_rate, "passed"),
@@ -101,8 +199,8 @@ fn figures(group: &TaskGroup) -> [Figure; 8] {
     ]
 }
 
-fn detail(document: &mut Document, group: &TaskGroup) {
-    let tally = &group.tally;
+fn add_group_tables(document: &mut Document, group: &TaskGroup) {
+    let counts = &group.counts;
     let all_calls: usize = group.by_pair.values().map(|share| share.calls).sum();
     let pairs = group
         .by_pair
@@ -112,7 +210,7 @@ fn detail(document: &mut Document, group: &TaskGroup) {
     document.table(
         1,
         row!["Fallback", "Calls"],
-        tally.fallbacks.iter().map(|(reason, count)| row![reason.explanation(), count]),
+        counts.fallbacks.iter().map(|(reason, count)| row![reason.explanation(), count]),
     );
     let side = |(name, calls): (&str, &Sum)| {
         let each: Option<Cost> = calls.cost.per(calls.calls);
@@ -121,7 +219,7 @@ fn detail(document: &mut Document, group: &TaskGroup) {
     let sides = [("switched", &group.switched_calls), ("unswitched", &group.unswitched_calls)];
     let header = row!["After a task's first call", "Calls", "Cache hits", "Cost per call"];
     document.table(1, header, sides.into_iter().filter_map(side));
-    let dropped = tally.calls_with_dropped_reasoning.iter().map(|(reason, count)| row![reason, count]);
+    let dropped = counts.calls_with_dropped_reasoning.iter().map(|(reason, count)| row![reason, count]);
     document.table(1, row!["Reasoning dropped by the upstream", "Calls"], dropped);
 
     let latency = group
@@ -129,12 +227,12 @@ fn detail(document: &mut Document, group: &TaskGroup) {
         .iter()
         .map(|took| row![took.requests, format!("{} ms", took.median), format!("{} ms", took.p95)]);
     document.table(0, row!["Jev's decisions", "Median latency", "95th percentile"], latency);
-    let agreement = tally
+    let agreement = counts
         .agreement_with_pin
         .iter()
         .map(|(version, with)| row![version, with.compared, percent(ratio(with.same_choice, with.compared))]);
     document.table(1, row!["Shadow version", "Compared", "Agrees with the pin"], agreement);
-    let ratings = tally
+    let ratings = counts
         .competence
         .iter()
         .map(|(pair, rated)| row![pair, rated.stretches, rated.partial, format!("{:.2}", rated.mean_score)]);

@@ -1,4 +1,4 @@
-//! OTLP's messages, in its two encodings over HTTP.
+//! This file encodes OTLP's requests and decodes its answers, in the two forms that they take over HTTP.
 
 use opentelemetry_proto::tonic::collector::trace::v1::{
     ExportTracePartialSuccess, ExportTraceServiceRequest, ExportTraceServiceResponse,
@@ -13,13 +13,15 @@ use serde::Deserialize;
 
 use crate::report::fields::FieldValue;
 
+/// The form of an OTLP message's body.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum OtlpEncoding {
     Json,
     Protobuf,
 }
 
-/// Stands in for the official type, which cannot read a count that comes as a string, as collectors send it.
+/// The JSON answer to a request that succeeded. It stands in for the official type, which cannot read a count that
+/// comes as a string, as collectors send it.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct JsonResponse {
@@ -30,7 +32,7 @@ struct JsonResponse {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct JsonPartialSuccess {
-    /// A decimal reads both a number and a string.
+    /// How many spans were rejected. This is a [`Decimal`] because that parses from both a number and a string.
     #[serde(alias = "rejected_spans")]
     rejected_spans: Decimal,
     #[serde(alias = "error_message")]
@@ -52,7 +54,8 @@ impl OtlpEncoding {
         }
     }
 
-    pub fn request(self, attributes: &[KeyValue], spans: &[Span]) -> serde_json::Result<Vec<u8>> {
+    /// The body of a request that exports these spans. `attributes` describe the resource that they come from.
+    pub fn encode_request(self, attributes: &[KeyValue], spans: &[Span]) -> serde_json::Result<Vec<u8>> {
         let (name, version) = (env!("CARGO_PKG_NAME").into(), env!("CARGO_PKG_VERSION").into());
         let scope = InstrumentationScope { name, version, ..Default::default() };
         let resource_spans = vec![ResourceSpans {
@@ -67,8 +70,8 @@ impl OtlpEncoding {
         }
     }
 
-    /// Reads the answer to a request that succeeded, wholly or in part. `None` if it is not OTLP.
-    pub fn success(self, answer: &[u8]) -> Option<ExportTracePartialSuccess> {
+    /// Reads the answer to a request that succeeded, wholly or in part. Gives `None` if the answer is not OTLP.
+    pub fn decode_success(self, answer: &[u8]) -> Option<ExportTracePartialSuccess> {
         match self {
             Self::Protobuf => {
                 Some(ExportTraceServiceResponse::decode(answer).ok()?.partial_success.unwrap_or_default())
@@ -82,8 +85,8 @@ impl OtlpEncoding {
         }
     }
 
-    /// The reason in the answer to a request that failed.
-    pub fn complaint(self, answer: &[u8]) -> Option<String> {
+    /// Reads the reason from the answer to a request that failed, if it has one.
+    pub fn decode_error(self, answer: &[u8]) -> Option<String> {
         let status: RpcStatus = match self {
             Self::Json => serde_json::from_slice(answer).ok()?,
             Self::Protobuf => RpcStatus::decode(answer).ok()?,
@@ -92,6 +95,7 @@ impl OtlpEncoding {
     }
 }
 
+/// An attribute of a span or a resource. Money becomes a floating-point number, since OTLP has no decimal.
 pub fn attribute(key: &str, value: FieldValue) -> KeyValue {
     let value = match value {
         FieldValue::Text(text) => any_value::Value::StringValue(text),

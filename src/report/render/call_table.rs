@@ -1,28 +1,35 @@
-//! "Why this model?": a task's calls, with each stretch of like ones in one row.
+//! This file makes the table of a task's calls, which answers "why this model?". A stretch of like calls shares one
+//! row.
 
 use indexmap::IndexSet;
 
-use super::timeline::shown_calls;
 use crate::history::run::{CallReport, TaskReport};
 use crate::ledger::lines::words::{self, known, percent};
 use crate::ledger::records::{CallRecord, JevRecord};
 use crate::ledger::sum::{Entry, Sum};
 use crate::platform::text::{counted, joined};
 use crate::row;
-use crate::terms::{CallStatus, Family, Pair, Role, Source, Step};
+use crate::terms::{CallKind, CallStatus, Family, Pair, Role, Source, Step};
 
-/// The second column is the explanation. The cost comes early, so that a narrow screen has it.
+/// The table's header. The cost comes early, so that a narrow screen still shows it.
 pub fn header() -> Vec<String> {
     row!["Model", "Why", "Calls", "Cost", "Input", "Cached", "Output", "Time"]
 }
 
+/// A row for each stretch of calls with the same pair, reason and mishaps. A user's turn or a correction always starts
+/// a new row.
 pub fn rows(task: &TaskReport) -> Vec<Vec<String>> {
     let calls = shown_calls(task);
     let is_alike = |one: &&CallReport, next: &&CallReport| {
-        let ground = |call: &CallReport| (call.record.pair(), reason(call), mishaps(&call.record));
-        ground(one) == ground(next) && !matches!(next.record.step, Step::UserTurn | Step::Correction)
+        let row_key = |call: &CallReport| (call.record.pair(), reason(call), mishaps(&call.record));
+        row_key(one) == row_key(next) && !matches!(next.record.step, Step::UserTurn | Step::Correction)
     };
     calls.chunk_by(is_alike).map(row_of).collect()
+}
+
+/// The calls that a report shows. A prewarm generates nothing, and would only be noise among them.
+pub fn shown_calls(task: &TaskReport) -> Vec<&CallReport> {
+    task.calls.iter().filter(|call| call.record.kind != CallKind::Prewarm).collect()
 }
 
 fn row_of(calls: &[&CallReport]) -> Vec<String> {
@@ -40,6 +47,7 @@ fn row_of(calls: &[&CallReport]) -> Vec<String> {
     ]
 }
 
+/// The "Why" of a row: the reason for its pair, how sure Jev was, the tools that ran, any mishap, and any rating.
 fn explanation(calls: &[&CallReport]) -> String {
     let first = calls[0];
     let mut why = reason(first);
@@ -47,8 +55,8 @@ fn explanation(calls: &[&CallReport]) -> String {
     if is_correction {
         why.insert_str(0, "a correction: ");
     }
-    let sureness = || calls.iter().filter_map(|call| sureness(call.jev.as_ref()?));
-    if let Some((low, high)) = sureness().reduce(f64::min).zip(sureness().reduce(f64::max)) {
+    let probabilities = || calls.iter().filter_map(|call| probability_of_choice(call.jev.as_ref()?));
+    if let (Some(low), Some(high)) = (probabilities().reduce(f64::min), probabilities().reduce(f64::max)) {
         let ends = IndexSet::from([low, high].map(|share| percent(Some(share))));
         why += &format!(", {} sure", joined(ends, " to "));
     }
@@ -61,6 +69,7 @@ fn explanation(calls: &[&CallReport]) -> String {
     joined([why].into_iter().chain(tools).chain(mishaps(&first.record)).chain(rating), "; ")
 }
 
+/// Why a call ran on its pair.
 fn reason(CallReport { record: call, jev, .. }: &CallReport) -> String {
     let choice = jev.as_ref().and_then(|jev| jev.choice.as_ref());
     let refusal =
@@ -84,13 +93,13 @@ fn reason(CallReport { record: call, jev, .. }: &CallReport) -> String {
     }
 }
 
-/// Jev's probability for what it chose.
-fn sureness(jev: &JevRecord) -> Option<f64> {
+/// Jev's probability for the pair that it chose, or its confidence if it gave no such probability.
+fn probability_of_choice(jev: &JevRecord) -> Option<f64> {
     let share = jev.probabilities.as_ref().zip(jev.choice.as_ref()).and_then(|(shares, choice)| shares.get(choice));
     share.copied().or(jev.confidence)
 }
 
-/// In brief, what the question says that this option is for.
+/// The kind of work for which our question to Jev recommends the chosen pair, in a few words.
 fn kind_of_work(choice: &Pair, offered: &[Pair]) -> Option<&'static str> {
     let family = choice.family()?;
     let is_deeper = offered.iter().any(|other| other.family() == Some(family) && other.effort < choice.effort);
@@ -107,6 +116,7 @@ fn kind_of_work(choice: &Pair, offered: &[Pair]) -> Option<&'static str> {
     })
 }
 
+/// What went wrong in a call: it did not complete, it was rerouted, or the upstream dropped earlier reasoning.
 fn mishaps(call: &CallRecord) -> Vec<String> {
     let status = (call.status != CallStatus::Completed).then(|| match call.http_status {
         Some(http_status) => format!("{} with HTTP {http_status}", call.status),
