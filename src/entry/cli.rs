@@ -1,20 +1,29 @@
-//! The command line. Our flags come first; from the first argument that is not ours, all is Codex's.
+//! Parses the command line. Our flags come first; from the first argument that is not ours, everything is Codex's.
+//!
+//! The doc comments on the variants of a subcommand enum, and on the fields of its arguments, are the text of `--help`
+//! and of the man page. Each command's arguments are declared beside its code, in [`commands`](super::commands).
 
 use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand, ValueEnum};
 
+use super::commands::bench::compare::CompareArguments;
+use super::commands::bench::prove::ProveArguments;
+use super::commands::bench::replay::ReplayArguments;
+use super::commands::bench::tasks::TasksArguments;
 use super::commands::configure::ConfigArguments;
 use super::commands::diff::DiffArguments;
-use super::commands::evidence_cli::{Bench, CodexFlags, ProveArguments};
 use super::commands::log::LogArguments;
 use super::commands::reports::ReportArguments;
 use super::commands::setup::SetupArguments;
+use super::commands::status::StatusArguments;
 use super::commands::tune::TuneArguments;
 use super::commands::undo::{RedoArguments, UndoArguments};
 use super::flags::{RunFlags, flag_width};
 use crate::terms::{Effort, Family, NotAPair, Pair};
 
+/// The template of the top-level help. Its list of commands is written out, to fit one screen, so a new command needs a
+/// place in it.
 const HELP: &str = "\
 Runs Codex on the cheapest model that will do, checks the work, and tells you
 if it passed and what it cost.
@@ -49,6 +58,7 @@ Environment:
 
 docs/decider.md has the rest.";
 
+/// The parsed command line: our flags, and then either a command of ours or Codex's arguments.
 #[derive(Debug, Parser)]
 #[command(name = "route-codex", bin_name = "route-codex", version, help_template = HELP, disable_help_subcommand = true)]
 pub struct Cli {
@@ -56,23 +66,40 @@ pub struct Cli {
     pub flags: RunFlags,
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// The arguments to pass on to Codex. Empty if there is a command of ours.
     #[arg(skip)]
     pub codex_arguments: Vec<OsString>,
 }
 
+impl Cli {
+    /// Parses the process's arguments, of which the first is the program's name. Exits, as clap does, on a bad command
+    /// line and after printing help.
+    pub fn read(mut arguments: Vec<OsString>) -> Self {
+        let end = end_of_our_flags(&arguments);
+        let is_our_command = |word: &OsString| Self::command().find_subcommand(word).is_some();
+        let asks_for_help = arguments.get(end).is_some_and(|word| word == "help");
+        // `help` and `help undo` are ours, but `help exec` and the like stay Codex's.
+        if asks_for_help && arguments.get(end + 1).is_none_or(is_our_command) {
+            arguments.remove(end);
+            arguments.push("--help".into());
+            return Self::parse_from(arguments);
+        }
+        if arguments.get(end).is_some_and(is_our_command) {
+            return Self::parse_from(arguments);
+        }
+        let mut codex_arguments = arguments.split_off(end);
+        if codex_arguments.first().is_some_and(|first| first == "--") {
+            codex_arguments.remove(0);
+        }
+        Self { codex_arguments, ..Self::parse_from(arguments) }
+    }
+}
+
+/// The commands that route-codex runs itself. Any other word is Codex's.
 #[derive(Debug, Subcommand)]
 pub enum Command {
     /// Show what a run would do now, and why; makes no paid call
-    Status {
-        /// Print JSON
-        #[arg(long)]
-        json: bool,
-        /// Also show every model, setting and file in use
-        #[arg(long, short)]
-        verbose: bool,
-        #[command(flatten)]
-        codex: CodexFlags,
-    },
+    Status(StatusArguments),
     /// Get, set or unset a setting, for you or for this project
     Config(ConfigArguments),
     /// Store a key for Jev, or choose to do without; asks, or reads stdin
@@ -105,21 +132,37 @@ pub enum Command {
     Prove(ProveArguments),
     /// Estimate or measure what routing saves
     #[command(subcommand)]
-    Bench(Bench),
+    Bench(BenchCommand),
     /// Print completions for our arguments and Codex's
     Completions { shell: Shell },
     /// Serve Jev's choices to a team, from one key
     #[command(subcommand)]
-    Decider(Decider),
+    Decider(DeciderCommand),
 }
 
+/// The subcommands of `bench`.
 #[derive(Debug, Subcommand)]
-pub enum Decider {
+pub enum BenchCommand {
+    /// Estimate what past sessions would have cost on other routes; offline
+    Replay(ReplayArguments),
+    /// Measure routing against sol/low, on your past requests or on a file of tasks
+    Compare(CompareArguments),
+    /// Print tasks for `bench compare`: six small ones, or a draft from your own work
+    Tasks(TasksArguments),
+    /// The same as `bench tasks`
+    #[command(hide = true)]
+    Starter,
+}
+
+/// The subcommands of `decider`.
+#[derive(Debug, Subcommand)]
+pub enum DeciderCommand {
     /// Serve POST /v1/decisions; the environment configures it
     #[command(after_help = DECIDER_HELP)]
     Serve,
 }
 
+/// A shell that `completions` can write a script for.
 #[derive(Clone, Copy, Debug, ValueEnum)]
 pub enum Shell {
     Bash,
@@ -128,33 +171,19 @@ pub enum Shell {
     Powershell,
 }
 
-fn pair_or_family(text: &str) -> Result<Pair, NotAPair> {
-    let family = text.trim().parse::<Family>();
-    family.map_or_else(|_| Pair::typed(text), |family| Ok(Pair::new(family.to_string(), Effort::Unstated)))
+/// The index of the first argument after the program's name and our own flags.
+fn end_of_our_flags(arguments: &[OsString]) -> usize {
+    let mut end = 1;
+    while let Some(width) = arguments.get(end).and_then(|argument| flag_width(&argument.to_string_lossy())) {
+        end += width;
+    }
+    end.min(arguments.len())
 }
 
-impl Cli {
-    /// Exits, as clap does, on a bad command line and after help.
-    pub fn read(mut arguments: Vec<OsString>) -> Self {
-        let mut ours = 1;
-        while let Some(width) = arguments.get(ours).and_then(|argument| flag_width(&argument.to_string_lossy())) {
-            ours += width;
-        }
-        let ours = ours.min(arguments.len());
-        let is_ours = |word: &OsString| Self::command().find_subcommand(word).is_some();
-        // `help exec` and the like stay Codex's.
-        if arguments.get(ours).is_some_and(|word| word == "help") && arguments.get(ours + 1).is_none_or(is_ours) {
-            arguments.remove(ours);
-            arguments.push("--help".into());
-            return Self::parse_from(arguments);
-        }
-        if arguments.get(ours).is_some_and(is_ours) {
-            return Self::parse_from(arguments);
-        }
-        let mut codex_arguments = arguments.split_off(ours);
-        if codex_arguments.first().is_some_and(|first| first == "--") {
-            codex_arguments.remove(0);
-        }
-        Self { codex_arguments, ..Self::parse_from(arguments) }
+/// Parses the argument of `pin`: a pair such as `sol/high`, or a bare family, whose effort is left unstated.
+fn pair_or_family(text: &str) -> Result<Pair, NotAPair> {
+    match text.trim().parse::<Family>() {
+        Ok(family) => Ok(Pair::new(family.to_string(), Effort::Unstated)),
+        Err(_) => Pair::typed(text),
     }
 }

@@ -1,6 +1,41 @@
-//! `config.toml`. Every key is optional, and an unknown one is an error.
+//! The user's `config.toml`. Every key is optional, and an unknown one is an error.
+//!
+//! # Adding a key
+//!
+//! A key is one row in a [`settings!`] table. From that row come the struct's field, its default, its parsing, its
+//! place in the `config` command and the shell completions, and its line in the reference. A row looks like this:
+//!
+//! ```text
+//! /// How often a FAIL is sent back before the last attempt: 0 to 2.
+//! corrections: u8 = "1", corrections;
+//! ```
+//!
+//! The doc comment is the explanation that users read. Then come the key's name, its type, its default as TOML, and its
+//! parser. The parser is [`any`] if every value of the type will do, and otherwise a function like those at the end of
+//! this file. A key with no default leaves out `= "…"`, and is an `Option`.
+//!
+//! **A routing key**, under `[routing]` or `[budget]`:
+//!
+//! 1. Add the row to [`Policy`] or [`Budget`], in `routing/policy.rs`.
+//! 2. Read the field in the routing rule that needs it, which is given the [`Policy`]. There is nothing to wire up: a
+//!    project's `.route-codex.toml` can set the key too, and `status` lists its value and the file that set it.
+//! 3. Raise [`POLICY_VERSION`](crate::routing::POLICY_VERSION) if what a call runs on changes.
+//!
+//! **Any other key:**
+//!
+//! 1. Add the row to its table in this file, such as [`VerifySettings`]. The table for `[privacy]` is [`UserRules`].
+//! 2. Use the field. A command reads it from [`Config::load`]. The other rooms cannot see [`Config`], so for a run,
+//!    hand the value over in `launch/wiring.rs`: `Wiring::rules` is for the conversation, `Wiring::services` for the
+//!    session, and `Wiring::examiner` for checks and the judge. Those are called again when the config changes in a
+//!    running TUI or app-server.
+//! 3. If the key can loosen the sandbox of checks, guard it in [`Config::confine_as`] and [`Config::for_trial`].
+//!
+//! A whole new table also needs a field in [`Config`] and a place in [`keys`].
+//!
+//! After either kind, run `UPDATE_SNAPSHOTS=1 cargo test` to write the key into `docs/reference.md`.
 
 use std::collections::BTreeMap;
+use std::fmt::Debug;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -10,11 +45,12 @@ use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
+use super::exit::needs_repair;
+use super::variables::Variables;
 use crate::checkpoint::checkpoints::Retention;
 use crate::codex::launch::program::codex_home;
 use crate::jev::route::web_url;
 use crate::jev::version::is_alias;
-use crate::platform::environment::Environment;
 use crate::platform::files;
 use crate::platform::home::Home;
 use crate::platform::system;
@@ -28,24 +64,28 @@ use crate::terms::prices::{Price, Prices};
 use crate::terms::settings::{Key, any, checked, settings};
 use crate::terms::{Check, Detection, Effort, Pair};
 
-const FOOTER_VARIABLE: &str = "ROUTE_CODEX_FOOTER";
+/// The default of `checkpoints.keep`, for checkpoints that are still stored after it was set to `off`.
+const DEFAULT_CHECKPOINT_AGE: SignedDuration = SignedDuration::from_hours(14 * 24);
 
+/// The user's config file, with a field for each table. A key that the file does not set has its default.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
+    /// The `[routing]` table as written. [`Config::policy`] makes the policy that is in force from it.
     routing: Policy,
     budget: Budget,
-    pub jev: Jev,
-    pub verify: Verify,
+    pub jev: JevSettings,
+    pub verify: VerifySettings,
     pub privacy: UserRules,
-    pub tui: Tui,
+    pub tui: TuiSettings,
     pub checkpoints: CheckpointLimits,
+    /// The user's own prices, by model. [`Config::prices`] adds them to the built-in ones.
     prices: BTreeMap<String, Price>,
 }
 
 settings! {
-    /// Which Jev is asked, and by what way.
-    pub struct Jev in "jev" {
+    /// The `[jev]` table: which version of Jev is asked, and by what way.
+    pub struct JevSettings in "jev" {
         /// `false` runs without Jev.
         enabled: bool = "true", any;
         /// Jev's version. An alias is refused.
@@ -66,8 +106,8 @@ settings! {
 }
 
 settings! {
-    /// How work is examined.
-    pub struct Verify in "verify" {
+    /// The `[verify]` table: how a task's work is checked and judged, and what follows a FAIL.
+    pub struct VerifySettings in "verify" {
         /// Commands, or `{ run = "npm test", paths = ["web"] }` for changes under those paths.
         checks: Vec<Check> = "[]", any;
         /// With no check given, run the project's usual tests: `true`, `false`, or `exec` for there alone.
@@ -93,7 +133,7 @@ settings! {
 }
 
 settings! {
-    /// How long tasks can be undone.
+    /// The `[checkpoints]` table: how long tasks can be undone, and in how much space.
     pub struct CheckpointLimits in "checkpoints" {
         /// How long a task can be undone; or `off`.
         keep: Option<SignedDuration> = r#""14d""#, age_or_off;
@@ -103,8 +143,8 @@ settings! {
 }
 
 settings! {
-    /// What we add to Codex's own screen.
-    pub struct Tui in "tui" {
+    /// The `[tui]` table: what we add to Codex's own screen.
+    pub struct TuiSettings in "tui" {
         /// Show the model and cost under the TUI's prompt.
         footer: bool = "true", any;
     }
@@ -112,30 +152,21 @@ settings! {
 
 /// Every key of the config, in the order in which users are shown them.
 pub fn keys() -> impl Iterator<Item = &'static Key> {
-    [Policy::KEYS, Budget::KEYS, Jev::KEYS, Verify::KEYS, UserRules::KEYS, CheckpointLimits::KEYS, Tui::KEYS]
-        .into_iter()
-        .flatten()
-}
-
-fn where_it_is_private(loopback: bool) -> bool {
-    loopback && system::SANDBOX_HAS_OWN_LOOPBACK
-}
-
-const USUALLY_KEPT: SignedDuration = SignedDuration::from_hours(14 * 24);
-
-impl CheckpointLimits {
-    /// `None` if none are to be kept.
-    pub fn retention(&self) -> Option<Retention> {
-        self.keep.map(|_| self.for_those_stored())
-    }
-
-    /// Those from before checkpoints were turned off last as long as they would by default.
-    pub fn for_those_stored(&self) -> Retention {
-        Retention { age: self.keep.unwrap_or(USUALLY_KEPT), bytes: self.max_size.0 }
-    }
+    [
+        Policy::KEYS,
+        Budget::KEYS,
+        JevSettings::KEYS,
+        VerifySettings::KEYS,
+        UserRules::KEYS,
+        CheckpointLimits::KEYS,
+        TuiSettings::KEYS,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 impl Config {
+    /// Reads the user's config, and applies `ROUTE_CODEX_FOOTER`. A missing file gives the defaults.
     pub fn load(home: &Home) -> Result<Self> {
         let file = home.config_file();
         let mut config: Self = if file.try_exists().is_ok_and(|exists| exists) {
@@ -143,30 +174,29 @@ impl Config {
         } else {
             Self::default()
         };
-        match Environment::default().get(FOOTER_VARIABLE).map(|wish| wish.to_lowercase()).as_deref() {
-            Some("1" | "true" | "yes" | "on") => config.tui.footer = true,
-            Some("0" | "false" | "no" | "off") => config.tui.footer = false,
-            Some(other) => return Err(needs_repair(anyhow!("{FOOTER_VARIABLE} is {other:?}; set it to 0 or 1"))),
-            None => {}
+        if let Some(footer) = Variables::of_this_process().footer().map_err(needs_repair)? {
+            config.tui.footer = footer;
         }
         Ok(config)
     }
 
-    /// A budget would change what a trial measures.
-    pub fn under(mut self, trial: Option<&Trial>) -> Self {
-        if let Some(trial) = trial {
-            self.budget = Budget::default();
-            self.verify.network &= !trial.confines_checks;
-            self.verify.loopback &= !trial.confines_checks || system::SANDBOX_HAS_OWN_LOOPBACK;
-            self.verify.sandbox |= trial.confines_checks;
+    /// Adjusts the config for a run that `prove` or `bench compare` directs. Such a run has no budget, which would
+    /// change what it measures, and the trial may confine its checks.
+    pub fn for_trial(mut self, trial: Option<&Trial>) -> Self {
+        let Some(trial) = trial else { return self };
+        self.budget = Budget::default();
+        if trial.confines_checks {
+            self.verify.network = false;
+            self.verify.loopback = where_it_is_private(self.verify.loopback);
+            self.verify.sandbox = true;
         }
         self
     }
 
-    /// Keeps checks as confined as they were at the launch, since an agent that can write the config could otherwise free them.
-    /// Says whether that took back a change.
-    pub fn confine_as(&mut self, at_launch: &Verify) -> bool {
-        let Verify { network, loopback, sandbox, .. } = &mut self.verify;
+    /// Keeps checks at least as confined as they were at the launch, since an agent that can write the config could
+    /// otherwise free them. Returns whether that took back a change.
+    pub fn confine_as(&mut self, at_launch: &VerifySettings) -> bool {
+        let VerifySettings { network, loopback, sandbox, .. } = &mut self.verify;
         let wanted = (*network, *loopback, *sandbox);
         *network &= at_launch.network;
         *loopback &= at_launch.loopback || system::SANDBOX_HAS_OWN_LOOPBACK;
@@ -174,27 +204,35 @@ impl Config {
         wanted != (*network, *loopback, *sandbox)
     }
 
-    /// The tables that bear on the result of a comparison.
+    /// The tables that bear on the result of a comparison, each with its name and its content as text.
+    ///
+    /// A comparison's journal stores a digest of each text, and refuses to go on once one differs. The text is the
+    /// table's `Debug` output under a fixed name, so adding or renaming a field also makes unfinished comparisons start
+    /// again.
     pub fn for_comparison(&self) -> [(&'static str, String); 4] {
         [
-            ("[routing]", format!("{:?}", self.routing)),
-            ("[verify]", format!("{:?}", self.verify)),
-            ("[jev]", format!("{:?}", self.jev)),
+            ("[routing]", describe_as("Policy", &self.routing)),
+            ("[verify]", describe_as("Verify", &self.verify)),
+            ("[jev]", describe_as("Jev", &self.jev)),
             ("[prices]", format!("{:?}", self.prices)),
         ]
     }
 
+    /// The `[routing]` and `[budget]` tables, as a layer that a project's file can be laid over.
     pub fn settings(&self) -> Settings {
         Settings { routing: self.routing.clone(), budget: self.budget.clone() }
     }
 
+    /// The user's routing policy, before any project's settings. `fixed_effort` is an effort named on Codex's command
+    /// line, which every pair then takes.
     pub fn policy(&self, fixed_effort: Option<Effort>) -> Policy {
         let default = if self.jev.enabled { Policy::default() } else { Policy::without_jev() };
         let corrections = self.verify.corrections;
         self.settings().over(Policy { corrections, fixed_effort, ..default })
     }
 
-    /// For reading past sessions, each of which has a folder of its own.
+    /// A reader of projects' rules that is tied to no launch folder, for commands that go through past sessions, each
+    /// of which has a folder of its own.
     pub fn projects_anywhere(home: &Home) -> Result<Projects> {
         Ok(Projects {
             codex_home: codex_home()?,
@@ -207,25 +245,41 @@ impl Config {
         })
     }
 
+    /// The built-in prices, extended by the user's `[prices]`.
     pub fn prices(&self) -> Prices {
         Prices::default().extended(self.prices.clone())
     }
 }
 
-/// Something that the user has to put right before anything can run. Exits with 2, as bad flags do.
-#[derive(Debug, thiserror::Error)]
-#[error("{0:#}")]
-pub struct Misconfigured(pub anyhow::Error);
+impl CheckpointLimits {
+    /// The limits for new checkpoints, or `None` if none are to be kept.
+    pub fn retention(&self) -> Option<Retention> {
+        self.keep.is_some().then(|| self.for_those_stored())
+    }
 
-pub fn needs_repair(error: anyhow::Error) -> anyhow::Error {
-    Misconfigured(anyhow!("{error:#}\nCorrect that, or run with --off to use Codex unrouted meanwhile.")).into()
+    /// The limits for checkpoints that are already stored. If checkpoints have since been turned off, these last as
+    /// long as they would by default.
+    pub fn for_those_stored(&self) -> Retention {
+        Retention { age: self.keep.unwrap_or(DEFAULT_CHECKPOINT_AGE), bytes: self.max_size.0 }
+    }
+}
+
+/// A table's `Debug` text, with `name` in place of the name of its type.
+fn describe_as(name: &str, table: &impl Debug) -> String {
+    let text = format!("{table:?}");
+    format!("{name}{}", text.trim_start_matches(char::is_alphanumeric))
+}
+
+/// Allows loopback only on a system whose sandbox has a loopback of its own. Elsewhere it would open the machine's
+/// services to a check.
+fn where_it_is_private(loopback: bool) -> bool {
+    loopback && system::SANDBOX_HAS_OWN_LOOPBACK
 }
 
 fn corrections<'de, D: Deserializer<'de>>(source: D) -> Result<u8, D::Error> {
-    checked(source, |count: toml::Value| {
-        let count =
-            count.as_integer().and_then(|count| u8::try_from(count).ok()).filter(|count| *count <= MOST_CORRECTIONS);
-        count.ok_or(anyhow!("write 0, 1 or 2"))
+    checked(source, |count: toml::Value| match count.as_integer().map(u8::try_from) {
+        Some(Ok(count)) if count <= MOST_CORRECTIONS => Ok(count),
+        _ => Err(anyhow!("write 0, 1 or 2")),
     })
 }
 
@@ -238,6 +292,7 @@ fn detection<'de, D: Deserializer<'de>>(source: D) -> Result<Detection, D::Error
     })
 }
 
+/// Parses a version of Jev, and refuses an alias.
 fn pinned_version<'de, D: Deserializer<'de>>(source: D) -> Result<String, D::Error> {
     checked(source, |text: String| {
         let version = text.trim().to_lowercase();
@@ -256,6 +311,7 @@ fn milliseconds<'de, D: Deserializer<'de>>(source: D) -> Result<Duration, D::Err
     })
 }
 
+/// Parses a number of seconds, or a time such as `10m`.
 fn time_limit<'de, D: Deserializer<'de>>(source: D) -> Result<Duration, D::Error> {
     checked(source, |value: toml::Value| {
         let limit = match value {
@@ -288,6 +344,7 @@ fn size<'de, D: Deserializer<'de>>(source: D) -> Result<ByteSize, D::Error> {
     })
 }
 
+/// Parses a decider service's address. One without a path gets `/v1/decisions`.
 fn url<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Url>, D::Error> {
     checked(source, |text: String| {
         let mut url = web_url(&text)?;
@@ -298,21 +355,38 @@ fn url<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Url>, D::Error> {
     })
 }
 
+/// Parses a path that is absolute, or starts with `~/`.
 fn file<'de, D: Deserializer<'de>>(source: D) -> Result<Option<PathBuf>, D::Error> {
     checked(source, |text: String| files::full_path(&text).map(Some))
 }
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::*;
 
-    /// The error for an unknown key lists the known ones.
     #[test]
-    fn every_table_is_listed_and_every_default_can_be_written() {
+    fn every_table_has_its_keys_listed() {
+        // The error for an unknown table names the known ones, each in backticks.
         let error = toml::from_str::<Config>("unknown = 1").unwrap_err();
-        for table in error.message().split('`').skip(3).step_by(2).filter(|table| *table != "prices") {
-            assert!(keys().any(|key| key.name.starts_with(table)), "{table}");
+        let known: BTreeSet<_> = error.message().split('`').skip(3).step_by(2).collect();
+        let listed = keys().map(|key| key.name.split_once('.').unwrap().0);
+        assert_eq!(known, listed.chain(["prices"]).collect());
+    }
+
+    #[test]
+    fn a_comparison_knows_each_table_by_its_stored_name() {
+        let [routing, verify, jev, _] = Config::default().for_comparison();
+        for ((_, text), opening) in
+            [(routing, "Policy { pairs: "), (verify, "Verify { checks: "), (jev, "Jev { enabled: ")]
+        {
+            assert!(text.starts_with(opening), "{text}");
         }
+    }
+
+    #[test]
+    fn every_default_can_be_written() {
         for Key { name, default, .. } in keys().filter(|key| !key.default.is_empty()) {
             toml::from_str::<Config>(&format!("{name} = {default}")).unwrap();
         }

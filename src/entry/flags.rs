@@ -1,5 +1,9 @@
-//! The flags of a run.
+//! The flags that steer a run of Codex, and how to tell them from Codex's own.
+//!
+//! The doc comment of each field is its line in `--help`, the man page and the reference. A new flag also needs its
+//! variable, in [`variables`](super::variables).
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -7,6 +11,7 @@ use clap::Args;
 use crate::routing::policy::Planner;
 use crate::terms::Usd;
 
+/// Our flags for one run of Codex, which come before any of Codex's arguments.
 #[derive(Clone, Debug, Default, PartialEq, Args)]
 pub struct RunFlags {
     /// Stay on your model, unjudged; still keep records
@@ -22,7 +27,7 @@ pub struct RunFlags {
     #[arg(long, value_name = "PAIR", value_parser = Planner::typed)]
     pub planner: Option<Planner>,
     /// Check each task with this command; repeatable
-    #[arg(long, value_name = "CMD", value_parser = command_line)]
+    #[arg(long, value_name = "CMD", value_parser = check_command)]
     pub verify: Vec<String>,
     /// Let checks use the network
     #[arg(long)]
@@ -51,16 +56,27 @@ pub struct RunFlags {
 }
 
 impl RunFlags {
+    /// Whether the user has asked for verification outright, so that a run without it must not exit with 0.
     pub fn demands_verification(&self) -> bool {
         self.require_pass || !self.verify.is_empty()
     }
 }
 
-pub fn is_ours(flag: &str) -> bool {
+/// Codex's own flags, for a command that has to know which profile or provider is meant.
+#[derive(Debug, Args)]
+pub struct CodexFlags {
+    /// Flags for Codex, such as -p PROFILE
+    #[arg(last = true, value_name = "CODEX FLAGS")]
+    pub arguments: Vec<OsString>,
+}
+
+/// Whether an argument is one of the [`RunFlags`], or asks for our help or version.
+pub fn is_our_flag(flag: &str) -> bool {
     flag_width(flag).is_some()
 }
 
-/// How many arguments one of our flags takes up.
+/// How many arguments one of our flags takes up: two if its value follows separately, and otherwise one. `None` if the
+/// argument is not a flag of ours.
 pub fn flag_width(argument: &str) -> Option<usize> {
     if matches!(argument, "-h" | "--help" | "-V" | "--version") {
         return Some(1);
@@ -68,9 +84,11 @@ pub fn flag_width(argument: &str) -> Option<usize> {
     let name = argument.strip_prefix("--")?.split('=').next()?;
     let flags = RunFlags::augment_args(clap::Command::new(""));
     let flag = flags.get_arguments().find(|flag| flag.get_long() == Some(name))?;
-    Some(1 + usize::from(flag.get_action().takes_values() && !argument.contains('=')))
+    let value_follows = flag.get_action().takes_values() && !argument.contains('=');
+    Some(if value_follows { 2 } else { 1 })
 }
 
-fn command_line(text: &str) -> Result<String, &'static str> {
+/// Parses the value of `--verify`.
+fn check_command(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("an empty command would always pass") } else { Ok(text.to_owned()) }
 }

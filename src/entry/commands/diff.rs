@@ -1,10 +1,10 @@
-//! `diff`: a task's change, as a patch.
+//! `diff` prints a task's change as a patch.
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use clap::Args;
 
-use super::checkpoints::{Here, Selection};
+use super::project_checkpoints::{ProjectCheckpoints, SelectedTasks};
 use crate::checkpoint::delta::FileEdit;
 use crate::checkpoint::git::Layout;
 use crate::checkpoint::patch::{Form, patch};
@@ -14,6 +14,7 @@ use crate::platform::text::printable;
 use crate::platform::trace::OrLog;
 use crate::platform::{console, token};
 
+/// The arguments of `diff`.
 #[derive(Debug, Args)]
 pub struct DiffArguments {
     /// A task, as `route-codex log` names it, such as 2da5dcc1b16a-1; add .1 for its first attempt alone [default: the latest here that changed a file]
@@ -26,26 +27,28 @@ pub struct DiffArguments {
     stat: bool,
 }
 
+/// Runs `diff`. A terminal gets the patch in colour, through the pager, and anything else gets its exact bytes.
 pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments) -> Result<()> {
-    let here = Here::open(home)?;
+    let project = ProjectCheckpoints::open(home)?;
     if id.is_none()
-        && let Some(task) = here.task_at_work_here()?
+        && let Some(task) = project.task_at_work_here()?
     {
         console::say(format!("task {task} is still at work, so this is the last checkpoint before now"));
     }
-    let Selection { label, series: Series { change: delta, entangled } } = match (&since, &id) {
-        (Some(first), _) => here.since(first)?,
-        (_, Some(id)) => here.alone(here.named(id)?)?,
-        _ => here.alone(here.latest()?)?,
+    let SelectedTasks { label, series: Series { change: delta, entangled } } = match (&since, &id) {
+        (Some(first), _) => project.since(first)?,
+        (_, Some(id)) => project.alone(project.named(id)?)?,
+        _ => project.alone(project.latest()?)?,
     };
     for path in entangled {
         console::say(format!("{} was edited between the tasks, and the patch holds that edit too", path.display()));
     }
-    if here.is_undone(&label.task)? {
+    if project.is_undone(&label.task)? {
         console::say(format!("task {} has been undone; this is what it had changed", label.task));
     }
     let (mut known, unknown): (Vec<_>, Vec<_>) = delta.edits.into_iter().partition(FileEdit::can_be_restored);
-    // `git apply` would refuse the whole patch for one such path. A reader gets them all.
+    // A path outside the project or in `.git` would make `git apply` refuse the whole patch, so such paths are left out
+    // unless the patch is only to be read.
     let is_to_apply = !stat && !console::is_a_terminal();
     let is_outside = |edit: &mut FileEdit| edit.path.is_absolute() || edit.path.iter().any(|name| name == ".git");
     let outside: Vec<_> = known.extract_if(.., |edit| is_to_apply && is_outside(edit)).collect();
@@ -66,7 +69,8 @@ pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments)
     Ok(())
 }
 
-/// A file's own escape codes must not reach the terminal.
+/// Colours one line of a patch. Its text is made printable, because a file's own escape codes must not reach the
+/// terminal.
 fn coloured(line: &str) -> String {
     let style = match line.as_bytes() {
         _ if ["diff ", "+++ ", "--- "].iter().any(|header| line.starts_with(header)) => Style::new().bold(),

@@ -1,4 +1,4 @@
-//! `log`: this project's latest tasks, a row for each.
+//! `log` lists this project's latest tasks, a row for each.
 
 use anyhow::Result;
 use clap::Args;
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::Serialize;
 
-use super::checkpoints::project_here;
+use super::project_checkpoints::current_project_root;
 use super::titles::opening_of;
 use crate::checkpoint::checkpoints::{Checkpoints, LabelKind};
 use crate::codex::launch::program::codex_home;
@@ -22,9 +22,10 @@ use crate::report::render::sheet::Sheet;
 use crate::row;
 use crate::terms::{Cost, TaskId, Unverified, Verdict};
 
-/// What is left of 80 columns for the request.
+/// The width of the request's column, which is what the others leave of 80.
 const REQUEST_COLUMNS: usize = 24;
 
+/// The arguments of `log`.
 #[derive(Debug, Args)]
 pub struct LogArguments {
     /// How many tasks
@@ -35,41 +36,48 @@ pub struct LogArguments {
     json: bool,
 }
 
+/// All that `log` shows. Its fields are those of `log --json`.
 #[derive(Serialize)]
 struct TaskLog {
     schema: u32,
-    /// The newest first.
+    /// The tasks, newest first.
     tasks: Vec<LoggedTask>,
     unreadable_runs: UnreadableRuns,
 }
 
+/// One row of the log.
 #[derive(Serialize)]
 struct LoggedTask {
     id: TaskId,
     started_at: Timestamp,
-    /// The start of it, which is read from Codex's log and stored nowhere by us.
+    /// The start of the user's request. It is read from Codex's log, since we store no prompt.
     request: Option<String>,
     verdict: Verdict,
+    /// Why the task has no PASS or FAIL, if it has neither.
     unverified: Option<Unverified>,
+    /// The files that the task changed.
     files: Vec<String>,
     #[serde(flatten)]
     cost: Cost,
     undone: bool,
-    /// Whether Codex has taken its turn out of the conversation.
+    /// Whether Codex has taken the task's turn out of the conversation.
     reverted: bool,
 }
 
+/// Runs `log`.
 pub fn log(home: &Home, LogArguments { limit, json }: LogArguments) -> Result<()> {
     let (tasks, unreadable_runs) = latest_tasks(home, limit)?;
-    let labels =
-        Checkpoints::open_existing(&home.checkpoints())?.map(|kept| kept.undos()).transpose()?.unwrap_or_default();
+    let undos = match Checkpoints::open_existing(&home.checkpoints())? {
+        Some(checkpoints) => checkpoints.undos()?,
+        None => Vec::new(),
+    };
     let mut turns = Turns::new(codex_home()?);
     let logged = |task: TaskReport| {
         let turn = turns.of(&task);
         LoggedTask {
             request: turn.and_then(|turn| turn.request.as_deref()).map(opening_of),
             reverted: turn.is_some_and(|turn| turn.is_reverted),
-            undone: labels.iter().any(|undo| undo.kind == LabelKind::Undone && undo.takes_in(&task.record.id)),
+            undone: undos.iter().any(|undo| undo.kind == LabelKind::Undone && undo.takes_in(&task.record.id)),
             id: task.record.id,
             started_at: task.record.started_at,
             verdict: task.record.verdict,
@@ -82,9 +90,12 @@ pub fn log(home: &Home, LogArguments { limit, json }: LogArguments) -> Result<()
     if json { console::json(&log) } else { console::out(log.sheet()) }
 }
 
+/// The newest `limit` tasks of the current project, and how many runs on the way could not be read. Trials are left
+/// out, and so are tasks in which the upstream took on no call of the user's turn.
 fn latest_tasks(home: &Home, limit: usize) -> Result<(Vec<TaskReport>, UnreadableRuns)> {
     let (mut tasks, mut runs, mut unreadable) = (Vec::new(), 0, 0);
-    let filter = TaskFilter { project: Some(project_here()?.to_string_lossy().into_owned()), ..TaskFilter::default() };
+    let filter =
+        TaskFilter { project: Some(current_project_root()?.to_string_lossy().into_owned()), ..TaskFilter::default() };
     if let Some(store) = Store::open_existing(&home.store_file())? {
         // Runs come in the order of their latest tasks, so the first `limit` of them hold all that is wanted.
         store.each_id(&filter, |id| {
@@ -92,7 +103,9 @@ fn latest_tasks(home: &Home, limit: usize) -> Result<(Vec<TaskReport>, Unreadabl
                 Some(report) if !report.run.trial => {
                     let before = tasks.len();
                     tasks.extend(report.tasks.into_iter().filter(|task| task.records().any(|call| call.is_work())));
-                    runs += usize::from(tasks.len() > before);
+                    if tasks.len() > before {
+                        runs += 1;
+                    }
                 }
                 Some(_) => {}
                 None => unreadable += 1,
@@ -137,7 +150,7 @@ impl LoggedTask {
             count if self.reverted => format!("{count} reverted"),
             count => counted(count, "file"),
         };
-        // A command takes the start of a run's id.
+        // The short id is enough, because every command accepts the start of a run's id.
         let id = self.id.short();
         row![id, when, request, verdict, files, self.cost.compact()]
     }

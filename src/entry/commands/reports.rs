@@ -1,6 +1,11 @@
-//! `report`.
+//! `report` shows the records of past runs, and exports or prunes them.
+//!
+//! [`arguments`] turns the command line into a [`ReportCommand`]. A function here reads the records for it, and has the
+//! [`report`](mod@crate::report) room render them in every format. [`output`] prints or writes the format that the
+//! flags ask for. [`mod@export`] sends the records to an OpenTelemetry collector instead.
 
 mod arguments;
+mod export;
 mod output;
 
 use std::path::Path;
@@ -11,9 +16,8 @@ use jiff::tz::TimeZone;
 use serde::Serialize;
 
 pub use self::arguments::{ReportArguments, ReportCommand, start_of};
-pub use self::output::Output;
-use self::output::{Formats, Renderings};
-use super::export::export;
+pub use self::output::OutputFlags;
+use self::output::{FormatFlags, Renderings};
 use super::titles::Titler;
 use crate::bench::replay::shadow::ShadowAnswer;
 use crate::checkpoint::checkpoints::Checkpoints;
@@ -28,6 +32,7 @@ use crate::ledger::store::{self, Pruned, Store};
 use crate::platform::console;
 use crate::platform::home::Home;
 use crate::platform::text::{counted, printable};
+use crate::platform::trace::OrLog;
 use crate::report::render::listing::{Audience, RunList};
 use crate::report::render::sheet::Sheet;
 use crate::report::render::spend::{Grouping, SpendReport};
@@ -40,6 +45,7 @@ use crate::report::sums::Basis;
 const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`. \
     `route-codex report spend` shows what Codex has cost you so far.";
 
+/// Runs `report`.
 pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
     let file = home.store_file();
     match arguments.into_command() {
@@ -57,22 +63,28 @@ pub fn report(home: &Home, arguments: ReportArguments) -> Result<()> {
         }
         ReportCommand::Spend { by, tasks, formats } => spend(home, by, &tasks.filter()?, &formats),
         ReportCommand::Summary { verbose, tasks, formats } => summary(home, verbose, &tasks.filter()?, &formats),
-        ReportCommand::Export { otlp, tasks } => export(&file, &tasks.filter()?, otlp.as_deref()),
+        ReportCommand::Export { otlp, tasks } => export::export(&file, &tasks.filter()?, otlp.as_deref()),
         ReportCommand::Prune { older_than, yes } => prune(home, older_than, yes),
     }
 }
 
-/// A task's id is its run's, a dash and a number. A session's has more dashes.
+/// The run that an id names, which may be a run's, a task's or a session's. A task's id is its run's, a dash and a
+/// number, and gives the run with that task alone. A session's id has more dashes.
 fn run_named(store: &Store, id: &str) -> Result<Run> {
-    if id.matches('-').count() < 2 {
-        let Some((prefix, number)) = id.split_once('-') else { return store.by_prefix(id) };
-        let mut run = store.by_prefix(prefix)?;
-        let wanted = format!("{}-{}", run.record.id, number.split('.').next().unwrap_or(number));
-        run.tasks.retain(|_, task| task.id.as_str() == wanted);
-        run.calls.retain(|_, call| run.tasks.contains_key(&call.task));
-        anyhow::ensure!(!run.tasks.is_empty(), "there is no task {wanted}; `route-codex log` shows this project's");
-        return Ok(run);
+    if id.matches('-').count() >= 2 {
+        return latest_run_of_session(store, id);
     }
+    let Some((prefix, number)) = id.split_once('-') else { return store.by_prefix(id) };
+    let mut run = store.by_prefix(prefix)?;
+    let wanted = format!("{}-{}", run.record.id, number.split('.').next().unwrap_or(number));
+    run.tasks.retain(|_, task| task.id.as_str() == wanted);
+    run.calls.retain(|_, call| run.tasks.contains_key(&call.task));
+    anyhow::ensure!(!run.tasks.is_empty(), "there is no task {wanted}; `route-codex log` shows this project's");
+    Ok(run)
+}
+
+/// The latest run that served one of Codex's sessions. Any earlier ones are named on stderr.
+fn latest_run_of_session(store: &Store, id: &str) -> Result<Run> {
     let runs = store.runs_of_thread(&id.into())?;
     let (latest, earlier) = runs.split_first().with_context(|| {
         format!("no run served the session {id}; give its whole id, or see `route-codex report list`")
@@ -83,7 +95,8 @@ fn run_named(store: &Store, id: &str) -> Result<Run> {
     store.by_prefix(latest)
 }
 
-fn show(run: Run, formats: &Formats) -> Result<()> {
+/// Shows one run in full.
+fn show(run: Run, formats: &FormatFlags) -> Result<()> {
     let report = Titler::open().with_requests(run.into());
     formats.show(Renderings {
         json: &report,
@@ -94,29 +107,31 @@ fn show(run: Run, formats: &Formats) -> Result<()> {
     })
 }
 
-fn list(file: &Path, filter: &TaskFilter, formats: &Formats) -> Result<()> {
+/// Runs `report list`.
+fn list(file: &Path, filter: &TaskFilter, formats: &FormatFlags) -> Result<()> {
     let titler = Titler::open();
     let mut runs = Vec::new();
-    let passed_over = with_store(file, |store| store.each(filter, |run| runs.push(titler.titled(run.into()).into())))?;
-    let list = RunList { schema: SCHEMA, runs, unreadable_runs: passed_over };
-    let page = render::listing::document(&list.runs, passed_over, Audience::Others);
-    let is_empty = list.runs.is_empty() && passed_over.0 == 0;
+    let unreadable = with_store(file, |store| store.each(filter, |run| runs.push(titler.titled(run.into()).into())))?;
+    let list = RunList { schema: SCHEMA, runs, unreadable_runs: unreadable };
+    let page = render::listing::document(&list.runs, unreadable, Audience::Others);
+    let is_empty = list.runs.is_empty() && unreadable.0 == 0;
     let text = if is_empty {
         Sheet::of(nothing_found(filter))
     } else {
-        render::listing::document(&list.runs, passed_over, Audience::User).text()
+        render::listing::document(&list.runs, unreadable, Audience::User).text()
     };
     formats.show(Renderings {
         json: &list,
         page: &page,
         text,
         csv: csv::runs(&list.runs)?,
-        notices: Vec::from_iter(passed_over.notice()),
+        notices: Vec::from_iter(unreadable.notice()),
     })
 }
 
-fn spend(home: &Home, by: Grouping, filter: &TaskFilter, formats: &Formats) -> Result<()> {
-    let usage = AllUse::read(&home.store_file(), &codex_home()?, filter, &config(home).prices())?;
+/// Runs `report spend`.
+fn spend(home: &Home, by: Grouping, filter: &TaskFilter, formats: &FormatFlags) -> Result<()> {
+    let usage = AllUse::read(&home.store_file(), &codex_home()?, filter, &config_or_default(home).prices())?;
     let report = SpendReport::new(usage, by);
     let titler = Titler::open();
     formats.show(Renderings {
@@ -128,7 +143,8 @@ fn spend(home: &Home, by: Grouping, filter: &TaskFilter, formats: &Formats) -> R
     })
 }
 
-fn summary(home: &Home, verbose: bool, filter: &TaskFilter, formats: &Formats) -> Result<()> {
+/// Runs `report summary`.
+fn summary(home: &Home, verbose: bool, filter: &TaskFilter, formats: &FormatFlags) -> Result<()> {
     #[derive(Serialize)]
     struct WithShadow<'a> {
         #[serde(flatten)]
@@ -136,30 +152,32 @@ fn summary(home: &Home, verbose: bool, filter: &TaskFilter, formats: &Formats) -
         shadow: Option<ShadowAnswer>,
     }
 
-    let (file, config) = (home.store_file(), config(home));
+    let (file, config) = (home.store_file(), config_or_default(home));
     let basis = Basis { zone: TimeZone::system(), prices: config.prices() };
-    let (quota, (sums, passed_over)) =
+    let (quota, (sums, unreadable)) =
         with_store(&file, |store| Ok((store.quota_of_last_account()?, rollups::sums(store, filter, &basis)?)))?;
-    let summary = Summary::new(sums, quota, passed_over);
+    let summary = Summary::new(sums, quota, unreadable);
     let mut shadow = None;
     if summary.groups.iter().any(|group| group.conditions.mode == Mode::Shadow) {
         shadow = shadow::answer(&config, |shadows| {
-            let _ = with_store(&file, |store| store.each_in_shadow(filter, |run| shadows.add(run.into())));
+            with_store(&file, |store| store.each_in_shadow(filter, |run| shadows.add(run.into())))
+                .or_log("cannot read the runs in shadow");
         });
     }
     let sentence = shadow.as_ref().map(ShadowAnswer::sentence);
     let document = |detail| render::summary::document(&summary, sentence.as_deref(), detail);
     let (page, screen) = (document(Detail::Whole), document(if verbose { Detail::Whole } else { Detail::Brief }));
-    let is_empty = summary.totals.spend.tasks == 0 && passed_over.0 == 0;
+    let is_empty = summary.totals.spend.tasks == 0 && unreadable.0 == 0;
     formats.show(Renderings {
         json: &WithShadow { summary: &summary, shadow },
         text: if is_empty { Sheet::of(nothing_found(filter)) } else { screen.text() },
         page: &page,
         csv: csv::groups(&summary)?,
-        notices: Vec::from_iter(passed_over.notice()),
+        notices: Vec::from_iter(unreadable.notice()),
     })
 }
 
+/// Runs `report prune`, which deletes old runs and their checkpoints.
 fn prune(home: &Home, before: Timestamp, yes: bool) -> Result<()> {
     let Pruned { deleted, still_going } = with_store(&home.store_file(), |store| store.prune(before))?;
     let checkpoints = Checkpoints::open_existing(&home.checkpoints())?;
@@ -173,7 +191,8 @@ fn prune(home: &Home, before: Timestamp, yes: bool) -> Result<()> {
     checkpoints.map_or(Ok(()), |checkpoints| prune_undos(&checkpoints, before, yes))
 }
 
-/// The record of an undo may hold the only copy of a file, so it goes only with the user's word. With nobody to ask, it stays.
+/// Deletes the records of old undos, if the user agrees. Such a record may hold the only copy of a file, so it stays if
+/// there is nobody to ask.
 fn prune_undos(checkpoints: &Checkpoints, before: Timestamp, yes: bool) -> Result<()> {
     let mut undos = checkpoints.labels()?;
     undos.retain(|label| !label.is_an_attempt() && label.closed_at < before);
@@ -194,7 +213,8 @@ fn prune_undos(checkpoints: &Checkpoints, before: Timestamp, yes: bool) -> Resul
     console::out(format!("Deleted {records}.\n"))
 }
 
-/// Gives the empty result if nothing was ever recorded.
+/// Does some work on the store, and explains any error in the user's terms. If nothing was ever recorded, the result is
+/// the default.
 fn with_store<T: Default>(file: &Path, work: impl FnOnce(&mut Store) -> Result<T>) -> Result<T> {
     match Store::open_existing(file)? {
         Some(mut store) => work(&mut store).map_err(|error| store::explained(error, file)),
@@ -202,13 +222,15 @@ fn with_store<T: Default>(file: &Path, work: impl FnOnce(&mut Store) -> Result<T
     }
 }
 
+/// The message for a report with no runs in it.
 fn nothing_found(filter: &TaskFilter) -> &'static str {
     let is_filtered = filter.since.is_some() || filter.until.is_some() || filter.project.is_some();
     if is_filtered { "No runs match. `route-codex report list` shows the newest." } else { NO_RUNS }
 }
 
-/// A mistake in the config does not keep anyone from their records.
-fn config(home: &Home) -> Config {
+/// The user's config, or the defaults with a warning, since a mistake in the config must not keep anyone from their
+/// records.
+fn config_or_default(home: &Home) -> Config {
     Config::load(home).unwrap_or_else(|error| {
         console::say(format!("the estimates use the built-in prices: {error:#}"));
         Config::default()

@@ -1,4 +1,5 @@
-//! `setup`: take a key for Jev, try it once, and store it for this user only; or choose to do without.
+//! `setup` takes a key for Jev, tries it once, and stores it for this user only. The user can also choose to do without
+//! Jev.
 
 use std::io::{IsTerminal, stdin};
 use std::time::Duration;
@@ -46,6 +47,7 @@ the work, and you get the checks, undo and the reports.
 
 const NO_CHOICE: &str = "nothing was changed; give a key, or choose `route-codex setup --no-jev` or `--keep-model`";
 
+/// The arguments of `setup`.
 #[derive(Debug, Args)]
 pub struct SetupArguments {
     /// Whose key it is [default: told from the key]
@@ -59,32 +61,42 @@ pub struct SetupArguments {
     keep_model: bool,
 }
 
+/// Runs `setup`.
 pub async fn setup(home: &Home, SetupArguments { provider, no_jev, keep_model }: SetupArguments) -> Result<()> {
     let config = Config::load(home)?;
     let uses_jev = !no_jev && !keep_model && connect(provider, &config, home).await?;
-    let kept_the_model = config.policy(None).keeps_the_host();
-    if uses_jev != config.jev.enabled || keep_model || kept_the_model {
-        let _turn = home.lock_settings()?;
-        let mut file = TomlFile::open(&home.config_file())?;
-        file.set("jev.enabled", uses_jev.into())?;
-        if keep_model {
-            file.set("routing.baseline", "host".into())?;
-            file.set("verify.always", true.into())?;
-        } else if kept_the_model {
-            file.unset("routing.baseline")?;
-        }
-        file.save::<Config>()?;
+    save_choice(home, &config, uses_jev, keep_model)?;
+    if let Some(advice) = editor_advice() {
+        console::out(advice)?;
     }
-    editor_setting().map_or(Ok(()), console::out)?;
 
     let mut sheet = Sheet::default();
-    sheet.field("So far", last_month(home, &config));
-    sheet.field("From now", what_happens().await);
+    sheet.field("So far", spend_of_last_month(home, &config));
+    sheet.field("From now", what_a_run_would_do().await);
     sheet.field("To measure", "route-codex bench compare --history");
     console::out(sheet)
 }
 
-/// False if the user chooses to do without Jev.
+/// Writes the user's choice into the config, unless the config says as much already.
+fn save_choice(home: &Home, config: &Config, uses_jev: bool, keep_model: bool) -> Result<()> {
+    let kept_the_model = config.policy(None).keeps_the_host();
+    if uses_jev == config.jev.enabled && !keep_model && !kept_the_model {
+        return Ok(());
+    }
+    let _lock = home.lock_settings()?;
+    let mut file = TomlFile::open(&home.config_file())?;
+    file.set("jev.enabled", uses_jev.into())?;
+    if keep_model {
+        file.set("routing.baseline", "host".into())?;
+        file.set("verify.always", true.into())?;
+    } else if kept_the_model {
+        file.unset("routing.baseline")?;
+    }
+    file.save::<Config>()
+}
+
+/// Finds a way to Jev that works: the configured decider service, a key that the user gives, or their own server. On a
+/// terminal, the user may try again after a failure. Returns false if they choose to do without Jev.
 async fn connect(provider: Option<Provider>, config: &Config, home: &Home) -> Result<bool> {
     if config.jev.decider_url.is_some() && provider.is_none() {
         let service = JevAccess::configured(&config.jev, home)?.context("jev.decider_url names no service")?;
@@ -105,7 +117,9 @@ async fn connect(provider: Option<Provider>, config: &Config, home: &Home) -> Re
         };
         match tried {
             Ok(tried) => {
-                other_way(&tried, config, home).map_or(Ok(()), console::out)?;
+                if let Some(warning) = warning_of_another_way(&tried, config, home) {
+                    console::out(warning)?;
+                }
                 return Ok(true);
             }
             Err(error) if stdin().is_terminal() => console::say(format!("{error:#}\nTry again, or press Ctrl-C.")),
@@ -114,6 +128,7 @@ async fn connect(provider: Option<Provider>, config: &Config, home: &Home) -> Re
     }
 }
 
+/// Reads a key from the terminal, without showing it, or else from stdin. Empty if the user gave none.
 fn read_key(own_server: Option<&JevAccess>) -> Result<String> {
     let key = if stdin().is_terminal() {
         console::out(match own_server {
@@ -133,6 +148,7 @@ async fn try_keyless(server: &JevAccess, config: &Config) -> Result<JevAccess> {
     Ok(server.clone())
 }
 
+/// Tries a key, and stores it only if Jev answers. With no `provider`, the key's own form says whose it is.
 async fn try_and_store(key: String, provider: Option<Provider>, config: &Config, home: &Home) -> Result<JevAccess> {
     let credential = Credential::bearer(&key).context("nothing was stored")?;
     let provider = provider.or(credential.issuer()).unwrap_or(Provider::TypeSafe);
@@ -144,6 +160,7 @@ async fn try_and_store(key: String, provider: Option<Provider>, config: &Config,
     Ok(access)
 }
 
+/// Asks Jev one sample question, and says who answered and how fast.
 async fn try_once(access: &JevAccess, config: &Config) -> Result<()> {
     let adviser = access.adviser(&http::Pool::new(&Environment::default())?, &config.jev, &config.jev.model);
     let Policy { pairs, .. } = Policy::default();
@@ -155,14 +172,15 @@ async fn try_once(access: &JevAccess, config: &Config) -> Result<()> {
         assessment_from: None,
     };
     let tried = Adviser { deadline: Duration::from_secs(20), ..adviser }.consult(&state).await;
-    let (route, endpoint) = (access.route(), &access.endpoint);
+    let (route, endpoint) = (access.description(), &access.endpoint);
     tried.advice.with_context(|| format!("nothing was stored, because asking {route} at {endpoint} did not work"))?;
     let version = printable(tried.resolved_version.as_deref().unwrap_or("An unnamed model"));
     console::out(format!("{version} answered through {route} in {} ms,\n  at {endpoint}\n", tried.latency.as_millis()))
 }
 
-/// A run may take another way to Jev than the one that was tried.
-fn other_way(tried: &JevAccess, config: &Config, home: &Home) -> Option<String> {
+/// A warning if a run would take another way to Jev than the one that was just tried, as when a variable holds another
+/// key.
+fn warning_of_another_way(tried: &JevAccess, config: &Config, home: &Home) -> Option<String> {
     let used = JevAccess::configured(&config.jev, home).ok()??;
     let while_what = match &used.variable {
         _ if used.reach == Reach::ThroughService => "jev.decider_url is set".into(),
@@ -173,7 +191,8 @@ fn other_way(tried: &JevAccess, config: &Config, home: &Home) -> Option<String> 
     Some(format!("While {while_what}, it is used instead.\n"))
 }
 
-fn last_month(home: &Home, config: &Config) -> String {
+/// Says what all of the user's Codex use has cost in the last 30 days.
+fn spend_of_last_month(home: &Home, config: &Config) -> String {
     let since = Timestamp::now().checked_sub(SignedDuration::from_hours(30 * 24)).ok();
     let read = || {
         AllUse::read(
@@ -190,14 +209,15 @@ fn last_month(home: &Home, config: &Config) -> String {
     }
 }
 
-async fn what_happens() -> String {
+async fn what_a_run_would_do() -> String {
     match Plan::for_flags(RunFlags::default(), &[]).await {
-        Ok(plan) => format!("type `route-codex` in place of `codex`: {}", plan.prospect()),
+        Ok(plan) => format!("type `route-codex` in place of `codex`: {}", plan.description()),
         Err(error) => format!("A run cannot start yet: {error:#}"),
     }
 }
 
-fn editor_setting() -> Option<String> {
+/// Says how to make an editor start route-codex in place of Codex. `None` if we have no path that will last.
+fn editor_advice() -> Option<String> {
     let path = serde_json::to_string(&installs::own_lasting_path("route-codex")?).ok()?;
     Some(format!(
         "\nFor Codex in VS Code or a fork of it, add this to your user settings:\n  \

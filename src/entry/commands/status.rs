@@ -1,20 +1,23 @@
-//! `status`: what a run would do now, and why. It asks Codex, and nobody else.
+//! `status` shows what a run would do now, and why. It asks Codex about its setup, and makes no paid call.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use bytesize::ByteSize;
+use clap::Args;
 use jiff::Timestamp;
 use serde::Serialize;
 
 use super::origins::{self, SettingInForce};
 use crate::bench::compare::LatestComparison;
 use crate::checkpoint::checkpoints::Checkpoints;
+use crate::entry::flags::{CodexFlags, RunFlags};
 use crate::entry::jev_access::JevAccess;
-use crate::entry::plan::{Plan, Preferences};
+use crate::entry::plan::Plan;
+use crate::entry::preferences::Preferences;
+use crate::entry::variables::Variables;
 use crate::ledger::lines::quota;
-use crate::ledger::lines::words::config_command;
-use crate::ledger::lines::words::{known, short_pair};
+use crate::ledger::lines::words::{config_command, known, short_pair};
 use crate::ledger::pace::Shortfall;
 use crate::ledger::proof::ProofStanding;
 use crate::ledger::quota::Reading;
@@ -29,13 +32,47 @@ use crate::session::privacy;
 use crate::terms::{Detection, Limit, Pair, SignIn, Usd};
 use crate::verification::usual_test_command;
 
+/// The value of [`JevStatus::credential`] when no credential is sent.
 const NO_CREDENTIAL: &str = "nowhere";
 
+/// The arguments of `status`.
+#[derive(Debug, Args)]
+pub struct StatusArguments {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    /// Also show every model, setting and file in use
+    #[arg(long, short)]
+    verbose: bool,
+    #[command(flatten)]
+    codex: CodexFlags,
+}
+
+/// Runs `status`, for a run with these flags of ours.
+pub async fn status(flags: RunFlags, StatusArguments { json, verbose, codex }: StatusArguments) -> Result<()> {
+    let plan = Plan::for_flags(Variables::of_this_process().complete(flags)?, &codex.arguments).await?;
+    let status = Status::of(&plan);
+    if json {
+        return console::json(&status);
+    }
+    let mut sheet = status.in_brief(&plan);
+    if verbose {
+        status.add_details(&mut sheet);
+    } else {
+        sheet.field("More", "`route-codex status --verbose`");
+    }
+    console::out(sheet)
+}
+
+/// All that `status` can show. Its fields are those of `status --json`.
 #[derive(Serialize)]
 struct Status {
     schema: u32,
+    /// Whether calls would be routed.
     routing: bool,
+    /// The line that a run would begin with.
     summary: String,
+    /// Whether routing is turned off, by the flag, its variable or `route-codex off`.
     off: bool,
     codex_version: String,
     codex_path: String,
@@ -45,9 +82,10 @@ struct Status {
     residency: Option<String>,
     host: Pair,
     offered: Vec<Pair>,
-    excluded: Vec<Excluded>,
+    excluded: Vec<ExcludedPair>,
     baseline: Pair,
     compaction: Pair,
+    /// Whether sub-agents that inherit their model are routed.
     subagents: bool,
     root: Pair,
     #[serde(skip)]
@@ -55,8 +93,9 @@ struct Status {
     frontier: Option<Pair>,
     jev: Option<JevStatus>,
     proof: ProofStanding,
+    /// The checks that the flags, the config and the project give.
     checks: Vec<String>,
-    /// Used when no check is given.
+    /// The project's usual test command. It is looked for only if no check is given.
     detected_check: Option<String>,
     judge: Option<Pair>,
     settings: Vec<SettingInForce>,
@@ -68,35 +107,27 @@ struct Status {
     spent_today_usd: Usd,
     quota_runs_out: Option<Shortfall>,
     latest_comparison: Option<LatestComparison>,
+    /// What the user should put right, each as a sentence.
     problems: Vec<String>,
 }
 
+/// A pair that the policy lists but that Jev would not be offered, and the reason.
 #[derive(Serialize)]
-struct Excluded {
+struct ExcludedPair {
     pair: Pair,
     why: String,
 }
 
+/// The way by which Jev would be asked.
 #[derive(Serialize)]
 struct JevStatus {
+    /// Who is asked, in words.
     route: String,
     url: String,
+    /// The variable or file that holds the credential, and never the credential itself.
     credential: String,
+    /// The version of Jev that is asked for, if we can tell.
     pin: Option<String>,
-}
-
-pub fn status(plan: &Plan, as_json: bool, verbose: bool) -> Result<()> {
-    let status = Status::of(plan);
-    if as_json {
-        return console::json(&status);
-    }
-    let mut sheet = status.in_brief(plan);
-    if verbose {
-        status.add_details(&mut sheet);
-    } else {
-        sheet.field("More", "`route-codex status --verbose`");
-    }
-    console::out(sheet)
 }
 
 impl Status {
@@ -111,7 +142,7 @@ impl Status {
             }
         });
         let checks: Vec<String> = flags.verify.iter().cloned().chain(configured).collect();
-        let ignored = project.notice().into_iter().chain(privacy::notices(&preferences.projects));
+        let ignored_rules = project.notice().into_iter().chain(privacy::notices(&preferences.projects));
         let signed_out =
             (discovery.sign_in == SignIn::Nobody).then(|| "Codex is not signed in; run `codex login`".to_owned());
         let store = Store::open_existing(&home.store_file());
@@ -136,7 +167,7 @@ impl Status {
             excluded: menu
                 .excluded
                 .iter()
-                .map(|(pair, why)| Excluded { pair: pair.clone(), why: why.to_string() })
+                .map(|(pair, why)| ExcludedPair { pair: pair.clone(), why: why.to_string() })
                 .collect(),
             baseline: menu.baseline.clone(),
             compaction: menu.compaction.clone(),
@@ -145,7 +176,7 @@ impl Status {
             takeover: plan.policy.takeover.clone(),
             frontier: menu.frontier.clone(),
             jev: access.as_ref().map(|access| JevStatus {
-                route: access.route(),
+                route: access.description(),
                 url: access.endpoint.to_string(),
                 credential: access.credential_source(&config.jev, home).unwrap_or_else(|| NO_CREDENTIAL.into()),
                 pin: access.reach.pin(&config.jev.model),
@@ -165,7 +196,7 @@ impl Status {
             spent_today_usd: plan.budget_use().today,
             quota_runs_out: pace.and_then(|pace| pace.shortfall(Timestamp::now())),
             latest_comparison: LatestComparison::read(home),
-            problems: ignored
+            problems: ignored_rules
                 .chain(signed_out)
                 .chain(access.as_ref().and_then(JevAccess::passed_over_server))
                 .chain([store.err(), checkpoint_bytes.err()].into_iter().flatten().map(|error| format!("{error:#}")))
@@ -173,10 +204,11 @@ impl Status {
         }
     }
 
+    /// The lines that `status` always prints.
     fn in_brief(&self, plan: &Plan) -> Sheet {
         let Preferences { flags, config, .. } = &plan.preferences;
         let mut sheet = Sheet::default();
-        sheet.field("A run now", plan.prospect());
+        sheet.field("A run now", plan.description());
         if let Some(limit) = self.budget_reached {
             sheet.field("Budget", format!("budget.{limit} is reached, so a FAIL is not sent back"));
         }
@@ -194,7 +226,7 @@ impl Status {
             );
         }
         sheet.field("Your model", &self.host);
-        let detected = self.detected_check.iter().filter(|_| config.verify.detect != Detection::Off);
+        let detected = if config.verify.detect == Detection::Off { &None } else { &self.detected_check };
         let checks = joined(self.checks.iter().chain(detected).map(|check| format!("`{check}`")), ", ");
         let judge = self.judge.as_ref().map_or("no judge".into(), |judge| format!("a judge on {}", short_pair(judge)));
         sheet.field(
@@ -220,6 +252,7 @@ impl Status {
         sheet
     }
 
+    /// Adds the lines of `--verbose`.
     fn add_details(&self, sheet: &mut Sheet) {
         sheet.blank();
         if self.quota.is_empty() && self.sign_in == SignIn::Chatgpt {
@@ -231,7 +264,9 @@ impl Status {
         sheet.field("Provider", format!("{}{residency}", self.upstream));
 
         sheet.field("Offered", if self.offered.is_empty() { "none".into() } else { joined(&self.offered, ", ") });
-        self.excluded.iter().for_each(|Excluded { pair, why }| sheet.field("Excluded", format!("{pair}: {why}")));
+        for ExcludedPair { pair, why } in &self.excluded {
+            sheet.field("Excluded", format!("{pair}: {why}"));
+        }
         sheet.field("Fallback", format!("{}, when Jev fails or is unsure", self.baseline));
         sheet.field("Compaction", format!("{} sums up a long session that has left your model", self.compaction));
         sheet.field("Sub-agents", if self.subagents { "routed, unless given a model or role" } else { "not routed" });

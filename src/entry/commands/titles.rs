@@ -1,4 +1,4 @@
-//! Gives the tasks of a report the titles of their threads.
+//! Gives the tasks of a report their titles. We store no prompt, so these are read from Codex's own files each time.
 
 use crate::codex::launch::program::codex_home;
 use crate::codex::log::titles::Titles;
@@ -6,20 +6,24 @@ use crate::codex::wire::attachments::marked_context;
 use crate::history::run::{Report, TaskReport};
 use crate::history::turns::Turns;
 use crate::platform::text::joined;
+use crate::platform::trace::OrLog;
 use crate::terms::ThreadId;
 use crate::terms::secrets::redacted;
 
-const MOST_CHARACTERS: usize = 60;
+const MAX_TITLE_CHARACTERS: usize = 60;
 
+/// Looks up titles for tasks and threads in Codex's home.
 pub struct Titler {
+    /// Codex's titles, or `None` if its home cannot be found.
     titles: Option<Titles>,
 }
 
 impl Titler {
     pub fn open() -> Self {
-        Self { titles: codex_home().ok().map(|home| Titles::open(&home)) }
+        Self { titles: codex_home().or_log("cannot find Codex's home").map(|home| Titles::open(&home)) }
     }
 
+    /// Gives each task its thread's title.
     pub fn titled(&self, mut report: Report) -> Report {
         for task in &mut report.tasks {
             task.title = task.thread().and_then(|thread| self.title(thread));
@@ -27,13 +31,14 @@ impl Titler {
         report
     }
 
+    /// A thread's title: the name that it was given, or else the start of its first request.
     pub fn title(&self, thread: &ThreadId) -> Option<String> {
         let titles = self.titles.as_ref()?;
         Some(opening_of(&titles.name(thread).or_else(|| titles.opening(thread))?))
     }
 
-    /// Gives each task the start of its own request, and where Codex's log lacks that, its thread's title. A run of one
-    /// task keeps a name that its thread was given.
+    /// Titles each task with the start of its own request, or where Codex's log lacks that, with its thread's title. A
+    /// run of one task keeps a name that its thread was given.
     pub fn with_requests(&self, report: Report) -> Report {
         let mut report = self.titled(report);
         let Ok(mut turns) = codex_home().map(Turns::new) else { return report };
@@ -51,13 +56,15 @@ impl Titler {
     }
 }
 
-/// The start of a request on one line, without what an editor attached.
+/// The start of a request on one line, with secrets redacted, and without what an editor attached.
 pub fn opening_of(request: &str) -> String {
     let mut own_words = request.to_owned();
-    marked_context(request).into_iter().rev().for_each(|span| own_words.replace_range(span, " "));
-    // This comes before the cut, which could leave a part of a secret that is no longer recognised.
+    for span in marked_context(request).into_iter().rev() {
+        own_words.replace_range(span, " ");
+    }
+    // Secrets are redacted first, since cutting the line could leave a part of one that is no longer recognised.
     let line = joined(redacted(&own_words).split_whitespace(), " ");
-    match line.char_indices().nth(MOST_CHARACTERS) {
+    match line.char_indices().nth(MAX_TITLE_CHARACTERS) {
         Some((end, _)) => format!("{}…", line[..end].trim_end()),
         None => line,
     }

@@ -1,15 +1,14 @@
-//! `tune`: show the recommendation, and with `--apply` write it into the config.
+//! `tune` recommends settings from the user's past calls, and with `--apply` writes them into the config.
 
 use anyhow::{Context, Result};
 use clap::Args;
 use jiff::Timestamp;
 
-use super::evidence_cli::CodexFlags;
 use super::reports::start_of;
 use crate::bench::replay::{Replay, Terms};
 use crate::bench::tune::{SettingChange, Setup, Tuning};
 use crate::entry::config::Config;
-use crate::entry::flags::RunFlags;
+use crate::entry::flags::{CodexFlags, RunFlags};
 use crate::entry::plan::Plan;
 use crate::platform::console;
 use crate::platform::home::Home;
@@ -17,6 +16,7 @@ use crate::platform::text::joined;
 use crate::platform::toml_file::TomlFile;
 use crate::routing::settings::Settings;
 
+/// The arguments of `tune`.
 #[derive(Debug, Args)]
 pub struct TuneArguments {
     /// Show the change to config.toml, and make it
@@ -32,6 +32,7 @@ pub struct TuneArguments {
     codex: CodexFlags,
 }
 
+/// Runs `tune`.
 pub async fn tune(home: &Home, TuneArguments { apply, since, json, codex }: TuneArguments) -> Result<()> {
     let plan = Plan::for_flags(RunFlags { route: true, ..RunFlags::default() }, &codex.arguments).await?;
     let (prices, judge) = (plan.preferences.config.prices(), plan.judge());
@@ -50,7 +51,7 @@ pub async fn tune(home: &Home, TuneArguments { apply, since, json, codex }: Tune
     } else if apply {
         let listed = joined(changes.iter().map(SettingChange::description), "\n  ");
         console::say(format!("in {}:\n  {listed}", home.config_file().display()));
-        write(home, changes).context("nothing was changed")?;
+        write_changes(home, changes).context("nothing was changed")?;
         console::say(
             "done. What the config lists is used even if you move to a cheaper\nmodel, so tune again when you do.",
         );
@@ -64,17 +65,20 @@ pub async fn tune(home: &Home, TuneArguments { apply, since, json, codex }: Tune
     if json { console::json(&tuning) } else { Ok(()) }
 }
 
+/// Whether a project's file sets any of the changed keys, and so wins over the change.
 fn overrides(project: &Settings, changes: &[SettingChange]) -> bool {
     project.keys().any(|key| changes.iter().any(|change| change.key_and_value().0 == key))
 }
 
-fn write(home: &Home, changes: &[SettingChange]) -> Result<()> {
-    let _turn = home.lock_settings()?;
+fn write_changes(home: &Home, changes: &[SettingChange]) -> Result<()> {
+    let _lock = home.lock_settings()?;
     let mut file = TomlFile::open(&home.config_file())?;
     for change in changes {
         match change.key_and_value() {
             (key, Some(value)) => file.set(key, value)?,
-            (key, None) => drop(file.unset(key)?),
+            (key, None) => {
+                file.unset(key)?;
+            }
         }
     }
     file.save::<Config>()

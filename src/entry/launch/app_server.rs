@@ -1,4 +1,4 @@
-//! Running `codex app-server` for an editor or a program, with our stdio relayed to its own.
+//! Runs `codex app-server` for an editor or a program, with our stdin and stdout relayed to its own.
 
 use std::future::pending;
 use std::process::{ExitStatus, Stdio};
@@ -12,9 +12,12 @@ use super::refresh::Refresher;
 use crate::platform::foreground::{self, Signals};
 use crate::proxy::app_server::Relay;
 
-/// For Codex's last lines to be passed on. Something that it left running may hold its stdout open.
-const LAST_LINES: Duration = Duration::from_secs(5);
+/// How long we wait, after Codex has exited, for its last lines to be passed on. There is a limit because a process
+/// that Codex left running may hold its stdout open.
+const LAST_LINES_TIMEOUT: Duration = Duration::from_secs(5);
 
+/// Starts the app-server, and relays its messages until it exits. With `turn_events`, each turn's result is added to
+/// its output.
 pub async fn serve(
     launch: &mut Launch,
     mut refresher: Refresher,
@@ -27,13 +30,13 @@ pub async fn serve(
         codex.child.stdin.take().zip(codex.child.stdout.take()).context("Codex has no pipes")?;
     let relay = Relay::new(session.clone(), turn_events);
     let refresh = async |sign_in_changed| refresher.refresh(session, wiring, sign_in_changed).await;
-    // When either direction ends, its pipe closes, and Codex meets what it would have met alone.
+    // The end of either direction only closes its pipe, and Codex reacts to that as it would without us.
     let requests = relay.carry_requests(tokio::io::stdin(), to_codex, refresh);
     let replies = relay.carry_replies(from_codex, tokio::io::stdout()).map(drop).boxed_local().shared();
     let status = tokio::select! {
         status = foreground::wait(codex, signals, pending()) => status,
         never = futures_util::future::join(requests, replies.clone()).then(|_| pending()) => never,
     };
-    signals.unless_hurried(tokio::time::timeout(LAST_LINES, replies)).await;
+    signals.unless_hurried(tokio::time::timeout(LAST_LINES_TIMEOUT, replies)).await;
     status
 }

@@ -1,4 +1,5 @@
-//! Wiring up one run: the session, the proxy, verification, and the command that starts Codex.
+//! Sets up one run before Codex starts: the proxy, the session, the channel for the hook and the footer, and Codex's
+//! command.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,17 +8,19 @@ use anyhow::Result;
 use tokio::process::Command;
 use tokio::task::JoinHandle;
 
-use super::wiring::{Wiring, keeping_the_key_from_the_agent};
+use super::wiring::{Wiring, program_without_jev_key};
 use crate::codex::hooks;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::machine::Machine;
 use crate::codex::launch::overrides::Override;
 use crate::conversation::{Caller, Conversations, Verification, advice};
-use crate::entry::plan::{Plan, Preferences};
+use crate::entry::plan::Plan;
+use crate::entry::preferences::Preferences;
 use crate::jev::question::QUESTION_VERSION;
 use crate::ledger::recorder::Recorder;
 use crate::ledger::records::{QuestionAsked, RunRecord};
 use crate::platform::files::RealPath;
+use crate::platform::trace::OrLog;
 use crate::proxy::Proxy;
 use crate::proxy::channel::Channel;
 use crate::routing::POLICY_VERSION;
@@ -26,21 +29,26 @@ use crate::session::switches::{Models, RUN_VARIABLE};
 use crate::session::{CommandLogs, Session, Trial};
 use crate::terms::prices::PRICE_DATE;
 
+/// A run that is ready for Codex to start: the proxy is serving, and the session is recording.
 pub struct Launch {
+    /// The command that starts Codex, with the overrides that send its calls to the proxy.
     pub command: Command,
     pub session: Arc<Session>,
+    /// The rules for verification at the launch, which decide whether the run exits with 3.
     pub verification: Verification,
     pub wiring: Wiring,
-    verifying: Option<JoinHandle<()>>,
+    /// The task that serves the Stop hook and the footer, if the run has either.
+    channel_server: Option<JoinHandle<()>>,
 }
 
 impl Launch {
-    /// All that can fail comes before anything is recorded or served.
+    /// Sets up the run that the plan describes. Every step that can fail comes before anything is recorded or served,
+    /// so that the caller can still run Codex directly.
     pub async fn prepare(plan: &Plan) -> Result<Self> {
         let Plan { preferences, invocation, discovery, .. } = plan;
-        let Preferences { home, flags, fault, .. } = preferences;
+        let Preferences { home, flags, .. } = preferences;
         let is_tui = invocation.interface == Interface::Tui;
-        let (program, mut overrides) = keeping_the_key_from_the_agent(plan);
+        let (program, mut overrides) = program_without_jev_key(plan);
         let mut command = program.command_for_loopback()?;
         let proxy = Proxy::bind(&discovery.upstream).await?;
         let (machine, pool) = Machine::learn(&program, home).await?;
@@ -48,40 +56,20 @@ impl Launch {
         overrides.push(discovery.upstream.redirect(&proxy.urls()(Caller::Codex)));
         overrides.extend(wiring.catalog.clone());
         if flags.max_usd.is_some() {
-            // A resumed session would go back to its own provider, whose calls do not come through us.
-            // With this, Codex refuses to resume it.
+            // A resumed session would go back to its own provider, whose calls do not come through us and so escape
+            // the cap. Naming the provider makes Codex refuse to resume such a session.
             overrides.push(Override::new("model_provider", discovery.upstream.provider.as_str()));
         }
 
         let rules = wiring.rules(plan);
         let verification = rules.verification.clone();
-        // A config that is at fault may be repaired while an app-server runs.
-        let needs_hook = verification.is_enabled(flags.off) || (is_tui && !flags.off) || fault.is_some();
-        let needs_hook = needs_hook || (is_tui && flags.turn_log.is_some());
-        let channel = if needs_hook || plan.shows_footer() { Some(Channel::bind().await?) } else { None };
-        if needs_hook && let Some(channel) = &channel {
-            let handler = channel.hook_handler(machine.hook_must_avoid_shell)?;
-            let greeting = (is_tui && !flags.off).then(|| format!("route-codex: {}", plan.announcement()));
-            overrides.extend(hooks::inject(&handler, greeting.as_deref(), &discovery.command_line_hooks)?);
-        }
-        if plan.shows_footer()
-            && let Some(channel) = &channel
-        {
-            overrides.extend(channel.footer_overrides().unwrap_or_default());
-        }
+        let channel = open_channel(plan, &verification, &machine, &mut overrides).await?;
         if is_tui && let Some(scratch) = &wiring.scratch {
-            let _ = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() }.publish(scratch.path());
+            let models = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() };
+            models.publish(scratch.path()).or_log("cannot leave the models for `pin`");
         }
 
-        let record = run_record(plan, &wiring.run_id);
-        let keeps_all = flags.report_json.is_some() && invocation.interface != Interface::AppServer;
-        let recorder = Recorder::start(record, home.store_file(), keeps_all, flags.turn_log.clone());
-        if let Some(fault) = fault {
-            recorder.notice(fault);
-        }
-        if let Some(obstacle) = plan.obstacles().to_checking().filter(|_| !flags.off) {
-            recorder.notice(obstacle);
-        }
+        let recorder = start_recorder(plan, &wiring.run_id);
         let conversations = Conversations::new(rules, Mandates::new(plan.host.clone(), plan.names_a_model(), is_tui));
         let session = Session::start(conversations, wiring.services(plan), CommandLogs::new(program.home), recorder);
         session.signed_in_as(discovery.account.clone());
@@ -90,27 +78,80 @@ impl Launch {
             None if plan.obstacles().let_jev_be_asked() => session.warm_up(),
             None => {}
         }
-        let verifying = channel.map(|channel| channel.serve(session.clone()));
+        let channel_server = channel.map(|channel| channel.serve(session.clone()));
         proxy.serve(session.clone(), wiring.client.clone());
 
-        // With an override the TUI runs without its daemon anyway, and would warn of that.
+        // The TUI does not use its daemon once it is given an override, and warns of that unless it has this flag.
         let no_daemon = (is_tui && discovery.has_daemon && !invocation.has("--no-daemon")).then_some("--no-daemon");
         command
             .args(invocation.with(no_daemon.as_slice(), &overrides))
             .env(RUN_VARIABLE, &wiring.run_id)
             .env_remove(Trial::VARIABLE);
-        Ok(Self { command, session, verification, wiring, verifying })
+        Ok(Self { command, session, verification, wiring, channel_server })
     }
 
+    /// Cancels any verification that is under way, and waits for the session to settle. To be called once Codex has
+    /// exited.
     pub async fn wind_down(&mut self) {
-        if let Some(verifying) = self.verifying.take() {
-            verifying.abort();
-            let _ = verifying.await;
+        if let Some(channel_server) = self.channel_server.take() {
+            channel_server.abort();
+            if let Err(error) = channel_server.await
+                && error.is_panic()
+            {
+                // The error's text is left out, because a panic's message could quote a prompt.
+                tracing::warn!("the hook's channel had panicked");
+            }
         }
         self.session.settle().await;
     }
 }
 
+/// Binds the channel if the run needs the Stop hook or the footer, and adds the overrides that point Codex at it.
+async fn open_channel(
+    plan: &Plan,
+    verification: &Verification,
+    machine: &Machine,
+    overrides: &mut Vec<Override>,
+) -> Result<Option<Channel>> {
+    let Preferences { flags, fault, .. } = &plan.preferences;
+    let is_tui = plan.invocation.interface == Interface::Tui;
+    let greets = is_tui && !flags.off;
+    let logs_tui_turns = is_tui && flags.turn_log.is_some();
+    // Broken settings may be repaired while an app-server runs, and the hook cannot be added then.
+    let may_be_repaired = fault.is_some();
+    let needs_hook = verification.is_enabled(flags.off) || greets || logs_tui_turns || may_be_repaired;
+    if !needs_hook && !plan.shows_footer() {
+        return Ok(None);
+    }
+    let channel = Channel::bind().await?;
+    if needs_hook {
+        let handler = channel.hook_handler(machine.hook_must_avoid_shell)?;
+        let greeting = greets.then(|| format!("route-codex: {}", plan.announcement()));
+        overrides.extend(hooks::inject(&handler, greeting.as_deref(), &plan.discovery.command_line_hooks)?);
+    }
+    if plan.shows_footer() {
+        overrides.extend(channel.footer_overrides().or_log("cannot set up the footer").unwrap_or_default());
+    }
+    Ok(Some(channel))
+}
+
+/// Starts recording the run, with a notice for each thing that is already known to be wrong.
+fn start_recorder(plan: &Plan, run_id: &str) -> Recorder {
+    let Preferences { home, flags, fault, .. } = &plan.preferences;
+    let keeps_all = flags.report_json.is_some() && plan.invocation.interface != Interface::AppServer;
+    let recorder = Recorder::start(run_record(plan, run_id), home.store_file(), keeps_all, flags.turn_log.clone());
+    if let Some(fault) = fault {
+        recorder.notice(fault.notice());
+    }
+    if !flags.off
+        && let Some(obstacle) = plan.obstacles().to_checking()
+    {
+        recorder.notice(obstacle);
+    }
+    recorder
+}
+
+/// The run's record as it is at the start. A trial in a temporary folder is listed under the project that it is for.
 fn run_record(plan: &Plan, run_id: &str) -> RunRecord {
     let Preferences { config, access, projects, trial, .. } = &plan.preferences;
     let folder =

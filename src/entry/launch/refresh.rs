@@ -1,41 +1,50 @@
-//! Taking in a change of sign-in or config while the TUI or an app-server runs.
+//! Takes in a change of config, key or sign-in while the TUI or an app-server runs.
 
 use std::convert::Infallible;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 
 use super::wiring::Wiring;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::discovery::Discovery;
-use crate::entry::config::Verify;
+use crate::entry::config::VerifySettings;
 use crate::entry::flags::RunFlags;
-use crate::entry::plan::{OFF_UNTIL_REPAIRED, Plan, Preferences};
-use crate::platform::blocking;
-use crate::platform::files;
+use crate::entry::plan::Plan;
+use crate::entry::preferences::Preferences;
 use crate::platform::stamp::Stamp;
+use crate::platform::{blocking, files};
 use crate::session::Session;
 
-/// The client's request waits meanwhile.
-const PATIENCE: Duration = Duration::from_secs(10);
+/// How long Codex may take to describe its new setup. The client's request waits meanwhile.
+const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
+/// Keeps a long run's session in step with the files that its [`Plan`] was made from.
 pub struct Refresher {
+    /// The plan that is in force.
     plan: Plan,
-    /// As they were given. A broken config turns the plan's own off.
+    /// The flags as they were given. The plan's own copy will not do, because broken settings set its `off`.
     flags: RunFlags,
+    /// The state of the files at the last refresh.
     seen: Option<Fingerprint>,
-    verify_at_launch: Verify,
+    /// The `[verify]` table at the launch. No later config may confine checks less.
+    verify_at_launch: VerifySettings,
 }
 
+/// The state of all that a plan is made from. While it stays the same, there is no need to plan again.
 #[derive(PartialEq)]
 struct Fingerprint {
+    /// A hash of Codex's own setup.
     codex: u64,
+    /// The content of our config and of our key file, each `None` if it is missing or unreadable.
     ours: [Option<Vec<u8>>; 2],
+    /// The stamp of the results of `prove`.
     proofs: Option<Stamp>,
 }
 
 impl Refresher {
-    /// The first refresh looks at everything, since a file may have changed while the plan was being made.
+    /// Starts from the launch's plan. The first refresh always plans again, since a file may have changed while that
+    /// plan was being made.
     pub fn new(plan: Plan, flags: RunFlags) -> Self {
         Self { verify_at_launch: plan.preferences.config.verify.clone(), plan, flags, seen: None }
     }
@@ -50,6 +59,8 @@ impl Refresher {
         std::future::pending().await
     }
 
+    /// Plans again if anything has changed, and hands the session its new rules and services. If planning fails, the
+    /// earlier plan stays in force and the user gets a notice.
     pub async fn refresh(&mut self, session: &Session, wiring: &Wiring, sign_in_changed: bool) {
         let now = self.fingerprint().await;
         if now == self.seen && !sign_in_changed {
@@ -62,7 +73,9 @@ impl Refresher {
             Ok(plan) => {
                 session.reconfigure(wiring.rules(&plan), wiring.services(&plan));
                 session.recorder.update_run(|run| run.sign_in = plan.discovery.sign_in);
-                plan.preferences.fault.iter().for_each(|fault| session.recorder.notice(fault));
+                if let Some(fault) = &plan.preferences.fault {
+                    session.recorder.notice(fault.notice());
+                }
                 self.plan = plan;
             }
             Err(error) => {
@@ -89,17 +102,20 @@ impl Refresher {
         blocking::call(read).await
     }
 
-    /// Our own settings, and so any new privacy rule, hold even if Codex's cannot be learnt.
+    /// Makes a new plan, and asks Codex about its setup again if `codex_changed`. Our own settings, and so any new
+    /// privacy rule, take effect even if Codex's setup cannot be learnt.
     async fn plan_again(&self, session: &Session, codex_changed: bool) -> Result<Plan> {
         let Plan { program, invocation, discovery: known, .. } = &self.plan;
         let load = {
             let (flags, program, invocation) = (self.flags.clone(), program.clone(), invocation.clone());
             move || Preferences::load(flags, &program, &invocation)
         };
-        let mut preferences =
-            blocking::call(load).await.ok_or_else(|| anyhow::anyhow!("the config could not be read"))??;
-        if let (Some(fault), None) = (&preferences.fault, &self.plan.preferences.fault) {
-            bail!("{}", fault.trim_start_matches(OFF_UNTIL_REPAIRED));
+        let mut preferences = blocking::call(load).await.context("the config could not be read")??;
+        // Settings that break during a run do not replace ones that worked.
+        if let Some(fault) = &preferences.fault
+            && self.plan.preferences.fault.is_none()
+        {
+            bail!("{}", fault.cause);
         }
         if preferences.config.confine_as(&self.verify_at_launch) {
             session.recorder.notice("a looser sandbox for checks takes a restart");
@@ -107,7 +123,7 @@ impl Refresher {
         let mut discovery = known.clone();
         if codex_changed {
             let asked = Discovery::of(program, invocation, &preferences.projects.launch_folder, &preferences.home);
-            match tokio::time::timeout(PATIENCE, asked).await {
+            match tokio::time::timeout(DISCOVERY_TIMEOUT, asked).await {
                 Ok(Ok(found)) if found.upstream.provider == known.upstream.provider => discovery = found,
                 Ok(Ok(_)) => session.recorder.notice("Codex has another provider now, which is routed after a restart"),
                 Ok(Err(error)) => session.recorder.notice(format!("Codex's new setup is not known: {error:#}")),
@@ -118,7 +134,7 @@ impl Refresher {
     }
 }
 
-/// The cause, without the advice that goes with it at a launch.
+/// An error's first line, which is the cause without the advice that goes with it at a launch.
 fn first_line(error: &anyhow::Error) -> String {
     format!("{error:#}").lines().next().unwrap_or_default().to_owned()
 }

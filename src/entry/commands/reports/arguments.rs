@@ -1,4 +1,4 @@
-//! The command line of `report`.
+//! Parses the command line of `report`, and the dates and ages that its flags take.
 
 use std::ffi::OsString;
 use std::ops::Range;
@@ -10,7 +10,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 
-use super::output::Formats;
+use super::output::FormatFlags;
 use crate::ledger::store::queries::TaskFilter;
 use crate::platform::files::RealPath;
 use crate::report::render::spend::Grouping;
@@ -21,6 +21,7 @@ use crate::report::render::spend::Grouping;
     override_usage = "route-codex report [COMMAND | ID] [OPTIONS]",
     after_help = "Most take --json, --csv, --markdown or --html FILE; each has its own --help."
 )]
+/// The arguments of `report` as clap first parses them. [`Self::into_command`] makes a command of them.
 pub struct ReportArguments {
     #[command(subcommand)]
     command: Option<ReportCommand>,
@@ -29,6 +30,7 @@ pub struct ReportArguments {
     words: Vec<OsString>,
 }
 
+/// The subcommands of `report`.
 #[derive(Debug, Parser)]
 pub enum ReportCommand {
     /// Show the latest run in full, as `report` alone does
@@ -36,14 +38,14 @@ pub enum ReportCommand {
         #[command(flatten)]
         project: ProjectFlag,
         #[command(flatten)]
-        formats: Formats,
+        formats: FormatFlags,
     },
     /// Show one run in full, as `report ID` does
     Show {
         /// The id of a run or a task, or the start of it; or of a session of Codex's
         id: String,
         #[command(flatten)]
-        formats: Formats,
+        formats: FormatFlags,
     },
     /// List the newest runs
     List {
@@ -53,7 +55,7 @@ pub enum ReportCommand {
         #[command(flatten)]
         tasks: FilterFlags,
         #[command(flatten)]
-        formats: Formats,
+        formats: FormatFlags,
     },
     /// Add up all your Codex use, routed or not, at list prices
     Spend {
@@ -63,7 +65,7 @@ pub enum ReportCommand {
         #[command(flatten)]
         tasks: FilterFlags,
         #[command(flatten)]
-        formats: Formats,
+        formats: FormatFlags,
     },
     /// Add up the runs through route-codex, and how their tasks went
     Summary {
@@ -73,7 +75,7 @@ pub enum ReportCommand {
         #[command(flatten)]
         tasks: FilterFlags,
         #[command(flatten)]
-        formats: Formats,
+        formats: FormatFlags,
     },
     /// Send tasks and calls to an OpenTelemetry collector
     Export {
@@ -94,6 +96,7 @@ pub enum ReportCommand {
     },
 }
 
+/// The flags that limit a report to a span of time or to a project.
 #[derive(Debug, Args)]
 pub struct FilterFlags {
     /// From a date, a time, or an age such as 7d
@@ -106,6 +109,7 @@ pub struct FilterFlags {
     project: ProjectFlag,
 }
 
+/// The flag that limits a report to a project.
 #[derive(Debug, Args)]
 pub struct ProjectFlag {
     /// Only the tasks in this folder or below it
@@ -114,8 +118,8 @@ pub struct ProjectFlag {
 }
 
 impl ReportArguments {
-    /// A command may be left out, be in any case, or follow its flags, and any other word is an id.
-    /// Exits, as clap does, on a bad command line and after help.
+    /// The command that the user means. It may be in any case, follow its flags, or be left out for `last`, and any
+    /// other word is an id for `show`. Exits, as clap does, on a bad command line and after printing help.
     pub(super) fn into_command(mut self) -> ReportCommand {
         if let Some(command) = self.command {
             return command;
@@ -156,15 +160,18 @@ impl ProjectFlag {
     }
 }
 
+/// Parses a date, a month, a time or an age. A date or a month stands for its first moment.
 pub fn start_of(text: &str) -> Result<Timestamp, &'static str> {
     moment(text, |days| days.start)
 }
 
+/// Parses the same as [`start_of`], but a date or a month stands for the moment at which it is over.
 fn end_of(text: &str) -> Result<Timestamp, &'static str> {
     moment(text, |days| days.end)
 }
 
-/// Dates and times without an offset are local.
+/// Parses a moment. If the text names whole days, `edge` picks the date whose start is meant. Dates and times without
+/// an offset are local.
 fn moment(text: &str, edge: fn(Range<Date>) -> Date) -> Result<Timestamp, &'static str> {
     let text = text.trim();
     let zone = TimeZone::system();
@@ -173,11 +180,13 @@ fn moment(text: &str, edge: fn(Range<Date>) -> Date) -> Result<Timestamp, &'stat
         true => text.parse::<jiff::civil::DateTime>().ok()?.to_zoned_datetime(zone).ok(),
         false => edge(days_of(text)?).to_zoned_datetime(zone).ok(),
     };
-    let moment = text.parse().ok().or_else(|| Some(local().or_else(ago)?.timestamp()));
-    moment.ok_or("write today, yesterday, a date such as 2026-12-01, a month such as 2026-12, a time such as 2026-12-01T09:00, or an age such as 7d")
+    if let Ok(exact) = text.parse() {
+        return Ok(exact);
+    }
+    local().or_else(ago).map(|moment| moment.timestamp()).ok_or("write today, yesterday, a date such as 2026-12-01, a month such as 2026-12, a time such as 2026-12-01T09:00, or an age such as 7d")
 }
 
-/// One day, or a whole month.
+/// The days that a text names: one day, or a whole month.
 fn days_of(text: &str) -> Option<Range<Date>> {
     let today = ZonedDateTime::now().date();
     match text.to_lowercase().as_str() {

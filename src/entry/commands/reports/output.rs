@@ -1,4 +1,4 @@
-//! The forms in which a report is printed or written.
+//! The flags that choose a report's format, and the printing or writing of the report in that format.
 
 use std::path::PathBuf;
 
@@ -10,8 +10,9 @@ use crate::platform::{console, files};
 use crate::report::render::document::Document;
 use crate::report::render::sheet::Sheet;
 
+/// The flags that ask for a result as JSON, Markdown or an HTML page, in place of text.
 #[derive(Debug, Args)]
-pub struct Output {
+pub struct OutputFlags {
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -23,35 +24,40 @@ pub struct Output {
     html: Option<PathBuf>,
 }
 
+/// The [`OutputFlags`] and `--csv`, for a report that can also be a table.
 #[derive(Debug, Args)]
-pub struct Formats {
+pub struct FormatFlags {
     #[command(flatten)]
-    output: Output,
+    output: OutputFlags,
     /// Print CSV
     #[arg(long, conflicts_with_all = ["json", "markdown"])]
     csv: bool,
 }
 
-/// One report in each of its forms.
+/// One report in each of its formats, from which the [`FormatFlags`] choose.
 pub struct Renderings<'a, T> {
     pub json: &'a T,
+    /// The document for HTML and Markdown, which may be shared with others.
     pub page: &'a Document,
+    /// The report for the terminal.
     pub text: Sheet,
     pub csv: String,
-    /// What the figures lack. A table has no place for these.
+    /// Warnings about what the figures lack. CSV has no place for them, so with `--csv` they go to stderr.
     pub notices: Vec<String>,
 }
 
-impl Output {
-    /// Fails if the output cannot be written, before money is spent on what would go there.
+impl OutputFlags {
+    /// Fails if the HTML page could not be written. A command calls this before it spends money on what would go there.
     pub fn ensure_writable(&self) -> Result<()> {
         self.html.as_deref().map_or(Ok(()), files::ensure_writable)
     }
 
-    /// What was paid for is printed even if its page cannot be written.
+    /// Shows the result of a paid command. If its page cannot be written, the result is still printed before that error
+    /// is returned.
     pub fn show(&self, data: &impl Serialize, document: &Document) -> Result<()> {
         let written = self.write_page(document);
-        self.print(data, document, (self.html.is_none() || written.is_err()).then(|| document.text()))?;
+        let needs_text = self.html.is_none() || written.is_err();
+        self.print(data, document, needs_text.then(|| document.text()))?;
         written
     }
 
@@ -63,6 +69,7 @@ impl Output {
         Ok(())
     }
 
+    /// Prints JSON or Markdown if one was asked for, and otherwise the `text`, if there is any.
     fn print(&self, data: &impl Serialize, document: &Document, text: Option<Sheet>) -> Result<()> {
         if self.json {
             console::json(data)
@@ -74,7 +81,8 @@ impl Output {
     }
 }
 
-impl Formats {
+impl FormatFlags {
+    /// Prints or writes the report as the flags ask. An HTML page takes the place of the text.
     pub fn show(&self, report: Renderings<'_, impl Serialize>) -> Result<()> {
         self.output.write_page(report.page)?;
         if !self.csv {

@@ -1,4 +1,5 @@
-//! What a run leaves for a program that started it, and for that program's user.
+//! What a run does for a script or an SDK that started it: events on stdout, the answer, the report's file, and a note
+//! for its user.
 
 use std::path::Path;
 
@@ -6,13 +7,12 @@ use anyhow::{Context, Result};
 
 use crate::codex::launch::arguments::Invocation;
 use crate::entry::plan::Plan;
-use crate::entry::variables;
+use crate::entry::variables::Variables;
 use crate::history::run::Report;
 use crate::ledger::recorder::Recorder;
 use crate::ledger::records::{Run, RunRecord};
 use crate::ledger::store::Store;
 use crate::ledger::turn_log::TurnResult;
-use crate::platform::environment::Environment;
 use crate::platform::{console, files, foreground};
 
 /// How the TypeScript SDK spells `--json`.
@@ -20,16 +20,18 @@ const SDK_SWITCH: &str = "--experimental-json";
 const MODEL_NAMED: &str = "not routed, because the program named a model; set ROUTE_CODEX_ROUTE=1 to route all the \
     same, or ROUTE_CODEX_ROUTE=0 to keep the model and drop this note";
 
-/// The SDK shows our stderr to nobody, so this goes to the terminal and the report.
+/// Tells the user that nothing is routed because a program on the TypeScript SDK named a model. The SDK shows our
+/// stderr to nobody, so the note goes straight to the terminal, and into the report.
 pub fn tell_of_a_named_model(plan: &Plan, recorder: &Recorder) {
-    let has_decided = Environment::default().get(variables::ROUTE).is_some();
-    if plan.invocation.has(SDK_SWITCH) && plan.names_a_model() && !has_decided && !plan.preferences.is_off() {
+    let sdk_named_a_model = plan.invocation.has(SDK_SWITCH) && plan.names_a_model();
+    let user_has_decided = Variables::of_this_process().route_is_decided();
+    if sdk_named_a_model && !user_has_decided && !plan.preferences.is_off() {
         recorder.notice(MODEL_NAMED);
         foreground::write_past_stderr(&format!("route-codex: {MODEL_NAMED}\n"));
     }
 }
 
-/// Whether turns are to follow Codex's own events on stdout.
+/// Whether each turn's result is to follow Codex's own JSON events on stdout, as `--turn-events` asks.
 pub fn wants_exec_events(plan: &Plan) -> bool {
     plan.preferences.flags.turn_events && prints_json(&plan.invocation)
 }
@@ -38,7 +40,8 @@ fn prints_json(invocation: &Invocation) -> bool {
     invocation.has("--json") || invocation.has(SDK_SWITCH)
 }
 
-/// Puts an answer where `exec` puts the agent's last message. Among JSON events it has been given already.
+/// Puts an answer where `exec` puts the agent's last message: on stdout, and in the file for that if one was named.
+/// Stdout is skipped if it carries JSON events, which have held the answer already.
 pub fn deliver_answer(answer: &str, invocation: &Invocation) -> Result<()> {
     if !prints_json(invocation) {
         console::bytes(format!("{answer}\n").as_bytes())?;
@@ -46,11 +49,13 @@ pub fn deliver_answer(answer: &str, invocation: &Invocation) -> Result<()> {
     invocation.answer_file.as_ref().map_or(Ok(()), |file| files::write_output(file, answer))
 }
 
+/// Prints each turn's result as a line of JSON.
 pub fn print_events(turns: &[TurnResult]) -> Result<()> {
     turns.iter().try_for_each(|turn| console::out(turn.line()?))
 }
 
-/// An app-server keeps no records in memory, so its report is read back from the store.
+/// Writes the file of `--report-json`. `kept` is the whole run, if it was kept in memory. An app-server's is not, so
+/// that is read back from the store.
 pub fn write_report(file: &Path, run: RunRecord, kept: Option<Run>, store: &Path) -> Result<()> {
     let stored = || Store::open(store)?.by_prefix(&run.id);
     let whole = kept.map_or_else(stored, Ok).with_context(|| format!("{} was not written", file.display()))?;

@@ -1,4 +1,4 @@
-//! `report export`.
+//! `report export` sends the records to an OpenTelemetry collector, as a span for each task and each call.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use opentelemetry_proto::tonic::trace::v1::Span;
 use tokio::runtime::Runtime;
 
-use crate::entry::config::Misconfigured;
+use crate::entry::exit::Misconfigured;
 use crate::ledger::store::queries::TaskFilter;
 use crate::ledger::store::{self, Store};
 use crate::platform::console::{self, ProgressDisplay};
@@ -16,18 +16,20 @@ use crate::report::otlp::collector::{Collector, ExportFailure};
 use crate::report::otlp::settings::OtelVariables;
 use crate::report::otlp::spans;
 
+/// Runs `report export`. `address` is the collector's, and wins over the `OTEL_*` variables.
 pub fn export(store_file: &Path, filter: &TaskFilter, address: Option<&str>) -> Result<()> {
     let environment = Environment::default();
     let settings = OtelVariables(&|name| environment.get(name)).settings(address).map_err(Misconfigured)?;
     let collector = Collector::new(settings, &environment)?;
-    // The store's visitor has to block on each request, which the caller's runtime forbids on its own thread.
+    // Sending gets a thread of its own: the store's visitor has to block on each request, which the caller's runtime
+    // forbids on its thread.
     let sending = std::thread::scope(|scope| scope.spawn(|| send_all(store_file, filter, collector)).join());
     sending.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn send_all(store_file: &Path, filter: &TaskFilter, collector: Collector) -> Result<()> {
     let store = Store::open_existing(store_file)?;
-    let mut export = Export {
+    let mut export = Exporter {
         runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
         collector,
         batch: Vec::new(),
@@ -39,15 +41,16 @@ fn send_all(store_file: &Path, filter: &TaskFilter, collector: Collector) -> Res
     let delivery = export.finish();
     let unreadable = visited.map_err(|error| {
         store::explained(error, store_file)
-            .context(format!("stopped after sending {}", counted(delivery.taken, "span")))
+            .context(format!("stopped after sending {}", counted(delivery.accepted, "span")))
     })?;
     if let Some(notice) = unreadable.unwrap_or_default().notice() {
         console::say(notice);
     }
-    delivery.tell(&address)
+    delivery.report(&address)
 }
 
-struct Export {
+/// Gathers spans into batches, and sends each batch as it fills.
+struct Exporter {
     runtime: Runtime,
     collector: Collector,
     batch: Vec<Span>,
@@ -55,20 +58,22 @@ struct Export {
     progress: ProgressDisplay,
 }
 
+/// The tally of an export: how many spans there were, and what became of them.
 #[derive(Default)]
 struct Delivery {
     tasks: usize,
     calls: usize,
-    taken: usize,
+    accepted: usize,
     rejected: usize,
+    /// The spans of a batch that was sent, but for which no confirmation came.
     unconfirmed: usize,
     /// The collector's first reason for rejecting spans, or else its first warning.
     remark: Option<String>,
-    /// After this, spans are only counted.
+    /// The failure that ended the sending. Later spans are only counted.
     failure: Option<ExportFailure>,
 }
 
-impl Export {
+impl Exporter {
     fn add(&mut self, span: Span) {
         if span.parent_span_id.is_empty() {
             self.delivery.tasks += 1;
@@ -85,14 +90,14 @@ impl Export {
 
     fn send_batch(&mut self) {
         let delivery = &mut self.delivery;
-        self.progress.show(format!("sent {}", counted(delivery.taken, "span")));
+        self.progress.show(format!("sent {}", counted(delivery.accepted, "span")));
         match self.runtime.block_on(self.collector.send(&self.batch)) {
             Ok(receipt) => {
                 let is_first_rejection = delivery.rejected == 0 && receipt.rejected > 0;
                 if is_first_rejection || delivery.remark.is_none() {
                     delivery.remark = receipt.remark;
                 }
-                delivery.taken += self.batch.len() - receipt.rejected;
+                delivery.accepted += self.batch.len() - receipt.rejected;
                 delivery.rejected += receipt.rejected;
             }
             Err(failure) => {
@@ -109,15 +114,16 @@ impl Export {
         if !self.batch.is_empty() {
             self.send_batch();
         }
-        // A name lookup that hangs must not keep us.
+        // Dropping the runtime would wait for its blocking tasks, and a DNS lookup among them may hang.
         self.runtime.shutdown_background();
         self.delivery
     }
 }
 
 impl Delivery {
-    fn tell(self, address: &str) -> Result<()> {
-        let Self { tasks, calls, taken, rejected, unconfirmed, remark, failure } = self;
+    /// Tells the user the outcome. Fails unless the collector accepted every span.
+    fn report(self, address: &str) -> Result<()> {
+        let Self { tasks, calls, accepted, rejected, unconfirmed, remark, failure } = self;
         if let Some(remark) = remark {
             console::say(format!("the collector says: {remark}"));
         }
@@ -125,20 +131,20 @@ impl Delivery {
         if all == 0 {
             return console::out("No runs match, so nothing was sent.\n");
         }
-        if taken == all {
+        if accepted == all {
             let (tasks, calls) = (counted(tasks, "task"), counted(calls, "call"));
             return console::out(format!("Sent {tasks} and {calls} to {address}.\n"));
         }
-        let mut account = format!("{address} took {taken} of {}", counted(all, "span"));
+        let mut outcome = format!("{address} took {accepted} of {}", counted(all, "span"));
         if rejected > 0 {
-            account += &format!(", rejected {rejected}");
+            outcome += &format!(", rejected {rejected}");
         }
         if unconfirmed > 0 {
-            account += &format!(", and did not confirm {unconfirmed}");
+            outcome += &format!(", and did not confirm {unconfirmed}");
         }
         match failure {
-            Some(failure) => bail!("{account}: {failure}"),
-            None => bail!(account),
+            Some(failure) => bail!("{outcome}: {failure}"),
+            None => bail!(outcome),
         }
     }
 }
