@@ -1,9 +1,17 @@
-//! The evidence ladder, away from any user's run: a proof that switching works, an estimate from
-//! history, and a controlled comparison. Only the last may claim a saving.
+//! The `bench` room gathers evidence on whether routing works and pays, away from any run of the user's. There are
+//! three kinds, and only the last may claim a saving:
 //!
-//! [`prove`] forces switches through a short real session. [`replay`] prices past calls on other routes, and [`tune`] makes a
-//! recommendation of that. [`compare`] runs the same tasks on several arms, through the [`runner`]; its tasks come from a file,
-//! from a [`draft`] of past commits, or from [`past_requests`].
+//! 1. [`prove`] forces switches of pair through a few short real sessions, to show that switching works at all.
+//! 2. [`replay`] prices the user's past calls on other routes, which gives an estimate. [`tune`] turns that into
+//!    recommended settings. Both lean on the [`published`] results of others.
+//! 3. [`compare`] runs the same tasks on several arms, and measures what each costs and passes. Its tasks come from a
+//!    file, from a [`draft`] of past commits, or from the user's [`past_requests`].
+//!
+//! `prove` and `compare` start real runs of this program through the [`Runner`], and read the reports of those runs.
+//! Each command is set up in the `entry` room, and most end in a value that is shown as JSON or as a document.
+//!
+//! A task in `compare`, `draft` and `past_requests` is a [`BenchTask`](compare::tasks::BenchTask). Its id is a name
+//! from a task file, and not a [`TaskId`](crate::terms::TaskId).
 
 pub mod compare;
 pub mod draft;

@@ -1,4 +1,5 @@
-//! Tasks from the user's own past: the first request of a session, on the commit that it started from.
+//! This file makes tasks from the user's own past: each is the first request of a session, on the commit that the
+//! session started from.
 
 use std::path::Path;
 
@@ -20,30 +21,40 @@ use crate::terms::protocol::Content;
 use crate::terms::{ThreadId, Usage, secrets};
 use crate::verification::usual_test_command;
 
+/// The comment at the top of a task file that is made from past requests.
 pub const HEADER: &str =
     "# Tasks for `route-codex bench compare`, from your own past requests. A judge grades them.\n\n";
 
+/// A request to draw tasks from the sessions in Codex's logs.
 pub struct PastRequests<'a> {
+    /// The source of Codex's home, and of each project's checks and privacy rules.
     pub projects: &'a Projects,
+    /// The seed of the random draw.
     pub seed: u64,
+    /// The most tasks to draw.
     pub limit: usize,
 }
 
+/// What a session's log says of its first turn.
 #[derive(Default)]
 struct FirstTurn {
+    /// What the user said before the first answer.
     said: Vec<Said>,
+    /// The instructions from `AGENTS.md` files that came with the turn.
     agents_md: Vec<std::sync::Arc<str>>,
     /// Whether the request came with an image, or with data on stdin.
     is_more_than_words: bool,
     has_patched: bool,
+    /// The usage of each call of the turn.
     calls: Vec<Usage>,
 }
 
 impl PastRequests<'_> {
-    /// At random, by nothing but the seed and the session's id. If `drawn` names any, just those.
+    /// Draws tasks at random, in an order that depends only on the seed and each session's id. If `drawn` names the
+    /// tasks of a comparison that is being resumed, it draws just those, and fails if one is missing.
     pub async fn draw(&self, drawn: &[String]) -> Result<Vec<BenchTask>> {
         let (mut threads, _) = LoggedThread::all_in(&self.projects.codex_home);
-        threads.retain(|thread| drawn.is_empty() || drawn.contains(&task_id(&thread.id)));
+        threads.retain(|thread| drawn.is_empty() || drawn.contains(&task_name(&thread.id)));
         threads.sort_by_key(|thread| xxh3_64_with_seed(thread.id.as_str().as_bytes(), self.seed));
         let histories = Histories::new(self.projects);
         let mut tasks = Vec::new();
@@ -65,25 +76,39 @@ impl PastRequests<'_> {
         Ok(tasks)
     }
 
+    /// Makes a judged task of a session's first request.
+    ///
+    /// The session must be the user's own, no fork, never private, and begun at a commit that is still there. The
+    /// request must be only words, hold no secret, and have led to a patch. `None` otherwise.
     async fn task_of(&self, thread: &LoggedThread, histories: &Histories<'_>) -> Option<BenchTask> {
-        let log = Log::open(thread.files.clone())
-            .filter(|log| log.origin == ThreadOrigin::User && log.forked_from.is_none())?;
+        let log = Log::open(thread.files.clone())?;
+        if log.origin != ThreadOrigin::User || log.forked_from.is_some() {
+            return None;
+        }
         let (commit, folder) = (log.commit.clone()?, log.cwd.as_ref()?.real_path().ok()?);
-        let root = Some(project_root(&folder)).filter(|root| is_repository(root))?;
+        let root = project_root(&folder);
+        if !is_repository(root) {
+            return None;
+        }
         let inner = folder.strip_prefix(root).ok()?;
         // An editor's attachments are not the user's words, and would reach Jev as if they were.
         let disclosure = if log.is_from_editor { Disclosure::ProseFromEditor } else { Disclosure::Prose };
-        let turn = Some(FirstTurn::of(log)).filter(|turn| turn.has_patched && !turn.is_more_than_words)?;
+        let turn = FirstTurn::of(log);
+        if !turn.has_patched || turn.is_more_than_words {
+            return None;
+        }
         let words = Filter::new(disclosure, turn.agents_md.iter().map(|text| &**text)).shown(&turn.said);
         let prompt = joined(words.iter().filter_map(Content::as_text), "\n\n");
         if prompt.trim().is_empty() || secrets::holds_secret(&prompt) {
             return None;
         }
         let start = format!("{commit}:{}", inner.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"));
-        run_in(root, &["cat-file", "-e", "--end-of-options", &start]).await.ok()?;
-        histories.disclosure_of(&thread.id, &thread.files).ok()?;
+        let start_exists = run_in(root, &["cat-file", "-e", "--end-of-options", &start]).await.is_ok();
+        if !start_exists || histories.disclosure_of(&thread.id, &thread.files).is_err() {
+            return None;
+        }
         Some(BenchTask {
-            id: task_id(&thread.id),
+            id: task_name(&thread.id),
             prompt,
             repository: Some(root.to_str()?.into()),
             commit: Some(commit),
@@ -95,7 +120,7 @@ impl PastRequests<'_> {
         })
     }
 
-    /// The project's own, or else its usual tests.
+    /// The checks for a task that starts in `folder`: the project's own, or else its usual tests.
     fn checks_in(&self, folder: &Path) -> Vec<String> {
         let mut checks = self.projects.at(folder).map(|rules| rules.checks).unwrap_or_default();
         if checks.is_empty() {
@@ -105,8 +130,8 @@ impl PastRequests<'_> {
     }
 }
 
-/// The end of a session's id, since its start is only the time.
-fn task_id(thread: &ThreadId) -> String {
+/// Names a task by the end of its session's id, since the start of an id is only the time.
+fn task_name(thread: &ThreadId) -> String {
     thread.as_str().rsplit('-').next().unwrap_or_default().to_owned()
 }
 
@@ -125,7 +150,7 @@ impl FirstTurn {
                         turn.said.extend(Said::in_message(&words));
                     }
                     Item::Context { agents_md, .. } => turn.agents_md.extend(agents_md),
-                    // Older logs have no other word of a patch.
+                    // In older logs, the tool's name is the only sign of a patch.
                     Item::ToolCall { names, .. } => {
                         turn.has_patched |= names.iter().any(|name| name == "apply_patch");
                         is_answered = true;

@@ -1,23 +1,31 @@
-//! What others have measured with Codex as the agent. Aggregates only; none of it is our own measurement.
+//! This file holds what others have measured with Codex as the agent. It has aggregates only, and none of it is our own
+//! measurement.
 
 use jiff::civil::{Date, date};
 use serde::Serialize;
 
 use crate::terms::{Effort, Family, Pair, names_model};
 
+/// The day on which the results were read from their sources.
 pub const READ_ON: Date = date(2026, 12, 26);
+/// The sources of the two suites, which are shown wherever their results are.
 pub const CREDIT: &str = "Hard: tasks solved in VulcanBench Frontier v4 (morganlinton/VulcanBench), one run each. \
     Index: Artificial Analysis Coding Agent Index, as a third party recorded it on 2026-11-26.";
+/// The number of tasks in the Hard suite.
 const HARD_TASKS: u32 = 23;
 
+/// The efforts at which the models were measured.
 const EFFORTS: [Effort; 5] = [Effort::Low, Effort::Medium, Effort::High, Effort::Xhigh, Effort::Max];
 
-/// Each result is a score and the dollars for a task, in the order of `EFFORTS`.
+/// One model's published results on the two suites, each in the order of [`EFFORTS`].
 struct MeasuredModel {
     name: &'static str,
-    /// For a million tokens, when it was measured. The other rates keep nearly the same proportion on all four.
+    /// The dollars for a million input tokens when the model was measured. The other rates keep nearly the same
+    /// proportion to this on all four models.
     input_price: f64,
+    /// The tasks solved in the Hard suite, and the dollars for a task.
     hard: [(u32, f64); 5],
+    /// The score on the Index, and the dollars for a task, where they are published.
     index: [Option<(f64, f64)>; 5],
 }
 
@@ -48,22 +56,30 @@ const MODELS: [MeasuredModel; 4] = [
     },
 ];
 
-/// It matches Codex's default on both suites, for under half the cost.
+/// The [`pin_to_beat`], as a user would type it.
+pub const PIN_TO_BEAT: &str = "sol/low";
+
+/// The pair that routing has to do better than. With no routing at all, it matches Codex's default on both suites for
+/// under half the cost.
 pub fn pin_to_beat() -> Pair {
     Pair::new("sol", Effort::Low)
 }
 
+/// A pair's published scores, which stand beside its estimated cost because we do not estimate quality.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-pub struct Quality {
+pub struct PublishedQuality {
+    /// The model that the scores were measured on.
     pub measured_on: &'static str,
-    /// Whether that is another model of the family than the one asked about.
+    /// Whether the scores are of another model in the family of the one asked about. Tables mark such scores with `*`.
     pub is_neighbour: bool,
     pub hard_tasks_solved: u32,
     pub hard_tasks: u32,
+    /// The score on the Index, if one is published.
     pub index: Option<f64>,
 }
 
-impl Quality {
+impl PublishedQuality {
+    /// The scores of the measured model in the pair's family, at the pair's effort. `None` if either was not measured.
     pub fn of(pair: &Pair) -> Option<Self> {
         let model = nearest_model(pair)?;
         let effort = effort_column(pair)?;
@@ -86,7 +102,7 @@ impl Quality {
         ]
     }
 
-    /// What has to stand under a table of these.
+    /// The note under a table of these scores: their sources, and what its marks mean.
     pub fn legend(shown: impl IntoIterator<Item = Self>) -> String {
         let neighbours = shown.into_iter().filter(|quality| quality.is_neighbour);
         let models: std::collections::BTreeSet<_> = neighbours.map(|quality| quality.measured_on).collect();
@@ -116,7 +132,8 @@ pub fn token_growth(from: &Pair, to: &Pair) -> (f64, f64) {
     (least, most)
 }
 
-/// On each suite, for each measured pair that this one could be like.
+/// The relative tokens that a task takes on each suite, for each measured pair that this one could be like. They are
+/// reckoned as a task's dollars over the model's input price.
 fn tokens_for_a_task(pair: &Pair) -> Vec<[Option<f64>; 2]> {
     let models = nearest_model(pair).map_or(&MODELS[..], std::slice::from_ref);
     let efforts = effort_column(pair).map_or(0..EFFORTS.len(), |effort| effort..effort + 1);
@@ -127,6 +144,7 @@ fn tokens_for_a_task(pair: &Pair) -> Vec<[Option<f64>; 2]> {
     models.iter().flat_map(|model| efforts.clone().map(move |effort| tokens(model, effort))).collect()
 }
 
+/// The measured model of the pair's family.
 fn nearest_model(pair: &Pair) -> Option<&'static MeasuredModel> {
     MODELS.iter().find(|model| Family::of(model.name) == pair.family())
 }
@@ -138,6 +156,11 @@ fn effort_column(pair: &Pair) -> Option<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_pin_to_beat_is_the_pair_that_its_name_stands_for() {
+        assert_eq!(Pair::typed(PIN_TO_BEAT).unwrap(), pin_to_beat());
+    }
 
     #[test]
     fn tokens_grow_with_effort_and_differ_by_model() {
@@ -155,7 +178,7 @@ mod tests {
 
     #[test]
     fn a_neighbours_result_is_marked_and_a_missing_one_is_not_made_up() {
-        let cells = |pair| Quality::cells(Quality::of(&Pair::typed(pair).unwrap()));
+        let cells = |pair| PublishedQuality::cells(PublishedQuality::of(&Pair::typed(pair).unwrap()));
         assert_eq!(cells("gpt-6.3-astra/low"), ["23/23*", "35.6*"]);
         assert_eq!(cells("gpt-6-luna/medium"), ["0/23", "-"]);
         assert_eq!(cells("gpt-5.5/low"), ["-", "-"]);

@@ -1,4 +1,4 @@
-//! Starting real runs of this program, as a user would, and reading their reports.
+//! The [`Runner`] starts real runs of this program, as a user would, and reads their reports.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -14,50 +14,62 @@ use crate::history::run::Report;
 use crate::ledger::cap::Cap;
 use crate::ledger::store::Store;
 use crate::platform::home::Home;
+use crate::platform::trace::OrLog;
 use crate::platform::{files, process};
 use crate::session::Trial;
 use crate::terms::prices::Prices;
 use crate::terms::{Cost, Pair, Usage};
 
-/// Codex cannot start its sandbox if a file that is to be hidden goes at that moment, as a database's side file does when
-/// another Codex ends. Such a run has made no call, and so costs nothing to try again.
+/// How often a run that made no call is started, which costs nothing. Codex cannot start its sandbox if a file that is
+/// to be hidden goes at that moment, as a database's side file does when another Codex ends.
 const TRIES_TO_START: usize = 3;
 
+/// Starts `route-codex exec` as a child process, for `prove` and `bench compare`.
 pub struct Runner {
     pub home: Home,
-    /// The project of any run that names none.
+    /// The folder that the command was started in, which is the project of any run that names none.
     pub started_in: PathBuf,
-    /// The user's own, such as a profile.
+    /// The user's own flags for Codex, such as a profile. Every run gets them.
     pub codex_flags: Vec<OsString>,
     pub prices: Prices,
 }
 
+/// All that sets one run apart from the others that a [`Runner`] starts.
 pub struct RunSpec<'a> {
+    /// The folder that the run starts in.
     pub folder: PathBuf,
+    /// The instructions for the child that no flag offers. They reach it in an environment variable.
     pub trial: Trial,
+    /// Flags for route-codex itself.
     pub our_flags: Vec<&'a str>,
-    /// These go beside the user's own, since older versions keep the overrides of one level only.
+    /// Overrides of Codex's config. They go beside the user's own flags, before `exec`, since older versions keep the
+    /// overrides of one level only.
     pub overrides: Vec<Override>,
-    /// What follows `exec`. The prompt goes by stdin, where it cannot be taken for a flag.
+    /// The arguments that follow `exec`, without the prompt.
     pub exec_arguments: Vec<OsString>,
+    /// Further environment variables.
     pub variables: Vec<(&'static str, OsString)>,
+    /// The prompt. It goes by stdin, where it cannot be taken for a flag.
     pub prompt: &'a str,
-    pub limit: Duration,
+    pub time_limit: Duration,
 }
 
+/// A run that ended within its time limit, whether or not it succeeded.
 pub struct FinishedRun {
     pub report: Report,
+    /// What the run printed on stdout, which is the agent's last message.
     pub answer: String,
 }
 
 impl FinishedRun {
+    /// Whether the run was stopped by its [`Cap`].
     pub fn was_capped(&self) -> bool {
         self.report.run.exit_code == Some(Cap::EXIT_CODE)
     }
 }
 
 impl Runner {
-    /// `None` if the run passed its time limit, and was killed.
+    /// Makes a run, and waits for it. `None` if the run passed its time limit, and was killed.
     pub async fn run(&self, mut spec: RunSpec<'_>) -> Result<Option<FinishedRun>> {
         spec.trial.project.get_or_insert_with(|| self.started_in.display().to_string());
         let report_file = tempfile::NamedTempFile::new()?;
@@ -71,7 +83,7 @@ impl Runner {
         command.args(["exec", "--skip-git-repo-check"]).args(spec.exec_arguments).arg("-");
         for _ in 0..TRIES_TO_START {
             let run = process::run(&mut command, spec.prompt.as_bytes(), 64 << 10);
-            let Ok(finished) = tokio::time::timeout(spec.limit, run).await else { return Ok(None) };
+            let Ok(finished) = tokio::time::timeout(spec.time_limit, run).await else { return Ok(None) };
             let answer = String::from_utf8_lossy(&finished.context("cannot start a run")?.stdout).into_owned();
             match serde_json::from_slice::<Report>(&files::read(report_file.path())?) {
                 Ok(report) if report.tasks.is_empty() => {}
@@ -82,10 +94,13 @@ impl Runner {
         bail!("Codex made no call through the proxy, or the disk is full; try `route-codex exec hello` to see why")
     }
 
-    /// What the store has of the runs in a folder or below it, which may have been killed.
+    /// Reads from the store the runs that were made in a folder or below it. This is how a killed run, which wrote no
+    /// report, is accounted for.
     pub fn recorded_in(&self, folder: &Path) -> Vec<Report> {
-        let Ok(Some(store)) = Store::open_existing(&self.home.store_file()) else { return Vec::new() };
-        store.trials_in(folder).unwrap_or_default().into_iter().map(Report::from).collect()
+        let store = Store::open_existing(&self.home.store_file()).or_log("cannot open the store");
+        let Some(store) = store.flatten() else { return Vec::new() };
+        let runs = store.trials_in(folder).or_log("cannot read the records of a trial");
+        runs.unwrap_or_default().into_iter().map(Report::from).collect()
     }
 
     /// A rough price for a run of some calls on one pair: a cold start of 20,000 tokens, then short steps.

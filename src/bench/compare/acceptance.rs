@@ -1,4 +1,4 @@
-//! Running a task's own commands: its setup, and the checks that tell good work from bad.
+//! This file runs a task's own commands: its setup, and the acceptance checks that tell good work from bad.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -11,25 +11,30 @@ use crate::codex::launch::program::Program;
 use crate::codex::sandbox::Rights;
 use crate::platform::console;
 use crate::platform::text::{counted, printable, shortened};
-use crate::terms::CheckOutcome;
-use crate::terms::secrets;
+use crate::terms::{CheckOutcome, secrets};
 use crate::verification::checks::{self, Ran};
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
-/// Acceptance checks execute what the agent wrote, so they are confined as it was.
+/// Sets up copies of tasks, and runs their acceptance checks. The checks execute what the agent wrote, so they are
+/// confined as the agent was.
 pub struct Acceptance {
+    /// The Codex whose sandbox runs the commands.
     pub program: Program,
+    /// The time limit of one check, and of the grader's judge.
     pub timeout: Duration,
+    /// Whether the checks of a task that is not judged may use the network (`verify.network`).
     pub network: bool,
+    /// Whether the checks of a task that is not judged run in the sandbox (`verify.sandbox`).
     pub sandbox: bool,
-    /// Files and folders that may give a task's answer away.
+    /// Files and folders that may give a task's answer away, and so are hidden from the agent and from confined checks.
     pub answers: Vec<PathBuf>,
 }
 
-/// What trying a task without any agent shows.
+/// Whether a task's checks can tell good work from bad, as trying it without an agent shows. Its `Display` ends a
+/// sentence about the task.
 #[derive(Debug, strum::Display)]
-pub enum CheckFinding {
+pub enum TaskSoundness {
     #[strum(to_string = "fails before, and passes with its reference fix")]
     Sound,
     #[strum(to_string = "fails before; it has no reference fix to try")]
@@ -45,44 +50,47 @@ pub enum CheckFinding {
 }
 
 impl Acceptance {
-    /// A fresh copy, set up. The setup installs things and runs nothing of the agent's, so it is not confined.
+    /// Makes a fresh copy of a task, and runs its setup. The setup installs things and runs nothing of the agent's, so
+    /// it is not confined.
     pub async fn prepare<'a>(&self, task: &'a BenchTask) -> Result<TaskCopy<'a>> {
         let mut copy = TaskCopy::new(task).await?;
         if let Some(setup) = &task.setup {
             let rights = Rights::unrestricted();
             let ran = checks::run(setup, false, &copy.root, Some(&rights), &self.program, SETUP_TIMEOUT).await;
-            let has_passed = ran.result.outcome == CheckOutcome::Passed;
-            ensure!(has_passed, "the setup of the task {:?} failed: {}", task.id, account_of(&ran));
+            ensure!(ran.has_passed(), "the setup of the task {:?} failed: {}", task.id, describe_failure(&ran));
         }
         copy.take_as_start().await?;
         ensure!(copy.folder().is_dir(), "the task {:?} starts in a folder that its commit does not have", task.id);
         Ok(copy)
     }
 
-    /// `--check`: whether each task fails as it is, and passes with its reference fix. It is free.
+    /// Carries out `--check`: prints whether each task fails as it is and passes with its reference fix, and fails if
+    /// some task is unsound. No model is called.
     pub async fn validate(&self, all: &[BenchTask]) -> Result<()> {
         let mut unsound = 0;
         for task in all {
             let finding = self.examine(task).await;
-            unsound +=
-                usize::from(!matches!(finding, CheckFinding::Sound | CheckFinding::NoReference | CheckFinding::Judged));
+            if !matches!(finding, TaskSoundness::Sound | TaskSoundness::NoReference | TaskSoundness::Judged) {
+                unsound += 1;
+            }
             console::out(printable(&format!("{}: {finding}", task.id)) + "\n")?;
         }
         ensure!(unsound == 0, "{} cannot tell good work from bad; see the reasons above", counted(unsound, "task"));
         Ok(())
     }
 
-    pub async fn examine(&self, task: &BenchTask) -> CheckFinding {
-        self.before_and_after(task).await.unwrap_or_else(|error| CheckFinding::CannotRun { why: format!("{error:#}") })
+    /// Runs a task's checks on an untouched copy, and then on one with its reference fix if it has one.
+    pub async fn examine(&self, task: &BenchTask) -> TaskSoundness {
+        self.before_and_after(task).await.unwrap_or_else(|error| TaskSoundness::CannotRun { why: format!("{error:#}") })
     }
 
-    async fn before_and_after(&self, task: &BenchTask) -> Result<CheckFinding> {
+    async fn before_and_after(&self, task: &BenchTask) -> Result<TaskSoundness> {
         let mut failed = self.failed_checks(&self.prepare(task).await?).await?;
         if task.judged {
-            return Ok(why_no_test_runs(&failed).map_or(CheckFinding::Judged, |why| CheckFinding::CannotRun { why }));
+            return Ok(why_no_test_runs(&failed).map_or(TaskSoundness::Judged, |why| TaskSoundness::CannotRun { why }));
         }
         if failed.is_empty() {
-            return Ok(CheckFinding::PassesUntouched);
+            return Ok(TaskSoundness::PassesUntouched);
         }
         let has_timed_out = |ran: &Ran| ran.result.outcome == CheckOutcome::TimedOut;
         // A check that passes with the fix can run, whatever it said before: the fix may add the missing program.
@@ -92,29 +100,36 @@ impl Acceptance {
             failed = self.failed_checks(&fixed).await?;
         }
         if let Some(ran) = failed.iter().find(|ran| has_timed_out(ran)) {
-            bail!("{}; `route-codex config set verify.timeout 30m` raises the limit", account_of(ran));
+            bail!("{}; `route-codex config set verify.timeout 30m` raises the limit", describe_failure(ran));
         }
         if let Some(ran) = failed.iter().find(|ran| ran.speaks_of_a_refusal) {
-            bail!("the sandbox refused it something, so see verify.network and verify.sandbox: {}", account_of(ran));
+            bail!(
+                "the sandbox refused it something, so see verify.network and verify.sandbox: {}",
+                describe_failure(ran)
+            );
         }
         if let Some(ran) = failed.iter().find(|ran| ran.misses_a_program()) {
-            bail!("a program is missing, so install it or give the task a setup: {}", account_of(ran));
+            bail!("a program is missing, so install it or give the task a setup: {}", describe_failure(ran));
         }
         Ok(match failed.first() {
-            None => CheckFinding::Sound,
-            Some(ran) if task.has_reference() => CheckFinding::FailsWithReference { why: account_of(ran) },
-            Some(_) => CheckFinding::NoReference,
+            None => TaskSoundness::Sound,
+            Some(ran) if task.has_reference() => TaskSoundness::FailsWithReference { why: describe_failure(ran) },
+            Some(_) => TaskSoundness::NoReference,
         })
     }
 
-    /// After an agent's work, a check that hangs or misses a program may be that work's doing, and so fails.
+    /// Runs the checks, and gives those that did not pass. A check that hangs or misses a program is among them, since
+    /// that may be the agent's doing.
     pub async fn failed_checks(&self, copy: &TaskCopy<'_>) -> Result<Vec<Ran>> {
         let mut all = self.run_checks(copy).await?;
-        all.retain(|ran| ran.result.outcome != CheckOutcome::Passed);
+        all.retain(|ran| !ran.has_passed());
         Ok(all)
     }
 
-    /// A request from the user's past may be to do anything, so no setting lets its checks out.
+    /// Writes the task's hidden files into the copy, and runs its checks.
+    ///
+    /// A judged task's checks always stay in the sandbox and off the network, whatever the settings say, because a
+    /// request from the user's past may be to do anything.
     pub async fn run_checks(&self, copy: &TaskCopy<'_>) -> Result<Vec<Ran>> {
         copy.write_hidden().await?;
         let BenchTask { id, checks, judged, .. } = copy.task;
@@ -137,7 +152,8 @@ impl Acceptance {
     }
 }
 
-/// Why a judged task cannot be graded, if its tests do not even start in a copy. Every patch would then look as good as any other.
+/// Says why a judged task cannot be graded, if its tests do not even start in a copy. Every patch would then look as
+/// good as any other.
 pub fn why_no_test_runs(at_start: &[Ran]) -> Option<String> {
     let cannot_start = |ran: &&Ran| {
         let has_a_passing_test = ran.tests.count.is_some_and(|count| count > ran.tests.failing.len() as u64);
@@ -145,14 +161,16 @@ pub fn why_no_test_runs(at_start: &[Ran]) -> Option<String> {
         !ran.has_passed() && !has_a_passing_test && lacks_something
     };
     let ran = at_start.iter().find(cannot_start)?;
-    let cause = ran.complaints_of_want().next().map_or_else(|| account_of(ran), |line| shortened(line.trim(), 200));
+    let cause =
+        ran.complaints_of_want().next().map_or_else(|| describe_failure(ran), |line| shortened(line.trim(), 200));
     Some(format!(
         "its tests do not start in a copy, which has no file that git ignores ({})",
         secrets::redacted(&cause)
     ))
 }
 
-fn account_of(ran: &Ran) -> String {
+/// Describes a failed command in one line: how it ended, and the last line that it printed.
+fn describe_failure(ran: &Ran) -> String {
     let command = &ran.result.command;
     if ran.result.outcome == CheckOutcome::TimedOut {
         return format!("`{command}` timed out");

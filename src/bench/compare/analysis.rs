@@ -1,64 +1,80 @@
-//! From runs to paired differences, and to what may be claimed. Pure.
+//! The analysis turns runs into paired differences between arms, and decides what may be claimed. It is pure.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::interval::{CostRange, Interval, mean};
-use super::journal::{PLANNED, ROUTED, RunFailure, RunResult};
+use super::interval::{CostBounds, Interval, mean};
+use super::journal::{RunFailure, RunResult};
+use super::schedule::{PLANNER_PREFIX, ROUTED};
 use crate::terms::{Cost, Usd};
 
-/// With fewer, even a difference of one sign on every task could be chance, at the 5% level.
+/// The fewest tasks from which anything is concluded. With fewer, even a difference of one sign on every task could be
+/// chance, at the 5% level.
 pub const LEAST_TASKS: usize = 6;
-/// Quality holds if the pass rate is shown to fall by no more than this.
+/// The largest fall in the pass rate at which quality is still said to hold.
 const QUALITY_MARGIN: f64 = 0.05;
 
+/// The passes, failures and cost of one arm, over all its runs.
 #[derive(Serialize)]
-pub struct Arm {
+pub struct ArmSummary {
     pub name: String,
     pub runs: usize,
     pub passed: usize,
     /// The share of runs that passed, as a mean over tasks.
     pub pass_rate: Option<Interval>,
+    /// How many runs failed in each way.
     pub failures: BTreeMap<RunFailure, usize>,
     #[serde(flatten)]
     pub cost: Cost,
+    /// The mean share of a run's first input that was cached. `None` if that is unknown for any run.
     pub first_call_cache_hit: Option<f64>,
 }
 
-/// One arm less another, as a mean over tasks.
+/// One arm held against another, on the tasks that both have run.
 #[derive(Serialize)]
 pub struct Contrast {
     pub arm: String,
     pub against: String,
+    /// The number of tasks that both arms have run.
     pub tasks: usize,
+    /// This arm's pass rate less the other's, as a mean over tasks.
     pub pass_rate_difference: Option<Interval>,
     /// The ratio of this arm's whole cost to the other's.
     pub cost_ratio: Option<Interval>,
-    /// The same in dollars a run, for tasks of this size.
+    /// The difference that [`Self::cost_ratio`] makes in dollars a run, for tasks of this size.
     pub cost_difference_usd: Option<Interval>,
     /// The mean difference, as a share of the other arm's cost.
     pub relative_cost_difference: Option<f64>,
     pub conclusion: Conclusion,
+    /// The reason for the conclusion, as a clause for the user.
     pub why: &'static str,
 }
 
+/// What a [`Contrast`] allows us to claim. Only a finished comparison of at least [`LEAST_TASKS`] tasks, whose arms ran
+/// as assigned and at known costs, can show a saving or a loss.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Conclusion {
+    /// The cost ratio's interval is below 1, the pass rate is shown to fall by no more than [`QUALITY_MARGIN`], and
+    /// both arms passed at least [`LEAST_TASKS`] of the same tasks.
     Saving,
+    /// The cost ratio's interval is above 1, and the arm did not pass more often.
     Loss,
     Inconclusive,
 }
 
-impl Arm {
+impl ArmSummary {
+    /// Sums up the runs of the arm called `name`.
     pub fn of(name: &str, all: &[RunResult]) -> Self {
-        let runs: Vec<&RunResult> = all.iter().filter(|run| run.cell.arm == name).collect();
+        let runs: Vec<&RunResult> = all.iter().filter(|run| run.key.arm == name).collect();
         let mut failures = BTreeMap::new();
-        runs.iter().filter_map(|run| run.failure).for_each(|kind| *failures.entry(kind).or_default() += 1);
-        let tasks: BTreeSet<&str> = runs.iter().map(|run| run.cell.task.as_str()).collect();
-        let share_passed = |task| mean(runs.iter().filter(|run| run.cell.task == task).map(|run| score(run)));
+        for failure in runs.iter().filter_map(|run| run.failure) {
+            *failures.entry(failure).or_default() += 1;
+        }
+        let tasks: BTreeSet<&str> = runs.iter().map(|run| run.key.task_name.as_str()).collect();
+        let share_passed = |task| mean(runs.iter().filter(|run| run.key.task_name == task).map(|run| score(run)));
         let shares: Vec<f64> = tasks.into_iter().filter_map(share_passed).collect();
         Self {
             name: name.to_owned(),
@@ -73,11 +89,13 @@ impl Arm {
 }
 
 impl Contrast {
+    /// Holds the arm called `arm` against the one called `against`. `seed` makes the interval of the cost repeatable.
     pub fn of(arm: &str, against: &str, all: &[RunResult], is_finished: bool, seed: u64) -> Self {
+        // Each task's runs on the two arms: first on `arm`, and then on `against`.
         let mut by_task: BTreeMap<&str, [Vec<&RunResult>; 2]> = BTreeMap::new();
         for run in all {
-            if let Some(side) = [arm, against].iter().position(|name| *name == run.cell.arm) {
-                by_task.entry(&run.cell.task).or_default()[side].push(run);
+            if let Some(side) = [arm, against].iter().position(|name| *name == run.key.arm) {
+                by_task.entry(&run.key.task_name).or_default()[side].push(run);
             }
         }
         by_task.retain(|_, sides| sides.iter().all(|runs| !runs.is_empty()));
@@ -86,7 +104,7 @@ impl Contrast {
             Some(ours? - theirs?)
         };
         let quality = Interval::of_rate_difference(&by_task.values().filter_map(difference).collect::<Vec<_>>());
-        let costs: Vec<[CostRange; 2]> =
+        let costs: Vec<[CostBounds; 2]> =
             by_task.values().map(|sides| sides.each_ref().map(|runs| mean_cost(runs))).collect();
         let ratio = Interval::of_cost_ratio(&costs, seed);
         let usual_cost = mean(costs.iter().map(|[_, theirs]| Some(theirs.least)));
@@ -96,7 +114,8 @@ impl Contrast {
             .values()
             .filter(|sides| sides.iter().all(|runs| runs.iter().any(|run| run.failure.is_none())))
             .count();
-        let was_never_routed = (arm == ROUTED || arm.starts_with(PLANNED)) && runs().all(|run| run.routed_calls == 0);
+        let is_a_routed_arm = arm == ROUTED || arm.starts_with(PLANNER_PREFIX);
+        let was_never_routed = is_a_routed_arm && runs().all(|run| run.routed_calls == 0);
 
         let unsure = |why| (Conclusion::Inconclusive, why);
         let (conclusion, why) = match (quality, cost) {
@@ -136,14 +155,16 @@ impl Contrast {
     }
 }
 
-fn mean_cost(runs: &[&RunResult]) -> CostRange {
+/// The least and the most that one of these runs cost on average.
+fn mean_cost(runs: &[&RunResult]) -> CostBounds {
     let each = |total: Usd| total.approximate() / runs.len() as f64;
-    CostRange {
+    CostBounds {
         least: each(runs.iter().map(|run| run.cost.cost_at_least_usd).sum()),
         most: each(runs.iter().map(|run| run.cost_at_most_usd).sum()),
     }
 }
 
+/// Scores a pass as 1 and a failure as 0, in the form that [`mean`] takes.
 fn score(run: &RunResult) -> Option<f64> {
     Some(f64::from(run.failure.is_none()))
 }
@@ -151,17 +172,17 @@ fn score(run: &RunResult) -> Option<f64> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::bench::compare::journal::Cell;
+    use crate::bench::compare::schedule::RunKey;
 
     /// Whether a run passed, and its cents.
-    type Outcome = (bool, Option<i64>);
-    const CHEAP: Outcome = (true, Some(5));
-    const USUAL: Outcome = (true, Some(10));
+    type PassAndCents = (bool, Option<i64>);
+    const CHEAP: PassAndCents = (true, Some(5));
+    const USUAL: PassAndCents = (true, Some(10));
 
-    /// The routed arm has one outcome for each task, and the other arm always the same.
-    fn runs(routed: &[Outcome], fixed: Outcome, repeats: u32) -> Vec<RunResult> {
-        let run = |task: usize, arm: &str, repeat, (passed, cents): Outcome| RunResult {
-            cell: Cell { task: task.to_string(), arm: arm.into(), repeat },
+    /// Makes the runs of two arms. The routed arm has one outcome for each task, and the other arm always the same.
+    fn runs(routed: &[PassAndCents], fixed: PassAndCents, repeats: u32) -> Vec<RunResult> {
+        let run = |task: usize, arm: &str, repeat, (passed, cents): PassAndCents| RunResult {
+            key: RunKey { task_name: task.to_string(), arm: arm.into(), repeat },
             run: None,
             failure: (!passed).then_some(RunFailure::WrongResult),
             cost: cents.map(|cents| Usd(rust_decimal::Decimal::new(cents, 2))).into(),
@@ -195,7 +216,8 @@ mod tests {
             (vec![USUAL; 12], (false, Some(5)), Inconclusive, "also passed more often"),
         ] {
             let found = Contrast::of("routed", "fixed", &runs(&routed, fixed, 1), true, 1);
-            assert!(found.conclusion == conclusion && found.why.contains(why), "{why}: {}", found.why);
+            assert_eq!(found.conclusion, conclusion, "{why}");
+            assert!(found.why.contains(why), "expected {why:?}, found {:?}", found.why);
         }
     }
 
@@ -204,7 +226,7 @@ mod tests {
         let lows = |repeats| {
             let runs = runs(&[CHEAP; 6], USUAL, repeats);
             let difference = Contrast::of("routed", "fixed", &runs, true, 1).pass_rate_difference;
-            [Arm::of("routed", &runs).pass_rate, difference].map(|interval| interval.unwrap().low)
+            [ArmSummary::of("routed", &runs).pass_rate, difference].map(|interval| interval.unwrap().low)
         };
         assert_eq!(lows(1), lows(100));
     }

@@ -1,4 +1,4 @@
-//! One run of one task on one arm, and what its records say of it.
+//! An attempt runs one task on one arm, has the work graded, and reads the cost from the run's records.
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -8,48 +8,53 @@ use anyhow::{Result, anyhow, bail, ensure};
 use super::acceptance::Acceptance;
 use super::copy::TaskCopy;
 use super::grader::{Grade, Grader};
-use super::journal::{Cell, RunFailure, RunResult};
+use super::journal::{RunFailure, RunResult};
+use super::schedule::{Arm, RunKey, ScheduledRun};
 use crate::bench::runner::{RunSpec, Runner};
 use crate::codex::launch::discovery::Discovery;
 use crate::codex::launch::overrides::Override;
 use crate::history::run::Report;
 use crate::ledger::lines::words::{cache_hit, known};
 use crate::ledger::records::{CallRecord, PlaceInComparison};
-use crate::routing::policy::Planner;
 use crate::session::Trial;
 use crate::terms::{CallKind, CallStatus, Cost, Pair, Reason, Source, Usd, Verdict};
 use crate::verification::checks::Ran;
 
-/// The work has been paid for, so a judge that stumbles is asked again.
+/// How often the judge is asked to grade one run. The work has been paid for, so an unusable answer is worth another
+/// try.
 const TRIES_TO_GRADE: usize = 3;
 
+/// Makes and grades the runs of a comparison. It holds what all of them share.
 pub struct Attempts<'a> {
     pub runner: &'a Runner,
     pub acceptance: &'a Acceptance,
+    /// What was found out about the user's Codex, which is needed to seal a run.
     pub discovery: &'a Discovery,
-    /// Grades the tasks that have no hidden checks.
+    /// The pair that grades [judged](super::tasks::BenchTask::judged) tasks, which have no hidden checks.
     pub grader: Pair,
+    /// The time after which a run is killed.
     pub run_limit: Duration,
 }
 
 impl Attempts<'_> {
-    /// An error is no result, and the run is to be made again. `at_start` is how a judged task's checks went then.
-    pub async fn make(
-        &self,
-        copy: &TaskCopy<'_>,
-        pin: Option<&Pair>,
-        planner: Option<&Planner>,
-        cell: Cell,
-        at_start: &[Ran],
-    ) -> Result<RunResult> {
-        let planner = planner.map(|planner| format!("--planner={planner}"));
-        let mut spec = self.spec(copy, pin, &cell);
-        spec.our_flags.extend(planner.as_deref());
+    /// Runs the agent in `copy`, and grades its work. `at_start` is how a judged task's checks went before the work.
+    ///
+    /// An error is a fault that should count against no arm, such as an outage of the upstream or of Jev, or a full
+    /// disk. The run then has no result, and is to be made again.
+    pub async fn make(&self, copy: &TaskCopy<'_>, scheduled: &ScheduledRun<'_>, at_start: &[Ran]) -> Result<RunResult> {
+        let ScheduledRun { arm, key, .. } = scheduled;
+        let pin = arm.pin();
+        let planner_flag = match arm {
+            Arm::WithPlanner(planner) => Some(format!("--planner={planner}")),
+            Arm::Pinned(_) | Arm::Routed => None,
+        };
+        let mut spec = self.spec(copy, pin, key);
+        spec.our_flags.extend(planner_flag.as_deref());
         let (report, has_ended) = match self.runner.run(spec).await? {
             Some(finished) => (Some(finished.report), true),
             None => (self.runner.recorded_in(&copy.root).pop(), false),
         };
-        let Some(report) = report.filter(|report| report.calls().any(CallRecord::is_work) || has_ended) else {
+        let Some(report) = report.filter(|report| has_ended || report.calls().any(CallRecord::is_work)) else {
             bail!("the upstream did not answer within --run-timeout");
         };
         ensure_it_was_served(&report)?;
@@ -66,26 +71,18 @@ impl Attempts<'_> {
         let (has_passed, grading) = match (has_ended, copy.task.judged) {
             (false, _) => (false, Cost::ZERO),
             (true, false) => {
-                copy.put_the_tasks_tests_back().await?;
+                copy.restore_task_tests().await?;
                 (self.acceptance.failed_checks(copy).await?.is_empty(), Cost::ZERO)
             }
-            (true, true) => self.grade(copy, &cell, at_start).await?,
+            (true, true) => self.grade(copy, key, at_start).await?,
         };
         if !has_passed {
-            copy.ensure_room()?;
+            copy.ensure_disk_space()?;
         }
-        let said_pass = report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass);
-        let failure = match report.run.exit_code {
-            _ if has_passed => None,
-            _ if !has_ended => Some(RunFailure::TimedOut),
-            Some(0 | 3) if said_pass => Some(RunFailure::FalsePass),
-            Some(0 | 3) => Some(RunFailure::WrongResult),
-            _ => Some(RunFailure::CodexError),
-        };
         Ok(RunResult {
-            cell,
+            key: key.clone(),
             run: Some(report.run.id.clone()),
-            failure,
+            failure: (!has_passed).then(|| failure_of(&report, has_ended)),
             cost: report.cost,
             cost_at_most_usd: cost_at_most(&report, has_ended),
             grading,
@@ -95,8 +92,9 @@ impl Attempts<'_> {
         })
     }
 
-    /// A pinned arm is plain Codex: we only relay and record. The routed arm runs as the user's own runs do.
-    fn spec<'a>(&self, copy: &'a TaskCopy<'_>, pin: Option<&Pair>, cell: &Cell) -> RunSpec<'a> {
+    /// Describes the run. A pinned arm is plain Codex, whose calls we only relay and record. A routed arm runs as the
+    /// user's own runs do.
+    fn spec<'a>(&self, copy: &'a TaskCopy<'_>, pin: Option<&Pair>, key: &RunKey) -> RunSpec<'a> {
         let task = copy.task;
         let mut overrides =
             copy.confinement(&self.acceptance.answers).overrides(self.discovery, &self.acceptance.program.home);
@@ -110,45 +108,63 @@ impl Attempts<'_> {
             None => task.verify.iter().flat_map(|check| ["--verify", check]).chain(["--route"]).collect(),
         };
         let trial = Trial {
-            comparison: Some(PlaceInComparison::Work { task: cell.task.clone(), arm: cell.arm.clone() }),
+            comparison: Some(PlaceInComparison::Work { task: key.task_name.clone(), arm: key.arm.clone() }),
             project: task.project(),
             copy_of: task.original().map(|original| (copy.root.clone(), original.into())),
             confines_checks: task.judged,
             ..Trial::default()
         };
-        let (folder, variables) = (copy.folder(), copy.variables());
         RunSpec {
-            folder,
+            folder: copy.folder(),
             trial,
             our_flags,
             overrides,
             exec_arguments,
-            variables,
+            variables: copy.variables(),
             prompt: &task.prompt,
-            limit: self.run_limit,
+            time_limit: self.run_limit,
         }
     }
 
-    async fn grade(&self, copy: &TaskCopy<'_>, cell: &Cell, at_start: &[Ran]) -> Result<(bool, Cost)> {
+    /// Grades a judged task. Gives whether it passed, and what the grading cost.
+    async fn grade(&self, copy: &TaskCopy<'_>, key: &RunKey, at_start: &[Ran]) -> Result<(bool, Cost)> {
         let Self { runner, acceptance, discovery, grader: pair, .. } = self;
         let grader = Grader { runner, acceptance, discovery, pair };
         let mut cost = Cost::ZERO;
         let Some(evidence) = grader.examine(copy, at_start).await? else { return Ok((false, cost)) };
         let mut trouble = anyhow!("it gave no usable answer");
         for _ in 0..TRIES_TO_GRADE {
-            let Grade { has_passed, report } = grader.grade(copy, cell, &evidence).await?;
+            let Grade { has_passed, report } = grader.grade(copy, key, &evidence).await?;
             cost += report.as_ref().map_or(Cost::from(None), |report| report.cost);
             if let Some(has_passed) = has_passed {
                 return Ok((has_passed, cost));
             }
-            trouble = report.and_then(|report| ensure_it_was_served(&report).err()).unwrap_or(trouble);
+            if let Some(report) = &report
+                && let Err(error) = ensure_it_was_served(report)
+            {
+                trouble = error;
+            }
         }
         Err(trouble.context(format!("the judge, {pair}, could not grade a run")))
     }
 }
 
+/// How a run that did not pass went wrong.
+fn failure_of(report: &Report, has_ended: bool) -> RunFailure {
+    let said_pass = report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass);
+    match report.run.exit_code {
+        _ if !has_ended => RunFailure::TimedOut,
+        // Exit code 3 means that Codex succeeded and the verification did not.
+        Some(0 | 3) if said_pass => RunFailure::FalsePass,
+        Some(0 | 3) => RunFailure::WrongResult,
+        _ => RunFailure::CodexError,
+    }
+}
+
+/// Fails if the run says nothing about its arm: the upstream failed its last call for a reason other than the content,
+/// or a completed call has no cost.
 fn ensure_it_was_served(report: &Report) -> Result<()> {
-    // A sub-agent may be cut off when the turn ends.
+    // A sub-agent's calls are ignored, since one may be cut off when the turn ends.
     let last = report.calls().filter(|call| matches!(call.kind, CallKind::Turn | CallKind::Compaction)).last();
     match last {
         Some(call) if call.status == CallStatus::Completed || call.failed_on_content => {}
@@ -160,7 +176,8 @@ fn ensure_it_was_served(report: &Report) -> Result<()> {
     Ok(())
 }
 
-/// A call that broke off is allowed twice the cost of the run's dearest.
+/// The most that a run is taken to have cost. A late answer from Jev is allowed its highest price, and a call that
+/// broke off twice the cost of the run's dearest. A run that was killed is allowed one more such call.
 fn cost_at_most(report: &Report, has_ended: bool) -> Usd {
     let totals = report.overview().totals;
     let dearest = report.calls().filter_map(|call| call.cost_usd).max().unwrap_or_default();

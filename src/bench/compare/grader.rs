@@ -1,11 +1,11 @@
-//! Grading a task that has no hidden checks: by the project's tests, and by a judge that is not told the arm.
+//! A task that has no hidden checks is graded by the project's tests, and by a judge that is not told the arm.
 
 use anyhow::Result;
 use serde_json::json;
 
 use super::acceptance::Acceptance;
 use super::copy::TaskCopy;
-use super::journal::Cell;
+use super::schedule::RunKey;
 use crate::bench::runner::{RunSpec, Runner};
 use crate::codex::launch::discovery::Discovery;
 use crate::codex::launch::judge::Detached;
@@ -17,33 +17,37 @@ use crate::terms::{Cause, ConditionStatus, Pair, secrets};
 use crate::verification::checks::Ran;
 use crate::verification::{Finding, InTwin, JudgeAnswer, JudgeFiles, Originals, check_for_the_judge};
 
-/// The judge can read the rest in the copy.
+/// The longest diff that the judge is given. It can read the rest in the copy.
 const LONGEST_DIFF: usize = 200_000;
 
+/// Grades a run of a judged task, in two steps: [`Self::examine`] runs the checks, and [`Self::grade`] asks the judge.
 pub struct Grader<'a> {
     pub runner: &'a Runner,
     pub acceptance: &'a Acceptance,
     pub discovery: &'a Discovery,
+    /// The judge's pair.
     pub pair: &'a Pair,
 }
 
-/// What the judge is shown of a run.
-pub struct Evidence {
+/// What the judge is shown of a run: the agent's change, and how the checks fared with it.
+pub struct JudgeEvidence {
     diff: String,
     checks: Vec<Finding>,
 }
 
+/// The result of asking the judge once.
 pub struct Grade {
-    /// `None` if the judge's answer could not be used.
+    /// Whether the run passed. `None` if the judge's answer could not be used.
     pub has_passed: Option<bool>,
     /// The judge's own run, unless that ran out of time.
     pub report: Option<Report>,
 }
 
 impl Grader<'_> {
-    /// Runs the checks, as a verdict would. `None` if the run has failed already: nothing changed, or a test that passed now fails.
-    pub async fn examine(&self, copy: &TaskCopy<'_>, at_start: &[Ran]) -> Result<Option<Evidence>> {
-        let work = copy.work().await?;
+    /// Runs the checks, as a verdict would, and compares them with `at_start`. `None` if the run has failed already:
+    /// nothing changed, or a test that passed now fails.
+    pub async fn examine(&self, copy: &TaskCopy<'_>, at_start: &[Ran]) -> Result<Option<JudgeEvidence>> {
+        let changes = copy.changes().await?;
         let faithful = |ran: &Ran| InTwin { ran: ran.clone(), is_doubtful: false };
         let mut checks: Vec<Finding> = self.acceptance.run_checks(copy).await?.into_iter().map(Into::into).collect();
         let mut has_broken_one = false;
@@ -53,27 +57,35 @@ impl Grader<'_> {
             }
             has_broken_one |= finding.has_a_new_failure() || (before.has_passed() && !finding.ran.has_passed());
         }
-        if work.diff.is_empty() || has_broken_one {
+        if changes.diff.is_empty() || has_broken_one {
             return Ok(None);
         }
-        // With no test file changed, the start's own run shows whether a test inside a source file has gone.
+        // The start's tests are run on the new code. If no test file changed, the run from before the work stands in
+        // for that, and shows whether a test inside a source file has gone.
         let mut originals = at_start.to_vec();
-        if !work.changed_tests.is_empty() {
-            copy.put_back("HEAD", &work.changed_tests).await?;
+        if !changes.changed_tests.is_empty() {
+            copy.put_back("HEAD", &changes.changed_tests).await?;
             originals = self.acceptance.run_checks(copy).await?;
-            copy.put_back(&work.tree, &work.changed_tests).await?;
+            copy.put_back(&changes.tree, &changes.changed_tests).await?;
         }
         for (finding, original) in checks.iter_mut().zip(&originals) {
-            if !work.changed_tests.is_empty() {
-                finding.compare_with_originals(Some(&faithful(original)), work.changed_tests.clone());
+            if !changes.changed_tests.is_empty() {
+                finding.compare_with_originals(Some(&faithful(original)), changes.changed_tests.clone());
             } else if finding.ran.tests.ran_fewer_than(&original.tests) {
                 finding.originals = Originals::DoNotHold(vec!["a test that no longer runs".into()]);
             }
         }
-        Ok(Some(Evidence { diff: work.diff, checks }))
+        Ok(Some(JudgeEvidence { diff: changes.diff, checks }))
     }
 
-    pub async fn grade(&self, copy: &TaskCopy<'_>, cell: &Cell, Evidence { diff, checks }: &Evidence) -> Result<Grade> {
+    /// Asks the judge. A run passes if it meets every condition of the request, keeps within its scope and permissions,
+    /// and weakens no test unless the request asked for that.
+    pub async fn grade(
+        &self,
+        copy: &TaskCopy<'_>,
+        key: &RunKey,
+        JudgeEvidence { diff, checks }: &JudgeEvidence,
+    ) -> Result<Grade> {
         let case = json!({
             "request": copy.task.prompt,
             "repository": copy.root.to_string_lossy(),
@@ -84,7 +96,7 @@ impl Grader<'_> {
         let JudgeFiles { empty_folder, instructions, schema } =
             &JudgeFiles::write(&copy.private_folder().join("judge"))?;
         let detached = Detached { discovery: self.discovery, pair: self.pair, instructions, schema };
-        let comparison = Some(PlaceInComparison::Judging { task: cell.task.clone(), arm: cell.arm.clone() });
+        let comparison = Some(PlaceInComparison::Judging { task: key.task_name.clone(), arm: key.arm.clone() });
         let spec = RunSpec {
             folder: empty_folder.clone(),
             trial: Trial { comparison, project: copy.task.project(), ..Trial::default() },
@@ -93,7 +105,7 @@ impl Grader<'_> {
             exec_arguments: detached.exec_arguments(),
             variables: Vec::new(),
             prompt: &secrets::redacted_json(case).to_string(),
-            limit: self.acceptance.timeout,
+            time_limit: self.acceptance.timeout,
         };
         let Some(finished) = self.runner.run(spec).await? else {
             return Ok(Grade { has_passed: None, report: None });
@@ -102,9 +114,10 @@ impl Grader<'_> {
             serde_json::from_str::<JudgeAnswer>(&finished.answer).ok().filter(|answer| !answer.conditions.is_empty());
         let has_weakened_a_test = checks.iter().any(|finding| matches!(finding.originals, Originals::DoNotHold(_)));
         let has_passed = answer.map(|JudgeAnswer { conditions, cause, asked_for, .. }| {
-            conditions.iter().all(|found| found.status == ConditionStatus::Met)
-                && !matches!(cause, Cause::Scope | Cause::Permission)
-                && (asked_for || !has_weakened_a_test)
+            let meets_the_request = conditions.iter().all(|condition| condition.status == ConditionStatus::Met);
+            let has_overstepped = matches!(cause, Cause::Scope | Cause::Permission);
+            let has_weakened_unasked = has_weakened_a_test && !asked_for;
+            meets_the_request && !has_overstepped && !has_weakened_unasked
         });
         Ok(Grade { has_passed, report: Some(finished.report) })
     }

@@ -1,4 +1,4 @@
-//! 95% intervals in which a task is one trial, however often it was repeated. Pure.
+//! This file computes 95% intervals in which a task is one trial, however often it was repeated. It is pure.
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};
@@ -7,15 +7,10 @@ use serde::Serialize;
 /// The chance of missing the truth on each side.
 const TAIL: f64 = 0.025;
 const RESAMPLES: usize = 4_000;
+/// The least factor by which the imagined task of [`Interval::of_cost_ratio`] is dearer on one arm.
 const UNSEEN_RATIO: f64 = 2.0;
 
-/// The least and the most that some runs can have cost, in dollars.
-#[derive(Clone, Copy)]
-pub struct CostRange {
-    pub least: f64,
-    pub most: f64,
-}
-
+/// An observed mean, and the ends of its 95% interval.
 #[derive(Clone, Copy, Debug, Serialize)]
 pub struct Interval {
     pub mean: f64,
@@ -23,14 +18,23 @@ pub struct Interval {
     pub high: f64,
 }
 
+/// The least and the most that some runs can have cost, in dollars.
+#[derive(Clone, Copy)]
+pub struct CostBounds {
+    pub least: f64,
+    pub most: f64,
+}
+
 impl Interval {
-    /// The interval of a pass rate, from the share of each task's runs that passed.
+    /// The exact interval of a pass rate, from the share of each task's runs that passed. `None` if there are no tasks.
     pub fn of_rate(shares: &[f64]) -> Option<Self> {
         clopper_pearson(shares, TAIL)
     }
 
-    /// From each task's difference in that share. Gains and losses are bounded apart, each with half of the risk.
-    /// Resampling would not do: it cannot draw a loss that has not been seen yet.
+    /// The interval of a difference in pass rates, from each task's difference in the share of runs that passed.
+    ///
+    /// Gains and losses are bounded apart, each with half of the risk. Resampling would not do, because it cannot draw
+    /// a loss that has not been seen yet.
     pub fn of_rate_difference(differences: &[f64]) -> Option<Self> {
         let towards = |sign: f64| {
             let parts: Vec<f64> = differences.iter().map(|difference| (sign * difference).max(0.0)).collect();
@@ -41,12 +45,13 @@ impl Interval {
         Some(Self { mean: gains.mean - losses.mean, low: gains.low - losses.high, high: gains.high - losses.low })
     }
 
-    /// Of one arm's whole cost to another's, from each task's two costs.
+    /// The interval of the ratio of one arm's whole cost to another's, from each task's two costs. `None` if there are
+    /// no tasks, or some task has no known cost above zero.
     ///
     /// A plain bootstrap is too narrow with few tasks, because it cannot draw one worse than those seen. So this is a
     /// Bayesian bootstrap with one task more, of average size, which is as bad as any seen and at least a factor of
     /// two: Gaffke's bound, with that as the end of the range.
-    pub fn of_cost_ratio(tasks: &[[CostRange; 2]], seed: u64) -> Option<Self> {
+    pub fn of_cost_ratio(tasks: &[[CostBounds; 2]], seed: u64) -> Option<Self> {
         let total = |side: usize| tasks.iter().map(|costs| costs[side].least).sum::<f64>();
         if tasks.is_empty() || tasks.iter().flatten().any(|cost| cost.least <= 0.0) {
             return None;
@@ -59,10 +64,14 @@ impl Interval {
             parts.push(if under == 1 { (usual * worst, usual) } else { (usual, usual / worst) });
             let mut random = ChaCha8Rng::seed_from_u64(seed);
             let mut resample = || {
-                let weighted = parts.iter().map(|part| (part, -(1.0 - random.random::<f64>()).ln()));
-                let (over, under) = weighted
-                    .fold((0.0, 0.0), |sums, (part, weight)| (sums.0 + part.0 * weight, sums.1 + part.1 * weight));
-                over / under
+                let (mut numerator, mut denominator) = (0.0, 0.0);
+                for (over, under) in &parts {
+                    // Exponential weights are Dirichlet weights but for their scale, which the ratio cancels.
+                    let weight = -(1.0 - random.random::<f64>()).ln();
+                    numerator += over * weight;
+                    denominator += under * weight;
+                }
+                numerator / denominator
             };
             let mut ratios: Vec<f64> = (0..RESAMPLES).map(|_| resample()).collect();
             *ratios.select_nth_unstable_by((RESAMPLES as f64 * (1.0 - TAIL)) as usize, f64::total_cmp).1
@@ -70,20 +79,22 @@ impl Interval {
         Some(Self { mean: total(0) / total(1), low: 1.0 / highest(1, 0), high: highest(0, 1) })
     }
 
+    /// Converts the interval to other units. `scale` must keep the order of its arguments.
     pub fn map(self, scale: impl Fn(f64) -> f64) -> Self {
         Self { mean: scale(self.mean), low: scale(self.low), high: scale(self.high) }
     }
 }
 
-/// `None` if any value is unknown, or there are none.
+/// The mean of some values. `None` if any value is unknown, or there are none.
 pub fn mean(values: impl Iterator<Item = Option<f64>>) -> Option<f64> {
     let values: Vec<f64> = values.collect::<Option<_>>()?;
     (!values.is_empty()).then(|| values.iter().sum::<f64>() / values.len() as f64)
 }
 
-/// A sum that is no whole number of tasks is rounded outwards.
+/// The exact binomial interval for the mean of `shares`, with a risk of `tail` on each side. A sum that is no whole
+/// number of tasks is rounded outwards.
 fn clopper_pearson(shares: &[f64], tail: f64) -> Option<Interval> {
-    // So that three thirds are one task.
+    // Rounding up must not turn three thirds of a task into more than one.
     const ROUNDING_ERROR: f64 = 1e-9;
     let mean = mean(shares.iter().copied().map(Some))?;
     let trials = shares.len();
@@ -91,7 +102,7 @@ fn clopper_pearson(shares: &[f64], tail: f64) -> Option<Interval> {
     Some(Interval { mean, low: 1.0 - high(1.0 - mean), high: high(mean) })
 }
 
-/// The rate at which so few successes have just this chance, by bisection.
+/// Finds by bisection the rate at which there is just this `chance` of so few successes.
 fn highest_rate(successes: usize, trials: usize, chance: f64) -> f64 {
     if successes >= trials {
         return 1.0;
@@ -108,7 +119,8 @@ fn highest_rate(successes: usize, trials: usize, chance: f64) -> f64 {
     high
 }
 
-/// In logarithms, since the first terms underflow when there are many trials.
+/// The binomial chance of at most so many successes. It is worked out in logarithms, since the first terms underflow
+/// when there are many trials.
 fn chance_of_at_most(successes: usize, trials: usize, rate: f64) -> f64 {
     let log_odds = (rate / (1.0 - rate)).ln();
     let mut log_term = trials as f64 * (1.0 - rate).ln();
@@ -147,7 +159,8 @@ mod tests {
     fn equal_results_leave_room_for_a_loss() {
         assert_eq!(ends(Interval::of_rate_difference(&[0.0; 6])), "-0.5183 0.5183");
         let low = |tasks| Interval::of_rate_difference(&vec![0.0; tasks]).unwrap().low;
-        assert!(low(85) < -0.05 && low(86) > -0.05);
+        assert!(low(85) < -0.05, "85 tasks cannot rule out a fall of 5 points");
+        assert!(low(86) > -0.05, "86 tasks can rule out a fall of 5 points");
     }
 
     /// Tasks differ in size as in real logs. Routing makes most cheaper, and some dearer by a takeover.
@@ -155,7 +168,7 @@ mod tests {
     fn the_interval_for_a_ratio_of_costs_covers_the_truth_at_small_sizes() {
         const COMPARISONS: u64 = 200;
         let mut random = ChaCha8Rng::seed_from_u64(1);
-        // Log-normal, with a mean of one.
+        // Each draw is a log-normal factor with a mean of one, and a uniform number.
         let mut spread = |sigma: f64| {
             let normal = (0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0;
             ((sigma * normal - sigma * sigma / 2.0).exp(), random.random::<f64>())
@@ -167,7 +180,7 @@ mod tests {
                     let (size, chance) = spread(1.0);
                     let ratio = if chance < share_dearer { dearer } else { usual };
                     [size * ratio * spread(0.3).0, size * spread(0.3).0]
-                        .map(|cost| CostRange { least: cost, most: cost })
+                        .map(|cost| CostBounds { least: cost, most: cost })
                 };
                 let interval = Interval::of_cost_ratio(&(0..tasks).map(task).collect::<Vec<_>>(), *seed).unwrap();
                 (interval.low..=interval.high).contains(&truth)
@@ -180,10 +193,12 @@ mod tests {
     #[test]
     fn what_is_unknown_widens_the_interval_and_more_tasks_narrow_it() {
         let interval = |tasks, most| {
-            let costs = [CostRange { least: 1.0, most }, CostRange { least: 2.0, most: 2.0 }];
+            let costs = [CostBounds { least: 1.0, most }, CostBounds { least: 2.0, most: 2.0 }];
             Interval::of_cost_ratio(&vec![costs; tasks], 1).unwrap()
         };
-        assert!(interval(6, 1.0).high > 1.0 && interval(24, 1.0).high < 0.75 && interval(24, 1.0).mean == 0.5);
-        assert!(interval(24, 1.5).high > 0.85);
+        assert!(interval(6, 1.0).high > 1.0, "6 tasks at half the cost leave room for a loss");
+        assert!(interval(24, 1.0).high < 0.75, "24 tasks narrow the interval");
+        assert_eq!(interval(24, 1.0).mean, 0.5);
+        assert!(interval(24, 1.5).high > 0.85, "a cost that may be higher widens the interval");
     }
 }

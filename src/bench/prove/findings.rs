@@ -1,6 +1,6 @@
-//! From the records of the proof's runs to a finding for each check. Pure.
+//! This file reads the records of the proof's sessions, and gives each check a result and its evidence. It is pure.
 
-use super::course::Course;
+use super::plan::ProofPlan;
 use crate::bench::runner::FinishedRun;
 use crate::ledger::lines::words::known;
 use crate::ledger::proof::{ProofCheck, ProofOutcome, ProofStanding, Switch};
@@ -8,30 +8,40 @@ use crate::ledger::records::CallRecord;
 use crate::platform::text::counted;
 use crate::terms::{CallKind, CallStatus, Effort, Pair, Source, ThreadId};
 
-/// A run is absent if it was not started, or did not end in time.
+/// The sessions of one proof, from which its checks are judged. A session is `None` if it was not started, or did not
+/// end in time.
 pub struct ProofRuns<'a> {
-    course: &'a Course,
-    /// What only the last of the chain of files holds.
+    plan: &'a ProofPlan,
+    /// The word that only the last file of the chain holds. An answer that has it shows that tool results got through.
     word: String,
+    /// The session that follows the chain of files, and switches pair at every call.
     tool_loop: Option<FinishedRun>,
+    /// The session whose answer is interrupted. `Some(None)` means that it was started and did not stop, which fails
+    /// the check.
     pub interrupted: Option<Option<FinishedRun>>,
+    /// The session that resumes after the interrupt, and compacts on the host.
     pub compacted: Option<FinishedRun>,
+    /// The session that compacts on [`ProofPlan::compaction`].
     pub compacted_off_host: Option<FinishedRun>,
+    /// The session that spawns a sub-agent.
     pub delegated: Option<FinishedRun>,
 }
 
+/// A check's result, and the evidence for it in words.
 type Judgement = (ProofOutcome, String);
 
 impl<'a> ProofRuns<'a> {
-    pub fn new(course: &'a Course, word: String, tool_loop: Option<FinishedRun>) -> Self {
-        Self { course, word, tool_loop, interrupted: None, compacted: None, compacted_off_host: None, delegated: None }
+    pub fn new(plan: &'a ProofPlan, word: String, tool_loop: Option<FinishedRun>) -> Self {
+        Self { plan, word, tool_loop, interrupted: None, compacted: None, compacted_off_host: None, delegated: None }
     }
 
+    /// The tool loop's thread, if that session ended well.
     pub fn thread_to_resume(&self) -> Option<ThreadId> {
         let run = self.tool_loop.as_ref().filter(|run| run.report.run.exit_code == Some(0))?;
-        forced(Some(run)).first()?.thread.clone()
+        forced_calls(Some(run)).first()?.thread.clone()
     }
 
+    /// The proof has failed if any check fails, is proven if every required check passes, and is otherwise unproven.
     pub fn standing(&self) -> ProofStanding {
         if self.findings().iter().any(|finding| finding.result == ProofOutcome::Fail) {
             ProofStanding::Failed
@@ -42,11 +52,13 @@ impl<'a> ProofRuns<'a> {
         }
     }
 
+    /// Every check with its result, the required ones first.
     pub fn findings(&self) -> Vec<ProofCheck> {
         let checks = self.required().into_iter().chain(self.optional());
         checks.map(|(check, (result, evidence))| ProofCheck { check: check.into(), result, evidence }).collect()
     }
 
+    /// The checks that all have to pass, each by its name on the screen.
     fn required(&self) -> [(&'static str, Judgement); 6] {
         [
             ("auth", self.auth()),
@@ -58,15 +70,16 @@ impl<'a> ProofRuns<'a> {
         ]
     }
 
-    /// Some setups can never show these, so they count only if they fail.
+    /// The checks that some setups can never pass, and which therefore count only if they fail.
     fn optional(&self) -> impl Iterator<Item = (&'static str, Judgement)> {
-        let compaction = self.course.compaction.as_ref().map(|pair| ("compaction pair", self.compaction_on(pair)));
-        let subagent = self.course.parent.as_ref().map(|_| ("sub-agent", self.subagent()));
+        let compaction = self.plan.compaction.as_ref().map(|pair| ("compaction pair", self.compaction_on(pair)));
+        let subagent = self.plan.parent.as_ref().map(|_| ("sub-agent", self.subagent()));
         compaction.into_iter().chain(subagent)
     }
 
+    /// Each switch between two completed calls of the tool loop, with what it did to the cache and to the reasoning.
     pub fn switches(&self) -> Vec<Switch> {
-        let completed = self.completed();
+        let completed = self.completed_loop_calls();
         let switch = |two: &[&CallRecord]| {
             Some(Switch {
                 from: two[0].pair()?,
@@ -79,17 +92,18 @@ impl<'a> ProofRuns<'a> {
         completed.windows(2).filter(|two| two[1].switched).filter_map(switch).collect()
     }
 
-    fn calls(&self) -> Vec<&CallRecord> {
-        forced(self.tool_loop.as_ref())
+    fn loop_calls(&self) -> Vec<&CallRecord> {
+        forced_calls(self.tool_loop.as_ref())
     }
 
-    fn completed(&self) -> Vec<&CallRecord> {
-        self.calls().into_iter().filter(|call| call.status == CallStatus::Completed).collect()
+    fn completed_loop_calls(&self) -> Vec<&CallRecord> {
+        self.loop_calls().into_iter().filter(|call| call.status == CallStatus::Completed).collect()
     }
 
+    /// Checks that Codex's sign-in is accepted for calls that we edited.
     fn auth(&self) -> Judgement {
-        let calls = self.calls();
-        let completed = self.completed();
+        let calls = self.loop_calls();
+        let completed = self.completed_loop_calls();
         // A 401 that a refresh cured is followed by a call on the same pair that completed.
         let shut_out = calls
             .iter()
@@ -102,10 +116,12 @@ impl<'a> ProofRuns<'a> {
         }
     }
 
+    /// Checks that the upstream took each pair of the tool loop, and served the model and effort that were asked for.
     fn fidelity(&self) -> Judgement {
-        let completed = self.completed();
-        let other_effort =
-            |call: &CallRecord| ![&Effort::Unstated, &call.top_level_effort].contains(&&call.reported_effort);
+        let completed = self.completed_loop_calls();
+        let other_effort = |call: &CallRecord| {
+            call.reported_effort != Effort::Unstated && call.reported_effort != call.top_level_effort
+        };
         let is_confirmed = |pair: &Pair| {
             completed.iter().any(|call| {
                 call.pair().as_ref() == Some(pair)
@@ -113,7 +129,7 @@ impl<'a> ProofRuns<'a> {
                     && call.reported_effort != Effort::Unstated
             })
         };
-        if let Some(call) = self.calls().into_iter().find(|call| was_rejected(call)) {
+        if let Some(call) = self.loop_calls().into_iter().find(|call| was_rejected(call)) {
             (
                 ProofOutcome::Fail,
                 format!("the upstream refused {} with HTTP {}", known(call.pair()), known(call.http_status)),
@@ -121,15 +137,16 @@ impl<'a> ProofRuns<'a> {
         } else if let Some(call) = completed.iter().find(|call| call.rerouted_to().is_some() || other_effort(call)) {
             let served = format!("{}/{}", known(call.reported_model.as_ref()), call.reported_effort);
             (ProofOutcome::Fail, format!("{} was served as {served}", known(call.pair())))
-        } else if let Some(pair) = self.course.tool_loop.iter().find(|pair| !is_confirmed(pair)) {
+        } else if let Some(pair) = self.plan.tool_loop.iter().find(|pair| !is_confirmed(pair)) {
             (ProofOutcome::Unknown, format!("no response confirmed {pair}"))
         } else {
             (ProofOutcome::Pass, "each response named the model and effort asked for".into())
         }
     }
 
+    /// Checks that each tool call's result reached the next model, across every switch.
     fn tool_call_ids(&self) -> Judgement {
-        let completed = self.completed();
+        let completed = self.completed_loop_calls();
         let lost = completed.windows(2).find(|two| two[1].tool_results != two[0].tool_calls);
         let across_switches = completed.iter().filter(|call| call.switched && call.tool_results > 0).count();
         let told_the_word = self.tool_loop.as_ref().is_some_and(|run| run.answer.contains(&self.word));
@@ -137,7 +154,7 @@ impl<'a> ProofRuns<'a> {
             Some(two) => {
                 (ProofOutcome::Fail, format!("a tool call by {} came back without its id", known(two[0].pair())))
             }
-            None if across_switches + 1 < self.course.tool_loop.len() => {
+            None if across_switches + 1 < self.plan.tool_loop.len() => {
                 (ProofOutcome::Unknown, "the loop did not cross every switch".into())
             }
             None if self.tool_loop.as_ref().is_some_and(FinishedRun::was_capped) => {
@@ -151,13 +168,14 @@ impl<'a> ProofRuns<'a> {
         }
     }
 
+    /// Checks that answers came in parts, and that no pair had all its streams cut off.
     fn streaming(&self) -> Judgement {
-        let completed = self.completed();
+        let completed = self.completed_loop_calls();
         let is_cut = |call: &CallRecord| {
             call.status == CallStatus::Failed && call.first_event_ms.is_some() && call.http_status.is_none()
         };
         let never_whole = self
-            .calls()
+            .loop_calls()
             .into_iter()
             .find(|call| is_cut(call) && completed.iter().all(|good| good.pair() != call.pair()));
         match never_whole {
@@ -169,44 +187,44 @@ impl<'a> ProofRuns<'a> {
         }
     }
 
+    /// Checks that an interrupt ends an answer that is under way, and that the upstream takes the session afterwards.
     fn cancellation(&self) -> Judgement {
-        match &self.interrupted {
-            None => (ProofOutcome::Unknown, "the loop left no session to interrupt".into()),
-            Some(None) => (ProofOutcome::Fail, "the interrupted run did not stop".into()),
-            Some(run) => match forced(run.as_ref())
-                .iter()
-                .position(|call| call.status == CallStatus::Cancelled && call.deltas > 0)
-            {
-                None => (ProofOutcome::Unknown, "no answer was under way when the interrupt came".into()),
-                Some(_)
-                    if self.compacted.as_ref().is_some_and(|next| {
-                        next.report.calls().filter(|call| call.kind != CallKind::Prewarm).all(was_rejected)
-                    }) =>
-                {
-                    (ProofOutcome::Fail, "the upstream refused the session after the interrupt".into())
-                }
-                Some(_) => (ProofOutcome::Pass, "an interrupt ended the answer, and its connection".into()),
-            },
+        let run = match &self.interrupted {
+            None => return (ProofOutcome::Unknown, "the loop left no session to interrupt".into()),
+            Some(None) => return (ProofOutcome::Fail, "the interrupted run did not stop".into()),
+            Some(Some(run)) => run,
+        };
+        let was_cut_short = |call: &&CallRecord| call.status == CallStatus::Cancelled && call.deltas > 0;
+        let was_refused =
+            |next: &FinishedRun| next.report.calls().filter(|call| call.kind != CallKind::Prewarm).all(was_rejected);
+        if !forced_calls(Some(run)).iter().any(was_cut_short) {
+            (ProofOutcome::Unknown, "no answer was under way when the interrupt came".into())
+        } else if self.compacted.as_ref().is_some_and(was_refused) {
+            (ProofOutcome::Fail, "the upstream refused the session after the interrupt".into())
+        } else {
+            (ProofOutcome::Pass, "an interrupt ended the answer, and its connection".into())
         }
     }
 
+    /// Checks that another pair can go on from a summary that the host wrote.
     fn compaction(&self) -> Judgement {
         let calls = all_calls(self.compacted.as_ref());
         match calls.iter().rposition(|call| call.kind == CallKind::Compaction) {
-            Some(compaction) => went_on(&calls[compaction..]),
+            Some(compaction) => judge_after_compaction(&calls[compaction..]),
             None => (ProofOutcome::Unknown, "no call followed a compaction".into()),
         }
     }
 
+    /// Checks that `pair` can write a summary, and that the guest can go on from it.
     fn compaction_on(&self, pair: &Pair) -> Judgement {
         let mut calls = all_calls(self.compacted_off_host.as_ref());
         calls.retain(|call| call.kind != CallKind::Prewarm);
         let is_on_pair = |call: &CallRecord| call.kind == CallKind::Compaction && call.pair().as_ref() == Some(pair);
         let completed = calls.iter().position(|call| is_on_pair(call) && call.status == CallStatus::Completed);
         match completed {
-            Some(compaction) => match went_on(&calls[compaction..]) {
+            Some(compaction) => match judge_after_compaction(&calls[compaction..]) {
                 (ProofOutcome::Pass, _) => {
-                    (ProofOutcome::Pass, format!("{} went on from a summary by {pair}", self.course.guest))
+                    (ProofOutcome::Pass, format!("{} went on from a summary by {pair}", self.plan.guest))
                 }
                 other => other,
             },
@@ -217,11 +235,12 @@ impl<'a> ProofRuns<'a> {
         }
     }
 
+    /// Checks that a sub-agent which inherited its model can be put on the guest.
     fn subagent(&self) -> Judgement {
         let mut calls = all_calls(self.delegated.as_ref());
         calls.retain(|call| call.kind == CallKind::Subagent);
         let (routed, as_asked): (Vec<&CallRecord>, Vec<_>) = calls.iter().partition(|call| is_edited(call));
-        let guest = &self.course.guest;
+        let guest = &self.plan.guest;
         if calls.is_empty() {
             (ProofOutcome::Unknown, "none was spawned: the model declined, or Codex has them switched off".into())
         } else if routed.iter().any(|call| call.status == CallStatus::Completed) {
@@ -236,8 +255,8 @@ impl<'a> ProofRuns<'a> {
     }
 }
 
-/// Judges a compaction, and the calls after it.
-fn went_on(calls: &[&CallRecord]) -> Judgement {
+/// Judges a compaction, which is the first of `calls`, and the calls after it.
+fn judge_after_compaction(calls: &[&CallRecord]) -> Judgement {
     match calls.iter().find(|call| was_rejected(call)) {
         Some(call) => {
             (ProofOutcome::Fail, format!("the upstream refused {} at or after the compaction", known(call.pair())))
@@ -253,15 +272,18 @@ fn all_calls(run: Option<&FinishedRun>) -> Vec<&CallRecord> {
     run.iter().flat_map(|run| run.report.calls()).collect()
 }
 
+/// Whether we put a call on another pair than Codex asked for.
 fn is_edited(call: &CallRecord) -> bool {
     call.pair() != call.host
 }
 
-fn forced(run: Option<&FinishedRun>) -> Vec<&CallRecord> {
+/// The calls of a session whose pair the proof chose.
+fn forced_calls(run: Option<&FinishedRun>) -> Vec<&CallRecord> {
     all_calls(run).into_iter().filter(|call| call.source == Source::Mandate).collect()
 }
 
-/// A rate limit or an expired login says nothing about switching.
+/// Whether the upstream refused a call in a way that counts against switching. An expired login, a want of credit, a
+/// timeout or a rate limit does not.
 fn was_rejected(call: &CallRecord) -> bool {
     call.status == CallStatus::Refused && !matches!(call.http_status, Some(401 | 402 | 408 | 429))
 }

@@ -1,4 +1,5 @@
-//! Where Jev sends the bundled situations. It informs the user, and has no part in the proof's standing.
+//! This check shows where Jev sends the bundled situations. It informs the user, and has no part in the proof's
+//! standing.
 
 use std::cmp::Ordering;
 use std::collections::BTreeSet;
@@ -7,7 +8,7 @@ use anyhow::Result;
 use serde::Serialize;
 use strum::IntoEnumIterator;
 
-use super::situations::{self, Difficulty, Sample};
+use super::situations::{self, Difficulty, LabelledSituation};
 use crate::conversation::advice;
 use crate::jev::Adviser;
 use crate::platform::console::ProgressDisplay;
@@ -18,31 +19,38 @@ use crate::row;
 use crate::terms::prices::Prices;
 use crate::terms::{Cost, Family, Pair, Usd};
 
+/// The number of failures in a row at which the check gives up on Jev.
 const MOST_FAILURES_IN_A_ROW: u32 = 3;
-/// More than the longest situation takes, with the question and its options.
+/// The tokens that the estimate allows for a question: more than the longest situation takes, with the question and its
+/// options.
 const TOKENS_IN_A_QUESTION: u64 = 1_500;
 
+/// The bundled situations, ready to be put to Jev.
 pub struct SituationQuestions<'a> {
     adviser: &'a Adviser,
     menu: &'a Menu,
     confidence_floor: f64,
-    situations: Vec<Sample>,
+    situations: Vec<LabelledSituation>,
 }
 
+/// The result of the look at Jev's choices, or the reason why there was none.
 #[derive(Serialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 pub enum JevCheck {
     LeftOut { why: &'static str },
-    Asked(Tally),
+    Asked(JevTally),
 }
 
+/// Jev's answers to the situations, and how they compare with the labels.
 #[derive(Default, Serialize)]
-pub struct Tally {
-    /// Absent if a decider service asked its own question, which has no floor.
+pub struct JevTally {
+    /// The version of our question to Jev. `None` if a decider service asked its own, which has no confidence floor.
     question_version: Option<u32>,
+    /// The number of situations that there were to ask about.
     situations: usize,
-    /// Of the answers. A question that Jev failed to answer counts neither way.
+    /// How many answers went to the label's family. A question that Jev failed to answer counts neither way.
     agreed: usize,
+    /// How many of the answered situations are labelled hard.
     hard: usize,
     /// How many hard situations went to Luna. `None` where Luna is not on offer.
     hard_to_luna: Option<usize>,
@@ -52,26 +60,22 @@ pub struct Tally {
     answers: Vec<SituationAnswer>,
 }
 
+/// Where one situation would have been routed, beside where its label says that it should be.
 #[derive(Serialize)]
 struct SituationAnswer {
     situation: String,
     label: Difficulty,
+    /// The pair that the label stands for, among those on offer.
     expected: Pair,
-    /// What a call would have run on.
+    /// The pair that a call would have run on.
     routed: Pair,
-    /// Jev was less sure than the floor, so that is the baseline.
+    /// Whether Jev was less sure than the floor, in which case `routed` is the baseline.
     low_confidence: bool,
 }
 
-impl SituationAnswer {
-    /// Compares the routed pair with the label's by family, since the labels say nothing of effort.
-    fn against_label(&self) -> Ordering {
-        self.routed.family().cmp(&self.expected.family())
-    }
-}
-
 impl<'a> SituationQuestions<'a> {
-    /// The inner error says why there is nothing to ask.
+    /// Prepares the questions. The inner error says why there is nothing to ask, and the outer that the bundled file is
+    /// unreadable.
     pub fn new(adviser: Option<&'a Adviser>, menu: &'a Menu, floor: f64) -> Result<Result<Self, &'static str>> {
         let families: BTreeSet<Family> = menu.offered.iter().filter_map(Pair::family).collect();
         Ok(match adviser {
@@ -92,16 +96,17 @@ impl<'a> SituationQuestions<'a> {
         self.situations.len()
     }
 
-    /// Unknown for a decider service, and for a version with no price.
+    /// Roughly what all the questions cost. `None` for a decider service, and for a version of Jev with no price.
     pub fn rough_cost(&self, prices: &Prices) -> Option<Usd> {
         self.adviser.rough_cost(TOKENS_IN_A_QUESTION * self.count() as u64, prices)
     }
 
-    pub async fn ask(&self, prices: &Prices) -> Tally {
+    /// Asks about each situation in turn. It stops at a failure that will last, or after too many in a row.
+    pub async fn ask(&self, prices: &Prices) -> JevTally {
         let progress = ProgressDisplay::steps(self.count());
         progress.show("asking Jev about the bundled situations");
         let question_version = advice::question_asked(self.adviser.reach).our_version();
-        let mut tally = Tally { question_version, situations: self.count(), ..Tally::default() };
+        let mut tally = JevTally { question_version, situations: self.count(), ..JevTally::default() };
         let mut failures_in_a_row = 0;
         for situation in &self.situations {
             let state = situation.state(self.menu);
@@ -147,7 +152,7 @@ impl JevCheck {
     }
 }
 
-impl Tally {
+impl JevTally {
     fn count(&self, wanted: impl Fn(&SituationAnswer) -> bool) -> usize {
         self.answers.iter().filter(|answer| wanted(answer)).count()
     }
@@ -165,15 +170,22 @@ impl Tally {
             document.paragraph("A decider service asked its own question, with no confidence floor.");
         }
         let unsure = self.count(|answer| answer.low_confidence);
-        let to_luna = self.hard_to_luna.filter(|_| self.hard > 0).map(|count| format!("{count} of {}", self.hard));
-        let figures = [
-            Some(Figure::new("agreement", format!("{} of {answered}", self.agreed), "went to the label's family")),
-            to_luna.map(|share| Figure::new("hard work to Luna", share, "the mistake that costs most")),
-            self.question_version
-                .map(|_| Figure::new("low confidence", format!("{unsure} of {answered}"), "went to the baseline")),
-            Some(Figure::new("cost", self.cost, "for these questions")),
-        ];
-        document.figures(figures.into_iter().flatten());
+        let mut figures =
+            vec![Figure::new("agreement", format!("{} of {answered}", self.agreed), "went to the label's family")];
+        if let Some(to_luna) = self.hard_to_luna
+            && self.hard > 0
+        {
+            figures.push(Figure::new(
+                "hard work to Luna",
+                format!("{to_luna} of {}", self.hard),
+                "the mistake that costs most",
+            ));
+        }
+        if self.question_version.is_some() {
+            figures.push(Figure::new("low confidence", format!("{unsure} of {answered}"), "went to the baseline"));
+        }
+        figures.push(Figure::new("cost", self.cost, "for these questions"));
+        document.figures(figures);
         let by_label = Difficulty::iter().map(|label| {
             let count = |side| self.count(|answer| answer.label == label && answer.against_label() == side);
             row![label, count(Ordering::Less), count(Ordering::Equal), count(Ordering::Greater)]
@@ -183,5 +195,12 @@ impl Tally {
         let too_cheap = too_cheap.map(|answer| row![answer.situation, answer.label, answer.routed]);
         document.table(3, row!["Went cheaper", "Label", "To"], too_cheap);
         document.paragraph("The labels are a model's opinion, not outcomes. This check changes nothing about routing.");
+    }
+}
+
+impl SituationAnswer {
+    /// Compares the routed pair with the label's by family, since the labels say nothing of effort.
+    fn against_label(&self) -> Ordering {
+        self.routed.family().cmp(&self.expected.family())
     }
 }

@@ -1,8 +1,19 @@
-//! `prove`: forced switches on the user's own account, and then a look at Jev's choices.
+//! `prove` shows that switching pairs works with the user's own Codex and account, and then looks at Jev's choices.
+//!
+//! [`Prover::run`] takes these steps:
+//!
+//! 1. [`plan`] chooses the pairs that each session is forced onto, and the user agrees to the estimated cost.
+//! 2. The [`Runner`] makes the sessions: a tool loop that switches at every call, an interrupted answer, a resumed
+//!    session that compacts, and where they apply a compaction on another pair and a sub-agent.
+//! 3. [`findings`] reads the records of those sessions, and gives each check a result. That is stored as the [`Proof`].
+//! 4. [`jev_check`] asks Jev about the bundled [`situations`], and counts how often it agrees with their labels. This
+//!    only informs the user, and has no part in the proof's standing.
+//!
+//! A [`ProofReport`] holds both parts, and shows them.
 
-mod course;
 mod findings;
 mod jev_check;
+mod plan;
 mod situations;
 
 use std::path::Path;
@@ -12,9 +23,9 @@ use anyhow::Result;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use self::course::Course;
 use self::findings::ProofRuns;
 use self::jev_check::{JevCheck, SituationQuestions};
+use self::plan::ProofPlan;
 use super::runner::{RunSpec, Runner};
 use crate::codex::launch::overrides::Override;
 use crate::jev::Adviser;
@@ -31,32 +42,42 @@ use crate::row;
 use crate::session::Trial;
 use crate::terms::{Cost, Pair};
 
-const LIMIT: Duration = Duration::from_secs(300);
+/// The time after which a session is killed.
+const TIME_LIMIT: Duration = Duration::from_secs(300);
 /// A session is stopped when it has made this many more calls than it should need.
 const SPARE_CALLS: usize = 2;
 
+/// The prompt of the tool loop, which takes one call for each file of [`write_file_chain`] and one for the answer.
 const FOLLOW_THE_CHAIN: &str = "This is a test of tool use. Run `cat start.txt`. Each file names the next one to read: \
     read one file in each tool call, with no loop and no listing. The last holds a word. Answer with that word alone.";
+/// The prompt for an answer that is long enough to interrupt.
 const SPEAK_AT_LENGTH: &str = "Use no tool. Count from 1 to 400 in words, one number on each line.";
+/// The prompt with which the interrupted session goes on.
 const SPEAK_BRIEFLY: &str = "Stop counting. Use no tool. Answer with the word OK.";
-/// Every tool call brings a compaction, so a model that started over would never end.
+/// The prompt for a compaction within a turn. Every tool call brings a compaction, so the model is told not to start
+/// over: it would never end.
 const USE_ONE_TOOL: &str = "This is a test of compaction. Run `echo ready` once, and then answer with the word OK. \
     If the history has been summarised, the command has been run: use no tool, and answer at once.";
+/// The prompt for a sub-agent that inherits its parent's model.
 const DELEGATE: &str = "This is a test of delegation. Spawn exactly one sub-agent, naming no model, effort or role \
     for it, and tell it to use no tool and answer with the word OK. Wait for it, and then answer with the word OK. \
     If you are that sub-agent, or cannot spawn one, answer at once.";
 
+/// A proof that is ready to run, with the setup that it is about.
 pub struct Prover<'a> {
     pub runner: &'a Runner,
+    /// The Codex version, sign-in, upstream and pairs that the proof will hold for.
     pub subject: Subject,
     pub host: &'a Pair,
     pub policy: &'a Policy,
     pub menu: &'a Menu,
     /// The way to Jev. `None` if there is no key.
     pub adviser: Option<&'a Adviser>,
+    /// Whether the user has agreed to the cost in advance, with `--yes`.
     pub agreed: bool,
 }
 
+/// All that `prove` found: the proof, and the look at Jev's choices. It is also the JSON output.
 #[derive(Serialize)]
 pub struct ProofReport {
     #[serde(flatten)]
@@ -67,22 +88,24 @@ pub struct ProofReport {
 }
 
 impl Prover<'_> {
+    /// Makes the sessions, stores the proof even if they ended early, and asks Jev about the bundled situations.
     pub async fn run(self) -> Result<ProofReport> {
-        let course = Course::new(self.menu, self.host, self.policy.subagents)?;
+        let plan = ProofPlan::new(self.menu, self.host, self.policy.subagents)?;
         let questions = SituationQuestions::new(self.adviser, self.menu, self.policy.confidence_floor)?;
-        self.confirm(&course, questions.as_ref().ok())?;
+        self.confirm(&plan, questions.as_ref().ok())?;
 
-        let (evidence, finished) = self.gather(&course).await?;
+        let (runs, finished) = self.run_sessions(&plan).await?;
         let proof = Proof {
             schema: SCHEMA,
             subject: self.subject,
             policy_version: Some(POLICY_VERSION),
             made_at: Timestamp::now(),
-            standing: evidence.standing(),
-            checks: evidence.findings(),
-            switches: evidence.switches(),
+            standing: runs.standing(),
+            checks: runs.findings(),
+            switches: runs.switches(),
         };
-        let stopped = finished.and(proof.store(&self.runner.home)).err().map(|error| format!("{error:#}"));
+        let stored = proof.store(&self.runner.home);
+        let stopped = finished.and(stored).err().map(|error| format!("{error:#}"));
 
         let jev = match questions {
             Ok(questions) => JevCheck::Asked(questions.ask(&self.runner.prices).await),
@@ -91,15 +114,16 @@ impl Prover<'_> {
         Ok(ProofReport { proof, stopped, jev })
     }
 
-    fn confirm(&self, course: &Course, questions: Option<&SituationQuestions<'_>>) -> Result<()> {
-        let stretches = course.stretches();
+    /// Shows what the proof may cost, and fails unless the user agrees.
+    fn confirm(&self, plan: &ProofPlan, questions: Option<&SituationQuestions<'_>>) -> Result<()> {
+        let stretches = plan.stretches();
         let estimate: Cost = stretches.iter().map(|(pair, calls)| self.runner.rough_cost(pair, *calls)).sum();
         let expected: usize = stretches.iter().map(|(_, calls)| *calls as usize).sum();
         let mut what = format!(
             "the proof makes about {} on your account, and {} at most: roughly {estimate} at list price, or as much \
              of your plan",
             counted(expected, "model call"),
-            expected + SPARE_CALLS * course.sessions()
+            expected + SPARE_CALLS * plan.sessions()
         );
         if let Some(questions) = questions {
             let price = match questions.rough_cost(&self.runner.prices) {
@@ -111,11 +135,12 @@ impl Prover<'_> {
         console::confirm_spending(what, self.agreed)
     }
 
-    /// Once the first session has been paid for, an error comes beside what was found.
-    async fn gather<'a>(&self, course: &'a Course) -> Result<(ProofRuns<'a>, Result<()>)> {
+    /// Makes the plan's sessions. Once the first has been paid for, a later error is given beside the runs so far, and
+    /// not in place of them.
+    async fn run_sessions<'a>(&self, plan: &'a ProofPlan) -> Result<(ProofRuns<'a>, Result<()>)> {
         let folder = tempfile::tempdir()?;
-        let word = lay_chain(folder.path(), course.tool_loop.len() - 1)?;
-        let progress = ProgressDisplay::steps(course.sessions());
+        let word = write_file_chain(folder.path(), plan.tool_loop.len() - 1)?;
+        let progress = ProgressDisplay::steps(plan.sessions());
         let session = |route: &[Pair], calls: usize, prompt| RunSpec {
             folder: folder.path().into(),
             trial: Trial { route: route.to_vec(), most_calls: Some(calls + SPARE_CALLS), ..Trial::default() },
@@ -124,11 +149,11 @@ impl Prover<'_> {
             exec_arguments: vec!["-s".into(), "read-only".into()],
             variables: Vec::new(),
             prompt,
-            limit: LIMIT,
+            time_limit: TIME_LIMIT,
         };
         let compacting = |calls, prompt| RunSpec {
             overrides: vec![Override::new("model_auto_compact_token_limit", 1000)],
-            ..session(std::slice::from_ref(&course.guest), calls, prompt)
+            ..session(std::slice::from_ref(&plan.guest), calls, prompt)
         };
         let run = async |doing: &str, spec: RunSpec<'_>| {
             progress.show(doing);
@@ -136,36 +161,35 @@ impl Prover<'_> {
             progress.advance();
             outcome
         };
-        let doing = format!("a tool loop over {}", joined(&course.tool_loop, ", "));
-        let tool_loop = run(&doing, session(&course.tool_loop, course.tool_loop.len(), FOLLOW_THE_CHAIN)).await?;
-        let mut evidence = ProofRuns::new(course, word, tool_loop);
+        let doing = format!("a tool loop over {}", joined(&plan.tool_loop, ", "));
+        let tool_loop = run(&doing, session(&plan.tool_loop, plan.tool_loop.len(), FOLLOW_THE_CHAIN)).await?;
+        let mut runs = ProofRuns::new(plan, word, tool_loop);
         let rest = async {
-            let Some(thread) = evidence.thread_to_resume() else { return Ok(()) };
-            let mut interrupting = session(&course.tool_loop[..1], 1, SPEAK_AT_LENGTH);
+            let Some(thread) = runs.thread_to_resume() else { return Ok(()) };
+            let mut interrupting = session(&plan.tool_loop[..1], 1, SPEAK_AT_LENGTH);
             interrupting.trial.interrupt = true;
             let mut going_on = compacting(2, SPEAK_BRIEFLY);
             for resumed in [&mut interrupting, &mut going_on] {
                 resumed.exec_arguments.extend(["resume".into(), thread.as_str().into()]);
             }
-            evidence.interrupted = Some(run("interrupting an answer", interrupting).await?);
-            evidence.compacted = run("going on after a compaction", going_on).await?;
-            if let Some(pair) = &course.compaction {
-                evidence.compacted_off_host =
-                    run(&format!("a compaction on {pair}"), compacting(3, USE_ONE_TOOL)).await?;
+            runs.interrupted = Some(run("interrupting an answer", interrupting).await?);
+            runs.compacted = run("going on after a compaction", going_on).await?;
+            if let Some(pair) = &plan.compaction {
+                runs.compacted_off_host = run(&format!("a compaction on {pair}"), compacting(3, USE_ONE_TOOL)).await?;
             }
-            if let Some(parent) = &course.parent {
-                evidence.delegated =
-                    run("a sub-agent", session(&[parent.clone(), course.guest.clone()], 4, DELEGATE)).await?;
+            if let Some(parent) = &plan.parent {
+                runs.delegated =
+                    run("a sub-agent", session(&[parent.clone(), plan.guest.clone()], 4, DELEGATE)).await?;
             }
             Ok(())
         };
         let finished = rest.await;
-        Ok((evidence, finished))
+        Ok((runs, finished))
     }
 }
 
 /// Writes files that each name the next, and gives the word that only the last one holds.
-fn lay_chain(folder: &Path, files: usize) -> Result<String> {
+fn write_file_chain(folder: &Path, files: usize) -> Result<String> {
     let mut file = "start.txt".to_owned();
     for _ in 1..files {
         let next = format!("{}.txt", token::short_id());
@@ -195,7 +219,7 @@ impl ProofReport {
                 "The proof failed. Runs stay on your own model until one passes. If one model is at fault, leave it out \
                  with `route-codex config set routing.pairs PAIR,PAIR`; if only the sub-agent failed, run \
                  `route-codex config set routing.subagents false`. Then prove again."
-}
+            }
             ProofStanding::Unproven => {
                 "Nothing failed, but not everything could be observed, so nothing has changed. Try again."
             }

@@ -1,4 +1,5 @@
-//! The bundled situations, and the state that each would give Jev.
+//! The bundled situations are made-up moments of a session, each labelled by a model with the work that remains. This
+//! file reads them, and builds the state that each would give Jev.
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -9,18 +10,23 @@ use crate::routing::menu::Menu;
 use crate::terms::protocol::{Content, Round, RoundStatus, State, ToolStatus};
 use crate::terms::{Family, Pair};
 
+/// A made-up moment of a session at which Jev is asked for a pair, with the answer that we expect.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Sample {
+pub struct LabelledSituation {
     pub name: String,
+    /// How hard the work that remains is, in the opinion of the model that wrote the situation.
     pub label: Difficulty,
     earlier: Option<EarlierTurn>,
     request: String,
+    /// The calls that have been made for the request so far.
     #[serde(default)]
-    steps: Vec<SampleStep>,
+    steps: Vec<SituationStep>,
+    /// The kind of work that those calls were routed as. Without it, they ran on the menu's opening pair.
     began_as: Option<Difficulty>,
 }
 
+/// How hard some work is, which says the weakest family that is up to it: Luna, Terra or Sol.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumIter, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -30,6 +36,7 @@ pub enum Difficulty {
     Hard,
 }
 
+/// The exchange before the request.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct EarlierTurn {
@@ -37,29 +44,31 @@ struct EarlierTurn {
     assistant: String,
 }
 
+/// One call so far: what the assistant said, and how its command or patch fared.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct SampleStep {
+struct SituationStep {
     says: Option<String>,
     command: Option<ToolStatus>,
     patch: Option<ToolStatus>,
 }
 
-/// With a planner, Jev is asked about stages, and so gets other situations.
-pub fn bundled(has_a_planner: bool) -> Result<Vec<Sample>> {
+/// Reads the bundled situations. With a planner, Jev is asked about the stage of the work, and so gets other ones.
+pub fn bundled(has_a_planner: bool) -> Result<Vec<LabelledSituation>> {
     #[derive(Deserialize)]
-    struct File {
-        situation: Vec<Sample>,
+    struct SituationFile {
+        situation: Vec<LabelledSituation>,
     }
 
-    let file: File =
+    let file: SituationFile =
         toml::from_str(if has_a_planner { include_str!("stages.toml") } else { include_str!("situations.toml") })
             .context("the bundled situations are unreadable")?;
     Ok(file.situation)
 }
 
-impl Sample {
-    /// As in a real call: a round for each call before, and the pair that made them as the first option.
+impl LabelledSituation {
+    /// Builds the state for Jev as a real call would: a round for each call before, and the pair that made them as the
+    /// first option.
     pub fn state(&self, menu: &Menu) -> State {
         let current = self.began_as.and_then(|label| label.pair_among(&menu.offered)).unwrap_or(&menu.opening);
         let round = |user: Option<&str>, step: Vec<Content>| Round {
@@ -86,7 +95,7 @@ impl Sample {
     }
 }
 
-impl SampleStep {
+impl SituationStep {
     fn contents(&self) -> Vec<Content> {
         let activity = |tool: &str, status| Content::ToolActivity { tool: tool.into(), status };
         let contents = [

@@ -1,11 +1,11 @@
-//! `--ask-jev`: what Jev would have chosen for each call in one of Codex's logs.
+//! This file carries out `--ask-jev`: it asks Jev what it would have chosen for each call in Codex's logs.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::ledger::Terms;
+use super::settings::Terms;
 use crate::codex::wire::items::{Item, LoggedTool, RawItem};
 use crate::conversation::advice;
 use crate::jev::{Adviser, question};
@@ -20,41 +20,53 @@ use crate::session::project::Projects;
 use crate::terms::protocol::{RoundStatus, State};
 use crate::terms::{Cost, Pair, ThreadId, TurnId};
 
+/// The item that stands for a compaction in a transcript.
 const COMPACTION: &str = r#"{"type":"compaction"}"#;
 
+/// The number of failures in a row at which the replay gives up on Jev.
 const MOST_FAILURES_IN_A_ROW: u32 = 3;
 
-pub struct JevInReplay<'a> {
+/// Puts questions to Jev during a replay, within the privacy rules and the number that the user agreed to.
+pub struct ReplayAdviser<'a> {
     adviser: &'a Adviser,
     histories: Histories<'a>,
     terms: Terms<'a>,
-    /// Of those that the user agreed to. A log may grow while it is read.
+    /// How many of the questions that the user agreed to are left. The limit matters because a log may grow while it is
+    /// read.
     questions_left: usize,
     failures_in_a_row: u32,
     /// The doubts about privacy rules that the user has been told of.
     doubts: HashSet<String>,
-    /// Calls that were put on the baseline because Jev failed.
+    /// The number of calls that were put on the baseline because Jev failed.
     pub unanswered: u64,
+    /// What the questions have cost so far.
     pub spent: Cost,
 }
 
-/// Follows a session as a live run would have. Only an answer that turns out to have usage is asked about.
+/// The transcript of a logged session, built up as a live run would have built it.
+///
+/// Codex logs an answer's items before its usage, and only an answer that turns out to have usage is asked about. So
+/// each answer is held back until then.
 #[derive(Default)]
-pub struct Follower {
+pub struct LoggedTranscript {
     transcript: Transcript,
     turn: TurnId,
+    /// The pair that was last advised, which a live run would now be on.
     current: Option<Pair>,
     /// The latest answer and what followed it, which Jev must not see when asked about that answer.
-    held: Vec<(String, Side)>,
+    held: Vec<(String, ItemSide)>,
 }
 
+/// Which side of a model call a logged item is on.
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+enum ItemSide {
+    /// An item that the model was given, such as a user's message or a tool's result.
     Input,
+    /// An item of the model's answer.
     Output,
 }
 
-impl<'a> JevInReplay<'a> {
+impl<'a> ReplayAdviser<'a> {
     pub fn new(adviser: &'a Adviser, projects: &'a Projects, terms: Terms<'a>, questions_left: usize) -> Self {
         Self {
             adviser,
@@ -68,7 +80,7 @@ impl<'a> JevInReplay<'a> {
         }
     }
 
-    /// A session that was private at any time is left out whole.
+    /// How much of a session Jev may see. `None` if the session was private at any time, which leaves it out whole.
     pub fn disclosure_of(&mut self, thread: &ThreadId, files: &[PathBuf]) -> Option<Disclosure> {
         let finding = self.histories.disclosure_of(thread, files);
         if let Err(Refusal::InDoubt(notice)) = &finding
@@ -79,6 +91,8 @@ impl<'a> JevInReplay<'a> {
         finding.ok()
     }
 
+    /// Gives Jev's choice, or the baseline if Jev fails or its answer cannot be used. `None` once the agreed questions
+    /// are used up. A failure that will last, or too many in a row, is an error.
     async fn ask(&mut self, state: &State, baseline: &Pair) -> Result<Option<Pair>> {
         let Some(left) = self.questions_left.checked_sub(1) else { return Ok(None) };
         self.questions_left = left;
@@ -95,37 +109,40 @@ impl<'a> JevInReplay<'a> {
     }
 }
 
-impl Follower {
+impl LoggedTranscript {
     pub fn begin_turn(&mut self, turn: TurnId) {
         self.release(None);
         self.turn = turn;
     }
 
+    /// Notes that the history was replaced by a summary.
     pub fn compact(&mut self) {
         self.release(None);
         self.transcript.follow(&[RawItem::new(COMPACTION)]);
     }
 
-    pub fn note(&mut self, tool: Option<LoggedTool>) {
+    pub fn note_tool(&mut self, tool: Option<LoggedTool>) {
         self.transcript.note_logged(tool);
     }
 
-    pub fn read(&mut self, json: String) {
-        let side = if Item::parse(&json).output_key().is_some() { Side::Output } else { Side::Input };
-        if side == Side::Output && self.held.last().is_some_and(|(_, last)| *last == Side::Input) {
+    /// Takes in the next logged item. An answer is held, with what follows it, until it is asked about or the next
+    /// answer begins.
+    pub fn read_item(&mut self, json: String) {
+        let side = if Item::parse(&json).output_key().is_some() { ItemSide::Output } else { ItemSide::Input };
+        if side == ItemSide::Output && self.held.last().is_some_and(|(_, last)| *last == ItemSide::Input) {
             self.release(None);
         }
-        if side == Side::Input && self.held.is_empty() {
+        if side == ItemSide::Input && self.held.is_empty() {
             self.transcript.push(RawItem::new(&json), None);
         } else {
             self.held.push((json, side));
         }
     }
 
-    /// For the answer that is held. `None` if a live run would not have asked.
+    /// Asks Jev which pair should have made the answer that is held. `None` if a live run would not have asked.
     pub async fn advise(
         &mut self,
-        asking: &mut JevInReplay<'_>,
+        adviser: &mut ReplayAdviser<'_>,
         host: &Pair,
         menu: &Menu,
         disclosure: Disclosure,
@@ -144,13 +161,14 @@ impl Follower {
                 disclosure,
             )
         {
-            advised = asking.ask(&state, &menu.baseline).await?;
+            advised = adviser.ask(&state, &menu.baseline).await?;
             self.current.clone_from(&advised);
         }
         self.release(advised.as_ref());
         Ok(advised)
     }
 
+    /// Moves the held items into the transcript, as the work of `author` if that is known.
     fn release(&mut self, author: Option<&Pair>) {
         if self.held.is_empty() {
             return;
@@ -158,7 +176,7 @@ impl Follower {
         self.transcript.listen(&self.turn);
         for (json, side) in std::mem::take(&mut self.held) {
             self.transcript.push(RawItem::new(&json), author);
-            if side == Side::Output {
+            if side == ItemSide::Output {
                 self.transcript.settle(RoundStatus::Completed, None);
             }
         }

@@ -1,4 +1,4 @@
-//! The calls in Codex's own logs.
+//! The calls that only Codex's own logs hold are replayed here, a thread at a time.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use jiff::Timestamp;
 
-use super::advice::{Follower, JevInReplay};
-use super::ledger::{CallRole, Ledger, Terms, TracedCall};
+use super::advice::{LoggedTranscript, ReplayAdviser};
+use super::routes::{CallRole, RoutePricer, TracedCall};
+use super::settings::Terms;
 use crate::codex::log::{EntryKind, Log, ThreadOrigin, ToolWork};
 use crate::history::cache::Tokens;
 use crate::history::{LoggedCalls, PRUNED, PastEvent};
@@ -16,32 +17,35 @@ use crate::routing::disclosure::Disclosure;
 use crate::terms::protocol::ToolStatus;
 use crate::terms::{Pair, ThreadId, Usage};
 
-/// The output of a compaction whose usage was not logged.
+/// The output tokens that a compaction is taken to write if its usage was not logged.
 const SUMMARY_TOKENS: u64 = 2_000;
 
-pub struct Logged<'a> {
-    pub ledger: Ledger<'a>,
-    pub asking: Option<JevInReplay<'a>>,
-    /// All the calls that were read, whether or not a route can price them.
+/// The replay of Codex's logs: it reads each thread's events, and hands the calls to one [`RoutePricer`].
+pub struct LogReplay<'a> {
+    pub pricer: RoutePricer<'a>,
+    /// The way to Jev, with `--ask-jev`.
+    pub adviser: Option<ReplayAdviser<'a>>,
+    /// The sum of all the calls of the period that were read, whether or not a route can price them.
     pub total: Sum,
-    /// Routed calls whose records are gone, so that nothing says what they ran on.
+    /// The number of routed calls whose records are gone, so that nothing says what they ran on.
     pub pruned_calls: u64,
     terms: Terms<'a>,
-    /// For each thread, when Jev's choice changed. Its sub-agents go by that.
+    /// Each change of Jev's choice in each thread, oldest first. A thread's sub-agents inherit the choice in force.
     choices: HashMap<ThreadId, Vec<ChoiceInForce>>,
 }
 
+/// Jev's choice for a thread on one host, which holds until the next change.
 struct ChoiceInForce {
-    at: Timestamp,
+    since: Timestamp,
     host: Pair,
     advised: Option<Pair>,
 }
 
-impl<'a> Logged<'a> {
-    pub fn new(terms: Terms<'a>, asking: Option<JevInReplay<'a>>) -> Self {
+impl<'a> LogReplay<'a> {
+    pub fn new(terms: Terms<'a>, adviser: Option<ReplayAdviser<'a>>) -> Self {
         Self {
-            ledger: Ledger::new(terms),
-            asking,
+            pricer: RoutePricer::new(terms),
+            adviser,
             total: Sum::default(),
             pruned_calls: 0,
             terms,
@@ -49,21 +53,26 @@ impl<'a> Logged<'a> {
         }
     }
 
-    pub async fn add(&mut self, calls: &mut LoggedCalls<'_>, files: &[PathBuf]) -> Result<()> {
+    /// Prices one thread's calls. `files` are its logs, by which its privacy is decided. An error means that Jev has
+    /// stopped answering.
+    pub async fn add_thread(&mut self, calls: &mut LoggedCalls<'_>, files: &[PathBuf]) -> Result<()> {
         let log = &mut calls.log;
         let is_users = log.origin == ThreadOrigin::User;
-        let disclosure =
-            self.asking.as_mut().filter(|_| is_users).and_then(|asking| asking.disclosure_of(&log.id, files));
+        let disclosure = match &mut self.adviser {
+            Some(adviser) if is_users => adviser.disclosure_of(&log.id, files),
+            _ => None,
+        };
         if is_users {
-            self.ledger.begin_session();
-            self.ledger.begin_task();
+            self.pricer.begin_session();
+            self.pricer.begin_task();
         } else {
-            self.ledger.begin_thread();
+            self.pricer.begin_thread();
         }
-        let mut follower = Follower::default();
+        let mut transcript = LoggedTranscript::default();
         // The last call is held back until it is known whether it was a compaction, and which turn it was in.
         let mut held: Option<TracedCall> = None;
-        let (mut turn_has_begun, mut has_patched) = (false, false);
+        let mut turn_has_begun = false;
+        let mut has_patched = false;
         // Codex logs a call's usage only after its tools have run, so a patch counts from the call after the next.
         let mut follows_a_patch = false;
         log.reads_only_usage = disclosure.is_none();
@@ -75,78 +84,95 @@ impl<'a> Logged<'a> {
             }
             match event {
                 PastEvent::Other(EntryKind::TurnBegins(turn)) => {
-                    follower.begin_turn(turn);
-                    (turn_has_begun, has_patched) = (is_users, false);
+                    transcript.begin_turn(turn);
+                    turn_has_begun = is_users;
+                    has_patched = false;
                 }
-                PastEvent::Other(EntryKind::Item(json)) => follower.read(json),
+                PastEvent::Other(EntryKind::Item(json)) => transcript.read_item(json),
                 PastEvent::Other(ended @ EntryKind::ToolEnded { .. }) => {
                     has_patched |= matches!(
                         ended,
                         EntryKind::ToolEnded { work: ToolWork::Patch(_), status: ToolStatus::Completed, .. }
                     );
-                    follower.note(ended.tool());
+                    transcript.note_tool(ended.tool());
                 }
                 PastEvent::Other(EntryKind::Compacted { by_last_call }) => {
-                    follower.compact();
+                    transcript.compact();
                     if let Some(last) = held.take() {
                         self.add_compaction(last, at, by_last_call);
                     }
                 }
                 PastEvent::Other(_) => {}
                 PastEvent::Call(call) if call.is_of_a_tool() => {}
-                PastEvent::RecordedCall => held.take().iter().for_each(|earlier| self.ledger.add(earlier)),
+                PastEvent::RecordedCall => self.add_held(held.take()),
                 PastEvent::Call(call) => {
-                    held.take().iter().for_each(|earlier| self.ledger.add(earlier));
+                    self.add_held(held.take());
                     if call.model.as_deref() == Some(PRUNED) {
                         self.pruned_calls += u64::from(self.terms.covers(at));
                         continue;
                     }
                     if std::mem::take(&mut turn_has_begun) {
-                        self.ledger.begin_task();
+                        self.pricer.begin_task();
                     }
                     let advised = match &call.host {
-                        Some(host) => self.advise(&calls.log, &mut follower, disclosure, host, at).await?,
+                        Some(host) => self.advise(&calls.log, &mut transcript, disclosure, host, at).await?,
                         None => None,
                     };
                     let role = if calls.log.origin == ThreadOrigin::Special { CallRole::Fixed } else { CallRole::Work };
                     follows_a_patch &= has_patched;
-                    held = TracedCall::of(&call, role, advised).map(|call| TracedCall { follows_a_patch, ..call });
+                    held = TracedCall::of(&call, role, advised, follows_a_patch);
                     follows_a_patch = has_patched;
                 }
             }
         }
-        if let Some(last) = held {
-            self.ledger.add(&last);
-        }
+        self.add_held(held);
         Ok(())
     }
 
-    fn add_compaction(&mut self, mut call: TracedCall, at: Timestamp, by_last_call: bool) {
-        if !by_last_call {
-            self.ledger.add(&call);
-            let input = call.tokens.input.saturating_add(call.tokens.output);
-            call.tokens = Tokens { at, input, output: SUMMARY_TOKENS };
-            (call.usage, call.is_logged, call.reported_cost) = (Usage::default(), false, None);
+    /// Prices the call that was held back, if there is one, now that it is known to be no compaction.
+    fn add_held(&mut self, held: Option<TracedCall>) {
+        if let Some(call) = held {
+            self.pricer.add_call(&call);
         }
-        self.ledger.add(&TracedCall { role: CallRole::Compaction, advised: None, ..call });
     }
 
+    /// Prices a compaction, given the last call before it. If that call did not itself make the summary, then the
+    /// compaction's usage was not logged: it is taken to read the last context and to write [`SUMMARY_TOKENS`].
+    fn add_compaction(&mut self, mut call: TracedCall, at: Timestamp, by_last_call: bool) {
+        if !by_last_call {
+            self.pricer.add_call(&call);
+            let input = call.tokens.input.saturating_add(call.tokens.output);
+            call.tokens = Tokens { at, input, output: SUMMARY_TOKENS };
+            call.usage = Usage::default();
+            call.is_logged = false;
+            call.reported_cost = None;
+        }
+        self.pricer.add_call(&TracedCall { role: CallRole::Compaction, advised: None, ..call });
+    }
+
+    /// The pair that following Jev would put a call on. `None` if Jev has no say in it.
+    ///
+    /// Jev is asked only about the user's own threads. A sub-agent that inherited its parent's model takes the parent's
+    /// choice at the time, if sub-agents are routed.
     async fn advise(
         &mut self,
         log: &Log,
-        follower: &mut Follower,
+        transcript: &mut LoggedTranscript,
         disclosure: Option<Disclosure>,
         host: &Pair,
         at: Timestamp,
     ) -> Result<Option<Pair>> {
-        let Some(asking) = self.asking.as_mut().filter(|_| self.terms.covers(at)) else { return Ok(None) };
+        let Some(adviser) = &mut self.adviser else { return Ok(None) };
+        if !self.terms.covers(at) {
+            return Ok(None);
+        }
         let advised = match &log.origin {
             ThreadOrigin::User => {
                 let Some(disclosure) = disclosure else { return Ok(None) };
-                follower.advise(asking, host, self.ledger.menu(host), disclosure).await?
+                transcript.advise(adviser, host, self.pricer.menu(host), disclosure).await?
             }
             ThreadOrigin::Spawned(parent) if self.terms.policy.subagents => {
-                let parents = self.choices.get(parent).and_then(|all| all.iter().rfind(|choice| choice.at <= at));
+                let parents = self.choices.get(parent).and_then(|all| all.iter().rfind(|choice| choice.since <= at));
                 let inherited = parents.filter(|choice| choice.host.model == host.model);
                 inherited.and_then(|choice| choice.advised.clone())
             }
@@ -154,7 +180,7 @@ impl<'a> Logged<'a> {
         };
         let choices = self.choices.entry(log.id.clone()).or_default();
         if choices.last().is_none_or(|last| last.host != *host || last.advised != advised) {
-            choices.push(ChoiceInForce { at, host: host.clone(), advised: advised.clone() });
+            choices.push(ChoiceInForce { since: at, host: host.clone(), advised: advised.clone() });
         }
         Ok(advised)
     }

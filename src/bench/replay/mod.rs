@@ -1,28 +1,42 @@
-//! `bench replay`: real token traces, from our records and Codex's logs, priced on other routes.
+//! `bench replay` estimates what the user's past calls would have cost on other routes.
+//!
+//! A [`Route`](estimate::Route) is one way of choosing a pair for each call: as it really ran, as Jev advised, on the
+//! user's own model, with a planner, or pinned to one pair. No model is called again. Each call keeps its real token
+//! counts and is priced anew, so the result is an estimate of cost and says nothing of quality.
+//!
+//! [`Replay::run`] takes a call along this path:
+//!
+//! 1. [`recorded`] reads the call from our own records, or [`logged`] from Codex's logs, and makes a
+//!    [`TracedCall`](routes::TracedCall) of it. With `--ask-jev`, [`advice`] asks Jev what it would have chosen for a
+//!    logged call.
+//! 2. A [`RoutePricer`](routes::RoutePricer), one for each group of sessions, picks the call's pair on every route. It
+//!    goes by the [`Terms`] in [`settings`].
+//! 3. Each route's [`simulation`] follows the prompt cache, and adds up the cost.
+//! 4. The sums become a [`ReplayEstimate`], which [`estimate`] shows as text or JSON.
+//!
+//! [`shadow`] uses the same pricing to say what following Jev would have cost in `--shadow` runs.
 
 mod advice;
-mod cost_model;
 pub(super) mod estimate;
-mod ledger;
 mod logged;
-pub(super) mod menus;
-pub(super) mod range;
 mod recorded;
+mod routes;
+pub(super) mod settings;
 pub mod shadow;
+mod simulation;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
 
-use self::advice::JevInReplay;
-use self::estimate::{Estimate, Group, LeftOut};
-pub use self::ledger::Terms;
-use self::logged::Logged;
-pub use self::menus::usual_pins;
+use self::advice::ReplayAdviser;
+use self::estimate::{LeftOut, ReplayEstimate, SessionGroup};
+use self::logged::LogReplay;
+pub use self::settings::{Terms, usual_pins};
 use crate::codex::log::ThreadOrigin;
 use crate::history::run::{Report, TaskReport};
-use crate::history::{History, LoggedCalls, PastEvent};
+use crate::history::{History, PastEvent};
 use crate::jev::Adviser;
 use crate::ledger::store::queries::TaskFilter;
 use crate::ledger::sum::Sum;
@@ -33,22 +47,32 @@ use crate::session::project::Projects;
 use crate::terms::Cost;
 use crate::terms::protocol::STATE_BUDGET;
 
+/// One replay of the user's history: where that history is, and how it is to be priced.
 pub struct Replay<'a> {
+    /// Our own folder, which holds the records of past runs.
     pub home: &'a Home,
+    /// Codex's folder, which holds its session logs.
     pub codex_home: &'a Path,
     pub terms: Terms<'a>,
+    /// How to ask Jev about logged calls. `None` without `--ask-jev`, and then nothing leaves the machine.
     pub ask_jev: Option<AskJev<'a>>,
 }
 
+/// What `--ask-jev` needs in order to ask Jev about the calls in Codex's logs.
 pub struct AskJev<'a> {
     pub adviser: &'a Adviser,
+    /// The source of each project's privacy rules, which decide what Jev may see.
     pub projects: &'a Projects,
+    /// Whether the user has agreed to the cost in advance, with `--yes`.
     pub agreed: bool,
 }
 
 impl Replay<'_> {
-    /// `visit` is shown each recorded run that is replayed, newest first.
-    pub async fn run(&self, mut visit: impl FnMut(&Report)) -> Result<Estimate> {
+    /// Prices our own records, in one group for each mode, and then Codex's logs, as one more group.
+    ///
+    /// `visit` is shown each recorded run that is replayed, newest first. The runs of `prove` and `bench compare` count
+    /// in the total, but are not replayed.
+    pub async fn run(&self, mut visit: impl FnMut(&Report)) -> Result<ReplayEstimate> {
         let store_file = self.home.store_file();
         let history = History::open(&store_file, self.codex_home, self.terms.prices, self.terms.since)?;
         let mut left_out = LeftOut { unreadable_logs: history.unreadable_logs, ..LeftOut::default() };
@@ -56,16 +80,19 @@ impl Replay<'_> {
         let mut total = Sum::default();
         let filter = TaskFilter { since: self.terms.since, ..TaskFilter::default() };
         left_out.unreadable_runs = history.each_run(&filter, |report| {
-            let entries = report.tasks.iter().flat_map(TaskReport::entries);
-            entries.filter(|(at, _)| self.terms.covers(*at)).for_each(|(_, entry)| total.add(entry));
+            for (at, entry) in report.tasks.iter().flat_map(TaskReport::entries) {
+                if self.terms.covers(at) {
+                    total.add(entry);
+                }
+            }
             if !report.run.trial {
                 recorded::add_run(report, &mut by_mode, self.terms, &mut left_out);
                 visit(report);
             }
         })?;
 
-        let asking = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &history)).transpose()?;
-        let mut logged = Logged::new(self.terms, asking);
+        let adviser = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &history)).transpose()?;
+        let mut logged = LogReplay::new(self.terms, adviser);
         let progress = ProgressDisplay::steps(history.threads.len());
         let mut stopped = None;
         for thread in &history.threads {
@@ -74,7 +101,7 @@ impl Replay<'_> {
                 continue;
             };
             progress.show(format!("the session of {}", calls.log.started.strftime("%Y-%m-%d")));
-            if let Err(error) = logged.add(&mut calls, &thread.files).await {
+            if let Err(error) = logged.add_thread(&mut calls, &thread.files).await {
                 stopped = Some(format!("{error:#}"));
                 break;
             }
@@ -87,34 +114,41 @@ impl Replay<'_> {
             total.cost.mark_incomplete();
         }
 
-        let (spent, unanswered) = logged.asking.map_or((Cost::ZERO, 0), |asking| (asking.spent, asking.unanswered));
-        logged.ledger.add_jev(Some(spent.cost_at_least_usd), false);
+        let (spent, unanswered) = logged.adviser.map_or((Cost::ZERO, 0), |adviser| (adviser.spent, adviser.unanswered));
+        logged.pricer.add_jev(Some(spent.cost_at_least_usd), false);
         left_out.questions_unanswered = unanswered;
 
-        let recorded = by_mode.into_iter().map(|(mode, ledger)| (Group::source_for(mode), ledger));
+        let recorded = by_mode.into_iter().map(|(mode, pricer)| (SessionGroup::source_for(mode), pricer));
         let mut groups = Vec::new();
-        for (source, ledger) in recorded.chain([("Codex's own logs".to_owned(), logged.ledger)]) {
-            left_out.calls_of_unknown_price += ledger.unpriced_calls;
-            groups.extend(ledger.group(&source));
+        for (source, pricer) in recorded.chain([("Codex's own logs".to_owned(), logged.pricer)]) {
+            left_out.calls_of_unknown_price += pricer.unpriced_calls;
+            groups.extend(pricer.into_group(&source));
         }
-        Ok(Estimate::new(total, groups, left_out, spent, stopped))
+        Ok(ReplayEstimate::new(total, groups, left_out, spent, stopped))
     }
 
-    fn confirm<'a>(&'a self, ask: &AskJev<'a>, history: &History<'_>) -> Result<JevInReplay<'a>> {
+    /// Tells the user how much would be sent to Jev and at what cost, and fails unless they agree.
+    fn confirm<'a>(&'a self, ask: &AskJev<'a>, history: &History<'_>) -> Result<ReplayAdviser<'a>> {
         let is_asked_about = |(at, event): &(_, PastEvent)| {
             matches!(event, PastEvent::Call(call) if call.pair() == call.host) && self.terms.covers(*at)
         };
-        let calls_in = |calls: LoggedCalls<'_>| calls.filter(is_asked_about).count();
-        let logs = history.threads.iter().filter_map(|thread| history.read(thread));
-        let sessions = logs.filter(|calls| calls.log.origin == ThreadOrigin::User);
-        let sessions: Vec<usize> = sessions.map(calls_in).filter(|calls| *calls > 0).collect();
-        let calls: usize = sessions.iter().sum();
+        let calls_by_session: Vec<usize> = history
+            .threads
+            .iter()
+            .filter_map(|thread| history.read(thread))
+            .filter(|calls| calls.log.origin == ThreadOrigin::User)
+            .map(|calls| calls.filter(is_asked_about).count())
+            .filter(|count| *count > 0)
+            .collect();
+        let calls: usize = calls_by_session.iter().sum();
+        // Each question is taken to be as long as one can be, at four bytes to a token.
         let cost = Cost::from(ask.adviser.rough_cost((calls * STATE_BUDGET / 4) as u64, self.terms.prices));
-        let what = format!("your requests and the assistant's replies in {}", counted(sessions.len(), "session"));
+        let what =
+            format!("your requests and the assistant's replies in {}", counted(calls_by_session.len(), "session"));
         console::confirm_spending(
             format!("this sends {what} to Jev, in up to {}, for roughly {cost} at most", counted(calls, "question")),
             ask.agreed,
         )?;
-        Ok(JevInReplay::new(ask.adviser, ask.projects, self.terms, calls))
+        Ok(ReplayAdviser::new(ask.adviser, ask.projects, self.terms, calls))
     }
 }

@@ -1,36 +1,41 @@
-//! The calls in our own records.
+//! The runs in our own records are replayed here, each task in the group of the mode that it ran in.
 
 use std::collections::BTreeMap;
 
 use super::estimate::LeftOut;
-use super::ledger::{CallRole, Ledger, Terms, TracedCall};
+use super::routes::{CallRole, RoutePricer, TracedCall};
+use super::settings::Terms;
 use crate::history::run::{CallReport, Mode, Report};
 use crate::ledger::records::CallRecord;
-use crate::terms::{CallKind, CallStatus, Source, Step};
+use crate::terms::{CallKind, CallStatus, Pair, Source, Step};
 
+/// Adds a recorded run's calls, and what it paid Jev and the judge, to the pricer for each task's mode.
 pub fn add_run<'a>(
     report: &Report,
-    by_mode: &mut BTreeMap<Mode, Ledger<'a>>,
+    by_mode: &mut BTreeMap<Mode, RoutePricer<'a>>,
     terms: Terms<'a>,
     left_out: &mut LeftOut,
 ) {
-    // A thread's calls are taken together, since its caches are its own.
+    // A thread's calls are priced together, since each thread has its own caches.
     let mut threads: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for task in &report.tasks {
-        let ledger = by_mode.entry(task.mode).or_insert_with(|| Ledger::new(terms));
+        let pricer = by_mode.entry(task.mode).or_insert_with(|| RoutePricer::new(terms));
         let was_followed = matches!(task.mode, Mode::Routed | Mode::Planned);
         if terms.covers(task.record.started_at) {
-            task.unused_jev_requests.iter().for_each(|request| ledger.add_jev(request.cost_usd, was_followed));
+            for request in &task.unused_jev_requests {
+                pricer.add_jev(request.cost_usd, was_followed);
+            }
         }
         let mut is_rework = false;
         for call in &task.calls {
             let record = &call.record;
             is_rework |= record.step == Step::Correction;
             if terms.covers(record.started_at) {
-                let requests = call.jev.iter().chain(&call.jev_second_opinion);
-                requests.for_each(|request| ledger.add_jev(request.cost_usd, was_followed));
+                for request in call.jev.iter().chain(&call.jev_second_opinion) {
+                    pricer.add_jev(request.cost_usd, was_followed);
+                }
                 if record.step == Step::Verification && record.status != CallStatus::Refused {
-                    ledger.add_judge(record.cost_usd);
+                    pricer.add_judge(record.cost_usd);
                 }
             }
             if record.is_listed() && !record.is_of_a_tool() {
@@ -39,27 +44,35 @@ pub fn add_run<'a>(
         }
     }
     for ((mode, _), calls) in threads {
-        let ledger = by_mode.entry(mode).or_insert_with(|| Ledger::new(terms));
+        let pricer = by_mode.entry(mode).or_insert_with(|| RoutePricer::new(terms));
         if calls.iter().any(|(call, _)| call.record.is_work()) {
-            ledger.begin_session();
+            pricer.begin_session();
         } else {
-            ledger.begin_thread();
+            pricer.begin_thread();
         }
-        let (mut task, mut follows_a_patch) = (None, false);
-        for (CallReport { record, jev, .. }, role) in calls {
-            if record.is_work() && task.replace(record.task) != Some(record.task) {
-                ledger.begin_task();
+        let mut current_task = None;
+        let mut follows_a_patch = false;
+        for (call, role) in calls {
+            let record = &call.record;
+            if record.is_work() && current_task != Some(record.task) {
+                current_task = Some(record.task);
+                pricer.begin_task();
                 follows_a_patch = false;
             }
-            let unfollowed = jev.as_ref().filter(|_| mode == Mode::Shadow);
-            let advised = unfollowed.and_then(|jev| jev.fallback.clone().or(jev.choice.clone()));
-            match TracedCall::of(record, role, advised) {
-                Some(call) => ledger.add(&TracedCall { follows_a_patch, ..call }),
+            let advised = if mode == Mode::Shadow { advised_pair(call) } else { None };
+            match TracedCall::of(record, role, advised, follows_a_patch) {
+                Some(traced) => pricer.add_call(&traced),
                 None => left_out.calls_of_unknown_usage += u64::from(terms.covers(record.started_at)),
             }
             follows_a_patch |= record.has_patched();
         }
     }
+}
+
+/// The pair that following Jev would put a call on: the fallback if one was needed, or else Jev's choice.
+pub fn advised_pair(call: &CallReport) -> Option<Pair> {
+    let jev = call.jev.as_ref()?;
+    jev.fallback.as_ref().or(jev.choice.as_ref()).cloned()
 }
 
 fn role(call: &CallRecord, is_rework: bool) -> CallRole {

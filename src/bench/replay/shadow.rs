@@ -1,64 +1,70 @@
-//! What `--shadow` found out: Jev's choices, and an estimate of what following them would have cost.
+//! In a `--shadow` run Jev is asked and not followed. This file sums up its choices, and estimates their cost.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::estimate::{AS_ADVISED, AS_RAN, LeftOut};
-use super::ledger::{Ledger, Terms};
-use super::range::Range;
+use super::estimate::{EstimateRange, LeftOut, Route};
 use super::recorded;
+use super::routes::RoutePricer;
+use super::settings::Terms;
 use crate::history::run::{Mode, Report};
 use crate::platform::text::{counted, joined};
 use crate::terms::{Pair, Usd};
 
+/// Collects the shadow tasks of some runs, for a [`ShadowAnswer`].
 pub struct Shadows<'a> {
     terms: Terms<'a>,
-    ledgers: BTreeMap<Mode, Ledger<'a>>,
+    pricers: BTreeMap<Mode, RoutePricer<'a>>,
     tasks: usize,
+    /// How many calls each pair would have served.
     choices: BTreeMap<Pair, usize>,
 }
 
+/// What Jev would have chosen in some shadow tasks, and what following it would have cost.
 #[derive(Serialize)]
 pub struct ShadowAnswer {
     tasks: usize,
-    /// How many calls each would have served.
+    /// How many calls each pair would have served.
     choices: BTreeMap<Pair, usize>,
-    estimated_as_advised_usd: Option<Range<Usd>>,
-    /// By the same model of the cache, so that the two can be compared.
-    estimated_as_ran_usd: Option<Range<Usd>>,
+    /// The estimated cost of the tasks on Jev's choices, with Jev and the judge.
+    estimated_as_advised_usd: Option<EstimateRange<Usd>>,
+    /// The cost of the tasks as they ran, estimated by the same model of the cache so that the two can be compared.
+    estimated_as_ran_usd: Option<EstimateRange<Usd>>,
 }
 
 impl<'a> Shadows<'a> {
     pub fn new(terms: Terms<'a>) -> Self {
-        Self { terms, ledgers: BTreeMap::new(), tasks: 0, choices: BTreeMap::new() }
+        Self { terms, pricers: BTreeMap::new(), tasks: 0, choices: BTreeMap::new() }
     }
 
+    /// Adds a run's shadow tasks, and ignores its others.
     pub fn add(&mut self, mut report: Report) {
         report.tasks.retain(|task| task.mode == Mode::Shadow);
         self.tasks += report.tasks.len();
         for call in report.tasks.iter().flat_map(|task| &task.calls) {
-            if let Some(choice) = call.jev.as_ref().and_then(|jev| jev.fallback.clone().or(jev.choice.clone())) {
+            if let Some(choice) = recorded::advised_pair(call) {
                 *self.choices.entry(choice).or_default() += 1;
             }
         }
-        recorded::add_run(&report, &mut self.ledgers, self.terms, &mut LeftOut::default());
+        recorded::add_run(&report, &mut self.pricers, self.terms, &mut LeftOut::default());
     }
 
-    /// `None` if Jev was never heard in shadow.
+    /// Sums up the tasks that were added. `None` if none of their calls has advice from Jev.
     pub fn answer(mut self) -> Option<ShadowAnswer> {
-        let group = self.ledgers.remove(&Mode::Shadow).and_then(|ledger| ledger.group(""));
-        let range = |route| group.as_ref()?.route(route)?.cost_range_usd;
+        let group = self.pricers.remove(&Mode::Shadow).and_then(|pricer| pricer.into_group(""));
+        let range = |route| group.as_ref()?.cost_on(&route);
         (!self.choices.is_empty()).then(|| ShadowAnswer {
             tasks: self.tasks,
-            estimated_as_advised_usd: range(AS_ADVISED),
-            estimated_as_ran_usd: range(AS_RAN),
+            estimated_as_advised_usd: range(Route::AsAdvised),
+            estimated_as_ran_usd: range(Route::AsRan),
             choices: self.choices,
         })
     }
 }
 
 impl ShadowAnswer {
+    /// The answer in words, for a conclusion or a summary.
     pub fn sentence(&self) -> String {
         let choices = joined(self.choices.iter().map(|(pair, calls)| format!("{pair} ×{calls}")), ", ");
         let cost = match self.estimated_as_advised_usd.zip(self.estimated_as_ran_usd) {

@@ -1,4 +1,4 @@
-//! The commits of a repository that could be tasks.
+//! This file lists the commits of a repository, and makes a task of each one that changed both code and tests.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -11,18 +11,23 @@ use crate::checkpoint::git::run_in;
 use crate::platform::text::{pattern, shortened};
 
 const MOST_COMMITS: &str = "--max-count=5000";
-/// A larger commit is an import or a sweep, which its message does not describe.
+/// The most files that a task's commit may change. A larger commit is an import or a sweep, which its message does not
+/// describe.
 const MOST_FILES: usize = 50;
 const LONGEST_PROMPT: usize = 8_000;
 
+/// The commits of a repository that could be tasks.
 pub struct CommitHistory {
+    /// The repository's top folder.
     root: String,
-    /// Where in the repository the user pointed.
+    /// The folder that the user named, relative to the repository's top.
     pub subfolder: PathBuf,
-    /// Newest first, and each with one parent: a merge repeats other commits, and a root has nothing to start from.
+    /// The ids of the commits that touch that folder, newest first. Each has one parent: a merge repeats other commits,
+    /// and a root has nothing to start from.
     pub commits: Vec<String>,
 }
 
+/// What a changed file is for, as far as its path tells.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum FileRole {
     Test,
@@ -46,11 +51,12 @@ impl CommitHistory {
         Ok(Self { root, subfolder, commits: ask(&list).await?.lines().map(Into::into).collect() })
     }
 
-    /// A task that has no checks yet, if the commit changed both code and tests.
+    /// Makes a task of a commit, with no checks yet. `None` unless the commit changed both code and tests, in at most
+    /// [`MOST_FILES`] files.
     pub async fn task(&self, commit: &str) -> Result<Option<BenchTask>> {
         let root = Path::new(&self.root);
         let names = run_in(root, &["diff-tree", "-r", "-z", "--name-only", "--no-commit-id", commit]).await?;
-        // TOML could not name such a path.
+        // A task file is TOML, which cannot name a path that is not UTF-8.
         let Ok(names) = String::from_utf8(names) else { return Ok(None) };
         let paths: Vec<&str> = names.split_terminator('\0').collect();
         let has = |role| paths.iter().any(|path| role_of(path) == role);
@@ -107,7 +113,9 @@ mod tests {
             (FileRole::Code, "src/latest.rs contest/a.py attest_a.py src/testing.go Cargo.toml src/inspect.js"),
             (FileRole::Prose, "README.md docs/a.html CHANGES.txt"),
         ] {
-            paths.split(' ').for_each(|path| assert_eq!(role_of(path), role, "{path}"));
+            for path in paths.split(' ') {
+                assert_eq!(role_of(path), role, "{path}");
+            }
         }
     }
 }

@@ -1,39 +1,49 @@
-//! What a trace of calls would cost on one route.
+//! A [`RouteSimulation`] adds up what a sequence of calls would cost on one route, given how the prompt cache behaves.
+//!
+//! The model of the cache is [`Caches`]. A thread has one cache for each model, or for each effort where the model
+//! needs that. A cache lasts 30 minutes and 20 calls, and input that it does not hold is billed as a cache write.
 
-use super::range::Range;
+use super::estimate::EstimateRange;
 use crate::history::cache::{self, CacheVisit, Caches};
 use crate::terms::prices::Prices;
 use crate::terms::{Cost, Usage, Usd};
 
-/// One route, followed through threads a call at a time.
+/// The running cost of one route, which is followed through each thread a call at a time.
 #[derive(Default)]
 pub struct RouteSimulation {
-    /// The middle of the range, or unknown if a call has no price.
+    /// The middle of [`Self::range`], or unknown if a call has no price.
     pub cost: Cost,
-    pub range: Range<Usd>,
-    /// The part of the cost that the route's own switches caused. Those to a correction count as a part of that.
+    pub range: EstimateRange<Usd>,
+    /// The part of the cost that the route's own switches caused. A switch during rework is not in it, but counts as a
+    /// part of the correction's cost.
     pub cache_loss: Cost,
+    /// How many calls ran on another pair than the call before them in their thread.
     pub switches: u64,
+    /// The caches of the current thread.
     pub caches: Caches,
 }
 
-/// One call on one route.
+/// One call as it would be made on one route.
 pub struct SimulatedCall<'a> {
     pub visit: CacheVisit<'a>,
+    /// The service tier that the call was made on, such as Fast.
     pub tier: Option<&'a str>,
-    /// The least and the most by which its tokens may differ on this pair.
+    /// The least and the most by which the call's tokens may be multiplied on this pair.
     pub growth: (f64, f64),
-    /// What the upstream reported, on the route that really ran.
+    /// The usage that the upstream reported. Only the route that really ran has it, and reckons its lost cache by it.
     pub reported: Option<&'a Usage>,
+    /// Whether the call follows a failed verification.
     pub is_rework: bool,
 }
 
 impl RouteSimulation {
+    /// Empties the caches, since each thread has its own.
     pub fn begin_thread(&mut self) {
         self.caches = Caches::default();
     }
 
-    pub fn call(
+    /// Charges for a call at the cache hits that it would have, and leaves its input in the cache.
+    pub fn add_call(
         &mut self,
         SimulatedCall { visit, tier, growth, reported, is_rework }: SimulatedCall<'_>,
         prices: &Prices,
@@ -44,13 +54,14 @@ impl RouteSimulation {
             self.cache_loss += self.caches.loss(visit, reported.unwrap_or(&usage), tier, prices);
         }
         match cache::price(&visit.pair.model, tier, &usage, prices) {
-            Some(cost) => self.charge(Range::scaled(cost, growth)),
+            Some(cost) => self.charge(EstimateRange::scaled(cost, growth)),
             None => self.cost.mark_incomplete(),
         }
         self.caches.warm(visit);
     }
 
-    pub fn charge(&mut self, range: Range<Usd>) {
+    /// Adds a cost without touching the caches, as for Jev or the judge.
+    pub fn charge(&mut self, range: EstimateRange<Usd>) {
         self.cost += Some(range.middle()).into();
         self.range += range;
     }
@@ -65,8 +76,8 @@ mod tests {
     use crate::history::cache::Tokens;
     use crate::terms::Pair;
 
-    /// Each call is an effort, its minute and its input. Luna keeps a cache for each effort; its costs are
-    /// given tenfold: $1.25 written and $0.10 cached, for a million.
+    /// Gives the cost and the cache loss of some calls on Luna, which keeps a cache for each effort. Each call is an
+    /// effort, its minute and its input. Costs are given tenfold: $1.25 written and $0.10 cached, for a million.
     fn simulate(calls: &[(&str, i64, u64)]) -> (Decimal, Decimal) {
         let (cost, loss) = simulate_on("gpt-6-luna", calls);
         (cost * dec!(10), loss * dec!(10))
@@ -78,7 +89,7 @@ mod tests {
             let pair = Pair::typed(&format!("{model}/{effort}")).unwrap();
             let tokens = Tokens { at: Timestamp::from_second(minute * 60).unwrap(), input: *input, output: 0 };
             let visit = CacheVisit { pair: &pair, host: None, tokens };
-            simulation.call(
+            simulation.add_call(
                 SimulatedCall { visit, tier: None, growth: (1.0, 1.0), reported: None, is_rework: false },
                 &Prices::default(),
             );
@@ -103,14 +114,19 @@ mod tests {
 
     #[test]
     fn a_cache_is_lost_to_time_to_distance_and_to_compaction() {
-        assert_eq!(simulate(&[("low", 0, 100_000), ("low", 31, 100_000)]).0, dec!(0.250));
-        assert_eq!(simulate(&[("low", 0, 20_000), ("high", 0, 100_000), ("low", 1, 40_000)]).0, dec!(0.200));
+        assert_eq!(simulate(&[("low", 0, 100_000), ("low", 31, 100_000)]).0, dec!(0.250), "after 31 minutes");
+        assert_eq!(
+            simulate(&[("low", 0, 20_000), ("high", 0, 100_000), ("low", 1, 40_000)]).0,
+            dec!(0.200),
+            "after a compaction"
+        );
         let away = |calls: usize| {
             simulate(
                 &[vec![("low", 0, 100_000)], vec![("high", 0, 100_000); calls], vec![("low", 0, 100_000)]].concat(),
             )
             .1
         };
-        assert_eq!((away(19), away(20)), (dec!(0.115), dec!(0.230)));
+        assert_eq!(away(19), dec!(0.115), "the first cache is still there after 19 calls elsewhere");
+        assert_eq!(away(20), dec!(0.230), "the first cache is gone after 20 calls elsewhere");
     }
 }
