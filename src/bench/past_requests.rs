@@ -14,7 +14,7 @@ use crate::codex::log::{EntryKind, Log, LoggedThread, ThreadOrigin, ToolWork};
 use crate::codex::wire::items::Item;
 use crate::platform::files::RealPath;
 use crate::platform::text::joined;
-use crate::routing::disclosure::{Disclosure, Filter, Said};
+use crate::routing::disclosure::{Disclosure, DisclosureFilter, Said};
 use crate::session::privacy::Histories;
 use crate::session::project::Projects;
 use crate::terms::protocol::Content;
@@ -97,7 +97,7 @@ impl PastRequests<'_> {
         if !turn.has_patched || turn.is_more_than_words {
             return None;
         }
-        let words = Filter::new(disclosure, turn.agents_md.iter().map(|text| &**text)).shown(&turn.said);
+        let words = DisclosureFilter::new(disclosure, turn.agents_md.iter().map(|text| &**text)).shown(&turn.said);
         let prompt = joined(words.iter().filter_map(Content::as_text), "\n\n");
         if prompt.trim().is_empty() || secrets::holds_secret(&prompt) {
             return None;

@@ -1,4 +1,4 @@
-//! A rule of `privacy.deny`, and the paths that it covers. Letter case never matters.
+//! Which paths a rule of `privacy.deny` covers, going by their text alone. Letter case never matters.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -15,16 +15,17 @@ pub enum Refusal {
          `route-codex config set privacy.deny FOLDER --project`"
     )]
     Attachments,
-    /// A rule cannot be understood, and may have been meant to deny it. With what the user is told.
+    /// A rule cannot be understood, and may have been meant to deny the thread. The text is what the user is told.
     #[error("{0}")]
     InDoubt(String),
 }
 
+/// One rule of `privacy.deny`: a path, and optionally a pattern for what is below it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Rule {
-    /// Absolute, and in lower case.
+    /// The path that the rule starts from, absolute and in lower case.
     start: PathBuf,
-    /// With none, all that is below the start.
+    /// What the rule covers below its start. With no pattern, it covers everything there.
     below: Option<Pattern>,
 }
 
@@ -38,7 +39,7 @@ impl Rule {
         Ok(Self { start: lowercase(start), below })
     }
 
-    /// The path has to be absolute and `tidied`.
+    /// Whether the rule covers a path, or a folder above it. The path has to be absolute and [`tidied`].
     pub fn covers(&self, path: &Path) -> bool {
         let path = lowercase(path);
         let Ok(inner) = path.strip_prefix(&self.start) else { return false };
@@ -48,7 +49,7 @@ impl Rule {
     }
 }
 
-/// The complaint, if a rule can mean nothing on any disk.
+/// Refuses a rule that can mean nothing on any disk, with the complaint for the user.
 pub fn check_syntax(text: &str) -> Result<(), String> {
     if text.trim().is_empty() {
         return Err("a rule cannot be empty; write \".\" for the whole project".into());
@@ -92,7 +93,8 @@ mod tests {
             ("/p/[id]", "", "/p/src/../[id]/./x", "/p/i"),
         ] {
             let rule = Rule::new(start.as_ref(), pattern.as_ref()).unwrap();
-            assert_eq!([covered, spared].map(|path| rule.covers(&tidied(path.as_ref()))), [true, false], "{rule:?}");
+            assert!(rule.covers(&tidied(covered.as_ref())), "{rule:?} should cover {covered}");
+            assert!(!rule.covers(&tidied(spared.as_ref())), "{rule:?} should spare {spared}");
         }
     }
 }

@@ -9,32 +9,36 @@ use crate::codex::wire::attachments::{self, Instructions};
 use crate::codex::wire::quotations::{Quotation, quotations_in};
 use crate::terms::protocol::Content;
 
-/// Words, and whose they are.
+/// A piece of what was said in a thread, and whose words it is.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Said {
     User(Content),
-    /// Also a plan or a goal, which the user only has to accept. Any of it can quote a file.
+    /// The assistant's words, which include a plan or a goal that the user only had to accept. Any of them can quote a
+    /// file.
     Assistant(Arc<str>),
 }
 
+/// How much of a thread's text Jev may be shown.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Disclosure {
-    /// The user's words, and the assistant's without its code.
+    /// Jev sees the user's words, and the assistant's without its code.
     Prose,
-    /// The same, without what an editor has attached to the user's.
+    /// Jev sees the same as with `Prose`, but not what an editor has attached to the user's words.
     ProseFromEditor,
-    /// A privacy rule is in force. No reader of tool output finds every denied path, so the assistant is not heard.
+    /// Jev sees only the user's words, because a privacy rule is in force. No reading of tool output finds every denied
+    /// path, so the assistant may have seen one.
     UserOnly,
 }
 
-/// A disclosure, applied to one thread.
-pub struct Filter<'a> {
+/// Cuts one thread's text down to what its [`Disclosure`] allows.
+pub struct DisclosureFilter<'a> {
     disclosure: Disclosure,
+    /// The thread's AGENTS.md files, which an editor may repeat inside the user's message.
     instructions: Instructions<'a>,
 }
 
 impl Said {
-    /// The parts of a message in the user's role.
+    /// The parts of a message in the user's role. Where it quotes the agent, the quotation counts as the agent's.
     pub fn in_message(words: &[Content]) -> Vec<Self> {
         let mut said = Vec::new();
         for part in words {
@@ -43,13 +47,18 @@ impl Said {
                 continue;
             };
             for Quotation { agents, users } in quotations {
-                said.extend((!agents.is_empty()).then(|| Self::Assistant(agents.into())));
-                said.extend((!users.is_empty()).then(|| Self::User(Content::text(&users))));
+                if !agents.is_empty() {
+                    said.push(Self::Assistant(agents.into()));
+                }
+                if !users.is_empty() {
+                    said.push(Self::User(Content::text(&users)));
+                }
             }
         }
         said
     }
 
+    /// The piece with nothing cut out, as the judge sees it.
     pub fn whole(&self) -> Content {
         match self {
             Self::User(content) => content.clone(),
@@ -59,7 +68,8 @@ impl Said {
 }
 
 impl Disclosure {
-    /// `None` for an editor under a rule: what it attaches may be a denied file's text, with no path to tell by.
+    /// The disclosure for a thread, or `None` if Jev may see nothing. That is so for an editor under a rule: what it
+    /// attaches may be a denied file's text, with no path to tell by.
     pub fn of(has_rules: bool, is_from_editor: bool) -> Option<Self> {
         match (has_rules, is_from_editor) {
             (false, false) => Some(Self::Prose),
@@ -70,12 +80,13 @@ impl Disclosure {
     }
 }
 
-impl<'a> Filter<'a> {
+impl<'a> DisclosureFilter<'a> {
     pub fn new(disclosure: Disclosure, agents_md: impl Iterator<Item = &'a str>) -> Self {
-        let may_be_repeated = agents_md.filter(|_| disclosure == Disclosure::ProseFromEditor);
-        Self { disclosure, instructions: Instructions::new(may_be_repeated) }
+        let may_be_repeated = if disclosure == Disclosure::ProseFromEditor { agents_md.collect() } else { Vec::new() };
+        Self { disclosure, instructions: Instructions::new(may_be_repeated.into_iter()) }
     }
 
+    /// What Jev may be shown of these pieces. A mark stands in the place of each cut.
     pub fn shown<'s>(&self, said: impl IntoIterator<Item = &'s Said>) -> Vec<Content> {
         said.into_iter().flat_map(|said| self.shown_of(said)).collect()
     }
@@ -89,7 +100,8 @@ impl<'a> Filter<'a> {
         }
     }
 
-    /// Fences come last, since what is attached may hold half of one.
+    /// A user's message without what an editor attached to it. Fenced blocks are cut last, since an attachment may hold
+    /// half of a fence.
     fn without_attachments(&self, text: &Arc<str>) -> Vec<Content> {
         let parts = without(text, "attachment", attachments::marked_context);
         let parts = each_without(parts, |text| self.instructions.repeats_in(text));
@@ -125,13 +137,15 @@ fn without(text: &Arc<str>, mark: &str, find: impl Fn(&str) -> Vec<Range<usize>>
     parts
 }
 
+/// The spans of all blocks of code or HTML in some Markdown.
 fn code_blocks(markdown: &str) -> Vec<Range<usize>> {
     let events = Parser::new(markdown).into_offset_iter();
     let blocks = events.filter(|(event, _)| matches!(event, Event::Start(Tag::CodeBlock(_) | Tag::HtmlBlock)));
     blocks.map(|(_, span)| span).collect()
 }
 
-/// Not every block of code: people indent their prose, and write on after a fence that they never close.
+/// The spans of the fenced blocks that are closed. Other blocks of code are left, because people indent their prose,
+/// and write on after a fence that they never close.
 fn closed_fences(markdown: &str) -> Vec<Range<usize>> {
     // An editor may put the request on the line of the closing fence, where Markdown takes it for more of the block.
     let up_to_its_close = |span: Range<usize>| {
@@ -151,7 +165,7 @@ mod tests {
     const AGENTS_MD: &str = "# Rules\n\nUse tabs.\n```sh\nmake test\n```\nRun the tests.\nNever pu";
 
     fn shown(said: Said, disclosure: Disclosure) -> String {
-        let parts = Filter::new(disclosure, [AGENTS_MD].into_iter()).shown([&said]);
+        let parts = DisclosureFilter::new(disclosure, [AGENTS_MD].into_iter()).shown([&said]);
         parts.iter().map(|part| part.as_text().unwrap_or("_")).collect::<Vec<_>>().join("|")
     }
 

@@ -1,4 +1,11 @@
 //! What has to change in a request for it to run on another pair, at the least cost to its cache.
+//!
+//! The model and the effort change. Codex's own `configuration_update` items are removed, and so is a service tier that
+//! the target lacks. Every other byte passes.
+//!
+//! A change of the request's top-level effort loses the prompt cache. So on a model that supports it, that effort stays
+//! as it first was in the thread, and `configuration_update` items of ours set the real one. All the efforts of such a
+//! model then share one cache.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -10,18 +17,21 @@ use crate::codex::wire::items::Item;
 use crate::codex::wire::request::Envelope;
 use crate::terms::{CallKind, Effort, Pair};
 
+/// The changes to one request. This only describes them, and the proxy makes them in the bytes.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Edit {
     /// The pair that the call runs on.
     pub pair: Pair,
-    /// Part of the cache's key, so it may differ from the pair's, which an item then sets.
+    /// The effort at the top level of the request. It is part of the cache's key, so it may differ from the pair's,
+    /// which an update then sets.
     pub top_level_effort: Effort,
+    /// Whether the request loses its service tier.
     pub drop_service_tier: bool,
-    /// Positions in the input, ascending.
+    /// The positions of the input items that are left out, ascending.
     pub omitted: Vec<usize>,
-    /// Effort updates, each to follow the input item at its position, ascending.
+    /// The effort updates to insert, each after the input item at its position, ascending.
     pub updates: Vec<(usize, Effort)>,
-    /// For a fresh takeover: a message that stands before the input item at its position.
+    /// A fresh takeover's handover, which is inserted as a message before the input item at its position.
     pub handover: Option<(usize, Arc<str>)>,
     /// The position of the input item before which a planner is given [`PLANNING`].
     pub instruction: Option<usize>,
@@ -34,14 +44,18 @@ pub const PLANNING: &str = "If the request calls for a change, first read what y
 /// One element of an edited input.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Slot<'a> {
+    /// The item at this position of the original input.
     Input(usize),
+    /// An item that sets the effort.
     Update(&'a Effort),
+    /// A fresh takeover's handover.
     Handover(&'a str),
+    /// The planner's instruction, [`PLANNING`].
     Instruction,
 }
 
 impl Edit {
-    /// The edited input. Of two updates that would be adjacent, which the upstream refuses, the later stays.
+    /// The edited input, in order. The upstream refuses two adjacent updates, so of such a pair only the later stays.
     pub fn arrange(&self, input_length: usize) -> Vec<Slot<'_>> {
         let mut omitted = self.omitted.iter().peekable();
         let mut updates = self.updates.iter().peekable();
@@ -65,6 +79,7 @@ impl Edit {
     }
 }
 
+/// A request as Codex made it, with all that is needed to work out an [`Edit`] of it.
 pub struct Original<'a> {
     pub envelope: &'a Envelope,
     pub host: &'a Pair,
@@ -72,29 +87,34 @@ pub struct Original<'a> {
     pub unsupported: Unsupported,
 }
 
-/// For one thread: the top-level effort that each model started on, and the updates sent since.
+/// Works out the edits for one thread. It remembers what it has sent to each model, because a later request has to
+/// repeat that to hit the cache.
 #[derive(Clone, Debug, Default)]
 pub struct Editor {
+    /// What has been sent to each model, by its name.
     efforts: HashMap<String, EffortLog>,
 }
 
+/// The top-level effort that one model started on in a thread, and the updates that it has been sent since.
 #[derive(Clone, Debug)]
 struct EffortLog {
     top_level: Effort,
-    updates: Vec<Update>,
+    updates: Vec<SentUpdate>,
 }
 
+/// One item that we have inserted to set the effort.
 #[derive(Clone, Debug)]
-struct Update {
+struct SentUpdate {
+    /// The position of the input item that the update follows.
     after: usize,
-    /// The digest of the item that it follows. If that has moved, the history was rewritten.
+    /// The digest of the item that the update follows. If another is there now, the history was rewritten.
     anchor: u64,
     effort: Effort,
 }
 
 impl Original<'_> {
-    /// The request as Codex made it. It is edited only to keep out reasoning that our routing put
-    /// into the history and that this upstream refuses.
+    /// The edit for a request that is to run as Codex made it. That is none, unless it has to lose reasoning which our
+    /// routing put into the history and this upstream refuses.
     pub fn as_made(&self) -> Option<Edit> {
         let omitted = self.foreign_reasoning(&self.host.model);
         (!omitted.is_empty()).then(|| Edit { omitted, ..self.unchanged() })
@@ -112,19 +132,22 @@ impl Original<'_> {
         }
     }
 
-    /// An edit, with the planner's instruction before the thread's first request.
+    /// Adds the planner's instruction to an edit, before the thread's first request.
     pub fn instructed(&self, edit: Option<Edit>) -> Option<Edit> {
         let instruction = self.transcript.items().position(|item| matches!(item, Item::User { .. } | Item::Goal(_)));
         Some(Edit { instruction, ..edit.unwrap_or_else(|| self.unchanged()) })
     }
 
-    /// An edit, on the standard tier.
+    /// Adds to an edit that the request runs on the standard tier.
     pub fn without_its_tier(&self, edit: Option<Edit>) -> Option<Edit> {
         Some(Edit { drop_service_tier: true, ..edit.unwrap_or_else(|| self.unchanged()) })
     }
 
-    /// An edit, with the handover in place of the failed attempts. Codex compacts by the size that the upstream
-    /// reports, so near the end of its window it has to learn the whole size again.
+    /// Adds to an edit that the handover takes the place of the failed attempts, or gives `None` if that cannot be
+    /// done.
+    ///
+    /// Codex compacts by the size that the upstream reports. So within a tenth of the end of its window, the whole
+    /// history is sent, for Codex to learn the whole size again.
     pub fn afresh(&self, edit: Option<Edit>, handover: &Arc<str>, catalog: &Catalog) -> Option<Edit> {
         let window = catalog.find(&self.host.model)?.usable_window()?;
         if self.unsupported.fresh_starts || self.transcript.needs().tokens + handover.len() as u64 > window / 10 * 9 {
@@ -154,7 +177,7 @@ impl Original<'_> {
 }
 
 impl Editor {
-    /// `None` if the request already is what it has to be.
+    /// The edit that puts a request on a pair, or `None` if the request already is what it has to be.
     pub fn edit(&mut self, original: &Original<'_>, pair: &Pair, catalog: &Catalog) -> Option<Edit> {
         let Original { envelope, host, transcript, unsupported } = original;
         let model = catalog.find(&pair.model)?;
@@ -171,7 +194,7 @@ impl Editor {
         if pair == *host && log.updates.is_empty() && log.top_level == envelope.pair.effort {
             return original.as_made();
         }
-        // What asks for a compaction has to stay last.
+        // The item that asks for a compaction has to stay last, so our update goes before it.
         let last_item = transcript.entries.len().saturating_sub(usize::from(envelope.kind == CallKind::Compaction));
         log.set(&pair.effort, &transcript.entries[..last_item]);
         let mut omitted = original.foreign_reasoning(&pair.model);
@@ -193,7 +216,8 @@ impl Editor {
 }
 
 impl EffortLog {
-    /// An update does not outlive a compaction, and the upstream refuses one that stands before it.
+    /// Drops the updates whose place in the history is gone. An update does not outlive a compaction, and the upstream
+    /// refuses one that stands before it.
     fn forget_moved_updates(&mut self, transcript: &Transcript) {
         let compacted = transcript.last_compaction();
         self.updates.retain(|update| {
@@ -202,6 +226,7 @@ impl EffortLog {
         });
     }
 
+    /// Has this effort hold from the end of these entries, by one more update if need be.
     fn set(&mut self, effort: &Effort, entries: &[TranscriptEntry]) {
         let Some(after) = entries.iter().rposition(|entry| !matches!(entry.item, Item::EffortUpdate(_))) else {
             self.top_level = effort.clone();
@@ -209,7 +234,7 @@ impl EffortLog {
         };
         self.updates.pop_if(|last| last.after == after);
         if self.updates.last().map_or(&self.top_level, |last| &last.effort) != effort {
-            self.updates.push(Update { after, anchor: entries[after].digest, effort: effort.clone() });
+            self.updates.push(SentUpdate { after, anchor: entries[after].digest, effort: effort.clone() });
         }
     }
 }

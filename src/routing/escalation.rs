@@ -8,24 +8,28 @@ use crate::terms::{Cause, Family, Pair, Takeover};
 /// One task's way from its first failure to its last attempt.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Escalation {
+    /// How many corrections have been asked for.
     cycles: u8,
     last_defect: Option<Defect>,
+    /// Why the task was taken over, once it has been.
     takeover: Option<Takeover>,
     frontier: Frontier,
     failed_on: BTreeSet<Pair>,
 }
 
-/// Equal for two failures that are the same one.
+/// A digest of a failure, which is equal for two failures that are the same one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Defect(pub u64);
 
+/// What is known of an attempt that has just failed.
 pub struct FailedAttempt {
     pub cause: Cause,
     pub defect: Defect,
+    /// The pairs that worked on the attempt.
     pub ran_on: BTreeSet<Pair>,
 }
 
-/// Eligibility, never an order: Jev may still decline.
+/// Whether the frontier pair is among the options. It is only ever offered, and Jev may still decline it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 enum Frontier {
     #[default]
@@ -34,17 +38,27 @@ enum Frontier {
     Declined,
 }
 
+/// What follows a failed attempt.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Next {
+    /// The agent is sent back, and its calls are routed as usual.
     Correct,
+    /// Root makes one last attempt, for this reason.
     TakeOver(Takeover),
+    /// The FAIL stands.
     End,
 }
 
 impl Escalation {
+    /// Takes in a failed attempt, and says what follows.
+    ///
+    /// Nothing follows a takeover, or a failure that the environment caused. Work out of scope or without permission is
+    /// taken over at once. So is a defect that comes twice, and any failure once the corrections are used up.
     pub fn after(&mut self, failure: FailedAttempt, policy: &Policy) -> Next {
-        let repeated = self.last_defect.replace(failure.defect) == Some(failure.defect);
-        let declined = std::mem::take(&mut self.frontier) == Frontier::Declined;
+        let repeated = self.last_defect == Some(failure.defect);
+        let declined = self.frontier == Frontier::Declined;
+        self.last_defect = Some(failure.defect);
+        self.frontier = Frontier::Closed;
         let by_sol = failure.ran_on.iter().any(|pair| pair.family() == Some(Family::Sol));
         self.failed_on.extend(failure.ran_on);
         let takeover = match failure.cause {
@@ -70,11 +84,12 @@ impl Escalation {
         Next::TakeOver(takeover)
     }
 
+    /// Whether the next call is offered the frontier pair.
     pub fn frontier_is_open(&self) -> bool {
         self.frontier == Frontier::OpenForOneCall
     }
 
-    /// Uses up the eligibility. Only a Jev that was offered the frontier can decline it.
+    /// Uses up any offer of the frontier. Only a Jev that was offered it can decline it.
     pub fn call_decided(&mut self, jev_declined: bool) {
         if self.frontier_is_open() {
             self.frontier = if jev_declined { Frontier::Declined } else { Frontier::Closed };
@@ -122,8 +137,9 @@ mod tests {
                 let mut state = state.clone();
                 let next = state.after(failure(cause, defect, by_sol), &two_corrections());
                 assert_eq!(state.frontier_is_open(), next == Next::Correct && cause == Cause::Reasoning && by_sol);
-                assert!(next == Next::End || history.iter().all(|earlier| *earlier == Next::Correct));
-                assert!(next != Next::Correct || history.len() < 2);
+                let was_taken_over = history.iter().any(|earlier| *earlier != Next::Correct);
+                assert!(!was_taken_over || next == Next::End, "{next:?} follows the takeover in {history:?}");
+                assert!(next != Next::Correct || history.len() < 2, "a third correction follows {history:?}");
                 state.call_decided(declines);
                 assert!(!state.frontier_is_open());
                 let further = if next == Next::End { 0 } else { 1 + explore(state, &[history, &[next]].concat()) };

@@ -2,16 +2,20 @@
 
 use std::sync::Arc;
 
-use super::disclosure::{Filter, Said};
+use super::disclosure::{DisclosureFilter, Said};
 use crate::terms::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State};
 use crate::terms::secrets;
 
-/// More than one, because the request before may have been a "continue" too.
+/// How many earlier requests are kept. It takes more than one, because the request before may have been a "continue"
+/// too.
 const REQUESTS_KEPT: usize = 3;
+/// The size to which each earlier request is shortened.
 const REQUEST_BYTES: usize = 1_200;
+/// The size to which the assistant's answer is shortened.
 const ANSWER_BYTES: usize = 2_400;
 const GAP: &str = " […] ";
 
+/// The user's last few requests before the current one, and the assistant's last answer to them.
 #[derive(Clone, Debug, Default)]
 pub struct Exchange {
     requests: Vec<Said>,
@@ -30,8 +34,8 @@ impl Exchange {
         self.answer.clone()
     }
 
-    /// The state, with the exchange as its first round if trimming or a compaction has taken any of it.
-    pub fn kept_in(&self, state: State, filter: &Filter<'_>) -> State {
+    /// The state with this exchange put in as its first round, if trimming or a compaction has taken any of it out.
+    pub fn kept_in(&self, state: State, filter: &DisclosureFilter<'_>) -> State {
         let requests = filter.shown(&self.requests);
         let answer = filter.shown(&self.answer.clone().map(Said::Assistant));
         let texts = || requests.iter().chain(&answer).filter_map(Content::as_text);
@@ -50,7 +54,7 @@ impl Exchange {
             status: RoundStatus::Unknown,
             steps: shortened(&answer, ANSWER_BYTES).map(|answer| vec![answer]).into_iter().collect(),
         };
-        // A comma, and a digit more in the index.
+        // The round takes its own size, a comma, and perhaps a digit more in `assessment_from`.
         let room = serde_json::to_vec(&round).map_or(STATE_BUDGET, |json| json.len() + 2);
         let Some(fitted) = state.clone().fit(STATE_BUDGET.saturating_sub(room)) else { return state };
         let mut state = fitted.state;
@@ -61,7 +65,8 @@ impl Exchange {
     }
 }
 
-/// One message as one text. It keeps both ends: a proposal tends to open with its subject and close with its question.
+/// A message as one text of about this size. It keeps both ends, because a proposal tends to open with its subject and
+/// close with its question.
 fn shortened(parts: &[Content], most_bytes: usize) -> Option<Content> {
     let text = parts.iter().filter_map(Content::as_text).collect::<Vec<_>>().join(GAP);
     if text.len() <= most_bytes {

@@ -1,38 +1,53 @@
-//! The life of a call: the first rule that fits decides.
+//! The gates: the rules that settle a call before Jev is asked. They are tried in order, and the first that fits decides.
+//!
+//! To add a gate:
+//!
+//! 1. Give [`Reason`] a variant for it, with the explanation that reports will show.
+//! 2. If it needs a new fact, add a field to [`Situation`], and fill that in at `Assessor::situation` in
+//!    `conversation/situation.rs`.
+//! 3. Add its `if` to [`Situation::gate`], at the place that gives it the right precedence.
+//! 4. Add a step at the same place to the test in this file, which takes the gates away one by one.
 
 use super::menu::Menu;
 use crate::terms::{CallKind, Pair, Reason, Source};
 
-/// Everything that the rules look at.
+/// All the facts about one call that the gates look at.
 pub struct Situation<'a> {
+    /// Whether routing is switched off.
     pub off: bool,
+    /// Whether our own judge makes the call.
     pub from_judge: bool,
     pub kind: CallKind,
-    /// For a compaction or a prewarm that is better off elsewhere than on the host.
+    /// The pair for a compaction or a prewarm that is better off elsewhere than on the host.
     pub housekeeping_pair: Option<Pair>,
-    /// Whether a sub-agent may be routed, or held to a mandate.
+    /// Whether the call may be routed, or held to a mandate, if it is a sub-agent's.
     pub follows_subagent: bool,
+    /// Whether the user's thread is in Codex's plan mode.
     pub plan_mode: bool,
-    /// The pair that the user has asked for.
+    /// The pair that the user has asked for, if any.
     pub mandate: Option<Pair>,
-    /// Why no call may leave the host: Jev cannot be asked, or the work could not be checked.
+    /// Why no call may leave the host, if that is so: Jev cannot be asked, or the work could not be checked.
     pub unaskable: Option<Reason>,
-    /// False if the user does without Jev. Then nothing selects, and the baseline is the only option.
+    /// Whether the user uses Jev. If not, nothing selects, and the baseline is the only option.
     pub uses_jev: bool,
-    /// Why Jev's choice is only to be recorded.
+    /// Why Jev's choice is only to be recorded and not followed, if that is so.
     pub shadow: Option<Reason>,
+    /// The pair that makes the task's last attempt, once it has come to that.
     pub takeover: Option<Pair>,
+    /// Whether Jev has proved unreachable in this task.
     pub jev_is_down: bool,
     pub host: &'a Pair,
     pub menu: &'a Menu,
-    /// What Jev would be shown.
+    /// The pairs that Jev would be shown.
     pub options: &'a [Pair],
 }
 
+/// The decision on a call: the pair that it runs on, who or what chose that, and why.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Route {
     pub pair: Pair,
     pub source: Source,
+    /// Why the call was not routed by Jev, where `source` does not say it all.
     pub reason: Option<Reason>,
 }
 
@@ -42,16 +57,20 @@ impl Route {
     }
 }
 
+/// What the gates say of a call. `State` is what Jev would be shown.
 #[derive(Debug, PartialEq)]
 pub enum Gate<State> {
+    /// A gate has settled the call, and Jev is not asked.
     Decided(Route),
-    /// Decided, with Jev asked in the background.
+    /// The call stays on the host, and Jev is asked in the background so that its choice can be recorded.
     Shadow(Route, State),
+    /// No gate fits, so the call waits for Jev.
     Ask(State),
 }
 
 impl Situation<'_> {
-    /// The state is built only for a call that gets as far as needing it.
+    /// Puts the call through the gates. `state` builds what Jev would be shown, or says why it may be shown nothing.
+    /// That is costly, so it is called only for a call that gets as far as needing it.
     pub fn gate<State>(&self, state: impl FnOnce() -> Result<State, Reason>) -> Gate<State> {
         let bypass = |reason| Route::new(self.host, Source::Bypass, reason);
         if self.off {

@@ -4,22 +4,30 @@ use serde::{Deserialize, Serialize};
 
 use crate::terms::Pair;
 
-/// What `pin` and `unpin` ask of a run.
+/// What `route-codex pin` or `unpin` asks of a run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Pin {
+    /// Stay on whichever pair Codex asks for.
     Host,
+    /// Stay on this pair.
     Pair(Pair),
+    /// Route again, whatever was chosen before.
     Released,
 }
 
+/// What is known of whether the user chose their pair.
+///
+/// A request only shows the pair that Codex asks for. It is a mandate if the user named it on the command line, pinned
+/// it, or changed to it during the run.
 #[derive(Clone, Debug)]
 pub struct Mandates {
-    /// Host pairs that nobody chose in this run.
+    /// The host pairs that nobody chose in this run.
     unchosen: Vec<Pair>,
-    /// Host pairs that the user changed to. Forking a thread on one does not undo that.
+    /// The host pairs that the user changed to. Forking a thread on one does not undo that.
     chosen: Vec<Pair>,
-    /// The user can change the model in the TUI, and through a client that sends one.
+    /// Whether the user can change the model during the run, as in the TUI or through a client that sends one.
     can_change: bool,
+    /// Whether the user named a model on the command line.
     named: bool,
     pin: Option<Pin>,
 }
@@ -33,14 +41,14 @@ impl Mandates {
         self.can_change = can_change;
     }
 
-    /// A pair that Codex came up with by itself: at its start, or from a resumed thread.
+    /// Notes a pair that Codex came up with by itself: at its start, or from a resumed thread.
     pub fn not_chosen(&mut self, host: &Pair) {
         if self.is_new(host) {
             self.unchosen.push(host.clone());
         }
     }
 
-    /// The host pair of a turn. If Codex did not come up with it, the user did.
+    /// Notes the host pair of a turn. If Codex did not come up with it, the user did.
     pub fn saw(&mut self, host: &Pair) {
         if self.is_new(host) {
             self.chosen.push(host.clone());
@@ -51,7 +59,7 @@ impl Mandates {
         !self.unchosen.contains(host) && !self.chosen.contains(host)
     }
 
-    /// `unpin` ends every kind of mandate, and accepts the host pair of the moment.
+    /// Takes up a pin. `unpin` ends every kind of mandate, and accepts the host pair of the moment as unchosen.
     pub fn apply(&mut self, pin: Pin, host: &Pair) {
         if pin == Pin::Released {
             self.named = false;
@@ -61,6 +69,7 @@ impl Mandates {
         self.pin = Some(pin);
     }
 
+    /// The pair that the user holds a call with this host to, if any.
     pub fn demanded(&self, host: &Pair) -> Option<Pair> {
         match &self.pin {
             Some(Pin::Pair(pair)) => Some(pair.clone()),

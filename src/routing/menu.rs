@@ -7,25 +7,31 @@ use super::policy::{Planner, Policy, Setting, TakeoverPair};
 use crate::terms::prices::Prices;
 use crate::terms::{Effort, Family, Pair, Role};
 
+/// The pairs that the user's policy comes to for one call. Each is under its model's full name, and can take the call.
 #[derive(Clone, Debug)]
 pub struct Menu {
+    /// The pairs that Jev may choose from, in the order of the config.
     pub offered: Vec<Pair>,
-    /// The same pairs, by strength.
+    /// The offered pairs again, by strength, from which each one's description for Jev is made.
     pub weakest_first: Vec<Pair>,
-    /// The first option while no pair is in use, and so the one to prewarm.
+    /// Jev's first option while no pair is in use, and so the one to prewarm. It is `sol/low` where that is on offer.
     pub opening: Pair,
+    /// The configured pairs that are not offered, each with the reason.
     pub excluded: Vec<(Pair, Exclusion)>,
+    /// The pair for when Jev fails or is unsure.
     pub baseline: Pair,
+    /// The pair that summarises a thread that has left the host.
     pub compaction: Pair,
-    /// What takes over: Root, or the pair that the user named for that.
+    /// The pair that takes over: Root, or the one that the user named for that.
     pub root: Pair,
-    /// Admitted, but not among the offered.
+    /// The pair in reserve, which is offered only once, after a Sol has reasoned wrongly.
     pub frontier: Option<Pair>,
-    /// If there is one, it and the worker are all that is offered.
+    /// The planner of a planned task. It and the worker are then all that is offered.
     pub planner: Option<Pair>,
 }
 
 impl Admission<'_> {
+    /// The menu for a call: the planner and the worker if the user wants those, and otherwise `routing.pairs`.
     pub fn menu(&self, policy: &Policy, prices: &Prices) -> Menu {
         let usual = self.menu_by_difficulty(policy, prices);
         let planner = match policy.wanted_planner() {
@@ -34,11 +40,14 @@ impl Admission<'_> {
             _ => return usual,
         };
         let mut excluded = Vec::new();
-        // The host stands in for either, if it cannot run.
+        // The host stands in for a planner or a worker that cannot run.
         let [planner, worker] = [planner, &policy.worker].map(|wanted| {
-            let pair = Pair::new(&wanted.model, policy.fixed_effort.as_ref().unwrap_or(&wanted.effort).clone());
+            let pair = with_fixed_effort(wanted, policy);
             let admitted = if pair == *self.host { Ok(pair) } else { self.admit(&pair) };
-            admitted.map_err(|why| excluded.push((wanted.clone(), why))).unwrap_or_else(|()| self.host.clone())
+            admitted.unwrap_or_else(|why| {
+                excluded.push((wanted.clone(), why));
+                self.host.clone()
+            })
         });
         let mut offered = vec![planner.clone(), worker];
         offered.dedup();
@@ -47,7 +56,7 @@ impl Admission<'_> {
             opening: planner.clone(),
             offered,
             excluded,
-            // An unsure Jev then warms no third model.
+            // The planner is the default baseline, so that an unsure Jev warms no third model.
             baseline: if policy.baseline.is_default() { planner.clone() } else { usual.baseline },
             frontier: None,
             planner: Some(planner),
@@ -55,11 +64,22 @@ impl Admission<'_> {
         }
     }
 
-    /// The menu with no planner, from which Jev chooses by how hard the work is.
-    pub(super) fn menu_by_difficulty(&self, policy: &Policy, prices: &Prices) -> Menu {
-        let admit = |pair: &Pair| {
-            self.admit(&Pair::new(&pair.model, policy.fixed_effort.as_ref().unwrap_or(&pair.effort).clone()))
+    /// The menu once a budget has been reached, which offers only `budget.pairs`. Root stays as it was, so that a
+    /// takeover that is under way goes on as it began.
+    pub fn menu_past_budget(&self, policy: &Policy, prices: &Prices) -> Menu {
+        let usual = self.menu(policy, prices);
+        let narrowed = Policy { pairs: policy.budget.pairs.clone(), frontier: None, ..policy.clone() };
+        let Menu { offered, weakest_first, opening, excluded, .. } = self.menu_by_difficulty(&narrowed, prices);
+        let baseline = match offered.first() {
+            Some(first) if !offered.contains(&usual.baseline) => first.clone(),
+            _ => usual.baseline,
         };
+        Menu { offered, weakest_first, opening, excluded, baseline, frontier: None, planner: None, ..usual }
+    }
+
+    /// The menu with no planner, from which Jev chooses by how hard the work is.
+    fn menu_by_difficulty(&self, policy: &Policy, prices: &Prices) -> Menu {
+        let admit = |pair: &Pair| self.admit(&with_fixed_effort(pair, policy));
         let admit_under_ceiling = |wanted: &Pair, is_default: bool| {
             let pair = admit(wanted)?;
             match prices.is_dearer(&pair, self.host) {
@@ -84,40 +104,43 @@ impl Admission<'_> {
                 Err(why) => excluded.push((wanted.clone(), why)),
             }
         }
+        // The host takes the place of any default pair that is not known to be cheaper than it.
         let gave_way = excluded.iter().any(|(_, why)| matches!(why, Exclusion::AboveCeiling | Exclusion::PriceUnknown));
         if gave_way && !offered.contains(self.host) {
             offered.push(self.host.clone());
         }
 
-        let listed_sol =
-            offered.iter().filter(|pair| pair.family() == Some(Family::Sol)).max_by_key(|pair| &pair.effort);
-        let sol = match listed_sol {
-            Some(listed) => Pair::new(&listed.model, listed.effort.clone().max(Effort::High)),
-            None => Pair::new("sol", Effort::High),
-        };
-        let named = match &policy.takeover {
-            TakeoverPair::Named(pair) => Some(admit(pair).unwrap_or_else(|_| self.host.clone())),
-            TakeoverPair::Root | TakeoverPair::Off => None,
-        };
-        let root = named.unwrap_or_else(|| match self.host.family() {
-            Some(Family::Luna | Family::Terra) => admit(&sol).unwrap_or_else(|_| self.host.clone()),
-            _ => self.host.clone(),
-        });
         let baseline = or_host(&policy.baseline);
         // Jev leans to the first option, and hard work on a cheap model is the mistake that costs most.
         let mut openings = admit(&Pair::new("sol", Effort::Low)).into_iter().chain([baseline.clone()]);
         let opening = openings.find(|pair| offered.contains(pair)).or(offered.first().cloned());
         Menu {
             weakest_first: prices.weakest_first(&offered),
+            root: self.root(policy, &offered),
             opening: opening.unwrap_or_else(|| baseline.clone()),
             offered,
             excluded,
             baseline,
             compaction: or_host(&policy.compaction),
-            root,
             frontier,
             planner: None,
         }
+    }
+
+    /// The pair that takes over. Unless the user has named one, it is the host, or a Sol if the host is weaker than that.
+    fn root(&self, policy: &Policy, offered: &[Pair]) -> Pair {
+        let wanted = match (&policy.takeover, self.host.family()) {
+            (TakeoverPair::Named(pair), _) => pair.clone(),
+            (_, Some(Family::Luna | Family::Terra)) => {
+                let sols = offered.iter().filter(|pair| pair.family() == Some(Family::Sol));
+                match sols.max_by_key(|pair| &pair.effort) {
+                    Some(listed) => Pair::new(&listed.model, listed.effort.clone().max(Effort::High)),
+                    None => Pair::new("sol", Effort::High),
+                }
+            }
+            _ => return self.host.clone(),
+        };
+        self.admit(&with_fixed_effort(&wanted, policy)).unwrap_or_else(|_| self.host.clone())
     }
 
     /// Raises the pair that takes over until it is no weaker, in model or in effort, than any Sol or Astra that failed.
@@ -140,11 +163,15 @@ impl Admission<'_> {
 impl Menu {
     /// A pair's part in a planned task.
     pub fn role_of(&self, pair: &Pair) -> Option<Role> {
-        let planner = self.planner.as_ref().filter(|_| self.offered.contains(pair))?;
+        let planner = self.planner.as_ref()?;
+        if !self.offered.contains(pair) {
+            return None;
+        }
         Some(if planner == pair { Role::Planner } else { Role::Worker })
     }
 
-    /// The options for Jev. It leans to the first, so that is the pair whose cache is warm.
+    /// The options in the order in which Jev sees them. Jev leans to the first, so that is the `current` pair, whose
+    /// cache is warm.
     pub fn options(&self, current: Option<&Pair>, frontier_open: bool) -> Vec<Pair> {
         let mut options = self.offered.clone();
         if frontier_open {
@@ -154,6 +181,11 @@ impl Menu {
         options.sort_by_key(|pair| pair != first);
         options
     }
+}
+
+/// A pair with the effort that the user named on the command line, if they named one.
+fn with_fixed_effort(pair: &Pair, policy: &Policy) -> Pair {
+    Pair::new(&pair.model, policy.fixed_effort.as_ref().unwrap_or(&pair.effort).clone())
 }
 
 #[cfg(test)]
@@ -245,8 +277,10 @@ mod tests {
 
     #[test]
     fn a_host_of_another_shape_or_none_has_no_pairs() {
-        assert!(usual("gpt-5.5/high").excluded.iter().all(|(_, why)| *why == Exclusion::OtherShape));
-        assert!(usual("gpt-5.5/high").offered.is_empty() && usual("my-model/high").offered.is_empty());
+        let reasons: Vec<_> = usual("gpt-5.5/high").excluded.into_iter().map(|(_, why)| why).collect();
+        assert_eq!(reasons, vec![Exclusion::OtherShape; 3]);
+        assert_eq!(usual("gpt-5.5/high").offered, []);
+        assert_eq!(usual("my-model/high").offered, []);
     }
 
     #[test]

@@ -1,15 +1,20 @@
-//! The rules of routing. Pure: no sockets, files, processes or clock.
+//! The rules for routing one call. This room is pure: it has no socket, file, process or clock.
 //!
-//! Nothing here judges how hard a call is. Code admits pairs and handles failure; only Jev selects.
+//! Nothing here judges how hard a call is. Code admits pairs and handles failure, and only Jev selects.
 //!
-//! A call meets them in this order. Its thread's [`transcript`] says what has happened so far. [`pairs`] says which pairs could
-//! serve it, and [`menu`] picks from those the ones that the user's [`policy`] wants offered. The [`gates`] may settle it without
-//! Jev; if not, [`state`] builds what Jev is shown, as far as [`disclosure`] allows. An [`edit`] then puts the request on the
-//! chosen pair. After a failed verification, [`escalation`] says what comes next.
+//! A call meets the rules in this order:
+//!
+//! 1. Its thread's [`Transcript`](transcript::Transcript) takes in the input, and says what has happened so far.
+//! 2. [`pairs`] says which pairs could serve it, given what [`upstream`] has learnt. From those, [`menu`] picks the ones
+//!    that the user's [`Policy`] wants offered.
+//! 3. The [`gates`] may settle the call without Jev, as when the user has given a [`mandate`].
+//! 4. If none does, [`state`] builds what Jev is shown. [`deny`] and [`disclosure`] say how much that may be, and
+//!    [`exchange`] keeps in it whatever the request is an answer to.
+//! 5. An [`Edit`](edit::Edit) puts the request on the chosen pair.
+//!
+//! After a failed verification, [`escalation`] says what comes next. Before any call, [`obstacle`] names what will keep
+//! a whole run on the host, so that the user can be told at launch.
 
-mod budget;
-pub mod closing;
-pub mod confidence;
 pub mod deny;
 pub mod disclosure;
 pub mod edit;

@@ -2,7 +2,9 @@
 
 use crate::terms::Reason;
 
-/// The first that holds is the one to name. Each says how to change it.
+/// One reason why a run's calls stay on the host pair. Its text tells the user how to change that.
+///
+/// The variants are in order of precedence: where several hold, the first is the one to name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Obstacle {
     #[strum(serialize = "routing is off")]
@@ -49,11 +51,12 @@ pub enum Obstacle {
     ProofRequired,
 }
 
+/// The obstacles that hold for a run, in order of precedence.
 #[derive(Clone, Debug)]
 pub struct Obstacles(Vec<Obstacle>);
 
 impl Obstacles {
-    /// Takes each obstacle, with whether it holds.
+    /// Takes every obstacle, each with whether it holds.
     pub fn new(all: impl IntoIterator<Item = (Obstacle, bool)>) -> Self {
         let mut holding: Vec<_> = all.into_iter().filter_map(|(obstacle, holds)| holds.then_some(obstacle)).collect();
         holding.sort();
@@ -64,7 +67,7 @@ impl Obstacles {
         self.0.first().copied()
     }
 
-    /// Why Jev's choice is only to be recorded.
+    /// Why Jev's choice is only to be recorded, if that is so.
     pub fn shadow(&self) -> Option<Reason> {
         self.0.iter().find_map(|obstacle| match obstacle {
             Obstacle::Shadow => Some(Reason::Shadow),
@@ -73,7 +76,7 @@ impl Obstacles {
         })
     }
 
-    /// Why no work could be verified.
+    /// The obstacle that keeps any work from being verified, if one holds.
     pub fn to_checking(&self) -> Option<Obstacle> {
         self.0.iter().copied().find(|obstacle| matches!(obstacle, Obstacle::ManagedHooks | Obstacle::HooksOff))
     }

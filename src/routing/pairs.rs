@@ -7,10 +7,13 @@ use crate::terms::{Family, Pair};
 /// What one call demands of whichever model takes it.
 #[derive(Clone, Debug, Default)]
 pub struct Needs {
+    /// The size of the call's input, as estimated.
     pub tokens: u64,
+    /// The kinds of input that the call holds besides text.
     pub media: Vec<Modality>,
 }
 
+/// Why a configured pair is not offered for a call. `status --verbose` shows these texts.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Exclusion {
     #[error("not in your model catalog")]
@@ -45,6 +48,9 @@ pub enum Exclusion {
     PriceUnknown,
 }
 
+/// All that decides whether a pair can take one call. It only admits or excludes, and never ranks.
+///
+/// A new reason to exclude a pair is a variant of [`Exclusion`], and a condition in [`Self::admit`].
 pub struct Admission<'a> {
     pub catalog: &'a Catalog,
     pub host: &'a Pair,
@@ -53,20 +59,21 @@ pub struct Admission<'a> {
 }
 
 impl<'a> Admission<'a> {
-    /// Before any call, when nothing has been refused and nothing is needed.
+    /// The admission before any call, when nothing has been refused and nothing is needed.
     pub fn at_start(catalog: &'a Catalog, host: &'a Pair) -> Self {
         static NO_NEEDS: Needs = Needs { tokens: 0, media: Vec::new() };
         static UNTRIED: UpstreamHealth = UpstreamHealth::UNTRIED;
         Self { catalog, host, needs: &NO_NEEDS, upstream: &UNTRIED }
     }
 
-    /// By its family's name where that means the same, so that a setting follows new models.
+    /// A pair's name for the config. It is the family's name where that means the same model, so that the setting
+    /// follows new models.
     pub fn short_name(&self, pair: &Pair) -> String {
         let by_family = pair.family().map(|family| Pair::new(family.to_string(), pair.effort.clone()));
         by_family.filter(|named| self.admit(named).as_ref() == Ok(pair)).as_ref().unwrap_or(pair).to_string()
     }
 
-    /// The pair, under its model's full name, or why it cannot take the call.
+    /// The pair under its model's full name, or the reason why it cannot take the call.
     pub fn admit(&self, wanted: &Pair) -> Result<Pair, Exclusion> {
         let host = self.catalog.find(&self.host.model).ok_or(Exclusion::HostUnknown)?;
         let candidates = self.catalog.meant_by(&wanted.model);
@@ -95,7 +102,8 @@ impl<'a> Admission<'a> {
     }
 }
 
-/// The judge's pair. Where the user's catalog does not apply or has no such model, the host's stands in.
+/// The judge's pair, under its model's full name. If the judge is named by family, and the user's catalog does not
+/// apply or has no such model, the host stands in.
 pub fn judge(wanted: &Pair, catalog: &Catalog, host: &Pair) -> Pair {
     if wanted.model.parse::<Family>().is_err() {
         return catalog.resolve(wanted, host).unwrap_or_else(|| wanted.clone());

@@ -1,14 +1,17 @@
-//! The user's settings for routing, and their defaults.
+//! The user's settings under `[routing]` and `[budget]`, with their defaults and their parsers.
 
 use anyhow::{Result, anyhow, ensure};
+use jiff::Timestamp;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Deserializer};
 
 use crate::terms::settings::{any, checked, settings};
-use crate::terms::{Effort, Pair, Usd};
+use crate::terms::{BudgetUse, Effort, Limit, Pair, Usd};
 
-/// Recorded with each run. Raise it when a rule in this room changes what a call runs on.
+/// The version of these rules, which is recorded with each run. Raise it when a rule in this room changes what a call
+/// runs on.
 pub const POLICY_VERSION: u32 = 3;
+/// The highest value that `verify.corrections` may have.
 pub const MOST_CORRECTIONS: u8 = 2;
 
 settings! {
@@ -39,7 +42,9 @@ settings! {
         require_proof: bool = "false", any;
     }
     with {
+        /// Whether Jev is asked at all, which is `jev.enabled`.
         uses_jev: bool = true,
+        /// How often the agent is sent back before the takeover, which is `verify.corrections`.
         corrections: u8 = 1,
         budget: Budget = Budget::default(),
         /// An effort named on the command line, which every pair then takes.
@@ -63,7 +68,7 @@ settings! {
     }
 }
 
-/// What does a task's thinking, if a worker is to finish it.
+/// The value of `routing.planner`: the pair that does a task's thinking, if a worker is to finish it.
 #[derive(Clone, Debug, PartialEq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Planner {
@@ -74,6 +79,7 @@ pub enum Planner {
 }
 
 impl Planner {
+    /// Parses what a user wrote in the config or after `--planner`.
     pub fn typed(text: &str) -> Result<Self> {
         if text.trim().eq_ignore_ascii_case("host") {
             return Ok(Self::Host);
@@ -83,7 +89,7 @@ impl Planner {
     }
 }
 
-/// What makes a task's last attempt.
+/// The value of `routing.takeover`: the pair that makes a task's last attempt.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TakeoverPair {
     Root,
@@ -91,7 +97,8 @@ pub enum TakeoverPair {
     Off,
 }
 
-/// The host is a ceiling on our defaults, and not on what the user wrote.
+/// A setting's value, with whether the user wrote it. That matters because the host is a ceiling on our defaults, and
+/// not on what the user wrote.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Setting<T> {
     Default(T),
@@ -125,9 +132,35 @@ impl Policy {
         !self.uses_jev && self.baseline.value().is_none()
     }
 
-    /// With no Jev to tell hard work from easy, the baseline has to be up to all of it.
+    /// The default policy for a user who does without Jev. Nothing then tells hard work from easy, so the baseline has
+    /// to be up to all of it.
     pub fn without_jev() -> Self {
         Self { uses_jev: false, baseline: Setting::Default(Some(Pair::new("sol", Effort::Low))), ..Self::default() }
+    }
+}
+
+impl Budget {
+    /// Whether the user has set any limit.
+    pub fn is_set(&self) -> bool {
+        self.task.is_some() || self.day.is_some() || self.quota_percent.is_some()
+    }
+
+    /// The limit that has been reached, if any. A call with no known price counts for nothing here, so a limit is never
+    /// reached early.
+    pub fn reached(&self, budget_use: &BudgetUse, now: Timestamp) -> Option<Limit> {
+        let has_not_reset = |reset_at: Option<i64>| reset_at.is_none_or(|time| time > now.as_second());
+        // One model's own bucket does not count, since it may be that of the very pair that a budget leads to.
+        let mut windows =
+            budget_use.quota.iter().filter(|window| window.bucket.is_none() && has_not_reset(window.reset_at));
+        if self.quota_percent.is_some_and(|most| windows.any(|window| window.used_percent >= most)) {
+            Some(Limit::Quota)
+        } else if self.day.is_some_and(|most| budget_use.today >= most) {
+            Some(Limit::Day)
+        } else if self.task.is_some_and(|most| budget_use.task >= most) {
+            Some(Limit::Task)
+        } else {
+            None
+        }
     }
 }
 
@@ -149,9 +182,12 @@ fn planner<'de, D: Deserializer<'de>>(source: D) -> Result<Planner, D::Error> {
     checked(source, |text: String| Planner::typed(&text))
 }
 
+/// Parses a pair, or gives `None` for the word that may stand in its place.
 fn pair_or(word: &str, text: &str) -> Result<Option<Pair>> {
-    let pair = (!text.trim().eq_ignore_ascii_case(word)).then(|| Pair::typed(text));
-    pair.transpose().map_err(|error| anyhow!("{error}; or write \"{word}\""))
+    if text.trim().eq_ignore_ascii_case(word) {
+        return Ok(None);
+    }
+    Pair::typed(text).map(Some).map_err(|error| anyhow!("{error}; or write \"{word}\""))
 }
 
 fn pair_or_host<'de, D: Deserializer<'de>>(source: D) -> Result<Setting<Option<Pair>>, D::Error> {

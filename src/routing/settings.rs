@@ -2,7 +2,8 @@
 
 use super::policy::{Budget, Policy};
 
-/// What the user's config or a project's file says. Only the keys that it has written count.
+/// The `[routing]` and `[budget]` of one file: the user's config, or a project's. Only the keys that the file sets
+/// count.
 #[derive(Clone, Debug, Default)]
 pub struct Settings {
     pub routing: Policy,
@@ -10,19 +11,20 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// A policy with the keys that this file sets replaced.
     pub fn over(&self, mut weaker: Policy) -> Policy {
         weaker.take_written(&self.routing);
         weaker.budget.take_written(&self.budget);
         weaker
     }
 
-    /// The keys that it sets.
+    /// The keys that this file sets.
     pub fn keys(&self) -> impl Iterator<Item = &'static str> + use<> {
         [&self.routing.written[..], &self.budget.written].concat().into_iter()
     }
 }
 
-/// Each file's settings over those of the files before it.
+/// A policy with each file's settings laid over those of the files before it.
 pub fn layered<'a>(policy: &Policy, files: impl IntoIterator<Item = &'a Settings>) -> Policy {
     files.into_iter().fold(policy.clone(), |weaker, settings| settings.over(weaker))
 }

@@ -1,8 +1,11 @@
-//! From a transcript to the state that Jev may see.
+//! Building the [`State`] that Jev is shown from a thread's [`Transcript`].
+//!
+//! A state holds the request and the newest *rounds*, each of which is one model call: what the user said before it,
+//! what the assistant wrote, and the name and status of each tool. It never holds a tool's arguments or output.
 
 use indexmap::IndexMap;
 
-use super::disclosure::{Disclosure, Filter, Said};
+use super::disclosure::{Disclosure, DisclosureFilter, Said};
 use super::transcript::{Transcript, TranscriptEntry};
 use crate::codex::wire::items::{Item, LoggedTool, OutputKey, PATCH_TOOL};
 use crate::codex::wire::tools;
@@ -10,19 +13,22 @@ use crate::terms::Reason;
 use crate::terms::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
 use crate::terms::secrets;
 
+/// How a state is to be built.
 #[derive(Clone, Copy, Debug)]
 pub struct View {
-    /// The status of a tool whose result has not come yet.
+    /// The status to assume for a tool whose result has not come yet.
     pub pending: ToolStatus,
     /// Whether to mark the stretch since the user last spoke, to have it rated.
     pub rate_last_stretch: bool,
 }
 
 impl View {
+    /// The options for a real call: nothing is assumed, and nothing is rated.
     pub const PLAIN: Self = Self { pending: ToolStatus::Unknown, rate_last_stretch: false };
 }
 
-/// The terms on which a state that was built ahead is still the state.
+/// The assumptions on which a state was built ahead. If the transcript [fulfils](Transcript::fulfils) them, that state
+/// is the real one.
 #[derive(Clone, Copy, Debug)]
 pub struct Forecast {
     revision: u64,
@@ -31,6 +37,7 @@ pub struct Forecast {
 }
 
 impl Transcript {
+    /// The forecast that the running tools will end with this status, and that nothing else will change.
     pub fn forecast(&self, status: ToolStatus, disclosure: Disclosure) -> Forecast {
         Forecast { revision: self.revision, status, disclosure }
     }
@@ -48,13 +55,17 @@ impl Transcript {
         forecast.revision == self.revision && forecast.disclosure == disclosure && output.iter().all(as_assumed)
     }
 
+    /// The state for the thread's next call, with `branches` as Jev's options, or the reason why Jev cannot be asked.
+    ///
+    /// The request is shown whole or not at all. Of the history, the oldest rounds are dropped to fit the budget, and
+    /// so is any round that holds a secret.
     pub fn state(
         &self,
         branches: IndexMap<String, String>,
         view: View,
         disclosure: Disclosure,
     ) -> Result<State, Reason> {
-        let filter = Filter::new(disclosure, self.agents_md());
+        let filter = DisclosureFilter::new(disclosure, self.agents_md());
         let mut request = filter.shown(self.request());
         let mut texts = request.iter().filter_map(Content::as_text);
         if request.is_empty() {
@@ -82,8 +93,8 @@ impl Transcript {
 
     /// The tool status that the next call will probably bring, if the last one called a tool.
     pub fn likely_status(&self) -> Option<ToolStatus> {
-        let output = self.items().rev().take_while(|item| item.output_key().is_some());
-        output.into_iter().find_map(|item| match item {
+        let mut output = self.items().rev().take_while(|item| item.output_key().is_some());
+        output.find_map(|item| match item {
             Item::ToolCall { names, .. }
                 if self.logged.is_some() && names.iter().any(|name| tools::is_logged(name)) =>
             {
@@ -94,31 +105,36 @@ impl Transcript {
         })
     }
 
-    /// Takes in how commands fared by Codex's log. One that failed makes a failure of all commands of its tool call, and likewise for patches.
+    /// Takes in how commands and patches fared by Codex's log. One failed command fails all the commands of its tool
+    /// call, and a patch has a status of its own.
     pub fn note_logged(&mut self, statuses: impl IntoIterator<Item = LoggedTool>) {
         let awaited: Vec<OutputKey> = self.items().rev().map_while(Item::output_key).collect();
         let logged = self.logged.get_or_insert_default();
         for LoggedTool { call, is_patch, status } in statuses {
             let of_call = logged.entry(call).or_default();
             let known = if is_patch { &mut of_call.patches } else { &mut of_call.commands };
-            *known = known.iter().copied().chain([status]).max_by_key(weight);
-            self.revision += u64::from(!awaited.contains(&call));
+            *known = known.iter().copied().chain([status]).max_by_key(precedence);
+            // The status of a tool that is still awaited is what a forecast guesses at, so it revises nothing.
+            if !awaited.contains(&call) {
+                self.revision += 1;
+            }
         }
     }
 
-    /// `None` until the call has a result. A script can also send notes under its id, which have no status.
+    /// The status of one tool in a tool call, going by the log and by the entries `after` the call. It is `None` until
+    /// the call has a result. A script can also send notes under its id, which have no status.
     fn result(&self, call: OutputKey, tool: &str, after: &[TranscriptEntry]) -> Option<ToolStatus> {
         let statuses = after.iter().filter_map(|entry| match entry.item {
             Item::ToolOutput { key, status, .. } if key == call => Some(status),
             _ => None,
         });
-        let on_the_wire = statuses.max_by_key(weight)?;
+        let on_the_wire = statuses.max_by_key(precedence)?;
         let logged = self.logged.as_ref().and_then(|logged| logged.get(&call)).copied().unwrap_or_default();
         match (logged.patches, logged.commands) {
             // A script that fails after its patch has landed leaves that patch in place.
             (Some(patches), _) if tool == PATCH_TOOL => Some(patches),
             (Some(ToolStatus::Failed), Some(commands)) if tools::is_logged(tool) => Some(commands),
-            (patches, commands) => patches.into_iter().chain(commands).chain([on_the_wire]).max_by_key(weight),
+            (patches, commands) => patches.into_iter().chain(commands).chain([on_the_wire]).max_by_key(precedence),
         }
     }
 
@@ -129,15 +145,15 @@ impl Transcript {
         mut earlier: &'a [TranscriptEntry],
         mut after: &'a [TranscriptEntry],
         pending: ToolStatus,
-        filter: &Filter<'_>,
+        filter: &DisclosureFilter<'_>,
     ) -> (Vec<Round>, bool) {
-        /// No round is shorter as JSON.
+        /// The size of the shortest round as JSON.
         const LEAST_SIZE: usize = 58;
 
         let mut rounds = Vec::new();
         let mut whole = true;
         let mut size = 0;
-        // Words that no call answered: before an interrupt, or kept through a compaction.
+        // Words that no call answered make rounds of their own. They came before an interrupt, or outlived a compaction.
         let mut left_over: Vec<&TranscriptEntry> = after.iter().collect();
         left_over.retain(|entry| entry.words().iter().any(|said| !self.request().contains(said)));
         for entry in left_over.into_iter().rev() {
@@ -171,13 +187,15 @@ impl Transcript {
         (rounds, whole && earlier.is_empty())
     }
 
+    /// One round: the `input` before a model call, its `output`, and the entries `after` that, which hold the tools'
+    /// results.
     fn round(
         &self,
         input: &[TranscriptEntry],
         output: &[TranscriptEntry],
         after: &[TranscriptEntry],
         pending: ToolStatus,
-        filter: &Filter<'_>,
+        filter: &DisclosureFilter<'_>,
     ) -> Round {
         let mut step = Vec::new();
         for entry in output {
@@ -205,7 +223,7 @@ impl Transcript {
     }
 
     /// What Jev is shown of an item in the user's role. In a sub-agent's thread, that role may be its parent's.
-    fn spoken(&self, entry: &TranscriptEntry, filter: &Filter<'_>) -> Vec<Content> {
+    fn spoken(&self, entry: &TranscriptEntry, filter: &DisclosureFilter<'_>) -> Vec<Content> {
         if let Item::Correction(correction) = &entry.item {
             return vec![Content::text(&correction.to_string())];
         }
@@ -223,7 +241,8 @@ fn round(branch_id: Option<String>, user: Vec<Content>, status: RoundStatus, ste
     Round { branch_id, executed_branch_id: None, user, status, steps }
 }
 
-/// A tool's status in a guess at how its script will end. When a script that patches fails, that is most often in a test after the patch.
+/// The status to assume for one tool, when its whole script is assumed to end so. When a script that patches fails,
+/// that is most often in a test after the patch.
 fn assumed(tool: &str, all: &[String], of_the_script: ToolStatus) -> ToolStatus {
     let has_a_command = all.iter().any(|other| other != PATCH_TOOL && tools::is_logged(other));
     if of_the_script == ToolStatus::Failed && tool == PATCH_TOOL && has_a_command {
@@ -233,11 +252,13 @@ fn assumed(tool: &str, all: &[String], of_the_script: ToolStatus) -> ToolStatus 
     }
 }
 
-/// An item of a kind that we do not know is taken to be part of the answer that it stands in.
+/// Whether an entry is part of a model's answer. An item of a kind that we do not know is taken to be part of the
+/// answer that it stands in.
 fn is_output(entry: &TranscriptEntry) -> bool {
     entry.item.output_key().is_some() || entry.item == Item::Other
 }
 
+/// Splits off the longest run at the end whose entries all fit.
 fn split_tail(
     entries: &[TranscriptEntry],
     in_tail: impl Fn(&TranscriptEntry) -> bool,
@@ -245,8 +266,8 @@ fn split_tail(
     entries.split_at(entries.iter().rposition(|entry| !in_tail(entry)).map_or(0, |index| index + 1))
 }
 
-/// Of two accounts of one tool call, the weightier stands.
-fn weight(status: &ToolStatus) -> u8 {
+/// Which of two accounts of one tool call stands: the one with the higher number.
+fn precedence(status: &ToolStatus) -> u8 {
     match status {
         ToolStatus::Failed => 2,
         ToolStatus::Completed => 1,
@@ -316,7 +337,8 @@ mod tests {
     #[test]
     fn a_secret_drops_its_round_alone() {
         let state = state(&[user("a"), assistant("b"), user("c"), assistant(KEY), user(KEY), user("go on")]).unwrap();
-        assert!(state.history_partial && !json!(state).to_string().contains(KEY));
+        assert!(state.history_partial);
+        assert!(!json!(state).to_string().contains(KEY));
         assert_eq!(
             state.visible_conversation.iter().map(|round| &round.user[..]).collect::<Vec<_>>(),
             [[Content::text("a")]]
@@ -335,7 +357,9 @@ mod tests {
         let mut input: Vec<_> = (0..2000).flat_map(|n| [user(&format!("q{n}")), assistant(&format!("a{n}"))]).collect();
         input.push(user("next"));
         let state = state(&input).unwrap();
-        assert!(state.history_partial && (STATE_BUDGET - 200..=STATE_BUDGET).contains(&json!(state).to_string().len()));
+        assert!(state.history_partial);
+        let size = json!(state).to_string().len();
+        assert!((STATE_BUDGET - 200..=STATE_BUDGET).contains(&size), "{size} bytes should nearly fill the budget");
         assert_eq!(state.visible_conversation.last().unwrap().user, [Content::text("q1999")]);
     }
 
@@ -378,8 +402,11 @@ mod tests {
         for transcript in [trimmed, compacted] {
             let state = transcript.state(IndexMap::new(), View::PLAIN, Prose).unwrap();
             let first = json!(state.visible_conversation[0]).to_string();
-            assert!(["why does it hang", "Shall I rewrite", "Say yes"].iter().all(|words| first.contains(words)));
-            assert!(state.history_partial && json!(state).to_string().len() <= STATE_BUDGET);
+            for words in ["why does it hang", "Shall I rewrite", "Say yes"] {
+                assert!(first.contains(words), "the first round lacks {words:?}");
+            }
+            assert!(state.history_partial);
+            assert!(json!(state).to_string().len() <= STATE_BUDGET);
         }
     }
 

@@ -1,4 +1,4 @@
-//! One thread's conversation, as far as routing needs to know it.
+//! One thread's history, parsed as far as routing needs to know it.
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
@@ -13,39 +13,49 @@ use crate::codex::wire::tools::Spawn;
 use crate::terms::protocol::{Content, RoundStatus, ToolStatus};
 use crate::terms::{Effort, Pair, Step, TurnId, secrets};
 
-/// Cautious: code and English run nearer four.
+/// The ratio for estimating tokens. It errs towards too many, since code and English run nearer four bytes a token.
 const BYTES_PER_TOKEN: usize = 3;
 
-/// Fed by each call's whole input and by its finished output, whatever the transport.
+/// One thread's history, and the request that its current turn serves.
+///
+/// It is fed each call's whole input by [`Self::follow`], and each finished item of a response by [`Self::push`],
+/// whatever the transport. Only what is new is parsed.
 #[derive(Debug, Default)]
 pub struct Transcript {
     pub(super) entries: Vec<TranscriptEntry>,
-    /// The places of the few entries that are not plain talk or tool use, so that no call has to search a long history.
+    /// The positions of the few entries that are not plain talk or tool use, so that no call has to search a long
+    /// history.
     landmarks: BTreeSet<usize>,
+    /// The size of all entries as JSON.
     bytes: usize,
+    /// Which pair wrote each item that we saw a model produce.
     pub(super) authors: HashMap<OutputKey, Author>,
-    /// Rises with every change that could alter a state, except for the arrival of a tool's result.
+    /// A counter that rises with every change that could alter a state, except for the arrival of a tool's result.
     pub(super) revision: u64,
     turn: Option<TurnId>,
-    /// The place and the digest of the last item that was there when the turn began.
+    /// The position and the digest of the last item that was there when the turn began.
     turn_began_after: Option<(usize, u64)>,
+    /// All that the user has said or accepted in this turn.
     request: Vec<Said>,
     /// What the request may be an answer to.
     exchange: Exchange,
     /// The assistant's latest message, which a compaction takes out of the history.
     last_message: Option<Arc<str>>,
-    /// How tool calls fared by Codex's log. Absent until the thread is known to have one.
+    /// How tool calls fared by Codex's log. It is `None` until the thread is known to have a log.
     pub(super) logged: Option<HashMap<OutputKey, LoggedStatuses>>,
-    /// It is a sub-agent's, so the request is another thread's, and so may be the start of the history.
+    /// Whether this is a sub-agent's thread. The request is then another thread's, and so may be the start of the
+    /// history.
     pub(super) is_delegated: bool,
-    /// Digests of the items that the request has taken account of.
+    /// The digests of the messages that [`Self::listen`] has already considered for the request.
     heard: Vec<u64>,
     /// The last size in tokens that the upstream reported, and the size in bytes at that time.
     measured: (u64, usize),
 }
 
+/// One item of a history, parsed.
 #[derive(Debug)]
 pub(super) struct TranscriptEntry {
+    /// A digest of the item's JSON, by which it is recognised in the next call's input.
     pub digest: u64,
     pub item: Item,
     bytes: usize,
@@ -59,6 +69,7 @@ pub(super) struct LoggedStatuses {
     pub patches: Option<ToolStatus>,
 }
 
+/// The pair that wrote an item, and how the call that it was part of ended.
 #[derive(Clone, Debug)]
 pub(super) struct Author {
     pub pair: Pair,
@@ -70,6 +81,7 @@ impl TranscriptEntry {
         Self { digest: raw.digest, item: Item::parse(raw.json), bytes: raw.json.len(), holds_secret: OnceLock::new() }
     }
 
+    /// Whether any text of this item that Jev could be shown looks like a secret. That is worked out only once.
     pub fn holds_secret(&self) -> bool {
         *self.holds_secret.get_or_init(|| match &self.item {
             Item::User { words, .. } => words.iter().filter_map(Content::as_text).any(secrets::holds_secret),
@@ -83,6 +95,7 @@ impl TranscriptEntry {
             || !self.item.media().is_empty()
     }
 
+    /// The text, if this is a message of the assistant's that has any.
     fn message(&self) -> Option<&Arc<str>> {
         match &self.item {
             Item::Assistant { text, .. } if !text.is_empty() => Some(text),
@@ -94,7 +107,7 @@ impl TranscriptEntry {
     pub fn words(&self) -> Vec<Said> {
         match &self.item {
             Item::User { words, .. } => Said::in_message(words),
-            // The agent can set a goal too, and nothing tells who did.
+            // A goal counts as the assistant's, because the agent can set one too, and nothing tells who did.
             Item::Goal(text) => vec![Said::Assistant(text.clone())],
             _ => Vec::new(),
         }
@@ -102,7 +115,8 @@ impl TranscriptEntry {
 }
 
 impl Transcript {
-    /// Takes a call's whole input, and gives the places of what is new. An item that is already in its place is not read again.
+    /// Takes in a call's whole input, and gives the positions of what is new. An item that is already at its position
+    /// is not parsed again.
     pub fn follow(&mut self, input: &[RawItem<'_>]) -> Vec<usize> {
         let mut news = Vec::new();
         let mut is_revised = input.len() < self.entries.len();
@@ -120,7 +134,10 @@ impl Transcript {
                 }
             }
         }
-        self.revision += u64::from(is_revised);
+        if is_revised {
+            self.revision += 1;
+        }
+        // What is known of items that have left the history is dropped now and then, and not at every call.
         if self.authors.len() > 2 * self.entries.len() {
             let kept = self.entries.iter().filter_map(|entry| self.authors.remove_entry(&entry.item.output_key()?));
             self.authors = kept.collect();
@@ -151,7 +168,7 @@ impl Transcript {
         &self.entries[index].item
     }
 
-    /// Reads an item into a place, or onto the end, and gives back any that was there.
+    /// Parses an item into a position, or onto the end, and gives back any item that was there.
     fn put(&mut self, index: usize, raw: RawItem<'_>) -> Option<Item> {
         let entry = TranscriptEntry::new(raw);
         self.landmarks.remove(&index);
@@ -167,7 +184,7 @@ impl Transcript {
         Some(replaced.item)
     }
 
-    /// Effort updates, compactions, context, and whatever holds an image or audio, with their places.
+    /// The effort updates, compactions, context items, and whatever holds an image or audio, with their positions.
     pub(super) fn landmarks(&self) -> impl DoubleEndedIterator<Item = (usize, &Item)> {
         self.landmarks.iter().map(|&index| (index, &self.entries[index].item))
     }
@@ -176,7 +193,7 @@ impl Transcript {
         self.landmarks().rfind(|(_, item)| **item == Item::Compaction).map(|(index, _)| index)
     }
 
-    /// Ends the call whose output was last pushed.
+    /// Notes how the call ended whose output was last pushed, and the size in tokens that the upstream reported for it.
     pub fn settle(&mut self, status: RoundStatus, total_tokens: Option<u64>) {
         self.revision += 1;
         for key in self.entries.iter().rev().map_while(|entry| entry.item.output_key()) {
@@ -206,7 +223,7 @@ impl Transcript {
         for entry in unanswered.iter().filter(said) {
             let belongs = match &entry.item {
                 Item::User { turn: Some(marked), .. } => marked == turn,
-                // Unmarked, it may be left over from a turn that was interrupted before any answer.
+                // A message that names no turn may be left over from one that was interrupted before any answer.
                 Item::User { turn: None, .. } => !new_turn || last_said == Some(entry.digest),
                 _ => true,
             };
@@ -252,9 +269,11 @@ impl Transcript {
 
     /// What was piped in beside the latest words.
     pub fn piped_data(&self) -> Option<Arc<str>> {
-        self.items()
-            .rev()
-            .find_map(|item| if let Item::User { piped, .. } = item { Some(piped.clone()) } else { None })?
+        let latest = self.items().rev().find_map(|item| match item {
+            Item::User { piped, .. } => Some(piped),
+            _ => None,
+        });
+        latest?.clone()
     }
 
     pub fn exchange(&self) -> &Exchange {
@@ -271,7 +290,8 @@ impl Transcript {
         }
     }
 
-    /// The places of what the model did and was told in this turn before the latest correction, and the place of that.
+    /// The positions of what the model did and was told in this turn before the latest correction, and the position of
+    /// that correction.
     pub(super) fn failed_attempts(&self) -> Option<(Vec<usize>, usize)> {
         let stands =
             |(index, digest): &(usize, u64)| self.entries.get(*index).is_some_and(|entry| entry.digest == *digest);
@@ -285,11 +305,13 @@ impl Transcript {
         for index in start..end {
             let belongs = match &self.entries[index].item {
                 Item::Reasoning { .. } | Item::ToolOutput { .. } | Item::Correction(_) => true,
-                // Such as a search, which the upstream refuses without the reasoning before it.
+                // An item of another kind, such as a search, goes with the reasoning before it, or it would be refused.
                 Item::Other => failed.last() == Some(&(index - 1)),
                 item => item.output_key().is_some(),
             };
-            failed.extend(belongs.then_some(index));
+            if belongs {
+                failed.push(index);
+            }
         }
         // The upstream refuses a reasoning item without the item that followed it, however the two came to be parted.
         let first = failed.first().copied().unwrap_or(0);
@@ -306,6 +328,7 @@ impl Transcript {
         })
     }
 
+    /// Adds to the request a plan that it only names by its file.
     pub fn extend_request(&mut self, plan: &str) {
         self.request.push(Said::Assistant(plan.into()));
         self.revision += 1;
@@ -334,6 +357,7 @@ impl Transcript {
         })
     }
 
+    /// Whether the latest word from Codex is that the thread is in plan mode.
     pub fn in_plan_mode(&self) -> bool {
         let stated = self.landmarks().rev().find_map(|(_, item)| match item {
             Item::Context { plan_mode, .. } => *plan_mode,
@@ -342,6 +366,7 @@ impl Transcript {
         stated.unwrap_or(false)
     }
 
+    /// The folder, sandbox and shell that the thread works in, by all that Codex has said of them.
     pub fn surroundings(&self) -> Surroundings {
         let mut known = Surroundings::default();
         self.contexts().for_each(|later| known.update(later));
@@ -370,10 +395,12 @@ impl Transcript {
         })
     }
 
+    /// Whether Codex's log of the thread has been found.
     pub fn has_a_log(&self) -> bool {
         self.logged.is_some()
     }
 
+    /// Whether the history holds anything that a model wrote. At its first turn, that marks a thread as resumed.
     pub fn has_output(&self) -> bool {
         self.items().any(|item| item.output_key().is_some() || *item == Item::Compaction)
     }
@@ -388,6 +415,8 @@ impl Transcript {
         last_answer.filter(|item| matches!(item, Item::ToolCall { key, .. } if is_answered(key))).count()
     }
 
+    /// What the thread's next call demands of a model. Its size starts from what the upstream last measured, where that
+    /// is known.
     pub fn needs(&self) -> Needs {
         let bytes = self.bytes;
         let (tokens_then, bytes_then) = self.measured;

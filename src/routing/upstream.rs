@@ -1,4 +1,4 @@
-//! What a run has learnt of the services that it calls. It holds for every thread.
+//! What a run has learnt of the services that it calls, which holds for all its threads.
 
 use std::collections::BTreeMap;
 
@@ -7,25 +7,31 @@ use jiff::{SignedDuration, Timestamp};
 use crate::codex::wire::errors::{ErrorKind, UpstreamError};
 use crate::terms::{Pair, Reason};
 
-/// For a pair that is unavailable, when the upstream does not say until when.
+/// How long an unavailable pair rests, if the upstream does not say until when.
 const USUAL_REST: SignedDuration = SignedDuration::from_mins(5);
 
+/// What has failed at the upstream or at Jev in this run, so that it is not tried again.
 #[derive(Clone, Debug, Default)]
 pub struct UpstreamHealth {
+    /// The pairs that are not to be offered for now.
     resting: BTreeMap<Pair, Rest>,
     pub unsupported: Unsupported,
-    /// Set once Jev has asked for a key, or refused ours.
+    /// The reason to stop asking Jev, once it has asked for a key or has refused ours.
     pub jev_key_fault: Option<Reason>,
 }
 
-/// What it will not take in a request.
+/// The things that the upstream has refused to take in a request. Each field is true once it has.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Unsupported {
+    /// Items that change the effort in the middle of a history.
     pub effort_updates: bool,
+    /// One model's reasoning in a request to another.
     pub foreign_reasoning: bool,
+    /// A takeover's history with the failed attempts left out.
     pub fresh_starts: bool,
 }
 
+/// For how long a pair that has failed is left alone.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Rest {
     ForTheRun,
@@ -33,14 +39,17 @@ pub enum Rest {
 }
 
 impl Rest {
-    /// How long the pair that met this error should be left alone. `None` if the error is not about the pair.
+    /// How long the pair that met this error should be left alone, or `None` if the error is not about the pair.
+    ///
+    /// A pair that was refused is out for the run. One that was unavailable rests until the time that the upstream
+    /// stated, or else for five minutes.
     pub fn after(error: &UpstreamError, now: Timestamp) -> Option<Self> {
         match error.kind {
             ErrorKind::Refused | ErrorKind::Unauthorized => Some(Self::ForTheRun),
             ErrorKind::Limited | ErrorKind::Incomplete | ErrorKind::Transient => {
                 Some(Self::Until(error.retry_at(now).unwrap_or(now + USUAL_REST)))
             }
-            // The usage that the original reports will keep the pair from calls of this size.
+            // No rest is needed: the usage that the original request reports will keep the pair from calls of this size.
             ErrorKind::TooLarge => None,
             ErrorKind::PolicyBlock
             | ErrorKind::AccountLimit
@@ -52,12 +61,14 @@ impl Rest {
 }
 
 impl UpstreamHealth {
+    /// The health at the start of a run, when nothing has failed.
     pub const UNTRIED: Self = Self {
         resting: BTreeMap::new(),
         unsupported: Unsupported { effort_updates: false, foreign_reasoning: false, fresh_starts: false },
         jev_key_fault: None,
     };
 
+    /// What still holds after a change of sign-in or key: what the upstream does not support, and nothing else.
     pub fn for_another_account(&self) -> Self {
         Self { unsupported: self.unsupported, ..Self::UNTRIED }
     }
@@ -66,6 +77,7 @@ impl UpstreamHealth {
         self.resting.get(pair).copied()
     }
 
+    /// Has a pair rest, or with `None`, ends its rest.
     pub fn set_rest(&mut self, pair: Pair, rest: Option<Rest>) {
         match rest {
             Some(rest) => self.resting.insert(pair, rest),

@@ -13,7 +13,8 @@ use crate::jev::client::JevError;
 use crate::ledger::records::Record;
 use crate::terms::Cause;
 
-/// Without the errors that tell of the upstream, which threads are meant to share.
+/// A random script. It leaves out the errors that tell of the upstream, since threads are meant to share what they
+/// learn from those.
 fn script() -> impl Strategy<Value = Vec<Act>> {
     let act = prop_oneof![
         6 => select(vec![Tool, Tool, Answer]),

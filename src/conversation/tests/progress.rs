@@ -4,7 +4,7 @@ use super::simulation::Act::{self, *};
 use super::simulation::{Client, Simulation, rules};
 use crate::terms::Cause::{Scope, Slip};
 
-/// Each change, looking after every step.
+/// Plays a script, looks at the footer after every step, and compares each change.
 #[track_caller]
 fn check(script: &[Act], expected: &[&str]) -> Simulation {
     let mut simulation = Simulation::new(rules());

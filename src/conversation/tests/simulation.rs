@@ -27,28 +27,36 @@ use crate::terms::{Attempt, BudgetUse, CallKind, CallStatus, Cause, Pair, Thread
 
 pub const HOST: &str = "gpt-6.3-astra/low";
 
+/// One step of a script: something that the user, Codex, Jev or the upstream does.
 #[derive(Clone, Debug)]
 pub enum Act {
     /// The user begins a turn.
     Say,
+    /// The user says more in the middle of a turn.
     Steer,
     /// The next call finds this pin.
     PinTo(&'static str),
     /// From now on, Jev chooses the first option that holds this text.
     JevPicks(&'static str),
+    /// From now on, Jev fails in this way.
     JevFails(JevError),
     /// From now on, an inspection that meets this text refuses.
     Deny(&'static str),
-    /// Each of these is a call, by how it ends.
+    /// Codex makes a call, whose response calls a tool.
     Tool,
+    /// Codex makes a call, whose response is a plain answer.
     Answer,
+    /// Codex makes a call, whose stream is cut after output has begun.
     Cut,
+    /// Codex makes a call, and hangs up on it.
     Interrupt,
-    /// It stays open, and the next act says how it ends.
+    /// Codex makes a call that stays open, and the next act says how it ends.
     Stall,
+    /// Codex makes a call, which fails with this HTTP status and error code.
     Error(u16, &'static str),
-    /// `response.incomplete` with this reason, before any output, and after a call of a tool.
+    /// Codex makes a call, which ends as `response.incomplete` with this reason before any output.
     Incomplete(&'static str),
+    /// Codex makes a call, which ends as `response.incomplete` after it has called a tool.
     IncompleteAfterTool(&'static str),
     /// The agent calls this tool of Codex's on the sub-agent of that name.
     Collaborate(&'static str, &'static str),
@@ -56,15 +64,18 @@ pub enum Act {
     LogEnds,
     /// Codex leaves before the call is decided.
     Leave,
-    /// Each of these is the Stop hook, by what verification finds.
+    /// The turn stops, and any verification passes.
     Pass,
+    /// The turn stops, and any verification fails with this cause and this defect.
     Fail(Cause, u64),
+    /// The turn stops, and the user cancels its verification.
     Escape,
     WaitMinutes(i64),
     /// The task has cost so many dollars by now.
     Spend(i64),
 }
 
+/// Plays the session, the upstream and Jev, and keeps what the conversations asked to have stored.
 pub struct Simulation {
     pub conversations: Conversations,
     pub now: Timestamp,
@@ -76,6 +87,7 @@ pub struct Simulation {
     calls: u32,
 }
 
+/// Plays one thread of Codex's from a script.
 pub struct Client {
     name: String,
     parent: Option<ThreadId>,

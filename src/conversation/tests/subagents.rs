@@ -7,6 +7,7 @@ use crate::ledger::records::Record;
 
 const AT_WORK: &str = "subagent_at_work";
 
+/// The user's thread and one sub-agent, the scout, in one simulation.
 struct Team {
     simulation: Simulation,
     root: Client,
@@ -34,7 +35,7 @@ impl Team {
         self
     }
 
-    /// Of the task that was recorded last.
+    /// The verdict of the task that was recorded last, or why it has none.
     fn verdict(&self) -> String {
         let verdict = self.simulation.records.iter().rev().find_map(|record| match record {
             Record::Task(_, task) => Some(task.unverified.map_or(task.verdict.to_string(), |why| why.to_string())),

@@ -10,6 +10,8 @@ use crate::jev::client::JevError;
 use crate::ledger::records::Record;
 use crate::terms::Cause::{Environment, Reasoning, Scope, Slip};
 
+/// Plays a script, and compares its trace: each call's pair with who chose it or why not, `back N` for each correction,
+/// and each verdict.
 #[track_caller]
 fn check(script: &[Act], expected: &str) -> Simulation {
     let mut simulation = Simulation::new(rules());
@@ -246,7 +248,8 @@ fn an_idle_thread_is_let_go_and_unfinished_work_outlasts_a_night() {
     let mut finished = check(&[Say, Tool, Pass, WaitMinutes(59)], "luna/high jev, PASS");
     assert!(!is_let_go(&finished));
     finished.wait(SignedDuration::from_mins(2));
-    assert!(is_let_go(&finished) && finished.conversations.of_turn(&"a-1".into()).is_none());
+    assert!(is_let_go(&finished));
+    assert_eq!(finished.conversations.of_turn(&"a-1".into()), None);
     assert_eq!(finished.snapshots.last(), Some(&SnapshotJob::Discard(SnapshotId(0))));
 
     let waiting = check(&[Say, Tool, WaitMinutes(24 * 60), Answer, Pass], "luna/high jev, luna/high jev, PASS");
