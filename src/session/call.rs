@@ -1,48 +1,56 @@
-//! The proxy's handle on one call.
+//! The proxy's handle on one model call, which turns what the proxy sees into events for the call's conversation.
 
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use tokio::sync::oneshot;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::driver::Session;
+use super::state::Session;
 use super::trial::panic_if_asked;
 use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::events::{EventKind, StreamEvent};
 use crate::codex::wire::items::{self, RawItem};
 use crate::conversation::{CallId, Caller, ConversationId, Ending, Event, Incoming, Order, SnapshotId, Switches, Tap};
 use crate::routing::edit::Edit;
-use crate::terms::{AccountDigest, CallKind, CallStatus, Pair, Transport};
+use crate::terms::{AccountDigest, CallKind, CallStatus, Pair, Transport, TurnId};
 
-/// Tells its conversation when it ends. If it is dropped first, it was cancelled.
+/// One model call on its way through the proxy.
+///
+/// The proxy [begins](Self::begin) it, sends the request with its [edit](Self::edit), and shows it each event of the
+/// response with [`Self::observe`]. A call that is dropped before it has ended is recorded as cancelled.
 pub struct Call {
     session: Arc<Session>,
     conversation: ConversationId,
     id: CallId,
-    /// Absent until the call is decided, and again once it has ended.
+    /// The watcher of the current sending. It is `None` until the call is decided, and again once it has ended.
     tap: Option<Tap>,
     edit: Option<Edit>,
+    /// The pair that Codex asked for, once the call has been decided.
     host: Option<Pair>,
     account: Option<AccountDigest>,
-    /// One that may still be being taken.
+    /// The snapshot that the call's first tool has to wait for, since it may still be being taken.
     snapshot: Option<SnapshotId>,
+    /// Keeps the end of the run waiting until this call has been recorded.
     _unrecorded: TaskTrackerToken,
 }
 
-/// What the proxy is to do with an event or an error.
+/// What the proxy is to do with an event or an error that it has shown to a [`Call`].
 #[derive(Debug, PartialEq)]
 pub enum Then {
+    /// Pass it on to Codex.
     Forward,
-    /// Codex is spared it. The call now holds the edit for another attempt.
+    /// Keep it from Codex, and send the request again with the edit that the call now holds.
     SendAgain,
-    /// Codex gets this as the whole answer instead.
+    /// Give Codex this text as the model's whole answer instead.
     Answer(Arc<str>),
-    /// Codex gets a broken stream instead, which it retries.
+    /// Give Codex a broken stream instead, which it retries.
     BreakOff,
 }
 
 impl Call {
-    /// Resolves once the call may leave, or with the answer that Codex is to get in its place.
+    /// Begins a call, and resolves once it may leave. The error is an answer that Codex is to get in its place, with
+    /// nothing sent upstream.
     pub async fn begin(
         session: &Arc<Session>,
         incoming: Incoming<'_>,
@@ -54,6 +62,7 @@ impl Call {
         }
         let thread = &incoming.envelope.thread.clone().unwrap_or_default();
         let client = session.client_of(thread);
+        // Codex does not mark every thread of the user's as such, so what we know of the thread corrects its label.
         let claimed = match &client {
             Some(client) if client.is_titling => incoming.envelope.as_housekeeping(),
             None if !session.is_execs_thread(incoming.envelope) => None,
@@ -61,8 +70,8 @@ impl Call {
         };
         let incoming = Incoming { envelope: claimed.as_ref().unwrap_or(incoming.envelope), ..incoming };
         let is_turn = incoming.caller == Caller::Codex && incoming.envelope.kind == CallKind::Turn;
-        if let (true, Some(turn)) = (is_turn, &incoming.envelope.turn) {
-            session.wait_if_new(turn).await;
+        if is_turn && let Some(turn) = &incoming.envelope.turn {
+            wait_if_new(session, turn).await;
         }
         let conversation = session.shielded(|| {
             panic_if_asked("routing");
@@ -80,10 +89,13 @@ impl Call {
         let turn = incoming.envelope.turn.as_ref();
         let mut call = Self::new(session, conversation);
         call.account = account;
-        let order = session.expect_order(&call.conversation, call.id);
+        let order = session.waiting_calls.expect_order(&call.conversation, call.id);
         session.handle(&call.conversation, Event::CallBegan { call: call.id, incoming, switches });
         let Ok(order) = order.await else { return Ok(Self::unread_with(session, incoming.transport, off)) };
-        if let (true, Order::Send(dispatch), Some(turn)) = (is_turn, &order, turn) {
+        if is_turn
+            && let Order::Send(dispatch) = &order
+            && let Some(turn) = turn
+        {
             session.recorder.name_turn(dispatch.record.task, thread, turn);
         }
         match call.follow(order) {
@@ -92,7 +104,7 @@ impl Call {
         }
     }
 
-    /// A call whose request could not be read, and which passes as it is.
+    /// Begins a call whose request could not be parsed, and which passes as it is.
     pub async fn unread(session: &Arc<Session>, transport: Transport) -> Self {
         session.within_cap().await;
         Self::unread_with(session, transport, session.is_off().await)
@@ -108,7 +120,7 @@ impl Call {
         Self {
             session: session.clone(),
             conversation,
-            id: session.next_call(),
+            id: session.waiting_calls.next_id(),
             tap: None,
             edit: None,
             host: None,
@@ -118,9 +130,10 @@ impl Call {
         }
     }
 
+    /// Acts on an order from the conversation, and says what that means for the proxy.
     fn follow(&mut self, order: Order) -> Then {
         match order {
-            // Codex tries again, and that call is held.
+            // A resend past the cap must not leave. Codex retries a broken stream, and that call is held at its start.
             Order::Send(_) if self.host.is_some() && self.is_past_cap() => Then::BreakOff,
             Order::Send(mut dispatch) => {
                 dispatch.record.account.clone_from(&self.account);
@@ -139,11 +152,11 @@ impl Call {
         self.session.recorder.stop_at(self.session.services().cap).is_some()
     }
 
-    /// Hands over an event whose order for this call, if it has one, comes at once.
+    /// Hands an event to the conversation, and follows any order for this call that comes back at once.
     fn tell(&mut self, event: Event<'_>) -> Then {
-        let mut order = self.session.expect_order(&self.conversation, self.id);
+        let mut order = self.session.waiting_calls.expect_order(&self.conversation, self.id);
         self.session.handle(&self.conversation, event);
-        self.session.stop_expecting(&self.conversation, self.id);
+        self.session.waiting_calls.stop_expecting(&self.conversation, self.id);
         order.try_recv().map_or(Then::Forward, |order| self.follow(order))
     }
 
@@ -159,6 +172,7 @@ impl Call {
         (routed != host).then_some((routed, host))
     }
 
+    /// Whether the response is probably about to end, so that its usage is worth a short wait.
     pub fn is_finishing(&self) -> bool {
         self.tap.as_ref().is_some_and(Tap::is_finishing)
     }
@@ -173,7 +187,10 @@ impl Call {
         }
     }
 
-    /// Codex runs a tool as soon as it has the item, so that alone waits until the files' state has been noted.
+    /// Takes in one event of the response, before the proxy forwards it.
+    ///
+    /// Codex runs a tool as soon as it has the item that calls it. So such an item, and nothing else, waits here until
+    /// the snapshot of the task's start is complete.
     pub async fn observe(&mut self, event: &StreamEvent<'_>) -> Then {
         if let (Some(snapshot), EventKind::ItemDone(json)) = (self.snapshot, &event.kind)
             && items::may_change_files(json)
@@ -200,14 +217,17 @@ impl Call {
         Then::Forward
     }
 
+    /// Ends this sending with a failure of the upstream, and says what follows.
     pub fn fail(&mut self, error: &UpstreamError) -> Then {
         self.end_with(|tap, now| tap.failed(error, now))
     }
 
+    /// Ends a call whose request never left.
     pub fn fail_unsent(&mut self) {
         self.end_with(Tap::unsent);
     }
 
+    /// Ends the call with this status, unless it has ended already.
     pub fn end(&mut self, status: CallStatus) {
         self.end_with(|tap, now| tap.ended(status, now));
     }
@@ -222,5 +242,18 @@ impl Drop for Call {
     fn drop(&mut self) {
         self.end(CallStatus::Cancelled);
         self.tell(Event::CallDropped { call: self.id });
+    }
+}
+
+/// Holds the first call of a new turn until the launcher lets it go, if the launcher has asked to hear of new turns.
+async fn wait_if_new(session: &Session, turn: &TurnId) {
+    let is_new = session.conversations.lock().of_turn(turn).is_none();
+    let (hold, released) = oneshot::channel();
+    if is_new
+        && let Some(new_turns) = session.new_turns.get()
+        && new_turns.send(hold).is_ok()
+    {
+        // The hold is released by being dropped, which the receiver sees as an error.
+        released.await.unwrap_or_default();
     }
 }

@@ -1,21 +1,26 @@
-//! The Stop hook's question, and its reply.
+//! The answers to the two questions that come over the loopback channel: the Stop hook's, and the TUI footer's.
 
 use std::sync::Arc;
 
-use super::driver::Session;
+use super::state::Session;
 use crate::codex::hooks::{Stop, StopReply};
 use crate::codex::launch::arguments::Interface;
 use crate::conversation::{Event, HookStep, Job, SendBack, TaskNumber};
 use crate::ledger::lines::turn::Sequel;
-use crate::platform::console;
+use crate::platform::text::counted;
+use crate::platform::{blocking, console};
+use crate::terms::ThreadId;
 
+/// What the user is told if a turn went round the proxy.
 pub const NO_CALL_SEEN: &str = "Codex ran a turn, but no call came through the proxy, so nothing was routed or recorded; \
     a resumed session may belong to another provider";
 
 impl Session {
-    /// Dropping the future cancels any verification.
+    /// Answers the Stop hook, once any verification has run: either the turn may end, or the agent is sent back.
+    ///
+    /// Dropping the future cancels the verification.
     pub async fn turn_stopped(self: &Arc<Self>, stop: Stop) -> StopReply {
-        // Its client is told when the turn has completed.
+        // A thread that goes round us is not checked. Its client is told why once the turn has completed.
         if stop.thread.as_ref().is_some_and(|thread| self.why_thread_goes_round(thread).is_some()) {
             return StopReply::allow(None);
         }
@@ -24,6 +29,7 @@ impl Session {
             self.recorder.notice(NO_CALL_SEEN);
             return StopReply::allow(Some(format!("route-codex: {NO_CALL_SEEN}")));
         };
+        // A sub-agent's log may show that it has stopped, which the wire does not.
         let subagents = self.conversations.lock().subagents_at_work(&id);
         for thread in &subagents {
             self.command_logs.follow(thread);
@@ -34,7 +40,10 @@ impl Session {
             event = match self.handle(&id, event) {
                 Some(HookStep::Verify(job)) => {
                     let (listeners, thread) = (self.checks_began.clone(), job.thread.clone());
-                    let began = move || drop(listeners.send(thread));
+                    let began = move || {
+                        // Sending fails only if nobody listens, as outside an app-server.
+                        listeners.send(thread).unwrap_or_default();
+                    };
                     let outcome = self.services().examiner.clone().verify(Job::clone(&job), began).await;
                     self.read_budget_use(&id).await;
                     Event::VerificationReturned { job, outcome }
@@ -49,7 +58,7 @@ impl Session {
                     return StopReply::correct(correction, &facts, self.turn_line(task, sequel));
                 }
                 Some(HookStep::EndTurn(task)) => {
-                    // Elsewhere a surer sign of the end follows: Codex exits, or tells its client.
+                    // Only the TUI gives no surer sign that the turn has ended. Elsewhere Codex exits, or tells its client.
                     if self.services().shows_turns_in == Some(Interface::Tui) {
                         self.recorder.end_turn(task.0);
                     }
@@ -60,12 +69,25 @@ impl Session {
         }
     }
 
+    /// The line for the TUI's footer under a thread, if there is anything to say.
+    pub async fn footer_line(&self, thread: &ThreadId, is_idle: bool) -> Option<String> {
+        let pending_pin = self.services().switches.pending_pin().await;
+        let (count, id) = (self.services().reverted_tasks.clone(), thread.clone());
+        let reverted = if is_idle { blocking::call(move || count(&id)).await.unwrap_or(0) } else { 0 };
+        if reverted > 0 {
+            let turns = counted(reverted, "reverted turn");
+            return Some(format!("{turns} still in your files: !route-codex undo --reverted --yes"));
+        }
+        let progress = self.conversations.lock().progress(thread, is_idle, pending_pin.as_ref())?;
+        self.recorder.footer_line(&progress)
+    }
+
+    /// The line that the hook's reply shows to the user, if this interface shows one there.
     fn turn_line(&self, task: TaskNumber, sequel: Sequel) -> Option<String> {
-        // A client gets the last line when the turn has completed, however that came about.
-        let is_shown = match self.services().shows_turns_in? {
-            Interface::AppServer => !matches!(sequel, Sequel::End),
-            _ => true,
-        };
-        is_shown.then(|| self.recorder.turn_line(task.0, sequel))?
+        // An app-server's client gets the last line when the turn has completed, however that came about.
+        if self.services().shows_turns_in? == Interface::AppServer && matches!(sequel, Sequel::End) {
+            return None;
+        }
+        self.recorder.turn_line(task.0, sequel)
     }
 }

@@ -1,11 +1,11 @@
-//! The threads that an editor or a program has open.
+//! What the session learns from an app-server's client, such as an editor: which threads it has open, and how.
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use super::driver::{OpenThread, Session};
+use super::state::{OpenThread, Session};
 use crate::codex::upstream::Upstream;
 use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::conversation::{ClientThread, ConversationId, Event};
@@ -14,14 +14,16 @@ use crate::ledger::turn_log::TurnResult;
 use crate::terms::{ThreadId, TurnId};
 
 impl Session {
+    /// Notes that the client has started, resumed or forked a thread.
     pub fn thread_opened(&self, thread: ThreadId, client: ClientThread) {
         let names_a_model = client.names_a_model;
         let opened = OpenThread { client, upstream: self.services().upstream.clone() };
-        // To resume a thread that is still loaded changes nothing in Codex.
+        // Resuming a thread that is still loaded changes nothing in Codex, so what we know of it stays too.
         self.open_threads.lock().entry(thread).or_insert(opened).client.names_a_model |= names_a_model;
     }
 
-    /// In Codex, a model or a folder that is named for one turn holds for the later ones.
+    /// Notes how the client has begun a turn. In Codex, a model or a folder that is named for one turn holds for the
+    /// later ones.
     pub fn thread_used(&self, thread: &ThreadId, names_a_model: bool, asks_for_a_title: bool, folder: Option<PathBuf>) {
         if let Some(OpenThread { client, .. }) = self.open_threads.lock().get_mut(thread) {
             client.names_a_model |= names_a_model;
@@ -32,7 +34,8 @@ impl Session {
         }
     }
 
-    /// Only the provider that the server started with leads to us.
+    /// What to tell the user if a thread's calls do not come through us. Only the provider that the server started with
+    /// leads to the proxy.
     pub fn why_thread_goes_round(&self, thread: &ThreadId) -> Option<String> {
         let ours = &self.services().upstream.provider;
         let theirs = self.client_of(thread)?.provider.filter(|theirs| theirs != ours)?;
@@ -42,7 +45,8 @@ impl Session {
         ))
     }
 
-    /// The turn's conclusion, in a line and as data. A sub-agent's turn has none.
+    /// Notes that Codex has told the client of a turn's end, and gives the turn's conclusion as a line and as data. A
+    /// sub-agent's turn has none.
     pub fn turn_completed(self: &Arc<Self>, thread: &ThreadId, turn: &TurnId) -> Option<(String, TurnResult)> {
         self.client_of(thread)?;
         let task = self.conversations.lock().task_of_turn(turn)?;
@@ -53,6 +57,7 @@ impl Session {
         Some((self.recorder.turn_line(task.0, Sequel::End)?, result))
     }
 
+    /// Lets go of a thread that Codex has unloaded.
     pub fn thread_ended(self: &Arc<Self>, thread: &ThreadId) {
         self.open_threads.lock().remove(thread);
         self.command_logs.forget(thread);
@@ -60,7 +65,8 @@ impl Session {
         self.run_all(&ConversationId::default(), effects);
     }
 
-    /// `exec` opens one thread for its user, whatever `--thread-source` calls it. Any other is Codex's own.
+    /// Whether a request is of the one thread that `exec` opens for its user, whatever `--thread-source` calls that.
+    /// Any other thread in such a run is Codex's own.
     pub(super) fn is_execs_thread(&self, envelope: &Envelope) -> bool {
         let may_be_users = matches!(envelope.source, ThreadSource::User | ThreadSource::Unclaimed);
         let Some(thread) = &envelope.thread else { return false };

@@ -1,4 +1,8 @@
-//! Following the logs of the threads that call tools.
+//! Following Codex's logs of the threads that call tools.
+//!
+//! The log tells two things that the wire does not. One is how a command fared, since in code mode a script can hide
+//! an exit code. The other is that a turn has ended, if no hook fired. With `--ephemeral` there is no log, and only what
+//! the wire shows is known.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -13,22 +17,24 @@ use crate::conversation::Event;
 use crate::platform::blocking;
 use crate::terms::ThreadId;
 
-/// A thread that comes back later has its log found again.
+/// How long a log is followed after its last use. A thread that comes back later has its log found again.
 const IDLE_LIMIT: Duration = Duration::from_secs(3600);
-/// A resumed thread's log can hold gigabytes, of which only the end is of use.
+/// How much of a log is read at once. A resumed thread's log can hold gigabytes, of which only the end is of use.
 const MOST_BYTES_AT_ONCE: u64 = 8 << 20;
 
+/// Codex's logs of the threads that we follow, each open at the place where we last read it.
 pub struct CommandLogs {
     codex_home: PathBuf,
-    followed: Mutex<HashMap<ThreadId, Followed>>,
+    followed: Mutex<HashMap<ThreadId, FollowedLog>>,
 }
 
-struct Followed {
-    /// Locked for as long as it is being read, so that no look overtakes an earlier one.
+struct FollowedLog {
+    /// The log, which stays locked for as long as it is being read, so that no reading overtakes an earlier one.
     log: Arc<tokio::sync::Mutex<LogSearch>>,
     last_used: Instant,
 }
 
+/// What came of looking for a thread's log, which is done only once.
 #[derive(Default)]
 enum LogSearch {
     #[default]
@@ -42,14 +48,16 @@ impl CommandLogs {
         Self { codex_home, followed: Mutex::default() }
     }
 
-    /// Not before a thread's first tool call, so that its first call has no file to wait for.
+    /// Follows a thread's log from now on. This is left until the thread's first tool call, so that its first model
+    /// call has no file to wait for.
     pub fn follow(&self, thread: &ThreadId) {
         let last_used = Instant::now();
         let mut followed = self.followed.lock();
-        followed.entry(thread.to_owned()).or_insert(Followed { log: Arc::default(), last_used }).last_used = last_used;
+        followed.entry(thread.to_owned()).or_insert(FollowedLog { log: Arc::default(), last_used }).last_used =
+            last_used;
     }
 
-    /// `None` unless the thread is followed, and has a log.
+    /// What is new in a thread's log, as an event. It is `None` unless the thread is followed and has a log.
     pub async fn news(&self, thread: &ThreadId) -> Option<Event<'static>> {
         let log = self.followed.lock().get(thread)?.log.clone();
         let mut log = log.lock_owned().await;
@@ -65,7 +73,7 @@ impl CommandLogs {
             }
             let LogSearch::Found(log) = &mut *log else { return None };
             let mut statuses = new_statuses(log);
-            // Only between turns can a thread be reverted, and go on in another file.
+            // A thread that is reverted goes on in another file, and that can only happen between turns.
             if log.turn_is_over {
                 log.extend_to(files());
                 statuses.extend(new_statuses(log));
@@ -80,6 +88,7 @@ impl CommandLogs {
         blocking::call(read).await?
     }
 
+    /// The first of these threads that Codex has kept a log of.
     pub async fn first_with_a_log(&self, threads: Vec<ThreadId>) -> Option<ThreadId> {
         let codex_home = self.codex_home.clone();
         let find = move || {

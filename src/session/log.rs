@@ -8,6 +8,7 @@ use crate::ledger::records::Record;
 use crate::platform::text::joined;
 use crate::terms::ThreadId;
 
+/// Logs an effect, if it is one that explains what a run did.
 pub fn effect(effect: &Effect) {
     if !tracing::enabled!(Level::INFO) {
         return;

@@ -1,27 +1,38 @@
-//! The driver of a run's conversations. The proxy and the hook bring it events, and it carries out the effects.
+//! The driver of a run's conversations: it brings them events, and carries out the effects that they return.
 //!
-//! The [`driver`] owns the conversations, and runs each effect that they return. The proxy holds a [`call`] for each request,
-//! and the Stop hook comes in through [`stop`]. What a pure conversation cannot find out is read here: the [`project`]'s file,
-//! the [`privacy`] rules, Codex's [`command_logs`], the day's [`budget`], and the user's [`switches`].
+//! A run has one [`Session`], which the proxy and the launcher share. No routing rule is here. This room only does
+//! for the pure [`conversation`](crate::conversation) what that may not do itself: wait, read files and ask Jev.
+//!
+//! Events come in by four doors:
+//!
+//! - The proxy holds a [`Call`] for each model request, and a [`ToolRequest`] for each search or image.
+//! - The Stop hook and the TUI's footer ask their questions through [`channel`].
+//! - The relay on an app-server tells [`clients`] which threads an editor has open.
+//! - The launcher starts and ends the session with the methods in [`lifetime`].
+//!
+//! Each door passes its event to [`Session::handle`], and [`effects`] runs what comes back. Most effects end in a
+//! further event, once something has been read: the [`project`]'s own file, the [`privacy`] rules, Codex's
+//! [`command_logs`], or the user's [`switches`]. [`log`] writes each decision to `ROUTE_CODEX_LOG`.
+//!
+//! A [`Trial`] is how `prove` and `bench compare` direct a run that they have started.
 
-mod budget;
 mod call;
-mod checkpoints;
+mod channel;
 mod clients;
 mod command_logs;
-mod driver;
+mod effects;
+mod lifetime;
 mod log;
 mod paid_tool;
 pub mod privacy;
 pub mod project;
-mod screen;
-mod stop;
+mod state;
 pub mod switches;
 mod trial;
 
 pub use call::{Call, Then};
+pub use channel::NO_CALL_SEEN;
 pub use command_logs::CommandLogs;
-pub use driver::{Services, Session};
 pub use paid_tool::ToolRequest;
-pub use stop::NO_CALL_SEEN;
+pub use state::{Services, Session};
 pub use trial::{Trial, panic_if_asked};

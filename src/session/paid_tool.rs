@@ -5,18 +5,22 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
-use super::driver::Session;
+use super::state::Session;
 use crate::codex::wire::paid_tools::ToolUser;
 use crate::codex::wire::quota;
 use crate::ledger::records::CallRecord;
 use crate::terms::{CallStatus, PaidTool, Transport, Usage, Usd};
 
-/// Recorded when it is dropped. With no answer by then it was cancelled, and may still have been billed.
+/// A request that one of Codex's tools makes of the upstream, and that is billed apart from any model call.
+///
+/// It is recorded when it is dropped. If it has had no answer by then it counts as cancelled, and may still have been
+/// billed.
 pub struct ToolRequest {
     session: Arc<Session>,
     tool: PaidTool,
     user: ToolUser,
     record: CallRecord,
+    /// Keeps the end of the run waiting until this request has been recorded.
     _unrecorded: TaskTrackerToken,
 }
 
@@ -27,6 +31,7 @@ impl ToolRequest {
         Self { session: session.clone(), tool, user, record, _unrecorded: session.unrecorded.token() }
     }
 
+    /// Ends the request with the upstream's HTTP status and headers.
     pub fn answered(mut self, status: u16, headers: &[(&str, &str)]) {
         let record = &mut self.record;
         record.quota = quota::from_headers(headers);

@@ -1,4 +1,4 @@
-//! `.route-codex.toml`: a project's checks, privacy rules, routing and budget.
+//! Reading a project's `.route-codex.toml`, which holds its checks, privacy rules, routing and budget.
 
 use std::path::{Path, PathBuf};
 
@@ -10,6 +10,7 @@ use crate::codex::launch::config::{project_model, project_root, trusts};
 use crate::codex::wire::items::APPROVED_PLAN_FILE;
 use crate::conversation::{BacklogState, Project};
 use crate::platform::files::{self, RealPath};
+use crate::platform::trace::OrLog;
 use crate::routing::deny;
 use crate::routing::disclosure::Said;
 use crate::routing::policy::{Budget, Policy};
@@ -18,8 +19,10 @@ use crate::terms::Check;
 
 pub const FILE_NAME: &str = ".route-codex.toml";
 
+/// The checks and settings that hold in one folder, from the project files in it and above it.
 #[derive(Clone, Debug, Default)]
 pub struct ProjectRules {
+    /// The checks of the nearest file.
     pub checks: Vec<Check>,
     /// The settings of each file, with its path, outermost first.
     pub settings: Vec<(PathBuf, Settings)>,
@@ -27,23 +30,26 @@ pub struct ProjectRules {
     pub ignored_file: Option<PathBuf>,
 }
 
+/// All that is needed to find the rules that hold in any folder. A run has one, since its threads may be in many
+/// projects.
 #[derive(Clone, Debug)]
 pub struct Projects {
     pub codex_home: PathBuf,
-    /// Stands in for the folder of a thread that names none.
+    /// The folder that the run began in, which stands in for that of a thread that names none.
     pub launch_folder: PathBuf,
-    /// Codex's `--trust`.
+    /// Whether Codex was started with `--trust`, which trusts every project.
     pub trusted_by_flag: bool,
-    /// The user's config, for its privacy rules.
+    /// The path of the user's config, which is read for its privacy rules.
     pub user_config: Option<PathBuf>,
-    /// Where the threads that proved private are marked.
+    /// The folder in which the threads that proved private are marked.
     pub private_threads: PathBuf,
     /// Whether this run's threads are an app-server's.
     pub serves_an_editor: bool,
-    /// A comparison's copy, and the repository whose privacy it shares.
+    /// In a comparison, the copy that the run works in, and the repository whose privacy rules that copy shares.
     pub copy_of: Option<(PathBuf, PathBuf)>,
 }
 
+/// One `.route-codex.toml`, as it is written.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProjectFile {
@@ -53,12 +59,14 @@ pub struct ProjectFile {
     pub privacy: ProjectPrivacy,
 }
 
+/// The `[verify]` table of a project's file.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ProjectChecks {
     checks: Vec<Check>,
 }
 
+/// The `[privacy]` table of a project's file.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProjectPrivacy {
@@ -79,22 +87,27 @@ pub fn may_set(key: &str) -> bool {
 }
 
 impl ProjectFile {
+    /// The file in this very folder, or `None` if it has none.
     pub fn read(folder: &Path) -> Result<Option<Self>> {
         let file = folder.join(FILE_NAME);
-        file.symlink_metadata().is_ok().then(|| files::read_toml(&file)).transpose()
+        if file.symlink_metadata().is_err() {
+            return Ok(None);
+        }
+        files::read_toml(&file).map(Some)
     }
 
     fn settings(&self) -> Settings {
         Settings { routing: self.routing.clone(), budget: self.budget.clone() }
     }
 
+    /// Whether the file holds anything that is ignored until Codex trusts the project.
     fn needs_trust(&self) -> bool {
         !self.verify.checks.is_empty() || self.settings().keys().next().is_some()
     }
 }
 
 impl Projects {
-    /// For a task in the last of these folders, with whatever the user should be told.
+    /// The surroundings of a task that works in the last of these folders, with anything that the user should be told.
     pub fn for_task(&self, folders: &[PathBuf], last_words: Option<&Said>) -> (Project, Option<String>) {
         let folder = folders.last().unwrap_or(&self.launch_folder).clone();
         let (checks, settings, notice) = match self.at(&folder) {
@@ -104,25 +117,26 @@ impl Projects {
         let approved_plan = last_words.and_then(|said| self.approved_plan(said.whole().as_text()?));
         let is_trusted = self.trusts(&real(&folder));
         let model = project_model(&self.codex_home, &folder);
-        (
-            Project { folder, checks, approved_plan, model, settings, is_trusted, backlog_state: BacklogState::Empty },
-            notice,
-        )
+        let backlog_state = BacklogState::Empty;
+        (Project { folder, checks, approved_plan, model, settings, is_trusted, backlog_state }, notice)
     }
 
     fn trusts(&self, folder: &Path) -> bool {
         self.trusted_by_flag || trusts(&self.codex_home, folder)
     }
 
-    /// A plan that was accepted with a cleared context comes as the path of a file in Codex's home.
+    /// The text of the plan that these words name. A plan that was accepted with a cleared context comes as the path of
+    /// a file in Codex's home.
     fn approved_plan(&self, said: &str) -> Option<String> {
         let start = said.find(self.codex_home.to_str()?)?;
         let length = said[start..].find(APPROVED_PLAN_FILE)? + APPROVED_PLAN_FILE.len();
-        files::read_text(said[start..start + length].as_ref()).ok()
+        files::read_text(said[start..start + length].as_ref()).or_log("cannot read the approved plan")
     }
 
-    /// The checks of the nearest file, and the settings of each up to the project's root. They run commands
-    /// and spend money, so unlike privacy they need trust.
+    /// The rules in a folder: the checks of the nearest file, and the settings of each file up to the project's root.
+    ///
+    /// Checks run commands and settings spend money, so both are ignored until Codex trusts the project. Privacy rules
+    /// need no trust, and are read by [`privacy`](super::privacy).
     pub fn at(&self, folder: &Path) -> Result<ProjectRules> {
         let folder = &real(folder);
         let root = project_root(folder);
@@ -130,8 +144,7 @@ impl Projects {
         let homes: Vec<&Path> = inside.filter(|above| above.join(FILE_NAME).exists()).collect();
         let mut rules = ProjectRules::default();
         if !homes.is_empty() && !self.trusts(folder) {
-            let needs_trust =
-                |home: &&Path| ProjectFile::read(home).ok().flatten().is_some_and(|file| file.needs_trust());
+            let needs_trust = |home: &&Path| matches!(ProjectFile::read(home), Ok(Some(file)) if file.needs_trust());
             rules.ignored_file = homes.into_iter().find(needs_trust).map(|home| home.join(FILE_NAME));
             return Ok(rules);
         }
@@ -150,6 +163,7 @@ impl ProjectRules {
         self.settings.iter().map(|(_, settings)| settings.clone()).collect()
     }
 
+    /// What to tell the user if a file was ignored.
     pub fn notice(&self) -> Option<String> {
         let file = self.ignored_file.as_ref()?;
         Some(format!("the checks and settings in {} are ignored until Codex trusts this project", file.display()))

@@ -1,4 +1,4 @@
-//! How a user reaches into a running session: through files that the agent's sandbox cannot write.
+//! How `route-codex off` and `route-codex pin` reach a running session: through files that the agent's sandbox cannot write.
 
 use std::path::{Path, PathBuf};
 
@@ -7,24 +7,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::codex::catalog::Catalog;
 use crate::conversation::Switches;
+use crate::platform::trace::OrLog;
 use crate::platform::{blocking, files};
 use crate::routing::mandate::Pin;
 use crate::terms::Pair;
 
-/// Names the run, to whatever Codex starts.
+/// The variable that names the run to whatever Codex starts, so that `!route-codex pin` finds its session.
 pub const RUN_VARIABLE: &str = "ROUTE_CODEX_RUN";
 const PIN_FILE: &str = "pin.json";
 const MODELS_FILE: &str = "models.json";
 
+/// Where a session looks for the user's switches.
 #[derive(Clone)]
 pub struct SwitchFiles {
+    /// Whether the run was started with `--off`. No file is then read.
     pub off_by_flag: bool,
+    /// The file that exists while routing is switched off for all runs.
     pub off_file: PathBuf,
-    /// The run's scratch folder.
+    /// The run's scratch folder, in which a pin is left.
     pub folder: PathBuf,
 }
 
-/// What `pin` needs to know to refuse a pair that could not run.
+/// What a run publishes in its folder, so that `pin` can refuse a pair that could not run there.
 #[derive(Serialize, Deserialize)]
 pub struct Models {
     pub host: Pair,
@@ -32,6 +36,7 @@ pub struct Models {
 }
 
 impl SwitchFiles {
+    /// The switches as they stand. If `takes_pin`, any pending pin is taken up, and no later call will find it.
     pub async fn read(&self, takes_pin: bool) -> Switches {
         if self.off_by_flag {
             return Switches { off: true, ..Switches::default() };
@@ -45,20 +50,22 @@ impl SwitchFiles {
         blocking::call(read).await.unwrap_or_default()
     }
 
-    /// A wish that has been left since the last call.
-    pub async fn pin_left(&self) -> Option<Pin> {
+    /// The pin that has been left since the last call, without taking it up.
+    pub async fn pending_pin(&self) -> Option<Pin> {
         let files = self.clone();
         blocking::call(move || files.read_pin()).await?
     }
 
     fn take_pin(&self) -> Option<Pin> {
         let pin = self.read_pin()?;
-        let _ = files::remove(&self.folder.join(PIN_FILE));
+        files::remove(&self.folder.join(PIN_FILE)).or_log("cannot remove a pin that was taken up");
         Some(pin)
     }
 
     fn read_pin(&self) -> Option<Pin> {
-        serde_json::from_slice(&files::read(self.folder.join(PIN_FILE)).ok()?).ok()
+        // There is no file unless the user has just asked for a pin.
+        let json = files::read(self.folder.join(PIN_FILE)).ok()?;
+        serde_json::from_slice(&json).or_log("cannot read the pin")
     }
 }
 
@@ -73,6 +80,7 @@ impl Models {
     }
 }
 
+/// Leaves a pin in a run's folder, for its next call to take up.
 pub fn leave_pin(folder: &Path, pin: &Pin) -> Result<()> {
     files::write_private(&folder.join(PIN_FILE), serde_json::to_vec(pin)?)
 }

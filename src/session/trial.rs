@@ -1,4 +1,4 @@
-//! How `prove`, `bench compare` and the tests direct a run. Such a run has none of the user's budgets.
+//! How `prove`, `bench compare` and the tests direct a run that they start.
 
 use std::path::PathBuf;
 
@@ -8,17 +8,21 @@ use serde::{Deserialize, Serialize};
 use crate::ledger::records::PlaceInComparison;
 use crate::terms::Pair;
 
+/// The directions for a run that one of our own commands has started, passed as JSON in [`Trial::VARIABLE`]. Such a run
+/// has none of the user's budgets.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Trial {
-    /// The pairs for the turn's calls, in order and over again, with no Jev. Empty to route as usual.
-    /// A sub-agent that inherited its model keeps to the last.
+    /// The pairs that the turn's calls are put on in rotation, without Jev. Empty to route as usual. A sub-agent that
+    /// inherited its model keeps to the last of them.
     pub route: Vec<Pair>,
     /// Whether to interrupt Codex as soon as an answer begins.
     pub interrupt: bool,
+    /// The number of calls at which the run is stopped.
     pub most_calls: Option<usize>,
+    /// Which task and arm of a comparison this run is.
     pub comparison: Option<PlaceInComparison>,
-    /// Where the run is listed and its cost counted, since its own folder is temporary.
+    /// The project under which the run is listed and its cost counted, since its own folder is temporary.
     pub project: Option<String>,
     /// The run's folder, and the repository whose privacy it shares.
     pub copy_of: Option<(PathBuf, PathBuf)>,
@@ -29,8 +33,10 @@ pub struct Trial {
 impl Trial {
     pub const VARIABLE: &str = "ROUTE_CODEX_TRIAL";
 
+    /// The directions that this process was started with, if any.
     pub fn of_this_run() -> Result<Option<Self>> {
-        std::env::var(Self::VARIABLE).ok().map(|json| serde_json::from_str(&json)).transpose().context(Self::VARIABLE)
+        let Ok(json) = std::env::var(Self::VARIABLE) else { return Ok(None) };
+        serde_json::from_str(&json).map(Some).context(Self::VARIABLE)
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a thread did before this process met it: our marks, and Codex's logs of it and its kin.
+//! What a thread did before this process met it, going by our marks and by Codex's logs of it and its kin.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -17,10 +17,12 @@ use crate::routing::disclosure::Disclosure;
 use crate::session::project::Projects;
 use crate::terms::ThreadId;
 
+/// Inspects the past of threads. It keeps the list of Codex's logs, so one value should serve for many threads.
 pub struct Histories<'a> {
     projects: &'a Projects,
     logs: OnceCell<LogFiles>,
-    /// Learning these opens every log, so it waits until a thread is seen to have spawned another.
+    /// Which thread spawned which. Learning that opens every log, so it waits until a thread is seen to have spawned
+    /// another.
     families: OnceCell<Vec<Spawned>>,
 }
 
@@ -34,8 +36,9 @@ impl<'a> Histories<'a> {
         Self { projects, logs: OnceCell::new(), families: OnceCell::new() }
     }
 
+    /// Marks a thread as private for good.
     pub(super) fn mark(&self, thread: &ThreadId) -> Result<()> {
-        // Calls that name no thread have nothing in common.
+        // The empty id stands for all calls that name no thread, and those have nothing in common.
         if thread.as_str().is_empty() { Ok(()) } else { files::write_private(&self.mark_of(thread), "") }
     }
 
@@ -43,12 +46,12 @@ impl<'a> Histories<'a> {
         self.projects.private_threads.join(format!("{:032x}", xxh3_128(thread.as_str().as_bytes())))
     }
 
-    /// A thread shares the privacy of its sub-agents, and of the thread that it was forked from.
+    /// Inspects a thread's past. It shares the privacy of its sub-agents, and of the thread that it was forked from.
     pub(super) fn inspect(&self, thread: &ThreadId, places: &mut VisitedPlaces) -> Result<(), Refusal> {
         self.inspect_family(thread, &self.logs().of(thread), places)
     }
 
-    /// What Jev may be shown of a session whose log is already found.
+    /// What Jev may be shown of a past thread, whose log is in these files.
     pub fn disclosure_of(&self, thread: &ThreadId, files: &[PathBuf]) -> Result<Disclosure, Refusal> {
         let mut places = VisitedPlaces::new(self.projects, PrivacyContext::default())?;
         self.inspect_family(thread, files, &mut places)?;
@@ -66,7 +69,7 @@ impl<'a> Histories<'a> {
         Ok(())
     }
 
-    /// Gives the thread's kin.
+    /// Inspects one thread's own log, and gives the threads whose privacy it shares.
     fn inspect_alone(
         &self,
         thread: &ThreadId,

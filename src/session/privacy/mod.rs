@@ -1,19 +1,20 @@
-//! Whether a thread has been in a place that `privacy.deny` names, by what the disk says.
+//! Whether a thread has been in a place that `privacy.deny` covers, by what the disk says.
+//!
+//! [`inspect`] answers a conversation's [`Inspection`]. It walks the thread's new items with [`places`], which gathers
+//! the [`rules`] of every folder that it meets. For a thread that was resumed, [`history`] does the same for its past.
 
 mod history;
 mod places;
 mod rules;
 #[cfg(test)]
 mod tests;
-mod user_rules;
-mod wildcards;
 
 use std::path::Path;
 
 pub use self::history::Histories;
 use self::places::{Cleared, VisitedPlaces};
+pub use self::rules::UserRules;
 use self::rules::WrittenRule;
-pub use self::user_rules::UserRules;
 use crate::conversation::{Inspection, PrivacyContext};
 use crate::routing::deny::Refusal;
 use crate::session::project::Projects;
@@ -34,7 +35,8 @@ pub fn notices(projects: &Projects) -> Vec<String> {
     }
 }
 
-/// Marks a thread that proves private, since a compaction will take the evidence out of its history.
+/// Inspects what a conversation has newly touched. A thread that proves private is marked on the disk, since a
+/// compaction will take the evidence out of its history.
 pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, Refusal> {
     let Inspection { root, is_resumed, trails, privacy_context } = inspection;
     let histories = Histories::new(projects);
@@ -52,10 +54,9 @@ pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, R
         }
         places.cleared()
     };
-    look().map_err(|refusal| match refusal {
-        Refusal::Denied | Refusal::Attachments => {
-            histories.mark(&root).map_or_else(|error| Refusal::InDoubt(format!("{error:#}")), |()| refusal)
-        }
-        Refusal::InDoubt(_) => refusal,
-    })
+    let finding = look();
+    if let Err(Refusal::Denied | Refusal::Attachments) = finding {
+        histories.mark(&root).map_err(|error| Refusal::InDoubt(format!("{error:#}")))?;
+    }
+    finding
 }

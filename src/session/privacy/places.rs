@@ -1,13 +1,14 @@
-//! Following a thread over the disk. Each place brings the rules of the folders above it, whoever's they are.
+//! Following a thread over the disk, and holding each path that it names against the rules.
+//!
+//! Each path brings in the rules of all the folders above it, whether or not Codex trusts their project.
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use glob::Pattern;
 
-use super::rules::WrittenRule;
-use super::user_rules::UserRules;
-use super::wildcards::Expansion;
+use super::rules::{UserRules, WrittenRule};
 use crate::codex::launch::config::main_checkout;
 use crate::codex::wire::mentions::Mentions;
 use crate::conversation::PrivacyContext;
@@ -16,20 +17,23 @@ use crate::routing::deny::{Refusal, has_wildcard, tidied};
 use crate::routing::disclosure::Disclosure;
 use crate::session::project::{ProjectFile, Projects};
 
-/// A command's output can come some calls after the command.
+/// How many of the latest commands' folders are remembered. A command's output can come some calls after the command.
 const WORKDIRS_KEPT: usize = 6;
 
 /// What an inspection that found nothing private has learnt.
 pub struct Cleared {
     pub privacy_context: PrivacyContext,
     pub disclosure: Disclosure,
-    /// Rules that are new to the thread, and may cover nothing. Finding that out is slow.
+    /// The rules that are new to the thread and may cover nothing. Finding that out is slow, and is left to the caller.
     pub unconfirmed: Vec<WrittenRule>,
 }
 
+/// An inspection under way: the places that a thread has been shown to visit so far, and the rules that they brought.
+/// Each method fails with a [`Refusal`] as soon as a place is denied.
 pub struct VisitedPlaces {
     privacy_context: PrivacyContext,
     unconfirmed: Vec<WrittenRule>,
+    /// The folder that the thread is working in.
     cwd: PathBuf,
     /// The folders whose rules have been read.
     folders: HashSet<PathBuf>,
@@ -38,6 +42,7 @@ pub struct VisitedPlaces {
 }
 
 impl VisitedPlaces {
+    /// Goes on from an earlier inspection, with the rules that the user's config holds now.
     pub fn new(projects: &Projects, mut privacy_context: PrivacyContext) -> Result<Self, Refusal> {
         privacy_context.is_from_editor |= projects.serves_an_editor;
         let mut places = Self {
@@ -47,30 +52,36 @@ impl VisitedPlaces {
             folders: HashSet::new(),
             worktrees: Vec::from_iter(projects.copy_of.clone()),
         };
-        let own = projects.user_config.as_deref().map(UserRules::in_config).transpose().map_err(in_doubt)?;
-        own.unwrap_or_default().deny.iter().try_for_each(|path| places.learn(path)).map_err(in_doubt)?;
+        if let Some(config) = &projects.user_config {
+            for path in UserRules::in_config(config).map_err(in_doubt)?.deny {
+                places.learn(&path).map_err(in_doubt)?;
+            }
+        }
         Ok(places)
     }
 
+    /// Ends the inspection. It can still be refused here, for an editor under a rule.
     pub fn cleared(self) -> Result<Cleared, Refusal> {
         let disclosure = self.privacy_context.disclosure().ok_or(Refusal::Attachments)?;
         Ok(Cleared { privacy_context: self.privacy_context, disclosure, unconfirmed: self.unconfirmed })
     }
 
+    /// Notes that the thread was an editor's.
     pub fn note_editor(&mut self) {
         self.privacy_context.is_from_editor = true;
     }
 
-    /// The thread works in this folder from now on.
+    /// Notes that the thread works in this folder from now on.
     pub fn enter(&mut self, folder: &Path) -> Result<(), Refusal> {
         folder.clone_into(&mut self.cwd);
         self.check(folder)
     }
 
-    /// Takes the thread's next item, as JSON.
+    /// Checks every path that the thread's next item names or prints. The item is given as JSON.
     pub fn follow(&mut self, item: &str) -> Result<(), Refusal> {
         let Mentions { named, printed, workdirs, has_attachments, .. } = Mentions::in_item(item);
         self.privacy_context.is_from_editor |= has_attachments;
+        // A relative path may start from the working folder, or from any folder that the item changes into.
         let mut starts = vec![self.cwd.clone()];
         for workdir in &workdirs {
             let mut candidates = starts.iter().rev().map(|start| tidied(&typed_path(start, workdir)));
@@ -83,7 +94,7 @@ impl VisitedPlaces {
         recent.drain(..recent.len().saturating_sub(WORKDIRS_KEPT));
 
         let mut paths = BTreeSet::new();
-        let mut expansion = Expansion::default();
+        let mut expansion = WildcardExpansion::default();
         for start in &starts {
             paths.extend(named.iter().map(|word| typed_path(start, word)));
             paths.extend(named.iter().filter(|word| has_wildcard(word)).flat_map(|word| expansion.of(start, word)));
@@ -95,17 +106,20 @@ impl VisitedPlaces {
         starts[1..].iter().chain(&paths).try_for_each(|path| self.check(path))
     }
 
+    /// Refuses a path that any rule covers: as it is written, where its links lead, or in the main checkout of its
+    /// worktree.
     fn check(&mut self, path: &Path) -> Result<(), Refusal> {
         let mut spellings = vec![tidied(path), real(path)];
         spellings.dedup();
         self.read_rules_above(&spellings)?;
-        let twins: Vec<PathBuf> = spellings.iter().filter_map(|path| self.in_main_checkout(path)).collect();
-        self.read_rules_above(&twins)?;
+        let in_main: Vec<PathBuf> = spellings.iter().filter_map(|path| self.in_main_checkout(path)).collect();
+        self.read_rules_above(&in_main)?;
         let is_denied = |path: &PathBuf| self.privacy_context.rules.iter().any(|rule| rule.covers(path));
-        if spellings.iter().chain(&twins).any(is_denied) { Err(Refusal::Denied) } else { Ok(()) }
+        if spellings.iter().chain(&in_main).any(is_denied) { Err(Refusal::Denied) } else { Ok(()) }
     }
 
-    /// Outermost first, so that a worktree is known before the rules in it.
+    /// Reads the rules of every folder above these paths. It goes from the outermost in, so that a worktree is known
+    /// before the rules in it.
     fn read_rules_above(&mut self, paths: &[PathBuf]) -> Result<(), Refusal> {
         for path in paths {
             let unread: Vec<&Path> = path.ancestors().take_while(|above| !self.folders.contains(*above)).collect();
@@ -123,6 +137,7 @@ impl VisitedPlaces {
         denied.iter().try_for_each(|text| self.learn(&WrittenRule::path_of(text, folder)))
     }
 
+    /// Adds a rule, given as an absolute path or pattern.
     fn learn(&mut self, path: &Path) -> Result<()> {
         let written = WrittenRule::resolve(path);
         let known_before = self.privacy_context.rules.len();
@@ -131,14 +146,16 @@ impl VisitedPlaces {
                 self.privacy_context.rules.push(rule);
             }
         }
-        // A folder that git ignores is not copied to a worktree.
-        let is_in_main = || self.in_main_checkout(path).is_some_and(|twin| WrittenRule::resolve(&twin).is_there());
+        // A folder that git ignores is not copied to a worktree, so a rule for it is no slip if the main checkout has it.
+        let is_in_main =
+            || self.in_main_checkout(path).is_some_and(|in_main| WrittenRule::resolve(&in_main).is_there());
         if self.privacy_context.rules.len() > known_before && !written.is_there() && !is_in_main() {
             self.unconfirmed.push(written);
         }
         Ok(())
     }
 
+    /// The same path in the main checkout, if it is in a linked worktree or a copy.
     fn in_main_checkout(&self, path: &Path) -> Option<PathBuf> {
         self.worktrees.iter().rev().find_map(|(worktree, main)| Some(main.join(path.strip_prefix(worktree).ok()?)))
     }
@@ -148,11 +165,61 @@ fn in_doubt(error: anyhow::Error) -> Refusal {
     Refusal::InDoubt(format!("Jev is not asked: {error:#}"))
 }
 
-/// Where its links lead, also if its end is not there yet.
+/// Where a path's links lead, also if its last parts do not exist yet.
 fn real(path: &Path) -> PathBuf {
     let resolved = path
         .ancestors()
         .filter(|above| above.exists())
         .find_map(|above| Some(above.real_path().ok()?.join(path.strip_prefix(above).ok()?)));
     tidied(resolved.as_deref().unwrap_or(path))
+}
+
+/// How many folder entries are read to expand the wildcards of one item. A call waits for that, and `/*/*/*/*` would
+/// cover the whole disk.
+const MOST_ENTRIES_READ: usize = 5_000;
+
+/// Expands wildcards as a shell would, with one allowance of work for all the words of a tool call.
+#[derive(Default)]
+struct WildcardExpansion {
+    entries_read: usize,
+}
+
+impl WildcardExpansion {
+    /// The existing paths that a word matches, starting from a folder.
+    fn of(&mut self, folder: &Path, word: &str) -> Vec<PathBuf> {
+        let first_wildcard = word.find(['*', '?', '[']).unwrap_or(word.len());
+        let (plain, rest) = word.split_at(word[..first_wildcard].rfind('/').map_or(0, |slash| slash + 1));
+        let mut found = vec![typed_path(folder, plain)];
+        for name in rest.replace("**", "*").split('/').filter(|name| !name.is_empty()) {
+            found = match Pattern::new(name) {
+                Ok(pattern) if has_wildcard(name) => self.matches_in(&found, &pattern),
+                _ => found.iter().map(|folder| folder.join(name)).filter(|path| path.exists()).collect(),
+            };
+        }
+        found
+    }
+
+    fn matches_in(&mut self, folders: &[PathBuf], pattern: &Pattern) -> Vec<PathBuf> {
+        let entries = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+        let entries: Vec<_> = entries.take(MOST_ENTRIES_READ - self.entries_read).map(|entry| entry.path()).collect();
+        self.entries_read += entries.len();
+        let matches = |path: &PathBuf| path.file_name().is_some_and(|name| pattern.matches(&name.to_string_lossy()));
+        entries.into_iter().filter(matches).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::platform::files;
+
+    #[test]
+    fn a_walk_ends_with_its_allowance_even_in_a_loop_of_links() {
+        let root = tempfile::tempdir().unwrap();
+        (0..10).for_each(|name| files::create_link(".".as_ref(), &root.path().join(name.to_string())).unwrap());
+        let mut expansion = WildcardExpansion::default();
+        assert_eq!(expansion.of(root.path(), "1/[2]/4"), [root.path().join("1/2/4")]);
+        assert!(expansion.of(root.path(), &"*/".repeat(20)).is_empty());
+        assert_eq!(expansion.entries_read, MOST_ENTRIES_READ);
+    }
 }

@@ -1,27 +1,36 @@
-//! From a rule as it was typed to what it means on this disk.
+//! The rules of `privacy.deny` as people type them, and what each means on this disk.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf, is_separator};
 
 use anyhow::{Result, anyhow};
+use serde::{Deserialize, Deserializer};
 use walkdir::WalkDir;
 
+use crate::platform::files;
 use crate::platform::files::{RealPath, typed_path};
+use crate::routing::deny;
 use crate::routing::deny::{Rule, has_wildcard, tidied};
+use crate::terms::settings::{checked, settings};
 
 /// The search for something that a pattern matches gives up after so many files.
 const MOST_FILES_SEARCHED: usize = 200_000;
 
+/// One rule of `privacy.deny`, split into the part that exists on the disk and the rest.
 #[derive(Clone, Debug)]
 pub struct WrittenRule {
+    /// The whole rule, as an absolute path or pattern.
     path: PathBuf,
-    /// As much of it as is there, spelled as on the disk. So a folder named `[id]` is no pattern.
+    /// As much of the path as exists, spelled as on the disk. This is taken literally, so a folder named `[id]` is no
+    /// pattern.
     found: PathBuf,
+    /// The remainder, which is taken as a pattern.
     rest: PathBuf,
 }
 
 impl WrittenRule {
-    /// One from the project's file in this folder. A pattern with no slash holds at any depth, as in `.gitignore`.
+    /// The absolute form of a rule from the project's file in this folder. A pattern with no slash holds at any depth,
+    /// as in `.gitignore`.
     pub fn path_of(text: &str, folder: &Path) -> PathBuf {
         let text = text.trim();
         let is_a_name = !text.trim_end_matches(is_separator).contains(is_separator)
@@ -29,6 +38,7 @@ impl WrittenRule {
         if has_wildcard(text) && is_a_name { folder.join("**").join(text) } else { typed_path(folder, text) }
     }
 
+    /// Follows a rule over the disk as far as it exists.
     pub fn resolve(path: &Path) -> Self {
         let path = tidied(path);
         let mut found = PathBuf::new();
@@ -41,7 +51,7 @@ impl WrittenRule {
         Self { path, found, rest }
     }
 
-    /// Whether all of it is a path on the disk.
+    /// Whether the whole rule is a path on the disk.
     pub fn is_there(&self) -> bool {
         self.rest.as_os_str().is_empty()
     }
@@ -54,7 +64,7 @@ impl WrittenRule {
         rules.map_err(|error| anyhow!("privacy.deny lists {}, which is no pattern: {}", self.path.display(), error.msg))
     }
 
-    /// What to tell the user if it covers nothing, since it may be a slip. This may walk a whole tree.
+    /// What to tell the user if the rule covers nothing, since it may be a slip. This may walk a whole tree.
     pub fn idle_notice(&self) -> Option<String> {
         if !has_wildcard(&self.rest.iter().next()?.to_string_lossy()) {
             return Some(format!(
@@ -73,6 +83,7 @@ impl WrittenRule {
     }
 }
 
+/// The entry of a folder that has this name, in any letter case.
 fn child(folder: &Path, name: &OsStr) -> Option<PathBuf> {
     let as_typed = folder.join(name);
     if as_typed.exists() {
@@ -80,8 +91,41 @@ fn child(folder: &Path, name: &OsStr) -> Option<PathBuf> {
     }
     let lowercase = |name: &OsStr| name.to_string_lossy().to_lowercase();
     let mut entries = folder.read_dir().ok()?.flatten();
-    entries
-        .find(|entry| lowercase(&entry.file_name()) == lowercase(name))
-        .map(|entry| entry.path())
-        .filter(|path| path.exists())
+    let path = entries.find(|entry| lowercase(&entry.file_name()) == lowercase(name))?.path();
+    path.exists().then_some(path)
+}
+
+settings! {
+    /// The `[privacy]` table of the user's own config.
+    pub struct UserRules in "privacy" {
+        /// Files and folders. A session that touches one is kept from Jev.
+        deny: Vec<PathBuf> = "[]", places;
+    }
+}
+
+impl UserRules {
+    /// The rules in a config file. It is read afresh for each inspection, so that a new rule holds at once.
+    pub fn in_config(file: &Path) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Tables {
+            #[serde(default)]
+            privacy: UserRules,
+        }
+
+        // A config that cannot be parsed leaves no rule in doubt if it does not even mention one.
+        let has_no_rule = |text: String| !["privacy", "deny"].iter().any(|word| text.to_lowercase().contains(word));
+        if !file.exists() || files::read_text(file).is_ok_and(has_no_rule) {
+            return Ok(Self::default());
+        }
+        Ok(files::read_toml::<Tables>(file)?.privacy)
+    }
+}
+
+fn places<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<PathBuf>, D::Error> {
+    let rule = |text: &String| {
+        let path = files::full_path(text)?;
+        deny::check_syntax(text).map_err(anyhow::Error::msg)?;
+        Ok(path)
+    };
+    checked(source, |all: Vec<String>| all.iter().map(rule).collect())
 }

@@ -1,3 +1,5 @@
+//! Rules as people type them, against a small repository on the disk.
+
 use std::path::PathBuf;
 
 use serde_json::{Value, json};
@@ -116,7 +118,8 @@ fn a_rule_that_protects_nothing_says_so_and_holds() {
     {
         let mut disk = Disk::denying(rule);
         disk.projects.launch_folder = disk.path("repo");
-        assert_eq!((disk.refusal_in("repo"), notices(&disk.projects).len()), (None, 1), "{rule}");
+        assert_eq!(disk.refusal_in("repo"), None, "{rule}");
+        assert_eq!(notices(&disk.projects).len(), 1, "{rule}");
     }
     let mut disk = Disk::denying("customer*");
     disk.projects.launch_folder = disk.path("repo");
