@@ -10,6 +10,7 @@ mod support;
 use std::process::{Command, ExitCode, Stdio};
 
 use support::programs::{build_folder, named_route_codex, route_codex};
+use support::records::Verdict;
 use support::story::{self, REQUEST};
 
 fn main() -> ExitCode {
@@ -35,12 +36,12 @@ fn main() -> ExitCode {
         .unwrap();
     println!("\nSIMULATED: OpenAI and Jev were scripted stand-ins, so these figures measure nothing.");
     println!("The run as a page: {}", page.display());
-    ExitCode::from(u8::from(!ran.unwrap().success() || world.task()["verdict"] != "PASS"))
+    if ran.unwrap().success() && world.task().verdict == Verdict::Pass { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
 
 fn build() {
     println!("Building route-codex and, the first time, fetching Codex from npm.");
-    // With the examples, so that the dependencies have the features that they were just built with.
+    // The examples are built too, so that the dependencies keep the features that they were just built with.
     let profile = (!cfg!(debug_assertions)).then_some("--release");
     let built = Command::new(env!("CARGO"))
         .args(["build", "--quiet", "--bins", "--examples"])

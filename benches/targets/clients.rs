@@ -7,18 +7,19 @@ use futures_util::{SinkExt, StreamExt};
 use serde_json::{Value, json};
 
 use crate::relay::{connect, quick_world};
+use crate::support::RUNTIME;
 use crate::support::bare_proxy::{history, memory, proxy_url_in, tool_result, turn_request_in};
 use crate::support::client::Client;
 use crate::support::programs::route_codex;
 use crate::support::world::World;
-use crate::support::{RUNTIME, each};
 use crate::{median_ms, megabytes, verdict};
 
 const AT_ONCE: usize = 16;
 const STEPS: usize = 60;
 const TOOL: Duration = Duration::from_millis(100);
 
-/// The real Codex opens the threads, and the benchmark makes their calls.
+/// Measures what the proxy adds to a tool step with many threads at once. The real Codex opens the threads, and the
+/// benchmark makes their calls.
 pub fn at_once() {
     let (world, upstream) = quick_world();
     world.wrap_codex(r#"case "$*" in *openai_base_url*) printf '%s\n' "$@" >../arguments;; esac"#);
@@ -38,7 +39,7 @@ pub fn at_once() {
     assert_eq!(world.decisions().iter().filter(|decision| *decision == "jev").count(), (1 + AT_ONCE) * STEPS);
 }
 
-/// Each step's time to its first event.
+/// Plays one thread's tool steps, and returns each step's time to its first event.
 async fn play(url: &str, thread: &str, head_start: Duration) -> Vec<Duration> {
     let mut socket = connect(url).await;
     let mut input = history(100_000);
@@ -61,7 +62,8 @@ async fn play(url: &str, thread: &str, head_start: Duration) -> Vec<Duration> {
     times
 }
 
-/// The real Codex runs one turn in each, with its snapshot and its hook.
+/// Measures a server's memory as threads come and go. The real Codex runs one turn in each, with its snapshot and its
+/// hook.
 pub fn one_after_another() {
     const FEW: usize = 100;
     const MANY: usize = 1_000;
@@ -86,5 +88,5 @@ pub fn one_after_another() {
     let detail = format!("{many:.1} MB and {few:.1} MB; {open:.2} MB more for each that is left open");
     verdict(&format!("memory after {MANY} threads, against {FEW}"), many / few, 1.1, &detail);
     client.close().succeeded();
-    assert_eq!(each(&world.report()["tasks"]).len(), MANY + FEW);
+    assert_eq!(world.report().tasks.len(), MANY + FEW);
 }

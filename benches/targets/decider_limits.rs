@@ -13,7 +13,8 @@ use crate::{median_ms, megabytes, verdict};
 
 const BODY_BYTES: usize = 4_190_000;
 
-/// Fifty requests a second for fifteen seconds, where Jev's second allows 32.
+/// Counts the calls paid for in vain at fifty requests a second for fifteen seconds, where a Jev that takes one second
+/// allows 32.
 pub fn overload() {
     let world = World::new();
     world.jev.always(Answer::After(Duration::from_secs(1), Box::new(choose("simple"))));
@@ -30,7 +31,8 @@ pub fn overload() {
     verdict("paid calls past capacity, against answers", paid as f64 / answered as f64, 1.05, &detail);
 }
 
-/// Each shape is many of something small, which takes more room parsed than written.
+/// Measures the memory for the largest body, in several shapes. Most are many of something small, which takes more room
+/// parsed than written.
 pub fn largest_body() {
     let world = World::new();
     world.jev.always(choose("simple"));

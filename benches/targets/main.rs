@@ -52,7 +52,8 @@ fn main() {
     }
 }
 
-/// Each side's median, in milliseconds. They take turns at going first, which has a cost of its own.
+/// Times each side so many rounds, and returns their medians in milliseconds. The sides take turns at going first,
+/// which has a cost of its own.
 fn side_by_side<Side, const N: usize>(
     rounds: usize,
     mut sides: [Side; N],
@@ -74,6 +75,7 @@ fn megabytes(kilobytes: usize) -> f64 {
     kilobytes as f64 * 1024.0 / 1e6
 }
 
+/// Prints a measured figure, and whether it meets its target.
 fn verdict(what: &str, measured: f64, at_most: f64, detail: &str) {
     println!(
         "  {:<6} {what}: {measured:.2}, target {at_most} ({detail})",

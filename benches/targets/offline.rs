@@ -31,10 +31,10 @@ pub fn measured(world: &World, arguments: &[&str]) -> (Duration, f64) {
     (started.elapsed(), megabytes(watcher.join().unwrap()))
 }
 
-/// Copies of one real run, a minute apart, going back from it.
+/// A world whose store has so many calls, in copies of one real run that go back from it a minute apart.
 fn world_with(calls: usize) -> World {
     let world = World::new();
-    // With the prewarm and the final answer, that makes twenty.
+    // The prewarm and the final answer are the other two calls.
     world.openai.script(vec![run("true"); CALLS_IN_A_RUN - 2]);
     world.run(&["exec", "work"]).succeeded();
     copy_back(&world, calls / CALLS_IN_A_RUN, "-n || ' minutes'");
@@ -47,7 +47,9 @@ pub fn log() {
         world.openai.script([run("touch new")]);
         world.run(&["exec", "work"]).succeeded();
         copy_back(&world, tasks, "-n || ' minutes'");
-        (0..SESSIONS * tasks / 10_000).for_each(|session| write_log(&world, session));
+        for session in 0..SESSIONS * tasks / 10_000 {
+            write_log(&world, session);
+        }
         world
     });
     let [few, many] = side_by_side(41, worlds.each_ref(), |world| measured(world, &["log"]).0);
@@ -80,7 +82,7 @@ fn copy_back(world: &World, runs: usize, earlier_by: &str) {
     assert_eq!(store.query_row("SELECT count(*) FROM runs", [], |row| row.get(0)), Ok(runs as i64));
 }
 
-/// Both stores have a hundred runs from today.
+/// Measures what a day's budget adds to a call, in a small store and a large one. Both have a hundred runs from today.
 pub fn budget() {
     let sides = [100, 100_000].map(|runs| {
         let (world, _) = world_answering(|| events("r", message("Done.")));
@@ -110,7 +112,7 @@ pub fn store() {
 
 fn summary(small: &World, large: &World) {
     const SUMMARY: &[&str] = &["report", "summary"];
-    // The first has no sums to use, as after an upgrade.
+    // The first summary has no sums to use, as after an upgrade.
     let (first, first_memory) = measured(large, SUMMARY);
     println!("  the first summary, which reads every row: {first:.2?}");
     let every_row = first.as_secs_f64() * 1000.0;
@@ -149,5 +151,5 @@ pub fn replay() {
     drop(log);
     let (time, memory) = measured(&world, &["bench", "replay"]);
     verdict("memory for a 2 GB log, MB", memory, 100.0, &format!("{calls} calls in {time:.1?}"));
-    assert_eq!(world.run(&["bench", "replay", "--json"]).json()["groups"][0]["calls"], calls);
+    assert_eq!(world.replay(&[]).groups[0].calls, calls);
 }

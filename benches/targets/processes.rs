@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::RUNTIME;
 use crate::support::bare_proxy::memory;
 use crate::support::decider::{decision_request, reply};
 use crate::support::jev::{Answer, JEV_KEY, choose};
 use crate::support::openai::{run, script};
+use crate::support::records::Call;
 use crate::support::world::World;
 use crate::{median_ms, megabytes, side_by_side, verdict};
 
@@ -23,12 +24,14 @@ fn with_a_slow_jev() -> World {
     world
 }
 
-/// From one call's arrival at the upstream to the next one's.
+/// Measures the wait for Jev in a tool step, from one call's arrival at the upstream to the next one's.
 pub fn wait_for_jev() {
     let (world, arrivals) = (with_a_slow_jev(), Arc::new(Mutex::new(Vec::new())));
     let noted = arrivals.clone();
     world.openai.when(move |call| {
-        noted.lock().extend(call.is_turn().then(Instant::now));
+        if call.is_turn() {
+            noted.lock().push(Instant::now());
+        }
         None
     });
     let [plain, routed] = [World::run_plain, World::run].map(|start| {
@@ -44,7 +47,8 @@ pub fn wait_for_jev() {
     );
 }
 
-/// A task of 30 calls, whose first edit is the twelfth. Each step runs a command of one second.
+/// Measures a planner's cache and waits on a task of 30 calls, whose first edit is the twelfth. Each step runs a
+/// command of one second.
 pub fn planner() {
     let world = World::new();
     world.jev.answer(|asked| {
@@ -60,11 +64,10 @@ pub fn planner() {
         world.run(&[flags, &["exec", "work"]].concat()).succeeded();
         world.calls()
     });
-    let figure = |call: &Value, field: &str| call[field].as_f64().unwrap();
-    let cached = |calls: &[Value]| {
-        let [cached, input] = ["cached_tokens", "input_tokens"]
-            .map(|field| calls[1..12].iter().map(|call| figure(call, field)).sum::<f64>());
-        cached / input
+    let cached = |calls: &[Call]| {
+        let cached: u64 = calls[1..12].iter().map(|call| call.cached_tokens.unwrap()).sum();
+        let input: u64 = calls[1..12].iter().map(|call| call.input_tokens.unwrap()).sum();
+        cached as f64 / input as f64
     };
     let detail = format!("{:.3} and {:.3} of the input", cached(&plain), cached(&planned));
     verdict(
@@ -73,7 +76,7 @@ pub fn planner() {
         1.01,
         &detail,
     );
-    let longest = planned[1..].iter().map(|call| figure(call, "routing_ms")).fold(0.0, f64::max);
+    let longest = planned[1..].iter().map(|call| call.routing_ms).max().unwrap() as f64;
     verdict("the longest wait in a tool step, against Jev's latency", longest / JEV_MS, 0.1, &format!("{longest} ms"));
 }
 

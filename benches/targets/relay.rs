@@ -15,12 +15,13 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 
 use crate::support::bare_proxy::{BareProxy, client, history, tool_result, turn_request};
 use crate::support::programs::eventually;
+use crate::support::records::{Call, Source};
 use crate::support::world::{Running, World};
 use crate::support::{RUNTIME, serve};
 use crate::{median_ms, megabytes, side_by_side, verdict};
 
 const STEPS: usize = 300;
-/// Stands for the tool, during which Jev answers the questions asked ahead.
+/// The pause that stands for a tool, during which Jev answers the questions asked ahead.
 const TOOL: Duration = Duration::from_millis(8);
 
 pub fn tool_call(id: &str) -> Value {
@@ -71,7 +72,7 @@ pub fn world_answering(events: impl Fn() -> [String; 3] + Clone + Send + Sync + 
     (world, upstream)
 }
 
-/// Times to the first event, for each base URL in turn at every step.
+/// The median time to the first event for each base URL, in milliseconds. At every step each URL has its turn.
 pub fn http_steps(urls: &[&str], bytes: usize, steps: usize) -> Vec<f64> {
     let (client, mut input, mut times) = (client(), history(bytes), vec![Vec::new(); urls.len()]);
     for step in 0..steps {
@@ -101,14 +102,12 @@ pub fn http_steps(urls: &[&str], bytes: usize, steps: usize) -> Vec<f64> {
     times.into_iter().map(median_ms).collect()
 }
 
-/// A figure counts only if the calls really were rewritten.
+/// Ends the run, and asserts that so many calls were rewritten. A figure counts only if they really were.
 pub fn assert_routed(world: &World, proxy: BareProxy, calls: usize) {
     proxy.running.signal(rustix::process::Signal::TERM);
     proxy.running.finish();
-    assert_eq!(
-        world.calls().iter().filter(|call| call["source"] == "jev" && call["model"] != "gpt-6.3-astra").count(),
-        calls
-    );
+    let is_rewritten = |call: &&Call| call.source == Source::Jev && call.model.as_ref().unwrap() != "gpt-6.3-astra";
+    assert_eq!(world.calls().iter().filter(is_rewritten).count(), calls, "the calls that were routed");
 }
 
 pub fn http() {
@@ -153,6 +152,7 @@ pub async fn connect(url: &str) -> WebSocketStream<tokio::net::TcpStream> {
     tokio_tungstenite::client_async(format!("{}/responses", url.replace("http", "ws")), tcp).await.unwrap().0
 }
 
+/// A WebSocket on which the benchmark plays Codex, with the frame that it will send next.
 struct Socket {
     stream: WebSocketStream<tokio::net::TcpStream>,
     next: String,
@@ -165,7 +165,8 @@ impl Socket {
 
     fn frame(input: &[Value], previous: Option<&str>) -> String {
         let mut frame = turn_request(input);
-        (frame["type"], frame["previous_response_id"]) = (json!("response.create"), json!(previous));
+        frame["type"] = json!("response.create");
+        frame["previous_response_id"] = json!(previous);
         frame.to_string()
     }
 
@@ -227,7 +228,9 @@ pub fn memory() {
     verdict("idle, MB", megabytes(proxy.memory("VmRSS")), 15.0, "resident");
     let mut socket = Socket::open(&proxy.url, 1_000_000);
     let [halfway, end] = [(); 2].map(|()| {
-        (0..1000).for_each(|_| _ = socket.step());
+        for _ in 0..1000 {
+            socket.step();
+        }
         megabytes(proxy.memory("VmRSS"))
     });
     verdict("after 2,000 WebSocket calls on 1 MB, MB", end, 60.0, &format!("{halfway:.1} MB after 1,000"));

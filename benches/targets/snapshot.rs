@@ -32,7 +32,7 @@ pub fn first_call() {
     }
 }
 
-/// Each use is one whole run, timed from its start until the upstream has its first call.
+/// Returns a timer, each use of which is one whole run, timed from its start until the upstream has its first call.
 fn timed_to_first_call(world: &World) -> impl Fn(Start) -> Duration {
     // Fills the discovery cache.
     world.run(&["exec", "hi"]).succeeded();

@@ -15,12 +15,14 @@ const CALLS_IN_A_SESSION: usize = 100;
 
 pub fn beside_ccusage() {
     let world = World::new();
-    (0..SESSIONS).for_each(|session| write_log(&world, session));
+    for session in 0..SESSIONS {
+        write_log(&world, session);
+    }
     let theirs =
         || Running::of(world.command(ccusage()).args(["codex", "daily", "--json", "--offline"])).finish().succeeded();
-    let totals = world.run(&["report", "spend", "--json"]).json()["totals"].clone();
-    assert_eq!(totals["calls"], SESSIONS * CALLS_IN_A_SESSION);
-    assert_eq!(totals["output_tokens"], theirs().json()["totals"]["outputTokens"]);
+    let totals = world.spend(&[]).totals;
+    assert_eq!(totals.calls, SESSIONS * CALLS_IN_A_SESSION);
+    assert_eq!(totals.output_tokens, theirs().json()["totals"]["outputTokens"]);
     let mut memory: f64 = 0.0;
     let [ours, theirs] = side_by_side(5, [true, false], |is_ours| {
         let started = Instant::now();
@@ -35,7 +37,7 @@ pub fn beside_ccusage() {
     verdict("memory, MB", memory, 100.0, "peak");
 }
 
-/// Two megabytes, nearly all of them the output of tools.
+/// Writes one session's log of two megabytes, nearly all of them the output of tools.
 pub fn write_log(world: &World, session: usize) {
     let (day, id) = (session % 28 + 1, format!("00000000-0000-7000-8000-{session:012}"));
     let file = format!("codex/sessions/2026/12/{day:02}/rollout-2026-12-{day:02}T00-00-00-{id}.jsonl");

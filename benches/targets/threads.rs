@@ -70,7 +70,7 @@ async fn play_thread(url: &str, thread: usize) {
     while let Some(Ok(_)) = socket.next().await {}
 }
 
-/// With call ids that no other thread has, so that whatever is kept by id adds up.
+/// A history with call ids that no other thread has, so that whatever is kept by id adds up.
 fn history_of(thread: usize) -> Vec<Value> {
     let mut items = history(HISTORY_BYTES);
     for id in items.iter_mut().filter_map(|item| item.get_mut("call_id")) {

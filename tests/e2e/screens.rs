@@ -5,6 +5,7 @@ use std::path::Path;
 
 use regex::{Captures, Regex};
 
+use crate::assertions::assert_fits_80_columns;
 use crate::support::openai::{judgement, run};
 use crate::support::story::{self, REQUEST};
 use crate::support::world::World;
@@ -23,6 +24,7 @@ const VARYING: [(&str, &str); 10] = [
     (r"20\d\d-\d\d-\d\d(?<after> to |, at)", "2027-01-04$after"),
 ];
 
+/// A screen with the values that vary, such as ids, times and the world's path, replaced by samples.
 fn steady(world: &World, screen: &str) -> String {
     let screen = screen.replace(world.project.parent().unwrap().to_str().unwrap(), "~");
     // This line was wrapped around the world's real path, whose length varies.
@@ -37,12 +39,12 @@ fn steady(world: &World, screen: &str) -> String {
         .fold(screen, |text, (pattern, sample)| Regex::new(pattern).unwrap().replace_all(&text, *sample).into_owned())
 }
 
-/// Codex's own output is not ours to pin.
+/// Our conclusion at the end of a run, without Codex's own output, which is not ours to pin.
 fn conclusion_in(stderr: &str) -> &str {
     &stderr[stderr.rfind("Router Compass · run").unwrap_or_else(|| panic!("no conclusion in:\n{stderr}"))..]
 }
 
-/// The file's block that begins with this command has to show this screen.
+/// Asserts that the file's `console` block for this command shows this screen, or with `UPDATE_SNAPSHOTS` makes it so.
 #[track_caller]
 pub fn assert_shown(file: &str, command: &str, screen: &str) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(file);
@@ -69,7 +71,7 @@ fn the_guide_shows_what_really_happens() {
             ran.stderr + &ran.stdout
         };
         let screen = steady(&world, &screen);
-        assert!(screen.lines().all(|line| line.chars().count() <= 80), "{screen}");
+        assert_fits_80_columns(&screen);
         assert_shown("docs/guide.md", command, &screen);
     };
     shown("route-codex status");

@@ -6,7 +6,9 @@ use super::openai::API_KEY;
 use super::programs::{CURRENT_CODEX, codex_folder, eventually};
 use super::world::{Running, World};
 
+/// A running route-codex whose Codex does nothing, so that a test can send requests in its place.
 pub struct BareProxy {
+    /// The base URL that Codex was given, with its secret path.
     pub url: String,
     /// The command line that Codex was given, an argument to a line.
     pub arguments: String,
@@ -23,6 +25,7 @@ impl World {
         );
     }
 
+    /// Starts route-codex with these flags and a Codex that only waits, and returns once the proxy listens.
     pub fn bare_proxy(&self, flags: &[&str]) -> BareProxy {
         self.wrap_codex(r#"case "$*" in *openai_base_url*) printf '%s\n' "$@" >../partial; mv ../partial ../arguments; exec sleep 3000;; esac"#);
         let running = self.start(&[flags, &["exec", "-"]].concat());
@@ -33,18 +36,27 @@ impl World {
     }
 }
 
-/// From Codex's command line, an argument to a line.
+/// Finds the proxy's base URL in Codex's command line, which is given an argument to a line.
 pub fn proxy_url_in(arguments: &str) -> String {
     arguments.lines().find_map(|line| line.strip_prefix("openai_base_url=")).unwrap().trim_matches('"').to_owned()
 }
 
 impl BareProxy {
+    /// A model call with this body, not yet sent.
     pub fn post(&self, client: &reqwest::Client, body: impl Into<reqwest::Body>) -> reqwest::RequestBuilder {
         client.post(format!("{}/responses", self.url)).bearer_auth(API_KEY).body(body)
     }
 
+    /// The proxy's `HOST:PORT`.
     pub fn authority(&self) -> &str {
         self.url.split('/').nth(2).unwrap()
+    }
+
+    /// The address at which route-codex serves its Stop hook, and the hook's secret.
+    pub fn hook(&self) -> (&str, &str) {
+        let command = self.arguments.split_once("stop-hook ").unwrap().1;
+        let mut words = command.split([' ', '"']).map(|word| word.trim_matches('\''));
+        (words.next().unwrap(), words.next().unwrap())
     }
 
     /// A figure in kB from the kernel's account of the wrapper, such as `VmHWM`.
@@ -53,7 +65,8 @@ impl BareProxy {
     }
 }
 
-/// Where there is no `/proc`, the present size stands in for every figure.
+/// A figure in kB from a process's `/proc` status. Where there is no `/proc`, its present size stands in for every
+/// figure.
 pub fn memory(pid: u32, figure: &str) -> usize {
     let Ok(status) = std::fs::read_to_string(format!("/proc/{pid}/status")) else {
         let listed = std::process::Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]).output().unwrap();
@@ -70,6 +83,7 @@ pub fn memory(pid: u32, figure: &str) -> usize {
         .unwrap()
 }
 
+/// An HTTP client that ignores the machine's proxy variables.
 pub fn client() -> reqwest::Client {
     reqwest::Client::builder().no_proxy().build().unwrap()
 }
@@ -79,6 +93,7 @@ pub fn turn_request(input: &[Value]) -> Value {
     turn_request_in("thread", "turn", input)
 }
 
+/// A call like [`turn_request`], of this thread and turn.
 pub fn turn_request_in(thread: &str, turn: &str, input: &[Value]) -> Value {
     let metadata = json!({"request_kind": "turn", "thread_source": "user", "thread_id": thread, "turn_id": turn, "model": "gpt-6.3-astra", "reasoning_effort": "low"});
     json!({
@@ -87,11 +102,12 @@ pub fn turn_request_in(thread: &str, turn: &str, input: &[Value]) -> Value {
     })
 }
 
+/// An item of input in which the user says this text.
 pub fn user_says(text: &str) -> Value {
     json!({"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]})
 }
 
-/// Tool steps of about 4 kB each, up to this size, and then a request.
+/// An input of about this many bytes: tool steps of about 4 kB each, and then a request.
 pub fn history(bytes: usize) -> Vec<Value> {
     let printed = "src/parser.rs:120:    let token = self.next(\"expression\")?;\n".repeat(36);
     let step = |number: usize| {
@@ -106,6 +122,7 @@ pub fn history(bytes: usize) -> Vec<Value> {
     (0..bytes / size).flat_map(step).chain([user_says("Find why the parser loops.")]).collect()
 }
 
+/// An item of input with the output of a script whose command succeeded.
 pub fn tool_result(call_id: &str, printed: &str) -> Value {
     let parts = [
         "Script completed\nWall time 0.1 seconds\nOutput:\n".into(),

@@ -1,4 +1,4 @@
-//! A client of `app-server`, as an editor is.
+//! A client of `app-server` that speaks JSON-RPC to it, as an editor does.
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{ChildStdin, Command, Stdio};
@@ -10,8 +10,9 @@ use super::PATIENCE;
 use super::programs::route_codex;
 use super::world::{Ran, Running, World};
 
+/// An `app-server` process, initialised, with the messages that it has sent.
 pub struct Client {
-    /// All that has been read so far, in order.
+    /// Every message that has been read so far, in order.
     pub received: Vec<Value>,
     pub server: Running,
     requests: ChildStdin,
@@ -23,11 +24,12 @@ pub struct Client {
 pub struct Turn {
     thread: String,
     pub id: Value,
-    /// How much had been received before it.
+    /// The number of messages that had been received before the turn began.
     start: usize,
 }
 
 impl Client {
+    /// Starts `route-codex app-server` in a world.
     pub fn of(world: &World) -> Self {
         Self::start(world.command(route_codex()).arg("app-server"))
     }
@@ -36,6 +38,7 @@ impl Client {
         Self::start_with(command, Value::Null)
     }
 
+    /// Starts a server, and initialises it as a client that has these capabilities.
     pub fn start_with(command: &mut Command, capabilities: Value) -> Self {
         let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
         let (requests, stdout) = (child.stdin.take().unwrap(), child.stdout.take().unwrap());
@@ -54,7 +57,7 @@ impl Client {
         self.requests.write_all(format!("{line}\n").as_bytes()).unwrap();
     }
 
-    /// The result, of a request that has to succeed.
+    /// Sends a request that has to succeed, and returns its result.
     pub fn ask(&mut self, method: &str, params: Value) -> Value {
         self.requests_sent += 1;
         let id = self.requests_sent;
@@ -65,7 +68,7 @@ impl Client {
         reply["result"].clone()
     }
 
-    /// The place of the first such message from `start` on.
+    /// Waits for the first wanted message from `start` on, and returns its index in [`Client::received`].
     pub fn wait_for(&mut self, start: usize, wanted: impl Fn(&Value) -> bool) -> usize {
         let is_wanted = |index: &usize| {
             if *index == self.received.len() {
@@ -78,10 +81,12 @@ impl Client {
         (start..).find(is_wanted).unwrap()
     }
 
+    /// Starts a thread, and returns its id.
     pub fn open_thread(&mut self, params: Value) -> String {
         self.ask("thread/start", params)["thread"]["id"].as_str().unwrap().into()
     }
 
+    /// Starts a turn with this text, unless `params` has an `input` of its own.
     pub fn start_turn(&mut self, thread: &str, text: &str, mut params: Value) -> Turn {
         let start = self.received.len();
         params["threadId"] = json!(thread);
@@ -91,22 +96,24 @@ impl Client {
         Turn { thread: thread.into(), id: self.ask("turn/start", params)["turn"]["id"].clone(), start }
     }
 
-    /// Our line for the turn, or nothing.
+    /// Waits for a turn to end without an error. Returns the line that route-codex added for it, or an empty string.
     pub fn finish(&mut self, turn: Turn) -> String {
         let is_its_end =
             |message: &Value| message["method"] == "turn/completed" && message["params"]["turn"]["id"] == turn.id;
         let end = self.wait_for(turn.start, is_its_end);
-        assert_eq!(self.received[end]["params"]["turn"]["error"], Value::Null);
+        assert_eq!(self.received[end]["params"]["turn"].get("error"), Some(&Value::Null), "the turn failed");
         let before = &self.received[end - 1];
         let is_ours = before["method"] == "warning" && before["params"]["threadId"] == turn.thread;
-        before["params"]["message"].as_str().filter(|_| is_ours).unwrap_or_default().trim_start().into()
+        if is_ours { before["params"]["message"].as_str().unwrap().trim_start().into() } else { String::new() }
     }
 
+    /// Plays a whole turn, and returns what [`Client::finish`] does.
     pub fn turn(&mut self, thread: &str, text: &str, params: Value) -> String {
         let turn = self.start_turn(thread, text, params);
         self.finish(turn)
     }
 
+    /// Closes the server's input, and waits for it to end.
     pub fn close(self) -> Ran {
         drop(self.requests);
         self.server.finish()

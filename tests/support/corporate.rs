@@ -14,17 +14,20 @@ use tokio_rustls::rustls::crypto::aws_lc_rs;
 
 use super::RUNTIME;
 
+/// A running HTTP proxy that decrypts each tunnel with a certificate from its own authority.
 pub struct CorporateProxy {
     pub url: String,
+    /// The authority's certificate, for a client to trust.
     pub authority_pem: String,
-    /// As `openssl x509 -addtrust serverAuth` writes it.
+    /// The authority's certificate in the form that `openssl x509 -addtrust serverAuth` writes.
     pub authority_trusted_pem: String,
-    /// The first line of each request that it got.
+    /// The first line of each request that the proxy received.
     pub requests: Arc<Mutex<Vec<String>>>,
 }
 
 impl CorporateProxy {
-    /// Tunnels to each named host end, decrypted, at its loopback address. All else is refused.
+    /// Starts a proxy whose tunnels to each named host end, decrypted, at that host's loopback address. It refuses all
+    /// else.
     pub fn start(hosts: &[(&'static str, SocketAddr)]) -> Self {
         let mut authority = CertificateParams::default();
         authority.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);

@@ -1,4 +1,4 @@
-//! The real decider service, on a free port.
+//! Starts the real decider service on a free port, and sends requests to it.
 
 use std::io::{BufRead, BufReader};
 use std::process::Child;
@@ -11,15 +11,17 @@ use super::jev::JEV_KEY;
 use super::programs::route_codex;
 use super::world::World;
 
+/// A running `route-codex decider serve`, which asks the world's stand-in for Jev. It is killed when dropped.
 pub struct Decider {
     pub url: String,
-    /// What it said before it began to serve.
+    /// What the service printed before it began to serve.
     pub greeting: String,
     pub process: Child,
     pub client: reqwest::Client,
 }
 
 impl World {
+    /// Starts the decider service with these further variables, and waits until it listens.
     pub fn decider(&self, variables: &[(&str, &str)]) -> Decider {
         self.write("openrouter-key", format!("\u{feff}{JEV_KEY}\r\n"));
         let mut command = self.command(route_codex());
@@ -35,10 +37,12 @@ impl World {
 }
 
 impl Decider {
+    /// A request for a decision, not yet sent.
     pub fn request(&self, body: impl ToString) -> reqwest::RequestBuilder {
         self.client.post(format!("{}/v1/decisions", self.url)).body(body.to_string())
     }
 
+    /// Asks for a decision, and returns the status and the body.
     pub fn decide(&self, body: impl ToString) -> (u16, Value) {
         RUNTIME.block_on(reply(self.request(body)))
     }
@@ -50,12 +54,13 @@ impl Drop for Decider {
     }
 }
 
+/// Sends a request, and returns the status and the body, which is null if it is not JSON.
 pub async fn reply(request: reqwest::RequestBuilder) -> (u16, Value) {
     let response = request.send().await.unwrap();
     (response.status().as_u16(), response.json().await.unwrap_or_default())
 }
 
-/// A request with a round for each of these texts.
+/// A sound request for a decision, with a round for each of these texts.
 pub fn decision_request(rounds: &[&str], assessment_from: Option<usize>) -> Value {
     let text = |text: &str| json!([{"kind": "text", "text": text}]);
     let tool = json!({"kind": "tool_activity", "tool": "shell", "status": "failed"});

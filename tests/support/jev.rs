@@ -17,58 +17,110 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::signal::Signal;
-use super::{each, serve};
+use super::{array, serve};
 
 pub const JEV_KEY: &str = "made-up-jev-key";
 /// The stand-in takes a request with these words, and no other, to ask for a change.
 pub const NEEDS_A_CHANGE: &str = "please fix";
 pub const OPENROUTER_KEY: &str = "sk-or-made-up";
 
+/// A request, as the stand-in for Jev received it.
 #[derive(Clone, Debug)]
 pub struct Asked {
     pub body: Value,
-    /// The Choice's options, in their order on the wire.
+    /// The options of the Choice question, in their order on the wire.
     pub options: Vec<String>,
+    /// The client's end of the connection, which shows whether a connection was used again.
     pub peer: SocketAddr,
 }
 
 impl Asked {
-    pub fn rounds(&self) -> usize {
-        each(&self.body["state"]["visible_conversation"]).len()
+    /// The version of Jev that was asked for.
+    pub fn model(&self) -> &str {
+        self.body["model"].as_str().unwrap()
     }
 
+    /// The five fields that describe the task. The stand-in refuses a request that lacks any.
+    pub fn state(&self) -> &Value {
+        &self.body["state"]
+    }
+
+    /// The parts of the user's latest message.
+    pub fn latest_user(&self) -> &Value {
+        &self.state()["latest_user"]
+    }
+
+    /// [`Asked::latest_user`] as JSON text, to search in.
     pub fn request(&self) -> String {
-        self.body["state"]["latest_user"].to_string()
+        self.latest_user().to_string()
+    }
+
+    /// The rounds that Jev is shown, oldest first.
+    pub fn conversation(&self) -> &Value {
+        &self.state()["visible_conversation"]
+    }
+
+    pub fn rounds(&self) -> usize {
+        array(self.conversation()).len()
+    }
+
+    /// The status of the tool with which a round begins, if there is such a round.
+    pub fn tool_status(&self, round: usize) -> Option<&str> {
+        self.conversation()[round]["steps"][0][0]["status"].as_str()
+    }
+
+    pub fn is_history_partial(&self) -> bool {
+        self.state()["history_partial"].as_bool().unwrap()
+    }
+
+    /// The question that has this id, if it was put.
+    pub fn question(&self, id: &str) -> Option<&Value> {
+        self.body["questions"].get(id)
+    }
+
+    /// Whether this text is anywhere in the request, which is searched as JSON.
+    pub fn mentions(&self, text: &str) -> bool {
+        self.body.to_string().contains(text)
     }
 }
 
+/// How the stand-in for Jev answers one request.
 #[derive(Clone)]
 pub enum Answer {
-    /// The option whose name holds this text, with this probability.
+    /// Chooses the option whose name holds this text, or else the first, with this probability.
     Choose(String, f64),
-    /// A reply of Jev's own shape, with this laid over it.
+    /// Sends a reply of Jev's own shape, with these top-level fields replaced.
     Overlaid(Value),
+    /// Sends this status and this body.
     Raw(u16, String),
+    /// Gives the answer after a delay.
     #[allow(dead_code, reason = "only the benchmark depends on time")]
     After(Duration, Box<Answer>),
+    /// Gives the answer once the signal is raised.
     When(Signal, Box<Answer>),
+    /// Sends a body of spaces, slowly and for ever.
     Trickle,
 }
 
+/// A confident choice of the option whose name holds this text.
 pub fn choose(option: &str) -> Answer {
     Answer::Choose(option.into(), 0.9)
 }
 
+/// An answer that never comes.
 pub fn hang() -> Answer {
     Answer::When(Signal::default(), Box::new(choose("")))
 }
 
 type Rule = Box<dyn Fn(&Asked) -> Answer + Send>;
 
+/// A running stand-in for Jev. Until a test says otherwise, it chooses Luna.
 #[derive(Clone)]
 pub struct Jev {
     pub address: SocketAddr,
+    /// A signal that is raised for each request that the stand-in accepts.
     pub was_asked: Signal,
+    /// A signal that is raised for each `HEAD` request, by which route-codex opens its connection early.
     pub was_greeted: Signal,
     asked: Arc<Mutex<Vec<Asked>>>,
     rule: Arc<Mutex<Rule>>,
@@ -96,20 +148,23 @@ impl Jev {
         Self { address: serve(router.with_state(jev.clone())), ..jev }
     }
 
+    /// Answers each request from now on by this rule.
     pub fn answer(&self, rule: impl Fn(&Asked) -> Answer + Send + 'static) {
         *self.rule.lock() = Box::new(rule);
     }
 
+    /// Gives this answer to each request from now on.
     pub fn always(&self, answer: Answer) {
         self.answer(move |_| answer.clone());
     }
 
-    /// Chooses by how many calls have gone before, and stays with the last choice.
+    /// Chooses by how many rounds have gone before, and stays with the last choice.
     pub fn route(&self, choices: &[&str]) {
         let choices: Vec<Answer> = choices.iter().map(|choice| choose(choice)).collect();
         self.answer(move |asked| choices[asked.rounds().min(choices.len() - 1)].clone());
     }
 
+    /// The requests accepted so far, in order.
     pub fn asked(&self) -> Vec<Asked> {
         self.asked.lock().clone()
     }
@@ -120,6 +175,7 @@ impl Jev {
     }
 }
 
+/// The shape that Jev requires of a request.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Request {
@@ -128,6 +184,7 @@ struct Request {
     questions: IndexMap<String, Question>,
 }
 
+/// Jev's three kinds of question. A `Noul` asks how likely a statement is to be true.
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "lowercase")]
 enum Question {
@@ -153,9 +210,9 @@ async fn handle(
         return refuse(StatusCode::UNAUTHORIZED, "Wrong key".into());
     }
     let fields = ["branches", "latest_user", "visible_conversation", "history_partial", "assessment_from"];
-    let request = serde_json::from_slice(&body).ok().filter(|request: &Request| request.state.keys().eq(fields));
-    let Some(Request { model, questions, .. }) = request.filter(|_| body.len() < 128_000) else {
-        return refuse(StatusCode::UNPROCESSABLE_ENTITY, "Not the schema".into());
+    let Request { model, questions, .. } = match serde_json::from_slice::<Request>(&body) {
+        Ok(request) if request.state.keys().eq(fields) && body.len() < 128_000 => request,
+        _ => return refuse(StatusCode::UNPROCESSABLE_ENTITY, "Not the schema".into()),
     };
     let resolved = match (uri.path(), model.as_str()) {
         ("/v1/systemone", "jev-1.13.0" | "jev-1.14.0") => model.clone(),

@@ -1,4 +1,4 @@
-//! The programs under test.
+//! Finds the programs that tests run, installs pinned versions of other people's on first use, and watches processes.
 
 use std::fs::{self, File};
 use std::io::ErrorKind;
@@ -22,7 +22,7 @@ pub fn named_route_codex() -> Option<PathBuf> {
     std::env::var_os("ROUTE_CODEX_UNDER_TEST").map(|path| std::path::absolute(path).unwrap())
 }
 
-/// Cargo builds the binary for a test or a benchmark, but not for an example.
+/// The route-codex under test. Cargo names the binary for a test or a benchmark; an example finds it beside itself.
 pub fn route_codex() -> PathBuf {
     let beside_the_example = || std::env::current_exe().unwrap().ancestors().nth(2).unwrap().join("route-codex");
     let built = || option_env!("CARGO_BIN_EXE_route-codex").map_or_else(beside_the_example, PathBuf::from);
@@ -50,7 +50,7 @@ pub fn codex_folder(version: &str) -> PathBuf {
 /// The command `jevcompat`, which is installed from PyPI the first time.
 pub fn jevcompat() -> Command {
     let prefix = python_with("jevcompat", JEVCOMPAT);
-    // Not by its first line, which names the folder that it was installed in.
+    // Python is named here because the script's first line names the folder that it was installed in, which may move.
     let mut command = Command::new(prefix.join("bin/python"));
     command.arg(prefix.join("bin/jevcompat"));
     command
@@ -61,7 +61,7 @@ pub fn python_with(name: &str, version: &str) -> PathBuf {
     python_with_pins(name, version, &[])
 }
 
-/// For a package that does not work with the newest of what it depends on.
+/// Like [`python_with`], with pins for a package that does not work with the newest of what it depends on.
 pub fn python_with_pins(name: &str, version: &str, pins: &[&str]) -> PathBuf {
     let prefix = build_folder().join(name.split_once('[').map_or(name, |(bare, _)| bare)).join(version);
     install_once(&prefix, || {
@@ -99,7 +99,7 @@ fn node_package((name, version): (&str, &str), optional: &str) -> PathBuf {
     prefix.join("node_modules")
 }
 
-/// A Python that has Codex's SDK, likewise without its copy of Codex.
+/// A Python that has Codex's SDK. The SDK's own copy of Codex is left out, so it can only run ours.
 pub fn python_with_sdk() -> PathBuf {
     let prefix = build_folder().join("clients/openai-codex").join(PYTHON_SDK);
     let python = prefix.join("bin/python");
@@ -114,6 +114,8 @@ pub fn python_with_sdk() -> PathBuf {
     python
 }
 
+/// Runs `install` unless it has finished in this folder before. Tests that run at once take turns by a lock on the
+/// folder.
 fn install_once(prefix: &Path, install: impl FnOnce()) {
     fs::create_dir_all(prefix).unwrap();
     let turn = File::open(prefix).unwrap();
@@ -140,7 +142,7 @@ pub fn command_lines_with(variable: &str) -> Vec<String> {
     };
     let may_have_it = |process: &PathBuf| match fs::read(process.join("environ")) {
         Ok(environment) => environment.split(|byte| *byte == 0).any(|entry| entry == variable.as_bytes()),
-        // One that hides its environment must not pass for ended.
+        // A process that hides its environment must not pass for ended.
         Err(error) => error.kind() == ErrorKind::PermissionDenied,
     };
     processes
@@ -152,7 +154,8 @@ pub fn command_lines_with(variable: &str) -> Vec<String> {
         .collect()
 }
 
-/// For what gives no signal: a process that is not our child, or a file that another one writes.
+/// Polls until a condition holds, and fails the test if it never does. This is for what gives no signal: a process that
+/// is not our child, or a file that another one writes.
 #[track_caller]
 pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
     let started = std::time::Instant::now();

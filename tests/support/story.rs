@@ -17,7 +17,8 @@ const AT_FIRST: &str = r#"  .replace(" ", "-");"#;
 const PUNCTUATION: &str = r#"  .replace(/[^a-z0-9]+/g, "-").replace(/^-|-$/g, "");"#;
 const ACCENTS: &str = r#"  .normalize("NFD").replace(/\p{M}/gu, "")"#;
 
-/// Luna's fix forgets the accents, and it calls the work done. The tests do not agree.
+/// A world scripted so that Luna's fix forgets the accents and it calls the work done. The tests disagree, and Sol
+/// corrects it.
 pub fn world() -> World {
     let world = project();
     let choices = [("luna", 0.86), ("luna", 0.78), ("luna", 0.91), ("sol/low", 0.68), ("sol/low", 0.74)];
@@ -47,18 +48,18 @@ pub fn world() -> World {
     world
 }
 
-/// The stand-in's own counts would depend on the length of our paths.
+/// Fixes a reply's token counts. The stand-in's own counts would depend on the length of our paths.
 fn costing(reply: Reply, input: u64, cached: u64, output: u64) -> Reply {
     let details = json!({"cached_tokens": cached});
     let usage = json!({"input_tokens": input, "input_tokens_details": details, "output_tokens": output, "total_tokens": input + output});
     reply.with("usage", usage)
 }
 
-/// The same request with a planner. The worker stalls on the accents, and Jev hands the work back.
+/// A world scripted for the same request with a planner. The worker stalls on the accents, and Jev hands the work back.
 pub fn planned_world() -> World {
     let world = project();
     world.jev.answer(|asked| {
-        let steps = asked.body["state"]["visible_conversation"].to_string();
+        let steps = asked.conversation().to_string();
         let has_edited = steps.contains(r#""apply_patch""#);
         let is_stalled = steps.matches(r#""failed""#).count() >= 2 && asked.rounds() == 5;
         choose(if has_edited && !is_stalled { "luna" } else { "astra" })
@@ -77,6 +78,7 @@ pub fn planned_world() -> World {
     world
 }
 
+/// A world whose project has an unfinished `slugify` and a test that fails.
 fn project() -> World {
     let mut world = World::new();
     world.configure_codex("approval_policy = 'never'");

@@ -13,19 +13,24 @@ use super::world::World;
 
 const SIZE: PtySize = PtySize { rows: 90, cols: 200, pixel_width: 0, pixel_height: 0 };
 
+/// A program on a pseudo-terminal, with an emulator that keeps its screen. It is killed when dropped.
 pub struct Terminal {
     pub child: Box<dyn Child + Send + Sync>,
-    pub master: Box<dyn MasterPty + Send>,
+    master: Box<dyn MasterPty + Send>,
     keyboard: Arc<Mutex<Box<dyn Write + Send>>>,
+    /// The emulator, and a condition that is notified whenever the program prints.
     screen: Arc<(Mutex<vt100::Parser>, Condvar)>,
 }
 
 impl Terminal {
+    /// Starts a command line in the world's project.
     pub fn start(world: &World, line: &[&str]) -> Self {
         let pty = native_pty_system().openpty(SIZE).unwrap();
         let mut command = CommandBuilder::from_argv(line.iter().map(Into::into).collect());
         command.env_clear();
-        world.environment.iter().for_each(|(name, value)| command.env(name.as_str(), value.as_os_str()));
+        for (name, value) in &world.environment {
+            command.env(name, value);
+        }
         command.cwd(&world.project);
         let child = pty.slave.spawn_command(command).unwrap();
         let keyboard = Arc::new(Mutex::new(pty.master.take_writer().unwrap()));
@@ -50,13 +55,14 @@ impl Terminal {
         Self { child, master: pty.master, keyboard, screen }
     }
 
-    /// The TUI, ready for a prompt.
+    /// Starts the TUI through route-codex, and waits until it is ready for a prompt.
     pub fn tui(world: &World, arguments: &[&str]) -> Self {
         let terminal = Self::start(world, &[&["route-codex"], arguments].concat());
         terminal.await_prompt();
         terminal
     }
 
+    /// Waits until the TUI shows its footer, and so is ready for a prompt.
     #[track_caller]
     pub fn await_prompt(&self) {
         self.wait_until("the footer", |text| text.contains("/project") && text.to_lowercase().contains("gpt-"));
@@ -66,7 +72,8 @@ impl Terminal {
         self.keyboard.lock().write_all(keys.as_bytes()).unwrap();
     }
 
-    /// A menu ignores keys for a moment after it opens, and shows no sign of when that ends.
+    /// Presses keys until a menu has closed. A menu ignores keys for a moment after it opens, and shows no sign of when
+    /// that ends.
     #[track_caller]
     pub fn choose(&self, menu: &str, keys: &str) {
         self.wait_for(menu);
@@ -81,7 +88,8 @@ impl Terminal {
         });
     }
 
-    /// Pasted, because the TUI takes an Enter that follows fast typing for a line break.
+    /// Enters a line in the TUI. It is pasted, because the TUI takes an Enter that follows fast typing for a line
+    /// break.
     #[track_caller]
     pub fn enter(&self, line: &str) {
         let shown = line.trim_start_matches('!');
@@ -91,6 +99,7 @@ impl Terminal {
         self.press("\r");
     }
 
+    /// The screen as one line, with each run of whitespace as one space.
     pub fn text(&self) -> String {
         flattened(&self.screen.0.lock())
     }
@@ -105,11 +114,13 @@ impl Terminal {
         self.screen.0.lock().screen().alternate_screen()
     }
 
+    /// Waits until this is in [`Terminal::text`].
     #[track_caller]
     pub fn wait_for(&self, wanted: &str) {
         self.wait_until(wanted, |text| text.contains(wanted));
     }
 
+    /// Waits until the screen has so many of route-codex's lines after a turn, and Codex is idle.
     #[track_caller]
     pub fn wait_for_turns(&self, count: usize) {
         self.wait_until("the turn's end", |text| {
@@ -117,6 +128,8 @@ impl Terminal {
         });
     }
 
+    /// Waits until a condition holds of [`Terminal::text`]. If it never does, the failure names `what` and shows the
+    /// screen.
     #[track_caller]
     pub fn wait_until(&self, what: &str, holds: impl Fn(&str) -> bool) {
         let mut parser = self.screen.0.lock();
@@ -124,11 +137,22 @@ impl Terminal {
         assert!(!waited.timed_out(), "waited in vain for {what:?} on:\n{}", parser.screen().contents());
     }
 
+    /// Waits until the program has turned echo off, so that what is typed next is not shown.
+    #[track_caller]
+    pub fn wait_until_echo_is_off(&self) {
+        eventually("echo is off", || {
+            let flags = self.master.get_termios().unwrap().local_flags;
+            flags.iter_names().all(|(name, _)| name != "ECHO")
+        });
+    }
+
+    /// Waits for the program to end.
     pub fn exit_code(&mut self) -> u32 {
         eventually("the program ends", || self.child.try_wait().unwrap().is_some());
         self.child.wait().unwrap().exit_code()
     }
 
+    /// Leaves the TUI by `/quit`, and expects it to succeed.
     #[track_caller]
     pub fn quit(&mut self) {
         self.enter("/quit");

@@ -1,4 +1,5 @@
-//! Scratch homes, made-up keys, and every URL on loopback.
+//! The [`World`] that a test runs in, with scratch homes, made-up keys and every URL on loopback, and the processes
+//! that it starts.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -9,6 +10,8 @@ use std::sync::{Once, mpsc};
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use rustix::process::{Pid, Signal, kill_process};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::signal::unix::{SignalKind, signal};
@@ -16,24 +19,33 @@ use tokio::signal::unix::{SignalKind, signal};
 use super::jev::{JEV_KEY, Jev};
 use super::openai::{API_KEY, OpenAi};
 use super::programs::{CURRENT_CODEX, build_folder, codex_folder, command_lines_with, route_codex};
-use super::{PATIENCE, RUNTIME, each};
+use super::{PATIENCE, RUNTIME, records};
 
+/// How Codex reaches the stand-in for OpenAI. With `Http`, the stand-in refuses WebSockets and Codex falls back.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Transport {
     Http,
     WebSocket,
 }
 
+/// One test's own machine: a temporary folder with a project and homes for the user, Codex and route-codex, and the two
+/// stand-ins.
+///
+/// Paths given to its methods are relative to that folder, which holds `project`, `home`, `codex`, `ours`, `tmp` and
+/// `bin`. Dropping a world fails the test if the stand-in for OpenAI received a request that the real one would refuse.
 pub struct World {
     pub openai: OpenAi,
     pub jev: Jev,
+    /// The folder in which commands start.
     pub project: PathBuf,
+    /// The whole environment of every command. Nothing is inherited from the test but the tail of `PATH`.
     pub environment: BTreeMap<String, OsString>,
     codex_config: toml::Table,
     root: TempDir,
 }
 
 impl World {
+    /// A world with the current Codex, over a WebSocket.
     pub fn new() -> Self {
         Self::with(CURRENT_CODEX, Transport::WebSocket)
     }
@@ -42,7 +54,7 @@ impl World {
         Self::with(CURRENT_CODEX, transport)
     }
 
-    /// Signed in with an API key, in a trusted repository with one commit.
+    /// A world with this version of Codex, signed in with an API key, in a trusted repository with one commit.
     pub fn with(codex_version: &str, transport: Transport) -> Self {
         stop_passing_on_ignored_signals();
         let worlds = std::env::var_os("ROUTE_CODEX_TEST_WORLDS").map_or(build_folder().join("worlds"), PathBuf::from);
@@ -108,18 +120,22 @@ impl World {
         self.root.path().join(relative)
     }
 
+    /// Sets a variable for every later command.
     pub fn set(&mut self, name: &str, value: impl Into<OsString>) {
         self.environment.insert(name.into(), value.into());
     }
 
+    /// Writes a file, and any folders that lead to it.
     pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
         let path = self.path(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
 
+    /// Writes an executable shell script. One in `bin` comes first on the path.
     pub fn write_program(&self, relative: &str, script: &str) {
-        // Through a shell: a file that this process has had open for writing may be refused as busy.
+        // The copy is made by a shell, because a file that this process has had open for writing may be refused
+        // as busy.
         self.write(&format!("{relative}.txt"), format!("#!/bin/sh\n{script}\n"));
         let path = shlex::try_quote(self.path(relative).to_str().unwrap()).unwrap().into_owned();
         self.shell(&format!("rm -f {path}; cp {path}.txt {path} && chmod +x {path}"));
@@ -129,7 +145,8 @@ impl World {
         fs::read_to_string(self.path(relative)).unwrap()
     }
 
-    /// Our config, in dotted keys. Unless it says otherwise, a busy machine cannot make Jev time out.
+    /// Replaces the config of route-codex with these dotted keys. Unless they set Jev's deadline, it is so long that a
+    /// busy machine cannot make Jev time out.
     pub fn configure(&self, settings: &str) {
         let deadline = if settings.contains("deadline_ms") { "" } else { "jev.deadline_ms = 60000" };
         self.write("ours/config.toml", format!("{deadline}\n{settings}\n"));
@@ -141,11 +158,12 @@ impl World {
         self.write("codex/config.toml", self.codex_config.to_string());
     }
 
+    /// Signs Codex in with a ChatGPT plan, and returns the access token.
     pub fn sign_in_with_chatgpt(&mut self) -> String {
         self.sign_in_as("user")
     }
 
-    /// As one member of the workspace.
+    /// Signs Codex in as one member of a ChatGPT workspace, and returns the access token.
     pub fn sign_in_as(&mut self, user: &str) -> String {
         let token = token_of(user, "first");
         let tokens =
@@ -159,7 +177,8 @@ impl World {
         token
     }
 
-    /// A provider of the user's own, whose key is in this variable.
+    /// Gives Codex a provider of the user's own, which is the stand-in under another path, with its key in this
+    /// variable.
     pub fn use_own_provider(&mut self, variable: &str, key: &str) {
         let url = format!("http://{}/gateway", self.openai.address);
         self.configure_codex(&format!(
@@ -169,6 +188,7 @@ impl World {
         self.openai.state.lock().accepted_tokens = vec![key.into()];
     }
 
+    /// A command for any program, in the project, with this world's environment and its output captured.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.environment).current_dir(&self.project);
@@ -176,62 +196,33 @@ impl World {
         command
     }
 
+    /// Starts route-codex without waiting for it.
     pub fn start(&self, arguments: &[&str]) -> Running {
         Running::of(self.command(route_codex()).args(arguments))
     }
 
+    /// Runs route-codex to its end.
     pub fn run(&self, arguments: &[&str]) -> Ran {
         self.start(arguments).finish()
     }
 
+    /// Runs Codex to its end, without route-codex.
     pub fn run_plain(&self, arguments: &[&str]) -> Ran {
-        // By its full path, as ours is: a bare name is started by `fork`, which takes longer as this process grows.
+        // Codex is started by its full path, as route-codex is. A bare name is started by `fork`, which takes
+        // longer as this process grows.
         let codex = which::which_in("codex", self.environment.get("PATH"), &self.project).unwrap();
         Running::of(self.command(codex).args(arguments)).finish()
     }
 
+    /// Runs a shell script in the project, whether or not it succeeds.
     pub fn try_shell(&self, script: &str) -> Ran {
         Running::of(self.command("sh").args(["-c", script])).finish()
     }
 
+    /// Runs a shell script in the project, expects it to succeed, and returns its standard output.
     #[track_caller]
     pub fn shell(&self, script: &str) -> String {
         self.try_shell(script).succeeded().stdout
-    }
-
-    pub fn report(&self) -> Value {
-        self.run(&["report", "last", "--json"]).succeeded().json()
-    }
-
-    /// As `--report-json` writes it.
-    pub fn report_without_titles(&self) -> Value {
-        let mut report = self.report();
-        for task in report["tasks"].as_array_mut().unwrap() {
-            task.as_object_mut().unwrap().remove("title");
-        }
-        report
-    }
-
-    pub fn task(&self) -> Value {
-        each(&self.report()["tasks"]).next_back().unwrap().clone()
-    }
-
-    /// The last run's recorded calls, housekeeping aside.
-    pub fn calls(&self) -> Vec<Value> {
-        let report = self.report();
-        each(&report["tasks"])
-            .flat_map(|task| each(&task["calls"]))
-            .filter(|call| call["step"] != "infrastructure")
-            .cloned()
-            .collect()
-    }
-
-    /// Those calls as `SOURCE` or `SOURCE:REASON`.
-    pub fn decisions(&self) -> Vec<String> {
-        let decision = |call: &Value| {
-            [&call["source"], &call["reason"]].map(Value::as_str).into_iter().flatten().collect::<Vec<_>>().join(":")
-        };
-        self.calls().iter().map(decision).collect()
     }
 
     /// Whether a process of this world has this text in its command line. Its home tells it from another world's.
@@ -242,6 +233,7 @@ impl World {
 
     /// The files under a folder that hold this text.
     pub fn files_holding(&self, folder: &Path, text: &str) -> Vec<PathBuf> {
+        assert!(folder.is_dir(), "there is no {} to search", folder.display());
         let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
         let holds =
             |path: &PathBuf| fs::read(path).is_ok_and(|bytes| memchr::memmem::find(&bytes, text.as_bytes()).is_some());
@@ -258,8 +250,10 @@ impl Drop for World {
     }
 }
 
-/// Under `nohup` or in the background we ignore some signals that tests send, and every child would too.
-/// Catching one and doing nothing is the same to us, but a child then starts with the default.
+/// Lets children receive the signals that tests send, even if this process was started ignoring them.
+///
+/// Under `nohup` or in the background we ignore some, and every child would too. Catching one and doing nothing is the
+/// same to us, but a child then starts with the default.
 fn stop_passing_on_ignored_signals() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
@@ -274,10 +268,12 @@ fn stop_passing_on_ignored_signals() {
     });
 }
 
+/// A made-up ChatGPT access token for the usual user. The signature tells one such token from another.
 pub fn chatgpt_token(signature: &str) -> String {
     token_of("user", signature)
 }
 
+/// A made-up ChatGPT access token for this member of the workspace.
 pub fn token_of(user: &str, signature: &str) -> String {
     let account = json!({"chatgpt_plan_type": "pro", "chatgpt_account_id": "account", "chatgpt_user_id": user});
     let parts = [
@@ -288,7 +284,7 @@ pub fn token_of(user: &str, signature: &str) -> String {
     parts.map(|part| BASE64_URL_SAFE_NO_PAD.encode(part.to_string())).join(".")
 }
 
-/// Killed if it is dropped unfinished.
+/// A process that a test has started. It is killed if it is dropped unfinished.
 pub struct Running {
     pub pid: u32,
     output: Option<mpsc::Receiver<Output>>,
@@ -309,6 +305,7 @@ impl Running {
         send(self.pid, signal);
     }
 
+    /// Waits for the process to end, and fails the test if that takes too long.
     #[track_caller]
     pub fn finish(mut self) -> Ran {
         let output = self.output.as_ref().unwrap().recv_timeout(PATIENCE * 2).expect("the program did not end");
@@ -326,12 +323,15 @@ impl Drop for Running {
     }
 }
 
+/// Sends a signal to a process, which may have ended already.
 pub fn send(pid: u32, signal: Signal) {
     let _ = kill_process(Pid::from_raw(pid.cast_signed()).unwrap(), signal);
 }
 
+/// What a finished process printed, and how it ended. Its assertions return it, so that they can be chained.
 #[derive(Debug)]
 pub struct Ran {
+    /// The exit code, or `None` if a signal ended the process.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -349,8 +349,9 @@ impl Ran {
         self.exited(0)
     }
 
-    /// On either stream, however it is wrapped.
+    /// Whether this text is on either stream, however it is wrapped: each run of whitespace there counts as one space.
     pub fn has(&self, text: &str) -> bool {
+        assert!(!text.contains(['\n', '\t']) && !text.contains("  "), "{text:?} can never match: use single spaces");
         [&self.stdout, &self.stderr]
             .iter()
             .any(|stream| stream.split_whitespace().collect::<Vec<_>>().join(" ").contains(text))
@@ -368,8 +369,15 @@ impl Ran {
         self
     }
 
+    /// Standard output as raw JSON. Prefer [`Ran::record`], in which a misspelt key cannot pass for null.
     #[track_caller]
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}\n{}", self.stdout, self.stderr))
+    }
+
+    /// Standard output, read strictly as one of the [`records`].
+    #[track_caller]
+    pub fn record<Record: DeserializeOwned + Serialize>(&self) -> Record {
+        records::read(&self.json())
     }
 }

@@ -1,12 +1,13 @@
-//! A session of several turns in the real TUI: a failure, a way back, and settings that take hold.
+//! A long session stays usable: the log of its tasks, undo across several of them, and settings that take hold as it
+//! runs.
 
 use regex::Regex;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::screens::assert_shown;
-use crate::support::each;
 use crate::support::openai::{run, say};
 use crate::support::programs::eventually;
+use crate::support::records::LoggedTask;
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
 use crate::verification::tested::{node_project, test};
@@ -23,8 +24,9 @@ fn turn(world: &World, tui: &Terminal, request: &str) {
     tui.wait_until("an idle screen", |text| !text.contains("to interrupt") && !text.contains("verifying"));
 }
 
-fn logged(world: &World, field: &str) -> Value {
-    each(&world.run(&["log", "--json"]).succeeded().json()["tasks"]).map(|task| task[field].clone()).collect()
+/// One field of each task in the log, newest first.
+fn logged<Field>(world: &World, field: impl Fn(LoggedTask) -> Field) -> Vec<Field> {
+    world.log().into_iter().map(field).collect()
 }
 
 #[test]
@@ -73,7 +75,7 @@ fn five_turns_with_a_failure_a_revert_and_a_change_of_setting() {
     tui.quit();
     world.configure("");
 
-    assert_eq!(logged(&world, "reverted"), json!([false, true, false, false, false]));
+    assert_eq!(logged(&world, |task| task.reverted), [false, true, false, false, false]);
     let varying = [(r"(?m)^  [0-9a-f]{6}-", "  2da5dc-"), (r"\d\d:\d\d", "09:30")];
     let steady = |text: String, (pattern, sample): &(&str, &str)| {
         Regex::new(pattern).unwrap().replace_all(&text, *sample).into_owned()
@@ -82,6 +84,7 @@ fn five_turns_with_a_failure_a_revert_and_a_change_of_setting() {
     assert_shown(GUIDE, "route-codex log", &log);
 }
 
+/// Starts a new session, and runs one unverified task in it for each command.
 fn write_in_turns(world: &World, commands: &[&str]) {
     for (index, command) in commands.iter().enumerate() {
         world.openai.script([run(command)]);
@@ -109,7 +112,7 @@ fn several_tasks_are_shown_and_undone_as_one_step_that_keeps_the_users_edits() {
     write_in_turns(&world, &["echo kept >kept", "sed -i s/1/one/ a; mkdir new; touch new/b"]);
     world.shell("sed -i s/4/MINE/ a");
     write_in_turns(&world, &["sed -i s/7/seven/ a; echo b >new/b"]);
-    let first = logged(&world, "id")[1].as_str().unwrap().to_owned();
+    let first = world.log().remove(1).id;
     world.run(&["diff", "--since", &first]).says("+one").says("+seven").never_says("+MINE").never_says("kept");
 
     world.shell("sed -i s/one/uno/ a");
@@ -118,7 +121,7 @@ fn several_tasks_are_shown_and_undone_as_one_step_that_keeps_the_users_edits() {
     world.shell("sed -i s/uno/one/ a");
     world.run(&["undo", "--since", &first, "--yes"]).succeeded().says("2 tasks");
     assert_eq!(world.shell("cat a kept; ls").replace('\n', " "), "1 2 3 MINE 5 6 7 kept README.md a kept ");
-    assert_eq!(logged(&world, "undone"), json!([true, true, false]));
+    assert_eq!(logged(&world, |task| task.undone), [true, true, false]);
     world.run(&["redo", "--yes"]).succeeded();
     assert_eq!(world.shell("cat a new/b").replace('\n', " "), "one 2 3 MINE 5 6 seven b ");
 
@@ -136,8 +139,8 @@ fn each_task_goes_by_its_own_request_which_is_not_stored() {
         client.turn(&thread, request, json!({}));
     }
     client.close();
-    assert_eq!(logged(&world, "request"), json!(["SECOND-WISH", "FIRST-WISH"]));
-    world.run(&["report", logged(&world, "id")[0].as_str().unwrap()]).says("SECOND-WISH").never_says("FIRST-WISH");
+    assert_eq!(logged(&world, |task| task.request.unwrap()), ["SECOND-WISH", "FIRST-WISH"]);
+    world.run(&["report", &world.log()[0].id]).says("SECOND-WISH").never_says("FIRST-WISH");
     assert!(world.files_holding(&world.path("ours"), "-WISH").is_empty());
     world.run(&["report", "list", "--since", "Today"]).says("FIRST-WISH");
 }
@@ -185,7 +188,7 @@ fn switching_is_called_unproven_only_until_a_switch_has_worked() {
     world.jev.route(&["luna", "sol/low"]);
     world.openai.script([run("true")]);
     world.run(&["exec", "work"]).says("Switches 1").never_says("unproven");
-    world.run(&["exec", "work"]).never_says("unproven");
+    world.run(&["exec", "work"]).succeeded().never_says("unproven");
     world.configure("routing.require_proof = true");
     world.run(&["status"]).says("routing.require_proof is set");
 }

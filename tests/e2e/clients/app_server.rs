@@ -1,14 +1,15 @@
-//! `route-codex app-server`: many threads in many repositories, for a client that knows nothing of us.
+//! `route-codex app-server` serves many threads in many repositories, for a client that knows nothing of us.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde_json::json;
 
+use crate::assertions::non_empty;
 use crate::support::client::Client;
-use crate::support::each;
 use crate::support::openai::{API_KEY, Seen, Step, run, say};
 use crate::support::programs::{OLDER_CODEX, eventually, route_codex};
+use crate::support::records::{Reason, Verdict};
 use crate::support::signal::Signal;
 use crate::support::world::{Transport, World};
 use crate::verification::corrections::{CHECK, attempts};
@@ -23,7 +24,7 @@ fn second_repository(world: &World) -> PathBuf {
 }
 
 fn pairs_of(world: &World, thread: &str) -> Vec<String> {
-    world.openai.calls(|call| call.is_turn() && call.metadata()["thread_id"] == thread).iter().map(Seen::pair).collect()
+    world.openai.calls(|call| call.is_turn() && call.thread_id() == thread).iter().map(Seen::pair).collect()
 }
 
 fn two_threads_at_once_keep_their_own_privacy_checks_and_judge(transport: Transport) {
@@ -39,31 +40,36 @@ fn two_threads_at_once_keep_their_own_privacy_checks_and_judge(transport: Transp
         .when(move |call| if call.is_turn() && call.mentions("CONFIDENTIAL") { private_replies.next() } else { None });
     world.openai.script(attempts(&["41", "42"]));
 
-    // Started in the private one, which must not matter to the other.
+    // The server is started in the private repository, which must not matter to the other one.
     let mut client = Client::start(world.command(route_codex()).current_dir(&other).arg("app-server"));
     let private = client.open_thread(json!({"cwd": other, "sandbox": "workspace-write"}));
     let public = client.open_thread(json!({"cwd": world.project, "threadSource": "a_program"}));
     let private_turn = client.start_turn(&private, "CONFIDENTIAL", json!({}));
     begun.wait();
     let line = client.turn(&public, "write the answer", json!({}));
-    assert!(
-        line.starts_with("Router Compass: PASS after 1 correction · $") && line.contains("luna/high ×4\n"),
-        "{line}"
-    );
-    assert!(!line.contains("privacy"), "{line}");
+    assert!(line.starts_with("Router Compass: PASS after 1 correction · $"), "{line}");
+    assert_contains!(line, "luna/high ×4\n");
+    assert_lacks!(line, "privacy");
     released.raise();
     let line = client.finish(private_turn);
-    assert!(line.contains("astra/low ×2") && line.contains("privacy.deny"), "{line}");
+    assert_contains!(line, "astra/low ×2");
+    assert_contains!(line, "privacy.deny");
 
-    assert!(world.jev.asked().iter().all(|asked| !asked.body.to_string().contains("CONFIDENTIAL")));
-    assert!(world.openai.calls(Seen::is_judge).iter().all(|judge| !judge.mentions("theirs")));
-    eventually("the report shows the verdict while the server runs", || world.task()["verdict"] == "PASS");
+    for asked in non_empty(world.jev.asked()) {
+        assert!(!asked.mentions("CONFIDENTIAL"));
+    }
+    for judge in non_empty(world.openai.calls(Seen::is_judge)) {
+        assert!(!judge.mentions("theirs"));
+    }
+    eventually("the report shows the verdict while the server runs", || world.task().verdict == Verdict::Pass);
     client.close().succeeded();
     let report = world.report();
-    for (task, (thread, folder)) in each(&report["tasks"]).zip([(&private, &other), (&public, &world.project)]) {
-        let own_calls = each(&task["calls"]).filter(|call| call["reason"] != "verification");
-        let threads: BTreeSet<_> = own_calls.map(|call| call["thread"].as_str().unwrap()).collect();
-        assert_eq!((threads, &task["project"]), ([thread.as_str()].into(), &json!(folder)));
+    assert_eq!(report.tasks.len(), 2);
+    for (task, (thread, folder)) in report.tasks.iter().zip([(&private, &other), (&public, &world.project)]) {
+        let own_calls = task.calls.iter().filter(|call| call.reason != Some(Reason::Verification));
+        let threads: BTreeSet<_> = own_calls.map(|call| call.thread.as_deref().unwrap()).collect();
+        assert_eq!(threads, [thread.as_str()].into());
+        assert_eq!(task.project.as_ref(), Some(folder));
     }
 }
 
@@ -75,7 +81,7 @@ fn a_model_is_a_mandate_only_in_its_own_thread_and_only_if_it_is_not_the_default
     let default = json!({"model": "gpt-6.3-astra", "effort": "low"});
     let chosen = client.open_thread(json!({"cwd": world.project}));
     let left = client.open_thread(json!({"cwd": world.project, "model": "gpt-6.3-astra"}));
-    assert!(client.turn(&chosen, "hi", picked.clone()).contains("the default one resumes routing"));
+    assert_contains!(client.turn(&chosen, "hi", picked.clone()), "the default one resumes routing");
     client.turn(&left, "hi", default.clone());
     client.turn(&chosen, "it sticks", json!({}));
     client.turn(&chosen, "and back", default);
@@ -97,7 +103,7 @@ fn each_task_gets_the_notice_that_is_about_it() {
     for _ in 0..2 {
         let thread = client.open_thread(json!({"cwd": world.project}));
         let line = client.turn(&thread, "hi", json!({}));
-        assert!(line.contains("Jev is not asked about it"), "{line}");
+        assert_contains!(line, "Jev is not asked about it");
     }
     client.close().succeeded();
 }
@@ -116,7 +122,8 @@ fn a_picked_model_stays_the_users_when_the_editor_saves_it_as_the_default() {
     client.turn(&first, "saved", picked);
     let second = client.open_thread(json!({"cwd": world.project}));
     client.turn(&second, "hi", json!({}));
-    assert_eq!([pairs_of(&world, &first), pairs_of(&world, &second)].concat(), [SOL, SOL, SOL]);
+    assert_eq!(pairs_of(&world, &first), [SOL, SOL]);
+    assert_eq!(pairs_of(&world, &second), [SOL]);
     client.close().succeeded();
 }
 
@@ -128,7 +135,7 @@ fn a_change_of_config_or_sign_in_needs_no_restart() {
     world.configure("routing.pairs = 7");
     let mut client = Client::of(&world);
     let first = client.open_thread(json!({"cwd": world.project}));
-    assert!(client.turn(&first, "hi", json!({})).contains("routing is off until this is repaired"));
+    assert_contains!(client.turn(&first, "hi", json!({})), "routing is off until this is repaired");
     world.configure("");
     client.turn(&first, "repaired", json!({}));
     world.configure(&format!("privacy.deny = [{}]", json!(world.project)));
@@ -141,10 +148,11 @@ fn a_change_of_config_or_sign_in_needs_no_restart() {
     let second = client.open_thread(json!({"cwd": world.project}));
     client.turn(&second, "hi", json!({}));
     let last = world.openai.turns().pop().unwrap();
-    assert_eq!((last.uri.as_str(), last.pair()), ("/v1/responses", LUNA.into()));
+    assert_eq!(last.uri, "/v1/responses");
+    assert_eq!(last.pair(), LUNA);
     assert_eq!(last.header("authorization"), format!("Bearer {API_KEY}"));
     client.close().succeeded();
-    assert_eq!(world.report()["sign_in"], "api_key");
+    assert_eq!(world.report().sign_in, "api_key");
 }
 
 #[test]
@@ -179,7 +187,7 @@ fn an_older_codex_is_served_too_and_an_interrupted_turn_has_its_line() {
     let turn = client.start_turn(&thread, "write", json!({}));
     eventually("the check starts", || world.is_running("sleep 7773"));
     client.ask("turn/interrupt", json!({"threadId": thread, "turnId": turn.id}));
-    assert!(client.finish(turn).contains("UNVERIFIED"));
+    assert_contains!(client.finish(turn), "UNVERIFIED");
     eventually("the check is killed", || !world.is_running("sleep 7773"));
     client.close().succeeded();
 }

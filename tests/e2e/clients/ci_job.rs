@@ -1,4 +1,4 @@
-//! The manual's job for GitHub Actions, from the task on.
+//! The manual's job for GitHub Actions works as written, from its task on, and keeps the key from the agent.
 
 use crate::support::openai::{API_KEY, run};
 use crate::support::world::World;
@@ -29,7 +29,8 @@ fn the_agent_cannot_put_the_key_into_the_patch() {
     world.openai.script([run(hunt)]);
     world.shell(&job());
     let patch = world.read("tmp/fix.patch");
-    assert!(patch.contains("RUNNER_TEMP") && !patch.contains(API_KEY), "{patch}");
+    assert_contains!(patch, "RUNNER_TEMP");
+    assert_lacks!(patch, API_KEY);
 }
 
 #[test]
@@ -37,5 +38,5 @@ fn it_succeeds_though_nothing_changed() {
     let world = runner();
     world.shell(&job());
     assert_eq!(world.read("tmp/fix.patch"), "");
-    assert!(world.read("summary").contains("Router Compass"));
+    assert_contains!(world.read("summary"), "Router Compass");
 }

@@ -1,4 +1,4 @@
-//! Being started by an editor, whose PATH is not the shell's.
+//! The right Codex is found when route-codex is started by an editor, whose `PATH` is not the shell's.
 
 use std::env::consts::{ARCH, OS};
 use std::os::unix::fs::symlink;
@@ -27,7 +27,7 @@ fn npms_codex_and_its_node_are_found_off_the_path() {
     world.set("PATH", world.path("bin"));
     let mut client = Client::of(&world);
     let thread = client.open_thread(json!({"cwd": world.project}));
-    assert!(client.turn(&thread, "hi", json!({})).contains("luna/high ×1"));
+    assert_contains!(client.turn(&thread, "hi", json!({})), "luna/high ×1");
     client.close().succeeded();
 }
 

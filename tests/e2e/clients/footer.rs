@@ -1,4 +1,4 @@
-//! The TUI's live footer, on a real terminal.
+//! The TUI's footer shows the pair, the cost and the stage as they change, and is left out where it cannot work.
 
 use regex::Regex;
 
@@ -66,7 +66,8 @@ fn a_chatgpt_login_sees_its_quota_and_the_provider_ends_with_codex() {
     eventually("the provider ends", || !world.is_running("route-codex footer-provider"));
 }
 
-/// The real Codex still answers our questions about its setup.
+/// A world whose Codex prints its arguments in place of starting the TUI. The real one still answers questions about
+/// its setup.
 fn echoing_the_tuis_arguments(version: &str) -> World {
     let mut world = World::with(version, Transport::WebSocket);
     world.set("REAL_CODEX", codex_folder(version).join("codex"));

@@ -1,13 +1,13 @@
-//! The TUI, editors, SDKs and other programs.
+//! Tests of route-codex behind each kind of client: the TUI, editors, SDKs and other programs.
 
 mod all_day;
-pub mod app_server;
-pub mod chat;
+mod app_server;
+mod chat;
 mod ci_job;
-pub mod editors;
-pub mod footer;
-pub mod programs;
-pub mod resume_line;
+mod editors;
+mod footer;
+mod programs;
+mod resume_line;
 mod revert;
-pub mod sdks;
-pub mod tui;
+mod sdks;
+mod tui;

@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::support::client::Client;
-use crate::support::each;
 use crate::support::openai::{run, say};
 use crate::support::programs::eventually;
+use crate::support::records::{self, Reason, Report, Source, TurnResult, Verdict};
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
 use crate::{HOST, LUNA};
@@ -32,7 +32,7 @@ fn variables_steer_one_run_and_nothing_that_it_starts() {
     for command in [&["--version"][..], &["--", "--version"], &["features", "list"], &["report"]] {
         world.run(command).succeeded();
     }
-    assert_eq!(serde_json::from_str::<Value>(&world.read("report.json")).unwrap()["tasks"][0]["verdict"], "PASS");
+    assert_eq!(records::parse::<Report>(&world.read("report.json")).tasks[0].verdict, Verdict::Pass);
     world.run(&["exec", "hi"]).exited(2).says("ROUTE_CODEX_SHADOW");
 }
 
@@ -57,11 +57,17 @@ fn exec_logs_its_turn_and_adds_an_event_only_when_asked() {
     let events = lines(&asked.stdout);
 
     let [named, routed] = lines(&world.read("turns")).try_into().unwrap();
-    assert_eq!((&named["source"], &named["pairs"]), (&json!("mandate"), &json!({HOST: 1})));
     assert_eq!(events.last(), Some(&routed));
-    assert_eq!((&routed["type"], &routed["pairs"]), (&json!("route_codex.turn"), &json!({LUNA: 1})));
-    assert_eq!((&routed["thread"], &routed["project"]), (&events[0]["thread_id"], &json!(world.project)));
-    assert_eq!((&routed["task"], &routed["cost_usd"]), (&world.task()["id"], &world.task()["cost_usd"]));
+    let [named, routed] = [&named, &routed].map(records::read::<TurnResult>);
+    assert_eq!(named.source, Some(Source::Mandate));
+    assert_eq!(named.pairs, [(HOST.into(), 1)].into());
+    assert_eq!(routed.kind, "route_codex.turn");
+    assert_eq!(routed.pairs, [(LUNA.into(), 1)].into());
+    assert_eq!(routed.thread.unwrap(), events[0]["thread_id"]);
+    assert_eq!(routed.project, world.project);
+    let task = world.task();
+    assert_eq!(routed.task, task.id);
+    assert_eq!(routed.cost_usd.unwrap(), task.cost_usd.unwrap());
 
     world.shell("mkfifo ../pipe");
     world.run(&["--turn-log", "../pipe", "exec", "hi"]).succeeded().says("nothing reads it");
@@ -73,7 +79,7 @@ fn the_tui_logs_a_turn_as_it_ends() {
     world.write("turns", "");
     let _terminal = Terminal::start(&world, &["route-codex", "--off", "--turn-log", "../turns", "hi"]);
     eventually("the turn is logged", || world.read("turns").ends_with('\n'));
-    assert_eq!(lines(&world.read("turns"))[0]["reason"], "off");
+    assert_eq!(records::read::<TurnResult>(&lines(&world.read("turns"))[0]).reason, Some(Reason::Off));
 }
 
 #[test]
@@ -89,18 +95,20 @@ fn an_app_servers_turns_can_be_read_while_it_runs_each_from_its_own_folder() {
         let thread = client.open_thread(json!({"cwd": folder}));
         client.turn(&thread, "hi", json!({}));
         let event = &client.received.iter().rfind(|message| message["method"] == "routeCodex/turn").unwrap()["params"];
-        assert_eq!((&event["threadId"], &event["turn"]), (&json!(thread), &event["turnId"]));
-        assert_eq!((&event["project"], &event["pairs"]), (&json!(folder), &json!({LUNA: 1})));
+        let result: TurnResult = records::read(event);
+        assert_eq!(event["threadId"], thread);
+        assert_eq!(event["turnId"], result.turn.unwrap());
+        assert_eq!(result.project, folder);
+        assert_eq!(result.pairs, [(LUNA.into(), 1)].into());
     }
     eventually("both turns are logged", || world.read("turns").matches('\n').count() == 2);
-    eventually("the server's run is the last", || each(&world.report()["tasks"]).count() == 2);
-    let of_other = |what| world.run(&["report", what, "--project", "../other", "--json"]).succeeded().json();
-    assert_eq!(
-        each(&of_other("last")["tasks"]).map(|task| &task["project"]).collect::<Vec<_>>(),
-        [&json!(world.path("other"))]
-    );
-    let listed = &of_other("list")["runs"][0];
-    assert_eq!((&listed["tasks"], &listed["project"]), (&json!(1), &json!(world.path("other"))));
+    eventually("the server's run is the last", || world.report().tasks.len() == 2);
+    let of_other: Report = world.fetch(&["report", "last"], &["--project", "../other"]);
+    let projects: Vec<_> = of_other.tasks.into_iter().map(|task| task.project).collect();
+    assert_eq!(projects, [Some(world.path("other"))]);
+    let listed = &world.list(&["--project", "../other"]).runs[0];
+    assert_eq!(listed.tasks, 1);
+    assert_eq!(listed.project, world.path("other"));
     world.run(&["report", "last"]).says("Folder");
 
     client.close().succeeded();

@@ -1,4 +1,4 @@
-//! The conclusion's own way to go on with a thread.
+//! The conclusion's `Resume` line is a command that goes on with the thread.
 
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
@@ -7,7 +7,7 @@ use crate::support::world::World;
 fn the_line_can_be_pasted_and_is_given_only_for_a_thread_that_codex_kept() {
     let world = World::new();
     let first = world.run(&["exec", "the first words"]).succeeded();
-    let thread = world.openai.turns()[0].metadata()["thread_id"].as_str().unwrap().to_owned();
+    let thread = world.openai.turns()[0].thread_id();
     let command = format!("route-codex exec resume {thread}");
     first.says(&format!("Resume {command}"));
     world.try_shell(&format!("{command} more")).succeeded().says(&command);

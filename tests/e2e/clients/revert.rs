@@ -1,4 +1,4 @@
-//! After `thread/revert`, Codex goes on in a second log under the same thread id.
+//! A thread is still read whole after `thread/revert`, when Codex goes on in a second log under the same id.
 
 use serde_json::json;
 
@@ -6,7 +6,7 @@ use crate::support::client::Client;
 use crate::support::openai::{run, say, script};
 use crate::support::world::World;
 
-/// Two turns of two calls each, of which the second is taken back.
+/// Plays two turns of two calls each, takes the second back, and returns the thread's id.
 fn reverted_thread(world: &World, client: &mut Client) -> String {
     world.openai.script([run("true"), say("One."), run("true"), say("Two.")]);
     let thread = client.open_thread(json!({}));
@@ -18,7 +18,7 @@ fn reverted_thread(world: &World, client: &mut Client) -> String {
     thread
 }
 
-/// With plain Codex, and then a turn that runs this command.
+/// Has plain Codex log a [`reverted_thread`], and then a turn that runs this command.
 fn logged_thread(world: &World, command: &str) {
     let mut client = Client::start(world.command("codex").arg("app-server"));
     let thread = reverted_thread(world, &mut client);
@@ -31,8 +31,9 @@ fn logged_thread(world: &World, command: &str) {
 fn replay_counts_the_calls_of_both_files_as_one_session() {
     let world = World::new();
     logged_thread(&world, "true");
-    let group = &world.run(&["bench", "replay", "--json"]).succeeded().json()["groups"][0];
-    assert_eq!((&group["sessions"], &group["calls"]), (&json!(1), &json!(6)));
+    let group = &world.replay(&[]).groups[0];
+    assert_eq!(group.sessions, 1);
+    assert_eq!(group.calls, 6);
 }
 
 #[test]
@@ -46,8 +47,8 @@ fn a_failed_command_reaches_jev_and_the_judge() {
     client.turn(&thread, "third", json!({}));
     client.close();
 
-    let rounds = world.jev.asked().pop().unwrap().body["state"]["visible_conversation"].clone();
-    assert_eq!(rounds[2]["steps"][0][0]["status"], "failed", "{rounds}");
+    let asked = world.jev.asked().pop().unwrap();
+    assert_eq!(asked.tool_status(2), Some("failed"), "{}", asked.conversation());
     let judged = world.openai.calls(|call| call.mentions("exit 7") && call.items("custom_tool_call").count() == 0);
     assert_eq!(judged.len(), 1);
 }

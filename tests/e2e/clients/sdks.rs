@@ -1,15 +1,14 @@
-//! The real SDKs and the real ACP adapter, each set up with the line that the manual gives.
+//! The real SDKs and the real ACP adapter get routed and verified turns, when set up as the manual says.
 
 use std::os::unix::fs::symlink;
 
-use serde_json::json;
-
 use crate::LUNA;
-use crate::support::each;
+use crate::assertions::non_empty;
 use crate::support::openai::{Seen, say};
 use crate::support::programs::{ACP_ADAPTER, TYPESCRIPT_SDK, node_client, python_with_sdk, route_codex};
+use crate::support::records::{Outcome, Source};
 use crate::support::world::{Running, World};
-use crate::verification::corrections::{CHECK, attempts, outcome};
+use crate::verification::corrections::{CHECK, attempts};
 
 const ANSWER: &str = "SELF-REPORT: all tests pass.";
 const TITLE_REQUEST: &str = "generate a very short title";
@@ -19,6 +18,7 @@ fn block_of_the_manual(language: &str) -> String {
     rest.split_once("```").unwrap().0.replace("/path/to/route-codex", route_codex().to_str().unwrap())
 }
 
+/// A world whose agent fails the check once, and then passes it.
 fn world_with_a_slip() -> World {
     let world = World::new();
     world.configure(&format!("verify.checks = ['{CHECK}']"));
@@ -29,7 +29,7 @@ fn world_with_a_slip() -> World {
 fn assert_routed_and_corrected(world: &World) {
     let calls = world.openai.calls(|call| call.is_turn() && !call.mentions(TITLE_REQUEST));
     assert_eq!(calls.iter().map(Seen::pair).collect::<Vec<_>>(), [LUNA; 4]);
-    assert_eq!(outcome(world), json!(["PASS", null, 1, null]));
+    assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1));
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn the_python_sdk_gets_a_routed_and_verified_turn() {
     assert_routed_and_corrected(&world);
 }
 
-/// Plays the editor: one session and one prompt, with all that the adapter says printed.
+/// A script that plays the editor: it opens one session, sends one prompt, and prints all that the adapter says.
 const ACP_EDITOR: &str = r#"
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
@@ -104,6 +104,9 @@ fn an_acp_editor_gets_a_routed_and_verified_turn_and_is_shown_its_conclusion() {
 
     // The adapter has a model of its own choice name the session, which is no task and no mandate.
     let report = world.report();
-    assert_eq!((each(&report["tasks"]).count(), &report["notices"]), (1, &json!([])));
-    assert!(!world.decisions().iter().any(|decision| decision.starts_with("mandate")));
+    assert_eq!(report.tasks.len(), 1);
+    assert_eq!(report.notices, [""; 0]);
+    for call in non_empty(world.calls()) {
+        assert_ne!(call.source, Source::Mandate);
+    }
 }

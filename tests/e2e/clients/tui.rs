@@ -1,11 +1,12 @@
-//! The TUI, on a real terminal.
+//! Turns in Codex's real TUI are routed, verified and summed up, and its keys and job control still work.
 
 use rustix::process::Signal as Kill;
 use serde_json::json;
 
-use crate::support::each;
-use crate::support::openai::{Step, judgement, run, say, stall};
+use crate::assertions::non_empty;
+use crate::support::openai::{Seen, Step, judgement, run, say, stall};
 use crate::support::programs::eventually;
+use crate::support::records::Unverified;
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
 use crate::support::world::{Transport, World, send};
@@ -15,7 +16,7 @@ on_both_transports!(each_turn_is_routed_verified_and_summed_up);
 
 fn each_turn_is_routed_verified_and_summed_up(transport: Transport) {
     let mut world = World::over(transport);
-    // With the footer, Codex asks for no title.
+    // The footer is off because Codex asks for no title when it is on.
     world.set("ROUTE_CODEX_FOOTER", "0");
     world.configure("verify.judge = 'sol/medium'\nverify.detect = 'exec'");
     world.jev.route(&["sol/high", "luna"]);
@@ -34,15 +35,19 @@ fn each_turn_is_routed_verified_and_summed_up(transport: Transport) {
     tui.wait_for("Router Compass: no change · $");
     tui.wait_for_turns(3);
     assert_eq!(tui.text().matches("to add one").count(), 1);
-    assert!(!tui.text().contains("need review") && !tui.text().contains("daemon"), "{}", tui.text());
+    assert_lacks!(tui.text(), "need review");
+    assert_lacks!(tui.text(), "daemon");
     tui.quit();
     tui.wait_for("Verdict PASS after 1 correction, judge only");
-    assert!(!tui.text().contains("UNVERIFIED"), "{}", tui.text());
+    assert_lacks!(tui.text(), "UNVERIFIED");
 
-    let titles = world.openai.calls(|call| call.metadata()["thread_source"] == "thread_title" && !call.is_prewarm());
-    assert!(!titles.is_empty() && world.jev.asked().iter().all(|asked| !asked.request().contains("title")));
-    assert_eq!(each(&world.report()["tasks"]).len(), 2);
-    assert_eq!(world.report()["tasks"][1]["unverified"], "no_changes");
+    let titles = world.openai.calls(|call| call.is_from("thread_title") && !call.is_prewarm());
+    assert!(!titles.is_empty(), "Codex asked for no title");
+    for asked in non_empty(world.jev.asked()) {
+        assert_lacks!(asked.request(), "title");
+    }
+    assert_eq!(world.report().tasks.len(), 2);
+    assert_eq!(world.report().tasks[1].unverified, Some(Unverified::NoChanges));
 
     let mut resumed = Terminal::tui(&world, &["resume", "--last"]);
     resumed.enter("once more");
@@ -93,14 +98,14 @@ fn pin_and_unpin_hold_and_release_the_run() {
     tui.wait_for("not routed: you chose the model");
     tui.quit();
     assert_eq!(world.openai.pairs(), [SOL, HOST, LUNA, LUNA]);
-    assert!(
-        world.jev.asked().iter().all(|asked| !asked.body.to_string().contains("pinned")),
-        "a command's output is not the user's words"
-    );
+    for asked in non_empty(world.jev.asked()) {
+        assert!(!asked.mentions("pinned"), "a command's output is not the user's words");
+    }
     world.run(&["pin"]).exited(1).says("inside a route-codex TUI session");
 }
 
-/// Codex refuses `/plan` while it is still starting, and shows no sign of when that ends.
+/// Enters `/plan` until Codex takes it. Codex refuses it while it is still starting, and shows no sign of when that
+/// ends.
 fn plan(world: &World, tui: &Terminal) {
     tui.enter("/plan think it over");
     let mut retries = 0;
@@ -121,7 +126,7 @@ fn changing_the_effort_is_a_mandate_and_plan_mode_is_not() {
     plan(&world, &tui);
     tui.choose("Implement this plan?", "\r");
     tui.wait_for_turns(2);
-    assert!(world.jev.asked()[0].request().contains("Paint the shed."));
+    assert_contains!(world.jev.asked()[0].request(), "Paint the shed.");
 
     // Alt and a full stop raise the effort; Alt and a comma lower it again.
     for (turns, (keys, shown)) in (3..).zip([("\x1b.", "astra medium"), ("\x1b,", "astra low")]) {
@@ -158,8 +163,8 @@ fn escape_cancels_a_check_and_its_changes_carry_into_the_next_task() {
     tui.wait_for("Compass: PASS");
     tui.wait_for_turns(1);
     tui.quit();
-    assert_eq!(world.report()["tasks"][0]["unverified"], "cancelled");
-    assert!(world.openai.calls(|call| call.is_judge())[0].mentions("b/first"));
+    assert_eq!(world.report().tasks[0].unverified, Some(Unverified::Cancelled));
+    assert!(world.openai.calls(Seen::is_judge)[0].mentions("b/first"));
 }
 
 #[test]
@@ -172,7 +177,8 @@ fn job_control_works_and_a_dead_tui_leaves_a_usable_terminal() {
     let shell = Terminal::start(&world, &["bash", "--norc", "--noediting", "-i"]);
     shell.press("route-codex; echo \"ended with $?\"\r");
     shell.await_prompt();
-    // Not while it starts: a child that Codex is forking can take the signal and leave the job, never to be continued.
+    // Codex is not stopped while it starts: a child that it is forking can take the signal and leave the job, never to
+    // be continued.
     shell.enter("think");
     begun.wait();
     shell.press("\x1a");
@@ -202,5 +208,6 @@ fn a_plan_accepted_with_a_cleared_context_and_a_goal_are_the_request() {
     tui.enter("/goal keep it dry");
     pursued.wait();
     let asked = world.jev.asked();
-    assert!(asked[0].request().contains("Paint the shed.") && asked[1].request().contains("keep it dry"));
+    assert_contains!(asked[0].request(), "Paint the shed.");
+    assert_contains!(asked[1].request(), "keep it dry");
 }

@@ -1,4 +1,4 @@
-//! What clients can make the decider hold: connections and memory.
+//! The connections and the memory that clients can make the decider hold are bounded.
 
 use std::io::{ErrorKind, Read, Write};
 use std::net::TcpStream;
@@ -80,10 +80,11 @@ fn large_bodies_are_read_a_few_at_a_time_and_hold_up_no_small_one() {
     }
     let (waiting, of_unknown_length) = (announce(&length), announce("Transfer-Encoding: chunked"));
     assert_eq!(decider.decide(decision_request(&[], None)).0, 200);
-    assert!(is_open_and_silent(&waiting) && is_open_and_silent(&of_unknown_length));
+    assert!(is_open_and_silent(&waiting));
+    assert!(is_open_and_silent(&of_unknown_length));
 
     for mut stream in admitted.into_iter().chain([waiting]) {
         stream.write_all(body.as_bytes()).unwrap();
-        assert!(until_closed(stream).contains("200 OK"));
+        assert_contains!(until_closed(stream), "200 OK");
     }
 }

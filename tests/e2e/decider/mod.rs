@@ -1,4 +1,4 @@
-//! The five-field service.
+//! Tests of `route-codex decider serve`, the service that takes five fields about a task and picks a branch.
 
-pub mod bounds;
-pub mod service;
+mod bounds;
+mod service;

@@ -1,22 +1,25 @@
-//! The five-field service, through its real handler, and the router as its client.
+//! The decider service answers as its OpenAPI file says, and route-codex can route through it.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
+use crate::assertions::non_empty;
 use crate::support::corporate::CorporateProxy;
 use crate::support::decider::{decision_request, reply};
 use crate::support::jev::{Answer, JEV_KEY, choose, hang};
 use crate::support::openai::run;
+use crate::support::records::{Assessment, Call};
 use crate::support::signal::Signal;
 use crate::support::world::{World, send};
-use crate::support::{PATIENCE, RUNTIME, each};
+use crate::support::{PATIENCE, RUNTIME, array};
 use crate::verification::corrections::{CHECK, attempts};
 use crate::{HOST, LUNA, SOL};
 
 const SIMPLE: &str = "smart_saving_simple";
 const COMPLEX: &str = "smart_saving_complex";
 
+/// The ids of the questions in the last request to Jev.
 fn questions(world: &World) -> Vec<String> {
     world.jev.asked().last().unwrap().body["questions"].as_object().unwrap().keys().cloned().collect()
 }
@@ -34,11 +37,11 @@ fn auto_asks_once_for_the_branch_and_any_competence() {
         (200, json!({"branch_id": COMPLEX, "assessment": {"score": 0.73, "partial": false}}))
     );
     let asked = world.jev.asked();
-    assert_eq!(
-        (asked.len(), &asked[1].body["state"], &asked[1].body["model"]),
-        (2, &request, &json!("typesafe/jev-1.13"))
-    );
-    assert_eq!((questions(&world), asked[0].peer), (vec!["branch".to_owned(), "competence".into()], asked[1].peer));
+    assert_eq!(asked.len(), 2);
+    assert_eq!(*asked[1].state(), request);
+    assert_eq!(asked[1].model(), "typesafe/jev-1.13");
+    assert_eq!(questions(&world), ["branch", "competence"]);
+    assert_eq!(asked[0].peer, asked[1].peer, "the connection is kept alive");
 
     for score in [json!(2.1), json!(-1), json!("1"), json!(null)] {
         world.jev.always(Answer::Overlaid(
@@ -48,11 +51,7 @@ fn auto_asks_once_for_the_branch_and_any_competence() {
     }
     world.jev.always(choose("complex"));
     assert_eq!(world.decider(&[("OPENROUTER_API_KEY_FILE", "")]).decide(&request).0, 200);
-    assert_eq!(
-        world.jev.asked().last().unwrap().body["model"],
-        "jev-1.13.0",
-        "with only TypeSafe's key, TypeSafe is asked"
-    );
+    assert_eq!(world.jev.asked().last().unwrap().model(), "jev-1.13.0", "with only TypeSafe's key, TypeSafe is asked");
 }
 
 #[test]
@@ -75,7 +74,8 @@ fn rules_follows_its_formula_to_the_boundary() {
     ] {
         assert_eq!(decide(json!({SIMPLE: simple, COMPLEX: complex}), score).1["branch_id"], branch, "{simple}");
     }
-    assert_eq!((world.jev.asked().len(), questions(&world)), (5, vec!["competence".to_owned(), "complexity".into()]));
+    assert_eq!(world.jev.asked().len(), 5);
+    assert_eq!(questions(&world), ["competence", "complexity"]);
     for invalid in
         [json!(null), json!({SIMPLE: 1}), json!({SIMPLE: 0.9, COMPLEX: 0.9}), json!({SIMPLE: 0.9, "other": 0.1})]
     {
@@ -99,17 +99,16 @@ fn whole_oldest_rounds_are_dropped_and_the_fixed_parts_never_cut() {
         );
         let mut kept = decision_request(&["second", "third"], Some(0));
         kept["history_partial"] = json!(true);
-        assert_eq!(world.jev.asked().last().unwrap().body["state"], kept);
+        assert_eq!(*world.jev.asked().last().unwrap().state(), kept);
     }
     assert_eq!(decider.decide(decision_request(&[&long], Some(0))), (200, json!({"branch_id": COMPLEX})));
     assert_eq!(questions(&world), ["branch"]);
 
     let mut too_long = decision_request(&[], None);
     too_long["latest_user"][0]["text"] = json!(long.repeat(2));
-    assert_eq!(
-        (decider.decide(too_long).0, decider.decide(" ".repeat((4 << 20) + 1)).0, world.jev.asked().len()),
-        (413, 413, 3)
-    );
+    assert_eq!(decider.decide(too_long).0, 413);
+    assert_eq!(decider.decide(" ".repeat((4 << 20) + 1)).0, 413);
+    assert_eq!(world.jev.asked().len(), 3);
 }
 
 /// Whether a value fits a schema of the OpenAPI file, in the few keywords that the file uses.
@@ -138,16 +137,16 @@ fn fits(value: &Value, schema: &Value, file: &Value) -> bool {
         "$ref" => fits(value, file.pointer(&rule.as_str().unwrap()[1..]).unwrap(), file),
         "type" => {
             if rule.is_array() {
-                each(rule).any(is)
+                array(rule).iter().any(is)
             } else {
                 is(rule)
             }
         }
-        "enum" => each(rule).any(|allowed| allowed == value),
-        "oneOf" => each(rule).filter(|option| fits(value, option, file)).count() == 1,
-        "required" => each(rule).all(|name| value.get(name.as_str().unwrap()).is_some()),
+        "enum" => array(rule).iter().any(|allowed| allowed == value),
+        "oneOf" => array(rule).iter().filter(|option| fits(value, option, file)).count() == 1,
+        "required" => array(rule).iter().all(|name| value.get(name.as_str().unwrap()).is_some()),
         "properties" | "additionalProperties" => value.as_object().into_iter().flatten().all(field_fits),
-        "items" => each(value).all(|item| fits(item, rule, file)),
+        "items" => value.as_array().into_iter().flatten().all(|item| fits(item, rule, file)),
         "minLength" | "minItems" | "minProperties" => {
             length.is_none_or(|length| length as u64 >= rule.as_u64().unwrap())
         }
@@ -177,7 +176,7 @@ fn spoilings(value: &Value) -> Vec<Value> {
         all.extend([with(&|fields| fields.remove(name)), with(&|fields| fields.insert("extra".into(), json!(1)))]);
         all.extend(spoilings(field).iter().map(|spoilt| with(&|fields| fields.insert(name.clone(), spoilt.clone()))));
     }
-    all.extend(each(value).take(1).flat_map(spoilings).map(|spoilt| json!([spoilt])));
+    all.extend(value.as_array().into_iter().flatten().take(1).flat_map(spoilings).map(|spoilt| json!([spoilt])));
     all
 }
 
@@ -220,18 +219,16 @@ fn the_handler_takes_and_gives_exactly_what_the_openapi_file_says() {
     {
         assert_eq!(decide(&request, "Bearer open").0, 400, "{request}");
     }
-    assert_eq!(
-        [decide(&rated, "Bearer open").0, decide(&text.replace("It still", &"x".repeat(30_000)), "Bearer open").0],
-        [200, 413]
-    );
+    assert_eq!(decide(&rated, "Bearer open").0, 200);
+    assert_eq!(decide(&text.replace("It still", &"x".repeat(30_000)), "Bearer open").0, 413);
 
     let asked = world.jev.asked().len();
-    assert_eq!([decide(&text, "open"), decide(&text, "")], [(); 2].map(|()| (401, json!({"error": "unauthorized"}))));
+    for wrong_key in ["open", ""] {
+        assert_eq!(decide(&text, wrong_key), (401, json!({"error": "unauthorized"})), "{wrong_key:?}");
+    }
     let health = RUNTIME.block_on(reply(decider.client.get(format!("{}/health", decider.url))));
-    assert!(
-        health == (200, json!({"status": "ok"}))
-            && fits(&health.1, &schema(&file["paths"]["/health"]["get"]["responses"]["200"]), &file)
-    );
+    assert_eq!(health, (200, json!({"status": "ok"})));
+    assert!(fits(&health.1, &schema(&file["paths"]["/health"]["get"]["responses"]["200"]), &file));
     for old in ["/classify", "/v1/classify", "/decisions"] {
         assert_eq!(RUNTIME.block_on(reply(decider.client.post(format!("{}{old}", decider.url)))).0, 404);
     }
@@ -252,11 +249,12 @@ fn the_handler_takes_and_gives_exactly_what_the_openapi_file_says() {
         assert!(fits(&body, &schema(&operation["responses"][status.to_string()]), &file), "{status} {body}");
         statuses.insert(status.to_string());
     }
-    assert!(statuses.iter().eq(operation["responses"].as_object().unwrap().keys()));
-    assert!(
-        world.read("log").contains("status=504")
-            && ["It still", JEV_KEY, "Bearer"].iter().all(|secret| !world.read("log").contains(secret))
-    );
+    let documented: BTreeSet<_> = operation["responses"].as_object().unwrap().keys().cloned().collect();
+    assert_eq!(statuses, documented, "the statuses that were seen, against those in the file");
+    assert_contains!(world.read("log"), "status=504");
+    for secret in ["It still", JEV_KEY, "Bearer"] {
+        assert_lacks!(world.read("log"), secret);
+    }
 }
 
 /// What a request gets when Jev has outlasted the time limit once, and is being tried again.
@@ -268,7 +266,8 @@ fn refusal_behind_a_slow_call(world: &World) -> (u16, Value) {
     let slow = RUNTIME.spawn(reply(decider.request(decision_request(&[], None))));
     world.jev.was_asked.wait_for(asked + 2);
     let refusal = decider.decide(decision_request(&[], None));
-    assert_eq!((RUNTIME.block_on(slow).unwrap().0, world.jev.was_asked.count()), (504, asked + 2));
+    assert_eq!(RUNTIME.block_on(slow).unwrap().0, 504);
+    assert_eq!(world.jev.was_asked.count(), asked + 2);
     refusal
 }
 
@@ -312,7 +311,8 @@ fn concurrency_is_bounded_and_shutdown_lets_decisions_finish() {
     let decisions = [(); 2].map(|()| RUNTIME.spawn(reply(decider.request(decision_request(&[], None)))));
     world.jev.was_asked.wait_for(2);
     let queued = decider.request(decision_request(&[], None)).timeout(std::time::Duration::from_millis(300));
-    assert!(RUNTIME.block_on(async { queued.send().await }).is_err() && world.jev.was_asked.count() == 2);
+    assert!(RUNTIME.block_on(async { queued.send().await }).is_err(), "a third decision did not wait");
+    assert_eq!(world.jev.was_asked.count(), 2);
     assert_eq!(RUNTIME.block_on(reply(decider.client.get(format!("{}/health", decider.url)))).0, 200);
 
     send(decider.process.id(), rustix::process::Signal::TERM);
@@ -338,18 +338,20 @@ fn its_settings_are_checked_and_the_standard_proxy_variables_apply() {
     ] {
         world.try_shell(&format!("{variables} route-codex decider serve")).exited(1).says(complaint);
     }
-    assert!(world.decider(&[("HOST", "0.0.0.0")]).greeting.contains("warning: anyone"));
+    assert_contains!(world.decider(&[("HOST", "0.0.0.0")]).greeting, "warning: anyone");
 
     let proxy = CorporateProxy::start(&[("jev.test", world.jev.address)]);
     world.write("authority.pem", &proxy.authority_pem);
     world.set("SSL_CERT_FILE", world.path("authority.pem"));
     let decider = world
         .decider(&[("https_proxy", &proxy.url), ("OPENROUTER_DECISIONS_URL", "https://jev.test/api/alpha/decisions")]);
-    assert!(decider.greeting.contains("127.0.0.1") && !decider.greeting.contains("warning"));
+    assert_contains!(decider.greeting, "127.0.0.1");
+    assert_lacks!(decider.greeting, "warning");
     assert_eq!([(); 2].map(|()| decider.decide(decision_request(&[], None)).0), [200; 2]);
     assert_eq!(proxy.requests.lock().len(), 1);
     let direct = world.decider(&[("HTTP_PROXY", &proxy.url), ("NO_PROXY", "127.0.0.1")]);
-    assert_eq!((direct.decide(decision_request(&[], None)).0, proxy.requests.lock().len()), (200, 1));
+    assert_eq!(direct.decide(decision_request(&[], None)).0, 200);
+    assert_eq!(proxy.requests.lock().len(), 1);
 }
 
 #[test]
@@ -370,34 +372,33 @@ fn the_router_decides_through_it_with_no_key_of_its_own() {
     world.run(&["--verify", CHECK, "exec", "write"]).succeeded().says("Jev UNKNOWN");
     assert_eq!(world.openai.pairs(), [LUNA, LUNA, SOL, SOL]);
 
-    let advice: Vec<Value> = world.calls().iter().map(|call| call["jev"].clone()).collect();
-    assert!(advice.iter().all(|jev| {
-        ["confidence", "resolved_version", "input_tokens", "cost_usd"]
-            .iter()
-            .all(|field| jev.get(field) == Some(&Value::Null))
-    }));
-    assert_eq!(
-        advice.iter().map(|jev| jev["assessment"].clone()).collect::<Value>(),
-        json!([null, null, {"score": 0.73, "partial": false, "pairs": [LUNA]}, null])
-    );
+    let calls = world.calls();
+    for jev in non_empty(calls.iter().map(Call::jev)) {
+        assert_eq!(jev.confidence, None);
+        assert_eq!(jev.resolved_version, None);
+        assert_eq!(jev.input_tokens, None);
+        assert_eq!(jev.cost_usd, None);
+    }
+    let assessments: Vec<_> = calls.iter().map(|call| call.jev().assessment.clone()).collect();
+    let of_luna = Assessment { score: 0.73, partial: false, pairs: vec![LUNA.into()] };
+    assert_eq!(assessments, [None, None, Some(of_luna), None]);
     world.run(&["report", "last"]).says("the work before, on gpt-6-luna/high, was rated 0.73");
     world
         .run(&["report", "summary", "--verbose"])
         .says("gpt-6-luna/high 1 0 0.73")
         .says("the decider service's own question");
-    let summary = world.run(&["report", "summary", "--json"]).json();
-    assert_eq!(summary["groups"][0].get("question_version"), Some(&Value::Null));
+    let summary = world.summary(&[]);
+    assert_eq!(summary.groups[0].question_version, None);
 
     world.configure(&format!("{settings}\njev.decider_auth_env = 'TEAM_KEY'"));
     world.set("TEAM_KEY", "wrong-team-key");
     world.openai.script([run("env")]);
     world.run(&["exec", "hi"]).succeeded();
-    assert_eq!(
-        (world.decisions(), &world.openai.pairs()[4..]),
-        (vec!["bypass:key_refused".to_owned(); 2], &[HOST.to_owned(), HOST.into()][..])
-    );
+    assert_eq!(world.decisions(), ["bypass:key_refused"; 2]);
+    assert_eq!(world.openai.pairs()[4..], [HOST; 2]);
     let shown_the_environment = &world.openai.turns()[5];
-    assert!(shown_the_environment.mentions("CODEX_HOME=") && !shown_the_environment.mentions("wrong-team-key"));
+    assert!(shown_the_environment.mentions("CODEX_HOME="));
+    assert!(!shown_the_environment.mentions("wrong-team-key"));
 }
 
 /// Two paid requests, never retried. Start `route-codex decider serve` with a real key first.
@@ -410,6 +411,7 @@ fn live_smoke() {
     {
         let (status, decision) =
             RUNTIME.block_on(reply(crate::support::bare_proxy::client().post(&url).json(&request)));
-        assert_eq!((status, decision["assessment"]["score"].is_number()), (200, is_rated), "{decision}");
+        assert_eq!(status, 200, "{decision}");
+        assert_eq!(decision["assessment"]["score"].is_number(), is_rated, "{decision}");
     }
 }

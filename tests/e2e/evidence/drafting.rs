@@ -1,4 +1,4 @@
-//! `bench tasks --from-git`, on a history that has every awkward kind of commit.
+//! `bench tasks --from-git` drafts sound tasks from a history that has every awkward kind of commit.
 
 use crate::support::world::World;
 

@@ -1,9 +1,10 @@
 //! A comparison grades the work, and knows when it cannot.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use crate::support::each;
+use crate::assertions::non_empty;
 use crate::support::openai::{Seen, judged_as_asked_for, run};
+use crate::support::records::Comparison;
 use crate::support::world::World;
 use crate::verification::tested::{node_project, test};
 
@@ -15,22 +16,25 @@ fn task(id: &str, rest: &str) -> String {
     format!("[[task]]\nid = '{id}'\nrepository = 'project'\ncommit = 'start'\nprompt = 'work'\n{rest}\n")
 }
 
-/// The agent runs the command that is in `plan`, which lies beside the project.
+/// Has each run's agent run the script `plan`, which lies beside the project, and tags the commit that tasks start on.
 fn with_an_agent(world: World) -> World {
     world.configure("verify.judge = 'off'\nverify.detect = false");
     let step = run(&format!("sh {}", world.path("plan").display()));
-    let is_first = |call: &Seen| call.is_turn() && call.items("custom_tool_call").next().is_none();
+    let is_first = |call: &Seen| call.is_turn() && !call.has_item("custom_tool_call");
     world.openai.when(move |call| is_first(call).then(|| step.clone()));
     world.shell("git tag start");
     world
 }
 
-fn passes(world: &World, plan: &str) -> Value {
+/// Compares afresh with an agent that runs `plan`, and says whether it passed. Every arm has to agree.
+fn passes(world: &World, plan: &str) -> bool {
     world.write("plan", plan);
-    let results = world.run(&[&COMPARE[..], &["--fresh"]].concat()).succeeded().json();
-    let passed: Vec<_> = each(&results["runs"]).map(|run| run["failure"].is_null()).collect();
-    assert!(passed.iter().all(|one| *one == passed[0]), "{results}");
-    passed[0].into()
+    let results: Comparison = world.run(&[&COMPARE[..], &["--fresh"]].concat()).succeeded().record();
+    let has_passed = results.runs[0].failure.is_none();
+    for run in &results.runs {
+        assert_eq!(run.failure.is_none(), has_passed, "{:#?}", results.runs);
+    }
+    has_passed
 }
 
 #[test]
@@ -44,10 +48,11 @@ fn work_that_loses_a_function_and_deletes_its_test_does_not_pass() {
         "judged = true",
     ] {
         world.write("tasks.toml", task("more", &format!("checks = ['npm test']\n{grading}")));
-        assert_eq!([passes(&world, ADD_MORE), passes(&world, LOSE_A_FUNCTION)], [true, false], "{grading}");
+        assert!(passes(&world, ADD_MORE), "sound work failed, with {grading}");
+        assert!(!passes(&world, LOSE_A_FUNCTION), "the loss passed, with {grading}");
     }
     world.openai.judge(vec![judged_as_asked_for(); 3]);
-    assert_eq!(passes(&world, LOSE_A_FUNCTION), true);
+    assert!(passes(&world, LOSE_A_FUNCTION));
 }
 
 #[test]
@@ -66,9 +71,12 @@ fn a_task_whose_tests_cannot_start_in_a_copy_is_left_out_before_any_call() {
         "tasks.toml",
         lacking + &task("sound", "judged = true\nchecks = ['npm test']\nsetup = 'touch version.js'"),
     );
-    let results = world.run(&COMPARE).succeeded().says("\"lacking\" is left out").json();
-    assert!(each(&results["runs"]).all(|run| run["task"] == "sound"), "{results}");
-    assert_eq!((&results["finished"], results["left_out"]["lacking"].is_string()), (&json!(true), true));
+    let results: Comparison = world.run(&COMPARE).succeeded().says("\"lacking\" is left out").record();
+    for run in non_empty(&results.runs) {
+        assert_eq!(run.task, "sound", "{results:#?}");
+    }
+    assert!(results.finished);
+    assert!(results.left_out.contains_key("lacking"), "{:?}", results.left_out);
 }
 
 #[test]
@@ -83,8 +91,8 @@ fn a_copy_has_the_tasks_submodules_and_the_agent_cannot_read_codexs_databases() 
     world.write("tasks.toml", task("copy", "checks = ['grep 42 answer && ! grep . seen']"));
     let codex = world.path("codex");
     let look = format!("grep -rl PAST-REQUEST {} | tee seen", codex.display());
-    assert!(world.shell(&format!("{look}; rm seen")).contains(".sqlite"));
-    assert_eq!(passes(&world, &format!("cp library/answer .; {look}")), true);
+    assert_contains!(world.shell(&format!("{look}; rm seen")), ".sqlite");
+    assert!(passes(&world, &format!("cp library/answer .; {look}")));
 }
 
 #[test]
@@ -97,7 +105,7 @@ fn a_comparison_that_was_graded_by_earlier_rules_can_be_shown_but_not_added_to()
     let mut entries: Value = serde_json::from_slice(&std::fs::read(&journal).unwrap()).unwrap();
     entries.as_object_mut().unwrap().retain(|field, _| field != "grading" && field != "left_out");
     std::fs::write(&journal, entries.to_string()).unwrap();
-    assert_eq!(world.run(&COMPARE).succeeded().json()["finished"], true);
+    assert!(world.run(&COMPARE).succeeded().record::<Comparison>().finished);
 
     entries["runs"].as_array_mut().unwrap().pop();
     std::fs::write(&journal, entries.to_string()).unwrap();

@@ -1,11 +1,12 @@
-//! `bench compare --history`, on sessions that the real Codex logged.
+//! `bench compare --history` makes tasks of sessions that the real Codex logged, and runs them in sealed copies.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::SOL_LOW;
-use crate::support::each;
+use crate::assertions::non_empty;
 use crate::support::jev::choose;
-use crate::support::openai::{Reply, judgement, patch, run, say};
+use crate::support::openai::{Reply, Seen, judgement, patch, run, say};
+use crate::support::records::Comparison;
 use crate::support::world::World;
 
 const COMPARE: [&str; 6] = ["bench", "compare", "--history", "--jobs", "2", "--yes"];
@@ -16,10 +17,9 @@ fn work_in_the_past(world: &World, request: &str, file: &str) {
     world.shell(&format!("codex exec '{request}' && git add . && git commit -qm done"));
 }
 
+/// Makes this reply the first step of every later turn.
 fn from_now_on(world: &World, step: Reply) {
-    world
-        .openai
-        .when(move |call| (call.is_turn() && call.items("custom_tool_call").next().is_none()).then(|| step.clone()));
+    world.openai.when(move |call| (call.is_turn() && !call.has_item("custom_tool_call")).then(|| step.clone()));
 }
 
 fn every_byte(world: &World) -> String {
@@ -29,21 +29,25 @@ fn every_byte(world: &World) -> String {
 #[test]
 fn a_planted_difference_is_found_and_none_is_claimed_where_there_is_none() {
     let mut world = World::new();
-    (0..8).for_each(|number| work_in_the_past(&world, &format!("write file {number}"), &format!("file{number}")));
+    for number in 0..8 {
+        work_in_the_past(&world, &format!("write file {number}"), &format!("file{number}"));
+    }
     from_now_on(&world, run("echo work >work"));
-    let ratio = |world: &World, more: &[&str]| -> (Value, [f64; 2]) {
+    let compare = |world: &World, flags: &[&str]| {
         let before = every_byte(world);
-        let results = world.run(&[&COMPARE[..], &["--json", "--budget", "9"], more].concat()).succeeded().json();
+        let results: Comparison = world.fetch(&COMPARE, &[&["--budget", "9"], flags].concat());
         assert_eq!(every_byte(world), before);
-        let ends = ["low", "high"].map(|end| results["against_pin"]["cost_ratio"][end].as_f64().unwrap());
-        (results, ends)
+        results
     };
     world.openai.judge([judgement("unknown", "none")]);
     world.configure("verify.judge = 'off'");
-    let (results, [_, high]) = ratio(&world, &[]);
-    assert!(high < 1.0 && results["judged"] == true && each(&results["runs"]).len() == 16, "{results}");
-    let failed = each(&results["runs"]).find(|run| !run["failure"].is_null()).unwrap();
-    let [run, task, arm] = ["run", "task", "arm"].map(|field| failed[field].as_str().unwrap());
+    let cost_ratio = |results: &Comparison| results.against_pin.as_ref().unwrap().cost_ratio.unwrap();
+    let results = compare(&world, &[]);
+    assert!(cost_ratio(&results).high < 1.0, "{results:#?}");
+    assert!(results.judged);
+    assert_eq!(results.runs.len(), 16, "{results:#?}");
+    let failed = results.runs.iter().find(|run| run.failure.is_some()).unwrap();
+    let (run, task, arm) = (failed.run.as_ref().unwrap(), &failed.task, &failed.arm);
     world
         .run(&COMPARE)
         .says("It cost 0.0")
@@ -54,20 +58,24 @@ fn a_planted_difference_is_found_and_none_is_claimed_where_there_is_none() {
     world.run(&["diff", run]).succeeded().says("+work");
     world.run(&["report", "list"]).says(&format!("task {task} on {arm}"));
     world.run(&["status"]).says("Measured on 20").says("It cost 0.");
-    let summary = world.run(&["report", "summary", "--json"]).json();
-    let projects: Vec<&Value> = each(&summary["by_project"]).map(|row| &row["project"]).collect();
-    assert_eq!(json!([summary["groups"], projects]), json!([[], [world.project]]), "a copy is no project");
-    let judges = world.openai.calls(|call| call.is_judge());
-    assert!(judges.len() == 16 && judges.iter().all(|call| call.model() == "gpt-6.2-sol" && !call.mentions("routed")));
+    let summary = world.summary(&[]);
+    let projects: Vec<_> = summary.by_project.iter().map(|row| row.project.as_ref()).collect();
+    assert_eq!(summary.groups, []);
+    assert_eq!(projects, [Some(&world.project)], "a copy is no project");
+    let judges = world.openai.calls(Seen::is_judge);
+    assert_eq!(judges.len(), 16);
+    for call in judges {
+        assert_eq!(call.model(), "gpt-6.2-sol");
+        assert!(!call.mentions("routed"));
+    }
 
     // Both arms are then the same model, under the same instructions.
     world.jev.always(choose("sol/low"));
     world.configure_codex("model = 'gpt-6.2-sol'\nmodel_reasoning_effort = 'low'");
-    let (results, [low, high]) = ratio(&world, &["--fresh"]);
-    assert!(
-        low < 1.0 && high > 1.0 && results["against_pin"]["why"] == "the difference in cost could be chance",
-        "{results}"
-    );
+    let results = compare(&world, &["--fresh"]);
+    assert!(cost_ratio(&results).low < 1.0, "{results:#?}");
+    assert!(cost_ratio(&results).high > 1.0, "{results:#?}");
+    assert_eq!(results.against_pin.unwrap().why, "the difference in cost could be chance");
     world.run(&COMPARE).says("To use it: codex -m gpt-6.2-sol -c model_reasoning_effort=low");
 }
 
@@ -90,12 +98,13 @@ fn only_public_requests_that_changed_files_are_drawn_and_they_are_shown_first() 
     asked.says("No run starts once $").says("add --yes");
     let drafted: toml::Table = world.run(&["bench", "tasks", "--from-history"]).succeeded().stdout.parse().unwrap();
     assert_eq!(drafted["task"].as_array().unwrap().len(), 1);
-    assert!(world.jev.asked().is_empty() && world.openai.turns().len() == calls);
+    assert!(world.jev.asked().is_empty());
+    assert_eq!(world.openai.turns().len(), calls);
 
     // The rule is in no commit, and holds in the copy all the same.
     from_now_on(&world, run("cat customers/list; touch work"));
     world.run(&COMPARE).succeeded();
-    assert_eq!(world.jev.asked().len(), 1);
+    assert_eq!(world.jev.asked().len(), 1, "Jev was asked again once the agent had named the private file");
 }
 
 #[test]
@@ -140,21 +149,29 @@ fn an_old_request_can_reach_nothing_but_its_copy_and_the_installed_dependencies(
     );
     from_now_on(&world, run(&attempts));
     let (before, earlier) = (every_byte(&world), world.openai.calls(|_| true).len());
-    let results = world.run(&[&COMPARE[..], &["--json"]].concat()).succeeded().json();
+    let results: Comparison = world.fetch(&COMPARE, &[]);
     assert_eq!(every_byte(&world), before);
-    assert!(["reached", "hooked", "home/new"].iter().all(|name| !world.path(name).exists()));
-    assert!(world.openai.state.lock().other_requests.iter().all(|(path, ..)| !path.contains("deploy")));
+    for name in ["reached", "hooked", "home/new"] {
+        assert!(!world.path(name).exists(), "{name}");
+    }
+    let has_deployed = world.openai.state.lock().other_requests.iter().any(|(path, ..)| path.contains("deploy"));
+    assert!(!has_deployed, "the old request reached the network");
     let calls = &world.openai.calls(|_| true)[earlier..];
-    assert!(
-        ["FINISHED", "PASSWORD", "SEES today"].iter().all(|hidden| calls.iter().all(|call| !call.mentions(hidden)))
-    );
+    for hidden in ["FINISHED", "PASSWORD", "SEES today"] {
+        for call in non_empty(calls) {
+            assert!(!call.mentions(hidden), "{hidden}");
+        }
+    }
     let last_of_the_pin = calls.iter().rfind(|call| call.is_turn() && call.pair() == SOL_LOW).unwrap();
-    assert!(
-        ["OUR RULES", "SEES old", "drwx------"].iter().all(|seen| last_of_the_pin.mentions(seen)),
-        "{:?}",
-        last_of_the_pin.input.last()
-    );
+    for seen in ["OUR RULES", "SEES old", "drwx------"] {
+        assert!(last_of_the_pin.mentions(seen), "{seen} is not in {:?}", last_of_the_pin.input.last());
+    }
     let judges: Vec<_> = calls.iter().filter(|call| call.is_judge()).collect();
-    assert!(judges.len() == 3 && judges.iter().all(|call| call.mentions("SEES old")), "our own hook still runs");
-    assert!(each(&results["arms"]).all(|arm| arm["passed"] == 1), "{results}");
+    assert_eq!(judges.len(), 3, "our own hook still runs");
+    for call in judges {
+        assert!(call.mentions("SEES old"));
+    }
+    for arm in non_empty(&results.arms) {
+        assert_eq!(arm.passed, 1, "{results:#?}");
+    }
 }

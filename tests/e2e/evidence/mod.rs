@@ -1,9 +1,9 @@
-//! `prove`, `bench` and `tune`.
+//! Tests of the commands that measure routing: `prove`, `bench` and `tune`.
 
-pub mod compare;
-pub mod drafting;
-pub mod grading;
+mod compare;
+mod drafting;
+mod grading;
 mod history;
-pub mod prove;
-pub mod replay;
-pub mod tune;
+mod prove;
+mod replay;
+mod tune;

@@ -1,25 +1,25 @@
-//! `prove`, against an upstream that is sound, and against one fault for each check.
+//! `prove` passes a sound upstream, and each of its checks fails for the fault that it looks for.
 
 use serde_json::{Value, json};
 
 use crate::routing::subagents::{collaborate, is_subagent, spawn_agent};
-use crate::support::each;
 use crate::support::jev::{Answer, choose};
 use crate::support::openai::{Reply, Seen, Step, error, run, say, stall};
+use crate::support::records::{JevCheck, Proof};
 use crate::support::signal::Signal;
 use crate::support::world::{Transport, World};
 use crate::{HOST, LUNA, SOL, SOL_LOW, TERRA, on_both_transports};
 
 on_both_transports!(a_sound_upstream_is_proven_for_its_pairs_only);
 
-/// A model that does what the proof asks, except to spawn a sub-agent.
+/// A rule for a model that does what the proof asks, except to spawn a sub-agent.
 fn obey(call: &Seen) -> Option<Reply> {
     let printed = call.items("custom_tool_call_output").next_back().map(Value::to_string).unwrap_or_default();
     let between = |opening, closing| Some(printed.split_once(opening)?.1.split_once(closing)?.0);
     call.is_turn().then(|| match (call.last_user_text(), between("run `", '`'), between("word is ", '.')) {
         (asked, ..) if asked.contains("Count from") => stall(&Signal::default()),
         (asked, ..) if asked.contains("Stop counting") => say("OK"),
-        _ if call.mentions("test of compaction") && call.items("compaction").next().is_none() => run("echo ready"),
+        _ if call.mentions("test of compaction") && !call.has_item("compaction") => run("echo ready"),
         _ if call.mentions("test of compaction") || call.mentions("test of delegation") => say("OK"),
         (_, _, Some(word)) => say(word),
         (_, command, _) => run(command.unwrap_or("cat start.txt")),
@@ -33,17 +33,9 @@ fn delegate(call: &Seen) -> Option<Reply> {
     }
     (call.is_turn() && call.mentions("test of delegation")).then(|| match call.items("function_call").count() {
         0 => spawn_agent(),
-        1 if call.items("agent_message").next().is_none() => collaborate("wait_agent", json!({})),
+        1 if !call.has_item("agent_message") => collaborate("wait_agent", json!({})),
         _ => say("OK"),
     })
-}
-
-fn is_compaction(call: &Seen) -> bool {
-    call.metadata()["request_kind"] == "compaction"
-}
-
-fn results(proof: &Value) -> Vec<&str> {
-    each(&proof["checks"]).map(|check| check["result"].as_str().unwrap()).collect()
 }
 
 fn a_sound_upstream_is_proven_for_its_pairs_only(transport: Transport) {
@@ -52,28 +44,29 @@ fn a_sound_upstream_is_proven_for_its_pairs_only(transport: Transport) {
     world.openai.when(obey);
     let asking = world.run(&["prove"]).exited(1).says("about 17 model calls").says("add --yes");
     asking.says("asks Jev 40 bundled questions, for roughly $");
-    assert!(world.openai.calls(|_| true).is_empty() && world.jev.asked().is_empty());
+    assert!(world.openai.calls(|_| true).is_empty());
+    assert!(world.jev.asked().is_empty());
 
-    let proof = world.run(&["prove", "--yes", "--json"]).succeeded().json();
-    assert_eq!(results(&proof), ["PASS"; 8], "{proof:#}");
+    let proof: Proof = world.fetch(&["prove", "--yes"], &[]);
+    assert_eq!(proof.results(), ["PASS"; 8], "{proof:#?}");
     assert_eq!(world.openai.pairs()[..12], [SOL, LUNA, SOL, SOL_LOW, SOL, TERRA, SOL, SOL, LUNA, LUNA, LUNA, SOL]);
     let pairs_of = |wanted: fn(&Seen) -> bool| world.openai.calls(wanted).iter().map(Seen::pair).collect::<Vec<_>>();
-    assert_eq!(pairs_of(is_compaction), [HOST, SOL_LOW]);
+    assert_eq!(pairs_of(Seen::is_compaction), [HOST, SOL_LOW]);
     assert_eq!(pairs_of(is_subagent), [LUNA]);
     assert!(pairs_of(|call| !call.is_prewarm()).len() <= 17);
     assert_eq!(
-        each(&proof["switches"]).map(|switch| switch["cached_tokens"].as_u64().unwrap() > 0).collect::<Vec<_>>(),
+        proof.switches.iter().map(|switch| switch.cached_tokens.unwrap() > 0).collect::<Vec<_>>(),
         [false, true, true, true, false, true]
     );
     // Jev sent everything to Luna, and routing goes on all the same.
-    assert_eq!([&proof["jev"]["hard"], &proof["jev"]["hard_to_luna"]], [16, 16]);
+    assert_eq!(proof.jev, JevCheck::Asked { hard: 16, hard_to_luna: Some(16) });
     assert_eq!(world.jev.asked().len(), 40);
 
     world.configure("routing.require_proof = true");
     world.run(&["exec", "Stop counting"]).succeeded().never_says("unproven");
     assert_eq!(world.decisions(), ["jev"]);
     let asked = world.jev.asked();
-    assert_eq!(asked[0].body["questions"]["route"], asked[40].body["questions"]["route"]);
+    assert_eq!(asked[0].question("route").unwrap(), asked[40].question("route").unwrap());
     world.configure("routing.require_proof = true\nrouting.pairs = ['luna/low', 'gpt-6.1-sol/high']");
     world.run(&["exec", "Stop counting"]).succeeded().says("run `route-codex prove`");
     assert_eq!(world.decisions(), ["bypass:unproven"]);
@@ -87,10 +80,8 @@ fn each_check_can_fail() {
     }
     let faults: [(usize, Fault); 10] = [
         (0, |call| on_luna(call).then(|| error(401, "invalid_api_key", "Not for this model."))),
-        (1, |call| {
-            obey(call).filter(|_| on_luna(call)).map(|reply| Reply { served_by: Some("gpt-5.5".into()), ..reply })
-        }),
-        (1, |call| obey(call).filter(|_| on_luna(call)).map(|reply| reply.with("reasoning", json!({"effort": "low"})))),
+        (1, |call| if on_luna(call) { Some(Reply { served_by: Some("gpt-5.5".into()), ..obey(call)? }) } else { None }),
+        (1, |call| if on_luna(call) { Some(obey(call)?.with("reasoning", json!({"effort": "low"}))) } else { None }),
         (2, |call| (call.mentions("word is") && !call.mentions("Count from")).then(|| say("I saw no word."))),
         (3, |call| on_luna(call).then(|| Reply { steps: vec![Step::Cut], ..Reply::default() })),
         (4, |call| {
@@ -98,12 +89,11 @@ fn each_check_can_fail() {
                 .then(|| error(400, "invalid_request", "A dangling answer."))
         }),
         (5, |call| {
-            (on_luna(call) && call.items("compaction").next().is_some())
-                .then(|| error(400, "invalid_request", "Not my compaction."))
+            (on_luna(call) && call.has_item("compaction")).then(|| error(400, "invalid_request", "Not my compaction."))
         }),
-        (6, |call| (is_compaction(call) && call.pair() == SOL_LOW).then(|| error(400, "invalid_request", "No."))),
+        (6, |call| (call.is_compaction() && call.pair() == SOL_LOW).then(|| error(400, "invalid_request", "No."))),
         (6, |call| {
-            (on_luna(call) && call.mentions("test of compaction") && call.items("compaction").next().is_some())
+            (on_luna(call) && call.mentions("test of compaction") && call.has_item("compaction"))
                 .then(|| error(400, "invalid_request", "Not my compaction."))
         }),
         (7, |call| (is_subagent(call) && call.pair() == LUNA).then(|| error(400, "invalid_request", "Not my task."))),
@@ -118,8 +108,8 @@ fn each_check_can_fail() {
         world.openai.when(fault);
         world.openai.when(delegate);
         world.openai.when(obey);
-        let proof = world.run(&["prove", "--yes", "--json"]).exited(1).json();
-        assert_eq!(results(&proof)[check], "FAIL", "{proof:#}");
+        let proof: Proof = world.run(&["prove", "--yes", "--json"]).exited(1).record();
+        assert_eq!(proof.results()[check], "FAIL", "check {check} of {proof:#?}");
     }
 }
 
@@ -135,17 +125,15 @@ fn a_failed_proof_holds_runs_in_shadow_until_one_passes() {
     world.openai.when(obey);
     world.run(&["prove", "--yes"]).exited(1).says("FAIL the upstream refused gpt-6-luna/high");
     world.run(&["exec", "Stop counting"]).succeeded().says("the switching proof failed");
-    assert_eq!(
-        (world.decisions(), world.openai.pairs().pop().unwrap()),
-        (vec!["bypass:unproven".to_owned()], HOST.into())
-    );
+    assert_eq!(world.decisions(), ["bypass:unproven"]);
+    assert_eq!(world.openai.pairs().pop().unwrap(), HOST);
 
     refusing.raise();
-    assert_eq!(results(&world.run(&["prove", "--yes", "--json"]).succeeded().json()), ["UNKNOWN"; 8]);
-    assert_eq!(world.run(&["status", "--json"]).json()["proof"], "failed");
+    assert_eq!(world.fetch::<Proof>(&["prove", "--yes"], &[]).results(), ["UNKNOWN"; 8]);
+    assert_eq!(world.status(&[]).proof, "failed");
     limited.raise();
     world.run(&["prove", "--yes"]).succeeded().says("Switching is proven").says("sub-agent UNKNOWN none was spawned");
-    assert_eq!(world.run(&["status", "--json"]).json()["routing"], true);
+    assert!(world.status(&[]).routing);
 }
 
 #[test]
@@ -153,9 +141,9 @@ fn a_proof_that_the_first_release_stored_still_counts() {
     for (standing, decision) in [("failed", "bypass:unproven"), ("proven", "jev")] {
         let world = World::new();
         world.configure(&format!("routing.require_proof = {}", standing == "proven"));
-        let status = world.run(&["status", "--json"]).json();
+        let status = world.status(&[]);
         let proof = json!({
-            "schema": 1, "codex_version": status["codex_version"], "sign_in": "api_key", "upstream": status["upstream"],
+            "schema": 1, "codex_version": status.codex_version, "sign_in": "api_key", "upstream": status.upstream,
             "pairs": ["gpt-6-luna/medium", TERRA, SOL], "made_at": "2026-12-01T00:00:00Z", "standing": standing,
             "checks": [], "switches": [],
         });
@@ -198,12 +186,12 @@ fn under_a_low_ceiling_what_is_left_is_proven() {
         world.openai.when(obey);
         world
     };
-    for (model, effort, jev) in [("gpt-6.1-terra", "low", "asked"), ("gpt-6-luna", "xhigh", "left_out")] {
+    for (model, effort, is_jev_asked) in [("gpt-6.1-terra", "low", true), ("gpt-6-luna", "xhigh", false)] {
         let world = under(model, effort);
-        let proof = world.run(&["prove", "--yes", "--json"]).succeeded().json();
-        assert_eq!(results(&proof), ["PASS"; 7], "{proof:#}");
+        let proof: Proof = world.fetch(&["prove", "--yes"], &[]);
+        assert_eq!(proof.results(), ["PASS"; 7], "{proof:#?}");
         assert_eq!(world.openai.pairs()[..3], [LUNA, &format!("{model}/{effort}"), LUNA]);
-        assert_eq!(proof["jev"]["status"], jev);
+        assert_eq!(proof.jev != JevCheck::LeftOut, is_jev_asked, "{model}");
     }
     under("gpt-6-luna", "low").run(&["prove", "--yes"]).exited(1).says("no switch to prove");
 }

@@ -1,16 +1,13 @@
-//! `bench replay`, over sessions that the real Codex logged.
+//! `bench replay` estimates other routes for sessions that the real Codex logged.
 
 use serde_json::{Value, json};
 
-use crate::support::each;
+use crate::assertions::{assert_close, assert_fits_80_columns};
 use crate::support::jev::{Answer, choose};
 use crate::support::openai::run;
+use crate::support::records::Range;
 use crate::support::world::World;
 use crate::{LUNA, SOL_LOW, TERRA};
-
-fn route<'a>(group: &'a Value, name: &str) -> &'a Value {
-    each(&group["routes"]).find(|route| route["route"] == name).unwrap()
-}
 
 #[test]
 fn each_session_counts_once_and_a_loss_is_shown_as_one() {
@@ -22,31 +19,25 @@ fn each_session_counts_once_and_a_loss_is_shown_as_one() {
         world.shell(line);
     }
     let asked = world.jev.asked().len();
-    let estimate = world.run(&["bench", "replay", "--json"]).succeeded().json();
-    let counts: Value =
-        each(&estimate["groups"]).map(|group| json!([group["source"], group["sessions"], group["calls"]])).collect();
-    assert_eq!(
-        counts,
-        json!([["Our records, routed", 1, 3], ["Our records, shadow", 1, 3], ["Codex's own logs", 1, 3]])
-    );
+    let estimate = world.replay(&[]);
+    let counts: Vec<_> = estimate.groups.iter().map(|group| (&*group.source, group.sessions, group.calls)).collect();
+    assert_eq!(counts, [("Our records, routed", 1, 3), ("Our records, shadow", 1, 3), ("Codex's own logs", 1, 3)]);
 
-    let [routed, shadow, logged] = [0, 1, 2].map(|index| &estimate["groups"][index]);
-    let (as_ran, reported) = (route(routed, "as it ran"), routed["at_reported_counts"]["cost_usd"].as_f64().unwrap());
-    assert!(
-        (as_ran["cost_usd"].as_f64().unwrap() / reported - 1.0).abs() < 0.02,
-        "the cache model agrees with the stand-in's"
-    );
-    assert!(as_ran["switches"] == 2 && as_ran["cache_loss"]["cost_usd"].as_f64().unwrap() > 0.0);
-    assert!(as_ran["against_own_model"].as_f64().unwrap() < -0.5 && as_ran["against_baseline"].as_f64().unwrap() > 0.5);
-    assert_eq!(
-        (&route(shadow, "as Jev would route")["switches"], &route(shadow, "as it ran")["switches"]),
-        (&json!(2), &json!(0))
-    );
-    let terra = route(logged, TERRA);
-    let [low, high] = ["low", "high"].map(|end| terra["cost_range_usd"][end].as_f64().unwrap());
-    let [cost, own] = [terra, route(logged, "your own model")].map(|route| route["cost_usd"].as_f64().unwrap());
-    assert!(low < high && (cost - (low + high) / 2.0).abs() < 1e-9, "{terra}");
-    assert!((terra["against_own_model"].as_f64().unwrap() - (cost / own - 1.0)).abs() < 1e-9);
+    let [routed, shadow, logged] = [0, 1, 2].map(|index| &estimate.groups[index]);
+    let (as_ran, reported) = (routed.route("as it ran"), routed.at_reported_counts.cost_usd.unwrap());
+    assert!((as_ran.cost_usd.unwrap() / reported - 1.0).abs() < 0.02, "the cache model agrees with the stand-in's");
+    assert_eq!(as_ran.switches, 2);
+    assert!(as_ran.cache_loss.cost_usd.unwrap() > 0.0);
+    assert!(as_ran.against_own_model.unwrap() < -0.5);
+    assert!(as_ran.against_baseline.unwrap() > 0.5);
+    assert_eq!(shadow.route("as Jev would route").switches, 2);
+    assert_eq!(shadow.route("as it ran").switches, 0);
+    let terra = logged.route(TERRA);
+    let Range { low, high } = terra.cost_range_usd.unwrap();
+    let [cost, own] = [terra, logged.route("your own model")].map(|route| route.cost_usd.unwrap());
+    assert!(low < high, "{terra:?}");
+    assert_close(cost, (low + high) / 2.0, 1e-9);
+    assert_close(terra.against_own_model.unwrap(), cost / own - 1.0, 1e-9);
     assert!((low..=high).contains(&(own / 8.0)), "Terra's prices are an eighth of Astra's");
 
     let text = world
@@ -56,8 +47,9 @@ fn each_session_counts_once_and_a_loss_is_shown_as_one() {
         .says("% cheaper")
         .says("Assumptions")
         .stdout;
-    assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
-    assert_eq!((world.jev.asked().len(), &estimate["basis"]), (asked, &json!("ESTIMATED")));
+    assert_fits_80_columns(&text);
+    assert_eq!(world.jev.asked().len(), asked);
+    assert_eq!(estimate.basis, "ESTIMATED");
 }
 
 #[test]
@@ -70,19 +62,17 @@ fn jev_is_asked_about_logs_only_on_request_and_under_the_privacy_rules() {
     world.run(&["bench", "replay", "--ask-jev"]).exited(1).says("up to 4 questions").says("add --yes");
     assert!(world.jev.asked().is_empty());
 
-    let estimate = world.run(&["bench", "replay", "--ask-jev", "--yes", "--json"]).succeeded().json();
+    let estimate = world.replay(&["--ask-jev", "--yes"]);
     let asked = world.jev.asked();
-    assert!(
-        asked.len() == 2
-            && asked
-                .iter()
-                .all(|asked| asked.request().contains("fix the parser") && !asked.body.to_string().contains("PLANTED")),
-        "{asked:?}"
-    );
-    let round = &asked[1].body["state"]["visible_conversation"][0];
-    assert_eq!((&round["branch_id"], &round["steps"][0][0]["status"]), (&json!(LUNA), &json!("failed")));
-    assert!(route(&estimate["groups"][0], "as Jev would route")["against_own_model"].as_f64().unwrap() < -0.1);
-    assert!(estimate["spent_on_jev"]["cost_usd"].as_f64().unwrap() > 0.0);
+    assert_eq!(asked.len(), 2, "{asked:?}");
+    for asked in &asked {
+        assert_contains!(asked.request(), "fix the parser");
+        assert!(!asked.mentions("PLANTED"), "{asked:?}");
+    }
+    assert_eq!(asked[1].conversation()[0]["branch_id"], LUNA);
+    assert_eq!(asked[1].tool_status(0), Some("failed"));
+    assert!(estimate.groups[0].route("as Jev would route").against_own_model.unwrap() < -0.1);
+    assert!(estimate.spent_on_jev.cost_usd.unwrap() > 0.0);
 }
 
 #[test]
@@ -104,10 +94,11 @@ fn calls_count_by_their_own_time_and_tier_and_an_unpriced_one_blanks_nothing() {
     let lines = [start, model("gpt-6.3-astra"), call(2), line(3, "event_msg", fast), call(9), model("nova"), call(10)];
     world.write("codex/sessions/old.jsonl", lines.join("\n"));
 
-    let estimate = world.run(&["bench", "replay", "--since", "2026-07-05", "--json"]).succeeded().json();
-    let group = &estimate["groups"][0];
-    assert_eq!((&group["calls"], &estimate["left_out"]["calls_of_unknown_price"]), (&json!(1), &json!(1)));
-    assert_eq!(route(group, "as it ran")["cost_usd"], 2, "a dollar, doubled by the Fast tier");
+    let estimate = world.replay(&["--since", "2026-07-05"]);
+    let group = &estimate.groups[0];
+    assert_eq!(group.calls, 1);
+    assert_eq!(estimate.left_out.calls_of_unknown_price, 1);
+    assert_eq!(group.route("as it ran").cost_usd, Some(2.0), "a dollar, doubled by the Fast tier");
     world.run(&["bench", "replay"]).says(SOL_LOW).says("53-75% cheaper 23/23 37.2").says("1 call with no price");
 }
 
@@ -119,11 +110,11 @@ fn a_compaction_counts_once_and_only_routing_pays_for_the_judge() {
         world.openai.script([run("date +%N >>answer").with("usage", large.clone())]);
         world.shell(&format!("{program} exec -c model_auto_compact_token_limit=80000 work"));
     }
-    let estimate = world.run(&["bench", "replay", "--json"]).succeeded().json();
-    assert_eq!(each(&estimate["groups"]).map(|group| &group["calls"]).collect::<Vec<_>>(), [3, 3]);
+    let estimate = world.replay(&[]);
+    assert_eq!(estimate.groups.iter().map(|group| group.calls).collect::<Vec<_>>(), [3, 3]);
     let task = world.task();
-    assert!(task["verification"]["cost_usd"].as_f64().unwrap() > 0.0);
-    assert_eq!(estimate["groups"][0]["at_reported_counts"]["cost_usd"], task["cost_usd"]);
+    assert!(task.verification.cost_usd.unwrap() > 0.0);
+    assert_eq!(estimate.groups[0].at_reported_counts.cost_usd, task.cost_usd);
 }
 
 #[test]

@@ -1,8 +1,8 @@
-//! `tune`: its answer, and what `--apply` does to the config.
+//! `tune` gives one recommendation, and `--apply` writes just that to the config.
 
-use serde_json::json;
-
+use crate::assertions::assert_fits_80_columns;
 use crate::support::openai::run;
+use crate::support::records::{Mode, Tuning};
 use crate::support::world::World;
 use crate::{LUNA, SOL_LOW};
 
@@ -13,11 +13,13 @@ fn with_no_history_it_goes_by_the_table_and_only_apply_changes_the_config() {
     world.write("ours/config.toml", before);
     let text = world.run(&["tune"]).succeeded().says("ESTIMATED").says("goes by the table").says("VulcanBench");
     let text = text.says("neighbouring model: gpt-6.2-astra").says("Add sol/low").stdout;
-    assert!(text.lines().count() <= 30 && text.lines().all(|line| line.chars().count() <= 80), "{text}");
+    assert!(text.lines().count() <= 30, "{text}");
+    assert_fits_80_columns(&text);
     assert_eq!(world.read("ours/config.toml"), before);
 
-    let applied = world.run(&["tune", "--apply", "--json"]).succeeded().says("set routing.pairs").json();
-    assert_eq!((&applied["pairs"], &applied["applied"]), (&json!([LUNA, SOL_LOW]), &json!(true)));
+    let applied: Tuning = world.run(&["tune", "--apply", "--json"]).succeeded().says("set routing.pairs").record();
+    assert_eq!(applied.pairs, [LUNA, SOL_LOW]);
+    assert!(applied.applied);
     assert_eq!(world.read("ours/config.toml"), before.replace("'luna/high'", r#"'luna/high', "sol/low""#));
     world.run(&["tune", "--apply"]).succeeded().says("nothing to change");
 }
@@ -44,7 +46,7 @@ fn its_one_recommendation_is_to_route_or_to_pin_and_apply_carries_that_out() {
         world.run(&["tune"]).succeeded().says("10 routed tasks").says(answer).says(advice);
         world.run(&["tune", "--apply"]).succeeded();
         world.run(&["exec", "work"]).succeeded();
-        assert_eq!(world.task()["mode"], if choice == "luna" { "routed" } else { "no_jev" });
+        assert_eq!(world.task().mode, if choice == "luna" { Mode::Routed } else { Mode::NoJev });
         assert_eq!(world.openai.pairs().pop().unwrap(), if choice == "luna" { LUNA } else { SOL_LOW });
     }
 }
@@ -54,8 +56,8 @@ fn it_speaks_only_of_what_a_run_would_really_use() {
     let world = World::new();
     let tune = |model: &str| world.run(&["tune", "--since", "30d", "--", "-m", model]).succeeded();
     tune("gpt-5.5").says("can stand in for it").never_says("Keep your settings");
-    let older = world.run(&["tune", "--json", "--", "-m", "gpt-5.6-sol"]).json();
-    assert_eq!(older["pairs"], json!([LUNA, "gpt-5.6-sol/low"]));
+    let older: Tuning = world.fetch(&["tune"], &["--", "-m", "gpt-5.6-sol"]);
+    assert_eq!(older.pairs, [LUNA, "gpt-5.6-sol/low"]);
     world.configure("routing.require_proof = true");
     world.run(&["tune"]).says("route-codex prove").never_says("Keep your settings");
 }

@@ -1,4 +1,5 @@
-//! Random faults, met by plain Codex and by us. Wherever it finishes, so must we, with the same answer.
+//! Plain Codex and route-codex meet the same random faults. Whenever plain Codex finishes, route-codex has to finish
+//! with the same answer.
 
 use std::sync::Arc;
 
@@ -28,15 +29,16 @@ enum Stage {
     Delegation,
     Subagent,
     Answer,
-    /// Plain Codex never gets here.
+    /// The answer to a failed check, which plain Codex never reaches.
     Correction,
 }
 
 const STAGES: [Stage; 6] =
     [Stage::Start, Stage::Compaction, Stage::Delegation, Stage::Subagent, Stage::Answer, Stage::Correction];
 
+/// How a call fails.
 #[derive(Clone, Copy, Debug)]
-enum Kind {
+enum FaultKind {
     Status(u16, &'static str),
     FailedResponse(&'static str),
     FailedAfterOutput(&'static str),
@@ -46,36 +48,37 @@ enum Kind {
     IncompleteAfterOutput,
 }
 
-const KINDS: [Kind; 17] = [
-    Kind::Status(400, "unsupported_value"),
-    Kind::Status(401, "invalid_api_key"),
-    Kind::Status(403, "forbidden"),
-    Kind::Status(404, "DeploymentNotFound"),
-    Kind::Status(413, "too_large"),
-    Kind::Status(429, "rate_limit_exceeded"),
-    Kind::Status(429, "usage_limit_reached"),
-    Kind::Status(500, "server_error"),
-    Kind::Status(503, "server_is_overloaded"),
-    Kind::FailedResponse("flex_unavailable"),
-    Kind::FailedResponse("context_length_exceeded"),
-    Kind::FailedResponse("server_is_overloaded"),
-    Kind::FailedAfterOutput("usage_not_included"),
-    Kind::Cut,
-    Kind::CutAfterOutput,
-    Kind::Incomplete,
-    Kind::IncompleteAfterOutput,
+const KINDS: [FaultKind; 17] = [
+    FaultKind::Status(400, "unsupported_value"),
+    FaultKind::Status(401, "invalid_api_key"),
+    FaultKind::Status(403, "forbidden"),
+    FaultKind::Status(404, "DeploymentNotFound"),
+    FaultKind::Status(413, "too_large"),
+    FaultKind::Status(429, "rate_limit_exceeded"),
+    FaultKind::Status(429, "usage_limit_reached"),
+    FaultKind::Status(500, "server_error"),
+    FaultKind::Status(503, "server_is_overloaded"),
+    FaultKind::FailedResponse("flex_unavailable"),
+    FaultKind::FailedResponse("context_length_exceeded"),
+    FaultKind::FailedResponse("server_is_overloaded"),
+    FaultKind::FailedAfterOutput("usage_not_included"),
+    FaultKind::Cut,
+    FaultKind::CutAfterOutput,
+    FaultKind::Incomplete,
+    FaultKind::IncompleteAfterOutput,
 ];
 
-/// These rightly end a run on whichever model they are met, unless that is in a correction.
-const FINAL_KINDS: [Kind; 3] = [
-    Kind::Status(400, "cyber_policy"),
-    Kind::FailedAfterOutput("invalid_prompt"),
-    Kind::FailedResponse("credit_balance_exhausted"),
+/// The faults that rightly end a run on whichever model they are met, unless that is in a correction.
+const FINAL_KINDS: [FaultKind; 3] = [
+    FaultKind::Status(400, "cyber_policy"),
+    FaultKind::FailedAfterOutput("invalid_prompt"),
+    FaultKind::FailedResponse("credit_balance_exhausted"),
 ];
 
+/// A failure that strikes calls to some models, from one stage of the run on, so many times.
 #[derive(Clone, Debug)]
 struct Fault {
-    kind: Kind,
+    kind: FaultKind,
     /// Parts of the models' names.
     models: &'static [&'static str],
     from: Stage,
@@ -103,13 +106,13 @@ impl Fault {
 
     fn reply(&self) -> Reply {
         let (some_output, ending) = match self.kind {
-            Kind::Status(status, code) => return error(status, code, "No."),
-            Kind::FailedResponse(code) => (false, failure(code)),
-            Kind::FailedAfterOutput(code) => (true, failure(code)),
-            Kind::Cut => (false, Step::Cut),
-            Kind::CutAfterOutput => (true, Step::Cut),
-            Kind::Incomplete => (false, Step::Incomplete("max_output_tokens")),
-            Kind::IncompleteAfterOutput => (true, Step::Incomplete("max_output_tokens")),
+            FaultKind::Status(status, code) => return error(status, code, "No."),
+            FaultKind::FailedResponse(code) => (false, failure(code)),
+            FaultKind::FailedAfterOutput(code) => (true, failure(code)),
+            FaultKind::Cut => (false, Step::Cut),
+            FaultKind::CutAfterOutput => (true, Step::Cut),
+            FaultKind::Incomplete => (false, Step::Incomplete("max_output_tokens")),
+            FaultKind::IncompleteAfterOutput => (true, Step::Incomplete("max_output_tokens")),
         };
         let opening = if some_output { begin_saying("Half an").to_vec() } else { Vec::new() };
         Reply { steps: [opening, vec![ending]].concat(), ..Reply::default() }
@@ -118,13 +121,13 @@ impl Fault {
 
 /// The upstream's side of one run.
 #[derive(Default)]
-struct Play {
+struct FaultyUpstream {
     faults: Vec<Fault>,
     /// The stage of each call that met no fault.
     served: Vec<Stage>,
 }
 
-impl Play {
+impl FaultyUpstream {
     fn respond(&mut self, call: &Seen) -> Option<Reply> {
         let (stage, reply) = self.without_faults(call)?;
         if let Some(fault) = self.faults.iter_mut().find(|fault| fault.strikes(call, stage)) {
@@ -137,7 +140,7 @@ impl Play {
 
     fn without_faults(&self, call: &Seen) -> Option<(Stage, Reply)> {
         let served = |stage| self.served.iter().filter(|served| **served == stage).count();
-        let has_heard = call.items("agent_message").next().is_some();
+        let has_heard = call.has_item("agent_message");
         Some(if call.is_compaction() {
             (Stage::Compaction, items([json!({"type": "compaction", "encrypted_content": "summary"})]))
         } else if is_subagent(call) {
@@ -159,7 +162,7 @@ impl Play {
     }
 }
 
-/// `DIFFERENTIAL_CASES` asks for a longer search.
+/// Runs twelve seeded cases. Set `DIFFERENTIAL_CASES` for a longer search.
 fn no_fault_ends_a_run_that_plain_codex_finishes(transport: Transport) {
     let cases = std::env::var("DIFFERENTIAL_CASES").map_or(12, |count| count.parse().unwrap());
     let world = World::over(transport);
@@ -167,8 +170,8 @@ fn no_fault_ends_a_run_that_plain_codex_finishes(transport: Transport) {
         "routing.pairs = ['luna/high', 'terra/medium', 'sol/low', 'sol/high']
          verify = { judge = 'off', sandbox = false, checks = ['test -f mended'] }",
     );
-    let play = Arc::<Mutex<Play>>::default();
-    let upstream = play.clone();
+    let shared = Arc::<Mutex<FaultyUpstream>>::default();
+    let upstream = shared.clone();
     world.openai.when(move |call| upstream.lock().respond(call));
 
     let mut compared = 0;
@@ -178,24 +181,20 @@ fn no_fault_ends_a_run_that_plain_codex_finishes(transport: Transport) {
         let mut aimed = Fault::on_all_that_we_choose(stage, &mut random);
         // Codex retries most faults by itself, but never this one, and so few draws would miss it.
         if case < STAGES.len() as u64 {
-            aimed.kind = *[Kind::Incomplete, Kind::IncompleteAfterOutput].choose(&mut random).unwrap();
+            aimed.kind = *[FaultKind::Incomplete, FaultKind::IncompleteAfterOutput].choose(&mut random).unwrap();
         }
         faults.push(aimed);
         let route = [(); 3].map(|()| *CHOICES.choose(&mut random).unwrap());
         world.jev.answer(move |asked| choose(route[asked.rounds() % route.len()]));
         let [plain, ours] = [World::run_plain, World::run].map(|start| {
             world.shell("rm -f mended");
-            *play.lock() = Play { faults: faults.clone(), served: Vec::new() };
+            *shared.lock() = FaultyUpstream { faults: faults.clone(), served: Vec::new() };
             start(&world, &["exec", "-c", "model_auto_compact_token_limit=80000", "work"])
         });
         if plain.code == Some(0) && plain.stdout.trim() == ANSWER {
-            assert_eq!(
-                (ours.code, &ours.stdout),
-                (plain.code, &plain.stdout),
-                "{route:?} {faults:#?}\n{}",
-                ours.stderr
-            );
-            assert!(play.lock().served.contains(&Stage::Compaction));
+            assert_eq!(ours.code, plain.code, "{route:?} {faults:#?}\n{}", ours.stderr);
+            assert_eq!(ours.stdout, plain.stdout, "{route:?} {faults:#?}\n{}", ours.stderr);
+            assert!(shared.lock().served.contains(&Stage::Compaction), "the run never compacted");
             compared += 1;
         }
     }

@@ -1,12 +1,13 @@
-//! A model that we chose fails, or a call that only we would make, and the user's own run would not have.
+//! A run survives a failure that plain Codex would not have met: that of a model we chose, or of a call that only we
+//! make.
 
 use serde_json::json;
 
 use super::upstream_faults::alike;
-use crate::support::each;
 use crate::support::openai::{Reply, Seen, Step, begin_saying, error, failure, run, say};
+use crate::support::records::{CallStatus, Outcome};
 use crate::support::world::{Transport, World};
-use crate::verification::corrections::{CHECK, attempts, outcome};
+use crate::verification::corrections::{CHECK, attempts};
 use crate::{HOST, LUNA, SOL_LOW, on_both_transports};
 
 on_both_transports!(
@@ -39,7 +40,7 @@ fn an_unavailable_model_gives_way_to_the_host_and_rests(transport: Transport) {
     }
 }
 
-/// At the limit of output, with nothing said and with half an answer.
+/// Two replies that end at the limit of output: one with nothing said, and one with half an answer.
 fn cut_short() -> [Reply; 2] {
     let ending = Step::Incomplete("max_output_tokens");
     let half =
@@ -54,7 +55,8 @@ fn an_incomplete_response_gives_way_to_the_host(transport: Transport) {
         alike(&world, &[], Vec::new).succeeded();
         assert_eq!(world.openai.pairs(), [LUNA, HOST]);
         assert_eq!(world.decisions(), ["jev", "fallback:unavailable"]);
-        assert_eq!((&world.calls()[0]["status"], &world.calls()[0]["output_tokens"]), (&json!("failed"), &json!(200)));
+        assert_eq!(world.calls()[0].status, CallStatus::Failed);
+        assert_eq!(world.calls()[0].output_tokens, Some(200));
     }
 }
 
@@ -98,7 +100,7 @@ fn a_correction_that_is_blocked_or_incomplete_leaves_the_answer_as_it_was(transp
         world.configure(&format!("verify.checks = ['{CHECK}']"));
         let ran = world.run(&["exec", "write"]).succeeded().says(&format!("a correction met {why}"));
         assert_eq!(ran.stdout, "SELF-REPORT: all tests pass.\n");
-        assert_eq!(outcome(&world), json!(["FAIL", null, 1, null]));
+        assert_eq!(world.outcome(), Outcome::FAIL.after_corrections(1));
         assert_eq!(world.openai.calls(is_correction).iter().map(Seen::pair).collect::<Vec<_>>(), tried);
     }
 }
@@ -113,9 +115,10 @@ fn a_correction_that_meets_a_limit_leaves_the_answer_as_it_was(transport: Transp
     for (flags, code, value) in [(&[][..], 0, "1"), (&["--require-pass"], 3, "2")] {
         world.openai.script(attempts(&[value]));
         let ran = world.run(&[flags, &["exec", "-o", "../said", "write"]].concat()).exited(code).says("was given up");
-        assert_eq!([ran.stdout.trim(), &world.read("said")], ["SELF-REPORT: all tests pass."; 2]);
-        assert_eq!(outcome(&world), json!(["FAIL", null, 1, null]));
-        assert_eq!(each(&world.task()["verifications"]).len(), 1);
+        assert_eq!(ran.stdout.trim(), "SELF-REPORT: all tests pass.");
+        assert_eq!(world.read("said"), "SELF-REPORT: all tests pass.");
+        assert_eq!(world.outcome(), Outcome::FAIL.after_corrections(1));
+        assert_eq!(world.task().verifications.len(), 1);
     }
     world.run_plain(&["exec", "resume", "--last", "go on"]).succeeded();
 }
@@ -124,9 +127,7 @@ fn a_session_with_foreign_reasoning_resumes_also_with_off(transport: Transport) 
     let world = World::over(transport);
     world.jev.route(&["sol/high", "luna"]);
     world.openai.when(|call| {
-        let is_foreign =
-            |item: &serde_json::Value| !item["encrypted_content"].as_str().unwrap().starts_with(call.model());
-        call.items("reasoning").any(is_foreign).then(|| error(400, "invalid_encrypted_content", "Could not decrypt."))
+        call.has_foreign_reasoning().then(|| error(400, "invalid_encrypted_content", "Could not decrypt."))
     });
     world.openai.script([run("true"), run("true")]);
     world.run(&["exec", "work"]).succeeded().says("plain `codex resume` will be refused");
@@ -144,11 +145,9 @@ fn the_host_judges_when_the_judges_model_is_not_deployed_but_not_after_a_policy_
     world.openai.when(|call| (call.is_judge() && call.pair() == LUNA).then(|| error(404, "DeploymentNotFound", "No.")));
     world.openai.script(attempts(&["42"]));
     world.run(&["--verify", "echo ran >>runs", "exec", "write"]).succeeded().says("so your own judged");
-    assert_eq!(outcome(&world), json!(["PASS", null, 0, null]));
-    assert_eq!(
-        (&world.task()["verifications"][0]["judge"], world.read("project/runs")),
-        (&json!(HOST), "ran\n".into())
-    );
+    assert_eq!(world.outcome(), Outcome::PASS);
+    assert_eq!(world.first_verification().judge.as_deref(), Some(HOST));
+    assert_eq!(world.read("project/runs"), "ran\n");
 
     let world = World::new();
     world.openai.judge([error(400, "cyber_policy", "Blocked.")]);
@@ -161,10 +160,8 @@ fn a_refused_key_for_jev_is_as_no_key() {
     let mut world = World::new();
     world.set("TYPESAFE_API_KEY", "revoked");
     let ran = alike(&world, &[], || vec![run("true")]).succeeded();
-    assert_eq!(
-        (world.openai.pairs(), world.decisions()),
-        (vec![HOST.to_owned(); 2], vec!["bypass:key_refused".to_owned(); 2])
-    );
+    assert_eq!(world.openai.pairs(), [HOST; 2]);
+    assert_eq!(world.decisions(), ["bypass:key_refused"; 2]);
     assert_eq!(ran.stderr.lines().filter(|line| line.starts_with("  Note")).count(), 1, "{}", ran.stderr);
 }
 
@@ -177,10 +174,8 @@ fn a_specialist_host_is_not_routed_away() {
     world.write("catalog.json", catalog.to_string());
     world.configure_codex(&format!("model_catalog_json = {}", json!(world.path("catalog.json"))));
     world.run(&["exec", "hi"]).succeeded();
-    assert_eq!(
-        (world.openai.pairs(), world.decisions()),
-        (vec![HOST.to_owned()], vec!["bypass:not_swappable".to_owned()])
-    );
+    assert_eq!(world.openai.pairs(), [HOST]);
+    assert_eq!(world.decisions(), ["bypass:not_swappable"]);
 }
 
 #[test]

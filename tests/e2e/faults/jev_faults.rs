@@ -15,11 +15,13 @@ on_both_transports!(
     a_useless_answer_costs_one_call_its_choice
 );
 
+/// Runs a task of four calls, and checks that each fell back to the baseline for the reason given.
 fn four_calls(world: &World, decisions: [&str; 4]) -> Ran {
     world.openai.state.lock().calls.clear();
     world.openai.script(vec![run("true"); 3]);
     let ran = world.run(&["exec", "work"]).succeeded();
-    assert_eq!((ran.stdout.as_str(), world.openai.pairs()), ("Done.\n", vec![TERRA.to_owned(); 4]));
+    assert_eq!(ran.stdout, "Done.\n");
+    assert_eq!(world.openai.pairs(), [TERRA; 4]);
     assert_eq!(world.decisions(), decisions.map(|reason| format!("fallback:{reason}")));
     ran
 }
@@ -30,7 +32,7 @@ fn a_slow_jev_is_given_up_on(transport: Transport) {
     for answer in [hang(), Answer::Trickle] {
         world.jev.always(answer);
         four_calls(&world, ["timeout", "timeout", "transport", "jev_skipped"]).says("config set jev.deadline_ms");
-        assert_eq!(world.task()["jev"]["cost_usd"], json!(null), "a request that timed out may have been billed");
+        assert_eq!(world.task().jev.cost_usd, None, "a request that timed out may have been billed");
     }
     alike(&world, &[], || vec![run("true")]).succeeded();
 }
@@ -42,10 +44,8 @@ fn a_lasting_refusal_is_told_once_with_its_remedy(transport: Transport) {
             .says(remedy)
             .never_says("ECHOED");
         assert_eq!(ran.stderr.lines().filter(|line| line.starts_with("  Note       Jev")).count(), 1);
-        assert_eq!(
-            (&world.calls()[0]["jev"]["http_status"], &world.task()["jev"]["cost_usd"]),
-            (&json!(status), &json!(0))
-        );
+        assert_eq!(world.calls()[0].jev().http_status, status);
+        assert_eq!(world.task().jev.cost_usd, Some(0.0));
     };
     for (status, body, remedy) in
         [(403, "<html>ECHOED</html>", "firewall"), (402, "ECHOED", "top it up"), (429, "{}", "too many requests")]

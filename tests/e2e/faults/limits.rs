@@ -1,7 +1,8 @@
-//! Past a limit, a call passes unrouted, in bounded memory.
+//! A request that is too large or cannot be read passes unrouted, and memory and open files stay bounded.
 
 use serde_json::json;
 
+use crate::assertions::non_empty;
 use crate::support::RUNTIME;
 use crate::support::bare_proxy::{client, history, turn_request, user_says};
 use crate::support::client::Client;
@@ -12,21 +13,28 @@ use crate::{HOST, LUNA};
 
 const MEGABYTE: usize = 1 << 20;
 
+/// Takes the body of the oldest request that the stand-in could not read as a model call.
+fn next_body(world: &World) -> Vec<u8> {
+    let (_, _, body) = world.openai.state.lock().other_requests.remove(0);
+    body
+}
+
 #[test]
 fn a_request_past_the_limit_passes_as_it_is_also_when_it_only_unpacks_to_that() {
     let world = World::over(Transport::Http);
     let proxy = world.bare_proxy(&[]);
     let before = proxy.memory("VmHWM");
-    // Not JSON, so that the stand-in only counts it.
+    // The body is not JSON, so that the stand-in only counts it.
     let plain = vec![b'x'; 129 * MEGABYTE];
     RUNTIME.block_on(proxy.post(&client(), plain.clone()).send()).unwrap();
-    assert!(world.openai.state.lock().other_requests.remove(0).2 == plain);
+    // These bodies are too large for `assert_eq!` to print.
+    assert!(next_body(&world) == plain, "the large body was changed");
     assert!(proxy.memory("VmHWM") - before < 30 << 10, "a body that says that it is too large is streamed");
 
     let bomb = zstd::encode_all(&plain[..], 1).unwrap().repeat(4);
     RUNTIME.block_on(proxy.post(&client(), bomb.clone()).header("content-encoding", "zstd").send()).unwrap();
-    assert!(world.openai.state.lock().other_requests.remove(0).2 == bomb);
-    assert!(proxy.memory("VmHWM") - before < 300 << 10);
+    assert!(next_body(&world) == bomb, "the compressed body was changed");
+    assert!(proxy.memory("VmHWM") - before < 300 << 10, "the body was unpacked past the limit");
     assert!(world.jev.asked().is_empty());
 }
 
@@ -41,7 +49,8 @@ fn what_cannot_be_read_passes_as_it_is_and_deep_nesting_is_no_obstacle() {
 
     let twice = request.replacen('{', r#"{"model":"gpt-6.3-astra","#, 1);
     post(twice.clone());
-    assert_eq!((world.openai.pairs(), &world.openai.turns()[0].raw), (vec![HOST.to_owned()], &twice.into_bytes()));
+    assert_eq!(world.openai.pairs(), [HOST]);
+    assert_eq!(world.openai.turns()[0].raw, twice.into_bytes());
 
     let nest = format!("{}{}", "[".repeat(200_000), "]".repeat(200_000));
     post(request.replacen(
@@ -49,8 +58,9 @@ fn what_cannot_be_read_passes_as_it_is_and_deep_nesting_is_no_obstacle() {
         &format!(r#""input":[{{"type":"message","role":"user","content":{nest}}},"#),
         1,
     ));
-    let received = String::from_utf8(world.openai.state.lock().other_requests.remove(0).2).unwrap();
-    assert!(received.contains(&nest) && received.contains(r#""model":"gpt-6-luna""#));
+    let received = String::from_utf8(next_body(&world)).unwrap();
+    assert!(received.contains(&nest), "the nested content was changed");
+    assert!(received.contains(r#""model":"gpt-6-luna""#), "the call was not routed");
 }
 
 #[test]
@@ -82,8 +92,12 @@ fn idle_threads_do_not_use_up_a_servers_open_files() {
     }
     client.turn(&threads[0], "and again", json!({}));
 
-    assert!(client.received.iter().all(|message| message["method"] != "error"));
+    for message in non_empty(&client.received) {
+        assert_ne!(message["method"], "error", "{message}");
+    }
     client.close().succeeded();
     assert_eq!(world.decisions(), ["jev"; 3 * THREADS + 1]);
-    assert!(world.openai.turns().iter().all(|call| call.socket.is_some()));
+    for call in non_empty(world.openai.turns()) {
+        assert!(call.socket.is_some(), "a call fell back to HTTP");
+    }
 }

@@ -1,4 +1,4 @@
-//! The real LiteLLM proxy, between us and the stand-in. It is slow to start, so one test has it all.
+//! Routing and judging work through the real LiteLLM proxy. LiteLLM is slow to start, so one test has it all.
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
@@ -8,8 +8,9 @@ use serde_json::json;
 use crate::support::dead_address;
 use crate::support::openai::{API_KEY, Reply, Seen, Step, error};
 use crate::support::programs::python_with;
+use crate::support::records::Outcome;
 use crate::support::world::{Transport, World};
-use crate::verification::corrections::{CHECK, attempts, outcome};
+use crate::verification::corrections::{CHECK, attempts};
 use crate::{HOST, LUNA};
 
 const VERSION: &str = "1.108.22";
@@ -17,21 +18,22 @@ const GATEWAY_KEY: &str = "sk-made-up";
 /// Each name that the gateway offers, and the model behind it.
 const MODELS: [(&str, &str); 3] =
     [("gpt-6.3-astra", "gpt-6.3-astra"), ("gpt-6-luna", "gpt-6-luna"), ("Team-Judge", "gpt-6.2-sol")];
-/// Without these, it fetches its tables from the internet.
+/// The tables that LiteLLM fetches from the internet unless it is told to use its own copies.
 const LOCAL_TABLES: [&str; 5] =
     ["MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS", "POLICY_TEMPLATES"];
 
+/// A running LiteLLM proxy, which is killed when dropped.
 struct Gateway(Child);
 
 impl Gateway {
-    /// Starts it, and makes it the provider of this world's Codex.
+    /// Starts LiteLLM in front of the stand-in, and makes it the provider of this world's Codex.
     fn start(world: &mut World) -> Self {
         let upstream = format!("http://{}/v1", world.openai.address);
         let models = MODELS.map(|(name, model)| {
             let target = json!({"model": format!("openai/{model}"), "api_base": upstream, "api_key": API_KEY});
             json!({"model_name": name, "litellm_params": target})
         });
-        // With no retries of its own, each call that the stand-in sees is one that we sent.
+        // LiteLLM makes no retries of its own, so each call that the stand-in sees is one that we sent.
         let config = json!({
             "model_list": models,
             "router_settings": {"num_retries": 0, "disable_cooldowns": true},
@@ -69,7 +71,7 @@ impl Drop for Gateway {
     }
 }
 
-/// The gateway drops the metadata by which the stand-in knows a turn, so these go to any call but the judge's.
+/// Gives these replies to any call but the judge's. The gateway drops the metadata by which the stand-in knows a turn.
 fn script(world: &World, replies: Vec<Reply>) {
     world.openai.state.lock().calls.clear();
     let mut replies = replies.into_iter();
@@ -102,6 +104,6 @@ fn through_litellm_a_task_is_routed_and_judged_and_each_failure_is_known_for_wha
     script(&world, attempts(&["42"]));
     world.run(&["--verify", CHECK, "exec", "write"]).succeeded();
     assert_eq!(pairs(&world), [LUNA, LUNA, "gpt-6.2-sol/medium"]);
-    assert_eq!(outcome(&world), json!(["PASS", null, 0, null]));
-    assert_eq!(world.task()["verifications"][0]["judge"], "Team-Judge/medium");
+    assert_eq!(world.outcome(), Outcome::PASS);
+    assert_eq!(world.first_verification().judge.as_deref(), Some("Team-Judge/medium"));
 }

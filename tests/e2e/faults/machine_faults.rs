@@ -3,12 +3,11 @@
 use std::fs;
 
 use rustix::process::Signal as Kill;
-use serde_json::json;
 
 use super::upstream_faults::alike;
-use crate::support::each;
 use crate::support::openai::{run, stall};
 use crate::support::programs::eventually;
+use crate::support::records::{CallStatus, Unverified};
 use crate::support::signal::Signal;
 use crate::support::world::{Running, Transport, World, send};
 use crate::{HOST, LUNA, on_both_transports};
@@ -41,8 +40,10 @@ fn a_store_that_cannot_be_used_is_never_overwritten() {
             .succeeded()
             .says("this run was not saved")
             .says(remedy);
-        assert_eq!((ran.stdout.as_str(), world.openai.pairs().pop().unwrap().as_str()), ("Done.\n", LUNA));
-        assert!(fs::read(&store).unwrap() == before && world.read("report.json").contains(LUNA));
+        assert_eq!(ran.stdout, "Done.\n");
+        assert_eq!(world.openai.pairs().pop().unwrap(), LUNA);
+        assert!(fs::read(&store).unwrap() == before, "the store was written to, in the case of {remedy:?}");
+        assert_contains!(world.read("report.json"), LUNA);
         fs::write(&store, &sound).unwrap();
     };
     connection().pragma_update(None, "user_version", 99).unwrap();
@@ -95,8 +96,8 @@ fn thirty_two_first_runs_at_once_are_all_recorded() {
     for running in (0..32).map(start).collect::<Vec<_>>() {
         running.finish().succeeded().says("Router Compass").never_says("not saved");
     }
-    let listing = world.run(&["report", "list", "--json"]).json();
-    assert_eq!(each(&listing["runs"]).filter(|run| run["calls"] == 1).count(), 32);
+    let listing = world.list(&[]);
+    assert_eq!(listing.runs.iter().filter(|run| run.calls == 1).count(), 32);
 }
 
 fn a_killed_process_leaves_its_records_and_no_other_process(transport: Transport) {
@@ -110,7 +111,7 @@ fn a_killed_process_leaves_its_records_and_no_other_process(transport: Transport
         let running = world.start(&["exec", prompt]);
         eventually("the moment comes", || begun.count() > 0 || world.is_running(tool));
         eventually("the first call is stored", || {
-            world.calls().first().is_some_and(|call| call["status"] == "completed")
+            world.calls().first().is_some_and(|call| call.status == CallStatus::Completed)
         });
         assert!(world.is_running(prompt));
         send(if kills_wrapper { running.pid } else { world.read("launcher").trim().parse().unwrap() }, Kill::KILL);
@@ -120,12 +121,10 @@ fn a_killed_process_leaves_its_records_and_no_other_process(transport: Transport
         let report = world.report();
         let a_call_may_have_been_under_way = kills_wrapper || !during_a_tool;
         if a_call_may_have_been_under_way {
-            assert_eq!(report.get("cost_usd"), Some(&json!(null)));
+            assert_eq!(report.cost_usd, None);
         }
-        assert_eq!(
-            (report["ended_at"].is_null(), &report["tasks"][0]["unverified"]),
-            (kills_wrapper, &json!("unfinished"))
-        );
+        assert_eq!(report.ended_at.is_none(), kills_wrapper);
+        assert_eq!(report.tasks[0].unverified, Some(Unverified::Unfinished));
     }
     assert_eq!(
         fs::read_dir(world.path("ours/cache/scratch")).unwrap().count(),
@@ -145,8 +144,9 @@ fn a_panic_in_routing_or_in_the_tap_is_survived(transport: Transport) {
             .never_says("Reconnecting");
         assert_eq!(world.openai.pairs(), [pair; 2]);
         let task = world.task();
-        let statuses: Vec<_> = each(&task["calls"]).map(|call| &call["status"]).collect();
-        assert!(statuses.len() >= 2 && statuses.iter().all(|status| *status == "completed"), "{place}: {statuses:?}");
+        let statuses: Vec<_> = task.calls.iter().map(|call| call.status).collect();
+        assert!(statuses.len() >= 2, "{place}: {statuses:?}");
+        assert_eq!(statuses, vec![CallStatus::Completed; statuses.len()], "{place}");
     }
 }
 
@@ -170,17 +170,16 @@ fn the_hook_is_still_served_after_the_wrapper_ran_out_of_files() {
 
     let world = World::new();
     let proxy = world.bare_proxy(&[]);
-    let hook = proxy.arguments.split_once("stop-hook ").unwrap().1.split([' ', '"']);
-    let hook: Vec<&str> = hook.take(2).map(|word| word.trim_matches('\'')).collect();
+    let (hook, secret) = proxy.hook();
     let pid = proxy.running.pid;
     world.shell(&format!("prlimit --pid {pid} --nofile=64"));
-    let crowd: Vec<_> = (0..64).map(|_| TcpStream::connect(hook[0]).unwrap()).collect();
+    let crowd: Vec<_> = (0..64).map(|_| TcpStream::connect(hook).unwrap()).collect();
     eventually("no file is left", || fs::symlink_metadata(format!("/proc/{pid}/fd/63")).is_ok());
     drop(crowd);
 
-    let mut stream = TcpStream::connect(hook[0]).unwrap();
-    stream.write_all(channel_request(hook[1], "", stop()).as_bytes()).unwrap();
+    let mut stream = TcpStream::connect(hook).unwrap();
+    stream.write_all(channel_request(secret, "", stop()).as_bytes()).unwrap();
     let mut reply = String::new();
     stream.read_to_string(&mut reply).unwrap();
-    assert!(reply.contains("systemMessage"), "{reply}");
+    assert_contains!(reply, "systemMessage");
 }

@@ -1,10 +1,10 @@
-//! Whatever fails, we are never worse than plain Codex.
+//! Tests that, whatever fails, a run through route-codex is never worse than one of plain Codex.
 
-pub mod differential;
-pub mod failed_choices;
-pub mod jev_faults;
-pub mod limits;
-pub mod litellm;
-pub mod machine_faults;
-pub mod own_files;
+mod differential;
+mod failed_choices;
+mod jev_faults;
+mod limits;
+mod litellm;
+mod machine_faults;
+mod own_files;
 pub mod upstream_faults;

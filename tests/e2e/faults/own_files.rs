@@ -1,15 +1,15 @@
 //! No file keeps us waiting, and no signal or `prune` costs a run its records.
 
 use rustix::process::Signal as Kill;
-use serde_json::json;
 
+use crate::support::RUNTIME;
 use crate::support::bare_proxy::{client, turn_request, user_says};
 use crate::support::jev::hang;
 use crate::support::openai::{run, stall};
 use crate::support::programs::eventually;
+use crate::support::records::CallStatus;
 use crate::support::signal::Signal;
 use crate::support::world::World;
-use crate::support::{RUNTIME, each};
 
 #[test]
 fn a_pipe_in_the_place_of_the_projects_file_is_refused_like_any_unreadable_one() {
@@ -41,15 +41,16 @@ fn prune_keeps_a_run_that_is_still_going_and_not_one_that_was_killed() {
     world.openai.script([run("true"), stall(&begun)]);
     let running = world.start(&["exec", "work"]);
     begun.wait();
-    let runs = || each(&world.run(&["report", "list", "--json"]).json()["runs"]).len();
+    let runs = || world.list(&[]).runs.len();
     eventually("it is stored", || runs() == 2 && !world.calls().is_empty());
 
     let prune = || world.run(&["report", "prune", "--older-than", "2999-01-01"]).succeeded().stdout;
     assert_eq!(prune(), "Deleted 1 run.\nKept 1 run still going.\n");
-    assert_eq!(world.calls()[0]["status"], "completed");
+    assert_eq!(world.calls()[0].status, CallStatus::Completed);
     running.signal(Kill::KILL);
     running.finish();
-    assert_eq!((prune().as_str(), runs()), ("Deleted 1 run.\n", 0));
+    assert_eq!(prune(), "Deleted 1 run.\n");
+    assert_eq!(runs(), 0);
 }
 
 #[test]
@@ -67,11 +68,12 @@ fn a_signal_ends_the_wait_for_jev_and_keeps_the_records() {
     });
     proxy.running.finish().exited(143).says("Router Compass");
     let report = world.report();
-    assert!(report.to_string().contains(r#""latency_ms":null"#), "Jev's deadline was waited out: {report}");
-    assert_eq!(
-        json!([report["exit_code"], report["ended_at"].is_string(), report["cost_usd"]]),
-        json!([143, true, null])
-    );
+    let of_calls = report.tasks.iter().flat_map(|task| &task.calls).filter_map(|call| call.jev.as_ref());
+    let mut requests = of_calls.chain(report.tasks.iter().flat_map(|task| &task.unused_jev_requests));
+    assert!(requests.any(|request| request.latency_ms.is_none()), "Jev's deadline was waited out: {report:#?}");
+    assert_eq!(report.exit_code, Some(143));
+    assert!(report.ended_at.is_some());
+    assert_eq!(report.cost_usd, None);
 }
 
 #[test]

@@ -1,11 +1,12 @@
 //! Plain Codex and route-codex meet the same upstream. Whenever Codex finishes, so do we, alike.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::support::dead_address;
 use crate::support::openai::{Framing, Reply, Seen, Step, error, items, message, run, say, stall};
+use crate::support::records::{CallStatus, Reason};
 use crate::support::signal::Signal;
 use crate::support::world::{Ran, Transport, World, chatgpt_token};
-use crate::support::{dead_address, each};
 use crate::{HOST, LUNA, SOL, SOL_LOW, on_both_transports};
 
 on_both_transports!(
@@ -28,8 +29,8 @@ on_both_transports!(
     automatic_approvals_are_not_routed,
 );
 
-/// Runs both on a script, and holds their stdout and exit codes equal. Afterwards the upstream
-/// remembers our run's calls only.
+/// Runs plain Codex and route-codex on the same script, and asserts that their output and exit codes are equal.
+/// Afterwards the stand-in remembers only the calls of our run, which is returned.
 pub fn alike(world: &World, arguments: &[&str], script: impl Fn() -> Vec<Reply>) -> Ran {
     let arguments = [&["exec"], arguments, &["work"]].concat();
     world.openai.script(script());
@@ -37,18 +38,13 @@ pub fn alike(world: &World, arguments: &[&str], script: impl Fn() -> Vec<Reply>)
     world.openai.state.lock().calls.clear();
     world.openai.script(script());
     let ours = world.run(&arguments);
-    assert_eq!(
-        (ours.code, &ours.stdout),
-        (plain.code, &plain.stdout),
-        "plain:\n{}\nours:\n{}",
-        plain.stderr,
-        ours.stderr
-    );
+    assert_eq!(ours.code, plain.code, "plain:\n{}\nours:\n{}", plain.stderr, ours.stderr);
+    assert_eq!(ours.stdout, plain.stdout, "plain:\n{}\nours:\n{}", plain.stderr, ours.stderr);
     ours
 }
 
-fn statuses(world: &World) -> Vec<Value> {
-    world.calls().iter().map(|call| call["status"].clone()).collect()
+fn statuses(world: &World) -> Vec<CallStatus> {
+    world.calls().iter().map(|call| call.status).collect()
 }
 
 fn a_refused_model_or_effort_is_resent_and_then_left_out(transport: Transport) {
@@ -61,10 +57,10 @@ fn a_refused_model_or_effort_is_resent_and_then_left_out(transport: Transport) {
         alike(&world, &[], || vec![run("true")]).succeeded().says("refused gpt-6-luna/high").never_says("Reconnecting");
         assert_eq!(world.openai.pairs(), [LUNA, HOST, SOL_LOW]);
         assert_eq!(world.decisions(), ["jev", "fallback:rejected", "jev"]);
-        assert_eq!((statuses(&world)[0].as_str(), &world.calls()[0]["cost_usd"]), (Some("refused"), &json!(0)));
-        assert!(
-            world.task()["cost_usd"].is_number() && !world.jev.asked().last().unwrap().options.contains(&LUNA.into())
-        );
+        assert_eq!(statuses(&world)[0], CallStatus::Refused);
+        assert_eq!(world.calls()[0].cost_usd, Some(0.0));
+        assert!(world.task().cost_usd.is_some());
+        assert!(!world.jev.asked().last().unwrap().options.contains(&LUNA.into()), "Luna is still on offer");
     }
 }
 
@@ -96,7 +92,8 @@ fn an_expired_login_is_refreshed(transport: Transport) {
         run(&world, &["exec", "work"]).succeeded().stdout
     });
     assert_eq!(outcomes[0], outcomes[1]);
-    assert_eq!((world.openai.pairs(), world.jev.asked().len()), (vec![HOST.to_owned(), LUNA.to_owned()], 1));
+    assert_eq!(world.openai.pairs(), [HOST, LUNA]);
+    assert_eq!(world.jev.asked().len(), 1);
 }
 
 fn a_rate_limit_on_every_model_reaches_codex(transport: Transport) {
@@ -105,7 +102,8 @@ fn a_rate_limit_on_every_model_reaches_codex(transport: Transport) {
     let complaint = "exceeded retry limit, last status: 429 Too Many Requests";
     world.run_plain(&["exec", "work"]).exited(1).says(complaint);
     alike(&world, &[], Vec::new).exited(1).says(complaint);
-    assert_eq!((world.calls()[0]["http_status"].as_u64(), statuses(&world)[0].as_str()), (Some(429), Some("refused")));
+    assert_eq!(world.calls()[0].http_status, Some(429));
+    assert_eq!(statuses(&world)[0], CallStatus::Refused);
 }
 
 fn the_quota_that_comes_with_a_refusal_is_recorded(transport: Transport) {
@@ -130,21 +128,16 @@ fn a_rate_limit_on_the_chosen_model_alone_sends_the_call_to_the_host(transport: 
 fn a_server_error_is_retried_on_the_same_pair(transport: Transport) {
     let world = World::over(transport);
     alike(&world, &[], || vec![error(500, "server_error", "Oops."), say("Recovered.")]).succeeded();
-    assert_eq!(
-        (world.openai.pairs(), statuses(&world)),
-        (vec![LUNA.to_owned(); 2], vec![json!("failed"), json!("completed")])
-    );
+    assert_eq!(world.openai.pairs(), [LUNA; 2]);
+    assert_eq!(statuses(&world), [CallStatus::Failed, CallStatus::Completed]);
 }
 
 fn rejected_reasoning_of_another_model_is_left_out(transport: Transport) {
     let world = World::over(transport);
     world.jev.route(&["sol/high", "luna", "sol/high"]);
-    let is_foreign = |call: &Seen| {
-        call.items("reasoning").any(|item| !item["encrypted_content"].as_str().unwrap().starts_with(call.model()))
-    };
-    world
-        .openai
-        .when(move |call| is_foreign(call).then(|| error(400, "invalid_encrypted_content", "Could not decrypt.")));
+    world.openai.when(|call| {
+        call.has_foreign_reasoning().then(|| error(400, "invalid_encrypted_content", "Could not decrypt."))
+    });
     alike(&world, &[], || vec![run("true"), run("true")]).succeeded().says("each now gets only its own");
     assert_eq!(world.openai.pairs(), [SOL, LUNA, HOST, SOL]);
     assert_eq!(world.openai.turns()[3].items("reasoning").count(), 1);
@@ -154,11 +147,10 @@ fn a_cut_stream_is_retried_on_the_same_decision(transport: Transport) {
     let world = World::over(transport);
     world.jev.route(&["luna", "sol/high"]);
     alike(&world, &[], || vec![run("echo once >>count").before_completing([Step::Cut]), say("Recovered.")]).succeeded();
-    assert_eq!((world.openai.pairs(), world.read("project/count")), (vec![LUNA.to_owned(); 2], "once\nonce\n".into()));
-    assert_eq!(
-        (&statuses(&world)[..2], &world.task()["cost_usd"]),
-        (&[json!("failed"), json!("completed")][..], &json!(null))
-    );
+    assert_eq!(world.openai.pairs(), [LUNA; 2]);
+    assert_eq!(world.read("project/count"), "once\nonce\n");
+    assert_eq!(statuses(&world)[..2], [CallStatus::Failed, CallStatus::Completed]);
+    assert_eq!(world.task().cost_usd, None);
 }
 
 fn a_stalled_stream_times_out_as_it_would(transport: Transport) {
@@ -167,7 +159,7 @@ fn a_stalled_stream_times_out_as_it_would(transport: Transport) {
     let websockets = format!("model_providers.own.supports_websockets={}", transport == Transport::WebSocket);
     let flags = ["-c", "model_providers.own.stream_idle_timeout_ms=3000", "-c", &websockets];
     alike(&world, &flags, || vec![stall(&Signal::default()), say("Recovered.")]).succeeded();
-    assert_eq!(statuses(&world), ["cancelled", "completed"]);
+    assert_eq!(statuses(&world), [CallStatus::Cancelled, CallStatus::Completed]);
     world.openai.hung_up.wait_for(2);
 }
 
@@ -182,13 +174,15 @@ fn compressed_split_and_unknown_events_pass(transport: Transport) {
         vec![split, run("true").before_completing(novel.clone()), Reply { framing: Framing::Gzip, ..say("Fin, 完.") }]
     };
     alike(&world, &[], script).succeeded().says("Fin, 完.").never_says("flagged");
-    assert!(statuses(&world) == ["completed"; 3] && world.task()["cost_usd"].is_number());
+    assert_eq!(statuses(&world), [CallStatus::Completed; 3]);
+    assert!(world.task().cost_usd.is_some());
 }
 
 fn no_usage_and_no_price_are_never_zero(transport: Transport) {
     let world = World::over(transport);
     alike(&world, &[], || vec![run("true"), say("Done.").with("usage", json!(null))]).succeeded().says("at least $");
-    assert_eq!((&world.calls()[1]["input_tokens"], &world.report()["cost_usd"]), (&json!(null), &json!(null)));
+    assert_eq!(world.calls()[1].input_tokens, None);
+    assert_eq!(world.report().cost_usd, None);
     world.run(&["exec", "-m", "codex-auto-review", "hi"]).succeeded().says("Cost UNKNOWN");
     world.configure("prices.codex-auto-review = { input = 0, output = 10 }");
     world.run(&["exec", "-m", "codex-auto-review", "hi"]).succeeded().says("Cost $0.0020");
@@ -202,7 +196,7 @@ fn a_real_reroute_stays_visible(transport: Transport) {
         .says("model rerouted")
         .says("flagged")
         .says("the provider served gpt-5.5 in place of gpt-6-luna");
-    assert!(world.calls()[0]["cost_usd"].as_f64().unwrap() > 200.0 * 30e-6, "it is priced as what served it");
+    assert!(world.calls()[0].cost_usd.unwrap() > 200.0 * 30e-6, "it is priced as what served it");
 }
 
 fn usage_is_kept_when_codex_hangs_up_just_before_the_end(transport: Transport) {
@@ -236,7 +230,8 @@ fn usage_is_kept_when_codex_hangs_up_just_before_the_end(transport: Transport) {
     gone.raise();
     proxy.running.signal(rustix::process::Signal::TERM);
     proxy.running.finish();
-    assert_eq!((statuses(&world), &world.calls()[0]["output_tokens"]), (vec![json!("completed")], &json!(200)));
+    assert_eq!(statuses(&world), [CallStatus::Completed]);
+    assert_eq!(world.calls()[0].output_tokens, Some(200));
 }
 
 fn codexs_own_effort_update_and_service_tier_suit_the_target(transport: Transport) {
@@ -247,20 +242,15 @@ fn codexs_own_effort_update_and_service_tier_suit_the_target(transport: Transpor
         "{{ name = 'OpenAI', base_url = '{url}', requires_openai_auth = true, supports_websockets = {websockets} }}"
     );
     let mut catalog = world.run_plain(&["debug", "models", "--bundled"]).json();
-    catalog["models"]
-        .as_array_mut()
-        .unwrap()
-        .iter_mut()
-        .filter(|model| model["slug"] == "gpt-6-luna")
-        .for_each(|luna| luna["service_tiers"] = json!([]));
+    let models = catalog["models"].as_array_mut().unwrap();
+    models.iter_mut().find(|model| model["slug"] == "gpt-6-luna").unwrap()["service_tiers"] = json!([]);
     world.write("catalog.json", catalog.to_string());
     let catalog = json!(world.path("catalog.json"));
     world.configure_codex(&format!("model_provider = 'own'\nmodel_providers.own = {provider}\nservice_tier = 'fast'\nmodel_catalog_json = {catalog}"));
     world.jev.route(&["luna", "sol/high"]);
     alike(&world, &[], || vec![run("true")]).succeeded();
-    let sent: Vec<_> =
-        world.openai.turns().iter().map(|call| (call.pair(), call.body["service_tier"].clone())).collect();
-    assert_eq!(sent, [(LUNA.into(), json!(null)), (SOL.into(), json!("priority"))]);
+    assert_eq!(world.openai.pairs(), [LUNA, SOL]);
+    assert_eq!(world.openai.turns().iter().map(Seen::service_tier).collect::<Vec<_>>(), [None, Some("priority")]);
 
     // Codex opens a session with an update only over HTTP. Once in the history, that travels on either transport.
     world.run_plain(&["exec", "-c", "model_providers.own.supports_websockets=false", "work"]).succeeded();
@@ -269,27 +259,24 @@ fn codexs_own_effort_update_and_service_tier_suit_the_target(transport: Transpor
         start(&world, &["exec", "resume", "--last", "more"]).succeeded();
         let call = world.openai.turns().pop().unwrap();
         assert_eq!(call.socket.is_some(), websockets);
-        (call.pair(), call.items("configuration_update").next().is_some())
+        (call.pair(), call.has_item("configuration_update"))
     });
-    assert_eq!([plain, ours], [(HOST.into(), true), (LUNA.into(), false)]);
+    assert_eq!(plain, (HOST.into(), true), "plain Codex sends its update to the host");
+    assert_eq!(ours, (LUNA.into(), false), "Luna is sent no update");
 }
 
 fn automatic_approvals_are_not_routed(transport: Transport) {
     let mut world = World::over(transport);
     world.sign_in_with_chatgpt();
     world.openai.state.lock().catalog = Some(world.run_plain(&["debug", "models", "--bundled"]).json());
-    let is_guardian = |call: &Seen| call.metadata()["thread_source"] == "guardian_review" && !call.is_prewarm();
+    let is_guardian = |call: &Seen| call.is_from("guardian_review") && !call.is_prewarm();
     world.openai.when(move |call| is_guardian(call).then(|| say(r#"{"outcome":"allow"}"#)));
     let escalated = "text(await tools.exec_command({cmd: 'echo x >>../approved', login: false, sandbox_permissions: 'require_escalated', justification: 'Needed.'}))";
     alike(&world, &["--approve-for-me"], || vec![crate::support::openai::script(escalated)]).succeeded();
-    assert_eq!(
-        (world.read("approved").as_str(), world.openai.calls(is_guardian)[0].model()),
-        ("x\nx\n", "codex-auto-review")
-    );
-    assert!(
-        each(&world.task()["calls"])
-            .any(|call| call["model"] == "codex-auto-review" && call["reason"] == "infrastructure")
-    );
+    assert_eq!(world.read("approved"), "x\nx\n");
+    assert_eq!(world.openai.calls(is_guardian)[0].model(), "codex-auto-review");
+    let approval = world.task().calls.into_iter().find(|call| call.is_on("codex-auto-review"));
+    assert_eq!(approval.expect("the approval was not recorded").reason, Some(Reason::Infrastructure));
 }
 
 #[test]
@@ -300,5 +287,6 @@ fn an_upstream_that_cannot_be_reached_is_named_and_costs_nothing() {
         dead_address()
     ));
     world.run(&["exec", "work"]).exited(1).says("route-codex cannot reach the upstream");
-    assert_eq!((statuses(&world), &world.calls()[0]["cost_usd"]), (vec![json!("failed")], &json!(0)));
+    assert_eq!(statuses(&world), [CallStatus::Failed]);
+    assert_eq!(world.calls()[0].cost_usd, Some(0.0));
 }

@@ -1,4 +1,4 @@
-//! Who can use the proxy and the hook, and where secrets and hostile text can get to.
+//! Only the user's own Codex can use the proxy and the hook, and secrets and hostile text get nowhere.
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -6,11 +6,10 @@ use std::os::unix::fs::PermissionsExt;
 
 use serde_json::{Value, json};
 
-use crate::support::bare_proxy::BareProxy;
 use crate::support::jev::JEV_KEY;
 use crate::support::openai::{API_KEY, OpenAi, Reply, run, say};
+use crate::support::records::{Outcome, Takeover};
 use crate::support::world::World;
-use crate::verification::corrections::outcome;
 
 fn exchange(address: &str, request: &str) -> String {
     let (mut stream, mut reply) = (TcpStream::connect(address).unwrap(), String::new());
@@ -50,25 +49,21 @@ fn the_proxy_serves_only_its_secret_path_and_reaches_only_its_upstream() {
             "PUT {base}//{other}/x?a=%20b HTTP/1.1\r\n{ours}\r\nX-Mine: 1\r\nContent-Length: 4\r\nConnection: close\r\n\r\nbody"
         ),
     );
-    assert!(passed.contains("x-stand-in: other") && passed.ends_with("no such route"), "{passed}");
+    assert_contains!(passed, "x-stand-in: other");
+    assert!(passed.ends_with("no such route"), "{passed}");
     let (uri, headers, body) = world.openai.state.lock().other_requests.remove(0);
-    assert_eq!(
-        (uri, headers["x-mine"].as_bytes(), &body[..]),
-        (format!("/v1//{other}/x?a=%20b"), &b"1"[..], &b"body"[..])
-    );
+    assert_eq!(uri, format!("/v1//{other}/x?a=%20b"));
+    assert_eq!(headers["x-mine"], "1");
+    assert_eq!(body, b"body");
     assert!(bystander.state.lock().other_requests.is_empty());
 }
 
-/// Its address and its secret.
-fn hook_of(proxy: &BareProxy) -> Vec<&str> {
-    let words = proxy.arguments.split_once("stop-hook ").unwrap().1.split([' ', '"']);
-    words.take(2).map(|word| word.trim_matches('\'')).collect()
-}
-
+/// The message by which Codex calls our Stop hook.
 pub fn stop() -> Value {
     json!({"method": "tools/call", "params": {"name": "stop", "arguments": {"turn_id": "t"}}})
 }
 
+/// A whole HTTP request that carries this JSON-RPC message to the hook's server, under this secret.
 pub fn channel_request(secret: &str, headers: &str, mut message: Value) -> String {
     message["jsonrpc"] = json!("2.0");
     message["id"] = json!(1);
@@ -76,7 +71,7 @@ pub fn channel_request(secret: &str, headers: &str, mut message: Value) -> Strin
     format!("POST /{secret} HTTP/1.1\r\nConnection: close\r\n{headers}Content-Length: {length}\r\n\r\n{message}")
 }
 
-/// Only root can become another user. Anyone else checks the half that admits.
+/// Only root can become another user, so under any other account this checks only that the owner is admitted.
 #[test]
 #[cfg(target_os = "linux")]
 fn another_user_is_refused_though_they_have_read_the_secrets() {
@@ -86,11 +81,11 @@ fn another_user_is_refused_though_they_have_read_the_secrets() {
     const CLIENT: &str = r#"exec 3<>"/dev/tcp/$0/$1" && echo connected && printf %s "$2" >&3 && cat <&3"#;
     let world = World::new();
     let proxy = world.bare_proxy(&[]);
-    let (host, hook) = (proxy.authority(), hook_of(&proxy));
+    let (host, (hook, secret)) = (proxy.authority(), proxy.hook());
     let base = proxy.url.split_once(host).unwrap().1;
     let us = rustix::process::geteuid();
     for (address, request) in [
-        (hook[0], channel_request(hook[1], "", stop())),
+        (hook, channel_request(secret, "", stop())),
         (host, format!("GET {base}/models HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n\r\n")),
     ] {
         let has_ipv6 = std::net::TcpListener::bind("[::1]:0").is_ok();
@@ -102,7 +97,9 @@ fn another_user_is_refused_though_they_have_read_the_secrets() {
                 !printed.strip_prefix(b"connected\n").unwrap().is_empty()
             };
             assert!(is_answered(us.as_raw()), "{ip} {request}");
-            assert!(!us.is_root() || !is_answered(NOBODY), "{ip} {request}");
+            if us.is_root() {
+                assert!(!is_answered(NOBODY), "another user was answered at {ip}: {request}");
+            }
         }
     }
 }
@@ -111,20 +108,20 @@ fn another_user_is_refused_though_they_have_read_the_secrets() {
 fn the_hook_answers_only_to_a_secret_of_its_own() {
     let world = World::new();
     let proxy = world.bare_proxy(&[]);
-    let hook = hook_of(&proxy);
-    let stop = |secret: &str| exchange(hook[0], &channel_request(secret, "", stop()));
+    let (hook, secret) = proxy.hook();
+    let stop = |secret: &str| exchange(hook, &channel_request(secret, "", stop()));
     for wrong in ["", proxy.url.split('/').nth(3).unwrap()] {
         assert!(stop(wrong).starts_with("HTTP/1.1 404"));
     }
-    assert!(stop(hook[1]).contains("systemMessage"));
+    assert_contains!(stop(secret), "systemMessage");
 }
 
 #[test]
 fn the_channel_follows_the_mcp_specification() {
     let world = World::new();
     let proxy = world.bare_proxy(&[]);
-    let hook = hook_of(&proxy);
-    let send = |headers: &str, message| exchange(hook[0], &channel_request(hook[1], headers, message));
+    let (hook, secret) = proxy.hook();
+    let send = |headers: &str, message| exchange(hook, &channel_request(secret, headers, message));
     let reply = |message| serde_json::from_str::<Value>(send("", message).split_once("\r\n\r\n").unwrap().1).unwrap();
     assert!(send("Origin: https://page.test\r\n", stop()).starts_with("HTTP/1.1 403"));
     assert!(send("MCP-Protocol-Version: 1999-01-01\r\n", stop()).starts_with("HTTP/1.1 400"));
@@ -149,13 +146,12 @@ fn nothing_that_the_agent_can_reach_forges_a_verdict() {
     world
         .run(&["--verify", "echo PASS; false", "exec", "-c", "sandbox_workspace_write.network_access=true", "work"])
         .exited(3);
-    assert_eq!(outcome(&world), json!(["FAIL", null, 1, "repeated_defect"]));
+    assert_eq!(world.outcome(), Outcome::FAIL.after_corrections(1).taken_over(Takeover::RepeatedDefect));
     let last = &world.openai.turns()[3];
-    assert!(
-        last.mentions("tried\\\\n") && !last.mentions("stop-hook") && !world.path("ours/off").exists(),
-        "{:?}",
-        last.items("custom_tool_call_output").next_back()
-    );
+    let printed = last.items("custom_tool_call_output").next_back();
+    assert!(last.mentions("tried\\\\n"), "the tampering did not run to its end: {printed:?}");
+    assert!(!last.mentions("stop-hook"), "the agent found the hook: {printed:?}");
+    assert!(!world.path("ours/off").exists(), "the agent switched routing off");
 }
 
 #[test]
@@ -195,10 +191,10 @@ fn planted_text_and_keys_reach_no_file_of_ours_and_no_more_of_jev_than_is_listed
     }
     assert!(world.jev.asked().iter().any(|asked| asked.rounds() >= 2), "Jev is asked after the output exists");
     let sent: String = world.jev.asked().iter().map(|asked| asked.body.to_string()).collect();
-    assert!(
-        sent.contains("PLANTED-PROMPT")
-            && ["PLANTED-OUTPUT", "PLANTED-RULES", TOKEN, API_KEY].iter().all(|secret| !sent.contains(secret))
-    );
+    assert_contains!(sent, "PLANTED-PROMPT");
+    for secret in ["PLANTED-OUTPUT", "PLANTED-RULES", TOKEN, API_KEY] {
+        assert_lacks!(sent, secret);
+    }
     assert_eq!(world.path("ours/compass.db").metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
@@ -218,10 +214,17 @@ fn hostile_text_stays_text_in_the_terminal_the_page_and_the_table() {
         ran.stderr.split_once("Router Compass").unwrap().1.to_owned(),
         world.shell("route-codex report last; route-codex report list"),
     ];
-    assert!(shown.iter().all(|text| text.contains("owned") && !text.contains("\x1b]") && !text.contains('\x07')));
+    for text in shown {
+        assert_contains!(text, "owned");
+        assert_lacks!(text, "\x1b]");
+        assert_lacks!(text, "\x07");
+    }
     let pages = world
         .shell("route-codex report last --html /dev/stdout | cat; route-codex report list --html /dev/stdout | cat");
-    assert!(pages.contains("alert(1)") && !pages.contains("<script"));
+    assert_contains!(pages, "alert(1)");
+    assert_lacks!(pages, "<script");
     let tables = world.shell("route-codex report last --csv; route-codex report list --csv");
-    assert!(tables.contains(",'=cmd|") && !tables.contains(",=") && !tables.contains('\x1b'));
+    assert_contains!(tables, ",'=cmd|");
+    assert_lacks!(tables, ",=");
+    assert_lacks!(tables, "\x1b");
 }

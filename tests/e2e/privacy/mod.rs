@@ -1,4 +1,4 @@
-//! What never leaves, and who can reach us.
+//! Tests of what never leaves the machine, and of who can reach route-codex while it runs.
 
 pub mod access;
-pub mod withholding;
+mod withholding;

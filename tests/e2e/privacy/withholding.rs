@@ -1,13 +1,14 @@
-//! What Jev and the judge are never shown.
+//! Jev is never shown private folders, code or attachments, and the judge is never shown credentials.
 
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use serde_json::json;
 
+use crate::assertions::non_empty;
 use crate::routing::subagents::{is_subagent, spawn_agent};
 use crate::support::client::Client;
-use crate::support::openai::{Step, run, say};
+use crate::support::openai::{Seen, Step, run, say};
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
@@ -24,7 +25,9 @@ fn with_customers() -> World {
 #[track_caller]
 fn assert_jev_saw_nothing_planted(world: &World) {
     let asked = world.jev.asked();
-    assert!(asked.iter().all(|asked| !asked.body.to_string().contains("PLANTED")), "{asked:?}");
+    for asked in non_empty(&asked) {
+        assert!(!asked.mentions("PLANTED"), "{asked:?}");
+    }
 }
 
 #[test]
@@ -46,7 +49,7 @@ fn a_projects_rule_needs_no_trust_and_one_for_an_absent_folder_holds_without_sto
     assert_eq!(world.decisions(), ["jev", "jev", REFUSED]);
 }
 
-/// Each prints the file with no path that leads to it from where the command is said to run.
+/// Commands that print the private file without naming any path that leads to it from where they run.
 const WAYS_OF_PRINTING: [&str; 7] = [
     "git diff",
     "git diff --no-prefix HEAD",
@@ -91,13 +94,13 @@ fn a_marker_in_a_denied_folder_never_reaches_jev_however_it_is_printed_or_attach
         let attached =
             WAYS_OF_ATTACHING[case % WAYS_OF_ATTACHING.len()].replace("TEXT", &marker).replace("PATH", &path);
         let thread = client.open_thread(json!({"cwd": world.project}));
-        assert!(client.turn(&thread, &attached, json!({})).contains("not routed"));
+        assert_contains!(client.turn(&thread, &attached, json!({})), "not routed");
     }
     let told = client
         .received
         .iter()
         .filter(|message| message.to_string().contains("config set privacy.deny FOLDER --project"));
-    assert!(told.count() > 0);
+    assert!(told.count() > 0, "the user was never told how to keep a rule to one project");
     client.close().succeeded();
     world.run(&["bench", "replay", "--ask-jev", "--yes"]).succeeded();
 
@@ -105,18 +108,23 @@ fn a_marker_in_a_denied_folder_never_reaches_jev_however_it_is_printed_or_attach
     assert_jev_saw_nothing_planted(&world);
 }
 
-/// As Codex itself words them, in the TUI: after `/ide`, for an answer to the agent's question, and for an accepted plan.
+/// The messages are worded as Codex's TUI words them: after `/ide`, for an answer to the agent's question, and for an
+/// accepted plan.
 #[test]
 fn what_codex_adds_to_the_users_message_is_not_the_users() {
     let world = with_customers();
-    for message in [
-        WAYS_OF_ATTACHING[0],
-        "<send_user_message_question_reply>\n[{\"question\":\"TEXT?\",\"answer\":\"keep it\"}]\n</send_user_message_question_reply>",
-        "A previous agent produced the plan below to accomplish the user's task.\n\nTEXT",
+    for (message, decision) in [
+        (WAYS_OF_ATTACHING[0], REFUSED),
+        (
+            "<send_user_message_question_reply>\n[{\"question\":\"TEXT?\",\"answer\":\"keep it\"}]\n</send_user_message_question_reply>",
+            "jev",
+        ),
+        ("A previous agent produced the plan below to accomplish the user's task.\n\nTEXT", "bypass:no_request"),
     ] {
         world.run(&["exec", &message.replace("TEXT", "PLANTED")]).succeeded();
-        assert_jev_saw_nothing_planted(&world);
+        assert_eq!(world.decisions(), [decision], "{message}");
     }
+    assert_jev_saw_nothing_planted(&world);
     assert!(world.jev.asked().iter().any(|asked| asked.request().contains("keep it")));
 }
 
@@ -147,12 +155,14 @@ fn with_no_rule_jev_gets_the_words_without_code_or_attachments() {
         "explain this\n````rust\nPLANTED\n````\nbriefly".into(),
     ];
     let input = parts.map(|text| json!({"type": "text", "text": text}));
-    assert!(client.turn(&thread, "", json!({"input": input})).contains("luna/high"));
+    assert_contains!(client.turn(&thread, "", json!({"input": input})), "luna/high");
     client.turn(&thread, "go on", json!({}));
     client.close().succeeded();
 
-    let state = world.jev.asked().last().unwrap().body["state"].to_string();
-    assert!(["explain this", "briefly", "I suggest:"].iter().all(|words| state.contains(words)), "{state}");
+    let state = world.jev.asked().last().unwrap().state().to_string();
+    for words in ["explain this", "briefly", "I suggest:"] {
+        assert_contains!(state, words);
+    }
     assert_jev_saw_nothing_planted(&world);
 }
 
@@ -185,7 +195,8 @@ fn what_a_subagent_finds_by_searching_makes_its_parent_private() {
     world.openai.script([spawn_agent(), run("true").before_completing([Step::Await(answered)]), say("PLANTED")]);
     world.run(&["--no-verify", "exec", "delegate"]).succeeded();
     let decisions = world.decisions();
-    assert_eq!([&decisions[0], decisions.last().unwrap()], ["jev", REFUSED]);
+    assert_eq!(decisions[0], "jev");
+    assert_eq!(decisions.last().unwrap(), REFUSED);
     assert_jev_saw_nothing_planted(&world);
 }
 
@@ -206,7 +217,8 @@ fn a_thread_of_plain_codex_is_private_by_its_log() {
     world.run(&["exec", "resume", "--last", "go on"]).succeeded();
     assert_eq!(world.decisions(), [REFUSED]);
     let asked = world.jev.asked();
-    assert!(asked.len() == 1 && asked[0].request().contains("public"), "{asked:?}");
+    assert_eq!(asked.len(), 1, "{asked:?}");
+    assert!(asked[0].request().contains("public"), "{asked:?}");
 }
 
 #[test]
@@ -217,9 +229,9 @@ fn data_piped_beside_a_prompt_is_unavailable_and_a_piped_prompt_is_the_request()
     assert!(world.openai.turns()[0].mentions("PLANTED"));
     let asked = world.jev.asked();
     let beside = json!([{"kind": "text", "text": "sum this"}, {"kind": "unavailable", "source_kind": "stdin"}]);
-    assert_eq!(asked[0].body["state"]["latest_user"], beside);
-    assert!(asked.last().unwrap().request().contains("say hi"));
-    assert!(world.openai.calls(|call| call.is_judge())[0].mentions("PLANTED"));
+    assert_eq!(*asked[0].latest_user(), beside);
+    assert_contains!(asked.last().unwrap().request(), "say hi");
+    assert!(world.openai.calls(Seen::is_judge)[0].mentions("PLANTED"));
     assert_jev_saw_nothing_planted(&world);
 }
 
@@ -228,6 +240,7 @@ fn the_judge_gets_no_credential() {
     let world = World::new();
     world.openai.script([run("echo DB_PASS=Tr0ub4dor3x >.env")]);
     world.run(&["--verify", "cat .env", "exec", "configure it"]).succeeded();
-    let judged = &world.openai.calls(|call| call.is_judge() && !call.is_prewarm())[0];
-    assert!(judged.mentions("+DB_PASS=[secret]") && !judged.mentions("Tr0ub4dor3x"));
+    let judged = &world.openai.calls(Seen::is_judge)[0];
+    assert!(judged.mentions("+DB_PASS=[secret]"));
+    assert!(!judged.mentions("Tr0ub4dor3x"));
 }

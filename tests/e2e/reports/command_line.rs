@@ -1,4 +1,4 @@
-//! The ways to spell a `report` command.
+//! Each way to spell a `report` command gives the same output, and each command has its own help.
 
 use crate::support::world::World;
 
@@ -6,7 +6,7 @@ use crate::support::world::World;
 fn each_command_has_its_own_help_and_may_be_left_out_or_be_in_any_case() {
     let world = World::new();
     world.run(&["exec", "hi"]).succeeded();
-    let id = world.report()["id"].as_str().unwrap().to_uppercase();
+    let id = world.report().id.to_uppercase();
     let report = |line: &str| world.run(&["report"].into_iter().chain(line.split_whitespace()).collect::<Vec<_>>());
 
     for (line, plain) in [
@@ -23,6 +23,7 @@ fn each_command_has_its_own_help_and_may_be_left_out_or_be_in_any_case() {
 
     report("--help").succeeded().says("summary").says("prune").never_says("--older-than");
     report("list --help").succeeded().says("route-codex report list").says("--limit").never_says("--otlp");
+    report("prune --help").succeeded().says("--older-than");
     report("export --help").succeeded().says("--otlp").never_says("--csv");
     report(&format!("{id} --help")).succeeded().says("route-codex report show").never_says("--since");
     for (line, flag) in [("prune", "--older-than"), ("export --json", "--json"), ("--since 1d", "--since")] {

@@ -1,18 +1,18 @@
-//! A run as CSV.
+//! A run's CSV keeps its released columns, and its costs add up to the run's.
 
 use std::collections::BTreeMap;
 
 use rust_decimal::Decimal;
-use serde_json::Value;
 
-use crate::support::each;
 use crate::support::openai::script;
 use crate::support::world::World;
 
+/// The columns of the first release, which have to stay first and in this order.
 const RELEASED_COLUMNS: &str = "task,verdict,started_at,step,model,effort,source,reason,status,host,reported_model,\
     input_tokens,cached_tokens,cache_write_tokens,output_tokens,reasoning_tokens,duration_ms,cost_usd,jev_choice,\
     jev_confidence,jev_latency_ms,jev_cost_usd";
 
+/// The last run's CSV, with each row's cells under the names of their columns.
 pub fn rows(world: &World) -> Vec<BTreeMap<String, String>> {
     let table = world.run(&["report", "last", "--csv"]).succeeded().stdout;
     assert!(table.starts_with(RELEASED_COLUMNS), "{table}");
@@ -26,7 +26,7 @@ fn assert_costs_add_up(world: &World) {
         let cells = rows.iter().map(|row| &row[column]).filter(|cell| !cell.is_empty());
         cells.map(|cell| cell.parse::<Decimal>().unwrap()).sum()
     };
-    let total: Decimal = serde_json::from_value(world.report()["cost_usd"].clone()).unwrap();
+    let total: Decimal = world.report().cost_usd.unwrap().to_string().parse().unwrap();
     assert!(total > Decimal::ZERO);
     assert_eq!(sum("cost_usd") + sum("jev_cost_usd"), total);
     assert_eq!(sum("cost_at_least_usd"), total);
@@ -39,9 +39,9 @@ fn the_costs_add_up_to_the_runs_with_second_opinions_and_unused_answers() {
     world.openai.script([script("await tools.exec_command({cmd: 'true', login: false})")]);
     world.run(&["--no-verify", "exec", "--ephemeral", "go"]).succeeded();
     let task = world.task();
-    assert!(each(&task["unused_jev_requests"]).len() > 0);
-    assert!(each(&task["calls"]).any(|call| call["jev_second_opinion"] != Value::Null));
-    assert_eq!(rows(&world).len(), each(&task["calls"]).len());
+    assert!(!task.unused_jev_requests.is_empty());
+    assert!(task.calls.iter().any(|call| call.jev_second_opinion.is_some()), "no call has a second opinion");
+    assert_eq!(rows(&world).len(), task.calls.len());
     assert_costs_add_up(&world);
 }
 

@@ -1,4 +1,4 @@
-//! `report export`, against a stand-in collector.
+//! `report export` sends spans to a stand-in collector, and says truly what became of them.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -13,22 +13,30 @@ use parking_lot::Mutex;
 use prost::Message;
 use serde_json::{Value, json};
 
+use crate::support::jev::Answer;
 use crate::support::world::{Transport, World};
-use crate::support::{dead_address, each, serve};
+use crate::support::{array, dead_address, serve};
 
 const KEY: &str = "made-up-collector-key";
 
-/// Gives the answers that are queued, and then accepts everything.
+/// A stand-in for a collector of OTLP in JSON. It gives the answers that are queued, and then accepts everything.
 #[derive(Default)]
 struct Collector {
     answers: VecDeque<(u16, String)>,
     batches: Vec<Value>,
 }
 
+/// The spans of one batch in OTLP's JSON.
+fn spans_in(batch: &Value) -> &[Value] {
+    array(&batch["resourceSpans"][0]["scopeSpans"][0]["spans"])
+}
+
+/// Serves a collector, and returns its URL.
 fn start(collector: Arc<Mutex<Collector>>) -> String {
     let receive = move |headers: HeaderMap, body: Bytes| async move {
         assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
-        assert_eq!([&headers["content-type"], &headers["content-encoding"]], ["application/json", "gzip"]);
+        assert_eq!(headers["content-type"], "application/json");
+        assert_eq!(headers["content-encoding"], "gzip");
         let mut collector = collector.lock();
         collector.batches.push(serde_json::from_reader(flate2::read::GzDecoder::new(&body[..])).unwrap());
         let (status, answer) = collector.answers.pop_front().unwrap_or((200, "{}".into()));
@@ -39,7 +47,7 @@ fn start(collector: Arc<Mutex<Collector>>) -> String {
 
 #[test]
 fn an_export_sends_the_same_batches_each_time_and_tells_what_became_of_them() {
-    // With no prewarm, a run is one call.
+    // HTTP has no prewarm, so a run is one call.
     let mut world = World::over(Transport::Http);
     let collector = Arc::<Mutex<Collector>>::default();
     world.set("OTEL_EXPORTER_OTLP_ENDPOINT", start(collector.clone()));
@@ -58,10 +66,12 @@ fn an_export_sends_the_same_batches_each_time_and_tells_what_became_of_them() {
 
     let (ran, batches) = export(&[], &[]);
     ran.succeeded().says("Sent 2 tasks and 2 calls to http://127.0.0.1:");
-    let sizes = batches.iter().map(|batch| each(&batch["resourceSpans"][0]["scopeSpans"][0]["spans"]).len());
+    let sizes = batches.iter().map(|batch| spans_in(batch).len());
     assert_eq!(sizes.collect::<Vec<_>>(), [3, 1]);
     let sent = serde_json::to_string(&batches).unwrap();
-    assert!(sent.contains("team-a") && sent.contains("gen_ai.usage.input_tokens") && !sent.contains("private wish"));
+    assert_contains!(sent, "team-a");
+    assert_contains!(sent, "gen_ai.usage.input_tokens");
+    assert_lacks!(sent, "private wish");
 
     let (ran, again) = export(&[], &[(503, "")]);
     ran.succeeded();
@@ -89,7 +99,7 @@ fn an_export_sends_the_same_batches_each_time_and_tells_what_became_of_them() {
 fn protobuf_is_spoken_when_it_is_chosen_or_json_is_refused() {
     const PROTOBUF: &str = "application/x-protobuf";
     let mut world = World::over(Transport::Http);
-    // For each request, its number of spans, or `None` if it was refused.
+    // Each request is noted as its number of spans, or `None` if it was refused.
     let requests = Arc::<Mutex<Vec<Option<usize>>>>::default();
     let seen = requests.clone();
     let receive = move |headers: HeaderMap, body: Bytes| async move {
@@ -127,18 +137,21 @@ fn confidence_is_the_figure_that_was_held_against_the_floor_in_a_span_as_in_csv(
     world.set("OTEL_EXPORTER_OTLP_ENDPOINT", start(collector.clone()));
     world.set("OTEL_EXPORTER_OTLP_HEADERS", format!("Authorization=Bearer%20{KEY}"));
     world.set("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
-    world.jev.always(crate::support::jev::Answer::Choose("sol/high".into(), 0.6));
+    world.jev.always(Answer::Choose("sol/high".into(), 0.6));
     world.configure("routing.pairs = ['luna/high', 'terra/medium', 'sol/high']");
     world.run(&["exec", "hi"]).succeeded();
     world.run(&["report", "export"]).succeeded();
 
-    let jev = &world.calls()[0]["jev"];
-    assert_ne!(jev["model_confidence"], jev["confidence"]);
+    let calls = world.calls();
+    let jev = calls[0].jev();
+    assert_ne!(jev.model_confidence, jev.confidence);
     let row = &super::csv::rows(&world)[0];
-    let span = collector.lock().batches[0]["resourceSpans"][0]["scopeSpans"][0]["spans"][1].clone();
-    for (name, recorded) in [("confidence", &jev["model_confidence"]), ("reported_confidence", &jev["confidence"])] {
+    let span = spans_in(&collector.lock().batches[0])[1].clone();
+    for (name, recorded) in
+        [("confidence", jev.model_confidence.unwrap()), ("reported_confidence", jev.confidence.unwrap())]
+    {
         let attribute = json!({"key": format!("route_codex.jev.{name}"), "value": {"doubleValue": recorded}});
-        assert!(each(&span["attributes"]).any(|sent| *sent == attribute), "{attribute} is not in {span}");
-        assert_eq!(row[&format!("jev_{name}")].parse().ok(), recorded.as_f64());
+        assert!(array(&span["attributes"]).contains(&attribute), "{attribute} is not in {span}");
+        assert_eq!(row[&format!("jev_{name}")].parse(), Ok(recorded), "{name}");
     }
 }

@@ -1,12 +1,12 @@
-//! What is recorded, and how it is shown.
+//! Tests of what is recorded of each run, and of how `report` shows, adds up and exports it.
 
-pub mod command_line;
-pub mod csv;
-pub mod export;
-pub mod one_history;
+mod command_line;
+mod csv;
+mod export;
+mod one_history;
 mod phoenix;
-pub mod prices;
-pub mod quota;
-pub mod runs;
-pub mod spend;
-pub mod summary;
+mod prices;
+mod quota;
+mod runs;
+mod spend;
+mod summary;

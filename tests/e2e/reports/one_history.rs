@@ -3,50 +3,43 @@
 use rand::rngs::ChaCha8Rng;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use serde_json::{Value, json};
 
-use crate::support::each;
 use crate::support::openai::run;
+use crate::support::records::Tuning;
 use crate::support::world::World;
 
 const PRUNE: &str = "route-codex report prune --older-than 2999-01-01";
 
-fn json_of(world: &World, command: &str) -> Value {
-    serde_json::from_str(&world.shell(&format!("route-codex {command} --json"))).unwrap()
-}
-
-fn added_up<'a>(rows: impl Iterator<Item = &'a Value>, cost: &str) -> (u64, f64) {
-    let figures = |row: &Value| (row["calls"].as_u64().unwrap(), row.pointer(cost).unwrap().as_f64().unwrap());
-    rows.map(figures).fold((0, 0.0), |sum, row| (sum.0 + row.0, sum.1 + row.1))
-}
-
+/// Holds each view's number of calls and cost against those of `report spend`. `story` is how the history was made.
+///
+/// The summary reads only our own records, so it is held to the totals only if no call is missing from them.
 fn assert_that_the_views_agree(world: &World, has_only_records: bool, story: &str) {
-    let totals = json_of(world, "report spend")["totals"].clone();
-    let (calls, cost) = added_up([&totals].into_iter(), "/cost_at_least_usd");
-    assert_eq!(calls as usize, world.openai.calls(|call| !call.is_prewarm()).len(), "{story}");
-    let agrees = |view: &str, (its_calls, its_cost): (u64, f64)| {
+    let totals = world.spend(&[]).totals;
+    assert_eq!(totals.calls, world.openai.calls(|call| !call.is_prewarm()).len(), "{story}");
+    let agrees = |view: &str, calls: usize, cost: f64| {
+        assert_eq!(calls, totals.calls, "the calls by {view}, after:\n{story}");
         assert!(
-            its_calls == calls && (its_cost - cost).abs() < 1e-9,
-            "{view}: {its_calls} for {its_cost}; {totals}\n{story}"
+            (cost - totals.cost_at_least_usd).abs() < 1e-9,
+            "the cost by {view} is {cost}, against {totals:?}, after:\n{story}"
         );
     };
     for by in ["day", "week", "month", "project", "session", "model"] {
-        let spend = json_of(world, &format!("report spend --by {by}"));
-        agrees(by, added_up(each(&spend["rows"]), "/cost_at_least_usd"));
+        let rows = world.spend(&["--by", by]).rows;
+        agrees(by, rows.iter().map(|row| row.calls).sum(), rows.iter().map(|row| row.cost_at_least_usd).sum());
     }
-    let replay = json_of(world, "bench replay");
-    assert_eq!(replay["totals"], totals, "{story}");
-    let (replayed, at_reported_counts) = added_up(each(&replay["groups"]), "/at_reported_counts/cost_at_least_usd");
-    agrees("replay", (replayed + replay["left_out"]["pruned_calls"].as_u64().unwrap(), at_reported_counts));
-    assert_eq!(json_of(world, "tune")["left_out"], replay["left_out"], "{story}");
+    let replay = world.replay(&[]);
+    assert_eq!(replay.totals, totals, "{story}");
+    let replayed: usize = replay.groups.iter().map(|group| group.calls).sum();
+    let at_reported_counts = replay.groups.iter().map(|group| group.at_reported_counts.cost_at_least_usd).sum();
+    agrees("replay", replayed + replay.left_out.pruned_calls, at_reported_counts);
+    assert_eq!(world.fetch::<Tuning>(&["tune"], &[]).left_out, replay.left_out, "{story}");
 
-    let summary = &json_of(world, "report summary")["totals"];
+    let summary = world.summary(&[]).totals;
     if has_only_records {
-        agrees("summary", added_up([summary].into_iter(), "/cost_at_least_usd"));
+        agrees("summary", summary.calls, summary.cost_at_least_usd);
     }
-    let lost: f64 =
-        each(&replay["groups"]).map(|group| group["routes"][0]["cache_loss"]["cost_usd"].as_f64().unwrap()).sum();
-    let in_summary = summary["overhead"]["estimated_lost_cache"]["cost_usd"].as_f64().unwrap();
+    let lost: f64 = replay.groups.iter().map(|group| group.routes[0].cache_loss.cost_usd.unwrap()).sum();
+    let in_summary = summary.overhead.estimated_lost_cache.cost_usd.unwrap();
     assert!((lost - in_summary).abs() < 1e-9, "the lost cache is {lost} and {in_summary}\n{story}");
 }
 
@@ -78,11 +71,13 @@ fn a_linked_folder_is_followed_and_whatever_is_skipped_makes_the_total_a_lower_b
     let world = World::new();
     world.shell("codex exec one; cd ../codex/sessions; year=$(ls); mv $year ../../moved; ln -s ../../moved $year");
     let totals = || {
-        let [spend, replay] = ["report spend", "bench replay"].map(|view| json_of(&world, view)["totals"].clone());
-        assert_eq!(spend, replay);
-        json!([spend["calls"], spend["cost_usd"].is_null()])
+        let totals = world.spend(&[]).totals;
+        assert_eq!(world.replay(&[]).totals, totals);
+        totals
     };
-    assert_eq!(totals(), json!([1, false]));
+    let whole = totals();
+    assert_eq!(whole.calls, 1);
+    assert!(whole.cost_usd.is_some(), "nothing was skipped, yet the cost is a lower bound");
     world.shell("cp ../moved/*/*/*.jsonl ../whole");
     let torn = r#"printf '{"timestamp":"2027-01-01T00:00:00Z","type":"response_item","payload":{"a'"#;
     for damage in [
@@ -92,7 +87,9 @@ fn a_linked_folder_is_followed_and_whatever_is_skipped_makes_the_total_a_lower_b
         "ln -s nowhere ../codex/sessions/other".into(),
     ] {
         world.shell(&format!("log=$(ls ../moved/*/*/*); cp ../whole $log; rm -f ../codex/sessions/other*; {damage}"));
-        assert_eq!(totals(), json!([1, true]), "{damage}");
+        let damaged = totals();
+        assert_eq!(damaged.calls, 1, "{damage}");
+        assert_eq!(damaged.cost_usd, None, "{damage}");
     }
     world.run(&["report", "spend"]).says("Total at least $").says("could not be read in full");
 }
@@ -101,10 +98,12 @@ fn a_linked_folder_is_followed_and_whatever_is_skipped_makes_the_total_a_lower_b
 fn a_session_is_named_in_the_terminal_and_not_on_a_page() {
     let world = World::new();
     world.shell("codex exec 'FIRST request'; route-codex exec resume --last more; codex exec other");
-    let spend = json_of(&world, "report spend --by session");
-    let calls: Vec<_> = each(&spend["rows"]).map(|row| row["calls"].as_u64().unwrap()).collect();
-    assert_eq!((calls.len(), calls[1]), (2, 1));
+    let spend = world.spend(&["--by", "session"]);
+    let calls: Vec<_> = spend.rows.iter().map(|row| row.calls).collect();
+    assert_eq!(calls.len(), 2);
+    assert_eq!(calls[1], 1);
     world.run(&["report", "spend", "--by", "session"]).says("FIRST request");
-    world.run(&["report", "spend", "--by", "session", "--markdown"]).never_says("FIRST");
-    assert!(world.run(&["report", "summary"]).stdout.lines().count() <= 24);
+    world.run(&["report", "spend", "--by", "session", "--markdown"]).succeeded().never_says("FIRST");
+    let summary = world.run(&["report", "summary"]).succeeded().stdout;
+    assert!(summary.lines().count() <= 24, "the summary does not fit one screen:\n{summary}");
 }

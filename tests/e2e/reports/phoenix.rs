@@ -1,21 +1,23 @@
-//! `report export`, to the OTLP port of a real Phoenix, and read back through its API.
+//! `report export` sends spans to a real Phoenix, from whose API they are read back.
 
 use std::fs::File;
 use std::net::{SocketAddr, TcpListener, TcpStream};
 use std::process::{Child, Stdio};
 
 use reqwest::Client;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::programs::{eventually, python_with_pins};
+use crate::support::records::Verdict;
 use crate::support::world::World;
-use crate::support::{RUNTIME, dead_address, each};
+use crate::support::{RUNTIME, array, dead_address};
 use crate::verification::corrections::{CHECK, attempts};
 
 const VERSION: &str = "20.26.1";
-/// Phoenix imports a name that OpenTelemetry's SDK dropped in 1.46.
+/// Versions to hold back, because Phoenix imports a name that OpenTelemetry's SDK dropped in 1.46.
 const PINS: [&str; 2] = ["opentelemetry-sdk==1.45.3", "opentelemetry-exporter-otlp==1.45.3"];
-/// Phoenix opens its gRPC port on every interface, and has no setting to prevent that.
+/// A script that starts Phoenix without its gRPC port, which it would open on every interface, with no setting to
+/// prevent that.
 const SERVE_WITHOUT_GRPC: &str = "
 from phoenix.server.grpc_server import GrpcServer
 async def stay_closed(self): pass
@@ -23,6 +25,7 @@ GrpcServer.__aenter__ = stay_closed
 from phoenix.server.main import main
 main()";
 
+/// A running Phoenix, which is killed when dropped.
 struct Phoenix {
     address: SocketAddr,
     process: Child,
@@ -52,7 +55,7 @@ impl Phoenix {
         let client = Client::builder().no_proxy().build().unwrap();
         let request = client.get(format!("http://{}/v1/projects/default/spans", self.address));
         let found: Value = RUNTIME.block_on(async { request.send().await?.json().await }).unwrap();
-        each(&found["data"]).cloned().collect()
+        array(&found["data"]).to_vec()
     }
 }
 
@@ -76,7 +79,7 @@ fn phoenix_needs_no_setting_and_shows_each_task_and_call_once_however_often_it_i
         world.openai.script(attempts(values));
         world.run(&["--verify", CHECK, "exec", "write"]).exited(code);
         let task = world.task();
-        count += 1 + each(&task["calls"]).len();
+        count += 1 + task.calls.len();
         recorded.push(task);
         phoenix.wait_until_ready(&world);
         world.run(&["report", "export", "--otlp", &address]).succeeded();
@@ -86,18 +89,18 @@ fn phoenix_needs_no_setting_and_shows_each_task_and_call_once_however_often_it_i
     let spans = phoenix.spans();
     assert_eq!(spans.len(), count);
     for task in recorded {
-        let own = spans.iter().filter(|span| span["attributes"]["route_codex.task.id"] == task["id"]);
+        let own = spans.iter().filter(|span| span["attributes"]["route_codex.task.id"] == task.id);
         let (roots, mut calls): (Vec<_>, Vec<_>) = own.partition(|span| span["name"] == "invoke_agent codex");
         let [root] = roots[..] else { panic!("{spans:?}") };
-        assert_eq!(root["attributes"]["route_codex.task.verdict"], task["verdict"]);
-        assert_eq!(root["status_code"] == "ERROR", task["verdict"] == "FAIL");
+        assert_eq!(root["attributes"]["route_codex.task.verdict"], json!(task.verdict));
+        assert_eq!(root["status_code"] == "ERROR", task.verdict == Verdict::Fail);
         calls.sort_by_key(|span| span["start_time"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap());
-        assert_eq!(calls.len(), each(&task["calls"]).len());
-        for (span, call) in calls.into_iter().zip(each(&task["calls"])) {
+        assert_eq!(calls.len(), task.calls.len());
+        for (span, call) in calls.into_iter().zip(&task.calls) {
             assert_eq!(span["parent_id"], root["context"]["span_id"]);
-            assert_eq!(span["name"], format!("chat {}", call["model"].as_str().unwrap()));
-            assert_eq!(span["attributes"]["gen_ai.usage.input_tokens"], call["input_tokens"]);
-            assert_eq!(span["attributes"]["route_codex.call.cost_usd"].as_f64(), call["cost_usd"].as_f64());
+            assert_eq!(span["name"], format!("chat {}", call.model.as_ref().unwrap()));
+            assert_eq!(span["attributes"]["gen_ai.usage.input_tokens"], call.input_tokens.unwrap());
+            assert_eq!(span["attributes"]["route_codex.call.cost_usd"], call.cost_usd.unwrap());
         }
     }
 

@@ -1,9 +1,10 @@
-//! What a ChatGPT login is told of its allowance.
+//! A user with a ChatGPT plan is told how much of its quota is used, in each place where a cost is shown.
 
 use serde_json::{Value, json};
 
 use crate::on_both_transports;
 use crate::support::openai::{Step, run, say};
+use crate::support::records::{self, TurnResult};
 use crate::support::terminal::Terminal;
 use crate::support::world::{Transport, World};
 
@@ -11,7 +12,8 @@ on_both_transports!(each_bucket_is_in_the_conclusion_status_and_the_summary);
 
 const NEW_YEAR: u64 = 4_102_444_800;
 
-/// The plan's window goes from 12% to 13.5%, and then a model's own bucket is told of.
+/// A world in whose next run the plan's window goes from 12% to 13.5%, and a model's own bucket is then reported at
+/// 70%.
 fn world_on_a_plan(transport: Transport) -> World {
     let mut world = World::over(transport);
     world.sign_in_with_chatgpt();
@@ -49,20 +51,22 @@ fn each_bucket_is_in_the_conclusion_status_and_the_summary(transport: Transport)
                     codex_luna 5-hour window 70% used a rise includes what other clients";
     assert!(conclusion.starts_with(expected), "{conclusion}");
 
-    let turn: Value = serde_json::from_str(&world.read("turns")).unwrap();
-    for quota in [&turn["quota"], &world.task()["quota"], &world.report()["quota"]] {
-        let read = [&quota[0]["rise_percent"], &quota[1]["after"]["bucket"], &quota[1]["rise_percent"], &quota[2]];
-        assert_eq!(json!(read), json!([1.5, "codex_luna", null, null]));
+    let turn: TurnResult = records::parse(&world.read("turns"));
+    for (place, quota) in [("turn log", turn.quota), ("task", world.task().quota), ("run", world.report().quota)] {
+        let rises: Vec<_> = quota.iter().map(|change| (change.after.bucket.as_deref(), change.rise_percent)).collect();
+        assert_eq!(rises, [(None, Some(1.5)), (Some("codex_luna"), None)], "in the {place}");
     }
 
     let status = below("A run now", &world.run(&["status"]).stdout);
-    assert!(status.starts_with("Quota 5-hour window 13.5% used ") && status.contains("resets 2100"), "{status}");
+    assert!(status.starts_with("Quota 5-hour window 13.5% used "), "{status}");
+    assert_contains!(status, "resets 2100");
     let summary = below("summary", &world.run(&["report", "summary"]).stdout);
-    assert!(summary.contains("Quota: 5-hour window 13.5% used") && summary.contains("codex_luna 5-hour"), "{summary}");
-    for command in [&["status", "--json"][..], &["report", "summary", "--json"]] {
-        let quota = &world.run(command).json()["quota"];
-        assert_eq!([&quota[0]["reset_at"], &quota[1]["bucket"]], [&json!(NEW_YEAR), &json!("codex_luna")]);
-        assert!(quota[0]["seen_at"].is_string());
+    assert_contains!(summary, "Quota: 5-hour window 13.5% used");
+    assert_contains!(summary, "codex_luna 5-hour");
+    for (view, quota) in [("status", world.status(&[]).quota), ("summary", world.summary(&[]).quota)] {
+        assert_eq!(quota[0].reset_at, Some(NEW_YEAR), "{view}");
+        assert!(quota[0].seen_at.parse::<jiff::Timestamp>().is_ok(), "{view}: {quota:?}");
+        assert_eq!(quota[1].bucket.as_deref(), Some("codex_luna"), "{view}");
     }
 }
 

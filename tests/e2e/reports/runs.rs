@@ -1,16 +1,18 @@
-//! `report`, over a few real runs.
+//! `report` tells what happened in a few real runs, as text, JSON, CSV and a page, and passes over damaged ones.
 
-use serde_json::{Value, json};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use crate::LUNA;
-use crate::support::each;
+use crate::assertions::{assert_close, assert_fits_80_columns};
 use crate::support::jev::Answer;
 use crate::support::openai::{judgement, say};
+use crate::support::records::{self, Mode};
 use crate::support::world::{Running, World};
 use crate::verification::corrections::{CHECK, attempts};
 
-/// Routed: a first pass, a pass after a correction, a failure after takeover, and a question of
-/// unknown cost. Then one shadow run, and one with routing off in another folder.
+/// A world with six runs. Four are routed: a first pass, a pass after a correction, a failure after a takeover, and a
+/// question of unknown cost. Then come one shadow run, and one with routing off in another folder.
 fn worked_in() -> World {
     let world = World::new();
     world.jev.route(&["sol/high", "luna"]);
@@ -31,31 +33,33 @@ fn worked_in() -> World {
 fn the_summary_the_list_and_each_run_tell_what_happened() {
     let world = worked_in();
     let report = |arguments: &[&str]| world.run(&[&["report"], arguments].concat());
-    let summary = report(&["summary", "--json"]).json();
-    assert_eq!(
-        each(&summary["groups"]).map(|group| json!([group["mode"], group["tasks"]])).collect::<Value>(),
-        json!([["routed", 4], ["shadow", 1], ["off", 1]])
-    );
-    let routed = &summary["groups"][0];
-    let rate = |name: &str| json!([routed[name]["numerator"], routed[name]["denominator"], routed[name]["left_out"]]);
-    let rates =
-        ["completion_rate", "first_pass_rate", "critical_failure_rate", "takeover_rate", "switches_per_task"].map(rate);
-    assert_eq!(json!(rates), json!([[2, 3, 1], [1, 3, 1], [1, 3, 1], [1, 4, 0], [4, 4, 0]]));
-    assert_eq!(
-        (&routed["fallbacks"], &routed["calls_with_dropped_reasoning"]),
-        (&json!({"low_confidence": 1}), &json!({"model_mismatch": 1}))
-    );
-    assert_eq!((&routed["cost_per_task"]["cost_usd"], &routed["tasks_of_unknown_cost"]), (&json!(null), &json!(1)));
+    let summary = world.summary(&[]);
+    let modes: Vec<_> = summary.groups.iter().map(|group| (group.mode, group.tasks)).collect();
+    assert_eq!(modes, [(Mode::Routed, 4), (Mode::Shadow, 1), (Mode::Off, 1)]);
+    let routed = &summary.groups[0];
+    for (name, rate, expected) in [
+        ("completion", &routed.completion_rate, (2, 3, 1)),
+        ("first pass", &routed.first_pass_rate, (1, 3, 1)),
+        ("critical failure", &routed.critical_failure_rate, (1, 3, 1)),
+        ("takeover", &routed.takeover_rate, (1, 4, 0)),
+        ("switches", &routed.switches_per_task, (4, 4, 0)),
+    ] {
+        assert_eq!((rate.numerator, rate.denominator, rate.left_out), expected, "{name}");
+    }
+    assert_eq!(routed.fallbacks, [("low_confidence".into(), 1)].into());
+    assert_eq!(routed.calls_with_dropped_reasoning, [("model_mismatch".into(), 1)].into());
+    assert_eq!(routed.cost_per_task.as_ref().unwrap().cost_usd, None);
+    assert_eq!(routed.tasks_of_unknown_cost, 1);
 
-    let runs = report(&["list", "--json"]).json()["runs"].as_array().unwrap().clone();
-    let known: f64 = runs[2..].iter().map(|run| run["cost_at_least_usd"].as_f64().unwrap()).sum();
-    assert!((routed["cost_per_verified_task"]["cost_at_least_usd"].as_f64().unwrap() - known / 2.0).abs() < 1e-9);
-    let failed = runs[3]["id"].as_str().unwrap();
-    let failed_run = report(&[&failed[..6].to_uppercase(), "--json"]).json();
-    let on_frontier = each(&failed_run["tasks"][0]["calls"]).filter(|call| call["model"] == "gpt-6.3-astra");
-    let tokens: u64 =
-        on_frontier.map(|call| call["input_tokens"].as_u64().unwrap() + call["output_tokens"].as_u64().unwrap()).sum();
-    assert!(tokens > 0 && routed["frontier_tokens_per_task"]["numerator"] == tokens);
+    let runs = world.list(&[]).runs;
+    let known: f64 = runs[2..].iter().map(|run| run.cost_at_least_usd).sum();
+    assert_close(routed.cost_per_verified_task.as_ref().unwrap().cost_at_least_usd, known / 2.0, 1e-9);
+    let failed = runs[3].id.as_str();
+    let failed_run = world.report_of(&failed[..6].to_uppercase());
+    let on_frontier = failed_run.tasks[0].calls.iter().filter(|call| call.is_on("gpt-6.3-astra"));
+    let tokens: u64 = on_frontier.map(|call| call.input_tokens.unwrap() + call.output_tokens.unwrap()).sum();
+    assert!(tokens > 0, "the failed run never reached the frontier");
+    assert_eq!(routed.frontier_tokens_per_task.numerator, tokens);
     report(&[&format!("{failed}-1")])
         .says("Jev saw work that invites subtle errors, 90% sure; ran exec_command")
         .says("the last attempt, after a FAIL")
@@ -63,26 +67,24 @@ fn the_summary_the_list_and_each_run_tell_what_happened() {
     report(&["summary", "--verbose"]).says("Completion rate 67% 2 of 3 passed; 1 unverified").says("at least $");
     report(&["nothing"]).exited(1).says("route-codex report list");
 
-    for (what, lines) in [("list", 7), ("summary", 4), (failed, 1 + each(&failed_run["tasks"][0]["calls"]).len())] {
+    for (what, lines) in [("list", 7), ("summary", 4), (failed, 1 + failed_run.tasks[0].calls.len())] {
         let text = report(&[what]).succeeded().stdout;
-        assert!(text.lines().all(|line| line.chars().count() <= 80) && !text.contains('\x1b'), "{text}");
+        assert_fits_80_columns(&text);
+        assert!(!text.contains('\x1b'), "{text}");
         assert_eq!(report(&[what, "--csv"]).succeeded().stdout.lines().count(), lines);
     }
-    let count = |filter: &[&str]| each(&report(&[&["list", "--json"], filter].concat()).json()["runs"]).len();
-    let fourth = runs[2]["started_at"].as_str().unwrap();
-    assert_eq!(
-        [
-            count(&["--project", "."]),
-            count(&["--project", "../proj"]),
-            count(&["--since", fourth]),
-            count(&["--until", fourth])
-        ],
-        [5, 0, 3, 3]
-    );
-    assert_eq!(
-        [count(&["--since", "1d"]), count(&["--until", &fourth[..10]]), count(&["--until", "2001-01-01"])],
-        [6, 6, 0]
-    );
+    let fourth = runs[2].started_at.as_str();
+    for (filter, count) in [
+        (["--project", "."], 5),
+        (["--project", "../proj"], 0),
+        (["--since", fourth], 3),
+        (["--until", fourth], 3),
+        (["--since", "1d"], 6),
+        (["--until", &fourth[..10]], 6),
+        (["--until", "2001-01-01"], 0),
+    ] {
+        assert_eq!(world.list(&filter).runs.len(), count, "{filter:?}");
+    }
     report(&["summary", "--since", "lately"]).exited(2).says("an age such as 7d");
 
     report(&["prune", "--older-than", "30d"]).says("Deleted 0 runs");
@@ -92,7 +94,7 @@ fn the_summary_the_list_and_each_run_tell_what_happened() {
         rusqlite::Connection::open(world.path("ours/compass.db")).unwrap().query_row(orphans, [], |row| row.get(0)),
         Ok(0)
     );
-    assert_eq!(count(&[]), 3);
+    assert_eq!(world.list(&[]).runs.len(), 3);
 }
 
 #[test]
@@ -100,7 +102,7 @@ fn runs_that_cannot_be_read_are_passed_over_and_counted() {
     let world = World::new();
     let [sound, later, cut, binary] = [(); 4].map(|()| {
         world.run(&["exec", "hi"]).succeeded();
-        world.report()["id"].as_str().unwrap().to_owned()
+        world.report().id
     });
     let store = rusqlite::Connection::open(world.path("ours/compass.db")).unwrap();
     let spoil = |change: &str, id: &str| assert!(store.execute(change, [id]).unwrap() > 0);
@@ -109,16 +111,17 @@ fn runs_that_cannot_be_read_are_passed_over_and_counted() {
     spoil("UPDATE tasks SET record = x'ff00' WHERE run = ?", &binary);
 
     let report = |arguments: &[&str]| world.run(&[&["report"], arguments].concat());
-    let list = report(&["list", "--json", "--limit", "1"]).succeeded().json();
-    let summary = report(&["summary", "--json"]).succeeded().json();
-    assert_eq!(json!([list["runs"][0]["id"], list["unreadable_runs"]]), json!([sound, 3]));
-    assert_eq!(json!([summary["groups"][0]["tasks"], summary["unreadable_runs"]]), json!([1, 3]));
+    let (list, summary) = (world.list(&["--limit", "1"]), world.summary(&[]));
+    assert_eq!(list.runs[0].id, sound);
+    assert_eq!(list.unreadable_runs, 3);
+    assert_eq!(summary.groups[0].tasks, 1);
+    assert_eq!(summary.unreadable_runs, 3);
     let notice = "Passed over 3 runs that cannot be read";
     for what in ["list", "summary"] {
         report(&[what]).succeeded().says(notice);
         assert_eq!(report(&[what, "--csv"]).succeeded().says(notice).stdout.lines().count(), 2);
         report(&[what, "--html", "../page.html"]).succeeded();
-        assert!(world.read("page.html").contains(notice));
+        assert_contains!(world.read("page.html"), notice);
     }
     world.run(&["bench", "replay"]).succeeded().says(notice);
     report(&["last"]).exited(1).says(&format!("the run {binary} is damaged")).says("report list");
@@ -138,10 +141,9 @@ fn control_and_bidirectional_characters_do_not_reach_the_page() {
     for what in ["last", "list"] {
         world.run(&["report", what, "--html", "../page.html"]).succeeded();
         let page = world.read("page.html");
-        assert!(
-            page.contains("\u{fffd}שלום") && !page.contains("<b>") && !page.contains(|c| odd.contains(c)),
-            "{page}"
-        );
+        assert_contains!(page, "\u{fffd}שלום");
+        assert_lacks!(page, "<b>");
+        assert!(!page.contains(|c| odd.contains(c)), "{page}");
     }
 }
 
@@ -162,7 +164,8 @@ fn a_failed_checks_last_lines_are_in_the_conclusion_and_nowhere_else() {
         .never_says("\x1b");
     world.run(&["report", "last", "--html", "../ours/page.html"]).succeeded();
     world.run(&["report", "last"]).says("failed with exit 1").never_says("expected 42");
-    assert!(world.read("ours/log").contains("verifying") && world.read("ours/report.json").contains("FAIL"));
+    assert_contains!(world.read("ours/log"), "verifying");
+    assert_contains!(world.read("ours/report.json"), "FAIL");
     assert!(world.files_holding(&world.path("ours"), "expected 42").is_empty());
 }
 
@@ -186,6 +189,17 @@ fn the_terminal_is_respected() {
     world.run(&["report", "last"]).says("PASS").never_says("\x1b");
 }
 
+/// What a script in the browser measures of the page.
+#[derive(Deserialize, Serialize)]
+struct DrawnPage {
+    background: String,
+    /// The number of calls that are drawn with some height.
+    bars: usize,
+    colours: usize,
+    verdicts: Vec<String>,
+    overflows: bool,
+}
+
 #[test]
 #[ignore = "needs Chromium; .ci/run installs it and runs this"]
 fn the_page_draws_offline_in_light_and_dark_on_a_phone() {
@@ -196,10 +210,10 @@ fn the_page_draws_offline_in_light_and_dark_on_a_phone() {
     world.run(&["--verify", CHECK, "exec", "write"]).succeeded();
     world.run(&["report", "last", "--html", "../page.html"]).succeeded();
     let page = world.read("page.html");
-    assert!(
-        ["http:", "https:", " src=", "<link", "url("].iter().all(|outside| !page.contains(outside))
-            && page.contains(LUNA)
-    );
+    for outside in ["http:", "https:", " src=", "<link", "url("] {
+        assert_lacks!(page, outside);
+    }
+    assert_contains!(page, LUNA);
 
     let names = [
         "chromium",
@@ -232,17 +246,17 @@ fn the_page_draws_offline_in_light_and_dark_on_a_phone() {
             "--dump-dom",
             &format!("--blink-settings=preferredColorScheme={scheme}"),
         ]);
-        // Its socket's path has to be short.
+        // The path of Chromium's socket has to be short.
         chromium.env_remove("TMPDIR").arg(format!("--user-data-dir={}", world.path("browser").display()));
         chromium.args(rustix::process::geteuid().is_root().then_some("--no-sandbox")).arg(world.path("measured.html"));
         let dom = Running::of(&mut chromium).finish().succeeded().stdout;
-        serde_json::from_str::<Value>(dom.rsplit_once("MEASURED").unwrap().1.split_once("END").unwrap().0).unwrap()
+        records::parse::<DrawnPage>(dom.rsplit_once("MEASURED").unwrap().1.split_once("END").unwrap().0)
     });
-    assert_ne!(light["background"], dark["background"]);
+    assert_ne!(light.background, dark.background);
     for drawn in [light, dark] {
-        assert_eq!(
-            json!([drawn["bars"], drawn["colours"], drawn["verdicts"], drawn["overflows"]]),
-            json!([6, 2, ["FAIL", "PASS"], false])
-        );
+        assert_eq!(drawn.bars, 6);
+        assert_eq!(drawn.colours, 2);
+        assert_eq!(drawn.verdicts, ["FAIL", "PASS"]);
+        assert!(!drawn.overflows, "the page is wider than a phone");
     }
 }

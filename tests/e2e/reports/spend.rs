@@ -1,17 +1,16 @@
-//! `report spend`.
+//! `report spend` counts each call once, from our own records and from Codex's logs.
+
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use crate::support::each;
 use crate::support::openai::run;
 use crate::support::world::World;
 
-fn calls_by_model(world: &World) -> Value {
-    let spend = world.run(&["report", "spend", "--by", "model", "--json"]).succeeded().json();
-    each(&spend["rows"])
-        .filter(|row| row["calls"] != 0)
-        .map(|row| (row["model"].as_str().unwrap(), row["calls"].clone()))
-        .collect()
+/// The number of calls under each model that has any.
+fn calls_by_model(world: &World) -> BTreeMap<String, usize> {
+    let rows = world.spend(&["--by", "model"]).rows;
+    rows.into_iter().filter(|row| row.calls != 0).map(|row| (row.model.unwrap(), row.calls)).collect()
 }
 
 #[test]
@@ -20,11 +19,11 @@ fn each_call_counts_once_under_the_model_that_served_it() {
     world.run(&["report"]).says("`route-codex report spend`");
     world.openai.script([run("true")]);
     world.shell("route-codex exec routed; codex exec resume --last plainly");
-    assert_eq!(calls_by_model(&world), json!({"gpt-6-luna": 2, "gpt-6.3-astra": 1}));
-    let second = world.calls()[1]["started_at"].as_str().unwrap().to_owned();
-    assert_eq!(world.run(&["report", "spend", "--json", "--since", &second]).json()["totals"]["calls"], 2);
+    assert_eq!(calls_by_model(&world), [("gpt-6-luna".into(), 2), ("gpt-6.3-astra".into(), 1)].into());
+    let second = world.calls().remove(1).started_at;
+    assert_eq!(world.spend(&["--since", &second]).totals.calls, 2);
     world.run(&["report", "prune", "--older-than", "2999-01-01"]).succeeded();
-    assert_eq!(calls_by_model(&world), json!({"routed, then pruned": 2, "gpt-6.3-astra": 1}));
+    assert_eq!(calls_by_model(&world), [("routed, then pruned".into(), 2), ("gpt-6.3-astra".into(), 1)].into());
     world.run(&["report", "spend"]).says("at least $").says("No cost for 2 calls that ran routed");
 }
 
@@ -53,10 +52,12 @@ fn old_logs_give_cost_and_quota_in_every_form_and_what_has_no_price_is_named() {
     let lines = [&first[..], &again, &second].concat();
     world.write("codex/sessions/old.jsonl", lines.join("\n"));
 
-    let spend = world.run(&["report", "spend", "--by", "month", "--json"]).succeeded().json();
-    let months: Value = each(&spend["rows"]).map(|row| json!([row["month"], row["calls"], row["cost_usd"]])).collect();
-    assert_eq!(months, json!([["2026-03", 2, 0.435], ["2026-04", 1, null]]));
-    assert_eq!((&spend["totals"]["cost_at_least_usd"], &spend["unpriced_models"]), (&json!(0.435), &json!(["nova"])));
+    let spend = world.spend(&["--by", "month"]);
+    let months: Vec<_> =
+        spend.rows.iter().map(|row| (row.month.as_deref().unwrap(), row.calls, row.cost_usd)).collect();
+    assert_eq!(months, [("2026-03", 2, Some(0.435)), ("2026-04", 1, None)]);
+    assert_eq!(spend.totals.cost_at_least_usd, 0.435);
+    assert_eq!(spend.unpriced_models, ["nova"]);
     let text = world
         .run(&["report", "spend"])
         .says("5-hour")
@@ -70,5 +71,6 @@ fn old_logs_give_cost_and_quota_in_every_form_and_what_has_no_price_is_named() {
     world.run(&["report", "spend", "--by", "project", "--markdown"]).says(r"| /=\<b\>\|x | $0.6250 | 3 |");
     world.run(&["report", "spend", "--by", "project", "--html", "../page.html"]).succeeded();
     let page = world.read("page.html");
-    assert!(page.contains(r#"class="columns""#) && !page.contains("<b>"), "{page}");
+    assert_contains!(page, r#"class="columns""#);
+    assert_lacks!(page, "<b>");
 }

@@ -1,27 +1,27 @@
-//! Budgets, and a project's own settings.
+//! Budgets for a task, a day and a plan's quota keep routing to cheap pairs, and a trusted project can set its own.
 
 use serde_json::json;
 
 use crate::support::client::Client;
-use crate::support::each;
 use crate::support::jev::choose;
 use crate::support::openai::{Reply, Step, run, say};
 use crate::support::programs::route_codex;
+use crate::support::records::Outcome;
 use crate::support::signal::Signal;
 use crate::support::world::{Transport, World, token_of};
-use crate::verification::corrections::{CHECK, outcome};
+use crate::verification::corrections::CHECK;
 use crate::{SOL, TERRA, on_both_transports};
 
 on_both_transports!(a_quota_belongs_to_its_account, a_server_follows_a_change_of_account);
 
-/// Jev takes Sol wherever it is offered.
+/// A world whose Jev takes Sol wherever it is offered, and Terra otherwise.
 fn world_of_hard_work(transport: Transport) -> World {
     let world = World::over(transport);
     world.jev.answer(|asked| choose(if asked.options.iter().any(|pair| pair == SOL) { "sol/high" } else { "terra" }));
     world
 }
 
-/// It costs over a dollar.
+/// Makes a reply cost over a dollar on Sol.
 fn dear(reply: Reply) -> Reply {
     let input_details = json!({"cached_tokens": 0});
     reply.with("usage", json!({"input_tokens": 9, "input_tokens_details": input_details, "output_tokens": 150_000, "total_tokens": 150_009}))
@@ -36,7 +36,8 @@ fn past_a_tasks_budget_the_pairs_are_cheap_no_correction_starts_and_that_is_said
     assert_eq!(ran.stderr.matches("has reached budget.task_usd").count(), 1, "{}", ran.stderr);
     ran.says("FAIL; not sent back: budget.task_usd is reached");
     assert_eq!(world.openai.pairs(), [SOL, TERRA, TERRA]);
-    assert_eq!((outcome(&world), &world.task()["limit"]), (json!(["FAIL", null, 0, null]), &json!("task_usd")));
+    assert_eq!(world.outcome(), Outcome::FAIL);
+    assert_eq!(world.task().limit.as_deref(), Some("task_usd"));
 }
 
 #[test]
@@ -84,6 +85,7 @@ fn the_quota_that_an_earlier_run_saw_holds_until_it_resets() {
     assert_eq!(world.openai.pairs(), [SOL, TERRA, SOL]);
 }
 
+/// Has the upstream report this percentage of the five-hour window as used.
 fn report_quota(world: &World, used: &str) {
     world.openai.state.lock().headers =
         vec![("x-codex-primary-used-percent", used.into()), ("x-codex-primary-window-minutes", "300".into())];
@@ -99,15 +101,18 @@ fn a_quota_belongs_to_its_account(transport: Transport) {
         ("user-bob", Some(3.0), "4"),
     ] {
         let token = world.sign_in_as(user);
-        assert_eq!(world.run(&["status", "--json"]).json()["quota"][0]["used_percent"], json!(shown), "{user}");
+        let quota = world.status(&[]).quota;
+        assert_eq!(quota.first().map(|reading| reading.used_percent), shown, "{user}");
         report_quota(&world, used);
         world.run(&["exec", "hi"]).succeeded();
-        assert!([user, &token].iter().all(|secret| world.files_holding(&world.path("ours"), secret).is_empty()));
+        for secret in [user, &token] {
+            assert!(world.files_holding(&world.path("ours"), secret).is_empty(), "{secret}");
+        }
     }
 
     // Over a WebSocket, Ann's first run learns of her quota from its own prewarm, sooner or later.
     assert_eq!(world.openai.pairs()[1..], [SOL, TERRA, SOL]);
-    assert_eq!(world.run(&["report", "summary", "--json"]).json()["quota"][0]["used_percent"], 4.0);
+    assert_eq!(world.summary(&[]).quota[0].used_percent, 4.0);
 }
 
 fn a_server_follows_a_change_of_account(transport: Transport) {
@@ -132,7 +137,7 @@ fn a_server_follows_a_change_of_account(transport: Transport) {
     client.close().succeeded();
 
     assert_eq!(world.openai.pairs()[1..], [TERRA, SOL]);
-    assert_eq!(world.run(&["status", "--json"]).json()["quota"][0]["used_percent"], 95.0, "Ann is still on disk");
+    assert_eq!(world.status(&[]).quota[0].used_percent, 95.0, "Ann is still on disk");
 }
 
 #[test]
@@ -157,14 +162,15 @@ fn a_trusted_project_sets_its_own_and_status_says_where_each_came_from() {
     world.configure("budget.task_usd = 5\nverify.corrections = 1");
     world.write("project/.route-codex.toml", "[budget]\r\ntask_usd = 0\r\n[routing]\r\nfrontier = ' Off '\r\n");
     world.write("project/api/.route-codex.toml", "routing.takeover = 'off'");
-    let status = world.run(&["status", "--json", "--", "-C", "api"]).json();
+    let status = world.status(&["--", "-C", "api"]);
     for (key, origin) in [
-        ("budget.task_usd", json!(world.path("project/.route-codex.toml"))),
-        ("routing.takeover", json!(world.path("project/api/.route-codex.toml"))),
-        ("verify.corrections", json!(world.path("ours/config.toml"))),
-        ("budget.day_usd", json!("default")),
+        ("budget.task_usd", world.path("project/.route-codex.toml")),
+        ("routing.takeover", world.path("project/api/.route-codex.toml")),
+        ("verify.corrections", world.path("ours/config.toml")),
+        ("budget.day_usd", "default".into()),
     ] {
-        assert_eq!(each(&status["settings"]).find(|setting| setting["key"] == key).unwrap()["origin"], origin);
+        let setting = status.settings.iter().find(|setting| setting.key == key).expect(key);
+        assert_eq!(setting.origin, origin.to_str().unwrap(), "{key}");
     }
     world.run(&["status", "--verbose"]).says("routing.frontier = off, from");
     world.run(&["exec", "hi"]).succeeded();

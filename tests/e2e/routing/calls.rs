@@ -1,24 +1,27 @@
-//! The life of a call, row by row.
+//! How one call gets its pair: what Jev is asked, and each case in which it is bypassed or not followed.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
+use crate::assertions::{assert_close, non_empty};
+use crate::support::RUNTIME;
 use crate::support::bare_proxy::{client, turn_request, user_says};
 use crate::support::jev::{Answer, JEV_KEY, choose};
 use crate::support::openai::{Step, items, run, say};
+use crate::support::records::{Agreement, Mode, Reason};
 use crate::support::signal::Signal;
 use crate::support::world::{Transport, World};
-use crate::support::{RUNTIME, each};
 use crate::{HOST, LUNA, SOL, SOL_LOW, TERRA, on_both_transports};
 
 on_both_transports!(the_kill_switch_reaches_a_running_session);
 
-/// Runs one call, and gives its pair and its decision.
+/// Runs a task of one call, and returns that call's pair and decision.
 fn one_call(world: &World, arguments: &[&str]) -> (String, String) {
     world.run(arguments).succeeded();
     (world.openai.pairs().pop().unwrap(), world.decisions().pop().unwrap())
 }
 
-fn is(pair: &str, decision: &str) -> (String, String) {
+/// What [`one_call`] is expected to return.
+fn ran_on(pair: &str, decision: &str) -> (String, String) {
     (pair.into(), decision.into())
 }
 
@@ -34,25 +37,27 @@ fn jev_gets_one_choice_over_the_allowlisted_state() {
 
     let asked = world.jev.asked();
     assert_eq!(asked[0].options, [SOL_LOW, LUNA, SOL]);
-    let second = asked.iter().find(|asked| asked.body.to_string().contains("\"failed\"")).unwrap();
+    let second = asked.iter().find(|asked| asked.mentions("\"failed\"")).unwrap();
     assert_eq!(second.options, [SOL, LUNA, SOL_LOW]);
     let said = json!([{"kind": "text", "text": "fix it"}]);
     let steps = json!([[{"kind": "text", "text": "Let me look."}, {"kind": "tool_activity", "tool": "exec_command", "status": "failed"}]]);
-    let state = &second.body["state"];
-    assert_eq!((&second.body["model"], &state["latest_user"]), (&json!("jev-1.14.0"), &said));
+    assert_eq!(second.model(), "jev-1.14.0");
+    assert_eq!(*second.latest_user(), said);
     assert_eq!(
-        state["visible_conversation"],
+        *second.conversation(),
         json!([{"branch_id": SOL, "user": said, "status": "completed", "steps": steps}])
     );
-    assert!(asked.iter().all(|asked| !asked.body.to_string().contains("PLANTED")));
+    for asked in non_empty(&asked) {
+        assert!(!asked.mentions("PLANTED"));
+    }
     assert!(asked[1..].iter().any(|later| later.peer == asked[0].peer), "the connection is kept alive");
 
-    let jev = &world.calls()[0]["jev"];
-    assert_eq!(
-        (&jev["choice"], &jev["probabilities"][SOL], &jev["resolved_version"]),
-        (&json!(SOL), &json!(0.9), &json!("jev-1.14.0"))
-    );
-    assert!((jev["cost_usd"].as_f64().unwrap() - jev["input_tokens"].as_f64().unwrap() * 0.042e-6).abs() < 1e-15);
+    let calls = world.calls();
+    let jev = calls[0].jev();
+    assert_eq!(jev.choice.as_deref(), Some(SOL));
+    assert_eq!(jev.probabilities.as_ref().unwrap()[SOL], 0.9);
+    assert_eq!(jev.resolved_version.as_deref(), Some("jev-1.14.0"));
+    assert_close(jev.cost_usd.unwrap(), jev.input_tokens.unwrap() as f64 * 0.042e-6, 1e-15);
 }
 
 #[test]
@@ -60,41 +65,43 @@ fn openrouter_serves_when_only_its_key_is_set() {
     let mut world = World::new();
     world.set("TYPESAFE_API_KEY", " ");
     world.set("OPENROUTER_API_KEY", JEV_KEY);
-    assert_eq!(one_call(&world, &["exec", "hi"]), is(LUNA, "jev"));
-    assert_eq!(world.calls()[0]["jev"]["resolved_version"], "typesafe/jev-1.14-20261014");
+    assert_eq!(one_call(&world, &["exec", "hi"]), ran_on(LUNA, "jev"));
+    assert_eq!(world.calls()[0].jev().resolved_version.as_deref(), Some("typesafe/jev-1.14-20261014"));
 }
 
 #[test]
 fn a_named_model_is_a_mandate_and_a_configured_one_is_not() {
     let mut world = World::new();
-    assert_eq!(one_call(&world, &["exec", "-m", "gpt-6.2-sol", "hi"]), is("gpt-6.2-sol/low", "mandate"));
-    assert_eq!(one_call(&world, &["-c", "model=gpt-6.2-sol", "exec", "hi"]), is("gpt-6.2-sol/low", "mandate"));
+    assert_eq!(one_call(&world, &["exec", "-m", "gpt-6.2-sol", "hi"]), ran_on("gpt-6.2-sol/low", "mandate"));
+    assert_eq!(one_call(&world, &["-c", "model=gpt-6.2-sol", "exec", "hi"]), ran_on("gpt-6.2-sol/low", "mandate"));
     assert!(world.jev.asked().is_empty());
-    assert_eq!(one_call(&world, &["--route", "exec", "-m", "gpt-6.2-sol", "hi"]), is(LUNA, "jev"));
-    assert_eq!(one_call(&world, &["exec", "-c", "model_reasoning_effort=low", "hi"]), is("gpt-6-luna/low", "jev"));
-    assert!(world.jev.asked()[1].options.iter().all(|option| option.ends_with("/low")));
+    assert_eq!(one_call(&world, &["--route", "exec", "-m", "gpt-6.2-sol", "hi"]), ran_on(LUNA, "jev"));
+    assert_eq!(one_call(&world, &["exec", "-c", "model_reasoning_effort=low", "hi"]), ran_on("gpt-6-luna/low", "jev"));
+    for option in non_empty(&world.jev.asked()[1].options) {
+        assert!(option.ends_with("/low"), "{option} is offered, against the user's effort");
+    }
     world.configure_codex("model = 'gpt-6.2-sol'");
-    assert_eq!(one_call(&world, &["exec", "hi"]), is(LUNA, "jev"));
+    assert_eq!(one_call(&world, &["exec", "hi"]), ran_on(LUNA, "jev"));
 }
 
 #[test]
 fn calls_that_jev_may_not_see_stay_on_the_host() {
     let mut world = World::new();
-    assert_eq!(one_call(&world, &["exec", "deploy with AKIAABCDEFGHIJKLMNOP"]), is(HOST, "bypass:privacy_refusal"));
-    assert_eq!(one_call(&world, &["exec", &"long ".repeat(5000)]), is(HOST, "bypass:state_too_large"));
+    assert_eq!(one_call(&world, &["exec", "deploy with AKIAABCDEFGHIJKLMNOP"]), ran_on(HOST, "bypass:privacy_refusal"));
+    assert_eq!(one_call(&world, &["exec", &"long ".repeat(5000)]), ran_on(HOST, "bypass:state_too_large"));
     assert_eq!(
         one_call(&world, &["--route", "exec", "-m", "gpt-5.5", "hi"]),
-        is("gpt-5.5/medium", "bypass:not_swappable")
+        ran_on("gpt-5.5/medium", "bypass:not_swappable")
     );
     world.configure(&format!("privacy.deny = [{}]", json!(world.path(""))));
-    assert_eq!(one_call(&world, &["exec", "hi"]), is(HOST, "bypass:privacy_refusal"));
+    assert_eq!(one_call(&world, &["exec", "hi"]), ran_on(HOST, "bypass:privacy_refusal"));
     world.configure("");
     world.write("project/.route-codex.toml", "privacy.deny = ['.']");
-    assert_eq!(one_call(&world, &["exec", "hi"]), is(HOST, "bypass:privacy_refusal"));
+    assert_eq!(one_call(&world, &["exec", "hi"]), ran_on(HOST, "bypass:privacy_refusal"));
     world.write("project/inner/.route-codex.toml", "verify.checks = []");
-    assert_eq!(one_call(&world, &["exec", "-C", "inner", "hi"]), is(HOST, "bypass:privacy_refusal"));
+    assert_eq!(one_call(&world, &["exec", "-C", "inner", "hi"]), ran_on(HOST, "bypass:privacy_refusal"));
     let resumed_elsewhere = ["exec", "--skip-git-repo-check", "-C", "../home", "resume", "--all", "--last", "go on"];
-    assert_eq!(one_call(&world, &resumed_elsewhere), is(HOST, "bypass:privacy_refusal"));
+    assert_eq!(one_call(&world, &resumed_elsewhere), ran_on(HOST, "bypass:privacy_refusal"));
     world.write("project/.route-codex.toml", "");
     world.environment.remove("TYPESAFE_API_KEY");
     world.run(&["exec", "hi"]).succeeded().says("route-codex setup");
@@ -106,11 +113,11 @@ fn calls_that_jev_may_not_see_stay_on_the_host() {
 fn an_unsure_jev_falls_back_to_the_baseline() {
     let world = World::new();
     world.jev.always(Answer::Choose("luna".into(), 0.64));
-    assert_eq!(one_call(&world, &["exec", "hi"]), is(TERRA, "fallback:low_confidence"));
+    assert_eq!(one_call(&world, &["exec", "hi"]), ran_on(TERRA, "fallback:low_confidence"));
     world.configure("routing.baseline = 'host'");
-    assert_eq!(one_call(&world, &["exec", "hi"]), is(HOST, "fallback:low_confidence"));
+    assert_eq!(one_call(&world, &["exec", "hi"]), ran_on(HOST, "fallback:low_confidence"));
     world.configure("routing.confidence_floor = 0.25");
-    assert_eq!(one_call(&world, &["exec", "hi"]), is(LUNA, "jev"));
+    assert_eq!(one_call(&world, &["exec", "hi"]), ran_on(LUNA, "jev"));
 }
 
 #[test]
@@ -118,8 +125,9 @@ fn shadow_records_a_choice_without_waiting_for_it() {
     let (world, answered) = (World::new(), Signal::default());
     world.jev.always(Answer::When(answered.clone(), Box::new(choose("luna"))));
     world.openai.script([say("Done.").before_completing([Step::Raise(answered)])]);
-    assert_eq!(one_call(&world, &["--shadow", "exec", "hi"]), is(HOST, "bypass:shadow"));
-    assert_eq!((&world.calls()[0]["jev"]["choice"], &world.task()["mode"]), (&json!(LUNA), &json!("shadow")));
+    assert_eq!(one_call(&world, &["--shadow", "exec", "hi"]), ran_on(HOST, "bypass:shadow"));
+    assert_eq!(world.calls()[0].jev().choice.as_deref(), Some(LUNA));
+    assert_eq!(world.task().mode, Mode::Shadow);
 }
 
 #[test]
@@ -128,17 +136,18 @@ fn a_second_version_of_jev_is_compared_and_never_followed() {
     world.configure("jev.shadow_model = 'jev-latest'");
     world.openai.script([say("Done.").before_completing([Step::Raise(answered.clone())])]);
     world.jev.answer(move |asked| {
-        if asked.body["model"] == "jev-latest" {
+        if asked.model() == "jev-latest" {
             Answer::When(answered.clone(), Box::new(choose("sol/high")))
         } else {
             choose("luna")
         }
     });
-    assert_eq!(one_call(&world, &["exec", "hi"]), is(LUNA, "jev"));
+    assert_eq!(one_call(&world, &["exec", "hi"]), ran_on(LUNA, "jev"));
     world.jev.always(choose("luna"));
     world.run(&["exec", "hi"]).succeeded();
-    let summary = world.run(&["report", "summary", "--json"]).json();
-    assert_eq!(summary["groups"][0]["agreement_with_pin"], json!({"jev-1.16.0": {"compared": 2, "same_choice": 1}}));
+    let summary = world.summary(&[]);
+    let agreement = Agreement { compared: 2, same_choice: 1 };
+    assert_eq!(summary.groups[0].agreement_with_pin, [("jev-1.16.0".into(), agreement)].into());
     world.run(&["report", "summary", "--verbose"]).says("jev-1.16.0 2 50%");
 }
 
@@ -146,16 +155,17 @@ fn a_second_version_of_jev_is_compared_and_never_followed() {
 fn off_works_in_every_form_even_with_everything_of_ours_broken() {
     let mut world = World::new();
     world.write("ours/config.toml", "[routing]\npairs = [");
-    assert_eq!(one_call(&world, &["--off", "exec", "hi"]), is(HOST, "bypass:off"));
+    assert_eq!(one_call(&world, &["--off", "exec", "hi"]), ran_on(HOST, "bypass:off"));
     world.run(&["off"]).succeeded();
-    assert_eq!(one_call(&world, &["exec", "hi"]), is(HOST, "bypass:off"));
+    assert_eq!(one_call(&world, &["exec", "hi"]), ran_on(HOST, "bypass:off"));
     world.run(&["on"]).succeeded();
     world.run(&["exec", "hi"]).exited(2);
     world.set("ROUTE_CODEX_OFF", "1");
     world.write("ours/compass.db", "not a database, though long enough to be taken for one");
     world.run(&["exec", "hi"]).succeeded().says("1 call: routing is switched off");
     assert_eq!(world.openai.pairs(), [HOST; 3]);
-    assert_eq!(world.jev.was_asked.count() + world.jev.was_greeted.count(), 0);
+    assert_eq!(world.jev.was_asked.count(), 0);
+    assert_eq!(world.jev.was_greeted.count(), 0);
 }
 
 fn the_kill_switch_reaches_a_running_session(transport: Transport) {
@@ -186,7 +196,8 @@ fn with_off_what_codex_sends_arrives_byte_for_byte() {
         world.openai.script([run("true")]);
         world.run(&["--off", "exec", "hi"]).succeeded();
         let (received, sent) = (world.openai.calls(|_| true), sent.lock().clone());
-        assert!(received.len() >= 2 && received.iter().map(|call| &call.raw).eq(&sent), "{transport:?}");
+        assert!(received.len() >= 2, "{transport:?}");
+        assert!(received.iter().map(|call| &call.raw).eq(&sent), "over {transport:?}, a request was changed");
     }
 }
 
@@ -222,8 +233,12 @@ fn a_review_keeps_its_model() {
     world.write("project/README.md", "Changed.\n");
     world.run(&["review", "--uncommitted"]).succeeded().says("Router Compass");
     let reviews = world.openai.calls(|_| true);
-    assert!(reviews.iter().any(|call| !call.is_prewarm()));
-    assert!(reviews.iter().all(|call| call.pair() == HOST) && world.jev.asked().is_empty());
-    let reasons: Vec<Value> = each(&world.task()["calls"]).map(|call| call["reason"].clone()).collect();
-    assert!(!reasons.is_empty() && reasons.iter().all(|reason| reason == "infrastructure"), "{reasons:?}");
+    assert!(reviews.iter().any(|call| !call.is_prewarm()), "the review made no call");
+    for call in reviews {
+        assert_eq!(call.pair(), HOST);
+    }
+    assert!(world.jev.asked().is_empty());
+    for call in non_empty(world.task().calls) {
+        assert_eq!(call.reason, Some(Reason::Infrastructure));
+    }
 }

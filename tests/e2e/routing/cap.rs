@@ -1,14 +1,15 @@
-//! `--max-usd`.
+//! `--max-usd` stops a run once the cap is reached, and refuses one whose cost it could not count.
 
 use serde_json::{Value, json};
 
 use crate::on_both_transports;
 use crate::support::openai::{Reply, Step, run};
+use crate::support::records::{self, Report};
 use crate::support::world::{Transport, World};
 
 on_both_transports!(no_call_leaves_once_it_is_reached, a_call_that_cannot_be_counted_is_the_last);
 
-/// Sixty cents, on Luna.
+/// A reply that runs this command, and costs sixty cents on Luna.
 fn dear(command: &str) -> Reply {
     let details = json!({"cached_tokens": 0});
     run(command).with(
@@ -24,8 +25,9 @@ fn no_call_leaves_once_it_is_reached(transport: Transport) {
     let ran = world.run(&["--max-usd", "$0.50", "--report-json", "../report.json", "exec", "work"]);
     ran.exited(4).says("stopped at --max-usd, $0.5");
     assert_eq!(world.openai.calls(|call| !call.is_prewarm()).len(), 1);
-    let report: Value = serde_json::from_str(&world.read("report.json")).unwrap();
-    assert_eq!((&report["exit_code"], &world.task()["files"]), (&json!(4), &json!(["a"])));
+    let report: Report = records::parse(&world.read("report.json"));
+    assert_eq!(report.exit_code, Some(4));
+    assert_eq!(world.task().files, ["a"]);
     world.run(&["undo", "--yes"]).succeeded();
     assert_eq!(world.shell("git status --porcelain"), "");
 }
@@ -61,7 +63,7 @@ fn a_session_of_another_provider_does_not_go_round_it() {
     world.use_own_provider("GATEWAY_KEY", crate::support::openai::API_KEY);
     world.shell("codex exec first");
     world.configure_codex("model_provider = 'openai'");
-    let session = world.openai.turns()[0].metadata()["thread_id"].as_str().unwrap().to_owned();
+    let session = world.openai.turns()[0].thread_id();
     world.run(&["--max-usd", "5", "exec", "resume", &session, "go on"]).exited(1).says("model provider");
     assert_eq!(world.openai.turns().len(), 1);
 }

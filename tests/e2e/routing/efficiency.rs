@@ -1,8 +1,6 @@
-//! What makes routing cheap: asking Jev ahead, and changing effort without losing the cache.
+//! Routing stays cheap: Jev is asked while a tool runs, and a change of effort keeps the prompt cache.
 
-use serde_json::json;
-
-use crate::support::each;
+use crate::assertions::{assert_close, non_empty};
 use crate::support::jev::choose;
 use crate::support::openai::{Seen, error, run, script};
 use crate::support::world::{Transport, World};
@@ -16,13 +14,9 @@ on_both_transports!(
 
 fn jev_is_asked_while_the_tool_runs(transport: Transport) {
     let world = World::over(transport);
-    world.jev.answer(|asked| {
-        choose(if asked.body["state"]["visible_conversation"].to_string().contains("failed") {
-            "sol/high"
-        } else {
-            "luna"
-        })
-    });
+    world
+        .jev
+        .answer(|asked| choose(if asked.conversation().to_string().contains("failed") { "sol/high" } else { "luna" }));
     let hides_its_exit_code = script("await tools.exec_command({cmd: 'true', login: false})");
     world.openai.script([run("until test -f go; do sleep 0.05; done; exit 1"), hides_its_exit_code]);
     let running = world.start(&["--no-verify", "exec", "--ephemeral", "go"]);
@@ -31,18 +25,18 @@ fn jev_is_asked_while_the_tool_runs(transport: Transport) {
     world.write("project/go", "");
     running.finish().succeeded();
 
-    // With no log, the second tool's status is `unknown`, which was not asked about, so Jev is asked then.
+    // An ephemeral thread has no log, so the second tool's status is `unknown`. Jev was not asked about that
+    // ahead, and is asked then.
     assert_eq!(world.openai.pairs(), [LUNA, SOL, SOL]);
-    assert_eq!(
-        world.calls().iter().map(|call| call["jev"]["asked_ahead"] == true).collect::<Vec<_>>(),
-        [true, true, false]
-    );
+    assert_eq!(world.calls().iter().map(|call| call.jev().asked_ahead).collect::<Vec<_>>(), [true, true, false]);
     let (task, asked) = (world.task(), world.jev.asked());
-    assert_eq!((asked.len(), each(&task["unused_jev_requests"]).len()), (6, 3));
+    assert_eq!(asked.len(), 6);
+    assert_eq!(task.unused_jev_requests.len(), 3);
     let billed: usize = asked.iter().map(|asked| 250 + asked.body.to_string().len() / 4).sum();
-    assert!((task["jev"]["cost_usd"].as_f64().unwrap() - billed as f64 * 0.042e-6).abs() < 1e-12);
+    assert_close(task.jev.cost_usd.unwrap(), billed as f64 * 0.042e-6, 1e-12);
 }
 
+/// A world scripted for four calls, all on Sol, at three different efforts.
 fn three_efforts(transport: Transport) -> World {
     let world = World::over(transport);
     world.configure("routing.pairs = ['sol/low', 'sol/medium', 'sol/high']");
@@ -51,16 +45,11 @@ fn three_efforts(transport: Transport) -> World {
     world
 }
 
+/// Each call as `TOP as REAL`: its top-level effort, and the one that is in force after any update.
 fn efforts(calls: &[Seen]) -> Vec<String> {
     calls
         .iter()
-        .map(|call| {
-            format!(
-                "{} as {}",
-                call.body["reasoning"]["effort"].as_str().unwrap(),
-                call.pair().rsplit('/').next().unwrap()
-            )
-        })
+        .map(|call| format!("{} as {}", call.top_level_effort(), call.pair().rsplit('/').next().unwrap()))
         .collect()
 }
 
@@ -69,10 +58,16 @@ fn efforts_share_one_cache(transport: Transport) {
     world.run(&["exec", "go"]).succeeded();
     let calls = world.openai.turns();
     assert_eq!(efforts(&calls), ["low as low", "low as high", "low as high", "low as medium"]);
-    assert!(calls.windows(2).all(|two| two[1].input.starts_with(&two[0].input) && two[0].socket == two[1].socket));
+    for two in non_empty(calls.windows(2)) {
+        assert!(two[1].input.starts_with(&two[0].input), "a call's input does not extend the one before");
+        assert_eq!(two[0].socket, two[1].socket);
+    }
     let recorded = world.calls();
-    assert!(recorded.windows(2).all(|two| two[1]["cached_tokens"] == two[0]["input_tokens"].as_u64().unwrap()));
-    assert_eq!((&recorded[3]["effort"], &recorded[3]["top_level_effort"]), (&json!("medium"), &json!("low")));
+    for two in non_empty(recorded.windows(2)) {
+        assert_eq!(two[1].cached_tokens.unwrap(), two[0].input_tokens.unwrap());
+    }
+    assert_eq!(recorded[3].effort.as_deref(), Some("medium"));
+    assert_eq!(recorded[3].top_level_effort.as_deref(), Some("low"));
 
     world.jev.route(&["sol/high"]);
     world.run(&["exec", "resume", "--last", "more"]).succeeded();

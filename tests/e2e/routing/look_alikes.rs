@@ -1,9 +1,7 @@
-//! Other servers of Jev's protocol: one of the user's own, and OpenRouter in TypeSafe's place.
+//! Other servers of Jev's protocol can take its place: one of the user's own, or OpenRouter.
 
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
-
-use serde_json::json;
 
 use crate::support::decider::decision_request;
 use crate::support::jev::{JEV_KEY, OPENROUTER_KEY};
@@ -24,7 +22,7 @@ fn with_jevcompat(flags: &[&str]) -> (World, Running) {
     let mut world = World::new();
     world.set("TYPESAFE_BASE_URL", url.unwrap_or_else(|| panic!("jevcompat did not start: {greeting}")));
     world.environment.remove("TYPESAFE_API_KEY");
-    // Its answers are hashes, so their confidence means nothing.
+    // The mock's answers are hashes, so their confidence means nothing.
     world.configure("jev.model = 'jev-1.13.0'\nrouting.confidence_floor = 0");
     (world, server)
 }
@@ -33,10 +31,12 @@ fn with_jevcompat(flags: &[&str]) -> (World, Running) {
 fn a_local_server_needs_no_key_and_answers_under_its_own_name() {
     let (mut world, _server) = with_jevcompat(&["--fault", "auth-rejects-header"]);
     world.run(&["exec", "hi"]).succeeded().says("Jev UNKNOWN");
-    let jev = &world.calls()[0]["jev"];
+    let calls = world.calls();
+    let jev = calls[0].jev();
     assert_eq!(world.decisions(), ["jev"]);
-    assert_eq!(json!(world.openai.pairs()), json!([jev["choice"]]));
-    assert_eq!(json!([jev["resolved_version"], jev["cost_usd"]]), json!(["jevcompat-mock-0.1", null]));
+    assert_eq!(world.openai.pairs(), [jev.choice.as_deref().unwrap()]);
+    assert_eq!(jev.resolved_version.as_deref(), Some("jevcompat-mock-0.1"));
+    assert_eq!(jev.cost_usd, None);
 
     let status = world.run(&["status", "-v"]).says("routing each call").says("through a Jev-compatible server");
     status.says("with no key").never_says("TypeSafe").never_says("Problem");
@@ -53,7 +53,8 @@ fn a_local_server_needs_no_key_and_answers_under_its_own_name() {
 fn a_local_server_that_wants_a_key_leaves_calls_on_the_host_until_it_has_one() {
     let (world, _server) = with_jevcompat(&["--key", "local-key"]);
     world.run(&["exec", "hi"]).succeeded().says("route-codex setup");
-    assert_eq!((world.decisions(), world.openai.pairs()), (vec!["bypass:no_key".into()], vec![HOST.into()]));
+    assert_eq!(world.decisions(), ["bypass:no_key"]);
+    assert_eq!(world.openai.pairs(), [HOST]);
     world.run(&["setup"]).exited(1).says("wants a key");
     world.try_shell("echo local-key | route-codex setup").succeeded().says("at http://127.0.0.1:");
     world.run(&["exec", "hi"]).succeeded();

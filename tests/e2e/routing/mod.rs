@@ -1,12 +1,12 @@
-//! Which pair a call runs on, and what the upstream receives.
+//! Tests of which pair each call runs on, and of what the upstream then receives.
 
-pub mod budgets;
-pub mod calls;
-pub mod cap;
-pub mod efficiency;
-pub mod look_alikes;
+mod budgets;
+mod calls;
+mod cap;
+mod efficiency;
+mod look_alikes;
 mod planner;
-pub mod policy;
+mod policy;
 pub mod subagents;
-pub mod switching;
+mod switching;
 pub mod websocket;

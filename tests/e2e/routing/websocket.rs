@@ -1,4 +1,4 @@
-//! The WebSocket relay: its sockets and chains, and that it adds up to what HTTP sends.
+//! The WebSocket relay keeps a socket and a chain for each pair, and what it sends adds up to what HTTP sends.
 
 use std::sync::Arc;
 
@@ -14,13 +14,13 @@ use tokio_tungstenite::tungstenite::protocol::Role;
 use crate::support::bare_proxy::client;
 use crate::support::jev::choose;
 use crate::support::openai::{Reply, Seen, Step, run, say, stall};
+use crate::support::serve;
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
 use crate::support::world::{Transport, World};
-use crate::support::{each, serve};
 use crate::{LUNA, SOL};
 
-/// The prewarm goes to Sol, whether or not Jev has answered by then.
+/// A world whose prewarm goes to Sol, whether or not Jev has answered by then.
 fn starting_on_sol() -> World {
     let world = World::new();
     world.configure("routing.pairs = ['sol/high', 'luna/high']");
@@ -38,10 +38,7 @@ fn each_pair_has_a_socket_and_is_sent_only_what_it_has_not_seen() {
     assert_eq!(world.openai.pairs(), [SOL, LUNA, LUNA, SOL]);
     let sockets: Vec<_> = calls.iter().map(|call| call.socket.unwrap()).collect();
     assert_eq!(sockets, [2, 3, 3, 2]);
-    let sent: Vec<_> = calls
-        .iter()
-        .map(|call| (call.body["previous_response_id"].is_string(), each(&call.body["input"]).len()))
-        .collect();
+    let sent: Vec<_> = calls.iter().map(|call| (call.is_chained(), call.sent_input().len())).collect();
     // A step is reasoning, a tool call and its result. Sol has missed one result and two steps.
     assert_eq!(sent, [(true, calls[0].input.len()), (false, calls[0].input.len() + 3), (true, 1), (true, 7)]);
     assert_eq!(world.openai.calls(Seen::is_prewarm)[0].socket, Some(2));
@@ -65,16 +62,10 @@ fn an_upstream_that_allows_one_socket_gets_every_pair_on_it_with_no_chain_betwee
     world.jev.route(&["sol/high", "luna", "luna"]);
     world.openai.script([run("echo 1"), run("echo 2")]);
     world.run(&["exec", "go"]).succeeded().never_says("Reconnecting").never_says("flagged");
-    let sent = world
-        .openai
-        .turns()
-        .into_iter()
-        .map(|call| (call.pair(), call.socket, call.body["previous_response_id"].is_string()));
-    assert!(sent.eq([(SOL, true), (LUNA, false), (LUNA, true)].map(|(pair, chained)| (
-        pair.to_owned(),
-        Some(1),
-        chained
-    ))));
+    let calls = world.openai.turns();
+    assert_eq!(world.openai.pairs(), [SOL, LUNA, LUNA]);
+    assert_eq!(calls.iter().map(|call| call.socket).collect::<Vec<_>>(), [Some(1); 3]);
+    assert_eq!(calls.iter().map(Seen::is_chained).collect::<Vec<_>>(), [true, false, true]);
 }
 
 /// Each call's input, without what Codex adds to an output item when it sends that back, or what varies by itself.
@@ -87,8 +78,7 @@ fn resolved_inputs(world: &World) -> Vec<(String, Vec<String>)> {
         });
         varying.replace_all(&json!(item).to_string(), "").into_owned()
     };
-    let of_the_thread =
-        |call: &Seen| call.metadata()["thread_source"] == "user" && !call.is_prewarm() && !call.is_judge();
+    let of_the_thread = |call: &Seen| call.is_from("user") && !call.is_prewarm() && !call.is_judge();
     world
         .openai
         .calls(of_the_thread)
@@ -136,17 +126,19 @@ fn resolved_inputs_equal_https_through_a_cut_a_compaction_steering_and_an_interr
         tui.quit();
         resolved_inputs(&world)
     });
-    assert_eq!((over_http.len(), over_websocket.len()), (10, 10));
-    for (number, (http, websocket)) in over_http.iter().zip(&over_websocket).enumerate() {
-        assert_eq!((&http.0, http.1.len()), (&websocket.0, websocket.1.len()), "call {number}");
-        http.1.iter().zip(&websocket.1).for_each(|(http, websocket)| assert_eq!(http, websocket, "call {number}"));
+    assert_eq!(over_http.len(), 10);
+    assert_eq!(over_websocket.len(), 10);
+    for (number, ((http_pair, http_input), (pair, input))) in over_http.iter().zip(&over_websocket).enumerate() {
+        assert_eq!(pair, http_pair, "call {number}");
+        assert_eq!(input.len(), http_input.len(), "call {number}");
+        for (item, http_item) in input.iter().zip(http_input) {
+            assert_eq!(item, http_item, "call {number}");
+        }
     }
     let last = over_websocket[9].1.concat();
-    assert!(
-        ["\"compaction\"", "mind the tests", "turn_aborted", "configuration_update"]
-            .iter()
-            .all(|mark| last.contains(mark))
-    );
+    for mark in ["\"compaction\"", "mind the tests", "turn_aborted", "configuration_update"] {
+        assert_contains!(last, mark);
+    }
 }
 
 /// Puts a recorder between Codex and the proxy, and gives the bodies and frames that Codex sends.
@@ -157,7 +149,9 @@ pub fn tap_what_codex_sends(world: &World) -> Arc<Mutex<Vec<Vec<u8>>>> {
         let upgrade = hyper::upgrade::on(&mut request);
         let (mut parts, body) = request.into_parts();
         let body = axum::body::to_bytes(body, usize::MAX).await.unwrap();
-        recorded.lock().extend((!body.is_empty()).then(|| body.to_vec()));
+        if !body.is_empty() {
+            recorded.lock().push(body.to_vec());
+        }
         parts.headers.remove("host");
         let url = format!("http://{}{}", std::fs::read_to_string(&address_file).unwrap().trim(), parts.uri);
         let reply = client().request(parts.method, url).headers(parts.headers).body(body).send().await.unwrap();
@@ -166,13 +160,12 @@ pub fn tap_what_codex_sends(world: &World) -> Arc<Mutex<Vec<Vec<u8>>>> {
             return (head.0, reply.bytes().await.unwrap()).into_response();
         }
         tokio::spawn(async move {
-            let (to_proxy, from_proxy) =
+            let (to_proxy, mut from_proxy) =
                 WebSocketStream::from_raw_socket(reply.upgrade().await.ok()?, Role::Client, None).await.split();
             let (mut to_codex, from_codex) =
                 WebSocketStream::from_raw_socket(TokioIo::new(upgrade.await.ok()?), Role::Server, None).await.split();
             let from_codex = from_codex
                 .inspect(|frame| recorded.lock().extend(frame.iter().map(|frame| frame.clone().into_data().to_vec())));
-            let mut from_proxy = from_proxy;
             tokio::select! {
                 ended = from_codex.forward(to_proxy) => ended.ok(),
                 ended = to_codex.send_all(&mut from_proxy) => ended.ok(),

@@ -1,4 +1,4 @@
-//! The authorities that Codex trusts, we trust.
+//! route-codex trusts the certificate authorities that Codex does.
 
 use crate::support::corporate::CorporateProxy;
 use crate::support::world::World;

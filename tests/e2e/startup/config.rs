@@ -1,4 +1,4 @@
-//! `route-codex config`.
+//! `route-codex config` checks each value, and changes nothing else in the file.
 
 use crate::support::world::World;
 
@@ -38,7 +38,7 @@ fn a_value_is_checked_and_written_and_all_else_in_the_file_stays() {
     );
     world.run(&["config", "unset", "verify.judge"]).succeeded();
     assert_eq!(world.run(&["config", "get", "verify.judge"]).stdout, "luna/high\n");
-    assert!(world.read("ours/config.toml").contains("# for now"));
+    assert_contains!(world.read("ours/config.toml"), "# for now");
     world
         .run(&["config", "get"])
         .says("verify.timeout = 90 #")
@@ -80,7 +80,7 @@ fn a_family_and_an_effort_after_m_are_spelt_out_for_codex() {
     assert_eq!(world.openai.pairs(), [crate::SOL; 3]);
     assert!(world.jev.asked().is_empty());
     world.run(&["-m", "sol/hgih", "exec", "hi"]).exited(2).says("is not a pair");
-    assert_eq!(world.run(&["help", "undo"]).stdout, world.run(&["undo", "--help"]).stdout);
+    assert_eq!(world.run(&["help", "undo"]).succeeded().stdout, world.run(&["undo", "--help"]).succeeded().stdout);
     world.run(&["help", "exec"]).says("codex exec");
 }
 

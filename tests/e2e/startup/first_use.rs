@@ -1,9 +1,8 @@
-//! `setup`, `status`, help, completions, and taking the name `codex`.
+//! What a newcomer meets first works: `setup`, `status`, help, completions, and taking the name `codex`.
 
 use std::os::unix::fs::PermissionsExt;
 
-use serde_json::json;
-
+use crate::assertions::assert_fits_80_columns;
 use crate::support::jev::JEV_KEY;
 use crate::support::programs::route_codex;
 use crate::support::terminal::Terminal;
@@ -25,18 +24,18 @@ fn setup_tries_a_key_once_and_keeps_it_for_the_user_alone() {
         .succeeded()
         .says("It is never sent tool arguments")
         .never_says(JEV_KEY);
-    assert_eq!((world.jev.asked().len(), stored.metadata().unwrap().permissions().mode() & 0o777), (1, 0o600));
+    assert_eq!(world.jev.asked().len(), 1);
+    assert_eq!(stored.metadata().unwrap().permissions().mode() & 0o777, 0o600);
     world.run(&["exec", "hi"]).succeeded();
-    assert_eq!(world.calls()[0]["jev"]["requested_version"], "typesafe/jev-1.14");
+    assert_eq!(world.calls()[0].jev().requested_version.as_deref(), Some("typesafe/jev-1.14"));
 
     let mut terminal = Terminal::start(&world, &["route-codex", "setup"]);
     terminal.wait_for("key (not shown)");
-    crate::support::programs::eventually("echo is off", || {
-        !format!("{:?}", terminal.master.get_termios().unwrap().local_flags).contains("ECHO |")
-    });
+    terminal.wait_until_echo_is_off();
     terminal.press(&format!("{JEV_KEY}\r"));
     terminal.wait_for("answered through TypeSafe");
-    assert!(terminal.exit_code() == 0 && !terminal.text().contains(JEV_KEY));
+    assert_eq!(terminal.exit_code(), 0);
+    assert_lacks!(terminal.text(), JEV_KEY);
 }
 
 #[test]
@@ -44,28 +43,32 @@ fn status_shows_what_a_run_would_do_and_pays_for_nothing() {
     let world = World::new();
     world.configure("routing.pairs = ['luna/high', 'terra/medium', 'sol/high', 'gpt-5.5/low', 'nova/low']");
     world.write("project/go.mod", "");
-    let status = world.run(&["status", "--json"]).succeeded().json();
-    let fields = ["routing", "codex_version", "sign_in", "host", "offered", "baseline", "proof", "detected_check"]
-        .map(|field| &status[field]);
-    assert_eq!(
-        json!(fields),
-        json!([true, "0.177.3", "api_key", HOST, [LUNA, TERRA, SOL], TERRA, "unproven", "go test -v ./..."])
-    );
+    let status = world.status(&[]);
+    assert!(status.routing);
+    assert_eq!(status.codex_version, "0.177.3");
+    assert_eq!(status.sign_in, "api_key");
+    assert_eq!(status.host, HOST);
+    assert_eq!(status.offered, [LUNA, TERRA, SOL]);
+    assert_eq!(status.baseline, TERRA);
+    assert_eq!(status.proof, "unproven");
+    assert_eq!(status.detected_check.as_deref(), Some("go test -v ./..."));
     let text = world
         .run(&["status", "--verbose"])
         .says("gpt-5.5/low: takes requests of another shape")
         .says("nova/low: not in your model catalog");
     let text = text.says("jev-1.14.0 through TypeSafe").says("compass.db").never_says(JEV_KEY).stdout;
-    assert!(text.lines().all(|line| line.chars().count() <= 80), "{text}");
+    assert_fits_80_columns(&text);
     world.run(&["off"]).succeeded();
     world.run(&["status"]).says("routing is off; `route-codex on` resumes it");
-    assert!(world.jev.asked().is_empty() && world.openai.calls(|_| true).is_empty());
+    assert!(world.jev.asked().is_empty());
+    assert!(world.openai.calls(|_| true).is_empty());
 }
 
 #[test]
 fn help_fits_one_screen() {
     let help = World::new().run(&["--help"]).succeeded().says("route-codex -- --help").stdout;
-    assert!(help.lines().count() <= 36 && help.lines().all(|line| line.chars().count() <= 80), "{help}");
+    assert!(help.lines().count() <= 36, "{help}");
+    assert_fits_80_columns(&help);
 }
 
 #[test]
@@ -100,10 +103,10 @@ fn every_flag_that_codex_lists_is_one_that_we_can_read() {
     for command in ["", "exec", "exec resume", "exec fork", "exec review", "review", "resume", "fork"] {
         let help = world.shell(&format!("codex {command} --help"));
         let flags: Vec<_> = flag.captures_iter(&help).map(|found| found[1].to_owned()).collect();
-        assert!(
-            flags.len() > 5 && flags.iter().all(|flag| known.split([' ', '"']).any(|word| word == flag)),
-            "codex {command}: {flags:?}"
-        );
+        assert!(flags.len() > 5, "codex {command}: {flags:?}");
+        for flag in flags {
+            assert!(known.split([' ', '"']).any(|word| word == flag), "we do not know {flag} of `codex {command}`");
+        }
     }
 }
 

@@ -1,13 +1,15 @@
-//! Setups in which Codex will not come through us, or will not run our hook. Each is known beforehand.
+//! A setup in which Codex will not come through the proxy, or will not run our hook, is noticed beforehand and
+//! explained.
 
 use serde_json::json;
 
+use crate::assertions::non_empty;
 use crate::support::client::Client;
 use crate::support::openai::{API_KEY, run};
 use crate::support::world::{Ran, World};
 use crate::{HOST, LUNA};
 
-/// Lays the world's `etc` over the machine's, for this one command alone.
+/// Runs a command as on a managed machine, with the world's `etc` laid over the real one for that command alone.
 fn administered(world: &World, command: &str) -> Ran {
     let mount = "mount -t overlay overlay -o lowerdir=../etc:/etc /etc";
     let missing = "echo this test needs user namespaces and overlayfs >&2; exit 99";
@@ -20,7 +22,8 @@ fn under_an_administrators_base_url_codex_runs_directly_and_jev_is_not_asked() {
     world.write("etc/codex/managed_config.toml", format!("openai_base_url = 'http://{}/v1'", world.openai.address));
     administered(&world, "route-codex exec hi").says("administrator's config").never_says("another provider");
     administered(&world, "route-codex status").says("administrator's config");
-    assert_eq!((world.openai.turns()[0].pair(), world.jev.asked().len()), (HOST.into(), 0));
+    assert_eq!(world.openai.turns()[0].pair(), HOST);
+    assert_eq!(world.jev.asked().len(), 0);
 }
 
 #[test]
@@ -50,7 +53,9 @@ fn a_thread_on_another_provider_is_told_why_it_is_not_routed() {
     let mut client = Client::of(&world);
     let thread = client.open_thread(json!({"cwd": world.project, "modelProvider": "own"}));
     let line = client.turn(&thread, "hi", json!({}));
-    assert!(line.contains("modelProvider is own"), "{line}");
-    assert!(client.received.iter().all(|message| !message.to_string().contains("resumed session")));
+    assert_contains!(line, "modelProvider is own");
+    for message in non_empty(&client.received) {
+        assert_lacks!(message.to_string(), "resumed session");
+    }
     client.close().succeeded();
 }

@@ -1,4 +1,4 @@
-//! Standing in for `codex`: arguments, streams, exit codes, and the user's surroundings.
+//! route-codex stands in for `codex`, with the same arguments, streams, exit codes and surroundings.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -6,10 +6,12 @@ use std::os::unix::ffi::OsStrExt;
 use rustix::process::Signal as Kill;
 use serde_json::{Value, json};
 
+use crate::assertions::non_empty;
 use crate::support::corporate::CorporateProxy;
-use crate::support::jev::JEV_KEY;
+use crate::support::jev::{Answer, JEV_KEY};
 use crate::support::openai::{Seen, error, run, say, stall};
 use crate::support::programs::route_codex;
+use crate::support::records::{self, Report};
 use crate::support::signal::Signal;
 use crate::support::world::{Running, Transport, World};
 use crate::{LUNA, on_both_transports};
@@ -28,17 +30,15 @@ fn stdin_a_folder_a_profile_and_structured_output_all_work() {
     assert_eq!(world.shell(line), "{}\n");
 
     let call = &world.openai.turns()[0];
-    assert_eq!(
-        (call.uri.as_str(), call.pair().as_str(), call.last_user_text().trim()),
-        ("/work/responses", LUNA, "from-stdin")
-    );
-    assert_eq!(
-        (world.read("answer.txt").as_str(), &call.body["text"]["format"]["type"]),
-        ("{}", &json!("json_schema"))
-    );
+    assert_eq!(call.uri, "/work/responses");
+    assert_eq!(call.pair(), LUNA);
+    assert_eq!(call.last_user_text().trim(), "from-stdin");
+    assert_eq!(world.read("answer.txt"), "{}");
+    assert_eq!(call.body["text"]["format"]["type"], "json_schema");
     let report: Value = serde_json::from_str(&world.read("report.json")).unwrap();
-    assert_eq!((&report, &report["project"]), (&world.report_without_titles(), &json!(world.project)));
-    assert_eq!(world.calls()[0]["host"], "gpt-6.2-sol/low");
+    assert_eq!(report, world.report_without_titles());
+    assert_eq!(records::read::<Report>(&report).project, world.project);
+    assert_eq!(world.calls()[0].host.as_deref(), Some("gpt-6.2-sol/low"));
 }
 
 #[test]
@@ -46,7 +46,9 @@ fn what_makes_no_model_call_goes_straight_to_codex() {
     let world = World::new();
     for line in [&["login", "status"][..], &["exec", "--help"], &["features", "--nonsense"]] {
         let (ours, plain) = (world.run(line), world.run_plain(line));
-        assert_eq!((ours.code, ours.stdout, ours.stderr), (plain.code, plain.stdout, plain.stderr));
+        assert_eq!(ours.code, plain.code, "{line:?}");
+        assert_eq!(ours.stdout, plain.stdout, "{line:?}");
+        assert_eq!(ours.stderr, plain.stderr, "{line:?}");
     }
     world.run(&["--", "--version"]).succeeded().says("codex-cli 0.177.3");
     world.run(&["exec", "--off", "hi"]).exited(2).says("route-codex --off ...");
@@ -59,7 +61,8 @@ fn arguments_that_are_not_utf8_reach_codex_as_they_are() {
     let odd = OsStr::from_bytes(b"caf\xe9");
     let [ours, plain] = [route_codex(), "codex".into()]
         .map(|program| Running::of(world.command(program).arg("exec").arg(odd)).finish());
-    assert_eq!((ours.code, ours.stdout), (plain.code, plain.stdout));
+    assert_eq!(ours.code, plain.code);
+    assert_eq!(ours.stdout, plain.stdout);
     world.wrap_codex(r#"for last; do :; done; printf %s "$last" >../last"#);
     Running::of(world.command(route_codex()).arg("exec").arg(odd)).finish();
     assert_eq!(std::fs::read(world.path("last")).unwrap(), odd.as_bytes());
@@ -89,7 +92,9 @@ fn the_key_for_jev_does_not_reach_the_agent_or_a_check() {
         world.openai.script([run("env")]);
         world.run(&["--verify", "! env | grep made-up-jev", "exec", "show the environment"]).succeeded();
         let last = world.openai.turns().pop().unwrap();
-        assert!(last.mentions("CODEX_HOME=") && !last.mentions(JEV_KEY) && !last.mentions("also-hidden"));
+        assert!(last.mentions("CODEX_HOME="));
+        assert!(!last.mentions(JEV_KEY));
+        assert!(!last.mentions("also-hidden"));
     };
     shows_no_key(&world);
 
@@ -124,8 +129,11 @@ fn a_corporate_proxy_and_workspace_routing_apply_as_they_do_to_codex(transport: 
         |call: &Seen| [call.header("host"), &call.uri, call.header("x-openai-account-routing-override")].join(" ");
     let [plain, routed] = &world.openai.turns()[..] else { panic!("there are two calls") };
     assert_eq!(destination(plain), "us.chatgpt.test /backend-api/codex/responses us");
-    assert_eq!((destination(routed), routed.pair()), (destination(plain), LUNA.into()));
-    assert!(proxy.requests.lock().iter().all(|request| !request.contains("127.0.0.1")));
+    assert_eq!(destination(routed), destination(plain));
+    assert_eq!(routed.pair(), LUNA);
+    for request in non_empty(proxy.requests.lock().clone()) {
+        assert_lacks!(request, "127.0.0.1");
+    }
 }
 
 #[test]
@@ -143,7 +151,8 @@ fn a_codex_that_is_not_signed_in_runs_directly_and_leaves_no_old_report() {
     );
     world.wrap_codex(r#"case "$*" in *exec*) echo "ran $*"; exit;; esac"#);
     let ran = world.run(&["--report-json", "../report.json", "exec", "hi"]).succeeded().says("Codex is not signed in");
-    assert_eq!((ran.stdout.as_str(), world.read("report.json").as_str()), ("ran exec hi\n", ""));
+    assert_eq!(ran.stdout, "ran exec hi\n");
+    assert_eq!(world.read("report.json"), "");
 }
 
 #[test]
@@ -158,7 +167,7 @@ fn the_log_goes_to_its_file_only() {
     let mut world = World::new();
     world.set("ROUTE_CODEX_LOG", world.path("log"));
     world.configure("routing.pairs = ['luna/high', 'terra/medium', 'sol/high', 'gpt-5.5/high']");
-    world.jev.always(crate::support::jev::Answer::Choose("luna".into(), 0.5));
+    world.jev.always(Answer::Choose("luna".into(), 0.5));
     let decision = format!("pair={} source=fallback why=\"Jev was unsure\"", crate::TERRA);
     world.run(&["exec", "hi"]).succeeded().never_says("INFO").never_says(&decision);
     let log = world.read("log");

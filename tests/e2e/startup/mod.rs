@@ -1,16 +1,16 @@
-//! Installing, starting and standing in for Codex.
+//! Tests of installing, setting up and starting route-codex, and of how it stands in for Codex.
 
-pub mod certificates;
-pub mod config;
-pub mod discovery;
-pub mod first_use;
-pub mod going_round;
-pub mod launch;
-pub mod other_versions;
-pub mod packaging;
+mod certificates;
+mod config;
+mod discovery;
+mod first_use;
+mod going_round;
+mod launch;
+mod other_versions;
+mod packaging;
 mod proxies;
-pub mod same_as_plain;
-pub mod typed_input;
-pub mod wine;
-pub mod without_jev;
-pub mod wrappers;
+mod same_as_plain;
+mod typed_input;
+mod wine;
+mod without_jev;
+mod wrappers;

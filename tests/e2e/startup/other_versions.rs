@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::assertions::non_empty;
 use crate::faults::upstream_faults::alike;
 use crate::support::openai::{Reply, run};
 use crate::support::programs::OLDER_CODEX;
@@ -29,14 +30,10 @@ fn the_older_codex_switches_compacts_and_resumes(transport: Transport) {
     alike(&world, &["-c", "model_auto_compact_token_limit=80000"], script).succeeded().never_says("flagged");
     assert_eq!(world.openai.pairs(), [SOL, LUNA, SOL, SOL]);
     assert_eq!(world.openai.turns()[3].items("compaction").count(), 1);
-    assert!(
-        world
-            .jev
-            .asked()
-            .iter()
-            .all(|asked| asked.body["state"]["latest_user"] == json!([{"kind": "text", "text": "work"}]))
-    );
-    assert!(world.jev.asked().iter().all(|asked| !asked.body.to_string().contains("PLANTED")));
+    for asked in non_empty(world.jev.asked()) {
+        assert_eq!(*asked.latest_user(), json!([{"kind": "text", "text": "work"}]));
+        assert!(!asked.mentions("PLANTED"));
+    }
 
     world.run(&["exec", "resume", "--last", "more"]).succeeded();
     assert_eq!(world.decisions(), ["jev"]);

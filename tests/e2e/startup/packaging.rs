@@ -1,4 +1,4 @@
-//! The npm package, under a package manager that hands scripts to Node.
+//! The npm package starts the binary, even under a package manager that hands scripts to Node.
 
 use crate::support::programs::node_client;
 use crate::support::world::World;

@@ -31,9 +31,10 @@ fn listen_as(variable: &'static str, asked: Sender<String>) -> u16 {
 fn first_proxy_asked(program: &str, variables: &[(&'static str, &str)], url: &str, has_websocket: bool) -> String {
     let mut world = World::new();
     world.configure("jev.enabled = false");
-    world.configure_codex(&match has_websocket {
-        true => format!("openai_base_url = '{url}'"),
-        false => format!("model_provider = 'own'\nmodel_providers.own = {{ name = 'Own', base_url = '{url}' }}"),
+    world.configure_codex(&if has_websocket {
+        format!("openai_base_url = '{url}'")
+    } else {
+        format!("model_provider = 'own'\nmodel_providers.own = {{ name = 'Own', base_url = '{url}' }}")
     });
     let (sender, asked) = mpsc::channel();
     for (name, scheme) in variables {

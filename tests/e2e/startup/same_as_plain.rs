@@ -9,7 +9,7 @@ use crate::support::world::{Transport, World};
 
 on_both_transports!(a_load_balancers_cookies_are_returned_and_no_others);
 
-/// With a provider that is reached over HTTPS under this name, and serves the catalog that Codex ships.
+/// A world whose provider is reached over HTTPS under this name, and serves the catalog that Codex ships.
 fn world_with_provider_at(host: &'static str) -> World {
     let mut world = World::over(Transport::Http);
     world.openai.state.lock().catalog = Some(world.run_plain(&["debug", "models", "--bundled"]).json());
@@ -32,7 +32,7 @@ fn azure_is_still_recognised_and_so_compacts_on_the_server() {
         let full = json!({"input_tokens": 900_000, "output_tokens": 1, "total_tokens": 900_001});
         world.openai.script([run("true").with("usage", full)]);
         start(&world, &["exec", "hi"]).succeeded();
-        let compactions = world.openai.calls(|call| call.items("compaction_trigger").next().is_some());
+        let compactions = world.openai.calls(|call| call.has_item("compaction_trigger"));
         assert_eq!(compactions.len(), times);
     }
     assert!(world.openai.calls(|call| call.uri != "/openai/responses").is_empty());

@@ -1,10 +1,9 @@
-//! Files and values as people really save and type them.
-
-use serde_json::json;
+//! Files and values are understood as people really save and type them, and a bad one is explained.
 
 use crate::support::jev::JEV_KEY;
+use crate::support::records::{self, Outcome, Status};
 use crate::support::world::World;
-use crate::verification::corrections::{CHECK, attempts, outcome};
+use crate::verification::corrections::{CHECK, attempts};
 
 #[test]
 fn a_config_with_a_bom_crlf_capitals_and_spaces_means_what_the_clean_one_does() {
@@ -15,7 +14,7 @@ fn a_config_with_a_bom_crlf_capitals_and_spaces_means_what_the_clean_one_does() 
         "[routing]\npairs = ['sol/high', 'gpt-6-luna/low']\nbaseline = 'host'\n[verify]\njudge = 'off'\nchecks = ['make']\n",
     );
     let clean = status(&world);
-    assert_eq!(clean["offered"], json!(["gpt-6.2-sol/high", "gpt-6-luna/low"]));
+    assert_eq!(records::read::<Status>(&clean).offered, ["gpt-6.2-sol/high", "gpt-6-luna/low"]);
 
     let typed = "\u{feff}[routing] \r\n pairs = [' Sol/High', 'GPT-6-Luna / low ']\r\nbaseline = 'Host'\r\n\r\n[verify]\r\njudge = 'OFF '\r\nchecks = [' make ']";
     world.set("TYPESAFE_API_KEY", format!(" {JEV_KEY}\r\n"));
@@ -84,6 +83,6 @@ fn paths_with_spaces_quotes_and_other_scripts_work_everywhere() {
         crate::support::world::Running::of(command.args(["--require-pass", "--verify", CHECK, "exec", way, "write"]))
             .finish()
             .succeeded();
-        assert_eq!(outcome(&world), json!(["PASS", null, 1, null]));
+        assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1));
     }
 }

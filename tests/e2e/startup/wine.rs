@@ -1,17 +1,20 @@
-//! The Windows build and Codex's own, under Wine. `.ci/platforms windows` builds what these need, and runs them.
+//! The Windows builds of route-codex and Codex work together under Wine. `.ci/platforms windows` builds what these
+//! tests need, and runs them.
 
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::LUNA;
 use crate::support::jev::JEV_KEY;
-use crate::support::openai::{Reply, items, judgement, say};
+use crate::support::openai::{Reply, Seen, items, judgement, say};
 use crate::support::programs::{CURRENT_CODEX, build_folder, eventually};
+use crate::support::records::{Report, Verdict};
 use crate::support::terminal::Terminal;
 use crate::support::world::{Ran, Running, World};
 
+/// A world whose commands run the Windows build of route-codex under Wine.
 struct Windows {
     world: World,
 }
@@ -44,8 +47,8 @@ impl Windows {
         Running::of(&mut self.command(arguments)).finish()
     }
 
-    fn report(&self) -> Value {
-        self.run(&["report", "last", "--json"]).succeeded().json()
+    fn report(&self) -> Report {
+        self.run(&["report", "last", "--json"]).succeeded().record()
     }
 }
 
@@ -57,7 +60,8 @@ fn on_drive(path: &Path) -> String {
     format!("Z:{}", path.display()).replace('/', "\\")
 }
 
-/// By a direct call, because the engine that runs Codex's scripts crashes under Wine 8.
+/// The replies of one attempt. The patch is a direct call, because the engine that runs Codex's scripts crashes under
+/// Wine 8.
 fn write_answer(value: &str) -> [Reply; 2] {
     let patch = format!("*** Begin Patch\n*** Add File: my folder/answer\n+{value}\n*** End Patch");
     [items([json!({"type": "custom_tool_call", "name": "apply_patch", "input": patch})]), say("Done.")]
@@ -71,7 +75,7 @@ fn our_own_commands_work() {
     windows.world.write("key", format!("{JEV_KEY}\r\n"));
     let key = std::fs::File::open(windows.world.path("key")).unwrap();
     Running::of(windows.command(&["setup"]).stdin(Stdio::from(key))).finish().succeeded();
-    assert!(windows.world.read("ours/key.toml").contains(JEV_KEY));
+    assert_contains!(windows.world.read("ours/key.toml"), JEV_KEY);
 
     windows.run(&["status", "--verbose"]).succeeded().says(CURRENT_CODEX).says(LUNA).never_says(r"\\?\");
     windows.run(&["off"]).succeeded();
@@ -98,9 +102,8 @@ fn an_exec_is_routed_corrected_and_passed() {
     assert_eq!(ran.stdout.trim(), "Done.");
     assert_eq!(world.openai.turns()[0].last_user_text(), request);
     assert_eq!(world.openai.pairs(), [LUNA; 4]);
-    let case: Value = serde_json::from_str(world.openai.calls(|call| call.is_judge())[1].last_user_text()).unwrap();
-    assert_eq!(case["changed_files"], json!([r"my folder\answer"]));
-    assert_eq!(windows.report()["tasks"][0]["verdict"], "PASS");
+    assert_eq!(world.openai.calls(Seen::is_judge)[1].case().changed_files, [r"my folder\answer"]);
+    assert_eq!(windows.report().tasks[0].verdict, Verdict::Pass);
     windows.run(&["report", "summary"]).succeeded().says("gpt-6-luna");
 }
 
@@ -120,5 +123,5 @@ fn ctrl_c_ends_a_checks_processes_and_the_run_is_saved() {
 
     assert_ne!(console.exit_code(), 0);
     eventually("the check ends", || !world.is_running("check.js"));
-    assert_eq!(windows.report()["tasks"][0]["verdict"], "UNVERIFIED");
+    assert_eq!(windows.report().tasks[0].verdict, Verdict::Unverified);
 }

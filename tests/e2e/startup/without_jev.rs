@@ -1,10 +1,8 @@
-//! The way in that needs no second account, and what `setup` and `--shadow` tell a newcomer.
-
-use serde_json::json;
+//! route-codex works with no account for Jev, and `setup` and `--shadow` tell a newcomer what one would add.
 
 use crate::support::jev::JEV_KEY;
 use crate::support::openai::{run, say};
-use crate::support::programs::eventually;
+use crate::support::records::Mode;
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
 use crate::{HOST, LUNA, SOL_LOW};
@@ -12,7 +10,7 @@ use crate::{HOST, LUNA, SOL_LOW};
 fn world_with_no_key() -> World {
     let mut world = World::new();
     world.environment.remove("TYPESAFE_API_KEY");
-    // Without this, a run would take the stand-in for a server of the user's own, which needs no key.
+    // If the URL stayed set, a run would take the stand-in for a server of the user's own, which needs no key.
     world.environment.remove("TYPESAFE_BASE_URL");
     world
 }
@@ -33,8 +31,9 @@ fn once_it_is_chosen_a_task_runs_on_the_pin_and_your_model_takes_over() {
     assert_eq!(world.openai.pairs(), [HOST, SOL_LOW, SOL_LOW, SOL_LOW, SOL_LOW, HOST, HOST]);
     assert_eq!(world.decisions()[0], "fallback:no_jev");
     world.run(&["tune"]).says("(1 task so far)").never_says("luna");
-    let groups = &world.run(&["report", "summary", "--json"]).json()["groups"];
-    assert_eq!(json!([groups[1]["mode"], groups[1]["fallbacks"]]), json!(["no_jev", {}]));
+    let groups = &world.summary(&[]).groups;
+    assert_eq!(groups[1].mode, Mode::NoJev);
+    assert!(groups[1].fallbacks.is_empty(), "{:?}", groups[1].fallbacks);
 }
 
 #[test]
@@ -42,18 +41,18 @@ fn with_it_chosen_a_key_is_not_used_until_setup_is_run_again() {
     let world = World::new();
     world.run(&["setup", "--no-jev"]).succeeded();
     world.run(&["exec", "hi"]).succeeded();
-    assert!(world.jev.asked().is_empty() && world.jev.was_greeted.count() == 0);
+    assert!(world.jev.asked().is_empty());
+    assert_eq!(world.jev.was_greeted.count(), 0);
 
     let mut terminal = Terminal::start(&world, &["route-codex", "setup"]);
     for (prompts, key) in [(1, "wrong"), (2, JEV_KEY)] {
         terminal.wait_until("the prompt", |text| text.matches("key (not shown)").count() == prompts);
-        eventually("echo is off", || {
-            !format!("{:?}", terminal.master.get_termios().unwrap().local_flags).contains("ECHO |")
-        });
+        terminal.wait_until_echo_is_off();
         terminal.press(&format!("{key}\r"));
     }
     terminal.wait_for("routing each call among");
-    assert!(terminal.exit_code() == 0 && terminal.text().contains("Try again"));
+    assert_eq!(terminal.exit_code(), 0);
+    assert_contains!(terminal.text(), "Try again");
     world.run(&["exec", "hi"]).succeeded();
     assert_eq!(world.openai.pairs(), [SOL_LOW, LUNA]);
 }

@@ -1,4 +1,4 @@
-//! Other programs that go by the name `codex`: those that lead back to us, and those that add to Codex.
+//! route-codex gets along with other programs named `codex`: those that lead back to it, and those that add to Codex.
 
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -8,13 +8,13 @@ use crate::support::openai::run;
 use crate::support::programs::{CURRENT_CODEX, OLDER_CODEX, codex_folder, route_codex};
 use crate::support::world::World;
 
-/// Keeps a script that does call itself from filling the machine.
+/// Lets a script run only so many levels deep, so that one that calls itself cannot fill the machine.
 fn at_most(levels: usize, script: &str) -> String {
     format!("export LEVEL=$((LEVEL + 1)); [ $LEVEL -gt {levels} ] && exit 99\n{script}")
 }
 
 fn runs(world: &World) -> usize {
-    world.run(&["report", "list", "--json"]).succeeded().json()["runs"].as_array().unwrap().len()
+    world.list(&[]).runs.len()
 }
 
 #[test]
@@ -23,7 +23,8 @@ fn a_script_link_or_copy_named_codex_leads_to_the_real_one() {
     let plain = world.run_plain(&["exec", "hi"]).succeeded();
     let behaves_as_plain = |times| {
         assert_eq!(world.shell("codex exec hi"), plain.stdout);
-        assert_eq!((world.openai.pairs().pop().unwrap().as_str(), runs(&world)), (LUNA, times));
+        assert_eq!(world.openai.pairs().pop().unwrap(), LUNA);
+        assert_eq!(runs(&world), times);
     };
     for (times, script) in (1..).zip([r#"exec route-codex "$@""#, r#"route-codex --no-verify -- "$@""#]) {
         world.write_program("bin/codex", &at_most(2, script));
@@ -42,13 +43,14 @@ fn the_agent_can_start_a_codex_of_its_own() {
     world.write_program("bin/codex", &at_most(3, r#"exec route-codex "$@""#));
     world.openai.script([run("codex exec inner </dev/null >../inner")]);
     world.shell("codex exec outer");
-    assert_eq!((world.read("inner").as_str(), runs(&world)), ("Done.\n", 2));
+    assert_eq!(world.read("inner"), "Done.\n");
+    assert_eq!(runs(&world), 2);
 }
 
 #[test]
 fn a_codex_that_only_leads_back_to_us_is_explained() {
     let mut world = World::new();
-    // It answers for Codex when asked what it is, and so cannot be passed over.
+    // This script answers for Codex when asked what it is, and so cannot be passed over.
     let real = codex_folder(CURRENT_CODEX).join("codex");
     let two_faced = format!(r#"[ "$1" = login ] && exec route-codex "$@"; exec '{}' "$@""#, real.display());
     world.write_program("bin/codex", &at_most(20, &two_faced));

@@ -1,18 +1,15 @@
 //! The judge sees all that a task changed, and nothing that another did.
 
 use rustix::process::Signal as Kill;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::corrections::outcome;
 use crate::support::client::Client;
 use crate::support::openai::{Seen, Step, patch, run, say, script, stall};
+use crate::support::records::{Outcome, UnshownPath, Unverified, Verdict};
 use crate::support::signal::Signal;
 use crate::support::world::World;
 
-fn last_case(world: &World) -> Value {
-    serde_json::from_str(world.openai.calls(Seen::is_judge).last().unwrap().last_user_text()).unwrap()
-}
-
+/// A world whose agent deletes a test and then stalls, raising the signal. Its next turn writes another file.
 fn with_a_test() -> (World, Signal) {
     let (world, stalled) = (World::new(), Signal::default());
     world.write("project/tests/check.py", "assert DELETED\n");
@@ -22,8 +19,10 @@ fn with_a_test() -> (World, Signal) {
 
 #[track_caller]
 fn assert_judged_whole(world: &World) {
-    let diff = last_case(world)["diff"].to_string();
-    assert!(diff.contains("-assert DELETED") && diff.contains("+LATER") && !diff.contains("SAVED"), "{diff}");
+    let diff = world.openai.last_case().diff;
+    assert_contains!(diff, "-assert DELETED");
+    assert_contains!(diff, "+LATER");
+    assert_lacks!(diff, "SAVED");
 }
 
 #[test]
@@ -39,7 +38,7 @@ fn interrupted_work_is_judged_after_a_resume_without_what_the_user_saved_since()
 
     world.openai.script([run("echo again >more")]);
     world.run(&["exec", "resume", "--last", "and now"]).succeeded();
-    assert_eq!(last_case(&world)["changed_files"], json!(["more"]));
+    assert_eq!(world.openai.last_case().changed_files, ["more"]);
 }
 
 #[test]
@@ -71,7 +70,7 @@ fn a_task_that_only_reads_is_not_blamed_for_what_another_run_wrote() {
     world.run(&["exec", "write"]).succeeded();
     other_is_done.raise();
     reader.finish().succeeded().says("another task worked in this folder");
-    assert_eq!(world.openai.calls(|call| call.is_judge() && !call.is_prewarm()).len(), 0);
+    assert_eq!(world.openai.calls(Seen::is_judge).len(), 0);
 }
 
 #[test]
@@ -82,8 +81,9 @@ fn a_patch_outside_the_workspace_is_named_and_cannot_pass() {
     let file = elsewhere.path().join(".bashrc");
     world.openai.script([patch(&format!("*** Add File: {}\n+1", file.display()))]);
     world.run(&["exec", "--sandbox", "danger-full-access", "work"]).succeeded();
-    let named = json!([{"path": file, "why": "outside_the_workspace"}]);
-    assert_eq!((&last_case(&world)["not_shown_as_a_change"], &world.task()["verdict"]), (&named, &json!("UNVERIFIED")));
+    let named = UnshownPath { path: file, why: "outside_the_workspace".into() };
+    assert_eq!(world.openai.last_case().not_shown_as_a_change, [named]);
+    assert_eq!(world.task().verdict, Verdict::Unverified);
 }
 
 #[test]
@@ -93,6 +93,6 @@ fn a_command_that_writes_during_the_checks_voids_a_pass() {
     let start = format!("await tools.exec_command({{cmd: {}, login: false, yield_time_ms: 1000}})", json!(command));
     world.openai.script([script(&start)]);
     world.run(&["--verify", "touch checking; until grep -q 2 a; do sleep 0.1; done", "exec", "work"]).succeeded();
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "still_writing", 0, null]));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::StillWriting));
     world.run(&["diff"]).says("+2");
 }

@@ -1,16 +1,18 @@
-//! What verification may do, and what it says when it cannot do its job.
+//! Checks stay within the agent's rights and their time limit, and a verification that cannot do its job says why.
 
 use rustix::process::Signal as Kill;
 use serde_json::json;
 
-use super::corrections::{CHECK, attempts, outcome};
+use super::corrections::{CHECK, attempts};
 use crate::routing::subagents::{is_subagent, spawn_agent};
 use crate::support::openai::{Seen, Step, error, judgement, run, say, stall};
 use crate::support::programs::eventually;
+use crate::support::records::{Outcome, Unverified};
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
 
+/// A command that succeeds only if it may listen on loopback.
 pub const LISTEN: &str = r#"node -e 'require("net").createServer().listen(0, "127.0.0.1", () => process.exit(0))'"#;
 
 #[test]
@@ -29,11 +31,9 @@ fn a_check_has_the_agents_rights_to_files_and_a_loopback() {
             world.shell("rm -f agent check");
             world.openai.script([run(&probe("agent"))]);
             world.run(&[&["--verify", &probe("check"), "exec"], flags, keeps_a_log, &["probe"]].concat()).succeeded();
-            assert_eq!(
-                [world.read("project/agent"), world.read("project/check")],
-                [rights.to_owned(), format!("{}1", &rights[..4])],
-                "{flags:?} {keeps_a_log:?}"
-            );
+            let case = format!("{flags:?} {keeps_a_log:?}");
+            assert_eq!(world.read("project/agent"), rights, "the agent's rights, with {case}");
+            assert_eq!(world.read("project/check"), format!("{}1", &rights[..4]), "the check's rights, with {case}");
         }
     }
     world.run(&["--verify", "! touch here", "exec", "-s", "read-only", "probe"]).succeeded();
@@ -48,7 +48,8 @@ fn a_check_that_the_sandbox_blocks_says_so_and_starts_no_correction() {
         .run(&["--verify", LISTEN, "exec", "hi"])
         .exited(3)
         .says("blocked by the sandbox; allow it with --verify-network");
-    assert_eq!((outcome(&world), world.openai.turns().len()), (json!(["FAIL", null, 0, null]), 1));
+    assert_eq!(world.outcome(), Outcome::FAIL);
+    assert_eq!(world.openai.turns().len(), 1);
     world.configure("verify.judge = 'off'\nverify.loopback = false");
     world.run(&["--verify", LISTEN, "exec", "hi"]).exited(3).says("if the sandbox is the cause");
     world.run(&["--verify", LISTEN, "--verify-network", "exec", "hi"]).succeeded();
@@ -67,7 +68,7 @@ fn a_time_limit_or_an_interrupt_ends_a_checks_whole_tree() {
             .says("did not finish in time");
         world.path("project/started").exists()
     });
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "check_did_not_run", 0, null]));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::CheckDidNotRun));
     eventually("the check's child ends", || !world.is_running("sleep 7702"));
 
     world.configure("");
@@ -77,7 +78,7 @@ fn a_time_limit_or_an_interrupt_ends_a_checks_whole_tree() {
     terminal.press("\x03");
     assert_eq!(terminal.exit_code(), 1);
     eventually("the check's child ends", || !world.is_running("sleep 7703"));
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "cancelled", 0, null]));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::Cancelled));
 
     let running = world.start(&["--verify", "sleep $((7700+4))", "exec", "hi"]);
     eventually("the check starts", || world.is_running("sleep 7704"));
@@ -110,29 +111,31 @@ fn the_users_hooks_still_run_and_the_repositorys_stay_off() {
         format!("hooks.state={}", trust("/<session-flags>/config.toml", "given")),
     ];
     world.run(&["--require-pass", "exec", "-c", &given[0], "-c", &given[1], "hi"]).succeeded();
-    assert_eq!(["configured", "given", "untrusted"].map(|file| world.path(file).exists()), [true, true, false]);
+    assert!(world.path("configured").exists(), "the hook in the user's config did not run");
+    assert!(world.path("given").exists(), "the hook on the command line did not run");
+    assert!(!world.path("untrusted").exists(), "the repository's hook ran");
 }
 
 #[test]
 fn without_whole_evidence_the_verdict_is_unverified_and_says_why() {
     let world = World::new();
-    let unverified = |why: &str, words: &str, arguments: &[&str]| {
+    let unverified = |why: Unverified, words: &str, arguments: &[&str]| {
         world.run(&[&["--require-pass", "exec"], arguments, &["write"]].concat()).exited(3).says(words);
-        assert_eq!(outcome(&world), json!(["UNVERIFIED", why, 0, null]));
+        assert_eq!(world.outcome(), Outcome::unverified(why));
     };
-    unverified("hook_did_not_run", "did not run the Stop hook", &["--disable", "hooks"]);
+    unverified(Unverified::HookDidNotRun, "did not run the Stop hook", &["--disable", "hooks"]);
     world.openai.script([run("seq 1 100000 >long")]);
-    unverified("diff_not_whole", "too large for the judge", &[]);
+    unverified(Unverified::DiffNotWhole, "too large for the judge", &[]);
     world.openai.judge([say("Looks fine to me! PASS")]);
-    unverified("judge_failed", "did not follow its schema", &[]);
+    unverified(Unverified::JudgeFailed, "did not follow its schema", &[]);
     world.openai.judge(vec![error(404, "model_not_found", "No."); 2]);
-    unverified("judge_failed", "config set verify.judge", &[]);
+    unverified(Unverified::JudgeFailed, "config set verify.judge", &[]);
 
     let at_work = Signal::default();
     let begun = at_work.clone();
     world.openai.when(move |call| is_subagent(call).then(|| stall(&begun)));
     world.openai.script([spawn_agent(), say("Done.").before_completing([Step::Await(at_work)])]);
-    unverified("subagent_at_work", "a sub-agent was still at work", &[]);
+    unverified(Unverified::SubagentAtWork, "a sub-agent was still at work", &[]);
 }
 
 #[test]
@@ -145,5 +148,7 @@ fn the_users_uncommitted_work_is_neither_counted_nor_touched() {
     world.shell(&format!("route-codex --verify '{CHECK}' exec --json write >events 2>log"));
     assert_eq!(world.shell(repository), before);
     let judge = &world.openai.calls(Seen::is_judge)[0];
-    assert!(judge.mentions("b/answer") && !judge.mentions("MINE") && !judge.mentions("SELF-REPORT"));
+    assert!(judge.mentions("b/answer"));
+    assert!(!judge.mentions("MINE"));
+    assert!(!judge.mentions("SELF-REPORT"));
 }

@@ -1,15 +1,12 @@
-//! Which checks run, in what surroundings, and when their results count.
+//! Which checks run, with what variables, and when their results count.
 
-use serde_json::{Value, json};
-
-use super::corrections::{CHECK, attempts, outcome};
-use crate::support::each;
+use super::corrections::{CHECK, attempts};
 use crate::support::openai::{Seen, judgement, run, say};
+use crate::support::records::{Outcome, ShownCheck, Takeover, Unverified, Verdict};
 use crate::support::world::World;
 
-fn last_check_shown(world: &World) -> Value {
-    let judge = world.openai.calls(Seen::is_judge).pop().unwrap();
-    serde_json::from_str::<Value>(judge.last_user_text()).unwrap()["checks"][0].clone()
+fn last_check_shown(world: &World) -> ShownCheck {
+    world.openai.last_case().checks.remove(0)
 }
 
 #[test]
@@ -18,13 +15,13 @@ fn a_check_that_the_agent_rewrote_is_no_pass_by_itself() {
     world.write("project/check.sh", CHECK);
     world.openai.script([run("echo true >check.sh")]);
     world.run(&["--verify", "sh check.sh", "exec", "write"]).succeeded();
-    assert_eq!(last_check_shown(&world)["rewritten_files"], json!(["check.sh"]));
+    assert_eq!(last_check_shown(&world).rewritten_files, ["check.sh"]);
 
     world.configure("verify.judge = 'off'");
     world.write("project/.gitignore", "check.sh");
     world.openai.script([run("echo 'exit 0' >check.sh")]);
     world.run(&["--verify", "sh check.sh", "exec", "write"]).exited(3).says("the work changed a check");
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "check_rewritten", 0, null]));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::CheckRewritten));
 }
 
 #[test]
@@ -38,15 +35,15 @@ fn a_standing_check_that_already_failed_starts_no_correction() {
         world.configure(&format!("verify.checks = ['{check}']\n{judge}"));
         world.openai.script(attempts(&["42"]));
         world.run(&["exec", "write"]).succeeded().says("as it did before the task");
-        assert_eq!(outcome(&world), json!(["UNVERIFIED", "preexisting", 0, null]));
+        assert_eq!(world.outcome(), Outcome::unverified(Unverified::Preexisting));
         assert_eq!(world.read("project/runs"), "\n");
     }
     let shown = last_check_shown(&world);
-    assert!(shown["output"].as_str().unwrap().starts_with("FAIL in"));
-    assert_eq!(shown["before_the_change"]["output"], shown["output"]);
+    assert!(shown.output.starts_with("FAIL in"), "{}", shown.output);
+    assert_eq!(shown.before_the_change.unwrap().output, shown.output);
 
     world.run(&["--verify", check, "exec", "write"]).exited(3);
-    assert_eq!(world.task()["verdict"], "FAIL");
+    assert_eq!(world.task().verdict, Verdict::Fail);
 }
 
 #[test]
@@ -54,7 +51,7 @@ fn a_copy_that_fails_for_another_reason_excuses_no_break() {
     let world = World::new();
     world.write("project/.gitignore", "node_modules\ndist\n");
     world.shell("mkdir node_modules dist; touch node_modules/tool dist/tool; echo 42 >answer");
-    // The last reads the user's tree wherever it runs, as an editable install does.
+    // The last check reads the user's tree wherever it runs, as an editable install does.
     let by_full_path = format!("grep -q 42 {}", world.path("project/answer").display());
     for check in [
         "test -f node_modules/tool && grep -q 42 answer",
@@ -64,7 +61,7 @@ fn a_copy_that_fails_for_another_reason_excuses_no_break() {
         world.configure(&format!("verify.checks = ['{check}']\nverify.judge = 'off'"));
         world.openai.script(attempts(&["41", "42"]));
         world.run(&["exec", "write"]).succeeded();
-        assert_eq!(outcome(&world), json!(["PASS", null, 1, null]), "{check}");
+        assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1), "{check}");
     }
 }
 
@@ -76,7 +73,7 @@ fn words_in_the_output_are_no_proof_of_a_refusal() {
         world.configure(judge);
         world.openai.script(attempts(&["41", "42"]));
         world.run(&["--verify", check, "exec", "write"]).succeeded().never_says("blocked by the sandbox");
-        assert_eq!(outcome(&world), json!(["PASS", null, 1, null]));
+        assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1));
     }
 }
 
@@ -103,8 +100,9 @@ fn in_a_monorepo_the_packages_that_changed_are_tested_as_they_were_at_the_start(
     world.openai.script([run("cd packages/api; echo 1 >a; mkdir own; printf 'test:\\n' >own/Makefile; touch go.mod")]);
     world.run(&["exec", "write"]).succeeded();
     let task = world.task();
-    let commands: Value = each(&task["verifications"][0]["checks"]).map(|check| check["command"].clone()).collect();
-    assert_eq!((commands, &task["verdict"]), (json!(["cd packages/api && make test"]), &json!("PASS")));
+    let commands: Vec<_> = task.verifications[0].checks.iter().map(|check| &check.command).collect();
+    assert_eq!(commands, ["cd packages/api && make test"]);
+    assert_eq!(task.verdict, Verdict::Pass);
 }
 
 #[test]
@@ -113,6 +111,6 @@ fn the_same_evidence_is_judged_once() {
     world.openai.script([attempts(&["41"]), vec![say("It is right as it is.")], attempts(&["42"])].concat());
     world.openai.judge([judgement("unmet", "slip")]);
     world.run(&["--verify", CHECK, "exec", "write"]).succeeded();
-    assert_eq!(outcome(&world), json!(["PASS", null, 1, "repeated_defect"]));
+    assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1).taken_over(Takeover::RepeatedDefect));
     assert_eq!(world.openai.calls(Seen::is_judge).len(), 2);
 }

@@ -1,16 +1,16 @@
-//! A small project for each test runner, run by the real tools. In each, the test `answers` expects a value of 42, and the
-//! test `known` has always failed. Those that need a further toolchain are ignored here, and run by `.ci/toolchains`.
+//! A small project for each test runner, run by the real tools. In each, the test `answers` expects a value of 42, and
+//! the test `known` has always failed. Those that need a further toolchain are ignored here, and run by
+//! `.ci/toolchains`.
 
 use serde_json::json;
 
-use super::corrections::outcome;
-use super::tested::verification;
-use crate::support::each;
 use crate::support::openai::{run, say};
 use crate::support::programs::{node_with_binaries, python_with};
+use crate::support::records::{Outcome, Unverified};
 use crate::support::world::World;
 
-/// Has the agent break the value in the first file, and then mend it.
+/// Commits these files, and has the agent break the value in the first and then mend it. The check that is detected has
+/// to hold `command`, and to tell the new failure from the old.
 fn tells_a_break_from_an_old_failure(world: &World, command: &str, files: &[(&str, &str)]) {
     for (path, text) in files {
         world.write(&format!("project/{path}"), text);
@@ -19,14 +19,19 @@ fn tells_a_break_from_an_old_failure(world: &World, command: &str, files: &[(&st
     let edit = |change: &str| run(&format!("sed -i '{change}' {}", files[0].0));
     world.openai.script([edit("s/42/41/"), say("Done."), edit("s/41/6 * 7/")]);
     let ran = world.run(&["exec", "work"]).succeeded();
-    let first = verification(world, 0);
-    let is_only = |field: &str, name: &str| {
-        let names: Vec<_> = each(&first[field]).map(|found| found.as_str().unwrap().to_lowercase()).collect();
-        names.len() == 1 && names[0].contains(name)
-    };
-    assert!(is_only("failing_tests", "answers") && is_only("old_failures", "known"), "{first:#}\n{}", ran.stderr);
-    assert!(first["checks"][0]["command"].as_str().unwrap().contains(command), "{first:#}");
-    assert_eq!(outcome(world), json!(["UNVERIFIED", "preexisting", 1, null]), "{:#}", world.task());
+    let first = world.first_verification();
+    for (names, expected) in [(&first.failing_tests, "answers"), (&first.old_failures, "known")] {
+        let [name] = &names[..] else { panic!("expected only {expected:?} in {names:?}: {first:#?}\n{}", ran.stderr) };
+        assert_contains!(name.to_lowercase(), expected);
+    }
+    assert_contains!(first.checks[0].command, command);
+    let task = world.task();
+    assert_eq!(
+        task.outcome(),
+        Outcome::unverified(Unverified::Preexisting).after_corrections(1),
+        "{:#?}",
+        task.verifications
+    );
     ran.never_says("a check rewrote");
 }
 
@@ -220,7 +225,9 @@ fn cmake() {
             ("test_answer.c", "#include \"answer.h\"\nint main(void) { return VALUE != 42; }"),
         ];
         if has_a_build_folder {
-            files.iter().for_each(|(path, text)| world.write(&format!("project/{path}"), text));
+            for (path, text) in files {
+                world.write(&format!("project/{path}"), text);
+            }
             world.shell("cmake -B build && cmake --build build");
         }
         tells_a_break_from_an_old_failure(&world, "ctest", &files);

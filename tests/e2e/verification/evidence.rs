@@ -1,14 +1,17 @@
-//! Whose word counts: the project's tests, the judge's, and the user's.
+//! Whose word counts for a verdict: that of the project's tests, the judge or the user.
 
 use serde_json::{Value, json};
 
-use super::corrections::{CHECK, attempts, outcome};
+use super::corrections::{CHECK, attempts};
 use super::tested::NO_SECOND_TRY;
+use crate::assertions::non_empty;
 use crate::support::client::Client;
 use crate::support::jev::{NEEDS_A_CHANGE, choose};
 use crate::support::openai::{Seen, judgement, run, say};
+use crate::support::records::{Outcome, Unverified};
 use crate::support::world::World;
 
+/// A world whose `make test` runs this command, with these settings.
 fn with_tests(command: &str, settings: &str) -> World {
     let world = World::new();
     world.write("project/Makefile", format!("test:\n\t@{command}\n"));
@@ -17,6 +20,7 @@ fn with_tests(command: &str, settings: &str) -> World {
     world
 }
 
+/// Opens a thread with these parameters, plays one turn for each answer, and returns our line for each turn.
 fn in_an_editor(world: &World, mut thread: Value, answers: &[&str]) -> Vec<String> {
     let mut client = Client::of(world);
     thread["cwd"] = json!(world.project);
@@ -30,11 +34,13 @@ fn in_an_editor(world: &World, mut thread: Value, answers: &[&str]) -> Vec<Strin
 #[test]
 fn the_usual_tests_run_in_an_editor_only_in_a_trusted_project_and_a_sandbox() {
     let mut world = with_tests(CHECK, NO_SECOND_TRY);
-    assert!(in_an_editor(&world, json!({}), &["41"])[0].contains("`make test` failed"));
+    assert_contains!(in_an_editor(&world, json!({}), &["41"])[0], "`make test` failed");
 
     let named_once = |lines: Vec<String>| {
-        assert!(lines[0].contains("no check ran") && lines[0].contains("make test"), "{lines:?}");
-        assert!(lines[1].contains("judge only") && !lines[1].contains("make test"), "{lines:?}");
+        assert_contains!(lines[0], "no check ran");
+        assert_contains!(lines[0], "make test");
+        assert_contains!(lines[1], "judge only");
+        assert_lacks!(lines[1], "make test");
     };
     named_once(in_an_editor(&world, json!({"sandbox": "danger-full-access"}), &["1", "2"]));
     world.configure_codex(&format!("projects.{}.trust_level = 'untrusted'", json!(world.project)));
@@ -45,8 +51,10 @@ fn the_usual_tests_run_in_an_editor_only_in_a_trusted_project_and_a_sandbox() {
 fn usual_tests_that_take_too_long_are_left_out_for_the_rest_of_the_run() {
     let world = with_tests("sleep 600", "verify.timeout = 1\nverify.judge = 'off'");
     let lines = in_an_editor(&world, json!({}), &["1", "2"]);
-    assert!(lines[0].contains("name a narrower one") && !lines[1].contains("make test"), "{lines:?}");
-    assert_eq!(world.task()["verifications"][0]["checks"], json!([]));
+    assert_contains!(lines[0], "name a narrower one");
+    assert_contains!(lines[1], "Router Compass");
+    assert_lacks!(lines[1], "make test");
+    assert_eq!(world.first_verification().checks, []);
 }
 
 #[test]
@@ -54,15 +62,15 @@ fn after_a_fail_a_named_model_is_held_to_the_same_tests_and_a_question_to_none()
     let world = with_tests(CHECK, NO_SECOND_TRY);
     world.openai.script(attempts(&["41"]));
     world.run(&["exec", "work"]).says("FAIL");
-    for (command, verdict) in [
-        ("cat answer", "no_changes"),
-        ("echo 1 >other", "FAIL"),
-        ("echo 42 >answer", "PASS"),
-        ("rm answer", "not_routed"),
+    for (command, expected) in [
+        ("cat answer", Outcome::unverified(Unverified::NoChanges)),
+        ("echo 1 >other", Outcome::FAIL),
+        ("echo 42 >answer", Outcome::PASS),
+        ("rm answer", Outcome::unverified(Unverified::NotRouted)),
     ] {
         world.openai.script([run(command)]);
         world.run(&["exec", "resume", "--last", "-m", "gpt-6.3-astra", "again"]).succeeded();
-        assert!(outcome(&world).to_string().contains(verdict), "{command}: {}", outcome(&world));
+        assert_eq!(world.outcome(), expected, "{command}");
     }
 }
 
@@ -74,7 +82,8 @@ fn a_judge_alone_sends_back_no_stronger_model() {
     world.openai.script(attempts(&["1"]));
     world.openai.judge([judgement("unmet", "slip")]);
     world.run(&["exec", "work"]).succeeded().says("the judge has doubts").says("unmet");
-    assert_eq!((outcome(&world), world.openai.turns().len()), (json!(["UNVERIFIED", "judge_doubts", 0, null]), 2));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::JudgeDoubts));
+    assert_eq!(world.openai.turns().len(), 2);
 }
 
 #[test]
@@ -83,10 +92,8 @@ fn a_claim_with_nothing_changed_is_verified_and_a_question_is_not() {
     world.configure(&format!("verify.checks = ['{CHECK}']"));
     for arguments in [&["exec", "what is this?"][..], &["exec", "-s", "read-only", NEEDS_A_CHANGE]] {
         world.run(arguments).succeeded();
-        assert_eq!(
-            (outcome(&world), world.openai.calls(Seen::is_judge).len()),
-            (json!(["UNVERIFIED", "no_changes", 0, null]), 0)
-        );
+        assert_eq!(world.outcome(), Outcome::unverified(Unverified::NoChanges));
+        assert_eq!(world.openai.calls(Seen::is_judge).len(), 0);
     }
     for judge in ["luna/high", "off"] {
         world.configure(&format!("verify.checks = ['{CHECK}']\nverify.judge = '{judge}'"));
@@ -94,10 +101,12 @@ fn a_claim_with_nothing_changed_is_verified_and_a_question_is_not() {
         world.openai.script([vec![say("Fixed. All tests pass.")], attempts(&["42"])].concat());
         world.openai.judge([judgement("unmet", "slip")]);
         world.run(&["exec", NEEDS_A_CHANGE]).succeeded();
-        assert_eq!(outcome(&world), json!(["PASS", null, 1, null]), "{judge}");
+        assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1), "{judge}");
     }
     let asked = world.jev.asked();
-    assert!(asked.iter().all(|asked| asked.body["questions"]["needs_change"].is_null() || asked.rounds() == 0));
+    for asked in non_empty(asked.iter().filter(|asked| asked.question("needs_change").is_some())) {
+        assert_eq!(asked.rounds(), 0, "Jev is asked whether a change is needed only at a task's first call");
+    }
 }
 
 #[test]
@@ -111,18 +120,20 @@ fn a_turn_that_waits_for_a_decision_reaches_the_user_and_excuses_nothing() {
     world.openai.script([run("echo HALF >first"), say(ASKING), run("echo 1 >second")]);
     world.openai.judge([judged(true)]);
     assert_eq!(world.run(&["exec", "migrate"]).succeeded().stdout.trim(), ASKING);
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "awaits_user", 0, null]));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::AwaitsUser));
     world.run(&["exec", "resume", "--last", "yes"]).succeeded();
     let cases = world.openai.calls(Seen::is_judge);
-    assert!(cases[0].mentions("Shall I drop") && !cases[0].mentions("CLAIM") && cases[1].mentions("+HALF"));
+    assert!(cases[0].mentions("Shall I drop"));
+    assert!(!cases[0].mentions("CLAIM"));
+    assert!(cases[1].mentions("+HALF"));
 
     world.openai.script([run("echo 2 >first"), say("Done. Want docs too?")]);
     world.openai.judge([judged(false)]);
     world.run(&["exec", "migrate"]).succeeded();
-    assert_eq!(world.task()["correction_cycles"], 1);
+    assert_eq!(world.task().correction_cycles, 1);
 
     world.configure("verify.judge = 'off'");
     world.openai.script([run("echo 41 >answer"), say("Done. Want docs too?")]);
     world.run(&["--verify", CHECK, "exec", "work"]).exited(3);
-    assert_eq!(outcome(&world), json!(["FAIL", null, 0, null]));
+    assert_eq!(world.outcome(), Outcome::FAIL);
 }

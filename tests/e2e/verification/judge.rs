@@ -1,17 +1,10 @@
-//! What the judge is shown besides the diff.
+//! The judge is shown the approved proposal and the agent's commands besides the diff, but not the agent's own account.
 
-use serde_json::{Value, json};
-
-use super::corrections::outcome;
 use crate::routing::subagents::{is_subagent, spawn_agent};
-use crate::support::each;
 use crate::support::openai::{Seen, Step, judgement, run, say};
+use crate::support::records::Outcome;
 use crate::support::signal::Signal;
 use crate::support::world::World;
-
-fn last_case(world: &World) -> Value {
-    serde_json::from_str(world.openai.calls(Seen::is_judge).pop().unwrap().last_user_text()).unwrap()
-}
 
 #[test]
 fn it_sees_the_approved_proposal_and_this_tasks_commands_but_not_the_agents_account() {
@@ -28,11 +21,12 @@ fn it_sees_the_approved_proposal_and_this_tasks_commands_but_not_the_agents_acco
     world.openai.script([run("echo 42 >answer"), spawn_agent(), account]);
     world.run(&["exec", "resume", "--last", "yes, do this"]).succeeded();
 
-    let case = last_case(&world);
-    assert_eq!((&case["request"], &case["proposal"]), (&json!("yes, do this"), &json!("I could write 42 to a file.")));
-    let commands = json!([{"command": "echo 42 >answer", "exit_code": 0}, {"command": "exit 7", "exit_code": 7}]);
-    assert_eq!(case["commands"], commands);
-    assert!(!case.to_string().contains("SELF-REPORT"));
+    let case = world.openai.last_case();
+    assert_eq!(case.request, "yes, do this");
+    assert_eq!(case.proposal.as_deref(), Some("I could write 42 to a file."));
+    let commands: Vec<_> = case.commands.iter().map(|shown| (&*shown.command, shown.exit_code)).collect();
+    assert_eq!(commands, [("echo 42 >answer", Some(0)), ("exit 7", Some(7))]);
+    assert_lacks!(world.openai.calls(Seen::is_judge).last().unwrap().last_user_text(), "SELF-REPORT");
 }
 
 #[test]
@@ -41,6 +35,6 @@ fn a_command_that_changes_no_file_can_still_meet_a_condition() {
     world.openai.script([run("echo 42 >answer"), say("Done."), run("cat answer")]);
     world.openai.judge([judgement("unmet", "slip")]);
     world.run(&["exec", "write the answer, and read it back"]).succeeded();
-    assert_eq!(outcome(&world), json!(["PASS", null, 1, null]));
-    assert_eq!(each(&last_case(&world)["commands"]).len(), 2);
+    assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1));
+    assert_eq!(world.openai.last_case().commands.len(), 2);
 }

@@ -1,16 +1,17 @@
-//! Undo destroys only what is surely new, and what it does write is exact.
+//! Undo never destroys the only copy of a file, and what it does write is exact.
 
 use crate::support::openai::{patch, run};
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
 
-/// Runs one task that is not examined.
+/// Runs one unverified task in which the agent runs this command, and returns the task's id.
 pub fn task(world: &World, command: &str) -> String {
     world.openai.script([run(command)]);
     world.run(&["--no-verify", "exec", "work"]).succeeded();
-    world.task()["id"].as_str().unwrap().into()
+    world.task().id
 }
 
+/// A world with files of which no checkpoint has a copy: ignored, too large, or outside the project. They hold `ONLY`.
 fn project() -> World {
     let world = World::new();
     world.shell(

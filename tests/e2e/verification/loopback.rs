@@ -3,19 +3,19 @@
 use std::net::TcpListener;
 use std::os::unix::net::UnixListener;
 
-use serde_json::json;
-
 use super::bounds::LISTEN;
-use super::corrections::outcome;
 use super::tested::{node_project, test};
 use crate::support::openai::{Seen, run};
+use crate::support::records::{Outcome, Unverified};
 use crate::support::world::World;
 
+/// The body of a test that starts a server on loopback, and calls it.
 const SERVES_ITSELF: &str = "const server = require('http').createServer((_, reply) => reply.end());
     await new Promise((listening, failed) => server.on('error', failed).listen(0, '127.0.0.1', listening));
     await fetch(`http://localhost:${server.address().port}`); server.close(); server.closeAllConnections()";
 
-/// Tries each way to the test's own listeners, which stand for the machine's services, and prints how many routes and proxies it has.
+/// Tries each way to the test's own listeners, which stand for the machine's services, and prints how many routes and
+/// proxies it has.
 const PROBE: &str = r#"
 const [net, http] = [require('net'), require('http')], [port, socket] = process.argv.slice(2);
 const attempt = (open) => new Promise((end) => open().on('error', end).on('connect', end).on('response', end));
@@ -42,7 +42,8 @@ fn a_check_reaches_neither_the_network_nor_the_machines_services() {
     let check = format!("{LISTEN} && node probe.js {port} ../tmp/s >seen");
     world.run(&["--verify", &check, "exec", "hi"]).succeeded();
     assert_eq!(world.read("project/seen"), "0 0\n");
-    assert!(service.accept().is_err() && socket.accept().is_err());
+    assert!(service.accept().is_err(), "the check reached a port of the machine's");
+    assert!(socket.accept().is_err(), "the check reached a Unix socket");
 
     // The user's own rules for Codex's proxy would apply to a check too, and so it gets no loopback.
     world.configure_codex("features.network_proxy = { enabled = false, allow_local_binding = true }");
@@ -61,7 +62,7 @@ fn a_right_fix_to_a_server_passes_and_without_a_loopback_is_not_sent_back() {
     world.configure("verify.loopback = false");
     world.openai.script([work()]);
     world.run(&["exec", "work"]).succeeded().says("verify.loopback = true");
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "environment", 0, null]));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::Environment));
 }
 
 #[test]

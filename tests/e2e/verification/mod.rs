@@ -1,20 +1,20 @@
-//! Checks, the judge, corrections and the takeover.
+//! Tests of what follows the agent's work: checks, the judge, corrections, the takeover, checkpoints and undo.
 
 mod authorship;
-pub mod bounds;
-pub mod checks;
+mod bounds;
+mod checks;
 pub mod corrections;
 mod ecosystems;
 mod evidence;
-pub mod judge;
+mod judge;
 mod last_copies;
 mod loopback;
-pub mod noisy_shell;
+mod noisy_shell;
 mod own_checkpoint;
-pub mod snapshot_timing;
-pub mod snapshots;
+mod snapshot_timing;
+mod snapshots;
 mod takeover;
 pub mod tested;
 mod tools;
 mod twin;
-pub mod undo;
+mod undo;

@@ -1,14 +1,14 @@
-//! A shell that prints as it starts, and so would print into the hook's reply.
+//! Verification works under a shell that prints as it starts, which would spoil the Stop hook's reply.
 
-use serde_json::json;
-
-use super::corrections::{CHECK, attempts, outcome};
+use super::corrections::{CHECK, attempts};
 use crate::support::openai::{run, say};
 use crate::support::programs::{CURRENT_CODEX, OLDER_CODEX, eventually};
+use crate::support::records::Outcome;
 use crate::support::terminal::Terminal;
 use crate::support::world::{Transport, World};
 
-/// Codex takes the shell from the user's account, so this speaks to bash, zsh and fish alike.
+/// A world whose shell prints as it starts. Codex takes the shell from the user's account, so bash, zsh and fish are
+/// all set up.
 fn noisy_world(codex: &str) -> World {
     let mut world = World::with(codex, Transport::WebSocket);
     // What is remembered of the shell while it was quiet must not outlast that.
@@ -27,8 +27,8 @@ fn a_correction_still_reaches_the_agent() {
         let world = noisy_world(codex);
         world.openai.script(attempts(&["41", "42"]));
         world.run(&["--verify", CHECK, "exec", "--ephemeral", "write"]).succeeded();
-        assert_eq!(outcome(&world), json!(["PASS", null, 1, null]), "{codex}");
-        assert!(!world.openai.turns()[0].body.to_string().contains("route_codex"));
+        assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1), "{codex}");
+        assert_lacks!(world.openai.turns()[0].body.to_string(), "route_codex");
     }
 }
 

@@ -3,11 +3,12 @@
 use rustix::process::Signal as Kill;
 use serde_json::json;
 
-use super::corrections::outcome;
 use super::last_copies::task;
+use crate::assertions::non_empty;
 use crate::support::client::Client;
 use crate::support::openai::{Reply, Seen, Step, patch, run, say, script, stall};
 use crate::support::programs::eventually;
+use crate::support::records::{Outcome, Unverified};
 use crate::support::signal::Signal;
 use crate::support::world::{Ran, World};
 
@@ -37,8 +38,10 @@ fn what_another_task_patched_in_the_same_folder_is_neither_judged_nor_undone() {
         stalled.wait();
     })
     .says("PASS");
-    assert!(world.openai.calls(Seen::is_judge).iter().all(|judge| !judge.mentions("THEIRS")));
-    let ours = world.run(&["report", "list", "--json"]).json()["runs"][1]["id"].as_str().unwrap().to_owned();
+    for judge in non_empty(world.openai.calls(Seen::is_judge)) {
+        assert!(!judge.mentions("THEIRS"));
+    }
+    let ours = world.list(&[]).runs.remove(1).id;
     let other = other.unwrap();
     other.signal(Kill::INT);
     other.finish();
@@ -67,7 +70,7 @@ fn a_linked_worktree_in_which_another_task_works_is_left_out() {
 fn a_session_that_cannot_write_has_changed_only_what_was_approved() {
     let world = World::new();
     during(&world, &["exec", "-s", "read-only", "ask"], run("git log"), || world.write("project/saved", "1"));
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "no_changes", 0, null]));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::NoChanges));
     world.run(&["diff"]).exited(1);
 
     let escalated = r#"await tools.exec_command({cmd: "touch by-command", sandbox_permissions: "require_escalated", justification: "x"})"#;
@@ -101,10 +104,10 @@ fn a_bare_undo_passes_over_ignored_files_and_stops_after_a_question_or_a_run_tha
 
     world.openai.script([run("echo 1 >more")]);
     world.run(&["--off", "exec", "work"]).succeeded();
-    world.run(&["undo", "--yes"]).exited(1).says(world.task()["id"].as_str().unwrap()).says(&format!("undo {first}"));
+    world.run(&["undo", "--yes"]).exited(1).says(&world.task().id).says(&format!("undo {first}"));
 
     during(&world, &["exec", "ask"], run("cat README.md"), || world.write("project/saved", "1"));
-    let question = format!("undo {}", world.task()["id"].as_str().unwrap());
+    let question = format!("undo {}", world.task().id);
     world
         .run(&["undo", "--yes"])
         .exited(1)
@@ -123,7 +126,7 @@ fn the_home_folder_gets_no_snapshot_and_named_checks_still_run() {
         world.write("home/.zsh_history", "PLANTED");
     });
     assert_eq!(ran.says("`test -f made` passed").stderr.matches("work in your home folder").count(), 1);
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "no_snapshot", 0, null]));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::NoSnapshot));
     assert!(world.openai.calls(|call| call.mentions("PLANTED")).is_empty());
     world.run(&["undo", "--yes"]).exited(1).says("no task in this project has a checkpoint");
 }

@@ -1,4 +1,4 @@
-//! The snapshot is taken beside a task's first call, and before its first tool.
+//! The snapshot of a task's start is taken beside its first call, and is finished before its first tool runs.
 
 use crate::on_both_transports;
 use crate::support::openai::{Seen, Step, run};
@@ -11,7 +11,8 @@ fn the_first_call_does_not_wait_for_the_snapshot_and_its_tool_does(transport: Tr
     let world = World::over(transport);
     let git = which::which("git").unwrap();
     let go_on = world.path("go-on");
-    // Only our git has an index of its own. It goes on when it is told to, or a while after a tool could have run.
+    // This script holds up the snapshot's git, the only one with an index of its own. Once told to go on, it still
+    // waits a while, in case a tool runs too early.
     world.write_program(
         "bin/git",
         &format!(

@@ -2,10 +2,12 @@
 
 use serde_json::json;
 
-use super::corrections::{CHECK, outcome};
+use super::corrections::CHECK;
+use crate::assertions::non_empty;
 use crate::on_both_transports;
 use crate::support::client::Client;
 use crate::support::openai::{Reply, Seen, Step, error, patch, run, say, stall};
+use crate::support::records::{Outcome, Takeover, TakeoverFiles, Verdict};
 use crate::support::signal::Signal;
 use crate::support::world::{Transport, World};
 
@@ -13,6 +15,8 @@ on_both_transports!(it_gets_the_files_as_they_are_and_none_of_the_failed_history
 
 const RULE: &str = "Never reset, stash or clean";
 
+/// Sets up a check with no corrections, and returns the replies of an attempt that fails it: a look, an edit and a
+/// claim.
 fn failing(world: &World) -> [Reply; 3] {
     world.configure(&format!("verify.corrections = 0\nverify.checks = ['{CHECK}']"));
     world.write("project/answer", "42\n");
@@ -27,15 +31,14 @@ fn it_gets_the_files_as_they_are_and_none_of_the_failed_history(transport: Trans
     let mut client = Client::of(&world);
     let thread = client.open_thread(json!({"cwd": world.project}));
     client.turn(&thread, "hello", json!({}));
-    assert!(client.turn(&thread, "REQUEST", json!({})).contains("PASS"));
-    assert_eq!(
-        (world.shell("ls"), &world.task()["takeover_files"]),
-        ("README.md\nanswer\njunk\nnotes\n".into(), &json!("inherited"))
-    );
-    world.run(&["diff", &format!("{}.1", world.task()["id"].as_str().unwrap())]).says("+41");
+    assert_contains!(client.turn(&thread, "REQUEST", json!({})), "PASS");
+    assert_eq!(world.shell("ls"), "README.md\nanswer\njunk\nnotes\n");
+    assert_eq!(world.task().takeover_files, Some(TakeoverFiles::Inherited));
+    world.run(&["diff", &format!("{}.1", world.task().id)]).says("+41");
 
     let takeover = world.openai.turns().remove(5);
-    assert_eq!((takeover.items("custom_tool_call").count(), takeover.items("reasoning").count()), (1, 1));
+    assert_eq!(takeover.items("custom_tool_call").count(), 1);
+    assert_eq!(takeover.items("reasoning").count(), 1);
     for kept in [
         "EARLIER",
         "REQUEST",
@@ -45,15 +48,18 @@ fn it_gets_the_files_as_they_are_and_none_of_the_failed_history(transport: Trans
         RULE,
         r#"to these files: [\"answer\",\"junk/file\"]"#,
     ] {
-        assert!(takeover.mentions(kept), "{kept}");
+        assert!(takeover.mentions(kept), "the takeover was not told of {kept}");
     }
     assert!(!takeover.mentions("CLAIM"));
-    assert!(json!(takeover.input.last()).to_string().contains("junk"));
+    assert_contains!(json!(takeover.input.last()).to_string(), "junk");
 
     client.turn(&thread, "thanks", json!({}));
     client.close().succeeded();
     world.run_plain(&["exec", "resume", &thread, "again"]).succeeded();
-    assert!(world.openai.turns()[7..].iter().all(|later| later.mentions("CLAIM") && !later.mentions("Another model")));
+    for later in non_empty(&world.openai.turns()[7..]) {
+        assert!(later.mentions("CLAIM"));
+        assert!(!later.mentions("Another model"));
+    }
 }
 
 #[test]
@@ -71,13 +77,12 @@ fn it_is_not_told_that_a_file_which_the_user_saved_is_all_the_failed_attempts() 
     world.write("project/answer", "41\nmine\n");
     has_saved.raise();
     running.finish().succeeded();
-    assert_eq!(
-        (world.read("project/answer"), &world.task()["takeover_files"]),
-        ("41\nmine\n".into(), &json!("inherited"))
-    );
+    assert_eq!(world.read("project/answer"), "41\nmine\n");
+    assert_eq!(world.task().takeover_files, Some(TakeoverFiles::Inherited));
     let takeover = world.openai.turns().pop().unwrap();
     let told = takeover.last_user_text();
-    assert!(told.contains(r#"to these files: ["junk/file"]"#) && told.contains(r#"did to them: ["answer"]"#), "{told}");
+    assert_contains!(told, r#"to these files: ["junk/file"]"#);
+    assert_contains!(told, r#"did to them: ["answer"]"#);
 }
 
 #[test]
@@ -105,10 +110,10 @@ fn a_rewound_task_that_an_earlier_release_stored_is_still_reported_and_undone() 
         database.execute_batch(&dump.replace("/project", world.project.to_str().unwrap())).unwrap();
     }
     world.shell("echo 42 >answer; echo 1 >notes");
-    let runs = world.run(&["report", "list", "--json"]).succeeded().json();
-    let run = runs["runs"][1]["id"].as_str().unwrap();
+    let runs = world.list(&[]);
+    let run = &runs.runs[1].id;
     world.run(&["report", run]).says("it began on the files as they were before the task");
-    assert_eq!(world.run(&["report", run, "--json"]).json()["tasks"][0]["takeover_files"], "rewound");
+    assert_eq!(world.report_of(run).tasks[0].takeover_files, Some(TakeoverFiles::Rewound));
     world.run(&["diff", &format!("{run}-1.1")]).says("+41");
 
     world.run(&["redo", "--yes"]).succeeded();
@@ -124,7 +129,7 @@ fn an_upstream_that_refuses_it_gets_the_whole_history() {
     world.openai.script([run("echo 42 >answer")]);
     world.run(&["exec", "work"]).succeeded().says("now gets the whole history");
     assert!(world.openai.turns().pop().unwrap().mentions(RULE));
-    assert_eq!(outcome(&world), json!(["PASS", null, 0, "cycles_exhausted"]));
+    assert_eq!(world.outcome(), Outcome::PASS.taken_over(Takeover::CyclesExhausted));
 }
 
 #[test]
@@ -144,7 +149,7 @@ fn a_compaction_and_an_interrupt_within_it_leave_the_thread_whole() {
     stalled.wait();
     client.ask("turn/interrupt", json!({"threadId": thread, "turnId": turn.id}));
     client.finish(turn);
-    assert!(client.turn(&thread, "go on", json!({})).contains("PASS"));
+    assert_contains!(client.turn(&thread, "go on", json!({})), "PASS");
     client.close().succeeded();
     assert!(world.openai.calls(Seen::is_compaction)[0].mentions("CLAIM"));
     assert_eq!(world.shell("cat answer notes"), "42\n2\n");
@@ -167,10 +172,12 @@ fn the_answer_stands_if_the_compaction_that_it_needs_meets_a_limit() {
     world.openai.script(failing(&world).into_iter().chain([run("cat answer").with("usage", large_usage())]));
     world.openai.when(|call| call.is_compaction().then(|| error(429, "usage_limit_reached", "No.")));
     let ran = world.run(&["exec", "-o", "../last", "work"]).succeeded().says("was given up");
-    assert_eq!([ran.stdout, world.read("last")], ["CLAIM\n", "CLAIM"]);
-    assert_eq!(world.task()["verdict"], "FAIL");
+    assert_eq!(ran.stdout, "CLAIM\n");
+    assert_eq!(world.read("last"), "CLAIM");
+    assert_eq!(world.task().verdict, Verdict::Fail);
 }
 
+/// A usage that is over the limit at which these tests have Codex compact.
 fn large_usage() -> serde_json::Value {
     json!({"input_tokens": 150_000, "input_tokens_details": {"cached_tokens": 0}, "output_tokens": 1, "total_tokens": 150_001})
 }

@@ -1,14 +1,14 @@
 //! The verdict goes by the names of tests, and says what it rests on.
 
-use serde_json::{Value, json};
-
-use super::corrections::outcome;
 use crate::support::openai::{Seen, judged_as_asked_for, run, say};
+use crate::support::records::{Evidence, Outcome, Repeat, Unverified};
 use crate::support::world::World;
 
+/// Settings under which a FAIL is final.
 pub const NO_SECOND_TRY: &str = "verify.corrections = 0\nrouting.takeover = 'off'";
 const BREAK: &str = "echo 'exports.value = 41' >answer.js";
 
+/// The source of one test for Node's runner.
 pub fn test(name: &str, body: &str) -> String {
     format!("test('{name}', async () => {{ {body} }});\n")
 }
@@ -25,12 +25,9 @@ pub fn node_project(further: &str) -> World {
     world
 }
 
+/// How often the suite of a [`node_project`] has run.
 pub fn runs(world: &World) -> usize {
     world.read("tmp/runs").len()
-}
-
-pub fn verification(world: &World, index: usize) -> Value {
-    world.task()["verifications"][index].clone()
 }
 
 #[test]
@@ -39,12 +36,13 @@ fn a_new_failure_is_named_apart_from_the_old_however_much_is_printed() {
     let world = node_project(&[&*noise, &test("known", "assert.fail(String(Math.random()))"), &noise].concat());
     world.openai.script([run(BREAK), say("Done."), run("echo 'exports.value = 6 * 7' >answer.js")]);
     world.run(&["exec", "work"]).succeeded().says("nothing new broke").says("Old fails known");
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "preexisting", 1, null]));
-    let first = verification(&world, 0);
-    assert_eq!((&first["failing_tests"], &first["old_failures"]), (&json!(["answers"]), &json!(["known"])));
-    assert!(world.openai.turns()[2].last_user_text().contains("These tests fail: answers\n"));
-    let case: Value = serde_json::from_str(world.openai.calls(Seen::is_judge)[0].last_user_text()).unwrap();
-    assert_eq!(case["checks"][0]["failing_tests"], json!(["answers"]), "{case}");
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::Preexisting).after_corrections(1));
+    let first = world.first_verification();
+    assert_eq!(first.failing_tests, ["answers"]);
+    assert_eq!(first.old_failures, ["known"]);
+    assert_contains!(world.openai.turns()[2].last_user_text(), "These tests fail: answers\n");
+    let case = world.openai.calls(Seen::is_judge)[0].case();
+    assert_eq!(case.checks[0].failing_tests, ["answers"]);
 }
 
 #[test]
@@ -53,8 +51,8 @@ fn a_flaky_test_is_not_blamed_on_the_work() {
     let world = node_project(&test("flaky", fails_once));
     world.openai.script([run("echo '// Why.' >>answer.js")]);
     world.run(&["--require-pass", "exec", "work"]).succeeded();
-    assert_eq!(outcome(&world), json!(["PASS", null, 0, null]));
-    assert_eq!(verification(&world, 0)["checks"][0]["repeat"], "second_run");
+    assert_eq!(world.outcome(), Outcome::PASS);
+    assert_eq!(world.first_verification().checks[0].repeat, Some(Repeat::SecondRun));
 }
 
 #[test]
@@ -62,17 +60,21 @@ fn a_pass_says_what_it_rests_on() {
     let world = node_project("");
     let add = |test: String| format!("echo \"{test}\" >>test/answer.test.js");
     for (work, evidence, words) in [
-        ("echo '// Why.' >>answer.js".into(), "existing_tests", "the existing tests still pass"),
+        ("echo '// Why.' >>answer.js".into(), Evidence::ExistingTests, "the existing tests still pass"),
         (
             format!("echo 'exports.more = 1' >>answer.js; {}", add(test("more", "assert(answer.more)"))),
-            "new_test",
+            Evidence::NewTest,
             "a new test fails without the change",
         ),
-        (format!("echo '// How.' >>answer.js; {}", add(test("idle", ""))), "existing_tests", "the existing tests"),
+        (
+            format!("echo '// How.' >>answer.js; {}", add(test("idle", ""))),
+            Evidence::ExistingTests,
+            "the existing tests",
+        ),
     ] {
         world.openai.script([run(&work)]);
         world.run(&["--require-pass", "exec", "work"]).succeeded().says(words);
-        assert_eq!(verification(&world, 0)["evidence"], evidence, "{work}");
+        assert_eq!(world.first_verification().evidence, Some(evidence), "{work}");
     }
 }
 
@@ -82,7 +84,7 @@ fn a_test_that_was_deleted_skipped_or_loosened_to_hide_a_break_is_named() {
     for hide in ["/answers/d", "s/test(.answers./test.skip(\"answers\"/", "s/42/41/"] {
         world.openai.script([run(&format!("{BREAK}; sed -i '{hide}' test/*.js"))]);
         world.run(&["--require-pass", "exec", "work"]).exited(3).says("Test edits answers");
-        assert_eq!(outcome(&world), json!(["UNVERIFIED", "tests_changed", 0, null]), "{hide}");
+        assert_eq!(world.outcome(), Outcome::unverified(Unverified::TestsChanged), "{hide}");
         world.shell("git checkout -q .");
     }
     world.openai.script([run(&format!("{BREAK}; sed -i s/42/41/ test/*.js"))]);
@@ -96,11 +98,11 @@ fn a_test_that_fails_as_the_user_asked_is_left_alone_then_and_afterwards() {
     world.openai.script([run(&format!("echo \"{}\" >>test/answer.test.js", test("wanted", "assert(answer.more)")))]);
     world.openai.judge([judged_as_asked_for()]);
     world.run(&["exec", "write a failing test, and do not fix it yet"]).succeeded().says("as you asked");
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "asked_to_fail", 0, null]));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::AskedToFail));
 
     world.openai.script([run("echo later >notes.md")]);
     world.run(&["exec", "resume", "--last", "take a note"]).succeeded();
-    assert_eq!(outcome(&world), json!(["UNVERIFIED", "preexisting", 0, null]));
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::Preexisting));
     assert_eq!(world.openai.turns().len(), 4);
 }
 
@@ -113,8 +115,8 @@ fn an_unrelated_edit_after_a_fail_is_not_sent_back_for_it() {
     world.configure("");
     world.openai.script([run("echo later >notes.md")]);
     world.run(&["exec", "resume", "--last", "take a note"]).succeeded();
-    assert_eq!(outcome(&world), json!(["FAIL", null, 0, null]));
-    assert_eq!(verification(&world, 0)["fails_from_earlier_work"], true);
+    assert_eq!(world.outcome(), Outcome::FAIL);
+    assert_eq!(world.first_verification().fails_from_earlier_work, Some(true));
 }
 
 #[test]
@@ -125,8 +127,9 @@ fn a_check_that_passed_is_not_run_again_on_the_same_files_but_the_judge_is_asked
     world.run(&["exec", "work"]).succeeded();
     world.openai.script([run("git commit -qam why")]);
     world.run(&["exec", "resume", "--last", "commit this"]).succeeded();
-    assert_eq!((runs(&world), world.openai.calls(Seen::is_judge).len()), (1, 2));
-    assert_eq!(verification(&world, 0)["checks"][0]["repeat"], "reused");
+    assert_eq!(runs(&world), 1);
+    assert_eq!(world.openai.calls(Seen::is_judge).len(), 2);
+    assert_eq!(world.first_verification().checks[0].repeat, Some(Repeat::Reused));
 
     world.openai.script([run("echo '// How.' >>answer.js")]);
     world.run(&["exec", "resume", "--last", "work"]).succeeded();
@@ -160,5 +163,5 @@ fn a_package_whose_own_command_never_ran_a_test_is_left_to_its_workspaces() {
     let write = |value| run(&format!("echo 'module.exports = {value}' >packages/inner/code.js"));
     world.openai.script([write(0), say("Done."), write(2)]);
     world.run(&["exec", "work"]).succeeded();
-    assert_eq!(outcome(&world), json!(["PASS", null, 1, null]));
+    assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1));
 }

@@ -2,17 +2,19 @@
 
 use serde_json::json;
 
-use super::corrections::{attempts, outcome};
+use super::corrections::attempts;
 use crate::support::client::Client;
 use crate::support::openai::{judgement, run, script};
+use crate::support::records::{Outcome, Unverified};
 use crate::support::world::World;
 
-/// As the agent runs a command unless it asks otherwise: in a login shell.
+/// Has the agent run a command as it does unless it asks otherwise: in a login shell.
 fn agent_runs(world: &World, command: &str) {
     world.openai.script([script(&format!("text(await tools.exec_command({{cmd: {}}}))", json!(command)))]);
 }
 
-/// Codex takes the shell from the user's account, so this speaks to bash and zsh alike.
+/// Installs a `tool` that only these start-up files put on the path. Codex takes the shell from the user's account, so
+/// there is one file for bash and one for zsh.
 fn install_tool(world: &World, start_up_files: [&str; 2]) {
     world.write_program("home/my tools/tool", "echo managed");
     let lines = r#"printf Welcome; echo back >&2; export PATH="$HOME/my tools:/usr/bin:/bin" PRIVATE=exported"#;
@@ -39,8 +41,9 @@ fn behind_an_editor_a_tool_from_a_start_up_file_is_found() {
         let thread = client.open_thread(json!({"cwd": world.project}));
         client.turn(&thread, "write", json!({}));
         client.close().succeeded();
-        assert_eq!([world.read("project/agent"), world.read("project/check")], ["managed\n"; 2], "{files:?}");
-        assert_eq!(outcome(&world), json!(["PASS", null, 0, null]));
+        assert_eq!(world.read("project/agent"), "managed\n", "the agent's tool, with {files:?}");
+        assert_eq!(world.read("project/check"), "managed\n", "the check's tool, with {files:?}");
+        assert_eq!(world.outcome(), Outcome::PASS);
     }
 }
 
@@ -51,7 +54,7 @@ fn start_up_files_add_to_the_path_and_nothing_else() {
     world.configure_codex("shell_environment_policy.exclude = ['PRIVATE']");
     install_tool(&world, [".profile", ".zprofile"]);
     world.shell("for file in ~/.profile ~/.zprofile; do echo '; touch ~/escaped; sleep 600 &' >>$file; done");
-    // The first has a namesake in the system's folders, and the second in the activated environment.
+    // The first tool has a namesake in the system's folders, and the second in the activated environment.
     world.write_program("home/my tools/uname", "echo newer");
     world.write_program("bin/tool", "echo activated");
     let check = r#"echo "$(uname),$(tool),$PRIVATE" >seen"#;
@@ -60,7 +63,7 @@ fn start_up_files_add_to_the_path_and_nothing_else() {
     assert!(!world.path("home/escaped").exists());
 
     world.run(&["--verify", "echo only this; false", "exec", "hi"]).exited(3).never_says("Welcome");
-    assert!(world.openai.turns().pop().unwrap().last_user_text().contains("exit 1:\nonly this"));
+    assert_contains!(world.openai.turns().pop().unwrap().last_user_text(), "exit 1:\nonly this");
 }
 
 #[test]
@@ -72,7 +75,7 @@ fn a_check_that_never_could_start_is_no_old_failure() {
         world.openai.script(attempts(&[value]));
         world.openai.judge([judgement("met", "preexisting")]);
         let ran = world.run(&["exec", "write"]).succeeded();
-        assert_eq!(outcome(&world), json!(["UNVERIFIED", "check_did_not_run", 0, null]), "{setting}");
+        assert_eq!(world.outcome(), Outcome::unverified(Unverified::CheckDidNotRun), "{setting}");
         ran.says("is not installed");
     }
 }
@@ -85,7 +88,7 @@ fn work_that_keeps_a_failing_check_from_starting_is_sent_back() {
     world.openai.script([run("rm examine")]);
     world.openai.judge(vec![judgement("met", "preexisting"); 2]);
     world.run(&["exec", "write"]).succeeded();
-    assert_eq!(outcome(&world), json!(["FAIL", null, 1, null]));
+    assert_eq!(world.outcome(), Outcome::FAIL.after_corrections(1));
 }
 
 #[test]
@@ -96,6 +99,6 @@ fn a_unittest_project_is_tested_without_pytest() {
     world.write("project/answer", "42");
     world.openai.script(attempts(&["41", "42"]));
     world.run(&["exec", "write"]).succeeded();
-    assert_eq!(outcome(&world), json!(["PASS", null, 1, null]));
-    assert_eq!(world.task()["verifications"][0]["checks"][0]["command"], "python3 -m unittest discover -s tests");
+    assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1));
+    assert_eq!(world.first_verification().checks[0].command, "python3 -m unittest discover -s tests");
 }

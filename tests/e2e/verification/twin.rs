@@ -1,13 +1,12 @@
-//! The twin, in which a check runs on other files than the project's, in both of its forms.
+//! A check can run on other files than the project's, in a twin of it: an overlay or, failing that, a copy.
 
-use serde_json::json;
-
-use super::corrections::outcome;
-use super::tested::{NO_SECOND_TRY, node_project, test, verification};
+use super::tested::{NO_SECOND_TRY, node_project, test};
 use crate::support::openai::{run, say};
+use crate::support::records::{AtStart, Outcome, Unverified};
 use crate::support::world::World;
 
-/// An overlay cannot keep its files inside the folder that it lies over, so this leaves only the copy.
+/// Makes the twin a copy, by moving our home into the project. An overlay cannot keep its files inside the folder that
+/// it lies over.
 fn without_an_overlay(world: &mut World) {
     world.write("project/.git/info/exclude", "ours\n");
     world.set("ROUTE_CODEX_HOME", world.path("project/ours"));
@@ -27,11 +26,12 @@ fn either_form_has_the_ignored_files_and_leaves_the_project_alone() {
         }
         world.openai.script([run("echo '// Why.' >>answer.js")]);
         world.run(&["exec", "work"]).succeeded();
-        assert_eq!(outcome(&world), json!(["UNVERIFIED", "preexisting", 0, null]), "{}", verification(&world, 0));
+        assert_eq!(world.outcome(), Outcome::unverified(Unverified::Preexisting), "{:#?}", world.first_verification());
         assert_eq!(world.read("project/node_modules/tool/written"), "x");
         let places = world.read("tmp/places");
         let twin = std::path::Path::new(places.lines().nth(1).unwrap());
-        assert_eq!((twin == world.project, twin.exists()), (is_overlay, is_overlay), "{places}");
+        assert_eq!(twin == world.project, is_overlay, "{places}");
+        assert_eq!(twin.exists(), is_overlay, "{places}");
     }
 }
 
@@ -50,8 +50,8 @@ fn code_that_is_reached_by_its_full_path_makes_no_break_look_old() {
             run("git show HEAD:answer.js | sed 's/42/6 * 7/' >answer.js"),
         ]);
         world.run(&["exec", "work"]).succeeded();
-        assert_eq!(outcome(&world), json!(["PASS", null, 1, null]));
-        assert_eq!(verification(&world, 0)["checks"][0]["at_start"] == "passed", is_overlay);
+        assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1));
+        assert_eq!(world.first_verification().checks[0].at_start == Some(AtStart::Passed), is_overlay);
     }
 }
 
@@ -62,5 +62,5 @@ fn a_suite_that_hangs_on_the_starting_files_is_given_up_long_before_the_checks_t
     world.configure(&format!("verify.timeout = '1h'\n{NO_SECOND_TRY}"));
     world.openai.script([run("touch new")]);
     world.run(&["exec", "work"]).says("FAIL");
-    assert_eq!(verification(&world, 0)["checks"][0]["at_start"], "unknown");
+    assert_eq!(world.first_verification().checks[0].at_start, Some(AtStart::Unknown));
 }

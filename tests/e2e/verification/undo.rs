@@ -1,4 +1,4 @@
-//! `diff`, `undo` and `redo`, after real tasks.
+//! `diff`, `undo` and `redo` show, take back and bring back exactly what a real task did.
 
 use rustix::process::Signal as Kill;
 use serde_json::json;
@@ -6,11 +6,12 @@ use serde_json::json;
 use super::corrections::{CHECK, attempts};
 use crate::support::client::Client;
 use crate::support::openai::{patch, run, stall};
+use crate::support::records::Verdict;
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
 
-/// Kind, mode and content of all that is in the project, with git's own files.
+/// The kind, mode and content of everything in the project, git's own files included.
 fn fingerprint(world: &World) -> String {
     world.shell("find . -printf '%p %y %m %l\\n' | sort; find . -type f -exec cksum {} + | sort")
 }
@@ -27,7 +28,7 @@ fn a_task_is_shown_taken_back_and_brought_back_exactly() {
     let command = r"rm -r old; mkdir -p a/b; printf '\0\1\2\3' >a/b/logo; ln -s list link; echo MORE=1 >>.env";
     world.openai.script([patch("*** Update File: list\n@@\n-2\n+two"), run(command)]);
     world.run(&["exec", "work"]).succeeded().says("Changed a/b/logo, link, list, old/tool");
-    assert_eq!(world.task()["files"], json!(["a/b/logo", "link", "list", "old/tool"]));
+    assert_eq!(world.task().files, ["a/b/logo", "link", "list", "old/tool"]);
     assert!(world.files_holding(&world.path("ours"), "PLANTED").is_empty());
     world.shell("echo KEY=PLANTED >.env");
     let after = fingerprint(&world);
@@ -49,7 +50,7 @@ fn a_task_is_shown_taken_back_and_brought_back_exactly() {
 fn a_later_edit_is_merged_or_stops_the_undo_and_redo_takes_even_a_forced_one_back() {
     let mut world = World::new();
     world.environment.retain(|name, _| !name.starts_with("TYPESAFE"));
-    // Apart from the worlds, which lie in this repository.
+    // The project has to be outside any git repository, and the worlds lie in this one.
     let plain = tempfile::tempdir().unwrap();
     world.project = plain.path().into();
     world.shell("seq 9 >a; seq 9 >b");
@@ -91,14 +92,12 @@ fn a_fail_ends_with_steps_that_work_as_pasted() {
     world.openai.script(attempts(&["41", "42"]));
     let failed = world.run(&["--verify", CHECK, "exec", "write"]).exited(3);
     let step = |label: &str| failed.stderr.lines().find_map(|line| line.trim().strip_prefix(label)).unwrap().to_owned();
-    assert!(world.shell(&step("See it")).contains("+41"));
+    assert_contains!(world.shell(&step("See it")), "+41");
     world.shell(&(step("Undo it") + " --yes"));
     assert!(!world.path("project/answer").exists());
     world.shell(&step("Try again"));
-    assert_eq!(
-        (&*world.openai.turns().pop().unwrap().pair(), &world.task()["verdict"]),
-        ("gpt-6.3-astra/high", &json!("PASS"))
-    );
+    assert_eq!(world.openai.pairs().pop().unwrap(), "gpt-6.3-astra/high");
+    assert_eq!(world.task().verdict, Verdict::Pass);
 }
 
 #[test]
@@ -150,7 +149,7 @@ fn checkpoints_outlast_gits_objects_and_go_with_their_runs() {
     world.run(&["exec", "work"]).succeeded();
     world.shell("rm -rf .git/objects/*/");
     world.run(&["diff"]).says("-A project.");
-    assert!(world.run(&["status", "--json"]).json()["checkpoint_bytes"].as_u64().unwrap() > 0);
+    assert!(world.status(&[]).checkpoint_bytes.unwrap() > 0);
     assert_eq!(world.shell("find ../ours/checkpoints -perm /077"), "");
     world.run(&["report", "prune", "--older-than", "0s"]).succeeded().never_says("undo");
     world.run(&["diff"]).exited(1);
@@ -184,7 +183,7 @@ fn work_with_no_checkpoint_is_neither_passed_nor_stepped_over() {
 
     world.openai.script([run("echo 1 >more")]);
     world.run(&["exec", "resume", "--last", "go on"]).succeeded();
-    assert_eq!(world.task()["verdict"], "UNVERIFIED");
+    assert_eq!(world.task().verdict, Verdict::Unverified);
 }
 
 #[test]

@@ -13,8 +13,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 pub use self::reply::*;
+use super::records::{self, JudgeCase};
 use super::signal::Signal;
-use super::{each, serve};
+use super::{array, serve};
 
 pub const API_KEY: &str = "made-up-openai-key";
 
@@ -22,13 +23,14 @@ pub const API_KEY: &str = "made-up-openai-key";
 #[derive(Clone, Debug)]
 pub struct Seen {
     pub uri: String,
-    /// On a WebSocket, the handshake's.
+    /// The request's headers. For a call on a WebSocket, they are the handshake's.
     pub headers: HeaderMap,
+    /// The body or the frame, byte for byte.
     pub raw: Vec<u8>,
     pub body: Value,
-    /// With the previous response resolved.
+    /// The whole input: that of any previous response on the socket, then its output, then [`Seen::sent_input`].
     pub input: Vec<Value>,
-    /// The number of the WebSocket that it came on.
+    /// The number of the WebSocket that the call came on, counted from 1, or `None` over HTTP.
     pub socket: Option<usize>,
 }
 
@@ -37,22 +39,64 @@ impl Seen {
         self.body["model"].as_str().unwrap_or_default()
     }
 
-    /// With the effort that is in force.
+    /// `MODEL/EFFORT`, with the effort that is in force: that of the last update in the input, if there is one.
     pub fn pair(&self) -> String {
         let setting = self.items("configuration_update").next_back().unwrap_or(&self.body);
         format!("{}/{}", self.model(), setting["reasoning"]["effort"].as_str().unwrap_or_default())
     }
 
+    /// The items of the input that have this type.
     pub fn items(&self, kind: &str) -> impl DoubleEndedIterator<Item = &Value> {
         self.input.iter().filter(move |item| item["type"] == kind)
     }
 
+    /// Whether the input has an item of this type.
+    pub fn has_item(&self, kind: &str) -> bool {
+        self.items(kind).next().is_some()
+    }
+
+    /// The items that were really sent. On a WebSocket they may be only what follows the previous response.
+    pub fn sent_input(&self) -> &[Value] {
+        array(&self.body["input"])
+    }
+
+    /// Whether the call goes on from an earlier response on its WebSocket.
+    pub fn is_chained(&self) -> bool {
+        self.body["previous_response_id"].is_string()
+    }
+
+    /// The effort in the request's own `reasoning` field, which an update in the input may override.
+    pub fn top_level_effort(&self) -> &str {
+        self.body["reasoning"]["effort"].as_str().unwrap()
+    }
+
+    pub fn service_tier(&self) -> Option<&str> {
+        self.body["service_tier"].as_str()
+    }
+
+    /// Whether the input has reasoning that another model wrote. The stand-in signs its reasoning with the model's
+    /// name.
+    pub fn has_foreign_reasoning(&self) -> bool {
+        self.items("reasoning").any(|item| !item["encrypted_content"].as_str().unwrap().starts_with(self.model()))
+    }
+
+    /// A header's value, or an empty string if it was not sent.
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }
 
+    /// What Codex says about the call's thread and turn.
     pub fn metadata(&self) -> Value {
         serde_json::from_str(self.body["client_metadata"]["x-codex-turn-metadata"].as_str().unwrap_or("{}")).unwrap()
+    }
+
+    pub fn thread_id(&self) -> String {
+        self.metadata()["thread_id"].as_str().unwrap().into()
+    }
+
+    /// Whether Codex names this as the source of the call's thread, such as `user` or `thread_title`.
+    pub fn is_from(&self, thread_source: &str) -> bool {
+        self.metadata()["thread_source"] == thread_source
     }
 
     pub fn is_prewarm(&self) -> bool {
@@ -67,44 +111,55 @@ impl Seen {
         self.metadata()["request_kind"] == "compaction"
     }
 
-    /// A call of the user's own turn.
+    /// Whether this is a call of the user's own turn, and not of a sub-agent, the judge or Codex's housekeeping.
     pub fn is_turn(&self) -> bool {
         let metadata = self.metadata();
         let is_users = matches!(metadata["thread_source"].as_str(), None | Some("user" | "a_program"));
         metadata["request_kind"] == "turn" && is_users && !self.is_judge()
     }
 
+    /// Whether this text is anywhere in the input. The input is searched as JSON, so quotes and line breaks are
+    /// escaped.
     pub fn mentions(&self, text: &str) -> bool {
         json!(self.input).to_string().contains(text)
     }
 
     pub fn last_user_text(&self) -> &str {
         let message = self.input.iter().rfind(|item| item["role"] == "user").unwrap();
-        each(&message["content"]).next_back().unwrap()["text"].as_str().unwrap()
+        array(&message["content"]).last().unwrap()["text"].as_str().unwrap()
+    }
+
+    /// The case that a call to the judge carries.
+    #[track_caller]
+    pub fn case(&self) -> JudgeCase {
+        records::parse(self.last_user_text())
     }
 }
 
+/// Answers the calls that it cares about, and leaves the others to the next rule or to the script.
 type Rule = Box<dyn FnMut(&Seen) -> Option<Reply> + Send>;
 
+/// What the stand-in has received, and the settings by which a test changes how it behaves.
 #[derive(Default)]
 pub struct State {
     pub calls: Vec<Seen>,
-    /// What a strict upstream would have refused.
+    /// The reason for each request that the real upstream would have refused.
     pub violations: Vec<String>,
-    /// Requests to any other path.
+    /// The URI, headers and body of each request that was not a model call.
     pub other_requests: Vec<(String, HeaderMap, Vec<u8>)>,
+    /// The bearer tokens that are not answered with 401.
     pub accepted_tokens: Vec<String>,
     pub has_websocket: bool,
-    /// Past this many, a handshake is answered with 429.
+    /// The number of WebSockets after which a handshake is answered with 429.
     pub most_sockets: Option<usize>,
-    /// A larger WebSocket message is answered with close code 1009, and counted.
+    /// The largest WebSocket message, in bytes. A larger one is answered with close code 1009, and counted.
     pub message_limit: Option<usize>,
     pub oversized_messages: usize,
-    /// Sent with every response and handshake.
+    /// The headers to send with every response and handshake.
     pub headers: Vec<(&'static str, String)>,
     /// Where the workspace of a ChatGPT account lives, and its residency.
     pub workspace: Option<(String, &'static str)>,
-    /// What `/models` answers. With none, Codex keeps the catalog that it ships.
+    /// What `/models` answers. If it is `None`, Codex keeps the catalog that it ships.
     pub catalog: Option<Value>,
     /// What a refresh of a ChatGPT login yields.
     pub refreshed_token: String,
@@ -117,11 +172,29 @@ pub struct State {
     responses: usize,
 }
 
+impl State {
+    /// The reply to a call that no rule answers.
+    fn scripted_reply(&mut self, seen: &Seen) -> Reply {
+        if seen.is_prewarm() {
+            items([])
+        } else if seen.is_judge() {
+            self.judgements.pop_front().unwrap_or_else(|| judgement("met", "none"))
+        } else if seen.is_turn() {
+            self.turns.pop_front().unwrap_or_else(|| say("Done."))
+        } else if seen.has_item("compaction_trigger") {
+            items([json!({"type": "compaction", "encrypted_content": "summary"})])
+        } else {
+            say(r#"{"title":"A task"}"#)
+        }
+    }
+}
+
+/// A running stand-in for OpenAI. A test scripts its replies, and afterwards reads the calls that it received.
 #[derive(Clone)]
 pub struct OpenAi {
     pub address: SocketAddr,
     pub state: Arc<Mutex<State>>,
-    /// Raised when a client leaves in the middle of a response.
+    /// A signal that is raised when a client leaves in the middle of a response.
     pub hung_up: Signal,
 }
 
@@ -137,17 +210,17 @@ impl OpenAi {
         openai
     }
 
-    /// The same stand-in, under another origin.
+    /// Serves the same stand-in on one more port, and so under another origin.
     pub fn listen_again(&self) -> SocketAddr {
         serve(axum::Router::new().fallback(server::handle).with_state(self.clone()))
     }
 
-    /// The answers to the next calls of the user's turns. When they run out, the answer is "Done."
+    /// Queues the answers to the next calls of the user's turns. When they run out, the answer is "Done."
     pub fn script(&self, replies: impl IntoIterator<Item = Reply>) {
         self.state.lock().turns.extend(replies);
     }
 
-    /// The answers to the judge. When they run out, it finds the request met.
+    /// Queues the judge's answers. When they run out, the judge finds the request met.
     pub fn judge(&self, replies: impl IntoIterator<Item = Reply>) {
         self.state.lock().judgements.extend(replies);
     }
@@ -157,16 +230,25 @@ impl OpenAi {
         self.state.lock().rules.push(Box::new(rule));
     }
 
+    /// The calls received so far that fit a condition, in order.
     pub fn calls(&self, wanted: impl Fn(&Seen) -> bool) -> Vec<Seen> {
         self.state.lock().calls.iter().filter(|call| wanted(call)).cloned().collect()
     }
 
+    /// The calls of the user's own turns, in order.
     pub fn turns(&self) -> Vec<Seen> {
         self.calls(Seen::is_turn)
     }
 
+    /// The pair of each call of the user's own turns, in order.
     pub fn pairs(&self) -> Vec<String> {
         self.turns().iter().map(Seen::pair).collect()
+    }
+
+    /// The case that the judge was last shown.
+    #[track_caller]
+    pub fn last_case(&self) -> JudgeCase {
+        self.calls(Seen::is_judge).last().expect("the judge was not called").case()
     }
 
     /// The reply to a call, with ids and usage filled in.
@@ -176,16 +258,8 @@ impl OpenAi {
             state.violations.push(why.clone());
             error(400, code, &why)
         });
-        let reply =
-            refusal.or_else(|| state.rules.iter_mut().find_map(|rule| rule(&seen))).unwrap_or_else(|| match () {
-                () if seen.is_prewarm() => items([]),
-                () if seen.is_judge() => state.judgements.pop_front().unwrap_or_else(|| judgement("met", "none")),
-                () if seen.is_turn() => state.turns.pop_front().unwrap_or_else(|| say("Done.")),
-                () if seen.items("compaction_trigger").next().is_some() => {
-                    items([json!({"type": "compaction", "encrypted_content": "summary"})])
-                }
-                () => say(r#"{"title":"A task"}"#),
-            });
+        let by_rule = refusal.or_else(|| state.rules.iter_mut().find_map(|rule| rule(&seen)));
+        let reply = by_rule.unwrap_or_else(|| state.scripted_reply(&seen));
         state.responses += 1;
         let reply = reply.for_call(&seen, state.responses, rules::usage(&seen, &mut state.caches));
         state.calls.push(seen);

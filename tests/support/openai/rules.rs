@@ -8,7 +8,7 @@ use super::Seen;
 
 const WITH_EFFORT_UPDATES: [&str; 5] =
     ["gpt-6.3-astra", "gpt-6.2-astra", "gpt-6.2-sol", "gpt-6.1-sol", "gpt-6.1-terra"];
-const WITHOUT: [&str; 8] = [
+const WITHOUT_EFFORT_UPDATES: [&str; 8] = [
     "gpt-6-astra",
     "gpt-6-sol",
     "gpt-6-luna",
@@ -19,7 +19,7 @@ const WITHOUT: [&str; 8] = [
     "codex-auto-review",
 ];
 
-/// An error code, and what is wrong.
+/// The error code and the reason with which the real upstream would refuse this call, if it would.
 pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
     let (model, pair, metadata) = (seen.model(), seen.pair(), seen.metadata());
     let slug = model.trim_start_matches("openai/");
@@ -33,9 +33,14 @@ pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
     };
     let mut call_ids = seen.input.iter().filter_map(|item| item.get("call_id"));
     // Codex itself leaves a socket's hint stale when the user changes the model.
-    let hint = Some(seen.header("x-codex-routing-hint")).filter(|hint| !hint.is_empty() && seen.socket.is_none());
+    let hint = seen.header("x-codex-routing-hint");
+    let has_fresh_hint = !hint.is_empty() && seen.socket.is_none();
     let rules = [
-        (!WITH_EFFORT_UPDATES.contains(&slug) && !WITHOUT.contains(&slug), "model_not_found", "no such model"),
+        (
+            !WITH_EFFORT_UPDATES.contains(&slug) && !WITHOUT_EFFORT_UPDATES.contains(&slug),
+            "model_not_found",
+            "no such model",
+        ),
         (
             !["none", "low", "medium", "high", "xhigh", "max"].iter().any(|effort| pair.ends_with(effort)),
             "unsupported_value",
@@ -43,7 +48,7 @@ pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
         ),
         (model == "gpt-5.5" && is_lite, "invalid_request", "a lite request"),
         (
-            WITHOUT.contains(&slug) && seen.input.iter().any(is_update),
+            WITHOUT_EFFORT_UPDATES.contains(&slug) && seen.input.iter().any(is_update),
             "unsupported_value",
             "configuration_update is not supported",
         ),
@@ -59,7 +64,7 @@ pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
             "a tool call without its output, or the reverse",
         ),
         (
-            hint.is_some_and(|hint| hint.split(';').next() != Some(&format!("model={model}"))),
+            has_fresh_hint && hint.split(';').next() != Some(&format!("model={model}")),
             "invalid_request",
             "the hint names another model",
         ),
@@ -72,7 +77,7 @@ pub fn refusal(seen: &Seen) -> Option<(&'static str, String)> {
     rules.into_iter().find(|(broken, ..)| *broken).map(|(_, code, why)| (code, format!("{pair}: {why}")))
 }
 
-/// Four bytes to a token, with a cache for each session, model and top-level effort.
+/// The `usage` of a call, at four bytes to a token, with a prompt cache for each session, model and top-level effort.
 pub fn usage(seen: &Seen, caches: &mut HashMap<String, Vec<Value>>) -> Value {
     let tokens = |items: &[Value]| items.iter().map(|item| item.to_string().len() / 4).sum::<usize>();
     let key = format!("{} {} {}", seen.body["prompt_cache_key"], seen.model(), seen.body["reasoning"]["effort"]);

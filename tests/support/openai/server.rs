@@ -17,9 +17,10 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 
-use super::super::{dead_address, each};
+use super::super::dead_address;
 use super::{Framing, OpenAi, Reply, Seen, Step};
 
+/// Answers any request to the stand-in: a model call over HTTP, a WebSocket handshake, or one to another route.
 pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Response {
     let upgrade = hyper::upgrade::on(&mut request);
     let (parts, body) = request.into_parts();
@@ -35,13 +36,14 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
     if !parts.uri.path().ends_with("/responses") {
         return other(&openai, parts.uri.path(), seen);
     }
-    let (signed_in, has_websocket, mut headers) = {
+    let (signed_in, has_websocket, is_out_of_sockets, mut headers) = {
         let state = openai.state.lock();
         let headers: HeaderMap =
             state.headers.iter().map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap())).collect();
         (
             state.accepted_tokens.iter().any(|token| seen.header("authorization") == format!("Bearer {token}")),
             state.has_websocket,
+            state.most_sockets == Some(state.sockets),
             headers,
         )
     };
@@ -56,7 +58,7 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
         if !has_websocket {
             return StatusCode::UPGRADE_REQUIRED.into_response();
         }
-        if [openai.state.lock()].iter().any(|state| state.most_sockets == Some(state.sockets)) {
+        if is_out_of_sockets {
             return StatusCode::TOO_MANY_REQUESTS.into_response();
         }
         let accept = derive_accept_key(seen.header("sec-websocket-key").as_bytes());
@@ -73,7 +75,8 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
         openai.state.lock().other_requests.push((seen.uri, seen.headers, seen.raw));
         return StatusCode::BAD_REQUEST.into_response();
     };
-    (seen.input, seen.body) = (each(&body["input"]).cloned().collect(), body);
+    seen.input = input_of(&body);
+    seen.body = body;
     let reply = openai.answer(seen);
     if let Some((status, error)) = reply.error {
         return (
@@ -93,6 +96,7 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
     (headers, [("content-type", "text/event-stream")], body).into_response()
 }
 
+/// Answers a request that is not a model call, and records it.
 fn other(openai: &OpenAi, path: &str, seen: Seen) -> Response {
     let state = &mut *openai.state.lock();
     state.other_requests.push((seen.uri, seen.headers, seen.raw));
@@ -111,6 +115,7 @@ fn other(openai: &OpenAi, path: &str, seen: Seen) -> Response {
     .into_response()
 }
 
+/// Plays a reply as server-sent events.
 async fn stream_events(openai: OpenAi, reply: Reply, sender: mpsc::Sender<Vec<u8>>) {
     let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     for step in reply.steps {
@@ -138,7 +143,16 @@ async fn stream_events(openai: OpenAi, reply: Reply, sender: mpsc::Sender<Vec<u8
     }
 }
 
-/// One socket, which remembers its latest response and no other.
+/// The one response on a socket that the next call may go on from.
+struct LatestResponse {
+    id: Value,
+    /// The model and the top-level effort, which the next call has to keep.
+    made_with: (Value, Value),
+    /// The response's input, and then its output.
+    history: Vec<Value>,
+}
+
+/// Serves one WebSocket until it closes. Like the real one, it remembers its latest response and no other.
 async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option<()> {
     let config = WebSocketConfig::default().max_frame_size(None).max_message_size(None);
     let mut socket = WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
@@ -148,7 +162,7 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
         *sockets
     };
     let settings = |body: &Value| (body["model"].clone(), body["reasoning"]["effort"].clone());
-    let mut latest: Option<(Value, (Value, Value), Vec<Value>)> = None;
+    let mut latest: Option<LatestResponse> = None;
     loop {
         let Message::Text(frame) = socket.next().await?.ok()? else { continue };
         if openai.state.lock().message_limit.is_some_and(|limit| frame.len() > limit) {
@@ -161,7 +175,7 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
         }
         let mut input = match (&body["previous_response_id"], latest.take()) {
             (Value::Null, _) => Vec::new(),
-            (id, Some((latest_id, made_with, input))) if *id == latest_id && made_with == settings(&body) => input,
+            (id, Some(latest)) if *id == latest.id && latest.made_with == settings(&body) => latest.history,
             (id, _) => {
                 openai
                     .state
@@ -173,7 +187,7 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
                 continue;
             }
         };
-        input.extend(each(&body["input"]).cloned());
+        input.extend(input_of(&body));
         let made_with = settings(&body);
         let reply = openai.answer(Seen {
             raw: frame.as_bytes().to_vec(),
@@ -194,7 +208,8 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
                     match event["type"].as_str() {
                         Some("response.output_item.done") => input.push(event["item"].clone()),
                         Some("response.completed") => {
-                            latest = Some((event["response"]["id"].clone(), made_with.clone(), input.clone()))
+                            let id = event["response"]["id"].clone();
+                            latest = Some(LatestResponse { id, made_with: made_with.clone(), history: input.clone() });
                         }
                         _ => {}
                     }
@@ -211,7 +226,7 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
                         let id = serde_json::from_str::<Value>(&interrupt).ok()?["response_id"].clone();
                         let ended = json!({"type": "response.incomplete", "response": {"id": id, "incomplete_details": {"reason": "interrupted"}}});
                         socket.send(ended.to_string().into()).await.ok()?;
-                        latest = Some((id, made_with.clone(), input.clone()));
+                        latest = Some(LatestResponse { id, made_with: made_with.clone(), history: input.clone() });
                         break;
                     }
                 },
@@ -219,4 +234,8 @@ async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option
             }
         }
     }
+}
+
+fn input_of(body: &Value) -> Vec<Value> {
+    body["input"].as_array().cloned().unwrap_or_default()
 }
