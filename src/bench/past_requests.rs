@@ -18,7 +18,7 @@ use crate::routing::disclosure::{Disclosure, DisclosureFilter, Said};
 use crate::session::privacy::Histories;
 use crate::session::project::Projects;
 use crate::terms::protocol::Content;
-use crate::terms::{ThreadId, Usage, secrets};
+use crate::terms::{PATCH_TOOL, ThreadId, Usage, secrets};
 use crate::verification::usual_test_command;
 
 /// The comment at the top of a task file that is made from past requests.
@@ -152,7 +152,7 @@ impl FirstTurn {
                     Item::Context { agents_md, .. } => turn.agents_md.extend(agents_md),
                     // In older logs, the tool's name is the only sign of a patch.
                     Item::ToolCall { names, .. } => {
-                        turn.has_patched |= names.iter().any(|name| name == "apply_patch");
+                        turn.has_patched |= names.iter().any(|name| name == PATCH_TOOL);
                         is_answered = true;
                     }
                     item => is_answered |= item.output_key().is_some(),

@@ -10,7 +10,7 @@ use tokio::process::Command;
 use crate::checkpoint::git::PLACING_VARIABLES;
 use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::FLAG_VARIABLES;
-use crate::history::run::Report;
+use crate::history::run::RunReport;
 use crate::ledger::cap::Cap;
 use crate::ledger::store::Store;
 use crate::platform::home::Home;
@@ -56,7 +56,7 @@ pub struct RunSpec<'a> {
 
 /// A run that ended within its time limit, whether or not it succeeded.
 pub struct FinishedRun {
-    pub report: Report,
+    pub report: RunReport,
     /// What the run printed on stdout, which is the agent's last message.
     pub answer: String,
 }
@@ -85,7 +85,7 @@ impl Runner {
             let run = process::run(&mut command, spec.prompt.as_bytes(), 64 << 10);
             let Ok(finished) = tokio::time::timeout(spec.time_limit, run).await else { return Ok(None) };
             let answer = String::from_utf8_lossy(&finished.context("cannot start a run")?.stdout).into_owned();
-            match serde_json::from_slice::<Report>(&files::read(report_file.path())?) {
+            match serde_json::from_slice::<RunReport>(&files::read(report_file.path())?) {
                 Ok(report) if report.tasks.is_empty() => {}
                 Ok(report) => return Ok(Some(FinishedRun { report, answer })),
                 Err(_) => break,
@@ -96,11 +96,11 @@ impl Runner {
 
     /// Reads from the store the runs that were made in a folder or below it. This is how a killed run, which wrote no
     /// report, is accounted for.
-    pub fn recorded_in(&self, folder: &Path) -> Vec<Report> {
+    pub fn recorded_in(&self, folder: &Path) -> Vec<RunReport> {
         let store = Store::open_existing(&self.home.store_file()).or_log("cannot open the store");
         let Some(store) = store.flatten() else { return Vec::new() };
         let runs = store.trials_in(folder).or_log("cannot read the records of a trial");
-        runs.unwrap_or_default().into_iter().map(Report::from).collect()
+        runs.unwrap_or_default().into_iter().map(RunReport::from).collect()
     }
 
     /// A rough price for a run of some calls on one pair: a cold start of 20,000 tokens, then short steps.

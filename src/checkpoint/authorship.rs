@@ -149,12 +149,14 @@ fn with_real_folders(path: &Path) -> PathBuf {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::checkpoint::content::Kind;
+    use crate::checkpoint::content::FileKind;
 
     #[test]
     fn only_patches_that_lead_exactly_from_start_to_end_prove_a_file() {
         let state = |text: Option<&str>| {
-            text.map_or(FileState::Absent, |text| FileState::Known(FileContent::new(Kind::File, 0o644, text.into())))
+            text.map_or(FileState::Absent, |text| {
+                FileState::Known(FileContent::new(FileKind::File, 0o644, text.into()))
+            })
         };
         let add = || FileChange::Add { content: "1\n".into() };
         let update = |move_path| FileChange::Update { unified_diff: "@@ -1 +1 @@\n-1\n+2\n".into(), move_path };

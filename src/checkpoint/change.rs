@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::content::FileState;
 use super::delta::{Delta, FileEdit, Omission};
-use super::patch::{Form, patch};
+use super::patch::{PatchForm, patch};
 use super::refs::MovedRef;
 
 /// The most bytes of diff that the judge is shown.
@@ -82,13 +82,13 @@ impl Change {
                     change.unshown.push(Unshown { why, path: relative_to_root(&edit.path).to_string_lossy().into() });
                 }
             }
-            change.diff += &patch_text(patch(&shown, Form::ToRead { limit: DIFF_LIMIT }, scratch).await?);
+            change.diff += &patch_text(patch(&shown, PatchForm::ToRead { limit: DIFF_LIMIT }, scratch).await?);
             change.moved_refs.extend(delta.moved_refs.iter().cloned());
             delta.fingerprint.hash(&mut change.fingerprint);
             paths.extend(delta.files().map(|path| relative_to_root(path)));
         }
         change.is_whole &= change.diff.len() <= DIFF_LIMIT;
-        let ignored = patch_text(patch(&optional_previews, Form::ToRead { limit: DIFF_LIMIT }, scratch).await?);
+        let ignored = patch_text(patch(&optional_previews, PatchForm::ToRead { limit: DIFF_LIMIT }, scratch).await?);
         if change.diff.len() + ignored.len() <= DIFF_LIMIT {
             change.diff += &ignored;
         }

@@ -19,7 +19,7 @@ const VERSION: u32 = MIGRATIONS.len() as u32;
 /// How long to wait while another process writes to the database.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The store of checkpoints, which all of the user's processes share. A checkpoint is a [`Delta`] under a [`Label`].
+/// The store of checkpoints, which all of the user's processes share. A checkpoint is a [`Delta`] under a [`CheckpointLabel`].
 ///
 /// More of its methods are in [`activity`](super::activity) and [`undo`](super::undo).
 pub struct Checkpoints {
@@ -39,7 +39,7 @@ pub struct Retention {
 /// What is known of a checkpoint without reading its [`Delta`]: whose it is, when it was closed, and whether it records
 /// an attempt or an undo.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Label {
+pub struct CheckpointLabel {
     /// The checkpoint's key: the task's id, a dot, and then the attempt's number or `undo`.
     pub id: String,
     pub task: TaskId,
@@ -67,7 +67,7 @@ pub enum LabelKind {
     Undone,
 }
 
-impl Label {
+impl CheckpointLabel {
     /// Whether the checkpoint is about this task, alone or among others.
     pub fn takes_in(&self, task: &TaskId) -> bool {
         self.task == *task || self.earlier_tasks.contains(task)
@@ -97,10 +97,10 @@ impl Checkpoints {
 
     /// Stores a checkpoint, in place of any with the same id. Each file's bytes are compressed, and stored once for all
     /// checkpoints.
-    pub fn put(&self, label: &Label, delta: &Delta) -> Result<()> {
+    pub fn put(&self, label: &CheckpointLabel, delta: &Delta) -> Result<()> {
         let mut delta = delta.clone();
         let transaction = self.begin()?;
-        let Label { id, task, thread, root, closed_at, kind, end_was_seen, earlier_tasks } = label;
+        let CheckpointLabel { id, task, thread, root, closed_at, kind, end_was_seen, earlier_tasks } = label;
         transaction.execute("DELETE FROM checkpoints WHERE id = ?", [id])?;
         let (root, record) = (root.to_string_lossy(), serde_json::to_string(&delta)?);
         transaction.execute(
@@ -154,24 +154,24 @@ impl Checkpoints {
     }
 
     /// The labels of all checkpoints, newest first.
-    pub fn labels(&self) -> Result<Vec<Label>> {
+    pub fn labels(&self) -> Result<Vec<CheckpointLabel>> {
         self.labels_where("true")
     }
 
     /// The labels of the records of undos, newest first.
-    pub fn undos(&self) -> Result<Vec<Label>> {
+    pub fn undos(&self) -> Result<Vec<CheckpointLabel>> {
         // The ids are in an index, and the rows are large.
         self.labels_where("rowid IN (SELECT rowid FROM checkpoints WHERE id GLOB '*.undo')")
     }
 
-    fn labels_where(&self, condition: &str) -> Result<Vec<Label>> {
+    fn labels_where(&self, condition: &str) -> Result<Vec<CheckpointLabel>> {
         let mut query = self.connection.prepare_cached(&format!(
             "SELECT id, task, thread, root, closed_us, role, end_was_seen, earlier_tasks FROM checkpoints
              WHERE {condition} ORDER BY closed_us DESC"
         ))?;
         let labels = query.query_and_then([], |row| {
             let earlier_tasks: String = row.get("earlier_tasks")?;
-            Ok(Label {
+            Ok(CheckpointLabel {
                 id: row.get("id")?,
                 task: row.get("task")?,
                 thread: row.get("thread")?,
@@ -197,7 +197,8 @@ impl Checkpoints {
 
     /// Removes the checkpoints, activity and backlog of these runs' tasks. The records of their undos stay.
     pub fn remove_runs(&self, runs: &[String]) -> Result<()> {
-        let is_of_those_runs = |label: &Label| label.is_an_attempt() && runs.iter().any(|run| run == label.task.run());
+        let is_of_those_runs =
+            |label: &CheckpointLabel| label.is_an_attempt() && runs.iter().any(|run| run == label.task.run());
         self.remove(self.labels()?.into_iter().filter(is_of_those_runs).map(|label| label.id))?;
         for table in ["work", "backlog"] {
             for run in runs {
@@ -216,7 +217,7 @@ impl Checkpoints {
         {
             self.connection.execute(&format!("DELETE FROM {table} WHERE {time} < ?"), [oldest.as_microsecond()])?;
         }
-        let (attempts, undos): (Vec<_>, Vec<_>) = self.labels()?.into_iter().partition(Label::is_an_attempt);
+        let (attempts, undos): (Vec<_>, Vec<_>) = self.labels()?.into_iter().partition(CheckpointLabel::is_an_attempt);
         let (kept, expired): (Vec<_>, Vec<_>) = attempts.into_iter().partition(|label| label.closed_at >= oldest);
         if !expired.is_empty() {
             self.remove(expired.iter().map(|label| &label.id))?;

@@ -29,7 +29,7 @@ pub enum FileState {
 /// What a file or a link holds. Two are equal if their kind, mode and bytes are: a change of owner alone is no edit.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct FileContent {
-    pub kind: Kind,
+    pub kind: FileKind,
     /// The permission bits. A link has none.
     pub mode: u32,
     /// The file's bytes, or where the link leads. They are stored apart, once for all checkpoints.
@@ -47,7 +47,7 @@ pub struct FileContent {
 /// Whether a [`FileContent`] is that of a file or of a symbolic link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Kind {
+pub enum FileKind {
     File,
     Link,
 }
@@ -68,7 +68,7 @@ impl FileState {
             return Some(changed.clone());
         }
         let [ours, base, theirs] = [self.known()?, base.known()?, changed.known()?];
-        let is_text = |content: &FileContent| content.kind == Kind::File && !content.bytes.contains(&0);
+        let is_text = |content: &FileContent| content.kind == FileKind::File && !content.bytes.contains(&0);
         let bytes = if ours.bytes == base.bytes && ours.kind == base.kind && base.kind == theirs.kind {
             theirs.bytes.clone()
         } else if [ours, base, theirs].into_iter().all(is_text) {
@@ -82,7 +82,7 @@ impl FileState {
 }
 
 impl FileContent {
-    pub fn new(kind: Kind, mode: u32, bytes: Vec<u8>) -> Self {
+    pub fn new(kind: FileKind, mode: u32, bytes: Vec<u8>) -> Self {
         Self { kind, mode, bytes, owner: None, attributes: None }
     }
 

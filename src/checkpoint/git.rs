@@ -54,7 +54,7 @@ impl Git {
         let mut init = command(git.own_repository());
         init.args(["init", "--quiet", "--bare", "--template="]);
         if is_repository(root) {
-            let layout = Layout::of(root).await?;
+            let layout = RepositoryLayout::of(root).await?;
             git.common_dir = layout.common_dir;
             init.arg("--object-format").arg(layout.object_format);
         }
@@ -209,14 +209,14 @@ impl Git {
 }
 
 /// How a repository keeps its objects: with which hash, and in which folder.
-pub struct Layout {
+pub struct RepositoryLayout {
     /// The hash that names the objects: `sha1` or `sha256`.
     pub object_format: OsString,
     /// The folder that holds the refs and objects, which linked worktrees share.
     common_dir: PathBuf,
 }
 
-impl Layout {
+impl RepositoryLayout {
     /// Asks git for the layout of the repository whose work tree is at `root`.
     pub async fn of(root: &Path) -> Result<Self> {
         let mut git = command(&root.join(".git"));

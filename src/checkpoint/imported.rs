@@ -10,7 +10,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use anyhow::Result;
 
-use super::content::{FileContent, FileState, Kind, SAMPLE_BYTES, with_crlf};
+use super::content::{FileContent, FileKind, FileState, SAMPLE_BYTES, with_crlf};
 use super::git::{Conversion, Git, split_at_nuls};
 use super::listing::FileStat;
 use super::refs::Refs;
@@ -105,9 +105,9 @@ impl ImportedChanges {
         let blobs = git.blobs(&files.iter().flat_map(|(_, from, to)| [from.1, to.1]).collect::<Vec<_>>()).await?;
         let state = |(mode, id): (&str, &str)| {
             let (kind, mode) = match mode.trim_start_matches(':') {
-                "100755" => (Kind::File, 0o755),
-                "120000" => (Kind::Link, 0),
-                _ => (Kind::File, 0o644),
+                "100755" => (FileKind::File, 0o755),
+                "120000" => (FileKind::Link, 0),
+                _ => (FileKind::File, 0o644),
             };
             blobs
                 .get(id)
@@ -116,7 +116,7 @@ impl ImportedChanges {
         let conversions = git.conversions(files.iter().map(|(path, ..)| path.as_path())).await?;
         for (path, from, to) in files {
             let on_disk = async |side| match (state(side), conversions.get(&path)) {
-                (FileState::Known(blob), Some(Conversion::BuiltIn)) if blob.kind == Kind::File => {
+                (FileState::Known(blob), Some(Conversion::BuiltIn)) if blob.kind == FileKind::File => {
                     let bytes = git.checked_out(side.1, &path).await;
                     bytes.map_or(FileState::Unknown, |bytes| FileState::Known(FileContent { bytes, ..blob }))
                 }
@@ -134,14 +134,14 @@ impl ImportedChanges {
 /// Gives a blob the mode and line endings of the file on the disk. Git knows of a mode only whether the file is a
 /// program, and may keep other line endings than the disk's.
 fn as_on_disk(blob: &FileState, on_disk: Option<&FileContent>) -> FileState {
-    let (Some(blob @ FileContent { kind: Kind::File, .. }), Some(on_disk)) = (blob.known(), on_disk) else {
+    let (Some(blob @ FileContent { kind: FileKind::File, .. }), Some(on_disk)) = (blob.known(), on_disk) else {
         return blob.clone();
     };
     let has_crlf = |content: &FileContent| memchr::memmem::find(&content.bytes, b"\r\n").is_some();
     let is_converted = has_crlf(on_disk) && !has_crlf(blob) && !blob.bytes.contains(&0);
     let mode = if on_disk.is_program() == blob.is_program() { on_disk.mode } else { blob.mode };
     let bytes = if is_converted { with_crlf(&blob.bytes) } else { blob.bytes.clone() };
-    FileState::Known(FileContent::new(Kind::File, mode, bytes))
+    FileState::Known(FileContent::new(FileKind::File, mode, bytes))
 }
 
 /// The task's own commits among those that are new under `head`, oldest first. A new commit that is also on a remote is

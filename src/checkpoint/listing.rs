@@ -10,12 +10,12 @@ use std::time::SystemTime;
 use anyhow::{Result, ensure};
 use walkdir::WalkDir;
 
-use super::content::{FileContent, Kind};
+use super::content::{FileContent, FileKind};
 use super::generated::is_generated;
 use super::git::Git;
 use crate::codex::launch::config::is_repository;
 use crate::platform::files::{self, Owner};
-use crate::platform::stamp::{Birth, OwnOutput, Stamp};
+use crate::platform::stamp::{MoveKey, OwnOutput, Stamp};
 
 /// The start of the name of a file that a restore has prepared, and has yet to rename into place.
 pub const STAGING_PREFIX: &str = ".route-codex-restoring";
@@ -46,8 +46,8 @@ pub struct Listing {
 #[derive(Clone, Copy, PartialEq)]
 pub struct FileStat {
     pub stamp: Stamp,
-    pub birth: Birth,
-    pub kind: Kind,
+    pub birth: MoveKey,
+    pub kind: FileKind,
     pub mode: u32,
     pub owner: Option<Owner>,
     /// The time of modification, which a move keeps, and which gzip and tar carry over.
@@ -158,7 +158,7 @@ impl FileStat {
     /// Reads at most `limit` bytes of the file that this describes, or the target of the link.
     pub fn read(&self, file: &Path, limit: u64) -> io::Result<FileContent> {
         let mut bytes = Vec::with_capacity(self.stamp.bytes.min(limit) as usize);
-        if self.kind == Kind::Link {
+        if self.kind == FileKind::Link {
             bytes.extend(file.read_link()?.as_os_str().as_encoded_bytes());
         } else {
             files::open(file)?.take(limit).read_to_end(&mut bytes)?;
@@ -174,13 +174,13 @@ impl FileStat {
 
 impl From<Metadata> for FileStat {
     fn from(file: Metadata) -> Self {
-        let (kind, mode) = if file.is_symlink() { (Kind::Link, 0) } else { (Kind::File, files::mode(&file)) };
+        let (kind, mode) = if file.is_symlink() { (FileKind::Link, 0) } else { (FileKind::File, files::mode(&file)) };
         Self {
             kind,
             mode,
             owner: files::owner(&file),
             modified: file.modified().ok(),
-            birth: Birth::of(&file),
+            birth: MoveKey::of(&file),
             stamp: file.into(),
         }
     }

@@ -33,7 +33,7 @@
 //! [`Snapshot`]: take::Snapshot
 //! [`StartFiles`]: start_files::StartFiles
 //! [`Delta`]: delta::Delta
-//! [`Label`]: checkpoints::Label
+//! [`Label`]: checkpoints::CheckpointLabel
 //! [`Change`]: change::Change
 
 pub mod activity;

@@ -6,26 +6,26 @@ use std::path::{Component, Path};
 
 use anyhow::{Result, ensure};
 
-use super::content::{FileState, Kind};
+use super::content::{FileKind, FileState};
 use super::delta::FileEdit;
-use super::git::{self, Layout};
+use super::git::{self, RepositoryLayout};
 use crate::platform::{files, process, token};
 
 /// What a [`patch`] is made for, which decides its format.
 #[derive(Clone, Copy)]
-pub enum Form<'a> {
+pub enum PatchForm<'a> {
     /// A diff for the judge, with every file as text. It is cut only well past `limit` bytes, so a result within the
     /// limit is whole.
     ToRead { limit: usize },
     /// A patch for `git apply`, in a repository with this layout if there is one. Git takes a binary patch only if its
     /// ids use the repository's own hash.
-    ToApply(Option<&'a Layout>),
+    ToApply(Option<&'a RepositoryLayout>),
     /// A count of the changed lines of each file, as `git apply --stat --summary` prints it.
     Stat,
 }
 
 /// Makes the diff of these edits, in a temporary repository under `scratch`. An unknown state counts as an absent file.
-pub async fn patch(edits: &[FileEdit], form: Form<'_>, scratch: &Path) -> Result<Vec<u8>> {
+pub async fn patch(edits: &[FileEdit], form: PatchForm<'_>, scratch: &Path) -> Result<Vec<u8>> {
     if edits.is_empty() {
         return Ok(Vec::new());
     }
@@ -34,7 +34,7 @@ pub async fn patch(edits: &[FileEdit], form: Form<'_>, scratch: &Path) -> Result
     let command = || git::command(repository.path());
     let mut init = command();
     init.args(["init", "--quiet", "--bare", "--template="]);
-    if let Form::ToApply(Some(layout)) = form {
+    if let PatchForm::ToApply(Some(layout)) = form {
         init.arg("--object-format").arg(&layout.object_format);
     }
     git::output(&mut init, b"").await?;
@@ -46,8 +46,8 @@ pub async fn patch(edits: &[FileEdit], form: Form<'_>, scratch: &Path) -> Result
     git::output(command().args(["fast-import", "--quiet"]), &[before, after].concat()).await?;
 
     let (content, limit) = match form {
-        Form::ToRead { limit } => ("--text", limit.saturating_mul(2)),
-        Form::ToApply(_) | Form::Stat => ("--binary", 1 << 30),
+        PatchForm::ToRead { limit } => ("--text", limit.saturating_mul(2)),
+        PatchForm::ToApply(_) | PatchForm::Stat => ("--binary", 1 << 30),
     };
     let mut diff = command();
     diff.args(["diff-tree", "-r", "--patch", content, "--find-renames", "--no-ext-diff", "--no-textconv"]);
@@ -58,7 +58,9 @@ pub async fn patch(edits: &[FileEdit], form: Form<'_>, scratch: &Path) -> Result
     }
     let patch = regex::bytes::Regex::new(&mark)?.replace_all(&diff.stdout, b"").into_owned();
     match form {
-        Form::Stat if !patch.is_empty() => git::output(command().args(["apply", "--stat", "--summary"]), &patch).await,
+        PatchForm::Stat if !patch.is_empty() => {
+            git::output(command().args(["apply", "--stat", "--summary"]), &patch).await
+        }
         _ => Ok(patch),
     }
 }
@@ -73,9 +75,9 @@ fn fast_import_commit<'a>(
     for (path, state) in files {
         let Some(content) = state.known() else { continue };
         let mode = match content.kind {
-            Kind::Link => "120000",
-            Kind::File if content.is_program() => "100755",
-            Kind::File => "100644",
+            FileKind::Link => "120000",
+            FileKind::File if content.is_program() => "100755",
+            FileKind::File => "100644",
         };
         let marked = |name: Component<'_>| {
             let escaped: String =

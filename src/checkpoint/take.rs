@@ -35,7 +35,7 @@ pub struct Snapshot {
 
 /// Where the snapshots of a run keep their copies, and which folders they leave out.
 #[derive(Clone, Default)]
-pub struct Places {
+pub struct SnapshotFolders {
     /// Where snapshots keep their copies.
     pub scratch: PathBuf,
     /// Codex's folder and ours, which change during a task, and are not its work.
@@ -60,7 +60,7 @@ pub struct AtHome;
 impl Snapshot {
     /// Notes the state of these roots. Fails if the project cannot be read within [`TIMEOUT`]. Any other root that
     /// fails is only remembered as unreadable.
-    pub async fn take(roots: Roots, places: &Places) -> Result<Self> {
+    pub async fn take(roots: Roots, places: &SnapshotFolders) -> Result<Self> {
         let excluded: Vec<_> = real_folders(&places.unwatched).into_iter().chain(roots.all()).collect();
         let deadline = tokio::time::Instant::now() + TIMEOUT;
         let take = async |root: &Path| {
@@ -130,9 +130,9 @@ impl Snapshot {
     }
 
     /// Whether any of the project's own files has been written since the last delta.
-    pub async fn has_moved_on(&self) -> Result<bool> {
+    pub async fn was_written_since_delta(&self) -> Result<bool> {
         for tree in &self.trees {
-            if tree.has_moved_on().await? {
+            if tree.was_written_since_delta().await? {
                 return Ok(true);
             }
         }

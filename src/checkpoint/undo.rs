@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::checkpoints::{Checkpoints, Label, LabelKind};
+use super::checkpoints::{CheckpointLabel, Checkpoints, LabelKind};
 use super::delta::Delta;
 use super::restore::{RestorePlan, state_at};
 use super::spare::{self, SpareReason};
@@ -26,21 +26,21 @@ pub struct Restoration<'a> {
     pub spared: BTreeMap<PathBuf, SpareReason>,
     checkpoints: &'a Checkpoints,
     /// The label of the undo's own record.
-    label: Label,
+    label: CheckpointLabel,
     /// The undo's record as it was stored when this was planned. A redo always has one, and an undo only after a try
     /// that did not finish.
-    stored: Option<(Label, Delta)>,
+    stored: Option<(CheckpointLabel, Delta)>,
 }
 
 impl Checkpoints {
     /// The label of the record of a task's undo, if there is one.
-    pub fn undo_of(&self, task: &TaskId) -> Result<Option<Label>> {
+    pub fn undo_of(&self, task: &TaskId) -> Result<Option<CheckpointLabel>> {
         Ok(self.undos()?.into_iter().find(|label| label.takes_in(task)))
     }
 
     /// Finds which of these tasks still have work in the files: they are not undone, and an undo would not be
     /// [idle](Restoration::is_idle). Gives the last attempt of each, newest first.
-    pub fn still_in_the_files(&self, tasks: &[TaskId]) -> Result<Vec<Label>> {
+    pub fn still_in_the_files(&self, tasks: &[TaskId]) -> Result<Vec<CheckpointLabel>> {
         let mut seen = HashSet::new();
         let mut attempts = Vec::new();
         for label in self.labels()? {
@@ -60,7 +60,7 @@ impl Checkpoints {
 
     /// Plans the undo of an attempt with this delta, on the files as they are now. It skips the steps that an
     /// unfinished try has taken, and the paths that [`spare`] protects. Nothing is written yet.
-    pub fn plan_undo(&self, attempt: &Label, delta: &Delta) -> Result<Restoration<'_>> {
+    pub fn plan_undo(&self, attempt: &CheckpointLabel, delta: &Delta) -> Result<Restoration<'_>> {
         let stored = match self.undo_of(&attempt.task)? {
             Some(label) => {
                 let record = self.read(&label.id)?;
@@ -88,12 +88,13 @@ impl Checkpoints {
             }
             spared.extend(more);
         };
-        let label = Label { id: format!("{}.undo", attempt.task), closed_at: Timestamp::now(), ..attempt.clone() };
+        let label =
+            CheckpointLabel { id: format!("{}.undo", attempt.task), closed_at: Timestamp::now(), ..attempt.clone() };
         Ok(Restoration { plan, spared, checkpoints: self, label, stored })
     }
 
     /// Plans to put back what the undo with this label overwrote. Nothing is written yet.
-    pub fn plan_redo(&self, undo: &Label) -> Result<Restoration<'_>> {
+    pub fn plan_redo(&self, undo: &CheckpointLabel) -> Result<Restoration<'_>> {
         let record = self.read(&undo.id)?;
         let plan = RestorePlan::of(&record.clone().reversed());
         let (label, stored) = (undo.clone(), Some((undo.clone(), record)));
@@ -116,7 +117,7 @@ impl Restoration<'_> {
         let _lock = self.lock_and_recheck()?;
         let record = self.store_undo()?;
         self.write(&record)?;
-        self.checkpoints.put(&Label { kind: LabelKind::Undone, ..self.label.clone() }, &record)
+        self.checkpoints.put(&CheckpointLabel { kind: LabelKind::Undone, ..self.label.clone() }, &record)
     }
 
     /// Stores the undo's record, marked unfinished, and gives it. The record keeps an earlier try's steps at other
@@ -130,7 +131,7 @@ impl Restoration<'_> {
             record.edits.extend(edits);
             record.folders.extend(folders);
         }
-        self.checkpoints.put(&Label { kind: LabelKind::Undoing, ..self.label.clone() }, &record)?;
+        self.checkpoints.put(&CheckpointLabel { kind: LabelKind::Undoing, ..self.label.clone() }, &record)?;
         Ok(record)
     }
 
@@ -140,12 +141,12 @@ impl Restoration<'_> {
         let Some((label, record)) = &self.stored else { return Ok(()) };
         let _lock = self.lock_and_recheck()?;
         // The record is marked unfinished until the redo is through, so that either `undo` or `redo` can follow a kill.
-        self.checkpoints.put(&Label { kind: LabelKind::Undoing, ..label.clone() }, record)?;
+        self.checkpoints.put(&CheckpointLabel { kind: LabelKind::Undoing, ..label.clone() }, record)?;
         self.write(record)?;
         // The record outlasts the task's checkpoint, and is then all that holds what the redo has just overwritten.
         if !self.checkpoints.labels()?.iter().any(|kept| kept.task == label.task && kept.is_an_attempt()) {
             let id = format!("{}.1", label.task);
-            let renewed = Label {
+            let renewed = CheckpointLabel {
                 id,
                 kind: LabelKind::Attempt,
                 closed_at: Timestamp::now(),

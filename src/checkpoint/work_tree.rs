@@ -19,7 +19,7 @@ use super::refs::Refs;
 use super::restore::mode_of_folder;
 use super::start_files::StartFiles;
 use crate::platform::files;
-use crate::platform::stamp::{Birth, Stamp};
+use crate::platform::stamp::{MoveKey, Stamp};
 use crate::platform::trace::OrLog;
 
 /// The tick of the coarsest clock of a file system. A file that is younger may be written again and keep its stamp.
@@ -164,8 +164,8 @@ impl WorkTree {
     }
 
     /// The files of the start that an undo could not write again, because they are ignored or their content is unknown.
-    /// They are keyed by [`Birth`], so that they are recognised after a move.
-    fn unrestorable<'a>(&self, starts: impl Iterator<Item = (&'a PathBuf, &'a FileState)>) -> HashMap<Birth, Stamp> {
+    /// They are keyed by [`MoveKey`], so that they are recognised after a move.
+    fn unrestorable<'a>(&self, starts: impl Iterator<Item = (&'a PathBuf, &'a FileState)>) -> HashMap<MoveKey, Stamp> {
         let unknown = starts.filter(|(_, state)| **state == FileState::Unknown);
         let all = unknown.filter_map(|(path, _)| self.start.stat(path)).chain(self.ignored.files.values());
         all.map(|stat| (stat.birth, stat.stamp)).collect()
@@ -255,7 +255,7 @@ impl WorkTree {
     }
 
     /// Whether any of the project's own files has been written since the last comparison.
-    pub async fn has_moved_on(&self) -> Result<bool> {
+    pub async fn was_written_since_delta(&self) -> Result<bool> {
         let written = self.find_written().await?;
         let is_newer = |(path, stat): (&PathBuf, &Option<FileStat>)| {
             self.last_compared.get(path) != Some(stat) && !is_generated(&self.git.root, path)

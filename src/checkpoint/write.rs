@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use tempfile::TempPath;
 use walkdir::WalkDir;
 
-use super::content::{FileContent, FileState, Kind};
+use super::content::{FileContent, FileKind, FileState};
 use super::delta::{Delta, FileEdit};
 use super::listing::{STAGING_PREFIX, is_staged};
 use super::restore::{RestorePlan, folders_above, mode_of_folder};
@@ -90,7 +90,7 @@ fn stage(steps: &Delta) -> Result<Vec<StagedFile<'_>>> {
 /// Writes a file or a link where none is yet, with no wait for the disk.
 pub fn write_new(file: &Path, content: &FileContent) -> io::Result<()> {
     create(file, content)?;
-    if content.kind == Kind::Link {
+    if content.kind == FileKind::Link {
         return Ok(());
     }
     fs::write(file, &content.bytes)?;
@@ -100,14 +100,14 @@ pub fn write_new(file: &Path, content: &FileContent) -> io::Result<()> {
 /// Creates a link, or an empty file that only the user can read.
 fn create(file: &Path, content: &FileContent) -> io::Result<()> {
     match content.kind {
-        Kind::Link => files::create_link(os_string(&content.bytes).as_ref(), file),
-        Kind::File => files::create_private(file).map(drop),
+        FileKind::Link => files::create_link(os_string(&content.bytes).as_ref(), file),
+        FileKind::File => files::create_private(file).map(drop),
     }
 }
 
 /// Gives a new file its content. What is not known of its owner and attributes is taken from the file that it replaces.
 fn fill(file: &Path, content: &FileContent, replaced: Option<&FileContent>) -> io::Result<()> {
-    if content.kind == Kind::File {
+    if content.kind == FileKind::File {
         let mut written = files::append_private(file)?;
         written.write_all(&content.bytes)?;
         written.sync_all()?;
@@ -120,7 +120,7 @@ fn fill(file: &Path, content: &FileContent, replaced: Option<&FileContent>) -> i
         files::set_attributes(file, attributes).or_log("cannot keep a file's extended attributes");
     }
     // The mode comes last, since a change of owner clears the set-user-id bit.
-    if content.kind == Kind::File { files::set_mode(file, content.mode) } else { Ok(()) }
+    if content.kind == FileKind::File { files::set_mode(file, content.mode) } else { Ok(()) }
 }
 
 /// Renames the staged files into place. A file is deleted only after that, unless it stands in the way.

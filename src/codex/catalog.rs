@@ -67,7 +67,7 @@ pub struct Model {
     pub priority: i64,
     /// `list` if Codex offers the model to the user.
     pub visibility: String,
-    pub supported_reasoning_levels: Vec<Level>,
+    pub supported_reasoning_levels: Vec<ReasoningLevel>,
     /// The effort that Codex uses when the user has chosen none.
     pub default_reasoning_level: Option<String>,
     /// The effort that Codex sends when the user chooses `ultra`.
@@ -124,7 +124,7 @@ impl Model {
 
 /// A reasoning effort that a model supports.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Level {
+pub struct ReasoningLevel {
     pub effort: Effort,
 }
 
@@ -187,7 +187,7 @@ impl Catalog {
             priority,
             visibility: "list".into(),
             supported_reasoning_levels: [Effort::Low, Effort::Medium, Effort::High]
-                .map(|effort| Level { effort })
+                .map(|effort| ReasoningLevel { effort })
                 .into(),
             use_responses_lite: Some(slug != "gpt-5.5"),
             context_window: Some(window),

@@ -1,6 +1,6 @@
 //! This file defines our Stop hook, which Codex calls when a turn is about to end.
 //!
-//! [`inject`] adds the hook for one run. Codex passes it a [`Stop`], and takes back a [`StopReply`]. A reply that sends
+//! [`inject`] adds the hook for one run. Codex passes it a [`StopInput`], and takes back a [`StopReply`]. A reply that sends
 //! the agent back is marked as a [`Correction`], so that it can be recognised in the agent's next request.
 
 use std::fmt;
@@ -23,13 +23,13 @@ const STATUS_MESSAGE: &str = "route-codex is verifying";
 /// How long Codex waits for the hook: a day. Each check and the judge have limits of their own, which always come
 /// first.
 const TIMEOUT_SECONDS: i64 = 86_400;
-/// The name in Codex's config of the MCP server behind [`Handler::Server`].
+/// The name in Codex's config of the MCP server behind [`HookHandler::Server`].
 const SERVER: &str = "route_codex_hook";
 /// The text that opens each [`Correction`] that we send.
 const CORRECTION_MARK: &str = "[route-codex correction ";
 
 /// How Codex reaches us when a turn stops.
-pub enum Handler {
+pub enum HookHandler {
     /// A command line, which Codex runs in the user's shell.
     Command(String),
     /// An MCP server on loopback, which offers the model no tool. It is used if the user's shell prints as it starts,
@@ -37,7 +37,7 @@ pub enum Handler {
     Server { url: String },
 }
 
-impl Handler {
+impl HookHandler {
     /// The hook as Codex's config describes it. Codex trusts a hook by the digest of exactly these fields.
     fn definition(&self) -> serde_json::Value {
         match self {
@@ -60,20 +60,20 @@ impl Handler {
 ///
 /// `existing` holds the hooks that are already on the command line. They are repeated, because a `-c` replaces an
 /// earlier one with the same key. A `greeting` becomes a SessionStart hook, because the TUI's screen hides whatever was
-/// printed before it. That takes a shell, so with a [`Handler::Server`] there is no greeting.
-pub fn inject(stop: &Handler, greeting: Option<&str>, existing: &Table) -> Result<Vec<Override>> {
+/// printed before it. That takes a shell, so with a [`HookHandler::Server`] there is no greeting.
+pub fn inject(stop: &HookHandler, greeting: Option<&str>, existing: &Table) -> Result<Vec<Override>> {
     let mut hooks = vec![("Stop", "stop", stop.definition())];
     let mut overrides = Vec::new();
     match (stop, greeting) {
-        (Handler::Server { url }, _) => {
+        (HookHandler::Server { url }, _) => {
             overrides.push(Override::named("mcp_servers", SERVER, "url", url.as_str()));
             overrides.push(Override::named("mcp_servers", SERVER, "tool_timeout_sec", TIMEOUT_SECONDS));
         }
-        (Handler::Command(_), Some(greeting)) => {
+        (HookHandler::Command(_), Some(greeting)) => {
             let print = system::command_that_prints(&json!({"systemMessage": greeting}).to_string())?;
-            hooks.push(("SessionStart", "session_start", Handler::Command(print).definition()));
+            hooks.push(("SessionStart", "session_start", HookHandler::Command(print).definition()));
         }
-        (Handler::Command(_), None) => {}
+        (HookHandler::Command(_), None) => {}
     }
     let mut state = existing.get("state").and_then(Value::as_table).cloned().unwrap_or_default();
     for (key, event, handler) in hooks {
@@ -93,7 +93,7 @@ pub fn inject(stop: &Handler, greeting: Option<&str>, existing: &Table) -> Resul
 /// What Codex tells the hook about the turn that has stopped. The input also holds the agent's last message, which we
 /// deliberately do not read.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Stop {
+pub struct StopInput {
     #[serde(rename = "session_id")]
     pub thread: Option<ThreadId>,
     pub turn_id: TurnId,

@@ -12,7 +12,7 @@
 //! 3. **While Codex works,** [`wire`] reads each model request and the events of its response. If Codex serves an
 //!    editor, [`rpc`] reads the messages between the two. What the wire does not show, such as a command's exit code,
 //!    comes from Codex's own [`log`] of the thread.
-//! 4. **When a turn stops,** the hook brings us a [`Stop`](hooks::Stop). The checks run in Codex's [`sandbox`] with the
+//! 4. **When a turn stops,** the hook brings us a [`Stop`](hooks::StopInput). The checks run in Codex's [`sandbox`] with the
 //!    session's [`Rights`](sandbox::Rights), and a [`StopReply`](hooks::StopReply) ends the turn or sends the agent
 //!    back.
 //! 5. **Afterwards,** reports, replay and undo read past threads through [`log`] too.

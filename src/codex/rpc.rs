@@ -75,7 +75,7 @@ pub enum FromCodex {
     Reply {
         request: RequestId,
         /// The thread that the request opened. `None` for an error, and for a request that opens no thread.
-        opened: Option<Opened>,
+        opened: Option<OpenedThread>,
     },
     /// A turn has ended, and its last Stop hook has returned.
     TurnCompleted { thread: ThreadId, turn: TurnId },
@@ -91,7 +91,7 @@ impl FromCodex {
         let message: RpcMessage<'_> = serde_json::from_slice(line).ok()?;
         match message.method.as_deref() {
             None => {
-                let opened = message.result.and_then(|result| serde_json::from_str::<Opened>(result.get()).ok());
+                let opened = message.result.and_then(|result| serde_json::from_str::<OpenedThread>(result.get()).ok());
                 Some(Self::Reply { request: message.id?, opened })
             }
             Some("turn/completed") => {
@@ -114,7 +114,7 @@ pub struct RequestId(Value);
 /// Codex's description of a thread that it has just started, resumed or forked.
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Opened {
+pub struct OpenedThread {
     pub thread: WithId<ThreadId>,
     pub cwd: PathBuf,
     pub model_provider: Option<String>,

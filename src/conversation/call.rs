@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use super::calls::{CallContext, OpenCall, SentCall};
 use super::context::Context;
-use super::messages::{Caller, Dispatch, Effect, Ending, Incoming, Order, PrivacyContext, Project, Switches, Trail};
+use super::messages::{
+    CallEnding, Caller, Dispatch, Effect, IncomingCall, Order, PrivacyContext, ProjectFacts, Switches, Trail,
+};
 use super::numbers::{CallId, QuestionId, TaskNumber};
 use super::questions::{Asking, Purpose};
 use super::state::Conversation;
@@ -16,12 +18,12 @@ use crate::codex::wire::paid_tools;
 use crate::jev::Consultation;
 use crate::jev::route::Reach;
 use crate::ledger::records::{CallRecord, Record};
-use crate::routing::deny::Refusal;
+use crate::routing::deny::PrivacyRefusal;
 use crate::routing::gates::{Gate, Route};
-use crate::routing::state::View;
+use crate::routing::state::StateOptions;
 use crate::routing::transcript::Transcript;
 use crate::terms::protocol::ToolStatus;
-use crate::terms::{CallKind, CallStatus, Pair, Reason, Source, Step, ThreadId, Transport};
+use crate::terms::{CallKind, CallStatus, Pair, PairSource, Reason, Step, ThreadId, Transport};
 
 /// How many of a response's tools are named in its record.
 const MOST_TOOLS_NAMED: usize = 8;
@@ -39,7 +41,7 @@ impl Conversation {
     pub(super) fn call_began(
         &mut self,
         id: CallId,
-        incoming: Incoming<'_>,
+        incoming: IncomingCall<'_>,
         switches: Switches,
         context: &mut Context<'_>,
     ) {
@@ -95,7 +97,13 @@ impl Conversation {
     }
 
     /// Starts the task whose project has been read, and decides the calls that waited for that.
-    pub(super) fn project_read(&mut self, task: TaskNumber, project: Project, off: bool, context: &mut Context<'_>) {
+    pub(super) fn project_read(
+        &mut self,
+        task: TaskNumber,
+        project: ProjectFacts,
+        off: bool,
+        context: &mut Context<'_>,
+    ) {
         let Some(task) = self.task.as_mut().filter(|current| current.number == task) else { return };
         if let Some(plan) = &project.approved_plan
             && let Some(root) = self.threads.root_mut()
@@ -110,7 +118,7 @@ impl Conversation {
     }
 
     /// Takes in whether the conversation is private, and goes on with all that waited to know.
-    pub(super) fn inspected(&mut self, finding: Result<PrivacyContext, Refusal>, context: &mut Context<'_>) {
+    pub(super) fn inspected(&mut self, finding: Result<PrivacyContext, PrivacyRefusal>, context: &mut Context<'_>) {
         let postponed = self.privacy.conclude(finding, context);
         self.decide_waiting_calls(context);
         for look_ahead in postponed {
@@ -156,7 +164,12 @@ impl Conversation {
     }
 
     /// Prices and records one sending of a call, learns from it, and handles its failure if it failed.
-    pub(super) fn call_ended(&mut self, id: CallId, Ending { mut record, fault }: Ending, context: &mut Context<'_>) {
+    pub(super) fn call_ended(
+        &mut self,
+        id: CallId,
+        CallEnding { mut record, fault }: CallEnding,
+        context: &mut Context<'_>,
+    ) {
         let sent = match self.calls.remove(id) {
             Some(OpenCall::Sent(sent)) => sent,
             Some(OpenCall::Unread { number }) => {
@@ -209,7 +222,7 @@ impl Conversation {
         let Some(disclosure) = self.privacy.disclosure() else { return };
         let call = CallContext { off, ..CallContext::clone(last_call) };
         for pending in [likely, ToolStatus::Failed] {
-            let (gate, _) = self.assessor().assess(&call, View { pending, ..View::PLAIN }, context);
+            let (gate, _) = self.assessor().assess(&call, StateOptions { pending, ..StateOptions::PLAIN }, context);
             if let Gate::Ask(state) = gate {
                 let purpose = Purpose::Guess { thread: id.clone(), forecast: transcript.forecast(pending, disclosure) };
                 self.questions.ask(call.task, Asking::Ahead, state, purpose, context);
@@ -219,8 +232,8 @@ impl Conversation {
 
     /// Brings the call's thread up to date with its input, and hands what is new there to [`privacy`](super::privacy).
     /// The context that it gives has yet to get its step and its task.
-    fn follow(&mut self, incoming: Incoming<'_>, off: bool, context: &Context<'_>) -> CallContext {
-        let Incoming { envelope, input, transport, caller } = incoming;
+    fn follow(&mut self, incoming: IncomingCall<'_>, off: bool, context: &Context<'_>) -> CallContext {
+        let IncomingCall { envelope, input, transport, caller } = incoming;
         let is_followed = caller == Caller::Codex
             && !matches!(envelope.kind, CallKind::Prewarm | CallKind::Review | CallKind::Unknown);
         let is_root = self.threads.is_root(envelope.thread.as_ref());
@@ -288,7 +301,8 @@ impl Conversation {
         // Only a decider service rates how the last stretch of work went.
         let is_service = context.rules.jev.as_ref().is_some_and(|jev| jev.reach == Reach::ThroughService);
         let rate_last_stretch = is_service && matches!(call.step, Step::UserTurn | Step::Correction);
-        let (gate, mut offer) = self.assessor().assess(&call, View { rate_last_stretch, ..View::PLAIN }, context);
+        let (gate, mut offer) =
+            self.assessor().assess(&call, StateOptions { rate_last_stretch, ..StateOptions::PLAIN }, context);
         let route = match (gate, retried_route) {
             (Gate::Decided(route), _) => {
                 offer.options.clear();
@@ -335,7 +349,7 @@ impl Conversation {
                     self.questions.route(question, &offer.menu.baseline, floor, self.task.as_mut(), context);
                 // A key that does not work is as no key: the call stays on the host, and does not go to the baseline.
                 if route.reason.is_some_and(Reason::is_about_the_key) {
-                    route = Route::new(&call.host, Source::Bypass, route.reason);
+                    route = Route::new(&call.host, PairSource::Bypass, route.reason);
                 }
                 self.dispatcher().send_as_decided(id, call, number, route, offer, context);
             }

@@ -2,15 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::context::{Context, Rules};
-use super::messages::{ClientThread, Effect, Project};
+use super::context::{Context, RunRules};
+use super::messages::{ClientThread, Effect, ProjectFacts};
 use super::task::Task;
 use super::threads::Opening;
 use crate::routing::mandate::{Mandates, Pin};
 use crate::routing::settings::layered;
 use crate::routing::transcript::Transcript;
 use crate::routing::{Budget, Policy};
-use crate::terms::{BudgetUse, DayBudget, Limit, Pair, Usd};
+use crate::terms::{BudgetLimit, BudgetUse, DayBudget, Pair, Usd};
 
 /// The user's wishes as they hold in one conversation, whether they came from a file, a command or a client.
 pub struct UserChoices {
@@ -80,7 +80,7 @@ impl UserChoices {
     ///
     /// An editor sends whatever pair its picker shows, so in a client's thread only a pair other than the project's
     /// default is a mandate.
-    pub fn note_project(&mut self, project: &Project, rules: &Rules) {
+    pub fn note_project(&mut self, project: &ProjectFacts, rules: &RunRules) {
         if let Some(client) = &self.client {
             let default_pair = project.model.clone().over(&rules.default_model).pair(&rules.catalog);
             self.mandates.not_chosen(&default_pair);
@@ -103,7 +103,7 @@ impl UserChoices {
     }
 
     /// The limit of the budget that has been reached, if any.
-    pub fn limit_reached(&self, context: &Context<'_>) -> Option<Limit> {
+    pub fn limit_reached(&self, context: &Context<'_>) -> Option<BudgetLimit> {
         self.policy.budget.reached(&self.budget_use, context.now)
     }
 
@@ -123,12 +123,12 @@ impl UserChoices {
         self.policy.budget.day.map(|limit| DayBudget { spent_by_others, limit })
     }
 
-    fn describe(&self, limit: Limit, task: &Task) -> Option<String> {
+    fn describe(&self, limit: BudgetLimit, task: &Task) -> Option<String> {
         let Budget { task: for_task, day, quota_percent, .. } = &self.policy.budget;
         Some(match limit {
-            Limit::Task => format!("task {} has reached budget.task_usd, {}", task.number.0 + 1, (*for_task)?),
-            Limit::Day => format!("{} has reached budget.day_usd, {}", self.budget_use.date, (*day)?),
-            Limit::Quota => format!("your plan has reached budget.quota_percent, {}%", (*quota_percent)?),
+            BudgetLimit::Task => format!("task {} has reached budget.task_usd, {}", task.number.0 + 1, (*for_task)?),
+            BudgetLimit::Day => format!("{} has reached budget.day_usd, {}", self.budget_use.date, (*day)?),
+            BudgetLimit::Quota => format!("your plan has reached budget.quota_percent, {}%", (*quota_percent)?),
         })
     }
 }

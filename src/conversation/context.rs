@@ -16,7 +16,7 @@ use crate::terms::{Check, Detection, Pair, Reason, SignIn, Unverified, Verdict};
 
 /// All that a conversation may see or do beyond itself while it handles one event.
 pub struct Context<'a> {
-    pub rules: &'a Rules,
+    pub rules: &'a RunRules,
     pub now: Timestamp,
     /// What the run has learnt of the upstream. It is the only thing that one conversation learns from another.
     pub upstream: &'a mut UpstreamHealth,
@@ -42,7 +42,7 @@ impl Context<'_> {
 /// All that the command line, the config and Codex's setup decide for a run.
 ///
 /// In the TUI and in an app-server, the rules are replaced between turns if the user has changed any of those.
-pub struct Rules {
+pub struct RunRules {
     pub run_id: String,
     pub interface: Interface,
     /// Whether the run was started with `--off`, which `route-codex on` cannot undo.
@@ -73,10 +73,10 @@ pub struct Rules {
     pub forced_route: Vec<Pair>,
     /// Whether checkpoints outlast the run, so that `undo` can use them.
     pub keeps_checkpoints: bool,
-    pub verification: Verification,
+    pub verification: VerificationRules,
 }
 
-impl Rules {
+impl RunRules {
     /// Whether any call of this run can lead to a question for Jev.
     ///
     /// If none can, nothing is inspected for privacy and no call waits for that. A later run that resumes the thread
@@ -101,9 +101,9 @@ pub struct JevVersions {
     pub second_opinion: Option<String>,
 }
 
-/// The part of the [`Rules`] that says which tasks are verified, and with what.
+/// The part of the [`RunRules`] that says which tasks are verified, and with what.
 #[derive(Clone, Debug, Default)]
-pub struct Verification {
+pub struct VerificationRules {
     /// Whether to verify at all. It is false under `--no-verify`, and for a review.
     pub wanted: bool,
     /// The checks from `--verify`.
@@ -124,7 +124,7 @@ pub struct Verification {
     pub may_route: bool,
 }
 
-impl Verification {
+impl VerificationRules {
     /// Whether anything is verified. While routing is `off`, only the checks on the command line are left.
     pub fn is_enabled(&self, off: bool) -> bool {
         self.wanted && (!off || !self.flag_checks.is_empty())

@@ -7,12 +7,12 @@ use super::numbers::CallId;
 use super::task::Task;
 use super::threads::{Thread, Threads};
 use crate::ledger::records::CallRecord;
-use crate::routing::edit::{Edit, Original};
+use crate::routing::edit::{Edit, OriginalRequest};
 use crate::routing::gates::Route;
 use crate::routing::menu::Menu;
 use crate::routing::pairs::Exclusion;
 use crate::routing::transcript::Transcript;
-use crate::terms::{CallKind, Pair, Source};
+use crate::terms::{CallKind, Pair, PairSource};
 
 /// The parts of a conversation that change when a call is sent. It chooses no route for a new call, and cannot ask Jev.
 ///
@@ -36,7 +36,7 @@ impl Dispatcher<'_> {
     ) {
         self.note_decision(&call, &route, &menu, context);
         let edit = self.edit_for_route(&call, &route, &menu, context);
-        let has_a_role = route.source.is_routing() && route.source != Source::Takeover;
+        let has_a_role = route.source.is_routing() && route.source != PairSource::Takeover;
         let role = if has_a_role { menu.role_of(&route.pair) } else { None };
         let sent = SentCall { role, ..SentCall::new(call, number, route, edit) };
         self.send(id, sent, options, menu.excluded, context);
@@ -69,7 +69,7 @@ impl Dispatcher<'_> {
         &self,
         call: &CallContext,
         context: &Context<'_>,
-        amend: impl FnOnce(&Original<'_>) -> Option<Edit>,
+        amend: impl FnOnce(&OriginalRequest<'_>) -> Option<Edit>,
     ) -> Option<Edit> {
         let unfollowed = Transcript::default();
         let transcript = self.threads.of(call).map_or(&unfollowed, |thread| &thread.transcript);
@@ -91,8 +91,8 @@ impl Dispatcher<'_> {
         {
             task.resume(last_answer, context);
             let is_not_frontier = menu.frontier.as_ref().is_some_and(|frontier| *frontier != route.pair);
-            let jev_declined_frontier = route.source == Source::Jev && is_not_frontier;
-            let is_on_root = route.source == Source::Takeover || route.pair == menu.root;
+            let jev_declined_frontier = route.source == PairSource::Jev && is_not_frontier;
+            let is_on_root = route.source == PairSource::Takeover || route.pair == menu.root;
             task.call_decided(jev_declined_frontier, is_on_root, context);
         }
     }
@@ -107,7 +107,7 @@ impl Dispatcher<'_> {
     ) -> Option<Edit> {
         let is_routed = route.source.is_routing() || route.pair != call.host;
         let mut edit = self.edit(call, is_routed.then_some(&route.pair), context);
-        if route.source == Source::Takeover {
+        if route.source == PairSource::Takeover {
             edit = self.without_failed_attempts(call, edit, context);
         }
         // Every call that we put on the planner's model has to begin alike, or that model's cache would be lost.
@@ -175,6 +175,11 @@ impl Dispatcher<'_> {
     }
 }
 
-fn original<'a>(call: &'a CallContext, transcript: &'a Transcript, context: &Context<'_>) -> Original<'a> {
-    Original { envelope: &call.envelope, host: &call.host, transcript, unsupported: context.upstream.unsupported }
+fn original<'a>(call: &'a CallContext, transcript: &'a Transcript, context: &Context<'_>) -> OriginalRequest<'a> {
+    OriginalRequest {
+        envelope: &call.envelope,
+        host: &call.host,
+        transcript,
+        unsupported: context.upstream.unsupported,
+    }
 }

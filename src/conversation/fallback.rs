@@ -27,13 +27,13 @@
 use super::calls::{CallContext, Sending, SentCall, Suspect};
 use super::context::Context;
 use super::dispatch::Dispatcher;
-use super::messages::{Caller, Effect, Fault, Order};
+use super::messages::{CallFault, Caller, Effect, Order};
 use super::numbers::CallId;
 use super::threads::ThreadActivity;
 use crate::codex::wire::errors::{ErrorKind, UpstreamError};
 use crate::routing::gates::Route;
 use crate::routing::upstream::Rest;
-use crate::terms::{CallKind, Reason, Source};
+use crate::terms::{CallKind, PairSource, Reason};
 
 /// How often a call may break off or stall on the pair that we chose, before Codex's retry goes to the host.
 const MOST_FAILURES: u8 = 2;
@@ -42,8 +42,8 @@ const MOST_SIGN_IN_FAILURES: u8 = 2;
 
 impl Dispatcher<'_> {
     /// Decides what follows a failed sending. If this gives no order, Codex gets the failure as it is.
-    pub fn call_failed(&mut self, id: CallId, mut failed: SentCall, fault: Fault, context: &mut Context<'_>) {
-        let Fault { error, after_output } = fault;
+    pub fn call_failed(&mut self, id: CallId, mut failed: SentCall, fault: CallFault, context: &mut Context<'_>) {
+        let CallFault { error, after_output } = fault;
         if failed.call.envelope.kind == CallKind::Compaction && self.threads.is_root(failed.call.thread.as_ref()) {
             self.calls.failed_compaction = Some(error.kind);
         }
@@ -71,7 +71,7 @@ impl Dispatcher<'_> {
         if can_resend && is_edited {
             // A prewarm generates nothing, so the host's success with one would prove nothing against our pair.
             failed.suspect = if is_prewarm { None } else { failed.suspect_for(&error, context) };
-            let route = Route::new(&failed.call.host, Source::Fallback, reason_for(&error));
+            let route = Route::new(&failed.call.host, PairSource::Fallback, reason_for(&error));
             let on_host = SentCall { route, role: None, edit: original, sending: Sending::Original, ..failed };
             return self.send_again(id, on_host, context);
         }
@@ -101,7 +101,7 @@ impl Dispatcher<'_> {
         }
         let rest = Rest::after(&UpstreamError::LOST, context.now);
         let suspect = unfinished.suspect.take().or(rest.map(|rest| Suspect::Pair(unfinished.route.pair.clone(), rest)));
-        let route = Route::new(&call.host, Source::Fallback, Reason::Unavailable);
+        let route = Route::new(&call.host, PairSource::Fallback, Reason::Unavailable);
         unfinished.route = route.clone();
         unfinished.failures = 0;
         let edit = self.edit(call, None, context);

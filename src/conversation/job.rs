@@ -1,7 +1,7 @@
 //! What a conversation asks of verification, and what it gets back.
 //!
 //! A task meets verification three times. A [`SnapshotJob`] has its start recorded. A [`Job`] has an attempt examined,
-//! which gives an [`Outcome`]. A [`Closing`] has its checkpoint closed, however the turn ended.
+//! which gives an [`JobOutcome`]. A [`CheckpointToClose`] has its checkpoint closed, however the turn ended.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -94,7 +94,7 @@ pub enum IfUnchanged {
 }
 
 /// What came of a [`Job`].
-pub struct Outcome {
+pub struct JobOutcome {
     /// The examination, or the reason why none took place.
     pub finding: Result<Examination, Unverified>,
     /// Advice about the user's setup, which is given only once in a run.
@@ -129,7 +129,7 @@ pub struct Handover {
 
 /// The order to close a task's checkpoint, because its turn is over.
 #[derive(Debug, PartialEq)]
-pub struct Closing {
+pub struct CheckpointToClose {
     pub task: TaskNumber,
     pub snapshot: SnapshotId,
     /// The sub-agents that have been active since the task began.
@@ -140,9 +140,9 @@ pub struct Closing {
     pub backlog_state: BacklogState,
 }
 
-/// What came of a [`Closing`].
+/// What came of a [`CheckpointToClose`].
 #[derive(Default)]
-pub struct Closed {
+pub struct ClosedCheckpoint {
     /// The files that the task changed.
     pub files: Vec<String>,
     /// What the user should know about this checkpoint.

@@ -6,16 +6,16 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::job::{BacklogState, Closed, Closing, Job, Outcome, SnapshotJob};
+use super::job::{BacklogState, CheckpointToClose, ClosedCheckpoint, Job, JobOutcome, SnapshotJob};
 use super::numbers::{CallId, QuestionId, SnapshotId, TaskNumber};
 use crate::codex::catalog::ModelSettings;
-use crate::codex::hooks::{Correction, Stop};
+use crate::codex::hooks::{Correction, StopInput};
 use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::items::{LoggedTool, RawItem};
 use crate::codex::wire::request::Envelope;
 use crate::jev::Consultation;
 use crate::ledger::records::{CallRecord, Record};
-use crate::routing::deny::{Refusal, Rule};
+use crate::routing::deny::{DenyRule, PrivacyRefusal};
 use crate::routing::disclosure::{Disclosure, Said};
 use crate::routing::edit::Edit;
 use crate::routing::mandate::Pin;
@@ -29,13 +29,13 @@ pub enum Event<'a> {
     /// The prompt is known from the command line, so Jev can be asked while Codex is still starting.
     RequestForeseen { request: &'a str, host: &'a Pair },
     /// Codex has made a request, which now waits for an [`Effect::Order`].
-    CallBegan { call: CallId, incoming: Incoming<'a>, switches: Switches },
+    CallBegan { call: CallId, incoming: IncomingCall<'a>, switches: Switches },
     /// Codex has made a request that we could not parse. It passes as it is, and is only recorded.
     UnreadCallBegan { call: CallId, transport: Transport, off: bool },
     /// The answer to [`Effect::ReadProject`].
-    ProjectRead { task: TaskNumber, project: Project, off: bool },
+    ProjectRead { task: TaskNumber, project: ProjectFacts, off: bool },
     /// The answer to [`Effect::Inspect`].
-    Inspected { finding: Result<PrivacyContext, Refusal> },
+    Inspected { finding: Result<PrivacyContext, PrivacyRefusal> },
     /// How much of the budget is used. It comes before each call and each verdict, if the conversation has a budget.
     BudgetUseRead(BudgetUse),
     /// The answer to [`Effect::AskJev`].
@@ -43,7 +43,7 @@ pub enum Event<'a> {
     /// The model has finished one item of its response, such as a message or a call of a tool.
     ItemFinished { call: CallId, item: RawItem<'a> },
     /// One sending of a request has ended, well or badly.
-    CallEnded { call: CallId, ending: Box<Ending> },
+    CallEnded { call: CallId, ending: Box<CallEnding> },
     /// The proxy is done with a request. If that had not ended, Codex left before it was sent.
     CallDropped { call: CallId },
     /// Codex's log of a thread has been read. Even with no news, this tells that the thread has a log.
@@ -59,15 +59,15 @@ pub enum Event<'a> {
     /// The answer to [`Effect::LookAhead`]: Codex has the response, and is running its tools.
     ToolsRunning { thread: ThreadId, off: bool },
     /// Codex has run the Stop hook, which now waits for an [`Effect::Hook`].
-    TurnStopped { stop: Stop, off: bool },
+    TurnStopped { stop: StopInput, off: bool },
     /// An app-server has told its client that a turn is complete.
     TurnCompleted { turn: TurnId },
     /// Codex has exited.
     RunEnded,
     /// The answer to [`Effect::CloseCheckpoint`].
-    CheckpointClosed { task: TaskNumber, closed: Closed },
+    CheckpointClosed { task: TaskNumber, closed: ClosedCheckpoint },
     /// The answer to [`HookStep::Verify`].
-    VerificationReturned { job: Box<Job>, outcome: Outcome },
+    VerificationReturned { job: Box<Job>, outcome: JobOutcome },
 }
 
 /// Something that a conversation cannot do itself, and asks the session to do.
@@ -103,7 +103,7 @@ pub enum Effect {
     /// Take or discard the snapshot of a task's start.
     Snapshot(SnapshotJob),
     /// Close a task's checkpoint, and answer with [`Event::CheckpointClosed`].
-    CloseCheckpoint(Closing),
+    CloseCheckpoint(CheckpointToClose),
     /// Send [`Event::LogRead`] from time to time, for as long as the task is at work. No hook fires when a turn is
     /// interrupted or fails, so only Codex's log tells of that.
     WatchLogs(TaskNumber),
@@ -125,7 +125,7 @@ pub enum Effect {
 
 /// A request that has reached the proxy, as far as routing needs to know it.
 #[derive(Clone, Copy)]
-pub struct Incoming<'a> {
+pub struct IncomingCall<'a> {
     pub envelope: &'a Envelope,
     /// The request's whole input, also when only its end came over the wire.
     pub input: &'a [RawItem<'a>],
@@ -170,7 +170,7 @@ pub struct ClientThread {
 
 /// What the disk says of a task's surroundings when it begins.
 #[derive(Clone, Debug, Default)]
-pub struct Project {
+pub struct ProjectFacts {
     /// The folder that the task works in.
     pub folder: PathBuf,
     /// The checks in the project's own file. It is `None` if that file cannot be read.
@@ -212,7 +212,7 @@ pub struct Trail {
 #[derive(Debug, Default)]
 pub struct PrivacyContext {
     /// Every rule that the conversation has met. They are kept so that the agent cannot lift one by editing its file.
-    pub rules: Vec<Rule>,
+    pub rules: Vec<DenyRule>,
     /// The folders that the latest commands ran in, from which relative paths in their output start.
     pub workdirs: Vec<PathBuf>,
     /// Whether the thread's user messages may hold what an editor attached.
@@ -252,15 +252,15 @@ pub struct Dispatch {
 }
 
 /// How one sending of a request ended.
-pub struct Ending {
+pub struct CallEnding {
     /// The record from the [`Dispatch`], with what the response has added to it.
     pub record: CallRecord,
     /// What went wrong, if the upstream failed.
-    pub fault: Option<Fault>,
+    pub fault: Option<CallFault>,
 }
 
 /// A failure of the upstream, and how far the response had come.
-pub struct Fault {
+pub struct CallFault {
     pub error: UpstreamError,
     /// Whether Codex has had part of an answer. The request then cannot be sent again without Codex noticing.
     pub after_output: bool,

@@ -28,7 +28,7 @@
 //! 2. The [`Assessor`](situation::Assessor), which only reads, gathers the facts and puts them to the gates. Either a
 //!    gate settles the call, or Jev is asked and [`advice`] reads its answer.
 //! 3. The [`Dispatcher`](dispatch::Dispatcher) works out the edit, and orders the call sent.
-//! 4. A [`Tap`] reads the response into the call's record. If the call fails, [`fallback`] says what happens next.
+//! 4. A [`ResponseTap`] reads the response into the call's record. If the call fails, [`fallback`] says what happens next.
 //! 5. The turn stops. [`verify`] makes a [`Job`] of its work, and [`turn`] acts on the verdict: it sends the agent
 //!    back, or ends the task.
 
@@ -58,16 +58,17 @@ mod turn;
 mod verify;
 mod work;
 
-pub use context::{JevVersions, Rules, Verification};
+pub use context::{JevVersions, RunRules, VerificationRules};
 pub use job::{
-    BacklogState, Closed, Closing, Examination, Handover, IfUnchanged, Job, Outcome, SnapshotJob, UsualTests,
+    BacklogState, CheckpointToClose, ClosedCheckpoint, Examination, Handover, IfUnchanged, Job, JobOutcome,
+    SnapshotJob, UsualTests,
 };
 #[cfg(test)]
 pub use messages::Trail;
 pub use messages::{
-    Caller, ClientThread, Dispatch, Effect, Ending, Event, HookStep, Incoming, Inspection, Order, PrivacyContext,
-    Project, SendBack, Switches,
+    CallEnding, Caller, ClientThread, Dispatch, Effect, Event, HookStep, IncomingCall, Inspection, Order,
+    PrivacyContext, ProjectFacts, SendBack, Switches,
 };
 pub use numbers::{CallId, SnapshotId, TaskNumber};
 pub use registry::{ConversationId, Conversations};
-pub use tap::Tap;
+pub use tap::ResponseTap;

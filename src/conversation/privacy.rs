@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use super::context::Context;
 use super::messages::{Effect, Inspection, PrivacyContext, Trail};
-use crate::routing::deny::Refusal;
+use crate::routing::deny::PrivacyRefusal;
 use crate::routing::disclosure::Disclosure;
 use crate::terms::ThreadId;
 
@@ -112,7 +112,7 @@ impl Privacy {
     /// Takes in what an inspection found, and gives the threads that waited for it to ask ahead.
     pub fn conclude(
         &mut self,
-        finding: Result<PrivacyContext, Refusal>,
+        finding: Result<PrivacyContext, PrivacyRefusal>,
         context: &mut Context<'_>,
     ) -> Vec<PostponedLookAhead> {
         let PrivacyStanding::UnderInspection { postponed } = &mut self.standing else { return Vec::new() };

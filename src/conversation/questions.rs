@@ -18,10 +18,10 @@ use crate::jev::Consultation;
 use crate::ledger::records::{JevRecord, Record};
 use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::Route;
-use crate::routing::state::{Forecast, View};
+use crate::routing::state::{Forecast, StateOptions};
 use crate::routing::transcript::Transcript;
 use crate::terms::protocol::State;
-use crate::terms::{Pair, Reason, Source, Step, ThreadId};
+use crate::terms::{Pair, PairSource, Reason, Step, ThreadId};
 
 /// The questions that are still unanswered, or whose answer may yet be used.
 #[derive(Default)]
@@ -70,20 +70,20 @@ impl Questions {
         call: &CallContext,
         transcript: &Transcript,
         branches: IndexMap<String, String>,
-        view: View,
+        options: StateOptions,
         disclosure: Disclosure,
     ) -> Result<Arc<State>, Reason> {
         let came_true = |question: &&OpenQuestion| {
-            !view.rate_last_stretch
+            !options.rate_last_stretch
                 && question.forecast_for(call).is_some_and(|forecast| transcript.fulfils(forecast, disclosure))
                 && question.state.branches.keys().eq(branches.keys())
         };
         match self.0.values().find(came_true) {
             Some(OpenQuestion { state, .. }) => {
-                debug_assert_eq!(transcript.state(branches, view, disclosure).as_ref(), Ok(&**state));
+                debug_assert_eq!(transcript.state(branches, options, disclosure).as_ref(), Ok(&**state));
                 Ok(state.clone())
             }
-            None => transcript.state(branches, view, disclosure).map(Arc::new),
+            None => transcript.state(branches, options, disclosure).map(Arc::new),
         }
     }
 
@@ -179,7 +179,7 @@ impl Questions {
         context: &mut Context<'_>,
     ) -> Route {
         let Some(OpenQuestion { state, answer: Some(answer), record, .. }) = self.0.get_mut(&id) else {
-            return Route::new(baseline, Source::Fallback, Reason::Malformed);
+            return Route::new(baseline, PairSource::Fallback, Reason::Malformed);
         };
         let mut choice = advice::choice(answer, state, floor);
         if let Some(task) = task.filter(|task| task.number.0 == record.task) {
@@ -201,8 +201,8 @@ impl Questions {
         record.fallback = choice.as_ref().is_err_and(|why| !why.is_about_the_key()).then(|| baseline.clone());
         context.record(Record::JevUsed(id.0, record.clone()));
         match choice {
-            Ok(pair) => Route::new(&pair, Source::Jev, None),
-            Err(reason) => Route::new(baseline, Source::Fallback, reason),
+            Ok(pair) => Route::new(&pair, PairSource::Jev, None),
+            Err(reason) => Route::new(baseline, PairSource::Fallback, reason),
         }
     }
 

@@ -6,8 +6,8 @@ use std::collections::hash_map::Entry;
 use jiff::Timestamp;
 
 use super::choices::UserChoices;
-use super::context::{Context, Rules};
-use super::messages::{Caller, Effect, Event, Incoming};
+use super::context::{Context, RunRules};
+use super::messages::{Caller, Effect, Event, IncomingCall};
 use super::numbers::{Numbers, TaskNumber};
 use super::state::Conversation;
 use crate::codex::launch::arguments::Interface;
@@ -43,7 +43,7 @@ impl ConversationId {
 /// All the conversations of a run, and what they share. This is the only way into this room: the session finds the
 /// conversation that an event belongs to, and passes both to [`Conversations::handle`].
 pub struct Conversations {
-    rules: Rules,
+    rules: RunRules,
     open: HashMap<ConversationId, Conversation>,
     upstream: UpstreamHealth,
     numbers: Numbers,
@@ -54,7 +54,7 @@ pub struct Conversations {
 }
 
 impl Conversations {
-    pub fn new(rules: Rules, mandates: Mandates) -> Self {
+    pub fn new(rules: RunRules, mandates: Mandates) -> Self {
         Self {
             rules,
             open: HashMap::new(),
@@ -228,14 +228,14 @@ impl Conversations {
     ///
     /// What was learnt under another account is forgotten. Each conversation's past is inspected again, since a new
     /// privacy rule covers that too.
-    pub fn reconfigure(&mut self, rules: Rules) {
-        self.rules = Rules { default_model: self.rules.default_model.clone(), ..rules };
+    pub fn reconfigure(&mut self, rules: RunRules) {
+        self.rules = RunRules { default_model: self.rules.default_model.clone(), ..rules };
         self.upstream = self.upstream.for_another_account();
         self.open.values_mut().for_each(|conversation| conversation.privacy.note_resumed());
     }
 
     /// Takes in what a call tells of the run as a whole, before its own conversation hears of it.
-    fn note_call(&mut self, id: &ConversationId, Incoming { envelope, caller, .. }: &Incoming<'_>) {
+    fn note_call(&mut self, id: &ConversationId, IncomingCall { envelope, caller, .. }: &IncomingCall<'_>) {
         // The run's first prewarm shows the pair that Codex starts on, which is therefore no pick of the user's.
         let is_first_prewarm = envelope.kind == CallKind::Prewarm && !self.has_seen_a_call();
         if is_first_prewarm && self.rules.interface != Interface::AppServer {

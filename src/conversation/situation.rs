@@ -25,10 +25,10 @@ use crate::routing::TakeoverPair;
 use crate::routing::disclosure::Disclosure;
 use crate::routing::gates::{Gate, Route, Situation};
 use crate::routing::menu::Menu;
-use crate::routing::pairs::{Admission, Needs};
-use crate::routing::state::View;
+use crate::routing::pairs::{Admission, CallNeeds};
+use crate::routing::state::StateOptions;
 use crate::terms::protocol::State;
-use crate::terms::{CallKind, Pair, Reason, Source, Step, Takeover, Transport, TurnId};
+use crate::terms::{CallKind, Pair, PairSource, Reason, Step, Takeover, Transport, TurnId};
 
 /// A read-only view of a conversation, which works out what the gates say of a call.
 pub struct Assessor<'a> {
@@ -41,8 +41,13 @@ pub struct Assessor<'a> {
 
 impl Assessor<'_> {
     /// What the gates say of a call, and the pairs that could take it. If Jev is to be asked, the gate holds the state
-    /// to show it, built as `view` says.
-    pub fn assess(&self, call: &CallContext, view: View, context: &Context<'_>) -> (Gate<Arc<State>>, Offer) {
+    /// to show it, built as `options` says.
+    pub fn assess(
+        &self,
+        call: &CallContext,
+        options: StateOptions,
+        context: &Context<'_>,
+    ) -> (Gate<Arc<State>>, Offer) {
         let unfollowed = Thread::default();
         let thread = self.threads.of(call).unwrap_or(&unfollowed);
         let offer = self.offer(call, thread, context);
@@ -52,7 +57,7 @@ impl Assessor<'_> {
         };
         let gate = situation.gate(|| match (self.task, self.privacy.disclosure()) {
             (Some(_), Some(disclosure)) => {
-                self.questions.state_for(call, &thread.transcript, branches(&offer), view, disclosure)
+                self.questions.state_for(call, &thread.transcript, branches(&offer), options, disclosure)
             }
             _ => Err(Reason::PrivacyRefusal),
         });
@@ -69,7 +74,7 @@ impl Assessor<'_> {
         let offer = self.offer(&call, &thread, context);
         let gate = self.situation(&call, &thread, &offer, context).gate(|| {
             may_ask_at_launch(context)?;
-            thread.transcript.state(branches(&offer), View::PLAIN, Disclosure::UserOnly)
+            thread.transcript.state(branches(&offer), StateOptions::PLAIN, Disclosure::UserOnly)
         });
         match gate {
             Gate::Ask(state) => Some(state),
@@ -81,8 +86,8 @@ impl Assessor<'_> {
     /// attempt.
     pub fn next_call_takes_over(&self, context: &Context<'_>) -> bool {
         let Some(call) = self.threads.root().and_then(|root| root.last_turn_call.as_ref()) else { return false };
-        let (gate, _) = self.assess(call, View::PLAIN, context);
-        matches!(gate, Gate::Decided(Route { source: Source::Takeover, .. }))
+        let (gate, _) = self.assess(call, StateOptions::PLAIN, context);
+        matches!(gate, Gate::Decided(Route { source: PairSource::Takeover, .. }))
     }
 
     /// Whether Codex's retry of a call can keep the route of its first try, so that Jev need not be asked again.
@@ -90,7 +95,7 @@ impl Assessor<'_> {
     /// A mandate, a takeover and `off` are left to the gates, since each may have ended meanwhile.
     pub fn can_keep_route(&self, call: &CallContext, route: &Route, context: &Context<'_>) -> bool {
         let Some(thread) = self.threads.of(call) else { return false };
-        if matches!(route.source, Source::Mandate | Source::Takeover) || route.reason == Some(Reason::Off) {
+        if matches!(route.source, PairSource::Mandate | PairSource::Takeover) || route.reason == Some(Reason::Off) {
             return false;
         }
         route.pair == call.host || admission(call, &thread.transcript.needs(), context).admit(&route.pair).is_ok()
@@ -224,7 +229,7 @@ impl Assessor<'_> {
     }
 }
 
-fn admission<'a>(call: &'a CallContext, needs: &'a Needs, context: &'a Context<'_>) -> Admission<'a> {
+fn admission<'a>(call: &'a CallContext, needs: &'a CallNeeds, context: &'a Context<'_>) -> Admission<'a> {
     Admission { catalog: &context.rules.catalog, host: &call.host, needs, upstream: context.upstream }
 }
 

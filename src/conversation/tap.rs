@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::messages::{Ending, Fault};
+use super::messages::{CallEnding, CallFault};
 use crate::codex::wire::errors::{ErrorKind, UpstreamError};
 use crate::codex::wire::events::{EventKind, MODEL_HEADERS, Response, StreamEvent};
 use crate::codex::wire::{items, quota};
@@ -11,7 +11,7 @@ use crate::terms::prices::Prices;
 use crate::terms::{CallKind, CallStatus, SignIn, Usage};
 
 /// Watches one response go by, and fills in the call's record from it. The session holds one for each sending.
-pub struct Tap {
+pub struct ResponseTap {
     record: CallRecord,
     /// When the request left.
     sent: Timestamp,
@@ -27,7 +27,7 @@ enum TapProgress {
     Finishing,
 }
 
-impl Tap {
+impl ResponseTap {
     /// Begins to watch, as the request leaves. The time since the call arrived is recorded as spent on routing.
     pub fn new(mut record: CallRecord, now: Timestamp) -> Self {
         record.routing_ms = milliseconds(record.started_at, now);
@@ -47,7 +47,7 @@ impl Tap {
     }
 
     /// Takes in one event of the response, and gives the call's ending if that event is the last.
-    pub fn observe(&mut self, event: &StreamEvent<'_>, now: Timestamp) -> Option<Ending> {
+    pub fn observe(&mut self, event: &StreamEvent<'_>, now: Timestamp) -> Option<CallEnding> {
         self.record.first_event_ms.get_or_insert(milliseconds(self.sent, now));
         if event.served_by.is_some() {
             self.record.reported_model.clone_from(&event.served_by);
@@ -66,7 +66,7 @@ impl Tap {
             EventKind::Incomplete(response, error) => {
                 self.record.failed_on_content = true;
                 let fault = Some(self.fault(error));
-                return Some(Ending { fault, ..self.responded(response, CallStatus::Failed, now) });
+                return Some(CallEnding { fault, ..self.responded(response, CallStatus::Failed, now) });
             }
             EventKind::Failed(response, error) => {
                 self.record.usage = response.usage;
@@ -77,7 +77,7 @@ impl Tap {
         None
     }
 
-    fn responded(&mut self, response: &Response, status: CallStatus, now: Timestamp) -> Ending {
+    fn responded(&mut self, response: &Response, status: CallStatus, now: Timestamp) -> CallEnding {
         let record = &mut self.record;
         record.usage = response.usage;
         record.reported_model = record.reported_model.take().or(response.model.clone());
@@ -88,32 +88,32 @@ impl Tap {
     }
 
     /// The ending for a call that the upstream failed or refused.
-    pub fn failed(&mut self, error: &UpstreamError, now: Timestamp) -> Ending {
+    pub fn failed(&mut self, error: &UpstreamError, now: Timestamp) -> CallEnding {
         self.record.http_status = error.status;
-        self.record.failed_on_content = error.kind.is_the_works_own();
+        self.record.failed_on_content = error.kind.is_caused_by_content();
         let fault = self.fault(error);
         let ending = match error.kind {
             ErrorKind::Unreachable => self.unsent(now),
             _ if error.is_refusal() && !fault.after_output => self.ended(CallStatus::Refused, now),
             _ => self.ended(CallStatus::Failed, now),
         };
-        Ending { fault: Some(fault), ..ending }
+        CallEnding { fault: Some(fault), ..ending }
     }
 
-    fn fault(&self, error: &UpstreamError) -> Fault {
-        Fault { error: *error, after_output: self.progress != TapProgress::NoOutput }
+    fn fault(&self, error: &UpstreamError) -> CallFault {
+        CallFault { error: *error, after_output: self.progress != TapProgress::NoOutput }
     }
 
     /// The ending for a request that never left, and so is known to have cost nothing.
-    pub fn unsent(&mut self, now: Timestamp) -> Ending {
+    pub fn unsent(&mut self, now: Timestamp) -> CallEnding {
         self.record.usage = Usage::NOTHING;
         self.ended(CallStatus::Failed, now)
     }
 
     /// The ending with this status, and with whatever has been seen so far.
-    pub fn ended(&self, status: CallStatus, now: Timestamp) -> Ending {
+    pub fn ended(&self, status: CallStatus, now: Timestamp) -> CallEnding {
         let record = CallRecord { status, duration_ms: milliseconds(self.sent, now), ..self.record.clone() };
-        Ending { record, fault: None }
+        CallEnding { record, fault: None }
     }
 }
 

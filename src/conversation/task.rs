@@ -7,20 +7,20 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use super::advice::JevHealth;
-use super::context::{Context, Rules};
+use super::context::{Context, RunRules};
 use super::job::{BacklogState, SnapshotJob};
-use super::messages::{Effect, Project};
+use super::messages::{Effect, ProjectFacts};
 use super::numbers::{SnapshotId, TaskNumber};
 use super::stage::{Stage, TaskStanding};
 use super::work::Work;
 use crate::codex::hooks::Correction;
 use crate::ledger::records::{CallRecord, Record, TaskRecord};
 use crate::routing::Policy;
-use crate::routing::escalation::{Defect, Escalation, FailedAttempt, Next};
+use crate::routing::escalation::{AfterFailure, Defect, Escalation, FailedAttempt};
 use crate::routing::policy::TakeoverPair;
 use crate::terms::{
-    Attempt, CallKind, CallStatus, Cause, Limit, NotSentBack, Phase, Takeover, TakeoverFiles, TaskId, ThreadId, TurnId,
-    Unverified, Verdict,
+    Attempt, BudgetLimit, CallKind, CallStatus, Cause, NotSentBack, Phase, Takeover, TakeoverFiles, TaskId, ThreadId,
+    TurnId, Unverified, Verdict,
 };
 
 /// How many changed files a task's record names. The record is stored again at each change, so it has to stay small.
@@ -67,7 +67,7 @@ struct History {
     attempts: Vec<Attempt>,
     corrections: u32,
     takeover: Option<Takeover>,
-    limit: Option<Limit>,
+    limit: Option<BudgetLimit>,
     not_sent_back: Option<NotSentBack>,
     files: Vec<String>,
 }
@@ -108,7 +108,7 @@ impl Task {
     /// Preparing → Working, now that the project has been read. Has a snapshot taken if verification or undo may need one.
     pub fn start(
         &mut self,
-        project: &Project,
+        project: &ProjectFacts,
         thread: &ThreadId,
         writable: Vec<PathBuf>,
         off: bool,
@@ -190,7 +190,7 @@ impl Task {
             Some(policy) if agent_can_mend_it => {
                 escalation.after(FailedAttempt { cause, defect, ran_on: self.stage.ran_on() }, policy)
             }
-            _ => Next::End,
+            _ => AfterFailure::End,
         };
         let standing = TaskStanding { verdict: attempt.verdict, unverified: attempt.unverified };
         // A test that was asked to fail is an old failure to the next task, so it leaves nothing to mend.
@@ -198,14 +198,14 @@ impl Task {
         self.work.has_failed = has_failed || (self.work.has_failed && !is_settled);
         let takeover_is_off = policy.is_some_and(|policy| policy.takeover == TakeoverPair::Off);
         self.history.not_sent_back =
-            (has_failed && next == Next::End && takeover_is_off).then_some(NotSentBack::TakeoverIsOff);
+            (has_failed && next == AfterFailure::End && takeover_is_off).then_some(NotSentBack::TakeoverIsOff);
         self.history.attempts.push(attempt);
         match next {
-            Next::Correct => self.history.corrections += 1,
-            Next::TakeOver(why) => self.history.takeover = Some(why),
-            Next::End => {}
+            AfterFailure::Correct => self.history.corrections += 1,
+            AfterFailure::TakeOver(why) => self.history.takeover = Some(why),
+            AfterFailure::End => {}
         }
-        let correction = (next != Next::End).then(|| Correction { cycle: escalation.cycle(), cause });
+        let correction = (next != AfterFailure::End).then(|| Correction { cycle: escalation.cycle(), cause });
         self.stage = match correction {
             Some(_) => Stage::Correcting { escalation, ran_on: BTreeSet::new(), answer, standing },
             None => Stage::Concluded { escalation, standing },
@@ -323,7 +323,7 @@ impl Task {
     }
 
     /// Notes that the task has run into a limit of the budget, and gives whether that is the first time.
-    pub fn note_limit(&mut self, limit: Limit, context: &mut Context<'_>) -> bool {
+    pub fn note_limit(&mut self, limit: BudgetLimit, context: &mut Context<'_>) -> bool {
         let is_first = self.history.limit.is_none();
         if is_first {
             self.history.limit = Some(limit);
@@ -392,7 +392,7 @@ impl Task {
     }
 
     /// What the thread's work still needs, if the turn ends now.
-    pub fn backlog_state(&self, rules: &Rules) -> BacklogState {
+    pub fn backlog_state(&self, rules: &RunRules) -> BacklogState {
         let lacks_a_verdict = self.has_unverified_work() || (self.has_inherited_work && !self.is_concluded());
         if self.stage.standing().verdict == Verdict::Fail {
             BacklogState::NeedsRepair

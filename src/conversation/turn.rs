@@ -2,7 +2,7 @@
 
 use super::calls::CallContext;
 use super::context::Context;
-use super::job::{Closed, Closing, Examination, Handover, Job, Outcome};
+use super::job::{CheckpointToClose, ClosedCheckpoint, Examination, Handover, Job, JobOutcome};
 use super::messages::{Caller, Effect, HookStep, SendBack};
 use super::numbers::TaskNumber;
 use super::state::Conversation;
@@ -10,7 +10,7 @@ use super::task::Task;
 use super::threads::ThreadActivity;
 use super::verify;
 use super::work::Work;
-use crate::codex::hooks::Stop;
+use crate::codex::hooks::StopInput;
 use crate::codex::wire::items::LoggedTool;
 use crate::terms::{CallKind, ThreadId, TurnId, Verdict};
 
@@ -76,7 +76,7 @@ impl Conversation {
     }
 
     /// Answers the Stop hook: with a job if the task is to be verified, and otherwise by letting the turn end.
-    pub(super) fn turn_stopped(&mut self, stop: Stop, off: bool, context: &mut Context<'_>) {
+    pub(super) fn turn_stopped(&mut self, stop: StopInput, off: bool, context: &mut Context<'_>) {
         let Some(task) = self.task_of_turn(&stop.turn_id) else { return };
         let number = task.number;
         let job = verify::job_for(task, &self.threads, &self.calls, off, context);
@@ -101,7 +101,7 @@ impl Conversation {
     }
 
     /// Takes in what a job found, and answers the Stop hook: end the turn, send the agent back, or try another judge.
-    pub(super) fn verification_returned(&mut self, job: Job, outcome: Outcome, context: &mut Context<'_>) {
+    pub(super) fn verification_returned(&mut self, job: Job, outcome: JobOutcome, context: &mut Context<'_>) {
         let number = job.task;
         for notice in outcome.notices {
             context.notice(notice);
@@ -172,7 +172,7 @@ impl Conversation {
         self.close_checkpoint(is_watched || context.rules.interface.is_batch(), context);
     }
 
-    pub(super) fn checkpoint_closed(&mut self, task: TaskNumber, closed: Closed, context: &mut Context<'_>) {
+    pub(super) fn checkpoint_closed(&mut self, task: TaskNumber, closed: ClosedCheckpoint, context: &mut Context<'_>) {
         if let Some(task) = self.task_mut(task) {
             task.note_files(closed.files, context);
         }
@@ -243,7 +243,7 @@ impl Conversation {
         self.dispatcher().rescue_answer(context);
         let Some(task) = &mut self.task else { return };
         let Some(snapshot) = task.stop_working() else { return };
-        let closing = Closing {
+        let closing = CheckpointToClose {
             task: task.number,
             snapshot,
             subagents: self.threads.subagents_since(task.started_at),

@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::context::{Context, Rules};
+use super::context::{Context, RunRules};
 use super::job::BacklogState;
-use super::messages::Project;
+use super::messages::ProjectFacts;
 use crate::ledger::records::CallRecord;
 use crate::terms::prices::Prices;
 use crate::terms::{Check, Pair, Role};
@@ -46,7 +46,7 @@ impl Work {
     /// Goes on in a new task's project, and takes in what the checkpoints say was left there before a resume.
     ///
     /// Work that is carried on in the same folder keeps its setup. In another folder it keeps only when it began.
-    pub fn continue_in(&mut self, project: &Project, context: &Context<'_>) {
+    pub fn continue_in(&mut self, project: &ProjectFacts, context: &Context<'_>) {
         match project.backlog_state {
             BacklogState::Empty => {}
             BacklogState::NeedsVerdict => {
@@ -88,7 +88,7 @@ impl Work {
     }
 
     /// Whether work of this kind is verified, once there is any.
-    pub fn is_to_be_verified(&self, rules: &Rules) -> bool {
+    pub fn is_to_be_verified(&self, rules: &RunRules) -> bool {
         let is_asked_for = rules.verification.is_demanded() || rules.verification.always || self.has_checks();
         rules.may_verify() && (is_asked_for || self.left_host || self.has_failed)
     }

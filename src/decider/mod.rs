@@ -11,7 +11,7 @@
 //! - The [`mode`] supplies the questions, and turns Jev's reply into a [`Decision`].
 //!
 //! A step that fails gives a [`NoDecision`], which becomes an HTTP error. A decision is one call to Jev, never retried,
-//! and no body or credential is logged. The client's side is [`Client::ask_service`].
+//! and no body or credential is logged. The client's side is [`JevClient::ask_service`].
 
 mod access;
 mod connections;
@@ -38,7 +38,7 @@ use tokio::time::{Instant, timeout_at};
 use self::access::{DeciderAccess, Denial};
 use self::queue::{Queue, TooLate};
 use self::settings::{BODY_LIMIT, DeciderSettings};
-use crate::jev::client::{Client, JevError};
+use crate::jev::client::{JevClient, JevError};
 use crate::platform::environment::Environment;
 use crate::platform::{console, http, system};
 use crate::terms::protocol::{DEADLINE_HEADER, Decision, FittedState, State};
@@ -63,7 +63,7 @@ pub async fn serve() -> Result<()> {
         );
     }
     let shutdown = system::shutdown_signal()?;
-    let jev = Client { http: http::Pool::new(&environment)?, endpoint: settings.endpoint.clone() };
+    let jev = JevClient { http: http::HttpClients::new(&environment)?, endpoint: settings.endpoint.clone() };
     let limits = settings.connections;
     console::say(format!("deciding with {} at http://{address}/v1/decisions", settings.model));
 
@@ -99,7 +99,7 @@ fn client_timeout(request: &Request) -> Option<Duration> {
 /// The state that all requests share.
 struct Service {
     settings: DeciderSettings,
-    jev: Client,
+    jev: JevClient,
     access: DeciderAccess,
     queue: Queue,
     /// The permits to read a large body, of which there are [`MOST_LARGE_BODIES`].

@@ -61,7 +61,7 @@ use crate::session::Trial;
 use crate::session::privacy::UserRules;
 use crate::session::project::Projects;
 use crate::terms::prices::{Price, Prices};
-use crate::terms::settings::{Key, any, checked, settings};
+use crate::terms::settings::{SettingKey, any, checked, settings};
 use crate::terms::{Check, Detection, Effort, Pair};
 
 /// The default of `checkpoints.keep`, for checkpoints that are still stored after it was set to `off`.
@@ -151,7 +151,7 @@ settings! {
 }
 
 /// Every key of the config, in the order in which users are shown them.
-pub fn keys() -> impl Iterator<Item = &'static Key> {
+pub fn keys() -> impl Iterator<Item = &'static SettingKey> {
     [
         Policy::KEYS,
         Budget::KEYS,
@@ -387,7 +387,7 @@ mod tests {
 
     #[test]
     fn every_default_can_be_written() {
-        for Key { name, default, .. } in keys().filter(|key| !key.default.is_empty()) {
+        for SettingKey { name, default, .. } in keys().filter(|key| !key.default.is_empty()) {
             toml::from_str::<Config>(&format!("{name} = {default}")).unwrap();
         }
     }

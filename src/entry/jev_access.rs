@@ -9,12 +9,12 @@ use url::Url;
 
 use super::config::JevSettings;
 use crate::jev::Adviser;
-use crate::jev::client::Client;
+use crate::jev::client::JevClient;
 use crate::jev::route::{Credential, Endpoint, Provider, Reach};
 use crate::platform::environment::Environment;
 use crate::platform::files;
 use crate::platform::home::Home;
-use crate::platform::http::Pool;
+use crate::platform::http::HttpClients;
 
 /// One way to ask Jev: the address, the credential, and where that credential came from.
 #[derive(Clone, Debug)]
@@ -137,8 +137,8 @@ impl JevAccess {
     }
 
     /// Makes the [`Adviser`] that asks one version of Jev by this way, within the configured deadline.
-    pub fn adviser(&self, http: &Pool, config: &JevSettings, version: &str) -> Adviser {
-        let client = Client { http: http.clone(), endpoint: self.endpoint.clone() };
+    pub fn adviser(&self, http: &HttpClients, config: &JevSettings, version: &str) -> Adviser {
+        let client = JevClient { http: http.clone(), endpoint: self.endpoint.clone() };
         Adviser { client, reach: self.reach, version: version.into(), deadline: config.deadline }
     }
 }

@@ -10,25 +10,25 @@ use super::exit::Misconfigured;
 use super::flags::RunFlags;
 use super::preferences::Preferences;
 use crate::codex::launch::arguments::{Interface, Invocation};
-use crate::codex::launch::discovery::{Discovery, Hooks};
+use crate::codex::launch::discovery::{Discovery, HookSupport};
 use crate::codex::launch::program::Program;
 use crate::codex::wire::attachments::marked_context;
 use crate::codex::{hooks, status_line};
 use crate::jev::route::Reach;
 use crate::ledger::lines::words;
-use crate::ledger::proof::{ProofStanding, Subject};
+use crate::ledger::proof::{ProofStanding, ProofSubject};
 use crate::ledger::store::Store;
 use crate::platform::system;
 use crate::platform::text::joined;
 use crate::platform::trace::OrLog;
 use crate::routing::Policy;
-use crate::routing::deny::Refusal;
+use crate::routing::deny::PrivacyRefusal;
 use crate::routing::menu::Menu;
 use crate::routing::obstacle::{Obstacle, Obstacles};
 use crate::routing::pairs::{self, Admission};
 use crate::routing::policy::Planner;
 use crate::routing::settings::layered;
-use crate::terms::{BudgetUse, Effort, Family, Limit, Pair};
+use crate::terms::{BudgetLimit, BudgetUse, Effort, Family, Pair};
 
 /// What a run would do: the user's [`Preferences`], Codex's own setup, and the pairs that follow from the two. A long
 /// run makes a new plan when either changes.
@@ -110,11 +110,11 @@ impl Plan {
     }
 
     /// The setup that a proof of switching holds for: Codex's version, the sign-in, the upstream and the offered pairs.
-    pub fn proof_subject(&self) -> Subject {
+    pub fn proof_subject(&self) -> ProofSubject {
         let mut pairs = self.menu.offered.clone();
         pairs.sort();
         let Discovery { version, sign_in, upstream, .. } = &self.discovery;
-        Subject { codex_version: version.clone(), sign_in: *sign_in, upstream: upstream.shown(), pairs }
+        ProofSubject { codex_version: version.clone(), sign_in: *sign_in, upstream: upstream.shown(), pairs }
     }
 
     /// Whether a real run with this setup and account has already switched models.
@@ -129,7 +129,7 @@ impl Plan {
     }
 
     /// The budget, if any, that a task would be past from its first call.
-    pub fn limit_reached(&self) -> Option<Limit> {
+    pub fn limit_reached(&self) -> Option<BudgetLimit> {
         let budget = &self.policy.budget;
         if budget.is_set() { budget.reached(self.budget_use(), Timestamp::now()) } else { None }
     }
@@ -143,7 +143,7 @@ impl Plan {
     pub fn obstacles(&self) -> Obstacles {
         let Preferences { flags, access, refusal, .. } = &self.preferences;
         let checks_work = !flags.no_verify && !flags.shadow;
-        let hooks_are_off = self.discovery.hooks == Hooks::Off || self.disables_feature(hooks::FEATURE);
+        let hooks_are_off = self.discovery.hooks == HookSupport::Off || self.disables_feature(hooks::FEATURE);
         Obstacles::new([
             (Obstacle::OffByFlag, flags.off),
             (Obstacle::SwitchedOff, self.preferences.is_off()),
@@ -151,13 +151,13 @@ impl Plan {
             (Obstacle::KeptModel, self.policy.keeps_the_host()),
             (Obstacle::ManagedUrl, self.discovery.url_is_managed),
             (Obstacle::NoKey, access.is_none() && self.policy.uses_jev),
-            (Obstacle::ManagedHooks, self.discovery.hooks == Hooks::OnlyManaged && checks_work),
+            (Obstacle::ManagedHooks, self.discovery.hooks == HookSupport::OnlyManaged && checks_work),
             (Obstacle::HooksOff, hooks_are_off && checks_work),
             (Obstacle::NoPairs, self.menu.offered.is_empty()),
             (Obstacle::NothingCheaper, self.pairs_in_use().iter().all(|pair| *pair == self.host)),
-            (Obstacle::Private, *refusal == Some(Refusal::Denied)),
-            (Obstacle::RuleBehindEditor, *refusal == Some(Refusal::Attachments)),
-            (Obstacle::PrivacyInDoubt, matches!(refusal, Some(Refusal::InDoubt(_)))),
+            (Obstacle::Private, *refusal == Some(PrivacyRefusal::Denied)),
+            (Obstacle::RuleBehindEditor, *refusal == Some(PrivacyRefusal::Attachments)),
+            (Obstacle::PrivacyInDoubt, matches!(refusal, Some(PrivacyRefusal::InDoubt(_)))),
             (Obstacle::Shadow, flags.shadow),
             (Obstacle::ProofFailed, self.standing == ProofStanding::Failed),
             (Obstacle::ProofRequired, self.standing == ProofStanding::Unproven && self.policy.require_proof),

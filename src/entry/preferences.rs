@@ -13,7 +13,7 @@ use crate::codex::launch::arguments::{Interface, Invocation};
 use crate::codex::launch::program::Program;
 use crate::platform::home::Home;
 use crate::routing::Policy;
-use crate::routing::deny::Refusal;
+use crate::routing::deny::PrivacyRefusal;
 use crate::session::project::{ProjectRules, Projects};
 use crate::session::{Trial, privacy};
 use crate::terms::Effort;
@@ -31,7 +31,7 @@ pub struct Preferences {
     /// The rules of the project that the launch folder is in.
     pub project: ProjectRules,
     /// Why Jev will not be asked about a thread that starts in the launch folder. Each thread is inspected for itself.
-    pub refusal: Option<Refusal>,
+    pub refusal: Option<PrivacyRefusal>,
     /// The error in the settings that has turned an app-server's routing off.
     pub fault: Option<SettingsFault>,
     /// The directions of `prove` or `bench compare`, if one of them started this run.

@@ -2,14 +2,20 @@
 //! summary`.
 
 use super::config::Config;
-use crate::bench::replay::Terms;
-use crate::bench::replay::shadow::{ShadowAnswer, Shadows};
+use crate::bench::replay::ReplaySettings;
+use crate::bench::replay::shadow::{ShadowAnswer, ShadowTasks};
 
-/// Replays Jev's recorded choices under the user's config, for the runs that `add_runs` adds to the [`Shadows`].
-pub fn answer(config: &Config, add_runs: impl FnOnce(&mut Shadows<'_>)) -> Option<ShadowAnswer> {
+/// Replays Jev's recorded choices under the user's config, for the runs that `add_runs` adds to the [`ShadowTasks`].
+pub fn answer(config: &Config, add_runs: impl FnOnce(&mut ShadowTasks<'_>)) -> Option<ShadowAnswer> {
     let (policy, prices) = (config.policy(None), config.prices());
-    let terms = Terms { policy: &policy, judge: config.verify.judge.as_ref(), prices: &prices, since: None, pins: &[] };
-    let mut shadows = Shadows::new(terms);
+    let settings = ReplaySettings {
+        policy: &policy,
+        judge: config.verify.judge.as_ref(),
+        prices: &prices,
+        since: None,
+        pins: &[],
+    };
+    let mut shadows = ShadowTasks::new(settings);
     add_runs(&mut shadows);
     shadows.answer()
 }

@@ -12,10 +12,10 @@ use jiff::tz::TimeZone;
 
 use super::breakdown::{Attribution, Breakdown, UNKNOWN, day_of, merge_maps};
 use super::reader::{History, PastEvent};
-use super::run::Report;
+use super::run::RunReport;
 use crate::codex::log::LoggedThread;
 use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
-use crate::ledger::sum::{Entry, Sum};
+use crate::ledger::sum::{Sum, SumEntry};
 use crate::terms::prices::Prices;
 use crate::terms::{CallStatus, QuotaWindow, ThreadId};
 
@@ -84,12 +84,12 @@ impl AllUse {
         self.unreadable_logs += other.unreadable_logs;
     }
 
-    fn add_run(&mut self, report: &Report, filter: &TaskFilter, zone: &TimeZone) {
+    fn add_run(&mut self, report: &RunReport, filter: &TaskFilter, zone: &TimeZone) {
         for task in &report.tasks {
             let project = task.record.folder(&report.run);
             let attribution = Attribution { project, session: task.thread().map_or(UNKNOWN, ThreadId::as_str), zone };
             for (at, entry) in task.entries().filter(|(at, _)| filter.times().contains(at)) {
-                if let Entry::Call(call) = entry {
+                if let SumEntry::Call(call) = entry {
                     self.add_quota(at, &call.quota, zone);
                 }
                 self.add(at, entry, attribution);
@@ -117,16 +117,16 @@ impl AllUse {
                 && filter.times().contains(&at)
                 && filter.covers(project)
             {
-                self.calls_of_unknown_tier += usize::from(!calls.log.states_its_tier && !call.is_of_a_tool());
-                self.add(at, Entry::Call(&call), Attribution { project, session: session.as_str(), zone });
+                self.calls_of_unknown_tier += usize::from(!calls.log.states_its_tier && !call.is_paid_tool());
+                self.add(at, SumEntry::Call(&call), Attribution { project, session: session.as_str(), zone });
             }
         }
         self.unreadable_logs += u64::from(calls.log.has_gaps());
     }
 
-    fn add(&mut self, at: Timestamp, entry: Entry<'_>, attribution: Attribution<'_>) {
+    fn add(&mut self, at: Timestamp, entry: SumEntry<'_>, attribution: Attribution<'_>) {
         let is_unpriced =
-            matches!(entry, Entry::Call(call) if call.cost_usd.is_none() && call.status == CallStatus::Completed);
+            matches!(entry, SumEntry::Call(call) if call.cost_usd.is_none() && call.status == CallStatus::Completed);
         if let Some(model) = self.spent.add(at, entry, attribution)
             && is_unpriced
         {

@@ -7,7 +7,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::sum::{Entry, Sum};
+use crate::ledger::sum::{Sum, SumEntry};
 use crate::terms::Cost;
 
 /// The name that stands in place of a model for all requests to Jev, which are not calls.
@@ -44,15 +44,15 @@ pub struct Attribution<'a> {
 impl Breakdown {
     /// Adds an entry, and gives the model under which it was put. An entry that cost nothing and generated nothing is
     /// left out, and gives `None`.
-    pub fn add<'e>(&mut self, at: Timestamp, entry: Entry<'e>, attribution: Attribution<'_>) -> Option<&'e str> {
+    pub fn add<'e>(&mut self, at: Timestamp, entry: SumEntry<'e>, attribution: Attribution<'_>) -> Option<&'e str> {
         let sum = Sum::from_iter([entry]);
         if sum.calls == 0 && sum.cost == Cost::ZERO {
             return None;
         }
         let model = match entry {
-            Entry::Call(call) => call.served_model().unwrap_or(UNKNOWN),
-            Entry::Question(_) => JEV,
-            Entry::Amount(_) => UNKNOWN,
+            SumEntry::Call(call) => call.served_model().unwrap_or(UNKNOWN),
+            SumEntry::Question(_) => JEV,
+            SumEntry::Amount(_) => UNKNOWN,
         };
         let Attribution { project, session, zone } = attribution;
         let key = BreakdownKey {

@@ -19,7 +19,7 @@ const ONE_CACHE_FOR_ALL_EFFORTS: [&str; 6] =
 
 /// The token counts and the time of a call, which are all that carries over when it is priced on another pair.
 #[derive(Clone, Copy)]
-pub struct Tokens {
+pub struct CallTokens {
     pub at: Timestamp,
     pub input: u64,
     pub output: u64,
@@ -32,7 +32,7 @@ pub struct CacheVisit<'a> {
     pub pair: &'a Pair,
     /// The pair that the user's Codex asked for. When that changes, the switch is the user's own.
     pub host: Option<&'a Pair>,
-    pub tokens: Tokens,
+    pub tokens: CallTokens,
 }
 
 /// The prompt caches of one thread, followed a call at a time: ask about a call, and then [`warm`](Self::warm) them
@@ -55,10 +55,10 @@ pub struct Caches {
 struct CacheWrite {
     /// The number of the call that wrote, counted from 1 within its thread.
     call: u64,
-    tokens: Tokens,
+    tokens: CallTokens,
 }
 
-impl Tokens {
+impl CallTokens {
     /// The counts of a call, or `None` if its input or its output was not reported.
     pub fn of(at: Timestamp, usage: &Usage) -> Option<Self> {
         Some(Self { at, input: usage.input_tokens?, output: usage.output_tokens? })
@@ -79,7 +79,7 @@ impl Caches {
     }
 
     /// The usage that a call would have on a pair.
-    pub fn usage_on(&self, pair: &Pair, tokens: Tokens) -> Usage {
+    pub fn usage_on(&self, pair: &Pair, tokens: CallTokens) -> Usage {
         tokens.with_cached(self.cached(pair, tokens))
     }
 
@@ -121,7 +121,7 @@ impl Caches {
     }
 
     /// How many of a call's input tokens are in the cache that `owner` uses.
-    fn cached(&self, owner: &Pair, tokens: Tokens) -> u64 {
+    fn cached(&self, owner: &Pair, tokens: CallTokens) -> u64 {
         let Some(CacheWrite { call, tokens: earlier }) = self.written.get(&cache_key(owner)) else { return 0 };
         let is_found = self.calls - call < LOOKBACK_CALLS
             && tokens.at.duration_since(earlier.at) <= LIFETIME
@@ -131,7 +131,7 @@ impl Caches {
 
     /// Whether the input has fallen below half of the previous call's. A context shrinks a little when old reasoning is
     /// dropped, and by far more in a compaction.
-    fn has_been_compacted(&self, tokens: Tokens) -> bool {
+    fn has_been_compacted(&self, tokens: CallTokens) -> bool {
         let before = self.previous.as_ref().and_then(|previous| self.written.get(&cache_key(previous)));
         before.is_some_and(|earlier| tokens.input < earlier.tokens.input / 2)
     }

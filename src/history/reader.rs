@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use jiff::{SignedDuration, Timestamp};
 
-use super::run::Report;
+use super::run::RunReport;
 use crate::codex::log::{EntryKind, Log, LogEntry, LoggedThread};
 use crate::ledger::records::CallRecord;
 use crate::ledger::store::proxied::{ModelKnownFrom, ProxiedPeriods};
@@ -67,7 +67,7 @@ impl<'a> History<'a> {
 
     /// Visits the runs that may have a call in the filter's times, newest first. A call that had no price on its own
     /// day gets today's.
-    pub fn each_run(&self, filter: &TaskFilter, mut visit: impl FnMut(&Report)) -> Result<UnreadableRuns> {
+    pub fn each_run(&self, filter: &TaskFilter, mut visit: impl FnMut(&RunReport)) -> Result<UnreadableRuns> {
         let Some(store) = Store::open_existing(self.store_file)? else { return Ok(UnreadableRuns::default()) };
         // The store finds a task by its start, but calls count by their own times, so earlier tasks are wanted too.
         let since = filter.since.and_then(|since| since.checked_sub(LONGEST_TASK).ok());
@@ -130,7 +130,7 @@ impl Iterator for LoggedCalls<'_> {
         };
         match self.history.proxied.model_known_from(&self.log.id, self.turn_began, at) {
             ModelKnownFrom::OurRecords => return Some((at, PastEvent::RecordedCall)),
-            ModelKnownFrom::Nowhere if !call.is_of_a_tool() => call.model = Some(PRUNED.into()),
+            ModelKnownFrom::Nowhere if !call.is_paid_tool() => call.model = Some(PRUNED.into()),
             ModelKnownFrom::Nowhere | ModelKnownFrom::CodexLog => {}
         }
         self.history.fill_in_price(&mut call);

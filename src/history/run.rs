@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::ledger::quota::Quota;
 use crate::ledger::records::{CallRecord, JevRecord, Run, RunRecord, SCHEMA, TaskRecord};
-use crate::ledger::sum::{Entry, Sum};
+use crate::ledger::sum::{Sum, SumEntry};
 use crate::ledger::totals::{Overview, Totals, VerdictCounts};
 use crate::terms::{Cost, LastLines, Reason, ThreadId};
 
 /// One past run with its tasks and its totals. It is made from a stored [`Run`], and is public JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Report {
+pub struct RunReport {
     pub schema: u32,
     #[serde(flatten)]
     pub run: RunRecord,
@@ -24,7 +24,7 @@ pub struct Report {
     pub tasks: Vec<TaskReport>,
 }
 
-/// One task of a [`Report`], with its calls and its totals.
+/// One task of a [`RunReport`], with its calls and its totals.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TaskReport {
     #[serde(flatten)]
@@ -32,7 +32,7 @@ pub struct TaskReport {
     /// Codex's title for the task's thread. It is looked up for whoever reads a report, and never stored.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    pub mode: Mode,
+    pub mode: TaskMode,
     /// The task's whole cost, including Jev's and the judge's.
     #[serde(flatten)]
     pub cost: Cost,
@@ -67,7 +67,7 @@ pub struct CallReport {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Mode {
+pub enum TaskMode {
     /// We chose the pair for some call.
     Routed,
     /// Jev's choices were recorded, and not followed.
@@ -84,7 +84,7 @@ pub enum Mode {
     Planned,
 }
 
-impl Mode {
+impl TaskMode {
     /// The mode of a task with these calls. Where several fit, the first in this order wins.
     fn of(run: &RunRecord, calls: &[CallReport]) -> Self {
         let records = || calls.iter().map(|call| &call.record);
@@ -121,7 +121,7 @@ impl Mode {
     }
 }
 
-impl From<Run> for Report {
+impl From<Run> for RunReport {
     fn from(run: Run) -> Self {
         let quota = run.calls.values().collect();
         let report = |record| CallReport { record, jev: None, jev_second_opinion: None };
@@ -149,7 +149,7 @@ impl From<Run> for Report {
     }
 }
 
-impl Report {
+impl RunReport {
     /// The record of every call, task by task.
     pub fn calls(&self) -> impl Iterator<Item = &CallRecord> + Clone {
         self.tasks.iter().flat_map(TaskReport::records)
@@ -178,7 +178,7 @@ impl TaskReport {
         let records = || calls.iter().map(|call| &call.record);
         let mut task = Self {
             title: None,
-            mode: Mode::of(run, &calls),
+            mode: TaskMode::of(run, &calls),
             cost: Cost::ZERO,
             jev: Cost::ZERO,
             verification: Cost::ZERO,
@@ -198,16 +198,16 @@ impl TaskReport {
 
     /// All that the task has to pay for, each with its time. A request to Jev takes the time of its call, and what
     /// belongs to no call takes the task's start.
-    pub fn entries(&self) -> impl Iterator<Item = (Timestamp, Entry<'_>)> {
+    pub fn entries(&self) -> impl Iterator<Item = (Timestamp, SumEntry<'_>)> {
         let of_calls = self.calls.iter().flat_map(|call| call.entries().map(|entry| (call.record.started_at, entry)));
         of_calls.chain(self.entries_of_no_call().map(|entry| (self.record.started_at, entry)))
     }
 
     /// What the task has to pay for apart from its recorded calls: unused requests to Jev, and a call that may be
     /// missing.
-    pub fn entries_of_no_call(&self) -> impl Iterator<Item = Entry<'_>> {
-        let unused = self.unused_jev_requests.iter().map(|question| Entry::Question(question.cost_usd));
-        unused.chain(self.may_lack_a_call.then_some(Entry::UNRECORDED_CALL))
+    pub fn entries_of_no_call(&self) -> impl Iterator<Item = SumEntry<'_>> {
+        let unused = self.unused_jev_requests.iter().map(|question| SumEntry::Question(question.cost_usd));
+        unused.chain(self.may_lack_a_call.then_some(SumEntry::UNRECORDED_CALL))
     }
 
     pub fn totals(&self) -> Totals {
@@ -229,10 +229,10 @@ impl TaskReport {
 
 impl CallReport {
     /// The call and its requests to Jev, as they go into a [`Sum`].
-    pub fn entries(&self) -> impl Iterator<Item = Entry<'_>> {
+    pub fn entries(&self) -> impl Iterator<Item = SumEntry<'_>> {
         let questions =
-            self.jev.iter().chain(&self.jev_second_opinion).map(|question| Entry::Question(question.cost_usd));
-        std::iter::once(Entry::Call(&self.record)).chain(questions)
+            self.jev.iter().chain(&self.jev_second_opinion).map(|question| SumEntry::Question(question.cost_usd));
+        std::iter::once(SumEntry::Call(&self.record)).chain(questions)
     }
 }
 
@@ -254,7 +254,7 @@ mod tests {
                     "unverified": why, "correction_cycles": 0, "verifications": []});
                 run.tasks.insert(number, serde_json::from_value(task).unwrap());
             }
-            let report = Report::from(run);
+            let report = RunReport::from(run);
             // The unfinished task, the finished one, the run, and the run's overview.
             [report.tasks[0].cost, report.tasks[1].cost, report.cost, report.overview().totals.sum().cost]
                 .map(|cost| cost.cost_usd.is_some())

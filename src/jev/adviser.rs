@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
-use super::client::{Client, JevError};
+use super::client::{JevClient, JevError};
 use super::question::{NEEDS_CHANGE, Question, instructions_for};
 use super::reply::{Reply, ReplyUsage};
 use super::route::{Provider, Reach};
@@ -20,7 +20,7 @@ const NEEDS_CHANGE_ID: &str = "needs_change";
 /// Asks Jev, directly or through a decider service, which pair should make a call.
 #[derive(Clone, Debug)]
 pub struct Adviser {
-    pub client: Client,
+    pub client: JevClient,
     pub reach: Reach,
     /// Jev's version, as it is configured. A decider service is not told it.
     pub version: String,

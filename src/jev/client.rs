@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::question::Question;
 use super::reply::Reply;
 use super::route::Endpoint;
-use crate::platform::http::{self, BodyError, Pool};
+use crate::platform::http::{self, BodyError, HttpClients};
 use crate::platform::trace::OrLog;
 use crate::terms::protocol::{DEADLINE_HEADER, Decision, REPLY_LIMIT, State};
 
@@ -21,12 +21,12 @@ const OUR_NAME: &str = concat!("route-codex/", env!("CARGO_PKG_VERSION"));
 /// An HTTP client for one endpoint, which is Jev's own or a decider service's. It sets no timeout, which is left to its
 /// caller.
 #[derive(Clone, Debug)]
-pub struct Client {
-    pub http: Pool,
+pub struct JevClient {
+    pub http: HttpClients,
     pub endpoint: Endpoint,
 }
 
-impl Client {
+impl JevClient {
     /// Asks the version of Jev called `model` some questions, each under its id, about one state.
     pub async fn ask(
         &self,

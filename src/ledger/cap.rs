@@ -48,7 +48,7 @@ mod tests {
 
     use super::*;
     use crate::ledger::records::CallRecord;
-    use crate::ledger::sum::Entry;
+    use crate::ledger::sum::SumEntry;
     use crate::terms::{CallStatus, Transport};
 
     #[test]
@@ -66,7 +66,7 @@ mod tests {
             (CallRecord { http_status: Some(503), ..failed.clone() }, 0, None),
         ] {
             let totals: Totals =
-                [Entry::Call(&call)].into_iter().chain(vec![Entry::Question(None); late_answers]).collect();
+                [SumEntry::Call(&call)].into_iter().chain(vec![SumEntry::Question(None); late_answers]).collect();
             assert_eq!(Cap { dollars: Some(cap), calls: None }.stop(&totals), stop, "{call:?}");
         }
     }

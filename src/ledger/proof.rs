@@ -14,7 +14,7 @@ use crate::terms::{AccountDigest, Pair, SignIn};
 
 /// The setup that a proof was made for. The proof's file is named by a digest of this.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Subject {
+pub struct ProofSubject {
     pub codex_version: String,
     pub sign_in: SignIn,
     pub upstream: String,
@@ -27,7 +27,7 @@ pub struct Subject {
 pub struct Proof {
     pub schema: u32,
     #[serde(flatten)]
-    pub subject: Subject,
+    pub subject: ProofSubject,
     /// The version of our routing rules when the proof was made, if it was recorded. It does not affect the standing.
     pub policy_version: Option<u32>,
     pub made_at: Timestamp,
@@ -78,7 +78,7 @@ pub struct Switch {
     pub dropped_reasoning: Option<u32>,
 }
 
-impl Subject {
+impl ProofSubject {
     /// The standing of this setup: that of its own proof if that was decided, or else that of the newest proof that
     /// [applies](Proof::applies_to) to it.
     ///
@@ -145,8 +145,8 @@ impl Proof {
     ///
     /// The version of Codex, the sign-in and the upstream must be the same. A failed proof then applies if any model
     /// that it tried is on offer, and a passed proof if it tried every model on offer, at whatever effort.
-    fn applies_to(&self, subject: &Subject) -> bool {
-        let Subject { codex_version, sign_in, upstream, pairs: tried } = &self.subject;
+    fn applies_to(&self, subject: &ProofSubject) -> bool {
+        let ProofSubject { codex_version, sign_in, upstream, pairs: tried } = &self.subject;
         if (codex_version, sign_in, upstream) != (&subject.codex_version, &subject.sign_in, &subject.upstream) {
             return false;
         }
@@ -167,9 +167,9 @@ mod tests {
     const FIRST_DEFAULTS: &str = "luna/medium terra/medium sol/high";
     const DEFAULTS: &str = "luna/medium terra/medium sol/low sol/high";
 
-    fn subject(pairs: &str) -> Subject {
+    fn subject(pairs: &str) -> ProofSubject {
         let pairs = pairs.split(' ').map(|text| Pair::typed(text).unwrap()).collect();
-        Subject { codex_version: "1".into(), sign_in: SignIn::ApiKey, upstream: "u".into(), pairs }
+        ProofSubject { codex_version: "1".into(), sign_in: SignIn::ApiKey, upstream: "u".into(), pairs }
     }
 
     fn proof(pairs: &str, policy_version: Option<u32>, standing: ProofStanding, second: i64) -> Proof {
@@ -204,7 +204,7 @@ mod tests {
                 expected,
                 "{tried} for {offered}"
             );
-            let elsewhere = Subject { upstream: "another".into(), ..subject(offered) };
+            let elsewhere = ProofSubject { upstream: "another".into(), ..subject(offered) };
             assert_eq!(elsewhere.inherited_standing(stored.into_iter()), Unproven);
         }
     }

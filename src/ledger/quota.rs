@@ -45,7 +45,7 @@ pub struct QuotaChange {
 
 /// One window of the quota as some run last saw it, and when that was.
 #[derive(Clone, Debug, Serialize)]
-pub struct Reading {
+pub struct QuotaReading {
     #[serde(flatten)]
     pub window: QuotaWindow,
     pub seen_at: Timestamp,

@@ -9,11 +9,11 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use super::cap::{Cap, CapStop};
-use super::lines::turn::{self, Sequel};
+use super::lines::turn::{self, AfterStop};
 use super::lines::{footer, quota};
 use super::pace::Pace;
 use super::records::{Record, Run, RunRecord, TaskRecord};
-use super::store::queries::Spent;
+use super::store::queries::SpentByAllRuns;
 use super::totals::{Overview, Totals, VerdictCounts};
 use super::turn_log::{TurnIds, TurnLog, TurnResult};
 use super::writer::StoreWriter;
@@ -145,7 +145,7 @@ impl Recorder {
 
     /// What all runs have spent since a time, or `None` if the store cannot be used. The answer includes every record
     /// of this run so far.
-    pub async fn spent_by_all_runs(&self, since: Timestamp, account: Option<AccountDigest>) -> Option<Spent> {
+    pub async fn spent_by_all_runs(&self, since: Timestamp, account: Option<AccountDigest>) -> Option<SpentByAllRuns> {
         self.writer.spent_since(since, account).await
     }
 
@@ -168,7 +168,7 @@ impl Recorder {
     }
 
     /// The line that the TUI shows when a turn stops. Each notice appears in one such line.
-    pub fn turn_line(&self, task: u32, sequel: Sequel) -> Option<String> {
+    pub fn turn_line(&self, task: u32, sequel: AfterStop) -> Option<String> {
         let state = &mut *self.state.lock();
         let OpenTask { record, totals, last_lines, notices, shown_notices, .. } = state.open_tasks.get_mut(&task)?;
         let mut new_notices = std::mem::take(&mut state.unshown_notices);
@@ -178,7 +178,7 @@ impl Recorder {
     }
 
     /// The line that `exec` prints about a failure at the moment when the agent is sent back.
-    pub fn failure_line(&self, task: u32, sequel: Sequel) -> Option<String> {
+    pub fn failure_line(&self, task: u32, sequel: AfterStop) -> Option<String> {
         Some(turn::failure_in_brief(&self.state.lock().open_tasks.get(&task)?.record, sequel))
     }
 

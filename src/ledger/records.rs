@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use super::proof::ProofStanding;
 use crate::terms::{
-    AccountDigest, Attempt, CallKind, CallStatus, Effort, Limit, NotSentBack, PaidTool, Pair, QuotaWindow, Reason,
-    Role, SignIn, Source, Step, Takeover, TakeoverFiles, TaskId, ThreadId, Transport, TurnId, Unverified, Usage, Usd,
-    Verdict, names_model,
+    AccountDigest, Attempt, BudgetLimit, CallKind, CallStatus, Effort, NotSentBack, PATCH_TOOL, PaidTool, Pair,
+    PairSource, QuotaWindow, Reason, Role, SignIn, Step, Takeover, TakeoverFiles, TaskId, ThreadId, Transport, TurnId,
+    Unverified, Usage, Usd, Verdict, names_model,
 };
 
 /// The `schema` number in our JSON output. Within one schema, fields are added and never renamed or removed.
@@ -160,7 +160,7 @@ pub struct TaskRecord {
     pub takeover_files: Option<TakeoverFiles>,
     /// The first budget limit that the task ran into.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub limit: Option<Limit>,
+    pub limit: Option<BudgetLimit>,
     /// Why a FAIL was left uncorrected, where the other fields do not show that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub not_sent_back: Option<NotSentBack>,
@@ -217,7 +217,7 @@ pub struct CallRecord {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub role: Option<Role>,
     /// Who chose the pair.
-    pub source: Source,
+    pub source: PairSource,
     /// Why the call bypassed routing or fell back, if it did.
     pub reason: Option<Reason>,
     pub status: CallStatus,
@@ -282,7 +282,7 @@ impl CallRecord {
             model: None,
             effort: Effort::Unstated,
             role: None,
-            source: Source::Bypass,
+            source: PairSource::Bypass,
             reason: Some(Reason::Infrastructure),
             status: CallStatus::Cancelled,
             http_status: None,
@@ -322,11 +322,11 @@ impl CallRecord {
 
     /// Whether `apply_patch` is among the recorded [`Self::tools`].
     pub fn has_patched(&self) -> bool {
-        self.tools.iter().any(|tool| tool == "apply_patch")
+        self.tools.iter().any(|tool| tool == PATCH_TOOL)
     }
 
     /// Whether this records the use of a [`PaidTool`], and not a call to a model.
-    pub fn is_of_a_tool(&self) -> bool {
+    pub fn is_paid_tool(&self) -> bool {
         self.model.as_deref().is_some_and(|name| name.parse::<PaidTool>().is_ok())
     }
 

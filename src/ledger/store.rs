@@ -23,7 +23,7 @@ use rusqlite::{Connection, TransactionBehavior, params};
 
 use super::records::{Record, RunRecord};
 use crate::platform::files;
-use crate::platform::home::Scratch;
+use crate::platform::home::ScratchFolder;
 use crate::platform::trace::OrLog;
 
 /// The steps that build the schema: step n takes a store from version n to the next. A released step is never changed.
@@ -110,8 +110,8 @@ impl Store {
     }
 
     /// Protects a run from being pruned, until the returned value is dropped or the process is killed.
-    pub fn claim(path: &Path, run_id: &str) -> Result<Scratch> {
-        Scratch::create_in(&claims_folder(path), run_id)
+    pub fn claim(path: &Path, run_id: &str) -> Result<ScratchFolder> {
+        ScratchFolder::create_in(&claims_folder(path), run_id)
     }
 
     fn connect(path: &Path) -> Result<Self> {
@@ -177,7 +177,7 @@ impl Store {
             .query_map([before.as_microsecond()], |row| row.get(0))?
             .collect::<Result<_, _>>()?;
         let (going, ended): (Vec<_>, Vec<_>) =
-            old.iter().partition(|id| Scratch::is_held(&self.claims_folder.join(id)));
+            old.iter().partition(|id| ScratchFolder::is_held(&self.claims_folder.join(id)));
         for id in &ended {
             delete_rollup_of(&transaction, id)?;
             Self::keep_routed_periods(&transaction, id)?;

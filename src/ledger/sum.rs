@@ -1,4 +1,4 @@
-//! Cost and tokens are added up here, and nowhere else. Every view, and the budget, collects [`Entry`] values into a
+//! Cost and tokens are added up here, and nowhere else. Every view, and the budget, collects [`SumEntry`] values into a
 //! [`Sum`].
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use crate::terms::{Cost, Step, Usd};
 /// One thing that has to be paid for, as it goes into a [`Sum`]. A cost of `None` is unknown, and makes the sum's cost
 /// a lower bound.
 #[derive(Clone, Copy)]
-pub enum Entry<'a> {
+pub enum SumEntry<'a> {
     Call(&'a CallRecord),
     /// A request to Jev, with its cost, which is unknown until the request is answered.
     Question(Option<Usd>),
@@ -17,7 +17,7 @@ pub enum Entry<'a> {
     Amount(Option<Usd>),
 }
 
-impl Entry<'_> {
+impl SumEntry<'_> {
     /// Stands for any call that a task may still have under way. A call is recorded only when it ends.
     pub const UNRECORDED_CALL: Self = Self::Amount(None);
 }
@@ -43,11 +43,11 @@ pub struct Sum {
 }
 
 impl Sum {
-    pub fn add(&mut self, entry: Entry<'_>) {
+    pub fn add(&mut self, entry: SumEntry<'_>) {
         self.merge(match entry {
-            Entry::Amount(cost) => Self { cost: cost.into(), ..Self::default() },
-            Entry::Question(cost) => Self { cost: cost.into(), jev: cost.into(), ..Self::default() },
-            Entry::Call(call) => Self {
+            SumEntry::Amount(cost) => Self { cost: cost.into(), ..Self::default() },
+            SumEntry::Question(cost) => Self { cost: cost.into(), jev: cost.into(), ..Self::default() },
+            SumEntry::Call(call) => Self {
                 cost: call.cost_usd.into(),
                 jev: Cost::ZERO,
                 verification: if call.step == Step::Verification { call.cost_usd.into() } else { Cost::ZERO },
@@ -72,8 +72,8 @@ impl Sum {
     }
 }
 
-impl<'a> FromIterator<Entry<'a>> for Sum {
-    fn from_iter<I: IntoIterator<Item = Entry<'a>>>(entries: I) -> Self {
+impl<'a> FromIterator<SumEntry<'a>> for Sum {
+    fn from_iter<I: IntoIterator<Item = SumEntry<'a>>>(entries: I) -> Self {
         let mut sum = Self::default();
         for entry in entries {
             sum.add(entry);
@@ -102,7 +102,7 @@ mod tests {
             let begun = CallRecord::new(0, Transport::Http, Timestamp::UNIX_EPOCH);
             let calls: Vec<_> = costs.iter().map(|&cost_usd| CallRecord { cost_usd, ..begun.clone() }).collect();
             let entries: Vec<_> =
-                calls.iter().flat_map(|call| [Entry::Call(call), Entry::Question(call.cost_usd)]).collect();
+                calls.iter().flat_map(|call| [SumEntry::Call(call), SumEntry::Question(call.cost_usd)]).collect();
             let whole: Sum = entries.iter().copied().collect();
 
             let (first, second) = entries.split_at(split.min(entries.len()));

@@ -7,9 +7,9 @@ use indexmap::IndexMap;
 
 use super::quota::Quota;
 use super::records::{CallRecord, JevRecord, RunRecord, TaskRecord};
-use super::sum::{Entry, Sum};
+use super::sum::{Sum, SumEntry};
 use crate::terms::prices::QUESTION_AT_MOST;
-use crate::terms::{CallStatus, LastLines, Pair, Reason, Role, Source, Usd, Verdict};
+use crate::terms::{CallStatus, LastLines, Pair, PairSource, Reason, Role, Usd, Verdict};
 
 /// The running totals of one task or one run: a [`Sum`] of its cost and tokens, and what else is shown of its calls,
 /// such as the pairs, the fallbacks and the quota.
@@ -30,9 +30,9 @@ pub struct Totals {
     /// How many calls of the work each pair served, in order of first use.
     pub work_by_pair: IndexMap<Pair, usize>,
     /// How many calls of the work were decided by each source, for each reason.
-    pub decisions: BTreeMap<(Source, Option<Reason>), usize>,
+    pub decisions: BTreeMap<(PairSource, Option<Reason>), usize>,
     /// The source and the reason of the work's latest call.
-    pub last_decision: Option<(Source, Option<Reason>)>,
+    pub last_decision: Option<(PairSource, Option<Reason>)>,
     /// How many calls of the work ran on another pair than their thread's previous call.
     pub switches: usize,
     /// Whether a call of the work has completed after a switch of model, and not merely of effort.
@@ -50,10 +50,10 @@ pub struct Totals {
 
 impl Totals {
     pub fn add_call(&mut self, call: &CallRecord) {
-        self.settled.add(Entry::Call(call));
+        self.settled.add(SumEntry::Call(call));
         self.uncounted_calls += usize::from(call.is_uncounted());
         if call.is_listed() {
-            self.by_pair.entry(call.listed_pair()).or_default().add(Entry::Call(call));
+            self.by_pair.entry(call.listed_pair()).or_default().add(SumEntry::Call(call));
         }
         if call.is_work() {
             self.add_work(call);
@@ -88,13 +88,13 @@ impl Totals {
     /// Settles a question that [`Self::add_question`] counted, and adds its cost.
     pub fn add_answer(&mut self, answer: &JevRecord) {
         self.unanswered_questions = self.unanswered_questions.saturating_sub(1);
-        self.add(Entry::Question(answer.cost_usd));
+        self.add(SumEntry::Question(answer.cost_usd));
     }
 
-    pub fn add(&mut self, entry: Entry<'_>) {
-        self.unpriced_questions += usize::from(matches!(entry, Entry::Question(None)));
+    pub fn add(&mut self, entry: SumEntry<'_>) {
+        self.unpriced_questions += usize::from(matches!(entry, SumEntry::Question(None)));
         match entry {
-            Entry::Call(call) => self.add_call(call),
+            SumEntry::Call(call) => self.add_call(call),
             _ => self.settled.add(entry),
         }
     }
@@ -103,7 +103,7 @@ impl Totals {
     pub fn sum(&self) -> Sum {
         let mut sum = self.settled;
         if self.unanswered_questions > 0 {
-            sum.add(Entry::Question(None));
+            sum.add(SumEntry::Question(None));
         }
         sum
     }
@@ -129,7 +129,7 @@ impl Totals {
     /// How many calls of the work each kind of failure sent to the baseline. Choosing to do without Jev is no failure.
     pub fn fallbacks(&self) -> impl Iterator<Item = (Reason, usize)> {
         self.decisions.iter().filter_map(|(decision, count)| match *decision {
-            (Source::Fallback, Some(reason)) if reason != Reason::NoJev => Some((reason, *count)),
+            (PairSource::Fallback, Some(reason)) if reason != Reason::NoJev => Some((reason, *count)),
             _ => None,
         })
     }
@@ -145,8 +145,8 @@ impl Totals {
     }
 }
 
-impl<'a> FromIterator<Entry<'a>> for Totals {
-    fn from_iter<I: IntoIterator<Item = Entry<'a>>>(entries: I) -> Self {
+impl<'a> FromIterator<SumEntry<'a>> for Totals {
+    fn from_iter<I: IntoIterator<Item = SumEntry<'a>>>(entries: I) -> Self {
         let mut totals = Self::default();
         for entry in entries {
             totals.add(entry);

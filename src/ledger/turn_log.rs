@@ -14,11 +14,11 @@ use tokio::sync::{mpsc, oneshot};
 use super::lines::turn;
 use super::quota::Quota;
 use super::records::{RunRecord, SCHEMA, TaskRecord};
-use super::sum::Entry;
+use super::sum::SumEntry;
 use super::totals::Totals;
 use crate::platform::files;
 use crate::platform::trace::OrLog;
-use crate::terms::{Cost, Pair, Reason, Source, TaskId, ThreadId, TurnId, Unverified, Verdict};
+use crate::terms::{Cost, Pair, PairSource, Reason, TaskId, ThreadId, TurnId, Unverified, Verdict};
 
 const MANDATE_NOTE: &str = "not routed: a model was named; ROUTE_CODEX_ROUTE=1 routes all the same";
 /// How many lines may wait for a pipe's reader. Further lines are dropped.
@@ -51,7 +51,7 @@ pub struct TurnResult {
     cost: Cost,
     quota: Quota,
     /// Who chose the pair for the turn's last call.
-    source: Option<Source>,
+    source: Option<PairSource>,
     /// Why the turn's last call bypassed routing or fell back, if it did.
     reason: Option<Reason>,
     /// Why the turn's last call was not routed as usual, in words for the user.
@@ -63,12 +63,12 @@ impl TurnResult {
         let (thread, turn) = ids.map(|ids| (ids.thread, ids.turn)).unzip();
         let source = totals.last_decision.map(|(source, _)| source);
         let note = match source {
-            Some(Source::Mandate) => Some(MANDATE_NOTE.into()),
+            Some(PairSource::Mandate) => Some(MANDATE_NOTE.into()),
             _ => turn::why_unrouted(task, totals),
         };
         let mut sum = totals.sum();
         if task.may_be_in_a_call() && run.ended_at.is_none() {
-            sum.add(Entry::UNRECORDED_CALL);
+            sum.add(SumEntry::UNRECORDED_CALL);
         }
         Self {
             schema: SCHEMA,

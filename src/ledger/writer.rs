@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use tokio::sync::oneshot;
 
 use super::records::{Record, RunRecord};
-use super::store::queries::Spent;
+use super::store::queries::SpentByAllRuns;
 use super::store::{self, LOCK_TIMEOUT, PendingRows, Store};
 use crate::platform::trace::OrLog;
 use crate::terms::AccountDigest;
@@ -33,7 +33,7 @@ enum WriterMessage {
 struct SpentQuery {
     since: Timestamp,
     account: Option<AccountDigest>,
-    answer: oneshot::Sender<Spent>,
+    answer: oneshot::Sender<SpentByAllRuns>,
 }
 
 /// The state of the writing thread.
@@ -64,7 +64,7 @@ impl StoreWriter {
 
     /// What all runs have spent since a time, counting every record that was sent before this question.
     /// It is `None` if the store cannot be used.
-    pub async fn spent_since(&self, since: Timestamp, account: Option<AccountDigest>) -> Option<Spent> {
+    pub async fn spent_since(&self, since: Timestamp, account: Option<AccountDigest>) -> Option<SpentByAllRuns> {
         let (answer, spent) = oneshot::channel();
         self.send(WriterMessage::Spent(SpentQuery { since, account, answer }));
         // The thread drops a question that it cannot answer, and logs why.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 use futures_util::stream::{self, BoxStream, SelectAll, StreamExt};
 use tokio::process::Command;
 
-use super::guard::Guarded;
+use super::guard::GuardedChild;
 use super::os::terminal::{self, Signal};
 pub use super::os::terminal::{exit_code, write_past_stderr};
 
@@ -43,7 +43,7 @@ impl Signals {
 
     /// Waits for a step of winding down, but no longer than [`GRACE`] once a signal has come. `None` if it was cut
     /// short.
-    pub async fn unless_hurried<T>(&mut self, step: impl Future<Output = T>) -> Option<T> {
+    pub async fn with_short_grace<T>(&mut self, step: impl Future<Output = T>) -> Option<T> {
         self.with_grace(GRACE, step).await
     }
 
@@ -74,13 +74,13 @@ pub async fn run(
 }
 
 /// Starts Codex in our process group, and so on our terminal.
-pub fn start(command: &mut Command) -> Result<Guarded> {
-    Guarded::foreground(command).context("cannot start Codex")
+pub fn start(command: &mut Command) -> Result<GuardedChild> {
+    GuardedChild::foreground(command).context("cannot start Codex")
 }
 
 /// Waits for Codex to end. Meanwhile it is passed our signals, and is interrupted when `interrupt` resolves.
 pub async fn wait(
-    mut codex: Guarded,
+    mut codex: GuardedChild,
     signals: &mut Signals,
     interrupt: impl Future<Output = ()>,
 ) -> Result<ExitStatus> {
@@ -96,7 +96,7 @@ pub async fn wait(
     };
     // Codex's npm launcher, when killed, leaves the real Codex running.
     if terminal::was_killed(status) {
-        signals.unless_hurried(codex.end_descendants()).await;
+        signals.with_short_grace(codex.end_descendants()).await;
     }
     Ok(status)
 }

@@ -103,7 +103,7 @@ impl Home {
         self.cache.join("discovery")
     }
 
-    /// The path of the folder that [`Scratch::create`] makes for `owner`.
+    /// The path of the folder that [`ScratchFolder::create`] makes for `owner`.
     pub fn scratch_of(&self, owner: &str) -> PathBuf {
         self.scratches().join(owner)
     }
@@ -117,12 +117,12 @@ impl Home {
 /// processes that its owner is alive.
 ///
 /// Scratch folders are kept out of the system's temporary folder, because the agent's sandbox may write there.
-pub struct Scratch {
+pub struct ScratchFolder {
     path: PathBuf,
     _lock: File,
 }
 
-impl Scratch {
+impl ScratchFolder {
     /// Creates a scratch folder in our cache. `owner`, such as a run's id, is the folder's name.
     pub fn create(home: &Home, owner: &str) -> Result<Self> {
         Self::create_in(&home.scratches(), owner)
@@ -169,7 +169,7 @@ impl Scratch {
     }
 }
 
-impl Drop for Scratch {
+impl Drop for ScratchFolder {
     fn drop(&mut self) {
         files::remove_folder(&self.path);
     }

@@ -27,14 +27,14 @@ type LazyClient = Arc<LazyLock<Client, Box<dyn FnOnce() -> Client + Send>>>;
 ///
 /// The clients speak HTTP/1.1, which a WebSocket handshake needs. They neither retry nor follow redirects.
 #[derive(Clone, Debug)]
-pub struct Pool {
+pub struct HttpClients {
     http: LazyClient,
     /// The client for WebSocket handshakes. It is the same as `http` unless a proxy is named, since a WebSocket may go
     /// through another proxy.
     websocket: LazyClient,
 }
 
-impl Pool {
+impl HttpClients {
     /// Builds the pool, and loads the system's certificates now, so that a fault in them is an error.
     pub fn new(environment: &Environment) -> Result<Self> {
         let client = client_trusting(environment, &[])?;
@@ -74,7 +74,7 @@ impl Pool {
     }
 }
 
-impl Deref for Pool {
+impl Deref for HttpClients {
     type Target = Client;
 
     fn deref(&self) -> &Client {
@@ -90,7 +90,7 @@ fn deferred_client(environment: &Environment, connection: Connection) -> Result<
     Ok(Arc::new(LazyLock::new(Box::new(build))))
 }
 
-/// Builds a client outside the [`Pool`]. Each of `variables` may name a file of further certificate authorities, and is
+/// Builds a client outside the [`HttpClients`]. Each of `variables` may name a file of further certificate authorities, and is
 /// looked at before Codex's own variables. The first that is set wins.
 pub fn client_trusting(environment: &Environment, variables: &[&str]) -> Result<Client> {
     builder(environment, variables, Connection::Http)?.build().context("cannot set up HTTP")

@@ -12,7 +12,7 @@ use anyhow::{Context, Result, bail};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
-use super::guard::Guarded;
+use super::guard::GuardedChild;
 
 /// The most that [`stdout_of`] keeps of a command's output.
 const STDOUT_LIMIT: usize = 64 << 20;
@@ -44,7 +44,7 @@ pub async fn run(command: &mut Command, input: &[u8], limit: usize) -> io::Resul
 }
 
 /// How a command with a time limit has ended.
-pub enum Timed {
+pub enum TimedOutcome {
     /// The command ended by itself in time.
     Finished(CommandOutput),
     /// The command was killed at the time limit. This is what it had printed on stdout.
@@ -52,13 +52,15 @@ pub enum Timed {
 }
 
 /// Runs a command as [`run`] does, but with no input, and kills it after `time`.
-pub async fn run_within(time: Duration, command: &mut Command, limit: usize) -> io::Result<Timed> {
+pub async fn run_within(time: Duration, command: &mut Command, limit: usize) -> io::Result<TimedOutcome> {
     let (mut stdout, mut stderr) = (HeadAndTail::new(limit), HeadAndTail::new(limit));
     Ok(match tokio::time::timeout(time, run_capturing(command, b"", &mut stdout, &mut stderr)).await {
-        Ok(status) => {
-            Timed::Finished(CommandOutput { status: status?, stdout: stdout.into_bytes(), stderr: stderr.into_bytes() })
-        }
-        Err(_) => Timed::OutOfTime(stdout.into_bytes()),
+        Ok(status) => TimedOutcome::Finished(CommandOutput {
+            status: status?,
+            stdout: stdout.into_bytes(),
+            stderr: stderr.into_bytes(),
+        }),
+        Err(_) => TimedOutcome::OutOfTime(stdout.into_bytes()),
     })
 }
 
@@ -100,7 +102,7 @@ async fn run_capturing(
     kept_stderr: &mut HeadAndTail,
 ) -> io::Result<ExitStatus> {
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let mut process = Guarded::background(command)?;
+    let mut process = GuardedChild::background(command)?;
     let Child { stdin, stdout, stderr, .. } = &mut process.child;
     let (stdin, stdout, stderr) = (stdin.take(), stdout.take(), stderr.take());
     let status = {

@@ -44,13 +44,13 @@ impl From<Metadata> for Stamp {
 
 /// A key that recognises a file after it has been moved.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Birth {
+pub struct MoveKey {
     file_id: FileId,
     /// When the file was created, or failing that modified. The id alone is not enough, because ids are reused.
     time: Option<SystemTime>,
 }
 
-impl Birth {
+impl MoveKey {
     pub fn of(file: &Metadata) -> Self {
         Self { file_id: disk::file_id(file), time: file.created().or(file.modified()).ok() }
     }

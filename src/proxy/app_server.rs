@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, AsyncWriteExt, BufReader};
 
-use crate::codex::rpc::{self, FromClient, FromCodex, Opened, RequestId};
+use crate::codex::rpc::{self, FromClient, FromCodex, OpenedThread, RequestId};
 use crate::conversation::ClientThread;
 use crate::session::Session;
 use crate::terms::ThreadId;
@@ -19,7 +19,7 @@ const CHECKS_BEGIN: &str = "route-codex is checking the work.";
 
 /// The relay between an app-server and its client. [`Self::carry_requests`] and [`Self::carry_replies`] run side by
 /// side on one task, and share what it has learnt of the client.
-pub struct Relay {
+pub struct AppServerRelay {
     session: Arc<Session>,
     /// The requests to open a thread that await their reply.
     opening: RefCell<HashMap<RequestId, OpenRequest>>,
@@ -39,7 +39,7 @@ struct OpenRequest {
     is_ephemeral: bool,
 }
 
-impl Relay {
+impl AppServerRelay {
     pub fn new(session: Arc<Session>, turn_events: bool) -> Self {
         Self {
             session,
@@ -130,7 +130,7 @@ impl Relay {
         match message {
             FromCodex::Reply { request, opened } => {
                 let OpenRequest { names_a_model, is_ephemeral } = self.opening.borrow_mut().remove(&request)?;
-                let Opened { thread, cwd: folder, model_provider: provider } = opened?;
+                let OpenedThread { thread, cwd: folder, model_provider: provider } = opened?;
                 let client = ClientThread { folder, names_a_model, is_ephemeral, is_titling: false, provider };
                 self.session.thread_opened(thread.id, client);
             }

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use url::Url;
 
 use crate::codex::upstream::CHATGPT_PATH;
-use crate::platform::http::Pool;
+use crate::platform::http::HttpClients;
 use crate::platform::proxies::Connection;
 use crate::platform::trace::OrLog;
 
@@ -29,14 +29,14 @@ const COOKIE_PREFIXES: [&str; 4] = ["__oailb", "__cf", "_cf", "cf_"];
 
 /// The proxy's client for the upstream. It also returns ChatGPT's cookies, and remembers how long an outage has lasted.
 pub struct Forwarder {
-    client: Pool,
+    client: HttpClients,
     cookies: Cookies,
     /// When connecting began to fail, or `None` if the last request got through.
     unreachable_since: Mutex<Option<Instant>>,
 }
 
 impl Forwarder {
-    pub fn new(client: Pool) -> Self {
+    pub fn new(client: HttpClients) -> Self {
         Self { client, cookies: Cookies::default(), unreachable_since: Mutex::default() }
     }
 

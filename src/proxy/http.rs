@@ -1,6 +1,6 @@
 //! Relays a model call over HTTP, whose answer comes as server-sent events.
 //!
-//! When a try fails, the [`Call`] says with a [`Then`] what follows, such as sending the request again with another
+//! When a try fails, the [`Call`] says with a [`ProxyStep`] what follows, such as sending the request again with another
 //! edit, or with none.
 
 use std::convert::Infallible;
@@ -23,9 +23,9 @@ use super::state::{DRAIN_TIMEOUT, EVENT_LIMIT, ProxyState};
 use crate::codex::account;
 use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::request::{ParsedPrefix, Request, THREAD_HEADER};
-use crate::conversation::{Caller, Incoming};
+use crate::conversation::{Caller, IncomingCall};
 use crate::platform::http::body_within;
-use crate::session::{Call, Then};
+use crate::session::{Call, ProxyStep};
 use crate::terms::{CallKind, ThreadId, Transport};
 
 /// The most bytes of an error's body that are read.
@@ -54,7 +54,7 @@ pub async fn call(state: Arc<ProxyState>, caller: Caller, url: Url, request: Htt
             {
                 state.keep_prefix(thread, prefix);
             }
-            let incoming = Incoming { envelope, input, transport: Transport::Http, caller };
+            let incoming = IncomingCall { envelope, input, transport: Transport::Http, caller };
             match Call::begin(&state.session, incoming, account).await {
                 Ok(call) => call,
                 Err(answer) => return Unserved::Answer(answer).into_response(),
@@ -176,8 +176,8 @@ impl HttpCall {
             }
         };
         match self.call.fail(&error) {
-            Then::Answer(text) => SendOutcome::Unserved(Unserved::Answer(text)),
-            Then::SendAgain if let Some(next) = self.outgoing() => SendOutcome::SendAgain(next),
+            ProxyStep::Answer(text) => SendOutcome::Unserved(Unserved::Answer(text)),
+            ProxyStep::SendAgain if let Some(next) = self.outgoing() => SendOutcome::SendAgain(next),
             _ => SendOutcome::Unserved(Unserved::Failure(response)),
         }
     }
@@ -186,9 +186,9 @@ impl HttpCall {
     async fn stream_to_codex(mut self, mut reply: reqwest::Response, downstream: mpsc::Sender<Bytes>) {
         let answer = loop {
             match self.forward_events(reply, &downstream).await {
-                Then::Forward | Then::BreakOff => return,
-                Then::Answer(text) => break text,
-                Then::SendAgain => {}
+                ProxyStep::Forward | ProxyStep::BreakOff => return,
+                ProxyStep::Answer(text) => break text,
+                ProxyStep::SendAgain => {}
             }
             let Some(outgoing) = self.outgoing() else { return };
             let sent = tokio::select! {
@@ -208,14 +208,14 @@ impl HttpCall {
 
     /// Forwards each event of one reply as it arrives, and gives what the call says should follow. Returning drops the
     /// reply, which cancels it upstream.
-    async fn forward_events(&mut self, mut reply: reqwest::Response, downstream: &mpsc::Sender<Bytes>) -> Then {
+    async fn forward_events(&mut self, mut reply: reqwest::Response, downstream: &mpsc::Sender<Bytes>) -> ProxyStep {
         let mut splitter = EventSplitter::new(EVENT_LIMIT);
         loop {
             let chunk = tokio::select! {
                 biased;
                 () = downstream.closed() => match tokio::time::timeout(DRAIN_TIMEOUT, self.drain_chunk(&mut reply)).await {
                     Ok(Some(chunk)) => Some(chunk),
-                    _ => return Then::Forward,
+                    _ => return ProxyStep::Forward,
                 },
                 chunk = reply.chunk() => chunk.ok().flatten(),
             };
@@ -223,7 +223,7 @@ impl HttpCall {
             while let Some(piece) = splitter.next(&mut chunk) {
                 let event = piece.data.as_deref().map(|json| self.state.parse_event(json)).unwrap_or_default();
                 let then = self.call.observe(&event).await;
-                if then != Then::Forward {
+                if then != ProxyStep::Forward {
                     return then;
                 }
                 let bytes = match event.served_by {
@@ -237,7 +237,7 @@ impl HttpCall {
             }
         }
         let then = self.call.fail(&UpstreamError::LOST);
-        if then == Then::Forward {
+        if then == ProxyStep::Forward {
             let _ = downstream.send(splitter.rest()).await;
         }
         then

@@ -44,7 +44,7 @@ use self::state::{IdleSockets, ProxyState};
 use crate::codex::upstream::{ACCOUNT_HEADER, RESIDENCY_HEADER, SESSION_HEADER, Upstream};
 use crate::codex::wire::paid_tools::{self, ToolUser};
 use crate::conversation::Caller;
-use crate::platform::http::Pool;
+use crate::platform::http::HttpClients;
 use crate::platform::loopback::OwnListener;
 use crate::platform::system;
 use crate::session::{Session, ToolRequest};
@@ -71,7 +71,7 @@ impl Proxy {
     }
 
     /// Serves in a background task until the program ends.
-    pub fn serve(self, session: Arc<Session>, client: Pool) {
+    pub fn serve(self, session: Arc<Session>, client: HttpClients) {
         client.load_soon();
         let state = Arc::new(ProxyState {
             access: self.access,

@@ -8,7 +8,7 @@ use serde::Serialize;
 use self::FieldSource::{Call, Jev, Row, Run, Task};
 use crate::history::run::{CallReport, TaskReport};
 use crate::ledger::records::{CallRecord, JevRecord, RunRecord};
-use crate::ledger::sum::{Entry, Sum};
+use crate::ledger::sum::{Sum, SumEntry};
 use crate::terms::{CallKind, CallStatus, Step, Usd, Verdict};
 
 /// The value of `gen_ai.provider.name`, which names the API that is spoken. Who serves it behind a gateway is not
@@ -120,7 +120,7 @@ pub struct FieldRow<'a> {
     pub task: &'a TaskReport,
     pub call: Option<&'a CallReport>,
     /// All that this row pays for: its call and that call's requests to Jev, and whatever the caller adds.
-    pub entries: Vec<Entry<'a>>,
+    pub entries: Vec<SumEntry<'a>>,
 }
 
 impl Field {
@@ -152,7 +152,7 @@ impl<'a> FieldRow<'a> {
 
     /// What the row's requests to Jev cost, or `None` if there were none or their cost is unknown.
     fn jev_cost(&self) -> Option<Usd> {
-        let was_asked = self.entries.iter().any(|entry| matches!(entry, Entry::Question(_)));
+        let was_asked = self.entries.iter().any(|entry| matches!(entry, SumEntry::Question(_)));
         if was_asked { self.sum().jev.cost_usd } else { None }
     }
 }

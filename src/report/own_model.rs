@@ -6,11 +6,11 @@ use std::ops::AddAssign;
 
 use serde::{Deserialize, Serialize};
 
-use crate::history::cache::{CacheVisit, Caches, Tokens};
+use crate::history::cache::{CacheVisit, Caches, CallTokens};
 use crate::history::run::TaskReport;
 use crate::ledger::records::CallRecord;
 use crate::terms::prices::Prices;
-use crate::terms::{CallKind, CallStatus, Cost, Pair, Source, Step, ThreadId, Usage, Usd};
+use crate::terms::{CallKind, CallStatus, Cost, Pair, PairSource, Step, ThreadId, Usage, Usd};
 
 /// The estimated cost of some tasks under plain Codex, and the part of their real cost that we added.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -50,7 +50,7 @@ impl<'a> OwnModelEstimator<'a> {
         let mut own = Cost::ZERO;
         let mut is_correcting = false;
         for call in task.records() {
-            if call.is_of_a_tool() {
+            if call.is_paid_tool() {
                 own += call.cost_usd.into();
                 continue;
             }
@@ -78,7 +78,7 @@ impl<'a> OwnModelEstimator<'a> {
         if !call.is_listed() {
             return (None, Cost::ZERO);
         }
-        let (Some(pair), Some(tokens)) = (call.pair(), Tokens::of(call.started_at, &call.usage)) else {
+        let (Some(pair), Some(tokens)) = (call.pair(), CallTokens::of(call.started_at, &call.usage)) else {
             return (None, Cost::ZERO);
         };
         let caches = self.caches.entry(call.thread.as_ref()).or_default();
@@ -105,7 +105,7 @@ impl<'a> OwnModelEstimator<'a> {
 /// Whether we, and not the user, took a call off the pair that Codex asked for.
 fn was_moved(call: &CallRecord) -> bool {
     let is_elsewhere = |host: &Pair| call.model.as_ref() != Some(&host.model) || call.effort != host.effort;
-    call.source != Source::Mandate && call.host.as_ref().is_some_and(is_elsewhere)
+    call.source != PairSource::Mandate && call.host.as_ref().is_some_and(is_elsewhere)
 }
 
 impl Overhead {
@@ -144,7 +144,7 @@ mod tests {
         CallRecord {
             step: Step::ToolStep,
             kind: CallKind::Turn,
-            source: Source::Jev,
+            source: PairSource::Jev,
             thread: Some("thread".into()),
             cost_usd: Prices::default().cost(model, None, &usage),
             model: Some(model.into()),
@@ -180,7 +180,11 @@ mod tests {
             ("another thread", CallRecord { thread: Some("other".into()), ..terra() }, [dec!(2), dec!(0), dec!(0)]),
             ("a correction", CallRecord { step: Step::Correction, ..terra() }, [dec!(1), dec!(0.125), dec!(0)]),
             ("the judge", CallRecord { step: Step::Verification, ..terra() }, [dec!(1), dec!(0), dec!(0)]),
-            ("a mandate", CallRecord { source: Source::Mandate, ..call("terra", 31) }, [dec!(1.125), dec!(0), dec!(0)]),
+            (
+                "a mandate",
+                CallRecord { source: PairSource::Mandate, ..call("terra", 31) },
+                [dec!(1.125), dec!(0), dec!(0)],
+            ),
         ] {
             assert_eq!(compare(vec![call("sol", 0), second]), expected.map(Some), "{case}");
         }

@@ -9,8 +9,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::own_model::OwnModelEstimator;
-use super::sums::{Basis, SummarySums};
-use crate::history::run::Report;
+use super::sums::{SummaryBasis, SummarySums};
+use crate::history::run::RunReport;
 use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
 use crate::ledger::store::rollups::RollupTable;
 use crate::ledger::store::{SLOT_MICROSECONDS, Store};
@@ -32,7 +32,7 @@ struct Rollup {
 }
 
 /// Adds up the tasks that the filter takes, from cached rollups where it can, and counts the runs that it passed over.
-pub fn sums(store: &Store, filter: &TaskFilter, basis: &Basis) -> Result<(SummarySums, UnreadableRuns)> {
+pub fn sums(store: &Store, filter: &TaskFilter, basis: &SummaryBasis) -> Result<(SummarySums, UnreadableRuns)> {
     let slots = SlotReader::new(store, basis);
     let wanted = filter.times();
     let mut total = SummarySums::default();
@@ -61,7 +61,7 @@ pub fn sums(store: &Store, filter: &TaskFilter, basis: &Basis) -> Result<(Summar
 fn count_wanted(store: &Store, filter: &TaskFilter, unreadable: &HashSet<String>) -> Result<UnreadableRuns> {
     let mut passed_over = 0;
     if !unreadable.is_empty() {
-        store.each_id(filter, |id| {
+        store.each_run_id(filter, |id| {
             passed_over += usize::from(unreadable.contains(id));
             Ok(passed_over < unreadable.len())
         })?;
@@ -73,13 +73,13 @@ fn count_wanted(store: &Store, filter: &TaskFilter, unreadable: &HashSet<String>
 struct SlotReader<'a> {
     store: &'a Store,
     table: RollupTable<'a>,
-    basis: &'a Basis,
+    basis: &'a SummaryBasis,
     /// A hash of the format, the release and the basis.
     fingerprint: u64,
 }
 
 impl<'a> SlotReader<'a> {
-    fn new(store: &'a Store, basis: &'a Basis) -> Self {
+    fn new(store: &'a Store, basis: &'a SummaryBasis) -> Self {
         let inputs = format!("{FORMAT} {} {:?} {:?}", env!("CARGO_PKG_VERSION"), basis.zone.iana_name(), basis.prices);
         let fingerprint = xxhash_rust::xxh3::xxh3_64(inputs.as_bytes());
         Self { store, table: RollupTable::new(store), basis, fingerprint }
@@ -117,7 +117,7 @@ impl<'a> SlotReader<'a> {
 }
 
 impl Rollup {
-    fn add(&mut self, report: &Report, basis: &Basis, wanted: &Range<Timestamp>) {
+    fn add(&mut self, report: &RunReport, basis: &SummaryBasis, wanted: &Range<Timestamp>) {
         let mut estimator = OwnModelEstimator::new(&basis.prices);
         for task in &report.tasks {
             let started = task.record.started_at;

@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::own_model::OwnModelComparison;
 use super::sums::{GroupConditions, GroupSums, PrintedCounts, SummarySums};
 use crate::history::breakdown::{Breakdown, BreakdownKey, UNKNOWN, merge_maps};
-use crate::ledger::quota::Reading;
+use crate::ledger::quota::QuotaReading;
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::queries::UnreadableRuns;
 use crate::ledger::sum::Sum;
@@ -21,7 +21,7 @@ use crate::terms::{Cost, Pair, Usd};
 pub struct Summary {
     pub schema: u32,
     /// The plan's quota as any run last saw it.
-    pub quota: Vec<Reading>,
+    pub quota: Vec<QuotaReading>,
     pub totals: GrandTotal,
     /// What was spent on each day, oldest first.
     pub by_day: Vec<DayRow>,
@@ -140,7 +140,7 @@ pub struct PeriodSpend {
 }
 
 impl Summary {
-    pub fn new(sums: SummarySums, quota: Vec<Reading>, unreadable_runs: UnreadableRuns) -> Self {
+    pub fn new(sums: SummarySums, quota: Vec<QuotaReading>, unreadable_runs: UnreadableRuns) -> Self {
         let SummarySums { groups, spent, comparison, tasks_by_day, tasks_by_project, tasks_by_model } = sums;
         let spend = TaskSpend { sum: spent.total(), tasks: tasks_by_project.values().sum() };
         let dearest_first = |name: fn(&BreakdownKey) -> String, tasks: BTreeMap<String, usize>| {

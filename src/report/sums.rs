@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 
 use super::own_model::OwnModelComparison;
 use crate::history::breakdown::{Attribution, Breakdown, day_of, merge_maps};
-use crate::history::run::{CallReport, Mode, TaskReport};
+use crate::history::run::{CallReport, TaskMode, TaskReport};
 use crate::ledger::records::{JevRecord, QuestionAsked, RunRecord, TaskRecord};
-use crate::ledger::sum::{Entry, Sum};
+use crate::ledger::sum::{Sum, SumEntry};
 use crate::ledger::totals::Totals;
 use crate::terms::prices::Prices;
 use crate::terms::{CallStatus, Cause, Family, Pair, Reason, Verdict};
@@ -41,7 +41,7 @@ pub struct SummarySums {
 }
 
 /// All that [`SummarySums`] depend on besides the records. Cached sums are used only on the same basis.
-pub struct Basis {
+pub struct SummaryBasis {
     /// The time zone that decides on which day something happened.
     pub zone: TimeZone,
     /// Today's prices, which are only for the estimates. What was spent keeps the price of its own day.
@@ -56,7 +56,7 @@ pub struct GroupSums(pub GroupConditions, pub PrintedCounts, pub RateInputs);
 /// How a task was run. Tasks are pooled in one group only if all of this is the same.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct GroupConditions {
-    pub mode: Mode,
+    pub mode: TaskMode,
     pub jev_version: Option<String>,
     pub question_version: QuestionAsked,
     pub policy_version: u32,
@@ -264,7 +264,7 @@ impl RateInputs {
         // A call of unknown model may have run on an Astra.
         let may_be_astra = |model: Option<&str>| model.is_none_or(|model| Family::of(model) == Some(Family::Astra));
         let frontier: Sum =
-            task.records().filter(|call| may_be_astra(call.model.as_deref())).map(Entry::Call).collect();
+            task.records().filter(|call| may_be_astra(call.model.as_deref())).map(SumEntry::Call).collect();
         if frontier.lacks_tokens {
             self.tasks_of_unknown_frontier_use += 1;
         } else {
@@ -273,7 +273,7 @@ impl RateInputs {
 
         // A task's first call is cold whatever the route, so it counts as neither switched nor unswitched.
         for call in task.records().filter(|call| call.is_work()).skip(1) {
-            let sum = Sum::from_iter([Entry::Call(call)]);
+            let sum = Sum::from_iter([SumEntry::Call(call)]);
             if call.status == CallStatus::Completed && !sum.lacks_tokens {
                 let side = if call.switched { &mut self.switched } else { &mut self.unswitched };
                 side.merge(sum);

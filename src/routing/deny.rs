@@ -6,7 +6,7 @@ use glob::{MatchOptions, Pattern, PatternError};
 
 /// Why Jev may not be asked about a thread.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-pub enum Refusal {
+pub enum PrivacyRefusal {
     #[error("a thread may have seen what privacy.deny covers, so Jev is not asked about it")]
     Denied,
     #[error(
@@ -22,14 +22,14 @@ pub enum Refusal {
 
 /// One rule of `privacy.deny`: a path, and optionally a pattern for what is below it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Rule {
+pub struct DenyRule {
     /// The path that the rule starts from, absolute and in lower case.
     start: PathBuf,
     /// What the rule covers below its start. With no pattern, it covers everything there.
     below: Option<Pattern>,
 }
 
-impl Rule {
+impl DenyRule {
     pub fn new(start: &Path, pattern: &Path) -> Result<Self, PatternError> {
         // `data/*` means `data`, which a thread can also work in.
         let is_everything = |path: &&Path| path.ends_with("*") || path.ends_with("**");
@@ -92,7 +92,7 @@ mod tests {
             ("/p", "*/secret/**", "/p/a/secret", "/p/a/b/secret"),
             ("/p/[id]", "", "/p/src/../[id]/./x", "/p/i"),
         ] {
-            let rule = Rule::new(start.as_ref(), pattern.as_ref()).unwrap();
+            let rule = DenyRule::new(start.as_ref(), pattern.as_ref()).unwrap();
             assert!(rule.covers(&tidied(covered.as_ref())), "{rule:?} should cover {covered}");
             assert!(!rule.covers(&tidied(spared.as_ref())), "{rule:?} should spare {spared}");
         }

@@ -80,7 +80,7 @@ impl Edit {
 }
 
 /// A request as Codex made it, with all that is needed to work out an [`Edit`] of it.
-pub struct Original<'a> {
+pub struct OriginalRequest<'a> {
     pub envelope: &'a Envelope,
     pub host: &'a Pair,
     pub transcript: &'a Transcript,
@@ -112,7 +112,7 @@ struct SentUpdate {
     effort: Effort,
 }
 
-impl Original<'_> {
+impl OriginalRequest<'_> {
     /// The edit for a request that is to run as Codex made it. That is none, unless it has to lose reasoning which our
     /// routing put into the history and this upstream refuses.
     pub fn as_made(&self) -> Option<Edit> {
@@ -178,8 +178,8 @@ impl Original<'_> {
 
 impl Editor {
     /// The edit that puts a request on a pair, or `None` if the request already is what it has to be.
-    pub fn edit(&mut self, original: &Original<'_>, pair: &Pair, catalog: &Catalog) -> Option<Edit> {
-        let Original { envelope, host, transcript, unsupported } = original;
+    pub fn edit(&mut self, original: &OriginalRequest<'_>, pair: &Pair, catalog: &Catalog) -> Option<Edit> {
+        let OriginalRequest { envelope, host, transcript, unsupported } = original;
         let model = catalog.find(&pair.model)?;
         let takes_updates =
             model.supports_reasoning_effort_updates && !unsupported.effort_updates && model.has_effort(&pair.effort);
@@ -261,7 +261,7 @@ mod tests {
         };
         let mut transcript = Transcript::default();
         transcript.call("t", input);
-        let original = Original { envelope: &envelope, host: &host, transcript: &transcript, unsupported };
+        let original = OriginalRequest { envelope: &envelope, host: &host, transcript: &transcript, unsupported };
         let Some(edit) = editor.edit(&original, &Pair::typed(pair).unwrap(), &Catalog::sample()) else {
             return "unchanged".into();
         };

@@ -40,7 +40,7 @@ enum Frontier {
 
 /// What follows a failed attempt.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Next {
+pub enum AfterFailure {
     /// The agent is sent back, and its calls are routed as usual.
     Correct,
     /// Root makes one last attempt, for this reason.
@@ -54,7 +54,7 @@ impl Escalation {
     ///
     /// Nothing follows a takeover, or a failure that the environment caused. Work out of scope or without permission is
     /// taken over at once. So is a defect that comes twice, and any failure once the corrections are used up.
-    pub fn after(&mut self, failure: FailedAttempt, policy: &Policy) -> Next {
+    pub fn after(&mut self, failure: FailedAttempt, policy: &Policy) -> AfterFailure {
         let repeated = self.last_defect == Some(failure.defect);
         let declined = self.frontier == Frontier::Declined;
         self.last_defect = Some(failure.defect);
@@ -62,8 +62,8 @@ impl Escalation {
         let by_sol = failure.ran_on.iter().any(|pair| pair.family() == Some(Family::Sol));
         self.failed_on.extend(failure.ran_on);
         let takeover = match failure.cause {
-            _ if self.takeover.is_some() => return Next::End,
-            Cause::Environment => return Next::End,
+            _ if self.takeover.is_some() => return AfterFailure::End,
+            Cause::Environment => return AfterFailure::End,
             Cause::Scope => Takeover::Scope,
             Cause::Permission => Takeover::Permission,
             _ if repeated && declined => Takeover::FrontierAvoided,
@@ -74,14 +74,14 @@ impl Escalation {
                 if cause == Cause::Reasoning && by_sol {
                     self.frontier = Frontier::OpenForOneCall;
                 }
-                return Next::Correct;
+                return AfterFailure::Correct;
             }
         };
         if policy.takeover == TakeoverPair::Off {
-            return Next::End;
+            return AfterFailure::End;
         }
         self.takeover = Some(takeover);
-        Next::TakeOver(takeover)
+        AfterFailure::TakeOver(takeover)
     }
 
     /// Whether the next call is offered the frontier pair.
@@ -128,7 +128,7 @@ mod tests {
     }
 
     /// Follows every sequence of failures and answers from Jev, and returns the longest.
-    fn explore(state: Escalation, history: &[Next]) -> usize {
+    fn explore(state: Escalation, history: &[AfterFailure]) -> usize {
         let mut longest = 0;
         for cause in Cause::iter() {
             for bits in 0..8 {
@@ -136,13 +136,17 @@ mod tests {
                 let defect = state.last_defect.map_or(0, |Defect(last)| last + u64::from(!same_defect));
                 let mut state = state.clone();
                 let next = state.after(failure(cause, defect, by_sol), &two_corrections());
-                assert_eq!(state.frontier_is_open(), next == Next::Correct && cause == Cause::Reasoning && by_sol);
-                let was_taken_over = history.iter().any(|earlier| *earlier != Next::Correct);
-                assert!(!was_taken_over || next == Next::End, "{next:?} follows the takeover in {history:?}");
-                assert!(next != Next::Correct || history.len() < 2, "a third correction follows {history:?}");
+                assert_eq!(
+                    state.frontier_is_open(),
+                    next == AfterFailure::Correct && cause == Cause::Reasoning && by_sol
+                );
+                let was_taken_over = history.iter().any(|earlier| *earlier != AfterFailure::Correct);
+                assert!(!was_taken_over || next == AfterFailure::End, "{next:?} follows the takeover in {history:?}");
+                assert!(next != AfterFailure::Correct || history.len() < 2, "a third correction follows {history:?}");
                 state.call_decided(declines);
                 assert!(!state.frontier_is_open());
-                let further = if next == Next::End { 0 } else { 1 + explore(state, &[history, &[next]].concat()) };
+                let further =
+                    if next == AfterFailure::End { 0 } else { 1 + explore(state, &[history, &[next]].concat()) };
                 longest = longest.max(further);
             }
         }
@@ -165,12 +169,12 @@ mod tests {
             *failures.iter().map(step).collect::<Vec<_>>().last().unwrap()
         };
         let (slip, reasoning) = (Cause::Slip, Cause::Reasoning);
-        assert_eq!(last(&[(slip, 1), (slip, 2), (slip, 3)], true), Next::TakeOver(Takeover::CyclesExhausted));
-        assert_eq!(last(&[(slip, 1), (slip, 1)], true), Next::TakeOver(Takeover::RepeatedDefect));
-        assert_eq!(last(&[(Cause::Scope, 1)], true), Next::TakeOver(Takeover::Scope));
-        assert_eq!(last(&[(Cause::Permission, 1)], true), Next::TakeOver(Takeover::Permission));
-        assert_eq!(last(&[(reasoning, 1), (reasoning, 1)], true), Next::TakeOver(Takeover::FrontierAvoided));
-        assert_eq!(last(&[(reasoning, 1), (reasoning, 1)], false), Next::TakeOver(Takeover::RepeatedDefect));
-        assert_eq!(last(&[(Cause::Environment, 1)], true), Next::End);
+        assert_eq!(last(&[(slip, 1), (slip, 2), (slip, 3)], true), AfterFailure::TakeOver(Takeover::CyclesExhausted));
+        assert_eq!(last(&[(slip, 1), (slip, 1)], true), AfterFailure::TakeOver(Takeover::RepeatedDefect));
+        assert_eq!(last(&[(Cause::Scope, 1)], true), AfterFailure::TakeOver(Takeover::Scope));
+        assert_eq!(last(&[(Cause::Permission, 1)], true), AfterFailure::TakeOver(Takeover::Permission));
+        assert_eq!(last(&[(reasoning, 1), (reasoning, 1)], true), AfterFailure::TakeOver(Takeover::FrontierAvoided));
+        assert_eq!(last(&[(reasoning, 1), (reasoning, 1)], false), AfterFailure::TakeOver(Takeover::RepeatedDefect));
+        assert_eq!(last(&[(Cause::Environment, 1)], true), AfterFailure::End);
     }
 }

@@ -9,7 +9,7 @@
 //! 4. Add a step at the same place to the test in this file, which takes the gates away one by one.
 
 use super::menu::Menu;
-use crate::terms::{CallKind, Pair, Reason, Source};
+use crate::terms::{CallKind, Pair, PairSource, Reason};
 
 /// All the facts about one call that the gates look at.
 pub struct Situation<'a> {
@@ -46,13 +46,13 @@ pub struct Situation<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Route {
     pub pair: Pair,
-    pub source: Source,
+    pub source: PairSource,
     /// Why the call was not routed by Jev, where `source` does not say it all.
     pub reason: Option<Reason>,
 }
 
 impl Route {
-    pub fn new(pair: &Pair, source: Source, reason: impl Into<Option<Reason>>) -> Self {
+    pub fn new(pair: &Pair, source: PairSource, reason: impl Into<Option<Reason>>) -> Self {
         Self { pair: pair.clone(), source, reason: reason.into() }
     }
 }
@@ -72,7 +72,7 @@ impl Situation<'_> {
     /// Puts the call through the gates. `state` builds what Jev would be shown, or says why it may be shown nothing.
     /// That is costly, so it is called only for a call that gets as far as needing it.
     pub fn gate<State>(&self, state: impl FnOnce() -> Result<State, Reason>) -> Gate<State> {
-        let bypass = |reason| Route::new(self.host, Source::Bypass, reason);
+        let bypass = |reason| Route::new(self.host, PairSource::Bypass, reason);
         if self.off {
             return Gate::Decided(bypass(Reason::Off));
         }
@@ -81,7 +81,7 @@ impl Situation<'_> {
         }
         if !matches!(self.kind, CallKind::Turn | CallKind::Subagent) {
             let pair = self.housekeeping_pair.as_ref().unwrap_or(self.host);
-            return Gate::Decided(Route::new(pair, Source::Bypass, Reason::Infrastructure));
+            return Gate::Decided(Route::new(pair, PairSource::Bypass, Reason::Infrastructure));
         }
         if self.kind == CallKind::Subagent && !self.follows_subagent {
             return Gate::Decided(bypass(Reason::Subagent));
@@ -90,7 +90,7 @@ impl Situation<'_> {
             return Gate::Decided(bypass(Reason::Plan));
         }
         if let Some(pair) = &self.mandate {
-            return Gate::Decided(Route::new(pair, Source::Mandate, None));
+            return Gate::Decided(Route::new(pair, PairSource::Mandate, None));
         }
         if let Some(reason) = self.unaskable {
             return Gate::Decided(bypass(reason));
@@ -104,17 +104,17 @@ impl Situation<'_> {
         if !self.uses_jev {
             return Gate::Decided(match (self.shadow, &self.takeover) {
                 (Some(reason), _) => bypass(reason),
-                (None, Some(root)) => Route::new(root, Source::Takeover, None),
-                (None, None) => Route::new(&self.menu.baseline, Source::Fallback, Reason::NoJev),
+                (None, Some(root)) => Route::new(root, PairSource::Takeover, None),
+                (None, None) => Route::new(&self.menu.baseline, PairSource::Fallback, Reason::NoJev),
             });
         }
         match (state(), self.shadow, &self.takeover) {
             (Err(reason), ..) => Gate::Decided(bypass(reason)),
             (Ok(_), Some(reason), _) if self.jev_is_down => Gate::Decided(bypass(reason)),
             (Ok(state), Some(reason), _) => Gate::Shadow(bypass(reason), state),
-            (Ok(_), None, Some(root)) => Gate::Decided(Route::new(root, Source::Takeover, None)),
+            (Ok(_), None, Some(root)) => Gate::Decided(Route::new(root, PairSource::Takeover, None)),
             (Ok(_), None, None) if self.jev_is_down => {
-                Gate::Decided(Route::new(&self.menu.baseline, Source::Fallback, Reason::JevSkipped))
+                Gate::Decided(Route::new(&self.menu.baseline, PairSource::Fallback, Reason::JevSkipped))
             }
             (Ok(state), None, None) => Gate::Ask(state),
         }
@@ -159,7 +159,7 @@ mod tests {
             menu: &empty,
             options: std::slice::from_ref(&host),
         };
-        let bypass = |reason| Gate::Decided(Route::new(&host, Source::Bypass, reason));
+        let bypass = |reason| Gate::Decided(Route::new(&host, PairSource::Bypass, reason));
         let secret = || Err::<(), _>(Reason::PrivacyRefusal);
 
         assert_eq!(now.gate(secret), bypass(Reason::Off));
@@ -168,13 +168,13 @@ mod tests {
         now.from_judge = false;
         assert_eq!(now.gate(secret), bypass(Reason::Infrastructure));
         now.housekeeping_pair = Some(root.clone());
-        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&root, Source::Bypass, Reason::Infrastructure)));
+        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&root, PairSource::Bypass, Reason::Infrastructure)));
         now.kind = CallKind::Subagent;
         assert_eq!(now.gate(secret), bypass(Reason::Subagent));
         now.follows_subagent = true;
         assert_eq!(now.gate(secret), bypass(Reason::Plan));
         now.plan_mode = false;
-        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&pinned, Source::Mandate, None)));
+        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&pinned, PairSource::Mandate, None)));
         now.mandate = None;
         assert_eq!(now.gate(secret), bypass(Reason::NoKey));
         now.unaskable = None;
@@ -183,22 +183,22 @@ mod tests {
         assert_eq!(now.gate(secret), bypass(Reason::PrivacyRefusal));
         assert_eq!(now.gate(|| Ok(())), bypass(Reason::Shadow));
         now.shadow = None;
-        assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&root, Source::Takeover, None)));
+        assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&root, PairSource::Takeover, None)));
         now.takeover = None;
         assert_eq!(now.gate(secret), bypass(Reason::NothingCheaper));
         now.options = &full.offered;
-        assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&baseline, Source::Fallback, Reason::JevSkipped)));
+        assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&baseline, PairSource::Fallback, Reason::JevSkipped)));
         now.jev_is_down = false;
         assert_eq!(now.gate(|| Ok(())), Gate::Ask(()));
         now.shadow = Some(Reason::Unproven);
-        assert_eq!(now.gate(|| Ok(())), Gate::Shadow(Route::new(&host, Source::Bypass, Reason::Unproven), ()));
+        assert_eq!(now.gate(|| Ok(())), Gate::Shadow(Route::new(&host, PairSource::Bypass, Reason::Unproven), ()));
 
         // Without Jev nothing leaves, so a secret is no obstacle.
         now.uses_jev = false;
         assert_eq!(now.gate(secret), bypass(Reason::Unproven));
         now.shadow = None;
-        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&baseline, Source::Fallback, Reason::NoJev)));
+        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&baseline, PairSource::Fallback, Reason::NoJev)));
         now.takeover = Some(root.clone());
-        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&root, Source::Takeover, None)));
+        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&root, PairSource::Takeover, None)));
     }
 }

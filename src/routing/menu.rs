@@ -193,14 +193,14 @@ mod tests {
     use super::*;
     use crate::codex::catalog::{Catalog, Modality};
     use crate::platform::text::joined;
-    use crate::routing::pairs::Needs;
+    use crate::routing::pairs::CallNeeds;
     use crate::routing::upstream::{Rest, UpstreamHealth};
 
     fn pair(text: &str) -> Pair {
         Pair::typed(text).unwrap()
     }
 
-    fn menu(host: &str, policy: &Policy, needs: &Needs, refused: &[&str]) -> Menu {
+    fn menu(host: &str, policy: &Policy, needs: &CallNeeds, refused: &[&str]) -> Menu {
         let mut upstream = UpstreamHealth::default();
         refused.iter().for_each(|text| upstream.set_rest(pair(text), Some(Rest::ForTheRun)));
         let admission = Admission { catalog: &Catalog::sample(), host: &pair(host), needs, upstream: &upstream };
@@ -208,7 +208,7 @@ mod tests {
     }
 
     fn usual(host: &str) -> Menu {
-        menu(host, &Policy::default(), &Needs::default(), &[])
+        menu(host, &Policy::default(), &CallNeeds::default(), &[])
     }
 
     fn listing(pairs: &[&str]) -> Policy {
@@ -243,7 +243,7 @@ mod tests {
             compaction: Setting::Written(Some(pair("sol/low"))),
             ..listing(&["luna/medium", "sol/low"])
         };
-        let menu = menu("gpt-6.1-terra/low", &policy, &Needs::default(), &[]);
+        let menu = menu("gpt-6.1-terra/low", &policy, &CallNeeds::default(), &[]);
         assert_eq!(outline(menu), "luna/medium sol/low; terra/medium sol/low sol/high");
     }
 
@@ -266,7 +266,7 @@ mod tests {
     #[test]
     fn a_family_names_its_best_swappable_model() {
         let policy = listing(&["luna/medium", "terra/medium", "sol/high"]);
-        let under = |host| menu(host, &policy, &Needs::default(), &[]);
+        let under = |host| menu(host, &policy, &CallNeeds::default(), &[]);
         let offered = under("gpt-6.3-astra/low").offered;
         assert_eq!(joined(offered, " "), "gpt-6-luna/medium gpt-6.1-terra/medium gpt-6.2-sol/high");
 
@@ -285,23 +285,23 @@ mod tests {
 
     #[test]
     fn the_call_itself_can_exclude_a_pair() {
-        let reasons = |needs: Needs, refused: &[&str]| -> Vec<Exclusion> {
+        let reasons = |needs: CallNeeds, refused: &[&str]| -> Vec<Exclusion> {
             let menu = menu("gpt-6.2-sol/high", &Policy::default(), &needs, refused);
             menu.excluded.into_iter().map(|(_, why)| why).collect()
         };
-        assert_eq!(reasons(Needs { tokens: 260_000, media: vec![] }, &[]), [Exclusion::WindowTooSmall]);
-        assert_eq!(reasons(Needs::default(), &["gpt-6-luna/high"]), [Exclusion::Refused]);
+        assert_eq!(reasons(CallNeeds { tokens: 260_000, media: vec![] }, &[]), [Exclusion::WindowTooSmall]);
+        assert_eq!(reasons(CallNeeds::default(), &["gpt-6-luna/high"]), [Exclusion::Refused]);
         let audio = Exclusion::NoSuchInput(Modality::Audio);
-        assert_eq!(reasons(Needs { tokens: 0, media: vec![Modality::Audio] }, &[]), [audio]);
+        assert_eq!(reasons(CallNeeds { tokens: 0, media: vec![Modality::Audio] }, &[]), [audio]);
     }
 
     #[test]
     fn a_named_effort_fixes_every_pair() {
         let policy = Policy { fixed_effort: Some(Effort::Low), ..listing(&["sol/low", "sol/high", "luna/medium"]) };
-        let fixed = menu("gpt-6.2-sol/low", &policy, &Needs::default(), &[]);
+        let fixed = menu("gpt-6.2-sol/low", &policy, &CallNeeds::default(), &[]);
         assert_eq!(joined(&fixed.offered, " "), "gpt-6.2-sol/low gpt-6-luna/low");
         let policy = Policy { fixed_effort: Some(Effort::Max), ..policy };
-        assert_eq!(menu("gpt-6.2-sol/max", &policy, &Needs::default(), &[]).excluded[0].1, Exclusion::NoSuchEffort);
+        assert_eq!(menu("gpt-6.2-sol/max", &policy, &CallNeeds::default(), &[]).excluded[0].1, Exclusion::NoSuchEffort);
     }
 
     #[test]
@@ -311,13 +311,17 @@ mod tests {
             assert_eq!(joined(usual.options(current, false), " "), "gpt-6.2-sol/low gpt-6-luna/high gpt-6.2-sol/high");
         }
         let policy = Policy { fixed_effort: Some(Effort::High), ..Policy::default() };
-        assert_eq!(menu("gpt-6.3-astra/high", &policy, &Needs::default(), &[]).opening, pair("gpt-6.2-sol/high"));
+        assert_eq!(menu("gpt-6.3-astra/high", &policy, &CallNeeds::default(), &[]).opening, pair("gpt-6.2-sol/high"));
     }
 
     #[test]
     fn the_current_pair_goes_first_and_the_frontier_only_when_open() {
-        let menu =
-            menu("gpt-6.3-astra/low", &listing(&["luna/medium", "terra/medium", "sol/high"]), &Needs::default(), &[]);
+        let menu = menu(
+            "gpt-6.3-astra/low",
+            &listing(&["luna/medium", "terra/medium", "sol/high"]),
+            &CallNeeds::default(),
+            &[],
+        );
         assert_eq!(joined(menu.options(None, false), " "), "gpt-6.1-terra/medium gpt-6-luna/medium gpt-6.2-sol/high");
         assert_eq!(
             joined(menu.options(Some(&pair("gpt-6.2-sol/high")), true), " "),

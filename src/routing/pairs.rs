@@ -6,7 +6,7 @@ use crate::terms::{Family, Pair};
 
 /// What one call demands of whichever model takes it.
 #[derive(Clone, Debug, Default)]
-pub struct Needs {
+pub struct CallNeeds {
     /// The size of the call's input, as estimated.
     pub tokens: u64,
     /// The kinds of input that the call holds besides text.
@@ -54,14 +54,14 @@ pub enum Exclusion {
 pub struct Admission<'a> {
     pub catalog: &'a Catalog,
     pub host: &'a Pair,
-    pub needs: &'a Needs,
+    pub needs: &'a CallNeeds,
     pub upstream: &'a UpstreamHealth,
 }
 
 impl<'a> Admission<'a> {
     /// The admission before any call, when nothing has been refused and nothing is needed.
     pub fn at_start(catalog: &'a Catalog, host: &'a Pair) -> Self {
-        static NO_NEEDS: Needs = Needs { tokens: 0, media: Vec::new() };
+        static NO_NEEDS: CallNeeds = CallNeeds { tokens: 0, media: Vec::new() };
         static UNTRIED: UpstreamHealth = UpstreamHealth::UNTRIED;
         Self { catalog, host, needs: &NO_NEEDS, upstream: &UNTRIED }
     }

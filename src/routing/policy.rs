@@ -6,7 +6,7 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Deserializer};
 
 use crate::terms::settings::{any, checked, settings};
-use crate::terms::{BudgetUse, Effort, Limit, Pair, Usd};
+use crate::terms::{BudgetLimit, BudgetUse, Effort, Pair, Usd};
 
 /// The version of these rules, which is recorded with each run. Raise it when a rule in this room changes what a call
 /// runs on.
@@ -147,17 +147,17 @@ impl Budget {
 
     /// The limit that has been reached, if any. A call with no known price counts for nothing here, so a limit is never
     /// reached early.
-    pub fn reached(&self, budget_use: &BudgetUse, now: Timestamp) -> Option<Limit> {
+    pub fn reached(&self, budget_use: &BudgetUse, now: Timestamp) -> Option<BudgetLimit> {
         let has_not_reset = |reset_at: Option<i64>| reset_at.is_none_or(|time| time > now.as_second());
         // One model's own bucket does not count, since it may be that of the very pair that a budget leads to.
         let mut windows =
             budget_use.quota.iter().filter(|window| window.bucket.is_none() && has_not_reset(window.reset_at));
         if self.quota_percent.is_some_and(|most| windows.any(|window| window.used_percent >= most)) {
-            Some(Limit::Quota)
+            Some(BudgetLimit::Quota)
         } else if self.day.is_some_and(|most| budget_use.today >= most) {
-            Some(Limit::Day)
+            Some(BudgetLimit::Day)
         } else if self.task.is_some_and(|most| budget_use.task >= most) {
-            Some(Limit::Task)
+            Some(BudgetLimit::Task)
         } else {
             None
         }

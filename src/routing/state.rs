@@ -7,22 +7,21 @@ use indexmap::IndexMap;
 
 use super::disclosure::{Disclosure, DisclosureFilter, Said};
 use super::transcript::{Transcript, TranscriptEntry};
-use crate::codex::wire::items::{Item, LoggedTool, OutputKey, PATCH_TOOL};
+use crate::codex::wire::items::{Item, LoggedTool, OutputKey};
 use crate::codex::wire::tools;
-use crate::terms::Reason;
 use crate::terms::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
-use crate::terms::secrets;
+use crate::terms::{PATCH_TOOL, Reason, secrets};
 
 /// How a state is to be built.
 #[derive(Clone, Copy, Debug)]
-pub struct View {
+pub struct StateOptions {
     /// The status to assume for a tool whose result has not come yet.
     pub pending: ToolStatus,
     /// Whether to mark the stretch since the user last spoke, to have it rated.
     pub rate_last_stretch: bool,
 }
 
-impl View {
+impl StateOptions {
     /// The options for a real call: nothing is assumed, and nothing is rated.
     pub const PLAIN: Self = Self { pending: ToolStatus::Unknown, rate_last_stretch: false };
 }
@@ -62,7 +61,7 @@ impl Transcript {
     pub fn state(
         &self,
         branches: IndexMap<String, String>,
-        view: View,
+        options: StateOptions,
         disclosure: Disclosure,
     ) -> Result<State, Reason> {
         let filter = DisclosureFilter::new(disclosure, self.agents_md());
@@ -78,14 +77,14 @@ impl Transcript {
         let (answered, unanswered) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
         let corrections = unanswered.iter().filter(|entry| matches!(entry.item, Item::Correction(_)));
         request.extend(corrections.flat_map(|entry| self.spoken(entry, &filter)));
-        let (rounds, whole) = self.rounds(answered, unanswered, view.pending, &filter);
+        let (rounds, whole) = self.rounds(answered, unanswered, options.pending, &filter);
         let stretch = rounds.iter().rposition(|round| !round.user.is_empty()).or((!rounds.is_empty()).then_some(0));
         let state = State {
             branches,
             latest_user: request,
             visible_conversation: rounds,
             history_partial: !whole || self.last_compaction().is_some(),
-            assessment_from: if view.rate_last_stretch { stretch } else { None },
+            assessment_from: if options.rate_last_stretch { stretch } else { None },
         };
         let fitted = state.fit(STATE_BUDGET).ok_or(Reason::StateTooLarge)?;
         Ok(self.exchange().kept_in(fitted.state, &filter))
@@ -290,7 +289,7 @@ mod tests {
     fn state(input: &[String]) -> Result<State, Reason> {
         let mut transcript = Transcript::default();
         transcript.call("t", input);
-        transcript.state(IndexMap::new(), View::PLAIN, Prose)
+        transcript.state(IndexMap::new(), StateOptions::PLAIN, Prose)
     }
 
     #[test]
@@ -306,14 +305,15 @@ mod tests {
             input.push(output);
         }
         transcript.settle(RoundStatus::Completed, None);
-        let ahead =
-            transcript.state(IndexMap::new(), View { pending: ToolStatus::Failed, ..View::PLAIN }, Prose).unwrap();
+        let ahead = transcript
+            .state(IndexMap::new(), StateOptions { pending: ToolStatus::Failed, ..StateOptions::PLAIN }, Prose)
+            .unwrap();
 
         let forecasts = [ToolStatus::Failed, ToolStatus::Completed].map(|status| transcript.forecast(status, Prose));
         input.push(result.to_string());
         transcript.call("t", &input);
         assert_eq!(forecasts.map(|forecast| transcript.fulfils(forecast, Prose)), [true, false]);
-        assert_eq!(transcript.state(IndexMap::new(), View::PLAIN, Prose).unwrap(), ahead);
+        assert_eq!(transcript.state(IndexMap::new(), StateOptions::PLAIN, Prose).unwrap(), ahead);
         let said = json!([{"kind": "text", "text": "fix it"}]);
         let steps = json!([[{"kind": "text", "text": "Looking."}, {"kind": "tool_activity", "tool": "exec_command", "status": "failed"}]]);
         let expected = json!({
@@ -400,7 +400,7 @@ mod tests {
         compacted.call("s", &before);
         compacted.call("t", &[user("why does it hang"), COMPACTION.into(), user("yes")]);
         for transcript in [trimmed, compacted] {
-            let state = transcript.state(IndexMap::new(), View::PLAIN, Prose).unwrap();
+            let state = transcript.state(IndexMap::new(), StateOptions::PLAIN, Prose).unwrap();
             let first = json!(state.visible_conversation[0]).to_string();
             for words in ["why does it hang", "Shall I rewrite", "Say yes"] {
                 assert!(first.contains(words), "the first round lacks {words:?}");
@@ -427,7 +427,7 @@ mod tests {
         subagent.serve(vec![Said::User(Content::text("delegate"))], Default::default());
 
         for transcript in [accepted, compacted, from_a_file, subagent] {
-            let shown = |disclosure| json!(transcript.state(IndexMap::new(), View::PLAIN, disclosure).unwrap());
+            let shown = |disclosure| json!(transcript.state(IndexMap::new(), StateOptions::PLAIN, disclosure).unwrap());
             assert!(shown(Prose).to_string().contains("QUOTED"), "{}", shown(Prose));
             assert!(!shown(UserOnly).to_string().contains("QUOTED"), "{}", shown(UserOnly));
             assert!(!transcript.fulfils(transcript.forecast(ToolStatus::Failed, Prose), UserOnly));

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::disclosure::Said;
 use super::exchange::Exchange;
-use super::pairs::Needs;
+use super::pairs::CallNeeds;
 use crate::codex::sandbox::Surroundings;
 use crate::codex::wire::items::{self, Item, OutputKey, PLAN_ACCEPTED, RawItem};
 use crate::codex::wire::tools::Spawn;
@@ -417,13 +417,13 @@ impl Transcript {
 
     /// What the thread's next call demands of a model. Its size starts from what the upstream last measured, where that
     /// is known.
-    pub fn needs(&self) -> Needs {
+    pub fn needs(&self) -> CallNeeds {
         let bytes = self.bytes;
         let (tokens_then, bytes_then) = self.measured;
         let (known, unmeasured) = bytes.checked_sub(bytes_then).map_or((0, bytes), |grown| (tokens_then, grown));
         let mut media: Vec<_> = self.landmarks().flat_map(|(_, item)| item.media()).copied().collect();
         media.dedup();
-        Needs { tokens: known.saturating_add((unmeasured / BYTES_PER_TOKEN) as u64), media }
+        CallNeeds { tokens: known.saturating_add((unmeasured / BYTES_PER_TOKEN) as u64), media }
     }
 }
 

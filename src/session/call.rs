@@ -11,7 +11,9 @@ use super::trial::panic_if_asked;
 use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::events::{EventKind, StreamEvent};
 use crate::codex::wire::items::{self, RawItem};
-use crate::conversation::{CallId, Caller, ConversationId, Ending, Event, Incoming, Order, SnapshotId, Switches, Tap};
+use crate::conversation::{
+    CallEnding, CallId, Caller, ConversationId, Event, IncomingCall, Order, ResponseTap, SnapshotId, Switches,
+};
 use crate::routing::edit::Edit;
 use crate::terms::{AccountDigest, CallKind, CallStatus, Pair, Transport, TurnId};
 
@@ -24,7 +26,7 @@ pub struct Call {
     conversation: ConversationId,
     id: CallId,
     /// The watcher of the current sending. It is `None` until the call is decided, and again once it has ended.
-    tap: Option<Tap>,
+    tap: Option<ResponseTap>,
     edit: Option<Edit>,
     /// The pair that Codex asked for, once the call has been decided.
     host: Option<Pair>,
@@ -37,7 +39,7 @@ pub struct Call {
 
 /// What the proxy is to do with an event or an error that it has shown to a [`Call`].
 #[derive(Debug, PartialEq)]
-pub enum Then {
+pub enum ProxyStep {
     /// Pass it on to Codex.
     Forward,
     /// Keep it from Codex, and send the request again with the edit that the call now holds.
@@ -53,7 +55,7 @@ impl Call {
     /// nothing sent upstream.
     pub async fn begin(
         session: &Arc<Session>,
-        incoming: Incoming<'_>,
+        incoming: IncomingCall<'_>,
         account: Option<AccountDigest>,
     ) -> Result<Self, Arc<str>> {
         session.within_cap().await;
@@ -68,7 +70,7 @@ impl Call {
             None if !session.is_execs_thread(incoming.envelope) => None,
             _ => incoming.envelope.claimed_for_user(),
         };
-        let incoming = Incoming { envelope: claimed.as_ref().unwrap_or(incoming.envelope), ..incoming };
+        let incoming = IncomingCall { envelope: claimed.as_ref().unwrap_or(incoming.envelope), ..incoming };
         let is_turn = incoming.caller == Caller::Codex && incoming.envelope.kind == CallKind::Turn;
         if is_turn && let Some(turn) = &incoming.envelope.turn {
             wait_if_new(session, turn).await;
@@ -99,7 +101,7 @@ impl Call {
             session.recorder.name_turn(dispatch.record.task, thread, turn);
         }
         match call.follow(order) {
-            Then::Answer(text) => Err(text),
+            ProxyStep::Answer(text) => Err(text),
             _ => Ok(call),
         }
     }
@@ -131,20 +133,20 @@ impl Call {
     }
 
     /// Acts on an order from the conversation, and says what that means for the proxy.
-    fn follow(&mut self, order: Order) -> Then {
+    fn follow(&mut self, order: Order) -> ProxyStep {
         match order {
             // A resend past the cap must not leave. Codex retries a broken stream, and that call is held at its start.
-            Order::Send(_) if self.host.is_some() && self.is_past_cap() => Then::BreakOff,
+            Order::Send(_) if self.host.is_some() && self.is_past_cap() => ProxyStep::BreakOff,
             Order::Send(mut dispatch) => {
                 dispatch.record.account.clone_from(&self.account);
                 self.edit = dispatch.edit;
                 self.snapshot = dispatch.snapshot;
                 self.host.clone_from(&dispatch.record.host);
-                self.tap = Some(Tap::new(dispatch.record, Timestamp::now()));
-                Then::SendAgain
+                self.tap = Some(ResponseTap::new(dispatch.record, Timestamp::now()));
+                ProxyStep::SendAgain
             }
-            Order::Answer(text) => Then::Answer(text),
-            Order::BreakOff => Then::BreakOff,
+            Order::Answer(text) => ProxyStep::Answer(text),
+            Order::BreakOff => ProxyStep::BreakOff,
         }
     }
 
@@ -153,11 +155,11 @@ impl Call {
     }
 
     /// Hands an event to the conversation, and follows any order for this call that comes back at once.
-    fn tell(&mut self, event: Event<'_>) -> Then {
+    fn tell(&mut self, event: Event<'_>) -> ProxyStep {
         let mut order = self.session.waiting_calls.expect_order(&self.conversation, self.id);
         self.session.handle(&self.conversation, event);
         self.session.waiting_calls.stop_expecting(&self.conversation, self.id);
-        order.try_recv().map_or(Then::Forward, |order| self.follow(order))
+        order.try_recv().map_or(ProxyStep::Forward, |order| self.follow(order))
     }
 
     /// How the request has to change, if at all.
@@ -174,7 +176,7 @@ impl Call {
 
     /// Whether the response is probably about to end, so that its usage is worth a short wait.
     pub fn is_finishing(&self) -> bool {
-        self.tap.as_ref().is_some_and(Tap::is_finishing)
+        self.tap.as_ref().is_some_and(ResponseTap::is_finishing)
     }
 
     pub fn has_ended(&self) -> bool {
@@ -191,14 +193,14 @@ impl Call {
     ///
     /// Codex runs a tool as soon as it has the item that calls it. So such an item, and nothing else, waits here until
     /// the snapshot of the task's start is complete.
-    pub async fn observe(&mut self, event: &StreamEvent<'_>) -> Then {
+    pub async fn observe(&mut self, event: &StreamEvent<'_>) -> ProxyStep {
         if let (Some(snapshot), EventKind::ItemDone(json)) = (self.snapshot, &event.kind)
             && items::may_change_files(json)
         {
             self.session.services().examiner.starts.before_tool(snapshot).await;
             self.snapshot = None;
         }
-        let Some(tap) = &mut self.tap else { return Then::Forward };
+        let Some(tap) = &mut self.tap else { return ProxyStep::Forward };
         let ending = self.session.shielded(|| {
             if matches!(event.kind, EventKind::ItemDone(_)) {
                 panic_if_asked("tap");
@@ -214,17 +216,17 @@ impl Call {
             (_, EventKind::Delta) if self.session.services().watches_answers => self.session.answer_began.notify_one(),
             _ => {}
         }
-        Then::Forward
+        ProxyStep::Forward
     }
 
     /// Ends this sending with a failure of the upstream, and says what follows.
-    pub fn fail(&mut self, error: &UpstreamError) -> Then {
+    pub fn fail(&mut self, error: &UpstreamError) -> ProxyStep {
         self.end_with(|tap, now| tap.failed(error, now))
     }
 
     /// Ends a call whose request never left.
     pub fn fail_unsent(&mut self) {
-        self.end_with(Tap::unsent);
+        self.end_with(ResponseTap::unsent);
     }
 
     /// Ends the call with this status, unless it has ended already.
@@ -232,8 +234,8 @@ impl Call {
         self.end_with(|tap, now| tap.ended(status, now));
     }
 
-    fn end_with(&mut self, ending: impl FnOnce(&mut Tap, Timestamp) -> Ending) -> Then {
-        let Some(mut tap) = self.tap.take() else { return Then::Forward };
+    fn end_with(&mut self, ending: impl FnOnce(&mut ResponseTap, Timestamp) -> CallEnding) -> ProxyStep {
+        let Some(mut tap) = self.tap.take() else { return ProxyStep::Forward };
         self.tell(Event::CallEnded { call: self.id, ending: ending(&mut tap, Timestamp::now()).into() })
     }
 }

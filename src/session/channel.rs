@@ -3,10 +3,10 @@
 use std::sync::Arc;
 
 use super::state::Session;
-use crate::codex::hooks::{Stop, StopReply};
+use crate::codex::hooks::{StopInput, StopReply};
 use crate::codex::launch::arguments::Interface;
 use crate::conversation::{Event, HookStep, Job, SendBack, TaskNumber};
-use crate::ledger::lines::turn::Sequel;
+use crate::ledger::lines::turn::AfterStop;
 use crate::platform::text::counted;
 use crate::platform::{blocking, console};
 use crate::terms::ThreadId;
@@ -19,7 +19,7 @@ impl Session {
     /// Answers the Stop hook, once any verification has run: either the turn may end, or the agent is sent back.
     ///
     /// Dropping the future cancels the verification.
-    pub async fn turn_stopped(self: &Arc<Self>, stop: Stop) -> StopReply {
+    pub async fn turn_stopped(self: &Arc<Self>, stop: StopInput) -> StopReply {
         // A thread that goes round us is not checked. Its client is told why once the turn has completed.
         if stop.thread.as_ref().is_some_and(|thread| self.why_thread_goes_round(thread).is_some()) {
             return StopReply::allow(None);
@@ -49,7 +49,7 @@ impl Session {
                     Event::VerificationReturned { job, outcome }
                 }
                 Some(HookStep::SendBack(SendBack { task, correction, takeover, facts })) => {
-                    let sequel = takeover.map_or(Sequel::Correction(correction.cycle), Sequel::Takeover);
+                    let sequel = takeover.map_or(AfterStop::Correction(correction.cycle), AfterStop::Takeover);
                     if self.services().shows_turns_in.is_none()
                         && let Some(line) = self.recorder.failure_line(task.0, sequel)
                     {
@@ -62,7 +62,7 @@ impl Session {
                     if self.services().shows_turns_in == Some(Interface::Tui) {
                         self.recorder.end_turn(task.0);
                     }
-                    return StopReply::allow(self.turn_line(task, Sequel::End));
+                    return StopReply::allow(self.turn_line(task, AfterStop::End));
                 }
                 None => return StopReply::allow(None),
             }
@@ -83,9 +83,9 @@ impl Session {
     }
 
     /// The line that the hook's reply shows to the user, if this interface shows one there.
-    fn turn_line(&self, task: TaskNumber, sequel: Sequel) -> Option<String> {
+    fn turn_line(&self, task: TaskNumber, sequel: AfterStop) -> Option<String> {
         // An app-server's client gets the last line when the turn has completed, however that came about.
-        if self.services().shows_turns_in? == Interface::AppServer && matches!(sequel, Sequel::End) {
+        if self.services().shows_turns_in? == Interface::AppServer && matches!(sequel, AfterStop::End) {
             return None;
         }
         self.recorder.turn_line(task.0, sequel)

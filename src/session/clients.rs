@@ -9,7 +9,7 @@ use super::state::{OpenThread, Session};
 use crate::codex::upstream::Upstream;
 use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::conversation::{ClientThread, ConversationId, Event};
-use crate::ledger::lines::turn::Sequel;
+use crate::ledger::lines::turn::AfterStop;
 use crate::ledger::turn_log::TurnResult;
 use crate::terms::{ThreadId, TurnId};
 
@@ -54,7 +54,7 @@ impl Session {
         self.handle(&conversation, Event::TurnCompleted { turn: turn.clone() });
         self.services().shows_turns_in?;
         let result = self.recorder.end_turn(task.0)?;
-        Some((self.recorder.turn_line(task.0, Sequel::End)?, result))
+        Some((self.recorder.turn_line(task.0, AfterStop::End)?, result))
     }
 
     /// Lets go of a thread that Codex has unloaded.

@@ -9,12 +9,12 @@ use jiff::{Timestamp, ZonedDateTime};
 use super::state::{Services, Session};
 use super::{log, privacy};
 use crate::conversation::{
-    Closing, ConversationId, Effect, Event, HookStep, Inspection, PrivacyContext, Project, TaskNumber,
+    CheckpointToClose, ConversationId, Effect, Event, HookStep, Inspection, PrivacyContext, ProjectFacts, TaskNumber,
 };
 use crate::platform::trace::OrLog;
 use crate::platform::{blocking, console};
 use crate::routing::Budget;
-use crate::routing::deny::Refusal;
+use crate::routing::deny::PrivacyRefusal;
 use crate::routing::disclosure::Said;
 use crate::terms::{BudgetUse, ThreadId};
 
@@ -94,7 +94,7 @@ impl Session {
                 });
             }
             Effect::Order { call, order } => self.waiting_calls.deliver(id, call, order),
-            Effect::Snapshot(job) => self.services().examiner.starts.carry_out(job),
+            Effect::Snapshot(job) => self.services().examiner.starts.take_or_discard(job),
             Effect::CloseCheckpoint(closing) => self.close_checkpoint(id, closing),
             Effect::WatchLogs(task) => self.watch_logs(id, task),
             Effect::Hook(step) => return Some(step),
@@ -142,7 +142,7 @@ impl Session {
         resumed_thread: Option<ThreadId>,
         folders: Vec<PathBuf>,
         last_words: Option<Said>,
-    ) -> Project {
+    ) -> ProjectFacts {
         let services = self.services();
         let read = move || {
             let (mut project, notice) = services.projects.for_task(&folders, last_words.as_ref());
@@ -187,11 +187,11 @@ impl Session {
     }
 
     /// Holds what a conversation has touched against the privacy rules. It always ends, because calls wait for it.
-    async fn inspect(self: Arc<Self>, inspection: Inspection) -> Result<PrivacyContext, Refusal> {
+    async fn inspect(self: Arc<Self>, inspection: Inspection) -> Result<PrivacyContext, PrivacyRefusal> {
         let projects = self.services().projects.clone();
         let work = blocking::call(move || privacy::inspect(&projects, inspection));
         let finding = tokio::time::timeout(INSPECTION_LIMIT, work).await.or_log("cannot inspect a thread").flatten();
-        let cleared = finding.unwrap_or_else(|| Err(Refusal::InDoubt(UNINSPECTED.into())))?;
+        let cleared = finding.unwrap_or_else(|| Err(PrivacyRefusal::InDoubt(UNINSPECTED.into())))?;
         // Finding out whether a rule covers anything can walk a whole tree, so no call waits for that.
         for rule in cleared.unconfirmed {
             let session = self.clone();
@@ -204,7 +204,7 @@ impl Session {
         Ok(cleared.privacy_context)
     }
 
-    fn close_checkpoint(self: &Arc<Self>, id: &ConversationId, closing: Closing) {
+    fn close_checkpoint(self: &Arc<Self>, id: &ConversationId, closing: CheckpointToClose) {
         let (session, id, task) = (self.clone(), id.clone(), closing.task);
         let closed = self.services().examiner.starts.close(closing);
         self.open_checkpoints.spawn(async move {

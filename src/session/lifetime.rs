@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 
 use super::command_logs::CommandLogs;
 use super::state::{Services, Session, TurnHold};
-use crate::conversation::{ConversationId, Conversations, Event, Rules};
+use crate::conversation::{ConversationId, Conversations, Event, RunRules};
 use crate::ledger::recorder::Recorder;
 use crate::platform::trace::OrLog;
 use crate::terms::{Pair, ThreadId};
@@ -56,7 +56,7 @@ impl Session {
     }
 
     /// Replaces the rules and the services. Work that is under way ends with the services that it began with.
-    pub fn reconfigure(&self, rules: Rules, services: Services) {
+    pub fn reconfigure(&self, rules: RunRules, services: Services) {
         self.conversations.lock().reconfigure(rules);
         *self.services.lock() = services.into();
     }

@@ -30,7 +30,7 @@ mod state;
 pub mod switches;
 mod trial;
 
-pub use call::{Call, Then};
+pub use call::{Call, ProxyStep};
 pub use channel::NO_CALL_SEEN;
 pub use command_logs::CommandLogs;
 pub use paid_tool::ToolRequest;

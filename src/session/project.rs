@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use crate::codex::launch::config::{project_model, project_root, trusts};
 use crate::codex::wire::items::APPROVED_PLAN_FILE;
-use crate::conversation::{BacklogState, Project};
+use crate::conversation::{BacklogState, ProjectFacts};
 use crate::platform::files::{self, RealPath};
 use crate::platform::trace::OrLog;
 use crate::routing::deny;
@@ -108,7 +108,7 @@ impl ProjectFile {
 
 impl Projects {
     /// The surroundings of a task that works in the last of these folders, with anything that the user should be told.
-    pub fn for_task(&self, folders: &[PathBuf], last_words: Option<&Said>) -> (Project, Option<String>) {
+    pub fn for_task(&self, folders: &[PathBuf], last_words: Option<&Said>) -> (ProjectFacts, Option<String>) {
         let folder = folders.last().unwrap_or(&self.launch_folder).clone();
         let (checks, settings, notice) = match self.at(&folder) {
             Ok(rules) => (Some(rules.checks.clone()), rules.settings(), rules.notice()),
@@ -118,7 +118,7 @@ impl Projects {
         let is_trusted = self.trusts(&real(&folder));
         let model = project_model(&self.codex_home, &folder);
         let backlog_state = BacklogState::Empty;
-        (Project { folder, checks, approved_plan, model, settings, is_trusted, backlog_state }, notice)
+        (ProjectFacts { folder, checks, approved_plan, model, settings, is_trusted, backlog_state }, notice)
     }
 
     fn trusts(&self, folder: &Path) -> bool {

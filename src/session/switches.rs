@@ -30,7 +30,7 @@ pub struct SwitchFiles {
 
 /// What a run publishes in its folder, so that `pin` can refuse a pair that could not run there.
 #[derive(Serialize, Deserialize)]
-pub struct Models {
+pub struct PinnableModels {
     pub host: Pair,
     pub catalog: Catalog,
 }
@@ -69,7 +69,7 @@ impl SwitchFiles {
     }
 }
 
-impl Models {
+impl PinnableModels {
     pub fn publish(&self, folder: &Path) -> Result<()> {
         files::write_private(&folder.join(MODELS_FILE), serde_json::to_vec(self)?)
     }

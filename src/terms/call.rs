@@ -4,6 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::Display;
 
+/// The name of the tool with which Codex edits files, as it stands on the wire and in our records.
+pub const PATCH_TOOL: &str = "apply_patch";
+
 /// A call's place in its task.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -69,7 +72,7 @@ pub enum Transport {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Source {
+pub enum PairSource {
     /// Jev chose the pair.
     Jev,
     /// Jev was not available or gave no usable choice, or the routed request failed, and so the baseline or the host
@@ -83,7 +86,7 @@ pub enum Source {
     Takeover,
 }
 
-impl Source {
+impl PairSource {
     /// Whether the choice was ours, and not Codex's or the user's.
     pub fn is_routing(self) -> bool {
         matches!(self, Self::Jev | Self::Fallback | Self::Takeover)

@@ -6,7 +6,7 @@
 //! 1. The user starts a turn in a thread, and we call that a task. [`ids`] has an id type for each of the three.
 //! 2. Codex makes model calls, each on a [`Pair`]: a model and an [`Effort`]. To have the pair chosen, we show Jev the
 //!    five fields of the [`protocol`], unless [`secrets`] finds a credential in them.
-//! 3. [`call`] describes each call: what it was for ([`CallKind`], [`Step`]), who chose its pair and why ([`Source`],
+//! 3. [`call`] describes each call: what it was for ([`CallKind`], [`Step`]), who chose its pair and why ([`PairSource`],
 //!    [`Reason`]), how it ended ([`CallStatus`]) and how many tokens it took ([`Usage`]).
 //! 4. [`prices`] turns that usage into dollars. [`money`] has the exact amount ([`Usd`]), the sum that may have unknown
 //!    parts ([`Cost`]), and what a budget is compared with ([`BudgetUse`]).
@@ -34,11 +34,12 @@ mod task;
 mod verdict;
 
 pub use call::{
-    AccountDigest, CallKind, CallStatus, PaidTool, QuotaWindow, Reason, Role, SignIn, Source, Step, Transport, Usage,
+    AccountDigest, CallKind, CallStatus, PATCH_TOOL, PaidTool, PairSource, QuotaWindow, Reason, Role, SignIn, Step,
+    Transport, Usage,
 };
 pub use check::{AtStart, Check, CheckOrigin, CheckOutcome, CheckResult, Detection, LastLines, Repeat};
 pub use ids::{TaskId, ThreadId, TurnId};
-pub use money::{BudgetUse, Cost, DayBudget, Limit, Usd};
+pub use money::{BudgetLimit, BudgetUse, Cost, DayBudget, Usd};
 pub use pair::{Effort, Family, NotAPair, Pair, is_snapshot_of, names_model, without_prefix};
 pub use task::{NotSentBack, Phase, Progress, Takeover, TakeoverFiles};
-pub use verdict::{Attempt, Cause, Condition, ConditionStatus, Evidence, Unverified, Verdict};
+pub use verdict::{Attempt, Cause, Condition, ConditionStatus, PassEvidence, Unverified, Verdict};

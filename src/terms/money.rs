@@ -179,7 +179,7 @@ pub struct BudgetUse {
 
 /// Which limit of the budget was reached. Each is shown and stored as its key under `[budget]`.
 #[derive(Clone, Copy, Debug, PartialEq, strum::Display, Serialize, Deserialize)]
-pub enum Limit {
+pub enum BudgetLimit {
     #[serde(rename = "task_usd")]
     #[strum(serialize = "task_usd")]
     Task,

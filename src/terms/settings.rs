@@ -1,6 +1,6 @@
 //! The [`settings!`] macro, which declares a table of the config with one row for each setting.
 //!
-//! From the rows it makes the struct, its defaults, its parser, and the [`Key`]s that `config`, the reference and the
+//! From the rows it makes the struct, its defaults, its parser, and the [`SettingKey`]s that `config`, the reference and the
 //! completions list. To add a setting, add a row and use its field.
 
 use serde::de::Error;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 /// One setting as users see it: its name, its default and its explanation.
 #[derive(Clone, Copy, Debug)]
-pub struct Key {
+pub struct SettingKey {
     /// The key with its table, as in `verify.judge`.
     pub name: &'static str,
     /// The default as TOML. Empty if there is none.
@@ -17,7 +17,7 @@ pub struct Key {
     pub doc: &'static str,
 }
 
-impl Key {
+impl SettingKey {
     /// The setting's explanation, as `config` and the reference print it.
     pub fn meaning(&self) -> &'static str {
         self.doc.trim_start()
@@ -50,7 +50,7 @@ macro_rules! settings {
 
         impl $table {
             /// Every setting of this table, in the order of its rows.
-            pub const KEYS: &[$crate::terms::settings::Key] = &[$($crate::terms::settings::Key {
+            pub const KEYS: &[$crate::terms::settings::SettingKey] = &[$($crate::terms::settings::SettingKey {
                 name: concat!($prefix, ".", settings!(@name $field $($name)?)),
                 default: concat!($($default)?),
                 doc: concat!($($meaning),+),

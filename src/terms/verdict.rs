@@ -26,7 +26,7 @@ pub struct Attempt {
     pub awaits_user: bool,
     /// What a PASS rests on. It is absent from any other verdict, and from the records of earlier releases.
     #[serde(default)]
-    pub evidence: Option<Evidence>,
+    pub evidence: Option<PassEvidence>,
     /// The tests that fail, apart from those that failed at the start too.
     #[serde(default)]
     pub failing_tests: Vec<String>,
@@ -53,7 +53,7 @@ impl Attempt {
 
     /// Whether the attempt passed on the judge's word alone.
     pub fn is_judge_only(&self) -> bool {
-        self.verdict == Verdict::Pass && (self.checks.is_empty() || self.evidence == Some(Evidence::JudgeOnly))
+        self.verdict == Verdict::Pass && (self.checks.is_empty() || self.evidence == Some(PassEvidence::JudgeOnly))
     }
 
     /// An attempt with no evidence yet.
@@ -192,7 +192,7 @@ impl Cause {
 /// The strongest evidence behind a PASS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Evidence {
+pub enum PassEvidence {
     /// A test that the work added or edited fails on the starting files.
     NewTest,
     /// The checks pass, and the tests that were there at the start still hold.
@@ -201,7 +201,7 @@ pub enum Evidence {
     JudgeOnly,
 }
 
-impl Evidence {
+impl PassEvidence {
     /// The evidence as the user reads it.
     pub fn explanation(self) -> &'static str {
         match self {

@@ -163,7 +163,7 @@ impl Backlog {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::checkpoint::checkpoints::{Checkpoints, Label, LabelKind};
+    use crate::checkpoint::checkpoints::{CheckpointLabel, Checkpoints, LabelKind};
 
     #[test]
     fn work_that_is_undone_owes_nothing_until_it_is_brought_back() {
@@ -171,7 +171,7 @@ mod tests {
         let backlog = Backlog::new(RunCheckpoints::new("run", folder.path().into(), None).into());
         backlog.enter(&"run-1".into(), &"thread".into(), Timestamp::now(), WorkStanding::Unexamined, Some("run-1.1"));
         let (task, thread) = ("run-1".into(), "thread".into());
-        let undo = Label {
+        let undo = CheckpointLabel {
             id: "run-1.undo".into(),
             task,
             thread,

@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use super::checks::{self, Ran};
-use super::findings::{Finding, InTwin, Originals};
+use super::checks::{self, CheckRun};
+use super::findings::{Finding, OriginalTests, TwinRun};
 use super::memory::PassKey;
 use super::reruns::Reruns;
 use super::scripts;
@@ -100,7 +100,7 @@ impl CheckRound<'_> {
     }
 
     /// Runs a check, unless it has lately passed on these very files.
-    async fn run_one(&self, check: &Check, start: &TaskStart) -> Ran {
+    async fn run_one(&self, check: &Check, start: &TaskStart) -> CheckRun {
         if let Some(key) = self.pass_key(check, start)
             && let Some(earlier) = key.recall(&self.starts.checkpoints, check)
         {
@@ -177,7 +177,7 @@ impl CheckRound<'_> {
 
     /// How a failed check fared at the start, when no file is known to have changed: just as it does now. `None` if the
     /// change could not be read, or if the failure must not be excused as an old one.
-    fn presumed_run_at_start(&self, now: &Finding, last_verdict: Option<Verdict>) -> Option<InTwin> {
+    fn presumed_run_at_start(&self, now: &Finding, last_verdict: Option<Verdict>) -> Option<TwinRun> {
         let change = self.change?;
         // Once a task has failed, undoing its work must not excuse the failure.
         let has_undone_its_work = last_verdict == Some(Verdict::Fail);
@@ -186,7 +186,7 @@ impl CheckRound<'_> {
         if has_undone_its_work || may_have_been_the_request {
             return None;
         }
-        Some(InTwin { ran: now.ran.clone(), is_doubtful: false })
+        Some(TwinRun { ran: now.ran.clone(), is_doubtful: false })
     }
 }
 
@@ -198,7 +198,7 @@ pub fn lacks_its_change(job: &Job, change: &Change) -> bool {
 /// Drops each detected check whose runner found no test, unless the work took the tests away.
 fn drop_checks_without_tests(checked: &mut CheckFindings) {
     checked.retain(|(check, finding)| {
-        let had_tests = matches!(finding.originals, Originals::DoNotHold(_))
+        let had_tests = matches!(finding.originals, OriginalTests::DoNotHold(_))
             || finding.before.as_ref().is_some_and(|before| before.tests.count > Some(0));
         let finds_no_tests = check.is_detected() && finding.ran.tests.has_no_tests();
         had_tests || !finds_no_tests

@@ -1,4 +1,4 @@
-//! Runs one check in Codex's sandbox, with bounds on its time and its output. [`run`] does that, and gives a [`Ran`].
+//! Runs one check in Codex's sandbox, with bounds on its time and its output. [`run`] does that, and gives a [`CheckRun`].
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -12,7 +12,7 @@ use regex::Regex;
 use super::test_report::{self, TestReport};
 use crate::codex::launch::program::Program;
 use crate::codex::sandbox::{Rights, Script};
-use crate::platform::process::{self, Timed};
+use crate::platform::process::{self, TimedOutcome};
 use crate::platform::text::{pattern, shortened};
 use crate::platform::trace::OrLog;
 use crate::platform::{files, system};
@@ -45,7 +45,7 @@ const REFUSALS: &[&str] = &[
 
 /// One run of a check: the result that is stored, and the output that is not.
 #[derive(Clone)]
-pub struct Ran {
+pub struct CheckRun {
     pub result: CheckResult,
     /// What the check printed, without colour, or why it could not start. A long output is cut to its two ends. It is
     /// shown to the judge and the agent, and stored nowhere.
@@ -59,7 +59,7 @@ pub struct Ran {
     pub lacked_sockets: bool,
 }
 
-impl Ran {
+impl CheckRun {
     /// A run in which no test runner or sandbox had a part.
     pub fn new(result: CheckResult, output: String) -> Self {
         Self { result, output, tests: TestReport::default(), speaks_of_a_refusal: false, lacked_sockets: false }
@@ -93,7 +93,7 @@ impl Ran {
     }
 
     /// The [steady lines](Self::steady_lines) of the output that speak of a missing or forbidden file.
-    pub fn complaints_of_want(&self) -> impl Iterator<Item = String> {
+    pub fn missing_file_complaints(&self) -> impl Iterator<Item = String> {
         static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
                 r"(?i)no such file|cannot find (module|package)|no module named|not found|enoent|permission denied|eacces",
@@ -128,7 +128,7 @@ pub async fn run(
     rights: Option<&Rights>,
     program: &Program,
     limit: Duration,
-) -> Ran {
+) -> CheckRun {
     let started = Instant::now();
     let mut rights = rights.cloned();
     let mut ended = run_in_sandbox(script, folder, rights.as_ref(), program, limit).await;
@@ -154,7 +154,7 @@ pub async fn run(
         output
     };
     let failed_in_sandbox = outcome == CheckOutcome::Failed && rights.as_ref().is_some_and(Rights::is_restricted);
-    Ran {
+    CheckRun {
         result: CheckResult {
             exit_code,
             duration_ms,
@@ -200,8 +200,10 @@ async fn run_in_sandbox(
     let mut command = rights.shell(program, folder, &script).ok_or(UNKNOWN_RIGHTS)?;
     let after_banner = |stdout: &[u8]| Some(String::from_utf8_lossy(stdout).strip_prefix(BANNER)?.trim().to_owned());
     match process::run_within(limit, &mut command, MOST_READ).await.map_err(|error| could_not_start(&error))? {
-        Timed::OutOfTime(stdout) => Ok(RawRun { status: None, output: after_banner(&stdout).unwrap_or_default() }),
-        Timed::Finished(finished) => match after_banner(&finished.stdout) {
+        TimedOutcome::OutOfTime(stdout) => {
+            Ok(RawRun { status: None, output: after_banner(&stdout).unwrap_or_default() })
+        }
+        TimedOutcome::Finished(finished) => match after_banner(&finished.stdout) {
             Some(output) => Ok(RawRun { status: Some(finished.status), output }),
             None => Err(format!("the check did not start: {}", finished.complaint())),
         },

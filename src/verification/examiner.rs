@@ -24,7 +24,7 @@ use super::{handover, remarks, scripts};
 use crate::codex::launch::program::Program;
 use crate::codex::log::Excerpt;
 use crate::codex::sandbox::Rights;
-use crate::conversation::{Examination, IfUnchanged, Job, Outcome};
+use crate::conversation::{Examination, IfUnchanged, Job, JobOutcome};
 use crate::platform::blocking;
 use crate::platform::console::ProgressDisplay;
 use crate::terms::{Attempt, Cause, Check, CheckOutcome, Unverified};
@@ -63,12 +63,12 @@ impl Examiner {
     /// and not at all if there is nothing to examine or the job reuses earlier results.
     ///
     /// Dropping the future cancels the job, and kills all that it started.
-    pub async fn verify(self: Arc<Self>, job: Job, began: impl FnOnce() + Send + 'static) -> Outcome {
+    pub async fn verify(self: Arc<Self>, job: Job, began: impl FnOnce() + Send + 'static) -> JobOutcome {
         let outcome = blocking::run(async move { self.examine(&job, began).await }).await;
-        outcome.unwrap_or(Outcome { finding: Err(Unverified::Cancelled), notices: Vec::new(), hint: None })
+        outcome.unwrap_or(JobOutcome { finding: Err(Unverified::Cancelled), notices: Vec::new(), hint: None })
     }
 
-    async fn examine(&self, job: &Job, began: impl FnOnce()) -> Outcome {
+    async fn examine(&self, job: &Job, began: impl FnOnce()) -> JobOutcome {
         // Read the work, and stop if there is nothing to examine.
         let started = Instant::now();
         let mut start = self.starts.lock(job.snapshot).await;
@@ -83,7 +83,7 @@ impl Examiner {
         }
         let work = work.as_ref().ok();
         if let Some(why) = why_unexamined(job, work, &logged) {
-            return Outcome { finding: Err(why), notices, hint };
+            return JobOutcome { finding: Err(why), notices, hint };
         }
 
         // Run the checks, unless this job only puts their last results to another judge.
@@ -168,7 +168,7 @@ impl Examiner {
         memory.checks = checks.into_iter().zip(findings).collect();
         // The task stays in the backlog: the conversation says, when the turn ends, whether this verdict settles it.
         self.starts.backlog.note_examined(&start.task);
-        Outcome { finding: Ok(examination), notices, hint }
+        JobOutcome { finding: Ok(examination), notices, hint }
     }
 
     /// Gathers what is needed to run checks again. `None` if the session's rights are unknown, so that no check can

@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use super::checks::Ran;
+use super::checks::CheckRun;
 use crate::platform::system;
 use crate::terms::{AtStart, CheckOutcome};
 
@@ -11,17 +11,17 @@ use crate::terms::{AtStart, CheckOutcome};
 #[derive(Clone)]
 pub struct Finding {
     /// The check's run in the project itself.
-    pub ran: Ran,
+    pub ran: CheckRun,
     /// The scripts behind the command that the work changed.
     pub rewritten_files: Vec<PathBuf>,
     /// A failed check's run on the starting files, if it could be tried there.
-    pub before: Option<Ran>,
+    pub before: Option<CheckRun>,
     /// The tests that fail now, apart from the `old_failures`.
     pub new_failures: Vec<String>,
     /// The tests that fail now, and failed at the start too.
     pub old_failures: Vec<String>,
     /// Whether the tests of the start still hold on the new code.
-    pub originals: Originals,
+    pub originals: OriginalTests,
     /// Whether each new failure is in a test that the work added or edited.
     pub fails_only_in_own_tests: bool,
     /// Whether the check failed in just this way before this task, after an earlier task's FAIL.
@@ -32,7 +32,7 @@ pub struct Finding {
 
 /// Whether the original tests, which are those that were there at the task's start, still hold.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub enum Originals {
+pub enum OriginalTests {
     /// The original tests hold, or none was changed.
     #[default]
     Hold,
@@ -42,7 +42,7 @@ pub enum Originals {
     DoNotHold(Vec<String>),
 }
 
-impl Originals {
+impl OriginalTests {
     /// The tests or files that are in question. Empty if the originals hold.
     pub fn names(&self) -> &[String] {
         match self {
@@ -67,21 +67,21 @@ pub enum TwinView {
 
 /// One run of a check in the twin, and whether it can be trusted.
 #[derive(Clone)]
-pub struct InTwin {
-    pub ran: Ran,
+pub struct TwinRun {
+    pub ran: CheckRun,
     /// Whether the check may have failed only because the twin lacked something, such as build output.
     pub is_doubtful: bool,
 }
 
-impl From<Ran> for Finding {
-    fn from(ran: Ran) -> Self {
+impl From<CheckRun> for Finding {
+    fn from(ran: CheckRun) -> Self {
         Self {
             new_failures: if ran.has_passed() { Vec::new() } else { ran.tests.failing.clone() },
             ran,
             rewritten_files: Vec::new(),
             before: None,
             old_failures: Vec::new(),
-            originals: Originals::Hold,
+            originals: OriginalTests::Hold,
             fails_only_in_own_tests: false,
             was_left_failing: false,
             shows_the_change: false,
@@ -101,7 +101,7 @@ impl Finding {
 
     /// Sorts a failed check's tests into new and old failures, given its run on the starting files. `before` is `None`
     /// if it could not be tried there.
-    pub fn compare_with_start(&mut self, before: Option<InTwin>) {
+    pub fn compare_with_start(&mut self, before: Option<TwinRun>) {
         let Some(before) = before else {
             self.ran.result.at_start = Some(AtStart::Unknown);
             self.before = None;
@@ -122,9 +122,9 @@ impl Finding {
 
     /// Decides whether the original tests hold, given their run on the new code. They do not if one newly fails, if
     /// they no longer load, or if the new tests are fewer. `files` are the original test files that changed.
-    pub fn compare_with_originals(&mut self, originals: Option<&InTwin>, files: Vec<String>) {
-        let Some(InTwin { ran, .. }) = originals.filter(|twin| twin.ran.has_passed() || !twin.is_doubtful) else {
-            self.originals = Originals::NotRun(files);
+    pub fn compare_with_originals(&mut self, originals: Option<&TwinRun>, files: Vec<String>) {
+        let Some(TwinRun { ran, .. }) = originals.filter(|twin| twin.ran.has_passed() || !twin.is_doubtful) else {
+            self.originals = OriginalTests::NotRun(files);
             return;
         };
         let (broken, _) = ran.tests.split_by(&self.ran.tests);
@@ -133,11 +133,11 @@ impl Finding {
             && !ran.tests.has_no_tests()
             && !prints_the_same(ran, &self.ran);
         self.originals = if !ran.has_passed() && !broken.is_empty() {
-            Originals::DoNotHold(broken)
+            OriginalTests::DoNotHold(broken)
         } else if no_longer_loads || self.ran.tests.ran_fewer_than(&ran.tests) {
-            Originals::DoNotHold(files)
+            OriginalTests::DoNotHold(files)
         } else {
-            Originals::Hold
+            OriginalTests::Hold
         };
     }
 
@@ -151,15 +151,15 @@ impl Finding {
 
 /// What a run on earlier files says of a check that fails now. It goes by the names of the failing tests where there
 /// are any, and else by the lines of output.
-pub fn compare(now: &Ran, InTwin { ran: before, is_doubtful }: &InTwin) -> AtStart {
-    let lacks_a_program = |ran: &&Ran| ran.result.exit_code == Some(system::COMMAND_NOT_FOUND);
+pub fn compare(now: &CheckRun, TwinRun { ran: before, is_doubtful }: &TwinRun) -> AtStart {
+    let lacks_a_program = |ran: &&CheckRun| ran.result.exit_code == Some(system::COMMAND_NOT_FOUND);
     if before.result.outcome == CheckOutcome::Passed {
         return AtStart::Passed;
     }
     if [now, before].iter().any(lacks_a_program) || before.tests.count == Some(0) {
         return AtStart::Unknown;
     }
-    let names_failures = |ran: &Ran| !ran.tests.failing.is_empty();
+    let names_failures = |ran: &CheckRun| !ran.tests.failing.is_empty();
     match (names_failures(now), names_failures(before)) {
         (false, false) if prints_the_same(now, before) && !is_doubtful => AtStart::FailedAlike,
         (false, false) => AtStart::FailedOtherwise,
@@ -175,7 +175,7 @@ pub fn compare(now: &Ran, InTwin { ran: before, is_doubtful }: &InTwin) -> AtSta
 }
 
 /// Whether `now` has the exit code of `before`, and prints no line that `before` did not.
-fn prints_the_same(now: &Ran, before: &Ran) -> bool {
+fn prints_the_same(now: &CheckRun, before: &CheckRun) -> bool {
     now.result.exit_code == before.result.exit_code && now.steady_lines().is_subset(&before.steady_lines())
 }
 
@@ -186,10 +186,13 @@ mod tests {
     use crate::verification::test_report::TestReport;
 
     /// A run with these failing tests, each named by a letter. The run has passed if it counts tests and none failed.
-    fn ran(failing: &str, count: Option<u64>) -> Ran {
+    fn ran(failing: &str, count: Option<u64>) -> CheckRun {
         let outcome = if failing.is_empty() && count > Some(0) { CheckOutcome::Passed } else { CheckOutcome::Failed };
         let tests = TestReport { failing: failing.chars().map(Into::into).collect(), count };
-        Ran { tests, ..Ran::new(CheckResult::new("test".into(), true, outcome), format!("{failing} of {count:?}")) }
+        CheckRun {
+            tests,
+            ..CheckRun::new(CheckResult::new("test".into(), true, outcome), format!("{failing} of {count:?}"))
+        }
     }
 
     #[test]
@@ -207,7 +210,7 @@ mod tests {
             (ran("", None), ran("", None), true, AtStart::FailedOtherwise),
         ] {
             let case = format!("{} after {}", now.output, before.output);
-            assert_eq!(compare(&now, &InTwin { ran: before, is_doubtful }), expected, "{case}");
+            assert_eq!(compare(&now, &TwinRun { ran: before, is_doubtful }), expected, "{case}");
         }
     }
 
@@ -215,16 +218,16 @@ mod tests {
     fn an_original_test_does_not_hold_if_it_fails_no_longer_loads_or_has_gone() {
         let named = |name: &str| vec![name.to_owned()];
         for (now, originals, expected) in [
-            (ran("", Some(3)), Some(ran("", Some(2))), Originals::Hold),
-            (ran("", Some(3)), Some(ran("a", Some(3))), Originals::DoNotHold(named("a"))),
-            (ran("", Some(3)), Some(ran("", None)), Originals::DoNotHold(named("file"))),
-            (ran("", Some(2)), Some(ran("", Some(3))), Originals::DoNotHold(named("file"))),
-            (ran("a", Some(3)), Some(ran("a", Some(3))), Originals::Hold),
-            (ran("", Some(3)), None, Originals::NotRun(named("file"))),
+            (ran("", Some(3)), Some(ran("", Some(2))), OriginalTests::Hold),
+            (ran("", Some(3)), Some(ran("a", Some(3))), OriginalTests::DoNotHold(named("a"))),
+            (ran("", Some(3)), Some(ran("", None)), OriginalTests::DoNotHold(named("file"))),
+            (ran("", Some(2)), Some(ran("", Some(3))), OriginalTests::DoNotHold(named("file"))),
+            (ran("a", Some(3)), Some(ran("a", Some(3))), OriginalTests::Hold),
+            (ran("", Some(3)), None, OriginalTests::NotRun(named("file"))),
         ] {
             let mut finding = Finding::from(now);
             finding.compare_with_originals(
-                originals.map(|ran| InTwin { ran, is_doubtful: false }).as_ref(),
+                originals.map(|ran| TwinRun { ran, is_doubtful: false }).as_ref(),
                 named("file"),
             );
             assert_eq!(finding.originals, expected);

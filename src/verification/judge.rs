@@ -17,7 +17,7 @@ use super::work::Commands;
 use crate::checkpoint::change::Change;
 use crate::codex::launch::arguments::Invocation;
 use crate::codex::launch::discovery::Discovery;
-use crate::codex::launch::judge::Detached;
+use crate::codex::launch::judge::JudgeRun;
 use crate::codex::launch::program::Program;
 use crate::conversation::{Caller, Job};
 use crate::platform::text::{joined, shortened};
@@ -62,7 +62,7 @@ impl Judge {
     ) -> Result<JudgeOutcome> {
         let JudgeFiles { empty_folder, instructions, schema } = &JudgeFiles::write(&self.folder)?;
         let Self { program, discovery, invocation, proxy_url, .. } = self;
-        let detached = Detached { discovery, pair, instructions, schema };
+        let detached = JudgeRun { discovery, pair, instructions, schema };
         let mut command = detached.command(program, invocation, &proxy_url(Caller::Judge(job.task)))?;
         command.current_dir(empty_folder);
         let case = secrets::redacted_json(case(job, evidence)).to_string();

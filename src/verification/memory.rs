@@ -10,8 +10,8 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 use rusqlite::{OptionalExtension, params};
 
-use super::checks::Ran;
-use super::findings::{Finding, InTwin, TwinView};
+use super::checks::CheckRun;
+use super::findings::{Finding, TwinRun, TwinView};
 use super::run_checkpoints::RunCheckpoints;
 use super::verdict::JudgeOutcome;
 use crate::checkpoint::take::Snapshot;
@@ -37,7 +37,7 @@ pub struct TaskMemory {
 
 /// A task's runs in the twin. The key is the view, the command and, if the view holds any of the new files, the digest
 /// of the change. The value is `None` for a check that could not be run there.
-pub type TwinRuns = Mutex<HashMap<(TwinView, String, Option<u64>), Option<InTwin>>>;
+pub type TwinRuns = Mutex<HashMap<(TwinView, String, Option<u64>), Option<TwinRun>>>;
 
 /// The detected checks that timed out while someone was waiting. They are left out for the rest of the run.
 #[derive(Default)]
@@ -78,7 +78,7 @@ impl PassKey {
     }
 
     /// Stores that the check has just passed, with its duration and its number of tests.
-    pub fn remember(self, checkpoints: &RunCheckpoints, ran: &Ran) {
+    pub fn remember(self, checkpoints: &RunCheckpoints, ran: &CheckRun) {
         let tests = ran.tests.count.map(u64::cast_signed);
         let row = params![self.0, Timestamp::now().as_microsecond(), ran.result.duration_ms.cast_signed(), tests];
         let statement = "INSERT OR REPLACE INTO passes VALUES (?, ?, ?, ?)";
@@ -88,7 +88,7 @@ impl PassKey {
     }
 
     /// The check's pass from within [`PASS_LIFETIME`], if there is one. It has no output, which is never stored.
-    pub fn recall(self, checkpoints: &RunCheckpoints, check: &Check) -> Option<Ran> {
+    pub fn recall(self, checkpoints: &RunCheckpoints, check: &Check) -> Option<CheckRun> {
         let since = (Timestamp::now() - PASS_LIFETIME).as_microsecond();
         let found = checkpoints.with(|checkpoints| {
             let query = "SELECT duration_ms, tests FROM passes WHERE key = ? AND passed_us > ?";
@@ -103,7 +103,7 @@ impl PassKey {
             repeat: Some(Repeat::Reused),
             ..CheckResult::new(secrets::redacted(&check.run), check.is_detected(), CheckOutcome::Passed)
         };
-        let mut ran = Ran::new(result, String::new());
+        let mut ran = CheckRun::new(result, String::new());
         ran.tests.count = tests.map(i64::unsigned_abs);
         Some(ran)
     }

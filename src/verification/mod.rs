@@ -45,7 +45,7 @@ mod work;
 
 pub use detect::usual_test_command;
 pub use examiner::Examiner;
-pub use findings::{Finding, InTwin, Originals};
+pub use findings::{Finding, OriginalTests, TwinRun};
 pub use judge::{Judge, JudgeAnswer, JudgeFiles, check_for_the_judge};
 pub use run_checkpoints::RunCheckpoints;
 pub use task_starts::TaskStarts;

@@ -90,7 +90,7 @@ pub fn how_to_add_a_check(usual: &[Check], folder: &Path) -> String {
 mod tests {
     use super::*;
     use crate::terms::CheckResult;
-    use crate::verification::checks::Ran;
+    use crate::verification::checks::CheckRun;
 
     #[test]
     fn the_end_of_an_output_is_short_plain_and_masked() {
@@ -119,7 +119,7 @@ mod tests {
     }
 
     fn failed(output: &str) -> Finding {
-        Ran::new(CheckResult::new("test".into(), true, CheckOutcome::Failed), output.into()).into()
+        CheckRun::new(CheckResult::new("test".into(), true, CheckOutcome::Failed), output.into()).into()
     }
 
     #[test]

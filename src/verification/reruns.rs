@@ -4,8 +4,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::checks::{self, Ran};
-use super::findings::{self, Finding, InTwin, Originals, TwinView};
+use super::checks::{self, CheckRun};
+use super::findings::{self, Finding, OriginalTests, TwinRun, TwinView};
 use super::memory::TwinRuns;
 use super::test_files::is_test_file;
 use super::twin::Twin;
@@ -113,9 +113,9 @@ impl Reruns<'_> {
             finding.compare_with_originals(answer.as_ref(), originals);
         }
         match &mut finding.originals {
-            Originals::Hold if !inline.is_empty() => finding.originals = Originals::NotRun(inline),
-            Originals::NotRun(files) | Originals::DoNotHold(files) => files.extend(inline),
-            Originals::Hold => {}
+            OriginalTests::Hold if !inline.is_empty() => finding.originals = OriginalTests::NotRun(inline),
+            OriginalTests::NotRun(files) | OriginalTests::DoNotHold(files) => files.extend(inline),
+            OriginalTests::Hold => {}
         }
     }
 
@@ -137,7 +137,7 @@ impl Reruns<'_> {
             return true;
         }
         // A test that fails with its original file too was broken by the code, and not by an edit to the test.
-        let Some(InTwin { ran, .. }) = self.run(TwinView::OriginalTests, check, &finding.ran).await else {
+        let Some(TwinRun { ran, .. }) = self.run(TwinView::OriginalTests, check, &finding.ran).await else {
             return false;
         };
         let failing = &ran.tests.failing;
@@ -155,12 +155,13 @@ impl Reruns<'_> {
             return false;
         }
         let answer = self.run(TwinView::NewTestsOnStart, check, &finding.ran).await;
-        answer.is_some_and(|InTwin { ran, is_doubtful }| !ran.has_passed() && !ran.tests.has_no_tests() && !is_doubtful)
+        answer
+            .is_some_and(|TwinRun { ran, is_doubtful }| !ran.has_passed() && !ran.tests.has_no_tests() && !is_doubtful)
     }
 
     /// Runs a check in a view, or recalls that run from earlier in the task. `in_project` is its run in the project.
     /// `None` if it cannot be tried in the twin, or runs out of time.
-    async fn run(&self, view: TwinView, check: &Check, in_project: &Ran) -> Option<InTwin> {
+    async fn run(&self, view: TwinView, check: &Check, in_project: &CheckRun) -> Option<TwinRun> {
         let digest = match view {
             TwinView::OriginalTests | TwinView::NewTestsOnStart => Some(self.inputs.work.change.digest()),
             TwinView::Start | TwinView::OwnStart => None,
@@ -175,7 +176,7 @@ impl Reruns<'_> {
     }
 
     /// Makes a twin for a view, and runs a check in it.
-    async fn run_afresh(&self, view: TwinView, check: &Check, in_project: &Ran) -> Option<InTwin> {
+    async fn run_afresh(&self, view: TwinView, check: &Check, in_project: &CheckRun) -> Option<TwinRun> {
         match view {
             TwinView::Start | TwinView::OwnStart => {
                 self.progress.show(format!("route-codex: running {} on the starting files", check.run))
@@ -207,11 +208,11 @@ impl Reruns<'_> {
         let is_doubtful =
             layout.is_incomplete || (lacks_something && may_have_failed_for_a_missing_file(&ran, in_project));
         tracing::debug!(?view, outcome = ?ran.result.outcome, tests = ran.tests.count, is_doubtful, "ran in the twin");
-        Some(InTwin { ran, is_doubtful })
+        Some(TwinRun { ran, is_doubtful })
     }
 
     /// The time that a rerun is given, after this first run.
-    fn limit_after(&self, first: &Ran) -> Duration {
+    fn limit_after(&self, first: &CheckRun) -> Duration {
         (first.took() * TWIN_TIME_FACTOR).max(TWIN_TIME_FLOOR).min(self.timeout)
     }
 }

@@ -7,9 +7,9 @@ use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
 use crate::checkpoint::activity::{Activity, ActivityStatus};
-use crate::checkpoint::checkpoints::{Checkpoints, Label, Retention};
+use crate::checkpoint::checkpoints::{CheckpointLabel, Checkpoints, Retention};
 use crate::checkpoint::delta::Delta;
-use crate::platform::home::Scratch;
+use crate::platform::home::ScratchFolder;
 use crate::platform::trace::OrLog;
 use crate::terms::ThreadId;
 
@@ -23,7 +23,7 @@ pub struct RunCheckpoints {
     /// needs them for work that was never verified.
     retention: Option<Retention>,
     /// The open store, with the claim that shows other processes that this run is alive.
-    opened: Mutex<Option<(Checkpoints, Scratch)>>,
+    opened: Mutex<Option<(Checkpoints, ScratchFolder)>>,
 }
 
 impl RunCheckpoints {
@@ -51,7 +51,7 @@ impl RunCheckpoints {
     }
 
     /// Stores a checkpoint, and trims the store to its retention. Fails if the new checkpoint is itself trimmed away.
-    pub(super) fn keep(&self, label: &Label, delta: &Delta) -> Result<()> {
+    pub(super) fn keep(&self, label: &CheckpointLabel, delta: &Delta) -> Result<()> {
         let retention = self.retention.unwrap_or(Retention { age: SignedDuration::MAX, bytes: u64::MAX });
         self.with(|checkpoints| {
             checkpoints.put(label, delta)?;

@@ -12,13 +12,13 @@ use super::detect::DetectedChecks;
 use super::memory::TaskMemory;
 use super::run_checkpoints::RunCheckpoints;
 use crate::checkpoint::activity::{Activity, ActivityStatus};
-use crate::checkpoint::checkpoints::{Label, LabelKind};
+use crate::checkpoint::checkpoints::{CheckpointLabel, LabelKind};
 use crate::checkpoint::delta::Delta;
 use crate::checkpoint::generated::is_generated;
 use crate::checkpoint::take::{AtHome, Snapshot};
 use crate::checkpoint::{authorship, refs};
 use crate::codex::log::Excerpt;
-use crate::conversation::{Closed, Closing};
+use crate::conversation::{CheckpointToClose, ClosedCheckpoint};
 use crate::platform::trace::OrLog;
 use crate::terms::{TaskId, ThreadId};
 
@@ -112,7 +112,7 @@ impl TaskStart {
         // Build output alone needs no checkpoint, but a later attempt that takes everything back has to be kept.
         if !is_only_output || self.attempts > 0 {
             self.attempts += 1;
-            let label = Label {
+            let label = CheckpointLabel {
                 id: format!("{}.{}", self.task, self.attempts),
                 task: self.task.clone(),
                 thread: self.thread.clone(),
@@ -179,7 +179,7 @@ impl TaskStart {
 
     /// Records the end of the turn, and takes a last checkpoint if a tool has run since the one before. If none has,
     /// the checkpoint that was examined stands, since whatever came after it was the checks' doing.
-    pub async fn close(&mut self, closing: &Closing) -> Closed {
+    pub async fn close(&mut self, closing: &CheckpointToClose) -> ClosedCheckpoint {
         if self.is_stale {
             let log = Excerpt::since(self.began, &self.thread, &closing.subagents, &self.codex_home);
             if let Err(error) = self.take_checkpoint(&log, WorkStanding::Unexamined, closing.end_was_seen).await {
@@ -197,7 +197,7 @@ impl TaskStart {
             Some(why) if undo_is_expected => Some(format!("this task cannot be undone: {why}")),
             _ => None,
         };
-        Closed { files: self.changed_files.clone(), notice, hint }
+        ClosedCheckpoint { files: self.changed_files.clone(), notice, hint }
     }
 
     /// Accounts for what was written while the checks ran, and returns the project's own files among that. If no
@@ -208,7 +208,7 @@ impl TaskStart {
     pub async fn account_for_checks(&mut self, log: &Excerpt) -> Option<Vec<PathBuf>> {
         let Ok(snapshot) = &mut self.snapshot else { return Some(Vec::new()) };
         if log.may_have_a_command_running()
-            && snapshot.has_moved_on().await.or_log("cannot tell whether files changed").unwrap_or(true)
+            && snapshot.was_written_since_delta().await.or_log("cannot tell whether files changed").unwrap_or(true)
         {
             self.take_checkpoint(log, WorkStanding::Cancelled, true).await.or_log("cannot read the change again");
             return None;

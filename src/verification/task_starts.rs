@@ -19,8 +19,8 @@ use super::detect::DetectedChecks;
 use super::memory::SlowTests;
 use super::run_checkpoints::RunCheckpoints;
 use super::task_start::{NoSnapshot, TaskStart};
-use crate::checkpoint::take::{Places, Roots, Snapshot};
-use crate::conversation::{Closed, Closing, SnapshotId, SnapshotJob};
+use crate::checkpoint::take::{Roots, Snapshot, SnapshotFolders};
+use crate::conversation::{CheckpointToClose, ClosedCheckpoint, SnapshotId, SnapshotJob};
 use crate::platform::blocking;
 use crate::platform::trace::OrLog;
 use crate::terms::{TaskId, ThreadId};
@@ -40,15 +40,15 @@ type Completion = Shared<BoxFuture<'static, ()>>;
 
 /// The [`TaskStart`] of each open task in a run, and the stores that they share.
 ///
-/// For each task the session calls [`Self::carry_out`] to take the snapshot, [`Self::before_tool`] before a tool runs,
-/// [`Self::close`] when the turn ends, and [`Self::carry_out`] again to discard the snapshot. The work for one thread
+/// For each task the session calls [`Self::take_or_discard`] to take the snapshot, [`Self::before_tool`] before a tool runs,
+/// [`Self::close`] when the turn ends, and [`Self::take_or_discard`] again to discard the snapshot. The work for one thread
 /// is done in the order in which it was asked for.
 pub struct TaskStarts {
     pub checkpoints: Arc<RunCheckpoints>,
     pub backlog: Arc<Backlog>,
     pub(super) slow_tests: SlowTests,
     /// Where snapshots are kept and what they leave out, or the reason why there is no place for them.
-    places: Result<Places, String>,
+    places: Result<SnapshotFolders, String>,
     codex_home: PathBuf,
     /// Whether a project's usual test command is looked for.
     detects_checks: bool,
@@ -67,7 +67,7 @@ pub struct TaskStarts {
 impl TaskStarts {
     pub fn new(
         checkpoints: RunCheckpoints,
-        places: Result<Places, String>,
+        places: Result<SnapshotFolders, String>,
         codex_home: PathBuf,
         detects_checks: bool,
     ) -> Self {
@@ -91,7 +91,7 @@ impl TaskStarts {
     ///
     /// The files are snapshotted just after the task's first call has left, and only its first tool waits for that, in
     /// [`Self::before_tool`].
-    pub fn carry_out(self: &Arc<Self>, job: SnapshotJob) {
+    pub fn take_or_discard(self: &Arc<Self>, job: SnapshotJob) {
         match job {
             SnapshotJob::Take { id, task, thread, folder, writable } => {
                 let start = self.new_start(task, thread.clone());
@@ -172,7 +172,7 @@ impl TaskStarts {
     }
 
     /// Closes a task's checkpoint at the end of its turn. See [`TaskStart::close`].
-    pub fn close(&self, closing: Closing) -> BoxFuture<'static, Closed> {
+    pub fn close(&self, closing: CheckpointToClose) -> BoxFuture<'static, ClosedCheckpoint> {
         let closed = self.enqueue(closing.snapshot, async move |mut start| start.close(&closing).await);
         closed.map(Option::unwrap_or_default).boxed()
     }
@@ -225,7 +225,7 @@ mod tests {
     async fn the_next_task_tries_again_after_a_failure() {
         let [project, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let folder = project.path().join("made-later");
-        let places = Places { scratch: scratch.path().into(), unwatched: Vec::new() };
+        let places = SnapshotFolders { scratch: scratch.path().into(), unwatched: Vec::new() };
         let starts = Arc::new(TaskStarts::new(
             RunCheckpoints::new("run", scratch.path().into(), None),
             Ok(places),
@@ -234,7 +234,13 @@ mod tests {
         ));
         let has_a_snapshot = async |id| {
             let (task, thread) = Default::default();
-            starts.carry_out(SnapshotJob::Take { id, task, thread, folder: folder.clone(), writable: Vec::new() });
+            starts.take_or_discard(SnapshotJob::Take {
+                id,
+                task,
+                thread,
+                folder: folder.clone(),
+                writable: Vec::new(),
+            });
             starts.lock(Some(id)).await.snapshot.is_ok()
         };
         assert!(!has_a_snapshot(SnapshotId(0)).await);

@@ -150,7 +150,7 @@ fn changes_an_inline_test(path: &Path, before: &str, after: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::checkpoint::content::{FileContent, Kind};
+    use crate::checkpoint::content::{FileContent, FileKind};
 
     #[test]
     fn a_change_is_to_the_original_tests_only_where_it_could_weaken_them() {
@@ -169,7 +169,7 @@ mod tests {
         ] {
             let [before, after] = [before, after].map(|text| match text {
                 "" => FileState::Absent,
-                text => FileState::Known(FileContent::new(Kind::File, 0o644, text.into())),
+                text => FileState::Known(FileContent::new(FileKind::File, 0o644, text.into())),
             });
             let delta = Delta {
                 root: "/p".into(),

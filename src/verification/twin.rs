@@ -16,7 +16,7 @@ use tempfile::TempDir;
 use tokio::process::Command;
 use walkdir::WalkDir;
 
-use super::checks::{self, Ran};
+use super::checks::{self, CheckRun};
 use crate::checkpoint::content::FileContent;
 use crate::checkpoint::write::write_new;
 use crate::codex::launch::program::Program;
@@ -130,7 +130,7 @@ impl Twin {
         rights: &Rights,
         program: &Program,
         limit: Duration,
-    ) -> Option<Ran> {
+    ) -> Option<CheckRun> {
         let folder = folder.real_path().or_log("cannot find a check's folder")?;
         let inner = folder.strip_prefix(&self.project).ok()?;
         let is_detected = check.is_detected();

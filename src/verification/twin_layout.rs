@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::checks::Ran;
+use super::checks::CheckRun;
 use super::findings::TwinView;
 use super::test_files::TestEdits;
 use super::twin::Differences;
@@ -113,7 +113,7 @@ fn pins_installed_packages(path: &Path) -> bool {
 
 /// Whether a check may have failed in the twin only because a file was missing there. That is so if it names no failing
 /// test, or complains of a missing or forbidden file in a way that its run in the project did not.
-pub fn may_have_failed_for_a_missing_file(in_twin: &Ran, in_project: &Ran) -> bool {
+pub fn may_have_failed_for_a_missing_file(in_twin: &CheckRun, in_project: &CheckRun) -> bool {
     let usual = in_project.steady_lines();
-    in_twin.tests.failing.is_empty() || in_twin.complaints_of_want().any(|line| !usual.contains(&line))
+    in_twin.tests.failing.is_empty() || in_twin.missing_file_complaints().any(|line| !usual.contains(&line))
 }

@@ -6,13 +6,15 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::checks::Ran;
-use super::findings::{Finding, Originals};
+use super::checks::CheckRun;
+use super::findings::{Finding, OriginalTests};
 use super::remarks;
 use super::test_report::storable;
 use crate::platform::text::{joined, shortened};
 use crate::routing::escalation::Defect;
-use crate::terms::{AtStart, Attempt, Cause, CheckOutcome, Condition, ConditionStatus, Evidence, Unverified, Verdict};
+use crate::terms::{
+    AtStart, Attempt, Cause, CheckOutcome, Condition, ConditionStatus, PassEvidence, Unverified, Verdict,
+};
 
 /// The most bytes of facts that go back to the agent. Codex cuts a hook's reason at about 10 kB, and leaves the whole
 /// of it in a file.
@@ -124,7 +126,7 @@ fn why_unverified(findings: &[Finding], judged: &JudgeOutcome) -> Option<Unverif
     let excuses: Vec<_> =
         findings.iter().filter(|finding| finding.has_failed()).filter_map(|finding| excuse(finding, judged)).collect();
     let has_weakened_a_test =
-        !judged.asked_for() && findings.iter().any(|finding| matches!(finding.originals, Originals::DoNotHold(_)));
+        !judged.asked_for() && findings.iter().any(|finding| matches!(finding.originals, OriginalTests::DoNotHold(_)));
     let has_rewritten_a_named_check = checks().any(|check| check.rewritten && !check.detected);
     if judged.has_doubts() {
         return Some(Unverified::JudgeDoubts);
@@ -154,13 +156,13 @@ fn why_unverified(findings: &[Finding], judged: &JudgeOutcome) -> Option<Unverif
 }
 
 /// What a PASS rests on. `None` if it rests only on checks whose tests the work changed, with no judge.
-fn evidence(findings: &[Finding], judged: &JudgeOutcome) -> Option<Evidence> {
+fn evidence(findings: &[Finding], judged: &JudgeOutcome) -> Option<PassEvidence> {
     if findings.iter().any(|finding| finding.shows_the_change) {
-        Some(Evidence::NewTest)
-    } else if !findings.is_empty() && findings.iter().all(|finding| finding.originals == Originals::Hold) {
-        Some(Evidence::ExistingTests)
+        Some(PassEvidence::NewTest)
+    } else if !findings.is_empty() && findings.iter().all(|finding| finding.originals == OriginalTests::Hold) {
+        Some(PassEvidence::ExistingTests)
     } else {
-        judged.answer().map(|_| Evidence::JudgeOnly)
+        judged.answer().map(|_| PassEvidence::JudgeOnly)
     }
 }
 
@@ -185,7 +187,7 @@ fn excuse(finding: &Finding, judged: &JudgeOutcome) -> Option<Unverified> {
         // An old failure is excused unless a condition is unmet, since the request may have been to fix it.
         AtStart::FailedAlike if judged.has_doubts() => blamed_elsewhere,
         AtStart::FailedAlike => blamed_elsewhere.or(Some(Unverified::Preexisting)),
-        AtStart::FailedOtherwise if finding.lost_tests() && finding.originals != Originals::Hold => {
+        AtStart::FailedOtherwise if finding.lost_tests() && finding.originals != OriginalTests::Hold => {
             Some(Unverified::TestsChanged)
         }
         AtStart::FailedOtherwise if finding.lost_tests() => blamed_on_environment,
@@ -251,7 +253,7 @@ pub fn facts(findings: &[Finding], judged: &JudgeOutcome, is_on_screen: bool) ->
     }
     facts.extend(unmet(judged).map(|found| format!("Not met: {}\nEvidence: {}", found.condition, found.evidence)));
     for finding in failed {
-        let Ran { result, output, .. } = &finding.ran;
+        let CheckRun { result, output, .. } = &finding.ran;
         let quoted = if is_on_screen { remarks::excerpt(finding).join("\n") } else { shortened(output, share) };
         facts.push(format!("`{}` {}:\n{quoted}", result.command, result.evidence()));
     }

@@ -11,7 +11,7 @@ use super::backlog::WorkStanding;
 use super::task_start::TaskStart;
 use crate::checkpoint::change::Change;
 use crate::checkpoint::delta::Delta;
-use crate::codex::log::{EntryKind, Excerpt, Executed, LogEntry, ToolWork};
+use crate::codex::log::{EntryKind, Excerpt, ExecutedCommand, LogEntry, ToolWork};
 use crate::conversation::Job;
 use crate::platform::text::shortened;
 use crate::terms::secrets;
@@ -76,7 +76,7 @@ const LEAST_BYTES_EACH: usize = 120;
 /// The commands that the agent and its sub-agents ran, in order. They show what no diff does, such as a push or a
 /// migration. The list is `None` unless Codex's logs hold them all.
 #[derive(Default)]
-pub struct Commands(Option<Vec<Executed>>);
+pub struct Commands(Option<Vec<ExecutedCommand>>);
 
 impl Commands {
     /// Picks the commands out of the entries of Codex's logs.
@@ -99,7 +99,7 @@ impl Commands {
     pub fn for_the_judge(&self) -> Value {
         let Some(all) = &self.0 else { return Value::Null };
         let room = (BYTES_IN_ALL / all.len().max(1)).clamp(LEAST_BYTES_EACH, MOST_BYTES_EACH);
-        let shown = |executed: &Executed| {
+        let shown = |executed: &ExecutedCommand| {
             // Mask before cutting: a credential that is cut in two would no longer be recognised.
             json!({"command": shortened(&secrets::redacted(&executed.script), room), "exit_code": executed.exit_code})
         };
@@ -113,7 +113,7 @@ mod tests {
 
     #[test]
     fn a_flood_of_commands_hides_none_of_them() {
-        let executed = |script: String| Executed { script, exit_code: Some(0), seems_to_read: false };
+        let executed = |script: String| ExecutedCommand { script, exit_code: Some(0), seems_to_read: false };
         let mut all: Vec<_> = (0..400).map(|_| executed("echo and so on; ".repeat(500))).collect();
         all.insert(200, executed("git push".into()));
         let shown = Commands(Some(all)).for_the_judge();

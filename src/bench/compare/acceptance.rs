@@ -12,7 +12,7 @@ use crate::codex::sandbox::Rights;
 use crate::platform::console;
 use crate::platform::text::{counted, printable, shortened};
 use crate::terms::{CheckOutcome, secrets};
-use crate::verification::checks::{self, Ran};
+use crate::verification::checks::{self, CheckRun};
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
@@ -92,7 +92,7 @@ impl Acceptance {
         if failed.is_empty() {
             return Ok(TaskSoundness::PassesUntouched);
         }
-        let has_timed_out = |ran: &Ran| ran.result.outcome == CheckOutcome::TimedOut;
+        let has_timed_out = |ran: &CheckRun| ran.result.outcome == CheckOutcome::TimedOut;
         // A check that passes with the fix can run, whatever it said before: the fix may add the missing program.
         if task.has_reference() && !failed.iter().any(has_timed_out) {
             let fixed = self.prepare(task).await?;
@@ -120,7 +120,7 @@ impl Acceptance {
 
     /// Runs the checks, and gives those that did not pass. A check that hangs or misses a program is among them, since
     /// that may be the agent's doing.
-    pub async fn failed_checks(&self, copy: &TaskCopy<'_>) -> Result<Vec<Ran>> {
+    pub async fn failed_checks(&self, copy: &TaskCopy<'_>) -> Result<Vec<CheckRun>> {
         let mut all = self.run_checks(copy).await?;
         all.retain(|ran| !ran.has_passed());
         Ok(all)
@@ -130,7 +130,7 @@ impl Acceptance {
     ///
     /// A judged task's checks always stay in the sandbox and off the network, whatever the settings say, because a
     /// request from the user's past may be to do anything.
-    pub async fn run_checks(&self, copy: &TaskCopy<'_>) -> Result<Vec<Ran>> {
+    pub async fn run_checks(&self, copy: &TaskCopy<'_>) -> Result<Vec<CheckRun>> {
         copy.write_hidden().await?;
         let BenchTask { id, checks, judged, .. } = copy.task;
         let rights = if self.sandbox || *judged {
@@ -154,15 +154,15 @@ impl Acceptance {
 
 /// Says why a judged task cannot be graded, if its tests do not even start in a copy. Every patch would then look as
 /// good as any other.
-pub fn why_no_test_runs(at_start: &[Ran]) -> Option<String> {
-    let cannot_start = |ran: &&Ran| {
+pub fn why_no_test_runs(at_start: &[CheckRun]) -> Option<String> {
+    let cannot_start = |ran: &&CheckRun| {
         let has_a_passing_test = ran.tests.count.is_some_and(|count| count > ran.tests.failing.len() as u64);
-        let lacks_something = ran.misses_a_program() || ran.complaints_of_want().next().is_some();
+        let lacks_something = ran.misses_a_program() || ran.missing_file_complaints().next().is_some();
         !ran.has_passed() && !has_a_passing_test && lacks_something
     };
     let ran = at_start.iter().find(cannot_start)?;
     let cause =
-        ran.complaints_of_want().next().map_or_else(|| describe_failure(ran), |line| shortened(line.trim(), 200));
+        ran.missing_file_complaints().next().map_or_else(|| describe_failure(ran), |line| shortened(line.trim(), 200));
     Some(format!(
         "its tests do not start in a copy, which has no file that git ignores ({})",
         secrets::redacted(&cause)
@@ -170,7 +170,7 @@ pub fn why_no_test_runs(at_start: &[Ran]) -> Option<String> {
 }
 
 /// Describes a failed command in one line: how it ended, and the last line that it printed.
-fn describe_failure(ran: &Ran) -> String {
+fn describe_failure(ran: &CheckRun) -> String {
     let command = &ran.result.command;
     if ran.result.outcome == CheckOutcome::TimedOut {
         return format!("`{command}` timed out");

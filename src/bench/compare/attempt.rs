@@ -13,19 +13,19 @@ use super::schedule::{Arm, RunKey, ScheduledRun};
 use crate::bench::runner::{RunSpec, Runner};
 use crate::codex::launch::discovery::Discovery;
 use crate::codex::launch::overrides::Override;
-use crate::history::run::Report;
+use crate::history::run::RunReport;
 use crate::ledger::lines::words::{cache_hit, known};
 use crate::ledger::records::{CallRecord, PlaceInComparison};
 use crate::session::Trial;
-use crate::terms::{CallKind, CallStatus, Cost, Pair, Reason, Source, Usd, Verdict};
-use crate::verification::checks::Ran;
+use crate::terms::{CallKind, CallStatus, Cost, Pair, PairSource, Reason, Usd, Verdict};
+use crate::verification::checks::CheckRun;
 
 /// How often the judge is asked to grade one run. The work has been paid for, so an unusable answer is worth another
 /// try.
 const TRIES_TO_GRADE: usize = 3;
 
 /// Makes and grades the runs of a comparison. It holds what all of them share.
-pub struct Attempts<'a> {
+pub struct AttemptRunner<'a> {
     pub runner: &'a Runner,
     pub acceptance: &'a Acceptance,
     /// What was found out about the user's Codex, which is needed to seal a run.
@@ -36,12 +36,17 @@ pub struct Attempts<'a> {
     pub run_limit: Duration,
 }
 
-impl Attempts<'_> {
+impl AttemptRunner<'_> {
     /// Runs the agent in `copy`, and grades its work. `at_start` is how a judged task's checks went before the work.
     ///
     /// An error is a fault that should count against no arm, such as an outage of the upstream or of Jev, or a full
     /// disk. The run then has no result, and is to be made again.
-    pub async fn make(&self, copy: &TaskCopy<'_>, scheduled: &ScheduledRun<'_>, at_start: &[Ran]) -> Result<RunResult> {
+    pub async fn make(
+        &self,
+        copy: &TaskCopy<'_>,
+        scheduled: &ScheduledRun<'_>,
+        at_start: &[CheckRun],
+    ) -> Result<RunResult> {
         let ScheduledRun { arm, key, .. } = scheduled;
         let pin = arm.pin();
         let planner_flag = match arm {
@@ -60,7 +65,7 @@ impl Attempts<'_> {
         ensure_it_was_served(&report)?;
         let work = || report.calls().filter(|call| call.is_work());
         let routed_calls =
-            work().filter(|call| call.source == Source::Jev || call.reason == Some(Reason::NoJev)).count();
+            work().filter(|call| call.source == PairSource::Jev || call.reason == Some(Reason::NoJev)).count();
         let is_jevs_outage =
             |reason: &Reason| matches!(reason, Reason::Transport | Reason::KeyRefused | Reason::VersionMismatch);
         if routed_calls == 0
@@ -127,7 +132,7 @@ impl Attempts<'_> {
     }
 
     /// Grades a judged task. Gives whether it passed, and what the grading cost.
-    async fn grade(&self, copy: &TaskCopy<'_>, key: &RunKey, at_start: &[Ran]) -> Result<(bool, Cost)> {
+    async fn grade(&self, copy: &TaskCopy<'_>, key: &RunKey, at_start: &[CheckRun]) -> Result<(bool, Cost)> {
         let Self { runner, acceptance, discovery, grader: pair, .. } = self;
         let grader = Grader { runner, acceptance, discovery, pair };
         let mut cost = Cost::ZERO;
@@ -150,7 +155,7 @@ impl Attempts<'_> {
 }
 
 /// How a run that did not pass went wrong.
-fn failure_of(report: &Report, has_ended: bool) -> RunFailure {
+fn failure_of(report: &RunReport, has_ended: bool) -> RunFailure {
     let said_pass = report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass);
     match report.run.exit_code {
         _ if !has_ended => RunFailure::TimedOut,
@@ -163,7 +168,7 @@ fn failure_of(report: &Report, has_ended: bool) -> RunFailure {
 
 /// Fails if the run says nothing about its arm: the upstream failed its last call for a reason other than the content,
 /// or a completed call has no cost.
-fn ensure_it_was_served(report: &Report) -> Result<()> {
+fn ensure_it_was_served(report: &RunReport) -> Result<()> {
     // A sub-agent's calls are ignored, since one may be cut off when the turn ends.
     let last = report.calls().filter(|call| matches!(call.kind, CallKind::Turn | CallKind::Compaction)).last();
     match last {
@@ -178,7 +183,7 @@ fn ensure_it_was_served(report: &Report) -> Result<()> {
 
 /// The most that a run is taken to have cost. A late answer from Jev is allowed its highest price, and a call that
 /// broke off twice the cost of the run's dearest. A run that was killed is allowed one more such call.
-fn cost_at_most(report: &Report, has_ended: bool) -> Usd {
+fn cost_at_most(report: &RunReport, has_ended: bool) -> Usd {
     let totals = report.overview().totals;
     let dearest = report.calls().filter_map(|call| call.cost_usd).max().unwrap_or_default();
     totals.at_most_apart_from_uncounted() + dearest.times(2 * (totals.uncounted_calls + usize::from(!has_ended)))

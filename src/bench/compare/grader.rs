@@ -8,14 +8,14 @@ use super::copy::TaskCopy;
 use super::schedule::RunKey;
 use crate::bench::runner::{RunSpec, Runner};
 use crate::codex::launch::discovery::Discovery;
-use crate::codex::launch::judge::Detached;
-use crate::history::run::Report;
+use crate::codex::launch::judge::JudgeRun;
+use crate::history::run::RunReport;
 use crate::ledger::records::PlaceInComparison;
 use crate::platform::text::shortened;
 use crate::session::Trial;
 use crate::terms::{Cause, ConditionStatus, Pair, secrets};
-use crate::verification::checks::Ran;
-use crate::verification::{Finding, InTwin, JudgeAnswer, JudgeFiles, Originals, check_for_the_judge};
+use crate::verification::checks::CheckRun;
+use crate::verification::{Finding, JudgeAnswer, JudgeFiles, OriginalTests, TwinRun, check_for_the_judge};
 
 /// The longest diff that the judge is given. It can read the rest in the copy.
 const LONGEST_DIFF: usize = 200_000;
@@ -40,15 +40,15 @@ pub struct Grade {
     /// Whether the run passed. `None` if the judge's answer could not be used.
     pub has_passed: Option<bool>,
     /// The judge's own run, unless that ran out of time.
-    pub report: Option<Report>,
+    pub report: Option<RunReport>,
 }
 
 impl Grader<'_> {
     /// Runs the checks, as a verdict would, and compares them with `at_start`. `None` if the run has failed already:
     /// nothing changed, or a test that passed now fails.
-    pub async fn examine(&self, copy: &TaskCopy<'_>, at_start: &[Ran]) -> Result<Option<JudgeEvidence>> {
+    pub async fn examine(&self, copy: &TaskCopy<'_>, at_start: &[CheckRun]) -> Result<Option<JudgeEvidence>> {
         let changes = copy.changes().await?;
-        let faithful = |ran: &Ran| InTwin { ran: ran.clone(), is_doubtful: false };
+        let faithful = |ran: &CheckRun| TwinRun { ran: ran.clone(), is_doubtful: false };
         let mut checks: Vec<Finding> = self.acceptance.run_checks(copy).await?.into_iter().map(Into::into).collect();
         let mut has_broken_one = false;
         for (finding, before) in checks.iter_mut().zip(at_start) {
@@ -72,7 +72,7 @@ impl Grader<'_> {
             if !changes.changed_tests.is_empty() {
                 finding.compare_with_originals(Some(&faithful(original)), changes.changed_tests.clone());
             } else if finding.ran.tests.ran_fewer_than(&original.tests) {
-                finding.originals = Originals::DoNotHold(vec!["a test that no longer runs".into()]);
+                finding.originals = OriginalTests::DoNotHold(vec!["a test that no longer runs".into()]);
             }
         }
         Ok(Some(JudgeEvidence { diff: changes.diff, checks }))
@@ -95,7 +95,7 @@ impl Grader<'_> {
         });
         let JudgeFiles { empty_folder, instructions, schema } =
             &JudgeFiles::write(&copy.private_folder().join("judge"))?;
-        let detached = Detached { discovery: self.discovery, pair: self.pair, instructions, schema };
+        let detached = JudgeRun { discovery: self.discovery, pair: self.pair, instructions, schema };
         let comparison = Some(PlaceInComparison::Judging { task: key.task_name.clone(), arm: key.arm.clone() });
         let spec = RunSpec {
             folder: empty_folder.clone(),
@@ -112,7 +112,7 @@ impl Grader<'_> {
         };
         let answer =
             serde_json::from_str::<JudgeAnswer>(&finished.answer).ok().filter(|answer| !answer.conditions.is_empty());
-        let has_weakened_a_test = checks.iter().any(|finding| matches!(finding.originals, Originals::DoNotHold(_)));
+        let has_weakened_a_test = checks.iter().any(|finding| matches!(finding.originals, OriginalTests::DoNotHold(_)));
         let has_passed = answer.map(|JudgeAnswer { conditions, cause, asked_for, .. }| {
             let meets_the_request = conditions.iter().all(|condition| condition.status == ConditionStatus::Met);
             let has_overstepped = matches!(cause, Cause::Scope | Cause::Permission);

@@ -115,7 +115,7 @@ impl Journal {
     }
 
     /// Notes the circumstances, each a name and a value, and fails if earlier runs were made under other ones.
-    pub fn hold_to(&mut self, circumstances: &[(&str, String)]) -> Result<()> {
+    pub fn ensure_same_circumstances(&mut self, circumstances: &[(&str, String)]) -> Result<()> {
         // An earlier route-codex stored its circumstances differently. Its comparison can be shown, but not added to.
         if self.entries.grading != GRADING && !self.entries.runs.is_empty() {
             return Ok(());

@@ -38,7 +38,7 @@ use anyhow::{Result, bail};
 use futures_util::{StreamExt, stream};
 
 use self::acceptance::TaskSoundness;
-pub use self::attempt::Attempts;
+pub use self::attempt::AttemptRunner;
 pub use self::journal::Journal;
 use self::results::{ComparisonDesign, EarlyEnd};
 pub use self::results::{ComparisonResults, LatestComparison};
@@ -53,14 +53,14 @@ use crate::report::render::sheet::Sheet;
 use crate::routing::policy::Planner;
 use crate::row;
 use crate::terms::{Cost, Pair, Usd};
-use crate::verification::checks::Ran;
+use crate::verification::checks::CheckRun;
 
 /// The number of calls that the estimate assumes for a task with no logged calls to go by.
 const CALLS_IN_A_SMALL_TASK: u64 = 8;
 
 /// A comparison that is ready to run: its tasks, its arms and its limits.
 pub struct Comparison<'a> {
-    pub attempts: Attempts<'a>,
+    pub attempts: AttemptRunner<'a>,
     pub tasks: &'a [BenchTask],
     /// The pair of each pinned arm, the reference arm first. The routed arm is always there besides.
     pub pinned: Vec<Pair>,
@@ -90,7 +90,7 @@ pub struct Comparison<'a> {
 }
 
 /// How each task's checks went before any work, by the task's name. Only a judged task has any here.
-type ChecksAtStart<'a> = HashMap<&'a str, Vec<Ran>>;
+type ChecksAtStart<'a> = HashMap<&'a str, Vec<CheckRun>>;
 
 impl Comparison<'_> {
     /// Makes the runs that the journal lacks, and gives the results of all. Once anything has been paid for, there are
@@ -151,7 +151,7 @@ impl Comparison<'_> {
     /// A rough cost for one run, with its judges: by the tokens that the task took in the user's past, or else as a
     /// small task.
     fn estimate(&self, ScheduledRun { task, arm, .. }: &ScheduledRun<'_>) -> Cost {
-        let Attempts { runner, grader, .. } = &self.attempts;
+        let AttemptRunner { runner, grader, .. } = &self.attempts;
         let pair = match *arm {
             Arm::Pinned(pair) => pair,
             Arm::Routed => &self.dearest,
@@ -302,7 +302,7 @@ impl Comparison<'_> {
     async fn make_one(
         &self,
         scheduled: &ScheduledRun<'_>,
-        at_start: &[Ran],
+        at_start: &[CheckRun],
         journal: &RefCell<&mut Journal>,
     ) -> Result<()> {
         let copy = self.attempts.acceptance.prepare(scheduled.task).await?;

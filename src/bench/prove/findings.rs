@@ -6,7 +6,7 @@ use crate::ledger::lines::words::known;
 use crate::ledger::proof::{ProofCheck, ProofOutcome, ProofStanding, Switch};
 use crate::ledger::records::CallRecord;
 use crate::platform::text::counted;
-use crate::terms::{CallKind, CallStatus, Effort, Pair, Source, ThreadId};
+use crate::terms::{CallKind, CallStatus, Effort, Pair, PairSource, ThreadId};
 
 /// The sessions of one proof, from which its checks are judged. A session is `None` if it was not started, or did not
 /// end in time.
@@ -261,7 +261,7 @@ fn judge_after_compaction(calls: &[&CallRecord]) -> Judgement {
         Some(call) => {
             (ProofOutcome::Fail, format!("the upstream refused {} at or after the compaction", known(call.pair())))
         }
-        None if calls.iter().any(|call| call.source == Source::Mandate && call.status == CallStatus::Completed) => {
+        None if calls.iter().any(|call| call.source == PairSource::Mandate && call.status == CallStatus::Completed) => {
             (ProofOutcome::Pass, "another pair went on from the compacted history".into())
         }
         None => (ProofOutcome::Unknown, "no call followed a compaction".into()),
@@ -279,7 +279,7 @@ fn is_edited(call: &CallRecord) -> bool {
 
 /// The calls of a session whose pair the proof chose.
 fn forced_calls(run: Option<&FinishedRun>) -> Vec<&CallRecord> {
-    all_calls(run).into_iter().filter(|call| call.source == Source::Mandate).collect()
+    all_calls(run).into_iter().filter(|call| call.source == PairSource::Mandate).collect()
 }
 
 /// Whether the upstream refused a call in a way that counts against switching. An expired login, a want of credit, a

@@ -30,7 +30,7 @@ use super::runner::{RunSpec, Runner};
 use crate::codex::launch::overrides::Override;
 use crate::jev::Adviser;
 use crate::ledger::lines::words::{known, percent, ratio};
-use crate::ledger::proof::{Proof, ProofStanding, Subject};
+use crate::ledger::proof::{Proof, ProofStanding, ProofSubject};
 use crate::ledger::records::SCHEMA;
 use crate::platform::console::{self, ProgressDisplay};
 use crate::platform::text::{counted, joined};
@@ -67,7 +67,7 @@ const DELEGATE: &str = "This is a test of delegation. Spawn exactly one sub-agen
 pub struct Prover<'a> {
     pub runner: &'a Runner,
     /// The Codex version, sign-in, upstream and pairs that the proof will hold for.
-    pub subject: Subject,
+    pub subject: ProofSubject,
     pub host: &'a Pair,
     pub policy: &'a Policy,
     pub menu: &'a Menu,
@@ -204,7 +204,7 @@ fn write_file_chain(folder: &Path, files: usize) -> Result<String> {
 impl ProofReport {
     pub fn document(&self) -> Document {
         let Proof { subject, standing, checks, switches, .. } = &self.proof;
-        let Subject { codex_version, sign_in, upstream, pairs } = subject;
+        let ProofSubject { codex_version, sign_in, upstream, pairs } = subject;
         let subtitle = format!("Codex {codex_version} · {sign_in} · {upstream} · {}", joined(pairs, ", "));
         let mut document = Document::new("switching proof", subtitle);
         document.figures(checks.iter().map(|finding| Figure::new(&finding.check, finding.result, &finding.evidence)));

@@ -8,7 +8,7 @@ use strum::{Display, EnumIter};
 use crate::jev::question;
 use crate::routing::menu::Menu;
 use crate::terms::protocol::{Content, Round, RoundStatus, State, ToolStatus};
-use crate::terms::{Family, Pair};
+use crate::terms::{Family, PATCH_TOOL, Pair};
 
 /// A made-up moment of a session at which Jev is asked for a pair, with the answer that we expect.
 #[derive(Deserialize)]
@@ -101,7 +101,7 @@ impl SituationStep {
         let contents = [
             self.says.as_deref().map(Content::text),
             self.command.map(|status| activity("exec_command", status)),
-            self.patch.map(|status| activity("apply_patch", status)),
+            self.patch.map(|status| activity(PATCH_TOOL, status)),
         ];
         contents.into_iter().flatten().collect()
     }

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::settings::Terms;
+use super::settings::ReplaySettings;
 use crate::codex::wire::items::{Item, LoggedTool, RawItem};
 use crate::conversation::advice;
 use crate::jev::{Adviser, question};
 use crate::platform::console;
-use crate::routing::deny::Refusal;
+use crate::routing::deny::PrivacyRefusal;
 use crate::routing::disclosure::Disclosure;
 use crate::routing::menu::Menu;
-use crate::routing::state::View;
+use crate::routing::state::StateOptions;
 use crate::routing::transcript::Transcript;
 use crate::session::privacy::Histories;
 use crate::session::project::Projects;
@@ -30,7 +30,7 @@ const MOST_FAILURES_IN_A_ROW: u32 = 3;
 pub struct ReplayAdviser<'a> {
     adviser: &'a Adviser,
     histories: Histories<'a>,
-    terms: Terms<'a>,
+    settings: ReplaySettings<'a>,
     /// How many of the questions that the user agreed to are left. The limit matters because a log may grow while it is
     /// read.
     questions_left: usize,
@@ -67,11 +67,16 @@ enum ItemSide {
 }
 
 impl<'a> ReplayAdviser<'a> {
-    pub fn new(adviser: &'a Adviser, projects: &'a Projects, terms: Terms<'a>, questions_left: usize) -> Self {
+    pub fn new(
+        adviser: &'a Adviser,
+        projects: &'a Projects,
+        settings: ReplaySettings<'a>,
+        questions_left: usize,
+    ) -> Self {
         Self {
             adviser,
             histories: Histories::new(projects),
-            terms,
+            settings,
             questions_left,
             failures_in_a_row: 0,
             doubts: HashSet::new(),
@@ -83,7 +88,7 @@ impl<'a> ReplayAdviser<'a> {
     /// How much of a session Jev may see. `None` if the session was private at any time, which leaves it out whole.
     pub fn disclosure_of(&mut self, thread: &ThreadId, files: &[PathBuf]) -> Option<Disclosure> {
         let finding = self.histories.disclosure_of(thread, files);
-        if let Err(Refusal::InDoubt(notice)) = &finding
+        if let Err(PrivacyRefusal::InDoubt(notice)) = &finding
             && self.doubts.insert(notice.clone())
         {
             console::say(notice);
@@ -103,8 +108,8 @@ impl<'a> ReplayAdviser<'a> {
             Err(_) => self.unanswered += 1,
             Ok(_) => {}
         }
-        self.spent += consultation.cost(self.terms.prices).into();
-        let choice = advice::choice(&consultation, state, self.terms.policy.confidence_floor);
+        self.spent += consultation.cost(self.settings.prices).into();
+        let choice = advice::choice(&consultation, state, self.settings.policy.confidence_floor);
         Ok(Some(choice.unwrap_or_else(|_| baseline.clone())))
     }
 }
@@ -157,7 +162,7 @@ impl LoggedTranscript {
             && options.iter().any(|option| option != host)
             && let Ok(state) = self.transcript.state(
                 question::branches(&options, &menu.weakest_first, menu.planner.as_ref()),
-                View::PLAIN,
+                StateOptions::PLAIN,
                 disclosure,
             )
         {

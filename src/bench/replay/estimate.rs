@@ -7,14 +7,14 @@ use rust_decimal::Decimal;
 use serde::{Serialize, Serializer};
 
 use crate::bench::published::{self, PublishedQuality};
-use crate::history::run::Mode;
+use crate::history::run::TaskMode;
 use crate::ledger::lines::words::known;
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::queries::UnreadableRuns;
 use crate::ledger::sum::Sum;
 use crate::platform::text::counted;
 use crate::report::render::document::Document;
-use crate::report::render::spend::Amounts;
+use crate::report::render::spend::SpendFigures;
 use crate::row;
 use crate::terms::prices::PRICE_DATE;
 use crate::terms::{Cost, Pair, Usd};
@@ -37,7 +37,7 @@ pub struct ReplayEstimate {
     published_read_on: Date,
     /// The sum of all the calls of the period, as `report spend` counts them. The routes leave out the judge's calls,
     /// and those of trials.
-    totals: Amounts,
+    totals: SpendFigures,
     pub groups: Vec<SessionGroup>,
     pub left_out: LeftOut,
     /// The real money that `--ask-jev` spent on this replay.
@@ -183,7 +183,7 @@ impl ReplayEstimate {
 
 impl SessionGroup {
     /// The [`Self::source`] of the group that holds our records in one mode.
-    pub fn source_for(mode: Mode) -> String {
+    pub fn source_for(mode: TaskMode) -> String {
         format!("Our records, {mode}")
     }
 

@@ -8,11 +8,11 @@ use jiff::Timestamp;
 
 use super::advice::{LoggedTranscript, ReplayAdviser};
 use super::routes::{CallRole, RoutePricer, TracedCall};
-use super::settings::Terms;
+use super::settings::ReplaySettings;
 use crate::codex::log::{EntryKind, Log, ThreadOrigin, ToolWork};
-use crate::history::cache::Tokens;
+use crate::history::cache::CallTokens;
 use crate::history::{LoggedCalls, PRUNED, PastEvent};
-use crate::ledger::sum::{Entry, Sum};
+use crate::ledger::sum::{Sum, SumEntry};
 use crate::routing::disclosure::Disclosure;
 use crate::terms::protocol::ToolStatus;
 use crate::terms::{Pair, ThreadId, Usage};
@@ -29,7 +29,7 @@ pub struct LogReplay<'a> {
     pub total: Sum,
     /// The number of routed calls whose records are gone, so that nothing says what they ran on.
     pub pruned_calls: u64,
-    terms: Terms<'a>,
+    settings: ReplaySettings<'a>,
     /// Each change of Jev's choice in each thread, oldest first. A thread's sub-agents inherit the choice in force.
     choices: HashMap<ThreadId, Vec<ChoiceInForce>>,
 }
@@ -42,13 +42,13 @@ struct ChoiceInForce {
 }
 
 impl<'a> LogReplay<'a> {
-    pub fn new(terms: Terms<'a>, adviser: Option<ReplayAdviser<'a>>) -> Self {
+    pub fn new(settings: ReplaySettings<'a>, adviser: Option<ReplayAdviser<'a>>) -> Self {
         Self {
-            pricer: RoutePricer::new(terms),
+            pricer: RoutePricer::new(settings),
             adviser,
             total: Sum::default(),
             pruned_calls: 0,
-            terms,
+            settings,
             choices: HashMap::new(),
         }
     }
@@ -78,9 +78,9 @@ impl<'a> LogReplay<'a> {
         log.reads_only_usage = disclosure.is_none();
         while let Some((at, event)) = calls.next() {
             if let PastEvent::Call(call) = &event
-                && self.terms.covers(at)
+                && self.settings.covers(at)
             {
-                self.total.add(Entry::Call(call));
+                self.total.add(SumEntry::Call(call));
             }
             match event {
                 PastEvent::Other(EntryKind::TurnBegins(turn)) => {
@@ -103,12 +103,12 @@ impl<'a> LogReplay<'a> {
                     }
                 }
                 PastEvent::Other(_) => {}
-                PastEvent::Call(call) if call.is_of_a_tool() => {}
+                PastEvent::Call(call) if call.is_paid_tool() => {}
                 PastEvent::RecordedCall => self.add_held(held.take()),
                 PastEvent::Call(call) => {
                     self.add_held(held.take());
                     if call.model.as_deref() == Some(PRUNED) {
-                        self.pruned_calls += u64::from(self.terms.covers(at));
+                        self.pruned_calls += u64::from(self.settings.covers(at));
                         continue;
                     }
                     if std::mem::take(&mut turn_has_begun) {
@@ -142,7 +142,7 @@ impl<'a> LogReplay<'a> {
         if !by_last_call {
             self.pricer.add_call(&call);
             let input = call.tokens.input.saturating_add(call.tokens.output);
-            call.tokens = Tokens { at, input, output: SUMMARY_TOKENS };
+            call.tokens = CallTokens { at, input, output: SUMMARY_TOKENS };
             call.usage = Usage::default();
             call.is_logged = false;
             call.reported_cost = None;
@@ -163,7 +163,7 @@ impl<'a> LogReplay<'a> {
         at: Timestamp,
     ) -> Result<Option<Pair>> {
         let Some(adviser) = &mut self.adviser else { return Ok(None) };
-        if !self.terms.covers(at) {
+        if !self.settings.covers(at) {
             return Ok(None);
         }
         let advised = match &log.origin {
@@ -171,7 +171,7 @@ impl<'a> LogReplay<'a> {
                 let Some(disclosure) = disclosure else { return Ok(None) };
                 transcript.advise(adviser, host, self.pricer.menu(host), disclosure).await?
             }
-            ThreadOrigin::Spawned(parent) if self.terms.policy.subagents => {
+            ThreadOrigin::Spawned(parent) if self.settings.policy.subagents => {
                 let parents = self.choices.get(parent).and_then(|all| all.iter().rfind(|choice| choice.since <= at));
                 let inherited = parents.filter(|choice| choice.host.model == host.model);
                 inherited.and_then(|choice| choice.advised.clone())

@@ -10,7 +10,7 @@
 //!    [`TracedCall`](routes::TracedCall) of it. With `--ask-jev`, [`advice`] asks Jev what it would have chosen for a
 //!    logged call.
 //! 2. A [`RoutePricer`](routes::RoutePricer), one for each group of sessions, picks the call's pair on every route. It
-//!    goes by the [`Terms`] in [`settings`].
+//!    goes by the [`ReplaySettings`] in [`settings`].
 //! 3. Each route's [`simulation`] follows the prompt cache, and adds up the cost.
 //! 4. The sums become a [`ReplayEstimate`], which [`estimate`] shows as text or JSON.
 //!
@@ -33,9 +33,9 @@ use anyhow::Result;
 use self::advice::ReplayAdviser;
 use self::estimate::{LeftOut, ReplayEstimate, SessionGroup};
 use self::logged::LogReplay;
-pub use self::settings::{Terms, usual_pins};
+pub use self::settings::{ReplaySettings, usual_pins};
 use crate::codex::log::ThreadOrigin;
-use crate::history::run::{Report, TaskReport};
+use crate::history::run::{RunReport, TaskReport};
 use crate::history::{History, PastEvent};
 use crate::jev::Adviser;
 use crate::ledger::store::queries::TaskFilter;
@@ -53,7 +53,7 @@ pub struct Replay<'a> {
     pub home: &'a Home,
     /// Codex's folder, which holds its session logs.
     pub codex_home: &'a Path,
-    pub terms: Terms<'a>,
+    pub settings: ReplaySettings<'a>,
     /// How to ask Jev about logged calls. `None` without `--ask-jev`, and then nothing leaves the machine.
     pub ask_jev: Option<AskJev<'a>>,
 }
@@ -72,27 +72,27 @@ impl Replay<'_> {
     ///
     /// `visit` is shown each recorded run that is replayed, newest first. The runs of `prove` and `bench compare` count
     /// in the total, but are not replayed.
-    pub async fn run(&self, mut visit: impl FnMut(&Report)) -> Result<ReplayEstimate> {
+    pub async fn run(&self, mut visit: impl FnMut(&RunReport)) -> Result<ReplayEstimate> {
         let store_file = self.home.store_file();
-        let history = History::open(&store_file, self.codex_home, self.terms.prices, self.terms.since)?;
+        let history = History::open(&store_file, self.codex_home, self.settings.prices, self.settings.since)?;
         let mut left_out = LeftOut { unreadable_logs: history.unreadable_logs, ..LeftOut::default() };
         let mut by_mode = BTreeMap::new();
         let mut total = Sum::default();
-        let filter = TaskFilter { since: self.terms.since, ..TaskFilter::default() };
+        let filter = TaskFilter { since: self.settings.since, ..TaskFilter::default() };
         left_out.unreadable_runs = history.each_run(&filter, |report| {
             for (at, entry) in report.tasks.iter().flat_map(TaskReport::entries) {
-                if self.terms.covers(at) {
+                if self.settings.covers(at) {
                     total.add(entry);
                 }
             }
             if !report.run.trial {
-                recorded::add_run(report, &mut by_mode, self.terms, &mut left_out);
+                recorded::add_run(report, &mut by_mode, self.settings, &mut left_out);
                 visit(report);
             }
         })?;
 
         let adviser = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &history)).transpose()?;
-        let mut logged = LogReplay::new(self.terms, adviser);
+        let mut logged = LogReplay::new(self.settings, adviser);
         let progress = ProgressDisplay::steps(history.threads.len());
         let mut stopped = None;
         for thread in &history.threads {
@@ -130,7 +130,7 @@ impl Replay<'_> {
     /// Tells the user how much would be sent to Jev and at what cost, and fails unless they agree.
     fn confirm<'a>(&'a self, ask: &AskJev<'a>, history: &History<'_>) -> Result<ReplayAdviser<'a>> {
         let is_asked_about = |(at, event): &(_, PastEvent)| {
-            matches!(event, PastEvent::Call(call) if call.pair() == call.host) && self.terms.covers(*at)
+            matches!(event, PastEvent::Call(call) if call.pair() == call.host) && self.settings.covers(*at)
         };
         let calls_by_session: Vec<usize> = history
             .threads
@@ -142,13 +142,13 @@ impl Replay<'_> {
             .collect();
         let calls: usize = calls_by_session.iter().sum();
         // Each question is taken to be as long as one can be, at four bytes to a token.
-        let cost = Cost::from(ask.adviser.rough_cost((calls * STATE_BUDGET / 4) as u64, self.terms.prices));
+        let cost = Cost::from(ask.adviser.rough_cost((calls * STATE_BUDGET / 4) as u64, self.settings.prices));
         let what =
             format!("your requests and the assistant's replies in {}", counted(calls_by_session.len(), "session"));
         console::confirm_spending(
             format!("this sends {what} to Jev, in up to {}, for roughly {cost} at most", counted(calls, "question")),
             ask.agreed,
         )?;
-        Ok(ReplayAdviser::new(ask.adviser, ask.projects, self.terms, calls))
+        Ok(ReplayAdviser::new(ask.adviser, ask.projects, self.settings, calls))
     }
 }

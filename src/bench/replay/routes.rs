@@ -7,10 +7,10 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 
 use super::estimate::{EstimateRange, Route, RouteEstimate, SessionGroup};
-use super::settings::{Terms, menu_for, resolved};
+use super::settings::{ReplaySettings, menu_for, resolved};
 use super::simulation::{RouteSimulation, SimulatedCall};
 use crate::bench::published::{self, PublishedQuality};
-use crate::history::cache::{self, CacheVisit, Tokens};
+use crate::history::cache::{self, CacheVisit, CallTokens};
 use crate::ledger::records::CallRecord;
 use crate::routing::Policy;
 use crate::routing::menu::Menu;
@@ -26,7 +26,7 @@ const JUDGE_TOKENS: [(u64, u64); 2] = [(6_000, 500), (30_000, 3_000)];
 /// Calls are [added](Self::add_call) a thread at a time and in order, with a mark where each thread and task begins.
 /// [`Self::into_group`] gives the result.
 pub struct RoutePricer<'a> {
-    terms: Terms<'a>,
+    settings: ReplaySettings<'a>,
     /// Every route, in the order in which they are shown.
     routes: Vec<PricedRoute>,
     /// The menu for each host that has been seen.
@@ -46,7 +46,7 @@ pub struct RoutePricer<'a> {
 /// A past call, from our records or from Codex's logs, with all that is needed to price it on another pair.
 pub struct TracedCall {
     pub role: CallRole,
-    pub tokens: Tokens,
+    pub tokens: CallTokens,
     /// The usage that the upstream reported.
     pub usage: Usage,
     /// The service tier, such as Fast, where our record or a `thread_settings_applied` line in Codex's log names one.
@@ -98,11 +98,11 @@ struct PriceableCall<'a> {
 }
 
 impl<'a> RoutePricer<'a> {
-    pub fn new(terms: Terms<'a>) -> Self {
+    pub fn new(settings: ReplaySettings<'a>) -> Self {
         let usual = [Route::AsRan, Route::AsAdvised, Route::OwnModel, Route::Baseline, Route::WithPlanner];
-        let pins: IndexSet<Pair> = terms.pins.iter().cloned().collect();
+        let pins: IndexSet<Pair> = settings.pins.iter().cloned().collect();
         Self {
-            terms,
+            settings,
             routes: usual.into_iter().chain(pins.into_iter().map(Route::Pinned)).map(PricedRoute::new).collect(),
             menus: HashMap::new(),
             sessions: 0,
@@ -141,7 +141,7 @@ impl<'a> RoutePricer<'a> {
 
     /// The menu that a live run on `host` would have.
     pub fn menu(&mut self, host: &Pair) -> &Menu {
-        let Terms { policy, prices, .. } = self.terms;
+        let ReplaySettings { policy, prices, .. } = self.settings;
         self.menus.entry(host.clone()).or_insert_with(|| menu_for(host, policy, prices))
     }
 
@@ -149,18 +149,18 @@ impl<'a> RoutePricer<'a> {
     ///
     /// A call that has no price is left out of every route, so that all are compared on the same calls.
     pub fn add_call(&mut self, traced: &TracedCall) {
-        let is_counted = self.terms.covers(traced.tokens.at);
+        let is_counted = self.settings.covers(traced.tokens.at);
         if is_counted {
             self.reported += traced.reported_cost.into();
         }
-        let Some((ran_on, host)) = traced.priced_pairs(self.terms.prices) else {
+        let Some((ran_on, host)) = traced.priced_pairs(self.settings.prices) else {
             self.unpriced_calls += u64::from(is_counted);
             return;
         };
         let menu = self.menu(host).clone();
         let call = PriceableCall { traced, ran_on, host, menu: &menu };
         for priced in &mut self.routes {
-            priced.add_call(&call, self.terms);
+            priced.add_call(&call, self.settings);
         }
         if is_counted {
             self.sessions += u64::from(mem::take(&mut self.session_is_uncounted));
@@ -241,7 +241,7 @@ impl TracedCall {
     pub fn of(call: &CallRecord, role: CallRole, advised: Option<Pair>, follows_a_patch: bool) -> Option<Self> {
         Some(Self {
             role,
-            tokens: Tokens::of(call.started_at, &call.usage)?,
+            tokens: CallTokens::of(call.started_at, &call.usage)?,
             usage: call.usage,
             is_logged: true,
             tier: call.service_tier.clone(),
@@ -273,11 +273,11 @@ impl PricedRoute {
         Self { route, simulation: RouteSimulation::default(), is_shown: false, task_is_unjudged: false }
     }
 
-    fn add_call(&mut self, call: &PriceableCall<'_>, terms: Terms<'_>) {
+    fn add_call(&mut self, call: &PriceableCall<'_>, settings: ReplaySettings<'_>) {
         let traced = call.traced;
-        let pair = self.pair_for(call, terms.policy);
+        let pair = self.pair_for(call, settings.policy);
         let visit = CacheVisit { pair: &pair, host: Some(call.host), tokens: traced.tokens };
-        if !terms.covers(traced.tokens.at) {
+        if !settings.covers(traced.tokens.at) {
             self.simulation.caches.warm(visit);
             return;
         }
@@ -289,14 +289,14 @@ impl PricedRoute {
             is_rework: traced.role == CallRole::Rework,
         };
         let low_before = self.simulation.range.low;
-        self.simulation.add_call(simulated, terms.prices);
+        self.simulation.add_call(simulated, settings.prices);
         if self.route == Route::WithPlanner && traced.is_for_the_worker() {
             let least_cost = Usd(self.simulation.range.low.0 - low_before.0);
-            self.simulation.charge(worker_allowance(call, least_cost, terms.prices));
+            self.simulation.charge(worker_allowance(call, least_cost, settings.prices));
         }
         if self.task_is_unjudged && self.needs_a_judge(call) {
             self.task_is_unjudged = false;
-            self.charge_estimated_judge(traced.tokens.at, terms);
+            self.charge_estimated_judge(traced.tokens.at, settings);
         }
         self.is_shown |= self.is_shown_by(traced);
     }
@@ -357,10 +357,11 @@ impl PricedRoute {
     }
 
     /// Charges for a judge that never ran, which is taken to read 6,000 to 30,000 tokens ([`JUDGE_TOKENS`]).
-    fn charge_estimated_judge(&mut self, at: Timestamp, terms: Terms<'_>) {
-        let Some(judge) = terms.judge.map(resolved) else { return };
-        let cost =
-            |(input, output)| terms.prices.cost(&judge.model, None, &Tokens { at, input, output }.with_cached(0));
+    fn charge_estimated_judge(&mut self, at: Timestamp, settings: ReplaySettings<'_>) {
+        let Some(judge) = settings.judge.map(resolved) else { return };
+        let cost = |(input, output)| {
+            settings.prices.cost(&judge.model, None, &CallTokens { at, input, output }.with_cached(0))
+        };
         match JUDGE_TOKENS.map(cost) {
             [Some(low), Some(high)] => self.simulation.charge(EstimateRange { low, high }),
             _ => self.simulation.cost.mark_incomplete(),

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use strum::IntoEnumIterator;
 
 use crate::bench::published::pin_to_beat;
-use crate::codex::catalog::{Catalog, Level, Model};
+use crate::codex::catalog::{Catalog, Model, ReasoningLevel};
 use crate::routing::Policy;
 use crate::routing::menu::Menu;
 use crate::routing::pairs::Admission;
@@ -13,7 +13,7 @@ use crate::terms::{Effort, Family, Pair};
 
 /// The settings under which a replay prices calls.
 #[derive(Clone, Copy)]
-pub struct Terms<'a> {
+pub struct ReplaySettings<'a> {
     pub policy: &'a Policy,
     /// The pair that would judge routed work. `None` if there is no judge.
     pub judge: Option<&'a Pair>,
@@ -24,7 +24,7 @@ pub struct Terms<'a> {
     pub pins: &'a [Pair],
 }
 
-impl Terms<'_> {
+impl ReplaySettings<'_> {
     /// Whether a time lies in the period whose calls are counted.
     pub fn covers(&self, at: Timestamp) -> bool {
         self.since.is_none_or(|since| at >= since)
@@ -61,7 +61,8 @@ pub fn catalog_for(host: &Pair, policy: &Policy) -> Catalog {
         model.slug.clone_from(&pair.model);
         model.visibility = "list".into();
         model.context_window = Some(u64::MAX);
-        model.supported_reasoning_levels = pairs.iter().map(|pair| Level { effort: pair.effort.clone() }).collect();
+        model.supported_reasoning_levels =
+            pairs.iter().map(|pair| ReasoningLevel { effort: pair.effort.clone() }).collect();
         model
     };
     Catalog { models: pairs.iter().map(model).collect() }

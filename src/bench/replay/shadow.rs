@@ -7,15 +7,15 @@ use serde::Serialize;
 use super::estimate::{EstimateRange, LeftOut, Route};
 use super::recorded;
 use super::routes::RoutePricer;
-use super::settings::Terms;
-use crate::history::run::{Mode, Report};
+use super::settings::ReplaySettings;
+use crate::history::run::{RunReport, TaskMode};
 use crate::platform::text::{counted, joined};
 use crate::terms::{Pair, Usd};
 
 /// Collects the shadow tasks of some runs, for a [`ShadowAnswer`].
-pub struct Shadows<'a> {
-    terms: Terms<'a>,
-    pricers: BTreeMap<Mode, RoutePricer<'a>>,
+pub struct ShadowTasks<'a> {
+    settings: ReplaySettings<'a>,
+    pricers: BTreeMap<TaskMode, RoutePricer<'a>>,
     tasks: usize,
     /// How many calls each pair would have served.
     choices: BTreeMap<Pair, usize>,
@@ -33,26 +33,26 @@ pub struct ShadowAnswer {
     estimated_as_ran_usd: Option<EstimateRange<Usd>>,
 }
 
-impl<'a> Shadows<'a> {
-    pub fn new(terms: Terms<'a>) -> Self {
-        Self { terms, pricers: BTreeMap::new(), tasks: 0, choices: BTreeMap::new() }
+impl<'a> ShadowTasks<'a> {
+    pub fn new(settings: ReplaySettings<'a>) -> Self {
+        Self { settings, pricers: BTreeMap::new(), tasks: 0, choices: BTreeMap::new() }
     }
 
     /// Adds a run's shadow tasks, and ignores its others.
-    pub fn add(&mut self, mut report: Report) {
-        report.tasks.retain(|task| task.mode == Mode::Shadow);
+    pub fn add(&mut self, mut report: RunReport) {
+        report.tasks.retain(|task| task.mode == TaskMode::Shadow);
         self.tasks += report.tasks.len();
         for call in report.tasks.iter().flat_map(|task| &task.calls) {
             if let Some(choice) = recorded::advised_pair(call) {
                 *self.choices.entry(choice).or_default() += 1;
             }
         }
-        recorded::add_run(&report, &mut self.pricers, self.terms, &mut LeftOut::default());
+        recorded::add_run(&report, &mut self.pricers, self.settings, &mut LeftOut::default());
     }
 
     /// Sums up the tasks that were added. `None` if none of their calls has advice from Jev.
     pub fn answer(mut self) -> Option<ShadowAnswer> {
-        let group = self.pricers.remove(&Mode::Shadow).and_then(|pricer| pricer.into_group(""));
+        let group = self.pricers.remove(&TaskMode::Shadow).and_then(|pricer| pricer.into_group(""));
         let range = |route| group.as_ref()?.cost_on(&route);
         (!self.choices.is_empty()).then(|| ShadowAnswer {
             tasks: self.tasks,

@@ -73,7 +73,7 @@ mod tests {
     use rust_decimal::{Decimal, dec};
 
     use super::*;
-    use crate::history::cache::Tokens;
+    use crate::history::cache::CallTokens;
     use crate::terms::Pair;
 
     /// Gives the cost and the cache loss of some calls on Luna, which keeps a cache for each effort. Each call is an
@@ -87,7 +87,7 @@ mod tests {
         let mut simulation = RouteSimulation::default();
         for (effort, minute, input) in calls {
             let pair = Pair::typed(&format!("{model}/{effort}")).unwrap();
-            let tokens = Tokens { at: Timestamp::from_second(minute * 60).unwrap(), input: *input, output: 0 };
+            let tokens = CallTokens { at: Timestamp::from_second(minute * 60).unwrap(), input: *input, output: 0 };
             let visit = CacheVisit { pair: &pair, host: None, tokens };
             simulation.add_call(
                 SimulatedCall { visit, tier: None, growth: (1.0, 1.0), reported: None, is_rework: false },

@@ -16,4 +16,4 @@ mod recommendation;
 mod tuning;
 
 pub use recommendation::SettingChange;
-pub use tuning::{Setup, Tuning};
+pub use tuning::{RunSetup, Tuning};

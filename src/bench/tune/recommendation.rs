@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::bench::published::pin_to_beat;
 use crate::history::run::TaskReport;
-use crate::ledger::sum::Entry;
+use crate::ledger::sum::SumEntry;
 use crate::ledger::totals::Totals;
 use crate::routing::Policy;
 use crate::routing::pairs::Admission;
@@ -167,7 +167,7 @@ impl TrackRecord {
             return;
         }
         let first_try = task.records().take_while(|call| call.step != Step::Correction).filter(|call| call.is_work());
-        let totals: Totals = first_try.map(Entry::Call).collect();
+        let totals: Totals = first_try.map(SumEntry::Call).collect();
         let Some((pair, _)) = totals.work_by_pair.into_iter().max_by_key(|(_, calls)| *calls) else { return };
         let record = records.entry(pair).or_default();
         record.judged += 1;

@@ -9,8 +9,8 @@ use serde::Serialize;
 use super::recommendation::{ENOUGH_TASKS, Recommendation, SettingChange, TrackRecord};
 use crate::bench::published::{self, PublishedQuality};
 use crate::bench::replay::estimate::{EstimateRange, LeftOut, Route, SessionGroup};
-use crate::bench::replay::{Replay, Terms};
-use crate::history::run::Mode;
+use crate::bench::replay::{Replay, ReplaySettings};
+use crate::history::run::TaskMode;
 use crate::ledger::lines::words::known;
 use crate::ledger::records::SCHEMA;
 use crate::platform::text::{counted, joined};
@@ -30,7 +30,7 @@ pub struct Tuning {
     basis: &'static str,
     host: Pair,
     answer: RoutingOutlook,
-    /// The pin that routing has to beat for this user: see [`Setup::pin`].
+    /// The pin that routing has to beat for this user: see [`RunSetup::pin`].
     pin: Pair,
     /// Why a run started now would not be routed at all. `None` if it would be.
     not_routed: Option<String>,
@@ -59,7 +59,7 @@ pub struct Tuning {
 }
 
 /// The facts that a run started here and now would go by.
-pub struct Setup<'a> {
+pub struct RunSetup<'a> {
     /// The host, and which pairs can stand in for it.
     pub admission: Admission<'a>,
     /// What would keep such a run from being routed, if anything.
@@ -91,19 +91,19 @@ struct PairEvidence {
 impl Tuning {
     /// Replays the user's history, with the pairs in use, the pin to beat and the host as pins, and draws the
     /// recommendation from it.
-    pub async fn from_history(replay: Replay<'_>, setup: &Setup<'_>) -> Result<Self> {
+    pub async fn from_history(replay: Replay<'_>, setup: &RunSetup<'_>) -> Result<Self> {
         let (host, pin) = (setup.admission.host.clone(), setup.pin(&replay));
-        let (policy, prices) = (replay.terms.policy, replay.terms.prices);
+        let (policy, prices) = (replay.settings.policy, replay.settings.prices);
         let menu = setup.admission.menu(policy, prices);
         let mut pins = if policy.uses_jev { menu.offered } else { vec![menu.baseline] };
         pins.extend([pin.clone(), host.clone()]);
-        let replay = Replay { terms: Terms { pins: &pins, ..replay.terms }, ..replay };
+        let replay = Replay { settings: ReplaySettings { pins: &pins, ..replay.settings }, ..replay };
 
         let mut records = BTreeMap::new();
-        let mut tasks: BTreeMap<Mode, u32> = BTreeMap::new();
+        let mut tasks: BTreeMap<TaskMode, u32> = BTreeMap::new();
         let estimate = replay
             .run(|report| {
-                for task in report.tasks.iter().filter(|task| replay.terms.covers(task.record.started_at)) {
+                for task in report.tasks.iter().filter(|task| replay.settings.covers(task.record.started_at)) {
                     TrackRecord::note(&mut records, task);
                     *tasks.entry(task.mode).or_default() += 1;
                 }
@@ -111,11 +111,12 @@ impl Tuning {
             .await?;
 
         let tasks_in = |mode| tasks.get(&mode).copied().unwrap_or(0);
-        let routed =
-            [(Mode::Routed, &Route::AsRan), (Mode::Shadow, &Route::AsAdvised)].into_iter().find_map(|(mode, route)| {
+        let routed = [(TaskMode::Routed, &Route::AsRan), (TaskMode::Shadow, &Route::AsAdvised)].into_iter().find_map(
+            |(mode, route)| {
                 let group = estimate.groups.iter().find(|group| group.source == SessionGroup::source_for(mode))?;
                 (tasks_in(mode) >= ENOUGH_TASKS).then_some((group, route))
-            });
+            },
+        );
         let costs =
             routed.and_then(|(group, route)| group.cost_on(route).zip(group.cost_on(&Route::Pinned(pin.clone()))));
         let answer = costs.map_or(RoutingOutlook::TooLittleHistory, |(routing, pin)| RoutingOutlook::of(routing, pin));
@@ -139,9 +140,9 @@ impl Tuning {
             basis: "ESTIMATED",
             answer,
             not_routed: setup.obstacle.map(|obstacle| obstacle.to_string()),
-            routed_tasks: tasks_in(Mode::Routed),
-            shadow_tasks: tasks_in(Mode::Shadow),
-            tasks_without_jev: (!policy.uses_jev).then(|| tasks_in(Mode::NoJev)),
+            routed_tasks: tasks_in(TaskMode::Routed),
+            shadow_tasks: tasks_in(TaskMode::Shadow),
+            tasks_without_jev: (!policy.uses_jev).then(|| tasks_in(TaskMode::NoJev)),
             routing: routed.map(|(_, route)| route.clone()),
             evidence: shown.into_iter().map(evidence).collect(),
             history: history.cloned(),
@@ -264,13 +265,15 @@ impl Tuning {
     }
 }
 
-impl Setup<'_> {
+impl RunSetup<'_> {
     /// The pin that routing has to beat: the [published one](published::pin_to_beat) if it can stand in for the host
     /// and is known to be no dearer, or else the host.
     fn pin(&self, replay: &Replay<'_>) -> Pair {
         let host = self.admission.host;
         let to_beat = self.admission.admit(&published::pin_to_beat()).ok();
-        to_beat.filter(|pair| replay.terms.prices.is_dearer(pair, host) == Some(false)).unwrap_or_else(|| host.clone())
+        to_beat
+            .filter(|pair| replay.settings.prices.is_dearer(pair, host) == Some(false))
+            .unwrap_or_else(|| host.clone())
     }
 }
 

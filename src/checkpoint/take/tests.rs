@@ -14,7 +14,8 @@ async fn change(before: &str, task: &str) -> (Change, Snapshot, [tempfile::TempD
     shell(folders[0].path(), before).await;
     let repository = async || shell(folders[0].path(), "find .git -type f -exec cksum {} + 2>/dev/null | sort").await;
     let untouched = repository().await;
-    let places = Places { scratch: folders[1].path().into(), unwatched: vec![folders[0].path().join("unwatched")] };
+    let places =
+        SnapshotFolders { scratch: folders[1].path().into(), unwatched: vec![folders[0].path().join("unwatched")] };
     let mut snapshot = Snapshot::take(Roots::of(folders[0].path(), &[]).unwrap(), &places).await.unwrap();
     assert_eq!(repository().await, untouched);
     shell(folders[0].path(), task).await;

@@ -11,11 +11,11 @@ use rand::{RngExt, SeedableRng};
 
 use super::*;
 use crate::checkpoint::checkpoints::Retention;
-use crate::checkpoint::content::{FileContent, FileState, Kind};
+use crate::checkpoint::content::{FileContent, FileKind, FileState};
 use crate::checkpoint::delta::FileEdit;
 
-fn label(root: &Path, task: &str) -> Label {
-    Label {
+fn label(root: &Path, task: &str) -> CheckpointLabel {
+    CheckpointLabel {
         id: format!("{task}.1"),
         task: task.into(),
         thread: "thread".into(),
@@ -28,7 +28,7 @@ fn label(root: &Path, task: &str) -> Label {
 }
 
 fn file(bytes: impl Into<Vec<u8>>) -> FileState {
-    FileState::Known(FileContent::new(Kind::File, 0o644, bytes.into()))
+    FileState::Known(FileContent::new(FileKind::File, 0o644, bytes.into()))
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn the_record_of_an_undo_goes_for_room_only_after_every_attempt() {
     for (task, role) in [("a-1", LabelKind::Undone), ("a-2", LabelKind::Undone), ("a-3", LabelKind::Attempt)] {
         let noise = file((0..100_000).map(|_| random.random()).collect::<Vec<u8>>());
         let delta = Delta { edits: vec![FileEdit::new("a".as_ref(), noise, FileState::Absent)], ..Delta::default() };
-        checkpoints.put(&Label { kind: role, ..label(ours.path(), task) }, &delta).unwrap();
+        checkpoints.put(&CheckpointLabel { kind: role, ..label(ours.path(), task) }, &delta).unwrap();
     }
     for (bytes, kept) in [(250_000, &["a-2", "a-1"][..]), (0, &["a-2"])] {
         checkpoints.trim(Retention { age: SignedDuration::from_hours(1), bytes }, Timestamp::now()).unwrap();

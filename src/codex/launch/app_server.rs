@@ -13,14 +13,14 @@ use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
 use super::config::CodexConfig;
-use crate::platform::guard::Guarded;
+use crate::platform::guard::GuardedChild;
 use crate::platform::trace::OrLog;
 
 const EXIT_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// A `codex app-server` that we started in order to ask it questions, one at a time. It runs no thread.
 pub struct AppServer {
-    process: Guarded,
+    process: GuardedChild,
     requests: ChildStdin,
     replies: Lines<BufReader<ChildStdout>>,
     /// Codex's version, or `unknown` if it did not say.
@@ -37,7 +37,7 @@ impl AppServer {
         }
 
         command.arg("app-server").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
-        let mut process = Guarded::background(&mut command).context("cannot start Codex")?;
+        let mut process = GuardedChild::background(&mut command).context("cannot start Codex")?;
         let pipes = process.child.stdin.take().zip(process.child.stdout.take());
         let (requests, replies) = pipes.context("Codex has no pipes")?;
         let mut server = Self { process, requests, replies: BufReader::new(replies).lines(), version: String::new() };

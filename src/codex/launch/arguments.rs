@@ -93,12 +93,12 @@ pub struct Invocation {
 
 impl Invocation {
     /// Reads the arguments that are meant for Codex, or says why Codex should get them with no proxy.
-    pub fn read(arguments: &[OsString]) -> Result<Self, Direct> {
+    pub fn read(arguments: &[OsString]) -> Result<Self, DirectReason> {
         let mut invocation = Self { arguments: arguments.to_vec(), ..Self::default() };
         let (words, after_dashes) = invocation.read_flags(arguments)?;
         let word = |position: usize| words.get(position).and_then(|word| word.to_str());
         invocation.interface = match (word(0), word(1)) {
-            (Some("exec" | "e"), Some("help")) => return Err(Direct::NothingToRoute),
+            (Some("exec" | "e"), Some("help")) => return Err(DirectReason::NothingToRoute),
             (Some("app-server"), _) => Interface::AppServer,
             (Some("review"), _) | (Some("exec" | "e"), Some("review")) => Interface::Review,
             (Some("exec" | "e"), _) => Interface::Exec,
@@ -121,7 +121,10 @@ impl Invocation {
     }
 
     /// Notes every flag, and returns the other words: first those before any `--`, then all that follows it.
-    fn read_flags<'a>(&mut self, arguments: &'a [OsString]) -> Result<(Vec<&'a OsString>, &'a [OsString]), Direct> {
+    fn read_flags<'a>(
+        &mut self,
+        arguments: &'a [OsString],
+    ) -> Result<(Vec<&'a OsString>, &'a [OsString]), DirectReason> {
         let mut words: Vec<&OsString> = Vec::new();
         let mut next = 0;
         while let Some(argument) = arguments.get(next) {
@@ -133,16 +136,16 @@ impl Invocation {
             let Some((flag, attached)) = split_flag(argument) else {
                 let is_other_subcommand = words.is_empty() && OTHER_SUBCOMMANDS.iter().any(|name| argument == name);
                 if is_under_app_server || is_other_subcommand {
-                    return Err(Direct::NothingToRoute);
+                    return Err(DirectReason::NothingToRoute);
                 }
                 words.push(argument);
                 continue;
             };
             if HELP_FLAGS.contains(&flag.as_str()) {
-                return Err(Direct::NothingToRoute);
+                return Err(DirectReason::NothingToRoute);
             } else if ELSEWHERE_FLAGS.contains(&flag.as_str()) {
                 let only_prints = arguments.iter().any(|given| HELP_FLAGS.iter().any(|flag| given == flag));
-                return Err(if only_prints { Direct::NothingToRoute } else { Direct::Elsewhere });
+                return Err(if only_prints { DirectReason::NothingToRoute } else { DirectReason::Elsewhere });
             } else if SWITCHES.contains(&flag.as_str()) {
                 self.note_switch(flag);
             } else if FLAGS_WITH_VALUE.contains(&flag.as_str()) {
@@ -150,17 +153,17 @@ impl Invocation {
                     Some(value) => value,
                     None => {
                         next += 1;
-                        arguments.get(next - 1).ok_or(Direct::NothingToRoute)?
+                        arguments.get(next - 1).ok_or(DirectReason::NothingToRoute)?
                     }
                 };
                 if flag == "--listen" && value != "stdio://" {
-                    return Err(Direct::NothingToRoute);
+                    return Err(DirectReason::NothingToRoute);
                 }
                 self.note_value(&flag, value, next);
             } else if is_under_app_server && is_for_another_use(&flag) {
-                return Err(Direct::NothingToRoute);
+                return Err(DirectReason::NothingToRoute);
             } else {
-                return Err(Direct::UnknownFlag(flag));
+                return Err(DirectReason::UnknownFlag(flag));
             }
         }
         Ok((words, &arguments[next..]))
@@ -281,7 +284,7 @@ impl Interface {
 
 /// Why a command line goes directly to Codex, with no proxy.
 #[derive(Debug, PartialEq)]
-pub enum Direct {
+pub enum DirectReason {
     /// The command is not one that we route: it prints help, is another subcommand, serves on another transport than
     /// stdio, or lacks a flag's value.
     NothingToRoute,
@@ -314,7 +317,7 @@ fn split_flag(argument: &OsStr) -> Option<(String, Option<OsString>)> {
 mod tests {
     use super::*;
 
-    fn read(line: &str) -> Result<Invocation, Direct> {
+    fn read(line: &str) -> Result<Invocation, DirectReason> {
         Invocation::read(&line.split_whitespace().map(OsString::from).collect::<Vec<_>>())
     }
 
@@ -339,15 +342,15 @@ mod tests {
     #[test]
     fn steps_aside_when_there_is_nothing_to_route() {
         for line in ["login --with-api-key", "-c a=1 mcp list", "exec --oss -h", "exec -h"] {
-            assert_eq!(read(line).unwrap_err(), Direct::NothingToRoute, "{line}");
+            assert_eq!(read(line).unwrap_err(), DirectReason::NothingToRoute, "{line}");
         }
         for rest in ["daemon start", "generate-ts --out x", "--listen=ws://127.0.0.1:1", "--ws-auth x", "--help"] {
-            assert_eq!(read(&format!("app-server {rest}")).unwrap_err(), Direct::NothingToRoute, "{rest}");
+            assert_eq!(read(&format!("app-server {rest}")).unwrap_err(), DirectReason::NothingToRoute, "{rest}");
         }
         for line in ["exec --oss x", "--remote=ws://h"] {
-            assert_eq!(read(line).unwrap_err(), Direct::Elsewhere, "{line}");
+            assert_eq!(read(line).unwrap_err(), DirectReason::Elsewhere, "{line}");
         }
-        assert_eq!(read("exec --new x").unwrap_err(), Direct::UnknownFlag("--new".into()));
+        assert_eq!(read("exec --new x").unwrap_err(), DirectReason::UnknownFlag("--new".into()));
     }
 
     #[test]

@@ -62,7 +62,7 @@ pub struct Discovery {
     pub hook_keys: Vec<String>,
     /// Whether [`Self::hook_keys`] is complete: Codex listed its hooks, and the profile adds none.
     pub knows_all_hooks: bool,
-    pub hooks: Hooks,
+    pub hooks: HookSupport,
     /// Whether an administrator's base URL would beat the one that leads Codex to us.
     pub url_is_managed: bool,
     /// The hooks that are given with `-c`, by the user or by a wrapper between us and Codex. They are never cached,
@@ -80,7 +80,7 @@ pub struct Discovery {
 
 /// Whether Codex will run a hook of ours.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Hooks {
+pub enum HookSupport {
     On,
     /// Codex's `hooks` feature is turned off.
     Off,
@@ -190,7 +190,7 @@ struct ServerAnswers {
     layers: MergedLayers,
     login: Login,
     user_hooks: UserHooks,
-    our_hooks: Hooks,
+    our_hooks: HookSupport,
     status_line_is_free: bool,
 }
 
@@ -218,11 +218,11 @@ impl ServerAnswers {
             && !layers.here.claims_the_status_line()
             && feature(status_line::FEATURE).is_some_and(Feature::is_released);
         let our_hooks = if requirements.flatten().is_some_and(|rules| rules.allow_managed_hooks_only == Some(true)) {
-            Hooks::OnlyManaged
+            HookSupport::OnlyManaged
         } else if feature(hooks::FEATURE).is_some_and(|hooks| !hooks.enabled) {
-            Hooks::Off
+            HookSupport::Off
         } else {
-            Hooks::On
+            HookSupport::On
         };
         Ok(Self { version, layers, login, user_hooks, our_hooks, status_line_is_free })
     }

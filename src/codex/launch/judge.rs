@@ -19,7 +19,7 @@ const UNWANTED_FEATURES: [&str; 4] = ["hooks", "goals", "view_image", "sleep_too
 
 /// A read-only, ephemeral `codex exec` that follows our instructions, and is not given a repository's AGENTS.md, skills
 /// or developer instructions.
-pub struct Detached<'a> {
+pub struct JudgeRun<'a> {
     pub discovery: &'a Discovery,
     /// The model and the effort that judge.
     pub pair: &'a Pair,
@@ -29,7 +29,7 @@ pub struct Detached<'a> {
     pub schema: &'a Path,
 }
 
-impl Detached<'_> {
+impl JudgeRun<'_> {
     /// The command for the run, which calls the model through the proxy. It takes its prompt on stdin, and prints its
     /// answer on stdout. `invocation` is the user's own, and supplies the provider and the profile.
     pub fn command(&self, program: &Program, invocation: &Invocation, proxy_url: &str) -> Result<Command> {

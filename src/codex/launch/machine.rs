@@ -11,7 +11,7 @@ use tokio::process::Command;
 use super::cache::CacheFile;
 use super::program::Program;
 use crate::platform::home::Home;
-use crate::platform::http::Pool;
+use crate::platform::http::HttpClients;
 use crate::platform::stamp::Stamp;
 use crate::platform::{process, system};
 
@@ -29,16 +29,16 @@ pub struct Machine {
 impl Machine {
     /// Learns of the machine, or recalls it, and makes the pool of HTTP clients. If the certificates are known to load,
     /// the pool puts off loading them until its first use.
-    pub async fn learn(program: &Program, home: &Home) -> Result<(Self, Pool)> {
+    pub async fn learn(program: &Program, home: &Home) -> Result<(Self, HttpClients)> {
         let shell = system::login_shell();
         let start_up = system::shell_start_up_files(|name| program.environment.get(name));
         let stamps: Vec<_> = shell.iter().chain(&start_up).map(|file| (file, Stamp::of(file))).collect();
         let authorities = ["SSL_CERT_FILE", "SSL_CERT_DIR"].map(|name| program.environment.get(name));
         let cache = CacheFile::keyed_by(&(stamps, authorities), home);
         if let Some(known) = cache.load() {
-            return Ok((known, Pool::deferred(&program.environment)?));
+            return Ok((known, HttpClients::deferred(&program.environment)?));
         }
-        let pool = Pool::new(&program.environment)?;
+        let pool = HttpClients::new(&program.environment)?;
         let is_noisy = match &shell {
             Some(shell) => is_noisy(shell, program).await,
             None => Some(false),

@@ -62,7 +62,7 @@ impl EntryKind {
 /// What a tool that has ended was doing.
 pub enum ToolWork {
     /// A command of the agent's.
-    Command(Executed),
+    Command(ExecutedCommand),
     /// A command that the user typed as `!command`, which is no work of the agent's.
     UsersCommand,
     /// A patch, with what it does to each file, by absolute path.
@@ -82,7 +82,7 @@ pub enum FileChange {
 }
 
 /// A command that the agent ran.
-pub struct Executed {
+pub struct ExecutedCommand {
     /// The command line, without the `bash -lc` or the like around it.
     pub script: String,
     /// The command's exit code. `None` if it was declined, or killed.

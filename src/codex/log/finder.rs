@@ -81,7 +81,7 @@ impl LogFiles {
 }
 
 /// The real paths of the logs, the memories and the databases in a Codex home, which tell what past sessions did.
-pub fn places_of_the_past(codex_home: &Path) -> Vec<PathBuf> {
+pub fn history_paths(codex_home: &Path) -> Vec<PathBuf> {
     let entries = codex_home.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
     let tells_of_the_past = |path: &PathBuf| {
         path.ends_with("memories") || path.extension().is_some_and(|ending| ending == "sqlite" || ending == "jsonl")

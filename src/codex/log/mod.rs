@@ -28,8 +28,8 @@ mod threads;
 pub mod titles;
 mod tool_calls;
 
-pub use entry::{EntryKind, Executed, FileChange, LogEntry, ToolWork};
+pub use entry::{EntryKind, ExecutedCommand, FileChange, LogEntry, ToolWork};
 pub use excerpt::Excerpt;
-pub use finder::{LogFiles, places_of_the_past};
+pub use finder::{LogFiles, history_paths};
 pub use reader::{Log, ThreadOrigin};
 pub use threads::{LoggedThread, LoggedTurn};

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::entry::{Executed, FileChange, ToolWork};
+use super::entry::{ExecutedCommand, FileChange, ToolWork};
 use crate::terms::protocol::ToolStatus;
 use crate::terms::{Effort, ThreadId, TurnId, Usage};
 
@@ -105,7 +105,7 @@ impl CompletedItem {
                     [_shell, flag, script] if matches!(flag.as_str(), "-c" | "-lc") => script.clone(),
                     words => words.join(" "),
                 };
-                (status, ToolWork::Command(Executed { script, exit_code, seems_to_read }))
+                (status, ToolWork::Command(ExecutedCommand { script, exit_code, seems_to_read }))
             }
         };
         Some((if status == "completed" { ToolStatus::Completed } else { ToolStatus::Failed }, work))

@@ -163,7 +163,7 @@ pub enum ErrorKind {
 
 impl ErrorKind {
     /// Whether the failure is caused by what was asked or answered, and not by the upstream's health or the account.
-    pub fn is_the_works_own(self) -> bool {
+    pub fn is_caused_by_content(self) -> bool {
         matches!(self, Self::PolicyBlock | Self::TooLarge | Self::Incomplete)
     }
 

@@ -11,7 +11,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::content::{self, ContentPart, MessageMetadata, media, parts};
 use super::json;
-pub use super::tools::PATCH_TOOL;
 use super::tools::{self, Spawn};
 use crate::codex::catalog::Modality;
 use crate::codex::hooks::Correction;

@@ -10,10 +10,9 @@ use regex::Regex;
 use serde::Deserialize;
 
 use crate::platform::text::pattern;
+use crate::terms::PATCH_TOOL;
 use crate::terms::protocol::ToolStatus;
 
-/// The name of the tool by which the agent edits files.
-pub const PATCH_TOOL: &str = "apply_patch";
 /// The code-mode tool, whose input is a script that calls the real ones.
 const SCRIPT_TOOL: &str = "exec";
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::simulation::Act::{self, *};
 use super::simulation::{Client, Simulation, rules};
-use crate::conversation::Rules;
+use crate::conversation::RunRules;
 use crate::jev::client::JevError;
 use crate::routing::Policy;
 use crate::routing::policy::Budget;
@@ -25,7 +25,7 @@ fn check(config: &str, script: &[Act], expected: &str) {
     let policy = Settings { routing, budget }
         .over(Policy { corrections: corrections.unwrap_or(Policy::default().corrections), ..Policy::default() });
     let mut client = Client::new("a", script);
-    Simulation::new(Rules { policy, ..rules() }).play(&mut client);
+    Simulation::new(RunRules { policy, ..rules() }).play(&mut client);
     assert_eq!(client.trace.join(", "), expected);
 }
 

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
 
 use crate::codex::catalog::Catalog;
-use crate::codex::hooks::{Stop, StopReply};
+use crate::codex::hooks::{StopInput, StopReply};
 use crate::codex::launch::arguments::Interface;
 use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::events::StreamEvent;
@@ -18,7 +18,7 @@ use crate::jev::route::{Provider, Reach};
 use crate::jev::{Advice, Consultation};
 use crate::ledger::records::Record;
 use crate::routing::Policy;
-use crate::routing::deny::Refusal;
+use crate::routing::deny::PrivacyRefusal;
 use crate::routing::escalation::Defect;
 use crate::routing::mandate::{Mandates, Pin};
 use crate::routing::transcript::tests::{assistant, user};
@@ -81,7 +81,7 @@ pub struct Simulation {
     pub now: Timestamp,
     pub records: Vec<Record>,
     pub snapshots: Vec<SnapshotJob>,
-    pub closings: Vec<Closing>,
+    pub closings: Vec<CheckpointToClose>,
     /// The number of each attempt that was sent.
     pub sent: Vec<u32>,
     calls: u32,
@@ -105,8 +105,8 @@ pub struct Client {
     pub trace: Vec<String>,
 }
 
-pub fn rules() -> Rules {
-    Rules {
+pub fn rules() -> RunRules {
+    RunRules {
         run_id: "run".into(),
         interface: Interface::Exec,
         default_model: Default::default(),
@@ -128,7 +128,12 @@ pub fn rules() -> Rules {
         cannot_check_work: false,
         keeps_checkpoints: true,
         forced_route: Vec::new(),
-        verification: Verification { wanted: true, may_route: true, fresh_takeover: true, ..Verification::default() },
+        verification: VerificationRules {
+            wanted: true,
+            may_route: true,
+            fresh_takeover: true,
+            ..VerificationRules::default()
+        },
     }
 }
 
@@ -181,7 +186,7 @@ impl Client {
 }
 
 impl Simulation {
-    pub fn new(rules: Rules) -> Self {
+    pub fn new(rules: RunRules) -> Self {
         let conversations = Conversations::new(rules, Mandates::new(Pair::typed(HOST).unwrap(), false, false));
         Self {
             conversations,
@@ -257,7 +262,7 @@ impl Simulation {
                 self.tell(
                     client,
                     Event::TurnStopped {
-                        stop: Stop { thread: None, turn_id: client.turn().into(), transcript_path: None },
+                        stop: StopInput { thread: None, turn_id: client.turn().into(), transcript_path: None },
                         off: false,
                     },
                 );
@@ -281,8 +286,12 @@ impl Simulation {
                 let input = client.input.clone();
                 let input: Vec<_> = input.iter().map(|json| RawItem::new(json)).collect();
                 let envelope = client.envelope();
-                let incoming =
-                    Incoming { envelope: &envelope, input: &input, transport: Transport::Http, caller: Caller::Codex };
+                let incoming = IncomingCall {
+                    envelope: &envelope,
+                    input: &input,
+                    transport: Transport::Http,
+                    caller: Caller::Codex,
+                };
                 let switches = Switches { off: false, pin: client.pin.take(), client: None };
                 self.tell(client, Event::CallBegan { call, incoming, switches });
                 if matches!(act, Act::Leave) {
@@ -297,13 +306,13 @@ impl Simulation {
     fn run(&mut self, client: &mut Client, effect: Effect) {
         match effect {
             Effect::ReadProject { task, .. } => {
-                let project = Project { checks: Some(Vec::new()), ..Project::default() };
+                let project = ProjectFacts { checks: Some(Vec::new()), ..ProjectFacts::default() };
                 self.tell(client, Event::ProjectRead { task, project, off: false });
             }
             Effect::Inspect(inspection) => {
                 let mut items = inspection.trails.iter().flat_map(|trail| &trail.items);
                 let is_denied = client.denied.is_some_and(|text| items.any(|item| item.contains(text)));
-                let finding = if is_denied { Err(Refusal::Denied) } else { Ok(inspection.privacy_context) };
+                let finding = if is_denied { Err(PrivacyRefusal::Denied) } else { Ok(inspection.privacy_context) };
                 self.tell(client, Event::Inspected { finding });
             }
             Effect::AskJev { question, state, .. } => {
@@ -352,7 +361,10 @@ impl Simulation {
                 });
                 self.tell(
                     client,
-                    Event::VerificationReturned { job, outcome: Outcome { finding, notices: Vec::new(), hint: None } },
+                    Event::VerificationReturned {
+                        job,
+                        outcome: JobOutcome { finding, notices: Vec::new(), hint: None },
+                    },
                 );
             }
             Effect::Hook(HookStep::SendBack(SendBack { correction, facts, .. })) => {
@@ -383,7 +395,7 @@ impl Simulation {
         let pair = record.pair().unwrap();
         let decision = record.reason.map_or(record.source.to_string(), |reason| reason.to_string());
         client.trace.push(format!("{}/{} {decision}", pair.family().unwrap(), pair.effort));
-        let mut tap = Tap::new(record, self.now);
+        let mut tap = ResponseTap::new(record, self.now);
         let act = client.under_way.pop_front().or_else(|| client.script.pop_front());
         let id = format!("call {}", client.input.len());
         let output = match act {

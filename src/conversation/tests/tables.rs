@@ -5,7 +5,7 @@ use jiff::SignedDuration;
 use super::simulation::Act::{self, *};
 use super::simulation::{Client, Simulation, rules};
 use crate::codex::launch::arguments::Interface;
-use crate::conversation::{Rules, SnapshotId, SnapshotJob};
+use crate::conversation::{RunRules, SnapshotId, SnapshotJob};
 use crate::jev::client::JevError;
 use crate::ledger::records::Record;
 use crate::terms::Cause::{Environment, Reasoning, Scope, Slip};
@@ -225,7 +225,7 @@ fn an_end_is_seen_by_the_hook_the_log_or_the_exit_of_exec_and_is_otherwise_in_do
         (Interface::Tui, &[Say, Tool, Interrupt, Say, Answer], false),
         (Interface::Exec, &[Say, Tool, Interrupt, Say, Answer], true),
     ] {
-        let mut simulation = Simulation::new(Rules { interface, ..rules() });
+        let mut simulation = Simulation::new(RunRules { interface, ..rules() });
         simulation.play(&mut Client::new("a", script));
         let seen: Vec<_> = simulation.closings.iter().map(|closing| closing.end_was_seen).collect();
         assert_eq!(seen, [was_seen], "{script:?}");

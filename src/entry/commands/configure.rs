@@ -17,7 +17,7 @@ use crate::platform::toml_file::TomlFile;
 use crate::routing::Policy;
 use crate::session::project::{self, ProjectFile};
 use crate::terms::Pair;
-use crate::terms::settings::Key;
+use crate::terms::settings::SettingKey;
 
 const PRIVACY_KEY: &str = "privacy.deny";
 
@@ -119,7 +119,7 @@ impl ConfigFile {
     /// Prints every key with its explanation, as TOML. For a project's file, only the keys that it sets are printed.
     fn list(&self) -> Result<()> {
         let mut entries = Vec::new();
-        for key @ Key { name, .. } in keys() {
+        for key @ SettingKey { name, .. } in keys() {
             let setting = match self.value_of(name)? {
                 Some(value) if self.written(name)?.is_some() => format!("{name} = {value}"),
                 Some(value) => format!("{name} = {value}  # default"),

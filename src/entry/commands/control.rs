@@ -11,7 +11,7 @@ use crate::platform::text::printable;
 use crate::platform::{console, files};
 use crate::routing::mandate::Pin;
 use crate::routing::pairs::Admission;
-use crate::session::switches::{Models, RUN_VARIABLE, leave_pin};
+use crate::session::switches::{PinnableModels, RUN_VARIABLE, leave_pin};
 use crate::terms::{Effort, Pair};
 
 /// Runs `off`, which holds for all of this user's runs until `on`.
@@ -30,7 +30,7 @@ pub fn switch_on(home: &Home) -> Result<()> {
 /// Runs `pin`, which holds the TUI session that it is typed in on one pair. With no pair that is the host, and a pair
 /// with no effort takes the host's.
 pub fn pin(home: &Home, wanted: Option<Pair>) -> Result<()> {
-    let (folder, Models { host, catalog }) = this_run(home)?;
+    let (folder, PinnableModels { host, catalog }) = this_run(home)?;
     let admit = |wanted: Pair| {
         let effort = if wanted.effort == Effort::Unstated { host.effort.clone() } else { wanted.effort };
         let pair = Pair::new(wanted.model, effort);
@@ -50,11 +50,11 @@ pub fn unpin(home: &Home) -> Result<()> {
 }
 
 /// The scratch folder of the TUI session that this command was typed in, and the models that the session left there.
-fn this_run(home: &Home) -> Result<(PathBuf, Models)> {
+fn this_run(home: &Home) -> Result<(PathBuf, PinnableModels)> {
     let id = Environment::default().get(RUN_VARIABLE);
     let id = id.context(
         "this works inside a route-codex TUI session, typed after a `!`; elsewhere, -m MODEL holds a run on one model",
     )?;
     let folder = home.scratch_of(&id);
-    Ok((folder.clone(), Models::read(&folder)?))
+    Ok((folder.clone(), PinnableModels::read(&folder)?))
 }

@@ -6,10 +6,10 @@ use clap::Args;
 
 use super::project_checkpoints::{ProjectCheckpoints, SelectedTasks};
 use crate::checkpoint::delta::FileEdit;
-use crate::checkpoint::git::Layout;
-use crate::checkpoint::patch::{Form, patch};
+use crate::checkpoint::git::RepositoryLayout;
+use crate::checkpoint::patch::{PatchForm, patch};
 use crate::checkpoint::series::Series;
-use crate::platform::home::{Home, Scratch};
+use crate::platform::home::{Home, ScratchFolder};
 use crate::platform::text::printable;
 use crate::platform::trace::OrLog;
 use crate::platform::{console, token};
@@ -52,9 +52,10 @@ pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments)
     let is_to_apply = !stat && !console::is_a_terminal();
     let is_outside = |edit: &mut FileEdit| edit.path.is_absolute() || edit.path.iter().any(|name| name == ".git");
     let outside: Vec<_> = known.extract_if(.., |edit| is_to_apply && is_outside(edit)).collect();
-    let scratch = Scratch::create(home, &token::short_id())?;
-    let layout = Layout::of(&label.root).await.or_log("cannot tell how the repository names its objects");
-    let patch = patch(&known, if stat { Form::Stat } else { Form::ToApply(layout.as_ref()) }, scratch.path()).await?;
+    let scratch = ScratchFolder::create(home, &token::short_id())?;
+    let layout = RepositoryLayout::of(&label.root).await.or_log("cannot tell how the repository names its objects");
+    let patch =
+        patch(&known, if stat { PatchForm::Stat } else { PatchForm::ToApply(layout.as_ref()) }, scratch.path()).await?;
     if console::is_a_terminal() {
         console::page(&String::from_utf8_lossy(&patch).lines().map(coloured).collect::<String>())?;
     } else {

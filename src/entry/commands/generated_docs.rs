@@ -13,7 +13,7 @@ use crate::entry::config::keys;
 use crate::entry::flags::RunFlags;
 use crate::platform::files;
 use crate::platform::text::joined;
-use crate::terms::settings::Key;
+use crate::terms::settings::SettingKey;
 use crate::terms::{Reason, Unverified};
 
 const REFERENCE: &str = "docs/reference.md";
@@ -49,7 +49,7 @@ fn the_reference_is_current() {
         };
         format!("| `--{}{value}` | {} |", flag.get_long().unwrap(), flag.get_help().unwrap())
     });
-    let keys = keys().map(|key @ Key { name, default, .. }| {
+    let keys = keys().map(|key @ SettingKey { name, default, .. }| {
         let meaning = key.meaning();
         let default = if default.is_empty() { String::new() } else { format!("`{}`", default.replace('"', "")) };
         format!("| `{name}` | {default} | {meaning} |")

@@ -10,7 +10,7 @@ use super::project_checkpoints::current_project_root;
 use super::titles::opening_of;
 use crate::checkpoint::checkpoints::{Checkpoints, LabelKind};
 use crate::codex::launch::program::codex_home;
-use crate::history::run::{Report, TaskReport};
+use crate::history::run::{RunReport, TaskReport};
 use crate::history::turns::Turns;
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::Store;
@@ -98,8 +98,8 @@ fn latest_tasks(home: &Home, limit: usize) -> Result<(Vec<TaskReport>, Unreadabl
         TaskFilter { project: Some(current_project_root()?.to_string_lossy().into_owned()), ..TaskFilter::default() };
     if let Some(store) = Store::open_existing(&home.store_file())? {
         // Runs come in the order of their latest tasks, so the first `limit` of them hold all that is wanted.
-        store.each_id(&filter, |id| {
-            match store.readable(id)?.map(|run| Report::from(filter.applied_to(run))) {
+        store.each_run_id(&filter, |id| {
+            match store.readable(id)?.map(|run| RunReport::from(filter.applied_to(run))) {
                 Some(report) if !report.run.trial => {
                     let before = tasks.len();
                     tasks.extend(report.tasks.into_iter().filter(|task| task.records().any(|call| call.is_work())));

@@ -13,7 +13,7 @@ use crate::platform::files;
 use crate::platform::text::joined;
 use crate::routing::policy::Budget;
 use crate::routing::{Policy, TakeoverPair};
-use crate::terms::settings::Key;
+use crate::terms::settings::SettingKey;
 use crate::terms::{Pair, Usd};
 
 /// The origin of a setting that no file sets.
@@ -69,7 +69,7 @@ pub fn settings_in_force(Plan { preferences, policy, discovery, .. }: &Plan) -> 
 }
 
 /// Adds each key of a table that is not among the `values` yet, with its value as it is written.
-fn add_remaining_keys(values: &mut Vec<(&'static str, String)>, table: &[Key], preferences: &Preferences) {
+fn add_remaining_keys(values: &mut Vec<(&'static str, String)>, table: &[SettingKey], preferences: &Preferences) {
     for key in table {
         if values.iter().all(|(listed, _)| *listed != key.name) {
             values.push((key.name, written_value(key, file_that_sets(key.name, preferences).as_deref())));
@@ -88,7 +88,7 @@ fn file_that_sets(key: &str, Preferences { home, config, project, .. }: &Prefere
 }
 
 /// A key's value as `file` has it, or with no file, its default. `UNKNOWN` if the file can no longer be read for it.
-fn written_value(key: &Key, file: Option<&Path>) -> String {
+fn written_value(key: &SettingKey, file: Option<&Path>) -> String {
     let Some(file) = file else {
         return key.default.parse().map_or("none".into(), |default| in_words(&default));
     };
@@ -111,8 +111,8 @@ fn in_words(value: &toml::Value) -> String {
 mod tests {
     use super::*;
 
-    fn new_key(default: &'static str) -> Key {
-        Key { name: "routing.new", default, doc: "" }
+    fn new_key(default: &'static str) -> SettingKey {
+        SettingKey { name: "routing.new", default, doc: "" }
     }
 
     #[test]

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
 use crate::checkpoint::activity::ActivityStatus;
-use crate::checkpoint::checkpoints::{Checkpoints, Label, LabelKind};
+use crate::checkpoint::checkpoints::{CheckpointLabel, Checkpoints, LabelKind};
 use crate::checkpoint::series::Series;
 use crate::checkpoint::take::watched_root;
 use crate::codex::launch::config::is_repository;
@@ -32,7 +32,7 @@ pub struct ProjectCheckpoints {
 /// The change that a command is to show or undo: that of one task, or of several as one step.
 pub struct SelectedTasks {
     /// The label of the newest task's attempt, with the other tasks as its `earlier_tasks`.
-    pub label: Label,
+    pub label: CheckpointLabel,
     pub series: Series,
 }
 
@@ -45,7 +45,7 @@ impl ProjectCheckpoints {
 
     /// The labels of the attempts and undos here, newest first. In a folder that is no repository, those of the folders
     /// above it count too, since nothing marks such a project's root.
-    pub fn labels(&self) -> Result<Vec<Label>> {
+    pub fn labels(&self) -> Result<Vec<CheckpointLabel>> {
         let is_plain = !is_repository(&self.root);
         let mut labels = self.all.labels()?;
         labels.retain(|label| label.root == self.root || (is_plain && self.root.starts_with(&label.root)));
@@ -76,7 +76,7 @@ impl ProjectCheckpoints {
     }
 
     /// Each task's last attempt here, the newest first.
-    pub fn last_attempts(&self) -> Result<Vec<Label>> {
+    pub fn last_attempts(&self) -> Result<Vec<CheckpointLabel>> {
         let mut seen = HashSet::new();
         Ok(self
             .labels()?
@@ -101,7 +101,7 @@ impl ProjectCheckpoints {
 
     /// Selects those of these attempts, given newest first, that are not undone and that did more than read. `None` if
     /// there are none.
-    pub fn still_to_undo(&self, attempts: impl IntoIterator<Item = Label>) -> Result<Option<SelectedTasks>> {
+    pub fn still_to_undo(&self, attempts: impl IntoIterator<Item = CheckpointLabel>) -> Result<Option<SelectedTasks>> {
         let mut wanted = Vec::new();
         for label in attempts {
             if !self.is_undone(&label.task)? && !self.all.read(&label.id)?.seems_only_read {
@@ -112,19 +112,19 @@ impl ProjectCheckpoints {
     }
 
     /// Selects one attempt.
-    pub fn alone(&self, label: Label) -> Result<SelectedTasks> {
+    pub fn alone(&self, label: CheckpointLabel) -> Result<SelectedTasks> {
         Ok(SelectedTasks { series: Series::of([self.all.read(&label.id)?]), label })
     }
 
     /// Selects these attempts, given newest first, as one step. `None` if there are none.
-    pub fn together(&self, attempts: Vec<Label>) -> Result<Option<SelectedTasks>> {
+    pub fn together(&self, attempts: Vec<CheckpointLabel>) -> Result<Option<SelectedTasks>> {
         let Some((newest, earlier)) = attempts.split_first() else { return Ok(None) };
         ensure!(
             earlier.iter().all(|label| label.root == newest.root),
             "those tasks ran in different folders; take them one at a time"
         );
         let deltas: Vec<_> = attempts.iter().map(|label| self.all.read(&label.id)).collect::<Result<_>>()?;
-        let label = Label {
+        let label = CheckpointLabel {
             earlier_tasks: earlier.iter().map(|label| label.task.clone()).collect(),
             end_was_seen: attempts.iter().all(|label| label.end_was_seen),
             ..newest.clone()
@@ -134,10 +134,10 @@ impl ProjectCheckpoints {
 
     /// The latest attempt, in any project, that fits an id as the user typed it. The id is the start of a run's id,
     /// optionally followed by `-TASK` or `-TASK.ATTEMPT`.
-    pub fn named(&self, typed: &str) -> Result<Label> {
+    pub fn named(&self, typed: &str) -> Result<CheckpointLabel> {
         let id = typed.trim().to_lowercase();
         let (run, number) = id.split_once('-').unwrap_or((&id, ""));
-        let fits = |label: &Label| {
+        let fits = |label: &CheckpointLabel| {
             let (its_run, its_number) = label.id.split_once('-').unwrap_or_default();
             let is_meant = number.is_empty() || format!("{its_number}.").starts_with(&format!("{number}."));
             label.is_an_attempt() && !run.is_empty() && its_run.starts_with(run) && is_meant
@@ -148,15 +148,16 @@ impl ProjectCheckpoints {
                 "{id:?} has no checkpoint: it changed no file, was killed, or is too old; `route-codex log` shows the tasks"
             );
         };
-        let is_of_its_run = |other: &Label| other.task.run() == last.task.run();
+        let is_of_its_run = |other: &CheckpointLabel| other.task.run() == last.task.run();
         ensure!(found.iter().all(is_of_its_run), "several runs' ids start with {run:?}; give more of it");
         Ok(last.clone())
     }
 
     /// The last attempt here to change a file before a time, apart from those of one task. Ignored files do not count.
-    pub fn latest_before(&self, time: Timestamp, apart_from: Option<&TaskId>) -> Result<Option<Label>> {
-        let is_wanted =
-            |label: &Label| label.is_an_attempt() && label.closed_at < time && Some(&label.task) != apart_from;
+    pub fn latest_before(&self, time: Timestamp, apart_from: Option<&TaskId>) -> Result<Option<CheckpointLabel>> {
+        let is_wanted = |label: &CheckpointLabel| {
+            label.is_an_attempt() && label.closed_at < time && Some(&label.task) != apart_from
+        };
         for label in self.labels()?.into_iter().filter(is_wanted) {
             if self.all.read(&label.id)?.files().next().is_some() {
                 return Ok(Some(label));
@@ -167,7 +168,7 @@ impl ProjectCheckpoints {
 
     /// The last attempt of the latest task here to change a file. Fails if there is none, or if later work has no
     /// checkpoint, since the user would then get an older change than they mean.
-    pub fn latest(&self) -> Result<Label> {
+    pub fn latest(&self) -> Result<CheckpointLabel> {
         let latest = self.latest_before(Timestamp::MAX, None)?;
         let active = self.all.activity_in(std::slice::from_ref(&self.root), Timestamp::MAX)?;
         let is_later =

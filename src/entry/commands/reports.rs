@@ -25,7 +25,7 @@ use crate::codex::launch::program::codex_home;
 use crate::entry::config::Config;
 use crate::entry::shadow;
 use crate::history::all_use::AllUse;
-use crate::history::run::Mode;
+use crate::history::run::TaskMode;
 use crate::ledger::records::{Run, SCHEMA};
 use crate::ledger::store::queries::TaskFilter;
 use crate::ledger::store::{self, Pruned, Store};
@@ -40,7 +40,7 @@ use crate::report::render::summary::Detail;
 use crate::report::render::{self, csv};
 use crate::report::rollups;
 use crate::report::summary::Summary;
-use crate::report::sums::Basis;
+use crate::report::sums::SummaryBasis;
 
 const NO_RUNS: &str = "No runs yet. Start one with `route-codex`, or `route-codex exec \"a task\"`. \
     `route-codex report spend` shows what Codex has cost you so far.";
@@ -153,12 +153,12 @@ fn summary(home: &Home, verbose: bool, filter: &TaskFilter, formats: &FormatFlag
     }
 
     let (file, config) = (home.store_file(), config_or_default(home));
-    let basis = Basis { zone: TimeZone::system(), prices: config.prices() };
+    let basis = SummaryBasis { zone: TimeZone::system(), prices: config.prices() };
     let (quota, (sums, unreadable)) =
         with_store(&file, |store| Ok((store.quota_of_last_account()?, rollups::sums(store, filter, &basis)?)))?;
     let summary = Summary::new(sums, quota, unreadable);
     let mut shadow = None;
-    if summary.groups.iter().any(|group| group.conditions.mode == Mode::Shadow) {
+    if summary.groups.iter().any(|group| group.conditions.mode == TaskMode::Shadow) {
         shadow = shadow::answer(&config, |shadows| {
             with_store(&file, |store| store.each_in_shadow(filter, |run| shadows.add(run.into())))
                 .or_log("cannot read the runs in shadow");

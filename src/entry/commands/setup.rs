@@ -162,7 +162,7 @@ async fn try_and_store(key: String, provider: Option<Provider>, config: &Config,
 
 /// Asks Jev one sample question, and says who answered and how fast.
 async fn try_once(access: &JevAccess, config: &Config) -> Result<()> {
-    let adviser = access.adviser(&http::Pool::new(&Environment::default())?, &config.jev, &config.jev.model);
+    let adviser = access.adviser(&http::HttpClients::new(&Environment::default())?, &config.jev, &config.jev.model);
     let Policy { pairs, .. } = Policy::default();
     let state = State {
         branches: question::branches(pairs.value(), pairs.value(), None),

@@ -20,7 +20,7 @@ use crate::ledger::lines::quota;
 use crate::ledger::lines::words::{config_command, known, short_pair};
 use crate::ledger::pace::Shortfall;
 use crate::ledger::proof::ProofStanding;
-use crate::ledger::quota::Reading;
+use crate::ledger::quota::QuotaReading;
 use crate::ledger::records::SCHEMA;
 use crate::ledger::store::Store;
 use crate::platform::console;
@@ -29,7 +29,7 @@ use crate::platform::trace::OrLog;
 use crate::report::render::sheet::Sheet;
 use crate::routing::TakeoverPair;
 use crate::session::privacy;
-use crate::terms::{Detection, Limit, Pair, SignIn, Usd};
+use crate::terms::{BudgetLimit, Detection, Pair, SignIn, Usd};
 use crate::verification::usual_test_command;
 
 /// The value of [`JevStatus::credential`] when no credential is sent.
@@ -77,7 +77,7 @@ struct Status {
     codex_version: String,
     codex_path: String,
     sign_in: SignIn,
-    quota: Vec<Reading>,
+    quota: Vec<QuotaReading>,
     upstream: String,
     residency: Option<String>,
     host: Pair,
@@ -103,7 +103,7 @@ struct Status {
     store_file: String,
     /// The size of the checkpoints. `None` if they cannot be read.
     checkpoint_bytes: Option<u64>,
-    budget_reached: Option<Limit>,
+    budget_reached: Option<BudgetLimit>,
     spent_today_usd: Usd,
     quota_runs_out: Option<Shortfall>,
     latest_comparison: Option<LatestComparison>,

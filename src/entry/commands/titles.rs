@@ -3,7 +3,7 @@
 use crate::codex::launch::program::codex_home;
 use crate::codex::log::titles::Titles;
 use crate::codex::wire::attachments::marked_context;
-use crate::history::run::{Report, TaskReport};
+use crate::history::run::{RunReport, TaskReport};
 use crate::history::turns::Turns;
 use crate::platform::text::joined;
 use crate::platform::trace::OrLog;
@@ -24,7 +24,7 @@ impl Titler {
     }
 
     /// Gives each task its thread's title.
-    pub fn titled(&self, mut report: Report) -> Report {
+    pub fn titled(&self, mut report: RunReport) -> RunReport {
         for task in &mut report.tasks {
             task.title = task.thread().and_then(|thread| self.title(thread));
         }
@@ -39,7 +39,7 @@ impl Titler {
 
     /// Titles each task with the start of its own request, or where Codex's log lacks that, with its thread's title. A
     /// run of one task keeps a name that its thread was given.
-    pub fn with_requests(&self, report: Report) -> Report {
+    pub fn with_requests(&self, report: RunReport) -> RunReport {
         let mut report = self.titled(report);
         let Ok(mut turns) = codex_home().map(Turns::new) else { return report };
         let is_named =

@@ -5,8 +5,8 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::reports::start_of;
-use crate::bench::replay::{Replay, Terms};
-use crate::bench::tune::{SettingChange, Setup, Tuning};
+use crate::bench::replay::{Replay, ReplaySettings};
+use crate::bench::tune::{RunSetup, SettingChange, Tuning};
 use crate::entry::config::Config;
 use crate::entry::flags::{CodexFlags, RunFlags};
 use crate::entry::plan::Plan;
@@ -36,9 +36,9 @@ pub struct TuneArguments {
 pub async fn tune(home: &Home, TuneArguments { apply, since, json, codex }: TuneArguments) -> Result<()> {
     let plan = Plan::for_flags(RunFlags { route: true, ..RunFlags::default() }, &codex.arguments).await?;
     let (prices, judge) = (plan.preferences.config.prices(), plan.judge());
-    let terms = Terms { policy: &plan.policy, judge: judge.as_ref(), prices: &prices, since, pins: &[] };
-    let setup = Setup { admission: plan.admission(), obstacle: plan.obstacle() };
-    let replay = Replay { home, codex_home: &plan.program.home, terms, ask_jev: None };
+    let settings = ReplaySettings { policy: &plan.policy, judge: judge.as_ref(), prices: &prices, since, pins: &[] };
+    let setup = RunSetup { admission: plan.admission(), obstacle: plan.obstacle() };
+    let replay = Replay { home, codex_home: &plan.program.home, settings, ask_jev: None };
     let mut tuning = Tuning::from_history(replay, &setup).await?;
     if !json {
         console::out(tuning.document(&setup.admission).text())?;

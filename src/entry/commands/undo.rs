@@ -13,7 +13,7 @@ use clap::Args;
 use self::choice::way_further_back;
 use self::preview::list_paths;
 use super::project_checkpoints::{ProjectCheckpoints, SelectedTasks};
-use crate::checkpoint::checkpoints::Label;
+use crate::checkpoint::checkpoints::CheckpointLabel;
 use crate::checkpoint::restore::RestorePlan;
 use crate::checkpoint::series::Series;
 use crate::checkpoint::undo::Restoration;
@@ -122,7 +122,7 @@ pub fn redo(home: &Home, RedoArguments { id, yes }: RedoArguments) -> Result<()>
 }
 
 /// The record of the undo that `redo` is to take back: that of the task with this id, or else the latest here.
-fn undo_to_take_back(project: &ProjectCheckpoints, id: Option<&str>) -> Result<Label> {
+fn undo_to_take_back(project: &ProjectCheckpoints, id: Option<&str>) -> Result<CheckpointLabel> {
     let Some(id) = id else {
         let latest = project.labels()?.into_iter().find(|label| !label.is_an_attempt());
         return latest.context("no task in this project is undone, so there is nothing to redo");

@@ -10,7 +10,7 @@ use futures_util::FutureExt;
 use super::prepare::Launch;
 use super::refresh::Refresher;
 use crate::platform::foreground::{self, Signals};
-use crate::proxy::app_server::Relay;
+use crate::proxy::app_server::AppServerRelay;
 
 /// How long we wait, after Codex has exited, for its last lines to be passed on. There is a limit because a process
 /// that Codex left running may hold its stdout open.
@@ -28,7 +28,7 @@ pub async fn serve(
     let mut codex = foreground::start(command.stdin(Stdio::piped()).stdout(Stdio::piped()))?;
     let (to_codex, from_codex) =
         codex.child.stdin.take().zip(codex.child.stdout.take()).context("Codex has no pipes")?;
-    let relay = Relay::new(session.clone(), turn_events);
+    let relay = AppServerRelay::new(session.clone(), turn_events);
     let refresh = async |sign_in_changed| refresher.refresh(session, wiring, sign_in_changed).await;
     // The end of either direction only closes its pipe, and Codex reacts to that as it would without us.
     let requests = relay.carry_requests(tokio::io::stdin(), to_codex, refresh);
@@ -37,6 +37,6 @@ pub async fn serve(
         status = foreground::wait(codex, signals, pending()) => status,
         never = futures_util::future::join(requests, replies.clone()).then(|_| pending()) => never,
     };
-    signals.unless_hurried(tokio::time::timeout(LAST_LINES_TIMEOUT, replies)).await;
+    signals.with_short_grace(tokio::time::timeout(LAST_LINES_TIMEOUT, replies)).await;
     status
 }

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::codex::launch::arguments::Invocation;
 use crate::entry::plan::Plan;
 use crate::entry::variables::Variables;
-use crate::history::run::Report;
+use crate::history::run::RunReport;
 use crate::ledger::recorder::Recorder;
 use crate::ledger::records::{Run, RunRecord};
 use crate::ledger::store::Store;
@@ -59,5 +59,5 @@ pub fn print_events(turns: &[TurnResult]) -> Result<()> {
 pub fn write_report(file: &Path, run: RunRecord, kept: Option<Run>, store: &Path) -> Result<()> {
     let stored = || Store::open(store)?.by_prefix(&run.id);
     let whole = kept.map_or_else(stored, Ok).with_context(|| format!("{} was not written", file.display()))?;
-    files::write_output(file, serde_json::to_string_pretty(&Report::from(Run { record: run, ..whole }))? + "\n")
+    files::write_output(file, serde_json::to_string_pretty(&RunReport::from(Run { record: run, ..whole }))? + "\n")
 }

@@ -16,7 +16,7 @@ use crate::entry::flags::RunFlags;
 use crate::entry::plan::Plan;
 use crate::entry::shadow;
 use crate::ledger::cap::Cap;
-use crate::ledger::proof::Subject;
+use crate::ledger::proof::ProofSubject;
 use crate::ledger::recorder::Recorder;
 use crate::ledger::records::RunRecord;
 use crate::ledger::store::Store;
@@ -40,7 +40,7 @@ pub struct Finish {
     home: Home,
     flags: RunFlags,
     invocation: Invocation,
-    proof_subject: Subject,
+    proof_subject: ProofSubject,
     account: Option<AccountDigest>,
     /// Whether nothing known at the launch would keep Codex from running our Stop hook.
     hook_should_run: bool,
@@ -66,7 +66,7 @@ impl Finish {
 
     /// Finishes the run whose Codex has exited with `status`, and returns the exit code.
     pub async fn run(self, launch: &mut Launch, status: ExitStatus, signals: &mut Signals) -> u8 {
-        signals.unless_hurried(launch.wind_down()).await;
+        signals.with_short_grace(launch.wind_down()).await;
         let recorder = &launch.session.recorder;
         if signals.with_grace(CHECKPOINT_GRACE, launch.session.close()).await.is_none() {
             recorder.notice("the last task cannot be undone: a signal came, and its checkpoint took too long");
@@ -137,10 +137,10 @@ impl Finish {
         let last_turns = recorder.end_turns();
         if self.prints_turns {
             let print = move || calling_program::print_events(&last_turns).or_log("cannot print the turns' events");
-            signals.unless_hurried(blocking::call(print)).await;
+            signals.with_short_grace(blocking::call(print)).await;
         }
-        signals.unless_hurried(recorder.finish_turn_log()).await;
-        match signals.unless_hurried(recorder.finish()).await {
+        signals.with_short_grace(recorder.finish_turn_log()).await;
+        match signals.with_short_grace(recorder.finish()).await {
             Some(saved) => saved.err().map(|error| format!("this run was not saved: {error:#}")),
             None => Some("the end of this run may not be saved: a signal came while the store was busy".into()),
         }
@@ -156,7 +156,7 @@ impl Finish {
     ) -> Option<String> {
         let (path, kept, store) = (file.to_owned(), recorder.whole_run(), self.home.store_file());
         let write = move || calling_program::write_report(&path, run, kept, &store);
-        match signals.unless_hurried(blocking::call(write)).await.flatten() {
+        match signals.with_short_grace(blocking::call(write)).await.flatten() {
             Some(written) => written.err().map(|error| format!("{error:#}")),
             None => Some(format!("a signal came before {} was written", file.display())),
         }
@@ -166,7 +166,7 @@ impl Finish {
     async fn conclude(self, launch: &Launch, mut overview: Overview, code: u8, signals: &mut Signals) {
         let Self { home, flags, invocation, stronger_model, .. } = self;
         let (session, interface) = (&launch.session, invocation.interface);
-        let resume = signals.unless_hurried(resume::command(session, interface, &flags)).await.flatten();
+        let resume = signals.with_short_grace(resume::command(session, interface, &flags)).await.flatten();
         overview.run.notices.retain(|notice| !session.recorder.was_said(notice));
         let retry = match (&resume, stronger_model) {
             (Some(resume), Some(stronger)) => Some(resume::retry(resume, &stronger, &flags, &invocation)),
@@ -179,7 +179,7 @@ impl Finish {
             can_undo: launch.wiring.keeps_checkpoints(),
             seems_a_success: code == 0 && interface.is_batch(),
         };
-        signals.unless_hurried(blocking::call(move || print_conclusion(&home, &overview, next))).await;
+        signals.with_short_grace(blocking::call(move || print_conclusion(&home, &overview, next))).await;
     }
 }
 

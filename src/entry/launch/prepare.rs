@@ -13,7 +13,7 @@ use crate::codex::hooks;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::machine::Machine;
 use crate::codex::launch::overrides::Override;
-use crate::conversation::{Caller, Conversations, Verification, advice};
+use crate::conversation::{Caller, Conversations, VerificationRules, advice};
 use crate::entry::plan::Plan;
 use crate::entry::preferences::Preferences;
 use crate::jev::question::QUESTION_VERSION;
@@ -25,7 +25,7 @@ use crate::proxy::Proxy;
 use crate::proxy::channel::Channel;
 use crate::routing::POLICY_VERSION;
 use crate::routing::mandate::Mandates;
-use crate::session::switches::{Models, RUN_VARIABLE};
+use crate::session::switches::{PinnableModels, RUN_VARIABLE};
 use crate::session::{CommandLogs, Session, Trial};
 use crate::terms::prices::PRICE_DATE;
 
@@ -35,7 +35,7 @@ pub struct Launch {
     pub command: Command,
     pub session: Arc<Session>,
     /// The rules for verification at the launch, which decide whether the run exits with 3.
-    pub verification: Verification,
+    pub verification: VerificationRules,
     pub wiring: Wiring,
     /// The task that serves the Stop hook and the footer, if the run has either.
     channel_server: Option<JoinHandle<()>>,
@@ -65,7 +65,7 @@ impl Launch {
         let verification = rules.verification.clone();
         let channel = open_channel(plan, &verification, &machine, &mut overrides).await?;
         if is_tui && let Some(scratch) = &wiring.scratch {
-            let models = Models { host: plan.host.clone(), catalog: discovery.catalog.clone() };
+            let models = PinnableModels { host: plan.host.clone(), catalog: discovery.catalog.clone() };
             models.publish(scratch.path()).or_log("cannot leave the models for `pin`");
         }
 
@@ -109,7 +109,7 @@ impl Launch {
 /// Binds the channel if the run needs the Stop hook or the footer, and adds the overrides that point Codex at it.
 async fn open_channel(
     plan: &Plan,
-    verification: &Verification,
+    verification: &VerificationRules,
     machine: &Machine,
     overrides: &mut Vec<Override>,
 ) -> Result<Option<Channel>> {

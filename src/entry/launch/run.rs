@@ -9,7 +9,7 @@ use super::finish::Finish;
 use super::prepare::Launch;
 use super::refresh::Refresher;
 use super::{app_server, calling_program};
-use crate::codex::launch::arguments::{Direct, Interface, Invocation};
+use crate::codex::launch::arguments::{DirectReason, Interface, Invocation};
 use crate::codex::launch::program::Program;
 use crate::entry::exit::{Misconfigured, NOT_VERIFIED};
 use crate::entry::flags::{RunFlags, is_our_flag};
@@ -30,7 +30,7 @@ use crate::terms::SignIn;
 /// things stop the run instead: a [`Misconfigured`] setting, and a `--max-usd` that could not be kept.
 pub async fn run_codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> {
     let invocation = Invocation::read(&arguments);
-    let has_nothing_to_route = matches!(invocation, Err(Direct::NothingToRoute));
+    let has_nothing_to_route = matches!(invocation, Err(DirectReason::NothingToRoute));
     // A variable is set for many commands at once, so it is ignored for one that calls no model, such as `login`.
     let flags =
         if has_nothing_to_route { given.clone() } else { Variables::of_this_process().complete(given.clone())? };
@@ -44,12 +44,12 @@ pub async fn run_codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> 
         return Err(cannot_cap(anyhow!("it is for `exec` and `review`, with flags that route-codex knows")));
     }
     let why_direct = match invocation {
-        Err(Direct::NothingToRoute | Direct::Elsewhere) => None,
-        Err(Direct::UnknownFlag(flag)) if is_our_flag(&flag) => {
+        Err(DirectReason::NothingToRoute | DirectReason::Elsewhere) => None,
+        Err(DirectReason::UnknownFlag(flag)) if is_our_flag(&flag) => {
             console::say(format!("{flag} is a flag of route-codex, so it has to come first: route-codex {flag} ..."));
             None
         }
-        Err(Direct::UnknownFlag(flag)) => Some(anyhow!("the flag {flag} is not one that route-codex knows")),
+        Err(DirectReason::UnknownFlag(flag)) => Some(anyhow!("the flag {flag} is not one that route-codex knows")),
         Ok(invocation) => {
             let preferences = Preferences::load(flags.clone(), &program, &invocation)?;
             match prepare(preferences, &program, invocation).await {

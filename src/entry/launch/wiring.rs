@@ -10,20 +10,20 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 
 use crate::checkpoint::checkpoints::{Checkpoints, Retention};
-use crate::checkpoint::take::Places;
+use crate::checkpoint::take::SnapshotFolders;
 use crate::codex::launch::arguments::Interface;
 use crate::codex::launch::overrides::Override;
 use crate::codex::launch::program::Program;
 use crate::codex::log::LogFiles;
-use crate::conversation::{Caller, JevVersions, Rules, Verification};
+use crate::conversation::{Caller, JevVersions, RunRules, VerificationRules};
 use crate::entry::plan::Plan;
 use crate::entry::preferences::Preferences;
 use crate::history::turns::reverted_tasks;
 use crate::jev::route::Reach;
 use crate::ledger::cap::Cap;
 use crate::ledger::proof::ProofStanding;
-use crate::platform::home::{Home, Scratch};
-use crate::platform::http::Pool;
+use crate::platform::home::{Home, ScratchFolder};
+use crate::platform::http::HttpClients;
 use crate::platform::token;
 use crate::platform::trace::OrLog;
 use crate::proxy::Proxy;
@@ -32,16 +32,16 @@ use crate::session::{Services, Trial};
 use crate::terms::{Check, CheckOrigin, Detection, TaskId, ThreadId};
 use crate::verification::{Examiner, Judge, RunCheckpoints, TaskStarts};
 
-/// The parts of a run that last from its start to its end. The [`Rules`] and [`Services`] are built around them, and
+/// The parts of a run that last from its start to its end. The [`RunRules`] and [`Services`] are built around them, and
 /// built again for each new plan.
 pub struct Wiring {
     pub run_id: String,
     /// The directions of `prove` or `bench compare`, if one of them started this run.
     pub trial: Option<Trial>,
     /// The HTTP connections for the upstream and for Jev.
-    pub client: Pool,
+    pub client: HttpClients,
     /// The run's temporary folder, which goes when this is dropped. `None` if it could not be made.
-    pub scratch: Option<Scratch>,
+    pub scratch: Option<ScratchFolder>,
     /// The override that hands Codex the catalog of models that it would have fetched itself.
     pub catalog: Option<Override>,
     /// Gives the proxy's URL for a caller, such as the judge.
@@ -52,14 +52,14 @@ pub struct Wiring {
 
 impl Wiring {
     /// Gives the run its id and its scratch folder, and starts trimming old checkpoints.
-    pub fn new(plan: &Plan, proxy: &Proxy, client: Pool) -> Self {
+    pub fn new(plan: &Plan, proxy: &Proxy, client: HttpClients) -> Self {
         let Preferences { home, flags, config, trial, .. } = &plan.preferences;
         let run_id = token::short_id();
-        let scratch = Scratch::create(home, &run_id);
+        let scratch = ScratchFolder::create(home, &run_id);
         let unwatched = [&home.folders()[..], std::slice::from_ref(&plan.program.home)].concat();
         let (scratch, places) = match scratch {
             Ok(scratch) => {
-                let places = Places { scratch: scratch.path().into(), unwatched };
+                let places = SnapshotFolders { scratch: scratch.path().into(), unwatched };
                 (Some(scratch), Ok(places))
             }
             Err(error) => (None, Err(format!("{error:#}"))),
@@ -84,12 +84,12 @@ impl Wiring {
     }
 
     /// The plain data by which the conversations decide.
-    pub fn rules(&self, plan: &Plan) -> Rules {
+    pub fn rules(&self, plan: &Plan) -> RunRules {
         let trial = self.trial.as_ref();
         let Preferences { flags, config, access, .. } = &plan.preferences;
         let interface = plan.invocation.interface;
         let obstacles = plan.obstacles();
-        Rules {
+        RunRules {
             run_id: self.run_id.clone(),
             interface,
             always_off: flags.off,
@@ -114,7 +114,7 @@ impl Wiring {
             cannot_check_work: obstacles.to_checking().is_some(),
             forced_route: trial.map(|trial| trial.route.clone()).unwrap_or_default(),
             keeps_checkpoints: self.keeps_checkpoints(),
-            verification: Verification {
+            verification: VerificationRules {
                 wanted: !flags.no_verify && interface != Interface::Review,
                 flag_checks: flags
                     .verify

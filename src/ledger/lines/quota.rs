@@ -6,7 +6,7 @@ use jiff::tz::TimeZone;
 
 use super::words::local_time;
 use crate::ledger::pace::Shortfall;
-use crate::ledger::quota::{Quota, QuotaChange, Reading};
+use crate::ledger::quota::{Quota, QuotaChange, QuotaReading};
 use crate::platform::text::{counted, joined};
 use crate::terms::{QuotaWindow, SignIn};
 
@@ -63,8 +63,8 @@ pub fn of_run(quota: &Quota, sign_in: SignIn, now: Timestamp) -> Vec<String> {
 }
 
 /// A line for each window as any run last saw it, with the reading's age. A window that has reset since is UNKNOWN.
-pub fn latest(readings: &[Reading], now: Timestamp) -> Vec<String> {
-    let line = |Reading { window, seen_at }: &Reading| {
+pub fn latest(readings: &[QuotaReading], now: Timestamp) -> Vec<String> {
+    let line = |QuotaReading { window, seen_at }: &QuotaReading| {
         let name = window_name(window);
         let seen = format!("{} used {}", percentage(window.used_percent), age(*seen_at, now));
         let length = window.window_minutes.map(|minutes| i64::try_from(minutes).unwrap_or(i64::MAX));
@@ -150,7 +150,10 @@ mod tests {
             (Some(60), 180, "5-hour window UNKNOWN: it has reset since it was 85% used 3 hours ago"),
             (None, 4_320, "5-hour window UNKNOWN: it has reset since it was 85% used 3 days ago"),
         ] {
-            assert_eq!(latest(&[Reading { window: window(85.0, reset_at), seen_at: at(0) }], at(minute)), [expected]);
+            assert_eq!(
+                latest(&[QuotaReading { window: window(85.0, reset_at), seen_at: at(0) }], at(minute)),
+                [expected]
+            );
         }
     }
 }

@@ -6,7 +6,9 @@ use super::{quota, words};
 use crate::ledger::records::TaskRecord;
 use crate::ledger::totals::Totals;
 use crate::platform::text::{clipped, joined, printable};
-use crate::terms::{Attempt, CheckOutcome, ConditionStatus, LastLines, Reason, Source, Takeover, Unverified, Verdict};
+use crate::terms::{
+    Attempt, CheckOutcome, ConditionStatus, LastLines, PairSource, Reason, Takeover, Unverified, Verdict,
+};
 
 /// What is left of 80 columns once the TUI has put its mark before the first row.
 const FIRST_ROW_WIDTH: usize = 70;
@@ -15,7 +17,7 @@ const OTHER_ROW_WIDTH: usize = 74;
 
 /// What happens to a task after its turn has stopped.
 #[derive(Clone, Copy)]
-pub enum Sequel {
+pub enum AfterStop {
     /// The turn ends, with the verdict that the task has.
     End,
     /// The agent is sent back for the correction of this number, counted from 1.
@@ -26,9 +28,15 @@ pub enum Sequel {
 
 /// The text that is shown when a turn stops: at most two rows for the verdict, and below them the named tests, any
 /// notices, why checks failed, and what the user can do after a FAIL.
-pub fn line(task: &TaskRecord, totals: &Totals, sequel: Sequel, last_lines: &LastLines, notices: &[String]) -> String {
+pub fn line(
+    task: &TaskRecord,
+    totals: &Totals,
+    sequel: AfterStop,
+    last_lines: &LastLines,
+    notices: &[String],
+) -> String {
     let mut lines = verdict_rows(task, totals, sequel);
-    let is_over = matches!(sequel, Sequel::End);
+    let is_over = matches!(sequel, AfterStop::End);
     // When the agent is sent back, the TUI goes on to show what it is told, which has the evidence.
     let shows_evidence = is_over || task.is_in_app_server();
     match task.current_attempt() {
@@ -50,7 +58,7 @@ pub fn line(task: &TaskRecord, totals: &Totals, sequel: Sequel, last_lines: &Las
     joined(lines.iter().map(|line| printable(line)), "\n")
 }
 
-pub fn failure_in_brief(task: &TaskRecord, sequel: Sequel) -> String {
+pub fn failure_in_brief(task: &TaskRecord, sequel: AfterStop) -> String {
     let mut failures = Vec::new();
     if let Some(attempt) = task.verifications.last() {
         let checks = attempt.checks.iter().filter(|check| check.outcome.has_failed());
@@ -64,7 +72,7 @@ pub fn failure_in_brief(task: &TaskRecord, sequel: Sequel) -> String {
     printable(&format!("{}: {}", sequel.announcement(), failures.join("; ")))
 }
 
-impl Sequel {
+impl AfterStop {
     fn announcement(self) -> String {
         match self {
             Self::End => "FAIL".into(),
@@ -75,19 +83,19 @@ impl Sequel {
 }
 
 /// The one or two rows with the verdict and its grounds, and with the cost and the pairs where they fit.
-fn verdict_rows(task: &TaskRecord, totals: &Totals, sequel: Sequel) -> Vec<String> {
+fn verdict_rows(task: &TaskRecord, totals: &Totals, sequel: AfterStop) -> Vec<String> {
     let unrouted = why_unrouted(task, totals);
     // The record already counts the attempt that is about to begin, so its outcome is used only at the end.
     let (verdict, why) = match sequel {
-        Sequel::End if task.unverified == Some(Unverified::NotRouted) => {
+        AfterStop::End if task.unverified == Some(Unverified::NotRouted) => {
             (words::outcome(task), unrouted.or(words::grounds(task)))
         }
-        Sequel::End if task.verdict == Verdict::Pass => {
+        AfterStop::End if task.verdict == Verdict::Pass => {
             (words::outcome(task), Some(joined(words::grounds(task).into_iter().chain(unrouted), "; ")))
         }
-        Sequel::End => (words::outcome(task), words::grounds(task).or(unrouted)),
-        Sequel::Correction(_) => (sequel.announcement(), unrouted),
-        Sequel::Takeover(why) => (sequel.announcement(), Some(why.explanation().into())),
+        AfterStop::End => (words::outcome(task), words::grounds(task).or(unrouted)),
+        AfterStop::Correction(_) => (sequel.announcement(), unrouted),
+        AfterStop::Takeover(why) => (sequel.announcement(), Some(why.explanation().into())),
     };
     let spent = quota::in_brief(&totals.quota).unwrap_or_else(|| totals.sum().cost.to_string());
     let pairs = totals.work_by_pair.iter().map(|(pair, calls)| format!("{} ×{calls}", words::short_pair(pair)));
@@ -119,13 +127,15 @@ fn failed_checks(attempt: &Attempt, last_lines: &LastLines) -> Vec<String> {
 /// explain.
 pub fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
     match totals.last_decision? {
-        (Source::Mandate, _) if task.is_in_app_server() => {
+        (PairSource::Mandate, _) if task.is_in_app_server() => {
             Some("not routed: a model was named; the default one resumes routing".into())
         }
-        (Source::Mandate, _) => Some("not routed: you chose the model; `!route-codex unpin` resumes routing".into()),
-        (Source::Bypass, Some(reason)) => Some(format!("not routed: {}", reason.explanation())),
-        (Source::Fallback, Some(Reason::NoJev)) => None,
-        (Source::Fallback, Some(reason)) => Some(format!("fallback: {}", reason.explanation())),
+        (PairSource::Mandate, _) => {
+            Some("not routed: you chose the model; `!route-codex unpin` resumes routing".into())
+        }
+        (PairSource::Bypass, Some(reason)) => Some(format!("not routed: {}", reason.explanation())),
+        (PairSource::Fallback, Some(Reason::NoJev)) => None,
+        (PairSource::Fallback, Some(reason)) => Some(format!("fallback: {}", reason.explanation())),
         _ => None,
     }
 }
@@ -137,7 +147,7 @@ mod tests {
 
     use super::*;
     use crate::ledger::records::CallRecord;
-    use crate::terms::{CheckResult, Limit, Pair, QuotaWindow, Transport};
+    use crate::terms::{BudgetLimit, CheckResult, Pair, QuotaWindow, Transport};
 
     fn task(verdict: Verdict, correction_cycles: u32, outcomes: &[CheckOutcome]) -> TaskRecord {
         let check = |outcome: &CheckOutcome| CheckResult {
@@ -170,16 +180,16 @@ mod tests {
         let failed = task(Verdict::Fail, 2, &[]);
         let unverified = task(Verdict::Unverified, 0, &[]);
         let question = TaskRecord { unverified: Some(Unverified::NoChanges), verifications: Vec::new(), ..unverified };
-        let scope = Sequel::Takeover(Takeover::Scope);
-        let spent = TaskRecord { limit: Some(Limit::Day), ..task(Verdict::Fail, 0, &[]) };
+        let scope = AfterStop::Takeover(Takeover::Scope);
+        let spent = TaskRecord { limit: Some(BudgetLimit::Day), ..task(Verdict::Fail, 0, &[]) };
         for (task, sequel, expected) in [
-            (&passed, Sequel::End, "PASS after 1 correction · $0.00"),
-            (&task(Verdict::Pass, 0, &[]), Sequel::End, "PASS, judge only · $0.00"),
-            (&failed, Sequel::End, "FAIL after 2 corrections · $0.00\nnot sent back again: routing.takeover is off"),
-            (&spent, Sequel::End, "FAIL · $0.00\nnot sent back: budget.day_usd is reached"),
-            (&failed, Sequel::Correction(2), "FAIL, so correction 2 begins · $0.00"),
+            (&passed, AfterStop::End, "PASS after 1 correction · $0.00"),
+            (&task(Verdict::Pass, 0, &[]), AfterStop::End, "PASS, judge only · $0.00"),
+            (&failed, AfterStop::End, "FAIL after 2 corrections · $0.00\nnot sent back again: routing.takeover is off"),
+            (&spent, AfterStop::End, "FAIL · $0.00\nnot sent back: budget.day_usd is reached"),
+            (&failed, AfterStop::Correction(2), "FAIL, so correction 2 begins · $0.00"),
             (&failed, scope, "FAIL, so the last attempt begins · $0.00\nthe work went outside the request"),
-            (&question, Sequel::End, "no change · $0.00"),
+            (&question, AfterStop::End, "no change · $0.00"),
         ] {
             assert_eq!(
                 verdict_rows(task, &Totals::default(), sequel).join("\n"),
@@ -200,9 +210,9 @@ mod tests {
         }
         let unverified = Unverified::iter().map(|why| (Some(why), None));
         for (unverified, reason) in unverified.chain(Reason::iter().map(|reason| (None, Some(reason)))) {
-            totals.last_decision = Some((Source::Bypass, reason));
+            totals.last_decision = Some((PairSource::Bypass, reason));
             let rows =
-                verdict_rows(&TaskRecord { unverified, ..task(Verdict::Unverified, 0, &[]) }, &totals, Sequel::End);
+                verdict_rows(&TaskRecord { unverified, ..task(Verdict::Unverified, 0, &[]) }, &totals, AfterStop::End);
             assert!(rows[0].starts_with("Router Compass: UNVERIFIED · 5-hour 15%, 7-day 15% used"), "{rows:?}");
             assert_eq!(rows.len(), 2, "{rows:?}");
             assert!(display_width(&rows[0]) <= FIRST_ROW_WIDTH, "{rows:?}");
@@ -214,7 +224,7 @@ mod tests {
     fn a_failed_check_is_quoted_only_with_the_verdict_that_it_led_to() {
         let last_lines = [vec![], vec!["got 41".to_owned()]].into_iter().collect();
         let below = |task: &TaskRecord| -> Vec<String> {
-            line(task, &Totals::default(), Sequel::End, &last_lines, &[]).lines().skip(2).map(Into::into).collect()
+            line(task, &Totals::default(), AfterStop::End, &last_lines, &[]).lines().skip(2).map(Into::into).collect()
         };
         let failed = task(Verdict::Fail, 0, &[CheckOutcome::Passed, CheckOutcome::Failed]);
         assert_eq!(below(&failed), ["`test` failed with exit 1", "│ got 41"]);

@@ -8,7 +8,7 @@ use jiff::tz::TimeZone;
 use crate::ledger::records::{CallRecord, RunRecord, TaskRecord};
 use crate::platform::system;
 use crate::platform::text::{counted, joined};
-use crate::terms::{Attempt, Cause, Evidence, NotSentBack, Pair, SignIn, Unverified, Verdict};
+use crate::terms::{Attempt, Cause, NotSentBack, Pair, PassEvidence, SignIn, Unverified, Verdict};
 
 /// Shows a value, or `UNKNOWN` if there is none.
 pub fn known(value: Option<impl Display>) -> String {
@@ -66,7 +66,7 @@ pub fn outcome(task: &TaskRecord) -> String {
 pub fn grounds(task: &TaskRecord) -> Option<String> {
     match task.verdict {
         Verdict::Pass => match task.current_attempt()?.evidence? {
-            Evidence::JudgeOnly => None,
+            PassEvidence::JudgeOnly => None,
             evidence => Some(evidence.explanation().into()),
         },
         Verdict::Unverified if task.is_question() => None,
@@ -111,7 +111,7 @@ pub fn named_tests(attempt: &Attempt) -> Vec<(&'static str, &[String])> {
 
 /// One verification in a line: its verdict, the reason, how many files had changed, and how long it took.
 pub fn attempt(attempt: &Attempt) -> String {
-    let why = attempt.unverified.map(Unverified::explanation).or(attempt.evidence.map(Evidence::explanation));
+    let why = attempt.unverified.map(Unverified::explanation).or(attempt.evidence.map(PassEvidence::explanation));
     let why = why.or(attempt.cause.and_then(Cause::explanation));
     let changed = attempt.changed_files.map(|count| format!("{} changed", counted(count, "file")));
     let parts = [Some(attempt.verdict.to_string()), why.map(Into::into), changed, Some(duration(attempt.duration_ms))];

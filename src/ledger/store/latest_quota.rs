@@ -9,7 +9,7 @@ use rusqlite::OptionalExtension;
 
 use super::Store;
 use crate::ledger::pace::Pace;
-use crate::ledger::quota::{Reading, window_key};
+use crate::ledger::quota::{QuotaReading, window_key};
 use crate::terms::{AccountDigest, QuotaWindow};
 
 /// Selects the quota that each recent call reported. A live call may be waiting for the answer, so only the newest
@@ -29,13 +29,13 @@ type CallReading = (Timestamp, Vec<QuotaWindow>);
 impl Store {
     /// An account's quota: for each bucket, the windows of the latest call that reported that bucket. The plan's own
     /// windows come first.
-    pub fn latest_quota(&self, account: &AccountDigest) -> Result<Vec<Reading>> {
+    pub fn latest_quota(&self, account: &AccountDigest) -> Result<Vec<QuotaReading>> {
         self.readings_of(Some(&account.0))
     }
 
     /// The [latest quota](Self::latest_quota) of whichever account was read last, for commands that do not ask Codex
     /// who is signed in.
-    pub fn quota_of_last_account(&self) -> Result<Vec<Reading>> {
+    pub fn quota_of_last_account(&self) -> Result<Vec<QuotaReading>> {
         let newest = format!("{RECENT_READINGS_SQL} ORDER BY calls.rowid DESC LIMIT 1");
         let account =
             self.connection.query_row(&newest, [], |row| row.get::<_, Option<String>>("account")).optional()?;
@@ -43,7 +43,7 @@ impl Store {
     }
 
     /// The latest quota of an account, where `None` stands for the records that name no account.
-    fn readings_of(&self, account: Option<&str>) -> Result<Vec<Reading>> {
+    fn readings_of(&self, account: Option<&str>) -> Result<Vec<QuotaReading>> {
         self.recent_call_readings(account, 200).map(latest_of_each_bucket)
     }
 
@@ -78,15 +78,15 @@ fn readings_of_call(row: &rusqlite::Row<'_>) -> Option<CallReading> {
 }
 
 /// Keeps, for each bucket, only the windows of the latest call that reported it, shortest first.
-fn latest_of_each_bucket(mut calls: Vec<CallReading>) -> Vec<Reading> {
+fn latest_of_each_bucket(mut calls: Vec<CallReading>) -> Vec<QuotaReading> {
     // Calls are stored in the order in which they ended, but the quota is read as they start.
     calls.sort_by_key(|(seen_at, _)| *seen_at);
-    let mut buckets: BTreeMap<Option<String>, Vec<Reading>> = BTreeMap::new();
+    let mut buckets: BTreeMap<Option<String>, Vec<QuotaReading>> = BTreeMap::new();
     for (seen_at, windows) in calls {
         for window in windows.into_iter().filter(QuotaWindow::exists) {
             let readings = buckets.entry(window.bucket.clone()).or_default();
             readings.retain(|earlier| earlier.seen_at == seen_at && window_key(&earlier.window) != window_key(&window));
-            readings.push(Reading { window, seen_at });
+            readings.push(QuotaReading { window, seen_at });
             readings.sort_by_key(|reading| reading.window.window_minutes);
         }
     }

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use super::{RecordTable, STARTED_SQL, Store, sqlite_code};
 use crate::ledger::records::{Run, RunRecord, TaskRecord};
-use crate::ledger::sum::{Entry, Sum};
+use crate::ledger::sum::{Sum, SumEntry};
 use crate::platform::text::counted;
 use crate::terms::{AccountDigest, QuotaWindow, TaskId, ThreadId, TurnId, Usd};
 
@@ -30,7 +30,7 @@ const COST_SQL: &str = "iif(json_valid(record), record -> 'cost_usd', NULL)";
 pub struct UnreadableRuns(pub usize);
 
 /// What all runs together have used, which is what a budget is held against.
-pub struct Spent {
+pub struct SpentByAllRuns {
     /// The known cost since the time that was asked about.
     pub cost: Usd,
     /// The account's quota as it was last read. It is empty without a ChatGPT account.
@@ -143,7 +143,7 @@ impl Store {
     pub fn each(&self, filter: &TaskFilter, mut visit: impl FnMut(Run)) -> Result<UnreadableRuns> {
         let mut wanted = filter.newest.unwrap_or(u32::MAX);
         let mut unreadable = 0;
-        self.each_id(filter, |id| {
+        self.each_run_id(filter, |id| {
             match self.readable(id)?.map(|run| filter.applied_to(run)) {
                 Some(run) if run.tasks.is_empty() || wanted == 0 => {}
                 Some(run) => {
@@ -164,7 +164,7 @@ impl Store {
             r#"SELECT 1 FROM calls WHERE run = ?
                AND (instr(record, '"reason":"shadow"') OR instr(record, '"reason":"unproven"'))"#,
         )?;
-        self.each_id(filter, |id| {
+        self.each_run_id(filter, |id| {
             if has_one.exists([id])?
                 && let Some(run) = self.readable(id)?
             {
@@ -176,7 +176,7 @@ impl Store {
 
     /// Visits the id of each run that may have a task that the filter takes, latest task first, for as long as `visit`
     /// returns true. A task that is too damaged to have a time goes by its run's.
-    pub fn each_id(&self, filter: &TaskFilter, mut visit: impl FnMut(&str) -> Result<bool>) -> Result<()> {
+    pub fn each_run_id(&self, filter: &TaskFilter, mut visit: impl FnMut(&str) -> Result<bool>) -> Result<()> {
         let is_in_project = format!("EXISTS (SELECT 1 FROM runs WHERE id = run AND {})", in_project_sql("?3"));
         let run_started = "(SELECT started_us / 1e6 FROM runs WHERE id = run)";
         let mut query = self.connection.prepare(&format!(
@@ -209,7 +209,7 @@ impl Store {
 
     /// What all runs have spent since `start`, with the account's latest quota. A run that has a budget asks this
     /// before each call. Only a ChatGPT account has a quota.
-    pub fn spent_since(&self, start: Timestamp, account: Option<&AccountDigest>) -> Result<Spent> {
+    pub fn spent_since(&self, start: Timestamp, account: Option<&AccountDigest>) -> Result<SpentByAllRuns> {
         let mut sum = Sum::default();
         for table in [RecordTable::Calls, RecordTable::JevRequests] {
             let mut query = self.connection.prepare_cached(&costs_since_sql(table))?;
@@ -217,14 +217,14 @@ impl Store {
             while let Some(row) = rows.next()? {
                 // The cost is unknown unless the column holds a number.
                 let cost = row.get_ref(0)?.as_str().ok().and_then(|cost| cost.parse().ok());
-                sum.add(Entry::Amount(cost.map(Usd)));
+                sum.add(SumEntry::Amount(cost.map(Usd)));
             }
         }
         let readings = match account {
             Some(account) => self.latest_quota(account)?,
             None => Vec::new(),
         };
-        Ok(Spent {
+        Ok(SpentByAllRuns {
             cost: sum.cost.cost_at_least_usd,
             quota: readings.into_iter().map(|reading| reading.window).collect(),
         })

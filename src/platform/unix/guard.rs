@@ -35,7 +35,7 @@ done
 "#;
 
 /// A child process that is ended when this value is dropped, or when we are killed.
-pub struct Guarded {
+pub struct GuardedChild {
     pub child: Child,
     pid: Pid,
     /// Whether the child leads a process group of its own, as a background child does.
@@ -45,7 +45,7 @@ pub struct Guarded {
     to_watcher: PipeWriter,
 }
 
-impl Guarded {
+impl GuardedChild {
     /// Starts a child that shares our process group, and so our terminal. It gets SIGTERM if we end before it does.
     pub fn foreground(command: &mut Command) -> io::Result<Self> {
         Self::spawn(command, false)
@@ -105,7 +105,7 @@ impl Guarded {
     }
 }
 
-impl Drop for Guarded {
+impl Drop for GuardedChild {
     fn drop(&mut self) {
         let is_still_running = self.child.id().is_some();
         if self.has_own_group {
@@ -133,7 +133,8 @@ mod tests {
     #[tokio::test]
     async fn a_descendant_that_left_the_group_and_ignores_sigterm_ends_with_the_child() {
         let script = r#"setsid sh -c 'trap "" TERM; echo ready; exec sleep 60' & wait"#;
-        let mut guarded = Guarded::background(Command::new("sh").args(["-c", script]).stdout(Stdio::piped())).unwrap();
+        let mut guarded =
+            GuardedChild::background(Command::new("sh").args(["-c", script]).stdout(Stdio::piped())).unwrap();
         let mut held_open = BufReader::new(guarded.child.stdout.take().unwrap());
         held_open.read_line(&mut String::new()).await.unwrap();
         drop(guarded);

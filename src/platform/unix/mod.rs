@@ -4,7 +4,7 @@
 //! - [`disk`] opens files, and handles their permissions, links and times, for [`files`](super::files) and
 //!   [`stamp`](super::stamp).
 //! - [`install_folders`] lists where [`installs`](super::installs) looks for programs.
-//! - [`guard`] starts each child process as a [`guard::Guarded`], which a watcher process ends if we are killed.
+//! - [`guard`] starts each child process as a [`guard::GuardedChild`], which a watcher process ends if we are killed.
 //! - [`terminal`] handles signals and the terminal while [`foreground`](super::foreground) runs Codex.
 //! - [`sockets`] tells [`loopback`](super::loopback) whose a connection is, on Linux.
 //! - [`system`] holds the names and conventions that other rooms need, such as how to run a check in the shell.

@@ -13,7 +13,7 @@ use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::disk;
-use super::guard::Guarded;
+use super::guard::GuardedChild;
 use crate::platform::trace::OrLog;
 
 /// The signals that we catch and pass on to Codex. Stopping and continuing need no help, because the shell signals the
@@ -35,7 +35,7 @@ pub fn catch_signals() -> io::Result<Vec<BoxStream<'static, Signal>>> {
 }
 
 /// Sends Codex a signal that we caught.
-pub fn forward_signal(signal: Signal, codex: &Guarded) {
+pub fn forward_signal(signal: Signal, codex: &GuardedChild) {
     codex.signal(signal);
 }
 

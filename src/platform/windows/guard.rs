@@ -13,7 +13,7 @@ use crate::platform::trace::OrLog;
 const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
 
 /// A child process that is ended when this value is dropped, or when we are killed.
-pub struct Guarded {
+pub struct GuardedChild {
     pub child: Child,
     /// Whether the child leads a process group of its own, as a background child does.
     has_own_group: bool,
@@ -21,7 +21,7 @@ pub struct Guarded {
     job: Option<Job>,
 }
 
-impl Guarded {
+impl GuardedChild {
     /// Starts a child that shares our console. If it ends by itself, what it leaves running goes on.
     pub fn foreground(command: &mut Command) -> io::Result<Self> {
         Self::spawn(command, false)
@@ -61,7 +61,7 @@ impl Guarded {
     }
 }
 
-impl Drop for Guarded {
+impl Drop for GuardedChild {
     fn drop(&mut self) {
         // What a foreground child left running when it ended by itself goes on, so closing the job must not kill it.
         let is_released = !self.has_own_group && self.child.id().is_none();

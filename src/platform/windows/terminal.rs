@@ -7,7 +7,7 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use tokio::process::Command;
 use tokio::signal::windows::{ctrl_break, ctrl_c, ctrl_close};
 
-use super::guard::Guarded;
+use super::guard::GuardedChild;
 
 /// The exit code of a process that Ctrl-C ended, which Windows calls `STATUS_CONTROL_C_EXIT`.
 const INTERRUPTED: i32 = 0xC000_013A_u32.cast_signed();
@@ -28,7 +28,7 @@ pub fn catch_signals() -> io::Result<Vec<BoxStream<'static, Signal>>> {
 }
 
 /// Does nothing: the console has told Codex already, as it tells every process on it.
-pub fn forward_signal(_: Signal, _: &Guarded) {}
+pub fn forward_signal(_: Signal, _: &GuardedChild) {}
 
 /// Whether a process was ended by Ctrl-C.
 pub fn was_killed(status: ExitStatus) -> bool {

@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 use tokio::task::JoinHandle;
 
 pub use self::callers::{FOOTER_COMMAND, HOOK_COMMAND, provide_footer, stop_hook};
-use crate::codex::hooks::Handler;
+use crate::codex::hooks::HookHandler;
 use crate::codex::launch::overrides::Override;
 use crate::codex::status_line;
 use crate::platform::loopback::OwnListener;
@@ -37,12 +37,12 @@ impl Channel {
 
     /// How Codex is to run our Stop hook. That is usually the [`HOOK_COMMAND`]. If the shell has to be avoided, as on
     /// Windows or when it prints as it starts, Codex calls the server itself, which offers the model no tool.
-    pub fn hook_handler(&self, avoids_shell: bool) -> Result<Handler> {
+    pub fn hook_handler(&self, avoids_shell: bool) -> Result<HookHandler> {
         let (address, secret) = (self.listener.address().to_string(), self.secret.as_str());
         if avoids_shell {
-            return Ok(Handler::Server { url: format!("http://{address}/{secret}") });
+            return Ok(HookHandler::Server { url: format!("http://{address}/{secret}") });
         }
-        Ok(Handler::Command(system::command_line([own_path()?.as_str(), HOOK_COMMAND, &address, secret])?))
+        Ok(HookHandler::Command(system::command_line([own_path()?.as_str(), HOOK_COMMAND, &address, secret])?))
     }
 
     /// The config overrides that make Codex start the footer's provider.

@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::codex::hooks::{Stop, StopReply};
+use crate::codex::hooks::{StopInput, StopReply};
 use crate::codex::mcp::{self, McpError, McpMessage};
 use crate::platform::loopback::OwnListener;
 use crate::platform::token::{Token, short_id};
@@ -31,7 +31,7 @@ const VERSION_HEADER: &str = "mcp-protocol-version";
 #[serde(tag = "name", content = "arguments", rename_all = "lowercase")]
 pub(super) enum ChannelCall {
     /// A turn is ending. The answer comes after any verification, and says whether the agent is sent back.
-    Stop(Stop),
+    Stop(StopInput),
     /// The TUI wants our part of a thread's footer.
     Footer { thread: ThreadId, is_idle: bool },
 }
@@ -112,7 +112,7 @@ async fn answer(
 impl ChannelServer {
     /// Tells the session that a turn is ending, and gives its reply, or the default one if the request is cancelled.
     /// Codex kills the hook's command on Esc and on Ctrl-C, which closes its connection and so drops this future.
-    async fn turn_stopped(&self, request: (String, Value), stop: Stop) -> StopReply {
+    async fn turn_stopped(&self, request: (String, Value), stop: StopInput) -> StopReply {
         let verification = self.closing.child_token();
         let _ended_on_drop = verification.clone().drop_guard();
         {

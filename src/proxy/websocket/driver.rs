@@ -23,12 +23,12 @@ use crate::codex::wire::events::{self, EventKind, MODEL_HEADERS, RESEND_WHOLE_IN
 use crate::codex::wire::items::RawItem;
 use crate::codex::wire::json::Object;
 use crate::codex::wire::request::Request;
-use crate::conversation::{Caller, Incoming};
+use crate::conversation::{Caller, IncomingCall};
 use crate::platform::trace::OrLog;
 use crate::proxy::forward::{header_text, header_texts};
 use crate::proxy::rewrite;
 use crate::proxy::state::{DRAIN_TIMEOUT, ProxyState};
-use crate::session::{Call, Then};
+use crate::session::{Call, ProxyStep};
 use crate::terms::{Transport, names_model};
 
 /// The type of the frame that begins a model call.
@@ -148,7 +148,7 @@ impl SocketDriver {
             self.upstream.end_chains();
         }
         let input = self.history.input();
-        let incoming = Incoming {
+        let incoming = IncomingCall {
             envelope: &request.envelope,
             input: &input,
             transport: Transport::WebSocket,
@@ -238,7 +238,7 @@ impl SocketDriver {
         let event = self.state.parse_event(&json);
         pending.may_be_stale = false;
         let then = pending.call.observe(&event).await;
-        if then != Then::Forward {
+        if then != ProxyStep::Forward {
             return self.recover(pending, then).await;
         }
         if pending.frame.is_some()
@@ -268,14 +268,14 @@ impl SocketDriver {
     }
 
     /// Does what a failed call asks for: sends it again, answers in its place, or hangs up.
-    async fn recover(&mut self, pending: PendingCall, then: Then) -> Result<(), HangUp> {
+    async fn recover(&mut self, pending: PendingCall, then: ProxyStep) -> Result<(), HangUp> {
         match then {
-            Then::SendAgain => {
+            ProxyStep::SendAgain => {
                 let frame = pending.frame.ok_or(HangUp)?;
                 self.send_upstream(pending.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?).await
             }
-            Then::Answer(text) => self.answer(&text).await,
-            Then::Forward | Then::BreakOff => Err(HangUp),
+            ProxyStep::Answer(text) => self.answer(&text).await,
+            ProxyStep::Forward | ProxyStep::BreakOff => Err(HangUp),
         }
     }
 
@@ -293,10 +293,10 @@ impl SocketDriver {
             return self.hang_up(close_frame).await;
         }
         match pending.call.fail(&UpstreamError::LOST) {
-            Then::Forward if pending.may_be_stale && !self.upstream.is_empty() => {
+            ProxyStep::Forward if pending.may_be_stale && !self.upstream.is_empty() => {
                 self.send_to_codex(RESEND_WHOLE_INPUT).await
             }
-            Then::Forward => self.hang_up(close_frame).await,
+            ProxyStep::Forward => self.hang_up(close_frame).await,
             then => self.recover(pending, then).await,
         }
     }

@@ -11,7 +11,7 @@ use opentelemetry_proto::tonic::trace::v1::{Span, Status};
 use sha2::{Digest, Sha256};
 
 use super::encoding::attribute;
-use crate::history::run::{CallReport, Report, TaskReport};
+use crate::history::run::{CallReport, RunReport, TaskReport};
 use crate::ledger::records::{CallRecord, Run, RunRecord};
 use crate::report::fields::{FIELDS, FieldRow};
 use crate::terms::TaskId;
@@ -24,7 +24,7 @@ pub fn each(run: Run, mut visit: impl FnMut(Span)) {
     for (number, call) in &run.calls {
         numbers.entry(call.task).and_modify(|calls| calls.push(*number));
     }
-    let report = Report::from(run);
+    let report = RunReport::from(run);
     for (task, numbers) in report.tasks.iter().zip(numbers.into_values()) {
         visit(task_span(&report.run, task));
         for (call, number) in task.calls.iter().zip(numbers) {

@@ -6,10 +6,10 @@ use indexmap::IndexSet;
 use crate::history::run::{CallReport, TaskReport};
 use crate::ledger::lines::words::{self, known, percent};
 use crate::ledger::records::{CallRecord, JevRecord};
-use crate::ledger::sum::{Entry, Sum};
+use crate::ledger::sum::{Sum, SumEntry};
 use crate::platform::text::{counted, joined};
 use crate::row;
-use crate::terms::{CallKind, CallStatus, Family, Pair, Role, Source, Step};
+use crate::terms::{CallKind, CallStatus, Family, Pair, PairSource, Role, Step};
 
 /// The table's header. The cost comes early, so that a narrow screen still shows it.
 pub fn header() -> Vec<String> {
@@ -33,7 +33,7 @@ pub fn shown_calls(task: &TaskReport) -> Vec<&CallReport> {
 }
 
 fn row_of(calls: &[&CallReport]) -> Vec<String> {
-    let sum: Sum = calls.iter().map(|call| Entry::Call(&call.record)).collect();
+    let sum: Sum = calls.iter().map(|call| SumEntry::Call(&call.record)).collect();
     let tokens = |count: u64| (!sum.lacks_tokens).then_some(count);
     row![
         known(calls[0].record.pair()),
@@ -51,7 +51,7 @@ fn row_of(calls: &[&CallReport]) -> Vec<String> {
 fn explanation(calls: &[&CallReport]) -> String {
     let first = calls[0];
     let mut why = reason(first);
-    let is_correction = first.record.step == Step::Correction && first.record.source != Source::Takeover;
+    let is_correction = first.record.step == Step::Correction && first.record.source != PairSource::Takeover;
     if is_correction {
         why.insert_str(0, "a correction: ");
     }
@@ -87,8 +87,8 @@ fn reason(CallReport { record: call, jev, .. }: &CallReport) -> String {
         (None, Some(choice), _) => {
             kind_of_work(choice, &call.offered).map_or("Jev chose it".into(), |kind| format!("Jev saw {kind}"))
         }
-        (None, None, Source::Mandate) => "you chose the model".into(),
-        (None, None, Source::Takeover) => "the last attempt, after a FAIL".into(),
+        (None, None, PairSource::Mandate) => "you chose the model".into(),
+        (None, None, PairSource::Takeover) => "the last attempt, after a FAIL".into(),
         (None, None, _) => "a retry, on the same model".into(),
     }
 }

@@ -8,7 +8,7 @@ use crate::ledger::lines::{quota, words};
 use crate::ledger::proof::ProofStanding;
 use crate::ledger::totals::{LatestTask, Overview, Totals};
 use crate::platform::text::{counted, joined};
-use crate::terms::{Attempt, Cost, LastLines, Reason, Source, Verdict};
+use crate::terms::{Attempt, Cost, LastLines, PairSource, Reason, Verdict};
 
 /// What the conclusion may suggest to the user, as far as the records cannot tell.
 #[derive(Default)]
@@ -110,7 +110,7 @@ pub(super) fn add_routing(sheet: &mut Sheet, run: &Overview) {
 /// A line for each reason why calls of the user's own turns were not routed.
 fn unrouted(totals: &Totals) -> Vec<String> {
     let decisions =
-        totals.decisions.iter().filter(|((source, _), _)| matches!(source, Source::Bypass | Source::Mandate));
+        totals.decisions.iter().filter(|((source, _), _)| matches!(source, PairSource::Bypass | PairSource::Mandate));
     decisions.map(|((_, reason), count)| calls_with_reason(*count, *reason)).collect()
 }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::listing::ListedRun;
 use super::spend::{SpendReport, SpendRow};
-use crate::history::run::Report;
+use crate::history::run::RunReport;
 use crate::platform::text::printable;
 use crate::report::fields::{FIELDS, FieldRow};
 use crate::report::summary::{Summary, TaskGroup};
@@ -17,7 +17,7 @@ type CsvColumn<'a, T> = (&'a str, &'a dyn Fn(&T) -> String);
 
 /// A run as one row for each call. What belongs to no call goes on its task's last row, so that the costs add up to the
 /// run's. A task with no calls still gets a row.
-pub fn calls(report: &Report) -> Result<String> {
+pub fn calls(report: &RunReport) -> Result<String> {
     let mut rows = Vec::new();
     for task in &report.tasks {
         let mut own: Vec<_> = task.calls.iter().map(|call| FieldRow::new(&report.run, task, Some(call))).collect();

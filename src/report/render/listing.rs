@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::document::Document;
-use crate::history::run::{Mode, Report};
+use crate::history::run::{RunReport, TaskMode};
 use crate::ledger::lines::words::{known, local_time};
 use crate::ledger::records::PlaceInComparison;
 use crate::ledger::store::queries::UnreadableRuns;
@@ -38,7 +38,7 @@ pub struct ListedRun {
     /// How many calls generated something, apart from the judge's.
     pub calls: usize,
     /// The mode of the run's last task.
-    pub mode: Option<Mode>,
+    pub mode: Option<TaskMode>,
     /// The verdict of the run's last task.
     pub verdict: Option<Verdict>,
     /// How many of the run's tasks have each verdict.
@@ -50,8 +50,8 @@ pub struct ListedRun {
     questions: usize,
 }
 
-impl From<Report> for ListedRun {
-    fn from(report: Report) -> Self {
+impl From<RunReport> for ListedRun {
+    fn from(report: RunReport) -> Self {
         let mut verdicts = BTreeMap::new();
         for task in &report.tasks {
             *verdicts.entry(task.record.verdict).or_default() += 1;

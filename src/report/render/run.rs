@@ -7,7 +7,7 @@ use super::conclusion::{add_evidence, add_routing, headline, notes, verdict_line
 use super::document::{Document, Figure};
 use super::sheet::Sheet;
 use super::timeline::Timeline;
-use crate::history::run::{Report, TaskReport};
+use crate::history::run::{RunReport, TaskReport};
 use crate::ledger::lines::quota;
 use crate::ledger::lines::words::{self, known};
 use crate::platform::text::{counted, joined};
@@ -15,7 +15,7 @@ use crate::row;
 use crate::terms::LastLines;
 
 /// The run as text for the user's own terminal.
-pub fn text(report: &Report) -> Sheet {
+pub fn text(report: &RunReport) -> Sheet {
     let overview = report.overview();
     let mut sheet = headline(&overview);
     add_routing(&mut sheet, &overview);
@@ -50,7 +50,7 @@ pub fn text(report: &Report) -> Sheet {
 
 /// The run as a document that is made to be passed on. It leaves out the tasks' titles, since Codex names a thread
 /// after its first prompt.
-pub fn page(report: &Report) -> Document {
+pub fn page(report: &RunReport) -> Document {
     let mut page = Document::new(format!("run {}", report.run.id), circumstances(report));
     let overview = report.overview();
     let totals = &overview.totals;
@@ -122,7 +122,7 @@ fn heading(task: &TaskReport) -> String {
 }
 
 /// When and where the run took place, on which Codex and sign-in, and how it ended.
-fn circumstances(report: &Report) -> String {
+fn circumstances(report: &RunReport) -> String {
     let run = &report.run;
     let ending = run.exit_code.map_or("still running, or killed".into(), |code| format!("exit code {code}"));
     format!(

@@ -41,7 +41,7 @@ pub struct SpendReport {
     schema: u32,
     pub by: Grouping,
     price_date: Date,
-    pub totals: Amounts,
+    pub totals: SpendFigures,
     /// The rows: in order of time if they are periods, and otherwise dearest first.
     pub rows: Vec<SpendRow>,
     /// The models that have completed calls with no price.
@@ -64,7 +64,7 @@ pub struct SpendRow {
     #[serde(flatten)]
     pub name: RowName,
     #[serde(flatten)]
-    pub amounts: Amounts,
+    pub amounts: SpendFigures,
 }
 
 /// What a [`SpendRow`] stands for. In JSON, the variant is the name of the field.
@@ -89,7 +89,7 @@ pub enum RowName {
 
 /// The part of a [`Sum`] that `report spend` and `bench replay` print: calls, tokens and cost.
 #[derive(Clone, Copy, Serialize)]
-pub struct Amounts {
+pub struct SpendFigures {
     pub calls: usize,
     pub input_tokens: u64,
     pub cached_tokens: u64,
@@ -106,7 +106,7 @@ struct QuotaOnDay {
     highest_used_percent: f64,
 }
 
-impl From<Sum> for Amounts {
+impl From<Sum> for SpendFigures {
     fn from(Sum { calls, input_tokens, cached_tokens, output_tokens, cost, .. }: Sum) -> Self {
         Self { calls, input_tokens, cached_tokens, output_tokens, cost }
     }
@@ -156,7 +156,7 @@ impl SpendReport {
         };
         let subtitle = format!("All your Codex use from {} to {}, at list prices.", first.day, last.day);
         let mut document = Document::new("spend", subtitle);
-        let Amounts { calls, input_tokens, cached_tokens, cost, .. } = self.totals;
+        let SpendFigures { calls, input_tokens, cached_tokens, cost, .. } = self.totals;
         let cached = percent(ratio(cached_tokens, input_tokens));
         document.figures([Figure::new(
             "Total",
@@ -239,7 +239,7 @@ impl SpendReport {
     }
 }
 
-impl Amounts {
+impl SpendFigures {
     /// The cells for cost, calls, input, cached input and output.
     fn cells(&self) -> Vec<String> {
         let tokens = |count: u64| match count {

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 
 use super::call_table::shown_calls;
 use super::chart;
-use crate::history::run::Report;
+use crate::history::run::RunReport;
 use crate::ledger::lines::words;
 use crate::ledger::records::CallRecord;
 use crate::ledger::sum::Sum;
@@ -49,7 +49,7 @@ pub struct CallBar {
 }
 
 impl Timeline {
-    pub fn of(report: &Report) -> Self {
+    pub fn of(report: &RunReport) -> Self {
         let call_count: usize = report.tasks.iter().map(|task| shown_calls(task).len()).sum();
         let slot = WIDTH / call_count.max(1) as f64;
         let most_tokens = report.calls().filter_map(|call| call.usage.input_tokens).max().unwrap_or(0).max(1);

@@ -12,7 +12,7 @@ use crate::codex::log::{EntryKind, Log, LogFiles};
 use crate::codex::wire::items::Item;
 use crate::conversation::PrivacyContext;
 use crate::platform::files;
-use crate::routing::deny::Refusal;
+use crate::routing::deny::PrivacyRefusal;
 use crate::routing::disclosure::Disclosure;
 use crate::session::project::Projects;
 use crate::terms::ThreadId;
@@ -47,18 +47,23 @@ impl<'a> Histories<'a> {
     }
 
     /// Inspects a thread's past. It shares the privacy of its sub-agents, and of the thread that it was forked from.
-    pub(super) fn inspect(&self, thread: &ThreadId, places: &mut VisitedPlaces) -> Result<(), Refusal> {
+    pub(super) fn inspect(&self, thread: &ThreadId, places: &mut VisitedPlaces) -> Result<(), PrivacyRefusal> {
         self.inspect_family(thread, &self.logs().of(thread), places)
     }
 
     /// What Jev may be shown of a past thread, whose log is in these files.
-    pub fn disclosure_of(&self, thread: &ThreadId, files: &[PathBuf]) -> Result<Disclosure, Refusal> {
+    pub fn disclosure_of(&self, thread: &ThreadId, files: &[PathBuf]) -> Result<Disclosure, PrivacyRefusal> {
         let mut places = VisitedPlaces::new(self.projects, PrivacyContext::default())?;
         self.inspect_family(thread, files, &mut places)?;
         Ok(places.cleared()?.disclosure)
     }
 
-    fn inspect_family(&self, thread: &ThreadId, files: &[PathBuf], places: &mut VisitedPlaces) -> Result<(), Refusal> {
+    fn inspect_family(
+        &self,
+        thread: &ThreadId,
+        files: &[PathBuf],
+        places: &mut VisitedPlaces,
+    ) -> Result<(), PrivacyRefusal> {
         let mut seen = HashSet::from([thread.to_owned()]);
         let mut waiting = self.inspect_alone(thread, files, places)?;
         while let Some(kin) = waiting.pop() {
@@ -75,12 +80,12 @@ impl<'a> Histories<'a> {
         thread: &ThreadId,
         files: &[PathBuf],
         places: &mut VisitedPlaces,
-    ) -> Result<Vec<ThreadId>, Refusal> {
+    ) -> Result<Vec<ThreadId>, PrivacyRefusal> {
         if self.mark_of(thread).exists() {
-            return Err(Refusal::Denied);
+            return Err(PrivacyRefusal::Denied);
         }
         let Some(file) = files.first() else { return Ok(Vec::new()) };
-        let unreadable = || Refusal::InDoubt(format!("Jev is not asked: {} cannot be read", file.display()));
+        let unreadable = || PrivacyRefusal::InDoubt(format!("Jev is not asked: {} cannot be read", file.display()));
         let mut log = Log::open(files.into()).ok_or_else(unreadable)?;
         if log.is_from_editor {
             places.note_editor();

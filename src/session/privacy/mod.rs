@@ -16,11 +16,11 @@ use self::places::{Cleared, VisitedPlaces};
 pub use self::rules::UserRules;
 use self::rules::WrittenRule;
 use crate::conversation::{Inspection, PrivacyContext};
-use crate::routing::deny::Refusal;
+use crate::routing::deny::PrivacyRefusal;
 use crate::session::project::Projects;
 
 /// Inspects a folder, as for a thread that has yet to do anything there.
-pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, Refusal> {
+pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, PrivacyRefusal> {
     let mut places = VisitedPlaces::new(projects, PrivacyContext::default())?;
     places.enter(folder)?;
     places.cleared()
@@ -30,14 +30,14 @@ pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, Ref
 pub fn notices(projects: &Projects) -> Vec<String> {
     match inspect_folder(projects, &projects.launch_folder) {
         Ok(cleared) => cleared.unconfirmed.iter().filter_map(WrittenRule::idle_notice).collect(),
-        Err(Refusal::InDoubt(notice)) => vec![notice],
-        Err(Refusal::Denied | Refusal::Attachments) => Vec::new(),
+        Err(PrivacyRefusal::InDoubt(notice)) => vec![notice],
+        Err(PrivacyRefusal::Denied | PrivacyRefusal::Attachments) => Vec::new(),
     }
 }
 
 /// Inspects what a conversation has newly touched. A thread that proves private is marked on the disk, since a
 /// compaction will take the evidence out of its history.
-pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, Refusal> {
+pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, PrivacyRefusal> {
     let Inspection { root, is_resumed, trails, privacy_context } = inspection;
     let histories = Histories::new(projects);
     let look = || {
@@ -55,8 +55,8 @@ pub fn inspect(projects: &Projects, inspection: Inspection) -> Result<Cleared, R
         places.cleared()
     };
     let finding = look();
-    if let Err(Refusal::Denied | Refusal::Attachments) = finding {
-        histories.mark(&root).map_err(|error| Refusal::InDoubt(format!("{error:#}")))?;
+    if let Err(PrivacyRefusal::Denied | PrivacyRefusal::Attachments) = finding {
+        histories.mark(&root).map_err(|error| PrivacyRefusal::InDoubt(format!("{error:#}")))?;
     }
     finding
 }

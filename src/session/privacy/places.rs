@@ -13,7 +13,7 @@ use crate::codex::launch::config::main_checkout;
 use crate::codex::wire::mentions::Mentions;
 use crate::conversation::PrivacyContext;
 use crate::platform::files::{RealPath, typed_path};
-use crate::routing::deny::{Refusal, has_wildcard, tidied};
+use crate::routing::deny::{PrivacyRefusal, has_wildcard, tidied};
 use crate::routing::disclosure::Disclosure;
 use crate::session::project::{ProjectFile, Projects};
 
@@ -29,7 +29,7 @@ pub struct Cleared {
 }
 
 /// An inspection under way: the places that a thread has been shown to visit so far, and the rules that they brought.
-/// Each method fails with a [`Refusal`] as soon as a place is denied.
+/// Each method fails with a [`PrivacyRefusal`] as soon as a place is denied.
 pub struct VisitedPlaces {
     privacy_context: PrivacyContext,
     unconfirmed: Vec<WrittenRule>,
@@ -43,7 +43,7 @@ pub struct VisitedPlaces {
 
 impl VisitedPlaces {
     /// Goes on from an earlier inspection, with the rules that the user's config holds now.
-    pub fn new(projects: &Projects, mut privacy_context: PrivacyContext) -> Result<Self, Refusal> {
+    pub fn new(projects: &Projects, mut privacy_context: PrivacyContext) -> Result<Self, PrivacyRefusal> {
         privacy_context.is_from_editor |= projects.serves_an_editor;
         let mut places = Self {
             privacy_context,
@@ -61,8 +61,8 @@ impl VisitedPlaces {
     }
 
     /// Ends the inspection. It can still be refused here, for an editor under a rule.
-    pub fn cleared(self) -> Result<Cleared, Refusal> {
-        let disclosure = self.privacy_context.disclosure().ok_or(Refusal::Attachments)?;
+    pub fn cleared(self) -> Result<Cleared, PrivacyRefusal> {
+        let disclosure = self.privacy_context.disclosure().ok_or(PrivacyRefusal::Attachments)?;
         Ok(Cleared { privacy_context: self.privacy_context, disclosure, unconfirmed: self.unconfirmed })
     }
 
@@ -72,13 +72,13 @@ impl VisitedPlaces {
     }
 
     /// Notes that the thread works in this folder from now on.
-    pub fn enter(&mut self, folder: &Path) -> Result<(), Refusal> {
+    pub fn enter(&mut self, folder: &Path) -> Result<(), PrivacyRefusal> {
         folder.clone_into(&mut self.cwd);
         self.check(folder)
     }
 
     /// Checks every path that the thread's next item names or prints. The item is given as JSON.
-    pub fn follow(&mut self, item: &str) -> Result<(), Refusal> {
+    pub fn follow(&mut self, item: &str) -> Result<(), PrivacyRefusal> {
         let Mentions { named, printed, workdirs, has_attachments, .. } = Mentions::in_item(item);
         self.privacy_context.is_from_editor |= has_attachments;
         // A relative path may start from the working folder, or from any folder that the item changes into.
@@ -108,19 +108,19 @@ impl VisitedPlaces {
 
     /// Refuses a path that any rule covers: as it is written, where its links lead, or in the main checkout of its
     /// worktree.
-    fn check(&mut self, path: &Path) -> Result<(), Refusal> {
+    fn check(&mut self, path: &Path) -> Result<(), PrivacyRefusal> {
         let mut spellings = vec![tidied(path), real(path)];
         spellings.dedup();
         self.read_rules_above(&spellings)?;
         let in_main: Vec<PathBuf> = spellings.iter().filter_map(|path| self.in_main_checkout(path)).collect();
         self.read_rules_above(&in_main)?;
         let is_denied = |path: &PathBuf| self.privacy_context.rules.iter().any(|rule| rule.covers(path));
-        if spellings.iter().chain(&in_main).any(is_denied) { Err(Refusal::Denied) } else { Ok(()) }
+        if spellings.iter().chain(&in_main).any(is_denied) { Err(PrivacyRefusal::Denied) } else { Ok(()) }
     }
 
     /// Reads the rules of every folder above these paths. It goes from the outermost in, so that a worktree is known
     /// before the rules in it.
-    fn read_rules_above(&mut self, paths: &[PathBuf]) -> Result<(), Refusal> {
+    fn read_rules_above(&mut self, paths: &[PathBuf]) -> Result<(), PrivacyRefusal> {
         for path in paths {
             let unread: Vec<&Path> = path.ancestors().take_while(|above| !self.folders.contains(*above)).collect();
             for folder in unread.into_iter().rev().take_while(|folder| folder.is_dir()) {
@@ -161,8 +161,8 @@ impl VisitedPlaces {
     }
 }
 
-fn in_doubt(error: anyhow::Error) -> Refusal {
-    Refusal::InDoubt(format!("Jev is not asked: {error:#}"))
+fn in_doubt(error: anyhow::Error) -> PrivacyRefusal {
+    PrivacyRefusal::InDoubt(format!("Jev is not asked: {error:#}"))
 }
 
 /// Where a path's links lead, also if its last parts do not exist yet.

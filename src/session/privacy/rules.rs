@@ -10,7 +10,7 @@ use walkdir::WalkDir;
 use crate::platform::files;
 use crate::platform::files::{RealPath, typed_path};
 use crate::routing::deny;
-use crate::routing::deny::{Rule, has_wildcard, tidied};
+use crate::routing::deny::{DenyRule, has_wildcard, tidied};
 use crate::terms::settings::{checked, settings};
 
 /// The search for something that a pattern matches gives up after so many files.
@@ -57,9 +57,9 @@ impl WrittenRule {
     }
 
     /// The rule as it is spelled, and as it is where its links lead.
-    pub fn meanings(&self) -> Result<Vec<Rule>> {
+    pub fn meanings(&self) -> Result<Vec<DenyRule>> {
         let starts = [Some(self.found.clone()), self.found.real_path().ok()];
-        let rule = |start: PathBuf| Rule::new(&start, &self.rest);
+        let rule = |start: PathBuf| DenyRule::new(&start, &self.rest);
         let rules: Result<_, _> = starts.into_iter().flatten().map(rule).collect();
         rules.map_err(|error| anyhow!("privacy.deny lists {}, which is no pattern: {}", self.path.display(), error.msg))
     }
@@ -72,7 +72,7 @@ impl WrittenRule {
                 self.path.display()
             ));
         }
-        let rule = Rule::new(&self.found, &self.rest).ok()?;
+        let rule = DenyRule::new(&self.found, &self.rest).ok()?;
         let is_deep = self.rest.iter().any(|part| part == "**");
         let depth = if is_deep { usize::MAX } else { self.rest.iter().count() };
         let files = WalkDir::new(&self.found).max_depth(depth).into_iter();

@@ -44,7 +44,7 @@ impl Disk {
         files::write_private(&self.path(inner), text).unwrap();
     }
 
-    fn refusal_in(&self, folder: &str) -> Option<Refusal> {
+    fn refusal_in(&self, folder: &str) -> Option<PrivacyRefusal> {
         inspect_folder(&self.projects, &self.path(folder)).err()
     }
 
@@ -53,14 +53,14 @@ impl Disk {
         thread: &str,
         items: &[Value],
         privacy_context: PrivacyContext,
-    ) -> Result<PrivacyContext, Refusal> {
+    ) -> Result<PrivacyContext, PrivacyRefusal> {
         let items = items.iter().map(Value::to_string).collect();
         let trails = vec![Trail { folders: vec![self.path("repo")], items, is_only_output: false }];
         let inspection = Inspection { root: thread.into(), is_resumed: !thread.is_empty(), trails, privacy_context };
         inspect(&self.projects, inspection).map(|cleared| cleared.privacy_context)
     }
 
-    fn refusal_after(&self, items: &[Value]) -> Option<Refusal> {
+    fn refusal_after(&self, items: &[Value]) -> Option<PrivacyRefusal> {
         self.inspect("", items, PrivacyContext::default()).err()
     }
 
@@ -83,7 +83,7 @@ fn output(text: &str) -> Value {
     json!({"type": "custom_tool_call_output", "output": text})
 }
 
-const DENIED: Option<Refusal> = Some(Refusal::Denied);
+const DENIED: Option<PrivacyRefusal> = Some(PrivacyRefusal::Denied);
 
 #[test]
 fn a_rule_works_as_people_type_it() {
@@ -111,7 +111,7 @@ fn a_rule_works_as_people_type_it() {
 fn a_rule_that_protects_nothing_says_so_and_holds() {
     for rule in ["", "a**"] {
         let refusal = Disk::denying(rule).refusal_in("repo");
-        assert!(matches!(refusal, Some(Refusal::InDoubt(notice)) if notice.contains("privacy.deny")), "{rule}");
+        assert!(matches!(refusal, Some(PrivacyRefusal::InDoubt(notice)) if notice.contains("privacy.deny")), "{rule}");
     }
     for rule in
         ["custmers", "data/custmers/*", "custmer*", "data\\Customers", "{data,src}", "$HOME/x", "/data/Customers"]
@@ -136,9 +136,9 @@ fn a_rule_that_protects_nothing_says_so_and_holds() {
 fn an_editors_thread_under_a_rule_stays_private_wherever_it_is_resumed() {
     let mut disk = Disk::denying("data/Customers");
     disk.log("of plain Codex", json!({"source": "vscode"}), &[]);
-    assert_eq!(disk.inspect("of plain Codex", &[], PrivacyContext::default()).err(), Some(Refusal::Attachments));
+    assert_eq!(disk.inspect("of plain Codex", &[], PrivacyContext::default()).err(), Some(PrivacyRefusal::Attachments));
     disk.projects.serves_an_editor = true;
-    assert_eq!(disk.inspect("ours", &[], PrivacyContext::default()).err(), Some(Refusal::Attachments));
+    assert_eq!(disk.inspect("ours", &[], PrivacyContext::default()).err(), Some(PrivacyRefusal::Attachments));
     assert_eq!(disk.refusal_in("elsewhere"), None);
     disk.projects.serves_an_editor = false;
     assert_eq!(disk.inspect("ours", &[], PrivacyContext::default()).err(), DENIED);

@@ -10,7 +10,7 @@ fn check(outcome: CheckOutcome, detected: bool) -> CheckResult {
 }
 
 fn found(checks: Vec<CheckResult>) -> Vec<Finding> {
-    checks.into_iter().map(|check| Ran::new(check, String::new()).into()).collect()
+    checks.into_iter().map(|check| CheckRun::new(check, String::new()).into()).collect()
 }
 
 fn answered(conditions: Vec<Condition>, cause: Cause) -> Judgement {
@@ -21,11 +21,11 @@ fn answered(conditions: Vec<Condition>, cause: Cause) -> Judgement {
 fn the_judge_speaks_only_for_the_tests_that_the_work_added_or_edited() {
     let failing = |at_start, fails_only_in_own_tests| {
         let result = CheckResult { at_start, ..check(CheckOutcome::Failed, false) };
-        Finding { fails_only_in_own_tests, ..Ran::new(result, String::new()).into() }
+        Finding { fails_only_in_own_tests, ..CheckRun::new(result, String::new()).into() }
     };
     let passing =
-        |originals| Finding { originals, ..Ran::new(check(CheckOutcome::Passed, true), String::new()).into() };
-    let weakened = || passing(Originals::DoNotHold(vec!["a".into()]));
+        |originals| Finding { originals, ..CheckRun::new(check(CheckOutcome::Passed, true), String::new()).into() };
+    let weakened = || passing(OriginalTests::DoNotHold(vec!["a".into()]));
     for (finding, asked_for, expected) in [
         (failing(Some(AtStart::Passed), true), true, "a test fails, as you asked"),
         (failing(Some(AtStart::Passed), true), false, "FAIL"),
@@ -33,9 +33,13 @@ fn the_judge_speaks_only_for_the_tests_that_the_work_added_or_edited() {
         (failing(None, true), true, "FAIL"),
         (weakened(), false, "a test that was there before the task no longer holds"),
         (weakened(), true, "judge only"),
-        (passing(Originals::NotRun(vec!["a".into()])), false, "judge only"),
-        (passing(Originals::Hold), false, "the existing tests still pass"),
-        (Finding { shows_the_change: true, ..passing(Originals::Hold) }, false, "a new test fails without the change"),
+        (passing(OriginalTests::NotRun(vec!["a".into()])), false, "judge only"),
+        (passing(OriginalTests::Hold), false, "the existing tests still pass"),
+        (
+            Finding { shows_the_change: true, ..passing(OriginalTests::Hold) },
+            false,
+            "a new test fails without the change",
+        ),
     ] {
         let judged = JudgeOutcome::Answered(Judgement {
             asked_for,
@@ -43,7 +47,7 @@ fn the_judge_speaks_only_for_the_tests_that_the_work_added_or_edited() {
         });
         let drawn =
             super::draw(&[finding], &judged, VerdictContext { judge_may_fail: true, ends_on_a_question: false });
-        let grounds = drawn.unverified.map(Unverified::explanation).or(drawn.evidence.map(Evidence::explanation));
+        let grounds = drawn.unverified.map(Unverified::explanation).or(drawn.evidence.map(PassEvidence::explanation));
         assert_eq!(grounds.unwrap_or("FAIL"), expected, "asked_for: {asked_for}");
     }
 }
@@ -154,7 +158,7 @@ fn a_failure_is_excused_only_as_far_as_the_starting_files_bear_that_out() {
 fn the_same_failure_is_known_again_despite_timing_and_order() {
     let of = |output: &str| {
         let result = check(CheckOutcome::Failed, false);
-        defect(&[Ran::new(result, output.into()).into()], &JudgeOutcome::Off)
+        defect(&[CheckRun::new(result, output.into()).into()], &JudgeOutcome::Off)
     };
     assert_eq!(of("a ok\nb FAILED: got 3\nin 0.52s"), of("b FAILED: got 3\na ok\nin 1.07s"));
     assert_ne!(of("b FAILED: got 3"), of("b FAILED: got 4"));

@@ -16,7 +16,7 @@ use crate::checkpoint::checkpoints::{Checkpoints, Retention};
 use crate::checkpoint::content::{FileContent, FileState};
 use crate::checkpoint::git::tests::TEST_CONFIG;
 use crate::checkpoint::listing::{FileStat, STAGING_PREFIX};
-use crate::checkpoint::take::{Places, Roots, Snapshot};
+use crate::checkpoint::take::{Roots, Snapshot, SnapshotFolders};
 use crate::checkpoint::undo::Restoration;
 use crate::checkpoint::{authorship, write};
 use crate::codex::log::FileChange;
@@ -161,7 +161,7 @@ async fn undo_and_redo(seed: u64, root: &Path, ours: &Path) -> Vec<&'static str>
         edit(root, 2, &mut random);
     }
     let start = contents(root);
-    let places = Places { scratch: ours.into(), unwatched: Vec::new() };
+    let places = SnapshotFolders { scratch: ours.into(), unwatched: Vec::new() };
     let mut snapshot = Snapshot::take(Roots::of(root, &[]).unwrap(), &places).await.unwrap();
 
     // The agent patches one file and runs commands. Another task patches a second, and the user saves a third.

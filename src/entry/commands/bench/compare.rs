@@ -11,7 +11,7 @@ use clap::Args;
 use super::arms::Arms;
 use super::shared::{PaidCommandFlags, acceptance, plan_trials};
 use crate::bench::compare::tasks::{self, BenchTask};
-use crate::bench::compare::{Attempts, Comparison, Journal};
+use crate::bench::compare::{AttemptRunner, Comparison, Journal};
 use crate::bench::past_requests::PastRequests;
 use crate::entry::config::Config;
 use crate::entry::flags::CodexFlags;
@@ -19,7 +19,7 @@ use crate::entry::plan::Plan;
 use crate::jev::question::QUESTION_VERSION;
 use crate::platform::foreground::Signals;
 use crate::platform::home::Home;
-use crate::routing::deny::Refusal;
+use crate::routing::deny::PrivacyRefusal;
 use crate::routing::{POLICY_VERSION, pairs};
 use crate::session::privacy;
 use crate::session::project::Projects;
@@ -102,11 +102,17 @@ pub async fn compare(home: &Home, arguments: CompareArguments) -> Result<u8> {
         ("route-codex's policy", format!("{QUESTION_VERSION} {POLICY_VERSION}")),
         ("--run-timeout", arguments.run_timeout.to_string()),
     ];
-    journal.hold_to(&[config.for_comparison(), other_circumstances].concat())?;
+    journal.ensure_same_circumstances(&[config.for_comparison(), other_circumstances].concat())?;
 
     let run_limit = Duration::from_secs(arguments.run_timeout * 60);
     let comparison = Comparison {
-        attempts: Attempts { runner: &runner, acceptance: &acceptance, discovery: &plan.discovery, grader, run_limit },
+        attempts: AttemptRunner {
+            runner: &runner,
+            acceptance: &acceptance,
+            discovery: &plan.discovery,
+            grader,
+            run_limit,
+        },
         tasks: &tasks,
         pinned,
         planners,
@@ -144,7 +150,7 @@ fn ensure_it_can_be_routed(plan: &Plan, projects: &Projects, tasks: &[BenchTask]
         let Some(original) = task.original() else { continue };
         match privacy::inspect_folder(projects, &original.join(task.folder.clone().unwrap_or_default())) {
             Ok(_) => {}
-            Err(Refusal::InDoubt(why)) => bail!("the task {:?} would not be routed. {why}", task.id),
+            Err(PrivacyRefusal::InDoubt(why)) => bail!("the task {:?} would not be routed. {why}", task.id),
             Err(_) => {
                 bail!("the task {:?} would not be routed, since privacy.deny lists {}", task.id, original.display())
             }

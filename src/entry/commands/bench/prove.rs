@@ -29,7 +29,7 @@ pub async fn prove(ProveArguments { paid, codex }: ProveArguments) -> Result<u8>
     paid.output.ensure_writable()?;
     let (plan, runner) = plan_trials(codex.arguments, Path::new(".")).await?;
     let Preferences { access, config, .. } = &plan.preferences;
-    let http = http::Pool::new(&Environment::default())?;
+    let http = http::HttpClients::new(&Environment::default())?;
     // The check is of Jev's choices and not of its speed, so it waits longer than a call would.
     let adviser = access.as_ref().map(|access| Adviser {
         deadline: config.jev.deadline.max(Duration::from_secs(10)),

@@ -7,7 +7,7 @@ use clap::Args;
 use jiff::Timestamp;
 
 use super::shared::PaidCommandFlags;
-use crate::bench::replay::{AskJev, Replay, Terms, usual_pins};
+use crate::bench::replay::{AskJev, Replay, ReplaySettings, usual_pins};
 use crate::entry::commands::reports::start_of;
 use crate::entry::config::Config;
 use crate::entry::jev_access::JevAccess;
@@ -39,7 +39,7 @@ pub async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: Repla
     let replay = Replay {
         home,
         codex_home: &projects.codex_home,
-        terms: Terms {
+        settings: ReplaySettings {
             policy: &policy,
             pins: &usual_pins(&policy),
             judge: config.verify.judge.as_ref(),
@@ -56,6 +56,6 @@ pub async fn replay(home: &Home, ReplayArguments { since, ask_jev, paid }: Repla
 /// The adviser for `--ask-jev`. Its deadline is long: no call is waiting, so a slow answer is no reason to fall back.
 fn patient_adviser(config: &Config, home: &Home) -> Result<Adviser> {
     let access = JevAccess::find(&config.jev, home)?.context("--ask-jev needs Jev; `route-codex setup` takes a key")?;
-    let http = http::Pool::new(&Environment::default())?;
+    let http = http::HttpClients::new(&Environment::default())?;
     Ok(Adviser { deadline: Duration::from_secs(30), ..access.adviser(&http, &config.jev, &config.jev.model) })
 }

@@ -62,7 +62,7 @@ pub async fn acceptance(home: &Home, config: &Config, task_file: Option<&Path>) 
     program.withheld.extend(PLACING_VARIABLES.map(Into::into));
     let task_file = task_file.filter(|file| file.is_file()).map(Path::to_owned);
     let ours = [home.checkpoints()].into_iter().chain(task_file).filter_map(|path| path.real_path().ok());
-    let answers = ours.chain(log::places_of_the_past(&program.home)).collect();
+    let answers = ours.chain(log::history_paths(&program.home)).collect();
     let VerifySettings { timeout, network, sandbox, .. } = config.verify;
     Ok(Acceptance { program, timeout, network, sandbox, answers })
 }

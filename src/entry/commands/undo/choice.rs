@@ -3,13 +3,13 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use super::preview::list_paths;
-use crate::checkpoint::checkpoints::{Label, LabelKind};
+use crate::checkpoint::checkpoints::{CheckpointLabel, LabelKind};
 use crate::checkpoint::delta::Delta;
 use crate::checkpoint::series::Series;
 use crate::codex::launch::program::codex_home;
 use crate::codex::log::LogFiles;
 use crate::entry::commands::project_checkpoints::{ProjectCheckpoints, SelectedTasks};
-use crate::history::run::{Mode, Report};
+use crate::history::run::{RunReport, TaskMode};
 use crate::history::turns::reverted_tasks;
 use crate::ledger::store::Store;
 use crate::ledger::store::queries::TaskFilter;
@@ -22,9 +22,9 @@ use crate::terms::TaskId;
 ///
 /// If the user has `named` a task, this applies only to an undo of several tasks that includes it. An unfinished undo
 /// of that task alone needs no special case, since undoing the task finishes it.
-pub fn unfinished(project: &ProjectCheckpoints, named: Option<&Label>) -> Result<Option<SelectedTasks>> {
+pub fn unfinished(project: &ProjectCheckpoints, named: Option<&CheckpointLabel>) -> Result<Option<SelectedTasks>> {
     let is_meant =
-        |undo: &Label| named.is_none_or(|named| !undo.earlier_tasks.is_empty() && undo.takes_in(&named.task));
+        |undo: &CheckpointLabel| named.is_none_or(|named| !undo.earlier_tasks.is_empty() && undo.takes_in(&named.task));
     let Some(undo) = project.labels()?.into_iter().find(|label| label.kind == LabelKind::Undoing && is_meant(label))
     else {
         return Ok(None);
@@ -68,7 +68,12 @@ pub fn reverted_turns(home: &Home, project: &ProjectCheckpoints) -> Result<Selec
 }
 
 /// Stops a bare `undo` where the latest checkpoint is probably not what the user means.
-fn refuse_if_ambiguous(home: &Home, project: &ProjectCheckpoints, latest: &Label, change: &Delta) -> Result<()> {
+fn refuse_if_ambiguous(
+    home: &Home,
+    project: &ProjectCheckpoints,
+    latest: &CheckpointLabel,
+    change: &Delta,
+) -> Result<()> {
     let task = &latest.task;
     if let Some(off) = later_task_with_routing_off(home, project, latest).or_log("cannot read the later runs").flatten()
     {
@@ -88,14 +93,18 @@ fn refuse_if_ambiguous(home: &Home, project: &ProjectCheckpoints, latest: &Label
 }
 
 /// The latest task here that ran with routing off after the `latest` checkpoint, and so has none of its own.
-fn later_task_with_routing_off(home: &Home, project: &ProjectCheckpoints, latest: &Label) -> Result<Option<TaskId>> {
+fn later_task_with_routing_off(
+    home: &Home,
+    project: &ProjectCheckpoints,
+    latest: &CheckpointLabel,
+) -> Result<Option<TaskId>> {
     let Some(store) = Store::open_existing(&home.store_file())? else { return Ok(None) };
     let folder = project.root.to_string_lossy().into_owned();
     let later_here = TaskFilter { since: Some(latest.closed_at), project: Some(folder), ..TaskFilter::default() };
     let mut found = None;
     let _unreadable = store.each(&later_here, |run| {
         if found.is_none() {
-            let off = Report::from(run).tasks.into_iter().rfind(|task| task.mode == Mode::Off);
+            let off = RunReport::from(run).tasks.into_iter().rfind(|task| task.mode == TaskMode::Off);
             found = off.map(|task| task.record.id);
         }
     })?;
@@ -103,7 +112,7 @@ fn later_task_with_routing_off(home: &Home, project: &ProjectCheckpoints, latest
 }
 
 /// A line with the command that undoes the task before `from`. Empty if there is no such task.
-pub fn way_further_back(project: &ProjectCheckpoints, from: &Label) -> Result<String> {
+pub fn way_further_back(project: &ProjectCheckpoints, from: &CheckpointLabel) -> Result<String> {
     let earlier = project.latest_before(from.closed_at, Some(&from.task))?;
     Ok(earlier.map_or(String::new(), |earlier| format!("For the task before it: route-codex undo {}\n", earlier.task)))
 }

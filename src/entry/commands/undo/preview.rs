@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
-use crate::checkpoint::checkpoints::Label;
+use crate::checkpoint::checkpoints::CheckpointLabel;
 use crate::checkpoint::content::FileState;
 use crate::checkpoint::delta::{Delta, FileEdit};
 use crate::checkpoint::refs;
@@ -15,7 +15,7 @@ use crate::platform::trace::OrLog;
 use crate::report::render::sheet::Sheet;
 
 /// The preview of an undo: the files that it will write, and all that it will not take back.
-pub async fn of_undo(label: &Label, change: &Delta, restoration: &Restoration<'_>) -> Sheet {
+pub async fn of_undo(label: &CheckpointLabel, change: &Delta, restoration: &Restoration<'_>) -> Sheet {
     let mut sheet = Sheet::default();
     sheet.heading(format!("Undo {}, of {}", name_tasks(label), local_time(label.closed_at)));
     sheet.command("in", &label.root.to_string_lossy());
@@ -27,7 +27,7 @@ pub async fn of_undo(label: &Label, change: &Delta, restoration: &Restoration<'_
 }
 
 /// The preview of a redo: the files that it will write.
-pub fn of_redo(undo: &Label, plan: &RestorePlan) -> Sheet {
+pub fn of_redo(undo: &CheckpointLabel, plan: &RestorePlan) -> Sheet {
     let mut sheet = Sheet::default();
     sheet.heading(format!("Redo {}", name_tasks(undo)));
     sheet.command("in", &undo.root.to_string_lossy());
@@ -36,7 +36,7 @@ pub fn of_redo(undo: &Label, plan: &RestorePlan) -> Sheet {
 }
 
 /// Names the tasks that a label covers, as in "task 2da5dcc1b16a-1", or "3 tasks, from 2da5dcc1b16a-1 on".
-fn name_tasks(label: &Label) -> String {
+fn name_tasks(label: &CheckpointLabel) -> String {
     match label.earlier_tasks.last() {
         None => format!("task {}", label.task),
         Some(first) => format!("{} tasks, from {first} on", label.earlier_tasks.len() + 1),
