@@ -53,10 +53,11 @@ pub async fn patch(edits: &[FileEdit], form: PatchForm<'_>, scratch: &Path) -> R
     diff.args(["diff-tree", "-r", "--patch", content, "--find-renames", "--no-ext-diff", "--no-textconv"]);
     let diff = process::run(diff.args(["before", "after", "--"]), b"", limit).await?;
     ensure!(diff.status.success(), "git failed: {}", diff.complaint());
-    if diff.stdout.len() > limit {
-        return Ok(diff.stdout);
-    }
     let patch = regex::bytes::Regex::new(&mark)?.replace_all(&diff.stdout, b"").into_owned();
+    // A diff that was cut has to stay past the caller's limit, even if the marks were most of it.
+    if diff.stdout.len() > limit {
+        return Ok(if patch.len() > limit / 2 { patch } else { diff.stdout });
+    }
     match form {
         PatchForm::Stat if !patch.is_empty() => {
             git::output(command().args(["apply", "--stat", "--summary"]), &patch).await

@@ -83,9 +83,9 @@ impl Rights {
     /// Asks for a loopback interface, if these rights give no network.
     ///
     /// Codex provides one through its network proxy, which also lets through whatever the user's config allows. No
-    /// loopback is asked for, therefore, if any config mentions that proxy.
+    /// loopback is asked for, therefore, if any config mentions that proxy, or cannot be read.
     pub fn with_loopback(self, codex_home: &Path, folder: &Path) -> Self {
-        let wants_loopback = system::SANDBOX_OFFERS_LOOPBACK && !config_mentions_network_proxy(codex_home, folder);
+        let wants_loopback = system::SANDBOX_OFFERS_LOOPBACK && !may_configure_network_proxy(codex_home, folder);
         Self { wants_loopback, ..self }
     }
 
@@ -288,16 +288,15 @@ impl Surroundings {
     }
 }
 
-/// Whether any config file that Codex could read for work in `folder` mentions its network proxy.
-fn config_mentions_network_proxy(codex_home: &Path, folder: &Path) -> bool {
+/// Whether any config of Codex's that holds in a folder mentions its network proxy, or cannot be read and so might.
+fn may_configure_network_proxy(codex_home: &Path, folder: &Path) -> bool {
     let shared = [codex_home.to_owned(), system::codex_config_folder()];
     let folders = shared.into_iter().chain(folder.ancestors().map(|above| above.join(".codex")));
     let files = folders.flat_map(|folder| folder.read_dir()).flatten().flatten().map(|entry| entry.path());
     let mut configs = files.filter(|file| file.extension().is_some_and(|ending| ending == "toml"));
     configs.any(|file| {
-        let text =
-            files::read_text(&file).or_log("cannot look for a network proxy in Codex's config").unwrap_or_default();
-        ["network_proxy", "experimental_network"].iter().any(|key| text.contains(key))
+        let text = files::read_text(&file).or_log("cannot look for a network proxy in Codex's config");
+        text.is_none_or(|text| ["network_proxy", "experimental_network"].iter().any(|key| text.contains(key)))
     })
 }
 
@@ -345,4 +344,19 @@ fn text_between<'a>(text: &'a str, opening: &str, closing: &str) -> Option<&'a s
 fn unescape_xml(xml: &str) -> String {
     let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&apos;", "'"), ("&amp;", "&")];
     entities.iter().fold(xml.to_owned(), |text, (entity, plain)| text.replace(entity, plain))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_config_that_cannot_be_read_may_open_the_network_proxy() {
+        let home = tempfile::tempdir().unwrap();
+        let config = home.path().join("config.toml");
+        std::fs::write(&config, "# Nothing.\n").unwrap();
+        assert!(!may_configure_network_proxy(home.path(), home.path()));
+        std::fs::write(&config, "# Nothing.\n".repeat(200_000)).unwrap();
+        assert!(may_configure_network_proxy(home.path(), home.path()));
+    }
 }

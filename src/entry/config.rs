@@ -204,18 +204,17 @@ impl Config {
         wanted != (*network, *loopback, *sandbox)
     }
 
-    /// The tables that bear on the result of a comparison, each with its name and its content as text.
+    /// The tables that bear on the result of a comparison, each with its name and the keys that the user has set in it.
     ///
-    /// A comparison's journal stores a digest of each text, and refuses to go on once one differs. The text is the
-    /// table's `Debug` output under a fixed name, so adding or renaming a field also makes unfinished comparisons start
-    /// again.
-    pub fn for_comparison(&self) -> [(&'static str, String); 4] {
-        [
-            ("[routing]", describe_as("Policy", &self.routing)),
-            ("[verify]", describe_as("Verify", &self.verify)),
-            ("[jev]", describe_as("Jev", &self.jev)),
-            ("[prices]", format!("{:?}", self.prices)),
-        ]
+    /// A comparison's journal stores a digest of each text, and refuses to go on once one differs. The text is TOML, so
+    /// it depends on no name in our code.
+    pub fn for_comparison(home: &Home) -> Result<[(&'static str, String); 4]> {
+        let file = home.config_file();
+        let tables: toml::Table = if file.exists() { files::read_toml(&file)? } else { toml::Table::new() };
+        Ok(["[routing]", "[verify]", "[jev]", "[prices]"].map(|name| {
+            let table = tables.get(name.trim_matches(['[', ']'])).and_then(toml::Value::as_table);
+            (name, table.map(ToString::to_string).unwrap_or_default())
+        }))
     }
 
     /// The `[routing]` and `[budget]` tables, as a layer that a project's file can be laid over.
@@ -262,12 +261,6 @@ impl CheckpointLimits {
     pub fn for_those_stored(&self) -> Retention {
         Retention { age: self.keep.unwrap_or(DEFAULT_CHECKPOINT_AGE), bytes: self.max_size.0 }
     }
-}
-
-/// A table's `Debug` text, with `name` in place of the name of its type.
-fn describe_as(name: &str, table: &impl Debug) -> String {
-    let text = format!("{table:?}");
-    format!("{name}{}", text.trim_start_matches(char::is_alphanumeric))
 }
 
 /// Allows loopback only on a system whose sandbox has a loopback of its own. Elsewhere it would open the machine's
@@ -373,16 +366,6 @@ mod tests {
         let known: BTreeSet<_> = error.message().split('`').skip(3).step_by(2).collect();
         let listed = keys().map(|key| key.name.split_once('.').unwrap().0);
         assert_eq!(known, listed.chain(["prices"]).collect());
-    }
-
-    #[test]
-    fn a_comparison_knows_each_table_by_its_stored_name() {
-        let [routing, verify, jev, _] = Config::default().for_comparison();
-        for ((_, text), opening) in
-            [(routing, "Policy { pairs: "), (verify, "Verify { checks: "), (jev, "Jev { enabled: ")]
-        {
-            assert!(text.starts_with(opening), "{text}");
-        }
     }
 
     #[test]

@@ -5,6 +5,7 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
@@ -35,9 +36,18 @@ pub struct TaskMemory {
     pub judgements: HashMap<u64, JudgeOutcome>,
 }
 
-/// A task's runs in the twin. The key is the view, the command and, if the view holds any of the new files, the digest
-/// of the change. The value is `None` for a check that could not be run there.
-pub type TwinRuns = Mutex<HashMap<(TwinView, String, Option<u64>), Option<TwinRun>>>;
+/// A task's runs in the twin. The value is `None` for a check that could not be run there.
+pub type TwinRuns = Mutex<HashMap<TwinRunKey, Option<TwinRun>>>;
+
+/// All that the result of a run in the twin depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub struct TwinRunKey {
+    pub view: TwinView,
+    pub command: String,
+    pub folder: PathBuf,
+    /// The digest of the change, if the view holds any of the new files.
+    pub digest: Option<u64>,
+}
 
 /// The detected checks that timed out while someone was waiting. They are left out for the rest of the run.
 #[derive(Default)]

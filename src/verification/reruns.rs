@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::checks::{self, CheckRun};
 use super::findings::{self, Finding, OriginalTests, TwinRun, TwinView};
-use super::memory::TwinRuns;
+use super::memory::{TwinRunKey, TwinRuns};
 use super::test_files::is_test_file;
 use super::twin::Twin;
 use super::twin_layout::{LayoutInputs, TwinLayout, may_have_failed_for_a_missing_file};
@@ -166,7 +166,7 @@ impl Reruns<'_> {
             TwinView::OriginalTests | TwinView::NewTestsOnStart => Some(self.inputs.work.change.digest()),
             TwinView::Start | TwinView::OwnStart => None,
         };
-        let key = (view, check.run.clone(), digest);
+        let key = TwinRunKey { view, command: check.run.clone(), folder: check.folder_or(self.folder).into(), digest };
         if let Some(known) = self.known.lock().get(&key) {
             return known.clone();
         }

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use super::schedule::RunKey;
 use crate::platform::text::joined;
-use crate::platform::trace::OrLog;
 use crate::platform::{files, token};
 use crate::terms::{Cost, Usd};
 
@@ -98,8 +97,11 @@ impl Journal {
         let file = folder.join(format!("{name}.json"));
         let lock = files::open_lock(&folder.join(format!("{name}.lock")))?;
         lock.try_lock().map_err(|_| anyhow!("this comparison is already running"))?;
-        let json = if file.exists() { files::read(&file).or_log("cannot read a comparison's journal") } else { None };
-        let kept = json.map(|json| serde_json::from_slice::<JournalEntries>(&json));
+        let mut kept = None;
+        if file.exists() {
+            let json = files::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
+            kept = Some(serde_json::from_slice::<JournalEntries>(&json));
+        }
         if let Some(Ok(entries)) = &kept {
             for left_behind in &entries.under_way {
                 files::remove_folder(left_behind);
@@ -154,5 +156,19 @@ impl JournalEntries {
     /// All that the comparison has cost: its runs, their grading, and the runs that were interrupted.
     pub fn spent(&self) -> Cost {
         self.runs.iter().flat_map(|run| [run.cost, run.grading]).chain([self.spent_on_interrupted]).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_journal_that_cannot_be_read_is_not_taken_for_an_empty_one() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = Journal::open(folder.path(), &"experiment", false).unwrap().file;
+        std::fs::create_dir(&file).unwrap();
+        let Err(error) = Journal::open(folder.path(), &"experiment", false) else { panic!("it opened") };
+        assert!(error.to_string().starts_with("cannot read"), "{error:#}");
     }
 }

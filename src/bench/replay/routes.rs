@@ -125,10 +125,7 @@ impl<'a> RoutePricer<'a> {
         self.session_is_uncounted = false;
         for priced in &mut self.routes {
             priced.simulation.begin_thread();
-            // The planner's route keeps an unjudged task across threads, so a later thread's worker may pay its judge.
-            if priced.route != Route::WithPlanner {
-                priced.task_is_unjudged = false;
-            }
+            priced.task_is_unjudged = false;
         }
     }
 
@@ -177,13 +174,14 @@ impl<'a> RoutePricer<'a> {
         self.charge(&[Route::AsRan], cost);
     }
 
-    /// Adds a request to Jev. [`Route::AsAdvised`] pays for it, and so does [`Route::AsRan`] if the run followed Jev.
+    /// Adds a request to Jev. The two routes that need Jev pay for it, and so does [`Route::AsRan`] if the run followed
+    /// Jev.
     pub fn add_jev(&mut self, cost: Option<Usd>, was_followed: bool) {
         if was_followed {
             self.reported += cost.into();
-            self.charge(&[Route::AsAdvised, Route::AsRan], cost);
+            self.charge(&[Route::AsAdvised, Route::WithPlanner, Route::AsRan], cost);
         } else {
-            self.charge(&[Route::AsAdvised], cost);
+            self.charge(&[Route::AsAdvised, Route::WithPlanner], cost);
         }
     }
 
@@ -396,4 +394,53 @@ fn worker_allowance(call: &PriceableCall<'_>, least_cost: Usd, prices: &Prices) 
     let TracedCall { tokens, tier, .. } = call.traced;
     let on_the_host = cache::price(&call.host.model, tier.as_deref(), &tokens.with_cached(tokens.input), prices);
     EstimateRange { low: Usd::ZERO, high: least_cost + on_the_host.unwrap_or_default() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn workers_call() -> TracedCall {
+        let host = Pair::typed("gpt-6.3-astra/low").unwrap();
+        let tokens = CallTokens { at: Timestamp::UNIX_EPOCH, input: 10_000, output: 100 };
+        TracedCall {
+            role: CallRole::Work,
+            tokens,
+            usage: tokens.with_cached(0),
+            tier: None,
+            is_logged: true,
+            reported_cost: None,
+            ran_on: Some(host.clone()),
+            host: Some(host),
+            advised: None,
+            follows_a_patch: true,
+        }
+    }
+
+    /// The least that the planner's route costs for one call of a worker's, after `before` has been done to the pricer.
+    fn planners_cost(before: impl FnOnce(&mut RoutePricer<'_>)) -> Usd {
+        let (policy, prices, judge) = (Policy::default(), Prices::default(), Pair::typed("luna/high").unwrap());
+        let settings = ReplaySettings { policy: &policy, judge: Some(&judge), prices: &prices, since: None, pins: &[] };
+        let mut pricer = RoutePricer::new(settings);
+        before(&mut pricer);
+        pricer.add_call(&workers_call());
+        pricer.routes.iter().find(|priced| priced.route == Route::WithPlanner).unwrap().simulation.range.low
+    }
+
+    #[test]
+    fn a_thread_pays_for_no_judge_of_another_threads_task() {
+        let alone = planners_cost(|_| {});
+        assert!(planners_cost(|pricer| pricer.begin_task()) > alone, "a task of its own is judged");
+        let after_another_thread = planners_cost(|pricer| {
+            pricer.begin_task();
+            pricer.begin_thread();
+        });
+        assert_eq!(after_another_thread, alone);
+    }
+
+    #[test]
+    fn a_planner_pays_for_jev() {
+        let with_jev = planners_cost(|pricer| pricer.add_jev(Some(Usd(1.into())), true));
+        assert_eq!(with_jev, planners_cost(|_| {}) + Usd(1.into()));
+    }
 }

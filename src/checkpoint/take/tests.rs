@@ -433,3 +433,10 @@ async fn files_that_arrive_converted_are_not_the_agents() {
     assert!(!merged.diff.contains("+theirs"), "{}", merged.diff);
     assert_eq!(restorable(before, r"git merge -q other; printf 'mine\r\n' >>a.txt").await, ["a.txt"]);
 }
+
+#[tokio::test]
+async fn a_diff_that_is_cut_still_names_its_files() {
+    let (change, ..) = change("git init -q", "seq 200000 >big.txt").await;
+    assert!(!change.is_whole);
+    assert_eq!(change.diff.lines().next(), Some("diff --git a/big.txt b/big.txt"));
+}

@@ -59,7 +59,7 @@ impl CodexConfig {
         for server in self.mcp_servers.values() {
             names.extend(server.bearer_token_env_var.iter().chain(server.env_http_headers.values()).cloned());
         }
-        for passed_on in self.mcp_servers.values().flat_map(|server| &server.env_vars) {
+        for passed_on in self.mcp_servers.values().flat_map(|server| server.env_vars.iter().flatten()) {
             let name = passed_on.get("name").unwrap_or(passed_on);
             names.extend(name.as_str().map(String::from));
         }
@@ -79,8 +79,14 @@ impl CodexConfig {
             let provider = self.model_providers.entry(id).or_default();
             provider.base_url = provider.base_url.take().or(below.base_url);
             provider.env_key = provider.env_key.take().or(below.env_key);
-            provider.env_http_headers.extend(below.env_http_headers);
+            fill_gaps(&mut provider.env_http_headers, below.env_http_headers);
             provider.requires_openai_auth = provider.requires_openai_auth.or(below.requires_openai_auth);
+        }
+        for (name, below) in weaker.mcp_servers {
+            let server = self.mcp_servers.entry(name).or_default();
+            server.bearer_token_env_var = server.bearer_token_env_var.take().or(below.bearer_token_env_var);
+            fill_gaps(&mut server.env_http_headers, below.env_http_headers);
+            server.env_vars = server.env_vars.take().or(below.env_vars);
         }
         let exclude = self.shell_environment_policy.exclude.or(weaker.shell_environment_policy.exclude);
         Self {
@@ -91,7 +97,7 @@ impl CodexConfig {
             openai_base_url: self.openai_base_url.or(weaker.openai_base_url),
             chatgpt_base_url: self.chatgpt_base_url.or(weaker.chatgpt_base_url),
             model_providers: self.model_providers,
-            mcp_servers: weaker.mcp_servers.into_iter().chain(self.mcp_servers).collect(),
+            mcp_servers: self.mcp_servers,
             shell_environment_policy: ShellPolicy { exclude },
             hooks: self.hooks,
             projects: weaker.projects.into_iter().chain(self.projects).collect(),
@@ -144,7 +150,7 @@ pub struct McpServer {
     bearer_token_env_var: Option<String>,
     env_http_headers: BTreeMap<String, String>,
     /// The variables that Codex passes on to the server. Each is a name, or a table with a `name`.
-    env_vars: Vec<serde_json::Value>,
+    env_vars: Option<Vec<serde_json::Value>>,
 }
 
 /// Codex's `shell_environment_policy`, which says what variables the agent's commands get.
@@ -217,4 +223,35 @@ pub fn is_linked_worktree(folder: &Path) -> bool {
 fn pointed_git_folder(root: &Path) -> Option<PathBuf> {
     let pointer = files::read_text(&root.join(".git")).ok()?;
     root.join(pointer.strip_prefix("gitdir:")?.trim()).real_path().ok()
+}
+
+/// Adds the entries of a weaker layer's table that a stronger one lacks, which is how Codex merges tables.
+fn fill_gaps(table: &mut BTreeMap<String, String>, weaker: BTreeMap<String, String>) {
+    for (key, value) in weaker {
+        table.entry(key).or_insert(value);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn variables_of(stronger: &str, weaker: &str) -> Vec<String> {
+        let [stronger, weaker] = [stronger, weaker].map(|text| toml::from_str::<CodexConfig>(text).unwrap());
+        stronger.over(weaker).variables()
+    }
+
+    #[test]
+    fn the_stronger_layer_names_a_headers_variable() {
+        let header = |variable| format!("model_providers.own.env_http_headers.X-Key = '{variable}'");
+        assert_eq!(variables_of(&header("STRONGER"), &header("WEAKER")), ["STRONGER"]);
+    }
+
+    #[test]
+    fn a_server_keeps_the_variables_that_a_stronger_layer_leaves_alone() {
+        let server =
+            "[mcp_servers.x]\nbearer_token_env_var = 'TOKEN'\nenv_http_headers.A = 'HEADER'\nenv_vars = ['PASSED']";
+        assert_eq!(variables_of("mcp_servers.x.enabled = true", server), ["TOKEN", "HEADER", "PASSED"]);
+        assert_eq!(variables_of("mcp_servers.x.env_vars = []", server), ["TOKEN", "HEADER"]);
+    }
 }

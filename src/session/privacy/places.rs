@@ -112,7 +112,7 @@ impl VisitedPlaces {
         let mut spellings = vec![tidied(path), real(path)];
         spellings.dedup();
         self.read_rules_above(&spellings)?;
-        let in_main: Vec<PathBuf> = spellings.iter().filter_map(|path| self.in_main_checkout(path)).collect();
+        let in_main: Vec<PathBuf> = spellings.iter().flat_map(|path| self.in_main_checkouts(path)).collect();
         self.read_rules_above(&in_main)?;
         let is_denied = |path: &PathBuf| self.privacy_context.rules.iter().any(|rule| rule.covers(path));
         if spellings.iter().chain(&in_main).any(is_denied) { Err(PrivacyRefusal::Denied) } else { Ok(()) }
@@ -147,17 +147,17 @@ impl VisitedPlaces {
             }
         }
         // A folder that git ignores is not copied to a worktree, so a rule for it is no slip if the main checkout has it.
-        let is_in_main =
-            || self.in_main_checkout(path).is_some_and(|in_main| WrittenRule::resolve(&in_main).is_there());
+        let is_in_main = || self.in_main_checkouts(path).iter().any(|in_main| WrittenRule::resolve(in_main).is_there());
         if self.privacy_context.rules.len() > known_before && !written.is_there() && !is_in_main() {
             self.unconfirmed.push(written);
         }
         Ok(())
     }
 
-    /// The same path in the main checkout, if it is in a linked worktree or a copy.
-    fn in_main_checkout(&self, path: &Path) -> Option<PathBuf> {
-        self.worktrees.iter().rev().find_map(|(worktree, main)| Some(main.join(path.strip_prefix(worktree).ok()?)))
+    /// The same path in the main checkout of each linked worktree or copy that it is in. One can lie inside another.
+    fn in_main_checkouts(&self, path: &Path) -> Vec<PathBuf> {
+        let in_main = |(worktree, main): &(PathBuf, PathBuf)| Some(main.join(path.strip_prefix(worktree).ok()?));
+        self.worktrees.iter().filter_map(in_main).collect()
     }
 }
 

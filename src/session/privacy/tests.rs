@@ -196,3 +196,13 @@ fn a_resumed_thread_is_known_by_its_mark_its_log_and_its_kin() {
     disk.log("public", json!({}), &[command("cat src/main.rs")]);
     assert_eq!(["marked", "logged", "fork", "parent", "public"].map(resumed), [DENIED, DENIED, DENIED, DENIED, None]);
 }
+
+#[test]
+fn a_copy_keeps_the_rules_of_its_original_inside_any_worktree() {
+    let mut disk = Disk::denying("data/Customers");
+    disk.write("other/.git/worktrees/tree/HEAD", "");
+    disk.write("tree/.git", "gitdir: ../other/.git/worktrees/tree");
+    disk.write("tree/copy/data/Customers/a.csv", "");
+    disk.projects.copy_of = Some((disk.path("tree/copy"), disk.path("repo")));
+    assert_eq!(disk.refusal_in("tree/copy/data/Customers"), DENIED);
+}

@@ -46,6 +46,24 @@ fn a_new_failure_is_named_apart_from_the_old_however_much_is_printed() {
 }
 
 #[test]
+fn one_command_in_two_folders_has_a_start_in_each() {
+    let world = node_project("");
+    world.write("project/app/package.json", r#"{"scripts": {"test": "node --test"}}"#);
+    let fails_already = test("answers", "throw 1");
+    world.write("project/app/app.test.js", format!("const test = require('node:test');\n{fails_already}"));
+    world.write("project/package.json", r#"{"scripts": {"test": "node --test test/*.js"}}"#);
+    world.shell("git add . && git commit -qm app");
+    world.configure(NO_SECOND_TRY);
+    world.openai.script([run("echo 'exports.value = 41' >../answer.js; echo >app.js")]);
+    let root = world.path("project");
+    world.run(&["exec", "-C", "app", "--add-dir", root.to_str().unwrap(), "work"]).succeeded();
+    let verification = world.first_verification();
+    assert_eq!(verification.checks.len(), 2);
+    assert_eq!(verification.failing_tests, ["answers"], "the root's test is newly broken");
+    assert_eq!(world.outcome(), Outcome::FAIL);
+}
+
+#[test]
 fn a_flaky_test_is_not_blamed_on_the_work() {
     let fails_once = "assert(require('fs').readFileSync(`${process.env.TMPDIR}/runs`).length > 1)";
     let world = node_project(&test("flaky", fails_once));

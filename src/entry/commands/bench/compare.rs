@@ -97,12 +97,12 @@ pub async fn compare(home: &Home, arguments: CompareArguments) -> Result<u8> {
     let paid_for = [&pinned[..], std::slice::from_ref(&grader)].concat();
     plan.ensure_costs_are_known(&paid_for).context("the cost of a comparison could not be known")?;
     let other_circumstances = [
-        ("the models", format!("{paid_for:?} {} {:?}", plan.host, plan.menu.offered)),
-        ("Codex's version, sign-in or flags", format!("{:?} {:?}", plan.proof_subject(), runner.codex_flags)),
+        ("the models", serde_json::to_string(&(&paid_for, &plan.host, &plan.menu.offered))?),
+        ("Codex's version, sign-in or flags", serde_json::to_string(&(plan.proof_subject(), &runner.codex_flags))?),
         ("route-codex's policy", format!("{QUESTION_VERSION} {POLICY_VERSION}")),
         ("--run-timeout", arguments.run_timeout.to_string()),
     ];
-    journal.ensure_same_circumstances(&[config.for_comparison(), other_circumstances].concat())?;
+    journal.ensure_same_circumstances(&[Config::for_comparison(home)?, other_circumstances].concat())?;
 
     let run_limit = Duration::from_secs(arguments.run_timeout * 60);
     let comparison = Comparison {
