@@ -2,7 +2,8 @@
 //!
 //! A snapshot covers the project, the repositories inside it, even ignored ones, and every other folder that the
 //! session is given to write in, such as by `--add-dir`. It leaves out the home folder and those above it, the
-//! temporary folder, Codex's folder and ours. A write anywhere else is not seen.
+//! temporary folder, Codex's folder and ours, and a file to which our own output is redirected. A write anywhere else
+//! is not seen.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};

@@ -19,7 +19,8 @@
 //! | was refused otherwise | `rejected` | The pair is out for the run. |
 //!
 //! **Once output has begun,** a request cannot be sent again unseen, so Codex gets a broken stream and retries. Its
-//! retry keeps the route after one cut or stall. After a second, or after any other failure, it goes to the host.
+//! retry keeps the route after one cut or stall. After a second, or after any other failure, it goes to the host. That
+//! needs the provider's `stream_max_retries` to be 2 or more, as it is by default.
 //!
 //! **A correction** that cannot finish, even for a policy block, is given up, and the turn ends on the answer that the
 //! agent gave before we sent it back.

@@ -14,6 +14,7 @@ mod clients;
 mod decider;
 mod evidence;
 mod faults;
+mod links;
 mod privacy;
 mod reports;
 mod rooms;
