@@ -8,8 +8,10 @@ use serde::{Deserialize, Deserializer};
 use crate::terms::settings::{any, checked, settings};
 use crate::terms::{BudgetLimit, BudgetUse, Effort, Pair, Usd};
 
-/// The version of these rules, which is recorded with each run. Raise it when a rule in this room changes what a call
-/// runs on.
+/// The version of these rules, which is recorded with each run. Raise it when the same settings would put a call on
+/// another pair than before. A new rule that is off by default does not do that.
+///
+/// Runs under different versions are summarised apart, and an unfinished comparison cannot go on across a change.
 pub const POLICY_VERSION: u32 = 3;
 /// The highest value that `verify.corrections` may have.
 pub const MOST_CORRECTIONS: u8 = 2;

@@ -43,7 +43,9 @@
 //! - `inline_tests`: the text at which tests begin inside a source file, if the language keeps them there.
 //! - `runners`: the programs that run a script out of a manifest, as `npm` does, so that an edit to the script is seen.
 //!
-//! **Telling a tool's files from the user's.**
+//! **Telling a tool's files from the user's.** These names match at any depth in every project, whatever its language,
+//! and undo takes what is in such a folder to be replaceable. So list only names that nobody would give to their own
+//! work: `node_modules`, but not `deps`. If the row `UNTESTED` already has one of your folders, move it to your row.
 //!
 //! - `output`: the folders of build output, wherever they are.
 //! - `output_beside_manifest`: the folders, such as `out`, that are build output only next to one of the `manifests`.
