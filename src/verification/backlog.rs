@@ -1,8 +1,8 @@
 //! The one record of the work that has yet to pass: a row for each such task, in the database of the checkpoints.
 //!
 //! A task enters with its first tool, and stays until its thread's work is settled. Work that was never verified, as
-//! after an interrupt, is thus examined with the thread's next task, also after a resume. A conversation only says, as
-//! each turn ends, which [`BacklogState`] that turn leaves, and asks for it again when a thread is resumed.
+//! after an interrupt, is thus examined with the thread's next task, also after a resume. A conversation knows only the
+//! thread's [`BacklogState`]: it reports that as each turn ends, and reads it back when the thread is resumed.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -101,28 +101,28 @@ impl Backlog {
 
     /// What a thread's stored work still lacks, for a thread that is resumed. A task with no checkpoint does not count.
     pub fn state_of(&self, thread: &ThreadId) -> BacklogState {
-        let mut open = self.entries(thread).or_log("cannot read the backlog").unwrap_or_default();
-        open.retain(|entry| entry.checkpoint.is_some());
-        if open.is_empty() {
+        let mut entries = self.entries(thread).or_log("cannot read the backlog").unwrap_or_default();
+        entries.retain(|entry| entry.checkpoint.is_some());
+        if entries.is_empty() {
             BacklogState::Empty
-        } else if open.iter().all(|entry| entry.standing == WorkStanding::Failed) {
+        } else if entries.iter().all(|entry| entry.standing == WorkStanding::Failed) {
             BacklogState::NeedsRepair
         } else {
             BacklogState::NeedsVerdict
         }
     }
 
-    /// The work of a thread's tasks other than `task`. `may_have_some` says whether the conversation knows of any, in
-    /// which case a backlog that could not be read or written makes the work not whole.
-    pub fn earlier_work(&self, thread: &ThreadId, task: &TaskId, may_have_some: bool) -> EarlierWork {
+    /// The work of a thread's tasks other than `task`. `inherits_work` says that the conversation expects some. If it
+    /// does, and the backlog could not be read or written, the result is marked as not [whole](EarlierWork::is_whole).
+    pub fn earlier_work(&self, thread: &ThreadId, task: &TaskId, inherits_work: bool) -> EarlierWork {
         let Some(mut entries) = self.entries(thread).or_log("cannot read the backlog") else {
-            return EarlierWork { is_whole: !may_have_some, ..EarlierWork::default() };
+            return EarlierWork { is_whole: !inherits_work, ..EarlierWork::default() };
         };
         entries.retain(|entry| entry.task != *task);
         let read =
             |id: &String| self.checkpoints.with(|checkpoints| checkpoints.read(id)).or_log("cannot read earlier work");
         let deltas: Vec<_> = entries.iter().filter_map(|entry| entry.checkpoint.as_ref().and_then(read)).collect();
-        let may_miss_a_task = may_have_some && self.has_a_gap.load(Ordering::Relaxed);
+        let may_miss_a_task = inherits_work && self.has_a_gap.load(Ordering::Relaxed);
         EarlierWork {
             is_whole: deltas.len() == entries.len() && !may_miss_a_task,
             standings: entries.iter().filter(|entry| entry.checkpoint.is_some()).map(|entry| entry.standing).collect(),

@@ -20,7 +20,8 @@ use crate::platform::console::ProgressDisplay;
 use crate::platform::text::{counted, joined};
 use crate::terms::{AtStart, Check, CheckOutcome, Repeat, Verdict};
 
-/// The longest that a detected check may run while someone waits for it, who never asked for it.
+/// The time limit of a detected check under [`UsualTests::RunGuarded`]. It is short because the user is waiting, and
+/// never asked for this check.
 const GUARDED_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The checks that ran, each with what is known of it.
@@ -123,11 +124,11 @@ impl CheckRound<'_> {
     }
 
     /// Accounts for the files that were written while the checks ran, and returns whether the results hold for the
-    /// files as they now are. Passes are remembered only if none of the project's own files was rewritten.
+    /// files as they now are. Passes are remembered only if none of the project's own files was overwritten.
     pub async fn account_for_writes(
         &self,
         checked: &CheckFindings,
-        logged: &Excerpt,
+        log: &Excerpt,
         start: &mut TaskStart,
         notices: &mut Vec<String>,
     ) -> bool {
@@ -135,8 +136,8 @@ impl CheckRound<'_> {
         if nothing_ran {
             return true;
         }
-        let Some(rewritten) = start.account_for_checks(logged).await else { return false };
-        if rewritten.is_empty() {
+        let Some(overwritten) = start.account_for_checks(log).await else { return false };
+        if overwritten.is_empty() {
             for (check, finding) in checked {
                 if finding.ran.has_passed()
                     && let Some(key) = self.pass_key(check, start)
@@ -145,10 +146,10 @@ impl CheckRound<'_> {
                 }
             }
         } else {
-            let names = joined(rewritten.iter().take(5).map(|path| path.display()), ", ");
+            let names = joined(overwritten.iter().take(5).map(|path| path.display()), ", ");
             notices.push(format!(
                 "a check rewrote {}, or it was saved meanwhile: {names}",
-                counted(rewritten.len(), "file")
+                counted(overwritten.len(), "file")
             ));
         }
         true
@@ -175,8 +176,8 @@ impl CheckRound<'_> {
         drop_unrelated_checks_that_cannot_start(checked, self.change);
     }
 
-    /// How a failed check fared at the start, when no file is known to have changed: just as it does now. `None` if the
-    /// change could not be read, or if the failure must not be excused as an old one.
+    /// Stands in for a failed check's run on the starting files, when no file has changed: the present run is taken to
+    /// be that run too. `None` if the change could not be read, or if the failure must not be excused as an old one.
     fn presumed_run_at_start(&self, now: &Finding, last_verdict: Option<Verdict>) -> Option<TwinRun> {
         let change = self.change?;
         // Once a task has failed, undoing its work must not excuse the failure.

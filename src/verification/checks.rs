@@ -1,4 +1,4 @@
-//! Runs one check in Codex's sandbox, with bounds on its time and its output. [`run`] does that, and gives a [`CheckRun`].
+//! [`run`] runs one check in Codex's sandbox, with bounds on its time and its output, and gives a [`CheckRun`].
 
 use std::collections::BTreeSet;
 use std::fmt::Display;
@@ -22,8 +22,8 @@ use crate::terms::{CheckOutcome, CheckResult};
 
 /// How many bytes of a check's output are read for the names of tests.
 const MOST_READ: usize = 16 << 20;
-/// How many bytes of a check's output are kept for the judge. Of a longer output, that is the first 4 kB and the last 8
-/// kB.
+/// How many bytes of a check's output are kept for the judge. A longer output is cut down to its first 4 kB and its
+/// last 8 kB.
 const MOST_KEPT: usize = 12_000;
 /// A line that is printed from inside the sandbox before the check, so that a sandbox that cannot start is not taken
 /// for a failed check.
@@ -52,8 +52,8 @@ pub struct CheckRun {
     pub output: String,
     /// What the test runners said, read before the output was cut.
     pub tests: TestReport,
-    /// Whether the check failed in the sandbox, with words that a refusal would print. This is only a hint, since any
-    /// test of error handling may print them too.
+    /// Whether the check failed in the sandbox, and printed one of the [`REFUSALS`], such as "operation not permitted".
+    /// This is only a hint that the sandbox is the cause, since any test of error handling may print them too.
     pub speaks_of_a_refusal: bool,
     /// Whether the check's sandbox refused every socket, which fails many a sound test.
     pub lacked_sockets: bool,

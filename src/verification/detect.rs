@@ -107,8 +107,8 @@ fn package_checks(root: &Path, inner: &Path) -> Vec<Check> {
     checks_in(&root.join(inner), root).into_iter().filter_map(from_the_root).collect()
 }
 
-/// The checks of every ecosystem that shows tests in a folder. A last resort is used only if no other shows any, or the
-/// others are a mere guess.
+/// The checks of every ecosystem that shows tests in a folder. A [last resort](Ecosystem::is_last_resort), such as
+/// `make test`, is used only if no other ecosystem shows any, or the others are a mere guess.
 fn checks_in(folder: &Path, root: &Path) -> Vec<Check> {
     let tests = tests_in(folder);
     let shows = |sign: &Sign| shows(folder, &tests, sign);
@@ -240,13 +240,14 @@ fn unittest_runs(folder: &Path, tests: &[String]) -> Option<Vec<String>> {
         return None;
     }
     // Discovery goes down into packages only, so each other folder needs a run of its own.
-    let is_start = |above: &&Path| *above == folder || !above.join("__init__.py").exists();
-    let starts: BTreeSet<&Path> = tests.iter().filter_map(|test| test.ancestors().skip(1).find(is_start)).collect();
-    let arguments = |start: &Path| match start.strip_prefix(folder).ok()?.to_str()? {
+    let is_discovery_root = |above: &&Path| *above == folder || !above.join("__init__.py").exists();
+    let discovery_roots: BTreeSet<&Path> =
+        tests.iter().filter_map(|test| test.ancestors().skip(1).find(is_discovery_root)).collect();
+    let arguments = |root: &Path| match root.strip_prefix(folder).ok()?.to_str()? {
         "" => Some("-m unittest".to_owned()),
         inner => system::command_line(["-m", "unittest", "discover", "-s", inner]).ok(),
     };
-    starts.into_iter().map(arguments).collect()
+    discovery_roots.into_iter().map(arguments).collect()
 }
 
 #[cfg(test)]

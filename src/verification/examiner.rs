@@ -59,21 +59,21 @@ pub struct Examiner {
 }
 
 impl Examiner {
-    /// Examines a task's work, away from the thread that relays calls. `began` is called just before the checks run,
-    /// and not at all if there is nothing to examine or the job reuses earlier results.
+    /// Examines a task's work, away from the thread that relays calls. `on_checks_begin` is called just before the
+    /// checks run, and not at all if there is nothing to examine or the job reuses earlier results.
     ///
     /// Dropping the future cancels the job, and kills all that it started.
-    pub async fn verify(self: Arc<Self>, job: Job, began: impl FnOnce() + Send + 'static) -> JobOutcome {
-        let outcome = blocking::run(async move { self.examine(&job, began).await }).await;
+    pub async fn verify(self: Arc<Self>, job: Job, on_checks_begin: impl FnOnce() + Send + 'static) -> JobOutcome {
+        let outcome = blocking::run(async move { self.examine(&job, on_checks_begin).await }).await;
         outcome.unwrap_or(JobOutcome { finding: Err(Unverified::Cancelled), notices: Vec::new(), hint: None })
     }
 
-    async fn examine(&self, job: &Job, began: impl FnOnce()) -> JobOutcome {
+    async fn examine(&self, job: &Job, on_checks_begin: impl FnOnce()) -> JobOutcome {
         // Read the work, and stop if there is nothing to examine.
         let started = Instant::now();
         let mut start = self.starts.lock(job.snapshot).await;
-        let logged = Excerpt::since(job.began, &job.thread, &job.subagents, &self.program.home);
-        let work = Work::read(&mut start, job, &logged, &self.scratch).await;
+        let log = Excerpt::since(job.began, &job.thread, &job.subagents, &self.program.home);
+        let work = Work::read(&mut start, job, &log, &self.scratch).await;
         let mut hint = start.home_folder_hint();
         let mut notices = Vec::new();
         if let Err(error) = &work
@@ -82,23 +82,23 @@ impl Examiner {
             notices.push(format!("no snapshot: {error:#}"));
         }
         let work = work.as_ref().ok();
-        if let Some(why) = why_unexamined(job, work, &logged) {
+        if let Some(why) = why_unexamined(job, work, &log) {
             return JobOutcome { finding: Err(why), notices, hint };
         }
 
         // Run the checks, unless this job only puts their last results to another judge.
         let progress = if self.is_batch { ProgressDisplay::spinner() } else { ProgressDisplay::hidden() };
         let change = work.map(|work| &work.change);
-        let rights = self.rights(job, &logged);
+        let rights = self.rights(job, &log);
         let (starts, program, timeout) = (&*self.starts, &self.program, self.timeout);
         let round = CheckRound { job, rights: rights.as_ref(), change, starts, program, timeout, progress: &progress };
         let checks_began = Timestamp::now();
         let mut checked = std::mem::take(&mut start.memory.checks);
         let mut checks_hold = true;
         if !job.reuses_checks {
-            began();
+            on_checks_begin();
             checked = round.run(&start, &mut notices).await;
-            checks_hold = round.account_for_writes(&checked, &logged, &mut start, &mut notices).await;
+            checks_hold = round.account_for_writes(&checked, &log, &mut start, &mut notices).await;
         }
 
         // Explain their results, with the twin's help.
@@ -117,23 +117,23 @@ impl Examiner {
         let (checks, mut findings): (Vec<_>, Vec<_>) = checked.into_iter().unzip();
 
         // Ask the judge, and meanwhile try the new tests on the starting files.
-        let commands = Commands::among(logged.entries);
+        let commands = Commands::among(log.entries);
         let judging = async {
             if !checks_hold {
                 return Ok(JudgeOutcome::Missing(Unverified::StillWriting));
             }
             let Some(work) = work else { return Ok(JudgeOutcome::Missing(Unverified::NoSnapshot)) };
             let (change, earlier_files) = (&work.change, work.earlier_files());
-            let evidence = JudgeEvidence { change, checks: &findings, commands: &commands, earlier_files };
+            let evidence = JudgeEvidence { change, findings: &findings, commands: &commands, earlier_files };
             self.judge_once(job, &evidence, &mut memory.judgements, &progress).await
         };
-        let (judged, showing) = tokio::join!(judging, first_to_show_the_change(reruns.as_ref(), &checks, &findings));
+        let (judged, shown_by) = tokio::join!(judging, first_to_show_the_change(reruns.as_ref(), &checks, &findings));
         let (judged, judge_trouble) = match judged {
             Ok(judged) => (judged, None),
             Err(error) => (JudgeOutcome::Missing(Unverified::JudgeFailed), Some(format!("{error:#}"))),
         };
         for (index, (check, finding)) in checks.iter().zip(&mut findings).enumerate() {
-            finding.shows_the_change = showing == Some(index);
+            finding.shows_the_change = shown_by == Some(index);
             if judged.asked_for()
                 && finding.has_failed()
                 && let Some(reruns) = &reruns
@@ -177,7 +177,7 @@ impl Examiner {
         &'a self,
         inputs: LayoutInputs<'a>,
         round: &CheckRound<'a>,
-        known: &'a TwinRuns,
+        twin_runs: &'a TwinRuns,
     ) -> Option<Reruns<'a>> {
         Some(Reruns {
             inputs,
@@ -185,9 +185,9 @@ impl Examiner {
             program: &self.program,
             folder: &round.job.folder,
             scratch: &self.scratch,
-            quick: if self.is_batch { reruns::QUICK_IN_BATCH } else { reruns::QUICK },
+            quick_limit: if self.is_batch { reruns::QUICK_IN_BATCH } else { reruns::QUICK },
             timeout: self.timeout,
-            known,
+            twin_runs,
             progress: round.progress,
         })
     }
@@ -197,28 +197,28 @@ impl Examiner {
         &self,
         job: &Job,
         evidence: &JudgeEvidence<'_>,
-        known: &mut HashMap<u64, JudgeOutcome>,
+        judgements: &mut HashMap<u64, JudgeOutcome>,
         progress: &ProgressDisplay,
     ) -> Result<JudgeOutcome> {
         let Some(pair) = &job.judge else {
-            // A standing check that passes says nothing of a change that was never made.
+            // With no judge, a check that passes on unchanged files must not pass a request that called for a change.
             let is_lacking = lacks_its_change(job, evidence.change);
             return Ok(if is_lacking { JudgeOutcome::Missing(Unverified::NoChanges) } else { JudgeOutcome::Off });
         };
         let key = judge::case_key(job, evidence);
-        if let Some(judged) = known.get(&key) {
+        if let Some(judged) = judgements.get(&key) {
             return Ok(judged.clone());
         }
         progress.show(format!("route-codex: {pair} is judging the change"));
         let judged = self.judge.ask(pair, job, evidence, self.timeout).await?;
-        Ok(known.entry(key).or_insert(judged).clone())
+        Ok(judgements.entry(key).or_insert(judged).clone())
     }
 
     /// The rights that checks run with: the session's own, loosened as the user has allowed. `None` if the session's
     /// rights cannot be learnt, and then no check runs.
-    fn rights(&self, job: &Job, logged: &Excerpt) -> Option<Rights> {
+    fn rights(&self, job: &Job, log: &Excerpt) -> Option<Rights> {
         let rights = if self.sandbox {
-            logged.permission_profile.clone().map(Rights::new).or_else(|| Rights::from_context(&job.surroundings))?
+            log.permission_profile.clone().map(Rights::new).or_else(|| Rights::from_context(&job.surroundings))?
         } else {
             Rights::unrestricted()
         };
@@ -230,12 +230,12 @@ impl Examiner {
 
 /// Why a job ends before any check runs, or `None` if its work is to be examined. `work` is `None` if the change could
 /// not be read.
-fn why_unexamined(job: &Job, work: Option<&Work>, logged: &Excerpt) -> Option<Unverified> {
+fn why_unexamined(job: &Job, work: Option<&Work>, log: &Excerpt) -> Option<Unverified> {
     match work {
         Some(work) if work.is_shared => Some(Unverified::SharedFolder),
         _ if job.if_unchanged == IfUnchanged::Verify => None,
         // Checks that the user named can run without a snapshot, unless the task seems to have been only a question.
-        None if !job.checks.is_empty() && !logged.seems_only_to_read(job.began) => None,
+        None if !job.checks.is_empty() && !log.seems_only_to_read(job.began) => None,
         None => Some(Unverified::NoSnapshot),
         Some(_) if job.if_unchanged == IfUnchanged::Doubt => None,
         Some(work) => (work.change.is_empty() || !work.has_new_work).then_some(Unverified::NoChanges),
@@ -291,6 +291,7 @@ fn hint_to_add_a_check(round: &CheckRound<'_>, usual: &[Check]) -> Option<String
     if !round.job.checks.is_empty() || was_too_slow {
         return None;
     }
+    // Usual tests that were allowed to run, and still gave no finding, are not worth suggesting.
     let withheld = if round.may_run_usual_tests() { &[] } else { usual };
     Some(remarks::how_to_add_a_check(withheld, &round.job.folder))
 }

@@ -99,6 +99,11 @@ impl Finding {
         self.has_failed() && matches!(self.ran.result.at_start, Some(AtStart::Passed | AtStart::FailedLess))
     }
 
+    /// Whether the check has failed, and has not been shown to have failed in the same way at the start.
+    pub fn may_have_a_new_failure(&self) -> bool {
+        self.has_failed() && self.ran.result.at_start != Some(AtStart::FailedAlike)
+    }
+
     /// Sorts a failed check's tests into new and old failures, given its run on the starting files. `before` is `None`
     /// if it could not be tried there.
     pub fn compare_with_start(&mut self, before: Option<TwinRun>) {
@@ -141,8 +146,9 @@ impl Finding {
         };
     }
 
-    /// Whether every test that fails now failed at the start too, but fewer tests ran.
-    pub fn lost_tests(&self) -> bool {
+    /// Whether tests have gone missing from a check that was already failing: every test that fails now failed at the
+    /// start too, but fewer tests ran.
+    pub fn has_lost_tests(&self) -> bool {
         self.new_failures.is_empty()
             && !self.old_failures.is_empty()
             && self.ran.result.at_start == Some(AtStart::FailedOtherwise)

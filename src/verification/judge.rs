@@ -62,8 +62,8 @@ impl Judge {
     ) -> Result<JudgeOutcome> {
         let JudgeFiles { empty_folder, instructions, schema } = &JudgeFiles::write(&self.folder)?;
         let Self { program, discovery, invocation, proxy_url, .. } = self;
-        let detached = JudgeRun { discovery, pair, instructions, schema };
-        let mut command = detached.command(program, invocation, &proxy_url(Caller::Judge(job.task)))?;
+        let judge_run = JudgeRun { discovery, pair, instructions, schema };
+        let mut command = judge_run.command(program, invocation, &proxy_url(Caller::Judge(job.task)))?;
         command.current_dir(empty_folder);
         let case = secrets::redacted_json(case(job, evidence)).to_string();
         let finished = tokio::time::timeout(limit, process::run(&mut command, case.as_bytes(), 1 << 20)).await;
@@ -99,7 +99,7 @@ impl Judge {
 /// What the judge is shown of the work.
 pub struct JudgeEvidence<'a> {
     pub change: &'a Change,
-    pub checks: &'a [Finding],
+    pub findings: &'a [Finding],
     pub commands: &'a Commands,
     /// The files in the change that earlier tasks wrote, and that are therefore not out of scope.
     pub earlier_files: Vec<String>,
@@ -137,19 +137,19 @@ impl JudgeFiles {
     }
 }
 
-/// A key for remembering the judge's answer. It is equal for two cases that put the same question, on the same
-/// evidence, to the same judge.
-pub fn case_key(job: &Job, JudgeEvidence { change, checks, commands, .. }: &JudgeEvidence<'_>) -> u64 {
+/// A key for remembering the judge's answer to a [`case`], which is its whole input. The key is equal for two cases
+/// that put the same question, on the same evidence, to the same judge.
+pub fn case_key(job: &Job, JudgeEvidence { change, findings, commands, .. }: &JudgeEvidence<'_>) -> u64 {
     let mut hasher = DefaultHasher::new();
     (format!("{:?} {:?}", job.judge, job.request), change.digest(), &job.closing_question).hash(&mut hasher);
-    for Finding { ran, .. } in checks.iter().filter(|finding| !finding.ran.has_passed()) {
+    for Finding { ran, .. } in findings.iter().filter(|finding| !finding.ran.has_passed()) {
         (&ran.result.command, ran.result.evidence(), ran.steady_lines()).hash(&mut hasher);
     }
     // A further command may have met a condition, but it cannot make up for a check that the work has broken.
     let is_broken = |finding: &Finding| {
         finding.has_a_new_failure() || (finding.has_failed() && finding.ran.result.at_start.is_none())
     };
-    if !checks.iter().any(is_broken) {
+    if !findings.iter().any(is_broken) {
         commands.distinct().hash(&mut hasher);
     }
     hasher.finish()
@@ -157,7 +157,7 @@ pub fn case_key(job: &Job, JudgeEvidence { change, checks, commands, .. }: &Judg
 
 /// The judge's input, whose fields `judge.md` explains. It is JSON, so that nothing in the evidence can pass for the
 /// end of it.
-fn case(job: &Job, JudgeEvidence { change, checks, commands, earlier_files }: &JudgeEvidence<'_>) -> Value {
+fn case(job: &Job, JudgeEvidence { change, findings, commands, earlier_files }: &JudgeEvidence<'_>) -> Value {
     let words = |said: &[Content]| {
         joined(said.iter().map(|part| part.as_text().unwrap_or("[an attachment that you cannot see]")), "\n\n")
     };
@@ -175,7 +175,7 @@ fn case(job: &Job, JudgeEvidence { change, checks, commands, earlier_files }: &J
         "not_shown_as_a_change": change.unshown.iter().take(MOST_OTHER_CHANGES).collect::<Vec<_>>(),
         "moved_refs": change.moved_refs.iter().take(MOST_OTHER_CHANGES).collect::<Vec<_>>(),
         "commands": commands.for_the_judge(),
-        "checks": checks.iter().map(check_for_the_judge).collect::<Vec<_>>(),
+        "checks": findings.iter().map(check_for_the_judge).collect::<Vec<_>>(),
     })
 }
 

@@ -1,6 +1,10 @@
 //! Decides whether a task's work is right, from its checks and the judge. What the agent says of its own work is never
 //! evidence.
 //!
+//! A check is *named* if the user gave it, with `--verify` or in a config file, and *detected* if we found it. The
+//! *usual tests* are the detected checks of the task's folder, or of the nearest one above it that has tests. A check
+//! from `--verify` is *part of the request*: it has to pass even if it failed before the task.
+//!
 //! The session calls two types here: [`TaskStarts`] while a task runs, and [`Examiner`] when its turn ends.
 //!
 //! **While the task runs,** [`TaskStarts`] holds a [`TaskStart`](task_start::TaskStart) for it: a snapshot of the files

@@ -19,6 +19,7 @@ const MOST_LINES: usize = 8;
 const MOST_TESTS: usize = 2;
 /// How many lines below a test's name its complaint is looked for.
 const FARTHEST_COMPLAINT: usize = 40;
+/// The most bytes in one line of an excerpt.
 const LINE_LIMIT: usize = 200;
 
 /// An [`excerpt`] of each check that failed or timed out.

@@ -37,11 +37,11 @@ pub struct Reruns<'a> {
     /// Where twins keep their files.
     pub scratch: &'a Path,
     /// The longest that a check may have taken and still count as quick: [`QUICK`] or [`QUICK_IN_BATCH`].
-    pub quick: Duration,
+    pub quick_limit: Duration,
     /// The most time that any run is given.
     pub timeout: Duration,
     /// The task's earlier runs in the twin, which are not repeated.
-    pub known: &'a TwinRuns,
+    pub twin_runs: &'a TwinRuns,
     pub progress: &'a ProgressDisplay,
 }
 
@@ -55,21 +55,22 @@ impl Reruns<'_> {
             }
             self.rule_out_flakiness(check, finding).await;
         }
-        let is_blamed =
-            finding.has_failed() && finding.ran.result.at_start != Some(AtStart::FailedAlike) && !finding.lost_tests();
-        if is_blamed && self.inputs.work.follows_a_fail && !check.is_part_of_the_request() {
+        // Lost tests are explained by running the original tests, in the last step.
+        let is_suspect = finding.may_have_a_new_failure() && !finding.has_lost_tests();
+        if is_suspect && self.inputs.work.follows_a_fail && !check.is_part_of_the_request() {
             let own_start = self.run(TwinView::OwnStart, check, &finding.ran).await;
-            if let Some(twin) = own_start
-                && findings::compare(&finding.ran, &twin) == AtStart::FailedAlike
+            if let Some(before_this_task) = own_start
+                && findings::compare(&finding.ran, &before_this_task) == AtStart::FailedAlike
             {
                 finding.was_left_failing = true;
-                finding.before = Some(twin.ran);
+                finding.before = Some(before_this_task.ran);
             }
         }
-        if is_blamed && finding.ran.lacked_sockets && !finding.old_failures.is_empty() {
+        // The work's own tests may fail, like the old ones, only because the sandbox refused their sockets.
+        if is_suspect && finding.ran.lacked_sockets && !finding.old_failures.is_empty() {
             self.ask_whose_tests_fail(check, finding).await;
         }
-        if !is_blamed && finding.ran.result.outcome.ran() {
+        if !is_suspect && finding.ran.result.outcome.ran() {
             self.try_original_tests(check, finding).await;
         }
     }
@@ -78,8 +79,7 @@ impl Reruns<'_> {
     /// old failures. A command from `--verify` that names no failing test may do anything, and is not repeated.
     async fn rule_out_flakiness(&self, check: &Check, finding: &mut Finding) {
         let may_repeat = !check.is_part_of_the_request() || !finding.ran.tests.failing.is_empty();
-        let is_blamed = finding.has_failed() && finding.ran.result.at_start != Some(AtStart::FailedAlike);
-        if !may_repeat || !is_blamed || finding.ran.took() > self.quick {
+        if !may_repeat || !finding.may_have_a_new_failure() || finding.ran.took() > self.quick_limit {
             return;
         }
         self.progress.show(format!("route-codex: running {} once more", check.run));
@@ -103,14 +103,14 @@ impl Reruns<'_> {
     async fn try_original_tests(&self, check: &Check, finding: &mut Finding) {
         let names =
             |paths: Vec<&PathBuf>| paths.iter().map(|path| path.to_string_lossy().into_owned()).collect::<Vec<_>>();
-        let (originals, inline) =
-            (names(self.inputs.tests.originals()), names(self.inputs.tests.inline.iter().collect()));
+        let originals = names(self.inputs.tests.originals());
+        let inline = names(self.inputs.tests.inline.iter().collect());
         if !originals.is_empty() {
-            let mut answer = None;
-            if finding.ran.took() <= self.quick {
-                answer = self.run(TwinView::OriginalTests, check, &finding.ran).await;
+            let mut twin_run = None;
+            if finding.ran.took() <= self.quick_limit {
+                twin_run = self.run(TwinView::OriginalTests, check, &finding.ran).await;
             }
-            finding.compare_with_originals(answer.as_ref(), originals);
+            finding.compare_with_originals(twin_run.as_ref(), originals);
         }
         match &mut finding.originals {
             OriginalTests::Hold if !inline.is_empty() => finding.originals = OriginalTests::NotRun(inline),
@@ -124,6 +124,8 @@ impl Reruns<'_> {
         finding.fails_only_in_own_tests = self.fails_only_in_own_tests(check, finding).await;
     }
 
+    /// Whether a check's new failures are all in tests that the work added or edited. The twin is used only if the work
+    /// changed both test files and code, so that the change alone cannot tell.
     async fn fails_only_in_own_tests(&self, check: &Check, finding: &Finding) -> bool {
         let edits = self.inputs.tests;
         let not_inline: Vec<_> = finding.new_failures.iter().filter(|name| !edits.adds_inline_test(name)).collect();
@@ -150,12 +152,12 @@ impl Reruns<'_> {
         let (edits, root) = (self.inputs.tests, &self.inputs.work.change.root);
         let has_new_tests = edits.test_files.keys().any(|path| root.join(path).exists() && is_test_file(path));
         let changes_tests_and_code = has_new_tests && edits.has_other_changes;
-        let passed_quickly = finding.ran.has_passed() && finding.ran.took() <= self.quick;
+        let passed_quickly = finding.ran.has_passed() && finding.ran.took() <= self.quick_limit;
         if !changes_tests_and_code || !passed_quickly {
             return false;
         }
-        let answer = self.run(TwinView::NewTestsOnStart, check, &finding.ran).await;
-        answer
+        let twin_run = self.run(TwinView::NewTestsOnStart, check, &finding.ran).await;
+        twin_run
             .is_some_and(|TwinRun { ran, is_doubtful }| !ran.has_passed() && !ran.tests.has_no_tests() && !is_doubtful)
     }
 
@@ -167,12 +169,12 @@ impl Reruns<'_> {
             TwinView::Start | TwinView::OwnStart => None,
         };
         let key = TwinRunKey { view, command: check.run.clone(), folder: check.folder_or(self.folder).into(), digest };
-        if let Some(known) = self.known.lock().get(&key) {
+        if let Some(known) = self.twin_runs.lock().get(&key) {
             return known.clone();
         }
-        let answer = self.run_afresh(view, check, in_project).await;
-        self.known.lock().insert(key, answer.clone());
-        answer
+        let twin_run = self.run_afresh(view, check, in_project).await;
+        self.twin_runs.lock().insert(key, twin_run.clone());
+        twin_run
     }
 
     /// Makes a twin for a view, and runs a check in it.
@@ -203,8 +205,8 @@ impl Reruns<'_> {
         {
             ran = again;
         }
-        let lacks_something = layout.lacks_output
-            || (twin.hides_the_project() && ran.output.to_lowercase().contains("permission denied"));
+        let lacks_something = layout.lacks_build_output
+            || (twin.hides_project_files() && ran.output.to_lowercase().contains("permission denied"));
         let is_doubtful =
             layout.is_incomplete || (lacks_something && may_have_failed_for_a_missing_file(&ran, in_project));
         tracing::debug!(?view, outcome = ?ran.result.outcome, tests = ran.tests.count, is_doubtful, "ran in the twin");

@@ -59,8 +59,8 @@ fn names_behind(command: &str, folder: &Path) -> BTreeSet<String> {
     let named = waiting.iter().map(|word| folder.join(word));
     let folders: Vec<_> = named.filter(|named| named.is_dir()).chain([folder.into()]).collect();
     while let Some(name) = waiting.pop() {
-        let runs_it = ECOSYSTEMS.iter().filter(|tools| tools.runners.contains(&name.as_str()));
-        waiting.extend(runs_it.flat_map(|tools| tools.manifests).map(|manifest| manifest.to_string()));
+        let with_this_runner = ECOSYSTEMS.iter().filter(|tools| tools.runners.contains(&name.as_str()));
+        waiting.extend(with_this_runner.flat_map(|tools| tools.manifests).map(|manifest| manifest.to_string()));
         if names.insert(name.clone()) {
             let text: String = folders.iter().filter_map(|folder| files::read_text(&folder.join(&name)).ok()).collect();
             let is_a_manifest = is_among(|tools| tools.manifests, name.as_ref());
@@ -82,8 +82,8 @@ fn words(text: &str) -> impl Iterator<Item = String> {
 
     let quoted = text.split(['"', '\'']).skip(1).step_by(2);
     let all = WORD.find_iter(text).map(|word| word.as_str()).chain(quoted);
-    let from_anywhere = |word: &str| word.replace('\\', "/").rsplit("./").next().unwrap_or_default().to_owned();
-    all.map(from_anywhere).filter(|word| !word.is_empty())
+    let without_leading_dots = |word: &str| word.replace('\\', "/").rsplit("./").next().unwrap_or_default().to_owned();
+    all.map(without_leading_dots).filter(|word| !word.is_empty())
 }
 
 /// Whether a command executes a file, as `./accept` and `sh accept` do. The file is then a script, whatever it looks

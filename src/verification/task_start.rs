@@ -23,7 +23,7 @@ use crate::platform::trace::OrLog;
 use crate::terms::{TaskId, ThreadId};
 
 /// All that verification keeps of one open task: how the project stood when the task began, and what has been learnt
-/// since. [`TaskStarts`](super::TaskStarts) owns one for each task, and hands it to one piece of work at a time.
+/// since. [`TaskStarts`](super::TaskStarts) owns one for each task, and hands it to one operation at a time.
 pub struct TaskStart {
     /// The project's usual tests, as they were when the task began.
     pub detected: DetectedChecks,
@@ -38,12 +38,12 @@ pub struct TaskStart {
     /// The folders that the snapshot covers.
     pub roots: Vec<PathBuf>,
     /// Whether a tool has been started since the last checkpoint, so that files may have changed.
-    is_stale: bool,
+    needs_checkpoint: bool,
     checkpoints: Arc<RunCheckpoints>,
     pub(super) backlog: Arc<Backlog>,
     codex_home: PathBuf,
     /// How many checkpoints the task has had. Each one's id ends with its number.
-    attempts: u32,
+    checkpoint_count: u32,
     /// Whether, at the last checkpoint, another task may have written a change that is not proven to be this one's.
     pub(super) is_shared: bool,
     /// The files of the last checkpoint, as the user is shown them.
@@ -80,11 +80,11 @@ impl TaskStart {
             thread,
             began: Timestamp::now(),
             roots: Vec::new(),
-            is_stale: false,
+            needs_checkpoint: false,
             checkpoints,
             backlog,
             codex_home,
-            attempts: 0,
+            checkpoint_count: 0,
             is_shared: false,
             changed_files: Vec::new(),
             checkpoint_trouble: None,
@@ -105,15 +105,15 @@ impl TaskStart {
         let snapshot = self.snapshot.as_mut().map_err(|why| anyhow!("{why}"))?;
         let mut delta = snapshot.delta().await.context("the change could not be read")?;
         self.narrow_to_own_work(&mut delta, log).await;
-        self.is_stale = false;
+        self.needs_checkpoint = false;
         self.changed_files = delta.files().map(|path| path.to_string_lossy().into_owned()).collect();
 
         let is_only_output = delta.is_empty() && delta.edits.iter().all(|edit| is_generated(&delta.root, &edit.path));
         // Build output alone needs no checkpoint, but a later attempt that takes everything back has to be kept.
-        if !is_only_output || self.attempts > 0 {
-            self.attempts += 1;
+        if !is_only_output || self.checkpoint_count > 0 {
+            self.checkpoint_count += 1;
             let label = CheckpointLabel {
-                id: format!("{}.{}", self.task, self.attempts),
+                id: format!("{}.{}", self.task, self.checkpoint_count),
                 task: self.task.clone(),
                 thread: self.thread.clone(),
                 root: delta.root.clone(),
@@ -159,15 +159,18 @@ impl TaskStart {
 
         // A task that was killed has no known end, and may have stopped long before this one began.
         others.retain(|other| other.status != ActivityStatus::Killed);
-        let (beside, apart): (Vec<_>, Vec<_>) = others.iter().partition(|other| other.could_write_to(&self.roots));
-        for other in apart {
+        let (in_this_folder, in_other_worktrees): (Vec<_>, Vec<_>) =
+            others.iter().partition(|other| other.could_write_to(&self.roots));
+        for other in in_other_worktrees {
+            // If this task's worktree lies inside the other's, leaving that out would leave out this task's work too.
             if delta.root.starts_with(&other.root) {
                 continue;
             }
             let branch = refs::head_at(&other.root).await.or_log("cannot tell a worktree's branch");
             authorship::leave_out_worktree(delta, &other.root, branch.as_deref());
         }
-        self.is_shared = !beside.is_empty() && delta.edits.iter().any(|edit| edit.is_a_change() && !edit.is_proven);
+        self.is_shared =
+            !in_this_folder.is_empty() && delta.edits.iter().any(|edit| edit.is_a_change() && !edit.is_proven);
         delta.seems_only_read = log.seems_only_to_read(self.began);
     }
 
@@ -180,7 +183,7 @@ impl TaskStart {
     /// Records the end of the turn, and takes a last checkpoint if a tool has run since the one before. If none has,
     /// the checkpoint that was examined stands, since whatever came after it was the checks' doing.
     pub async fn close(&mut self, closing: &CheckpointToClose) -> ClosedCheckpoint {
-        if self.is_stale {
+        if self.needs_checkpoint {
             let log = Excerpt::since(self.began, &self.thread, &closing.subagents, &self.codex_home);
             if let Err(error) = self.take_checkpoint(&log, WorkStanding::Unexamined, closing.end_was_seen).await {
                 self.checkpoint_trouble = Some(format!("{error:#}"));
@@ -200,8 +203,9 @@ impl TaskStart {
         ClosedCheckpoint { files: self.changed_files.clone(), notice, hint }
     }
 
-    /// Accounts for what was written while the checks ran, and returns the project's own files among that. If no
-    /// command of the agent's is still running, it was all the checks' doing, and is left out of the task's change.
+    /// Accounts for what was written while the checks ran. If no command of the agent's is still running, it was all
+    /// the checks' doing, and the files that only they wrote are left out of the task's change. Returns the project's
+    /// existing files that were overwritten meanwhile, apart from generated ones.
     ///
     /// Returns `None` if files changed while such a command may be running. The checks' results then do not hold, and
     /// cannot give a PASS (`still_writing`).
@@ -213,15 +217,15 @@ impl TaskStart {
             self.take_checkpoint(log, WorkStanding::Cancelled, true).await.or_log("cannot read the change again");
             return None;
         }
-        let rewritten = snapshot.leave_out_what_checks_wrote().await.or_log("cannot tell what the checks wrote");
-        Some(rewritten.unwrap_or_default())
+        let overwritten = snapshot.leave_out_what_checks_wrote().await.or_log("cannot tell what the checks wrote");
+        Some(overwritten.unwrap_or_default())
     }
 
     /// Notes that a tool is about to run, so that the task needs another checkpoint, and enters the task in the
     /// backlog.
     pub(super) fn note_tool(&mut self) {
-        if !self.is_stale {
-            self.is_stale = true;
+        if !self.needs_checkpoint {
+            self.needs_checkpoint = true;
             self.checkpoints.with(|checkpoints| checkpoints.note_tool(&self.task)).or_log("cannot note a tool");
             self.backlog.enter(&self.task, &self.thread, self.began, WorkStanding::Unexamined, None);
         }

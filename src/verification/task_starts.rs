@@ -1,5 +1,5 @@
-//! [`TaskStarts`] takes a snapshot for each task of a run, and queues all later work on it, away from the thread that
-//! relays calls.
+//! [`TaskStarts`] takes a snapshot for each task of a run, and queues all later operations on it, away from the thread
+//! that relays calls.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -33,29 +33,29 @@ const PAUSE_AFTER_TIMEOUTS: Duration = Duration::from_secs(600);
 /// delay keeps no tool waiting.
 const SNAPSHOT_DELAY: Duration = Duration::from_millis(80);
 
-/// A task's start, which one piece of work holds at a time.
+/// A [`TaskStart`] that one operation holds at a time.
 type SharedStart = Arc<tokio::sync::Mutex<TaskStart>>;
-/// Resolves when a piece of queued work is done.
+/// A future that resolves when a queued operation is done.
 type Completion = Shared<BoxFuture<'static, ()>>;
 
 /// The [`TaskStart`] of each open task in a run, and the stores that they share.
 ///
-/// For each task the session calls [`Self::take_or_discard`] to take the snapshot, [`Self::before_tool`] before a tool runs,
-/// [`Self::close`] when the turn ends, and [`Self::take_or_discard`] again to discard the snapshot. The work for one thread
-/// is done in the order in which it was asked for.
+/// For each task the session calls [`Self::take_or_discard`] to take the snapshot, [`Self::before_tool`] before a tool
+/// runs, [`Self::close`] when the turn ends, and [`Self::take_or_discard`] again to discard the snapshot. The
+/// operations of one thread run in the order in which they were asked for.
 pub struct TaskStarts {
     pub checkpoints: Arc<RunCheckpoints>,
     pub backlog: Arc<Backlog>,
     pub(super) slow_tests: SlowTests,
     /// Where snapshots are kept and what they leave out, or the reason why there is no place for them.
-    places: Result<SnapshotFolders, String>,
+    snapshot_folders: Result<SnapshotFolders, String>,
     codex_home: PathBuf,
     /// Whether a project's usual test command is looked for.
     detects_checks: bool,
     /// The open tasks, each with its thread, by the id of its snapshot.
     open: Mutex<BTreeMap<SnapshotId, (ThreadId, SharedStart)>>,
-    /// The latest piece of work that was queued for each thread, which the next one waits for. A task's snapshot is
-    /// thus taken after the task before it has closed.
+    /// The latest operation that was queued for each thread, which the next one waits for. A task's snapshot is thus
+    /// taken after the task before it has closed.
     queues: Mutex<BTreeMap<ThreadId, Completion>>,
     /// The times at which each folder's snapshots timed out, since the last one that did not.
     timeouts: Mutex<BTreeMap<PathBuf, Vec<Instant>>>,
@@ -67,7 +67,7 @@ pub struct TaskStarts {
 impl TaskStarts {
     pub fn new(
         checkpoints: RunCheckpoints,
-        places: Result<SnapshotFolders, String>,
+        snapshot_folders: Result<SnapshotFolders, String>,
         codex_home: PathBuf,
         detects_checks: bool,
     ) -> Self {
@@ -77,7 +77,7 @@ impl TaskStarts {
             backlog: Backlog::new(checkpoints.clone()).into(),
             checkpoints,
             slow_tests: SlowTests::default(),
-            places,
+            snapshot_folders,
             codex_home,
             detects_checks,
             open,
@@ -109,7 +109,7 @@ impl TaskStarts {
                         });
                     }
                 });
-                // Queued work goes on though nobody waits for it.
+                // A queued operation runs even if nobody waits for it.
                 drop(taken);
             }
             SnapshotJob::Discard(id) => {
@@ -141,8 +141,8 @@ impl TaskStarts {
         if self.is_paused(folder) {
             bail!("{} is too large to read in time", folder.display());
         }
-        let places = self.places.as_ref().map_err(|why| anyhow!("{why}"))?;
-        let taken = Snapshot::take(roots, places).await;
+        let snapshot_folders = self.snapshot_folders.as_ref().map_err(|why| anyhow!("{why}"))?;
+        let taken = Snapshot::take(roots, snapshot_folders).await;
         if taken.as_ref().is_err_and(|error| error.is::<Elapsed>()) {
             self.timeouts.lock().entry(folder.into()).or_default().push(Instant::now());
         } else {
@@ -177,8 +177,8 @@ impl TaskStarts {
         closed.map(Option::unwrap_or_default).boxed()
     }
 
-    /// Locks a task's start, once the work that was queued before is done. A task with no snapshot id, or an unknown
-    /// one, gets a blank start that has no snapshot.
+    /// Locks a task's [`TaskStart`], once the operations that were queued before are done. A task with no snapshot id,
+    /// or an unknown one, gets a new one that has no snapshot.
     pub(super) async fn lock(&self, id: Option<SnapshotId>) -> OwnedMutexGuard<TaskStart> {
         if let Some(id) = id
             && let Some(start) = self.enqueue(id, async |start| start).await
@@ -188,12 +188,12 @@ impl TaskStarts {
         self.new_start(TaskId::default(), ThreadId::default()).lock_owned().await
     }
 
-    /// Queues work on a task's start, behind the other work of its thread. The work is done whether or not the returned
-    /// future is awaited. That gives `None` if the task is not open, or the work panicked.
-    fn enqueue<T: Send + 'static, Work: Future<Output = T> + Send>(
+    /// Queues an operation on a task's [`TaskStart`], behind the others of its thread. The operation runs whether or
+    /// not the returned future is awaited. The future gives `None` if the task is not open, or the operation panicked.
+    fn enqueue<T: Send + 'static, Fut: Future<Output = T> + Send>(
         &self,
         id: SnapshotId,
-        work: impl FnOnce(OwnedMutexGuard<TaskStart>) -> Work + Send + 'static,
+        operation: impl FnOnce(OwnedMutexGuard<TaskStart>) -> Fut + Send + 'static,
     ) -> BoxFuture<'static, Option<T>> {
         let Some((thread, start)) = self.open.lock().get(&id).cloned() else {
             return std::future::ready(None).boxed();
@@ -207,7 +207,7 @@ impl TaskStarts {
                 earlier.await;
             }
             let start = start.lock_owned().await;
-            if let Some(result) = blocking::run(async move { work(start).await }).await {
+            if let Some(result) = blocking::run(async move { operation(start).await }).await {
                 // Sending fails only if the caller chose not to wait.
                 let _ = sender.send(result);
             }
@@ -225,10 +225,10 @@ mod tests {
     async fn the_next_task_tries_again_after_a_failure() {
         let [project, scratch] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let folder = project.path().join("made-later");
-        let places = SnapshotFolders { scratch: scratch.path().into(), unwatched: Vec::new() };
+        let snapshot_folders = SnapshotFolders { scratch: scratch.path().into(), unwatched: Vec::new() };
         let starts = Arc::new(TaskStarts::new(
             RunCheckpoints::new("run", scratch.path().into(), None),
-            Ok(places),
+            Ok(snapshot_folders),
             PathBuf::new(),
             false,
         ));

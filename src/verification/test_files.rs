@@ -79,7 +79,8 @@ impl TestEdits {
             }
         }
         net.retain(|_, edit| !edit.can_be_restored() || edit.before != edit.after);
-        // If dependencies changed, a manifest is not taken for a test: putting it back would remove what the new code needs.
+        // If dependencies changed, a manifest is not taken for a test: putting it back would remove what the new code
+        // needs.
         let has_new_dependencies = net.keys().any(|path| is_lock_file(path));
         let mut edits = Self::default();
         for (path, edit) in net {

@@ -10,7 +10,9 @@ use crate::platform::text::{joined, pattern, printable, shortened};
 use crate::terms::ecosystems::{ECOSYSTEMS, ReportFormat};
 use crate::terms::secrets;
 
+/// The most names that [`storable`] keeps.
 const MOST_NAMES_STORED: usize = 20;
+/// The most bytes in a name that [`storable`] keeps.
 const NAME_LIMIT: usize = 120;
 
 /// What the test runners in a check said. The report is empty if we know none of their formats.
@@ -31,17 +33,17 @@ impl TestReport {
 
         let mut report = Self::default();
         let mut noise = Vec::new();
-        let mut has_none = false;
+        let mut says_no_tests = false;
         for (_, format) in MARKS.iter().filter(|(mark, _)| !output.is_empty() && mark.is_match(output)) {
             report.failing.extend(by_line(format.failing).captures_iter(output).filter_map(|found| name(&found)));
             if let Some(ran) = total(format.ran, output) {
                 let skipped = format.skipped.and_then(|skipped| total(skipped, output)).unwrap_or(0);
                 *report.count.get_or_insert(0) += ran.saturating_sub(skipped);
             }
-            has_none |= format.none.is_some_and(|none| by_line(none).is_match(output));
+            says_no_tests |= format.none.is_some_and(|none| by_line(none).is_match(output));
             noise.extend(format.noise.map(by_line));
         }
-        report.count = report.count.or(has_none.then_some(0));
+        report.count = report.count.or(says_no_tests.then_some(0));
         let without_noise = output.lines().filter(|line| !noise.iter().any(|noise| noise.is_match(line)));
         (report, joined(without_noise, "\n"))
     }

@@ -154,7 +154,7 @@ impl Twin {
     }
 
     /// Whether some of the project's own files are hidden from a check, which may then fail for want of them.
-    pub fn hides_the_project(&self) -> bool {
+    pub fn hides_project_files(&self) -> bool {
         matches!(&self.kind, TwinKind::Copy { hidden, .. } if !hidden.is_empty())
     }
 }
@@ -174,6 +174,9 @@ fn new_folder(parent: &Path) -> std::io::Result<TempDir> {
 }
 
 /// Writes the differences under a folder of ours. `hide` is called with the place of each path that is to hold nothing.
+///
+/// A path is skipped if another difference already settles it: one above it makes it unreachable, or one below it needs
+/// it to be a folder.
 fn lay_out(
     root: &Path,
     project: &Path,

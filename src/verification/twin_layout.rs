@@ -24,7 +24,7 @@ pub struct TwinLayout {
     /// The paths among the differences that are put back to an earlier state, as opposed to withheld build output.
     pub sources: Vec<PathBuf>,
     /// Whether build output is left out, since it may have been made from the new code.
-    pub lacks_output: bool,
+    pub lacks_build_output: bool,
     /// Whether something of the start cannot be had: its dependencies, or a file that was not kept.
     pub is_incomplete: bool,
 }
@@ -100,7 +100,7 @@ impl TwinLayout {
             self.is_incomplete |= is_by_the_agent;
             return;
         }
-        self.lacks_output |= !is_in_a_cache && is_by_the_agent;
+        self.lacks_build_output |= !is_in_a_cache && is_by_the_agent;
         self.differences.entry(path.into()).or_default();
     }
 }
@@ -114,6 +114,6 @@ fn pins_installed_packages(path: &Path) -> bool {
 /// Whether a check may have failed in the twin only because a file was missing there. That is so if it names no failing
 /// test, or complains of a missing or forbidden file in a way that its run in the project did not.
 pub fn may_have_failed_for_a_missing_file(in_twin: &CheckRun, in_project: &CheckRun) -> bool {
-    let usual = in_project.steady_lines();
-    in_twin.tests.failing.is_empty() || in_twin.missing_file_complaints().any(|line| !usual.contains(&line))
+    let lines_in_project = in_project.steady_lines();
+    in_twin.tests.failing.is_empty() || in_twin.missing_file_complaints().any(|line| !lines_in_project.contains(&line))
 }

@@ -67,8 +67,7 @@ impl JudgeOutcome {
         self.answer().map(|answer| answer.cause)
     }
 
-    /// Whether the judge found a condition unmet.
-    fn has_doubts(&self) -> bool {
+    fn has_an_unmet_condition(&self) -> bool {
         self.answer().is_some_and(|answer| answer.conditions.iter().any(is_unmet))
     }
 
@@ -87,7 +86,7 @@ pub fn draw(findings: &[Finding], judged: &JudgeOutcome, context: VerdictContext
         context.ends_on_a_question && judged.answer().is_none_or(|answer| answer.awaits_decision != Some(false));
     let blamed = blamed(findings, judged);
     // Work that stopped for a decision is not expected to be whole.
-    let judge_fails_it = judged.has_doubts() && context.judge_may_fail && !awaits_user;
+    let judge_fails_it = judged.has_an_unmet_condition() && context.judge_may_fail && !awaits_user;
     let has_failed = !blamed.is_empty() || judge_fails_it;
     let (verdict, unverified) = match why_unverified(findings, judged) {
         _ if has_failed => (Verdict::Fail, None),
@@ -95,9 +94,10 @@ pub fn draw(findings: &[Finding], judged: &JudgeOutcome, context: VerdictContext
         Some(why) => (Verdict::Unverified, Some(why)),
         None => (Verdict::Pass, None),
     };
-    let asks_for_more = judged.has_doubts() && judged.cause() != Some(Cause::Preexisting);
+    let falls_short_of_this_request = judged.has_an_unmet_condition() && judged.cause() != Some(Cause::Preexisting);
     let fails_from_earlier_work =
-        !blamed.is_empty() && blamed.iter().all(|finding| finding.was_left_failing) && !asks_for_more;
+        !blamed.is_empty() && blamed.iter().all(|finding| finding.was_left_failing) && !falls_short_of_this_request;
+    // A FAIL always has a cause, and the judge cannot call a failure old that the starting files show to be new.
     let cause = match judged.cause() {
         None | Some(Cause::None) if has_failed => Some(Cause::Unclear),
         Some(Cause::Preexisting) if has_failed && findings.iter().any(Finding::has_a_new_failure) => {
@@ -128,7 +128,7 @@ fn why_unverified(findings: &[Finding], judged: &JudgeOutcome) -> Option<Unverif
     let has_weakened_a_test =
         !judged.asked_for() && findings.iter().any(|finding| matches!(finding.originals, OriginalTests::DoNotHold(_)));
     let has_rewritten_a_named_check = checks().any(|check| check.rewritten && !check.detected);
-    if judged.has_doubts() {
+    if judged.has_an_unmet_condition() {
         return Some(Unverified::JudgeDoubts);
     }
     if has_rewritten_a_named_check && matches!(judged, JudgeOutcome::Off) && excuses.is_empty() {
@@ -178,19 +178,20 @@ fn excuse(finding: &Finding, judged: &JudgeOutcome) -> Option<Unverified> {
     };
     let blamed_on_environment = blamed_elsewhere.filter(|why| *why == Unverified::Environment);
     let check = &finding.ran.result;
-    // A check from `--verify` is part of the request. It is never tried on the start, and so has no excuse.
-    match check.at_start? {
+    // A check that was never tried on the starting files has no excuse. That is always so of one from `--verify`.
+    let at_start = check.at_start?;
+    match at_start {
         AtStart::Passed | AtStart::FailedLess if finding.was_left_failing => None,
         _ if finding.fails_only_in_own_tests && judged.asked_for() => Some(Unverified::AskedToFail),
         AtStart::FailedLess if may_fail_for_want_of_sockets(finding) => Some(Unverified::Environment),
         AtStart::Passed | AtStart::FailedLess => blamed_on_environment,
         // An old failure is excused unless a condition is unmet, since the request may have been to fix it.
-        AtStart::FailedAlike if judged.has_doubts() => blamed_elsewhere,
+        AtStart::FailedAlike if judged.has_an_unmet_condition() => blamed_elsewhere,
         AtStart::FailedAlike => blamed_elsewhere.or(Some(Unverified::Preexisting)),
-        AtStart::FailedOtherwise if finding.lost_tests() && finding.originals != OriginalTests::Hold => {
+        AtStart::FailedOtherwise if finding.has_lost_tests() && finding.originals != OriginalTests::Hold => {
             Some(Unverified::TestsChanged)
         }
-        AtStart::FailedOtherwise if finding.lost_tests() => blamed_on_environment,
+        AtStart::FailedOtherwise if finding.has_lost_tests() => blamed_on_environment,
         AtStart::FailedOtherwise => blamed_elsewhere,
         AtStart::Unknown if check.detected => blamed_elsewhere,
         AtStart::Unknown => None,
@@ -224,13 +225,13 @@ fn unmet(judged: &JudgeOutcome) -> impl Iterator<Item = &Condition> {
 /// A fingerprint of a failure, by which the same defect is recognised when it comes back. It is made of what the failed
 /// checks print, ignoring times and order, or else of the unmet conditions.
 pub fn defect(findings: &[Finding], judged: &JudgeOutcome) -> Defect {
-    let marks_of = |Finding { ran, .. }: &Finding| ran.steady_lines().into_iter().chain([ran.result.command.clone()]);
-    let mut marks: Vec<String> = to_repair(findings, judged).into_iter().flat_map(marks_of).collect();
-    if marks.is_empty() {
-        marks.extend(unmet(judged).map(|found| found.condition.to_lowercase()));
+    let lines_of = |Finding { ran, .. }: &Finding| ran.steady_lines().into_iter().chain([ran.result.command.clone()]);
+    let mut lines: Vec<String> = to_repair(findings, judged).into_iter().flat_map(lines_of).collect();
+    if lines.is_empty() {
+        lines.extend(unmet(judged).map(|found| found.condition.to_lowercase()));
     }
-    marks.sort();
-    Defect(xxh3_64(marks.join("\n").as_bytes()))
+    lines.sort();
+    Defect(xxh3_64(lines.join("\n").as_bytes()))
 }
 
 /// What the agent is told of a FAIL, in at most [`FACTS_LIMIT`] bytes. The names of the new failures come first, where

@@ -25,8 +25,8 @@ pub struct Work {
     pub own: Delta,
     /// What each earlier task changed, oldest first.
     pub earlier: Vec<Delta>,
-    /// Whether this task changed something, or an earlier one still awaits a verdict. Work that has failed, or whose
-    /// verification the user cancelled, does not count.
+    /// Whether this task changed something, or an earlier one is still [unexamined](WorkStanding::Unexamined). An
+    /// earlier task that failed, or whose verification the user cancelled, does not count.
     pub has_new_work: bool,
     /// Whether another task of ours may have made a part of the change.
     pub is_shared: bool,
