@@ -22,8 +22,8 @@ pub fn question_asked(reach: Reach) -> QuestionAsked {
     }
 }
 
-/// Jev's choice, or the reason why it cannot be followed. Any such reason leads to the baseline, so a new one is added
-/// here.
+/// Jev's choice, or the reason why it cannot be followed. This is the one place to add a new reason for not following
+/// an answer.
 pub fn choice(consultation: &Consultation, state: &State, floor: f64) -> Result<Pair, Reason> {
     match &consultation.advice {
         Ok(_) if model_confidence(consultation, state).is_some_and(|confidence| confidence < floor) => {
@@ -77,8 +77,8 @@ pub(super) fn describe(
                 pairs.sort();
                 pairs.dedup();
                 // A stretch that starts at the first round shown may have begun before it.
-                let cut = state.history_partial && state.assessment_from == Some(0);
-                Competence { score: rated.score, partial: rated.partial || cut, pairs }
+                let is_cut_off = state.history_partial && state.assessment_from == Some(0);
+                Competence { score: rated.score, partial: rated.partial || is_cut_off, pairs }
             });
         }
     }

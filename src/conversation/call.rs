@@ -8,7 +8,7 @@ use super::messages::{
     CallEnding, Caller, Dispatch, Effect, IncomingCall, Order, PrivacyContext, ProjectFacts, Switches, Trail,
 };
 use super::numbers::{CallId, QuestionId, TaskNumber};
-use super::questions::{Asking, Purpose};
+use super::questions::{Occasion, Purpose};
 use super::state::Conversation;
 use super::tap::{billed_tier, priced};
 use super::task::Task;
@@ -33,7 +33,7 @@ impl Conversation {
     pub(super) fn request_foreseen(&mut self, request: &str, host: &Pair, context: &mut Context<'_>) {
         if let Some(state) = self.assessor().foresee(request, host, context) {
             let task = context.numbers.newest_task();
-            self.questions.ask(task, Asking::Ahead, Arc::new(state), Purpose::Foreseen, context);
+            self.questions.ask(task, Occasion::Ahead, Arc::new(state), Purpose::Foreseen, context);
         }
     }
 
@@ -64,7 +64,7 @@ impl Conversation {
         }
         call.task = self.task_for(&call, context);
         self.threads.note_task_served(&call);
-        if call.is_work() && !call.is_turn() {
+        if call.is_subagent() {
             if let Some(task) = &mut self.task {
                 task.subagent_called(context);
             }
@@ -187,9 +187,9 @@ impl Conversation {
         self.calls.record(sent.number, record, self.task.as_ref().map(|task| task.number), context);
 
         let mut dispatcher = self.dispatcher();
-        if context.upstream.unsupported.foreign_reasoning
-            && dispatcher.edit(&sent.call, None, context).is_some_and(|edit| !edit.omitted.is_empty())
-        {
+        let host_would_refuse_history = context.upstream.unsupported.foreign_reasoning
+            && dispatcher.edit(&sent.call, None, context).is_some_and(|edit| !edit.omitted.is_empty());
+        if host_would_refuse_history {
             context.notice(
                 "this provider refuses one model's reasoning on another, so each now gets only its own; \
                  plain `codex resume` will be refused, so resume with route-codex, which works with --off too",
@@ -225,13 +225,13 @@ impl Conversation {
             let (gate, _) = self.assessor().assess(&call, StateOptions { pending, ..StateOptions::PLAIN }, context);
             if let Gate::Ask(state) = gate {
                 let purpose = Purpose::Guess { thread: id.clone(), forecast: transcript.forecast(pending, disclosure) };
-                self.questions.ask(call.task, Asking::Ahead, state, purpose, context);
+                self.questions.ask(call.task, Occasion::Ahead, state, purpose, context);
             }
         }
     }
 
     /// Brings the call's thread up to date with its input, and hands what is new there to [`privacy`](super::privacy).
-    /// The context that it gives has yet to get its step and its task.
+    /// The step and the task in the result are placeholders, which [`Self::call_began`] replaces.
     fn follow(&mut self, incoming: IncomingCall<'_>, off: bool, context: &Context<'_>) -> CallContext {
         let IncomingCall { envelope, input, transport, caller } = incoming;
         let is_followed = caller == Caller::Codex
@@ -244,6 +244,7 @@ impl Conversation {
         };
         let is_first_sight = transcript.items().next().is_none();
         let news = transcript.follow(input);
+        // A call that is not followed, such as a review's, can still bring the output of tools.
         let may_have_read_files = is_followed || (caller == Caller::Codex && transcript.has_output());
         if may_have_read_files && context.rules.may_ask_jev() && !news.is_empty() {
             self.privacy.note(Trail {
@@ -270,7 +271,7 @@ impl Conversation {
     }
 
     fn decide_waiting_calls(&mut self, context: &mut Context<'_>) {
-        for (id, call) in self.calls.take_awaiting_project() {
+        for (id, call) in self.calls.take_awaiting_facts() {
             self.decide_or_wait(id, call, context);
         }
     }
@@ -280,7 +281,7 @@ impl Conversation {
         let awaits_project = call.is_turn() && self.task.as_ref().is_some_and(Task::is_preparing);
         let awaits_inspection = call.is_work() && self.privacy.is_undecided();
         if awaits_project || awaits_inspection {
-            self.calls.insert(id, OpenCall::AwaitingProject(call));
+            self.calls.insert(id, OpenCall::AwaitingFacts(call));
         } else {
             self.decide(id, call, context);
         }
@@ -369,7 +370,7 @@ impl Conversation {
         if let Some(task) = &mut self.task {
             let is_of_this_task = task.number == call.task;
             // A sub-agent that has outlived its own task writes to the files of the current one.
-            if record.tool_calls > 0 && (is_of_this_task || !call.is_turn()) {
+            if record.tool_calls > 0 && (is_of_this_task || call.is_subagent()) {
                 task.note_tool_use();
             }
             if is_of_this_task && record.status != CallStatus::Refused {

@@ -30,7 +30,7 @@ pub struct Calls {
 /// How far an open call has come.
 pub enum OpenCall {
     /// The call waits for its project to be read, or to learn whether the conversation is private.
-    AwaitingProject(CallContext),
+    AwaitingFacts(CallContext),
     /// The call waits for Jev's answer. `number` is the one that its record will have.
     AwaitingJev { call: CallContext, number: u32, offer: Offer },
     /// The call has been ordered upstream.
@@ -84,7 +84,7 @@ pub struct SentCall {
     pub suspect: Option<Suspect>,
 }
 
-/// Which try at one request a sending is.
+/// Whether a [`SentCall`] is the first sending of its call, and if not, what is sent this time.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sending {
     First,
@@ -97,7 +97,7 @@ pub enum Sending {
 /// The part of our edit that may have made a call fail. It is blamed only if the unedited request then succeeds.
 #[derive(Clone)]
 pub enum Suspect {
-    /// The pair that we chose, with the rest that it then gets.
+    /// The pair that we chose, and for how long it rests if it is blamed.
     Pair(Pair, Rest),
     /// The items with which we set the effort.
     EffortUpdates,
@@ -135,11 +135,11 @@ impl Calls {
     }
 
     /// Removes and gives the calls that wait for their project or for an inspection.
-    pub fn take_awaiting_project(&mut self) -> Vec<(CallId, CallContext)> {
-        let waiting = self.open.extract_if(|_, open| matches!(open, OpenCall::AwaitingProject(_)));
+    pub fn take_awaiting_facts(&mut self) -> Vec<(CallId, CallContext)> {
+        let waiting = self.open.extract_if(|_, open| matches!(open, OpenCall::AwaitingFacts(_)));
         waiting
             .filter_map(|(id, open)| match open {
-                OpenCall::AwaitingProject(call) => Some((id, call)),
+                OpenCall::AwaitingFacts(call) => Some((id, call)),
                 _ => None,
             })
             .collect()
@@ -148,7 +148,7 @@ impl Calls {
     /// Whether the agent or one of its sub-agents has a call open.
     pub fn has_work(&self) -> bool {
         self.open.values().any(|open| match open {
-            OpenCall::AwaitingProject(call) | OpenCall::AwaitingJev { call, .. } => call.is_work(),
+            OpenCall::AwaitingFacts(call) | OpenCall::AwaitingJev { call, .. } => call.is_work(),
             OpenCall::Sent(sent) => sent.call.is_work(),
             OpenCall::Unread { .. } => false,
         })
@@ -208,9 +208,14 @@ impl CallContext {
         self.caller == Caller::Codex && self.envelope.kind == CallKind::Turn
     }
 
+    /// Whether a sub-agent makes the call.
+    pub fn is_subagent(&self) -> bool {
+        self.caller == Caller::Codex && self.envelope.kind == CallKind::Subagent
+    }
+
     /// Whether the agent or one of its sub-agents makes the call.
     pub fn is_work(&self) -> bool {
-        self.caller == Caller::Codex && matches!(self.envelope.kind, CallKind::Turn | CallKind::Subagent)
+        self.is_turn() || self.is_subagent()
     }
 }
 

@@ -65,9 +65,10 @@ pub struct RunRules {
     pub jev: Option<JevVersions>,
     /// Why Jev's choice is only to be recorded and not followed, if that is so.
     pub shadow: Option<Reason>,
-    /// Whether Jev may be asked in the launch folder. It counts only until a thread names its own folder.
+    /// Whether no privacy rule keeps Jev from being asked in the launch folder. It counts only until a thread names its
+    /// own folder.
     pub starts_in_public: bool,
-    /// Whether work is to be verified although Codex will not run the hook that does it.
+    /// Whether work that should be verified cannot be, because Codex will not run our Stop hook. Jev is then not asked.
     pub cannot_check_work: bool,
     /// The pairs that a task's calls are put on in rotation, without Jev, as `prove` needs. Empty to route as usual.
     pub forced_route: Vec<Pair>,

@@ -89,11 +89,11 @@ impl Dispatcher<'_> {
             && let Some(task) = &mut self.task
             && task.number == call.task
         {
-            task.resume(last_answer, context);
-            let is_not_frontier = menu.frontier.as_ref().is_some_and(|frontier| *frontier != route.pair);
-            let jev_declined_frontier = route.source == PairSource::Jev && is_not_frontier;
+            task.go_on(last_answer, context);
+            let passes_over_frontier = menu.frontier.as_ref().is_some_and(|frontier| *frontier != route.pair);
+            let jev_declined_frontier = route.source == PairSource::Jev && passes_over_frontier;
             let is_on_root = route.source == PairSource::Takeover || route.pair == menu.root;
-            task.call_decided(jev_declined_frontier, is_on_root, context);
+            task.note_decision(jev_declined_frontier, is_on_root, context);
         }
     }
 
@@ -167,7 +167,7 @@ impl Dispatcher<'_> {
                 record.switched = thread.current.as_ref().is_some_and(|current| *current != route.pair);
                 record.tool_results = thread.transcript.answered_tool_calls() as u32;
             }
-            snapshot = self.task.as_mut().and_then(|task| task.go_to_work(context));
+            snapshot = self.task.as_mut().and_then(|task| task.open_checkpoint(context));
         }
         let dispatch = Dispatch { number: *number, record, edit: edit.clone(), excluded, snapshot };
         context.emit(Effect::Order { call: id, order: Order::Send(dispatch.into()) });

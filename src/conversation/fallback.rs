@@ -11,12 +11,14 @@
 //!
 //! | The edited request | Reason recorded | Afterwards |
 //! |---|---|---|
-//! | met a limit, a server error or a lost connection, or was cut short | `unavailable` | The pair [rests](Rest::after). |
+//! | met a limit, a server error or a lost connection, or was cut short | `unavailable` | The pair [rests][rest]. |
 //! | got `invalid_encrypted_content` | `rejected` | Each model is sent only its own reasoning, from the resend on. |
 //! | was too large | `rejected` | The size that the resend reports decides which windows fit. |
 //! | was refused, and was a fresh takeover | `rejected` | A takeover gets the whole history. |
 //! | was refused, and held our effort items | `rejected` | Effort is changed at the top level. |
 //! | was refused otherwise | `rejected` | The pair is out for the run. |
+//!
+//! [rest]: Rest::after
 //!
 //! **Once output has begun,** a request cannot be sent again unseen, so Codex gets a broken stream and retries. Its
 //! retry keeps the route after one cut or stall. After a second, or after any other failure, it goes to the host. That
@@ -55,32 +57,33 @@ impl Dispatcher<'_> {
         if error.kind.is_final() {
             return self.accept_failure(id, failed, error.kind, context);
         }
+        // A judge's call is not sent again. Its pair rests, so that the host judges when the job is repeated.
         if let (Caller::Judge(_), Some(rest)) = (failed.call.caller, Rest::after(&error, context.now)) {
             return context.upstream.set_rest(failed.route.pair, Some(rest));
         }
         context.upstream.unsupported.foreign_reasoning |= error.kind == ErrorKind::ForeignReasoning;
-        let original = self.edit(&failed.call, None, context);
-        let is_edited = original != failed.edit;
+        let least_edit = self.edit(&failed.call, None, context);
+        let is_edited = least_edit != failed.edit;
         let can_resend = !after_output && !matches!(error.kind, ErrorKind::Reconnect | ErrorKind::Unreachable);
         let is_prewarm = failed.call.envelope.kind == CallKind::Prewarm;
 
         // The host's cache is cold, so a fault that may pass is worth a second try on the same pair.
-        let may_pass = error.kind == ErrorKind::Transient && failed.sending == Sending::First && !is_prewarm;
-        if can_resend && may_pass && (is_edited || self.is_correction(&failed.call)) {
+        let is_worth_repeating = error.kind == ErrorKind::Transient && failed.sending == Sending::First && !is_prewarm;
+        if can_resend && is_worth_repeating && (is_edited || self.is_correction(&failed.call)) {
             return self.send_again(id, SentCall { sending: Sending::Repeat, ..failed }, context);
         }
         if can_resend && is_edited {
             // A prewarm generates nothing, so the host's success with one would prove nothing against our pair.
             failed.suspect = if is_prewarm { None } else { failed.suspect_for(&error, context) };
             let route = Route::new(&failed.call.host, PairSource::Fallback, reason_for(&error));
-            let on_host = SentCall { route, role: None, edit: original, sending: Sending::Original, ..failed };
+            let on_host = SentCall { route, role: None, edit: least_edit, sending: Sending::Original, ..failed };
             return self.send_again(id, on_host, context);
         }
         self.leave_to_codex(id, &failed, &error, is_edited && after_output, context);
     }
 
-    /// Takes over a call that Codex is retrying, if it has failed too often. Gives whether it did; if not, the call is
-    /// to be decided as usual.
+    /// Deals with a call that Codex is retrying, if it has failed too often: sends it on the host, or gives up the
+    /// correction. Gives whether an order was given; if not, the call is to be decided as usual.
     pub fn rescue_retry(&mut self, id: CallId, call: &CallContext, context: &mut Context<'_>) -> bool {
         // A correction that was given up had asked for a tool before it failed, so Codex has come back with the result.
         if call.is_turn()
@@ -106,6 +109,7 @@ impl Dispatcher<'_> {
         unfinished.route = route.clone();
         unfinished.failures = 0;
         let edit = self.edit(call, None, context);
+        // The 0 is a placeholder: `send_again` numbers the record.
         let on_host = SentCall { sending: Sending::Original, suspect, ..SentCall::new(call.clone(), 0, route, edit) };
         self.send_again(id, on_host, context);
         true
@@ -236,9 +240,11 @@ impl SentCall {
     fn suspect_for(&self, error: &UpstreamError, context: &Context<'_>) -> Option<Suspect> {
         let edit = self.edit.as_ref()?;
         match error.kind {
+            // The history is at fault and not our edit, so any earlier suspect stays.
             ErrorKind::ForeignReasoning => self.suspect.clone(),
             ErrorKind::Refused if edit.handover.is_some() => Some(Suspect::FreshStart),
             ErrorKind::Refused if !edit.updates.is_empty() => Some(Suspect::EffortUpdates),
+            // The planner is the host itself, which must not rest because our instruction to it failed.
             _ if edit.instruction.is_some() && edit.pair == self.call.host => None,
             _ => Some(Suspect::Pair(edit.pair.clone(), Rest::after(error, context.now)?)),
         }

@@ -1,7 +1,7 @@
 //! What a conversation asks of verification, and what it gets back.
 //!
 //! A task meets verification three times. A [`SnapshotJob`] has its start recorded. A [`Job`] has an attempt examined,
-//! which gives an [`JobOutcome`]. A [`CheckpointToClose`] has its checkpoint closed, however the turn ended.
+//! which gives a [`JobOutcome`]. A [`CheckpointToClose`] has its checkpoint closed, however the turn ended.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -87,9 +87,10 @@ pub enum UsualTests {
 pub enum IfUnchanged {
     /// Give no verdict, since the task only answered a question.
     Skip,
-    /// Verify all the same, since the user demanded that, or the task has failed before.
+    /// Verify as usual, since the user demanded that, or the task has failed before.
     Verify,
-    /// Examine the absence of a change, since the request called for one.
+    /// Have the judge say whether no change was right: the request seems to call for one, and a cheaper model than the
+    /// user's may have stopped short of it. Unlike with [`Self::Verify`], passing checks alone give no PASS.
     Doubt,
 }
 

@@ -8,7 +8,7 @@ impl Conversation {
     /// Takes in one event. Whatever is to be done about it is added to the effects in `context`.
     pub fn handle(&mut self, event: Event<'_>, context: &mut Context<'_>) {
         self.last_active = context.now;
-        self.is_warm = true;
+        self.holds_parsed_histories = true;
         match event {
             // The life of a call is in `call.rs`.
             Event::RequestForeseen { request, host } => self.request_foreseen(request, host, context),

@@ -72,7 +72,7 @@ pub enum Event<'a> {
 
 /// Something that a conversation cannot do itself, and asks the session to do.
 pub enum Effect {
-    /// Read a new task's surroundings from the disk, and answer with [`Event::ProjectRead`].
+    /// Read a new task's project from the disk, and answer with [`Event::ProjectRead`].
     ReadProject {
         task: TaskNumber,
         /// The thread, if it came to us with a history. Its backlog then has to be looked up.
@@ -91,7 +91,7 @@ pub enum Effect {
         state: Arc<State>,
         /// Whether it goes to the version of Jev that is asked for comparison only.
         second_opinion: bool,
-        /// Whether this is the first question about a request.
+        /// Whether this is the first question about a request. Jev is then also asked if that calls for a change.
         is_first: bool,
     },
     /// Tell the proxy what to do with a call that has begun or has just failed. If a failure leads to no order, Codex
@@ -104,7 +104,7 @@ pub enum Effect {
     Snapshot(SnapshotJob),
     /// Close a task's checkpoint, and answer with [`Event::CheckpointClosed`].
     CloseCheckpoint(CheckpointToClose),
-    /// Send [`Event::LogRead`] from time to time, for as long as the task is at work. No hook fires when a turn is
+    /// Send [`Event::LogRead`] from time to time, while the task's checkpoint is open. No hook fires when a turn is
     /// interrupted or fails, so only Codex's log tells of that.
     WatchLogs(TaskNumber),
     /// Take the next step for the Stop hook that is waiting.
@@ -115,9 +115,9 @@ pub enum Effect {
     Record(Box<Record>),
     /// Show the user the end of a failed check's output, with the attempt that was just recorded.
     ShowLastLines(TaskNumber, LastLines),
-    /// Tell the user something, in the conclusion.
+    /// Tell the user something later, with the summary of the task or the run.
     Notice(String),
-    /// Tell the user something at once, because it should not wait for the conclusion.
+    /// Tell the user something at once, because it should not wait for the summary.
     Alert(String),
     /// Give the user a piece of advice, unless this run has given it already.
     Hint(String),
@@ -168,7 +168,7 @@ pub struct ClientThread {
     pub provider: Option<String>,
 }
 
-/// What the disk says of a task's surroundings when it begins.
+/// What the disk says of a task's project when the task begins.
 #[derive(Clone, Debug, Default)]
 pub struct ProjectFacts {
     /// The folder that the task works in.
@@ -208,10 +208,12 @@ pub struct Trail {
     pub is_only_output: bool,
 }
 
-/// What one inspection has found out, and hands on to the next.
+/// What the inspections of a conversation have learnt while finding nothing denied. Each hands it on to the next, and
+/// it decides how much Jev is shown.
 #[derive(Debug, Default)]
 pub struct PrivacyContext {
-    /// Every rule that the conversation has met. They are kept so that the agent cannot lift one by editing its file.
+    /// Every rule of `privacy.deny` that has been in force where the conversation went. The rules are kept so that the
+    /// agent cannot lift one by editing its file.
     pub rules: Vec<DenyRule>,
     /// The folders that the latest commands ran in, from which relative paths in their output start.
     pub workdirs: Vec<PathBuf>,

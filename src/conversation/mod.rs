@@ -28,9 +28,18 @@
 //! 2. The [`Assessor`](situation::Assessor), which only reads, gathers the facts and puts them to the gates. Either a
 //!    gate settles the call, or Jev is asked and [`advice`] reads its answer.
 //! 3. The [`Dispatcher`](dispatch::Dispatcher) works out the edit, and orders the call sent.
-//! 4. A [`ResponseTap`] reads the response into the call's record. If the call fails, [`fallback`] says what happens next.
+//! 4. A [`ResponseTap`] reads the response into the call's record. If the call fails, [`fallback`] says what follows.
 //! 5. The turn stops. [`verify`] makes a [`Job`] of its work, and [`turn`] acts on the verdict: it sends the agent
 //!    back, or ends the task.
+//!
+//! # Words
+//!
+//! - A *sending* is one trip of a call to the upstream, and has its own record. We may send a call again without Codex
+//!   knowing, whereas a *retry* is a new call, which Codex makes after it has seen one fail.
+//! - A call is *followed* if its input and output go into its thread's transcript.
+//! - To *ask ahead* is to put a question to Jev before the call that will need the answer has been made.
+//! - A pair that has failed *rests*: it is not offered for a while, or for the remainder of the run.
+//! - A *fresh* takeover is sent a summary of the failed attempts in place of their history.
 
 pub mod advice;
 mod call;

@@ -60,7 +60,7 @@ impl Privacy {
         }
     }
 
-    /// Has the next inspection look up the thread's past.
+    /// Has the next inspection look up the thread's past, because the thread was resumed or the rules may have changed.
     pub fn note_resumed(&mut self) {
         self.is_resumed = true;
     }

@@ -35,14 +35,16 @@ struct OpenQuestion {
     record: JevRecord,
 }
 
-/// The occasion of a question, for its record. The number is that of the record of the call that it is about.
+/// Which call a question is first asked about. Unlike its [`Purpose`], this is needed only while the question is put.
+///
+/// The number is that of the call's record.
 #[derive(Clone, Copy)]
-pub enum Asking {
+pub enum Occasion {
     /// The call has not been made yet.
     Ahead,
     /// The call goes on with a request that Jev has seen.
     ForCall(u32),
-    /// The call brings new words of the user's.
+    /// The call brings new words of the user's, so Jev is also asked whether they call for a change to files.
     ForNewRequest(u32),
 }
 
@@ -54,7 +56,8 @@ pub enum Purpose {
     Foreseen,
     /// This call is waiting for the answer.
     Decide(CallId),
-    /// The call did not wait, and the choice is only recorded, as if `baseline` were the fallback.
+    /// The call did not wait, and the choice is only recorded. If it could not have been followed, the record names
+    /// `baseline` as the pair that would have stood in.
     Shadow { baseline: Pair },
     /// The question went to another version of Jev, whose answer is only recorded.
     SecondOpinion,
@@ -97,7 +100,7 @@ impl Questions {
         context: &mut Context<'_>,
     ) -> QuestionId {
         if context.rules.jev.as_ref().is_some_and(|jev| jev.second_opinion.is_some()) {
-            self.ask(call.task, Asking::ForCall(number), state.clone(), Purpose::SecondOpinion, context);
+            self.ask(call.task, Occasion::ForCall(number), state.clone(), Purpose::SecondOpinion, context);
         }
         let is_ahead =
             |asked: &OpenQuestion| matches!(asked.purpose, Purpose::Foreseen) || asked.forecast_for(call).is_some();
@@ -109,9 +112,9 @@ impl Questions {
                 *id
             }
             None if call.step == Step::UserTurn => {
-                self.ask(call.task, Asking::ForNewRequest(number), state, purpose, context)
+                self.ask(call.task, Occasion::ForNewRequest(number), state, purpose, context)
             }
-            None => self.ask(call.task, Asking::ForCall(number), state, purpose, context),
+            None => self.ask(call.task, Occasion::ForCall(number), state, purpose, context),
         };
         self.withdraw_guesses(&call.thread.clone().unwrap_or_default());
         id
@@ -121,17 +124,17 @@ impl Questions {
     pub fn ask(
         &mut self,
         task: TaskNumber,
-        asking: Asking,
+        occasion: Occasion,
         state: Arc<State>,
         purpose: Purpose,
         context: &mut Context<'_>,
     ) -> QuestionId {
         let id = QuestionId(context.numbers.questions.next());
         let second_opinion = matches!(purpose, Purpose::SecondOpinion);
-        let (number, is_first) = match asking {
-            Asking::Ahead => (None, matches!(purpose, Purpose::Foreseen)),
-            Asking::ForCall(number) => (Some(number), false),
-            Asking::ForNewRequest(number) => (Some(number), true),
+        let (number, is_first) = match occasion {
+            Occasion::Ahead => (None, matches!(purpose, Purpose::Foreseen)),
+            Occasion::ForCall(number) => (Some(number), false),
+            Occasion::ForNewRequest(number) => (Some(number), true),
         };
         let requested_version = context.rules.jev.as_ref().and_then(|jev| {
             let version = if second_opinion { jev.second_opinion.as_ref()? } else { &jev.pinned };

@@ -22,7 +22,7 @@ use crate::terms::{CallKind, Progress, ThreadId, TurnId};
 
 /// How many conversations keep their parsed history. Any other parses it again at its next call, and loses nothing
 /// else.
-const KEPT_WARM: usize = 32;
+const KEPT_PARSED: usize = 32;
 /// How many of the user's latest threads are remembered, to offer one for resuming. It takes more than one, since Codex
 /// keeps no log of a side conversation or of a thread that was never used.
 const RECENT_THREADS: usize = 8;
@@ -69,6 +69,7 @@ impl Conversations {
     /// other thread is the root of its own.
     pub fn of_call(&self, envelope: &Envelope) -> ConversationId {
         let own = ConversationId(envelope.thread.clone().unwrap_or_default());
+        // The conversation that began at launch keeps its key. The user's first thread claims it, and becomes its root.
         if envelope.source == ThreadSource::User
             && let Some((id, launched)) = self.open.get_key_value(&ConversationId::at_launch())
         {
@@ -130,7 +131,7 @@ impl Conversations {
         &self.recent_threads
     }
 
-    /// The threads whose logs can tell that this task has ended, or `None` once it is no longer at work.
+    /// The threads whose logs can tell that this task has ended, or `None` once its checkpoint is closed.
     pub fn logs_to_watch(&self, id: &ConversationId, task: TaskNumber) -> Option<Vec<ThreadId>> {
         self.open.get(id)?.logs_to_watch(task)
     }
@@ -204,7 +205,7 @@ impl Conversations {
     pub fn end(&mut self, thread: &ThreadId, now: Timestamp) -> Vec<Effect> {
         self.with_context(now, |open, context| {
             if let Entry::Occupied(ended) = open.entry(ConversationId(thread.clone()))
-                && ended.get().is_at_rest()
+                && ended.get().has_nothing_under_way()
             {
                 ended.remove().end(context);
             }
@@ -215,7 +216,7 @@ impl Conversations {
     pub fn wind_down(&mut self, now: Timestamp) -> Vec<Effect> {
         self.with_context(now, |open, context| {
             for conversation in open.values_mut() {
-                // A report is made of tasks, so it needs one if Jev was asked at launch and Codex then refused to start.
+                // A report is made of tasks, so it needs one if Jev was asked at launch and Codex never made a call.
                 if !context.numbers.questions.is_unused() {
                     conversation.ensure_a_task(context);
                 }
@@ -270,10 +271,11 @@ impl Conversations {
         context.effects
     }
 
-    /// Frees the parsed histories of all but the [`KEPT_WARM`] conversations that were active last.
+    /// Frees the parsed histories of all but the [`KEPT_PARSED`] conversations that were active last.
     fn shrink_the_idlest(&mut self) {
-        let mut warm: Vec<&mut Conversation> = self.open.values_mut().filter(|open| open.is_warm).collect();
-        warm.sort_by_key(|conversation| std::cmp::Reverse(conversation.last_active));
-        warm.into_iter().skip(KEPT_WARM).for_each(Conversation::shrink);
+        let mut parsed: Vec<&mut Conversation> =
+            self.open.values_mut().filter(|open| open.holds_parsed_histories).collect();
+        parsed.sort_by_key(|conversation| std::cmp::Reverse(conversation.last_active));
+        parsed.into_iter().skip(KEPT_PARSED).for_each(Conversation::shrink);
     }
 }

@@ -34,7 +34,7 @@ pub struct Conversation {
     pub choices: UserChoices,
     pub last_active: Timestamp,
     /// Whether the threads' histories are held parsed. It is false from a [`Self::shrink`] until the next event.
-    pub is_warm: bool,
+    pub holds_parsed_histories: bool,
 }
 
 impl Conversation {
@@ -47,7 +47,7 @@ impl Conversation {
             privacy: Privacy::default(),
             choices,
             last_active: now,
-            is_warm: true,
+            holds_parsed_histories: true,
         }
     }
 
@@ -77,10 +77,10 @@ impl Conversation {
         self.threads.subagents_at_work(&self.calls)
     }
 
-    /// The threads whose logs can tell that this task has ended, or `None` once it is no longer at work.
+    /// The threads whose logs can tell that this task has ended, or `None` once its checkpoint is closed.
     pub fn logs_to_watch(&self, number: TaskNumber) -> Option<Vec<ThreadId>> {
         let task = self.task.as_ref()?;
-        if task.number != number || !task.is_at_work() {
+        if task.number != number || !task.has_open_checkpoint() {
             return None;
         }
         let mut threads = self.subagents_at_work();
@@ -110,11 +110,11 @@ impl Conversation {
     pub fn has_expired(&self, now: Timestamp) -> bool {
         let is_unfinished = self.task.as_ref().is_some_and(Task::has_unverified_work);
         let limit = if is_unfinished { UNFINISHED_LIMIT } else { IDLE_LIMIT };
-        self.is_at_rest() && now.duration_since(self.last_active) > limit
+        self.has_nothing_under_way() && now.duration_since(self.last_active) > limit
     }
 
     /// Whether no call and no question for Jev is under way.
-    pub fn is_at_rest(&self) -> bool {
+    pub fn has_nothing_under_way(&self) -> bool {
         self.calls.is_empty() && self.questions.are_answered()
     }
 
@@ -136,6 +136,6 @@ impl Conversation {
         self.questions.forget_finished();
         self.questions.shrink();
         self.calls.shrink();
-        self.is_warm = false;
+        self.holds_parsed_histories = false;
     }
 }

@@ -38,7 +38,8 @@ pub struct Task {
     pub started_at: Timestamp,
     /// Whether the flex tier has had no room for one of the task's calls.
     pub has_left_flex: bool,
-    /// What the calls of a fresh takeover get in place of the failed attempts, once one has begun.
+    /// The [`failed_work`](super::job::Handover::failed_work) that a fresh takeover's calls get in place of the failed
+    /// attempts. It is `None` until such a takeover begins.
     pub handover: Option<Arc<str>>,
     /// Whether Jev is still worth asking in this task.
     pub jev: JevHealth,
@@ -51,19 +52,19 @@ pub struct Task {
     /// The snapshot of the task's start. It is `None` if neither verification nor undo will need one.
     snapshot: Option<SnapshotId>,
     /// Whether the task's checkpoint is open: from its first call until its turn ends, and again if the turn goes on.
-    is_at_work: bool,
+    has_open_checkpoint: bool,
     /// Whether the request calls for a change to files, by Jev's latest answer.
     needs_change: bool,
     /// How many calls of the user's thread have completed, which is the task's place in a forced route.
     completed_calls: usize,
     /// The task's own folder, in a run that serves many.
     project: Option<String>,
-    history: History,
+    history: TaskHistory,
 }
 
 /// What has happened to a task, for its record. Where the task stands now is for its stage alone to say.
 #[derive(Default)]
-struct History {
+struct TaskHistory {
     attempts: Vec<Attempt>,
     corrections: u32,
     takeover: Option<Takeover>,
@@ -95,17 +96,18 @@ impl Task {
             work: carried,
             used_tools: false,
             snapshot: None,
-            is_at_work: false,
+            has_open_checkpoint: false,
             needs_change: false,
             completed_calls: 0,
             project: project.map(|folder| folder.to_string_lossy().into_owned()),
-            history: History::default(),
+            history: TaskHistory::default(),
         };
         task.save(context);
         task
     }
 
-    /// Preparing → Working, now that the project has been read. Has a snapshot taken if verification or undo may need one.
+    /// Preparing → Working, now that the project has been read. Has a snapshot taken if verification or undo may need
+    /// one.
     pub fn start(
         &mut self,
         project: &ProjectFacts,
@@ -119,15 +121,16 @@ impl Task {
         self.work.continue_in(project, context);
 
         let verification = &context.rules.verification;
-        let may_have_reason =
+        let may_need_a_verdict =
             verification.may_route || verification.always || self.work.has_failed || self.work.has_checks();
-        let may_be_verified = context.rules.may_verify() && (verification.is_demanded() || (may_have_reason && !off));
+        let may_be_verified =
+            context.rules.may_verify() && (verification.is_demanded() || (may_need_a_verdict && !off));
         let may_be_undone = context.rules.keeps_checkpoints && !off;
         if may_be_verified || may_be_undone {
             let (id, task, folder) = (SnapshotId(self.number.0), self.id(context), project.folder.clone());
             self.snapshot = Some(id);
             context.emit(Effect::Snapshot(SnapshotJob::Take { id, task, thread: thread.clone(), folder, writable }));
-            self.go_to_work(context);
+            self.open_checkpoint(context);
         }
     }
 
@@ -140,7 +143,7 @@ impl Task {
 
     /// Any stage → Working, or Correcting if the task has failed. A call of the turn is going out, which voids any
     /// verdict. `answer` is the agent's latest, which the turn ends on should a correction fail.
-    pub fn resume(&mut self, answer: Option<Arc<str>>, context: &mut Context<'_>) {
+    pub fn go_on(&mut self, answer: Option<Arc<str>>, context: &mut Context<'_>) {
         let escalation = self.escalation();
         let (ran_on, standing) = (self.stage.ran_on(), TaskStanding::UNFINISHED);
         let stage = match &self.stage {
@@ -153,8 +156,11 @@ impl Task {
         self.enter(stage, context);
     }
 
-    /// Verifying → Concluded, and any PASS is withdrawn. A sub-agent that began late, or was woken, may change the very
-    /// files that were examined.
+    /// Verifying or Concluded → Concluded with no verdict, because a sub-agent that began late, or was woken, may
+    /// change the very files that were examined.
+    ///
+    /// This voids a verification under way, a PASS, and the finding that a turn's tools changed nothing. In any other
+    /// case, nothing changes.
     pub fn subagent_called(&mut self, context: &mut Context<'_>) {
         let has_passed = self.stage.standing().verdict == Verdict::Pass;
         if has_passed {
@@ -166,7 +172,7 @@ impl Task {
         }
     }
 
-    /// Any stage → Verifying. The record reads as cancelled until the task is concluded, which is true if we are stopped.
+    /// Any stage → Verifying. Until the verdict comes the record reads as cancelled, which is true if we are stopped.
     pub fn begin_verifying(&mut self, context: &mut Context<'_>) {
         self.enter(Stage::Verifying { escalation: self.escalation(), ran_on: self.stage.ran_on() }, context);
     }
@@ -174,7 +180,7 @@ impl Task {
     /// Verifying → Correcting, giving the correction to send, or else → Concluded.
     ///
     /// `policy` is `None` if nothing more may be started, as past a budget. `answer` is what the agent ended on.
-    pub fn conclude(
+    pub fn take_verdict(
         &mut self,
         attempt: Attempt,
         defect: Defect,
@@ -259,26 +265,26 @@ impl Task {
 impl Task {
     /// Opens the task's checkpoint, as a call of the agent's or of a sub-agent's goes out. Gives the snapshot that the
     /// call's tools have to wait for.
-    pub fn go_to_work(&mut self, context: &mut Context<'_>) -> Option<SnapshotId> {
+    pub fn open_checkpoint(&mut self, context: &mut Context<'_>) -> Option<SnapshotId> {
         let snapshot = self.snapshot?;
         // A batch run needs no watch, because Codex exits when its turn ends.
-        if !self.is_at_work && !context.rules.interface.is_batch() {
+        if !self.has_open_checkpoint && !context.rules.interface.is_batch() {
             context.emit(Effect::WatchLogs(self.number));
         }
-        self.is_at_work = true;
+        self.has_open_checkpoint = true;
         Some(snapshot)
     }
 
     /// Marks the task's checkpoint as closed, and gives its snapshot if the checkpoint was open until now.
-    pub fn stop_working(&mut self) -> Option<SnapshotId> {
-        let was_at_work = std::mem::take(&mut self.is_at_work);
-        if was_at_work { self.snapshot } else { None }
+    pub fn mark_checkpoint_closed(&mut self) -> Option<SnapshotId> {
+        let was_open = std::mem::take(&mut self.has_open_checkpoint);
+        if was_open { self.snapshot } else { None }
     }
 
     /// Notes the route of a call in a correction, which uses up any offer of the frontier.
     ///
     /// Under a mandate the last attempt does not run on Root, and then the record does not speak of a takeover.
-    pub fn call_decided(&mut self, jev_declined_frontier: bool, is_on_root: bool, context: &mut Context<'_>) {
+    pub fn note_decision(&mut self, jev_declined_frontier: bool, is_on_root: bool, context: &mut Context<'_>) {
         let Stage::Correcting { escalation, .. } = &mut self.stage else { return };
         escalation.call_decided(jev_declined_frontier);
         if escalation.takeover().is_some() && !is_on_root && self.history.takeover.is_some() {
@@ -385,7 +391,7 @@ impl Task {
             Some(Unverified::SubagentAtWork | Unverified::AwaitsUser) => {
                 self.work.used_tools || self.has_inherited_work
             }
-            // A turn that only answers a question does not wait for the verdict on earlier work, and hands that work on.
+            // A turn that only answers a question does not verify earlier work, and so hands that work on.
             Some(Unverified::NoChanges) => self.has_inherited_work,
             _ => self.work.used_tools && !self.is_concluded(),
         }
@@ -399,6 +405,7 @@ impl Task {
         } else if lacks_a_verdict && self.work.is_to_be_verified(rules) {
             BacklogState::NeedsVerdict
         } else if self.work.has_failed {
+            // An earlier attempt failed, and nothing has passed since.
             BacklogState::NeedsRepair
         } else {
             BacklogState::Empty
@@ -409,8 +416,8 @@ impl Task {
         self.has_inherited_work
     }
 
-    pub fn is_at_work(&self) -> bool {
-        self.is_at_work
+    pub fn has_open_checkpoint(&self) -> bool {
+        self.has_open_checkpoint
     }
 
     pub fn snapshot(&self) -> Option<SnapshotId> {

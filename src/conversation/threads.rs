@@ -53,7 +53,10 @@ pub struct Thread {
     last_active: Timestamp,
 }
 
-/// What was seen of a thread before its first turn. It tells on which pair Codex opened or resumed the thread.
+/// How far Codex has come in opening a thread.
+///
+/// At the first turn this tells on which pair a resumed thread was restored, so that the pair is not taken for one that
+/// the user has just picked.
 #[derive(Default)]
 pub enum Opening {
     /// No call of the thread has been seen.
@@ -271,7 +274,7 @@ impl Threads {
     /// What a new sub-agent has from its parent: how it came by its model, and the editor, with which a forked history
     /// goes on in the parent's caches.
     ///
-    /// A sub-agent's request looks the same whether or not its model was named, so the parent's spawning call has to tell.
+    /// A sub-agent's request does not show whether its model was named, so the parent's spawning call has to tell.
     fn inheritance_of(&self, call: &CallContext) -> Option<(ModelOrigin, Editor)> {
         let ThreadSource::Spawned(name) = &call.envelope.source else { return None };
         let parent = self.get(call.envelope.parent_thread.as_ref()?)?;
@@ -320,7 +323,8 @@ impl Thread {
 
     /// Takes in how one sending of a call ended.
     pub fn note_ending(&mut self, SentCall { call, edit, .. }: &SentCall, record: &CallRecord) {
-        // A cancelled call counts as a failure: unless the user has spoken by the next, Codex gave up on a stalled stream.
+        // A cancelled call counts as a failure, since Codex may have given up on a stalled stream. If the user
+        // interrupted it instead, their next words reset the count.
         if let (CallStatus::Cancelled, ThreadActivity::Calling(unfinished)) = (record.status, &mut self.activity) {
             unfinished.failures = unfinished.failures.saturating_add(1);
         }

@@ -80,6 +80,7 @@ impl Conversation {
         let Some(task) = self.task_of_turn(&stop.turn_id) else { return };
         let number = task.number;
         let job = verify::job_for(task, &self.threads, &self.calls, off, context);
+        // The latest call is used to foresee whether the next is a takeover, so it needs the present value of `off`.
         if let Some(call) = self.threads.root_mut().and_then(|root| root.last_turn_call.as_mut()) {
             call.off = off;
         }
@@ -116,6 +117,7 @@ impl Conversation {
         if is_past_budget {
             self.choices.announce_limit(task, context);
         }
+        // A sub-agent that made a call during the job has voided the finding.
         if task.awaits_a_subagent() {
             return self.answer_hook(HookStep::EndTurn(number), context);
         }
@@ -128,6 +130,7 @@ impl Conversation {
                 task.leave_unverified(why, context);
                 HookStep::EndTurn(number)
             }
+            // The judge's pair failed and now rests, so the job is repeated once, with the host as its judge.
             Ok(Examination { attempt, .. })
                 if attempt.lacks_a_judgement() && !job.reuses_checks && judge != job.judge =>
             {
@@ -142,7 +145,7 @@ impl Conversation {
                 task.note_files(files, context);
                 let answer = self.threads.root().and_then(|root| root.last_answer.clone()).unwrap_or_default();
                 let policy = if is_past_budget { None } else { Some(self.choices.policy()) };
-                let correction = task.conclude(attempt, defect, answer, policy, context);
+                let correction = task.take_verdict(attempt, defect, answer, policy, context);
                 context.emit(Effect::ShowLastLines(number, last_lines));
                 let takeover = task.escalation().takeover();
                 match correction {
@@ -163,10 +166,11 @@ impl Conversation {
         }
     }
 
-    /// Closes the task's checkpoint at any cost, because the thread is moving on or the run is ending.
+    /// Closes the task's checkpoint even if a sub-agent is at work, because the thread is moving on or the run is
+    /// ending.
     ///
-    /// The turn may have ended long ago, unless this is a batch run or we were watching its log. In those cases an
-    /// earlier end would have closed the checkpoint then.
+    /// In a batch run, or with a log to watch, we would have seen an earlier end of the turn, so it is ending just now.
+    /// Otherwise it may have ended long ago, and its end counts as unseen.
     pub(super) fn abandon_turn(&mut self, context: &mut Context<'_>) {
         let is_watched = self.threads.root().is_some_and(|root| root.transcript.has_a_log());
         self.close_checkpoint(is_watched || context.rules.interface.is_batch(), context);
@@ -242,14 +246,14 @@ impl Conversation {
     fn close_checkpoint(&mut self, end_was_seen: bool, context: &mut Context<'_>) {
         self.dispatcher().rescue_answer(context);
         let Some(task) = &mut self.task else { return };
-        let Some(snapshot) = task.stop_working() else { return };
-        let closing = CheckpointToClose {
+        let Some(snapshot) = task.mark_checkpoint_closed() else { return };
+        let checkpoint = CheckpointToClose {
             task: task.number,
             snapshot,
             subagents: self.threads.subagents_since(task.started_at),
             end_was_seen,
             backlog_state: task.backlog_state(context.rules),
         };
-        context.emit(Effect::CloseCheckpoint(closing));
+        context.emit(Effect::CloseCheckpoint(checkpoint));
     }
 }

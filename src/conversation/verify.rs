@@ -100,8 +100,8 @@ fn if_unchanged(task: &Task, root: &Thread, context: &Context<'_>) -> IfUnchange
 
 /// The questions in the agent's last answer, without the claims around them, which the judge must not see.
 ///
-/// A judge can tell a real question from a turn of phrase. With no judge, only the questions in the last paragraph
-/// count. A list of options is part of the paragraph that introduces it.
+/// A judge can tell a real question from a turn of phrase, so it gets those of the whole answer. With no judge, only
+/// the questions in the last paragraph count. A list of options is part of the paragraph that introduces it.
 fn closing_question(answer: &str, has_a_judge: bool) -> Option<String> {
     let is_an_option = |line: &&str| {
         line.trim_start()

@@ -31,7 +31,8 @@ pub struct Work {
     was_last_edited_by_a_worker: bool,
 }
 
-/// The terms of the work's verification. They are fixed as it begins, so that the agent cannot change its own examination.
+/// Where and with which checks the work is verified. This is fixed as the work begins, so that the agent cannot change
+/// its own examination.
 #[derive(Clone)]
 pub struct WorkSetup {
     pub began: Timestamp,

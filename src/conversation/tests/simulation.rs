@@ -81,8 +81,9 @@ pub struct Simulation {
     pub now: Timestamp,
     pub records: Vec<Record>,
     pub snapshots: Vec<SnapshotJob>,
-    pub closings: Vec<CheckpointToClose>,
-    /// The number of each attempt that was sent.
+    /// The orders to close a checkpoint.
+    pub checkpoints: Vec<CheckpointToClose>,
+    /// The number of each sending's record.
     pub sent: Vec<u32>,
     calls: u32,
 }
@@ -193,7 +194,7 @@ impl Simulation {
             now: Timestamp::UNIX_EPOCH,
             records: vec![],
             snapshots: vec![],
-            closings: vec![],
+            checkpoints: vec![],
             sent: vec![],
             calls: 0,
         }
@@ -343,7 +344,7 @@ impl Simulation {
             }
             Effect::LookAhead { thread } => self.tell(client, Event::ToolsRunning { thread, off: false }),
             Effect::Snapshot(job) => self.snapshots.push(job),
-            Effect::CloseCheckpoint(closing) => self.closings.push(closing),
+            Effect::CloseCheckpoint(checkpoint) => self.checkpoints.push(checkpoint),
             Effect::Hook(HookStep::Verify(job)) => {
                 let (verdict, cause, defect) = match client.under_way.pop_front() {
                     Some(Act::Pass) => (Verdict::Pass, Cause::None, 0),

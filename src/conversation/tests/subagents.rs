@@ -44,12 +44,12 @@ impl Team {
         verdict.unwrap()
     }
 
-    /// For each checkpoint that was closed, whether it awaits a verdict.
-    fn owed(&self) -> Vec<bool> {
+    /// For each checkpoint that was closed, whether it left a backlog.
+    fn backlogs(&self) -> Vec<bool> {
         self.simulation
-            .closings
+            .checkpoints
             .iter()
-            .map(|closing| closing.backlog_state != crate::conversation::BacklogState::Empty)
+            .map(|checkpoint| checkpoint.backlog_state != crate::conversation::BacklogState::Empty)
             .collect()
     }
 }
@@ -119,7 +119,7 @@ fn one_that_begins_late_voids_the_verdict_and_the_next_task_covers_its_work() {
     for mut team in [during, after] {
         assert_eq!(team.verdict(), AT_WORK);
         assert_eq!(team.root(&[Say, Tool, Answer, Pass]).verdict(), "PASS");
-        assert!(team.owed().ends_with(&[true, false]), "{:?}", team.owed());
+        assert!(team.backlogs().ends_with(&[true, false]), "{:?}", team.backlogs());
     }
 }
 
@@ -127,7 +127,7 @@ fn one_that_begins_late_voids_the_verdict_and_the_next_task_covers_its_work() {
 fn a_checkpoint_stays_open_until_the_last_of_them_has_stopped() {
     let mut team = Team::new();
     team.scout(&[Tool]).root(&[Answer, Pass, LogEnds]);
-    assert!(team.owed().is_empty());
+    assert!(team.backlogs().is_empty());
     team.scout(&[Answer]).root(&[LogEnds]);
-    assert_eq!(team.owed(), [true]);
+    assert_eq!(team.backlogs(), [true]);
 }

@@ -204,16 +204,16 @@ fn interrupted_work_is_verified_with_the_next_task() {
         let mut simulation = Simulation::new(rules());
         let mut client = Client::new("a", &[Say, Tool, interruption, Say, Tool, Pass, Say, Answer]);
         simulation.play(&mut client);
-        assert_eq!(owed(&simulation), [(0, true), (1, false)]);
+        assert_eq!(backlogs(&simulation), [(0, true), (1, false)]);
     }
 }
 
-/// Each checkpoint that was closed: its task, and whether it awaits a verdict.
-fn owed(simulation: &Simulation) -> Vec<(u32, bool)> {
+/// Each checkpoint that was closed: its task, and whether it left a backlog.
+fn backlogs(simulation: &Simulation) -> Vec<(u32, bool)> {
     simulation
-        .closings
+        .checkpoints
         .iter()
-        .map(|closing| (closing.task.0, closing.backlog_state != crate::conversation::BacklogState::Empty))
+        .map(|checkpoint| (checkpoint.task.0, checkpoint.backlog_state != crate::conversation::BacklogState::Empty))
         .collect()
 }
 
@@ -227,7 +227,7 @@ fn an_end_is_seen_by_the_hook_the_log_or_the_exit_of_exec_and_is_otherwise_in_do
     ] {
         let mut simulation = Simulation::new(RunRules { interface, ..rules() });
         simulation.play(&mut Client::new("a", script));
-        let seen: Vec<_> = simulation.closings.iter().map(|closing| closing.end_was_seen).collect();
+        let seen: Vec<_> = simulation.checkpoints.iter().map(|checkpoint| checkpoint.end_was_seen).collect();
         assert_eq!(seen, [was_seen], "{script:?}");
     }
 }
@@ -238,7 +238,7 @@ fn a_question_after_a_cancelled_verification_hands_the_work_on() {
     let mut client = Client::new("a", &[Say, Tool, Escape, Say, Answer, Pass, Say, Tool, Pass]);
     simulation.play(&mut client);
     assert!(client.trace.join(", ").ends_with("no_changes, luna/high jev, PASS"), "{:?}", client.trace);
-    assert_eq!(owed(&simulation), [(0, true), (1, true), (2, false)]);
+    assert_eq!(backlogs(&simulation), [(0, true), (1, true), (2, false)]);
 }
 
 #[test]
