@@ -10,6 +10,9 @@
 //! `prove` and `compare` start real runs of this program through the [`Runner`], and read the reports of those runs.
 //! Each command is set up in the `entry` room, and most end in a value that is shown as JSON or as a document.
 //!
+//! To *pin* a pair is to run every call on it, with no routing. The *pin to beat* is the cheap pair that does so well
+//! in published results that routing is worth having only if it does better.
+//!
 //! A task in `compare`, `draft` and `past_requests` is a [`BenchTask`](compare::tasks::BenchTask). Its id is a name
 //! from a task file, and not a [`TaskId`](crate::terms::TaskId).
 

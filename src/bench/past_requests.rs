@@ -25,7 +25,7 @@ use crate::verification::usual_test_command;
 pub const HEADER: &str =
     "# Tasks for `route-codex bench compare`, from your own past requests. A judge grades them.\n\n";
 
-/// A request to draw tasks from the sessions in Codex's logs.
+/// Draws tasks for a comparison, at random, from the requests that the user has made in Codex's logged sessions.
 pub struct PastRequests<'a> {
     /// The source of Codex's home, and of each project's checks and privacy rules.
     pub projects: &'a Projects,
@@ -50,11 +50,11 @@ struct FirstTurn {
 }
 
 impl PastRequests<'_> {
-    /// Draws tasks at random, in an order that depends only on the seed and each session's id. If `drawn` names the
-    /// tasks of a comparison that is being resumed, it draws just those, and fails if one is missing.
-    pub async fn draw(&self, drawn: &[String]) -> Result<Vec<BenchTask>> {
+    /// Draws tasks at random, in an order that depends only on the seed and each session's id. If `drawn_before` names
+    /// the tasks of a comparison that is being resumed, it draws just those, and fails if one is missing.
+    pub async fn draw(&self, drawn_before: &[String]) -> Result<Vec<BenchTask>> {
         let (mut threads, _) = LoggedThread::all_in(&self.projects.codex_home);
-        threads.retain(|thread| drawn.is_empty() || drawn.contains(&task_name(&thread.id)));
+        threads.retain(|thread| drawn_before.is_empty() || drawn_before.contains(&task_name(&thread.id)));
         threads.sort_by_key(|thread| xxh3_64_with_seed(thread.id.as_str().as_bytes(), self.seed));
         let histories = Histories::new(self.projects);
         let mut tasks = Vec::new();
@@ -65,7 +65,7 @@ impl PastRequests<'_> {
             }
         }
         ensure!(
-            tasks.len() >= drawn.len(),
+            tasks.len() >= drawn_before.len(),
             "a session of this comparison is gone, or has become private; --fresh starts again"
         );
         ensure!(

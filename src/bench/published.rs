@@ -1,5 +1,8 @@
 //! This file holds what others have measured with Codex as the agent. It has aggregates only, and none of it is our own
 //! measurement.
+//!
+//! The results are from two suites, whose sources are in [`CREDIT`]. *Hard* counts the tasks solved out of
+//! [`HARD_TASKS`], and *Index* gives a score.
 
 use jiff::civil::{Date, date};
 use serde::Serialize;

@@ -20,9 +20,13 @@ use crate::session::Trial;
 use crate::terms::prices::Prices;
 use crate::terms::{Cost, Pair, Usage};
 
-/// How often a run that made no call is started, which costs nothing. Codex cannot start its sandbox if a file that is
-/// to be hidden goes at that moment, as a database's side file does when another Codex ends.
+/// How many times a run is started before we give up, if it keeps ending without a call. Such a try costs nothing.
+///
+/// Trying again helps because Codex cannot start its sandbox if a file that is to be hidden vanishes at that moment, as
+/// a database's side file does when another Codex ends.
 const TRIES_TO_START: usize = 3;
+/// About how many bytes are kept of each of a run's outputs.
+const OUTPUT_LIMIT: usize = 64 << 10;
 
 /// Starts `route-codex exec` as a child process, for `prove` and `bench compare`.
 pub struct Runner {
@@ -42,8 +46,8 @@ pub struct RunSpec<'a> {
     pub trial: Trial,
     /// Flags for route-codex itself.
     pub our_flags: Vec<&'a str>,
-    /// Overrides of Codex's config. They go beside the user's own flags, before `exec`, since older versions keep the
-    /// overrides of one level only.
+    /// Overrides of Codex's config. They go before `exec`, beside the user's own flags, because an older Codex keeps
+    /// either the overrides before `exec` or those after it, and not both.
     pub overrides: Vec<Override>,
     /// The arguments that follow `exec`, without the prompt.
     pub exec_arguments: Vec<OsString>,
@@ -82,13 +86,12 @@ impl Runner {
         command.arg("--").args(&self.codex_flags).args(spec.overrides.iter().flat_map(Override::arguments));
         command.args(["exec", "--skip-git-repo-check"]).args(spec.exec_arguments).arg("-");
         for _ in 0..TRIES_TO_START {
-            let run = process::run(&mut command, spec.prompt.as_bytes(), 64 << 10);
+            let run = process::run(&mut command, spec.prompt.as_bytes(), OUTPUT_LIMIT);
             let Ok(finished) = tokio::time::timeout(spec.time_limit, run).await else { return Ok(None) };
             let answer = String::from_utf8_lossy(&finished.context("cannot start a run")?.stdout).into_owned();
-            match serde_json::from_slice::<RunReport>(&files::read(report_file.path())?) {
-                Ok(report) if report.tasks.is_empty() => {}
-                Ok(report) => return Ok(Some(FinishedRun { report, answer })),
-                Err(_) => break,
+            let Ok(report) = serde_json::from_slice::<RunReport>(&files::read(report_file.path())?) else { break };
+            if !report.tasks.is_empty() {
+                return Ok(Some(FinishedRun { report, answer }));
             }
         }
         bail!("Codex made no call through the proxy, or the disk is full; try `route-codex exec hello` to see why")

@@ -16,8 +16,8 @@ use crate::verification::checks::{self, CheckRun};
 
 const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
-/// Sets up copies of tasks, and runs their acceptance checks. The checks execute what the agent wrote, so they are
-/// confined as the agent was.
+/// Runs a task's own commands: its setup in each fresh copy, and its *acceptance checks* ([`BenchTask::checks`]), which
+/// decide whether a run passed. The checks execute what the agent wrote, so they are confined as the agent was.
 pub struct Acceptance {
     /// The Codex whose sandbox runs the commands.
     pub program: Program,
@@ -69,11 +69,11 @@ impl Acceptance {
     pub async fn validate(&self, all: &[BenchTask]) -> Result<()> {
         let mut unsound = 0;
         for task in all {
-            let finding = self.examine(task).await;
-            if !matches!(finding, TaskSoundness::Sound | TaskSoundness::NoReference | TaskSoundness::Judged) {
+            let soundness = self.examine(task).await;
+            if !matches!(soundness, TaskSoundness::Sound | TaskSoundness::NoReference | TaskSoundness::Judged) {
                 unsound += 1;
             }
-            console::out(printable(&format!("{}: {finding}", task.id)) + "\n")?;
+            console::out(printable(&format!("{}: {soundness}", task.id)) + "\n")?;
         }
         ensure!(unsound == 0, "{} cannot tell good work from bad; see the reasons above", counted(unsound, "task"));
         Ok(())

@@ -9,8 +9,8 @@ use super::journal::{RunFailure, RunResult};
 use super::schedule::{PLANNER_PREFIX, ROUTED};
 use crate::terms::{Cost, Usd};
 
-/// The fewest tasks from which anything is concluded. With fewer, even a difference of one sign on every task could be
-/// chance, at the 5% level.
+/// The fewest tasks from which anything is concluded. With fewer, even one arm winning on every task could be chance,
+/// at the 5% level.
 pub const LEAST_TASKS: usize = 6;
 /// The largest fall in the pass rate at which quality is still said to hold.
 const QUALITY_MARGIN: f64 = 0.05;
@@ -44,7 +44,7 @@ pub struct Contrast {
     pub cost_ratio: Option<Interval>,
     /// The difference that [`Self::cost_ratio`] makes in dollars a run, for tasks of this size.
     pub cost_difference_usd: Option<Interval>,
-    /// The mean difference, as a share of the other arm's cost.
+    /// The mean difference in cost, as a share of the other arm's cost. Below zero, this arm is the cheaper.
     pub relative_cost_difference: Option<f64>,
     pub conclusion: Conclusion,
     /// The reason for the conclusion, as a clause for the user.

@@ -1,4 +1,6 @@
 //! An attempt runs one task on one arm, has the work graded, and reads the cost from the run's records.
+//!
+//! An attempt here is a whole run. In the glossary's sense, a routed run may make several.
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -20,11 +22,12 @@ use crate::session::Trial;
 use crate::terms::{CallKind, CallStatus, Cost, Pair, PairSource, Reason, Usd, Verdict};
 use crate::verification::checks::CheckRun;
 
-/// How often the judge is asked to grade one run. The work has been paid for, so an unusable answer is worth another
-/// try.
+/// The most times that the judge is asked to grade one run. The work has been paid for, so an unusable answer is worth
+/// another try.
 const TRIES_TO_GRADE: usize = 3;
 
-/// Makes and grades the runs of a comparison. It holds what all of them share.
+/// Carries out a [`ScheduledRun`]: it starts the agent through the [`Runner`], has the work graded, and gives a
+/// [`RunResult`]. It holds what all the runs of a comparison share.
 pub struct AttemptRunner<'a> {
     pub runner: &'a Runner,
     pub acceptance: &'a Acceptance,
@@ -55,11 +58,11 @@ impl AttemptRunner<'_> {
         };
         let mut spec = self.spec(copy, pin, key);
         spec.our_flags.extend(planner_flag.as_deref());
-        let (report, has_ended) = match self.runner.run(spec).await? {
+        let (report, ended_in_time) = match self.runner.run(spec).await? {
             Some(finished) => (Some(finished.report), true),
             None => (self.runner.recorded_in(&copy.root).pop(), false),
         };
-        let Some(report) = report.filter(|report| has_ended || report.calls().any(CallRecord::is_work)) else {
+        let Some(report) = report.filter(|report| ended_in_time || report.calls().any(CallRecord::is_work)) else {
             bail!("the upstream did not answer within --run-timeout");
         };
         ensure_it_was_served(&report)?;
@@ -73,7 +76,7 @@ impl AttemptRunner<'_> {
         {
             bail!("{}", reason.explanation());
         }
-        let (has_passed, grading) = match (has_ended, copy.task.judged) {
+        let (has_passed, grading) = match (ended_in_time, copy.task.judged) {
             (false, _) => (false, Cost::ZERO),
             (true, false) => {
                 copy.restore_task_tests().await?;
@@ -87,9 +90,9 @@ impl AttemptRunner<'_> {
         Ok(RunResult {
             key: key.clone(),
             run: Some(report.run.id.clone()),
-            failure: (!has_passed).then(|| failure_of(&report, has_ended)),
+            failure: (!has_passed).then(|| failure_of(&report, ended_in_time)),
             cost: report.cost,
-            cost_at_most_usd: cost_at_most(&report, has_ended),
+            cost_at_most_usd: cost_at_most(&report, ended_in_time),
             grading,
             routed_calls,
             as_assigned: pin.is_none() || work().all(|call| call.pair().as_ref() == pin),
@@ -136,7 +139,7 @@ impl AttemptRunner<'_> {
         let Self { runner, acceptance, discovery, grader: pair, .. } = self;
         let grader = Grader { runner, acceptance, discovery, pair };
         let mut cost = Cost::ZERO;
-        let Some(evidence) = grader.examine(copy, at_start).await? else { return Ok((false, cost)) };
+        let Some(evidence) = grader.gather_evidence(copy, at_start).await? else { return Ok((false, cost)) };
         let mut trouble = anyhow!("it gave no usable answer");
         for _ in 0..TRIES_TO_GRADE {
             let Grade { has_passed, report } = grader.grade(copy, key, &evidence).await?;
@@ -155,10 +158,10 @@ impl AttemptRunner<'_> {
 }
 
 /// How a run that did not pass went wrong.
-fn failure_of(report: &RunReport, has_ended: bool) -> RunFailure {
+fn failure_of(report: &RunReport, ended_in_time: bool) -> RunFailure {
     let said_pass = report.tasks.iter().all(|task| task.record.verdict == Verdict::Pass);
     match report.run.exit_code {
-        _ if !has_ended => RunFailure::TimedOut,
+        _ if !ended_in_time => RunFailure::TimedOut,
         // Exit code 3 means that Codex succeeded and the verification did not.
         Some(0 | 3) if said_pass => RunFailure::FalsePass,
         Some(0 | 3) => RunFailure::WrongResult,
@@ -181,10 +184,10 @@ fn ensure_it_was_served(report: &RunReport) -> Result<()> {
     Ok(())
 }
 
-/// The most that a run is taken to have cost. A late answer from Jev is allowed its highest price, and a call that
-/// broke off twice the cost of the run's dearest. A run that was killed is allowed one more such call.
-fn cost_at_most(report: &RunReport, has_ended: bool) -> Usd {
+/// The most that a run is taken to have cost. A late answer from Jev counts at its highest price, and each call that
+/// broke off counts as twice the run's dearest call. A run that was killed is taken to have had one more such call.
+fn cost_at_most(report: &RunReport, ended_in_time: bool) -> Usd {
     let totals = report.overview().totals;
     let dearest = report.calls().filter_map(|call| call.cost_usd).max().unwrap_or_default();
-    totals.at_most_apart_from_uncounted() + dearest.times(2 * (totals.uncounted_calls + usize::from(!has_ended)))
+    totals.at_most_apart_from_uncounted() + dearest.times(2 * (totals.uncounted_calls + usize::from(!ended_in_time)))
 }

@@ -94,8 +94,8 @@ impl<'a> TaskCopy<'a> {
     }
 
     /// The sandbox's rules for the agent and the checks. They may write only to the copy and its temporary folder. The
-    /// original is hidden, apart from the borrowed dependencies, because it holds the finished work; so are the
-    /// `answers`, which may.
+    /// original is hidden, apart from the borrowed dependencies, because it holds the finished work. The paths in
+    /// `answers` are hidden too, because they may give that work away.
     pub fn confinement(&self, answers: &[PathBuf]) -> Confinement {
         let kept = [&self.dependencies.folders[..], &[self.private.path().into()]].concat();
         let mut places = answers.to_vec();
@@ -115,8 +115,8 @@ impl<'a> TaskCopy<'a> {
         [("TMPDIR", self.temporary().into())].into_iter().chain(python_path).collect()
     }
 
-    /// Runs git on the copy's files with a repository of our own. The agent could have changed the config of the
-    /// copy's, and git runs what a config tells it to.
+    /// Runs git on the copy's files, with a repository of our own in place of the copy's `.git`. The agent could have
+    /// changed the config in there, and git runs what a config tells it to.
     async fn own_git(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
         let mut git = in_folder(&self.root);
         git.arg("--git-dir").arg(self.private.path().join("start.git")).arg("--work-tree").arg(&self.root);
@@ -141,6 +141,7 @@ impl<'a> TaskCopy<'a> {
         Ok(AgentChanges {
             tree: text(&["write-tree"]).await?.trim().into(),
             diff: text(&["diff", "--cached", "--no-ext-diff", "--no-textconv", "--no-color", "HEAD"]).await?,
+            // The filter `A` keeps the added files, and `a` all the others.
             changed_tests: tests("--diff-filter=a").await?,
             added_tests: tests("--diff-filter=A").await?,
         })
@@ -164,9 +165,9 @@ impl<'a> TaskCopy<'a> {
             changed_tests.extend(added_tests);
         }
         // A test file that the reference fix changes is left as the agent has it, since the request calls for a change.
-        let is_meant =
-            |path: &String| self.task.reference.keys().any(|meant| self.root.join(meant) == self.root.join(path));
-        changed_tests.retain(|path| !is_meant(path));
+        let is_in_reference =
+            |path: &String| self.task.reference.keys().any(|fixed| self.root.join(fixed) == self.root.join(path));
+        changed_tests.retain(|path| !is_in_reference(path));
         self.put_back("HEAD", &changed_tests).await?;
         let Some(solution) = &self.task.solution else { return Ok(()) };
         let tests: Vec<_> = solution.reference.iter().filter(|path| is_test_file(path)).cloned().collect();
@@ -234,7 +235,8 @@ impl<'a> TaskCopy<'a> {
         Ok(())
     }
 
-    /// Runs git on files of the copy through a clone that lasts only this long, so that the history is never in reach.
+    /// Runs git with `place` as its work tree, and with the commit `start` in its index. The repository is a clone that
+    /// is removed straight afterwards, so that the history is never in the agent's reach.
     async fn through_a_clone(
         &self,
         repository: &str,

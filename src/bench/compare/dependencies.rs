@@ -12,8 +12,8 @@ use crate::platform::files;
 use crate::platform::trace::OrLog;
 use crate::terms::ecosystems::ECOSYSTEMS;
 
-/// How many folders deep a package may lie, as in `packages/group/name`.
-const DEEPEST_PACKAGE: usize = 3;
+/// How deep in the repository we look for projects that have packages installed, as in `packages/group/name`.
+const DEEPEST_PROJECT: usize = 3;
 /// How deep an editable install's file may lie, as in `lib/python3.13/site-packages/project.pth`.
 const DEEPEST_PATH_FILE: usize = 4;
 
@@ -32,16 +32,16 @@ impl LinkedDependencies {
     pub fn link(original: &Path, copy: &Path) -> Result<Self> {
         let names = || ECOSYSTEMS.iter().flat_map(|tools| tools.dependencies);
         let is_passed_over = |name: &std::ffi::OsStr| name == ".git" || names().any(|installed| name == *installed);
-        let walk = WalkDir::new(copy).max_depth(DEEPEST_PACKAGE).into_iter();
+        let walk = WalkDir::new(copy).max_depth(DEEPEST_PROJECT).into_iter();
         let walk = walk.filter_entry(|entry| {
             entry.file_type().is_dir() && (entry.depth() == 0 || !is_passed_over(entry.file_name()))
         });
-        let packages: Vec<PathBuf> = walk.flatten().map(walkdir::DirEntry::into_path).collect();
+        let projects: Vec<PathBuf> = walk.flatten().map(walkdir::DirEntry::into_path).collect();
         let mut linked = Self::default();
-        for package in packages {
-            let in_original = original.join(package.strip_prefix(copy)?);
+        for project in projects {
+            let in_original = original.join(project.strip_prefix(copy)?);
             for name in names() {
-                let (installed, place) = (in_original.join(name), package.join(name));
+                let (installed, place) = (in_original.join(name), project.join(name));
                 if !installed.is_dir() || place.symlink_metadata().is_ok() {
                     continue;
                 }
@@ -50,7 +50,7 @@ impl LinkedDependencies {
                 if is_virtual_environment {
                     let in_copy = |source: PathBuf| Some(copy.join(source.strip_prefix(original).ok()?));
                     linked.python_sources.extend(editable_sources(&installed).filter_map(in_copy));
-                    linked.python_sources.push(package.clone());
+                    linked.python_sources.push(project.clone());
                 }
                 linked.folders.push(installed);
             }

@@ -20,7 +20,8 @@ use crate::verification::{Finding, JudgeAnswer, JudgeFiles, OriginalTests, TwinR
 /// The longest diff that the judge is given. It can read the rest in the copy.
 const LONGEST_DIFF: usize = 200_000;
 
-/// Grades a run of a judged task, in two steps: [`Self::examine`] runs the checks, and [`Self::grade`] asks the judge.
+/// Grades a run of a judged task, in two steps: [`Self::gather_evidence`] runs the checks, and [`Self::grade`] asks the
+/// judge.
 pub struct Grader<'a> {
     pub runner: &'a Runner,
     pub acceptance: &'a Acceptance,
@@ -44,16 +45,17 @@ pub struct Grade {
 }
 
 impl Grader<'_> {
-    /// Runs the checks, as a verdict would, and compares them with `at_start`. `None` if the run has failed already:
-    /// nothing changed, or a test that passed now fails.
-    pub async fn examine(&self, copy: &TaskCopy<'_>, at_start: &[CheckRun]) -> Result<Option<JudgeEvidence>> {
+    /// Runs the checks on the agent's work, as verification would, and compares them with `at_start`, their runs from
+    /// before the work. `None` if the run has failed already: nothing changed, or a test that passed now fails.
+    pub async fn gather_evidence(&self, copy: &TaskCopy<'_>, at_start: &[CheckRun]) -> Result<Option<JudgeEvidence>> {
         let changes = copy.changes().await?;
-        let faithful = |ran: &CheckRun| TwinRun { ran: ran.clone(), is_doubtful: false };
+        // A finding is compared with runs in a twin. Ours are made in the copy itself, so none is doubtful.
+        let as_twin_run = |ran: &CheckRun| TwinRun { ran: ran.clone(), is_doubtful: false };
         let mut checks: Vec<Finding> = self.acceptance.run_checks(copy).await?.into_iter().map(Into::into).collect();
         let mut has_broken_one = false;
         for (finding, before) in checks.iter_mut().zip(at_start) {
             if finding.has_failed() {
-                finding.compare_with_start(Some(faithful(before)));
+                finding.compare_with_start(Some(as_twin_run(before)));
             }
             has_broken_one |= finding.has_a_new_failure() || (before.has_passed() && !finding.ran.has_passed());
         }
@@ -70,7 +72,7 @@ impl Grader<'_> {
         }
         for (finding, original) in checks.iter_mut().zip(&originals) {
             if !changes.changed_tests.is_empty() {
-                finding.compare_with_originals(Some(&faithful(original)), changes.changed_tests.clone());
+                finding.compare_with_originals(Some(&as_twin_run(original)), changes.changed_tests.clone());
             } else if finding.ran.tests.ran_fewer_than(&original.tests) {
                 finding.originals = OriginalTests::DoNotHold(vec!["a test that no longer runs".into()]);
             }
@@ -95,14 +97,14 @@ impl Grader<'_> {
         });
         let JudgeFiles { empty_folder, instructions, schema } =
             &JudgeFiles::write(&copy.private_folder().join("judge"))?;
-        let detached = JudgeRun { discovery: self.discovery, pair: self.pair, instructions, schema };
+        let judge_run = JudgeRun { discovery: self.discovery, pair: self.pair, instructions, schema };
         let comparison = Some(PlaceInComparison::Judging { task: key.task_name.clone(), arm: key.arm.clone() });
         let spec = RunSpec {
             folder: empty_folder.clone(),
             trial: Trial { comparison, project: copy.task.project(), ..Trial::default() },
             our_flags: vec!["--no-verify"],
-            overrides: detached.overrides(),
-            exec_arguments: detached.exec_arguments(),
+            overrides: judge_run.overrides(),
+            exec_arguments: judge_run.exec_arguments(),
             variables: Vec::new(),
             prompt: &secrets::redacted_json(case).to_string(),
             time_limit: self.acceptance.timeout,

@@ -48,28 +48,31 @@ impl Interval {
     /// The interval of the ratio of one arm's whole cost to another's, from each task's two costs. `None` if there are
     /// no tasks, or some task has no known cost above zero.
     ///
-    /// A plain bootstrap is too narrow with few tasks, because it cannot draw one worse than those seen. So this is a
-    /// Bayesian bootstrap with one task more, of average size, which is as bad as any seen and at least a factor of
-    /// two: Gaffke's bound, with that as the end of the range.
+    /// A plain bootstrap is too narrow with few tasks, because it cannot draw one worse than those seen. So each end
+    /// comes from a Bayesian bootstrap with one imagined task added. That task is of average size, and its ratio is the
+    /// most extreme seen in that direction, or [`UNSEEN_RATIO`] if that is more. This is Gaffke's bound, with the
+    /// imagined task standing in for the largest possible value.
     pub fn of_cost_ratio(tasks: &[[CostBounds; 2]], seed: u64) -> Option<Self> {
         let total = |side: usize| tasks.iter().map(|costs| costs[side].least).sum::<f64>();
         if tasks.is_empty() || tasks.iter().flatten().any(|cost| cost.least <= 0.0) {
             return None;
         }
-        // An upper bound on one ratio is a lower bound on its inverse.
+        // This gives the upper end for the cost of side `over` divided by that of side `under`, each 0 or 1. With the
+        // sides swapped, its inverse is the lower end.
         let highest = |over: usize, under: usize| {
             let mut parts: Vec<(f64, f64)> = tasks.iter().map(|costs| (costs[over].most, costs[under].least)).collect();
-            let worst = parts.iter().map(|(over, under)| over / under).fold(UNSEEN_RATIO, f64::max);
+            let worst = parts.iter().map(|(above, below)| above / below).fold(UNSEEN_RATIO, f64::max);
             let usual = total(1) / tasks.len() as f64;
+            // At either end, the imagined task has the usual cost on side 1.
             parts.push(if under == 1 { (usual * worst, usual) } else { (usual, usual / worst) });
             let mut random = ChaCha8Rng::seed_from_u64(seed);
             let mut resample = || {
                 let (mut numerator, mut denominator) = (0.0, 0.0);
-                for (over, under) in &parts {
+                for (above, below) in &parts {
                     // Exponential weights are Dirichlet weights but for their scale, which the ratio cancels.
                     let weight = -(1.0 - random.random::<f64>()).ln();
-                    numerator += over * weight;
-                    denominator += under * weight;
+                    numerator += above * weight;
+                    denominator += below * weight;
                 }
                 numerator / denominator
             };

@@ -13,7 +13,7 @@ use crate::platform::{files, token};
 use crate::terms::{Cost, Usd};
 
 /// The version of the rules by which a run passes.
-const GRADING: u32 = 1;
+const GRADING_VERSION: u32 = 1;
 
 /// The file of one comparison, which is locked for as long as this value lives.
 pub struct Journal {
@@ -38,7 +38,7 @@ pub struct JournalEntries {
     /// The tasks that cannot be graded, by name, each with the reason.
     #[serde(default)]
     pub left_out: BTreeMap<String, String>,
-    /// The [`GRADING`] by which the runs were graded.
+    /// The [`GRADING_VERSION`] by which the runs were graded.
     #[serde(default)]
     grading: u32,
     /// The id that each name of a commit, such as a branch, stood for when the comparison began.
@@ -62,9 +62,10 @@ pub struct RunResult {
     pub cost_at_most_usd: Usd,
     /// The cost of the judge that graded the run, which counts for no arm.
     pub grading: Cost,
-    /// How many calls ran on a pair that Jev chose, or that the user chose in its place.
+    /// How many calls of the work were routed: to a pair that Jev chose, or to the baseline if the user does without
+    /// Jev.
     pub routed_calls: usize,
-    /// Whether the run kept to its arm. It did not if the arm is pinned and a call of its work ran on another pair.
+    /// Whether the run stored to its arm. It did not if the arm is pinned and a call of its work ran on another pair.
     pub as_assigned: bool,
     /// The share of the first call's input that was cached, which shows whether runs warmed the cache for each other.
     pub first_call_cache_hit: Option<f64>,
@@ -97,19 +98,19 @@ impl Journal {
         let file = folder.join(format!("{name}.json"));
         let lock = files::open_lock(&folder.join(format!("{name}.lock")))?;
         lock.try_lock().map_err(|_| anyhow!("this comparison is already running"))?;
-        let mut kept = None;
+        let mut stored = None;
         if file.exists() {
             let json = files::read(&file).with_context(|| format!("cannot read {}", file.display()))?;
-            kept = Some(serde_json::from_slice::<JournalEntries>(&json));
+            stored = Some(serde_json::from_slice::<JournalEntries>(&json));
         }
-        if let Some(Ok(entries)) = &kept {
+        if let Some(Ok(entries)) = &stored {
             for left_behind in &entries.under_way {
                 files::remove_folder(left_behind);
             }
         }
-        let entries = match kept {
-            Some(kept) if !fresh => {
-                kept.with_context(|| format!("{} is damaged; --fresh starts again", file.display()))?
+        let entries = match stored {
+            Some(stored) if !fresh => {
+                stored.with_context(|| format!("{} is damaged; --fresh starts again", file.display()))?
             }
             _ => JournalEntries::default(),
         };
@@ -119,7 +120,7 @@ impl Journal {
     /// Notes the circumstances, each a name and a value, and fails if earlier runs were made under other ones.
     pub fn ensure_same_circumstances(&mut self, circumstances: &[(&str, String)]) -> Result<()> {
         // An earlier route-codex stored its circumstances differently. Its comparison can be shown, but not added to.
-        if self.entries.grading != GRADING && !self.entries.runs.is_empty() {
+        if self.entries.grading != GRADING_VERSION && !self.entries.runs.is_empty() {
             return Ok(());
         }
         let now: BTreeMap<String, String> =
@@ -138,10 +139,10 @@ impl Journal {
     /// Notes the version of the grading rules, and fails if earlier runs were graded by another.
     pub fn ensure_same_grading(&mut self) -> Result<()> {
         ensure!(
-            self.entries.grading == GRADING || self.entries.runs.is_empty(),
+            self.entries.grading == GRADING_VERSION || self.entries.runs.is_empty(),
             "this comparison began under an earlier route-codex, which graded by other rules. Add --fresh to pay for all its runs again"
         );
-        self.entries.grading = GRADING;
+        self.entries.grading = GRADING_VERSION;
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 //!
 //! An [`Arm`] is one way of running a task: pinned to a pair, routed, or routed with a planner. The first pinned arm is
 //! the *reference arm*, which the others are held against. A task here is a [`BenchTask`], known by its name in the
-//! task file.
+//! task file. A *judged* task has no hidden checks to decide it, so a model grades the work.
 //!
 //! [`Comparison::run`] takes these steps:
 //!
@@ -101,7 +101,7 @@ impl Comparison<'_> {
         let is_made = |scheduled: &&ScheduledRun<'_>| journal.entries.runs.iter().any(|run| run.key == scheduled.key);
         let mut remaining: Vec<_> = schedule.iter().filter(|scheduled| !is_made(scheduled)).collect();
         self.account_for_interrupted(&mut journal)?;
-        let mut stop = None;
+        let mut early_end = None;
         if !remaining.is_empty() {
             journal.ensure_same_grading()?;
             let budget = self.budget.or(self.default_budget(&schedule));
@@ -115,9 +115,9 @@ impl Comparison<'_> {
                 entries.left_out.extend(left_out);
             })?;
             let work = async { Ok(self.make_all(&remaining, &at_start, budget, &mut journal).await) };
-            stop = signals.unless_stopped(work).await.unwrap_or_else(|error| Some(EarlyEnd::Fault(error)));
+            early_end = signals.unless_stopped(work).await.unwrap_or_else(|error| Some(EarlyEnd::Fault(error)));
             if let Err(error) = self.account_for_interrupted(&mut journal) {
-                stop.get_or_insert(EarlyEnd::Fault(error));
+                early_end.get_or_insert(EarlyEnd::Fault(error));
             }
         }
         let design = ComparisonDesign {
@@ -132,7 +132,7 @@ impl Comparison<'_> {
             seed: self.seed,
             is_judged: self.tasks.iter().any(|task| task.judged),
         };
-        let results = ComparisonResults::new(&design, journal.entries, stop);
+        let results = ComparisonResults::new(&design, journal.entries, early_end);
         if results.finished
             && !remaining.is_empty()
             && let Err(error) = results.keep_as_latest(&self.attempts.runner.home)
@@ -239,10 +239,10 @@ impl Comparison<'_> {
             } else {
                 match acceptance.examine(task).await {
                     TaskSoundness::Sound | TaskSoundness::NoReference | TaskSoundness::Judged => {}
-                    finding @ TaskSoundness::PassesUntouched => {
-                        console::say(format!("the task {:?} {finding}", task.id))
+                    soundness @ TaskSoundness::PassesUntouched => {
+                        console::say(format!("the task {:?} {soundness}", task.id))
                     }
-                    finding => bail!("no run was started, because the task {:?} {finding}", task.id),
+                    soundness => bail!("no run was started, because the task {:?} {soundness}", task.id),
                 }
             }
             at_start.insert(task.id.as_str(), checks);
@@ -250,8 +250,8 @@ impl Comparison<'_> {
         Ok(at_start)
     }
 
-    /// Finds the judged tasks whose tests do not start, and gives the reason for leaving each out. A task that has been
-    /// graded before stays in.
+    /// Finds the judged tasks whose tests do not start, tells the user, and gives the reason for leaving each out. A
+    /// task that has been graded before stays in. It fails if no task would be left.
     fn ungradable_tasks(&self, at_start: &ChecksAtStart<'_>, journal: &Journal) -> Result<BTreeMap<String, String>> {
         let is_new = |id: &str| journal.entries.runs.iter().all(|run| run.key.task_name != id);
         let new = at_start.iter().filter(|(id, _)| is_new(id));
@@ -276,26 +276,26 @@ impl Comparison<'_> {
         journal: &mut Journal,
     ) -> Option<EarlyEnd> {
         let journal = RefCell::new(journal);
-        let stop = RefCell::new(None);
+        let early_end = RefCell::new(None);
         let progress = ProgressDisplay::steps(remaining.len());
         let make = async |scheduled: &&ScheduledRun<'_>| {
             let spent = journal.borrow().entries.spent();
             if let Some(budget) = budget
                 && spent.cost_at_least_usd >= budget
             {
-                stop.borrow_mut().get_or_insert(EarlyEnd::Budget(budget));
+                early_end.borrow_mut().get_or_insert(EarlyEnd::Budget(budget));
             }
-            if stop.borrow().is_some() {
+            if early_end.borrow().is_some() {
                 return;
             }
             progress.show(format!("{} on {}; {spent} spent", scheduled.key.task_name, scheduled.key.arm));
             match self.make_one(scheduled, &at_start[scheduled.task.id.as_str()], &journal).await {
                 Ok(()) => progress.advance(),
-                Err(error) => *stop.borrow_mut() = Some(EarlyEnd::Fault(error)),
+                Err(error) => *early_end.borrow_mut() = Some(EarlyEnd::Fault(error)),
             }
         };
         stream::iter(remaining).for_each_concurrent(self.jobs.get(), &make).await;
-        stop.into_inner()
+        early_end.into_inner()
     }
 
     /// Makes one run in a fresh copy. The journal lists the run as under way until it has the result.

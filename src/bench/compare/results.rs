@@ -97,7 +97,7 @@ pub struct LatestComparison {
 }
 
 impl ComparisonResults {
-    pub fn new(design: &ComparisonDesign<'_>, entries: JournalEntries, stop: Option<EarlyEnd>) -> Self {
+    pub fn new(design: &ComparisonDesign<'_>, entries: JournalEntries, early_end: Option<EarlyEnd>) -> Self {
         let ComparisonDesign { pinned, planners, host, pin_to_beat, planned_runs, seed, is_judged } = *design;
         let finished = entries.runs.len() == planned_runs;
         // The arms are listed with the reference arm first, and the routed arm next.
@@ -105,22 +105,23 @@ impl ComparisonResults {
         names.insert(names.len().min(1), ROUTED.into());
         let planner_arms: Vec<_> = planners.iter().map(|planner| Arm::WithPlanner(planner).to_string()).collect();
         names.extend(planner_arms.clone());
-        let rivals: indexmap::IndexSet<_> = pin_to_beat.into_iter().chain([host]).map(Pair::to_string).collect();
+        let planners_rivals: indexmap::IndexSet<_> =
+            pin_to_beat.into_iter().chain([host]).map(Pair::to_string).collect();
         let contrast = |arm: &str, against: &str| Contrast::of(arm, against, &entries.runs, finished, seed);
-        let rival = pin_to_beat.or(pinned.first());
-        let headline = contrast(ROUTED, &rival.map(Pair::to_string).unwrap_or_default());
+        let routings_rival = pin_to_beat.or(pinned.first());
+        let headline = contrast(ROUTED, &routings_rival.map(Pair::to_string).unwrap_or_default());
         let pin_wins = finished
             && headline.cost_ratio.is_some_and(|ratio| ratio.mean >= 1.0)
             && headline.pass_rate_difference.is_some_and(|difference| difference.mean <= 0.0);
-        let how_to_pin = match rival {
+        let how_to_pin = match routings_rival {
             Some(pin) if pin_wins => Some(format!("codex -m {} -c model_reasoning_effort={}", pin.model, pin.effort)),
             _ => None,
         };
         Self {
             schema: SCHEMA,
             finished,
-            was_stopped_by_a_fault: matches!(stop, Some(EarlyEnd::Fault(_))),
-            stopped: stop.map(|stop| match stop {
+            was_stopped_by_a_fault: matches!(early_end, Some(EarlyEnd::Fault(_))),
+            stopped: early_end.map(|end| match end {
                 EarlyEnd::Budget(budget) => {
                     format!("the budget of {budget} is spent; the same command with a higher --budget goes on")
                 }
@@ -144,7 +145,7 @@ impl ComparisonResults {
             against_pin: pin_to_beat.is_some().then_some(headline),
             planner_contrasts: planner_arms
                 .iter()
-                .flat_map(|arm| rivals.iter().map(|rival| contrast(arm, rival)))
+                .flat_map(|arm| planners_rivals.iter().map(|rival| contrast(arm, rival)))
                 .collect(),
             reference_arm: names[0].clone(),
             interrupted_runs: entries.interrupted_runs,

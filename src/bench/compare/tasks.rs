@@ -51,7 +51,8 @@ pub struct BenchTask {
     /// The acceptance checks, which decide whether a run passed. The agent is not told of them.
     #[serde(default)]
     pub checks: Vec<String>,
-    /// Whether the task is graded by a judge, and by any of the checks that passed before the work.
+    /// Whether a judge grades the work. The [`Self::checks`] then fail a run only for breaking what passed before the
+    /// work.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub judged: bool,
     /// Files that the acceptance checks need. They are written just before the checks, so the agent never sees them.

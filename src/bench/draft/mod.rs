@@ -33,7 +33,7 @@ const HEADER: &str =
 # Read the prompts: a message may give the answer away, or leave out a name that the hidden tests need.
 ";
 
-/// A request to draft tasks from one repository's commits.
+/// Drafts a task file from one repository's commits.
 pub struct Draft<'a> {
     pub acceptance: &'a Acceptance,
     /// The repository, or a folder inside it. Only commits that touch this folder are looked at.
@@ -53,7 +53,7 @@ impl Draft<'_> {
         let mut misses = 0;
         for commit in &history.commits {
             let Some(mut task) = history.task(commit).await? else { continue };
-            if let Err(why) = self.complete(&mut task, &history.subfolder).await {
+            if let Err(why) = self.add_commands_and_try(&mut task, &history.subfolder).await {
                 console::say(format!("{}: left out: {why:#}", task.id));
                 misses += 1;
                 if misses == MOST_MISSES {
@@ -87,14 +87,14 @@ impl Draft<'_> {
     }
 
     /// Gives the task the commands that the project had at the time, and tries it as `--check` would.
-    async fn complete(&self, task: &mut BenchTask, subfolder: &Path) -> Result<()> {
+    async fn add_commands_and_try(&self, task: &mut BenchTask, subfolder: &Path) -> Result<()> {
         task.setup.clone_from(&self.setup);
         let (check, fetch) = self.commands(task, subfolder).await?;
         task.checks = vec![check];
         task.setup = task.setup.take().or(fetch);
         match self.acceptance.examine(task).await {
             TaskSoundness::Sound => Ok(()),
-            finding => bail!("it {finding}"),
+            soundness => bail!("it {soundness}"),
         }
     }
 

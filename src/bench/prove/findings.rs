@@ -27,8 +27,8 @@ pub struct ProofRuns<'a> {
     pub delegated: Option<FinishedRun>,
 }
 
-/// A check's result, and the evidence for it in words.
-type Judgement = (ProofOutcome, String);
+/// The outcome of one of the proof's checks, and the evidence for it in words.
+type OutcomeWithEvidence = (ProofOutcome, String);
 
 impl<'a> ProofRuns<'a> {
     pub fn new(plan: &'a ProofPlan, word: String, tool_loop: Option<FinishedRun>) -> Self {
@@ -43,7 +43,7 @@ impl<'a> ProofRuns<'a> {
 
     /// The proof has failed if any check fails, is proven if every required check passes, and is otherwise unproven.
     pub fn standing(&self) -> ProofStanding {
-        if self.findings().iter().any(|finding| finding.result == ProofOutcome::Fail) {
+        if self.findings().iter().any(|check| check.result == ProofOutcome::Fail) {
             ProofStanding::Failed
         } else if self.required().iter().all(|(_, (result, _))| *result == ProofOutcome::Pass) {
             ProofStanding::Proven
@@ -59,7 +59,7 @@ impl<'a> ProofRuns<'a> {
     }
 
     /// The checks that all have to pass, each by its name on the screen.
-    fn required(&self) -> [(&'static str, Judgement); 6] {
+    fn required(&self) -> [(&'static str, OutcomeWithEvidence); 6] {
         [
             ("auth", self.auth()),
             ("model and effort fidelity", self.fidelity()),
@@ -71,7 +71,7 @@ impl<'a> ProofRuns<'a> {
     }
 
     /// The checks that some setups can never pass, and which therefore count only if they fail.
-    fn optional(&self) -> impl Iterator<Item = (&'static str, Judgement)> {
+    fn optional(&self) -> impl Iterator<Item = (&'static str, OutcomeWithEvidence)> {
         let compaction = self.plan.compaction.as_ref().map(|pair| ("compaction pair", self.compaction_on(pair)));
         let subagent = self.plan.parent.as_ref().map(|_| ("sub-agent", self.subagent()));
         compaction.into_iter().chain(subagent)
@@ -101,7 +101,7 @@ impl<'a> ProofRuns<'a> {
     }
 
     /// Checks that Codex's sign-in is accepted for calls that we edited.
-    fn auth(&self) -> Judgement {
+    fn auth(&self) -> OutcomeWithEvidence {
         let calls = self.loop_calls();
         let completed = self.completed_loop_calls();
         // A 401 that a refresh cured is followed by a call on the same pair that completed.
@@ -117,7 +117,7 @@ impl<'a> ProofRuns<'a> {
     }
 
     /// Checks that the upstream took each pair of the tool loop, and served the model and effort that were asked for.
-    fn fidelity(&self) -> Judgement {
+    fn fidelity(&self) -> OutcomeWithEvidence {
         let completed = self.completed_loop_calls();
         let other_effort = |call: &CallRecord| {
             call.reported_effort != Effort::Unstated && call.reported_effort != call.top_level_effort
@@ -145,7 +145,7 @@ impl<'a> ProofRuns<'a> {
     }
 
     /// Checks that each tool call's result reached the next model, across every switch.
-    fn tool_call_ids(&self) -> Judgement {
+    fn tool_call_ids(&self) -> OutcomeWithEvidence {
         let completed = self.completed_loop_calls();
         let lost = completed.windows(2).find(|two| two[1].tool_results != two[0].tool_calls);
         let across_switches = completed.iter().filter(|call| call.switched && call.tool_results > 0).count();
@@ -169,7 +169,7 @@ impl<'a> ProofRuns<'a> {
     }
 
     /// Checks that answers came in parts, and that no pair had all its streams cut off.
-    fn streaming(&self) -> Judgement {
+    fn streaming(&self) -> OutcomeWithEvidence {
         let completed = self.completed_loop_calls();
         let is_cut = |call: &CallRecord| {
             call.status == CallStatus::Failed && call.first_event_ms.is_some() && call.http_status.is_none()
@@ -188,7 +188,7 @@ impl<'a> ProofRuns<'a> {
     }
 
     /// Checks that an interrupt ends an answer that is under way, and that the upstream takes the session afterwards.
-    fn cancellation(&self) -> Judgement {
+    fn cancellation(&self) -> OutcomeWithEvidence {
         let run = match &self.interrupted {
             None => return (ProofOutcome::Unknown, "the loop left no session to interrupt".into()),
             Some(None) => return (ProofOutcome::Fail, "the interrupted run did not stop".into()),
@@ -207,7 +207,7 @@ impl<'a> ProofRuns<'a> {
     }
 
     /// Checks that another pair can go on from a summary that the host wrote.
-    fn compaction(&self) -> Judgement {
+    fn compaction(&self) -> OutcomeWithEvidence {
         let calls = all_calls(self.compacted.as_ref());
         match calls.iter().rposition(|call| call.kind == CallKind::Compaction) {
             Some(compaction) => judge_after_compaction(&calls[compaction..]),
@@ -215,8 +215,8 @@ impl<'a> ProofRuns<'a> {
         }
     }
 
-    /// Checks that `pair` can write a summary, and that the guest can go on from it.
-    fn compaction_on(&self, pair: &Pair) -> Judgement {
+    /// Checks that `pair` can write a summary, and that the [guest](ProofPlan::guest) can go on from it.
+    fn compaction_on(&self, pair: &Pair) -> OutcomeWithEvidence {
         let mut calls = all_calls(self.compacted_off_host.as_ref());
         calls.retain(|call| call.kind != CallKind::Prewarm);
         let is_on_pair = |call: &CallRecord| call.kind == CallKind::Compaction && call.pair().as_ref() == Some(pair);
@@ -235,8 +235,8 @@ impl<'a> ProofRuns<'a> {
         }
     }
 
-    /// Checks that a sub-agent which inherited its model can be put on the guest.
-    fn subagent(&self) -> Judgement {
+    /// Checks that a sub-agent which inherited its model can be put on the [guest](ProofPlan::guest).
+    fn subagent(&self) -> OutcomeWithEvidence {
         let mut calls = all_calls(self.delegated.as_ref());
         calls.retain(|call| call.kind == CallKind::Subagent);
         let (routed, as_asked): (Vec<&CallRecord>, Vec<_>) = calls.iter().partition(|call| is_edited(call));
@@ -256,7 +256,7 @@ impl<'a> ProofRuns<'a> {
 }
 
 /// Judges a compaction, which is the first of `calls`, and the calls after it.
-fn judge_after_compaction(calls: &[&CallRecord]) -> Judgement {
+fn judge_after_compaction(calls: &[&CallRecord]) -> OutcomeWithEvidence {
     match calls.iter().find(|call| was_rejected(call)) {
         Some(call) => {
             (ProofOutcome::Fail, format!("the upstream refused {} at or after the compaction", known(call.pair())))

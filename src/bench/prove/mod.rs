@@ -10,6 +10,9 @@
 //!    only informs the user, and has no part in the proof's standing.
 //!
 //! A [`ProofReport`] holds both parts, and shows them.
+//!
+//! A *session* here is one run of `route-codex exec`, though two of them resume the tool loop's thread. The
+//! [*guest*](ProofPlan::guest) is the pair that a session switches to if it needs just one besides the host.
 
 mod findings;
 mod jev_check;
@@ -94,7 +97,7 @@ impl Prover<'_> {
         let questions = SituationQuestions::new(self.adviser, self.menu, self.policy.confidence_floor)?;
         self.confirm(&plan, questions.as_ref().ok())?;
 
-        let (runs, finished) = self.run_sessions(&plan).await?;
+        let (runs, ending) = self.run_sessions(&plan).await?;
         let proof = Proof {
             schema: SCHEMA,
             subject: self.subject,
@@ -105,7 +108,7 @@ impl Prover<'_> {
             switches: runs.switches(),
         };
         let stored = proof.store(&self.runner.home);
-        let stopped = finished.and(stored).err().map(|error| format!("{error:#}"));
+        let stopped = ending.and(stored).err().map(|error| format!("{error:#}"));
 
         let jev = match questions {
             Ok(questions) => JevCheck::Asked(questions.ask(&self.runner.prices).await),
@@ -141,9 +144,9 @@ impl Prover<'_> {
         let folder = tempfile::tempdir()?;
         let word = write_file_chain(folder.path(), plan.tool_loop.len() - 1)?;
         let progress = ProgressDisplay::steps(plan.sessions());
-        let session = |route: &[Pair], calls: usize, prompt| RunSpec {
+        let session = |route: &[Pair], expected_calls: usize, prompt| RunSpec {
             folder: folder.path().into(),
-            trial: Trial { route: route.to_vec(), most_calls: Some(calls + SPARE_CALLS), ..Trial::default() },
+            trial: Trial { route: route.to_vec(), most_calls: Some(expected_calls + SPARE_CALLS), ..Trial::default() },
             our_flags: vec!["--route", "--no-verify"],
             overrides: Vec::new(),
             exec_arguments: vec!["-s".into(), "read-only".into()],
@@ -151,9 +154,9 @@ impl Prover<'_> {
             prompt,
             time_limit: TIME_LIMIT,
         };
-        let compacting = |calls, prompt| RunSpec {
+        let compacting = |expected_calls, prompt| RunSpec {
             overrides: vec![Override::new("model_auto_compact_token_limit", 1000)],
-            ..session(std::slice::from_ref(&plan.guest), calls, prompt)
+            ..session(std::slice::from_ref(&plan.guest), expected_calls, prompt)
         };
         let run = async |doing: &str, spec: RunSpec<'_>| {
             progress.show(doing);
@@ -164,7 +167,7 @@ impl Prover<'_> {
         let doing = format!("a tool loop over {}", joined(&plan.tool_loop, ", "));
         let tool_loop = run(&doing, session(&plan.tool_loop, plan.tool_loop.len(), FOLLOW_THE_CHAIN)).await?;
         let mut runs = ProofRuns::new(plan, word, tool_loop);
-        let rest = async {
+        let later_sessions = async {
             let Some(thread) = runs.thread_to_resume() else { return Ok(()) };
             let mut interrupting = session(&plan.tool_loop[..1], 1, SPEAK_AT_LENGTH);
             interrupting.trial.interrupt = true;
@@ -183,8 +186,8 @@ impl Prover<'_> {
             }
             Ok(())
         };
-        let finished = rest.await;
-        Ok((runs, finished))
+        let ending = later_sessions.await;
+        Ok((runs, ending))
     }
 }
 

@@ -15,7 +15,8 @@ pub struct ProofPlan {
     pub guest: Pair,
     /// The pair that compacts. `None` if compactions stay on the host.
     pub compaction: Option<Pair>,
-    /// The pair that spawns a sub-agent for the guest. Absent if sub-agents are not routed.
+    /// The pair of the agent that spawns a sub-agent, which is then put on the guest. `None` if sub-agents are not
+    /// routed.
     pub parent: Option<Pair>,
     host: Pair,
 }
@@ -63,9 +64,10 @@ impl ProofPlan {
     pub fn stretches(&self) -> Vec<(&Pair, u64)> {
         let others = self.tool_loop.iter().skip(1).step_by(2);
         let mut stretches: Vec<_> = others.map(|pair| (pair, 1)).collect();
-        // The loop's first pair makes every other call of the loop, and the answer that is interrupted.
+        // The loop's first pair makes one call before each of the others, the loop's last call, and the answer that is
+        // interrupted.
         stretches.push((&self.tool_loop[0], stretches.len() as u64 + 2));
-        // A resumed session compacts on the host.
+        // The resumed session compacts on the host, and goes on with the guest.
         stretches.extend([(&self.host, 1), (&self.guest, 1)]);
         if let Some(compaction) = &self.compaction {
             stretches.extend([(&self.guest, 1), (compaction, 1), (&self.guest, 1)]);

@@ -22,7 +22,8 @@ pub struct LabelledSituation {
     /// The calls that have been made for the request so far.
     #[serde(default)]
     steps: Vec<SituationStep>,
-    /// The kind of work that those calls were routed as. Without it, they ran on the menu's opening pair.
+    /// The kind of work that the calls in [`Self::steps`] were routed as. Without it, they ran on [`Menu::opening`],
+    /// which is Jev's first option.
     began_as: Option<Difficulty>,
 }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use jiff::Timestamp;
 
 use super::advice::{LoggedTranscript, ReplayAdviser};
-use super::routes::{CallRole, RoutePricer, TracedCall};
+use super::routes::{CallRole, PastCall, RoutePricer};
 use super::settings::ReplaySettings;
 use crate::codex::log::{EntryKind, Log, ThreadOrigin, ToolWork};
 use crate::history::cache::CallTokens;
@@ -70,10 +70,11 @@ impl<'a> LogReplay<'a> {
         }
         let mut transcript = LoggedTranscript::default();
         // The last call is held back until it is known whether it was a compaction, and which turn it was in.
-        let mut held: Option<TracedCall> = None;
+        let mut held: Option<PastCall> = None;
         let mut turn_has_begun = false;
         let mut has_patched = false;
-        // Codex logs a call's usage only after its tools have run, so a patch counts from the call after the next.
+        // Codex logs a call's usage only after its tools have run. The first call to be logged after a patch is thus
+        // the one that made it, and `follows_a_patch` lags one call behind `has_patched`.
         let mut follows_a_patch = false;
         log.reads_only_usage = disclosure.is_none();
         while let Some((at, event)) = calls.next() {
@@ -120,7 +121,7 @@ impl<'a> LogReplay<'a> {
                     };
                     let role = if calls.log.origin == ThreadOrigin::Special { CallRole::Fixed } else { CallRole::Work };
                     follows_a_patch &= has_patched;
-                    held = TracedCall::of(&call, role, advised, follows_a_patch);
+                    held = PastCall::of(&call, role, advised, follows_a_patch);
                     follows_a_patch = has_patched;
                 }
             }
@@ -130,7 +131,7 @@ impl<'a> LogReplay<'a> {
     }
 
     /// Prices the call that was held back, if there is one, now that it is known to be no compaction.
-    fn add_held(&mut self, held: Option<TracedCall>) {
+    fn add_held(&mut self, held: Option<PastCall>) {
         if let Some(call) = held {
             self.pricer.add_call(&call);
         }
@@ -138,16 +139,16 @@ impl<'a> LogReplay<'a> {
 
     /// Prices a compaction, given the last call before it. If that call did not itself make the summary, then the
     /// compaction's usage was not logged: it is taken to read the last context and to write [`SUMMARY_TOKENS`].
-    fn add_compaction(&mut self, mut call: TracedCall, at: Timestamp, by_last_call: bool) {
+    fn add_compaction(&mut self, mut call: PastCall, at: Timestamp, by_last_call: bool) {
         if !by_last_call {
             self.pricer.add_call(&call);
             let input = call.tokens.input.saturating_add(call.tokens.output);
             call.tokens = CallTokens { at, input, output: SUMMARY_TOKENS };
             call.usage = Usage::default();
-            call.is_logged = false;
+            call.has_known_usage = false;
             call.reported_cost = None;
         }
-        self.pricer.add_call(&TracedCall { role: CallRole::Compaction, advised: None, ..call });
+        self.pricer.add_call(&PastCall { role: CallRole::Compaction, advised: None, ..call });
     }
 
     /// The pair that following Jev would put a call on. `None` if Jev has no say in it.

@@ -7,7 +7,7 @@
 //! [`Replay::run`] takes a call along this path:
 //!
 //! 1. [`recorded`] reads the call from our own records, or [`logged`] from Codex's logs, and makes a
-//!    [`TracedCall`](routes::TracedCall) of it. With `--ask-jev`, [`advice`] asks Jev what it would have chosen for a
+//!    [`PastCall`](routes::PastCall) of it. With `--ask-jev`, [`advice`] asks Jev what it would have chosen for a
 //!    logged call.
 //! 2. A [`RoutePricer`](routes::RoutePricer), one for each group of sessions, picks the call's pair on every route. It
 //!    goes by the [`ReplaySettings`] in [`settings`].
@@ -91,7 +91,7 @@ impl Replay<'_> {
             }
         })?;
 
-        let adviser = self.ask_jev.as_ref().map(|ask| self.confirm(ask, &history)).transpose()?;
+        let adviser = self.ask_jev.as_ref().map(|ask| self.confirmed_adviser(ask, &history)).transpose()?;
         let mut logged = LogReplay::new(self.settings, adviser);
         let progress = ProgressDisplay::steps(history.threads.len());
         let mut stopped = None;
@@ -127,8 +127,9 @@ impl Replay<'_> {
         Ok(ReplayEstimate::new(total, groups, left_out, spent, stopped))
     }
 
-    /// Tells the user how much would be sent to Jev and at what cost, and fails unless they agree.
-    fn confirm<'a>(&'a self, ask: &AskJev<'a>, history: &History<'_>) -> Result<ReplayAdviser<'a>> {
+    /// Tells the user how much would be sent to Jev and at what cost, and fails unless they agree. The adviser that it
+    /// gives asks no more questions than were agreed to.
+    fn confirmed_adviser<'a>(&'a self, ask: &AskJev<'a>, history: &History<'_>) -> Result<ReplayAdviser<'a>> {
         let is_asked_about = |(at, event): &(_, PastEvent)| {
             matches!(event, PastEvent::Call(call) if call.pair() == call.host) && self.settings.covers(*at)
         };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::estimate::LeftOut;
-use super::routes::{CallRole, RoutePricer, TracedCall};
+use super::routes::{CallRole, PastCall, RoutePricer};
 use super::settings::ReplaySettings;
 use crate::history::run::{CallReport, RunReport, TaskMode};
 use crate::ledger::records::CallRecord;
@@ -60,8 +60,8 @@ pub fn add_run<'a>(
                 follows_a_patch = false;
             }
             let advised = if mode == TaskMode::Shadow { advised_pair(call) } else { None };
-            match TracedCall::of(record, role, advised, follows_a_patch) {
-                Some(traced) => pricer.add_call(&traced),
+            match PastCall::of(record, role, advised, follows_a_patch) {
+                Some(past) => pricer.add_call(&past),
                 None => left_out.calls_of_unknown_usage += u64::from(settings.covers(record.started_at)),
             }
             follows_a_patch |= record.has_patched();

@@ -44,22 +44,23 @@ pub struct RoutePricer<'a> {
 }
 
 /// A past call, from our records or from Codex's logs, with all that is needed to price it on another pair.
-pub struct TracedCall {
+pub struct PastCall {
     pub role: CallRole,
     pub tokens: CallTokens,
     /// The usage that the upstream reported.
     pub usage: Usage,
     /// The service tier, such as Fast, where our record or a `thread_settings_applied` line in Codex's log names one.
     pub tier: Option<String>,
-    /// Whether the call left a record. A compaction may leave none, and is then only estimated.
-    pub is_logged: bool,
+    /// Whether the call's tokens were reported. An older log leaves out a compaction's, which are then only estimated.
+    pub has_known_usage: bool,
     /// The call's cost at the token counts that the upstream reported.
     pub reported_cost: Option<Usd>,
     /// The pair that served the call.
     pub ran_on: Option<Pair>,
     /// The pair that the user's Codex asked for.
     pub host: Option<Pair>,
-    /// The pair that Jev chose, or its fallback, for a call that Jev did not route.
+    /// The pair that following Jev would have put the call on, in a shadow run or for `--ask-jev`. `None` for any other
+    /// call, including one that Jev really routed.
     pub advised: Option<Pair>,
     /// Whether an earlier call of the same turn has patched a file.
     pub follows_a_patch: bool,
@@ -70,8 +71,8 @@ pub struct TracedCall {
 pub enum CallRole {
     /// Work on the user's request, by the agent or a sub-agent. Each route puts it on a pair of its own choice.
     Work,
-    /// Work after a failed verification. It counts in full as it ran and as advised. Any other route might not have
-    /// needed it, and so counts it from nothing to in full.
+    /// Work after a failed verification. [`Route::AsRan`] and [`Route::AsAdvised`] pay for it in full. Any other route
+    /// might not have needed it, so there its cost ranges from zero to the full price.
     Rework,
     /// A summary of the history, which takes the same tokens on any pair.
     Compaction,
@@ -91,7 +92,7 @@ struct PricedRoute {
 
 /// A call whose pairs are all known and have prices, with the menu that a live run would have had for it.
 struct PriceableCall<'a> {
-    traced: &'a TracedCall,
+    past: &'a PastCall,
     ran_on: &'a Pair,
     host: &'a Pair,
     menu: &'a Menu,
@@ -145,24 +146,24 @@ impl<'a> RoutePricer<'a> {
     /// Prices a call on every route. A call from before the period is not counted, but still warms the caches.
     ///
     /// A call that has no price is left out of every route, so that all are compared on the same calls.
-    pub fn add_call(&mut self, traced: &TracedCall) {
-        let is_counted = self.settings.covers(traced.tokens.at);
+    pub fn add_call(&mut self, past: &PastCall) {
+        let is_counted = self.settings.covers(past.tokens.at);
         if is_counted {
-            self.reported += traced.reported_cost.into();
+            self.reported += past.reported_cost.into();
         }
-        let Some((ran_on, host)) = traced.priced_pairs(self.settings.prices) else {
+        let Some((ran_on, host)) = past.priced_pairs(self.settings.prices) else {
             self.unpriced_calls += u64::from(is_counted);
             return;
         };
         let menu = self.menu(host).clone();
-        let call = PriceableCall { traced, ran_on, host, menu: &menu };
+        let call = PriceableCall { past, ran_on, host, menu: &menu };
         for priced in &mut self.routes {
             priced.add_call(&call, self.settings);
         }
         if is_counted {
             self.sessions += u64::from(mem::take(&mut self.session_is_uncounted));
-            self.calls += u64::from(traced.is_logged);
-            if traced.role == CallRole::Work {
+            self.calls += u64::from(past.has_known_usage);
+            if past.role == CallRole::Work {
                 self.hosts.insert(host.clone());
             }
         }
@@ -234,14 +235,14 @@ impl<'a> RoutePricer<'a> {
     }
 }
 
-impl TracedCall {
-    /// Traces a call from its record. `None` if its usage is not known.
+impl PastCall {
+    /// Makes a past call from its record. `None` if its usage is not known.
     pub fn of(call: &CallRecord, role: CallRole, advised: Option<Pair>, follows_a_patch: bool) -> Option<Self> {
         Some(Self {
             role,
             tokens: CallTokens::of(call.started_at, &call.usage)?,
             usage: call.usage,
-            is_logged: true,
+            has_known_usage: true,
             tier: call.service_tier.clone(),
             reported_cost: call.cost_usd,
             ran_on: call.pair(),
@@ -272,31 +273,31 @@ impl PricedRoute {
     }
 
     fn add_call(&mut self, call: &PriceableCall<'_>, settings: ReplaySettings<'_>) {
-        let traced = call.traced;
+        let past = call.past;
         let pair = self.pair_for(call, settings.policy);
-        let visit = CacheVisit { pair: &pair, host: Some(call.host), tokens: traced.tokens };
-        if !settings.covers(traced.tokens.at) {
+        let visit = CacheVisit { pair: &pair, host: Some(call.host), tokens: past.tokens };
+        if !settings.covers(past.tokens.at) {
             self.simulation.caches.warm(visit);
             return;
         }
         let simulated = SimulatedCall {
             visit,
-            tier: traced.tier.as_deref(),
+            tier: past.tier.as_deref(),
             growth: self.token_growth(call, &pair),
-            reported: (self.route == Route::AsRan).then_some(&traced.usage),
-            is_rework: traced.role == CallRole::Rework,
+            reported: (self.route == Route::AsRan).then_some(&past.usage),
+            is_rework: past.role == CallRole::Rework,
         };
         let low_before = self.simulation.range.low;
         self.simulation.add_call(simulated, settings.prices);
-        if self.route == Route::WithPlanner && traced.is_for_the_worker() {
+        if self.route == Route::WithPlanner && past.is_for_the_worker() {
             let least_cost = Usd(self.simulation.range.low.0 - low_before.0);
             self.simulation.charge(worker_allowance(call, least_cost, settings.prices));
         }
         if self.task_is_unjudged && self.needs_a_judge(call) {
             self.task_is_unjudged = false;
-            self.charge_estimated_judge(traced.tokens.at, settings);
+            self.charge_estimated_judge(past.tokens.at, settings);
         }
-        self.is_shown |= self.is_shown_by(traced);
+        self.is_shown |= self.is_shown_by(past);
     }
 
     /// The pair that this route puts a call on.
@@ -304,18 +305,18 @@ impl PricedRoute {
     /// On Jev's route, a compaction runs on `routing.compaction` if the thread's last call was off the host. With no
     /// planner in the settings, the planner's route takes the host for one.
     fn pair_for(&self, call: &PriceableCall<'_>, policy: &Policy) -> Pair {
-        let PriceableCall { traced, ran_on, host, menu } = *call;
-        if traced.role == CallRole::Fixed {
+        let PriceableCall { past, ran_on, host, menu } = *call;
+        if past.role == CallRole::Fixed {
             return ran_on.clone();
         }
         let has_left_the_host = self.simulation.caches.previous().is_some_and(|previous| previous != host);
         match &self.route {
             Route::AsRan => ran_on.clone(),
-            Route::AsAdvised if traced.role == CallRole::Compaction && has_left_the_host => menu.compaction.clone(),
-            Route::AsAdvised => traced.advised.as_ref().unwrap_or(ran_on).clone(),
+            Route::AsAdvised if past.role == CallRole::Compaction && has_left_the_host => menu.compaction.clone(),
+            Route::AsAdvised => past.advised.as_ref().unwrap_or(ran_on).clone(),
             Route::OwnModel => host.clone(),
             Route::Baseline => menu.baseline.clone(),
-            Route::WithPlanner if traced.is_for_the_worker() => resolved(&policy.worker),
+            Route::WithPlanner if past.is_for_the_worker() => resolved(&policy.worker),
             Route::WithPlanner => match policy.wanted_planner() {
                 Planner::Named(pair) => resolved(pair),
                 Planner::Host | Planner::Off => host.clone(),
@@ -327,25 +328,25 @@ impl PricedRoute {
     /// The least and the most by which a call's tokens may be multiplied when this route puts it on `pair`.
     fn token_growth(&self, call: &PriceableCall<'_>, pair: &Pair) -> (f64, f64) {
         // A summary's cost is the context that it reads, whoever writes it.
-        if call.traced.role == CallRole::Compaction {
+        if call.past.role == CallRole::Compaction {
             return (1.0, 1.0);
         }
         let (least, most) = published::token_growth(call.ran_on, pair);
         let repeats_rework = matches!(self.route, Route::AsRan | Route::AsAdvised);
-        if call.traced.role == CallRole::Rework && !repeats_rework { (0.0, most) } else { (least, most) }
+        if call.past.role == CallRole::Rework && !repeats_rework { (0.0, most) } else { (least, most) }
     }
 
     /// Whether a call makes this route pay for a judge that never ran: Jev took it off the host, or the worker made it.
     fn needs_a_judge(&self, call: &PriceableCall<'_>) -> bool {
         match self.route {
-            Route::AsAdvised => call.traced.advised.as_ref().is_some_and(|advised| advised != call.host),
-            Route::WithPlanner => call.traced.is_for_the_worker(),
+            Route::AsAdvised => call.past.advised.as_ref().is_some_and(|advised| advised != call.host),
+            Route::WithPlanner => call.past.is_for_the_worker(),
             Route::AsRan | Route::OwnModel | Route::Baseline | Route::Pinned(_) => false,
         }
     }
 
     /// Whether a call is a reason to show this route. Jev's route needs advice, and the planner's needs a worker.
-    fn is_shown_by(&self, call: &TracedCall) -> bool {
+    fn is_shown_by(&self, call: &PastCall) -> bool {
         match self.route {
             Route::AsRan | Route::OwnModel | Route::Pinned(_) => true,
             Route::AsAdvised => call.advised.is_some(),
@@ -391,7 +392,7 @@ impl PricedRoute {
 /// What a worker's call may cost on top of its estimate, whose low end is `least_cost`. The worker may need twice the
 /// tokens, and a stall would send some calls back to the planner, which is priced as a fully cached call on the host.
 fn worker_allowance(call: &PriceableCall<'_>, least_cost: Usd, prices: &Prices) -> EstimateRange<Usd> {
-    let TracedCall { tokens, tier, .. } = call.traced;
+    let PastCall { tokens, tier, .. } = call.past;
     let on_the_host = cache::price(&call.host.model, tier.as_deref(), &tokens.with_cached(tokens.input), prices);
     EstimateRange { low: Usd::ZERO, high: least_cost + on_the_host.unwrap_or_default() }
 }
@@ -400,15 +401,15 @@ fn worker_allowance(call: &PriceableCall<'_>, least_cost: Usd, prices: &Prices) 
 mod tests {
     use super::*;
 
-    fn workers_call() -> TracedCall {
+    fn workers_call() -> PastCall {
         let host = Pair::typed("gpt-6.3-astra/low").unwrap();
         let tokens = CallTokens { at: Timestamp::UNIX_EPOCH, input: 10_000, output: 100 };
-        TracedCall {
+        PastCall {
             role: CallRole::Work,
             tokens,
             usage: tokens.with_cached(0),
             tier: None,
-            is_logged: true,
+            has_known_usage: true,
             reported_cost: None,
             ran_on: Some(host.clone()),
             host: Some(host),

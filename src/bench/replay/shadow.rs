@@ -21,7 +21,7 @@ pub struct ShadowTasks<'a> {
     choices: BTreeMap<Pair, usize>,
 }
 
-/// What Jev would have chosen in some shadow tasks, and what following it would have cost.
+/// The summary of some shadow tasks: which pairs Jev would have chosen, and what following it would have cost.
 #[derive(Serialize)]
 pub struct ShadowAnswer {
     tasks: usize,

@@ -28,7 +28,8 @@ pub struct Recommendation {
     pub changes: Vec<SettingChange>,
 }
 
-/// A change to one key of the config. A value of `None` removes the key, which brings back the default and its ceiling.
+/// A change to one key of the config. A value of `None` removes the key, and so brings back the default. Unlike a
+/// written value, the default is never dearer than the host.
 #[derive(Debug, PartialEq, Serialize)]
 #[serde(tag = "key", content = "value", rename_all = "snake_case")]
 pub enum SettingChange {
@@ -161,9 +162,9 @@ impl TrackRecord {
     /// Adds a task to the record of the pair that made most of its calls before any correction. A task that was never
     /// judged is ignored.
     pub fn note(records: &mut BTreeMap<Pair, Self>, task: &TaskReport) {
-        let ended = &task.record;
-        let needed_help = ended.correction_cycles > 0 || ended.takeover.is_some();
-        if ended.verdict == Verdict::Unverified && !needed_help {
+        let outcome = &task.record;
+        let needed_help = outcome.correction_cycles > 0 || outcome.takeover.is_some();
+        if outcome.verdict == Verdict::Unverified && !needed_help {
             return;
         }
         let first_try = task.records().take_while(|call| call.step != Step::Correction).filter(|call| call.is_work());
@@ -171,10 +172,10 @@ impl TrackRecord {
         let Some((pair, _)) = totals.work_by_pair.into_iter().max_by_key(|(_, calls)| *calls) else { return };
         let record = records.entry(pair).or_default();
         record.judged += 1;
-        record.passed_at_once += u32::from(ended.verdict == Verdict::Pass && !needed_help);
-        record.failed += u32::from(ended.verdict == Verdict::Fail);
-        record.corrections += ended.correction_cycles;
-        record.takeovers += u32::from(ended.takeover.is_some());
+        record.passed_at_once += u32::from(outcome.verdict == Verdict::Pass && !needed_help);
+        record.failed += u32::from(outcome.verdict == Verdict::Fail);
+        record.corrections += outcome.correction_cycles;
+        record.takeovers += u32::from(outcome.takeover.is_some());
     }
 
     /// Whether under half of at least [`ENOUGH_TASKS`] judged tasks passed at once.

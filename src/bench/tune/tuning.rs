@@ -29,7 +29,8 @@ pub struct Tuning {
     /// Always `ESTIMATED`, so that no reader of the JSON takes these figures for measurements.
     basis: &'static str,
     host: Pair,
-    answer: RoutingOutlook,
+    #[serde(rename = "answer")]
+    outlook: RoutingOutlook,
     /// The pin that routing has to beat for this user: see [`RunSetup::pin`].
     pin: Pair,
     /// Why a run started now would not be routed at all. `None` if it would be.
@@ -40,7 +41,7 @@ pub struct Tuning {
     tasks_without_jev: Option<u32>,
     /// The route in `history` that stands for routing, if there are enough tasks to go by.
     #[serde(skip)]
-    routing: Option<Route>,
+    route_for_routing: Option<Route>,
     #[serde(flatten)]
     pub settings: Recommendation,
     /// One row of the table for each recommended pair, each pair with a poor record, and the host.
@@ -58,7 +59,8 @@ pub struct Tuning {
     pub applied: bool,
 }
 
-/// The facts that a run started here and now would go by.
+/// How a run would be routed if the user started one now, in this folder. `tune` recommends only pairs that such a run
+/// could use.
 pub struct RunSetup<'a> {
     /// The host, and which pairs can stand in for it.
     pub admission: Admission<'a>,
@@ -111,16 +113,19 @@ impl Tuning {
             .await?;
 
         let tasks_in = |mode| tasks.get(&mode).copied().unwrap_or(0);
-        let routed = [(TaskMode::Routed, &Route::AsRan), (TaskMode::Shadow, &Route::AsAdvised)].into_iter().find_map(
-            |(mode, route)| {
-                let group = estimate.groups.iter().find(|group| group.source == SessionGroup::source_for(mode))?;
-                (tasks_in(mode) >= ENOUGH_TASKS).then_some((group, route))
-            },
-        );
+        let group_with_enough = |mode| {
+            let group = estimate.groups.iter().find(|group| group.source == SessionGroup::source_for(mode))?;
+            (tasks_in(mode) >= ENOUGH_TASKS).then_some(group)
+        };
+        // The cost of routing is taken from routed tasks as they ran, or else from shadow tasks as Jev advised.
+        let routing = match group_with_enough(TaskMode::Routed) {
+            Some(routed) => Some((routed, &Route::AsRan)),
+            None => group_with_enough(TaskMode::Shadow).map(|shadow| (shadow, &Route::AsAdvised)),
+        };
         let costs =
-            routed.and_then(|(group, route)| group.cost_on(route).zip(group.cost_on(&Route::Pinned(pin.clone()))));
-        let answer = costs.map_or(RoutingOutlook::TooLittleHistory, |(routing, pin)| RoutingOutlook::of(routing, pin));
-        let settings = if answer == RoutingOutlook::PinLooksCheaper && policy.uses_jev {
+            routing.and_then(|(group, route)| group.cost_on(route).zip(group.cost_on(&Route::Pinned(pin.clone()))));
+        let outlook = costs.map_or(RoutingOutlook::TooLittleHistory, |(routing, pin)| RoutingOutlook::of(routing, pin));
+        let settings = if outlook == RoutingOutlook::PinLooksCheaper && policy.uses_jev {
             Recommendation::pin(&pin, &setup.admission)
         } else {
             Recommendation::recommend(&setup.admission, policy, &records, prices)
@@ -133,17 +138,17 @@ impl Tuning {
             record: records.get(pair).copied().unwrap_or_default(),
         };
         let largest = estimate.groups.iter().max_by_key(|group| group.calls);
-        let history = routed.map(|(group, _)| group).or(largest);
+        let history = routing.map(|(group, _)| group).or(largest);
         let may_plan = pin != host && *policy.wanted_planner() == Planner::Off;
         Ok(Self {
             schema: SCHEMA,
             basis: "ESTIMATED",
-            answer,
+            outlook,
             not_routed: setup.obstacle.map(|obstacle| obstacle.to_string()),
             routed_tasks: tasks_in(TaskMode::Routed),
             shadow_tasks: tasks_in(TaskMode::Shadow),
             tasks_without_jev: (!policy.uses_jev).then(|| tasks_in(TaskMode::NoJev)),
-            routing: routed.map(|(_, route)| route.clone()),
+            route_for_routing: routing.map(|(_, route)| route.clone()),
             evidence: shown.into_iter().map(evidence).collect(),
             history: history.cloned(),
             left_out: estimate.left_out,
@@ -207,7 +212,7 @@ impl Tuning {
         let pin = names.short_name(&self.pin);
         let routed = counted(self.routed_tasks as usize, "routed task");
         let in_shadow = format!("{} in shadow", counted(self.shadow_tasks as usize, "task"));
-        let answer = match self.answer {
+        let outlook = match self.outlook {
             RoutingOutlook::TooLittleHistory => {
                 let tasks = if self.shadow_tasks > 0 { format!("{routed}, {in_shadow}") } else { routed };
                 let grounds = if self.pin == self.host {
@@ -228,13 +233,13 @@ impl Tuning {
                 format!("Routing does not look to be paying: pinning {pin} looks cheaper.")
             }
         };
-        let routing = self.history.as_ref().and_then(|group| group.estimate_for(self.routing.as_ref()?));
-        let came = match self.routing {
+        let routing = self.history.as_ref().and_then(|group| group.estimate_for(self.route_for_routing.as_ref()?));
+        let tasks_came = match self.route_for_routing {
             Some(Route::AsAdvised) => format!("{in_shadow} would have come"),
             _ => format!("{routed} came"),
         };
         format!(
-            "{answer} Your {came} to about {}, with Jev and the judge; against your own model, {}.",
+            "{outlook} Your {tasks_came} to about {}, with Jev and the judge; against your own model, {}.",
             known(routing.and_then(|route| route.cost_range_usd)),
             known(routing.and_then(|route| route.against_own_model_range)),
         )
