@@ -22,7 +22,8 @@ pub struct Activity {
     /// Whether the task may have changed files that no checkpoint records, because it was killed or its checkpoint
     /// could not be kept.
     pub lacks_checkpoint: bool,
-    /// The task's thread. It is absent in rows from release 43e0dd8, which did not keep it for a task that was settled.
+    /// The task's thread. It can be missing only in a row from version 1 of the schema, which cleared it once the task
+    /// needed no more verification.
     pub thread: Option<ThreadId>,
     /// One of the folders that the task could write to. A task has an `Activity` for each.
     pub root: PathBuf,
@@ -113,7 +114,8 @@ impl Checkpoints {
     }
 }
 
-/// Whether work in a folder can be expected to touch a path. A linked worktree in it is a checkout for other work.
+/// Whether work in a folder can be expected to touch a path: the path lies in the folder, and not in a linked worktree
+/// below it, which is a checkout for other work.
 fn covers(folder: &Path, path: &Path) -> bool {
     path.starts_with(folder) && !path.ancestors().take_while(|above| *above != folder).any(is_linked_worktree)
 }

@@ -12,11 +12,11 @@ use crate::codex::log::FileChange;
 use crate::platform::files::RealPath;
 use crate::platform::system::temporary_folders;
 
-/// The patches that some threads applied, in order, each with its file.
+/// The patches that some threads applied with Codex's patch tool, in order, each with the path of its file.
 pub type Patches<'a> = Vec<(&'a PathBuf, &'a FileChange)>;
 
 /// Sets [`FileEdit::is_proven`] where the patches of the task's own threads lead exactly from a file's start to its
-/// end. A patched file outside every root and temporary folder is added to the delta by name.
+/// end. A patched file outside every root and temporary folder is added to the delta, without its content.
 pub fn prove(delta: &mut Delta, patches: &Patches<'_>) {
     let files = replay(delta, patches);
     for edit in delta.edits.iter_mut().filter(|edit| edit.can_be_restored()) {
@@ -31,7 +31,7 @@ pub fn prove(delta: &mut Delta, patches: &Patches<'_>) {
     };
     let mut outside: Vec<_> = files.into_keys().filter(is_outside).collect();
     outside.sort();
-    delta.edits.extend(outside.iter().map(|path| FileEdit::named(path, Omission::OutsideTheWorkspace)));
+    delta.edits.extend(outside.iter().map(|path| FileEdit::name_only(path, Omission::OutsideTheWorkspace)));
 }
 
 /// Takes out of a delta what another task's patches did meanwhile, by counting it as part of the start. A file in which
@@ -67,8 +67,8 @@ pub fn leave_out_worktree(delta: &mut Delta, worktree: &Path, branch: Option<&st
     }
 }
 
-/// Takes out of a delta all that no patch of the task's names. A session that cannot write has changed only the files
-/// that its approved patches name.
+/// Takes out of a delta all that no patch of the task's names. This is for a task whose commands cannot write, which
+/// has changed only the files that its approved patches name.
 pub fn keep_only_patched(delta: &mut Delta, patches: &Patches<'_>) {
     let (root, patched) = (delta.root.clone(), replay(delta, patches));
     delta.retain(|edit| patched.contains_key(&root.join(&edit.path)));

@@ -70,6 +70,7 @@ impl Change {
                 let preview = delta.previews.iter().find(|preview| preview.path == edit.path);
                 match (edit.omission, preview) {
                     (None | Some(Omission::EarlierContentUnknown), _) => shown.push(readable(edit)),
+                    // The preview is the whole edit, so the file is not listed as unshown.
                     (Some(Omission::GitSettings), Some(preview)) => {
                         shown.push(readable(preview));
                         continue;
@@ -88,9 +89,9 @@ impl Change {
             paths.extend(delta.files().map(|path| relative_to_root(path)));
         }
         change.is_whole &= change.diff.len() <= DIFF_LIMIT;
-        let ignored = patch_text(patch(&optional_previews, PatchForm::ToRead { limit: DIFF_LIMIT }, scratch).await?);
-        if change.diff.len() + ignored.len() <= DIFF_LIMIT {
-            change.diff += &ignored;
+        let previews = patch_text(patch(&optional_previews, PatchForm::ToRead { limit: DIFF_LIMIT }, scratch).await?);
+        if change.diff.len() + previews.len() <= DIFF_LIMIT {
+            change.diff += &previews;
         }
         change.diff.truncate(change.diff.floor_char_boundary(DIFF_LIMIT));
         change.paths = paths.into_iter().collect();

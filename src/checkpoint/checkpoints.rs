@@ -19,7 +19,8 @@ const VERSION: u32 = MIGRATIONS.len() as u32;
 /// How long to wait while another process writes to the database.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The store of checkpoints, which all of the user's processes share. A checkpoint is a [`Delta`] under a [`CheckpointLabel`].
+/// The store of checkpoints, which all of the user's processes share. A checkpoint is a [`Delta`] under a
+/// [`CheckpointLabel`].
 ///
 /// More of its methods are in [`activity`](super::activity) and [`undo`](super::undo).
 pub struct Checkpoints {
@@ -160,7 +161,7 @@ impl Checkpoints {
 
     /// The labels of the records of undos, newest first.
     pub fn undos(&self) -> Result<Vec<CheckpointLabel>> {
-        // The ids are in an index, and the rows are large.
+        // The subquery scans only the index of ids, so the rows of attempts, which are large, are not read.
         self.labels_where("rowid IN (SELECT rowid FROM checkpoints WHERE id GLOB '*.undo')")
     }
 
@@ -208,8 +209,9 @@ impl Checkpoints {
         Ok(())
     }
 
-    /// Removes what has expired, and then the oldest until the rest fits. The record of an undo may hold the only copy
-    /// of a file, so it never expires, it is removed for room only after every attempt, and the latest always stays.
+    /// Removes what has expired, and then the oldest checkpoints until the rest fits. The record of an undo may hold
+    /// the only copy of a file, so it never expires, it is removed to make space only once no attempt is left, and the
+    /// latest always stays.
     pub fn trim(&self, retention: Retention, now: Timestamp) -> Result<()> {
         let oldest = now.checked_sub(retention.age).unwrap_or(Timestamp::MIN);
         for (table, time) in

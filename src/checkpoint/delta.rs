@@ -17,7 +17,7 @@ use super::refs::MovedRef;
 pub struct Delta {
     /// The project's folder.
     pub root: PathBuf,
-    /// The other folders that the session could write to.
+    /// The other folders that the task could write to.
     pub other_roots: Vec<PathBuf>,
     pub edits: Vec<FileEdit>,
     /// The folders that came or went with the files in them.
@@ -34,8 +34,8 @@ pub struct Delta {
     /// What `HEAD` pointed to when the attempt ended: the name of a branch's ref, or a commit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub head: Option<String>,
-    /// Whether every command of the task was one that Codex takes for a read, which suggests that the edits are
-    /// another's.
+    /// Whether every command of the task was one that Codex takes for a read, which suggests that someone else made the
+    /// edits.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub seems_only_read: bool,
 }
@@ -81,8 +81,10 @@ pub struct FolderEdit {
     pub after: Option<u32>,
 }
 
-/// Why the judge is only told of a file that was written, or is not shown all of it. The variants are ordered from the
-/// gravest, and [`Self::leaves_a_gap`] depends on that order.
+/// Why the judge is only told of a file that was written, or is not shown all of it. For an edit with an unknown state,
+/// this is also why it cannot be restored.
+///
+/// The variants are ordered from the gravest, and [`Self::leaves_a_gap`] depends on that order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Omission {
@@ -144,7 +146,7 @@ impl FileEdit {
     }
 
     /// An edit of which only the path is known.
-    pub fn named(path: &Path, why: Omission) -> Self {
+    pub fn name_only(path: &Path, why: Omission) -> Self {
         Self { omission: Some(why), ..Self::new(path, FileState::Unknown, FileState::Unknown) }
     }
 

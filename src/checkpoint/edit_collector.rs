@@ -67,7 +67,7 @@ impl EditCollector {
     /// Adds a path without its content. `state` goes into the fingerprint, so that a further write to the path shows.
     pub fn add_name_only(&mut self, path: &Path, why: Omission, state: impl Hash) {
         state.hash(&mut self.fingerprint);
-        self.edits.push(FileEdit::named(path, why));
+        self.edits.push(FileEdit::name_only(path, why));
     }
 
     /// Adds the files that were written at or under one ignored path. The judge gets a few small texts, as if new.

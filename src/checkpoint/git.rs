@@ -120,21 +120,21 @@ impl Git {
     /// assume-unchanged.
     pub async fn tracked(&self) -> Result<HashMap<PathBuf, Option<IndexedBlob>>> {
         let index = self.query(&["rev-parse", "--git-path", "index"], b"").await?;
-        let Some(index) = Stamp::of(&self.root.join(os_string(index.trim_ascii_end()))) else {
+        let Some(index_stamp) = Stamp::of(&self.root.join(os_string(index.trim_ascii_end()))) else {
             return Ok(HashMap::new());
         };
         let listed = self.query(&["ls-files", "-z", "--stage", "--debug"], b"").await?;
         let mut tracked = HashMap::new();
         let mut rest = &listed[..];
         while let Some((entry, after)) = split_once(rest, 0) {
-            let (stage, name) = split_once(entry, b'\t').context("git listed its index in an unknown form")?;
+            let (mode_id_stage, name) = split_once(entry, b'\t').context("git listed its index in an unknown form")?;
             let details: Vec<_> =
                 after.split_inclusive(|&byte| byte == b'\n').take_while(|line| line.starts_with(b"  ")).collect();
             rest = &after[details.iter().map(|line| line.len()).sum()..];
             // The blob is trusted only for a file that is older than the index. One from the same clock tick could have
             // been written again after git read it.
-            let indexed = details.iter().find_map(|time| IndexedBlob::parse(stage, time));
-            tracked.insert(os_string(name).into(), indexed.filter(|indexed| indexed.changed < index.changed));
+            let indexed = details.iter().find_map(|time| IndexedBlob::parse(mode_id_stage, time));
+            tracked.insert(os_string(name).into(), indexed.filter(|indexed| indexed.changed < index_stamp.changed));
         }
         Ok(tracked)
     }
@@ -256,8 +256,8 @@ pub struct IndexedBlob {
 impl IndexedBlob {
     /// Parses `MODE ID STAGE` and a line such as `ctime: SECONDS:NANOSECONDS`. Gives `None` for any other line, and for
     /// a file in conflict, which has no one blob.
-    fn parse(stage: &[u8], time: &[u8]) -> Option<Self> {
-        let (_mode, blob) = str::from_utf8(stage).ok()?.strip_suffix(" 0")?.split_once(' ')?;
+    fn parse(mode_id_stage: &[u8], time: &[u8]) -> Option<Self> {
+        let (_mode, blob) = str::from_utf8(mode_id_stage).ok()?.strip_suffix(" 0")?.split_once(' ')?;
         let (seconds, nanoseconds) =
             str::from_utf8(time).ok()?.trim().strip_prefix(GIT_INDEX_TIME)?.strip_prefix(": ")?.split_once(':')?;
         let since_epoch = Duration::new(seconds.parse::<u32>().ok()?.into(), nanoseconds.parse().ok()?);

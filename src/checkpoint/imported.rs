@@ -42,6 +42,7 @@ impl ImportedChanges {
         let own = own_commits(start, now, head, git, began).await?;
         let is_own = |id: &str| own.iter().any(|commit| commit.id == id);
         imported.own_commits = own.iter().map(|commit| commit.id.clone()).collect();
+        // `position` is the commit whose files the start holds, once what is imported so far is applied to it.
         let Some(mut position) = start.head_commit() else { return Ok(imported) };
 
         // The foundation is the commit that the task built on: the first below `HEAD`, by first parents, that is
@@ -52,18 +53,19 @@ impl ImportedChanges {
         {
             foundation = parent;
         }
-        // Own commits on a parent that no ref pointed to mean that history was rewritten, as by an amend.
-        let is_a_known_place =
+        // A switch of branch imports all that differs between the old commit and the foundation. A foundation that no
+        // ref pointed to is not a switch: it means that history was rewritten, as by an amend.
+        let had_a_ref =
             foundation == head || start.targets("").chain(now.targets("refs/remotes/")).any(|id| id == foundation);
-        if !now.is_on_the_branch_of(start) && is_a_known_place && !is_own(foundation) {
+        if !now.is_on_the_branch_of(start) && had_a_ref && !is_own(foundation) {
             imported.add(git, position, foundation).await?;
             position = foundation;
         }
         // A merge, a pull or a rebase imports what each tip of other commits has changed since it forked from ours.
         let parents = own.iter().flat_map(|commit| &commit.parents).map(String::as_str);
-        let others: Vec<_> = parents.chain([head]).filter(|id| !is_own(id)).collect();
-        if !others.is_empty() {
-            for tip in query_lines(git, &[&["merge-base", "--independent"], &others[..]].concat(), "").await? {
+        let foreign: Vec<_> = parents.chain([head]).filter(|id| !is_own(id)).collect();
+        if !foreign.is_empty() {
+            for tip in query_lines(git, &[&["merge-base", "--independent"], &foreign[..]].concat(), "").await? {
                 let fork = query_lines(git, &["merge-base", position, &tip], "").await?.concat();
                 imported.add(git, &fork, &tip).await?;
             }
@@ -153,9 +155,10 @@ async fn own_commits(start: &Refs, now: &Refs, head: &str, git: &Git, began: Sys
     let list = ["rev-list", "--ignore-missing", head, "--stdin"];
     let list_in_detail = [&list[..], &["--topo-order", "--reverse", "--timestamp", "--parents"]].concat();
     let new = query_lines(git, &list_in_detail, &old).await?;
-    let mut ours: HashSet<_> = query_lines(git, &list, &(old + &published)).await?.into_iter().collect();
+    let mut unpublished_or_made_here: HashSet<_> =
+        query_lines(git, &list, &(old + &published)).await?.into_iter().collect();
     let made_here = ["rev-list", "--walk-reflogs", "--grep-reflog=^commit", "-n", "1000", "HEAD"];
-    ours.extend(query_lines(git, &made_here, "").await?);
+    unpublished_or_made_here.extend(query_lines(git, &made_here, "").await?);
 
     let began = began.duration_since(UNIX_EPOCH)?.as_secs();
     let mut own: Vec<OwnCommit> = Vec::new();
@@ -165,7 +168,7 @@ async fn own_commits(start: &Refs, now: &Refs, head: &str, git: &Git, began: Sys
         let mut ids = ids.split(' ').map(String::from);
         let commit = OwnCommit { id: ids.next().unwrap_or_default(), parents: ids.collect() };
         let follows_own_commit = own.iter().any(|earlier| commit.parents.contains(&earlier.id));
-        if follows_own_commit || ours.contains(&commit.id) || time.parse::<u64>()? > began {
+        if follows_own_commit || unpublished_or_made_here.contains(&commit.id) || time.parse::<u64>()? > began {
             own.push(commit);
         }
     }

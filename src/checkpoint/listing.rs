@@ -45,8 +45,10 @@ pub struct Listing {
 /// The metadata of a file or a link: enough to tell that it was written or moved, without reading it.
 #[derive(Clone, Copy, PartialEq)]
 pub struct FileStat {
+    /// The file's size, time of change and id, which differ once it has been written.
     pub stamp: Stamp,
-    pub birth: MoveKey,
+    /// Recognises the file at another path, after a move.
+    pub move_key: MoveKey,
     pub kind: FileKind,
     pub mode: u32,
     pub owner: Option<Owner>,
@@ -180,7 +182,7 @@ impl From<Metadata> for FileStat {
             mode,
             owner: files::owner(&file),
             modified: file.modified().ok(),
-            birth: MoveKey::of(&file),
+            move_key: MoveKey::of(&file),
             stamp: file.into(),
         }
     }

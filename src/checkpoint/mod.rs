@@ -7,10 +7,18 @@
 //! | [`Snapshot`] | All the watched folders, as of a task's start. It makes deltas. | One task |
 //! | [`StartFiles`] | A part of a snapshot: what the files of one work tree held at the start. | One task |
 //! | [`Delta`] | Each changed path's state before and after. A stored delta is a *checkpoint*. | Stored |
-//! | [`Label`] | A checkpoint's id, task and time, without any of its content. | Stored |
+//! | [`CheckpointLabel`] | A checkpoint's id, task and time, without any of its content. | Stored |
 //! | [`Change`] | Deltas as the judge reads them: a diff, and the names of what it omits. | One verification |
 //!
 //! Verification's `TaskStart` owns the task's snapshot, beside other things that it notes when a task begins.
+//!
+//! # Words
+//!
+//! - A *root* is the project, or another folder that Codex lets the task write to.
+//! - A *work tree* is a repository without those inside it, or a plain folder. Each root has at least one.
+//! - A *watched* file is one that git tracks, or that no rule ignores. Of any other file, no content is kept.
+//! - A [*stamp*](crate::platform::stamp::Stamp) is a file's size, time of change and id. A write changes it.
+//! - A *step* is one edit that an undo or a redo is to make.
 //!
 //! # From a task's start to its checkpoint
 //!
@@ -33,7 +41,7 @@
 //! [`Snapshot`]: take::Snapshot
 //! [`StartFiles`]: start_files::StartFiles
 //! [`Delta`]: delta::Delta
-//! [`Label`]: checkpoints::CheckpointLabel
+//! [`CheckpointLabel`]: checkpoints::CheckpointLabel
 //! [`Change`]: change::Change
 
 pub mod activity;

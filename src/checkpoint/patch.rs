@@ -45,18 +45,18 @@ pub async fn patch(edits: &[FileEdit], form: PatchForm<'_>, scratch: &Path) -> R
     let after = fast_import_commit("after", &mark, edits.iter().map(|edit| (&*edit.path, &edit.after)))?;
     git::output(command().args(["fast-import", "--quiet"]), &[before, after].concat()).await?;
 
-    let (content, limit) = match form {
+    let (format_flag, output_limit) = match form {
         PatchForm::ToRead { limit } => ("--text", limit.saturating_mul(2)),
         PatchForm::ToApply(_) | PatchForm::Stat => ("--binary", 1 << 30),
     };
     let mut diff = command();
-    diff.args(["diff-tree", "-r", "--patch", content, "--find-renames", "--no-ext-diff", "--no-textconv"]);
-    let diff = process::run(diff.args(["before", "after", "--"]), b"", limit).await?;
+    diff.args(["diff-tree", "-r", "--patch", format_flag, "--find-renames", "--no-ext-diff", "--no-textconv"]);
+    let diff = process::run(diff.args(["before", "after", "--"]), b"", output_limit).await?;
     ensure!(diff.status.success(), "git failed: {}", diff.complaint());
     let patch = regex::bytes::Regex::new(&mark)?.replace_all(&diff.stdout, b"").into_owned();
     // A diff that was cut has to stay past the caller's limit, even if the marks were most of it.
-    if diff.stdout.len() > limit {
-        return Ok(if patch.len() > limit / 2 { patch } else { diff.stdout });
+    if diff.stdout.len() > output_limit {
+        return Ok(if patch.len() > output_limit / 2 { patch } else { diff.stdout });
     }
     match form {
         PatchForm::Stat if !patch.is_empty() => {

@@ -60,7 +60,7 @@ impl RestorePlan {
             .map(|step| wanted.root.join(&step.path))
             .collect();
         let is_blocked =
-            |step: &mut FileEdit| step.after != FileState::Absent && is_in_the_way(wanted, &step.path, &removed);
+            |step: &mut FileEdit| step.after != FileState::Absent && is_obstructed(wanted, &step.path, &removed);
         plan.blocked.extend(steps.extract_if(.., is_blocked).map(|step| step.path));
         plan.conflicts.retain(|path| !plan.blocked.contains(path));
         plan.steps = Delta {
@@ -112,8 +112,9 @@ pub(super) fn mode_of_folder(path: &Path) -> Option<u32> {
     path.symlink_metadata().ok().filter(|metadata| metadata.is_dir()).map(|metadata| files::mode(&metadata))
 }
 
-/// Whether a file that is to stay stands where a folder is needed, or lies in a folder where this file belongs.
-fn is_in_the_way(delta: &Delta, path: &Path, removed: &HashSet<PathBuf>) -> bool {
+/// Whether a file cannot be written at `path`: another file stands where it needs a folder, or a folder with files in
+/// it stands at the path itself. The `removed` files, given by their full paths, do not count.
+fn is_obstructed(delta: &Delta, path: &Path, removed: &HashSet<PathBuf>) -> bool {
     if let Some(other) = folders_above(delta, path).into_iter().find(|folder| mode_of_folder(folder).is_none()) {
         return other.symlink_metadata().is_ok() && !removed.contains(&other);
     }
@@ -126,6 +127,7 @@ fn is_in_the_way(delta: &Delta, path: &Path, removed: &HashSet<PathBuf>) -> bool
 
 /// The folders to create because the steps or the delta need them, and those to remove once they are empty.
 fn folder_steps(wanted: &Delta, steps: &[FileEdit]) -> Vec<FolderEdit> {
+    // Each folder has the mode that it is to get, or `None` if it is to go.
     let mut targets: BTreeMap<PathBuf, Option<u32>> = BTreeMap::new();
     let written = steps.iter().filter(|step| step.after != FileState::Absent);
     targets.extend(

@@ -34,7 +34,8 @@ impl Series {
                 edits.insert(first.path.clone(), first);
                 continue;
             };
-            // The earlier task is undone on what the later one found, which keeps an edit made between them.
+            // The joined edit begins at the later task's start, with the earlier task's edit taken back by a merge.
+            // That keeps what the user did between the two.
             let before = if !later.can_be_restored() || !first.can_be_restored() {
                 // One of the two edits cannot be restored, so at most the later one can be taken back at this path.
                 later.before.clone()

@@ -1,8 +1,8 @@
 //! Decides which files an undo leaves alone, because it cannot be sure that the task made what they hold.
 //!
 //! A shell command can bring the only copy of something to a new path in too many ways to recognise: `mv`, `gzip`,
-//! `cat` and then `rm`. So the rule goes by two signs that they have in common: the file there is older than the task,
-//! or the task removed something that no checkpoint holds.
+//! `cat` and then `rm`. So the rule looks for either of two signs that such commands leave: the file there is older
+//! than the task, or the task removed something that no checkpoint holds.
 
 use std::collections::{HashMap, HashSet};
 use std::fmt;

@@ -21,7 +21,8 @@ use crate::platform::stamp::Stamp;
 const MOST_BYTES_COPIED: u64 = 64 << 20;
 /// Copying stops after this long, because a task's first tool waits for it.
 const LONGEST_COPYING: Duration = Duration::from_secs(5);
-/// How much one [`StartFiles::read`] gives back. It is less than what is kept of git's output.
+/// The most bytes that one [`StartFiles::read`] gives back. The blobs come from one git command, so this has to stay
+/// below the 64 MB that are kept of a command's output.
 const MOST_BYTES_READ: u64 = 32 << 20;
 
 /// The watched files of one work tree as they were at a task's start: the metadata of each, and where to find its
@@ -45,11 +46,12 @@ enum KeptAs {
     NotKept,
 }
 
-/// The order in which files are copied, since the room may run out.
+/// The order in which files are copied, since copying may stop before all of them are.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum CopyPriority {
     /// A tracked file with uncommitted changes, which is the likeliest to be edited again.
     BeingEdited,
+    /// A file whose bytes git cannot give back: it is untracked, or git converts it.
     NoOtherCopy,
     /// A file that can be made again from its blob, unless its line endings are mixed.
     OtherLineEndings,
@@ -90,20 +92,21 @@ impl StartFiles {
         to_copy.sort_by_key(|(priority, _, stat, _)| (*priority, stat.stamp.bytes));
 
         let began = Instant::now();
-        let first = self.copies.metadata().context("the copies of your files are gone")?.len();
-        let mut offset = first;
+        let first_offset = self.copies.metadata().context("the copies of your files are gone")?.len();
+        let mut offset = first_offset;
         let mut copies = BufWriter::with_capacity(1 << 20, files::append_private(&self.copies)?);
-        for (_, path, stat, mut source) in to_copy {
-            let fits = stat.stamp.bytes <= LARGEST_FILE && offset - first + stat.stamp.bytes <= MOST_BYTES_COPIED;
+        for (_, path, stat, mut kept_as) in to_copy {
+            let fits =
+                stat.stamp.bytes <= LARGEST_FILE && offset - first_offset + stat.stamp.bytes <= MOST_BYTES_COPIED;
             if fits
                 && began.elapsed() < LONGEST_COPYING
                 && let Ok(content) = stat.read(&git.root.join(&path), LARGEST_FILE)
             {
                 copies.write_all(&content.bytes)?;
-                source = KeptAs::Copy { offset, length: content.bytes.len() };
+                kept_as = KeptAs::Copy { offset, length: content.bytes.len() };
                 offset += content.bytes.len() as u64;
             }
-            self.files.insert(path, (stat, source));
+            self.files.insert(path, (stat, kept_as));
         }
         Ok(copies.flush()?)
     }
@@ -125,26 +128,26 @@ impl StartFiles {
     /// What each of these files held at the start, in their order. A file is [`FileState::Unknown`] if it was not kept,
     /// is over [`LARGEST_FILE`], or no longer fits within [`MOST_BYTES_READ`].
     pub async fn read(&self, git: &Git, paths: &[&PathBuf]) -> Result<Vec<FileState>> {
-        let mut room = MOST_BYTES_READ;
+        let mut bytes_left = MOST_BYTES_READ;
         let mut wanted = Vec::new();
         for path in paths {
             wanted.push(match self.files.get(*path) {
                 None => None,
-                Some((stat, _)) if stat.stamp.bytes > room.min(LARGEST_FILE) => Some((stat, &KeptAs::NotKept)),
-                Some((stat, source)) => {
-                    room -= stat.stamp.bytes;
-                    Some((stat, source))
+                Some((stat, _)) if stat.stamp.bytes > bytes_left.min(LARGEST_FILE) => Some((stat, &KeptAs::NotKept)),
+                Some((stat, kept_as)) => {
+                    bytes_left -= stat.stamp.bytes;
+                    Some((stat, kept_as))
                 }
             });
         }
-        let ids = wanted.iter().flatten().filter_map(|(_, source)| match source {
+        let ids = wanted.iter().flatten().filter_map(|(_, kept_as)| match kept_as {
             KeptAs::Blob(id) => Some(id.as_str()),
             _ => None,
         });
         let blobs = git.blobs(&ids.collect::<Vec<_>>()).await?;
         let before = |file: Option<(&FileStat, &KeptAs)>| {
-            let Some((stat, source)) = file else { return Ok(FileState::Absent) };
-            let bytes = match source {
+            let Some((stat, kept_as)) = file else { return Ok(FileState::Absent) };
+            let bytes = match kept_as {
                 KeptAs::Blob(id) => blobs.get(id).and_then(|blob| as_checked_out(blob.clone(), stat.stamp.bytes)),
                 KeptAs::Copy { offset, length } => Some(self.copy_at(*offset, *length)?),
                 KeptAs::NotKept => None,

@@ -1,7 +1,7 @@
 //! Takes a [`Snapshot`] of the files when a task begins, and later finds what has changed since.
 //!
-//! A snapshot covers the project, the repositories inside it, even ignored ones, and every other folder that the
-//! session is given to write in, such as by `--add-dir`. It leaves out the home folder and those above it, the
+//! A snapshot covers the project, the repositories inside it, even ignored ones, and every other folder that
+//! Codex is given to write in, such as by `--add-dir`. It leaves out the home folder and those above it, the
 //! temporary folder, Codex's folder and ours, and a file to which our own output is redirected. A write anywhere else
 //! is not seen.
 
@@ -43,7 +43,7 @@ pub struct SnapshotFolders {
     pub unwatched: Vec<PathBuf>,
 }
 
-/// The project that a task is in, and the other folders that its session may write to.
+/// The project that a task is in, and the other folders that it may write to.
 #[derive(Clone)]
 pub struct Roots {
     pub project: PathBuf,
@@ -61,11 +61,11 @@ pub struct AtHome;
 impl Snapshot {
     /// Notes the state of these roots. Fails if the project cannot be read within [`TIMEOUT`]. Any other root that
     /// fails is only remembered as unreadable.
-    pub async fn take(roots: Roots, places: &SnapshotFolders) -> Result<Self> {
-        let excluded: Vec<_> = real_folders(&places.unwatched).into_iter().chain(roots.all()).collect();
+    pub async fn take(roots: Roots, folders: &SnapshotFolders) -> Result<Self> {
+        let excluded: Vec<_> = real_folders(&folders.unwatched).into_iter().chain(roots.all()).collect();
         let deadline = tokio::time::Instant::now() + TIMEOUT;
         let take = async |root: &Path| {
-            let trees = tokio::time::timeout_at(deadline, trees_at(root, &places.scratch, &excluded)).await;
+            let trees = tokio::time::timeout_at(deadline, trees_at(root, &folders.scratch, &excluded)).await;
             trees.with_context(|| format!("{} is too large to read in time", root.display()))?
         };
         let mut trees = take(&roots.project).await?;
@@ -82,7 +82,7 @@ impl Snapshot {
     /// Finds all that has changed since the snapshot was taken, by anyone but a check.
     pub async fn delta(&mut self) -> Result<Delta> {
         let Roots { project, others } = self.roots.clone();
-        let edits = self.unreadable_roots.iter().map(|root| FileEdit::named(root, Omission::Unreadable)).collect();
+        let edits = self.unreadable_roots.iter().map(|root| FileEdit::name_only(root, Omission::Unreadable)).collect();
         let mut whole = Delta { root: project, other_roots: others, edits, ..Delta::default() };
         for tree in &mut self.trees {
             let place = tree.git.root.strip_prefix(&whole.root).unwrap_or(&tree.git.root).to_owned();
@@ -130,7 +130,7 @@ impl Snapshot {
         self.trees.iter().map(|tree| tree.stamps_digest).fold(0, u64::wrapping_add)
     }
 
-    /// Whether any of the project's own files has been written since the last delta.
+    /// Whether any watched file has been written since the last delta, apart from those that look like a tool's.
     pub async fn was_written_since_delta(&self) -> Result<bool> {
         for tree in &self.trees {
             if tree.was_written_since_delta().await? {
@@ -140,7 +140,8 @@ impl Snapshot {
         Ok(false)
     }
 
-    /// Keeps what the checks created out of every later delta, and gives the project's own files that they rewrote.
+    /// Keeps what only the checks have written out of later deltas, and is to be called when they have run. Gives the
+    /// existing watched files that they rewrote or removed, apart from those that look like a tool's.
     pub async fn leave_out_what_checks_wrote(&mut self) -> Result<Vec<PathBuf>> {
         let mut rewritten = Vec::new();
         for tree in &mut self.trees {

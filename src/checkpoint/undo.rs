@@ -173,12 +173,13 @@ impl Restoration<'_> {
         Ok(lock)
     }
 
-    /// Takes the steps. If that fails with no file changed, the record is put back as it was.
+    /// Takes the plan's steps, after clearing away what a killed try had staged for `record`. If that fails with no
+    /// file changed, the store is put back as it was when this was planned.
     fn write(&self, record: &Delta) -> Result<()> {
         write::clear_staged(record);
         let outcome = write::apply(&self.plan.steps);
         match (&outcome, &self.stored) {
-            (Err(WriteError::NothingChanged(_)), Some((label, record))) => self.checkpoints.put(label, record)?,
+            (Err(WriteError::NothingChanged(_)), Some((label, earlier))) => self.checkpoints.put(label, earlier)?,
             (Err(WriteError::NothingChanged(_)), None) => self.checkpoints.remove([&self.label.id])?,
             _ => {}
         }

@@ -25,8 +25,10 @@ use crate::platform::trace::OrLog;
 /// The tick of the coarsest clock of a file system. A file that is younger may be written again and keep its stamp.
 const CLOCK_TICK: Duration = Duration::from_secs(2);
 
-/// One watched folder as it was at a task's start: a repository without those inside it, or a plain folder. The paths
-/// that it keeps and gives are relative to that folder, unless they say otherwise.
+/// One watched folder as it was at a task's start: a repository without those inside it, or a plain folder. It also
+/// remembers its last comparison, so that what the checks write afterwards can be told from the task's work.
+///
+/// The paths that it keeps and gives are relative to that folder, unless they say otherwise.
 pub struct WorkTree {
     pub git: Git,
     /// The full paths of folders inside this one that are watched by themselves, or not at all.
@@ -41,10 +43,10 @@ pub struct WorkTree {
     git_settings: BTreeMap<PathBuf, FileContent>,
     /// The written files that the last delta was made from, each with `None` if it was gone.
     last_compared: HashMap<PathBuf, Option<FileStat>>,
-    /// The other files that the checks wrote or removed, as they left them.
+    /// The files that only the checks have written or removed, as they left them.
     left_by_checks: HashMap<PathBuf, Option<FileStat>>,
-    /// The files that the checks created, and that no rule ignores.
-    created_by_checks: HashSet<PathBuf>,
+    /// The paths in [`Self::left_by_checks`] that were watched files, and not ignored ones.
+    watched_left_by_checks: HashSet<PathBuf>,
     /// A digest of every file's stamp at the last comparison, or after the checks. It differs once any file has been
     /// written.
     pub stamps_digest: u64,
@@ -89,15 +91,15 @@ impl WorkTree {
             folders: listing.folders,
             last_compared: HashMap::new(),
             left_by_checks: HashMap::new(),
-            created_by_checks: HashSet::new(),
+            watched_left_by_checks: HashSet::new(),
             stamps_digest: 0,
         };
         Ok((tree, inner))
     }
 
-    /// Compares the files and refs with the start. The delta's paths are relative to this tree, and its refs are named
-    /// as those of the repository at `place`.
-    pub async fn compare(&mut self, place: &Path) -> Result<Delta> {
+    /// Compares the files and refs with the start. The delta's paths are relative to this tree. `repository` is the
+    /// tree's path from the project, and goes only into the moved refs.
+    pub async fn compare(&mut self, repository: &Path) -> Result<Delta> {
         let (written, refs) = tokio::try_join!(self.find_written(), Refs::of(&self.git))?;
         self.last_compared = written.all().map(|(path, stat)| (path.clone(), stat)).collect();
         self.stamps_digest = written.stamps_digest;
@@ -117,8 +119,8 @@ impl WorkTree {
             // A file moved here from a path that cannot be restored is only named. If it counted as new, an undo would
             // delete its only copy.
             if let Some(stat) = stat
-                && let Some(source) = unrestorable.get(&stat.birth)
-                && self.start.stat(path).is_none_or(|before| before.birth != stat.birth)
+                && let Some(source) = unrestorable.get(&stat.move_key)
+                && self.start.stat(path).is_none_or(|before| before.move_key != stat.move_key)
             {
                 let is_intact = source.bytes == stat.stamp.bytes;
                 let why = if is_intact { Omission::MovedHere } else { Omission::EarlierContentUnknown };
@@ -135,7 +137,7 @@ impl WorkTree {
         Ok(Delta {
             edits: collector.edits,
             folders,
-            moved_refs: self.refs.moved_to(&refs, place),
+            moved_refs: self.refs.moved_to(&refs, repository),
             commits: imported.own_commits,
             previews: collector.previews,
             fingerprint: collector.fingerprint.finish(),
@@ -148,7 +150,8 @@ impl WorkTree {
     /// did not make it.
     fn mark_older_files(&self, edits: &mut [FileEdit], written: &WrittenFiles) {
         let starts = edits.iter().filter_map(|edit| Some((self.start.stat(&edit.path)?, edit.before.known()?)));
-        let held: HashMap<_, _> = starts.map(|(stat, content)| (stat.stamp.file(), content.digest())).collect();
+        let digests_at_start: HashMap<_, _> =
+            starts.map(|(stat, content)| (stat.stamp.file(), content.digest())).collect();
         for edit in edits {
             let Some(Some(stat)) = written.files.get(&edit.path) else { continue };
             let slack = if stat.stamp.has_coarse_time() { CLOCK_TICK } else { Duration::ZERO };
@@ -156,7 +159,8 @@ impl WorkTree {
             let was_here = self.start.stat(&edit.path).is_some_and(|before| before.stamp.file() == stat.stamp.file());
             let was_moved = !was_here && files::birth_time(&self.git.root.join(&edit.path)).is_some_and(is_old);
             if was_moved {
-                edit.provenance = Some(Provenance::OlderThanTheTask { held: held.get(&stat.stamp.file()).copied() });
+                edit.provenance =
+                    Some(Provenance::OlderThanTheTask { held: digests_at_start.get(&stat.stamp.file()).copied() });
             } else if stat.modified.is_some_and(is_old) {
                 edit.provenance = Some(Provenance::OlderThanTheTask { held: None });
             }
@@ -168,7 +172,7 @@ impl WorkTree {
     fn unrestorable<'a>(&self, starts: impl Iterator<Item = (&'a PathBuf, &'a FileState)>) -> HashMap<MoveKey, Stamp> {
         let unknown = starts.filter(|(_, state)| **state == FileState::Unknown);
         let all = unknown.filter_map(|(path, _)| self.start.stat(path)).chain(self.ignored.files.values());
-        all.map(|stat| (stat.birth, stat.stamp)).collect()
+        all.map(|stat| (stat.move_key, stat.stamp)).collect()
     }
 
     /// The folders above these edits that were created or removed.
@@ -215,7 +219,7 @@ impl WorkTree {
                 collector.add_name_only(&path, Omission::IgnoredAndEmptied, ());
             }
         }
-        // New ignored paths go first, and small ones before large, since the room for previews is limited.
+        // New ignored paths go first, and small ones before large, since the bytes of previews are limited.
         written.ignored.sort_by_key(|(path, files)| (self.ignored.covers(path), files.as_ref().map(Vec::len)));
         for (path, files) in written.ignored {
             match files {
@@ -232,7 +236,8 @@ impl WorkTree {
 
     /// What the files that only the checks have written held at the start.
     pub async fn before_checks(&self) -> Result<Vec<(PathBuf, FileState)>> {
-        let is_unignored = |path: &&PathBuf| self.start.stat(path).is_some() || self.created_by_checks.contains(*path);
+        let is_unignored =
+            |path: &&PathBuf| self.start.stat(path).is_some() || self.watched_left_by_checks.contains(*path);
         let paths: Vec<_> = self.left_by_checks.keys().filter(is_unignored).collect();
         let states = self.start.read(&self.git, &paths).await?;
         Ok(paths.into_iter().cloned().zip(states).collect())
@@ -254,7 +259,7 @@ impl WorkTree {
         Ok(written)
     }
 
-    /// Whether any of the project's own files has been written since the last comparison.
+    /// Whether any watched file has been written since the last comparison, apart from those that look like a tool's.
     pub async fn was_written_since_delta(&self) -> Result<bool> {
         let written = self.find_written().await?;
         let is_newer = |(path, stat): (&PathBuf, &Option<FileStat>)| {
@@ -263,8 +268,11 @@ impl WorkTree {
         Ok(written.files.iter().any(is_newer))
     }
 
-    /// Keeps the files that were first written since the last comparison out of every later one, for as long as they
-    /// stay as they are. Gives the project's own files, from that comparison or the start, that were written meanwhile.
+    /// Takes all that was written since the last comparison for the checks' doing. A file that only they have written
+    /// is left out of later comparisons, until it changes again.
+    ///
+    /// Gives the watched files that they rewrote or removed: those of that comparison or of the start, apart from any
+    /// that look like a tool's.
     pub async fn leave_out_what_checks_wrote(&mut self) -> Result<Vec<PathBuf>> {
         let written = self.find_written().await?;
         self.stamps_digest = written.stamps_digest;
@@ -274,9 +282,9 @@ impl WorkTree {
         };
         let rewritten = written.files.iter().filter(is_rewritten).map(|(path, _)| path.clone());
         let rewritten = rewritten.filter(|path| !is_generated(&self.git.root, path)).collect();
-        let is_first = |path: &&PathBuf| !self.last_compared.contains_key(*path);
-        self.created_by_checks.extend(written.files.keys().filter(is_first).cloned());
-        let leftovers = written.all().filter(|(path, _)| is_first(path));
+        let is_only_by_checks = |path: &&PathBuf| !self.last_compared.contains_key(*path);
+        self.watched_left_by_checks.extend(written.files.keys().filter(is_only_by_checks).cloned());
+        let leftovers = written.all().filter(|(path, _)| is_only_by_checks(path));
         self.left_by_checks.extend(leftovers.map(|(path, stat)| (path.clone(), stat)));
         Ok(rewritten)
     }
@@ -299,7 +307,8 @@ impl WorkTree {
             WrittenFiles { repositories, stamps_digest: digest_of_stamps(&files), ..WrittenFiles::default() };
         let removed = self.start.paths().filter(|path| !files.contains_key(*path));
         written.files.extend(removed.map(|path| (path.clone(), None)));
-        // The files of a folder that was moved keep their times, so the time tells only where they were before.
+        // A file that was not watched at the start is new, unless it is older than the task and may have been at this
+        // path as an ignored file. Its age alone is not enough, because the files of a moved folder keep their times.
         let is_new =
             |path: &Path, stat: &FileStat| stat.stamp.changed > self.taken_at || !self.ignored.may_have_held(path);
         let may_differ = |(path, stat): &(PathBuf, FileStat)| match self.start.stat(path) {
@@ -352,8 +361,8 @@ impl WorkTree {
         written.files.extend(hidden);
     }
 
-    /// Whether a copied file could have been written again without a change of its stamp: its file system's clock is
-    /// coarse, and it was last written within a tick of the start.
+    /// Whether a file that was copied at the start could have been written again without a change of its stamp: its
+    /// file system's clock is coarse, and it was last written within a tick of the start.
     fn may_hide_a_write(&self, path: &Path, before: &FileStat) -> bool {
         before.stamp.has_coarse_time()
             && before.stamp.changed + CLOCK_TICK > self.taken_at

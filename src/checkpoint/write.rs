@@ -32,12 +32,12 @@ pub enum WriteError {
 /// if a step fails all the same, the earlier ones are taken back.
 pub fn apply(steps: &Delta) -> Result<(), WriteError> {
     let staged = stage(steps).map_err(WriteError::NothingChanged)?;
-    let Err(error) = commit(steps, staged) else { return Ok(()) };
+    let Err(error) = rename_and_delete(steps, staged) else { return Ok(()) };
     let back = RestorePlan::of(&steps.clone().reversed());
     if !back.is_clean() {
         return Err(WriteError::Halfway(error));
     }
-    match stage(&back.steps).and_then(|staged| commit(&back.steps, staged)).or_log("cannot go back") {
+    match stage(&back.steps).and_then(|staged| rename_and_delete(&back.steps, staged)).or_log("cannot go back") {
         Some(()) => Err(WriteError::NothingChanged(error)),
         None => Err(WriteError::Halfway(error)),
     }
@@ -124,7 +124,7 @@ fn fill(file: &Path, content: &FileContent, replaced: Option<&FileContent>) -> i
 }
 
 /// Renames the staged files into place. A file is deleted only after that, unless it stands in the way.
-fn commit(steps: &Delta, staged: Vec<StagedFile<'_>>) -> Result<()> {
+fn rename_and_delete(steps: &Delta, staged: Vec<StagedFile<'_>>) -> Result<()> {
     let targets: HashSet<_> = staged.iter().map(|staged| staged.step.path.as_path()).collect();
     let folders_needed: HashSet<_> = targets.iter().flat_map(|target| target.ancestors()).collect();
     let (in_the_way, deleted_last): (Vec<_>, Vec<_>) =
@@ -140,6 +140,7 @@ fn commit(steps: &Delta, staged: Vec<StagedFile<'_>>) -> Result<()> {
             .with_context(|| format!("cannot write {}", step.path.display()))?;
     }
     deleted_last.into_iter().try_for_each(delete)?;
+    // A folder that no staged file needs may belong where a file has only now been deleted.
     create_folders(steps)?;
     // A folder that is not empty holds something of the user's, and stays.
     for folder in steps.folders.iter().rev().filter(|folder| folder.after.is_none()) {

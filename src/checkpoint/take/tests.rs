@@ -14,9 +14,9 @@ async fn change(before: &str, task: &str) -> (Change, Snapshot, [tempfile::TempD
     shell(folders[0].path(), before).await;
     let repository = async || shell(folders[0].path(), "find .git -type f -exec cksum {} + 2>/dev/null | sort").await;
     let untouched = repository().await;
-    let places =
+    let snapshot_folders =
         SnapshotFolders { scratch: folders[1].path().into(), unwatched: vec![folders[0].path().join("unwatched")] };
-    let mut snapshot = Snapshot::take(Roots::of(folders[0].path(), &[]).unwrap(), &places).await.unwrap();
+    let mut snapshot = Snapshot::take(Roots::of(folders[0].path(), &[]).unwrap(), &snapshot_folders).await.unwrap();
     assert_eq!(repository().await, untouched);
     shell(folders[0].path(), task).await;
     let untouched = repository().await;
@@ -133,7 +133,7 @@ async fn what_git_does_not_track_is_seen_and_never_kept() {
         let (change, mut snapshot, _folders) = change(&before, task).await;
         let named: Vec<_> =
             snapshot.delta().await.unwrap().edits.into_iter().filter(|edit| edit.omission.is_some()).collect();
-        assert_eq!(named, [FileEdit::named(path.as_ref(), why)], "{task}");
+        assert_eq!(named, [FileEdit::name_only(path.as_ref(), why)], "{task}");
         assert!(change.is_whole, "{task}");
         assert_eq!(change.diff.contains("rm -r ."), why == Omission::GitSettings, "{task}");
         assert_eq!(change.is_empty(), task == "echo 2 >>data/old", "{task}");

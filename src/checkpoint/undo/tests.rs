@@ -53,8 +53,8 @@ fn two_spellings_of_one_file_are_left_alone() {
             FileEdit::new(old.as_ref(), file("1"), FileState::Absent),
             FileEdit::new(new.as_ref(), FileState::Absent, file("1")),
         ];
-        let change = Delta { root: project.path().into(), edits, ..Delta::default() };
-        let plan_undo = || checkpoints.plan_undo(&label(project.path(), "run-1"), &change).unwrap();
+        let delta = Delta { root: project.path().into(), edits, ..Delta::default() };
+        let plan_undo = || checkpoints.plan_undo(&label(project.path(), "run-1"), &delta).unwrap();
         let as_two_files = plan_undo();
         assert_eq!(as_two_files.plan.steps.edits.len(), 2, "{old}");
         assert_eq!(as_two_files.spared, BTreeMap::new());
@@ -71,10 +71,10 @@ fn the_record_of_an_undo_goes_for_room_only_after_every_attempt() {
     let ours = tempfile::tempdir().unwrap();
     let checkpoints = Checkpoints::open(ours.path()).unwrap();
     let mut random = ChaCha8Rng::seed_from_u64(0);
-    for (task, role) in [("a-1", LabelKind::Undone), ("a-2", LabelKind::Undone), ("a-3", LabelKind::Attempt)] {
+    for (task, kind) in [("a-1", LabelKind::Undone), ("a-2", LabelKind::Undone), ("a-3", LabelKind::Attempt)] {
         let noise = file((0..100_000).map(|_| random.random()).collect::<Vec<u8>>());
         let delta = Delta { edits: vec![FileEdit::new("a".as_ref(), noise, FileState::Absent)], ..Delta::default() };
-        checkpoints.put(&CheckpointLabel { kind: role, ..label(ours.path(), task) }, &delta).unwrap();
+        checkpoints.put(&CheckpointLabel { kind, ..label(ours.path(), task) }, &delta).unwrap();
     }
     for (bytes, kept) in [(250_000, &["a-2", "a-1"][..]), (0, &["a-2"])] {
         checkpoints.trim(Retention { age: SignedDuration::from_hours(1), bytes }, Timestamp::now()).unwrap();

@@ -161,8 +161,8 @@ async fn undo_and_redo(seed: u64, root: &Path, ours: &Path) -> Vec<&'static str>
         edit(root, 2, &mut random);
     }
     let start = contents(root);
-    let places = SnapshotFolders { scratch: ours.into(), unwatched: Vec::new() };
-    let mut snapshot = Snapshot::take(Roots::of(root, &[]).unwrap(), &places).await.unwrap();
+    let snapshot_folders = SnapshotFolders { scratch: ours.into(), unwatched: Vec::new() };
+    let mut snapshot = Snapshot::take(Roots::of(root, &[]).unwrap(), &snapshot_folders).await.unwrap();
 
     // The agent patches one file and runs commands. Another task patches a second, and the user saves a third.
     let update = |diff: &str| FileChange::Update { unified_diff: diff.into(), move_path: None };
@@ -191,13 +191,13 @@ async fn undo_and_redo(seed: u64, root: &Path, ours: &Path) -> Vec<&'static str>
     authorship::prove(&mut delta, &vec![(&root.join("notes"), &own_patch)]);
     let (checkpoints, attempt) = (Checkpoints::open(ours).unwrap(), label(root, "run-1"));
     checkpoints.put(&attempt, &delta).unwrap();
-    let change = checkpoints.read(&attempt.id).unwrap();
+    let stored = checkpoints.read(&attempt.id).unwrap();
 
     edit(root, random.random_range(0..3), &mut random);
     let added = if random.random() { "user\n" } else { "" };
     fs::write(root.join("notes"), format!("agent\n2\n3\n4\n{added}")).unwrap();
     let later = tree(root);
-    let first_try = checkpoints.plan_undo(&attempt, &change).unwrap();
+    let first_try = checkpoints.plan_undo(&attempt, &stored).unwrap();
     let (merged, blocked) = (first_try.plan.merged.clone(), first_try.plan.blocked.clone());
     let spared: Vec<_> = first_try.spared.keys().cloned().collect();
     let kinds = [("merge", &merged), ("conflict", &first_try.plan.conflicts), ("block", &blocked), ("spare", &spared)];
@@ -205,14 +205,14 @@ async fn undo_and_redo(seed: u64, root: &Path, ours: &Path) -> Vec<&'static str>
     if random.random() {
         kill(first_try, true, &mut random);
     }
-    checkpoints.plan_undo(&attempt, &change).unwrap().undo().unwrap();
+    checkpoints.plan_undo(&attempt, &stored).unwrap().undo().unwrap();
 
     let undone = tree(root);
     assert_eq!(files::read_text(&root.join("notes")).unwrap(), format!("1\n2\n3\n4\n{added}"));
     assert!(shell(root, "cat shared").ends_with("other\n"), "seed {seed}: the other task's patch is gone");
     for path in start.keys().chain(later.keys()).chain(undone.keys()).filter(|path| !path.ends_with("shared")) {
         let now = undone.get(path).map(|(content, _)| content);
-        let is_only_named = change.edits.iter().any(|edit| edit.path == *path && edit.after == FileState::Unknown);
+        let is_only_named = stored.edits.iter().any(|edit| edit.path == *path && edit.after == FileState::Unknown);
         if is_ignored(path)
             || start.get(path) == end.get(path)
             || blocked.contains(path)
