@@ -18,11 +18,12 @@ pub struct ProxyAccess {
     codex_secret: Token,
     /// The judge's secret. In a URL it is followed by the number of the task that is being judged.
     judge_secret: Token,
-    /// The upstream's base URL when the proxy was bound.
+    /// The upstream's base URL when the proxy was bound. It serves only to normalise a request's path.
     base_url: Url,
-    /// An Azure upstream's host, repeated in our URL's path. Codex recognises Azure by its URL, and then compacts on
-    /// the server.
+    /// An Azure upstream's host name, repeated in our URL's path, and empty for any other upstream. Codex recognises
+    /// Azure by its URL, and then compacts on the server.
     host_segment: String,
+    /// The path of the upstream's base URL when the proxy was bound, with which our URLs end.
     base_path: String,
 }
 
@@ -55,8 +56,8 @@ impl ProxyAccess {
     }
 
     /// Finds a request's caller and target, or gives the status with which to refuse it: 403 if it may be a web page's,
-    /// and 404 for a wrong secret or path. A web page can reach loopback too, but cannot hide its origin or fake our
-    /// host.
+    /// and 404 for a wrong secret or path. A web page can reach loopback too, but cannot hide its origin or fake the
+    /// `Host` header.
     pub fn admit<Body>(
         &self,
         request: &Request<Body>,
@@ -82,10 +83,10 @@ impl ProxyAccess {
         if !secret.matches(offered) {
             return None;
         }
-        let mut url = self.base_url.clone();
+        let mut normalised = self.base_url.clone();
         // Setting the path resolves `..` in every spelling, so the test of the prefix comes after it.
-        url.set_path(path.strip_prefix(&self.host_segment)?);
-        let path = url.path().strip_prefix(&self.base_path).filter(|rest| rest.starts_with('/'))?.to_owned();
+        normalised.set_path(path.strip_prefix(&self.host_segment)?);
+        let path = normalised.path().strip_prefix(&self.base_path).filter(|rest| rest.starts_with('/'))?.to_owned();
         // Codex keeps the URL that it was started with, even when the upstream has since become another.
         let mut url = upstream.base_url.clone();
         url.set_path(&format!("{}{path}", upstream.base_path()));

@@ -15,6 +15,7 @@ use crate::conversation::ClientThread;
 use crate::session::Session;
 use crate::terms::ThreadId;
 
+/// What the user is shown when a verification begins.
 const CHECKS_BEGIN: &str = "route-codex is checking the work.";
 
 /// The relay between an app-server and its client. [`Self::carry_requests`] and [`Self::carry_replies`] run side by
@@ -22,19 +23,19 @@ const CHECKS_BEGIN: &str = "route-codex is checking the work.";
 pub struct AppServerRelay {
     session: Arc<Session>,
     /// The requests to open a thread that await their reply.
-    opening: RefCell<HashMap<RequestId, OpenRequest>>,
-    /// Whether Codex has announced a change of sign-in that no refresh has been told of yet.
+    opening: RefCell<HashMap<RequestId, OpenThreadRequest>>,
+    /// Whether Codex has announced a change of sign-in since [`Self::carry_requests`] last called its `refresh`.
     sign_in_changed: Cell<bool>,
     /// Whether the client has saved a model as the default. A thread then gets that model without naming it.
     saved_a_model: Cell<bool>,
     /// Whether the client has asked for each turn's result as data.
     turn_events: bool,
-    /// Whether the client takes warnings, which are how our lines reach the user.
+    /// Whether the client takes `warning` notifications, which are how our lines reach the user.
     wants_warnings: Cell<bool>,
 }
 
 /// What a client's request to open a thread said. It is kept until the reply gives the thread's id.
-struct OpenRequest {
+struct OpenThreadRequest {
     names_a_model: bool,
     is_ephemeral: bool,
 }
@@ -63,7 +64,7 @@ impl AppServerRelay {
         while let Some(line) = next_line(&mut client).await? {
             if let Some(message) = self.session.shielded(|| FromClient::parse(&line)).flatten() {
                 refresh(self.sign_in_changed.take()).await;
-                self.note_request(message);
+                self.note_from_client(message);
             }
             codex.write_all(&line).await?;
         }
@@ -91,7 +92,7 @@ impl AppServerRelay {
             }
             let Some(line) = next_line(&mut codex).await? else { break };
             // Our lines go ahead of Codex's, because a client may stop listening once a turn has ended.
-            if let Some(ours) = self.session.shielded(|| self.note_reply(FromCodex::parse(&line)?)).flatten() {
+            if let Some(ours) = self.session.shielded(|| self.note_from_codex(FromCodex::parse(&line)?)).flatten() {
                 client.write_all(ours.as_bytes()).await?;
             }
             client.write_all(&line).await?;
@@ -100,11 +101,12 @@ impl AppServerRelay {
         Ok(())
     }
 
-    fn note_request(&self, message: FromClient) {
+    /// Remembers what a message from the client says, or tells the session of it.
+    fn note_from_client(&self, message: FromClient) {
         match message {
             FromClient::OpenThread { request, names_a_model, is_ephemeral } => {
                 let names_a_model = names_a_model || self.saved_a_model.get();
-                self.opening.borrow_mut().insert(request, OpenRequest { names_a_model, is_ephemeral });
+                self.opening.borrow_mut().insert(request, OpenThreadRequest { names_a_model, is_ephemeral });
             }
             FromClient::SaveModel => self.saved_a_model.set(true),
             FromClient::DeclineWarnings => self.wants_warnings.set(false),
@@ -126,15 +128,16 @@ impl AppServerRelay {
     }
 
     /// Tells the session of a message from Codex, and gives any lines of our own that it calls for.
-    fn note_reply(&self, message: FromCodex) -> Option<String> {
+    fn note_from_codex(&self, message: FromCodex) -> Option<String> {
         match message {
             FromCodex::Reply { request, opened } => {
-                let OpenRequest { names_a_model, is_ephemeral } = self.opening.borrow_mut().remove(&request)?;
+                let OpenThreadRequest { names_a_model, is_ephemeral } = self.opening.borrow_mut().remove(&request)?;
                 let OpenedThread { thread, cwd: folder, model_provider: provider } = opened?;
-                let client = ClientThread { folder, names_a_model, is_ephemeral, is_titling: false, provider };
-                self.session.thread_opened(thread.id, client);
+                let client_thread = ClientThread { folder, names_a_model, is_ephemeral, is_titling: false, provider };
+                self.session.thread_opened(thread.id, client_thread);
             }
             FromCodex::TurnCompleted { thread, turn } => {
+                // A thread on another provider bypasses the proxy, and so has no result of ours.
                 if let Some(why) = self.session.why_thread_goes_round(&thread) {
                     return Some(self.warning(&thread, &why));
                 }

@@ -22,7 +22,7 @@ const WORTH_SHARING: usize = 16 << 10;
 pub struct OriginalRequest {
     headers: HeaderMap,
     /// The body's bytes as they came, which may be compressed.
-    sent: Bytes,
+    raw: Bytes,
     /// The decompressed body. It is empty if the body cannot be decoded within [`REQUEST_LIMIT`].
     pub json: Bytes,
 }
@@ -48,11 +48,11 @@ pub async fn receive(headers: HeaderMap, body: Body) -> Result<ReceivedBody, axu
     let mut buffered = Vec::with_capacity(if announced <= REQUEST_LIMIT { announced } else { 0 });
     while buffered.len().max(announced) <= REQUEST_LIMIT {
         let Some(chunk) = chunks.next().await else {
-            let sent = Bytes::from(buffered);
+            let raw = Bytes::from(buffered);
             return Ok(ReceivedBody::Whole(OriginalRequest {
-                json: decoded(&sent, &headers).unwrap_or_default(),
+                json: decoded(&raw, &headers).unwrap_or_default(),
                 headers,
-                sent,
+                raw,
             }));
         };
         buffered.extend_from_slice(&chunk?);
@@ -61,12 +61,12 @@ pub async fn receive(headers: HeaderMap, body: Body) -> Result<ReceivedBody, axu
 }
 
 /// Decompresses a body. Gives `None` if its encoding is unknown, or it is damaged or grows past the limit.
-fn decoded(sent: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
+fn decoded(raw: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
     match header_text(headers, "content-encoding") {
-        None => Some(sent.clone()),
+        None => Some(raw.clone()),
         Some("zstd") => {
             let mut json = Vec::new();
-            zstd::Decoder::with_buffer(&sent[..]).ok()?.take(REQUEST_LIMIT as u64 + 1).read_to_end(&mut json).ok()?;
+            zstd::Decoder::with_buffer(&raw[..]).ok()?.take(REQUEST_LIMIT as u64 + 1).read_to_end(&mut json).ok()?;
             (json.len() <= REQUEST_LIMIT).then(|| json.into())
         }
         Some(_) => None,
@@ -86,7 +86,7 @@ impl OriginalRequest {
     /// original was.
     pub fn outgoing(&self, edited: Option<(&Request<'_>, &Edit)>) -> OutgoingRequest {
         let mut headers = self.headers.clone();
-        let Some((request, edit)) = edited else { return OutgoingRequest { headers, chunks: vec![self.sent.clone()] } };
+        let Some((request, edit)) = edited else { return OutgoingRequest { headers, chunks: vec![self.raw.clone()] } };
         rewrite::request_headers(&mut headers, edit);
         let body = rewrite::body(request, edit);
         // The encoding header is put back only if compressing succeeds. Plain JSON is always acceptable.

@@ -21,23 +21,25 @@ use crate::platform::trace::OrLog;
 const HOP_BY_HOP: [&str; 8] =
     ["host", "connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "proxy-authorization"];
 
+/// The pause between two tries at connecting.
 const RECONNECT_PAUSE: Duration = Duration::from_secs(2);
 /// The longest that one request goes on trying to connect.
 const LONGEST_RECONNECTING: Duration = Duration::from_secs(1800);
 /// How the names of the load balancers' cookies begin: OpenAI's own, and Cloudflare's.
 const COOKIE_PREFIXES: [&str; 4] = ["__oailb", "__cf", "_cf", "cf_"];
 
-/// The proxy's client for the upstream. It also returns ChatGPT's cookies, and remembers how long an outage has lasted.
+/// The proxy's client for the upstream. It also keeps the [`Cookies`] of ChatGPT's load balancers, and remembers how
+/// long an outage has lasted.
 pub struct Forwarder {
-    client: HttpClients,
+    clients: HttpClients,
     cookies: Cookies,
     /// When connecting began to fail, or `None` if the last request got through.
     unreachable_since: Mutex<Option<Instant>>,
 }
 
 impl Forwarder {
-    pub fn new(client: HttpClients) -> Self {
-        Self { client, cookies: Cookies::default(), unreachable_since: Mutex::default() }
+    pub fn new(clients: HttpClients) -> Self {
+        Self { clients, cookies: Cookies::default(), unreachable_since: Mutex::default() }
     }
 
     /// Builds an upstream request with Codex's headers. An upgrade that they ask for is asked of the upstream too.
@@ -47,7 +49,7 @@ impl Forwarder {
             self.cookies.add_to(&url, &mut headers);
         }
         let connection = if headers.contains_key(header::UPGRADE) { Connection::WebSocket } else { Connection::Http };
-        self.client.client_for(connection).request(method, url).headers(headers)
+        self.clients.client_for(connection).request(method, url).headers(headers)
     }
 
     /// Sends a request once, and notes its cookies and whether it could connect.
@@ -69,8 +71,9 @@ impl Forwarder {
 
     /// Sends a request, and keeps trying to connect for half as long as the outage has lasted.
     ///
-    /// Codex waits out a dead network for as long as it takes, but gives a 502 only some thirty tries. So the first
-    /// tries are answered at once, for the user to see, and later ones go on connecting for longer.
+    /// On its own, Codex waits out a dead network for as long as it takes. Behind the proxy it sees a 502 instead,
+    /// which it retries only some thirty times. So its first tries fail at once, for the user to see, and later ones go
+    /// on connecting for longer.
     pub async fn send_reconnecting(
         &self,
         request: impl Fn() -> reqwest::RequestBuilder,
@@ -112,8 +115,9 @@ impl Forwarder {
     }
 }
 
-/// The cookies by which ChatGPT's load balancers keep a client on one server. Codex returns them only to ChatGPT's own
-/// hosts, and so not to us. They are kept in memory, and no other cookie is kept.
+/// The cookies by which ChatGPT's load balancers keep a client on one server. Codex sends them back only to ChatGPT's
+/// own domains, and not to the proxy, so we send them in its place. They are kept in memory, and no other cookie is
+/// kept.
 #[derive(Default)]
 struct Cookies(Mutex<CookieStore>);
 

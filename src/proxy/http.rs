@@ -1,7 +1,7 @@
 //! Relays a model call over HTTP, whose answer comes as server-sent events.
 //!
-//! When a try fails, the [`Call`] says with a [`ProxyStep`] what follows, such as sending the request again with another
-//! edit, or with none.
+//! When a try fails, the [`Call`] says with a [`ProxyStep`] what follows, such as sending the request again with
+//! another edit, or with none.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -45,8 +45,8 @@ pub async fn call(state: Arc<ProxyState>, caller: Caller, url: Url, request: Htt
     let request = state.parse(|| original.parse(state.prefixes.lock().get(&thread)));
     let mut call = match &request {
         Some(request @ Request { envelope, input, .. }) => {
-            // The prefix is kept for a thread that may make another call. That includes those of an unknown kind,
-            // because an app-server client's thread is not yet told from them.
+            // The prefix is kept for a thread that may make another call. A call of an unknown kind counts too: it may
+            // be from a thread of the user's that Codex has not marked, which only `Call::begin` finds out.
             let may_go_on = matches!(envelope.kind, CallKind::Turn | CallKind::Subagent | CallKind::Unknown);
             if caller == Caller::Codex
                 && may_go_on
@@ -119,11 +119,11 @@ enum SendOutcome {
     SendAgain(OutgoingRequest),
 }
 
-/// What Codex gets when the upstream has no answer for it.
+/// What Codex gets in place of a response from the model.
 enum Unserved {
     /// The upstream's own error, or a 502 if there was no reply.
     Failure(Response),
-    /// A text that Codex gets as if the model had said it.
+    /// A text of ours, which Codex gets as if the model had said it.
     Answer(Arc<str>),
 }
 
@@ -206,25 +206,25 @@ impl HttpCall {
         let _ = downstream.send(sse::answer(&answer)).await;
     }
 
-    /// Forwards each event of one reply as it arrives, and gives what the call says should follow. Returning drops the
-    /// reply, which cancels it upstream.
+    /// Forwards each event of one reply as it arrives, and gives what the call says should follow, where
+    /// [`ProxyStep::Forward`] means that nothing is left to do. Returning drops the reply, which cancels it upstream.
     async fn forward_events(&mut self, mut reply: reqwest::Response, downstream: &mpsc::Sender<Bytes>) -> ProxyStep {
         let mut splitter = EventSplitter::new(EVENT_LIMIT);
         loop {
             let chunk = tokio::select! {
                 biased;
-                () = downstream.closed() => match tokio::time::timeout(DRAIN_TIMEOUT, self.drain_chunk(&mut reply)).await {
-                    Ok(Some(chunk)) => Some(chunk),
-                    _ => return ProxyStep::Forward,
+                () = downstream.closed() => match self.drain_chunk(&mut reply).await {
+                    Some(chunk) => Some(chunk),
+                    None => return ProxyStep::Forward,
                 },
                 chunk = reply.chunk() => chunk.ok().flatten(),
             };
             let Some(mut chunk) = chunk else { break };
             while let Some(piece) = splitter.next(&mut chunk) {
                 let event = piece.data.as_deref().map(|json| self.state.parse_event(json)).unwrap_or_default();
-                let then = self.call.observe(&event).await;
-                if then != ProxyStep::Forward {
-                    return then;
+                let step = self.call.observe(&event).await;
+                if step != ProxyStep::Forward {
+                    return step;
                 }
                 let bytes = match event.served_by {
                     Some(_) => rewrite::response_event(&piece.bytes, self.call.disguise()).into_owned().into(),
@@ -236,14 +236,14 @@ impl HttpCall {
                 tokio::task::yield_now().await;
             }
         }
-        let then = self.call.fail(&UpstreamError::LOST);
-        if then == ProxyStep::Forward {
+        let step = self.call.fail(&UpstreamError::LOST);
+        if step == ProxyStep::Forward {
             let _ = downstream.send(splitter.rest()).await;
         }
-        then
+        step
     }
 
-    /// The headers of an upstream reply as Codex gets them. The length is dropped, since the body may not keep it.
+    /// The headers of an upstream reply as Codex gets them. `Content-Length` is dropped, since the body may change.
     fn headers_for_codex(&self, reply: &reqwest::Response) -> HeaderMap {
         let mut headers = end_to_end(reply.headers());
         headers.remove(header::CONTENT_LENGTH);
@@ -251,10 +251,13 @@ impl HttpCall {
         headers
     }
 
-    /// Reads another chunk after Codex has hung up, but only if the response is about to end, for its usage, or has
-    /// ended.
+    /// Reads another chunk after Codex has hung up, waiting at most [`DRAIN_TIMEOUT`]. Only two responses are read on:
+    /// one that is about to end, for its usage, and one that has ended, so that its connection can return to the pool.
     async fn drain_chunk(&self, reply: &mut reqwest::Response) -> Option<Bytes> {
-        // Reading on after the end lets the connection return to the pool.
-        if self.call.is_finishing() || self.call.has_ended() { reply.chunk().await.ok()? } else { None }
+        let worth_reading = self.call.is_finishing() || self.call.has_ended();
+        if !worth_reading {
+            return None;
+        }
+        tokio::time::timeout(DRAIN_TIMEOUT, reply.chunk()).await.ok()?.ok()?
     }
 }

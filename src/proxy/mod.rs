@@ -11,8 +11,8 @@
 //! 5. Each event of the response, cut out by [`sse`] if it comes over HTTP, is shown to the call and then forwarded.
 //!    The call can have the request sent again instead.
 //!
-//! [`state`] holds what all connections share. One thread relays every call, so work done for each event delays them
-//! all.
+//! [`state`] holds what all connections share. A single OS thread relays every call, so work done for each event
+//! delays them all.
 //!
 //! Beside the proxy are the two other things that Codex or its client connects to: the [`channel`], for the Stop hook
 //! and the footer, and the relay on an [`app_server`]'s stdio.
@@ -50,8 +50,8 @@ use crate::platform::system;
 use crate::session::{Session, ToolRequest};
 use crate::terms::ThreadId;
 
-/// The proxy with its port bound, but not yet serving. Its URLs are known from then on, before there is a session to
-/// serve.
+/// The proxy with its port bound, but not yet serving. Binding is a step of its own, so that the URLs are known before
+/// there is a session to serve.
 pub struct Proxy {
     listener: OwnListener,
     access: ProxyAccess,
@@ -71,13 +71,13 @@ impl Proxy {
     }
 
     /// Serves in a background task until the program ends.
-    pub fn serve(self, session: Arc<Session>, client: HttpClients) {
-        client.load_soon();
+    pub fn serve(self, session: Arc<Session>, clients: HttpClients) {
+        clients.load_soon();
         let state = Arc::new(ProxyState {
             access: self.access,
-            forwarder: Forwarder::new(client),
+            forwarder: Forwarder::new(clients),
             session,
-            idle_sockets: IdleSockets::within(system::open_file_limit()),
+            idle_sockets: IdleSockets::new(system::open_file_limit()),
             prefixes: Mutex::default(),
         });
         let server = axum::serve(self.listener, Router::new().fallback(handle).with_state(state));
@@ -113,8 +113,8 @@ async fn dispatch(state: Arc<ProxyState>, caller: Caller, target: UpstreamTarget
     }
 }
 
-/// Forwards a request that is no model call, unchanged and unread. One that uses a paid tool is recorded, and is
-/// held back once the spending cap is reached.
+/// Forwards a request that is no model call, unchanged and unread. One that uses a paid tool is recorded, and never
+/// leaves once the spending cap is reached.
 async fn pass(state: &ProxyState, target: UpstreamTarget, request: Request) -> Response {
     let tool = if request.method() == Method::POST { paid_tools::at_path(&target.path) } else { None };
     if tool.is_some() {

@@ -1,10 +1,11 @@
 //! Makes an [`Edit`] in a request, and hides it from Codex in the response. Every other byte passes.
 //!
-//! On the way out, the model and effort are changed in the body, the routing hint and the turn metadata. Input items
-//! are left out or added as the edit says, and a service tier is removed if it says so.
+//! On the way out, the model and effort are changed in the body, and in the two places where Codex repeats them: the
+//! [`ROUTING_HINT`] and the [`TURN_METADATA`]. The edit may also leave out or add input items, and drop a service tier.
 //!
 //! On the way back, an `openai-model` header that names the routed model gets the host's name, or Codex would warn that
-//! the account was flagged. Any other name stays, so that a real reroute shows.
+//! the account was flagged. Any other name stays, so that Codex still sees a *reroute*: the upstream's serving another
+//! model than was asked for.
 
 use std::borrow::Cow;
 use std::sync::LazyLock;
@@ -23,7 +24,7 @@ use crate::terms::names_model;
 
 /// The request's whole body with the edit made, as it is sent over HTTP.
 pub fn body<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
-    let mut body = envelope(request, edit);
+    let mut body = body_except_input(request, edit);
     let adds_items = !edit.updates.is_empty() || edit.handover.is_some() || edit.instruction.is_some();
     if adds_items || !edit.omitted.is_empty() {
         body.set_raw("input", input_array(&edit.arrange(request.input.len()), &request.input));
@@ -32,7 +33,7 @@ pub fn body<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
 }
 
 /// The request's body with the edit made in everything but its input.
-pub fn envelope<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
+pub fn body_except_input<'a>(request: &Request<'a>, edit: &Edit) -> Object<'a> {
     let mut body = request.body.clone();
     if edit.pair.model != request.envelope.pair.model {
         body.set_text("model", &edit.pair.model);
@@ -114,7 +115,8 @@ fn turn_metadata(json: &str, edit: &Edit) -> Option<String> {
     (edited != json).then_some(edited)
 }
 
-/// The routed model and the host's, which is named in its place. It is `None` if they are the same.
+/// The models `(routed, host)` of a call, or `None` if they are the same. Where a response header names the routed
+/// model, Codex is shown the host's instead.
 pub type Disguise<'a> = Option<(&'a str, &'a str)>;
 
 /// Names the host in each response header that names the routed model.

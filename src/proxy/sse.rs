@@ -1,4 +1,5 @@
-//! Cuts a stream of server-sent events at its events, without changing a byte.
+//! Cuts a stream of server-sent events at its events, without changing a byte, and writes an [`answer`] of our own
+//! in that format.
 
 use std::num::NonZeroUsize;
 

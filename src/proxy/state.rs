@@ -22,10 +22,10 @@ pub const REQUEST_LIMIT: usize = 128 << 20;
 pub const EVENT_LIMIT: usize = 64 << 20;
 /// How long a response that is about to end is still read after Codex has gone, for its usage.
 pub const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
-/// How many threads keep a parsed prefix. Each prefix holds a whole request, so their number is bounded.
+/// How many threads keep a [`ParsedPrefix`]. Each prefix holds a whole request, so their number is bounded.
 const PREFIXES_KEPT: usize = 16;
-/// The file descriptors allowed for each idle socket. This is about three times what a thread holds, which leaves most
-/// descriptors to the threads at work.
+/// The file descriptors allowed for each idle socket. This is about three times what we hold open for one of Codex's
+/// threads, which leaves most descriptors to the threads at work.
 const DESCRIPTORS_PER_SOCKET: u64 = 16;
 /// The most idle sockets that stay open. A thread is also idle while its tool runs, so this is well above the number
 /// that work at once.
@@ -37,8 +37,8 @@ pub struct ProxyState {
     pub forwarder: Forwarder,
     pub session: Arc<Session>,
     pub idle_sockets: IdleSockets,
-    /// Each thread's last request over HTTP. Its next one will begin the same way, and that part need not be parsed
-    /// again. The most recent is last.
+    /// Each thread's last request over HTTP, with the most recent last. The thread's next request will begin with the
+    /// same bytes, which need not be parsed again.
     pub prefixes: Mutex<IndexMap<ThreadId, ParsedPrefix>>,
 }
 
@@ -53,7 +53,8 @@ impl ProxyState {
         }
     }
 
-    /// Runs a parser, and gives `None` if it panics. What cannot be parsed, even for a bug of ours, passes unread.
+    /// Runs a parser, and gives `None` if it fails or panics. What cannot be parsed, even for a bug of ours, passes
+    /// unread.
     pub fn parse<T>(&self, parse: impl FnOnce() -> Option<T>) -> Option<T> {
         self.session.shielded(|| {
             panic_if_asked("parsing");
@@ -74,28 +75,28 @@ impl ProxyState {
 pub struct IdleSockets {
     limit: usize,
     /// A sender for each idle socket, with the longest idle first. Dropping one tells its socket to close.
-    places: Mutex<VecDeque<oneshot::Sender<()>>>,
+    senders: Mutex<VecDeque<oneshot::Sender<()>>>,
 }
 
 impl IdleSockets {
     /// Sets the bound by the process's limit on open files, if that is known.
-    pub fn within(open_file_limit: Option<u64>) -> Self {
+    pub fn new(open_file_limit: Option<u64>) -> Self {
         let limit = open_file_limit
             .map_or(MOST_IDLE_SOCKETS, |files| (files / DESCRIPTORS_PER_SOCKET).clamp(1, MOST_IDLE_SOCKETS));
-        Self { limit: limit as usize, places: Mutex::default() }
+        Self { limit: limit as usize, senders: Mutex::default() }
     }
 
     /// Counts a socket as idle. The receiver resolves when the socket has to close to make room, and dropping it says
     /// that the socket is no longer idle.
-    pub fn join(&self) -> oneshot::Receiver<()> {
-        let (place, dismissal) = oneshot::channel();
-        let mut places = self.places.lock();
-        places.retain(|place| !place.is_closed());
-        if places.len() == self.limit {
-            places.pop_front();
+    pub fn register(&self) -> oneshot::Receiver<()> {
+        let (sender, eviction) = oneshot::channel();
+        let mut senders = self.senders.lock();
+        senders.retain(|sender| !sender.is_closed());
+        if senders.len() == self.limit {
+            senders.pop_front();
         }
-        places.push_back(place);
-        dismissal
+        senders.push_back(sender);
+        eviction
     }
 }
 
@@ -107,13 +108,13 @@ mod tests {
 
     #[test]
     fn the_longest_idle_makes_way_and_one_that_is_at_work_again_takes_no_place() {
-        let idle = IdleSockets::within(Some(2 * DESCRIPTORS_PER_SOCKET));
-        let mut oldest = idle.join();
-        drop(idle.join());
-        let mut newer = idle.join();
+        let idle = IdleSockets::new(Some(2 * DESCRIPTORS_PER_SOCKET));
+        let mut oldest = idle.register();
+        drop(idle.register());
+        let mut newer = idle.register();
         assert_eq!(oldest.try_recv(), Err(Empty));
 
-        let mut newest = idle.join();
+        let mut newest = idle.register();
         assert_eq!([oldest.try_recv(), newer.try_recv(), newest.try_recv()], [Err(Closed), Err(Empty), Err(Empty)]);
     }
 }

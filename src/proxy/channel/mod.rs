@@ -1,20 +1,20 @@
 //! The one loopback channel, an MCP server, by which the Stop hook and the TUI's footer reach the session.
 //!
 //! A [`Channel`] is bound before Codex starts, and gives the settings that have Codex run our two hidden subcommands.
-//! Those are the [`callers`]: each passes on what Codex tells it to the [`server`], which asks the session and answers.
+//! Each of the [`subcommands`] passes on what Codex tells it to the [`server`], which asks the session and answers.
 //!
-//! A caller can only say that a turn is ending, or learn the line to show. The secret is in Codex's arguments, and not
-//! in the environment or in a file, both of which the agent's sandbox can read.
+//! A client of the channel can only say that a turn is ending, or learn the line to show. The secret is in Codex's
+//! arguments, and not in the environment or in a file, both of which the agent's sandbox can read.
 
-mod callers;
 mod server;
+mod subcommands;
 
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use tokio::task::JoinHandle;
 
-pub use self::callers::{FOOTER_COMMAND, HOOK_COMMAND, provide_footer, stop_hook};
+pub use self::subcommands::{FOOTER_COMMAND, HOOK_COMMAND, provide_footer, stop_hook};
 use crate::codex::hooks::HookHandler;
 use crate::codex::launch::overrides::Override;
 use crate::codex::status_line;

@@ -23,6 +23,7 @@ use crate::platform::trace::OrLog;
 use crate::session::Session;
 use crate::terms::ThreadId;
 
+/// The header that tells MCP clients apart. We make up its value for a client that sends none.
 const CLIENT_HEADER: &str = "mcp-session-id";
 const VERSION_HEADER: &str = "mcp-protocol-version";
 
@@ -42,12 +43,15 @@ struct ChannelServer {
     origin: String,
     secret: Token,
     session: Arc<Session>,
-    /// The tokens that cancel the verifications under way, by MCP client and request id. Each thread has a client of
-    /// its own, which numbers its requests afresh.
-    under_way: Mutex<HashMap<(String, Value), CancellationToken>>,
-    /// The parent of all those tokens, which is cancelled when the server stops.
+    /// The tokens that cancel the verifications under way, by the request that awaits each.
+    under_way: Mutex<HashMap<RequestKey, CancellationToken>>,
+    /// The parent of every token in [`Self::under_way`], which is cancelled when the server stops.
     closing: CancellationToken,
 }
+
+/// Names an MCP request by its client and its id. Each thread has a client of its own, which numbers its requests
+/// afresh.
+type RequestKey = (String, Value);
 
 /// Serves the channel. Dropping the future cancels any verification under way.
 pub async fn serve(listener: OwnListener, secret: Token, session: Arc<Session>) {
@@ -87,6 +91,7 @@ async fn answer(
     }
     let client = headers.get(CLIENT_HEADER).and_then(|id| id.to_str().ok()).map_or_else(short_id, str::to_owned);
     let Some(id) = message.id.clone() else {
+        // A message with no id is a notification, which gets no reply.
         let request = (client, message.params["requestId"].clone());
         if message.method == "notifications/cancelled"
             && let Some(verification) = server.under_way.lock().remove(&request)
@@ -112,7 +117,7 @@ async fn answer(
 impl ChannelServer {
     /// Tells the session that a turn is ending, and gives its reply, or the default one if the request is cancelled.
     /// Codex kills the hook's command on Esc and on Ctrl-C, which closes its connection and so drops this future.
-    async fn turn_stopped(&self, request: (String, Value), stop: StopInput) -> StopReply {
+    async fn turn_stopped(&self, request: RequestKey, stop: StopInput) -> StopReply {
         let verification = self.closing.child_token();
         let _ended_on_drop = verification.clone().drop_guard();
         {

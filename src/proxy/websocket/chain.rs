@@ -68,17 +68,16 @@ impl ResponseChain {
             }
         };
         let wanted: Vec<u64> = slots.iter().map(digest).collect();
-        let mut previous = self.response_id.take();
-        if !wanted.starts_with(&self.held) {
-            previous = None;
-        }
+        let can_continue = wanted.starts_with(&self.held);
+        let last_response = self.response_id.take();
+        let previous = if can_continue { last_response } else { None };
         let already_held = if previous.is_some() { self.held.len() } else { 0 };
         let new_items = &slots[already_held..];
         self.held = wanted;
         if edit.is_none() && previous == request.previous_response_id && new_items.len() == request.input.len() {
             return None;
         }
-        let mut body = edit.map_or_else(|| request.body.clone(), |edit| rewrite::envelope(request, edit));
+        let mut body = edit.map_or_else(|| request.body.clone(), |edit| rewrite::body_except_input(request, edit));
         body.set_raw("input", rewrite::input_array(new_items, input));
         match previous {
             Some(id) => body.set_text("previous_response_id", &id),

@@ -72,7 +72,7 @@ impl SocketDriver {
             caller,
             downstream: downstream.peekable(),
             upstream,
-            active: SocketId::Own,
+            active: SocketId::Host,
             history: InputHistory::default(),
             pending: None,
         }
@@ -80,14 +80,14 @@ impl SocketDriver {
 
     /// Relays until either side hangs up, or the socket is closed to make room while it is idle.
     pub async fn run(mut self) {
-        let mut dismissal = None;
+        let mut eviction = None;
         loop {
-            dismissal = match self.pending {
+            eviction = match self.pending {
                 Some(_) => None,
-                None => dismissal.or_else(|| Some(self.state.idle_sockets.join())),
+                None => eviction.or_else(|| Some(self.state.idle_sockets.register())),
             };
             let step = tokio::select! {
-                Some(_) = OptionFuture::from(dismissal.as_mut()) => Err(HangUp),
+                Some(_) = OptionFuture::from(eviction.as_mut()) => Err(HangUp),
                 message = self.downstream.next() => match message {
                     Some(Err(Error::Capacity(_))) => self.hang_up(Some(too_large())).await,
                     message => self.handle_codex(message.and_then(Result::ok)).await,
@@ -119,6 +119,7 @@ impl SocketDriver {
                 let is_create = |body: &Object<'_>| body.text("type").as_deref() == Some(CREATE);
                 match self.state.parse(|| Request::parse(&frame, None)).filter(|request| is_create(&request.body)) {
                     Some(request) => return self.begin_call(&frame, request).await,
+                    // A frame that is no JSON object may be a call too.
                     None if self.state.parse(|| Object::parse(&frame)).is_none_or(|other| is_create(&other)) => {
                         return self.begin_unread_call(frame).await;
                     }
@@ -139,7 +140,9 @@ impl SocketDriver {
     async fn begin_call(&mut self, frame: &Utf8Bytes, request: Request<'_>) -> Result<(), HangUp> {
         self.pending = None;
         if !self.history.add_request(&request) {
-            if self.active == SocketId::Own && self.state.session.is_off().await {
+            // The request continues a response that the history lacks. With routing off we need no history, so the
+            // frame can pass as it is.
+            if self.active == SocketId::Host && self.state.session.is_off().await {
                 return self.begin_unread_call(frame.clone()).await;
             }
             return self.send_to_codex(RESEND_WHOLE_INPUT).await;
@@ -157,6 +160,7 @@ impl SocketDriver {
         let call = tokio::select! {
             biased;
             call = Call::begin(&self.state.session, incoming, self.upstream.account()) => call,
+            // Codex has hung up. Any message of its own stays unread until the call is sent.
             None | Some(Err(_)) = std::pin::Pin::new(&mut self.downstream).peek() => return Err(HangUp),
         };
         match call {
@@ -165,14 +169,16 @@ impl SocketDriver {
         }
     }
 
-    /// Passes on a frame that we cannot follow. Only [`SocketId::Own`] can hold what it may refer to, so after a call
-    /// on any other socket, Codex is asked for its whole input instead.
+    /// Passes on a call's frame that we cannot parse or place in the history. Only [`SocketId::Host`] can hold the
+    /// response that it may continue, so after a call on any other socket, Codex is asked for its whole input instead.
     async fn begin_unread_call(&mut self, frame: Utf8Bytes) -> Result<(), HangUp> {
         self.history = InputHistory::default();
         self.upstream.end_chains();
-        let was_own = self.active == SocketId::Own;
-        self.active = SocketId::Own;
-        let (true, Some(socket)) = (was_own, self.upstream.get(&SocketId::Own)) else {
+        if self.active != SocketId::Host {
+            self.active = SocketId::Host;
+            return self.send_to_codex(RESEND_WHOLE_INPUT).await;
+        }
+        let Some(socket) = self.upstream.get(&SocketId::Host) else {
             return self.send_to_codex(RESEND_WHOLE_INPUT).await;
         };
         let call = Call::unread(&self.state.session, Transport::WebSocket).await;
@@ -194,11 +200,13 @@ impl SocketDriver {
         self.active = socket.id.clone();
         let handshake = socket.handshake.take();
         let mut reroute = None;
+        // The host socket's handshake was made for the host's model, and so says nothing of a call on another.
         if let Some(headers) = &handshake
-            && (socket.id != SocketId::Own || call.disguise().is_none())
+            && (socket.id != SocketId::Host || call.disguise().is_none())
         {
             call.saw_headers(&header_texts(headers));
-            // Codex never sees this handshake, and has to learn of a real reroute all the same.
+            // Codex never sees a routed socket's handshake. If we changed the model, and the handshake names another
+            // than ours, Codex is told of that reroute below, in an event.
             let served = MODEL_HEADERS.into_iter().find_map(|name| header_text(headers, name));
             reroute = served.filter(|served| call.disguise().is_some_and(|(routed, _)| !names_model(served, routed)));
         }
@@ -237,9 +245,9 @@ impl SocketDriver {
         let Some(mut pending) = self.pending.take() else { return self.send_to_codex(json).await };
         let event = self.state.parse_event(&json);
         pending.may_be_stale = false;
-        let then = pending.call.observe(&event).await;
-        if then != ProxyStep::Forward {
-            return self.recover(pending, then).await;
+        let step = pending.call.observe(&event).await;
+        if step != ProxyStep::Forward {
+            return self.recover(pending, step).await;
         }
         if pending.frame.is_some()
             && let Some(socket) = self.upstream.get(&self.active)
@@ -262,14 +270,14 @@ impl SocketDriver {
         } else {
             None
         };
-        // A call that has ended is dropped here, before its last event is forwarded.
+        // A call that has ended is dropped here, so its conversation hears of that before Codex gets the last event.
         self.pending = Some(pending).filter(|pending| !pending.call.has_ended());
         self.send_to_codex(disguised.unwrap_or(json)).await
     }
 
     /// Does what a failed call asks for: sends it again, answers in its place, or hangs up.
-    async fn recover(&mut self, pending: PendingCall, then: ProxyStep) -> Result<(), HangUp> {
-        match then {
+    async fn recover(&mut self, pending: PendingCall, step: ProxyStep) -> Result<(), HangUp> {
+        match step {
             ProxyStep::SendAgain => {
                 let frame = pending.frame.ok_or(HangUp)?;
                 self.send_upstream(pending.call, &frame, &Request::parse(&frame, None).ok_or(HangUp)?).await
@@ -279,8 +287,8 @@ impl SocketDriver {
         }
     }
 
-    /// Handles the end of an upstream socket. An idle one is opened again when it is needed. If a call was on it and
-    /// cannot recover, or it was the last, Codex meets what it would have met alone.
+    /// Handles the end of an upstream socket. An idle one is opened again when it is needed. If it was the last, or a
+    /// call was on it and cannot recover, Codex's socket is closed in the same way, as it would be without the proxy.
     async fn handle_upstream_close(&mut self, socket: SocketId, close_frame: Option<Message>) -> Result<(), HangUp> {
         self.upstream.close(&socket);
         let pending = if socket == self.active { self.pending.take() } else { None };
@@ -293,11 +301,12 @@ impl SocketDriver {
             return self.hang_up(close_frame).await;
         }
         match pending.call.fail(&UpstreamError::LOST) {
+            // The socket may only have expired while idle, so Codex is asked to send again and is shown no failure.
             ProxyStep::Forward if pending.may_be_stale && !self.upstream.is_empty() => {
                 self.send_to_codex(RESEND_WHOLE_INPUT).await
             }
             ProxyStep::Forward => self.hang_up(close_frame).await,
-            then => self.recover(pending, then).await,
+            step => self.recover(pending, step).await,
         }
     }
 

@@ -1,7 +1,8 @@
 //! Relays model calls over a WebSocket, on which Codex sends only the items that are new.
 //!
 //! One socket from Codex fans out into one upstream socket for each model and top-level effort in use. Each has a chain
-//! of responses of its own, because a `previous_response_id` means nothing to another model.
+//! of responses of its own, because a `previous_response_id` means nothing to another model. The
+//! *top-level effort* is the one in the request's `reasoning`, which an item in the input can override.
 //!
 //! [`accept`] makes the handshake and starts a [`driver`]. For each call, the driver adds the new items to the thread's
 //! [`InputHistory`](chain::InputHistory), has the call routed, and picks a socket from [`upstream`]. That socket's
@@ -39,13 +40,13 @@ pub async fn accept(state: Arc<ProxyState>, caller: Caller, url: Url, mut reques
     };
     let upgrade = hyper::upgrade::on(&mut request);
     let dialer = Dialer { state: state.clone(), url, headers: request.into_parts().0.headers };
-    let (own, mut headers) = match dialer.dial(None).await {
+    let (host_socket, mut headers) = match dialer.dial(None).await {
         Ok(opened) => opened,
         Err(DialError::Refused(reply)) => return streamed(*reply),
         Err(DialError::Unreachable(error)) => return bad_gateway(error),
         Err(DialError::BadHandshake) => return StatusCode::BAD_GATEWAY.into_response(),
     };
-    let upstream = UpstreamSockets::new(dialer, own, headers.clone());
+    let upstream = UpstreamSockets::new(dialer, host_socket, headers.clone());
     headers.insert(header::SEC_WEBSOCKET_ACCEPT, accept_key);
     tokio::spawn(
         async move {

@@ -26,22 +26,24 @@ use crate::terms::{AccountDigest, Pair};
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const MESSAGE_LIMIT_HEADER: &str = "x-codex-websocket-max-message-bytes";
 
+/// The connection of one WebSocket to the upstream.
 type UpstreamStream = WebSocketStream<reqwest::Upgraded>;
 
 /// All the upstream sockets behind one of Codex's. Each is opened when a call first needs it.
 pub struct UpstreamSockets {
     dialer: Dialer,
     open: Vec<UpstreamSocket>,
-    /// The pairs for which no socket could be opened. Their calls go on [`SocketId::Own`].
+    /// The pairs for which no socket could be opened. Their calls go on [`SocketId::Host`].
     unavailable: Vec<Pair>,
 }
 
 /// Names one of the [`UpstreamSockets`].
 #[derive(Clone, Debug, PartialEq)]
 pub enum SocketId {
-    /// The socket for whatever Codex itself asks for.
-    Own,
-    /// The socket for one model at one top-level effort.
+    /// The upstream socket that repeats Codex's handshake unedited. It carries the calls that keep the host's model and
+    /// top-level effort, those that we cannot read, and those for which no other socket can be opened.
+    Host,
+    /// The upstream socket for one model at one top-level effort, when those are not what Codex asked for.
     Routed(Pair),
 }
 
@@ -75,9 +77,9 @@ pub enum DialError {
 }
 
 impl UpstreamSockets {
-    /// Starts with the socket that was opened for Codex's handshake, as [`SocketId::Own`].
+    /// Starts with the socket that was opened for Codex's handshake, as [`SocketId::Host`].
     pub fn new(dialer: Dialer, socket: UpstreamStream, handshake: HeaderMap) -> Self {
-        Self { dialer, open: vec![UpstreamSocket::new(SocketId::Own, socket, handshake)], unavailable: Vec::new() }
+        Self { dialer, open: vec![UpstreamSocket::new(SocketId::Host, socket, handshake)], unavailable: Vec::new() }
     }
 
     /// The account of Codex's handshake, which every socket repeats.
@@ -89,18 +91,19 @@ impl UpstreamSockets {
         self.open.iter_mut().find(|socket| socket.id == *id)
     }
 
-    /// Finds or opens the socket for a call. If the upstream will not open a further one, the call goes whole on
-    /// Codex's own, as after a switch of Codex's own making. Gives `None` if only a new socket from Codex can help.
+    /// Finds or opens the socket for a call. If the upstream will not open a further one, the call goes on
+    /// [`SocketId::Host`] with its whole input, as it would if Codex itself had switched models. Gives `None` if only a
+    /// new handshake from Codex can help.
     pub async fn socket_for(&mut self, envelope: &Envelope, edit: Option<&Edit>) -> Option<&mut UpstreamSocket> {
         let pair =
             edit.map_or(envelope.pair.clone(), |edit| Pair::new(&edit.pair.model, edit.top_level_effort.clone()));
         let needs_another = pair != envelope.pair && !self.unavailable.contains(&pair);
         let routed = needs_another.then(|| SocketId::Routed(pair.clone()));
-        for id in routed.into_iter().chain([SocketId::Own]) {
+        for id in routed.into_iter().chain([SocketId::Host]) {
             if let Some(index) = self.open.iter().position(|socket| socket.id == id) {
                 return Some(self.open[index].serving(pair));
             }
-            let edit = if id == SocketId::Own { None } else { edit };
+            let edit = if id == SocketId::Host { None } else { edit };
             match tokio::time::timeout(HANDSHAKE_TIMEOUT, self.dialer.dial(edit)).await {
                 Ok(Ok((socket, handshake))) => {
                     return Some(self.open.push_mut(UpstreamSocket::new(id, socket, handshake)).serving(pair));
