@@ -26,9 +26,9 @@ impl Catalog {
     /// A gateway may need a prefix before the slug. If `wanted` is a family, the prefix is taken from the `host`
     /// model's name. A full name keeps its own prefix.
     pub fn name_for(&self, model: &Model, wanted: &str, host: &str) -> String {
-        let example = if wanted.parse::<Family>().is_ok() { host } else { wanted };
-        match split_prefix(example) {
-            Some((prefix, _)) if self.with_slug(example).is_none() && !model.slug.contains('/') => {
+        let prefix_source = if wanted.parse::<Family>().is_ok() { host } else { wanted };
+        match split_prefix(prefix_source) {
+            Some((prefix, _)) if self.with_slug(prefix_source).is_none() && !model.slug.contains('/') => {
                 format!("{prefix}/{}", model.slug)
             }
             _ => model.slug.clone(),
@@ -85,8 +85,8 @@ pub struct Model {
     pub effective_context_window_percent: Option<u64>,
     #[serde(default)]
     pub input_modalities: Vec<Modality>,
-    /// Whether Codex must review this model's use of the Node REPL. Codex applies the flag of the model that it asked
-    /// for, whichever model answers.
+    /// Whether Codex must review this model's use of its Node REPL tool. Codex goes by the flag of the model that it
+    /// asked for, so a model that we put in its place would escape a review that only it requires.
     #[serde(default)]
     pub node_repl_auto_review_required: bool,
     /// Whether a `configuration_update` item can change the effort, which keeps the prompt cache.
@@ -163,9 +163,9 @@ impl ModelSettings {
     pub fn pair(&self, catalog: &Catalog) -> Pair {
         let best = catalog.listed().first().map(|model| model.slug.as_str());
         let model = self.model.as_deref().or(best).unwrap_or("unknown");
-        let listed = catalog.find(model).cloned().unwrap_or_default();
-        let effort = self.effort.as_deref().or(listed.default_reasoning_level.as_deref());
-        Pair::new(model, effort.map_or(Effort::Unstated, |chosen| listed.effort_on_the_wire(chosen)))
+        let described = catalog.find(model).cloned().unwrap_or_default();
+        let effort = self.effort.as_deref().or(described.default_reasoning_level.as_deref());
+        Pair::new(model, effort.map_or(Effort::Unstated, |chosen| described.effort_on_the_wire(chosen)))
     }
 }
 

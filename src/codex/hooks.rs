@@ -1,7 +1,7 @@
 //! This file defines our Stop hook, which Codex calls when a turn is about to end.
 //!
-//! [`inject`] adds the hook for one run. Codex passes it a [`StopInput`], and takes back a [`StopReply`]. A reply that sends
-//! the agent back is marked as a [`Correction`], so that it can be recognised in the agent's next request.
+//! [`inject`] adds the hook for one run. Codex passes it a [`StopInput`], and takes back a [`StopReply`]. A reply
+//! that sends the agent back is marked as a [`Correction`], so that it can be recognised in the agent's next request.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -62,6 +62,7 @@ impl HookHandler {
 /// earlier one with the same key. A `greeting` becomes a SessionStart hook, because the TUI's screen hides whatever was
 /// printed before it. That takes a shell, so with a [`HookHandler::Server`] there is no greeting.
 pub fn inject(stop: &HookHandler, greeting: Option<&str>, existing: &Table) -> Result<Vec<Override>> {
+    // Codex spells an event in one way as a key of its config, and in another in a hook's id and digest.
     let mut hooks = vec![("Stop", "stop", stop.definition())];
     let mut overrides = Vec::new();
     match (stop, greeting) {
@@ -76,14 +77,14 @@ pub fn inject(stop: &HookHandler, greeting: Option<&str>, existing: &Table) -> R
         (HookHandler::Command(_), None) => {}
     }
     let mut state = existing.get("state").and_then(Value::as_table).cloned().unwrap_or_default();
-    for (key, event, handler) in hooks {
+    for (key, event, definition) in hooks {
         let mut groups = existing.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
         // Codex takes the digest of compact JSON with sorted keys, so the keys here have to stay in order.
-        let digest = sha256_hex(json!({"event_name": event, "hooks": [handler]}).to_string());
+        let digest = sha256_hex(json!({"event_name": event, "hooks": [definition]}).to_string());
         // A hook's id is its config layer, its event, its group's index, and its index in the group.
         let id = format!("{}:{event}:{}:0", system::COMMAND_LINE_LAYER, groups.len());
         state.insert(id, table("trusted_hash", format!("sha256:{digest}")).into());
-        groups.push(table("hooks", vec![Value::try_from(handler)?]).into());
+        groups.push(table("hooks", vec![Value::try_from(definition)?]).into());
         overrides.push(Override::new(&format!("hooks.{key}"), groups));
     }
     overrides.push(Override::new("hooks.state", state));

@@ -12,10 +12,15 @@
 //! 3. **While Codex works,** [`wire`] reads each model request and the events of its response. If Codex serves an
 //!    editor, [`rpc`] reads the messages between the two. What the wire does not show, such as a command's exit code,
 //!    comes from Codex's own [`log`] of the thread.
-//! 4. **When a turn stops,** the hook brings us a [`Stop`](hooks::StopInput). The checks run in Codex's [`sandbox`] with the
-//!    session's [`Rights`](sandbox::Rights), and a [`StopReply`](hooks::StopReply) ends the turn or sends the agent
-//!    back.
+//! 4. **When a turn stops,** the hook brings us a [`StopInput`](hooks::StopInput). The checks run in Codex's
+//!    [`sandbox`] with the thread's [`Rights`](sandbox::Rights), and a [`StopReply`](hooks::StopReply) ends the turn or
+//!    sends the agent back.
 //! 5. **Afterwards,** reports, replay and undo read past threads through [`log`] too.
+//!
+//! Some words recur in the room. *The wire* is the traffic between Codex and its upstream. An *item* is one element of
+//! a thread's history, such as a message, a tool call or its result. A *fork* is a thread that begins with a copy of
+//! another's history. In *code mode* the model calls its tools from a script. A *session* is Codex's word for a thread,
+//! and has nothing to do with our room of that name.
 
 pub mod account;
 pub mod catalog;

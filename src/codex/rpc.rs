@@ -126,8 +126,8 @@ pub struct WithId<Id> {
     pub id: Id,
 }
 
-/// A `warning` notification for the client, as a line. It is the one kind of message that a client shows in a thread
-/// and that needs no item of Codex's.
+/// A `warning` notification for the client, as a line. We speak to the user this way because any other message that a
+/// client shows in a thread has to belong to an item that Codex made.
 pub fn warning(thread: &ThreadId, message: &str) -> String {
     format!("{}\n", json!({"method": "warning", "params": {"threadId": thread, "message": message}}))
 }

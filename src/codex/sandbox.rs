@@ -32,7 +32,8 @@ pub struct Rights {
     shell_snapshot: Option<PathBuf>,
     /// Whether a command that has no network is to be given a loopback.
     wants_loopback: bool,
-    /// A program, with its arguments, that starts the sandbox. Empty if there is none.
+    /// A program, with its arguments, under which the sandbox is started, such as the one that mounts a twin. Empty if
+    /// there is none.
     wrapper: Vec<OsString>,
 }
 
@@ -158,8 +159,8 @@ impl Rights {
         Self { shell_snapshot: newest.map(|file| file.path()), ..self }
     }
 
-    /// These rights, narrowed for work in the twin of a project: only the twin and the temporary folders
-    /// can be written, and the `hidden` files cannot be read.
+    /// These rights, narrowed for work in the twin of a project: only the twin and the temporary folders can be
+    /// written, and the `hidden` files cannot be read.
     pub fn for_twin(&self, twin: &Path, project: &Path, hidden: &[PathBuf]) -> Self {
         let mut entries = self.profile["file_system"]["entries"].as_array().cloned().unwrap_or_else(default_entries);
         for granted in entries.iter_mut().filter(|granted| granted["access"] == "write") {
@@ -199,6 +200,7 @@ impl Rights {
         let loopback = self.loopback_profile();
         let mut variables = script.variables.to_vec();
         if loopback.is_some() {
+            // This tells the script around the command to make sure that Codex's network proxy is in force.
             variables.push("ROUTE_CODEX_LOOPBACK=1".into());
         }
         let (shell, arguments) = system::shell(script.banner, script.text, &variables, self.shell_snapshot.as_deref())

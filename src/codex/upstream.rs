@@ -47,10 +47,10 @@ impl Upstream {
 
         // Codex moves calls to the workspace's own host only if they would go to the host that has the account.
         let account_url = Url::parse(config.chatgpt_base_url.as_deref().unwrap_or(CHATGPT_URL));
-        let is_backend = sign_in == SignIn::Chatgpt
+        let calls_account_host = sign_in == SignIn::Chatgpt
             && upstream.is_chatgpt()
             && account_url.is_ok_and(|url| url.origin() == upstream.base_url.origin());
-        if is_backend && let Some(workspace) = workspace {
+        if calls_account_host && let Some(workspace) = workspace {
             upstream.base_url = workspace.backend_origin.join(upstream.base_path())?;
             upstream.residency = Some(workspace.account_routing_override).filter(|name| name != "NO_CONSTRAINT");
         }
@@ -74,18 +74,20 @@ impl Upstream {
         Self { base_url, residency: None, ..self.clone() }
     }
 
-    /// Whether this is OpenAI's public API, from which signing in with ChatGPT would move Codex away.
+    /// Whether this is OpenAI's public API. With no URL configured, Codex calls that API only until the user signs in
+    /// with ChatGPT.
     pub fn is_the_public_api(&self) -> bool {
         self.base_url.as_str() == API_URL
     }
 
-    /// The path of the base URL, with no slash at its end. The proxy's URL repeats it after the secret, since Codex
+    /// The path of the base URL, with no slash at its end. The proxy's URL ends with the same path, since Codex
     /// turns features on by how the path ends.
     pub fn base_path(&self) -> &str {
         self.base_url.path().trim_end_matches('/')
     }
 
-    /// The part of the proxy's URL between its secret and the base path: an Azure host's name, and else nothing.
+    /// The segment that the proxy's URL has just before the [base path](Self::base_path): the host's name for Azure,
+    /// and else nothing.
     ///
     /// Codex recognises Azure, where it compacts on the server, by words such as `openai.azure.` anywhere in the URL.
     pub fn host_segment(&self) -> String {

@@ -69,8 +69,8 @@ pub struct Discovery {
     /// since a hook's command may hold a secret.
     #[serde(skip)]
     pub command_line_hooks: toml::Table,
-    /// The whole catalog as Codex printed it, if Codex may fetch it from its own URL but not from ours. See
-    /// [`Self::keep_catalog`].
+    /// The whole catalog as Codex printed it. It is kept only if Codex may have fetched it from the upstream, which it
+    /// will not do through our proxy. See [`Self::keep_catalog`].
     fetched_catalog: Option<String>,
     /// The model and the effort that the config names.
     pub default_model: ModelSettings,
@@ -97,13 +97,13 @@ impl Discovery {
             return Ok(known);
         }
         // A login in the system's keyring can change with no file changing, so the fingerprint would miss it.
-        let login_is_visible =
+        let fingerprint_covers_login =
             program.takes_key_from_environment(invocation) || program.home.join("auth.json").exists();
         let asked = tokio::time::timeout(TIMEOUT, Self::ask(program, invocation, cwd, cache.fingerprint)).await;
         let discovery = asked.context("Codex did not describe its setup within a minute")??;
-        let login_is_known = login_is_visible || discovery.sign_in == SignIn::Provider;
+        let login_cannot_go_stale = fingerprint_covers_login || discovery.sign_in == SignIn::Provider;
         let may_hold_a_secret = discovery.upstream.url_may_hold_a_secret() || !discovery.command_line_hooks.is_empty();
-        if login_is_known && !may_hold_a_secret {
+        if login_cannot_go_stale && !may_hold_a_secret {
             cache.store(&discovery);
         }
         Ok(discovery)
@@ -146,9 +146,9 @@ impl Discovery {
         };
 
         let server = AppServer::start(codex()).await?;
-        let setup = ServerAnswers::ask(server, profile.as_ref(), program, invocation, cwd);
+        let answers = ServerAnswers::ask(server, profile.as_ref(), program, invocation, cwd);
         let help = async { process::stdout_of(program.command().arg("--help"), b"").await };
-        let (answers, (catalog, printed), help) = tokio::try_join!(setup, ask_catalog(codex()), help)?;
+        let (answers, (catalog, printed), help) = tokio::try_join!(answers, ask_catalog(codex()), help)?;
         let ServerAnswers { version, layers, login, user_hooks, our_hooks, status_line_is_free } = answers;
         let config = layers.here;
 

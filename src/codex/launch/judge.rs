@@ -48,7 +48,7 @@ impl JudgeRun<'_> {
         Ok(command)
     }
 
-    /// The settings that detach the run, and set its effort.
+    /// The settings that seal the run, keep the repository's instructions from it, and set its effort.
     pub fn overrides(&self) -> Vec<Override> {
         let mut overrides = sealed::disable_outside_access(self.discovery);
         overrides.extend([

@@ -27,8 +27,8 @@ pub struct Machine {
 }
 
 impl Machine {
-    /// Learns of the machine, or recalls it, and makes the pool of HTTP clients. If the certificates are known to load,
-    /// the pool puts off loading them until its first use.
+    /// Learns of the machine, or recalls it, and makes the HTTP clients. If the certificates are known to load, the
+    /// clients put off loading them until their first use.
     pub async fn learn(program: &Program, home: &Home) -> Result<(Self, HttpClients)> {
         let shell = system::login_shell();
         let start_up = system::shell_start_up_files(|name| program.environment.get(name));
@@ -38,7 +38,7 @@ impl Machine {
         if let Some(known) = cache.load() {
             return Ok((known, HttpClients::deferred(&program.environment)?));
         }
-        let pool = HttpClients::new(&program.environment)?;
+        let clients = HttpClients::new(&program.environment)?;
         let is_noisy = match &shell {
             Some(shell) => is_noisy(shell, program).await,
             None => Some(false),
@@ -48,7 +48,7 @@ impl Machine {
         if is_noisy.is_some() {
             cache.store(&machine);
         }
-        Ok((machine, pool))
+        Ok((machine, clients))
     }
 }
 

@@ -5,7 +5,7 @@
 //! 1. [`binary`] finds the real Codex, passing over anything named `codex` that leads back to us. With Codex's home and
 //!    environment, that makes a [`Program`](program::Program), from which every command for Codex is built.
 //! 2. [`arguments`] reads the user's command line into an [`Invocation`](arguments::Invocation), or says why Codex
-//!    should run [directly](arguments::Direct), with no proxy.
+//!    should run [directly](arguments::DirectReason), with no proxy.
 //! 3. [`discovery`] asks a short-lived [`app_server`] what Codex would do with that command line: its layers of
 //!    [`config`], its sign-in and its hooks. [`machine`] learns whether a hook can go through the user's shell. Both
 //!    are slow, so their results are kept in the [`cache`].

@@ -19,8 +19,8 @@ impl Override {
         Self { key: key.to_owned(), value: value.into() }
     }
 
-    /// Sets `section.NAME.field`. Codex splits a key at every dot, so a name that holds one has
-    /// to travel inside a table.
+    /// Sets `section.NAME.field`. Codex splits a key at every dot, so a name that holds one has to travel inside a
+    /// table.
     pub fn named(section: &str, name: &str, field: &str, value: impl Into<Value>) -> Self {
         if name.contains(['.', '=']) {
             Self::new(section, table(name, table(field, value)))

@@ -42,7 +42,7 @@ impl Confinement {
         let mut filesystem = table(":root", "read");
         filesystem.extend(access(&self.writable, "write"));
         filesystem.extend(access(&self.hidden, "none"));
-        filesystem.extend(side_files_in(codex_home).into_iter().map(|glob| (glob, "none".into())));
+        filesystem.extend(write_ahead_log_globs(codex_home).into_iter().map(|glob| (glob, "none".into())));
         let mut profile = table("filesystem", filesystem);
         profile.extend(table("network", table("enabled", false)));
         let hooks: Table =
@@ -79,8 +79,8 @@ pub fn ensure_harmless(invocation: &Invocation) -> Result<()> {
     if let Some(given) = flag.or(key) {
         bail!("{given} could take a run out of its own folder; after --, give only -p, -m, -c or --disable");
     }
-    let is_bare = invocation.interface == Interface::Exec && invocation.whole_request().is_none();
-    ensure!(is_bare, "after --, give only flags of Codex's");
+    let has_only_flags = invocation.interface == Interface::Exec && invocation.whole_request().is_none();
+    ensure!(has_only_flags, "after --, give only flags of Codex's");
     Ok(())
 }
 
@@ -101,7 +101,7 @@ pub fn all_but(root: &Path, kept: &[PathBuf]) -> Vec<PathBuf> {
 
 /// Globs for the write-ahead logs of Codex's databases, which hold requests and patches. Those files exist only while a
 /// Codex runs, so they cannot be listed beforehand.
-fn side_files_in(codex_home: &Path) -> Vec<String> {
+fn write_ahead_log_globs(codex_home: &Path) -> Vec<String> {
     let home = codex_home.real_path().unwrap_or_else(|_| codex_home.into());
     let glob = |name| home.join(format!("{name}_*.sqlite-wal")).to_string_lossy().into_owned();
     ["state", "logs", "thread_history"].map(glob).into()

@@ -64,12 +64,15 @@ impl CallCounter {
 /// Counts a log's web searches. Versions log a search in up to three forms, so the true number is that of the form
 /// which has been seen most often.
 #[derive(Default)]
-pub(super) struct SearchCounter([u32; 3]);
+pub(super) struct SearchCounter {
+    /// How often each [`SearchForm`] has been seen.
+    by_form: [u32; 3],
+}
 
 /// One of the ways in which Codex logs a web search.
 #[derive(Clone, Copy)]
 pub(super) enum SearchForm {
-    /// A `web_search_call` item of the conversation.
+    /// A `web_search_call` item of the thread's history.
     Item,
     /// A `web_search_end` event.
     End,
@@ -80,8 +83,8 @@ pub(super) enum SearchForm {
 impl SearchCounter {
     /// Notes a search, and returns whether it is new, and not one that was already logged in another form.
     pub fn note(&mut self, form: SearchForm) -> bool {
-        let is_new = self.0.iter().all(|count| *count <= self.0[form as usize]);
-        self.0[form as usize] += 1;
+        let is_new = self.by_form.iter().all(|count| *count <= self.by_form[form as usize]);
+        self.by_form[form as usize] += 1;
         is_new
     }
 }
@@ -91,7 +94,7 @@ impl SearchCounter {
 pub(super) struct CopiedHistory {
     thread: ThreadId,
     started: Timestamp,
-    /// The number of the thread's first own line, if its opening says so.
+    /// The number of the thread's first own line, if the log's first line gives it.
     first_own_line: Option<u64>,
     is_fork: bool,
     /// Whether the latest turn began before the thread did, if their ids tell.
@@ -103,15 +106,15 @@ pub(super) struct CopiedHistory {
 }
 
 impl CopiedHistory {
-    /// Starts at a log's first line, whose payload is `opening`.
-    pub fn new(opening: &LogPayload<'_>, line: &LogLine<'_>) -> Self {
+    /// Starts at a log's first line, whose payload is `meta`.
+    pub fn new(meta: &LogPayload<'_>, line: &LogLine<'_>) -> Self {
         Self {
-            thread: opening.id.clone().unwrap_or_default(),
+            thread: meta.id.clone().unwrap_or_default(),
             started: line.timestamp,
-            first_own_line: opening.subagent_history_start_ordinal,
-            is_fork: opening.forked_from_id.is_some(),
-            // A Codex that numbers its lines also gives its turns ids that tell their time, so until such an id says
-            // otherwise, a fork is in its copy.
+            first_own_line: meta.subagent_history_start_ordinal,
+            is_fork: meta.forked_from_id.is_some(),
+            // A Codex that numbers its lines also gives each turn an id that tells its time. In such a log, a fork's
+            // lines count as copied until a turn begins that is no older than the fork.
             turn_is_older: line.ordinal.map(|_| true),
             ordinal: line.ordinal,
             at: line.timestamp,
@@ -126,7 +129,7 @@ impl CopiedHistory {
 
     /// Looks in the latest line's payload for signs of a fork, and of the fork's first own turn.
     pub fn note(&mut self, kind: &str, payload: &LogPayload<'_>) {
-        // A second opening with another thread's id is the parent's, which was copied with the rest.
+        // A second `session_meta` with another thread's id is the parent's, which was copied with the rest.
         self.is_fork |= kind == "session_meta" && payload.id.as_ref().is_some_and(|id| *id != self.thread);
         if payload.kind == Some("task_started")
             && self.turn_is_older != Some(false)
@@ -137,8 +140,9 @@ impl CopiedHistory {
         }
     }
 
-    /// Whether the latest line belongs to the copy. The lines' numbers decide, if the opening gave one. Failing that, a
-    /// line is a copy if it is older than the thread, or if the thread is a fork and its turn began earlier.
+    /// Whether the latest line belongs to the copy. The lines' numbers decide, if the log's first line said where the
+    /// copy ends. Failing that, a line is a copy if it is older than the thread, or if the thread is a fork and its
+    /// turn began earlier.
     pub fn is_being_read(&self) -> bool {
         if let (Some(line), Some(first_own)) = (self.ordinal, self.first_own_line) {
             return line < first_own;

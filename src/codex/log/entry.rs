@@ -25,7 +25,7 @@ pub enum EntryKind {
     Request(String),
     /// The thread has been taken back to before the line with this number.
     Reverted(u64),
-    /// An item of the conversation, as JSON.
+    /// An item of the thread's history, as JSON.
     Item(String),
     /// A command or a patch has ended. In code mode the wire seldom says how.
     ToolEnded {
@@ -36,10 +36,10 @@ pub enum EntryKind {
     },
     /// Codex has replaced the thread's history with a summary.
     Compacted {
-        /// Whether the call before was the one that made the summary. Older logs leave that call out.
+        /// Whether the latest [`Self::Call`] was the one that made the summary. Older logs leave that call out.
         by_last_call: bool,
     },
-    /// A model call has ended, and is the thread's own.
+    /// A model call has ended. The calls that a fork has copied from its parent's log make no entry.
     Call {
         /// The pair that Codex asked for. Behind our proxy, another may have served the call.
         pair: Option<Pair>,

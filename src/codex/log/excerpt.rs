@@ -42,8 +42,8 @@ impl Excerpt {
         Self { entries, permission_profile: log.permission_profile, may_escape_unasked }
     }
 
-    /// One excerpt for each of some threads of the user's. Their sub-agents need not be known: all that have logged
-    /// anything since `start` are found by the parents that their logs name.
+    /// One excerpt for each family, which is one of the `roots` with its sub-agents. The sub-agents need not be known:
+    /// all that have logged anything since `start` are found by the parents that their logs name.
     pub fn of_families(start: Timestamp, roots: &[ThreadId], codex_home: &Path) -> Vec<Self> {
         let files = LogFiles::list(codex_home);
         let recent = files.all().iter().filter(|file| may_have_grown_since(file, start));
@@ -78,8 +78,8 @@ impl Excerpt {
             kind => matches!(kind, EntryKind::ExternalTool),
         };
         let Some(entries) = &self.entries else { return false };
-        let has_asked = entries.iter().filter(|entry| entry.at >= since).any(may_have_escaped);
-        is_read_only && !has_asked && (!self.may_escape_unasked || self.commands_seem_only_to_read(since))
+        let has_way_out = entries.iter().filter(|entry| entry.at >= since).any(may_have_escaped);
+        is_read_only && !has_way_out && (!self.may_escape_unasked || self.commands_seem_only_to_read(since))
     }
 
     /// Whether every command since a time seems only to read, none is still running, and no external tool has run.

@@ -39,14 +39,17 @@ impl LogLines {
         for (place, file) in self.files.iter().enumerate().skip(self.current).rev() {
             let length = file.metadata().map_or(0, |metadata| metadata.len());
             let unread = length.saturating_sub(if place == self.current { self.offset } else { 0 });
-            if is_compressed(file) || unread > bytes {
+            if is_compressed(file) {
                 // A compressed file is skipped whole: it has no tail to seek to, and has not been written for days.
-                (self.current, self.offset) =
-                    if is_compressed(file) { (place + 1, 0) } else { (place, length - bytes) };
-                self.reader = None;
-                return true;
+                (self.current, self.offset) = (place + 1, 0);
+            } else if unread > bytes {
+                (self.current, self.offset) = (place, length - bytes);
+            } else {
+                bytes -= unread;
+                continue;
             }
-            bytes -= unread;
+            self.reader = None;
+            return true;
         }
         false
     }
@@ -86,7 +89,7 @@ impl LogLines {
                 length += reader.skip_until(b'\n')?;
             } else if serde_json::from_slice::<IgnoredAny>(line).is_err() {
                 // A line that is still being written is left for the next read.
-                self.ends_torn |= is_kept_whole(line);
+                self.ends_torn |= is_torn(line);
                 return Ok(false);
             }
         }
@@ -95,9 +98,10 @@ impl LogLines {
     }
 }
 
-/// Whether a line holds something, and is not only the start of one that was too long.
-pub(super) fn is_kept_whole(line: &[u8]) -> bool {
-    !line.trim_ascii().is_empty() && (line.len() as u64) < LINE_LIMIT
+/// Whether a line that is no JSON was left unfinished by Codex. The other reasons are that it is blank, or that we cut
+/// it at [`LINE_LIMIT`].
+pub(super) fn is_torn(unparsable: &[u8]) -> bool {
+    !unparsable.trim_ascii().is_empty() && (unparsable.len() as u64) < LINE_LIMIT
 }
 
 fn open_at(path: &Path, offset: u64) -> io::Result<Box<dyn BufRead + Send>> {

@@ -5,7 +5,8 @@
 //! A log is a file of JSON lines, or several. It is read in these steps:
 //!
 //! 1. [`LogFiles`] lists the files in Codex's home, and picks out those of one thread.
-//! 2. [`lines`] joins the files into one stream of lines, which may be compressed, torn, or still growing.
+//! 2. [`lines`] joins the files into one stream of lines, though they may be compressed or still growing. A line is
+//!    *torn* if Codex did not finish writing it.
 //! 3. [`Log`] parses each line into the [`shapes`] that we know, and yields a [`LogEntry`] for each that matters. On
 //!    the way, [`counting`] sees that each model call counts once, and [`tool_calls`] ties each command to the tool
 //!    call that started it.

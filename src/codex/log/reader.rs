@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::counting::{CallCounter, CopiedHistory, SearchCounter, SearchForm};
 use super::entry::{EntryKind, LogEntry};
-use super::lines::{LogLines, is_kept_whole};
+use super::lines::{LogLines, is_torn};
 use super::shapes::{CompletedItem, LogLine, LogPayload, LoggedTokens};
 use super::tool_calls::RecentToolCalls;
 use crate::codex::wire::{paid_tools, quota};
@@ -34,20 +34,23 @@ pub struct Log {
     pub forked_from: Option<ThreadId>,
     /// The service tier that the thread has been set to.
     pub tier: Option<String>,
-    /// Whether the Codex that wrote the latest line logs a tier at all.
+    /// Whether the log is known to come from a Codex that logs tiers. If it is not, an empty [`Self::tier`] means that
+    /// the tier is unknown.
     pub states_its_tier: bool,
     /// Codex's permission profile, which says what the agent's commands may reach.
     pub permission_profile: Option<Value>,
-    /// Whether a command can be approved to run outside the sandbox without the agent having asked for that.
+    /// Whether the approval policy can let a command out of the sandbox though the agent did not ask for that. Only
+    /// `never` and `on-request` cannot.
     pub approves_unasked: bool,
     /// Whether the thread's last turn has ended, however it did.
     pub turn_is_over: bool,
     /// The latest turn to have ended, though another may have begun.
     pub ended_turn: Option<TurnId>,
-    /// Whether to pass over the conversation's items and the agent's commands, which are most of a log. The caller sets
-    /// this for speed. Turns, requests, patches, calls and searches are still read.
+    /// Whether to pass over the thread's items and the agent's commands, which are most of a log. The caller sets this
+    /// for speed. Turns, requests, patches, calls and searches are still read.
     pub reads_only_usage: bool,
-    /// The latest figures for the plan's own allowance, with the time at which they were logged.
+    /// The latest figures on how much of the ChatGPT plan is used, with the time at which they were logged. A separate
+    /// allowance, such as one model's, is left out.
     pub quota: Option<(Timestamp, Vec<QuotaWindow>)>,
     /// The commit that was checked out when the thread began.
     pub commit: Option<String>,
@@ -249,7 +252,7 @@ impl Iterator for Log {
                         return Some(LogEntry { at: line.timestamp, kind });
                     }
                 }
-                Err(error) => self.has_torn_line |= !error.is_data() && is_kept_whole(&bytes),
+                Err(error) => self.has_torn_line |= !error.is_data() && is_torn(&bytes),
             }
         }
         None
@@ -292,8 +295,10 @@ fn says_nothing_of_usage(line: &[u8]) -> bool {
         LazyLock::new(|| ["web_search_call", "WebSearch", "UserMessage", "FileChange"].map(Finder::new));
     static OPENING: LazyLock<Finder<'_>> = LazyLock::new(|| Finder::new(r#"{"timestamp":""#));
 
-    let is_in_start = |mark: &Finder<'_>| mark.find(&line[..line.len().min(320)]).is_some();
-    // The line after a torn one is written on to its end, and may be a call's.
+    const START_BYTES: usize = 320;
+
+    let is_in_start = |mark: &Finder<'_>| mark.find(&line[..line.len().min(START_BYTES)]).is_some();
+    // A torn line has no newline, so the next line is joined to it. That one may report a call.
     let holds_another_line = || OPENING.find(&line[1..]).is_some();
     BULKY.iter().any(is_in_start) && !WANTED.iter().any(is_in_start) && !holds_another_line()
 }

@@ -53,7 +53,7 @@ pub struct LoggedTurn {
     pub id: TurnId,
     /// The user's first message in the turn.
     pub request: Option<String>,
-    /// Whether the conversation was reverted to before this turn, as by Esc-Esc. Codex leaves the files as they are.
+    /// Whether the thread was reverted to before this turn, as by Esc-Esc. Codex leaves the files as they are.
     pub is_reverted: bool,
     /// The number of the line at which the turn begins, if the log numbers them.
     first_line: Option<u64>,

@@ -17,7 +17,7 @@ pub struct Titles {
     /// The names in `session_index.jsonl`. If a thread has several lines there, the last one counts.
     names: HashMap<ThreadId, String>,
     /// Codex's database of threads, if it could be opened.
-    state: Option<Connection>,
+    database: Option<Connection>,
 }
 
 impl Titles {
@@ -27,7 +27,7 @@ impl Titles {
         let entries = lines.filter_map(|line| serde_json::from_slice::<IndexLine>(&line).ok());
         Self {
             names: entries.map(|entry| (entry.id, entry.thread_name)).collect(),
-            state: newest_state(codex_home).and_then(|file| open_untouched(&file)),
+            database: newest_database(codex_home).and_then(|file| open_untouched(&file)),
         }
     }
 
@@ -44,7 +44,7 @@ impl Titles {
     /// The start of one column of a thread's row. `None` if it is blank, or the database has no such row or column.
     fn column(&self, column: &str, thread: &ThreadId) -> Option<String> {
         let query = format!("SELECT substr({column}, 1, 2000) FROM threads WHERE id = ?");
-        let text: String = self.state.as_ref()?.query_row(&query, [thread], |row| row.get(0)).ok()?;
+        let text: String = self.database.as_ref()?.query_row(&query, [thread], |row| row.get(0)).ok()?;
         (!text.trim().is_empty()).then_some(text)
     }
 }
@@ -57,7 +57,7 @@ struct IndexLine {
 }
 
 /// The newest of Codex's databases `state_N.sqlite`, where N is the version of the schema.
-fn newest_state(codex_home: &Path) -> Option<PathBuf> {
+fn newest_database(codex_home: &Path) -> Option<PathBuf> {
     let versioned = |file: PathBuf| {
         let version =
             file.file_name()?.to_str()?.strip_prefix("state_")?.strip_suffix(".sqlite")?.parse::<u32>().ok()?;
@@ -71,8 +71,8 @@ fn newest_state(codex_home: &Path) -> Option<PathBuf> {
 /// which would be in Codex's home.
 fn open_untouched(file: &Path) -> Option<Connection> {
     let mut address = url::Url::from_file_path(file).ok()?;
-    let has_log = file.with_extension("sqlite-wal").exists();
-    address.set_query(Some(if has_log { "readonly_shm=1" } else { "immutable=1" }));
+    let has_write_ahead_log = file.with_extension("sqlite-wal").exists();
+    address.set_query(Some(if has_write_ahead_log { "readonly_shm=1" } else { "immutable=1" }));
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let connection =
         Connection::open_with_flags(address.as_str(), flags).or_log("cannot open Codex's database of threads")?;

@@ -15,7 +15,7 @@ use crate::codex::wire::tools::called_by;
 /// How many tool calls later a command may end, and still be attributed to the call that started it.
 const CALLS_REMEMBERED: usize = 64;
 
-/// The latest tool calls, oldest first, each with the time of its result.
+/// The latest tool calls, oldest first, each with the time of its result, or `None` while it has none.
 #[derive(Default)]
 pub(super) struct RecentToolCalls(VecDeque<(OutputKey, Option<Timestamp>)>);
 

@@ -26,7 +26,8 @@ pub fn marked_context(text: &str) -> Vec<Range<usize>> {
     MARKED.find_iter(text).map(|found| found.range()).collect()
 }
 
-/// The lines of the AGENTS.md that Codex supplied, by which to recognise a copy that an editor sends once more.
+/// The lines of the AGENTS.md files that Codex gave the model. An editor may paste those files into the user's message
+/// too, and [`Self::repeats_in`] finds the copy so that it can be kept from Jev.
 pub struct Instructions<'a> {
     lines: HashSet<&'a str>,
     /// The last line that was supplied. Codex cuts a long file short, so this may be only the start of a line.

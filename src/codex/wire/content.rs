@@ -11,6 +11,7 @@ use crate::codex::catalog::Modality;
 use crate::terms::TurnId;
 use crate::terms::protocol::Content;
 
+/// How much is kept, for the judge, of data that was piped in beside a prompt.
 const PIPED_BYTES_KEPT: usize = 50_000;
 /// The opening of the part in which Codex supplies AGENTS.md.
 const AGENTS_MD: &str = "# AGENTS.md instructions";

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::platform::text::pattern;
 
+/// The codes by which a policy or a content filter blocks a request.
 const POLICY_BLOCKS: [&str; 7] = [
     "cyber_policy",
     "bio_policy",
@@ -18,6 +19,7 @@ const POLICY_BLOCKS: [&str; 7] = [
     "invalid_prompt",
     "inference_hook_denied",
 ];
+/// The codes of limits on the whole account.
 const ACCOUNT_LIMITS: [&str; 5] = [
     "insufficient_quota",
     "credit_balance_exhausted",
@@ -28,7 +30,9 @@ const ACCOUNT_LIMITS: [&str; 5] = [
 /// The codes of limits that can be one model's alone, unlike [`ACCOUNT_LIMITS`]: a plan may have a separate allowance
 /// for a model.
 const RATE_LIMITS: [&str; 4] = ["rate_limit_exceeded", "usage_limit_reached", "flex_unavailable", "slow_down"];
+/// The codes on which Codex reconnects by itself.
 const RECONNECTS: [&str; 2] = ["previous_response_not_found", "websocket_connection_limit_reached"];
+/// The codes that show a refusal in an error which has no HTTP status.
 const REFUSALS: [&str; 4] = ["model_not_found", "unsupported_value", "usage_not_included", "invalid_request_error"];
 
 /// A failure of the upstream, reduced to what we act on. It holds none of the upstream's words, which can quote the
@@ -108,7 +112,9 @@ impl UpstreamError {
             Some(402 | 429) => ErrorKind::Limited,
             Some(408 | 500..) => ErrorKind::Transient,
             _ if is_any(&RATE_LIMITS) => ErrorKind::Limited,
-            None if is_any(&["server_error", "server_is_overloaded"]) || !is_any(&REFUSALS) => ErrorKind::Transient,
+            None if is_any(&["server_error", "server_is_overloaded"]) => ErrorKind::Transient,
+            // An error with no status is taken for the server's, unless its code shows a refusal.
+            None if !is_any(&REFUSALS) => ErrorKind::Transient,
             _ => ErrorKind::Refused,
         };
         let at = error["resets_at"].as_i64().and_then(|second| Timestamp::from_second(second).ok());

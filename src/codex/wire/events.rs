@@ -131,14 +131,15 @@ impl From<&WireEvent<'_>> for Response {
         struct Reasoning {
             effort: Effort,
         }
+        /// A change that the upstream made to the input. One of the type `reasoning` withheld an item of reasoning.
         #[derive(Deserialize)]
-        struct Transformation {
+        struct InputTransformation {
             #[serde(rename = "type")]
             kind: String,
             reason: String,
         }
 
-        let count_reasons = |all: Vec<Transformation>| {
+        let count_reasons = |all: Vec<InputTransformation>| {
             let mut counts = BTreeMap::new();
             for removal in all.into_iter().filter(|one| one.kind == "reasoning") {
                 *counts.entry(removal.reason).or_default() += 1;

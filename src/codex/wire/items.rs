@@ -1,4 +1,4 @@
-//! This file reduces each item of a conversation to an [`Item`], and writes the few items that we add.
+//! This file reduces each item of a thread's history to an [`Item`], and writes the few items that we add.
 //!
 //! Parsing drops a tool's arguments and output, and the model's reasoning, so that nothing that is built from items can
 //! show those to Jev.
@@ -25,7 +25,7 @@ pub const APPROVED_PLAN_FILE: &str = "approved-plan.md";
 /// The opening of the message that replaces a history which Codex has compacted itself, and not on the server.
 const LOCAL_SUMMARY: &str = "Another language model started to solve this problem";
 
-/// One item of a conversation, reduced to what we need of it.
+/// One item of a thread's history, reduced to what we need of it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Item {
     /// A message that holds something which the user typed or attached.
@@ -44,7 +44,7 @@ pub enum Item {
     Correction(Correction),
     /// A message of the model's.
     Assistant { key: OutputKey, text: Arc<str> },
-    /// The model's reasoning, of which nothing is read.
+    /// The model's reasoning, whose text is never read.
     Reasoning {
         /// The key of the encrypted content. `None` if the item has none, and so cannot be recognised again.
         key: Option<OutputKey>,
@@ -103,7 +103,7 @@ impl Item {
             "function_call" | "custom_tool_call" => {
                 let script = wire.input.and_then(|input| json::string(input.get())).unwrap_or_default();
                 let name = wire.name.as_deref()?;
-                let (names, likely) = tools::called(name, &script);
+                let (names, likely) = tools::names_and_likely_status(name, &script);
                 let arguments = || json::string(wire.arguments?.get());
                 let (spawn, interrupts) = match name {
                     "spawn_agent" => (arguments().as_deref().and_then(Spawn::parse), None),
@@ -158,8 +158,9 @@ impl<'a> RawItem<'a> {
     }
 }
 
-/// The identity of something that a model produced. Unlike a digest of its JSON, this survives the changes that Codex
-/// makes when it sends the item back.
+/// The identity of an item that a model produced: a message, reasoning or a tool call. A tool's result has the key of
+/// its call. Unlike a digest of the item's JSON, the key survives the changes that Codex makes when it sends the item
+/// back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct OutputKey(u64);
 
@@ -170,7 +171,8 @@ impl OutputKey {
     }
 }
 
-/// How a command or a patch fared, by Codex's log, with the tool call that started it.
+/// The outcome of one command or patch, by Codex's log, with the tool call that started it. It supplies the status that
+/// an [`Item::ToolOutput`] often lacks in code mode.
 #[derive(Clone, Copy, Debug)]
 pub struct LoggedTool {
     /// The key of the [`Item::ToolCall`] that started the command or the patch.
@@ -248,6 +250,7 @@ struct WireItem<'a> {
     metadata: Option<MessageMetadata>,
 }
 
+/// The setting in a `configuration_update` item.
 #[derive(Deserialize)]
 struct WireReasoning {
     effort: Effort,

@@ -135,7 +135,7 @@ struct Member<'a> {
 fn scan<'a>(text: &'a str, list: Option<&str>, known: Range<usize>) -> Option<Scanned<'a>> {
     // The parser is given a shorter text, in which the single element `[]` stands for all the known ones.
     let has_known = known.len() >= 2;
-    let (short, saved): (Cow<'_, str>, _) = if has_known {
+    let (short, bytes_left_out): (Cow<'_, str>, _) = if has_known {
         ([text.get(..known.start)?, "[]", text.get(known.end..)?].concat().into(), known.len() - 2)
     } else {
         (text.into(), 0)
@@ -147,7 +147,7 @@ fn scan<'a>(text: &'a str, list: Option<&str>, known: Range<usize>) -> Option<Sc
     // Each slice of the shorter text is mapped back to the same bytes of the whole one.
     let in_text = |part: &&str| {
         let start = offset_in(&*short, part);
-        let start = if start > known.start { start + saved } else { start };
+        let start = if start > known.start { start + bytes_left_out } else { start };
         &text[start..start + part.len()]
     };
     Some(Scanned {

@@ -69,13 +69,14 @@ impl Mentions {
         static PATCH: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?s)\*\*\* Begin Patch.*?\*\*\* End Patch"));
         static PATCHED: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)"));
+        // Group 2 is a string with its quotes, and group 1 is the key `workdir` before it. A comment matches neither.
         static STRING: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
                 r#"(?sx) (workdir"?\ *:\ *)? ("(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | `(?:[^`\\]|\\.)*`) | //[^\n]*"#,
             )
         });
 
-        // What a patch writes is not read from anywhere, so only its files count.
+        // A path in the text that a patch writes has not been touched, so only the patched files count.
         let source = PATCH.replace_all(source, |patch: &Captures<'_>| {
             for file in PATCHED.captures_iter(&unescaped(&patch[0])) {
                 self.add_named(&file[1]);

@@ -9,7 +9,8 @@ use crate::terms::{PaidTool, ThreadId, TurnId};
 /// The header in which a request for an image names its turn.
 const IMAGE_TURN_HEADER: &str = "x-codex-image-turn-id";
 
-/// The thread and the turn for which a paid tool runs, as far as its request says.
+/// The thread and the turn that use a paid tool, as far as the headers of the tool's request say. They decide which
+/// task the cost belongs to.
 #[derive(Default, Deserialize)]
 pub struct ToolUser {
     pub thread_id: Option<ThreadId>,

@@ -67,7 +67,7 @@ struct WindowSlots {
     secondary: Option<QuotaWindow>,
 }
 
-/// A plan's quota windows, as Codex's log has them.
+/// One bucket's id and windows, as Codex's log has them.
 #[derive(Deserialize)]
 struct LoggedLimits {
     limit_id: Option<String>,

@@ -112,15 +112,16 @@ impl Envelope {
     }
 }
 
-/// Whose thread a call is made in, whatever the call is for.
+/// Whose thread a call is made in, by the request's own metadata, whatever the call is for.
 #[derive(Clone, Debug, PartialEq)]
 pub enum ThreadSource {
     /// A thread that Codex marks as the user's.
     User,
     /// A sub-agent, with the name that its parent gave it.
     Spawned(String),
-    /// A thread whose source is none of Codex's own: the program that opened it gave another, or none. See
-    /// [`Envelope::claimed_for_user`].
+    /// A thread that may be the user's, though it is not marked so: the program that opened it named a source of its
+    /// own, or none. A caller that knows what the thread is for settles it with [`Envelope::claimed_for_user`] or
+    /// [`Envelope::as_housekeeping`].
     Unclaimed,
     /// Any other thread, such as one that Codex runs for a title, a review or a memory.
     Other,
@@ -195,7 +196,8 @@ impl TurnMetadata {
     }
 }
 
-/// Whether a `thread_source` is one that Codex gives to its own threads, which do no turn of the user's.
+/// Whether a `thread_source` is one that Codex gives to the threads that it opens itself. `subagent` is among them, so
+/// a caller has to pick out the sub-agents that work for the user first.
 fn is_housekeeping(thread_source: &str) -> bool {
     matches!(thread_source, "thread_title" | "guardian_review" | "memory_consolidation" | "tui_side_chat" | "subagent")
 }

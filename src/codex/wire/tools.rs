@@ -18,7 +18,7 @@ const SCRIPT_TOOL: &str = "exec";
 
 /// Matches a call `tools.NAME(` in a script, and captures the name. Strings and comments are matched too, so that a
 /// call spelled inside one is passed over.
-static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
+static CALL_IN_SCRIPT: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
         r#"(?sx) "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | `(?:[^`\\]|\\.)*` | //[^\n]* | /\*.*?\*/
            | (?-u:\b) tools\.([A-Za-z_][A-Za-z0-9_]*) \(
@@ -28,12 +28,12 @@ static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
 
 /// The names of the tools that a script calls, once for each call that it spells out.
 pub fn called_by(script: &str) -> impl Iterator<Item = &str> {
-    TOKENS.captures_iter(script).filter_map(|token| Some(token.get(1)?.as_str()))
+    CALL_IN_SCRIPT.captures_iter(script).filter_map(|token| Some(token.get(1)?.as_str()))
 }
 
 /// The tools that a call of the tool `name` uses, and the status that the wire will probably show if all goes well.
 /// `script` is the call's input.
-pub fn called(name: &str, script: &str) -> (Vec<String>, ToolStatus) {
+pub fn names_and_likely_status(name: &str, script: &str) -> (Vec<String>, ToolStatus) {
     let mut names: Vec<String> = Vec::new();
     if name == SCRIPT_TOOL {
         names.extend(called_by(script).map(String::from));
@@ -135,9 +135,9 @@ mod tests {
     fn names_come_from_code_and_never_from_arguments() {
         let script = r#"// tools.a(
             await tools.apply_patch("+ tools.private_name(\"x\")"); tools.exec_command({cmd: `tools.b(`})"#;
-        assert_eq!(called("exec", script).0, [PATCH_TOOL, "exec_command"]);
-        assert_eq!(called("exec", "1 + 1").0, ["exec"]);
-        assert_eq!(called(PATCH_TOOL, "tools.c(").0, [PATCH_TOOL]);
+        assert_eq!(names_and_likely_status("exec", script).0, [PATCH_TOOL, "exec_command"]);
+        assert_eq!(names_and_likely_status("exec", "1 + 1").0, ["exec"]);
+        assert_eq!(names_and_likely_status(PATCH_TOOL, "tools.c(").0, [PATCH_TOOL]);
     }
 
     #[test]
