@@ -12,7 +12,8 @@
 //!
 //! The doc comment is the explanation that users read. Then come the key's name, its type, its default as TOML, and its
 //! parser. The parser is [`any`] if every value of the type will do, and otherwise a function like those at the end of
-//! this file. A key with no default leaves out `= "…"`, and is an `Option`.
+//! this file. A key with no default leaves out `= "…"`, and is an `Option`. A row that ends in `=> function` has its
+//! default adjusted by that function.
 //!
 //! **A routing key**, under `[routing]` or `[budget]`:
 //!
@@ -124,7 +125,7 @@ settings! {
         timeout: Duration = r#""10m""#, time_limit;
         /// Let checks listen and connect locally. On macOS that opens the machine's own services to them, so the
         /// default there is `false`.
-        loopback: bool = "true", any => where_it_is_private;
+        loopback: bool = "true", any => loopback_if_private;
         /// Give checks the network.
         network: bool = "false", any;
         /// `false` runs checks unconfined.
@@ -187,7 +188,7 @@ impl Config {
         self.budget = Budget::default();
         if trial.confines_checks {
             self.verify.network = false;
-            self.verify.loopback = where_it_is_private(self.verify.loopback);
+            self.verify.loopback = loopback_if_private(self.verify.loopback);
             self.verify.sandbox = true;
         }
         self
@@ -253,19 +254,19 @@ impl Config {
 impl CheckpointLimits {
     /// The limits for new checkpoints, or `None` if none are to be kept.
     pub fn retention(&self) -> Option<Retention> {
-        self.keep.is_some().then(|| self.for_those_stored())
+        self.keep.is_some().then(|| self.retention_of_stored())
     }
 
     /// The limits for checkpoints that are already stored. If checkpoints have since been turned off, these last as
     /// long as they would by default.
-    pub fn for_those_stored(&self) -> Retention {
+    pub fn retention_of_stored(&self) -> Retention {
         Retention { age: self.keep.unwrap_or(DEFAULT_CHECKPOINT_AGE), bytes: self.max_size.0 }
     }
 }
 
 /// Allows loopback only on a system whose sandbox has a loopback of its own. Elsewhere it would open the machine's
 /// services to a check.
-fn where_it_is_private(loopback: bool) -> bool {
+fn loopback_if_private(loopback: bool) -> bool {
     loopback && system::SANDBOX_HAS_OWN_LOOPBACK
 }
 

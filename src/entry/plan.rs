@@ -67,10 +67,13 @@ impl Plan {
     pub async fn discover(preferences: Preferences, program: Program, mut invocation: Invocation) -> Result<Self> {
         let mut discovery =
             Discovery::of(&program, &invocation, &preferences.projects.launch_folder, &preferences.home).await?;
-        let (catalog, own) = (&discovery.catalog, discovery.default_model.pair(&discovery.catalog));
+        let catalog = &discovery.catalog;
+        let default_pair = discovery.default_model.pair(catalog);
         let is_a_full_name = invocation.named_model().is_some_and(|name| catalog.find(name).is_some());
-        if !is_a_full_name && let Some(wanted) = invocation.short_model().map_err(|slip| Misconfigured(slip.into()))? {
-            match catalog.resolve(&wanted, &own) {
+        if !is_a_full_name
+            && let Some(wanted) = invocation.short_model().map_err(|error| Misconfigured(error.into()))?
+        {
+            match catalog.resolve(&wanted, &default_pair) {
                 Some(pair) => {
                     invocation = invocation.with_model(&pair);
                     discovery.default_model.effort = Option::from(pair.effort).or(discovery.default_model.effort);
@@ -169,7 +172,7 @@ impl Plan {
         if self.policy.uses_jev { &self.menu.offered } else { std::slice::from_ref(&self.menu.baseline) }
     }
 
-    /// The test of which pairs can stand in for the host at the start of a thread.
+    /// The rule that says which pairs can stand in for the host at the start of a thread.
     pub fn admission(&self) -> Admission<'_> {
         Admission::at_start(&self.discovery.catalog, &self.host)
     }
@@ -190,16 +193,17 @@ impl Plan {
             Some(_) => &self.admission().menu_past_budget(&self.policy, &self.preferences.config.prices()),
             None => &self.menu,
         };
-        let since = limit.map_or(String::new(), |limit| format!(", since budget.{limit} is reached"));
+        let budget_note = limit.map_or(String::new(), |limit| format!(", since budget.{limit} is reached"));
         if let (Some(planner), [_, worker]) = (&menu.planner, &menu.offered[..]) {
             let [planner, worker] = [planner, worker].map(|pair| self.admission().short_name(pair));
             format!("planning on {planner}, and finishing on {worker}")
         } else if self.policy.uses_jev {
             let names = menu.offered.iter().map(|pair| self.admission().short_name(pair));
-            format!("routing each call among {}{since}", joined(names, ", "))
+            format!("routing each call among {}{budget_note}", joined(names, ", "))
         } else {
-            let unplanned = if *self.policy.wanted_planner() == Planner::Off { "" } else { ", which a planner needs" };
-            format!("each task runs on {}, without Jev{unplanned}{since}", menu.baseline)
+            let planner_note =
+                if *self.policy.wanted_planner() == Planner::Off { "" } else { ", which a planner needs" };
+            format!("each task runs on {}, without Jev{planner_note}{budget_note}", menu.baseline)
         }
     }
 
@@ -212,8 +216,8 @@ impl Plan {
         }
     }
 
-    /// The first call's request, if it is certain to be just this and to be put to Jev. Jev can then be asked while
-    /// Codex starts.
+    /// The user's request, if the first call is certain to carry exactly this text and to be put to Jev. Jev can then
+    /// be asked while Codex starts.
     ///
     /// That needs a new `exec` thread whose whole request is on the command line: no image, no context that an editor
     /// attached, nothing on stdin but a terminal or the null device, and no `UserPromptSubmit` hook of the user's,
@@ -234,20 +238,20 @@ impl Plan {
             && !self.disables_feature(status_line::FEATURE)
     }
 
-    /// Fails unless every call will have a known cost: those on the host, the judge, any pair that routing may use, and
-    /// the `further` pairs, and those to Jev.
+    /// Fails unless every call will have a known cost. The host, the judge, every pair that routing may use and the
+    /// `further` pairs each need a price. Jev must not be asked through a decider service, which reports no cost.
     pub fn ensure_costs_are_known(&self, further: &[Pair]) -> Result<()> {
         let Preferences { config, access, .. } = &self.preferences;
-        let is_routed = self.obstacles().let_jev_be_asked() || self.obstacles().may_pass();
+        let may_be_routed = self.obstacles().let_jev_be_asked() || self.obstacles().may_pass();
         let is_a_service = access.as_ref().is_some_and(|access| access.reach == Reach::ThroughService);
         ensure!(
-            !(is_routed && is_a_service),
+            !(may_be_routed && is_a_service),
             "a decider service does not say what its answers cost; use a key for Jev"
         );
         let Menu { baseline, compaction, root, frontier, .. } = &self.menu;
         let judge = if self.preferences.flags.no_verify { None } else { self.judge() };
         let mut pairs = Vec::new();
-        if is_routed {
+        if may_be_routed {
             pairs.extend(self.pairs_in_use().iter().chain([baseline, compaction, root]).chain(frontier));
         }
         pairs.extend([&self.host].into_iter().chain(&judge).chain(further));

@@ -55,7 +55,8 @@ struct UserFiles {
 
 impl Preferences {
     /// Reads our own settings. Broken ones are an error, unless routing is off or the run is an app-server: then the
-    /// defaults stand in for all of them, with routing off.
+    /// defaults stand in for all of them, with routing off. Only an app-server that has no `--off` gets a
+    /// [`fault`](Self::fault).
     pub fn load(mut flags: RunFlags, program: &Program, invocation: &Invocation) -> Result<Self> {
         flags.off |= Variables::of_this_process().routing_is_off();
         let home = Home::locate()?;
@@ -79,7 +80,8 @@ impl Preferences {
                 } else if !flags.off && !home.off_switch().exists() {
                     return Err(error);
                 }
-                // The flag outlasts the off switch: `route-codex on` must not start routing without the user's rules.
+                // The flag is set even if the off switch is what let the run go on. Otherwise `route-codex on` would
+                // start routing without the user's rules.
                 flags.off = true;
                 UserFiles { config: Config::default(), access: None, projects, project: ProjectRules::default() }
             }

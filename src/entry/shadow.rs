@@ -5,7 +5,8 @@ use super::config::Config;
 use crate::bench::replay::ReplaySettings;
 use crate::bench::replay::shadow::{ShadowAnswer, ShadowTasks};
 
-/// Replays Jev's recorded choices under the user's config, for the runs that `add_runs` adds to the [`ShadowTasks`].
+/// Estimates what Jev's recorded choices would have cost, by replaying them under the user's config. `add_runs` is
+/// called once, to add the runs that are to be replayed.
 pub fn answer(config: &Config, add_runs: impl FnOnce(&mut ShadowTasks<'_>)) -> Option<ShadowAnswer> {
     let (policy, prices) = (config.policy(None), config.prices());
     let settings = ReplaySettings {
@@ -15,7 +16,7 @@ pub fn answer(config: &Config, add_runs: impl FnOnce(&mut ShadowTasks<'_>)) -> O
         since: None,
         pins: &[],
     };
-    let mut shadows = ShadowTasks::new(settings);
-    add_runs(&mut shadows);
-    shadows.answer()
+    let mut tasks = ShadowTasks::new(settings);
+    add_runs(&mut tasks);
+    tasks.answer()
 }

@@ -55,6 +55,7 @@ impl Variables<'_> {
     pub fn routing_is_off(&self) -> bool {
         match self.boolean(OFF) {
             BooleanValue::Unset | BooleanValue::NotUnicode(_) => false,
+            // `ROUTE_CODEX_OFF=off` surely means that routing is to be off.
             BooleanValue::False => self.value(OFF).to_string_lossy().trim().eq_ignore_ascii_case("off"),
             BooleanValue::True | BooleanValue::OtherText(_) => true,
         }
@@ -70,7 +71,7 @@ impl Variables<'_> {
         }
     }
 
-    /// Whether `ROUTE_CODEX_ROUTE` says, one way or the other, what is to happen when a model is named.
+    /// Whether `ROUTE_CODEX_ROUTE` is set to yes or no, so that the user has decided if a named model is routed.
     pub fn route_is_decided(&self) -> bool {
         matches!(self.boolean(ROUTE), BooleanValue::False | BooleanValue::True)
     }
@@ -96,7 +97,8 @@ impl Variables<'_> {
         self.fill_in_verification(flags)
     }
 
-    /// Fills in `--no-verify`, `--require-pass` and `--verify`. A flag on one side silences the other side's variables.
+    /// Fills in `--no-verify`, `--require-pass` and `--verify`. The first contradicts the other two, so a variable is
+    /// ignored if it contradicts a flag, and two variables that contradict each other are an error.
     fn fill_in_verification(&self, flags: &mut RunFlags) -> Result<()> {
         if flags.no_verify {
             return Ok(());

@@ -39,6 +39,7 @@ pub fn print(shell: Shell) -> Result<()> {
 
 /// Our command line with Codex's subcommands and flags added. It is only for completion, and never parses anything.
 fn combined_command() -> Command {
+    // The one-letter alias of `exec` is not worth completing.
     let routed = ROUTED_SUBCOMMANDS.iter().filter(|name| name.len() > 1).map(|name| {
         let command = Command::new(name).about("Codex's, routed").args(codex_flags());
         if *name == "exec" { command.arg(Arg::new("what").value_parser(EXEC_SUBCOMMANDS)) } else { command }

@@ -162,8 +162,8 @@ impl ConfigFile {
         );
         let before = self.written(key)?.map_or(String::new(), |value| format!(" (it was {value})"));
         let is_a_list = keys().any(|known| known.name == key && known.default.starts_with('['));
-        let is_a_rule = key == PRIVACY_KEY && !text.trim().starts_with('[');
-        let candidates = if is_a_rule { vec![self.rules_with(text)?] } else { readings(text.trim()) };
+        let adds_to_privacy_rules = key == PRIVACY_KEY && !text.trim().starts_with('[');
+        let candidates = if adds_to_privacy_rules { vec![self.rules_with(text)?] } else { readings(text.trim()) };
         // If every reading is refused, the most useful error is that of the first one with the key's own shape.
         let (mut error_in_shape, mut other_error) = (None, None);
         for value in candidates {
@@ -190,7 +190,7 @@ impl ConfigFile {
     fn rules_with(&self, text: &str) -> Result<Value> {
         let mut rules = self.written(PRIVACY_KEY)?.and_then(|value| value.as_array().cloned()).unwrap_or_default();
         let here = Path::new(".").real_path()?;
-        let way_here = match self.path.parent() {
+        let here_in_project = match self.path.parent() {
             Some(folder) if self.is_project_file => here.strip_prefix(folder).ok(),
             _ => None,
         };
@@ -198,8 +198,8 @@ impl ConfigFile {
             if Path::new(text).exists() { vec![text] } else { text.split(',').map(str::trim).collect() };
         for rule in typed.into_iter().filter(|rule| !rule.is_empty()) {
             // A project's rules are relative to its file, but a typed path is relative to the current folder.
-            let rule = match way_here {
-                Some(way) if Path::new(rule).exists() => way.join(rule).to_string_lossy().into_owned(),
+            let rule = match here_in_project {
+                Some(folder) if Path::new(rule).exists() => folder.join(rule).to_string_lossy().into_owned(),
                 _ => rule.to_owned(),
             };
             if rules.iter().all(|known| known.as_str() != Some(&rule)) {
@@ -239,6 +239,7 @@ fn readings(text: &str) -> Vec<Value> {
     if as_toml.is_none() && parts.len() > 1 && parts.iter().all(|part| Pair::typed(part).is_ok()) {
         return vec![Value::from_iter(parts)];
     }
+    // A text that opens with `[` and a space may be a shell's test, such as `[ -f done ]`.
     let is_meant_as_toml = text.starts_with(['[', '{']) && !text.starts_with("[ ");
     let word = as_toml.as_ref().and_then(Value::as_str).unwrap_or(text);
     let mut readings = Vec::from_iter(as_toml.clone());

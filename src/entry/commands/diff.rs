@@ -35,7 +35,7 @@ pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments)
     {
         console::say(format!("task {task} is still at work, so this is the last checkpoint before now"));
     }
-    let SelectedTasks { label, series: Series { change: delta, entangled } } = match (&since, &id) {
+    let SelectedTasks { label, series: Series { change, entangled } } = match (&since, &id) {
         (Some(first), _) => project.since(first)?,
         (_, Some(id)) => project.alone(project.named(id)?)?,
         _ => project.alone(project.latest()?)?,
@@ -46,16 +46,18 @@ pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments)
     if project.is_undone(&label.task)? {
         console::say(format!("task {} has been undone; this is what it had changed", label.task));
     }
-    let (mut known, unknown): (Vec<_>, Vec<_>) = delta.edits.into_iter().partition(FileEdit::can_be_restored);
+    let (mut restorable, unrestorable): (Vec<_>, Vec<_>) =
+        change.edits.into_iter().partition(FileEdit::can_be_restored);
     // A path outside the project or in `.git` would make `git apply` refuse the whole patch, so such paths are left out
     // unless the patch is only to be read.
     let is_to_apply = !stat && !console::is_a_terminal();
     let is_outside = |edit: &mut FileEdit| edit.path.is_absolute() || edit.path.iter().any(|name| name == ".git");
-    let outside: Vec<_> = known.extract_if(.., |edit| is_to_apply && is_outside(edit)).collect();
+    let outside: Vec<_> = restorable.extract_if(.., |edit| is_to_apply && is_outside(edit)).collect();
     let scratch = ScratchFolder::create(home, &token::short_id())?;
     let layout = RepositoryLayout::of(&label.root).await.or_log("cannot tell how the repository names its objects");
     let patch =
-        patch(&known, if stat { PatchForm::Stat } else { PatchForm::ToApply(layout.as_ref()) }, scratch.path()).await?;
+        patch(&restorable, if stat { PatchForm::Stat } else { PatchForm::ToApply(layout.as_ref()) }, scratch.path())
+            .await?;
     if console::is_a_terminal() {
         console::page(&String::from_utf8_lossy(&patch).lines().map(coloured).collect::<String>())?;
     } else {
@@ -64,7 +66,7 @@ pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments)
     for edit in outside {
         console::say(format!("not in the patch: {} (outside the project)", edit.path.display()));
     }
-    for edit in unknown {
+    for edit in unrestorable {
         console::say(format!("not in the patch: {}", edit.with_its_omission()));
     }
     Ok(())

@@ -91,7 +91,7 @@ pub fn log(home: &Home, LogArguments { limit, json }: LogArguments) -> Result<()
 }
 
 /// The newest `limit` tasks of the current project, and how many runs on the way could not be read. Trials are left
-/// out, and so are tasks in which the upstream took on no call of the user's turn.
+/// out, and so are tasks that did no work: the user's turn made no call, or the upstream refused them all.
 fn latest_tasks(home: &Home, limit: usize) -> Result<(Vec<TaskReport>, UnreadableRuns)> {
     let (mut tasks, mut runs, mut unreadable) = (Vec::new(), 0, 0);
     let filter =

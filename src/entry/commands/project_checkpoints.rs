@@ -33,6 +33,7 @@ pub struct ProjectCheckpoints {
 pub struct SelectedTasks {
     /// The label of the newest task's attempt, with the other tasks as its `earlier_tasks`.
     pub label: CheckpointLabel,
+    /// The tasks' joined change, and the paths at which it also holds an edit that was made between them.
     pub series: Series,
 }
 
@@ -52,11 +53,11 @@ impl ProjectCheckpoints {
         Ok(labels)
     }
 
-    /// A task that is at work in any of these folders, and does not stop within [`CLOSING_TIME`].
-    pub fn task_at_work(&self, roots: &[PathBuf]) -> Result<Option<TaskId>> {
+    /// A task that could write to any of these paths, and does not stop within [`CLOSING_TIME`].
+    pub fn task_at_work(&self, paths: &[PathBuf]) -> Result<Option<TaskId>> {
         let asked = Instant::now();
         loop {
-            let mut active = self.all.activity_in(roots, Timestamp::MAX)?.into_iter();
+            let mut active = self.all.activity_in(paths, Timestamp::MAX)?.into_iter();
             let at_work = active.find(|task| task.status == ActivityStatus::AtWork);
             if at_work.is_none() || asked.elapsed() > CLOSING_TIME {
                 return Ok(at_work.map(|at_work| at_work.task));
@@ -143,14 +144,14 @@ impl ProjectCheckpoints {
             label.is_an_attempt() && !run.is_empty() && its_run.starts_with(run) && is_meant
         };
         let found: Vec<_> = self.all.labels()?.into_iter().filter(fits).collect();
-        let Some(last) = found.first() else {
+        let Some(newest) = found.first() else {
             bail!(
                 "{id:?} has no checkpoint: it changed no file, was killed, or is too old; `route-codex log` shows the tasks"
             );
         };
-        let is_of_its_run = |other: &CheckpointLabel| other.task.run() == last.task.run();
+        let is_of_its_run = |other: &CheckpointLabel| other.task.run() == newest.task.run();
         ensure!(found.iter().all(is_of_its_run), "several runs' ids start with {run:?}; give more of it");
-        Ok(last.clone())
+        Ok(newest.clone())
     }
 
     /// The last attempt here to change a file before a time, apart from those of one task. Ignored files do not count.
@@ -171,6 +172,7 @@ impl ProjectCheckpoints {
     pub fn latest(&self) -> Result<CheckpointLabel> {
         let latest = self.latest_before(Timestamp::MAX, None)?;
         let active = self.all.activity_in(std::slice::from_ref(&self.root), Timestamp::MAX)?;
+        // Work is later than the latest checkpoint if it began after that, or if it continues that checkpoint's task.
         let is_later =
             |task: &TaskId, began| latest.as_ref().is_none_or(|label| label.task == *task || label.closed_at < began);
         if let Some(lost) = active.iter().find(|task| task.lacks_checkpoint && is_later(&task.task, task.began)) {

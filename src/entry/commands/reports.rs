@@ -17,7 +17,7 @@ use serde::Serialize;
 
 pub use self::arguments::{ReportArguments, ReportCommand, start_of};
 pub use self::output::OutputFlags;
-use self::output::{FormatFlags, Renderings};
+use self::output::{OutputFlagsWithCsv, Renderings};
 use super::titles::Titler;
 use crate::bench::replay::shadow::ShadowAnswer;
 use crate::checkpoint::checkpoints::Checkpoints;
@@ -96,7 +96,7 @@ fn latest_run_of_session(store: &Store, id: &str) -> Result<Run> {
 }
 
 /// Shows one run in full.
-fn show(run: Run, formats: &FormatFlags) -> Result<()> {
+fn show(run: Run, formats: &OutputFlagsWithCsv) -> Result<()> {
     let report = Titler::open().with_requests(run.into());
     formats.show(Renderings {
         json: &report,
@@ -108,7 +108,7 @@ fn show(run: Run, formats: &FormatFlags) -> Result<()> {
 }
 
 /// Runs `report list`.
-fn list(file: &Path, filter: &TaskFilter, formats: &FormatFlags) -> Result<()> {
+fn list(file: &Path, filter: &TaskFilter, formats: &OutputFlagsWithCsv) -> Result<()> {
     let titler = Titler::open();
     let mut runs = Vec::new();
     let unreadable = with_store(file, |store| store.each(filter, |run| runs.push(titler.titled(run.into()).into())))?;
@@ -130,7 +130,7 @@ fn list(file: &Path, filter: &TaskFilter, formats: &FormatFlags) -> Result<()> {
 }
 
 /// Runs `report spend`.
-fn spend(home: &Home, by: Grouping, filter: &TaskFilter, formats: &FormatFlags) -> Result<()> {
+fn spend(home: &Home, by: Grouping, filter: &TaskFilter, formats: &OutputFlagsWithCsv) -> Result<()> {
     let usage = AllUse::read(&home.store_file(), &codex_home()?, filter, &config_or_default(home).prices())?;
     let report = SpendReport::new(usage, by);
     let titler = Titler::open();
@@ -144,7 +144,8 @@ fn spend(home: &Home, by: Grouping, filter: &TaskFilter, formats: &FormatFlags) 
 }
 
 /// Runs `report summary`.
-fn summary(home: &Home, verbose: bool, filter: &TaskFilter, formats: &FormatFlags) -> Result<()> {
+fn summary(home: &Home, verbose: bool, filter: &TaskFilter, formats: &OutputFlagsWithCsv) -> Result<()> {
+    /// The JSON of the summary, with the estimate for any runs under `--shadow` as one more field.
     #[derive(Serialize)]
     struct WithShadow<'a> {
         #[serde(flatten)]
@@ -159,8 +160,8 @@ fn summary(home: &Home, verbose: bool, filter: &TaskFilter, formats: &FormatFlag
     let summary = Summary::new(sums, quota, unreadable);
     let mut shadow = None;
     if summary.groups.iter().any(|group| group.conditions.mode == TaskMode::Shadow) {
-        shadow = shadow::answer(&config, |shadows| {
-            with_store(&file, |store| store.each_in_shadow(filter, |run| shadows.add(run.into())))
+        shadow = shadow::answer(&config, |tasks| {
+            with_store(&file, |store| store.each_in_shadow(filter, |run| tasks.add(run.into())))
                 .or_log("cannot read the runs in shadow");
         });
     }

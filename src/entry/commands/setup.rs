@@ -79,8 +79,8 @@ pub async fn setup(home: &Home, SetupArguments { provider, no_jev, keep_model }:
 
 /// Writes the user's choice into the config, unless the config says as much already.
 fn save_choice(home: &Home, config: &Config, uses_jev: bool, keep_model: bool) -> Result<()> {
-    let kept_the_model = config.policy(None).keeps_the_host();
-    if uses_jev == config.jev.enabled && !keep_model && !kept_the_model {
+    let was_keeping_model = config.policy(None).keeps_the_host();
+    if uses_jev == config.jev.enabled && !keep_model && !was_keeping_model {
         return Ok(());
     }
     let _lock = home.lock_settings()?;
@@ -89,7 +89,7 @@ fn save_choice(home: &Home, config: &Config, uses_jev: bool, keep_model: bool) -
     if keep_model {
         file.set("routing.baseline", "host".into())?;
         file.set("verify.always", true.into())?;
-    } else if kept_the_model {
+    } else if was_keeping_model {
         file.unset("routing.baseline")?;
     }
     file.save::<Config>()
@@ -171,24 +171,29 @@ async fn try_once(access: &JevAccess, config: &Config) -> Result<()> {
         history_partial: false,
         assessment_from: None,
     };
-    let tried = Adviser { deadline: Duration::from_secs(20), ..adviser }.consult(&state).await;
+    let consultation = Adviser { deadline: Duration::from_secs(20), ..adviser }.consult(&state).await;
     let (route, endpoint) = (access.description(), &access.endpoint);
-    tried.advice.with_context(|| format!("nothing was stored, because asking {route} at {endpoint} did not work"))?;
-    let version = printable(tried.resolved_version.as_deref().unwrap_or("An unnamed model"));
-    console::out(format!("{version} answered through {route} in {} ms,\n  at {endpoint}\n", tried.latency.as_millis()))
+    consultation
+        .advice
+        .with_context(|| format!("nothing was stored, because asking {route} at {endpoint} did not work"))?;
+    let version = printable(consultation.resolved_version.as_deref().unwrap_or("An unnamed model"));
+    console::out(format!(
+        "{version} answered through {route} in {} ms,\n  at {endpoint}\n",
+        consultation.latency.as_millis()
+    ))
 }
 
 /// A warning if a run would take another way to Jev than the one that was just tried, as when a variable holds another
 /// key.
 fn warning_of_another_way(tried: &JevAccess, config: &Config, home: &Home) -> Option<String> {
     let used = JevAccess::configured(&config.jev, home).ok()??;
-    let while_what = match &used.variable {
+    let condition = match &used.variable {
         _ if used.reach == Reach::ThroughService => "jev.decider_url is set".into(),
         Some(variable) => format!("{variable} is set"),
         None if used.endpoint.url == tried.endpoint.url => return None,
         None => format!("{} holds a key", printable(&home.key_file().to_string_lossy())),
     };
-    Some(format!("While {while_what}, it is used instead.\n"))
+    Some(format!("While {condition}, it is used instead.\n"))
 }
 
 /// Says what all of the user's Codex use has cost in the last 30 days.

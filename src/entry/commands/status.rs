@@ -146,9 +146,10 @@ impl Status {
         let signed_out =
             (discovery.sign_in == SignIn::Nobody).then(|| "Codex is not signed in; run `codex login`".to_owned());
         let store = Store::open_existing(&home.store_file());
-        let records = store.as_ref().ok().and_then(Option::as_ref).zip(discovery.account.as_ref());
-        let quota = records.and_then(|(store, account)| store.latest_quota(account).or_log("cannot read the quota"));
-        let pace = records.and_then(|(store, account)| store.pace(account).or_log("cannot read the quota"));
+        let store_and_account = store.as_ref().ok().and_then(Option::as_ref).zip(discovery.account.as_ref());
+        let quota =
+            store_and_account.and_then(|(store, account)| store.latest_quota(account).or_log("cannot read the quota"));
+        let pace = store_and_account.and_then(|(store, account)| store.pace(account).or_log("cannot read the quota"));
         let checkpoint_bytes =
             Checkpoints::open_existing(&home.checkpoints()).and_then(|kept| kept.map_or(Ok(0), |kept| kept.bytes()));
         Self {
@@ -217,8 +218,8 @@ impl Status {
         }
         sheet.fields("Quota", &quota::latest(&self.quota, Timestamp::now()));
         if let Some(shortfall) = &self.quota_runs_out {
-            let slower = config_command("budget.quota_percent", &shortfall.window.used_percent.floor().to_string());
-            let remedy = format!("; to go on with cheaper models: `{slower}`");
+            let set_budget = config_command("budget.quota_percent", &shortfall.window.used_percent.floor().to_string());
+            let remedy = format!("; to go on with cheaper models: `{set_budget}`");
             let remedy = if self.budget_reached.is_none() { &remedy } else { "" };
             sheet.field(
                 "Pace",

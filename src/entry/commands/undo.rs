@@ -59,19 +59,19 @@ pub async fn undo(home: &Home, UndoArguments { id, since, reverted, yes, force }
         refuse_while_at_work(project.task_at_work_here()?)?;
     }
     let named = id.map(|id| project.named(&id)).transpose()?;
-    let chosen = match (choice::unfinished(&project, named.as_ref())?, named, since) {
-        (Some(unfinished), ..) => Some(unfinished),
-        (_, Some(label), _) if project.is_undone(&label.task)? => {
-            let earlier = way_further_back(&project, &label)?;
-            return console::out(format!(
-                "Task {} is undone already; `route-codex redo` takes that back.\n{earlier}",
-                label.task
-            ));
+    let chosen = if let Some(unfinished) = choice::unfinished(&project, named.as_ref())? {
+        Some(unfinished)
+    } else if let Some(label) = named {
+        if project.is_undone(&label.task)? {
+            return say_it_is_undone(&project, &label);
         }
-        (_, Some(label), _) => Some(project.alone(label)?),
-        (_, _, Some(first)) => Some(project.since(&first)?),
-        _ if reverted => Some(choice::reverted_turns(home, &project)?),
-        _ => choice::next_in_the_session(home, &project)?,
+        Some(project.alone(label)?)
+    } else if let Some(first) = since {
+        Some(project.since(&first)?)
+    } else if reverted {
+        Some(choice::reverted_turns(home, &project)?)
+    } else {
+        choice::next_in_the_session(home, &project)?
     };
     let Some(SelectedTasks { label, series: Series { change, entangled } }) = chosen else {
         return say_nothing_is_left(&project);
@@ -133,6 +133,12 @@ fn undo_to_take_back(project: &ProjectCheckpoints, id: Option<&str>) -> Result<C
     project.all.undo_of(&task)?.with_context(|| format!("{id:?} is not the id of a task that is undone"))
 }
 
+/// Says that the named task is undone already, and how to reach the task before it.
+fn say_it_is_undone(project: &ProjectCheckpoints, label: &CheckpointLabel) -> Result<()> {
+    let earlier = way_further_back(project, label)?;
+    console::out(format!("Task {} is undone already; `route-codex redo` takes that back.\n{earlier}", label.task))
+}
+
 /// Says that the latest session has nothing left to undo, and how to reach the task before it.
 fn say_nothing_is_left(project: &ProjectCheckpoints) -> Result<()> {
     let latest = project.latest()?;
@@ -140,8 +146,8 @@ fn say_nothing_is_left(project: &ProjectCheckpoints) -> Result<()> {
     console::out(format!("The latest session has nothing left to undo.\n{}", way_further_back(project, &first)?))
 }
 
-/// Asks the user to agree to the writing, and then makes sure that no task is at work where it will write. The check
-/// comes second because a task may begin while the user thinks.
+/// Asks the user to agree to the writing, and then makes sure that no task is at work where it will write. The order
+/// matters, because a task may begin while the user thinks.
 fn confirm(project: &ProjectCheckpoints, restoration: &Restoration<'_>, yes: bool) -> Result<()> {
     let steps = &restoration.plan.steps;
     console::confirm(yes || steps.edits.is_empty(), "nothing was written")?;

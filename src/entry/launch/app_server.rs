@@ -33,6 +33,7 @@ pub async fn serve(
     // The end of either direction only closes its pipe, and Codex reacts to that as it would without us.
     let requests = relay.carry_requests(tokio::io::stdin(), to_codex, refresh);
     let replies = relay.carry_replies(from_codex, tokio::io::stdout()).map(drop).boxed_local().shared();
+    // Only Codex's exit ends this wait. The replies are shared, so that the last of them can be awaited afterwards.
     let status = tokio::select! {
         status = foreground::wait(codex, signals, pending()) => status,
         never = futures_util::future::join(requests, replies.clone()).then(|_| pending()) => never,

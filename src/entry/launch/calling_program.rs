@@ -54,8 +54,8 @@ pub fn print_events(turns: &[TurnResult]) -> Result<()> {
     turns.iter().try_for_each(|turn| console::out(turn.line()?))
 }
 
-/// Writes the file of `--report-json`. `kept` is the whole run, if it was kept in memory. An app-server's is not, so
-/// that is read back from the store.
+/// Writes the file of `--report-json`. `run` is the run's final record, and `kept` has its tasks and calls, if they
+/// were kept in memory. An app-server's are not, so they are read back from the store.
 pub fn write_report(file: &Path, run: RunRecord, kept: Option<Run>, store: &Path) -> Result<()> {
     let stored = || Store::open(store)?.by_prefix(&run.id);
     let whole = kept.map_or_else(stored, Ok).with_context(|| format!("{} was not written", file.display()))?;

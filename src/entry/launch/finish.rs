@@ -84,7 +84,7 @@ impl Finish {
         code
     }
 
-    /// Chooses the exit code, and leaves a notice for each sign that a successful run went past us.
+    /// Chooses the exit code, and leaves a notice if a successful run seems to have bypassed our proxy or hook.
     ///
     /// Codex can end an `exec` in error because of our correction, as when its compaction fails. The answer from
     /// before the correction is then delivered here, and the failure does not count.
@@ -183,7 +183,8 @@ impl Finish {
     }
 }
 
-/// Prints the conclusion. A run with no task has none, and gets only its notices and the command that resumes it.
+/// Prints the conclusion. A run with no task has nothing to conclude, and gets only its notices and the command that
+/// resumes it.
 fn print_conclusion(home: &Home, overview: &Overview, mut next: NextSteps) {
     if overview.last_task.is_none() {
         let resume = next.resume.map(|command| format!("to continue through route-codex, run: {command}"));
@@ -203,5 +204,5 @@ fn shadow_answer(home: &Home, run_id: &str) -> Option<String> {
     let run = store.by_prefix(run_id).or_log("cannot read the run back")?;
     // The config's error is left out of the log, because it can quote a value from the file.
     let config = Config::load(home).map_err(|_| "it has an error").or_log("cannot read the config again")?;
-    Some(shadow::answer(&config, |shadows| shadows.add(run.into()))?.sentence())
+    Some(shadow::answer(&config, |tasks| tasks.add(run.into()))?.sentence())
 }

@@ -51,8 +51,8 @@ impl Launch {
         let (program, mut overrides) = program_without_jev_key(plan);
         let mut command = program.command_for_loopback()?;
         let proxy = Proxy::bind(&discovery.upstream).await?;
-        let (machine, pool) = Machine::learn(&program, home).await?;
-        let wiring = Wiring::new(plan, &proxy, pool);
+        let (machine, http) = Machine::learn(&program, home).await?;
+        let wiring = Wiring::new(plan, &proxy, http);
         overrides.push(discovery.upstream.redirect(&proxy.urls()(Caller::Codex)));
         overrides.extend(wiring.catalog.clone());
         if flags.max_usd.is_some() {
@@ -79,7 +79,7 @@ impl Launch {
             None => {}
         }
         let channel_server = channel.map(|channel| channel.serve(session.clone()));
-        proxy.serve(session.clone(), wiring.client.clone());
+        proxy.serve(session.clone(), wiring.http.clone());
 
         // The TUI does not use its daemon once it is given an override, and warns of that unless it has this flag.
         let no_daemon = (is_tui && discovery.has_daemon && !invocation.has("--no-daemon")).then_some("--no-daemon");
@@ -138,8 +138,9 @@ async fn open_channel(
 /// Starts recording the run, with a notice for each thing that is already known to be wrong.
 fn start_recorder(plan: &Plan, run_id: &str) -> Recorder {
     let Preferences { home, flags, fault, .. } = &plan.preferences;
-    let keeps_all = flags.report_json.is_some() && plan.invocation.interface != Interface::AppServer;
-    let recorder = Recorder::start(run_record(plan, run_id), home.store_file(), keeps_all, flags.turn_log.clone());
+    let keeps_whole_run = flags.report_json.is_some() && plan.invocation.interface != Interface::AppServer;
+    let recorder =
+        Recorder::start(run_record(plan, run_id), home.store_file(), keeps_whole_run, flags.turn_log.clone());
     if let Some(fault) = fault {
         recorder.notice(fault.notice());
     }
@@ -154,9 +155,10 @@ fn start_recorder(plan: &Plan, run_id: &str) -> Recorder {
 /// The run's record as it is at the start. A trial in a temporary folder is listed under the project that it is for.
 fn run_record(plan: &Plan, run_id: &str) -> RunRecord {
     let Preferences { config, access, projects, trial, .. } = &plan.preferences;
+    // An app-server's launch folder is the root of the file system, so it is listed under the current folder.
     let folder =
         if plan.invocation.interface == Interface::AppServer { Path::new(".") } else { &projects.launch_folder };
-    let name =
+    let real_name =
         |folder: &Path| folder.real_path().unwrap_or_else(|_| projects.launch_folder.clone()).display().to_string();
     let on_behalf_of = trial.as_ref().and_then(|trial| trial.project.as_ref()).map(Path::new);
     RunRecord {
@@ -164,8 +166,8 @@ fn run_record(plan: &Plan, run_id: &str) -> RunRecord {
         started_at: jiff::Timestamp::now(),
         ended_at: None,
         exit_code: None,
-        project: name(on_behalf_of.unwrap_or(folder)),
-        temporary_folder: on_behalf_of.map(|_| name(folder)),
+        project: real_name(on_behalf_of.unwrap_or(folder)),
+        temporary_folder: on_behalf_of.map(|_| real_name(folder)),
         trial: trial.is_some(),
         comparison: trial.as_ref().and_then(|trial| trial.comparison.clone()),
         codex_version: plan.discovery.version.clone(),

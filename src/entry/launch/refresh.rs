@@ -16,7 +16,7 @@ use crate::platform::stamp::Stamp;
 use crate::platform::{blocking, files};
 use crate::session::Session;
 
-/// How long Codex may take to describe its new setup. The client's request waits meanwhile.
+/// How long Codex may take to describe its new setup. The turn that is about to start waits meanwhile.
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Keeps a long run's session in step with the files that its [`Plan`] was made from.

@@ -16,12 +16,12 @@ pub async fn command(session: &Session, interface: Interface, flags: &RunFlags) 
         Interface::Review | Interface::AppServer => return None,
     };
     // Pasting the line must not start routing a thread that the user kept from it.
-    let restraint = match flags {
+    let unrouted_flag = match flags {
         RunFlags { off: true, .. } => " --off",
         RunFlags { shadow: true, .. } => " --shadow",
         _ => "",
     };
-    Some(format!("route-codex{restraint} {subcommand} {}", session.thread_to_resume().await?))
+    Some(format!("route-codex{unrouted_flag} {subcommand} {}", session.thread_to_resume().await?))
 }
 
 /// Codex's `-m` flag for the strongest pair that a task of this run could be given, at high effort or more.
@@ -50,8 +50,7 @@ pub fn retry(resume: &str, stronger_model: &str, flags: &RunFlags, invocation: &
     // Codex's flags are redacted, because the line may be printed into a CI job's log.
     let theirs: Vec<_> = invocation.lasting_flags.iter().map(|word| secrets::redacted(word)).collect();
     let theirs = system::command_line(theirs.iter().map(String::as_str).chain(["resume"])).unwrap_or("resume".into());
-    format!(
-        "{} {stronger_model} \"Try again\"",
-        resume.replacen("resume", &theirs, 1).replacen("route-codex", &ours, 1)
-    )
+    // Our flags go after the word `route-codex` in the resuming command, and Codex's before the word `resume`.
+    let with_flags = resume.replacen("resume", &theirs, 1).replacen("route-codex", &ours, 1);
+    format!("{with_flags} {stronger_model} \"Try again\"")
 }

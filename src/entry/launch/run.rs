@@ -54,6 +54,7 @@ pub async fn run_codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> 
             let preferences = Preferences::load(flags.clone(), &program, &invocation)?;
             match prepare(preferences, &program, invocation).await {
                 Ok(Some((plan, launch))) => return run_routed(plan, flags, launch).await,
+                // The variables are ignored for a subcommand that we do not know, as for one that calls no model.
                 Ok(None) => return run_directly(&given, &program, &arguments).await,
                 Err(error) if error.is::<Misconfigured>() => return Err(error),
                 Err(error) if is_capped => return Err(cannot_cap(error)),
@@ -81,6 +82,7 @@ async fn prepare(
         return Ok(None);
     }
     ensure!(!plan.discovery.url_is_managed, Obstacle::ManagedUrl);
+    // An app-server can be signed in while it runs, and the refresher then learns where its calls go.
     let follows_sign_in = plan.invocation.interface == Interface::AppServer;
     if plan.discovery.sign_in == SignIn::Nobody && plan.discovery.upstream.is_the_public_api() && !follows_sign_in {
         bail!(

@@ -39,7 +39,7 @@ pub struct Wiring {
     /// The directions of `prove` or `bench compare`, if one of them started this run.
     pub trial: Option<Trial>,
     /// The HTTP connections for the upstream and for Jev.
-    pub client: HttpClients,
+    pub http: HttpClients,
     /// The run's temporary folder, which goes when this is dropped. `None` if it could not be made.
     pub scratch: Option<ScratchFolder>,
     /// The override that hands Codex the catalog of models that it would have fetched itself.
@@ -52,30 +52,30 @@ pub struct Wiring {
 
 impl Wiring {
     /// Gives the run its id and its scratch folder, and starts trimming old checkpoints.
-    pub fn new(plan: &Plan, proxy: &Proxy, client: HttpClients) -> Self {
+    pub fn new(plan: &Plan, proxy: &Proxy, http: HttpClients) -> Self {
         let Preferences { home, flags, config, trial, .. } = &plan.preferences;
         let run_id = token::short_id();
         let scratch = ScratchFolder::create(home, &run_id);
         let unwatched = [&home.folders()[..], std::slice::from_ref(&plan.program.home)].concat();
-        let (scratch, places) = match scratch {
+        let (scratch, snapshot_folders) = match scratch {
             Ok(scratch) => {
-                let places = SnapshotFolders { scratch: scratch.path().into(), unwatched };
-                (Some(scratch), Ok(places))
+                let snapshot_folders = SnapshotFolders { scratch: scratch.path().into(), unwatched };
+                (Some(scratch), Ok(snapshot_folders))
             }
             Err(error) => (None, Err(format!("{error:#}"))),
         };
         let checkpoints = run_checkpoints(&plan.preferences, &run_id);
         // Nothing is trimmed under --off, because the config may then be a stand-in for one that could not be read.
         if !flags.off {
-            trim_in_background(home.checkpoints(), config.checkpoints.for_those_stored());
+            trim_in_background(home.checkpoints(), config.checkpoints.retention_of_stored());
         }
         // Codex still runs if the catalog cannot be written, on the one that it ships.
         let catalog = scratch
             .as_ref()
             .and_then(|scratch| plan.discovery.keep_catalog(scratch.path()).or_log("cannot write the catalog")?);
         let detects_checks = config.verify.detect != Detection::Off;
-        let starts = TaskStarts::new(checkpoints, places, plan.program.home.clone(), detects_checks).into();
-        Self { run_id, trial: trial.clone(), client, scratch, catalog, proxy_url: Arc::new(proxy.urls()), starts }
+        let starts = TaskStarts::new(checkpoints, snapshot_folders, plan.program.home.clone(), detects_checks).into();
+        Self { run_id, trial: trial.clone(), http, scratch, catalog, proxy_url: Arc::new(proxy.urls()), starts }
     }
 
     /// Whether the run's checkpoints outlast it, so that its tasks can be undone.
@@ -140,7 +140,7 @@ impl Wiring {
     pub fn services(&self, plan: &Plan) -> Services {
         let Preferences { home, flags, config, access, projects, .. } = &plan.preferences;
         let interface = plan.invocation.interface;
-        let adviser = |version: &String| Some(access.as_ref()?.adviser(&self.client, &config.jev, version));
+        let adviser = |version: &String| Some(access.as_ref()?.adviser(&self.http, &config.jev, version));
         let folder = home.scratch_of(&self.run_id);
         Services {
             adviser: adviser(&config.jev.model),
@@ -203,7 +203,8 @@ pub fn program_without_jev_key(plan: &Plan) -> (Program, Vec<Override>) {
 
 /// Chooses where this run's checkpoints go: with the lasting ones, or into its scratch folder if none are to be kept.
 fn run_checkpoints(Preferences { home, flags, config, trial, .. }: &Preferences, run_id: &str) -> RunCheckpoints {
-    // A run of `prove` keeps none. A comparison's run does, since its checkpoints are all that is left of its copy.
+    // A run of `prove` keeps no checkpoints. A comparison's run does, since they are all that remains of its work once
+    // its copy of the project is removed.
     let is_a_proof = trial.as_ref().is_some_and(|trial| trial.comparison.is_none());
     let retention = if is_a_proof || flags.off { None } else { config.checkpoints.retention() };
     let folder = if retention.is_some() { home.checkpoints() } else { home.scratch_of(run_id).join("checkpoints") };
@@ -228,6 +229,7 @@ fn revert_counter(home: &Home, codex_home: &Path) -> Arc<dyn Fn(&ThreadId) -> us
     let count = move |thread: &ThreadId| -> Result<usize> {
         let files = LogFiles::of_thread(&codex_home, thread);
         let mut known = known.lock();
+        // A thread with one log file has had no revert, so that file need not be read.
         let (files_read, tasks) = known.entry(thread.clone()).or_insert((1, Vec::new()));
         if files.len() > *files_read {
             let file_count = files.len();

@@ -76,6 +76,7 @@ pub async fn compare(home: &Home, arguments: CompareArguments) -> Result<u8> {
     let mut tasks = arguments.tasks.as_deref().map(tasks::read).transpose()?.unwrap_or_default();
     arguments.paid.output.ensure_writable()?;
     let repeats = arguments.repeats.unwrap_or(if history { 1 } else { 3 });
+    // These choices identify the journal, so that the same command takes an unfinished comparison up again.
     let experiment = (&tasks, limit, &arguments.arm, repeats, seed);
     let mut journal = Journal::open(&home.comparisons(), &experiment, fresh || arguments.check)?;
     if history {

@@ -30,7 +30,7 @@ pub async fn prove(ProveArguments { paid, codex }: ProveArguments) -> Result<u8>
     let (plan, runner) = plan_trials(codex.arguments, Path::new(".")).await?;
     let Preferences { access, config, .. } = &plan.preferences;
     let http = http::HttpClients::new(&Environment::default())?;
-    // The check is of Jev's choices and not of its speed, so it waits longer than a call would.
+    // `prove` tests Jev's choices and not its speed, so it waits longer than a call would.
     let adviser = access.as_ref().map(|access| Adviser {
         deadline: config.jev.deadline.max(Duration::from_secs(10)),
         ..access.adviser(&http, &config.jev, &config.jev.model)

@@ -32,7 +32,7 @@ pub struct PaidCommandFlags {
 }
 
 /// Plans a routed `exec` in `folder`, and makes the [`Runner`] that starts such runs. The plan is for `exec` because
-/// that is what trials run, and it can have a sign-in of its own.
+/// that is what trials run, and because `exec` can be signed in by `CODEX_API_KEY`, which the TUI ignores.
 pub async fn plan_trials(codex_flags: Vec<OsString>, folder: &Path) -> Result<(Plan, Runner)> {
     let mut arguments = [&codex_flags[..], &["exec".into()]].concat();
     let invocation = Invocation::read(&arguments).ok().context("after --, give only flags that route-codex knows")?;

@@ -10,7 +10,7 @@ use jiff::civil::Date;
 use jiff::tz::TimeZone;
 use jiff::{Span, Timestamp, ZonedDateTime};
 
-use super::output::FormatFlags;
+use super::output::OutputFlagsWithCsv;
 use crate::ledger::store::queries::TaskFilter;
 use crate::platform::files::RealPath;
 use crate::report::render::spend::Grouping;
@@ -38,14 +38,14 @@ pub enum ReportCommand {
         #[command(flatten)]
         project: ProjectFlag,
         #[command(flatten)]
-        formats: FormatFlags,
+        formats: OutputFlagsWithCsv,
     },
     /// Show one run in full, as `report ID` does
     Show {
         /// The id of a run or a task, or the start of it; or of a session of Codex's
         id: String,
         #[command(flatten)]
-        formats: FormatFlags,
+        formats: OutputFlagsWithCsv,
     },
     /// List the newest runs
     List {
@@ -55,7 +55,7 @@ pub enum ReportCommand {
         #[command(flatten)]
         tasks: FilterFlags,
         #[command(flatten)]
-        formats: FormatFlags,
+        formats: OutputFlagsWithCsv,
     },
     /// Add up all your Codex use, routed or not, at list prices
     Spend {
@@ -65,7 +65,7 @@ pub enum ReportCommand {
         #[command(flatten)]
         tasks: FilterFlags,
         #[command(flatten)]
-        formats: FormatFlags,
+        formats: OutputFlagsWithCsv,
     },
     /// Add up the runs through route-codex, and how their tasks went
     Summary {
@@ -75,7 +75,7 @@ pub enum ReportCommand {
         #[command(flatten)]
         tasks: FilterFlags,
         #[command(flatten)]
-        formats: FormatFlags,
+        formats: OutputFlagsWithCsv,
     },
     /// Send tasks and calls to an OpenTelemetry collector
     Export {

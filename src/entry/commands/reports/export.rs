@@ -21,24 +21,24 @@ pub fn export(store_file: &Path, filter: &TaskFilter, address: Option<&str>) -> 
     let environment = Environment::default();
     let settings = OtelVariables(&|name| environment.get(name)).settings(address).map_err(Misconfigured)?;
     let collector = Collector::new(settings, &environment)?;
-    // Sending gets a thread of its own: the store's visitor has to block on each request, which the caller's runtime
-    // forbids on its thread.
+    // Sending gets a thread of its own. The store hands out runs through a synchronous callback, which has to block on
+    // each request, and the caller's runtime forbids that on its thread.
     let sending = std::thread::scope(|scope| scope.spawn(|| send_all(store_file, filter, collector)).join());
     sending.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn send_all(store_file: &Path, filter: &TaskFilter, collector: Collector) -> Result<()> {
     let store = Store::open_existing(store_file)?;
-    let mut export = Exporter {
+    let mut exporter = Exporter {
         runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
         collector,
         batch: Vec::new(),
         delivery: Delivery::default(),
         progress: ProgressDisplay::spinner(),
     };
-    let visited = store.map(|store| store.each(filter, |run| spans::each(run, |span| export.add(span)))).transpose();
-    let address = export.collector.address();
-    let delivery = export.finish();
+    let visited = store.map(|store| store.each(filter, |run| spans::each(run, |span| exporter.add(span)))).transpose();
+    let address = exporter.collector.address();
+    let delivery = exporter.finish();
     let unreadable = visited.map_err(|error| {
         store::explained(error, store_file)
             .context(format!("stopped after sending {}", counted(delivery.accepted, "span")))

@@ -26,7 +26,7 @@ pub struct OutputFlags {
 
 /// The [`OutputFlags`] and `--csv`, for a report that can also be a table.
 #[derive(Debug, Args)]
-pub struct FormatFlags {
+pub struct OutputFlagsWithCsv {
     #[command(flatten)]
     output: OutputFlags,
     /// Print CSV
@@ -34,7 +34,7 @@ pub struct FormatFlags {
     csv: bool,
 }
 
-/// One report in each of its formats, from which the [`FormatFlags`] choose.
+/// One report in each of its formats, from which the [`OutputFlagsWithCsv`] choose.
 pub struct Renderings<'a, T> {
     pub json: &'a T,
     /// The document for HTML and Markdown, which may be shared with others.
@@ -81,7 +81,7 @@ impl OutputFlags {
     }
 }
 
-impl FormatFlags {
+impl OutputFlagsWithCsv {
     /// Prints or writes the report as the flags ask. An HTML page takes the place of the text.
     pub fn show(&self, report: Renderings<'_, impl Serialize>) -> Result<()> {
         self.output.write_page(report.page)?;

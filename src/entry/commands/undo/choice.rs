@@ -32,8 +32,8 @@ pub fn unfinished(project: &ProjectCheckpoints, named: Option<&CheckpointLabel>)
     project.together(project.last_attempts()?.into_iter().filter(|attempt| undo.takes_in(&attempt.task)).collect())
 }
 
-/// Selects the task for a bare `undo`: the latest of the latest session that is not undone, and that an undo would
-/// change a file for.
+/// Selects the task for a bare `undo`: the newest task of the latest session that is not undone, and whose undo has
+/// something to do. The very latest task is also selected if its undo would only say what it cannot put back.
 pub fn next_in_the_session(home: &Home, project: &ProjectCheckpoints) -> Result<Option<SelectedTasks>> {
     let latest = project.latest()?;
     for label in project.last_attempts()?.into_iter().filter(|label| label.thread == latest.thread) {
@@ -44,9 +44,9 @@ pub fn next_in_the_session(home: &Home, project: &ProjectCheckpoints) -> Result<
         }
         let restoration = project.all.plan_undo(label, change)?;
         // The user should hear of what cannot be put back, before an older task goes in its place.
-        let has_news = !restoration.spared.is_empty()
+        let leaves_something_out = !restoration.spared.is_empty()
             || change.edits.iter().any(|edit| edit.is_a_change() && !edit.can_be_restored());
-        if !restoration.is_idle() || (has_news && *label == latest) {
+        if !restoration.is_idle() || (leaves_something_out && *label == latest) {
             refuse_if_ambiguous(home, project, label, change)?;
             return Ok(Some(selection));
         }
@@ -67,15 +67,15 @@ pub fn reverted_turns(home: &Home, project: &ProjectCheckpoints) -> Result<Selec
     project.still_to_undo(attempts)?.context("no turn that Codex reverted in this session has a change left to undo")
 }
 
-/// Stops a bare `undo` where the latest checkpoint is probably not what the user means.
+/// Stops a bare `undo` where the `chosen` checkpoint is probably not what the user means.
 fn refuse_if_ambiguous(
     home: &Home,
     project: &ProjectCheckpoints,
-    latest: &CheckpointLabel,
+    chosen: &CheckpointLabel,
     change: &Delta,
 ) -> Result<()> {
-    let task = &latest.task;
-    if let Some(off) = later_task_with_routing_off(home, project, latest).or_log("cannot read the later runs").flatten()
+    let task = &chosen.task;
+    if let Some(off) = later_task_with_routing_off(home, project, chosen).or_log("cannot read the later runs").flatten()
     {
         bail!(
             "nothing was written, because the latest task, {off}, ran with --off and has no checkpoint\n\
@@ -87,20 +87,20 @@ fn refuse_if_ambiguous(
         "nothing was written, because the latest task, {task}, seems only to have read, so these may be your own edits: {}\n\
          To undo them all the same: route-codex undo {task}\n{}",
         list_paths(change.files()),
-        way_further_back(project, latest)?
+        way_further_back(project, chosen)?
     );
     Ok(())
 }
 
-/// The latest task here that ran with routing off after the `latest` checkpoint, and so has none of its own.
+/// The latest task here that ran with routing off after the `chosen` checkpoint, and so has none of its own.
 fn later_task_with_routing_off(
     home: &Home,
     project: &ProjectCheckpoints,
-    latest: &CheckpointLabel,
+    chosen: &CheckpointLabel,
 ) -> Result<Option<TaskId>> {
     let Some(store) = Store::open_existing(&home.store_file())? else { return Ok(None) };
     let folder = project.root.to_string_lossy().into_owned();
-    let later_here = TaskFilter { since: Some(latest.closed_at), project: Some(folder), ..TaskFilter::default() };
+    let later_here = TaskFilter { since: Some(chosen.closed_at), project: Some(folder), ..TaskFilter::default() };
     let mut found = None;
     let _unreadable = store.each(&later_here, |run| {
         if found.is_none() {

@@ -62,7 +62,7 @@ fn list_steps(sheet: &mut Sheet, plan: &RestorePlan) {
 /// agent's.
 fn list_limits(sheet: &mut Sheet, change: &Delta, Restoration { plan, spared, .. }: &Restoration<'_>) {
     let spared = spared.iter().map(|(path, why)| format!("{} ({why})", path.display()));
-    let unknown = change.edits.iter().filter(|edit| !edit.can_be_restored()).map(FileEdit::with_its_omission);
+    let unrestorable = change.edits.iter().filter(|edit| !edit.can_be_restored()).map(FileEdit::with_its_omission);
     let blocked = plan.blocked.iter().map(|path| format!("{} (something else is in its place)", path.display()));
     let steps: HashSet<_> = plan.steps.edits.iter().map(|step| &step.path).collect();
     let is_a_step = |edit: &&FileEdit| steps.contains(&edit.path);
@@ -70,7 +70,7 @@ fn list_limits(sheet: &mut Sheet, change: &Delta, Restoration { plan, spared, ..
     let commits = change.commits.iter().map(|id| id.get(..10).unwrap_or(id));
     for (what, list) in [
         ("Left alone", joined(spared, ", ")),
-        ("Cannot be restored", joined(unknown.chain(blocked), ", ")),
+        ("Cannot be restored", joined(unrestorable.chain(blocked), ", ")),
         ("Not proven to be the agent's; a command may have written it, or you", list_paths(unproven)),
         ("The task made commits, which stay", joined(commits, ", ")),
         ("Refs that moved, and stay where they are", joined(change.moved_refs.iter().map(|moved| &moved.name), ", ")),
