@@ -13,9 +13,11 @@ use crate::terms::QuotaWindow;
 const LOOKBACK_DIVISOR: i32 = 5;
 /// The readings must span a thirtieth of the window's length: ten minutes, for a window of five hours.
 const SHORTEST_SAMPLE_DIVISOR: i32 = 30;
+/// The fewest recent readings of a window from which its pace is worked out.
 const FEWEST_READINGS: usize = 5;
 /// The smallest rise from which a pace is worked out. The upstream may round to whole percents.
 const LEAST_RISE_PERCENT: f64 = 3.0;
+/// How many readings a [`Pace`] keeps, of all windows together. The oldest give way.
 const MOST_READINGS: usize = 2_000;
 
 /// The latest readings of the plan's own windows, each with its time, from which a [`Shortfall`] is foreseen.
@@ -33,7 +35,7 @@ pub struct Shortfall {
 }
 
 impl Pace {
-    /// Takes in the windows that one call reported. Those of other buckets than the plan's own are ignored.
+    /// Takes in the windows that one call reported. Only the plan's own are kept, and none that is in a bucket.
     pub fn follow(&mut self, at: Timestamp, windows: &[QuotaWindow]) {
         let plans_own = windows.iter().filter(|window| window.bucket.is_none() && window.exists());
         self.0.extend(plans_own.map(|window| (at, window.clone())));

@@ -57,7 +57,7 @@ pub struct ProofCheck {
     pub evidence: String,
 }
 
-/// The result of one [`ProofCheck`].
+/// The result of one [`ProofCheck`]. The result of a whole proof is its [`ProofStanding`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 #[strum(serialize_all = "UPPERCASE")]

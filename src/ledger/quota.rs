@@ -1,5 +1,9 @@
 //! This file follows a ChatGPT plan's quota through the readings that come with each response, and works out how far
 //! its use rose where that can be known.
+//!
+//! A quota has several *windows*, each a limit over a length of time, such as five hours or seven days. A *reading* is
+//! how much of a window was used at one moment ([`QuotaWindow`]). A *bucket* is a separate allowance, such as one
+//! model's, with windows of its own. The windows that are in no bucket are *the plan's own*.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -39,6 +43,7 @@ pub struct QuotaChange {
     /// Whether the only reading so far came from a prewarm.
     #[serde(skip)]
     is_of_prewarm: bool,
+    /// The account whose quota was read.
     #[serde(skip)]
     account: Option<AccountDigest>,
 }

@@ -61,6 +61,7 @@ struct OpenTask {
     notices: Vec<String>,
     /// How many of `notices` a turn's line has shown.
     shown_notices: usize,
+    /// The ids of the task's turn, once [`Recorder::name_turn`] has given them.
     ids: Option<TurnIds>,
     /// The verdict with which the turn was last logged, or `None` if its end is still to be logged.
     logged_verdict: Option<(Verdict, Option<Unverified>)>,
@@ -105,15 +106,18 @@ impl Recorder {
         {
             let RunState { run, open_tasks, unshown_notices, .. } = &mut *self.state.lock();
             let is_new_to_the_run = !run.notices.contains(&text);
-            match task.and_then(|task| open_tasks.get_mut(&task)) {
-                Some(open) if !open.notices.contains(&text) => open.notices.push(text.clone()),
-                None if is_new_to_the_run => push_within_limit(unshown_notices, text.clone()),
-                _ => {}
+            if let Some(open) = task.and_then(|task| open_tasks.get_mut(&task)) {
+                if !open.notices.contains(&text) {
+                    open.notices.push(text.clone());
+                }
+            } else if is_new_to_the_run {
+                push_within_limit(unshown_notices, text.clone());
             }
             if !is_new_to_the_run {
                 return;
             }
         }
+        // The run's record keeps every notice, a task's too, for the conclusion.
         tracing::warn!("{text}");
         self.update_run(|run| push_within_limit(&mut run.notices, text));
     }
@@ -138,7 +142,7 @@ impl Recorder {
         self.state.lock().open_tasks.get(&task).map_or(Usd::ZERO, |open| open.totals.sum().cost.cost_at_least_usd)
     }
 
-    /// Why the cap lets no further call of this run out, or `None` if it does let one out.
+    /// Why `cap` forbids any further call in this run, or `None` if another call may go out.
     pub fn stop_at(&self, cap: Cap) -> Option<CapStop> {
         if cap.is_set() { cap.stop(&self.state.lock().totals) } else { None }
     }
@@ -168,22 +172,22 @@ impl Recorder {
     }
 
     /// The line that the TUI shows when a turn stops. Each notice appears in one such line.
-    pub fn turn_line(&self, task: u32, sequel: AfterStop) -> Option<String> {
+    pub fn turn_line(&self, task: u32, after_stop: AfterStop) -> Option<String> {
         let state = &mut *self.state.lock();
         let OpenTask { record, totals, last_lines, notices, shown_notices, .. } = state.open_tasks.get_mut(&task)?;
         let mut new_notices = std::mem::take(&mut state.unshown_notices);
         new_notices.extend_from_slice(&notices[*shown_notices..]);
         *shown_notices = notices.len();
-        Some(turn::line(record, totals, sequel, last_lines, &new_notices))
+        Some(turn::line(record, totals, after_stop, last_lines, &new_notices))
     }
 
     /// The line that `exec` prints about a failure at the moment when the agent is sent back.
-    pub fn failure_line(&self, task: u32, sequel: AfterStop) -> Option<String> {
-        Some(turn::failure_in_brief(&self.state.lock().open_tasks.get(&task)?.record, sequel))
+    pub fn failure_line(&self, task: u32, after_stop: AfterStop) -> Option<String> {
+        Some(turn::failure_in_brief(&self.state.lock().open_tasks.get(&task)?.record, after_stop))
     }
 
-    /// Notes the ids of a task's turn as one of its calls goes out. The turn then has an end still to come, even if one
-    /// has been logged.
+    /// Notes the ids of a task's turn as one of its calls goes out. A call shows that the turn is at work, so its end
+    /// is due to be logged again, even if an earlier end already was.
     pub fn name_turn(&self, task: u32, thread: &ThreadId, turn: &TurnId) {
         if let Some(open) = self.state.lock().open_tasks.get_mut(&task) {
             open.ids = Some(TurnIds { thread: thread.clone(), turn: turn.clone() });
@@ -256,7 +260,7 @@ impl Recorder {
         Some(Run { record: state.run.clone(), ..state.all_records.clone()? })
     }
 
-    /// Waits for a limited time until every record is stored, and gives the failure if one is not.
+    /// Waits for a limited time until every record is stored. It is an error if any record is not stored by then.
     pub async fn finish(&self) -> Result<()> {
         self.writer.finish().await
     }

@@ -89,7 +89,7 @@ pub struct RunRecord {
     pub comparison: Option<PlaceInComparison>,
     pub codex_version: String,
     pub sign_in: SignIn,
-    /// The version of Jev that was pinned. It is `None` with a decider service, which does not tell its pin.
+    /// The version of Jev that we asked for. It is `None` with a decider service, which does not say which it asks for.
     pub jev_version: Option<String>,
     pub question_version: QuestionAsked,
     /// The version of our routing rules.
@@ -155,7 +155,8 @@ pub struct TaskRecord {
     pub correction_cycles: u32,
     /// Why there was a last attempt, if there was one.
     pub takeover: Option<Takeover>,
-    /// Whether the last attempt began on the failed work's files, or on those that the task started with.
+    /// The files on which the last attempt began, if there was one. These are always the failed work's, except in the
+    /// records of earlier releases.
     #[serde(default)]
     pub takeover_files: Option<TakeoverFiles>,
     /// The first budget limit that the task ran into.
@@ -193,7 +194,8 @@ impl TaskRecord {
         matches!(self.unverified, Some(Unverified::Unfinished | Unverified::Cancelled | Unverified::SubagentAtWork))
     }
 
-    /// Whether the task changed nothing, and so had nothing to verify.
+    /// Whether the task changed nothing, and so had nothing to verify, as when the user only asked something. This has
+    /// nothing to do with a question to Jev.
     pub fn is_question(&self) -> bool {
         self.unverified == Some(Unverified::NoChanges) && self.verifications.is_empty()
     }
@@ -309,15 +311,16 @@ impl CallRecord {
         }
     }
 
-    /// The record of a paid tool's use that has only just begun. The tool's name stands in place of a model's.
+    /// The record of a paid tool's use that has only just begun. The tool's name stands in place of a model's, and
+    /// [`Self::task`] is 0 until the caller fills it in.
     pub fn of_tool(tool: PaidTool, transport: Transport, started_at: Timestamp) -> Self {
         Self { kind: CallKind::Housekeeping, model: Some(tool.to_string()), ..Self::new(0, transport, started_at) }
     }
 
     /// The record of a paid tool's use that completed, at the tool's list price.
     pub fn of_used_tool(tool: PaidTool, transport: Transport, started_at: Timestamp) -> Self {
-        let unused = Self::of_tool(tool, transport, started_at);
-        Self { status: CallStatus::Completed, usage: Usage::NOTHING, cost_usd: tool.list_price(), ..unused }
+        let begun = Self::of_tool(tool, transport, started_at);
+        Self { status: CallStatus::Completed, usage: Usage::NOTHING, cost_usd: tool.list_price(), ..begun }
     }
 
     /// Whether `apply_patch` is among the recorded [`Self::tools`].
@@ -402,7 +405,8 @@ pub struct JevRecord {
     pub probabilities: Option<BTreeMap<Pair, f64>>,
     /// The confidence that Jev itself reported.
     pub confidence: Option<f64>,
-    /// The confidence in the chosen model, whatever its effort. This is the figure that was held against the floor.
+    /// The confidence in the chosen model, whatever its effort. If this is below the confidence floor, the baseline
+    /// stands in for the choice. It is `None` with a decider service, to which no floor applies.
     pub model_confidence: Option<f64>,
     /// How likely the user's request is to ask for files to be changed. Jev is asked this beside a task's first choice.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -413,6 +417,7 @@ pub struct JevRecord {
     pub fallback: Option<Pair>,
     /// The HTTP status with which the request was refused, if it was.
     pub http_status: Option<u16>,
+    /// The rating of the work so far, if a decider service gave one with its answer.
     pub assessment: Option<Competence>,
     pub input_tokens: Option<u64>,
     pub output_tokens: Option<u64>,
@@ -420,9 +425,11 @@ pub struct JevRecord {
     pub latency_ms: Option<u64>,
 }
 
-/// A decider service's rating of the stretch of work before a call.
+/// A decider service's rating of how well the stretch of work before a call was done. Reports show it, and average it
+/// for each pair.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Competence {
+    /// How competent the work was, from 0 to 1.
     pub score: f64,
     /// Whether the service saw only part of that work.
     pub partial: bool,

@@ -196,8 +196,8 @@ impl Store {
 
 /// Deletes the cached sums of the slot in which a run started.
 fn delete_rollup_of(connection: &Connection, run_id: &str) -> Result<()> {
-    let forget = "DELETE FROM rollups WHERE slot = (SELECT started_us / ? FROM runs WHERE id = ?)";
-    connection.prepare_cached(forget)?.execute(params![SLOT_MICROSECONDS, run_id])?;
+    let delete = "DELETE FROM rollups WHERE slot = (SELECT started_us / ? FROM runs WHERE id = ?)";
+    connection.prepare_cached(delete)?.execute(params![SLOT_MICROSECONDS, run_id])?;
     Ok(())
 }
 

@@ -41,7 +41,7 @@ pub struct Totals {
     last_model: Option<String>,
     /// The pair that last served as the planner, if one did.
     pub planner: Option<Pair>,
-    /// The pair of the work's latest call.
+    /// The pair of the work's latest call. The conclusion names it beside the planner, as the pair that finished.
     pub finisher: Option<Pair>,
     /// The first model that the upstream replaced, and the model that it served instead.
     pub reroute: Option<(String, String)>,
@@ -91,6 +91,7 @@ impl Totals {
         self.add(SumEntry::Question(answer.cost_usd));
     }
 
+    /// Adds something that has ended. A [`SumEntry::Question`] counts as settled, unlike in [`Self::add_question`].
     pub fn add(&mut self, entry: SumEntry<'_>) {
         self.unpriced_questions += usize::from(matches!(entry, SumEntry::Question(None)));
         match entry {
@@ -155,23 +156,24 @@ impl<'a> FromIterator<SumEntry<'a>> for Totals {
     }
 }
 
-/// All that a run's conclusion shows, whether the run is live or was read from the store.
+/// All that is shown in a run's conclusion, the few lines that are printed when Codex exits. Reports also make one from
+/// a stored run.
 pub struct Overview {
     pub run: RunRecord,
     pub totals: Totals,
     pub verdicts: VerdictCounts,
-    /// The run's last task, even if it was only a question.
+    /// The run's last task, even if it changed nothing. Its verdict is shown when [`VerdictCounts::latest`] is `None`.
     pub last_task: Option<TaskRecord>,
 }
 
-/// How a run's tasks ended, leaving out the tasks that were only [questions](TaskRecord::is_question).
+/// How a run's tasks ended, leaving out those that [had nothing to verify](TaskRecord::is_question).
 #[derive(Clone, Default)]
 pub struct VerdictCounts {
     pub counts: BTreeMap<Verdict, usize>,
     pub latest: Option<LatestTask>,
 }
 
-/// The last task of a run that was more than a question. The conclusion shows its evidence.
+/// The last of the tasks that [`VerdictCounts`] counts. The conclusion shows its evidence.
 #[derive(Clone)]
 pub struct LatestTask {
     number: u32,

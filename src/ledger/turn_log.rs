@@ -20,6 +20,8 @@ use crate::platform::files;
 use crate::platform::trace::OrLog;
 use crate::terms::{Cost, Pair, PairSource, Reason, TaskId, ThreadId, TurnId, Unverified, Verdict};
 
+/// A turn's note under a mandate. It stands in for that of [`turn::why_unrouted`], whose remedies are for a person and
+/// not for a script.
 const MANDATE_NOTE: &str = "not routed: a model was named; ROUTE_CODEX_ROUTE=1 routes all the same";
 /// How many lines may wait for a pipe's reader. Further lines are dropped.
 const MOST_QUEUED_LINES: usize = 1024;
@@ -145,6 +147,7 @@ impl TurnLog {
         Some(format!("turns are missing from {}: {fault}", self.path.display()))
     }
 
+    /// Notes that the writing thread is not keeping up, which is taken to mean that the file is a pipe with no reader.
     fn note_unread(&self) {
         *self.fault.lock() = Some("nothing reads it; start the pipe's reader first".into());
     }

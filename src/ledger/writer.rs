@@ -136,8 +136,9 @@ impl WriterThread {
 
 /// The message that follows `last` in a batch, or `None` if the batch is complete.
 ///
-/// Records other than a call's own are sent as a call starts. After one of them we wait a moment for more, so that
-/// writing does not compete with that call for a processor.
+/// Records of tasks and of requests to Jev tend to come just as a call is going out. After one of those we wait a
+/// moment for more, so that writing does not compete with that call for a processor. A [`Record::Call`] comes when its
+/// call has ended, and needs no such wait.
 fn next_in_batch(messages: &Receiver<WriterMessage>, last: &WriterMessage) -> Option<WriterMessage> {
     match last {
         WriterMessage::Record(record) if !matches!(**record, Record::Call(..)) => {

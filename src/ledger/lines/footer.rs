@@ -7,7 +7,7 @@ use crate::ledger::totals::Totals;
 use crate::platform::text::joined;
 use crate::terms::{Cost, DayBudget, Phase, Progress, SignIn};
 
-/// The footer for a running task. `totals` are the task's own, `run_cost` is what the whole session has cost, and
+/// The footer for a running task. `totals` are the task's own, `run_cost` is what the whole run has cost, and
 /// `shortfall` is the warning that the quota will run out, if there is one.
 pub fn line(
     progress: &Progress,

@@ -31,13 +31,13 @@ pub enum AfterStop {
 pub fn line(
     task: &TaskRecord,
     totals: &Totals,
-    sequel: AfterStop,
+    after_stop: AfterStop,
     last_lines: &LastLines,
     notices: &[String],
 ) -> String {
-    let mut lines = verdict_rows(task, totals, sequel);
-    let is_over = matches!(sequel, AfterStop::End);
-    // When the agent is sent back, the TUI goes on to show what it is told, which has the evidence.
+    let mut lines = verdict_rows(task, totals, after_stop);
+    let is_over = matches!(after_stop, AfterStop::End);
+    // When the agent is sent back, the TUI itself shows our message to the agent, which already has the evidence.
     let shows_evidence = is_over || task.is_in_app_server();
     match task.current_attempt() {
         Some(attempt) if shows_evidence => {
@@ -50,15 +50,17 @@ pub fn line(
     }
     if is_over && task.verdict == Verdict::Fail && !task.files.is_empty() {
         // In the TUI a command is typed after a `!`, and cannot ask for confirmation.
-        let (prefix, agreed) = if task.is_in_app_server() { ("", "") } else { ("!", " --yes") };
+        let (prefix, yes_flag) = if task.is_in_app_server() { ("", "") } else { ("!", " --yes") };
         lines.push(format!("Changed: {}", words::first_few(&task.files)));
-        lines
-            .push(format!("Next: `{prefix}route-codex diff`, `{prefix}route-codex undo{agreed}`, or a stronger model"));
+        lines.push(format!(
+            "Next: `{prefix}route-codex diff`, `{prefix}route-codex undo{yes_flag}`, or a stronger model"
+        ));
     }
     joined(lines.iter().map(|line| printable(line)), "\n")
 }
 
-pub fn failure_in_brief(task: &TaskRecord, sequel: AfterStop) -> String {
+/// One line on a FAIL: what happens next, and the checks, tests and conditions that failed in the last verification.
+pub fn failure_in_brief(task: &TaskRecord, after_stop: AfterStop) -> String {
     let mut failures = Vec::new();
     if let Some(attempt) = task.verifications.last() {
         let checks = attempt.checks.iter().filter(|check| check.outcome.has_failed());
@@ -69,10 +71,11 @@ pub fn failure_in_brief(task: &TaskRecord, sequel: AfterStop) -> String {
         let unmet = attempt.conditions.iter().filter(|judged| judged.status == ConditionStatus::Unmet);
         failures.extend(unmet.map(|judged| format!("unmet: {}", judged.condition)));
     }
-    printable(&format!("{}: {}", sequel.announcement(), failures.join("; ")))
+    printable(&format!("{}: {}", after_stop.announcement(), failures.join("; ")))
 }
 
 impl AfterStop {
+    /// The words that announce a FAIL, and what follows it.
     fn announcement(self) -> String {
         match self {
             Self::End => "FAIL".into(),
@@ -83,10 +86,11 @@ impl AfterStop {
 }
 
 /// The one or two rows with the verdict and its grounds, and with the cost and the pairs where they fit.
-fn verdict_rows(task: &TaskRecord, totals: &Totals, sequel: AfterStop) -> Vec<String> {
+fn verdict_rows(task: &TaskRecord, totals: &Totals, after_stop: AfterStop) -> Vec<String> {
     let unrouted = why_unrouted(task, totals);
-    // The record already counts the attempt that is about to begin, so its outcome is used only at the end.
-    let (verdict, why) = match sequel {
+    // When the agent is sent back, the record already counts the correction or last attempt that has yet to begin.
+    // `words::outcome` would speak of that as done, so it is used only when the turn ends.
+    let (verdict, why) = match after_stop {
         AfterStop::End if task.unverified == Some(Unverified::NotRouted) => {
             (words::outcome(task), unrouted.or(words::grounds(task)))
         }
@@ -94,8 +98,8 @@ fn verdict_rows(task: &TaskRecord, totals: &Totals, sequel: AfterStop) -> Vec<St
             (words::outcome(task), Some(joined(words::grounds(task).into_iter().chain(unrouted), "; ")))
         }
         AfterStop::End => (words::outcome(task), words::grounds(task).or(unrouted)),
-        AfterStop::Correction(_) => (sequel.announcement(), unrouted),
-        AfterStop::Takeover(why) => (sequel.announcement(), Some(why.explanation().into())),
+        AfterStop::Correction(_) => (after_stop.announcement(), unrouted),
+        AfterStop::Takeover(why) => (after_stop.announcement(), Some(why.explanation().into())),
     };
     let spent = quota::in_brief(&totals.quota).unwrap_or_else(|| totals.sum().cost.to_string());
     let pairs = totals.work_by_pair.iter().map(|(pair, calls)| format!("{} ×{calls}", words::short_pair(pair)));
@@ -123,8 +127,8 @@ fn failed_checks(attempt: &Attempt, last_lines: &LastLines) -> Vec<String> {
     lines
 }
 
-/// Why the task's last call was not routed, or fell back, in words for the user. It is `None` if there is nothing to
-/// explain.
+/// Why the last call of the task's [work](crate::ledger::records::CallRecord::is_work) was not routed, or fell back, in
+/// words for the user. It is `None` if there is nothing to explain.
 pub fn why_unrouted(task: &TaskRecord, totals: &Totals) -> Option<String> {
     match totals.last_decision? {
         (PairSource::Mandate, _) if task.is_in_app_server() => {
@@ -182,7 +186,7 @@ mod tests {
         let question = TaskRecord { unverified: Some(Unverified::NoChanges), verifications: Vec::new(), ..unverified };
         let scope = AfterStop::Takeover(Takeover::Scope);
         let spent = TaskRecord { limit: Some(BudgetLimit::Day), ..task(Verdict::Fail, 0, &[]) };
-        for (task, sequel, expected) in [
+        for (task, after_stop, expected) in [
             (&passed, AfterStop::End, "PASS after 1 correction · $0.00"),
             (&task(Verdict::Pass, 0, &[]), AfterStop::End, "PASS, judge only · $0.00"),
             (&failed, AfterStop::End, "FAIL after 2 corrections · $0.00\nnot sent back again: routing.takeover is off"),
@@ -192,7 +196,7 @@ mod tests {
             (&question, AfterStop::End, "no change · $0.00"),
         ] {
             assert_eq!(
-                verdict_rows(task, &Totals::default(), sequel).join("\n"),
+                verdict_rows(task, &Totals::default(), after_stop).join("\n"),
                 format!("Router Compass: {expected}")
             );
         }

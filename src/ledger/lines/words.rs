@@ -63,6 +63,8 @@ pub fn outcome(task: &TaskRecord) -> String {
     text
 }
 
+/// What to say beside a task's verdict: the evidence for a PASS, the reason for an UNVERIFIED, or why a FAIL was not
+/// corrected. It is `None` if there is nothing to add to the [`outcome`].
 pub fn grounds(task: &TaskRecord) -> Option<String> {
     match task.verdict {
         Verdict::Pass => match task.current_attempt()?.evidence? {

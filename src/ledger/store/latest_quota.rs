@@ -12,9 +12,9 @@ use crate::ledger::pace::Pace;
 use crate::ledger::quota::{QuotaReading, window_key};
 use crate::terms::{AccountDigest, QuotaWindow};
 
-/// Selects the quota that each recent call reported. A live call may be waiting for the answer, so only the newest
-/// 5,000 calls are searched. Runs on a provider's own credentials are left out, since a gateway's figures are not the
-/// plan's.
+/// Selects the quota that each recent call reported. Under a budget, a model call waits for this query, so only the
+/// newest 5,000 calls are searched. Runs on a provider's own credentials are left out, since a gateway's figures are
+/// not the plan's.
 const RECENT_READINGS_SQL: &str = r#"
     SELECT calls.record -> 'quota', calls.record ->> 'started_at', calls.record ->> 'routing_ms',
            calls.record ->> 'account' AS account
@@ -22,6 +22,11 @@ const RECENT_READINGS_SQL: &str = r#"
     WHERE calls.rowid > (SELECT max(rowid) FROM calls) - 5000
       AND instr(calls.record, '"quota":[{') AND json_valid(calls.record)
       AND NOT instr(runs.record, '"sign_in":"provider"')"#;
+
+/// How many of an account's latest calls are searched for the last reading of each bucket.
+const CALLS_FOR_LATEST_QUOTA: u32 = 200;
+/// How many of an account's latest calls its [`Pace`] is worked out from.
+const CALLS_FOR_PACE: u32 = 1_000;
 
 /// When a call was sent, and the windows of the quota that its response reported.
 type CallReading = (Timestamp, Vec<QuotaWindow>);
@@ -44,13 +49,13 @@ impl Store {
 
     /// The latest quota of an account, where `None` stands for the records that name no account.
     fn readings_of(&self, account: Option<&str>) -> Result<Vec<QuotaReading>> {
-        self.recent_call_readings(account, 200).map(latest_of_each_bucket)
+        self.recent_call_readings(account, CALLS_FOR_LATEST_QUOTA).map(latest_of_each_bucket)
     }
 
     /// The recent readings of an account's quota, from which to foresee whether it will run out.
     pub fn pace(&self, account: &AccountDigest) -> Result<Pace> {
         let mut pace = Pace::default();
-        for (at, windows) in self.recent_call_readings(Some(&account.0), 1_000)?.iter().rev() {
+        for (at, windows) in self.recent_call_readings(Some(&account.0), CALLS_FOR_PACE)?.iter().rev() {
             pace.follow(*at, windows);
         }
         Ok(pace)

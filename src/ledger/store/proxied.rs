@@ -11,13 +11,15 @@ use super::Store;
 use crate::platform::trace::OrLog;
 use crate::terms::ThreadId;
 
-/// Selects a thread with the starts of its first and last calls, once grouped by [`BY_TASK_SQL`]. Prewarms are left
-/// out, since they belong to no turn.
+/// Selects each [`ProxiedPeriod`]: a thread, and the starts of its first and last calls. A query may add conditions,
+/// and must then add [`BY_TASK_SQL`]. Prewarms are left out, since they belong to no turn.
 const PERIODS_SQL: &str =
     "SELECT record ->> 'thread' AS thread, min(record ->> 'started_at'), max(record ->> 'started_at')
     FROM calls WHERE json_valid(record) AND thread IS NOT NULL AND record ->> 'kind' != 'prewarm'";
+/// Groups the calls of [`PERIODS_SQL`] into one period for each thread of each task.
 const BY_TASK_SQL: &str = "GROUP BY run, record ->> 'task', thread";
-/// The SQL for whether any call of a group ran on another model than its host's.
+/// The SQL for whether any call of a group ran on another model than its host's. The host is stored as `model/effort`,
+/// so a call stayed on it if that text starts with the call's model and a slash.
 const LEFT_THE_HOST_SQL: &str = "max(instr(record ->> 'host', (record ->> 'model') || '/') != 1)";
 
 /// For each thread, the periods in which its calls came through us.

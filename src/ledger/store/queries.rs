@@ -73,22 +73,25 @@ impl TaskFilter {
 }
 
 impl Store {
-    /// The run for `report last`, with only its tasks in `project`. That is the run of the latest task if an app-server
-    /// ran it, and otherwise the newest run that has a task.
+    /// The run for `report last`, with only its tasks in `project`.
+    ///
+    /// This is usually the newest run that has such a task. An app-server may have started long before its latest task,
+    /// though, so if the task that was written last is an app-server's, its run is taken instead.
     ///
     /// If that run cannot be read, the result is an error: no older run stands in for it.
     pub fn last(&self, project: Option<&str>) -> Result<Option<Run>> {
         let in_project = in_project_sql("?1");
-        let server = format!(
-            "SELECT id, record FROM (SELECT id, runs.record AS record, {OWN_PROJECT_SQL} AS own FROM tasks CROSS JOIN runs
-             WHERE run = id AND {in_project} ORDER BY tasks.rowid DESC LIMIT 1) WHERE own IS NOT NULL"
+        let active_app_server = format!(
+            "SELECT id, record FROM (SELECT id, runs.record AS record, {OWN_PROJECT_SQL} AS own
+             FROM tasks CROSS JOIN runs WHERE run = id AND {in_project} ORDER BY tasks.rowid DESC LIMIT 1)
+             WHERE own IS NOT NULL"
         );
-        let newest = format!(
+        let newest_run = format!(
             "SELECT id, record FROM runs WHERE EXISTS (SELECT 1 FROM tasks WHERE run = id AND {in_project})
              ORDER BY started_us DESC LIMIT 1"
         );
         let filter = TaskFilter { project: project.map(Into::into), ..TaskFilter::default() };
-        for query in [server, newest] {
+        for query in [active_app_server, newest_run] {
             let mut query = self.connection.prepare(&query)?;
             if let Some(run) = query.query_and_then([project], |row| self.load(row))?.next() {
                 return Ok(Some(filter.applied_to(run?)));
@@ -157,15 +160,15 @@ impl Store {
         Ok(UnreadableRuns(unreadable))
     }
 
-    /// Visits, like [`Self::each`], the runs that may have a task in shadow, and does not parse the others. It ignores
-    /// [`TaskFilter::newest`], and skips unreadable runs without counting them.
+    /// Visits, like [`Self::each`], the runs with a call for which Jev's choice was recorded and not followed, and does
+    /// not parse the others. It ignores [`TaskFilter::newest`], and skips unreadable runs without counting them.
     pub fn each_in_shadow(&self, filter: &TaskFilter, mut visit: impl FnMut(Run)) -> Result<()> {
-        let mut has_one = self.connection.prepare(
+        let mut shadow_calls = self.connection.prepare(
             r#"SELECT 1 FROM calls WHERE run = ?
                AND (instr(record, '"reason":"shadow"') OR instr(record, '"reason":"unproven"'))"#,
         )?;
         self.each_run_id(filter, |id| {
-            if has_one.exists([id])?
+            if shadow_calls.exists([id])?
                 && let Some(run) = self.readable(id)?
             {
                 visit(filter.applied_to(run));
