@@ -11,8 +11,10 @@ use super::trial::panic_if_asked;
 use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::events::{EventKind, StreamEvent};
 use crate::codex::wire::items::{self, RawItem};
+use crate::codex::wire::request::Envelope;
 use crate::conversation::{
-    CallEnding, CallId, Caller, ConversationId, Event, IncomingCall, Order, ResponseTap, SnapshotId, Switches,
+    CallEnding, CallId, Caller, ClientThread, ConversationId, Event, IncomingCall, Order, ResponseTap, SnapshotId,
+    Switches,
 };
 use crate::routing::edit::Edit;
 use crate::terms::{AccountDigest, CallKind, CallStatus, Pair, Transport, TurnId};
@@ -25,7 +27,8 @@ pub struct Call {
     session: Arc<Session>,
     conversation: ConversationId,
     id: CallId,
-    /// The watcher of the current sending. It is `None` until the call is decided, and again once it has ended.
+    /// Fills in the record from the response. Each sending of the request has a tap of its own, so this is `None` until
+    /// the call is decided, and again once it has ended.
     tap: Option<ResponseTap>,
     edit: Option<Edit>,
     /// The pair that Codex asked for, once the call has been decided.
@@ -64,13 +67,8 @@ impl Call {
         }
         let thread = &incoming.envelope.thread.clone().unwrap_or_default();
         let client = session.client_of(thread);
-        // Codex does not mark every thread of the user's as such, so what we know of the thread corrects its label.
-        let claimed = match &client {
-            Some(client) if client.is_titling => incoming.envelope.as_housekeeping(),
-            None if !session.is_execs_thread(incoming.envelope) => None,
-            _ => incoming.envelope.claimed_for_user(),
-        };
-        let incoming = IncomingCall { envelope: claimed.as_ref().unwrap_or(incoming.envelope), ..incoming };
+        let relabelled = relabel(session, incoming.envelope, client.as_ref());
+        let incoming = IncomingCall { envelope: relabelled.as_ref().unwrap_or(incoming.envelope), ..incoming };
         let is_turn = incoming.caller == Caller::Codex && incoming.envelope.kind == CallKind::Turn;
         if is_turn && let Some(turn) = &incoming.envelope.turn {
             wait_if_new(session, turn).await;
@@ -106,12 +104,13 @@ impl Call {
         }
     }
 
-    /// Begins a call whose request could not be parsed, and which passes as it is.
+    /// Begins a call that passes as it is and is only recorded, because its request could not be parsed or routed.
     pub async fn unread(session: &Arc<Session>, transport: Transport) -> Self {
         session.within_cap().await;
         Self::unread_with(session, transport, session.is_off().await)
     }
 
+    /// Begins an [unread](Self::unread) call, for a caller that has already checked the cap and read the `off` switch.
     fn unread_with(session: &Arc<Session>, transport: Transport, off: bool) -> Self {
         let mut call = Self::new(session, ConversationId::default());
         call.tell(Event::UnreadCallBegan { call: call.id, transport, off });
@@ -132,11 +131,13 @@ impl Call {
         }
     }
 
-    /// Acts on an order from the conversation, and says what that means for the proxy.
+    /// Acts on an order from the conversation, and says what that means for the proxy. Any order to send gives
+    /// [`ProxyStep::SendAgain`], even the first, which [`Self::begin`] takes as leave to go ahead.
     fn follow(&mut self, order: Order) -> ProxyStep {
+        let was_sent_before = self.host.is_some();
         match order {
             // A resend past the cap must not leave. Codex retries a broken stream, and that call is held at its start.
-            Order::Send(_) if self.host.is_some() && self.is_past_cap() => ProxyStep::BreakOff,
+            Order::Send(_) if was_sent_before && self.is_past_cap() => ProxyStep::BreakOff,
             Order::Send(mut dispatch) => {
                 dispatch.record.account.clone_from(&self.account);
                 self.edit = dispatch.edit;
@@ -207,6 +208,7 @@ impl Call {
             }
             tap.observe(event, Timestamp::now())
         });
+        // The outer `Option` is `None` if the tap panicked, and the inner one while the response goes on.
         match (ending, &event.kind) {
             (Some(Some(ending)), _) => return self.end_with(|_, _| ending),
             (Some(None), EventKind::ItemDone(json)) => {
@@ -244,6 +246,17 @@ impl Drop for Call {
     fn drop(&mut self) {
         self.end(CallStatus::Cancelled);
         self.tell(Event::CallDropped { call: self.id });
+    }
+}
+
+/// Corrects the envelope of a thread that Codex marks neither as the user's nor as its own, if we know whose it is.
+/// Gives `None` if the envelope stands as it is.
+fn relabel(session: &Session, envelope: &Envelope, client: Option<&ClientThread>) -> Option<Envelope> {
+    match client {
+        Some(client) if client.is_titling => envelope.as_housekeeping(),
+        Some(_) => envelope.claimed_for_user(),
+        None if session.claim_exec_thread(envelope) => envelope.claimed_for_user(),
+        None => None,
     }
 }
 

@@ -11,7 +11,7 @@ use crate::platform::text::counted;
 use crate::platform::{blocking, console};
 use crate::terms::ThreadId;
 
-/// What the user is told if a turn went round the proxy.
+/// What the user is told if a turn bypassed the proxy.
 pub const NO_CALL_SEEN: &str = "Codex ran a turn, but no call came through the proxy, so nothing was routed or recorded; \
     a resumed session may belong to another provider";
 
@@ -20,7 +20,7 @@ impl Session {
     ///
     /// Dropping the future cancels the verification.
     pub async fn turn_stopped(self: &Arc<Self>, stop: StopInput) -> StopReply {
-        // A thread that goes round us is not checked. Its client is told why once the turn has completed.
+        // A thread that bypasses the proxy is not checked. Its client is told why once the turn has completed.
         if stop.thread.as_ref().is_some_and(|thread| self.why_thread_goes_round(thread).is_some()) {
             return StopReply::allow(None);
         }
@@ -35,6 +35,7 @@ impl Session {
             self.command_logs.follow(thread);
             self.read_log(&id, thread).await;
         }
+        // The outcome of a verification is the next event, until the conversation gives the hook its reply.
         let mut event = Event::TurnStopped { stop, off };
         loop {
             event = match self.handle(&id, event) {
@@ -49,16 +50,17 @@ impl Session {
                     Event::VerificationReturned { job, outcome }
                 }
                 Some(HookStep::SendBack(SendBack { task, correction, takeover, facts })) => {
-                    let sequel = takeover.map_or(AfterStop::Correction(correction.cycle), AfterStop::Takeover);
+                    let after_stop = takeover.map_or(AfterStop::Correction(correction.cycle), AfterStop::Takeover);
                     if self.services().shows_turns_in.is_none()
-                        && let Some(line) = self.recorder.failure_line(task.0, sequel)
+                        && let Some(line) = self.recorder.failure_line(task.0, after_stop)
                     {
                         self.unrecorded.spawn_blocking(move || console::say(line));
                     }
-                    return StopReply::correct(correction, &facts, self.turn_line(task, sequel));
+                    return StopReply::correct(correction, &facts, self.turn_line(task, after_stop));
                 }
                 Some(HookStep::EndTurn(task)) => {
-                    // Only the TUI gives no surer sign that the turn has ended. Elsewhere Codex exits, or tells its client.
+                    // In the TUI, the hook is our last news of a turn, so its end is recorded here. Other interfaces
+                    // give a surer sign later: Codex exits, or tells its client.
                     if self.services().shows_turns_in == Some(Interface::Tui) {
                         self.recorder.end_turn(task.0);
                     }
@@ -72,8 +74,8 @@ impl Session {
     /// The line for the TUI's footer under a thread, if there is anything to say.
     pub async fn footer_line(&self, thread: &ThreadId, is_idle: bool) -> Option<String> {
         let pending_pin = self.services().switches.pending_pin().await;
-        let (count, id) = (self.services().reverted_tasks.clone(), thread.clone());
-        let reverted = if is_idle { blocking::call(move || count(&id)).await.unwrap_or(0) } else { 0 };
+        let (count_reverted, thread_id) = (self.services().reverted_tasks.clone(), thread.clone());
+        let reverted = if is_idle { blocking::call(move || count_reverted(&thread_id)).await.unwrap_or(0) } else { 0 };
         if reverted > 0 {
             let turns = counted(reverted, "reverted turn");
             return Some(format!("{turns} still in your files: !route-codex undo --reverted --yes"));
@@ -83,11 +85,11 @@ impl Session {
     }
 
     /// The line that the hook's reply shows to the user, if this interface shows one there.
-    fn turn_line(&self, task: TaskNumber, sequel: AfterStop) -> Option<String> {
+    fn turn_line(&self, task: TaskNumber, after_stop: AfterStop) -> Option<String> {
         // An app-server's client gets the last line when the turn has completed, however that came about.
-        if self.services().shows_turns_in? == Interface::AppServer && matches!(sequel, AfterStop::End) {
+        if self.services().shows_turns_in? == Interface::AppServer && matches!(after_stop, AfterStop::End) {
             return None;
         }
-        self.recorder.turn_line(task.0, sequel)
+        self.recorder.turn_line(task.0, after_stop)
     }
 }

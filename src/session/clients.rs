@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::state::{OpenThread, Session};
 use crate::codex::upstream::Upstream;
 use crate::codex::wire::request::{Envelope, ThreadSource};
-use crate::conversation::{ClientThread, ConversationId, Event};
+use crate::conversation::{ClientThread, Event};
 use crate::ledger::lines::turn::AfterStop;
 use crate::ledger::turn_log::TurnResult;
 use crate::terms::{ThreadId, TurnId};
@@ -27,6 +27,7 @@ impl Session {
     pub fn thread_used(&self, thread: &ThreadId, names_a_model: bool, asks_for_a_title: bool, folder: Option<PathBuf>) {
         if let Some(OpenThread { client, .. }) = self.open_threads.lock().get_mut(thread) {
             client.names_a_model |= names_a_model;
+            // A client makes up a title in a throwaway thread, on a model of its own choice.
             client.is_titling = asks_for_a_title && client.is_ephemeral && client.names_a_model;
             if let Some(folder) = folder {
                 client.folder = folder;
@@ -48,10 +49,13 @@ impl Session {
     /// Notes that Codex has told the client of a turn's end, and gives the turn's conclusion as a line and as data. A
     /// sub-agent's turn has none.
     pub fn turn_completed(self: &Arc<Self>, thread: &ThreadId, turn: &TurnId) -> Option<(String, TurnResult)> {
-        self.client_of(thread)?;
+        if !self.open_threads.lock().contains_key(thread) {
+            return None;
+        }
         let task = self.conversations.lock().task_of_turn(turn)?;
         let conversation = self.conversations.lock().of_turn(turn)?;
         self.handle(&conversation, Event::TurnCompleted { turn: turn.clone() });
+        // A batch run shows no line for a turn.
         self.services().shows_turns_in?;
         let result = self.recorder.end_turn(task.0)?;
         Some((self.recorder.turn_line(task.0, AfterStop::End)?, result))
@@ -62,17 +66,18 @@ impl Session {
         self.open_threads.lock().remove(thread);
         self.command_logs.forget(thread);
         let effects = self.conversations.lock().end(thread, Timestamp::now());
-        self.run_all(&ConversationId::default(), effects);
+        self.run_final_effects(effects);
     }
 
-    /// Whether a request is of the one thread that `exec` opens for its user, whatever `--thread-source` calls that.
-    /// Any other thread in such a run is Codex's own.
-    pub(super) fn is_execs_thread(&self, envelope: &Envelope) -> bool {
+    /// Says whether a request is of the one thread that `exec` opens for its user, whatever `--thread-source` calls
+    /// that. The first thread to call that could be the user's is remembered as that one, and any other is Codex's own.
+    pub(super) fn claim_exec_thread(&self, envelope: &Envelope) -> bool {
         let may_be_users = matches!(envelope.source, ThreadSource::User | ThreadSource::Unclaimed);
         let Some(thread) = &envelope.thread else { return false };
-        may_be_users && self.services().has_one_thread && self.first_thread.get_or_init(|| thread.clone()) == thread
+        may_be_users && self.services().has_one_thread && self.exec_thread.get_or_init(|| thread.clone()) == thread
     }
 
+    /// What an app-server's client has said of a thread, or `None` if no client has it open.
     pub(super) fn client_of(&self, thread: &ThreadId) -> Option<ClientThread> {
         Some(self.open_threads.lock().get(thread)?.client.clone())
     }

@@ -1,8 +1,8 @@
 //! Following Codex's logs of the threads that call tools.
 //!
-//! The log tells two things that the wire does not. One is how a command fared, since in code mode a script can hide
-//! an exit code. The other is that a turn has ended, if no hook fired. With `--ephemeral` there is no log, and only what
-//! the wire shows is known.
+//! The log tells two things that the wire does not. One is how a command fared: in Codex's code mode the model runs
+//! commands from a script, which can hide an exit code. The other is that a turn has ended, if no hook fired. With
+//! `--ephemeral` there is no log, and only what the wire shows is known.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -17,7 +17,8 @@ use crate::conversation::Event;
 use crate::platform::blocking;
 use crate::terms::ThreadId;
 
-/// How long a log is followed after its last use. A thread that comes back later has its log found again.
+/// How long a log is followed after the last [`CommandLogs::follow`] for it. A thread that comes back later has its log
+/// found again.
 const IDLE_LIMIT: Duration = Duration::from_secs(3600);
 /// How much of a log is read at once. A resumed thread's log can hold gigabytes, of which only the end is of use.
 const MOST_BYTES_AT_ONCE: u64 = 8 << 20;
@@ -31,7 +32,7 @@ pub struct CommandLogs {
 struct FollowedLog {
     /// The log, which stays locked for as long as it is being read, so that no reading overtakes an earlier one.
     log: Arc<tokio::sync::Mutex<LogSearch>>,
-    last_used: Instant,
+    renewed_at: Instant,
 }
 
 /// What came of looking for a thread's log, which is done only once.
@@ -51,10 +52,10 @@ impl CommandLogs {
     /// Follows a thread's log from now on. This is left until the thread's first tool call, so that its first model
     /// call has no file to wait for.
     pub fn follow(&self, thread: &ThreadId) {
-        let last_used = Instant::now();
+        let renewed_at = Instant::now();
         let mut followed = self.followed.lock();
-        followed.entry(thread.to_owned()).or_insert(FollowedLog { log: Arc::default(), last_used }).last_used =
-            last_used;
+        let entry = followed.entry(thread.to_owned()).or_insert(FollowedLog { log: Arc::default(), renewed_at });
+        entry.renewed_at = renewed_at;
     }
 
     /// What is new in a thread's log, as an event. It is `None` unless the thread is followed and has a log.
@@ -73,7 +74,7 @@ impl CommandLogs {
             }
             let LogSearch::Found(log) = &mut *log else { return None };
             let mut statuses = new_statuses(log);
-            // A thread that is reverted goes on in another file, and that can only happen between turns.
+            // A thread that the user reverts to an earlier turn goes on in a new file. That only happens between turns.
             if log.turn_is_over {
                 log.extend_to(files());
                 statuses.extend(new_statuses(log));
@@ -103,7 +104,7 @@ impl CommandLogs {
     }
 
     pub fn forget_idle(&self) {
-        self.followed.lock().retain(|_, followed| followed.last_used.elapsed() < IDLE_LIMIT);
+        self.followed.lock().retain(|_, followed| followed.renewed_at.elapsed() < IDLE_LIMIT);
     }
 }
 

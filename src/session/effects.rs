@@ -26,7 +26,8 @@ const UNINSPECTED: &str =
 const BUDGET_READ_LIMIT: Duration = Duration::from_secs(2);
 const BUDGET_UNREAD: &str =
     "the records could not be read, so budget.day_usd and budget.quota_percent may not have held";
-/// How often Codex's log is read for the end of a turn. Nobody can edit a file this soon after pressing Esc.
+/// How often Codex's log is read for the end of a turn. An interrupted task's checkpoint has to close before the user
+/// edits a file, and nobody does that this soon after pressing Esc.
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 
 impl Session {
@@ -41,12 +42,17 @@ impl Session {
     }
 
     /// Runs effects in order, and gives the last step for the Stop hook among them.
-    pub(super) fn run_all(self: &Arc<Self>, id: &ConversationId, effects: Vec<Effect>) -> Option<HookStep> {
+    fn run_all(self: &Arc<Self>, id: &ConversationId, effects: Vec<Effect>) -> Option<HookStep> {
         let mut hook_step = None;
         for effect in effects {
             hook_step = self.run(id, effect).or(hook_step);
         }
         hook_step
+    }
+
+    /// Runs the effects of conversations that are ending. No answer is awaited, so they need no conversation's id.
+    pub(super) fn run_final_effects(self: &Arc<Self>, effects: Vec<Effect>) {
+        self.run_all(&ConversationId::default(), effects);
     }
 
     /// Tells a conversation what is new in Codex's log of a thread, if that log is being followed.
@@ -60,7 +66,7 @@ impl Session {
     pub(super) async fn read_budget_use(self: &Arc<Self>, id: &ConversationId) {
         let budget = self.conversations.lock().budget_of(id);
         if let Some((task, budget)) = budget {
-            self.read_use_of(&budget, id, task).await;
+            self.read_spending(&budget, id, task).await;
         }
     }
 
@@ -163,12 +169,14 @@ impl Session {
         }
         let budget = self.conversations.lock().policy_with(&project.settings).budget;
         if budget.is_set() {
-            self.read_use_of(&budget, id, task).await;
+            self.read_spending(&budget, id, task).await;
         }
         project
     }
 
-    async fn read_use_of(self: &Arc<Self>, budget: &Budget, id: &ConversationId, task: TaskNumber) {
+    /// Tells a conversation what this task has cost. If the budget limits the day or the quota, it also reads from the
+    /// store what all runs have used of those.
+    async fn read_spending(self: &Arc<Self>, budget: &Budget, id: &ConversationId, task: TaskNumber) {
         let now = ZonedDateTime::now();
         let mut budget_use = BudgetUse { date: now.date(), ..BudgetUse::default() };
         if budget.day.is_some() || budget.quota_percent.is_some() {
@@ -186,17 +194,18 @@ impl Session {
         self.handle(id, Event::BudgetUseRead(budget_use));
     }
 
-    /// Holds what a conversation has touched against the privacy rules. It always ends, because calls wait for it.
+    /// Checks what a conversation has touched against the privacy rules. Calls wait for the finding, so an inspection
+    /// that panics or exceeds [`INSPECTION_LIMIT`] gives a refusal.
     async fn inspect(self: Arc<Self>, inspection: Inspection) -> Result<PrivacyContext, PrivacyRefusal> {
         let projects = self.services().projects.clone();
         let work = blocking::call(move || privacy::inspect(&projects, inspection));
         let finding = tokio::time::timeout(INSPECTION_LIMIT, work).await.or_log("cannot inspect a thread").flatten();
         let cleared = finding.unwrap_or_else(|| Err(PrivacyRefusal::InDoubt(UNINSPECTED.into())))?;
         // Finding out whether a rule covers anything can walk a whole tree, so no call waits for that.
-        for rule in cleared.unconfirmed {
+        for rule in cleared.maybe_unmatched {
             let session = self.clone();
             self.unrecorded.spawn_blocking(move || {
-                if let Some(notice) = rule.idle_notice() {
+                if let Some(notice) = rule.notice_if_unmatched() {
                     session.recorder.notice(notice);
                 }
             });

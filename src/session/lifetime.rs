@@ -61,12 +61,14 @@ impl Session {
         *self.services.lock() = services.into();
     }
 
-    /// Resolves when Codex is to be interrupted: at the cap, or in a proof, when an answer has begun to stream.
+    /// Resolves when Codex is to be interrupted: at the cap, or when an answer begins to stream in a trial that asks
+    /// for an [interrupt](super::Trial::interrupt).
     pub async fn wants_an_interrupt(&self) {
         self.stopped_by_cap.run_until_cancelled(self.answer_began.notified()).await;
     }
 
-    /// Waits a little, once Codex has exited, for the calls and questions that are under way, so that the records are whole.
+    /// Waits a little, once Codex has exited, for the calls and the questions to Jev that are under way, so that the
+    /// records are whole. Any snapshot that is still being taken is given up.
     pub async fn settle(self: &Arc<Self>) {
         let services = self.services();
         let jev_deadline = services.adviser.as_ref().map_or(Duration::ZERO, |adviser| adviser.deadline);
@@ -76,7 +78,8 @@ impl Session {
         recorded.or_log("cannot wait any longer for the last records");
     }
 
-    /// Closes the checkpoints that are still open, and records whatever has waited for a task.
+    /// Closes the checkpoints that are still open, and records the calls that were held back for a task that never
+    /// began.
     pub async fn close(self: &Arc<Self>) {
         let open = self.conversations.lock().ids();
         for id in open {
@@ -85,7 +88,7 @@ impl Session {
         self.open_checkpoints.close();
         self.open_checkpoints.wait().await;
         let effects = self.conversations.lock().wind_down(Timestamp::now());
-        self.run_all(&ConversationId::default(), effects);
+        self.run_final_effects(effects);
     }
 
     /// The latest of the user's threads that Codex has kept a log of, and so can resume.
@@ -99,7 +102,7 @@ impl Session {
             tokio::time::sleep(SWEEP_INTERVAL).await;
             self.command_logs.forget_idle();
             let effects = self.conversations.lock().sweep(Timestamp::now());
-            self.run_all(&ConversationId::default(), effects);
+            self.run_final_effects(effects);
         }
     }
 }

@@ -14,8 +14,8 @@ pub fn effect(effect: &Effect) {
         return;
     }
     match effect {
-        Effect::Order { order: Order::Send(dispatch), .. } => decision(dispatch),
-        Effect::Record(record) => news(record),
+        Effect::Order { order: Order::Send(dispatch), .. } => log_decision(dispatch),
+        Effect::Record(record) => log_record(record),
         Effect::Hook(HookStep::Verify(job)) => info!(task = job.task.0, checks = job.checks.len(), "verifying"),
         Effect::Hook(HookStep::SendBack(SendBack { task, correction, .. })) => {
             info!(task = task.0, cycle = correction.cycle, cause = %correction.cause, "sent back");
@@ -24,7 +24,7 @@ pub fn effect(effect: &Effect) {
     }
 }
 
-fn decision(Dispatch { number, record, excluded, .. }: &Dispatch) {
+fn log_decision(Dispatch { number, record, excluded, .. }: &Dispatch) {
     info!(
         call = number,
         task = record.task,
@@ -40,7 +40,7 @@ fn decision(Dispatch { number, record, excluded, .. }: &Dispatch) {
     );
 }
 
-fn news(record: &Record) {
+fn log_record(record: &Record) {
     match record {
         Record::JevAnswered(question, jev) if jev.call.is_none() => {
             info!(question, latency_ms = jev.latency_ms, "Jev answered ahead");

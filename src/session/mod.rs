@@ -3,16 +3,17 @@
 //! A run has one [`Session`], which the proxy and the launcher share. No routing rule is here. This room only does
 //! for the pure [`conversation`](crate::conversation) what that may not do itself: wait, read files and ask Jev.
 //!
-//! Events come in by four doors:
+//! Events come from four places:
 //!
 //! - The proxy holds a [`Call`] for each model request, and a [`ToolRequest`] for each search or image.
 //! - The Stop hook and the TUI's footer ask their questions through [`channel`].
 //! - The relay on an app-server tells [`clients`] which threads an editor has open.
-//! - The launcher starts and ends the session with the methods in [`lifetime`].
+//! - The launcher, `entry::launch`, starts and ends the session with the methods in [`lifetime`].
 //!
-//! Each door passes its event to [`Session::handle`], and [`effects`] runs what comes back. Most effects end in a
-//! further event, once something has been read: the [`project`]'s own file, the [`privacy`] rules, Codex's
-//! [`command_logs`], or the user's [`switches`]. [`log`] writes each decision to `ROUTE_CODEX_LOG`.
+//! An event goes to [`Session::handle`], and [`effects`] runs what comes back. Many effects end in a further event,
+//! once Jev has answered or something has been read: the [`project`]'s own file, the [`privacy`] rules, or Codex's
+//! [`command_logs`]. The user's [`switches`], `off` and `pin`, are read before an event and go with it. [`log`] writes
+//! each decision to `ROUTE_CODEX_LOG`.
 //!
 //! A [`Trial`] is how `prove` and `bench compare` direct a run that they have started.
 

@@ -18,17 +18,17 @@ use crate::terms::{CallStatus, PaidTool, Transport, Usage, Usd};
 pub struct ToolRequest {
     session: Arc<Session>,
     tool: PaidTool,
-    user: ToolUser,
+    used_by: ToolUser,
     record: CallRecord,
     /// Keeps the end of the run waiting until this request has been recorded.
     _unrecorded: TaskTrackerToken,
 }
 
 impl ToolRequest {
-    pub fn begin(session: &Arc<Session>, tool: PaidTool, user: ToolUser) -> Self {
+    pub fn begin(session: &Arc<Session>, tool: PaidTool, used_by: ToolUser) -> Self {
         let account = session.account.lock().clone();
         let record = CallRecord { account, ..CallRecord::of_tool(tool, Transport::Http, Timestamp::now()) };
-        Self { session: session.clone(), tool, user, record, _unrecorded: session.unrecorded.token() }
+        Self { session: session.clone(), tool, used_by, record, _unrecorded: session.unrecorded.token() }
     }
 
     /// Ends the request with the upstream's HTTP status and headers.
@@ -41,6 +41,7 @@ impl ToolRequest {
             300..500 => CallStatus::Refused,
             _ => CallStatus::Failed,
         };
+        // A request that failed may still have been billed, so its cost stays unknown.
         if record.status != CallStatus::Failed {
             record.usage = Usage::NOTHING;
             record.cost_usd =
@@ -53,7 +54,7 @@ impl Drop for ToolRequest {
     fn drop(&mut self) {
         let taken = Timestamp::now().duration_since(self.record.started_at);
         let call = CallRecord { duration_ms: taken.as_millis().try_into().unwrap_or(0), ..self.record.clone() };
-        let record = self.session.conversations.lock().record_of_tool(&self.user, call);
+        let record = self.session.conversations.lock().record_of_tool(&self.used_by, call);
         self.session.recorder.add(record.into());
     }
 }

@@ -30,12 +30,12 @@ pub struct ProjectRules {
     pub ignored_file: Option<PathBuf>,
 }
 
-/// All that is needed to find the rules that hold in any folder. A run has one, since its threads may be in many
-/// projects.
+/// The paths and flags with which a run looks up the checks, settings and privacy rules of any folder. It holds no
+/// project itself: a run's threads may be in many, and each is read when it is needed.
 #[derive(Clone, Debug)]
 pub struct Projects {
     pub codex_home: PathBuf,
-    /// The folder that the run began in, which stands in for that of a thread that names none.
+    /// The folder that the run began in. A thread that names no folder is taken to work here.
     pub launch_folder: PathBuf,
     /// Whether Codex was started with `--trust`, which trusts every project.
     pub trusted_by_flag: bool,
@@ -45,7 +45,8 @@ pub struct Projects {
     pub private_threads: PathBuf,
     /// Whether this run's threads are an app-server's.
     pub serves_an_editor: bool,
-    /// In a comparison, the copy that the run works in, and the repository whose privacy rules that copy shares.
+    /// In a comparison, the copy that the run works in, and then the original repository, whose privacy rules also hold
+    /// in the copy.
     pub copy_of: Option<(PathBuf, PathBuf)>,
 }
 
@@ -70,11 +71,11 @@ struct ProjectChecks {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ProjectPrivacy {
-    #[serde(deserialize_with = "rules")]
+    #[serde(deserialize_with = "deny_rules")]
     pub deny: Vec<String>,
 }
 
-fn rules<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
+fn deny_rules<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
     let rules = Vec::<String>::deserialize(source)?;
     rules.iter().try_for_each(|text| deny::check_syntax(text)).map_err(D::Error::custom)?;
     Ok(rules)
@@ -107,7 +108,8 @@ impl ProjectFile {
 }
 
 impl Projects {
-    /// The surroundings of a task that works in the last of these folders, with anything that the user should be told.
+    /// Reads the facts for a task that works in the last of these folders, and gives any notice for the user with them.
+    /// `last_words` is the end of the request, which may name an approved plan.
     pub fn for_task(&self, folders: &[PathBuf], last_words: Option<&Said>) -> (ProjectFacts, Option<String>) {
         let folder = folders.last().unwrap_or(&self.launch_folder).clone();
         let (checks, settings, notice) = match self.at(&folder) {
@@ -115,7 +117,7 @@ impl Projects {
             Err(error) => (None, Vec::new(), Some(format!("{error:#}"))),
         };
         let approved_plan = last_words.and_then(|said| self.approved_plan(said.whole().as_text()?));
-        let is_trusted = self.trusts(&real(&folder));
+        let is_trusted = self.trusts(&real_or_given(&folder));
         let model = project_model(&self.codex_home, &folder);
         let backlog_state = BacklogState::Empty;
         (ProjectFacts { folder, checks, approved_plan, model, settings, is_trusted, backlog_state }, notice)
@@ -138,21 +140,21 @@ impl Projects {
     /// Checks run commands and settings spend money, so both are ignored until Codex trusts the project. Privacy rules
     /// need no trust, and are read by [`privacy`](super::privacy).
     pub fn at(&self, folder: &Path) -> Result<ProjectRules> {
-        let folder = &real(folder);
+        let folder = &real_or_given(folder);
         let root = project_root(folder);
         let inside = folder.ancestors().take_while(|above| above.starts_with(root));
-        let homes: Vec<&Path> = inside.filter(|above| above.join(FILE_NAME).exists()).collect();
+        let folders_with_file: Vec<&Path> = inside.filter(|above| above.join(FILE_NAME).exists()).collect();
         let mut rules = ProjectRules::default();
-        if !homes.is_empty() && !self.trusts(folder) {
-            let needs_trust = |home: &&Path| matches!(ProjectFile::read(home), Ok(Some(file)) if file.needs_trust());
-            rules.ignored_file = homes.into_iter().find(needs_trust).map(|home| home.join(FILE_NAME));
+        if !folders_with_file.is_empty() && !self.trusts(folder) {
+            let needs_trust = |above: &&Path| matches!(ProjectFile::read(above), Ok(Some(file)) if file.needs_trust());
+            rules.ignored_file = folders_with_file.into_iter().find(needs_trust).map(|above| above.join(FILE_NAME));
             return Ok(rules);
         }
-        for home in homes.into_iter().rev() {
-            let file = ProjectFile::read(home)?.unwrap_or_default();
-            rules.settings.push((home.join(FILE_NAME), file.settings()));
+        for above in folders_with_file.into_iter().rev() {
+            let file = ProjectFile::read(above)?.unwrap_or_default();
+            rules.settings.push((above.join(FILE_NAME), file.settings()));
             rules.checks =
-                file.verify.checks.into_iter().map(|check| Check { folder: Some(home.into()), ..check }).collect();
+                file.verify.checks.into_iter().map(|check| Check { folder: Some(above.into()), ..check }).collect();
         }
         Ok(rules)
     }
@@ -170,6 +172,6 @@ impl ProjectRules {
     }
 }
 
-fn real(path: &Path) -> PathBuf {
+fn real_or_given(path: &Path) -> PathBuf {
     path.real_path().unwrap_or_else(|_| path.to_owned())
 }

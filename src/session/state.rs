@@ -39,13 +39,14 @@ pub struct Session {
     pub(super) waiting_calls: WaitingCalls,
     /// The threads that an app-server's client has open.
     pub(super) open_threads: Mutex<HashMap<ThreadId, OpenThread>>,
-    /// The one thread of the user's in an `exec` run, once it has called.
-    pub(super) first_thread: OnceLock<ThreadId>,
+    /// The user's only thread in an `exec` run, once it has made a call.
+    pub(super) exec_thread: OnceLock<ThreadId>,
     /// The ChatGPT account that Codex last called with, whose quota the budget goes by.
     pub(super) account: Mutex<Option<AccountDigest>>,
     /// Where each new turn is announced, once [`Session::hold_new_turns`] has been called.
     pub(super) new_turns: OnceLock<mpsc::UnboundedSender<TurnHold>>,
-    /// The calls and questions that have yet to be recorded, which the end of the run waits for.
+    /// The work that the end of the run waits for: calls and effects that have yet to be recorded, and notices that
+    /// have yet to be given.
     pub(super) unrecorded: TaskTracker,
     /// The checkpoints that are being closed, which the end of the run waits for.
     pub(super) open_checkpoints: TaskTracker,
@@ -56,7 +57,8 @@ pub struct Session {
 /// Holds a new turn's first call back, until it is dropped.
 pub type TurnHold = oneshot::Sender<()>;
 
-/// What a session carries out effects with. All of it is replaced at once when the user changes a setting.
+/// What a session carries out effects with, and the facts about the run that govern how. All of it is replaced at once
+/// when the user changes a setting.
 pub struct Services {
     /// The way to Jev, or `None` if this run does without.
     pub adviser: Option<Adviser>,
@@ -66,8 +68,8 @@ pub struct Services {
     pub projects: Arc<Projects>,
     pub upstream: Arc<Upstream>,
     pub examiner: Arc<Examiner>,
-    /// The interface in which a line is shown at the end of each turn. It is `None` in a batch run, where the terminal
-    /// is ours to write to.
+    /// The interface in which a line is shown at the end of each turn. It is `None` in a batch run (`exec` or
+    /// `review`), where the terminal is ours to write to.
     pub shows_turns_in: Option<Interface>,
     /// Whether the user has just one thread, as in `exec`.
     pub has_one_thread: bool,
@@ -109,7 +111,7 @@ impl Session {
             command_logs,
             waiting_calls: WaitingCalls::default(),
             open_threads: Mutex::default(),
-            first_thread: OnceLock::new(),
+            exec_thread: OnceLock::new(),
             account: Mutex::default(),
             new_turns: OnceLock::new(),
             unrecorded: TaskTracker::new(),

@@ -1,4 +1,6 @@
-//! How `route-codex off` and `route-codex pin` reach a running session: through files that the agent's sandbox cannot write.
+//! The user's switches: `route-codex off`, which stops routing, and `route-codex pin`, which keeps a run on one pair.
+//!
+//! Both reach a running session through files that the agent's sandbox cannot write.
 
 use std::path::{Path, PathBuf};
 
@@ -37,6 +39,7 @@ pub struct PinnableModels {
 
 impl SwitchFiles {
     /// The switches as they stand. If `takes_pin`, any pending pin is taken up, and no later call will find it.
+    /// [`Switches::client`] comes from no file, and is left for the caller to fill in.
     pub async fn read(&self, takes_pin: bool) -> Switches {
         if self.off_by_flag {
             return Switches { off: true, ..Switches::default() };

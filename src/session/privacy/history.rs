@@ -1,4 +1,7 @@
-//! What a thread did before this process met it, going by our marks and by Codex's logs of it and its kin.
+//! What a thread did before this process met it, going by our marks and by Codex's logs.
+//!
+//! A *mark* is an empty file which says that a thread once proved private. A thread's *kin* are its sub-agents and the
+//! thread that it was forked from, and it is private if any of them is.
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
@@ -23,9 +26,10 @@ pub struct Histories<'a> {
     logs: OnceCell<LogFiles>,
     /// Which thread spawned which. Learning that opens every log, so it waits until a thread is seen to have spawned
     /// another.
-    families: OnceCell<Vec<Spawned>>,
+    spawns: OnceCell<Vec<Spawned>>,
 }
 
+/// A thread, and a sub-agent that it spawned.
 struct Spawned {
     parent: ThreadId,
     child: ThreadId,
@@ -33,16 +37,16 @@ struct Spawned {
 
 impl<'a> Histories<'a> {
     pub fn new(projects: &'a Projects) -> Self {
-        Self { projects, logs: OnceCell::new(), families: OnceCell::new() }
+        Self { projects, logs: OnceCell::new(), spawns: OnceCell::new() }
     }
 
     /// Marks a thread as private for good.
     pub(super) fn mark(&self, thread: &ThreadId) -> Result<()> {
         // The empty id stands for all calls that name no thread, and those have nothing in common.
-        if thread.as_str().is_empty() { Ok(()) } else { files::write_private(&self.mark_of(thread), "") }
+        if thread.as_str().is_empty() { Ok(()) } else { files::write_private(&self.mark_file(thread), "") }
     }
 
-    fn mark_of(&self, thread: &ThreadId) -> PathBuf {
+    fn mark_file(&self, thread: &ThreadId) -> PathBuf {
         self.projects.private_threads.join(format!("{:032x}", xxh3_128(thread.as_str().as_bytes())))
     }
 
@@ -81,7 +85,7 @@ impl<'a> Histories<'a> {
         files: &[PathBuf],
         places: &mut VisitedPlaces,
     ) -> Result<Vec<ThreadId>, PrivacyRefusal> {
-        if self.mark_of(thread).exists() {
+        if self.mark_file(thread).exists() {
             return Err(PrivacyRefusal::Denied);
         }
         let Some(file) = files.first() else { return Ok(Vec::new()) };
@@ -116,9 +120,9 @@ impl<'a> Histories<'a> {
 
     fn children_of(&self, thread: &ThreadId) -> Vec<ThreadId> {
         let spawned = |log: Log| Some(Spawned { parent: log.parent?, child: log.id });
-        let families = self.families.get_or_init(|| {
+        let spawns = self.spawns.get_or_init(|| {
             self.logs().all().iter().filter_map(|file| spawned(Log::open(vec![file.clone()])?)).collect()
         });
-        families.iter().filter(|spawned| spawned.parent == *thread).map(|spawned| spawned.child.clone()).collect()
+        spawns.iter().filter(|spawned| spawned.parent == *thread).map(|spawned| spawned.child.clone()).collect()
     }
 }

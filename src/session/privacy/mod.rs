@@ -1,5 +1,7 @@
 //! Whether a thread has been in a place that `privacy.deny` covers, by what the disk says.
 //!
+//! Such a thread is *private*, and Jev is not asked about it.
+//!
 //! [`inspect`] answers a conversation's [`Inspection`]. It walks the thread's new items with [`places`], which gathers
 //! the [`rules`] of every folder that it meets. For a thread that was resumed, [`history`] does the same for its past.
 
@@ -29,7 +31,7 @@ pub fn inspect_folder(projects: &Projects, folder: &Path) -> Result<Cleared, Pri
 /// What is wrong with the rules that hold in the launch folder.
 pub fn notices(projects: &Projects) -> Vec<String> {
     match inspect_folder(projects, &projects.launch_folder) {
-        Ok(cleared) => cleared.unconfirmed.iter().filter_map(WrittenRule::idle_notice).collect(),
+        Ok(cleared) => cleared.maybe_unmatched.iter().filter_map(WrittenRule::notice_if_unmatched).collect(),
         Err(PrivacyRefusal::InDoubt(notice)) => vec![notice],
         Err(PrivacyRefusal::Denied | PrivacyRefusal::Attachments) => Vec::new(),
     }

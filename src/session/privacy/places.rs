@@ -1,4 +1,4 @@
-//! Following a thread over the disk, and holding each path that it names against the rules.
+//! Following a thread over the disk, and checking each path that it names against the rules.
 //!
 //! Each path brings in the rules of all the folders above it, whether or not Codex trusts their project.
 
@@ -20,19 +20,22 @@ use crate::session::project::{ProjectFile, Projects};
 /// How many of the latest commands' folders are remembered. A command's output can come some calls after the command.
 const WORKDIRS_KEPT: usize = 6;
 
-/// What an inspection that found nothing private has learnt.
+/// The result of an inspection that found nothing private, so that Jev may be asked about the thread.
 pub struct Cleared {
+    /// What the conversation hands on to its next inspection.
     pub privacy_context: PrivacyContext,
+    /// How much of the thread's text Jev may be shown.
     pub disclosure: Disclosure,
     /// The rules that are new to the thread and may cover nothing. Finding that out is slow, and is left to the caller.
-    pub unconfirmed: Vec<WrittenRule>,
+    pub maybe_unmatched: Vec<WrittenRule>,
 }
 
 /// An inspection under way: the places that a thread has been shown to visit so far, and the rules that they brought.
 /// Each method fails with a [`PrivacyRefusal`] as soon as a place is denied.
 pub struct VisitedPlaces {
     privacy_context: PrivacyContext,
-    unconfirmed: Vec<WrittenRule>,
+    /// The rules for [`Cleared::maybe_unmatched`].
+    maybe_unmatched: Vec<WrittenRule>,
     /// The folder that the thread is working in.
     cwd: PathBuf,
     /// The folders whose rules have been read.
@@ -47,7 +50,7 @@ impl VisitedPlaces {
         privacy_context.is_from_editor |= projects.serves_an_editor;
         let mut places = Self {
             privacy_context,
-            unconfirmed: Vec::new(),
+            maybe_unmatched: Vec::new(),
             cwd: PathBuf::new(),
             folders: HashSet::new(),
             worktrees: Vec::from_iter(projects.copy_of.clone()),
@@ -60,10 +63,11 @@ impl VisitedPlaces {
         Ok(places)
     }
 
-    /// Ends the inspection. It can still be refused here, for an editor under a rule.
+    /// Ends the inspection. An editor's thread is still refused here if any rule is in force, since the editor may
+    /// attach a denied file's text with no path to tell it by.
     pub fn cleared(self) -> Result<Cleared, PrivacyRefusal> {
         let disclosure = self.privacy_context.disclosure().ok_or(PrivacyRefusal::Attachments)?;
-        Ok(Cleared { privacy_context: self.privacy_context, disclosure, unconfirmed: self.unconfirmed })
+        Ok(Cleared { privacy_context: self.privacy_context, disclosure, maybe_unmatched: self.maybe_unmatched })
     }
 
     /// Notes that the thread was an editor's.
@@ -82,34 +86,34 @@ impl VisitedPlaces {
         let Mentions { named, printed, workdirs, has_attachments, .. } = Mentions::in_item(item);
         self.privacy_context.is_from_editor |= has_attachments;
         // A relative path may start from the working folder, or from any folder that the item changes into.
-        let mut starts = vec![self.cwd.clone()];
+        let mut bases = vec![self.cwd.clone()];
         for workdir in &workdirs {
-            let mut candidates = starts.iter().rev().map(|start| tidied(&typed_path(start, workdir)));
+            let mut candidates = bases.iter().rev().map(|base| tidied(&typed_path(base, workdir)));
             let found = candidates.find(|folder| folder.is_dir());
-            starts.extend(found.filter(|folder| !starts.contains(folder)));
+            bases.extend(found.filter(|folder| !bases.contains(folder)));
         }
-        let recent = &mut self.privacy_context.workdirs;
-        recent.retain(|folder| !starts.contains(folder));
-        recent.extend_from_slice(&starts[1..]);
-        recent.drain(..recent.len().saturating_sub(WORKDIRS_KEPT));
+        let recent_workdirs = &mut self.privacy_context.workdirs;
+        recent_workdirs.retain(|folder| !bases.contains(folder));
+        recent_workdirs.extend_from_slice(&bases[1..]);
+        recent_workdirs.drain(..recent_workdirs.len().saturating_sub(WORKDIRS_KEPT));
 
         let mut paths = BTreeSet::new();
         let mut expansion = WildcardExpansion::default();
-        for start in &starts {
-            paths.extend(named.iter().map(|word| typed_path(start, word)));
-            paths.extend(named.iter().filter(|word| has_wildcard(word)).flat_map(|word| expansion.of(start, word)));
+        for base in &bases {
+            paths.extend(named.iter().map(|word| typed_path(base, word)));
+            paths.extend(named.iter().filter(|word| has_wildcard(word)).flat_map(|word| expansion.of(base, word)));
         }
         // Output is any text at all, so it counts only where it shows a file that is there.
-        for start in recent.iter().chain([&self.cwd]) {
-            paths.extend(printed.iter().map(|word| typed_path(start, word)).filter(|path| path.is_file()));
+        for base in recent_workdirs.iter().chain([&self.cwd]) {
+            paths.extend(printed.iter().map(|word| typed_path(base, word)).filter(|path| path.is_file()));
         }
-        starts[1..].iter().chain(&paths).try_for_each(|path| self.check(path))
+        bases[1..].iter().chain(&paths).try_for_each(|path| self.check(path))
     }
 
     /// Refuses a path that any rule covers: as it is written, where its links lead, or in the main checkout of its
     /// worktree.
     fn check(&mut self, path: &Path) -> Result<(), PrivacyRefusal> {
-        let mut spellings = vec![tidied(path), real(path)];
+        let mut spellings = vec![tidied(path), through_links(path)];
         spellings.dedup();
         self.read_rules_above(&spellings)?;
         let in_main: Vec<PathBuf> = spellings.iter().flat_map(|path| self.in_main_checkouts(path)).collect();
@@ -141,15 +145,15 @@ impl VisitedPlaces {
     fn learn(&mut self, path: &Path) -> Result<()> {
         let written = WrittenRule::resolve(path);
         let known_before = self.privacy_context.rules.len();
-        for rule in written.meanings()? {
+        for rule in written.deny_rules()? {
             if !self.privacy_context.rules.contains(&rule) {
                 self.privacy_context.rules.push(rule);
             }
         }
-        // A folder that git ignores is not copied to a worktree, so a rule for it is no slip if the main checkout has it.
+        // A worktree lacks the folders that git ignores, so a rule is not suspect if the main checkout has its path.
         let is_in_main = || self.in_main_checkouts(path).iter().any(|in_main| WrittenRule::resolve(in_main).is_there());
         if self.privacy_context.rules.len() > known_before && !written.is_there() && !is_in_main() {
-            self.unconfirmed.push(written);
+            self.maybe_unmatched.push(written);
         }
         Ok(())
     }
@@ -166,7 +170,7 @@ fn in_doubt(error: anyhow::Error) -> PrivacyRefusal {
 }
 
 /// Where a path's links lead, also if its last parts do not exist yet.
-fn real(path: &Path) -> PathBuf {
+fn through_links(path: &Path) -> PathBuf {
     let resolved = path
         .ancestors()
         .filter(|above| above.exists())

@@ -56,16 +56,16 @@ impl WrittenRule {
         self.rest.as_os_str().is_empty()
     }
 
-    /// The rule as it is spelled, and as it is where its links lead.
-    pub fn meanings(&self) -> Result<Vec<DenyRule>> {
+    /// The rules to match paths against: one for this rule as it is spelled, and one for where its links lead.
+    pub fn deny_rules(&self) -> Result<Vec<DenyRule>> {
         let starts = [Some(self.found.clone()), self.found.real_path().ok()];
         let rule = |start: PathBuf| DenyRule::new(&start, &self.rest);
         let rules: Result<_, _> = starts.into_iter().flatten().map(rule).collect();
         rules.map_err(|error| anyhow!("privacy.deny lists {}, which is no pattern: {}", self.path.display(), error.msg))
     }
 
-    /// What to tell the user if the rule covers nothing, since it may be a slip. This may walk a whole tree.
-    pub fn idle_notice(&self) -> Option<String> {
+    /// What to tell the user if the rule covers nothing, since it may be mistyped. This may walk a whole tree.
+    pub fn notice_if_unmatched(&self) -> Option<String> {
         if !has_wildcard(&self.rest.iter().next()?.to_string_lossy()) {
             return Some(format!(
                 "privacy.deny lists {}, which is not there; the rule still holds",
@@ -99,7 +99,7 @@ settings! {
     /// The `[privacy]` table of the user's own config.
     pub struct UserRules in "privacy" {
         /// Files and folders. A session that touches one is kept from Jev.
-        deny: Vec<PathBuf> = "[]", places;
+        deny: Vec<PathBuf> = "[]", denied_paths;
     }
 }
 
@@ -112,7 +112,8 @@ impl UserRules {
             privacy: UserRules,
         }
 
-        // A config that cannot be parsed leaves no rule in doubt if it does not even mention one.
+        // A config that mentions no rule is not parsed, so that a mistake elsewhere in it does not keep Jev from
+        // being asked.
         let has_no_rule = |text: String| !["privacy", "deny"].iter().any(|word| text.to_lowercase().contains(word));
         if !file.exists() || files::read_text(file).is_ok_and(has_no_rule) {
             return Ok(Self::default());
@@ -121,7 +122,7 @@ impl UserRules {
     }
 }
 
-fn places<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<PathBuf>, D::Error> {
+fn denied_paths<'de, D: Deserializer<'de>>(source: D) -> Result<Vec<PathBuf>, D::Error> {
     let rule = |text: &String| {
         let path = files::full_path(text)?;
         deny::check_syntax(text).map_err(anyhow::Error::msg)?;
