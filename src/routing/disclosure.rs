@@ -23,7 +23,7 @@ pub enum Said {
 pub enum Disclosure {
     /// Jev sees the user's words, and the assistant's without its code.
     Prose,
-    /// Jev sees the same as with `Prose`, but not what an editor has attached to the user's words.
+    /// Jev sees the same as with `Prose`, but not what the user's editor, such as an IDE, has attached to their words.
     ProseFromEditor,
     /// Jev sees only the user's words, because a privacy rule is in force. No reading of tool output finds every denied
     /// path, so the assistant may have seen one.
@@ -68,8 +68,8 @@ impl Said {
 }
 
 impl Disclosure {
-    /// The disclosure for a thread, or `None` if Jev may see nothing. That is so for an editor under a rule: what it
-    /// attaches may be a denied file's text, with no path to tell by.
+    /// The disclosure for a thread, or `None` if Jev may see nothing. That is so for an editor's thread to which a rule
+    /// of `privacy.deny` applies: what the editor attaches may be a denied file's text, with no path to tell by.
     pub fn of(has_rules: bool, is_from_editor: bool) -> Option<Self> {
         match (has_rules, is_from_editor) {
             (false, false) => Some(Self::Prose),
@@ -109,6 +109,7 @@ impl<'a> DisclosureFilter<'a> {
     }
 }
 
+/// Cuts the spans that `find` gives out of each text part, and marks each cut as an attachment.
 fn each_without(parts: Vec<Content>, find: impl Fn(&str) -> Vec<Range<usize>>) -> Vec<Content> {
     let cut = |part: Content| match &part {
         Content::Text { text } => without(text, "attachment", &find),

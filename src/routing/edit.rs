@@ -1,11 +1,16 @@
 //! What has to change in a request for it to run on another pair, at the least cost to its cache.
 //!
-//! The model and the effort change. Codex's own `configuration_update` items are removed, and so is a service tier that
-//! the target lacks. Every other byte passes.
+//! The model and the effort change. Codex's own *updates*, the `configuration_update` items that set the effort from
+//! their place on, are removed. So are a service tier that the target lacks, and another model's reasoning if the
+//! upstream refuses that.
 //!
 //! A change of the request's top-level effort loses the prompt cache. So on a model that supports it, that effort stays
-//! as it first was in the thread, and `configuration_update` items of ours set the real one. All the efforts of such a
-//! model then share one cache.
+//! as it first was in the thread, and updates of ours set the real one. All the efforts of such a model then share one
+//! cache.
+//!
+//! Two kinds of call also gain a message. A planner is given [`PLANNING`]. A *fresh takeover* is one whose history has
+//! the failed attempts left out, and it is given a *handover* in their place: their commands and their diff. Every
+//! other byte passes.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -37,7 +42,8 @@ pub struct Edit {
     pub instruction: Option<usize>,
 }
 
-/// What a planner is told. It is added on the way out and always in the same place, so the cache holds it and Codex's history does not.
+/// What a planner is told. The proxy inserts it at the same place in every request, so the prompt cache holds it, while
+/// Codex's own history never does.
 pub const PLANNING: &str = "If the request calls for a change, first read what you need, then state your plan in words, and \
     then begin the first edit with apply_patch. Otherwise edit nothing.";
 
@@ -55,7 +61,7 @@ pub enum Slot<'a> {
 }
 
 impl Edit {
-    /// The edited input, in order. The upstream refuses two adjacent updates, so of such a pair only the later stays.
+    /// The edited input, in order. The upstream refuses two adjacent updates, so only the later of the two stays.
     pub fn arrange(&self, input_length: usize) -> Vec<Slot<'_>> {
         let mut omitted = self.omitted.iter().peekable();
         let mut updates = self.updates.iter().peekable();
@@ -84,6 +90,7 @@ pub struct OriginalRequest<'a> {
     pub envelope: &'a Envelope,
     pub host: &'a Pair,
     pub transcript: &'a Transcript,
+    /// What the upstream is known to refuse, which an edit has to avoid.
     pub unsupported: Unsupported,
 }
 
@@ -113,13 +120,14 @@ struct SentUpdate {
 }
 
 impl OriginalRequest<'_> {
-    /// The edit for a request that is to run as Codex made it. That is none, unless it has to lose reasoning which our
-    /// routing put into the history and this upstream refuses.
+    /// The edit for a request that is to run as Codex made it. Usually there is none. The exception is when routing has
+    /// put another model's reasoning into the history, and this upstream refuses that.
     pub fn as_made(&self) -> Option<Edit> {
         let omitted = self.foreign_reasoning(&self.host.model);
         (!omitted.is_empty()).then(|| Edit { omitted, ..self.unchanged() })
     }
 
+    /// An edit that changes nothing, to add changes to.
     fn unchanged(&self) -> Edit {
         Edit {
             pair: self.host.clone(),
@@ -132,22 +140,22 @@ impl OriginalRequest<'_> {
         }
     }
 
-    /// Adds the planner's instruction to an edit, before the thread's first request.
+    /// Adds the planner's instruction to an edit, before the thread's first user message or goal.
     pub fn instructed(&self, edit: Option<Edit>) -> Option<Edit> {
         let instruction = self.transcript.items().position(|item| matches!(item, Item::User { .. } | Item::Goal(_)));
         Some(Edit { instruction, ..edit.unwrap_or_else(|| self.unchanged()) })
     }
 
-    /// Adds to an edit that the request runs on the standard tier.
+    /// Extends an edit to drop the request's service tier, so that it runs on the standard one.
     pub fn without_its_tier(&self, edit: Option<Edit>) -> Option<Edit> {
         Some(Edit { drop_service_tier: true, ..edit.unwrap_or_else(|| self.unchanged()) })
     }
 
-    /// Adds to an edit that the handover takes the place of the failed attempts, or gives `None` if that cannot be
-    /// done.
+    /// Extends an edit for a fresh takeover, so that the handover replaces the failed attempts. Gives `None` if that
+    /// cannot be done.
     ///
-    /// Codex compacts by the size that the upstream reports. So within a tenth of the end of its window, the whole
-    /// history is sent, for Codex to learn the whole size again.
+    /// It is not done once the history fills nine tenths of the host's context window. Codex decides when to compact by
+    /// the size that the upstream reports, and a shortened request would hide from it that a compaction is due.
     pub fn afresh(&self, edit: Option<Edit>, handover: &Arc<str>, catalog: &Catalog) -> Option<Edit> {
         let window = catalog.find(&self.host.model)?.usable_window()?;
         if self.unsupported.fresh_starts || self.transcript.needs().tokens + handover.len() as u64 > window / 10 * 9 {
@@ -185,18 +193,19 @@ impl Editor {
             model.supports_reasoning_effort_updates && !unsupported.effort_updates && model.has_effort(&pair.effort);
         let shares_the_hosts_cache = pair == *host || (pair.model == host.model && takes_updates);
         let first_effort = if shares_the_hosts_cache { &envelope.pair.effort } else { &pair.effort };
-        let fresh = || EffortLog { top_level: first_effort.clone(), updates: Vec::new() };
-        let log = self.efforts.entry(pair.model.clone()).or_insert_with(fresh);
+        let new_log = || EffortLog { top_level: first_effort.clone(), updates: Vec::new() };
+        let log = self.efforts.entry(pair.model.clone()).or_insert_with(new_log);
         if !takes_updates {
-            *log = fresh();
+            // Without updates, only the top level can set the effort, so nothing carries over from earlier calls.
+            *log = new_log();
         }
         log.forget_moved_updates(transcript);
         if pair == *host && log.updates.is_empty() && log.top_level == envelope.pair.effort {
             return original.as_made();
         }
         // The item that asks for a compaction has to stay last, so our update goes before it.
-        let last_item = transcript.entries.len().saturating_sub(usize::from(envelope.kind == CallKind::Compaction));
-        log.set(&pair.effort, &transcript.entries[..last_item]);
+        let end = transcript.entries.len().saturating_sub(usize::from(envelope.kind == CallKind::Compaction));
+        log.set(&pair.effort, &transcript.entries[..end]);
         let mut omitted = original.foreign_reasoning(&pair.model);
         omitted.extend(
             transcript.landmarks().filter(|(_, item)| matches!(item, Item::EffortUpdate(_))).map(|(index, _)| index),
@@ -226,7 +235,8 @@ impl EffortLog {
         });
     }
 
-    /// Has this effort hold from the end of these entries, by one more update if need be.
+    /// Makes `effort` the one in force after these entries, adding an update if it is not already. With no item for an
+    /// update to follow, the top-level effort changes instead.
     fn set(&mut self, effort: &Effort, entries: &[TranscriptEntry]) {
         let Some(after) = entries.iter().rposition(|entry| !matches!(entry.item, Item::EffortUpdate(_))) else {
             self.top_level = effort.clone();

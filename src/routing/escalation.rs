@@ -9,7 +9,7 @@ use crate::terms::{Cause, Family, Pair, Takeover};
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Escalation {
     /// How many corrections have been asked for.
-    cycles: u8,
+    corrections: u8,
     last_defect: Option<Defect>,
     /// Why the task was taken over, once it has been.
     takeover: Option<Takeover>,
@@ -35,6 +35,7 @@ enum Frontier {
     #[default]
     Closed,
     OpenForOneCall,
+    /// Jev was offered the frontier in this attempt, and chose another pair.
     Declined,
 }
 
@@ -68,9 +69,9 @@ impl Escalation {
             Cause::Permission => Takeover::Permission,
             _ if repeated && declined => Takeover::FrontierAvoided,
             _ if repeated => Takeover::RepeatedDefect,
-            _ if self.cycles >= policy.corrections => Takeover::CyclesExhausted,
+            _ if self.corrections >= policy.corrections => Takeover::CyclesExhausted,
             cause => {
-                self.cycles += 1;
+                self.corrections += 1;
                 if cause == Cause::Reasoning && by_sol {
                     self.frontier = Frontier::OpenForOneCall;
                 }
@@ -89,7 +90,8 @@ impl Escalation {
         self.frontier == Frontier::OpenForOneCall
     }
 
-    /// Uses up any offer of the frontier. Only a Jev that was offered it can decline it.
+    /// Notes that a call has been routed, which uses up any offer of the frontier. `jev_declined` is whether Jev itself
+    /// chose another pair, as opposed to a gate or the baseline.
     pub fn call_decided(&mut self, jev_declined: bool) {
         if self.frontier_is_open() {
             self.frontier = if jev_declined { Frontier::Declined } else { Frontier::Closed };
@@ -105,9 +107,9 @@ impl Escalation {
         self.takeover
     }
 
-    /// The number of the attempt that is being asked for, the takeover's included.
+    /// How often the agent has been sent back, counting the takeover. It is 0 during the first attempt.
     pub fn cycle(&self) -> u8 {
-        self.cycles + u8::from(self.takeover.is_some())
+        self.corrections + u8::from(self.takeover.is_some())
     }
 }
 

@@ -34,7 +34,8 @@ impl Exchange {
         self.answer.clone()
     }
 
-    /// The state with this exchange put in as its first round, if trimming or a compaction has taken any of it out.
+    /// The state with this exchange put in as its first round, if trimming or a compaction has taken any of it out. An
+    /// exchange that holds a secret is not put in.
     pub fn kept_in(&self, state: State, filter: &DisclosureFilter<'_>) -> State {
         let requests = filter.shown(&self.requests);
         let answer = filter.shown(&self.answer.clone().map(Said::Assistant));
@@ -55,8 +56,8 @@ impl Exchange {
             steps: shortened(&answer, ANSWER_BYTES).map(|answer| vec![answer]).into_iter().collect(),
         };
         // The round takes its own size, a comma, and perhaps a digit more in `assessment_from`.
-        let room = serde_json::to_vec(&round).map_or(STATE_BUDGET, |json| json.len() + 2);
-        let Some(fitted) = state.clone().fit(STATE_BUDGET.saturating_sub(room)) else { return state };
+        let round_size = serde_json::to_vec(&round).map_or(STATE_BUDGET, |json| json.len() + 2);
+        let Some(fitted) = state.clone().fit(STATE_BUDGET.saturating_sub(round_size)) else { return state };
         let mut state = fitted.state;
         state.visible_conversation.insert(0, round);
         state.assessment_from = state.assessment_from.map(|index| index + 1);

@@ -1,17 +1,19 @@
-//! The gates: the rules that settle a call before Jev is asked. They are tried in order, and the first that fits decides.
+//! The gates: the rules that settle a call before Jev is asked. They are tried in order, and the first that fits
+//! decides.
 //!
 //! To add a gate:
 //!
 //! 1. Give [`Reason`], in `terms/call.rs`, a variant for it, and the explanation that reports will show.
 //! 2. If it needs a new fact, add a field to [`Situation`], and fill that in at `Assessor::situation` in
-//!    `conversation/situation.rs`. At hand there are the `policy`, the `call`, its `thread`, and its `needs`, such as the
-//!    estimated size of its input.
-//! 3. Add its `if` to [`Situation::gate`]. A gate overrides all that stands below it. So put it below the mandate, unless
-//!    it should overrule the user, and test `self.takeover.is_none()` if the last attempt should still be made on Root.
-//! 4. Add a step at the same place to the test in this file, which takes the gates away one by one. To test the way from
-//!    a setting to the gate, add a script to `conversation/tests/limits.rs`.
-//! 5. Raise [`POLICY_VERSION`](super::POLICY_VERSION) if the gate can fit for a user who has changed no setting. Then run
-//!    `UPDATE_SNAPSHOTS=1 cargo test`, which adds the reason to `docs/reference.md`.
+//!    `conversation/situation.rs`. At hand there are the `policy`, the `call`, its `thread`, and its `needs`, such as
+//!    the estimated size of its input.
+//! 3. Add its `if` to [`Situation::gate`]. A gate overrides all that stands below it. So put it below the mandate,
+//!    unless it should overrule the user, and test `self.takeover.is_none()` if the last attempt should still be made
+//!    on Root.
+//! 4. Add a step at the same place to the test in this file, which takes the gates away one by one. To test the way
+//!    from a setting to the gate, add a script to `conversation/tests/limits.rs`.
+//! 5. Raise [`POLICY_VERSION`](super::POLICY_VERSION) if the gate can fit for a user who has changed no setting. Then
+//!    run `UPDATE_SNAPSHOTS=1 cargo test`, which adds the reason to `docs/reference.md`.
 
 use super::menu::Menu;
 use crate::terms::{CallKind, Pair, PairSource, Reason};
@@ -23,15 +25,17 @@ pub struct Situation<'a> {
     /// Whether our own judge makes the call.
     pub from_judge: bool,
     pub kind: CallKind,
-    /// The pair for a compaction or a prewarm that is better off elsewhere than on the host.
+    /// The pair to run a compaction or a prewarm on, if that should not be the host.
     pub housekeeping_pair: Option<Pair>,
-    /// Whether the call may be routed, or held to a mandate, if it is a sub-agent's.
+    /// Whether a sub-agent's call goes on to the later gates, and is not just left on the host. It does if
+    /// `routing.subagents` is on and we saw the sub-agent being spawned.
     pub follows_subagent: bool,
     /// Whether the user's thread is in Codex's plan mode.
     pub plan_mode: bool,
     /// The pair that the user has asked for, if any.
     pub mandate: Option<Pair>,
-    /// Why no call may leave the host, if that is so: Jev cannot be asked, or the work could not be checked.
+    /// Why Jev is not to be asked and the call stays on the host, if that is so: Jev's key is missing or was refused,
+    /// or the work could not be checked.
     pub unaskable: Option<Reason>,
     /// Whether the user uses Jev. If not, nothing selects, and the baseline is the only option.
     pub uses_jev: bool,
@@ -62,7 +66,8 @@ impl Route {
     }
 }
 
-/// What the gates say of a call. `State` is what Jev would be shown.
+/// The outcome of putting a call through all the gates. `State` is what Jev would be shown, or `()` for a caller that
+/// only wants to know where the call would go.
 #[derive(Debug, PartialEq)]
 pub enum Gate<State> {
     /// A gate has settled the call, and Jev is not asked.
@@ -130,9 +135,9 @@ impl Situation<'_> {
 mod tests {
     use super::*;
 
-    /// Starts with every rule fitting, and takes them away from the top.
+    /// Starts with every gate fitting, and takes them away from the top.
     #[test]
-    fn the_first_rule_that_fits_decides() {
+    fn the_first_gate_that_fits_decides() {
         let [host, pinned, root, baseline] =
             ["h/low", "p/low", "r/low", "b/low"].map(|text| Pair::typed(text).unwrap());
         let empty = Menu {
@@ -147,7 +152,7 @@ mod tests {
             frontier: None,
         };
         let full = Menu { offered: vec![baseline.clone()], ..empty.clone() };
-        let mut now = Situation {
+        let mut situation = Situation {
             off: true,
             from_judge: true,
             kind: CallKind::Compaction,
@@ -167,43 +172,52 @@ mod tests {
         let bypass = |reason| Gate::Decided(Route::new(&host, PairSource::Bypass, reason));
         let secret = || Err::<(), _>(Reason::PrivacyRefusal);
 
-        assert_eq!(now.gate(secret), bypass(Reason::Off));
-        now.off = false;
-        assert_eq!(now.gate(secret), bypass(Reason::Verification));
-        now.from_judge = false;
-        assert_eq!(now.gate(secret), bypass(Reason::Infrastructure));
-        now.housekeeping_pair = Some(root.clone());
-        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&root, PairSource::Bypass, Reason::Infrastructure)));
-        now.kind = CallKind::Subagent;
-        assert_eq!(now.gate(secret), bypass(Reason::Subagent));
-        now.follows_subagent = true;
-        assert_eq!(now.gate(secret), bypass(Reason::Plan));
-        now.plan_mode = false;
-        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&pinned, PairSource::Mandate, None)));
-        now.mandate = None;
-        assert_eq!(now.gate(secret), bypass(Reason::NoKey));
-        now.unaskable = None;
-        assert_eq!(now.gate(secret), bypass(Reason::NotSwappable));
-        now.menu = &full;
-        assert_eq!(now.gate(secret), bypass(Reason::PrivacyRefusal));
-        assert_eq!(now.gate(|| Ok(())), bypass(Reason::Shadow));
-        now.shadow = None;
-        assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&root, PairSource::Takeover, None)));
-        now.takeover = None;
-        assert_eq!(now.gate(secret), bypass(Reason::NothingCheaper));
-        now.options = &full.offered;
-        assert_eq!(now.gate(|| Ok(())), Gate::Decided(Route::new(&baseline, PairSource::Fallback, Reason::JevSkipped)));
-        now.jev_is_down = false;
-        assert_eq!(now.gate(|| Ok(())), Gate::Ask(()));
-        now.shadow = Some(Reason::Unproven);
-        assert_eq!(now.gate(|| Ok(())), Gate::Shadow(Route::new(&host, PairSource::Bypass, Reason::Unproven), ()));
+        assert_eq!(situation.gate(secret), bypass(Reason::Off));
+        situation.off = false;
+        assert_eq!(situation.gate(secret), bypass(Reason::Verification));
+        situation.from_judge = false;
+        assert_eq!(situation.gate(secret), bypass(Reason::Infrastructure));
+        situation.housekeeping_pair = Some(root.clone());
+        assert_eq!(
+            situation.gate(secret),
+            Gate::Decided(Route::new(&root, PairSource::Bypass, Reason::Infrastructure))
+        );
+        situation.kind = CallKind::Subagent;
+        assert_eq!(situation.gate(secret), bypass(Reason::Subagent));
+        situation.follows_subagent = true;
+        assert_eq!(situation.gate(secret), bypass(Reason::Plan));
+        situation.plan_mode = false;
+        assert_eq!(situation.gate(secret), Gate::Decided(Route::new(&pinned, PairSource::Mandate, None)));
+        situation.mandate = None;
+        assert_eq!(situation.gate(secret), bypass(Reason::NoKey));
+        situation.unaskable = None;
+        assert_eq!(situation.gate(secret), bypass(Reason::NotSwappable));
+        situation.menu = &full;
+        assert_eq!(situation.gate(secret), bypass(Reason::PrivacyRefusal));
+        assert_eq!(situation.gate(|| Ok(())), bypass(Reason::Shadow));
+        situation.shadow = None;
+        assert_eq!(situation.gate(|| Ok(())), Gate::Decided(Route::new(&root, PairSource::Takeover, None)));
+        situation.takeover = None;
+        assert_eq!(situation.gate(secret), bypass(Reason::NothingCheaper));
+        situation.options = &full.offered;
+        assert_eq!(
+            situation.gate(|| Ok(())),
+            Gate::Decided(Route::new(&baseline, PairSource::Fallback, Reason::JevSkipped))
+        );
+        situation.jev_is_down = false;
+        assert_eq!(situation.gate(|| Ok(())), Gate::Ask(()));
+        situation.shadow = Some(Reason::Unproven);
+        assert_eq!(
+            situation.gate(|| Ok(())),
+            Gate::Shadow(Route::new(&host, PairSource::Bypass, Reason::Unproven), ())
+        );
 
         // Without Jev nothing leaves, so a secret is no obstacle.
-        now.uses_jev = false;
-        assert_eq!(now.gate(secret), bypass(Reason::Unproven));
-        now.shadow = None;
-        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&baseline, PairSource::Fallback, Reason::NoJev)));
-        now.takeover = Some(root.clone());
-        assert_eq!(now.gate(secret), Gate::Decided(Route::new(&root, PairSource::Takeover, None)));
+        situation.uses_jev = false;
+        assert_eq!(situation.gate(secret), bypass(Reason::Unproven));
+        situation.shadow = None;
+        assert_eq!(situation.gate(secret), Gate::Decided(Route::new(&baseline, PairSource::Fallback, Reason::NoJev)));
+        situation.takeover = Some(root.clone());
+        assert_eq!(situation.gate(secret), Gate::Decided(Route::new(&root, PairSource::Takeover, None)));
     }
 }

@@ -25,7 +25,7 @@ pub struct Mandates {
     unchosen: Vec<Pair>,
     /// The host pairs that the user changed to. Forking a thread on one does not undo that.
     chosen: Vec<Pair>,
-    /// Whether the user can change the model during the run, as in the TUI or through a client that sends one.
+    /// Whether the user can change the model during the run, as in the TUI or through a client that names a model.
     can_change: bool,
     /// Whether the user named a model on the command line.
     named: bool,
@@ -33,10 +33,12 @@ pub struct Mandates {
 }
 
 impl Mandates {
+    /// Starts a run on `expected_host`, the pair that Codex is expected to ask for if the user changes nothing.
     pub fn new(expected_host: Pair, named: bool, can_change: bool) -> Self {
         Self { unchosen: vec![expected_host], chosen: Vec::new(), can_change, named, pin: None }
     }
 
+    /// Sets whether a change of the host pair counts as the user's choice.
     pub fn allow_change(&mut self, can_change: bool) {
         self.can_change = can_change;
     }
@@ -48,7 +50,7 @@ impl Mandates {
         }
     }
 
-    /// Notes the host pair of a turn. If Codex did not come up with it, the user did.
+    /// Notes the host pair of a turn. Unless it is already known as [not chosen](Self::not_chosen), the user chose it.
     pub fn saw(&mut self, host: &Pair) {
         if self.is_new(host) {
             self.chosen.push(host.clone());
@@ -69,7 +71,7 @@ impl Mandates {
         self.pin = Some(pin);
     }
 
-    /// The pair that the user holds a call with this host to, if any.
+    /// The mandate, if any, for a call in which Codex asks for `host`.
     pub fn demanded(&self, host: &Pair) -> Option<Pair> {
         match &self.pin {
             Some(Pin::Pair(pair)) => Some(pair.clone()),

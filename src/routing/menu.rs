@@ -12,7 +12,7 @@ use crate::terms::{Effort, Family, Pair, Role};
 pub struct Menu {
     /// The pairs that Jev may choose from, in the order of the config.
     pub offered: Vec<Pair>,
-    /// The offered pairs again, by strength, from which each one's description for Jev is made.
+    /// The offered pairs again, from the weakest. A pair's rank here decides how it is described to Jev.
     pub weakest_first: Vec<Pair>,
     /// Jev's first option while no pair is in use, and so the one to prewarm. It is `sol/low` where that is on offer.
     pub opening: Pair,
@@ -26,7 +26,7 @@ pub struct Menu {
     pub root: Pair,
     /// The pair in reserve, which is offered only once, after a Sol has reasoned wrongly.
     pub frontier: Option<Pair>,
-    /// The planner of a planned task. It and the worker are then all that is offered.
+    /// The planner, if one is in use. It and the worker are then all that is offered.
     pub planner: Option<Pair>,
 }
 
@@ -127,7 +127,8 @@ impl Admission<'_> {
         }
     }
 
-    /// The pair that takes over. Unless the user has named one, it is the host, or a Sol if the host is weaker than that.
+    /// The pair that takes over. Unless the user has named one, it is the host, or a Sol if the host is a Luna or a
+    /// Terra.
     fn root(&self, policy: &Policy, offered: &[Pair]) -> Pair {
         let wanted = match (&policy.takeover, self.host.family()) {
             (TakeoverPair::Named(pair), _) => pair.clone(),
@@ -148,11 +149,12 @@ impl Admission<'_> {
         let mut raised = taking_over.clone();
         for pair in failed.iter().filter(|pair| pair.family() >= Some(Family::Sol)) {
             let effort = raised.effort.clone().max(pair.effort.clone());
-            let mut models = [&raised, pair].map(|either| Pair::new(&either.model, effort.clone()));
-            if prices.is_dearer(&models[1], &models[0]) == Some(true) {
-                models.reverse();
+            // Both models are tried at the higher effort, the dearer one first.
+            let mut candidates = [&raised, pair].map(|either| Pair::new(&either.model, effort.clone()));
+            if prices.is_dearer(&candidates[1], &candidates[0]) == Some(true) {
+                candidates.reverse();
             }
-            if let Some(admitted) = models.iter().find(|pair| *pair == self.host || self.admit(pair).is_ok()) {
+            if let Some(admitted) = candidates.iter().find(|pair| *pair == self.host || self.admit(pair).is_ok()) {
                 raised = admitted.clone();
             }
         }
@@ -161,7 +163,7 @@ impl Admission<'_> {
 }
 
 impl Menu {
-    /// A pair's part in a planned task.
+    /// Whether a pair is the planner or the worker. It is `None` if no planner is in use, or the pair is neither.
     pub fn role_of(&self, pair: &Pair) -> Option<Role> {
         let planner = self.planner.as_ref()?;
         if !self.offered.contains(pair) {

@@ -5,15 +5,16 @@
 //! A call meets the rules in this order:
 //!
 //! 1. Its thread's [`Transcript`](transcript::Transcript) takes in the input, and says what has happened so far.
-//! 2. [`pairs`] says which pairs could serve it, given what [`upstream`] has learnt. From those, [`menu`] picks the ones
-//!    that the user's [`Policy`] wants offered.
+//! 2. [`pairs`] says which pairs could serve it, given what [`upstream`] has learnt. From those, [`menu`] picks the
+//!    ones that the user's [`Policy`] wants offered.
 //! 3. The [`gates`] may settle the call without Jev, as when the user has given a [`mandate`].
 //! 4. If none does, [`state`] builds what Jev is shown. [`deny`] and [`disclosure`] say how much that may be, and
 //!    [`exchange`] keeps in it whatever the request is an answer to.
 //! 5. An [`Edit`](edit::Edit) puts the request on the chosen pair.
 //!
 //! After a failed verification, [`escalation`] says what comes next. Before any call, [`obstacle`] names what will keep
-//! a whole run on the host, so that the user can be told at launch.
+//! a whole run on the host, so that the user can be told at launch, and [`settings`] lays the config files over each
+//! other to make the policy.
 
 pub mod deny;
 pub mod disclosure;

@@ -81,12 +81,14 @@ impl Obstacles {
         self.0.iter().copied().find(|obstacle| matches!(obstacle, Obstacle::ManagedHooks | Obstacle::HooksOff))
     }
 
-    /// Whether the first call will have a question for Jev.
+    /// Whether the first call will have a question for Jev: there is no obstacle, or only ones that make the run a
+    /// shadow.
     pub fn let_jev_be_asked(&self) -> bool {
         self.first().is_none_or(|first| first >= Obstacle::Shadow)
     }
 
-    /// Whether a call may yet leave the host pair: routing can be switched on during a run.
+    /// Whether a call may yet leave the host pair: there is no obstacle, or the first is that routing is off, which can
+    /// change during a run.
     pub fn may_pass(&self) -> bool {
         self.first().is_none_or(|first| first <= Obstacle::SwitchedOff)
     }

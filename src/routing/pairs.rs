@@ -102,8 +102,10 @@ impl<'a> Admission<'a> {
     }
 }
 
-/// The judge's pair, under its model's full name. If the judge is named by family, and the user's catalog does not
-/// apply or has no such model, the host stands in.
+/// The judge's pair, under its model's full name.
+///
+/// A judge that is named by model, and is not in the catalog, stays as it was typed. For one that is named by family,
+/// the host stands in if the catalog lacks either that family or the host.
 pub fn judge(wanted: &Pair, catalog: &Catalog, host: &Pair) -> Pair {
     if wanted.model.parse::<Family>().is_err() {
         return catalog.resolve(wanted, host).unwrap_or_else(|| wanted.clone());

@@ -94,8 +94,10 @@ impl Planner {
 /// The value of `routing.takeover`: the pair that makes a task's last attempt.
 #[derive(Clone, Debug, PartialEq)]
 pub enum TakeoverPair {
+    /// The host, or a Sol if the host is a Luna or a Terra.
     Root,
     Named(Pair),
+    /// There is no last attempt.
     Off,
 }
 
@@ -113,6 +115,8 @@ impl<T> Setting<T> {
         value
     }
 
+    /// Marks a value as our default. Defaults go through the same parsers as the user's text, and those mark every
+    /// value as written.
     fn unwritten(self) -> Self {
         let (Self::Default(value) | Self::Written(value)) = self;
         Self::Default(value)
@@ -124,7 +128,8 @@ impl<T> Setting<T> {
 }
 
 impl Policy {
-    /// The planner that the user has asked for. Only Jev can tell when to hand over, so without Jev there is none.
+    /// The planner that the user has asked for, by flag or else in a file. The menu ignores it without Jev, since only
+    /// Jev can tell when the worker should take over.
     pub fn wanted_planner(&self) -> &Planner {
         self.planner_by_flag.as_ref().unwrap_or(&self.planner)
     }

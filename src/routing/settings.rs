@@ -11,7 +11,7 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// A policy with the keys that this file sets replaced.
+    /// Lays this file over a `weaker` policy: each key that the file sets replaces the policy's value.
     pub fn over(&self, mut weaker: Policy) -> Policy {
         weaker.take_written(&self.routing);
         weaker.budget.take_written(&self.budget);

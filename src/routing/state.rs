@@ -2,6 +2,11 @@
 //!
 //! A state holds the request and the newest *rounds*, each of which is one model call: what the user said before it,
 //! what the assistant wrote, and the name and status of each tool. It never holds a tool's arguments or output.
+//!
+//! One tool call can be a *script* that uses several [`tools`], each of which gets a status of its own.
+//!
+//! To save time, Jev is often asked about the next call while the tools are still running. The state for that is built
+//! on a guess at how they will end, and a [`Forecast`] tells afterwards whether the guess was right.
 
 use indexmap::IndexMap;
 
@@ -17,7 +22,8 @@ use crate::terms::{PATCH_TOOL, Reason, secrets};
 pub struct StateOptions {
     /// The status to assume for a tool whose result has not come yet.
     pub pending: ToolStatus,
-    /// Whether to mark the stretch since the user last spoke, to have it rated.
+    /// Whether the state also asks for a rating of the work since the user last spoke, by [`State::assessment_from`].
+    /// Only a decider service gives one.
     pub rate_last_stretch: bool,
 }
 
@@ -26,11 +32,13 @@ impl StateOptions {
     pub const PLAIN: Self = Self { pending: ToolStatus::Unknown, rate_last_stretch: false };
 }
 
-/// The assumptions on which a state was built ahead. If the transcript [fulfils](Transcript::fulfils) them, that state
-/// is the real one.
+/// The assumptions behind a state that was built while tools were still running, to ask Jev ahead of the next call. If
+/// the transcript later [fulfils](Transcript::fulfils) them, that state is the real one, and Jev's answer holds.
 #[derive(Clone, Copy, Debug)]
 pub struct Forecast {
+    /// The transcript's revision when the state was built.
     revision: u64,
+    /// How the running tools were assumed to end.
     status: ToolStatus,
     disclosure: Disclosure,
 }
@@ -41,7 +49,8 @@ impl Transcript {
         Forecast { revision: self.revision, status, disclosure }
     }
 
-    /// Whether nothing has come since but the tools' results, each with the status that was assumed.
+    /// Whether a forecast has come true: nothing has come since but the tools' results, each with the status that was
+    /// assumed, and the disclosure is the same.
     pub fn fulfils(&self, forecast: Forecast, disclosure: Disclosure) -> bool {
         let (answered, results) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
         let (_, output) = split_tail(answered, is_output);
@@ -56,8 +65,8 @@ impl Transcript {
 
     /// The state for the thread's next call, with `branches` as Jev's options, or the reason why Jev cannot be asked.
     ///
-    /// The request is shown whole or not at all. Of the history, the oldest rounds are dropped to fit the budget, and
-    /// so is any round that holds a secret.
+    /// The request is shown whole or not at all. Of the history, the oldest rounds are dropped to fit
+    /// [`STATE_BUDGET`], and so is any round that holds a secret.
     pub fn state(
         &self,
         branches: IndexMap<String, String>,
@@ -77,14 +86,15 @@ impl Transcript {
         let (answered, unanswered) = split_tail(&self.entries, |entry| entry.item.output_key().is_none());
         let corrections = unanswered.iter().filter(|entry| matches!(entry.item, Item::Correction(_)));
         request.extend(corrections.flat_map(|entry| self.spoken(entry, &filter)));
-        let (rounds, whole) = self.rounds(answered, unanswered, options.pending, &filter);
-        let stretch = rounds.iter().rposition(|round| !round.user.is_empty()).or((!rounds.is_empty()).then_some(0));
+        let (rounds, is_whole) = self.rounds(answered, unanswered, options.pending, &filter);
+        let stretch_start =
+            rounds.iter().rposition(|round| !round.user.is_empty()).or((!rounds.is_empty()).then_some(0));
         let state = State {
             branches,
             latest_user: request,
             visible_conversation: rounds,
-            history_partial: !whole || self.last_compaction().is_some(),
-            assessment_from: if options.rate_last_stretch { stretch } else { None },
+            history_partial: !is_whole || self.last_compaction().is_some(),
+            assessment_from: if options.rate_last_stretch { stretch_start } else { None },
         };
         let fitted = state.fit(STATE_BUDGET).ok_or(Reason::StateTooLarge)?;
         Ok(self.exchange().kept_in(fitted.state, &filter))
@@ -113,7 +123,7 @@ impl Transcript {
             let of_call = logged.entry(call).or_default();
             let known = if is_patch { &mut of_call.patches } else { &mut of_call.commands };
             *known = known.iter().copied().chain([status]).max_by_key(precedence);
-            // The status of a tool that is still awaited is what a forecast guesses at, so it revises nothing.
+            // A forecast already allows for the status of an awaited tool, so only other statuses void it.
             if !awaited.contains(&call) {
                 self.revision += 1;
             }
@@ -132,13 +142,16 @@ impl Transcript {
         match (logged.patches, logged.commands) {
             // A script that fails after its patch has landed leaves that patch in place.
             (Some(patches), _) if tool == PATCH_TOOL => Some(patches),
+            // A failed patch does not count against the commands in its script.
             (Some(ToolStatus::Failed), Some(commands)) if tools::is_logged(tool) => Some(commands),
             (patches, commands) => patches.into_iter().chain(commands).chain([on_the_wire]).max_by_key(precedence),
         }
     }
 
-    /// The newest rounds, oldest first, and whether they are all. The walk goes backwards and
-    /// stops past the budget, so that its cost does not grow with the history.
+    /// The newest rounds, oldest first, and whether they cover the whole history. `earlier` runs to the end of the last
+    /// model output, and `after` is the rest.
+    ///
+    /// The walk goes backwards and stops past [`STATE_BUDGET`], so that its cost does not grow with the history.
     fn rounds<'a>(
         &self,
         mut earlier: &'a [TranscriptEntry],
@@ -150,17 +163,18 @@ impl Transcript {
         const LEAST_SIZE: usize = 58;
 
         let mut rounds = Vec::new();
-        let mut whole = true;
+        let mut is_whole = true;
         let mut size = 0;
-        // Words that no call answered make rounds of their own. They came before an interrupt, or outlived a compaction.
+        // Unanswered words that are not the request came before an interrupt, or outlived a compaction. Each such
+        // message makes a round of its own.
         let mut left_over: Vec<&TranscriptEntry> = after.iter().collect();
         left_over.retain(|entry| entry.words().iter().any(|said| !self.request().contains(said)));
         for entry in left_over.into_iter().rev() {
             let words = self.spoken(entry, filter);
             if entry.holds_secret() {
-                whole = false;
+                is_whole = false;
             } else if !words.is_empty() {
-                rounds.push(round(None, words, RoundStatus::Unknown, Vec::new()));
+                rounds.push(new_round(None, words, RoundStatus::Unknown, Vec::new()));
             }
         }
 
@@ -169,11 +183,13 @@ impl Transcript {
             let (rest, input) = split_tail(rest, |entry| entry.item.output_key().is_none());
             let is_own =
                 |entry: &TranscriptEntry| entry.item.output_key().is_some_and(|key| self.authors.contains_key(&key));
-            if output.is_empty() || (self.is_delegated && !output.iter().any(is_own)) {
+            // A sub-agent's history may begin with a copy of its parent's, which is not shown.
+            let is_inherited = self.is_delegated && !output.iter().any(is_own);
+            if output.is_empty() || is_inherited {
                 break;
             }
             if input.iter().chain(output).any(TranscriptEntry::holds_secret) {
-                whole = false;
+                is_whole = false;
             } else {
                 let round = self.round(input, output, after, pending, filter);
                 let texts = round.user.iter().chain(round.steps.iter().flatten()).filter_map(Content::as_text);
@@ -183,7 +199,7 @@ impl Transcript {
             (earlier, after) = (rest, input);
         }
         rounds.reverse();
-        (rounds, whole && earlier.is_empty())
+        (rounds, is_whole && earlier.is_empty())
     }
 
     /// One round: the `input` before a model call, its `output`, and the entries `after` that, which hold the tools'
@@ -218,10 +234,11 @@ impl Transcript {
             None => RoundStatus::Unknown,
         };
         let user = input.iter().flat_map(|entry| self.spoken(entry, filter)).collect();
-        round(author.map(|author| author.pair.to_string()), user, status, vec![step])
+        new_round(author.map(|author| author.pair.to_string()), user, status, vec![step])
     }
 
-    /// What Jev is shown of an item in the user's role. In a sub-agent's thread, that role may be its parent's.
+    /// What Jev is shown of an item in the user's role. In a sub-agent's thread, any such text that is not part of the
+    /// request may come from the parent agent, so it is filtered as the assistant's.
     fn spoken(&self, entry: &TranscriptEntry, filter: &DisclosureFilter<'_>) -> Vec<Content> {
         if let Item::Correction(correction) = &entry.item {
             return vec![Content::text(&correction.to_string())];
@@ -236,12 +253,14 @@ impl Transcript {
     }
 }
 
-fn round(branch_id: Option<String>, user: Vec<Content>, status: RoundStatus, steps: Vec<Vec<Content>>) -> Round {
+fn new_round(branch_id: Option<String>, user: Vec<Content>, status: RoundStatus, steps: Vec<Vec<Content>>) -> Round {
     Round { branch_id, executed_branch_id: None, user, status, steps }
 }
 
-/// The status to assume for one tool, when its whole script is assumed to end so. When a script that patches fails,
-/// that is most often in a test after the patch.
+/// The status to assume for one of `all` the tools in a script, given the status assumed for the script.
+///
+/// The two are the same, except that a patch is taken to have landed in a failed script that also runs a command. Such
+/// a script most often fails in a test after the patch.
 fn assumed(tool: &str, all: &[String], of_the_script: ToolStatus) -> ToolStatus {
     let has_a_command = all.iter().any(|other| other != PATCH_TOOL && tools::is_logged(other));
     if of_the_script == ToolStatus::Failed && tool == PATCH_TOOL && has_a_command {

@@ -23,14 +23,15 @@ const BYTES_PER_TOKEN: usize = 3;
 #[derive(Debug, Default)]
 pub struct Transcript {
     pub(super) entries: Vec<TranscriptEntry>,
-    /// The positions of the few entries that are not plain talk or tool use, so that no call has to search a long
-    /// history.
+    /// The positions of the few entries that every call looks up, so that none has to search a long history.
+    /// [`Self::landmarks`] says which they are.
     landmarks: BTreeSet<usize>,
     /// The size of all entries as JSON.
     bytes: usize,
     /// Which pair wrote each item that we saw a model produce.
     pub(super) authors: HashMap<OutputKey, Author>,
-    /// A counter that rises with every change that could alter a state, except for the arrival of a tool's result.
+    /// A counter that rises with every change that could alter the state for Jev, except for the arrival of a tool's
+    /// result. A [`Forecast`](super::state::Forecast) holds only while it stands still.
     pub(super) revision: u64,
     turn: Option<TurnId>,
     /// The position and the digest of the last item that was there when the turn began.
@@ -48,8 +49,10 @@ pub struct Transcript {
     pub(super) is_delegated: bool,
     /// The digests of the messages that [`Self::listen`] has already considered for the request.
     heard: Vec<u64>,
-    /// The last size in tokens that the upstream reported, and the size in bytes at that time.
-    measured: (u64, usize),
+    /// The size of the history in tokens, as the upstream last reported it.
+    measured_tokens: u64,
+    /// What `bytes` was when the upstream reported `measured_tokens`.
+    measured_bytes: usize,
 }
 
 /// One item of a history, parsed.
@@ -62,7 +65,8 @@ pub(super) struct TranscriptEntry {
     holds_secret: OnceLock<bool>,
 }
 
-/// How the commands and the patches of one tool call fared. A script can run both.
+/// How the commands and the patches of one tool call fared, by Codex's log. One call can have both, since it may be a
+/// script that uses several tools.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct LoggedStatuses {
     pub commands: Option<ToolStatus>,
@@ -103,7 +107,7 @@ impl TranscriptEntry {
         }
     }
 
-    /// What this item asks for.
+    /// The words of this item, if it is a user's message or a goal.
     pub fn words(&self) -> Vec<Said> {
         match &self.item {
             Item::User { words, .. } => Said::in_message(words),
@@ -118,7 +122,7 @@ impl Transcript {
     /// Takes in a call's whole input, and gives the positions of what is new. An item that is already at its position
     /// is not parsed again.
     pub fn follow(&mut self, input: &[RawItem<'_>]) -> Vec<usize> {
-        let mut news = Vec::new();
+        let mut new_positions = Vec::new();
         let mut is_revised = input.len() < self.entries.len();
         self.bytes -= self.entries.drain(input.len().min(self.entries.len())..).map(|entry| entry.bytes).sum::<usize>();
         self.landmarks.retain(|index| *index < input.len());
@@ -127,10 +131,12 @@ impl Transcript {
                 let replaced = self.put(index, *raw);
                 let item = &self.entries[index].item;
                 let is_same = replaced.as_ref() == Some(item);
-                is_revised |= !is_same && (replaced.is_some() || !matches!(item, Item::ToolOutput { .. }));
-                // Codex sends a model's output back with small changes. Other items can differ in what we do not keep.
+                let is_appended_result = replaced.is_none() && matches!(item, Item::ToolOutput { .. });
+                is_revised |= !is_same && !is_appended_result;
+                // Codex sends a model's output back with small changes, so that is new only if it parses differently.
+                // Any other item is new once its digest differs, since the change may be in a part that we drop.
                 if !is_same || item.output_key().is_none() {
-                    news.push(index);
+                    new_positions.push(index);
                 }
             }
         }
@@ -145,10 +151,11 @@ impl Transcript {
         if let Some(logged) = self.logged.as_mut().filter(|logged| logged.len() > self.entries.len()) {
             logged.retain(|key, _| self.authors.contains_key(key));
         }
-        news
+        new_positions
     }
 
-    /// Keeps only what the end of a turn needs. The next call brings the rest again.
+    /// Frees memory by keeping only what the end of a turn needs: the user's messages, goals and context. The next call
+    /// brings the rest again.
     pub fn shrink(&mut self) {
         self.entries.retain(|entry| matches!(entry.item, Item::User { .. } | Item::Goal(_) | Item::Context { .. }));
         self.entries.shrink_to_fit();
@@ -193,14 +200,16 @@ impl Transcript {
         self.landmarks().rfind(|(_, item)| **item == Item::Compaction).map(|(index, _)| index)
     }
 
-    /// Notes how the call ended whose output was last pushed, and the size in tokens that the upstream reported for it.
+    /// Notes the end of the call whose output was last pushed: its status, and the size in tokens that the upstream
+    /// reported for it.
     pub fn settle(&mut self, status: RoundStatus, total_tokens: Option<u64>) {
         self.revision += 1;
         for key in self.entries.iter().rev().map_while(|entry| entry.item.output_key()) {
             self.authors.entry(key).and_modify(|author| author.status = status);
         }
         if let Some(tokens) = total_tokens {
-            self.measured = (tokens, self.bytes);
+            self.measured_tokens = tokens;
+            self.measured_bytes = self.bytes;
         }
     }
 
@@ -214,9 +223,9 @@ impl Transcript {
             self.turn_began_after = self.entries.last().map(|last| (self.entries.len() - 1, last.digest));
             self.revision += 1;
         }
-        let answered =
+        let last_output =
             self.entries.iter().rposition(|entry| entry.item.output_key().is_some() || entry.item == Item::Compaction);
-        let unanswered = &self.entries[answered.map_or(0, |index| index + 1)..];
+        let unanswered = &self.entries[last_output.map_or(0, |index| index + 1)..];
         let said = |entry: &&TranscriptEntry| matches!(entry.item, Item::User { .. } | Item::Goal(_));
         let last_said = unanswered.iter().rfind(said).map(|entry| entry.digest);
         let length_before = self.request.len();
@@ -238,9 +247,9 @@ impl Transcript {
         if new_turn {
             let implied = self.implied_request();
             self.request.extend(implied);
-            let kept = self.entries.iter().rev().find_map(TranscriptEntry::message);
+            let in_history = self.entries.iter().rev().find_map(TranscriptEntry::message);
             let compacted_away = self.last_compaction().and(self.last_message.as_ref());
-            self.exchange = Exchange::new(self.earlier_words(), kept.or(compacted_away).cloned());
+            self.exchange = Exchange::new(self.earlier_words(), in_history.or(compacted_away).cloned());
         }
         if new_turn || self.request.len() > length_before {
             Step::UserTurn
@@ -267,7 +276,7 @@ impl Transcript {
         &self.request
     }
 
-    /// What was piped in beside the latest words.
+    /// The start of what was piped to `codex exec` beside the user's latest message.
     pub fn piped_data(&self) -> Option<Arc<str>> {
         let latest = self.items().rev().find_map(|item| match item {
             Item::User { piped, .. } => Some(piped),
@@ -280,7 +289,7 @@ impl Transcript {
         &self.exchange
     }
 
-    /// Makes the request a copy of the one that this sub-agent serves.
+    /// Marks this as a sub-agent's thread, and gives it the request and the exchange of the thread that it works for.
     pub fn serve(&mut self, request: Vec<Said>, exchange: Exchange) {
         if !self.is_delegated || self.request != request {
             self.revision += 1;
@@ -293,9 +302,9 @@ impl Transcript {
     /// The positions of what the model did and was told in this turn before the latest correction, and the position of
     /// that correction.
     pub(super) fn failed_attempts(&self) -> Option<(Vec<usize>, usize)> {
-        let stands =
+        let is_in_place =
             |(index, digest): &(usize, u64)| self.entries.get(*index).is_some_and(|entry| entry.digest == *digest);
-        let start = self.turn_began_after.filter(stands).map(|(index, _)| index).max(self.last_compaction())? + 1;
+        let start = self.turn_began_after.filter(is_in_place).map(|(index, _)| index).max(self.last_compaction())? + 1;
         let end = self
             .entries
             .iter()
@@ -328,7 +337,7 @@ impl Transcript {
         })
     }
 
-    /// Adds to the request a plan that it only names by its file.
+    /// Adds the text of a plan to the request, for when the user's message only names the plan's file.
     pub fn extend_request(&mut self, plan: &str) {
         self.request.push(Said::Assistant(plan.into()));
         self.revision += 1;
@@ -337,7 +346,7 @@ impl Transcript {
     /// What the user said in earlier turns, oldest first.
     pub fn earlier_words(&self) -> Vec<Said> {
         let mut said: Vec<Said> = self.entries.iter().flat_map(TranscriptEntry::words).collect();
-        said.retain(|content| !self.request.contains(content));
+        said.retain(|piece| !self.request.contains(piece));
         said
     }
 
@@ -349,7 +358,7 @@ impl Transcript {
         self.entries.iter().map(|entry| &entry.item)
     }
 
-    /// The effort that Codex has set by an item, over the request's own.
+    /// The effort of Codex's latest update item, which overrides the request's top-level effort.
     pub fn updated_effort(&self) -> Option<&Effort> {
         self.landmarks().rev().find_map(|(_, item)| match item {
             Item::EffortUpdate(effort) => Some(effort),
@@ -418,12 +427,14 @@ impl Transcript {
     /// What the thread's next call demands of a model. Its size starts from what the upstream last measured, where that
     /// is known.
     pub fn needs(&self) -> CallNeeds {
-        let bytes = self.bytes;
-        let (tokens_then, bytes_then) = self.measured;
-        let (known, unmeasured) = bytes.checked_sub(bytes_then).map_or((0, bytes), |grown| (tokens_then, grown));
+        let (known_tokens, unmeasured_bytes) = match self.bytes.checked_sub(self.measured_bytes) {
+            Some(growth) => (self.measured_tokens, growth),
+            // The history has shrunk, as in a compaction, so the measurement no longer applies.
+            None => (0, self.bytes),
+        };
         let mut media: Vec<_> = self.landmarks().flat_map(|(_, item)| item.media()).copied().collect();
         media.dedup();
-        CallNeeds { tokens: known.saturating_add((unmeasured / BYTES_PER_TOKEN) as u64), media }
+        CallNeeds { tokens: known_tokens.saturating_add((unmeasured_bytes / BYTES_PER_TOKEN) as u64), media }
     }
 }
 

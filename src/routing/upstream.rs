@@ -27,7 +27,7 @@ pub struct Unsupported {
     pub effort_updates: bool,
     /// One model's reasoning in a request to another.
     pub foreign_reasoning: bool,
-    /// A takeover's history with the failed attempts left out.
+    /// The history of a [fresh takeover](super::edit::OriginalRequest::afresh), which has the failed attempts left out.
     pub fresh_starts: bool,
 }
 
@@ -49,7 +49,7 @@ impl Rest {
             ErrorKind::Limited | ErrorKind::Incomplete | ErrorKind::Transient => {
                 Some(Self::Until(error.retry_at(now).unwrap_or(now + USUAL_REST)))
             }
-            // No rest is needed: the usage that the original request reports will keep the pair from calls of this size.
+            // The call is sent again on the host, which reports its true size. That keeps the pair from calls as large.
             ErrorKind::TooLarge => None,
             ErrorKind::PolicyBlock
             | ErrorKind::AccountLimit
