@@ -100,6 +100,7 @@ impl Examiner {
             checked = round.run(&start, &mut notices).await;
             checks_hold = round.account_for_writes(&checked, &log, &mut start, &mut notices).await;
         }
+        let may_run_again = !job.reuses_checks && checked.iter().any(|(_, finding)| finding.has_failed());
 
         // Explain their results, with the twin's help.
         let tests = work.map(|work| test_edits(work, &checked)).unwrap_or_default();
@@ -117,7 +118,7 @@ impl Examiner {
         let (checks, mut findings): (Vec<_>, Vec<_>) = checked.into_iter().unzip();
 
         // Ask the judge, and meanwhile try the new tests on the starting files.
-        let commands = Commands::among(log.entries);
+        let commands = Commands::among(log.entries.as_deref());
         let judging = async {
             if !checks_hold {
                 return Ok(JudgeOutcome::Missing(Unverified::StillWriting));
@@ -166,6 +167,10 @@ impl Examiner {
             attempt,
         };
         memory.checks = checks.into_iter().zip(findings).collect();
+        // A check that failed may have run again in the project, and what it wrote then is not the task's work either.
+        if may_run_again {
+            start.account_for_checks(&log).await;
+        }
         // The task stays in the backlog: the conversation says, when the turn ends, whether this verdict settles it.
         self.starts.backlog.note_examined(&start.task);
         JobOutcome { finding: Ok(examination), notices, hint }

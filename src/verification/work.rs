@@ -80,12 +80,12 @@ pub struct Commands(Option<Vec<ExecutedCommand>>);
 
 impl Commands {
     /// Picks the commands out of the entries of Codex's logs.
-    pub fn among(entries: Option<Vec<LogEntry>>) -> Self {
-        let command = |entry: LogEntry| match entry.kind {
-            EntryKind::ToolEnded { work: ToolWork::Command(executed), .. } => Some(executed),
+    pub fn among(entries: Option<&[LogEntry]>) -> Self {
+        let command = |entry: &LogEntry| match &entry.kind {
+            EntryKind::ToolEnded { work: ToolWork::Command(executed), .. } => Some(executed.clone()),
             _ => None,
         };
-        Self(entries.map(|entries| entries.into_iter().filter_map(command).collect()))
+        Self(entries.map(|entries| entries.iter().filter_map(command).collect()))
     }
 
     /// The distinct commands, with their exit codes. Running the same command again, with the same result, does not

@@ -88,6 +88,7 @@ impl<'a> LogReplay<'a> {
                     transcript.begin_turn(turn);
                     turn_has_begun = is_users;
                     has_patched = false;
+                    follows_a_patch = false;
                 }
                 PastEvent::Other(EntryKind::Item(json)) => transcript.read_item(json),
                 PastEvent::Other(ended @ EntryKind::ToolEnded { .. }) => {
@@ -120,7 +121,6 @@ impl<'a> LogReplay<'a> {
                         None => None,
                     };
                     let role = if calls.log.origin == ThreadOrigin::Special { CallRole::Fixed } else { CallRole::Work };
-                    follows_a_patch &= has_patched;
                     held = PastCall::of(&call, role, advised, follows_a_patch);
                     follows_a_patch = has_patched;
                 }

@@ -82,6 +82,7 @@ pub enum FileChange {
 }
 
 /// A command that the agent ran.
+#[derive(Clone)]
 pub struct ExecutedCommand {
     /// The command line, without the `bash -lc` or the like around it.
     pub script: String,

@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, OpenFlags, OptionalExtension};
 use serde::Deserialize;
 
 use crate::platform::files;
@@ -44,7 +44,8 @@ impl Titles {
     /// The start of one column of a thread's row. `None` if it is blank, or the database has no such row or column.
     fn column(&self, column: &str, thread: &ThreadId) -> Option<String> {
         let query = format!("SELECT substr({column}, 1, 2000) FROM threads WHERE id = ?");
-        let text: String = self.database.as_ref()?.query_row(&query, [thread], |row| row.get(0)).ok()?;
+        let row = self.database.as_ref()?.query_row(&query, [thread], |row| row.get::<_, Option<String>>(0));
+        let text = row.optional().or_log("cannot read a title from Codex's database").flatten().flatten()?;
         (!text.trim().is_empty()).then_some(text)
     }
 }

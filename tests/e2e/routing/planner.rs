@@ -122,6 +122,14 @@ fn replay_and_tune_estimate_a_planner_from_where_the_first_patch_fell() {
 }
 
 #[test]
+fn replay_gives_each_turns_first_patch_to_the_planner() {
+    let world = World::new();
+    world.openai.script([edit("a"), say("Done."), edit("b")]);
+    world.shell("codex exec work; codex exec resume --last more");
+    assert_eq!(world.replay(&[]).groups[0].route("with a planner").switches, 3);
+}
+
+#[test]
 fn a_comparison_holds_a_planner_against_the_pin_and_the_users_own_model() {
     let world = World::new();
     hand_over_at_the_first_patch(&world);

@@ -163,6 +163,15 @@ fn a_runner_that_finds_no_test_is_no_check() {
 }
 
 #[test]
+fn what_a_check_writes_on_its_second_run_is_not_the_tasks_work() {
+    let world = node_project(&test("reports", "require('fs').writeFileSync('results.txt', String(Math.random()))"));
+    world.openai.script([run(BREAK), say("Done."), run("echo 'exports.value = 6 * 7' >answer.js")]);
+    world.run(&["exec", "work"]).succeeded();
+    assert_eq!(world.outcome(), Outcome::PASS.after_corrections(1));
+    assert_eq!(world.task().files, ["answer.js"]);
+}
+
+#[test]
 fn a_check_that_rewrites_a_tracked_file_is_told_of() {
     let world = World::new();
     world.openai.script([run("touch new")]);
