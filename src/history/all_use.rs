@@ -19,21 +19,23 @@ use crate::ledger::sum::{Sum, SumEntry};
 use crate::terms::prices::Prices;
 use crate::terms::{CallStatus, QuotaWindow, ThreadId};
 
-/// How many threads read logs at once. More would only wait for the disk, and each holds a line of up to 8 MB.
+/// The most OS threads that read logs at once. More would only wait for the disk, and each holds a line of up to 8 MB.
 const MOST_READERS: usize = 6;
 
 /// The sums of every call that a filter takes, and what is known to be missing from them.
 ///
-/// Behind route-codex, Codex's logs name the user's own model, so our records are taken in their place. Web searches
-/// are counted, and the history that a fork copies is not. Input tokens include the cached ones.
+/// A call that came through route-codex is counted from our record, since Codex's log names the model that Codex asked
+/// for and not the one that served it. Web searches are counted. The calls that a forked thread copies from its
+/// original are not counted again. Input tokens include the cached ones.
 #[derive(Default)]
 pub struct AllUse {
     pub spent: Breakdown,
     /// How many completed calls on each model have no price.
     pub unpriced: BTreeMap<String, usize>,
-    /// The highest reading of the plan's allowance, by day and by the window's length in minutes.
+    /// The highest percentage of the plan's allowance that was seen to be used, by day and by the length in minutes of
+    /// the window that the allowance is for.
     pub quota: BTreeMap<(Date, u64), f64>,
-    /// How many calls an older Codex logged, which did not say on which service tier they ran.
+    /// How many calls were logged by a Codex too old to say on which service tier they ran.
     pub calls_of_unknown_tier: usize,
     /// How many of Codex's logs could not be read in full.
     pub unreadable_logs: u64,
@@ -41,12 +43,12 @@ pub struct AllUse {
 }
 
 impl AllUse {
-    /// Reads our records, and then Codex's logs on several threads.
+    /// Reads our records, and then Codex's logs in parallel.
     pub fn read(store_file: &Path, codex_home: &Path, filter: &TaskFilter, prices: &Prices) -> Result<Self> {
         let history = History::open(store_file, codex_home, prices, filter.since)?;
         let zone = TimeZone::system();
-        let mut usage = Self { unreadable_logs: history.unreadable_logs, ..Self::default() };
-        usage.unreadable_runs = history.each_run(filter, |report| usage.add_run(report, filter, &zone))?;
+        let mut all_use = Self { unreadable_logs: history.unreadable_logs, ..Self::default() };
+        all_use.unreadable_runs = history.each_run(filter, |report| all_use.add_run(report, filter, &zone))?;
         // Each reader takes the next log that is left, and adds it to a part of its own.
         let next = AtomicUsize::new(0);
         let read_some = || {
@@ -60,10 +62,10 @@ impl AllUse {
         std::thread::scope(|scope| {
             let readers: Vec<_> = (0..count).map(|_| scope.spawn(read_some)).collect();
             for reader in readers {
-                usage.merge(reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+                all_use.merge(reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
             }
         });
-        Ok(usage)
+        Ok(all_use)
     }
 
     /// The sum of everything. Its cost is only a lower bound if any log or run was passed over.
@@ -98,30 +100,30 @@ impl AllUse {
     }
 
     fn add_log(&mut self, history: &History<'_>, thread: &LoggedThread, filter: &TaskFilter, zone: &TimeZone) {
-        let Some(mut calls) = history.read(thread) else {
+        let Some(mut events) = history.read(thread) else {
             self.unreadable_logs += 1;
             return;
         };
         let session = history.user_thread_of(&thread.id);
         loop {
-            let event = calls.next();
-            // The log notes a reading of the quota on its way to an event, and may do so after the last one.
-            if let Some((at, windows)) = calls.log.quota.take()
+            let event = events.next();
+            // A reading of the quota is not an event: `next` leaves it in the log, even when it finds no more events.
+            if let Some((at, windows)) = events.log.quota.take()
                 && filter.times().contains(&at)
             {
                 self.add_quota(at, &windows, zone);
             }
             let Some((at, event)) = event else { break };
-            let project = &calls.log.cwd.as_deref().unwrap_or(Path::new(UNKNOWN)).to_string_lossy();
+            let project = &events.log.cwd.as_deref().unwrap_or(Path::new(UNKNOWN)).to_string_lossy();
             if let PastEvent::Call(call) = event
                 && filter.times().contains(&at)
                 && filter.covers(project)
             {
-                self.calls_of_unknown_tier += usize::from(!calls.log.states_its_tier && !call.is_paid_tool());
+                self.calls_of_unknown_tier += usize::from(!events.log.states_its_tier && !call.is_paid_tool());
                 self.add(at, SumEntry::Call(&call), Attribution { project, session: session.as_str(), zone });
             }
         }
-        self.unreadable_logs += u64::from(calls.log.has_gaps());
+        self.unreadable_logs += u64::from(events.log.has_gaps());
     }
 
     fn add(&mut self, at: Timestamp, entry: SumEntry<'_>, attribution: Attribution<'_>) {
@@ -134,6 +136,7 @@ impl AllUse {
         }
     }
 
+    /// Notes a reading of the plan's own allowance. A separate allowance, such as one model's, is left out.
     fn add_quota(&mut self, at: Timestamp, windows: &[QuotaWindow], zone: &TimeZone) {
         for window in windows.iter().filter(|window| window.bucket.is_none() && window.exists()) {
             if let Some(minutes) = window.window_minutes {

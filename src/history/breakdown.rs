@@ -26,14 +26,14 @@ pub struct Breakdown(BTreeMap<BreakdownKey, Sum>);
 pub struct BreakdownKey {
     pub day: Date,
     pub project: String,
-    /// The id of the user's own thread, as a label. It may also be [`UNKNOWN`], or empty where sessions are not told
-    /// apart.
+    /// The id of the user's own thread, as a label, or [`UNKNOWN`]. It is empty in the sums of `report summary`, which
+    /// does not tell sessions apart.
     pub session: String,
     /// The model that served the calls, or a stand-in such as [`JEV`].
     pub model: String,
 }
 
-/// Where an entry belongs in a [`Breakdown`]: its project, its session, and the time zone that decides its day.
+/// Where a [`SumEntry`] belongs in a [`Breakdown`]: its project, its session, and the time zone that decides its day.
 #[derive(Clone, Copy)]
 pub struct Attribution<'a> {
     pub project: &'a str,
@@ -69,10 +69,10 @@ impl Breakdown {
         merge_maps(&mut self.0, other.0, Sum::merge);
     }
 
-    /// Regroups the sums, merging those to whose keys `name` gives the same name.
-    pub fn by<Name: Ord>(&self, name: impl Fn(&BreakdownKey) -> Name) -> BTreeMap<Name, Sum> {
+    /// Regroups the sums into one for each group, where `group_of` gives a key's group, such as its day or its model.
+    pub fn by<Group: Ord>(&self, group_of: impl Fn(&BreakdownKey) -> Group) -> BTreeMap<Group, Sum> {
         let mut sums = BTreeMap::new();
-        merge_maps(&mut sums, self.0.iter().map(|(key, sum)| (name(key), *sum)), Sum::merge);
+        merge_maps(&mut sums, self.0.iter().map(|(key, sum)| (group_of(key), *sum)), Sum::merge);
         sums
     }
 

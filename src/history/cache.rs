@@ -25,7 +25,7 @@ pub struct CallTokens {
     pub output: u64,
 }
 
-/// What [`Caches`] needs to know of one call.
+/// One call, as [`Caches`] sees it: the pair whose cache it reads and writes, and how many tokens it has.
 #[derive(Clone, Copy)]
 pub struct CacheVisit<'a> {
     /// The pair that the call runs on.
@@ -35,8 +35,8 @@ pub struct CacheVisit<'a> {
     pub tokens: CallTokens,
 }
 
-/// The prompt caches of one thread, followed a call at a time: ask about a call, and then [`warm`](Self::warm) them
-/// with it.
+/// A model of one thread's prompt caches. For each call in order, first ask what it would find ([`Self::usage_on`],
+/// [`Self::loss`]), and then add it with [`Self::warm`].
 ///
 /// There is one cache for each model, or for each effort where the model needs that. A cache holds the input of the
 /// last call that wrote to it, and lasts 30 minutes and 20 calls, or until a compaction. All other input is billed as a
@@ -45,7 +45,9 @@ pub struct CacheVisit<'a> {
 pub struct Caches {
     /// The last write to each cache, by its [`cache_key`].
     written: HashMap<Pair, CacheWrite>,
+    /// The pair of the thread's latest call.
     previous: Option<Pair>,
+    /// The host of the thread's latest call, which tells the user's switches from ours.
     previous_host: Option<Pair>,
     /// How many calls the thread has made.
     calls: u64,
@@ -64,7 +66,8 @@ impl CallTokens {
         Some(Self { at, input: usage.input_tokens?, output: usage.output_tokens? })
     }
 
-    /// The usage of this call if `cached` of its input comes from the cache. The rest is billed as a cache write.
+    /// The usage of this call if `cached` tokens of its input come from the cache. The rest is billed as a cache write.
+    /// `cached` must not exceed the input.
     pub fn with_cached(self, cached: u64) -> Usage {
         let [input_tokens, cached_tokens, cache_write_tokens, output_tokens] =
             [self.input, cached, self.input - cached, self.output].map(Some);
@@ -83,8 +86,8 @@ impl Caches {
         tokens.with_cached(self.cached(pair, tokens))
     }
 
-    /// The usage that a call would have had if it had found the previous call's cache. It is `None` unless a switch of
-    /// ours is why the call found less.
+    /// The usage that a call would have had if it had found the previous call's cache, given the `usage` that it did
+    /// have. It is `None` if the pair did not change, if the user changed it, or if the switch lost no cached tokens.
     pub fn without_the_switch(&self, visit: CacheVisit<'_>, usage: &Usage) -> Option<Usage> {
         let previous = self.previous.as_ref().filter(|previous| *previous != visit.pair)?;
         let cached = self.cached(previous, visit.tokens);
@@ -93,19 +96,19 @@ impl Caches {
         if regained == 0 || is_the_users_switch {
             return None;
         }
-        let less = |written: Option<u64>| written.map(|written| written.saturating_sub(regained));
+        let less_regained = |written: Option<u64>| written.map(|written| written.saturating_sub(regained));
         Some(Usage {
             cached_tokens: Some(cached),
-            cache_write_tokens: less(usage.cache_write_tokens),
-            cache_write_12h_tokens: less(usage.cache_write_12h_tokens),
+            cache_write_tokens: less_regained(usage.cache_write_tokens),
+            cache_write_12h_tokens: less_regained(usage.cache_write_12h_tokens),
             ..*usage
         })
     }
 
     /// How much more a call with this usage cost because a switch of ours lost the cache.
     pub fn loss(&self, visit: CacheVisit<'_>, usage: &Usage, tier: Option<&str>, prices: &Prices) -> Cost {
-        let Some(kept) = self.without_the_switch(visit, usage) else { return Cost::ZERO };
-        let [cold, warm] = [usage, &kept].map(|usage| price(&visit.pair.model, tier, usage, prices));
+        let Some(unswitched) = self.without_the_switch(visit, usage) else { return Cost::ZERO };
+        let [cold, warm] = [usage, &unswitched].map(|usage| price(&visit.pair.model, tier, usage, prices));
         cold.zip(warm).map(|(cold, warm)| Usd(cold.0 - warm.0)).into()
     }
 
@@ -120,9 +123,9 @@ impl Caches {
         self.previous_host = host.cloned();
     }
 
-    /// How many of a call's input tokens are in the cache that `owner` uses.
-    fn cached(&self, owner: &Pair, tokens: CallTokens) -> u64 {
-        let Some(CacheWrite { call, tokens: earlier }) = self.written.get(&cache_key(owner)) else { return 0 };
+    /// How many of a call's input tokens are in the cache that `pair` uses.
+    fn cached(&self, pair: &Pair, tokens: CallTokens) -> u64 {
+        let Some(CacheWrite { call, tokens: earlier }) = self.written.get(&cache_key(pair)) else { return 0 };
         let is_found = self.calls - call < LOOKBACK_CALLS
             && tokens.at.duration_since(earlier.at) <= LIFETIME
             && !self.has_been_compacted(tokens);

@@ -3,8 +3,8 @@
 //! A call that came through us is in both, and only our record knows which model served it. [`History`] therefore gives
 //! each call once, in two steps:
 //!
-//! 1. [`History::each_run`] gives each of our runs as a [`Report`](run::RunReport), in which the stored records are joined
-//!    into tasks and calls.
+//! 1. [`History::each_run`] gives each of our runs as a [`RunReport`](run::RunReport), in which the stored records are
+//!    joined into tasks and calls.
 //! 2. [`History::read`] gives what else a thread's log holds, as [`PastEvent`]s.
 //!
 //! `report spend`, `bench replay` and `tune` all read it that way. For `report spend`, [`all_use`] adds both up in a

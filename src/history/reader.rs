@@ -18,7 +18,8 @@ use crate::terms::{CallStatus, Effort, PaidTool, ThreadId, Transport};
 /// The name that stands in place of a model for routed calls whose records have been pruned. Codex's log has them under
 /// the user's own model, which would give them the wrong price.
 pub const PRUNED: &str = "routed, then pruned";
-/// How long before a filter's start a task may have begun, and still be searched for calls within the filter.
+/// The longest that a task is assumed to last. [`History::each_run`] looks this far back before a filter's start, for
+/// tasks that began earlier and made calls after it.
 const LONGEST_TASK: SignedDuration = SignedDuration::from_hours(7 * 24);
 
 /// The user's past calls. Opening the history only lists Codex's logs, which are then read one at a time.
@@ -30,15 +31,17 @@ pub struct History<'a> {
     pub threads: Vec<LoggedThread>,
     /// The parent of each thread that has one.
     parents: HashMap<ThreadId, ThreadId>,
-    /// How many files and folders among the logs could not be opened, or are no log.
+    /// How many files and folders among Codex's logs could not be opened, or turned out not to be logs.
     pub unreadable_logs: u64,
 }
 
-/// An iterator over one thread's log, which gives [`PastEvent`]s with their times.
+/// An iterator over one thread's log, which gives its calls and the entries between them as [`PastEvent`]s, each with
+/// its time.
 pub struct LoggedCalls<'a> {
+    /// The log that is being read. It holds the thread's state as of the latest event, such as its folder and tier.
     pub log: Log,
     history: &'a History<'a>,
-    /// When the turn that is being read began.
+    /// When the turn that is being read began. If one call of a turn came through us, so did the rest.
     turn_began: Timestamp,
 }
 
@@ -53,7 +56,7 @@ pub enum PastEvent {
 }
 
 impl<'a> History<'a> {
-    /// Lists the logs under `codex_home`, leaving out those that have not been written `since`.
+    /// Lists the logs under `codex_home`, leaving out those that were last written before `since`.
     pub fn open(store_file: &'a Path, codex_home: &Path, prices: &'a Prices, since: Option<Timestamp>) -> Result<Self> {
         let proxied = match Store::open_existing(store_file)? {
             Some(store) => store.proxied_periods().map_err(|error| store::explained(error, store_file))?,
@@ -65,8 +68,10 @@ impl<'a> History<'a> {
         Ok(Self { store_file, prices, proxied, threads, parents, unreadable_logs })
     }
 
-    /// Visits the runs that may have a call in the filter's times, newest first. A call that had no price on its own
-    /// day gets today's.
+    /// Visits the runs that may have a call in the filter's times, newest first, and gives the number that could not be
+    /// read. A call that had no price on its own day gets today's.
+    ///
+    /// A run may also hold calls outside those times, which the caller has to skip. [`TaskFilter::newest`] is ignored.
     pub fn each_run(&self, filter: &TaskFilter, mut visit: impl FnMut(&RunReport)) -> Result<UnreadableRuns> {
         let Some(store) = Store::open_existing(self.store_file)? else { return Ok(UnreadableRuns::default()) };
         // The store finds a task by its start, but calls count by their own times, so earlier tasks are wanted too.
@@ -80,7 +85,8 @@ impl<'a> History<'a> {
         read.map_err(|error| store::explained(error, self.store_file))
     }
 
-    /// Starts reading a thread's log, or gives `None` if it can no longer be opened.
+    /// Starts reading a thread's log, or gives `None` if it can no longer be opened. For speed, the conversation's
+    /// items and the agent's commands are skipped, unless the caller clears [`Log::reads_only_usage`].
     pub fn read(&self, thread: &LoggedThread) -> Option<LoggedCalls<'_>> {
         let mut log = Log::open(thread.files.clone())?;
         log.reads_only_usage = true;
@@ -119,6 +125,7 @@ impl Iterator for LoggedCalls<'_> {
                 service_tier: self.log.tier.clone(),
                 status: CallStatus::Completed,
                 usage,
+                // A logged call is in no task of ours, so the task's number means nothing.
                 ..CallRecord::new(0, Transport::Http, at)
             },
             other => {

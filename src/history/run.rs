@@ -20,6 +20,7 @@ pub struct RunReport {
     pub run: RunRecord,
     #[serde(flatten)]
     pub cost: Cost,
+    /// How the plan's allowance changed over the run.
     pub quota: Quota,
     pub tasks: Vec<TaskReport>,
 }
@@ -40,12 +41,15 @@ pub struct TaskReport {
     pub jev: Cost,
     /// The part of the cost that went to the judge.
     pub verification: Cost,
-    /// How many calls of the user's own turn ran on another pair than their thread's previous call.
+    /// How many calls ran on another pair than their thread's previous call. Only the main agent's
+    /// [work](CallRecord::is_work) counts, and not a sub-agent's or the judge's.
     pub switches: usize,
+    /// How the plan's allowance changed over the task.
     #[serde(default)]
     pub quota: Quota,
     pub calls: Vec<CallReport>,
-    /// The requests to Jev that belong to no recorded call, as when one was asked ahead about a state that never came.
+    /// The requests to Jev that belong to no recorded call, as when Jev was asked ahead about a call that was never
+    /// made.
     pub unused_jev_requests: Vec<JevRecord>,
     /// Whether a call may be missing, because the run is still going or was killed.
     #[serde(skip)]
@@ -57,7 +61,7 @@ pub struct TaskReport {
 pub struct CallReport {
     #[serde(flatten)]
     pub record: CallRecord,
-    /// The request with which the call's pair was decided, if Jev was asked.
+    /// The request that asked Jev for this call's pair, if there was one.
     pub jev: Option<JevRecord>,
     /// The same question as put to `jev.shadow_model`, for comparison only.
     pub jev_second_opinion: Option<JevRecord>,
@@ -85,7 +89,7 @@ pub enum TaskMode {
 }
 
 impl TaskMode {
-    /// The mode of a task with these calls. Where several fit, the first in this order wins.
+    /// The mode of a task with these calls. Where several modes fit, the first that is tested for here wins.
     fn of(run: &RunRecord, calls: &[CallReport]) -> Self {
         let records = || calls.iter().map(|call| &call.record);
         let any_reason =
@@ -155,10 +159,11 @@ impl RunReport {
         self.tasks.iter().flat_map(TaskReport::records)
     }
 
-    /// The run in the form that its conclusion was made from while it was live.
+    /// The run as an [`Overview`], from which a live run's conclusion is also made, so that a report can show the same.
     pub fn overview(&self) -> Overview {
         let mut totals: Totals = self.tasks.iter().flat_map(TaskReport::entries).map(|(_, entry)| entry).collect();
-        // Tasks that ran side by side took their readings in turns, so the quota is the run's, which has them in order.
+        // The totals took the quota's readings task by task, which is out of order if tasks ran side by side. The run's
+        // own quota took them in the order of the calls.
         totals.quota = self.quota.clone();
         let mut verdicts = VerdictCounts::default();
         for (number, task) in (0..).zip(&self.tasks) {
@@ -206,7 +211,7 @@ impl TaskReport {
     /// What the task has to pay for apart from its recorded calls: unused requests to Jev, and a call that may be
     /// missing.
     pub fn entries_of_no_call(&self) -> impl Iterator<Item = SumEntry<'_>> {
-        let unused = self.unused_jev_requests.iter().map(|question| SumEntry::Question(question.cost_usd));
+        let unused = self.unused_jev_requests.iter().map(|request| SumEntry::Question(request.cost_usd));
         unused.chain(self.may_lack_a_call.then_some(SumEntry::UNRECORDED_CALL))
     }
 
@@ -214,8 +219,8 @@ impl TaskReport {
         self.entries().map(|(_, entry)| entry).collect()
     }
 
-    /// The user's own thread, and not a sub-agent's or the judge's. If the task has no call of the user's own turn, it
-    /// is the thread of its first call.
+    /// The id of the user's own thread, taken from the main agent's first call of [work](CallRecord::is_work). A task
+    /// without such a call gives the thread of its first call, which may be a sub-agent's or the judge's.
     pub fn thread(&self) -> Option<&ThreadId> {
         let call = self.records().find(|call| call.is_work()).or_else(|| self.records().next())?;
         call.thread.as_ref()
@@ -230,9 +235,9 @@ impl TaskReport {
 impl CallReport {
     /// The call and its requests to Jev, as they go into a [`Sum`].
     pub fn entries(&self) -> impl Iterator<Item = SumEntry<'_>> {
-        let questions =
-            self.jev.iter().chain(&self.jev_second_opinion).map(|question| SumEntry::Question(question.cost_usd));
-        std::iter::once(SumEntry::Call(&self.record)).chain(questions)
+        let requests =
+            self.jev.iter().chain(&self.jev_second_opinion).map(|request| SumEntry::Question(request.cost_usd));
+        std::iter::once(SumEntry::Call(&self.record)).chain(requests)
     }
 }
 
