@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-/// This process's environment variables, with some of them overridden. The default overrides none.
+/// This process's environment variables, with some of them overridden. That lets us see them as Codex does, for which
+/// the `.env` file in its home wins over what it inherits. The default overrides none.
 #[derive(Clone, Debug, Default)]
 pub struct Environment {
     /// The values that take the place of the process's own, by name.

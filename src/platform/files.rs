@@ -1,7 +1,7 @@
 //! Reads and writes files, and resolves the paths that users type.
 //!
-//! Reading never hangs on a named pipe that stands where a file should, and its errors name the file without quoting
-//! it. The files that we keep are readable by their owner alone.
+//! Reading never hangs on a named pipe that stands where a file should, and its errors name the file but never show
+//! its content. The files that we keep are readable by their owner alone.
 
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Write};
@@ -48,7 +48,8 @@ pub fn read(path: impl AsRef<Path>) -> io::Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Copies a regular file with its mode and time of modification. Where the file system can, that is a clone.
+/// Copies a regular file with its mode and time of modification. The copy is copy-on-write if the file system can do
+/// that.
 #[expect(clippy::disallowed_methods, reason = "a pipe is refused first")]
 pub fn copy(source: &Path, target: &Path) -> io::Result<()> {
     let modified = open(source)?.metadata()?.modified()?;

@@ -87,7 +87,8 @@ pub async fn wait(
     let mut interrupt = std::pin::pin!(stream::once(interrupt));
     let status = loop {
         tokio::select! {
-            // Signals are read first: the one that ended Codex, if left unread, would later pass for a second one.
+            // Signals are read first. If the one that ended Codex were left unread, it would later be taken for a new
+            // signal, and cut our winding down short.
             biased;
             Some(received) = signals.received.next() => terminal::forward_signal(received, &codex),
             Some(()) = interrupt.next() => codex.interrupt(),

@@ -83,12 +83,13 @@ impl Home {
         self.data.join("checkpoints")
     }
 
-    /// The folder of the results of `prove`, and of the marks that real runs have switched models.
+    /// The folder of the results of `prove`. It also holds an empty marker file for each account on which an ordinary
+    /// run has switched models successfully.
     pub fn proofs(&self) -> PathBuf {
         self.data.join("proofs")
     }
 
-    /// The folder of the journals of `compare`.
+    /// The folder in which `compare` keeps a journal file for each comparison.
     pub fn comparisons(&self) -> PathBuf {
         self.data.join("comparisons")
     }

@@ -22,8 +22,8 @@ use super::trace::OrLog;
 /// A shared client that is built at its first use, since loading the system's certificates is slow.
 type LazyClient = Arc<LazyLock<Client, Box<dyn FnOnce() -> Client + Send>>>;
 
-/// The HTTP clients of the whole process, with their open connections. Clones share them, and the pool dereferences to
-/// the client for ordinary requests.
+/// The HTTP clients of the whole process, with their open connections. Clones share them, and this value dereferences
+/// to the client for ordinary requests.
 ///
 /// The clients speak HTTP/1.1, which a WebSocket handshake needs. They neither retry nor follow redirects.
 #[derive(Clone, Debug)]
@@ -35,14 +35,14 @@ pub struct HttpClients {
 }
 
 impl HttpClients {
-    /// Builds the pool, and loads the system's certificates now, so that a fault in them is an error.
+    /// Builds the clients, and loads the system's certificates now, so that a fault in them is an error.
     pub fn new(environment: &Environment) -> Result<Self> {
         let client = client_trusting(environment, &[])?;
         Self::with_http_client(Arc::new(LazyLock::new(Box::new(|| client))), environment)
     }
 
-    /// Builds a pool that loads the system's certificates at its first use, since that is slow. Use it only when they
-    /// are known to have loaded well before: if they fail to, the pool trusts nobody.
+    /// Prepares clients that load the system's certificates at their first use, since that is slow. Use this only when
+    /// the certificates are known to have loaded before: if they fail to, the clients trust nobody.
     pub fn deferred(environment: &Environment) -> Result<Self> {
         Self::with_http_client(deferred_client(environment, Connection::Http)?, environment)
     }
@@ -63,13 +63,13 @@ impl HttpClients {
         }
     }
 
-    /// Has a [deferred](Self::deferred) pool load its certificates as soon as the caller next waits, which is when
-    /// Codex has been started.
+    /// Spawns a task in which [deferred](Self::deferred) clients load their certificates. The runtime has one thread,
+    /// so the task runs when the caller next waits, by which time Codex has been started.
     pub fn load_soon(&self) {
-        let pool = self.clone();
+        let clients = self.clone();
         tokio::spawn(async move {
-            LazyLock::force(&pool.http);
-            LazyLock::force(&pool.websocket);
+            LazyLock::force(&clients.http);
+            LazyLock::force(&clients.websocket);
         });
     }
 }
@@ -90,8 +90,8 @@ fn deferred_client(environment: &Environment, connection: Connection) -> Result<
     Ok(Arc::new(LazyLock::new(Box::new(build))))
 }
 
-/// Builds a client outside the [`HttpClients`]. Each of `variables` may name a file of further certificate authorities, and is
-/// looked at before Codex's own variables. The first that is set wins.
+/// Builds a client apart from the shared [`HttpClients`]. Each of `variables` may name a file of further certificate
+/// authorities, and is looked at before Codex's own variables. The first that is set wins.
 pub fn client_trusting(environment: &Environment, variables: &[&str]) -> Result<Client> {
     builder(environment, variables, Connection::Http)?.build().context("cannot set up HTTP")
 }
@@ -132,14 +132,14 @@ fn parse_certificates(bundle: &[u8]) -> Result<Vec<Certificate>> {
 /// An item is a tag, a length and the content. A length under 128 is one byte. Otherwise the first byte, less 128,
 /// counts the bytes of the length that follow it.
 fn first_der_item(der: &[u8]) -> Option<&[u8]> {
-    let (digits, length) = match usize::from(*der.get(1)?) {
+    let (extra_length_bytes, length) = match usize::from(*der.get(1)?) {
         length @ ..0x80 => (0, length),
         count => {
             let digits = der.get(2..2 + count - 0x80)?;
             (digits.len(), digits.iter().fold(0, |length, digit| length << 8 | usize::from(*digit)))
         }
     };
-    der.get(..length.checked_add(2 + digits)?)
+    der.get(..length.checked_add(2 + extra_length_bytes)?)
 }
 
 /// Why [`body_within`] could not read a reply.

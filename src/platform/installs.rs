@@ -12,7 +12,7 @@ use tokio::process::Command;
 
 use super::files;
 use super::os::install_folders::{DEFAULT_PATH, SYSTEM_WIDE, UNDER_HOME, UNDER_NPM_PREFIX, UNDER_VARIABLES};
-use super::text::pattern;
+use super::text;
 use super::trace::OrLog;
 
 /// Patterns for where editors keep their extensions, under the home folder. The first covers VS Code, its forks and
@@ -20,8 +20,9 @@ use super::trace::OrLog;
 const EDITOR_EXTENSIONS: [&str; 3] =
     [".*/extensions", ".local/share/code-server/extensions", ".var/app/*/data/*/extensions"];
 
-/// Lists the user's own folders of programs, the likeliest first: the one that we are in, those that variables name,
-/// npm's prefix, and the usual ones at home. Of a version manager's folders, the newest version comes first.
+/// Lists the user's own folders of programs, the likeliest first: the one that holds our executable, those that
+/// variables name, npm's prefix, and the usual ones at home. Of a version manager's folders, the newest version comes
+/// first.
 pub fn user_folders() -> Vec<PathBuf> {
     let home = std::env::home_dir().unwrap_or_default();
     let mut folders = Vec::new();
@@ -103,7 +104,7 @@ fn batch_file_target(program: &Path) -> Option<PathBuf> {
     if !program.extension()?.eq_ignore_ascii_case("cmd") {
         return None;
     }
-    let launch = pattern(r#""%(?:dp0%|~dp0)\\([^"%]*node_modules\\[^"%]+\.(?:js|exe))" +%\*"#);
+    let launch = text::pattern(r#""%(?:dp0%|~dp0)\\([^"%]*node_modules\\[^"%]+\.(?:js|exe))" +%\*"#);
     let script = files::read_text(program).or_log("cannot look into a batch file")?;
     let relative = launch.captures(&script)?[1].replace('\\', MAIN_SEPARATOR_STR);
     let target = program.with_file_name(relative);
@@ -179,13 +180,13 @@ mod tests {
     }
 
     #[test]
-    fn a_package_managers_batch_file_is_passed_by_and_the_users_own_is_run() {
+    fn a_package_managers_batch_file_is_bypassed_and_the_users_own_is_run() {
         let folder = tempfile::tempdir().unwrap();
         let script = folder.path().join("node_modules/@openai/codex/bin/codex.js");
         std::fs::create_dir_all(script.parent().unwrap()).unwrap();
         std::fs::write(&script, "").unwrap();
         let batch = folder.path().join("codex.CMD");
-        for (line, is_passed_by) in [
+        for (line, is_bypassed) in [
             (r#"title %COMSPEC% & "%_prog%"  "%dp0%\node_modules\@openai\codex\bin\codex.js" %*"#, true),
             (r#"  node  "%~dp0\node_modules\@openai\codex\bin\codex.js" %*"#, true),
             (r#"node "%~dp0\node_modules\@openai\codex\bin\codex.js" -p work %*"#, false),
@@ -193,8 +194,8 @@ mod tests {
         ] {
             std::fs::write(&batch, format!("@ECHO off\r\n{line}\r\n")).unwrap();
             let command = command(&batch);
-            assert_eq!(command.as_std().get_args().eq([&script]), is_passed_by, "{line}");
-            assert_eq!(command.as_std().get_program() == batch, !is_passed_by, "{line}");
+            assert_eq!(command.as_std().get_args().eq([&script]), is_bypassed, "{line}");
+            assert_eq!(command.as_std().get_program() == batch, !is_bypassed, "{line}");
         }
     }
 

@@ -39,13 +39,14 @@ impl OwnListener {
         match sockets::owner(peer, self.address) {
             Some(SocketOwner::User(user)) => self.own_user().is_none_or(|us| user == us || user == ROOT_USER),
             Some(SocketOwner::Nobody) => false,
-            // A socket that was reset has no owner on record either, though what it sent may still be there to read.
-            // Only a connection that is still open has a peer address.
+            // Either the system cannot tell, or the peer has reset the connection, and what it sent may still be there
+            // to read. The second case is refused: only a connection that is still open has a peer address.
             None => stream.peer_addr().is_ok(),
         }
     }
 
-    /// Finds our own user as a peer's is found, from a socket, since a sandbox may give a process a made-up user id.
+    /// Finds our own user id by asking who holds the listening socket, so that it can be compared with a peer's.
+    /// `getuid` would not do, since a sandbox may give a process a made-up id.
     fn own_user(&self) -> Option<u32> {
         match sockets::owner(self.address, (Ipv4Addr::UNSPECIFIED, 0).into())? {
             SocketOwner::User(user) => Some(user),

@@ -6,10 +6,11 @@
 //! - **Starting.** [`home::Home`] says where our own files live, [`files`] reads them, and [`environment`] reads the
 //!   variables. [`installs`] finds Codex when it is not on the PATH.
 //! - **Connecting.** Codex reaches us through a [`loopback::OwnListener`], which a secret [`token::Token`] guards. We
-//!   reach the upstream and Jev through an [`http::HttpClients`], which chooses [`proxies`] as Codex would.
+//!   reach the upstream and Jev through [`http::HttpClients`], which go through the user's network [`proxies`] as
+//!   Codex would.
 //! - **Running programs.** [`foreground`] runs Codex on the user's terminal and passes signals to it. [`process`] runs
-//!   git and the checks, and captures their output. Either kind of child is a [`guard::GuardedChild`], and so ends if we are
-//!   killed.
+//!   git and the checks, and captures their output. Either kind of child is a [`guard::GuardedChild`], and so ends
+//!   if we are killed.
 //! - **Looking at the project.** One thread relays every call, so slow work goes through [`blocking`]. A
 //!   [`stamp::Stamp`] tells whether a file has changed, and an [`overlay`] shows a check other files than the
 //!   project's.

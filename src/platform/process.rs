@@ -51,7 +51,7 @@ pub enum TimedOutcome {
     OutOfTime(Vec<u8>),
 }
 
-/// Runs a command as [`run`] does, but with no input, and kills it after `time`.
+/// Runs a command as [`run`] does, but with no input, and kills it after `time`. `limit` is in bytes of output.
 pub async fn run_within(time: Duration, command: &mut Command, limit: usize) -> io::Result<TimedOutcome> {
     let (mut stdout, mut stderr) = (HeadAndTail::new(limit), HeadAndTail::new(limit));
     Ok(match tokio::time::timeout(time, run_capturing(command, b"", &mut stdout, &mut stderr)).await {
@@ -75,8 +75,8 @@ pub async fn stdout_of(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     Ok(output.stdout)
 }
 
-/// Rewrites a command so that `wrapper` starts it: a program, with its own arguments, that takes a command as its last
-/// arguments. The variables and the folder carry over. An empty `wrapper` changes nothing.
+/// Rewrites a command to run under a `wrapper` such as `nice -n 5`: a program and its own arguments, to which the
+/// command is appended. The variables and the folder carry over. An empty `wrapper` changes nothing.
 pub fn under(wrapper: &[OsString], command: Command) -> Command {
     let Some((program, arguments)) = wrapper.split_first() else { return command };
     let inner = command.as_std();

@@ -1,5 +1,5 @@
-//! Chooses the proxy that an outbound connection goes through. The rules are Codex's, so that we get through wherever
-//! it would.
+//! Chooses the network proxy, such as a company's, that an outbound connection goes through. The rules are Codex's, so
+//! that we get through wherever it would.
 
 use reqwest::{NoProxy, Proxy};
 

@@ -25,7 +25,8 @@ impl Stamp {
         path.symlink_metadata().ok().map(Self::from)
     }
 
-    /// Identifies the file, however it is written or moved. A file that is made later may be given the same id.
+    /// Returns the file's id, which stays the same when the file is written in place or moved. A file that is made
+    /// later may be given the same id.
     pub fn file(&self) -> FileId {
         self.file_id
     }

@@ -38,8 +38,8 @@ pub fn clipped(text: &str, columns: usize) -> String {
     if display_width(text) <= columns {
         return text.to_owned();
     }
-    let starts = text.char_indices().map(|(end, _)| &text[..end]);
-    format!("{}…", starts.take_while(|start| display_width(start) < columns).last().unwrap_or_default())
+    let prefixes = text.char_indices().map(|(end, _)| &text[..end]);
+    format!("{}…", prefixes.take_while(|prefix| display_width(prefix) < columns).last().unwrap_or_default())
 }
 
 /// Words a count with its noun: `1 call`, `2 calls`, `2 switches`.

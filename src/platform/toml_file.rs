@@ -94,19 +94,19 @@ impl TomlFile {
         Ok(true)
     }
 
-    /// Returns the document without a key that begins its own line, and with every comment where it was. `None` if the
-    /// key cannot be cut out of the text like that.
+    /// Returns the document with the text `key = value` cut out, which leaves every comment where it was. `None` if the
+    /// key cannot be cut out like that, as when it is in an inline table.
     fn without_line_of(&self, key: &str) -> Option<DocumentMut> {
         let text = self.document.to_string();
         let parsed = toml_edit::Document::parse(&*text).ok()?;
-        let value = find(parsed.as_item(), key).ok()??.as_value()?.span()?;
-        let line_start = text[..value.start].rfind('\n').map_or(0, |end| end + 1);
-        let is_in_inline_table = text[line_start..value.start].contains(['{', ',']);
+        let span = find(parsed.as_item(), key).ok()??.as_value()?.span()?;
+        let line_start = text[..span.start].rfind('\n').map_or(0, |end| end + 1);
+        let is_in_inline_table = text[line_start..span.start].contains(['{', ',']);
         if is_in_inline_table {
             return None;
         }
         let within = comments_within(self.get(key).ok()??.as_value()?);
-        let rest = text[value.end..].trim_start_matches([' ', '\t']);
+        let rest = text[span.end..].trim_start_matches([' ', '\t']);
         format!("{}{within}{}", &text[..line_start], rest.strip_prefix('\n').unwrap_or(rest)).parse().ok()
     }
 

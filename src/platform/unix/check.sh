@@ -2,7 +2,8 @@
 # and any variables as NAME=VALUE.
 
 # Prints the PATH that the login shell $1 has after running the line $2.
-# Only the PATH is taken from the start-up files: their other variables have passed no environment policy.
+# Only the PATH is taken from the start-up files: their other variables have not been filtered by Codex's
+# shell_environment_policy.
 # The shell is not waited for, since something that it starts may hold the pipe for ever.
 login_path() {
     { "$1" -lc "$2"'; printf "\nroute-codex-path=%s\n" "$PATH"' </dev/null 2>/dev/null & } |
@@ -38,8 +39,10 @@ export PATH CI="${CI:-true}"
 banner=$1 check=$4
 shift 4
 for variable in "$@"; do export "$variable"; done
+# ROUTE_CODEX_LOOPBACK is among the variables when the sandbox is to allow local connections and no others.
 if [ -n "$ROUTE_CODEX_LOOPBACK" ]; then
     # A sandbox with a loopback has the network switched on, and only Codex's proxy keeps it from the real one.
+    # Without that proxy, exit before the banner, so that the check counts as not started.
     [ -n "$CODEX_NETWORK_PROXY_ACTIVE" ] || exit
     # Codex's proxy lets nothing through, and a test's client must not send its local requests there.
     unset ROUTE_CODEX_LOOPBACK $(env | sed -n 's/^\([A-Za-z_]*[Pp][Rr][Oo][Xx][Yy]\)=.*/\1/p')

@@ -13,15 +13,16 @@ use tokio::process::{Child, Command};
 use crate::platform::token::short_id;
 use crate::platform::trace::OrLog;
 
-/// The script of a child's watcher. Its argument is the mark in the child's environment, and it reads two lines from
-/// us:
+/// The script of a child's watcher. Its argument is the child's *mark*: the name of a variable that is set for the
+/// child, and that its descendants inherit. It reads two lines from us:
 ///
 /// - The first has the signal and the target with which to end the child.
-/// - The second is `released` or `sweep`. If the pipe closes instead, we were killed, and the watcher signals the
-///   child.
+/// - The second is `released`, to leave the child's descendants running, or `sweep`, to end them. If the pipe closes
+///   instead, we were killed, and the watcher signals the child and then sweeps.
 ///
-/// Unless it was released, the watcher then ends the child's descendants, which only Linux lets it find, by their mark.
-/// They get SIGTERM and, two seconds later, SIGKILL, which is needed for a sandbox that lost its parent while starting.
+/// A sweep finds the descendants by their mark, which only Linux allows. They get SIGTERM and, two seconds later,
+/// SIGKILL, which is needed for a sandbox that lost its parent while starting. The rounds with signal 0 send nothing,
+/// and only let the watcher exit as soon as all are gone.
 const WATCHER_SCRIPT: &str = r#"
 read signal target || exit
 read ending || kill -s "$signal" -- "$target"
@@ -57,8 +58,8 @@ impl GuardedChild {
     }
 
     fn spawn(command: &mut Command, has_own_group: bool) -> io::Result<Self> {
-        // The mark is a variable that the child's descendants inherit. Its name is unique, so that a guard among those
-        // descendants does not replace it.
+        // The mark's name is unique, so that a route-codex among the child's descendants adds its own marks without
+        // replacing this one.
         let mark = format!("ROUTE_CODEX_GUARD_{}", short_id());
         let (reader, to_watcher) = io::pipe()?;
         let watcher = Command::new("/bin/sh")

@@ -5,8 +5,8 @@ use std::net::SocketAddr;
 /// Who holds a TCP socket.
 #[cfg_attr(not(target_os = "linux"), expect(dead_code, reason = "only Linux tells"))]
 pub enum SocketOwner {
-    /// The id of the user who holds the socket. It is as our user namespace numbers users, whichever namespace the
-    /// socket was made in.
+    /// The id of the user who holds the socket. The kernel translates it into our user namespace, whichever namespace
+    /// the socket was made in.
     User(u32),
     /// The socket has been closed.
     Nobody,

@@ -13,7 +13,8 @@ use crate::platform::files::RealPath;
 
 /// The git setting under which git finds no hook to run.
 pub const NO_GIT_HOOKS: &str = "core.hooksPath=/dev/null";
-/// The name of the time in git's index that agrees with a [`Stamp`](crate::platform::stamp::Stamp)'s `changed`.
+/// Which of the two times in git's index, `ctime` or `mtime`, corresponds to
+/// [`Stamp::changed`](crate::platform::stamp::Stamp::changed).
 pub const GIT_INDEX_TIME: &str = "ctime";
 /// Codex's name for the layer of config that `-c` makes.
 pub const COMMAND_LINE_LAYER: &str = "/<session-flags>/config.toml";
@@ -35,10 +36,11 @@ pub const COMMAND_NOT_FOUND: i32 = 127;
 pub const COMMAND_NOT_EXECUTABLE: i32 = 126;
 
 /// Returns the program and the arguments that run a check. They print `banner`, a line of plain words, and then run
-/// `script` with stderr joined to stdout. Each of the `variables` is `NAME=VALUE`.
+/// `script` with stderr joined to stdout. The banner shows the caller that the sandbox did start. Each of the
+/// `variables` is `NAME=VALUE`.
 ///
 /// The script is for `sh`, and `check.sh` prepares its environment. Its PATH gains what the user's login shell has
-/// after reading `snapshot`, Codex's snapshot of that shell.
+/// after reading `snapshot`, the script in which Codex has saved what the user's start-up files did to that shell.
 pub fn shell(
     banner: &str,
     script: &str,
@@ -149,8 +151,8 @@ pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
     })
 }
 
-/// Moves this process out of the process group that it was started in, since Codex is slow to quit while that group
-/// exists.
+/// Moves this process out of the process group that it was started in. This is for an MCP server that Codex has
+/// started, since Codex is slow to quit while such a server's group exists.
 ///
 /// A group's leader cannot found another, so a short-lived child founds the new group, and we are left as its only
 /// member.

@@ -64,8 +64,8 @@ pub async fn restore_after<T>(work: impl Future<Output = T>) -> T {
     outcome
 }
 
-/// Writes directly on the terminal, when the program that started us has taken our stderr. Nothing is written if we are
-/// in the background, or if that program draws a screen.
+/// Writes directly on the terminal, when our stderr is not one, as under an SDK that captures it. Nothing is written if
+/// we are in the background, or if the terminal is raw, since a TUI is then drawing on it.
 pub fn write_past_stderr(text: &str) {
     let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
     if !stderr().is_terminal()

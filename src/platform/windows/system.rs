@@ -12,7 +12,8 @@ use super::terminal;
 
 /// The git setting under which git finds no hook to run.
 pub const NO_GIT_HOOKS: &str = "core.hooksPath=NUL";
-/// The name of the time in git's index that agrees with a [`Stamp`](crate::platform::stamp::Stamp)'s `changed`.
+/// Which of the two times in git's index, `ctime` or `mtime`, corresponds to
+/// [`Stamp::changed`](crate::platform::stamp::Stamp::changed).
 pub const GIT_INDEX_TIME: &str = "mtime";
 /// Codex's name for the layer of config that `-c` makes.
 pub const COMMAND_LINE_LAYER: &str = r"C:\<session-flags>\config.toml";
@@ -38,7 +39,8 @@ pub const COMMAND_NOT_EXECUTABLE: i32 = 216;
 const SHELL_COMMAND: &str = "run-in-cmd";
 
 /// Returns the program and the arguments that run a check. They print `banner`, a line of plain words, and then run
-/// `script` with stderr joined to stdout. Each of the `variables` is `NAME=VALUE`.
+/// `script` with stderr joined to stdout. The banner shows the caller that the sandbox did start. Each of the
+/// `variables` is `NAME=VALUE`.
 ///
 /// The script is for cmd, but the program is route-codex itself, because cmd does not undo the quoting that Codex's
 /// sandbox gives an argument. See [`stand_in_for_shell`].

@@ -54,6 +54,6 @@ pub async fn restore_after<T>(work: impl Future<Output = T>) -> T {
     work.await
 }
 
-/// Does nothing. Windows does not tell us whether the program that has taken our stderr draws a screen, so its console
+/// Does nothing. Windows does not tell us whether the program that captures our stderr is drawing a TUI, so its console
 /// is left alone.
 pub fn write_past_stderr(_: &str) {}
