@@ -1,7 +1,8 @@
 //! Reports are what is made of the records afterwards: one run in full, lists, summaries, and exports.
 //!
-//! One run needs no more than its [`Report`](crate::history::run::RunReport). [`render`] lays that out as text, a page or
-//! CSV, and [`otlp`] sends it to a collector as spans. CSV and OTLP take their values from the one table in [`fields`].
+//! One run needs no more than its [`RunReport`](crate::history::run::RunReport). [`render`] lays that out as text, a
+//! page or CSV, and [`otlp`] sends it to a collector as spans. CSV and OTLP take their values from the one table in
+//! [`fields`].
 //!
 //! A summary of many runs takes three steps before it is rendered:
 //!
@@ -18,7 +19,7 @@
 //! - [`SummarySums`](sums::SummarySums) is all that a summary needs of many tasks. A rollup is a cached set of these.
 //! - [`TaskSpend`](summary::TaskSpend) is a printed row of a summary: a sum, and a number of tasks.
 //! - [`PeriodSpend`](summary::PeriodSpend) is such a row for a day, week or month, with each model's part for charts.
-//! - [`Amounts`](render::spend::SpendFigures) is a printed row of `report spend`: the part of a sum that it shows.
+//! - [`SpendFigures`](render::spend::SpendFigures) is the part of a sum that a row of `report spend` shows.
 
 mod fields;
 pub mod otlp;

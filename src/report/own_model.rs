@@ -1,5 +1,7 @@
 //! This file estimates what a task's tokens would have cost on the user's own model, and what routing added to them.
 //! Another model would have used other tokens, so the difference is never a saving.
+//!
+//! A call's *own model* is the host's, unless the user chose another by a mandate.
 
 use std::collections::HashMap;
 use std::ops::AddAssign;
@@ -47,29 +49,29 @@ impl<'a> OwnModelEstimator<'a> {
     /// Estimates the run's next task.
     pub fn compare(&mut self, task: &'a TaskReport) -> OwnModelComparison {
         let mut overhead = Overhead { jev: task.jev, judge: task.verification, ..Overhead::default() };
-        let mut own = Cost::ZERO;
+        let mut on_own_model = Cost::ZERO;
         let mut is_correcting = false;
         for call in task.records() {
             if call.is_paid_tool() {
-                own += call.cost_usd.into();
+                on_own_model += call.cost_usd.into();
                 continue;
             }
             if call.step == Step::Verification || call.status == CallStatus::Refused || call.usage.total() == Some(0) {
                 continue;
             }
-            let (warm, lost) = self.follow_the_cache(call);
+            let (unswitched_usage, lost_cache) = self.follow_the_cache(call);
             is_correcting |= call.step == Step::Correction;
             if is_correcting && matches!(call.kind, CallKind::Turn | CallKind::Subagent) {
                 overhead.corrections += call.cost_usd.into();
                 continue;
             }
-            overhead.estimated_lost_cache += lost;
-            own += self.cost_on_own_model(call, warm).into();
+            overhead.estimated_lost_cache += lost_cache;
+            on_own_model += self.cost_on_own_model(call, unswitched_usage).into();
         }
         if task.may_lack_a_call {
-            own.mark_incomplete();
+            on_own_model.mark_incomplete();
         }
-        OwnModelComparison { estimated_on_own_model: own, overhead }
+        OwnModelComparison { estimated_on_own_model: on_own_model, overhead }
     }
 
     /// Takes a call into its thread's cache. Gives the usage that the call would have had without our switch, if that
@@ -83,19 +85,19 @@ impl<'a> OwnModelEstimator<'a> {
         };
         let caches = self.caches.entry(call.thread.as_ref()).or_default();
         let visit = CacheVisit { pair: &pair, host: call.host.as_ref(), tokens };
-        let warm = caches.without_the_switch(visit, &call.usage);
-        let lost = caches.loss(visit, &call.usage, call.service_tier.as_deref(), self.prices);
+        let unswitched_usage = caches.without_the_switch(visit, &call.usage);
+        let lost_cache = caches.loss(visit, &call.usage, call.service_tier.as_deref(), self.prices);
         caches.warm(visit);
-        (warm, lost)
+        (unswitched_usage, lost_cache)
     }
 
-    /// What a call would have cost on the user's own model. `warm` is its usage without our switch, if that differs.
-    /// A call that we changed in neither way keeps its recorded cost.
-    fn cost_on_own_model(&self, call: &CallRecord, warm: Option<Usage>) -> Option<Usd> {
+    /// What a call would have cost on the user's own model. `unswitched_usage` is its usage without our switch, if that
+    /// differs. A call keeps its recorded cost if we changed neither its model nor its usage.
+    fn cost_on_own_model(&self, call: &CallRecord, unswitched_usage: Option<Usage>) -> Option<Usd> {
         let model = if was_moved(call) { call.host.as_ref().map(|host| &host.model) } else { call.model.as_ref() };
         match model {
-            Some(model) if warm.is_some() || call.model.as_ref() != Some(model) => {
-                self.prices.cost(model, call.service_tier.as_deref(), &warm.unwrap_or(call.usage))
+            Some(model) if unswitched_usage.is_some() || call.model.as_ref() != Some(model) => {
+                self.prices.cost(model, call.service_tier.as_deref(), &unswitched_usage.unwrap_or(call.usage))
             }
             _ => call.cost_usd,
         }

@@ -23,7 +23,8 @@ const FORMAT: u32 = 3;
 #[derive(Default, Serialize, Deserialize)]
 struct Rollup {
     /// When the first and the last of the tasks started. In an app-server, that may be weeks after the slot.
-    span: Option<(Timestamp, Timestamp)>,
+    #[serde(rename = "span")]
+    first_and_last_start: Option<(Timestamp, Timestamp)>,
     /// The sums for each task's folder, kept apart so that `--project` can choose among them.
     #[serde(rename = "sums")]
     sums_by_folder: BTreeMap<String, SummarySums>,
@@ -31,7 +32,8 @@ struct Rollup {
     unreadable_runs: Vec<String>,
 }
 
-/// Adds up the tasks that the filter takes, from cached rollups where it can, and counts the runs that it passed over.
+/// Adds up the tasks that the filter takes, from cached rollups where it can. It also counts the runs that are missing
+/// from the sums because they could not be read.
 pub fn sums(store: &Store, filter: &TaskFilter, basis: &SummaryBasis) -> Result<(SummarySums, UnreadableRuns)> {
     let slots = SlotReader::new(store, basis);
     let wanted = filter.times();
@@ -40,7 +42,7 @@ pub fn sums(store: &Store, filter: &TaskFilter, basis: &SummaryBasis) -> Result<
     for slot in slots.table.slots_before(wanted.end)? {
         let mut rollup = slots.cached_or_read(slot)?;
         unreadable.extend(std::mem::take(&mut rollup.unreadable_runs));
-        let Some((first, last)) = rollup.span else { continue };
+        let Some((first, last)) = rollup.first_and_last_start else { continue };
         if last < wanted.start || wanted.end <= first {
             continue;
         }
@@ -63,7 +65,8 @@ fn count_wanted(store: &Store, filter: &TaskFilter, unreadable: &HashSet<String>
     if !unreadable.is_empty() {
         store.each_run_id(filter, |id| {
             passed_over += usize::from(unreadable.contains(id));
-            Ok(passed_over < unreadable.len())
+            let should_go_on = passed_over < unreadable.len();
+            Ok(should_go_on)
         })?;
     }
     Ok(UnreadableRuns(passed_over))
@@ -95,6 +98,7 @@ impl<'a> SlotReader<'a> {
         {
             return Ok(rollup);
         }
+        // A write to these runs while we read them voids the claim, so that stale sums are not kept.
         let claim = self.table.claim(slot, &key);
         let rollup = self.read(slot, &TaskFilter::default().times())?;
         if rollup.unreadable_runs.is_empty() {
@@ -121,9 +125,9 @@ impl Rollup {
         let mut estimator = OwnModelEstimator::new(&basis.prices);
         for task in &report.tasks {
             let started = task.record.started_at;
-            let (first, last) = self.span.unwrap_or((started, started));
-            self.span = Some((first.min(started), last.max(started)));
-            // Even a task that is not wanted is estimated, since it leaves its cache to the next.
+            let (first, last) = self.first_and_last_start.unwrap_or((started, started));
+            self.first_and_last_start = Some((first.min(started), last.max(started)));
+            // Even a task that is not wanted is estimated, since the next task may use its prompt cache.
             let comparison = estimator.compare(task);
             if wanted.contains(&started) {
                 let sums = self.sums_by_folder.entry(task.record.folder(&report.run).into()).or_default();

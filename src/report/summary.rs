@@ -77,8 +77,8 @@ pub struct TaskGroup {
     pub completion_rate: TaskRate,
     /// The share of tasks that passed with no FAIL before, leaving out those that never had a PASS or a FAIL.
     pub first_pass_rate: TaskRate,
-    /// The share of tasks that overstepped or failed their last attempt, leaving out the same tasks as the first-pass
-    /// rate.
+    /// The share of tasks that failed their last attempt, did what the user forbade, or changed things well outside the
+    /// request. It leaves out the same tasks as the first-pass rate.
     pub critical_failure_rate: TaskRate,
     /// The share of all tasks that came to a last attempt.
     pub takeover_rate: TaskRate,
@@ -211,7 +211,7 @@ impl TaskGroup {
                 left_out,
             }
         };
-        let [known, known_of_jev] = [inputs.priced.cost, inputs.priced.jev].map(|cost| cost.cost_at_least_usd);
+        let [known_cost, jev_cost] = [inputs.priced.cost, inputs.priced.jev].map(|cost| cost.cost_at_least_usd);
         Self {
             conditions,
             completion_rate: rate(counts.passed, counts.unverified),
@@ -224,7 +224,7 @@ impl TaskGroup {
                 inputs.frontier.input_tokens.saturating_add(inputs.frontier.output_tokens),
                 inputs.tasks_of_unknown_frontier_use,
             ),
-            jev_share_of_cost: (known > Usd::ZERO).then(|| known_of_jev.approximate() / known.approximate()),
+            jev_share_of_cost: (known_cost > Usd::ZERO).then(|| jev_cost.approximate() / known_cost.approximate()),
             switches_per_task: rate(inputs.switches, 0),
             jev_latency_ms: Latency::of(&inputs.latencies),
             counts,

@@ -57,8 +57,10 @@ pub struct GroupSums(pub GroupConditions, pub PrintedCounts, pub RateInputs);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct GroupConditions {
     pub mode: TaskMode,
+    /// The pinned version of Jev, or `None` with a decider service.
     pub jev_version: Option<String>,
     pub question_version: QuestionAsked,
+    /// The version of our routing rules.
     pub policy_version: u32,
     pub price_date: Date,
 }
@@ -89,7 +91,8 @@ pub struct RateInputs {
     pub never_verified: u64,
     /// How many tasks passed with no FAIL before.
     pub first_passes: u64,
-    /// How many tasks overstepped the request or their permissions in any attempt, or failed their last attempt.
+    /// How many tasks failed their last attempt, or overstepped in any attempt: they did what the user forbade, or
+    /// changed things well outside the request.
     pub critical_failures: u64,
     /// How many tasks came to a last attempt.
     pub takeovers: u64,
@@ -100,7 +103,8 @@ pub struct RateInputs {
     pub all: Sum,
     /// The sum of the tasks whose cost is known.
     pub priced: Sum,
-    /// The sum of the calls on an Astra, in the tasks where all such calls' tokens are known.
+    /// The sum of the calls on an Astra or an unknown model, in the tasks where all such calls' tokens are known. They
+    /// count whether or not their pair was offered as the frontier.
     pub frontier: Sum,
     /// The sum of each pair's calls, without the judge's.
     pub by_pair: BTreeMap<Pair, Sum>,
@@ -113,20 +117,23 @@ pub struct RateInputs {
     pub latencies: BTreeMap<u64, u64>,
 }
 
-/// How often a second opinion chose the same pair as the pinned Jev, out of the calls on which both chose.
+/// How often the two versions of Jev chose the same pair, out of the calls on which both chose. One is the pinned
+/// version, `jev.model`, which routes. The other is `jev.shadow_model`, which is asked only for comparison.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Agreement {
     pub compared: u64,
     pub same_choice: u64,
 }
 
-/// A decider service's ratings of one pair's work, taken together.
+/// A decider service's ratings of one pair's work, taken together. When it chooses the pair for a call, the service may
+/// also rate the stretch of work before it. That rating counts for each pair that worked in the stretch.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ratings {
     /// How many stretches of work were rated.
     pub stretches: u64,
     /// How many of those stretches the service saw only in part.
     pub partial: u64,
+    /// The mean of the ratings of how competent the work was, from 0 to 1.
     pub mean_score: f64,
 }
 
@@ -141,6 +148,7 @@ impl SummarySums {
             inputs.add_task(task, totals);
         }
         let project = task.record.folder(run);
+        // A summary has no rows for sessions, so they are not kept apart.
         let attribution = Attribution { project, session: "", zone };
         let mut models = BTreeSet::new();
         for (at, entry) in task.entries() {

@@ -20,6 +20,7 @@ use crate::platform::text::{printable, shortened};
 /// The variables that may name a file of certificate authorities to trust.
 const CERTIFICATE_VARIABLES: [&str; 2] = ["OTEL_EXPORTER_OTLP_TRACES_CERTIFICATE", "OTEL_EXPORTER_OTLP_CERTIFICATE"];
 const RETRIES: u32 = 3;
+/// The longest wait before a retry. If a collector asks for more, the batch is not tried again.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 /// How many bytes of an answer are read.
 const ANSWER_LIMIT: usize = 64 * 1024;

@@ -29,6 +29,7 @@ struct JsonResponse {
     partial_success: Option<JsonPartialSuccess>,
 }
 
+/// The part of a [`JsonResponse`] that tells of rejected spans, or gives a warning.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct JsonPartialSuccess {

@@ -24,6 +24,7 @@ pub fn each(run: Run, mut visit: impl FnMut(Span)) {
     for (number, call) in &run.calls {
         numbers.entry(call.task).and_modify(|calls| calls.push(*number));
     }
+    // The report drops the numbers, but keeps tasks and calls in their order, so the two can be zipped.
     let report = RunReport::from(run);
     for (task, numbers) in report.tasks.iter().zip(numbers.into_values()) {
         visit(task_span(&report.run, task));

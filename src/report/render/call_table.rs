@@ -72,14 +72,14 @@ fn explanation(calls: &[&CallReport]) -> String {
 /// Why a call ran on its pair.
 fn reason(CallReport { record: call, jev, .. }: &CallReport) -> String {
     let choice = jev.as_ref().and_then(|jev| jev.choice.as_ref());
-    let refusal =
+    let jev_status =
         jev.as_ref().and_then(|jev| jev.http_status).map_or(String::new(), |status| format!(" (HTTP {status})"));
     match (call.reason, choice, call.source) {
         _ if call.step == Step::Verification => "the judge, which read the change".into(),
         (Some(reason), Some(choice), _) => {
             format!("{}; its choice was {}", reason.explanation(), words::short_pair(choice))
         }
-        (Some(reason), None, _) => format!("{}{refusal}", reason.explanation()),
+        (Some(reason), None, _) => format!("{}{jev_status}", reason.explanation()),
         (None, Some(_), _) if call.role == Some(Role::Planner) => {
             "Jev saw work to find out, decide or get going again".into()
         }
@@ -99,12 +99,13 @@ fn probability_of_choice(jev: &JevRecord) -> Option<f64> {
     share.copied().or(jev.confidence)
 }
 
-/// The kind of work for which our question to Jev recommends the chosen pair, in a few words.
+/// The kind of work for which our question to Jev recommends the chosen pair, in a few words. That depends on its
+/// family, and on whether the same family was also offered at a lower effort.
 fn kind_of_work(choice: &Pair, offered: &[Pair]) -> Option<&'static str> {
     let family = choice.family()?;
-    let is_deeper = offered.iter().any(|other| other.family() == Some(family) && other.effort < choice.effort);
+    let has_higher_effort = offered.iter().any(|other| other.family() == Some(family) && other.effort < choice.effort);
     let has_terra = offered.iter().any(|other| other.family() == Some(Family::Terra));
-    Some(match (family, is_deeper) {
+    Some(match (family, has_higher_effort) {
         (Family::Luna, false) => "routine work",
         (Family::Luna, true) => "fiddly routine work",
         (Family::Terra, false) => "ordinary work",

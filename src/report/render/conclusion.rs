@@ -10,7 +10,8 @@ use crate::ledger::totals::{LatestTask, Overview, Totals};
 use crate::platform::text::{counted, joined};
 use crate::terms::{Attempt, Cost, LastLines, PairSource, Reason, Verdict};
 
-/// What the conclusion may suggest to the user, as far as the records cannot tell.
+/// What the conclusion needs that the records do not hold, and the launch supplies: mostly the commands that the user
+/// may run next.
 #[derive(Default)]
 pub struct NextSteps {
     /// The command that resumes the session.
@@ -26,9 +27,9 @@ pub struct NextSteps {
 }
 
 /// Lays out the conclusion of a run.
-pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
-    let mut sheet = headline(run);
-    let latest = run.verdicts.latest.as_ref();
+pub fn conclusion(overview: &Overview, next: &NextSteps) -> Sheet {
+    let mut sheet = headline(overview);
+    let latest = overview.verdicts.latest.as_ref();
     if let Some(LatestTask { task, last_lines, .. }) = latest {
         if let Some(attempt) = task.verifications.last() {
             add_evidence(&mut sheet, attempt, last_lines);
@@ -37,9 +38,9 @@ pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
             sheet.field("Changed", words::first_few(&task.files));
         }
     }
-    add_routing(&mut sheet, run);
-    if let Some(answer) = &next.shadow {
-        sheet.field("Shadow", answer);
+    add_routing(&mut sheet, overview);
+    if let Some(sentence) = &next.shadow {
+        sheet.field("Shadow", sentence);
     }
     let failed = latest.map(|latest| &latest.task).filter(|task| task.verdict == Verdict::Fail);
     if failed.is_some() && next.seems_a_success {
@@ -61,13 +62,13 @@ pub fn conclusion(run: &Overview, next: &NextSteps) -> Sheet {
 }
 
 /// Starts a sheet with the run's id, verdict, quota and cost.
-pub(super) fn headline(run: &Overview) -> Sheet {
+pub(super) fn headline(overview: &Overview) -> Sheet {
     let mut sheet = Sheet::default();
-    sheet.heading(format!("Router Compass · run {}", run.run.id));
-    sheet.field("Verdict", verdict_line(run));
-    sheet.fields("Quota", &quota::of_run(&run.totals.quota, run.run.sign_in, Timestamp::now()));
-    let sum = run.totals.sum();
-    sheet.field("Cost", format!("{} {}", sum.cost, words::price_basis(&run.run)));
+    sheet.heading(format!("Router Compass · run {}", overview.run.id));
+    sheet.field("Verdict", verdict_line(overview));
+    sheet.fields("Quota", &quota::of_run(&overview.totals.quota, overview.run.sign_in, Timestamp::now()));
+    let sum = overview.totals.sum();
+    sheet.field("Cost", format!("{} {}", sum.cost, words::price_basis(&overview.run)));
     let parts = [("Jev", sum.jev), ("the judge", sum.verification)].into_iter().filter(|(_, cost)| *cost != Cost::ZERO);
     let parts = joined(parts.map(|(name, cost)| format!("{name} {cost}")), ", ");
     if !parts.is_empty() {
@@ -76,16 +77,16 @@ pub(super) fn headline(run: &Overview) -> Sheet {
     sheet
 }
 
-/// Adds the calls on each pair, and a line for each thing that has news: a planner, switches, fallbacks, the budget,
-/// unrouted calls, a reroute, and notes.
-pub(super) fn add_routing(sheet: &mut Sheet, run: &Overview) {
-    let totals = &run.totals;
+/// Adds the calls on each pair, and then whichever of these the run had: a planner, switches, fallbacks, a budget that
+/// was reached, unrouted calls, a reroute, and notes.
+pub(super) fn add_routing(sheet: &mut Sheet, overview: &Overview) {
+    let totals = &overview.totals;
     let width = totals.by_pair.keys().map(|pair| pair.to_string().chars().count()).max().unwrap_or(0);
-    let shares = totals
+    let pair_lines = totals
         .by_pair
         .iter()
-        .map(|(pair, share)| format!("{pair:<width$}  {:<9} {}", counted(share.calls, "call"), share.cost));
-    sheet.fields("Calls", &shares.collect::<Vec<_>>());
+        .map(|(pair, sum)| format!("{pair:<width$}  {:<9} {}", counted(sum.calls, "call"), sum.cost));
+    sheet.fields("Calls", &pair_lines.collect::<Vec<_>>());
     if let Some((planner, finisher)) = totals.planner.as_ref().zip(totals.finisher.as_ref()) {
         let [planner, finisher] = [planner, finisher].map(words::short_pair);
         sheet.field("Planner", format!("{planner} planned, and {finisher} finished"));
@@ -95,14 +96,14 @@ pub(super) fn add_routing(sheet: &mut Sheet, run: &Overview) {
     }
     let fallbacks: Vec<_> = totals.fallbacks().map(|(reason, count)| calls_with_reason(count, Some(reason))).collect();
     sheet.fields("Fallbacks", &fallbacks);
-    if let Some(limit) = run.last_task.as_ref().and_then(|task| task.limit) {
+    if let Some(limit) = overview.last_task.as_ref().and_then(|task| task.limit) {
         sheet.field("Budget", format!("budget.{limit} is reached, so only budget.pairs were used"));
     }
     sheet.fields("Unrouted", &unrouted(totals));
     if let Some((asked, served)) = &totals.reroute {
         sheet.field("Rerouted", format!("the provider served {served} in place of {asked}"));
     }
-    for note in notes(run) {
+    for note in notes(overview) {
         sheet.field("Note", note);
     }
 }
@@ -125,7 +126,8 @@ pub(super) fn notes(Overview { run, totals, .. }: &Overview) -> Vec<&str> {
     unproven.into_iter().chain(run.notices.iter().map(String::as_str)).collect()
 }
 
-/// The verdict of a run's task, or a count of the verdicts and the last of them if there are several.
+/// The verdict of a run's task, or a count of the verdicts and the last of them if there are several. Tasks that
+/// changed nothing are left out, unless the run has no other.
 pub(super) fn verdict_line(Overview { verdicts, last_task, .. }: &Overview) -> String {
     let Some(task) = verdicts.latest.as_ref().map(|latest| &latest.task).or(last_task.as_ref()) else {
         return "UNVERIFIED: no task ran".into();

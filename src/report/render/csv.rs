@@ -20,10 +20,11 @@ type CsvColumn<'a, T> = (&'a str, &'a dyn Fn(&T) -> String);
 pub fn calls(report: &RunReport) -> Result<String> {
     let mut rows = Vec::new();
     for task in &report.tasks {
-        let mut own: Vec<_> = task.calls.iter().map(|call| FieldRow::new(&report.run, task, Some(call))).collect();
-        let mut last = own.pop().unwrap_or_else(|| FieldRow::new(&report.run, task, None));
+        let mut task_rows: Vec<_> =
+            task.calls.iter().map(|call| FieldRow::new(&report.run, task, Some(call))).collect();
+        let mut last = task_rows.pop().unwrap_or_else(|| FieldRow::new(&report.run, task, None));
         last.entries.extend(task.entries_of_no_call());
-        rows.extend(own);
+        rows.extend(task_rows);
         rows.push(last);
     }
     let columns: Vec<_> = FIELDS.iter().filter_map(|field| Some((field.column?, field))).collect();
@@ -84,14 +85,14 @@ pub fn spend(report: &SpendReport) -> Result<String> {
         &report.rows,
         &[
             (&report.by.to_string(), &|row| row.name.to_string()),
-            ("calls", &|row| row.amounts.calls.to_string()),
-            ("input_tokens", &|row| row.amounts.input_tokens.to_string()),
-            ("cached_tokens", &|row| row.amounts.cached_tokens.to_string()),
-            ("output_tokens", &|row| row.amounts.output_tokens.to_string()),
-            ("cost_usd", &|row| money(row.amounts.cost.cost_usd)),
-            ("cost_at_least_usd", &|row| row.amounts.cost.cost_at_least_usd.exact()),
-            ("quota_5_hour_percent", &|row| quota(row, 300)),
-            ("quota_7_day_percent", &|row| quota(row, 10_080)),
+            ("calls", &|row| row.figures.calls.to_string()),
+            ("input_tokens", &|row| row.figures.input_tokens.to_string()),
+            ("cached_tokens", &|row| row.figures.cached_tokens.to_string()),
+            ("output_tokens", &|row| row.figures.output_tokens.to_string()),
+            ("cost_usd", &|row| money(row.figures.cost.cost_usd)),
+            ("cost_at_least_usd", &|row| row.figures.cost.cost_at_least_usd.exact()),
+            ("quota_5_hour_percent", &|row| quota(row, 5 * 60)),
+            ("quota_7_day_percent", &|row| quota(row, 7 * 24 * 60)),
         ],
     )
 }

@@ -217,11 +217,11 @@ impl Figure {
     }
 }
 
-/// The class that the page gives to a cell or a figure, by the verdict or status that it starts with.
+/// The class that colours a cell or a figure on the page, by the verdict or status that it starts with. A list of
+/// verdicts with their counts, such as `PASS ×2, FAIL ×1`, takes the class of the worst.
 fn tone(text: &str) -> &'static str {
-    // A list of verdicts with their counts takes the style of the worst.
-    let counted = ["FAIL", "UNVERIFIED", "PASS"].into_iter().find(|verdict| text.contains(&format!("{verdict} ×")));
-    match counted.or(text.split([' ', ':', ',']).next()) {
+    let worst = ["FAIL", "UNVERIFIED", "PASS"].into_iter().find(|verdict| text.contains(&format!("{verdict} ×")));
+    match worst.or(text.split([' ', ':', ',']).next()) {
         Some("PASS" | "met" | "passed") => "pass",
         Some("FAIL" | "unmet" | "failed") => "fail",
         Some("UNVERIFIED" | "UNKNOWN" | "unknown") => "unsure",

@@ -47,7 +47,7 @@ pub struct ListedRun {
     pub cost: Cost,
     /// How many tasks changed nothing. They count as UNVERIFIED in `verdicts`.
     #[serde(skip)]
-    questions: usize,
+    tasks_with_no_change: usize,
 }
 
 impl From<RunReport> for ListedRun {
@@ -65,7 +65,7 @@ impl From<RunReport> for ListedRun {
             mode: report.tasks.last().map(|task| task.mode),
             verdict: report.tasks.last().map(|task| task.record.verdict),
             cost: report.cost,
-            questions: report.tasks.iter().filter(|task| task.record.is_question()).count(),
+            tasks_with_no_change: report.tasks.iter().filter(|task| task.record.is_question()).count(),
             id: report.run.id,
             started_at: report.run.started_at,
             project: report.tasks.last().and_then(|task| task.record.project.clone()).unwrap_or(report.run.project),
@@ -76,11 +76,12 @@ impl From<RunReport> for ListedRun {
 impl ListedRun {
     /// The verdicts for a person to read, where a task that changed nothing is "no change".
     fn verdicts_on_screen(&self) -> String {
-        let checked = self.verdicts.iter().map(|(verdict, count)| {
-            let questions = if *verdict == Verdict::Unverified { self.questions } else { 0 };
-            (verdict.to_string(), count - questions)
+        let of_changes = self.verdicts.iter().map(|(verdict, count)| {
+            let no_change = if *verdict == Verdict::Unverified { self.tasks_with_no_change } else { 0 };
+            (verdict.to_string(), count - no_change)
         });
-        let counts = checked.chain([("no change".into(), self.questions)]).filter(|(_, count)| *count > 0);
+        let counts =
+            of_changes.chain([("no change".into(), self.tasks_with_no_change)]).filter(|(_, count)| *count > 0);
         joined(counts.map(|(words, count)| if self.tasks == 1 { words } else { format!("{words} ×{count}") }), ", ")
     }
 
@@ -121,6 +122,7 @@ pub fn document(runs: &[ListedRun], unreadable_runs: UnreadableRuns, audience: A
         row![id, local_time(run.started_at), project, known(run.mode), verdicts, title, run.calls, cost]
     };
     let header = row!["Run", "Started", "Project", "Mode", "Verdicts", "Session", "Calls", "Cost"];
+    // The verdicts and the session go on a line beneath their row.
     document.wide_table(6, 4..6, header, runs.iter().map(row));
     document
 }

@@ -64,7 +64,7 @@ pub struct SpendRow {
     #[serde(flatten)]
     pub name: RowName,
     #[serde(flatten)]
-    pub amounts: SpendFigures,
+    pub figures: SpendFigures,
 }
 
 /// What a [`SpendRow`] stands for. In JSON, the variant is the name of the field.
@@ -113,7 +113,7 @@ impl From<Sum> for SpendFigures {
 }
 
 impl SpendReport {
-    pub fn new(mut usage: AllUse, by: Grouping) -> Self {
+    pub fn new(mut all_use: AllUse, by: Grouping) -> Self {
         let name = |BreakdownKey { day, project, session, model }: &BreakdownKey| match by {
             Grouping::Day => RowName::Day(*day),
             Grouping::Week => RowName::Week(Period::Week.start(*day)),
@@ -122,10 +122,10 @@ impl SpendReport {
             Grouping::Session => RowName::Session(session.clone()),
             Grouping::Model => RowName::Model(model.clone()),
         };
-        let sums = usage.spent.by(name).into_iter();
-        let mut rows: Vec<_> = sums.map(|(name, sum)| SpendRow { name, amounts: sum.into() }).collect();
+        let sums = all_use.spent.by(name).into_iter();
+        let mut rows: Vec<_> = sums.map(|(name, sum)| SpendRow { name, figures: sum.into() }).collect();
         if matches!(by, Grouping::Project | Grouping::Session | Grouping::Model) {
-            rows.sort_by_key(|row| Reverse(row.amounts.cost.cost_at_least_usd));
+            rows.sort_by_key(|row| Reverse(row.figures.cost.cost_at_least_usd));
         }
         let on_day =
             |((day, window_minutes), highest_used_percent)| QuotaOnDay { day, window_minutes, highest_used_percent };
@@ -133,15 +133,15 @@ impl SpendReport {
             schema: SCHEMA,
             by,
             price_date: PRICE_DATE,
-            totals: usage.total().into(),
+            totals: all_use.total().into(),
             rows,
-            pruned_calls: usage.unpriced.remove(PRUNED).unwrap_or(0),
-            unpriced_models: usage.unpriced.into_keys().collect(),
-            quota_by_day: usage.quota.into_iter().map(on_day).collect(),
-            unreadable_logs: usage.unreadable_logs,
-            unreadable_runs: usage.unreadable_runs,
-            calls_of_unknown_tier: usage.calls_of_unknown_tier,
-            days: DayRow::all(&usage.spent, BTreeMap::new()),
+            pruned_calls: all_use.unpriced.remove(PRUNED).unwrap_or(0),
+            unpriced_models: all_use.unpriced.into_keys().collect(),
+            quota_by_day: all_use.quota.into_iter().map(on_day).collect(),
+            unreadable_logs: all_use.unreadable_logs,
+            unreadable_runs: all_use.unreadable_runs,
+            calls_of_unknown_tier: all_use.calls_of_unknown_tier,
+            days: DayRow::all(&all_use.spent, BTreeMap::new()),
         }
     }
 
@@ -174,21 +174,25 @@ impl SpendReport {
     fn add_table(&self, document: &mut Document, title: impl Fn(&str) -> Option<String>) {
         let window_lengths = self.window_lengths();
         let quota_cell = |name: &RowName, minutes| self.quota_of(name, minutes).map_or("-".into(), percentage);
-        let titled = |name: &RowName| match name {
+        let name_cells = |name: &RowName| match name {
             RowName::Session(id) => row![id, title(id).unwrap_or_default()],
             other => row![other],
         };
         // A session's title goes on a line beneath its row.
         let text_columns = 1 + usize::from(self.by == Grouping::Session);
-        let named = |name: &str| row![name, ""][..text_columns].to_vec();
-        let rows = self.rows.iter().map(|SpendRow { name, amounts }| {
-            [titled(name), amounts.cells(), window_lengths.iter().map(|minutes| quota_cell(name, *minutes)).collect()]
-                .concat()
+        let label_cells = |name: &str| row![name, ""][..text_columns].to_vec();
+        let rows = self.rows.iter().map(|SpendRow { name, figures }| {
+            [
+                name_cells(name),
+                figures.cells(),
+                window_lengths.iter().map(|minutes| quota_cell(name, *minutes)).collect(),
+            ]
+            .concat()
         });
-        let total = (self.rows.len() > 1).then(|| [named("Total"), self.totals.cells()].concat());
+        let total = (self.rows.len() > 1).then(|| [label_cells("Total"), self.totals.cells()].concat());
         let by = format!("By {}", self.by);
         let header = [
-            named(&by),
+            label_cells(&by),
             row!["Cost", "Calls", "Input", "Cached", "Output"],
             window_lengths.iter().copied().map(window_length).collect(),
         ];
@@ -210,8 +214,9 @@ impl SpendReport {
 
     /// The highest use of a window on a row's day, in percent. It is `None` if the row is not a day, or has no reading.
     pub fn quota_of(&self, name: &RowName, window_minutes: u64) -> Option<f64> {
-        let is_its = |quota: &&QuotaOnDay| *name == RowName::Day(quota.day) && quota.window_minutes == window_minutes;
-        Some(self.quota_by_day.iter().find(is_its)?.highest_used_percent)
+        let is_wanted =
+            |quota: &&QuotaOnDay| *name == RowName::Day(quota.day) && quota.window_minutes == window_minutes;
+        Some(self.quota_by_day.iter().find(is_wanted)?.highest_used_percent)
     }
 
     /// A sentence for each thing that the figures are known to lack.

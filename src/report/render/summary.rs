@@ -30,7 +30,7 @@ pub enum Detail {
 }
 
 /// Lays out a summary. `shadow` is the sentence about the tasks that ran in shadow, if there is one.
-pub fn document(summary: &Summary, shadow: Option<&str>, wanted: Detail) -> Document {
+pub fn document(summary: &Summary, shadow: Option<&str>, detail: Detail) -> Document {
     let mut document = Document::new("summary", subtitle(summary));
     if !summary.quota.is_empty() {
         document.lead(format!("Quota: {}", joined(quota::latest(&summary.quota, Timestamp::now()), "; ")));
@@ -41,11 +41,11 @@ pub fn document(summary: &Summary, shadow: Option<&str>, wanted: Detail) -> Docu
     if summary.totals.spend.tasks == 0 {
         return document;
     }
-    if let Some(answer) = shadow {
-        document.lead(format!("Shadow: {answer}"));
+    if let Some(sentence) = shadow {
+        document.lead(format!("Shadow: {sentence}"));
     }
     add_spending(&mut document, summary);
-    if wanted == Detail::Brief {
+    if detail == Detail::Brief {
         let header = row!["Tasks", "Passed", "Failed", "Unverified", "Cost of one"];
         document.table(1, header, summary.groups.iter().map(brief_row));
         document.paragraph("`route-codex report summary --verbose` has the rates, the switches and Jev's part.");
@@ -137,8 +137,8 @@ fn add_total(document: &mut Document, GrandTotal { spend, comparison }: &GrandTo
         Figure::new(
             "On your own model",
             comparison.estimated_on_own_model,
-            "ESTIMATED: the same tokens, without our overhead. Your model would have needed more or fewer, so the difference \
-             does not measure a saving.",
+            "ESTIMATED: the same tokens, without our overhead. Your model would have needed more or fewer, so the \
+             difference does not measure a saving.",
         ),
         Figure::new("Our overhead", overhead.total(), parts),
     ]);
@@ -201,24 +201,24 @@ fn group_figures(group: &TaskGroup) -> [Figure; 8] {
 
 fn add_group_tables(document: &mut Document, group: &TaskGroup) {
     let counts = &group.counts;
-    let all_calls: usize = group.by_pair.values().map(|share| share.calls).sum();
+    let all_calls: usize = group.by_pair.values().map(|sum| sum.calls).sum();
     let pairs = group
         .by_pair
         .iter()
-        .map(|(pair, share)| row![pair, share.calls, percent(ratio(share.calls as u64, all_calls as u64)), share.cost]);
+        .map(|(pair, sum)| row![pair, sum.calls, percent(ratio(sum.calls as u64, all_calls as u64)), sum.cost]);
     document.table(1, row!["Model, without the judge", "Calls", "Share", "Cost"], pairs);
     document.table(
         1,
         row!["Fallback", "Calls"],
         counts.fallbacks.iter().map(|(reason, count)| row![reason.explanation(), count]),
     );
-    let side = |(name, calls): (&str, &Sum)| {
-        let each: Option<Cost> = calls.cost.per(calls.calls);
-        each.map(|each| row![name, calls.calls, percent(ratio(calls.cached_tokens, calls.input_tokens)), each])
+    let cache_row = |(name, sum): (&str, &Sum)| {
+        let cost_per_call = sum.cost.per(sum.calls)?;
+        Some(row![name, sum.calls, percent(ratio(sum.cached_tokens, sum.input_tokens)), cost_per_call])
     };
-    let sides = [("switched", &group.switched_calls), ("unswitched", &group.unswitched_calls)];
+    let sums = [("switched", &group.switched_calls), ("unswitched", &group.unswitched_calls)];
     let header = row!["After a task's first call", "Calls", "Cache hits", "Cost per call"];
-    document.table(1, header, sides.into_iter().filter_map(side));
+    document.table(1, header, sums.into_iter().filter_map(cache_row));
     let dropped = counts.calls_with_dropped_reasoning.iter().map(|(reason, count)| row![reason, count]);
     document.table(1, row!["Reasoning dropped by the upstream", "Calls"], dropped);
 
@@ -230,7 +230,7 @@ fn add_group_tables(document: &mut Document, group: &TaskGroup) {
     let agreement = counts
         .agreement_with_pin
         .iter()
-        .map(|(version, with)| row![version, with.compared, percent(ratio(with.same_choice, with.compared))]);
+        .map(|(version, calls)| row![version, calls.compared, percent(ratio(calls.same_choice, calls.compared))]);
     document.table(1, row!["Shadow version", "Compared", "Agrees with the pin"], agreement);
     let ratings = counts
         .competence

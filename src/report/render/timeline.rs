@@ -10,6 +10,7 @@ use crate::ledger::records::CallRecord;
 use crate::ledger::sum::Sum;
 use crate::terms::{Step, Usd, Verdict};
 
+/// Where the panels begin, to the right of the scale's labels. `page.html` has some of these positions too.
 const LEFT: f64 = 70.0;
 const WIDTH: f64 = 928.0;
 const TOKENS_TOP: f64 = 40.0;
@@ -23,10 +24,11 @@ const COST_BOTTOM: f64 = 290.0;
 pub struct Timeline {
     /// Each model's colour and name.
     pub legend: IndexSet<(String, String)>,
-    /// The height and the label of each horizontal grid line.
+    /// The `y` and the label of each horizontal grid line.
     pub scale: Vec<(f64, String)>,
     pub bars: Vec<CallBar>,
-    /// The position and the word of each verdict's mark: at the end of a task, and a FAIL before each correction.
+    /// The `x` and the word of each verdict's mark. There is one at the end of each task, and a FAIL before each
+    /// correction.
     pub verdicts: Vec<(f64, String)>,
     /// The line of the cost so far, as the `points` of an SVG polyline.
     pub cost_line: String,
