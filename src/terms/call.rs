@@ -7,7 +7,8 @@ use strum::Display;
 /// The name of the tool with which Codex edits files, as it stands on the wire and in our records.
 pub const PATCH_TOOL: &str = "apply_patch";
 
-/// A call's place in its task.
+/// A call's place in its task, which we work out from what is new in its input. A call of the kind [`CallKind::Turn`],
+/// for example, may answer the user, a tool or a FAIL.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -17,7 +18,7 @@ pub enum Step {
     /// The call carries on the work, usually after a tool has returned.
     #[expect(clippy::enum_variant_names, reason = "it is `tool_step` in reports")]
     ToolStep,
-    /// The call answers the facts of a FAIL.
+    /// The call is the first after the agent was sent back and told why its work failed.
     Correction,
     /// The call is the judge's.
     Verification,
@@ -25,7 +26,7 @@ pub enum Step {
     Infrastructure,
 }
 
-/// What Codex makes a call for, as its request says.
+/// What Codex makes a call for, as its request says. The call's place in the task is its [`Step`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum CallKind {
@@ -135,7 +136,7 @@ pub enum Reason {
 }
 
 impl Reason {
-    /// Whether Jev will answer nothing until the user supplies a key that it takes.
+    /// Whether Jev will answer nothing until the user supplies a valid key.
     pub fn is_about_the_key(self) -> bool {
         matches!(self, Self::NoKey | Self::KeyRefused)
     }
@@ -183,7 +184,7 @@ pub enum CallStatus {
     Refused,
 }
 
-/// A call's token counts, as the upstream reported them. `None` means that a count was not reported, and never zero.
+/// A call's token counts, as the upstream reported them. A count that was not reported is `None`, not zero.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {
     pub input_tokens: Option<u64>,

@@ -19,11 +19,13 @@ pub struct Check {
     /// The files and folders that the check is for. If there are any, it runs only when something under one of them
     /// changed.
     pub paths: Vec<PathBuf>,
-    /// The folder in which the check runs, and from which its `paths` start, such as that of the project file that
-    /// names it. With `None`, it runs in the task's folder, and its paths start from the project's root.
+    /// The folder in which the check runs, and from which its `paths` start, such as the folder of the
+    /// `.route-codex.toml` that names it. With `None`, it runs in the task's folder, and its paths start from the
+    /// project's root.
     pub folder: Option<PathBuf>,
     pub origin: CheckOrigin,
-    /// The extensions of the source files that a detected check tests. Empty for any other check.
+    /// The extensions of the source files that a detected check tests. Empty for any other check. If the check cannot
+    /// start but another ran, it counts only when such a file changed.
     pub sources: &'static [&'static str],
     /// Whether this is the detected check of one package below the project's root. Its command starts at the root, and
     /// changes into the package's folder.
@@ -103,11 +105,14 @@ pub enum CheckOrigin {
     Detected,
 }
 
-/// The setting `verify.detect`: in which clients a project's usual tests run when the user has named no check.
+/// The setting `verify.detect`: in which ways of running Codex we find and run a project's usual tests, when the user
+/// has named no check.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Detection {
+    /// The tests run under `exec` and `review`, and in a trusted project also in the TUI and under an app-server.
     #[default]
     InEveryClient,
+    /// The tests run only under `exec` and `review`.
     OnlyInExec,
     Off,
 }
@@ -174,7 +179,7 @@ impl CheckResult {
     }
 }
 
-/// How a check that passed relates to another run of it.
+/// How a check came to pass, when that took two runs or none instead of the usual one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Repeat {
@@ -208,7 +213,7 @@ pub enum AtStart {
 pub enum CheckOutcome {
     Passed,
     Failed,
-    /// The check failed with the words of a sandbox refusal, and the judge blamed the environment.
+    /// The check failed with output that reads like a refusal by the sandbox, and the judge blamed the environment.
     Blocked,
     TimedOut,
     /// The sandbox or the shell could not start, or a program that the check needs is not installed.
@@ -227,7 +232,8 @@ impl CheckOutcome {
     }
 }
 
-/// A few lines of output from each check of an attempt that failed or timed out, masked and printable.
+/// For each check of an attempt, a few lines of output that show why it failed or timed out, masked and printable. They
+/// quote its first new failures, or else the end of its output.
 ///
 /// This is tool output, which is shown but never stored or logged, so the type has neither `Serialize` nor `Debug`.
 #[derive(Clone, Default)]

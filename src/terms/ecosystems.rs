@@ -15,7 +15,7 @@
 //! - `manifests`: the files that make a folder a package, such as `go.mod`. In a monorepo, each package that changed is
 //!   tested by itself.
 //! - `sources`: the extensions of source files, without the dot. If the language's tools are not installed but another
-//!   check ran, that matters only when one of these files changed.
+//!   check ran, this row's check is left out unless such a file changed.
 //! - `signs_of_tests`: the [`Sign`]s that a folder has tests, of which one is enough. A row with none never yields a
 //!   check.
 //! - `is_last_resort`: true if the row should give way to any other that finds tests, as `make test` does.
@@ -81,7 +81,7 @@ pub const TEST_FOLDERS: &[&str] =
 /// runs.
 pub const SCRATCH: &str = "{scratch}";
 
-/// Whether a path's last name is listed in a column of any row, as in `is_among(|tools| tools.manifests, path)`.
+/// Whether any row lists this file's or folder's name in a column, as in `is_among(|row| row.manifests, path)`.
 pub fn is_among(column: fn(&Ecosystem) -> &[&str], path: &Path) -> bool {
     ECOSYSTEMS.iter().flat_map(column).any(|name| path.ends_with(name))
 }

@@ -6,8 +6,8 @@
 //! 1. The user starts a turn in a thread, and we call that a task. [`ids`] has an id type for each of the three.
 //! 2. Codex makes model calls, each on a [`Pair`]: a model and an [`Effort`]. To have the pair chosen, we show Jev the
 //!    five fields of the [`protocol`], unless [`secrets`] finds a credential in them.
-//! 3. [`call`] describes each call: what it was for ([`CallKind`], [`Step`]), who chose its pair and why ([`PairSource`],
-//!    [`Reason`]), how it ended ([`CallStatus`]) and how many tokens it took ([`Usage`]).
+//! 3. [`call`] describes each call: what it was for ([`CallKind`], [`Step`]), who chose its pair and why
+//!    ([`PairSource`], [`Reason`]), how it ended ([`CallStatus`]) and how many tokens it took ([`Usage`]).
 //! 4. [`prices`] turns that usage into dollars. [`money`] has the exact amount ([`Usd`]), the sum that may have unknown
 //!    parts ([`Cost`]), and what a budget is compared with ([`BudgetUse`]).
 //! 5. When the turn ends, each [`Check`] runs and gives a [`CheckResult`]. If the user named none, the table in

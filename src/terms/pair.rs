@@ -25,8 +25,8 @@ impl Pair {
         Family::of(&self.model)
     }
 
-    /// Reads a pair as a person types it. Unlike a stored pair, it must name a known effort.
-    /// A model's name keeps its case, which matters to a gateway.
+    /// Reads a pair as a person types it. Unlike a stored pair, it must name a known effort. A model's name keeps its
+    /// case, which matters to a gateway (an upstream that passes calls on to other providers).
     pub fn typed(text: &str) -> Result<Self, NotAPair> {
         let refusal = || NotAPair(text.to_owned());
         let (model, effort) = text.rsplit_once('/').ok_or_else(refusal)?;
@@ -42,12 +42,12 @@ impl Pair {
     }
 }
 
+/// The error for text that cannot be read as a [`Pair`]. It holds that text.
 #[derive(Debug, thiserror::Error)]
 #[error(
     "{0:?} is not a pair; write MODEL/EFFORT, such as \"sol/high\", with one of the efforts \
      none, minimal, low, medium, high, xhigh or max"
 )]
-/// The error for text that cannot be read as a [`Pair`]. It holds that text.
 pub struct NotAPair(String);
 
 impl fmt::Display for Pair {
@@ -130,7 +130,8 @@ impl Family {
     }
 }
 
-/// Whether a name that the upstream reports is this model's. Either may have a gateway's prefix.
+/// Whether `reported`, a name that the upstream gave, stands for `model`. This is [`is_snapshot_of`], except that a
+/// gateway's prefix on either name is ignored.
 pub fn names_model(reported: &str, model: &str) -> bool {
     is_snapshot_of(without_prefix(reported), without_prefix(model))
 }
@@ -140,7 +141,8 @@ pub fn without_prefix(model: &str) -> &str {
     model.rsplit_once('/').map_or(model, |(_, name)| name)
 }
 
-/// Whether `reported` is `model` itself or a dated snapshot of it, such as `gpt-6.2-sol-2026-11-01`. Case is ignored.
+/// Whether `reported` is `model` itself or a dated version of it, such as `gpt-6.2-sol-2026-11-01`, which OpenAI calls
+/// a snapshot. Case is ignored.
 pub fn is_snapshot_of(reported: &str, model: &str) -> bool {
     let is_date = |rest: &str| rest.len() > 8 && rest.bytes().all(|byte| byte == b'-' || byte.is_ascii_digit());
     let parts = reported.split_at_checked(model.len());

@@ -1,5 +1,8 @@
 //! List prices, in dollars for a million tokens. [`Prices::cost`] prices a call, and the same table ranks models by
 //! strength.
+//!
+//! A request may name a service *tier*, which multiplies its price. `flex` is slower and cheaper. `priority`, which is
+//! also called `fast`, and `ultrafast` are faster and dearer.
 
 use std::collections::BTreeMap;
 
@@ -14,9 +17,9 @@ use super::{Effort, Family, PaidTool, Pair, Usage, Usd, is_snapshot_of, without_
 /// The day on which the built-in prices held. Reports show it beside their costs.
 pub const PRICE_DATE: Date = date(2026, 12, 25);
 
-/// The models of the families, as (model, input, cached input, output). Within a family the newest comes first, which
-/// [`Prices::model_named`] relies on.
-const OPENAI: [(&str, Decimal, Decimal, Decimal); 11] = [
+/// The models that belong to a [`Family`], as (model, input, cached input, output). Within a family the newest comes
+/// first, which [`Prices::model_named`] relies on.
+const FAMILY_MODELS: [(&str, Decimal, Decimal, Decimal); 11] = [
     ("gpt-6.3-astra", dec!(8), dec!(0.40), dec!(40)),
     ("gpt-6.2-astra", dec!(8), dec!(0.40), dec!(40)),
     ("gpt-6.2-sol", dec!(2), dec!(0.10), dec!(10)),
@@ -31,8 +34,8 @@ const OPENAI: [(&str, Decimal, Decimal, Decimal); 11] = [
 ];
 
 /// The models from before the families, which charge nothing extra for a cache write. The columns are those of
-/// [`OPENAI`], and then the multiplier of the Fast tier, where one is listed.
-const EARLIER: [(&str, Decimal, Decimal, Decimal, Option<Decimal>); 14] = [
+/// [`FAMILY_MODELS`], and then the multiplier of the `priority` tier, where one is listed.
+const EARLIER_MODELS: [(&str, Decimal, Decimal, Decimal, Option<Decimal>); 14] = [
     ("gpt-5.5", dec!(5), dec!(0.50), dec!(30), Some(dec!(2.5))),
     ("gpt-5.4", dec!(2.50), dec!(0.25), dec!(15), Some(dec!(2))),
     ("gpt-5.4-mini", dec!(0.75), dec!(0.075), dec!(4.50), Some(dec!(2))),
@@ -53,7 +56,7 @@ const EARLIER: [(&str, Decimal, Decimal, Decimal, Option<Decimal>); 14] = [
 /// OpenAI model, since those without such a rate cannot take more input.
 pub const LONG_CONTEXT: u64 = 272_000;
 
-/// What Jev charges for 32,000 tokens, which is more than a question can hold.
+/// The most that one question to Jev can cost: the price of 32,000 tokens, which is more than a question can hold.
 pub const QUESTION_AT_MOST: Usd = Usd(dec!(0.001344));
 /// The price of one web search.
 const WEB_SEARCH: Usd = Usd(dec!(0.01));
@@ -70,8 +73,8 @@ pub struct Prices(BTreeMap<String, Price>);
 
 impl Default for Prices {
     fn default() -> Self {
-        let plain = |input, cached, output, fast: Option<Decimal>| {
-            let tiers = [("priority", fast), ("flex", Some(dec!(0.5)))];
+        let base_price = |input, cached, output, priority: Option<Decimal>| {
+            let tiers = [("priority", priority), ("flex", Some(dec!(0.5)))];
             Price {
                 input: Rate(input),
                 output: Rate(output),
@@ -81,10 +84,11 @@ impl Default for Prices {
                 ..Price::default()
             }
         };
-        let earlier =
-            EARLIER.map(|(model, input, cached, output, fast)| (model.to_owned(), plain(input, cached, output, fast)));
-        let openai = OPENAI.map(|(model, input, cached, output)| {
-            let mut price = plain(input, cached, output, Some(dec!(2)));
+        let earlier = EARLIER_MODELS.map(|(model, input, cached, output, priority)| {
+            (model.to_owned(), base_price(input, cached, output, priority))
+        });
+        let families = FAMILY_MODELS.map(|(model, input, cached, output)| {
+            let mut price = base_price(input, cached, output, Some(dec!(2)));
             price.cache_write = Some(Rate(input * dec!(1.25)));
             price.cache_write_12h = Some(Rate(input * dec!(2.5)));
             let ultrafast = ULTRAFAST.iter().find(|(name, _)| *name == model);
@@ -92,7 +96,7 @@ impl Default for Prices {
             (model.to_owned(), price)
         });
         let jev = JEV.map(|(model, input)| (model.to_owned(), Price { input: Rate(input), ..Price::default() }));
-        Self(openai.into_iter().chain(earlier).chain(jev).collect())
+        Self(families.into_iter().chain(earlier).chain(jev).collect())
     }
 }
 
@@ -100,7 +104,7 @@ impl Prices {
     /// The newest model in the table if `name` is a family's, such as `sol`. Any other name is returned as it is.
     pub fn model_named(name: &str) -> &str {
         let Ok(family) = name.parse() else { return name };
-        let mut models = OPENAI.iter().map(|(model, ..)| *model);
+        let mut models = FAMILY_MODELS.iter().map(|(model, ..)| *model);
         models.find(|model| Family::of(model) == Some(family)).unwrap_or(name)
     }
 
@@ -116,7 +120,7 @@ impl Prices {
         if pair.model == than.model {
             return Some(pair.effort > than.effort);
         }
-        let rank = |pair: &Pair| Some((self.list_price(&pair.model)?, pair.effort.clone()));
+        let rank = |pair: &Pair| Some((self.ranking_price(&pair.model)?, pair.effort.clone()));
         Some(rank(pair)? > rank(than)?)
     }
 
@@ -134,13 +138,13 @@ impl Prices {
     pub fn weakest_first(&self, pairs: &[Pair]) -> Vec<Pair> {
         let mut ranked = pairs.to_vec();
         if pairs.iter().all(|pair| pair.family().is_some()) {
-            ranked.sort_by_key(|pair| (pair.family(), pair.effort.clone(), self.list_price(&pair.model)));
+            ranked.sort_by_key(|pair| (pair.family(), pair.effort.clone(), self.ranking_price(&pair.model)));
             return ranked;
         }
         let listed: IndexSet<&str> = pairs.iter().map(|pair| pair.model.as_str()).collect();
-        let is_priced = |model: &&str| self.list_price(model).is_some();
+        let is_priced = |model: &&str| self.ranking_price(model).is_some();
         let mut priced: Vec<&str> = listed.iter().copied().filter(is_priced).collect();
-        priced.sort_by_key(|model| self.list_price(model));
+        priced.sort_by_key(|model| self.ranking_price(model));
         // The priced models trade places among themselves, and the others stay where they are.
         let mut models = Vec::from_iter(listed);
         for (place, model) in models.iter_mut().filter(|model| is_priced(model)).zip(priced) {
@@ -152,7 +156,7 @@ impl Prices {
 
     /// The figure by which models are ranked: the input price plus the output price. A model with no price gets that of
     /// its family's newest.
-    fn list_price(&self, model: &str) -> Option<Decimal> {
+    fn ranking_price(&self, model: &str) -> Option<Decimal> {
         let price =
             self.price_of(model).or_else(|| self.price_of(Self::model_named(&Family::of(model)?.to_string())))?;
         Some(price.input.0 + price.output.0)
@@ -163,7 +167,7 @@ impl Prices {
         self.price_of(model).is_some()
     }
 
-    /// Looks up a model, or a dated snapshot of one. A price under the full name, with a gateway's prefix, comes before
+    /// Looks up a model, or a dated version of one. A price under the full name, with a gateway's prefix, comes before
     /// the model's own.
     fn price_of(&self, model: &str) -> Option<&Price> {
         let listed = |model: &str| {
@@ -189,12 +193,12 @@ impl Prices {
         let output = if price.output.0.is_zero() { 0 } else { usage.output_tokens? };
         // An upstream that reports no writes has not charged for any.
         let written = usage.cache_write_tokens.unwrap_or(0);
-        let written_long = usage.cache_write_12h_tokens.unwrap_or(0);
+        let written_12h = usage.cache_write_12h_tokens.unwrap_or(0);
         let parts = [
             (input.checked_sub(cached)?.checked_sub(written)?, None),
             (cached, price.cached),
-            (written.checked_sub(written_long)?, price.cache_write),
-            (written_long, price.cache_write_12h.or(price.cache_write)),
+            (written.checked_sub(written_12h)?, price.cache_write),
+            (written_12h, price.cache_write_12h.or(price.cache_write)),
         ];
         let mut input_cost: Decimal =
             parts.iter().map(|(tokens, rate)| Decimal::from(*tokens) * rate.unwrap_or(price.input).0).sum();

@@ -17,8 +17,8 @@ pub fn holds_secret(text: &str) -> bool {
     find_secrets(text.as_bytes()).next().is_some()
 }
 
-/// The text with each credential replaced by `[secret]`. The name that a credential is given stays, so that the text
-/// still says what was done.
+/// The text with each credential replaced by `[secret]`. Only the value goes, as in `DB_PASS=[secret]`, so that the
+/// text still says what was done.
 pub fn redacted(text: &str) -> String {
     let bytes = text.as_bytes();
     let mut found: Vec<Range<usize>> = find_secrets(bytes).collect();
@@ -49,7 +49,7 @@ pub fn redacted_json(value: Value) -> Value {
 /// Patterns for text that is a credential by its shape alone. A bare run of hex or base64 is not among them: it is far
 /// more often a commit, a digest or an id.
 const FORMATS: &[&str] = &[
-    // A private key takes in its lines of base64 and no more, so that a header cannot hide other text from the judge.
+    // After a private key's header, only the key's own lines match, so that a header cannot hide code from the judge.
     r#"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-*(?:(?:\\[nr]|[\s"',+-])*(?:[A-Za-z0-9+/=]{32,}|MII[A-Za-z0-9+/=]*|(?:Proc-Type|DEK-Info): [\w,-]+|[A-Za-z0-9+/=]*(?:\\[nr]|[\s"',+])*-+END [A-Z0-9 ]*-+))*"#,
     r"\bsk-(?:proj|svcacct|admin|ant|or)-[\w-]{16}[\w-]*",
     r"\b[sr]k_(?:live|test)_[A-Za-z0-9]{16,}",
@@ -67,7 +67,7 @@ const FORMATS: &[&str] = &[
 /// The first group that matches is the value.
 const SURE_PLACES: &[&str] = &[
     r"://[^\s:/@]*:([^\s/@]{3,})@",
-    r#"(?:PASSWORD|SHORT|(?i:secret|secret_?key))\\?["']?\]?(?:: *&?\w+)? *(?::=|=>|[:=]) *QUOTED"#,
+    r#"(?:PASSWORD|SHORT_NAME|(?i:secret|secret_?key))\\?["']?\]?(?:: *&?\w+)? *(?::=|=>|[:=]) *QUOTED"#,
     r"(?:PASS(?:WORD|WD|PHRASE)|_PASS|_PWD|_PW|SECRET|SECRET_KEY)=BARE",
     r"(?:[;?&](?i:password|passwd|pwd)|\.password)=BARE",
     r"(?m:^[ \t+-]*[\w.-]*PASSWORD(?:: +| *= *)([a-z]{5,}|[0-9]{4,})\r?$)",
@@ -87,17 +87,19 @@ const SURE_PLACES: &[&str] = &[
 const LIKELY_PLACES: &[&str] = &[
     r"\b(sk-[\w-]{20,})",
     r"\b(?i:bearer|basic) +([\w.~+/=-]{16,})",
-    r#"(?:PASSWORD["']?(?: *(?::=|=>|[:=]) *|(?: (?:for|of|to) (?:\S+ ){0,2}\S+)? is:? | to | )|SHORT["']? *= *|(?:\bpass|\bpwd?|_PASS|_pass)["']?: *)["'`]?([^\s"'`,;]{6,})"#,
+    r#"(?:PASSWORD["']?(?: *(?::=|=>|[:=]) *|(?: (?:for|of|to) (?:\S+ ){0,2}\S+)? is:? | to | )|SHORT_NAME["']? *= *|(?:\bpass|\bpwd?|_PASS|_pass)["']?: *)["'`]?([^\s"'`,;]{6,})"#,
     r#"(?i:secret|token|(?:api|access|secret|private|account|signing|encryption|master)[_ -]?key(?:_base)?)\\?["']?(?: *(?::=|=>|[:=]) *| is )\\?["'`]?([^\s"'`,;]{8,})"#,
     r#"(?:_KEY|_AUTH|_CREDENTIALS?)=["']?([A-Za-z0-9+/=_-]{20,})"#,
     r"--(?:[a-z]+-)*(?:secret|token|api-key) +BARE",
 ];
 
-/// What the words in capitals stand for in [`SURE_PLACES`] and [`LIKELY_PLACES`]. A bare value ends where a shell's
-/// next command could begin.
+/// The patterns that four words in capitals stand for in [`SURE_PLACES`] and [`LIKELY_PLACES`].
+///
+/// `PASSWORD` is that word or a synonym, and `SHORT_NAME` a short form of it, such as `pwd`. `QUOTED` captures a value
+/// in quotes. `BARE` captures one without, which ends where a shell's next command could begin.
 const ABBREVIATIONS: &[(&str, &str)] = &[
     ("PASSWORD", r"(?i:pass(?:word|wd|phrase|code))"),
-    ("SHORT", r"(?:(?:\b|_)(?i:pass|pwd|pw)|[a-z]P(?:ass|wd))"),
+    ("SHORT_NAME", r"(?:(?:\b|_)(?i:pass|pwd|pw)|[a-z]P(?:ass|wd))"),
     ("QUOTED", r#"(?:\\?"([^"\n]{4,})"|'([^'\n]{4,})'|`([^`\s]{4,})`)"#),
     ("BARE", r#"([^\s"'`;|&=-][^\s"'`;|]{3,})"#),
 ];
@@ -119,8 +121,9 @@ const ORDINARY_WORDS: &str = "argument arguments boolean does doesn false field 
     option optional options parameter pass passwd password prompt prompts redacted required secret should string switch \
     text that true undefined value when which will with without";
 
-/// The lists of patterns, each compiled into one expression. They are searched separately, because a place that is
-/// dismissed would otherwise hide a format that begins inside it.
+/// The lists of patterns, each compiled into one expression. They are searched separately because matches of one
+/// expression cannot overlap: a value that is dismissed as a placeholder, such as `${KEY:-ghp_…}`, would hide the key
+/// inside it.
 struct Patterns {
     formats: Regex,
     sure_places: Regex,

@@ -1,7 +1,7 @@
 //! The [`settings!`] macro, which declares a table of the config with one row for each setting.
 //!
-//! From the rows it makes the struct, its defaults, its parser, and the [`SettingKey`]s that `config`, the reference and the
-//! completions list. To add a setting, add a row and use its field.
+//! From the rows it makes the struct, its defaults, its parser, and the [`SettingKey`]s that `config`, the reference
+//! and the completions list. To add a setting, add a row and use its field.
 
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
@@ -24,7 +24,10 @@ impl SettingKey {
     }
 }
 
-/// Declares a table. A row is the setting's explanation, and then `field: Type = "default", parser;`.
+/// Declares a table of the config, as in `pub struct VerifySettings in "verify" { rows }` for `[verify]`.
+///
+/// A row is the setting's explanation as a doc comment, and then `field: Type = "default", parser;`. The parser is a
+/// function of the kind that serde's `deserialize_with` takes, such as [`any`].
 ///
 /// - The default is TOML, and goes through the parser. A row without one gets the type's `Default`.
 /// - `=> function` at the end of a row adjusts its default.
@@ -56,7 +59,7 @@ macro_rules! settings {
                 doc: concat!($($meaning),+),
             }),+];
 
-            /// Overrides each setting that the file behind `stronger` sets.
+            /// Copies from `stronger` each setting that its config file sets, and leaves the others as they are.
             #[allow(dead_code, reason = "only some tables can be set by a project too")]
             pub fn take_written(&mut self, stronger: &Self) {
                 $(if stronger.written.contains(&concat!($prefix, ".", settings!(@name $field $($name)?))) {
@@ -84,9 +87,9 @@ macro_rules! settings {
                     $($(#[serde(rename = $name)])? $field,)+
                 }
 
-                struct Rows;
+                struct TableVisitor;
 
-                impl<'de> serde::de::Visitor<'de> for Rows {
+                impl<'de> serde::de::Visitor<'de> for TableVisitor {
                     type Value = $table;
 
                     fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -113,7 +116,7 @@ macro_rules! settings {
                     }
                 }
 
-                source.deserialize_map(Rows)
+                source.deserialize_map(TableVisitor)
             }
         }
     };

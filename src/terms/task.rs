@@ -6,7 +6,7 @@ use strum::Display;
 use super::money::DayBudget;
 use super::pair::Pair;
 
-/// Where a thread's running task stands, as the footer shows it.
+/// Where a thread's running task stands, as the footer of Codex's TUI shows it.
 #[derive(Debug, PartialEq)]
 pub struct Progress {
     /// The task's index in its run, from 0.
@@ -15,7 +15,8 @@ pub struct Progress {
     pub pair: Pair,
     /// The stage of verification or repair. `None` during the first attempt at the work.
     pub phase: Option<Phase>,
-    /// The pair that the user has pinned the thread to.
+    /// The user's mandate, if there is one, whether it came from `route-codex pin` or from their choice of model in
+    /// Codex.
     pub pin: Option<Pair>,
     /// The day's budget, if one is set.
     pub day: Option<DayBudget>,
@@ -32,8 +33,10 @@ pub enum Phase {
     LastAttempt,
 }
 
-/// Why a failed task went to its last attempt, which runs on the Root pair. [`Self::explanation`] says what each
-/// variant means.
+/// Why a failed task went to its last attempt. [`Self::explanation`] says what each variant means.
+///
+/// That attempt usually runs on Root. After [`Self::FrontierAvoided`] it runs on the frontier that Jev declined, unless
+/// the user has named a pair for takeovers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -82,7 +85,8 @@ impl TakeoverFiles {
     }
 }
 
-/// Why a FAIL was not repaired, where nothing else in its task's record says so.
+/// Why the agent got no further try after a FAIL. This covers only the reasons that cannot be worked out from the rest
+/// of the task's record.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum NotSentBack {

@@ -6,7 +6,8 @@ use strum::{Display, EnumIter};
 use super::check::CheckResult;
 use super::pair::Pair;
 
-/// The stored result of one round of verification. A task that is sent back has one for each time that it was examined.
+/// The stored result of verifying a task's work once. A task that is sent back has one for each time that it was
+/// examined.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Attempt {
     pub verdict: Verdict,
@@ -33,8 +34,8 @@ pub struct Attempt {
     /// The tests that fail now, and failed at the start too.
     #[serde(default)]
     pub old_failures: Vec<String>,
-    /// The original tests that no longer hold. If their names cannot be read, or they were not run, this lists the test
-    /// files that changed.
+    /// The tests that the work changed, and whose original versions fail on the new code. If they have no names, have
+    /// been removed or were not run, this lists the test files that changed.
     #[serde(default)]
     pub changed_tests: Vec<String>,
     /// Whether every failure was left by an earlier task's FAIL, and this request does not ask to have it mended.
@@ -46,7 +47,7 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    /// Whether a judge was asked, and found nothing either way.
+    /// Whether a judge was asked but gave no [`Condition`], as when its call failed.
     pub fn lacks_a_judgement(&self) -> bool {
         self.judge.is_some() && self.conditions.is_empty()
     }
@@ -56,7 +57,7 @@ impl Attempt {
         self.verdict == Verdict::Pass && (self.checks.is_empty() || self.evidence == Some(PassEvidence::JudgeOnly))
     }
 
-    /// An attempt with no evidence yet.
+    /// An attempt with only its verdict filled in, and the reason if that is UNVERIFIED.
     pub fn new(verdict: Verdict, unverified: Option<Unverified>) -> Self {
         Self {
             verdict,

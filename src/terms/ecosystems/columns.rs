@@ -29,9 +29,9 @@ pub struct Ecosystem {
     pub reports: &'static [ReportFormat],
     /// The package managers. The first whose lock file exists is taken to be in use.
     pub managers: &'static [Manager],
-    /// Programs that run a script out of a manifest.
+    /// Programs that run a script out of a manifest, such as `npm` and `make`. These are not the test runners.
     pub runners: &'static [&'static str],
-    /// Folders that may have been built from the project's code.
+    /// Folders of build output, wherever they are.
     pub output: &'static [&'static str],
     /// Folders that are build output in a package of this ecosystem, and may be anything elsewhere.
     pub output_beside_manifest: &'static [&'static str],
@@ -82,7 +82,7 @@ pub struct ReportFormat {
     pub ran: &'static str,
     /// Counts, in the same way as `ran`, the skipped tests that `ran` includes.
     pub skipped: Option<&'static str>,
-    /// Matches the message that there was no test to run, if `ran` does not give zero then.
+    /// Matches the message that there was no test to run, for a runner that prints no count of zero for `ran` to find.
     pub none: Option<&'static str>,
     /// Matches a line that only tells of progress, or of a test that passed. Such lines are dropped from a long output.
     pub noise: Option<&'static str>,

@@ -1,4 +1,4 @@
-//! Fits a [`State`] into Jev's window by dropping whole rounds, the oldest first.
+//! Fits a [`State`] into Jev's context window by dropping whole rounds, the oldest first.
 
 use std::io;
 
@@ -6,14 +6,15 @@ use serde::Serialize;
 
 use super::messages::State;
 
-/// The size of the largest state that Jev is sent, in bytes of UTF-8, each of which is at most one token.
+/// The size of the largest state that Jev is sent, in bytes of compact JSON. A token is at least one byte, so this
+/// bounds the tokens too.
 pub const STATE_BUDGET: usize = 24_000;
 
-/// A [`State`] that is within its budget, as [`State::fit`] returns it.
+/// A [`State`] that is small enough to send, as [`State::fit`] returns it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct FittedState {
     pub state: State,
-    /// Whether some of the stretch to be rated was dropped.
+    /// Whether any of the rounds to be rated, those from [`State::assessment_from`] on, was dropped.
     pub assessment_partial: bool,
 }
 
@@ -25,19 +26,14 @@ impl State {
     pub fn fit(mut self, budget: usize) -> Option<FittedState> {
         let mut rounds = std::mem::take(&mut self.visible_conversation);
         let rated_from = self.assessment_from;
-        // Each round is counted with a comma, and the last has none.
+        // Each round is counted with the comma after it. The last has none, so one byte is taken off the sum below.
         let sizes: Vec<usize> = rounds.iter().map(|round| encoded_len(round) + 1).collect();
         let mut rounds_size: usize = sizes.iter().sum();
         let mut dropped = 0;
-        while encoded_len(&self) + rounds_size.saturating_sub(1) > budget {
-            // While the rounds alone exceed the budget, they are dropped without measuring the other fields again.
-            loop {
-                rounds_size -= sizes.get(dropped)?;
-                dropped += 1;
-                if rounds_size <= budget {
-                    break;
-                }
-            }
+        // The first test saves measuring the other fields again and again while the rounds alone are too large.
+        while rounds_size > budget || encoded_len(&self) + rounds_size.saturating_sub(1) > budget {
+            rounds_size -= sizes.get(dropped)?;
+            dropped += 1;
             self.history_partial = true;
             let shifted = rated_from.map(|index| index.saturating_sub(dropped));
             self.assessment_from = if dropped < sizes.len() { shifted } else { None };

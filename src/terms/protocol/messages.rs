@@ -1,6 +1,7 @@
 //! Defines the protocol's request, [`State`], and its reply, [`Decision`], and the rules that a valid one keeps.
 //!
-//! A field that is read with `Option::deserialize` may be null, but has to be present.
+//! serde lets an `Option` be either null or left out, but the protocol allows only one of the two. A field marked
+//! `Option::deserialize` may be null and has to be present. One marked [`never_null`] is the reverse.
 
 use std::io::Write;
 use std::sync::Arc;
@@ -83,6 +84,9 @@ impl State {
 }
 
 /// A piece of the past conversation: what the user said, if anything, and what the assistant did next on one branch.
+///
+/// The router makes a round of each model call, so a turn is usually many rounds. Another client may put several calls
+/// in one round, each as one of its [`steps`](Self::steps).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Round {
@@ -186,8 +190,8 @@ pub struct Decision {
     pub assessment: Option<Assessment>,
 }
 
-/// A rating of the stretch of work that starts at [`State::assessment_from`]. It is never a model's confidence in its
-/// choice.
+/// A decider service's rating of how well the assistant worked, from the round at [`State::assessment_from`] to the
+/// end. The router records it for reports. It rates past work, and says nothing of how sure the [`Decision`] is.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Assessment {
     /// How competent the work was, from 0 to 1.
@@ -201,13 +205,13 @@ pub struct Assessment {
 fn valid_assessment<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Assessment>, D::Error> {
     #[derive(Deserialize)]
     #[serde(untagged)]
-    enum Offered {
+    enum MaybeAssessment {
         Readable(Assessment),
         Other(IgnoredAny),
     }
 
-    Ok(match Offered::deserialize(source)? {
-        Offered::Readable(assessment) if (0.0..=1.0).contains(&assessment.score) => Some(assessment),
+    Ok(match MaybeAssessment::deserialize(source)? {
+        MaybeAssessment::Readable(assessment) if (0.0..=1.0).contains(&assessment.score) => Some(assessment),
         _ => None,
     })
 }
