@@ -73,8 +73,7 @@ impl<'a> LogReplay<'a> {
         let mut held: Option<PastCall> = None;
         let mut turn_has_begun = false;
         let mut has_patched = false;
-        // Codex logs a call's usage only after its tools have run. The first call to be logged after a patch is thus
-        // the one that made it, and `follows_a_patch` lags one call behind `has_patched`.
+        // In an older log, the first call to come after a patch is the one that made it, so this lags one call behind.
         let mut follows_a_patch = false;
         log.reads_only_usage = disclosure.is_none();
         while let Some((at, event)) = calls.next() {
@@ -121,6 +120,7 @@ impl<'a> LogReplay<'a> {
                         None => None,
                     };
                     let role = if calls.log.origin == ThreadOrigin::Special { CallRole::Fixed } else { CallRole::Work };
+                    follows_a_patch |= has_patched && calls.log.gives_calls_before_their_tools();
                     held = PastCall::of(&call, role, advised, follows_a_patch);
                     follows_a_patch = has_patched;
                 }

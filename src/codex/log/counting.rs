@@ -21,7 +21,7 @@ pub(super) struct CallCounter {
     /// The thread's running total, as of the latest `token_count`.
     last_total: Option<LoggedTokens>,
     /// Whether the current turn has usage records.
-    has_usage_records: bool,
+    pub has_usage_records: bool,
     /// The input tokens of the latest usage record, until a `token_count` repeats them.
     unrepeated_input: Option<u64>,
 }

@@ -123,6 +123,12 @@ impl Log {
         self.lines.has_failed
     }
 
+    /// Whether the current turn's calls come before the tools that they ran. They do where Codex writes usage records.
+    /// An older Codex reports a call's usage only after its tools.
+    pub fn gives_calls_before_their_tools(&self) -> bool {
+        self.calls.has_usage_records
+    }
+
     /// The number of the latest line read, if this Codex numbers them.
     pub(super) fn ordinal(&self) -> Option<u64> {
         self.copied.ordinal
