@@ -13,7 +13,7 @@ use crate::terms::protocol::{Assessment, Decision, State};
 use crate::terms::{Pair, Usage, Usd};
 
 /// The id, in a request and its reply, of the question that chooses the pair.
-const ROUTE_ID: &str = "route";
+const PAIR_CHOICE_ID: &str = "route";
 /// The id of the [`NEEDS_CHANGE`] question.
 const NEEDS_CHANGE_ID: &str = "needs_change";
 
@@ -34,8 +34,8 @@ impl Adviser {
         self.ask(state, None).await
     }
 
-    /// Asks as [`Self::consult`] does, about a new request. Where Jev is reached directly, it is also asked whether the
-    /// request needs a change to any file.
+    /// Asks as [`Self::consult`] does, for the first question about a request of the user's. Where Jev is reached
+    /// directly, it is also asked whether the request needs a change to any file.
     pub async fn consult_first(&self, state: &State) -> Consultation {
         self.ask(state, Some(NEEDS_CHANGE)).await
     }
@@ -47,23 +47,21 @@ impl Adviser {
         let mut resolved_version = None;
         let mut usage = ReplyUsage::default();
         let exchange = async {
-            let version = &match self.reach {
-                Reach::Directly(provider) => provider.name_for_configured(&self.version),
-                Reach::ThroughService => return self.ask_service(state).await,
-            };
+            let Reach::Directly(provider) = self.reach else { return self.ask_service(state).await };
+            let pinned = provider.name_for_configured(&self.version);
             let question =
                 Question::Choice { instructions: instructions_for(&state.branches), criteria: &state.branches };
-            let mut questions = BTreeMap::from([(ROUTE_ID, question)]);
+            let mut questions = BTreeMap::from([(PAIR_CHOICE_ID, question)]);
             if let Some(question) = needs_change {
                 questions.insert(NEEDS_CHANGE_ID, question);
             }
-            let reply = self.client.ask(version, state, &questions).await?;
+            let reply = self.client.ask(&pinned, state, &questions).await?;
             // A reply that proves unusable was still paid for, so its version and usage are noted first.
             resolved_version = reply.model.clone();
             usage = reply.usage.unwrap_or_default();
             let advice = read_advice(&reply, state).ok_or(JevError::Malformed)?;
             match &reply.model {
-                Some(resolved) if version::is_mismatch(resolved, version) => Err(JevError::OtherVersion),
+                Some(resolved) if version::is_mismatch(resolved, &pinned) => Err(JevError::OtherVersion),
                 _ => Ok(advice),
             }
         };
@@ -140,7 +138,7 @@ fn list_price(version: &str, usage: ReplyUsage, prices: &Prices) -> Option<Usd> 
 
 /// Reads the advice in Jev's reply. `None` if the choice or its figures cannot be believed.
 fn read_advice(reply: &Reply, state: &State) -> Option<Advice> {
-    let answer = reply.choice(ROUTE_ID, &state.branches)?;
+    let answer = reply.choice(PAIR_CHOICE_ID, &state.branches)?;
     let by_pair = |shares: BTreeMap<String, f64>| {
         shares.into_iter().filter_map(|(id, share)| Some((id.try_into().ok()?, share))).collect()
     };

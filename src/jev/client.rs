@@ -70,6 +70,7 @@ impl JevClient {
             (400, _) if says("Unknown model") || (says("Model ") && says(" does not exist")) => {
                 Err(JevError::UnknownVersion)
             }
+            // The firewall answers with a web page, or with a bare error code if it dislikes the `User-Agent`.
             (403, _) if says("<html") || says("error code: 1010") => Err(JevError::Firewall),
             (401, _) => Err(self.key_refusal(status)),
             (403, _) if says("authentication_error") => Err(self.key_refusal(status)),

@@ -1,15 +1,17 @@
 //! Holds the wording of every question that is put to Jev, and describes the options that it chooses among.
 //!
 //! Jev is asked to recognise a kind of work, which it can see, and not to pick a model, which it knows nothing about.
-//! Words that options share attract probability, so each option has words of its own.
+//! A word that several descriptions share draws Jev's probability to all of them, so each has words of its own.
 
 use indexmap::IndexMap;
 use serde::Serialize;
 
 use crate::terms::{Effort, Family, Pair};
 
-/// The version of the wording, which is recorded with each run. Raise it when a wording in this file changes. Tasks
-/// that had a planner are reported apart from the others.
+/// The version of the wording, which is recorded with each run. Raise it when a wording in this file changes.
+///
+/// The usual question and the one about the stage share this version, since reports already keep tasks that had a
+/// planner apart from the others.
 pub const QUESTION_VERSION: u32 = 3;
 
 /// One question about a state, in the form that Jev's API takes. `instructions` is the question itself.
@@ -41,16 +43,17 @@ const PLANNERS_STAGE: &str = "Finding out or deciding: nothing has been edited f
 const WORKERS_STAGE: &str = "Carrying on steadily with a change under way: \
     a first apply_patch for it has completed, and what remains is further edits, running tests and reporting";
 
-/// Asks whether a request calls for a change to files. The answer selects no pair. When a turn ends with words alone,
-/// it tells a question that was answered from a task that was left undone.
+/// Asks whether a request calls for a change to files. The answer selects no pair. It is for a turn that ends with
+/// words alone, which is fine if the user asked a question, but leaves the work undone if they asked for a change.
 pub const NEEDS_CHANGE: Question<'static> =
     Question::Noul { instructions: "Does `latest_user` ask the assistant to create, edit or delete files now?" };
 
-/// The decider service's question in `auto` mode.
+/// The decider service's question in `auto` mode, in which Jev's choice of branch stands.
 pub const BRANCH_INSTRUCTIONS: &str = "Which description fits the work that `latest_user` still needs, \
     given how the attempts in `visible_conversation` went?";
 
-/// The decider service's question in `rules` mode.
+/// The decider service's question in `rules` mode, in which there is one branch for simple work and one for complex
+/// work, and a formula picks between them from Jev's figures.
 pub const COMPLEXITY_INSTRUCTIONS: &str = "What kind of work does `latest_user` ask for?";
 
 /// The decider service's second question, which rates the work so far.
@@ -74,7 +77,8 @@ pub fn instructions_for(branches: &IndexMap<String, String>) -> &'static str {
     }
 }
 
-/// Describes each option by the work that suits it, or by its stage of the work if there is a `planner`.
+/// Returns the branches for a state: each option's id, which is its pair as text, with a description of the work that
+/// suits it, or of its stage of the work if there is a `planner`.
 ///
 /// The order of `options` is kept, and matters, since Jev leans to the first. An option that `weakest_first` does not
 /// rank, such as the frontier, counts as the strongest.
@@ -93,7 +97,8 @@ pub fn branches(options: &[Pair], weakest_first: &[Pair], planner: Option<&Pair>
     options.iter().filter_map(describe).collect()
 }
 
-/// Describes the work for the option at `rank`, given the [`tiers`] of all the options.
+/// Describes the work for the option at `rank`, where 0 is the weakest. `tiers` has the family that each option is
+/// described as, in order of rank: see [`tiers`].
 fn description(rank: usize, effort: &Effort, tiers: &[Family]) -> String {
     let tier = tiers[rank];
     let TierWork { usual, deeper } = work_of(tier);
@@ -103,12 +108,12 @@ fn description(rank: usize, effort: &Effort, tiers: &[Family]) -> String {
         1 => deeper.to_owned(),
         _ => format!("{deeper}; {}", depth_of(effort)),
     }];
-    // No kind of work may be left without an option. The work of a tier that is not on offer goes to the weakest option
-    // that is up to it, or else to the strongest.
-    for other in [Family::Luna, Family::Terra, Family::Sol] {
-        let taker = tiers.iter().position(|tier| *tier >= other).unwrap_or(tiers.len() - 1);
-        if !tiers.contains(&other) && taker == rank {
-            sentences.push(work_of(other).usual.to_owned());
+    // Every kind of work below Astra's needs an option. The work of a tier that is not on offer goes to the weakest
+    // option that is up to it, or else to the strongest.
+    for missing in [Family::Luna, Family::Terra, Family::Sol].into_iter().filter(|family| !tiers.contains(family)) {
+        let stand_in_rank = tiers.iter().position(|offered| *offered >= missing).unwrap_or(tiers.len() - 1);
+        if stand_in_rank == rank {
+            sentences.push(work_of(missing).usual.to_owned());
         }
     }
     sentences.join(". Or: ")
@@ -144,7 +149,7 @@ struct TierWork {
     deeper: &'static str,
 }
 
-/// Describes the work that suits a tier. Luna fails hard work outright, so its line is drawn the most sharply.
+/// Describes the work that suits a tier. Luna fails hard work outright, so its description is the most specific.
 fn work_of(tier: Family) -> TierWork {
     match tier {
         Family::Luna => TierWork {

@@ -11,7 +11,7 @@ use crate::terms::Usd;
 /// Jev's reply to one request, with an answer to each of its questions.
 #[derive(Debug, Deserialize)]
 pub struct Reply {
-    /// The version that answered, also when an alias was asked for.
+    /// The version that answered. If an alias such as `jev-latest` was asked for, this is the version behind it.
     pub model: Option<String>,
     pub usage: Option<ReplyUsage>,
     /// The answers by question id. Each is parsed only when it is asked for, so that a bad one does not spoil the
@@ -20,48 +20,48 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// Returns the option that was chosen, if it is among `options`. Unlike [`Self::choice`], this ignores the rest of
-    /// the answer.
-    pub fn chosen_option(&self, question: &str, options: &IndexMap<String, String>) -> Option<String> {
+    /// Returns the option that was chosen, if it is among `options`. Unlike [`Self::choice`], this does not check the
+    /// answer's figures, and so suits a caller that makes no use of them.
+    pub fn chosen_option(&self, question_id: &str, options: &IndexMap<String, String>) -> Option<String> {
         #[derive(Deserialize)]
         struct Chosen {
             choice: String,
         }
 
-        let Chosen { choice } = self.answer(question)?;
+        let Chosen { choice } = self.answer(question_id)?;
         options.contains_key(&choice).then_some(choice)
     }
 
     /// Returns the whole answer to a choice among `options`, provided that it [is sound](ChoiceAnswer::is_sound).
-    pub fn choice(&self, question: &str, options: &IndexMap<String, String>) -> Option<ChoiceAnswer> {
-        let answer: ChoiceAnswer = self.answer(question)?;
+    pub fn choice(&self, question_id: &str, options: &IndexMap<String, String>) -> Option<ChoiceAnswer> {
+        let answer: ChoiceAnswer = self.answer(question_id)?;
         answer.is_sound(options).then_some(answer)
     }
 
     /// Returns the answer to a three-level score, scaled from 0..=2 to 0..=1. `None` if it is missing or out of range.
-    pub fn score(&self, question: &str) -> Option<f64> {
+    pub fn score(&self, question_id: &str) -> Option<f64> {
         #[derive(Deserialize)]
         struct Score {
             score: f64,
         }
 
-        let Score { score } = self.answer(question)?;
+        let Score { score } = self.answer(question_id)?;
         (0.0..=2.0).contains(&score).then_some(score / 2.0)
     }
 
     /// Returns the answer to a yes-or-no question. `None` if it is missing or out of range.
-    pub fn probability_of_yes(&self, question: &str) -> Option<f64> {
+    pub fn probability_of_yes(&self, question_id: &str) -> Option<f64> {
         #[derive(Deserialize)]
         struct Noul {
             noul: f64,
         }
 
-        let Noul { noul } = self.answer(question)?;
+        let Noul { noul } = self.answer(question_id)?;
         (0.0..=1.0).contains(&noul).then_some(noul)
     }
 
-    fn answer<'a, T: Deserialize<'a>>(&'a self, question: &str) -> Option<T> {
-        serde_json::from_str(self.answers.get(question)?.get()).ok()
+    fn answer<'a, T: Deserialize<'a>>(&'a self, question_id: &str) -> Option<T> {
+        serde_json::from_str(self.answers.get(question_id)?.get()).ok()
     }
 }
 
@@ -77,6 +77,7 @@ pub struct ReplyUsage {
 /// The answer to a [`Question::Choice`](super::question::Question::Choice).
 #[derive(Debug, Deserialize)]
 pub struct ChoiceAnswer {
+    /// The type of the answer, which has to be `choice` if it is given.
     #[serde(rename = "type")]
     kind: Option<String>,
     /// The id of the option that was chosen.

@@ -16,15 +16,16 @@ const DATE_DIGITS: usize = 8;
 /// Whether we ask Jev ourselves, or have a decider service ask it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
-    /// We ask Jev at this provider, with our question, our pinned version and our confidence floor.
+    /// We ask Jev at this provider, with our question and our pinned version. The caller can then hold Jev's confidence
+    /// against the floor, which is the least confidence at which a choice is followed.
     Directly(Provider),
     /// A decider service asks its own question of its own version, and reports no confidence.
     ThroughService,
 }
 
 impl Reach {
-    /// Returns the version that is asked for, under the provider's name for it. `None` for a decider service, which
-    /// chooses its own.
+    /// Returns the pinned version: the `configured` one, under the provider's name for it. `None` for a decider
+    /// service, which chooses its own.
     pub fn pin(self, configured: &str) -> Option<String> {
         match self {
             Self::Directly(provider) => Some(provider.name_for_configured(configured)),
@@ -88,34 +89,38 @@ impl Provider {
         }
     }
 
-    /// Returns the provider that really answers at an endpoint that was set up for this one, since OpenRouter also
-    /// serves TypeSafe's API. The domain decides. Behind a gateway, the form of the key does.
+    /// Returns the provider that really answers at `endpoint`. That need not be `self`, the provider that the user set
+    /// it up for, since OpenRouter also serves TypeSafe's API.
+    ///
+    /// The URL's domain decides. Behind a gateway the form of the key does, and if neither tells, it is `self`.
     pub fn serving(self, endpoint: &Endpoint) -> Self {
         let by_key = endpoint.credential.as_ref().and_then(Credential::issuer);
         Self::at(&endpoint.url).or(by_key).unwrap_or(self)
     }
 
-    /// Returns [`Self::name_for`] a version from the user's config, which may have capitals or spaces around it.
+    /// Translates a version from the user's config as [`Self::name_for`] does, after trimming and lowercasing it.
     pub(super) fn name_for_configured(self, version: &str) -> String {
         self.name_for(&version.trim().to_lowercase())
     }
 
     /// Translates a version to this provider's name for it, since each refuses the other's. TypeSafe's `jev-1.14.0` is
-    /// OpenRouter's `typesafe/jev-1.14`. The name of a look-alike passes unchanged.
+    /// OpenRouter's `typesafe/jev-1.14`. The name of a look-alike, which is another model behind the same API, passes
+    /// unchanged.
     pub fn name_for(self, version: &str) -> String {
         let bare = version.trim_start_matches('~').trim_start_matches("typesafe/");
-        let numbers: Vec<&str> = bare.strip_prefix("jev-").map_or(Vec::new(), |rest| rest.split(['.', '-']).collect());
-        let is_numbered = numbers.iter().all(|number| number.parse::<u32>().is_ok());
+        let parts: Vec<&str> = bare.strip_prefix("jev-").map_or(Vec::new(), |rest| rest.split(['.', '-']).collect());
+        let is_numbered = parts.iter().all(|part| part.parse::<u32>().is_ok());
         match self {
-            Self::TypeSafe => match numbers.as_slice() {
+            Self::TypeSafe => match parts.as_slice() {
                 [major, minor] if is_numbered => format!("jev-{major}.{minor}.0"),
                 [major, minor, date] if is_numbered && date.len() == DATE_DIGITS => format!("jev-{major}.{minor}.0"),
                 _ => bare.to_owned(),
             },
-            Self::OpenRouter => match numbers.as_slice() {
+            Self::OpenRouter => match parts.as_slice() {
                 ["latest"] => "~typesafe/jev-latest".into(),
                 _ if !is_numbered => version.to_owned(),
                 [major, minor, patch] if patch.len() < DATE_DIGITS => format!("typesafe/jev-{major}.{minor}"),
+                // The name is a major and a minor, with or without a date, and lacks at most the prefix.
                 [_, _] | [_, _, _] => format!("typesafe/{bare}"),
                 _ => version.to_owned(),
             },
@@ -182,7 +187,7 @@ mod tests {
 
     #[test]
     fn one_pin_serves_both_providers() {
-        for (given, direct, routed) in [
+        for (given, at_typesafe, at_openrouter) in [
             ("jev-1.14.0", "jev-1.14.0", "typesafe/jev-1.14"),
             ("typesafe/jev-1.13", "jev-1.13.0", "typesafe/jev-1.13"),
             ("typesafe/jev-1.14-20261014", "jev-1.14.0", "typesafe/jev-1.14-20261014"),
@@ -190,7 +195,7 @@ mod tests {
             ("nimble", "nimble", "nimble"),
             ("jev-like-4b", "jev-like-4b", "jev-like-4b"),
         ] {
-            assert_eq!(Provider::ALL.map(|provider| provider.name_for(given)), [direct, routed], "{given}");
+            assert_eq!(Provider::ALL.map(|provider| provider.name_for(given)), [at_typesafe, at_openrouter], "{given}");
         }
     }
 

@@ -1,15 +1,17 @@
 //! Compares the names of versions of Jev.
 //!
 //! A look-alike, which is another model behind the same API, answers under a name of its own. That is no version of
-//! Jev, and so never a mismatch.
+//! Jev, so an answer from it is never a mismatch.
 
 /// Whether a name, such as `jev-latest`, stands for whichever version is current, and so pins none.
 pub fn is_alias(version: &str) -> bool {
     version.starts_with('~') || version.ends_with("-latest") || version.ends_with("-preview")
 }
 
-/// Whether the `resolved` name, which answered, is a version of Jev other than the `pinned` one. Only the numbers that
-/// both names give are compared, and any version satisfies an alias.
+/// Whether the `resolved` name, which answered, is a version of Jev other than the `pinned` one.
+///
+/// Only the numbers that both names give are compared. Any version satisfies an alias, and none satisfies a pin that
+/// names a look-alike.
 pub fn is_mismatch(resolved: &str, pinned: &str) -> bool {
     let Some(resolved_numbers) = version_numbers(resolved) else { return false };
     let Some(pinned_numbers) = version_numbers(pinned) else { return !is_alias(pinned) };
