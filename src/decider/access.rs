@@ -30,16 +30,19 @@ pub enum Denial {
     FromWebPage,
     /// The request's `Host` is not one of the service's names.
     ForeignHost,
-    /// The team's auth header is missing or wrong.
+    /// The auth header is missing or wrong.
     Unauthorized,
 }
 
 impl DeciderAccess {
-    /// Sets up the checks for a service that listens on `address`. One that is open to the network, or has `auth`, may
-    /// stand behind any name, unless `allowed_hosts` lists its own.
+    /// Sets up the checks for a service that listens on `address`.
+    ///
+    /// `Host` is checked if `allowed_hosts` lists any names, or if listening on loopback is the service's only
+    /// protection. Otherwise any `Host` is allowed, since a service that is open to the network, or has `auth`, may be
+    /// reached by names that we do not know.
     pub fn new(address: IpAddr, auth: Option<Credential>, allowed_hosts: Vec<String>) -> Self {
-        let is_private = address.is_loopback() && auth.is_none();
-        let hosts = if is_private || !allowed_hosts.is_empty() {
+        let relies_on_loopback = address.is_loopback() && auth.is_none();
+        let hosts = if relies_on_loopback || !allowed_hosts.is_empty() {
             AllowedHosts::LocalAnd(allowed_hosts)
         } else {
             AllowedHosts::Any

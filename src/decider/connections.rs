@@ -21,7 +21,7 @@ use tokio::time::{sleep, timeout};
 const BUFFER_LIMIT: usize = 64 << 10;
 /// How long a new connection waits for a dismissed one to close, before the next is dismissed too.
 const DISMISSAL_INTERVAL: Duration = Duration::from_millis(20);
-/// The age before which a dismissal does not take effect, since the first request may still be on its way.
+/// How old a connection has to be before its dismissal takes effect, since its first request may still be on its way.
 const LEAST_AGE: Duration = Duration::from_millis(250);
 
 /// The bounds on the connections that [`serve`] keeps.
@@ -92,7 +92,7 @@ async fn serve_one(
         .max_buf_size(BUFFER_LIMIT)
         .serve_connection(TokioIo::new(stream), TowerToHyperService::new(router));
     let mut connection = pin!(connection);
-    let dismissed = async {
+    let dismissed_and_old_enough = async {
         sleep(LEAST_AGE).await;
         dismissed.await
     };
@@ -100,7 +100,7 @@ async fn serve_one(
         // The connection is polled first, so that a request that has arrived is read, and counts as under way.
         biased;
         _ = &mut connection => return,
-        _ = dismissed => connection.as_mut().graceful_shutdown(),
+        _ = dismissed_and_old_enough => connection.as_mut().graceful_shutdown(),
     }
     // The connection is closed however this ends. A client that hangs up or stalls is no failure of ours.
     let _ = timeout(limits.grace, connection).await;

@@ -5,10 +5,11 @@
 //! /v1/decisions` carries a [`State`] in the [five-field protocol](crate::terms::protocol), and [`Service::decide`]
 //! takes it through these steps, all under one deadline:
 //!
-//! - [`access`] refuses web pages, foreign host names, and callers without the team's header.
-//! - The body is read, checked, and trimmed to fit Jev's window.
-//! - The [`queue`] gives the request a turn at Jev, or refuses it if the answer would come too late.
-//! - The [`mode`] supplies the questions, and turns Jev's reply into a [`Decision`].
+//! - [`access`] refuses web pages, foreign host names, and callers without the auth header, if one is set.
+//! - The body is read and checked, and its state is trimmed to the size that Jev may be shown.
+//! - The [`queue`] holds the request until it may call Jev, or refuses it if the answer would come too late.
+//! - The [`mode`] supplies the questions, and turns Jev's reply into a [`Decision`]. That names one of the state's
+//!   *branches*, which are the options that the client offers. For route-codex, each is a pair.
 //!
 //! A step that fails gives a [`NoDecision`], which becomes an HTTP error. A decision is one call to Jev, never retried,
 //! and no body or credential is logged. The client's side is [`JevClient::ask_service`].
@@ -43,7 +44,8 @@ use crate::platform::environment::Environment;
 use crate::platform::{console, http, system};
 use crate::terms::protocol::{DEADLINE_HEADER, Decision, FittedState, State};
 
-/// The size of the largest body that is read without waiting for a permit. Every connection may hold one at once.
+/// The size of the largest body that is read without one of the [`Service::large_bodies`] permits. It is small enough
+/// for every connection to hold such a body at once.
 const SMALL_BODY_LIMIT: u64 = 64 << 10;
 /// How many bodies that are over [`SMALL_BODY_LIMIT`], or of unknown length, are held at once.
 const MOST_LARGE_BODIES: usize = 8;
@@ -113,18 +115,17 @@ impl Service {
         let DeciderSettings { mode, model, .. } = &self.settings;
         self.access.admit(request.headers()).map_err(NoDecision::Denied)?;
         // The state is read before joining the queue, so that a slow sender holds up no decision, and so that a request
-        // that waits is small.
+        // that waits holds only its trimmed state, and not its whole body.
         let fitted = self.read_state(request.into_body()).await?;
         let questions = mode.questions(&fitted.state);
         let call = self.jev.ask(model, &fitted.state, &questions);
         let reply = self.queue.run(deadline, call).await.map_err(|TooLate| NoDecision::Overloaded)?;
-        let reply = reply.map_err(|error: JevError| {
-            error.http_status().map_or(NoDecision::UpstreamInvalid, NoDecision::UpstreamRejected)
-        })?;
-        mode.decide(&reply, &fitted).ok_or(NoDecision::UpstreamInvalid)
+        let reply = reply
+            .map_err(|error: JevError| error.http_status().map_or(NoDecision::JevFailed, NoDecision::JevRejected))?;
+        mode.decide(&reply, &fitted).ok_or(NoDecision::JevFailed)
     }
 
-    /// Reads and checks a request's state, and fits it into the budget.
+    /// Reads and checks a request's state, and trims it to [`DeciderSettings::state_budget`].
     async fn read_state(&self, body: Body) -> Result<FittedState, NoDecision> {
         let is_small = body.size_hint().upper().is_some_and(|length| length <= SMALL_BODY_LIMIT);
         let _permit = if is_small { None } else { Some(self.large_bodies.acquire().await) };
@@ -160,9 +161,9 @@ enum NoDecision {
     /// The body or its state is too large, for the reason given.
     TooLarge(&'static str),
     /// Jev refused the request with this HTTP status.
-    UpstreamRejected(u16),
+    JevRejected(u16),
     /// Jev could not be reached, or its answer could not be used.
-    UpstreamInvalid,
+    JevFailed,
     /// The queue refused the request, so Jev was not asked, and nothing was spent.
     Overloaded,
     /// The deadline passed before there was a decision.
@@ -181,10 +182,10 @@ impl IntoResponse for NoDecision {
             }
             Self::Denied(Denial::Unauthorized) => (StatusCode::UNAUTHORIZED, json!({"error": "unauthorized"})),
             Self::TooLarge(why) => (StatusCode::PAYLOAD_TOO_LARGE, json!({"error": why})),
-            Self::UpstreamRejected(status) => {
+            Self::JevRejected(status) => {
                 (StatusCode::BAD_GATEWAY, json!({"error": "upstream_rejected", "upstream_status": status}))
             }
-            Self::UpstreamInvalid => (StatusCode::BAD_GATEWAY, json!({"error": "upstream_invalid"})),
+            Self::JevFailed => (StatusCode::BAD_GATEWAY, json!({"error": "upstream_invalid"})),
             Self::Overloaded => (StatusCode::SERVICE_UNAVAILABLE, json!({"error": "overloaded"})),
             Self::Timeout => (StatusCode::GATEWAY_TIMEOUT, json!({"error": "upstream_timeout"})),
         };

@@ -1,4 +1,7 @@
 //! Says what the service asks Jev in each of its modes, and what it makes of the answer.
+//!
+//! Jev is asked to choose one of [`State::branches`]. It may also be asked to rate the competence of the work so far,
+//! with a score from 0 to 1, which the client gets as an [`Assessment`].
 
 use std::collections::BTreeMap;
 
@@ -21,16 +24,16 @@ pub enum DeciderMode {
     /// [`SIMPLE`] is chosen if its probability reaches `simple_threshold`, and the rating, if there is one, reaches
     /// `competence_floor`. Otherwise [`COMPLEX`] is.
     ///
-    /// This is the one place in the program where a formula selects. The router never uses it.
+    /// This is the one place in the program where a formula selects. route-codex's own routing never uses it.
     Rules { simple_threshold: f64, competence_floor: f64 },
 }
 
 impl DeciderMode {
     /// Checks that this mode can choose among a state's branches. `rules` knows only [`SIMPLE`] and [`COMPLEX`].
     pub fn check_branches(self, state: &State) -> Result<(), String> {
-        let has_just_both =
+        let has_rules_branches =
             state.branches.len() == 2 && [SIMPLE, COMPLEX].iter().all(|id| state.branches.contains_key(*id));
-        if matches!(self, Self::Rules { .. }) && !has_just_both {
+        if matches!(self, Self::Rules { .. }) && !has_rules_branches {
             return Err(format!("rules mode takes exactly the branches {SIMPLE} and {COMPLEX}"));
         }
         Ok(())
@@ -46,7 +49,7 @@ impl DeciderMode {
         questions
     }
 
-    /// Turns Jev's reply to [`Self::questions`] into a decision. `None` if the choice cannot be used. A score that
+    /// Turns Jev's reply to [`Self::questions`] into a decision. `None` if the choice cannot be used. A rating that
     /// cannot be used is left out, and never taken for zero.
     pub fn decide(self, reply: &Reply, FittedState { state, assessment_partial }: &FittedState) -> Option<Decision> {
         let score = if has_something_to_rate(state) { reply.score(COMPETENCE_ID) } else { None };
@@ -54,8 +57,9 @@ impl DeciderMode {
         let branch_id = match self {
             Self::Auto => reply.chosen_option(id, &state.branches)?,
             Self::Rules { simple_threshold, competence_floor } => {
-                let shares = reply.choice(id, &state.branches)?.probabilities.filter(|shares| shares.len() == 2)?;
-                let looks_simple = *shares.get(SIMPLE)? >= simple_threshold;
+                let choice = reply.choice(id, &state.branches)?;
+                let probabilities = choice.probabilities.filter(|probabilities| probabilities.len() == 2)?;
+                let looks_simple = *probabilities.get(SIMPLE)? >= simple_threshold;
                 let has_gone_well = score.is_none_or(|score| score >= competence_floor);
                 if looks_simple && has_gone_well { SIMPLE } else { COMPLEX }.to_owned()
             }
@@ -72,9 +76,10 @@ impl DeciderMode {
     }
 }
 
-/// Whether the state asks for a rating, of a stretch in which anything was said or done.
+/// Whether the state asks for a rating, and anything was said or done in the rounds to be rated, which are those from
+/// [`State::assessment_from`] on.
 fn has_something_to_rate(state: &State) -> bool {
     let Some(start) = state.assessment_from else { return false };
-    let mut stretch = state.visible_conversation.iter().skip(start);
-    stretch.any(|round| !round.user.is_empty() || round.steps.iter().any(|step| !step.is_empty()))
+    let mut rounds = state.visible_conversation.iter().skip(start);
+    rounds.any(|round| !round.user.is_empty() || round.steps.iter().any(|step| !step.is_empty()))
 }

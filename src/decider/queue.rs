@@ -1,4 +1,4 @@
-//! Gives requests their turns at Jev, and refuses one whose answer would come too late.
+//! Limits the calls to Jev that are under way, and refuses a request whose answer would come too late.
 //!
 //! A refusal costs nothing, while a late answer has been paid for. So the queue keeps track of how long Jev has lately
 //! taken, and refuses as early as it can.
@@ -18,8 +18,8 @@ const CALLS_REMEMBERED: usize = 16;
 pub struct Queue {
     concurrency: usize,
     /// The permits to call Jev, of which there are `concurrency`.
-    turns: Semaphore,
-    /// How many requests are waiting for a turn.
+    permits: Semaphore,
+    /// How many requests are waiting for a permit.
     waiting: AtomicUsize,
     latencies: Mutex<RecentLatencies>,
 }
@@ -32,31 +32,31 @@ impl Queue {
     pub fn new(concurrency: usize) -> Self {
         Self {
             concurrency,
-            turns: Semaphore::new(concurrency),
+            permits: Semaphore::new(concurrency),
             waiting: AtomicUsize::new(0),
             latencies: Mutex::default(),
         }
     }
 
-    /// Makes `call` when its turn comes, or never starts it if the answer is expected after `deadline`. A call that has
-    /// started is not cut short here.
+    /// Makes `call` once it has a permit, or never starts it if [`Self::wait_for_permit`] refuses. A call that has
+    /// started is not cut short here, even at `deadline`.
     pub async fn run<T>(&self, deadline: Instant, call: impl Future<Output = T>) -> Result<T, TooLate> {
-        let _turn = self.wait_for_turn(deadline).await?;
+        let _permit = self.wait_for_permit(deadline).await?;
         let mut stopwatch = Stopwatch { latencies: &self.latencies, started: Instant::now(), is_answered: false };
         let answer = call.await;
         stopwatch.is_answered = true;
         Ok(answer)
     }
 
-    /// Takes a free turn if the time left is enough for a usual call. With none free, waits for one, but only for as
-    /// long as [`RecentLatencies::longest_wait`] allows.
-    async fn wait_for_turn(&self, deadline: Instant) -> Result<SemaphorePermit<'_>, TooLate> {
+    /// Takes a free permit if the time left is enough for a usual call, or if no other call is under way. With none
+    /// free, waits for one, but only for as long as [`RecentLatencies::longest_wait`] allows.
+    async fn wait_for_permit(&self, deadline: Instant) -> Result<SemaphorePermit<'_>, TooLate> {
         let time_left = || deadline.saturating_duration_since(Instant::now());
-        if let Ok(turn) = self.turns.try_acquire() {
+        if let Ok(permit) = self.permits.try_acquire() {
             // A call with no other under way always goes, or we would never learn that a slow Jev has recovered.
-            let is_alone = self.turns.available_permits() + 1 == self.concurrency;
+            let is_alone = self.permits.available_permits() + 1 == self.concurrency;
             let has_time = self.latencies.lock().median() < time_left();
-            return if is_alone || has_time { Ok(turn) } else { Err(TooLate) };
+            return if is_alone || has_time { Ok(permit) } else { Err(TooLate) };
         }
 
         let ahead = self.waiting.fetch_add(1, Ordering::Relaxed);
@@ -66,9 +66,9 @@ impl Queue {
         if expected_wait > longest_wait() {
             return Err(TooLate);
         }
-        match timeout(longest_wait(), self.turns.acquire()).await {
+        match timeout(longest_wait(), self.permits.acquire()).await {
             // The calls that ended meanwhile may have shown Jev to be slower.
-            Ok(Ok(turn)) if !longest_wait().is_zero() => Ok(turn),
+            Ok(Ok(permit)) if !longest_wait().is_zero() => Ok(permit),
             _ => Err(TooLate),
         }
     }
@@ -131,7 +131,7 @@ impl RecentLatencies {
         calls.get(calls.len().saturating_sub(1) / 2).copied().unwrap_or_default()
     }
 
-    /// How long a request may wait for its turn. This keeps back time for a call twice as slow as usual, since a
+    /// How long a request may wait for a permit. This keeps back time for a call twice as slow as usual, since a
     /// request that is refused costs nothing, and one that is late has been paid for.
     fn longest_wait(&self, time_left: Duration) -> Duration {
         time_left.saturating_sub(self.median() * 2)
@@ -158,12 +158,12 @@ mod tests {
         queue.latencies.lock().note_answer(MINUTE);
         let call = |time_left| Box::pin(queue.run(Instant::now() + time_left, std::future::pending::<()>()));
 
-        // Each call is kept, and so holds the turn or the place that it got.
+        // Each call is kept, and so holds the permit or the place that it got.
         let mut calls = Vec::new();
         for (what, minutes_left, is_refused) in [
             ("the only call", 0.5, false),
-            ("a free turn, with less time than usual", 0.5, true),
-            ("a free turn", 1.1, false),
+            ("a free permit, with less time than usual", 0.5, true),
+            ("a free permit", 1.1, false),
             ("the first to wait, with no time for that", 2.4, true),
             ("the first to wait", 2.6, false),
             ("the second to wait, with no time for that", 2.6, true),
@@ -174,7 +174,7 @@ mod tests {
         }
         calls.clear();
         assert_eq!(queue.waiting.load(Ordering::Relaxed), 0, "a dropped call leaves its place");
-        assert_eq!(queue.turns.available_permits(), 2, "a dropped call gives back its turn");
+        assert_eq!(queue.permits.available_permits(), 2, "a dropped call gives back its permit");
     }
 
     #[test]

@@ -28,7 +28,7 @@ pub struct DeciderSettings {
     pub endpoint: Endpoint,
     /// How long a whole request may take, queueing included.
     pub timeout: Duration,
-    /// The size in bytes to which a state is trimmed before Jev sees it.
+    /// The size to which a state is trimmed before Jev sees it. It is in bytes, though `JEV_MAX_STATE_TOKENS` sets it.
     pub state_budget: usize,
     /// How many calls to Jev may be under way at once.
     pub concurrency: usize,
@@ -61,6 +61,7 @@ impl DeciderSettings {
             connections: ConnectionLimits {
                 open: number(environment, "DECIDER_MAX_CONNECTIONS", 512, 1..=100_000)?,
                 idle: seconds(environment, "DECIDER_IDLE_TIMEOUT_SECONDS", 30.0)?,
+                // The margin is for sending a response that is ready only at the deadline.
                 grace: timeout + Duration::from_millis(200),
             },
             auth,
@@ -123,6 +124,7 @@ fn jev_key(environment: &Environment) -> Result<(Provider, Credential)> {
     )
 }
 
+/// Reads the names in `DECIDER_ALLOWED_HOSTS`, or gives none if it is unset.
 fn allowed_hosts(environment: &Environment) -> Result<Vec<String>> {
     let Some(list) = environment.get("DECIDER_ALLOWED_HOSTS") else { return Ok(Vec::new()) };
     let names: Option<_> = list.split(',').map(|name| host_name(name.trim().as_bytes())).collect();
