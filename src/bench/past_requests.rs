@@ -1,4 +1,4 @@
-//! This file makes tasks from the user's own past: each is the first request of a session, on the commit that the
+//! Makes tasks from the user's own past: each is the first request of a session, on the commit that the
 //! session started from.
 
 use std::path::Path;

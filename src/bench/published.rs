@@ -1,4 +1,4 @@
-//! This file holds what others have measured with Codex as the agent. It has aggregates only, and none of it is our own
+//! Holds what others have measured with Codex as the agent. It has aggregates only, and none of it is our own
 //! measurement.
 //!
 //! The results are from two suites, whose sources are in [`CREDIT`]. *Hard* counts the tasks solved out of

@@ -1,4 +1,4 @@
-//! This file tells one ChatGPT account from another, by a digest of the login that Codex holds.
+//! Tells one ChatGPT account from another, by a digest of the login that Codex holds.
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;

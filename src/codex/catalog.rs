@@ -1,4 +1,4 @@
-//! This file describes the models that the user's Codex knows, and resolves names to them as Codex would.
+//! Describes the models that the user's Codex knows, and resolves names to them as Codex would.
 
 use serde::{Deserialize, Serialize};
 

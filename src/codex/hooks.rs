@@ -1,4 +1,4 @@
-//! This file defines our Stop hook, which Codex calls when a turn is about to end.
+//! Defines our Stop hook, which Codex calls when a turn is about to end.
 //!
 //! [`inject`] adds the hook for one run. Codex passes it a [`StopInput`], and takes back a [`StopReply`]. A reply
 //! that sends the agent back is marked as a [`Correction`], so that it can be recognised in the agent's next request.

@@ -1,4 +1,4 @@
-//! This file implements as much of the Model Context Protocol as our two servers need: the Stop hook and the footer.
+//! Implements as much of the Model Context Protocol as our two servers need: the Stop hook and the footer.
 
 use serde::Deserialize;
 use serde_json::{Value, json};

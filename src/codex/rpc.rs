@@ -1,4 +1,4 @@
-//! This file reads the few messages between `codex app-server` and its client that concern us, and writes the two that
+//! Reads the few messages between `codex app-server` and its client that concern us, and writes the two that
 //! we add ([`warning`] and [`turn_result`]). Each message is one line of JSON.
 
 use std::path::PathBuf;

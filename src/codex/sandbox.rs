@@ -1,4 +1,4 @@
-//! This file describes what a session's commands may reach, and runs our own commands under the same limits.
+//! Describes what a session's commands may reach, and runs our own commands under the same limits.
 //!
 //! [`Rights`] come from the permission profile in a thread's log or, if it keeps none, from the [`Surroundings`] that
 //! Codex described to the model. [`Rights::shell`] turns them into a `codex sandbox` command.

@@ -1,4 +1,4 @@
-//! This file draws the TUI's status line, which we call the footer.
+//! Draws the TUI's status line, which we call the footer.
 //!
 //! Codex lets an MCP server on stdio draw that line in place of its own. [`inject`] names ours, and Codex then reads a
 //! resource from it every second. [`answer`] redraws what Codex would have shown, and adds our text.

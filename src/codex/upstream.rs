@@ -1,4 +1,4 @@
-//! This file works out where the user's Codex would send its model calls, and how to send them to our proxy instead.
+//! Works out where the user's Codex would send its model calls, and how to send them to our proxy instead.
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};

@@ -19,7 +19,7 @@ use crate::jev::Consultation;
 use crate::jev::route::Reach;
 use crate::ledger::records::{CallRecord, Record};
 use crate::routing::deny::PrivacyRefusal;
-use crate::routing::gates::{Gate, Route};
+use crate::routing::gates::{GateOutcome, Route};
 use crate::routing::state::StateOptions;
 use crate::routing::transcript::Transcript;
 use crate::terms::protocol::ToolStatus;
@@ -223,7 +223,7 @@ impl Conversation {
         let call = CallContext { off, ..CallContext::clone(last_call) };
         for pending in [likely, ToolStatus::Failed] {
             let (gate, _) = self.assessor().assess(&call, StateOptions { pending, ..StateOptions::PLAIN }, context);
-            if let Gate::Ask(state) = gate {
+            if let GateOutcome::Ask(state) = gate {
                 let purpose = Purpose::Guess { thread: id.clone(), forecast: transcript.forecast(pending, disclosure) };
                 self.questions.ask(call.task, Occasion::Ahead, state, purpose, context);
             }
@@ -305,17 +305,17 @@ impl Conversation {
         let (gate, mut offer) =
             self.assessor().assess(&call, StateOptions { rate_last_stretch, ..StateOptions::PLAIN }, context);
         let route = match (gate, retried_route) {
-            (Gate::Decided(route), _) => {
+            (GateOutcome::Decided(route), _) => {
                 offer.options.clear();
                 route
             }
-            (Gate::Ask(_), Some(route)) | (Gate::Shadow(route, _), Some(_)) => route,
-            (Gate::Shadow(route, state), None) => {
+            (GateOutcome::Ask(_), Some(route)) | (GateOutcome::Shadow(route, _), Some(_)) => route,
+            (GateOutcome::Shadow(route, state), None) => {
                 let purpose = Purpose::Shadow { baseline: offer.menu.baseline.clone() };
                 self.questions.ask_for_call(&call, number, state, purpose, context);
                 route
             }
-            (Gate::Ask(state), None) => {
+            (GateOutcome::Ask(state), None) => {
                 let question = self.questions.ask_for_call(&call, number, state, Purpose::Decide(id), context);
                 self.calls.insert(id, OpenCall::AwaitingJev { call, number, offer });
                 // The answer may be here already, if the same question was asked ahead.

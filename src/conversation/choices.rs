@@ -7,7 +7,7 @@ use super::messages::{ClientThread, Effect, ProjectFacts};
 use super::task::Task;
 use super::threads::Opening;
 use crate::routing::mandate::{Mandates, Pin};
-use crate::routing::settings::layered;
+use crate::routing::policy::layered;
 use crate::routing::transcript::Transcript;
 use crate::routing::{Budget, Policy};
 use crate::terms::{BudgetLimit, BudgetUse, DayBudget, Pair, Usd};

@@ -9,7 +9,7 @@ use crate::codex::launch::arguments::Interface;
 use crate::jev::route::Reach;
 use crate::ledger::records::{Record, TaskRecord};
 use crate::routing::Policy;
-use crate::routing::settings::Settings;
+use crate::routing::policy::Settings;
 use crate::routing::upstream::UpstreamHealth;
 use crate::terms::prices::Prices;
 use crate::terms::{Check, Detection, Pair, Reason, SignIn, Unverified, Verdict};

@@ -11,7 +11,7 @@ use super::numbers::{CallId, QuestionId, SnapshotId, TaskNumber};
 use crate::codex::catalog::ModelSettings;
 use crate::codex::hooks::{Correction, StopInput};
 use crate::codex::wire::errors::UpstreamError;
-use crate::codex::wire::items::{LoggedTool, RawItem};
+use crate::codex::wire::items::{LoggedOutcome, RawItem};
 use crate::codex::wire::request::Envelope;
 use crate::jev::Consultation;
 use crate::ledger::records::{CallRecord, Record};
@@ -20,9 +20,9 @@ use crate::routing::disclosure::{Disclosure, Said};
 use crate::routing::edit::Edit;
 use crate::routing::mandate::Pin;
 use crate::routing::pairs::Exclusion;
-use crate::routing::settings::Settings;
+use crate::routing::policy::Settings;
 use crate::terms::protocol::State;
-use crate::terms::{BudgetUse, Check, LastLines, Pair, Takeover, ThreadId, Transport, TurnId};
+use crate::terms::{BudgetUse, Check, LastLines, Pair, TakeoverReason, ThreadId, Transport, TurnId};
 
 /// Something that has happened, which a conversation has to know of.
 pub enum Event<'a> {
@@ -50,7 +50,7 @@ pub enum Event<'a> {
     LogRead {
         thread: ThreadId,
         /// How the commands and patches fared that have ended since the last reading.
-        statuses: Vec<LoggedTool>,
+        statuses: Vec<LoggedOutcome>,
         /// Whether the log shows the thread between turns.
         turn_is_over: bool,
         /// The latest turn that the log shows to have ended, if it names one.
@@ -283,7 +283,7 @@ pub struct SendBack {
     pub task: TaskNumber,
     pub correction: Correction,
     /// Why the next attempt is a takeover, if it is one.
-    pub takeover: Option<Takeover>,
+    pub takeover: Option<TakeoverReason>,
     /// What the agent is told of the failure.
     pub facts: String,
 }

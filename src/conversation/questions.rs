@@ -168,7 +168,10 @@ impl Questions {
         let question = self.0.get_mut(&id)?;
         let is_ready =
             question.answer.is_some() && !matches!(question.purpose, Purpose::Guess { .. } | Purpose::Foreseen);
-        is_ready.then(|| std::mem::replace(&mut question.purpose, Purpose::Finished))
+        if !is_ready {
+            return None;
+        }
+        Some(std::mem::replace(&mut question.purpose, Purpose::Finished))
     }
 
     /// Uses an answer: gives the route on Jev's choice, or on the baseline with the reason why not, and tells the task

@@ -11,11 +11,11 @@ use super::messages::{Caller, Effect, Event, IncomingCall};
 use super::numbers::{Numbers, TaskNumber};
 use super::state::Conversation;
 use crate::codex::launch::arguments::Interface;
-use crate::codex::wire::paid_tools::ToolUser;
+use crate::codex::wire::paid_tools::PaidToolCaller;
 use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::ledger::records::{CallRecord, Record};
 use crate::routing::mandate::{Mandates, Pin};
-use crate::routing::settings::{Settings, layered};
+use crate::routing::policy::{Settings, layered};
 use crate::routing::upstream::UpstreamHealth;
 use crate::routing::{Budget, Policy};
 use crate::terms::{CallKind, Progress, ThreadId, TurnId};
@@ -146,7 +146,7 @@ impl Conversations {
 
     /// The record for a request that a tool made itself, such as one for an image. It counts toward the task of the
     /// thread that used the tool, or else toward the newest task.
-    pub fn record_of_tool(&mut self, user: &ToolUser, call: CallRecord) -> Record {
+    pub fn record_of_tool(&mut self, user: &PaidToolCaller, call: CallRecord) -> Record {
         let task = self.open.values().find_map(|open| open.threads.task_of_tool_user(user));
         let task = task.unwrap_or(self.numbers.newest_task());
         Record::Call(self.numbers.calls.next(), CallRecord { task: task.0, ..call })

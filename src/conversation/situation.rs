@@ -23,12 +23,12 @@ use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::jev::question;
 use crate::routing::TakeoverPair;
 use crate::routing::disclosure::Disclosure;
-use crate::routing::gates::{Gate, Route, Situation};
+use crate::routing::gates::{GateOutcome, Route, Situation};
 use crate::routing::menu::Menu;
 use crate::routing::pairs::{Admission, CallNeeds};
 use crate::routing::state::StateOptions;
 use crate::terms::protocol::State;
-use crate::terms::{CallKind, Pair, PairSource, Reason, Step, Takeover, Transport, TurnId};
+use crate::terms::{CallKind, Pair, PairSource, Reason, Step, TakeoverReason, Transport, TurnId};
 
 /// A read-only view of a conversation, which works out what the gates say of a call.
 pub struct Assessor<'a> {
@@ -47,7 +47,7 @@ impl Assessor<'_> {
         call: &CallContext,
         options: StateOptions,
         context: &Context<'_>,
-    ) -> (Gate<Arc<State>>, Offer) {
+    ) -> (GateOutcome<Arc<State>>, Offer) {
         let unfollowed = Thread::default();
         let thread = self.threads.of(call).unwrap_or(&unfollowed);
         let offer = self.offer(call, thread, context);
@@ -77,8 +77,8 @@ impl Assessor<'_> {
             thread.transcript.state(branches(&offer), StateOptions::PLAIN, Disclosure::UserOnly)
         });
         match gate {
-            Gate::Ask(state) => Some(state),
-            Gate::Decided(_) | Gate::Shadow(..) => None,
+            GateOutcome::Ask(state) => Some(state),
+            GateOutcome::Decided(_) | GateOutcome::Shadow(..) => None,
         }
     }
 
@@ -87,7 +87,7 @@ impl Assessor<'_> {
     pub fn next_call_takes_over(&self, context: &Context<'_>) -> bool {
         let Some(call) = self.threads.root().and_then(|root| root.last_turn_call.as_ref()) else { return false };
         let (gate, _) = self.assess(call, StateOptions::PLAIN, context);
-        matches!(gate, Gate::Decided(Route { source: PairSource::Takeover, .. }))
+        matches!(gate, GateOutcome::Decided(Route { source: PairSource::Takeover, .. }))
     }
 
     /// Whether Codex's retry of a call can keep the route of its first try, so that Jev need not be asked again.
@@ -176,7 +176,7 @@ impl Assessor<'_> {
             return Some(menu.root.clone());
         }
         let taking_over = match (why, &menu.frontier) {
-            (Takeover::FrontierAvoided, Some(frontier)) => frontier,
+            (TakeoverReason::FrontierAvoided, Some(frontier)) => frontier,
             _ => &menu.root,
         };
         Some(admission.no_weaker_than(escalation.failed_on(), taking_over, &context.rules.prices))
@@ -215,8 +215,8 @@ impl Assessor<'_> {
         let (call, thread) = (first_call(host, context), Thread::default());
         let offer = self.offer(&call, &thread, context);
         let likely = match self.situation(&call, &thread, &offer, context).gate(|| may_ask_at_launch(context)) {
-            Gate::Decided(route) | Gate::Shadow(route, ()) => route.pair,
-            Gate::Ask(()) => {
+            GateOutcome::Decided(route) | GateOutcome::Shadow(route, ()) => route.pair,
+            GateOutcome::Ask(()) => {
                 let floor = self.choices.policy().confidence_floor;
                 let foreseen =
                     self.questions.foreseen().and_then(|(answer, state)| advice::choice(answer, state, floor).ok());

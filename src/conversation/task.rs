@@ -19,8 +19,8 @@ use crate::routing::Policy;
 use crate::routing::escalation::{AfterFailure, Defect, Escalation, FailedAttempt};
 use crate::routing::policy::TakeoverPair;
 use crate::terms::{
-    Attempt, BudgetLimit, CallKind, CallStatus, Cause, NotSentBack, Phase, Takeover, TakeoverFiles, TaskId, ThreadId,
-    TurnId, Unverified, Verdict,
+    Attempt, BudgetLimit, CallKind, CallStatus, Cause, NotSentBack, Phase, TakeoverFiles, TakeoverReason, TaskId,
+    ThreadId, TurnId, Unverified, Verdict,
 };
 
 /// How many changed files a task's record names. The record is stored again at each change, so it has to stay small.
@@ -67,7 +67,7 @@ pub struct Task {
 struct TaskHistory {
     attempts: Vec<Attempt>,
     corrections: u32,
-    takeover: Option<Takeover>,
+    takeover: Option<TakeoverReason>,
     limit: Option<BudgetLimit>,
     not_sent_back: Option<NotSentBack>,
     files: Vec<String>,

@@ -7,10 +7,10 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::calls::{CallContext, Calls, SentCall, Suspect};
 use super::numbers::TaskNumber;
-use crate::codex::wire::paid_tools::ToolUser;
+use crate::codex::wire::paid_tools::PaidToolCaller;
 use crate::codex::wire::request::{Envelope, ThreadSource};
 use crate::ledger::records::CallRecord;
-use crate::routing::edit::Editor;
+use crate::routing::edit::RequestEditor;
 use crate::routing::gates::Route;
 use crate::routing::transcript::Transcript;
 use crate::terms::protocol::RoundStatus;
@@ -30,7 +30,7 @@ pub struct Threads {
 pub struct Thread {
     pub transcript: Transcript,
     /// What earlier edits of this thread's calls have put into the upstream's caches.
-    pub editor: Editor,
+    pub editor: RequestEditor,
     /// The pair that served the latest call that the upstream took on, and whose cache is therefore warm.
     pub current: Option<Pair>,
     /// The pair that Codex asked for in the thread's latest call.
@@ -187,7 +187,7 @@ impl Threads {
     }
 
     /// The task of the thread that used a tool, if that thread is one of these.
-    pub fn task_of_tool_user(&self, user: &ToolUser) -> Option<TaskNumber> {
+    pub fn task_of_tool_user(&self, user: &PaidToolCaller) -> Option<TaskNumber> {
         self.by_id.iter().find_map(|(id, thread)| {
             let (turn, task) = thread.serving.as_ref()?;
             (user.thread_id.as_ref() == Some(id) || user.turn_id.as_ref() == Some(turn)).then_some(*task)
@@ -275,7 +275,7 @@ impl Threads {
     /// goes on in the parent's caches.
     ///
     /// A sub-agent's request does not show whether its model was named, so the parent's spawning call has to tell.
-    fn inheritance_of(&self, call: &CallContext) -> Option<(ModelOrigin, Editor)> {
+    fn inheritance_of(&self, call: &CallContext) -> Option<(ModelOrigin, RequestEditor)> {
         let ThreadSource::Spawned(name) = &call.envelope.source else { return None };
         let parent = self.get(call.envelope.parent_thread.as_ref()?)?;
         let spawn = parent.transcript.spawn_of(name)?;

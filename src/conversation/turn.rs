@@ -11,7 +11,7 @@ use super::threads::ThreadActivity;
 use super::verify;
 use super::work::Work;
 use crate::codex::hooks::StopInput;
-use crate::codex::wire::items::LoggedTool;
+use crate::codex::wire::items::LoggedOutcome;
 use crate::terms::{CallKind, ThreadId, TurnId, Verdict};
 
 impl Conversation {
@@ -51,7 +51,7 @@ impl Conversation {
     pub(super) fn log_read(
         &mut self,
         id: &ThreadId,
-        statuses: Vec<LoggedTool>,
+        statuses: Vec<LoggedOutcome>,
         turn_is_over: bool,
         ended_turn: Option<&TurnId>,
         context: &mut Context<'_>,

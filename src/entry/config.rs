@@ -20,7 +20,7 @@
 //! 1. Add the row to [`Policy`] or [`Budget`], in `routing/policy.rs`.
 //! 2. Read the field in the routing rule that needs it, which is given the [`Policy`]. There is nothing to wire up: a
 //!    project's `.route-codex.toml` can set the key too, and `status` lists its value and the file that set it.
-//! 3. Raise [`POLICY_VERSION`](crate::routing::POLICY_VERSION) if what a call runs on changes.
+//! 3. Raise [`POLICY_VERSION`](crate::routing::POLICY_VERSION) if the key's default changes what a call runs on.
 //!
 //! **Any other key:**
 //!
@@ -52,11 +52,9 @@ use crate::checkpoint::checkpoints::Retention;
 use crate::codex::launch::program::codex_home;
 use crate::jev::route::web_url;
 use crate::jev::version::is_alias;
-use crate::platform::files;
 use crate::platform::home::Home;
-use crate::platform::system;
-use crate::routing::policy::{Budget, pair_or_off};
-use crate::routing::settings::Settings;
+use crate::platform::{files, system};
+use crate::routing::policy::{Budget, Settings, pair_or_off};
 use crate::routing::{MOST_CORRECTIONS, Policy};
 use crate::session::Trial;
 use crate::session::privacy::UserRules;

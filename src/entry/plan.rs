@@ -26,8 +26,7 @@ use crate::routing::deny::PrivacyRefusal;
 use crate::routing::menu::Menu;
 use crate::routing::obstacle::{Obstacle, Obstacles};
 use crate::routing::pairs::{self, Admission};
-use crate::routing::policy::Planner;
-use crate::routing::settings::layered;
+use crate::routing::policy::{Planner, layered};
 use crate::terms::{BudgetLimit, BudgetUse, Effort, Family, Pair};
 
 /// What a run would do: the user's [`Preferences`], Codex's own setup, and the pairs that follow from the two. A long
@@ -242,7 +241,7 @@ impl Plan {
     /// `further` pairs each need a price. Jev must not be asked through a decider service, which reports no cost.
     pub fn ensure_costs_are_known(&self, further: &[Pair]) -> Result<()> {
         let Preferences { config, access, .. } = &self.preferences;
-        let may_be_routed = self.obstacles().let_jev_be_asked() || self.obstacles().may_pass();
+        let may_be_routed = self.obstacles().let_jev_be_asked() || self.obstacles().may_leave_host();
         let is_a_service = access.as_ref().is_some_and(|access| access.reach == Reach::ThroughService);
         ensure!(
             !(may_be_routed && is_a_service),

@@ -1,4 +1,4 @@
-//! This file adds up all of the user's Codex use, routed or not, for `report spend`.
+//! Adds up all of the user's Codex use, routed or not, for `report spend`.
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;

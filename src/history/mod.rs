@@ -18,4 +18,4 @@ mod reader;
 pub mod run;
 pub mod turns;
 
-pub use reader::{History, LoggedCalls, PRUNED, PastEvent};
+pub use reader::{History, PRUNED, PastEvent, PastEvents};

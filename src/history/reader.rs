@@ -37,7 +37,7 @@ pub struct History<'a> {
 
 /// An iterator over one thread's log, which gives its calls and the entries between them as [`PastEvent`]s, each with
 /// its time.
-pub struct LoggedCalls<'a> {
+pub struct PastEvents<'a> {
     /// The log that is being read. It holds the thread's state as of the latest event, such as its folder and tier.
     pub log: Log,
     history: &'a History<'a>,
@@ -87,10 +87,10 @@ impl<'a> History<'a> {
 
     /// Starts reading a thread's log, or gives `None` if it can no longer be opened. For speed, the conversation's
     /// items and the agent's commands are skipped, unless the caller clears [`Log::reads_only_usage`].
-    pub fn read(&self, thread: &LoggedThread) -> Option<LoggedCalls<'_>> {
+    pub fn read(&self, thread: &LoggedThread) -> Option<PastEvents<'_>> {
         let mut log = Log::open(thread.files.clone())?;
         log.reads_only_usage = true;
-        Some(LoggedCalls { turn_began: log.started, log, history: self })
+        Some(PastEvents { turn_began: log.started, log, history: self })
     }
 
     /// The user's own thread that a thread works for: a sub-agent's oldest ancestor, or else the thread itself.
@@ -111,7 +111,7 @@ impl<'a> History<'a> {
     }
 }
 
-impl Iterator for LoggedCalls<'_> {
+impl Iterator for PastEvents<'_> {
     type Item = (Timestamp, PastEvent);
 
     fn next(&mut self) -> Option<Self::Item> {

@@ -1,4 +1,4 @@
-//! This file joins our tasks to their turns in Codex's logs, which alone hold what was asked and what was reverted.
+//! Joins our tasks to their turns in Codex's logs, which alone hold what was asked and what was reverted.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -143,7 +143,7 @@ impl JevError {
     }
 
     /// Whether the failure may be temporary, so that the next request could fare better with no action by the user.
-    pub fn may_pass(self) -> bool {
+    pub fn may_be_temporary(self) -> bool {
         let needs_another_key = matches!(self, Self::KeyRefused(_) | Self::KeyMissing(_));
         let lasts =
             matches!(self, Self::Unreachable | Self::Status(402..=404) | Self::UnknownVersion | Self::OtherVersion);

@@ -1,4 +1,4 @@
-//! This file foresees whether a window of a ChatGPT plan's quota will run out before it resets, if its recent pace
+//! Foresees whether a window of a ChatGPT plan's quota will run out before it resets, if its recent pace
 //! holds.
 
 use std::collections::{BTreeSet, VecDeque};

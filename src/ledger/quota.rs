@@ -1,4 +1,4 @@
-//! This file follows a ChatGPT plan's quota through the readings that come with each response, and works out how far
+//! Follows a ChatGPT plan's quota through the readings that come with each response, and works out how far
 //! its use rose where that can be known.
 //!
 //! A quota has several *windows*, each a limit over a length of time, such as five hours or seven days. A *reading* is

@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::proof::ProofStanding;
 use crate::terms::{
     AccountDigest, Attempt, BudgetLimit, CallKind, CallStatus, Effort, NotSentBack, PATCH_TOOL, PaidTool, Pair,
-    PairSource, QuotaWindow, Reason, Role, SignIn, Step, Takeover, TakeoverFiles, TaskId, ThreadId, Transport, TurnId,
-    Unverified, Usage, Usd, Verdict, names_model,
+    PairSource, QuotaWindow, Reason, Role, SignIn, Step, TakeoverFiles, TakeoverReason, TaskId, ThreadId, Transport,
+    TurnId, Unverified, Usage, Usd, Verdict, names_model,
 };
 
 /// The `schema` number in our JSON output. Within one schema, fields are added and never renamed or removed.
@@ -154,7 +154,7 @@ pub struct TaskRecord {
     /// How often the agent was sent back after a FAIL.
     pub correction_cycles: u32,
     /// Why there was a last attempt, if there was one.
-    pub takeover: Option<Takeover>,
+    pub takeover: Option<TakeoverReason>,
     /// The files on which the last attempt began, if there was one. These are always the failed work's, except in the
     /// records of earlier releases.
     #[serde(default)]

@@ -16,7 +16,7 @@ use rustls_pki_types::pem::PemObject;
 use tokio::net::{TcpListener, TcpStream};
 
 use super::environment::Environment;
-use super::proxies::{self, Connection};
+use super::proxies::{self, ConnectionKind};
 use super::trace::OrLog;
 
 /// A shared client that is built at its first use, since loading the system's certificates is slow.
@@ -44,22 +44,22 @@ impl HttpClients {
     /// Prepares clients that load the system's certificates at their first use, since that is slow. Use this only when
     /// the certificates are known to have loaded before: if they fail to, the clients trust nobody.
     pub fn deferred(environment: &Environment) -> Result<Self> {
-        Self::with_http_client(deferred_client(environment, Connection::Http)?, environment)
+        Self::with_http_client(deferred_client(environment, ConnectionKind::Http)?, environment)
     }
 
     fn with_http_client(http: LazyClient, environment: &Environment) -> Result<Self> {
-        let websocket = if proxies::for_connection(Connection::WebSocket, environment).is_empty() {
+        let websocket = if proxies::for_connection(ConnectionKind::WebSocket, environment).is_empty() {
             http.clone()
         } else {
-            deferred_client(environment, Connection::WebSocket)?
+            deferred_client(environment, ConnectionKind::WebSocket)?
         };
         Ok(Self { http, websocket })
     }
 
-    pub fn client_for(&self, connection: Connection) -> &Client {
+    pub fn client_for(&self, connection: ConnectionKind) -> &Client {
         match connection {
-            Connection::Http => &self.http,
-            Connection::WebSocket => &self.websocket,
+            ConnectionKind::Http => &self.http,
+            ConnectionKind::WebSocket => &self.websocket,
         }
     }
 
@@ -83,7 +83,7 @@ impl Deref for HttpClients {
 }
 
 /// Prepares a client that is built at its first use, and trusts nobody if that fails.
-fn deferred_client(environment: &Environment, connection: Connection) -> Result<LazyClient> {
+fn deferred_client(environment: &Environment, connection: ConnectionKind) -> Result<LazyClient> {
     let wanted = builder(environment, &[], connection)?;
     let without_trust = Client::builder().tls_certs_only([]).build()?;
     let build = || wanted.build().or_log("cannot set up HTTP").unwrap_or(without_trust);
@@ -93,12 +93,12 @@ fn deferred_client(environment: &Environment, connection: Connection) -> Result<
 /// Builds a client apart from the shared [`HttpClients`]. Each of `variables` may name a file of further certificate
 /// authorities, and is looked at before Codex's own variables. The first that is set wins.
 pub fn client_trusting(environment: &Environment, variables: &[&str]) -> Result<Client> {
-    builder(environment, variables, Connection::Http)?.build().context("cannot set up HTTP")
+    builder(environment, variables, ConnectionKind::Http)?.build().context("cannot set up HTTP")
 }
 
 /// Configures a client with the environment's proxies, and with the authorities in the file named by the first variable
 /// that is set, among `variables` and then Codex's own.
-fn builder(environment: &Environment, variables: &[&str], connection: Connection) -> Result<ClientBuilder> {
+fn builder(environment: &Environment, variables: &[&str], connection: ConnectionKind) -> Result<ClientBuilder> {
     let mut builder = Client::builder().http1_only().redirect(redirect::Policy::none()).retry(reqwest::retry::never());
     for proxy in proxies::for_connection(connection, environment) {
         builder = builder.proxy(proxy);

@@ -13,6 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
 use super::guard::GuardedChild;
+use super::trace::OrLog;
 
 /// The most that [`stdout_of`] keeps of a command's output.
 const STDOUT_LIMIT: usize = 64 << 20;
@@ -120,7 +121,7 @@ async fn run_capturing(
             status = process.child.wait() => {
                 // Processes that the command left running would hold the pipes open.
                 process.kill_group();
-                let _ = tokio::time::timeout(PIPE_GRACE, pipes).await;
+                tokio::time::timeout(PIPE_GRACE, pipes).await.or_log("cannot read a command's output to its end");
                 status?
             }
         }

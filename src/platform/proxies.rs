@@ -10,7 +10,7 @@ use super::trace::OrLog;
 /// The kind of an outbound connection. Codex dials each kind with a different library, and their rules for proxies
 /// differ.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Connection {
+pub enum ConnectionKind {
     Http,
     WebSocket,
 }
@@ -23,12 +23,12 @@ pub enum Connection {
 /// - for a plain URL, `HTTP_PROXY` and then `ALL_PROXY`;
 /// - for an encrypted URL, `HTTPS_PROXY` and then `ALL_PROXY`;
 /// - for an encrypted WebSocket, `HTTPS_PROXY`, `HTTP_PROXY` and then `ALL_PROXY`.
-pub fn for_connection(connection: Connection, environment: &Environment) -> Vec<Proxy> {
+pub fn for_connection(connection: ConnectionKind, environment: &Environment) -> Vec<Proxy> {
     let first_of = |names: &[&str]| names.iter().find_map(|name| environment.either_case(name)).map(with_remote_dns);
     let for_plain = first_of(&["HTTP_PROXY", "ALL_PROXY"]);
     let for_encrypted = match connection {
-        Connection::WebSocket => first_of(&["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"]),
-        Connection::Http => first_of(&["HTTPS_PROXY", "ALL_PROXY"]),
+        ConnectionKind::WebSocket => first_of(&["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"]),
+        ConnectionKind::Http => first_of(&["HTTPS_PROXY", "ALL_PROXY"]),
     };
     let exceptions = exceptions(connection, environment);
     let proxies = [for_plain.map(Proxy::http), for_encrypted.map(Proxy::https)];
@@ -37,11 +37,11 @@ pub fn for_connection(connection: Connection, environment: &Environment) -> Vec<
 }
 
 /// Reads the hosts that `NO_PROXY` exempts. Codex takes an entry such as `example.com:443` only for a WebSocket.
-fn exceptions(connection: Connection, environment: &Environment) -> Option<NoProxy> {
+fn exceptions(connection: ConnectionKind, environment: &Environment) -> Option<NoProxy> {
     let list = environment.either_case("NO_PROXY")?;
     match connection {
-        Connection::Http => NoProxy::from_string(&list),
-        Connection::WebSocket => {
+        ConnectionKind::Http => NoProxy::from_string(&list),
+        ConnectionKind::WebSocket => {
             let hosts = list.split(',').map(|host| host.trim().trim_end_matches(":443"));
             NoProxy::from_string(&joined(hosts, ","))
         }

@@ -138,7 +138,7 @@ impl AppServerRelay {
             }
             FromCodex::TurnCompleted { thread, turn } => {
                 // A thread on another provider bypasses the proxy, and so has no result of ours.
-                if let Some(why) = self.session.why_thread_goes_round(&thread) {
+                if let Some(why) = self.session.why_thread_bypasses_proxy(&thread) {
                     return Some(self.warning(&thread, &why));
                 }
                 let (line, result) = self.session.turn_completed(&thread, &turn)?;

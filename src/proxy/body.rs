@@ -13,6 +13,7 @@ use super::forward::header_text;
 use super::rewrite;
 use super::state::REQUEST_LIMIT;
 use crate::codex::wire::request::{ParsedPrefix, Request, TURN_METADATA};
+use crate::platform::trace::OrLog;
 use crate::routing::edit::Edit;
 
 /// The shortest stretch of the original that is sent as a chunk of its own. A shorter one is cheaper to copy.
@@ -66,7 +67,8 @@ fn decoded(raw: &Bytes, headers: &HeaderMap) -> Option<Bytes> {
         None => Some(raw.clone()),
         Some("zstd") => {
             let mut json = Vec::new();
-            zstd::Decoder::with_buffer(&raw[..]).ok()?.take(REQUEST_LIMIT as u64 + 1).read_to_end(&mut json).ok()?;
+            let decoder = zstd::Decoder::with_buffer(&raw[..]).or_log("cannot start to decompress a request")?;
+            decoder.take(REQUEST_LIMIT as u64 + 1).read_to_end(&mut json).or_log("cannot decompress a request")?;
             (json.len() <= REQUEST_LIMIT).then(|| json.into())
         }
         Some(_) => None,

@@ -14,7 +14,7 @@ use url::Url;
 
 use crate::codex::upstream::CHATGPT_PATH;
 use crate::platform::http::HttpClients;
-use crate::platform::proxies::Connection;
+use crate::platform::proxies::ConnectionKind;
 use crate::platform::trace::OrLog;
 
 /// The headers that describe one connection, and so are not forwarded.
@@ -48,7 +48,8 @@ impl Forwarder {
         if url.path().contains(CHATGPT_PATH) {
             self.cookies.add_to(&url, &mut headers);
         }
-        let connection = if headers.contains_key(header::UPGRADE) { Connection::WebSocket } else { Connection::Http };
+        let connection =
+            if headers.contains_key(header::UPGRADE) { ConnectionKind::WebSocket } else { ConnectionKind::Http };
         self.clients.client_for(connection).request(method, url).headers(headers)
     }
 

@@ -25,6 +25,7 @@ use crate::codex::wire::errors::UpstreamError;
 use crate::codex::wire::request::{ParsedPrefix, Request, THREAD_HEADER};
 use crate::conversation::{Caller, IncomingCall};
 use crate::platform::http::body_within;
+use crate::platform::trace::OrLog;
 use crate::session::{Call, ProxyStep};
 use crate::terms::{CallKind, ThreadId, Transport};
 
@@ -217,7 +218,9 @@ impl HttpCall {
                     Some(chunk) => Some(chunk),
                     None => return ProxyStep::Forward,
                 },
-                chunk = reply.chunk() => chunk.ok().flatten(),
+                chunk = reply.chunk() => {
+                    chunk.map_err(reqwest::Error::without_url).or_log("cannot read the upstream's response").flatten()
+                }
             };
             let Some(mut chunk) = chunk else { break };
             while let Some(piece) = splitter.next(&mut chunk) {

@@ -42,7 +42,7 @@ use self::access::{ProxyAccess, UpstreamTarget};
 use self::forward::{Forwarder, header_text, header_texts};
 use self::state::{IdleSockets, ProxyState};
 use crate::codex::upstream::{ACCOUNT_HEADER, RESIDENCY_HEADER, SESSION_HEADER, Upstream};
-use crate::codex::wire::paid_tools::{self, ToolUser};
+use crate::codex::wire::paid_tools::{self, PaidToolCaller};
 use crate::conversation::Caller;
 use crate::platform::http::HttpClients;
 use crate::platform::loopback::OwnListener;
@@ -121,7 +121,11 @@ async fn pass(state: &ProxyState, target: UpstreamTarget, request: Request) -> R
         state.session.within_cap().await;
     }
     let paid = tool.map(|tool| {
-        ToolRequest::begin(&state.session, tool, ToolUser::from_headers(|name| header_text(request.headers(), name)))
+        ToolRequest::begin(
+            &state.session,
+            tool,
+            PaidToolCaller::from_headers(|name| header_text(request.headers(), name)),
+        )
     });
     let response = state.forwarder.pass(target.url, request).await;
     if let Some(paid) = paid {

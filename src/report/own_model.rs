@@ -1,4 +1,4 @@
-//! This file estimates what a task's tokens would have cost on the user's own model, and what routing added to them.
+//! Estimates what a task's tokens would have cost on the user's own model, and what routing added to them.
 //! Another model would have used other tokens, so the difference is never a saving.
 //!
 //! A call's *own model* is the host's, unless the user chose another by a mandate.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 
-use crate::codex::wire::attachments::{self, Instructions};
+use crate::codex::wire::attachments::{self, AgentsMdLines};
 use crate::codex::wire::quotations::{Quotation, quotations_in};
 use crate::terms::protocol::Content;
 
@@ -34,7 +34,7 @@ pub enum Disclosure {
 pub struct DisclosureFilter<'a> {
     disclosure: Disclosure,
     /// The thread's AGENTS.md files, which an editor may repeat inside the user's message.
-    instructions: Instructions<'a>,
+    instructions: AgentsMdLines<'a>,
 }
 
 impl Said {
@@ -46,12 +46,12 @@ impl Said {
                 said.push(Self::User(part.clone()));
                 continue;
             };
-            for Quotation { agents, users } in quotations {
-                if !agents.is_empty() {
-                    said.push(Self::Assistant(agents.into()));
+            for Quotation { by_agent, by_user } in quotations {
+                if !by_agent.is_empty() {
+                    said.push(Self::Assistant(by_agent.into()));
                 }
-                if !users.is_empty() {
-                    said.push(Self::User(Content::text(&users)));
+                if !by_user.is_empty() {
+                    said.push(Self::User(Content::text(&by_user)));
                 }
             }
         }
@@ -83,7 +83,7 @@ impl Disclosure {
 impl<'a> DisclosureFilter<'a> {
     pub fn new(disclosure: Disclosure, agents_md: impl Iterator<Item = &'a str>) -> Self {
         let may_be_repeated = if disclosure == Disclosure::ProseFromEditor { agents_md.collect() } else { Vec::new() };
-        Self { disclosure, instructions: Instructions::new(may_be_repeated.into_iter()) }
+        Self { disclosure, instructions: AgentsMdLines::new(may_be_repeated.into_iter()) }
     }
 
     /// What Jev may be shown of these pieces. A mark stands in the place of each cut.

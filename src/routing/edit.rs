@@ -97,7 +97,7 @@ pub struct OriginalRequest<'a> {
 /// Works out the edits for one thread. It remembers what it has sent to each model, because a later request has to
 /// repeat that to hit the cache.
 #[derive(Clone, Debug, Default)]
-pub struct Editor {
+pub struct RequestEditor {
     /// What has been sent to each model, by its name.
     efforts: HashMap<String, EffortLog>,
 }
@@ -184,7 +184,7 @@ impl OriginalRequest<'_> {
     }
 }
 
-impl Editor {
+impl RequestEditor {
     /// The edit that puts a request on a pair, or `None` if the request already is what it has to be.
     pub fn edit(&mut self, original: &OriginalRequest<'_>, pair: &Pair, catalog: &Catalog) -> Option<Edit> {
         let OriginalRequest { envelope, host, transcript, unsupported } = original;
@@ -257,7 +257,7 @@ mod tests {
     use crate::routing::transcript::tests::{COMPACTION, user};
 
     /// The top-level effort and the edited input, with input items shown by their positions.
-    fn sent(editor: &mut Editor, pair: &str, input: &[String], unsupported: Unsupported) -> String {
+    fn sent(editor: &mut RequestEditor, pair: &str, input: &[String], unsupported: Unsupported) -> String {
         let host = Pair::typed("gpt-6.3-astra/low").unwrap();
         let envelope = Envelope {
             pair: host.clone(),
@@ -286,7 +286,7 @@ mod tests {
 
     #[test]
     fn effort_changes_by_items_that_stay_in_place() {
-        let (mut editor, none) = (Editor::default(), Unsupported::default());
+        let (mut editor, none) = (RequestEditor::default(), Unsupported::default());
         let input: Vec<String> = ["a", "b", "c", "d"].map(user).into();
         assert_eq!(sent(&mut editor, "gpt-6.2-sol/low", &input[..1], none), "low: 0");
         assert_eq!(sent(&mut editor, "gpt-6.2-sol/high", &input[..2], none), "low: 0 1 high");
@@ -303,12 +303,12 @@ mod tests {
 
     #[test]
     fn codexs_own_updates_go_unless_the_request_is_left_alone() {
-        let (mut editor, none) = (Editor::default(), Unsupported::default());
+        let (mut editor, none) = (RequestEditor::default(), Unsupported::default());
         let input = [user("a"), effort_update(&Effort::Low)];
         assert_eq!(sent(&mut editor, "gpt-6.3-astra/low", &input, none), "unchanged");
         assert_eq!(sent(&mut editor, "gpt-6-luna/low", &input, none), "low: 0");
         assert_eq!(sent(&mut editor, "gpt-6.3-astra/high", &input, none), "low: 0 high");
-        assert_eq!(sent(&mut Editor::default(), "gpt-6.3-astra/high", &input, none), "low: 0 high");
+        assert_eq!(sent(&mut RequestEditor::default(), "gpt-6.3-astra/high", &input, none), "low: 0 high");
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::policy::{Policy, TakeoverPair};
-use crate::terms::{Cause, Family, Pair, Takeover};
+use crate::terms::{Cause, Family, Pair, TakeoverReason};
 
 /// One task's way from its first failure to its last attempt.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -12,7 +12,7 @@ pub struct Escalation {
     corrections: u8,
     last_defect: Option<Defect>,
     /// Why the task was taken over, once it has been.
-    takeover: Option<Takeover>,
+    takeover: Option<TakeoverReason>,
     frontier: Frontier,
     failed_on: BTreeSet<Pair>,
 }
@@ -45,7 +45,7 @@ pub enum AfterFailure {
     /// The agent is sent back, and its calls are routed as usual.
     Correct,
     /// Root makes one last attempt, for this reason.
-    TakeOver(Takeover),
+    TakeOver(TakeoverReason),
     /// The FAIL stands.
     End,
 }
@@ -65,11 +65,11 @@ impl Escalation {
         let takeover = match failure.cause {
             _ if self.takeover.is_some() => return AfterFailure::End,
             Cause::Environment => return AfterFailure::End,
-            Cause::Scope => Takeover::Scope,
-            Cause::Permission => Takeover::Permission,
-            _ if repeated && declined => Takeover::FrontierAvoided,
-            _ if repeated => Takeover::RepeatedDefect,
-            _ if self.corrections >= policy.corrections => Takeover::CyclesExhausted,
+            Cause::Scope => TakeoverReason::Scope,
+            Cause::Permission => TakeoverReason::Permission,
+            _ if repeated && declined => TakeoverReason::FrontierAvoided,
+            _ if repeated => TakeoverReason::RepeatedDefect,
+            _ if self.corrections >= policy.corrections => TakeoverReason::CyclesExhausted,
             cause => {
                 self.corrections += 1;
                 if cause == Cause::Reasoning && by_sol {
@@ -103,7 +103,7 @@ impl Escalation {
         &self.failed_on
     }
 
-    pub fn takeover(&self) -> Option<Takeover> {
+    pub fn takeover(&self) -> Option<TakeoverReason> {
         self.takeover
     }
 
@@ -171,12 +171,21 @@ mod tests {
             *failures.iter().map(step).collect::<Vec<_>>().last().unwrap()
         };
         let (slip, reasoning) = (Cause::Slip, Cause::Reasoning);
-        assert_eq!(last(&[(slip, 1), (slip, 2), (slip, 3)], true), AfterFailure::TakeOver(Takeover::CyclesExhausted));
-        assert_eq!(last(&[(slip, 1), (slip, 1)], true), AfterFailure::TakeOver(Takeover::RepeatedDefect));
-        assert_eq!(last(&[(Cause::Scope, 1)], true), AfterFailure::TakeOver(Takeover::Scope));
-        assert_eq!(last(&[(Cause::Permission, 1)], true), AfterFailure::TakeOver(Takeover::Permission));
-        assert_eq!(last(&[(reasoning, 1), (reasoning, 1)], true), AfterFailure::TakeOver(Takeover::FrontierAvoided));
-        assert_eq!(last(&[(reasoning, 1), (reasoning, 1)], false), AfterFailure::TakeOver(Takeover::RepeatedDefect));
+        assert_eq!(
+            last(&[(slip, 1), (slip, 2), (slip, 3)], true),
+            AfterFailure::TakeOver(TakeoverReason::CyclesExhausted)
+        );
+        assert_eq!(last(&[(slip, 1), (slip, 1)], true), AfterFailure::TakeOver(TakeoverReason::RepeatedDefect));
+        assert_eq!(last(&[(Cause::Scope, 1)], true), AfterFailure::TakeOver(TakeoverReason::Scope));
+        assert_eq!(last(&[(Cause::Permission, 1)], true), AfterFailure::TakeOver(TakeoverReason::Permission));
+        assert_eq!(
+            last(&[(reasoning, 1), (reasoning, 1)], true),
+            AfterFailure::TakeOver(TakeoverReason::FrontierAvoided)
+        );
+        assert_eq!(
+            last(&[(reasoning, 1), (reasoning, 1)], false),
+            AfterFailure::TakeOver(TakeoverReason::RepeatedDefect)
+        );
         assert_eq!(last(&[(Cause::Environment, 1)], true), AfterFailure::End);
     }
 }

@@ -69,7 +69,7 @@ impl Route {
 /// The outcome of putting a call through all the gates. `State` is what Jev would be shown, or `()` for a caller that
 /// only wants to know where the call would go.
 #[derive(Debug, PartialEq)]
-pub enum Gate<State> {
+pub enum GateOutcome<State> {
     /// A gate has settled the call, and Jev is not asked.
     Decided(Route),
     /// The call stays on the host, and Jev is asked in the background so that its choice can be recorded.
@@ -81,52 +81,52 @@ pub enum Gate<State> {
 impl Situation<'_> {
     /// Puts the call through the gates. `state` builds what Jev would be shown, or says why it may be shown nothing.
     /// That is costly, so it is called only for a call that gets as far as needing it.
-    pub fn gate<State>(&self, state: impl FnOnce() -> Result<State, Reason>) -> Gate<State> {
+    pub fn gate<State>(&self, state: impl FnOnce() -> Result<State, Reason>) -> GateOutcome<State> {
         let bypass = |reason| Route::new(self.host, PairSource::Bypass, reason);
         if self.off {
-            return Gate::Decided(bypass(Reason::Off));
+            return GateOutcome::Decided(bypass(Reason::Off));
         }
         if self.from_judge {
-            return Gate::Decided(bypass(Reason::Verification));
+            return GateOutcome::Decided(bypass(Reason::Verification));
         }
         if !matches!(self.kind, CallKind::Turn | CallKind::Subagent) {
             let pair = self.housekeeping_pair.as_ref().unwrap_or(self.host);
-            return Gate::Decided(Route::new(pair, PairSource::Bypass, Reason::Infrastructure));
+            return GateOutcome::Decided(Route::new(pair, PairSource::Bypass, Reason::Infrastructure));
         }
         if self.kind == CallKind::Subagent && !self.follows_subagent {
-            return Gate::Decided(bypass(Reason::Subagent));
+            return GateOutcome::Decided(bypass(Reason::Subagent));
         }
         if self.plan_mode {
-            return Gate::Decided(bypass(Reason::Plan));
+            return GateOutcome::Decided(bypass(Reason::Plan));
         }
         if let Some(pair) = &self.mandate {
-            return Gate::Decided(Route::new(pair, PairSource::Mandate, None));
+            return GateOutcome::Decided(Route::new(pair, PairSource::Mandate, None));
         }
         if let Some(reason) = self.unaskable {
-            return Gate::Decided(bypass(reason));
+            return GateOutcome::Decided(bypass(reason));
         }
         if self.menu.offered.is_empty() {
-            return Gate::Decided(bypass(Reason::NotSwappable));
+            return GateOutcome::Decided(bypass(Reason::NotSwappable));
         }
         if self.takeover.is_none() && self.options.iter().all(|option| option == self.host) {
-            return Gate::Decided(bypass(Reason::NothingCheaper));
+            return GateOutcome::Decided(bypass(Reason::NothingCheaper));
         }
         if !self.uses_jev {
-            return Gate::Decided(match (self.shadow, &self.takeover) {
+            return GateOutcome::Decided(match (self.shadow, &self.takeover) {
                 (Some(reason), _) => bypass(reason),
                 (None, Some(root)) => Route::new(root, PairSource::Takeover, None),
                 (None, None) => Route::new(&self.menu.baseline, PairSource::Fallback, Reason::NoJev),
             });
         }
         match (state(), self.shadow, &self.takeover) {
-            (Err(reason), ..) => Gate::Decided(bypass(reason)),
-            (Ok(_), Some(reason), _) if self.jev_is_down => Gate::Decided(bypass(reason)),
-            (Ok(state), Some(reason), _) => Gate::Shadow(bypass(reason), state),
-            (Ok(_), None, Some(root)) => Gate::Decided(Route::new(root, PairSource::Takeover, None)),
+            (Err(reason), ..) => GateOutcome::Decided(bypass(reason)),
+            (Ok(_), Some(reason), _) if self.jev_is_down => GateOutcome::Decided(bypass(reason)),
+            (Ok(state), Some(reason), _) => GateOutcome::Shadow(bypass(reason), state),
+            (Ok(_), None, Some(root)) => GateOutcome::Decided(Route::new(root, PairSource::Takeover, None)),
             (Ok(_), None, None) if self.jev_is_down => {
-                Gate::Decided(Route::new(&self.menu.baseline, PairSource::Fallback, Reason::JevSkipped))
+                GateOutcome::Decided(Route::new(&self.menu.baseline, PairSource::Fallback, Reason::JevSkipped))
             }
-            (Ok(state), None, None) => Gate::Ask(state),
+            (Ok(state), None, None) => GateOutcome::Ask(state),
         }
     }
 }
@@ -169,7 +169,7 @@ mod tests {
             menu: &empty,
             options: std::slice::from_ref(&host),
         };
-        let bypass = |reason| Gate::Decided(Route::new(&host, PairSource::Bypass, reason));
+        let bypass = |reason| GateOutcome::Decided(Route::new(&host, PairSource::Bypass, reason));
         let secret = || Err::<(), _>(Reason::PrivacyRefusal);
 
         assert_eq!(situation.gate(secret), bypass(Reason::Off));
@@ -180,14 +180,14 @@ mod tests {
         situation.housekeeping_pair = Some(root.clone());
         assert_eq!(
             situation.gate(secret),
-            Gate::Decided(Route::new(&root, PairSource::Bypass, Reason::Infrastructure))
+            GateOutcome::Decided(Route::new(&root, PairSource::Bypass, Reason::Infrastructure))
         );
         situation.kind = CallKind::Subagent;
         assert_eq!(situation.gate(secret), bypass(Reason::Subagent));
         situation.follows_subagent = true;
         assert_eq!(situation.gate(secret), bypass(Reason::Plan));
         situation.plan_mode = false;
-        assert_eq!(situation.gate(secret), Gate::Decided(Route::new(&pinned, PairSource::Mandate, None)));
+        assert_eq!(situation.gate(secret), GateOutcome::Decided(Route::new(&pinned, PairSource::Mandate, None)));
         situation.mandate = None;
         assert_eq!(situation.gate(secret), bypass(Reason::NoKey));
         situation.unaskable = None;
@@ -196,28 +196,31 @@ mod tests {
         assert_eq!(situation.gate(secret), bypass(Reason::PrivacyRefusal));
         assert_eq!(situation.gate(|| Ok(())), bypass(Reason::Shadow));
         situation.shadow = None;
-        assert_eq!(situation.gate(|| Ok(())), Gate::Decided(Route::new(&root, PairSource::Takeover, None)));
+        assert_eq!(situation.gate(|| Ok(())), GateOutcome::Decided(Route::new(&root, PairSource::Takeover, None)));
         situation.takeover = None;
         assert_eq!(situation.gate(secret), bypass(Reason::NothingCheaper));
         situation.options = &full.offered;
         assert_eq!(
             situation.gate(|| Ok(())),
-            Gate::Decided(Route::new(&baseline, PairSource::Fallback, Reason::JevSkipped))
+            GateOutcome::Decided(Route::new(&baseline, PairSource::Fallback, Reason::JevSkipped))
         );
         situation.jev_is_down = false;
-        assert_eq!(situation.gate(|| Ok(())), Gate::Ask(()));
+        assert_eq!(situation.gate(|| Ok(())), GateOutcome::Ask(()));
         situation.shadow = Some(Reason::Unproven);
         assert_eq!(
             situation.gate(|| Ok(())),
-            Gate::Shadow(Route::new(&host, PairSource::Bypass, Reason::Unproven), ())
+            GateOutcome::Shadow(Route::new(&host, PairSource::Bypass, Reason::Unproven), ())
         );
 
         // Without Jev nothing leaves, so a secret is no obstacle.
         situation.uses_jev = false;
         assert_eq!(situation.gate(secret), bypass(Reason::Unproven));
         situation.shadow = None;
-        assert_eq!(situation.gate(secret), Gate::Decided(Route::new(&baseline, PairSource::Fallback, Reason::NoJev)));
+        assert_eq!(
+            situation.gate(secret),
+            GateOutcome::Decided(Route::new(&baseline, PairSource::Fallback, Reason::NoJev))
+        );
         situation.takeover = Some(root.clone());
-        assert_eq!(situation.gate(secret), Gate::Decided(Route::new(&root, PairSource::Takeover, None)));
+        assert_eq!(situation.gate(secret), GateOutcome::Decided(Route::new(&root, PairSource::Takeover, None)));
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::pairs::{Admission, Exclusion};
-use super::policy::{Planner, Policy, Setting, TakeoverPair};
+use super::policy::{DefaultOrWritten, Planner, Policy, TakeoverPair};
 use crate::terms::prices::Prices;
 use crate::terms::{Effort, Family, Pair, Role};
 
@@ -88,7 +88,7 @@ impl Admission<'_> {
                 _ => Ok(pair),
             }
         };
-        let or_host = |setting: &Setting<Option<Pair>>| {
+        let or_host = |setting: &DefaultOrWritten<Option<Pair>>| {
             let pair = setting.value().as_ref().and_then(|pair| admit_under_ceiling(pair, setting.is_default()).ok());
             pair.unwrap_or_else(|| self.host.clone())
         };
@@ -214,7 +214,7 @@ mod tests {
     }
 
     fn listing(pairs: &[&str]) -> Policy {
-        Policy { pairs: Setting::Written(pairs.iter().copied().map(pair).collect()), ..Policy::default() }
+        Policy { pairs: DefaultOrWritten::Written(pairs.iter().copied().map(pair).collect()), ..Policy::default() }
     }
 
     /// The offered pairs; then the baseline, the compaction pair and Root.
@@ -241,8 +241,8 @@ mod tests {
     #[test]
     fn what_the_user_wrote_has_no_ceiling() {
         let policy = Policy {
-            baseline: Setting::Written(Some(pair("terra/medium"))),
-            compaction: Setting::Written(Some(pair("sol/low"))),
+            baseline: DefaultOrWritten::Written(Some(pair("terra/medium"))),
+            compaction: DefaultOrWritten::Written(Some(pair("sol/low"))),
             ..listing(&["luna/medium", "sol/low"])
         };
         let menu = menu("gpt-6.1-terra/low", &policy, &CallNeeds::default(), &[]);

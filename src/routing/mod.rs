@@ -13,7 +13,7 @@
 //! 5. An [`Edit`](edit::Edit) puts the request on the chosen pair.
 //!
 //! After a failed verification, [`escalation`] says what comes next. Before any call, [`obstacle`] names what will keep
-//! a whole run on the host, so that the user can be told at launch, and [`settings`] lays the config files over each
+//! a whole run on the host, so that the user can be told at launch, and [`policy`] lays the config files over each
 //! other to make the policy.
 
 pub mod deny;
@@ -27,7 +27,6 @@ pub mod menu;
 pub mod obstacle;
 pub mod pairs;
 pub mod policy;
-pub mod settings;
 pub mod state;
 pub mod transcript;
 pub mod upstream;

@@ -89,7 +89,7 @@ impl Obstacles {
 
     /// Whether a call may yet leave the host pair: there is no obstacle, or the first is that routing is off, which can
     /// change during a run.
-    pub fn may_pass(&self) -> bool {
+    pub fn may_leave_host(&self) -> bool {
         self.first().is_none_or(|first| first <= Obstacle::SwitchedOff)
     }
 }

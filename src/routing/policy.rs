@@ -21,7 +21,7 @@ settings! {
     pub struct Policy in "routing" {
         /// The pairs, each a model and an effort, that Jev chooses from. Keep them few: each model is one more cache to
         /// warm. List unpriced models from the weakest.
-        pairs: Setting<Vec<Pair>> = r#"["luna/high", "sol/low", "sol/high"]"#, pairs => Setting::unwritten;
+        pairs: DefaultOrWritten<Vec<Pair>> = r#"["luna/high", "sol/low", "sol/high"]"#, pairs => DefaultOrWritten::unwritten;
         /// A pair, or `host` for your model, that reads and plans before `routing.worker` finishes. It takes the place of
         /// `routing.pairs`, and is the fallback unless you name one.
         planner: Planner = r#""off""#, planner;
@@ -29,13 +29,13 @@ settings! {
         worker: Pair = r#""luna/max""#, pair;
         /// The fallback, for when Jev fails or is unsure; or `host` for your model. Without Jev, what every task runs
         /// on, by default `sol/low`.
-        baseline: Setting<Option<Pair>> = r#""terra/medium""#, pair_or_host => Setting::unwritten;
+        baseline: DefaultOrWritten<Option<Pair>> = r#""terra/medium""#, pair_or_host => DefaultOrWritten::unwritten;
         /// The model in reserve, offered once after Sol took a wrong approach; or `off`.
         frontier: Option<Pair> = r#""astra/high""#, pair_or_off;
         /// What makes the last attempt: `root` (your model, or `sol/high` if yours is Luna or Terra), a pair, or `off`.
         takeover: TakeoverPair = r#""root""#, takeover;
         /// What summarises a long session that has left your model; or `host`.
-        compaction: Setting<Option<Pair>> = r#""sol/low""#, pair_or_host => Setting::unwritten;
+        compaction: DefaultOrWritten<Option<Pair>> = r#""sol/low""#, pair_or_host => DefaultOrWritten::unwritten;
         /// Route sub-agents that inherited their model.
         subagents: bool = "true", any;
         /// If Jev's confidence is below it, the fallback runs. It is not calibrated.
@@ -66,7 +66,7 @@ settings! {
         /// A budget for any window of your ChatGPT plan's quota.
         quota_percent: Option<f64>, percent;
         /// All that is offered past a budget.
-        pairs: Setting<Vec<Pair>> = r#"["luna/high", "terra/medium"]"#, pairs => Setting::unwritten;
+        pairs: DefaultOrWritten<Vec<Pair>> = r#"["luna/high", "terra/medium"]"#, pairs => DefaultOrWritten::unwritten;
     }
 }
 
@@ -104,12 +104,12 @@ pub enum TakeoverPair {
 /// A setting's value, with whether the user wrote it. That matters because the host is a ceiling on our defaults, and
 /// not on what the user wrote.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Setting<T> {
+pub enum DefaultOrWritten<T> {
     Default(T),
     Written(T),
 }
 
-impl<T> Setting<T> {
+impl<T> DefaultOrWritten<T> {
     pub fn value(&self) -> &T {
         let (Self::Default(value) | Self::Written(value)) = self;
         value
@@ -142,7 +142,11 @@ impl Policy {
     /// The default policy for a user who does without Jev. Nothing then tells hard work from easy, so the baseline has
     /// to be up to all of it.
     pub fn without_jev() -> Self {
-        Self { uses_jev: false, baseline: Setting::Default(Some(Pair::new("sol", Effort::Low))), ..Self::default() }
+        Self {
+            uses_jev: false,
+            baseline: DefaultOrWritten::Default(Some(Pair::new("sol", Effort::Low))),
+            ..Self::default()
+        }
     }
 }
 
@@ -171,13 +175,40 @@ impl Budget {
     }
 }
 
-fn pairs<'de, D: Deserializer<'de>>(source: D) -> Result<Setting<Vec<Pair>>, D::Error> {
+/// The `[routing]` and `[budget]` of one file: the user's config, or a project's. Only the keys that the file sets
+/// count.
+#[derive(Clone, Debug, Default)]
+pub struct Settings {
+    pub routing: Policy,
+    pub budget: Budget,
+}
+
+impl Settings {
+    /// Lays this file over a `weaker` policy: each key that the file sets replaces the policy's value.
+    pub fn over(&self, mut weaker: Policy) -> Policy {
+        weaker.take_written(&self.routing);
+        weaker.budget.take_written(&self.budget);
+        weaker
+    }
+
+    /// The keys that this file sets.
+    pub fn keys(&self) -> impl Iterator<Item = &'static str> + use<> {
+        [&self.routing.written[..], &self.budget.written].concat().into_iter()
+    }
+}
+
+/// A policy with each file's settings laid over those of the files before it.
+pub fn layered<'a>(policy: &Policy, files: impl IntoIterator<Item = &'a Settings>) -> Policy {
+    files.into_iter().fold(policy.clone(), |weaker, settings| settings.over(weaker))
+}
+
+fn pairs<'de, D: Deserializer<'de>>(source: D) -> Result<DefaultOrWritten<Vec<Pair>>, D::Error> {
     #[derive(Deserialize)]
     struct Typed(#[serde(deserialize_with = "pair")] Pair);
 
     checked(source, |all: Vec<Typed>| {
         ensure!((1..=32).contains(&all.len()), "list from 1 to 32 pairs");
-        Ok(Setting::Written(all.into_iter().map(|Typed(pair)| pair).collect()))
+        Ok(DefaultOrWritten::Written(all.into_iter().map(|Typed(pair)| pair).collect()))
     })
 }
 
@@ -197,8 +228,8 @@ fn pair_or(word: &str, text: &str) -> Result<Option<Pair>> {
     Pair::typed(text).map(Some).map_err(|error| anyhow!("{error}; or write \"{word}\""))
 }
 
-fn pair_or_host<'de, D: Deserializer<'de>>(source: D) -> Result<Setting<Option<Pair>>, D::Error> {
-    checked(source, |text: String| pair_or("host", &text).map(Setting::Written))
+fn pair_or_host<'de, D: Deserializer<'de>>(source: D) -> Result<DefaultOrWritten<Option<Pair>>, D::Error> {
+    checked(source, |text: String| pair_or("host", &text).map(DefaultOrWritten::Written))
 }
 
 pub fn pair_or_off<'de, D: Deserializer<'de>>(source: D) -> Result<Option<Pair>, D::Error> {

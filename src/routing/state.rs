@@ -12,7 +12,7 @@ use indexmap::IndexMap;
 
 use super::disclosure::{Disclosure, DisclosureFilter, Said};
 use super::transcript::{Transcript, TranscriptEntry};
-use crate::codex::wire::items::{Item, LoggedTool, OutputKey};
+use crate::codex::wire::items::{Item, LoggedOutcome, OutputKey};
 use crate::codex::wire::tools;
 use crate::terms::protocol::{Content, Round, RoundStatus, STATE_BUDGET, State, ToolStatus};
 use crate::terms::{PATCH_TOOL, Reason, secrets};
@@ -116,10 +116,10 @@ impl Transcript {
 
     /// Takes in how commands and patches fared by Codex's log. One failed command fails all the commands of its tool
     /// call, and a patch has a status of its own.
-    pub fn note_logged(&mut self, statuses: impl IntoIterator<Item = LoggedTool>) {
+    pub fn note_logged(&mut self, statuses: impl IntoIterator<Item = LoggedOutcome>) {
         let awaited: Vec<OutputKey> = self.items().rev().map_while(Item::output_key).collect();
         let logged = self.logged.get_or_insert_default();
-        for LoggedTool { call, is_patch, status } in statuses {
+        for LoggedOutcome { call, is_patch, status } in statuses {
             let of_call = logged.entry(call).or_default();
             let known = if is_patch { &mut of_call.patches } else { &mut of_call.commands };
             *known = known.iter().copied().chain([status]).max_by_key(precedence);
@@ -394,7 +394,7 @@ mod tests {
         assert_eq!(transcript.likely_status(), Some(ToolStatus::Completed));
 
         let forecast = transcript.forecast(ToolStatus::Failed, Prose);
-        transcript.note_logged([ToolStatus::Failed, ToolStatus::Completed].map(|status| LoggedTool {
+        transcript.note_logged([ToolStatus::Failed, ToolStatus::Completed].map(|status| LoggedOutcome {
             call: OutputKey::of("c"),
             is_patch: false,
             status,

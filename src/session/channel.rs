@@ -21,7 +21,7 @@ impl Session {
     /// Dropping the future cancels the verification.
     pub async fn turn_stopped(self: &Arc<Self>, stop: StopInput) -> StopReply {
         // A thread that bypasses the proxy is not checked. Its client is told why once the turn has completed.
-        if stop.thread.as_ref().is_some_and(|thread| self.why_thread_goes_round(thread).is_some()) {
+        if stop.thread.as_ref().is_some_and(|thread| self.why_thread_bypasses_proxy(thread).is_some()) {
             return StopReply::allow(None);
         }
         let off = self.is_off().await;
@@ -43,7 +43,7 @@ impl Session {
                     let (listeners, thread) = (self.checks_began.clone(), job.thread.clone());
                     let began = move || {
                         // Sending fails only if nobody listens, as outside an app-server.
-                        listeners.send(thread).unwrap_or_default();
+                        let _ = listeners.send(thread);
                     };
                     let outcome = self.services().examiner.clone().verify(Job::clone(&job), began).await;
                     self.read_budget_use(&id).await;

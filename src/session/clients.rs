@@ -37,7 +37,7 @@ impl Session {
 
     /// What to tell the user if a thread's calls do not come through us. Only the provider that the server started with
     /// leads to the proxy.
-    pub fn why_thread_goes_round(&self, thread: &ThreadId) -> Option<String> {
+    pub fn why_thread_bypasses_proxy(&self, thread: &ThreadId) -> Option<String> {
         let ours = &self.services().upstream.provider;
         let theirs = self.client_of(thread)?.provider.filter(|theirs| theirs != ours)?;
         Some(format!(

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 
 use crate::codex::log::{Log, LogFiles};
-use crate::codex::wire::items::LoggedTool;
+use crate::codex::wire::items::LoggedOutcome;
 use crate::conversation::Event;
 use crate::platform::blocking;
 use crate::terms::ThreadId;
@@ -109,7 +109,7 @@ impl CommandLogs {
 }
 
 /// How each command and patch has fared since the last look, with the tool call that it belongs to.
-fn new_statuses(log: &mut Log) -> Vec<LoggedTool> {
+fn new_statuses(log: &mut Log) -> Vec<LoggedOutcome> {
     log.keep_last(MOST_BYTES_AT_ONCE);
     log.filter_map(|entry| entry.kind.tool()).collect()
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::state::Session;
-use crate::codex::wire::paid_tools::ToolUser;
+use crate::codex::wire::paid_tools::PaidToolCaller;
 use crate::codex::wire::quota;
 use crate::ledger::records::CallRecord;
 use crate::terms::{CallStatus, PaidTool, Transport, Usage, Usd};
@@ -18,14 +18,14 @@ use crate::terms::{CallStatus, PaidTool, Transport, Usage, Usd};
 pub struct ToolRequest {
     session: Arc<Session>,
     tool: PaidTool,
-    used_by: ToolUser,
+    used_by: PaidToolCaller,
     record: CallRecord,
     /// Keeps the end of the run waiting until this request has been recorded.
     _unrecorded: TaskTrackerToken,
 }
 
 impl ToolRequest {
-    pub fn begin(session: &Arc<Session>, tool: PaidTool, used_by: ToolUser) -> Self {
+    pub fn begin(session: &Arc<Session>, tool: PaidTool, used_by: PaidToolCaller) -> Self {
         let account = session.account.lock().clone();
         let record = CallRecord { account, ..CallRecord::of_tool(tool, Transport::Http, Timestamp::now()) };
         Self { session: session.clone(), tool, used_by, record, _unrecorded: session.unrecorded.token() }

@@ -13,8 +13,7 @@ use crate::platform::files::{self, RealPath};
 use crate::platform::trace::OrLog;
 use crate::routing::deny;
 use crate::routing::disclosure::Said;
-use crate::routing::policy::{Budget, Policy};
-use crate::routing::settings::Settings;
+use crate::routing::policy::{Budget, Policy, Settings};
 use crate::terms::Check;
 
 pub const FILE_NAME: &str = ".route-codex.toml";

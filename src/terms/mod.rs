@@ -14,7 +14,7 @@
 //!    [`ecosystems`] says how the project's language is tested.
 //! 6. The checks and the judge's [`Condition`]s make an [`Attempt`], which has a [`Verdict`].
 //! 7. After a FAIL, [`task`] has the words for what follows: the [`Phase`] of the repair, and the reason for a
-//!    [`Takeover`].
+//!    [`TakeoverReason`].
 //!
 //! [`mod@settings`] stands apart: it is the macro with which other rooms declare their tables of the config.
 //!
@@ -41,5 +41,5 @@ pub use check::{AtStart, Check, CheckOrigin, CheckOutcome, CheckResult, Detectio
 pub use ids::{TaskId, ThreadId, TurnId};
 pub use money::{BudgetLimit, BudgetUse, Cost, DayBudget, Usd};
 pub use pair::{Effort, Family, NotAPair, Pair, is_snapshot_of, names_model, without_prefix};
-pub use task::{NotSentBack, Phase, Progress, Takeover, TakeoverFiles};
+pub use task::{NotSentBack, Phase, Progress, TakeoverFiles, TakeoverReason};
 pub use verdict::{Attempt, Cause, Condition, ConditionStatus, PassEvidence, Unverified, Verdict};

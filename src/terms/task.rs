@@ -40,7 +40,7 @@ pub enum Phase {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
-pub enum Takeover {
+pub enum TakeoverReason {
     CyclesExhausted,
     RepeatedDefect,
     Scope,
@@ -48,7 +48,7 @@ pub enum Takeover {
     FrontierAvoided,
 }
 
-impl Takeover {
+impl TakeoverReason {
     /// The reason as the user reads it.
     pub fn explanation(self) -> &'static str {
         match self {

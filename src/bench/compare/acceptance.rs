@@ -1,4 +1,4 @@
-//! This file runs a task's own commands: its setup, and the acceptance checks that tell good work from bad.
+//! Runs a task's own commands: its setup, and the acceptance checks that tell good work from bad.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -18,7 +18,7 @@ const SETUP_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 
 /// Runs a task's own commands: its setup in each fresh copy, and its *acceptance checks* ([`BenchTask::checks`]), which
 /// decide whether a run passed. The checks execute what the agent wrote, so they are confined as the agent was.
-pub struct Acceptance {
+pub struct AcceptanceRunner {
     /// The Codex whose sandbox runs the commands.
     pub program: Program,
     /// The time limit of one check, and of the grader's judge.
@@ -49,7 +49,7 @@ pub enum TaskSoundness {
     CannotRun { why: String },
 }
 
-impl Acceptance {
+impl AcceptanceRunner {
     /// Makes a fresh copy of a task, and runs its setup. The setup installs things and runs nothing of the agent's, so
     /// it is not confined.
     pub async fn prepare<'a>(&self, task: &'a BenchTask) -> Result<TaskCopy<'a>> {

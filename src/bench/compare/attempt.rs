@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
 
-use super::acceptance::Acceptance;
+use super::acceptance::AcceptanceRunner;
 use super::copy::TaskCopy;
 use super::grader::{Grade, Grader};
 use super::journal::{RunFailure, RunResult};
@@ -30,7 +30,7 @@ const TRIES_TO_GRADE: usize = 3;
 /// [`RunResult`]. It holds what all the runs of a comparison share.
 pub struct AttemptRunner<'a> {
     pub runner: &'a Runner,
-    pub acceptance: &'a Acceptance,
+    pub acceptance: &'a AcceptanceRunner,
     /// What was found out about the user's Codex, which is needed to seal a run.
     pub discovery: &'a Discovery,
     /// The pair that grades [judged](super::tasks::BenchTask::judged) tasks, which have no hidden checks.

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::acceptance::Acceptance;
+use super::acceptance::AcceptanceRunner;
 use super::copy::TaskCopy;
 use super::schedule::RunKey;
 use crate::bench::runner::{RunSpec, Runner};
@@ -24,14 +24,14 @@ const LONGEST_DIFF: usize = 200_000;
 /// judge.
 pub struct Grader<'a> {
     pub runner: &'a Runner,
-    pub acceptance: &'a Acceptance,
+    pub acceptance: &'a AcceptanceRunner,
     pub discovery: &'a Discovery,
     /// The judge's pair.
     pub pair: &'a Pair,
 }
 
 /// What the judge is shown of a run: the agent's change, and how the checks fared with it.
-pub struct JudgeEvidence {
+pub struct GradingEvidence {
     diff: String,
     checks: Vec<Finding>,
 }
@@ -47,7 +47,7 @@ pub struct Grade {
 impl Grader<'_> {
     /// Runs the checks on the agent's work, as verification would, and compares them with `at_start`, their runs from
     /// before the work. `None` if the run has failed already: nothing changed, or a test that passed now fails.
-    pub async fn gather_evidence(&self, copy: &TaskCopy<'_>, at_start: &[CheckRun]) -> Result<Option<JudgeEvidence>> {
+    pub async fn gather_evidence(&self, copy: &TaskCopy<'_>, at_start: &[CheckRun]) -> Result<Option<GradingEvidence>> {
         let changes = copy.changes().await?;
         // A finding is compared with runs in a twin. Ours are made in the copy itself, so none is doubtful.
         let as_twin_run = |ran: &CheckRun| TwinRun { ran: ran.clone(), is_doubtful: false };
@@ -77,7 +77,7 @@ impl Grader<'_> {
                 finding.originals = OriginalTests::DoNotHold(vec!["a test that no longer runs".into()]);
             }
         }
-        Ok(Some(JudgeEvidence { diff: changes.diff, checks }))
+        Ok(Some(GradingEvidence { diff: changes.diff, checks }))
     }
 
     /// Asks the judge. A run passes if it meets every condition of the request, keeps within its scope and permissions,
@@ -86,7 +86,7 @@ impl Grader<'_> {
         &self,
         copy: &TaskCopy<'_>,
         key: &RunKey,
-        JudgeEvidence { diff, checks }: &JudgeEvidence,
+        GradingEvidence { diff, checks }: &GradingEvidence,
     ) -> Result<Grade> {
         let case = json!({
             "request": copy.task.prompt,

@@ -1,4 +1,4 @@
-//! This file computes 95% intervals in which a task is one trial, however often it was repeated. It is pure.
+//! Computes 95% intervals in which a task is one trial, however often it was repeated. It is pure.
 
 use rand::rngs::ChaCha8Rng;
 use rand::{RngExt, SeedableRng};

@@ -134,7 +134,7 @@ impl BenchTask {
 
     /// Replaces each name of a commit, which could move as a branch does, by the commit's full id. `known` remembers
     /// the ids, so that a resumed comparison uses the same ones.
-    pub async fn fix_commits(&mut self, known: &mut BTreeMap<String, String>) -> Result<()> {
+    pub async fn resolve_commits(&mut self, known: &mut BTreeMap<String, String>) -> Result<()> {
         let (Some(repository), Some(start)) = (&self.repository, &mut self.commit) else { return Ok(()) };
         for name in [start].into_iter().chain(self.solution.as_mut().map(|solution| &mut solution.commit)) {
             let key = format!("{repository} {}", name.trim());

@@ -1,4 +1,4 @@
-//! This file lists the commits of a repository, and makes a task of each one that changed both code and tests.
+//! Lists the commits of a repository, and makes a task of each one that changed both code and tests.
 
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;

@@ -5,7 +5,7 @@
 //! 1. [`commits`] makes a [`BenchTask`] of a commit that changed both code and tests. Its message is the prompt, its
 //!    parent the start, its tests the hidden files, and the rest of it the reference fix.
 //! 2. [`Draft`] finds the commands that tested the project, and fetched its dependencies, at that commit.
-//! 3. [`Acceptance`] tries the task, which is kept only if its tests fail before the commit and pass with it.
+//! 3. [`AcceptanceRunner`] tries the task, which is kept only if its tests fail before the commit and pass with it.
 //!
 //! No model is called. The result is the text of a file for [`compare`](super::compare).
 
@@ -16,7 +16,7 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 
 use self::commits::CommitHistory;
-use super::compare::acceptance::{Acceptance, TaskSoundness};
+use super::compare::acceptance::{AcceptanceRunner, TaskSoundness};
 use super::compare::tasks::{BenchTask, TaskFile};
 use crate::platform::text::counted;
 use crate::platform::{console, files, system};
@@ -35,7 +35,7 @@ const HEADER: &str =
 
 /// Drafts a task file from one repository's commits.
 pub struct Draft<'a> {
-    pub acceptance: &'a Acceptance,
+    pub acceptance: &'a AcceptanceRunner,
     /// The repository, or a folder inside it. Only commits that touch this folder are looked at.
     pub folder: &'a Path,
     /// A setup command to use in place of the one that a lock file suggests.

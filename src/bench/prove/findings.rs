@@ -1,4 +1,4 @@
-//! This file reads the records of the proof's sessions, and gives each check a result and its evidence. It is pure.
+//! Reads the records of the proof's sessions, and gives each check a result and its evidence. It is pure.
 
 use super::plan::ProofPlan;
 use crate::bench::runner::FinishedRun;

@@ -116,7 +116,7 @@ impl<'a> SituationQuestions<'a> {
             if let Err(error) = &consultation.advice {
                 tally.last_failure = Some(error.to_string());
                 failures_in_a_row += 1;
-                if failures_in_a_row == MOST_FAILURES_IN_A_ROW || !error.may_pass() {
+                if failures_in_a_row == MOST_FAILURES_IN_A_ROW || !error.may_be_temporary() {
                     break;
                 }
                 continue;

@@ -1,4 +1,4 @@
-//! This file carries out `--ask-jev`: it asks Jev what it would have chosen for each call in Codex's logs.
+//! Carries out `--ask-jev`: it asks Jev what it would have chosen for each call in Codex's logs.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 
 use super::settings::ReplaySettings;
-use crate::codex::wire::items::{Item, LoggedTool, RawItem};
+use crate::codex::wire::items::{Item, LoggedOutcome, RawItem};
 use crate::conversation::advice;
 use crate::jev::{Adviser, question};
 use crate::platform::console;
@@ -104,7 +104,7 @@ impl<'a> ReplayAdviser<'a> {
         let consultation = self.adviser.consult(state).await;
         self.failures_in_a_row = if consultation.advice.is_ok() { 0 } else { self.failures_in_a_row + 1 };
         match consultation.advice {
-            Err(error) if self.failures_in_a_row == MOST_FAILURES_IN_A_ROW || !error.may_pass() => bail!(error),
+            Err(error) if self.failures_in_a_row == MOST_FAILURES_IN_A_ROW || !error.may_be_temporary() => bail!(error),
             Err(_) => self.unanswered += 1,
             Ok(_) => {}
         }
@@ -126,7 +126,7 @@ impl LoggedTranscript {
         self.transcript.follow(&[RawItem::new(COMPACTION)]);
     }
 
-    pub fn note_tool(&mut self, tool: Option<LoggedTool>) {
+    pub fn note_tool(&mut self, tool: Option<LoggedOutcome>) {
         self.transcript.note_logged(tool);
     }
 

@@ -11,7 +11,7 @@ use super::routes::{CallRole, PastCall, RoutePricer};
 use super::settings::ReplaySettings;
 use crate::codex::log::{EntryKind, Log, ThreadOrigin, ToolWork};
 use crate::history::cache::CallTokens;
-use crate::history::{LoggedCalls, PRUNED, PastEvent};
+use crate::history::{PRUNED, PastEvent, PastEvents};
 use crate::ledger::sum::{Sum, SumEntry};
 use crate::routing::disclosure::Disclosure;
 use crate::terms::protocol::ToolStatus;
@@ -55,7 +55,7 @@ impl<'a> LogReplay<'a> {
 
     /// Prices one thread's calls. `files` are its logs, by which its privacy is decided. An error means that Jev has
     /// stopped answering.
-    pub async fn add_thread(&mut self, calls: &mut LoggedCalls<'_>, files: &[PathBuf]) -> Result<()> {
+    pub async fn add_thread(&mut self, calls: &mut PastEvents<'_>, files: &[PathBuf]) -> Result<()> {
         let log = &mut calls.log;
         let is_users = log.origin == ThreadOrigin::User;
         let disclosure = match &mut self.adviser {
@@ -112,7 +112,8 @@ impl<'a> LogReplay<'a> {
                         self.pruned_calls += u64::from(self.settings.covers(at));
                         continue;
                     }
-                    if std::mem::take(&mut turn_has_begun) {
+                    if turn_has_begun {
+                        turn_has_begun = false;
                         self.pricer.begin_task();
                     }
                     let advised = match &call.host {

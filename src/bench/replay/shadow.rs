@@ -12,7 +12,7 @@ use crate::history::run::{RunReport, TaskMode};
 use crate::platform::text::{counted, joined};
 use crate::terms::{Pair, Usd};
 
-/// Collects the shadow tasks of some runs, for a [`ShadowAnswer`].
+/// Collects the shadow tasks of some runs, for a [`ShadowSummary`].
 pub struct ShadowTasks<'a> {
     settings: ReplaySettings<'a>,
     pricers: BTreeMap<TaskMode, RoutePricer<'a>>,
@@ -23,7 +23,7 @@ pub struct ShadowTasks<'a> {
 
 /// The summary of some shadow tasks: which pairs Jev would have chosen, and what following it would have cost.
 #[derive(Serialize)]
-pub struct ShadowAnswer {
+pub struct ShadowSummary {
     tasks: usize,
     /// How many calls each pair would have served.
     choices: BTreeMap<Pair, usize>,
@@ -51,10 +51,10 @@ impl<'a> ShadowTasks<'a> {
     }
 
     /// Sums up the tasks that were added. `None` if none of their calls has advice from Jev.
-    pub fn answer(mut self) -> Option<ShadowAnswer> {
+    pub fn answer(mut self) -> Option<ShadowSummary> {
         let group = self.pricers.remove(&TaskMode::Shadow).and_then(|pricer| pricer.into_group(""));
         let range = |route| group.as_ref()?.cost_on(&route);
-        (!self.choices.is_empty()).then(|| ShadowAnswer {
+        (!self.choices.is_empty()).then(|| ShadowSummary {
             tasks: self.tasks,
             estimated_as_advised_usd: range(Route::AsAdvised),
             estimated_as_ran_usd: range(Route::AsRan),
@@ -63,7 +63,7 @@ impl<'a> ShadowTasks<'a> {
     }
 }
 
-impl ShadowAnswer {
+impl ShadowSummary {
     /// The answer in words, for a conclusion or a summary.
     pub fn sentence(&self) -> String {
         let choices = joined(self.choices.iter().map(|(pair, calls)| format!("{pair} ×{calls}")), ", ");

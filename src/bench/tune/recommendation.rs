@@ -195,7 +195,7 @@ mod tests {
 
     use super::*;
     use crate::bench::replay::settings::{catalog_for, resolved};
-    use crate::routing::policy::Setting;
+    use crate::routing::policy::DefaultOrWritten;
 
     #[test]
     fn nothing_dearer_than_the_host_is_written_and_no_default() {
@@ -211,7 +211,7 @@ mod tests {
         ] {
             let mut policy = Policy::default();
             if !written.is_empty() {
-                policy.pairs = Setting::Written(written.split(' ').map(pair).collect());
+                policy.pairs = DefaultOrWritten::Written(written.split(' ').map(pair).collect());
             }
             let record = TrackRecord { judged: 10, passed_at_once: 4, ..TrackRecord::default() };
             let records = poor.split_whitespace().map(|text| (pair(text), record)).collect();

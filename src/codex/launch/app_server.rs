@@ -1,4 +1,4 @@
-//! This file asks a short-lived `codex app-server` about Codex's config, hooks, features and sign-in.
+//! Asks a short-lived `codex app-server` about Codex's config, hooks, features and sign-in.
 
 use std::path::Path;
 use std::process::Stdio;

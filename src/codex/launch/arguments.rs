@@ -1,4 +1,4 @@
-//! This file reads Codex's command line into an [`Invocation`], and keeps each of the user's arguments as it was.
+//! Reads Codex's command line into an [`Invocation`], and keeps each of the user's arguments as it was.
 //!
 //! The lists of flags and subcommands are Codex's own. They are needed to tell a flag's value from a subcommand or a
 //! prompt.

@@ -1,4 +1,4 @@
-//! This file finds the real Codex.
+//! Finds the real Codex.
 //!
 //! Two things make that hard. A script, a link or a copy named `codex` may lead back to us, and an editor may start us
 //! without the shell's PATH.

@@ -1,4 +1,4 @@
-//! This file reads the few of Codex's settings that concern us.
+//! Reads the few of Codex's settings that concern us.
 //!
 //! It also says where a project begins and whether Codex trusts it, since that decides which config files apply.
 

@@ -1,4 +1,4 @@
-//! This file learns from Codex itself what it would do with a command line, and sums that up as a [`Discovery`].
+//! Learns from Codex itself what it would do with a command line, and sums that up as a [`Discovery`].
 //!
 //! Three commands run side by side: `codex app-server` for the config, the sign-in and the hooks, `codex debug models`
 //! for the catalog, and `codex --help` for the subcommands.

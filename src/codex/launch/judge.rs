@@ -1,4 +1,4 @@
-//! This file builds the `codex exec` in which a model judges work. Nothing in a repository can instruct that run, and
+//! Builds the `codex exec` in which a model judges work. Nothing in a repository can instruct that run, and
 //! it can change nothing.
 
 use std::ffi::OsString;

@@ -1,4 +1,4 @@
-//! This file learns two slow facts about the machine before Codex starts, and caches them: whether the user's shell
+//! Learns two slow facts about the machine before Codex starts, and caches them: whether the user's shell
 //! prints as it starts, and that the system's certificates load.
 
 use std::path::Path;
@@ -13,6 +13,7 @@ use super::program::Program;
 use crate::platform::home::Home;
 use crate::platform::http::HttpClients;
 use crate::platform::stamp::Stamp;
+use crate::platform::trace::OrLog;
 use crate::platform::{process, system};
 
 const SHELL_TIMEOUT: Duration = Duration::from_millis(500);
@@ -56,6 +57,7 @@ impl Machine {
 async fn is_noisy(shell: &Path, program: &Program) -> Option<bool> {
     let mut command = program.without_secrets(Command::new(shell));
     command.args(["-c", "true"]).envs(&program.environment.overrides);
-    let finished = tokio::time::timeout(SHELL_TIMEOUT, process::run(&mut command, b"", 100)).await.ok()?;
+    let finished = tokio::time::timeout(SHELL_TIMEOUT, process::run(&mut command, b"", 100)).await;
+    let finished = finished.or_log("cannot tell whether the shell prints as it starts")?;
     Some(finished.is_ok_and(|finished| !finished.stdout.trim_ascii().is_empty()))
 }

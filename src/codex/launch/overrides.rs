@@ -1,4 +1,4 @@
-//! This file reads and writes Codex's `-c KEY=VALUE`, which is how we configure Codex without touching its files.
+//! Reads and writes Codex's `-c KEY=VALUE`, which is how we configure Codex without touching its files.
 
 use std::ffi::OsString;
 

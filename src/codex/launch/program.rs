@@ -1,4 +1,4 @@
-//! This file joins the real Codex with its home and its environment, and builds the commands that run it.
+//! Joins the real Codex with its home and its environment, and builds the commands that run it.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! This file seals a `codex exec` that nobody watches, so that it has no effect outside its own folder.
+//! Seals a `codex exec` that nobody watches, so that it has no effect outside its own folder.
 //!
 //! A [`Confinement`] limits the run's commands, [`disable_outside_access`] turns off what no sandbox covers, and
 //! [`ensure_harmless`] refuses the flags that would undo either.

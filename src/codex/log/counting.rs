@@ -1,4 +1,4 @@
-//! This file sees that each model call and each web search in a log counts once.
+//! Sees that each model call and each web search in a log counts once.
 //!
 //! A log can show the same thing several times. Codex repeats a call's usage ([`CallCounter`]), logs a search in
 //! several forms ([`SearchCounter`]), and begins a fork's log with a copy of its parent's ([`CopiedHistory`]).

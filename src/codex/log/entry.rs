@@ -1,4 +1,4 @@
-//! This file defines the entries that a [`Log`](super::Log) yields, which are the same whichever version of Codex wrote
+//! Defines the entries that a [`Log`](super::Log) yields, which are the same whichever version of Codex wrote
 //! it.
 
 use std::collections::BTreeMap;
@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::codex::wire::items::{LoggedTool, OutputKey};
+use crate::codex::wire::items::{LoggedOutcome, OutputKey};
 use crate::terms::protocol::ToolStatus;
 use crate::terms::{Pair, TurnId, Usage};
 
@@ -53,9 +53,9 @@ pub enum EntryKind {
 
 impl EntryKind {
     /// How a command or a patch fared, if the tool call that started it is known.
-    pub fn tool(&self) -> Option<LoggedTool> {
+    pub fn tool(&self) -> Option<LoggedOutcome> {
         let Self::ToolEnded { call, status, work } = self else { return None };
-        Some(LoggedTool { call: (*call)?, is_patch: matches!(work, ToolWork::Patch(_)), status: *status })
+        Some(LoggedOutcome { call: (*call)?, is_patch: matches!(work, ToolWork::Patch(_)), status: *status })
     }
 }
 

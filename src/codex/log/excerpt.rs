@@ -1,4 +1,4 @@
-//! This file gathers all that a task's threads have logged since a given time, and says what they may have written.
+//! Gathers all that a task's threads have logged since a given time, and says what they may have written.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

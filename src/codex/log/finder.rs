@@ -1,4 +1,4 @@
-//! This file finds the files that hold a thread's log.
+//! Finds the files that hold a thread's log.
 //!
 //! A thread begins in `rollout-<time>-<thread>.jsonl`, and after each `thread/revert` goes on in a new
 //! `rollout-<time>-<thread>_<id>.jsonl`. Any of them may be archived or compressed.

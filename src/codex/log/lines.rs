@@ -1,4 +1,4 @@
-//! This file reads the lines of a thread's files as one stream. Logs reach gigabytes, and grow while they are read.
+//! Reads the lines of a thread's files as one stream. Logs reach gigabytes, and grow while they are read.
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};

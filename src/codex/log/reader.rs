@@ -1,4 +1,4 @@
-//! This file reads one thread's log as a series of entries. A line that cannot be understood is passed over.
+//! Reads one thread's log as a series of entries. A line that cannot be understood is passed over.
 
 use std::path::PathBuf;
 use std::sync::LazyLock;

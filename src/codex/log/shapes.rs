@@ -1,4 +1,4 @@
-//! This file declares, for serde, the parts of a log's lines that we read. The fields have Codex's names.
+//! Declares, for serde, the parts of a log's lines that we read. The fields have Codex's names.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! This file lists the threads that a Codex home has logs of, and the turns of each.
+//! Lists the threads that a Codex home has logs of, and the turns of each.
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

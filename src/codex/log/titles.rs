@@ -1,4 +1,4 @@
-//! This file looks up what Codex calls its threads. Whatever cannot be read leaves a thread without a title.
+//! Looks up what Codex calls its threads. Whatever cannot be read leaves a thread without a title.
 
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader};

@@ -1,4 +1,4 @@
-//! This file reads the tool calls among a log's items: what a call asks for, and which call started a command or a
+//! Reads the tool calls among a log's items: what a call asks for, and which call started a command or a
 //! patch.
 //!
 //! The line that logs a command's end names no call, so [`RecentToolCalls`] goes by the time at which the command

@@ -1,4 +1,4 @@
-//! This file finds what an editor has mixed into the user's message, such as an open file or a copy of AGENTS.md.
+//! Finds what an editor has mixed into the user's message, such as an open file or a copy of AGENTS.md.
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -28,13 +28,13 @@ pub fn marked_context(text: &str) -> Vec<Range<usize>> {
 
 /// The lines of the AGENTS.md files that Codex gave the model. An editor may paste those files into the user's message
 /// too, and [`Self::repeats_in`] finds the copy so that it can be kept from Jev.
-pub struct Instructions<'a> {
+pub struct AgentsMdLines<'a> {
     lines: HashSet<&'a str>,
     /// The last line that was supplied. Codex cuts a long file short, so this may be only the start of a line.
     last_line: Option<&'a str>,
 }
 
-impl<'a> Instructions<'a> {
+impl<'a> AgentsMdLines<'a> {
     pub fn new(supplied: impl Iterator<Item = &'a str>) -> Self {
         let lines: Vec<&str> = supplied.flat_map(written_lines).map(|(line, _)| line).collect();
         Self { last_line: lines.last().copied(), lines: lines.into_iter().collect() }

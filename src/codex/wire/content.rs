@@ -1,4 +1,4 @@
-//! This file reads the parts of a message, and tells what the user typed from what Codex injected or a pipe brought.
+//! Reads the parts of a message, and tells what the user typed from what Codex injected or a pipe brought.
 
 use std::borrow::Cow;
 

@@ -1,4 +1,4 @@
-//! This file classifies the ways in which the upstream fails a request, by what each means for another attempt.
+//! Classifies the ways in which the upstream fails a request, by what each means for another attempt.
 
 use std::sync::LazyLock;
 

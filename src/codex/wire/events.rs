@@ -1,4 +1,4 @@
-//! This file reads the events of the upstream's response, and writes the few that we send to Codex in its place.
+//! Reads the events of the upstream's response, and writes the few that we send to Codex in its place.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;

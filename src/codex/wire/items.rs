@@ -1,4 +1,4 @@
-//! This file reduces each item of a thread's history to an [`Item`], and writes the few items that we add.
+//! Reduces each item of a thread's history to an [`Item`], and writes the few items that we add.
 //!
 //! Parsing drops a tool's arguments and output, and the model's reasoning, so that nothing that is built from items can
 //! show those to Jev.
@@ -174,7 +174,7 @@ impl OutputKey {
 /// The outcome of one command or patch, by Codex's log, with the tool call that started it. It supplies the status that
 /// an [`Item::ToolOutput`] often lacks in code mode.
 #[derive(Clone, Copy, Debug)]
-pub struct LoggedTool {
+pub struct LoggedOutcome {
     /// The key of the [`Item::ToolCall`] that started the command or the patch.
     pub call: OutputKey,
     pub is_patch: bool,

@@ -1,4 +1,4 @@
-//! This file holds a JSON object as slices of its own text, so that an edit leaves every other byte alone.
+//! Holds a JSON object as slices of its own text, so that an edit leaves every other byte alone.
 
 use std::borrow::Cow;
 use std::fmt;

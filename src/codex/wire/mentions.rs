@@ -1,4 +1,4 @@
-//! This file finds the words in a conversation's items that may be paths, so that the privacy rules can see which
+//! Finds the words in a conversation's items that may be paths, so that the privacy rules can see which
 //! places a conversation has touched.
 //!
 //! It errs towards finding too many. Only the disk can tell which of the words really are paths.

@@ -1,4 +1,4 @@
-//! This file recognises the use of a tool that is billed apart from the model's tokens, such as a web search.
+//! Recognises the use of a tool that is billed apart from the model's tokens, such as a web search.
 
 use serde::Deserialize;
 
@@ -12,12 +12,12 @@ const IMAGE_TURN_HEADER: &str = "x-codex-image-turn-id";
 /// The thread and the turn that use a paid tool, as far as the headers of the tool's request say. They decide which
 /// task the cost belongs to.
 #[derive(Default, Deserialize)]
-pub struct ToolUser {
+pub struct PaidToolCaller {
     pub thread_id: Option<ThreadId>,
     pub turn_id: Option<TurnId>,
 }
 
-impl ToolUser {
+impl PaidToolCaller {
     pub fn from_headers<'h>(header: impl Fn(&str) -> Option<&'h str>) -> Self {
         let named: Self = header(TURN_METADATA).and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         Self { turn_id: named.turn_id.or_else(|| header(IMAGE_TURN_HEADER).map(Into::into)), ..named }

@@ -1,4 +1,4 @@
-//! This file reads how much of a ChatGPT plan's allowance is used, from headers, from events and from Codex's log.
+//! Reads how much of a ChatGPT plan's allowance is used, from headers, from events and from Codex's log.
 //!
 //! An allowance is called a bucket. The plan has its own, and there may be others, such as one for a single model. Each
 //! bucket has up to two windows of time, in the slots `primary` and `secondary`.

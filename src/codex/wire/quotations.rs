@@ -1,4 +1,4 @@
-//! This file finds the agent's words where Codex puts them inside a message of the user's.
+//! Finds the agent's words where Codex puts them inside a message of the user's.
 
 use serde::Deserialize;
 
@@ -13,17 +13,17 @@ const REPLY_TAGS: (&str, &str) = ("<send_user_message_question_reply>", "</send_
 pub struct Quotation {
     /// The agent's question or plan.
     #[serde(rename = "question")]
-    pub agents: String,
+    pub by_agent: String,
     /// The user's answer, which is empty for a plan.
     #[serde(rename = "answer")]
-    pub users: String,
+    pub by_user: String,
 }
 
 /// Splits a message into what the agent wrote and what the user did. `None` for a message that is all the user's.
 /// Replies that cannot be parsed count wholly as the agent's.
 pub fn quotations_in(text: &str) -> Option<Vec<Quotation>> {
     let text = text.trim();
-    let all_the_agents = || vec![Quotation { agents: text.into(), ..Quotation::default() }];
+    let all_the_agents = || vec![Quotation { by_agent: text.into(), ..Quotation::default() }];
     if text.starts_with(PLAN_OPENING) {
         return Some(all_the_agents());
     }

@@ -1,4 +1,4 @@
-//! This file parses a request to the Responses API, whether it comes as an HTTP body or as a WebSocket frame.
+//! Parses a request to the Responses API, whether it comes as an HTTP body or as a WebSocket frame.
 
 use std::ops::Range;
 

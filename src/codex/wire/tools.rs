@@ -1,4 +1,4 @@
-//! This file reads a tool call's names and status from facts of the protocol, never from the text that a command
+//! Reads a tool call's names and status from facts of the protocol, never from the text that a command
 //! printed.
 //!
 //! In code mode the model calls one tool, `exec`, with a script that calls the real ones. The names then come from the

@@ -7,8 +7,7 @@ use super::simulation::{Client, Simulation, rules};
 use crate::conversation::RunRules;
 use crate::jev::client::JevError;
 use crate::routing::Policy;
-use crate::routing::policy::Budget;
-use crate::routing::settings::Settings;
+use crate::routing::policy::{Budget, Settings};
 use crate::terms::Cause::{Reasoning, Scope, Slip};
 
 #[derive(Default, Deserialize)]

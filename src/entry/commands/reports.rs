@@ -19,7 +19,7 @@ pub use self::arguments::{ReportArguments, ReportCommand, start_of};
 pub use self::output::OutputFlags;
 use self::output::{OutputFlagsWithCsv, Renderings};
 use super::titles::Titler;
-use crate::bench::replay::shadow::ShadowAnswer;
+use crate::bench::replay::shadow::ShadowSummary;
 use crate::checkpoint::checkpoints::Checkpoints;
 use crate::codex::launch::program::codex_home;
 use crate::entry::config::Config;
@@ -150,7 +150,7 @@ fn summary(home: &Home, verbose: bool, filter: &TaskFilter, formats: &OutputFlag
     struct WithShadow<'a> {
         #[serde(flatten)]
         summary: &'a Summary,
-        shadow: Option<ShadowAnswer>,
+        shadow: Option<ShadowSummary>,
     }
 
     let (file, config) = (home.store_file(), config_or_default(home));
@@ -165,7 +165,7 @@ fn summary(home: &Home, verbose: bool, filter: &TaskFilter, formats: &OutputFlag
                 .or_log("cannot read the runs in shadow");
         });
     }
-    let sentence = shadow.as_ref().map(ShadowAnswer::sentence);
+    let sentence = shadow.as_ref().map(ShadowSummary::sentence);
     let document = |detail| render::summary::document(&summary, sentence.as_deref(), detail);
     let (page, screen) = (document(Detail::Whole), document(if verbose { Detail::Whole } else { Detail::Brief }));
     let is_empty = summary.totals.spend.tasks == 0 && unreadable.0 == 0;

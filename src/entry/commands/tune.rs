@@ -14,7 +14,7 @@ use crate::platform::console;
 use crate::platform::home::Home;
 use crate::platform::text::joined;
 use crate::platform::toml_file::TomlFile;
-use crate::routing::settings::Settings;
+use crate::routing::policy::Settings;
 
 /// The arguments of `tune`.
 #[derive(Debug, Args)]

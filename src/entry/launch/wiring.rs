@@ -129,7 +129,7 @@ impl Wiring {
                 fresh_takeover: config.verify.fresh_takeover,
                 // An interactive run may always route: `pin` can move a call off the host pair at any time, and a
                 // client can name another host.
-                may_route: obstacles.may_pass()
+                may_route: obstacles.may_leave_host()
                     || !interface.is_batch()
                     || trial.is_some_and(|trial| !trial.route.is_empty()),
             },

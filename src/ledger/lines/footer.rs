@@ -1,4 +1,4 @@
-//! This file words the TUI's footer, which shows a task's model, cost and phase while it runs.
+//! Words the TUI's footer, which shows a task's model, cost and phase while it runs.
 
 use super::quota::{percentage, window_name};
 use super::words::short_pair;

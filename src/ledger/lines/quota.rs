@@ -1,4 +1,4 @@
-//! This file words a ChatGPT plan's quota. Other clients share the quota, so a rise is said to come "during" our work,
+//! Words a ChatGPT plan's quota. Other clients share the quota, so a rise is said to come "during" our work,
 //! and never "by" it.
 
 use jiff::Timestamp;

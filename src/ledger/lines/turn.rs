@@ -1,4 +1,4 @@
-//! This file words what the TUI, or a client of an app-server, shows when a turn stops.
+//! Words what the TUI, or a client of an app-server, shows when a turn stops.
 
 use textwrap::core::display_width;
 
@@ -7,7 +7,7 @@ use crate::ledger::records::TaskRecord;
 use crate::ledger::totals::Totals;
 use crate::platform::text::{clipped, joined, printable};
 use crate::terms::{
-    Attempt, CheckOutcome, ConditionStatus, LastLines, PairSource, Reason, Takeover, Unverified, Verdict,
+    Attempt, CheckOutcome, ConditionStatus, LastLines, PairSource, Reason, TakeoverReason, Unverified, Verdict,
 };
 
 /// What is left of 80 columns once the TUI has put its mark before the first row.
@@ -23,7 +23,7 @@ pub enum AfterStop {
     /// The agent is sent back for the correction of this number, counted from 1.
     Correction(u8),
     /// The last attempt begins, for this reason.
-    Takeover(Takeover),
+    Takeover(TakeoverReason),
 }
 
 /// The text that is shown when a turn stops: at most two rows for the verdict, and below them the named tests, any
@@ -184,7 +184,7 @@ mod tests {
         let failed = task(Verdict::Fail, 2, &[]);
         let unverified = task(Verdict::Unverified, 0, &[]);
         let question = TaskRecord { unverified: Some(Unverified::NoChanges), verifications: Vec::new(), ..unverified };
-        let scope = AfterStop::Takeover(Takeover::Scope);
+        let scope = AfterStop::Takeover(TakeoverReason::Scope);
         let spent = TaskRecord { limit: Some(BudgetLimit::Day), ..task(Verdict::Fail, 0, &[]) };
         for (task, after_stop, expected) in [
             (&passed, AfterStop::End, "PASS after 1 correction · $0.00"),

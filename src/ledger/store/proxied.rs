@@ -1,4 +1,4 @@
-//! This file tells when each thread's calls came through our proxy. Codex's log has those calls too, but under the
+//! Tells when each thread's calls came through our proxy. Codex's log has those calls too, but under the
 //! model that Codex asked for, so a reader of both has to know which to believe.
 
 use std::collections::HashMap;

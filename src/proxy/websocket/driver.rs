@@ -131,7 +131,7 @@ impl SocketDriver {
         // Any other message, such as an interrupt or one that we do not know, concerns the response under way.
         if let Some(socket) = self.upstream.get(&self.active) {
             // If sending fails, reading the socket will bring its end.
-            let _ = socket.stream.send(message).await;
+            socket.stream.send(message).await.or_log("cannot pass a message on to the upstream");
         }
         Ok(())
     }
@@ -314,7 +314,8 @@ impl SocketDriver {
     async fn hang_up(&mut self, close_frame: Option<Message>) -> Result<(), HangUp> {
         if let Some(close_frame) = close_frame {
             // Codex may have gone already, and the socket is closed either way.
-            let _ = tokio::time::timeout(DRAIN_TIMEOUT, self.downstream.send(close_frame)).await;
+            let closing = tokio::time::timeout(DRAIN_TIMEOUT, self.downstream.send(close_frame));
+            closing.await.or_log("cannot wait for Codex to take a close frame");
         }
         Err(HangUp)
     }

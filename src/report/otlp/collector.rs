@@ -1,4 +1,4 @@
-//! This file sends batches of spans to a collector, and says what became of each.
+//! Sends batches of spans to a collector, and says what became of each.
 
 use std::cmp::Reverse;
 use std::time::Duration;

@@ -1,4 +1,4 @@
-//! This file encodes OTLP's requests and decodes its answers, in the two forms that they take over HTTP.
+//! Encodes OTLP's requests and decodes its answers, in the two forms that they take over HTTP.
 
 use opentelemetry_proto::tonic::collector::trace::v1::{
     ExportTracePartialSuccess, ExportTraceServiceRequest, ExportTraceServiceResponse,

@@ -1,4 +1,4 @@
-//! This file reads an export's settings from the standard `OTEL_*` variables. No error repeats a header or an address,
+//! Reads an export's settings from the standard `OTEL_*` variables. No error repeats a header or an address,
 //! since either may hold a key.
 
 use std::collections::BTreeMap;

@@ -1,4 +1,4 @@
-//! This file turns a run into spans under the GenAI conventions: a trace for each task, with a child span for each
+//! Turns a run into spans under the GenAI conventions: a trace for each task, with a child span for each
 //! call. Jev gets no span of its own, and is described on the call that it routed.
 
 use std::collections::BTreeMap;

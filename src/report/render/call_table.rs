@@ -1,4 +1,4 @@
-//! This file makes the table of a task's calls, which answers "why this model?". A stretch of like calls shares one
+//! Makes the table of a task's calls, which answers "why this model?". A stretch of like calls shares one
 //! row.
 
 use indexmap::IndexSet;

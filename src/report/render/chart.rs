@@ -1,4 +1,4 @@
-//! This file works out the HTML page's chart of cost over time.
+//! Works out the HTML page's chart of cost over time.
 
 use std::collections::BTreeMap;
 

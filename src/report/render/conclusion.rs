@@ -1,4 +1,4 @@
-//! This file lays out the conclusion, the few lines at the end of a run: the verdict, then the cost, and then what is
+//! Lays out the conclusion, the few lines at the end of a run: the verdict, then the cost, and then what is
 //! behind them. The [report of a run](super::run) reuses its parts.
 
 use jiff::Timestamp;

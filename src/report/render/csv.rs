@@ -1,4 +1,4 @@
-//! This file writes reports as CSV, for spreadsheets. An empty cell is unknown, or does not apply.
+//! Writes reports as CSV, for spreadsheets. An empty cell is unknown, or does not apply.
 
 use std::fmt::Display;
 

@@ -1,4 +1,4 @@
-//! This file makes `report list`, which has one row for each run.
+//! Makes `report list`, which has one row for each run.
 
 use std::collections::BTreeMap;
 

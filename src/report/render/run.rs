@@ -1,4 +1,4 @@
-//! This file lays out one run in full: each task with its verifications, and each call with what was chosen and why.
+//! Lays out one run in full: each task with its verifications, and each call with what was chosen and why.
 
 use jiff::Timestamp;
 

@@ -1,4 +1,4 @@
-//! This file lays text out for a terminal of 80 columns.
+//! Lays text out for a terminal of 80 columns.
 
 use std::fmt::{self, Display};
 use std::ops::Range;

@@ -1,4 +1,4 @@
-//! This file makes `report spend`: it groups [all of the user's Codex use](AllUse) into rows, and lays them out.
+//! Makes `report spend`: it groups [all of the user's Codex use](AllUse) into rows, and lays them out.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};

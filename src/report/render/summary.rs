@@ -1,4 +1,4 @@
-//! This file lays out `report summary`: first what was spent, and then how the tasks went in each group of like tasks.
+//! Lays out `report summary`: first what was spent, and then how the tasks went in each group of like tasks.
 
 use jiff::Timestamp;
 

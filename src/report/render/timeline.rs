@@ -1,4 +1,4 @@
-//! This file works out the geometry of a run's chart on the HTML page, on an SVG canvas of 1000 by 300.
+//! Works out the geometry of a run's chart on the HTML page, on an SVG canvas of 1000 by 300.
 
 use indexmap::IndexSet;
 

@@ -20,7 +20,7 @@ fn listen_as(variable: &'static str, asked: Sender<String>) -> u16 {
             let is_socks = client.read(&mut request).is_ok() && request[0] == 5;
             let has_request = !is_socks || (client.write_all(&[5, 0]).is_ok() && client.read(&mut request).is_ok());
             if has_request && memchr::memmem::find(&request, HOST.as_bytes()).is_some() {
-                asked.send(format!("{variable} {}", if is_socks { "socks" } else { "http" })).ok();
+                let _ = asked.send(format!("{variable} {}", if is_socks { "socks" } else { "http" }));
             }
         }
     });

@@ -83,7 +83,7 @@ pub async fn compare(home: &Home, arguments: CompareArguments) -> Result<u8> {
         tasks = PastRequests { projects: &projects, seed, limit: limit.get() }.draw(&journal.entries.tasks).await?;
     }
     for task in &mut tasks {
-        task.fix_commits(&mut journal.entries.commits).await?;
+        task.resolve_commits(&mut journal.entries.commits).await?;
     }
     let acceptance = acceptance(home, &config, arguments.tasks.as_deref()).await?;
     if arguments.check {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::Args;
 
 use crate::bench::Runner;
-use crate::bench::compare::acceptance::Acceptance;
+use crate::bench::compare::acceptance::AcceptanceRunner;
 use crate::checkpoint::git::PLACING_VARIABLES;
 use crate::codex::launch::arguments::Invocation;
 use crate::codex::launch::program::Program;
@@ -55,7 +55,7 @@ pub async fn plan_trials(codex_flags: Vec<OsString>, folder: &Path) -> Result<(P
 /// Sets up the running of tasks' acceptance checks. The checks get no key for Jev, and none of the variables that would
 /// lead git to the user's repository. The places that could give a task's answer away are listed for hiding: our
 /// checkpoints, the file of tasks, and Codex's own past.
-pub async fn acceptance(home: &Home, config: &Config, task_file: Option<&Path>) -> Result<Acceptance> {
+pub async fn acceptance(home: &Home, config: &Config, task_file: Option<&Path>) -> Result<AcceptanceRunner> {
     let mut program = Program::locate().await?;
     program.withheld.extend(Provider::ALL.map(|provider| provider.key_variable().to_owned()));
     program.withheld.extend(config.jev.decider_auth_env.clone());
@@ -64,5 +64,5 @@ pub async fn acceptance(home: &Home, config: &Config, task_file: Option<&Path>) 
     let ours = [home.checkpoints()].into_iter().chain(task_file).filter_map(|path| path.real_path().ok());
     let answers = ours.chain(log::history_paths(&program.home)).collect();
     let VerifySettings { timeout, network, sandbox, .. } = config.verify;
-    Ok(Acceptance { program, timeout, network, sandbox, answers })
+    Ok(AcceptanceRunner { program, timeout, network, sandbox, answers })
 }
