@@ -85,6 +85,11 @@ fn the_readmes_first_commands_work_with_only_a_signed_in_codex() {
     let (_, block) = include_str!("../../../README.md").split_once("```sh\ncargo install").unwrap();
     let commands = block.split_once('\n').unwrap().1.split_once("```").unwrap().0;
     let ran = world.try_shell(&format!("set -e\n{}", commands.replace("route-codex undo", "route-codex undo --yes")));
-    ran.succeeded().says("Total $").says("Verdict PASS").says("you chose to run without Jev").says("Put back 1 file");
-    assert_eq!(world.openai.pairs(), [HOST, SOL_LOW, SOL_LOW]);
+    ran.succeeded().says("Total $").says("Verdict PASS").says("b/fixed").says("Put back 1 file");
+    assert_eq!(world.openai.pairs(), [HOST, HOST, HOST]);
+
+    // The README's next step is to route, which has to work from there.
+    let ran = world.try_shell("set -e; route-codex setup --no-jev; route-codex exec again; route-codex report");
+    ran.succeeded().says("you chose to run without Jev");
+    assert_eq!(world.openai.pairs()[3..], [SOL_LOW]);
 }
