@@ -20,7 +20,7 @@ use crate::platform::system::os_string;
 /// itself.
 #[derive(Default)]
 pub struct ImportedChanges {
-    /// Each file's changes by imported commits, in order, as its states before and after.
+    /// The changes that imported commits made to each file, in order, as its states before and after.
     files: HashMap<PathBuf, Vec<(FileState, FileState)>>,
     /// The ids of the commits that the task made, oldest first.
     pub own_commits: Vec<String>,

@@ -168,7 +168,7 @@ impl FileStat {
         Ok(self.with_bytes(bytes))
     }
 
-    /// These bytes as a content with this file's kind, mode and owner.
+    /// Makes a file's content from these bytes, with this file's kind, mode and owner.
     pub fn with_bytes(&self, bytes: Vec<u8>) -> FileContent {
         FileContent { owner: self.owner, ..FileContent::new(self.kind, self.mode, bytes) }
     }

@@ -57,7 +57,7 @@ pub struct WorkTree {
 struct WrittenFiles {
     /// The watched files that may have changed, each with `None` if it is gone.
     files: HashMap<PathBuf, Option<FileStat>>,
-    /// Each ignored path with the files written at or under it, or with `None` if it is too large to search.
+    /// The ignored paths, each with the files written at or under it, or with `None` if it is too large to search.
     ignored: Vec<(PathBuf, Option<FileStats>)>,
     /// The ignored files that are gone, apart from those that look like a tool's.
     removed_ignored: Vec<PathBuf>,

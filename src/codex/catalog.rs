@@ -154,7 +154,7 @@ pub struct ModelSettings {
 }
 
 impl ModelSettings {
-    /// These settings, with their gaps filled from weaker ones.
+    /// Fills the gaps in these settings from weaker ones.
     pub fn over(self, weaker: &Self) -> Self {
         Self { model: self.model.or(weaker.model.clone()), effort: self.effort.or(weaker.effort.clone()) }
     }

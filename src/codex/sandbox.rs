@@ -73,7 +73,7 @@ impl Rights {
         Self::new(json!({"type": "disabled"}))
     }
 
-    /// These rights, with the network allowed.
+    /// Adds access to the network to these rights.
     pub fn with_network(mut self) -> Self {
         if let Some(network) = self.profile.get_mut("network") {
             *network = "enabled".into();
@@ -94,7 +94,7 @@ impl Rights {
         Self { wants_loopback: false, ..self.clone() }
     }
 
-    /// These rights, with the sandbox started by `wrapper`: a program and its arguments.
+    /// Has the sandbox started by `wrapper`, which is a program and its arguments.
     pub fn started_by(self, wrapper: Vec<OsString>) -> Self {
         Self { wrapper, ..self }
     }
@@ -113,7 +113,7 @@ impl Rights {
         self.is_restricted() && self.profile["network"] != "enabled"
     }
 
-    /// These rights with a loopback, as a permission profile in the language of Codex's config. `None` if no loopback
+    /// Gives these rights and a loopback as a permission profile, in the language of Codex's config. `None` if no loopback
     /// is wanted, or if that language cannot give exactly the same rights to files.
     fn loopback_profile(&self) -> Option<toml::Table> {
         if !self.wants_loopback || !self.lacks_network() {
@@ -159,7 +159,7 @@ impl Rights {
         Self { shell_snapshot: newest.map(|file| file.path()), ..self }
     }
 
-    /// These rights, narrowed for work in the twin of a project: only the twin and the temporary folders can be
+    /// Narrows these rights for work in the twin of a project: only the twin and the temporary folders can be
     /// written, and the `hidden` files cannot be read.
     pub fn for_twin(&self, twin: &Path, project: &Path, hidden: &[PathBuf]) -> Self {
         let mut entries = self.profile["file_system"]["entries"].as_array().cloned().unwrap_or_else(default_entries);

@@ -14,6 +14,7 @@ use crate::ledger::records::{CallRecord, Record};
 use crate::routing::edit::Edit;
 use crate::routing::gates::Route;
 use crate::routing::menu::Menu;
+use crate::routing::pairs::CallNeeds;
 use crate::routing::upstream::Rest;
 use crate::terms::{CallKind, Pair, Reason, Role, Step, ThreadId, Transport};
 
@@ -64,6 +65,8 @@ pub struct Offer {
     pub menu: Menu,
     /// The pairs that Jev may choose from, in the order in which it sees them.
     pub options: Vec<Pair>,
+    /// What the call demands of a model, by which those pairs were admitted.
+    pub needs: CallNeeds,
 }
 
 /// One sending of a call, and what its response has held so far.
@@ -112,10 +115,6 @@ impl Calls {
 
     pub fn remove(&mut self, id: CallId) -> Option<OpenCall> {
         self.open.remove(&id)
-    }
-
-    pub fn forget(&mut self, id: CallId) {
-        self.open.remove(&id);
     }
 
     pub fn is_empty(&self) -> bool {

@@ -31,7 +31,7 @@ impl Dispatcher<'_> {
         call: CallContext,
         number: u32,
         route: Route,
-        Offer { menu, options }: Offer,
+        Offer { menu, options, .. }: Offer,
         context: &mut Context<'_>,
     ) {
         self.note_decision(&call, &route, &menu, context);

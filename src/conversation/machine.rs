@@ -34,7 +34,9 @@ impl Conversation {
 
             // These two concern one part alone.
             Event::BudgetUseRead(budget_use) => self.choices.note_budget_use(budget_use),
-            Event::CallDropped { call } => self.calls.forget(call),
+            Event::CallDropped { call } => {
+                self.calls.remove(call);
+            }
         }
     }
 }

@@ -116,7 +116,7 @@ impl Assessor<'_> {
         } else {
             vec![menu.baseline.clone()]
         };
-        Offer { menu, options }
+        Offer { menu, options, needs }
     }
 
     /// The facts that the gates look at. A new gate's fact is filled in here.
@@ -128,8 +128,7 @@ impl Assessor<'_> {
         context: &Context<'_>,
     ) -> Situation<'s> {
         let (rules, policy) = (context.rules, self.choices.policy());
-        let needs = thread.transcript.needs();
-        let admission = admission(call, &needs, context);
+        let admission = admission(call, &offer.needs, context);
         let mandate = self.mandate(call, thread, context);
         let lacks_proof = policy.require_proof && rules.is_unproven;
         Situation {
@@ -234,7 +233,7 @@ fn admission<'a>(call: &'a CallContext, needs: &'a CallNeeds, context: &'a Conte
 }
 
 /// The options as Jev is shown them, each with its description.
-fn branches(Offer { menu, options }: &Offer) -> IndexMap<String, String> {
+fn branches(Offer { menu, options, .. }: &Offer) -> IndexMap<String, String> {
     question::branches(options, &menu.weakest_first, menu.planner.as_ref())
 }
 

@@ -43,6 +43,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use bytesize::ByteSize;
 use jiff::{SignedDuration, Span, SpanRelativeTo};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
@@ -167,12 +168,7 @@ pub fn keys() -> impl Iterator<Item = &'static SettingKey> {
 impl Config {
     /// Reads the user's config, and applies `ROUTE_CODEX_FOOTER`. A missing file gives the defaults.
     pub fn load(home: &Home) -> Result<Self> {
-        let file = home.config_file();
-        let mut config: Self = if file.try_exists().is_ok_and(|exists| exists) {
-            files::read_toml(&file).map_err(needs_repair)?
-        } else {
-            Self::default()
-        };
+        let mut config: Self = read_config_file(home)?;
         if let Some(footer) = Variables::of_this_process().footer().map_err(needs_repair)? {
             config.tui.footer = footer;
         }
@@ -208,8 +204,7 @@ impl Config {
     /// A comparison's journal stores a digest of each text, and refuses to go on once one differs. The text is TOML, so
     /// it depends on no name in our code.
     pub fn for_comparison(home: &Home) -> Result<[(&'static str, String); 4]> {
-        let file = home.config_file();
-        let tables: toml::Table = if file.exists() { files::read_toml(&file)? } else { toml::Table::new() };
+        let tables: toml::Table = read_config_file(home)?;
         Ok(["[routing]", "[verify]", "[jev]", "[prices]"].map(|name| {
             let table = tables.get(name.trim_matches(['[', ']'])).and_then(toml::Value::as_table);
             (name, table.map(ToString::to_string).unwrap_or_default())
@@ -260,6 +255,12 @@ impl CheckpointLimits {
     pub fn retention_of_stored(&self) -> Retention {
         Retention { age: self.keep.unwrap_or(DEFAULT_CHECKPOINT_AGE), bytes: self.max_size.0 }
     }
+}
+
+/// Parses the user's config file. A missing file gives the defaults.
+fn read_config_file<Parsed: DeserializeOwned + Default>(home: &Home) -> Result<Parsed> {
+    let file = home.config_file();
+    if file.exists() { files::read_toml(&file).map_err(needs_repair) } else { Ok(Parsed::default()) }
 }
 
 /// Allows loopback only on a system whose sandbox has a loopback of its own. Elsewhere it would open the machine's

@@ -37,7 +37,7 @@ pub struct ProxyState {
     pub forwarder: Forwarder,
     pub session: Arc<Session>,
     pub idle_sockets: IdleSockets,
-    /// Each thread's last request over HTTP, with the most recent last. The thread's next request will begin with the
+    /// The last HTTP request of each thread, with the most recent last. A thread's next request will begin with the
     /// same bytes, which need not be parsed again.
     pub prefixes: Mutex<IndexMap<ThreadId, ParsedPrefix>>,
 }

@@ -5,7 +5,7 @@
 //!
 //! 1. Give [`Reason`], in `terms/call.rs`, a variant for it, and the explanation that reports will show.
 //! 2. If it needs a new fact, add a field to [`Situation`], and fill that in at `Assessor::situation` in
-//!    `conversation/situation.rs`. At hand there are the `policy`, the `call`, its `thread`, and its `needs`, such as
+//!    `conversation/situation.rs`. At hand there are the `policy`, the `call`, its `thread`, and its `offer.needs`, such as
 //!    the estimated size of its input.
 //! 3. Add its `if` to [`Situation::gate`]. A gate overrides all that stands below it. So put it below the mandate,
 //!    unless it should overrule the user, and test `self.takeover.is_none()` if the last attempt should still be made

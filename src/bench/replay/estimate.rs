@@ -109,7 +109,7 @@ pub enum Route {
     AsAdvised,
     /// Each call on its host, as in plain Codex.
     OwnModel,
-    /// Each call on the baseline. The other routes are compared with this one, which has no row of its own.
+    /// The route with every call on the baseline. The others are compared with it, and it has no row of its own.
     Baseline,
     /// Each turn on the planner up to its first patch, and on the worker after that.
     WithPlanner,

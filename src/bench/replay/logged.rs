@@ -73,8 +73,7 @@ impl<'a> LogReplay<'a> {
         let mut held: Option<PastCall> = None;
         let mut turn_has_begun = false;
         let mut has_patched = false;
-        // In an older log, the first call to come after a patch is the one that made it, so this lags one call behind.
-        let mut follows_a_patch = false;
+        let mut had_patched_by_last_call = false;
         log.reads_only_usage = disclosure.is_none();
         while let Some((at, event)) = calls.next() {
             if let PastEvent::Call(call) = &event
@@ -87,7 +86,7 @@ impl<'a> LogReplay<'a> {
                     transcript.begin_turn(turn);
                     turn_has_begun = is_users;
                     has_patched = false;
-                    follows_a_patch = false;
+                    had_patched_by_last_call = false;
                 }
                 PastEvent::Other(EntryKind::Item(json)) => transcript.read_item(json),
                 PastEvent::Other(ended @ EntryKind::ToolEnded { .. }) => {
@@ -121,9 +120,11 @@ impl<'a> LogReplay<'a> {
                         None => None,
                     };
                     let role = if calls.log.origin == ThreadOrigin::Special { CallRole::Fixed } else { CallRole::Work };
-                    follows_a_patch |= has_patched && calls.log.gives_calls_before_their_tools();
+                    // In an older log, the first call to come after a patch is the one that made it.
+                    let follows_a_patch =
+                        if calls.log.gives_calls_before_their_tools() { has_patched } else { had_patched_by_last_call };
                     held = PastCall::of(&call, role, advised, follows_a_patch);
-                    follows_a_patch = has_patched;
+                    had_patched_by_last_call = has_patched;
                 }
             }
         }

@@ -178,12 +178,12 @@ impl<'a> RoutePricer<'a> {
     /// Adds a request to Jev. The two routes that need Jev pay for it, and so does [`Route::AsRan`] if the run followed
     /// Jev.
     pub fn add_jev(&mut self, cost: Option<Usd>, was_followed: bool) {
+        let mut payers = vec![Route::AsAdvised, Route::WithPlanner];
         if was_followed {
             self.reported += cost.into();
-            self.charge(&[Route::AsAdvised, Route::WithPlanner, Route::AsRan], cost);
-        } else {
-            self.charge(&[Route::AsAdvised, Route::WithPlanner], cost);
+            payers.push(Route::AsRan);
         }
+        self.charge(&payers, cost);
     }
 
     /// Charges some routes for a request, or counts the request as unpriced if its cost is unknown.

@@ -88,6 +88,7 @@ impl CodexConfig {
             fill_gaps(&mut server.env_http_headers, below.env_http_headers);
             server.env_vars = server.env_vars.take().or(below.env_vars);
         }
+        fill_gaps(&mut self.projects, weaker.projects);
         let exclude = self.shell_environment_policy.exclude.or(weaker.shell_environment_policy.exclude);
         Self {
             model: self.model.or(weaker.model),
@@ -100,7 +101,7 @@ impl CodexConfig {
             mcp_servers: self.mcp_servers,
             shell_environment_policy: ShellPolicy { exclude },
             hooks: self.hooks,
-            projects: weaker.projects.into_iter().chain(self.projects).collect(),
+            projects: self.projects,
             tui: TuiSettings {
                 status_line: self.tui.status_line.or(weaker.tui.status_line),
                 status_line_provider: self.tui.status_line_provider.or(weaker.tui.status_line_provider),
@@ -226,7 +227,7 @@ fn pointed_git_folder(root: &Path) -> Option<PathBuf> {
 }
 
 /// Adds the entries of a weaker layer's table that a stronger one lacks, which is how Codex merges tables.
-fn fill_gaps(table: &mut BTreeMap<String, String>, weaker: BTreeMap<String, String>) {
+fn fill_gaps<Key: Ord, Value>(table: &mut BTreeMap<Key, Value>, weaker: BTreeMap<Key, Value>) {
     for (key, value) in weaker {
         table.entry(key).or_insert(value);
     }

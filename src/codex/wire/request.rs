@@ -131,7 +131,7 @@ pub enum ThreadSource {
 /// begins with the same bytes, which [`Request::parse_after`] can then skip.
 pub struct ParsedPrefix {
     opening: Bytes,
-    /// Each item's byte range and digest.
+    /// The byte range and the digest of each input item.
     items: Vec<(Range<usize>, u64)>,
 }
 

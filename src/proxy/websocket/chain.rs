@@ -8,7 +8,7 @@ use crate::routing::edit::{Edit, Slot};
 /// A thread's whole input, rebuilt from the increments that Codex sends and the output that it is sent.
 #[derive(Default)]
 pub struct InputHistory {
-    /// Each item's JSON, with its digest.
+    /// The items of the thread's input, each as JSON with its digest.
     items: Vec<(Box<str>, u64)>,
     /// The id of the response that the history ends with. It is absent during a call, and after one that did not
     /// complete.
