@@ -157,10 +157,18 @@ pub fn command_lines_with(variable: &str) -> Vec<String> {
 /// Polls until a condition holds, and fails the test if it never does. This is for what gives no signal: a process that
 /// is not our child, or a file that another one writes.
 #[track_caller]
-pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+pub fn eventually(what: &str, holds: impl FnMut() -> bool) {
+    assert!(comes_to_hold(holds), "never happened: {what}");
+}
+
+/// Polls a condition for as long as a test may wait, and tells whether it came to hold.
+pub fn comes_to_hold(mut holds: impl FnMut() -> bool) -> bool {
     let started = std::time::Instant::now();
     while !holds() {
-        assert!(started.elapsed() < super::PATIENCE, "never happened: {what}");
+        if started.elapsed() >= super::PATIENCE {
+            return false;
+        }
         std::thread::sleep(std::time::Duration::from_millis(20));
     }
+    true
 }

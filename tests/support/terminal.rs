@@ -1,6 +1,7 @@
 //! A program on a terminal, typed to as a person would.
 
 use std::io::{Read, Write};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +9,7 @@ use parking_lot::{Condvar, Mutex};
 use portable_pty::{Child, CommandBuilder, MasterPty, PtySize, native_pty_system};
 
 use super::PATIENCE;
-use super::programs::eventually;
+use super::programs::comes_to_hold;
 use super::world::World;
 
 const SIZE: PtySize = PtySize { rows: 90, cols: 200, pixel_width: 0, pixel_height: 0 };
@@ -77,7 +78,7 @@ impl Terminal {
     #[track_caller]
     pub fn choose(&self, menu: &str, keys: &str) {
         self.wait_for(menu);
-        eventually("the menu takes the choice", || {
+        self.eventually("the menu takes the choice", || {
             self.press(keys);
             let mut parser = self.screen.0.lock();
             !self
@@ -97,6 +98,15 @@ impl Terminal {
         self.press(&format!("\x1b[200~{line}\x1b[201~"));
         self.wait_until(line, |text| text.matches(shown).count() > before);
         self.press("\r");
+    }
+
+    /// Runs a shell command in the TUI, and waits until Codex has closed the turn that it opens for one. The command's
+    /// output appears earlier than that, and Codex drops a prompt that is entered in between.
+    #[track_caller]
+    pub fn run(&self, world: &World, command: &str) {
+        let before = closed_shell_turns(world);
+        self.enter(&format!("!{command}"));
+        self.eventually("the command's turn is closed", || closed_shell_turns(world) > before);
     }
 
     /// The screen as one line, with each run of whitespace as one space.
@@ -137,10 +147,17 @@ impl Terminal {
         assert!(!waited.timed_out(), "waited in vain for {what:?} on:\n{}", parser.screen().contents());
     }
 
+    /// Polls until a condition holds that the screen does not show. If it never does, the failure names `what` and
+    /// shows the screen, which usually tells why.
+    #[track_caller]
+    pub fn eventually(&self, what: &str, holds: impl FnMut() -> bool) {
+        assert!(comes_to_hold(holds), "never happened: {what}, on:\n{}", self.rows().join("\n"));
+    }
+
     /// Waits until the program has turned echo off, so that what is typed next is not shown.
     #[track_caller]
     pub fn wait_until_echo_is_off(&self) {
-        eventually("echo is off", || {
+        self.eventually("echo is off", || {
             let flags = self.master.get_termios().unwrap().local_flags;
             flags.iter_names().all(|(name, _)| name != "ECHO")
         });
@@ -148,7 +165,8 @@ impl Terminal {
 
     /// Waits for the program to end.
     pub fn exit_code(&mut self) -> u32 {
-        eventually("the program ends", || self.child.try_wait().unwrap().is_some());
+        let has_ended = comes_to_hold(|| self.child.try_wait().unwrap().is_some());
+        assert!(has_ended, "the program never ended, on:\n{}", self.rows().join("\n"));
         self.child.wait().unwrap().exit_code()
     }
 
@@ -170,4 +188,18 @@ impl Drop for Terminal {
 
 fn flattened(parser: &vt100::Parser) -> String {
     parser.screen().contents().split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+/// How many turns Codex has closed for `!` commands. Its logs are read, since the screen does not always tell.
+fn closed_shell_turns(world: &World) -> usize {
+    const COMMAND: &str = "<user_shell_command>";
+    let sessions = world.path("codex/sessions");
+    if !sessions.exists() {
+        return 0;
+    }
+    let closed_in = |log: PathBuf| {
+        let text = String::from_utf8_lossy(&std::fs::read(log).unwrap()).into_owned();
+        text.split(COMMAND).skip(1).filter(|later| later.contains(r#""type":"task_complete""#)).count()
+    };
+    world.files_holding(&sessions, COMMAND).into_iter().map(closed_in).sum()
 }

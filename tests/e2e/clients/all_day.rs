@@ -6,7 +6,6 @@ use serde_json::json;
 
 use crate::screens::assert_shown;
 use crate::support::openai::{run, say};
-use crate::support::programs::eventually;
 use crate::support::records::LoggedTask;
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
@@ -20,7 +19,7 @@ fn turn(world: &World, tui: &Terminal, request: &str) {
     let ended = || std::fs::read_to_string(world.path("turns")).unwrap_or_default().lines().count();
     let before = ended();
     tui.enter(request);
-    eventually("the turn ends", || ended() > before);
+    tui.eventually(&format!("the turn of {request:?} ends"), || ended() > before);
     tui.wait_until("an idle screen", |text| !text.contains("to interrupt") && !text.contains("verifying"));
 }
 
@@ -48,7 +47,7 @@ fn five_turns_with_a_failure_a_revert_and_a_change_of_setting() {
     assert_eq!(rows.iter().filter(|row| row.contains("41 == 42")).count(), 1, "{rows:#?}");
     assert_shown(GUIDE, "route-codex", &format!("› compute the answer\n…\n{told}\n…\n"));
 
-    tui.enter("!route-codex config set budget.day_usd 5");
+    tui.run(&world, "route-codex config set budget.day_usd 5");
     tui.wait_for("budget.day_usd = 5");
     world.openai.script([run("echo one >notes.md")]);
     turn(&world, &tui, "take a note");
@@ -64,7 +63,7 @@ fn five_turns_with_a_failure_a_revert_and_a_change_of_setting() {
     tui.press("\r");
     tui.wait_for("1 reverted turn still in your files");
     tui.press("\x15");
-    tui.enter("!route-codex undo --reverted --yes");
+    tui.run(&world, "route-codex undo --reverted --yes");
     tui.wait_for("Put back 1 file");
     assert_eq!(world.read("project/notes.md"), "one\n");
 

@@ -42,8 +42,9 @@ fn it_shows_the_pair_the_cost_and_the_stage_beside_what_codex_showed() {
     // A call that is cut off makes the session's total a lower bound.
     judging_again.wait();
     tui.press("\x1b");
+    tui.wait_for("interrupted");
     tui.wait_until("an idle footer", |text| text.contains("served by") && !text.contains("verifying"));
-    tui.enter("!route-codex pin sol/low");
+    tui.run(&world, "route-codex pin sol/low");
     tui.wait_for(&format!("served by {SOL} · pinned to sol/low"));
     tui.enter("a question");
     await_match(&tui, &format!("pinned to gpt-6.2-sol/low · {cost} · session ≥{cost}"));

@@ -5,7 +5,6 @@ use serde_json::json;
 
 use crate::assertions::non_empty;
 use crate::support::openai::{Seen, Step, judgement, run, say, stall};
-use crate::support::programs::eventually;
 use crate::support::records::Unverified;
 use crate::support::signal::Signal;
 use crate::support::terminal::Terminal;
@@ -90,8 +89,8 @@ fn pin_and_unpin_hold_and_release_the_run() {
         ("pin gpt-5.5/low", "cannot be pinned"),
     ];
     for (turns, (command, reply)) in (1..).zip(steps) {
-        tui.enter(&format!("!route-codex {command}"));
-        tui.wait_until(reply, |text| text.contains(reply) && !text.contains("to interrupt"));
+        tui.run(&world, &format!("route-codex {command}"));
+        tui.wait_for(reply);
         tui.enter(&format!("turn number {turns}"));
         tui.wait_for_turns(turns);
     }
@@ -109,7 +108,7 @@ fn pin_and_unpin_hold_and_release_the_run() {
 fn plan(world: &World, tui: &Terminal) {
     tui.enter("/plan think it over");
     let mut retries = 0;
-    eventually("Codex takes the command", || {
+    tui.eventually("Codex takes the command", || {
         if tui.text().matches("'/plan' is disabled").count() > retries {
             retries += 1;
             tui.press("\r");
@@ -150,10 +149,10 @@ fn escape_cancels_a_check_and_its_changes_carry_into_the_next_task() {
     world.openai.script([run("cat first"), say("Looked."), run("echo 2 >second")]);
     let mut tui = Terminal::tui(&world, &[]);
     tui.enter("write one");
-    eventually("the check starts", || world.path("project/started").exists());
+    tui.eventually("the check starts", || world.path("project/started").exists());
     assert!(world.is_running("sleep 7771"));
     tui.press("\x1b");
-    eventually("the check is killed", || !world.is_running("sleep 7771"));
+    tui.eventually("the check is killed", || !world.is_running("sleep 7771"));
     tui.wait_until("the interruption", |text| !text.contains("to interrupt"));
     for (question, answer) in [("what is a file?", "Plain."), ("what is in it?", "Looked.")] {
         tui.enter(question);

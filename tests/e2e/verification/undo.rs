@@ -111,7 +111,7 @@ fn it_refuses_while_a_task_is_at_work_and_works_straight_after_esc() {
     world.run(&["undo", "--yes"]).exited(1).says("is at work here");
     tui.press("\x1b");
     tui.wait_for("interrupted");
-    tui.enter("!route-codex undo --yes");
+    tui.run(&world, "route-codex undo --yes");
     tui.wait_for("Put back 1 file");
     assert!(!world.path("project/wreck").exists());
     tui.quit();
