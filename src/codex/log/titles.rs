@@ -72,11 +72,40 @@ fn newest_database(codex_home: &Path) -> Option<PathBuf> {
 /// which would be in Codex's home.
 fn open_untouched(file: &Path) -> Option<Connection> {
     let mut address = url::Url::from_file_path(file).ok()?;
-    let has_write_ahead_log = file.with_extension("sqlite-wal").exists();
+    // Codex may exit in the middle of closing the database, and so leave a write-ahead log without its index. SQLite
+    // cannot read such a log, and need not: it removes the index only once the database holds everything.
+    let has_write_ahead_log = ["sqlite-wal", "sqlite-shm"].iter().all(|ending| file.with_extension(ending).exists());
     address.set_query(Some(if has_write_ahead_log { "readonly_shm=1" } else { "immutable=1" }));
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI;
     let connection =
         Connection::open_with_flags(address.as_str(), flags).or_log("cannot open Codex's database of threads")?;
     connection.busy_timeout(Duration::from_millis(20)).or_log("cannot limit the wait for Codex's database")?;
     Some(connection)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_is_read_while_the_database_is_open_half_closed_and_closed() {
+        let home = tempfile::tempdir().unwrap();
+        let title = || Titles::open(home.path()).opening(&"thread".into());
+        let codex = Connection::open(home.path().join("state_5.sqlite")).unwrap();
+        codex
+            .execute_batch(
+                "PRAGMA journal_mode = WAL; CREATE TABLE threads (id, title); INSERT INTO threads VALUES ('thread', 'Hi')",
+            )
+            .unwrap();
+        assert_eq!(title().as_deref(), Some("Hi"), "open");
+
+        let log_file = home.path().join("state_5.sqlite-wal");
+        let log = files::read(&log_file).unwrap();
+        drop(codex);
+        assert_eq!(title().as_deref(), Some("Hi"), "closed");
+
+        std::fs::write(&log_file, log).unwrap();
+        assert_eq!(title().as_deref(), Some("Hi"), "half closed");
+        assert!(!home.path().join("state_5.sqlite-shm").exists());
+    }
 }
