@@ -11,8 +11,10 @@ use super::errors::UpstreamError;
 use super::quota;
 use crate::terms::{Effort, QuotaWindow, Usage};
 
+/// The usual one of the [`MODEL_HEADERS`].
+pub const MODEL_HEADER: &str = "openai-model";
 /// The headers by which the upstream names the model that served a call.
-pub const MODEL_HEADERS: [&str; 2] = ["openai-model", "x-openai-model"];
+pub const MODEL_HEADERS: [&str; 2] = [MODEL_HEADER, "x-openai-model"];
 
 /// One event of a response, from an SSE stream or a WebSocket frame.
 #[derive(Debug, Default)]

@@ -19,17 +19,17 @@ use tokio_tungstenite::tungstenite::{Error, Message, Utf8Bytes};
 use super::chain::InputHistory;
 use super::upstream::{SocketId, UpstreamSockets};
 use crate::codex::wire::errors::UpstreamError;
-use crate::codex::wire::events::{self, EventKind, MODEL_HEADERS, RESEND_WHOLE_INPUT};
+use crate::codex::wire::events::{self, EventKind, MODEL_HEADER, RESEND_WHOLE_INPUT};
 use crate::codex::wire::items::RawItem;
 use crate::codex::wire::json::Object;
 use crate::codex::wire::request::Request;
 use crate::conversation::{Caller, IncomingCall};
 use crate::platform::trace::OrLog;
-use crate::proxy::forward::{header_text, header_texts};
+use crate::proxy::forward::header_texts;
 use crate::proxy::rewrite;
 use crate::proxy::state::{DRAIN_TIMEOUT, ProxyState};
 use crate::session::{Call, ProxyStep};
-use crate::terms::{Transport, names_model};
+use crate::terms::Transport;
 
 /// The type of the frame that begins a model call.
 const CREATE: &str = "response.create";
@@ -198,17 +198,16 @@ impl SocketDriver {
             return self.send_to_codex(RESEND_WHOLE_INPUT).await;
         };
         self.active = socket.id.clone();
+        let reroute = socket.rerouted_to.clone();
+        if let Some(served) = &reroute {
+            call.saw_headers(&[(MODEL_HEADER, served)]);
+        }
         let handshake = socket.handshake.take();
-        let mut reroute = None;
         // The host socket's handshake was made for the host's model, and so says nothing of a call on another.
         if let Some(headers) = &handshake
             && (socket.id != SocketId::Host || call.disguise().is_none())
         {
             call.saw_headers(&header_texts(headers));
-            // Codex never sees a routed socket's handshake. If we changed the model, and the handshake names another
-            // than ours, Codex is told of that reroute below, in an event.
-            let served = MODEL_HEADERS.into_iter().find_map(|name| header_text(headers, name));
-            reroute = served.filter(|served| call.disguise().is_some_and(|(routed, _)| !names_model(served, routed)));
         }
         let edited = socket.chain.frame(request, &self.history.input(), call.edit());
         // Codex keeps its own frames within the limit, but one of ours can hold much more of the history.
@@ -222,7 +221,7 @@ impl SocketDriver {
         if sent.is_ok()
             && let Some(served) = reroute
         {
-            let metadata = serde_json::json!({"type": "response.metadata", "headers": {"openai-model": served}});
+            let metadata = serde_json::json!({"type": "response.metadata", "headers": {MODEL_HEADER: served}});
             return self.send_to_codex(metadata.to_string()).await;
         }
         Ok(())

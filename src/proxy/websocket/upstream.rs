@@ -16,12 +16,13 @@ use url::Url;
 
 use super::chain::ResponseChain;
 use crate::codex::account;
+use crate::codex::wire::events::MODEL_HEADERS;
 use crate::codex::wire::request::Envelope;
 use crate::proxy::forward::{end_to_end, header_text};
 use crate::proxy::rewrite;
 use crate::proxy::state::{ProxyState, REQUEST_LIMIT};
 use crate::routing::edit::Edit;
-use crate::terms::{AccountDigest, Pair};
+use crate::terms::{AccountDigest, Pair, names_model};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const MESSAGE_LIMIT_HEADER: &str = "x-codex-websocket-max-message-bytes";
@@ -56,6 +57,9 @@ pub struct UpstreamSocket {
     pub chain: ResponseChain,
     /// The upstream's handshake headers, until a call has been told of them.
     pub handshake: Option<HeaderMap>,
+    /// The model that a routed socket's handshake names, if that is not the one that we asked for. Codex never sees that
+    /// handshake, and so is told in an event. It is told at every call, since it ignores what a prewarm brings.
+    pub rerouted_to: Option<String>,
     /// The largest message that the upstream says it takes.
     pub message_limit: usize,
 }
@@ -151,8 +155,16 @@ impl UpstreamSockets {
 impl UpstreamSocket {
     fn new(id: SocketId, stream: UpstreamStream, handshake: HeaderMap) -> Self {
         let message_limit = header_text(&handshake, MESSAGE_LIMIT_HEADER).and_then(|bytes| bytes.trim().parse().ok());
+        let served_by = MODEL_HEADERS.into_iter().find_map(|name| header_text(&handshake, name));
+        let rerouted_to = match (&id, served_by) {
+            (SocketId::Routed(asked_for), Some(served)) if !names_model(served, &asked_for.model) => {
+                Some(served.into())
+            }
+            _ => None,
+        };
         Self {
             id,
+            rerouted_to,
             pair: None,
             stream,
             chain: ResponseChain::default(),

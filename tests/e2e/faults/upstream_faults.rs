@@ -199,6 +199,19 @@ fn a_real_reroute_stays_visible(transport: Transport) {
     assert!(world.calls()[0].cost_usd.unwrap() > 200.0 * 30e-6, "it is priced as what served it");
 }
 
+#[test]
+fn a_reroute_in_a_routed_sockets_handshake_reaches_codex_though_a_prewarm_comes_first() {
+    // The first pair has another model than its host. The second has only another effort.
+    for (host, routed) in [("gpt-6.2-sol", LUNA), ("gpt-5.5", "gpt-5.5/low")] {
+        let mut world = World::new();
+        world.configure_codex(&format!("model = '{host}'\nmodel_reasoning_effort = 'high'"));
+        world.configure(&format!("jev.enabled = false\nrouting.pairs = ['{routed}']\nrouting.baseline = '{routed}'"));
+        world.openai.state.lock().later_sockets_served_by = Some("gpt-5.2");
+        world.run(&["exec", "hi"]).succeeded().says(&format!("model rerouted: {host} -> gpt-5.2"));
+        assert_eq!(world.openai.pairs(), [routed]);
+    }
+}
+
 fn usage_is_kept_when_codex_hangs_up_just_before_the_end(transport: Transport) {
     use futures_util::{SinkExt, StreamExt};
     use tokio_tungstenite::tungstenite::client::IntoClientRequest;

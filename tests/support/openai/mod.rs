@@ -157,6 +157,8 @@ pub struct State {
     pub oversized_messages: usize,
     /// The headers to send with every response and handshake.
     pub headers: Vec<(&'static str, String)>,
+    /// The model that every handshake but the first names as the one that serves.
+    pub later_sockets_served_by: Option<&'static str>,
     /// Where the workspace of a ChatGPT account lives, and its residency.
     pub workspace: Option<(String, &'static str)>,
     /// What `/models` answers. If it is `None`, Codex keeps the catalog that it ships.

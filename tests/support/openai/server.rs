@@ -61,6 +61,9 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
         if is_out_of_sockets {
             return StatusCode::TOO_MANY_REQUESTS.into_response();
         }
+        if let super::State { later_sockets_served_by: Some(model), sockets: 1.., .. } = *openai.state.lock() {
+            headers.insert("openai-model", model.parse().unwrap());
+        }
         let accept = derive_accept_key(seen.header("sec-websocket-key").as_bytes());
         tokio::spawn(async move { converse(openai, upgrade.await.ok()?, seen).await });
         let upgrade = [("upgrade", "websocket"), ("connection", "Upgrade"), ("sec-websocket-accept", &accept)];
