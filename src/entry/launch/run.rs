@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use super::finish::Finish;
 use super::prepare::Launch;
 use super::refresh::Refresher;
+use super::wiring::program_without_jev_key;
 use super::{app_server, calling_program};
 use crate::codex::launch::arguments::{DirectReason, Interface, Invocation};
 use crate::codex::launch::program::Program;
@@ -38,6 +39,7 @@ pub async fn run_codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> 
         empty_earlier_report(file);
     }
     let mut program = Program::locate_for(&arguments).await?;
+    // Any other variable that holds Jev's key may serve Codex too, which only its setup can tell.
     program.withheld.push(Provider::TypeSafe.key_variable().into());
     let is_capped = flags.max_usd.is_some() && !has_nothing_to_route;
     if is_capped && !invocation.as_ref().is_ok_and(|invocation| invocation.interface.is_batch()) {
@@ -52,7 +54,7 @@ pub async fn run_codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> 
         Err(DirectReason::UnknownFlag(flag)) => Some(anyhow!("the flag {flag} is not one that route-codex knows")),
         Ok(invocation) => {
             let preferences = Preferences::load(flags.clone(), &program, &invocation)?;
-            match prepare(preferences, &program, invocation).await {
+            match prepare(preferences, &mut program, invocation).await {
                 Ok(Some((plan, launch))) => return run_routed(plan, flags, launch).await,
                 // The variables are ignored for a subcommand that we do not know, as for one that calls no model.
                 Ok(None) => return run_directly(&given, &program, &arguments).await,
@@ -70,12 +72,17 @@ pub async fn run_codex(given: RunFlags, arguments: Vec<OsString>) -> Result<u8> 
 
 /// Makes the plan and sets up the run, or says why it cannot be routed. Returns `None` if the first word turns out to
 /// be a subcommand of Codex that is newer than our list of them.
+///
+/// As soon as Codex's setup shows which variables it needs, `program` loses the key for Jev unless that is among them,
+/// so that a direct run is without it too.
 async fn prepare(
     preferences: Preferences,
-    program: &Program,
+    program: &mut Program,
     invocation: Invocation,
 ) -> Result<Option<(Plan, Launch)>> {
     let plan = Plan::discover(preferences, program.clone(), invocation).await?;
+    let (without_key, _) = program_without_jev_key(&plan);
+    program.withheld.extend(without_key.withheld);
     if let Some(word) = &plan.invocation.first_word
         && plan.discovery.subcommands.iter().any(|name| word == name.as_str())
     {

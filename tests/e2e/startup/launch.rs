@@ -156,6 +156,16 @@ fn a_codex_that_is_not_signed_in_runs_directly_and_leaves_no_old_report() {
 }
 
 #[test]
+fn a_direct_run_is_without_the_key_for_jev_too() {
+    let mut world = World::new();
+    world.shell("rm ../codex/auth.json; sed -i.old '/^openai_base_url/d' ../codex/config.toml");
+    world.wrap_codex(r#"case "$*" in *exec*) exec env;; esac"#);
+    world.environment.remove("TYPESAFE_API_KEY");
+    world.set("OPENROUTER_API_KEY", JEV_KEY);
+    world.run(&["exec", "hi"]).says("running Codex directly").says("CODEX_HOME=").never_says(JEV_KEY);
+}
+
+#[test]
 fn a_missing_codex_is_explained() {
     let mut world = World::new();
     world.set("PATH", world.path("bin"));
