@@ -87,9 +87,9 @@ impl Obstacles {
         self.first().is_none_or(|first| first >= Obstacle::Shadow)
     }
 
-    /// Whether a call may yet leave the host pair: there is no obstacle, or the first is that routing is off, which can
-    /// change during a run.
+    /// Whether a call may yet leave the host pair: there is no obstacle, or the first is `route-codex off`, which can
+    /// be taken back during a run.
     pub fn may_leave_host(&self) -> bool {
-        self.first().is_none_or(|first| first <= Obstacle::SwitchedOff)
+        self.first().is_none_or(|first| first == Obstacle::SwitchedOff)
     }
 }

@@ -53,6 +53,8 @@ fn it_refuses_to_start_where_it_could_not_count_and_is_unseen_below_the_cap() {
     world.configure(&format!("jev.decider_url = 'http://{}'", world.jev.address));
     refused(&["exec", "hi"], "a decider service");
     assert!(world.openai.calls(|_| true).is_empty());
+    // With routing off, the service is never asked.
+    world.run(&["--off", "--max-usd", "5", "exec", "hi"]).succeeded();
     world.configure("");
     world.run(&["--max-usd", "5", "exec", "hi"]).succeeded().never_says("--max-usd");
 }
