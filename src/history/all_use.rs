@@ -107,17 +107,17 @@ impl AllUse {
         let session = history.user_thread_of(&thread.id);
         loop {
             let event = events.next();
+            let project = &events.log.cwd.as_deref().unwrap_or(Path::new(UNKNOWN)).to_string_lossy();
+            let is_wanted = |at| filter.times().contains(&at) && filter.covers(project);
             // A reading of the quota is not an event: `next` leaves it in the log, even when it finds no more events.
             if let Some((at, windows)) = events.log.quota.take()
-                && filter.times().contains(&at)
+                && is_wanted(at)
             {
                 self.add_quota(at, &windows, zone);
             }
             let Some((at, event)) = event else { break };
-            let project = &events.log.cwd.as_deref().unwrap_or(Path::new(UNKNOWN)).to_string_lossy();
             if let PastEvent::Call(call) = event
-                && filter.times().contains(&at)
-                && filter.covers(project)
+                && is_wanted(at)
             {
                 self.calls_of_unknown_tier += usize::from(!events.log.states_its_tier && !call.is_paid_tool());
                 self.add(at, SumEntry::Call(&call), Attribution { project, session: session.as_str(), zone });

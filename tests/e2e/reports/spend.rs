@@ -73,4 +73,9 @@ fn old_logs_give_cost_and_quota_in_every_form_and_what_has_no_price_is_named() {
     let page = world.read("page.html");
     assert_contains!(page, r#"class="columns""#);
     assert_lacks!(page, "<b>");
+
+    // Another project's call on the same day brings no reading of the quota with it.
+    let start = line("03-01", "session_meta", json!({"id": "other", "cwd": world.project}));
+    world.write("codex/sessions/other.jsonl", [&[start], &first[1..3]].concat().join("\n"));
+    world.run(&["report", "spend", "--project", "."]).says("1 call").never_says("7%");
 }
