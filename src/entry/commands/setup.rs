@@ -91,6 +91,7 @@ fn save_choice(home: &Home, config: &Config, uses_jev: bool, keep_model: bool) -
         file.set("verify.always", true.into())?;
     } else if was_keeping_model {
         file.unset("routing.baseline")?;
+        file.unset("verify.always")?;
     }
     file.save::<Config>()
 }

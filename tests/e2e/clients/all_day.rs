@@ -155,6 +155,7 @@ fn with_keep_model_the_users_own_model_works_and_is_checked_until_setup_chooses_
     }
     assert!(world.jev.asked().is_empty());
     world.run(&["setup", "--no-jev"]).says("each task runs on gpt-6.2-sol/low");
+    assert_lacks!(world.read("ours/config.toml"), "always");
 }
 
 #[test]
