@@ -1,6 +1,7 @@
 //! Stores deltas as checkpoints, in one SQLite file that only the user can read and that does not depend on their
 //! repository.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -77,6 +78,12 @@ impl CheckpointLabel {
     pub fn is_an_attempt(&self) -> bool {
         self.kind == LabelKind::Attempt
     }
+}
+
+/// Picks each task's last attempt from labels that are given newest first.
+pub fn last_attempts(labels: Vec<CheckpointLabel>) -> impl Iterator<Item = CheckpointLabel> {
+    let mut seen = HashSet::new();
+    labels.into_iter().filter(move |label| label.is_an_attempt() && seen.insert(label.task.clone()))
 }
 
 impl Checkpoints {

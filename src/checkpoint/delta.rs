@@ -152,7 +152,12 @@ impl FileEdit {
 
     /// The path for the user to read, followed in brackets by why its content is not known.
     pub fn with_its_omission(&self) -> String {
-        let why = self.omission.unwrap_or(Omission::EarlierContentUnknown);
+        let why = match self.omission {
+            // Being binary or a lock file keeps a file out of the judge's diff, but not out of the checkpoint.
+            Some(Omission::Binary | Omission::LockFile) if self.after != FileState::Unknown => None,
+            other => other,
+        };
+        let why = why.unwrap_or(Omission::EarlierContentUnknown);
         format!("{} ({})", self.path.display(), why.explanation())
     }
 

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use jiff::Timestamp;
 
-use super::checkpoints::{CheckpointLabel, Checkpoints, LabelKind};
+use super::checkpoints::{CheckpointLabel, Checkpoints, LabelKind, last_attempts};
 use super::delta::Delta;
 use super::restore::{RestorePlan, state_at};
 use super::spare::{self, SpareReason};
@@ -38,24 +38,31 @@ impl Checkpoints {
         Ok(self.undos()?.into_iter().find(|label| label.takes_in(task)))
     }
 
-    /// Finds which of these tasks still have work in the files: they are not undone, and an undo would not be
-    /// [idle](Restoration::is_idle). Gives the last attempt of each, newest first.
-    pub fn still_in_the_files(&self, tasks: &[TaskId]) -> Result<Vec<CheckpointLabel>> {
-        let mut seen = HashSet::new();
-        let mut attempts = Vec::new();
-        for label in self.labels()? {
-            if !label.is_an_attempt() || !tasks.contains(&label.task) {
-                continue;
-            }
-            let is_last_attempt = seen.insert(label.task.clone());
-            if !is_last_attempt || self.undo_of(&label.task)?.is_some() {
-                continue;
-            }
-            if !self.plan_undo(&label, &self.read(&label.id)?)?.is_idle() {
-                attempts.push(label);
+    /// Whether an undo of the task has finished, and has not been taken back.
+    pub fn is_undone(&self, task: &TaskId) -> Result<bool> {
+        Ok(self.undo_of(task)?.is_some_and(|undo| undo.kind == LabelKind::Undone))
+    }
+
+    /// An attempt's change, if an undo of several tasks would take it in. That passes over a task that is undone, and
+    /// one that seems only to have read, since its changes may be the user's own.
+    pub fn change_left_to_undo(&self, attempt: &CheckpointLabel) -> Result<Option<Delta>> {
+        if self.is_undone(&attempt.task)? {
+            return Ok(None);
+        }
+        let change = self.read(&attempt.id)?;
+        Ok((!change.seems_only_read).then_some(change))
+    }
+
+    /// Counts which of these tasks still have work in the files: a change is [left to undo](Self::change_left_to_undo),
+    /// and its undo would not be [idle](Restoration::is_idle).
+    pub fn count_still_in_the_files(&self, tasks: &[TaskId]) -> Result<usize> {
+        let mut count = 0;
+        for attempt in last_attempts(self.labels()?).filter(|attempt| tasks.contains(&attempt.task)) {
+            if let Some(change) = self.change_left_to_undo(&attempt)? {
+                count += usize::from(!self.plan_undo(&attempt, &change)?.is_idle());
             }
         }
-        Ok(attempts)
+        Ok(count)
     }
 
     /// Plans the undo of an attempt with this delta, on the files as they are now. It skips the steps that an

@@ -12,7 +12,7 @@ use rand::{RngExt, SeedableRng};
 use super::*;
 use crate::checkpoint::checkpoints::Retention;
 use crate::checkpoint::content::{FileContent, FileKind, FileState};
-use crate::checkpoint::delta::FileEdit;
+use crate::checkpoint::delta::{FileEdit, Omission};
 
 fn label(root: &Path, task: &str) -> CheckpointLabel {
     CheckpointLabel {
@@ -104,4 +104,29 @@ fn storage_is_shared_and_the_oldest_go_first() {
     checkpoints.trim(Retention { age, bytes: 350_000 }, now + age * 2).unwrap();
     assert_eq!(tasks(), [""; 0]);
     assert!(checkpoints.bytes().unwrap() < 20_000);
+}
+
+#[test]
+fn only_work_that_an_undo_of_several_tasks_would_take_back_counts_as_still_in_the_files() {
+    let [project, ours] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let checkpoints = Checkpoints::open(ours.path()).unwrap();
+    for (task, seems_only_read) in [("run-1", false), ("run-2", true), ("run-3", false)] {
+        let edits = vec![FileEdit::new(task.as_ref(), FileState::Absent, file("1"))];
+        let delta = Delta { root: project.path().into(), edits, seems_only_read, ..Delta::default() };
+        checkpoints.put(&label(project.path(), task), &delta).unwrap();
+        fs::write(project.path().join(task), "1").unwrap();
+    }
+    fs::remove_file(project.path().join("run-3")).unwrap();
+    let counts = ["run-1", "run-2", "run-3"].map(|task| checkpoints.count_still_in_the_files(&[task.into()]).unwrap());
+    assert_eq!(counts, [1, 0, 0]);
+}
+
+#[test]
+fn a_binary_file_is_called_too_large_only_if_it_is() {
+    let told = |before, after| {
+        FileEdit { omission: Some(Omission::Binary), ..FileEdit::new("logo".as_ref(), before, after) }
+            .with_its_omission()
+    };
+    assert_eq!(told(file([0]), FileState::Unknown), "logo (too large to keep)");
+    assert_eq!(told(FileState::Unknown, file([0])), "logo (what it held before was not kept)");
 }

@@ -43,7 +43,7 @@ pub async fn diff(home: &Home, DiffArguments { id, since, stat }: DiffArguments)
     for path in entangled {
         console::say(format!("{} was edited between the tasks, and the patch holds that edit too", path.display()));
     }
-    if project.is_undone(&label.task)? {
+    if project.all.is_undone(&label.task)? {
         console::say(format!("task {} has been undone; this is what it had changed", label.task));
     }
     let (mut restorable, unrestorable): (Vec<_>, Vec<_>) =

@@ -1,6 +1,5 @@
 //! Finds the checkpoints that `diff`, `undo` and `redo` are about, among those of the current project.
 
-use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -8,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use jiff::Timestamp;
 
 use crate::checkpoint::activity::ActivityStatus;
-use crate::checkpoint::checkpoints::{CheckpointLabel, Checkpoints, LabelKind};
+use crate::checkpoint::checkpoints::{CheckpointLabel, Checkpoints, last_attempts};
 use crate::checkpoint::series::Series;
 use crate::checkpoint::take::watched_root;
 use crate::codex::launch::config::is_repository;
@@ -71,19 +70,9 @@ impl ProjectCheckpoints {
         self.task_at_work(std::slice::from_ref(&self.root))
     }
 
-    /// Whether an undo of the task has finished, and has not been taken back.
-    pub fn is_undone(&self, task: &TaskId) -> Result<bool> {
-        Ok(self.all.undo_of(task)?.is_some_and(|undo| undo.kind == LabelKind::Undone))
-    }
-
     /// Each task's last attempt here, the newest first.
     pub fn last_attempts(&self) -> Result<Vec<CheckpointLabel>> {
-        let mut seen = HashSet::new();
-        Ok(self
-            .labels()?
-            .into_iter()
-            .filter(|label| label.is_an_attempt() && seen.insert(label.task.clone()))
-            .collect())
+        Ok(last_attempts(self.labels()?).collect())
     }
 
     /// Selects the task with this id and all later ones here, without those that are undone or seem only to have read.
@@ -100,12 +89,12 @@ impl ProjectCheckpoints {
             .with_context(|| format!("every task since {} is undone already, or only read", first.task))
     }
 
-    /// Selects those of these attempts, given newest first, that are not undone and that did more than read. `None` if
-    /// there are none.
+    /// Selects those of these attempts, given newest first, that have a change
+    /// [left to undo](Checkpoints::change_left_to_undo). `None` if there are none.
     pub fn still_to_undo(&self, attempts: impl IntoIterator<Item = CheckpointLabel>) -> Result<Option<SelectedTasks>> {
         let mut wanted = Vec::new();
         for label in attempts {
-            if !self.is_undone(&label.task)? && !self.all.read(&label.id)?.seems_only_read {
+            if self.all.change_left_to_undo(&label)?.is_some() {
                 wanted.push(label);
             }
         }

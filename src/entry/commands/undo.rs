@@ -62,7 +62,7 @@ pub async fn undo(home: &Home, UndoArguments { id, since, reverted, yes, force }
     let chosen = if let Some(unfinished) = choice::unfinished(&project, named.as_ref())? {
         Some(unfinished)
     } else if let Some(label) = named {
-        if project.is_undone(&label.task)? {
+        if project.all.is_undone(&label.task)? {
             return say_it_is_undone(&project, &label);
         }
         Some(project.alone(label)?)

@@ -239,7 +239,7 @@ fn revert_counter(home: &Home, codex_home: &Path) -> Arc<dyn Fn(&ThreadId) -> us
         if tasks.is_empty() {
             return Ok(0);
         }
-        Checkpoints::open_existing(&checkpoints)?.map_or(Ok(0), |kept| Ok(kept.still_in_the_files(tasks)?.len()))
+        Checkpoints::open_existing(&checkpoints)?.map_or(Ok(0), |kept| kept.count_still_in_the_files(tasks))
     };
     Arc::new(move |thread| count(thread).or_log("cannot look for reverted turns").unwrap_or(0))
 }

@@ -39,7 +39,7 @@ pub fn next_in_the_session(home: &Home, project: &ProjectCheckpoints) -> Result<
     for label in project.last_attempts()?.into_iter().filter(|label| label.thread == latest.thread) {
         let selection = project.alone(label)?;
         let SelectedTasks { label, series: Series { change, .. } } = &selection;
-        if project.is_undone(&label.task)? {
+        if project.all.is_undone(&label.task)? {
             continue;
         }
         let restoration = project.all.plan_undo(label, change)?;
@@ -84,7 +84,7 @@ fn refuse_if_ambiguous(
     }
     ensure!(
         !change.seems_only_read,
-        "nothing was written, because the latest task, {task}, seems only to have read, so these may be your own edits: {}\n\
+        "nothing was written, because task {task} seems only to have read, so these may be your own edits: {}\n\
          To undo them all the same: route-codex undo {task}\n{}",
         list_paths(change.files()),
         way_further_back(project, chosen)?
