@@ -9,7 +9,7 @@ use rusqlite::params;
 use super::checkpoints::Checkpoints;
 use crate::codex::launch::config::is_linked_worktree;
 use crate::platform::home::ScratchFolder;
-use crate::terms::{TaskId, ThreadId};
+use crate::terms::{RunId, TaskId, ThreadId};
 
 /// When a task was at work in one folder. Verification uses it to find tasks that shared a folder, and undo to refuse
 /// while one is running.
@@ -47,8 +47,8 @@ impl Activity {
 
 impl Checkpoints {
     /// Shows that a run is alive, until the value is dropped or the process is killed.
-    pub fn claim(&self, run: &str) -> Result<ScratchFolder> {
-        ScratchFolder::create_in(&self.claims_folder(), run)
+    pub fn claim(&self, run: &RunId) -> Result<ScratchFolder> {
+        ScratchFolder::create_in(&self.claims_folder(), run.as_str())
     }
 
     /// Records that a task has begun, and may write to these folders.
@@ -99,7 +99,9 @@ impl Checkpoints {
             let thread = row.get("thread")?;
             let status = match ended_us {
                 Some(ended_us) => ActivityStatus::Ended(Timestamp::from_microsecond(ended_us)?),
-                None if ScratchFolder::is_held(&self.claims_folder().join(task.run())) => ActivityStatus::AtWork,
+                None if ScratchFolder::is_held(&self.claims_folder().join(task.run().as_str())) => {
+                    ActivityStatus::AtWork
+                }
                 None => ActivityStatus::Killed,
             };
             let lacks_checkpoint = used_tools && (was_not_kept || status == ActivityStatus::Killed);

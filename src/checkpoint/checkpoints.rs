@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 
 use super::delta::Delta;
 use crate::platform::files;
-use crate::terms::{TaskId, ThreadId};
+use crate::terms::{RunId, TaskId, ThreadId};
 
 /// The steps of the schema: step n takes the file from version n to the next. A released step is never changed.
 const MIGRATIONS: [&str; 2] = [include_str!("checkpoints/1.sql"), include_str!("checkpoints/2.sql")];
@@ -204,9 +204,8 @@ impl Checkpoints {
     }
 
     /// Removes the checkpoints, activity and backlog of these runs' tasks. The records of their undos stay.
-    pub fn remove_runs(&self, runs: &[String]) -> Result<()> {
-        let is_of_those_runs =
-            |label: &CheckpointLabel| label.is_an_attempt() && runs.iter().any(|run| run == label.task.run());
+    pub fn remove_runs(&self, runs: &[RunId]) -> Result<()> {
+        let is_of_those_runs = |label: &CheckpointLabel| label.is_an_attempt() && runs.contains(&label.task.run());
         self.remove(self.labels()?.into_iter().filter(is_of_those_runs).map(|label| label.id))?;
         for table in ["work", "backlog"] {
             for run in runs {

@@ -12,7 +12,7 @@ use crate::routing::Policy;
 use crate::routing::policy::Settings;
 use crate::routing::upstream::UpstreamHealth;
 use crate::terms::prices::Prices;
-use crate::terms::{Check, Detection, Pair, Reason, SignIn, Unverified, Verdict};
+use crate::terms::{Check, Detection, Pair, Reason, RunId, SignIn, Unverified, Verdict};
 
 /// All that a conversation may see or do beyond itself while it handles one event.
 pub struct Context<'a> {
@@ -43,7 +43,7 @@ impl Context<'_> {
 ///
 /// In the TUI and in an app-server, the rules are replaced between turns if the user has changed any of those.
 pub struct RunRules {
-    pub run_id: String,
+    pub run_id: RunId,
     pub interface: Interface,
     /// Whether the run was started with `--off`, which `route-codex on` cannot undo.
     pub always_off: bool,

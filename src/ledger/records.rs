@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use super::proof::ProofStanding;
 use crate::terms::{
     AccountDigest, Attempt, BudgetLimit, CallKind, CallStatus, Effort, NotSentBack, PATCH_TOOL, PaidTool, Pair,
-    PairSource, QuotaWindow, Reason, Role, SignIn, Step, TakeoverFiles, TakeoverReason, TaskId, ThreadId, Transport,
-    TurnId, Unverified, Usage, Usd, Verdict, names_model,
+    PairSource, QuotaWindow, Reason, Role, RunId, SignIn, Step, TakeoverFiles, TakeoverReason, TaskId, ThreadId,
+    Transport, TurnId, Unverified, Usage, Usd, Verdict, names_model,
 };
 
 /// The `schema` number in our JSON output. Within one schema, fields are added and never renamed or removed.
@@ -72,7 +72,7 @@ impl Run {
 /// What is recorded of one launch of route-codex as a whole: where it ran, under which versions, and how it ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RunRecord {
-    pub id: String,
+    pub id: RunId,
     pub started_at: Timestamp,
     /// When the run ended. It is `None` while the run lasts, and stays so if the run was killed.
     pub ended_at: Option<Timestamp>,

@@ -25,6 +25,7 @@ use super::records::{Record, RunRecord};
 use crate::platform::files;
 use crate::platform::home::ScratchFolder;
 use crate::platform::trace::OrLog;
+use crate::terms::RunId;
 
 /// The steps that build the schema: step n takes a store from version n to the next. A released step is never changed.
 const MIGRATIONS: &[&str] = &[include_str!("store/1.sql"), include_str!("store/2.sql")];
@@ -50,7 +51,7 @@ pub struct Store {
 #[derive(Default)]
 pub struct Pruned {
     /// The ids of the runs that were deleted.
-    pub deleted: Vec<String>,
+    pub deleted: Vec<RunId>,
     /// How many runs were old enough to delete, but were kept because they are still going.
     pub still_going: usize,
 }
@@ -110,8 +111,8 @@ impl Store {
     }
 
     /// Protects a run from being pruned, until the returned value is dropped or the process is killed.
-    pub fn claim(path: &Path, run_id: &str) -> Result<ScratchFolder> {
-        ScratchFolder::create_in(&claims_folder(path), run_id)
+    pub fn claim(path: &Path, run_id: &RunId) -> Result<ScratchFolder> {
+        ScratchFolder::create_in(&claims_folder(path), run_id.as_str())
     }
 
     fn connect(path: &Path) -> Result<Self> {
@@ -148,7 +149,7 @@ impl Store {
     }
 
     /// Writes a run's pending rows in one transaction, which also deletes the rollup that they make stale.
-    pub fn write(&mut self, run_id: &str, pending: &PendingRows) -> Result<()> {
+    pub fn write(&mut self, run_id: &RunId, pending: &PendingRows) -> Result<()> {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if let Some(run) = &pending.run {
             let row = params![run.id, run.started_at.as_microsecond(), run.project, serde_json::to_string(run)?];
@@ -170,14 +171,14 @@ impl Store {
         let transaction = self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         let recent = |table| format!("SELECT run FROM {table} WHERE {STARTED_SQL} >= ?1 / 1e6");
         let (with_tasks, with_calls) = (recent(RecordTable::Tasks), recent(RecordTable::Calls));
-        let old: Vec<String> = transaction
+        let old: Vec<RunId> = transaction
             .prepare(&format!(
                 "SELECT id FROM runs WHERE started_us < ?1 AND id NOT IN ({with_tasks} UNION {with_calls})"
             ))?
             .query_map([before.as_microsecond()], |row| row.get(0))?
             .collect::<Result<_, _>>()?;
         let (going, ended): (Vec<_>, Vec<_>) =
-            old.iter().partition(|id| ScratchFolder::is_held(&self.claims_folder.join(id)));
+            old.iter().partition(|id| ScratchFolder::is_held(&self.claims_folder.join(id.as_str())));
         for id in &ended {
             delete_rollup_of(&transaction, id)?;
             Self::keep_routed_periods(&transaction, id)?;
@@ -195,7 +196,7 @@ impl Store {
 }
 
 /// Deletes the cached sums of the slot in which a run started.
-fn delete_rollup_of(connection: &Connection, run_id: &str) -> Result<()> {
+fn delete_rollup_of(connection: &Connection, run_id: &RunId) -> Result<()> {
     let delete = "DELETE FROM rollups WHERE slot = (SELECT started_us / ? FROM runs WHERE id = ?)";
     connection.prepare_cached(delete)?.execute(params![SLOT_MICROSECONDS, run_id])?;
     Ok(())

@@ -12,7 +12,7 @@ use super::records::{Record, RunRecord};
 use super::store::queries::SpentByAllRuns;
 use super::store::{self, LOCK_TIMEOUT, PendingRows, Store};
 use crate::platform::trace::OrLog;
-use crate::terms::AccountDigest;
+use crate::terms::{AccountDigest, RunId};
 
 /// How long the thread waits for more records before it writes a batch. See [`next_in_batch`].
 const BATCH_WAIT: Duration = Duration::from_millis(5);
@@ -39,7 +39,7 @@ struct SpentQuery {
 /// The state of the writing thread.
 struct WriterThread {
     store_file: PathBuf,
-    run_id: String,
+    run_id: RunId,
     /// The open store. It is `None` until the first write, and after a failure, so that the next write opens it afresh.
     store: Option<Store>,
     pending: PendingRows,
@@ -47,7 +47,7 @@ struct WriterThread {
 
 impl StoreWriter {
     /// Starts the thread. If that fails, records go nowhere, and [`Self::finish`] says so.
-    pub fn start(store_file: PathBuf, run_id: String) -> Self {
+    pub fn start(store_file: PathBuf, run_id: RunId) -> Self {
         let (sender, messages) = mpsc::channel();
         let thread = WriterThread { store_file, run_id, store: None, pending: PendingRows::default() };
         std::thread::Builder::new().spawn(move || thread.run(&messages)).or_log("cannot start the store's writer");

@@ -14,6 +14,7 @@ use crate::history::run::RunReport;
 use crate::ledger::store::queries::{TaskFilter, UnreadableRuns};
 use crate::ledger::store::rollups::RollupTable;
 use crate::ledger::store::{SLOT_MICROSECONDS, Store};
+use crate::terms::RunId;
 
 /// The version of what a [`Rollup`] holds, and of how it is counted. Rollups of another format, or of another release,
 /// are made anew.
@@ -29,7 +30,7 @@ struct Rollup {
     #[serde(rename = "sums")]
     sums_by_folder: BTreeMap<String, SummarySums>,
     /// The ids of the runs that could not be read. A rollup that has any is not cached.
-    unreadable_runs: Vec<String>,
+    unreadable_runs: Vec<RunId>,
 }
 
 /// Adds up the tasks that the filter takes, from cached rollups where it can. It also counts the runs that are missing
@@ -60,7 +61,7 @@ pub fn sums(store: &Store, filter: &TaskFilter, basis: &SummaryBasis) -> Result<
 }
 
 /// Counts those of the unreadable runs that may have a task that the filter takes.
-fn count_wanted(store: &Store, filter: &TaskFilter, unreadable: &HashSet<String>) -> Result<UnreadableRuns> {
+fn count_wanted(store: &Store, filter: &TaskFilter, unreadable: &HashSet<RunId>) -> Result<UnreadableRuns> {
     let mut passed_over = 0;
     if !unreadable.is_empty() {
         store.each_run_id(filter, |id| {

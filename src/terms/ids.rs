@@ -1,4 +1,5 @@
-//! The ids of threads, turns and tasks. Each is text with a type of its own, so that one cannot be passed for another.
+//! The ids of runs, threads, turns and tasks. Each is text with a type of its own, so that one cannot be passed for
+//! another.
 
 use std::sync::Arc;
 
@@ -61,19 +62,24 @@ id_type! {
 }
 
 id_type! {
+    /// Our id for a run, which is one launch of route-codex. The user may type only its start.
+    RunId
+}
+
+id_type! {
     /// Our id for a task, as reports show it and `undo` takes it: its run's id, a dash, and its number from 1.
     TaskId
 }
 
 impl TaskId {
     /// The id of a run's task. `index` counts the run's tasks from 0.
-    pub fn in_run(run: &str, index: u32) -> Self {
+    pub fn in_run(run: &RunId, index: u32) -> Self {
         format!("{run}-{}", index + 1).into()
     }
 
     /// The id of the run that the task was part of.
-    pub fn run(&self) -> &str {
-        self.0.split_once('-').map_or(&self.0, |(run, _number)| run)
+    pub fn run(&self) -> RunId {
+        self.0.split_once('-').map_or(self.as_str(), |(run, _number)| run).into()
     }
 
     /// Whether this is the first task of its run.

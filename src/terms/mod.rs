@@ -38,7 +38,7 @@ pub use call::{
     Transport, Usage,
 };
 pub use check::{AtStart, Check, CheckOrigin, CheckOutcome, CheckResult, Detection, LastLines, Repeat};
-pub use ids::{TaskId, ThreadId, TurnId};
+pub use ids::{RunId, TaskId, ThreadId, TurnId};
 pub use money::{BudgetLimit, BudgetUse, Cost, DayBudget, Usd};
 pub use pair::{Effort, Family, NotAPair, Pair, is_snapshot_of, names_model, without_prefix};
 pub use task::{NotSentBack, Phase, Progress, TakeoverFiles, TakeoverReason};

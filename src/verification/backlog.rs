@@ -168,7 +168,7 @@ mod tests {
     #[test]
     fn work_that_is_undone_owes_nothing_until_it_is_brought_back() {
         let folder = tempfile::tempdir().unwrap();
-        let backlog = Backlog::new(RunCheckpoints::new("run", folder.path().into(), None).into());
+        let backlog = Backlog::new(RunCheckpoints::new(&"run".into(), folder.path().into(), None).into());
         backlog.enter(&"run-1".into(), &"thread".into(), Timestamp::now(), WorkStanding::Unexamined, Some("run-1.1"));
         let (task, thread) = ("run-1".into(), "thread".into());
         let undo = CheckpointLabel {
@@ -198,7 +198,7 @@ mod tests {
              INSERT INTO work VALUES ('killed-1', '/project', 1, NULL, TRUE, FALSE, 'killed')",
         )
         .unwrap();
-        let backlog = Backlog::new(RunCheckpoints::new("run", folder.path().into(), None).into());
+        let backlog = Backlog::new(RunCheckpoints::new(&"run".into(), folder.path().into(), None).into());
         assert_eq!(backlog.state_of(&"failed".into()), BacklogState::NeedsRepair);
         assert_eq!(backlog.earlier_work(&"failed".into(), &"run-1".into(), false).deltas.len(), 1);
         assert!(!backlog.earlier_work(&"killed".into(), &"run-1".into(), false).is_whole);

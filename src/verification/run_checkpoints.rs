@@ -11,13 +11,13 @@ use crate::checkpoint::checkpoints::{CheckpointLabel, Checkpoints, Retention};
 use crate::checkpoint::delta::Delta;
 use crate::platform::home::ScratchFolder;
 use crate::platform::trace::OrLog;
-use crate::terms::ThreadId;
+use crate::terms::{RunId, ThreadId};
 
 /// The store of checkpoints, as one run uses it. It is opened on first use. Its database also holds the backlog and the
 /// checks that passed.
 pub struct RunCheckpoints {
     /// The run's id.
-    run: String,
+    run: RunId,
     folder: PathBuf,
     /// How long, and up to what size, checkpoints are kept. With `None` they last only as long as the run, which still
     /// needs them for work that was never verified.
@@ -27,8 +27,8 @@ pub struct RunCheckpoints {
 }
 
 impl RunCheckpoints {
-    pub fn new(run: &str, folder: PathBuf, retention: Option<Retention>) -> Self {
-        Self { run: run.into(), folder, retention, opened: Mutex::default() }
+    pub fn new(run: &RunId, folder: PathBuf, retention: Option<Retention>) -> Self {
+        Self { run: run.clone(), folder, retention, opened: Mutex::default() }
     }
 
     /// Whether checkpoints outlast the run, so that a task can be undone later.

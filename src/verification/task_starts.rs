@@ -227,7 +227,7 @@ mod tests {
         let folder = project.path().join("made-later");
         let snapshot_folders = SnapshotFolders { scratch: scratch.path().into(), unwatched: Vec::new() };
         let starts = Arc::new(TaskStarts::new(
-            RunCheckpoints::new("run", scratch.path().into(), None),
+            RunCheckpoints::new(&"run".into(), scratch.path().into(), None),
             Ok(snapshot_folders),
             PathBuf::new(),
             false,

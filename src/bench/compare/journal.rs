@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::schedule::RunKey;
 use crate::platform::text::joined;
 use crate::platform::{files, token};
-use crate::terms::{Cost, Usd};
+use crate::terms::{Cost, RunId, Usd};
 
 /// The version of the rules by which a run passes.
 const GRADING_VERSION: u32 = 1;
@@ -53,7 +53,7 @@ pub struct RunResult {
     #[serde(flatten)]
     pub key: RunKey,
     /// The run's id, for `route-codex report` and `route-codex diff`.
-    pub run: Option<String>,
+    pub run: Option<RunId>,
     /// How the run failed. `None` if it passed.
     pub failure: Option<RunFailure>,
     #[serde(flatten)]

@@ -31,7 +31,7 @@ use crate::ledger::store::queries::TaskFilter;
 use crate::ledger::store::{self, Pruned, Store};
 use crate::platform::console;
 use crate::platform::home::Home;
-use crate::platform::text::{counted, printable};
+use crate::platform::text::{counted, joined, printable};
 use crate::platform::trace::OrLog;
 use crate::report::render::listing::{Audience, RunList};
 use crate::report::render::sheet::Sheet;
@@ -90,9 +90,9 @@ fn latest_run_of_session(store: &Store, id: &str) -> Result<Run> {
         format!("no run served the session {id}; give its whole id, or see `route-codex report list`")
     })?;
     if !earlier.is_empty() {
-        console::say(format!("this is the session's latest run; its earlier ones are {}", earlier.join(", ")));
+        console::say(format!("this is the session's latest run; its earlier ones are {}", joined(earlier, ", ")));
     }
-    store.by_prefix(latest)
+    store.by_prefix(latest.as_str())
 }
 
 /// Shows one run in full.

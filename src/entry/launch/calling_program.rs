@@ -57,7 +57,7 @@ pub fn print_events(turns: &[TurnResult]) -> Result<()> {
 /// Writes the file of `--report-json`. `run` is the run's final record, and `kept` has its tasks and calls, if they
 /// were kept in memory. An app-server's are not, so they are read back from the store.
 pub fn write_report(file: &Path, run: RunRecord, kept: Option<Run>, store: &Path) -> Result<()> {
-    let stored = || Store::open(store)?.by_prefix(&run.id);
+    let stored = || Store::open(store)?.by_prefix(run.id.as_str());
     let whole = kept.map_or_else(stored, Ok).with_context(|| format!("{} was not written", file.display()))?;
     files::write_output(file, serde_json::to_string_pretty(&RunReport::from(Run { record: run, ..whole }))? + "\n")
 }

@@ -27,8 +27,8 @@ use crate::platform::trace::OrLog;
 use crate::platform::{blocking, console};
 use crate::report::render::conclusion::{NextSteps, conclusion};
 use crate::session::NO_CALL_SEEN;
-use crate::terms::AccountDigest;
 use crate::terms::Unverified;
+use crate::terms::{AccountDigest, RunId};
 
 /// How long the last checkpoint may still take after a signal. It is generous, because a user who presses Ctrl-C twice
 /// is the likeliest to want an undo.
@@ -199,9 +199,9 @@ fn print_conclusion(home: &Home, overview: &Overview, mut next: NextSteps) {
 
 /// The sentence on what Jev's choices would have cost in a run under `--shadow`. The run is read back from the store,
 /// since only running totals stay in memory.
-fn shadow_answer(home: &Home, run_id: &str) -> Option<String> {
+fn shadow_answer(home: &Home, run_id: &RunId) -> Option<String> {
     let store = Store::open(&home.store_file()).or_log("cannot open the records")?;
-    let run = store.by_prefix(run_id).or_log("cannot read the run back")?;
+    let run = store.by_prefix(run_id.as_str()).or_log("cannot read the run back")?;
     // The config's error is left out of the log, because it can quote a value from the file.
     let config = Config::load(home).map_err(|_| "it has an error").or_log("cannot read the config again")?;
     Some(shadow::answer(&config, |tasks| tasks.add(run.into()))?.sentence())

@@ -27,6 +27,7 @@ use crate::routing::POLICY_VERSION;
 use crate::routing::mandate::Mandates;
 use crate::session::switches::{PinnableModels, RUN_VARIABLE};
 use crate::session::{CommandLogs, Session, Trial};
+use crate::terms::RunId;
 use crate::terms::prices::PRICE_DATE;
 
 /// A run that is ready for Codex to start: the proxy is serving, and the session is recording.
@@ -85,7 +86,7 @@ impl Launch {
         let no_daemon = (is_tui && discovery.has_daemon && !invocation.has("--no-daemon")).then_some("--no-daemon");
         command
             .args(invocation.with(no_daemon.as_slice(), &overrides))
-            .env(RUN_VARIABLE, &wiring.run_id)
+            .env(RUN_VARIABLE, wiring.run_id.as_str())
             .env_remove(Trial::VARIABLE);
         Ok(Self { command, session, verification, wiring, channel_server })
     }
@@ -136,7 +137,7 @@ async fn open_channel(
 }
 
 /// Starts recording the run, with a notice for each thing that is already known to be wrong.
-fn start_recorder(plan: &Plan, run_id: &str) -> Recorder {
+fn start_recorder(plan: &Plan, run_id: &RunId) -> Recorder {
     let Preferences { home, flags, fault, .. } = &plan.preferences;
     let keeps_whole_run = flags.report_json.is_some() && plan.invocation.interface != Interface::AppServer;
     let recorder =
@@ -153,7 +154,7 @@ fn start_recorder(plan: &Plan, run_id: &str) -> Recorder {
 }
 
 /// The run's record as it is at the start. A trial in a temporary folder is listed under the project that it is for.
-fn run_record(plan: &Plan, run_id: &str) -> RunRecord {
+fn run_record(plan: &Plan, run_id: &RunId) -> RunRecord {
     let Preferences { config, access, projects, trial, .. } = &plan.preferences;
     // An app-server's launch folder is the root of the file system, so it is listed under the current folder.
     let folder =
@@ -162,7 +163,7 @@ fn run_record(plan: &Plan, run_id: &str) -> RunRecord {
         |folder: &Path| folder.real_path().unwrap_or_else(|_| projects.launch_folder.clone()).display().to_string();
     let on_behalf_of = trial.as_ref().and_then(|trial| trial.project.as_ref()).map(Path::new);
     RunRecord {
-        id: run_id.to_owned(),
+        id: run_id.clone(),
         started_at: jiff::Timestamp::now(),
         ended_at: None,
         exit_code: None,

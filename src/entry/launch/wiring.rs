@@ -29,13 +29,13 @@ use crate::platform::trace::OrLog;
 use crate::proxy::Proxy;
 use crate::session::switches::SwitchFiles;
 use crate::session::{Services, Trial};
-use crate::terms::{Check, CheckOrigin, Detection, TaskId, ThreadId};
+use crate::terms::{Check, CheckOrigin, Detection, RunId, TaskId, ThreadId};
 use crate::verification::{Examiner, Judge, RunCheckpoints, TaskStarts};
 
 /// The parts of a run that last from its start to its end. The [`RunRules`] and [`Services`] are built around them, and
 /// built again for each new plan.
 pub struct Wiring {
-    pub run_id: String,
+    pub run_id: RunId,
     /// The directions of `prove` or `bench compare`, if one of them started this run.
     pub trial: Option<Trial>,
     /// The HTTP connections for the upstream and for Jev.
@@ -54,8 +54,8 @@ impl Wiring {
     /// Gives the run its id and its scratch folder, and starts trimming old checkpoints.
     pub fn new(plan: &Plan, proxy: &Proxy, http: HttpClients) -> Self {
         let Preferences { home, flags, config, trial, .. } = &plan.preferences;
-        let run_id = token::short_id();
-        let scratch = ScratchFolder::create(home, &run_id);
+        let run_id = RunId::from(token::short_id());
+        let scratch = ScratchFolder::create(home, run_id.as_str());
         let unwatched = [&home.folders()[..], std::slice::from_ref(&plan.program.home)].concat();
         let (scratch, snapshot_folders) = match scratch {
             Ok(scratch) => {
@@ -141,7 +141,7 @@ impl Wiring {
         let Preferences { home, flags, config, access, projects, .. } = &plan.preferences;
         let interface = plan.invocation.interface;
         let adviser = |version: &String| Some(access.as_ref()?.adviser(&self.http, &config.jev, version));
-        let folder = home.scratch_of(&self.run_id);
+        let folder = home.scratch_of(self.run_id.as_str());
         Services {
             adviser: adviser(&config.jev.model),
             second_adviser: config.jev.shadow_model.as_ref().and_then(adviser),
@@ -166,7 +166,7 @@ impl Wiring {
             discovery: plan.discovery.clone(),
             invocation: plan.invocation.clone(),
             proxy_url: self.proxy_url.clone(),
-            folder: home.scratch_of(&self.run_id).join("judge"),
+            folder: home.scratch_of(self.run_id.as_str()).join("judge"),
         };
         judge.invocation.overrides.extend(self.catalog.clone());
         program.withheld.extend(access.as_ref().and_then(|access| access.variable.clone()));
@@ -178,7 +178,7 @@ impl Wiring {
             network: flags.verify_network || config.verify.network,
             loopback: config.verify.loopback,
             sandbox: !flags.verify_unsandboxed && config.verify.sandbox,
-            scratch: home.scratch_of(&self.run_id),
+            scratch: home.scratch_of(self.run_id.as_str()),
             is_batch: plan.invocation.interface.is_batch(),
         }
     }
@@ -202,12 +202,13 @@ pub fn program_without_jev_key(plan: &Plan) -> (Program, Vec<Override>) {
 }
 
 /// Chooses where this run's checkpoints go: with the lasting ones, or into its scratch folder if none are to be kept.
-fn run_checkpoints(Preferences { home, flags, config, trial, .. }: &Preferences, run_id: &str) -> RunCheckpoints {
+fn run_checkpoints(Preferences { home, flags, config, trial, .. }: &Preferences, run_id: &RunId) -> RunCheckpoints {
     // A run of `prove` keeps no checkpoints. A comparison's run does, since they are all that remains of its work once
     // its copy of the project is removed.
     let is_a_proof = trial.as_ref().is_some_and(|trial| trial.comparison.is_none());
     let retention = if is_a_proof || flags.off { None } else { config.checkpoints.retention() };
-    let folder = if retention.is_some() { home.checkpoints() } else { home.scratch_of(run_id).join("checkpoints") };
+    let folder =
+        if retention.is_some() { home.checkpoints() } else { home.scratch_of(run_id.as_str()).join("checkpoints") };
     RunCheckpoints::new(run_id, folder, retention)
 }
 

@@ -9,7 +9,7 @@ use rusqlite::Connection;
 
 use super::Store;
 use crate::platform::trace::OrLog;
-use crate::terms::ThreadId;
+use crate::terms::{RunId, ThreadId};
 
 /// Selects each [`ProxiedPeriod`]: a thread, and the starts of its first and last calls. A query may add conditions,
 /// and must then add [`BY_TASK_SQL`]. Prewarms are left out, since they belong to no turn.
@@ -74,7 +74,7 @@ impl Store {
 
     /// Copies a run's periods to `pruned_work` before its records are deleted, if any of their calls left the host's
     /// model.
-    pub(super) fn keep_routed_periods(connection: &Connection, run: &str) -> Result<()> {
+    pub(super) fn keep_routed_periods(connection: &Connection, run: &RunId) -> Result<()> {
         let keep =
             format!("INSERT INTO pruned_work {PERIODS_SQL} AND run = ? {BY_TASK_SQL} HAVING {LEFT_THE_HOST_SQL}");
         connection.prepare_cached(&keep)?.execute([run])?;

@@ -15,7 +15,7 @@ use super::{RecordTable, STARTED_SQL, Store, sqlite_code};
 use crate::ledger::records::{Run, RunRecord, TaskRecord};
 use crate::ledger::sum::{Sum, SumEntry};
 use crate::platform::text::counted;
-use crate::terms::{AccountDigest, QuotaWindow, TaskId, ThreadId, TurnId, Usd};
+use crate::terms::{AccountDigest, QuotaWindow, RunId, TaskId, ThreadId, TurnId, Usd};
 
 /// The SQL for a task's own folder, which is null outside an app-server.
 const OWN_PROJECT_SQL: &str = "iif(json_valid(tasks.record), tasks.record ->> 'project', NULL)";
@@ -113,7 +113,7 @@ impl Store {
     }
 
     /// The ids of the runs that served one of Codex's threads, newest first.
-    pub fn runs_of_thread(&self, thread: &ThreadId) -> Result<Vec<String>> {
+    pub fn runs_of_thread(&self, thread: &ThreadId) -> Result<Vec<RunId>> {
         let mut query = self.connection.prepare(
             "SELECT id FROM runs WHERE id IN (SELECT run FROM calls WHERE instr(record, '\"thread\":' || json_quote(?)))
              ORDER BY started_us DESC",
@@ -136,7 +136,7 @@ impl Store {
         let mut query = self.connection.prepare(&format!(
             "SELECT id FROM runs WHERE {ran_there} AND EXISTS (SELECT 1 FROM tasks WHERE run = id)"
         ))?;
-        let ids: Vec<String> =
+        let ids: Vec<RunId> =
             query.query_map([folder.to_string_lossy()], |row| row.get(0))?.collect::<Result<_, _>>()?;
         ids.iter().filter_map(|id| self.readable(id).transpose()).collect()
     }
@@ -179,7 +179,7 @@ impl Store {
 
     /// Visits the id of each run that may have a task that the filter takes, latest task first, for as long as `visit`
     /// returns true. A task that is too damaged to have a time goes by its run's.
-    pub fn each_run_id(&self, filter: &TaskFilter, mut visit: impl FnMut(&str) -> Result<bool>) -> Result<()> {
+    pub fn each_run_id(&self, filter: &TaskFilter, mut visit: impl FnMut(&RunId) -> Result<bool>) -> Result<()> {
         let is_in_project = format!("EXISTS (SELECT 1 FROM runs WHERE id = run AND {})", in_project_sql("?3"));
         let run_started = "(SELECT started_us / 1e6 FROM runs WHERE id = run)";
         let mut query = self.connection.prepare(&format!(
@@ -192,7 +192,7 @@ impl Store {
         let mut rows = query.query(params![seconds(start) - 0.001, seconds(end) + 0.001, filter.project])?;
         let mut seen = HashSet::new();
         while let Some(row) = rows.next()? {
-            let id: String = row.get(0)?;
+            let id: RunId = row.get(0)?;
             if seen.insert(id.clone()) && !visit(&id)? {
                 break;
             }
@@ -202,7 +202,7 @@ impl Store {
 
     /// Loads a run, or gives `None` if it is missing, damaged, or from a later version. A failure of SQLite is an
     /// error.
-    pub fn readable(&self, id: &str) -> Result<Option<Run>> {
+    pub fn readable(&self, id: &RunId) -> Result<Option<Run>> {
         let mut query = self.connection.prepare_cached("SELECT id, record FROM runs WHERE id = ?")?;
         match query.query_and_then([id], |row| self.load(row))?.next().transpose() {
             Err(error) if sqlite_code(&error).is_none() => Ok(None),
@@ -235,7 +235,7 @@ impl Store {
 
     /// Loads a whole run, from a row of its id and its record.
     fn load(&self, row: &Row<'_>) -> Result<Run> {
-        let id: String = row.get(0)?;
+        let id: RunId = row.get(0)?;
         let load = || {
             anyhow::Ok(Run {
                 record: serde_json::from_str(row.get_ref(1)?.as_str()?)?,
@@ -253,7 +253,7 @@ impl Store {
     }
 
     /// Loads a run's records from one table, by their numbers.
-    fn load_table<T: DeserializeOwned>(&self, table: RecordTable, run_id: &str) -> Result<BTreeMap<u32, T>> {
+    fn load_table<T: DeserializeOwned>(&self, table: RecordTable, run_id: &RunId) -> Result<BTreeMap<u32, T>> {
         let mut query = self.connection.prepare_cached(&format!("SELECT number, record FROM {table} WHERE run = ?"))?;
         let rows = query.query_and_then([run_id], |row| {
             anyhow::Ok((row.get(0)?, serde_json::from_str(row.get_ref(1)?.as_str()?)?))

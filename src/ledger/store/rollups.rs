@@ -9,6 +9,7 @@ use rusqlite::{OptionalExtension, params};
 
 use super::{SLOT_MICROSECONDS, Store};
 use crate::platform::trace::OrLog;
+use crate::terms::RunId;
 
 /// Access to the cached sums, which are opaque text here. [`crate::report::rollups`] makes them and reads them.
 ///
@@ -34,7 +35,7 @@ impl<'a> RollupTable<'a> {
     }
 
     /// The ids of the runs that started in a slot.
-    pub fn runs_in(&self, slot: i64) -> Result<Vec<String>> {
+    pub fn runs_in(&self, slot: i64) -> Result<Vec<RunId>> {
         let query = "SELECT id FROM runs WHERE started_us >= ?1 * ?2 AND started_us < (?1 + 1) * ?2";
         let mut query = self.store.connection.prepare_cached(query)?;
         Ok(query.query_map([slot, SLOT_MICROSECONDS], |row| row.get(0))?.collect::<Result<_, _>>()?)

@@ -36,7 +36,7 @@ pub fn runs(runs: &[ListedRun]) -> Result<String> {
     table(
         runs,
         &[
-            ("id", &|run| run.id.clone()),
+            ("id", &|run| run.id.to_string()),
             ("started_at", &|run| run.started_at.to_string()),
             ("project", &|run| run.project.clone()),
             ("mode", &|run| cell(run.mode)),

@@ -12,7 +12,7 @@ use crate::ledger::records::PlaceInComparison;
 use crate::ledger::store::queries::UnreadableRuns;
 use crate::platform::text::joined;
 use crate::row;
-use crate::terms::{Cost, Verdict};
+use crate::terms::{Cost, RunId, Verdict};
 
 /// What `report list` prints as JSON.
 #[derive(Serialize)]
@@ -25,7 +25,7 @@ pub struct RunList {
 /// One run as a row of the list. This is public JSON.
 #[derive(Serialize)]
 pub struct ListedRun {
-    pub id: String,
+    pub id: RunId,
     pub started_at: Timestamp,
     /// The folder of the run's last task.
     pub project: String,
@@ -111,7 +111,7 @@ pub fn document(runs: &[ListedRun], unreadable_runs: UnreadableRuns, audience: A
         document.lead(notice);
     }
     let row = |run: &ListedRun| {
-        let id = run.id.get(..8).unwrap_or(&run.id);
+        let id = format!("{:.8}", run.id);
         let project = run.project.rsplit(std::path::is_separator).next().unwrap_or_default();
         let cost = run.cost.compact();
         let (verdicts, title) = match &run.comparison {
