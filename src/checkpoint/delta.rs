@@ -154,10 +154,12 @@ impl FileEdit {
     pub fn with_its_omission(&self) -> String {
         let why = match self.omission {
             // Being binary or a lock file keeps a file out of the judge's diff, but not out of the checkpoint.
-            Some(Omission::Binary | Omission::LockFile) if self.after != FileState::Unknown => None,
-            other => other,
+            Some(Omission::Binary | Omission::LockFile) if self.after != FileState::Unknown => {
+                Omission::EarlierContentUnknown
+            }
+            Some(omission) => omission,
+            None => Omission::EarlierContentUnknown,
         };
-        let why = why.unwrap_or(Omission::EarlierContentUnknown);
         format!("{} ({})", self.path.display(), why.explanation())
     }
 
