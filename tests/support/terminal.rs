@@ -90,7 +90,7 @@ impl Terminal {
     }
 
     /// Enters a line in the TUI. It is pasted, because the TUI takes an Enter that follows fast typing for a line
-    /// break.
+    /// break. For a `!` command, use [`Terminal::run`].
     #[track_caller]
     pub fn enter(&self, line: &str) {
         let shown = line.trim_start_matches('!');

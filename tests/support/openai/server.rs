@@ -61,11 +61,19 @@ pub async fn handle(State(openai): State<OpenAi>, mut request: Request) -> Respo
         if is_out_of_sockets {
             return StatusCode::TOO_MANY_REQUESTS.into_response();
         }
-        if let super::State { later_sockets_served_by: Some(model), sockets: 1.., .. } = *openai.state.lock() {
+        // A socket is counted before its handshake is answered, so that the next handshake always finds it counted.
+        let (number, later_sockets_served_by) = {
+            let state = &mut *openai.state.lock();
+            state.sockets += 1;
+            (state.sockets, state.later_sockets_served_by)
+        };
+        if number > 1
+            && let Some(model) = later_sockets_served_by
+        {
             headers.insert("openai-model", model.parse().unwrap());
         }
         let accept = derive_accept_key(seen.header("sec-websocket-key").as_bytes());
-        tokio::spawn(async move { converse(openai, upgrade.await.ok()?, seen).await });
+        tokio::spawn(async move { converse(openai, upgrade.await.ok()?, seen, number).await });
         let upgrade = [("upgrade", "websocket"), ("connection", "Upgrade"), ("sec-websocket-accept", &accept)];
         return (StatusCode::SWITCHING_PROTOCOLS, headers, upgrade, ()).into_response();
     }
@@ -155,15 +163,11 @@ struct LatestResponse {
     history: Vec<Value>,
 }
 
-/// Serves one WebSocket until it closes. Like the real one, it remembers its latest response and no other.
-async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen) -> Option<()> {
+/// Serves one WebSocket until it closes. Like the real one, it remembers its latest response and no other. `number`
+/// counts the sockets from 1.
+async fn converse(openai: OpenAi, upgraded: Upgraded, handshake: Seen, number: usize) -> Option<()> {
     let config = WebSocketConfig::default().max_frame_size(None).max_message_size(None);
     let mut socket = WebSocketStream::from_raw_socket(TokioIo::new(upgraded), Role::Server, Some(config)).await;
-    let number = {
-        let sockets = &mut openai.state.lock().sockets;
-        *sockets += 1;
-        *sockets
-    };
     let settings = |body: &Value| (body["model"].clone(), body["reasoning"]["effort"].clone());
     let mut latest: Option<LatestResponse> = None;
     loop {
