@@ -70,13 +70,21 @@ impl EditCollector {
         self.edits.push(FileEdit::name_only(path, why));
     }
 
-    /// Adds the files that were written at or under one ignored path. The judge gets a few small texts, as if new.
-    pub fn add_ignored(&mut self, root: &Path, ignored: &Path, written: FileStats) {
+    /// Adds the files that were written at or under one ignored path. The judge gets a preview of a few small
+    /// texts among those that the task made, which `is_new` tells.
+    pub fn add_ignored(
+        &mut self,
+        root: &Path,
+        ignored: &Path,
+        written: FileStats,
+        is_new: impl Fn(&Path, &FileStat) -> bool,
+    ) {
         if written.len() > MOST_NAMED_OF_A_FOLDER {
             return self.add_name_only(ignored, Omission::Ignored, ());
         }
         for (path, stat) in written {
             if self.ignored_bytes_read + stat.stamp.bytes <= MOST_IGNORED_TEXT
+                && is_new(&path, &stat)
                 && let Ok(content) = stat.read(&root.join(&path), MOST_IGNORED_TEXT)
                 && !is_binary(&path, &content.bytes)
             {

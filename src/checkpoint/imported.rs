@@ -83,7 +83,8 @@ impl ImportedChanges {
     /// mode and line endings.
     pub fn applied_to(&self, root: &Path, path: &Path, start: FileState, now: Option<&FileStat>) -> FileState {
         let Some(changes) = self.files.get(path) else { return start };
-        let sample = now.and_then(|stat| stat.read(&root.join(path), SAMPLE_BYTES as u64).ok());
+        let plain_file = now.filter(|stat| stat.kind == FileKind::File);
+        let sample = plain_file.and_then(|stat| stat.read(&root.join(path), SAMPLE_BYTES as u64).ok());
         changes.iter().fold(start, |state, (from, to)| match (from, to) {
             (FileState::Unknown, _) | (_, FileState::Unknown) => FileState::Unknown,
             _ => {
@@ -134,9 +135,10 @@ impl ImportedChanges {
 }
 
 /// Gives a blob the mode and line endings of the file on the disk. Git knows of a mode only whether the file is a
-/// program, and may keep other line endings than the disk's.
+/// program, and may keep other line endings than the disk's. A link has neither.
 fn as_on_disk(blob: &FileState, on_disk: Option<&FileContent>) -> FileState {
-    let (Some(blob @ FileContent { kind: FileKind::File, .. }), Some(on_disk)) = (blob.known(), on_disk) else {
+    let is_a_file = |content: &&FileContent| content.kind == FileKind::File;
+    let (Some(blob), Some(on_disk)) = (blob.known().filter(is_a_file), on_disk.filter(is_a_file)) else {
         return blob.clone();
     };
     let has_crlf = |content: &FileContent| memchr::memmem::find(&content.bytes, b"\r\n").is_some();

@@ -30,6 +30,10 @@ impl Series {
         let change = &mut self.change;
         let mut edits: BTreeMap<_, _> = change.edits.drain(..).map(|edit| (edit.path.clone(), edit)).collect();
         for first in earlier.edits {
+            // A loss outranks a later edit of its path: it is the sign that another file may be an only copy.
+            if first.is_a_loss() {
+                edits.remove(&first.path);
+            }
             let Some(later) = edits.remove(&first.path) else {
                 edits.insert(first.path.clone(), first);
                 continue;

@@ -43,6 +43,8 @@ pub struct WorkTree {
     git_settings: BTreeMap<PathBuf, FileContent>,
     /// The written files that the last delta was made from, each with `None` if it was gone.
     last_compared: HashMap<PathBuf, Option<FileStat>>,
+    /// The paths in [`Self::last_compared`] that were watched files, and not ignored ones.
+    watched_last_compared: Vec<PathBuf>,
     /// The files that only the checks have written or removed, as they left them.
     left_by_checks: HashMap<PathBuf, Option<FileStat>>,
     /// The paths in [`Self::left_by_checks`] that were watched files, and not ignored ones.
@@ -90,6 +92,7 @@ impl WorkTree {
             ignored,
             folders: listing.folders,
             last_compared: HashMap::new(),
+            watched_last_compared: Vec::new(),
             left_by_checks: HashMap::new(),
             watched_left_by_checks: HashSet::new(),
             stamps_digest: 0,
@@ -102,6 +105,7 @@ impl WorkTree {
     pub async fn compare(&mut self, repository: &Path) -> Result<Delta> {
         let (written, refs) = tokio::try_join!(self.find_written(), Refs::of(&self.git))?;
         self.last_compared = written.all().map(|(path, stat)| (path.clone(), stat)).collect();
+        self.watched_last_compared = written.files.keys().cloned().collect();
         self.stamps_digest = written.stamps_digest;
         let root = &self.git.root;
         // If the old commits are gone, all that differs counts as the task's.
@@ -154,8 +158,7 @@ impl WorkTree {
             starts.map(|(stat, content)| (stat.stamp.file(), content.digest())).collect();
         for edit in edits {
             let Some(Some(stat)) = written.files.get(&edit.path) else { continue };
-            let slack = if stat.stamp.has_coarse_time() { CLOCK_TICK } else { Duration::ZERO };
-            let is_old = |time: SystemTime| time + slack < self.taken_at;
+            let is_old = |time: SystemTime| self.predates_task(time, stat);
             let was_here = self.start.stat(&edit.path).is_some_and(|before| before.stamp.file() == stat.stamp.file());
             let was_moved = !was_here && files::birth_time(&self.git.root.join(&edit.path)).is_some_and(is_old);
             if was_moved {
@@ -224,14 +227,22 @@ impl WorkTree {
         for (path, files) in written.ignored {
             match files {
                 None => collector.add_name_only(&path, Omission::IgnoredAndNotSearched, ()),
-                // An ignored file that was already there, such as `.env`, is the user's. Its earlier content was not
-                // read, so a preview would show all of it.
-                Some(files) if self.ignored.places.contains(&path) && files.iter().any(|(file, _)| *file == path) => {
-                    collector.add_name_only(&path, Omission::Ignored, ());
-                }
-                Some(files) => collector.add_ignored(root, &path, files),
+                Some(files) => collector.add_ignored(root, &path, files, |file, stat| self.is_new_ignored(file, stat)),
             }
         }
+    }
+
+    /// Whether the task made an ignored file. One that it only edited or moved, such as `.env`, is the user's: its
+    /// earlier content was not read, so a preview would show all of it.
+    fn is_new_ignored(&self, path: &Path, stat: &FileStat) -> bool {
+        let was_there = self.ignored.places.contains(path) || self.ignored.files.contains_key(path);
+        !was_there && !files::birth_time(&self.git.root.join(path)).is_some_and(|born| self.predates_task(born, stat))
+    }
+
+    /// Whether one of a file's times is surely before the task's start, given how coarse its file system's clock is.
+    fn predates_task(&self, time: SystemTime, stat: &FileStat) -> bool {
+        let slack = if stat.stamp.has_coarse_time() { CLOCK_TICK } else { Duration::ZERO };
+        time + slack < self.taken_at
     }
 
     /// What the files that only the checks have written held at the start.
@@ -262,10 +273,16 @@ impl WorkTree {
     /// Whether any watched file has been written since the last comparison, apart from those that look like a tool's.
     pub async fn was_written_since_delta(&self) -> Result<bool> {
         let written = self.find_written().await?;
-        let is_newer = |(path, stat): (&PathBuf, &Option<FileStat>)| {
-            self.last_compared.get(path) != Some(stat) && !is_generated(&self.git.root, path)
-        };
-        Ok(written.files.iter().any(is_newer))
+        Ok(self.written_since_comparison(&written).next().is_some())
+    }
+
+    /// The watched files that were written or removed since the last comparison, apart from those that look like a
+    /// tool's.
+    fn written_since_comparison<'a>(&'a self, written: &'a WrittenFiles) -> impl Iterator<Item = &'a PathBuf> {
+        let newer = written.files.iter().filter(|(path, stat)| self.last_compared.get(*path) != Some(stat));
+        // A new file that has gone again is as it was at the start, and so is not among the written files.
+        let gone_again = self.watched_last_compared.iter().filter(|path| !written.files.contains_key(*path));
+        newer.map(|(path, _)| path).chain(gone_again).filter(|path| !is_generated(&self.git.root, path))
     }
 
     /// Takes all that was written since the last comparison for the checks' doing. A file that only they have written
@@ -276,12 +293,8 @@ impl WorkTree {
     pub async fn leave_out_what_checks_wrote(&mut self) -> Result<Vec<PathBuf>> {
         let written = self.find_written().await?;
         self.stamps_digest = written.stamps_digest;
-        let is_rewritten = |(path, stat): &(&PathBuf, &Option<FileStat>)| match self.last_compared.get(*path) {
-            Some(seen) => seen != *stat,
-            None => self.start.stat(path).is_some(),
-        };
-        let rewritten = written.files.iter().filter(is_rewritten).map(|(path, _)| path.clone());
-        let rewritten = rewritten.filter(|path| !is_generated(&self.git.root, path)).collect();
+        let existed = |path: &&PathBuf| self.last_compared.contains_key(*path) || self.start.stat(path).is_some();
+        let rewritten = self.written_since_comparison(&written).filter(existed).cloned().collect();
         let is_only_by_checks = |path: &&PathBuf| !self.last_compared.contains_key(*path);
         self.watched_left_by_checks.extend(written.files.keys().filter(is_only_by_checks).cloned());
         let leftovers = written.all().filter(|(path, _)| is_only_by_checks(path));

@@ -440,3 +440,36 @@ async fn a_diff_that_is_cut_still_names_its_files() {
     assert!(!change.is_whole);
     assert_eq!(change.diff.lines().next(), Some("diff --git a/big.txt b/big.txt"));
 }
+
+#[tokio::test]
+async fn an_ignored_file_of_the_users_is_never_shown_wherever_it_lies_or_goes() {
+    let before = format!(
+        r"{PROJECT}; printf 'secrets\n.env*\n' >>.gitignore; mkdir secrets; echo KEY | tee .env secrets/a >build/a"
+    );
+    for task in [
+        "echo more >>secrets/a",
+        "sed s/$/s/ secrets/a >secrets/b; mv secrets/b secrets/a",
+        "echo more >>build/a",
+        "mv .env .env.old",
+    ] {
+        let (change, ..) = change(&before, task).await;
+        assert!(unshown(&change).iter().any(|(_, why)| *why == Omission::Ignored), "{task}");
+        assert_eq!(change.diff, "", "{task}");
+    }
+}
+
+#[tokio::test]
+async fn a_check_that_removes_a_new_file_of_the_tasks_is_noticed() {
+    let (_, mut snapshot, folders) = change(PROJECT, "echo 1 >new; echo 1 >build/new").await;
+    shell(folders[0].path(), "rm new build/new").await;
+    assert!(snapshot.was_written_since_delta().await.unwrap());
+    assert_eq!(snapshot.leave_out_what_checks_wrote().await.unwrap(), [Path::new("new")]);
+}
+
+#[tokio::test]
+async fn a_merged_file_that_became_a_link_would_come_back_with_its_own_mode() {
+    let before = "git init -q; echo 1 >a; chmod 640 a; commit
+        git checkout -qb other; echo 2 >a; commit; git checkout -q main; chmod 640 a";
+    let (_, mut snapshot, _folders) = change(before, "git merge -q other; ln -sf b a").await;
+    assert_eq!(snapshot.delta().await.unwrap().edits[0].before.known().unwrap().mode, 0o640);
+}

@@ -13,6 +13,7 @@ use super::*;
 use crate::checkpoint::checkpoints::Retention;
 use crate::checkpoint::content::{FileContent, FileKind, FileState};
 use crate::checkpoint::delta::{FileEdit, Omission};
+use crate::checkpoint::series::Series;
 
 fn label(root: &Path, task: &str) -> CheckpointLabel {
     CheckpointLabel {
@@ -129,4 +130,21 @@ fn a_binary_file_is_called_too_large_only_if_it_is() {
     };
     assert_eq!(told(file([0]), FileState::Unknown), "logo (too large to keep)");
     assert_eq!(told(FileState::Unknown, file([0])), "logo (what it held before was not kept)");
+}
+
+#[test]
+fn a_series_remembers_a_loss_though_a_later_task_used_the_path_again() {
+    let [project, ours] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    for name in ["big", "big.gz"] {
+        fs::write(project.path().join(name), name).unwrap();
+        files::set_mode(&project.path().join(name), 0o644).unwrap();
+    }
+    let delta = |edits| Delta { root: project.path().into(), edits, ..Delta::default() };
+    let created = |name: &str| FileEdit::new(name.as_ref(), FileState::Absent, file(name));
+    let compressed =
+        delta(vec![FileEdit::new("big".as_ref(), FileState::Unknown, FileState::Absent), created("big.gz")]);
+    let series = Series::of([delta(vec![created("big")]), compressed]);
+    let checkpoints = Checkpoints::open(ours.path()).unwrap();
+    let undo = checkpoints.plan_undo(&label(project.path(), "run-2"), &series.change).unwrap();
+    assert_eq!(undo.spared, [("big.gz".into(), SpareReason::MayHoldWhatWasLost("big".into()))].into());
 }
