@@ -22,11 +22,20 @@ impl Override {
     /// Sets `section.NAME.field`. Codex splits a key at every dot, so a name that holds one has to travel inside a
     /// table.
     pub fn named(section: &str, name: &str, field: &str, value: impl Into<Value>) -> Self {
-        if name.contains(['.', '=']) {
+        if needs_a_table(name) {
             Self::new(section, table(name, table(field, value)))
         } else {
             Self::new(&format!("{section}.{name}.{field}"), value)
         }
+    }
+
+    /// Sets `section.NAME.field` for each of the names. Those that need a table share one, and it goes first, because a
+    /// table replaces all that earlier overrides have set in its section.
+    pub fn for_each_named(section: &str, names: &[String], field: &str, value: bool) -> Vec<Self> {
+        let (in_table, plain): (Vec<_>, Vec<_>) = names.iter().partition(|name| needs_a_table(name));
+        let shared: Table = in_table.into_iter().map(|name| (name.clone(), table(field, value).into())).collect();
+        let shared = (!shared.is_empty()).then(|| Self::new(section, shared));
+        shared.into_iter().chain(plain.into_iter().map(|name| Self::named(section, name, field, value))).collect()
     }
 
     /// The override that sets a pair's effort, or `None` if the pair states none.
@@ -54,6 +63,11 @@ impl Override {
     pub fn arguments(&self) -> [OsString; 2] {
         ["-c".into(), format!("{}={}", self.key, self.value).into()]
     }
+}
+
+/// Whether a name cannot be part of an override's key.
+fn needs_a_table(name: &str) -> bool {
+    name.contains(['.', '='])
 }
 
 /// A TOML table with one entry.

@@ -65,8 +65,7 @@ pub fn disable_outside_access(discovery: &Discovery) -> Vec<Override> {
         Override::new("web_search", "disabled"),
         Override::new("notify", Vec::<Value>::new()),
     ];
-    let servers = discovery.mcp_servers.iter();
-    overrides.extend(servers.map(|name| Override::named("mcp_servers", name, "enabled", false)));
+    overrides.extend(Override::for_each_named("mcp_servers", &discovery.mcp_servers, "enabled", false));
     overrides.extend(OUTSIDE_FEATURES.map(|feature| Override::new(&format!("features.{feature}"), false)));
     overrides
 }

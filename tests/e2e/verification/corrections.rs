@@ -196,3 +196,16 @@ fn a_projects_checks_count_only_if_it_is_trusted_and_only_as_they_were_at_the_st
     world.run(&["exec", "write"]).succeeded().says("ignored until Codex trusts this project");
     assert!(!world.path("project/ran").exists());
 }
+
+#[test]
+fn the_judge_starts_none_of_the_users_servers_whatever_their_names() {
+    let mut world = World::new();
+    let starts = world.path("starts");
+    let server =
+        |name| format!("mcp_servers.'{name}' = {{ command = 'sh', args = ['-c', 'echo >>{}'] }}", starts.display());
+    world.configure_codex(&["a", "b.c", "d.e"].map(server).join("\n"));
+    world.openai.script(attempts(&["42"]));
+    world.run(&["--require-pass", "--verify", CHECK, "exec", "write"]).succeeded();
+    assert_eq!(world.openai.calls(Seen::is_judge).len(), 1);
+    assert_eq!(world.read("starts").len(), 3, "the agent's own Codex starts each once");
+}
