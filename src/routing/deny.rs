@@ -34,14 +34,14 @@ impl DenyRule {
         // `data/*` means `data`, which a thread can also work in.
         let is_everything = |path: &&Path| path.ends_with("*") || path.ends_with("**");
         let pattern = pattern.ancestors().find(|path| !is_everything(path)).unwrap_or(pattern);
-        let pattern = pattern.to_string_lossy().to_lowercase();
+        let pattern = lowercase(pattern);
         let below = if pattern.is_empty() { None } else { Some(Pattern::new(&pattern)?) };
-        Ok(Self { start: lowercase(start), below })
+        Ok(Self { start: lowercase(start).into(), below })
     }
 
     /// Whether the rule covers a path, or a folder above it. The path has to be absolute and [`tidied`].
     pub fn covers(&self, path: &Path) -> bool {
-        let path = lowercase(path);
+        let path = PathBuf::from(lowercase(path));
         let Ok(inner) = path.strip_prefix(&self.start) else { return false };
         let options = MatchOptions { require_literal_separator: true, ..MatchOptions::new() };
         let matches = |pattern: &Pattern| inner.ancestors().any(|above| pattern.matches_path_with(above, options));
@@ -74,8 +74,10 @@ pub fn tidied(path: &Path) -> PathBuf {
     tidy
 }
 
-fn lowercase(path: &Path) -> PathBuf {
-    path.to_string_lossy().to_lowercase().into()
+/// A path in lower case. A Greek sigma has one form throughout, since its usual form depends on the letter after it,
+/// which a pattern may leave open.
+fn lowercase(path: &Path) -> String {
+    path.to_string_lossy().to_lowercase().replace('ς', "σ")
 }
 
 #[cfg(test)]
@@ -86,6 +88,8 @@ mod tests {
     fn a_rule_covers_what_it_names_and_all_below() {
         for (start, pattern, covered, spared) in [
             ("/p/Données", "", "/P/DONNÉES/a/b", "/p/données-2"),
+            ("/p", "ΠΕΛΑΤΕΣ.*", "/p/ΠΕΛΑΤΕΣ.csv", "/p/ΠΕΛΑΤΗΣ.csv"),
+            ("/p", "πελατες.*", "/p/ΠΕΛΑΤΕΣ.csv", "/p/ΠΕΛΑΤΗΣ.csv"),
             ("/p/data", "**/*", "/p/data", "/p"),
             ("/p", "client-*", "/p/Client-A/x", "/p/src/client-a"),
             ("/p", "**/*.CSV", "/p/a.csv", "/q/a.csv"),

@@ -80,6 +80,8 @@ const SURE_PLACES: &[&str] = &[
     r"\bmachine \S+\s+login \S+\s+password BARE",
     r"(?i:identified (?:with \w+ )?by|(?:with|login|encrypted) password|password is|set_?password\() *QUOTED",
     r"<\w*PASSWORD>([^<\n]{4,})</",
+    // The lines of a PGP key below its headers. The headers are free text and stay, so that they can hide no code.
+    r#"PRIVATE KEY BLOCK-+(?:(?:\\[nr]|[\s"',+-])*(?:Version|Comment|Charset): [^\n\\]*)+(?:\\[nr]|[\s"',+-])*([A-Za-z0-9+/=]{32,}(?:(?:\\[nr]|[\s"',+-])+[A-Za-z0-9+/=]{32,})*)"#,
 ];
 
 /// Patterns for places where a name, a type or a word of prose is as likely as a credential, so the value also has to
@@ -110,11 +112,14 @@ const PLACEHOLDERS: &[&str] = &[
     // Code between two strings, or a command inside a word. Masking it would hide it from the judge.
     r"^(?:[+,;)]|\.[$ ])|\$\(",
     r"^(?:~|\.\.?)/|^/(?:[a-z]+|Users)(?:/|$)",
-    r"^[A-Za-z_][\w.:]*[(\[<]|^(?:self|this|process|os|config|settings|req|request|args|env)\.",
+    r"^(?:self|this|process|os|config|settings|req|request|args|env)\.",
     r"^(?i:x+$|your[_ -])|^[A-Z_]*(?:PASSWORD|SECRET)$",
     // A label, such as "Password is required", and words such as "sha256-hashed".
     r"(?i: pass(?:word|phrase)|pass(?:word|phrase) |^(?:sha|md|base|utf|argon|pbkdf|aes|oauth)-?[0-9]+(?:id)?(?:-[a-z]+)?[.?]?$)",
 ];
+
+/// The pattern for a value that starts as a call, an index or a type does. In quotes, that may well be a password.
+const CODE: &str = r"^[A-Za-z_][\w.:]*[(\[<]";
 
 /// Words that follow `--password` in a sentence, or `password:` in a schema, and are not passwords.
 const ORDINARY_WORDS: &str = "argument arguments boolean does doesn false field flag flags from hidden instead none null \
@@ -129,6 +134,7 @@ struct Patterns {
     sure_places: Regex,
     likely_places: Regex,
     placeholders: Regex,
+    code: Regex,
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
@@ -142,6 +148,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
         sure_places: any_of(spelled_out(SURE_PLACES)),
         likely_places: any_of(spelled_out(LIKELY_PLACES)),
         placeholders: any_of(PLACEHOLDERS.join("|")),
+        code: any_of(CODE.into()),
     }
 });
 
@@ -149,7 +156,11 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| {
 fn find_secrets(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let values_in = |places: &'static Regex| {
         let values = places.captures_iter(text).filter_map(|place| place.iter().skip(1).flatten().next());
-        values.filter(|value| !PATTERNS.placeholders.is_match(value.as_bytes()))
+        values.filter(|value| {
+            let is_quoted = matches!(text[..value.start()].last(), Some(b'"' | b'\''));
+            let is_code = !is_quoted && PATTERNS.code.is_match(value.as_bytes());
+            !is_code && !PATTERNS.placeholders.is_match(value.as_bytes())
+        })
     };
     let sure = values_in(&PATTERNS.sure_places).filter(|value| !is_ordinary(value.as_bytes()));
     let likely = values_in(&PATTERNS.likely_places).filter(|value| looks_random(value.as_bytes()));

@@ -72,7 +72,8 @@ impl Mentions {
         // Group 2 is a string with its quotes, and group 1 is the key `workdir` before it. A comment matches neither.
         static STRING: LazyLock<Regex> = LazyLock::new(|| {
             pattern(
-                r#"(?sx) (workdir"?\ *:\ *)? ("(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | `(?:[^`\\]|\\.)*`) | //[^\n]*"#,
+                r#"(?sx) (workdir"?\ *:\ *)? ("(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | `(?:[^`\\]|\\.)*`)
+                   | //[^\n]* | /\*.*?\*/"#,
             )
         });
 
@@ -235,6 +236,14 @@ mod tests {
         }
         let moved = script("tools.exec_command({workdir: 'api', cmd: `cd 'My Data' && ls`})");
         assert_eq!(moved.workdirs, ["api", "My Data"]);
+    }
+
+    #[test]
+    fn an_apostrophe_in_a_comment_hides_no_path() {
+        for comment in ["// don't\n", "/* don't */"] {
+            let found = script(&format!("{comment} tools.exec_command({{cmd: 'cat secret.env'}})"));
+            assert!(found.named.contains("secret.env"), "{comment}: {found:?}");
+        }
     }
 
     #[test]

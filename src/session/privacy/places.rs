@@ -116,10 +116,15 @@ impl VisitedPlaces {
         let mut spellings = vec![tidied(path), through_links(path)];
         spellings.dedup();
         self.read_rules_above(&spellings)?;
-        let in_main: Vec<PathBuf> = spellings.iter().flat_map(|path| self.in_main_checkouts(path)).collect();
-        self.read_rules_above(&in_main)?;
+        // There are two steps, because the original of a comparison's copy may itself be a linked worktree.
+        for _ in 0..2 {
+            let mut in_main: Vec<PathBuf> = spellings.iter().flat_map(|path| self.in_main_checkouts(path)).collect();
+            in_main.retain(|path| !spellings.contains(path));
+            self.read_rules_above(&in_main)?;
+            spellings.extend(in_main);
+        }
         let is_denied = |path: &PathBuf| self.privacy_context.rules.iter().any(|rule| rule.covers(path));
-        if spellings.iter().chain(&in_main).any(is_denied) { Err(PrivacyRefusal::Denied) } else { Ok(()) }
+        if spellings.iter().any(is_denied) { Err(PrivacyRefusal::Denied) } else { Ok(()) }
     }
 
     /// Reads the rules of every folder above these paths. It goes from the outermost in, so that a worktree is known

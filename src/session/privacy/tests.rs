@@ -206,3 +206,13 @@ fn a_copy_keeps_the_rules_of_its_original_inside_any_worktree() {
     disk.projects.copy_of = Some((disk.path("tree/copy"), disk.path("repo")));
     assert_eq!(disk.refusal_in("tree/copy/data/Customers"), DENIED);
 }
+
+#[test]
+fn a_copy_of_a_linked_worktree_keeps_the_rules_of_the_main_checkout() {
+    let mut disk = Disk::denying("data/Customers");
+    disk.write("repo/.git/worktrees/tree/HEAD", "");
+    disk.write("tree/.git", "gitdir: ../repo/.git/worktrees/tree");
+    disk.write("copy/data/Customers/a.csv", "");
+    disk.projects.copy_of = Some((disk.path("copy"), disk.path("tree")));
+    assert_eq!(disk.refusal_in("copy/data/Customers"), DENIED);
+}

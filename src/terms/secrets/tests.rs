@@ -118,6 +118,24 @@ fn masking_takes_the_credential_and_hides_no_code() {
     }
 }
 
+#[test]
+fn a_pgp_key_is_masked_below_its_headers() {
+    let line = "lQOYBFxkNkMBCADJ0a9sQ3vX7tYb2LmN8pRw4ZcUe1HdK6oGiFjT5yAq";
+    for headers in ["", "Version: GnuPG v2.0.22 (GNU/Linux)\n", "Comment: a <a@example.com>\nComment: b\n"] {
+        let key = format!("-----BEGIN PGP PRIVATE KEY BLOCK-----\n{headers}\n{line}\n{line}\n");
+        for text in [key.replace('\n', "\n+"), key.replace('\n', "\r\n"), key.replace('\n', "\\n"), key] {
+            assert!(!redacted(&text).contains(line), "{text}");
+        }
+    }
+}
+
+#[test]
+fn a_quoted_password_is_not_taken_for_code() {
+    for text in [r#"DB_PASSWORD="Xk9(mQ2vLp""#, "password: 'Xk9[mQ2vLp'", r#"api_key = "Xk9<mQ2vLp""#] {
+        assert!(!redacted(text).contains("mQ2vLp"), "{text}");
+    }
+}
+
 proptest! {
     #![proptest_config(crate::seeded())]
 
