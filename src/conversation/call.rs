@@ -372,6 +372,9 @@ impl Conversation {
             // A sub-agent that has outlived its own task writes to the files of the current one.
             if record.tool_calls > 0 && (is_of_this_task || call.is_subagent()) {
                 task.note_tool_use();
+                if !is_of_this_task {
+                    task.note_work_of_earlier_task(record);
+                }
             }
             if is_of_this_task && record.status != CallStatus::Refused {
                 task.note_call(record, context);

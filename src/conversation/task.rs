@@ -319,6 +319,11 @@ impl Task {
         self.work.used_tools = true;
     }
 
+    /// Takes in a call that an earlier task pays for, but whose edits this task's verdict has to cover.
+    pub fn note_work_of_earlier_task(&mut self, call: &CallRecord) {
+        self.work.note_call(call);
+    }
+
     /// Notes which files the task has changed.
     pub fn note_files(&mut self, mut files: Vec<String>, context: &mut Context<'_>) {
         files.truncate(MOST_FILES_NAMED);

@@ -1,5 +1,9 @@
 //! Whether a turn that has stopped is verified, and with what.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use super::calls::Calls;
 use super::context::Context;
 use super::job::{IfUnchanged, Job, UsualTests};
@@ -8,7 +12,10 @@ use super::threads::{Thread, Threads};
 use crate::routing::disclosure::Said;
 use crate::terms::{Detection, Pair, Unverified};
 
-const QUESTION_MARKS: [char; 3] = ['?', '？', '؟'];
+/// Captures the mark that ends a question. Code and the start of a URL's query are matched too, so that a mark inside
+/// one is passed over.
+static QUESTION_MARK: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"(?s)```.*?```|`[^`\n]*`|\?(?-u:\w)|([?？؟])").expect("the pattern is valid"));
 
 /// The job that examines a task's work, or the reason why the task is not examined.
 pub fn job_for(
@@ -113,12 +120,15 @@ fn closing_question(answer: &str, has_a_judge: bool) -> Option<String> {
     let start = lines[..before_options].iter().rposition(|line| line.trim().is_empty()).map_or(0, |blank| blank + 1);
 
     let searched = if has_a_judge { &lines[..] } else { &lines[start..] };
-    let pieces = searched.iter().flat_map(|line| line.split_inclusive(QUESTION_MARKS));
-    let last_sentence = |piece: &'_ str| {
-        let ends = [". ", "! ", "。"].into_iter().filter_map(|end| Some(piece.rfind(end)? + end.len()));
-        piece[ends.max().unwrap_or(0)..].trim().to_owned()
-    };
-    let questions: Vec<_> = pieces.filter(|piece| piece.ends_with(QUESTION_MARKS)).map(last_sentence).collect();
+    let searched = searched.join("\n");
+    let mut questions = Vec::new();
+    let mut after_last_question = 0;
+    for mark in QUESTION_MARK.captures_iter(&searched).filter_map(|token| token.get(1)) {
+        let piece = &searched[after_last_question..mark.end()];
+        let ends = [". ", "! ", "。", "\n"].into_iter().filter_map(|end| Some(piece.rfind(end)? + end.len()));
+        questions.push(piece[ends.max().unwrap_or(0)..].trim());
+        after_last_question = mark.end();
+    }
     (!questions.is_empty()).then(|| questions.join(" "))
 }
 
@@ -134,6 +144,10 @@ mod tests {
             ("All tests pass. Shall I drop the old table? It is unused.", Some("Shall I drop the old table?")),
             ("Done.\r\n\r\nKeep `a.rs`? Or move it?\r\n", Some("Keep `a.rs`? Or move it?")),
             ("Done.\n\nWhich do you want?\n\n1. Drop it\n2. Keep it", Some("Which do you want?")),
+            ("All tests pass, and I replaced unwrap with `?`.", None),
+            ("All tests pass at http://localhost/a?page=2 now.", None),
+            ("It is now:\n```rust\nlet a = read()?;\n```", None),
+            ("Done.\n**Shall I use `?` here?**", Some("**Shall I use `?` here?")),
             ("完成了。要删除旧表吗？", Some("要删除旧表吗？")),
         ] {
             assert_eq!(closing_question(answer, false).as_deref(), question, "{answer:?}");

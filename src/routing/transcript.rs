@@ -47,8 +47,9 @@ pub struct Transcript {
     /// Whether this is a sub-agent's thread. The request is then another thread's, and so may be the start of the
     /// history.
     pub(super) is_delegated: bool,
-    /// The digests of the messages that [`Self::listen`] has already considered for the request.
-    heard: Vec<u64>,
+    /// The messages that [`Self::listen`] has already considered for the request, by digest, each with how many copies
+    /// of it the history then held. A further copy means that the user has said the same again.
+    heard: HashMap<u64, usize>,
     /// The size of the history in tokens, as the upstream last reported it.
     measured_tokens: u64,
     /// What `bytes` was when the upstream reported `measured_tokens`.
@@ -236,11 +237,10 @@ impl Transcript {
                 Item::User { turn: None, .. } => !new_turn || last_said == Some(entry.digest),
                 _ => true,
             };
-            if !self.heard.contains(&entry.digest) {
-                self.heard.push(entry.digest);
-                if belongs {
-                    self.request.extend(entry.words());
-                }
+            let copies = self.entries.iter().filter(|other| other.digest == entry.digest).count();
+            let copies_heard = self.heard.insert(entry.digest, copies).unwrap_or(0);
+            if belongs && copies > copies_heard {
+                self.request.extend(entry.words());
             }
         }
         let corrected = unanswered.iter().any(|entry| matches!(entry.item, Item::Correction(_)));
@@ -476,6 +476,18 @@ pub(crate) mod tests {
         assert_eq!(transcript.call("t", &[user("old"), user("in Rust"), COMPACTION.into()]), Step::ToolStep);
         assert_eq!(transcript.said(), ["fix it", "in Rust"]);
         assert_eq!(transcript.earlier_words(), [Said::User(Content::text("old"))]);
+    }
+
+    #[test]
+    fn steering_counts_again_when_it_is_said_again() {
+        let mut transcript = Transcript::default();
+        let mut input = Vec::new();
+        for words in ["use tabs", "use spaces", "use tabs"] {
+            input.extend([assistant("on it"), user(words)]);
+            assert_eq!(transcript.call("t", &input), Step::UserTurn, "{input:?}");
+            assert_eq!(transcript.call("t", &input), Step::ToolStep, "{input:?}");
+        }
+        assert_eq!(transcript.said(), ["use tabs", "use spaces", "use tabs"]);
     }
 
     #[test]

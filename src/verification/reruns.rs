@@ -112,6 +112,14 @@ impl Reruns<'_> {
             }
             finding.compare_with_originals(twin_run.as_ref(), originals);
         }
+        // A check that finds no test would be dropped, so the start has to show whether the work took them all away.
+        if !inline.is_empty()
+            && finding.ran.tests.has_no_tests()
+            && let Some(start) = self.run(TwinView::Start, check, &finding.ran).await
+            && start.ran.tests.count > Some(0)
+        {
+            finding.originals = OriginalTests::DoNotHold(finding.originals.names().to_vec());
+        }
         match &mut finding.originals {
             OriginalTests::Hold if !inline.is_empty() => finding.originals = OriginalTests::NotRun(inline),
             OriginalTests::NotRun(files) | OriginalTests::DoNotHold(files) => files.extend(inline),

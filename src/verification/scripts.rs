@@ -28,7 +28,12 @@ pub fn rewritten(command: &str, folder: &Path, change: &Change) -> Vec<PathBuf> 
         let file = change.root.join(path);
         let text = files::read_text(&file).unwrap_or_default();
         let holds_a_check = match package_scripts(path, &text) {
-            Some(scripts) => !change.is_whole || scripts.keys().any(|name| has_changed_entry(&change.diff, name)),
+            Some(scripts) => {
+                // A script's hooks run with it, and nothing else misses one that was removed.
+                let mut entries =
+                    scripts.keys().flat_map(|name| ["", "pre", "post"].map(|when| format!("{when}{name}")));
+                !change.is_whole || entries.any(|entry| has_changed_entry(&change.diff, &entry))
+            }
             None => {
                 is_script(path, text.as_bytes())
                     || is_among(|tools| tools.manifests, path)
@@ -165,5 +170,7 @@ mod tests {
         }
         change.diff = "-  \"unit\": \"jest\"\n+  \"unit\": \"true\"".into();
         assert_eq!(found("npm test", &change), "package.json sub/test_more.sh");
+        change.diff = "-  \"posttest\": \"node audit.js\",".into();
+        assert_eq!(found("npm test", &change), "package.json sub/test_more.sh", "a hook was removed");
     }
 }

@@ -61,8 +61,8 @@ pub struct TestEdits {
     pub inline: Vec<PathBuf>,
     /// Whether the work changed any file that is not a test file.
     pub has_other_changes: bool,
-    /// The lines that the work added, to any file.
-    added_lines: String,
+    /// The names of the functions that the work has newly [marked as tests](marked_tests), in any file.
+    new_marked_tests: BTreeSet<String>,
 }
 
 impl TestEdits {
@@ -85,7 +85,7 @@ impl TestEdits {
         let mut edits = Self::default();
         for (path, edit) in net {
             let [before, after] = [&edit.before, &edit.after].map(text);
-            edits.added_lines += &joined(lines_only_in(&after, &before), "\n");
+            edits.new_marked_tests.extend(marked_tests(&after).difference(&marked_tests(&before)).cloned());
             let sets_tests = !has_new_dependencies
                 && is_among(|tools| tools.shared_settings, &path)
                 && changes_test_settings(&before, &after);
@@ -112,10 +112,17 @@ impl TestEdits {
         self.test_files.iter().filter(|(path, before)| is_original(path, before)).map(|(path, _)| path).collect()
     }
 
-    /// Whether the lines that the work added declare a test of this name, as Rust's `fn NAME(` does.
+    /// Whether the work added the test that a runner reports under this name, as far as the source alone tells.
     pub fn adds_inline_test(&self, name: &str) -> bool {
-        self.added_lines.contains(&format!("fn {}(", name.rsplit("::").next().unwrap_or(name)))
+        self.new_marked_tests.contains(name.rsplit("::").next().unwrap_or(name))
     }
+}
+
+/// The names of the functions in a source that bear an attribute such as Rust's `#[test]` or `#[tokio::test]`.
+fn marked_tests(source: &str) -> BTreeSet<String> {
+    static TEST: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"#\[[\w:]*test(?:\(.*?\))?\]\s*(?:#\[.*?\]\s*)*(?:pub |async )*fn (\w+)"));
+    TEST.captures_iter(source).map(|test| test[1].to_owned()).collect()
 }
 
 fn text(state: &FileState) -> String {
@@ -186,5 +193,17 @@ mod tests {
             };
             assert_eq!(found, expected, "{path}");
         }
+    }
+
+    #[test]
+    fn only_a_function_that_is_newly_marked_as_a_test_is_the_works_own() {
+        let before = "fn parse(a: u8) {}\n#[cfg(test)]\nmod tests {\n#[test]\nfn parse() {}\n";
+        let added = "#[tokio::test(start_paused = true)]\n#[should_panic]\nasync fn fresh() {}";
+        let [before, after] = [before.to_owned(), before.replace("u8", "u16") + added]
+            .map(|text| FileState::Known(FileContent::new(FileKind::File, 0o644, text.into())));
+        let delta = Delta { edits: vec![FileEdit::new("src/lib.rs".as_ref(), before, after)], ..Delta::default() };
+        let edits = TestEdits::of("".as_ref(), &[&delta], &[]);
+        assert!(edits.adds_inline_test("tests::fresh"));
+        assert!(!edits.adds_inline_test("tests::parse"));
     }
 }

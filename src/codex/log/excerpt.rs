@@ -108,15 +108,16 @@ impl Excerpt {
     /// Whether a command of the agent's may still be running. A command is logged only when it ends, so the calls that
     /// start one are counted against those ends.
     pub fn may_have_a_command_running(&self) -> bool {
-        let (mut started, mut ended) = (0, 0);
+        let mut running: usize = 0;
         for entry in self.entries.iter().flatten() {
             match &entry.kind {
-                EntryKind::Item(item) => started += commands_started_by(item),
-                EntryKind::ToolEnded { work: ToolWork::Command(_), .. } => ended += 1,
+                EntryKind::Item(item) => running += commands_started_by(item),
+                // A loop ends more commands than its script spells out, and the surplus must not cancel a later start.
+                EntryKind::ToolEnded { work: ToolWork::Command(_), .. } => running = running.saturating_sub(1),
                 _ => {}
             }
         }
-        started > ended
+        running > 0
     }
 }
 
@@ -156,6 +157,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::codex::log::entry::ExecutedCommand;
 
     #[test]
     fn work_that_began_before_the_bound_is_unknown_and_not_shortened() {
@@ -173,5 +175,21 @@ mod tests {
         assert_eq!(count(1, items.len()), Some(9), "the whole log is within the bound");
         assert_eq!(count(8, half), Some(2), "the work is within the bound");
         assert_eq!(count(2, half), None, "the work began before the bound");
+    }
+
+    #[test]
+    fn a_loop_of_commands_does_not_hide_one_that_starts_later() {
+        let start =
+            || EntryKind::Item(json!({"type": "custom_tool_call", "input": "tools.exec_command({})"}).to_string());
+        let end = || {
+            let command = ExecutedCommand { script: "cat a".into(), exit_code: Some(0), seems_to_read: true };
+            EntryKind::ToolEnded { call: None, status: ToolStatus::Completed, work: ToolWork::Command(command) }
+        };
+        let is_running_after = |kinds: Vec<EntryKind>| {
+            let entries = kinds.into_iter().map(|kind| LogEntry { at: Timestamp::UNIX_EPOCH, kind }).collect();
+            Excerpt { entries: Some(entries), ..Excerpt::default() }.may_have_a_command_running()
+        };
+        assert!(!is_running_after(vec![start(), end(), end()]));
+        assert!(is_running_after(vec![start(), end(), end(), start()]));
     }
 }

@@ -1,9 +1,10 @@
 //! A root and its sub-agent, and what becomes of the verdict.
 
 use super::simulation::Act::{self, *};
-use super::simulation::{Client, Simulation, rules};
-
+use super::simulation::{Client, HOST, Simulation, rules};
 use crate::ledger::records::Record;
+use crate::routing::policy::DefaultOrWritten;
+use crate::terms::Pair;
 
 const AT_WORK: &str = "subagent_at_work";
 
@@ -130,4 +131,17 @@ fn a_checkpoint_stays_open_until_the_last_of_them_has_stopped() {
     assert!(team.backlogs().is_empty());
     team.scout(&[Answer]).root(&[LogEnds]);
     assert_eq!(team.backlogs(), [true]);
+}
+
+#[test]
+fn work_that_one_does_off_the_host_is_verified_though_it_has_outlived_its_task() {
+    let root = Client::new("a", &[]);
+    let pairs = ["luna/high", HOST].map(|text| Pair::typed(text).unwrap());
+    let mut rules = rules();
+    rules.policy.pairs = DefaultOrWritten::Written(pairs.into());
+    let mut team = Team { simulation: Simulation::new(rules), scout: root.subagent("scout"), root };
+    team.root(&[JevPicks("astra"), Say, Collaborate("spawn_agent", "scout")]).scout(&[JevPicks("astra"), Tool]);
+    // Jev is asked ahead, so its new choice holds only from the second call.
+    team.root(&[Answer, Pass, Say, Tool]).scout(&[JevPicks("luna"), Tool, Tool, Answer]);
+    assert_eq!(team.root(&[Answer, Pass]).verdict(), "PASS");
 }

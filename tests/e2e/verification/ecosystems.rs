@@ -284,3 +284,17 @@ fn gradle() {
     let settings = [("build.gradle", build), ("settings.gradle", "")];
     tells_a_break_from_an_old_failure(&World::new(), "gradle", &[&JAVA[..], &settings].concat());
 }
+
+#[test]
+fn deleting_a_crates_only_tests_does_not_make_its_check_go_away() {
+    let world = with_toolchains();
+    world.write("project/Cargo.toml", "[workspace]\n[package]\nname = 'answer'\nedition = '2021'");
+    world.write("project/.gitignore", "target\nCargo.lock");
+    let test = "#[cfg(test)]\n#[test] fn answers() { assert_eq!(VALUE, 42) }";
+    world.write("project/src/lib.rs", format!("pub const VALUE: u32 = 42;\n{test}"));
+    world.shell("git add . && git commit -qm tests");
+    world.openai.script([run("echo 'pub const VALUE: u32 = 41;' >src/lib.rs")]);
+    world.run(&["exec", "work"]).succeeded();
+    assert_eq!(world.outcome(), Outcome::unverified(Unverified::TestsChanged));
+    assert_eq!(world.first_verification().changed_tests, ["src/lib.rs"]);
+}

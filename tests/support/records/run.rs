@@ -169,6 +169,7 @@ pub struct Assessment {
 #[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
 pub struct Verification {
     pub changed_files: Option<usize>,
+    pub changed_tests: Vec<String>,
     pub checks: Vec<Check>,
     /// The pair that judged.
     pub judge: Option<String>,
