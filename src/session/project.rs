@@ -21,7 +21,7 @@ pub const FILE_NAME: &str = ".route-codex.toml";
 /// The checks and settings that hold in one folder, from the project files in it and above it.
 #[derive(Clone, Debug, Default)]
 pub struct ProjectRules {
-    /// The checks of the nearest file.
+    /// The checks of the nearest file that sets them.
     pub checks: Vec<Check>,
     /// The settings of each file, with its path, outermost first.
     pub settings: Vec<(PathBuf, Settings)>,
@@ -63,7 +63,8 @@ pub struct ProjectFile {
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct ProjectChecks {
-    checks: Vec<Check>,
+    /// The checks, or `None` if the file leaves them to a file above it. An empty list sets that file's aside.
+    checks: Option<Vec<Check>>,
 }
 
 /// The `[privacy]` table of a project's file.
@@ -102,7 +103,7 @@ impl ProjectFile {
 
     /// Whether the file holds anything that is ignored until Codex trusts the project.
     fn needs_trust(&self) -> bool {
-        !self.verify.checks.is_empty() || self.settings().keys().next().is_some()
+        self.verify.checks.is_some() || self.settings().keys().next().is_some()
     }
 }
 
@@ -134,7 +135,8 @@ impl Projects {
         files::read_text(said[start..start + length].as_ref()).or_log("cannot read the approved plan")
     }
 
-    /// The rules in a folder: the checks of the nearest file, and the settings of each file up to the project's root.
+    /// The rules in a folder: the checks of the nearest file that sets them, and the settings of each file up to the
+    /// project's root.
     ///
     /// Checks run commands and settings spend money, so both are ignored until Codex trusts the project. Privacy rules
     /// need no trust, and are read by [`privacy`](super::privacy).
@@ -152,8 +154,9 @@ impl Projects {
         for above in folders_with_file.into_iter().rev() {
             let file = ProjectFile::read(above)?.unwrap_or_default();
             rules.settings.push((above.join(FILE_NAME), file.settings()));
-            rules.checks =
-                file.verify.checks.into_iter().map(|check| Check { folder: Some(above.into()), ..check }).collect();
+            if let Some(checks) = file.verify.checks {
+                rules.checks = checks.into_iter().map(|check| Check { folder: Some(above.into()), ..check }).collect();
+            }
         }
         Ok(rules)
     }
@@ -173,4 +176,35 @@ impl ProjectRules {
 
 fn real_or_given(path: &Path) -> PathBuf {
     path.real_path().unwrap_or_else(|_| path.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_checks_are_those_of_the_nearest_file_that_sets_them() {
+        let root = tempfile::tempdir().unwrap();
+        let projects = Projects {
+            codex_home: root.path().join("codex"),
+            launch_folder: root.path().into(),
+            trusted_by_flag: true,
+            user_config: None,
+            private_threads: root.path().join("marks"),
+            serves_an_editor: false,
+            copy_of: None,
+        };
+        files::write_private(&root.path().join(".git/HEAD"), "").unwrap();
+        files::write_private(&root.path().join(FILE_NAME), "verify.checks = ['outer']").unwrap();
+        let inner = root.path().join("inner");
+        for (text, expected) in [
+            ("verify.checks = ['inner']", &["inner"][..]),
+            ("verify.checks = []", &[]),
+            ("privacy.deny = ['data']", &["outer"]),
+        ] {
+            files::write_private(&inner.join(FILE_NAME), text).unwrap();
+            let commands: Vec<_> = projects.at(&inner).unwrap().checks.into_iter().map(|check| check.run).collect();
+            assert_eq!(commands, expected, "{text}");
+        }
+    }
 }

@@ -82,7 +82,8 @@ impl<'de> Deserialize<'de> for Check {
 
             fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Check, A::Error> {
                 let Table { run, paths } = Table::deserialize(MapAccessDeserializer::new(table))?;
-                if paths.iter().any(|path| path.contains('*') || path.contains("..")) {
+                let leads_out = |path: &str| path.trim().split(['/', '\\']).any(|name| name == "..");
+                if paths.iter().any(|path| path.contains('*') || leads_out(path)) {
                     return Err(A::Error::custom("paths are files or folders inside the project, not patterns"));
                 }
                 Ok(Check { paths: paths.iter().map(|path| path.trim().into()).collect(), ..self.visit_str(&run)? })
@@ -249,5 +250,19 @@ impl LastLines {
 impl FromIterator<Vec<String>> for LastLines {
     fn from_iter<Checks: IntoIterator<Item = Vec<String>>>(checks: Checks) -> Self {
         Self(checks.into_iter().collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_checks_paths_may_have_dots_in_a_name_but_may_not_lead_out() {
+        let is_taken = |path| Check::deserialize(serde_json::json!({"run": "true", "paths": [path]})).is_ok();
+        assert!(is_taken("app/[...slug]"));
+        for refused in ["..", " ../other", "app/../..", "src/*.rs"] {
+            assert!(!is_taken(refused), "{refused}");
+        }
     }
 }
