@@ -28,10 +28,11 @@ mod variables;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail};
 
 use self::cli::{BenchCommand, Cli, Command, DeciderCommand};
 use self::commands::{bench, completions, configure, control, diff, log, reports, setup, status, tune, undo};
+use self::exit::Misconfigured;
 use self::flags::RunFlags;
 use self::launch::run;
 use crate::codex::launch::binary::{PROBE_ANSWER, PROBE_FLAG};
@@ -85,6 +86,10 @@ fn dispatch(cli: Cli) -> Result<u8> {
 
 /// Runs one of our own commands, and returns its exit code.
 async fn run_command(command: Command, flags: RunFlags) -> Result<u8> {
+    if flags.max_usd.is_some() && matches!(command, Command::Prove(_) | Command::Bench(_)) {
+        let advice = "`prove` has a limit of its own, and `bench compare` takes --budget";
+        bail!(Misconfigured(anyhow!("--max-usd would not be kept: it is for `exec` and `review`; {advice}")));
+    }
     let home = Home::locate;
     match command {
         Command::Log(arguments) => log::log(&home()?, arguments)?,

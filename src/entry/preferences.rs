@@ -32,14 +32,14 @@ pub struct Preferences {
     pub project: ProjectRules,
     /// Why Jev will not be asked about a thread that starts in the launch folder. Each thread is inspected for itself.
     pub refusal: Option<PrivacyRefusal>,
-    /// The error in the settings that has turned an app-server's routing off.
+    /// The error in the settings that keeps routing off until it is repaired.
     pub fault: Option<SettingsFault>,
     /// The directions of `prove` or `bench compare`, if one of them started this run.
     pub trial: Option<Trial>,
 }
 
-/// An error in the config, the key or a project's file, which an app-server outlives with routing off. To stop instead
-/// would leave its editor without Codex.
+/// An error in the config, the key or a project's file, which a run outlives with routing off. An app-server always
+/// does, since to stop would leave its editor without Codex. The TUI does after `route-codex off`.
 pub struct SettingsFault {
     /// The error's text, with its causes.
     pub cause: String,
@@ -55,8 +55,8 @@ struct UserFiles {
 
 impl Preferences {
     /// Reads our own settings. Broken ones are an error, unless routing is off or the run is an app-server: then the
-    /// defaults stand in for all of them, with routing off. Only an app-server that has no `--off` gets a
-    /// [`fault`](Self::fault).
+    /// defaults stand in for all of them, with routing off. A run that could take in a repair gets a
+    /// [`fault`](Self::fault), which a batch run or one with `--off` could not.
     pub fn load(mut flags: RunFlags, program: &Program, invocation: &Invocation) -> Result<Self> {
         flags.off |= Variables::of_this_process().routing_is_off();
         let home = Home::locate()?;
@@ -75,10 +75,12 @@ impl Preferences {
         let UserFiles { config, access, projects, project } = match UserFiles::read(&home, &projects, trial.as_ref()) {
             Ok(files) => files,
             Err(error) => {
-                if is_app_server && !flags.off {
-                    fault = Some(SettingsFault { cause: format!("{error:#}") });
-                } else if !flags.off && !home.off_switch().exists() {
+                let goes_on = flags.off || is_app_server || home.off_switch().exists();
+                if !goes_on {
                     return Err(error);
+                }
+                if !flags.off && !invocation.interface.is_batch() {
+                    fault = Some(SettingsFault { cause: format!("{error:#}") });
                 }
                 // The flag is set even if the off switch is what let the run go on. Otherwise `route-codex on` would
                 // start routing without the user's rules.

@@ -233,7 +233,8 @@ impl Status {
         sheet.field(
             "Checks",
             match checks.as_str() {
-                _ if flags.no_verify => "none".into(),
+                _ if flags.no_verify || (self.off && flags.verify.is_empty()) => "none".into(),
+                _ if self.off => joined(flags.verify.iter().map(|check| format!("`{check}`")), ", "),
                 "" => format!(
                     "{judge}, and no tests; to add some: `route-codex config set verify.checks 'make test' --project`"
                 ),

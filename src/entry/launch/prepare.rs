@@ -118,7 +118,7 @@ async fn open_channel(
     let is_tui = plan.invocation.interface == Interface::Tui;
     let greets = is_tui && !flags.off;
     let logs_tui_turns = is_tui && flags.turn_log.is_some();
-    // Broken settings may be repaired while an app-server runs, and the hook cannot be added then.
+    // Broken settings may be repaired while the run goes on, and the hook cannot be added then.
     let may_be_repaired = fault.is_some();
     let needs_hook = verification.is_enabled(flags.off) || greets || logs_tui_turns || may_be_repaired;
     if !needs_hook && !plan.shows_footer() {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::screens::assert_shown;
 use crate::support::openai::{run, say};
-use crate::support::records::LoggedTask;
+use crate::support::records::{LoggedTask, Outcome};
 use crate::support::terminal::Terminal;
 use crate::support::world::World;
 use crate::verification::tested::{node_project, test};
@@ -191,4 +191,22 @@ fn switching_is_called_unproven_only_until_a_switch_has_worked() {
     world.run(&["exec", "work"]).succeeded().never_says("unproven");
     world.configure("routing.require_proof = true");
     world.run(&["status"]).says("routing.require_proof is set");
+}
+
+#[test]
+fn a_config_that_breaks_while_routing_is_off_takes_neither_routing_nor_checks_from_later_turns() {
+    let world = World::new();
+    world.run(&["off"]).succeeded();
+    world.write("ours/config.toml", "verify = ");
+    let mut tui = Terminal::tui(&world, &["--turn-log", "../turns"]);
+    world.configure("");
+    turn(&world, &tui, "what is the answer?");
+    world.write("ours/config.toml", "verify = ");
+    turn(&world, &tui, "and now?");
+    world.run(&["on"]).succeeded();
+    world.openai.script([run("echo one >notes.md")]);
+    turn(&world, &tui, "take a note");
+    tui.quit();
+    world.configure("");
+    assert_eq!(world.outcome(), Outcome::PASS);
 }

@@ -29,4 +29,8 @@ fn each_command_has_its_own_help_and_may_be_left_out_or_be_in_any_case() {
     for (line, flag) in [("prune", "--older-than"), ("export --json", "--json"), ("--since 1d", "--since")] {
         report(line).exited(2).says(flag);
     }
+    for age in ["3M", "3m"] {
+        report(&format!("prune --older-than {age}")).exited(2).says("3mo for months");
+    }
+    report("prune --older-than 3mo").succeeded().says("Deleted 0 runs");
 }

@@ -50,6 +50,8 @@ fn it_refuses_to_start_where_it_could_not_count_and_is_unseen_below_the_cap() {
     refused(&["exec", "-m", "nova", "hi"], "nova has no price");
     refused(&["exec", "--oss", "hi"], "nothing was run");
     refused(&["app-server"], "it is for `exec` and `review`");
+    refused(&["prove", "--yes"], "it is for `exec` and `review`");
+    refused(&["bench", "compare", "--history", "--yes"], "--budget");
     world.configure(&format!("jev.decider_url = 'http://{}'", world.jev.address));
     refused(&["exec", "hi"], "a decider service");
     assert!(world.openai.calls(|_| true).is_empty());

@@ -59,7 +59,7 @@ fn status_shows_what_a_run_would_do_and_pays_for_nothing() {
     let text = text.says("jev-1.14.0 through TypeSafe").says("compass.db").never_says(JEV_KEY).stdout;
     assert_fits_80_columns(&text);
     world.run(&["off"]).succeeded();
-    world.run(&["status"]).says("routing is off; `route-codex on` resumes it");
+    world.run(&["status"]).says("routing is off; `route-codex on` resumes it").never_says("a judge on");
     assert!(world.jev.asked().is_empty());
     assert!(world.openai.calls(|_| true).is_empty());
 }

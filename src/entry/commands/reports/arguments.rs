@@ -88,7 +88,7 @@ pub enum ReportCommand {
     /// Delete old runs
     Prune {
         /// Those with no task or call since a date, or an age such as 90d
-        #[arg(long, value_name = "WHEN", value_parser = start_of)]
+        #[arg(long, value_name = "WHEN", value_parser = cutoff)]
         older_than: Timestamp,
         /// Also delete what undos of that age overwrote, without asking
         #[arg(long, short)]
@@ -163,6 +163,15 @@ impl ProjectFlag {
 /// Parses a date, a month, a time or an age. A date or a month stands for its first moment.
 pub fn start_of(text: &str) -> Result<Timestamp, &'static str> {
     moment(text, |days| days.start)
+}
+
+/// Parses the same as [`start_of`], for a deletion. It refuses an age such as `3m`, which would be minutes, because
+/// someone who meant months would lose nearly everything.
+fn cutoff(text: &str) -> Result<Timestamp, &'static str> {
+    if text.trim().strip_suffix(['m', 'M']).is_some_and(|count| count.trim().parse::<f64>().is_ok()) {
+        return Err("write an age such as 3mo for months, or 3min for minutes");
+    }
+    start_of(text)
 }
 
 /// Parses the same as [`start_of`], but a date or a month stands for the moment at which it is over.
