@@ -134,7 +134,7 @@ impl Contrast {
                 unsure("it costs less, but quality is not shown to hold")
             }
             _ if solved_by_both < LEAST_TASKS => {
-                unsure("both arms passed fewer than six tasks, so quality is not shown to hold")
+                unsure("fewer than six tasks were passed by both arms, so quality is not shown to hold")
             }
             (_, Some(cost)) if cost.high < 0.0 => {
                 (Conclusion::Saving, "it costs less, and its quality holds on these tasks")
@@ -207,7 +207,7 @@ mod tests {
             (vec![CHEAP; 12], USUAL, Inconclusive, "quality is not shown to hold"),
             (cheap_but(85, (false, Some(5))), USUAL, Inconclusive, "quality is not shown to hold"),
             (cheap_but(5, (false, Some(5))), USUAL, Inconclusive, "it passed less often"),
-            (vec![(false, Some(5)); 86], (false, Some(10)), Inconclusive, "both arms passed fewer than six"),
+            (vec![(false, Some(5)); 86], (false, Some(10)), Inconclusive, "fewer than six tasks were passed by both"),
             (vec![CHEAP; 5], USUAL, Inconclusive, "there are fewer than six tasks"),
             (cheap_but(5, (true, None)), USUAL, Inconclusive, "the cost of some run is unknown"),
             (cheap_but(5, (true, Some(40))), USUAL, Inconclusive, "could be chance"),

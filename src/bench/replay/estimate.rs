@@ -69,6 +69,9 @@ pub struct SessionGroup {
     /// What the calls really cost, by the tokens that the upstream reported. It is shown beside the estimates because
     /// real caches miss more often than the simulated one.
     pub at_reported_counts: Cost,
+    /// The known part of that cost which went to the judge.
+    #[serde(skip)]
+    pub judge_at_least_usd: Usd,
     pub routes: Vec<RouteEstimate>,
 }
 

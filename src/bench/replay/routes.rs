@@ -41,6 +41,8 @@ pub struct RoutePricer<'a> {
     hosts: BTreeSet<Pair>,
     /// What the calls really cost, at the token counts that the upstream reported.
     reported: Cost,
+    /// The known part of [`Self::reported`] that went to the judge.
+    reported_for_judge: Usd,
 }
 
 /// A past call, from our records or from Codex's logs, with all that is needed to price it on another pair.
@@ -112,6 +114,7 @@ impl<'a> RoutePricer<'a> {
             unpriced_calls: 0,
             hosts: BTreeSet::new(),
             reported: Cost::ZERO,
+            reported_for_judge: Usd::ZERO,
         }
     }
 
@@ -172,6 +175,7 @@ impl<'a> RoutePricer<'a> {
     /// Adds a call that the judge really made. Only [`Route::AsRan`] pays for it, since plain Codex has no judge.
     pub fn add_judge(&mut self, cost: Option<Usd>) {
         self.reported += cost.into();
+        self.reported_for_judge += cost.unwrap_or(Usd::ZERO);
         self.charge(&[Route::AsRan], cost);
     }
 
@@ -221,6 +225,7 @@ impl<'a> RoutePricer<'a> {
             sessions: self.sessions,
             calls: self.calls,
             at_reported_counts: self.reported,
+            judge_at_least_usd: self.reported_for_judge,
             routes: self.routes.iter().filter(|priced| priced.is_shown).map(estimate).collect(),
         })
     }

@@ -122,10 +122,10 @@ impl Tuning {
             Some(routed) => Some((routed, &Route::AsRan)),
             None => group_with_enough(TaskMode::Shadow).map(|shadow| (shadow, &Route::AsAdvised)),
         };
-        let costs =
-            routing.and_then(|(group, route)| group.cost_on(route).zip(group.cost_on(&Route::Pinned(pin.clone()))));
+        let costs = routing.and_then(|(group, route)| group.cost_on(route).zip(cost_of_pin(group, &pin, &host)));
         let outlook = costs.map_or(RoutingOutlook::TooLittleHistory, |(routing, pin)| RoutingOutlook::of(routing, pin));
-        let settings = if outlook == RoutingOutlook::PinLooksCheaper && policy.uses_jev {
+        let pin_keeps_failing = pin != host && records.get(&pin).is_some_and(TrackRecord::is_poor);
+        let settings = if outlook == RoutingOutlook::PinLooksCheaper && policy.uses_jev && !pin_keeps_failing {
             Recommendation::pin(&pin, &setup.admission)
         } else {
             Recommendation::recommend(&setup.admission, policy, &records, prices)
@@ -280,6 +280,14 @@ impl RunSetup<'_> {
             .filter(|pair| replay.settings.prices.is_dearer(pair, host) == Some(false))
             .unwrap_or_else(|| host.clone())
     }
+}
+
+/// What a group's calls would cost on a pin. The range runs from plain Codex on that pair to the pin that `tune` would
+/// set, whose work is still judged unless it is the host's.
+fn cost_of_pin(group: &SessionGroup, pin: &Pair, host: &Pair) -> Option<EstimateRange<Usd>> {
+    let EstimateRange { low, high } = group.cost_on(&Route::Pinned(pin.clone()))?;
+    let judge = if pin == host { Usd::ZERO } else { group.judge_at_least_usd };
+    Some(EstimateRange { low, high: high + judge })
 }
 
 impl RoutingOutlook {

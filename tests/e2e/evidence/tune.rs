@@ -4,6 +4,7 @@ use crate::assertions::assert_fits_80_columns;
 use crate::support::openai::run;
 use crate::support::records::{Mode, Tuning};
 use crate::support::world::World;
+use crate::verification::tested::NO_SECOND_TRY;
 use crate::{LUNA, SOL_LOW};
 
 #[test]
@@ -24,6 +25,19 @@ fn with_no_history_it_goes_by_the_table_and_only_apply_changes_the_config() {
     world.run(&["tune", "--apply"]).succeeded().says("nothing to change");
 }
 
+/// Copies the stored runs nine times over, so that one task becomes enough to go by.
+fn repeat_tenfold(world: &World) {
+    let store = rusqlite::Connection::open(world.path("ours/compass.db")).unwrap();
+    let copies = "WITH RECURSIVE copy(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copy WHERE n < 9)";
+    let runs =
+        "INSERT INTO runs SELECT n || id, started_us - n, project, json_set(record, '$.id', n || id) FROM copy, runs";
+    store.execute_batch(&format!("{copies} {runs}")).unwrap();
+    for part in ["tasks", "calls", "jev_requests"] {
+        let rows = format!("INSERT INTO {part} SELECT n || run, number, record FROM copy, {part}");
+        store.execute_batch(&format!("{copies} {rows}")).unwrap();
+    }
+}
+
 #[test]
 fn its_one_recommendation_is_to_route_or_to_pin_and_apply_carries_that_out() {
     for (choice, answer, advice) in [
@@ -35,20 +49,40 @@ fn its_one_recommendation_is_to_route_or_to_pin_and_apply_carries_that_out() {
         world.openai.script([run("true")]);
         world.run(&["exec", "work"]).succeeded();
         world.run(&["tune"]).says("Too little history");
-        let store = rusqlite::Connection::open(world.path("ours/compass.db")).unwrap();
-        let copies = "WITH RECURSIVE copy(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copy WHERE n < 9)";
-        let runs = "INSERT INTO runs SELECT n || id, started_us - n, project, json_set(record, '$.id', n || id) FROM copy, runs";
-        store.execute_batch(&format!("{copies} {runs}")).unwrap();
-        for part in ["tasks", "calls", "jev_requests"] {
-            let rows = format!("INSERT INTO {part} SELECT n || run, number, record FROM copy, {part}");
-            store.execute_batch(&format!("{copies} {rows}")).unwrap();
-        }
+        repeat_tenfold(&world);
         world.run(&["tune"]).succeeded().says("10 routed tasks").says(answer).says(advice);
         world.run(&["tune", "--apply"]).succeeded();
         world.run(&["exec", "work"]).succeeded();
         assert_eq!(world.task().mode, if choice == "luna" { Mode::Routed } else { Mode::NoJev });
         assert_eq!(world.openai.pairs().pop().unwrap(), if choice == "luna" { LUNA } else { SOL_LOW });
     }
+}
+
+#[test]
+fn it_never_pins_a_pair_whose_work_keeps_failing() {
+    let world = World::new();
+    world.configure(&format!("{NO_SECOND_TRY}\nverify.judge = 'off'"));
+    world.jev.route(&["sol/low", "sol/low"]);
+    world.openai.script([run("echo 41 >answer")]);
+    world.run(&["--verify", "false", "exec", "work"]).exited(3);
+    repeat_tenfold(&world);
+    world
+        .run(&["tune"])
+        .succeeded()
+        .says("pinning sol/low looks cheaper")
+        .says("Drop sol/low")
+        .never_says("Pin sol/low");
+}
+
+#[test]
+fn the_judge_does_not_count_for_a_pin_whose_work_would_be_judged_too() {
+    let world = World::new();
+    world.configure(r#"prices."jev-1.14.0" = { input = 0, output = 0 }"#);
+    world.jev.route(&["sol/low", "sol/low"]);
+    world.openai.script([run("echo 42 >answer")]);
+    world.run(&["exec", "work"]).succeeded();
+    repeat_tenfold(&world);
+    world.run(&["tune"]).succeeded().says("Pinning sol/low looks as good as routing");
 }
 
 #[test]
