@@ -142,7 +142,8 @@ pub fn ensure_writable(path: &Path) -> Result<()> {
         // A pipe is not tried, because opening and closing it would end its reader's input.
         Ok(found) if !found.is_file() && !found.is_dir() => Ok(()),
         Ok(_) => append_private(path).map(drop),
-        Err(_) => append_private(path).and_then(|_| std::fs::remove_file(path)),
+        // The path may be a link to the file that was just made, and the link has to stay.
+        Err(_) => append_private(path).and_then(|_| std::fs::remove_file(path.real_path()?)),
     };
     tried.with_context(|| format!("cannot write {}", path.display()))
 }
@@ -225,5 +226,15 @@ mod tests {
         let table: toml::Table = parse_toml("a = '''\r\n1\r\n2'''\r\nb = \"\\r\\n\"\r\n", Path::new("")).unwrap();
         assert_eq!(table["a"].as_str(), Some("1\n2"));
         assert_eq!(table["b"].as_str(), Some("\r\n"));
+    }
+
+    #[test]
+    fn trying_a_link_whose_target_is_yet_to_be_written_leaves_both_as_they_were() {
+        let folder = tempfile::tempdir().unwrap();
+        let link = folder.path().join("link");
+        create_link("target".as_ref(), &link).unwrap();
+        ensure_writable(&link).unwrap();
+        assert!(link.is_symlink());
+        assert!(!folder.path().join("target").exists());
     }
 }

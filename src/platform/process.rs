@@ -8,15 +8,15 @@ use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 
 use super::guard::GuardedChild;
 use super::trace::OrLog;
 
-/// The most that [`stdout_of`] keeps of a command's output.
-const STDOUT_LIMIT: usize = 64 << 20;
+/// The most output that [`stdout_of`] takes. Git's index of half a million files lists at about half of this.
+const STDOUT_LIMIT: usize = 256 << 20;
 /// How long the pipes are still read after a command has exited, in case something outside its group holds them open.
 const PIPE_GRACE: Duration = Duration::from_secs(1);
 
@@ -65,7 +65,7 @@ pub async fn run_within(time: Duration, command: &mut Command, limit: usize) -> 
     })
 }
 
-/// Runs a command that has to succeed, and returns its stdout. An error names the program and quotes its
+/// Runs a command that has to succeed, and returns all of its stdout. An error names the program and quotes its
 /// [complaint](CommandOutput::complaint).
 pub async fn stdout_of(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     let program = command.as_std().get_program().display().to_string();
@@ -73,6 +73,8 @@ pub async fn stdout_of(command: &mut Command, input: &[u8]) -> Result<Vec<u8>> {
     if !output.status.success() {
         bail!("{program} failed: {}", output.complaint());
     }
+    // Output that was cut is longer than the limit, by the line that marks the gap.
+    ensure!(output.stdout.len() <= STDOUT_LIMIT, "{program} printed more than {} MB", STDOUT_LIMIT >> 20);
     Ok(output.stdout)
 }
 
@@ -190,5 +192,13 @@ mod tests {
     #[tokio::test]
     async fn a_process_left_in_the_background_does_not_hold_up_the_result() {
         assert_eq!(shell("sleep 600 & echo done", 100).await.stdout, b"done\n");
+    }
+
+    #[tokio::test]
+    async fn output_that_is_needed_whole_is_never_given_with_a_gap() {
+        let mut flood = Command::new("head");
+        flood.args(["-c", &(STDOUT_LIMIT + 1).to_string(), "/dev/zero"]);
+        let printed = stdout_of(&mut flood, b"").await.map(|bytes| bytes.len());
+        assert_eq!(printed.unwrap_err().to_string(), "head printed more than 256 MB");
     }
 }

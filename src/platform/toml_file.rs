@@ -26,8 +26,9 @@ pub struct TomlFile {
 impl TomlFile {
     /// Reads a file for editing. A file that is not there counts as empty.
     pub fn open(path: &Path) -> Result<Self> {
-        // Saving replaces the file, so a link is followed first in order to stay a link.
-        let path = path.real_path().unwrap_or_else(|_| path.to_owned());
+        // Saving replaces the file, so a link is followed first in order to stay a link, even if it leads nowhere yet.
+        let missing_target = |_| path.read_link().map(|target| path.with_file_name(target));
+        let path = path.real_path().or_else(missing_target).unwrap_or_else(|_| path.to_owned());
         if !path.exists() {
             return Self::parse(path, "");
         }
@@ -270,5 +271,17 @@ mod tests {
         assert_eq!(with(&["a", "b", "c"]), before.replace("second\n", "second\n  \"c\",\n"));
         assert_eq!(with(&["a"]), before.replace("\n  'b',", ""));
         assert_eq!(edited(&|file| assert!(file.unset("x").unwrap())), before.replace("x = 1 ", ""));
+    }
+
+    #[test]
+    fn a_link_stays_a_link_though_its_target_is_yet_to_be_written() {
+        let folder = tempfile::tempdir().unwrap();
+        let link = folder.path().join("link");
+        files::create_link("target".as_ref(), &link).unwrap();
+        let mut file = TomlFile::open(&link).unwrap();
+        file.set("a", 1.into()).unwrap();
+        file.save::<IgnoredAny>().unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(files::read_text(&link).unwrap(), "a = 1\n");
     }
 }
