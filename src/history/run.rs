@@ -119,7 +119,7 @@ impl TaskMode {
             Self::Shadow => "in shadow",
             Self::Off => "with routing off",
             Self::Unrouted => "not routed",
-            Self::Trial => "run by `prove`",
+            Self::Trial => "run by `prove` or `bench`",
             Self::NoJev => "without Jev",
         }
     }
@@ -201,18 +201,28 @@ impl TaskReport {
         task
     }
 
-    /// All that the task has to pay for, each with its time. A request to Jev takes the time of its call, and what
-    /// belongs to no call takes the task's start.
+    /// All that the task has to pay for, each with its time. A request to Jev takes the time of its call, or else
+    /// the task's start. A call that may be missing takes the time of the last that is there.
     pub fn entries(&self) -> impl Iterator<Item = (Timestamp, SumEntry<'_>)> {
         let of_calls = self.calls.iter().flat_map(|call| call.entries().map(|entry| (call.record.started_at, entry)));
-        of_calls.chain(self.entries_of_no_call().map(|entry| (self.record.started_at, entry)))
+        let began = self.record.started_at;
+        let last_seen = self.records().map(|call| call.started_at).max().unwrap_or(began);
+        let unused = self.unused_questions().map(move |entry| (began, entry));
+        of_calls.chain(unused).chain(self.missing_call().map(|entry| (last_seen, entry)))
     }
 
     /// What the task has to pay for apart from its recorded calls: unused requests to Jev, and a call that may be
     /// missing.
     pub fn entries_of_no_call(&self) -> impl Iterator<Item = SumEntry<'_>> {
-        let unused = self.unused_jev_requests.iter().map(|request| SumEntry::Question(request.cost_usd));
-        unused.chain(self.may_lack_a_call.then_some(SumEntry::UNRECORDED_CALL))
+        self.unused_questions().chain(self.missing_call())
+    }
+
+    fn unused_questions(&self) -> impl Iterator<Item = SumEntry<'_>> {
+        self.unused_jev_requests.iter().map(|request| SumEntry::Question(request.cost_usd))
+    }
+
+    fn missing_call(&self) -> Option<SumEntry<'_>> {
+        self.may_lack_a_call.then_some(SumEntry::UNRECORDED_CALL)
     }
 
     pub fn totals(&self) -> Totals {
@@ -246,6 +256,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
+    use crate::terms::{PaidTool, Transport};
 
     #[test]
     fn any_task_of_a_killed_run_may_lack_a_call_and_not_only_the_last() {
@@ -266,5 +277,20 @@ mod tests {
         };
         assert_eq!(has_exact_cost(None), [false, true, false, false]);
         assert_eq!(has_exact_cost(Some(Timestamp::UNIX_EPOCH)), [true; 4]);
+    }
+
+    #[test]
+    fn a_call_that_may_be_missing_is_dated_after_those_that_are_there() {
+        let later = Timestamp::from_second(86_400).unwrap();
+        let mut task: TaskReport = serde_json::from_value(json!({"id": "t", "started_at": Timestamp::UNIX_EPOCH,
+            "verdict": "UNVERIFIED", "correction_cycles": 0, "verifications": [], "mode": "routed", "switches": 0,
+            "cost_at_least_usd": 0, "jev": Cost::ZERO, "verification": Cost::ZERO, "calls": [],
+            "unused_jev_requests": []}))
+        .unwrap();
+        let record = CallRecord::of_used_tool(PaidTool::WebSearch, Transport::Http, later);
+        task.calls.push(CallReport { record, jev: None, jev_second_opinion: None });
+        task.may_lack_a_call = true;
+        let times: Vec<_> = task.entries().map(|(at, _)| at).collect();
+        assert_eq!(times, [later; 2]);
     }
 }

@@ -150,3 +150,24 @@ fn read_advice(reply: &Reply, state: &State) -> Option<Advice> {
         needs_change: reply.probability_of_yes(NEEDS_CHANGE_ID),
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_question_is_free_if_it_was_turned_away_but_not_if_a_gateway_stopped_waiting() {
+        let cost_after = |status| {
+            let consultation = Consultation {
+                reach: Reach::ThroughService,
+                advice: Err(JevError::Status(status)),
+                resolved_version: None,
+                usage: ReplyUsage::default(),
+                latency: Duration::ZERO,
+            };
+            consultation.cost(&Prices::default())
+        };
+        assert_eq!(cost_after(429), Some(Usd::ZERO));
+        assert_eq!(cost_after(504), None);
+    }
+}

@@ -137,9 +137,9 @@ pub enum JevError {
 }
 
 impl JevError {
-    /// Whether the request may have been billed.
+    /// Whether the request may have been billed. HTTP 504 is a timeout too, at a gateway that passed the request on.
     pub fn may_have_cost(self) -> bool {
-        matches!(self, Self::Broken | Self::Timeout | Self::Malformed | Self::OtherVersion)
+        matches!(self, Self::Broken | Self::Timeout | Self::Status(504) | Self::Malformed | Self::OtherVersion)
     }
 
     /// Whether the failure may be temporary, so that the next request could fare better with no action by the user.

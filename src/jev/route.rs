@@ -72,7 +72,9 @@ impl Provider {
             Self::OpenRouter => ("https://openrouter.ai/api/alpha/decisions", ""),
         };
         let base = environment.get(variable).unwrap_or_else(|| usual.into());
-        web_url(&format!("{}{path}", base.trim_end_matches('/'))).with_context(|| format!("{variable} is not usable"))
+        let mut url = web_url(&base).with_context(|| format!("{variable} is not usable"))?;
+        url.set_path(&format!("{}{path}", url.path().trim_end_matches('/')));
+        Ok(url)
     }
 
     /// Returns the provider whose own domain a URL is in. `None` for any other server, such as a gateway.
@@ -196,6 +198,17 @@ mod tests {
             ("jev-like-4b", "jev-like-4b", "jev-like-4b"),
         ] {
             assert_eq!(Provider::ALL.map(|provider| provider.name_for(given)), [at_typesafe, at_openrouter], "{given}");
+        }
+    }
+
+    #[test]
+    fn the_path_is_added_to_a_base_before_its_query() {
+        for (base, expected) in [
+            ("https://gateway.test", "https://gateway.test/v1/systemone"),
+            ("https://gateway.test/jev/?token=a", "https://gateway.test/jev/v1/systemone?token=a"),
+        ] {
+            let environment = Environment { overrides: [("TYPESAFE_BASE_URL".into(), base.into())].into() };
+            assert_eq!(Provider::TypeSafe.url(&environment).unwrap().as_str(), expected);
         }
     }
 

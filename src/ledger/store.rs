@@ -189,7 +189,8 @@ impl Store {
         }
         transaction.commit()?;
         if !ended.is_empty() {
-            self.connection.execute_batch("VACUUM")?;
+            // Shrinking the file takes room for a copy. The runs are gone either way, and the caller has to learn that.
+            self.connection.execute_batch("VACUUM").or_log("cannot shrink the store");
         }
         Ok(Pruned { deleted: ended.into_iter().cloned().collect(), still_going: going.len() })
     }

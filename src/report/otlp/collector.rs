@@ -72,12 +72,22 @@ impl Collector {
 
     /// Sends one batch, with retries where OTLP allows them.
     pub async fn send(&mut self, spans: &[Span]) -> Result<Receipt, ExportFailure> {
-        let mut response = self.post_with_retries(spans).await?;
+        let mut may_be_stored = false;
+        match self.deliver(spans, &mut may_be_stored).await {
+            Err(ExportFailure::NotTaken(reason)) if may_be_stored => Err(ExportFailure::Unconfirmed(reason)),
+            outcome => outcome,
+        }
+    }
+
+    /// Posts a batch in an encoding that the collector takes, and reads its last answer. `may_be_stored` is set if any
+    /// answer leaves it open whether the batch arrived.
+    async fn deliver(&mut self, spans: &[Span], may_be_stored: &mut bool) -> Result<Receipt, ExportFailure> {
+        let mut response = self.post_with_retries(spans, may_be_stored).await?;
         let is_guessing = self.settings.encoding.is_none() && self.encoding == OtlpEncoding::Json;
         // Some backends, such as Phoenix, take only protobuf.
         if is_guessing && response.status() == StatusCode::UNSUPPORTED_MEDIA_TYPE {
             self.encoding = OtlpEncoding::Protobuf;
-            response = self.post_with_retries(spans).await?;
+            response = self.post_with_retries(spans, may_be_stored).await?;
         }
         let (status, encoding) = (response.status(), encoding_of_answer(response.headers()));
         let answer = http::body_within(response, ANSWER_LIMIT).await;
@@ -93,11 +103,17 @@ impl Collector {
         Ok(Receipt { rejected, remark: self.redacted(&success.error_message) })
     }
 
-    async fn post_with_retries(&self, spans: &[Span]) -> Result<reqwest::Response, ExportFailure> {
+    async fn post_with_retries(
+        &self,
+        spans: &[Span],
+        may_be_stored: &mut bool,
+    ) -> Result<reqwest::Response, ExportFailure> {
         let body = self.encode(spans).map_err(|error| ExportFailure::NotTaken(error.to_string()))?;
         let mut retries = 0;
         loop {
             let response = self.post(body.clone()).await.map_err(unanswered)?;
+            // A server that broke, or a gateway that gave up, cannot say how far the batch got.
+            *may_be_stored |= matches!(response.status().as_u16(), 500 | 502 | 504);
             match wait_before_retry(response.status(), response.headers(), retries) {
                 Some(wait) => tokio::time::sleep(wait).await,
                 None => return Ok(response),
@@ -142,12 +158,7 @@ impl Collector {
             429 | 500.. => "; try again later",
             _ => "",
         };
-        let reason = format!("it answered {status}{message}{advice}");
-        match status.as_u16() {
-            // A server that broke, or a gateway that gave up, cannot say how far the batch got.
-            500 | 502 | 504 => ExportFailure::Unconfirmed(reason),
-            _ => ExportFailure::NotTaken(reason),
-        }
+        ExportFailure::NotTaken(format!("it answered {status}{message}{advice}"))
     }
 
     /// Makes the collector's own message safe to print, since it may repeat a key that it was sent. Gives `None` for an
@@ -155,6 +166,9 @@ impl Collector {
     fn redacted(&self, message: &str) -> Option<String> {
         let ExportSettings { url, headers, .. } = &self.settings;
         let mut secrets: Vec<String> = url.query_pairs().map(|(_, value)| value.into_owned()).collect();
+        // A server that echoes the address gives its values as they were sent, still encoded.
+        let encoded = url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('='));
+        secrets.extend(encoded.map(|(_, value)| value.into()));
         secrets.extend(url.password().map(Into::into));
         for value in headers.values() {
             // The token of `Bearer TOKEN` may come back alone.

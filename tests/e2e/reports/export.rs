@@ -50,7 +50,8 @@ fn an_export_sends_the_same_batches_each_time_and_tells_what_became_of_them() {
     // HTTP has no prewarm, so a run is one call.
     let mut world = World::over(Transport::Http);
     let collector = Arc::<Mutex<Collector>>::default();
-    world.set("OTEL_EXPORTER_OTLP_ENDPOINT", start(collector.clone()));
+    let endpoint = start(collector.clone());
+    world.set("OTEL_EXPORTER_OTLP_ENDPOINT", &endpoint);
     world.set("OTEL_EXPORTER_OTLP_HEADERS", format!("Authorization=Bearer%20{KEY}"));
     world.set("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
     world.set("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "3");
@@ -90,6 +91,10 @@ fn an_export_sends_the_same_batches_each_time_and_tells_what_became_of_them() {
     let (ran, batches) = export(&[], &[(200, "<html>")]);
     ran.exited(1).says("took 0 of 4 spans, and did not confirm 3");
     assert_eq!(batches.len(), 1);
+    export(&[], &[(504, ""), (400, "")]).0.exited(1).says("took 0 of 4 spans, and did not confirm 3");
+    let with_key = format!("{endpoint}/v1/traces?key=ab%2Bcd");
+    let echo = r#"{"message": "no route for /v1/traces?key=ab%2Bcd"}"#;
+    export(&["--otlp", &with_key], &[(404, echo)]).0.exited(1).says("key=***");
     let nowhere = format!("http://me:{KEY}@{}?key={KEY}", dead_address());
     export(&["--otlp", &nowhere], &[]).0.exited(1).says("took 0 of 4 spans: ");
     export(&["--otlp", "localhost:4318"], &[]).0.exited(2).says("--otlp is not an address");
